@@ -1,0 +1,41 @@
+project('mmprof', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=0.61',
+  default_options: ['c_std=c11', 'cpp_std=c++11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+pkgconfig = import('pkgconfig')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-D_FILE_OFFSET_BITS=64',
+  '-DPROJECT_VERSION="@0@"'.format(meson.project_version()),
+  language: 'c',
+)
+
+# For the product's sources. CI makes them errors; users' builds do not.
+strict_warnings = cc.get_supported_arguments(
+  '-Wcast-qual', '-Wconversion', '-Wformat=2', '-Wimplicit-fallthrough', '-Wmissing-prototypes',
+  '-Wpointer-arith', '-Wshadow', '-Wstrict-prototypes', '-Wundef', '-Wvla', '-Wwrite-strings',
+)
+
+# Includes are spelled from the top of the tree: "recorder/format.h".
+root_include = include_directories('.')
+
+threads = dependency('threads')
+liburing = dependency('liburing', version: '>=2.1', required: get_option('io_uring'))
+glib = dependency('glib-2.0', version: '>=2.68', include_type: 'system')
+json_c = dependency('json-c', include_type: 'system')
+zlib = dependency('zlib')
+
+subdir('counters')
+subdir('recorder')
+subdir('decoder')
+subdir('analyzers')
+subdir('tools')
+subdir('docs')
+subdir('tests')
+
+summary({'io_uring': liburing.found(), 'tests': build_tests}, bool_yn: true)

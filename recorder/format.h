@@ -1,0 +1,77 @@
+/* The .mm_profdata format: its constants, and what mmrec adds within them.
+ * docs/file-format.md describes it in full. Integers are little-endian.
+ *
+ *   file     "MMPD" | u32 version | page...
+ *   page     u8 stream | u32 size, never 0 | payload
+ *   stream   the payloads of its pages, joined: magic | u32 version | records
+ *   event    word kind | word id | u32 thread | u32 A low | u32 B low | u16 B high | u16 A high
+ *   string   (text | 0xFE word id)... 0xFF
+ *   index    word virtual id | word offset into the string stream
+ *
+ * A word has 8 bytes in version 9 and 4 before it. */
+#ifndef MMREC_FORMAT_H
+#define MMREC_FORMAT_H
+
+#include <stdint.h>
+
+#define MM_EXTENSION ".mm_profdata"
+/* Appended to a profile's name for the side file, which holds what is not in the profile yet. */
+#define MM_SIDE_SUFFIX ".side"
+
+#define MM_FILE_MAGIC "MMPD"
+#define MM_EVENTS_MAGIC "MMES"
+#define MM_STRINGS_MAGIC "MMSD"
+#define MM_INDEX_MAGIC "MMSI"
+
+enum {
+    MM_OLDEST_VERSION = 7,
+    MM_VERSION = 9,
+    MM_HEADER_SIZE = 8, /* of the file, and of each stream */
+    MM_PAGE_HEADER_SIZE = 5,
+};
+
+enum mm_stream {
+    MM_STREAM_EVENTS,
+    MM_STREAM_STRINGS,
+    MM_STREAM_INDEX,
+    MM_STREAM_COUNT,
+};
+
+enum {
+    MM_ARGUMENT_SEPARATOR = 0x1E,
+    MM_STRING_REFERENCE = 0xFE,
+    MM_STRING_END = 0xFF,
+};
+
+#define MM_LAST_VIRTUAL_ID UINT64_C(100000000)
+#define MM_METADATA_ID UINT64_C(100000001)
+/* Names no string. mmrec pads its files with index entries for this id. */
+#define MM_INVALID_ID UINT64_C(100000002)
+/* From here on, an id is this plus an offset into the string stream, header included. */
+#define MM_FIRST_DIRECT_ID UINT64_C(100000003)
+
+/* Two values of B mark an event's type. Any other is the end of the interval A..B. */
+#define MM_INSTANT_MARK ((UINT64_C(1) << 48) - 1)
+#define MM_INTEGER_MARK ((UINT64_C(1) << 48) - 2)
+#define MM_LAST_TIME (MM_INTEGER_MARK - 1)
+#define MM_VALUE_MASK MM_INSTANT_MARK
+
+/* The kinds of the macros' events. */
+#define MM_KIND_SCOPE "Scope"
+#define MM_KIND_INSTANT "Instant"
+#define MM_KIND_VALUE "Value" /* a level at one moment */
+#define MM_KIND_COUNT "Count" /* an amount to add to its label's total */
+
+/* Kinds with this prefix carry facts about the recording, and are not events of the program. */
+#define MM_KIND_PREFIX "mmrec."
+/* An instant whose label names its thread. The last one wins. */
+#define MM_KIND_THREAD_NAME MM_KIND_PREFIX "thread_name"
+/* The next three qualify the ordinary event that follows them directly in the stream. */
+/* An instant: the time of an integer event, which has no room for one. */
+#define MM_KIND_TIME MM_KIND_PREFIX "time"
+/* An integer: bits 48 to 63 of an integer event's signed 64-bit value, where they are not 0. */
+#define MM_KIND_HIGH_BITS MM_KIND_PREFIX "high_bits"
+/* An instant: the program never ended this interval, so its end is the last time known. */
+#define MM_KIND_UNFINISHED MM_KIND_PREFIX "unfinished"
+
+#endif

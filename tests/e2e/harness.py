@@ -1,0 +1,59 @@
+"""What every end-to-end test needs: the built programs, a scratch folder, the outside corpus."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ["MMPROF_BUILD"]).resolve()
+SANITIZE = os.environ.get("MMPROF_SANITIZE", "none")
+MMREC = BUILD / "tools/mmrec/mmrec"
+MMPROF = BUILD / "tools/mmprof/mmprof"
+
+
+def reference(relative):
+    """A path in the folder of outside test material. Skips the test where there is none."""
+    folder = os.environ.get("MMPROF_REFERENCE")
+    if not folder:
+        raise unittest.SkipTest("MMPROF_REFERENCE does not name the reference corpus")
+    return Path(folder).resolve() / relative
+
+
+class Case(unittest.TestCase):
+    """A test that runs commands in a scratch folder of its own, self.folder."""
+
+    maxDiff = 4000
+
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory(prefix="mmprof-test-")
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name).resolve()
+
+    def run_command(self, *command, status=0, env=None, **options):
+        """Runs a command and checks its exit status, unless status is None."""
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("MMREC_")}
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8",
+                   "cwd": self.folder, "timeout": 240, **options}
+        done = subprocess.run(command, env={**inherited, **(env or {})}, **options)
+        if status is not None:
+            self.assertEqual(done.returncode, status, f"{command}\n{done.stderr}")
+        return done
+
+    def mmprof(self, *arguments, **options):
+        return self.run_command(MMPROF, *arguments, **options)
+
+    def mmrec(self, *arguments, **options):
+        return self.run_command(MMREC, *arguments, **options)
+
+    def summary(self, *arguments):
+        return json.loads(self.mmprof("summarize", "--format", "json", *arguments).stdout)
+
+    def reference_reader(self, verb, path):
+        """The answer of an independent reader that behaves as measureme does."""
+        return self.run_command(sys.executable, reference("tools/mmref.py"), verb, path).stdout

@@ -1,0 +1,23 @@
+# The test_NAME.py files of each suite.
+e2e_tests = {
+  'recorder': [
+  ],
+
+  'reader': [
+  ],
+}
+
+foreach suite, names : e2e_tests
+  foreach name : names
+    test(name, python,
+      args: ['-B', files('run.py'), 'test_' + name],
+      env: {
+        'MMPROF_BUILD': meson.project_build_root(),
+        'MMPROF_SANITIZE': get_option('b_sanitize'),
+      },
+      suite: suite,
+      protocol: 'tap',
+      timeout: 300,
+    )
+  endforeach
+endforeach

@@ -1,0 +1,11 @@
+cmocka = dependency('cmocka', required: get_option('tests'))
+python = find_program('python3', required: get_option('tests'))
+build_tests = (cmocka.found() and python.found()
+               and add_languages('cpp', native: false, required: get_option('tests')))
+if not build_tests
+  subdir_done()
+endif
+
+subdir('unit')
+subdir('e2e')
+subdir('bench')

@@ -1,0 +1,14 @@
+# Each entry is a test program: its name, its suite, and what it links.
+unit_tests = [
+]
+
+foreach entry : unit_tests
+  name = entry[0]
+  test(name,
+    executable('test_' + name, 'test_' + name + '.c', dependencies: [cmocka, entry[2]]),
+    suite: entry[1],
+    protocol: 'tap',
+    env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
+    timeout: 120,
+  )
+endforeach

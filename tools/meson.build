@@ -1,0 +1,2 @@
+subdir('mmrec')
+subdir('mmprof')
