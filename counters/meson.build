@@ -1,0 +1,1 @@
+counters_sources = files('clock.c', 'counter.c')

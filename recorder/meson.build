@@ -1,0 +1,70 @@
+# The handle API and what lies under it. The commands and libmmprof link this alone, so that they
+# do not start recording themselves when MMREC_OUTPUT is set.
+recorder_core_sources = counters_sources + files(
+  'cursor.c',
+  'events.c',
+  'extent.c',
+  'file.c',
+  'flusher.c',
+  'gate.c',
+  'head.c',
+  'lane.c',
+  'lane_set.c',
+  'options.c',
+  'pool.c',
+  'process.c',
+  'profiler.c',
+  'side.c',
+  'store.c',
+  'strings.c',
+  'system.c',
+  'text.c',
+  'thread.c',
+  'trailer.c',
+  liburing.found() ? 'uring.c' : 'uring_absent.c',
+)
+recorder_macro_sources = files('scope.c', 'session.c', 'site.c', 'warning.c')
+recorder_needs = [threads, liburing]
+
+recorder_core = static_library('mmrec_core', recorder_core_sources,
+  c_args: strict_warnings,
+  dependencies: recorder_needs,
+  gnu_symbol_visibility: 'hidden',
+  include_directories: root_include,
+  pic: true,
+)
+recorder_core_dep = declare_dependency(
+  dependencies: recorder_needs,
+  include_directories: root_include,
+  link_with: recorder_core,
+)
+
+libmmrec = both_libraries('mmrec', recorder_macro_sources,
+  c_args: strict_warnings,
+  dependencies: recorder_needs,
+  gnu_symbol_visibility: 'hidden',
+  include_directories: root_include,
+  install: true,
+  link_args: cc.get_supported_link_arguments(
+    '-Wl,--version-script=' + meson.current_source_dir() / 'libmmrec.map',
+    # dlclose must not unmap the flusher's code.
+    '-Wl,-z,nodelete',
+    # Lazy binding would run the dynamic linker inside signal handlers.
+    '-Wl,-z,now',
+  ),
+  link_depends: 'libmmrec.map',
+  objects: recorder_core.extract_all_objects(recursive: false),
+  version: meson.project_version(),
+)
+mmrec_dep = declare_dependency(include_directories: '.', link_with: libmmrec.get_shared_lib())
+mmrec_static_dep = declare_dependency(
+  dependencies: recorder_needs,
+  include_directories: '.',
+  link_with: libmmrec.get_static_lib(),
+)
+meson.override_dependency('mmrec', mmrec_dep)
+
+install_headers('mmrec.h')
+pkgconfig.generate(libmmrec,
+  description: 'Records scopes, instants and values in the .mm_profdata format',
+)

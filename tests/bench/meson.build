@@ -1,0 +1,1 @@
+executable('scopes', 'scopes.c', dependencies: [mmrec_dep, threads])

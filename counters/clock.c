@@ -1,0 +1,101 @@
+/* The slow half of the wall clock: whether to use the TSC, and tying it to the kernel's clock. */
+#include "counters/clock.h"
+
+#include <string.h>
+#include <time.h>
+
+#if MMREC_HAVE_TSC
+#include <cpuid.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#endif
+
+/* In ticks; the times are those of a 2.5 GHz TSC. */
+enum {
+    /* Two readings further apart than this were interrupted, and make a bad tie. */
+    WIDEST_TIE = 1 << 9,
+    SHORTEST_BASELINE = 1 << 16, /* 26 us */
+    /* 0.8 ms, in which NTP's fastest slew moves the kernel's clock by 0.4 us. */
+    LONGEST_SPAN = 1 << 21,
+    /* 0.1 s. A longer baseline may include a suspend, during which only one clock runs. */
+    LONGEST_BASELINE = 1 << 28,
+};
+
+uint64_t mmrec_monotonic_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+bool mmrec_clock_tsc_is_trusted(void)
+{
+#if MMREC_HAVE_TSC
+    enum {
+        POWER_LEAF = 7,
+        INVARIANT_TSC = 1 << 8
+    };
+    unsigned eax, ebx, ecx, edx;
+    if (!__get_cpuid(0x80000000U + POWER_LEAF, &eax, &ebx, &ecx, &edx) || !(edx & INVARIANT_TSC))
+        return false;
+
+    /* The libc wrappers would be cancellation points inside a forked child's first event. */
+    long file = syscall(SYS_openat, AT_FDCWD,
+                        "/sys/devices/system/clocksource/clocksource0/current_clocksource",
+                        O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    char source[16];
+    long length = syscall(SYS_read, file, source, sizeof source);
+    syscall(SYS_close, file);
+    return length == 4 && memcmp(source, "tsc\n", 4) == 0;
+#else
+    return false;
+#endif
+}
+
+void mmrec_clock_init(struct mmrec_clock *clock, uint64_t origin, bool use_tsc)
+{
+    *clock = (struct mmrec_clock){.origin = origin, .use_tsc = use_tsc};
+}
+
+uint64_t mmrec_clock_peek(const struct mmrec_clock *clock)
+{
+    uint64_t now = mmrec_monotonic_now();
+    return now > clock->origin ? now - clock->origin : 0;
+}
+
+void mmrec_clock_tie(struct mmrec_clock *clock, uint64_t ticks, uint64_t time)
+{
+    uint64_t baseline = ticks - clock->reference_ticks;
+    uint64_t elapsed = time - clock->reference_time;
+
+    if (!clock->reference_ticks || baseline > LONGEST_BASELINE || elapsed > UINT32_MAX) {
+        clock->reference_ticks = ticks;
+        clock->reference_time = time;
+    } else if (baseline >= SHORTEST_BASELINE && baseline / 2 >= clock->trusted_span) {
+        /* Over half the baseline, the rate adds no more error than one tie has. */
+        clock->scale = (elapsed << 32) / baseline;
+        clock->trusted_span = baseline / 2 < LONGEST_SPAN ? baseline / 2 : LONGEST_SPAN;
+    }
+    clock->base_ticks = ticks;
+    clock->base_time = time;
+    clock->span = clock->trusted_span;
+}
+
+uint64_t mmrec_clock_synchronize(struct mmrec_clock *clock)
+{
+#if MMREC_HAVE_TSC
+    if (clock->use_tsc) {
+        uint64_t before = __builtin_ia32_rdtsc();
+        uint64_t time = mmrec_clock_peek(clock);
+        uint64_t width = __builtin_ia32_rdtsc() - before;
+        clock->span = 0;
+        if (width <= WIDEST_TIE)
+            mmrec_clock_tie(clock, before + width / 2, time);
+        return time;
+    }
+#endif
+    return mmrec_clock_peek(clock);
+}

@@ -1,0 +1,74 @@
+/* CLOCK_MONOTONIC at the price of one rdtsc.
+ *
+ * Each thread ties the TSC to the kernel's clock about once a millisecond, and extrapolates in
+ * between. The rate comes from the distance to an earlier tie, so nothing has to be calibrated
+ * beforehand, and errors do not add up however long the program runs.
+ *
+ *     reference                  base           base + span
+ *     ----|-----------------------|------------------|---->  ticks
+ *         |<- rate measured here >|<- and used here >|
+ */
+#ifndef MMREC_CLOCK_H
+#define MMREC_CLOCK_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#if defined(__x86_64__) && defined(__linux__)
+#define MMREC_HAVE_TSC 1
+#else
+#define MMREC_HAVE_TSC 0
+#endif
+
+/* One thread's view of the clock. Not reentrant. */
+struct mmrec_clock {
+    uint64_t span; /* 0 while there is nothing to extrapolate from */
+    uint64_t base_ticks;
+    uint64_t base_time;
+    uint64_t scale; /* nanoseconds per tick, times 2^32 */
+    uint64_t trusted_span;
+    uint64_t reference_ticks;
+    uint64_t reference_time;
+    uint64_t origin;
+    bool use_tsc;
+};
+
+uint64_t mmrec_monotonic_now(void);
+
+/* Whether the TSC is invariant and the kernel keeps time by it. */
+bool mmrec_clock_tsc_is_trusted(void);
+
+/* The clock will give nanoseconds since origin, a CLOCK_MONOTONIC time. */
+void mmrec_clock_init(struct mmrec_clock *clock, uint64_t origin, bool use_tsc);
+
+/* Asks the kernel's clock, and renews the extrapolation. */
+uint64_t mmrec_clock_synchronize(struct mmrec_clock *clock);
+
+/* Asks the kernel's clock and changes nothing, so it may interrupt the other functions. */
+uint64_t mmrec_clock_peek(const struct mmrec_clock *clock);
+
+/* Renews the extrapolation from a simultaneous reading of both clocks. */
+void mmrec_clock_tie(struct mmrec_clock *clock, uint64_t ticks, uint64_t time);
+
+static inline bool mmrec_clock_convert(const struct mmrec_clock *clock, uint64_t ticks,
+                                       uint64_t *time)
+{
+    /* A TSC that went backward wraps to a huge distance. */
+    uint64_t distance = ticks - clock->base_ticks;
+    *time = clock->base_time + (distance * clock->scale >> 32);
+    return distance < clock->span;
+}
+
+/* The fast read. False means that the caller has to synchronize. */
+static inline bool mmrec_clock_extrapolate(const struct mmrec_clock *clock, uint64_t *time)
+{
+#if MMREC_HAVE_TSC
+    return clock->span && mmrec_clock_convert(clock, __builtin_ia32_rdtsc(), time);
+#else
+    (void)clock;
+    (void)time;
+    return false;
+#endif
+}
+
+#endif

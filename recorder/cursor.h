@@ -1,0 +1,43 @@
+/* Where a lane appends to one stream, and the hand-over when its extent is full. */
+#ifndef MMREC_CURSOR_H
+#define MMREC_CURSOR_H
+
+#include "recorder/recording.h"
+
+struct mmrec_cursor {
+    unsigned char *payload;
+    _Atomic uint32_t *published;
+    uint32_t filled;
+    uint32_t capacity; /* 0 while it has no buffer */
+    uint32_t next_size;
+    enum mm_stream stream;
+    uint64_t string_offset;
+    struct mmrec_buffer *buffer;
+    struct mmrec_buffer own;
+};
+
+/* Hands the buffer over and starts a new extent, with room for half a block at least. False means
+ * that there is none to be had now. */
+bool mmrec_cursor_advance(struct mmrec_cursor *cursor, struct mmrec_profiler *profiler);
+
+/* Hands the buffer over, if there is one, and starts small next time. Call it inside the gate. */
+void mmrec_cursor_vacate(struct mmrec_cursor *cursor, struct mmrec_profiler *profiler);
+
+static inline bool mmrec_cursor_has_room(const struct mmrec_cursor *cursor, uint32_t size)
+{
+    return cursor->filled + size <= cursor->capacity;
+}
+
+static inline unsigned char *mmrec_cursor_at(const struct mmrec_cursor *cursor)
+{
+    return cursor->payload + cursor->filled;
+}
+
+static inline void mmrec_cursor_commit(struct mmrec_cursor *cursor, uint32_t size)
+{
+    cursor->filled += size;
+    /* The bytes, before the count that tells a flush or a reader of the side file about them. */
+    atomic_store_explicit(cursor->published, cursor->filled, memory_order_release);
+}
+
+#endif

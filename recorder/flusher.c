@@ -1,0 +1,155 @@
+/* The flusher's loop, and how other threads talk to it.
+ *
+ * While pages keep coming it polls, which spares recording threads a system call for each. Once
+ * they stop it sleeps until the bell rings, so that an idle program causes no wake-ups. */
+#include "recorder/flusher.h"
+
+#include <errno.h>
+
+#include "recorder/uring.h"
+
+#define POLL_INTERVAL MMREC_MILLISECOND
+#define ORDER_TIMEOUT (60000 * MMREC_MILLISECOND)
+
+enum {
+    IDLE_POLLS = 4,
+    SPARE_PAGES = 2 * MMREC_POOL_STEP,
+};
+
+static MMREC_THREAD_LOCAL bool is_flusher;
+
+bool mmrec_flusher_is_self(void)
+{
+    return is_flusher;
+}
+
+static void ring(struct mmrec_flusher *flusher)
+{
+    flusher->bell++;
+    mmrec_system_wake(&flusher->bell);
+}
+
+static int carry_out(struct mmrec_flusher *flusher, enum mmrec_order order)
+{
+    mmrec_pool_write_queue(flusher->pool);
+    if (order == MMREC_ORDER_RETIRE)
+        return 0;
+    return mmrec_store_settle(flusher->pool->store, order == MMREC_ORDER_CLOSE,
+                              flusher->close_time);
+}
+
+static void report(struct mmrec_flusher *flusher, int result)
+{
+    flusher->result = result;
+    flusher->order = MMREC_ORDER_NONE;
+    mmrec_system_wake(&flusher->order);
+}
+
+/* Returns whether there was anything to do. */
+static bool work(struct mmrec_flusher *flusher, struct mmrec_uring *uring)
+{
+    struct mmrec_pool *pool = flusher->pool;
+    bool queued = pool->queue;
+    bool in_flight = uring && mmrec_uring_poll(uring);
+    if (!uring)
+        mmrec_pool_write_queue(pool);
+    if (queued && mmrec_pool_count_free(pool) < SPARE_PAGES)
+        mmrec_pool_grow(pool, true);
+    return queued || in_flight;
+}
+
+static void serve(struct mmrec_flusher *flusher, struct mmrec_uring *uring)
+{
+    unsigned idle_polls = IDLE_POLLS;
+    while (flusher->running) {
+        uint32_t bell = flusher->bell;
+        enum mmrec_order order = flusher->order;
+        if (order != MMREC_ORDER_NONE) {
+            /* Cleared before the last look at the queue; submit looks at it after queueing. */
+            flusher->running = order == MMREC_ORDER_FLUSH;
+            if (uring)
+                mmrec_uring_drain(uring);
+            report(flusher, carry_out(flusher, order));
+            continue;
+        }
+        idle_polls = work(flusher, uring) ? 0 : idle_polls + (idle_polls < IDLE_POLLS);
+        /* The same pairing: set the flag, then look at the queue. */
+        flusher->asleep = idle_polls == IDLE_POLLS;
+        bool sleeps = flusher->asleep && !flusher->pool->queue;
+        mmrec_system_wait(&flusher->bell, bell, sleeps ? MMREC_FOR_EVER : POLL_INTERVAL);
+    }
+}
+
+static void *run(void *context)
+{
+    struct mmrec_flusher *flusher = context;
+    struct mmrec_store *store = flusher->pool->store;
+    is_flusher = true;
+    mmrec_system_name_thread("mmrec-flusher");
+    /* A ring is a descriptor too, and is not safe in the host's table. */
+    bool isolated = mmrec_file_keep(&store->profile, &store->side);
+    struct mmrec_uring *uring =
+        isolated && !flusher->plain_writes ? mmrec_uring_create(flusher->pool) : NULL;
+    flusher->running = true;
+    report(flusher, 0);
+    serve(flusher, uring);
+    mmrec_uring_destroy(uring);
+    return NULL;
+}
+
+static int await_report(struct mmrec_flusher *flusher)
+{
+    uint64_t deadline = mmrec_monotonic_now() + ORDER_TIMEOUT;
+    for (uint32_t order; (order = flusher->order) != MMREC_ORDER_NONE;) {
+        if (mmrec_monotonic_now() > deadline)
+            return -ETIMEDOUT;
+        mmrec_system_wait(&flusher->order, order, 1000 * MMREC_MILLISECOND);
+    }
+    return flusher->result;
+}
+
+void mmrec_flusher_init(struct mmrec_flusher *flusher, struct mmrec_pool *pool, uint64_t flags)
+{
+    flusher->pool = pool;
+    flusher->plain_writes = flags & MMREC_PLAIN_WRITES;
+    if (flags & MMREC_NO_FLUSHER)
+        return;
+    mmrec_pool_grow(pool, false);
+    flusher->order = MMREC_ORDER_START;
+    /* The host may give up its right to open the files next, so wait until they are open. */
+    if (pthread_create(&flusher->thread, NULL, run, flusher) == 0)
+        await_report(flusher);
+    else
+        flusher->order = MMREC_ORDER_NONE;
+}
+
+void mmrec_flusher_submit(struct mmrec_flusher *flusher, struct mmrec_buffer *buffer)
+{
+    mmrec_pool_enqueue(flusher->pool, buffer);
+    if (!flusher->running)
+        mmrec_pool_write_queue(flusher->pool);
+    else if (flusher->asleep && atomic_exchange(&flusher->asleep, false))
+        ring(flusher);
+}
+
+void mmrec_flusher_hurry(struct mmrec_flusher *flusher)
+{
+    if (flusher->running && flusher->pool->queue)
+        ring(flusher);
+}
+
+int mmrec_flusher_order(struct mmrec_flusher *flusher, enum mmrec_order order, uint64_t close_time)
+{
+    if (flusher->order != MMREC_ORDER_NONE)
+        return -ETIMEDOUT;
+    flusher->close_time = close_time;
+    if (!flusher->running)
+        return carry_out(flusher, order);
+
+    flusher->order = order;
+    ring(flusher);
+    int result = await_report(flusher);
+    if (order != MMREC_ORDER_FLUSH && result != -ETIMEDOUT)
+        pthread_join(flusher->thread, NULL);
+    return result;
+}

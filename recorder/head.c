@@ -1,0 +1,194 @@
+/* Builds the head of a profile and its metadata. */
+#include "recorder/head.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "recorder/system.h"
+
+/* A JSON escape takes 6 bytes, so the three texts of the metadata always fit in the head. */
+enum {
+    LONGEST_TEXT = 12 * 1024
+};
+_Static_assert(3 * 6 * LONGEST_TEXT + 2 * MMREC_BLOCK_SIZE < MMREC_LARGEST_HEAD, "the head fits");
+
+/* Where the head's three pages and their contents start. */
+enum {
+    EVENT_PAGE = MM_HEADER_SIZE,
+    INDEX_PAGE = EVENT_PAGE + MM_PAGE_HEADER_SIZE + MM_HEADER_SIZE,
+    INDEX_ENTRY = INDEX_PAGE + MM_PAGE_HEADER_SIZE + MM_HEADER_SIZE,
+    STRING_PAGE = INDEX_ENTRY + MMREC_INDEX_ENTRY_SIZE,
+    STRING_STREAM = STRING_PAGE + MM_PAGE_HEADER_SIZE,
+};
+
+struct text {
+    unsigned char *bytes;
+    size_t size;
+};
+
+__attribute__((format(printf, 2, 3))) static void print(struct text *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    text->size +=
+        (size_t)vsnprintf((char *)text->bytes + text->size, MMREC_BLOCK_SIZE, format, arguments);
+    va_end(arguments);
+}
+
+/* The length of the well-formed UTF-8 sequence at bytes, or 0. measureme refuses metadata with
+ * any other, and libc can tell only in a UTF-8 locale. */
+static size_t sequence_length(const unsigned char *bytes)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (bytes[0] < 0x80)
+        return 1;
+    if (bytes[0] < 0xC0 || bytes[0] > 0xF4)
+        return 0;
+    size_t length = bytes[0] < 0xE0 ? 2 : bytes[0] < 0xF0 ? 3 : 4;
+    uint32_t code = bytes[0] & (0x7FU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xC0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3FU);
+    }
+    bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
+    return code >= smallest[length] && code <= 0x10FFFF && !is_surrogate ? length : 0;
+}
+
+static void print_member(struct text *text, const char *name, const char *value)
+{
+    print(text, "\"%s\":\"", name);
+    const unsigned char *bytes = (const unsigned char *)value;
+    for (size_t at = 0; bytes[at] && at < LONGEST_TEXT;) {
+        size_t length = sequence_length(bytes + at);
+        if (!length || bytes[at] < ' ' || bytes[at] == '"' || bytes[at] == '\\') {
+            print(text, "\\u%04x", length ? bytes[at] : 0xFFFDU);
+            at++;
+        } else {
+            while (length--)
+                text->bytes[text->size++] = bytes[at++];
+        }
+    }
+    print(text, "\",");
+}
+
+/* This process's arguments, joined by spaces; empty where the system does not tell. */
+static void read_command(char command[static LONGEST_TEXT])
+{
+    int file = mmrec_system_open("/proc/self/cmdline", O_RDONLY);
+    int64_t size = file < 0 ? 0 : mmrec_system_read(file, command, LONGEST_TEXT - 1, 0);
+    mmrec_system_close(file);
+    for (int64_t i = 0; i < size - 1; i++)
+        if (!command[i])
+            command[i] = ' ';
+}
+
+static uint64_t epoch_time_at(uint64_t monotonic)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec -
+           (mmrec_monotonic_now() - monotonic);
+}
+
+static void print_fixed_metadata(struct text *text, const struct mmrec_options *options,
+                                 const struct mmrec_counter *counter, const char *command)
+{
+    print(text, "\"start_time\":%" PRIu64 ",\"process_id\":%" PRIu32 ",",
+          epoch_time_at(counter->origin), (uint32_t)options->process_id);
+    print_member(text, "cmd", *command ? command : options->program);
+    print(text, "\"counter\":{");
+    print_member(text, "name", counter->name);
+    print(text, "\"units\":%s},\"mmrec\":{\"version\":1,", counter->units);
+    print_member(text, "program", options->program);
+    print(text, "\"monotonic_start\":%" PRIu64 ",\"clock\":\"%s\",", counter->origin,
+          counter->source);
+}
+
+size_t mmrec_metadata_encode(unsigned char text[static MMREC_METADATA_SIZE],
+                             const struct mmrec_side_header *header, uint64_t lost, bool complete)
+{
+    enum {
+        OPENING = 2 + sizeof(uint64_t)
+    };
+    uint32_t facts = atomic_load(&header->facts);
+    text[0] = '{';
+    text[1] = MM_STRING_REFERENCE;
+    mmrec_put64(text + 2, header->words.ids[MMREC_WORD_METADATA]);
+    return OPENING + (size_t)snprintf((char *)text + OPENING, MMREC_METADATA_SIZE - OPENING,
+                                      "\"io\":\"%s\",\"direct_io\":%s,\"lost\":%" PRIu64
+                                      ",\"complete\":%s}}%c",
+                                      facts & MMREC_FACT_IO_URING ? "io_uring" : "write",
+                                      facts & MMREC_FACT_DIRECT_IO ? "true" : "false", lost,
+                                      complete ? "true" : "false", MM_STRING_END);
+}
+
+static void print_vocabulary(struct text *strings, struct mmrec_vocabulary *words)
+{
+    static const char *const texts[] = {
+        [MMREC_WORD_SCOPE] = MM_KIND_SCOPE,
+        [MMREC_WORD_INSTANT] = MM_KIND_INSTANT,
+        [MMREC_WORD_VALUE] = MM_KIND_VALUE,
+        [MMREC_WORD_COUNT] = MM_KIND_COUNT,
+        [MMREC_WORD_THREAD_NAME] = MM_KIND_THREAD_NAME,
+        [MMREC_WORD_TIME] = MM_KIND_TIME,
+        [MMREC_WORD_HIGH_BITS] = MM_KIND_HIGH_BITS,
+        [MMREC_WORD_UNFINISHED] = MM_KIND_UNFINISHED,
+    };
+    for (size_t word = 0; word < sizeof texts / sizeof *texts; word++) {
+        words->ids[word] = MM_FIRST_DIRECT_ID + strings->size;
+        print(strings, "%s%c", texts[word], MM_STRING_END);
+    }
+}
+
+static void put_magic(unsigned char *at, const char *magic)
+{
+    memcpy(at, magic, 4);
+    mmrec_put32(at + 4, MM_VERSION);
+}
+
+static void open_stream(unsigned char *page, enum mm_stream stream, const char *magic, size_t size)
+{
+    mmrec_page_header_encode(page, stream, size);
+    put_magic(page + MM_PAGE_HEADER_SIZE, magic);
+}
+
+int mmrec_head_write(int file, const struct mmrec_options *options,
+                     const struct mmrec_counter *counter, struct mmrec_side_header *header)
+{
+    unsigned char *head = mmrec_system_map(MMREC_LARGEST_HEAD + LONGEST_TEXT);
+    if (!head)
+        return -ENOMEM;
+    char *own_command = (char *)head + MMREC_LARGEST_HEAD;
+    if (!options->command)
+        read_command(own_command);
+
+    struct text strings = {head + STRING_STREAM, MM_HEADER_SIZE};
+    print_vocabulary(&strings, &header->words);
+    header->words.ids[MMREC_WORD_METADATA] = MM_FIRST_DIRECT_ID + strings.size;
+    print_fixed_metadata(&strings, options, counter,
+                         options->command ? options->command : own_command);
+    print(&strings, "%c", MM_STRING_END);
+    mmrec_put64(head + INDEX_ENTRY, MM_METADATA_ID);
+    mmrec_put64(head + INDEX_ENTRY + sizeof(uint64_t), strings.size);
+    strings.size += mmrec_metadata_encode(strings.bytes + strings.size, header, 0, false);
+
+    size_t size = mmrec_round_up(strings.size + MMREC_EXTENT_OVERHEAD, MMREC_BLOCK_SIZE);
+    size_t string_size = size - MMREC_EXTENT_OVERHEAD;
+    put_magic(head, MM_FILE_MAGIC);
+    open_stream(head + EVENT_PAGE, MM_STREAM_EVENTS, MM_EVENTS_MAGIC, MM_HEADER_SIZE);
+    open_stream(head + INDEX_PAGE, MM_STREAM_INDEX, MM_INDEX_MAGIC,
+                MM_HEADER_SIZE + MMREC_INDEX_ENTRY_SIZE);
+    open_stream(head + STRING_PAGE, MM_STREAM_STRINGS, MM_STRINGS_MAGIC, string_size);
+    mmrec_extent_pad(strings.bytes + string_size, MMREC_EXTENT_OVERHEAD - STRING_STREAM);
+
+    header->head_checksum = mmrec_checksum(head, MMREC_BLOCK_SIZE);
+    header->head_end = mmrec_frontier_at(size, string_size);
+    int error = mmrec_system_write(file, head, size, 0);
+    mmrec_system_unmap(head, MMREC_LARGEST_HEAD + LONGEST_TEXT);
+    return error;
+}

@@ -1,0 +1,115 @@
+/* Stores events in a lane, in the order in which they end, whatever signals interrupt. */
+#include "recorder/lane.h"
+
+#include <errno.h>
+
+bool mmrec_lane_was_abandoned(const struct mmrec_lane *lane, uintptr_t stack)
+{
+    /* A handler runs below the call that it interrupted, or on the alternate stack. */
+    if (stack < lane->busy)
+        return false;
+    int saved_errno = errno;
+    stack_t alternate;
+    bool abandoned = sigaltstack(NULL, &alternate) == 0 && !(alternate.ss_flags & SS_ONSTACK);
+    errno = saved_errno;
+    return abandoned;
+}
+
+static void lose(struct mmrec_lane *lane, uint64_t count)
+{
+    if (mmrec_lane_serial(lane))
+        mmrec_store_add_lost(&lane->profiler->store, count);
+}
+
+int mmrec_lane_lose(struct mmrec_lane *lane)
+{
+    lose(lane, 1);
+    return -ENOBUFS;
+}
+
+static bool advance(struct mmrec_lane *lane, struct mmrec_cursor *cursor)
+{
+    if (!mmrec_cursor_advance(cursor, lane->profiler))
+        return false;
+    if (cursor->stream == MM_STREAM_EVENTS) {
+        bool own = cursor->buffer == &cursor->own;
+        const char *mapping = own ? (char *)lane->shared : (char *)lane->profiler->store.header;
+        lane->shared->events =
+            (own ? lane->side_offset : 0) + (uint64_t)((char *)cursor->buffer->shared - mapping);
+    }
+    return true;
+}
+
+unsigned char *mmrec_lane_append(struct mmrec_lane *lane, enum mm_stream stream, const void *bytes,
+                                 uint32_t size)
+{
+    struct mmrec_cursor *cursor = &lane->cursors[stream];
+    if (!mmrec_cursor_has_room(cursor, size) && !advance(lane, cursor))
+        return NULL;
+    unsigned char *at = memcpy(mmrec_cursor_at(cursor), bytes, size);
+    mmrec_cursor_commit(cursor, size);
+    return at;
+}
+
+static bool defer(struct mmrec_lane *lane, const struct mmrec_group *group)
+{
+    struct mmrec_side_lane *shared = lane->shared;
+    uint32_t at = shared->deferred_size;
+    do {
+        if (at + group->size > sizeof shared->deferred)
+            return false;
+    } while (!atomic_compare_exchange_weak(&shared->deferred_size, &at, at + group->size));
+    memcpy(shared->deferred + at, group->bytes, group->size);
+    lane->deferred_groups++;
+    return true;
+}
+
+static void store_deferred(struct mmrec_lane *lane)
+{
+    struct mmrec_side_lane *shared = lane->shared;
+    sigset_t signals;
+    mmrec_system_block_signals(&signals);
+    uint32_t size = shared->deferred_size;
+    if (!mmrec_lane_append(lane, MM_STREAM_EVENTS, shared->deferred, size))
+        lose(lane, lane->deferred_groups);
+    shared->deferred_size = 0;
+    lane->deferred_groups = 0;
+    memset(shared->deferred, 0, size);
+    mmrec_system_restore_signals(&signals);
+}
+
+uint64_t mmrec_lane_now(struct mmrec_lane *lane, bool entered)
+{
+    if (!entered)
+        return mmrec_meter_peek(&lane->meter);
+    uint64_t now = mmrec_meter_read(&lane->meter);
+    while (MMREC_UNLIKELY(mmrec_lane_has_deferred(lane))) {
+        store_deferred(lane);
+        now = mmrec_meter_read_slowly(&lane->meter);
+    }
+    mmrec_lane_note_time(lane, now);
+    return now;
+}
+
+int mmrec_lane_store(struct mmrec_lane *lane, const struct mmrec_group *group, bool entered)
+{
+    bool stored = entered ? mmrec_lane_append(lane, MM_STREAM_EVENTS, group->bytes, group->size) != NULL
+                          : defer(lane, group);
+    return stored ? 0 : mmrec_lane_lose(lane);
+}
+
+void mmrec_lane_unwind(struct mmrec_lane *lane, uint32_t depth, uint64_t now)
+{
+    struct mmrec_side_lane *shared = lane->shared;
+    for (uint32_t top = shared->depth; top > depth; shared->depth = top) {
+        if (--top >= MMREC_MOST_FRAMES || now > MM_LAST_TIME) {
+            mmrec_lane_lose(lane);
+            continue;
+        }
+        struct mmrec_group group = {0};
+        mmrec_group_add_unfinished(&group, &lane->profiler->words, lane->scope_kind,
+                                   shared->frames[top].id, lane->thread, shared->frames[top].start,
+                                   now);
+        mmrec_lane_store(lane, &group, true);
+    }
+}

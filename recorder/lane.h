@@ -1,0 +1,120 @@
+/* A lane is everything that one thread needs to record to one profiler: its meter, its cursors
+ * and its stack of open scopes. Lanes outlive their threads and are reused.
+ *
+ * Only a signal handler can compete for a lane. One that finds it busy leaves its events in the
+ * lane's deferred list, and they are stored ahead of the next event that ends after them. */
+#ifndef MMREC_LANE_H
+#define MMREC_LANE_H
+
+#include "recorder/cursor.h"
+
+enum {
+    MMREC_CACHED_TEXTS = 256,
+    MMREC_LONGEST_CACHED_TEXT = 116,
+};
+
+struct mmrec_cached_text {
+    uint64_t id;
+    uint32_t length;
+    unsigned char text[MMREC_LONGEST_CACHED_TEXT];
+};
+
+/* A forked child finds all of this zeroed, and so not open. */
+struct mmrec_lane {
+    _Atomic uintptr_t busy;  /* the stack address of the call that is using it, or 0 */
+    _Atomic uint32_t serial; /* the profiler's, or 0 once that is closed */
+    uint32_t open_serial;    /* what it was before that */
+    uint32_t thread;
+    uint64_t scope_kind;
+    struct mmrec_side_lane *shared;
+    struct mmrec_meter meter;
+    struct mmrec_cursor cursors[MM_STREAM_COUNT];
+
+    struct mmrec_profiler *profiler;
+    uint64_t side_offset;
+    _Atomic uint32_t deferred_groups;
+    _Atomic uint32_t lock; /* held by its thread for life; in a shared lane, for one event */
+    bool is_shared;
+    struct mmrec_lane *next_of_profiler;
+    struct mmrec_lane *next_of_thread;
+    struct mmrec_cached_text cache[MMREC_CACHED_TEXTS];
+};
+
+/* A lane for the calling thread, or NULL. */
+struct mmrec_lane *mmrec_lane_acquire(struct mmrec_profiler *profiler);
+/* Ends the thread's open scopes, and frees the lane for another thread. */
+void mmrec_lane_release(struct mmrec_lane *lane);
+
+/* The lane for an explicit thread id, locked; or NULL. */
+struct mmrec_lane *mmrec_lane_lock_shared(struct mmrec_profiler *profiler, uint32_t thread);
+void mmrec_lane_unlock_shared(struct mmrec_lane *lane);
+
+/* Tells every thread that the profiler is closed, and later frees its lanes. */
+void mmrec_lanes_close(struct mmrec_profiler *profiler);
+void mmrec_lanes_destroy(struct mmrec_profiler *profiler);
+
+static inline uint32_t mmrec_lane_serial(const struct mmrec_lane *lane)
+{
+    return atomic_load_explicit(&lane->serial, memory_order_relaxed);
+}
+
+static inline bool mmrec_lane_is_busy(const struct mmrec_lane *lane)
+{
+    return atomic_load_explicit(&lane->busy, memory_order_relaxed);
+}
+
+/* Whether the call that made the lane busy is gone, because a signal handler jumped out of it. */
+bool mmrec_lane_was_abandoned(const struct mmrec_lane *lane, uintptr_t stack);
+
+#define MMREC_STACK_ADDRESS() ((uintptr_t)__builtin_dwarf_cfa())
+
+static inline void mmrec_lane_occupy(struct mmrec_lane *lane, uintptr_t stack)
+{
+    atomic_store_explicit(&lane->busy, stack, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst); /* the flag, before any use of the lane */
+}
+
+/* False means that the caller has interrupted the lane's use, and may only defer events. stack is
+ * MMREC_STACK_ADDRESS() of the function that the host called. */
+static inline bool mmrec_lane_enter(struct mmrec_lane *lane, uintptr_t stack)
+{
+    if (MMREC_UNLIKELY(mmrec_lane_is_busy(lane)) && !mmrec_lane_was_abandoned(lane, stack))
+        return false;
+    mmrec_lane_occupy(lane, stack);
+    return true;
+}
+
+static inline void mmrec_lane_leave(struct mmrec_lane *lane)
+{
+    atomic_signal_fence(memory_order_seq_cst); /* every use of the lane, before the flag */
+    atomic_store_explicit(&lane->busy, 0, memory_order_relaxed);
+}
+
+static inline bool mmrec_lane_has_deferred(const struct mmrec_lane *lane)
+{
+    atomic_signal_fence(memory_order_seq_cst); /* the reading of the meter, before this look */
+    return atomic_load_explicit(&lane->shared->deferred_size, memory_order_relaxed);
+}
+
+static inline void mmrec_lane_note_time(struct mmrec_lane *lane, uint64_t now)
+{
+    atomic_store_explicit(&lane->shared->last_time, now, memory_order_relaxed);
+}
+
+/* The time for an event. With the lane entered, all that was deferred before it is stored first. */
+uint64_t mmrec_lane_now(struct mmrec_lane *lane, bool entered);
+
+/* Appends to a stream of a lane that is entered or locked. Returns where, or NULL. */
+unsigned char *mmrec_lane_append(struct mmrec_lane *lane, enum mm_stream stream, const void *bytes,
+                                 uint32_t size);
+
+/* Stores or defers a group, or else counts it as lost and returns -ENOBUFS. */
+int mmrec_lane_store(struct mmrec_lane *lane, const struct mmrec_group *group, bool entered);
+
+/* Counts one event as lost, unless the profiler is closed. Returns -ENOBUFS. */
+int mmrec_lane_lose(struct mmrec_lane *lane);
+
+/* Ends the open scopes above depth at time now, and marks them unfinished. */
+void mmrec_lane_unwind(struct mmrec_lane *lane, uint32_t depth, uint64_t now);
+
+#endif

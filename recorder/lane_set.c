@@ -1,0 +1,170 @@
+/* A profiler's lanes: creates them, lends them to threads and takes them back. */
+#include "recorder/lane.h"
+
+#include <errno.h>
+
+enum {
+    OWN_BUFFERS_START = 6 * MMREC_BLOCK_SIZE,
+    SHARED_SIZE = OWN_BUFFERS_START + MM_STREAM_COUNT * MMREC_OWN_BUFFER_SIZE,
+};
+_Static_assert(sizeof(struct mmrec_side_lane) <= OWN_BUFFERS_START, "buffers follow the lane");
+
+static void publish(struct mmrec_lane *lane, struct mmrec_profiler *profiler)
+{
+    struct mmrec_side_header *header = profiler->store.header;
+    uint64_t first_offset = header->first_lane;
+    do
+        lane->shared->next = first_offset;
+    while (!atomic_compare_exchange_weak(&header->first_lane, &first_offset, lane->side_offset));
+
+    struct mmrec_lane *first = profiler->lanes;
+    do
+        lane->next_of_profiler = first;
+    while (!atomic_compare_exchange_weak(&profiler->lanes, &first, lane));
+}
+
+/* A new lane, locked. Call it inside the gate. */
+static struct mmrec_lane *create(struct mmrec_profiler *profiler, bool is_shared)
+{
+    struct mmrec_lane *lane = mmrec_system_map_unforked(sizeof *lane);
+    unsigned char *bytes =
+        lane ? mmrec_store_extend(&profiler->store, SHARED_SIZE, &lane->side_offset) : NULL;
+    if (!bytes) {
+        mmrec_store_note_error(&profiler->store, -errno);
+        mmrec_system_unmap(lane, sizeof *lane);
+        return NULL;
+    }
+    lane->shared = (void *)bytes;
+    lane->profiler = profiler;
+    lane->serial = lane->open_serial = profiler->serial;
+    lane->scope_kind = profiler->words.ids[MMREC_WORD_SCOPE];
+    lane->is_shared = is_shared;
+    lane->lock = 1;
+    for (enum mm_stream stream = 0; stream < MM_STREAM_COUNT; stream++) {
+        size_t at = OWN_BUFFERS_START + (size_t)stream * MMREC_OWN_BUFFER_SIZE;
+        lane->shared->own[stream].data = lane->side_offset + at;
+        lane->cursors[stream] = (struct mmrec_cursor){
+            .stream = stream,
+            .next_size = MMREC_BLOCK_SIZE,
+            .own = {&lane->shared->own[stream], bytes + at, MMREC_OWN_BUFFER_SIZE, NULL},
+        };
+    }
+    publish(lane, profiler);
+    return lane;
+}
+
+static struct mmrec_lane *find_free(struct mmrec_profiler *profiler)
+{
+    for (struct mmrec_lane *lane = profiler->lanes; lane; lane = lane->next_of_profiler)
+        if (!lane->is_shared && !lane->lock && !atomic_exchange(&lane->lock, 1))
+            return lane;
+    return NULL;
+}
+
+static _Atomic uint64_t *last_extent(const struct mmrec_lane *lane)
+{
+    return &lane->profiler->last_extents[lane->thread % MMREC_THREAD_ID_BUCKETS];
+}
+
+struct mmrec_lane *mmrec_lane_acquire(struct mmrec_profiler *profiler)
+{
+    if (!mmrec_gate_enter(&profiler->gate))
+        return NULL;
+    struct mmrec_lane *lane = find_free(profiler);
+    if (!lane)
+        lane = create(profiler, false);
+    if (lane) {
+        lane->shared->thread = lane->thread = mmrec_system_thread_id();
+        mmrec_meter_init(&lane->meter, &profiler->counter);
+        /* The system reuses thread ids, and the events of an id must not go back in the file. */
+        struct mmrec_cursor *events = &lane->cursors[MM_STREAM_EVENTS];
+        if (events->buffer && events->buffer->shared->offset < *last_extent(lane))
+            mmrec_cursor_vacate(events, profiler);
+    }
+    mmrec_gate_leave(&profiler->gate);
+    return lane;
+}
+
+static void note_last_extent(const struct mmrec_lane *lane)
+{
+    const struct mmrec_buffer *buffer = lane->cursors[MM_STREAM_EVENTS].buffer;
+    uint64_t offset = buffer ? buffer->shared->offset
+                             : mmrec_frontier_file(lane->profiler->store.header->frontier);
+    uint64_t known = *last_extent(lane);
+    while (known < offset && !atomic_compare_exchange_weak(last_extent(lane), &known, offset))
+        continue;
+}
+
+void mmrec_lane_release(struct mmrec_lane *lane)
+{
+    struct mmrec_profiler *profiler = lane->profiler;
+    if (!mmrec_lane_serial(lane))
+        return;
+    mmrec_lane_unwind(lane, 0, mmrec_lane_now(lane, true));
+    note_last_extent(lane);
+    if (!mmrec_gate_enter(&profiler->gate))
+        return;
+    /* Pages go back to the pool. The next thread goes on filling the lane's own buffers. */
+    for (enum mm_stream stream = 0; stream < MM_STREAM_COUNT; stream++)
+        if (lane->cursors[stream].buffer != &lane->cursors[stream].own)
+            mmrec_cursor_vacate(&lane->cursors[stream], profiler);
+    mmrec_gate_leave(&profiler->gate);
+    mmrec_lane_leave(lane);
+    mmrec_lock_release(&lane->lock);
+}
+
+/* Set while the thread holds a shared lane, for which its signal handlers must not wait. */
+static MMREC_THREAD_LOCAL volatile bool holds_shared;
+
+static struct mmrec_lane *create_shared(struct mmrec_profiler *profiler,
+                                        _Atomic(struct mmrec_lane *) *slot)
+{
+    if (!mmrec_gate_enter(&profiler->gate))
+        return NULL;
+    struct mmrec_lane *lane = create(profiler, true);
+    mmrec_gate_leave(&profiler->gate);
+    if (lane) {
+        mmrec_lock_release(&lane->lock);
+        struct mmrec_lane *none = NULL;
+        atomic_compare_exchange_strong(slot, &none, lane);
+    }
+    return *slot;
+}
+
+struct mmrec_lane *mmrec_lane_lock_shared(struct mmrec_profiler *profiler, uint32_t thread)
+{
+    if (holds_shared)
+        return NULL;
+    holds_shared = true;
+    _Atomic(struct mmrec_lane *) *slot = &profiler->shared_lanes[thread % MMREC_SHARED_LANES];
+    struct mmrec_lane *lane = *slot;
+    int saved_errno = errno;
+    if (!lane)
+        lane = create_shared(profiler, slot);
+    if (lane && !mmrec_lock_take(&lane->lock))
+        lane = NULL;
+    errno = saved_errno;
+    holds_shared = lane;
+    return lane;
+}
+
+void mmrec_lane_unlock_shared(struct mmrec_lane *lane)
+{
+    mmrec_lock_release(&lane->lock);
+    holds_shared = false;
+}
+
+void mmrec_lanes_close(struct mmrec_profiler *profiler)
+{
+    for (struct mmrec_lane *lane = profiler->lanes; lane; lane = lane->next_of_profiler)
+        lane->serial = 0;
+}
+
+void mmrec_lanes_destroy(struct mmrec_profiler *profiler)
+{
+    for (struct mmrec_lane *lane = profiler->lanes, *next; lane; lane = next) {
+        next = lane->next_of_profiler;
+        mmrec_system_unmap(lane->shared, SHARED_SIZE);
+        mmrec_system_unmap(lane, sizeof *lane);
+    }
+}

@@ -1,0 +1,137 @@
+/* Gathers and checks the options of a recording. */
+#include "recorder/options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "counters/clock.h"
+
+#define DEFAULT_POOL_SIZE (UINT64_C(16) << 20)
+#define KNOWN_FLAGS (MMREC_DROP_WHEN_FULL | MMREC_PLAIN_WRITES | MMREC_NO_FLUSHER | MMREC_REPLACE)
+
+int mmrec_options_fail(const struct mmrec_options *options, int error, const char *action,
+                       const char *thing)
+{
+    /* strerror may allocate for a translation, so it is only asked when someone will read it. */
+    if (options->error_size)
+        snprintf(options->error, options->error_size, "%s %s: %s", action, thing, strerror(-error));
+    return error;
+}
+
+int mmrec_options_copy(struct mmrec_options *options, const struct mmrec_options *given)
+{
+    *options = (struct mmrec_options){0};
+    size_t size = given ? given->size : 0;
+    if (given && size < sizeof given->size)
+        return -EINVAL;
+    if (given)
+        memcpy(options, given, size < sizeof *options ? size : sizeof *options);
+    options->size = sizeof *options;
+    if (!options->error)
+        options->error_size = 0;
+
+    bool is_newer = options->flags & ~(uint64_t)KNOWN_FLAGS;
+    for (size_t at = sizeof *options; at < size; at++)
+        is_newer |= ((const char *)given)[at] != 0;
+    return is_newer ? mmrec_options_fail(options, -ENOTSUP, "cannot use",
+                                         "options of a newer libmmrec")
+                    : 0;
+}
+
+const char *mmrec_environment(const char *name)
+{
+#ifdef __linux__
+    const char *value = secure_getenv(name);
+#else
+    const char *value = getuid() == geteuid() && getgid() == getegid() ? getenv(name) : NULL;
+#endif
+    return value && *value ? value : NULL;
+}
+
+bool mmrec_parse_size(const char *text, uint64_t *size)
+{
+    static const char prefixes[] = "KMGT";
+    if (!isdigit((unsigned char)*text))
+        return false;
+    char *unit;
+    uint64_t number = strtoull(text, &unit, 10);
+    unit += *unit == ' ';
+    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    int shift = prefix ? 10 * (int)(prefix - prefixes + 1) : 0;
+    unit += prefix != NULL;
+    bool is_known = !*unit || strcasecmp(unit, "B") == 0 || (prefix && strcasecmp(unit, "iB") == 0);
+    *size = number << shift;
+    return is_known && number && number < UINT64_MAX >> shift;
+}
+
+static int reject(const struct mmrec_options *options, const char *name, const char *value,
+                  const char *expected)
+{
+    snprintf(options->error, options->error_size, "%s is \"%s\": use %s", name, value, expected);
+    return -EINVAL;
+}
+
+static int read_size(struct mmrec_options *options, const char *name, uint64_t *size)
+{
+    const char *value = *size ? NULL : mmrec_environment(name);
+    return !value || mmrec_parse_size(value, size)
+               ? 0
+               : reject(options, name, value, "a size such as 512K, 64M or 2G");
+}
+
+static int read_flag(struct mmrec_options *options, const char *name, const char *unset,
+                     const char *set, enum mmrec_flag flag)
+{
+    const char *value = mmrec_environment(name);
+    if (!value || strcasecmp(value, unset) == 0)
+        return 0;
+    if (strcasecmp(value, set) == 0) {
+        options->flags |= flag;
+        return 0;
+    }
+    char expected[64];
+    snprintf(expected, sizeof expected, "%s or %s", unset, set);
+    return reject(options, name, value, expected);
+}
+
+int mmrec_options_read_environment(struct mmrec_options *options)
+{
+    if (!options->counter)
+        options->counter = mmrec_environment("MMREC_COUNTER");
+    int error = read_size(options, "MMREC_POOL_SIZE", &options->pool_size);
+    if (!error)
+        error = read_size(options, "MMREC_MAX_SIZE", &options->max_size);
+    if (!error)
+        error = read_flag(options, "MMREC_WHEN_FULL", "write", "drop", MMREC_DROP_WHEN_FULL);
+    if (!error)
+        error = read_flag(options, "MMREC_IO", "io_uring", "write", MMREC_PLAIN_WRITES);
+    return error;
+}
+
+static const char *program_name(void)
+{
+#ifdef __linux__
+    if (program_invocation_short_name && *program_invocation_short_name)
+        return program_invocation_short_name;
+#endif
+    return "program";
+}
+
+void mmrec_options_complete(struct mmrec_options *options)
+{
+    if (!options->pool_size)
+        options->pool_size = DEFAULT_POOL_SIZE;
+    if (!options->max_size)
+        options->max_size = UINT64_MAX;
+    if (!options->program)
+        options->program = program_name();
+    if (!options->process_id)
+        options->process_id = (uint64_t)getpid();
+    if (!options->monotonic_start)
+        options->monotonic_start = mmrec_monotonic_now();
+}

@@ -1,0 +1,109 @@
+/* Grows the page pool, and passes buffers from the threads that fill them to whoever writes. */
+#include "recorder/pool.h"
+
+void mmrec_pool_init(struct mmrec_pool *pool, struct mmrec_store *store, uint64_t size)
+{
+    uint64_t pages = size / MMREC_PAGE_SIZE;
+    pool->store = store;
+    pool->limit = pages < MMREC_MOST_PAGES ? (uint32_t)pages : MMREC_MOST_PAGES;
+}
+
+void mmrec_pool_finish(struct mmrec_pool *pool)
+{
+    for (uint32_t page = 0; page < pool->count; page++)
+        mmrec_system_unmap(pool->pages[page].bytes, MMREC_PAGE_SIZE);
+}
+
+static bool add_pages(struct mmrec_pool *pool, bool prefault)
+{
+    uint32_t count = pool->count;
+    uint32_t added = pool->limit - count < MMREC_POOL_STEP ? pool->limit - count : MMREC_POOL_STEP;
+    size_t size = (size_t)added * MMREC_PAGE_SIZE;
+    uint64_t offset;
+    unsigned char *bytes = added ? mmrec_store_extend(pool->store, size, &offset) : NULL;
+    if (!bytes) {
+        pool->limit = count;
+        return false;
+    }
+    if (prefault)
+        mmrec_system_prefault(bytes, size);
+
+    struct mmrec_side_header *header = pool->store->header;
+    for (size_t at = 0; at < size; at += MMREC_PAGE_SIZE, count++) {
+        header->pages[count].data = offset + at;
+        pool->pages[count] = (struct mmrec_buffer){
+            .shared = &header->pages[count], .bytes = bytes + at, .capacity = MMREC_PAGE_SIZE};
+    }
+    header->page_count = count;
+    pool->count = count;
+    return true;
+}
+
+bool mmrec_pool_grow(struct mmrec_pool *pool, bool prefault)
+{
+    if (pool->count == pool->limit || atomic_exchange(&pool->growing, true))
+        return false;
+    bool grew = add_pages(pool, prefault);
+    pool->growing = false;
+    return grew;
+}
+
+struct mmrec_buffer *mmrec_pool_take(struct mmrec_pool *pool)
+{
+    /* The lowest first, so that as few pages as possible are in use and in the caches. */
+    uint32_t count = pool->count;
+    for (uint32_t page = 0; page < count; page++)
+        if (mmrec_buffer_take(&pool->pages[page]))
+            return &pool->pages[page];
+    return NULL;
+}
+
+uint32_t mmrec_pool_count_free(const struct mmrec_pool *pool)
+{
+    uint32_t free_pages = 0;
+    for (uint32_t page = pool->count; page--;)
+        free_pages += pool->pages[page].shared->state == MMREC_BUFFER_FREE;
+    return free_pages;
+}
+
+void mmrec_pool_enqueue(struct mmrec_pool *pool, struct mmrec_buffer *buffer)
+{
+    struct mmrec_buffer *newest = pool->queue;
+    do
+        buffer->next = newest;
+    while (!atomic_compare_exchange_weak(&pool->queue, &newest, buffer));
+}
+
+struct mmrec_buffer *mmrec_pool_dequeue(struct mmrec_pool *pool)
+{
+    struct mmrec_buffer *oldest = NULL;
+    for (struct mmrec_buffer *buffer = atomic_exchange(&pool->queue, NULL), *next; buffer;
+         buffer = next) {
+        next = buffer->next;
+        buffer->next = oldest;
+        oldest = buffer;
+    }
+    return oldest;
+}
+
+bool mmrec_pool_write_one(struct mmrec_pool *pool, struct mmrec_buffer *buffer)
+{
+    int profile = mmrec_file_get(&pool->store->profile);
+    if (profile < 0)
+        return false;
+    mmrec_store_write(pool->store, buffer, profile);
+    mmrec_file_put(profile);
+    return true;
+}
+
+void mmrec_pool_write_queue(struct mmrec_pool *pool)
+{
+    int profile = pool->queue ? mmrec_file_get(&pool->store->profile) : -1;
+    if (profile < 0)
+        return;
+    for (struct mmrec_buffer *buffer = mmrec_pool_dequeue(pool), *next; buffer; buffer = next) {
+        next = buffer->next;
+        mmrec_store_write(pool->store, buffer, profile);
+    }
+    mmrec_file_put(profile);
+}

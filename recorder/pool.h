@@ -1,0 +1,43 @@
+/* The pages that busy threads fill, and the queue of full buffers that wait to be written. The
+ * pool grows on demand up to its limit. Everything here is lock-free. */
+#ifndef MMREC_POOL_H
+#define MMREC_POOL_H
+
+#include "recorder/store.h"
+
+enum {
+    MMREC_POOL_STEP = 4 /* pages that it grows by */
+};
+
+struct mmrec_pool {
+    struct mmrec_store *store;
+    _Atomic uint32_t limit;
+    _Atomic uint32_t count;
+    _Atomic bool growing;
+    _Atomic(struct mmrec_buffer *) queue;
+    struct mmrec_buffer pages[MMREC_MOST_PAGES];
+};
+
+void mmrec_pool_init(struct mmrec_pool *pool, struct mmrec_store *store, uint64_t size);
+void mmrec_pool_finish(struct mmrec_pool *pool);
+
+/* Adds pages, if the limit and the disk allow and no other thread is at it. */
+bool mmrec_pool_grow(struct mmrec_pool *pool, bool prefault);
+
+/* A free page, or NULL. */
+struct mmrec_buffer *mmrec_pool_take(struct mmrec_pool *pool);
+
+uint32_t mmrec_pool_count_free(const struct mmrec_pool *pool);
+
+void mmrec_pool_enqueue(struct mmrec_pool *pool, struct mmrec_buffer *buffer);
+
+/* Takes the whole queue, as a list with the oldest first. */
+struct mmrec_buffer *mmrec_pool_dequeue(struct mmrec_pool *pool);
+
+/* Writes a sealed buffer on the calling thread. False means that the profile cannot be opened. */
+bool mmrec_pool_write_one(struct mmrec_pool *pool, struct mmrec_buffer *buffer);
+
+/* Writes the queue on the calling thread, if the profile can be opened. */
+void mmrec_pool_write_queue(struct mmrec_pool *pool);
+
+#endif

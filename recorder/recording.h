@@ -1,0 +1,42 @@
+/* What the threads that record to one profile share. */
+#ifndef MMREC_RECORDING_H
+#define MMREC_RECORDING_H
+
+#include "recorder/flusher.h"
+#include "recorder/gate.h"
+
+enum {
+    MMREC_SHARED_LANES = 32,
+    MMREC_THREAD_ID_BUCKETS = 256,
+    MMREC_LAST_SERIAL = (1 << 24) - 1,
+};
+
+struct mmrec_lane;
+
+struct mmrec_profiler {
+    uint32_t process; /* the identity of the process that opened it */
+    uint32_t serial;  /* tells it from earlier profilers, in the caches of sites */
+    bool drops_when_full;
+    struct mmrec_vocabulary words;
+    struct mmrec_counter counter;
+    char program_thread_name[16];
+
+    /* The handle has one, and so has each thread with a lane: such a thread may be storing an
+     * event while the profile is closed, and lets go of the memory when it next looks. */
+    _Atomic uint32_t references;
+    _Atomic uint32_t control_lock; /* held to flush, close or retire the flusher */
+    struct mmrec_profiler *next_open;
+
+    struct mmrec_gate gate;
+    _Atomic(struct mmrec_lane *) lanes;
+    /* For explicit thread ids, by their remainder. */
+    _Atomic(struct mmrec_lane *) shared_lanes[MMREC_SHARED_LANES];
+    /* The last extent that an ended thread used, by the remainder of its id. */
+    _Atomic uint64_t last_extents[MMREC_THREAD_ID_BUCKETS];
+
+    struct mmrec_flusher flusher;
+    struct mmrec_store store;
+    struct mmrec_pool pool;
+};
+
+#endif

@@ -1,0 +1,272 @@
+/* Starts and stops the macros' recording: on request, from the environment, and in forked
+ * children. */
+#include "recorder/session.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "recorder/events.h"
+#include "recorder/options.h"
+#include "recorder/process.h"
+#include "recorder/warning.h"
+
+enum {
+    MOST_NAMESAKES = 10000,
+    MESSAGE_SIZE = 512,
+};
+
+int mmrec_active;
+
+/* What a forked child needs in order to go on. Guarded by the session lock. */
+static struct {
+    char directory[PATH_MAX];
+    char counter[sizeof((struct mmrec_counter){0}).name];
+    struct mmrec_options options;
+    bool is_from_environment;
+} request;
+
+static bool is_active(void)
+{
+    return __atomic_load_n(&mmrec_active, __ATOMIC_SEQ_CST);
+}
+
+static void set_active(bool active)
+{
+    __atomic_store_n(&mmrec_active, active, __ATOMIC_SEQ_CST);
+}
+
+static int make_directories(char *path)
+{
+    if (mkdir(path, 0777) == 0 || errno == EEXIST)
+        return 0;
+    char *slash = strrchr(path, '/');
+    if (errno != ENOENT || slash == path)
+        return -errno;
+    *slash = '\0';
+    int error = make_directories(path);
+    *slash = '/';
+    if (error)
+        return error;
+    return mkdir(path, 0777) == 0 || errno == EEXIST ? 0 : -errno;
+}
+
+/* A pid comes back after exec, and in long builds. Later profiles get a number as well. */
+static int open_profile(struct mmrec_process *process, struct mmrec_options options)
+{
+    mmrec_options_complete(&options);
+    int error = make_directories(request.directory);
+    if (error)
+        return mmrec_options_fail(&options, error, "cannot create", request.directory);
+
+    const char *slash = strrchr(options.program, '/');
+    struct mmrec_profiler *profiler = NULL;
+    error = -EEXIST;
+    for (int namesake = 1; error == -EEXIST && namesake <= MOST_NAMESAKES; namesake++) {
+        char number[16] = "", path[PATH_MAX + NAME_MAX + 2];
+        if (namesake > 1)
+            snprintf(number, sizeof number, "-%d", namesake);
+        snprintf(path, sizeof path, "%s/%.200s-%" PRIu64 "%s" MM_EXTENSION, request.directory,
+                 slash ? slash + 1 : options.program, options.process_id, number);
+        error = mmrec_profiler_open(&profiler, path, &options);
+    }
+    process->session = profiler;
+    set_active(profiler);
+    return error;
+}
+
+static int start(struct mmrec_process *process, const char *directory,
+                 const struct mmrec_options *given)
+{
+    struct mmrec_options options;
+    int error = mmrec_options_copy(&options, given);
+    if (!error)
+        error = mmrec_options_read_environment(&options);
+    if (error)
+        return error;
+    options.flags &= ~(uint64_t)MMREC_REPLACE;
+    directory = directory ? directory : mmrec_environment("MMREC_OUTPUT");
+    directory = directory ? directory : MMREC_DEFAULT_DIRECTORY;
+    error = mmrec_path_absolute(request.directory, directory, "");
+    if (error)
+        return mmrec_options_fail(&options, error, "cannot create", directory);
+
+    snprintf(request.counter, sizeof request.counter, "%s", options.counter ? options.counter : "");
+    /* A child's first event may come in a signal handler, or just before a call that needs a
+     * single thread, so it starts none. */
+    request.options = (struct mmrec_options){
+        .size = sizeof request.options,
+        .counter = request.counter,
+        .flags = options.flags | MMREC_NO_FLUSHER,
+        .pool_size = options.pool_size,
+        .max_size = options.max_size,
+    };
+    request.is_from_environment = false;
+    return open_profile(process, options);
+}
+
+/* Raises the shield and takes the session lock. NULL means neither. */
+static struct mmrec_process *lock_session(struct mmrec_shield *shield)
+{
+    if (mmrec_thread.is_inside)
+        return NULL;
+    mmrec_shield_raise(shield);
+    struct mmrec_process *process = mmrec_process_get();
+    if (process && mmrec_lock_take(&process->session_lock))
+        return process;
+    mmrec_shield_lower(shield);
+    return NULL;
+}
+
+static void unlock_session(struct mmrec_process *process, const struct mmrec_shield *shield)
+{
+    mmrec_lock_release(&process->session_lock);
+    mmrec_shield_lower(shield);
+}
+
+static void start_in_child(void)
+{
+    struct mmrec_shield shield;
+    struct mmrec_process *process = lock_session(&shield);
+    if (!process)
+        return;
+    if (is_active() && !process->session) {
+        char message[MESSAGE_SIZE];
+        struct mmrec_options options = request.options;
+        options.error = request.is_from_environment ? message : NULL;
+        options.error_size = options.error ? sizeof message : 0;
+        if (open_profile(process, options)) {
+            set_active(false);
+            if (request.is_from_environment)
+                mmrec_warn("not recording", message);
+        }
+    }
+    unlock_session(process, &shield);
+}
+
+int mmrec_start(const char *directory, const struct mmrec_options *options)
+{
+    struct mmrec_shield shield;
+    struct mmrec_process *process = lock_session(&shield);
+    if (!process)
+        return -EBUSY;
+    /* A child that has recorded nothing yet may choose a place of its own, but not leave mmrec. */
+    bool goes_on = process->session || (is_active() && request.is_from_environment);
+    int error = goes_on ? 0 : start(process, directory, options);
+    if (error)
+        set_active(false);
+    unlock_session(process, &shield);
+    return error;
+}
+
+static int stop(struct mmrec_process *process)
+{
+    set_active(false);
+    struct mmrec_profiler *profiler = atomic_exchange(&process->session, NULL);
+    struct mmrec_patience patience = {0};
+    while (profiler && process->session_users && mmrec_patience_wait(&patience))
+        continue;
+    if (profiler && patience.deadline && process->session_users)
+        profiler->references++; /* a thread is stuck on its way in, so this is never freed */
+    return mmrec_profiler_close(profiler);
+}
+
+int mmrec_stop(void)
+{
+    if (!is_active())
+        return 0;
+    struct mmrec_shield shield;
+    struct mmrec_process *process = lock_session(&shield);
+    if (!process)
+        return -EBUSY;
+    int error = stop(process);
+    unlock_session(process, &shield);
+    return error;
+}
+
+int mmrec_flush(void)
+{
+    if (!is_active())
+        return 0;
+    struct mmrec_shield shield;
+    struct mmrec_process *process = lock_session(&shield);
+    if (!process)
+        return -EBUSY;
+    int error = process->session ? mmrec_profiler_flush(process->session) : 0;
+    unlock_session(process, &shield);
+    return error;
+}
+
+struct mmrec_profiler *mmrec_current_profiler(void)
+{
+    struct mmrec_lane *lane = mmrec_session_open_lane();
+    if (lane)
+        return lane->profiler;
+    if (!is_active())
+        return NULL;
+    mmrec_session_attach();
+    return mmrec_process_get()->session;
+}
+
+/* A thread that was given a name before its first event keeps it in the profile. */
+static void record_system_name(struct mmrec_lane *lane)
+{
+    char name[sizeof lane->profiler->program_thread_name];
+    mmrec_system_thread_name(name);
+    if (strcmp(name, lane->profiler->program_thread_name) != 0 &&
+        mmrec_lane_enter(lane, MMREC_STACK_ADDRESS())) {
+        mmrec_events_name_thread(lane, true, MMREC_THIS_THREAD, name);
+        mmrec_lane_leave(lane);
+    }
+}
+
+struct mmrec_lane *mmrec_session_attach(void)
+{
+    /* What a hook records on the flusher's thread is the recorder's doing, not the program's. */
+    if (!is_active() || mmrec_flusher_is_self())
+        return NULL;
+    struct mmrec_process *process = mmrec_process_get();
+    if (!process->session)
+        start_in_child();
+
+    /* Counted before session is read; stop clears session before it reads the count. A handler
+     * that called exit() in between would wait for itself. */
+    sigset_t signals;
+    mmrec_system_block_signals(&signals);
+    process->session_users++;
+    struct mmrec_profiler *profiler = process->session;
+    struct mmrec_lane *lane = mmrec_thread_lane(profiler);
+    if (!lane) {
+        mmrec_profiler_add_lost(profiler, 1);
+    } else if (lane != mmrec_thread.session_lane) {
+        mmrec_thread.session_lane = lane;
+        record_system_name(lane);
+    }
+    process->session_users--;
+    mmrec_system_restore_signals(&signals);
+    return lane;
+}
+
+/* These run before and after the host's own, so that its static objects can record. */
+__attribute__((constructor(101))) static void start_from_environment(void)
+{
+    if (!mmrec_environment("MMREC_OUTPUT"))
+        return;
+    char message[MESSAGE_SIZE] = "there is no memory";
+    mmrec_warning_init();
+    if (mmrec_start(NULL, &(struct mmrec_options){.size = sizeof(struct mmrec_options),
+                                                  .error = message,
+                                                  .error_size = sizeof message}))
+        mmrec_warn("not recording", message);
+    else
+        request.is_from_environment = true;
+}
+
+__attribute__((destructor(101))) static void stop_at_exit(void)
+{
+    int error = mmrec_stop();
+    /* A close that was too busy has left the side file, and so has lost nothing. */
+    if (error && error != -EBUSY && request.is_from_environment)
+        mmrec_warn("recording stopped early", strerror(-error));
+}

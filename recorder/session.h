@@ -1,0 +1,24 @@
+/* The one profiler that the macros record to. */
+#ifndef MMREC_SESSION_H
+#define MMREC_SESSION_H
+
+#include "recorder/thread.h"
+
+/* Finds or makes the thread's lane. NULL means that nothing is being recorded, or that the event
+ * which the caller has in hand has been counted as lost. */
+struct mmrec_lane *mmrec_session_attach(void);
+
+/* The thread's lane, if it has one that is open. */
+static inline struct mmrec_lane *mmrec_session_open_lane(void)
+{
+    struct mmrec_lane *lane = mmrec_thread.session_lane;
+    return MMREC_LIKELY(lane && mmrec_lane_serial(lane)) ? lane : NULL;
+}
+
+static inline struct mmrec_lane *mmrec_session_lane(void)
+{
+    struct mmrec_lane *lane = mmrec_session_open_lane();
+    return MMREC_LIKELY(lane) ? lane : mmrec_session_attach();
+}
+
+#endif

@@ -1,0 +1,210 @@
+/* Creates a profile and its side file, and hands out room in both. */
+#include "recorder/store.h"
+
+#include <errno.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "recorder/head.h"
+#include "recorder/trailer.h"
+
+/* Kept clear of a size limit, for the trailer. */
+enum {
+    TRAILER_ALLOWANCE = 32 * 1024
+};
+
+static uint64_t smaller(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static void *extend(struct mmrec_store *store, int side, size_t size, uint64_t *offset)
+{
+    uint64_t whole_pages = mmrec_round_up(size, (uint64_t)sysconf(_SC_PAGESIZE));
+    *offset = atomic_fetch_add(&store->side_size, whole_pages);
+    int error = mmrec_system_allocate(side, *offset, whole_pages);
+    void *memory = error ? NULL : mmrec_system_map_file(side, *offset, size);
+    if (!memory) {
+        /* Unless another thread has gone on from here, the next attempt can have this range. */
+        uint64_t end = *offset + whole_pages;
+        atomic_compare_exchange_strong(&store->side_size, &end, *offset);
+    }
+    if (error)
+        errno = -error;
+    return memory;
+}
+
+void *mmrec_store_extend(struct mmrec_store *store, size_t size, uint64_t *offset)
+{
+    int side = mmrec_file_get(&store->side);
+    void *memory = side < 0 ? NULL : extend(store, side, size, offset);
+    int error = side < 0 ? -side : errno;
+    mmrec_file_put(side);
+    errno = error;
+    return memory;
+}
+
+static int create_side(struct mmrec_store *store, const char *path)
+{
+    /* The profile's name is ours, so a side file of that name is left over from a deleted one. */
+    int side = mmrec_file_create(&store->side, path, MM_SIDE_SUFFIX, true);
+    if (side < 0)
+        return side;
+    /* The header's mapping holds this lock until the process ends: it tells readers that the
+     * writer is alive. */
+    flock(side, LOCK_EX | LOCK_NB);
+    uint64_t offset;
+    store->header = extend(store, side, sizeof *store->header, &offset);
+    int error = store->header ? 0 : -errno;
+    mmrec_system_close(side);
+    return error;
+}
+
+int mmrec_store_init(struct mmrec_store *store, const char *path,
+                     const struct mmrec_options *options, const struct mmrec_counter *counter)
+{
+    int profile = mmrec_file_create(&store->profile, path, "", options->flags & MMREC_REPLACE);
+    if (profile < 0)
+        return profile;
+    int error = create_side(store, path);
+    if (!error)
+        error = mmrec_head_write(profile, options, counter, store->header);
+    mmrec_system_close(profile);
+    if (error) {
+        mmrec_file_remove(&store->side);
+        mmrec_file_remove(&store->profile);
+        return error;
+    }
+
+    store->size_limit = smaller(smaller(options->max_size, MMREC_LARGEST_PROFILE),
+                                mmrec_system_file_size_limit());
+    struct mmrec_side_header *header = store->header;
+    memcpy(header->magic, MMREC_SIDE_MAGIC, sizeof header->magic);
+    header->process_id = (uint32_t)options->process_id;
+    header->frontier = header->head_end;
+    header->facts = MMREC_FACT_SHARED_CLOCK;
+    header->version = MMREC_SIDE_VERSION;
+    return 0;
+}
+
+void mmrec_store_finish(struct mmrec_store *store)
+{
+    mmrec_system_unmap(store->header, sizeof *store->header);
+}
+
+void mmrec_store_note_error(struct mmrec_store *store, int error)
+{
+    int none = 0;
+    atomic_compare_exchange_strong(&store->error, &none, error);
+}
+
+bool mmrec_buffer_take(struct mmrec_buffer *buffer)
+{
+    uint32_t state = MMREC_BUFFER_FREE;
+    return atomic_load_explicit(&buffer->shared->state, memory_order_relaxed) == state &&
+           atomic_compare_exchange_strong(&buffer->shared->state, &state, MMREC_BUFFER_TAKEN);
+}
+
+void mmrec_buffer_release(struct mmrec_buffer *buffer)
+{
+    atomic_store(&buffer->shared->state, MMREC_BUFFER_FREE);
+}
+
+bool mmrec_store_reserve(struct mmrec_store *store, struct mmrec_buffer *buffer,
+                         enum mm_stream stream, uint32_t size, uint64_t *string_offset)
+{
+    mmrec_frontier step =
+        mmrec_frontier_at(size, stream == MM_STREAM_STRINGS ? size - MMREC_EXTENT_OVERHEAD : 0);
+    mmrec_frontier start = atomic_load(&store->header->frontier);
+    do {
+        if (mmrec_frontier_file(start + step) + TRAILER_ALLOWANCE > store->size_limit ||
+            mmrec_frontier_strings(start + step) > MMREC_LARGEST_STRING_STREAM) {
+            /* A smaller extent might still fit, but would leave a gap in the thread's events. */
+            mmrec_store_note_error(store, -EFBIG);
+            store->broken = true;
+            return false;
+        }
+    } while (!atomic_compare_exchange_weak(&store->header->frontier, &start, start + step));
+
+    /* A process that dies here leaves a hole in the profile, which salvage fills. */
+    *string_offset = mmrec_frontier_strings(start);
+    uint32_t filled = 0;
+    if (stream == MM_STREAM_STRINGS) {
+        mmrec_put64(buffer->bytes + MM_PAGE_HEADER_SIZE, *string_offset);
+        filled = MMREC_STRING_PREAMBLE;
+    }
+    struct mmrec_side_buffer *shared = buffer->shared;
+    atomic_store_explicit(&shared->offset, mmrec_frontier_file(start), memory_order_release);
+    atomic_store_explicit(&shared->size, size, memory_order_release);
+    atomic_store_explicit(&shared->stream, stream, memory_order_release);
+    atomic_store_explicit(&shared->filled, filled, memory_order_release);
+    atomic_store_explicit(&shared->state, MMREC_BUFFER_HOLDING, memory_order_release);
+    return true;
+}
+
+void mmrec_store_write(struct mmrec_store *store, struct mmrec_buffer *buffer, int profile)
+{
+    int error =
+        mmrec_system_write(profile, buffer->bytes, buffer->shared->size, buffer->shared->offset);
+    if (error) {
+        mmrec_store_note_error(store, error);
+        store->broken = true;
+    } else {
+        mmrec_buffer_release(buffer);
+    }
+}
+
+struct settling {
+    int profile;
+    unsigned char *image;
+};
+
+static int write_bytes(void *context, const unsigned char *bytes, size_t size, uint64_t offset)
+{
+    const struct settling *settling = context;
+    return mmrec_system_write(settling->profile, bytes, size, offset);
+}
+
+static int write_extent(void *context, const struct mmrec_held_extent *extent)
+{
+    const struct settling *settling = context;
+    mmrec_side_copy_extent(extent, settling->image);
+    return write_bytes(context, settling->image, extent->size, extent->offset);
+}
+
+static int settle(const struct mmrec_side_view *view, struct settling *settling, bool close,
+                  uint64_t time)
+{
+    mmrec_frontier frontier = atomic_load(&view->header->frontier);
+    int error = mmrec_system_truncate(settling->profile, mmrec_frontier_file(frontier));
+    /* Threads may still be adding to their buffers. Each stream names only what is already in the
+     * streams after it here, so in this order nothing that is named is missed. */
+    static const enum mm_stream order[] = {MM_STREAM_EVENTS, MM_STREAM_INDEX, MM_STREAM_STRINGS};
+    for (size_t i = 0; !error && i < MM_STREAM_COUNT; i++)
+        error = mmrec_side_visit_extents(view, order[i], write_extent, settling);
+    if (error || !close)
+        return error;
+    int64_t size = mmrec_trailer_write(view, &(struct mmrec_ending){frontier, time, true},
+                                       &(struct mmrec_sink){write_bytes, settling});
+    return size < 0 ? (int)size : 0;
+}
+
+int mmrec_store_settle(struct mmrec_store *store, bool close, uint64_t time)
+{
+    struct mmrec_side_view view;
+    int side = mmrec_file_get(&store->side);
+    int error = side < 0 ? side : mmrec_side_view_init(&view, side);
+    mmrec_file_put(side);
+    if (error)
+        return error;
+
+    struct settling settling = {mmrec_file_get(&store->profile), mmrec_system_map(MMREC_PAGE_SIZE)};
+    if (settling.profile < 0)
+        error = settling.profile;
+    else
+        error = settling.image ? settle(&view, &settling, close, time) : -ENOMEM;
+    mmrec_system_unmap(settling.image, MMREC_PAGE_SIZE);
+    mmrec_file_put(settling.profile);
+    mmrec_side_view_finish(&view);
+    return error;
+}

@@ -1,0 +1,63 @@
+/* A profile and its side file while they are written: reserves extents in the one and memory in
+ * the other. A thread reserves an extent's place before it fills it, so buffers may be written in
+ * any order and by any thread, and each thread's events still stand in order in the file. */
+#ifndef MMREC_STORE_H
+#define MMREC_STORE_H
+
+#include "counters/counter.h"
+#include "recorder/file.h"
+#include "recorder/mmrec.h"
+#include "recorder/side.h"
+
+/* This process's way to a buffer in the side file. */
+struct mmrec_buffer {
+    struct mmrec_side_buffer *shared;
+    unsigned char *bytes;
+    uint32_t capacity;
+    struct mmrec_buffer *next; /* in the queue */
+};
+
+struct mmrec_store {
+    struct mmrec_side_header *header;
+    uint64_t size_limit;
+    _Atomic uint64_t side_size;
+    _Atomic int error;   /* the first that cost events */
+    _Atomic bool broken; /* a write failed, so nothing more is reserved */
+    struct mmrec_file profile;
+    struct mmrec_file side;
+};
+
+/* Creates both files, or neither. */
+int mmrec_store_init(struct mmrec_store *store, const char *path,
+                     const struct mmrec_options *options, const struct mmrec_counter *counter);
+void mmrec_store_finish(struct mmrec_store *store);
+
+void mmrec_store_note_error(struct mmrec_store *store, int error);
+
+static inline void mmrec_store_add_lost(struct mmrec_store *store, uint64_t count)
+{
+    atomic_fetch_add_explicit(&store->header->lost, count, memory_order_relaxed);
+}
+
+/* Extends the side file by size bytes, with their disk space allocated so that no store to them
+ * raises SIGBUS, and maps them. Returns NULL with errno set on failure. */
+void *mmrec_store_extend(struct mmrec_store *store, size_t size, uint64_t *offset);
+
+/* Takes a buffer, if it is free. */
+bool mmrec_buffer_take(struct mmrec_buffer *buffer);
+void mmrec_buffer_release(struct mmrec_buffer *buffer);
+
+/* Gives a taken buffer the next size bytes of the profile, and stores where a string extent
+ * starts in the string stream. Fails at the size limit. */
+bool mmrec_store_reserve(struct mmrec_store *store, struct mmrec_buffer *buffer,
+                         enum mm_stream stream, uint32_t size, uint64_t *string_offset);
+
+/* Writes a sealed buffer and releases it. After a failure it stays in the side file for good. */
+void mmrec_store_write(struct mmrec_store *store, struct mmrec_buffer *buffer, int profile);
+
+/* Writes the extents that the side file holds as they stand, and cuts the profile after the last.
+ * With close set it adds the trailer, with open scopes ending at time. No thread may be reserving
+ * or writing meanwhile. */
+int mmrec_store_settle(struct mmrec_store *store, bool close, uint64_t time);
+
+#endif

@@ -1,0 +1,267 @@
+/* The system calls behind system.h: raw ones on 64-bit Linux, and POSIX elsewhere. */
+#include "recorder/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "counters/clock.h"
+
+#if defined(__linux__) && defined(__LP64__)
+#define RAW_LINUX 1
+#include <linux/futex.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#define FILE_CALL(raw, posix, ...) syscall(SYS_##raw, __VA_ARGS__)
+#else
+#define RAW_LINUX 0
+#define FILE_CALL(raw, posix, ...) posix(__VA_ARGS__)
+#endif
+
+int mmrec_system_open(const char *path, int flags)
+{
+    int file = (int)FILE_CALL(openat, openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOFOLLOW, 0666);
+    if (file < 0)
+        return -errno;
+    if (file > STDERR_FILENO)
+        return file;
+    /* Whatever is printed to a closed standard stream must not land in the profile. */
+    int moved = (int)FILE_CALL(fcntl, fcntl, file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    int result = moved < 0 ? -errno : moved;
+    mmrec_system_close(file);
+    return result;
+}
+
+void mmrec_system_close(int file)
+{
+    if (file >= 0)
+        FILE_CALL(close, close, file);
+}
+
+int mmrec_system_status(int file, struct mmrec_file_status *status)
+{
+    struct stat found = {0};
+#if RAW_LINUX && (defined(__x86_64__) || defined(__aarch64__)) /* where libc's struct is the kernel's */
+    if (syscall(SYS_fstat, file, &found))
+#else
+    if (fstat(file, &found))
+#endif
+        return -errno;
+    *status = (struct mmrec_file_status){found.st_dev, found.st_ino, (uint64_t)found.st_size};
+    return 0;
+}
+
+int64_t mmrec_system_read(int file, void *bytes, size_t size, uint64_t offset)
+{
+    size_t done = 0;
+    while (done < size) {
+        long count = FILE_CALL(pread64, pread, file, (char *)bytes + done, size - done,
+                               (off_t)(offset + done));
+        if (count == 0)
+            break;
+        if (count > 0)
+            done += (size_t)count;
+        else if (errno != EINTR)
+            return -errno;
+    }
+    return (int64_t)done;
+}
+
+uint64_t mmrec_system_file_size_limit(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur == RLIM_INFINITY ? UINT64_MAX
+                                                                              : limit.rlim_cur;
+}
+
+int mmrec_system_write(int file, const void *bytes, size_t size, uint64_t offset)
+{
+    if (offset + size > mmrec_system_file_size_limit())
+        return -EFBIG;
+    for (size_t done = 0; done < size;) {
+        long count = FILE_CALL(pwrite64, pwrite, file, (const char *)bytes + done, size - done,
+                               (off_t)(offset + done));
+        if (count > 0)
+            done += (size_t)count;
+        else if (count == 0 || errno != EINTR)
+            return count ? -errno : -EIO;
+    }
+    return 0;
+}
+
+int mmrec_system_allocate(int file, uint64_t offset, uint64_t size)
+{
+    if (offset + size > mmrec_system_file_size_limit())
+        return -EFBIG;
+    int error;
+    do
+        error = posix_fallocate(file, (off_t)offset, (off_t)size);
+    while (error == EINTR);
+    return -error;
+}
+
+int mmrec_system_truncate(int file, uint64_t size)
+{
+    if (size > mmrec_system_file_size_limit())
+        return -EFBIG;
+    return FILE_CALL(ftruncate, ftruncate, file, (off_t)size) ? -errno : 0;
+}
+
+bool mmrec_system_isolate_descriptors(void)
+{
+#if RAW_LINUX && defined(SYS_close_range)
+    enum {
+        UNSHARE_FIRST = 1 << 1 /* CLOSE_RANGE_UNSHARE, Linux 5.9 */
+    };
+    return syscall(SYS_close_range, 0U, ~0U, UNSHARE_FIRST) == 0;
+#else
+    return false;
+#endif
+}
+
+void *mmrec_system_map(size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+void *mmrec_system_map_unforked(size_t size)
+{
+    void *memory = mmrec_system_map(size);
+#ifdef MADV_WIPEONFORK
+    if (memory)
+        madvise(memory, size, MADV_WIPEONFORK);
+#endif
+    return memory;
+}
+
+void *mmrec_system_map_file(int file, uint64_t offset, size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
+    if (memory == MAP_FAILED)
+        return NULL;
+#ifdef MADV_DONTFORK
+    madvise(memory, size, MADV_DONTFORK);
+#endif
+    return memory;
+}
+
+void mmrec_system_prefault(void *memory, size_t size)
+{
+#ifdef MADV_POPULATE_WRITE
+    madvise(memory, size, MADV_POPULATE_WRITE);
+#else
+    (void)memory;
+    (void)size;
+#endif
+}
+
+void mmrec_system_unmap(const void *memory, size_t size)
+{
+    if (memory)
+        munmap((void *)(uintptr_t)memory, size);
+}
+
+uint32_t mmrec_system_thread_id(void)
+{
+#if RAW_LINUX
+    return (uint32_t)syscall(SYS_gettid);
+#else
+    static _Atomic uint32_t last_id;
+    static MMREC_THREAD_LOCAL uint32_t id;
+    if (!id)
+        id = ++last_id;
+    return id;
+#endif
+}
+
+void mmrec_system_thread_name(char name[static 16])
+{
+    name[0] = '\0';
+#if RAW_LINUX
+    prctl(PR_GET_NAME, name);
+#endif
+}
+
+void mmrec_system_name_thread(const char *name)
+{
+#if RAW_LINUX
+    prctl(PR_SET_NAME, name);
+#else
+    (void)name;
+#endif
+}
+
+void mmrec_system_block_signals(sigset_t *previous)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, previous);
+}
+
+void mmrec_system_restore_signals(const sigset_t *previous)
+{
+    pthread_sigmask(SIG_SETMASK, previous, NULL);
+}
+
+void mmrec_system_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout)
+{
+#if RAW_LINUX
+    struct timespec span = {(time_t)(timeout / 1000000000), (long)(timeout % 1000000000)};
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, timeout == MMREC_FOR_EVER ? NULL : &span);
+#else
+    struct timespec span = {0, (long)(timeout < MMREC_MILLISECOND ? timeout : MMREC_MILLISECOND)};
+    if (atomic_load(word) == value)
+        nanosleep(&span, NULL);
+#endif
+}
+
+void mmrec_system_wake(_Atomic uint32_t *word)
+{
+#if RAW_LINUX
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
+#else
+    (void)word;
+#endif
+}
+
+void mmrec_system_order_loads(void)
+{
+#ifndef __SANITIZE_THREAD__ /* which has no fences */
+    atomic_thread_fence(memory_order_acquire);
+#endif
+}
+
+bool mmrec_patience_wait(struct mmrec_patience *patience)
+{
+    enum {
+        YIELDING_ROUNDS = 16
+    };
+    if (patience->rounds < YIELDING_ROUNDS) {
+        patience->rounds++;
+        sched_yield();
+        return true;
+    }
+    uint64_t now = mmrec_monotonic_now();
+    if (!patience->deadline)
+        patience->deadline = now + 10000 * MMREC_MILLISECOND;
+    _Atomic uint32_t never_woken = 0;
+    mmrec_system_wait(&never_woken, 0, MMREC_MILLISECOND / 10);
+    return now < patience->deadline;
+}
+
+bool mmrec_lock_take(_Atomic uint32_t *lock)
+{
+    struct mmrec_patience patience = {0};
+    while (atomic_exchange_explicit(lock, 1, memory_order_acquire))
+        if (!mmrec_patience_wait(&patience))
+            return false;
+    return true;
+}

@@ -1,0 +1,94 @@
+/* The recorder's dealings with the operating system.
+ *
+ * They happen inside other people's threads, signal handlers and allocators. So nothing here
+ * calls malloc or is a cancellation point, and on Linux file operations bypass libc, whose
+ * functions a host or its sanitizer may have replaced. Failures return a negative errno. */
+#ifndef MMREC_SYSTEM_H
+#define MMREC_SYSTEM_H
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MMREC_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define MMREC_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* Reached without a call, and without the allocation that other models make on first use. */
+#define MMREC_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+#define MMREC_MILLISECOND UINT64_C(1000000)
+#define MMREC_FOR_EVER UINT64_MAX
+
+struct mmrec_file_status {
+    uint64_t device;
+    uint64_t inode;
+    uint64_t size;
+};
+
+/* Returns a close-on-exec descriptor above those of the standard streams. Follows no link. */
+int mmrec_system_open(const char *path, int flags);
+void mmrec_system_close(int file);
+int mmrec_system_status(int file, struct mmrec_file_status *status);
+
+/* Returns how many bytes there were, which is less than size only at the end of the file. */
+int64_t mmrec_system_read(int file, void *bytes, size_t size, uint64_t offset);
+
+/* These three fail with -EFBIG where the kernel would send SIGXFSZ. */
+int mmrec_system_write(int file, const void *bytes, size_t size, uint64_t offset);
+int mmrec_system_allocate(int file, uint64_t offset, uint64_t size);
+int mmrec_system_truncate(int file, uint64_t size);
+uint64_t mmrec_system_file_size_limit(void);
+
+/* Gives the calling thread an empty table of descriptors that no other thread can reach. */
+bool mmrec_system_isolate_descriptors(void);
+
+/* Zeroed private memory, or NULL. */
+void *mmrec_system_map(size_t size);
+/* The same, and zeroed again in a forked child where the kernel can do that. */
+void *mmrec_system_map_unforked(size_t size);
+/* A shared mapping that a forked child does not get, or NULL with errno set. */
+void *mmrec_system_map_file(int file, uint64_t offset, size_t size);
+/* Takes the page faults of a first write now, where the kernel can do that. */
+void mmrec_system_prefault(void *memory, size_t size);
+void mmrec_system_unmap(const void *memory, size_t size);
+
+uint32_t mmrec_system_thread_id(void);
+/* The name that the kernel has for the calling thread; empty if there is none. */
+void mmrec_system_thread_name(char name[static 16]);
+void mmrec_system_name_thread(const char *name);
+
+void mmrec_system_block_signals(sigset_t *previous);
+void mmrec_system_restore_signals(const sigset_t *previous);
+
+/* Sleeps while word is value, for at most timeout nanoseconds. It may return early. */
+void mmrec_system_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout);
+void mmrec_system_wake(_Atomic uint32_t *word);
+
+/* Loads before this are done before loads after it. */
+void mmrec_system_order_loads(void);
+
+/* A bounded wait for another thread: `while (!ready && mmrec_patience_wait(&patience))`. */
+struct mmrec_patience {
+    uint64_t deadline;
+    unsigned rounds;
+};
+
+/* Lets others run. Returns false once the wait has lasted 10 seconds. */
+bool mmrec_patience_wait(struct mmrec_patience *patience);
+
+/* A lock that is free when zeroed. Taking it fails when patience runs out. */
+bool mmrec_lock_take(_Atomic uint32_t *lock);
+
+static inline void mmrec_lock_release(_Atomic uint32_t *lock)
+{
+    atomic_store_explicit(lock, 0, memory_order_release);
+}
+
+static inline uint64_t mmrec_round_up(uint64_t value, uint64_t multiple)
+{
+    return (value + multiple - 1) / multiple * multiple;
+}
+
+#endif

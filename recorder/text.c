@@ -1,0 +1,162 @@
+/* Encodes strings, splits long ones, and remembers recent ones. */
+#include "recorder/text.h"
+
+enum {
+    REFERENCE_SIZE = 1 + sizeof(uint64_t),
+    /* Like the format's own two marks it is never UTF-8, so readers show U+FFFD for it. */
+    BAD_BYTE = 0xFD,
+    LONGEST_CHARACTER = 4,
+};
+
+void mmrec_text_init(struct mmrec_text *text, struct mmrec_lane *lane, bool entered)
+{
+    text->lane = lane;
+    text->entered = entered;
+    text->failed = false;
+    text->total = 0;
+    text->size = 0;
+}
+
+static mmrec_string append(struct mmrec_lane *lane, const struct mmrec_text *text)
+{
+    const struct mmrec_cursor *cursor = &lane->cursors[MM_STREAM_STRINGS];
+    unsigned char *at = mmrec_lane_append(lane, MM_STREAM_STRINGS, text->piece, text->size + 1);
+    return at ? MM_FIRST_DIRECT_ID + cursor->string_offset + (uint64_t)(at - cursor->payload)
+              : MMREC_NO_STRING;
+}
+
+mmrec_string mmrec_text_store(struct mmrec_text *text)
+{
+    if (text->failed)
+        return MMREC_NO_STRING;
+    text->piece[text->size] = MM_STRING_END;
+    if (text->entered)
+        return append(text->lane, text);
+
+    struct mmrec_lane *shared = mmrec_lane_lock_shared(text->lane->profiler, 0);
+    if (!shared)
+        return MMREC_NO_STRING;
+    mmrec_string id = append(shared, text);
+    mmrec_lane_unlock_shared(shared);
+    return id;
+}
+
+static void put_reference(struct mmrec_text *text, mmrec_string id)
+{
+    text->piece[text->size] = MM_STRING_REFERENCE;
+    mmrec_put64(text->piece + text->size + 1, id);
+    text->size += REFERENCE_SIZE;
+}
+
+static size_t room(const struct mmrec_text *text)
+{
+    return MMREC_PIECE_SIZE - 1 - text->size;
+}
+
+static void next_piece(struct mmrec_text *text)
+{
+    mmrec_string id = mmrec_text_store(text);
+    text->failed = id == MMREC_NO_STRING;
+    text->size = 0;
+    put_reference(text, id);
+}
+
+/* How much of bytes fits in limit without splitting a character, which readers could not join. */
+static size_t fitting_length(const unsigned char *bytes, size_t length, size_t limit)
+{
+    if (length <= limit)
+        return length;
+    for (int i = 1; i < LONGEST_CHARACTER && limit && (bytes[limit] & 0xC0) == 0x80; i++)
+        limit--;
+    return limit;
+}
+
+static void add(struct mmrec_text *text, const char *characters, size_t length, unsigned char barred)
+{
+    const unsigned char *bytes = (const unsigned char *)characters;
+    size_t allowed = text->total < MMREC_LONGEST_STRING ? MMREC_LONGEST_STRING - text->total : 0;
+    length = fitting_length(bytes, length, allowed);
+    text->total += length;
+    for (;;) {
+        size_t count = fitting_length(bytes, length, room(text));
+        unsigned char *to = text->piece + text->size;
+        for (size_t i = 0; i < count; i++)
+            to[i] = bytes[i] >= MM_STRING_REFERENCE || bytes[i] == barred ? BAD_BYTE : bytes[i];
+        text->size += (uint32_t)count;
+        if (count == length)
+            return;
+        bytes += count;
+        length -= count;
+        next_piece(text);
+    }
+}
+
+void mmrec_text_add(struct mmrec_text *text, const char *bytes, size_t length)
+{
+    add(text, bytes, length, MM_STRING_END);
+}
+
+void mmrec_text_add_field(struct mmrec_text *text, const char *field)
+{
+    field = field ? field : "(null)";
+    add(text, field, strnlen(field, MMREC_LONGEST_STRING + 1), MM_ARGUMENT_SEPARATOR);
+}
+
+void mmrec_text_add_separator(struct mmrec_text *text)
+{
+    mmrec_text_add(text, &(const char){MM_ARGUMENT_SEPARATOR}, 1);
+}
+
+void mmrec_text_add_reference(struct mmrec_text *text, mmrec_string id)
+{
+    text->total += REFERENCE_SIZE;
+    if (text->total > MMREC_LONGEST_STRING)
+        return;
+    if (room(text) < REFERENCE_SIZE)
+        next_piece(text);
+    text->failed |= !mmrec_string_is_valid(text->lane->profiler, id);
+    put_reference(text, id);
+}
+
+static uint64_t hash(struct mmrec_text *text)
+{
+    memset(text->piece + text->size, 0, sizeof(uint64_t));
+    uint64_t sum = text->size;
+    for (uint32_t at = 0; at < text->size; at += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, text->piece + at, sizeof word);
+        sum = ((sum ^ sum >> 32) ^ word) * UINT64_C(0x9E3779B97F4A7C15);
+    }
+    return sum;
+}
+
+mmrec_string mmrec_text_intern(struct mmrec_text *text)
+{
+    _Static_assert(MMREC_CACHED_TEXTS == 256, "the hash's top byte picks the entry");
+    if (!text->entered || text->failed || text->size > MMREC_LONGEST_CACHED_TEXT)
+        return mmrec_text_store(text);
+    struct mmrec_cached_text *entry = &text->lane->cache[hash(text) >> 56];
+    if (entry->id && entry->length == text->size &&
+        memcmp(entry->text, text->piece, text->size) == 0)
+        return entry->id;
+
+    mmrec_string id = mmrec_text_store(text);
+    if (id != MMREC_NO_STRING) {
+        /* Invalid while it changes, in case a signal handler jumps out of here. */
+        entry->id = 0;
+        atomic_signal_fence(memory_order_seq_cst);
+        entry->length = text->size;
+        memcpy(entry->text, text->piece, text->size);
+        atomic_signal_fence(memory_order_seq_cst);
+        entry->id = id;
+    }
+    return id;
+}
+
+mmrec_string mmrec_text_store_field(struct mmrec_lane *lane, bool entered, const char *field)
+{
+    struct mmrec_text text;
+    mmrec_text_init(&text, lane, entered);
+    mmrec_text_add_field(&text, field);
+    return mmrec_text_store(&text);
+}

@@ -1,0 +1,151 @@
+/* Attaches threads to profilers, and cleans up after them when they exit or fork. */
+#include "recorder/thread.h"
+
+#include <errno.h>
+
+#include "recorder/process.h"
+
+MMREC_THREAD_LOCAL struct mmrec_thread mmrec_thread;
+
+static pthread_key_t exit_key;
+static _Atomic bool has_exit_key;
+static _Atomic uint32_t followed_threads;
+
+void mmrec_shield_raise(struct mmrec_shield *shield)
+{
+    shield->saved_errno = errno;
+    mmrec_system_block_signals(&shield->signals);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shield->cancel_state);
+    shield->was_inside = mmrec_thread.is_inside;
+    mmrec_thread.is_inside = true;
+}
+
+void mmrec_shield_lower(const struct mmrec_shield *shield)
+{
+    mmrec_thread.is_inside = shield->was_inside;
+    pthread_setcancelstate(shield->cancel_state, NULL);
+    mmrec_system_restore_signals(&shield->signals);
+    errno = shield->saved_errno;
+}
+
+void mmrec_profiler_unreference(struct mmrec_profiler *profiler)
+{
+    if (--profiler->references)
+        return;
+    mmrec_lanes_destroy(profiler);
+    mmrec_pool_finish(&profiler->pool);
+    mmrec_store_finish(&profiler->store);
+    mmrec_system_unmap(profiler, sizeof *profiler);
+}
+
+static struct mmrec_lane *unlink_lane(struct mmrec_lane **link)
+{
+    struct mmrec_lane *lane = *link;
+    *link = lane->next_of_thread;
+    if (lane == mmrec_thread.session_lane)
+        mmrec_thread.session_lane = NULL;
+    return lane;
+}
+
+void mmrec_thread_sweep(void)
+{
+    for (struct mmrec_lane **link = &mmrec_thread.lanes; *link;) {
+        /* A busy lane is in use by the code that this signal handler interrupted. */
+        if (mmrec_lane_serial(*link) || mmrec_lane_is_busy(*link)) {
+            link = &(*link)->next_of_thread;
+            continue;
+        }
+        struct mmrec_profiler *profiler = unlink_lane(link)->profiler;
+        if (profiler)
+            mmrec_profiler_unreference(profiler);
+    }
+}
+
+static void leave_profilers(void *unused)
+{
+    (void)unused;
+    struct mmrec_shield shield;
+    mmrec_shield_raise(&shield);
+    while (mmrec_thread.lanes) {
+        struct mmrec_lane *lane = unlink_lane(&mmrec_thread.lanes);
+        struct mmrec_profiler *profiler = lane->profiler;
+        mmrec_lane_release(lane);
+        if (profiler)
+            mmrec_profiler_unreference(profiler);
+    }
+    /* After pthread_exit in main, a process ends with its last thread, which must not be ours. */
+    if (mmrec_thread.is_followed && --followed_threads == 0)
+        mmrec_process_retire_flushers();
+    mmrec_thread.is_followed = false;
+    mmrec_shield_lower(&shield);
+}
+
+static void forget_parent(void)
+{
+    mmrec_thread.session_lane = mmrec_thread.lanes = NULL;
+    followed_threads = mmrec_thread.is_followed;
+}
+
+static void create_exit_key(void)
+{
+    has_exit_key = pthread_key_create(&exit_key, leave_profilers) == 0;
+    pthread_atfork(NULL, NULL, forget_parent);
+}
+
+void mmrec_thread_follow(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_exit_key);
+    if (mmrec_thread.is_followed || !has_exit_key || pthread_setspecific(exit_key, &mmrec_thread))
+        return;
+    mmrec_thread.is_followed = true;
+    followed_threads++;
+}
+
+/* Early, so that the key is among those for which libc needs no allocation. */
+__attribute__((constructor(101))) static void follow_main_thread(void)
+{
+    mmrec_thread_follow();
+}
+
+/* A plugin that has the static library in it may be unloaded while threads live on. */
+__attribute__((destructor(101))) static void stop_following(void)
+{
+    if (atomic_exchange(&has_exit_key, false))
+        pthread_key_delete(exit_key);
+}
+
+static struct mmrec_lane *find_lane(const struct mmrec_profiler *profiler)
+{
+    struct mmrec_lane *lane = mmrec_thread.lanes;
+    while (lane && (lane->profiler != profiler || !mmrec_lane_serial(lane)))
+        lane = lane->next_of_thread;
+    return lane;
+}
+
+static struct mmrec_lane *attach(struct mmrec_profiler *profiler)
+{
+    mmrec_thread_sweep();
+    struct mmrec_lane *lane = mmrec_lane_acquire(profiler);
+    if (!lane)
+        return NULL;
+    profiler->references++;
+    lane->next_of_thread = mmrec_thread.lanes;
+    mmrec_thread.lanes = lane;
+    mmrec_thread_follow();
+    return lane;
+}
+
+struct mmrec_lane *mmrec_thread_lane(struct mmrec_profiler *profiler)
+{
+    struct mmrec_lane *lane = find_lane(profiler);
+    if (lane || mmrec_thread.is_inside || mmrec_flusher_is_self() || !mmrec_process_owns(profiler))
+        return lane;
+    struct mmrec_shield shield;
+    mmrec_shield_raise(&shield);
+    lane = find_lane(profiler); /* a signal handler may have attached the thread just now */
+    if (!lane)
+        lane = attach(profiler);
+    mmrec_shield_lower(&shield);
+    return lane;
+}

@@ -1,0 +1,185 @@
+/* Writes buffers through io_uring.
+ *
+ * Whole pages go out with O_DIRECT into preallocated space, which costs no copy and evicts nothing
+ * of the host's from the page cache. When the disk falls behind, the excess goes through the page
+ * cache, so that a burst is not slowed to the speed of the disk. */
+#include "recorder/uring.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <liburing.h>
+
+enum {
+    RING_ENTRIES = 128,
+    /* A profile is worth preallocating for once it has this size. */
+    SMALLEST_DIRECT_PROFILE = 2 << 20,
+    LARGEST_PREALLOCATION = 128 << 20,
+};
+
+struct request {
+    struct mmrec_buffer *buffer;
+    bool direct;
+};
+
+struct mmrec_uring {
+    struct io_uring ring;
+    struct mmrec_pool *pool;
+    struct mmrec_store *store;
+    int direct_profile; /* opened with O_DIRECT, or negative */
+    bool failed;
+    uint64_t allocated;
+    unsigned in_flight;
+    unsigned direct_in_flight;
+    struct request requests[RING_ENTRIES];
+};
+
+static int start_ring(struct io_uring *ring)
+{
+#ifdef IORING_SETUP_DEFER_TASKRUN
+    /* Completions then wait for the next poll, where each would wake the flusher. Linux 6.1. */
+    int error = io_uring_queue_init(RING_ENTRIES, ring,
+                                    IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN |
+                                        IORING_SETUP_TASKRUN_FLAG);
+    if (error != -EINVAL)
+        return error;
+#endif
+    return io_uring_queue_init(RING_ENTRIES, ring, 0);
+}
+
+struct mmrec_uring *mmrec_uring_create(struct mmrec_pool *pool)
+{
+    struct mmrec_uring *uring = mmrec_system_map(sizeof *uring);
+    if (!uring || start_ring(&uring->ring)) {
+        mmrec_system_unmap(uring, sizeof *uring);
+        return NULL;
+    }
+    io_uring_ring_dontfork(&uring->ring);
+    uring->pool = pool;
+    uring->store = pool->store;
+    uring->direct_profile = mmrec_file_reopen(&pool->store->profile, O_DIRECT);
+    pool->store->header->facts |= MMREC_FACT_IO_URING;
+    return uring;
+}
+
+void mmrec_uring_destroy(struct mmrec_uring *uring)
+{
+    if (uring)
+        io_uring_queue_exit(&uring->ring);
+    mmrec_system_unmap(uring, sizeof *uring);
+}
+
+/* A direct write past the end of the file would be synchronous, and exclude all others. */
+static bool preallocate(struct mmrec_uring *uring, uint64_t end)
+{
+    if (end <= uring->allocated)
+        return true;
+    uint64_t target = end + (end < LARGEST_PREALLOCATION / 4 ? end * 4 : LARGEST_PREALLOCATION);
+    if (target > uring->store->size_limit)
+        target = uring->store->size_limit;
+    /* Not posix_fallocate, whose stand-in for file systems without it would race with writes. */
+    if (fallocate(uring->store->profile.kept, 0, (off_t)uring->allocated,
+                  (off_t)(target - uring->allocated))) {
+        uring->direct_profile = -1;
+        return false;
+    }
+    uring->allocated = target;
+    return true;
+}
+
+static bool goes_direct(struct mmrec_uring *uring, const struct mmrec_side_buffer *extent)
+{
+    return uring->direct_profile >= 0 && extent->size == MMREC_PAGE_SIZE &&
+           extent->offset >= SMALLEST_DIRECT_PROFILE &&
+           uring->direct_in_flight < uring->pool->limit / 2 &&
+           preallocate(uring, extent->offset + extent->size);
+}
+
+static void complete(struct mmrec_uring *uring, struct request *request, int result)
+{
+    struct mmrec_buffer *buffer = request->buffer;
+    request->buffer = NULL;
+    uring->in_flight--;
+    uring->direct_in_flight -= request->direct;
+    if (result == (int)buffer->shared->size) {
+        if (request->direct)
+            uring->store->header->facts |= MMREC_FACT_DIRECT_IO;
+        mmrec_buffer_release(buffer);
+        return;
+    }
+    /* A plain write finishes a short one, and tells a refusal from a failure of the disk. */
+    if (request->direct)
+        uring->direct_profile = -1;
+    else if (result == -EINVAL || result == -EOPNOTSUPP)
+        uring->failed = true;
+    mmrec_store_write(uring->store, buffer, uring->store->profile.kept);
+}
+
+static void reap(struct mmrec_uring *uring)
+{
+    struct io_uring_cqe *completion;
+    while (uring->in_flight && io_uring_peek_cqe(&uring->ring, &completion) == 0) {
+        complete(uring, io_uring_cqe_get_data(completion), completion->res);
+        io_uring_cqe_seen(&uring->ring, completion);
+    }
+}
+
+/* A sandbox may start to refuse io_uring_enter at any time. Then nothing tells which requests the
+ * kernel has, so all are written again; one that is also in flight writes the same bytes. */
+static void abandon_ring(struct mmrec_uring *uring)
+{
+    uring->failed = true;
+    for (size_t i = 0; i < RING_ENTRIES; i++) {
+        struct mmrec_buffer *buffer = uring->requests[i].buffer;
+        if (buffer)
+            complete(uring, &uring->requests[i], -ECANCELED);
+    }
+}
+
+static void submit(struct mmrec_uring *uring, unsigned wanted_completions)
+{
+    int result = io_uring_submit_and_wait(&uring->ring, wanted_completions);
+    if (result < 0 && result != -EINTR && result != -EAGAIN && result != -EBUSY)
+        abandon_ring(uring);
+    reap(uring);
+}
+
+static void start_write(struct mmrec_uring *uring, struct mmrec_buffer *buffer)
+{
+    while (uring->in_flight == RING_ENTRIES)
+        submit(uring, 1);
+    struct io_uring_sqe *entry = uring->failed ? NULL : io_uring_get_sqe(&uring->ring);
+    if (!entry) {
+        uring->store->header->facts &= ~(uint32_t)MMREC_FACT_IO_URING;
+        mmrec_store_write(uring->store, buffer, uring->store->profile.kept);
+        return;
+    }
+    struct request *request = uring->requests;
+    while (request->buffer)
+        request++;
+    *request = (struct request){buffer, goes_direct(uring, buffer->shared)};
+    uring->in_flight++;
+    uring->direct_in_flight += request->direct;
+    io_uring_prep_write(entry, request->direct ? uring->direct_profile : uring->store->profile.kept,
+                        buffer->bytes, buffer->shared->size, buffer->shared->offset);
+    io_uring_sqe_set_data(entry, request);
+}
+
+bool mmrec_uring_poll(struct mmrec_uring *uring)
+{
+    reap(uring);
+    for (struct mmrec_buffer *buffer = mmrec_pool_dequeue(uring->pool), *next; buffer;
+         buffer = next) {
+        next = buffer->next;
+        start_write(uring, buffer);
+    }
+    if (uring->in_flight && io_uring_sq_ready(&uring->ring))
+        submit(uring, 0);
+    return uring->in_flight;
+}
+
+void mmrec_uring_drain(struct mmrec_uring *uring)
+{
+    while (mmrec_uring_poll(uring))
+        submit(uring, 1);
+    uring->allocated = 0;
+}
