@@ -22,6 +22,9 @@ enum {
     LONGEST_BASELINE = 1 << 28,
 };
 
+/* So that a fast read always fits the 48 bits of an event. */
+#define LAST_EXTRAPOLATED_TIME ((UINT64_C(1) << 48) - (UINT64_C(1) << 40))
+
 uint64_t mmrec_monotonic_now(void)
 {
     struct timespec now;
@@ -57,7 +60,11 @@ bool mmrec_clock_tsc_is_trusted(void)
 
 void mmrec_clock_init(struct mmrec_clock *clock, uint64_t origin, bool use_tsc)
 {
-    *clock = (struct mmrec_clock){.origin = origin, .use_tsc = use_tsc};
+    mmrec_clock_trip(clock);
+    clock->base_ticks = clock->base_time = clock->scale = clock->trusted_span = 0;
+    clock->reference_ticks = clock->reference_time = clock->latest = 0;
+    clock->origin = origin;
+    clock->use_tsc = use_tsc;
 }
 
 uint64_t mmrec_clock_peek(const struct mmrec_clock *clock)
@@ -66,7 +73,7 @@ uint64_t mmrec_clock_peek(const struct mmrec_clock *clock)
     return now > clock->origin ? now - clock->origin : 0;
 }
 
-void mmrec_clock_tie(struct mmrec_clock *clock, uint64_t ticks, uint64_t time)
+static void measure_rate(struct mmrec_clock *clock, uint64_t ticks, uint64_t time)
 {
     uint64_t baseline = ticks - clock->reference_ticks;
     uint64_t elapsed = time - clock->reference_time;
@@ -79,9 +86,37 @@ void mmrec_clock_tie(struct mmrec_clock *clock, uint64_t ticks, uint64_t time)
         clock->scale = (elapsed << 32) / baseline;
         clock->trusted_span = baseline / 2 < LONGEST_SPAN ? baseline / 2 : LONGEST_SPAN;
     }
-    clock->base_ticks = ticks;
-    clock->base_time = time;
-    clock->span = clock->trusted_span;
+}
+
+static uint64_t advance(struct mmrec_clock *clock, uint64_t time, uint64_t passed)
+{
+    return clock->latest = time > passed ? time : passed + 1;
+}
+
+/* The latest time that a read can have given, up to ticks. */
+static uint64_t reach(const struct mmrec_clock *clock, uint64_t ticks)
+{
+    uint64_t distance = ticks - clock->base_ticks;
+    if (distance > clock->trusted_span)
+        distance = clock->trusted_span;
+    uint64_t time = clock->base_time + (distance * clock->scale >> 32);
+    return time > clock->latest ? time : clock->latest;
+}
+
+uint64_t mmrec_clock_tie(struct mmrec_clock *clock, uint64_t before, uint64_t time, uint64_t after)
+{
+    uint64_t passed = reach(clock, before);
+    bool is_usable = after - before <= WIDEST_TIE && time < LAST_EXTRAPOLATED_TIME;
+    uint64_t ticks = before + (after - before) / 2;
+    if (is_usable)
+        measure_rate(clock, ticks, time);
+    time = advance(clock, time, passed);
+    if (is_usable) {
+        clock->base_ticks = ticks;
+        clock->base_time = time;
+    }
+    atomic_store(&clock->span, is_usable ? clock->trusted_span : 0);
+    return time;
 }
 
 uint64_t mmrec_clock_synchronize(struct mmrec_clock *clock)
@@ -90,12 +125,8 @@ uint64_t mmrec_clock_synchronize(struct mmrec_clock *clock)
     if (clock->use_tsc) {
         uint64_t before = __builtin_ia32_rdtsc();
         uint64_t time = mmrec_clock_peek(clock);
-        uint64_t width = __builtin_ia32_rdtsc() - before;
-        clock->span = 0;
-        if (width <= WIDEST_TIE)
-            mmrec_clock_tie(clock, before + width / 2, time);
-        return time;
+        return mmrec_clock_tie(clock, before, time, __builtin_ia32_rdtsc());
     }
 #endif
-    return mmrec_clock_peek(clock);
+    return advance(clock, mmrec_clock_peek(clock), clock->latest);
 }

@@ -11,6 +11,7 @@
 #ifndef MMREC_CLOCK_H
 #define MMREC_CLOCK_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -22,13 +23,14 @@
 
 /* One thread's view of the clock. Not reentrant. */
 struct mmrec_clock {
-    uint64_t span; /* 0 while there is nothing to extrapolate from */
+    _Atomic uint64_t span; /* 0 makes the next read synchronize */
     uint64_t base_ticks;
     uint64_t base_time;
     uint64_t scale; /* nanoseconds per tick, times 2^32 */
     uint64_t trusted_span;
     uint64_t reference_ticks;
     uint64_t reference_time;
+    uint64_t latest; /* the result of the last synchronization */
     uint64_t origin;
     bool use_tsc;
 };
@@ -41,14 +43,21 @@ bool mmrec_clock_tsc_is_trusted(void);
 /* The clock will give nanoseconds since origin, a CLOCK_MONOTONIC time. */
 void mmrec_clock_init(struct mmrec_clock *clock, uint64_t origin, bool use_tsc);
 
-/* Asks the kernel's clock, and renews the extrapolation. */
+/* Asks the kernel's clock, and renews the extrapolation. The result is later than every reading
+ * before it: equal times would leave nesting ambiguous. */
 uint64_t mmrec_clock_synchronize(struct mmrec_clock *clock);
 
 /* Asks the kernel's clock and changes nothing, so it may interrupt the other functions. */
 uint64_t mmrec_clock_peek(const struct mmrec_clock *clock);
 
-/* Renews the extrapolation from a simultaneous reading of both clocks. */
-void mmrec_clock_tie(struct mmrec_clock *clock, uint64_t ticks, uint64_t time);
+/* The arithmetic of synchronize. The kernel's clock said time between the two readings of ticks. */
+uint64_t mmrec_clock_tie(struct mmrec_clock *clock, uint64_t before, uint64_t time, uint64_t after);
+
+/* Makes the next fast read fail. Other threads and signal handlers may call this. */
+static inline void mmrec_clock_trip(struct mmrec_clock *clock)
+{
+    atomic_store(&clock->span, 0);
+}
 
 static inline bool mmrec_clock_convert(const struct mmrec_clock *clock, uint64_t ticks,
                                        uint64_t *time)
@@ -56,14 +65,15 @@ static inline bool mmrec_clock_convert(const struct mmrec_clock *clock, uint64_t
     /* A TSC that went backward wraps to a huge distance. */
     uint64_t distance = ticks - clock->base_ticks;
     *time = clock->base_time + (distance * clock->scale >> 32);
-    return distance < clock->span;
+    atomic_signal_fence(memory_order_seq_cst); /* a trip before the reading of ticks is seen */
+    return distance < atomic_load_explicit(&clock->span, memory_order_relaxed);
 }
 
-/* The fast read. False means that the caller has to synchronize. */
+/* The fast read, for a clock that uses the TSC. False means that the caller has to synchronize. */
 static inline bool mmrec_clock_extrapolate(const struct mmrec_clock *clock, uint64_t *time)
 {
 #if MMREC_HAVE_TSC
-    return clock->span && mmrec_clock_convert(clock, __builtin_ia32_rdtsc(), time);
+    return mmrec_clock_convert(clock, __builtin_ia32_rdtsc(), time);
 #else
     (void)clock;
     (void)time;

@@ -32,12 +32,11 @@ uint64_t mmrec_counter_shared_time(const struct mmrec_counter *counter)
 void mmrec_meter_init(struct mmrec_meter *meter, const struct mmrec_counter *counter)
 {
     mmrec_clock_init(&meter->clock, counter->origin, counter->use_tsc);
-    meter->last = 0;
 }
 
 uint64_t mmrec_meter_read_slowly(struct mmrec_meter *meter)
 {
-    return mmrec_meter_advance(meter, mmrec_clock_synchronize(&meter->clock));
+    return mmrec_clock_synchronize(&meter->clock);
 }
 
 uint64_t mmrec_meter_peek(const struct mmrec_meter *meter)

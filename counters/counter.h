@@ -19,7 +19,6 @@ struct mmrec_counter {
 
 struct mmrec_meter {
     struct mmrec_clock clock;
-    uint64_t last;
 };
 
 /* A NULL name means wall time. Returns 0, or a negative errno with a message in error. */
@@ -36,27 +35,23 @@ uint64_t mmrec_meter_read_slowly(struct mmrec_meter *meter);
 /* For a signal handler that interrupted a read of the same meter. */
 uint64_t mmrec_meter_peek(const struct mmrec_meter *meter);
 
-/* Makes a reading later than the one before it. Equal times would leave nesting ambiguous. */
-static inline uint64_t mmrec_meter_advance(struct mmrec_meter *meter, uint64_t time)
+/* Whether mmrec_meter_read_quickly may be called. */
+static inline bool mmrec_meter_is_quick(const struct mmrec_meter *meter)
 {
-    return meter->last = time > meter->last ? time : meter->last + 1;
+    return meter->clock.use_tsc;
 }
 
-/* A read that calls nothing. False means that the caller has to use mmrec_meter_read. */
-static inline bool mmrec_meter_read_quickly(struct mmrec_meter *meter, uint64_t *now)
+/* A read that calls nothing, and whose result fits in 48 bits. False means that the caller has to
+ * read slowly. */
+static inline bool mmrec_meter_read_quickly(const struct mmrec_meter *meter, uint64_t *now)
 {
-    uint64_t time;
-    if (__builtin_expect(!mmrec_clock_extrapolate(&meter->clock, &time), 0))
-        return false;
-    *now = mmrec_meter_advance(meter, time);
-    return true;
+    return mmrec_clock_extrapolate(&meter->clock, now);
 }
 
-/* Never goes backward. */
-static inline uint64_t mmrec_meter_read(struct mmrec_meter *meter)
+/* Makes quick reads fail until the next slow one. Other threads and signal handlers may call it. */
+static inline void mmrec_meter_trip(struct mmrec_meter *meter)
 {
-    uint64_t now;
-    return mmrec_meter_read_quickly(meter, &now) ? now : mmrec_meter_read_slowly(meter);
+    mmrec_clock_trip(&meter->clock);
 }
 
 #endif

@@ -28,16 +28,11 @@ static inline bool mmrec_cursor_has_room(const struct mmrec_cursor *cursor, uint
     return cursor->filled + size <= cursor->capacity;
 }
 
-static inline unsigned char *mmrec_cursor_at(const struct mmrec_cursor *cursor)
+static inline void mmrec_cursor_commit(struct mmrec_cursor *cursor, uint32_t filled)
 {
-    return cursor->payload + cursor->filled;
-}
-
-static inline void mmrec_cursor_commit(struct mmrec_cursor *cursor, uint32_t size)
-{
-    cursor->filled += size;
+    cursor->filled = filled;
     /* The bytes, before the count that tells a flush or a reader of the side file about them. */
-    atomic_store_explicit(cursor->published, cursor->filled, memory_order_release);
+    atomic_store_explicit(cursor->published, filled, memory_order_release);
 }
 
 #endif

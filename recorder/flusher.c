@@ -6,6 +6,7 @@
 
 #include <errno.h>
 
+#include "recorder/settle.h"
 #include "recorder/uring.h"
 
 #define POLL_INTERVAL MMREC_MILLISECOND
@@ -34,7 +35,7 @@ static int carry_out(struct mmrec_flusher *flusher, enum mmrec_order order)
     mmrec_pool_write_queue(flusher->pool);
     if (order == MMREC_ORDER_RETIRE)
         return 0;
-    return mmrec_store_settle(flusher->pool->store, order == MMREC_ORDER_CLOSE,
+    return mmrec_settle(flusher->pool->store, order == MMREC_ORDER_CLOSE,
                               flusher->close_time);
 }
 

@@ -46,8 +46,8 @@ unsigned char *mmrec_lane_append(struct mmrec_lane *lane, enum mm_stream stream,
     struct mmrec_cursor *cursor = &lane->cursors[stream];
     if (!mmrec_cursor_has_room(cursor, size) && !advance(lane, cursor))
         return NULL;
-    unsigned char *at = memcpy(mmrec_cursor_at(cursor), bytes, size);
-    mmrec_cursor_commit(cursor, size);
+    unsigned char *at = memcpy(cursor->payload + cursor->filled, bytes, size);
+    mmrec_cursor_commit(cursor, cursor->filled + size);
     return at;
 }
 
@@ -61,6 +61,7 @@ static bool defer(struct mmrec_lane *lane, const struct mmrec_group *group)
     } while (!atomic_compare_exchange_weak(&shared->deferred_size, &at, at + group->size));
     memcpy(shared->deferred + at, group->bytes, group->size);
     lane->deferred_groups++;
+    mmrec_meter_trip(&lane->meter);
     return true;
 }
 
@@ -78,16 +79,27 @@ static void store_deferred(struct mmrec_lane *lane)
     mmrec_system_restore_signals(&signals);
 }
 
+static uint64_t read_slowly(struct mmrec_lane *lane)
+{
+    /* A slow read undoes a trip, so the causes of one are looked at after it. */
+    uint64_t now = mmrec_meter_read_slowly(&lane->meter);
+    while (lane->shared->deferred_size) {
+        store_deferred(lane);
+        now = mmrec_meter_read_slowly(&lane->meter);
+    }
+    if (!lane->serial)
+        mmrec_meter_trip(&lane->meter);
+    return now;
+}
+
 uint64_t mmrec_lane_now(struct mmrec_lane *lane, bool entered)
 {
     if (!entered)
         return mmrec_meter_peek(&lane->meter);
-    uint64_t now = mmrec_meter_read(&lane->meter);
-    while (MMREC_UNLIKELY(mmrec_lane_has_deferred(lane))) {
-        store_deferred(lane);
-        now = mmrec_meter_read_slowly(&lane->meter);
-    }
-    mmrec_lane_note_time(lane, now);
+    uint64_t now;
+    if (!mmrec_meter_is_quick(&lane->meter) || !mmrec_meter_read_quickly(&lane->meter, &now))
+        now = read_slowly(lane);
+    atomic_store_explicit(&lane->shared->last_time, now, memory_order_relaxed);
     return now;
 }
 

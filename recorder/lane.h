@@ -2,13 +2,17 @@
  * and its stack of open scopes. Lanes outlive their threads and are reused.
  *
  * Only a signal handler can compete for a lane. One that finds it busy leaves its events in the
- * lane's deferred list, and they are stored ahead of the next event that ends after them. */
+ * lane's deferred list, and they are stored ahead of the next event that ends after them.
+ *
+ * Whatever needs the thread's attention (deferred events, a close, a fork) also trips its meter.
+ * So the test that the clock needs anyway is the only one that the fast path makes for them. */
 #ifndef MMREC_LANE_H
 #define MMREC_LANE_H
 
 #include "recorder/cursor.h"
 
 enum {
+    MMREC_SITE_VALUE_BITS = 40,
     MMREC_CACHED_TEXTS = 256,
     MMREC_LONGEST_CACHED_TEXT = 116,
 };
@@ -23,8 +27,8 @@ struct mmrec_cached_text {
 struct mmrec_lane {
     _Atomic uintptr_t busy;  /* the stack address of the call that is using it, or 0 */
     _Atomic uint32_t serial; /* the profiler's, or 0 once that is closed */
-    uint32_t open_serial;    /* what it was before that */
     uint32_t thread;
+    uint64_t site_tag; /* the profiler's serial, as the cache of a site has it */
     uint64_t scope_kind;
     struct mmrec_side_lane *shared;
     struct mmrec_meter meter;
@@ -88,17 +92,6 @@ static inline void mmrec_lane_leave(struct mmrec_lane *lane)
 {
     atomic_signal_fence(memory_order_seq_cst); /* every use of the lane, before the flag */
     atomic_store_explicit(&lane->busy, 0, memory_order_relaxed);
-}
-
-static inline bool mmrec_lane_has_deferred(const struct mmrec_lane *lane)
-{
-    atomic_signal_fence(memory_order_seq_cst); /* the reading of the meter, before this look */
-    return atomic_load_explicit(&lane->shared->deferred_size, memory_order_relaxed);
-}
-
-static inline void mmrec_lane_note_time(struct mmrec_lane *lane, uint64_t now)
-{
-    atomic_store_explicit(&lane->shared->last_time, now, memory_order_relaxed);
 }
 
 /* The time for an event. With the lane entered, all that was deferred before it is stored first. */

@@ -36,7 +36,8 @@ static struct mmrec_lane *create(struct mmrec_profiler *profiler, bool is_shared
     }
     lane->shared = (void *)bytes;
     lane->profiler = profiler;
-    lane->serial = lane->open_serial = profiler->serial;
+    lane->serial = profiler->serial;
+    lane->site_tag = (uint64_t)profiler->serial << MMREC_SITE_VALUE_BITS;
     lane->scope_kind = profiler->words.ids[MMREC_WORD_SCOPE];
     lane->is_shared = is_shared;
     lane->lock = 1;
@@ -156,8 +157,10 @@ void mmrec_lane_unlock_shared(struct mmrec_lane *lane)
 
 void mmrec_lanes_close(struct mmrec_profiler *profiler)
 {
-    for (struct mmrec_lane *lane = profiler->lanes; lane; lane = lane->next_of_profiler)
+    for (struct mmrec_lane *lane = profiler->lanes; lane; lane = lane->next_of_profiler) {
         lane->serial = 0;
+        mmrec_meter_trip(&lane->meter);
+    }
 }
 
 void mmrec_lanes_destroy(struct mmrec_profiler *profiler)

@@ -14,6 +14,7 @@ recorder_core_sources = counters_sources + files(
   'pool.c',
   'process.c',
   'profiler.c',
+  'settle.c',
   'side.c',
   'store.c',
   'strings.c',
@@ -26,7 +27,7 @@ recorder_core_sources = counters_sources + files(
 recorder_macro_sources = files('scope.c', 'session.c', 'site.c', 'warning.c')
 recorder_needs = [threads, liburing]
 
-recorder_core = static_library('mmrec_core', recorder_core_sources,
+recorder_core = static_library('mmrec_core', recorder_core_sources, 'overlay.c', 'salvage.c',
   c_args: strict_warnings,
   dependencies: recorder_needs,
   gnu_symbol_visibility: 'hidden',
@@ -53,7 +54,7 @@ libmmrec = both_libraries('mmrec', recorder_macro_sources,
     '-Wl,-z,now',
   ),
   link_depends: 'libmmrec.map',
-  objects: recorder_core.extract_all_objects(recursive: false),
+  objects: recorder_core.extract_objects(recorder_core_sources),
   version: meson.project_version(),
 )
 mmrec_dep = declare_dependency(include_directories: '.', link_with: libmmrec.get_shared_lib())

@@ -1,11 +1,13 @@
-/* Begins and ends the macros' scopes. This is the path that has to cost little more than rdtsc.
+/* Begins and ends the macros' scopes. This is the path that has to cost little more than rdtsc,
+ * which does not overlap with other work, so the two quick functions count their instructions.
  *
- * The caller holds a scope's start and its token, which is all that its event needs:
+ * The caller holds a scope's start and its token, which is all that its event needs. The lane's
+ * stack repeats the outermost scopes, for when their ends never come: after a crash, a longjmp or
+ * a stop. The token of a scope in a frame is its string id, and its start finds the frame. That of
+ * any other scope says more:
  *
  *     | 63  depth  44 | 43  low bits of the profiler's serial  38 | 37  string id  0 |
- *
- * The lane's stack repeats the outermost scopes, for when their ends never come: after a crash, a
- * longjmp or a stop. */
+ */
 #include "recorder/events.h"
 #include "recorder/session.h"
 #include "recorder/site.h"
@@ -14,7 +16,7 @@
 enum {
     ID_BITS = 38,
     SERIAL_BITS = 6,
-    /* The depth of a scope that is not on the stack. */
+    /* The depth of a scope that the stack does not even count. */
     UNSTACKED = (1 << (64 - ID_BITS - SERIAL_BITS)) - 1,
 };
 _Static_assert(MM_FIRST_DIRECT_ID + MMREC_LARGEST_STRING_STREAM < UINT64_C(1) << ID_BITS,
@@ -22,43 +24,47 @@ _Static_assert(MM_FIRST_DIRECT_ID + MMREC_LARGEST_STRING_STREAM < UINT64_C(1) <<
 
 static const struct mmrec_scope no_scope;
 
-static inline uint64_t place(const struct mmrec_lane *lane, uint32_t depth)
+static uint64_t frameless_token(const struct mmrec_lane *lane, uint32_t depth, mmrec_string id)
 {
-    return (uint64_t)depth << SERIAL_BITS | lane->open_serial % (1 << SERIAL_BITS);
+    return ((uint64_t)depth << SERIAL_BITS | lane->profiler->serial % (1 << SERIAL_BITS))
+               << ID_BITS |
+           id;
 }
 
-static inline mmrec_string id_of(struct mmrec_scope scope)
+static inline uint32_t open_scopes(const struct mmrec_side_lane *shared)
 {
-    return scope.token & ((UINT64_C(1) << ID_BITS) - 1);
+    return atomic_load_explicit(&shared->depth, memory_order_relaxed);
 }
 
-static inline uint32_t depth_of(struct mmrec_scope scope)
-{
-    return (uint32_t)(scope.token >> (ID_BITS + SERIAL_BITS));
-}
-
-static inline uint32_t open_scopes(const struct mmrec_lane *lane)
-{
-    return atomic_load_explicit(&lane->shared->depth, memory_order_relaxed);
-}
-
-static inline void set_open_scopes(struct mmrec_lane *lane, uint32_t depth)
+static inline void set_open_scopes(struct mmrec_side_lane *shared, uint32_t depth)
 {
     /* The frame before the depth that covers it, and an event before the depth that drops it. */
-    atomic_store_explicit(&lane->shared->depth, depth, memory_order_release);
+    atomic_store_explicit(&shared->depth, depth, memory_order_release);
 }
 
-static inline struct mmrec_scope push(struct mmrec_lane *lane, uint32_t depth, mmrec_string id,
-                                      uint64_t start)
+static inline uint64_t frame_start(const struct mmrec_side_lane *shared, uint32_t depth)
 {
-    if (MMREC_LIKELY(depth < MMREC_MOST_FRAMES)) {
-        struct mmrec_side_frame *frame = &lane->shared->frames[depth];
-        atomic_store_explicit(&frame->id, id, memory_order_relaxed);
-        atomic_store_explicit(&frame->start, start, memory_order_relaxed);
-    }
-    if (MMREC_LIKELY(depth < UNSTACKED))
-        set_open_scopes(lane, depth + 1);
-    return (struct mmrec_scope){start, place(lane, depth) << ID_BITS | id};
+    return atomic_load_explicit(&shared->frames[depth].start, memory_order_relaxed);
+}
+
+static inline struct mmrec_scope push_frame(struct mmrec_side_lane *shared, uint32_t depth,
+                                            mmrec_string id, uint64_t start)
+{
+    atomic_store_explicit(&shared->frames[depth].id, id, memory_order_relaxed);
+    atomic_store_explicit(&shared->frames[depth].start, start, memory_order_relaxed);
+    set_open_scopes(shared, depth + 1);
+    return (struct mmrec_scope){start, id};
+}
+
+static struct mmrec_scope push(struct mmrec_lane *lane, bool entered, mmrec_string id)
+{
+    uint64_t start = mmrec_lane_now(lane, entered);
+    uint32_t depth = entered ? open_scopes(lane->shared) : UNSTACKED;
+    if (depth < MMREC_MOST_FRAMES)
+        return push_frame(lane->shared, depth, id, start);
+    if (depth < UNSTACKED)
+        set_open_scopes(lane->shared, depth + 1);
+    return (struct mmrec_scope){start, frameless_token(lane, depth, id)};
 }
 
 /* Leaves the lane, if it was entered. */
@@ -68,37 +74,39 @@ static struct mmrec_scope begin(struct mmrec_lane *lane, bool entered, mmrec_str
     if (id == MMREC_NO_STRING)
         mmrec_lane_lose(lane);
     else
-        scope = push(lane, entered ? open_scopes(lane) : UNSTACKED, id,
-                     mmrec_lane_now(lane, entered));
+        scope = push(lane, entered, id);
     if (entered)
         mmrec_lane_leave(lane);
     return scope;
 }
 
-__attribute__((noinline)) static struct mmrec_scope begin_slowly(struct mmrec_site *site,
-                                                                 uintptr_t stack)
+__attribute__((noinline)) static struct mmrec_scope begin_slowly(struct mmrec_site *site)
 {
     struct mmrec_lane *lane = mmrec_session_lane();
     if (!lane)
         return no_scope;
-    bool entered = mmrec_lane_enter(lane, stack);
+    bool entered = mmrec_lane_enter(lane, MMREC_STACK_ADDRESS());
     return begin(lane, entered, mmrec_site_label(site, lane, entered));
 }
 
 struct mmrec_scope mmrec_scope_begin(struct mmrec_site *site)
 {
-    struct mmrec_lane *lane = mmrec_session_open_lane();
-    mmrec_string id;
-    if (MMREC_UNLIKELY(!lane || mmrec_lane_is_busy(lane) || !mmrec_site_lookup(site, lane, &id)))
-        return begin_slowly(site, MMREC_STACK_ADDRESS());
+    struct mmrec_lane *lane = mmrec_thread.quick_lane;
+    if (MMREC_UNLIKELY(!lane || mmrec_lane_is_busy(lane)))
+        return begin_slowly(site);
 
     mmrec_lane_occupy(lane, MMREC_STACK_ADDRESS());
-    uint32_t depth = open_scopes(lane);
+    struct mmrec_side_lane *shared = lane->shared;
+    mmrec_string id;
     uint64_t start;
-    if (MMREC_UNLIKELY(depth >= MMREC_MOST_FRAMES ||
-                       !mmrec_meter_read_quickly(&lane->meter, &start)))
-        return begin(lane, true, id);
-    struct mmrec_scope scope = push(lane, depth, id, start);
+    uint32_t depth;
+    if (MMREC_UNLIKELY(!mmrec_site_lookup(site, lane, &id) ||
+                       !mmrec_meter_read_quickly(&lane->meter, &start) ||
+                       (depth = open_scopes(shared)) >= MMREC_MOST_FRAMES)) {
+        mmrec_lane_leave(lane);
+        return begin_slowly(site);
+    }
+    struct mmrec_scope scope = push_frame(shared, depth, id, start);
     mmrec_lane_leave(lane);
     return scope;
 }
@@ -138,68 +146,72 @@ struct mmrec_scope mmrec_scope_begin_number(const char *label, int64_t number)
     return begin_texts((const char *const[]){label, first}, 2, MMREC_STACK_ADDRESS());
 }
 
-/* A scope is not on the stack if it began on another thread or in an earlier recording, or if it
- * was ended as unfinished when one around it ended. */
-static inline bool is_on_stack(const struct mmrec_lane *lane, struct mmrec_scope scope)
+/* Finds a scope's depth. There is none if it began on another thread or in an earlier recording,
+ * or if it was ended as unfinished when a scope around it ended. */
+static bool locate(const struct mmrec_lane *lane, struct mmrec_scope scope, mmrec_string id,
+                   uint32_t *depth)
 {
-    uint32_t depth = depth_of(scope);
-    return scope.token >> ID_BITS == place(lane, depth) && depth < open_scopes(lane) &&
-           (MMREC_UNLIKELY(depth >= MMREC_MOST_FRAMES) ||
-            atomic_load_explicit(&lane->shared->frames[depth].start, memory_order_relaxed) ==
-                scope.start);
+    uint32_t open = open_scopes(lane->shared);
+    if (scope.token != id) {
+        *depth = (uint32_t)(scope.token >> (ID_BITS + SERIAL_BITS));
+        return scope.token == frameless_token(lane, *depth, id) &&
+               (*depth < open || *depth == UNSTACKED);
+    }
+    for (*depth = open < MMREC_MOST_FRAMES ? open : MMREC_MOST_FRAMES; (*depth)--;)
+        if (frame_start(lane->shared, *depth) == scope.start &&
+            lane->shared->frames[*depth].id == id)
+            return true;
+    return false;
 }
 
-/* Leaves the lane, if it was entered. */
-__attribute__((noinline)) static void end(struct mmrec_lane *lane, bool entered,
-                                          struct mmrec_scope scope)
+__attribute__((noinline)) static void end_slowly(struct mmrec_scope scope)
 {
-    bool is_stacked = is_on_stack(lane, scope);
-    if (is_stacked || scope.token >> ID_BITS == place(lane, UNSTACKED)) {
-        uint64_t now = mmrec_lane_now(lane, entered);
-        now = now > scope.start ? now : scope.start;
-        if (is_stacked && entered)
-            mmrec_lane_unwind(lane, depth_of(scope) + 1, now);
-        struct mmrec_event event = {lane->scope_kind, id_of(scope), MMREC_THIS_THREAD};
-        mmrec_events_record(lane, entered,
-                            &(struct mmrec_record){MMREC_TYPE_INTERVAL, event, scope.start, now});
-        if (is_stacked)
-            set_open_scopes(lane, depth_of(scope));
-    }
+    struct mmrec_lane *lane = mmrec_session_open_lane();
+    mmrec_string id = scope.token & ((UINT64_C(1) << ID_BITS) - 1);
+    uint32_t depth;
+    if (!lane || !id || !locate(lane, scope, id, &depth))
+        return;
+
+    bool entered = mmrec_lane_enter(lane, MMREC_STACK_ADDRESS());
+    uint64_t now = mmrec_lane_now(lane, entered);
+    now = now > scope.start ? now : scope.start;
+    if (entered && depth != UNSTACKED)
+        mmrec_lane_unwind(lane, depth + 1, now);
+    struct mmrec_event event = {lane->scope_kind, id, MMREC_THIS_THREAD};
+    mmrec_events_record(lane, entered,
+                        &(struct mmrec_record){MMREC_TYPE_INTERVAL, event, scope.start, now});
+    if (depth != UNSTACKED)
+        set_open_scopes(lane->shared, depth);
     if (entered)
         mmrec_lane_leave(lane);
 }
 
-__attribute__((noinline)) static void end_in_busy_lane(struct mmrec_lane *lane,
-                                                       struct mmrec_scope scope, uintptr_t stack)
-{
-    end(lane, mmrec_lane_enter(lane, stack), scope);
-}
-
 void mmrec_scope_end(struct mmrec_scope scope)
 {
-    struct mmrec_lane *lane = mmrec_session_open_lane();
-    if (MMREC_UNLIKELY(!lane || !scope.token))
-        return;
-    if (MMREC_UNLIKELY(mmrec_lane_is_busy(lane))) {
-        end_in_busy_lane(lane, scope, MMREC_STACK_ADDRESS());
+    struct mmrec_lane *lane = mmrec_thread.quick_lane;
+    if (MMREC_UNLIKELY(!lane || mmrec_lane_is_busy(lane))) {
+        end_slowly(scope);
         return;
     }
 
     mmrec_lane_occupy(lane, MMREC_STACK_ADDRESS());
+    struct mmrec_side_lane *shared = lane->shared;
     struct mmrec_cursor *events = &lane->cursors[MM_STREAM_EVENTS];
-    uint32_t depth = depth_of(scope);
     uint64_t now;
-    if (MMREC_UNLIKELY(!mmrec_meter_read_quickly(&lane->meter, &now) || now > MM_LAST_TIME ||
-                       mmrec_lane_has_deferred(lane) || depth + 1 != open_scopes(lane) ||
-                       !is_on_stack(lane, scope) ||
+    uint32_t depth;
+    if (MMREC_UNLIKELY(!mmrec_meter_read_quickly(&lane->meter, &now) ||
+                       (depth = open_scopes(shared) - 1) >= MMREC_MOST_FRAMES ||
+                       frame_start(shared, depth) != scope.start || now < scope.start ||
                        !mmrec_cursor_has_room(events, MMREC_EVENT_SIZE))) {
-        end(lane, true, scope);
+        mmrec_lane_leave(lane);
+        end_slowly(scope);
         return;
     }
-    mmrec_lane_note_time(lane, now);
-    mmrec_event_encode(mmrec_cursor_at(events), lane->scope_kind, id_of(scope), lane->thread,
+    uint32_t filled = events->filled;
+    mmrec_event_encode(events->payload + filled, lane->scope_kind, scope.token, lane->thread,
                        scope.start, now);
-    mmrec_cursor_commit(events, MMREC_EVENT_SIZE);
-    set_open_scopes(lane, depth);
+    mmrec_cursor_commit(events, filled + MMREC_EVENT_SIZE);
+    atomic_store_explicit(&shared->last_time, now, memory_order_relaxed);
+    set_open_scopes(shared, depth);
     mmrec_lane_leave(lane);
 }

@@ -241,6 +241,7 @@ struct mmrec_lane *mmrec_session_attach(void)
         mmrec_profiler_add_lost(profiler, 1);
     } else if (lane != mmrec_thread.session_lane) {
         mmrec_thread.session_lane = lane;
+        mmrec_thread.quick_lane = mmrec_meter_is_quick(&lane->meter) ? lane : NULL;
         record_system_name(lane);
     }
     process->session_users--;

@@ -141,6 +141,27 @@ int mmrec_side_visit_extents(const struct mmrec_side_view *view, enum mm_stream 
     return result ? result : mmrec_side_visit_lanes(view, visit_own_buffer, &search);
 }
 
+static uint64_t unannounced(const struct mmrec_side_buffer *buffers, size_t count, uint64_t capacity)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += atomic_load(&buffers[i].state) == MMREC_BUFFER_TAKEN ? capacity : 0;
+    return total;
+}
+
+static int add_unannounced(void *context, const struct mmrec_side_lane *lane)
+{
+    *(uint64_t *)context += unannounced(lane->own, MM_STREAM_COUNT, MMREC_OWN_BUFFER_SIZE);
+    return 0;
+}
+
+uint64_t mmrec_side_unannounced(const struct mmrec_side_view *view)
+{
+    uint64_t total = unannounced(view->header->pages, MMREC_MOST_PAGES, MMREC_PAGE_SIZE);
+    mmrec_side_visit_lanes(view, add_unannounced, &total);
+    return total;
+}
+
 const unsigned char *mmrec_side_last_event(const struct mmrec_side_view *view,
                                            const struct mmrec_side_lane *lane)
 {

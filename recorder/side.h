@@ -132,6 +132,9 @@ int mmrec_side_visit_lanes(const struct mmrec_side_view *view, mmrec_lane_visito
 int mmrec_side_visit_extents(const struct mmrec_side_view *view, enum mm_stream stream,
                              mmrec_extent_visitor *visit, void *context);
 
+/* How many bytes threads may have reserved without having said so yet. */
+uint64_t mmrec_side_unannounced(const struct mmrec_side_view *view);
+
 /* The last event in a lane's current buffer, or NULL. */
 const unsigned char *mmrec_side_last_event(const struct mmrec_side_view *view,
                                            const struct mmrec_side_lane *lane);

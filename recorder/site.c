@@ -8,7 +8,7 @@
 /* Returns the value that the site now has, which is another thread's if that came first. */
 static uint64_t publish(struct mmrec_site *site, const struct mmrec_lane *lane, uint64_t value)
 {
-    uint64_t wanted = (uint64_t)lane->open_serial << MMREC_SITE_VALUE_BITS | value;
+    uint64_t wanted = lane->site_tag | value;
     uint64_t cache = __atomic_load_n(&site->cache, __ATOMIC_RELAXED), found;
     while (!mmrec_site_lookup(site, lane, &found))
         if (__atomic_compare_exchange_n(&site->cache, &cache, wanted, false, __ATOMIC_RELEASE,

@@ -7,18 +7,13 @@
 
 #include "recorder/lane.h"
 
-enum {
-    MMREC_SITE_VALUE_BITS = 40
-};
-
 /* False at the site's first use in the lane's profiler. */
 static inline bool mmrec_site_lookup(const struct mmrec_site *site, const struct mmrec_lane *lane,
                                      uint64_t *value)
 {
     /* Pairs with the release that published it: the string is stored before events name it. */
-    uint64_t cache = __atomic_load_n(&site->cache, __ATOMIC_ACQUIRE);
-    *value = cache & ((UINT64_C(1) << MMREC_SITE_VALUE_BITS) - 1);
-    return cache >> MMREC_SITE_VALUE_BITS == lane->open_serial;
+    *value = __atomic_load_n(&site->cache, __ATOMIC_ACQUIRE) ^ lane->site_tag;
+    return *value >> MMREC_SITE_VALUE_BITS == 0;
 }
 
 /* The id of the site's label, stored on first use; or MMREC_NO_STRING. */

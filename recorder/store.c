@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "recorder/head.h"
-#include "recorder/trailer.h"
 
 /* Kept clear of a size limit, for the trailer. */
 enum {
@@ -152,59 +151,4 @@ void mmrec_store_write(struct mmrec_store *store, struct mmrec_buffer *buffer, i
     } else {
         mmrec_buffer_release(buffer);
     }
-}
-
-struct settling {
-    int profile;
-    unsigned char *image;
-};
-
-static int write_bytes(void *context, const unsigned char *bytes, size_t size, uint64_t offset)
-{
-    const struct settling *settling = context;
-    return mmrec_system_write(settling->profile, bytes, size, offset);
-}
-
-static int write_extent(void *context, const struct mmrec_held_extent *extent)
-{
-    const struct settling *settling = context;
-    mmrec_side_copy_extent(extent, settling->image);
-    return write_bytes(context, settling->image, extent->size, extent->offset);
-}
-
-static int settle(const struct mmrec_side_view *view, struct settling *settling, bool close,
-                  uint64_t time)
-{
-    mmrec_frontier frontier = atomic_load(&view->header->frontier);
-    int error = mmrec_system_truncate(settling->profile, mmrec_frontier_file(frontier));
-    /* Threads may still be adding to their buffers. Each stream names only what is already in the
-     * streams after it here, so in this order nothing that is named is missed. */
-    static const enum mm_stream order[] = {MM_STREAM_EVENTS, MM_STREAM_INDEX, MM_STREAM_STRINGS};
-    for (size_t i = 0; !error && i < MM_STREAM_COUNT; i++)
-        error = mmrec_side_visit_extents(view, order[i], write_extent, settling);
-    if (error || !close)
-        return error;
-    int64_t size = mmrec_trailer_write(view, &(struct mmrec_ending){frontier, time, true},
-                                       &(struct mmrec_sink){write_bytes, settling});
-    return size < 0 ? (int)size : 0;
-}
-
-int mmrec_store_settle(struct mmrec_store *store, bool close, uint64_t time)
-{
-    struct mmrec_side_view view;
-    int side = mmrec_file_get(&store->side);
-    int error = side < 0 ? side : mmrec_side_view_init(&view, side);
-    mmrec_file_put(side);
-    if (error)
-        return error;
-
-    struct settling settling = {mmrec_file_get(&store->profile), mmrec_system_map(MMREC_PAGE_SIZE)};
-    if (settling.profile < 0)
-        error = settling.profile;
-    else
-        error = settling.image ? settle(&view, &settling, close, time) : -ENOMEM;
-    mmrec_system_unmap(settling.image, MMREC_PAGE_SIZE);
-    mmrec_file_put(settling.profile);
-    mmrec_side_view_finish(&view);
-    return error;
 }

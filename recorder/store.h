@@ -55,9 +55,4 @@ bool mmrec_store_reserve(struct mmrec_store *store, struct mmrec_buffer *buffer,
 /* Writes a sealed buffer and releases it. After a failure it stays in the side file for good. */
 void mmrec_store_write(struct mmrec_store *store, struct mmrec_buffer *buffer, int profile);
 
-/* Writes the extents that the side file holds as they stand, and cuts the profile after the last.
- * With close set it adds the trailer, with open scopes ending at time. No thread may be reserving
- * or writing meanwhile. */
-int mmrec_store_settle(struct mmrec_store *store, bool close, uint64_t time);
-
 #endif

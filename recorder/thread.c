@@ -43,7 +43,7 @@ static struct mmrec_lane *unlink_lane(struct mmrec_lane **link)
     struct mmrec_lane *lane = *link;
     *link = lane->next_of_thread;
     if (lane == mmrec_thread.session_lane)
-        mmrec_thread.session_lane = NULL;
+        mmrec_thread.session_lane = mmrec_thread.quick_lane = NULL;
     return lane;
 }
 
@@ -82,7 +82,7 @@ static void leave_profilers(void *unused)
 
 static void forget_parent(void)
 {
-    mmrec_thread.session_lane = mmrec_thread.lanes = NULL;
+    mmrec_thread.session_lane = mmrec_thread.quick_lane = mmrec_thread.lanes = NULL;
     followed_threads = mmrec_thread.is_followed;
 }
 

@@ -7,6 +7,7 @@
 
 struct mmrec_thread {
     struct mmrec_lane *session_lane; /* for the macros; it may have been closed since */
+    struct mmrec_lane *quick_lane;   /* the same, if its meter is quick */
     struct mmrec_lane *lanes;
     bool is_followed;
     bool is_inside; /* in recorder code that calls functions which the host may have hooked */

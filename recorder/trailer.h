@@ -11,14 +11,20 @@ struct mmrec_sink {
     void *context;
 };
 
-struct mmrec_ending {
-    mmrec_frontier frontier; /* where the trailer starts */
-    uint64_t time;           /* of the close, where all threads share a clock; or 0 */
-    bool complete;
+/* A trailer is written in two steps. Its events name strings, so where threads are still running,
+ * the caller copies the string extents between the two. */
+struct mmrec_trailer {
+    const struct mmrec_side_view *view;
+    struct mmrec_sink sink;
+    uint64_t offset; /* of the next page */
+    uint64_t lost;   /* events that the trailer had to leave out */
 };
 
-/* Returns the size of the profile with its trailer, or a negative errno. */
-int64_t mmrec_trailer_write(const struct mmrec_side_view *view, const struct mmrec_ending *ending,
-                            const struct mmrec_sink *sink);
+/* Open scopes end at the last time known, or at time if that is later. */
+int mmrec_trailer_write_events(struct mmrec_trailer *trailer, uint64_t time);
+
+/* frontier is where the trailer starts in the profile. */
+int mmrec_trailer_write_metadata(struct mmrec_trailer *trailer, mmrec_frontier frontier,
+                                 bool complete);
 
 #endif

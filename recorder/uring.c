@@ -2,12 +2,18 @@
  *
  * Whole pages go out with O_DIRECT into preallocated space, which costs no copy and evicts nothing
  * of the host's from the page cache. When the disk falls behind, the excess goes through the page
- * cache, so that a burst is not slowed to the speed of the disk. */
+ * cache, so that a burst is not slowed to the speed of the disk. On ext4 a cached write waits for
+ * the file's direct ones, so the two kinds then take turns:
+ *
+ *     wait for the disk -> copy the excess to the cache -> give the disk a window of pages -> ...
+ */
 #include "recorder/uring.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <liburing.h>
+
+#define WINDOW_GROWTH_INTERVAL (50 * MMREC_MILLISECOND)
 
 enum {
     RING_ENTRIES = 128,
@@ -30,6 +36,8 @@ struct mmrec_uring {
     uint64_t allocated;
     unsigned in_flight;
     unsigned direct_in_flight;
+    unsigned window; /* how many pages the disk is given at a time while it is behind */
+    uint64_t window_changed;
     struct request requests[RING_ENTRIES];
 };
 
@@ -46,6 +54,11 @@ static int start_ring(struct io_uring *ring)
     return io_uring_queue_init(RING_ENTRIES, ring, 0);
 }
 
+static unsigned widest_window(const struct mmrec_pool *pool)
+{
+    return (pool->limit + 7) / 8;
+}
+
 struct mmrec_uring *mmrec_uring_create(struct mmrec_pool *pool)
 {
     struct mmrec_uring *uring = mmrec_system_map(sizeof *uring);
@@ -56,6 +69,7 @@ struct mmrec_uring *mmrec_uring_create(struct mmrec_pool *pool)
     io_uring_ring_dontfork(&uring->ring);
     uring->pool = pool;
     uring->store = pool->store;
+    uring->window = widest_window(pool);
     uring->direct_profile = mmrec_file_reopen(&pool->store->profile, O_DIRECT);
     pool->store->header->facts |= MMREC_FACT_IO_URING;
     return uring;
@@ -90,7 +104,6 @@ static bool goes_direct(struct mmrec_uring *uring, const struct mmrec_side_buffe
 {
     return uring->direct_profile >= 0 && extent->size == MMREC_PAGE_SIZE &&
            extent->offset >= SMALLEST_DIRECT_PROFILE &&
-           uring->direct_in_flight < uring->pool->limit / 2 &&
            preallocate(uring, extent->offset + extent->size);
 }
 
@@ -164,13 +177,51 @@ static void start_write(struct mmrec_uring *uring, struct mmrec_buffer *buffer)
     io_uring_sqe_set_data(entry, request);
 }
 
+static unsigned length(const struct mmrec_buffer *list)
+{
+    unsigned count = 0;
+    for (; list; list = list->next)
+        count++;
+    return count;
+}
+
+/* Lets the disk finish, and narrows the window if that took the recording threads' last pages. */
+static void await_disk(struct mmrec_uring *uring)
+{
+    const struct mmrec_pool *pool = uring->pool;
+    bool waits = uring->direct_in_flight;
+    unsigned backlog = 0;
+    while (uring->direct_in_flight) {
+        submit(uring, 1);
+        backlog = length(pool->queue);
+    }
+    uint64_t now = mmrec_monotonic_now();
+    if (waits && backlog >= pool->limit * 3 / 4) {
+        uring->window /= 2;
+        uring->window_changed = now;
+    } else if (uring->window < widest_window(pool) &&
+               now - uring->window_changed > WINDOW_GROWTH_INTERVAL) {
+        uring->window++;
+        uring->window_changed = now;
+    }
+}
+
 bool mmrec_uring_poll(struct mmrec_uring *uring)
 {
     reap(uring);
-    for (struct mmrec_buffer *buffer = mmrec_pool_dequeue(uring->pool), *next; buffer;
-         buffer = next) {
-        next = buffer->next;
-        start_write(uring, buffer);
+    bool is_behind = uring->direct_profile >= 0 && uring->allocated &&
+                     uring->direct_in_flight + length(uring->pool->queue) > 2 * uring->window;
+    if (is_behind)
+        await_disk(uring);
+
+    struct mmrec_buffer *buffer = mmrec_pool_dequeue(uring->pool);
+    for (unsigned left = length(buffer); buffer; left--) {
+        struct mmrec_buffer *next = buffer->next;
+        if (is_behind && left > uring->window)
+            mmrec_store_write(uring->store, buffer, uring->store->profile.kept);
+        else
+            start_write(uring, buffer);
+        buffer = next;
     }
     if (uring->in_flight && io_uring_sq_ready(&uring->ring))
         submit(uring, 0);
