@@ -1,0 +1,27 @@
+/* The input formats. Each is a reader, in a folder of its own, behind this table of functions. */
+#ifndef DECODER_FORMATS_H
+#define DECODER_FORMATS_H
+
+#include "decoder/model.h"
+
+/* A reader reports failure in profile->error. The other members are as described in model.h. */
+struct format {
+    const char *name;
+    const char *extension;
+    /* Whether a file that starts with these bytes is meant to be in this format. */
+    bool (*recognise)(const uint8_t *head, size_t size);
+    /* Fills in the profile, and sets profile->reader, which is closed even after a failure. */
+    void (*open)(struct profile *profile);
+    void (*close)(void *reader);
+    void (*rewind)(void *reader, enum direction direction);
+    bool (*read)(void *reader, struct batch *batch);
+    struct arguments (*arguments)(void *reader, const struct event *event);
+};
+
+/* Ends with NULL. */
+extern const struct format *const formats[];
+
+bool format_is_known(const uint8_t *head, size_t size);
+const struct format *format_of_source(struct source *source, GError **error);
+
+#endif

@@ -1,0 +1,47 @@
+/* A set of inputs that are read together. It opens one profile at a time, so that its size costs
+ * neither descriptors nor memory, and gathers what every output must say about them. */
+#ifndef DECODER_INPUTS_H
+#define DECODER_INPUTS_H
+
+#include <sys/stat.h>
+
+#include "decoder/model.h"
+
+/* What a visit found out about the inputs as a whole. */
+struct coverage {
+    struct unit unit; /* its strings last as long as the inputs */
+    unsigned profiles;
+    uint64_t lost;
+    bool is_incomplete;
+};
+
+struct inputs {
+    struct catalog catalog;
+    bool allows_mixed_units;
+    struct coverage coverage; /* of the latest visit */
+    GPtrArray *warnings;      /* of the latest visit */
+
+    GArray *files;
+    GPtrArray *thread_patterns;
+    GStringChunk *texts;
+};
+
+void inputs_init(struct inputs *inputs);
+void inputs_finish(struct inputs *inputs);
+
+/* Adds what paths_expand() finds for word. */
+bool inputs_add(struct inputs *inputs, const char *word, GError **error);
+/* Keeps only threads whose id is a pattern, or whose name matches one as a glob. */
+void inputs_select_thread(struct inputs *inputs, const char *pattern);
+/* Whether the file that stat() described is one of the inputs. */
+bool inputs_include_file(const struct inputs *inputs, const struct stat *status);
+
+/* Returns false, with *error or profile->error set, to end the visit. */
+typedef bool profile_visitor(void *context, struct profile *profile, GError **error);
+
+/* Opens each profile in turn, hands it to visitor, and closes it. */
+bool inputs_visit(struct inputs *inputs, profile_visitor *visitor, void *context, GError **error);
+
+void inputs_warn(struct inputs *inputs, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+#endif

@@ -1,0 +1,38 @@
+/* What an event's kind means to the analyses, said without naming any producer's kinds. */
+#ifndef DECODER_KIND_H
+#define DECODER_KIND_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum value_meaning {
+    VALUE_LEVEL,  /* how high something stood at one moment */
+    VALUE_AMOUNT, /* to be added up per label */
+    VALUE_SIZE,   /* of an artifact, to be added up per label */
+    VALUE_TALLY,  /* goes to tally_column, in place of its label's earlier instants */
+};
+
+/* Some kinds feed extra columns of a summary. Column 0 stands for none. */
+enum {
+    NO_COLUMN,
+    EXTRA_COLUMN_LIMIT = 6
+};
+
+struct extra_column {
+    const char *key;
+    const char *heading; /* NULL leaves it out of tables for people */
+    bool is_cost;        /* in the profile's unit, rather than a count */
+};
+
+/* All zero is an ordinary kind. */
+struct kind {
+    const char *name;
+    bool is_overhead;        /* its intervals cost time, but are not calls of their label */
+    uint8_t self_column;     /* for overhead */
+    uint8_t duration_column; /* for overhead */
+    uint8_t call_column;     /* counts its calls */
+    uint8_t tally_column;    /* for its instants and tallies */
+    enum value_meaning value_meaning;
+};
+
+#endif

@@ -1,0 +1,231 @@
+/* Decodes the event stream into the model's events. */
+#include "decoder/mm/events.h"
+
+#include "decoder/rustc.h"
+
+struct record {
+    uint64_t kind_id;
+    uint64_t event_id;
+    uint32_t thread_id;
+    uint64_t first;
+    uint64_t second;
+};
+
+/* What the records just before an event say about it. */
+struct qualifiers {
+    uint64_t position; /* of the record that they qualify */
+    uint32_t thread_id;
+    bool has_time;
+    bool is_unfinished;
+    uint64_t time;
+    uint64_t high_bits;
+};
+
+void mm_events_init(struct mm_events *events, struct mm_file *file, struct mm_labels *labels)
+{
+    events->file = file;
+    events->labels = labels;
+    events->record_size = 2 * file->word_size + MM_RECORD_TAIL_SIZE;
+    events->total = mm_file_count_records(file, MM_STREAM_EVENTS, events->record_size);
+    events->name_positions = g_array_new(false, true, sizeof(uint64_t));
+}
+
+void mm_events_finish(struct mm_events *events)
+{
+    if (events->name_positions)
+        g_array_unref(events->name_positions);
+}
+
+void mm_events_rewind(struct mm_events *events, enum direction direction)
+{
+    events->direction = direction;
+    events->unread = events->total;
+}
+
+static inline struct record parse_record(const uint8_t *bytes, size_t word_size)
+{
+    const uint8_t *tail = bytes + 2 * word_size;
+    uint64_t high_halves = mm_load_u32(tail + 12);
+    return (struct record){
+        .kind_id = mm_load_word(bytes, word_size),
+        .event_id = mm_load_word(bytes + word_size, word_size),
+        .thread_id = mm_load_u32(tail),
+        .first = mm_load_u32(tail + 4) | (high_halves >> 16) << 32,
+        .second = mm_load_u32(tail + 8) | (high_halves & 0xFFFF) << 32,
+    };
+}
+
+static enum mm_role role_of(const char *name)
+{
+    static const char *const names[] = {
+        [MM_ROLE_THREAD_NAME] = MM_KIND_THREAD_NAME,
+        [MM_ROLE_TIME] = MM_KIND_TIME,
+        [MM_ROLE_HIGH_BITS] = MM_KIND_HIGH_BITS,
+        [MM_ROLE_UNFINISHED] = MM_KIND_UNFINISHED,
+    };
+    if (!g_str_has_prefix(name, MM_KIND_PREFIX))
+        return MM_ROLE_ORDINARY;
+    for (size_t role = 0; role < G_N_ELEMENTS(names); role++)
+        if (g_strcmp0(name, names[role]) == 0)
+            return (enum mm_role)role;
+    return MM_ROLE_IGNORED;
+}
+
+static void resolve_kind(struct mm_events *events, uint64_t id, struct mm_recent_kind *recent)
+{
+    struct mm_strings *strings = events->labels->strings;
+    *recent = (struct mm_recent_kind){.id = id, .role = MM_ROLE_IGNORED};
+    if (!mm_strings_expand(strings, id, MM_EXPAND_ALL))
+        return;
+    text_make_valid(strings->text);
+    const char *name = strings->text->str;
+    recent->role = role_of(name);
+    if (recent->role != MM_ROLE_ORDINARY)
+        return;
+    const struct kind *known = rustc_find_kind(name);
+    const struct kind plain = {
+        .name = name,
+        .value_meaning = strcmp(name, MM_KIND_COUNT) == 0 ? VALUE_AMOUNT : VALUE_LEVEL,
+    };
+    recent->kind = catalog_intern_kind(events->file->profile->catalog, known ? known : &plain);
+}
+
+/* Two slots to a hash, so that two busy kinds never push each other out. */
+static inline const struct mm_recent_kind *find_kind(struct mm_events *events, uint64_t id)
+{
+    struct mm_recent_kind *pair =
+        &events->recent_kinds[2 * hash_to_bits(id, MM_RECENT_KIND_BITS - 1)];
+    if (G_LIKELY(pair[0].id == id && pair[0].role != MM_ROLE_UNRESOLVED))
+        return &pair[0];
+    if (pair[1].id == id && pair[1].role != MM_ROLE_UNRESOLVED)
+        return &pair[1];
+    pair[1] = pair[0];
+    resolve_kind(events, id, &pair[0]);
+    return &pair[0];
+}
+
+/* The last name in the stream wins, whichever way it is read. */
+static void name_thread(struct mm_events *events, const struct record *record, uint64_t position)
+{
+    struct profile *profile = events->file->profile;
+    struct mm_strings *strings = events->labels->strings;
+    uint32_t thread = profile_intern_thread(profile, record->thread_id);
+    if (thread >= events->name_positions->len)
+        g_array_set_size(events->name_positions, thread + 1);
+    uint64_t *named_at = &g_array_index(events->name_positions, uint64_t, thread);
+    if (position < *named_at || !mm_strings_expand(strings, record->event_id, MM_EXPAND_LABEL))
+        return;
+    *named_at = position + 1;
+    text_make_valid(strings->text);
+    profile_thread(profile, thread)->name =
+        strings->text->len ? profile_keep(profile, strings->text->str) : NULL;
+}
+
+static void take_recorder_fact(struct mm_events *events, enum mm_role role, struct record record,
+                               uint64_t position, struct qualifiers *qualifiers)
+{
+    if (role == MM_ROLE_THREAD_NAME)
+        name_thread(events, &record, position);
+    if (role == MM_ROLE_THREAD_NAME || role == MM_ROLE_IGNORED)
+        return;
+    if (qualifiers->position != position || qualifiers->thread_id != record.thread_id)
+        *qualifiers = (struct qualifiers){.thread_id = record.thread_id};
+    qualifiers->position = position + 1;
+    if (role == MM_ROLE_TIME) {
+        qualifiers->has_time = true;
+        qualifiers->time = record.first;
+    } else if (role == MM_ROLE_HIGH_BITS) {
+        qualifiers->high_bits = record.first << 48;
+    } else {
+        qualifiers->is_unfinished = true;
+    }
+}
+
+static void qualify(struct event *event, const struct qualifiers *qualifiers)
+{
+    event->is_unfinished = qualifiers->is_unfinished && event->type == EVENT_INTERVAL;
+    if (event->type == EVENT_VALUE) {
+        event->value = (int64_t)((uint64_t)event->value | qualifiers->high_bits);
+        event->start = qualifiers->time;
+        event->is_untimed = !qualifiers->has_time;
+    }
+}
+
+static inline void set_payload(struct event *event, const struct record *record,
+                               uint64_t first_mark)
+{
+    event->start = record->first;
+    event->end = record->second;
+    event->type = EVENT_INTERVAL;
+    event->is_untimed = false;
+    event->is_unfinished = false;
+    if (record->second < first_mark)
+        return;
+    if (record->second == MM_INSTANT_MARK) {
+        event->type = EVENT_INSTANT;
+        event->end = record->first;
+    } else {
+        event->type = EVENT_VALUE;
+        event->is_untimed = true;
+        event->start = 0;
+        event->value = (int64_t)record->first;
+    }
+}
+
+/* Decodes the records from `position` to `end`. Those before `first` belong to another batch, and
+ * are here only because they may qualify this one's first event. Inlined for each word size. */
+__attribute__((always_inline)) static inline size_t
+decode(struct mm_events *events, size_t word_size, uint64_t position, uint64_t first, uint64_t end)
+{
+    const uint64_t first_mark = events->file->version > 7 ? MM_INTEGER_MARK : MM_INSTANT_MARK;
+    struct mm_labels *labels = events->labels;
+    struct qualifiers qualifiers = {.position = UINT64_MAX};
+    uint64_t thread_id = UINT64_MAX;
+    uint32_t thread = 0;
+    struct event *event = events->batch;
+    const uint8_t *bytes = events->records;
+
+    for (; position < end; position++, bytes += 2 * word_size + MM_RECORD_TAIL_SIZE) {
+        const struct record record = parse_record(bytes, word_size);
+        const struct mm_recent_kind *kind = find_kind(events, record.kind_id);
+        if (G_UNLIKELY(kind->role != MM_ROLE_ORDINARY)) {
+            take_recorder_fact(events, kind->role, record, position, &qualifiers);
+            continue;
+        }
+        if (G_UNLIKELY(position < first))
+            continue;
+        if (G_UNLIKELY(record.thread_id != thread_id)) {
+            thread_id = record.thread_id;
+            thread = profile_intern_thread(events->file->profile, record.thread_id);
+        }
+        set_payload(event, &record, first_mark);
+        event->kind = kind->kind;
+        event->thread = thread;
+        event->detail = record.event_id;
+        event->label = mm_labels_find(labels, record.event_id);
+        if (G_UNLIKELY(qualifiers.position == position) && qualifiers.thread_id == thread_id)
+            qualify(event, &qualifiers);
+        event++;
+    }
+    return (size_t)(event - events->batch);
+}
+
+bool mm_events_read(struct mm_events *events, struct batch *batch)
+{
+    uint64_t count = MIN(events->unread, MM_BATCH_SIZE);
+    if (count == 0)
+        return false;
+    uint64_t first =
+        events->direction == FORWARD ? events->total - events->unread : events->unread - count;
+    uint64_t from = first - MIN(first, MM_QUALIFIER_LIMIT);
+    uint64_t end = first + count;
+    events->unread -= count;
+    if (!mm_file_read(events->file, MM_STREAM_EVENTS, MM_HEADER_SIZE + from * events->record_size,
+                      events->records, (size_t)(end - from) * events->record_size))
+        return false;
+    batch->events = events->batch;
+    batch->count = events->file->word_size == sizeof(uint64_t)
+                       ? decode(events, sizeof(uint64_t), from, first, end)
+                       : decode(events, sizeof(uint32_t), from, first, end);
+    return true;
+}

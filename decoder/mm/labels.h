@@ -1,0 +1,51 @@
+/* Finds the label of an event id, which every event needs, without reading its arguments. */
+#ifndef DECODER_MM_LABELS_H
+#define DECODER_MM_LABELS_H
+
+#include "decoder/hash.h"
+#include "decoder/mm/strings.h"
+
+enum {
+    /* What the table holds for a virtual id. */
+    MM_LABEL_UNMAPPED,
+    MM_LABEL_PUT_OFF,
+    MM_LABEL_BASE, /* plus the label */
+
+    MM_RECENT_LABEL_BITS = 13,
+};
+
+struct mm_recent_label {
+    uint64_t id;
+    uint32_t label;
+};
+
+struct mm_labels {
+    struct mm_strings *strings;
+    struct mm_id_table virtual_ids;
+    uint64_t metadata_id; /* the direct id of the metadata, or 0 */
+    struct mm_recent_label recent[1 << MM_RECENT_LABEL_BITS]; /* direct ids, by hash */
+};
+
+/* Reads the index. `labels` must be all zero, which mm_labels_finish() accepts too. */
+void mm_labels_init(struct mm_labels *labels, struct mm_strings *strings);
+void mm_labels_finish(struct mm_labels *labels);
+
+uint32_t mm_labels_resolve(struct mm_labels *labels, uint64_t id);
+
+/* Always a valid label, even after a failure, which sets profile->error. */
+static inline uint32_t mm_labels_find(struct mm_labels *labels, uint64_t id)
+{
+    if (id < labels->virtual_ids.flat_size) {
+        uint32_t stored = labels->virtual_ids.flat[id];
+        if (G_LIKELY(stored >= MM_LABEL_BASE))
+            return stored - MM_LABEL_BASE;
+    } else {
+        const struct mm_recent_label *recent =
+            &labels->recent[hash_to_bits(id, MM_RECENT_LABEL_BITS)];
+        if (G_LIKELY(recent->id == id))
+            return recent->label;
+    }
+    return mm_labels_resolve(labels, id);
+}
+
+#endif

@@ -1,0 +1,139 @@
+/* Reads the JSON that says which process a profile is of, what it counts, and how it was made. */
+#include "decoder/mm/metadata.h"
+
+#include <json.h>
+#include <string.h>
+
+#include "decoder/rustc.h"
+
+/* measureme escapes `cmd` as Rust source, where \' and \0 and \u{e9} are not JSON. */
+static char *repair_escapes(const char *text)
+{
+    GString *json = g_string_new(NULL);
+    while (*text) {
+        if (text[0] != '\\' || !text[1]) {
+            g_string_append_c(json, *text++);
+        } else if (g_str_has_prefix(text, "\\u{")) {
+            char *end;
+            guint64 code = g_ascii_strtoull(text + strlen("\\u{"), &end, 16);
+            if (code == 0 || code > 0x10FFFF || !g_unichar_validate((gunichar)code))
+                code = 0xFFFD;
+            if (code < 0x80)
+                g_string_append_printf(json, "\\u%04x", (unsigned)code);
+            else
+                g_string_append_unichar(json, (gunichar)code);
+            text = *end == '}' ? end + 1 : end;
+        } else {
+            if (text[1] == '\'')
+                g_string_append_c(json, '\'');
+            else if (text[1] == '0')
+                g_string_append(json, "\\ufffd");
+            else
+                g_string_append_len(json, text, 2);
+            text += 2;
+        }
+    }
+    return g_string_free(json, false);
+}
+
+/* NULL unless object has that member, of that type. */
+static json_object *member(const json_object *object, const char *key, json_type type)
+{
+    json_object *value = NULL;
+    json_object_object_get_ex(object, key, &value);
+    return json_object_is_type(value, type) ? value : NULL;
+}
+
+static uint64_t number_member(const json_object *object, const char *key)
+{
+    return json_object_get_uint64(member(object, key, json_type_int));
+}
+
+static const char *text_member(struct profile *profile, const json_object *object, const char *key,
+                               const char *otherwise)
+{
+    const char *text = json_object_get_string(member(object, key, json_type_string));
+    return text && *text ? profile_keep(profile, text) : otherwise;
+}
+
+static json_object *first_element(const json_object *array)
+{
+    return json_object_is_type(array, json_type_array) ? json_object_array_get_idx(array, 0) : NULL;
+}
+
+/* "units" lists pairs of a name and a factor, the base unit first. */
+static void read_counter(struct profile *profile, const json_object *counter)
+{
+    struct unit *unit = &profile->unit;
+    unit->counter = text_member(profile, counter, "name", unit->counter);
+    json_object *base = first_element(first_element(member(counter, "units", json_type_array)));
+    if (json_object_is_type(base, json_type_string))
+        unit->name = profile_keep(profile, json_object_get_string(base));
+    else if (strcmp(unit->counter, "wall-time") != 0)
+        unit->name = "counts";
+}
+
+static void read_command(struct profile *profile, const json_object *top)
+{
+    struct process *process = &profile->process;
+    process->command = text_member(profile, top, "cmd", "");
+    g_autofree char *first_word = g_strndup(process->command, strcspn(process->command, " "));
+    if (*first_word) {
+        g_autofree char *program = g_path_get_basename(first_word);
+        process->program = profile_keep(profile, program);
+    }
+    g_autofree char *crate = rustc_crate_name(process->command);
+    process->title = crate ? profile_keep(profile, crate) : process->program;
+}
+
+static void read_recorder_members(struct profile *profile, const json_object *recorder)
+{
+    static const struct {
+        const char *member;
+        const char *key;
+        json_type type;
+    } facts[] = {
+        {"version", "mmrec_version", json_type_int},
+        {"monotonic_start", "monotonic_start", json_type_int},
+        {"clock", "clock", json_type_string},
+        {"io", "io", json_type_string},
+        {"direct_io", "direct_io", json_type_boolean},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
+        json_object *value = member(recorder, facts[i].member, facts[i].type);
+        if (value)
+            profile_add_fact(profile, facts[i].key, json_object_get_string(value),
+                             facts[i].type != json_type_string);
+    }
+
+    struct process *process = &profile->process;
+    process->program = text_member(profile, recorder, "program", process->program);
+    process->title = process->program;
+    process->has_monotonic_start = member(recorder, "monotonic_start", json_type_int) != NULL;
+    process->monotonic_start = number_member(recorder, "monotonic_start");
+    profile->lost = number_member(recorder, "lost");
+    json_object *complete = member(recorder, "complete", json_type_boolean);
+    if (complete && !json_object_get_boolean(complete)) {
+        profile->is_incomplete = true;
+        profile_warn(profile, "incomplete: the recording was not closed, so its last events may "
+                              "be missing; showing what it holds");
+    }
+}
+
+bool mm_metadata_parse(struct profile *profile, const char *text)
+{
+    g_autofree char *json = repair_escapes(text);
+    json_object *top = json_tokener_parse(json);
+    bool is_object = json_object_is_type(top, json_type_object);
+    if (is_object) {
+        profile->process.id = (uint32_t)number_member(top, "process_id");
+        profile->process.start_time = number_member(top, "start_time");
+        read_command(profile, top);
+        read_counter(profile, member(top, "counter", json_type_object));
+        const json_object *recorder = member(top, "mmrec", json_type_object);
+        if (recorder)
+            read_recorder_members(profile, recorder);
+    }
+    json_object_put(top);
+    return is_object;
+}

@@ -1,0 +1,100 @@
+/* The reader of .mm_profdata files: joins this folder's parts into one format. */
+#include "decoder/mm/reader.h"
+
+#include <inttypes.h>
+
+#include "decoder/mm/events.h"
+#include "decoder/mm/metadata.h"
+
+struct reader {
+    struct mm_file file;
+    struct mm_strings strings;
+    struct mm_labels labels;
+    struct mm_events events;
+    bool has_wide_cache;
+};
+
+static bool recognise(const uint8_t *head, size_t size)
+{
+    return size >= strlen(MM_FILE_MAGIC) && memcmp(head, MM_FILE_MAGIC, strlen(MM_FILE_MAGIC)) == 0;
+}
+
+static void read_metadata(struct reader *reader)
+{
+    struct profile *profile = reader->file.profile;
+    uint64_t id = reader->labels.metadata_id;
+    if (id && mm_strings_expand(&reader->strings, id, MM_EXPAND_ALL)) {
+        text_make_valid(reader->strings.text);
+        if (mm_metadata_parse(profile, reader->strings.text->str))
+            return;
+    }
+    profile->is_incomplete = true;
+    profile_warn(profile, "incomplete: its metadata is %s, so its unit is taken to be ns",
+                 id ? "unreadable" : "missing");
+}
+
+static void open_reader(struct profile *profile)
+{
+    struct reader *reader = g_new0(struct reader, 1);
+    profile->reader = reader;
+    if (!mm_file_init(&reader->file, profile))
+        return;
+    g_autofree char *version = g_strdup_printf("%" PRIu32, reader->file.version);
+    profile_add_fact(profile, "version", version, true);
+    mm_strings_init(&reader->strings, &reader->file);
+    mm_labels_init(&reader->labels, &reader->strings);
+    mm_events_init(&reader->events, &reader->file, &reader->labels);
+    read_metadata(reader);
+}
+
+static void close_reader(void *opaque)
+{
+    struct reader *reader = opaque;
+    mm_events_finish(&reader->events);
+    mm_labels_finish(&reader->labels);
+    mm_strings_finish(&reader->strings);
+    mm_file_finish(&reader->file);
+    g_free(reader);
+}
+
+static void rewind_reader(void *opaque, enum direction direction)
+{
+    mm_events_rewind(&((struct reader *)opaque)->events, direction);
+}
+
+static bool read_batch(void *opaque, struct batch *batch)
+{
+    return mm_events_read(&((struct reader *)opaque)->events, batch);
+}
+
+static struct arguments read_arguments(void *opaque, const struct event *event)
+{
+    struct reader *reader = opaque;
+    struct arguments arguments = {0};
+    if (!reader->has_wide_cache)
+        mm_strings_widen_cache(&reader->strings);
+    reader->has_wide_cache = true;
+    if (!mm_strings_expand(&reader->strings, event->detail, MM_EXPAND_ALL))
+        return arguments;
+    GString *text = reader->strings.text;
+    if (!memchr(text->str, MM_ARGUMENT_SEPARATOR, text->len))
+        return arguments;
+    text_make_valid(text);
+    for (char *at = text->str; (at = strchr(at, MM_ARGUMENT_SEPARATOR));) {
+        *at++ = '\0';
+        if (arguments.count++ == 0)
+            arguments.first = at;
+    }
+    return arguments;
+}
+
+const struct format mm_format = {
+    .name = "mm_profdata",
+    .extension = MM_EXTENSION,
+    .recognise = recognise,
+    .open = open_reader,
+    .close = close_reader,
+    .rewind = rewind_reader,
+    .read = read_batch,
+    .arguments = read_arguments,
+};

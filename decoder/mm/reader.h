@@ -1,0 +1,9 @@
+/* The reader of .mm_profdata files, versions 7 to 9. */
+#ifndef DECODER_MM_READER_H
+#define DECODER_MM_READER_H
+
+#include "decoder/formats.h"
+
+extern const struct format mm_format;
+
+#endif

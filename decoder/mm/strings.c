@@ -1,0 +1,237 @@
+/* Turns string ids into text, following references. */
+#include "decoder/mm/strings.h"
+
+#include <inttypes.h>
+
+#include "decoder/source.h"
+
+enum {
+    BLOCK_SIZE = 2048,
+    NARROW_CACHE_SIZE = 1 << 20,
+    WIDE_CACHE_BASE_SIZE = 8 << 20,
+    WIDE_CACHE_FILE_SHARE = 8,
+
+    DEPTH_LIMIT = 100000,
+    REFERENCE_LIMIT = 1000000,
+    LENGTH_LIMIT = 64 << 20,
+    EASY_REFERENCE_LIMIT = 16,
+    EASY_LENGTH_LIMIT = 256,
+};
+
+/* What stopped a run of text. */
+enum stop {
+    STOP_END,
+    STOP_REFERENCE,
+    STOP_SEPARATOR,
+    STOP_MISSING,
+    STOP_TOO_LONG
+};
+
+static uint64_t stream_size(const struct mm_strings *strings)
+{
+    return strings->file->sizes[MM_STREAM_STRINGS];
+}
+
+static void grow_cache(struct mm_strings *strings, uint64_t size)
+{
+    size_t slots = (size_t)(MIN(size, stream_size(strings)) / BLOCK_SIZE + 1);
+    if (slots <= strings->slots)
+        return;
+    g_free(strings->blocks);
+    g_free(strings->block_numbers);
+    strings->slots = slots;
+    strings->blocks = g_malloc_n(slots, BLOCK_SIZE);
+    strings->block_numbers = g_new0(uint64_t, slots);
+}
+
+void mm_strings_init(struct mm_strings *strings, struct mm_file *file)
+{
+    *strings = (struct mm_strings){
+        .file = file,
+        .text = g_string_new(NULL),
+        .returns = g_array_new(false, false, sizeof(uint64_t)),
+    };
+    grow_cache(strings, NARROW_CACHE_SIZE);
+}
+
+void mm_strings_finish(struct mm_strings *strings)
+{
+    if (!strings->file)
+        return;
+    g_string_free(strings->text, true);
+    g_array_unref(strings->returns);
+    g_free(strings->blocks);
+    g_free(strings->block_numbers);
+    mm_id_table_finish(&strings->low_offsets);
+    mm_id_table_finish(&strings->high_offsets);
+}
+
+void mm_strings_widen_cache(struct mm_strings *strings)
+{
+    uint64_t file_size = strings->file->profile->source->size;
+    grow_cache(strings, WIDE_CACHE_BASE_SIZE + file_size / WIDE_CACHE_FILE_SHARE);
+}
+
+/* The bytes from offset to the end of its block, or NULL. */
+static const uint8_t *peek(struct mm_strings *strings, uint64_t offset, size_t *available)
+{
+    if (offset >= stream_size(strings))
+        return NULL;
+    uint64_t number = offset / BLOCK_SIZE;
+    size_t slot = (uint32_t)number % (uint32_t)strings->slots;
+    uint8_t *block = &strings->blocks[slot * BLOCK_SIZE];
+    size_t size = (size_t)MIN(BLOCK_SIZE, stream_size(strings) - number * BLOCK_SIZE);
+    if (strings->block_numbers[slot] != number + 1) {
+        strings->block_numbers[slot] = 0;
+        if (!mm_file_read(strings->file, MM_STREAM_STRINGS, number * BLOCK_SIZE, block, size))
+            return NULL;
+        strings->block_numbers[slot] = number + 1;
+    }
+    *available = size - (size_t)(offset % BLOCK_SIZE);
+    return block + offset % BLOCK_SIZE;
+}
+
+bool mm_strings_copy(struct mm_strings *strings, uint64_t offset, uint8_t *bytes, size_t size)
+{
+    for (size_t done = 0, available = 0; done < size; done += available) {
+        const uint8_t *cached = peek(strings, offset + done, &available);
+        if (!cached)
+            return false;
+        memcpy(bytes + done, cached, MIN(available, size - done));
+    }
+    return true;
+}
+
+static void load_offsets(struct mm_strings *strings)
+{
+    struct mm_index_cursor cursor;
+    mm_index_cursor_init(&cursor, strings->file);
+    bool needs_high_half = stream_size(strings) >= UINT32_MAX;
+    mm_id_table_init(&strings->low_offsets, cursor.total);
+    if (needs_high_half)
+        mm_id_table_init(&strings->high_offsets, cursor.total);
+    while (mm_index_cursor_next(&cursor)) {
+        for (size_t i = 0; i < cursor.count; i++) {
+            const struct mm_index_entry *entry = &cursor.entries[i];
+            if (entry->id > MM_METADATA_ID)
+                continue;
+            uint64_t stored = MIN(entry->offset, stream_size(strings)) + 1;
+            mm_id_table_set(&strings->low_offsets, entry->id, (uint32_t)stored);
+            if (needs_high_half)
+                mm_id_table_set(&strings->high_offsets, entry->id, (uint32_t)(stored >> 32));
+        }
+    }
+    mm_index_cursor_finish(&cursor);
+    strings->has_offsets = true;
+}
+
+/* False for an id that names no string. */
+static bool find_offset(struct mm_strings *strings, uint64_t id, uint64_t *offset)
+{
+    if (id >= MM_INVALID_ID) {
+        *offset = id - MM_FIRST_DIRECT_ID;
+        return id != MM_INVALID_ID;
+    }
+    if (!strings->has_offsets)
+        load_offsets(strings);
+    uint64_t stored = mm_id_table_get(&strings->low_offsets, id);
+    if (strings->high_offsets.flat)
+        stored |= (uint64_t)mm_id_table_get(&strings->high_offsets, id) << 32;
+    *offset = stored - 1;
+    return stored != 0;
+}
+
+/* Appends text from *offset, and leaves *offset after the byte that stopped it. */
+static enum stop append_text(struct mm_strings *strings, uint64_t *offset,
+                             enum mm_expansion expansion)
+{
+    const uint8_t separator = expansion == MM_EXPAND_ALL ? MM_STRING_END : MM_ARGUMENT_SEPARATOR;
+    const size_t limit = expansion == MM_EXPAND_LABEL_IF_EASY ? EASY_LENGTH_LIMIT : LENGTH_LIMIT;
+    size_t available;
+    const uint8_t *bytes;
+    while ((bytes = peek(strings, *offset, &available))) {
+        size_t length = 0;
+        while (length < available && bytes[length] < MM_STRING_REFERENCE &&
+               bytes[length] != separator)
+            length++;
+        if (strings->text->len + length > limit)
+            return STOP_TOO_LONG;
+        if (length)
+            g_string_append_len(strings->text, (const char *)bytes, (gssize)length);
+        *offset += length;
+        if (length < available) {
+            *offset += 1;
+            if (bytes[length] == MM_STRING_END)
+                return STOP_END;
+            return bytes[length] == MM_STRING_REFERENCE ? STOP_REFERENCE : STOP_SEPARATOR;
+        }
+    }
+    return STOP_MISSING;
+}
+
+/* Reads the id at *offset, and moves there. */
+static bool follow_reference(struct mm_strings *strings, uint64_t *offset,
+                             enum mm_expansion expansion)
+{
+    const size_t word_size = strings->file->word_size;
+    uint8_t word[sizeof(uint64_t)] = {0};
+    if (!mm_strings_copy(strings, *offset, word, word_size))
+        return false;
+    uint64_t id = mm_load_word(word, word_size);
+    if (id < MM_FIRST_DIRECT_ID && expansion == MM_EXPAND_LABEL_IF_EASY)
+        return false;
+    uint64_t next = *offset + word_size;
+    if (find_offset(strings, id, offset)) {
+        g_array_append_val(strings->returns, next);
+    } else {
+        g_string_append(strings->text, MM_UNKNOWN_TEXT);
+        *offset = next;
+    }
+    return true;
+}
+
+static enum stop expand_from(struct mm_strings *strings, uint64_t *offset,
+                             enum mm_expansion expansion)
+{
+    GArray *returns = strings->returns;
+    unsigned references_left =
+        expansion == MM_EXPAND_LABEL_IF_EASY ? EASY_REFERENCE_LIMIT : REFERENCE_LIMIT;
+    returns->len = 0;
+    for (;;) {
+        enum stop stop = append_text(strings, offset, expansion);
+        if (stop == STOP_END && returns->len) {
+            *offset = g_array_index(returns, uint64_t, --returns->len);
+            continue;
+        }
+        if (stop != STOP_REFERENCE || returns->len >= DEPTH_LIMIT || references_left-- == 0)
+            return stop;
+        if (!follow_reference(strings, offset, expansion))
+            return STOP_MISSING;
+    }
+}
+
+bool mm_strings_expand(struct mm_strings *strings, uint64_t id, enum mm_expansion expansion)
+{
+    struct profile *profile = strings->file->profile;
+    uint64_t offset;
+    g_string_truncate(strings->text, 0);
+    if (profile->error)
+        return false;
+    if (!find_offset(strings, id, &offset)) {
+        g_string_append(strings->text, MM_UNKNOWN_TEXT);
+        return true;
+    }
+    enum stop stop = expand_from(strings, &offset, expansion);
+    if (stop == STOP_END || stop == STOP_SEPARATOR)
+        return true;
+    if (expansion == MM_EXPAND_LABEL_IF_EASY)
+        return false;
+    if (stop != STOP_MISSING)
+        return FAIL(&profile->error, ERROR_DAMAGED,
+                    "%s is damaged: string %" PRIu64 " refers to itself, or %s; record it again",
+                    profile->name, id,
+                    stop == STOP_TOO_LONG ? "is too long" : "has too many references");
+    g_string_append_printf(strings->text, "<missing %" PRIu64 ">", offset);
+    mm_file_report_damage(strings->file, "some names are missing, so placeholders stand in");
+    return true;
+}

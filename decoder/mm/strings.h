@@ -1,0 +1,54 @@
+/* Turns string ids into text, following references. The string stream can be most of a file, so it
+ * is read on demand through a cache of blocks. */
+#ifndef DECODER_MM_STRINGS_H
+#define DECODER_MM_STRINGS_H
+
+#include "decoder/mm/index.h"
+
+#define MM_UNKNOWN_TEXT "<unknown>"
+
+struct mm_strings {
+    struct mm_file *file;
+    GString *text;   /* the latest expansion: bytes as stored, perhaps not UTF-8 */
+    GArray *returns; /* where to go on after each reference that is being followed */
+
+    uint8_t *blocks;
+    uint64_t *block_numbers; /* plus 1, so that 0 is an empty slot */
+    size_t slots;
+
+    /* The halves of each virtual id's offset plus 1. Loaded on first need: labels have a table of
+     * their own, so most summaries never ask. */
+    struct mm_id_table low_offsets;
+    struct mm_id_table high_offsets;
+    bool has_offsets;
+};
+
+enum mm_expansion {
+    MM_EXPAND_ALL,
+    MM_EXPAND_LABEL, /* up to the first argument */
+    /* Likewise, for a string that may never be used: gives up, with no error or warning, on
+     * damage, on a virtual id, and on a long label. */
+    MM_EXPAND_LABEL_IF_EASY,
+};
+
+void mm_strings_init(struct mm_strings *strings, struct mm_file *file);
+/* Accepts strings that are all zero. */
+void mm_strings_finish(struct mm_strings *strings);
+
+/* Lets the cache grow to a share of the file, for a caller that will read strings all over it. */
+void mm_strings_widen_cache(struct mm_strings *strings);
+
+/* Copies bytes of the stream. False if they are not all there. */
+bool mm_strings_copy(struct mm_strings *strings, uint64_t offset, uint8_t *bytes, size_t size);
+
+/* Sets strings->text. A string that the file lacks becomes a placeholder and marks it damaged.
+ * False, with profile->error set, for a string that breaks a limit. */
+bool mm_strings_expand(struct mm_strings *strings, uint64_t id, enum mm_expansion expansion);
+
+/* The direct id of an offset from the index, however large that is. */
+static inline uint64_t mm_direct_id(uint64_t offset)
+{
+    return MM_FIRST_DIRECT_ID + MIN(offset, (uint64_t)INT64_MAX);
+}
+
+#endif

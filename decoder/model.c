@@ -1,0 +1,164 @@
+/* The part of a profile that is the same for every input format. */
+#include "decoder/model.h"
+
+#include <string.h>
+
+#include "decoder/formats.h"
+#include "decoder/source.h"
+
+void catalog_init(struct catalog *catalog)
+{
+    names_init(&catalog->labels);
+    names_init(&catalog->kind_names);
+    catalog->kinds = g_array_new(false, false, sizeof(struct kind));
+}
+
+void catalog_finish(struct catalog *catalog)
+{
+    names_finish(&catalog->labels);
+    names_finish(&catalog->kind_names);
+    g_array_unref(catalog->kinds);
+}
+
+uint32_t catalog_intern_kind(struct catalog *catalog, const struct kind *kind)
+{
+    uint32_t number = names_intern(&catalog->kind_names, kind->name);
+    if (number == catalog->kinds->len) {
+        struct kind kept = *kind;
+        kept.name = names_text(&catalog->kind_names, number);
+        g_array_append_val(catalog->kinds, kept);
+    }
+    return number;
+}
+
+bool unit_is_time(const struct unit *unit)
+{
+    return strcmp(unit->name, "ns") == 0;
+}
+
+struct profile *profile_open(struct source *source, struct catalog *catalog, GError **error)
+{
+    const struct format *format = format_of_source(source, error);
+    if (!format)
+        return NULL;
+    struct profile *profile = g_new(struct profile, 1);
+    *profile = (struct profile){
+        .process = {.program = "unknown", .title = "unknown", .command = ""},
+        .unit = {"wall-time", "ns"},
+        .threads = g_array_new(false, false, sizeof(struct thread)),
+        .facts = g_array_new(false, false, sizeof(struct fact)),
+        .warnings = g_ptr_array_new_with_free_func(g_free),
+        .catalog = catalog,
+        .source = source,
+        .format = format,
+        .thread_numbers = g_hash_table_new(NULL, NULL),
+        .texts = g_string_chunk_new(1024),
+    };
+    profile->name = profile_keep(profile, source->name);
+    if (source->is_cut_short) {
+        profile->is_incomplete = true;
+        profile_warn(profile, "the gzip data is cut short; showing what it holds");
+    }
+    format->open(profile);
+    if (profile->error) {
+        g_propagate_error(error, g_steal_pointer(&profile->error));
+        profile_close(profile);
+        return NULL;
+    }
+    return profile;
+}
+
+void profile_close(struct profile *profile)
+{
+    if (!profile)
+        return;
+    profile->format->close(profile->reader);
+    g_array_unref(profile->threads);
+    g_array_unref(profile->facts);
+    g_ptr_array_unref(profile->warnings);
+    g_clear_error(&profile->error);
+    g_hash_table_destroy(profile->thread_numbers);
+    g_string_chunk_free(profile->texts);
+    g_free(profile);
+}
+
+void profile_rewind(struct profile *profile, enum direction direction)
+{
+    profile->format->rewind(profile->reader, direction);
+}
+
+static void drop_excluded(const struct profile *profile, struct batch *batch)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < batch->count; i++)
+        if (!profile_thread(profile, batch->events[i].thread)->is_excluded)
+            batch->events[kept++] = batch->events[i];
+    batch->count = kept;
+}
+
+bool profile_read(struct profile *profile, struct batch *batch)
+{
+    if (profile->error || !profile->format->read(profile->reader, batch) || profile->error)
+        return false;
+    if (profile->has_excluded_threads)
+        drop_excluded(profile, batch);
+    profile->has_events |= batch->count > 0;
+    return true;
+}
+
+struct arguments profile_arguments(struct profile *profile, const struct event *event)
+{
+    if (profile->error)
+        return (struct arguments){0};
+    return profile->format->arguments(profile->reader, event);
+}
+
+static int compare_thread_ids(const void *left, const void *right, void *threads)
+{
+    uint32_t left_id = ((const struct thread *)threads)[*(const uint32_t *)left].id;
+    uint32_t right_id = ((const struct thread *)threads)[*(const uint32_t *)right].id;
+    return (left_id > right_id) - (left_id < right_id);
+}
+
+GArray *profile_list_threads(const struct profile *profile)
+{
+    GArray *numbers = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t number = 0; number < profile->threads->len; number++)
+        if (!profile_thread(profile, number)->is_excluded)
+            g_array_append_val(numbers, number);
+    g_array_sort_with_data(numbers, compare_thread_ids, profile->threads->data);
+    return numbers;
+}
+
+void profile_warn(struct profile *profile, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_ptr_array_add(profile->warnings, g_strdup_printf("%s: %s", profile->name, text));
+}
+
+uint32_t profile_intern_thread(struct profile *profile, uint32_t id)
+{
+    void *found;
+    if (g_hash_table_lookup_extended(profile->thread_numbers, GUINT_TO_POINTER(id), NULL, &found))
+        return GPOINTER_TO_UINT(found);
+    uint32_t number = profile->threads->len;
+    struct thread thread = {.id = id};
+    g_array_append_val(profile->threads, thread);
+    g_hash_table_insert(profile->thread_numbers, GUINT_TO_POINTER(id), GUINT_TO_POINTER(number));
+    return number;
+}
+
+const char *profile_keep(struct profile *profile, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return g_string_chunk_insert_const(profile->texts, valid);
+}
+
+void profile_add_fact(struct profile *profile, const char *key, const char *text, bool is_literal)
+{
+    struct fact fact = {key, profile_keep(profile, text), is_literal};
+    g_array_append_val(profile->facts, fact);
+}

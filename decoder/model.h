@@ -1,0 +1,158 @@
+/* The one model that every input format becomes. A profile is one process: facts about it, its
+ * threads, and a stream of events that is read in batches and never held whole. */
+#ifndef DECODER_MODEL_H
+#define DECODER_MODEL_H
+
+#include <string.h>
+
+#include "decoder/error.h"
+#include "decoder/kind.h"
+#include "decoder/names.h"
+
+enum event_type {
+    EVENT_INTERVAL,
+    EVENT_INSTANT,
+    EVENT_VALUE,
+    EVENT_TYPE_COUNT
+};
+
+/* Times count from the profile's start, in its unit. On each thread, intervals are stored in the
+ * order of their ends; in a faulty input they may not be, and may end before they start. */
+struct event {
+    uint64_t start; /* also the time of an instant or a value */
+    union {
+        uint64_t end;
+        int64_t value;
+    };
+    uint64_t detail; /* the reader's handle on the arguments: see profile_arguments() */
+    uint32_t label;  /* in catalog.labels */
+    uint32_t kind;   /* in catalog.kinds */
+    uint32_t thread; /* in profile.threads */
+    uint8_t type;
+    bool is_untimed;    /* a value that was recorded without a time */
+    bool is_unfinished; /* an interval that the program never ended */
+};
+
+/* The labels and kinds of all the profiles that are read together. It grows as they are read. */
+struct catalog {
+    struct names labels;
+    struct names kind_names;
+    GArray *kinds; /* of struct kind, numbered like kind_names */
+};
+
+struct unit {
+    const char *counter; /* "wall-time", "instructions:u" */
+    const char *name;    /* "ns", "instructions" */
+};
+
+struct thread {
+    uint32_t id;
+    const char *name; /* or NULL. Known for sure only once every event has been read. */
+    bool is_excluded; /* profile_read() leaves its events out */
+};
+
+struct process {
+    uint32_t id;
+    const char *program;
+    const char *title; /* the program, or what it worked on where that tells more */
+    const char *command;
+    uint64_t start_time; /* of time 0, in ns since the epoch; 0 if unknown */
+    bool has_monotonic_start;
+    uint64_t monotonic_start; /* CLOCK_MONOTONIC at time 0 */
+};
+
+/* Something that only one format has to say, for `info` to show. */
+struct fact {
+    const char *key;
+    const char *text;
+    bool is_literal; /* a number, true or false */
+};
+
+enum direction {
+    FORWARD,
+    BACKWARD
+};
+
+struct profile {
+    const char *name; /* of the input */
+    struct process process;
+    struct unit unit;
+    GArray *threads; /* of struct thread, in the order that reading met them */
+    GArray *facts;
+    uint64_t lost;
+    bool is_incomplete;
+    bool has_events; /* profile_read() has returned some */
+    GPtrArray *warnings;
+    GError *error; /* the first failure to read; every later read returns nothing */
+
+    struct catalog *catalog;
+    struct source *source;
+    const struct format *format;
+    void *reader;
+    GHashTable *thread_numbers;
+    GStringChunk *texts;
+    bool has_excluded_threads;
+};
+
+/* A batch is in stored order, whichever way the batches run. It lasts until the next read. */
+struct batch {
+    struct event *events;
+    size_t count;
+};
+
+/* An event's arguments: `count` strings, one after the other, each valid UTF-8 ended by NUL. */
+struct arguments {
+    const char *first;
+    size_t count;
+};
+
+void catalog_init(struct catalog *catalog);
+void catalog_finish(struct catalog *catalog);
+
+static inline const struct kind *catalog_kind(const struct catalog *catalog, uint32_t kind)
+{
+    return &((const struct kind *)(void *)catalog->kinds->data)[kind];
+}
+
+static inline struct thread *profile_thread(const struct profile *profile, uint32_t thread)
+{
+    return &((struct thread *)(void *)profile->threads->data)[thread];
+}
+
+/* Takes the first argument off, or returns NULL. */
+static inline const char *arguments_next(struct arguments *arguments)
+{
+    if (arguments->count == 0)
+        return NULL;
+    const char *argument = arguments->first;
+    if (--arguments->count)
+        arguments->first += strlen(argument) + 1;
+    return argument;
+}
+
+bool unit_is_time(const struct unit *unit);
+
+/* Opens source with the reader for its format. The source and the catalog must outlive it. */
+struct profile *profile_open(struct source *source, struct catalog *catalog, GError **error);
+void profile_close(struct profile *profile);
+
+/* Starts a pass over the events, from the first batch or from the last. */
+void profile_rewind(struct profile *profile, enum direction direction);
+/* False at the end of the pass, and on failure, which sets profile->error. */
+bool profile_read(struct profile *profile, struct batch *batch);
+/* Valid until the next call. Failure gives none, and sets profile->error. */
+struct arguments profile_arguments(struct profile *profile, const struct event *event);
+
+/* The numbers of the threads that are not excluded, by rising id. The caller frees the array. */
+GArray *profile_list_threads(const struct profile *profile);
+
+void profile_warn(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* For readers. */
+uint32_t catalog_intern_kind(struct catalog *catalog, const struct kind *kind);
+uint32_t profile_intern_thread(struct profile *profile, uint32_t id);
+/* A copy of text, made valid UTF-8, that lives as long as the profile. */
+const char *profile_keep(struct profile *profile, const char *text);
+void profile_add_fact(struct profile *profile, const char *key, const char *text, bool is_literal);
+
+#endif

@@ -1,0 +1,141 @@
+/* The bytes of one input, readable at any offset. */
+#include "decoder/source.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum {
+    SPOOL_CHUNK_SIZE = 128 * 1024
+};
+
+static bool fail_to_spool(const struct source *source, GError **error)
+{
+    int code = errno;
+    return FAIL(error, code, "cannot copy %s to a temporary file in %s: %s; set TMPDIR",
+                source->name, g_get_tmp_dir(), g_strerror(code));
+}
+
+static int create_unlinked_file(void)
+{
+    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "mmprof-XXXXXX", NULL);
+    int descriptor = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+    if (descriptor >= 0)
+        unlink(path);
+    return descriptor;
+}
+
+static bool write_fully(int descriptor, const uint8_t *bytes, size_t size)
+{
+    while (size > 0) {
+        ssize_t written = write(descriptor, bytes, size);
+        if (written < 0 && errno != EINTR)
+            return false;
+        if (written > 0) {
+            bytes += written;
+            size -= (size_t)written;
+        }
+    }
+    return true;
+}
+
+static bool copy_stream(struct source *source, gzFile stream,
+                        bool (*is_wanted)(const uint8_t *, size_t), GError **error)
+{
+    g_autofree uint8_t *chunk = g_malloc(SPOOL_CHUNK_SIZE);
+    int size;
+    while ((size = gzread(stream, chunk, SPOOL_CHUNK_SIZE)) > 0) {
+        if (!write_fully(source->descriptor, chunk, (size_t)size))
+            return fail_to_spool(source, error);
+        bool is_first = source->size == 0;
+        source->size += (uint64_t)size;
+        if (is_first && !is_wanted(chunk, (size_t)size))
+            return true;
+    }
+    int status;
+    gzerror(stream, &status);
+    if (status == Z_ERRNO)
+        return FAIL_WITH_ERRNO(error, "read", source->name);
+    source->is_cut_short = status == Z_BUF_ERROR;
+    if (status != Z_OK && !source->is_cut_short)
+        return FAIL(error, ERROR_DAMAGED, "%s has damaged gzip data; copy it again", source->name);
+    return true;
+}
+
+/* Replaces the descriptor by one for a plain copy. zlib passes on what is not gzip as it is. */
+static bool spool(struct source *source, bool (*is_wanted)(const uint8_t *, size_t), GError **error)
+{
+    gzFile stream = gzdopen(source->descriptor, "rb");
+    if (!stream)
+        return FAIL_WITH_ERRNO(error, "read", source->name);
+    gzbuffer(stream, SPOOL_CHUNK_SIZE / 2);
+    source->size = 0;
+    source->descriptor = create_unlinked_file();
+    bool copied = source->descriptor < 0 ? fail_to_spool(source, error)
+                                         : copy_stream(source, stream, is_wanted, error);
+    gzclose(stream);
+    return copied;
+}
+
+static bool prepare(struct source *source, bool (*is_wanted)(const uint8_t *, size_t),
+                    GError **error)
+{
+    struct stat status;
+    if (source->descriptor < 0 || fstat(source->descriptor, &status) != 0)
+        return FAIL_WITH_ERRNO(error, "open", source->name);
+    if (isatty(source->descriptor))
+        return FAIL(error, ERROR_NOT_A_PROFILE, "%s is a terminal; pipe a profile in, or name one",
+                    source->name);
+    if (!S_ISREG(status.st_mode) || lseek(source->descriptor, 0, SEEK_CUR) != 0) {
+        source->is_single_shot = true;
+        return spool(source, is_wanted, error);
+    }
+    source->size = (uint64_t)status.st_size;
+    uint8_t head[2] = {0};
+    if (source->size >= sizeof head && !source_read(source, 0, head, sizeof head, error))
+        return false;
+    bool is_gzip = head[0] == 0x1F && head[1] == 0x8B;
+    return !is_gzip || spool(source, is_wanted, error);
+}
+
+struct source *source_open(const char *path, bool (*is_wanted)(const uint8_t *head, size_t size),
+                           GError **error)
+{
+    bool is_standard_input = strcmp(path, STANDARD_INPUT_PATH) == 0;
+    struct source *source = g_new0(struct source, 1);
+    source->name = g_strdup(is_standard_input ? "standard input" : path);
+    source->is_single_shot = is_standard_input;
+    source->descriptor = is_standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                           : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (prepare(source, is_wanted, error))
+        return source;
+    source_close(source);
+    return NULL;
+}
+
+void source_close(struct source *source)
+{
+    if (!source)
+        return;
+    if (source->descriptor >= 0)
+        close(source->descriptor);
+    g_free(source->name);
+    g_free(source);
+}
+
+bool source_read(struct source *source, uint64_t offset, void *buffer, size_t size, GError **error)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got =
+            pread(source->descriptor, (char *)buffer + done, size - done, (off_t)(offset + done));
+        if (got == 0)
+            return FAIL(error, EIO, "%s shrank while it was read; try again", source->name);
+        if (got < 0 && errno != EINTR)
+            return FAIL_WITH_ERRNO(error, "read", source->name);
+        if (got > 0)
+            done += (size_t)got;
+    }
+    return true;
+}

@@ -1,0 +1,29 @@
+/* The bytes of one input, readable at any offset. Readers go backward, so gzip data and pipes are
+ * first copied to an unlinked temporary file. */
+#ifndef DECODER_SOURCE_H
+#define DECODER_SOURCE_H
+
+#include <stdint.h>
+
+#include "decoder/error.h"
+
+#define STANDARD_INPUT_PATH "-"
+
+struct source {
+    char *name; /* for messages */
+    uint64_t size;
+    bool is_cut_short;   /* gzip data that ends early */
+    bool is_single_shot; /* opening its path again would not give the same bytes */
+    int descriptor;
+};
+
+/* Copying stops early if is_wanted() says no to the first bytes. */
+struct source *source_open(const char *path, bool (*is_wanted)(const uint8_t *head, size_t size),
+                           GError **error);
+void source_close(struct source *source);
+
+/* Reads exactly `size` bytes, which lie within source->size. Readers have no other way to the
+ * input's bytes. */
+bool source_read(struct source *source, uint64_t offset, void *buffer, size_t size, GError **error);
+
+#endif

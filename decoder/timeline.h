@@ -1,0 +1,19 @@
+/* Puts several profiles on one timeline, whose 0 is the start of the earliest. */
+#ifndef DECODER_TIMELINE_H
+#define DECODER_TIMELINE_H
+
+#include "decoder/inputs.h"
+
+struct timeline {
+    bool is_shared; /* false for one profile, and for counters that are not clocks */
+    bool is_monotonic;
+    uint64_t origin;
+};
+
+/* Visits the inputs if there are several. */
+bool timeline_init(struct timeline *timeline, struct inputs *inputs, GError **error);
+
+/* What to add to the times of one of those inputs' profiles. */
+uint64_t timeline_offset(const struct timeline *timeline, const struct profile *profile);
+
+#endif
