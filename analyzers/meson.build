@@ -1,0 +1,91 @@
+fs = import('fs')
+
+# The flame graph's script and style, as C string literals.
+assets = configuration_data()
+foreach name, path : {'SCRIPT': 'export/flamegraph.js', 'STYLE': 'export/flamegraph.css'}
+  text = fs.read(path)
+  foreach pair : [['\\', '\\\\'], ['"', '\\"'], ['?', '\\?'], ['\n', '\\n']]
+    text = text.replace(pair[0], pair[1])
+  endforeach
+  assets.set('FLAMEGRAPH_' + name, '"' + text + '"')
+endforeach
+
+analyzers_sources = files(
+  'api.c',
+  'census.c',
+  'coverage.c',
+  'escape.c',
+  'event_feed.c',
+  'export/chrome.c',
+  'export/csv.c',
+  'export/dump.c',
+  'export/exports.c',
+  'export/flamegraph.c',
+  'export/folded.c',
+  'export/info.c',
+  'export/json.c',
+  'export/markdown.c',
+  'export/terminal.c',
+  'series.c',
+  'stacks.c',
+  'summary.c',
+  'summary_sheet.c',
+  'table.c',
+  'text.c',
+  'walk.c',
+  'writer.c',
+) + configure_file(output: 'flamegraph_assets.h', configuration: assets)
+reader_needs = [glib, json_c, zlib]
+
+# All of libmmprof with its internals in reach, for the command and the unit tests.
+reader_core = static_library('mmprof_core', decoder_sources, analyzers_sources,
+  c_args: strict_warnings,
+  dependencies: reader_needs,
+  gnu_symbol_visibility: 'hidden',
+  include_directories: root_include,
+  pic: true,
+)
+reader_core_dep = declare_dependency(
+  dependencies: reader_needs,
+  include_directories: root_include,
+  link_with: reader_core,
+)
+
+libmmprof = shared_library('mmprof',
+  dependencies: reader_needs,
+  install: true,
+  link_args: cc.get_supported_link_arguments(
+    '-Wl,--version-script=' + meson.current_source_dir() / 'libmmprof.map',
+  ),
+  link_depends: 'libmmprof.map',
+  link_whole: reader_core,
+  version: meson.project_version(),
+)
+
+# Hidden symbols still clash with a program's own when they come from an archive. So the static
+# library is one object in which they are local, wherever the tools for that are at hand.
+objcopy = find_program('objcopy', required: false)
+if objcopy.found() and not get_option('b_lto')
+  joined = custom_target(
+    input: reader_core,
+    output: 'joined.o',
+    command: [cc.cmd_array(), '-r', '-nostdlib', '-o', '@OUTPUT@',
+              '-Wl,--whole-archive', '@INPUT@', '-Wl,--no-whole-archive'],
+  )
+  sealed = custom_target(
+    input: joined,
+    output: 'mmprof.o',
+    command: [objcopy, '--localize-hidden', '@INPUT@', '@OUTPUT@'],
+  )
+  libmmprof_static = static_library('mmprof', sealed, install: true, link_language: 'c')
+else
+  libmmprof_static = static_library('mmprof', install: true, link_whole: reader_core)
+endif
+
+mmprof_dep = declare_dependency(include_directories: '.', link_with: libmmprof)
+meson.override_dependency('mmprof', mmprof_dep)
+
+install_headers('mmprof.h')
+pkgconfig.generate(libmmprof,
+  description: 'Reads, summarizes and converts .mm_profdata profiles',
+)

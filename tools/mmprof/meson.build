@@ -1,0 +1,13 @@
+mmprof = executable('mmprof',
+  'command.c',
+  'dump.c',
+  'export.c',
+  'flamegraph.c',
+  'info.c',
+  'main.c',
+  'output.c',
+  'summarize.c',
+  c_args: strict_warnings,
+  dependencies: reader_core_dep,
+  install: true,
+)

@@ -1,0 +1,185 @@
+/* The public functions. They check options, and turn a GError into a number and a message. */
+#include "analyzers/mmprof.h"
+
+#include <string.h>
+
+#include "analyzers/event_feed.h"
+#include "analyzers/export/exports.h"
+#include "analyzers/summary_sheet.h"
+
+struct mmprof_inputs {
+    struct inputs inputs;
+    GError *error;
+    struct mmprof_status status;
+    bool has_status;
+};
+
+struct mmprof_summary {
+    struct summary summary;
+    struct mmprof_inputs *owner;
+};
+
+static GError **begin_call(struct mmprof_inputs *inputs)
+{
+    g_clear_error(&inputs->error);
+    return &inputs->error;
+}
+
+static int end_call(const struct mmprof_inputs *inputs)
+{
+    return inputs->error ? -inputs->error->code : 0;
+}
+
+static int end_read(struct mmprof_inputs *inputs)
+{
+    const struct coverage *coverage = &inputs->inputs.coverage;
+    inputs->status = (struct mmprof_status){coverage->unit.counter, coverage->unit.name,
+                                            coverage->lost, coverage->is_incomplete};
+    inputs->has_status = !inputs->error;
+    return end_call(inputs);
+}
+
+/* `options` starts as the defaults. The caller's struct may be older and shorter than ours, or
+ * newer and longer, which is fine as long as it leaves the members unknown to us at zero. */
+static bool copy_options(void *options, size_t size, const void *given, GError **error)
+{
+    if (!given)
+        return true;
+    size_t given_size = *(const size_t *)given;
+    if (given_size < sizeof given_size)
+        return FAIL(error, EINVAL, "the options have no size; set it to sizeof their struct");
+    for (size_t i = size; i < given_size; i++)
+        if (((const char *)given)[i])
+            return FAIL(error, EINVAL, "the options need a newer libmmprof than " PROJECT_VERSION);
+    memcpy(options, given, MIN(size, given_size));
+    return true;
+}
+
+struct mmprof_inputs *mmprof_inputs_create(void)
+{
+    struct mmprof_inputs *inputs = g_new0(struct mmprof_inputs, 1);
+    inputs_init(&inputs->inputs);
+    return inputs;
+}
+
+void mmprof_inputs_destroy(struct mmprof_inputs *inputs)
+{
+    if (!inputs)
+        return;
+    inputs_finish(&inputs->inputs);
+    g_clear_error(&inputs->error);
+    g_free(inputs);
+}
+
+int mmprof_inputs_add(struct mmprof_inputs *inputs, const char *path)
+{
+    inputs_add(&inputs->inputs, path, begin_call(inputs));
+    return end_call(inputs);
+}
+
+void mmprof_inputs_select_thread(struct mmprof_inputs *inputs, const char *pattern)
+{
+    inputs_select_thread(&inputs->inputs, pattern);
+}
+
+const char *mmprof_inputs_error(const struct mmprof_inputs *inputs)
+{
+    return inputs->error ? inputs->error->message : NULL;
+}
+
+const char *mmprof_inputs_warning(const struct mmprof_inputs *inputs, size_t index)
+{
+    const GPtrArray *warnings = inputs->inputs.warnings;
+    return index < warnings->len ? warnings->pdata[index] : NULL;
+}
+
+const struct mmprof_status *mmprof_inputs_status(const struct mmprof_inputs *inputs)
+{
+    return inputs->has_status ? &inputs->status : NULL;
+}
+
+static bool check_summary_options(const struct mmprof_summary_options *options, GError **error)
+{
+    if ((unsigned)options->sort > MMPROF_SORT_LABEL)
+        return FAIL(error, EINVAL, "there is no sort order %d", (int)options->sort);
+    if (!(options->min_percent >= 0 && options->min_percent <= 100))
+        return FAIL(error, EINVAL, "min_percent is not between 0 and 100");
+    return true;
+}
+
+int mmprof_summary_create(struct mmprof_inputs *inputs,
+                          const struct mmprof_summary_options *options,
+                          struct mmprof_summary **summary)
+{
+    GError **error = begin_call(inputs);
+    struct mmprof_summary_options chosen = {0};
+    *summary = NULL;
+    if (copy_options(&chosen, sizeof chosen, options, error) &&
+        check_summary_options(&chosen, error)) {
+        struct mmprof_summary *made = g_new(struct mmprof_summary, 1);
+        made->owner = inputs;
+        if (summary_init(&made->summary, &inputs->inputs, &chosen, error))
+            *summary = made;
+        else
+            mmprof_summary_destroy(made);
+    }
+    return end_read(inputs);
+}
+
+void mmprof_summary_destroy(struct mmprof_summary *summary)
+{
+    if (!summary)
+        return;
+    summary_finish(&summary->summary);
+    g_free(summary);
+}
+
+uint64_t mmprof_summary_total(const struct mmprof_summary *summary)
+{
+    return summary->summary.totals.total;
+}
+
+const struct mmprof_item *mmprof_summary_item(const struct mmprof_summary *summary, size_t index)
+{
+    const GArray *items = summary->summary.items;
+    return index < items->len ? &g_array_index(items, struct item, index).figures : NULL;
+}
+
+const struct mmprof_series *mmprof_summary_series(const struct mmprof_summary *summary,
+                                                  enum mmprof_series_type type, size_t index)
+{
+    if ((unsigned)type >= SERIES_TYPE_COUNT)
+        return NULL;
+    const GArray *rows = summary->summary.series.rows[type];
+    return index < rows->len ? &g_array_index(rows, struct series, index).figures : NULL;
+}
+
+int mmprof_summary_write(const struct mmprof_summary *summary, enum mmprof_summary_format format,
+                         FILE *file)
+{
+    summary_write(&summary->summary, format, file, begin_call(summary->owner));
+    return end_call(summary->owner);
+}
+
+int mmprof_export(struct mmprof_inputs *inputs, enum mmprof_export_format format,
+                  const struct mmprof_export_options *options, FILE *file)
+{
+    GError **error = begin_call(inputs);
+    struct mmprof_export_options chosen = {0};
+    exporter *export = export_find(format, error);
+    if (export && copy_options(&chosen, sizeof chosen, options, error))
+        export_run(export, &inputs->inputs, &chosen, file, error);
+    return end_read(inputs);
+}
+
+int mmprof_walk(struct mmprof_inputs *inputs, const struct mmprof_walk_options *options,
+                mmprof_event_callback *callback, void *context)
+{
+    GError **error = begin_call(inputs);
+    struct mmprof_walk_options chosen = {0};
+    int answer = 0;
+    if (copy_options(&chosen, sizeof chosen, options, error))
+        answer = event_feed_run(&inputs->inputs, &chosen, callback, context, error);
+    int result = end_read(inputs);
+    return answer ? answer : result;
+}

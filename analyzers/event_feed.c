@@ -1,0 +1,88 @@
+/* Hands the walk's events to a library user's callback, in their public form. */
+#include "analyzers/event_feed.h"
+
+#include "analyzers/walk.h"
+
+struct feed {
+    mmprof_event_callback *callback;
+    void *context;
+    bool wants_arguments;
+    struct profile *profile;
+    GArray *arguments; /* of const char *, ended by NULL */
+    int answer;
+};
+
+static bool check_answer(void *context, GError **error)
+{
+    const struct feed *feed = context;
+    return !feed->answer || FAIL(error, ECANCELED, "the callback ended the walk");
+}
+
+/* Fills in what every type of event has. */
+static void deliver(struct feed *feed, const struct event *event, struct mmprof_event *public)
+{
+    struct profile *profile = feed->profile;
+    if (feed->answer)
+        return;
+    g_array_set_size(feed->arguments, 0);
+    struct arguments arguments =
+        feed->wants_arguments ? profile_arguments(profile, event) : (struct arguments){0};
+    for (const char *argument; (argument = arguments_next(&arguments));)
+        g_array_append_val(feed->arguments, argument);
+
+    public->label = names_text(&profile->catalog->labels, event->label);
+    public->kind = catalog_kind(profile->catalog, event->kind)->name;
+    public->arguments = &g_array_index(feed->arguments, const char *, 0);
+    public->program = profile->process.program;
+    public->process_id = profile->process.id;
+    public->thread_id = profile_thread(profile, event->thread)->id;
+    public->start = event->start;
+    if (!profile->error)
+        feed->answer = feed->callback(public, feed->context);
+}
+
+static void deliver_interval(void *context, const struct frame *frame)
+{
+    struct feed *feed = context;
+    const struct names *labels = &feed->profile->catalog->labels;
+    struct mmprof_event public = {
+        .type = MMPROF_EVENT_INTERVAL,
+        .end = frame->event.end,
+        .self = frame->self,
+        .parent = frame->depth > 1 ? names_text(labels, frame_parent(frame)->event.label) : NULL,
+        .depth = frame->depth - 1,
+        .unfinished = frame->event.is_unfinished,
+    };
+    deliver(feed, &frame->event, &public);
+}
+
+static void deliver_point(void *context, const struct event *event)
+{
+    bool is_value = event->type == EVENT_VALUE;
+    struct mmprof_event public = {
+        .type = is_value ? MMPROF_EVENT_VALUE : MMPROF_EVENT_INSTANT,
+        .end = event->start,
+        .value = is_value ? event->value : 0,
+        .untimed = event->is_untimed,
+    };
+    deliver(context, event, &public);
+}
+
+static bool feed_profile(void *context, struct profile *profile, GError **error)
+{
+    static const struct visitor visitor = {
+        .prepare = check_answer, .leave = deliver_interval, .point = deliver_point};
+    struct feed *feed = context;
+    struct walk_totals totals = {0};
+    feed->profile = profile;
+    return walk_profile(profile, &visitor, feed, &totals, error) && check_answer(feed, error);
+}
+
+int event_feed_run(struct inputs *inputs, const struct mmprof_walk_options *options,
+                   mmprof_event_callback *callback, void *context, GError **error)
+{
+    g_autoptr(GArray) arguments = g_array_new(true, false, sizeof(const char *));
+    struct feed feed = {callback, context, options->arguments, .arguments = arguments};
+    inputs_visit(inputs, feed_profile, &feed, error);
+    return feed.answer;
+}

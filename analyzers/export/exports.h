@@ -1,0 +1,26 @@
+/* The outputs that are made straight from the inputs. Each reads them and writes to `writer`. */
+#ifndef ANALYZERS_EXPORT_EXPORTS_H
+#define ANALYZERS_EXPORT_EXPORTS_H
+
+#include "analyzers/mmprof.h"
+#include "analyzers/writer.h"
+#include "decoder/inputs.h"
+
+typedef bool exporter(struct inputs *inputs, const struct mmprof_export_options *options,
+                      struct writer *writer, GError **error);
+
+exporter export_chrome;
+exporter export_flamegraph;
+exporter export_folded;
+exporter export_dump_json;
+exporter export_dump_text;
+exporter export_info_json;
+exporter export_info_text;
+
+/* NULL, with *error set, if there is no such format. */
+exporter *export_find(enum mmprof_export_format format, GError **error);
+
+bool export_run(exporter *export, struct inputs *inputs,
+                const struct mmprof_export_options *options, FILE *file, GError **error);
+
+#endif

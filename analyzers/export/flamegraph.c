@@ -1,0 +1,263 @@
+/* The flame graph: an SVG with the root on top. It is a whole picture without its script, which
+ * adds zoom, search and a tooltip. Widths are percentages, so it fills any window. */
+#include <inttypes.h>
+
+#include "analyzers/coverage.h"
+#include "analyzers/escape.h"
+#include "analyzers/export/exports.h"
+#include "analyzers/flamegraph_assets.h"
+#include "analyzers/stacks.h"
+#include "analyzers/text.h"
+
+enum {
+    FRAME_LIMIT = 20000, /* Browsers slow down beyond this. */
+    HEADER_HEIGHT = 76,
+    FOOTER_HEIGHT = 16,
+    ROW_HEIGHT = 20,
+    LEAST_ROWS = 8, /* leaves room for the tooltip */
+    /* Labels are cut for this width until the script has measured the window. */
+    NOMINAL_WIDTH = 1200,
+    CHARACTER_WIDTH = 7,
+    LABEL_PADDING = 10,
+};
+
+struct box {
+    uint32_t node;
+    uint32_t depth;
+    uint64_t start;
+};
+
+struct graph {
+    const struct stacks *stacks;
+    const struct coverage *coverage;
+    uint64_t total;
+    GArray *boxes; /* parents before their children, and left to right */
+    uint32_t rows;
+    uint64_t omitted;
+    GString *scratch;
+};
+
+/* Ties go to the lower number, so no node comes before its parent. */
+static int compare_widths(const void *left, const void *right, void *graph)
+{
+    const struct stacks *stacks = ((const struct graph *)graph)->stacks;
+    uint32_t left_number = *(const uint32_t *)left;
+    uint32_t right_number = *(const uint32_t *)right;
+    uint64_t left_total = stacks_node(stacks, left_number)->total;
+    uint64_t right_total = stacks_node(stacks, right_number)->total;
+    if (left_total != right_total)
+        return left_total > right_total ? -1 : 1;
+    return left_number < right_number ? -1 : 1;
+}
+
+/* Marks the widest nodes. */
+static bool *choose_nodes(struct graph *graph)
+{
+    const struct stacks *stacks = graph->stacks;
+    g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t number = 0; number < stacks->nodes->len; number++)
+        if (stacks_node(stacks, number)->total)
+            g_array_append_val(numbers, number);
+    g_array_sort_with_data(numbers, compare_widths, graph);
+    bool *is_chosen = g_new0(bool, stacks->nodes->len);
+    unsigned count = MIN(numbers->len, FRAME_LIMIT);
+    for (unsigned i = 0; i < count; i++)
+        is_chosen[g_array_index(numbers, uint32_t, i)] = true;
+    graph->omitted = numbers->len - count;
+    return is_chosen;
+}
+
+static int compare_labels(const void *left, const void *right, void *graph)
+{
+    const struct stacks *stacks = ((const struct graph *)graph)->stacks;
+    return strcmp(stacks_label(stacks, ((const struct box *)left)->node),
+                  stacks_label(stacks, ((const struct box *)right)->node));
+}
+
+static void push_children(struct graph *graph, GArray *pending, struct box parent,
+                          const bool *is_chosen)
+{
+    const struct stacks *stacks = graph->stacks;
+    g_autoptr(GArray) children = g_array_new(false, false, sizeof(struct box));
+    uint64_t end = parent.start;
+    for (uint32_t node = stacks_node(stacks, parent.node)->first_child; node != NO_NODE;
+         node = stacks_node(stacks, node)->next_sibling) {
+        if (is_chosen[node]) {
+            struct box child = {.node = node, .depth = parent.depth + 1};
+            g_array_append_val(children, child);
+            end += stacks_node(stacks, node)->total;
+        }
+    }
+    g_array_sort_with_data(children, compare_labels, graph);
+    for (unsigned i = children->len; i-- > 0;) {
+        struct box child = g_array_index(children, struct box, i);
+        end -= stacks_node(stacks, child.node)->total;
+        child.start = end;
+        g_array_append_val(pending, child);
+    }
+}
+
+static void lay_out(struct graph *graph)
+{
+    g_autofree bool *is_chosen = choose_nodes(graph);
+    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(struct box));
+    /* A single program is the root itself. */
+    uint32_t program = stacks_node(graph->stacks, ROOT_NODE)->first_child;
+    bool is_alone = stacks_node(graph->stacks, program)->next_sibling == NO_NODE;
+    struct box root = {.node = is_alone ? program : ROOT_NODE};
+    g_array_append_val(pending, root);
+    while (pending->len) {
+        struct box box = g_array_index(pending, struct box, pending->len - 1);
+        g_array_set_size(pending, pending->len - 1);
+        g_array_append_val(graph->boxes, box);
+        graph->rows = MAX(graph->rows, box.depth + 1);
+        push_children(graph, pending, box, is_chosen);
+    }
+}
+
+/* A label has the same warm colour wherever it appears. Programs are grey: they are not scopes. */
+static void add_colour(GString *out, const struct graph *graph, uint32_t node)
+{
+    if (node == ROOT_NODE || stacks_node(graph->stacks, node)->parent == ROOT_NODE) {
+        text_add(out, "#c9ced8");
+        return;
+    }
+    uint32_t hash = g_str_hash(stacks_label(graph->stacks, node)) * 0x9E3779B1U;
+    unsigned heat = hash >> 24;
+    unsigned tint = (hash >> 16 & 0xFF) / 10;
+    g_string_append_printf(out, "#%02x%02x%02x", 244 + heat / 28, 128 + heat / 3 + tint / 3,
+                           84 + heat / 16 + tint);
+}
+
+static void add_tooltip(GString *out, const struct graph *graph, uint32_t number)
+{
+    const struct node *node = stacks_node(graph->stacks, number);
+    const struct {
+        const char *heading;
+        uint64_t cost;
+    } lines[] = {{"\nTotal ", node->total}, {"\nSelf ", node->self}};
+    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
+        text_add(out, lines[i].heading);
+        g_string_truncate(graph->scratch, 0);
+        text_add_cost_and_unit(graph->scratch, lines[i].cost, &graph->coverage->unit);
+        escape_xml(out, graph->scratch->str);
+        text_add(out, " (");
+        text_add_real(out, "%.2f", percent_of(lines[i].cost, graph->total));
+        text_add(out, "%)");
+    }
+    if (number != ROOT_NODE && node->count) {
+        text_add(out, "\n");
+        text_add_count_of(out, node->count, node->parent == ROOT_NODE ? "run" : "call");
+    }
+}
+
+static void add_fitted_label(GString *out, const struct graph *graph, const char *label,
+                             double percent)
+{
+    double room = (percent / 100 * NOMINAL_WIDTH - LABEL_PADDING) / CHARACTER_WIDTH;
+    if (room < 3)
+        return;
+    g_string_truncate(graph->scratch, 0);
+    escape_terminal(graph->scratch, label);
+    text_shorten(graph->scratch, (size_t)room);
+    escape_xml(out, graph->scratch->str);
+}
+
+static void write_box(GString *out, const struct graph *graph, const struct box *box)
+{
+    const char *label = box->node == ROOT_NODE ? "all" : stacks_label(graph->stacks, box->node);
+    uint64_t total = stacks_node(graph->stacks, box->node)->total;
+    double percent = percent_of(total, graph->total);
+    text_add(out, "<svg x=\"");
+    text_add_real(out, "%.4f", percent_of(box->start, graph->total));
+    text_add(out, "%\" width=\"");
+    text_add_real(out, "%.4f", percent);
+    g_string_append_printf(out,
+                           "%%\" y=\"%" PRIu32 "\" height=\"%d\" data-start=\"%" PRIu64
+                           "\" data-total=\"%" PRIu64 "\"><title>",
+                           box->depth * ROW_HEIGHT, ROW_HEIGHT - 1, box->start, total);
+    escape_xml(out, label);
+    add_tooltip(out, graph, box->node);
+    text_add(out, "</title><rect width=\"100%\" height=\"100%\" rx=\"2\" fill=\"");
+    add_colour(out, graph, box->node);
+    text_add(out, "\"/><text x=\"5\" y=\"13.5\">");
+    add_fitted_label(out, graph, label, percent);
+    text_add(out, "</text></svg>\n");
+}
+
+static void add_subtitle(GString *out, const struct graph *graph)
+{
+    GString *text = g_string_truncate(graph->scratch, 0);
+    g_string_append_printf(text, "Total %s: ", graph->coverage->unit.counter);
+    text_add_cost_and_unit(text, graph->total, &graph->coverage->unit);
+    text_add(text, " on ");
+    text_add_count_of(text, graph->stacks->totals.threads, "thread");
+    text_add(text, ".");
+    if (graph->omitted) {
+        text_add(text, " Too narrow to draw: ");
+        text_add_count_of(text, graph->omitted, "frame");
+        text_add(text, ".");
+    }
+    escape_xml(out, text->str);
+    text_add(out, "<tspan class=\"caveat\">");
+    coverage_add_caveats(out, graph->coverage);
+    text_add(out, "</tspan>");
+}
+
+static void write_graph(struct writer *writer, const struct graph *graph, const char *title)
+{
+    GString *out = writer->text;
+    g_string_append_printf(
+        out,
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%" PRIu32 "\">\n"
+        "<style><![CDATA[\n%s]]></style>\n"
+        "<rect id=\"page\" width=\"100%%\" height=\"100%%\" fill=\"#fcfbf9\"/>\n"
+        "<text id=\"title\" x=\"1.25%%\" y=\"32\">",
+        NOMINAL_WIDTH, HEADER_HEIGHT + MAX(graph->rows, LEAST_ROWS) * ROW_HEIGHT + FOOTER_HEIGHT,
+        FLAMEGRAPH_STYLE);
+    escape_xml(out, title);
+    text_add(out, "</text>\n<text id=\"subtitle\" x=\"1.25%\" y=\"56\">");
+    add_subtitle(out, graph);
+    g_string_append_printf(out,
+                           "</text>\n<svg id=\"frames\" x=\"1.25%%\" y=\"%d\" width=\"97.5%%\" "
+                           "data-omitted=\"%" PRIu64 "\">\n",
+                           HEADER_HEIGHT, graph->omitted);
+    for (unsigned i = 0; i < graph->boxes->len; i++) {
+        write_box(out, graph, &g_array_index(graph->boxes, struct box, i));
+        writer_advance(writer);
+    }
+    g_string_append_printf(out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
+                           FLAMEGRAPH_SCRIPT);
+}
+
+static bool draw(const struct stacks *stacks, const struct inputs *inputs, const char *title,
+                 struct writer *writer, GError **error)
+{
+    if (stacks->totals.total == 0)
+        return FAIL(error, ERROR_NOTHING_THERE,
+                    "there is nothing to draw: the input has no intervals%s; mmprof info shows "
+                    "what it holds",
+                    stacks->totals.threads ? " of any length" : "");
+    g_autoptr(GArray) boxes = g_array_new(false, false, sizeof(struct box));
+    g_autoptr(GString) scratch = g_string_new(NULL);
+    struct graph graph = {stacks, &inputs->coverage, stacks->totals.total, boxes,
+                          .scratch = scratch};
+    lay_out(&graph);
+    g_autofree char *heading = title ? g_utf8_make_valid(title, -1)
+                               : stacks->title
+                                   ? g_strdup(stacks->title)
+                                   : g_strdup_printf("%u processes", inputs->coverage.profiles);
+    write_graph(writer, &graph, heading);
+    return true;
+}
+
+bool export_flamegraph(struct inputs *inputs, const struct mmprof_export_options *options,
+                       struct writer *writer, GError **error)
+{
+    struct stacks stacks;
+    bool is_drawn =
+        stacks_init(&stacks, inputs, error) && draw(&stacks, inputs, options->title, writer, error);
+    stacks_finish(&stacks);
+    return is_drawn;
+}

@@ -1,0 +1,214 @@
+/* libmmprof reads profiles: it summarizes them, converts them, and hands their events to you.
+ *
+ * Errors. Functions that can fail return 0 or a negative errno value, and leave a message for
+ * mmprof_inputs_error(). Besides the system's own values there are:
+ *   -ENOEXEC  not a profile          -ENOTSUP  a format version that this library cannot read
+ *   -EBADMSG  damaged beyond use     -ENODATA  an empty file or folder, or nothing to show
+ *   -EDOM     the inputs' units differ
+ *   -EINVAL   options that make no sense, or that only a newer library knows
+ * Running out of memory aborts the process.
+ *
+ * Threads. There is no global state. An inputs handle, with everything made from it, is for one
+ * thread at a time. No function is async-signal-safe.
+ *
+ * Structs grow only at their end. Options start with their size, so set it to sizeof the struct
+ * and zero the rest; NULL gives the defaults. The others are only ever handed out by pointer.
+ *
+ * Text that comes from a profile is valid UTF-8. Costs are in the unit of the profile's counter. */
+#ifndef MMPROF_H
+#define MMPROF_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define MMPROF_API __attribute__((visibility("default")))
+
+/* Inputs */
+
+struct mmprof_inputs;
+
+/* What the latest read of the inputs found out about them as a whole. */
+struct mmprof_status {
+    const char *counter; /* "wall-time", "instructions:u" */
+    const char *unit;    /* "ns", "instructions" */
+    uint64_t lost;       /* events that the recorder had to drop */
+    bool incomplete;     /* a recording was not closed, or a file is cut short */
+};
+
+/* An empty set, which the caller destroys. Never NULL. */
+MMPROF_API struct mmprof_inputs *mmprof_inputs_create(void);
+
+/* Accepts NULL. Destroy the summaries that were made from inputs first. */
+MMPROF_API void mmprof_inputs_destroy(struct mmprof_inputs *inputs);
+
+/* Adds a file (gzip too), a file named without its extension, a folder of profiles, or "-" for
+ * standard input. Fails if there is no such thing; content is checked when it is read. */
+MMPROF_API int mmprof_inputs_add(struct mmprof_inputs *inputs, const char *path);
+
+/* Restricts later reads to the threads with this decimal id, or with a name that this glob
+ * matches. Calls add up. A read fails with -ENODATA if a pattern matches nothing. */
+MMPROF_API void mmprof_inputs_select_thread(struct mmprof_inputs *inputs, const char *pattern);
+
+/* Why the latest call that could fail did, or NULL. Valid until the next such call. */
+MMPROF_API const char *mmprof_inputs_error(const struct mmprof_inputs *inputs);
+
+/* The latest read's warnings, one by one, then NULL. Valid until the next read. Show them: they
+ * say where figures are less than whole. */
+MMPROF_API const char *mmprof_inputs_warning(const struct mmprof_inputs *inputs, size_t index);
+
+/* NULL unless the latest read succeeded. Valid until the next read. */
+MMPROF_API const struct mmprof_status *mmprof_inputs_status(const struct mmprof_inputs *inputs);
+
+/* Summaries */
+
+struct mmprof_summary;
+
+/* Figures sort from the largest, labels by their bytes. Labels break ties. */
+enum mmprof_sort {
+    MMPROF_SORT_SELF,
+    MMPROF_SORT_TOTAL,
+    MMPROF_SORT_COUNT,
+    MMPROF_SORT_MEAN,
+    MMPROF_SORT_MIN,
+    MMPROF_SORT_MAX,
+    MMPROF_SORT_LABEL,
+};
+
+/* These choose and order items only. The total is that of all items. */
+struct mmprof_summary_options {
+    size_t size;
+    size_t top;         /* keep the first so many; 0 keeps all */
+    double min_percent; /* keep those whose self cost is at least this share of the total */
+    enum mmprof_sort sort;
+};
+
+/* The intervals of one label. */
+struct mmprof_item {
+    const char *label;
+    uint64_t count;
+    uint64_t self;  /* outside the intervals nested in them */
+    uint64_t total; /* with those; where the label nests in itself, only the outermost counts */
+    uint64_t mean;  /* of one call, with what it nests; rounded down */
+    uint64_t min;
+    uint64_t max;
+    uint64_t unfinished; /* how many the program never ended */
+};
+
+/* The events of one label that are not intervals. */
+enum mmprof_series_type {
+    MMPROF_SERIES_INSTANTS,  /* count */
+    MMPROF_SERIES_VALUES,    /* count, last, min, max, mean */
+    MMPROF_SERIES_COUNTS,    /* sum */
+    MMPROF_SERIES_ARTIFACTS, /* sum of the sizes */
+};
+
+struct mmprof_series {
+    const char *label;
+    uint64_t count;
+    int64_t sum;
+    int64_t last;
+    int64_t min;
+    int64_t max;
+    double mean;
+};
+
+enum mmprof_summary_format {
+    MMPROF_SUMMARY_TABLE,
+    MMPROF_SUMMARY_JSON,
+    MMPROF_SUMMARY_CSV,
+    MMPROF_SUMMARY_MARKDOWN,
+};
+
+/* Reads the inputs. Sets *summary to a handle that the caller destroys, or to NULL on failure. */
+MMPROF_API int mmprof_summary_create(struct mmprof_inputs *inputs,
+                                     const struct mmprof_summary_options *options,
+                                     struct mmprof_summary **summary);
+
+/* Accepts NULL. */
+MMPROF_API void mmprof_summary_destroy(struct mmprof_summary *summary);
+
+/* The sum, over threads, of the span from the first interval's start to the last one's end. */
+MMPROF_API uint64_t mmprof_summary_total(const struct mmprof_summary *summary);
+
+/* The items one by one, then NULL. They belong to the summary. */
+MMPROF_API const struct mmprof_item *mmprof_summary_item(const struct mmprof_summary *summary,
+                                                         size_t index);
+
+/* The series of one type, sorted by label, then NULL. They belong to the summary. */
+MMPROF_API const struct mmprof_series *mmprof_summary_series(const struct mmprof_summary *summary,
+                                                             enum mmprof_series_type type,
+                                                             size_t index);
+
+/* Writes to file, which is flushed and stays the caller's. Fails as write() does. */
+MMPROF_API int mmprof_summary_write(const struct mmprof_summary *summary,
+                                    enum mmprof_summary_format format, FILE *file);
+
+/* Exports */
+
+enum mmprof_export_format {
+    MMPROF_EXPORT_CHROME,     /* Trace Event JSON */
+    MMPROF_EXPORT_FOLDED,     /* one line for each stack */
+    MMPROF_EXPORT_FLAMEGRAPH, /* interactive SVG; -ENODATA if no interval has a cost */
+};
+
+struct mmprof_export_options {
+    size_t size;
+    const char *title; /* of a flame graph; by default, what was recorded */
+};
+
+/* Reads the inputs and writes to file, which is flushed and stays the caller's. After a failure,
+ * file may hold the start of the output. */
+MMPROF_API int mmprof_export(struct mmprof_inputs *inputs, enum mmprof_export_format format,
+                             const struct mmprof_export_options *options, FILE *file);
+
+/* Events */
+
+enum mmprof_event_type {
+    MMPROF_EVENT_INTERVAL,
+    MMPROF_EVENT_INSTANT,
+    MMPROF_EVENT_VALUE,
+};
+
+struct mmprof_event {
+    enum mmprof_event_type type;
+    const char *label;
+    const char *kind;
+    const char *const *arguments; /* ends with NULL; empty unless the options ask for them */
+    const char *program;
+    uint32_t process_id;
+    uint32_t thread_id;
+    uint64_t start; /* from the start of its profile; also the time of an instant or a value */
+    uint64_t end;
+    uint64_t self;      /* of an interval */
+    const char *parent; /* of an interval: the label of the one around it, or NULL */
+    uint32_t depth;     /* of an interval: how many are around it */
+    int64_t value;
+    bool untimed;    /* a value that was recorded without a time */
+    bool unfinished; /* an interval that the program never ended */
+};
+
+struct mmprof_walk_options {
+    size_t size;
+    bool arguments; /* reading them takes longer than all the rest */
+};
+
+/* The event and its text last until the callback returns. It must not use the inputs. */
+typedef int mmprof_event_callback(const struct mmprof_event *event, void *context);
+
+/* Reads the inputs, and calls callback for each event. A thread's intervals come from the last to
+ * the first, each after those nested in it. If callback returns anything but 0, the walk ends
+ * and returns that. */
+MMPROF_API int mmprof_walk(struct mmprof_inputs *inputs, const struct mmprof_walk_options *options,
+                           mmprof_event_callback *callback, void *context);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,33 @@
+/* Adds up the walk's intervals by label, and its other events into series. */
+#ifndef ANALYZERS_SUMMARY_H
+#define ANALYZERS_SUMMARY_H
+
+#include "analyzers/series.h"
+#include "analyzers/walk.h"
+#include "decoder/inputs.h"
+
+struct item {
+    struct mmprof_item figures;
+    uint64_t extras[EXTRA_COLUMN_LIMIT];
+    uint64_t call_sum;       /* of the calls' durations. Deep recursion can take it past 64 bits, */
+    uint32_t call_sum_carry; /* so this is its upper part. */
+    unsigned tallied_in;     /* the last profile in which the label had a tally */
+    bool is_used;
+};
+
+/* Its labels belong to the inputs' catalog. */
+struct summary {
+    struct coverage coverage;
+    struct walk_totals totals;
+    uint64_t unfinished;
+    GArray *items; /* of struct item: those that the options chose, in their order */
+    unsigned omitted_items;
+    struct series_set series;
+};
+
+/* The summary needs summary_finish() even if this fails. */
+bool summary_init(struct summary *summary, struct inputs *inputs,
+                  const struct mmprof_summary_options *options, GError **error);
+void summary_finish(struct summary *summary);
+
+#endif

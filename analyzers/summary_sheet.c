@@ -1,0 +1,155 @@
+/* Lays a summary out as tables, and writes them. */
+#include "analyzers/summary_sheet.h"
+
+#include <inttypes.h>
+
+#include "analyzers/coverage.h"
+#include "analyzers/export/sheets.h"
+#include "analyzers/text.h"
+#include "decoder/rustc.h"
+
+#define ITEM(member) offsetof(struct item, figures.member)
+#define SERIES(member) offsetof(struct series, figures.member)
+
+static const struct table item_layout = {
+    "items",
+    "interval",
+    "Label",
+    .columns = {{"count", "Count", QUANTITY_COUNT, ITEM(count)},
+                {"self", "Self", QUANTITY_COST, ITEM(self)},
+                {"self_percent", "Self %", QUANTITY_SHARE, ITEM(self)},
+                {"total", "Total", QUANTITY_COST, ITEM(total)},
+                {"mean", "Mean", QUANTITY_COST, ITEM(mean)},
+                {"min", "Min", QUANTITY_COST, ITEM(min)},
+                {"max", "Max", QUANTITY_COST, ITEM(max)}},
+};
+
+static const struct table series_layouts[SERIES_TYPE_COUNT] = {
+    [MMPROF_SERIES_INSTANTS] = {"instants", "instant", "Instant",
+                                .columns = {{"count", "Count", QUANTITY_COUNT, SERIES(count)}}},
+    [MMPROF_SERIES_VALUES] = {"values", "value", "Value",
+                              .columns = {{"count", "Count", QUANTITY_COUNT, SERIES(count)},
+                                          {"last", "Last", QUANTITY_SIGNED, SERIES(last)},
+                                          {"mean", "Mean", QUANTITY_REAL, SERIES(mean)},
+                                          {"min", "Min", QUANTITY_SIGNED, SERIES(min)},
+                                          {"max", "Max", QUANTITY_SIGNED, SERIES(max)}}},
+    [MMPROF_SERIES_COUNTS] = {"counts", "count", "Counter",
+                              .columns = {{"total", "Total", QUANTITY_SIGNED, SERIES(sum)}}},
+    [MMPROF_SERIES_ARTIFACTS] = {"artifacts", "artifact", "Artifact",
+                                 .columns = {{"size", "Size", QUANTITY_SIGNED, SERIES(sum)}}},
+};
+
+static struct table fill_layout(const struct table *layout, const struct summary *summary,
+                                GArray *rows)
+{
+    struct table table = *layout;
+    while (table.columns[table.column_count].key)
+        table.column_count++;
+    table.rows = rows;
+    table.unit = summary->coverage.unit;
+    table.whole = summary->totals.total;
+    return table;
+}
+
+static struct table lay_out_items(const struct summary *summary)
+{
+    struct table table = fill_layout(&item_layout, summary, summary->items);
+    table_add_column_if_used(
+        &table, (struct column){"unfinished", "Unfinished", QUANTITY_COUNT, ITEM(unfinished)});
+    for (size_t i = NO_COLUMN + 1; i < EXTRA_COLUMN_LIMIT; i++) {
+        const struct extra_column *extra = &extra_columns[i];
+        struct column column = {extra->key, extra->heading,
+                                extra->is_cost ? QUANTITY_COST : QUANTITY_COUNT,
+                                offsetof(struct item, extras) + i * sizeof(uint64_t)};
+        table_add_column_if_used(&table, column);
+    }
+    return table;
+}
+
+static void add_share(GString *out, uint64_t part, const struct summary *summary)
+{
+    text_add_real(out, "%.2f", percent_of(part, summary->totals.total));
+    text_add(out, "%");
+}
+
+static void describe_omissions(GString *out, const struct summary *summary)
+{
+    uint64_t shown = 0;
+    for (unsigned i = 0; i < summary->items->len; i++)
+        shown += g_array_index(summary->items, struct item, i).figures.self;
+    text_add(out, " Showing ");
+    text_add_grouped(out, summary->items->len);
+    text_add(out, " of ");
+    text_add_count_of(out, summary->items->len + summary->omitted_items, "label");
+    text_add(out, ", with ");
+    add_share(out, shown, summary);
+    text_add(out, " of the total.");
+}
+
+static char *describe(const struct summary *summary)
+{
+    GString *out = g_string_new(NULL);
+    if (summary->totals.threads == 0) {
+        text_add(out, "There are no intervals.");
+    } else {
+        g_string_append_printf(out, "Total %s: ", summary->coverage.unit.counter);
+        text_add_cost_and_unit(out, summary->totals.total, &summary->coverage.unit);
+        text_add(out, " on ");
+        text_add_count_of(out, summary->totals.threads, "thread");
+        if (summary->coverage.profiles > 1)
+            g_string_append_printf(out, " of %u processes", summary->coverage.profiles);
+        if (summary->totals.gaps) {
+            text_add(out, ", ");
+            add_share(out, summary->totals.gaps, summary);
+            text_add(out, " of it between intervals");
+        }
+        text_add(out, ".");
+    }
+    if (summary->omitted_items)
+        describe_omissions(out, summary);
+    if (summary->unfinished) {
+        text_add(out, " ");
+        text_add_count_of(out, summary->unfinished, "interval");
+        text_add(out, " never ended.");
+    }
+    coverage_add_caveats(out, &summary->coverage);
+    return g_string_free(out, false);
+}
+
+static char *describe_in_json(const struct summary *summary)
+{
+    GString *out = g_string_new(NULL);
+    coverage_add_json(out, &summary->coverage);
+    g_string_append_printf(out,
+                           ",\n \"total\": %" PRIu64 ", \"gaps\": %" PRIu64 ", \"processes\": %u"
+                           ", \"threads\": %" PRIu64 ", \"unfinished\": %" PRIu64
+                           ", \"omitted_items\": %u",
+                           summary->totals.total, summary->totals.gaps, summary->coverage.profiles,
+                           summary->totals.threads, summary->unfinished, summary->omitted_items);
+    return g_string_free(out, false);
+}
+
+bool summary_write(const struct summary *summary, enum mmprof_summary_format format, FILE *file,
+                   GError **error)
+{
+    static sheet_format *const formats[] = {
+        [MMPROF_SUMMARY_TABLE] = sheet_write_terminal,
+        [MMPROF_SUMMARY_JSON] = sheet_write_json,
+        [MMPROF_SUMMARY_CSV] = sheet_write_csv,
+        [MMPROF_SUMMARY_MARKDOWN] = sheet_write_markdown,
+    };
+    if ((size_t)format >= G_N_ELEMENTS(formats))
+        return FAIL(error, EINVAL, "there is no summary format %d", (int)format);
+
+    struct table tables[1 + SERIES_TYPE_COUNT] = {lay_out_items(summary)};
+    for (int type = 0; type < SERIES_TYPE_COUNT; type++)
+        tables[1 + type] = fill_layout(&series_layouts[type], summary, summary->series.rows[type]);
+    g_autofree char *json_members = describe_in_json(summary);
+    g_autofree char *paragraph = describe(summary);
+    struct sheet sheet = {tables, G_N_ELEMENTS(tables), json_members, paragraph};
+
+    struct writer writer;
+    writer_init(&writer, file);
+    formats[format](&writer, &sheet);
+    return writer_finish(&writer, true, error);
+}

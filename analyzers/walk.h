@@ -1,0 +1,61 @@
+/* Works out how intervals nest. Every analysis and export gets that from here.
+ *
+ * An interval is stored when it ends, so reading backward meets each parent before its children,
+ * and one stack for each thread is enough:
+ *
+ *   time    |--------- a ---------|      stored   b c d a
+ *             |- b -| |--- d ---|        walked   enter a, enter d, enter c, leave c, leave d,
+ *                       |- c -|                   enter b, leave b, leave a
+ *
+ * Faulty input is mended, with a warning, so that no figure is ever negative and each thread's
+ * self costs and gaps add up to its total. docs/reading.md has the rules. */
+#ifndef ANALYZERS_WALK_H
+#define ANALYZERS_WALK_H
+
+#include "decoder/model.h"
+
+struct frame {
+    struct event event; /* after mending */
+    uint64_t self;      /* final when the frame is left */
+    uint32_t depth;     /* 1 at the top level; 0 for the thread itself, which has no event */
+    uint32_t note;      /* the visitor's own; 0 for the thread itself */
+    bool is_recursive;  /* an interval around it has the same label */
+
+    /* The walk's own. */
+    uint32_t next_in_bucket;
+    uint64_t recorded_end;
+    uint64_t free_until;     /* the start of the child that was entered last */
+    uint64_t last_child_end; /* as recorded */
+};
+
+static inline const struct frame *frame_parent(const struct frame *frame)
+{
+    return frame - 1;
+}
+
+static inline uint64_t frame_duration(const struct frame *frame)
+{
+    return frame->event.end - frame->event.start;
+}
+
+/* Any member may be NULL. Pointers last for the call. */
+struct visitor {
+    /* Before each batch, which may bring new labels, kinds and threads. False ends the walk. */
+    bool (*prepare)(void *context, GError **error);
+    void (*enter)(void *context, struct frame *frame);
+    void (*leave)(void *context, const struct frame *frame);
+    /* Instants and values. */
+    void (*point)(void *context, const struct event *event);
+};
+
+struct walk_totals {
+    uint64_t total; /* the self costs of all intervals, and the gaps */
+    uint64_t gaps;  /* between each thread's top-level intervals */
+    uint64_t threads;
+};
+
+/* Walks one profile, and adds to *totals. Fails as a profile_visitor does. */
+bool walk_profile(struct profile *profile, const struct visitor *visitor, void *context,
+                  struct walk_totals *totals, GError **error);
+
+#endif

@@ -1,0 +1,63 @@
+/* What every verb shares: the common options, the inputs, the output, and how a run ends. */
+#ifndef TOOLS_MMPROF_COMMAND_H
+#define TOOLS_MMPROF_COMMAND_H
+
+#include "analyzers/export/exports.h"
+#include "decoder/paths.h"
+#include "tools/mmprof/output.h"
+
+#define INPUT_HELP                                                                       \
+    "An INPUT is a profile (gzip too), a folder of profiles, or - for standard input.\n" \
+    "The default is " DEFAULT_INPUT "."
+
+enum exit_status {
+    EXIT_DONE = 0,
+    EXIT_ERROR = 1,
+    EXIT_USAGE = 2,
+    EXIT_NOT_COMPARABLE = 4,
+};
+
+struct command;
+
+struct verb {
+    const char *name;
+    const char *purpose;
+    const char *examples;
+    const char *const *formats; /* the choices of --format, ended by NULL; or NULL */
+    bool needs_format;          /* otherwise the first is the default */
+    /* Calls command_parse(), checks its own options, calls command_open(), and does its job. */
+    bool (*run)(struct command *command, GError **error);
+};
+
+struct command {
+    const struct verb *verb;
+    char **words; /* after parsing: the verb, then the inputs */
+    char **threads;
+    char *output_path;
+    unsigned format; /* an index into verb->formats */
+    struct inputs inputs;
+    struct output output;
+};
+
+/* Runs a verb on the words from its name on, reports on stderr, and gives the exit status. */
+enum exit_status command_run(const struct verb *verb, char **words);
+
+/* `options` are the verb's own, or NULL. */
+bool command_parse(struct command *command, const GOptionEntry *options, GError **error);
+bool command_open(struct command *command, GError **error);
+/* Opens, and writes an export. `options` may be NULL. */
+bool command_export(struct command *command, exporter *export,
+                    const struct mmprof_export_options *options, GError **error);
+
+/* Fails so that the exit status is EXIT_USAGE. */
+#define FAIL_USAGE(error, ...) \
+    (g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, __VA_ARGS__), false)
+
+/* Finds an option's value among `choices`, which end with NULL. No value means the first. */
+bool parse_choice(const char *option, const char *value, const char *const *choices,
+                  unsigned *index, GError **error);
+
+/* Prints "mmprof: " and a line on stderr. The text may hold anything. */
+void report(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+#endif

@@ -1,0 +1,63 @@
+/* The mmprof command: finds the verb and runs it. */
+#include <locale.h>
+#include <signal.h>
+
+#include "tools/mmprof/verbs.h"
+
+static const struct verb *const verbs[] = {
+    &summarize_verb, &flamegraph_verb, &export_verb, &dump_verb, &info_verb,
+};
+
+static void print_usage(FILE *file)
+{
+    fputs("Usage: mmprof VERB [OPTION]... [INPUT]...\n\n"
+          "Reads the profiles that mmrec and rustc -Zself-profile write.\n\nVerbs:\n",
+          file);
+    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
+        fprintf(file, "  %-12s%s\n", verbs[i]->name, verbs[i]->purpose);
+    fputs("\n" INPUT_HELP "\nmmprof VERB --help lists a verb's options, and mmprof --version "
+          "prints the version.\n\nExample:\n  mmrec -- ./program && mmprof summarize\n",
+          file);
+}
+
+static enum exit_status end_printing(void)
+{
+    if (fflush(stdout) == 0 || errno == EPIPE)
+        return EXIT_DONE;
+    report("cannot write standard output: %s", g_strerror(errno));
+    return EXIT_ERROR;
+}
+
+static enum exit_status dispatch(char **words)
+{
+    const char *word = words[0];
+    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
+        if (strcmp(word, verbs[i]->name) == 0)
+            return command_run(verbs[i], words);
+    if (strcmp(word, "--version") == 0) {
+        puts("mmprof " PROJECT_VERSION);
+        return end_printing();
+    }
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
+        print_usage(stdout);
+        return end_printing();
+    }
+    if (g_file_test(word, G_FILE_TEST_EXISTS))
+        report("a verb comes first, as in mmprof summarize %s; see mmprof --help", word);
+    else
+        report("'%s' is not a verb; see mmprof --help", word);
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, ""); /* for the help text that GLib prints */
+    /* Both become failed writes, which leave no temporary file behind. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_USAGE;
+    }
+    return (int)dispatch(argv + 1);
+}

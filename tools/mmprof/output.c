@@ -1,0 +1,123 @@
+/* Where a verb's output goes. */
+#include "tools/mmprof/output.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+enum {
+    LINK_LIMIT = 40
+};
+
+/* The temporary file, for the signal handler. */
+static _Atomic(const char *) unfinished_path;
+
+static void remove_unfinished_and_die(int signal_number)
+{
+    const char *path = unfinished_path;
+    if (path)
+        unlink(path);
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
+static void remove_on_signals(const char *path)
+{
+    static const int signals[] = {SIGHUP, SIGINT, SIGTERM};
+    unfinished_path = path;
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+        if (signal(signals[i], remove_unfinished_and_die) == SIG_IGN)
+            signal(signals[i], SIG_IGN);
+}
+
+/* These stand for a descriptor that is open already, perhaps on a file that is being added to. */
+static bool names_descriptor(const char *path)
+{
+    return g_str_has_prefix(path, "/dev/std") || g_str_has_prefix(path, "/dev/fd/") ||
+           g_str_has_prefix(path, "/proc/");
+}
+
+/* Unlike realpath(), this also follows a link to a file that does not exist yet. */
+static char *follow_links(const char *path)
+{
+    char *current = g_strdup(path);
+    for (int i = 0; i < LINK_LIMIT; i++) {
+        g_autofree char *target = g_file_read_link(current, NULL);
+        if (!target)
+            break;
+        g_autofree char *folder = g_path_get_dirname(current);
+        g_free(current);
+        current =
+            g_path_is_absolute(target) ? g_strdup(target) : g_build_filename(folder, target, NULL);
+    }
+    return current;
+}
+
+static bool open_temporary(struct output *output, const struct stat *replaced, GError **error)
+{
+    if (replaced && access(output->path, W_OK) != 0)
+        return FAIL_WITH_ERRNO(error, "write", output->path);
+    g_autofree char *folder = g_path_get_dirname(output->path);
+    output->temporary_path = g_build_filename(folder, ".mmprof-XXXXXX", NULL);
+    remove_on_signals(output->temporary_path);
+    int descriptor = g_mkstemp_full(output->temporary_path, O_WRONLY | O_CLOEXEC, 0666);
+    if (descriptor < 0)
+        return FAIL_WITH_ERRNO(error, "create", output->path);
+    /* Some file systems have no modes, which is no reason to fail. */
+    if (replaced)
+        (void)fchmod(descriptor, replaced->st_mode & 0777);
+    output->file = fdopen(descriptor, "w");
+    if (output->file)
+        return true;
+    error_set_from_errno(error, "create", output->path);
+    close(descriptor);
+    return false;
+}
+
+bool output_open(struct output *output, const char *path, const struct inputs *inputs,
+                 GError **error)
+{
+    bool is_standard = !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+    const char *name = is_standard ? "standard output" : path;
+    struct stat status;
+    bool exists = (is_standard ? fstat(STDOUT_FILENO, &status) : stat(path, &status)) == 0;
+    if (!exists && errno != ENOENT)
+        return FAIL_WITH_ERRNO(error, "write", name);
+    if (exists && S_ISREG(status.st_mode) && inputs_include_file(inputs, &status))
+        return FAIL(error, EEXIST, "%s is one of the inputs; choose another output", name);
+
+    if (is_standard || names_descriptor(path) || (exists && !S_ISREG(status.st_mode))) {
+        output->path = g_strdup(name);
+        output->file = is_standard ? stdout : fopen(path, "ae");
+        return output->file || FAIL_WITH_ERRNO(error, "write", name);
+    }
+    output->path = follow_links(path);
+    return open_temporary(output, exists ? &status : NULL, error);
+}
+
+static void forget_temporary(struct output *output)
+{
+    unfinished_path = NULL;
+    g_free(output->temporary_path);
+    output->temporary_path = NULL;
+}
+
+bool output_commit(struct output *output, GError **error)
+{
+    if (fclose(g_steal_pointer(&output->file)) != 0 ||
+        (output->temporary_path && rename(output->temporary_path, output->path) != 0))
+        return FAIL_WITH_ERRNO(error, "write", output->path);
+    forget_temporary(output);
+    return true;
+}
+
+void output_finish(struct output *output)
+{
+    if (output->file)
+        fclose(output->file);
+    if (output->temporary_path)
+        unlink(output->temporary_path);
+    forget_temporary(output);
+    g_free(output->path);
+}

@@ -1,0 +1,23 @@
+/* Where a verb's output goes. A file appears whole or not at all: it is written under a temporary
+ * name and then renamed. Devices and pipes are written directly. */
+#ifndef TOOLS_MMPROF_OUTPUT_H
+#define TOOLS_MMPROF_OUTPUT_H
+
+#include <stdio.h>
+
+#include "decoder/inputs.h"
+
+struct output {
+    FILE *file;
+    char *path;
+    char *temporary_path; /* NULL when writing directly */
+};
+
+/* A path of NULL or "-" is standard output. Refuses to write to one of the inputs. */
+bool output_open(struct output *output, const char *path, const struct inputs *inputs,
+                 GError **error);
+bool output_commit(struct output *output, GError **error);
+/* Discards what was not committed. Accepts an output that is all zero. */
+void output_finish(struct output *output);
+
+#endif

@@ -1,0 +1,13 @@
+/* mmprof's subcommands, each in the file of its name. */
+#ifndef TOOLS_MMPROF_VERBS_H
+#define TOOLS_MMPROF_VERBS_H
+
+#include "tools/mmprof/command.h"
+
+extern const struct verb dump_verb;
+extern const struct verb export_verb;
+extern const struct verb flamegraph_verb;
+extern const struct verb info_verb;
+extern const struct verb summarize_verb;
+
+#endif
