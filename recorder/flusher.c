@@ -30,13 +30,23 @@ static void ring(struct mmrec_flusher *flusher)
     mmrec_system_wake(&flusher->bell);
 }
 
+static bool is_final(enum mmrec_order order)
+{
+    return order == MMREC_ORDER_CLOSE || order == MMREC_ORDER_RETIRE;
+}
+
 static int carry_out(struct mmrec_flusher *flusher, enum mmrec_order order)
 {
+    struct mmrec_store *store = flusher->pool->store;
+    if (order == MMREC_ORDER_EXTEND) {
+        flusher->extension =
+            mmrec_store_extend(store, (size_t)flusher->operand, &flusher->extension_offset);
+        return flusher->extension ? 0 : -errno;
+    }
     mmrec_pool_write_queue(flusher->pool);
-    if (order == MMREC_ORDER_RETIRE)
-        return 0;
-    return mmrec_settle(flusher->pool->store, order == MMREC_ORDER_CLOSE,
-                              flusher->close_time);
+    return order == MMREC_ORDER_RETIRE
+               ? 0
+               : mmrec_settle(store, order == MMREC_ORDER_CLOSE, flusher->operand);
 }
 
 static void report(struct mmrec_flusher *flusher, int result)
@@ -67,7 +77,7 @@ static void serve(struct mmrec_flusher *flusher, struct mmrec_uring *uring)
         enum mmrec_order order = flusher->order;
         if (order != MMREC_ORDER_NONE) {
             /* Cleared before the last look at the queue; submit looks at it after queueing. */
-            flusher->running = order == MMREC_ORDER_FLUSH;
+            flusher->running = !is_final(order);
             if (uring)
                 mmrec_uring_drain(uring);
             report(flusher, carry_out(flusher, order));
@@ -139,18 +149,43 @@ void mmrec_flusher_hurry(struct mmrec_flusher *flusher)
         ring(flusher);
 }
 
-int mmrec_flusher_order(struct mmrec_flusher *flusher, enum mmrec_order order, uint64_t close_time)
+static int give_order(struct mmrec_flusher *flusher, enum mmrec_order order, uint64_t operand)
 {
     if (flusher->order != MMREC_ORDER_NONE)
         return -ETIMEDOUT;
-    flusher->close_time = close_time;
+    flusher->operand = operand;
     if (!flusher->running)
         return carry_out(flusher, order);
 
     flusher->order = order;
     ring(flusher);
     int result = await_report(flusher);
-    if (order != MMREC_ORDER_FLUSH && result != -ETIMEDOUT)
+    if (is_final(order) && result != -ETIMEDOUT)
         pthread_join(flusher->thread, NULL);
     return result;
+}
+
+int mmrec_flusher_order(struct mmrec_flusher *flusher, enum mmrec_order order, uint64_t close_time)
+{
+    if (!mmrec_lock_take(&flusher->order_lock))
+        return -ETIMEDOUT;
+    int result = give_order(flusher, order, close_time);
+    mmrec_lock_release(&flusher->order_lock);
+    return result;
+}
+
+void *mmrec_flusher_extend(struct mmrec_flusher *flusher, size_t size, uint64_t *offset)
+{
+    void *memory = mmrec_store_extend(flusher->pool->store, size, offset);
+    bool is_shortage = errno == ENOSPC || errno == EFBIG || errno == ENOMEM;
+    if (memory || is_shortage || !flusher->running || !mmrec_lock_take(&flusher->order_lock))
+        return memory;
+    int error = give_order(flusher, MMREC_ORDER_EXTEND, size);
+    if (!error) {
+        memory = flusher->extension;
+        *offset = flusher->extension_offset;
+    }
+    mmrec_lock_release(&flusher->order_lock);
+    errno = -error;
+    return memory;
 }

@@ -10,6 +10,7 @@
 enum mmrec_order {
     MMREC_ORDER_NONE,
     MMREC_ORDER_START,
+    MMREC_ORDER_EXTEND,
     MMREC_ORDER_FLUSH,
     MMREC_ORDER_CLOSE,  /* complete the profile, and end */
     MMREC_ORDER_RETIRE, /* end, and leave the work to the recording threads */
@@ -23,8 +24,11 @@ struct mmrec_flusher {
     _Atomic bool asleep;
     _Atomic uint32_t bell;
     _Atomic uint32_t order;
-    uint64_t close_time;
+    _Atomic uint32_t order_lock; /* guards what follows */
+    uint64_t operand;
     int result;
+    void *extension;
+    uint64_t extension_offset;
 };
 
 /* Starts the thread, unless flags forbid it or the system refuses. Signals must be blocked, so
@@ -37,9 +41,12 @@ void mmrec_flusher_submit(struct mmrec_flusher *flusher, struct mmrec_buffer *bu
 /* Tells the flusher that a thread has found the pool empty. */
 void mmrec_flusher_hurry(struct mmrec_flusher *flusher);
 
-/* Has an order carried out, by one caller at a time, and returns its result. -ETIMEDOUT means that
+/* Has an order carried out, and returns its result. -ETIMEDOUT means that
  * the flusher is still at it, and that nothing it uses may be freed. */
 int mmrec_flusher_order(struct mmrec_flusher *flusher, enum mmrec_order order, uint64_t close_time);
+
+/* mmrec_store_extend. If the host has lost the means to open the side file, the flusher does it. */
+void *mmrec_flusher_extend(struct mmrec_flusher *flusher, size_t size, uint64_t *offset);
 
 /* Whether the calling thread is a flusher. */
 bool mmrec_flusher_is_self(void);

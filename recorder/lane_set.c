@@ -28,7 +28,7 @@ static struct mmrec_lane *create(struct mmrec_profiler *profiler, bool is_shared
 {
     struct mmrec_lane *lane = mmrec_system_map_unforked(sizeof *lane);
     unsigned char *bytes =
-        lane ? mmrec_store_extend(&profiler->store, SHARED_SIZE, &lane->side_offset) : NULL;
+        lane ? mmrec_flusher_extend(&profiler->flusher, SHARED_SIZE, &lane->side_offset) : NULL;
     if (!bytes) {
         mmrec_store_note_error(&profiler->store, -errno);
         mmrec_system_unmap(lane, sizeof *lane);
@@ -105,8 +105,9 @@ void mmrec_lane_release(struct mmrec_lane *lane)
     note_last_extent(lane);
     if (!mmrec_gate_enter(&profiler->gate))
         return;
-    /* Pages go back to the pool. The next thread goes on filling the lane's own buffers. */
-    for (enum mm_stream stream = 0; stream < MM_STREAM_COUNT; stream++)
+    /* The next thread goes on filling the lane's buffers, unless the pool needs its pages back. */
+    bool keeps_pages = mmrec_pool_is_roomy(&profiler->pool);
+    for (enum mm_stream stream = 0; !keeps_pages && stream < MM_STREAM_COUNT; stream++)
         if (lane->cursors[stream].buffer != &lane->cursors[stream].own)
             mmrec_cursor_vacate(&lane->cursors[stream], profiler);
     mmrec_gate_leave(&profiler->gate);

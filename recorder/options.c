@@ -81,7 +81,7 @@ static int read_size(struct mmrec_options *options, const char *name, uint64_t *
     const char *value = *size ? NULL : mmrec_environment(name);
     return !value || mmrec_parse_size(value, size)
                ? 0
-               : reject(options, name, value, "a size such as 512K, 64M or 2G");
+               : reject(options, name, value, MMREC_SIZE_EXAMPLES);
 }
 
 static int read_flag(struct mmrec_options *options, const char *name, const char *unset,

@@ -7,6 +7,7 @@
 #include "recorder/mmrec.h"
 
 #define MMREC_DEFAULT_DIRECTORY "mmrec.data"
+#define MMREC_SIZE_EXAMPLES "a size such as 512K, 64M or 2G"
 
 /* Copies given, which may be NULL, older or newer. Fails if it asks for something unknown. */
 int mmrec_options_copy(struct mmrec_options *options, const struct mmrec_options *given);

@@ -66,6 +66,12 @@ uint32_t mmrec_pool_count_free(const struct mmrec_pool *pool)
     return free_pages;
 }
 
+bool mmrec_pool_is_roomy(const struct mmrec_pool *pool)
+{
+    uint32_t free_pages = mmrec_pool_count_free(pool);
+    return pool->count - free_pages < pool->limit / 2;
+}
+
 void mmrec_pool_enqueue(struct mmrec_pool *pool, struct mmrec_buffer *buffer)
 {
     struct mmrec_buffer *newest = pool->queue;

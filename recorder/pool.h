@@ -29,6 +29,9 @@ struct mmrec_buffer *mmrec_pool_take(struct mmrec_pool *pool);
 
 uint32_t mmrec_pool_count_free(const struct mmrec_pool *pool);
 
+/* Whether less than half of all the pages that it may have are in use. */
+bool mmrec_pool_is_roomy(const struct mmrec_pool *pool);
+
 void mmrec_pool_enqueue(struct mmrec_pool *pool, struct mmrec_buffer *buffer);
 
 /* Takes the whole queue, as a list with the oldest first. */

@@ -118,8 +118,10 @@ int mmrec_profiler_close(struct mmrec_profiler *profiler)
     mmrec_shield_raise(&shield);
     int error = complete(profiler);
     int first_error = profiler->store.error;
-    if (!error)
+    if (!error) {
+        profiler->store.header->facts |= MMREC_FACT_CLOSED;
         mmrec_file_remove(&profiler->store.side);
+    }
     if (error != -EBUSY && error != -ETIMEDOUT) {
         mmrec_thread_sweep();
         mmrec_profiler_unreference(profiler);

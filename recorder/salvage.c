@@ -227,7 +227,9 @@ static int check_pair(const struct salvage *salvage)
     int64_t size = mmrec_system_read(salvage->profile, head, sizeof head, 0);
     if (size < 0)
         return (int)size;
-    return mmrec_checksum(head, (size_t)size) == salvage->view.header->head_checksum ? 0 : -ESTALE;
+    if (mmrec_checksum(head, (size_t)size) != salvage->view.header->head_checksum)
+        return -ESTALE;
+    return atomic_load(&salvage->view.header->facts) & MMREC_FACT_CLOSED ? -EALREADY : 0;
 }
 
 static int attempt(int side, int profile, struct mmrec_overlay *overlay)
@@ -289,7 +291,9 @@ int mmrec_salvage_in_place(const char *path)
 
     char side[PATH_MAX + sizeof MM_SIDE_SUFFIX];
     snprintf(side, sizeof side, "%s" MM_SIDE_SUFFIX, path);
-    return error ? error : unlink(side) ? -errno : 0;
+    if (error && error != -EALREADY)
+        return error;
+    return unlink(side) ? -errno : 0;
 }
 
 const char *mmrec_salvage_explain(int error)

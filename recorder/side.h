@@ -38,6 +38,8 @@ enum mmrec_side_fact {
     MMREC_FACT_DIRECT_IO = 1 << 1,
     /* Threads read one clock, so one thread's last time is a bound for all. */
     MMREC_FACT_SHARED_CLOCK = 1 << 2,
+    /* The profile is whole. A host that gave up its privileges cannot remove the side file. */
+    MMREC_FACT_CLOSED = 1 << 3,
 };
 
 /* One cache line each, since a recording thread stores to its own with every event. */

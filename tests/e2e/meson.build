@@ -1,6 +1,17 @@
+subdir('programs')
+
 # The test_NAME.py files of each suite.
 e2e_tests = {
   'recorder': [
+    'clock',
+    'command',
+    'deaths',
+    'handles',
+    'hosts',
+    'io',
+    'macros',
+    'signals',
+    'threads',
   ],
 
   'reader': [

@@ -1,0 +1,18 @@
+# The programs that the end-to-end tests record.
+foreach name : ['deaths', 'handles', 'hosts', 'macros', 'signals', 'threads']
+  executable(name, name + '.c', dependencies: [mmrec_dep, threads])
+endforeach
+
+executable('macros_static', 'macros.c', dependencies: mmrec_static_dep)
+executable('macros_cxx', 'macros.cpp', dependencies: [mmrec_dep, threads])
+executable('has_io_uring', 'has_io_uring.c')
+executable('refuse', 'refuse.c')
+
+shared_module('plugin', 'plugin.c', dependencies: mmrec_dep, name_prefix: '')
+shared_module('plugin_static', 'plugin.c', dependencies: mmrec_static_dep, name_prefix: '')
+executable('loader', 'loader.c', dependencies: [cc.find_library('dl', required: false), threads])
+
+# A sanitizer has its own malloc.
+if get_option('b_sanitize') == 'none'
+  executable('allocator', 'allocator.c', dependencies: [mmrec_dep, threads])
+endif

@@ -1,0 +1,152 @@
+/* Events from signal handlers, and scopes that control flow jumps out of. */
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/time.h>
+#include <ucontext.h>
+
+#include "work.h"
+
+static volatile sig_atomic_t handled;
+static sigjmp_buf target;
+
+static void fire_every(long microseconds, void (*handler)(int), int flags)
+{
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, microseconds}, {0, microseconds}}, NULL);
+}
+
+static void record_in_handler(int number)
+{
+    (void)number;
+    MMREC_SCOPE_NUMBER("handler", handled);
+    MMREC_VALUE("handled", handled);
+    MMREC_COUNT("signals", 1);
+    handled++;
+}
+
+/* Prints the number of signals, and of steps. */
+static void storm(char **arguments)
+{
+    static char stack[1 << 17];
+    if (number(arguments[1]))
+        sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    fire_every(50, record_in_handler, number(arguments[1]) ? SA_ONSTACK : 0);
+    long step = 0;
+    while (handled < number(arguments[0]))
+        take_steps(step++, 1);
+    fire_every(0, SIG_IGN, 0);
+    printf("%d %ld\n", handled, step);
+}
+
+static void jump_out(int number)
+{
+    (void)number;
+    handled++;
+    siglongjmp(target, 1);
+}
+
+static void spin(void)
+{
+    for (;;) {
+        MMREC_SCOPE("spin");
+    }
+}
+
+static void interrupt_once(void)
+{
+    MMREC_SCOPE("attempt");
+    if (!sigsetjmp(target, 1)) {
+        sigaction(SIGALRM, &(struct sigaction){.sa_handler = jump_out}, NULL);
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 100}}, NULL);
+        spin();
+    }
+}
+
+static void timeouts(char **arguments)
+{
+    for (long i = number(arguments[0]); i > 0; i--)
+        interrupt_once();
+    take_steps(0, 1000);
+}
+
+static void exit_in_handler(int number)
+{
+    (void)number;
+    exit(0);
+}
+
+static void exits(char **arguments)
+{
+    MMREC_SCOPE("outer");
+    fire_every(number(arguments[0]), exit_in_handler, 0);
+    spin();
+}
+
+static void skip_two_scopes(void)
+{
+    MMREC_SCOPE("skipped outer");
+    MMREC_SCOPE("skipped inner");
+    siglongjmp(target, 1);
+}
+
+static void jumps(char **arguments)
+{
+    (void)arguments;
+    {
+        MMREC_SCOPE("catcher");
+        if (!sigsetjmp(target, 0))
+            skip_two_scopes();
+    }
+    MMREC_SCOPE("later");
+}
+
+static ucontext_t caller, coroutine;
+
+static void run_coroutine(void)
+{
+    MMREC_SCOPE("coroutine");
+    swapcontext(&coroutine, &caller);
+}
+
+static void coroutines(char **arguments)
+{
+    (void)arguments;
+    static char stack[1 << 18];
+    getcontext(&coroutine);
+    coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    coroutine.uc_link = &caller;
+    makecontext(&coroutine, run_coroutine, 0);
+    for (int turn = 0; turn < 2; turn++) {
+        MMREC_SCOPE("resume");
+        swapcontext(&caller, &coroutine);
+    }
+}
+
+/* A signal that every thread of the host blocks stays pending, unless our thread takes it. */
+static void blocked(char **arguments)
+{
+    (void)arguments;
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    kill(getpid(), SIGTERM);
+    take_steps(0, 20000);
+    REQUIRE(sigtimedwait(&set, NULL, &(struct timespec){0}) == SIGTERM);
+    printf("%ld\n", status_field("Threads:"));
+}
+
+static void handlers(char **arguments)
+{
+    (void)arguments;
+    take_steps(0, 20000);
+    for (int number = 1; number < 32; number++) {
+        struct sigaction action;
+        sigaction(number, NULL, &action);
+        if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN)
+            printf("%d\n", number);
+    }
+}
+
+SCENARIOS(SCENARIO(storm), SCENARIO(timeouts), SCENARIO(exits), SCENARIO(jumps),
+          SCENARIO(coroutines), SCENARIO(blocked), SCENARIO(handlers))

@@ -1,0 +1,62 @@
+"""Signal handlers, jumps and hooks."""
+
+import shutil
+from collections import Counter
+
+from recording import RecorderCase, without_sanitizers, without_thread_sanitizer
+
+
+class Signals(RecorderCase):
+    def test_events_from_handlers_are_all_there_and_nest(self):
+        for on_alternate_stack in (0, 1):
+            with self.subTest(on_alternate_stack=on_alternate_stack):
+                self.output = self.run_program("signals", "storm", 500, on_alternate_stack)
+                recording = self.load_only(lost=None)
+                signals, steps = self.printed_numbers()
+                self.assertEqual(list(recording.steps().values()), [steps])
+                # A handler's three events can be lost only while a page is changed for long.
+                kinds = Counter(event.kind for event in recording.events)
+                recorded = kinds["Scope"] - 2 * steps + kinds["Value"] + recording.total("signals")
+                self.assertEqual(recorded + recording.facts["lost"], 3 * signals)
+                self.assertGreater(recorded, signals)
+                shutil.rmtree(self.folder / "out")
+
+    @without_thread_sanitizer
+    def test_recording_goes_on_after_a_handler_jumps_out_of_an_event(self):
+        self.run_under_mmrec("signals", "timeouts", 100)
+        recording = self.load(self.files()[0])
+        self.assertEqual(recording.labels().count("attempt"), 100)
+        self.assertEqual(list(recording.steps().values()), [1000])
+
+    @without_thread_sanitizer
+    def test_a_handler_may_exit_in_the_middle_of_an_event(self):
+        for microseconds in range(1, 400, 20):
+            self.run_under_mmrec("signals", "exits", microseconds)
+            path, = self.files()
+            labels = self.load(path).labels()
+            self.assertEqual(labels[-1], "outer?")
+            self.assertLessEqual(set(labels[:-2]), {"spin"})
+
+    def test_scopes_skipped_by_longjmp_end_with_the_one_around_them(self):
+        self.assertEqual(self.record("signals", "jumps").labels(),
+                         ["skipped inner?", "skipped outer?", "catcher", "later"])
+
+    @without_sanitizers
+    def test_a_suspended_coroutine_does_not_break_nesting(self):
+        self.assertEqual(self.record("signals", "coroutines").labels(),
+                         ["coroutine?", "resume", "resume"])
+
+    def test_the_flusher_takes_no_signal(self):
+        self.record("signals", "blocked")
+        self.assertGreater(self.printed_numbers()[0], 1)
+
+    @without_sanitizers
+    def test_no_handler_is_installed(self):
+        self.record("signals", "handlers")
+        self.assertEqual(self.output.stdout, "")
+
+    @without_sanitizers
+    def test_events_from_inside_malloc(self):
+        recording = self.record("allocator")
+        self.assertGreater(len(recording.events), 80000)
+        self.assertEqual([len(recording.events)], self.printed_numbers())

@@ -1,0 +1,9 @@
+/* What is left to do when the command has ended. */
+#ifndef TOOLS_MMREC_OUTCOME_H
+#define TOOLS_MMREC_OUTCOME_H
+
+/* Completes the profiles of processes that did not close them, and says in one line what the
+ * folder holds. name is the folder as the user wrote it. */
+void outcome_report(const char *folder, const char *name, const char *program);
+
+#endif
