@@ -35,7 +35,7 @@ analyzers_sources = files(
   'walk.c',
   'writer.c',
 ) + configure_file(output: 'flamegraph_assets.h', configuration: assets)
-reader_needs = [glib, json_c, zlib]
+reader_needs = [glib, json_c, zlib, recorder_core_dep]
 
 # All of libmmprof with its internals in reach, for the command and the unit tests.
 reader_core = static_library('mmprof_core', decoder_sources, analyzers_sources,

@@ -59,6 +59,8 @@ struct profile *profile_open(struct source *source, struct catalog *catalog, GEr
         profile->is_incomplete = true;
         profile_warn(profile, "the gzip data is cut short; showing what it holds");
     }
+    if (source->side_problem)
+        profile_warn(profile, "read without its side file: %s", source->side_problem);
     format->open(profile);
     if (profile->error) {
         g_propagate_error(error, g_steal_pointer(&profile->error));

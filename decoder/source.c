@@ -7,6 +7,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "recorder/salvage.h"
+
 enum {
     SPOOL_CHUNK_SIZE = 128 * 1024
 };
@@ -100,6 +102,19 @@ static bool prepare(struct source *source, bool (*is_wanted)(const uint8_t *, si
     return !is_gzip || spool(source, is_wanted, error);
 }
 
+static void add_side_file(struct source *source, const char *path)
+{
+    int error = mmrec_salvage(path, source->descriptor, &source->overlay);
+    if (!error)
+        source->size = source->overlay.size;
+    else if (error != -ENOENT && error != -EALREADY)
+        source->side_problem = mmrec_salvage_explain(error);
+    /* Its writer may have closed it just now. */
+    struct stat status;
+    if (error && fstat(source->descriptor, &status) == 0)
+        source->size = (uint64_t)status.st_size;
+}
+
 struct source *source_open(const char *path, bool (*is_wanted)(const uint8_t *head, size_t size),
                            GError **error)
 {
@@ -109,10 +124,13 @@ struct source *source_open(const char *path, bool (*is_wanted)(const uint8_t *he
     source->is_single_shot = is_standard_input;
     source->descriptor = is_standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                            : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    if (prepare(source, is_wanted, error))
-        return source;
-    source_close(source);
-    return NULL;
+    if (!prepare(source, is_wanted, error)) {
+        source_close(source);
+        return NULL;
+    }
+    if (!source->is_single_shot)
+        add_side_file(source, path);
+    return source;
 }
 
 void source_close(struct source *source)
@@ -121,12 +139,17 @@ void source_close(struct source *source)
         return;
     if (source->descriptor >= 0)
         close(source->descriptor);
+    mmrec_overlay_finish(&source->overlay);
     g_free(source->name);
     g_free(source);
 }
 
 bool source_read(struct source *source, uint64_t offset, void *buffer, size_t size, GError **error)
 {
+    if (source->overlay.size) {
+        errno = -mmrec_overlay_read(&source->overlay, source->descriptor, buffer, size, offset);
+        return !errno || FAIL_WITH_ERRNO(error, "read", source->name);
+    }
     for (size_t done = 0; done < size;) {
         ssize_t got =
             pread(source->descriptor, (char *)buffer + done, size - done, (off_t)(offset + done));

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "decoder/error.h"
+#include "recorder/overlay.h"
 
 #define STANDARD_INPUT_PATH "-"
 
@@ -15,6 +16,8 @@ struct source {
     bool is_cut_short;   /* gzip data that ends early */
     bool is_single_shot; /* opening its path again would not give the same bytes */
     int descriptor;
+    struct mmrec_overlay overlay; /* what a side file adds to a profile that was not closed */
+    const char *side_problem;     /* why there is a side file and yet no overlay, or NULL */
 };
 
 /* Copying stops early if is_wanted() says no to the first bytes. */

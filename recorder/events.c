@@ -44,7 +44,8 @@ static int store(struct mmrec_lane *own, bool entered, struct mmrec_lane *destin
         if (record->type <= MMREC_TYPE_UNFINISHED && time < record->first)
             time = record->first;
     }
-    uint32_t thread = record->event.thread == MMREC_THIS_THREAD ? own->thread : record->event.thread;
+    uint32_t thread =
+        record->event.thread == MMREC_THIS_THREAD ? own->thread : record->event.thread;
     struct mmrec_group group;
     group.size = 0;
     if (!mmrec_string_is_valid(profiler, record->event.kind) ||

@@ -105,8 +105,9 @@ uint64_t mmrec_lane_now(struct mmrec_lane *lane, bool entered)
 
 int mmrec_lane_store(struct mmrec_lane *lane, const struct mmrec_group *group, bool entered)
 {
-    bool stored = entered ? mmrec_lane_append(lane, MM_STREAM_EVENTS, group->bytes, group->size) != NULL
-                          : defer(lane, group);
+    bool stored = entered
+                      ? mmrec_lane_append(lane, MM_STREAM_EVENTS, group->bytes, group->size) != NULL
+                      : defer(lane, group);
     return stored ? 0 : mmrec_lane_lose(lane);
 }
 

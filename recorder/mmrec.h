@@ -70,8 +70,7 @@ extern "C" {
 #define MMREC_THREAD_NAME(name) (MMREC_ACTIVE() ? mmrec_name_thread(name) : (void)0)
 
 /* Whether the macros are recording: a guard for work that only prepares their operands. */
-#define MMREC_ACTIVE() \
-    (__builtin_expect(__atomic_load_n(&mmrec_active, __ATOMIC_RELAXED), 0) != 0)
+#define MMREC_ACTIVE() (__builtin_expect(__atomic_load_n(&mmrec_active, __ATOMIC_RELAXED), 0) != 0)
 
 #else
 
@@ -336,13 +335,13 @@ inline mmrec_scope mmrec_begin_texts_(const char *const (&texts)[count])
 
 #define MMREC_JOIN_(prefix, number) prefix##number
 
-#define MMREC_GUARD_(begin, number)                                   \
-    const struct mmrec_scope MMREC_JOIN_(mmrec_scope_, number)        \
-        __attribute__((cleanup(mmrec_leave_scope_), unused)) =        \
+#define MMREC_GUARD_(begin, number)                            \
+    const struct mmrec_scope MMREC_JOIN_(mmrec_scope_, number) \
+        __attribute__((cleanup(mmrec_leave_scope_), unused)) = \
             MMREC_ACTIVE() ? (begin) : mmrec_no_scope_()
 
-#define MMREC_STATIC_SCOPE_(label, number)                                    \
-    static struct mmrec_site MMREC_JOIN_(mmrec_site_, number) = {label, 0};   \
+#define MMREC_STATIC_SCOPE_(label, number)                                  \
+    static struct mmrec_site MMREC_JOIN_(mmrec_site_, number) = {label, 0}; \
     MMREC_GUARD_(mmrec_scope_begin(&MMREC_JOIN_(mmrec_site_, number)), number)
 
 #define MMREC_AT_SITE_(label, call)                           \

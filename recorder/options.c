@@ -38,9 +38,9 @@ int mmrec_options_copy(struct mmrec_options *options, const struct mmrec_options
     bool is_newer = options->flags & ~(uint64_t)KNOWN_FLAGS;
     for (size_t at = sizeof *options; at < size; at++)
         is_newer |= ((const char *)given)[at] != 0;
-    return is_newer ? mmrec_options_fail(options, -ENOTSUP, "cannot use",
-                                         "options of a newer libmmrec")
-                    : 0;
+    return is_newer
+               ? mmrec_options_fail(options, -ENOTSUP, "cannot use", "options of a newer libmmrec")
+               : 0;
 }
 
 const char *mmrec_environment(const char *name)

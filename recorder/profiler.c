@@ -49,7 +49,8 @@ static int create(struct mmrec_profiler **handle, const char *path,
         return mmrec_options_fail(&options, -EINVAL, "cannot create", "a profile with no path");
     mmrec_options_complete(&options);
 
-    struct mmrec_profiler *profiler = mmrec_process_get() ? mmrec_system_map(sizeof *profiler) : NULL;
+    struct mmrec_profiler *profiler =
+        mmrec_process_get() ? mmrec_system_map(sizeof *profiler) : NULL;
     if (!profiler)
         return mmrec_options_fail(&options, -ENOMEM, "cannot create", path);
     profiler->references = 1;

@@ -75,8 +75,8 @@ static int take_extent(void *context, const struct mmrec_held_extent *extent)
 static int blank_late_extent(void *context, const struct mmrec_held_extent *extent)
 {
     struct salvage *salvage = context;
-    bool is_late = extent->offset >= salvage->cut &&
-                   extent->offset < mmrec_frontier_file(salvage->frontier);
+    bool is_late =
+        extent->offset >= salvage->cut && extent->offset < mmrec_frontier_file(salvage->frontier);
     return is_late ? add_blank(salvage->overlay, extent->offset, extent->size) : 0;
 }
 
@@ -122,7 +122,8 @@ struct found_extent {
 };
 
 /* No page of an extent but its last ends on the edge of a block. */
-static int measure_extent(const struct salvage *salvage, uint64_t offset, struct found_extent *found)
+static int measure_extent(const struct salvage *salvage, uint64_t offset,
+                          struct found_extent *found)
 {
     unsigned char window[MMREC_EXTENT_OVERHEAD];
     uint64_t window_start = 0;
@@ -130,8 +131,8 @@ static int measure_extent(const struct salvage *salvage, uint64_t offset, struct
     do {
         if (!found->size || found->size + MM_PAGE_HEADER_SIZE > window_start + sizeof window) {
             window_start = found->size;
-            int error = mmrec_overlay_read(salvage->overlay, salvage->profile, window, sizeof window,
-                                           offset + window_start);
+            int error = mmrec_overlay_read(salvage->overlay, salvage->profile, window,
+                                           sizeof window, offset + window_start);
             if (error)
                 return error;
         }

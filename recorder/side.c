@@ -52,7 +52,8 @@ void mmrec_side_view_finish(struct mmrec_side_view *view)
 
 static const void *locate(const struct mmrec_side_view *view, uint64_t offset, size_t size)
 {
-    bool fits = offset % sizeof(uint64_t) == 0 && offset <= view->size && size <= view->size - offset;
+    bool fits =
+        offset % sizeof(uint64_t) == 0 && offset <= view->size && size <= view->size - offset;
     return fits ? view->bytes + offset : NULL;
 }
 
@@ -141,7 +142,8 @@ int mmrec_side_visit_extents(const struct mmrec_side_view *view, enum mm_stream 
     return result ? result : mmrec_side_visit_lanes(view, visit_own_buffer, &search);
 }
 
-static uint64_t unannounced(const struct mmrec_side_buffer *buffers, size_t count, uint64_t capacity)
+static uint64_t unannounced(const struct mmrec_side_buffer *buffers, size_t count,
+                            uint64_t capacity)
 {
     uint64_t total = 0;
     for (size_t i = 0; i < count; i++)

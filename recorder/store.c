@@ -75,8 +75,8 @@ int mmrec_store_init(struct mmrec_store *store, const char *path,
         return error;
     }
 
-    store->size_limit = smaller(smaller(options->max_size, MMREC_LARGEST_PROFILE),
-                                mmrec_system_file_size_limit());
+    store->size_limit =
+        smaller(smaller(options->max_size, MMREC_LARGEST_PROFILE), mmrec_system_file_size_limit());
     struct mmrec_side_header *header = store->header;
     memcpy(header->magic, MMREC_SIDE_MAGIC, sizeof header->magic);
     header->process_id = (uint32_t)options->process_id;

@@ -48,7 +48,8 @@ void mmrec_system_close(int file)
 int mmrec_system_status(int file, struct mmrec_file_status *status)
 {
     struct stat found = {0};
-#if RAW_LINUX && (defined(__x86_64__) || defined(__aarch64__)) /* where libc's struct is the kernel's */
+#if RAW_LINUX && \
+    (defined(__x86_64__) || defined(__aarch64__)) /* where libc's struct is the kernel's */
     if (syscall(SYS_fstat, file, &found))
 #else
     if (fstat(file, &found))

@@ -71,7 +71,8 @@ static size_t fitting_length(const unsigned char *bytes, size_t length, size_t l
     return limit;
 }
 
-static void add(struct mmrec_text *text, const char *characters, size_t length, unsigned char barred)
+static void add(struct mmrec_text *text, const char *characters, size_t length,
+                unsigned char barred)
 {
     const unsigned char *bytes = (const unsigned char *)characters;
     size_t allowed = text->total < MMREC_LONGEST_STRING ? MMREC_LONGEST_STRING - text->total : 0;

@@ -5,9 +5,10 @@
 #include "recorder/lane.h"
 
 enum {
-    /* A longer string is a chain of pieces, each of which starts with a reference to the one before.
-     * This also stays clear of a fault in measureme, which misreads a string that starts with a
-     * reference and is as long as its own offset: the head of a profile is longer than a piece. */
+    /* A longer string is a chain of pieces, each of which starts with a reference to the one
+     * before. This also stays clear of a fault in measureme, which misreads a string that starts
+     * with a reference and is as long as its own offset: the head of a profile is longer than a
+     * piece. */
     MMREC_PIECE_SIZE = 2048,
     MMREC_LONGEST_STRING = 1 << 20,
 };
@@ -27,7 +28,8 @@ void mmrec_text_init(struct mmrec_text *text, struct mmrec_lane *lane, bool ente
 
 /* Adds bytes that may include argument separators. */
 void mmrec_text_add(struct mmrec_text *text, const char *bytes, size_t length);
-/* Adds a label or an argument, in which a separator is just a bad character. NULL reads "(null)". */
+/* Adds a label or an argument, in which a separator is just a bad character. NULL reads "(null)".
+ */
 void mmrec_text_add_field(struct mmrec_text *text, const char *field);
 void mmrec_text_add_separator(struct mmrec_text *text);
 void mmrec_text_add_reference(struct mmrec_text *text, mmrec_string id);

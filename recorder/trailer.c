@@ -125,8 +125,9 @@ static int add_lane(void *context, const struct mmrec_side_lane *lane)
             continue;
         }
         struct mmrec_group group = {0};
-        mmrec_group_add_unfinished(&group, gathering->words, gathering->words->ids[MMREC_WORD_SCOPE],
-                                   scope.id, atomic_load(&lane->thread), scope.start, end);
+        mmrec_group_add_unfinished(&group, gathering->words,
+                                   gathering->words->ids[MMREC_WORD_SCOPE], scope.id,
+                                   atomic_load(&lane->thread), scope.start, end);
         add(gathering, group.bytes, group.size);
     }
     return gathering->error;

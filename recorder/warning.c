@@ -38,7 +38,8 @@ void mmrec_warn(const char *outcome, const char *cause)
     if (mmrec_system_status(STDERR_FILENO, &now) == 0 && now.device == first_stderr.device &&
         now.inode == first_stderr.inode) {
         char line[1024];
-        size_t length = (size_t)snprintf(line, sizeof line, "mmrec: %.100s: %.900s", outcome, cause);
+        size_t length =
+            (size_t)snprintf(line, sizeof line, "mmrec: %.100s: %.900s", outcome, cause);
         for (size_t i = 0; i < length; i++)
             if ((unsigned char)line[i] < ' ')
                 line[i] = '?';

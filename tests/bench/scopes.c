@@ -59,7 +59,7 @@ static const struct mode {
     void *(*run)(void *);
     int records;
 } modes[] = {
-    {"floor", read_clock_twice, 0},       {"off", empty_scopes, 0}, {"scope", empty_scopes, 1},
+    {"floor", read_clock_twice, 0},      {"off", empty_scopes, 0}, {"scope", empty_scopes, 1},
     {"number", scopes_with_a_number, 1}, {"count", counts, 1},
 };
 

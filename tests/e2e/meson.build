@@ -18,10 +18,14 @@ e2e_tests = {
   ],
 }
 
+# These add suites of their own.
+subdir('exact')
+subdir('probes')
+
 foreach suite, names : e2e_tests
   foreach name : names
     test(name, python,
-      args: ['-B', files('run.py'), 'test_' + name],
+      args: ['-B', files('run.py'), (suite in ['recorder', 'reader'] ? '' : suite + '.') + 'test_' + name],
       env: {
         'MMPROF_BUILD': meson.project_build_root(),
         'MMPROF_SANITIZE': get_option('b_sanitize'),

@@ -174,6 +174,11 @@ class RecorderCase(Case):
         self.assertEqual(self.output.stderr, "")
         return self.load_only()
 
+    def checked_steps(self, path):
+        """Recording.steps() for profiles of any size, and for those with a side file."""
+        lines = self.run_command(PROGRAMS / "prefixes", path).stdout.splitlines()
+        return dict(map(int, line.split()) for line in lines)
+
     def printed_numbers(self):
         return [int(word) for word in self.output.stdout.split()]
 

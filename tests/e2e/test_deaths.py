@@ -107,11 +107,6 @@ class RandomMoments(RecorderCase):
         return {slots[16 * i]: slots[16 * i + 1] for i in range(1, self.THREADS + 1)
                 if slots[16 * i + 1]}
 
-    def check_prefixes(self, *inputs):
-        """Each thread's steps, which a program in C has found to be named and in order."""
-        lines = self.run_program("prefixes", *inputs, env={"MMREC_OUTPUT": ""}).stdout.splitlines()
-        return dict(map(int, line.split()) for line in lines)
-
     def test_each_kill_leaves_a_gap_free_prefix_of_every_thread(self):
         moments = random.Random(1)
         for _ in range(500 if SANITIZE == "none" else 40):
@@ -119,7 +114,7 @@ class RandomMoments(RecorderCase):
             time.sleep(moments.random() ** 3 * 0.02)
             process.kill()
             process.communicate()
-            recorded = self.check_prefixes("out")
+            recorded = self.checked_steps("out")
             for thread, finished in self.progress().items():
                 self.assertIn(recorded[thread], (finished, finished + 1))
             shutil.rmtree(self.folder / "out")
@@ -129,7 +124,7 @@ class RandomMoments(RecorderCase):
             process = self.start_program("deaths", "until_killed", self.THREADS, 20000)
             for _ in range(4):
                 before = self.progress()
-                recorded = self.check_prefixes("out")
+                recorded = self.checked_steps("out")
                 for thread, finished in before.items():
                     self.assertGreaterEqual(recorded[thread], finished)
             process.kill()

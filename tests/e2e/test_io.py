@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 
+from harness import SANITIZE
 from recording import (RecorderCase, io_uring_is_available, without_sanitizers,
                        without_thread_sanitizer)
 
@@ -31,6 +32,19 @@ class Paths(RecorderCase):
             self.skipTest("the file system has no O_DIRECT")
         facts = self.record("threads", "paced", STEPS).facts
         self.assertEqual((facts["io"], facts["direct_io"]), ("io_uring", True))
+
+    def check_eight_threads(self, path, *rules):
+        steps = 500000 if SANITIZE == "none" else 50000
+        self.run_program("threads", "together", 8, steps, prefix=self.refusing(*rules))
+        self.assertEqual(list(self.checked_steps("out").values()), [steps] * 8)
+        self.assertIn(f'"io": "{path}"', self.mmprof("info", "--format", "json", "out").stdout)
+
+    def test_eight_threads_of_a_million_nested_events_through_io_uring(self):
+        self.require_io_uring()
+        self.check_eight_threads("io_uring")
+
+    def test_eight_threads_of_a_million_nested_events_through_plain_writes(self):
+        self.check_eight_threads("write", "io_uring")
 
     def test_without_direct_io(self):
         self.require_io_uring()

@@ -1,5 +1,8 @@
 # Each entry is a test program: its name, its suite, and what it links.
 unit_tests = [
+  ['clock_arithmetic', 'recorder', recorder_core_dep],
+  ['extent', 'recorder', recorder_core_dep],
+  ['options', 'recorder', recorder_core_dep],
 ]
 
 foreach entry : unit_tests

@@ -49,7 +49,8 @@ static GPtrArray *list_recording(const char *folder, GError **error)
 {
     struct stat status;
     if (lstat(folder, &status) == 0 && !S_ISDIR(status.st_mode)) {
-        (void)FAIL(error, ENOTDIR, "%s is not a folder; move it, or choose another with -o", folder);
+        (void)FAIL(error, ENOTDIR, "%s is not a folder; move it, or choose another with -o",
+                   folder);
         return NULL;
     }
     g_autoptr(GPtrArray) paths = list(folder, error);

@@ -6,18 +6,11 @@
 #include "counters/counter.h"
 #include "recorder/options.h"
 #include "tools/mmrec/command.h"
+#include "tools/mmrec/counters.h"
+#include "tools/mmrec/exact/exact.h"
 #include "tools/mmrec/folder.h"
 #include "tools/mmrec/message.h"
 #include "tools/mmrec/outcome.h"
-
-struct request {
-    char *output;
-    char *counter;
-    char *max_size;
-    gboolean no_probes;
-    gboolean version;
-    char **command;
-};
 
 static bool parse(struct request *request, int count, char **words, GError **error)
 {
@@ -26,10 +19,16 @@ static bool parse(struct request *request, int count, char **words, GError **err
          "Write one profile per process to DIR (" MMREC_DEFAULT_DIRECTORY ")", "DIR"},
         {"counter", 0, 0, G_OPTION_ARG_FILENAME, &request->counter,
          "What to measure (" MMREC_WALL_TIME ")", "NAME"},
+        {"function", 'f', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->includes,
+         "Record the functions whose demangled names match", "GLOB"},
+        {"exclude", 'x', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->excludes,
+         "Leave out the functions whose demangled names match", "GLOB"},
         {"max-size", 0, 0, G_OPTION_ARG_FILENAME, &request->max_size,
          "Count events as lost once a profile has this size, such as 500M", "SIZE"},
         {"no-probes", 0, 0, G_OPTION_ARG_NONE, &request->no_probes,
          "Record only the program's own scopes", NULL},
+        {"list-counters", 0, 0, G_OPTION_ARG_NONE, &request->list_counters,
+         "Say which counters work on this machine", NULL},
         {"version", 0, 0, G_OPTION_ARG_NONE, &request->version, "Print the version", NULL},
         {0},
     };
@@ -42,11 +41,15 @@ static bool parse(struct request *request, int count, char **words, GError **err
                  "Example:\n  mmrec -- ./compiler input.c && mmprof summarize\n");
     g_option_context_set_strict_posix(context, TRUE);
     g_option_context_add_main_entries(context, entries, NULL);
+    exact_add_options(context);
     if (!g_option_context_parse(context, &count, &words, error))
         return false;
     request->command = words + 1 + (count > 1 && strcmp(words[1], "--") == 0);
     words[count] = NULL;
-    return request->version || *request->command || FAIL(error, EINVAL, "no command was given");
+    if (!request->counter)
+        request->counter = g_strdup(mmrec_environment("MMREC_COUNTER"));
+    return request->version || request->list_counters || *request->command ||
+           FAIL(error, EINVAL, "no command was given");
 }
 
 /* The recorder's own checks, made here so that a mistake stops the run before it starts. */
@@ -54,9 +57,7 @@ static bool check_settings(void)
 {
     char message[512];
     struct mmrec_options options = {.error = message, .error_size = sizeof message};
-    struct mmrec_counter counter;
-    bool are_valid = mmrec_options_read_environment(&options) == 0 &&
-                     mmrec_counter_init(&counter, options.counter, 0, message, sizeof message) == 0;
+    bool are_valid = mmrec_options_read_environment(&options) == 0;
     if (!are_valid)
         say("%s", message);
     return are_valid;
@@ -73,7 +74,22 @@ static bool apply_settings(const struct request *request)
         setenv("MMREC_MAX_SIZE", request->max_size, true);
     if (request->counter)
         setenv("MMREC_COUNTER", request->counter, true);
-    return check_settings();
+    return check_settings() && counters_check(request->counter);
+}
+
+static int run(const struct request *request, const char *folder, int *status)
+{
+    if (counters_is_exact(request->counter))
+        return exact_record(request, folder, status);
+    if (request->includes || request->excludes) {
+        say("-f and -x need --counter exact");
+        return EXIT_OWN_FAILURE;
+    }
+    pid_t child;
+    int failure = command_start(request->command, &child);
+    if (!failure)
+        *status = command_wait(child);
+    return failure;
 }
 
 static int record(const struct request *request)
@@ -92,11 +108,10 @@ static int record(const struct request *request)
         return EXIT_OWN_FAILURE;
     }
     setenv("MMREC_OUTPUT", folder, true);
-    pid_t child;
-    failure = command_start(request->command, &child);
+    int status;
+    failure = run(request, folder, &status);
     if (failure)
         return failure;
-    int status = command_wait(child);
     outcome_report(folder, name, request->command[0]);
     command_imitate(status);
 }
@@ -112,5 +127,9 @@ int main(int count, char **words)
     }
     if (request.version)
         return puts("mmrec " PROJECT_VERSION) < 0 ? EXIT_OWN_FAILURE : 0;
+    if (request.list_counters) {
+        counters_list();
+        return 0;
+    }
     return record(&request);
 }

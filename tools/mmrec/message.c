@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analyzers/text/escape.h"
+#include "analyzers/escape.h"
 
 void say(const char *format, ...)
 {
@@ -11,6 +11,7 @@ void say(const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *safe = escape_for_terminal(text);
-    fprintf(stderr, "mmrec: %s\n", safe);
+    g_autoptr(GString) line = g_string_new("mmrec: ");
+    escape_terminal(line, text);
+    fprintf(stderr, "%s\n", line->str);
 }

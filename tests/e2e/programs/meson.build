@@ -6,6 +6,7 @@ endforeach
 executable('macros_static', 'macros.c', dependencies: mmrec_static_dep)
 executable('macros_cxx', 'macros.cpp', dependencies: [mmrec_dep, threads])
 executable('has_io_uring', 'has_io_uring.c')
+executable('prefixes', 'prefixes.c', dependencies: reader_core_dep)
 executable('refuse', 'refuse.c')
 
 shared_module('plugin', 'plugin.c', dependencies: mmrec_dep, name_prefix: '')

@@ -79,9 +79,9 @@ static inline int run_scenario(const struct scenario *scenarios, char **argument
         return run_scenario(scenarios, arguments);                              \
     }
 
-#define SCENARIO(function) \
-    {                      \
-        #function, function \
+#define SCENARIO(function)  \
+    {                       \
+#function, function \
     }
 
 #endif

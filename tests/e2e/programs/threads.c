@@ -107,7 +107,8 @@ static void *work_until_done(void *unused)
 
 static void restarts(char **arguments)
 {
-    pthread_t threads[] = {start_thread(work_until_done, NULL), start_thread(work_until_done, NULL)};
+    pthread_t threads[] = {start_thread(work_until_done, NULL),
+                           start_thread(work_until_done, NULL)};
     for (long round = number(arguments[0]); round > 0; round--) {
         REQUIRE(mmrec_start("out", NULL) == 0);
         usleep(1000);
@@ -135,7 +136,8 @@ static void leaks(char **arguments)
         take_steps(0, 1);
         run_threads(1, take_steps_in_thread, &steps);
         REQUIRE(mmrec_stop() == 0);
-        usleep(round == -1 || round == 49 ? 200000 : 0); /* the kernel's workers end in their own time */
+        usleep(round == -1 || round == 49 ? 200000
+                                          : 0); /* the kernel's workers end in their own time */
     }
     printf("%ld %ld %ld\n", status_field("VmSize:") - before[0], count_descriptors() - before[1],
            status_field("Threads:") - before[2]);

@@ -1,0 +1,1 @@
+exact_dep = declare_dependency(sources: files('absent.c'))
