@@ -5,7 +5,6 @@
 #include <time.h>
 
 #if MMREC_HAVE_TSC
-#include <cpuid.h>
 #include <fcntl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -32,17 +31,9 @@ uint64_t mmrec_monotonic_now(void)
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-bool mmrec_clock_tsc_is_trusted(void)
+bool mmrec_clock_kernel_uses_tsc(void)
 {
 #if MMREC_HAVE_TSC
-    enum {
-        POWER_LEAF = 7,
-        INVARIANT_TSC = 1 << 8
-    };
-    unsigned eax, ebx, ecx, edx;
-    if (!__get_cpuid(0x80000000U + POWER_LEAF, &eax, &ebx, &ecx, &edx) || !(edx & INVARIANT_TSC))
-        return false;
-
     /* The libc wrappers would be cancellation points inside a forked child's first event. */
     long file = syscall(SYS_openat, AT_FDCWD,
                         "/sys/devices/system/clocksource/clocksource0/current_clocksource",

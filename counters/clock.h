@@ -37,8 +37,8 @@ struct mmrec_clock {
 
 uint64_t mmrec_monotonic_now(void);
 
-/* Whether the TSC is invariant and the kernel keeps time by it. */
-bool mmrec_clock_tsc_is_trusted(void);
+/* Whether the kernel trusts the TSC enough to keep time by it. */
+bool mmrec_clock_kernel_uses_tsc(void);
 
 /* The clock will give nanoseconds since origin, a CLOCK_MONOTONIC time. */
 void mmrec_clock_init(struct mmrec_clock *clock, uint64_t origin, bool use_tsc);

@@ -1,45 +1,122 @@
-/* Finds a counter by name, and reads it where the inline path does not. */
+/* Finds a counter by its name, and checks that it works here. */
 #include "counters/counter.h"
 
 #include <errno.h>
 #include <stdio.h>
-#include <strings.h>
+#include <string.h>
+
+#include "counters/meter.h"
+
+static bool is_named(const struct mmrec_counter *counter, const char *name)
+{
+    return strcmp(counter->name, name) == 0;
+}
+
+/* False if the name is too long. */
+static bool set_name(struct mmrec_counter *counter, const char *name, uint64_t origin)
+{
+    *counter = (struct mmrec_counter){.unit = "ns", .origin = origin};
+    mmrec_cpu_identify(&counter->cpu);
+    int length =
+        snprintf(counter->name, sizeof counter->name, "%s", name && *name ? name : MMREC_WALL_TIME);
+    for (char *letter = counter->name; *letter; letter++)
+        if (*letter >= 'A' && *letter <= 'Z')
+            *letter = (char)(*letter - 'A' + 'a');
+    if (is_named(counter, "instructions"))
+        snprintf(counter->name, sizeof counter->name, MMREC_INSTRUCTIONS);
+    return length < (int)sizeof counter->name;
+}
+
+/* Zen speculates past locked instructions, and counts twice what it then has to run again. */
+static bool spec_lock_map_is_on(void)
+{
+    enum {
+        SPEC_LOCK_MAP_COMMITS = 0x825
+    };
+    struct perf_event_attr event = mmrec_perf_event(PERF_TYPE_RAW, SPEC_LOCK_MAP_COMMITS);
+    struct mmrec_perf_counter commits;
+    uint64_t before = 0, after = 0;
+    if (mmrec_perf_counter_init(&commits, &event) == 0) {
+        static _Atomic unsigned locked;
+        mmrec_perf_counter_read(&commits, &before);
+        locked++;
+        mmrec_perf_counter_read(&commits, &after);
+    }
+    mmrec_perf_counter_finish(&commits);
+    return after > before;
+}
+
+static int init_events(struct mmrec_counter *counter, char *error, size_t error_size)
+{
+    int failure = mmrec_perf_events_encode_for(&counter->cpu, counter->name, &counter->events,
+                                               error, error_size);
+    if (failure)
+        return failure;
+    counter->unit = counter->events.unit;
+    counter->source = MMREC_SOURCE_READ;
+
+    struct mmrec_meter trial = {0};
+    failure = mmrec_meter_init(&trial, counter, 0);
+    if (trial.counters[0].page)
+        counter->source = MMREC_SOURCE_RDPMC;
+    mmrec_meter_finish(&trial);
+    if (failure)
+        mmrec_perf_events_explain(counter->name, &counter->events, failure, error, error_size);
+    else if (mmrec_cpu_is_zen(&counter->cpu) && strcmp(counter->unit, "instructions") == 0 &&
+             spec_lock_map_is_on())
+        counter->warning = "this processor's SpecLockMap adds to the count after locked "
+                           "instructions; set bit 54 of MSR 0xc0011020, or use --counter exact";
+    return failure;
+}
 
 int mmrec_counter_init(struct mmrec_counter *counter, const char *name, uint64_t origin,
                        char *error, size_t error_size)
 {
-    if (name && *name && strcasecmp(name, MMREC_WALL_TIME) != 0) {
-        snprintf(error, error_size, "cannot count %s: there is no such counter; use %s", name,
-                 MMREC_WALL_TIME);
+    bool fits = set_name(counter, name, origin);
+    if (!fits || is_named(counter, MMREC_EXACT)) {
+        snprintf(error, error_size, "cannot count %s: %s", counter->name,
+                 fits ? "only the macros can, in a program run by mmrec --counter exact"
+                      : "the name is too long");
         return -EINVAL;
     }
-    bool use_tsc = mmrec_clock_tsc_is_trusted();
-    *counter = (struct mmrec_counter){
-        .name = MMREC_WALL_TIME,
-        .units = "[[\"ns\",1],[\"\xce\xbcs\",1000],[\"ms\",1000000],[\"s\",1000000000]]",
-        .source = use_tsc ? "tsc" : "clock_gettime",
-        .origin = origin,
-        .use_tsc = use_tsc,
-    };
+    if (!is_named(counter, MMREC_WALL_TIME))
+        return init_events(counter, error, error_size);
+    counter->source = counter->cpu.has_invariant_tsc && mmrec_clock_kernel_uses_tsc()
+                          ? MMREC_SOURCE_TSC
+                          : MMREC_SOURCE_CLOCK;
     return 0;
+}
+
+void mmrec_counter_init_given(struct mmrec_counter *counter, const char *name, uint64_t origin)
+{
+    set_name(counter, name, origin);
+    counter->source = MMREC_SOURCE_GIVEN;
+    struct mmrec_perf_events events;
+    if (is_named(counter, MMREC_EXACT) || strstr(counter->name, "instructions") == counter->name)
+        counter->unit = "instructions";
+    else if (!is_named(counter, MMREC_WALL_TIME))
+        counter->unit =
+            mmrec_perf_events_encode(counter->name, &events, NULL, 0) ? "events" : events.unit;
+}
+
+const char *mmrec_counter_source_name(const struct mmrec_counter *counter)
+{
+    static const char *const names[] = {
+        [MMREC_SOURCE_TSC] = "tsc",     [MMREC_SOURCE_CLOCK] = "clock_gettime",
+        [MMREC_SOURCE_RDPMC] = "rdpmc", [MMREC_SOURCE_READ] = "read",
+        [MMREC_SOURCE_GIVEN] = "given",
+    };
+    return names[counter->source];
+}
+
+bool mmrec_counter_is_shared(const struct mmrec_counter *counter)
+{
+    return is_named(counter, MMREC_WALL_TIME);
 }
 
 uint64_t mmrec_counter_shared_time(const struct mmrec_counter *counter)
 {
-    return mmrec_clock_peek(&(struct mmrec_clock){.origin = counter->origin});
-}
-
-void mmrec_meter_init(struct mmrec_meter *meter, const struct mmrec_counter *counter)
-{
-    mmrec_clock_init(&meter->clock, counter->origin, counter->use_tsc);
-}
-
-uint64_t mmrec_meter_read_slowly(struct mmrec_meter *meter)
-{
-    return mmrec_clock_synchronize(&meter->clock);
-}
-
-uint64_t mmrec_meter_peek(const struct mmrec_meter *meter)
-{
-    return mmrec_clock_peek(&meter->clock);
+    return mmrec_counter_is_shared(counter)
+               ? mmrec_clock_peek(&(struct mmrec_clock){.origin = counter->origin})
+               : 0;
 }

@@ -152,6 +152,7 @@ static void take_stock(struct visit *visit, struct profile *profile)
     coverage->profiles++;
     coverage->lost += MIN(profile->lost, UINT64_MAX - coverage->lost);
     coverage->is_incomplete |= profile->is_incomplete;
+    coverage->is_invalid |= profile->is_invalid;
     visit->has_events |= profile->has_events;
     for (unsigned i = 0; i < profile->warnings->len; i++)
         inputs_warn(visit->inputs, "%s", (const char *)profile->warnings->pdata[i]);

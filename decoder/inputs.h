@@ -13,6 +13,7 @@ struct coverage {
     unsigned profiles;
     uint64_t lost;
     bool is_incomplete;
+    bool is_invalid;
 };
 
 struct inputs {

@@ -81,6 +81,7 @@ struct profile {
     GArray *facts;
     uint64_t lost;
     bool is_incomplete;
+    bool is_invalid; /* its counter failed, so its costs are wrong */
     bool has_events; /* profile_read() has returned some */
     GPtrArray *warnings;
     GError *error; /* the first failure to read; every later read returns nothing */

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 
+#include "counters/clock.h"
 #include "recorder/settle.h"
 #include "recorder/uring.h"
 

@@ -8,13 +8,14 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "counters/meter.h"
 #include "recorder/system.h"
 
-/* A JSON escape takes 6 bytes, so the three texts of the metadata always fit in the head. */
 enum {
     LONGEST_TEXT = 12 * 1024
 };
-_Static_assert(3 * 6 * LONGEST_TEXT + 2 * MMREC_BLOCK_SIZE < MMREC_LARGEST_HEAD, "the head fits");
+_Static_assert(3 * MMREC_JSON_EXPANSION * LONGEST_TEXT + 2 * MMREC_BLOCK_SIZE < MMREC_LARGEST_HEAD,
+               "the head fits");
 
 /* Where the head's three pages and their contents start. */
 enum {
@@ -25,6 +26,7 @@ enum {
     STRING_STREAM = STRING_PAGE + MM_PAGE_HEADER_SIZE,
 };
 
+/* Its owner sees to it that there is room. */
 struct text {
     unsigned char *bytes;
     size_t size;
@@ -34,8 +36,7 @@ __attribute__((format(printf, 2, 3))) static void print(struct text *text, const
 {
     va_list arguments;
     va_start(arguments, format);
-    text->size +=
-        (size_t)vsnprintf((char *)text->bytes + text->size, MMREC_BLOCK_SIZE, format, arguments);
+    text->size += (size_t)vsprintf((char *)text->bytes + text->size, format, arguments);
     va_end(arguments);
 }
 
@@ -59,21 +60,38 @@ static size_t sequence_length(const unsigned char *bytes)
     return code >= smallest[length] && code <= 0x10FFFF && !is_surrogate ? length : 0;
 }
 
-static void print_member(struct text *text, const char *name, const char *value)
+size_t mmrec_metadata_encode_member(unsigned char *text, const char *name, const char *value,
+                                    size_t longest)
 {
-    print(text, "\"%s\":\"", name);
+    struct text member = {text, 0};
+    print(&member, "\"%s\":\"", name);
     const unsigned char *bytes = (const unsigned char *)value;
-    for (size_t at = 0; bytes[at] && at < LONGEST_TEXT;) {
+    for (size_t at = 0; at < longest && bytes[at];) {
         size_t length = sequence_length(bytes + at);
         if (!length || bytes[at] < ' ' || bytes[at] == '"' || bytes[at] == '\\') {
-            print(text, "\\u%04x", length ? bytes[at] : 0xFFFDU);
+            print(&member, "\\u%04x", length ? bytes[at] : 0xFFFDU);
             at++;
         } else {
             while (length--)
-                text->bytes[text->size++] = bytes[at++];
+                text[member.size++] = bytes[at++];
         }
     }
-    print(text, "\",");
+    print(&member, "\",");
+    return member.size;
+}
+
+static void print_member(struct text *text, const char *name, const char *value)
+{
+    if (value)
+        text->size +=
+            mmrec_metadata_encode_member(text->bytes + text->size, name, value, LONGEST_TEXT);
+}
+
+static void print_reference(struct text *text, uint64_t id)
+{
+    text->bytes[text->size] = MM_STRING_REFERENCE;
+    mmrec_put64(text->bytes + text->size + 1, id);
+    text->size += 1 + sizeof id;
 }
 
 /* This process's arguments, joined by spaces; empty where the system does not tell. */
@@ -103,28 +121,34 @@ static void print_fixed_metadata(struct text *text, const struct mmrec_options *
     print_member(text, "cmd", *command ? command : options->program);
     print(text, "\"counter\":{");
     print_member(text, "name", counter->name);
-    print(text, "\"units\":%s},\"mmrec\":{\"version\":1,", counter->units);
+    if (strcmp(counter->unit, "ns") == 0)
+        print(text, "\"units\":[[\"ns\",1],[\"\xce\xbcs\",1000],[\"ms\",1000000],"
+                    "[\"s\",1000000000]]},");
+    else
+        print(text, "\"units\":[[\"%s\",1]]},", counter->unit);
+    print(text, "\"mmrec\":{\"version\":1,\"monotonic_start\":%" PRIu64 ",", counter->origin);
     print_member(text, "program", options->program);
-    print(text, "\"monotonic_start\":%" PRIu64 ",\"clock\":\"%s\",", counter->origin,
-          counter->source);
+    print_member(text, "clock", mmrec_counter_source_name(counter));
+    print_member(text, "cpu_features", counter->cpu.features);
+    print_member(text, "warning", counter->warning);
 }
 
 size_t mmrec_metadata_encode(unsigned char text[static MMREC_METADATA_SIZE],
-                             const struct mmrec_side_header *header, uint64_t lost, bool complete)
+                             const struct mmrec_side_header *header,
+                             const struct mmrec_verdict *verdict)
 {
-    enum {
-        OPENING = 2 + sizeof(uint64_t)
-    };
     uint32_t facts = atomic_load(&header->facts);
-    text[0] = '{';
-    text[1] = MM_STRING_REFERENCE;
-    mmrec_put64(text + 2, header->words.ids[MMREC_WORD_METADATA]);
-    return OPENING + (size_t)snprintf((char *)text + OPENING, MMREC_METADATA_SIZE - OPENING,
-                                      "\"io\":\"%s\",\"direct_io\":%s,\"lost\":%" PRIu64
-                                      ",\"complete\":%s}}%c",
-                                      facts & MMREC_FACT_IO_URING ? "io_uring" : "write",
-                                      facts & MMREC_FACT_DIRECT_IO ? "true" : "false", lost,
-                                      complete ? "true" : "false", MM_STRING_END);
+    struct text metadata = {text, 0};
+    print(&metadata, "{");
+    print_reference(&metadata, header->words.ids[MMREC_WORD_METADATA]);
+    if (verdict->description)
+        print_reference(&metadata, verdict->description);
+    print_member(&metadata, "invalid", mmrec_faults_explain(atomic_load(&header->faults)));
+    print(&metadata, "\"io\":\"%s\",\"direct_io\":%s,\"lost\":%" PRIu64 ",\"complete\":%s}}%c",
+          facts & MMREC_FACT_IO_URING ? "io_uring" : "write",
+          facts & MMREC_FACT_DIRECT_IO ? "true" : "false", verdict->lost,
+          verdict->complete ? "true" : "false", MM_STRING_END);
+    return metadata.size;
 }
 
 static void print_vocabulary(struct text *strings, struct mmrec_vocabulary *words)
@@ -175,7 +199,8 @@ int mmrec_head_write(int file, const struct mmrec_options *options,
     print(&strings, "%c", MM_STRING_END);
     mmrec_put64(head + INDEX_ENTRY, MM_METADATA_ID);
     mmrec_put64(head + INDEX_ENTRY + sizeof(uint64_t), strings.size);
-    strings.size += mmrec_metadata_encode(strings.bytes + strings.size, header, 0, false);
+    strings.size +=
+        mmrec_metadata_encode(strings.bytes + strings.size, header, &(struct mmrec_verdict){0});
 
     size_t size = mmrec_round_up(strings.size + MMREC_EXTENT_OVERHEAD, MMREC_BLOCK_SIZE);
     size_t string_size = size - MMREC_EXTENT_OVERHEAD;

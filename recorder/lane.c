@@ -27,9 +27,24 @@ int mmrec_lane_lose(struct mmrec_lane *lane)
     return -ENOBUFS;
 }
 
+/* A thread that counts its own events leaves out those of the hand-over, and takes the new
+ * extent's page faults with them. */
+static bool advance_uncounted(struct mmrec_lane *lane, struct mmrec_cursor *cursor)
+{
+    uint64_t before = mmrec_meter_peek(&lane->meter);
+    bool advanced = mmrec_cursor_advance(cursor, lane->profiler);
+    for (uint32_t at = cursor->filled; at < cursor->capacity; at += MMREC_BLOCK_SIZE / 2)
+        ((volatile unsigned char *)cursor->payload)[at] = 0;
+    if (!lane->shared
+             ->deferred_size) /* a handler's readings from meanwhile must stay in the past */
+        mmrec_meter_discount(&lane->meter, before);
+    return advanced;
+}
+
 static bool advance(struct mmrec_lane *lane, struct mmrec_cursor *cursor)
 {
-    if (!mmrec_cursor_advance(cursor, lane->profiler))
+    if (mmrec_meter_counts_events(&lane->meter) ? !advance_uncounted(lane, cursor)
+                                                : !mmrec_cursor_advance(cursor, lane->profiler))
         return false;
     if (cursor->stream == MM_STREAM_EVENTS) {
         bool own = cursor->buffer == &cursor->own;
@@ -87,6 +102,8 @@ static uint64_t read_slowly(struct mmrec_lane *lane)
         store_deferred(lane);
         now = mmrec_meter_read_slowly(&lane->meter);
     }
+    if (lane->meter.faults)
+        lane->profiler->store.header->faults |= lane->meter.faults;
     if (!lane->serial)
         mmrec_meter_trip(&lane->meter);
     return now;

@@ -9,6 +9,7 @@
 #ifndef MMREC_LANE_H
 #define MMREC_LANE_H
 
+#include "counters/meter.h"
 #include "recorder/cursor.h"
 
 enum {
@@ -31,8 +32,8 @@ struct mmrec_lane {
     uint64_t site_tag; /* the profiler's serial, as the cache of a site has it */
     uint64_t scope_kind;
     struct mmrec_side_lane *shared;
-    struct mmrec_meter meter;
     struct mmrec_cursor cursors[MM_STREAM_COUNT];
+    struct mmrec_meter meter;
 
     struct mmrec_profiler *profiler;
     uint64_t side_offset;

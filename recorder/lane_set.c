@@ -62,9 +62,15 @@ static struct mmrec_lane *find_free(struct mmrec_profiler *profiler)
     return NULL;
 }
 
-static _Atomic uint64_t *last_extent(const struct mmrec_lane *lane)
+static void start_thread(struct mmrec_lane *lane, struct mmrec_profiler *profiler)
 {
-    return &lane->profiler->last_extents[lane->thread % MMREC_THREAD_ID_BUCKETS];
+    lane->shared->thread = lane->thread = mmrec_system_thread_id();
+    uint32_t bucket = lane->thread % MMREC_THREAD_ID_BUCKETS;
+    lane->shared->last_time = profiler->endings[bucket].time;
+    mmrec_meter_init(&lane->meter, &profiler->counter, lane->shared->last_time);
+    struct mmrec_cursor *events = &lane->cursors[MM_STREAM_EVENTS];
+    if (events->buffer && events->buffer->shared->offset < profiler->endings[bucket].extent)
+        mmrec_cursor_vacate(events, profiler);
 }
 
 struct mmrec_lane *mmrec_lane_acquire(struct mmrec_profiler *profiler)
@@ -74,35 +80,40 @@ struct mmrec_lane *mmrec_lane_acquire(struct mmrec_profiler *profiler)
     struct mmrec_lane *lane = find_free(profiler);
     if (!lane)
         lane = create(profiler, false);
-    if (lane) {
-        lane->shared->thread = lane->thread = mmrec_system_thread_id();
-        mmrec_meter_init(&lane->meter, &profiler->counter);
-        /* The system reuses thread ids, and the events of an id must not go back in the file. */
-        struct mmrec_cursor *events = &lane->cursors[MM_STREAM_EVENTS];
-        if (events->buffer && events->buffer->shared->offset < *last_extent(lane))
-            mmrec_cursor_vacate(events, profiler);
-    }
+    if (lane)
+        start_thread(lane, profiler);
     mmrec_gate_leave(&profiler->gate);
     return lane;
 }
 
-static void note_last_extent(const struct mmrec_lane *lane)
+static void raise_to(_Atomic uint64_t *highest, uint64_t value)
 {
-    const struct mmrec_buffer *buffer = lane->cursors[MM_STREAM_EVENTS].buffer;
-    uint64_t offset = buffer ? buffer->shared->offset
-                             : mmrec_frontier_file(lane->profiler->store.header->frontier);
-    uint64_t known = *last_extent(lane);
-    while (known < offset && !atomic_compare_exchange_weak(last_extent(lane), &known, offset))
+    uint64_t known = *highest;
+    while (known < value && !atomic_compare_exchange_weak(highest, &known, value))
         continue;
+}
+
+static void end_thread(struct mmrec_lane *lane, struct mmrec_profiler *profiler)
+{
+    uint64_t now = mmrec_lane_now(lane, true);
+    mmrec_lane_unwind(lane, 0, now);
+    const struct mmrec_buffer *buffer = lane->cursors[MM_STREAM_EVENTS].buffer;
+    uint32_t bucket = lane->thread % MMREC_THREAD_ID_BUCKETS;
+    raise_to(&profiler->endings[bucket].time, now);
+    raise_to(&profiler->endings[bucket].extent,
+             buffer ? buffer->shared->offset
+                    : mmrec_frontier_file(profiler->store.header->frontier));
 }
 
 void mmrec_lane_release(struct mmrec_lane *lane)
 {
     struct mmrec_profiler *profiler = lane->profiler;
-    if (!mmrec_lane_serial(lane))
+    bool is_open = mmrec_lane_serial(lane);
+    if (is_open)
+        end_thread(lane, profiler);
+    mmrec_meter_finish(&lane->meter);
+    if (!is_open)
         return;
-    mmrec_lane_unwind(lane, 0, mmrec_lane_now(lane, true));
-    note_last_extent(lane);
     if (!mmrec_gate_enter(&profiler->gate))
         return;
     /* The next thread goes on filling the lane's buffers, unless the pool needs its pages back. */

@@ -25,7 +25,7 @@ recorder_core_sources = counters_sources + files(
   liburing.found() ? 'uring.c' : 'uring_absent.c',
 )
 recorder_macro_sources = files('scope.c', 'session.c', 'site.c', 'warning.c')
-recorder_needs = [threads, liburing]
+recorder_needs = [threads, libdl, liburing]
 
 recorder_core = static_library('mmrec_core', recorder_core_sources, 'overlay.c', 'salvage.c',
   c_args: strict_warnings,

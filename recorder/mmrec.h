@@ -99,13 +99,15 @@ enum mmrec_flag {
     /* Start no thread. Recording threads write their own pages. */
     MMREC_NO_FLUSHER = 1 << 2,
     /* For mmrec_profiler_open: replace an existing file, where it would fail with -EEXIST. */
-    MMREC_REPLACE = 1 << 3
+    MMREC_REPLACE = 1 << 3,
+    /* For mmrec_profiler_open: every event brings its time, so the counter is only named. */
+    MMREC_GIVEN_TIMES = 1 << 4
 };
 
 /* Zero it, set size to its sizeof, and fill in what differs from the defaults. */
 struct mmrec_options {
     size_t size;
-    const char *counter; /* "wall-time" */
+    const char *counter; /* "wall-time"; see mmrec --list-counters */
     uint64_t flags;      /* of enum mmrec_flag */
     uint64_t pool_size;  /* bytes of pages waiting to be written: 16 MiB, at most 256 MiB */
     uint64_t max_size;   /* bytes of profile, past which events are lost: 1 TiB */
@@ -195,7 +197,15 @@ MMREC_API uint64_t mmrec_profiler_lost(const struct mmrec_profiler *profiler);
 /* Counts events that were lost before they reached the profiler. */
 MMREC_API void mmrec_profiler_add_lost(struct mmrec_profiler *profiler, uint64_t count);
 
-/* The calling thread's reading of the counter: for wall time, nanoseconds since the start. */
+/* Adds a member to the profile's metadata, or replaces one that was added. name has lower-case
+ * letters, digits and underscores; value is cut at 128 KiB. Readers pass on the members "warning",
+ * "invalid" and "incomplete", each a sentence. Fails with -EINVAL for a name that is bad or is the
+ * recorder's own, and with -E2BIG after 1000 calls. Not for signal handlers. */
+MMREC_API int mmrec_profiler_describe(struct mmrec_profiler *profiler, const char *name,
+                                      const char *value);
+
+/* The calling thread's reading of the counter. For wall time that is nanoseconds since the start;
+ * other counters count each thread's own events, so readings of two threads do not compare. */
 MMREC_API uint64_t mmrec_profiler_now(struct mmrec_profiler *profiler);
 
 /* ---- Strings --------------------------------------------------------------------------------

@@ -12,7 +12,9 @@
 #include "counters/clock.h"
 
 #define DEFAULT_POOL_SIZE (UINT64_C(16) << 20)
-#define KNOWN_FLAGS (MMREC_DROP_WHEN_FULL | MMREC_PLAIN_WRITES | MMREC_NO_FLUSHER | MMREC_REPLACE)
+#define KNOWN_FLAGS                                                                 \
+    (MMREC_DROP_WHEN_FULL | MMREC_PLAIN_WRITES | MMREC_NO_FLUSHER | MMREC_REPLACE | \
+     MMREC_GIVEN_TIMES)
 
 int mmrec_options_fail(const struct mmrec_options *options, int error, const char *action,
                        const char *thing)

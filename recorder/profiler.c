@@ -17,7 +17,11 @@ static uint32_t next_serial(void)
 static int set_up(struct mmrec_profiler *profiler, const char *path,
                   const struct mmrec_options *options)
 {
-    int error = mmrec_counter_init(&profiler->counter, options->counter, options->monotonic_start,
+    int error = 0;
+    if (options->flags & MMREC_GIVEN_TIMES)
+        mmrec_counter_init_given(&profiler->counter, options->counter, options->monotonic_start);
+    else
+        error = mmrec_counter_init(&profiler->counter, options->counter, options->monotonic_start,
                                    options->error, options->error_size);
     if (error)
         return error;
@@ -98,6 +102,10 @@ int mmrec_profiler_flush(struct mmrec_profiler *profiler)
 /* Returns -EBUSY or -ETIMEDOUT if some thread may still be using the profiler. */
 static int complete(struct mmrec_profiler *profiler)
 {
+    /* Only this thread can read its own events, for the ends of its open scopes. */
+    struct mmrec_lane *own = mmrec_thread_find_lane(profiler);
+    if (own && !mmrec_lane_is_busy(own))
+        mmrec_lane_now(own, true);
     mmrec_lanes_close(profiler);
     if (!mmrec_process_remove(profiler) || !mmrec_lock_take(&profiler->control_lock))
         return -EBUSY;

@@ -31,8 +31,13 @@ struct mmrec_profiler {
     _Atomic(struct mmrec_lane *) lanes;
     /* For explicit thread ids, by their remainder. */
     _Atomic(struct mmrec_lane *) shared_lanes[MMREC_SHARED_LANES];
-    /* The last extent that an ended thread used, by the remainder of its id. */
-    _Atomic uint64_t last_extents[MMREC_THREAD_ID_BUCKETS];
+    /* Where ended threads left off, by the remainders of their ids. The system reuses ids, and the
+     * events of one must not go back in the file or in time. */
+    struct {
+        _Atomic uint64_t extent;
+        _Atomic uint64_t time;
+    } endings[MMREC_THREAD_ID_BUCKETS];
+    _Atomic uint32_t descriptions;
 
     struct mmrec_flusher flusher;
     struct mmrec_store store;

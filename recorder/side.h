@@ -85,12 +85,13 @@ struct mmrec_side_header {
     _Atomic uint32_t page_count;
     _Atomic uint64_t first_lane;
     _Atomic uint32_t count_slots;
-    uint32_t unused_word;
+    _Atomic uint32_t faults; /* of the threads' meters */
     struct mmrec_vocabulary words;
     _Atomic mmrec_frontier frontier;
     uint64_t frontier_line[7];
     _Atomic uint64_t lost;
-    uint64_t lost_line[7];
+    _Atomic uint64_t description; /* the id of more members for the metadata, or 0 */
+    uint64_t lost_line[6];
     _Atomic uint64_t count_labels[MMREC_MOST_COUNTS];
     struct mmrec_side_buffer pages[MMREC_MOST_PAGES];
 };

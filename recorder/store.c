@@ -81,7 +81,7 @@ int mmrec_store_init(struct mmrec_store *store, const char *path,
     memcpy(header->magic, MMREC_SIDE_MAGIC, sizeof header->magic);
     header->process_id = (uint32_t)options->process_id;
     header->frontier = header->head_end;
-    header->facts = MMREC_FACT_SHARED_CLOCK;
+    header->facts = mmrec_counter_is_shared(counter) ? MMREC_FACT_SHARED_CLOCK : 0;
     header->version = MMREC_SIDE_VERSION;
     return 0;
 }

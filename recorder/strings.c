@@ -1,12 +1,19 @@
-/* The handle API's strings. */
+/* The handle API's strings, those that describe the profile among them. */
 #include <errno.h>
 
+#include "recorder/head.h"
 #include "recorder/process.h"
 #include "recorder/text.h"
 #include "recorder/thread.h"
 
 _Static_assert(MMREC_NO_STRING == MM_INVALID_ID, "the public header repeats the format");
 _Static_assert(MMREC_LAST_VIRTUAL_STRING == MM_LAST_VIRTUAL_ID, "the same");
+
+enum {
+    LONGEST_NAME = 64,
+    LONGEST_VALUE = 128 * 1024,
+    MOST_DESCRIPTIONS = 1000,
+};
 
 static bool begin(struct mmrec_text *text, struct mmrec_profiler *profiler, uintptr_t stack)
 {
@@ -86,4 +93,48 @@ int mmrec_string_map(struct mmrec_profiler *profiler, const mmrec_string *virtua
     }
     mmrec_lane_unlock_shared(lane);
     return done == count ? 0 : -ENOBUFS;
+}
+
+static bool is_free_name(const char *name)
+{
+    static const char *const taken[] = {"version", "monotonic_start", "program", "clock",
+                                        "io",      "direct_io",       "lost",    "complete"};
+    for (size_t i = 0; i < sizeof taken / sizeof *taken; i++)
+        if (strcmp(name, taken[i]) == 0)
+            return false;
+    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_");
+    return length && length <= LONGEST_NAME && !name[length];
+}
+
+/* The description is a chain of strings, each the one before it and one more member. */
+static int add_member(struct mmrec_profiler *profiler, const char *member, size_t length)
+{
+    _Atomic uint64_t *description = &profiler->store.header->description;
+    uint64_t earlier = *description, longer;
+    do {
+        struct mmrec_string_part parts[] = {{earlier ? NULL : "", 0, earlier}, {member, length, 0}};
+        longer = mmrec_string_compose(profiler, parts, 2);
+        if (longer == MMREC_NO_STRING)
+            return -ENOBUFS;
+    } while (!atomic_compare_exchange_strong(description, &earlier, longer));
+    return 0;
+}
+
+int mmrec_profiler_describe(struct mmrec_profiler *profiler, const char *name, const char *value)
+{
+    if (!mmrec_process_owns(profiler))
+        return -EBADF;
+    if (!name || !value || !is_free_name(name))
+        return -EINVAL;
+    if (profiler->descriptions++ >= MOST_DESCRIPTIONS)
+        return -E2BIG;
+    int saved_errno = errno, error = -ENOMEM;
+    size_t room = (size_t)MMREC_JSON_EXPANSION * LONGEST_VALUE + MMREC_BLOCK_SIZE;
+    unsigned char *member = mmrec_system_map(room);
+    if (member)
+        error = add_member(profiler, (const char *)member,
+                           mmrec_metadata_encode_member(member, name, value, LONGEST_VALUE));
+    mmrec_system_unmap(member, room);
+    errno = saved_errno;
+    return error;
 }

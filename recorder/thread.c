@@ -38,13 +38,16 @@ void mmrec_profiler_unreference(struct mmrec_profiler *profiler)
     mmrec_system_unmap(profiler, sizeof *profiler);
 }
 
-static struct mmrec_lane *unlink_lane(struct mmrec_lane **link)
+static void leave_lane(struct mmrec_lane **link)
 {
     struct mmrec_lane *lane = *link;
     *link = lane->next_of_thread;
     if (lane == mmrec_thread.session_lane)
         mmrec_thread.session_lane = mmrec_thread.quick_lane = NULL;
-    return lane;
+    struct mmrec_profiler *profiler = lane->profiler; /* none in a forked child */
+    mmrec_lane_release(lane);
+    if (profiler)
+        mmrec_profiler_unreference(profiler);
 }
 
 void mmrec_thread_sweep(void)
@@ -55,9 +58,7 @@ void mmrec_thread_sweep(void)
             link = &(*link)->next_of_thread;
             continue;
         }
-        struct mmrec_profiler *profiler = unlink_lane(link)->profiler;
-        if (profiler)
-            mmrec_profiler_unreference(profiler);
+        leave_lane(link);
     }
 }
 
@@ -66,13 +67,8 @@ static void leave_profilers(void *unused)
     (void)unused;
     struct mmrec_shield shield;
     mmrec_shield_raise(&shield);
-    while (mmrec_thread.lanes) {
-        struct mmrec_lane *lane = unlink_lane(&mmrec_thread.lanes);
-        struct mmrec_profiler *profiler = lane->profiler;
-        mmrec_lane_release(lane);
-        if (profiler)
-            mmrec_profiler_unreference(profiler);
-    }
+    while (mmrec_thread.lanes)
+        leave_lane(&mmrec_thread.lanes);
     /* After pthread_exit in main, a process ends with its last thread, which must not be ours. */
     if (mmrec_thread.is_followed && --followed_threads == 0)
         mmrec_process_retire_flushers();
@@ -115,7 +111,7 @@ __attribute__((destructor(101))) static void stop_following(void)
         pthread_key_delete(exit_key);
 }
 
-static struct mmrec_lane *find_lane(const struct mmrec_profiler *profiler)
+struct mmrec_lane *mmrec_thread_find_lane(const struct mmrec_profiler *profiler)
 {
     struct mmrec_lane *lane = mmrec_thread.lanes;
     while (lane && (lane->profiler != profiler || !mmrec_lane_serial(lane)))
@@ -138,12 +134,13 @@ static struct mmrec_lane *attach(struct mmrec_profiler *profiler)
 
 struct mmrec_lane *mmrec_thread_lane(struct mmrec_profiler *profiler)
 {
-    struct mmrec_lane *lane = find_lane(profiler);
+    struct mmrec_lane *lane = mmrec_thread_find_lane(profiler);
     if (lane || mmrec_thread.is_inside || mmrec_flusher_is_self() || !mmrec_process_owns(profiler))
         return lane;
     struct mmrec_shield shield;
     mmrec_shield_raise(&shield);
-    lane = find_lane(profiler); /* a signal handler may have attached the thread just now */
+    lane = mmrec_thread_find_lane(
+        profiler); /* a signal handler may have attached the thread just now */
     if (!lane)
         lane = attach(profiler);
     mmrec_shield_lower(&shield);

@@ -15,7 +15,10 @@ struct mmrec_thread {
 
 extern MMREC_THREAD_LOCAL struct mmrec_thread mmrec_thread;
 
-/* The thread's lane in a profiler, or NULL if it cannot have one now. */
+/* The thread's lane in a profiler, or NULL if it has none yet. */
+struct mmrec_lane *mmrec_thread_find_lane(const struct mmrec_profiler *profiler);
+
+/* The same, made if need be. NULL means that it cannot have one now. */
 struct mmrec_lane *mmrec_thread_lane(struct mmrec_profiler *profiler);
 
 /* Has the recorder told of this thread's exit. Flushers live only as long as such a thread does. */

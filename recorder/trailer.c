@@ -153,6 +153,7 @@ int mmrec_trailer_write_events(struct mmrec_trailer *trailer, uint64_t time)
     if (!gathering)
         return -ENOMEM;
     uint32_t slots = atomic_load(&header->count_slots);
+    trailer->description = atomic_load(&header->description);
     gathering->trailer = trailer;
     gathering->words = &header->words;
     gathering->shared_time = time;
@@ -178,9 +179,10 @@ int mmrec_trailer_write_metadata(struct mmrec_trailer *trailer, mmrec_frontier f
     const struct mmrec_side_header *header = trailer->view->header;
     unsigned char page[MM_PAGE_HEADER_SIZE + MMREC_METADATA_SIZE];
     unsigned char *payload = page + MM_PAGE_HEADER_SIZE;
-    uint64_t lost = atomic_load(&header->lost) + trailer->lost;
+    struct mmrec_verdict verdict = {trailer->description,
+                                    atomic_load(&header->lost) + trailer->lost, complete};
     int error = write_page(trailer, MM_STREAM_STRINGS, page,
-                           mmrec_metadata_encode(payload, header, lost, complete));
+                           mmrec_metadata_encode(payload, header, &verdict));
     /* The index entry comes last: a profile cut anywhere before it is still called incomplete. */
     mmrec_put64(payload, MM_METADATA_ID);
     mmrec_put64(payload + sizeof(uint64_t), mmrec_frontier_strings(frontier));

@@ -18,6 +18,7 @@ struct mmrec_trailer {
     struct mmrec_sink sink;
     uint64_t offset; /* of the next page */
     uint64_t lost;   /* events that the trailer had to leave out */
+    uint64_t description;
 };
 
 /* Open scopes end at the last time known, or at time if that is later. */

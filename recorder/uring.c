@@ -13,6 +13,8 @@
 #include <fcntl.h>
 #include <liburing.h>
 
+#include "counters/clock.h"
+
 #define WINDOW_GROWTH_INTERVAL (50 * MMREC_MILLISECOND)
 
 enum {

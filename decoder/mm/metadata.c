@@ -86,38 +86,50 @@ static void read_command(struct profile *profile, const json_object *top)
     process->title = crate ? profile_keep(profile, crate) : process->program;
 }
 
-static void read_recorder_members(struct profile *profile, const json_object *recorder)
+static void add_facts(struct profile *profile, json_object *recorder)
 {
-    static const struct {
-        const char *member;
-        const char *key;
-        json_type type;
-    } facts[] = {
-        {"version", "mmrec_version", json_type_int},
-        {"monotonic_start", "monotonic_start", json_type_int},
-        {"clock", "clock", json_type_string},
-        {"io", "io", json_type_string},
-        {"direct_io", "direct_io", json_type_boolean},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
-        json_object *value = member(recorder, facts[i].member, facts[i].type);
-        if (value)
-            profile_add_fact(profile, facts[i].key, json_object_get_string(value),
-                             facts[i].type != json_type_string);
+    static const char *const in_the_model[] = {"program", "lost", "complete", "incomplete", NULL};
+    json_object_object_foreach(recorder, key, value)
+    {
+        bool is_literal = json_object_is_type(value, json_type_int) ||
+                          json_object_is_type(value, json_type_boolean);
+        bool is_plain_key = *key && !key[strspn(key, G_CSET_a_2_z G_CSET_DIGITS "_")];
+        if (is_plain_key && !g_strv_contains(in_the_model, key) &&
+            (is_literal || json_object_is_type(value, json_type_string)))
+            profile_add_fact(profile,
+                             strcmp(key, "version") ? profile_keep(profile, key) : "mmrec_version",
+                             json_object_get_string(value), is_literal);
     }
+}
 
+static void read_doubts(struct profile *profile, const json_object *recorder)
+{
+    const char *warning = text_member(profile, recorder, "warning", NULL);
+    const char *invalid = text_member(profile, recorder, "invalid", NULL);
+    const char *incomplete = text_member(profile, recorder, "incomplete", NULL);
+    json_object *complete = member(recorder, "complete", json_type_boolean);
+    if (!incomplete && complete && !json_object_get_boolean(complete))
+        incomplete = "the recording was not closed, so its last events may be missing";
+    if (warning)
+        profile_warn(profile, "%s", warning);
+    if (invalid)
+        profile_warn(profile, "invalid, so its figures are not to be trusted: %s", invalid);
+    if (incomplete)
+        profile_warn(profile, "incomplete: %s; showing what it holds", incomplete);
+    profile->is_invalid = invalid;
+    profile->is_incomplete |= incomplete != NULL;
+}
+
+static void read_recorder_members(struct profile *profile, json_object *recorder)
+{
+    add_facts(profile, recorder);
+    read_doubts(profile, recorder);
     struct process *process = &profile->process;
     process->program = text_member(profile, recorder, "program", process->program);
     process->title = process->program;
     process->has_monotonic_start = member(recorder, "monotonic_start", json_type_int) != NULL;
     process->monotonic_start = number_member(recorder, "monotonic_start");
     profile->lost = number_member(recorder, "lost");
-    json_object *complete = member(recorder, "complete", json_type_boolean);
-    if (complete && !json_object_get_boolean(complete)) {
-        profile->is_incomplete = true;
-        profile_warn(profile, "incomplete: the recording was not closed, so its last events may "
-                              "be missing; showing what it holds");
-    }
 }
 
 bool mm_metadata_parse(struct profile *profile, const char *text)
@@ -130,7 +142,7 @@ bool mm_metadata_parse(struct profile *profile, const char *text)
         profile->process.start_time = number_member(top, "start_time");
         read_command(profile, top);
         read_counter(profile, member(top, "counter", json_type_object));
-        const json_object *recorder = member(top, "mmrec", json_type_object);
+        json_object *recorder = member(top, "mmrec", json_type_object);
         if (recorder)
             read_recorder_members(profile, recorder);
     }

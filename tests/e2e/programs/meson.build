@@ -11,7 +11,7 @@ executable('refuse', 'refuse.c')
 
 shared_module('plugin', 'plugin.c', dependencies: mmrec_dep, name_prefix: '')
 shared_module('plugin_static', 'plugin.c', dependencies: mmrec_static_dep, name_prefix: '')
-executable('loader', 'loader.c', dependencies: [cc.find_library('dl', required: false), threads])
+executable('loader', 'loader.c', dependencies: [libdl, threads])
 
 # A sanitizer has its own malloc.
 if get_option('b_sanitize') == 'none'
