@@ -24,7 +24,7 @@ recorder_core_sources = counters_sources + files(
   'trailer.c',
   liburing.found() ? 'uring.c' : 'uring_absent.c',
 )
-recorder_macro_sources = files('scope.c', 'session.c', 'site.c', 'warning.c')
+recorder_macro_sources = files('exact.c', 'scope.c', 'session.c', 'site.c', 'warning.c')
 recorder_needs = [threads, libdl, liburing]
 
 recorder_core = static_library('mmrec_core', recorder_core_sources, 'overlay.c', 'salvage.c',

@@ -9,6 +9,7 @@
  *     | 63  depth  44 | 43  low bits of the profiler's serial  38 | 37  string id  0 |
  */
 #include "recorder/events.h"
+#include "recorder/exact.h"
 #include "recorder/session.h"
 #include "recorder/site.h"
 #include "recorder/text.h"
@@ -89,7 +90,7 @@ __attribute__((noinline)) static struct mmrec_scope begin_slowly(struct mmrec_si
     return begin(lane, entered, mmrec_site_label(site, lane, entered));
 }
 
-struct mmrec_scope mmrec_scope_begin(struct mmrec_site *site)
+MMREC_SERVED struct mmrec_scope mmrec_scope_begin(struct mmrec_site *site)
 {
     struct mmrec_lane *lane = mmrec_thread.quick_lane;
     if (MMREC_UNLIKELY(!lane || mmrec_lane_is_busy(lane)))
@@ -126,12 +127,12 @@ static struct mmrec_scope begin_texts(const char *const *texts, size_t count, ui
     return begin(lane, text.entered, mmrec_text_intern(&text));
 }
 
-struct mmrec_scope mmrec_scope_begin_texts(const char *const *texts, size_t count)
+MMREC_SERVED struct mmrec_scope mmrec_scope_begin_texts(const char *const *texts, size_t count)
 {
     return begin_texts(texts, count, MMREC_STACK_ADDRESS());
 }
 
-struct mmrec_scope mmrec_scope_begin_number(const char *label, int64_t number)
+MMREC_SERVED struct mmrec_scope mmrec_scope_begin_number(const char *label, int64_t number)
 {
     /* snprintf would take longer than all the rest of the scope. */
     char digits[sizeof "-9223372036854775808"];
@@ -186,7 +187,7 @@ __attribute__((noinline)) static void end_slowly(struct mmrec_scope scope)
         mmrec_lane_leave(lane);
 }
 
-void mmrec_scope_end(struct mmrec_scope scope)
+MMREC_SERVED void mmrec_scope_end(struct mmrec_scope scope)
 {
     struct mmrec_lane *lane = mmrec_thread.quick_lane;
     if (MMREC_UNLIKELY(!lane || mmrec_lane_is_busy(lane))) {

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "recorder/events.h"
+#include "recorder/exact.h"
 #include "recorder/options.h"
 #include "recorder/process.h"
 #include "recorder/warning.h"
@@ -147,6 +148,10 @@ static void start_in_child(void)
 
 int mmrec_start(const char *directory, const struct mmrec_options *options)
 {
+    if (mmrec_exact_hand_over()) {
+        set_active(true);
+        return 0;
+    }
     struct mmrec_shield shield;
     struct mmrec_process *process = lock_session(&shield);
     if (!process)
@@ -203,7 +208,7 @@ struct mmrec_profiler *mmrec_current_profiler(void)
     struct mmrec_lane *lane = mmrec_session_open_lane();
     if (lane)
         return lane->profiler;
-    if (!is_active())
+    if (!is_active() || mmrec_exact_hand_over())
         return NULL;
     mmrec_session_attach();
     return mmrec_process_get()->session;
@@ -224,7 +229,7 @@ static void record_system_name(struct mmrec_lane *lane)
 struct mmrec_lane *mmrec_session_attach(void)
 {
     /* What a hook records on the flusher's thread is the recorder's doing, not the program's. */
-    if (!is_active() || mmrec_flusher_is_self())
+    if (!is_active() || mmrec_flusher_is_self() || mmrec_exact_lose())
         return NULL;
     struct mmrec_process *process = mmrec_process_get();
     if (!process->session)
@@ -252,7 +257,7 @@ struct mmrec_lane *mmrec_session_attach(void)
 /* These run before and after the host's own, so that its static objects can record. */
 __attribute__((constructor(101))) static void start_from_environment(void)
 {
-    if (!mmrec_environment("MMREC_OUTPUT"))
+    if (!mmrec_environment("MMREC_OUTPUT") && !mmrec_exact_hand_over())
         return;
     char message[MESSAGE_SIZE] = "there is no memory";
     mmrec_warning_init();

@@ -2,6 +2,7 @@
 #include "recorder/site.h"
 
 #include "recorder/events.h"
+#include "recorder/exact.h"
 #include "recorder/session.h"
 #include "recorder/text.h"
 
@@ -49,12 +50,12 @@ static void record_at_site(struct mmrec_site *site, enum mmrec_word kind, int64_
         mmrec_lane_leave(lane);
 }
 
-void mmrec_site_instant(struct mmrec_site *site)
+MMREC_SERVED void mmrec_site_instant(struct mmrec_site *site)
 {
     record_at_site(site, MMREC_WORD_INSTANT, 0);
 }
 
-void mmrec_site_value(struct mmrec_site *site, int64_t value)
+MMREC_SERVED void mmrec_site_value(struct mmrec_site *site, int64_t value)
 {
     record_at_site(site, MMREC_WORD_VALUE, value);
 }
@@ -76,7 +77,7 @@ static uint64_t register_count(struct mmrec_site *site, struct mmrec_lane *lane,
     return published;
 }
 
-void mmrec_site_count(struct mmrec_site *site, int64_t amount)
+MMREC_SERVED void mmrec_site_count(struct mmrec_site *site, int64_t amount)
 {
     struct mmrec_lane *lane = mmrec_session_lane();
     if (!lane)
@@ -101,7 +102,7 @@ void mmrec_site_count(struct mmrec_site *site, int64_t amount)
         mmrec_lane_leave(lane);
 }
 
-void mmrec_name_thread(const char *name)
+MMREC_SERVED void mmrec_name_thread(const char *name)
 {
     struct mmrec_lane *lane = mmrec_session_lane();
     if (lane)
