@@ -1,0 +1,21 @@
+# Functions of ELF files, their demangled names, and choosing among them by glob.
+libelf = dependency('libelf', include_type: 'system')
+libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
+elf_needs = [glib, libelf, libiberty, zlib]
+
+elf_dep = declare_dependency(
+  dependencies: elf_needs,
+  include_directories: root_include,
+  link_with: static_library('mmprof_elf',
+    'binary.c',
+    'debug_file.c',
+    'demangle.c',
+    'functions.c',
+    'selection.c',
+    c_args: strict_warnings,
+    dependencies: elf_needs,
+    gnu_symbol_visibility: 'hidden',
+    include_directories: root_include,
+    pic: true,
+  ),
+)

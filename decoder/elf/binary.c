@@ -1,0 +1,208 @@
+/* Reads the parts of an ELF file through libelf, trusting none of its sizes. */
+#include "decoder/elf/binary.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+static struct binary *fail(const char *path, int number, const char *cause, GError **error)
+{
+    g_set_error(error, G_FILE_ERROR, (int)g_file_error_from_errno(number), "cannot read %s: %s",
+                path, cause ? cause : g_strerror(number));
+    return NULL;
+}
+
+struct binary *binary_open_descriptor(int descriptor, const char *path, GError **error)
+{
+    int duplicate = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    if (duplicate < 0)
+        return fail(path, errno, NULL, error);
+    struct binary *binary = g_new0(struct binary, 1);
+    binary->path = g_strdup(path);
+    binary->descriptor = duplicate;
+    binary->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
+    elf_version(EV_CURRENT);
+    binary->elf = elf_begin(duplicate, ELF_C_READ_MMAP, NULL);
+    size_t count;
+    if (!gelf_getehdr(binary->elf, &binary->header) || elf_getphdrnum(binary->elf, &count) != 0) {
+        binary_close(binary);
+        return fail(path, EINVAL, "it is not an ELF file", error);
+    }
+    GElf_Phdr segment;
+    for (size_t i = 0; i < count && gelf_getphdr(binary->elf, (int)i, &segment); i++)
+        if (segment.p_type == PT_LOAD)
+            g_array_append_val(binary->segments, segment);
+    return binary;
+}
+
+struct binary *binary_open(const char *path, GError **error)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return fail(path, errno, NULL, error);
+    struct binary *binary = binary_open_descriptor(descriptor, path, error);
+    close(descriptor);
+    return binary;
+}
+
+void binary_close(struct binary *binary)
+{
+    if (!binary)
+        return;
+    elf_end(binary->elf);
+    close(binary->descriptor);
+    g_array_unref(binary->segments);
+    g_free(binary->path);
+    g_free(binary);
+}
+
+bool binary_address_to_offset(const struct binary *binary, uint64_t address, uint64_t *offset)
+{
+    for (guint i = 0; i < binary->segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(binary->segments, GElf_Phdr, i);
+        if (address - segment->p_vaddr < segment->p_filesz) {
+            *offset = address - segment->p_vaddr + segment->p_offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool binary_offset_to_address(const struct binary *binary, uint64_t offset, uint64_t *address)
+{
+    for (guint i = 0; i < binary->segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(binary->segments, GElf_Phdr, i);
+        if (offset - segment->p_offset < segment->p_filesz) {
+            *address = offset - segment->p_offset + segment->p_vaddr;
+            return true;
+        }
+    }
+    return false;
+}
+
+static const uint8_t *read_at(const struct binary *binary, uint64_t offset, uint64_t size)
+{
+    size_t file_size;
+    const uint8_t *file = (const uint8_t *)elf_rawfile(binary->elf, &file_size);
+    return file && offset <= file_size && size <= file_size - offset ? file + offset : NULL;
+}
+
+const uint8_t *binary_read(const struct binary *binary, uint64_t address, uint64_t size)
+{
+    uint64_t offset;
+    return binary_address_to_offset(binary, address, &offset) ? read_at(binary, offset, size)
+                                                              : NULL;
+}
+
+struct bytes binary_section(const struct binary *binary, const char *name)
+{
+    size_t names;
+    if (elf_getshdrstrndx(binary->elf, &names) != 0)
+        return (struct bytes){0};
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS ||
+            g_strcmp0(elf_strptr(binary->elf, names, header.sh_name), name) != 0)
+            continue;
+        const uint8_t *data = read_at(binary, header.sh_offset, header.sh_size);
+        return (struct bytes){data, data ? header.sh_size : 0, header.sh_addr};
+    }
+    return (struct bytes){0};
+}
+
+/* The contents of the next section of a type after *section, which starts as NULL. */
+static Elf_Data *next_of_type(const struct binary *binary, uint32_t type, Elf_Scn **section,
+                              GElf_Shdr *header)
+{
+    while ((*section = elf_nextscn(binary->elf, *section))) {
+        if (!gelf_getshdr(*section, header) || header->sh_type != type)
+            continue;
+        Elf_Data *data = elf_getdata(*section, NULL);
+        if (data && data->d_buf)
+            return data;
+    }
+    return NULL;
+}
+
+void binary_visit_notes(const struct binary *binary, const char *owner, uint32_t type,
+                        note_visitor *visitor, void *context)
+{
+    Elf_Scn *section = NULL;
+    GElf_Shdr header;
+    for (Elf_Data *data; (data = next_of_type(binary, SHT_NOTE, &section, &header));) {
+        const uint8_t *base = data->d_buf;
+        GElf_Nhdr note;
+        size_t name, contents;
+        for (size_t at = 0; (at = gelf_getnote(data, at, &note, &name, &contents));)
+            if (note.n_type == type && note.n_namesz == strlen(owner) + 1 &&
+                memcmp(base + name, owner, note.n_namesz) == 0)
+                visitor(context, base + contents, note.n_descsz);
+    }
+}
+
+static void append_hexadecimal(void *text, const uint8_t *data, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        g_string_append_printf(text, "%02x", data[i]);
+}
+
+char *binary_build_id(const struct binary *binary)
+{
+    GString *text = g_string_new(NULL);
+    binary_visit_notes(binary, "GNU", NT_GNU_BUILD_ID, append_hexadecimal, text);
+    return g_string_free(text, text->len == 0);
+}
+
+char **binary_list_needed(const struct binary *binary)
+{
+    GPtrArray *names = g_ptr_array_new();
+    Elf_Scn *section = NULL;
+    GElf_Shdr header;
+    Elf_Data *data = next_of_type(binary, SHT_DYNAMIC, &section, &header);
+    GElf_Dyn entry;
+    for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
+        const char *name = entry.d_tag == DT_NEEDED
+                               ? elf_strptr(binary->elf, header.sh_link, entry.d_un.d_val)
+                               : NULL;
+        if (name)
+            g_ptr_array_add(names, g_strdup(name));
+    }
+    g_ptr_array_add(names, NULL);
+    return (char **)g_ptr_array_free(names, FALSE);
+}
+
+bool binary_visit_symbols(const struct binary *binary, uint32_t table, symbol_visitor *visitor,
+                          void *context)
+{
+    Elf_Scn *section = NULL;
+    GElf_Shdr header;
+    Elf_Data *data = next_of_type(binary, table, &section, &header);
+    GElf_Sym symbol;
+    for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
+        const char *name = elf_strptr(binary->elf, header.sh_link, symbol.st_name);
+        if (name)
+            visitor(context, name, &symbol);
+    }
+    return data;
+}
+
+struct search {
+    const char *name;
+    uint64_t address;
+};
+
+static void compare_symbol(void *context, const char *name, const GElf_Sym *symbol)
+{
+    struct search *search = context;
+    if (symbol->st_shndx != SHN_UNDEF && strcmp(name, search->name) == 0)
+        search->address = symbol->st_value;
+}
+
+uint64_t binary_find_symbol(const struct binary *binary, const char *name)
+{
+    struct search search = {name, 0};
+    binary_visit_symbols(binary, SHT_DYNSYM, compare_symbol, &search);
+    if (!search.address)
+        binary_visit_symbols(binary, SHT_SYMTAB, compare_symbol, &search);
+    return search.address;
+}

@@ -1,0 +1,219 @@
+/* Gathers function symbols, merges those at one address, and gives cold parts to their parents. */
+#include "decoder/elf/functions.h"
+
+#include "decoder/elf/demangle.h"
+
+struct symbol {
+    struct code_range code;
+    const char *name;
+    unsigned source; /* tells apart the static functions of different source files; 0 if global */
+    unsigned char binding;
+    bool is_ifunc;
+};
+
+struct cold_owner {
+    struct code_range code; /* first, as in struct function, for find_range() */
+    struct function *function;
+};
+
+struct gathering {
+    const struct binary *binary;
+    GStringChunk *names;
+    GArray *symbols;
+    GArray *cold_symbols;
+    unsigned source;
+};
+
+/* Where ".cold" or ".cold.N" ends a name, or NULL. */
+static const char *find_cold_suffix(const char *name)
+{
+    const char *suffix = strstr(name, ".cold");
+    const char *rest = suffix ? suffix + strlen(".cold") : NULL;
+    return rest && (!*rest || (*rest == '.' && g_ascii_isdigit(rest[1]))) ? suffix : NULL;
+}
+
+static void gather(void *context, const char *name, const GElf_Sym *entry)
+{
+    struct gathering *gathering = context;
+    unsigned type = GELF_ST_TYPE(entry->st_info);
+    gathering->source += type == STT_FILE;
+    struct symbol symbol = {
+        .code = {.address = entry->st_value, .size = entry->st_size},
+        .binding = GELF_ST_BIND(entry->st_info),
+        .is_ifunc = type == STT_GNU_IFUNC,
+    };
+    if ((type != STT_FUNC && !symbol.is_ifunc) || entry->st_shndx == SHN_UNDEF || !*name ||
+        !binary_address_to_offset(gathering->binary, entry->st_value, &symbol.code.offset))
+        return;
+    symbol.name = g_string_chunk_insert_len(gathering->names, name, (gssize)strcspn(name, "@"));
+    symbol.source = symbol.binding == STB_LOCAL ? gathering->source : 0;
+    g_array_append_vals(find_cold_suffix(name) ? gathering->cold_symbols : gathering->symbols,
+                        &symbol, 1);
+}
+
+/* Low for the name that a programmer would know: malloc before __libc_malloc. */
+static size_t obscurity(const struct symbol *symbol)
+{
+    return (symbol->binding == STB_LOCAL ? 1U << 24 : 0) + (strspn(symbol->name, "_") << 16) +
+           strlen(symbol->name);
+}
+
+static int compare_symbols(const void *left_pointer, const void *right_pointer)
+{
+    const struct symbol *left = left_pointer, *right = right_pointer;
+    if (left->code.address != right->code.address)
+        return left->code.address < right->code.address ? -1 : 1;
+    if (obscurity(left) != obscurity(right))
+        return obscurity(left) < obscurity(right) ? -1 : 1;
+    return strcmp(left->name, right->name);
+}
+
+static void add_alias(struct function *function, const char *name)
+{
+    if (strcmp(function->symbol, name) == 0)
+        return;
+    if (!function->aliases)
+        function->aliases = g_ptr_array_new_with_free_func(g_free);
+    if (!g_ptr_array_find_with_equal_func(function->aliases, name, g_str_equal, NULL))
+        g_ptr_array_add(function->aliases, g_strdup(name));
+}
+
+static void merge_symbols(struct functions *functions, GArray *symbols)
+{
+    g_array_sort(symbols, compare_symbols);
+    functions->items = g_new0(struct function, symbols->len + 1);
+    struct function *last = NULL;
+    for (guint i = 0; i < symbols->len; i++) {
+        const struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
+        if (!last || last->code.address != symbol->code.address) {
+            last = &functions->items[functions->count++];
+            *last = (struct function){.code = symbol->code, .symbol = symbol->name};
+        }
+        add_alias(last, symbol->name);
+        last->code.size = MAX(last->code.size, symbol->code.size);
+        last->is_ifunc |= symbol->is_ifunc;
+    }
+}
+
+/* A parent is in its part's source file. Failing that it is global, or was until it was linked,
+ * which puts it after the symbols of all source files. */
+static const struct symbol *find_parent(GHashTable *by_name, const struct symbol *part)
+{
+    g_autofree char *name =
+        g_strndup(part->name, (size_t)(find_cold_suffix(part->name) - part->name));
+    const struct symbol *best = NULL;
+    for (GSList *link = g_hash_table_lookup(by_name, name); link; link = link->next) {
+        const struct symbol *symbol = link->data;
+        if (symbol->source == part->source)
+            return symbol;
+        if (!best || !symbol->source || (best->source && symbol->source > best->source))
+            best = symbol;
+    }
+    return best;
+}
+
+static void free_list(void *list)
+{
+    g_slist_free(list);
+}
+
+static void tie_cold_parts(struct functions *functions, GArray *symbols, GArray *parts)
+{
+    g_autoptr(GHashTable) by_name =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_list);
+    for (guint i = 0; parts->len && i < symbols->len; i++) {
+        struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
+        GSList *namesakes = g_hash_table_lookup(by_name, symbol->name);
+        if (namesakes)
+            namesakes->next = g_slist_prepend(namesakes->next, symbol);
+        else
+            g_hash_table_insert(by_name, g_strdup(symbol->name), g_slist_prepend(NULL, symbol));
+    }
+    g_array_sort(parts, compare_symbols);
+    for (guint i = 0; i < parts->len; i++) {
+        const struct symbol *part = &g_array_index(parts, struct symbol, i);
+        const struct symbol *parent = find_parent(by_name, part);
+        if (!parent || functions_find(functions, part->code.address))
+            continue;
+        struct cold_owner owner = {part->code, functions_find(functions, parent->code.address)};
+        if (!owner.function->cold_parts)
+            owner.function->cold_parts = g_array_new(FALSE, FALSE, sizeof part->code);
+        g_array_append_val(owner.function->cold_parts, owner.code);
+        g_array_append_val(functions->cold_owners, owner);
+    }
+}
+
+struct functions *functions_read(const struct binary *binary)
+{
+    struct functions *functions = g_new0(struct functions, 1);
+    functions->symbols = g_string_chunk_new(1 << 16);
+    functions->cold_owners = g_array_new(FALSE, FALSE, sizeof(struct cold_owner));
+    g_autoptr(GArray) symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
+    g_autoptr(GArray) cold_symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
+    struct gathering gathering = {binary, functions->symbols, symbols, cold_symbols, 1};
+
+    if (!binary_visit_symbols(binary, SHT_SYMTAB, gather, &gathering)) {
+        struct binary *debug_file = binary_open_debug_file(binary);
+        if (debug_file)
+            binary_visit_symbols(debug_file, SHT_SYMTAB, gather, &gathering);
+        binary_close(debug_file);
+    }
+    binary_visit_symbols(binary, SHT_DYNSYM, gather, &gathering);
+    merge_symbols(functions, symbols);
+    tie_cold_parts(functions, symbols, cold_symbols);
+    return functions;
+}
+
+void functions_free(struct functions *functions)
+{
+    if (!functions)
+        return;
+    for (size_t i = 0; i < functions->count; i++) {
+        struct function *function = &functions->items[i];
+        if (function->aliases)
+            g_ptr_array_unref(function->aliases);
+        if (function->cold_parts)
+            g_array_unref(function->cold_parts);
+        g_free(function->name);
+    }
+    g_free(functions->items);
+    g_array_unref(functions->cold_owners);
+    g_string_chunk_free(functions->symbols);
+    g_free(functions);
+}
+
+/* The last of some structs that begin with a range to start at or before an address, if that
+ * range holds it. */
+static void *find_range(void *items, size_t count, size_t item_size, uint64_t address)
+{
+    struct code_range *last = NULL;
+    for (size_t low = 0, high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        struct code_range *range = (void *)((char *)items + middle * item_size);
+        if (range->address <= address) {
+            last = range;
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return last && address - last->address < MAX(last->size, 1) ? last : NULL;
+}
+
+struct function *functions_find(const struct functions *functions, uint64_t address)
+{
+    struct function *function =
+        find_range(functions->items, functions->count, sizeof *function, address);
+    if (function)
+        return function;
+    const struct cold_owner *owner = find_range(
+        functions->cold_owners->data, functions->cold_owners->len, sizeof *owner, address);
+    return owner ? owner->function : NULL;
+}
+
+const char *function_name(struct function *function)
+{
+    if (!function->name)
+        function->name = demangle(function->symbol, DEMANGLE_NAME);
+    return function->name;
+}

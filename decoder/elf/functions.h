@@ -1,0 +1,39 @@
+/* The functions of a binary, from its symbol table, its dynamic symbols and its debug file. */
+#ifndef DECODER_ELF_FUNCTIONS_H
+#define DECODER_ELF_FUNCTIONS_H
+
+#include "decoder/elf/binary.h"
+
+struct code_range {
+    uint64_t address;
+    uint64_t offset; /* in the file */
+    uint64_t size;   /* 0 where the symbol gives none */
+};
+
+struct function {
+    struct code_range code;
+    const char *symbol; /* the most public of the symbols at this address */
+    GPtrArray *aliases; /* the other symbols, or NULL */
+    GArray *cold_parts; /* of struct code_range, or NULL */
+    bool is_ifunc;      /* the code is a resolver, which picks the function of this name */
+    char *name;         /* see function_name() */
+};
+
+struct functions {
+    struct function *items; /* by rising address, one for each address */
+    size_t count;
+    GArray *cold_owners;
+    GStringChunk *symbols;
+};
+
+/* The result does not refer to the binary. It is empty if there are no symbols. */
+struct functions *functions_read(const struct binary *binary);
+void functions_free(struct functions *functions);
+
+/* The function whose code or cold part holds an address, or NULL. */
+struct function *functions_find(const struct functions *functions, uint64_t address);
+
+/* The demangled name without parameters, made on first use and kept with the function. */
+const char *function_name(struct function *function);
+
+#endif

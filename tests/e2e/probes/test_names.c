@@ -1,0 +1,82 @@
+/* Demangling, and the choice of functions by glob. */
+#include "decoder/elf/demangle.h"
+#include "decoder/elf/selection.h"
+#include "tests/unit/unit.h"
+
+static void check_name(const char *symbol, enum demangling style, const char *expected)
+{
+    g_autofree char *name = demangle(symbol, style);
+    assert_string_equal(name, expected);
+}
+
+static void each_language_is_demangled(void **state)
+{
+    (void)state;
+    check_name("parse", DEMANGLE_NAME, "parse");
+    check_name("_ZN6toplev4mainEiPPc", DEMANGLE_NAME, "toplev::main");
+    check_name("_ZN6toplev4mainEiPPc", DEMANGLE_SIGNATURE, "toplev::main(int, char**)");
+    check_name("_ZN4tool5parse17h0123456789abcdefE", DEMANGLE_NAME, "tool::parse");
+    check_name("_RNvCs1234_4tool5parse", DEMANGLE_NAME, "tool::parse");
+    check_name("_D4tool5parseFiZv", DEMANGLE_NAME, "tool.parse");
+    check_name("_D4tool5parseFiZv", DEMANGLE_SIGNATURE, "tool.parse(int)");
+    check_name("_Znonsense", DEMANGLE_NAME, "_Znonsense");
+}
+
+static void copies_lose_their_suffix_and_pieces_keep_it(void **state)
+{
+    (void)state;
+    check_name("parse.constprop.0.isra.0", DEMANGLE_NAME, "parse");
+    check_name("memcpy@@GLIBC_2.14", DEMANGLE_NAME, "memcpy");
+    check_name("_Z5parsei.part.0", DEMANGLE_NAME, "parse.part.0");
+    check_name("main.partition", DEMANGLE_NAME, "main.partition");
+}
+
+static void globs_choose_and_near_misses_are_offered(void **state)
+{
+    (void)state;
+    g_auto(GStrv) includes = g_strsplit("pars*,lxeer,emit(int)", ",", 0);
+    g_auto(GStrv) excludes = g_strsplit("*_slow", ",", 0);
+    struct selection *selection = selection_create(includes, excludes);
+    assert_true(selection_match_symbol(selection, "_Z5parsei"));
+    assert_true(selection_match_symbol(selection, "_Z4emiti"));
+    assert_false(selection_match_symbol(selection, "_Z4emitd"));
+    assert_false(selection_match_symbol(selection, "parse_slow"));
+    assert_false(selection_match_symbol(selection, "lexer"));
+    g_auto(GStrv) sentences = selection_explain_unmatched(selection, "function");
+    assert_int_equal(g_strv_length(sentences), 1);
+    assert_string_equal(sentences[0], "\"lxeer\" matched no function; did you mean lexer?");
+    selection_destroy(selection);
+}
+
+int original(int number);
+int original(int number)
+{
+    return number + 1;
+}
+int second_name(int number) __attribute__((alias("original")));
+
+static void aliases_are_one_function_under_the_name_asked_for(void **state)
+{
+    (void)state;
+    struct binary *binary = binary_open("/proc/self/exe", NULL);
+    struct functions *functions = functions_read(binary);
+    struct function *function = functions_find(functions, binary_find_symbol(binary, "original"));
+    assert_string_equal(function_name(function), "original");
+    g_auto(GStrv) includes = g_strsplit("second_name", ",", 0);
+    struct selection *selection = selection_create(includes, NULL);
+    assert_string_equal(selection_match(selection, function), "second_name");
+    selection_destroy(selection);
+    functions_free(functions);
+    binary_close(binary);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_language_is_demangled),
+        cmocka_unit_test(copies_lose_their_suffix_and_pieces_keep_it),
+        cmocka_unit_test(globs_choose_and_near_misses_are_offered),
+        cmocka_unit_test(aliases_are_one_function_under_the_name_asked_for),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
