@@ -44,7 +44,8 @@ class Running(RecorderCase):
                                      prefix=(MMREC, "-o", "out", "--"), stderr=subprocess.DEVNULL)
         process.terminate()
         self.assertEqual(process.wait(), -signal.SIGTERM)
-        self.assertIn("third?", self.load_only(complete=False).labels())
+        profile, = self.folder.glob("out/*.mm_profdata")
+        self.assertIn("third?", self.load(profile).labels())
 
     def test_an_empty_recording_is_not_silent(self):
         self.assertIn("nothing was recorded: true did not use libmmrec",
@@ -99,7 +100,7 @@ class Failures(RecorderCase):
 
 class Folder(RecorderCase):
     def names(self, folder):
-        return [path.name for path in self.files(folder)]
+        return sorted(os.listdir(self.folder / folder))
 
     def test_the_earlier_recording_becomes_old(self):
         runs = []
@@ -109,6 +110,14 @@ class Folder(RecorderCase):
         self.assertEqual(self.names("."), ["out", "out.old"])
         self.assertEqual(self.names("out.old"), runs[1])
         self.assertNotEqual(runs[1], runs[2])
+
+    def test_a_failed_command_leaves_a_note_that_is_set_aside_with_its_recording(self):
+        self.mmrec("-o", "out", "sh", "-c", "exit 3", status=3)
+        self.mmrec("-o", "out", "sh", "-c", "kill -KILL $$", status=-signal.SIGKILL)
+        self.assertEqual((self.folder / "out.old/command-failed").read_text(), "3\n")
+        self.assertEqual((self.folder / "out/command-failed").read_text(), "signal 9\n")
+        self.mmrec("-o", "out", "true")
+        self.assertEqual(self.names("out"), [])
 
     def test_an_empty_folder_does_not_displace_the_old_recording(self):
         self.mmrec("--", *TOUR)

@@ -4,10 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "recorder/format.h"
 #include "recorder/salvage.h"
+
+#define FAILURE_NOTE "command-failed"
 
 static int compare_paths(const void *left, const void *right)
 {
@@ -40,7 +43,7 @@ static bool is_part_of_a_recording(const char *path)
 {
     struct stat status;
     return lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           (g_str_has_suffix(path, MM_EXTENSION) ||
+           (g_str_has_suffix(path, MM_EXTENSION) || g_str_has_suffix(path, "/" FAILURE_NOTE) ||
             g_str_has_suffix(path, MM_EXTENSION MM_SIDE_SUFFIX));
 }
 
@@ -112,4 +115,19 @@ char *folder_prepare(const char *path, GError **error)
         return NULL;
     }
     return clear(folder, error) ? g_strdup(folder) : NULL;
+}
+
+char *folder_spell_status(int status)
+{
+    return WIFSIGNALED(status) ? g_strdup_printf("signal %d", WTERMSIG(status))
+                               : g_strdup_printf("%d", WEXITSTATUS(status));
+}
+
+bool folder_note_status(const char *folder, int status, GError **error)
+{
+    if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
+        return true;
+    g_autofree char *path = g_build_filename(folder, FAILURE_NOTE, NULL);
+    g_autofree char *words = folder_spell_status(status), *line = g_strconcat(words, "\n", NULL);
+    return g_file_set_contents_full(path, line, -1, G_FILE_SET_CONTENTS_NONE, 0666, error);
 }

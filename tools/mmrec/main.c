@@ -112,6 +112,8 @@ static int record(const struct request *request)
     failure = run(request, folder, &status);
     if (failure)
         return failure;
+    if (!folder_note_status(folder, status, &error))
+        say("%s", error->message);
     outcome_report(folder, name, request->command[0]);
     command_imitate(status);
 }
