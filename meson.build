@@ -27,14 +27,22 @@ root_include = include_directories('.')
 threads = dependency('threads')
 liburing = dependency('liburing', version: '>=2.1', required: get_option('io_uring'))
 # Only its header is used at build time: the library is loaded on demand.
-libpfm = cc.find_library('pfm', has_headers: 'perfmon/pfmlib.h', required: get_option('libpfm'))
+libpfm = cc.find_library('pfm', has_headers: 'perfmon/pfmlib_perf_event.h',
+                         required: get_option('libpfm'))
 libdl = cc.has_function('dlopen') ? declare_dependency() : cc.find_library('dl')
+
+subdir('counters')
+subdir('recorder')
+
+if not get_option('reader')
+  summary({'io_uring': liburing.found(), 'libpfm': libpfm.found(), 'reader': false}, bool_yn: true)
+  subdir_done()
+endif
+
 glib = dependency('glib-2.0', version: '>=2.68', include_type: 'system')
 json_c = dependency('json-c', include_type: 'system')
 zlib = dependency('zlib')
 
-subdir('counters')
-subdir('recorder')
 subdir('decoder')
 subdir('decoder/elf')
 subdir('analyzers')

@@ -3,8 +3,10 @@ subdir('programs')
 # The test_NAME.py files of each suite.
 e2e_tests = {
   'recorder': [
+    'arm64',
     'clock',
     'command',
+    'counters',
     'deaths',
     'handles',
     'hosts',

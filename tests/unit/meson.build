@@ -1,9 +1,16 @@
 # Each entry is a test program: its name, its suite, and what it links.
 unit_tests = [
   ['clock_arithmetic', 'recorder', recorder_core_dep],
+  ['event_names', 'recorder', [recorder_core_dep, declare_dependency(
+    compile_args: '-DHAVE_LIBPFM=@0@'.format(libpfm.found().to_int()))]],
   ['extent', 'recorder', recorder_core_dep],
   ['options', 'recorder', recorder_core_dep],
 ]
+
+if host_machine.cpu_family() == 'x86_64'
+  wraps = declare_dependency(link_args: '-Wl,--wrap=syscall,--wrap=pthread_sigmask')
+  unit_tests += [['rdpmc', 'recorder', [recorder_core_dep, wraps]]]
+endif
 
 foreach entry : unit_tests
   name = entry[0]
