@@ -83,6 +83,11 @@ else
 endif
 
 mmprof_dep = declare_dependency(include_directories: '.', link_with: libmmprof)
+mmprof_static_dep = declare_dependency(
+  dependencies: reader_needs,
+  include_directories: '.',
+  link_with: libmmprof_static,
+)
 meson.override_dependency('mmprof', mmprof_dep)
 
 install_headers('mmprof.h')

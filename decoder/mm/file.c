@@ -49,6 +49,9 @@ static void add_page(struct mm_file *file, enum mm_stream stream, uint64_t offse
     GArray *segments = file->segments[stream];
     struct segment page = {file->sizes[stream], offset, size, 1};
     file->sizes[stream] += size;
+    file->last_page_sizes[stream] = size;
+    memmove(file->last_streams, file->last_streams + 1, MM_STREAM_COUNT - 1);
+    file->last_streams[MM_STREAM_COUNT - 1] = (uint8_t)stream;
     if (segments->len) {
         struct segment *last = &g_array_index(segments, struct segment, segments->len - 1);
         if (last->file_offset + size_in_file(last) == offset &&
@@ -158,6 +161,34 @@ uint64_t mm_file_count_records(struct mm_file *file, enum mm_stream stream, size
     if (size % record_size)
         mm_file_report_damage(file, "the file is cut short within a record");
     return size / record_size;
+}
+
+/* While measureme runs, it writes a page when it has no room for another record, or in bulk at
+ * half that size. */
+static bool is_full_page(uint32_t size)
+{
+    enum {
+        WHOLE = 256 * 1024,
+        HALF = WHOLE / 2,
+        LARGEST_RECORD = 32
+    };
+    return (size > WHOLE - LARGEST_RECORD && size <= WHOLE) || size == HALF ||
+           size == HALF + MM_HEADER_SIZE;
+}
+
+/* Closing adds one page to each stream, in one of two orders. A stream whose last page is full, in
+ * a file that ends otherwise, has lost its closing page. */
+bool mm_file_lacks_closing_pages(const struct mm_file *file)
+{
+    static const uint8_t closings[][MM_STREAM_COUNT] = {
+        {MM_STREAM_EVENTS, MM_STREAM_STRINGS, MM_STREAM_INDEX},
+        {MM_STREAM_STRINGS, MM_STREAM_INDEX, MM_STREAM_EVENTS},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(closings); i++)
+        if (memcmp(file->last_streams, closings[i], MM_STREAM_COUNT) == 0)
+            return false;
+    return is_full_page(file->last_page_sizes[MM_STREAM_EVENTS]) ||
+           is_full_page(file->last_page_sizes[MM_STREAM_INDEX]);
 }
 
 static const struct segment *find_segment(const GArray *list, uint64_t offset)

@@ -14,6 +14,8 @@ struct mm_file {
     size_t word_size;
     uint64_t sizes[MM_STREAM_COUNT]; /* headers included */
     GArray *segments[MM_STREAM_COUNT];
+    uint32_t last_page_sizes[MM_STREAM_COUNT];
+    uint8_t last_streams[MM_STREAM_COUNT]; /* of the file's last pages, in their order */
     bool is_damaged;
 };
 
@@ -27,6 +29,10 @@ bool mm_file_read(const struct mm_file *file, enum mm_stream stream, uint64_t of
 
 /* How many whole records follow a stream's header. */
 uint64_t mm_file_count_records(struct mm_file *file, enum mm_stream stream, size_t record_size);
+
+/* For a file that does not say whether it was closed: whether its last pages show that it was cut,
+ * or its writer killed, exactly between two pages. */
+bool mm_file_lacks_closing_pages(const struct mm_file *file);
 
 /* Marks the profile incomplete. Only the first symptom gets a warning: the rest follow from it. */
 void mm_file_report_damage(struct mm_file *file, const char *symptom);

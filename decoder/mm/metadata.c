@@ -132,12 +132,12 @@ static void read_recorder_members(struct profile *profile, json_object *recorder
     profile->lost = number_member(recorder, "lost");
 }
 
-bool mm_metadata_parse(struct profile *profile, const char *text)
+enum mm_metadata mm_metadata_parse(struct profile *profile, const char *text)
 {
     g_autofree char *json = repair_escapes(text);
     json_object *top = json_tokener_parse(json);
-    bool is_object = json_object_is_type(top, json_type_object);
-    if (is_object) {
+    enum mm_metadata found = MM_METADATA_UNREADABLE;
+    if (json_object_is_type(top, json_type_object)) {
         profile->process.id = (uint32_t)number_member(top, "process_id");
         profile->process.start_time = number_member(top, "start_time");
         read_command(profile, top);
@@ -145,7 +145,8 @@ bool mm_metadata_parse(struct profile *profile, const char *text)
         json_object *recorder = member(top, "mmrec", json_type_object);
         if (recorder)
             read_recorder_members(profile, recorder);
+        found = recorder ? MM_METADATA_OF_MMREC : MM_METADATA_PLAIN;
     }
     json_object_put(top);
-    return is_object;
+    return found;
 }

@@ -4,7 +4,13 @@
 
 #include "decoder/model.h"
 
-/* Fills in the profile from text, which is valid UTF-8. False if that is not a JSON object. */
-bool mm_metadata_parse(struct profile *profile, const char *text);
+enum mm_metadata {
+    MM_METADATA_UNREADABLE,
+    MM_METADATA_PLAIN,
+    MM_METADATA_OF_MMREC, /* also says whether the profile was closed */
+};
+
+/* Fills in the profile from text, which is valid UTF-8. */
+enum mm_metadata mm_metadata_parse(struct profile *profile, const char *text);
 
 #endif

@@ -17,6 +17,18 @@ e2e_tests = {
   ],
 
   'reader': [
+    'browser',
+    'corpus',
+    'damage',
+    'decoding',
+    'escaping',
+    'exports',
+    'inputs',
+    'library',
+    'nesting',
+    'output',
+    'scale',
+    'summarize',
   ],
 }
 

@@ -5,6 +5,9 @@ unit_tests = [
     compile_args: '-DHAVE_LIBPFM=@0@'.format(libpfm.found().to_int()))]],
   ['extent', 'recorder', recorder_core_dep],
   ['options', 'recorder', recorder_core_dep],
+
+  ['mmprof_api', 'reader', [mmprof_dep, recorder_core_dep, glib]],
+  ['text', 'reader', reader_core_dep],
 ]
 
 if host_machine.cpu_family() == 'x86_64'

@@ -136,6 +136,8 @@ enum exit_status command_run(const struct verb *verb, char **words)
     inputs_init(&command.inputs);
     g_autoptr(GError) error = NULL;
     bool is_done = verb->run(&command, &error) && output_commit(&command.output, &error);
+    if (!is_done)
+        output_explain_failure(&command.output, &error);
     output_finish(&command.output);
     report_warnings(command.inputs.warnings);
 

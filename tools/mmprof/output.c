@@ -112,6 +112,16 @@ bool output_commit(struct output *output, GError **error)
     return true;
 }
 
+void output_explain_failure(const struct output *output, GError **error)
+{
+    if (!output->file || !ferror(output->file))
+        return;
+    int code = (*error)->code;
+    g_clear_error(error);
+    errno = code;
+    error_set_from_errno(error, "write", output->path);
+}
+
 void output_finish(struct output *output)
 {
     if (output->file)

@@ -17,6 +17,8 @@ struct output {
 bool output_open(struct output *output, const char *path, const struct inputs *inputs,
                  GError **error);
 bool output_commit(struct output *output, GError **error);
+/* If a write failed, replaces *error by one that names the output, which the library cannot. */
+void output_explain_failure(const struct output *output, GError **error);
 /* Discards what was not committed. Accepts an output that is all zero. */
 void output_finish(struct output *output);
 

@@ -1,0 +1,31 @@
+"""libmmprof as another program meets it: the manual's example, and the exported symbols."""
+
+import re
+
+from harness import BUILD, SOURCE
+from profiles import ReaderCase, recorded
+
+EXAMPLES = BUILD / "docs/examples"
+
+
+class Library(ReaderCase):
+    def test_the_example_runs_against_both_libraries(self):
+        profile = recorded(lost=2)
+        profile.intervals((profile.call("parse", "a.c"), 0, 10), ("lex", 20, 25),
+                          (profile.call("parse", "b.c"), 10, 50))
+        for name in "slowest", "slowest_static":
+            done = self.run_command(EXAMPLES / name, self.save(profile))
+            self.assertEqual(done.stdout, "parse: 45 ns\nlex: 5 ns\n"
+                                          "The slowest parse took 40 on thread 1, b.c\n")
+            self.assertIn("2 events were lost", done.stderr)
+            self.assertIn("cannot open missing",
+                          self.run_command(EXAMPLES / name, "missing", status=1).stderr)
+
+    def test_both_libraries_export_the_headers_functions_and_nothing_else(self):
+        header = (SOURCE / "analyzers/mmprof.h").read_text()
+        declared = set(re.findall(r"(?m)^MMPROF_API [^(]*\b(mmprof_\w+)\(", header))
+        self.assertIn("mmprof_walk", declared)
+        for option, library in ("--dynamic", "libmmprof.so"), ("--extern-only", "libmmprof.a"):
+            listing = self.run_command("nm", option, "--defined-only",
+                                       BUILD / "analyzers" / library).stdout
+            self.assertEqual(set(re.findall(r" [TDBR] ([a-z]\w+)", listing)), declared)
