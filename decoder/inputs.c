@@ -193,27 +193,34 @@ static bool visit_file(struct visit *visit, struct input_file *file, GError **er
     return succeeded;
 }
 
+static bool check_findings(const struct visit *visit, GError **error)
+{
+    struct inputs *inputs = visit->inputs;
+    if (inputs->coverage.profiles == 0)
+        return FAIL(error, ERROR_NOTHING_THERE,
+                    "there is no profile to read; record one with mmrec -- COMMAND");
+    for (unsigned i = 0; i < inputs->thread_patterns->len; i++)
+        if (!visit->matched_patterns[i])
+            return FAIL(error, ERROR_NOTHING_THERE,
+                        "no thread has the id or name '%s'; mmprof info lists the threads",
+                        (const char *)inputs->thread_patterns->pdata[i]);
+    if (!visit->has_events)
+        inputs_warn(inputs, "there are no events in %s",
+                    inputs->coverage.profiles == 1 ? visit->first_name : "these profiles");
+    return true;
+}
+
 bool inputs_visit(struct inputs *inputs, profile_visitor *visitor, void *context, GError **error)
 {
-    const GPtrArray *patterns = inputs->thread_patterns;
-    g_autofree bool *matched = g_new0(bool, patterns->len + 1);
+    bool *matched = g_new0(bool, inputs->thread_patterns->len + 1);
     struct visit visit = {inputs, visitor, context, .matched_patterns = matched};
     inputs->coverage = (struct coverage){0};
     g_ptr_array_set_size(inputs->warnings, 0);
 
-    for (unsigned i = 0; i < inputs->files->len; i++)
-        if (!visit_file(&visit, file_at(inputs, i), error))
-            return false;
-    if (inputs->coverage.profiles == 0)
-        return FAIL(error, ERROR_NOTHING_THERE,
-                    "there is no profile to read; record one with mmrec -- COMMAND");
-    for (unsigned i = 0; i < patterns->len; i++)
-        if (!matched[i])
-            return FAIL(error, ERROR_NOTHING_THERE,
-                        "no thread has the id or name '%s'; mmprof info lists the threads",
-                        (const char *)patterns->pdata[i]);
-    if (!visit.has_events)
-        inputs_warn(inputs, "there are no events in %s",
-                    inputs->coverage.profiles == 1 ? visit.first_name : "these profiles");
-    return true;
+    bool succeeded = true;
+    for (unsigned i = 0; succeeded && i < inputs->files->len; i++)
+        succeeded = visit_file(&visit, file_at(inputs, i), error);
+    succeeded = succeeded && check_findings(&visit, error);
+    g_free(matched);
+    return succeeded;
 }

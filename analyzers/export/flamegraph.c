@@ -99,7 +99,7 @@ static void push_children(struct graph *graph, GArray *pending, struct box paren
 
 static void lay_out(struct graph *graph)
 {
-    g_autofree bool *is_chosen = choose_nodes(graph);
+    bool *is_chosen = choose_nodes(graph);
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(struct box));
     /* A single program is the root itself. */
     uint32_t program = stacks_node(graph->stacks, ROOT_NODE)->first_child;
@@ -113,6 +113,7 @@ static void lay_out(struct graph *graph)
         graph->rows = MAX(graph->rows, box.depth + 1);
         push_children(graph, pending, box, is_chosen);
     }
+    g_free(is_chosen);
 }
 
 /* A label has the same warm colour wherever it appears. Programs are grey: they are not scopes. */

@@ -104,7 +104,7 @@ static uint32_t look_ahead(struct sweep *sweep, uint64_t direct_id)
 
 void mm_labels_init(struct mm_labels *labels, struct mm_strings *strings)
 {
-    g_autofree struct sweep *sweep = g_new0(struct sweep, 1);
+    struct sweep *sweep = g_new0(struct sweep, 1);
     sweep->labels = labels;
     sweep->word_size = strings->file->word_size;
     struct mm_index_cursor cursor;
@@ -130,6 +130,7 @@ void mm_labels_init(struct mm_labels *labels, struct mm_strings *strings)
         }
     }
     mm_index_cursor_finish(&cursor);
+    g_free(sweep);
 }
 
 void mm_labels_finish(struct mm_labels *labels)

@@ -130,6 +130,11 @@ def figures(summary, *keys):
 
 
 class ReaderCase(Case):
+    def mmprof(self, *arguments, env=None, **options):
+        """GLib's own allocator would hide leaks from a sanitizer."""
+        return super().mmprof(*arguments, env={"G_SLICE": "always-malloc", **(env or {})},
+                              **options)
+
     def save(self, profile, name="test.mm_profdata"):
         """Writes a Profile or bytes into the scratch folder."""
         path = self.folder / name
@@ -154,4 +159,6 @@ class ReaderCase(Case):
     def assert_refused(self, *arguments, saying, status=1, **options):
         done = self.mmprof(*arguments, status=status, **options)
         self.assertRegex(done.stderr, r"(?m)^mmprof: .*" + saying)
+        # A sanitizer's report also exits with 1.
+        self.assertRegex(done.stderr, r"\A(mmprof: .*\n)+\Z")
         return done
