@@ -145,13 +145,42 @@ static uint32_t expand_and_intern(struct mm_labels *labels, uint64_t id)
                         is_expanded ? expanded_label(labels->strings) : MM_UNKNOWN_TEXT);
 }
 
+/* A scope with run-time arguments has a string of its own, which spells its label out again.
+ * False unless this is such a string, with its label in one block. */
+static bool resolve_spelled_out(struct mm_labels *labels, uint64_t direct_id, uint32_t *label)
+{
+    size_t available = 0;
+    const uint8_t *bytes =
+        mm_strings_peek(labels->strings, direct_id - MM_FIRST_DIRECT_ID, &available);
+    uint64_t hash = 0;
+    size_t length = 0;
+    for (; length < available && bytes[length] < MM_STRING_REFERENCE &&
+           bytes[length] != MM_ARGUMENT_SEPARATOR;
+         length++)
+        hash = hash * 33 + bytes[length];
+    if (length == 0 || length == available || bytes[length] != MM_ARGUMENT_SEPARATOR)
+        return false;
+
+    struct mm_recent_text *recent = &labels->recent_texts[hash_to_bits(hash, MM_RECENT_TEXT_BITS)];
+    if (recent->length != length || memcmp(recent->text, bytes, length) != 0) {
+        recent->label = expand_and_intern(labels, direct_id);
+        recent->text = names_text(catalog_labels(labels), recent->label);
+        recent->length = (uint32_t)strlen(recent->text);
+    }
+    *label = recent->label;
+    return true;
+}
+
 static uint32_t resolve_direct(struct mm_labels *labels, uint64_t id)
 {
+    uint32_t label;
+    if (id >= MM_FIRST_DIRECT_ID && resolve_spelled_out(labels, id, &label))
+        return label;
     uint64_t label_id = id >= MM_FIRST_DIRECT_ID ? read_label_id(labels->strings, id) : id;
     struct mm_recent_label *shared = recent_slot(labels, label_id);
     if (shared->id != label_id)
         *shared = (struct mm_recent_label){label_id, expand_and_intern(labels, label_id)};
-    uint32_t label = shared->label;
+    label = shared->label;
     *recent_slot(labels, id) = (struct mm_recent_label){id, label};
     return label;
 }

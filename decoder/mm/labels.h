@@ -12,6 +12,7 @@ enum {
     MM_LABEL_BASE, /* plus the label */
 
     MM_RECENT_LABEL_BITS = 13,
+    MM_RECENT_TEXT_BITS = 10,
 };
 
 struct mm_recent_label {
@@ -19,11 +20,18 @@ struct mm_recent_label {
     uint32_t label;
 };
 
+struct mm_recent_text {
+    const char *text; /* the catalog's */
+    uint32_t length;
+    uint32_t label;
+};
+
 struct mm_labels {
     struct mm_strings *strings;
     struct mm_id_table virtual_ids;
     uint64_t metadata_id; /* the direct id of the metadata, or 0 */
-    struct mm_recent_label recent[1 << MM_RECENT_LABEL_BITS]; /* direct ids, by hash */
+    struct mm_recent_label recent[1 << MM_RECENT_LABEL_BITS];     /* direct ids, by hash */
+    struct mm_recent_text recent_texts[1 << MM_RECENT_TEXT_BITS]; /* by hash */
 };
 
 /* Reads the index. `labels` must be all zero, which mm_labels_finish() accepts too. */

@@ -72,8 +72,7 @@ void mm_strings_widen_cache(struct mm_strings *strings)
     grow_cache(strings, WIDE_CACHE_BASE_SIZE + file_size / WIDE_CACHE_FILE_SHARE);
 }
 
-/* The bytes from offset to the end of its block, or NULL. */
-static const uint8_t *peek(struct mm_strings *strings, uint64_t offset, size_t *available)
+const uint8_t *mm_strings_peek(struct mm_strings *strings, uint64_t offset, size_t *available)
 {
     if (offset >= stream_size(strings))
         return NULL;
@@ -94,7 +93,7 @@ static const uint8_t *peek(struct mm_strings *strings, uint64_t offset, size_t *
 bool mm_strings_copy(struct mm_strings *strings, uint64_t offset, uint8_t *bytes, size_t size)
 {
     for (size_t done = 0, available = 0; done < size; done += available) {
-        const uint8_t *cached = peek(strings, offset + done, &available);
+        const uint8_t *cached = mm_strings_peek(strings, offset + done, &available);
         if (!cached)
             return false;
         memcpy(bytes + done, cached, MIN(available, size - done));
@@ -149,7 +148,7 @@ static enum stop append_text(struct mm_strings *strings, uint64_t *offset,
     const size_t limit = expansion == MM_EXPAND_LABEL_IF_EASY ? EASY_LENGTH_LIMIT : LENGTH_LIMIT;
     size_t available;
     const uint8_t *bytes;
-    while ((bytes = peek(strings, *offset, &available))) {
+    while ((bytes = mm_strings_peek(strings, *offset, &available))) {
         size_t length = 0;
         while (length < available && bytes[length] < MM_STRING_REFERENCE &&
                bytes[length] != separator)

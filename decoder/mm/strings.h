@@ -38,6 +38,9 @@ void mm_strings_finish(struct mm_strings *strings);
 /* Lets the cache grow to a share of the file, for a caller that will read strings all over it. */
 void mm_strings_widen_cache(struct mm_strings *strings);
 
+/* The bytes from offset to the end of its block, or NULL. They last until the next call. */
+const uint8_t *mm_strings_peek(struct mm_strings *strings, uint64_t offset, size_t *available);
+
 /* Copies bytes of the stream. False if they are not all there. */
 bool mm_strings_copy(struct mm_strings *strings, uint64_t offset, uint8_t *bytes, size_t size);
 

@@ -79,6 +79,13 @@ class Decoding(ReaderCase):
         self.assertEqual([event["args"] for event in self.events("test")],
                          [["a"], ["b", ""], ["c"]])
 
+    def test_labels_spelled_out_before_arguments_are_told_apart(self):
+        labels = [f"f{n % 3000}" for n in range(9000)]
+        profile = Profile()
+        for n, label in enumerate(labels):
+            profile.interval(profile.string(f"{label}\x1e{n}"), n, n + 1)
+        self.assertEqual(self.labels(profile), labels)
+
     def test_values_keep_their_time_and_all_64_bits_across_batches(self):
         values = [(-1) ** i * (2**63 - 1 - i) for i in range(5000)] + [-2**63, 2**48, 0]
         profile = Profile()

@@ -85,6 +85,7 @@ Showing 1 of 3 labels, with 40.00% of the total.
     def test_top_and_percent_choose_items_but_keep_the_total(self):
         self.save(small_profile())
         self.assertEqual(self.labels("--top", "2", "--sort", "total"), ["parse", "emit"])
+        self.assertEqual(self.labels("-n1", "-stotal"), ["parse"])
         self.assertEqual(self.labels("--min-percent", "30%"), ["emit", "parse"])
         summary = self.summary("-p", "30.1", "test")
         self.assertEqual((summary["total"], summary["omitted_items"]), (100, 2))

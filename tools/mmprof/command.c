@@ -130,9 +130,29 @@ static enum exit_status report_failure(const struct verb *verb, const GError *er
     return error->code == ERROR_NOT_COMPARABLE ? EXIT_NOT_COMPARABLE : EXIT_ERROR;
 }
 
+/* GLib does not know "-n10", so that becomes "-n" "10". */
+static char **copy_words(char **words)
+{
+    GPtrArray *copies = g_ptr_array_new();
+    bool is_after_dashes = false;
+    bool is_value = false;
+    for (char **next = words; *next; next++) {
+        const char *word = *next;
+        bool is_option = !is_after_dashes && !is_value && word[0] == '-' && word[1];
+        bool is_joined = is_option && word[1] != '-' && word[2];
+        if (is_joined)
+            g_ptr_array_add(copies, g_strndup(word, 2));
+        g_ptr_array_add(copies, g_strdup(is_joined ? word + 2 : word));
+        is_after_dashes |= is_option && strcmp(word, "--") == 0;
+        is_value = is_option && !is_joined && !strchr(word, '=');
+    }
+    g_ptr_array_add(copies, NULL);
+    return (char **)g_ptr_array_free(copies, false);
+}
+
 enum exit_status command_run(const struct verb *verb, char **words)
 {
-    struct command command = {.verb = verb, .words = g_strdupv(words)};
+    struct command command = {.verb = verb, .words = copy_words(words)};
     inputs_init(&command.inputs);
     g_autoptr(GError) error = NULL;
     bool is_done = verb->run(&command, &error) && output_commit(&command.output, &error);
