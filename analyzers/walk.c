@@ -9,7 +9,8 @@ enum {
 };
 
 /* To tell recursion in constant time, the outermost frame of each open label is in a hash table,
- * chained through the frames. Frames leave in stack order, so always from the head of a chain. */
+ * chained through the frames. Frames leave in stack order, so always from the head of a chain.
+ * Most frames never get a child, so a frame is only put in when it does. */
 struct stack {
     struct frame *frames; /* frames[0] is the thread itself */
     struct frame *top;
@@ -20,8 +21,13 @@ struct stack {
     uint64_t last_end;
 };
 
+struct span {
+    uint64_t start;
+    uint64_t end;
+};
+
 struct walk {
-    const struct visitor *visitor;
+    struct visitor visitor;
     void *context;
     GArray *stacks; /* by thread */
     uint64_t reversed;
@@ -33,6 +39,7 @@ static void link_frame(struct stack *stack, struct frame *frame)
 {
     uint32_t *bucket = &stack->buckets[frame->event.label & stack->bucket_mask];
     frame->next_in_bucket = *bucket;
+    frame->is_in_bucket = true;
     *bucket = frame->depth;
 }
 
@@ -45,7 +52,7 @@ static void resize_stack(struct stack *stack, uint32_t capacity, uint32_t depth)
     stack->buckets = g_new0(uint32_t, (size_t)capacity * BUCKETS_PER_FRAME);
     stack->bucket_mask = capacity * BUCKETS_PER_FRAME - 1;
     for (struct frame *frame = stack->frames + 1; frame <= stack->top; frame++)
-        if (!frame->is_recursive)
+        if (frame->is_in_bucket)
             link_frame(stack, frame);
 }
 
@@ -72,13 +79,14 @@ static void free_stack(void *element)
     g_free(stack->buckets);
 }
 
-static inline void pop(const struct walk *walk, struct stack *stack)
+/* This and push() take the top frame and return the new one, which keeps it in a register. */
+static inline struct frame *pop(const struct walk *walk, struct stack *stack, struct frame *top)
 {
-    const struct frame *frame = stack->top--;
-    if (!frame->is_recursive)
-        stack->buckets[frame->event.label & stack->bucket_mask] = frame->next_in_bucket;
-    if (walk->visitor->leave)
-        walk->visitor->leave(walk->context, frame);
+    if (top->is_in_bucket)
+        stack->buckets[top->event.label & stack->bucket_mask] = top->next_in_bucket;
+    if (walk->visitor.leave)
+        walk->visitor.leave(walk->context, top);
+    return top - 1;
 }
 
 static inline bool is_open(const struct stack *stack, uint32_t label)
@@ -91,62 +99,84 @@ static inline bool is_open(const struct stack *stack, uint32_t label)
 
 /* Shortens an interval that does not fit before the sibling that was stored after it. One that is
  * merely out of order keeps its length, as far as its parent has room. */
-static void mend(struct walk *walk, const struct frame *parent, struct event *event)
+static struct span mend(struct walk *walk, const struct frame *parent, struct span span)
 {
-    if (event->end > parent->last_child_end) {
+    if (span.end > parent->last_child_end) {
         walk->out_of_order++;
-        event->end = MIN(event->end, parent->event.end);
+        span.end = MIN(span.end, parent->event.end);
     } else {
         walk->overlapping++;
-        event->end = MIN(event->end, parent->free_until);
+        span.end = MIN(span.end, parent->free_until);
     }
-    event->start = MIN(event->start, event->end);
-    event->end = event->start + MIN(event->end - event->start, parent->self);
+    span.start = MIN(span.start, span.end);
+    span.end = span.start + MIN(span.end - span.start, parent->self);
+    return span;
 }
 
-static inline void push(struct walk *walk, struct stack *stack, const struct event *event)
+static inline struct frame *push(struct walk *walk, struct stack *stack, struct frame *parent,
+                                 const struct event *event)
 {
-    const uint64_t start = MIN(event->start, event->end);
     const uint64_t end = event->end;
-    walk->reversed += event->start > end;
-    while (start < stack->top->event.start || end > stack->top->recorded_end)
-        pop(walk, stack);
-    if (G_UNLIKELY(stack->top->depth + 1 == stack->capacity))
-        resize_stack(stack, 2 * stack->capacity, stack->top->depth);
+    uint64_t start = event->start;
+    if (G_UNLIKELY(start > end)) {
+        start = end;
+        walk->reversed++;
+    }
+    while (start < parent->event.start || end > parent->recorded_end)
+        parent = pop(walk, stack, parent);
+    const uint32_t depth = parent->depth + 1;
+    if (G_UNLIKELY(depth == stack->capacity)) {
+        resize_stack(stack, 2 * depth, depth - 1);
+        parent = stack->top;
+    }
+    bool is_recursive = false;
+    if (depth == 1) {
+        stack->first_start = MIN(stack->first_start, start);
+        stack->last_end = MAX(stack->last_end, end);
+    } else {
+        if (!parent->is_in_bucket && !parent->is_recursive)
+            link_frame(stack, parent);
+        is_recursive = is_open(stack, event->label);
+    }
 
-    struct frame *parent = stack->top++;
-    struct frame *frame = stack->top;
-    frame->event = *event;
-    frame->event.start = start;
+    struct span span = {start, end};
     if (G_UNLIKELY(end > parent->free_until || end - start > parent->self))
-        mend(walk, parent, &frame->event);
-    frame->self = frame_duration(frame);
-    frame->depth = parent->depth + 1;
-    frame->recorded_end = end;
-    frame->last_child_end = end;
-    frame->free_until = frame->event.end;
-    parent->self -= frame->self;
-    parent->free_until = frame->event.start;
+        span = mend(walk, parent, span);
+    parent->self -= span.end - span.start;
+    parent->free_until = span.start;
     parent->last_child_end = end;
-    stack->first_start = MIN(stack->first_start, start);
-    stack->last_end = MAX(stack->last_end, end);
 
-    frame->is_recursive = is_open(stack, event->label);
-    if (!frame->is_recursive)
-        link_frame(stack, frame);
-    if (walk->visitor->enter)
-        walk->visitor->enter(walk->context, frame);
+    struct frame *frame = parent + 1;
+    frame->event = *event;
+    frame->event.start = span.start;
+    frame->event.end = span.end;
+    frame->self = span.end - span.start;
+    frame->depth = depth;
+    frame->is_recursive = is_recursive;
+    frame->is_in_bucket = false;
+    frame->recorded_end = end;
+    frame->free_until = span.end;
+    frame->last_child_end = end;
+    if (walk->visitor.enter)
+        walk->visitor.enter(walk->context, frame);
+    return frame;
 }
 
 static void walk_batch(struct walk *walk, const struct batch *batch)
 {
-    struct stack *stacks = &g_array_index(walk->stacks, struct stack, 0);
-    for (const struct event *event = batch->events + batch->count; event > batch->events;) {
-        event--;
-        if (event->type == EVENT_INTERVAL)
-            push(walk, &stacks[event->thread], event);
-        else if (walk->visitor->point)
-            walk->visitor->point(walk->context, event);
+    const struct event *first = batch->events;
+    const struct event *after = first + batch->count;
+    while (after > first) {
+        const uint32_t thread = after[-1].thread;
+        struct stack *stack = &g_array_index(walk->stacks, struct stack, thread);
+        struct frame *top = stack->top;
+        for (; after > first && after[-1].thread == thread; after--) {
+            if (after[-1].type == EVENT_INTERVAL)
+                top = push(walk, stack, top, after - 1);
+            else if (walk->visitor.point)
+                walk->visitor.point(walk->context, after - 1);
+        }
+        stack->top = top;
     }
 }
 
@@ -156,7 +186,7 @@ static bool finish_thread(struct walk *walk, struct stack *stack, struct walk_to
     if (stack->top == stack->frames)
         return true;
     while (stack->top > stack->frames)
-        pop(walk, stack);
+        stack->top = pop(walk, stack, stack->top);
     uint64_t busy = UINT64_MAX - stack->top->self;
     uint64_t total = MAX(busy, stack->last_end - stack->first_start);
     totals->threads++;
@@ -176,7 +206,7 @@ bool walk_profile(struct profile *profile, const struct visitor *visitor, void *
 {
     g_autoptr(GArray) stacks = g_array_new(false, false, sizeof(struct stack));
     g_array_set_clear_func(stacks, free_stack);
-    struct walk walk = {.visitor = visitor, .context = context, .stacks = stacks};
+    struct walk walk = {.visitor = *visitor, .context = context, .stacks = stacks};
     struct batch batch;
     profile_rewind(profile, BACKWARD);
     while (profile_read(profile, &batch)) {

@@ -22,6 +22,7 @@ struct frame {
     bool is_recursive;  /* an interval around it has the same label */
 
     /* The walk's own. */
+    bool is_in_bucket;
     uint32_t next_in_bucket;
     uint64_t recorded_end;
     uint64_t free_until;     /* the start of the child that was entered last */

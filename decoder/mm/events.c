@@ -121,12 +121,13 @@ static void name_thread(struct mm_events *events, const struct record *record, u
         strings->text->len ? profile_keep(profile, strings->text->str) : NULL;
 }
 
-static void take_recorder_fact(struct mm_events *events, enum mm_role role, struct record record,
+static void take_recorder_fact(struct mm_events *events, enum mm_role role, const uint8_t *bytes,
                                uint64_t position, struct qualifiers *qualifiers)
 {
+    const struct record record = parse_record(bytes, events->file->word_size);
     if (role == MM_ROLE_THREAD_NAME)
         name_thread(events, &record, position);
-    if (role == MM_ROLE_THREAD_NAME || role == MM_ROLE_IGNORED)
+    if (role != MM_ROLE_TIME && role != MM_ROLE_HIGH_BITS && role != MM_ROLE_UNFINISHED)
         return;
     if (qualifiers->position != position || qualifiers->thread_id != record.thread_id)
         *qualifiers = (struct qualifiers){.thread_id = record.thread_id};
@@ -151,14 +152,16 @@ static void qualify(struct event *event, const struct qualifiers *qualifiers)
     }
 }
 
-static inline void set_payload(struct event *event, const struct record *record,
-                               uint64_t first_mark)
+static inline void fill_event(struct event *event, const struct record *record, uint64_t first_mark,
+                              struct mm_labels *labels)
 {
-    event->start = record->first;
-    event->end = record->second;
     event->type = EVENT_INTERVAL;
     event->is_untimed = false;
     event->is_unfinished = false;
+    event->start = record->first;
+    event->end = record->second;
+    event->detail = record->event_id;
+    event->label = mm_labels_find(labels, record->event_id);
     if (record->second < first_mark)
         return;
     if (record->second == MM_INSTANT_MARK) {
@@ -178,34 +181,43 @@ __attribute__((always_inline)) static inline size_t
 decode(struct mm_events *events, size_t word_size, uint64_t position, uint64_t first, uint64_t end)
 {
     const uint64_t first_mark = events->file->version > 7 ? MM_INTEGER_MARK : MM_INSTANT_MARK;
+    const size_t record_size = 2 * word_size + MM_RECORD_TAIL_SIZE;
     struct mm_labels *labels = events->labels;
     struct qualifiers qualifiers = {.position = UINT64_MAX};
-    uint64_t thread_id = UINT64_MAX;
     uint32_t thread = 0;
+    uint64_t thread_id = UINT64_MAX;
     struct event *event = events->batch;
     const uint8_t *bytes = events->records;
+    const uint8_t *bytes_end = bytes + (end - position) * record_size;
 
-    for (; position < end; position++, bytes += 2 * word_size + MM_RECORD_TAIL_SIZE) {
-        const struct record record = parse_record(bytes, word_size);
+    while (bytes < bytes_end) {
+        const uint64_t here = position + (size_t)(bytes - events->records) / record_size;
+        struct record record = parse_record(bytes, word_size);
         const struct mm_recent_kind *kind = find_kind(events, record.kind_id);
-        if (G_UNLIKELY(kind->role != MM_ROLE_ORDINARY)) {
-            take_recorder_fact(events, kind->role, record, position, &qualifiers);
+        if (kind->role != MM_ROLE_ORDINARY || here < first) {
+            take_recorder_fact(events, kind->role, bytes, here, &qualifiers);
+            bytes += record_size;
             continue;
         }
-        if (G_UNLIKELY(position < first))
-            continue;
-        if (G_UNLIKELY(record.thread_id != thread_id)) {
-            thread_id = record.thread_id;
+        if (record.thread_id != thread_id)
             thread = profile_intern_thread(events->file->profile, record.thread_id);
-        }
-        set_payload(event, &record, first_mark);
-        event->kind = kind->kind;
-        event->thread = thread;
-        event->detail = record.event_id;
-        event->label = mm_labels_find(labels, record.event_id);
-        if (G_UNLIKELY(qualifiers.position == position) && qualifiers.thread_id == thread_id)
-            qualify(event, &qualifiers);
-        event++;
+        thread_id = record.thread_id;
+
+        /* Events come in runs of one kind and thread, which need none of the above again. */
+        struct event *run = event;
+        const uint64_t kind_id = record.kind_id;
+        const uint32_t kind_number = kind->kind;
+        do {
+            event->kind = kind_number;
+            event->thread = thread;
+            fill_event(event++, &record, first_mark, labels);
+            bytes += record_size;
+            if (bytes == bytes_end)
+                break;
+            record = parse_record(bytes, word_size);
+        } while (record.kind_id == kind_id && record.thread_id == thread_id);
+        if (qualifiers.position == here && qualifiers.thread_id == thread_id)
+            qualify(run, &qualifiers);
     }
     return (size_t)(event - events->batch);
 }
