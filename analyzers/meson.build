@@ -93,4 +93,5 @@ meson.override_dependency('mmprof', mmprof_dep)
 install_headers('mmprof.h')
 pkgconfig.generate(libmmprof,
   description: 'Reads, summarizes and converts .mm_profdata profiles',
+  requires_private: ['glib-2.0', 'json-c', 'zlib'],
 )

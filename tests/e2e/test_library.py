@@ -29,3 +29,11 @@ class Library(ReaderCase):
             listing = self.run_command("nm", option, "--defined-only",
                                        BUILD / "analyzers" / library).stdout
             self.assertEqual(set(re.findall(r" [TDBR] ([a-z]\w+)", listing)), declared)
+
+    def test_pkg_config_names_the_dependencies_for_static_linking_only(self):
+        dependencies = {"-lglib-2.0", "-ljson-c", "-lz"}
+        for options, expected in ([], set()), (["--static"], dependencies):
+            flags = self.run_command("pkg-config", "--libs", *options,
+                                     BUILD / "meson-private/mmprof.pc").stdout.split()
+            self.assertIn("-lmmprof", flags)
+            self.assertEqual(dependencies.intersection(flags), expected)
