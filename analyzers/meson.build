@@ -35,7 +35,8 @@ analyzers_sources = files(
   'walk.c',
   'writer.c',
 ) + configure_file(output: 'flamegraph_assets.h', configuration: assets)
-reader_needs = [glib, json_c, zlib, recorder_core_dep]
+reader_libraries = [glib, json_c, zlib]
+reader_needs = [reader_libraries, recorder_core_dep]
 
 # All of libmmprof with its internals in reach, for the command and the unit tests.
 reader_core = static_library('mmprof_core', decoder_sources, analyzers_sources,
@@ -67,24 +68,25 @@ libmmprof = shared_library('mmprof',
 objcopy = find_program('objcopy', required: false)
 if objcopy.found() and not get_option('b_lto')
   joined = custom_target(
-    input: reader_core,
+    input: [reader_core, recorder_core],
     output: 'joined.o',
     command: [cc.cmd_array(), '-r', '-nostdlib', '-o', '@OUTPUT@',
-              '-Wl,--whole-archive', '@INPUT@', '-Wl,--no-whole-archive'],
+              '-Wl,--whole-archive', '@INPUT0@', '-Wl,--no-whole-archive', '@INPUT1@'],
   )
   sealed = custom_target(
     input: joined,
     output: 'mmprof.o',
-    command: [objcopy, '--localize-hidden', '@INPUT@', '@OUTPUT@'],
+    command: [objcopy, '--wildcard', '--keep-global-symbol=mmprof_*', '@INPUT@', '@OUTPUT@'],
   )
   libmmprof_static = static_library('mmprof', sealed, install: true, link_language: 'c')
 else
-  libmmprof_static = static_library('mmprof', install: true, link_whole: reader_core)
+  libmmprof_static = static_library('mmprof', install: true,
+    link_whole: [reader_core, recorder_core])
 endif
 
 mmprof_dep = declare_dependency(include_directories: '.', link_with: libmmprof)
 mmprof_static_dep = declare_dependency(
-  dependencies: reader_needs,
+  dependencies: reader_libraries,
   include_directories: '.',
   link_with: libmmprof_static,
 )
