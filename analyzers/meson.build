@@ -1,15 +1,5 @@
 fs = import('fs')
 
-# The flame graph's script and style, as C string literals.
-assets = configuration_data()
-foreach name, path : {'SCRIPT': 'export/flamegraph.js', 'STYLE': 'export/flamegraph.css'}
-  text = fs.read(path)
-  foreach pair : [['\\', '\\\\'], ['"', '\\"'], ['?', '\\?'], ['\n', '\\n']]
-    text = text.replace(pair[0], pair[1])
-  endforeach
-  assets.set('FLAMEGRAPH_' + name, '"' + text + '"')
-endforeach
-
 analyzers_sources = files(
   'api.c',
   'census.c',
@@ -26,6 +16,7 @@ analyzers_sources = files(
   'export/json.c',
   'export/markdown.c',
   'export/terminal.c',
+  'export/tree.c',
   'series.c',
   'stacks.c',
   'summary.c',
@@ -34,7 +25,28 @@ analyzers_sources = files(
   'text.c',
   'walk.c',
   'writer.c',
-) + configure_file(output: 'flamegraph_assets.h', configuration: assets)
+)
+
+# Scripts and styles, by the names under which assets.h has them as C string literals.
+embedded_files = {
+  'FLAMEGRAPH_SCRIPT': 'export/flamegraph.js',
+  'FLAMEGRAPH_STYLE': 'export/flamegraph.css',
+}
+
+subdir('compare')
+subdir('measureme')
+subdir('report')
+
+assets = configuration_data()
+foreach name, path : embedded_files
+  text = fs.read(path)
+  foreach pair : [['\\', '\\\\'], ['"', '\\"'], ['?', '\\?'], ['\n', '\\n']]
+    text = text.replace(pair[0], pair[1])
+  endforeach
+  assets.set(name, '"' + text + '"')
+endforeach
+analyzers_sources += configure_file(output: 'assets.h', configuration: assets)
+
 reader_libraries = [glib, json_c, zlib]
 reader_needs = [reader_libraries, recorder_core_dep]
 

@@ -104,7 +104,7 @@ static uint64_t read_slowly(struct mmrec_lane *lane)
     }
     if (lane->meter.faults)
         lane->profiler->store.header->faults |= lane->meter.faults;
-    if (!lane->serial)
+    if (!lane->serial || lane->profiler->is_watched)
         mmrec_meter_trip(&lane->meter);
     return now;
 }

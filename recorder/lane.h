@@ -4,8 +4,9 @@
  * Only a signal handler can compete for a lane. One that finds it busy leaves its events in the
  * lane's deferred list, and they are stored ahead of the next event that ends after them.
  *
- * Whatever needs the thread's attention (deferred events, a close, a fork) also trips its meter.
- * So the test that the clock needs anyway is the only one that the fast path makes for them. */
+ * Whatever needs the thread's attention (deferred events, a close, a fork, live trees) also trips
+ * its meter. So the test that the clock needs anyway is the only one that the fast path makes for
+ * them. */
 #ifndef MMREC_LANE_H
 #define MMREC_LANE_H
 
@@ -53,6 +54,9 @@ void mmrec_lane_release(struct mmrec_lane *lane);
 /* The lane for an explicit thread id, locked; or NULL. */
 struct mmrec_lane *mmrec_lane_lock_shared(struct mmrec_profiler *profiler, uint32_t thread);
 void mmrec_lane_unlock_shared(struct mmrec_lane *lane);
+
+/* Sends every thread to the slow path for its next event. */
+void mmrec_lanes_trip(struct mmrec_profiler *profiler);
 
 /* Tells every thread that the profiler is closed, and later frees its lanes. */
 void mmrec_lanes_close(struct mmrec_profiler *profiler);

@@ -167,12 +167,17 @@ void mmrec_lane_unlock_shared(struct mmrec_lane *lane)
     holds_shared = false;
 }
 
+void mmrec_lanes_trip(struct mmrec_profiler *profiler)
+{
+    for (struct mmrec_lane *lane = profiler->lanes; lane; lane = lane->next_of_profiler)
+        mmrec_meter_trip(&lane->meter);
+}
+
 void mmrec_lanes_close(struct mmrec_profiler *profiler)
 {
-    for (struct mmrec_lane *lane = profiler->lanes; lane; lane = lane->next_of_profiler) {
+    for (struct mmrec_lane *lane = profiler->lanes; lane; lane = lane->next_of_profiler)
         lane->serial = 0;
-        mmrec_meter_trip(&lane->meter);
-    }
+    mmrec_lanes_trip(profiler);
 }
 
 void mmrec_lanes_destroy(struct mmrec_profiler *profiler)

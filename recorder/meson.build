@@ -1,6 +1,7 @@
 # The handle API and what lies under it. The commands and libmmprof link this alone, so that they
 # do not start recording themselves when MMREC_OUTPUT is set.
 recorder_core_sources = counters_sources + files(
+  'arena.c',
   'cursor.c',
   'events.c',
   'extent.c',
@@ -22,9 +23,19 @@ recorder_core_sources = counters_sources + files(
   'text.c',
   'thread.c',
   'trailer.c',
+  'tree.c',
+  'tree_filter.c',
   liburing.found() ? 'uring.c' : 'uring_absent.c',
 )
-recorder_macro_sources = files('exact.c', 'scope.c', 'session.c', 'site.c', 'warning.c')
+recorder_macro_sources = files(
+  'exact.c',
+  'live_tree.c',
+  'scope.c',
+  'session.c',
+  'site.c',
+  'stderr.c',
+  'stopwatch.c',
+)
 recorder_needs = [threads, libdl, liburing]
 
 recorder_core = static_library('mmrec_core', recorder_core_sources, 'overlay.c', 'salvage.c',

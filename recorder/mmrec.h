@@ -69,6 +69,10 @@ extern "C" {
 /* Names the calling thread with any string. */
 #define MMREC_THREAD_NAME(name) (MMREC_ACTIVE() ? mmrec_name_thread(name) : (void)0)
 
+/* Prints "LABEL: 1.234ms" to stderr at the end of the block, recording or not. The label is any
+ * string that lasts until then. */
+#define MMREC_PRINT_TIME(label) MMREC_STOPWATCH_(label, __COUNTER__)
+
 /* Whether the macros are recording: a guard for work that only prepares their operands. */
 #define MMREC_ACTIVE() (__builtin_expect(__atomic_load_n(&mmrec_active, __ATOMIC_RELAXED), 0) != 0)
 
@@ -83,6 +87,7 @@ extern "C" {
 #define MMREC_VALUE(label, value) (MMREC_SCOPE(label), MMREC_UNUSED_(value))
 #define MMREC_COUNT(label, amount) (MMREC_SCOPE(label), MMREC_UNUSED_(amount))
 #define MMREC_THREAD_NAME(name) MMREC_UNUSED_(name)
+#define MMREC_PRINT_TIME(label) MMREC_UNUSED_(label)
 #define MMREC_ACTIVE() 0
 #define MMREC_UNUSED_(operand) ((void)sizeof(mmrec_unused_(0, operand)))
 int mmrec_unused_(int, ...); /* never defined: sizeof does not call it */
@@ -143,6 +148,12 @@ MMREC_API int mmrec_flush(void);
 /* The profiler that the macros record to, or NULL. It is valid until mmrec_stop. */
 MMREC_API struct mmrec_profiler *mmrec_current_profiler(void);
 
+/* Prints each slow root scope to stderr as it closes, as MMREC_TREE does, with or without a
+ * profile. filter is NAMES[@DEPTH][>MILLISECONDS], such as "*@3>10"; NULL turns trees off. A
+ * thread adopts it between two roots. A bad filter changes nothing, and gives -EINVAL and a
+ * sentence in error, which may be NULL. Not for signal handlers. */
+MMREC_API int mmrec_print_trees(const char *filter, char *error, size_t error_size);
+
 #else
 
 static inline int mmrec_start(const char *directory, const struct mmrec_options *options)
@@ -159,6 +170,14 @@ static inline int mmrec_stop(void)
 
 static inline int mmrec_flush(void)
 {
+    return 0;
+}
+
+static inline int mmrec_print_trees(const char *filter, char *error, size_t error_size)
+{
+    (void)filter;
+    (void)error;
+    (void)error_size;
     return 0;
 }
 
@@ -282,7 +301,7 @@ MMREC_API int mmrec_record_thread_name(struct mmrec_profiler *profiler, uint32_t
                                        const char *name);
 
 /* ---- What the macros expand to --------------------------------------------------------------
- * Bindings for other languages may call these. The members of both structs are private. */
+ * Bindings for other languages may call these. The members of the structs are private. */
 
 /* One use of a macro. It is static, with cache 0 at first. */
 struct mmrec_site {
@@ -296,6 +315,11 @@ struct mmrec_scope {
     uint64_t token;
 };
 
+struct mmrec_stopwatch {
+    const char *label;
+    uint64_t start;
+};
+
 MMREC_DATA_ extern int mmrec_active;
 
 MMREC_API struct mmrec_scope mmrec_scope_begin(struct mmrec_site *site);
@@ -306,6 +330,8 @@ MMREC_API void mmrec_site_instant(struct mmrec_site *site);
 MMREC_API void mmrec_site_value(struct mmrec_site *site, int64_t value);
 MMREC_API void mmrec_site_count(struct mmrec_site *site, int64_t amount);
 MMREC_API void mmrec_name_thread(const char *name);
+MMREC_API struct mmrec_stopwatch mmrec_stopwatch_start(const char *label);
+MMREC_API void mmrec_stopwatch_print(const struct mmrec_stopwatch *stopwatch);
 
 #ifdef __cplusplus
 }
@@ -354,11 +380,15 @@ inline mmrec_scope mmrec_begin_texts_(const char *const (&texts)[count])
     static struct mmrec_site MMREC_JOIN_(mmrec_site_, number) = {label, 0}; \
     MMREC_GUARD_(mmrec_scope_begin(&MMREC_JOIN_(mmrec_site_, number)), number)
 
+#define MMREC_STOPWATCH_(label, number)                                \
+    const struct mmrec_stopwatch MMREC_JOIN_(mmrec_stopwatch_, number) \
+        __attribute__((cleanup(mmrec_stopwatch_print), unused)) = mmrec_stopwatch_start(label)
+
 #define MMREC_AT_SITE_(label, call)                           \
     do {                                                      \
         static struct mmrec_site mmrec_site_ = {"" label, 0}; \
         if (MMREC_ACTIVE())                                   \
-            call;                                             \
+            (call);                                           \
     } while (0)
 
 #endif

@@ -17,6 +17,7 @@ struct mmrec_profiler {
     uint32_t process; /* the identity of the process that opened it */
     uint32_t serial;  /* tells it from earlier profilers, in the caches of sites */
     bool drops_when_full;
+    _Atomic bool is_watched; /* by live trees, which only the slow paths feed */
     struct mmrec_vocabulary words;
     struct mmrec_counter counter;
     char program_thread_name[16];

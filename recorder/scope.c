@@ -10,6 +10,7 @@
  */
 #include "recorder/events.h"
 #include "recorder/exact.h"
+#include "recorder/live_tree.h"
 #include "recorder/session.h"
 #include "recorder/site.h"
 #include "recorder/text.h"
@@ -85,9 +86,10 @@ __attribute__((noinline)) static struct mmrec_scope begin_slowly(struct mmrec_si
 {
     struct mmrec_lane *lane = mmrec_session_lane();
     if (!lane)
-        return no_scope;
+        return mmrec_live_tree_begin(site->label, no_scope);
     bool entered = mmrec_lane_enter(lane, MMREC_STACK_ADDRESS());
-    return begin(lane, entered, mmrec_site_label(site, lane, entered));
+    return mmrec_live_tree_begin(site->label,
+                                 begin(lane, entered, mmrec_site_label(site, lane, entered)));
 }
 
 MMREC_SERVED struct mmrec_scope mmrec_scope_begin(struct mmrec_site *site)
@@ -114,9 +116,11 @@ MMREC_SERVED struct mmrec_scope mmrec_scope_begin(struct mmrec_site *site)
 
 static struct mmrec_scope begin_texts(const char *const *texts, size_t count, uintptr_t stack)
 {
-    struct mmrec_lane *lane = count ? mmrec_session_lane() : NULL;
-    if (!lane)
+    if (!count)
         return no_scope;
+    struct mmrec_lane *lane = mmrec_session_lane();
+    if (!lane)
+        return mmrec_live_tree_begin(texts[0], no_scope);
     struct mmrec_text text;
     mmrec_text_init(&text, lane, mmrec_lane_enter(lane, stack));
     for (size_t i = 0; i < count; i++) {
@@ -124,7 +128,7 @@ static struct mmrec_scope begin_texts(const char *const *texts, size_t count, ui
             mmrec_text_add_separator(&text);
         mmrec_text_add_field(&text, texts[i]);
     }
-    return begin(lane, text.entered, mmrec_text_intern(&text));
+    return mmrec_live_tree_begin(texts[0], begin(lane, text.entered, mmrec_text_intern(&text)));
 }
 
 MMREC_SERVED struct mmrec_scope mmrec_scope_begin_texts(const char *const *texts, size_t count)
@@ -165,7 +169,7 @@ static bool locate(const struct mmrec_lane *lane, struct mmrec_scope scope, mmre
     return false;
 }
 
-__attribute__((noinline)) static void end_slowly(struct mmrec_scope scope)
+static void end(struct mmrec_scope scope, uintptr_t stack)
 {
     struct mmrec_lane *lane = mmrec_session_open_lane();
     mmrec_string id = scope.token & ((UINT64_C(1) << ID_BITS) - 1);
@@ -173,7 +177,7 @@ __attribute__((noinline)) static void end_slowly(struct mmrec_scope scope)
     if (!lane || !id || !locate(lane, scope, id, &depth))
         return;
 
-    bool entered = mmrec_lane_enter(lane, MMREC_STACK_ADDRESS());
+    bool entered = mmrec_lane_enter(lane, stack);
     uint64_t now = mmrec_lane_now(lane, entered);
     now = now > scope.start ? now : scope.start;
     if (entered && depth != UNSTACKED)
@@ -185,6 +189,12 @@ __attribute__((noinline)) static void end_slowly(struct mmrec_scope scope)
         set_open_scopes(lane->shared, depth);
     if (entered)
         mmrec_lane_leave(lane);
+}
+
+__attribute__((noinline)) static void end_slowly(struct mmrec_scope scope)
+{
+    end(scope, MMREC_STACK_ADDRESS());
+    mmrec_live_tree_end(scope);
 }
 
 MMREC_SERVED void mmrec_scope_end(struct mmrec_scope scope)

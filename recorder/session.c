@@ -11,7 +11,7 @@
 #include "recorder/exact.h"
 #include "recorder/options.h"
 #include "recorder/process.h"
-#include "recorder/warning.h"
+#include "recorder/stderr.h"
 
 enum {
     MOST_NAMESAKES = 10000,
@@ -30,12 +30,20 @@ static struct {
 
 static bool is_active(void)
 {
-    return __atomic_load_n(&mmrec_active, __ATOMIC_SEQ_CST);
+    return mmrec_session_is_active(MMREC_ACTIVE_PROFILE);
+}
+
+static void set_activity(enum mmrec_activity activity, bool is_on)
+{
+    if (is_on)
+        __atomic_fetch_or(&mmrec_active, (int)activity, __ATOMIC_SEQ_CST);
+    else
+        __atomic_fetch_and(&mmrec_active, ~(int)activity, __ATOMIC_SEQ_CST);
 }
 
 static void set_active(bool active)
 {
-    __atomic_store_n(&mmrec_active, active, __ATOMIC_SEQ_CST);
+    set_activity(MMREC_ACTIVE_PROFILE, active);
 }
 
 static int make_directories(char *path)
@@ -72,6 +80,8 @@ static int open_profile(struct mmrec_process *process, struct mmrec_options opti
                  slash ? slash + 1 : options.program, options.process_id, number);
         error = mmrec_profiler_open(&profiler, path, &options);
     }
+    if (profiler)
+        profiler->is_watched = mmrec_session_is_active(MMREC_ACTIVE_TREES);
     process->session = profiler;
     set_active(profiler);
     return error;
@@ -203,6 +213,21 @@ int mmrec_flush(void)
     return error;
 }
 
+void mmrec_session_watch(bool is_on)
+{
+    struct mmrec_shield shield;
+    struct mmrec_process *process = lock_session(&shield);
+    if (!process)
+        return;
+    set_activity(MMREC_ACTIVE_TREES, is_on);
+    struct mmrec_profiler *profiler = process->session;
+    if (profiler) {
+        profiler->is_watched = is_on;
+        mmrec_lanes_trip(profiler);
+    }
+    unlock_session(process, &shield);
+}
+
 struct mmrec_profiler *mmrec_current_profiler(void)
 {
     struct mmrec_lane *lane = mmrec_session_open_lane();
@@ -260,7 +285,7 @@ __attribute__((constructor(101))) static void start_from_environment(void)
     if (!mmrec_environment("MMREC_OUTPUT") && !mmrec_exact_hand_over())
         return;
     char message[MESSAGE_SIZE] = "there is no memory";
-    mmrec_warning_init();
+    mmrec_stderr_init();
     if (mmrec_start(NULL, &(struct mmrec_options){.size = sizeof(struct mmrec_options),
                                                   .error = message,
                                                   .error_size = sizeof message}))

@@ -4,6 +4,20 @@
 
 #include "recorder/thread.h"
 
+/* The bits of mmrec_active. */
+enum mmrec_activity {
+    MMREC_ACTIVE_PROFILE = 1 << 0,
+    MMREC_ACTIVE_TREES = 1 << 1,
+};
+
+static inline bool mmrec_session_is_active(enum mmrec_activity activity)
+{
+    return __atomic_load_n(&mmrec_active, __ATOMIC_SEQ_CST) & (int)activity;
+}
+
+/* Turns live trees on or off. While they are on, every scope takes the slow path. */
+void mmrec_session_watch(bool is_on);
+
 /* Finds or makes the thread's lane. NULL means that nothing is being recorded, or that the event
  * which the caller has in hand has been counted as lost. */
 struct mmrec_lane *mmrec_session_attach(void);

@@ -5,7 +5,7 @@
 #include "analyzers/coverage.h"
 #include "analyzers/escape.h"
 #include "analyzers/export/exports.h"
-#include "analyzers/flamegraph_assets.h"
+#include "analyzers/assets.h"
 #include "analyzers/stacks.h"
 #include "analyzers/text.h"
 

@@ -33,8 +33,11 @@ e2e_tests = {
 }
 
 # These add suites of their own.
+subdir('compare')
 subdir('exact')
 subdir('probes')
+subdir('report')
+subdir('views')
 
 foreach suite, names : e2e_tests
   foreach name : names

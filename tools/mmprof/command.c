@@ -43,7 +43,7 @@ static GOptionContext *describe_verb(const struct verb *verb)
     g_autofree char *summary = g_strconcat(verb->purpose, ".\n\n" INPUT_HELP, NULL);
     g_autofree char *examples = g_strconcat("Examples:\n", verb->examples, NULL);
     g_set_prgname(program);
-    GOptionContext *context = g_option_context_new("[INPUT...]");
+    GOptionContext *context = g_option_context_new(verb->operands ? verb->operands : "[INPUT...]");
     g_option_context_set_summary(context, summary);
     g_option_context_set_description(context, examples);
     return context;
@@ -165,5 +165,5 @@ enum exit_status command_run(const struct verb *verb, char **words)
     g_strfreev(command.words);
     g_strfreev(command.threads);
     g_free(command.output_path);
-    return is_done ? EXIT_DONE : report_failure(verb, error);
+    return is_done ? command.verdict : report_failure(verb, error);
 }

@@ -14,6 +14,7 @@ enum exit_status {
     EXIT_DONE = 0,
     EXIT_ERROR = 1,
     EXIT_USAGE = 2,
+    EXIT_REGRESSION = 3,
     EXIT_NOT_COMPARABLE = 4,
 };
 
@@ -23,6 +24,7 @@ struct verb {
     const char *name;
     const char *purpose;
     const char *examples;
+    const char *operands;       /* for the help, where they are not just inputs */
     const char *const *formats; /* the choices of --format, ended by NULL; or NULL */
     bool needs_format;          /* otherwise the first is the default */
     /* Calls command_parse(), checks its own options, calls command_open(), and does its job. */
@@ -37,6 +39,7 @@ struct command {
     unsigned format; /* an index into verb->formats */
     struct inputs inputs;
     struct output output;
+    enum exit_status verdict; /* of a run that succeeds */
 };
 
 /* Runs a verb on the words from its name on, reports on stderr, and gives the exit status. */

@@ -2,10 +2,13 @@
 #include <locale.h>
 #include <signal.h>
 
+#include "tools/mmprof/compare/verbs.h"
+#include "tools/mmprof/measureme/fronts.h"
 #include "tools/mmprof/verbs.h"
 
 static const struct verb *const verbs[] = {
-    &summarize_verb, &flamegraph_verb, &export_verb, &dump_verb, &info_verb,
+    &summarize_verb, &flamegraph_verb, &tree_verb, REPORT_VERBS COMPARE_VERBS &export_verb,
+    &dump_verb,      &info_verb,
 };
 
 static void print_usage(FILE *file)
@@ -55,6 +58,9 @@ int main(int argc, char **argv)
     /* Both become failed writes, which leave no temporary file behind. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    int status;
+    if (argc > 0 && measureme_run(argv, &status))
+        return status;
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_USAGE;

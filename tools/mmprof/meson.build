@@ -1,4 +1,4 @@
-mmprof = executable('mmprof',
+mmprof_sources = files(
   'command.c',
   'dump.c',
   'export.c',
@@ -7,6 +7,13 @@ mmprof = executable('mmprof',
   'main.c',
   'output.c',
   'summarize.c',
+  'tree.c',
+)
+
+subdir('compare')
+subdir('measureme')
+
+mmprof = executable('mmprof', mmprof_sources,
   c_args: strict_warnings,
   dependencies: reader_core_dep,
   install: true,

@@ -9,5 +9,6 @@ extern const struct verb export_verb;
 extern const struct verb flamegraph_verb;
 extern const struct verb info_verb;
 extern const struct verb summarize_verb;
+extern const struct verb tree_verb;
 
 #endif

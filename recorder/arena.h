@@ -1,0 +1,18 @@
+/* Memory that moves as it grows, without malloc. */
+#ifndef MMREC_ARENA_H
+#define MMREC_ARENA_H
+
+#include <stddef.h>
+
+/* Zero it to start. */
+struct mmrec_arena {
+    unsigned char *bytes;
+    size_t size;
+    size_t capacity;
+};
+
+/* Room for size more bytes at the end, or NULL. */
+void *mmrec_arena_extend(struct mmrec_arena *arena, size_t size);
+void mmrec_arena_finish(struct mmrec_arena *arena);
+
+#endif

@@ -1,0 +1,78 @@
+/* Prints to the host's stderr without stdio's state and without raising a signal. */
+#include "recorder/stderr.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "recorder/thread.h"
+
+static struct mmrec_file_status first_stderr;
+
+void mmrec_stderr_init(void)
+{
+    int saved_errno = errno;
+    mmrec_system_status(STDERR_FILENO, &first_stderr);
+    errno = saved_errno;
+}
+
+/* A signal that the write raises is blocked, and is taken back. */
+static void write_quietly(const char *text, size_t size)
+{
+    sigset_t pending, raised;
+    sigpending(&pending);
+    ssize_t written;
+    do {
+        written = write(STDERR_FILENO, text, size);
+        text += written > 0 ? written : 0;
+        size -= written > 0 ? (size_t)written : 0;
+    } while (size && (written > 0 || (written < 0 && errno == EINTR)));
+    if (written >= 0 || (errno != EPIPE && errno != EFBIG))
+        return;
+    int number = errno == EPIPE ? SIGPIPE : SIGXFSZ;
+    sigemptyset(&raised);
+    sigaddset(&raised, number);
+    if (!sigismember(&pending, number))
+        sigtimedwait(&raised, NULL, &(struct timespec){0});
+}
+
+static bool is_first_stderr(void)
+{
+    struct mmrec_file_status now;
+    return mmrec_system_status(STDERR_FILENO, &now) == 0 && now.device == first_stderr.device &&
+           now.inode == first_stderr.inode;
+}
+
+void mmrec_stderr_print(const void *text, size_t size, bool is_guarded)
+{
+    struct mmrec_shield shield;
+    mmrec_shield_raise(&shield);
+    /* A full pipe blocks the write, as it would the host's own, and Ctrl-C must still work. */
+    sigset_t while_writing = shield.signals;
+    sigaddset(&while_writing, SIGPIPE);
+    sigaddset(&while_writing, SIGXFSZ);
+    mmrec_system_restore_signals(&while_writing);
+    if (!is_guarded || is_first_stderr())
+        write_quietly(text, size);
+    mmrec_shield_lower(&shield);
+}
+
+void mmrec_stderr_disarm(char *text, size_t size)
+{
+    const unsigned char *bytes = (unsigned char *)text;
+    for (size_t i = 0; i < size; i++) {
+        if (bytes[i] == 0xC2 && i + 1 < size && bytes[i + 1] < 0xA0) /* U+0080 to U+009F */
+            text[i] = text[i + 1] = '?';
+        else if (bytes[i] < ' ' || bytes[i] == 0x7F)
+            text[i] = '?';
+    }
+}
+
+void mmrec_warn(const char *outcome, const char *cause)
+{
+    char line[1024];
+    size_t length = (size_t)snprintf(line, sizeof line, "mmrec: %.100s: %.900s\n", outcome, cause);
+    mmrec_stderr_disarm(line, length - 1);
+    mmrec_stderr_print(line, length, true);
+}

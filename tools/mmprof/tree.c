@@ -1,0 +1,33 @@
+/* mmprof tree: the slow scopes, nested. */
+#include "analyzers/export/tree.h"
+#include "tools/mmprof/verbs.h"
+
+static bool run(struct command *command, GError **error)
+{
+    g_autofree char *text = NULL;
+    const GOptionEntry entries[] = {
+        {"filter", 'F', 0, G_OPTION_ARG_FILENAME, &text,
+         "Which labels are roots, how many levels show, and above how many ms a scope is slow",
+         "NAMES[@DEPTH][>MS]"},
+        {0},
+    };
+    if (!command_parse(command, entries, error))
+        return false;
+    struct mmrec_tree_filter filter;
+    const char *problem = mmrec_tree_filter_parse(&filter, text ? text : "*");
+    if (problem)
+        return FAIL_USAGE(error, "bad filter '%s': %s", text, problem);
+    if (!command_open(command, error))
+        return false;
+    struct writer writer;
+    writer_init(&writer, command->output.file);
+    return writer_finish(&writer, export_tree(&command->inputs, &filter, &writer, error), error);
+}
+
+const struct verb tree_verb = {
+    .name = "tree",
+    .purpose = "Show slow scopes nested in call order, with quick ones summed",
+    .examples = "  mmprof tree --filter '*@3>10'\n"
+                "  mmprof tree --filter 'parse|typeck>1' --thread main run\n",
+    .run = run,
+};
