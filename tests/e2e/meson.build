@@ -10,10 +10,13 @@ e2e_tests = {
     'deaths',
     'handles',
     'hosts',
+    'install',
     'io',
     'macros',
     'signals',
+    'stored',
     'threads',
+    'trees',
   ],
 
   'reader': [

@@ -21,7 +21,7 @@ class Guest(Case):
             "-append", "console=ttyAMA0 quiet panic=-1").stdout
         recordings = [Recording(bytes.fromhex(digits))
                       for digits in re.findall(r"profile (\w+)", console)]
-        self.assertEqual([len(recording.threads) for recording in recordings], [8, 1], console[:999])
+        self.assertEqual([len(each.threads) for each in recordings], [8, 1], console[:999])
         constants = set()
         for recording in recordings:
             self.assertEqual(recording.metadata["counter"],

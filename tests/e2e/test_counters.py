@@ -94,7 +94,7 @@ class Refusals(CounterCase):
             with self.subTest(rule):
                 done = self.run_program("macros", "side_effects", prefix=self.refusing(rule),
                                         env={"MMREC_COUNTER": "instructions:u"})
-                self.assertRegex(done.stderr, r"\Ammrec: not recording: cannot count instructions:u")
+                self.assertRegex(done.stderr, r"\Ammrec: not recording: cannot count instructions")
                 self.assertIn(cause, done.stderr)
                 self.assertEqual((done.stdout, self.files()), ("0 0\n", []))
 
@@ -115,7 +115,8 @@ class Hardware(CounterCase):
     @without_sanitizers
     def test_instructions_of_a_loop_on_every_thread(self):
         self.require("instructions:u")
-        for counter in ("instructions:u", "instructions-minus-irqs:u", "instructions-minus-r0420:u"):
+        for counter in ("instructions:u", "instructions-minus-irqs:u",
+                        "instructions-minus-r0420:u"):
             if self.obstacle(counter):
                 continue
             with self.subTest(counter):

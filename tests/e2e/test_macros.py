@@ -138,7 +138,8 @@ class Header(RecorderCase):
             MMREC_FUNCTION(); MMREC_SCOPE("a"); MMREC_SCOPE_DYNAMIC(name);
             MMREC_SCOPE_ARGS("b", name, "c"); MMREC_SCOPE_NUMBER("d", n);
             if (MMREC_ACTIVE()) MMREC_INSTANT("e"); else MMREC_VALUE("f", n);
-            MMREC_COUNT("g", n); MMREC_THREAD_NAME(name);
+            MMREC_COUNT("g", n); MMREC_THREAD_NAME(name); MMREC_PRINT_TIME(name);
+            mmrec_print_trees(name, NULL, 0);
             return mmrec_start(NULL, NULL) + mmrec_flush() + mmrec_stop();
         }
         int main(void) { return f("h", 1); }\n"""
