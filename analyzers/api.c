@@ -33,8 +33,9 @@ static int end_call(const struct mmprof_inputs *inputs)
 static int end_read(struct mmprof_inputs *inputs)
 {
     const struct coverage *coverage = &inputs->inputs.coverage;
-    inputs->status = (struct mmprof_status){coverage->unit.counter, coverage->unit.name,
-                                            coverage->lost, coverage->is_incomplete};
+    inputs->status =
+        (struct mmprof_status){coverage->unit.counter, coverage->unit.name, coverage->lost,
+                               coverage->is_incomplete, coverage->is_invalid};
     inputs->has_status = !inputs->error;
     return end_call(inputs);
 }

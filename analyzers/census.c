@@ -23,8 +23,7 @@ void census_add(struct census *census, const struct profile *profile, const stru
         const struct event *event = &batch->events[i];
         census->types[event->type]++;
         census->unfinished += event->is_unfinished;
-        census->last_time =
-            MAX(census->last_time, event->type == EVENT_INTERVAL ? event->end : event->start);
+        census->last_time = MAX(census->last_time, event_last_time(event));
         g_array_index(census->kinds, uint64_t, event->kind)++;
         g_array_index(census->threads, uint64_t, event->thread)++;
     }

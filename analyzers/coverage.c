@@ -12,12 +12,16 @@ void coverage_add_json(GString *out, const struct coverage *coverage)
     escape_json(out, coverage->unit.name);
     text_add(out, ", \"incomplete\": ");
     text_add(out, coverage->is_incomplete ? "true" : "false");
+    text_add(out, ", \"invalid\": ");
+    text_add(out, coverage->is_invalid ? "true" : "false");
     text_add(out, ", \"lost\": ");
     text_add_unsigned(out, coverage->lost);
 }
 
 void coverage_add_caveats(GString *out, const struct coverage *coverage)
 {
+    if (coverage->is_invalid)
+        text_add(out, " The counter failed, so the costs are invalid.");
     if (coverage->is_incomplete)
         text_add(out, " The recording is incomplete.");
     if (coverage->lost) {

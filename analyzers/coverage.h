@@ -4,7 +4,7 @@
 
 #include "decoder/inputs.h"
 
-/* The members counter, unit, incomplete and lost, without braces. */
+/* The members counter, unit, incomplete, invalid and lost, without braces. */
 void coverage_add_json(GString *out, const struct coverage *coverage);
 
 /* A sentence, after a space, for each way in which the figures are not whole. */

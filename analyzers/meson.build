@@ -22,7 +22,9 @@ analyzers_sources = files(
   'summary.c',
   'summary_sheet.c',
   'table.c',
+  'terminal.c',
   'text.c',
+  'tracks.c',
   'walk.c',
   'writer.c',
 )

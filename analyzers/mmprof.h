@@ -39,6 +39,7 @@ struct mmprof_status {
     const char *unit;    /* "ns", "instructions" */
     uint64_t lost;       /* events that the recorder had to drop */
     bool incomplete;     /* a recording was not closed, or a file is cut short */
+    bool invalid;        /* a counter failed, so the costs are wrong */
 };
 
 /* An empty set, which the caller destroys. Never NULL. */

@@ -74,13 +74,19 @@ static void add_amount(struct series *row, struct profile *profile, int64_t amou
                  row->figures.label);
 }
 
+/* Without a clock, only the stored order can tell which value is the last. */
+static uint64_t date_of(const struct profile *profile, const struct event *event)
+{
+    return unit_is_clock(&profile->unit) ? profile->process.start_time + event->start : 0;
+}
+
 void series_set_add(struct series_set *set, struct profile *profile, unsigned profile_number,
                     const struct event *event)
 {
     enum mmprof_series_type type = type_of(profile->catalog, event);
     struct series *row = find_row(set, type, profile->catalog, event->label);
     if (type == MMPROF_SERIES_VALUES)
-        add_level(row, profile->process.start_time + event->start, profile_number, event->value);
+        add_level(row, date_of(profile, event), profile_number, event->value);
     else if (type != MMPROF_SERIES_INSTANTS)
         add_amount(row, profile, event->value);
     row->figures.count++;

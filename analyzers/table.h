@@ -33,6 +33,9 @@ struct table {
     size_t column_count;
     struct unit unit;
     uint64_t whole;
+    /* The keys of the columns that a narrow terminal loses first, ended by NULL; or NULL. After
+     * them it loses columns from the right. */
+    const char *const *spare_keys;
 };
 
 /* Several tables, and a paragraph of plain text about them. */

@@ -36,6 +36,11 @@ bool unit_is_time(const struct unit *unit)
     return strcmp(unit->name, "ns") == 0;
 }
 
+bool unit_is_clock(const struct unit *unit)
+{
+    return strcmp(unit->counter, "wall-time") == 0;
+}
+
 struct profile *profile_open(struct source *source, struct catalog *catalog, GError **error)
 {
     const struct format *format = format_of_source(source, error);

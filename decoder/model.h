@@ -68,6 +68,9 @@ struct fact {
     bool is_literal; /* a number, true or false */
 };
 
+#define FACT_WHY_INCOMPLETE "why_incomplete"
+#define FACT_WHY_INVALID "why_invalid"
+
 enum direction {
     FORWARD,
     BACKWARD
@@ -131,7 +134,16 @@ static inline const char *arguments_next(struct arguments *arguments)
     return argument;
 }
 
+static inline uint64_t event_last_time(const struct event *event)
+{
+    return event->type == EVENT_INTERVAL ? event->end : event->start;
+}
+
+/* Whether costs are nanoseconds. That does not make them a clock: see below. */
 bool unit_is_time(const struct unit *unit);
+/* Whether the times of different threads and profiles compare. Every other counter, also one in
+ * nanoseconds such as task-clock, counts each thread's own events from an arbitrary base. */
+bool unit_is_clock(const struct unit *unit);
 
 /* Opens source with the reader for its format. The source and the catalog must outlive it. */
 struct profile *profile_open(struct source *source, struct catalog *catalog, GError **error);

@@ -36,7 +36,7 @@ bool timeline_init(struct timeline *timeline, struct inputs *inputs, GError **er
     if (!inputs_visit(inputs, survey_profile, &survey, error))
         return false;
     uint64_t boot_spread = (uint64_t)survey.latest_boot - (uint64_t)survey.earliest_boot;
-    timeline->is_shared = unit_is_time(&inputs->coverage.unit);
+    timeline->is_shared = unit_is_clock(&inputs->coverage.unit);
     timeline->is_monotonic =
         survey.all_have_monotonic_start && boot_spread <= SAME_BOOT_TOLERANCE_NS;
     timeline->origin =

@@ -217,6 +217,9 @@ bool export_chrome(struct inputs *inputs, const struct mmprof_export_options *op
         text_add(writer->text, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{");
         coverage_add_json(writer->text, &inputs->coverage);
         text_add(writer->text, "}}\n");
+        if (!unit_is_clock(unit))
+            inputs_warn(inputs, "%s counts on each thread by itself, so threads do not line up",
+                        unit->counter);
         if (!unit_is_time(unit))
             inputs_warn(inputs, "trace viewers know only time, so they will show %s as ns",
                         unit->name);

@@ -95,11 +95,15 @@ void info_add_json(GString *out, const struct profile *profile, const struct cen
     add_number_member(out, "pid", process->id);
     add_text_member(out, "command", process->command);
     add_number_member(out, "start_time", process->start_time);
-    add_number_member(out, "duration", census->last_time);
+    if (unit_is_clock(&profile->unit))
+        add_number_member(out, "duration", census->last_time);
+    else
+        add_text_member(out, "duration", NULL);
     text_add(out, ", ");
     coverage_add_json(out, &(struct coverage){.unit = profile->unit,
                                               .lost = profile->lost,
-                                              .is_incomplete = profile->is_incomplete});
+                                              .is_incomplete = profile->is_incomplete,
+                                              .is_invalid = profile->is_invalid});
     for (unsigned i = 0; i < profile->facts->len; i++) {
         const struct fact *fact = &g_array_index(profile->facts, struct fact, i);
         if (fact->is_literal)
@@ -190,9 +194,11 @@ static void describe_as_text(GString *out, const struct profile *profile,
     add_line(out, "pid", "%" PRIu32, process->id);
     add_line(out, "command", "%s", process->command);
     add_line(out, "started", "%s", date);
-    add_line(out, "duration", "%s", duration->str);
+    if (unit_is_clock(&profile->unit))
+        add_line(out, "duration", "%s", duration->str);
     add_line(out, "counter", "%s, in %s", profile->unit.counter, profile->unit.name);
     add_line(out, "complete", "%s", profile->is_incomplete ? "no" : "yes");
+    add_line(out, "valid", "%s", profile->is_invalid ? "no" : "yes");
     add_count_line(out, "lost events", profile->lost);
     add_count_line(out, "intervals", census->types[EVENT_INTERVAL]);
     add_count_line(out, "unfinished", census->unfinished);
@@ -240,8 +246,9 @@ bool export_info_json(struct inputs *inputs,
     text_add(writer->text, "{\"profiles\": [");
     if (!inputs_visit(inputs, report_profile, &report, error))
         return false;
-    g_string_append_printf(writer->text, "],\n \"incomplete\": %s, \"lost\": %" PRIu64 "}\n",
+    g_string_append_printf(writer->text,
+                           "],\n \"incomplete\": %s, \"invalid\": %s, \"lost\": %" PRIu64 "}\n",
                            inputs->coverage.is_incomplete ? "true" : "false",
-                           inputs->coverage.lost);
+                           inputs->coverage.is_invalid ? "true" : "false", inputs->coverage.lost);
     return true;
 }

@@ -88,7 +88,8 @@ static void read_command(struct profile *profile, const json_object *top)
 
 static void add_facts(struct profile *profile, json_object *recorder)
 {
-    static const char *const in_the_model[] = {"program", "lost", "complete", "incomplete", NULL};
+    static const char *const in_the_model[] = {"program",    "lost",    "complete",
+                                               "incomplete", "invalid", NULL};
     json_object_object_foreach(recorder, key, value)
     {
         bool is_literal = json_object_is_type(value, json_type_int) ||
@@ -116,6 +117,10 @@ static void read_doubts(struct profile *profile, const json_object *recorder)
         profile_warn(profile, "invalid, so its figures are not to be trusted: %s", invalid);
     if (incomplete)
         profile_warn(profile, "incomplete: %s; showing what it holds", incomplete);
+    if (invalid)
+        profile_add_fact(profile, FACT_WHY_INVALID, invalid, false);
+    if (incomplete)
+        profile_add_fact(profile, FACT_WHY_INCOMPLETE, incomplete, false);
     profile->is_invalid = invalid;
     profile->is_incomplete |= incomplete != NULL;
 }

@@ -136,7 +136,7 @@ class Decoding(ReaderCase):
             "file": path.name, "format": "mm_profdata", "version": 9, "size": path.stat().st_size,
             "program": "my server", "title": "my server", "pid": 7, "command": "/bin/app --fast",
             "start_time": 10**18, "duration": 40, "counter": "wall-time", "unit": "ns",
-            "incomplete": False, "lost": 3, "mmrec_version": 1, "monotonic_start": 12,
+            "incomplete": False, "invalid": False, "lost": 3, "mmrec_version": 1, "monotonic_start": 12,
             "clock": "clock_gettime", "io": "write", "direct_io": False,
             "events": 3, "intervals": 1, "instants": 1, "values": 1, "unfinished": 1,
             "kinds": {"Instant": 1, "Scope": 1, "Value": 1},

@@ -16,7 +16,7 @@ class Summarize(ReaderCase):
 
     def test_json_has_every_figure(self):
         self.assertEqual(self.summary(self.save(mixed_profile())), {
-            "counter": "wall-time", "unit": "ns", "incomplete": False, "lost": 0, "total": 999_999,
+            "counter": "wall-time", "unit": "ns", "incomplete": False, "invalid": False, "lost": 0, "total": 999_999,
             "gaps": 0, "processes": 1, "threads": 1, "unfinished": 0, "omitted_items": 0,
             "items": [{"label": "parse", "count": 1, "self": 997_999, "self_percent": 99.8,
                        "total": 999_999, "mean": 999_999, "min": 999_999, "max": 999_999},
