@@ -54,9 +54,9 @@ static int create_side(struct mmrec_store *store, const char *path)
     flock(side, LOCK_EX | LOCK_NB);
     uint64_t offset;
     store->header = extend(store, side, sizeof *store->header, &offset);
-    int error = store->header ? 0 : -errno;
+    int error = errno;
     mmrec_system_close(side);
-    return error;
+    return store->header ? 0 : error > 0 ? -error : -EIO;
 }
 
 int mmrec_store_init(struct mmrec_store *store, const char *path,

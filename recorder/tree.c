@@ -13,6 +13,10 @@
 #include "recorder/side.h"
 #include "recorder/system.h"
 
+enum {
+    FIRST_BUCKETS = 64
+};
+
 struct node {
     struct mmrec_tree_mark mark;
     uint64_t cost;
@@ -89,7 +93,9 @@ const struct mmrec_tree_mark *mmrec_tree_next_open(const struct mmrec_tree *tree
 
 static size_t *bucket_of(const struct mmrec_tree *tree, uint64_t hash)
 {
-    return (size_t *)(void *)tree->buckets.bytes + hash % (tree->buckets.size / sizeof(size_t));
+    /* The hash's top half, scaled to the number of buckets. */
+    return (size_t *)(void *)tree->buckets.bytes +
+           ((hash >> 32) * (tree->buckets.size / sizeof(size_t)) >> 32);
 }
 
 static void link_sum(struct mmrec_tree *tree, size_t offset)
@@ -103,7 +109,7 @@ static void link_sum(struct mmrec_tree *tree, size_t offset)
 static bool grow_table(struct mmrec_tree *tree)
 {
     if (tree->sum_count < tree->buckets.size / sizeof(size_t) ||
-        !mmrec_arena_extend(&tree->buckets, tree->buckets.size + 61 * sizeof(size_t)))
+        !mmrec_arena_extend(&tree->buckets, tree->buckets.size + FIRST_BUCKETS * sizeof(size_t)))
         return tree->buckets.size;
     memset(tree->buckets.bytes, 0, tree->buckets.size);
     for (size_t offset = 1; offset <= tree->last;) {
@@ -138,8 +144,8 @@ static void add_to_sum(struct mmrec_tree *tree, size_t offset)
         cut_after(tree, node->previous);
         return;
     }
-    node->hash =
-        mmrec_checksum((const unsigned char *)node->label, strlen(node->label)) + node->parent;
+    uint64_t checksum = mmrec_checksum((const unsigned char *)node->label, strlen(node->label));
+    node->hash = (checksum + node->parent) * UINT64_C(0x9E3779B97F4A7C15);
     for (size_t other = *bucket_of(tree, node->hash); other;) {
         struct node *sum = node_at(tree, other);
         if (sum->parent == node->parent && strcmp(sum->label, node->label) == 0) {
