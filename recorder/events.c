@@ -89,7 +89,9 @@ static int lose_without_lane(struct mmrec_profiler *profiler)
     return mmrec_process_owns(profiler) ? -ENOBUFS : -EBADF;
 }
 
-static int record(struct mmrec_profiler *profiler, struct mmrec_record wanted)
+/* Inlined, so that the stack address is that of the function which the host called. */
+__attribute__((always_inline)) static inline int record(struct mmrec_profiler *profiler,
+                                                        struct mmrec_record wanted)
 {
     struct mmrec_lane *lane = mmrec_thread_lane(profiler);
     if (!lane)

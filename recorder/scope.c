@@ -82,12 +82,13 @@ static struct mmrec_scope begin(struct mmrec_lane *lane, bool entered, mmrec_str
     return scope;
 }
 
-__attribute__((noinline)) static struct mmrec_scope begin_slowly(struct mmrec_site *site)
+__attribute__((noinline)) static struct mmrec_scope begin_slowly(struct mmrec_site *site,
+                                                                 uintptr_t stack)
 {
     struct mmrec_lane *lane = mmrec_session_lane();
     if (!lane)
         return mmrec_live_tree_begin(site->label, no_scope);
-    bool entered = mmrec_lane_enter(lane, MMREC_STACK_ADDRESS());
+    bool entered = mmrec_lane_enter(lane, stack);
     return mmrec_live_tree_begin(site->label,
                                  begin(lane, entered, mmrec_site_label(site, lane, entered)));
 }
@@ -96,7 +97,7 @@ MMREC_SERVED struct mmrec_scope mmrec_scope_begin(struct mmrec_site *site)
 {
     struct mmrec_lane *lane = mmrec_thread.quick_lane;
     if (MMREC_UNLIKELY(!lane || mmrec_lane_is_busy(lane)))
-        return begin_slowly(site);
+        return begin_slowly(site, MMREC_STACK_ADDRESS());
 
     mmrec_lane_occupy(lane, MMREC_STACK_ADDRESS());
     struct mmrec_side_lane *shared = lane->shared;
@@ -107,7 +108,7 @@ MMREC_SERVED struct mmrec_scope mmrec_scope_begin(struct mmrec_site *site)
                        !mmrec_meter_read_quickly(&lane->meter, &start) ||
                        (depth = open_scopes(shared)) >= MMREC_MOST_FRAMES)) {
         mmrec_lane_leave(lane);
-        return begin_slowly(site);
+        return begin_slowly(site, MMREC_STACK_ADDRESS());
     }
     struct mmrec_scope scope = push_frame(shared, depth, id, start);
     mmrec_lane_leave(lane);
@@ -191,9 +192,9 @@ static void end(struct mmrec_scope scope, uintptr_t stack)
         mmrec_lane_leave(lane);
 }
 
-__attribute__((noinline)) static void end_slowly(struct mmrec_scope scope)
+__attribute__((noinline)) static void end_slowly(struct mmrec_scope scope, uintptr_t stack)
 {
-    end(scope, MMREC_STACK_ADDRESS());
+    end(scope, stack);
     mmrec_live_tree_end(scope);
 }
 
@@ -201,7 +202,7 @@ MMREC_SERVED void mmrec_scope_end(struct mmrec_scope scope)
 {
     struct mmrec_lane *lane = mmrec_thread.quick_lane;
     if (MMREC_UNLIKELY(!lane || mmrec_lane_is_busy(lane))) {
-        end_slowly(scope);
+        end_slowly(scope, MMREC_STACK_ADDRESS());
         return;
     }
 
@@ -215,7 +216,7 @@ MMREC_SERVED void mmrec_scope_end(struct mmrec_scope scope)
                        frame_start(shared, depth) != scope.start || now < scope.start ||
                        !mmrec_cursor_has_room(events, MMREC_EVENT_SIZE))) {
         mmrec_lane_leave(lane);
-        end_slowly(scope);
+        end_slowly(scope, MMREC_STACK_ADDRESS());
         return;
     }
     uint32_t filled = events->filled;

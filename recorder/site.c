@@ -39,12 +39,13 @@ static void record(struct mmrec_lane *lane, bool entered, enum mmrec_word kind, 
     mmrec_events_record(lane, entered, &wanted);
 }
 
-static void record_at_site(struct mmrec_site *site, enum mmrec_word kind, int64_t value)
+static void record_at_site(struct mmrec_site *site, enum mmrec_word kind, int64_t value,
+                           uintptr_t stack)
 {
     struct mmrec_lane *lane = mmrec_session_lane();
     if (!lane)
         return;
-    bool entered = mmrec_lane_enter(lane, MMREC_STACK_ADDRESS());
+    bool entered = mmrec_lane_enter(lane, stack);
     record(lane, entered, kind, mmrec_site_label(site, lane, entered), value);
     if (entered)
         mmrec_lane_leave(lane);
@@ -52,12 +53,12 @@ static void record_at_site(struct mmrec_site *site, enum mmrec_word kind, int64_
 
 MMREC_SERVED void mmrec_site_instant(struct mmrec_site *site)
 {
-    record_at_site(site, MMREC_WORD_INSTANT, 0);
+    record_at_site(site, MMREC_WORD_INSTANT, 0, MMREC_STACK_ADDRESS());
 }
 
 MMREC_SERVED void mmrec_site_value(struct mmrec_site *site, int64_t value)
 {
-    record_at_site(site, MMREC_WORD_VALUE, value);
+    record_at_site(site, MMREC_WORD_VALUE, value, MMREC_STACK_ADDRESS());
 }
 
 /* A slot for a count's site or, once slots have run out, the id of its label. */

@@ -150,7 +150,9 @@ class RecorderCase(Case):
         return process
 
     def files(self, folder="out"):
-        return sorted((self.folder / folder).iterdir())
+        """Those of a folder, but for mmrec's note that the command failed."""
+        return sorted(path for path in (self.folder / folder).iterdir()
+                      if path.name != "command-failed")
 
     def load(self, path):
         """Reads a profile. Where the reference reader is at hand, it must accept it too."""

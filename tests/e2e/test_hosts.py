@@ -31,7 +31,7 @@ class Forks(RecorderCase):
     def test_a_fork_that_runs_no_handlers(self):
         self.check_fork("raw")
 
-    @without_thread_sanitizer
+    @without_sanitizers
     def test_a_child_without_events_leaves_no_file(self):
         self.assertEqual(self.record("hosts", "spawns").labels(), ["parent"])
 
