@@ -1,0 +1,7 @@
+analyzers_sources += files(
+  'comparison.c',
+  'document.c',
+  'run.c',
+  'run_reader.c',
+  'saved_summary.c',
+)

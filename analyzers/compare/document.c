@@ -1,0 +1,225 @@
+/* Loads JSON files that people keep, and checks their members. */
+#include "analyzers/compare/document.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "decoder/source.h"
+
+#define UTF8_MARK "\xEF\xBB\xBF"
+#define JSON_SPACE " \t\r\n"
+
+enum {
+    HEAD_SIZE = 256
+};
+
+static bool is_utf16(const char *text)
+{
+    return g_str_has_prefix(text, "\xFF\xFE") || g_str_has_prefix(text, "\xFE\xFF");
+}
+
+static const char *skip_mark(const char *text)
+{
+    return g_str_has_prefix(text, UTF8_MARK) ? text + strlen(UTF8_MARK) : text;
+}
+
+/* tee() copies from a pipe and leaves the bytes in it. */
+static bool peek(int descriptor, char *head)
+{
+    off_t position = lseek(descriptor, 0, SEEK_CUR);
+    if (position >= 0)
+        return pread(descriptor, head, HEAD_SIZE, position) > 0;
+    int copy[2];
+    if (pipe2(copy, O_CLOEXEC) != 0)
+        return false;
+    bool has_head =
+        tee(descriptor, copy[1], HEAD_SIZE, 0) > 0 && read(copy[0], head, HEAD_SIZE) > 0;
+    close(copy[0]);
+    close(copy[1]);
+    return has_head;
+}
+
+bool document_is_json(const char *path)
+{
+    bool is_standard_input = strcmp(path, STANDARD_INPUT_PATH) == 0;
+    if (g_str_has_suffix(path, ".json.gz"))
+        return true;
+    /* A named FIFO would not survive being opened twice. */
+    if (!is_standard_input && !g_str_has_prefix(path, "/dev/fd/") &&
+        !g_str_has_prefix(path, "/proc/self/fd/") && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return g_str_has_suffix(path, ".json") && !g_file_test(path, G_FILE_TEST_IS_DIR);
+    int descriptor = is_standard_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    char head[HEAD_SIZE + 1] = {0};
+    bool has_head = peek(descriptor, head);
+    close(descriptor);
+    const char *text = skip_mark(head);
+    return has_head && (is_utf16(head) || text[strspn(text, JSON_SPACE)] == '{');
+}
+
+static bool wants_all(const uint8_t *head G_GNUC_UNUSED, size_t size G_GNUC_UNUSED)
+{
+    return true;
+}
+
+static char *read_bytes(const char *path, size_t *size, GError **error)
+{
+    struct source *source = source_open(path, wants_all, error);
+    if (!source)
+        return NULL;
+    *size = (size_t)MIN(source->size, INT_MAX);
+    g_autofree char *bytes = *size < INT_MAX / 2 ? g_malloc0(*size + 1) : NULL;
+    bool is_read = bytes ? source_read(source, 0, bytes, *size, error)
+                         : FAIL(error, EFBIG, "%s is too large: the limit for JSON is 1 GiB", path);
+    source_close(source);
+    return is_read ? g_steal_pointer(&bytes) : NULL;
+}
+
+static char *read_text(const char *path, GError **error)
+{
+    size_t size;
+    g_autofree char *bytes = read_bytes(path, &size, error);
+    if (!bytes)
+        return NULL;
+    char *text = is_utf16(bytes)
+                     ? g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", NULL, NULL, NULL)
+                 : g_utf8_validate_len(bytes, size, NULL) ? g_steal_pointer(&bytes)
+                                                          : NULL;
+    if (!text)
+        error_set(error, ERROR_DAMAGED, "%s is not text in UTF-8; save it as that", path);
+    return text;
+}
+
+static unsigned line_at(const char *text, size_t offset)
+{
+    unsigned line = 1;
+    for (size_t i = 0; i < offset && text[i]; i++)
+        line += text[i] == '\n';
+    return line;
+}
+
+json_object *document_load(const char *path, GError **error)
+{
+    g_autofree char *whole = read_text(path, error);
+    if (!whole)
+        return NULL;
+    const char *text = skip_mark(whole);
+    json_tokener *tokener = json_tokener_new();
+    g_autoptr(json_object) top = json_tokener_parse_ex(tokener, text, (int)strlen(text) + 1);
+    enum json_tokener_error status = json_tokener_get_error(tokener);
+    size_t end = MIN(json_tokener_get_parse_end(tokener), strlen(text));
+    json_tokener_free(tokener);
+
+    const char *problem = NULL;
+    if (status != json_tokener_success)
+        problem = json_tokener_error_desc(status);
+    else if (!json_object_is_type(top, json_type_object))
+        problem = "it does not start with {";
+    else if (text[end + strspn(text + end, JSON_SPACE)])
+        problem = "there is more after the closing }";
+    if (!problem)
+        return g_steal_pointer(&top);
+    if (strstr(text, "\n<<<<<<< "))
+        problem = "it holds a merge conflict";
+    error_set(error, ERROR_DAMAGED, "%s is not valid JSON at line %u: %s; mend it or write it anew",
+              path, line_at(text, end), problem);
+    return NULL;
+}
+
+void place_complain(const struct place *place, GError **error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *complaint = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *name = place->name ? g_strdup_printf(" '%s'", place->name) : g_strdup("");
+    error_set(error, ERROR_DAMAGED, "%s: %s%s %s", place->path, place->what, name, complaint);
+}
+
+json_object *place_find(const struct place *place, const char *key)
+{
+    json_object *value = NULL;
+    json_object_object_get_ex(place->object, key, &value);
+    return value;
+}
+
+static const char *spell(json_object *value)
+{
+    return json_object_is_type(value, json_type_object)  ? "an object"
+           : json_object_is_type(value, json_type_array) ? "an array"
+                                                         : json_object_to_json_string(value);
+}
+
+bool place_get(const struct place *place, const char *key, json_type type, json_object **value,
+               GError **error)
+{
+    static const char *const types[] = {
+        [json_type_boolean] = "true or false", [json_type_int] = "a whole number",
+        [json_type_object] = "an object",      [json_type_array] = "an array",
+        [json_type_string] = "text in quotes",
+    };
+    *value = place_find(place, key);
+    if (!*value)
+        return FAIL_AT(place, error, "lacks \"%s\", which takes %s", key, types[type]);
+    return json_object_is_type(*value, type) ||
+           FAIL_AT(place, error, "has %s for \"%s\", which takes %s", spell(*value), key,
+                   types[type]);
+}
+
+bool place_get_number(const struct place *place, const char *key, uint64_t *number, GError **error)
+{
+    json_object *value;
+    if (!place_get(place, key, json_type_int, &value, error))
+        return false;
+    *number = json_object_get_uint64(value);
+    /* json-c turns every larger number into the largest. */
+    return (json_object_get_int64(value) >= 0 && *number < UINT64_MAX) ||
+           FAIL_AT(place, error, "has a \"%s\" that is negative or beyond 64 bits", key);
+}
+
+bool place_get_text(const struct place *place, const char *key, const char **text, GError **error)
+{
+    json_object *value;
+    if (!place_get(place, key, json_type_string, &value, error))
+        return false;
+    *text = json_object_get_string(value);
+    return true;
+}
+
+bool place_get_optional_number(const struct place *place, const char *key, uint64_t *number,
+                               GError **error)
+{
+    return !place_find(place, key) || place_get_number(place, key, number, error);
+}
+
+bool place_get_optional_flag(const struct place *place, const char *key, bool *flag, GError **error)
+{
+    json_object *value;
+    if (!place_find(place, key))
+        return true;
+    if (!place_get(place, key, json_type_boolean, &value, error))
+        return false;
+    *flag = json_object_get_boolean(value);
+    return true;
+}
+
+bool place_check_keys(const struct place *place, const char *const *keys, GError **error)
+{
+    if (!json_object_is_type(place->object, json_type_object))
+        return FAIL_AT(place, error, "is %s, but must be an object", spell(place->object));
+    json_object_iter member;
+    json_object_object_foreachC(place->object, member)
+    {
+        if (g_strv_contains(keys, member.key))
+            continue;
+        g_autoptr(GString) known = g_string_new(keys[0]);
+        for (size_t i = 1; keys[i]; i++)
+            g_string_append_printf(known, ", %s", keys[i]);
+        return FAIL_AT(place, error, "has the unknown key \"%s\"; the keys are %s", member.key,
+                       known->str);
+    }
+    return true;
+}

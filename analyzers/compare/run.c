@@ -1,0 +1,164 @@
+/* Holds and orders the costs of one run. */
+#include "analyzers/compare/run.h"
+
+const char *const condition_keys[CONDITION_COUNT] = {
+    [CONDITION_CPU_FEATURES] = "cpu_features",
+    [CONDITION_COUNTER_VERSION] = "counter_version",
+    [CONDITION_PINNED] = "pinned",
+};
+
+static struct program *program_new(const char *title)
+{
+    struct program *program = g_new0(struct program, 1);
+    program->title = title;
+    program->costs = g_array_new(false, true, sizeof(struct cost));
+    program->artifacts = g_array_new(false, true, sizeof(struct cost));
+    return program;
+}
+
+void program_free(struct program *program)
+{
+    if (!program)
+        return;
+    g_array_unref(program->costs);
+    g_array_unref(program->artifacts);
+    g_free(program);
+}
+
+void run_init(struct run *run, const char *name)
+{
+    *run = (struct run){
+        .programs = g_ptr_array_new(),
+        .warnings = g_ptr_array_new_with_free_func(g_free),
+        .texts = g_string_chunk_new(4096),
+    };
+    run->name = g_string_chunk_insert(run->texts, name);
+    inputs_init(&run->inputs);
+}
+
+void run_finish(struct run *run)
+{
+    for (unsigned i = 0; i < run->programs->len; i++) {
+        struct program *program = run->programs->pdata[i];
+        if (program->inputs && program->inputs != &run->inputs) {
+            inputs_finish(program->inputs);
+            g_free(program->inputs);
+        }
+        program_free(program);
+    }
+    g_ptr_array_unref(run->programs);
+    g_ptr_array_unref(run->warnings);
+    inputs_finish(&run->inputs);
+    g_string_chunk_free(run->texts);
+}
+
+const char *run_keep(struct run *run, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return g_string_chunk_insert(run->texts, valid);
+}
+
+struct program *run_add_program(struct run *run, const char *title)
+{
+    struct program *program = program_new(title ? run_keep(run, title) : NULL);
+    g_ptr_array_add(run->programs, program);
+    return program;
+}
+
+void program_add_summary(struct program *program, const struct summary *summary)
+{
+    program->processes += summary->coverage.profiles;
+    program->total += summary->totals.total;
+    for (unsigned i = 0; i < summary->items->len; i++) {
+        const struct item *item = &g_array_index(summary->items, struct item, i);
+        const struct mmprof_item *figures = &item->figures;
+        struct cost cost = {figures->label, figures->count, figures->self, figures->total, {0}};
+        memcpy(cost.extras, item->extras, sizeof cost.extras);
+        g_array_append_val(program->costs, cost);
+    }
+    const GArray *artifacts = summary->series.rows[MMPROF_SERIES_ARTIFACTS];
+    for (unsigned i = 0; i < artifacts->len; i++) {
+        const struct mmprof_series *figures = &g_array_index(artifacts, struct series, i).figures;
+        struct cost size = {.label = figures->label, .self = (uint64_t)MAX(figures->sum, 0)};
+        g_array_append_val(program->artifacts, size);
+    }
+}
+
+static int compare_labels(const void *left, const void *right)
+{
+    return strcmp(((const struct cost *)left)->label, ((const struct cost *)right)->label);
+}
+
+static void add_saturating(uint64_t *sum, uint64_t amount)
+{
+    *sum += MIN(amount, UINT64_MAX - *sum);
+}
+
+/* Sorts by label, and adds up the costs that have the same one. */
+static void settle(GArray *costs)
+{
+    g_array_sort(costs, compare_labels);
+    unsigned kept = 0;
+    for (unsigned i = 0; i < costs->len; i++) {
+        const struct cost *cost = &g_array_index(costs, struct cost, i);
+        struct cost *last = kept ? &g_array_index(costs, struct cost, kept - 1) : NULL;
+        if (!last || compare_labels(last, cost) != 0) {
+            g_array_index(costs, struct cost, kept++) = *cost;
+            continue;
+        }
+        add_saturating(&last->count, cost->count);
+        add_saturating(&last->self, cost->self);
+        add_saturating(&last->total, cost->total);
+        for (size_t column = 0; column < EXTRA_COLUMN_LIMIT; column++)
+            add_saturating(&last->extras[column], cost->extras[column]);
+    }
+    g_array_set_size(costs, kept);
+}
+
+static int compare_titles(const void *left, const void *right)
+{
+    return g_strcmp0((*(struct program *const *)left)->title,
+                     (*(struct program *const *)right)->title);
+}
+
+bool run_close(struct run *run, GError **error)
+{
+    g_ptr_array_sort(run->programs, compare_titles);
+    for (unsigned i = 0; i < run->programs->len; i++) {
+        const struct program *program = run_program(run, i);
+        settle(program->costs);
+        settle(program->artifacts);
+        if (__builtin_add_overflow(run->total, program->total, &run->total))
+            return FAIL(error, EOVERFLOW,
+                        "the total of %s does not fit in 64 bits; read fewer profiles at a time",
+                        run->name);
+    }
+    return true;
+}
+
+struct program *run_merge_programs(const struct run *run)
+{
+    struct program *whole =
+        program_new(run->programs->len == 1 ? run_program(run, 0)->title : NULL);
+    whole->total = run->total;
+    for (unsigned i = 0; i < run->programs->len; i++) {
+        const struct program *part = run_program(run, i);
+        whole->processes += part->processes;
+        g_array_append_vals(whole->costs, part->costs->data, part->costs->len);
+        g_array_append_vals(whole->artifacts, part->artifacts->data, part->artifacts->len);
+    }
+    settle(whole->costs);
+    settle(whole->artifacts);
+    return whole;
+}
+
+bool run_check_units(const struct run *first, const struct run *second, GError **error)
+{
+    const struct unit *left = &first->coverage.unit;
+    const struct unit *right = &second->coverage.unit;
+    if (strcmp(left->counter, right->counter) == 0 && strcmp(left->name, right->name) == 0)
+        return true;
+    return FAIL(error, ERROR_NOT_COMPARABLE,
+                "%s counts %s (%s) but %s counts %s (%s); record both with one counter",
+                first->name, left->name, left->counter, second->name, right->name, right->counter);
+}

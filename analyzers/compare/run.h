@@ -1,0 +1,82 @@
+/* One run, in the form in which runs are compared: what each label cost in each program. It comes
+ * from a profile, from a folder of them, or from a saved JSON summary. */
+#ifndef ANALYZERS_COMPARE_RUN_H
+#define ANALYZERS_COMPARE_RUN_H
+
+#include "analyzers/summary.h"
+
+struct cost {
+    const char *label;
+    uint64_t count;
+    uint64_t self;
+    uint64_t total;
+    uint64_t extras[EXTRA_COLUMN_LIMIT]; /* numbered like extra_columns */
+};
+
+/* All the processes of a run that have one title. */
+struct program {
+    const char *title; /* NULL where a saved summary does not tell */
+    unsigned processes;
+    uint64_t total;        /* the self costs, and the gaps between intervals */
+    GArray *costs;         /* of struct cost, by label */
+    GArray *artifacts;     /* likewise, with the size as `self` */
+    struct inputs *inputs; /* its profiles, to read again; NULL if it has none */
+};
+
+/* What must be equal for counts to compare. Each is NULL where the profiles do not tell. */
+enum condition {
+    CONDITION_CPU_FEATURES,
+    CONDITION_COUNTER_VERSION,
+    CONDITION_PINNED,
+    CONDITION_COUNT
+};
+
+extern const char *const condition_keys[CONDITION_COUNT];
+
+/* It must not move in memory. */
+struct run {
+    const char *name;
+    struct coverage coverage;
+    uint64_t total;
+    GPtrArray *programs; /* of struct program, by title */
+    bool is_saved;       /* a summary, which has no stacks */
+    bool is_measuremes;  /* so its labels' totals count recursion twice */
+    const char *conditions[CONDITION_COUNT];
+    const char *mixed_condition; /* the key of one in which its profiles differ, or NULL */
+    const char *failure;         /* how the recorded command failed, as "exited with 1"; or NULL */
+    GPtrArray *warnings;
+
+    struct inputs inputs; /* all its profiles */
+    GStringChunk *texts;
+};
+
+/* An empty run. It needs run_finish(), whatever happens to it. */
+void run_init(struct run *run, const char *name);
+void run_finish(struct run *run);
+
+/* Fills an empty run from what its name stands for: a profile, a folder of them, a summary that
+ * mmprof or measureme saved as JSON, or "-". `threads` are patterns ended by NULL, or NULL. */
+bool run_read(struct run *run, char *const *threads, GError **error);
+
+/* To fill one in another way: add programs and their costs, in any order, and then close it. The
+ * labels must outlive the run: see run_keep(). */
+struct program *run_add_program(struct run *run, const char *title);
+void program_add_summary(struct program *program, const struct summary *summary);
+bool run_close(struct run *run, GError **error);
+
+/* A copy of text, made valid UTF-8, that lives as long as the run. */
+const char *run_keep(struct run *run, const char *text);
+
+/* All of a closed run's programs added up by label. The caller frees it. */
+struct program *run_merge_programs(const struct run *run);
+void program_free(struct program *program);
+
+static inline const struct program *run_program(const struct run *run, unsigned index)
+{
+    return g_ptr_array_index(run->programs, index);
+}
+
+/* Fails with ERROR_NOT_COMPARABLE, naming both units, unless the runs count the same thing. */
+bool run_check_units(const struct run *first, const struct run *second, GError **error);
+
+#endif

@@ -1,0 +1,189 @@
+/* Reads a run. A first look at its profiles groups them by title; each group is then summarized. */
+#include "analyzers/compare/document.h"
+#include "analyzers/compare/run.h"
+#include "analyzers/compare/saved_summary.h"
+
+/* What mmrec leaves in a recording's folder: one line, an exit status or "signal N". */
+#define FAILURE_NOTE "command-failed"
+
+struct survey {
+    struct run *run;
+    GHashTable *paths; /* from a program to an array of its files */
+    GHashTable *programs;
+};
+
+static const char *find_fact(const struct profile *profile, const char *key)
+{
+    for (unsigned i = 0; i < profile->facts->len; i++) {
+        const struct fact *fact = &g_array_index(profile->facts, struct fact, i);
+        if (strcmp(fact->key, key) == 0)
+            return fact->text;
+    }
+    return NULL;
+}
+
+static void note_conditions(struct run *run, const struct profile *profile)
+{
+    for (size_t i = 0; i < CONDITION_COUNT; i++) {
+        const char *text = find_fact(profile, condition_keys[i]);
+        if (text && !run->conditions[i])
+            run->conditions[i] = run_keep(run, text);
+        else if (text && strcmp(text, run->conditions[i]) != 0)
+            run->mixed_condition = condition_keys[i];
+    }
+}
+
+static void note_failure(struct run *run, const char *status)
+{
+    g_autofree char *text =
+        g_strconcat(g_str_has_prefix(status, "signal") ? "was killed by " : "exited with status ",
+                    *status ? status : "unknown", NULL);
+    run->failure = run_keep(run, text);
+}
+
+/* In a folder, only mmrec's note counts: a command may well survive a child that fails. */
+static void read_failure_note(struct run *run)
+{
+    g_autofree char *folder = g_file_test(run->name, G_FILE_TEST_IS_DIR)
+                                  ? g_strdup(run->name)
+                                  : g_path_get_dirname(run->name);
+    g_autofree char *path = g_build_filename(folder, FAILURE_NOTE, NULL);
+    if (strcmp(run->name, "-") == 0 || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return;
+    g_autofree char *line = NULL;
+    note_failure(run, g_file_get_contents(path, &line, NULL, NULL) ? g_strstrip(line) : "");
+}
+
+static bool note_profile(void *context, struct profile *profile, GError **error G_GNUC_UNUSED)
+{
+    const struct survey *survey = context;
+    struct run *run = survey->run;
+    note_conditions(run, profile);
+    const char *status = find_fact(profile, "exit_status");
+    if (status && strcmp(status, "0") != 0 && !g_file_test(run->name, G_FILE_TEST_IS_DIR))
+        note_failure(run, status);
+
+    struct program *program = g_hash_table_lookup(survey->programs, profile->process.title);
+    if (!program) {
+        program = run_add_program(run, profile->process.title);
+        g_hash_table_insert(survey->programs, g_strdup(profile->process.title), program);
+        g_hash_table_insert(survey->paths, program, g_ptr_array_new_with_free_func(g_free));
+    }
+    g_ptr_array_add(g_hash_table_lookup(survey->paths, program), g_strdup(profile->name));
+    return true;
+}
+
+static bool add_paths(struct inputs *inputs, const GPtrArray *paths, GError **error)
+{
+    for (unsigned i = 0; i < paths->len; i++)
+        if (!inputs_add(inputs, paths->pdata[i], error))
+            return false;
+    return true;
+}
+
+static bool pass_over(void *context G_GNUC_UNUSED, struct profile *profile G_GNUC_UNUSED,
+                      GError **error G_GNUC_UNUSED)
+{
+    return true;
+}
+
+/* A pattern has to match somewhere in the run, but not in each of its programs. */
+static bool has_thread(const GPtrArray *paths, const char *pattern)
+{
+    g_autoptr(GError) error = NULL;
+    struct inputs inputs;
+    inputs_init(&inputs);
+    inputs_select_thread(&inputs, pattern);
+    bool is_read =
+        add_paths(&inputs, paths, &error) && inputs_visit(&inputs, pass_over, NULL, &error);
+    inputs_finish(&inputs);
+    return is_read || error->code != ERROR_NOTHING_THERE;
+}
+
+/* Leaves the program without inputs if it has none of the threads that were asked for. */
+static bool open_program(struct program *program, const GPtrArray *paths, char *const *threads,
+                         GError **error)
+{
+    struct inputs *inputs = g_new(struct inputs, 1);
+    inputs_init(inputs);
+    for (char *const *thread = threads; thread && *thread; thread++)
+        if (has_thread(paths, *thread))
+            inputs_select_thread(inputs, *thread);
+    if (threads && *threads && inputs->thread_patterns->len == 0) {
+        inputs_finish(inputs);
+        g_free(inputs);
+        return true;
+    }
+    program->inputs = inputs;
+    return add_paths(inputs, paths, error);
+}
+
+static void add_coverage(struct run *run, const struct inputs *inputs)
+{
+    struct coverage *whole = &run->coverage;
+    whole->profiles += inputs->coverage.profiles;
+    whole->lost += MIN(inputs->coverage.lost, UINT64_MAX - whole->lost);
+    whole->is_incomplete |= inputs->coverage.is_incomplete;
+    whole->is_invalid |= inputs->coverage.is_invalid;
+    for (unsigned i = 0; i < inputs->warnings->len; i++)
+        g_ptr_array_add(run->warnings, g_strdup(inputs->warnings->pdata[i]));
+}
+
+static bool summarize_program(struct run *run, struct program *program, GError **error)
+{
+    const struct mmprof_summary_options options = {.size = sizeof options,
+                                                   .sort = MMPROF_SORT_LABEL};
+    struct summary summary;
+    bool is_read = summary_init(&summary, program->inputs, &options, error);
+    if (is_read)
+        program_add_summary(program, &summary);
+    summary_finish(&summary);
+    add_coverage(run, program->inputs);
+    return is_read;
+}
+
+static bool summarize_programs(const struct survey *survey, char *const *threads, GError **error)
+{
+    struct run *run = survey->run;
+    for (unsigned i = 0; i < run->programs->len; i++) {
+        struct program *program = run->programs->pdata[i];
+        /* The run's own inputs hold what can be read only once, such as a pipe. */
+        if (run->programs->len == 1)
+            program->inputs = &run->inputs;
+        else if (!open_program(program, g_hash_table_lookup(survey->paths, program), threads,
+                               error))
+            return false;
+        if (program->inputs && !summarize_program(run, program, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_profiles(struct run *run, char *const *threads, GError **error)
+{
+    g_autoptr(GHashTable) paths =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct survey survey = {run, paths, programs};
+    for (char *const *thread = threads; thread && *thread; thread++)
+        inputs_select_thread(&run->inputs, *thread);
+    read_failure_note(run);
+    if (!inputs_add(&run->inputs, run->name, error) ||
+        !inputs_visit(&run->inputs, note_profile, &survey, error))
+        return false;
+    run->coverage.unit = run->inputs.coverage.unit;
+    /* Only this visit meets the empty files, which belong to no program. */
+    run->coverage.is_incomplete = run->inputs.coverage.is_incomplete;
+    return summarize_programs(&survey, threads, error);
+}
+
+bool run_read(struct run *run, char *const *threads, GError **error)
+{
+    if (!document_is_json(run->name))
+        return read_profiles(run, threads, error) && run_close(run, error);
+    if (threads && *threads)
+        return FAIL(error, ERROR_UNSUPPORTED,
+                    "%s is a saved summary, which has no threads to choose from; name the profile",
+                    run->name);
+    return saved_summary_read(run, error) && run_close(run, error);
+}

@@ -1,0 +1,153 @@
+/* Reads the JSON that `mmprof summarize` or measureme's `summarize` wrote. Members that it has no
+ * use for are passed over, so that summaries of later releases read too. */
+#include "analyzers/compare/saved_summary.h"
+
+#include "analyzers/compare/document.h"
+#include "decoder/rustc.h"
+
+enum {
+    NANOSECONDS_PER_SECOND = 1000000000
+};
+
+typedef bool row_reader(const struct place *row, struct cost *cost, GError **error);
+
+static bool read_item(const struct place *row, struct cost *cost, GError **error)
+{
+    for (size_t i = NO_COLUMN + 1; i < EXTRA_COLUMN_LIMIT; i++)
+        if (!place_get_optional_number(row, extra_columns[i].key, &cost->extras[i], error))
+            return false;
+    return place_get_number(row, "count", &cost->count, error) &&
+           place_get_number(row, "self", &cost->self, error) &&
+           place_get_number(row, "total", &cost->total, error);
+}
+
+static bool read_size(const struct place *row, struct cost *cost, GError **error)
+{
+    return place_get_number(row, place_find(row, "value") ? "value" : "size", &cost->self, error);
+}
+
+static bool read_duration(const struct place *row, const char *key, uint64_t *nanoseconds,
+                          GError **error)
+{
+    struct place duration = *row;
+    uint64_t seconds;
+    uint64_t rest;
+    if (!place_get(row, key, json_type_object, &duration.object, error))
+        return false;
+    if (place_find(&duration, "is_positive"))
+        return FAIL_AT(row, error, "holds changes, not costs; name a summary, not a diff");
+    if (!place_get_number(&duration, "secs", &seconds, error) ||
+        !place_get_number(&duration, "nanos", &rest, error))
+        return false;
+    return (!__builtin_mul_overflow(seconds, NANOSECONDS_PER_SECOND, nanoseconds) &&
+            !__builtin_add_overflow(*nanoseconds, rest, nanoseconds)) ||
+           FAIL_AT(row, error, "has a \"%s\" beyond 64 bits", key);
+}
+
+/* measureme calls our "blocked" "blocked_time", and our "cache_hits" "number_of_cache_hits". */
+static bool read_query_extra(const struct place *row, const struct extra_column *column,
+                             uint64_t *figure, GError **error)
+{
+    char key[64];
+    g_snprintf(key, sizeof key, column->is_cost ? "%s_time" : "number_of_%s", column->key);
+    if (!place_find(row, key))
+        return true;
+    return column->is_cost ? read_duration(row, key, figure, error)
+                           : place_get_number(row, key, figure, error);
+}
+
+static bool read_query(const struct place *row, struct cost *cost, GError **error)
+{
+    if (!read_duration(row, "self_time", &cost->self, error) ||
+        !read_duration(row, "time", &cost->total, error))
+        return false;
+    for (size_t i = NO_COLUMN + 1; i < EXTRA_COLUMN_LIMIT; i++)
+        if (!read_query_extra(row, &extra_columns[i], &cost->extras[i], error))
+            return false;
+    return place_get_number(row, "invocation_count", &cost->count, error);
+}
+
+static bool read_rows(struct run *run, const struct place *top, const char *key,
+                      row_reader *read_row, GArray *costs, GError **error)
+{
+    json_object *rows;
+    if (!place_find(top, key))
+        return true;
+    if (!place_get(top, key, json_type_array, &rows, error))
+        return false;
+    for (size_t i = 0; i < json_object_array_length(rows); i++) {
+        struct place row = {top->path, "the row", NULL, json_object_array_get_idx(rows, i)};
+        struct cost cost = {0};
+        if (!place_get_text(&row, "label", &row.name, error) || !read_row(&row, &cost, error))
+            return false;
+        cost.label = run_keep(run, row.name);
+        g_array_append_val(costs, cost);
+    }
+    return true;
+}
+
+static bool read_coverage(struct run *run, const struct place *top, GError **error)
+{
+    struct coverage *coverage = &run->coverage;
+    const char *counter;
+    const char *unit;
+    uint64_t processes = 1;
+    if (!place_get_text(top, "counter", &counter, error) ||
+        !place_get_text(top, "unit", &unit, error) ||
+        !place_get_optional_number(top, "processes", &processes, error) ||
+        !place_get_optional_number(top, "lost", &coverage->lost, error) ||
+        !place_get_optional_flag(top, "incomplete", &coverage->is_incomplete, error) ||
+        !place_get_optional_flag(top, "invalid", &coverage->is_invalid, error))
+        return false;
+    coverage->unit = (struct unit){run_keep(run, counter), run_keep(run, unit)};
+    coverage->profiles = (unsigned)MIN(processes, UINT_MAX);
+    if (coverage->lost || coverage->is_incomplete || coverage->is_invalid)
+        g_ptr_array_add(run->warnings,
+                        g_strdup_printf("%s: its recording was not whole", run->name));
+    return true;
+}
+
+static bool read_ours(struct run *run, struct program *program, const struct place *top,
+                      GError **error)
+{
+    uint64_t omitted = 0;
+    if (!read_coverage(run, top, error) ||
+        !place_get_optional_number(top, "omitted_items", &omitted, error))
+        return false;
+    if (omitted)
+        return FAIL_AT(top, error,
+                       "leaves labels out, which would seem new or gone; save it without filters "
+                       "such as --top");
+    return place_get_number(top, "total", &program->total, error) &&
+           read_rows(run, top, "items", read_item, program->costs, error) &&
+           read_rows(run, top, "artifacts", read_size, program->artifacts, error);
+}
+
+/* It names no counter, and writes every cost as a time. */
+static bool read_measuremes(struct run *run, struct program *program, const struct place *top,
+                            GError **error)
+{
+    run->is_measuremes = true;
+    run->coverage = (struct coverage){.unit = {"wall-time", "ns"}, .profiles = 1};
+    return read_duration(top, "total_time", &program->total, error) &&
+           read_rows(run, top, "query_data", read_query, program->costs, error) &&
+           read_rows(run, top, "artifact_sizes", read_size, program->artifacts, error);
+}
+
+bool saved_summary_read(struct run *run, GError **error)
+{
+    g_autoptr(json_object) document = document_load(run->name, error);
+    if (!document)
+        return false;
+    const struct place top = {run->name, "the summary", NULL, document};
+    bool is_ours = place_find(&top, "items") != NULL;
+    if (!is_ours && !place_find(&top, "query_data"))
+        return FAIL(error, ERROR_NOT_A_PROFILE,
+                    "%s is JSON, but not a summary; save one with mmprof summarize --format json",
+                    run->name);
+    run->is_saved = true;
+    struct program *program = run_add_program(run, NULL);
+    bool is_read = (is_ours ? read_ours : read_measuremes)(run, program, &top, error);
+    program->processes = run->coverage.profiles;
+    return is_read;
+}
