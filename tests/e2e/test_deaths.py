@@ -10,6 +10,9 @@ import time
 from harness import MMREC, SANITIZE
 from recording import RecorderCase
 
+# In the side file: see recorder/side.h.
+FIRST_LANE_OFFSET, FRONTIER_OFFSET, FIRST_PAGE_OFFSET = 40, 128, 4352
+
 OPEN_SCOPES = ["third?", "second|argument?", "first?", "count"]
 
 
@@ -96,6 +99,34 @@ class Pairs(RecorderCase):
     def test_a_profile_that_lost_extents_is_called_damaged(self):
         os.truncate(self.kill()[0], 8192)
         self.assertIn("damaged", self.mmprof("summarize", "out", status=None).stderr)
+
+    def test_a_hole_from_a_death_while_reserving_is_filled(self):
+        """Makes that moment by hand: the frontier moves on, and a taken buffer does not say why."""
+        profile, side = self.kill(2)
+        data = bytearray(side.read_bytes())
+        frontier, = struct.unpack_from("=Q", data, FRONTIER_OFFSET)
+        struct.pack_into("=Q", data, FRONTIER_OFFSET, frontier + (2 << 32) + (8192 - 96) // 32)
+        side.write_bytes(data)
+        self.assertIn("damaged", self.mmprof("summarize", profile, status=None).stderr)
+        struct.pack_into("=I", data, FIRST_PAGE_OFFSET + 3 * 64, 1)
+        side.write_bytes(data)
+        self.assertEqual(self.counts(profile),
+                         {"first": 1, "second": 1, "third": 1, "step": 2, "inner": 2})
+
+    def test_a_damaged_side_file_gets_a_warning_or_a_message_and_never_a_signal(self):
+        profile, side = self.kill(3000)
+        whole, damage = side.read_bytes(), random.Random(2)
+        lane, = struct.unpack_from("=Q", whole, FIRST_LANE_OFFSET)
+        places = [*range(260), *range(FIRST_PAGE_OFFSET, FIRST_PAGE_OFFSET + 512),
+                  *range(lane, lane + 256)]
+        for attempt in range(300):
+            data = bytearray(whole[:damage.randrange(len(whole))] if attempt < 30 else whole)
+            for place in damage.sample(places, 8 if attempt >= 30 else 0):
+                data[place] = damage.choice([0, 1, 2, 0x80, 0xFF, damage.randrange(256)])
+            side.write_bytes(data)
+            done = self.mmprof("summarize", profile, status=None, timeout=60)
+            self.assertIn(done.returncode, (0, 1), done.stderr)
+            self.assertRegex(done.stderr, r"\A(mmprof: .*\n)+\Z")
 
 
 class RandomMoments(RecorderCase):
