@@ -1,0 +1,59 @@
+# The uprobe collector.
+wanted = get_option('collector').require(host_machine.cpu_family() == 'x86_64',
+                                         error_message: 'the collector decodes x86-64 code only')
+libbpf = dependency('libbpf', version: '>=1.0', include_type: 'system', required: wanted)
+zydis = cc.find_library('Zydis', has_headers: 'Zydis/Disassembler.h', required: wanted)
+clang = find_program('clang', required: wanted)
+has_collector = libbpf.found() and zydis.found() and clang.found()
+summary('collector', has_collector, bool_yn: true)
+if not has_collector
+  subdir_done()
+endif
+
+# For BPF, clang does not look where Debian keeps <asm/types.h>.
+bpf_object = custom_target(
+  input: 'probes.bpf.c',
+  output: 'probes.bpf',
+  depfile: 'probes.bpf.d',
+  command: [clang, '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-D__TARGET_ARCH_x86',
+            get_option('werror') ? ['-Werror'] : [],
+            '-fdebug-prefix-map=' + meson.project_source_root() + '=.',
+            '-I' + meson.project_source_root(),
+            '-idirafter', '/usr/include/x86_64-linux-gnu',
+            '-idirafter', libbpf.get_variable(pkgconfig: 'includedir'),
+            '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+)
+bpf_bytes = custom_target(
+  input: bpf_object,
+  output: 'probes.inc',
+  command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed "s/[0-9][0-9]*/&,/g"', '@INPUT@'],
+  capture: true,
+)
+
+collector_needs = [elf_dep, libbpf, zydis, recorder_core_dep, threads]
+collector_dep = declare_dependency(
+  dependencies: collector_needs,
+  link_with: static_library('mmrec_collector',
+    'choice.c',
+    'collector.c',
+    'function_list.c',
+    'image.c',
+    'instruction.c',
+    'kernel.c',
+    'links.c',
+    'markers.c',
+    'matching.c',
+    'module.c',
+    'operands.c',
+    'pairing.c',
+    'planner.c',
+    'probe.c',
+    'rules.c',
+    'sites.c',
+    'spool.c',
+    'tracer.c',
+    bpf_bytes,
+    c_args: strict_warnings,
+    dependencies: collector_needs,
+  ),
+)

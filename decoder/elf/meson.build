@@ -12,6 +12,7 @@ elf_dep = declare_dependency(
     'demangle.c',
     'functions.c',
     'selection.c',
+    'unwind_table.c',
     c_args: strict_warnings,
     dependencies: elf_needs,
     gnu_symbol_visibility: 'hidden',

@@ -2,10 +2,9 @@
 #include "tools/mmrec/command.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,7 +27,7 @@ int command_check(const char *name)
 }
 
 /* Stop and continue are left alone: a terminal sends them to both processes. */
-static void fill_awaited(sigset_t *signals)
+void command_fill_awaited(sigset_t *signals)
 {
     static const int numbers[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
                                   SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE, SIGXFSZ};
@@ -37,36 +36,78 @@ static void fill_awaited(sigset_t *signals)
         sigaddset(signals, numbers[i]);
 }
 
-int command_start(char **arguments, pid_t *child)
+static _Noreturn void become_command(char **arguments, int channel)
+{
+    char go;
+    if (read(channel, &go, 1) != 1)
+        _exit(EXIT_OWN_FAILURE);
+    execvp(arguments[0], arguments);
+    int error = errno;
+    _exit(send(channel, &error, sizeof error, MSG_NOSIGNAL) < 0 ? EXIT_OWN_FAILURE
+                                                                : EXIT_CANNOT_RUN);
+}
+
+int command_hold(char **arguments, struct launch *launch)
 {
     sigset_t awaited, inherited_mask;
-    fill_awaited(&awaited);
+    command_fill_awaited(&awaited);
     sigprocmask(SIG_BLOCK, &awaited, &inherited_mask);
     struct sigaction inherited_action; /* if SIGCHLD is ignored, wait tells nothing */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited_action);
 
-    int failure[2]; /* carries the errno of a failed exec */
-    if (pipe2(failure, O_CLOEXEC) != 0 || (*child = fork()) < 0) {
+    int channel[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) != 0 ||
+        (launch->child = fork()) < 0) {
         say("cannot start %s: %s", arguments[0], g_strerror(errno));
         return EXIT_OWN_FAILURE;
     }
-    int error = 0;
-    if (*child == 0) {
+    if (launch->child == 0) {
+        close(channel[0]);
         sigaction(SIGCHLD, &inherited_action, NULL);
         sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
-        execvp(arguments[0], arguments);
-        error = errno;
-        _exit(write(failure[1], &error, sizeof error) < 0 ? EXIT_OWN_FAILURE : EXIT_CANNOT_RUN);
+        become_command(arguments, channel[1]);
     }
-    close(failure[1]);
-    bool failed = read(failure[0], &error, sizeof error) == sizeof error;
-    close(failure[0]);
-    if (failed)
-        waitpid(*child, NULL, 0);
-    return failed ? explain(arguments[0], error) : 0;
+    close(channel[1]);
+    launch->name = arguments[0];
+    launch->channel = channel[0];
+    return 0;
 }
 
-static bool is_meant_for(pid_t child, const siginfo_t *signal)
+void command_release(const struct launch *launch)
+{
+    send(launch->channel, "", 1, MSG_NOSIGNAL);
+}
+
+void command_cancel(const struct launch *launch)
+{
+    close(launch->channel);
+    kill(launch->child, SIGKILL);
+    waitpid(launch->child, NULL, 0);
+}
+
+int command_confirm(const struct launch *launch)
+{
+    int error;
+    bool failed = read(launch->channel, &error, sizeof error) == sizeof error;
+    close(launch->channel);
+    return failed ? explain(launch->name, error) : 0;
+}
+
+int command_start(char **arguments, pid_t *child)
+{
+    struct launch launch;
+    int failure = command_hold(arguments, &launch);
+    if (failure)
+        return failure;
+    *child = launch.child;
+    command_release(&launch);
+    failure = command_confirm(&launch);
+    if (failure)
+        waitpid(*child, NULL, 0);
+    return failure;
+}
+
+bool command_is_meant(pid_t child, const siginfo_t *signal)
 {
     if (signal->si_signo == SIGCHLD)
         return false;
@@ -80,11 +121,11 @@ static bool is_meant_for(pid_t child, const siginfo_t *signal)
 int command_wait(pid_t child)
 {
     sigset_t awaited;
-    fill_awaited(&awaited);
+    command_fill_awaited(&awaited);
     int status = 0;
     while (waitpid(child, &status, WNOHANG) == 0) {
         siginfo_t signal;
-        if (sigwaitinfo(&awaited, &signal) > 0 && is_meant_for(child, &signal))
+        if (sigwaitinfo(&awaited, &signal) > 0 && command_is_meant(child, &signal))
             kill(child, signal.si_signo);
     }
     return status;

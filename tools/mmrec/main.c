@@ -3,67 +3,29 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "counters/counter.h"
 #include "recorder/options.h"
 #include "tools/mmrec/command.h"
 #include "tools/mmrec/counters.h"
 #include "tools/mmrec/exact/exact.h"
 #include "tools/mmrec/folder.h"
+#include "tools/mmrec/identity.h"
 #include "tools/mmrec/message.h"
 #include "tools/mmrec/outcome.h"
-
-static bool parse(struct request *request, int count, char **words, GError **error)
-{
-    const GOptionEntry entries[] = {
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request->output,
-         "Write one profile per process to DIR (" MMREC_DEFAULT_DIRECTORY ")", "DIR"},
-        {"counter", 0, 0, G_OPTION_ARG_FILENAME, &request->counter,
-         "What to measure (" MMREC_WALL_TIME ")", "NAME"},
-        {"function", 'f', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->includes,
-         "Record the functions whose demangled names match", "GLOB"},
-        {"exclude", 'x', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->excludes,
-         "Leave out the functions whose demangled names match", "GLOB"},
-        {"max-size", 0, 0, G_OPTION_ARG_FILENAME, &request->max_size,
-         "Count events as lost once a profile has this size, such as 500M", "SIZE"},
-        {"no-probes", 0, 0, G_OPTION_ARG_NONE, &request->no_probes,
-         "Record only the program's own scopes", NULL},
-        {"list-counters", 0, 0, G_OPTION_ARG_NONE, &request->list_counters,
-         "Say which counters work on this machine", NULL},
-        {"version", 0, 0, G_OPTION_ARG_NONE, &request->version, "Print the version", NULL},
-        {0},
-    };
-    g_autoptr(GOptionContext) context = g_option_context_new("-- COMMAND [ARGUMENT...]");
-    g_option_context_set_summary(context, "Runs a command, and records where it spends its time.");
-    g_option_context_set_description(
-        context, "An earlier recording in DIR becomes DIR.old. The exit status is the command's;\n"
-                 "125 means that mmrec failed, 126 that the command cannot run, 127 that it was\n"
-                 "not found.\n\n"
-                 "Example:\n  mmrec -- ./compiler input.c && mmprof summarize\n");
-    g_option_context_set_strict_posix(context, TRUE);
-    g_option_context_add_main_entries(context, entries, NULL);
-    exact_add_options(context);
-    if (!g_option_context_parse(context, &count, &words, error))
-        return false;
-    request->command = words + 1 + (count > 1 && strcmp(words[1], "--") == 0);
-    words[count] = NULL;
-    if (!request->counter)
-        request->counter = g_strdup(mmrec_environment("MMREC_COUNTER"));
-    return request->version || request->list_counters || *request->command ||
-           FAIL(error, EINVAL, "no command was given");
-}
+#include "tools/mmrec/probes/probing.h"
 
 /* The recorder's own checks, made here so that a mistake stops the run before it starts. */
-static bool check_settings(void)
+static bool check_settings(struct request *request)
 {
     char message[512];
     struct mmrec_options options = {.error = message, .error_size = sizeof message};
     bool are_valid = mmrec_options_read_environment(&options) == 0;
     if (!are_valid)
         say("%s", message);
+    request->probes.max_size = options.max_size;
     return are_valid;
 }
 
-static bool apply_settings(const struct request *request)
+static bool apply_settings(struct request *request)
 {
     uint64_t size;
     if (request->max_size && !mmrec_parse_size(request->max_size, &size)) {
@@ -74,17 +36,16 @@ static bool apply_settings(const struct request *request)
         setenv("MMREC_MAX_SIZE", request->max_size, true);
     if (request->counter)
         setenv("MMREC_COUNTER", request->counter, true);
-    return check_settings() && counters_check(request->counter);
+    return check_settings(request) && counters_check(request->counter);
 }
 
-static int run(const struct request *request, const char *folder, int *status)
+static int run(const struct request *request, struct probing *probing, const char *folder,
+               int *status)
 {
     if (counters_is_exact(request->counter))
         return exact_record(request, folder, status);
-    if (request->includes || request->excludes) {
-        say("-f and -x need --counter exact");
-        return EXIT_OWN_FAILURE;
-    }
+    if (probing && probing_is_ready(probing))
+        return probing_record(probing, folder, status);
     pid_t child;
     int failure = command_start(request->command, &child);
     if (!failure)
@@ -92,14 +53,18 @@ static int run(const struct request *request, const char *folder, int *status)
     return failure;
 }
 
-static int record(const struct request *request)
+/* NULL if the user has been told already. */
+static char *explain_emptiness(const struct request *request, const struct probing *probing)
 {
-    if (!apply_settings(request))
-        return EXIT_OWN_FAILURE;
-    int failure = command_check(request->command[0]);
-    if (failure)
-        return failure;
+    if (probing)
+        return probing_explain_emptiness(probing);
+    return g_strdup_printf("%s did not use libmmrec; add MMREC_SCOPE to it and link it with "
+                           "`pkg-config --libs mmrec`",
+                           request->command[0]);
+}
 
+static int record_into_folder(const struct request *request, struct probing *probing, int *status)
+{
     const char *name = request->output ? request->output : MMREC_DEFAULT_DIRECTORY;
     g_autoptr(GError) error = NULL;
     g_autofree char *folder = folder_prepare(name, &error);
@@ -108,13 +73,35 @@ static int record(const struct request *request)
         return EXIT_OWN_FAILURE;
     }
     setenv("MMREC_OUTPUT", folder, true);
-    int status;
-    failure = run(request, folder, &status);
+    int failure = run(request, probing, folder, status);
     if (failure)
         return failure;
-    if (!folder_note_status(folder, status, &error))
+    if (!folder_note_status(folder, *status, &error))
         say("%s", error->message);
-    outcome_report(folder, name, request->command[0]);
+    g_autofree char *emptiness = explain_emptiness(request, probing);
+    outcome_report(folder, name, emptiness);
+    return 0;
+}
+
+static int record(struct request *request)
+{
+    if (!identity_leave_sudo() || !apply_settings(request))
+        return EXIT_OWN_FAILURE;
+    int failure = request->process ? 0 : command_check(request->command[0]);
+    if (failure)
+        return failure;
+    if (request->list)
+        return probing_list(request);
+
+    struct probing *probing = NULL;
+    if (!request->no_probes && !counters_is_exact(request->counter) &&
+        !probing_prepare(request, &probing))
+        return EXIT_OWN_FAILURE;
+    int status = 0;
+    failure = record_into_folder(request, probing, &status);
+    probing_destroy(probing);
+    if (failure)
+        return failure;
     command_imitate(status);
 }
 
@@ -123,7 +110,7 @@ int main(int count, char **words)
     setlocale(LC_CTYPE, "");
     static struct request request;
     g_autoptr(GError) error = NULL;
-    if (!parse(&request, count, words, &error)) {
+    if (!request_parse(&request, count, words, &error)) {
         say("%s; see mmrec --help", error->message);
         return EXIT_OWN_FAILURE;
     }

@@ -96,7 +96,7 @@ static void sum_up(const struct outcome *outcome, const char *name)
         outcome->profiles == 1 ? "" : "s", details->str, name, argument);
 }
 
-void outcome_report(const char *folder, const char *name, const char *program)
+void outcome_report(const char *folder, const char *name, const char *emptiness)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) paths = folder_list_profiles(folder, &error);
@@ -109,8 +109,6 @@ void outcome_report(const char *folder, const char *name, const char *program)
         complete(&outcome, paths->pdata[i]);
     if (outcome.profiles)
         sum_up(&outcome, name);
-    else
-        say("nothing was recorded: %s did not use libmmrec; add MMREC_SCOPE to it and link it "
-            "with `pkg-config --libs mmrec`",
-            program);
+    else if (emptiness)
+        say("nothing was recorded: %s", emptiness);
 }

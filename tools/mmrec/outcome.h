@@ -3,7 +3,8 @@
 #define TOOLS_MMREC_OUTCOME_H
 
 /* Completes the profiles of processes that did not close them, and says in one line what the
- * folder holds. name is the folder as the user wrote it. */
-void outcome_report(const char *folder, const char *name, const char *program);
+ * folder holds. name is the folder as the user wrote it. emptiness, if not NULL, is what to say if
+ * there is no profile. */
+void outcome_report(const char *folder, const char *name, const char *emptiness);
 
 #endif

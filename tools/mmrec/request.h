@@ -4,6 +4,8 @@
 
 #include <glib.h>
 
+#include "bpf/settings.h"
+
 struct request {
     char *output;
     char *counter; /* from --counter or MMREC_COUNTER, or NULL */
@@ -13,7 +15,19 @@ struct request {
     gboolean no_probes;
     gboolean list_counters;
     gboolean version;
-    char **command;
+    char **command; /* empty with -p */
+
+    /* For the collector alone. */
+    struct probe_settings probes;
+    int process;     /* to attach to, or 0 */
+    double duration; /* in seconds, or 0 */
+    char *saved_list;
+    gboolean list;
+    gboolean no_ptrace;
+    const char *probe_option; /* one of these options that was given, or NULL */
 };
+
+/* Reads the command line. request must be zero, and the words must outlive it. */
+bool request_parse(struct request *request, int count, char **words, GError **error);
 
 #endif

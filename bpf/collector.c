@@ -1,0 +1,249 @@
+/* Acts on the kernel's notices. A notice is sent before its thread stops for the tracer, so serving
+ * all notices before resuming a thread is what puts probes in place in time. */
+#include "bpf/collector.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <sys/resource.h>
+
+#include "bpf/links.h"
+
+bool collector_init(struct collector *collector, const struct probe_settings *settings,
+                    GError **error)
+{
+    *collector = (struct collector){
+        .images = g_ptr_array_new_with_free_func((GDestroyNotify)image_destroy),
+        .linker.planner = &collector->planner,
+        .running = g_hash_table_new(NULL, NULL),
+        .stale_shards = g_hash_table_new(NULL, NULL),
+    };
+    tracer_init(&collector->tracer);
+    return planner_init(&collector->planner, settings, error);
+}
+
+void collector_finish(struct collector *collector)
+{
+    if (collector->linker.closer) {
+        collector_stop(collector);
+        links_finish_closer(collector->linker.closer);
+    }
+    ring_buffer__free(collector->notices);
+    spool_destroy(collector->spool);
+    kernel_unload(collector->planner.kernel);
+    g_ptr_array_unref(collector->images);
+    g_hash_table_unref(collector->running);
+    g_hash_table_unref(collector->stale_shards);
+    tracer_finish(&collector->tracer);
+    planner_finish(&collector->planner);
+}
+
+bool collector_load(struct collector *collector, GError **error)
+{
+    collector->planner.kernel = kernel_load(collector->planner.choice.settings, error);
+    return collector->planner.kernel;
+}
+
+static struct image *find_running(const struct collector *collector, uint32_t number)
+{
+    return g_hash_table_lookup(collector->running, GUINT_TO_POINTER(number));
+}
+
+static struct image *begin_image(struct collector *collector, uint32_t number, pid_t process,
+                                 uint64_t time)
+{
+    struct image *image = image_create(number, process, time);
+    g_ptr_array_add(collector->images, image);
+    g_hash_table_insert(collector->running, GUINT_TO_POINTER(number), image);
+    return image;
+}
+
+static void end_image(struct collector *collector, struct image *image, uint64_t time)
+{
+    if (!image)
+        return;
+    image->end = time;
+    image_unlink(image, &collector->linker);
+    g_hash_table_remove(collector->running, GUINT_TO_POINTER(image->number));
+}
+
+/* A process that is not held may load more before the loader's probe is in, so look twice. */
+static void probe_modules(struct collector *collector, struct image *image, bool is_held)
+{
+    for (int round = 0; round < (is_held ? 1 : 2); round++) {
+        bool is_gone = !image_find_modules(image, &collector->planner);
+        bool is_unknown = is_gone && !g_hash_table_size(image->mapped);
+        bool has_new_probes = image_link(image, &collector->linker);
+        image->is_late |= !is_held && (has_new_probes || is_unknown);
+    }
+}
+
+static void copy_identity(struct image *image, const struct image *from)
+{
+    image->name = g_strdup(from->name);
+    image->command = g_strdup(from->command);
+    image->program = from->program;
+}
+
+static void follow_fork(struct collector *collector, const struct notice *notice)
+{
+    struct image *image =
+        begin_image(collector, notice->image, (pid_t)notice->process, notice->time);
+    const struct image *parent = find_running(collector, notice->subject);
+    if (parent)
+        copy_identity(image, parent);
+    /* A child of vfork does little but exec, which is not worth thousands of probes. */
+    if (notice->type == NOTICE_FORK || (notice->is_held && !collector->planner.choice.is_automatic))
+        probe_modules(collector, image, notice->is_held);
+}
+
+#define SWAP(type, left, right) \
+    do {                        \
+        type kept = (left);     \
+        (left) = (right);       \
+        (right) = kept;         \
+    } while (0)
+
+static void follow_exec(struct collector *collector, const struct notice *notice)
+{
+    struct image *image =
+        begin_image(collector, notice->image, (pid_t)notice->process, notice->time);
+    struct image *earlier = find_running(collector, notice->subject);
+    if (earlier && earlier->is_launcher) { /* its links were made for this program */
+        copy_identity(image, earlier);
+        SWAP(GHashTable *, image->links, earlier->links);
+        SWAP(GHashTable *, image->mapped, earlier->mapped);
+        SWAP(GPtrArray *, image->modules, earlier->modules);
+    }
+    end_image(collector, earlier, notice->time);
+    image_identify(image, &collector->planner);
+    if (notice->is_held && image->program && image->program->uses_leak_checker) {
+        image_foresee_modules(image, &collector->planner);
+        tracer_release(&collector->tracer, (pid_t)notice->thread);
+    }
+    probe_modules(collector, image, notice->is_held);
+}
+
+static int take_notice(void *context, void *data, size_t size)
+{
+    (void)size;
+    struct collector *collector = context;
+    const struct notice *notice = data;
+    struct image *image = find_running(collector, notice->image);
+    if (notice->type == NOTICE_LIBRARIES && notice->is_held)
+        tracer_await(&collector->tracer, (pid_t)notice->thread, (int)notice->subject);
+    if (collector->end)
+        return 0;
+    if (notice->type == NOTICE_FORK || notice->type == NOTICE_VFORK) {
+        follow_fork(collector, notice);
+    } else if (notice->type == NOTICE_EXEC) {
+        follow_exec(collector, notice);
+    } else if (notice->type == NOTICE_EXIT) {
+        end_image(collector, image, notice->time);
+    } else if (notice->type == NOTICE_HOT) {
+        const GPtrArray *shards = collector->planner.tally_shards->pdata[notice->subject];
+        for (guint i = 0; i < shards->len; i++)
+            g_hash_table_add(collector->stale_shards, shards->pdata[i]);
+    } else if (image) {
+        probe_modules(collector, image, notice->is_held);
+    }
+    return 0;
+}
+
+bool collector_start(struct collector *collector, const char *folder, GError **error)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    const struct kernel *kernel = collector->planner.kernel;
+    collector->notices = ring_buffer__new(kernel->notices, take_notice, collector, NULL);
+    if (!collector->notices)
+        return REFUSE(error, "cannot map the collector's buffer: %s", g_strerror(errno));
+    collector->spool =
+        spool_start(kernel, folder, collector->planner.choice.settings->max_size, error);
+    if (!collector->spool)
+        return false;
+    collector->linker.closer = links_start_closer();
+    collector->start = kernel_now();
+    return true;
+}
+
+static struct image *follow(struct collector *collector, pid_t process, GError **error)
+{
+    uint64_t start = kernel_now();
+    uint32_t number = kernel_follow(collector->planner.kernel, process);
+    if (number)
+        return begin_image(collector, number, process, start);
+    (void)REFUSE(error, "cannot follow process %d: %s", process, g_strerror(errno));
+    return NULL;
+}
+
+bool collector_launch(struct collector *collector, pid_t child, const char *path, char **command,
+                      bool is_traced, GError **error)
+{
+    struct image *image = follow(collector, child, error);
+    if (!image)
+        return false;
+    image->is_launcher = true;
+    image->name = g_path_get_basename(command[0]);
+    image->command = g_strjoinv(" ", command);
+    if (!is_traced) {
+        image->program = planner_open_path(&collector->planner, path);
+        image_foresee_modules(image, &collector->planner);
+        image_link(image, &collector->linker);
+    }
+    return true;
+}
+
+bool collector_attach(struct collector *collector, pid_t process, GError **error)
+{
+    struct image *image = follow(collector, process, error);
+    if (!image)
+        return false;
+    image_identify(image, &collector->planner);
+    if (!image->program)
+        return REFUSE(error, "cannot read the program of process %d; run mmrec with sudo", process);
+    probe_modules(collector, image, false);
+    image->is_late = false; /* nobody expects calls from before the recording */
+    return true;
+}
+
+int collector_descriptor(const struct collector *collector)
+{
+    return ring_buffer__epoll_fd(collector->notices);
+}
+
+void collector_serve(struct collector *collector)
+{
+    ring_buffer__consume(collector->notices);
+    GHashTableIter shards, images;
+    g_hash_table_iter_init(&shards, collector->stale_shards);
+    for (void *shard; g_hash_table_iter_next(&shards, &shard, NULL);) {
+        g_hash_table_iter_init(&images, collector->running);
+        for (void *image; g_hash_table_iter_next(&images, NULL, &image);)
+            image_relink(image, &collector->linker, shard);
+    }
+    g_hash_table_remove_all(collector->stale_shards);
+}
+
+bool collector_resume(struct collector *collector, pid_t thread, int status)
+{
+    collector_serve(collector);
+    return tracer_resume(&collector->tracer, thread, status);
+}
+
+void collector_stop(struct collector *collector)
+{
+    if (collector->end)
+        return;
+    collector->planner.kernel->state->is_stopped = true;
+    uint64_t end = kernel_now();
+    collector_serve(collector);
+    collector->end = end;
+    collector->tracer.releases_all = true;
+    for (guint i = 0; i < collector->images->len; i++) {
+        struct image *image = collector->images->pdata[i];
+        if (!image->end)
+            end_image(collector, image, end);
+    }
+    spool_stop(collector->spool);
+}

@@ -1,0 +1,91 @@
+/* Reads saved sets of functions, however an editor has saved them since. */
+#include "bpf/function_list.h"
+
+struct function_list {
+    char *path;
+    GHashTable *lines; /* to whether each was used */
+};
+
+char *function_list_spell(const char *symbol, const char *file)
+{
+    return g_strconcat(symbol, " ", file, NULL);
+}
+
+static void add_line(struct function_list *list, char *line)
+{
+    g_strstrip(line);
+    if (!*line || *line == '#')
+        return;
+    size_t length = strcspn(line, " \t");
+    g_autofree char *symbol = g_strndup(line, length);
+    g_hash_table_insert(list->lines,
+                        line[length] ? function_list_spell(symbol, g_strchug(line + length))
+                                     : g_steal_pointer(&symbol),
+                        NULL);
+}
+
+struct function_list *function_list_read(const char *path, GError **error)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    g_autofree char *text = NULL;
+    size_t size;
+    if (!g_file_get_contents(path, &text, &size, error))
+        return NULL;
+    if (strlen(text) != size) {
+        (void)REFUSE(error, "%s is not a list of functions; save it as UTF-8 text", path);
+        return NULL;
+    }
+    struct function_list *list = g_new0(struct function_list, 1);
+    list->path = g_strdup(path);
+    list->lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    size_t start = g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    g_auto(GStrv) lines = g_strsplit_set(text + start, "\r\n", 0);
+    for (char **line = lines; *line; line++)
+        add_line(list, *line);
+    if (g_hash_table_size(list->lines))
+        return list;
+    (void)REFUSE(error, "%s names no function; write it with --save-functions", path);
+    function_list_free(list);
+    return NULL;
+}
+
+void function_list_free(struct function_list *list)
+{
+    if (!list)
+        return;
+    g_hash_table_unref(list->lines);
+    g_free(list->path);
+    g_free(list);
+}
+
+static bool use(struct function_list *list, const char *line)
+{
+    bool is_there = g_hash_table_contains(list->lines, line);
+    if (is_there)
+        g_hash_table_insert(list->lines, g_strdup(line), list);
+    return is_there;
+}
+
+bool function_list_has(struct function_list *list, const char *symbol, const char *file)
+{
+    g_autofree char *line = function_list_spell(symbol, file);
+    bool is_for_this_file = use(list, line);
+    return use(list, symbol) || is_for_this_file;
+}
+
+char *function_list_explain_unused(const struct function_list *list)
+{
+    unsigned count = 0;
+    const char *first = NULL;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, list->lines);
+    for (void *line, *was_used; g_hash_table_iter_next(&iterator, &line, &was_used);) {
+        count += !was_used;
+        if (!was_used && (!first || strcmp(line, first) < 0))
+            first = line;
+    }
+    return count ? g_strdup_printf("%u of the functions in %s were not found, such as \"%s\"; if "
+                                   "the program has changed, save the list again",
+                                   count, list->path, first)
+                 : NULL;
+}

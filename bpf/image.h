@@ -1,0 +1,49 @@
+/* An image is a process from its fork or exec to its next exec or its end. Each has its own links,
+ * and its own profile. */
+#ifndef BPF_IMAGE_H
+#define BPF_IMAGE_H
+
+#include "bpf/planner.h"
+
+struct image {
+    uint32_t number;
+    pid_t process;
+    uint64_t start, end; /* CLOCK_MONOTONIC; end is 0 while it runs */
+    char *name, *command;
+    struct module *program; /* or NULL */
+    GPtrArray *modules;     /* those whose probes it has */
+    bool is_launcher;       /* mmrec's own child, before it becomes the command */
+    bool has_own_scopes;    /* so automatic probes were left out, or their hits are to be */
+    bool is_late;           /* it ran for a while before some of its probes were in place */
+    int failure;            /* the errno for which some were never in place, or 0 */
+
+    GHashTable *mapped; /* modules */
+    GHashTable *links;  /* by shard, arrays of descriptors */
+};
+
+/* What linking needs. */
+struct linker {
+    struct planner *planner;
+    GThreadPool *closer;
+    uint32_t last_serial;
+};
+
+struct image *image_create(uint32_t number, pid_t process, uint64_t start);
+void image_destroy(struct image *image);
+
+/* Reads its name, its command line and its program from /proc. */
+void image_identify(struct image *image, struct planner *planner);
+
+/* Adds the files that it has mapped, or that its program is going to. Says whether it could. */
+bool image_find_modules(struct image *image, struct planner *planner);
+void image_foresee_modules(struct image *image, struct planner *planner);
+
+/* Makes the links that it lacks. Returns whether any of them was for the user's probes. */
+bool image_link(struct image *image, struct linker *linker);
+
+/* Replaces its link for a shard, if it has one, by one without the functions that were dropped. */
+void image_relink(struct image *image, struct linker *linker, struct shard *shard);
+
+void image_unlink(struct image *image, struct linker *linker);
+
+#endif

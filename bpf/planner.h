@@ -1,0 +1,44 @@
+/* Knows every module that the recording has met. Each is analysed once, however many processes
+ * map it, and its sites are made known to the kernel. */
+#ifndef BPF_PLANNER_H
+#define BPF_PLANNER_H
+
+#include "bpf/choice.h"
+#include "bpf/kernel.h"
+#include "bpf/module.h"
+
+/* The probes that share a link. A probe cannot be taken out of a link, so dropping a function
+ * means making its shard's link anew. */
+struct shard {
+    struct module *module;
+    GPtrArray *probes;
+};
+
+struct planner {
+    struct choice choice;
+    struct kernel *kernel; /* NULL for a dry run */
+    GPtrArray *modules;
+    GPtrArray *sites;        /* by number */
+    GPtrArray *tally_shards; /* by tally, arrays of the shards that count toward it */
+    GPtrArray *problems;     /* sentences on files that were left out */
+
+    GHashTable *by_identity;
+    GHashTable *tallies_by_label;
+    uint32_t operand_count;
+};
+
+bool planner_init(struct planner *planner, const struct probe_settings *settings, GError **error);
+void planner_finish(struct planner *planner);
+
+/* The module in the file that route leads to, and that its process knows as path. NULL if there
+ * is no ELF file. */
+struct module *planner_open(struct planner *planner, const char *route, const char *path);
+/* The same for a path of mmrec's own. */
+struct module *planner_open_path(struct planner *planner, const char *path);
+
+/* Sets module->probes, if a process of this program should have them, and says whether so. */
+bool planner_choose(struct planner *planner, struct module *module, const struct module *program);
+
+bool planner_has_dropped(const struct planner *planner, const struct probe *probe);
+
+#endif

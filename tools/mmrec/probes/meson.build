@@ -1,0 +1,16 @@
+if has_collector
+  probing_dep = declare_dependency(
+    dependencies: collector_dep,
+    sources: files(
+      'findings.c',
+      'listing.c',
+      'own_scopes.c',
+      'probing.c',
+      'profiles.c',
+      'supervisor.c',
+      'writer.c',
+    ),
+  )
+else
+  probing_dep = declare_dependency(sources: files('absent.c'))
+endif

@@ -1,0 +1,150 @@
+/* Parses mmrec's options, and refuses those that make no sense together. */
+#include "tools/mmrec/request.h"
+
+#include "counters/counter.h"
+#include "decoder/error.h"
+#include "recorder/options.h"
+#include "tools/mmrec/counters.h"
+#include "tools/mmrec/exact/exact.h"
+
+/* Numbers, as they were typed. */
+struct probe_words {
+    char *process, *duration, *buffer_size;
+};
+
+static GOptionEntry *list_probe_entries(struct request *request, struct probe_words *words)
+{
+    struct probe_settings *probes = &request->probes;
+    const GOptionEntry entries[] = {
+        {"list", 0, 0, G_OPTION_ARG_NONE, &request->list,
+         "Show what would be probed, and run nothing", NULL},
+        {"label", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &probes->labels,
+         "Label calls with a value, such as run_pass=arg1->16:string", "GLOB=VALUE"},
+        {"argument", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &probes->arguments,
+         "Record a value with each call, such as parse=arg2:int", "GLOB=VALUE"},
+        {"instant", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &probes->instants,
+         "Record only the moment at which these functions are called", "GLOB"},
+        {"marker", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &probes->markers,
+         "Record the USDT markers whose PROVIDER:NAME matches", "GLOB"},
+        {"marker-pair", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &probes->marker_pairs,
+         "Record an interval from one USDT marker to another", "BEGIN,END"},
+        {"save-functions", 0, 0, G_OPTION_ARG_FILENAME, &request->saved_list,
+         "List the functions that were recorded in FILE", "FILE"},
+        {"functions-from", 0, 0, G_OPTION_ARG_FILENAME, &probes->function_list,
+         "Record the functions that FILE lists", "FILE"},
+        {"off-cpu", 0, 0, G_OPTION_ARG_NONE, &probes->records_waits,
+         "Record when each thread is blocked or preempted", NULL},
+        {"pid", 'p', 0, G_OPTION_ARG_FILENAME, &words->process,
+         "Record a running process, until Ctrl-C", "PID"},
+        {"duration", 0, 0, G_OPTION_ARG_FILENAME, &words->duration,
+         "Remove the probes after this time", "SECONDS"},
+        {"buffer-size", 0, 0, G_OPTION_ARG_FILENAME, &words->buffer_size,
+         "Room for events on their way from the kernel (16M)", "SIZE"},
+        {"no-ptrace", 0, 0, G_OPTION_ARG_NONE, &request->no_ptrace,
+         "Leave ptrace to a debugger; child processes are then probed late", NULL},
+        {"uretprobes", 0, 0, G_OPTION_ARG_NONE, &probes->uses_uretprobes,
+         "Halve the cost of a call, but crash programs that throw or switch stacks", NULL},
+        {0},
+    };
+    return g_memdup2(entries, sizeof entries);
+}
+
+static const char *find_given(const GOptionEntry *entries)
+{
+    for (; entries->long_name; entries++)
+        if (entries->arg == G_OPTION_ARG_NONE ? *(gboolean *)entries->arg_data
+                                              : *(void **)entries->arg_data != NULL)
+            return entries->long_name;
+    return NULL;
+}
+
+static bool read_probe_words(struct request *request, const struct probe_words *words,
+                             GError **error)
+{
+    struct probe_settings *probes = &request->probes;
+    probes->includes = request->includes;
+    probes->excludes = request->excludes;
+    if (request->counter && g_ascii_strcasecmp(request->counter, MMREC_WALL_TIME) != 0)
+        probes->counter = request->counter;
+    guint64 process = 0;
+    if (words->process &&
+        !g_ascii_string_to_unsigned(words->process, 10, 1, G_MAXINT, &process, NULL))
+        return FAIL(error, EINVAL, "-p is \"%s\": give a process id", words->process);
+    request->process = (int)process;
+    if (words->duration) {
+        char *end;
+        request->duration = g_ascii_strtod(words->duration, &end);
+        if ((*end && strcmp(end, "s") != 0) || !(request->duration > 0 && request->duration < 1e9))
+            return FAIL(error, EINVAL, "--duration is \"%s\": give seconds, such as 10 or 0.5",
+                        words->duration);
+    }
+    return !words->buffer_size || mmrec_parse_size(words->buffer_size, &probes->buffer_size) ||
+           FAIL(error, EINVAL, "--buffer-size is \"%s\": use " MMREC_SIZE_EXAMPLES,
+                words->buffer_size);
+}
+
+static bool check(const struct request *request, GError **error)
+{
+    if (request->process && *request->command)
+        return FAIL(error, EINVAL, "give either -p or a command, not both");
+    if (!request->process && !*request->command)
+        return FAIL(error, EINVAL, "no command was given");
+    if (request->no_probes && (request->includes || request->probe_option))
+        return FAIL(error, EINVAL, "--%s asks for probes, so leave out --no-probes",
+                    request->includes ? "function" : request->probe_option);
+    if (request->probe_option && counters_is_exact(request->counter))
+        return FAIL(error, EINVAL, "--%s is for probes, which --counter exact does not use",
+                    request->probe_option);
+    return !request->probes.records_waits || !request->probes.counter ||
+           FAIL(error, EINVAL, "--off-cpu measures wall time, so leave out --counter");
+}
+
+bool request_parse(struct request *request, int count, char **words, GError **error)
+{
+    const GOptionEntry entries[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request->output,
+         "Write one profile per process to DIR (" MMREC_DEFAULT_DIRECTORY ")", "DIR"},
+        {"counter", 0, 0, G_OPTION_ARG_FILENAME, &request->counter,
+         "What to measure (" MMREC_WALL_TIME ")", "NAME"},
+        {"function", 'f', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->includes,
+         "Record the functions whose demangled names match", "GLOB"},
+        {"exclude", 'x', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->excludes,
+         "Leave out the functions whose demangled names match", "GLOB"},
+        {"max-size", 0, 0, G_OPTION_ARG_FILENAME, &request->max_size,
+         "Count events as lost once a profile has this size, such as 500M", "SIZE"},
+        {"no-probes", 0, 0, G_OPTION_ARG_NONE, &request->no_probes,
+         "Record only the program's own scopes", NULL},
+        {"list-counters", 0, 0, G_OPTION_ARG_NONE, &request->list_counters,
+         "Say which counters work on this machine", NULL},
+        {"version", 0, 0, G_OPTION_ARG_NONE, &request->version, "Print the version", NULL},
+        {0},
+    };
+    g_autoptr(GOptionContext) context = g_option_context_new("-- COMMAND [ARGUMENT...]");
+    g_option_context_set_summary(context, "Runs a command, and records where it spends its time.");
+    g_option_context_set_description(
+        context, "An earlier recording in DIR becomes DIR.old. The exit status is the command's;\n"
+                 "125 means that mmrec failed, 126 that the command cannot run, 127 that it was\n"
+                 "not found.\n\n"
+                 "Example:\n  mmrec -- ./compiler input.c && mmprof summarize\n");
+    g_option_context_set_strict_posix(context, TRUE);
+    g_option_context_add_main_entries(context, entries, NULL);
+    struct probe_words probe_words = {0};
+    g_autofree GOptionEntry *probe_entries = list_probe_entries(request, &probe_words);
+    GOptionGroup *group = g_option_group_new(
+        "probes", "Probing an unmodified program:", "Show the options for probing", NULL, NULL);
+    g_option_group_add_entries(group, probe_entries);
+    g_option_context_add_group(context, group);
+    exact_add_options(context);
+    if (!g_option_context_parse(context, &count, &words, error))
+        return false;
+    request->command = words + 1 + (count > 1 && strcmp(words[1], "--") == 0);
+    words[count] = NULL;
+    if (!request->counter)
+        request->counter = g_strdup(mmrec_environment("MMREC_COUNTER"));
+    request->probe_option = find_given(probe_entries);
+    bool are_valid = read_probe_words(request, &probe_words, error);
+    g_free(probe_words.process);
+    g_free(probe_words.duration);
+    g_free(probe_words.buffer_size);
+    return are_valid && (request->version || request->list_counters || check(request, error));
+}
