@@ -2,9 +2,11 @@
 #include "counters/perf.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -98,15 +100,34 @@ enum mmrec_fault mmrec_perf_counter_read(const struct mmrec_perf_counter *counte
     return fault;
 }
 
-int mmrec_perf_counter_init(struct mmrec_perf_counter *counter, const struct perf_event_attr *event)
+/* Returns a descriptor that is not a standard stream's, or a negative errno. */
+static int open_event(const struct perf_event_attr *event)
 {
     struct perf_event_attr attributes = *event;
     attributes.pinned = 1;
     attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-    *counter = (struct mmrec_perf_counter){
-        .file = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC)};
+    long file = syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (file < 0 || file > STDERR_FILENO)
+        return file < 0 ? -errno : (int)file;
+    int moved = fcntl((int)file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    moved = moved < 0 ? -errno : moved;
+    syscall(SYS_close, file);
+    return moved;
+}
+
+/* The last quarter of the descriptors that the process may have is left to the host. */
+static bool crowds_host(int file)
+{
+    struct rlimit limit;
+    return file >= 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+           (rlim_t)file >= limit.rlim_cur - limit.rlim_cur / 4;
+}
+
+int mmrec_perf_counter_init(struct mmrec_perf_counter *counter, const struct perf_event_attr *event)
+{
+    *counter = (struct mmrec_perf_counter){.file = open_event(event)};
     if (counter->file < 0)
-        return -errno;
+        return counter->file;
     if (syscall(SYS_ioctl, counter->file, PERF_EVENT_IOC_ID, &counter->id) != 0) {
         int error = -errno;
         syscall(SYS_close, counter->file);
@@ -114,6 +135,10 @@ int mmrec_perf_counter_init(struct mmrec_perf_counter *counter, const struct per
         return error;
     }
     prefer_rdpmc(counter);
+    if (crowds_host(counter->file)) {
+        mmrec_perf_counter_finish(counter);
+        return -EMFILE;
+    }
     uint64_t count;
     return mmrec_perf_counter_read(counter, &count) ? -EBUSY : 0;
 }

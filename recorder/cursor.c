@@ -2,19 +2,6 @@
  * so that quiet threads take little of the file and of the pool. */
 #include "recorder/cursor.h"
 
-#include <errno.h>
-
-static struct mmrec_buffer *seal(struct mmrec_cursor *cursor)
-{
-    struct mmrec_buffer *buffer = cursor->buffer;
-    uint32_t filled = cursor->filled;
-    cursor->capacity = 0;
-    cursor->buffer = NULL;
-    if (buffer)
-        mmrec_extent_seal(buffer->bytes, buffer->shared->size, cursor->stream, filled);
-    return buffer;
-}
-
 static struct mmrec_buffer *take_own(struct mmrec_cursor *cursor)
 {
     return mmrec_buffer_take(&cursor->own) ? &cursor->own : NULL;
@@ -28,42 +15,27 @@ static struct mmrec_buffer *take_fitting(struct mmrec_cursor *cursor, struct mmr
 
 static struct mmrec_buffer *take_any(struct mmrec_cursor *cursor, struct mmrec_profiler *profiler)
 {
+    if (!profiler->flusher.running)
+        mmrec_pool_write_queue(&profiler->pool);
     struct mmrec_buffer *buffer = take_fitting(cursor, &profiler->pool);
     if (!buffer && !profiler->flusher.running && mmrec_pool_grow(&profiler->pool, false))
         buffer = mmrec_pool_take(&profiler->pool);
     return buffer ? buffer : take_own(cursor);
 }
 
-/* Passes full, which may be NULL, on to be written, and returns a buffer to go on with, or NULL. */
-static struct mmrec_buffer *exchange(struct mmrec_cursor *cursor, struct mmrec_profiler *profiler,
-                                     struct mmrec_buffer *full)
+/* A buffer to go on with, or NULL. */
+static struct mmrec_buffer *obtain(struct mmrec_cursor *cursor, struct mmrec_profiler *profiler)
 {
-    struct mmrec_flusher *flusher = &profiler->flusher;
-    struct mmrec_buffer *fresh = flusher->running ? take_fitting(cursor, &profiler->pool) : NULL;
-    if (fresh) {
-        if (full)
-            mmrec_flusher_submit(flusher, full);
-        return fresh;
+    struct mmrec_buffer *buffer = take_any(cursor, profiler);
+    if (!buffer && !cursor->is_dropping)
+        mmrec_flusher_hurry(&profiler->flusher);
+    bool may_wait = !profiler->drops_when_full && !cursor->is_dropping;
+    for (struct mmrec_patience patience = {0}; !buffer && may_wait && !profiler->store.broken;) {
+        may_wait = profiler->flusher.running && mmrec_patience_wait(&patience);
+        buffer = take_any(cursor, profiler);
     }
-
-    /* The flusher is behind, or there is none. Writing the buffer here frees it soonest. */
-    bool may_wait = !profiler->drops_when_full;
-    if (full && !(may_wait && flusher->running && mmrec_pool_write_one(&profiler->pool, full)))
-        mmrec_flusher_submit(flusher, full);
-    if (full)
-        mmrec_flusher_hurry(flusher);
-    else if (!flusher->running)
-        mmrec_pool_write_queue(&profiler->pool);
-
-    struct mmrec_patience patience = {0};
-    while (!(fresh = take_any(cursor, profiler)) && may_wait && flusher->running &&
-           !profiler->store.broken) {
-        if (!mmrec_patience_wait(&patience)) {
-            mmrec_store_note_error(&profiler->store, -ETIME);
-            profiler->store.broken = true;
-        }
-    }
-    return fresh;
+    cursor->is_dropping = !buffer;
+    return buffer;
 }
 
 static bool start_extent(struct mmrec_cursor *cursor, struct mmrec_store *store,
@@ -81,31 +53,40 @@ static bool start_extent(struct mmrec_cursor *cursor, struct mmrec_store *store,
     cursor->payload = buffer->bytes + MM_PAGE_HEADER_SIZE;
     cursor->published = &buffer->shared->filled;
     cursor->filled = buffer->shared->filled;
-    /* Last, in case a signal handler jumps out of here. */
-    atomic_signal_fence(memory_order_seq_cst);
     cursor->capacity = size - MMREC_EXTENT_OVERHEAD;
     return true;
 }
 
+static void hand_over(struct mmrec_cursor *cursor, struct mmrec_profiler *profiler)
+{
+    struct mmrec_buffer *buffer = cursor->buffer;
+    cursor->capacity = 0;
+    cursor->buffer = NULL;
+    if (buffer) {
+        mmrec_extent_seal(buffer->bytes, buffer->shared->size, cursor->stream, cursor->filled);
+        mmrec_flusher_submit(&profiler->flusher, buffer);
+    }
+}
+
 bool mmrec_cursor_advance(struct mmrec_cursor *cursor, struct mmrec_profiler *profiler)
 {
-    if (!cursor->buffer && profiler->store.broken)
+    bool is_hopeless =
+        profiler->store.broken ||
+        (cursor->is_dropping && profiler->flusher.running &&
+         cursor->own.shared->state != MMREC_BUFFER_FREE && !mmrec_pool_count_free(&profiler->pool));
+    struct mmrec_pass pass;
+    if ((!cursor->buffer && is_hopeless) ||
+        !mmrec_gate_enter(&profiler->gate, &pass, !profiler->drops_when_full))
         return false;
-    int saved_errno = errno;
-    bool advanced = mmrec_gate_enter(&profiler->gate);
-    if (advanced) {
-        struct mmrec_buffer *fresh = exchange(cursor, profiler, seal(cursor));
-        advanced = fresh && start_extent(cursor, &profiler->store, fresh);
-        mmrec_gate_leave(&profiler->gate);
-    }
-    errno = saved_errno;
+    hand_over(cursor, profiler);
+    struct mmrec_buffer *fresh = obtain(cursor, profiler);
+    bool advanced = fresh && start_extent(cursor, &profiler->store, fresh);
+    mmrec_gate_leave(&profiler->gate, &pass);
     return advanced;
 }
 
 void mmrec_cursor_vacate(struct mmrec_cursor *cursor, struct mmrec_profiler *profiler)
 {
-    struct mmrec_buffer *buffer = seal(cursor);
-    if (buffer)
-        mmrec_flusher_submit(&profiler->flusher, buffer);
+    hand_over(cursor, profiler);
     cursor->next_size = MMREC_BLOCK_SIZE;
 }

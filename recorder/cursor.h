@@ -11,6 +11,7 @@ struct mmrec_cursor {
     uint32_t capacity; /* 0 while it has no buffer */
     uint32_t next_size;
     enum mm_stream stream;
+    bool is_dropping; /* it found no buffer last time, and will not wait for one again */
     uint64_t string_offset;
     struct mmrec_buffer *buffer;
     struct mmrec_buffer own;

@@ -2,6 +2,7 @@
 #ifndef MMREC_EVENT_H
 #define MMREC_EVENT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -83,6 +84,14 @@ static inline struct mmrec_raw_event mmrec_event_decode(const unsigned char *at)
         .a = mmrec_get(at + 20, 4) | mmrec_get(at + 30, 2) << 32,
         .b = mmrec_get(at + 24, 6),
     };
+}
+
+/* A scope's event is stored before its frame is popped, and the thread may have died between, or a
+ * signal handler jumped out. event may be NULL. */
+static inline bool mmrec_event_ends_scope(const unsigned char *event, uint64_t id, uint64_t start)
+{
+    struct mmrec_raw_event raw = event ? mmrec_event_decode(event) : (struct mmrec_raw_event){0};
+    return event && raw.id == id && raw.a == start && raw.b <= MM_LAST_TIME;
 }
 
 static inline void mmrec_group_add(struct mmrec_group *group, uint64_t kind, uint64_t id,

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,12 +14,11 @@ int mmrec_path_absolute(char absolute[static PATH_MAX], const char *path, const 
 {
     if (!*path)
         return -ENOENT;
-    char directory[PATH_MAX] = "";
-    if (*path != '/' && !getcwd(directory, sizeof directory))
+    if (*path != '/' && !getcwd(absolute, PATH_MAX))
         return -errno;
-    int length =
-        snprintf(absolute, PATH_MAX, "%s%s%s%s", directory, *directory ? "/" : "", path, suffix);
-    return length < PATH_MAX ? 0 : -ENAMETOOLONG;
+    size_t used = *path == '/' ? 0 : strlen(absolute), room = PATH_MAX - used;
+    int length = snprintf(absolute + used, room, "%s%s%s", used ? "/" : "", path, suffix);
+    return (size_t)length < room ? 0 : -ENAMETOOLONG;
 }
 
 int mmrec_file_create(struct mmrec_file *file, const char *path, const char *suffix, bool replace)
@@ -42,26 +42,41 @@ static bool is_same(const struct mmrec_file *file, uint64_t device, uint64_t ino
     return device == file->identity.device && inode == file->identity.inode;
 }
 
+static bool is_open_on(const struct mmrec_file *file, int descriptor)
+{
+    struct mmrec_file_status found;
+    return descriptor > 0 && mmrec_system_status(descriptor, &found) == 0 &&
+           is_same(file, found.device, found.inode);
+}
+
 int mmrec_file_reopen(const struct mmrec_file *file, int flags)
 {
     int descriptor = mmrec_system_open(file->path, O_RDWR | flags);
-    if (descriptor < 0)
-        return descriptor;
-    struct mmrec_file_status found;
-    if (mmrec_system_status(descriptor, &found) == 0 && is_same(file, found.device, found.inode))
+    if (descriptor < 0 || is_open_on(file, descriptor))
         return descriptor;
     mmrec_system_close(descriptor);
     return -ESTALE;
 }
 
-int mmrec_file_get(const struct mmrec_file *file)
+int mmrec_file_get(struct mmrec_file *file)
 {
-    return keeps_files ? file->kept : mmrec_file_reopen(file, 0);
+    if (keeps_files)
+        return file->kept;
+    int known = file->exposed;
+    if (is_open_on(file, known))
+        return known;
+    int fresh = mmrec_file_reopen(file, 0);
+    if (fresh < 0 || atomic_compare_exchange_strong(&file->exposed, &known, fresh) ||
+        known == fresh)
+        return fresh;
+    mmrec_system_close(fresh); /* another thread was first */
+    return known;
 }
 
-void mmrec_file_put(int descriptor)
+void mmrec_file_put_away(struct mmrec_file *file)
 {
-    if (!keeps_files)
+    int descriptor = atomic_exchange(&file->exposed, 0);
+    if (is_open_on(file, descriptor))
         mmrec_system_close(descriptor);
 }
 

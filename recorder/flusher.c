@@ -5,10 +5,12 @@
 #include "recorder/flusher.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 #include "counters/clock.h"
 #include "recorder/settle.h"
 #include "recorder/uring.h"
+#include "recorder/waiting.h"
 
 #define POLL_INTERVAL MMREC_MILLISECOND
 #define ORDER_TIMEOUT (60000 * MMREC_MILLISECOND)
@@ -28,7 +30,7 @@ bool mmrec_flusher_is_self(void)
 static void ring(struct mmrec_flusher *flusher)
 {
     flusher->bell++;
-    mmrec_system_wake(&flusher->bell);
+    mmrec_system_wake(&flusher->bell, 1);
 }
 
 static bool is_final(enum mmrec_order order)
@@ -54,7 +56,7 @@ static void report(struct mmrec_flusher *flusher, int result)
 {
     flusher->result = result;
     flusher->order = MMREC_ORDER_NONE;
-    mmrec_system_wake(&flusher->order);
+    mmrec_system_wake(&flusher->order, 1);
 }
 
 /* Returns whether there was anything to do. */
@@ -79,10 +81,12 @@ static void serve(struct mmrec_flusher *flusher, struct mmrec_uring *uring)
         if (order != MMREC_ORDER_NONE) {
             /* Cleared before the last look at the queue; submit looks at it after queueing. */
             flusher->running = !is_final(order);
-            if (uring)
+            if (uring && order != MMREC_ORDER_EXTEND)
                 mmrec_uring_drain(uring);
             report(flusher, carry_out(flusher, order));
-            continue;
+            /* A stream of orders from new threads must not hold up the pages of the others. */
+            if (order != MMREC_ORDER_EXTEND)
+                continue;
         }
         idle_polls = work(flusher, uring) ? 0 : idle_polls + (idle_polls < IDLE_POLLS);
         /* The same pairing: set the flag, then look at the queue. */
@@ -98,11 +102,13 @@ static void *run(void *context)
     struct mmrec_store *store = flusher->pool->store;
     is_flusher = true;
     mmrec_system_name_thread("mmrec-flusher");
-    /* A ring is a descriptor too, and is not safe in the host's table. */
-    bool isolated = mmrec_file_keep(&store->profile, &store->side);
+    /* In the host's table, a number could change hands between any two of its steps. */
+    flusher->running = mmrec_file_keep(&store->profile, &store->side);
+    bool runs = flusher->running;
     struct mmrec_uring *uring =
-        isolated && !flusher->plain_writes ? mmrec_uring_create(flusher->pool) : NULL;
-    flusher->running = true;
+        runs && !flusher->plain_writes ? mmrec_uring_create(flusher->pool) : NULL;
+    if (runs)
+        mmrec_pool_grow(flusher->pool, false);
     report(flusher, 0);
     serve(flusher, uring);
     mmrec_uring_destroy(uring);
@@ -117,22 +123,37 @@ static int await_report(struct mmrec_flusher *flusher)
             return -ETIMEDOUT;
         mmrec_system_wait(&flusher->order, order, 1000 * MMREC_MILLISECOND);
     }
+    mmrec_system_note_acquire();
     return flusher->result;
+}
+
+/* Valgrind keeps its own books on descriptors, and aborts if a thread has another table. */
+static bool is_under_valgrind(void)
+{
+    const char *preloaded = getenv("LD_PRELOAD");
+    return preloaded && strstr(preloaded, "vgpreload_");
+}
+
+static void start(struct mmrec_flusher *flusher)
+{
+    flusher->order = MMREC_ORDER_START;
+    /* The host may give up its right to open the files next, so wait until they are open. */
+    if (pthread_create(&flusher->thread, NULL, run, flusher) != 0)
+        flusher->order = MMREC_ORDER_NONE;
+    else if (await_report(flusher) == 0 && !flusher->running)
+        pthread_join(flusher->thread, NULL);
 }
 
 void mmrec_flusher_init(struct mmrec_flusher *flusher, struct mmrec_pool *pool, uint64_t flags)
 {
     flusher->pool = pool;
     flusher->plain_writes = flags & MMREC_PLAIN_WRITES;
-    if (flags & MMREC_NO_FLUSHER)
-        return;
-    mmrec_pool_grow(pool, false);
-    flusher->order = MMREC_ORDER_START;
-    /* The host may give up its right to open the files next, so wait until they are open. */
-    if (pthread_create(&flusher->thread, NULL, run, flusher) == 0)
-        await_report(flusher);
-    else
-        flusher->order = MMREC_ORDER_NONE;
+    if (!(flags & MMREC_NO_FLUSHER) && !is_under_valgrind())
+        start(flusher);
+    if (!flusher->running) {
+        mmrec_file_get(&pool->store->profile);
+        mmrec_file_get(&pool->store->side);
+    }
 }
 
 void mmrec_flusher_submit(struct mmrec_flusher *flusher, struct mmrec_buffer *buffer)
@@ -177,15 +198,13 @@ int mmrec_flusher_order(struct mmrec_flusher *flusher, enum mmrec_order order, u
 
 void *mmrec_flusher_extend(struct mmrec_flusher *flusher, size_t size, uint64_t *offset)
 {
-    void *memory = mmrec_store_extend(flusher->pool->store, size, offset);
-    bool is_shortage = errno == ENOSPC || errno == EFBIG || errno == ENOMEM;
-    if (memory || is_shortage || !flusher->running || !mmrec_lock_take(&flusher->order_lock))
-        return memory;
-    int error = give_order(flusher, MMREC_ORDER_EXTEND, size);
-    if (!error) {
-        memory = flusher->extension;
-        *offset = flusher->extension_offset;
+    if (!mmrec_lock_take(&flusher->order_lock)) {
+        errno = ETIMEDOUT;
+        return NULL;
     }
+    int error = give_order(flusher, MMREC_ORDER_EXTEND, size);
+    void *memory = error ? NULL : flusher->extension;
+    *offset = error ? 0 : flusher->extension_offset;
     mmrec_lock_release(&flusher->order_lock);
     errno = -error;
     return memory;

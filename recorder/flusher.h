@@ -45,7 +45,7 @@ void mmrec_flusher_hurry(struct mmrec_flusher *flusher);
  * the flusher is still at it, and that nothing it uses may be freed. */
 int mmrec_flusher_order(struct mmrec_flusher *flusher, enum mmrec_order order, uint64_t close_time);
 
-/* mmrec_store_extend. If the host has lost the means to open the side file, the flusher does it. */
+/* mmrec_store_extend, by the flusher if there is one. */
 void *mmrec_flusher_extend(struct mmrec_flusher *flusher, size_t size, uint64_t *offset);
 
 /* Whether the calling thread is a flusher. */

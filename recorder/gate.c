@@ -1,6 +1,7 @@
-/* A reader-writer lock whose readers may be interrupted by signal handlers that are readers or
- * writers themselves. */
+/* A reader-writer lock with bounded waits, in which neither side starves the other. */
 #include "recorder/gate.h"
+
+#include <errno.h>
 
 enum {
     SHUT = 1 << 30,
@@ -8,43 +9,62 @@ enum {
     INSIDE = FOR_GOOD - 1,
 };
 
-/* Above 0 on entry only in a signal handler. What it interrupted cannot leave the gate before it
- * returns, so it must not wait for that. */
-static MMREC_THREAD_LOCAL volatile unsigned own_entries;
-
-bool mmrec_gate_enter(struct mmrec_gate *gate)
+static bool try_to_enter(struct mmrec_gate *gate)
 {
-    struct mmrec_patience patience = {0};
-    for (;;) {
-        own_entries++;
-        uint32_t word = atomic_fetch_add(&gate->word, 1);
-        if (!(word & SHUT))
+    uint32_t word = gate->word;
+    while (!(word & SHUT))
+        if (atomic_compare_exchange_weak(&gate->word, &word, word + 1))
             return true;
-        mmrec_gate_leave(gate);
-        do {
-            if (gate->word & FOR_GOOD || own_entries || !mmrec_patience_wait(&patience))
-                return false;
-        } while (gate->word & SHUT);
-    }
+    return false;
 }
 
-void mmrec_gate_leave(struct mmrec_gate *gate)
+static bool wait_to_enter(struct mmrec_gate *gate)
 {
-    atomic_fetch_sub(&gate->word, 1);
-    own_entries--;
+    struct mmrec_patience patience = {0};
+    bool entered = false;
+    gate->waiting++;
+    while (!entered && !(gate->word & FOR_GOOD) && mmrec_patience_wait(&patience))
+        entered = try_to_enter(gate);
+    gate->waiting--;
+    return entered;
+}
+
+static void end_pass(const struct mmrec_pass *pass)
+{
+    mmrec_system_restore_signals(&pass->signals);
+    errno = pass->saved_errno;
+}
+
+bool mmrec_gate_enter(struct mmrec_gate *gate, struct mmrec_pass *pass, bool may_wait)
+{
+    pass->saved_errno = errno;
+    mmrec_system_block_signals(&pass->signals);
+    bool entered = try_to_enter(gate) || (may_wait && wait_to_enter(gate));
+    if (!entered)
+        end_pass(pass);
+    mmrec_system_note_acquire();
+    return entered;
+}
+
+void mmrec_gate_leave(struct mmrec_gate *gate, const struct mmrec_pass *pass)
+{
+    gate->word--;
+    end_pass(pass);
 }
 
 bool mmrec_gate_shut(struct mmrec_gate *gate, bool for_good)
 {
     struct mmrec_patience patience = {0};
-    atomic_fetch_or(&gate->word, for_good ? SHUT | FOR_GOOD : SHUT);
+    while (!for_good && gate->waiting && mmrec_patience_wait(&patience))
+        continue;
+    gate->word |= for_good ? SHUT | FOR_GOOD : SHUT;
     while (gate->word & INSIDE)
-        if (own_entries || !mmrec_patience_wait(&patience))
+        if (!mmrec_patience_wait(&patience))
             return false;
     return true;
 }
 
 void mmrec_gate_reopen(struct mmrec_gate *gate)
 {
-    atomic_fetch_and(&gate->word, ~(uint32_t)SHUT);
+    gate->word &= ~(uint32_t)SHUT;
 }

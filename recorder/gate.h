@@ -1,17 +1,25 @@
 /* Keeps threads from changing buffers and lanes while a profile is flushed or closed. Passing
- * through costs two atomic additions, once per page; events inside a page never come here. */
+ * through happens once per page; events inside a page never come here. */
 #ifndef MMREC_GATE_H
 #define MMREC_GATE_H
 
-#include "recorder/system.h"
+#include "recorder/waiting.h"
 
 struct mmrec_gate {
     _Atomic uint32_t word; /* how many are inside, and whether it is shut */
+    _Atomic uint32_t waiting;
 };
 
-/* Waits out a flush. False means that the profile is closed, or that waiting is not possible. */
-bool mmrec_gate_enter(struct mmrec_gate *gate);
-void mmrec_gate_leave(struct mmrec_gate *gate);
+/* Inside the gate signals are blocked, so that no handler can wait for its own thread or jump out,
+ * and errno is kept. */
+struct mmrec_pass {
+    sigset_t signals;
+    int saved_errno;
+};
+
+/* False means that the profile is closed, or is being flushed for longer than the caller waits. */
+bool mmrec_gate_enter(struct mmrec_gate *gate, struct mmrec_pass *pass, bool may_wait);
+void mmrec_gate_leave(struct mmrec_gate *gate, const struct mmrec_pass *pass);
 
 /* Shuts the gate, and returns whether everyone inside has left. One caller at a time. */
 bool mmrec_gate_shut(struct mmrec_gate *gate, bool for_good);

@@ -3,7 +3,18 @@
 
 #include <errno.h>
 
-bool mmrec_lane_was_abandoned(const struct mmrec_lane *lane, uintptr_t stack)
+static void drop_ended_frame(struct mmrec_lane *lane)
+{
+    const struct mmrec_cursor *events = &lane->cursors[MM_STREAM_EVENTS];
+    struct mmrec_side_lane *shared = lane->shared;
+    uint32_t top = shared->depth - 1;
+    if (top < MMREC_MOST_FRAMES && events->buffer && events->filled &&
+        mmrec_event_ends_scope(events->payload + events->filled - MMREC_EVENT_SIZE,
+                               shared->frames[top].id, shared->frames[top].start))
+        shared->depth = top;
+}
+
+bool mmrec_lane_take_over(struct mmrec_lane *lane, uintptr_t stack)
 {
     /* A handler runs below the call that it interrupted, or on the alternate stack. */
     if (stack < lane->busy)
@@ -12,6 +23,8 @@ bool mmrec_lane_was_abandoned(const struct mmrec_lane *lane, uintptr_t stack)
     stack_t alternate;
     bool abandoned = sigaltstack(NULL, &alternate) == 0 && !(alternate.ss_flags & SS_ONSTACK);
     errno = saved_errno;
+    if (abandoned)
+        drop_ended_frame(lane);
     return abandoned;
 }
 

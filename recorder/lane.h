@@ -41,6 +41,9 @@ struct mmrec_lane {
     _Atomic uint32_t deferred_groups;
     _Atomic uint32_t lock; /* held by its thread for life; in a shared lane, for one event */
     bool is_shared;
+    _Atomic bool is_stuck;
+    /* Its thread, if that took it after its exit hook had run, and so may never release it. */
+    _Atomic uint32_t late_thread;
     struct mmrec_lane *next_of_profiler;
     struct mmrec_lane *next_of_thread;
     struct mmrec_cached_text cache[MMREC_CACHED_TEXTS];
@@ -50,6 +53,9 @@ struct mmrec_lane {
 struct mmrec_lane *mmrec_lane_acquire(struct mmrec_profiler *profiler);
 /* Ends the thread's open scopes, and frees the lane for another thread. */
 void mmrec_lane_release(struct mmrec_lane *lane);
+
+/* Releases the lanes of late threads that are gone. */
+void mmrec_lanes_reclaim(struct mmrec_profiler *profiler);
 
 /* The lane for an explicit thread id, locked; or NULL. */
 struct mmrec_lane *mmrec_lane_lock_shared(struct mmrec_profiler *profiler, uint32_t thread);
@@ -72,8 +78,8 @@ static inline bool mmrec_lane_is_busy(const struct mmrec_lane *lane)
     return atomic_load_explicit(&lane->busy, memory_order_relaxed);
 }
 
-/* Whether the call that made the lane busy is gone, because a signal handler jumped out of it. */
-bool mmrec_lane_was_abandoned(const struct mmrec_lane *lane, uintptr_t stack);
+/* Succeeds if the call that made the lane busy is gone, because a signal handler jumped out. */
+bool mmrec_lane_take_over(struct mmrec_lane *lane, uintptr_t stack);
 
 #define MMREC_STACK_ADDRESS() ((uintptr_t)__builtin_dwarf_cfa())
 
@@ -87,7 +93,7 @@ static inline void mmrec_lane_occupy(struct mmrec_lane *lane, uintptr_t stack)
  * MMREC_STACK_ADDRESS() of the function that the host called. */
 static inline bool mmrec_lane_enter(struct mmrec_lane *lane, uintptr_t stack)
 {
-    if (MMREC_UNLIKELY(mmrec_lane_is_busy(lane)) && !mmrec_lane_was_abandoned(lane, stack))
+    if (MMREC_UNLIKELY(mmrec_lane_is_busy(lane)) && !mmrec_lane_take_over(lane, stack))
         return false;
     mmrec_lane_occupy(lane, stack);
     return true;

@@ -57,7 +57,7 @@ static struct mmrec_lane *create(struct mmrec_profiler *profiler, bool is_shared
 static struct mmrec_lane *find_free(struct mmrec_profiler *profiler)
 {
     for (struct mmrec_lane *lane = profiler->lanes; lane; lane = lane->next_of_profiler)
-        if (!lane->is_shared && !lane->lock && !atomic_exchange(&lane->lock, 1))
+        if (!lane->is_shared && mmrec_lock_try(&lane->lock))
             return lane;
     return NULL;
 }
@@ -73,19 +73,6 @@ static void start_thread(struct mmrec_lane *lane, struct mmrec_profiler *profile
         mmrec_cursor_vacate(events, profiler);
 }
 
-struct mmrec_lane *mmrec_lane_acquire(struct mmrec_profiler *profiler)
-{
-    if (!mmrec_gate_enter(&profiler->gate))
-        return NULL;
-    struct mmrec_lane *lane = find_free(profiler);
-    if (!lane)
-        lane = create(profiler, false);
-    if (lane)
-        start_thread(lane, profiler);
-    mmrec_gate_leave(&profiler->gate);
-    return lane;
-}
-
 static void raise_to(_Atomic uint64_t *highest, uint64_t value)
 {
     uint64_t known = *highest;
@@ -93,9 +80,8 @@ static void raise_to(_Atomic uint64_t *highest, uint64_t value)
         continue;
 }
 
-static void end_thread(struct mmrec_lane *lane, struct mmrec_profiler *profiler)
+static void end_thread(struct mmrec_lane *lane, struct mmrec_profiler *profiler, uint64_t now)
 {
-    uint64_t now = mmrec_lane_now(lane, true);
     mmrec_lane_unwind(lane, 0, now);
     const struct mmrec_buffer *buffer = lane->cursors[MM_STREAM_EVENTS].buffer;
     uint32_t bucket = lane->thread % MMREC_THREAD_ID_BUCKETS;
@@ -105,25 +91,57 @@ static void end_thread(struct mmrec_lane *lane, struct mmrec_profiler *profiler)
                     : mmrec_frontier_file(profiler->store.header->frontier));
 }
 
-void mmrec_lane_release(struct mmrec_lane *lane)
+static void release(struct mmrec_lane *lane, uint64_t now)
 {
     struct mmrec_profiler *profiler = lane->profiler;
     bool is_open = mmrec_lane_serial(lane);
     if (is_open)
-        end_thread(lane, profiler);
+        end_thread(lane, profiler, now);
     mmrec_meter_finish(&lane->meter);
-    if (!is_open)
-        return;
-    if (!mmrec_gate_enter(&profiler->gate))
+    struct mmrec_pass pass;
+    if (!is_open || !mmrec_gate_enter(&profiler->gate, &pass, true))
         return;
     /* The next thread goes on filling the lane's buffers, unless the pool needs its pages back. */
     bool keeps_pages = mmrec_pool_is_roomy(&profiler->pool);
     for (enum mm_stream stream = 0; !keeps_pages && stream < MM_STREAM_COUNT; stream++)
         if (lane->cursors[stream].buffer != &lane->cursors[stream].own)
             mmrec_cursor_vacate(&lane->cursors[stream], profiler);
-    mmrec_gate_leave(&profiler->gate);
+    mmrec_gate_leave(&profiler->gate, &pass);
     mmrec_lane_leave(lane);
     mmrec_lock_release(&lane->lock);
+}
+
+void mmrec_lane_release(struct mmrec_lane *lane)
+{
+    lane->late_thread = 0;
+    release(lane, mmrec_lane_serial(lane) ? mmrec_lane_now(lane, true) : 0);
+}
+
+void mmrec_lanes_reclaim(struct mmrec_profiler *profiler)
+{
+    for (struct mmrec_lane *lane = profiler->lanes; lane; lane = lane->next_of_profiler) {
+        uint32_t thread = lane->late_thread;
+        if (thread && mmrec_system_thread_is_gone(thread) &&
+            atomic_compare_exchange_strong(&lane->late_thread, &thread, 0)) {
+            release(lane, lane->shared->last_time);
+            profiler->references--; /* the thread's, and not the last: the caller has one */
+        }
+    }
+}
+
+struct mmrec_lane *mmrec_lane_acquire(struct mmrec_profiler *profiler)
+{
+    mmrec_lanes_reclaim(profiler);
+    struct mmrec_pass pass;
+    if (!mmrec_gate_enter(&profiler->gate, &pass, true))
+        return NULL;
+    struct mmrec_lane *lane = find_free(profiler);
+    if (!lane)
+        lane = create(profiler, false);
+    if (lane)
+        start_thread(lane, profiler);
+    mmrec_gate_leave(&profiler->gate, &pass);
+    return lane;
 }
 
 /* Set while the thread holds a shared lane, for which its signal handlers must not wait. */
@@ -132,10 +150,11 @@ static MMREC_THREAD_LOCAL volatile bool holds_shared;
 static struct mmrec_lane *create_shared(struct mmrec_profiler *profiler,
                                         _Atomic(struct mmrec_lane *) *slot)
 {
-    if (!mmrec_gate_enter(&profiler->gate))
+    struct mmrec_pass pass;
+    if (!mmrec_gate_enter(&profiler->gate, &pass, true))
         return NULL;
     struct mmrec_lane *lane = create(profiler, true);
-    mmrec_gate_leave(&profiler->gate);
+    mmrec_gate_leave(&profiler->gate, &pass);
     if (lane) {
         mmrec_lock_release(&lane->lock);
         struct mmrec_lane *none = NULL;
@@ -151,12 +170,16 @@ struct mmrec_lane *mmrec_lane_lock_shared(struct mmrec_profiler *profiler, uint3
     holds_shared = true;
     _Atomic(struct mmrec_lane *) *slot = &profiler->shared_lanes[thread % MMREC_SHARED_LANES];
     struct mmrec_lane *lane = *slot;
-    int saved_errno = errno;
     if (!lane)
         lane = create_shared(profiler, slot);
-    if (lane && !mmrec_lock_take(&lane->lock))
-        lane = NULL;
-    errno = saved_errno;
+    if (lane) {
+        /* A signal handler may have jumped out of the holder, and then nobody waits twice. */
+        bool is_locked =
+            lane->is_stuck ? mmrec_lock_try(&lane->lock) : mmrec_lock_take(&lane->lock);
+        if (lane->is_stuck == is_locked)
+            lane->is_stuck = !is_locked;
+        lane = is_locked ? lane : NULL;
+    }
     holds_shared = lane;
     return lane;
 }

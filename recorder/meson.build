@@ -25,6 +25,7 @@ recorder_core_sources = counters_sources + files(
   'trailer.c',
   'tree.c',
   'tree_filter.c',
+  'waiting.c',
   liburing.found() ? 'uring.c' : 'uring_absent.c',
 )
 recorder_macro_sources = files(

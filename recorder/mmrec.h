@@ -40,10 +40,10 @@ extern "C" {
 #ifndef MMREC_DISABLE
 
 /* An interval from here to the end of the block. */
-#define MMREC_SCOPE(label) MMREC_STATIC_SCOPE_("" label, __COUNTER__)
+#define MMREC_SCOPE(label) MMREC_GUARD_(mmrec_scope_begin(MMREC_SITE_("" label)), __COUNTER__)
 
 /* A scope labelled with the function's name. */
-#define MMREC_FUNCTION() MMREC_STATIC_SCOPE_(__func__, __COUNTER__)
+#define MMREC_FUNCTION() MMREC_GUARD_(mmrec_scope_begin(MMREC_SITE_(__func__)), __COUNTER__)
 
 /* A scope whose label is any string. */
 #define MMREC_SCOPE_DYNAMIC(label) MMREC_SCOPE_ARGS(label)
@@ -56,18 +56,18 @@ extern "C" {
     MMREC_GUARD_(mmrec_scope_begin_number(label, MMREC_INT64_(number)), __COUNTER__)
 
 /* Something that happened at this moment. */
-#define MMREC_INSTANT(label) MMREC_AT_SITE_(label, mmrec_site_instant(&mmrec_site_))
+#define MMREC_INSTANT(label) MMREC_IF_ACTIVE_(mmrec_site_instant(MMREC_SITE_("" label)))
 
 /* A level at this moment, such as the length of a queue: a signed 64-bit integer. */
 #define MMREC_VALUE(label, value) \
-    MMREC_AT_SITE_(label, mmrec_site_value(&mmrec_site_, MMREC_INT64_(value)))
+    MMREC_IF_ACTIVE_(mmrec_site_value(MMREC_SITE_("" label), MMREC_INT64_(value)))
 
 /* Adds to a total, which becomes one event when recording stops. */
 #define MMREC_COUNT(label, amount) \
-    MMREC_AT_SITE_(label, mmrec_site_count(&mmrec_site_, MMREC_INT64_(amount)))
+    MMREC_IF_ACTIVE_(mmrec_site_count(MMREC_SITE_("" label), MMREC_INT64_(amount)))
 
 /* Names the calling thread with any string. */
-#define MMREC_THREAD_NAME(name) (MMREC_ACTIVE() ? mmrec_name_thread(name) : (void)0)
+#define MMREC_THREAD_NAME(name) MMREC_IF_ACTIVE_(mmrec_name_thread(name))
 
 /* Prints "LABEL: 1.234ms" to stderr at the end of the block, recording or not. The label is any
  * string that lasts until then. */
@@ -97,7 +97,7 @@ int mmrec_unused_(int, ...); /* never defined: sizeof does not call it */
 /* ---- Starting and stopping ------------------------------------------------------------------ */
 
 enum mmrec_flag {
-    /* With the pool full, drop and count events, where the thread would write a page itself. */
+    /* With the pool full, drop and count events, where the thread would wait. */
     MMREC_DROP_WHEN_FULL = 1 << 0,
     /* Never call io_uring, for sandboxes that kill a process for trying. */
     MMREC_PLAIN_WRITES = 1 << 1,
@@ -133,7 +133,8 @@ struct mmrec_profiler;
 /* Makes the macros record to DIRECTORY/PROGRAM-PID.mm_profdata, creating the directory if needed
  * and overwriting nothing. A NULL directory means $MMREC_OUTPUT, or else mmrec.data. The MMREC_*
  * environment variables fill in what options, which may be NULL, leaves out. If the macros are
- * recording already, they go on as they are and it returns 0. A forked child starts a profile of
+ * recording already, they go on as they are and it returns 0; and where MMREC_OUTPUT started the
+ * first recording, the environment decides on later ones too. A forked child starts a profile of
  * its own at its first event. Not for signal handlers. */
 MMREC_API int mmrec_start(const char *directory, const struct mmrec_options *options);
 
@@ -376,20 +377,19 @@ inline mmrec_scope mmrec_begin_texts_(const char *const (&texts)[count])
         __attribute__((cleanup(mmrec_leave_scope_), unused)) = \
             MMREC_ACTIVE() ? (begin) : mmrec_no_scope_()
 
-#define MMREC_STATIC_SCOPE_(label, number)                                  \
-    static struct mmrec_site MMREC_JOIN_(mmrec_site_, number) = {label, 0}; \
-    MMREC_GUARD_(mmrec_scope_begin(&MMREC_JOIN_(mmrec_site_, number)), number)
+/* C++ merges the statics of inline functions by name across files, in which __COUNTER__ differs.
+ * So a site has a block of its own, and the same name everywhere. */
+#define MMREC_SITE_(label)                                 \
+    __extension__({                                        \
+        static struct mmrec_site mmrec_site_ = {label, 0}; \
+        &mmrec_site_;                                      \
+    })
 
 #define MMREC_STOPWATCH_(label, number)                                \
     const struct mmrec_stopwatch MMREC_JOIN_(mmrec_stopwatch_, number) \
         __attribute__((cleanup(mmrec_stopwatch_print), unused)) = mmrec_stopwatch_start(label)
 
-#define MMREC_AT_SITE_(label, call)                           \
-    do {                                                      \
-        static struct mmrec_site mmrec_site_ = {"" label, 0}; \
-        if (MMREC_ACTIVE())                                   \
-            (call);                                           \
-    } while (0)
+#define MMREC_IF_ACTIVE_(call) (MMREC_ACTIVE() ? (call) : (void)0)
 
 #endif
 

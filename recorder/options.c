@@ -109,7 +109,9 @@ int mmrec_options_read_environment(struct mmrec_options *options)
     if (!error)
         error = read_size(options, "MMREC_MAX_SIZE", &options->max_size);
     if (!error)
-        error = read_flag(options, "MMREC_WHEN_FULL", "write", "drop", MMREC_DROP_WHEN_FULL);
+        error = read_flag(options, "MMREC_WHEN_FULL", "wait", "drop", MMREC_DROP_WHEN_FULL);
+    if (!error)
+        error = read_flag(options, "MMREC_FLUSHER", "thread", "none", MMREC_NO_FLUSHER);
     if (!error)
         error = read_flag(options, "MMREC_IO", "io_uring", "write", MMREC_PLAIN_WRITES);
     return error;

@@ -74,6 +74,7 @@ bool mmrec_pool_is_roomy(const struct mmrec_pool *pool)
 
 void mmrec_pool_enqueue(struct mmrec_pool *pool, struct mmrec_buffer *buffer)
 {
+    mmrec_system_note_release();
     struct mmrec_buffer *newest = pool->queue;
     do
         buffer->next = newest;
@@ -92,16 +93,6 @@ struct mmrec_buffer *mmrec_pool_dequeue(struct mmrec_pool *pool)
     return oldest;
 }
 
-bool mmrec_pool_write_one(struct mmrec_pool *pool, struct mmrec_buffer *buffer)
-{
-    int profile = mmrec_file_get(&pool->store->profile);
-    if (profile < 0)
-        return false;
-    mmrec_store_write(pool->store, buffer, profile);
-    mmrec_file_put(profile);
-    return true;
-}
-
 void mmrec_pool_write_queue(struct mmrec_pool *pool)
 {
     int profile = pool->queue ? mmrec_file_get(&pool->store->profile) : -1;
@@ -111,5 +102,4 @@ void mmrec_pool_write_queue(struct mmrec_pool *pool)
         next = buffer->next;
         mmrec_store_write(pool->store, buffer, profile);
     }
-    mmrec_file_put(profile);
 }

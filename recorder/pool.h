@@ -37,9 +37,6 @@ void mmrec_pool_enqueue(struct mmrec_pool *pool, struct mmrec_buffer *buffer);
 /* Takes the whole queue, as a list with the oldest first. */
 struct mmrec_buffer *mmrec_pool_dequeue(struct mmrec_pool *pool);
 
-/* Writes a sealed buffer on the calling thread. False means that the profile cannot be opened. */
-bool mmrec_pool_write_one(struct mmrec_pool *pool, struct mmrec_buffer *buffer);
-
 /* Writes the queue on the calling thread, if the profile can be opened. */
 void mmrec_pool_write_queue(struct mmrec_pool *pool);
 

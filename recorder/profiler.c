@@ -111,6 +111,7 @@ static int complete(struct mmrec_profiler *profiler)
         return -EBUSY;
     bool alone = mmrec_gate_shut(&profiler->gate, true);
     mmrec_lanes_close(profiler); /* those that were being created */
+    mmrec_lanes_reclaim(profiler);
     if (!alone) {
         mmrec_flusher_order(&profiler->flusher, MMREC_ORDER_RETIRE, 0);
         return -EBUSY;
@@ -132,6 +133,8 @@ int mmrec_profiler_close(struct mmrec_profiler *profiler)
         mmrec_file_remove(&profiler->store.side);
     }
     if (error != -EBUSY && error != -ETIMEDOUT) {
+        mmrec_file_put_away(&profiler->store.profile);
+        mmrec_file_put_away(&profiler->store.side);
         mmrec_thread_sweep();
         mmrec_profiler_unreference(profiler);
     }

@@ -73,7 +73,8 @@ static int open_profile(struct mmrec_process *process, struct mmrec_options opti
     struct mmrec_profiler *profiler = NULL;
     error = -EEXIST;
     for (int namesake = 1; error == -EEXIST && namesake <= MOST_NAMESAKES; namesake++) {
-        char number[16] = "", path[PATH_MAX + NAME_MAX + 2];
+        static char path[PATH_MAX + NAME_MAX + 2]; /* a signal handler's stack may be small */
+        char number[16] = "";
         if (namesake > 1)
             snprintf(number, sizeof number, "-%d", namesake);
         snprintf(path, sizeof path, "%s/%.200s-%" PRIu64 "%s" MM_EXTENSION, request.directory,
@@ -92,14 +93,18 @@ static int start(struct mmrec_process *process, const char *directory,
 {
     struct mmrec_options options;
     int error = mmrec_options_copy(&options, given);
+    if (request.is_from_environment)
+        options = (struct mmrec_options){
+            .size = sizeof options, .error = options.error, .error_size = options.error_size};
     if (!error)
         error = mmrec_options_read_environment(&options);
     if (error)
         return error;
-    options.flags &= ~(uint64_t)MMREC_REPLACE;
+    options.flags &= ~(uint64_t)(MMREC_REPLACE | MMREC_GIVEN_TIMES);
     directory = directory ? directory : mmrec_environment("MMREC_OUTPUT");
     directory = directory ? directory : MMREC_DEFAULT_DIRECTORY;
-    error = mmrec_path_absolute(request.directory, directory, "");
+    if (!request.is_from_environment)
+        error = mmrec_path_absolute(request.directory, directory, "");
     if (error)
         return mmrec_options_fail(&options, error, "cannot create", directory);
 
@@ -113,7 +118,6 @@ static int start(struct mmrec_process *process, const char *directory,
         .pool_size = options.pool_size,
         .max_size = options.max_size,
     };
-    request.is_from_environment = false;
     return open_profile(process, options);
 }
 
@@ -143,7 +147,7 @@ static void start_in_child(void)
     if (!process)
         return;
     if (is_active() && !process->session) {
-        char message[MESSAGE_SIZE];
+        static char message[MESSAGE_SIZE];
         struct mmrec_options options = request.options;
         options.error = request.is_from_environment ? message : NULL;
         options.error_size = options.error ? sizeof message : 0;
@@ -182,7 +186,7 @@ static int stop(struct mmrec_process *process)
     struct mmrec_patience patience = {0};
     while (profiler && process->session_users && mmrec_patience_wait(&patience))
         continue;
-    if (profiler && patience.deadline && process->session_users)
+    if (profiler && patience.since && process->session_users)
         profiler->references++; /* a thread is stuck on its way in, so this is never freed */
     return mmrec_profiler_close(profiler);
 }

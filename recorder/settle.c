@@ -50,7 +50,6 @@ int mmrec_settle(struct mmrec_store *store, bool close, uint64_t time)
     struct mmrec_side_view view;
     int side = mmrec_file_get(&store->side);
     int error = side < 0 ? side : mmrec_side_view_init(&view, side);
-    mmrec_file_put(side);
     if (error)
         return error;
 
@@ -60,7 +59,6 @@ int mmrec_settle(struct mmrec_store *store, bool close, uint64_t time)
     else
         error = settling.image ? settle(&view, &settling, close, time) : -ENOMEM;
     mmrec_system_unmap(settling.image, MMREC_PAGE_SIZE);
-    mmrec_file_put(settling.profile);
     mmrec_side_view_finish(&view);
     return error;
 }

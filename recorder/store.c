@@ -36,11 +36,9 @@ static void *extend(struct mmrec_store *store, int side, size_t size, uint64_t *
 void *mmrec_store_extend(struct mmrec_store *store, size_t size, uint64_t *offset)
 {
     int side = mmrec_file_get(&store->side);
-    void *memory = side < 0 ? NULL : extend(store, side, size, offset);
-    int error = side < 0 ? -side : errno;
-    mmrec_file_put(side);
-    errno = error;
-    return memory;
+    if (side < 0)
+        errno = -side;
+    return side < 0 ? NULL : extend(store, side, size, offset);
 }
 
 static int create_side(struct mmrec_store *store, const char *path)
@@ -100,8 +98,11 @@ void mmrec_store_note_error(struct mmrec_store *store, int error)
 bool mmrec_buffer_take(struct mmrec_buffer *buffer)
 {
     uint32_t state = MMREC_BUFFER_FREE;
-    return atomic_load_explicit(&buffer->shared->state, memory_order_relaxed) == state &&
-           atomic_compare_exchange_strong(&buffer->shared->state, &state, MMREC_BUFFER_TAKEN);
+    if (atomic_load_explicit(&buffer->shared->state, memory_order_relaxed) != state ||
+        !atomic_compare_exchange_strong(&buffer->shared->state, &state, MMREC_BUFFER_TAKEN))
+        return false;
+    mmrec_system_note_acquire();
+    return true;
 }
 
 void mmrec_buffer_release(struct mmrec_buffer *buffer)

@@ -3,16 +3,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <pthread.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
-
-#include "counters/clock.h"
 
 #if defined(__linux__) && defined(__LP64__)
 #define RAW_LINUX 1
@@ -151,6 +147,7 @@ void *mmrec_system_map_file(int file, uint64_t offset, size_t size)
 #ifdef MADV_DONTFORK
     madvise(memory, size, MADV_DONTFORK);
 #endif
+    mmrec_system_note_release();
     return memory;
 }
 
@@ -180,6 +177,16 @@ uint32_t mmrec_system_thread_id(void)
     if (!id)
         id = ++last_id;
     return id;
+#endif
+}
+
+bool mmrec_system_thread_is_gone(uint32_t thread)
+{
+#if RAW_LINUX
+    return syscall(SYS_tgkill, getpid(), thread, 0) != 0 && errno == ESRCH;
+#else
+    (void)thread;
+    return false;
 #endif
 }
 
@@ -224,12 +231,13 @@ void mmrec_system_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout)
 #endif
 }
 
-void mmrec_system_wake(_Atomic uint32_t *word)
+void mmrec_system_wake(_Atomic uint32_t *word, int sleepers)
 {
 #if RAW_LINUX
-    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, sleepers);
 #else
     (void)word;
+    (void)sleepers;
 #endif
 }
 
@@ -240,29 +248,27 @@ void mmrec_system_order_loads(void)
 #endif
 }
 
-bool mmrec_patience_wait(struct mmrec_patience *patience)
+void __tsan_release(void *address) __attribute__((weak));
+void __tsan_acquire(void *address) __attribute__((weak));
+
+/* Where the recorder itself is instrumented, these would only hide its own races. */
+static void tell_sanitizer(void (*function)(void *))
 {
-    enum {
-        YIELDING_ROUNDS = 16
-    };
-    if (patience->rounds < YIELDING_ROUNDS) {
-        patience->rounds++;
-        sched_yield();
-        return true;
-    }
-    uint64_t now = mmrec_monotonic_now();
-    if (!patience->deadline)
-        patience->deadline = now + 10000 * MMREC_MILLISECOND;
-    _Atomic uint32_t never_woken = 0;
-    mmrec_system_wait(&never_woken, 0, MMREC_MILLISECOND / 10);
-    return now < patience->deadline;
+#ifdef __SANITIZE_THREAD__
+    (void)function;
+#else
+    static char hand_over;
+    if (function)
+        function(&hand_over);
+#endif
 }
 
-bool mmrec_lock_take(_Atomic uint32_t *lock)
+void mmrec_system_note_release(void)
 {
-    struct mmrec_patience patience = {0};
-    while (atomic_exchange_explicit(lock, 1, memory_order_acquire))
-        if (!mmrec_patience_wait(&patience))
-            return false;
-    return true;
+    tell_sanitizer(__tsan_release);
+}
+
+void mmrec_system_note_acquire(void)
+{
+    tell_sanitizer(__tsan_acquire);
 }

@@ -55,6 +55,8 @@ void mmrec_system_prefault(void *memory, size_t size);
 void mmrec_system_unmap(const void *memory, size_t size);
 
 uint32_t mmrec_system_thread_id(void);
+/* Whether a thread of this process has ended, where the system tells. */
+bool mmrec_system_thread_is_gone(uint32_t thread);
 /* The name that the kernel has for the calling thread; empty if there is none. */
 void mmrec_system_thread_name(char name[static 16]);
 void mmrec_system_name_thread(const char *name);
@@ -64,27 +66,15 @@ void mmrec_system_restore_signals(const sigset_t *previous);
 
 /* Sleeps while word is value, for at most timeout nanoseconds. It may return early. */
 void mmrec_system_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout);
-void mmrec_system_wake(_Atomic uint32_t *word);
+void mmrec_system_wake(_Atomic uint32_t *word, int sleepers);
 
 /* Loads before this are done before loads after it. */
 void mmrec_system_order_loads(void);
 
-/* A bounded wait for another thread: `while (!ready && mmrec_patience_wait(&patience))`. */
-struct mmrec_patience {
-    uint64_t deadline;
-    unsigned rounds;
-};
-
-/* Lets others run. Returns false once the wait has lasted 10 seconds. */
-bool mmrec_patience_wait(struct mmrec_patience *patience);
-
-/* A lock that is free when zeroed. Taking it fails when patience runs out. */
-bool mmrec_lock_take(_Atomic uint32_t *lock);
-
-static inline void mmrec_lock_release(_Atomic uint32_t *lock)
-{
-    atomic_store_explicit(lock, 0, memory_order_release);
-}
+/* A host built with ThreadSanitizer sees the recorder's mmap and memcpy but not its atomics. These
+ * tell it where memory changes hands, and do nothing in any other host. */
+void mmrec_system_note_release(void);
+void mmrec_system_note_acquire(void);
 
 static inline uint64_t mmrec_round_up(uint64_t value, uint64_t multiple)
 {

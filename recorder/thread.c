@@ -53,8 +53,7 @@ static void leave_lane(struct mmrec_lane **link)
 void mmrec_thread_sweep(void)
 {
     for (struct mmrec_lane **link = &mmrec_thread.lanes; *link;) {
-        /* A busy lane is in use by the code that this signal handler interrupted. */
-        if (mmrec_lane_serial(*link) || mmrec_lane_is_busy(*link)) {
+        if (mmrec_lane_serial(*link) || *link == mmrec_thread.session_lane) {
             link = &(*link)->next_of_thread;
             continue;
         }
@@ -73,6 +72,7 @@ static void leave_profilers(void *unused)
     if (mmrec_thread.is_followed && --followed_threads == 0)
         mmrec_process_retire_flushers();
     mmrec_thread.is_followed = false;
+    mmrec_thread.is_late = true;
     mmrec_shield_lower(&shield);
 }
 
@@ -92,7 +92,8 @@ void mmrec_thread_follow(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, create_exit_key);
-    if (mmrec_thread.is_followed || !has_exit_key || pthread_setspecific(exit_key, &mmrec_thread))
+    if (mmrec_thread.is_followed || !has_exit_key || pthread_setspecific(exit_key, &mmrec_thread) ||
+        mmrec_thread.is_late)
         return;
     mmrec_thread.is_followed = true;
     followed_threads++;
@@ -126,6 +127,7 @@ static struct mmrec_lane *attach(struct mmrec_profiler *profiler)
     if (!lane)
         return NULL;
     profiler->references++;
+    lane->late_thread = mmrec_thread.is_late ? lane->thread : 0;
     lane->next_of_thread = mmrec_thread.lanes;
     mmrec_thread.lanes = lane;
     mmrec_thread_follow();

@@ -10,6 +10,7 @@ struct mmrec_thread {
     struct mmrec_lane *quick_lane;   /* the same, if its meter is quick */
     struct mmrec_lane *lanes;
     bool is_followed;
+    bool is_late;   /* its exit hook has run, but later destructors and free() may still record */
     bool is_inside; /* in recorder code that calls functions which the host may have hooked */
 };
 
@@ -27,7 +28,8 @@ void mmrec_thread_follow(void);
 /* Drops a reference to a profiler, and frees it with the last. */
 void mmrec_profiler_unreference(struct mmrec_profiler *profiler);
 
-/* Gives up the thread's lanes in closed profilers. Call it shielded. */
+/* Gives up the thread's lanes in closed profilers, but for that of the macros: this may be a signal
+ * handler that interrupted one. Call it shielded. */
 void mmrec_thread_sweep(void);
 
 /* Brackets slow work, so that no signal handler, cancellation or hook comes back into it, and

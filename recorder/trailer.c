@@ -80,15 +80,6 @@ static uint64_t add_deferred(struct gathering *gathering, const struct mmrec_sid
     return time;
 }
 
-/* A scope's event is stored before its frame is popped, and the writer may have died between. */
-static bool has_ended(struct open_scope scope, const unsigned char *last_event)
-{
-    if (!last_event)
-        return false;
-    struct mmrec_raw_event event = mmrec_event_decode(last_event);
-    return event.id == scope.id && event.a == scope.start && event.b <= MM_LAST_TIME;
-}
-
 /* Copies a lane's stack, as far as a running writer leaves it alone, and returns the depth. */
 static uint32_t copy_stack(struct gathering *gathering, const struct mmrec_side_lane *lane)
 {
@@ -103,8 +94,9 @@ static uint32_t copy_stack(struct gathering *gathering, const struct mmrec_side_
             break;
         outer_start = start;
     }
-    if (depth && has_ended(gathering->scopes[depth - 1],
-                           mmrec_side_last_event(gathering->trailer->view, lane)))
+    if (depth &&
+        mmrec_event_ends_scope(mmrec_side_last_event(gathering->trailer->view, lane),
+                               gathering->scopes[depth - 1].id, gathering->scopes[depth - 1].start))
         depth--;
     return depth;
 }

@@ -85,6 +85,10 @@ class SoftwareEvents(CounterCase):
     def test_a_thread_without_a_counter_makes_the_profile_invalid(self):
         self.check_invalid("has_no_descriptor_left", "could not open its counter")
 
+    @without_sanitizers
+    def test_counters_leave_the_host_its_standard_streams_and_some_descriptors(self):
+        self.check_invalid("crowds", "could not open its counter")
+
 
 class Refusals(CounterCase):
     def test_each_cause_is_named_with_its_fix_and_nothing_is_recorded(self):

@@ -3,7 +3,7 @@
 import os
 import shutil
 
-from harness import SANITIZE
+from harness import BUILD, SANITIZE, SOURCE
 from recording import (PROGRAMS, RecorderCase, as_root, without_sanitizers,
                        without_thread_sanitizer)
 
@@ -66,6 +66,13 @@ class Descriptors(RecorderCase):
                 for folder in self.files("."):
                     shutil.rmtree(folder)
 
+    @without_sanitizers
+    def test_numbers_reused_while_threads_start_and_the_pool_is_full(self):
+        recording = self.record("hosts", "reuses_descriptors_meanwhile",
+                                env={"MMREC_POOL_SIZE": "256K"})
+        self.assertEqual(list(recording.steps().values()), [500] * 200)
+        self.assertEqual((self.folder / "own").stat().st_size, 0)
+
     def test_the_host_sees_none_of_ours_and_we_hold_none_of_its(self):
         self.record("hosts", "descriptors", env={"MMREC_OUTPUT": ""})
         self.assertEqual(self.printed_numbers(), [0])
@@ -91,12 +98,40 @@ class Lifetime(RecorderCase):
         self.assertEqual([len(self.load(path).events) for path in self.files()], [20000] * 2)
 
 
+@without_sanitizers
+class Tools(RecorderCase):
+    def test_a_host_under_valgrind(self):
+        if not shutil.which("valgrind"):
+            self.skipTest("valgrind is not installed")
+        self.run_program("threads", "together", 2, 20000, prefix=("valgrind", "-q", "--tool=none"))
+        self.assertEqual(list(self.load_only().steps().values()), [20000] * 2)
+
+    def test_a_host_built_with_thread_sanitizer(self):
+        built = self.run_command(
+            "cc", "-D_GNU_SOURCE", "-fsanitize=thread", f"-I{SOURCE}/recorder", "-o", "host",
+            SOURCE / "tests/e2e/programs/threads.c", f"-L{BUILD}/recorder", "-lmmrec",
+            f"-Wl,-rpath,{BUILD}/recorder", status=None)
+        if built.returncode:
+            self.skipTest("the compiler has no ThreadSanitizer")
+        for scenario, threads in ("together", 8), ("one_after_another", 8):
+            self.record(self.folder / "host", scenario, threads, 20000,
+                        prefix=("setarch", os.uname().machine, "-R"))
+            shutil.rmtree(self.folder / "out")
+
+
 class Privileges(RecorderCase):
     @as_root
     @without_sanitizers
     def test_a_host_that_gives_them_up(self):
         self.run_under_mmrec("hosts", "drops_privileges")
         self.assertEqual(list(self.load_only().steps().values()), [50000] * 2)
+
+    @as_root
+    @without_sanitizers
+    def test_a_forked_child_that_gives_them_up(self):
+        self.run_under_mmrec("hosts", "drops_privileges", "in a child")
+        self.assertEqual(sorted(list(self.load(path).steps().values()) for path in self.files()),
+                         [[], [50000] * 2])
 
     @as_root
     def test_a_set_uid_program_ignores_the_environment(self):

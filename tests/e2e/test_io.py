@@ -72,6 +72,9 @@ class Paths(RecorderCase):
         recording = self.record("macros", "repeated_label", STEPS, prefix=self.refusing("clone3"))
         self.assertEqual((len(recording.events), recording.facts["io"]), (STEPS, "write"))
 
+    def test_without_a_flusher_on_request(self):
+        self.assertEqual(self.facts_with(env={"MMREC_FLUSHER": "none"})["io"], "write")
+
 
 class Faults(RecorderCase):
     def check_that_events_add_up(self, emitted, error):

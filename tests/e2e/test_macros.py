@@ -34,10 +34,12 @@ class Macros(RecorderCase):
         self.assertEqual(metadata["mmrec"]["program"], "macros")
         self.assertTrue(before <= metadata["start_time"] <= time.time_ns())
 
-    def test_cxx_static_objects_temporaries_and_exceptions(self):
+    def test_cxx_static_objects_inline_functions_temporaries_and_exceptions(self):
+        shared = ["shared inner", "shared outer"]
         self.assertEqual(self.record("macros_cxx").labels(), [
-            "constructor", "value", "number|7", "node|" + "x" * 40 + "7", "visit", "thrower", "try",
-            "caught", "main", "destructor", "count"])
+            "constructor", *shared, "other file", *shared, "value", "number|7",
+            "node|" + "x" * 40 + "7", "visit", "thrower", "try", "caught", "main", "destructor",
+            "count"])
 
     def test_nothing_happens_unless_asked(self):
         done = self.run_program("macros", "side_effects", env={"MMREC_OUTPUT": ""})
@@ -95,6 +97,11 @@ class StartAndStop(RecorderCase):
                          ["moves the ids along", "shared site", "shared site", "calls"])
         self.assertEqual(second.total("calls"), 2)
 
+    def test_a_restart_stays_in_the_folder_of_the_environment(self):
+        self.run_program("macros", "sessions")
+        self.assertEqual([path.name for path in self.files(".")], ["out"])
+        self.assertEqual(len(self.files()), 3)
+
     def test_after_a_flush_the_profile_reads_without_its_side_file(self):
         for scopes in (3, 60000):
             with self.subTest(scopes=scopes):
@@ -113,7 +120,7 @@ class StartAndStop(RecorderCase):
     def test_a_bad_setting_gets_one_line_and_the_program_runs(self):
         for name, value, advice in [("MMREC_COUNTER", "bogus\n", "cannot count bogus?"),
                                     ("MMREC_IO", "fast", "use io_uring or write"),
-                                    ("MMREC_WHEN_FULL", "1", "use write or drop"),
+                                    ("MMREC_WHEN_FULL", "1", "use wait or drop"),
                                     ("MMREC_POOL_SIZE", "-1", "use a size"),
                                     ("MMREC_OUTPUT", "/dev/null/x", "Not a directory")]:
             with self.subTest(name):

@@ -23,19 +23,29 @@ class Signals(RecorderCase):
 
     @without_thread_sanitizer
     def test_recording_goes_on_after_a_handler_jumps_out_of_an_event(self):
-        self.run_under_mmrec("signals", "timeouts", 100)
-        recording = self.load(self.files()[0])
-        self.assertEqual(recording.labels().count("attempt"), 100)
+        recording = self.record("signals", "timeouts", 300)
+        self.assertEqual(recording.labels().count("attempt"), 300)
         self.assertEqual(list(recording.steps().values()), [1000])
+        self.assertEqual(len({event.start for event in recording.events}), len(recording.events))
 
     @without_thread_sanitizer
     def test_a_handler_may_exit_in_the_middle_of_an_event(self):
         for microseconds in range(1, 400, 20):
-            self.run_under_mmrec("signals", "exits", microseconds)
-            path, = self.files()
-            labels = self.load(path).labels()
+            labels = self.record("signals", "exits", microseconds).labels()
             self.assertEqual(labels[-1], "outer?")
             self.assertLessEqual(set(labels[:-2]), {"spin"})
+            shutil.rmtree(self.folder / "out")
+
+    @without_thread_sanitizer
+    def test_a_handler_may_stop_in_the_middle_of_an_event_and_return(self):
+        self.run_program("signals", "stops", env={"MMREC_OUTPUT": ""})
+        self.assertEqual(len(self.files()), 200)
+        self.assertFalse(self.summary("out")["incomplete"])
+
+    @without_sanitizers
+    def test_eight_kibibytes_of_stack_are_enough(self):
+        self.run_program("signals", "small_stack")
+        self.assertEqual(sorted(len(self.load(path).events) for path in self.files()), [0, 3])
 
     def test_scopes_skipped_by_longjmp_end_with_the_one_around_them(self):
         self.assertEqual(self.record("signals", "jumps").labels(),
@@ -57,6 +67,12 @@ class Signals(RecorderCase):
 
     @without_sanitizers
     def test_events_from_inside_malloc(self):
-        recording = self.record("allocator")
+        recording = self.record("allocator", "busy")
         self.assertGreater(len(recording.events), 80000)
         self.assertEqual([len(recording.events)], self.printed_numbers())
+
+    @without_sanitizers
+    def test_events_after_a_threads_last_destructor_leak_nothing_and_keep_nobody_alive(self):
+        recording = self.record("allocator", "short_threads", timeout=60)
+        self.assertEqual(recording.labels().count("inner"), 1010)
+        self.assertLess(self.printed_numbers()[0], 20000)

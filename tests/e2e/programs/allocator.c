@@ -1,4 +1,4 @@
-/* A host whose malloc records, and is not reentrant. Prints how often it did so. */
+/* A host whose malloc and free record, and are not reentrant. */
 #include <stdatomic.h>
 #include <stdbool.h>
 
@@ -6,6 +6,7 @@
 
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
+void __libc_free(void *memory);
 
 static atomic_long recorded;
 static _Thread_local volatile bool is_inside;
@@ -33,6 +34,13 @@ void *calloc(size_t __nmemb, size_t __size)
     return __libc_calloc(__nmemb, __size);
 }
 
+/* libc also calls this after a thread's last destructor. */
+void free(void *__ptr)
+{
+    note_allocation(0);
+    __libc_free(__ptr);
+}
+
 static void *allocate(void *unused)
 {
     for (size_t size = 1; size <= 20000; size++) {
@@ -42,10 +50,26 @@ static void *allocate(void *unused)
     return unused;
 }
 
-int main(void)
+/* Prints how many events there were. */
+static void busy(char **arguments)
 {
+    (void)arguments;
     run_threads(4, allocate, NULL);
     REQUIRE(mmrec_stop() == 0);
     printf("%ld\n", recorded);
-    return 0;
 }
+
+/* Prints how much address space 1000 more threads took, and leaves main to end last. */
+static void short_threads(char **arguments)
+{
+    (void)arguments;
+    long steps = 1, before = 0;
+    for (int i = -10; i < 1000; i++) {
+        before = i ? before : status_field("VmSize:");
+        run_threads(1, take_steps_in_thread, &steps);
+    }
+    printf("%ld\n", status_field("VmSize:") - before);
+    pthread_exit(NULL);
+}
+
+SCENARIOS(SCENARIO(busy), SCENARIO(short_threads))

@@ -105,6 +105,25 @@ static void has_no_descriptor_left(char **arguments)
     closefrom(3);
 }
 
+static void *touch_in_a_crowd(void *barrier)
+{
+    touch(1);
+    if (pthread_barrier_wait(barrier))
+        REQUIRE(open("/dev/null", O_RDONLY) == STDIN_FILENO && dup(STDIN_FILENO) >= 0);
+    pthread_barrier_wait(barrier);
+    return NULL;
+}
+
+static void crowds(char **arguments)
+{
+    (void)arguments;
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, 50);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){32, 32});
+    close(STDIN_FILENO);
+    run_threads(50, touch_in_a_crowd, &barrier);
+}
+
 static void loops(char **arguments)
 {
     run_threads(number(arguments[0]), run_loops, NULL);
@@ -112,4 +131,4 @@ static void loops(char **arguments)
 
 SCENARIOS(SCENARIO(faults), SCENARIO(forks), SCENARIO(many_events), SCENARIO(exits),
           SCENARIO(sleeps), SCENARIO(steals_the_descriptor), SCENARIO(has_no_descriptor_left),
-          SCENARIO(loops))
+          SCENARIO(crowds), SCENARIO(loops))

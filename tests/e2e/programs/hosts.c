@@ -1,6 +1,8 @@
 /* Hosts that fork, close descriptors, move, and give up privileges. */
 #include <fcntl.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -102,6 +104,27 @@ static void reuses_descriptors(char **arguments)
     }
 }
 
+static void *start_many_threads(void *done)
+{
+    long steps = 500;
+    run_threads(200, take_steps_in_thread, &steps);
+    *(atomic_bool *)done = true;
+    return NULL;
+}
+
+/* The same, while other threads start to record and fill pages. */
+static void reuses_descriptors_meanwhile(char **arguments)
+{
+    (void)arguments;
+    atomic_bool done = false;
+    pthread_t thread = start_thread(start_many_threads, &done);
+    while (!done) {
+        closefrom(3);
+        REQUIRE(lseek(open("own", O_RDWR | O_CREAT, 0666), 0, SEEK_END) == 0);
+    }
+    pthread_join(thread, NULL);
+}
+
 /* Prints how many descriptors the host can see that it did not have without recording. */
 static void descriptors(char **arguments)
 {
@@ -136,7 +159,11 @@ static void main_exits_first(char **arguments)
 
 static void drops_privileges(char **arguments)
 {
-    (void)arguments;
+    if (arguments[0] && fork()) {
+        wait(NULL);
+        return;
+    }
+    MMREC_INSTANT("privileged");
     REQUIRE(setgid(65534) == 0 && setuid(65534) == 0);
     long steps = 50000;
     run_threads(2, take_steps_in_thread, &steps);
@@ -193,6 +220,7 @@ static void runs_out_of_memory(char **arguments)
 }
 
 SCENARIOS(SCENARIO(forks), SCENARIO(spawns), SCENARIO(inherited_handle), SCENARIO(execs_itself),
-          SCENARIO(daemonises), SCENARIO(reuses_descriptors), SCENARIO(descriptors),
-          SCENARIO(main_exits_first), SCENARIO(drops_privileges), SCENARIO(runs_out_of_descriptors),
-          SCENARIO(limits_file_size), SCENARIO(runs_out_of_memory))
+          SCENARIO(daemonises), SCENARIO(reuses_descriptors),
+          SCENARIO(reuses_descriptors_meanwhile), SCENARIO(descriptors), SCENARIO(main_exits_first),
+          SCENARIO(drops_privileges), SCENARIO(runs_out_of_descriptors), SCENARIO(limits_file_size),
+          SCENARIO(runs_out_of_memory))

@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "shared_function.h"
+
 namespace
 {
 
@@ -39,6 +41,8 @@ int main()
 {
     MMREC_SCOPE("main");
     MMREC_THREAD_NAME("c++");
+    shared_function();
+    call_from_other_file();
     visit(7U);
     try {
         MMREC_SCOPE_DYNAMIC(std::string("try").c_str());

@@ -4,7 +4,7 @@ foreach name : ['counters', 'deaths', 'handles', 'hosts', 'macros', 'signals', '
 endforeach
 
 executable('macros_static', 'macros.c', dependencies: mmrec_static_dep)
-executable('macros_cxx', 'macros.cpp', dependencies: [mmrec_dep, threads])
+executable('macros_cxx', 'macros.cpp', 'other_file.cpp', dependencies: [mmrec_dep, threads])
 executable('has_io_uring', 'has_io_uring.c')
 executable('prefixes', 'prefixes.c', dependencies: reader_core_dep)
 executable('refuse', 'refuse.c')
