@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Follows the program through exec. */
+#ifndef EXACT_EXEC_H
+#define EXACT_EXEC_H
+
+#include "counters/valgrind/core.h"
+
+/* For every system call: before it, and after it if it returns. */
+void exec_before_call(UInt number, const UWord *arguments);
+void exec_after_call(UInt number);
+
+#endif

@@ -1,0 +1,171 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The Valgrind tool behind mmrec --counter exact: joins its parts to the core's events. It links
+ * Valgrind's core, and so is a program of its own under the licence in COPYING. */
+#include "counters/valgrind/channel.h"
+#include "counters/valgrind/clocks.h"
+#include "counters/valgrind/exec.h"
+#include "counters/valgrind/functions.h"
+#include "counters/valgrind/image.h"
+#include "counters/valgrind/instrument.h"
+#include "counters/valgrind/options.h"
+#include "counters/valgrind/random.h"
+#include "counters/valgrind/services.h"
+#include "counters/valgrind/threads.h"
+#include "counters/valgrind/waits.h"
+
+#include <pub_tool_clientstate.h>
+
+static UChar exit_status;
+
+/* The linker sends the core's calls of these here. */
+HChar *__real_vgPlain_getenv(const HChar *name);
+HChar *__wrap_vgPlain_getenv(const HChar *name);
+void __real_vgPlain_split_up_argv(Int count, HChar **words);
+void __wrap_vgPlain_split_up_argv(Int count, HChar **words);
+void __real_vgPlain_kill_self(Int signal);
+void __wrap_vgPlain_kill_self(Int signal);
+ULong __wrap_vgPlain_di_notify_mmap(Addr address, Bool is_own, Int file);
+
+/* The tool is its own launcher, so it works wherever it is put. */
+HChar *__wrap_vgPlain_getenv(const HChar *name)
+{
+    static char path[VKI_PATH_MAX];
+    if (VG_(strcmp)(name, "VALGRIND_LAUNCHER") != 0)
+        return __real_vgPlain_getenv(name);
+    return VG_(readlink)("/proc/self/exe", path, sizeof path - 1) > 0 ? path : NULL;
+}
+
+/* The core loads the program before it lets a tool see the options. */
+void __wrap_vgPlain_split_up_argv(Int count, HChar **words)
+{
+    __real_vgPlain_split_up_argv(count, words);
+    const char *file = options_get(OPTION_FILE);
+    if (file && *file)
+        VG_(args_the_exename) = file;
+}
+
+/* Nothing else tells a tool that a signal ended the program. */
+void __wrap_vgPlain_kill_self(Int signal)
+{
+    channel_put(EXACT_KILLED, 0, 0, (ULong)signal);
+    __real_vgPlain_kill_self(signal);
+}
+
+/* mmrec reads symbols. The core would take longer over it than many programs run, and gives up on
+ * debug information that is newer than itself. */
+ULong __wrap_vgPlain_di_notify_mmap(Addr address, Bool is_own, Int file)
+{
+    (void)address, (void)is_own, (void)file;
+    return 0;
+}
+
+static void start_thread(ThreadId thread)
+{
+    if (!image_entry()) {
+        image_prepare(thread);
+        image_introduce(false);
+    }
+    threads_start(thread);
+}
+
+static void start_child(ThreadId thread)
+{
+    channel_connect();
+    image_introduce(true);
+    threads_forget_parent(thread);
+    services_forget_parent();
+    random_fork_child(thread);
+}
+
+static void forget_code(Addr start, SizeT length)
+{
+    services_forget(start, length);
+    functions_forget(start, length);
+}
+
+static void replace_code(Addr start, SizeT length, Bool reads, Bool writes, Bool runs,
+                         ULong symbols)
+{
+    (void)reads, (void)writes, (void)runs, (void)symbols;
+    forget_code(start, length);
+}
+
+static bool sets_fault_handler(UWord signal, Addr action)
+{
+    return (signal == VKI_SIGSEGV || signal == VKI_SIGBUS || signal == VKI_SIGFPE) &&
+           guest_can_read(action, sizeof(Addr)) && *(const Addr *)action > (Addr)VKI_SIG_IGN;
+}
+
+static void before_call(ThreadId thread, UInt number, UWord *arguments, UInt count)
+{
+    (void)thread, (void)count;
+    if (number == SYS_exit || number == SYS_exit_group)
+        exit_status = (UChar)arguments[0];
+    if (number == SYS_rt_sigaction && sets_fault_handler(arguments[0], arguments[1]))
+        instrument_expect_faults();
+    exec_before_call(number, arguments);
+}
+
+static void after_call(ThreadId thread, UInt number, UWord *arguments, UInt count, SysRes result)
+{
+    (void)count;
+    exec_after_call(number);
+    waits_after_call(thread, result);
+    if (sr_isError(result))
+        return;
+    if (options.pins & EXACT_PIN_CLOCKS)
+        clocks_after_call(thread, number, arguments);
+    if (options.pins & EXACT_PIN_RANDOM)
+        random_after_call(thread, number, arguments, sr_Res(result));
+}
+
+static void before_signal(ThreadId thread, Int signal, Bool has_own_stack)
+{
+    (void)signal, (void)has_own_stack;
+    waits_restore(thread);
+}
+
+static void start(void)
+{
+    const char *inherited = options_get(OPTION_HUB);
+    if (!inherited || VG_N_THREADS > LENGTH_OF(channel_memory->instructions)) {
+        VG_(fmsg)("this tool is not run by hand: use mmrec --counter exact\n");
+        VG_(exit)(1);
+    }
+    char hub[16];
+    VG_(sprintf)(hub, "%d", channel_init((Int)VG_(strtoll10)(inherited, NULL)));
+    options_hand_on(OPTION_HUB, hub);
+    channel_connect();
+    instrument_init();
+}
+
+static void finish(Int unused)
+{
+    (void)unused;
+    channel_put(EXACT_EXIT, 0, 0, exit_status);
+}
+
+static void register_tool(void)
+{
+    VG_(details_name)(EXACT_TOOL_NAME);
+    VG_(details_version)(PROJECT_VERSION);
+    VG_(details_description)("counts instructions for mmrec");
+    VG_(details_copyright_author)("Part of mmprof, under the GNU GPL, version 2 or later.");
+    VG_(details_bug_reports_to)("the mmprof project");
+
+    VG_(basic_tool_funcs)(start, instrument_block, finish);
+    options_register();
+    VG_(needs_client_requests)(services_handle_request);
+    VG_(needs_syscall_wrapper)(before_call, after_call);
+    VG_(track_pre_thread_ll_create)(random_create_thread);
+    VG_(track_pre_thread_first_insn)(start_thread);
+    VG_(track_pre_thread_ll_exit)(threads_end);
+    VG_(track_start_client_code)(threads_resume);
+    VG_(track_stop_client_code)(threads_pause);
+    VG_(track_pre_deliver_signal)(before_signal);
+    VG_(track_new_mem_mmap)(replace_code);
+    VG_(track_die_mem_munmap)(forget_code);
+    VG_(atfork)(NULL, random_fork_parent, start_child);
+}
+
+VG_DETERMINE_INTERFACE_VERSION(register_tool)

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The tool's options, which mmrec gives and each exec hands on. */
+#ifndef EXACT_OPTIONS_H
+#define EXACT_OPTIONS_H
+
+#include "counters/valgrind/core.h"
+
+/* Valgrind's own, and the hub's number. */
+#define OPTION_HUB "--log-fd="
+/* What the program's parent gave as argv[0], which Valgrind replaces with the file's path. */
+#define OPTION_NAME "--name="
+/* The file to run, where Valgrind would take its path to mean another. */
+#define OPTION_FILE "--file="
+
+extern struct options {
+    UInt pins; /* of enum exact_pin */
+    bool selects_functions;
+    const char *name; /* NULL in the command itself */
+} options;
+
+void options_register(void);
+
+/* The value of an option, or NULL. */
+const char *options_get(const char *prefix);
+
+/* Changes an option for the next program that this process runs. */
+void options_hand_on(const char *prefix, const char *value);
+
+#endif

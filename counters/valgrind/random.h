@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Pinned randomness: every thread draws from a sequence of its own, the same in every run. */
+#ifndef EXACT_RANDOM_H
+#define EXACT_RANDOM_H
+
+#include "counters/valgrind/core.h"
+
+/* Gives a new thread its sequence. */
+void random_create_thread(ThreadId parent, ThreadId child);
+
+/* After a fork, the two go different ways. */
+void random_fork_parent(ThreadId thread);
+void random_fork_child(ThreadId thread);
+
+void random_fill(ThreadId thread, UChar *bytes, SizeT size);
+
+/* Overwrites what a system call that succeeded took from the kernel's generator. */
+void random_after_call(ThreadId thread, UInt number, const UWord *arguments, UWord result);
+
+/* Stands in for Valgrind's helpers for rdrand and rdseed: a carry flag above 32 bits. */
+ULong random_draw_for_processor(void);
+
+#endif
