@@ -1,0 +1,171 @@
+/* A program that knows nothing of mmrec: it works, asks for times and random numbers, and waits. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdint.h>
+#include <sys/auxv.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/timerfd.h>
+#include <sys/times.h>
+#include <sys/wait.h>
+#include <x86intrin.h>
+
+#include "scenario.h"
+#include "spin.h"
+
+enum {
+    MILLISECOND = 1000000,
+    SECOND = 1000 * MILLISECOND,
+    WAIT = 30 * MILLISECOND,
+};
+
+static void work(char **arguments)
+{
+    spin(number(arguments[0]));
+}
+
+static void failed_exec(char **arguments)
+{
+    spin(number(arguments[0]));
+    REQUIRE(execl("/nonexistent", "nonexistent", NULL) < 0);
+    spin(number(arguments[0]));
+}
+
+static void fork_work(char **arguments)
+{
+    spin(number(arguments[0]));
+    if (fork() == 0)
+        spin(number(arguments[1]));
+    wait(NULL);
+}
+
+static void addresses(char **arguments)
+{
+    printf("%p %p\n", (void *)&arguments, (void *)arguments[0]);
+}
+
+static void use_stack(char **arguments)
+{
+    size_t size = (size_t)number(arguments[0]);
+    volatile char *bytes = __builtin_alloca(size);
+    for (size_t at = size; at >= 4096; at -= 4096)
+        bytes[at - 1] = 1;
+}
+
+static void *print_getrandom(void *unused)
+{
+    unsigned long value;
+    REQUIRE(getrandom(&value, sizeof value, 0) == sizeof value);
+    printf("%lx\n", value);
+    fflush(stdout);
+    return unused;
+}
+
+static void randomness(char **arguments)
+{
+    (void)arguments;
+    unsigned long value;
+    memcpy(&value, (const void *)getauxval(AT_RANDOM), sizeof value);
+    printf("%lx\n", value);
+    REQUIRE(read(open("/dev/urandom", O_RDONLY), &value, sizeof value) == sizeof value);
+    printf("%lx\n", value);
+    print_getrandom(NULL);
+    run_threads(1, print_getrandom, NULL);
+    for (int child = 0; child < 2; child++) {
+        if (fork() == 0) {
+            print_getrandom(NULL);
+            return;
+        }
+        wait(NULL);
+    }
+}
+
+static long long read_clock(clockid_t clock)
+{
+    struct timespec now;
+    REQUIRE(clock_gettime(clock, &now) == 0);
+    return (long long)now.tv_sec * SECOND + now.tv_nsec;
+}
+
+static void clocks(char **arguments)
+{
+    (void)arguments;
+    spin(5000000);
+    struct timeval day;
+    struct rusage usage;
+    unsigned processor;
+    gettimeofday(&day, NULL);
+    getrusage(RUSAGE_SELF, &usage);
+    printf("%ld %ld.%06ld", time(NULL), day.tv_sec, day.tv_usec);
+    printf(" %lld %lld", read_clock(CLOCK_MONOTONIC), read_clock(CLOCK_PROCESS_CPUTIME_ID));
+    printf(" %ld %ld", usage.ru_utime.tv_usec, times(&(struct tms){0}));
+    printf(" %llu %llu\n", __rdtsc(), __rdtscp(&processor));
+}
+
+static struct timespec deadline(clockid_t clock, long long delay)
+{
+    long long end = read_clock(clock) + delay;
+    return (struct timespec){end / SECOND, end % SECOND};
+}
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+
+static void *signal_late(void *unused)
+{
+    usleep(WAIT / 1000);
+    pthread_mutex_lock(&lock);
+    pthread_cond_signal(&condition);
+    pthread_mutex_unlock(&lock);
+    return unused;
+}
+
+static void wait_in_way(int way)
+{
+    struct timespec monotonic = deadline(CLOCK_MONOTONIC, WAIT);
+    struct timespec calendar = deadline(CLOCK_REALTIME, WAIT);
+    long long start = monotonic_now();
+    if (way == 0) {
+        usleep(WAIT / 1000);
+    } else if (way == 1) {
+        poll(NULL, 0, WAIT / MILLISECOND);
+    } else if (way == 2) {
+        REQUIRE(clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &monotonic, NULL) == 0);
+    } else if (way == 3) {
+        REQUIRE(pthread_cond_timedwait(&condition, &lock, &calendar) == ETIMEDOUT);
+    } else if (way == 4) {
+        while (monotonic_now() - start < WAIT)
+            spin(1000);
+    } else {
+        int timer = timerfd_create(CLOCK_REALTIME, 0);
+        timerfd_settime(timer, TFD_TIMER_ABSTIME, &(struct itimerspec){.it_value = calendar}, NULL);
+        REQUIRE(read(timer, &(uint64_t){0}, sizeof(uint64_t)) > 0);
+    }
+}
+
+static void waits(char **arguments)
+{
+    pthread_mutex_lock(&lock);
+    for (; *arguments; arguments++) {
+        long long start = monotonic_now();
+        wait_in_way((int)number(*arguments));
+        REQUIRE(monotonic_now() - start >= WAIT);
+    }
+}
+
+/* A deadline that was taken at face value would have passed, or be years away. */
+static void woken(char **arguments)
+{
+    (void)arguments;
+    pthread_mutex_lock(&lock);
+    pthread_t thread = start_thread(signal_late, NULL);
+    struct timespec end = deadline(CLOCK_MONOTONIC, 200LL * SECOND);
+    REQUIRE(pthread_cond_clockwait(&condition, &lock, CLOCK_MONOTONIC, &end) == 0);
+    pthread_join(thread, NULL);
+}
+
+SCENARIOS(SCENARIO(work), SCENARIO(failed_exec), SCENARIO(fork_work), SCENARIO(addresses),
+          SCENARIO(use_stack), SCENARIO(randomness), SCENARIO(clocks), SCENARIO(waits),
+          SCENARIO(woken))
