@@ -76,7 +76,3 @@ class Functions(ExactCase):
     def test_a_glob_that_matches_nothing_is_reported(self):
         self.assertEqual(self.calls("leaf", 1, glob="f_laef").events, [])
         self.assertIn('"f_laef" matched no function', self.output.stderr)
-
-    def test_no_probes_turns_functions_off(self):
-        recording = self.count_one(CALLS, "leaf", 1, options=("-f", "f_*", "--no-probes"))
-        self.assertEqual(recording.labels(), ["calls"])

@@ -125,7 +125,7 @@ int exact_record(const struct request *request, const char *folder, int *status)
     /* libmmrec finds the tool by itself, and the folder's name must not move a count. */
     unsetenv("MMREC_OUTPUT");
     unsetenv("MMREC_COUNTER");
-    if (request->includes && !request->no_probes)
+    if (request->includes)
         run.chooser = chooser_create(request->includes, request->excludes);
 
     g_auto(GStrv) command =
