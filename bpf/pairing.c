@@ -2,6 +2,7 @@
  *
  *   - at its exit, which also cuts off the frames above it: those of a suspended coroutine;
  *   - with the probed function that it tail-called, as it would have without that optimisation;
+ *   - at its jump to any other function, which is an inferred end since the call goes on unseen;
  *   - if it never returns, at the first hit whose stack pointer shows that it is gone. */
 #include "bpf/pairing.h"
 
@@ -103,7 +104,7 @@ static void settle_tail_call(struct pairing *pairing, struct thread *thread,
     if (entered && entered->address == thread->tail_target && place == frame->key.place)
         frame->awaits_tail_callee = true;
     else
-        close_top(pairing, thread, thread->tail_time, false);
+        close_top(pairing, thread, thread->tail_time, true);
     thread->tail_target = 0;
     for (guint i = 0; i < thread->waits->len; i++)
         pairing->visitor(pairing->context, &g_array_index(thread->waits, struct paired_event, i));

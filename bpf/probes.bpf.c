@@ -107,17 +107,23 @@ static __always_inline bool is_echo(struct thread *thread, __u64 cookie, __u64 s
 }
 
 static __always_inline bool is_too_hot(struct shared_state *shared, struct task_struct *task,
-                                       struct thread *thread, __u32 number)
+                                       struct thread *thread, const struct site_rule *rule)
 {
-    struct tally *tally = look_up(&tallies, number);
-    if (!tally || tally->is_hot)
+    struct tally *tally = look_up(&tallies, rule->tally);
+    if (!tally)
         return true;
     __u64 count = __sync_fetch_and_add(&tally->hits, 1);
-    if (!tally->period || count < tally->allowance ||
-        count < tally->allowance + (bpf_ktime_get_ns() - tally->since) / tally->period)
+    if (!tally->period || tally->is_hot)
+        return tally->is_hot;
+    __u64 now = bpf_ktime_get_ns(), entry = tally->last_entry;
+    if (!(rule->roles & ROLE_ENTRY) && entry && entry < now)
+        tally->time_inside += now - entry;
+    tally->last_entry = rule->roles == ROLE_ENTRY ? now : 0;
+    if (count < tally->allowance + (now - tally->since) / tally->period +
+                    tally->time_inside / EARNING_PERIOD)
         return false;
     tally->is_hot = true;
-    send_notice(shared, task, thread, NOTICE_HOT, number);
+    send_notice(shared, task, thread, NOTICE_HOT, rule->tally);
     return true;
 }
 
@@ -145,7 +151,7 @@ static __always_inline int handle_probe(struct pt_regs *registers, bool may_slee
         announce_libraries(shared, task, thread);
         return 0;
     }
-    if (is_too_hot(shared, task, thread, rule->tally))
+    if (is_too_hot(shared, task, thread, rule))
         return 0;
 
     struct hit *hit = &thread->hit;

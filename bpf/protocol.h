@@ -17,6 +17,7 @@ enum {
     MOST_CAPTURES = 12,
     MOST_LOADS = 4,
     LONGEST_STRING = 256, /* with its NUL */
+    EARNING_PERIOD = 200000,
     NO_REGISTER = 0xff,
     ALWAYS = 0xff,
 };
@@ -65,11 +66,13 @@ struct site_rule {
     __u8 condition; /* the low four bits of a conditional jump's opcode, or ALWAYS */
 };
 
-/* The hits of the functions of one name. They are too hot once they exceed the allowance, which
- * grows by one with each period. A period of 0 sets no limit. */
+/* The hits of the functions of one label. They are too hot once they exceed the allowance, which
+ * grows by one with each period, and with each EARNING_PERIOD spent in them: a long call is worth
+ * its probes however often it is made. A period of 0 sets no limit. Times are nanoseconds. */
 struct tally {
     __u64 hits;
     __u64 since;
+    __u64 last_entry, time_inside; /* threads and recursion make this an underestimate */
     __u32 allowance;
     __u32 period;
     __u64 is_hot;

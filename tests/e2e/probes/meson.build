@@ -3,3 +3,7 @@ test('names', executable('test_names', 'test_names.c', dependencies: [cmocka, el
   protocol: 'tap',
   env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
 )
+
+e2e_tests += {
+  'probes': ['choosing', 'compilers', 'flow', 'following', 'machines', 'measuring', 'values'],
+}

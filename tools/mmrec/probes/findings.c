@@ -3,6 +3,8 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 
 #include "tools/mmrec/message.h"
 
@@ -97,6 +99,17 @@ void findings_report_plan(const struct planner *planner)
     }
 }
 
+/* In nanoseconds: the command's CPU time, or the time that has passed if that is less. */
+static uint64_t measure_run(const struct collector *collector)
+{
+    struct rusage usage;
+    struct timeval sum;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    timeradd(&usage.ru_utime, &usage.ru_stime, &sum);
+    uint64_t busy = (uint64_t)sum.tv_sec * 1000000000 + (uint64_t)sum.tv_usec * 1000;
+    return MIN(busy ? busy : UINT64_MAX, collector->end - collector->start);
+}
+
 static void report_cost(const struct collector *collector)
 {
     const struct planner *planner = &collector->planner;
@@ -109,11 +122,11 @@ static void report_cost(const struct collector *collector)
         return;
     g_autoptr(GPtrArray) probes = list_probes(planner->modules);
     GPtrArray *labels = g_ptr_array_new();
+    uint64_t run = measure_run(collector);
     for (guint i = 0; i < probes->len; i++) {
         struct probe *probe = probes->pdata[i];
         uint64_t hits = probe->refusal ? 0 : planner->kernel->tallies[probe->tally].hits;
-        if (hits >= LEAST_COSTLY_HITS &&
-            hits * LEAST_HIT_NANOSECONDS >= (collector->end - collector->start) / 20)
+        if (hits >= LEAST_COSTLY_HITS && hits * LEAST_HIT_NANOSECONDS >= run / 20)
             g_ptr_array_add(labels, probe->label);
     }
     g_autoptr(GPtrArray) costly = sort_uniquely(labels);

@@ -11,6 +11,7 @@
 
 #include "bpf/pairing.h"
 #include "decoder/inputs.h"
+#include "recorder/format.h"
 #include "recorder/salvage.h"
 #include "tools/mmrec/folder.h"
 
@@ -204,7 +205,21 @@ void weave_add(struct weave *weave, const struct timed_event *event)
 {
     struct strand *strand = find_strand(weave, event->thread);
     write_own_until(weave, strand, event->end);
-    write_nested(weave, strand, *event);
+    struct timed_event call = *event;
+    const struct timed_event *next =
+        strand->next < strand->events->len
+            ? &g_array_index(strand->events, struct timed_event, strand->next)
+            : NULL;
+    /* A function that ends its scope by a tail call has left its probes behind, but it cannot
+     * have returned before the scope ends. */
+    if (call.is_unfinished && next && !next->is_unfinished &&
+        strcmp(next->kind, MM_KIND_SCOPE) == 0 && next->start >= call.start &&
+        next->start < call.end) {
+        call.end = next->end;
+        call.is_unfinished = false;
+        write_own_until(weave, strand, call.end);
+    }
+    write_nested(weave, strand, call);
 }
 
 bool weave_finish(struct weave *weave)

@@ -1,0 +1,171 @@
+/* Threads, children, libraries, waits and input, around one probed function. */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "probed.h"
+
+static char **arguments;
+
+PROBED void p_work(void)
+{
+    sink = sink * 3 % 1000 + 1;
+}
+PROBED void p_batch(int count)
+{
+    while (count--)
+        p_work();
+    sink++;
+}
+static void work(void)
+{
+    p_batch(atoi(arguments[2]));
+}
+
+static void *work_on_thread(void *unused)
+{
+    pthread_setname_np(pthread_self(), "worker");
+    p_batch(100);
+    return unused;
+}
+
+static void run_threads(void *(*body)(void *), int count)
+{
+    pthread_t threads[4];
+    for (int i = 0; i < count; i++)
+        pthread_create(&threads[i], NULL, body, NULL);
+    for (int i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+}
+static void use_threads(void)
+{
+    run_threads(work_on_thread, 4);
+}
+
+static void *exec_self(void *unused)
+{
+    execl(arguments[0], "reborn", "work", "4", (char *)NULL);
+    return unused;
+}
+
+static void have_children(void)
+{
+    p_batch(1);
+    if (fork() == 0) {
+        p_batch(2);
+        _exit(0);
+    }
+    wait(NULL);
+    if (vfork() == 0) {
+        p_batch(3);
+        _exit(0);
+    }
+    wait(NULL);
+    run_threads(exec_self, 1);
+}
+
+static void open_library(void)
+{
+    void (*function)(void);
+    *(void **)&function = dlsym(dlopen(arguments[2], RTLD_NOW), "p_plugin");
+    function();
+}
+
+static void open_library_with_signals_blocked(void)
+{
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    open_library();
+    sigpending(&signals);
+    sink = sigisemptyset(&signals);
+}
+
+static void note_stop(int number)
+{
+    (void)!write(STDOUT_FILENO, "stopping\n", strlen("stopping\n"));
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void serve(void)
+{
+    signal(SIGTSTP, note_stop);
+    printf("%d\n", getpid());
+    fflush(stdout);
+    for (char line[64]; fgets(line, sizeof line, stdin); fflush(stdout)) {
+        p_batch(atoi(line));
+        puts("done");
+    }
+}
+
+PROBED void p_touch(int pages)
+{
+    volatile char *memory =
+        mmap(NULL, pages * 4096L, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (int i = 0; i < pages; i++) {
+        memory[i * 4096L] = 1;
+        if (i % 16 == 0)
+            usleep(1);
+    }
+}
+static void *touch_on_thread(void *unused)
+{
+    p_touch(200);
+    return unused;
+}
+static void touch(void)
+{
+    p_touch(1);
+    run_threads(touch_on_thread, 4);
+}
+
+PROBED void p_nap(void)
+{
+    usleep(50000);
+    sink++;
+}
+
+static void trace_child(void)
+{
+    int status;
+    p_batch(2);
+    if (fork() == 0)
+        _exit(ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0);
+    wait(&status);
+    sink = WEXITSTATUS(status);
+}
+
+/* One function is hot, beside others that are called all the while. */
+PROBED void p_round(void)
+{
+    p_batch(2000);
+    sink++;
+}
+static void run_hot(void)
+{
+    for (int i = 0; i < 3000; i++)
+        p_round();
+}
+
+int main(int count, char **words)
+{
+    static const struct scenario scenarios[] = {
+        {"work", work},
+        {"threads", use_threads},
+        {"children", have_children},
+        {"dlopen", open_library},
+        {"dlopen-blocked", open_library_with_signals_blocked},
+        {"serve", serve},
+        {"touch", touch},
+        {"nap", p_nap},
+        {"debug", trace_child},
+        {"hot", run_hot},
+        {NULL, NULL}};
+    arguments = words;
+    return count > 1 ? run_scenario(scenarios, words[1]) : 2;
+}

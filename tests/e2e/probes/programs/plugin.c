@@ -1,0 +1,11 @@
+/* A library with a constructor. */
+#include "probed.h"
+
+PROBED void p_plugin(void)
+{
+    sink = sink * 5 + 3;
+}
+PROBED __attribute__((constructor)) void p_constructor(void)
+{
+    sink += 4;
+}
