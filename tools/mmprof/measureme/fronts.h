@@ -2,16 +2,13 @@
 #ifndef TOOLS_MMPROF_MEASUREME_FRONTS_H
 #define TOOLS_MMPROF_MEASUREME_FRONTS_H
 
-#include <stdbool.h>
+#include "tools/mmprof/command.h"
 
-#define REPORT_VERBS
+extern const struct verb report_verb;
 
-/* False unless the program was run under one of those names. */
-static inline bool measureme_run(char **words, int *status)
-{
-    (void)words;
-    (void)status;
-    return false;
-}
+#define REPORT_VERBS &report_verb,
+
+/* False unless the program was run under one of those names, or as `mmprof measureme NAME`. */
+bool measureme_run(char **words, int *status);
 
 #endif

@@ -1,0 +1,30 @@
+mmprof_sources += files(
+  '../report.c',
+  'aggregate.c',
+  'crox.c',
+  'diff.c',
+  'flamegraph.c',
+  'front.c',
+  'fronts.c',
+  'mmedit.c',
+  'mmview.c',
+  'stack_collapse.c',
+  'summarize.c',
+)
+
+# The links are relative wherever both folders are below the prefix, so an installation can move.
+fronts_folder = get_option('libexecdir') / 'mmprof'
+way_to_prefix = ''
+foreach step : fronts_folder.split('/')
+  way_to_prefix = way_to_prefix / '..'
+endforeach
+if fs.is_absolute(fronts_folder)
+  way_to_prefix = get_option('prefix')
+endif
+
+foreach name : ['crox', 'flamegraph', 'mmedit', 'mmview', 'stack_collapse', 'summarize']
+  install_symlink(name,
+    install_dir: fronts_folder,
+    pointing_to: way_to_prefix / get_option('bindir') / 'mmprof',
+  )
+endforeach

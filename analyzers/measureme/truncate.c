@@ -1,0 +1,89 @@
+/* `mmedit truncate`: copies a file's pages, except for the pages of events after the first. */
+#include "analyzers/measureme/outputs.h"
+#include "analyzers/text.h"
+#include "decoder/mm/file.h"
+#include "decoder/mm/reader.h"
+#include "decoder/source.h"
+
+/* An event has two words and these bytes. */
+enum {
+    EVENT_TAIL_SIZE = 16
+};
+
+static bool copy_bytes(struct source *source, uint64_t offset, uint64_t size, struct writer *writer,
+                       GError **error)
+{
+    for (uint64_t done = 0; done < size; done += WRITER_PIECE_SIZE) {
+        size_t part = (size_t)MIN(size - done, WRITER_PIECE_SIZE);
+        if (!source_read(source, offset + done, text_reserve(writer->text, part), part, error))
+            return false;
+        text_commit(writer->text, part);
+        writer_advance(writer);
+    }
+    return writer_check(writer, error);
+}
+
+static bool copy_page(struct source *source, uint8_t stream, uint64_t offset, uint32_t size,
+                      struct writer *writer, GError **error)
+{
+    const uint32_t stored_size = GUINT32_TO_LE(size);
+    text_add_bytes(writer->text, (const char *)&stream, sizeof stream);
+    text_add_bytes(writer->text, (const char *)&stored_size, sizeof stored_size);
+    return copy_bytes(source, offset, size, writer, error);
+}
+
+/* Records may straddle pages, and a first page may hold only the stream's header. So this is the
+ * size of the event stream up to the end of the record in which its first `size` bytes end. */
+static uint64_t round_up_to_event(uint64_t size, size_t word_size)
+{
+    const uint64_t event_size = 2 * word_size + EVENT_TAIL_SIZE;
+    uint64_t events = (MAX(size, MM_HEADER_SIZE + 1) - MM_HEADER_SIZE - 1) / event_size + 1;
+    return MM_HEADER_SIZE + events * event_size;
+}
+
+static bool copy_pages(const struct mm_file *file, struct writer *writer, GError **error)
+{
+    struct source *source = file->profile->source;
+    uint64_t left[MM_STREAM_COUNT]; /* The reader has found where damage ends each stream. */
+    memcpy(left, file->sizes, sizeof left);
+    for (uint64_t offset = MM_HEADER_SIZE; offset + MM_PAGE_HEADER_SIZE < source->size;) {
+        uint8_t header[MM_PAGE_HEADER_SIZE];
+        if (!source_read(source, offset, header, sizeof header, error))
+            return false;
+        const uint8_t stream = header[0];
+        const uint32_t size = mm_load_u32(header + 1);
+        if (stream >= MM_STREAM_COUNT || size == 0)
+            break;
+        if (stream == MM_STREAM_EVENTS && left[stream] == file->sizes[stream])
+            left[stream] = MIN(left[stream], round_up_to_event(size, file->word_size));
+        const uint32_t kept = (uint32_t)MIN(size, left[stream]);
+        if (kept && !copy_page(source, stream, offset + sizeof header, kept, writer, error))
+            return false;
+        left[stream] -= kept;
+        offset += sizeof header + (uint64_t)size;
+    }
+    return true;
+}
+
+static bool truncate_profile(void *context, struct profile *profile, GError **error)
+{
+    if (profile->format != &mm_format)
+        return FAIL(error, ERROR_UNSUPPORTED,
+                    "%s is not a .mm_profdata file, so it has no pages to drop; see mmprof edit",
+                    profile->name);
+    struct mm_file file;
+    bool is_copied = mm_file_init(&file, profile) &&
+                     copy_bytes(profile->source, 0, MM_HEADER_SIZE, context, error) &&
+                     copy_pages(&file, context, error);
+    profile->has_events |= file.sizes[MM_STREAM_EVENTS] > MM_HEADER_SIZE;
+    mm_file_finish(&file);
+    return is_copied;
+}
+
+bool measureme_write_truncated(struct inputs *inputs, struct writer *writer, GError **error)
+{
+    if (inputs->files->len != 1)
+        return FAIL(error, EISDIR, "the folder holds %u profiles; name the one to truncate",
+                    inputs->files->len);
+    return inputs_visit(inputs, truncate_profile, writer, error);
+}

@@ -1,0 +1,218 @@
+/* What each thread did over the run. One pass finds the threads and the run's span, and a second
+ * shares their self costs out among the slices. */
+#include "analyzers/report/activity.h"
+
+#include "analyzers/walk.h"
+#include "decoder/timeline.h"
+
+/* The walk goes back in time on each thread, so only one of its slices is open at once. */
+struct cursor {
+    struct lane *lane; /* NULL for a thread that is left out */
+    uint64_t time;     /* from the origin; everything later is shared out */
+    size_t slice;
+    GHashTable *costs; /* from a label to its self cost in that slice */
+};
+
+struct pass {
+    struct activity *activity;
+    struct timeline timeline;
+    struct profile *profile;
+    unsigned profile_number;
+    uint64_t offset;
+    GArray *threads; /* of struct lane in the first pass, and of struct cursor in the second */
+};
+
+static struct lane *lane_at(const GArray *lanes, unsigned index)
+{
+    return &g_array_index(lanes, struct lane, index);
+}
+
+static bool add_lanes(void *context, GError **error G_GNUC_UNUSED)
+{
+    struct pass *pass = context;
+    const struct lane unused = {.start = UINT64_MAX};
+    while (pass->threads->len < pass->profile->threads->len)
+        g_array_append_val(pass->threads, unused);
+    return true;
+}
+
+static void stretch_lane(void *context, struct frame *frame)
+{
+    if (frame->depth > 1)
+        return;
+    const struct pass *pass = context;
+    struct lane *lane = lane_at(pass->threads, frame->event.thread);
+    lane->start = MIN(lane->start, pass->offset + frame->event.start);
+    lane->end = MAX(lane->end, pass->offset + frame->event.end);
+    lane->busy += frame_duration(frame);
+}
+
+static bool walk(struct pass *pass, struct profile *profile, const struct visitor *visitor,
+                 GArray *threads, GError **error)
+{
+    struct walk_totals totals = {0};
+    pass->profile = profile;
+    pass->profile_number++;
+    pass->offset = timeline_offset(&pass->timeline, profile);
+    pass->threads = threads;
+    return walk_profile(profile, visitor, pass, &totals, error);
+}
+
+static bool find_lanes(void *context, struct profile *profile, GError **error)
+{
+    static const struct visitor visitor = {.prepare = add_lanes, .enter = stretch_lane};
+    struct pass *pass = context;
+    GStringChunk *texts = pass->activity->texts;
+    g_autoptr(GArray) lanes = g_array_new(false, false, sizeof(struct lane));
+    if (!walk(pass, profile, &visitor, lanes, error))
+        return false;
+    for (uint32_t number = 0; number < lanes->len; number++) {
+        const struct thread *thread = profile_thread(profile, number);
+        struct lane *lane = lane_at(lanes, number);
+        if (lane->start == UINT64_MAX)
+            continue;
+        lane->title = g_string_chunk_insert_const(texts, profile->process.title);
+        lane->name = thread->name ? g_string_chunk_insert_const(texts, thread->name) : NULL;
+        lane->process_id = profile->process.id;
+        lane->thread_id = thread->id;
+        lane->profile = pass->profile_number;
+        g_array_append_vals(pass->activity->lanes, lane, 1);
+    }
+    return true;
+}
+
+static int compare_places(const void *left_lane, const void *right_lane)
+{
+    const struct lane *left = left_lane;
+    const struct lane *right = right_lane;
+    if (left->profile != right->profile)
+        return left->profile < right->profile ? -1 : 1;
+    return (left->thread_id > right->thread_id) - (left->thread_id < right->thread_id);
+}
+
+static int compare_work(const void *left_lane, const void *right_lane)
+{
+    const struct lane *left = left_lane;
+    const struct lane *right = right_lane;
+    return (left->busy < right->busy) - (left->busy > right->busy);
+}
+
+static void choose_lanes(struct activity *activity)
+{
+    GArray *lanes = activity->lanes;
+    uint64_t end = 0;
+    for (unsigned i = 0; i < lanes->len; i++) {
+        activity->origin =
+            i ? MIN(activity->origin, lane_at(lanes, i)->start) : lane_at(lanes, i)->start;
+        end = MAX(end, lane_at(lanes, i)->end);
+    }
+    activity->span = end - activity->origin;
+    activity->slice_width = (MAX(activity->span, 1) - 1) / SLICE_COUNT + 1;
+    activity->omitted_lanes = lanes->len - MIN(lanes->len, LANE_LIMIT);
+    g_array_sort(lanes, compare_work);
+    g_array_set_size(lanes, MIN(lanes->len, LANE_LIMIT));
+    g_array_sort(lanes, compare_places);
+    for (unsigned i = 0; i < lanes->len; i++)
+        lane_at(lanes, i)->slices = g_new0(struct slice, SLICE_COUNT);
+}
+
+static bool add_cursors(void *context, GError **error G_GNUC_UNUSED)
+{
+    struct pass *pass = context;
+    const GArray *lanes = pass->activity->lanes;
+    while (pass->threads->len < pass->profile->threads->len) {
+        const struct lane key = {.profile = pass->profile_number,
+                                 .thread_id =
+                                     profile_thread(pass->profile, pass->threads->len)->id};
+        struct cursor cursor = {
+            .lane = bsearch(&key, lanes->data, lanes->len, sizeof key, compare_places),
+            .time = pass->activity->span,
+            .slice = SLICE_COUNT - 1,
+        };
+        if (cursor.lane)
+            cursor.costs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        g_array_append_val(pass->threads, cursor);
+    }
+    return true;
+}
+
+static void charge(struct cursor *cursor, uint32_t label, uint64_t cost)
+{
+    uint64_t *self = g_hash_table_lookup(cursor->costs, GUINT_TO_POINTER(label));
+    if (!self) {
+        self = g_new0(uint64_t, 1);
+        g_hash_table_insert(cursor->costs, GUINT_TO_POINTER(label), self);
+    }
+    *self += cost;
+    struct slice *slice = &cursor->lane->slices[cursor->slice];
+    slice->busy += cost;
+    if (*self > slice->label_self) {
+        slice->label_self = *self;
+        slice->label = label;
+    }
+}
+
+/* Moves a thread's cursor back to `time`. What it passes is the self cost of `owner`. */
+static void rewind_to(const struct pass *pass, uint32_t thread, uint64_t time,
+                      const struct frame *owner)
+{
+    struct cursor *cursor = &g_array_index(pass->threads, struct cursor, thread);
+    const struct activity *activity = pass->activity;
+    const uint64_t target = MAX(pass->offset + time, activity->origin) - activity->origin;
+    while (cursor->lane && cursor->time > target) {
+        if (cursor->time <= cursor->slice * activity->slice_width) {
+            cursor->slice = (size_t)((cursor->time - 1) / activity->slice_width);
+            g_hash_table_remove_all(cursor->costs);
+        }
+        const uint64_t stop = MAX(target, cursor->slice * activity->slice_width);
+        if (owner->depth)
+            charge(cursor, owner->event.label, cursor->time - stop);
+        cursor->time = stop;
+    }
+}
+
+static void enter(void *context, struct frame *frame)
+{
+    rewind_to(context, frame->event.thread, frame->event.end, frame_parent(frame));
+}
+
+static void leave(void *context, const struct frame *frame)
+{
+    rewind_to(context, frame->event.thread, frame->event.start, frame);
+}
+
+static void finish_cursor(void *element)
+{
+    g_clear_pointer(&((struct cursor *)element)->costs, g_hash_table_destroy);
+}
+
+static bool fill_slices(void *context, struct profile *profile, GError **error)
+{
+    static const struct visitor visitor = {.prepare = add_cursors, .enter = enter, .leave = leave};
+    g_autoptr(GArray) cursors = g_array_new(false, false, sizeof(struct cursor));
+    g_array_set_clear_func(cursors, finish_cursor);
+    return walk(context, profile, &visitor, cursors, error);
+}
+
+bool activity_init(struct activity *activity, struct inputs *inputs, GError **error)
+{
+    *activity = (struct activity){
+        .lanes = g_array_new(false, false, sizeof(struct lane)),
+        .texts = g_string_chunk_new(4096),
+    };
+    struct pass pass = {.activity = activity};
+    if (!timeline_init(&pass.timeline, inputs, error) ||
+        !inputs_visit(inputs, find_lanes, &pass, error))
+        return false;
+    choose_lanes(activity);
+    pass.profile_number = 0;
+    return activity->lanes->len == 0 || inputs_visit(inputs, fill_slices, &pass, error);
+}
+
+void activity_finish(struct activity *activity)
+{
+    for (unsigned i = 0; i < activity->lanes->len; i++)
+        g_free(lane_at(activity->lanes, i)->slices);
+    g_array_unref(activity->lanes);
+    g_string_chunk_free(activity->texts);
+}

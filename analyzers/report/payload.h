@@ -1,0 +1,31 @@
+/* Builds the JSON object that a report carries. In every function, `key` names a member, or is NULL
+ * for an element of an array. The text is safe within a script element. */
+#ifndef ANALYZERS_REPORT_PAYLOAD_H
+#define ANALYZERS_REPORT_PAYLOAD_H
+
+#include "decoder/names.h"
+
+struct payload {
+    GString *json;
+    struct names labels; /* those that it refers to */
+    uint64_t shortened_texts;
+};
+
+void payload_init(struct payload *payload);
+void payload_finish(struct payload *payload);
+
+/* `bracket` is one of JSON's four. */
+void payload_begin(struct payload *payload, const char *key, char bracket);
+void payload_end(struct payload *payload, char bracket);
+
+void payload_add_number(struct payload *payload, const char *key, uint64_t number);
+void payload_add_flag(struct payload *payload, const char *key, bool flag);
+/* As people should see it: with control characters spelled out, and of a bounded length. */
+void payload_add_text(struct payload *payload, const char *key, const char *text);
+/* As an index into the member "labels"; -1 for NULL. */
+void payload_add_label(struct payload *payload, const char *key, const char *label);
+
+/* Adds the labels, and ends the object. */
+void payload_close(struct payload *payload);
+
+#endif

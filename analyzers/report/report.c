@@ -1,0 +1,152 @@
+/* Runs the analyses of a report, and fills in page.html with their results, styles and scripts. */
+#include "analyzers/report/report.h"
+
+#include "analyzers/assets.h"
+#include "analyzers/escape.h"
+#include "analyzers/report/data.h"
+#include "analyzers/text.h"
+
+static const char style[] = REPORT_PAGE_STYLE REPORT_VIEWS_STYLE;
+static const char script[] = REPORT_DATA_SCRIPT REPORT_SHARED_SCRIPT REPORT_TABLE_SCRIPT
+    REPORT_DETAILS_SCRIPT REPORT_FLAME_SCRIPT REPORT_THREADS_SCRIPT REPORT_PAGE_SCRIPT;
+
+static bool add_comparison(struct payload *payload, const struct run *before,
+                           const struct run *after, GError **error)
+{
+    struct comparison comparison;
+    bool is_compared = comparison_init(&comparison, before, after, PAIR_MERGED, error);
+    if (is_compared) {
+        report_add_run(payload, "before", before);
+        report_add_changes(payload, &comparison);
+    }
+    comparison_finish(&comparison);
+    return is_compared;
+}
+
+static bool add_runs(struct payload *payload, const struct summary *summary,
+                     const GPtrArray *warnings, const struct report_options *options,
+                     GError **error)
+{
+    struct run run;
+    run_init(&run, options->name);
+    run.coverage = summary->coverage;
+    run.total = summary->totals.total;
+    for (unsigned i = 0; i < warnings->len; i++)
+        g_ptr_array_add(run.warnings, g_strdup(warnings->pdata[i]));
+    report_add_run(payload, "run", &run);
+    bool is_added = true;
+    if (options->before) {
+        run.total = 0; /* Closing adds it up. */
+        program_add_summary(run_add_program(&run, NULL), summary);
+        is_added = run_close(&run, error) && add_comparison(payload, options->before, &run, error);
+    }
+    run_finish(&run);
+    return is_added;
+}
+
+static bool add_costs(struct payload *payload, struct inputs *inputs,
+                      const struct report_options *options, GError **error)
+{
+    static const struct mmprof_summary_options by_total = {.size = sizeof by_total,
+                                                           .sort = MMPROF_SORT_TOTAL};
+    struct summary summary;
+    bool is_added = summary_init(&summary, inputs, &by_total, error);
+    if (is_added) {
+        report_add_summary(payload, &summary);
+        report_add_series(payload, &summary.series);
+        is_added = add_runs(payload, &summary, inputs->warnings, options, error);
+    }
+    summary_finish(&summary);
+    return is_added;
+}
+
+/* Sets *title to that of the processes, if they all have one. */
+static bool add_stacks(struct payload *payload, struct inputs *inputs, const char **title,
+                       GError **error)
+{
+    struct stacks stacks;
+    bool is_added = stacks_init(&stacks, inputs, error);
+    if (is_added) {
+        report_add_frames(payload, &stacks);
+        report_add_calls(payload, &stacks);
+        *title = stacks.title;
+    }
+    stacks_finish(&stacks);
+    return is_added;
+}
+
+static bool add_threads(struct payload *payload, struct inputs *inputs, GError **error)
+{
+    struct activity activity;
+    bool is_added = activity_init(&activity, inputs, error);
+    if (is_added)
+        report_add_activity(payload, &activity, &inputs->catalog.labels);
+    activity_finish(&activity);
+    return is_added;
+}
+
+static char *hash_for_policy(const char *text)
+{
+    uint8_t digest[32];
+    gsize size = sizeof digest;
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(checksum, (const uint8_t *)text, -1);
+    g_checksum_get_digest(checksum, digest, &size);
+    return g_base64_encode(digest, size);
+}
+
+/* The browser may run this one script and apply this one style, and may fetch nothing. */
+static char *make_policy(void)
+{
+    g_autofree char *script_hash = hash_for_policy(script);
+    g_autofree char *style_hash = hash_for_policy(style);
+    return g_strdup_printf("default-src 'none'; base-uri 'none'; form-action 'none'; "
+                           "script-src 'sha256-%s'; style-src 'sha256-%s'",
+                           script_hash, style_hash);
+}
+
+static void write_page(struct writer *writer, const char *title, const char *data)
+{
+    g_autofree char *policy = make_policy();
+    g_autofree char *valid_title = g_utf8_make_valid(title, -1);
+    g_autoptr(GString) heading = g_string_new(NULL);
+    escape_xml(heading, valid_title);
+    const char *const blanks[][2] = {{"{{policy}}", policy},
+                                     {"{{title}}", heading->str},
+                                     {"{{style}}", style},
+                                     {"{{script}}", script},
+                                     {"{{data}}", data}};
+    for (const char *at = REPORT_PAGE; *at;) {
+        size_t blank = 0;
+        while (blank < G_N_ELEMENTS(blanks) && !g_str_has_prefix(at, blanks[blank][0]))
+            blank++;
+        if (blank < G_N_ELEMENTS(blanks)) {
+            text_add(writer->text, blanks[blank][1]);
+            at += strlen(blanks[blank][0]);
+        } else {
+            text_add_bytes(writer->text, at++, 1);
+        }
+    }
+}
+
+bool report_write(struct inputs *inputs, const struct report_options *options,
+                  struct writer *writer, GError **error)
+{
+    struct payload payload;
+    payload_init(&payload);
+    const char *title = NULL;
+    bool is_made = add_costs(&payload, inputs, options, error) &&
+                   add_stacks(&payload, inputs, &title, error) &&
+                   add_threads(&payload, inputs, error);
+    if (is_made) {
+        payload_close(&payload);
+        g_autofree char *count = g_strdup_printf("%u processes", inputs->coverage.profiles);
+        write_page(writer,
+                   options->title ? options->title
+                   : title        ? title
+                                  : count,
+                   payload.json->str);
+    }
+    payload_finish(&payload);
+    return is_made;
+}

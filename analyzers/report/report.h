@@ -1,0 +1,18 @@
+/* One self-contained HTML page about a run, and what changed since another. */
+#ifndef ANALYZERS_REPORT_REPORT_H
+#define ANALYZERS_REPORT_REPORT_H
+
+#include "analyzers/compare/run.h"
+#include "analyzers/writer.h"
+
+struct report_options {
+    const char *name;         /* of the inputs, as the user gave it */
+    const char *title;        /* NULL for what was recorded */
+    const struct run *before; /* to compare with, or NULL */
+};
+
+/* Reads the inputs several times. */
+bool report_write(struct inputs *inputs, const struct report_options *options,
+                  struct writer *writer, GError **error);
+
+#endif

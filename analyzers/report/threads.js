@@ -1,0 +1,112 @@
+// The overview of the run: a lane for each thread, with a bar for each slice of time.
+/* global data, state, select, onChange, byId, add, setNote, hueOf, showTooltip, hideTooltip,
+   onKeys, countOf, formatCost, formatShare */
+/* exported startThreads */
+"use strict";
+
+/** @param {Node} parent @param {string} tag @param {Object<string, string|number>} attributes */
+function addShape(parent, tag, attributes) {
+    const shape = parent.appendChild(document.createElementNS("http://www.w3.org/2000/svg", tag));
+    Object.entries(attributes).forEach(([name, value]) => shape.setAttribute(name, value));
+    return shape;
+}
+
+/** The last slice ends with the run. @param {number} index @returns {number[]} */
+function boundsOfSlice(index) {
+    return [index * data.sliceWidth, Math.min((index + 1) * data.sliceWidth, data.span)];
+}
+
+/** One path for each label. @param {SVGElement} chart @param {Lane} lane */
+function addBars(chart, lane) {
+    const outlines = new Map();
+    lane.slices.forEach(([busy, label], index) => {
+        if (!busy) return;
+        const [start, end] = boundsOfSlice(index);
+        const height = Math.max(busy / (end - start), 0.05); // A short interval stays visible.
+        outlines.set(label, `${outlines.get(label) || ""}M${index} 1v${-height}h1V1z`);
+    });
+    for (const [label, outline] of outlines) {
+        const path = addShape(chart, "path", {d: outline, "data-label": label});
+        path.style.setProperty("--hue", hueOf(label));
+    }
+}
+
+/** Lets the mouse and the keyboard point at slices. @param {SVGElement} chart @param {Lane} lane */
+function addPointer(chart, lane) {
+    const marker = addShape(chart, "rect", {x: 0, width: 0.5, height: 1});
+    const slices = data.span / data.sliceWidth;
+    let index = 0;
+    const pointAt = (wanted) => {
+        index = Math.max(Math.min(Math.floor(wanted), lane.slices.length - 1), 0);
+        marker.setAttribute("x", index + 0.25);
+        const [busy, label, self] = lane.slices[index];
+        const [start, end] = boundsOfSlice(index);
+        const lines = [`${formatCost(start)} to ${formatCost(end)}`];
+        if (busy) {
+            lines.push(`In intervals: ${formatShare(busy, end - start)}`,
+                `In this label itself: ${formatShare(self, end - start)}`);
+        }
+        const {left, width, bottom} = chart.getBoundingClientRect();
+        showTooltip({x: left + width * index / slices, y: bottom - 12},
+            busy ? data.labels[label] : "No interval", lines);
+    };
+    const follow = (event) => {
+        const {left, width} = chart.getBoundingClientRect();
+        pointAt((event.x - left) / width * slices);
+    };
+    const choose = () => lane.slices[index].length && select(lane.slices[index][1]);
+    const move = (step) => () => pointAt(index + step);
+    onKeys(chart, {
+        ArrowLeft: move(-1), ArrowRight: move(1), PageUp: move(-20), PageDown: move(20),
+        Home: move(-Infinity), End: move(Infinity), Enter: choose,
+    });
+    chart.addEventListener("mousemove", follow);
+    chart.addEventListener("click", (event) => {
+        follow(event);
+        choose();
+    });
+    chart.addEventListener("mouseleave", hideTooltip);
+    chart.addEventListener("blur", hideTooltip);
+}
+
+/** @param {Lane} lane */
+function addLane(lane) {
+    const thread = lane.name || `thread ${lane.id}`;
+    const name = data.run.processes > 1 ? `${lane.title} · ${thread}` : thread;
+    const line = add(byId("lanes"), "div", "lane");
+    add(line, "span", "name", name).title = `${name} (process ${lane.pid}, thread ${lane.id})`;
+    const chart = addShape(line, "svg", {
+        viewBox: `0 0 ${data.span / data.sliceWidth} 1`, preserveAspectRatio: "none",
+        tabindex: 0, role: "application", "aria-label": `${name}: use the arrow keys and Enter`,
+    });
+    addBars(chart, lane);
+    addPointer(chart, lane);
+    add(line, "span", "", formatCost(lane.busy));
+}
+
+function markLanes() {
+    for (const path of byId("lanes").querySelectorAll("path")) {
+        const label = Number(path.dataset.label);
+        const isSelected = state.isChosen && label === state.selected;
+        path.classList.toggle("faded",
+            !isSelected && (state.matches ? !state.matches[label] : state.isChosen));
+    }
+}
+
+function startThreads() {
+    byId("threads-card").hidden = !data.span;
+    if (!data.span) return;
+    const axis = byId("axis");
+    add(axis, "span");
+    const ticks = add(axis, "div");
+    for (let quarter = 0; quarter <= 4; quarter++)
+        add(ticks, "span", "", quarter ? formatCost(Math.round(data.span * quarter / 4)) : "0");
+    add(axis, "span", "", "Busy");
+    data.lanes.forEach(addLane);
+    setNote("threads-note",
+        !data.run.isClock && `Each thread counts its own ${data.run.counter}, so lanes do not ` +
+            "line up in time.",
+        data.omittedLanes && `Left out: the ${countOf(data.omittedLanes, "least busy thread")}.`);
+    onChange("selection", markLanes);
+    onChange("search", markLanes);
+}

@@ -1,0 +1,16 @@
+/* measureme's summarize aggregate: where runs that did the same differ in cost. */
+#include "tools/mmprof/measureme/front.h"
+
+static bool run(struct command *command, GError **error)
+{
+    return front_parse(command, NULL, 1, UINT_MAX, error) &&
+           front_write(command, measureme_write_aggregate, NULL, error);
+}
+
+const struct verb aggregate_front = {
+    .name = FRONT_PREFIX "summarize aggregate",
+    .purpose = "Show the extreme durations and variances of runs with the same events",
+    .examples = "  summarize aggregate run1.mm_profdata run2.mm_profdata run3.mm_profdata\n",
+    .operands = "FILE...",
+    .run = run,
+};

@@ -1,0 +1,42 @@
+/* measureme's crox: a trace for Chrome's viewers, in chrome_profiler.json. */
+#include "tools/mmprof/measureme/front.h"
+
+static bool run(struct command *command, GError **error)
+{
+    g_autofree char *folder = NULL;
+    g_autofree char *minimum = NULL;
+    gboolean collapses = false;
+    const GOptionEntry entries[] = {
+        {"dir", 0, 0, G_OPTION_ARG_FILENAME, &folder, "Also read every profile in DIR", "DIR"},
+        {"collapse-threads", 0, 0, G_OPTION_ARG_NONE, &collapses,
+         "Put threads whose lifetimes do not overlap on one track", NULL},
+        {"minimum-duration", 0, 0, G_OPTION_ARG_FILENAME, &minimum,
+         "Leave out intervals shorter than this", "MICROSECONDS"},
+        {0},
+    };
+    struct crox_options options = {0};
+    if (!front_parse(command, entries, 0, UINT_MAX, error) ||
+        !front_parse_number("--minimum-duration", minimum, &options.minimum_microseconds, error))
+        return false;
+    if (!folder && !command->words[1])
+        return FAIL_USAGE(error, "crox needs a FILE or --dir");
+    options.collapses_threads = collapses;
+    if ((folder && !inputs_add(&command->inputs, folder, error)) ||
+        !front_open(command, "chrome_profiler.json", error))
+        return false;
+    struct writer writer;
+    writer_init(&writer, command->output.file);
+    bool is_whole = measureme_write_trace(&command->inputs, &options, &writer, error);
+    if (is_whole)
+        front_warn_of_unit(command, &command->inputs.coverage.unit);
+    return writer_finish(&writer, is_whole, error);
+}
+
+const struct verb crox_front = {
+    .name = FRONT_PREFIX "crox",
+    .purpose = "Write a trace for Perfetto and Chrome to chrome_profiler.json",
+    .examples = "  crox regex-1234.mm_profdata\n"
+                "  crox --dir profiles --collapse-threads --minimum-duration 100\n",
+    .operands = "[FILE]...",
+    .run = run,
+};
