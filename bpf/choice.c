@@ -7,7 +7,6 @@
 
 /* Every sizeable function is chosen, and then smaller ones until there are enough. */
 enum {
-    SIZEABLE = 512,
     SMALLEST = 16,
     ENOUGH = 1000,
     MOST = 12000

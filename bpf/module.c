@@ -70,6 +70,8 @@ struct module *module_create(struct binary *binary, uint64_t size)
         "librt.",     "libpthread.", "libstdc++.", "libc++.",  "libc++abi.", "libgcc_s.",
         "libunwind.", "libasan.",    "liblsan.",   "libtsan.", "libubsan.",  "libclang_rt.",
         "libstd-",    "libmmrec.",   NULL};
+    static const char *const shells[] = {"sh",      "bash", "dash",  "zsh",   "ksh",
+                                         "busybox", "make", "gmake", "ninja", NULL};
     static const char variable[] = "MMREC_OUTPUT";
     struct module *module = g_new0(struct module, 1);
     module->binary = binary;
@@ -77,6 +79,8 @@ struct module *module_create(struct binary *binary, uint64_t size)
     module->size = size;
     module->needed = binary_list_needed(binary);
     module->is_runtime = strstr(module->name, ".so") && starts_with_any(module->name, runtimes);
+    module->is_shell = g_strv_contains(shells, module->name) &&
+                       starts_with_any(binary->path, (const char *[]){"/bin/", "/usr/", NULL});
     module->uses_mmrec = needs_any(module, (const char *[]){"libmmrec.", NULL});
     module->uses_leak_checker =
         needs_any(module, (const char *[]){"libasan.", "liblsan.", "libclang_rt.asan", NULL});
@@ -111,7 +115,7 @@ void module_destroy(struct module *module)
  * is for libLLVM: it names them itself, and they are large, and larger than it is. */
 bool module_belongs_to(const struct module *module, const struct module *program)
 {
-    if (module->is_runtime)
+    if (module->is_runtime || (program && program->is_shell))
         return false;
     if (module == program ||
         !starts_with_any(module->binary->path,

@@ -10,6 +10,7 @@ struct module {
     uint64_t size;
     char **needed;
     bool is_runtime; /* libc and its like */
+    bool is_shell;   /* or a build tool: it forks all the time, and its children do the work */
     bool uses_mmrec;
     bool uses_leak_checker; /* which has to trace its own process */
     const char *refusal;    /* why nothing in it may be probed, or NULL */
@@ -25,7 +26,8 @@ struct module {
 struct module *module_create(struct binary *binary, uint64_t size);
 void module_destroy(struct module *module);
 
-/* Whether it is the program or one of its own libraries, rather than one of the system's. */
+/* Whether it is the program or one of its own libraries, rather than one of the system's.
+ * Nothing belongs to a shell. */
 bool module_belongs_to(const struct module *module, const struct module *program);
 
 /* The paths of the libraries that a program would load at its start, as its loader lists them.

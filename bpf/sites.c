@@ -59,7 +59,7 @@ static bool adopt_target(struct sweep *sweep, const struct instruction *jump)
     }
     struct code_range range = unwind_table_look_up(&search->unwind_table, jump->target);
     bool looks_cold = jump->flow == FLOW_BRANCH || jump->target != range.address;
-    if (!range.size || !(looks_cold || search->follows_tail_calls))
+    if (!range.size || !(looks_cold || range.size >= SIZEABLE || search->follows_tail_calls))
         return false;
     g_array_append_val(sweep->probe->ranges, range);
     return true;

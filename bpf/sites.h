@@ -5,6 +5,11 @@
 #include "bpf/probe.h"
 #include "decoder/elf/unwind_table.h"
 
+/* Functions of this many bytes are seldom hot. */
+enum {
+    SIZEABLE = 512
+};
+
 struct site_search {
     const struct binary *binary;
     const struct functions *functions;

@@ -6,10 +6,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum {
     CHUNK_SIZE = 256 << 10,
+    SPARE_ROOM = 4 << 20,
     DRAIN_MILLISECONDS = 10,
     /* Hits take less than this many times the room of the events that they become. */
     EXPANSION = 8
@@ -57,10 +59,20 @@ static struct stream *find_stream(const struct spool *spool, uint32_t image)
     return stream;
 }
 
+/* A spool that filled the disk would leave no room for the profiles, which are about as large. */
+static bool leaves_room(const struct spool *spool)
+{
+    struct statvfs disk;
+    return fstatvfs(spool->file, &disk) != 0 || !disk.f_blocks ||
+           disk.f_bavail * disk.f_frsize >= (uint64_t)spool->size + SPARE_ROOM;
+}
+
 static void write_chunk(struct spool *spool, struct stream *stream)
 {
     struct chunk chunk = {spool->size, stream->pending->len};
-    ssize_t written = pwrite(spool->file, stream->pending->data, chunk.size, chunk.offset);
+    ssize_t written = leaves_room(spool)
+                          ? pwrite(spool->file, stream->pending->data, chunk.size, chunk.offset)
+                          : 0;
     if (written == (ssize_t)chunk.size) {
         g_array_append_val(stream->chunks, chunk);
         spool->size += written;

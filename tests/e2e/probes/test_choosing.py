@@ -101,13 +101,17 @@ class Automatic(ProbeCase):
         self.assertEqual(self.counts(profile), {"main": 1, "run_scenario": 1, "run_hot": 1,
                                                 "p_round": 3000, "p_batch": 3000})
         self.assertFalse(any(event.unfinished for event in profile.events))
-        self.assertEqual(profile.facts["dropped_functions"], "p_work")
+        self.assertEqual(profile.facts["dropped"], "p_work")
         self.assertIn("dropped 1 function", self.done.stderr)
 
     def test_a_dropped_overload_does_not_leave_a_partial_count_under_its_name(self):
         profile = self.probe_one(build("overloads.cpp", "-O0"))
         self.assertEqual(tree(profile.events), "main(visit(char const*))")
-        self.assertEqual(profile.facts["dropped_functions"], "visit(int)")
+        self.assertEqual(profile.facts["dropped"], "visit(int)")
+
+    def test_a_shell_is_passed_over_for_what_it_runs(self):
+        profile = self.probe_one(need("bash"), "-c", '"$0" work 1; true', build("family.c", "-O0"))
+        self.assertEqual(profile.facts["program"], "family")
 
     def test_exclusions_apply_to_its_choice(self):
         profile = self.probe_one("-x", "run_*", build("family.c", "-O0"), "work", "1")

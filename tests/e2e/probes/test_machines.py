@@ -70,7 +70,7 @@ class Kernels(ProbeCase):
             + "int main(void) {" + "".join(f"p_{i}();" for i in range(40)) + "}")
         self.run_command("gcc", "many.c", "-o", "many")
         profile = self.probe_one("-f", "p_*", "./many", env=self.environment())
-        skipped = profile.facts["skipped_functions"].split("; ")
+        skipped = profile.facts["skipped"].split("; ")
         self.assertEqual((len(profile.events), len({*skipped, *profile.labels()})), (32, 40))
         self.assertIn("without uprobe_multi", self.done.stderr)
 

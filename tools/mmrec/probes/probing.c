@@ -168,7 +168,7 @@ char *probing_explain_emptiness(const struct probing *probing)
     if (!planner->choice.is_automatic)
         return g_strdup("there was nothing to probe; -f '*' --list shows the functions with names");
     const struct request *request = probing->request;
-    return g_strdup_printf("%s did not use libmmrec, and has no functions to probe; if it is "
-                           "stripped, install its debug symbols",
+    return g_strdup_printf("%s did not use libmmrec, and ran no functions worth probing; "
+                           "if the program is stripped, install its debug symbols",
                            request->process ? "the process" : request->command[0]);
 }

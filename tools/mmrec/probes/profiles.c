@@ -84,8 +84,8 @@ static void describe(struct output *output, bool are_scopes_complete)
                             planner->choice.settings->uses_uretprobes ? "uretprobes" : "uprobes");
     g_autoptr(GPtrArray) dropped = findings_list_dropped(planner, image->modules);
     g_autoptr(GPtrArray) skipped = findings_list_skipped(image->modules, NULL);
-    describe_names(output, "dropped_functions", dropped);
-    describe_names(output, "skipped_functions", skipped);
+    describe_names(output, "dropped", dropped);
+    describe_names(output, "skipped", skipped);
     const char *incompleteness = find_incompleteness(output, are_scopes_complete);
     if (incompleteness)
         mmrec_profiler_describe(profiler, "incomplete", incompleteness);

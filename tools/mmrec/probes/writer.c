@@ -4,6 +4,7 @@
 #include "bpf/pairing.h"
 
 enum {
+    POOL_SIZE = 2 << 20,
     /* Captured values may all differ, so the table of texts is emptied at this size. */
     MOST_REMEMBERED = 1 << 18
 };
@@ -12,6 +13,7 @@ int writer_open(struct writer *writer, const char *path, struct mmrec_options op
                 uint64_t origin)
 {
     options.size = sizeof options;
+    options.pool_size = POOL_SIZE;
     options.flags = MMREC_GIVEN_TIMES | MMREC_NO_FLUSHER | MMREC_PLAIN_WRITES | MMREC_REPLACE;
     *writer = (struct writer){.origin = origin};
     int failure = mmrec_profiler_open(&writer->profiler, path, &options);
