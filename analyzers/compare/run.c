@@ -1,10 +1,13 @@
 /* Holds and orders the costs of one run. */
 #include "analyzers/compare/run.h"
 
+#include <stdlib.h>
+
 const char *const condition_keys[CONDITION_COUNT] = {
     [CONDITION_CPU_FEATURES] = "cpu_features",
     [CONDITION_COUNTER_VERSION] = "counter_version",
     [CONDITION_PINNED] = "pinned",
+    [CONDITION_ENVIRONMENT] = "environment",
 };
 
 static struct program *program_new(const char *title)
@@ -72,7 +75,10 @@ void program_add_summary(struct program *program, const struct summary *summary)
     for (unsigned i = 0; i < summary->items->len; i++) {
         const struct item *item = &g_array_index(summary->items, struct item, i);
         const struct mmprof_item *figures = &item->figures;
-        struct cost cost = {figures->label, figures->count, figures->self, figures->total, {0}};
+        struct cost cost = {.label = figures->label,
+                            .count = figures->count,
+                            .self = figures->self,
+                            .total = figures->total};
         memcpy(cost.extras, item->extras, sizeof cost.extras);
         g_array_append_val(program->costs, cost);
     }
@@ -89,11 +95,6 @@ static int compare_labels(const void *left, const void *right)
     return strcmp(((const struct cost *)left)->label, ((const struct cost *)right)->label);
 }
 
-static void add_saturating(uint64_t *sum, uint64_t amount)
-{
-    *sum += MIN(amount, UINT64_MAX - *sum);
-}
-
 /* Sorts by label, and adds up the costs that have the same one. */
 static void settle(GArray *costs)
 {
@@ -106,11 +107,11 @@ static void settle(GArray *costs)
             g_array_index(costs, struct cost, kept++) = *cost;
             continue;
         }
-        add_saturating(&last->count, cost->count);
-        add_saturating(&last->self, cost->self);
-        add_saturating(&last->total, cost->total);
+        last->count = sum_or_most(last->count, cost->count);
+        last->self = sum_or_most(last->self, cost->self);
+        last->total = sum_or_most(last->total, cost->total);
         for (size_t column = 0; column < EXTRA_COLUMN_LIMIT; column++)
-            add_saturating(&last->extras[column], cost->extras[column]);
+            last->extras[column] = sum_or_most(last->extras[column], cost->extras[column]);
     }
     g_array_set_size(costs, kept);
 }
@@ -136,6 +137,17 @@ bool run_close(struct run *run, GError **error)
     return true;
 }
 
+const struct program *run_find_program(const struct run *run, const char *title)
+{
+    const struct program wanted = {.title = title};
+    const struct program *key = &wanted;
+    struct program *const *found = run->programs->len == 0
+                                       ? NULL
+                                       : bsearch(&key, run->programs->pdata, run->programs->len,
+                                                 sizeof(void *), compare_titles);
+    return found ? *found : NULL;
+}
+
 struct program *run_merge_programs(const struct run *run)
 {
     struct program *whole =
@@ -152,13 +164,18 @@ struct program *run_merge_programs(const struct run *run)
     return whole;
 }
 
-bool run_check_units(const struct run *first, const struct run *second, GError **error)
+bool units_check(const char *first_name, const struct unit *first, const char *second_name,
+                 const struct unit *second, GError **error)
 {
-    const struct unit *left = &first->coverage.unit;
-    const struct unit *right = &second->coverage.unit;
-    if (strcmp(left->counter, right->counter) == 0 && strcmp(left->name, right->name) == 0)
+    if (strcmp(first->counter, second->counter) == 0 && strcmp(first->name, second->name) == 0)
         return true;
     return FAIL(error, ERROR_NOT_COMPARABLE,
-                "%s counts %s (%s) but %s counts %s (%s); record both with one counter",
-                first->name, left->name, left->counter, second->name, right->name, right->counter);
+                "%s counts %s (%s) but %s counts %s (%s); record both with one counter", first_name,
+                first->name, first->counter, second_name, second->name, second->counter);
+}
+
+bool run_check_units(const struct run *first, const struct run *second, GError **error)
+{
+    return units_check(first->name, &first->coverage.unit, second->name, &second->coverage.unit,
+                       error);
 }

@@ -11,6 +11,7 @@ struct cost {
     uint64_t self;
     uint64_t total;
     uint64_t extras[EXTRA_COLUMN_LIMIT]; /* numbered like extra_columns */
+    uint64_t noise;                      /* of `self`, where this stands for several runs */
 };
 
 /* All the processes of a run that have one title. */
@@ -18,6 +19,7 @@ struct program {
     const char *title; /* NULL where a saved summary does not tell */
     unsigned processes;
     uint64_t total;        /* the self costs, and the gaps between intervals */
+    uint64_t noise;        /* of the total, where this stands for several runs */
     GArray *costs;         /* of struct cost, by label */
     GArray *artifacts;     /* likewise, with the size as `self` */
     struct inputs *inputs; /* its profiles, to read again; NULL if it has none */
@@ -28,6 +30,7 @@ enum condition {
     CONDITION_CPU_FEATURES,
     CONDITION_COUNTER_VERSION,
     CONDITION_PINNED,
+    CONDITION_ENVIRONMENT, /* whatever else a user says matters, such as the compiler */
     CONDITION_COUNT
 };
 
@@ -38,6 +41,7 @@ struct run {
     const char *name;
     struct coverage coverage;
     uint64_t total;
+    uint64_t noise;      /* of the total, where this stands for several runs */
     GPtrArray *programs; /* of struct program, by title */
     bool is_saved;       /* a summary, which has no stacks */
     bool is_measuremes;  /* so its labels' totals count recursion twice */
@@ -76,7 +80,17 @@ static inline const struct program *run_program(const struct run *run, unsigned 
     return g_ptr_array_index(run->programs, index);
 }
 
-/* Fails with ERROR_NOT_COMPARABLE, naming both units, unless the runs count the same thing. */
+/* In a closed run; or NULL. */
+const struct program *run_find_program(const struct run *run, const char *title);
+
+static inline uint64_t sum_or_most(uint64_t first, uint64_t second)
+{
+    return first + MIN(second, UINT64_MAX - first);
+}
+
+/* These fail with ERROR_NOT_COMPARABLE, naming both units, unless the two count the same thing. */
+bool units_check(const char *first_name, const struct unit *first, const char *second_name,
+                 const struct unit *second, GError **error);
 bool run_check_units(const struct run *first, const struct run *second, GError **error);
 
 #endif

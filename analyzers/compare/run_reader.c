@@ -122,7 +122,7 @@ static void add_coverage(struct run *run, const struct inputs *inputs)
 {
     struct coverage *whole = &run->coverage;
     whole->profiles += inputs->coverage.profiles;
-    whole->lost += MIN(inputs->coverage.lost, UINT64_MAX - whole->lost);
+    whole->lost = sum_or_most(whole->lost, inputs->coverage.lost);
     whole->is_incomplete |= inputs->coverage.is_incomplete;
     whole->is_invalid |= inputs->coverage.is_invalid;
     for (unsigned i = 0; i < inputs->warnings->len; i++)

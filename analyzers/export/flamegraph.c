@@ -2,16 +2,19 @@
  * adds zoom, search and a tooltip. Widths are percentages, so it fills any window. */
 #include <inttypes.h>
 
+#include "analyzers/assets.h"
+#include "analyzers/compare/flamegraph_diff.h"
+#include "analyzers/compare/frame_changes.h"
 #include "analyzers/coverage.h"
 #include "analyzers/escape.h"
 #include "analyzers/export/exports.h"
-#include "analyzers/assets.h"
 #include "analyzers/stacks.h"
 #include "analyzers/text.h"
 
 enum {
     FRAME_LIMIT = 20000, /* Browsers slow down beyond this. */
     HEADER_HEIGHT = 76,
+    LEGEND_HEIGHT = 20,
     FOOTER_HEIGHT = 16,
     ROW_HEIGHT = 20,
     LEAST_ROWS = 8, /* leaves room for the tooltip */
@@ -35,6 +38,7 @@ struct graph {
     uint32_t rows;
     uint64_t omitted;
     GString *scratch;
+    const struct stack_changes *changes; /* NULL unless it is coloured by change */
 };
 
 /* Ties go to the lower number, so no node comes before its parent. */
@@ -119,6 +123,10 @@ static void lay_out(struct graph *graph)
 /* A label has the same warm colour wherever it appears. Programs are grey: they are not scopes. */
 static void add_colour(GString *out, const struct graph *graph, uint32_t node)
 {
+    if (graph->changes) {
+        frame_add_change_colour(out, graph->changes, node);
+        return;
+    }
     if (node == ROOT_NODE || stacks_node(graph->stacks, node)->parent == ROOT_NODE) {
         text_add(out, "#c9ced8");
         return;
@@ -150,6 +158,8 @@ static void add_tooltip(GString *out, const struct graph *graph, uint32_t number
         text_add(out, "\n");
         text_add_count_of(out, node->count, node->parent == ROOT_NODE ? "run" : "call");
     }
+    if (graph->changes)
+        frame_add_change_lines(out, graph->changes, number);
 }
 
 static void add_fitted_label(GString *out, const struct graph *graph, const char *label,
@@ -190,7 +200,10 @@ static void add_subtitle(GString *out, const struct graph *graph)
 {
     GString *text = g_string_truncate(graph->scratch, 0);
     g_string_append_printf(text, "Total %s: ", graph->coverage->unit.counter);
-    text_add_cost_and_unit(text, graph->total, &graph->coverage->unit);
+    if (graph->changes)
+        stack_changes_add_movement(text, graph->changes);
+    else
+        text_add_cost_and_unit(text, graph->total, &graph->coverage->unit);
     text_add(text, " on ");
     text_add_count_of(text, graph->stacks->totals.threads, "thread");
     text_add(text, ".");
@@ -202,12 +215,15 @@ static void add_subtitle(GString *out, const struct graph *graph)
     escape_xml(out, text->str);
     text_add(out, "<tspan class=\"caveat\">");
     coverage_add_caveats(out, graph->coverage);
+    if (graph->changes)
+        stack_changes_add_caveats(out, graph->changes);
     text_add(out, "</tspan>");
 }
 
 static void write_graph(struct writer *writer, const struct graph *graph, const char *title)
 {
     GString *out = writer->text;
+    const uint32_t header_height = HEADER_HEIGHT + (graph->changes ? LEGEND_HEIGHT : 0);
     g_string_append_printf(
         out,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -215,15 +231,18 @@ static void write_graph(struct writer *writer, const struct graph *graph, const 
         "<style><![CDATA[\n%s]]></style>\n"
         "<rect id=\"page\" width=\"100%%\" height=\"100%%\" fill=\"#fcfbf9\"/>\n"
         "<text id=\"title\" x=\"1.25%%\" y=\"32\">",
-        NOMINAL_WIDTH, HEADER_HEIGHT + MAX(graph->rows, LEAST_ROWS) * ROW_HEIGHT + FOOTER_HEIGHT,
+        NOMINAL_WIDTH, header_height + MAX(graph->rows, LEAST_ROWS) * ROW_HEIGHT + FOOTER_HEIGHT,
         FLAMEGRAPH_STYLE);
     escape_xml(out, title);
     text_add(out, "</text>\n<text id=\"subtitle\" x=\"1.25%\" y=\"56\">");
     add_subtitle(out, graph);
+    text_add(out, "</text>\n");
+    if (graph->changes)
+        stack_changes_add_legend(out, graph->changes, HEADER_HEIGHT + 2);
     g_string_append_printf(out,
-                           "</text>\n<svg id=\"frames\" x=\"1.25%%\" y=\"%d\" width=\"97.5%%\" "
+                           "<svg id=\"frames\" x=\"1.25%%\" y=\"%" PRIu32 "\" width=\"97.5%%\" "
                            "data-omitted=\"%" PRIu64 "\">\n",
-                           HEADER_HEIGHT, graph->omitted);
+                           header_height, graph->omitted);
     for (unsigned i = 0; i < graph->boxes->len; i++) {
         write_box(out, graph, &g_array_index(graph->boxes, struct box, i));
         writer_advance(writer);
@@ -233,7 +252,7 @@ static void write_graph(struct writer *writer, const struct graph *graph, const 
 }
 
 static bool draw(const struct stacks *stacks, const struct inputs *inputs, const char *title,
-                 struct writer *writer, GError **error)
+                 const struct stack_changes *changes, struct writer *writer, GError **error)
 {
     if (stacks->totals.total == 0)
         return FAIL(error, ERROR_NOTHING_THERE,
@@ -242,8 +261,8 @@ static bool draw(const struct stacks *stacks, const struct inputs *inputs, const
                     stacks->totals.threads ? " of any length" : "");
     g_autoptr(GArray) boxes = g_array_new(false, false, sizeof(struct box));
     g_autoptr(GString) scratch = g_string_new(NULL);
-    struct graph graph = {stacks, &inputs->coverage, stacks->totals.total, boxes,
-                          .scratch = scratch};
+    struct graph graph = {stacks, &inputs->coverage,  stacks->totals.total,
+                          boxes,  .scratch = scratch, .changes = changes};
     lay_out(&graph);
     g_autofree char *heading = title ? g_utf8_make_valid(title, -1)
                                : stacks->title
@@ -257,8 +276,18 @@ bool export_flamegraph(struct inputs *inputs, const struct mmprof_export_options
                        struct writer *writer, GError **error)
 {
     struct stacks stacks;
-    bool is_drawn =
-        stacks_init(&stacks, inputs, error) && draw(&stacks, inputs, options->title, writer, error);
+    bool is_drawn = stacks_init(&stacks, inputs, error) &&
+                    draw(&stacks, inputs, options->title, NULL, writer, error);
     stacks_finish(&stacks);
+    return is_drawn;
+}
+
+bool export_flamegraph_diff(struct inputs *before, struct inputs *after, const char *title,
+                            struct writer *writer, GError **error)
+{
+    struct stack_changes changes;
+    bool is_drawn = stack_changes_init(&changes, before, after, error) &&
+                    draw(&changes.after, after, title, &changes, writer, error);
+    stack_changes_finish(&changes);
     return is_drawn;
 }

@@ -1,22 +1,54 @@
 /* mmprof flamegraph: the stacks, as an interactive SVG. */
+#include "analyzers/compare/flamegraph_diff.h"
 #include "tools/mmprof/verbs.h"
+
+static bool draw_changes(struct command *command, struct inputs *before, const char *title,
+                         GError **error)
+{
+    struct stat output;
+    if (command->output_path && stat(command->output_path, &output) == 0 &&
+        inputs_include_file(before, &output))
+        return FAIL(error, EEXIST, "%s is part of the earlier run; choose another output",
+                    command->output_path);
+    for (char **thread = command->threads; thread && *thread; thread++)
+        inputs_select_thread(before, *thread);
+    if (!command_open(command, error))
+        return false;
+    struct writer writer;
+    writer_init(&writer, command->output.file);
+    bool is_drawn = export_flamegraph_diff(before, &command->inputs, title, &writer, error);
+    for (unsigned i = 0; i < before->warnings->len; i++)
+        inputs_warn(&command->inputs, "%s", (const char *)before->warnings->pdata[i]);
+    return writer_finish(&writer, is_drawn, error);
+}
 
 static bool run(struct command *command, GError **error)
 {
     g_autofree char *title = NULL;
+    g_autofree char *earlier = NULL;
     const GOptionEntry entries[] = {
+        {"diff", 0, 0, G_OPTION_ARG_FILENAME, &earlier,
+         "Colour frames by their change since the run BEFORE", "BEFORE"},
         {"title", 0, 0, G_OPTION_ARG_FILENAME, &title, "Put TEXT above the graph", "TEXT"},
         {0},
     };
     if (!command_parse(command, entries, error))
         return false;
     struct mmprof_export_options options = {.size = sizeof options, .title = title};
-    return command_export(command, export_flamegraph, &options, error);
+    if (!earlier)
+        return command_export(command, export_flamegraph, &options, error);
+    struct inputs before;
+    inputs_init(&before);
+    bool is_drawn =
+        inputs_add(&before, earlier, error) && draw_changes(command, &before, title, error);
+    inputs_finish(&before);
+    return is_drawn;
 }
 
 const struct verb flamegraph_verb = {
     .name = "flamegraph",
     .purpose = "Draw a flame graph, as an SVG to zoom and search in a browser",
-    .examples = "  mmprof flamegraph -o flame.svg\n",
+    .examples = "  mmprof flamegraph -o flame.svg\n"
+                "  mmprof flamegraph --diff mmrec.data.old mmrec.data -o change.svg\n",
     .run = run,
 };

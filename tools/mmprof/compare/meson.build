@@ -1,0 +1,1 @@
+mmprof_sources += files('aggregate.c', 'check.c', 'diff.c', 'runs.c')

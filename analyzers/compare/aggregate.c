@@ -1,0 +1,258 @@
+/* Several runs of one thing: each label's median and spread, and the stacks whose self cost varies
+ * most. Runs are lined up by label and by stack, so their threads and events need not match. */
+#include "analyzers/compare/aggregate.h"
+
+#include <inttypes.h>
+
+#include "analyzers/compare/call_paths.h"
+#include "analyzers/compare/grid_sheet.h"
+#include "analyzers/compare/samples.h"
+#include "analyzers/compare/stack_union.h"
+#include "analyzers/escape.h"
+#include "analyzers/text.h"
+
+struct row {
+    struct grid_row row;
+    const char *program;
+    const char *label; /* or a call path */
+    uint32_t node;     /* of the call path */
+    uint64_t runs;
+    uint64_t count;
+    uint64_t total;
+    struct spread self;
+    double spread_percent;
+    double variance_percent;
+};
+
+#define AT(member) offsetof(struct row, member)
+
+static const struct grid_column label_columns[] = {
+    {"program", "Program", CELL_TEXT, .offset = AT(program)},
+    {"label", "Label", CELL_TEXT, .offset = AT(label)},
+    {"runs", "Runs", CELL_COUNT, AT(runs), .spare = 2},
+    {"count", "Calls", CELL_COUNT, AT(count), .spare = 5},
+    {"median", "Median self", CELL_COST, .offset = AT(self.median)},
+    {"min", "Min", CELL_COST, AT(self.min), .spare = 3},
+    {"max", "Max", CELL_COST, AT(self.max), .spare = 3},
+    {"deviation", "Deviation", CELL_COST, .offset = AT(self.deviation)},
+    {"spread_percent", "Spread", CELL_PERCENT, AT(spread_percent), .spare = 1},
+    {"variance_percent", NULL, CELL_PERCENT, .offset = AT(variance_percent)},
+    {"total", "Median total", CELL_COST, AT(total), .spare = 6},
+    {0},
+};
+
+static const struct grid_column place_columns[] = {
+    {"path", "Where the variance arises", CELL_TEXT, .offset = AT(label)},
+    {"median", "Median self", CELL_COST, AT(self.median), .spare = 1},
+    {"min", "Min", CELL_COST, AT(self.min), .spare = 3},
+    {"max", "Max", CELL_COST, AT(self.max), .spare = 3},
+    {"deviation", "Deviation", CELL_COST, AT(self.deviation), .spare = 2},
+    {"variance_percent", "Share", CELL_PERCENT, .offset = AT(variance_percent)},
+    {0},
+};
+
+struct lister {
+    GArray *rows;
+    const char *program;
+};
+
+static double spread_percent_of(const struct spread *spread)
+{
+    return percent_of(spread->max - spread->min, spread->median ? spread->median : spread->max);
+}
+
+static void add_label(void *context, const struct sample *sample)
+{
+    const struct lister *lister = context;
+    struct row row = {.program = lister->program,
+                      .label = sample->label,
+                      .runs = sample->runs,
+                      .count = sample->count.median,
+                      .total = sample->total.median,
+                      .self = sample->self};
+    g_array_append_val(lister->rows, row);
+}
+
+static void list_merged(GArray *rows, const struct run *runs, size_t count)
+{
+    g_autoptr(GPtrArray) programs = g_ptr_array_new_with_free_func((GDestroyNotify)program_free);
+    for (size_t i = 0; i < count; i++)
+        g_ptr_array_add(programs, run_merge_programs(&runs[i]));
+    struct lister lister = {rows, NULL};
+    samples_visit((const void *)programs->pdata, count, add_label, &lister);
+}
+
+static void list_by_program(GArray *rows, const struct run *runs, size_t count)
+{
+    g_autofree const struct program **programs = g_new(const struct program *, count);
+    g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t first = 0; first < count; first++) {
+        for (unsigned number = 0; number < runs[first].programs->len; number++) {
+            struct lister lister = {rows, run_program(&runs[first], number)->title};
+            if (!g_hash_table_add(listed, g_strdup(lister.program)))
+                continue;
+            for (size_t i = 0; i < count; i++)
+                programs[i] = run_find_program(&runs[i], lister.program);
+            samples_visit(programs, count, add_label, &lister);
+        }
+    }
+}
+
+static int compare_rows(const void *left_row, const void *right_row, void *context)
+{
+    const struct row *left = left_row;
+    const struct row *right = right_row;
+    const enum aggregate_sort sort = *(enum aggregate_sort *)context;
+    if (sort == AGGREGATE_BY_MEDIAN && left->self.median != right->self.median)
+        return left->self.median > right->self.median ? -1 : 1;
+    if (sort == AGGREGATE_BY_DEVIATION && left->self.variance != right->self.variance)
+        return left->self.variance > right->self.variance ? -1 : 1;
+    int order = g_strcmp0(left->label, right->label);
+    return order ? order : g_strcmp0(left->program, right->program);
+}
+
+static void rank(GArray *rows, enum aggregate_sort sort)
+{
+    double variance = 0;
+    for (unsigned i = 0; i < rows->len; i++)
+        variance += g_array_index(rows, struct row, i).self.variance;
+    for (unsigned i = 0; i < rows->len; i++) {
+        struct row *row = &g_array_index(rows, struct row, i);
+        row->spread_percent = spread_percent_of(&row->self);
+        row->variance_percent = variance > 0 ? 100 * row->self.variance / variance : 0;
+    }
+    g_array_sort_with_data(rows, compare_rows, &sort);
+}
+
+/* `selves` has an element for each node of the union, and in it a self cost for each run. */
+static bool add_stacks(struct stack_union *all, GArray *selves, struct run *run, size_t index,
+                       GError **error)
+{
+    struct stacks stacks;
+    bool is_read = stacks_init(&stacks, &run->inputs, error);
+    g_autofree uint32_t *numbers = is_read ? stack_union_add(all, &stacks) : NULL;
+    g_array_set_size(selves, all->stacks.nodes->len);
+    const size_t count = g_array_get_element_size(selves) / sizeof(uint64_t);
+    for (uint32_t number = 0; is_read && number < stacks.nodes->len; number++)
+        g_array_index(selves, uint64_t, numbers[number] * count + index) =
+            stacks_node(&stacks, number)->self;
+    stacks_finish(&stacks);
+    return is_read;
+}
+
+static void name_places(GArray *rows, const struct stacks *stacks, struct run *keeper)
+{
+    g_autoptr(GString) path = g_string_new(NULL);
+    for (unsigned i = 0; i < rows->len; i++) {
+        struct row *row = &g_array_index(rows, struct row, i);
+        text_add_call_path(g_string_truncate(path, 0), stacks, row->node);
+        if (stacks_node(stacks, row->node)->parent == ROOT_NODE)
+            text_add(path, " (between intervals)");
+        row->label = run_keep(keeper, path->str);
+    }
+}
+
+static bool list_places(GArray *rows, struct run *runs, size_t count, size_t top, GError **error)
+{
+    struct stack_union all;
+    stack_union_init(&all);
+    g_autoptr(GArray) selves = g_array_new(false, true, (guint)(count * sizeof(uint64_t)));
+    bool is_read = true;
+    for (size_t i = 0; is_read && i < count; i++)
+        is_read = add_stacks(&all, selves, &runs[i], i, error);
+    for (uint32_t node = ROOT_NODE + 1; is_read && node < selves->len; node++) {
+        struct row row = {.node = node,
+                          .self = spread_of(&g_array_index(selves, uint64_t, node * count), count)};
+        if (row.self.min != row.self.max)
+            g_array_append_val(rows, row);
+    }
+    rank(rows, AGGREGATE_BY_DEVIATION);
+    g_array_set_size(rows, (guint)MIN(rows->len, top));
+    name_places(rows, &all.stacks, runs);
+    stack_union_finish(&all);
+    return is_read;
+}
+
+static char *describe(const struct run *runs, size_t count, const struct grid *labels,
+                      bool has_stacks)
+{
+    const struct spread total = samples_total(runs, count);
+    const struct unit *unit = &runs->coverage.unit;
+    GString *out = g_string_new(NULL);
+    g_string_append_printf(out, "Total %s over %zu runs: median ", unit->counter, count);
+    text_add_cost_and_unit(out, total.median, unit);
+    if (total.min == total.max) {
+        text_add(out, ", the same in each.");
+    } else {
+        text_add(out, ", from ");
+        text_add_cost(out, total.min, unit);
+        text_add(out, " to ");
+        text_add_cost(out, total.max, unit);
+        text_add(out, ", deviation ");
+        text_add_cost(out, total.deviation, unit);
+        text_add(out, ".");
+    }
+    if (labels->row_count < labels->rows->len)
+        g_string_append_printf(out, " Showing %zu of %u labels.", labels->row_count,
+                               labels->rows->len);
+    if (!has_stacks)
+        text_add(out, " Saved summaries have no stacks to trace the variance to.");
+    for (size_t i = 0; i < count; i++)
+        run_add_caveats(out, &runs[i]);
+    return g_string_free(out, false);
+}
+
+static char *describe_in_json(const struct run *runs, size_t count, const struct grid *labels)
+{
+    const struct spread total = samples_total(runs, count);
+    GString *out = g_string_new("\"counter\": ");
+    escape_json(out, runs->coverage.unit.counter);
+    text_add(out, ", \"unit\": ");
+    escape_json(out, runs->coverage.unit.name);
+    g_string_append_printf(out,
+                           ", \"median\": %" PRIu64 ", \"min\": %" PRIu64 ", \"max\": %" PRIu64
+                           ", \"deviation\": %" PRIu64 ", \"omitted_items\": %zu,\n \"runs\": [",
+                           total.median, total.min, total.max, total.deviation,
+                           labels->rows->len - labels->row_count);
+    for (size_t i = 0; i < count; i++) {
+        text_add(out, i ? ",\n  " : "\n  ");
+        run_add_json(out, &runs[i]);
+    }
+    text_add(out, "]");
+    return g_string_free(out, false);
+}
+
+bool aggregate_write(struct writer *writer, struct run *runs, size_t count,
+                     const struct aggregate_options *options, GError **error)
+{
+    bool has_stacks = true;
+    bool has_programs = false;
+    bool totals_compare = true;
+    for (size_t i = 0; i < count; i++) {
+        if (!run_check_units(runs, &runs[i], error))
+            return false;
+        has_stacks &= !runs[i].is_saved;
+        has_programs |= runs[i].programs->len > 1;
+        totals_compare &= runs[i].is_measuremes == runs->is_measuremes;
+    }
+    const bool merges = options->merges || !has_stacks || !has_programs;
+    g_autoptr(GArray) labels = g_array_new(false, false, sizeof(struct row));
+    g_autoptr(GArray) places = g_array_new(false, false, sizeof(struct row));
+    (merges ? list_merged : list_by_program)(labels, runs, count);
+    rank(labels, options->sort);
+    if (has_stacks && !list_places(places, runs, count, options->places, error))
+        return false;
+
+    static const char *const keys[] = {"items", "places"};
+    struct grid grids[] = {grid_of(label_columns, labels, &runs->coverage.unit),
+                           grid_of(place_columns, places, &runs->coverage.unit)};
+    grids[0].row_count = MIN(options->top, labels->len);
+    grids[0].column_count -= !totals_compare; /* The total is the last column. */
+    if (merges)
+        grid_hide(&grids[0], "program");
+    g_autofree char *json = describe_in_json(runs, count, &grids[0]);
+    g_autofree char *paragraph = describe(runs, count, &grids[0], has_stacks);
+    const struct grid_sheet sheet = {grids, keys, G_N_ELEMENTS(grids), json, paragraph};
+    grid_sheet_write(writer, &sheet, options->format);
+    return true;
+}

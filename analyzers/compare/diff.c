@@ -1,0 +1,215 @@
+/* What changed between two runs, as tables. */
+#include "analyzers/compare/diff.h"
+
+#include <inttypes.h>
+
+#include "analyzers/compare/grid_sheet.h"
+#include "analyzers/text.h"
+
+struct side {
+    uint64_t count;
+    uint64_t self;
+    uint64_t total;
+};
+
+struct row {
+    struct grid_row row;
+    const char *program;
+    const char *label;
+    const char *presence;
+    struct side before;
+    struct side after;
+};
+
+#define AT(member) offsetof(struct row, member)
+#define BOTH(member) .offset = AT(after.member), .base = AT(before.member)
+
+static const struct grid_column label_columns[] = {
+    {"program", "Program", CELL_TEXT, .offset = AT(program)},
+    {"label", "Label", CELL_TEXT, .offset = AT(label)},
+    {"presence", NULL, CELL_TEXT, .offset = AT(presence)},
+    {"self_before", "Self before", CELL_COST, AT(before.self), .spare = 2},
+    {"self_after", "Self after", CELL_COST, AT(after.self), .spare = 1},
+    {"self_change", "Change", CELL_COST_CHANGE, BOTH(self)},
+    {"self_change_percent", "%", CELL_PERCENT_CHANGE, BOTH(self)},
+    {"count_before", NULL, CELL_COUNT, .offset = AT(before.count)},
+    {"count_after", "Calls", CELL_COUNT, AT(after.count), .spare = 4},
+    {"count_change", "± Calls", CELL_COUNT_CHANGE, BOTH(count), .spare = 3},
+    {"total_before", NULL, CELL_COST, .offset = AT(before.total)},
+    {"total_after", NULL, CELL_COST, .offset = AT(after.total)},
+    {"total_change", "± Total", CELL_COST_CHANGE, BOTH(total), .spare = 5},
+    {0},
+};
+
+enum {
+    TOTAL_COLUMNS = 3 /* the last of label_columns */
+};
+
+static const struct grid_column program_columns[] = {
+    {"program", "Program", CELL_TEXT, .offset = AT(program)},
+    {"presence", NULL, CELL_TEXT, .offset = AT(presence)},
+    {"before", "Before", CELL_COST, AT(before.self), .spare = 2},
+    {"after", "After", CELL_COST, AT(after.self), .spare = 1},
+    {"change", "Change", CELL_COST_CHANGE, BOTH(self)},
+    {"change_percent", "%", CELL_PERCENT_CHANGE, BOTH(self)},
+    {"processes_before", NULL, CELL_COUNT, .offset = AT(before.count)},
+    {"processes_after", "Processes", CELL_COUNT, AT(after.count), .spare = 4},
+    {NULL, "± Processes", CELL_COUNT_CHANGE, BOTH(count), .spare = 3},
+    {0},
+};
+
+static const struct grid_column artifact_columns[] = {
+    {"program", "Program", CELL_TEXT, .offset = AT(program)},
+    {"label", "Artifact", CELL_TEXT, .offset = AT(label)},
+    {"presence", NULL, CELL_TEXT, .offset = AT(presence)},
+    {"before", "Size before", CELL_COUNT, AT(before.self), .spare = 2},
+    {"after", "Size after", CELL_COUNT, AT(after.self), .spare = 1},
+    {"change", "Change", CELL_COUNT_CHANGE, BOTH(self)},
+    {"change_percent", "%", CELL_PERCENT_CHANGE, BOTH(self)},
+    {0},
+};
+
+static void add_row(GArray *rows, struct row row, enum presence presence)
+{
+    row.presence = presence_name(presence);
+    row.row.presence = presence;
+    row.row.style = row.after.self > row.before.self   ? STYLE_RED
+                    : row.after.self < row.before.self ? STYLE_GREEN
+                                                       : STYLE_PLAIN;
+    g_array_append_val(rows, row);
+}
+
+static struct side side_of(const struct cost *cost)
+{
+    return (struct side){cost->count, cost->self, cost->total};
+}
+
+/* measureme's totals count recursion twice, so they compare only with one another. */
+static bool totals_compare(const struct comparison *comparison)
+{
+    return comparison->before->is_measuremes == comparison->after->is_measuremes;
+}
+
+static GArray *list_changes(const struct comparison *comparison, const GArray *changes,
+                            bool lists_unchanged)
+{
+    GArray *rows = g_array_new(false, false, sizeof(struct row));
+    for (unsigned i = 0; i < changes->len; i++) {
+        const struct change *change = &g_array_index(changes, struct change, i);
+        struct row row = {.program = change->program,
+                          .label = change->label,
+                          .before = side_of(change->before),
+                          .after = side_of(change->after)};
+        if (lists_unchanged || change->presence != PRESENCE_BOTH ||
+            row.before.self != row.after.self || row.before.count != row.after.count ||
+            (row.before.total != row.after.total && totals_compare(comparison)))
+            add_row(rows, row, change->presence);
+    }
+    return rows;
+}
+
+static int compare_impact(const void *left, const void *right)
+{
+    const struct row *first = left;
+    const struct row *second = right;
+    uint64_t first_impact = distance(first->before.self, first->after.self);
+    uint64_t second_impact = distance(second->before.self, second->after.self);
+    return (first_impact < second_impact) - (first_impact > second_impact);
+}
+
+static GArray *list_programs(const struct comparison *comparison)
+{
+    GArray *rows = g_array_new(false, false, sizeof(struct row));
+    for (unsigned i = 0; i < comparison->programs->len && !comparison->is_merged; i++) {
+        const struct program_pair *pair =
+            &g_array_index(comparison->programs, struct program_pair, i);
+        struct row row = {.program = pair->title,
+                          .before = {.count = pair->before->processes, .self = pair->before->total},
+                          .after = {.count = pair->after->processes, .self = pair->after->total}};
+        add_row(rows, row, pair->presence);
+    }
+    g_array_sort(rows, compare_impact);
+    return rows;
+}
+
+static void tell_leftovers(GString *out, const struct comparison *comparison,
+                           enum presence presence, const struct run *run)
+{
+    g_autofree char *name = g_utf8_make_valid(run->name, -1);
+    unsigned count = 0;
+    for (unsigned i = 0; i < comparison->programs->len; i++) {
+        const struct program_pair *pair =
+            &g_array_index(comparison->programs, struct program_pair, i);
+        if (pair->presence != presence)
+            continue;
+        if (count++ == 0)
+            g_string_append_printf(out, " Only in %s: %s", name, pair->title);
+        else
+            g_string_append_printf(out, ", %s", pair->title);
+    }
+    text_add(out, count ? "." : "");
+}
+
+static char *describe(const struct comparison *comparison, const struct grid *labels)
+{
+    const struct unit *unit = &comparison->after->coverage.unit;
+    GString *out = g_string_new(NULL);
+    g_string_append_printf(out, "Total %s: ", unit->counter);
+    text_add_movement(out, comparison->before->total, comparison->after->total, unit);
+    text_add(out, ". ");
+    text_add_grouped(out, labels->rows->len);
+    text_add(out, " of ");
+    text_add_count_of(out, comparison->changes->len, "label");
+    text_add(out, " changed");
+    if (labels->row_count < labels->rows->len)
+        g_string_append_printf(out, "; showing %zu", labels->row_count);
+    text_add(out, ".");
+    tell_leftovers(out, comparison, PRESENCE_GONE, comparison->before);
+    tell_leftovers(out, comparison, PRESENCE_NEW, comparison->after);
+    run_add_caveats(out, comparison->before);
+    run_add_caveats(out, comparison->after);
+    return g_string_free(out, false);
+}
+
+static void add_json_members(GString *out, const struct comparison *comparison, size_t omitted)
+{
+    const uint64_t before = comparison->before->total;
+    const uint64_t after = comparison->after->total;
+    text_add(out, "\"before\": ");
+    run_add_json(out, comparison->before);
+    text_add(out, ",\n \"after\": ");
+    run_add_json(out, comparison->after);
+    g_string_append_printf(out, ",\n \"change\": %s%" PRIu64 ", \"change_percent\": ",
+                           after < before ? "-" : "", distance(before, after));
+    if (before)
+        text_add_real(out, "%.6g", percent_change(before, after));
+    else
+        text_add(out, "null");
+    g_string_append_printf(out, ", \"omitted_items\": %zu", omitted);
+}
+
+void diff_write(struct writer *writer, const struct comparison *comparison,
+                enum mmprof_summary_format format, size_t top)
+{
+    const struct unit *unit = &comparison->after->coverage.unit;
+    const bool is_for_programs = format == MMPROF_SUMMARY_JSON || format == MMPROF_SUMMARY_CSV;
+    g_autoptr(GArray) labels = list_changes(comparison, comparison->changes, is_for_programs);
+    g_autoptr(GArray) programs = list_programs(comparison);
+    g_autoptr(GArray) artifacts = list_changes(comparison, comparison->artifacts, is_for_programs);
+    struct grid grids[] = {grid_of(label_columns, labels, unit),
+                           grid_of(program_columns, programs, unit),
+                           grid_of(artifact_columns, artifacts, unit)};
+    grids[0].row_count = MIN(top, labels->len);
+    grids[0].column_count -= totals_compare(comparison) ? 0 : TOTAL_COLUMNS;
+    if (programs->len < 2) {
+        grid_hide(&grids[0], "program");
+        grid_hide(&grids[2], "program");
+    }
+
+    static const char *const keys[] = {"items", "programs", "artifacts"};
+    g_autoptr(GString) json = g_string_new(NULL);
+    add_json_members(json, comparison, labels->len - grids[0].row_count);
+    g_autofree char *paragraph = describe(comparison, &grids[0]);
+    const struct grid_sheet sheet = {grids, keys, G_N_ELEMENTS(grids), json->str, paragraph};
+    grid_sheet_write(writer, &sheet, format);
+}

@@ -1,0 +1,101 @@
+/* Lines up the labels of several runs, and measures how their figures spread. */
+#include "analyzers/compare/samples.h"
+
+#include <stdlib.h>
+
+static int compare_values(const void *left, const void *right)
+{
+    uint64_t first = *(const uint64_t *)left;
+    uint64_t second = *(const uint64_t *)right;
+    return (first > second) - (first < second);
+}
+
+/* Bit by bit, which spares the library's users a link with libm. */
+static uint64_t square_root(double number)
+{
+    uint64_t root = 0;
+    for (uint64_t bit = UINT64_C(1) << 63; bit && number >= 1; bit >>= 1)
+        if ((double)(root | bit) * (double)(root | bit) <= number)
+            root |= bit;
+    return root;
+}
+
+struct spread spread_of(uint64_t *values, size_t count)
+{
+    qsort(values, count, sizeof *values, compare_values);
+    const uint64_t lower_middle = values[(count - 1) / 2];
+    struct spread spread = {
+        .median = lower_middle + (values[count / 2] - lower_middle) / 2,
+        .min = values[0],
+        .max = values[count - 1],
+        .low = values[count / 5],
+        .high = values[count - 1 - count / 5],
+    };
+    /* Taken from the least, large values that differ little keep their difference in a double. */
+    double mean = 0;
+    for (size_t i = 0; i < count; i++)
+        mean += (double)(values[i] - spread.min);
+    mean /= (double)count;
+    for (size_t i = 0; i < count; i++) {
+        double deviation = (double)(values[i] - spread.min) - mean;
+        spread.variance += deviation * deviation;
+    }
+    spread.variance /= (double)MAX(count - 1, 1);
+    spread.deviation = square_root(spread.variance);
+    return spread;
+}
+
+static const struct cost *cost_at(const struct program *program, unsigned index)
+{
+    return program && index < program->costs->len
+               ? &g_array_index(program->costs, struct cost, index)
+               : NULL;
+}
+
+static const char *first_label(const struct program *const *programs, const unsigned *positions,
+                               size_t count)
+{
+    const char *first = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const struct cost *cost = cost_at(programs[i], positions[i]);
+        if (cost && (!first || strcmp(cost->label, first) < 0))
+            first = cost->label;
+    }
+    return first;
+}
+
+struct spread samples_visit(const struct program *const *programs, size_t count,
+                            sample_visitor *visitor, void *context)
+{
+    g_autofree unsigned *positions = g_new0(unsigned, count);
+    g_autofree uint64_t *counts = g_new(uint64_t, count);
+    g_autofree uint64_t *selves = g_new(uint64_t, count);
+    g_autofree uint64_t *totals = g_new(uint64_t, count);
+    const char *label;
+    while ((label = first_label(programs, positions, count))) {
+        uint64_t runs = 0;
+        for (size_t i = 0; i < count; i++) {
+            const struct cost *cost = cost_at(programs[i], positions[i]);
+            bool has_label = cost && strcmp(cost->label, label) == 0;
+            counts[i] = has_label ? cost->count : 0;
+            selves[i] = has_label ? cost->self : 0;
+            totals[i] = has_label ? cost->total : 0;
+            positions[i] += has_label;
+            runs += has_label;
+        }
+        const struct sample sample = {label, runs, spread_of(counts, count),
+                                      spread_of(selves, count), spread_of(totals, count)};
+        visitor(context, &sample);
+    }
+    for (size_t i = 0; i < count; i++)
+        totals[i] = programs[i] ? programs[i]->total : 0;
+    return spread_of(totals, count);
+}
+
+struct spread samples_total(const struct run *runs, size_t count)
+{
+    g_autofree uint64_t *totals = g_new(uint64_t, count);
+    for (size_t i = 0; i < count; i++)
+        totals[i] = runs[i].total;
+    return spread_of(totals, count);
+}

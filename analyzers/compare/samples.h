@@ -1,0 +1,38 @@
+/* Several runs of the same thing: lines their labels up, and measures how the figures spread. */
+#ifndef ANALYZERS_COMPARE_SAMPLES_H
+#define ANALYZERS_COMPARE_SAMPLES_H
+
+#include "analyzers/compare/run.h"
+
+struct spread {
+    uint64_t median; /* of an even number, halfway between the middle two, rounded down */
+    uint64_t min;
+    uint64_t max;
+    uint64_t low; /* the least and the most without the outer fifth on each side */
+    uint64_t high;
+    double variance;    /* of the sample; 0 for one value */
+    uint64_t deviation; /* its square root, rounded down */
+};
+
+/* Sorts the values, of which there is at least one. */
+struct spread spread_of(uint64_t *values, size_t count);
+
+/* One label in all the runs. A run that lacks it counts with 0. */
+struct sample {
+    const char *label;
+    uint64_t runs; /* that have it */
+    struct spread count;
+    struct spread self;
+    struct spread total;
+};
+
+typedef void sample_visitor(void *context, const struct sample *sample);
+
+/* Visits the labels of one program, in their order, and returns the spread of its total.
+ * `programs` has it from each run, or NULL where a run lacks it. */
+struct spread samples_visit(const struct program *const *programs, size_t count,
+                            sample_visitor *visitor, void *context);
+
+struct spread samples_total(const struct run *runs, size_t count);
+
+#endif

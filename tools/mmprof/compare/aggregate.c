@@ -1,0 +1,78 @@
+/* mmprof aggregate: the median and the spread of several runs. */
+#include "analyzers/compare/aggregate.h"
+
+#include "tools/mmprof/compare/runs.h"
+#include "tools/mmprof/compare/verbs.h"
+
+enum {
+    USUAL_PLACES = 10
+};
+
+static const char *const sort_keys[] = {
+    [AGGREGATE_BY_MEDIAN] = "median",
+    [AGGREGATE_BY_DEVIATION] = "deviation",
+    [AGGREGATE_BY_LABEL] = "label",
+    NULL,
+};
+
+static bool parse_options(struct command *command, struct aggregate_options *options,
+                          GError **error)
+{
+    g_autofree char *sort = NULL;
+    g_autofree char *top = NULL;
+    g_autofree char *places = NULL;
+    gboolean merges = false;
+    const GOptionEntry entries[] = {
+        {"sort", 's', 0, G_OPTION_ARG_FILENAME, &sort,
+         "Sort labels by median (default), deviation or label", "KEY"},
+        {"top", 'n', 0, G_OPTION_ARG_FILENAME, &top, "Only the first N labels", "N"},
+        {"places", 0, 0, G_OPTION_ARG_FILENAME, &places,
+         "List the N stacks that vary most (default: 10)", "N"},
+        {"merge", 0, 0, G_OPTION_ARG_NONE, &merges, "Add each run's programs up by label", NULL},
+        {0},
+    };
+    unsigned sort_key;
+    if (!command_parse(command, entries, error) ||
+        !parse_choice("--sort", sort, sort_keys, &sort_key, error))
+        return false;
+    *options =
+        (struct aggregate_options){(enum mmprof_summary_format)command->format,
+                                   (enum aggregate_sort)sort_key, SIZE_MAX, USUAL_PLACES, merges};
+    return parse_row_count("--top", top, &options->top, error) &&
+           parse_row_count("--places", places, &options->places, error);
+}
+
+static bool aggregate(struct command *command, struct runs *runs,
+                      const struct aggregate_options *options, GError **error)
+{
+    if (runs->count < 2)
+        return FAIL_USAGE(error, "aggregate takes two runs or more, each a file or a folder");
+    if (!runs_open_output(runs, command, error) || !runs_read(runs, command, error))
+        return false;
+    struct writer writer;
+    writer_init(&writer, command->output.file);
+    return writer_finish(&writer, aggregate_write(&writer, runs->runs, runs->count, options, error),
+                         error);
+}
+
+static bool run(struct command *command, GError **error)
+{
+    struct aggregate_options options;
+    if (!parse_options(command, &options, error))
+        return false;
+    struct runs runs;
+    runs_init(&runs, command);
+    bool is_written = aggregate(command, &runs, &options, error);
+    runs_finish(&runs);
+    return is_written;
+}
+
+const struct verb aggregate_verb = {
+    .name = "aggregate",
+    .purpose = "Show the median and spread of several runs, and where they vary",
+    .examples = "  for n in 1 2 3 4 5; do mmrec -o run$n -- ./bench; done\n"
+                "  mmprof aggregate --top 10 run1 run2 run3 run4 run5\n",
+    .operands = "RUN RUN...",
+    .formats = table_formats,
+    .run = run,
+};

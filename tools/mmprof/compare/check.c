@@ -1,0 +1,231 @@
+/* mmprof check: the regression gate. */
+#include <stdio_ext.h>
+
+#include "analyzers/compare/admission.h"
+#include "analyzers/compare/baseline.h"
+#include "analyzers/compare/gate_report.h"
+#include "tools/mmprof/compare/runs.h"
+#include "tools/mmprof/compare/verbs.h"
+
+enum {
+    USUAL_TOP = 10
+};
+
+static const char *const formats[] = {"table", "markdown", "junit", "json", "bencher", NULL};
+static gate_format *const writers[] = {gate_write_terminal, gate_write_markdown, gate_write_junit,
+                                       gate_write_json, gate_write_bencher};
+
+struct request {
+    char *baseline;
+    char *environment;
+    size_t top;
+    struct gate_options options;
+};
+
+static bool parse_limit(struct limit *limit, const char *threshold, const char *floor,
+                        GError **error)
+{
+    if (threshold && !limit_parse_threshold(limit, threshold))
+        return FAIL_USAGE(error, "--threshold takes %s, not '%s'", THRESHOLD_FORM, threshold);
+    guint64 number = 0;
+    if (floor && !g_ascii_string_to_unsigned(floor, 10, 0, UINT64_MAX - 1, &number, NULL))
+        return FAIL_USAGE(error, "--floor takes a whole number in the counter's unit, not '%s'",
+                          floor);
+    limit->has_floor = floor != NULL;
+    limit->floor = number;
+    return true;
+}
+
+static bool parse_rules(struct policy *policy, char **limits, char **ignores, GError **error)
+{
+    for (char **text = limits; text && *text; text++) {
+        const char *equals = strrchr(*text, '=');
+        struct limit limit = {0};
+        if (!equals || equals == *text || !limit_parse_threshold(&limit, equals + 1))
+            return FAIL_USAGE(error, "--limit takes a glob, =, and %s, not '%s'", THRESHOLD_FORM,
+                              *text);
+        g_autofree char *glob = g_strndup(*text, (size_t)(equals - *text));
+        policy_add_rule(policy, glob, NULL, false, limit);
+    }
+    for (char **glob = ignores; glob && *glob; glob++)
+        policy_add_rule(policy, *glob, NULL, true, (struct limit){0});
+    return true;
+}
+
+static bool check_usage(const struct command *command, const struct request *request,
+                        GError **error)
+{
+    if (!request->baseline || !*request->baseline || strcmp(request->baseline, "-") == 0)
+        return FAIL_USAGE(error, "check needs --baseline with the name of a file");
+    if (request->options.migrates && !request->options.updates)
+        return FAIL_USAGE(error, "--migrate goes with --update");
+    if (command->threads)
+        return FAIL_USAGE(error, "check judges whole runs, so it takes no --thread; use --ignore");
+    return true;
+}
+
+static bool parse_request(struct command *command, struct request *request, GError **error)
+{
+    g_autofree char *threshold = NULL;
+    g_autofree char *floor = NULL;
+    g_autofree char *top = NULL;
+    g_auto(GStrv) limits = NULL;
+    g_auto(GStrv) ignores = NULL;
+    gboolean updates = false;
+    gboolean migrates = false;
+    const GOptionEntry entries[] = {
+        {"baseline", 'b', 0, G_OPTION_ARG_FILENAME, &request->baseline,
+         "The costs to hold, and their limits", "FILE"},
+        {"update", 0, 0, G_OPTION_ARG_NONE, &updates,
+         "Write the runs' costs to the baseline, with the limits given here", NULL},
+        {"migrate", 0, 0, G_OPTION_ARG_NONE, &migrates,
+         "Let --update change the baseline's counter, CPU features, environment or programs", NULL},
+        {"environment", 0, 0, G_OPTION_ARG_FILENAME, &request->environment,
+         "Compare only with a baseline that was written with the same TEXT", "TEXT"},
+        {"threshold", 0, 0, G_OPTION_ARG_FILENAME, &threshold,
+         "Let a cost grow by this share, as in 0.5%", "PERCENT"},
+        {"floor", 0, 0, G_OPTION_ARG_FILENAME, &floor,
+         "Let any cost grow by N, in the counter's unit", "N"},
+        {"limit", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &limits,
+         "Give the labels that match a threshold of their own; repeats", "GLOB=PERCENT"},
+        {"ignore", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &ignores,
+         "Leave out the labels that match, from the totals too; repeats", "GLOB"},
+        {"top", 'n', 0, G_OPTION_ARG_FILENAME, &top, "List N labels that moved (default: 10)", "N"},
+        {0},
+    };
+    if (!command_parse(command, entries, error))
+        return false;
+    request->options.updates = updates;
+    request->options.migrates = migrates;
+    return check_usage(command, request, error) &&
+           parse_row_count("--top", top, &request->top, error) &&
+           parse_limit(&request->options.policy.limit, threshold, floor, error) &&
+           parse_rules(&request->options.policy, limits, ignores, error);
+}
+
+/* A command that failed may have left nothing readable, and its failure is the cause to name. */
+static bool read_runs(struct runs *runs, struct command *command, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (runs_read(runs, command, &failure))
+        return true;
+    for (size_t i = 0; i < runs->count; i++)
+        if (!admit_command(&runs->runs[i], error))
+            return false;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}
+
+static bool judge(struct gate *gate, struct runs *runs, struct command *command,
+                  const struct request *request, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    for (size_t i = 0; request->environment && i < runs->count; i++)
+        runs->runs[i].conditions[CONDITION_ENVIRONMENT] =
+            run_keep(&runs->runs[i], request->environment);
+    if (read_runs(runs, command, &failure) &&
+        gate_judge(gate, runs->runs, runs->count, &request->options, &failure))
+        return true;
+    /* What reads a report finds the refusal in it. A person at the terminal needs it only once. */
+    bool has_reader = command->format != 0 || command->output_path;
+    if (failure->code != ERROR_NOT_COMPARABLE || !has_reader)
+        return FAIL(error, failure->code, "%s%s",
+                    failure->code == ERROR_NOT_COMPARABLE ? "not comparable: " : "",
+                    failure->message);
+    report("not comparable: %s", failure->message);
+    gate_refuse(gate, failure->message);
+    return true;
+}
+
+static void warn_of_idle_rules(struct command *command, const struct policy *policy)
+{
+    for (unsigned i = 0; i < policy->rules->len; i++) {
+        const struct rule *rule = &g_array_index(policy->rules, struct rule, i);
+        if (!rule->has_matched)
+            inputs_warn(&command->inputs, "the rule for '%s' matches no label", rule->label);
+    }
+}
+
+static bool save_baseline(const struct gate *gate, const struct command *command, GError **error)
+{
+    struct output output = {0};
+    bool is_saved = output_open(&output, gate->baseline.name, &command->inputs, error);
+    if (is_saved) {
+        struct writer writer;
+        writer_init(&writer, output.file);
+        baseline_write(&writer, &gate->median, gate->run_count, &gate->policy);
+        is_saved = writer_finish(&writer, true, error) && output_commit(&output, error);
+    }
+    if (!is_saved)
+        output_explain_failure(&output, error);
+    output_finish(&output);
+    return is_saved;
+}
+
+/* Other verbs end with status 0 when their reader goes away. The verdict must outlast that. */
+static bool write_report(const struct gate *gate, struct command *command, size_t top,
+                         GError **error)
+{
+    FILE *file = command->output.file;
+    g_autoptr(GError) failure = NULL;
+    struct writer writer;
+    writer_init(&writer, file);
+    writers[command->format](&writer, gate, top);
+    if (writer_finish(&writer, true, &failure) && fflush(file) != 0)
+        error_set_from_errno(&failure, "write", command->output.path);
+    if (failure && failure->code != EPIPE)
+        return FAIL(error, failure->code, "%s", failure->message);
+    __fpurge(file);
+    return true;
+}
+
+static bool check(struct gate *gate, struct runs *runs, struct command *command,
+                  const struct request *request, GError **error)
+{
+    if (!gate_read_baseline(gate, request->options.updates, error) ||
+        !judge(gate, runs, command, request, error))
+        return false;
+    if (gate->verdict != VERDICT_NOT_COMPARABLE)
+        warn_of_idle_rules(command, &gate->policy);
+    if (gate->verdict == VERDICT_UPDATED && !save_baseline(gate, command, error))
+        return false;
+    command->verdict = gate->verdict == VERDICT_REGRESSION       ? EXIT_REGRESSION
+                       : gate->verdict == VERDICT_NOT_COMPARABLE ? EXIT_NOT_COMPARABLE
+                                                                 : EXIT_DONE;
+    /* The report must not take the baseline's place either. */
+    inputs_add(&command->inputs, request->baseline, NULL);
+    return runs_open_output(runs, command, error) &&
+           write_report(gate, command, request->top, error);
+}
+
+static bool run(struct command *command, GError **error)
+{
+    struct request request = {.top = USUAL_TOP};
+    policy_init(&request.options.policy);
+    bool is_done = parse_request(command, &request, error);
+    if (is_done) {
+        struct gate gate;
+        struct runs runs;
+        gate_init(&gate, request.baseline);
+        runs_init(&runs, command);
+        is_done = check(&gate, &runs, command, &request, error);
+        gate_finish(&gate);
+        runs_finish(&runs);
+    }
+    policy_finish(&request.options.policy);
+    g_free(request.baseline);
+    g_free(request.environment);
+    return is_done;
+}
+
+const struct verb check_verb = {
+    .name = "check",
+    .purpose = "Fail if a run, or the median of several, costs more than a baseline",
+    .examples = "  mmrec --counter exact -o run -- ./bench\n"
+                "  mmprof check --baseline perf-baseline.json --update run\n"
+                "  mmprof check --baseline perf-baseline.json run\n\n"
+                "Exit status: 0 pass, 3 regression, 4 not comparable, 1 error, 2 usage.\n",
+    .operands = "--baseline FILE [RUN...]",
+    .formats = formats,
+    .run = run,
+};

@@ -1,0 +1,64 @@
+/* mmprof diff: what changed between two runs. */
+#include "analyzers/compare/diff.h"
+
+#include "tools/mmprof/compare/runs.h"
+#include "tools/mmprof/compare/verbs.h"
+
+static void warn_of_conditions(struct command *command, const struct run *before,
+                               const struct run *after)
+{
+    for (size_t i = 0; i < CONDITION_COUNT; i++)
+        if (before->conditions[i] && after->conditions[i] &&
+            strcmp(before->conditions[i], after->conditions[i]) != 0)
+            inputs_warn(&command->inputs, "%s and %s differ in %s, which alone can change costs",
+                        before->name, after->name, condition_keys[i]);
+}
+
+static bool compare(struct command *command, struct runs *runs, enum pairing pairing, size_t top,
+                    GError **error)
+{
+    if (runs->count != 2)
+        return FAIL_USAGE(error, "diff takes two runs: the one before, and the one after");
+    if (!runs_open_output(runs, command, error) || !runs_read(runs, command, error))
+        return false;
+    struct comparison comparison;
+    struct writer writer;
+    writer_init(&writer, command->output.file);
+    bool is_compared = comparison_init(&comparison, &runs->runs[0], &runs->runs[1], pairing, error);
+    if (is_compared) {
+        warn_of_conditions(command, comparison.before, comparison.after);
+        diff_write(&writer, &comparison, (enum mmprof_summary_format)command->format, top);
+    }
+    comparison_finish(&comparison);
+    return writer_finish(&writer, is_compared, error);
+}
+
+static bool run(struct command *command, GError **error)
+{
+    g_autofree char *top_text = NULL;
+    gboolean merges = false;
+    const GOptionEntry entries[] = {
+        {"top", 'n', 0, G_OPTION_ARG_FILENAME, &top_text, "Only the N labels that changed most",
+         "N"},
+        {"merge", 0, 0, G_OPTION_ARG_NONE, &merges, "Add each run's programs up by label", NULL},
+        {0},
+    };
+    size_t top = SIZE_MAX;
+    if (!command_parse(command, entries, error) || !parse_row_count("--top", top_text, &top, error))
+        return false;
+    struct runs runs;
+    runs_init(&runs, command);
+    bool is_written = compare(command, &runs, merges ? PAIR_MERGED : PAIR_AS_FITTING, top, error);
+    runs_finish(&runs);
+    return is_written;
+}
+
+const struct verb diff_verb = {
+    .name = "diff",
+    .purpose = "Show what changed between two runs, or saved JSON summaries of them",
+    .examples = "  mmprof diff mmrec.data.old mmrec.data\n"
+                "  mmprof diff --top 10 --format markdown release.json run\n",
+    .operands = "BEFORE AFTER",
+    .formats = table_formats,
+    .run = run,
+};

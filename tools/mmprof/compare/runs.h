@@ -1,0 +1,28 @@
+/* What the verbs that compare share: each of their operands is one run. */
+#ifndef TOOLS_MMPROF_COMPARE_RUNS_H
+#define TOOLS_MMPROF_COMPARE_RUNS_H
+
+#include "analyzers/compare/run.h"
+#include "tools/mmprof/command.h"
+
+/* In the order of enum mmprof_summary_format. */
+extern const char *const table_formats[];
+
+struct runs {
+    struct run *runs;
+    size_t count;
+};
+
+/* An empty run for each operand of a command that was parsed, or for the default input. */
+void runs_init(struct runs *runs, const struct command *command);
+void runs_finish(struct runs *runs);
+
+/* Hands their warnings to the command. */
+bool runs_read(struct runs *runs, struct command *command, GError **error);
+/* Opens the command's output, which must not be part of a run. */
+bool runs_open_output(const struct runs *runs, struct command *command, GError **error);
+
+/* Leaves *number as it is if there is no text. */
+bool parse_row_count(const char *option, const char *text, size_t *number, GError **error);
+
+#endif
