@@ -174,6 +174,9 @@ static bool read_profiles(struct run *run, char *const *threads, GError **error)
     run->coverage.unit = run->inputs.coverage.unit;
     /* Only this visit meets the empty files, which belong to no program. */
     run->coverage.is_incomplete = run->inputs.coverage.is_incomplete;
+    if (run->programs->len > 1 && run->inputs.coverage.profiles < run->inputs.files->len)
+        g_ptr_array_add(run->warnings,
+                        g_strdup_printf("%s has an empty profile, so it is incomplete", run->name));
     return summarize_programs(&survey, threads, error);
 }
 

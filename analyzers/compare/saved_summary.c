@@ -13,6 +13,11 @@ typedef bool row_reader(const struct place *row, struct cost *cost, GError **err
 
 static bool read_item(const struct place *row, struct cost *cost, GError **error)
 {
+    static const char *const group_keys[] = {"process", "thread", "kind", "argument"};
+    for (size_t i = 0; i < G_N_ELEMENTS(group_keys); i++)
+        if (place_find(row, group_keys[i]))
+            return FAIL_AT(row, error, "is grouped by %s; save the summary by label alone",
+                           group_keys[i]);
     for (size_t i = NO_COLUMN + 1; i < EXTRA_COLUMN_LIMIT; i++)
         if (!place_get_optional_number(row, extra_columns[i].key, &cost->extras[i], error))
             return false;
@@ -107,20 +112,31 @@ static bool read_coverage(struct run *run, const struct place *top, GError **err
     return true;
 }
 
+/* Not every filter counts what it leaves out, but the self costs and the gaps make up the total. */
+static bool check_all_labels_are_there(const struct program *program, const struct place *top,
+                                       GError **error)
+{
+    uint64_t omitted = 0;
+    uint64_t sum = program->total;
+    if (!place_get_optional_number(top, "omitted_items", &omitted, error) ||
+        !place_get_optional_number(top, "gaps", &sum, error))
+        return false;
+    for (unsigned i = 0; i < program->costs->len; i++)
+        sum = sum_or_most(sum, g_array_index(program->costs, struct cost, i).self);
+    return (omitted == 0 && sum >= program->total) ||
+           FAIL_AT(top, error,
+                   "leaves labels out, which would seem new or gone; save it without filters "
+                   "such as --top");
+}
+
 static bool read_ours(struct run *run, struct program *program, const struct place *top,
                       GError **error)
 {
-    uint64_t omitted = 0;
-    if (!read_coverage(run, top, error) ||
-        !place_get_optional_number(top, "omitted_items", &omitted, error))
-        return false;
-    if (omitted)
-        return FAIL_AT(top, error,
-                       "leaves labels out, which would seem new or gone; save it without filters "
-                       "such as --top");
-    return place_get_number(top, "total", &program->total, error) &&
+    return read_coverage(run, top, error) &&
+           place_get_number(top, "total", &program->total, error) &&
            read_rows(run, top, "items", read_item, program->costs, error) &&
-           read_rows(run, top, "artifacts", read_size, program->artifacts, error);
+           read_rows(run, top, "artifacts", read_size, program->artifacts, error) &&
+           check_all_labels_are_there(program, top, error);
 }
 
 /* It names no counter, and writes every cost as a time. */

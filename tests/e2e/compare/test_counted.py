@@ -1,11 +1,12 @@
 """The gate's promises, on a real program under the exact counter."""
 
+import json
 import os
 import re
 import shutil
 
 from compare.runs import CompareCase
-from harness import BUILD, MMPROF, MMREC, SANITIZE
+from harness import BUILD, MMPROF, MMREC, SANITIZE, SOURCE
 
 WORKLOAD = BUILD / "tests/e2e/compare/workload"
 SCOPE = 200_000
@@ -55,3 +56,17 @@ class Counted(CompareCase):
                              str(extra), **user)
             self.run_command(MMPROF, "check", "--baseline", "base.json", *options, "run",
                              status=status, **user)
+
+    def test_the_projects_own_gate_fails_a_regression_and_skips_another_compiler(self):
+        (self.folder / ".ci").mkdir()
+        (self.folder / "tests").symlink_to(SOURCE / "tests")
+        gate = shutil.copy(SOURCE / ".ci/gate", self.folder / ".ci")
+        self.run_command(gate, BUILD, "--update")
+        path = self.folder / ".ci/baseline.json"
+        baseline = json.loads(path.read_text())
+        program = baseline["programs"]["mmprof"]
+        program["total"] = program["total"] * 97 // 100
+        path.write_text(json.dumps(baseline))
+        self.assertRegex(self.run_command(gate, BUILD, status=3).stdout, r"\AREGRESSION")
+        path.write_text(json.dumps({**baseline, "environment": "compiler 1.0"}))
+        self.assertRegex(self.run_command(gate, BUILD).stdout, r"\ASKIP: .*compiler 1\.0")

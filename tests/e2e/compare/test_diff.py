@@ -80,6 +80,11 @@ class Diff(CompareCase):
         run = self.record(BEFORE)
         self.mmprof("summarize", "-f", "json", "--top", "1", "-o", "top.json", run)
         self.assert_refused("diff", "top.json", run, saying="leaves labels out")
+        whole = self.summary(run)
+        for items, saying in [(whole["items"][1:], "leaves labels out"),
+                              ([{**row, "thread": "1"} for row in whole["items"]], "by thread")]:
+            path = self.save(json.dumps({**whole, "items": items}).encode(), "part.json")
+            self.assert_refused("diff", path, run, saying=saying)
         self.assert_refused("diff", self.save(b'{"a": 1}'), run, saying="not a summary")
         self.mmprof("diff", "-f", "json", "-o", "diff.json", run, run)
         self.assert_refused("diff", "diff.json", run, saying="diff.json")

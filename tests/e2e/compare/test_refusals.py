@@ -49,6 +49,7 @@ class Refusals(CompareCase):
         self.refused_always(process(CHEAPER, complete=False), saying="is incomplete")
         self.refused_always(process(CHEAPER, invalid="multiplexed"), saying="is invalid")
         self.refused_always(self.record(CHEAPER, b""), saying="is incomplete")
+        self.refused_always(self.record(COSTS, process(COSTS, "b"), b""), saying="empty profile")
         self.refused_always(COSTS, COSTS, process(COSTS, lost=1), saying="lost 1 ")
         self.refused_always(self.record(COSTS, process(COSTS, "b", lost=1)), saying="lost 1 ")
 
