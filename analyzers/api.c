@@ -101,8 +101,10 @@ const struct mmprof_status *mmprof_inputs_status(const struct mmprof_inputs *inp
 
 static bool check_summary_options(const struct mmprof_summary_options *options, GError **error)
 {
-    if ((unsigned)options->sort > MMPROF_SORT_LABEL)
+    if ((unsigned)options->sort > MMPROF_SORT_P99)
         return FAIL(error, EINVAL, "there is no sort order %d", (int)options->sort);
+    if (options->group_by >> GROUP_KEY_COUNT)
+        return FAIL(error, EINVAL, "group_by has a bit that is not of enum mmprof_group");
     if (!(options->min_percent >= 0 && options->min_percent <= 100))
         return FAIL(error, EINVAL, "min_percent is not between 0 and 100");
     return true;

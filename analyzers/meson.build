@@ -4,6 +4,7 @@ analyzers_sources = files(
   'api.c',
   'census.c',
   'coverage.c',
+  'distribution.c',
   'escape.c',
   'event_feed.c',
   'export/chrome.c',
@@ -17,9 +18,12 @@ analyzers_sources = files(
   'export/markdown.c',
   'export/terminal.c',
   'export/tree.c',
+  'groups.c',
+  'label_filter.c',
   'series.c',
   'stacks.c',
   'summary.c',
+  'summary_order.c',
   'summary_sheet.c',
   'table.c',
   'terminal.c',
@@ -49,7 +53,7 @@ foreach name, path : embedded_files
 endforeach
 analyzers_sources += configure_file(output: 'assets.h', configuration: assets)
 
-reader_libraries = [glib, json_c, zlib]
+reader_libraries = [glib, json_c, threads, zlib]
 reader_needs = [reader_libraries, recorder_core_dep]
 
 # All of libmmprof with its internals in reach, for the command and the unit tests.

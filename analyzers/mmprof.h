@@ -8,8 +8,9 @@
  *   -EINVAL   options that make no sense, or that only a newer library knows
  * Running out of memory aborts the process.
  *
- * Threads. There is no global state. An inputs handle, with everything made from it, is for one
- * thread at a time. No function is async-signal-safe.
+ * Threads. Handles share no state. An inputs handle, with everything made from it, is for one
+ * thread at a time. A call that reads several files may use threads of its own, which take no
+ * signals and end before it returns. No function is async-signal-safe.
  *
  * Structs grow only at their end. Options start with their size, so set it to sizeof the struct
  * and zero the rest; NULL gives the defaults. The others are only ever handed out by pointer.
@@ -79,19 +80,35 @@ enum mmprof_sort {
     MMPROF_SORT_MIN,
     MMPROF_SORT_MAX,
     MMPROF_SORT_LABEL,
+    MMPROF_SORT_P50,
+    MMPROF_SORT_P90,
+    MMPROF_SORT_P99,
 };
 
-/* These choose and order items only. The total is that of all items. */
+/* What tells one item from another. They combine. */
+enum mmprof_group {
+    MMPROF_BY_LABEL = 1 << 0,
+    MMPROF_BY_PROCESS = 1 << 1,
+    MMPROF_BY_THREAD = 1 << 2,
+    MMPROF_BY_KIND = 1 << 3,
+    MMPROF_BY_ARGUMENT = 1 << 4,
+};
+
+/* None of these changes the total, which is that of all intervals. */
 struct mmprof_summary_options {
     size_t size;
     size_t top;         /* keep the first so many; 0 keeps all */
     double min_percent; /* keep those whose self cost is at least this share of the total */
     enum mmprof_sort sort;
+    uint64_t group_by; /* of enum mmprof_group; 0 is by label */
+    /* Globs with * and ?, ended by NULL; or NULL. They choose among the series too. */
+    const char *const *labels;          /* keep only labels that match one */
+    const char *const *excluded_labels; /* and none of these */
 };
 
-/* The intervals of one label. */
+/* The intervals of one label, or of one group. */
 struct mmprof_item {
-    const char *label;
+    const char *label; /* if the items are not by label, the first of the texts below */
     uint64_t count;
     uint64_t self;  /* outside the intervals nested in them */
     uint64_t total; /* with those; where the label nests in itself, only the outermost counts */
@@ -99,6 +116,15 @@ struct mmprof_item {
     uint64_t min;
     uint64_t max;
     uint64_t unfinished; /* how many the program never ended */
+    /* Of one call, by nearest rank. Exact up to 1,000 calls, and within 0.8% beyond. */
+    uint64_t p50;
+    uint64_t p90;
+    uint64_t p99;
+    /* NULL unless the items are grouped by it. */
+    const char *process;
+    const char *thread;
+    const char *kind;
+    const char *argument;
 };
 
 /* The events of one label that are not intervals. */

@@ -64,14 +64,16 @@ static void add_level(struct series *row, uint64_t time, unsigned profile_number
     }
 }
 
-static void add_amount(struct series *row, struct profile *profile, int64_t amount)
+#define OVERFLOW_WARNING "the sum of '%s' does not fit in 64 bits; showing the limit"
+
+/* False the first time that the sum does not fit. */
+static bool add_amount(struct series *row, int64_t amount)
 {
     if (row->has_overflowed || !__builtin_add_overflow(row->figures.sum, amount, &row->figures.sum))
-        return;
+        return true;
     row->has_overflowed = true;
     row->figures.sum = amount < 0 ? INT64_MIN : INT64_MAX;
-    profile_warn(profile, "the sum of '%s' does not fit in 64 bits; showing the limit",
-                 row->figures.label);
+    return false;
 }
 
 /* Without a clock, only the stored order can tell which value is the last. */
@@ -87,9 +89,40 @@ void series_set_add(struct series_set *set, struct profile *profile, unsigned pr
     struct series *row = find_row(set, type, profile->catalog, event->label);
     if (type == MMPROF_SERIES_VALUES)
         add_level(row, date_of(profile, event), profile_number, event->value);
-    else if (type != MMPROF_SERIES_INSTANTS)
-        add_amount(row, profile, event->value);
+    else if (type != MMPROF_SERIES_INSTANTS && !add_amount(row, event->value))
+        profile_warn(profile, OVERFLOW_WARNING, row->figures.label);
     row->figures.count++;
+}
+
+static void merge_row(struct series *row, const struct series *later, struct inputs *inputs)
+{
+    struct mmprof_series *figures = &row->figures;
+    bool is_first = figures->count == 0;
+    figures->min = is_first ? later->figures.min : MIN(figures->min, later->figures.min);
+    figures->max = is_first ? later->figures.max : MAX(figures->max, later->figures.max);
+    figures->count += later->figures.count;
+    row->level_sum += later->level_sum;
+    if (later->last_time >= row->last_time) {
+        figures->last = later->figures.last;
+        row->last_time = later->last_time;
+    }
+    if (later->has_overflowed) {
+        row->has_overflowed = true;
+        figures->sum = later->figures.sum;
+    } else if (!add_amount(row, later->figures.sum)) {
+        inputs_warn(inputs, OVERFLOW_WARNING, figures->label);
+    }
+}
+
+void series_set_merge(struct series_set *set, const struct series_set *part, struct inputs *inputs)
+{
+    for (enum mmprof_series_type type = 0; (int)type < SERIES_TYPE_COUNT; type++) {
+        for (unsigned i = 0; i < part->rows[type]->len; i++) {
+            const struct series *later = &g_array_index(part->rows[type], struct series, i);
+            uint32_t label = names_intern(&inputs->catalog.labels, later->figures.label);
+            merge_row(find_row(set, type, &inputs->catalog, label), later, inputs);
+        }
+    }
 }
 
 static int compare_labels(const void *left, const void *right)

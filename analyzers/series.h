@@ -3,7 +3,7 @@
 #define ANALYZERS_SERIES_H
 
 #include "analyzers/mmprof.h"
-#include "decoder/model.h"
+#include "decoder/inputs.h"
 
 enum {
     SERIES_TYPE_COUNT = MMPROF_SERIES_ARTIFACTS + 1
@@ -29,6 +29,9 @@ void series_set_finish(struct series_set *set);
  * one profile from the next. */
 void series_set_add(struct series_set *set, struct profile *profile, unsigned profile_number,
                     const struct event *event);
+
+/* Adds the set of one later profile. Its labels, and any warning, go to the inputs. */
+void series_set_merge(struct series_set *set, const struct series_set *part, struct inputs *inputs);
 
 /* Works out the means and sorts by label. Nothing can be added afterwards. */
 void series_set_close(struct series_set *set);

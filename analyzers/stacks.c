@@ -2,6 +2,7 @@
 #include "analyzers/stacks.h"
 
 #include "decoder/hash.h"
+#include "decoder/parallel.h"
 
 enum {
     FIRST_SLOT_BITS = 12
@@ -73,10 +74,10 @@ static void leave(void *context, const struct frame *frame)
     node->count += !catalog_kind(builder->catalog, frame->event.kind)->is_overhead;
 }
 
-static void note_title(struct builder *builder, const struct profile *profile)
+static void note_title(struct builder *builder, const char *text)
 {
     struct names *labels = &builder->catalog->labels;
-    const char *title = names_text(labels, names_intern(labels, profile->process.title));
+    const char *title = names_text(labels, names_intern(labels, text));
     bool is_common = !builder->has_title || builder->stacks->title == title;
     builder->stacks->title = is_common ? title : NULL;
     builder->has_title = true;
@@ -89,7 +90,7 @@ static bool add_profile(void *context, struct profile *profile, GError **error)
     struct stacks *stacks = builder->stacks;
     uint32_t label = names_intern(&builder->catalog->labels, profile->process.program);
     builder->program = find_child(builder, ROOT_NODE, label);
-    note_title(builder, profile);
+    note_title(builder, profile->process.title);
 
     uint64_t gaps_before = stacks->totals.gaps;
     if (!walk_profile(profile, &visitor, builder, &stacks->totals, error))
@@ -100,16 +101,57 @@ static bool add_profile(void *context, struct profile *profile, GError **error)
     return true;
 }
 
-bool stacks_init(struct stacks *stacks, struct inputs *inputs, GError **error)
+static void builder_init(struct builder *builder, struct stacks *stacks, struct catalog *catalog)
 {
     *stacks = (struct stacks){
         .nodes = g_array_new(false, true, sizeof(struct node)),
-        .labels = &inputs->catalog.labels,
+        .labels = &catalog->labels,
     };
     g_array_set_size(stacks->nodes, 1);
-    struct builder builder = {.stacks = stacks, .catalog = &inputs->catalog};
-    resize_slots(&builder, FIRST_SLOT_BITS);
-    bool is_built = inputs_visit(inputs, add_profile, &builder, error);
+    *builder = (struct builder){.stacks = stacks, .catalog = catalog};
+    resize_slots(builder, FIRST_SLOT_BITS);
+}
+
+static void *create_part(const void *whole G_GNUC_UNUSED, struct catalog *catalog)
+{
+    struct builder *part = g_new(struct builder, 1);
+    builder_init(part, g_new(struct stacks, 1), catalog);
+    return part;
+}
+
+static void destroy_part(void *context)
+{
+    struct builder *part = context;
+    stacks_finish(part->stacks);
+    g_free(part->stacks);
+    g_free(part->slots);
+    g_free(part);
+}
+
+static bool merge_part(void *whole, void *context, const char *name, GError **error)
+{
+    struct builder *builder = whole;
+    const struct stacks *part = ((const struct builder *)context)->stacks;
+    g_autofree uint32_t *numbers = g_new0(uint32_t, part->nodes->len);
+    for (uint32_t number = ROOT_NODE + 1; number < part->nodes->len; number++) {
+        const struct node *from = stacks_node(part, number);
+        uint32_t label = names_intern(&builder->catalog->labels, stacks_label(part, number));
+        numbers[number] = find_child(builder, numbers[from->parent], label);
+        struct node *to = stacks_node(builder->stacks, numbers[number]);
+        to->count += from->count;
+        to->self += from->self;
+    }
+    if (part->title)
+        note_title(builder, part->title);
+    return walk_totals_add(&builder->stacks->totals, &part->totals, name, error);
+}
+
+bool stacks_init(struct stacks *stacks, struct inputs *inputs, GError **error)
+{
+    static const struct division division = {add_profile, create_part, merge_part, destroy_part};
+    struct builder builder;
+    builder_init(&builder, stacks, &inputs->catalog);
+    bool is_built = inputs_visit_in_parallel(inputs, &division, &builder, error);
     g_free(builder.slots);
 
     for (uint32_t number = stacks->nodes->len - 1; number > ROOT_NODE; number--) {

@@ -1,10 +1,17 @@
-/* Adds up the walk's intervals by label, and its other events into series. */
+/* Adds up the walk's intervals by label or by group, and its other events into series. */
 #include "analyzers/summary.h"
 
-#include "analyzers/text.h"
+#include "analyzers/summary_order.h"
+#include "decoder/parallel.h"
 
+/* While it adds, the summary's items are indexed by label, or by group if there are groups. */
 struct adder {
     struct summary *summary;
+    const struct mmprof_summary_options *options;
+    struct inputs *inputs; /* NULL in a part */
+    struct catalog *catalog;
+    struct label_filter filter;
+    struct groups *groups; /* NULL if the items are by label */
     struct profile *profile;
     unsigned profile_number; /* from 1 */
     /* The starts of two arrays that move only between batches. */
@@ -12,13 +19,17 @@ struct adder {
     const struct kind *kinds;
 };
 
+static struct names *item_names(const struct adder *adder)
+{
+    return adder->groups ? &adder->groups->names : &adder->catalog->labels;
+}
+
 static bool prepare(void *context, GError **error G_GNUC_UNUSED)
 {
     struct adder *adder = context;
-    const struct catalog *catalog = adder->profile->catalog;
-    GArray *items = g_array_set_size(adder->summary->items, names_count(&catalog->labels));
+    GArray *items = g_array_set_size(adder->summary->items, names_count(item_names(adder)));
     adder->items = &g_array_index(items, struct item, 0);
-    adder->kinds = catalog_kind(catalog, 0);
+    adder->kinds = catalog_kind(adder->catalog, 0);
     return true;
 }
 
@@ -43,108 +54,154 @@ static void add_interval(void *context, const struct frame *frame)
     figures->count++;
     item->call_sum_carry += __builtin_add_overflow(item->call_sum, duration, &item->call_sum);
     item->extras[kind->call_column]++;
+    distribution_add(&item->durations, duration);
+}
+
+static bool is_for_an_item(const struct event *event, const struct kind *kind)
+{
+    return event->type == EVENT_INTERVAL ||
+           (event->type == EVENT_VALUE ? kind->value_meaning == VALUE_TALLY : kind->tally_column);
 }
 
 static void add_point(void *context, const struct event *event)
 {
-    const struct adder *adder = context;
+    struct adder *adder = context;
     const struct kind *kind = &adder->kinds[event->kind];
+    if (!is_for_an_item(event, kind)) {
+        if (label_filter_admits(&adder->filter, event->label))
+            series_set_add(&adder->summary->series, adder->profile, adder->profile_number, event);
+        return;
+    }
     struct item *item = &adder->items[event->label];
-    if (event->type == EVENT_VALUE && kind->value_meaning == VALUE_TALLY) {
-        item->is_used = true;
+    item->is_used = true;
+    if (event->type == EVENT_VALUE) {
         item->extras[kind->tally_column] += (uint64_t)event->value;
         item->tallied_in = adder->profile_number;
-    } else if (event->type == EVENT_INSTANT && kind->tally_column) {
-        item->is_used = true;
-        item->extras[kind->tally_column] += item->tallied_in != adder->profile_number;
     } else {
-        series_set_add(&adder->summary->series, adder->profile, adder->profile_number, event);
+        item->extras[kind->tally_column] += item->tallied_in != adder->profile_number;
     }
+}
+
+static void label_by_group(void *context, struct batch *batch)
+{
+    struct adder *adder = context;
+    for (struct event *event = batch->events; event < batch->events + batch->count; event++)
+        if (is_for_an_item(event, catalog_kind(adder->catalog, event->kind)))
+            event->label = label_filter_admits(&adder->filter, event->label)
+                               ? groups_find(adder->groups, event)
+                               : NO_GROUP;
 }
 
 static bool add_profile(void *context, struct profile *profile, GError **error)
 {
-    static const struct visitor visitor = {
-        .prepare = prepare, .leave = add_interval, .point = add_point};
     struct adder *adder = context;
+    const struct visitor visitor = {.relabel = adder->groups ? label_by_group : NULL,
+                                    .prepare = prepare,
+                                    .leave = add_interval,
+                                    .point = add_point};
     adder->profile = profile;
     adder->profile_number++;
+    if (adder->groups)
+        groups_begin_profile(adder->groups, profile);
     return walk_profile(profile, &visitor, adder, &adder->summary->totals, error);
 }
 
-static uint64_t mean_of(const struct item *item)
+static void adder_init(struct adder *adder, struct summary *summary, struct catalog *catalog,
+                       const struct mmprof_summary_options *options)
 {
-    uint64_t count = MAX(item->figures.count, 1);
-    if (item->call_sum_carry == 0)
-        return item->call_sum / count;
-    return (uint64_t)(((long double)item->call_sum_carry * 0x1p64L + (long double)item->call_sum) /
-                      (long double)count);
-}
-
-static uint64_t sort_key(const struct mmprof_item *item, enum mmprof_sort sort)
-{
-    const uint64_t keys[] = {
-        [MMPROF_SORT_SELF] = item->self,   [MMPROF_SORT_TOTAL] = item->total,
-        [MMPROF_SORT_COUNT] = item->count, [MMPROF_SORT_MEAN] = item->mean,
-        [MMPROF_SORT_MIN] = item->min,     [MMPROF_SORT_MAX] = item->max,
-        [MMPROF_SORT_LABEL] = 0,
+    *summary = (struct summary){
+        .items = g_array_new(false, true, sizeof(struct item)),
+        .group_by = options->group_by ? options->group_by : MMPROF_BY_LABEL,
     };
-    return keys[sort];
+    series_set_init(&summary->series);
+    *adder = (struct adder){.summary = summary, .options = options, .catalog = catalog};
+    label_filter_init(&adder->filter, &catalog->labels, options->labels, options->excluded_labels);
+    summary->hides_labels = label_filter_is_active(&adder->filter);
+    if (summary->group_by != MMPROF_BY_LABEL)
+        adder->groups = groups_create(summary->group_by);
 }
 
-static int compare_items(const void *left_item, const void *right_item, void *context)
+static void adder_finish(struct adder *adder)
 {
-    const struct mmprof_item *left = &((const struct item *)left_item)->figures;
-    const struct mmprof_item *right = &((const struct item *)right_item)->figures;
-    uint64_t left_key = sort_key(left, *(enum mmprof_sort *)context);
-    uint64_t right_key = sort_key(right, *(enum mmprof_sort *)context);
-    if (left_key != right_key)
-        return left_key > right_key ? -1 : 1;
-    return strcmp(left->label, right->label);
+    groups_destroy(adder->groups);
+    label_filter_finish(&adder->filter);
 }
 
-/* Until here, the items are indexed by label. */
-static void choose_items(struct summary *summary, const struct names *labels,
-                         const struct mmprof_summary_options *options)
+static void *create_part(const void *whole, struct catalog *catalog)
 {
-    GArray *items = summary->items;
-    unsigned used = 0;
-    unsigned kept = 0;
-    for (uint32_t label = 0; label < items->len; label++) {
-        struct item item = g_array_index(items, struct item, label);
-        used += item.is_used;
-        summary->unfinished += item.figures.unfinished;
-        if (!item.is_used ||
-            percent_of(item.figures.self, summary->totals.total) < options->min_percent)
+    struct adder *part = g_new(struct adder, 1);
+    adder_init(part, g_new(struct summary, 1), catalog, ((const struct adder *)whole)->options);
+    return part;
+}
+
+static void destroy_part(void *context)
+{
+    struct adder *part = context;
+    summary_finish(part->summary);
+    g_free(part->summary);
+    adder_finish(part);
+    g_free(part);
+}
+
+static void merge_item(struct item *item, struct item *more)
+{
+    struct mmprof_item *figures = &item->figures;
+    if (more->figures.count)
+        figures->min = figures->count ? MIN(figures->min, more->figures.min) : more->figures.min;
+    figures->max = MAX(figures->max, more->figures.max);
+    figures->count += more->figures.count;
+    figures->self += more->figures.self;
+    figures->total += more->figures.total;
+    figures->unfinished += more->figures.unfinished;
+    for (size_t i = 0; i < EXTRA_COLUMN_LIMIT; i++)
+        item->extras[i] += more->extras[i];
+    item->call_sum_carry += more->call_sum_carry;
+    item->call_sum_carry += __builtin_add_overflow(item->call_sum, more->call_sum, &item->call_sum);
+    item->is_used = true;
+    distribution_merge(&item->durations, &more->durations);
+}
+
+static bool merge_part(void *whole, void *context, const char *name, GError **error)
+{
+    struct adder *adder = whole;
+    const struct adder *part = context;
+    GArray *items = adder->summary->items;
+    for (uint32_t number = 0; number < part->summary->items->len; number++) {
+        struct item *more = &g_array_index(part->summary->items, struct item, number);
+        if (!more->is_used)
             continue;
-        item.figures.label = names_text(labels, label);
-        item.figures.mean = mean_of(&item);
-        g_array_index(items, struct item, kept++) = item;
+        uint32_t index = names_intern(item_names(adder), names_text(item_names(part), number));
+        if (index >= items->len)
+            g_array_set_size(items, index + 1);
+        merge_item(&g_array_index(items, struct item, index), more);
     }
-    g_array_set_size(items, kept);
-    enum mmprof_sort sort = options->sort;
-    g_array_sort_with_data(items, compare_items, &sort);
-    if (options->top && options->top < kept)
-        g_array_set_size(items, (unsigned)options->top);
-    summary->omitted_items = used - items->len;
+    series_set_merge(&adder->summary->series, &part->summary->series, adder->inputs);
+    return walk_totals_add(&adder->summary->totals, &part->summary->totals, name, error);
 }
 
 bool summary_init(struct summary *summary, struct inputs *inputs,
                   const struct mmprof_summary_options *options, GError **error)
 {
-    *summary = (struct summary){.items = g_array_new(false, true, sizeof(struct item))};
-    series_set_init(&summary->series);
-    struct adder adder = {.summary = summary};
-    if (!inputs_visit(inputs, add_profile, &adder, error))
-        return false;
-    summary->coverage = inputs->coverage;
-    choose_items(summary, &inputs->catalog.labels, options);
-    series_set_close(&summary->series);
-    return true;
+    static const struct division division = {add_profile, create_part, merge_part, destroy_part};
+    struct adder adder;
+    adder_init(&adder, summary, &inputs->catalog, options);
+    adder.inputs = inputs;
+    bool is_added = inputs_visit_in_parallel(inputs, &division, &adder, error);
+    if (is_added) {
+        summary->coverage = inputs->coverage;
+        summary_choose_items(summary, options, &adder.filter, adder.groups);
+        series_set_close(&summary->series);
+    }
+    adder_finish(&adder);
+    return is_added;
 }
 
 void summary_finish(struct summary *summary)
 {
+    for (unsigned i = 0; i < summary->items->len; i++)
+        distribution_clear(&g_array_index(summary->items, struct item, i).durations);
     g_array_unref(summary->items);
     series_set_finish(&summary->series);
+    if (summary->texts)
+        g_string_chunk_free(summary->texts);
 }

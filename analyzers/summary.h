@@ -2,6 +2,8 @@
 #ifndef ANALYZERS_SUMMARY_H
 #define ANALYZERS_SUMMARY_H
 
+#include "analyzers/distribution.h"
+#include "analyzers/groups.h"
 #include "analyzers/series.h"
 #include "analyzers/walk.h"
 #include "decoder/inputs.h"
@@ -13,6 +15,7 @@ struct item {
     uint32_t call_sum_carry; /* so this is its upper part. */
     unsigned tallied_in;     /* the last profile in which the label had a tally */
     bool is_used;
+    struct distribution durations; /* of the calls; emptied once the percentiles are known */
 };
 
 /* Its labels belong to the inputs' catalog. */
@@ -23,6 +26,9 @@ struct summary {
     GArray *items; /* of struct item: those that the options chose, in their order */
     unsigned omitted_items;
     struct series_set series;
+    uint64_t group_by;   /* of enum mmprof_group */
+    bool hides_labels;   /* the options name labels to keep or to exclude */
+    GStringChunk *texts; /* of groups; or NULL */
 };
 
 /* The summary needs summary_finish() even if this fails. */

@@ -11,18 +11,20 @@
 #define ITEM(member) offsetof(struct item, figures.member)
 #define SERIES(member) offsetof(struct series, figures.member)
 
-static const struct table item_layout = {
-    "items",
-    "interval",
-    "Label",
-    .columns = {{"count", "Count", QUANTITY_COUNT, ITEM(count)},
-                {"self", "Self", QUANTITY_COST, ITEM(self)},
-                {"self_percent", "Self %", QUANTITY_SHARE, ITEM(self)},
-                {"total", "Total", QUANTITY_COST, ITEM(total)},
-                {"mean", "Mean", QUANTITY_COST, ITEM(mean)},
-                {"min", "Min", QUANTITY_COST, ITEM(min)},
-                {"max", "Max", QUANTITY_COST, ITEM(max)}},
+static const struct column figure_columns[] = {
+    {"count", "Count", QUANTITY_COUNT, ITEM(count)},
+    {"self", "Self", QUANTITY_COST, ITEM(self)},
+    {"self_percent", "Self %", QUANTITY_SHARE, ITEM(self)},
+    {"total", "Total", QUANTITY_COST, ITEM(total)},
+    {"mean", "Mean", QUANTITY_COST, ITEM(mean)},
+    {"min", "Min", QUANTITY_COST, ITEM(min)},
+    {"p50", "p50", QUANTITY_COST, ITEM(p50)},
+    {"p90", "p90", QUANTITY_COST, ITEM(p90)},
+    {"p99", "p99", QUANTITY_COST, ITEM(p99)},
+    {"max", "Max", QUANTITY_COST, ITEM(max)},
 };
+
+static const char *const spare_keys[] = {"min", "p90", "mean", NULL};
 
 static const struct table series_layouts[SERIES_TYPE_COUNT] = {
     [MMPROF_SERIES_INSTANTS] = {"instants", "instant", "Instant",
@@ -51,9 +53,28 @@ static struct table fill_layout(const struct table *layout, const struct summary
     return table;
 }
 
+/* The first key is the rows' label, so people need no second column for it. */
+static void add_key_columns(struct table *table, uint64_t group_by)
+{
+    for (size_t i = 0; i < GROUP_KEY_COUNT; i++) {
+        const struct group_key *key = &group_keys[i];
+        if (!(group_by >> i & 1))
+            continue;
+        if (i > 0)
+            table_add_column(table, (struct column){key->name, table->heading ? key->heading : NULL,
+                                                    QUANTITY_TEXT, key->offset});
+        if (!table->heading)
+            table->heading = key->heading;
+    }
+}
+
 static struct table lay_out_items(const struct summary *summary)
 {
-    struct table table = fill_layout(&item_layout, summary, summary->items);
+    static const struct table layout = {"items", "interval", .spare_keys = spare_keys};
+    struct table table = fill_layout(&layout, summary, summary->items);
+    add_key_columns(&table, summary->group_by);
+    for (size_t i = 0; i < G_N_ELEMENTS(figure_columns); i++)
+        table_add_column(&table, figure_columns[i]);
     table_add_column_if_used(
         &table, (struct column){"unfinished", "Unfinished", QUANTITY_COUNT, ITEM(unfinished)});
     for (size_t i = NO_COLUMN + 1; i < EXTRA_COLUMN_LIMIT; i++) {
@@ -80,10 +101,19 @@ static void describe_omissions(GString *out, const struct summary *summary)
     text_add(out, " Showing ");
     text_add_grouped(out, summary->items->len);
     text_add(out, " of ");
-    text_add_count_of(out, summary->items->len + summary->omitted_items, "label");
+    text_add_count_of(out, summary->items->len + summary->omitted_items,
+                      summary->group_by == MMPROF_BY_LABEL ? "label" : "group");
     text_add(out, ", with ");
     add_share(out, shown, summary);
     text_add(out, " of the total.");
+}
+
+static bool has_estimates(const struct summary *summary)
+{
+    for (unsigned i = 0; i < summary->items->len; i++)
+        if (g_array_index(summary->items, struct item, i).figures.count > DISTRIBUTION_EXACT_LIMIT)
+            return true;
+    return false;
 }
 
 static char *describe(const struct summary *summary)
@@ -105,8 +135,11 @@ static char *describe(const struct summary *summary)
         }
         text_add(out, ".");
     }
-    if (summary->omitted_items)
+    if (summary->omitted_items || summary->hides_labels)
         describe_omissions(out, summary);
+    if (has_estimates(summary))
+        text_add(out, " Percentiles of more than " DISTRIBUTION_EXACT_TEXT
+                      " calls are within " DISTRIBUTION_ERROR_TEXT ".");
     if (summary->unfinished) {
         text_add(out, " ");
         text_add_count_of(out, summary->unfinished, "interval");

@@ -60,6 +60,8 @@ void table_add_exact(GString *out, const struct table *table, size_t row,
     case QUANTITY_REAL:
         text_add_real(out, "%.15g", cell.real);
         break;
+    case QUANTITY_TEXT:
+        break;
     }
 }
 
@@ -87,5 +89,16 @@ void table_add_readable(GString *out, const struct table *table, size_t row,
         text_group_digits(out, start);
         break;
     }
+    case QUANTITY_TEXT:
+        break;
     }
+}
+
+void table_add_cell(GString *out, const struct table *table, size_t row,
+                    const struct column *column, number_format *add_number, escape_function *escape)
+{
+    if (column->quantity == QUANTITY_TEXT)
+        escape(out, *(const char *const *)(const void *)(row_at(table, row) + column->offset));
+    else
+        add_number(out, table, row, column);
 }

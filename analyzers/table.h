@@ -3,6 +3,7 @@
 #ifndef ANALYZERS_TABLE_H
 #define ANALYZERS_TABLE_H
 
+#include "analyzers/escape.h"
 #include "decoder/model.h"
 
 enum quantity {
@@ -11,6 +12,7 @@ enum quantity {
     QUANTITY_SHARE,  /* uint64_t, shown as a percentage of the whole */
     QUANTITY_SIGNED, /* int64_t */
     QUANTITY_REAL,   /* double */
+    QUANTITY_TEXT,   /* const char *, which each format escapes as it does a label */
 };
 
 struct column {
@@ -36,6 +38,7 @@ struct table {
     /* The keys of the columns that a narrow terminal loses first, ended by NULL; or NULL. After
      * them it loses columns from the right. */
     const char *const *spare_keys;
+    bool has_whole_labels; /* only a terminal's width shortens them */
 };
 
 /* Several tables, and a paragraph of plain text about them. */
@@ -57,5 +60,12 @@ void table_add_exact(GString *out, const struct table *table, size_t row,
 /* Rounded and grouped, with the unit of a time. */
 void table_add_readable(GString *out, const struct table *table, size_t row,
                         const struct column *column);
+
+typedef void number_format(GString *out, const struct table *table, size_t row,
+                           const struct column *column);
+/* Any cell: a number through one of the two above, which pass text over, or text through escape. */
+void table_add_cell(GString *out, const struct table *table, size_t row,
+                    const struct column *column, number_format *add_number,
+                    escape_function *escape);
 
 #endif

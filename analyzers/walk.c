@@ -180,18 +180,25 @@ static void walk_batch(struct walk *walk, const struct batch *batch)
     }
 }
 
-/* False if the total no longer fits. */
-static bool finish_thread(struct walk *walk, struct stack *stack, struct walk_totals *totals)
+bool walk_totals_add(struct walk_totals *totals, const struct walk_totals *more, const char *name,
+                     GError **error)
+{
+    totals->threads += more->threads;
+    totals->gaps += more->gaps;
+    return !__builtin_add_overflow(totals->total, more->total, &totals->total) ||
+           FAIL(error, EOVERFLOW, "%s takes the total past 64 bits; choose fewer inputs or threads",
+                name);
+}
+
+static struct walk_totals finish_thread(struct walk *walk, struct stack *stack)
 {
     if (stack->top == stack->frames)
-        return true;
+        return (struct walk_totals){0};
     while (stack->top > stack->frames)
         stack->top = pop(walk, stack, stack->top);
     uint64_t busy = UINT64_MAX - stack->top->self;
     uint64_t total = MAX(busy, stack->last_end - stack->first_start);
-    totals->threads++;
-    totals->gaps += total - busy;
-    return !__builtin_add_overflow(totals->total, total, &totals->total);
+    return (struct walk_totals){.total = total, .gaps = total - busy, .threads = 1};
 }
 
 static void warn_of_mending(struct profile *profile, uint64_t count, const char *fault)
@@ -212,16 +219,18 @@ bool walk_profile(struct profile *profile, const struct visitor *visitor, void *
     while (profile_read(profile, &batch)) {
         if (batch.count == 0)
             continue;
+        if (visitor->relabel)
+            visitor->relabel(context, &batch);
         if (visitor->prepare && !visitor->prepare(context, error))
             return false;
         add_stacks(&walk, profile->threads->len);
         walk_batch(&walk, &batch);
     }
-    for (unsigned thread = 0; thread < stacks->len; thread++)
-        if (!finish_thread(&walk, &g_array_index(stacks, struct stack, thread), totals))
-            return FAIL(error, EOVERFLOW,
-                        "%s takes the total past 64 bits; choose fewer inputs or threads",
-                        profile->name);
+    for (unsigned thread = 0; thread < stacks->len; thread++) {
+        struct walk_totals own = finish_thread(&walk, &g_array_index(stacks, struct stack, thread));
+        if (!walk_totals_add(totals, &own, profile->name, error))
+            return false;
+    }
     warn_of_mending(profile, walk.reversed, "ended before starting; taken to have no length");
     warn_of_mending(profile, walk.overlapping,
                     "overlapped another without nesting; shortened so that nothing counts twice");

@@ -47,6 +47,8 @@ struct visitor {
     void (*leave)(void *context, const struct frame *frame);
     /* Instants and values. */
     void (*point)(void *context, const struct event *event);
+    /* Before `prepare`. It may give events numbers of its own as labels; recursion goes by them. */
+    void (*relabel)(void *context, struct batch *batch);
 };
 
 struct walk_totals {
@@ -54,6 +56,10 @@ struct walk_totals {
     uint64_t gaps;  /* between each thread's top-level intervals */
     uint64_t threads;
 };
+
+/* Fails, naming the input, if the total no longer fits. */
+bool walk_totals_add(struct walk_totals *totals, const struct walk_totals *more, const char *name,
+                     GError **error);
 
 /* Walks one profile, and adds to *totals. Fails as a profile_visitor does. */
 bool walk_profile(struct profile *profile, const struct visitor *visitor, void *context,

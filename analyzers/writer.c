@@ -1,6 +1,8 @@
 /* Gathers output in a GString and passes it on in large pieces. */
 #include "analyzers/writer.h"
 
+#include "decoder/progress.h"
+
 void writer_init(struct writer *writer, FILE *file)
 {
     *writer = (struct writer){.text = g_string_sized_new(WRITER_PIECE_SIZE), .file = file};
@@ -9,6 +11,8 @@ void writer_init(struct writer *writer, FILE *file)
 void writer_drain(struct writer *writer)
 {
     GString *text = writer->text;
+    if (watched_progress)
+        watched_progress->before_output(writer->file);
     errno = 0;
     if (!writer->failure &&
         (fwrite(text->str, 1, text->len, writer->file) != text->len || fflush(writer->file) != 0))

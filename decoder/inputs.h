@@ -16,16 +16,34 @@ struct coverage {
     bool is_invalid;
 };
 
+static inline struct coverage coverage_of(const struct profile *profile)
+{
+    return (struct coverage){profile->unit, 1, profile->lost, profile->is_incomplete,
+                             profile->is_invalid};
+}
+
+struct input_file {
+    const char *path;
+    bool is_from_folder;
+    struct source *source; /* stays open between visits only if it is single-shot */
+};
+
 struct inputs {
     struct catalog catalog;
     bool allows_mixed_units;
-    struct coverage coverage; /* of the latest visit */
-    GPtrArray *warnings;      /* of the latest visit */
+    const char *option_in_time; /* the name of one that was given in seconds, so needs a time */
+    struct coverage coverage;   /* of the latest visit */
+    GPtrArray *warnings;        /* of the latest visit */
 
     GArray *files;
     GPtrArray *thread_patterns;
     GStringChunk *texts;
 };
+
+static inline struct input_file *inputs_file(const struct inputs *inputs, unsigned index)
+{
+    return &g_array_index(inputs->files, struct input_file, index);
+}
 
 void inputs_init(struct inputs *inputs);
 void inputs_finish(struct inputs *inputs);

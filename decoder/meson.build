@@ -12,8 +12,11 @@ decoder_sources = files(
   'mm/strings.c',
   'model.c',
   'names.c',
+  'parallel.c',
   'paths.c',
+  'progress.c',
   'rustc.c',
   'source.c',
   'timeline.c',
+  'visit.c',
 )

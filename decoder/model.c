@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "decoder/formats.h"
+#include "decoder/progress.h"
 #include "decoder/source.h"
 
 void catalog_init(struct catalog *catalog)
@@ -109,6 +110,7 @@ bool profile_read(struct profile *profile, struct batch *batch)
         return false;
     if (profile->has_excluded_threads)
         drop_excluded(profile, batch);
+    progress_reach(profile->progress, profile->pass_fraction);
     profile->has_events |= batch->count > 0;
     return true;
 }
@@ -118,6 +120,17 @@ struct arguments profile_arguments(struct profile *profile, const struct event *
     if (profile->error)
         return (struct arguments){0};
     return profile->format->arguments(profile->reader, event);
+}
+
+void profile_meet_threads(struct profile *profile)
+{
+    if (profile->has_met_threads)
+        return;
+    profile->has_met_threads = true;
+    struct batch batch;
+    profile_rewind(profile, FORWARD);
+    while (profile_read(profile, &batch))
+        continue;
 }
 
 static int compare_thread_ids(const void *left, const void *right, void *threads)

@@ -96,6 +96,9 @@ struct profile {
     GHashTable *thread_numbers;
     GStringChunk *texts;
     bool has_excluded_threads;
+    bool has_met_threads;
+    double pass_fraction;            /* how much of this pass is done; the reader's to set */
+    struct progress_share *progress; /* or NULL */
 };
 
 /* A batch is in stored order, whichever way the batches run. It lasts until the next read. */
@@ -156,6 +159,8 @@ bool profile_read(struct profile *profile, struct batch *batch);
 /* Valid until the next call. Failure gives none, and sets profile->error. */
 struct arguments profile_arguments(struct profile *profile, const struct event *event);
 
+/* A thread's name can be anywhere among the events, so knowing them all takes a pass. */
+void profile_meet_threads(struct profile *profile);
 /* The numbers of the threads that are not excluded, by rising id. The caller frees the array. */
 GArray *profile_list_threads(const struct profile *profile);
 

@@ -23,7 +23,7 @@ static void write_row(GString *out, const GPtrArray *keys, const struct table *t
         text_add(out, ",");
         for (size_t i = 0; i < table->column_count; i++)
             if (strcmp(table->columns[i].key, keys->pdata[key]) == 0)
-                table_add_exact(out, table, row, &table->columns[i]);
+                table_add_cell(out, table, row, &table->columns[i], table_add_exact, escape_csv);
     }
     g_string_append_printf(out, ",%s\n", table->row_key);
 }

@@ -100,10 +100,8 @@ void info_add_json(GString *out, const struct profile *profile, const struct cen
     else
         add_text_member(out, "duration", NULL);
     text_add(out, ", ");
-    coverage_add_json(out, &(struct coverage){.unit = profile->unit,
-                                              .lost = profile->lost,
-                                              .is_incomplete = profile->is_incomplete,
-                                              .is_invalid = profile->is_invalid});
+    const struct coverage coverage = coverage_of(profile);
+    coverage_add_json(out, &coverage);
     for (unsigned i = 0; i < profile->facts->len; i++) {
         const struct fact *fact = &g_array_index(profile->facts, struct fact, i);
         if (fact->is_literal)

@@ -11,7 +11,7 @@ static void write_row(GString *out, const struct table *table, size_t row)
         text_add(out, ", ");
         escape_json(out, table->columns[i].key);
         text_add(out, ": ");
-        table_add_exact(out, table, row, &table->columns[i]);
+        table_add_cell(out, table, row, &table->columns[i], table_add_exact, escape_json);
     }
     text_add(out, "}");
 }

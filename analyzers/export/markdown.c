@@ -10,7 +10,7 @@ static void write_headings(GString *out, const struct table *table)
     for (size_t i = 0; i < table->column_count; i++) {
         if (table->columns[i].heading) {
             g_string_append_printf(out, " %s |", table->columns[i].heading);
-            text_add(rule, " --: |");
+            text_add(rule, table->columns[i].quantity == QUANTITY_TEXT ? " :-- |" : " --: |");
         }
     }
     g_string_append_printf(out, "\n%s\n", rule->str);
@@ -23,7 +23,8 @@ static void write_row(GString *out, const struct table *table, size_t row)
     for (size_t i = 0; i < table->column_count; i++) {
         if (table->columns[i].heading) {
             text_add(out, " | ");
-            table_add_readable(out, table, row, &table->columns[i]);
+            table_add_cell(out, table, row, &table->columns[i], table_add_readable,
+                           escape_markdown);
         }
     }
     text_add(out, " |\n");

@@ -20,18 +20,24 @@ struct layout {
     size_t label_limit;
 };
 
+static bool is_text(const struct layout *layout, size_t cell)
+{
+    return cell == 0 || layout->table->columns[cell - 1].quantity == QUANTITY_TEXT;
+}
+
 static void format_cell(GString *text, const struct layout *layout, size_t line, size_t cell)
 {
     const struct table *table = layout->table;
     g_string_truncate(text, 0);
-    if (cell == 0) {
+    if (cell == 0)
         escape_terminal(text, line ? table_label(table, line - 1) : table->heading);
-        text_shorten(text, layout->label_limit);
-    } else if (line == 0) {
+    else if (line == 0)
         text_add(text, table->columns[cell - 1].heading);
-    } else {
-        table_add_readable(text, table, line - 1, &table->columns[cell - 1]);
-    }
+    else
+        table_add_cell(text, table, line - 1, &table->columns[cell - 1], table_add_readable,
+                       escape_terminal);
+    if (is_text(layout, cell))
+        text_shorten(text, layout->label_limit);
 }
 
 static void measure(struct layout *layout)
@@ -49,12 +55,14 @@ static void measure(struct layout *layout)
     }
 }
 
-static size_t width_of_figures(const struct layout *layout)
+static size_t width_of_line(const struct layout *layout, size_t label_limit)
 {
     size_t width = 0;
-    for (size_t cell = 1; cell <= layout->table->column_count; cell++)
-        width += layout->widths[cell] ? GUTTER + layout->widths[cell] : 0;
-    return width;
+    for (size_t cell = 0; cell <= layout->table->column_count; cell++)
+        if (layout->widths[cell])
+            width +=
+                GUTTER + MIN(layout->widths[cell], is_text(layout, cell) ? label_limit : SIZE_MAX);
+    return width - GUTTER;
 }
 
 /* The table's own choice, or else the last. 0 if only one column of figures is left. */
@@ -64,8 +72,10 @@ static size_t choose_spare_cell(const struct layout *layout)
     size_t shown = 0;
     size_t last = 0;
     for (size_t cell = 1; cell <= table->column_count; cell++) {
-        shown += layout->widths[cell] != 0;
-        last = layout->widths[cell] ? cell : last;
+        if (layout->widths[cell] && !is_text(layout, cell)) {
+            shown++;
+            last = cell;
+        }
     }
     if (shown < 2)
         return 0;
@@ -78,16 +88,20 @@ static size_t choose_spare_cell(const struct layout *layout)
 
 static void fit(struct layout *layout, size_t width, GString *left_out)
 {
-    const size_t wanted = MIN(layout->widths[0], MIN(LABEL_WIDTH_WANTED, width / 3));
+    const size_t wanted = MIN(LABEL_WIDTH_WANTED, width / 3);
     size_t spare;
-    while (wanted + width_of_figures(layout) > width && (spare = choose_spare_cell(layout))) {
+    while (width_of_line(layout, wanted) > width && (spare = choose_spare_cell(layout))) {
         layout->widths[spare] = 0;
         text_add(left_out, left_out->len ? ", " : "Widen the terminal, or use a pipe, to see ");
         text_add(left_out, layout->table->columns[spare - 1].heading);
     }
-    size_t room = width - MIN(width, width_of_figures(layout));
-    layout->label_limit = MAX(room, LABEL_WIDTH_LEAST);
-    layout->widths[0] = MIN(layout->widths[0], layout->label_limit);
+    layout->label_limit = width;
+    while (layout->label_limit > LABEL_WIDTH_LEAST &&
+           width_of_line(layout, layout->label_limit) > width)
+        layout->label_limit--;
+    for (size_t cell = 0; cell <= layout->table->column_count; cell++)
+        if (is_text(layout, cell))
+            layout->widths[cell] = MIN(layout->widths[cell], layout->label_limit);
 }
 
 static void format_line(GString *out, GString *text, const struct layout *layout, size_t line)
@@ -98,9 +112,9 @@ static void format_line(GString *out, GString *text, const struct layout *layout
             continue;
         format_cell(text, layout, line, cell);
         size_t padding = layout->widths[cell] - text_width(text->str);
-        text_add_spaces(out, cell ? GUTTER + padding : 0);
+        text_add_spaces(out, (cell ? GUTTER : 0) + (is_text(layout, cell) ? 0 : padding));
         text_add(out, text->str);
-        text_add_spaces(out, cell ? 0 : padding);
+        text_add_spaces(out, is_text(layout, cell) ? padding : 0);
     }
 }
 
@@ -110,7 +124,9 @@ static void write_table(struct writer *writer, const struct terminal *terminal,
     g_autoptr(GString) left_out = g_string_new(NULL);
     g_autoptr(GString) cell = g_string_new(NULL);
     g_autoptr(GString) text = g_string_new(NULL);
-    struct layout layout = {table, .label_limit = terminal->width ? SIZE_MAX : LABEL_WIDTH_LIMIT};
+    struct layout layout = {table, .label_limit = terminal->width || table->has_whole_labels
+                                                      ? SIZE_MAX
+                                                      : LABEL_WIDTH_LIMIT};
     measure(&layout);
     if (terminal->width)
         fit(&layout, terminal->width, left_out);

@@ -232,6 +232,7 @@ bool mm_events_read(struct mm_events *events, struct batch *batch)
     uint64_t from = first - MIN(first, MM_QUALIFIER_LIMIT);
     uint64_t end = first + count;
     events->unread -= count;
+    events->file->profile->pass_fraction = 1 - (double)events->unread / (double)events->total;
     if (!mm_file_read(events->file, MM_STREAM_EVENTS, MM_HEADER_SIZE + from * events->record_size,
                       events->records, (size_t)(end - from) * events->record_size))
         return false;

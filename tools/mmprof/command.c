@@ -2,6 +2,7 @@
 #include "tools/mmprof/command.h"
 
 #include "analyzers/escape.h"
+#include "tools/mmprof/meter.h"
 
 enum {
     WARNING_LIMIT = 20
@@ -16,6 +17,7 @@ void report(const char *format, ...)
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     g_autoptr(GString) line = g_string_new("mmprof: ");
     escape_terminal(line, valid);
+    meter_stop();
     fprintf(stderr, "%s\n", line->str);
 }
 
@@ -49,6 +51,37 @@ static GOptionContext *describe_verb(const struct verb *verb)
     return context;
 }
 
+static bool is_flag(const char *word, const GOptionEntry *options)
+{
+    for (const GOptionEntry *option = options; option && option->long_name; option++)
+        if (word[1] == '-' ? strcmp(word + 2, option->long_name) == 0
+                           : word[1] == option->short_name)
+            return option->arg == G_OPTION_ARG_NONE;
+    return false;
+}
+
+/* GLib does not know "-n10", so that becomes "-n" "10". Frees the words that it is given. */
+static char **split_joined_values(char **words, const GOptionEntry *options)
+{
+    GPtrArray *copies = g_ptr_array_new();
+    bool is_after_dashes = false;
+    bool is_value = false;
+    for (char **next = words; *next; next++) {
+        const char *word = *next;
+        bool is_option =
+            !is_after_dashes && !is_value && word[0] == '-' && word[1] && !is_flag(word, options);
+        bool is_joined = is_option && word[1] != '-' && word[2];
+        if (is_joined)
+            g_ptr_array_add(copies, g_strndup(word, 2));
+        g_ptr_array_add(copies, g_strdup(is_joined ? word + 2 : word));
+        is_after_dashes |= is_option && strcmp(word, "--") == 0;
+        is_value = is_option && !is_joined && !strchr(word, '=');
+    }
+    g_strfreev(words);
+    g_ptr_array_add(copies, NULL);
+    return (char **)g_ptr_array_free(copies, false);
+}
+
 bool command_parse(struct command *command, const GOptionEntry *options, GError **error)
 {
     const struct verb *verb = command->verb;
@@ -75,6 +108,7 @@ bool command_parse(struct command *command, const GOptionEntry *options, GError 
         g_option_context_add_main_entries(context, options, NULL);
     g_option_context_add_main_entries(context, common_options, NULL);
 
+    command->words = split_joined_values(command->words, options);
     if (!g_option_context_parse_strv(context, &command->words, error))
         return false;
     if (verb->needs_format && !format)
@@ -130,32 +164,14 @@ static enum exit_status report_failure(const struct verb *verb, const GError *er
     return error->code == ERROR_NOT_COMPARABLE ? EXIT_NOT_COMPARABLE : EXIT_ERROR;
 }
 
-/* GLib does not know "-n10", so that becomes "-n" "10". */
-static char **copy_words(char **words)
-{
-    GPtrArray *copies = g_ptr_array_new();
-    bool is_after_dashes = false;
-    bool is_value = false;
-    for (char **next = words; *next; next++) {
-        const char *word = *next;
-        bool is_option = !is_after_dashes && !is_value && word[0] == '-' && word[1];
-        bool is_joined = is_option && word[1] != '-' && word[2];
-        if (is_joined)
-            g_ptr_array_add(copies, g_strndup(word, 2));
-        g_ptr_array_add(copies, g_strdup(is_joined ? word + 2 : word));
-        is_after_dashes |= is_option && strcmp(word, "--") == 0;
-        is_value = is_option && !is_joined && !strchr(word, '=');
-    }
-    g_ptr_array_add(copies, NULL);
-    return (char **)g_ptr_array_free(copies, false);
-}
-
 enum exit_status command_run(const struct verb *verb, char **words)
 {
-    struct command command = {.verb = verb, .words = copy_words(words)};
+    struct command command = {.verb = verb, .words = g_strdupv(words)};
     inputs_init(&command.inputs);
     g_autoptr(GError) error = NULL;
+    meter_start();
     bool is_done = verb->run(&command, &error) && output_commit(&command.output, &error);
+    meter_stop();
     if (!is_done)
         output_explain_failure(&command.output, &error);
     output_finish(&command.output);

@@ -4,6 +4,7 @@
 
 #include "tools/mmprof/compare/verbs.h"
 #include "tools/mmprof/measureme/fronts.h"
+#include "tools/mmprof/spelling.h"
 #include "tools/mmprof/verbs.h"
 
 static const struct verb *const verbs[] = {
@@ -31,6 +32,14 @@ static enum exit_status end_printing(void)
     return EXIT_ERROR;
 }
 
+static const char *guess_verb(const char *word)
+{
+    const char *names[G_N_ELEMENTS(verbs) + 1] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
+        names[i] = verbs[i]->name;
+    return spelling_guess(word, names);
+}
+
 static enum exit_status dispatch(char **words)
 {
     const char *word = words[0];
@@ -45,8 +54,11 @@ static enum exit_status dispatch(char **words)
         print_usage(stdout);
         return end_printing();
     }
+    const char *guess = guess_verb(word);
     if (g_file_test(word, G_FILE_TEST_EXISTS))
         report("a verb comes first, as in mmprof summarize %s; see mmprof --help", word);
+    else if (guess)
+        report("'%s' is not a verb; did you mean '%s'?", word, guess);
     else
         report("'%s' is not a verb; see mmprof --help", word);
     return EXIT_USAGE;

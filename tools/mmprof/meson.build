@@ -5,7 +5,10 @@ mmprof_sources = files(
   'flamegraph.c',
   'info.c',
   'main.c',
+  'meter.c',
+  'options.c',
   'output.c',
+  'spelling.c',
   'summarize.c',
   'tree.c',
 )

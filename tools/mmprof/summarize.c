@@ -1,5 +1,6 @@
 /* mmprof summarize: the cost of each label, as a table. */
 #include "analyzers/summary_sheet.h"
+#include "tools/mmprof/options.h"
 #include "tools/mmprof/verbs.h"
 
 static const char *const formats[] = {
@@ -11,72 +12,98 @@ static const char *const formats[] = {
 };
 
 static const char *const sort_keys[] = {
-    [MMPROF_SORT_SELF] = "self",   [MMPROF_SORT_TOTAL] = "total",
-    [MMPROF_SORT_COUNT] = "count", [MMPROF_SORT_MEAN] = "mean",
-    [MMPROF_SORT_MIN] = "min",     [MMPROF_SORT_MAX] = "max",
-    [MMPROF_SORT_LABEL] = "label", NULL,
+    [MMPROF_SORT_SELF] = "self",
+    [MMPROF_SORT_TOTAL] = "total",
+    [MMPROF_SORT_COUNT] = "count",
+    [MMPROF_SORT_MEAN] = "mean",
+    [MMPROF_SORT_MIN] = "min",
+    [MMPROF_SORT_MAX] = "max",
+    [MMPROF_SORT_LABEL] = "label",
+    [MMPROF_SORT_P50] = "p50",
+    [MMPROF_SORT_P90] = "p90",
+    [MMPROF_SORT_P99] = "p99",
+    NULL,
 };
 
-static bool parse_top(const char *text, size_t *top, GError **error)
+/* What parsing leaves for the run to free. */
+struct request {
+    struct mmprof_summary_options options;
+    struct label_options labels;
+};
+
+static bool parse_groups(const char *text, uint64_t *group_by, GError **error)
 {
-    guint64 number = 0;
-    if (text && !g_ascii_string_to_unsigned(text, 10, 1, SIZE_MAX, &number, NULL))
-        return FAIL_USAGE(error, "--top takes a whole number from 1, not '%s'", text);
-    *top = (size_t)number;
+    const char *names[GROUP_KEY_COUNT + 1] = {0};
+    for (size_t i = 0; i < GROUP_KEY_COUNT; i++)
+        names[i] = group_keys[i].name;
+    g_auto(GStrv) words = g_strsplit(text ? text : names[0], ",", -1);
+    for (char **word = words; *word; word++) {
+        unsigned key;
+        if (!parse_choice("--by", *word, names, &key, error))
+            return false;
+        *group_by |= 1U << key;
+    }
     return true;
 }
 
-static bool parse_percent(const char *text, double *percent, GError **error)
+static bool parse_options(struct command *command, struct request *request, GError **error)
 {
-    if (!text)
-        return true;
-    char *end;
-    *percent = g_ascii_strtod(text, &end);
-    if (end == text || (*end && strcmp(end, "%") != 0) || !(*percent >= 0 && *percent <= 100))
-        return FAIL_USAGE(error, "--min-percent takes a number from 0 to 100, not '%s'", text);
-    return true;
-}
-
-static bool parse_options(struct command *command, struct mmprof_summary_options *options,
-                          GError **error)
-{
+    struct mmprof_summary_options *options = &request->options;
+    g_autofree char *by = NULL;
     g_autofree char *sort = NULL;
     g_autofree char *top = NULL;
     g_autofree char *percent = NULL;
     const GOptionEntry entries[] = {
+        {"by", 'b', 0, G_OPTION_ARG_FILENAME, &by,
+         "A row for each label (default), process, thread, kind or argument, or for several",
+         "KEY[,KEY]"},
+        LABEL_OPTION_ENTRIES(&request->labels),
         {"sort", 's', 0, G_OPTION_ARG_FILENAME, &sort,
-         "Sort by self (default), total, count, mean, min, max or label", "KEY"},
-        {"top", 'n', 0, G_OPTION_ARG_FILENAME, &top, "Only the first N labels", "N"},
+         "Sort by self (default), total, count, mean, min, p50, p90, p99, max or label", "KEY"},
+        {"top", 'n', 0, G_OPTION_ARG_FILENAME, &top, "Only the first N rows", "N"},
         {"min-percent", 'p', 0, G_OPTION_ARG_FILENAME, &percent,
-         "Only labels whose self cost is at least P% of the total", "P"},
+         "Only rows whose self cost is at least P% of the total", "P"},
         {0},
     };
     unsigned sort_key;
+    uint64_t count = 0;
     if (!command_parse(command, entries, error) ||
-        !parse_choice("--sort", sort, sort_keys, &sort_key, error))
+        !parse_choice("--sort", sort, sort_keys, &sort_key, error) ||
+        !option_parse_count("--top", top, &count, error))
         return false;
     options->sort = (enum mmprof_sort)sort_key;
-    return parse_top(top, &options->top, error) &&
-           parse_percent(percent, &options->min_percent, error);
+    options->top = (size_t)MIN(count, SIZE_MAX);
+    options->labels = (const char *const *)request->labels.kept;
+    options->excluded_labels = (const char *const *)request->labels.excluded;
+    return parse_groups(by, &options->group_by, error) &&
+           option_parse_percent("--min-percent", percent, &options->min_percent, error);
 }
 
-static bool run(struct command *command, GError **error)
+static bool summarize(struct command *command, const struct mmprof_summary_options *options,
+                      GError **error)
 {
-    struct mmprof_summary_options options = {.size = sizeof options};
-    if (!parse_options(command, &options, error) || !command_open(command, error))
-        return false;
     struct summary summary;
-    bool is_written = summary_init(&summary, &command->inputs, &options, error) &&
+    bool is_written = summary_init(&summary, &command->inputs, options, error) &&
                       summary_write(&summary, (enum mmprof_summary_format)command->format,
                                     command->output.file, error);
     summary_finish(&summary);
     return is_written;
 }
 
+static bool run(struct command *command, GError **error)
+{
+    struct request request = {.options.size = sizeof request.options};
+    bool is_done = parse_options(command, &request, error) && command_open(command, error) &&
+                   summarize(command, &request.options, error);
+    label_options_finish(&request.labels);
+    return is_done;
+}
+
 const struct verb summarize_verb = {
     .name = "summarize",
     .purpose = "Show the count, self cost and total cost of each label",
     .examples = "  mmprof summarize --top 10\n"
+                "  mmprof summarize --label parse --by argument --sort total\n"
                 "  mmprof summarize --sort total --thread 'worker*' --format csv -o run.csv run\n",
     .formats = formats,
     .run = run,

@@ -1,0 +1,31 @@
+/* Chooses labels by globs, and matches each label only once. */
+#ifndef ANALYZERS_LABEL_FILTER_H
+#define ANALYZERS_LABEL_FILTER_H
+
+#include "decoder/names.h"
+
+struct label_filter {
+    const struct names *labels;
+    GPtrArray *kept; /* of GPatternSpec; none keeps all */
+    GPtrArray *excluded;
+    GByteArray *verdicts; /* by label */
+};
+
+/* Each list of globs ends with NULL, or is NULL. `labels` may go on growing. */
+void label_filter_init(struct label_filter *filter, const struct names *labels,
+                       const char *const *kept, const char *const *excluded);
+void label_filter_finish(struct label_filter *filter);
+
+bool label_filter_judge(struct label_filter *filter, uint32_t label);
+
+static inline bool label_filter_is_active(const struct label_filter *filter)
+{
+    return filter->kept->len || filter->excluded->len;
+}
+
+static inline bool label_filter_admits(struct label_filter *filter, uint32_t label)
+{
+    return !label_filter_is_active(filter) || label_filter_judge(filter, label);
+}
+
+#endif

@@ -1,0 +1,186 @@
+/* One pass over a set of inputs: opens each profile, and gathers what must be said about them. */
+#include "decoder/visit.h"
+
+#include <inttypes.h>
+
+#include "decoder/formats.h"
+#include "decoder/progress.h"
+#include "decoder/source.h"
+
+static bool thread_matches(const struct thread *thread, const char *pattern)
+{
+    char id[sizeof "4294967295"];
+    snprintf(id, sizeof id, "%" PRIu32, thread->id);
+    return strcmp(id, pattern) == 0 ||
+           (thread->name && g_pattern_match_simple(pattern, thread->name));
+}
+
+static void exclude_threads(struct visit *visit, struct profile *profile)
+{
+    const GPtrArray *patterns = visit->thread_patterns;
+    profile_meet_threads(profile);
+    for (uint32_t number = 0; number < profile->threads->len; number++) {
+        struct thread *thread = profile_thread(profile, number);
+        thread->is_excluded = true;
+        for (unsigned i = 0; i < patterns->len; i++) {
+            if (thread_matches(thread, patterns->pdata[i])) {
+                thread->is_excluded = false;
+                visit->matched_patterns[i] = true;
+            }
+        }
+    }
+    profile->has_excluded_threads = true;
+}
+
+static bool check_unit(struct visit *visit, const char *name, const struct unit *found,
+                       GError **error)
+{
+    struct inputs *inputs = visit->inputs;
+    struct unit *unit = &inputs->coverage.unit;
+    if (!visit->first_name) {
+        visit->first_name = g_string_chunk_insert_const(inputs->texts, name);
+        unit->counter = g_string_chunk_insert_const(inputs->texts, found->counter);
+        unit->name = g_string_chunk_insert_const(inputs->texts, found->name);
+    }
+    if (inputs->option_in_time && !unit_is_time(found))
+        return FAIL(error, EINVAL, "%s is a time, but %s counts %s; give it as a plain number",
+                    inputs->option_in_time, name, found->name);
+    if (inputs->allows_mixed_units ||
+        (strcmp(unit->counter, found->counter) == 0 && strcmp(unit->name, found->name) == 0))
+        return true;
+    return FAIL(error, ERROR_NOT_COMPARABLE,
+                "%s counts %s (%s) but %s counts %s (%s); read them separately", visit->first_name,
+                unit->name, unit->counter, name, found->name, found->counter);
+}
+
+static void add_findings(struct visit *visit, const struct coverage *found, bool has_events,
+                         const GPtrArray *warnings)
+{
+    struct coverage *coverage = &visit->inputs->coverage;
+    coverage->profiles += found->profiles;
+    coverage->lost += MIN(found->lost, UINT64_MAX - coverage->lost);
+    coverage->is_incomplete |= found->is_incomplete;
+    coverage->is_invalid |= found->is_invalid;
+    visit->has_events |= has_events;
+    for (unsigned i = 0; i < warnings->len; i++)
+        inputs_warn(visit->inputs, "%s", (const char *)warnings->pdata[i]);
+}
+
+static void take_stock(struct visit *visit, struct profile *profile)
+{
+    if (profile->lost)
+        profile_warn(profile, "%" PRIu64 " %s lost while recording, and left out of every figure",
+                     profile->lost, profile->lost == 1 ? "event was" : "events were");
+    const struct coverage coverage = coverage_of(profile);
+    add_findings(visit, &coverage, profile->has_events, profile->warnings);
+}
+
+static bool visit_source(struct visit *visit, struct source *source, struct progress_share *share,
+                         GError **error)
+{
+    struct profile *profile = profile_open(source, &visit->inputs->catalog, error);
+    if (!profile)
+        return false;
+    profile->progress = share;
+    if (visit->thread_patterns->len)
+        exclude_threads(visit, profile);
+    bool succeeded = check_unit(visit, profile->name, &profile->unit, error) &&
+                     visit->visitor(visit->context, profile, error);
+    if (profile->error)
+        succeeded = FAIL(error, profile->error->code, "%s", profile->error->message);
+    take_stock(visit, profile);
+    profile_close(profile);
+    return succeeded;
+}
+
+bool visit_file(struct visit *visit, struct input_file *file, GError **error)
+{
+    if (!file->source)
+        file->source = source_open(file->path, format_is_known, error);
+    if (!file->source)
+        return false;
+    struct progress_share share = {.size = progress_size_of(file->path)};
+    bool succeeded = true;
+    if (file->is_from_folder && file->source->size == 0) {
+        /* One process that died at birth does not spoil the recording of a whole build. */
+        visit->inputs->coverage.is_incomplete = true;
+        inputs_warn(visit->inputs, "%s is empty, so the recording is incomplete", file->path);
+    } else {
+        succeeded = visit_source(visit, file->source, &share, error);
+    }
+    progress_reach(&share, 1);
+    if (!file->source->is_single_shot)
+        source_close(g_steal_pointer(&file->source));
+    return succeeded;
+}
+
+static bool check_findings(const struct visit *visit, GError **error)
+{
+    struct inputs *inputs = visit->inputs;
+    if (inputs->coverage.profiles == 0)
+        return FAIL(error, ERROR_NOTHING_THERE,
+                    "there is no profile to read; record one with mmrec -- COMMAND");
+    for (unsigned i = 0; i < inputs->thread_patterns->len; i++)
+        if (!visit->matched_patterns[i])
+            return FAIL(error, ERROR_NOTHING_THERE,
+                        "no thread has the id or name '%s'; mmprof info lists the threads",
+                        (const char *)inputs->thread_patterns->pdata[i]);
+    if (!visit->has_events)
+        inputs_warn(inputs, "there are no events in %s",
+                    inputs->coverage.profiles == 1 ? visit->first_name : "these profiles");
+    return true;
+}
+
+static void begin(struct visit *visit)
+{
+    visit->matched_patterns = g_new0(bool, visit->thread_patterns->len + 1);
+    visit->inputs->coverage = (struct coverage){0};
+    g_ptr_array_set_size(visit->inputs->warnings, 0);
+}
+
+void visit_init(struct visit *visit, struct inputs *inputs, profile_visitor *visitor, void *context)
+{
+    *visit = (struct visit){inputs, inputs->thread_patterns, visitor, .context = context};
+    begin(visit);
+    uint64_t size = 0;
+    for (unsigned i = 0; i < inputs->files->len; i++)
+        size += progress_size_of(inputs_file(inputs, i)->path);
+    progress_begin_pass(size);
+}
+
+bool visit_finish(struct visit *visit, bool succeeded, GError **error)
+{
+    succeeded = succeeded && check_findings(visit, error);
+    g_free(visit->matched_patterns);
+    return succeeded;
+}
+
+void visit_init_part(struct visit *part, const struct visit *whole, struct inputs *inputs)
+{
+    *part = (struct visit){inputs, whole->thread_patterns, .visitor = whole->visitor};
+    begin(part);
+}
+
+void visit_finish_part(struct visit *part)
+{
+    g_free(part->matched_patterns);
+}
+
+bool visit_merge(struct visit *whole, const struct visit *part, GError **error)
+{
+    const struct coverage *found = &part->inputs->coverage;
+    for (unsigned i = 0; i < whole->thread_patterns->len; i++)
+        whole->matched_patterns[i] |= part->matched_patterns[i];
+    add_findings(whole, found, part->has_events, part->inputs->warnings);
+    return !part->first_name || check_unit(whole, part->first_name, &found->unit, error);
+}
+
+bool inputs_visit(struct inputs *inputs, profile_visitor *visitor, void *context, GError **error)
+{
+    struct visit visit;
+    visit_init(&visit, inputs, visitor, context);
+    bool succeeded = true;
+    for (unsigned i = 0; succeeded && i < inputs->files->len; i++)
+        succeeded = visit_file(&visit, inputs_file(inputs, i), error);
+    return visit_finish(&visit, succeeded, error);
+}
