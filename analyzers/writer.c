@@ -1,23 +1,76 @@
 /* Gathers output in a GString and passes it on in large pieces. */
 #include "analyzers/writer.h"
 
+#include <zlib.h>
+
 #include "decoder/progress.h"
+
+enum {
+    GZIP_WINDOW_BITS = 16 + MAX_WBITS, /* zlib's way to ask for a gzip header, without a date */
+    GZIP_LEVEL = 3, /* over twice as fast as the usual 6, for a tenth more size */
+    GZIP_MEMORY_LEVEL = 8,
+};
 
 void writer_init(struct writer *writer, FILE *file)
 {
     *writer = (struct writer){.text = g_string_sized_new(WRITER_PIECE_SIZE), .file = file};
 }
 
-void writer_drain(struct writer *writer)
+void writer_compress(struct writer *writer)
 {
-    GString *text = writer->text;
+    if (writer->gzip)
+        return;
+    writer->gzip = g_new0(z_stream, 1);
+    if (deflateInit2(writer->gzip, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        writer->failure = ENOMEM;
+}
+
+static void pass_on(struct writer *writer, const void *bytes, size_t size)
+{
+    writer->size += size;
+    if (writer->size_limit && writer->size > writer->size_limit && !writer->failure)
+        writer->failure = EFBIG;
+    if (writer->failure || !writer->file)
+        return;
     if (watched_progress)
         watched_progress->before_output(writer->file);
     errno = 0;
-    if (!writer->failure &&
-        (fwrite(text->str, 1, text->len, writer->file) != text->len || fflush(writer->file) != 0))
+    if (fwrite(bytes, 1, size, writer->file) != size || fflush(writer->file) != 0)
         writer->failure = errno ? errno : EIO;
-    g_string_truncate(text, 0);
+}
+
+static void pass_on_compressed(struct writer *writer, bool is_last)
+{
+    z_stream *gzip = writer->gzip;
+    const GString *text = writer->text;
+    unsigned char piece[WRITER_PIECE_SIZE / 4];
+    size_t taken = 0;
+    do {
+        if (gzip->avail_in == 0) {
+            gzip->next_in = (unsigned char *)text->str + taken;
+            gzip->avail_in = (unsigned)MIN(text->len - taken, UINT_MAX);
+            taken += gzip->avail_in;
+        }
+        gzip->next_out = piece;
+        gzip->avail_out = sizeof piece;
+        deflate(gzip, is_last && taken == text->len ? Z_FINISH : Z_NO_FLUSH);
+        pass_on(writer, piece, sizeof piece - gzip->avail_out);
+    } while (gzip->avail_out == 0 || taken < text->len);
+}
+
+static void drain(struct writer *writer, bool is_last)
+{
+    if (writer->gzip && !writer->failure)
+        pass_on_compressed(writer, is_last);
+    else
+        pass_on(writer, writer->text->str, writer->text->len);
+    g_string_truncate(writer->text, 0);
+}
+
+void writer_drain(struct writer *writer)
+{
+    drain(writer, false);
 }
 
 bool writer_check(const struct writer *writer, GError **error)
@@ -29,7 +82,10 @@ bool writer_check(const struct writer *writer, GError **error)
 bool writer_finish(struct writer *writer, bool is_whole, GError **error)
 {
     if (is_whole)
-        writer_drain(writer);
+        drain(writer, true);
     g_string_free(writer->text, true);
+    if (writer->gzip)
+        deflateEnd(writer->gzip);
+    g_free(writer->gzip);
     return is_whole && writer_check(writer, error);
 }

@@ -3,6 +3,7 @@
 #ifndef ANALYZERS_WRITER_H
 #define ANALYZERS_WRITER_H
 
+#include <stdint.h>
 #include <stdio.h>
 
 #include "decoder/error.h"
@@ -14,10 +15,16 @@ enum {
 struct writer {
     GString *text;
     FILE *file;
-    int failure; /* an errno value */
+    int failure;         /* an errno value */
+    uint64_t size;       /* of what was passed on */
+    uint64_t size_limit; /* beyond which the failure is EFBIG; 0 for none */
+    struct z_stream_s *gzip;
 };
 
+/* With no file, it only measures. */
 void writer_init(struct writer *writer, FILE *file);
+/* Makes the output gzip. It comes before any text, and may be repeated. */
+void writer_compress(struct writer *writer);
 /* Writes the rest if the output `is_whole`. Returns whether it is whole and was all written. */
 bool writer_finish(struct writer *writer, bool is_whole, GError **error);
 

@@ -11,6 +11,7 @@ struct survey {
     uint64_t first_monotonic_start;
     int64_t earliest_boot;
     int64_t latest_boot;
+    struct names programs;
 };
 
 static bool survey_profile(void *context, struct profile *profile, GError **error G_GNUC_UNUSED)
@@ -24,6 +25,7 @@ static bool survey_profile(void *context, struct profile *profile, GError **erro
     survey->first_monotonic_start = MIN(survey->first_monotonic_start, process->monotonic_start);
     survey->earliest_boot = MIN(survey->earliest_boot, boot);
     survey->latest_boot = MAX(survey->latest_boot, boot);
+    names_intern(&survey->programs, process->program);
     return true;
 }
 
@@ -32,9 +34,14 @@ bool timeline_init(struct timeline *timeline, struct inputs *inputs, GError **er
     *timeline = (struct timeline){0};
     if (inputs->files->len < 2)
         return true;
-    struct survey survey = {true, UINT64_MAX, UINT64_MAX, INT64_MAX, INT64_MIN};
-    if (!inputs_visit(inputs, survey_profile, &survey, error))
+    struct survey survey = {true, UINT64_MAX, UINT64_MAX, INT64_MAX, .latest_boot = INT64_MIN};
+    names_init(&survey.programs);
+    const bool is_surveyed = inputs_visit(inputs, survey_profile, &survey, error);
+    timeline->has_one_program = names_count(&survey.programs) == 1;
+    names_finish(&survey.programs);
+    if (!is_surveyed)
         return false;
+    timeline->start_time = survey.first_start_time == UINT64_MAX ? 0 : survey.first_start_time;
     uint64_t boot_spread = (uint64_t)survey.latest_boot - (uint64_t)survey.earliest_boot;
     timeline->is_shared = unit_is_clock(&inputs->coverage.unit);
     timeline->is_monotonic =

@@ -8,6 +8,9 @@ struct timeline {
     bool is_shared; /* false for one profile, and for counters that are not clocks */
     bool is_monotonic;
     uint64_t origin;
+    /* Of several profiles, for one that merges them. */
+    uint64_t start_time; /* the earliest date, or 0 if none has one */
+    bool has_one_program;
 };
 
 /* Visits the inputs if there are several. */

@@ -7,6 +7,8 @@ exporter *export_find(enum mmprof_export_format format, GError **error)
         [MMPROF_EXPORT_CHROME] = export_chrome,
         [MMPROF_EXPORT_FOLDED] = export_folded,
         [MMPROF_EXPORT_FLAMEGRAPH] = export_flamegraph,
+        [MMPROF_EXPORT_PPROF] = export_pprof,
+        [MMPROF_EXPORT_MM] = export_mm,
     };
     if ((size_t)format < G_N_ELEMENTS(exporters))
         return exporters[format];
@@ -19,5 +21,7 @@ bool export_run(exporter *export, struct inputs *inputs,
 {
     struct writer writer;
     writer_init(&writer, file);
+    if (options->gzip)
+        writer_compress(&writer);
     return writer_finish(&writer, export(inputs, options, &writer, error), error);
 }

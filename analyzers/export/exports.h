@@ -12,6 +12,8 @@ typedef bool exporter(struct inputs *inputs, const struct mmprof_export_options 
 exporter export_chrome;
 exporter export_flamegraph;
 exporter export_folded;
+exporter export_mm;
+exporter export_pprof;
 exporter export_dump_json;
 exporter export_dump_text;
 exporter export_info_json;

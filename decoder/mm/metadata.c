@@ -88,8 +88,8 @@ static void read_command(struct profile *profile, const json_object *top)
 
 static void add_facts(struct profile *profile, json_object *recorder)
 {
-    static const char *const in_the_model[] = {"program",    "lost",    "complete",
-                                               "incomplete", "invalid", NULL};
+    static const char *const in_the_model[] = {"program", "lost",  "complete", "incomplete",
+                                               "invalid", "title", "unit",     NULL};
     json_object_object_foreach(recorder, key, value)
     {
         bool is_literal = json_object_is_type(value, json_type_int) ||
@@ -131,7 +131,9 @@ static void read_recorder_members(struct profile *profile, json_object *recorder
     read_doubts(profile, recorder);
     struct process *process = &profile->process;
     process->program = text_member(profile, recorder, "program", process->program);
-    process->title = process->program;
+    /* These two are from mmprof's copies of other writers' profiles. */
+    process->title = text_member(profile, recorder, "title", process->program);
+    profile->unit.name = text_member(profile, recorder, "unit", profile->unit.name);
     process->has_monotonic_start = member(recorder, "monotonic_start", json_type_int) != NULL;
     process->monotonic_start = number_member(recorder, "monotonic_start");
     profile->lost = number_member(recorder, "lost");

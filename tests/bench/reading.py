@@ -40,10 +40,12 @@ class Verb(NamedTuple):
 WORKLOADS = (Workload("rustc", "default", 900), Workload("rustc-arguments", "default,args", 250))
 VERBS = (
     Verb(("summarize",), 0.5, True),
-    Verb(("flamegraph",)),
-    Verb(("export", "--format", "folded")),
-    Verb(("export", "--format", "chrome")),
-    Verb(("dump",)),
+    Verb(("flamegraph",), 0.8),
+    Verb(("export", "--format", "folded"), 0.8),
+    Verb(("export", "--format", "chrome"), 2),
+    Verb(("dump",), 4),
+    Verb(("callgraph",)),
+    Verb(("export", "--format", "pprof")),
 )
 
 MODULE = """

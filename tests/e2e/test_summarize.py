@@ -16,12 +16,15 @@ class Summarize(ReaderCase):
 
     def test_json_has_every_figure(self):
         self.assertEqual(self.summary(self.save(mixed_profile())), {
-            "counter": "wall-time", "unit": "ns", "incomplete": False, "invalid": False, "lost": 0, "total": 999_999,
-            "gaps": 0, "processes": 1, "threads": 1, "unfinished": 0, "omitted_items": 0,
+            "counter": "wall-time", "unit": "ns", "incomplete": False, "invalid": False,
+            "lost": 0, "total": 999_999, "gaps": 0,
+            "processes": 1, "threads": 1, "unfinished": 0, "omitted_items": 0,
             "items": [{"label": "parse", "count": 1, "self": 997_999, "self_percent": 99.8,
-                       "total": 999_999, "mean": 999_999, "min": 999_999, "max": 999_999},
+                       "total": 999_999, "mean": 999_999, "min": 999_999, "max": 999_999,
+                       "p50": 999_999, "p90": 999_999, "p99": 999_999},
                       {"label": "lex", "count": 2, "self": 2000, "self_percent": 0.2,
-                       "total": 2000, "mean": 1000, "min": 400, "max": 1600}],
+                       "total": 2000, "mean": 1000, "min": 400, "max": 1600,
+                       "p50": 400, "p90": 1600, "p99": 1600}],
             "instants": [{"label": "miss", "count": 2}],
             "values": [{"label": "depth", "count": 2, "last": -1500, "mean": -748, "min": -1500,
                         "max": 4}],
@@ -30,9 +33,9 @@ class Summarize(ReaderCase):
 
     def test_the_table_is_aligned_and_rounded(self):
         self.assertEqual(self.mmprof("summarize", self.save(mixed_profile())).stdout, """\
-Label  Count       Self  Self %    Total     Mean      Min      Max
-parse      1  998.00 µs   99.80  1.00 ms  1.00 ms  1.00 ms  1.00 ms
-lex        2    2.00 µs    0.20  2.00 µs  1.00 µs   400 ns  1.60 µs
+Label  Count       Self  Self %    Total     Mean      Min      p50      p90      p99      Max
+parse      1  998.00 µs   99.80  1.00 ms  1.00 ms  1.00 ms  1.00 ms  1.00 ms  1.00 ms  1.00 ms
+lex        2    2.00 µs    0.20  2.00 µs  1.00 µs   400 ns   400 ns  1.60 µs  1.60 µs  1.60 µs
 
 Instant  Count
 miss         2
@@ -49,20 +52,20 @@ Total wall-time: 1.00 ms on 1 thread.
     def test_csv_is_one_table_of_exact_numbers(self):
         self.assertEqual(self.mmprof("summarize", "-f", "csv", self.save(mixed_profile())).stdout,
                          """\
-label,count,self,self_percent,total,mean,min,max,last,type
-parse,1,997999,99.800,999999,999999,999999,999999,,interval
-lex,2,2000,0.200,2000,1000,400,1600,,interval
-miss,2,,,,,,,,instant
-depth,2,,,,-748,-1500,4,-1500,value
-bytes,,,,4500,,,,,count
+label,count,self,self_percent,total,mean,min,p50,p90,p99,max,last,type
+parse,1,997999,99.800,999999,999999,999999,999999,999999,999999,999999,,interval
+lex,2,2000,0.200,2000,1000,400,400,1600,1600,1600,,interval
+miss,2,,,,,,,,,,,instant
+depth,2,,,,-748,-1500,,,,4,-1500,value
+bytes,,,,4500,,,,,,,,count
 """)
 
     def test_markdown_says_what_a_filter_left_out(self):
         done = self.mmprof("summarize", "-f", "markdown", "-n", "1", self.save(small_profile()))
         self.assertEqual(done.stdout, """\
-| Label | Count | Self | Self % | Total | Mean | Min | Max |
-| :-- | --: | --: | --: | --: | --: | --: | --: |
-| emit | 1 | 40 ns | 40.00 | 40 ns | 40 ns | 40 ns | 40 ns |
+| Label | Count | Self | Self % | Total | Mean | Min | p50 | p90 | p99 | Max |
+| :-- | --: | --: | --: | --: | --: | --: | --: | --: | --: | --: |
+| emit | 1 | 40 ns | 40.00 | 40 ns | 40 ns | 40 ns | 40 ns | 40 ns | 40 ns | 40 ns |
 
 Total wall-time: 100 ns on 1 thread, 10.00% of it between intervals. \
 Showing 1 of 3 labels, with 40.00% of the total.
@@ -79,7 +82,7 @@ Showing 1 of 3 labels, with 40.00% of the total.
         self.save(Profile().intervals(("d", 1, 20), ("a", 0, 21), ("c", 30, 31), ("c", 31, 55),
                                       ("b", 60, 62), ("b", 62, 64), ("b", 64, 66)))
         orders = {"self": "cdba", "total": "cadb", "count": "bcad", "mean": "adcb", "min": "adbc",
-                  "max": "cadb", "label": "abcd"}
+                  "max": "cadb", "p50": "adbc", "p90": "cadb", "p99": "cadb", "label": "abcd"}
         self.assertEqual({key: "".join(self.labels("--sort", key)) for key in orders}, orders)
 
     def test_top_and_percent_choose_items_but_keep_the_total(self):
@@ -125,8 +128,8 @@ Showing 1 of 3 labels, with 40.00% of the total.
         summary = self.summary(self.save(profile))
         self.assertEqual(summary["items"][0], {
             "label": "q", "count": 1, "self": 19, "self_percent": 95, "total": 20, "mean": 10,
-            "min": 10, "max": 10, "cache_hits": 6, "cache_misses": 1, "blocked": 3,
-            "incremental_load": 4, "incremental_hashing": 2})
+            "min": 10, "p50": 10, "p90": 10, "p99": 10, "max": 10, "cache_hits": 6,
+            "cache_misses": 1, "blocked": 3, "incremental_load": 4, "incremental_hashing": 2})
         self.assertEqual((summary["artifacts"], summary["instants"], summary["values"]),
                          ([{"label": "rlib", "size": 15}], [], []))
 

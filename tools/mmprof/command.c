@@ -117,7 +117,7 @@ bool command_parse(struct command *command, const GOptionEntry *options, GError 
            parse_choice("--format", format, verb->formats, &command->format, error);
 }
 
-bool command_open(struct command *command, GError **error)
+bool command_add_inputs(struct command *command, GError **error)
 {
     struct inputs *inputs = &command->inputs;
     for (char **thread = command->threads; thread && *thread; thread++)
@@ -130,8 +130,13 @@ bool command_open(struct command *command, GError **error)
         else if (!inputs_add(inputs, *word, error))
             return false;
     }
-    return (inputs->files->len || inputs_add(inputs, DEFAULT_INPUT, error)) &&
-           output_open(&command->output, command->output_path, inputs, error);
+    return inputs->files->len || inputs_add(inputs, DEFAULT_INPUT, error);
+}
+
+bool command_open(struct command *command, GError **error)
+{
+    return command_add_inputs(command, error) &&
+           output_open(&command->output, command->output_path, &command->inputs, error);
 }
 
 bool command_export(struct command *command, exporter *export,

@@ -47,6 +47,8 @@ enum exit_status command_run(const struct verb *verb, char **words);
 
 /* `options` are the verb's own, or NULL. */
 bool command_parse(struct command *command, const GOptionEntry *options, GError **error);
+/* The first half of command_open(), which then opens the output. */
+bool command_add_inputs(struct command *command, GError **error);
 bool command_open(struct command *command, GError **error);
 /* Opens, and writes an export. `options` may be NULL. */
 bool command_export(struct command *command, exporter *export,

@@ -1,20 +1,67 @@
 /* mmprof export: the profile in the format of another viewer. */
+#include "tools/mmprof/options.h"
 #include "tools/mmprof/verbs.h"
 
-static const char *const formats[] = {"chrome", "folded", NULL};
-static exporter *const exporters[] = {export_chrome, export_folded};
+enum format_index {
+    CHROME,
+    FOLDED,
+    PPROF,
+    MM
+};
+
+static const char *const formats[] = {
+    [CHROME] = "chrome", [FOLDED] = "folded", [PPROF] = "pprof", [MM] = "mm", NULL};
+static exporter *const exporters[] = {
+    [CHROME] = export_chrome, [FOLDED] = export_folded, [PPROF] = export_pprof, [MM] = export_mm};
+
+static bool parse_options(struct command *command, struct mmprof_export_options *options,
+                          GError **error)
+{
+    gboolean gzip = false;
+    gboolean collapses = false;
+    g_autofree char *duration = NULL;
+    g_autofree char *size = NULL;
+    const GOptionEntry entries[] = {
+        {"gzip", 'z', 0, G_OPTION_ARG_NONE, &gzip, "Compress, as an output named *.gz is", NULL},
+        {"collapse-threads", 0, 0, G_OPTION_ARG_NONE, &collapses,
+         "chrome: put threads whose lifetimes do not overlap on one track", NULL},
+        {"min-duration", 0, 0, G_OPTION_ARG_FILENAME, &duration,
+         "chrome: leave out intervals shorter than this, such as 10us", "TIME"},
+        {"max-size", 0, 0, G_OPTION_ARG_FILENAME, &size,
+         "chrome: fold the shortest events until the file fits this, such as 50M", "SIZE"},
+        {0},
+    };
+    if (!command_parse(command, entries, error))
+        return false;
+    if (command->format != CHROME && (collapses || duration || size))
+        return FAIL_USAGE(error, "%s is only for --format chrome",
+                          collapses  ? "--collapse-threads"
+                          : duration ? "--min-duration"
+                                     : "--max-size");
+    options->gzip = gzip || output_is_named_gzip(command->output_path);
+    options->collapse_threads = collapses;
+    return option_parse_cost("--min-duration", duration, &command->inputs, &options->min_duration,
+                             error) &&
+           option_parse_size("--max-size", size, &options->max_size, error);
+}
 
 static bool run(struct command *command, GError **error)
 {
-    return command_parse(command, NULL, error) &&
-           command_export(command, exporters[command->format], NULL, error);
+    struct mmprof_export_options options = {.size = sizeof options};
+    if (!parse_options(command, &options, error) || !command_open(command, error))
+        return false;
+    const bool is_binary = options.gzip || command->format == PPROF || command->format == MM;
+    return (!is_binary || output_accept_binary(&command->output, error)) &&
+           export_run(exporters[command->format], &command->inputs, &options, command->output.file,
+                      error);
 }
 
 const struct verb export_verb = {
     .name = "export",
-    .purpose = "Convert to a Chrome trace or to folded stacks",
-    .examples = "  mmprof export --format chrome -o trace.json\n"
-                "  mmprof export --format folded run | grep parse\n",
+    .purpose = "Convert to a Chrome trace, folded stacks, pprof or one merged profile",
+    .examples = "  mmprof export --format chrome --max-size 50M -o trace.json.gz\n"
+                "  mmprof export --format folded run | grep parse\n"
+                "  mmprof export --format pprof -o run.pb.gz && go tool pprof -top run.pb.gz\n",
     .formats = formats,
     .needs_format = true,
     .run = run,

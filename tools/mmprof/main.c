@@ -8,8 +8,14 @@
 #include "tools/mmprof/verbs.h"
 
 static const struct verb *const verbs[] = {
-    &summarize_verb, &flamegraph_verb, &tree_verb, REPORT_VERBS COMPARE_VERBS &export_verb,
-    &dump_verb,      &info_verb,
+    &summarize_verb,
+    &flamegraph_verb,
+    &tree_verb,
+    &callgraph_verb,
+    REPORT_VERBS COMPARE_VERBS &export_verb,
+    &edit_verb,
+    &dump_verb,
+    &info_verb,
 };
 
 static void print_usage(FILE *file)

@@ -1,6 +1,8 @@
 mmprof_sources = files(
+  'callgraph.c',
   'command.c',
   'dump.c',
+  'edit.c',
   'export.c',
   'flamegraph.c',
   'info.c',

@@ -84,7 +84,7 @@ bool output_open(struct output *output, const char *path, const struct inputs *i
     bool exists = (is_standard ? fstat(STDOUT_FILENO, &status) : stat(path, &status)) == 0;
     if (!exists && errno != ENOENT)
         return FAIL_WITH_ERRNO(error, "write", name);
-    if (exists && S_ISREG(status.st_mode) && inputs_include_file(inputs, &status))
+    if (exists && S_ISREG(status.st_mode) && inputs && inputs_include_file(inputs, &status))
         return FAIL(error, EEXIST, "%s is one of the inputs; choose another output", name);
 
     if (is_standard || names_descriptor(path) || (exists && !S_ISREG(status.st_mode))) {
@@ -96,6 +96,18 @@ bool output_open(struct output *output, const char *path, const struct inputs *i
     return open_temporary(output, exists ? &status : NULL, error);
 }
 
+bool output_accept_binary(const struct output *output, GError **error)
+{
+    return !isatty(fileno(output->file)) ||
+           FAIL(error, EINVAL, "the output is binary, and %s is a terminal; name a file with -o",
+                output->path);
+}
+
+bool output_is_named_gzip(const char *path)
+{
+    return path && g_str_has_suffix(path, ".gz");
+}
+
 static void forget_temporary(struct output *output)
 {
     unfinished_path = NULL;
@@ -105,6 +117,8 @@ static void forget_temporary(struct output *output)
 
 bool output_commit(struct output *output, GError **error)
 {
+    if (!output->file)
+        return true;
     if (fclose(g_steal_pointer(&output->file)) != 0 ||
         (output->temporary_path && rename(output->temporary_path, output->path) != 0))
         return FAIL_WITH_ERRNO(error, "write", output->path);

@@ -13,9 +13,15 @@ struct output {
     char *temporary_path; /* NULL when writing directly */
 };
 
-/* A path of NULL or "-" is standard output. Refuses to write to one of the inputs. */
+/* A path of NULL or "-" is standard output. Refuses to write to one of the inputs, unless
+ * those are NULL. */
 bool output_open(struct output *output, const char *path, const struct inputs *inputs,
                  GError **error);
+/* Fails on a terminal. */
+bool output_accept_binary(const struct output *output, GError **error);
+/* Accepts NULL. */
+bool output_is_named_gzip(const char *path);
+/* Does nothing if no output is open. */
 bool output_commit(struct output *output, GError **error);
 /* If a write failed, replaces *error by one that names the output, which the library cannot. */
 void output_explain_failure(const struct output *output, GError **error);

@@ -4,7 +4,9 @@
 
 #include "tools/mmprof/command.h"
 
+extern const struct verb callgraph_verb;
 extern const struct verb dump_verb;
+extern const struct verb edit_verb;
 extern const struct verb export_verb;
 extern const struct verb flamegraph_verb;
 extern const struct verb info_verb;

@@ -1,0 +1,166 @@
+/* Who calls whom: the model. */
+#include "analyzers/callgraph.h"
+
+#include "analyzers/coverage.h"
+#include "analyzers/short_name.h"
+#include "analyzers/text.h"
+#include "decoder/hash.h"
+
+/* GLib's own hash of 64 bits ignores the upper half in older versions. */
+static guint hash_pair(const void *pair)
+{
+    return (guint)hash_to_bits(*(const uint64_t *)pair, 32);
+}
+
+void callgraph_init(struct callgraph *graph)
+{
+    *graph = (struct callgraph){
+        .functions = g_array_new(false, false, sizeof(struct call_function)),
+        .edges = g_array_new(false, false, sizeof(struct call_edge)),
+        .shown = g_array_new(false, false, sizeof(uint32_t)),
+        .edge_numbers = g_hash_table_new_full(hash_pair, g_int64_equal, g_free, NULL),
+    };
+    names_init(&graph->labels);
+    names_init(&graph->short_names);
+}
+
+void callgraph_finish(struct callgraph *graph)
+{
+    for (int side = 0; side < CALL_SIDE_COUNT; side++) {
+        g_free(graph->edge_order[side]);
+        g_free(graph->edge_starts[side]);
+    }
+    g_array_unref(graph->functions);
+    g_array_unref(graph->edges);
+    g_array_unref(graph->shown);
+    g_hash_table_destroy(graph->edge_numbers);
+    names_finish(&graph->labels);
+    names_finish(&graph->short_names);
+}
+
+uint32_t callgraph_find_function(struct callgraph *graph, const char *label)
+{
+    uint32_t number = names_intern(&graph->labels, label);
+    if (number == graph->functions->len) {
+        const char *kept = names_text(&graph->labels, number);
+        struct call_function function = {.name = kept, .label = kept};
+        g_array_append_val(graph->functions, function);
+    }
+    return number;
+}
+
+uint32_t callgraph_find_edge(struct callgraph *graph, uint32_t caller, uint32_t callee)
+{
+    const uint64_t pair = (uint64_t)caller << 32 | callee;
+    void *found;
+    if (g_hash_table_lookup_extended(graph->edge_numbers, &pair, NULL, &found))
+        return GPOINTER_TO_UINT(found);
+    const uint32_t number = graph->edges->len;
+    struct call_edge edge = {.caller = caller, .callee = callee};
+    g_array_append_val(graph->edges, edge);
+    g_hash_table_insert(graph->edge_numbers, g_memdup2(&pair, sizeof pair),
+                        GUINT_TO_POINTER(number));
+    return number;
+}
+
+/* Overloads that would share a short name keep their full ones. */
+static void shorten_names(struct callgraph *graph)
+{
+    const uint32_t count = graph->functions->len;
+    g_autofree uint32_t *names = g_new(uint32_t, count);
+    g_autofree uint32_t *uses = g_new0(uint32_t, count);
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (uint32_t number = 0; number < count; number++) {
+        short_name_add(g_string_truncate(text, 0), callgraph_function(graph, number)->label);
+        names[number] = names_intern(&graph->short_names, text->str);
+        uses[names[number]]++;
+    }
+    for (uint32_t number = 0; number < count; number++)
+        if (uses[names[number]] == 1)
+            callgraph_function(graph, number)->name =
+                names_text(&graph->short_names, names[number]);
+}
+
+static int compare_functions(const void *left_number, const void *right_number, void *graph)
+{
+    const struct call_function *left = callgraph_function(graph, *(const uint32_t *)left_number);
+    const struct call_function *right = callgraph_function(graph, *(const uint32_t *)right_number);
+    if (left->total != right->total)
+        return left->total > right->total ? -1 : 1;
+    return strcmp(left->label, right->label);
+}
+
+struct edge_sorting {
+    struct callgraph *graph;
+    enum call_side side;
+};
+
+static uint32_t owner_of(const struct call_edge *edge, enum call_side side)
+{
+    return side == CALLEES ? edge->caller : edge->callee;
+}
+
+static int compare_edges(const void *left_number, const void *right_number, void *context)
+{
+    const struct edge_sorting *sorting = context;
+    const enum call_side side = sorting->side;
+    const struct call_edge *left = callgraph_edge(sorting->graph, *(const uint32_t *)left_number);
+    const struct call_edge *right = callgraph_edge(sorting->graph, *(const uint32_t *)right_number);
+    if (owner_of(left, side) != owner_of(right, side))
+        return owner_of(left, side) < owner_of(right, side) ? -1 : 1;
+    if (left->total != right->total)
+        return left->total > right->total ? -1 : 1;
+    return strcmp(callgraph_function(sorting->graph, call_edge_end(left, side))->label,
+                  callgraph_function(sorting->graph, call_edge_end(right, side))->label);
+}
+
+static void order_edges(struct callgraph *graph, enum call_side side)
+{
+    GArray *order = g_array_sized_new(false, false, sizeof(uint32_t), graph->edges->len);
+    uint32_t *starts = g_new0(uint32_t, (size_t)graph->functions->len + 1);
+    for (uint32_t number = 0; number < graph->edges->len; number++) {
+        g_array_append_val(order, number);
+        starts[owner_of(callgraph_edge(graph, number), side) + 1]++;
+    }
+    for (uint32_t function = 0; function < graph->functions->len; function++)
+        starts[function + 1] += starts[function];
+    g_array_sort_with_data(order, compare_edges, &(struct edge_sorting){graph, side});
+    graph->edge_order[side] = (uint32_t *)(void *)g_array_free(order, false);
+    graph->edge_starts[side] = starts;
+}
+
+void callgraph_close(struct callgraph *graph, const struct callgraph_view *view)
+{
+    if (!view->has_full_names)
+        shorten_names(graph);
+    for (uint32_t number = 0; number < graph->functions->len; number++) {
+        struct call_function *function = callgraph_function(graph, number);
+        function->is_shown = percent_of(function->total, graph->total) >= view->threshold;
+        if (function->is_shown)
+            g_array_append_val(graph->shown, number);
+    }
+    g_array_sort_with_data(graph->shown, compare_functions, graph);
+    order_edges(graph, CALLEES);
+    order_edges(graph, CALLERS);
+}
+
+char *callgraph_describe(const struct callgraph *graph)
+{
+    GString *out = g_string_new(NULL);
+    if (graph->functions->len == 0) {
+        text_add(out, "There are no calls.");
+    } else {
+        g_string_append_printf(out, "Total %s: ", graph->coverage.unit.counter);
+        text_add_cost_and_unit(out, graph->total, &graph->coverage.unit);
+        text_add(out, ".");
+    }
+    if (graph->shown->len < graph->functions->len) {
+        text_add(out, " Showing ");
+        text_add_grouped(out, graph->shown->len);
+        text_add(out, " of ");
+        text_add_count_of(out, graph->functions->len, "function");
+        text_add(out, ".");
+    }
+    coverage_add_caveats(out, &graph->coverage);
+    return g_string_free(out, false);
+}

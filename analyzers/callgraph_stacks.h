@@ -1,0 +1,14 @@
+/* Fills a call graph from stacks. */
+#ifndef ANALYZERS_CALLGRAPH_STACKS_H
+#define ANALYZERS_CALLGRAPH_STACKS_H
+
+#include "analyzers/callgraph.h"
+#include "analyzers/stacks.h"
+
+/* Programs are not functions, so what they call directly has no caller. */
+void callgraph_add_stacks(struct callgraph *graph, const struct stacks *stacks);
+
+/* Reads the inputs into an empty graph. */
+bool callgraph_read(struct callgraph *graph, struct inputs *inputs, GError **error);
+
+#endif

@@ -1,0 +1,62 @@
+/* Decides what an edit leaves of each event. */
+#include "analyzers/edit/cut.h"
+
+#include <inttypes.h>
+
+#include "analyzers/text.h"
+
+void cut_init(struct cut *cut, const struct edit *edit, const struct catalog *catalog)
+{
+    *cut = (struct cut){.edit = edit};
+    label_filter_init(&cut->labels, &catalog->labels, edit->labels, edit->excluded_labels);
+}
+
+void cut_finish(struct cut *cut)
+{
+    label_filter_finish(&cut->labels);
+}
+
+bool cut_apply(struct cut *cut, struct event *event)
+{
+    const struct edit *edit = cut->edit;
+    if (!label_filter_admits(&cut->labels, event->label))
+        return false;
+    if (!edit->has_range)
+        return true;
+    if (event->is_untimed) {
+        cut->untimed++;
+        return false;
+    }
+    if (event->type != EVENT_INTERVAL || event->start == event->end)
+        return event->start >= edit->from && event->start < edit->to;
+    event->start = MAX(event->start, edit->from);
+    event->end = MIN(event->end, edit->to);
+    return event->start < event->end;
+}
+
+static GString *next_item(GString *list)
+{
+    return g_string_append(list, list->len ? ", " : "");
+}
+
+/* It has no patterns in it, since they may spell out what was to be hidden. */
+char *cut_describe(const struct cut *cut, const struct inputs *inputs)
+{
+    const struct edit *edit = cut->edit;
+    GString *list = g_string_new(NULL);
+    if (inputs->coverage.profiles > 1)
+        g_string_append_printf(list, "merged from %u profiles", inputs->coverage.profiles);
+    if (edit->event_limit)
+        g_string_append_printf(next_item(list), "first %" PRIu64 " events", edit->event_limit);
+    if (edit->has_range)
+        g_string_append_printf(next_item(list), "from %" PRIu64 " ns", edit->from);
+    if (edit->has_range && edit->to != UINT64_MAX)
+        g_string_append_printf(list, " to %" PRIu64 " ns", edit->to);
+    if (inputs->thread_patterns->len)
+        text_add(next_item(list), "chosen threads");
+    if (label_filter_is_active(&cut->labels))
+        text_add(next_item(list), "chosen labels");
+    if (edit->drops_arguments)
+        text_add(next_item(list), "no arguments");
+    return g_string_free(list, list->len == 0);
+}

@@ -1,0 +1,197 @@
+/* Writes the inputs again as one profile. Events keep their stored order and are not nested here,
+ * so reading the copy works out the same nesting, and mends the same faults. */
+#include "analyzers/edit/edit.h"
+
+#include <inttypes.h>
+
+#include "analyzers/edit/cut.h"
+#include "analyzers/edit/draft.h"
+#include "analyzers/edit/roster.h"
+#include "analyzers/export/exports.h"
+#include "decoder/timeline.h"
+#include "recorder/format.h"
+
+#define MERGED_PROGRAM "merged"
+
+struct copy {
+    struct inputs *inputs;
+    const struct edit *edit;
+    struct timeline timeline;
+    struct cut cut;
+    struct roster roster;
+    struct draft draft;
+    uint64_t kept;
+    bool is_truncated;
+    char *earlier_edits;
+    char *why_incomplete;
+    char *why_invalid;
+};
+
+static bool is_merging(const struct copy *copy)
+{
+    return copy->inputs->files->len > 1;
+}
+
+static bool open_draft(struct copy *copy, const struct profile *first, GError **error)
+{
+    struct process process = first->process;
+    if (is_merging(copy)) {
+        const struct timeline *timeline = &copy->timeline;
+        process.program = timeline->has_one_program ? process.program : MERGED_PROGRAM;
+        process.start_time = timeline->start_time;
+        process.has_monotonic_start = timeline->is_monotonic;
+        process.monotonic_start = timeline->origin;
+    }
+    /* A title comes from the command line. */
+    if (is_merging(copy) || copy->edit->drops_arguments)
+        process.command = process.title = process.program;
+    return draft_open(&copy->draft, &process, &first->unit, error);
+}
+
+static void keep_first(char **kept, const char *text)
+{
+    if (!*kept)
+        *kept = g_strdup(text);
+}
+
+/* Other facts are about one process, and may name its files. */
+static void copy_facts(struct copy *copy, const struct profile *profile)
+{
+    for (unsigned i = 0; i < profile->facts->len; i++) {
+        const struct fact *fact = &g_array_index(profile->facts, struct fact, i);
+        if (strcmp(fact->key, FACT_WHY_INCOMPLETE) == 0)
+            keep_first(&copy->why_incomplete, fact->text);
+        else if (strcmp(fact->key, FACT_WHY_INVALID) == 0)
+            keep_first(&copy->why_invalid, fact->text);
+        else if (strcmp(fact->key, "edited") == 0)
+            keep_first(&copy->earlier_edits, fact->text);
+        else if (strcmp(fact->key, "warning") == 0 ||
+                 (!fact->is_literal && !is_merging(copy) && !copy->edit->drops_arguments))
+            draft_describe(&copy->draft, fact->key, fact->text);
+    }
+}
+
+/* False if the event no longer fits the format. */
+static bool move_to_timeline(struct event *event, uint64_t offset)
+{
+    if (event->is_untimed)
+        return true;
+    if (offset > MM_LAST_TIME)
+        return false;
+    if (event->type == EVENT_INTERVAL) {
+        event->start = MIN(event->start, event->end);
+        event->end += offset;
+    }
+    event->start += offset;
+    return event_last_time(event) <= MM_LAST_TIME;
+}
+
+static bool copy_events(struct copy *copy, struct profile *profile, GError **error)
+{
+    const struct edit *edit = copy->edit;
+    const uint64_t offset = timeline_offset(&copy->timeline, profile);
+    uint64_t room = edit->event_limit ? edit->event_limit : UINT64_MAX;
+    struct batch batch;
+    profile_rewind(profile, FORWARD);
+    while (draft_check(&copy->draft, error) && profile_read(profile, &batch)) {
+        for (struct event *event = batch.events; event < batch.events + batch.count; event++) {
+            if (!move_to_timeline(event, offset))
+                return FAIL(error, ERANGE,
+                            "%s reaches past the 78 hours that one profile can span; merge "
+                            "profiles that were recorded together",
+                            profile->name);
+            if (!cut_apply(&copy->cut, event))
+                continue;
+            if (room-- == 0) {
+                copy->is_truncated = true;
+                return true;
+            }
+            copy->kept++;
+            draft_add_event(&copy->draft, event, roster_enrol(&copy->roster, profile, event),
+                            edit->drops_arguments ? NULL : profile);
+        }
+    }
+    return draft_check(&copy->draft, error);
+}
+
+static bool copy_profile(void *context, struct profile *profile, GError **error)
+{
+    struct copy *copy = context;
+    if (copy->edit->has_range && !unit_is_clock(&profile->unit))
+        return FAIL(error, EINVAL,
+                    "%s counts %s on each thread by itself, so it has no time range to cut; cut by "
+                    "thread or label",
+                    profile->name, profile->unit.counter);
+    if (!copy->draft.profiler && !open_draft(copy, profile, error))
+        return false;
+    copy_facts(copy, profile);
+    draft_begin_profile(&copy->draft);
+    if (copy->edit->event_limit)
+        profile_meet_threads(profile);
+    if (!copy_events(copy, profile, error))
+        return false;
+    roster_end_profile(&copy->roster, profile, is_merging(copy), &copy->draft);
+    return true;
+}
+
+static void describe_copy(struct copy *copy)
+{
+    struct draft *draft = &copy->draft;
+    const struct coverage *coverage = &copy->inputs->coverage;
+    mmrec_profiler_add_lost(draft->profiler, coverage->lost);
+    if (coverage->is_incomplete)
+        keep_first(&copy->why_incomplete, "it was copied from a profile that was damaged");
+    if (copy->is_truncated)
+        keep_first(&copy->why_incomplete, "it was truncated");
+    if (copy->why_incomplete)
+        draft_describe(draft, "incomplete", copy->why_incomplete);
+    if (coverage->is_invalid)
+        draft_describe(draft, "invalid",
+                       copy->why_invalid ? copy->why_invalid : "a counter failed");
+
+    g_autofree char *edits = cut_describe(&copy->cut, copy->inputs);
+    g_autofree char *all = edits && copy->earlier_edits
+                               ? g_strconcat(copy->earlier_edits, "; then ", edits, NULL)
+                               : g_strdup(edits ? edits : copy->earlier_edits);
+    if (all)
+        draft_describe(draft, "edited", all);
+}
+
+static void warn(const struct copy *copy)
+{
+    if (copy->cut.untimed)
+        inputs_warn(copy->inputs,
+                    "the range leaves out values and counts that have no time (%" PRIu64 ")",
+                    copy->cut.untimed);
+    if (copy->kept == 0)
+        inputs_warn(copy->inputs, "the new profile has no events");
+}
+
+bool edit_write(struct inputs *inputs, const struct edit *edit, struct writer *writer,
+                GError **error)
+{
+    struct copy copy = {.inputs = inputs, .edit = edit};
+    cut_init(&copy.cut, edit, &inputs->catalog);
+    roster_init(&copy.roster, edit->drops_arguments);
+    draft_init(&copy.draft, &inputs->catalog);
+    bool is_written = timeline_init(&copy.timeline, inputs, error) &&
+                      inputs_visit(inputs, copy_profile, &copy, error);
+    if (is_written) {
+        describe_copy(&copy);
+        warn(&copy);
+        is_written = draft_deliver(&copy.draft, writer, error);
+    }
+    draft_finish(&copy.draft);
+    roster_finish(&copy.roster);
+    cut_finish(&copy.cut);
+    g_free(copy.earlier_edits);
+    g_free(copy.why_incomplete);
+    g_free(copy.why_invalid);
+    return is_written;
+}
+
+bool export_mm(struct inputs *inputs, const struct mmprof_export_options *options G_GNUC_UNUSED,
+               struct writer *writer, GError **error)
+{
+    return edit_write(inputs, &(struct edit){0}, writer, error);
+}

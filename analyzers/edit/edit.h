@@ -1,0 +1,26 @@
+/* Writes the inputs again as one .mm_profdata file, with what an edit leaves of them. */
+#ifndef ANALYZERS_EDIT_EDIT_H
+#define ANALYZERS_EDIT_EDIT_H
+
+#include "analyzers/writer.h"
+#include "decoder/inputs.h"
+
+/* All zero changes nothing. Threads are chosen on the inputs. */
+struct edit {
+    uint64_t event_limit; /* keeps the first so many of each profile */
+    bool has_range;
+    uint64_t from; /* on the inputs' shared timeline */
+    uint64_t to;   /* which is not in the range */
+    const char *const *labels;
+    const char *const *excluded_labels;
+    bool drops_arguments; /* and the command line */
+};
+
+bool edit_write(struct inputs *inputs, const struct edit *edit, struct writer *writer,
+                GError **error);
+
+/* Copies one profile as its side file completes it. Any other inputs are written again unedited,
+ * which leaves out whatever was damaged. */
+bool edit_recover(struct inputs *inputs, struct writer *writer, GError **error);
+
+#endif

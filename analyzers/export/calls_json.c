@@ -1,0 +1,68 @@
+/* A call graph as one JSON object, with a line for each function. */
+#include <inttypes.h>
+
+#include "analyzers/coverage.h"
+#include "analyzers/escape.h"
+#include "analyzers/export/calls.h"
+#include "analyzers/text.h"
+
+static void begin_object(GString *out, const struct call_function *function, uint64_t count,
+                         uint64_t total)
+{
+    text_add(out, "{\"label\": ");
+    escape_json(out, function->label);
+    text_add(out, ", \"name\": ");
+    escape_json(out, function->name);
+    text_add(out, ", \"count\": ");
+    text_add_unsigned(out, count);
+    text_add(out, ", \"total\": ");
+    text_add_unsigned(out, total);
+}
+
+static void write_edges(struct writer *writer, const struct callgraph *graph, uint32_t function,
+                        enum call_side side)
+{
+    GString *out = writer->text;
+    text_add(out, side == CALLEES ? ", \"callees\": [" : ", \"callers\": [");
+    const struct call_edge *edge;
+    for (uint32_t i = 0; (edge = callgraph_edge_of(graph, function, side, i)); i++) {
+        text_add(out, i ? ", " : "");
+        begin_object(out, callgraph_function(graph, call_edge_end(edge, side)), edge->count,
+                     edge->total);
+        text_add(out, "}");
+        writer_advance(writer);
+    }
+    text_add(out, "]");
+}
+
+static void write_function(struct writer *writer, const struct callgraph *graph, uint32_t number)
+{
+    const struct call_function *function = callgraph_function(graph, number);
+    GString *out = writer->text;
+    begin_object(out, function, function->count, function->total);
+    text_add(out, ", \"total_percent\": ");
+    text_add_real(out, "%.3f", percent_of(function->total, graph->total));
+    text_add(out, ", \"self\": ");
+    text_add_unsigned(out, function->self);
+    text_add(out, ", \"self_percent\": ");
+    text_add_real(out, "%.3f", percent_of(function->self, graph->total));
+    write_edges(writer, graph, number, CALLERS);
+    write_edges(writer, graph, number, CALLEES);
+    text_add(out, "}");
+    writer_advance(writer);
+}
+
+void calls_write_json(struct writer *writer, const struct callgraph *graph)
+{
+    GString *out = writer->text;
+    text_add(out, "{");
+    coverage_add_json(out, &graph->coverage);
+    g_string_append_printf(
+        out, ",\n \"total\": %" PRIu64 ", \"omitted_functions\": %u,\n \"functions\": [",
+        graph->total, graph->functions->len - graph->shown->len);
+    for (unsigned rank = 0; rank < graph->shown->len; rank++) {
+        text_add(out, rank ? ",\n  " : "\n  ");
+        write_function(writer, graph, callgraph_shown(graph, rank));
+    }
+    text_add(out, "]}\n");
+}

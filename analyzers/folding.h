@@ -1,0 +1,46 @@
+/* Thins a timeline out, so that nothing in it is shorter than a threshold. It follows the walk, and
+ * says which events to keep. Short siblings that follow each other closely become one run:
+ *
+ *     before   |a||b| |c|   |------ d ------|      |e|
+ *     after    |- run 3 -|  |------ d ------|
+ *
+ * A run that is still too short is left out, and so counts as its parent's own cost. */
+#ifndef ANALYZERS_FOLDING_H
+#define ANALYZERS_FOLDING_H
+
+#include "analyzers/walk.h"
+
+struct run {
+    uint32_t thread;
+    uint64_t start;
+    uint64_t end;
+    uint64_t count; /* of intervals, with those that they nest */
+    uint64_t cost;  /* which is the span without the gaps in it */
+};
+
+typedef void run_writer(void *context, const struct run *run);
+
+struct folding {
+    uint64_t threshold; /* 0 folds nothing */
+    run_writer *write_run;
+    void *context;
+    uint64_t intervals; /* that were folded, in all profiles so far */
+    uint64_t points;
+
+    GArray *runs;        /* by thread */
+    GArray *kept_points; /* by label: the latest that was kept */
+};
+
+void folding_init(struct folding *folding, uint64_t threshold, run_writer *write_run,
+                  void *context);
+void folding_finish(struct folding *folding);
+
+/* For a visitor's enter and leave. Call the first before writing the interval, if it is kept. */
+bool folding_keeps_interval(struct folding *folding, const struct frame *frame);
+void folding_leave(struct folding *folding, const struct frame *frame);
+/* Of the instants or values of one label, it keeps those that are the threshold apart. */
+bool folding_keeps_point(struct folding *folding, const struct event *event);
+/* After each walk. */
+void folding_end_profile(struct folding *folding);
+
+#endif

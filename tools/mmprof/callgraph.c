@@ -1,0 +1,111 @@
+/* mmprof callgraph: who calls whom, and what it costs. */
+#include "analyzers/callgraph_stacks.h"
+#include "analyzers/export/calls.h"
+#include "tools/mmprof/options.h"
+#include "tools/mmprof/verbs.h"
+
+#define DEFAULT_COLOURS "0=limegreen,10=slateblue,25=steelblue,50=royalblue,75=navy,95=red"
+
+enum format_index {
+    TEXT,
+    JSON,
+    DOT,
+    BLAME
+};
+
+static const char *const formats[] = {
+    [TEXT] = "text", [JSON] = "json", [DOT] = "dot", [BLAME] = "blame", NULL};
+
+struct request {
+    struct callgraph_view view;
+    char **colour_words;
+    GArray *colours; /* of struct colour_step, whose text is in those words */
+};
+
+static bool parse_colours(struct request *request, const char *text, GError **error)
+{
+    request->colour_words = g_strsplit(text, ",", -1);
+    for (char **word = request->colour_words; *word; word++) {
+        if (!g_regex_match_simple("^[^=]+=([a-z][a-z0-9]*|#[0-9a-f]{6})\\z", *word,
+                                  G_REGEX_CASELESS | G_REGEX_RAW, 0))
+            return FAIL_USAGE(error, "--colours takes steps such as 0=white,50=#ff8800, not '%s'",
+                              *word);
+        char *colour = strchr(*word, '=');
+        *colour++ = '\0';
+        struct colour_step step = {.colour = colour};
+        if (!option_parse_percent("a step of --colours", *word, &step.percent, error))
+            return false;
+        g_array_append_val(request->colours, step);
+    }
+    return true;
+}
+
+static bool parse_options(struct command *command, struct request *request, GError **error)
+{
+    g_autofree char *threshold = NULL;
+    g_autofree char *colours = NULL;
+    gboolean has_full_names = false;
+    const GOptionEntry entries[] = {
+        {"threshold", 'p', 0, G_OPTION_ARG_FILENAME, &threshold,
+         "Hide functions whose total is below P% of the whole", "P"},
+        {"full-names", 0, 0, G_OPTION_ARG_NONE, &has_full_names,
+         "Keep parameters and template arguments in names", NULL},
+        {"colours", 0, 0, G_OPTION_ARG_FILENAME, &colours,
+         "dot: fill boxes with COLOUR from a total of P% on", "P=COLOUR,..."},
+        {"colors", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &colours, NULL, NULL},
+        {0},
+    };
+    if (!command_parse(command, entries, error))
+        return false;
+    if (colours && command->format != DOT)
+        return FAIL_USAGE(error, "--colours is only for --format dot");
+    request->view.has_full_names = has_full_names;
+    return option_parse_percent("--threshold", threshold, &request->view.threshold, error) &&
+           parse_colours(request, colours ? colours : DEFAULT_COLOURS, error);
+}
+
+static bool write_graph(struct command *command, const struct request *request,
+                        struct callgraph *graph, GError **error)
+{
+    callgraph_close(graph, &request->view);
+    struct writer writer;
+    writer_init(&writer, command->output.file);
+    switch ((enum format_index)command->format) {
+    case TEXT:
+        calls_write_text(&writer, graph);
+        break;
+    case JSON:
+        calls_write_json(&writer, graph);
+        break;
+    case DOT:
+        calls_write_dot(&writer, graph, request->colours);
+        break;
+    case BLAME:
+        calls_write_blame(&writer, graph);
+        break;
+    }
+    return writer_finish(&writer, true, error);
+}
+
+static bool run(struct command *command, GError **error)
+{
+    struct request request = {.colours = g_array_new(false, false, sizeof(struct colour_step))};
+    struct callgraph graph;
+    callgraph_init(&graph);
+    bool is_done = parse_options(command, &request, error) && command_open(command, error) &&
+                   callgraph_read(&graph, &command->inputs, error) &&
+                   write_graph(command, &request, &graph, error);
+    callgraph_finish(&graph);
+    g_array_unref(request.colours);
+    g_strfreev(request.colour_words);
+    return is_done;
+}
+
+const struct verb callgraph_verb = {
+    .name = "callgraph",
+    .purpose = "Show who calls whom, as text, JSON, a graph or a blame list",
+    .examples = "  mmprof callgraph --threshold 5\n"
+                "  mmprof callgraph --format dot --threshold 1 | dot -Tsvg -o calls.svg\n",
+    .formats = formats,
+    .run = run,
+};
