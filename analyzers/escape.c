@@ -2,6 +2,7 @@
 #include "analyzers/escape.h"
 
 #include "analyzers/text.h"
+#include "decoder/word.h"
 
 enum language {
     TERMINAL = 0,
@@ -107,10 +108,26 @@ void escape_terminal(GString *out, const char *text)
     escape(out, text, TERMINAL);
 }
 
+static inline bool is_plain_in_json(const char *bytes)
+{
+    const uint64_t word = word_load(bytes);
+    return !(word_has_high_byte(word) | word_has_byte_below(word, ' ') | word_has_byte(word, 0x7F) |
+             word_has_byte(word, '"') | word_has_byte(word, '\\'));
+}
+
+/* Traces and dumps come here for every argument, and nearly all need no escape. */
 void escape_json(GString *out, const char *text)
 {
+    const size_t length = strlen(text);
+    size_t plain = 0;
+    while (plain + WORD_SIZE <= length && is_plain_in_json(text + plain))
+        plain += WORD_SIZE;
+    if (plain && plain + WORD_SIZE > length && is_plain_in_json(text + length - WORD_SIZE))
+        plain = length;
     text_add(out, "\"");
-    escape(out, text, JSON);
+    text_add_bytes(out, text, plain);
+    if (plain < length)
+        escape(out, text + plain, JSON);
     text_add(out, "\"");
 }
 

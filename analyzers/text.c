@@ -1,35 +1,68 @@
 /* Appends numbers to a GString, and measures text. */
 #include "analyzers/text.h"
 
-static const char digit_pairs[] = "00010203040506070809101112131415161718192021222324"
-                                  "25262728293031323334353637383940414243444546474849"
-                                  "50515253545556575859606162636465666768697071727374"
-                                  "75767778798081828384858687888990919293949596979899";
+#include "decoder/word.h"
 
-static size_t count_digits(uint64_t number)
+enum {
+    DIGIT_LIMIT = 20,
+    EIGHT_DIGITS = 100000000
+};
+
+/* The eight digits of a number below 10^8, the first in the lowest byte, as values from 0 to 9.
+ * Each step halves every group of digits at once, dividing by multiplying. */
+static inline uint64_t split_digits(uint32_t number)
 {
-    size_t count = 1;
-    for (; number >= 10000; number /= 10000)
-        count += 4;
-    return count + (number >= 10) + (number >= 100) + (number >= 1000);
+    const uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
+    const uint64_t hundreds = (fours * 10486 >> 20) & UINT64_C(0x0000007F0000007F);
+    const uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    const uint64_t tens = (twos * 103 >> 10) & UINT64_C(0x000F000F000F000F);
+    return tens | (twos - 10 * tens) << 8;
 }
 
-static inline void add_digits(GString *text, uint64_t number, size_t count)
+/* Writes the last `count` of those digits, and may overwrite eight bytes. */
+static inline char *put_digits(char *at, uint64_t digits, unsigned count)
 {
-    char *first = text_reserve(text, count);
-    char *at = first + count;
-    for (; at - first >= 2; number /= 100) {
-        at -= 2;
-        memcpy(at, &digit_pairs[2 * (number % 100)], 2);
+    const uint64_t text = GUINT64_TO_LE((digits + WORD_ONES * '0') >> 8 * (8 - count));
+    memcpy(at, &text, sizeof text);
+    return at + count;
+}
+
+static inline char *put_short_number(char *at, uint32_t number)
+{
+    const uint64_t digits = split_digits(number);
+    return put_digits(at, digits, 8 - (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8);
+}
+
+/* Needs room for DIGIT_LIMIT bytes. */
+static inline char *put_number(char *at, uint64_t number)
+{
+    if (number < EIGHT_DIGITS)
+        return put_short_number(at, (uint32_t)number);
+    const uint64_t upper = number / EIGHT_DIGITS;
+    if (upper < EIGHT_DIGITS) {
+        at = put_short_number(at, (uint32_t)upper);
+    } else {
+        at = put_short_number(at, (uint32_t)(upper / EIGHT_DIGITS));
+        at = put_digits(at, split_digits((uint32_t)(upper % EIGHT_DIGITS)), 8);
     }
-    if (at > first)
-        *first = (char)('0' + number);
-    text_commit(text, count);
+    return put_digits(at, split_digits((uint32_t)(number % EIGHT_DIGITS)), 8);
+}
+
+/* With a point before its last digits, of which there are two or three. */
+static inline void add_fixed_point(GString *text, uint64_t number, unsigned decimals)
+{
+    const unsigned scale = decimals == 3 ? 1000 : 100;
+    char *first = text_reserve(text, DIGIT_LIMIT + 1 + WORD_SIZE);
+    char *at = put_number(first, number / scale);
+    *at++ = '.';
+    at = put_digits(at, split_digits((uint32_t)(number % scale)), decimals);
+    text_commit(text, (size_t)(at - first));
 }
 
 void text_add_unsigned(GString *text, uint64_t number)
 {
-    add_digits(text, number, count_digits(number));
+    char *first = text_reserve(text, DIGIT_LIMIT);
+    text_commit(text, (size_t)(put_number(first, number) - first));
 }
 
 void text_add_signed(GString *text, int64_t number)
@@ -41,16 +74,16 @@ void text_add_signed(GString *text, int64_t number)
 
 void text_add_padded(GString *text, uint64_t number, size_t width)
 {
-    size_t count = count_digits(number);
+    char digits[DIGIT_LIMIT] = {0};
+    const size_t count = (size_t)(put_number(digits, number) - digits);
     text_add_spaces(text, width - MIN(width, count));
-    add_digits(text, number, count);
+    memcpy(text_reserve(text, sizeof digits), digits, sizeof digits);
+    text_commit(text, count);
 }
 
 void text_add_thousandths(GString *text, uint64_t number)
 {
-    text_add_unsigned(text, number / 1000);
-    text_add(text, ".");
-    add_digits(text, number % 1000, 3);
+    add_fixed_point(text, number, 3);
 }
 
 void text_group_digits(GString *text, size_t start)
@@ -86,9 +119,7 @@ void text_add_cost(GString *text, uint64_t cost, const struct unit *unit)
         if (hundredths < 100000 || scale + 1 == G_N_ELEMENTS(scales))
             break;
     }
-    text_add_unsigned(text, hundredths / 100);
-    text_add(text, ".");
-    add_digits(text, hundredths % 100, 2);
+    add_fixed_point(text, hundredths, 2);
     text_add(text, scales[scale]);
 }
 

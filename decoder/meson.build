@@ -3,6 +3,7 @@ decoder_sources = files(
   'error.c',
   'formats.c',
   'inputs.c',
+  'mm/arguments.c',
   'mm/events.c',
   'mm/file.c',
   'mm/index.c',

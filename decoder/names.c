@@ -1,6 +1,8 @@
 /* Interned text. */
 #include "decoder/names.h"
 
+#include "decoder/word.h"
+
 void names_init(struct names *names)
 {
     names->storage = g_string_chunk_new(16384);
@@ -37,7 +39,13 @@ uint32_t names_intern(struct names *names, const char *text)
 
 void text_make_valid(GString *text)
 {
-    if (g_utf8_validate_len(text->str, text->len, NULL))
+    size_t ascii = 0;
+    for (; ascii + WORD_SIZE <= text->len; ascii += WORD_SIZE) {
+        const uint64_t word = word_load(text->str + ascii);
+        if (word_has_high_byte(word) || word_has_byte(word, 0))
+            break;
+    }
+    if (g_utf8_validate_len(text->str + ascii, text->len - ascii, NULL))
         return;
     g_autofree char *valid = g_utf8_make_valid(text->str, (gssize)text->len);
     g_string_assign(text, valid);

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "decoder/mm/arguments.h"
 #include "decoder/mm/events.h"
 #include "decoder/mm/metadata.h"
 
@@ -11,7 +12,7 @@ struct reader {
     struct mm_strings strings;
     struct mm_labels labels;
     struct mm_events events;
-    bool has_wide_cache;
+    struct mm_arguments *arguments; /* NULL until some are asked for */
 };
 
 static bool recognise(const uint8_t *head, size_t size)
@@ -54,6 +55,7 @@ static void open_reader(struct profile *profile)
 static void close_reader(void *opaque)
 {
     struct reader *reader = opaque;
+    mm_arguments_destroy(reader->arguments);
     mm_events_finish(&reader->events);
     mm_labels_finish(&reader->labels);
     mm_strings_finish(&reader->strings);
@@ -74,22 +76,9 @@ static bool read_batch(void *opaque, struct batch *batch)
 static struct arguments read_arguments(void *opaque, const struct event *event)
 {
     struct reader *reader = opaque;
-    struct arguments arguments = {0};
-    if (!reader->has_wide_cache)
-        mm_strings_widen_cache(&reader->strings);
-    reader->has_wide_cache = true;
-    if (!mm_strings_expand(&reader->strings, event->detail, MM_EXPAND_ALL))
-        return arguments;
-    GString *text = reader->strings.text;
-    if (!memchr(text->str, MM_ARGUMENT_SEPARATOR, text->len))
-        return arguments;
-    text_make_valid(text);
-    for (char *at = text->str; (at = strchr(at, MM_ARGUMENT_SEPARATOR));) {
-        *at++ = '\0';
-        if (arguments.count++ == 0)
-            arguments.first = at;
-    }
-    return arguments;
+    if (!reader->arguments)
+        reader->arguments = mm_arguments_create(&reader->strings);
+    return mm_arguments_find(reader->arguments, event->detail);
 }
 
 const struct format mm_format = {

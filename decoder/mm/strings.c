@@ -149,10 +149,7 @@ static enum stop append_text(struct mm_strings *strings, uint64_t *offset,
     size_t available;
     const uint8_t *bytes;
     while ((bytes = mm_strings_peek(strings, *offset, &available))) {
-        size_t length = 0;
-        while (length < available && bytes[length] < MM_STRING_REFERENCE &&
-               bytes[length] != separator)
-            length++;
+        const size_t length = mm_text_length(bytes, available, separator);
         if (strings->text->len + length > limit)
             return STOP_TOO_LONG;
         if (length)

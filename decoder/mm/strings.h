@@ -4,6 +4,7 @@
 #define DECODER_MM_STRINGS_H
 
 #include "decoder/mm/index.h"
+#include "decoder/word.h"
 
 #define MM_UNKNOWN_TEXT "<unknown>"
 
@@ -47,6 +48,20 @@ bool mm_strings_copy(struct mm_strings *strings, uint64_t offset, uint8_t *bytes
 /* Sets strings->text. A string that the file lacks becomes a placeholder and marks it damaged.
  * False, with profile->error set, for a string that breaks a limit. */
 bool mm_strings_expand(struct mm_strings *strings, uint64_t id, enum mm_expansion expansion);
+
+/* How many of `size` bytes come before a reference, the string's end, or `separator`. */
+static inline size_t mm_text_length(const uint8_t *bytes, size_t size, uint8_t separator)
+{
+    size_t length = 0;
+    for (; length + WORD_SIZE <= size; length += WORD_SIZE) {
+        const uint64_t word = word_load(bytes + length);
+        if (word_has_high_byte(word) || word_has_byte(word, separator))
+            break;
+    }
+    while (length < size && bytes[length] < MM_STRING_REFERENCE && bytes[length] != separator)
+        length++;
+    return length;
+}
 
 /* The direct id of an offset from the index, however large that is. */
 static inline uint64_t mm_direct_id(uint64_t offset)

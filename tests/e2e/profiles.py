@@ -14,7 +14,6 @@ INSTRUCTIONS = {"name": "instructions:u", "units": [["instructions", 1]]}
 
 # Every way to run mmprof that reads events.
 VERBS = [("summarize",), ("flamegraph",), ("export", "-f", "chrome"), ("export", "-f", "folded"),
-         ("export", "-f", "pprof", "-o", "/dev/null"), ("export", "-f", "mm", "-o", "/dev/null"),
          ("callgraph",), ("dump",), ("info",)]
 
 

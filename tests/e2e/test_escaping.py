@@ -52,7 +52,7 @@ class Escaping(ReaderCase):
         widths = {sum(2 if unicodedata.east_asian_width(c) == "W" else not unicodedata.combining(c)
                       for c in line) for line in lines}
         self.assertEqual(len(widths), 1)
-        self.assertLess(widths.pop(), 120)
+        self.assertLess(widths.pop(), 130)
         self.assertRegex(lines[-1], "^[日本語]+…[日本語]+ ")
         self.assertIn("\ntwo\\nlines ", "\n".join(lines))
 

@@ -1,0 +1,12 @@
+e2e_tests += {
+  'views': [
+    'callgraph',
+    'edit',
+    'groups',
+    'merge',
+    'terminal',
+    'totals',
+    'traces',
+    'viewers',
+  ],
+}
