@@ -30,6 +30,8 @@
 /* The core has these, but its installed headers leave them out. */
 extern Bool VG_(clo_trace_children);
 extern Int VG_(cl_exec_fd);
+void VG_(vg_yield)(void);
+Bool VG_(is_exiting)(ThreadId thread);
 Int VG_(safe_fd)(Int descriptor);
 Bool VG_(extend_stack)(ThreadId thread, Addr address);
 void VG_(discard_translations)(Addr start, ULong length, const HChar *who);

@@ -7,6 +7,7 @@
 #include "counters/valgrind/functions.h"
 #include "counters/valgrind/image.h"
 #include "counters/valgrind/instrument.h"
+#include "counters/valgrind/joins.h"
 #include "counters/valgrind/options.h"
 #include "counters/valgrind/random.h"
 #include "counters/valgrind/services.h"
@@ -59,6 +60,12 @@ ULong __wrap_vgPlain_di_notify_mmap(Addr address, Bool is_own, Int file)
     return 0;
 }
 
+static void create_thread(ThreadId parent, ThreadId child)
+{
+    random_create_thread(parent, child);
+    joins_create_thread(parent, child);
+}
+
 static void start_thread(ThreadId thread)
 {
     if (!image_entry()) {
@@ -68,6 +75,13 @@ static void start_thread(ThreadId thread)
     threads_start(thread);
 }
 
+static void resume_thread(ThreadId thread, ULong blocks)
+{
+    (void)blocks;
+    threads_resume(thread);
+    joins_expire();
+}
+
 static void start_child(ThreadId thread)
 {
     channel_connect();
@@ -75,19 +89,21 @@ static void start_child(ThreadId thread)
     threads_forget_parent(thread);
     services_forget_parent();
     random_fork_child(thread);
+    joins_forget_parent();
 }
 
-static void forget_code(Addr start, SizeT length)
+static void forget_memory(Addr start, SizeT length)
 {
     services_forget(start, length);
     functions_forget(start, length);
+    joins_forget(start, length);
 }
 
-static void replace_code(Addr start, SizeT length, Bool reads, Bool writes, Bool runs,
-                         ULong symbols)
+static void replace_memory(Addr start, SizeT length, Bool reads, Bool writes, Bool runs,
+                           ULong symbols)
 {
     (void)reads, (void)writes, (void)runs, (void)symbols;
-    forget_code(start, length);
+    forget_memory(start, length);
 }
 
 static bool sets_fault_handler(UWord signal, Addr action)
@@ -98,11 +114,13 @@ static bool sets_fault_handler(UWord signal, Addr action)
 
 static void before_call(ThreadId thread, UInt number, UWord *arguments, UInt count)
 {
-    (void)thread, (void)count;
+    (void)count;
     if (number == SYS_exit || number == SYS_exit_group)
         exit_status = (UChar)arguments[0];
     if (number == SYS_rt_sigaction && sets_fault_handler(arguments[0], arguments[1]))
         instrument_expect_faults();
+    if (options.pins & EXACT_PIN_JOINS)
+        joins_before_call(thread, number, arguments);
     exec_before_call(number, arguments);
 }
 
@@ -110,6 +128,8 @@ static void after_call(ThreadId thread, UInt number, UWord *arguments, UInt coun
 {
     (void)count;
     exec_after_call(number);
+    if (options.pins & EXACT_PIN_JOINS)
+        joins_after_call(thread, number, result);
     waits_after_call(thread, result);
     if (sr_isError(result))
         return;
@@ -157,14 +177,14 @@ static void register_tool(void)
     options_register();
     VG_(needs_client_requests)(services_handle_request);
     VG_(needs_syscall_wrapper)(before_call, after_call);
-    VG_(track_pre_thread_ll_create)(random_create_thread);
+    VG_(track_pre_thread_ll_create)(create_thread);
     VG_(track_pre_thread_first_insn)(start_thread);
     VG_(track_pre_thread_ll_exit)(threads_end);
-    VG_(track_start_client_code)(threads_resume);
+    VG_(track_start_client_code)(resume_thread);
     VG_(track_stop_client_code)(threads_pause);
     VG_(track_pre_deliver_signal)(before_signal);
-    VG_(track_new_mem_mmap)(replace_code);
-    VG_(track_die_mem_munmap)(forget_code);
+    VG_(track_new_mem_mmap)(replace_memory);
+    VG_(track_die_mem_munmap)(forget_memory);
     VG_(atfork)(NULL, random_fork_parent, start_child);
 }
 

@@ -68,9 +68,8 @@ void threads_end(ThreadId thread)
     channel_put(EXACT_THREAD_END, thread, 0, channel_memory->instructions[thread]);
 }
 
-void threads_resume(ThreadId thread, ULong blocks)
+void threads_resume(ThreadId thread)
 {
-    (void)blocks;
     running.thread = thread;
     running.instructions = resumed_at = channel_memory->instructions[thread];
     set_watch(&threads[thread]);
@@ -88,7 +87,7 @@ void threads_pause(ThreadId thread, ULong blocks)
 void threads_forget_parent(ThreadId thread)
 {
     threads_start(thread);
-    threads_resume(thread, 0);
+    threads_resume(thread);
     if (has_reached_entry)
         channel_put(EXACT_ENTRY, thread, 0, 0);
 }

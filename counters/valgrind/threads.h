@@ -15,7 +15,7 @@ extern struct running {
 
 void threads_start(ThreadId thread);
 void threads_end(ThreadId thread);
-void threads_resume(ThreadId thread, ULong blocks);
+void threads_resume(ThreadId thread);
 void threads_pause(ThreadId thread, ULong blocks);
 
 /* In a forked child: the one thread starts anew, with nothing open. */

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <semaphore.h>
 #include <stdint.h>
 #include <sys/auxv.h>
 #include <sys/random.h>
@@ -166,6 +167,52 @@ static void woken(char **arguments)
     pthread_join(thread, NULL);
 }
 
+static void *sleep_if(void *is_late)
+{
+    if (is_late)
+        usleep(WAIT / 1000);
+    return NULL;
+}
+
+WHOLE void join_one(pthread_t thread)
+{
+    REQUIRE(pthread_join(thread, NULL) == 0);
+}
+
+/* The arguments say whether the thread is late, and whether the one that joins it is. */
+static void join(char **arguments)
+{
+    pthread_t thread = start_thread(sleep_if, (void *)number(arguments[0]));
+    sleep_if((void *)number(arguments[1]));
+    join_one(thread);
+}
+
+static void poll_join(char **arguments)
+{
+    pthread_t thread = start_thread(sleep_if, NULL);
+    while (pthread_tryjoin_np(thread, NULL) == EBUSY) {
+        spin(number(arguments[0]) ? 1 : 1000000);
+        sleep_if((void *)number(arguments[0]));
+    }
+}
+
+static void *print_stack(void *done)
+{
+    printf("%p\n", (void *)&done);
+    sem_post(done);
+    return NULL;
+}
+
+static void detach(char **arguments)
+{
+    static sem_t done;
+    sem_init(&done, 0, 0);
+    for (long i = number(arguments[0]); i > 0; i--) {
+        pthread_detach(start_thread(print_stack, &done));
+        sem_wait(&done);
+    }
+}
+
 SCENARIOS(SCENARIO(work), SCENARIO(failed_exec), SCENARIO(fork_work), SCENARIO(addresses),
           SCENARIO(use_stack), SCENARIO(randomness), SCENARIO(clocks), SCENARIO(waits),
-          SCENARIO(woken))
+          SCENARIO(woken), SCENARIO(join), SCENARIO(poll_join), SCENARIO(detach))

@@ -77,7 +77,8 @@ static void touchy(char **arguments)
         spin(1 + (long)((uintptr_t)block % 9973));
         free(block);
     }
-    run_threads(3, use_chance, NULL);
+    MMREC_SCOPE("threads");
+    run_threads(8, use_chance, NULL);
 }
 
 static void forks(char **arguments)

@@ -4,7 +4,7 @@ import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from exact.counting import PLAIN, SCOPED, ExactCase
+from exact.counting import PLAIN, SCOPED, ExactCase, lengths
 from recording import without_sanitizers
 
 
@@ -27,8 +27,22 @@ class Pins(ExactCase):
 
         with ThreadPoolExecutor(5) as pool:
             first, *others = pool.map(run, range(20))
-        self.assertEqual(set(first), {"(total)", "strings", "chance", "clock", "heap"})
+        self.assertEqual(set(first), {"(total)", "strings", "chance", "clock", "heap", "threads"})
         self.assertEqual(others, [first] * 19)
+
+    def test_a_join_costs_the_same_whichever_thread_ends_first(self):
+        def cost(*order):
+            return lengths(self.count_one(PLAIN, "join", *order, options=("-f", "join_*")),
+                           "join_one")
+
+        self.assertEqual(cost(0, 1), cost(1, 0))
+
+    def test_a_join_that_is_polled_for_still_comes(self):
+        for pause in (0, 1):
+            self.assertEqual(self.count_one(PLAIN, "poll_join", pause).facts["exit_status"], "0")
+
+    def test_the_stacks_of_detached_threads_are_used_again(self):
+        self.assertLess(len(set(self.printed("detach", 300))), 150)
 
     def test_random_numbers_repeat_between_runs_but_not_between_threads_or_children(self):
         numbers = self.printed("randomness")
@@ -67,8 +81,8 @@ class Pins(ExactCase):
         options = ["--unpin", "Clocks, binding"]
         self.assertEqual(self.printed("randomness", options=options), self.printed("randomness"))
         self.assertNotEqual(self.printed("clocks"), self.printed("clocks", options=options))
-        self.assertEqual(self.profiles()[0].facts["pinned"], "random,stack")
+        self.assertEqual(self.profiles()[0].facts["pinned"], "joins,random,stack")
 
     def test_a_misspelt_pin_is_named(self):
         done = self.mmrec("--counter", "exact", "--unpin", "clock", "--", "true", status=125)
-        self.assertIn('"clock": use binding, clocks, random or stack', done.stderr)
+        self.assertIn('"clock": use binding, clocks, joins, random or stack', done.stderr)

@@ -16,7 +16,7 @@ enum {
 };
 
 /* In the order of enum exact_pin. */
-static const char *const pin_names[] = {"binding", "clocks", "random", "stack"};
+static const char *const pin_names[] = {"binding", "clocks", "joins", "random", "stack"};
 _Static_assert(EXACT_PIN_ALL + 1 == 1 << G_N_ELEMENTS(pin_names), "each has a name");
 
 static unsigned pins = EXACT_PIN_ALL;
@@ -34,7 +34,7 @@ static gboolean unpin(const char *option, const char *list, void *unused, GError
         while (i < G_N_ELEMENTS(pin_names) && g_ascii_strcasecmp(g_strstrip(*name), pin_names[i]))
             i++;
         if (i == G_N_ELEMENTS(pin_names))
-            return FAIL(error, EINVAL, "%s has \"%s\": use binding, clocks, random or stack",
+            return FAIL(error, EINVAL, "%s has \"%s\": use binding, clocks, joins, random or stack",
                         option, *name);
         pins &= ~(1U << i);
     }
@@ -48,7 +48,7 @@ void exact_add_options(GOptionContext *context)
          "With --counter exact: give the program real clocks and randomness, and pin nothing",
          NULL},
         {"unpin", 0, 0, G_OPTION_ARG_CALLBACK, (void *)unpin,
-         "The same for some of binding,clocks,random,stack", "LIST"},
+         "The same for some of binding,clocks,joins,random,stack", "LIST"},
         {0},
     };
     g_option_context_add_main_entries(context, entries, NULL);
@@ -81,6 +81,11 @@ static void report_log(const char *log, bool is_wanted)
         long call = strtol(at, NULL, 10);
         if (g_hash_table_add(calls, GSIZE_TO_POINTER(call)))
             say("Valgrind does not know system call %ld, so the program got ENOSYS for it", call);
+    }
+    if (strstr(log, "--max-threads")) {
+        say("a process had more than %d threads at once, which the exact counter cannot run",
+            EXACT_MOST_THREADS);
+        return;
     }
     g_auto(GStrv) lines = g_strsplit(is_wanted ? log : "", "\n", -1);
     for (size_t i = 0, said = 0; lines[i] && said < MOST_LOG_LINES; i++) {

@@ -8,7 +8,8 @@
 
 #include "recorder/mmrec.h"
 
-#define PROCESS_LIMITS "Valgrind runs only x86-64 programs and scripts that are not set-user-ID"
+#define PROCESS_LIMITS \
+    "Valgrind could not start it; it runs x86-64 programs and scripts that are not set-user-ID"
 
 /* What all profiles of a run share. */
 struct destination {

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Pinned joins: starting and joining threads costs the same however soon they end. */
+#ifndef EXACT_JOINS_H
+#define EXACT_JOINS_H
+
+#include "counters/valgrind/core.h"
+
+void joins_create_thread(ThreadId parent, ThreadId child);
+
+/* For every system call. */
+void joins_before_call(ThreadId thread, UInt number, const UWord *arguments);
+void joins_after_call(ThreadId thread, UInt number, SysRes result);
+
+/* Call it often. It shows the ends of threads that nobody has waited for in a long time. */
+void joins_expire(void);
+
+/* The memory in a range has gone. */
+void joins_forget(Addr start, SizeT length);
+
+/* In a forked child, which has none of the threads. */
+void joins_forget_parent(void);
+
+#endif
