@@ -6,20 +6,25 @@
  *
  *     0xFE | id of a plain label | 0x1E | 0xFE | id of the argument | 0xFF
  *
- * Many events share each argument, so the text of recent ones is kept too. */
+ * An argument's string mostly lies close by, so the sweep expands those too, as far as its share of
+ * memory goes. The rest are expanded when an event asks, and the latest of them are kept. */
 #include "decoder/mm/arguments.h"
 
 #include "decoder/hash.h"
+#include "decoder/source.h"
 
 enum {
     /* What the table holds for a virtual id. */
     SHAPE_OTHER,
     SHAPE_NO_ARGUMENTS,
-    SHAPE_ARGUMENT_BASE, /* plus the offset of the argument's string */
+    SHAPE_BASE,               /* plus the offset of the argument's string */
+    SHAPE_EXPANDED = 1 << 30, /* plus that of its text in the arena */
 
-    SLOT_BITS = 17,
-    ARENA_SIZE = 8 << 20,
+    SLOT_BITS = 16,
+    RECENT_SIZE = 4 << 20, /* the start of the arena; what the sweep expanded follows */
+    SWEPT_FILE_SHARE = 4,
     LONGEST_KEPT = 4096,
+    CACHE_LINE_SIZE = 64,
 };
 
 /* An expansion, with NUL for each separator. */
@@ -33,10 +38,25 @@ struct mm_arguments {
     struct mm_strings *strings;
     struct mm_id_table shapes;
     uint64_t last_plain_id;
-    size_t arena_used;
+    char *arena;
+    size_t recent_end;
+    size_t swept_end;
+    size_t arena_size;
     struct slot slots[1 << SLOT_BITS];
-    char arena[ARENA_SIZE];
 };
+
+/* There is room for LONGEST_KEPT bytes at *end. False for longer text. */
+static bool keep(struct mm_arguments *arguments, size_t *end, struct slot entry,
+                 const GString *text)
+{
+    if (text->len >= LONGEST_KEPT)
+        return false;
+    entry.start = (uint32_t)*end;
+    memcpy(&arguments->arena[*end], text->str, text->len + 1);
+    *end += text->len + 1;
+    arguments->slots[hash_to_bits(entry.id, SLOT_BITS)] = entry;
+    return true;
+}
 
 /* Whether a string is surely all text, with no reference and no separator. */
 static bool is_plain(struct mm_arguments *arguments, uint64_t id)
@@ -54,6 +74,23 @@ static bool is_plain(struct mm_arguments *arguments, uint64_t id)
     return true;
 }
 
+static uint32_t shape_with_argument(struct mm_arguments *arguments, uint64_t id)
+{
+    struct slot *slot = &arguments->slots[hash_to_bits(id, SLOT_BITS)];
+    GString *text = arguments->strings->text;
+    if (slot->id == id)
+        return SHAPE_EXPANDED | slot->start;
+    if (arguments->swept_end + LONGEST_KEPT <= arguments->arena_size &&
+        mm_strings_expand(arguments->strings, id, MM_EXPAND_ALL_IF_EASY) &&
+        !memchr(text->str, MM_ARGUMENT_SEPARATOR, text->len)) {
+        text_make_valid(text);
+        if (keep(arguments, &arguments->swept_end, (struct slot){.id = id, .count = 1}, text))
+            return SHAPE_EXPANDED | slot->start;
+    }
+    const uint64_t offset = id - MM_FIRST_DIRECT_ID;
+    return offset < SHAPE_EXPANDED - SHAPE_BASE ? SHAPE_BASE + (uint32_t)offset : SHAPE_OTHER;
+}
+
 static uint32_t find_shape(struct mm_arguments *arguments, uint64_t id)
 {
     const size_t word_size = arguments->strings->file->word_size;
@@ -69,18 +106,19 @@ static uint32_t find_shape(struct mm_arguments *arguments, uint64_t id)
         return SHAPE_NO_ARGUMENTS;
     const uint64_t argument = mm_load_word(rest + 2, word_size);
     if (rest[0] != MM_ARGUMENT_SEPARATOR || rest[1] != MM_STRING_REFERENCE ||
-        rest[2 + word_size] != MM_STRING_END || argument < MM_FIRST_DIRECT_ID ||
-        argument > UINT32_MAX)
+        rest[2 + word_size] != MM_STRING_END || argument < MM_FIRST_DIRECT_ID)
         return SHAPE_OTHER;
-    return (uint32_t)(argument - MM_FIRST_DIRECT_ID) + SHAPE_ARGUMENT_BASE;
+    return shape_with_argument(arguments, argument);
 }
 
 struct mm_arguments *mm_arguments_create(struct mm_strings *strings)
 {
-    struct mm_arguments *arguments = g_malloc(sizeof *arguments);
-    memset(arguments, 0, offsetof(struct mm_arguments, arena));
+    struct mm_arguments *arguments = g_new0(struct mm_arguments, 1);
+    const uint64_t share = strings->file->profile->source->size / SWEPT_FILE_SHARE + LONGEST_KEPT;
+    arguments->arena_size = (size_t)MIN(RECENT_SIZE + share, SHAPE_EXPANDED);
+    arguments->arena = g_malloc(arguments->arena_size);
+    arguments->swept_end = RECENT_SIZE;
     arguments->strings = strings;
-    mm_strings_widen_cache(strings);
 
     struct mm_index_cursor cursor;
     mm_index_cursor_init(&cursor, strings->file);
@@ -99,29 +137,17 @@ struct mm_arguments *mm_arguments_create(struct mm_strings *strings)
         }
     }
     mm_index_cursor_finish(&cursor);
+    mm_strings_widen_cache(strings);
     return arguments;
 }
 
 void mm_arguments_destroy(struct mm_arguments *arguments)
 {
-    if (arguments)
-        mm_id_table_finish(&arguments->shapes);
-    g_free(arguments);
-}
-
-static void keep(struct mm_arguments *arguments, struct slot *slot, struct slot entry,
-                 const GString *text)
-{
-    if (text->len >= LONGEST_KEPT)
+    if (!arguments)
         return;
-    if (arguments->arena_used + LONGEST_KEPT > ARENA_SIZE) {
-        memset(arguments->slots, 0, sizeof arguments->slots);
-        arguments->arena_used = 0;
-    }
-    entry.start = (uint32_t)arguments->arena_used;
-    memcpy(&arguments->arena[entry.start], text->str, text->len + 1);
-    arguments->arena_used += text->len + 1;
-    *slot = entry;
+    mm_id_table_finish(&arguments->shapes);
+    g_free(arguments->arena);
+    g_free(arguments);
 }
 
 /* A string's pieces between separators: at least one, unless it fails. */
@@ -137,18 +163,38 @@ static struct arguments split(struct mm_arguments *arguments, uint64_t id)
     uint32_t count = 1;
     for (char *at = text->str; (at = strchr(at, MM_ARGUMENT_SEPARATOR)); count++)
         *at++ = '\0';
-    keep(arguments, slot, (struct slot){.id = id, .count = count}, text);
+    if (arguments->recent_end + LONGEST_KEPT > RECENT_SIZE) {
+        memset(arguments->slots, 0, sizeof arguments->slots);
+        arguments->recent_end = 0;
+    }
+    keep(arguments, &arguments->recent_end, (struct slot){.id = id, .count = count}, text);
     return (struct arguments){text->str, count};
+}
+
+static inline uint32_t shape_of(const struct mm_arguments *arguments, uint64_t id)
+{
+    return id <= MM_LAST_VIRTUAL_ID ? mm_id_table_get(&arguments->shapes, id) : SHAPE_OTHER;
+}
+
+void mm_arguments_prefetch(const struct mm_arguments *arguments, const struct batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++) {
+        const uint32_t shape = shape_of(arguments, batch->events[i].detail);
+        const char *text = arguments->arena + (shape & SHAPE_EXPANDED ? shape ^ SHAPE_EXPANDED : 0);
+        __builtin_prefetch(text, 0, 2);
+        __builtin_prefetch(text + CACHE_LINE_SIZE, 0, 2);
+    }
 }
 
 struct arguments mm_arguments_find(struct mm_arguments *arguments, uint64_t id)
 {
-    const uint32_t shape =
-        id <= MM_LAST_VIRTUAL_ID ? mm_id_table_get(&arguments->shapes, id) : SHAPE_OTHER;
+    const uint32_t shape = shape_of(arguments, id);
+    if (shape & SHAPE_EXPANDED)
+        return (struct arguments){&arguments->arena[shape ^ SHAPE_EXPANDED], 1};
     if (shape == SHAPE_NO_ARGUMENTS)
         return (struct arguments){0};
     if (shape != SHAPE_OTHER)
-        return split(arguments, mm_direct_id(shape - SHAPE_ARGUMENT_BASE));
+        return split(arguments, mm_direct_id(shape - SHAPE_BASE));
     struct arguments pieces = split(arguments, id);
     arguments_next(&pieces); /* the label */
     return pieces;

@@ -70,7 +70,12 @@ static void rewind_reader(void *opaque, enum direction direction)
 
 static bool read_batch(void *opaque, struct batch *batch)
 {
-    return mm_events_read(&((struct reader *)opaque)->events, batch);
+    struct reader *reader = opaque;
+    if (!mm_events_read(&reader->events, batch))
+        return false;
+    if (reader->arguments)
+        mm_arguments_prefetch(reader->arguments, batch);
+    return true;
 }
 
 static struct arguments read_arguments(void *opaque, const struct event *event)

@@ -27,6 +27,11 @@ enum stop {
     STOP_TOO_LONG
 };
 
+static bool is_optional(enum mm_expansion expansion)
+{
+    return expansion >= MM_EXPAND_LABEL_IF_EASY;
+}
+
 static uint64_t stream_size(const struct mm_strings *strings)
 {
     return strings->file->sizes[MM_STREAM_STRINGS];
@@ -140,20 +145,32 @@ static bool find_offset(struct mm_strings *strings, uint64_t id, uint64_t *offse
     return stored != 0;
 }
 
+/* GLib's own function takes as long as all the rest of an expansion. */
+static inline void add_bytes(GString *text, const uint8_t *bytes, size_t length)
+{
+    if (G_UNLIKELY(text->len + length >= text->allocated_len)) {
+        g_string_append_len(text, (const char *)bytes, (gssize)length);
+    } else if (length) {
+        memcpy(text->str + text->len, bytes, length);
+        text->len += length;
+        text->str[text->len] = '\0';
+    }
+}
+
 /* Appends text from *offset, and leaves *offset after the byte that stopped it. */
 static enum stop append_text(struct mm_strings *strings, uint64_t *offset,
                              enum mm_expansion expansion)
 {
-    const uint8_t separator = expansion == MM_EXPAND_ALL ? MM_STRING_END : MM_ARGUMENT_SEPARATOR;
-    const size_t limit = expansion == MM_EXPAND_LABEL_IF_EASY ? EASY_LENGTH_LIMIT : LENGTH_LIMIT;
+    const bool wants_all = expansion == MM_EXPAND_ALL || expansion == MM_EXPAND_ALL_IF_EASY;
+    const uint8_t separator = wants_all ? MM_STRING_END : MM_ARGUMENT_SEPARATOR;
+    const size_t limit = is_optional(expansion) ? EASY_LENGTH_LIMIT : LENGTH_LIMIT;
     size_t available;
     const uint8_t *bytes;
     while ((bytes = mm_strings_peek(strings, *offset, &available))) {
         const size_t length = mm_text_length(bytes, available, separator);
         if (strings->text->len + length > limit)
             return STOP_TOO_LONG;
-        if (length)
-            g_string_append_len(strings->text, (const char *)bytes, (gssize)length);
+        add_bytes(strings->text, bytes, length);
         *offset += length;
         if (length < available) {
             *offset += 1;
@@ -174,7 +191,7 @@ static bool follow_reference(struct mm_strings *strings, uint64_t *offset,
     if (!mm_strings_copy(strings, *offset, word, word_size))
         return false;
     uint64_t id = mm_load_word(word, word_size);
-    if (id < MM_FIRST_DIRECT_ID && expansion == MM_EXPAND_LABEL_IF_EASY)
+    if (id < MM_FIRST_DIRECT_ID && is_optional(expansion))
         return false;
     uint64_t next = *offset + word_size;
     if (find_offset(strings, id, offset)) {
@@ -190,8 +207,7 @@ static enum stop expand_from(struct mm_strings *strings, uint64_t *offset,
                              enum mm_expansion expansion)
 {
     GArray *returns = strings->returns;
-    unsigned references_left =
-        expansion == MM_EXPAND_LABEL_IF_EASY ? EASY_REFERENCE_LIMIT : REFERENCE_LIMIT;
+    unsigned references_left = is_optional(expansion) ? EASY_REFERENCE_LIMIT : REFERENCE_LIMIT;
     returns->len = 0;
     for (;;) {
         enum stop stop = append_text(strings, offset, expansion);
@@ -220,7 +236,7 @@ bool mm_strings_expand(struct mm_strings *strings, uint64_t id, enum mm_expansio
     enum stop stop = expand_from(strings, &offset, expansion);
     if (stop == STOP_END || stop == STOP_SEPARATOR)
         return true;
-    if (expansion == MM_EXPAND_LABEL_IF_EASY)
+    if (is_optional(expansion))
         return false;
     if (stop != STOP_MISSING)
         return FAIL(&profile->error, ERROR_DAMAGED,

@@ -27,9 +27,10 @@ struct mm_strings {
 enum mm_expansion {
     MM_EXPAND_ALL,
     MM_EXPAND_LABEL, /* up to the first argument */
-    /* Likewise, for a string that may never be used: gives up, with no error or warning, on
-     * damage, on a virtual id, and on a long label. */
+    /* Likewise, for a string that may never be used: they give up, with no error or warning, on
+     * damage, on a virtual id, and on long text. */
     MM_EXPAND_LABEL_IF_EASY,
+    MM_EXPAND_ALL_IF_EASY,
 };
 
 void mm_strings_init(struct mm_strings *strings, struct mm_file *file);
