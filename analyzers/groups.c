@@ -6,7 +6,7 @@
 
 #define END_OF_TEXT "\xFF"
 
-const struct group_key group_keys[GROUP_KEY_COUNT] = {
+const struct group_key grouping_keys[GROUP_KEY_COUNT] = {
     {"label", "Label", offsetof(struct mmprof_item, label)},
     {"process", "Process", offsetof(struct mmprof_item, process)},
     {"thread", "Thread", offsetof(struct mmprof_item, thread)},
@@ -118,7 +118,7 @@ void groups_name_item(const struct groups *groups, uint32_t group, GStringChunk 
             continue;
         size_t length = strcspn(rest, END_OF_TEXT);
         const char *text = g_string_chunk_insert_len(texts, rest, (gssize)length);
-        G_STRUCT_MEMBER(const char *, item, group_keys[i].offset) = text;
+        G_STRUCT_MEMBER(const char *, item, grouping_keys[i].offset) = text;
         item->label = item->label ? item->label : text;
         rest += length + 1;
     }
@@ -126,7 +126,7 @@ void groups_name_item(const struct groups *groups, uint32_t group, GStringChunk 
 
 static const char *text_of(const struct mmprof_item *item, unsigned key)
 {
-    return *(const char *const *)(const void *)((const char *)item + group_keys[key].offset);
+    return *(const char *const *)(const void *)((const char *)item + grouping_keys[key].offset);
 }
 
 int groups_compare(const struct mmprof_item *left, const struct mmprof_item *right)

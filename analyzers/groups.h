@@ -18,7 +18,7 @@ struct group_key {
 };
 
 /* In the order of the bits of enum mmprof_group. */
-extern const struct group_key group_keys[GROUP_KEY_COUNT];
+extern const struct group_key grouping_keys[GROUP_KEY_COUNT];
 
 struct recent_group {
     uint64_t detail;

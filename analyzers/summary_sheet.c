@@ -57,7 +57,7 @@ static struct table fill_layout(const struct table *layout, const struct summary
 static void add_key_columns(struct table *table, uint64_t group_by)
 {
     for (size_t i = 0; i < GROUP_KEY_COUNT; i++) {
-        const struct group_key *key = &group_keys[i];
+        const struct group_key *key = &grouping_keys[i];
         if (!(group_by >> i & 1))
             continue;
         if (i > 0)

@@ -35,7 +35,7 @@ static bool parse_groups(const char *text, uint64_t *group_by, GError **error)
 {
     const char *names[GROUP_KEY_COUNT + 1] = {0};
     for (size_t i = 0; i < GROUP_KEY_COUNT; i++)
-        names[i] = group_keys[i].name;
+        names[i] = grouping_keys[i].name;
     g_auto(GStrv) words = g_strsplit(text ? text : names[0], ",", -1);
     for (char **word = words; *word; word++) {
         unsigned key;
