@@ -9,6 +9,12 @@
 #include "bpf/matching.h"
 #include "bpf/operands.h"
 
+enum ending {
+    ENDING_SEEN,
+    ENDING_INFERRED,
+    ENDING_AT_JUMP
+};
+
 struct frame {
     struct call_key key;
     const struct probe *probe;
@@ -67,7 +73,7 @@ static struct frame *top_frame(const struct thread *thread)
 }
 
 static void emit(struct pairing *pairing, const struct thread *thread, enum paired_type type,
-                 struct frame *frame, uint64_t end, bool is_unfinished)
+                 struct frame *frame, uint64_t end, enum ending ending)
 {
     struct paired_event event = {
         .type = type,
@@ -76,7 +82,8 @@ static void emit(struct pairing *pairing, const struct thread *thread, enum pair
         .thread = thread->id,
         .start = frame->start,
         .end = end,
-        .is_unfinished = is_unfinished,
+        .is_unfinished = ending != ENDING_SEEN,
+        .ends_at_jump = ending == ENDING_AT_JUMP,
     };
     pairing->visitor(pairing->context, &event);
     g_free(frame->text);
@@ -84,12 +91,13 @@ static void emit(struct pairing *pairing, const struct thread *thread, enum pair
 
 /* Ends the top frame, and those that tail-called it. */
 static void close_top(struct pairing *pairing, struct thread *thread, uint64_t end,
-                      bool is_inferred)
+                      enum ending ending)
 {
     struct frame *frame = top_frame(thread);
     do {
-        is_inferred |= (frame->verdict & VERDICT_SPANS_LOSS) != 0;
-        emit(pairing, thread, PAIRED_INTERVAL, frame, end, is_inferred);
+        if (frame->verdict & VERDICT_SPANS_LOSS)
+            ending = ENDING_INFERRED;
+        emit(pairing, thread, PAIRED_INTERVAL, frame, end, ending);
         g_array_set_size(thread->frames, thread->frames->len - 1);
     } while ((frame = top_frame(thread)) && frame->awaits_tail_callee);
 }
@@ -104,7 +112,7 @@ static void settle_tail_call(struct pairing *pairing, struct thread *thread,
     if (entered && entered->address == thread->tail_target && place == frame->key.place)
         frame->awaits_tail_callee = true;
     else
-        close_top(pairing, thread, thread->tail_time, true);
+        close_top(pairing, thread, thread->tail_time, ENDING_AT_JUMP);
     thread->tail_target = 0;
     for (guint i = 0; i < thread->waits->len; i++)
         pairing->visitor(pairing->context, &g_array_index(thread->waits, struct paired_event, i));
@@ -115,7 +123,7 @@ static void close_all(struct pairing *pairing, struct thread *thread, uint64_t e
 {
     settle_tail_call(pairing, thread, NULL, 0);
     while (thread->frames->len)
-        close_top(pairing, thread, MAX(end, thread->now), true);
+        close_top(pairing, thread, MAX(end, thread->now), ENDING_INFERRED);
 }
 
 static void close_abandoned(struct pairing *pairing, struct thread *thread, uint64_t lowest_alive)
@@ -123,7 +131,7 @@ static void close_abandoned(struct pairing *pairing, struct thread *thread, uint
     for (const struct frame *frame; (frame = top_frame(thread)) && !frame->probe->pair &&
                                     !(frame->verdict & VERDICT_RETURNS) &&
                                     frame->key.place < lowest_alive;)
-        close_top(pairing, thread, thread->now, true);
+        close_top(pairing, thread, thread->now, ENDING_INFERRED);
 }
 
 static void leave(struct pairing *pairing, struct thread *thread, struct call_key key,
@@ -134,11 +142,11 @@ static void leave(struct pairing *pairing, struct thread *thread, struct call_ke
         if (frame->awaits_tail_callee || memcmp(&frame->key, &key, sizeof key) != 0)
             continue;
         while (thread->frames->len > depth)
-            close_top(pairing, thread, thread->now, true);
+            close_top(pairing, thread, thread->now, ENDING_INFERRED);
         thread->tail_target = tail_target;
         thread->tail_time = thread->now;
         if (!tail_target)
-            close_top(pairing, thread, thread->now, false);
+            close_top(pairing, thread, thread->now, ENDING_SEEN);
         return;
     }
 }
@@ -176,7 +184,7 @@ static void pair_site(struct pairing *pairing, struct thread *thread, const stru
         if (is_timed)
             g_array_append_val(thread->frames, frame);
         else
-            emit(pairing, thread, PAIRED_INSTANT, &frame, thread->now, false);
+            emit(pairing, thread, PAIRED_INSTANT, &frame, thread->now, ENDING_SEEN);
     }
     if (verdict & VERDICT_CLOSES)
         leave(pairing, thread, key, matching_jump_target(site, hit));

@@ -21,6 +21,7 @@ struct paired_event {
     uint32_t thread;
     uint64_t start, end;
     bool is_unfinished; /* its end is inferred */
+    bool ends_at_jump;  /* and is that of a tail call, which went on unseen */
 };
 
 /* Calls visitor for the events of each thread in the order of their ends. Calls that are open at

@@ -133,9 +133,10 @@ static void tie_cold_parts(struct functions *functions, GArray *symbols, GArray 
     for (guint i = 0; i < parts->len; i++) {
         const struct symbol *part = &g_array_index(parts, struct symbol, i);
         const struct symbol *parent = find_parent(by_name, part);
-        if (!parent || functions_find(functions, part->code.address))
+        struct cold_owner owner = {part->code,
+                                   parent ? functions_find(functions, parent->code.address) : NULL};
+        if (!owner.function || functions_find(functions, part->code.address))
             continue;
-        struct cold_owner owner = {part->code, functions_find(functions, parent->code.address)};
         if (!owner.function->cold_parts)
             owner.function->cold_parts = g_array_new(FALSE, FALSE, sizeof part->code);
         g_array_append_val(owner.function->cold_parts, owner.code);

@@ -1,5 +1,6 @@
 """Which functions are probed: by glob, by a saved list, or by mmrec's own choice."""
 
+import random
 import shutil
 import unittest
 
@@ -48,6 +49,18 @@ class Listing(RecorderCase):
         (self.folder / "flow.debug").rename(self.folder / ".build-id/01/23456789abcdef.debug")
         self.assertEqual(self.list("-f", "p_leaf", "./flow", env={"MMPROF_DEBUG_PATH": "/none:."}),
                          ["p_leaf"])
+
+    def test_a_damaged_program_is_listed_or_refused(self):
+        whole, dice = build("flow.c", "-O2").read_bytes(), random.Random(1)
+        path = self.folder / "damaged"
+        path.touch(0o755)
+        for attempt in range(40):
+            data = bytearray(whole[:dice.randrange(len(whole))] if attempt % 4 == 0 else whole)
+            for _ in range(200):
+                data[dice.randrange(len(data))] = dice.randrange(256)
+            path.write_bytes(data.replace(b"/ld-linux", b"/no-linux"))
+            self.list("-f", "*", "--marker", "*", path, status=None, errors="replace")
+            self.assertIn(self.done.returncode, (0, 125), self.done.stderr)
 
     def test_mistakes_stop_the_run_before_it_starts(self):
         (self.folder / "blank").write_text("\n")

@@ -176,6 +176,11 @@ class Attaching(ProbeCase):
         self.assertEqual((recorder.returncode, self.ask(self.target, "1")), (0, "done\n"))
         self.assertEqual(list(self.counts(self.load_only())), ["p_work"])
 
+    def test_list_shows_what_a_running_process_has_loaded(self):
+        process = self.start(family(), "serve", env={"LD_PRELOAD": str(plugin())})
+        self.assertEqual(self.mmrec("--list", "-f", "p_plugin", "-p", str(process.pid)).stdout,
+                         f"p_plugin\t{plugin()}\n")
+
     def test_the_end_of_the_process_ends_the_recording(self):
         recorder = self.attach()
         self.target.communicate("2\n")

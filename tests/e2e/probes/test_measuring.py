@@ -96,3 +96,8 @@ class Weaving(ProbeCase):
                                  status=-signal.SIGKILL)
         self.assertEqual(tree(profile.events).split(), [self.ROUND] * 2)
         self.assertIn("not closed", profile.facts["incomplete"])
+
+    def test_a_scope_that_straddles_the_end_of_a_call_is_made_to_nest_and_marked(self):
+        profile = self.probe_one("-f", "opener", build("scoped.c", "-O2", *WITH_MMREC), 0,
+                                 "straddle")
+        self.assertIn(tree(profile.events), ("opener straddler|1?", "straddler|1?(opener)"))

@@ -212,7 +212,7 @@ void weave_add(struct weave *weave, const struct timed_event *event)
             : NULL;
     /* A function that ends its scope by a tail call has left its probes behind, but it cannot
      * have returned before the scope ends. */
-    if (call.is_unfinished && next && !next->is_unfinished &&
+    if (call.ends_at_jump && next && !next->is_unfinished &&
         strcmp(next->kind, MM_KIND_SCOPE) == 0 && next->start >= call.start &&
         next->start < call.end) {
         call.end = next->end;

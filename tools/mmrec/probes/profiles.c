@@ -36,6 +36,7 @@ static void take_event(void *context, const struct paired_event *paired)
         .thread = paired->thread,
         .type = paired->type == PAIRED_INSTANT ? EVENT_INSTANT : EVENT_INTERVAL,
         .is_unfinished = paired->is_unfinished,
+        .ends_at_jump = paired->ends_at_jump,
     };
     if (paired->type != PAIRED_THREAD_NAME && output->weave)
         weave_add(output->weave, &event);

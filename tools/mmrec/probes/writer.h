@@ -14,6 +14,7 @@ struct timed_event {
     uint32_t thread;
     uint8_t type; /* of enum event_type */
     bool is_untimed, is_unfinished;
+    bool ends_at_jump; /* as in struct paired_event */
 };
 
 struct writer {
@@ -27,6 +28,6 @@ int writer_open(struct writer *writer, const char *path, struct mmrec_options op
                 uint64_t origin);
 int writer_close(struct writer *writer);
 
-void writer_add(struct writer *writer, const struct timed_event *event);
+void writer_add(struct writer *writer, const struct timed_event *timed);
 
 #endif

@@ -17,6 +17,16 @@ PROBED void p_outer(void)
     p_inner();
 }
 
+static struct mmrec_scope straddler;
+
+PROBED void opener(void)
+{
+    usleep(100);
+    straddler = mmrec_scope_begin_number("straddler", 1);
+    usleep(100);
+    sink++;
+}
+
 int main(int count, char **words)
 {
     MMREC_THREAD_NAME("chief");
@@ -25,7 +35,11 @@ int main(int count, char **words)
         MMREC_SCOPE("round");
         p_outer();
     }
-    if (count > 2)
+    if (count > 2 && strcmp(words[2], "straddle") == 0) {
+        opener();
+        mmrec_scope_end(straddler);
+    } else if (count > 2) {
         raise(SIGKILL);
+    }
     return 0;
 }
