@@ -198,7 +198,7 @@ void report_add_frames(struct payload *payload, const struct stacks *stacks)
     /* The sort is stable, so a parent still comes before its children. */
     g_array_sort_with_data(order, compare_totals, stacks->nodes);
     unsigned count = apply_limit(payload, "omittedFrames", order->len, FRAME_LIMIT);
-    g_autofree uint32_t *places = g_new0(uint32_t, stacks->nodes->len);
+    uint32_t *places = g_new0(uint32_t, stacks->nodes->len);
     payload_begin(payload, "frames", '[');
     for (unsigned place = 0; place < count; place++) {
         const uint32_t number = g_array_index(order, uint32_t, place);
@@ -213,6 +213,7 @@ void report_add_frames(struct payload *payload, const struct stacks *stacks)
         payload_end(payload, ']');
     }
     payload_end(payload, ']');
+    g_free(places);
 }
 
 void report_add_calls(struct payload *payload, const struct stacks *stacks)

@@ -16,18 +16,30 @@ function boundsOfSlice(index) {
     return [index * data.sliceWidth, Math.min((index + 1) * data.sliceWidth, data.span)];
 }
 
-/** One path for each label. @param {SVGElement} chart @param {Lane} lane */
-function addBars(chart, lane) {
+/** @param {number} label */
+function isFaded(label) {
+    if (state.isChosen && label === state.selected) return false;
+    return state.matches ? !state.matches[label] : state.isChosen;
+}
+
+/**
+ * Bars that look alike are one path, which keeps a hundred busy threads quick to draw.
+ * @param {SVGElement} group
+ * @param {Lane} lane
+ */
+function drawBars(group, lane) {
     const outlines = new Map();
     lane.slices.forEach(([busy, label], index) => {
         if (!busy) return;
         const [start, end] = boundsOfSlice(index);
         const height = Math.max(busy / (end - start), 0.05); // A short interval stays visible.
-        outlines.set(label, `${outlines.get(label) || ""}M${index} 1v${-height}h1V1z`);
+        const look = `${hueOf(label)} ${isFaded(label) ? "faded" : ""}`;
+        outlines.set(look, `${outlines.get(look) || ""}M${index} 1v${-height}h1V1z`);
     });
-    for (const [label, outline] of outlines) {
-        const path = addShape(chart, "path", {d: outline, "data-label": label});
-        path.style.setProperty("--hue", hueOf(label));
+    group.textContent = "";
+    for (const [look, outline] of outlines) {
+        const [hue, className] = look.split(" ");
+        addShape(group, "path", {d: outline, class: className}).style.setProperty("--hue", hue);
     }
 }
 
@@ -79,20 +91,14 @@ function addLane(lane) {
         viewBox: `0 0 ${data.span / data.sliceWidth} 1`, preserveAspectRatio: "none",
         tabindex: 0, role: "application", "aria-label": `${name}: use the arrow keys and Enter`,
     });
-    addBars(chart, lane);
+    const bars = addShape(chart, "g", {});
+    onChange("selection", () => drawBars(bars, lane));
+    onChange("search", () => drawBars(bars, lane));
     addPointer(chart, lane);
     add(line, "span", "", formatCost(lane.busy));
 }
 
-function markLanes() {
-    for (const path of byId("lanes").querySelectorAll("path")) {
-        const label = Number(path.dataset.label);
-        const isSelected = state.isChosen && label === state.selected;
-        path.classList.toggle("faded",
-            !isSelected && (state.matches ? !state.matches[label] : state.isChosen));
-    }
-}
-
+/** The bars appear with the first selection. */
 function startThreads() {
     byId("threads-card").hidden = !data.span;
     if (!data.span) return;
@@ -107,6 +113,4 @@ function startThreads() {
         !data.run.isClock && `Each thread counts its own ${data.run.counter}, so lanes do not ` +
             "line up in time.",
         data.omittedLanes && `Left out: the ${countOf(data.omittedLanes, "least busy thread")}.`);
-    onChange("selection", markLanes);
-    onChange("search", markLanes);
 }

@@ -142,6 +142,8 @@ class Page(ReaderCase):
         self.assertRegex(self.each("#tooltip")[0], r"^parse\n\d+ ns to \d+ ns\nIn .*: 100")
         self.browser.click(x - 100, y)
         self.assertEqual(self.selected(), "parse")
+        self.assertEqual(self.each(".lane", "!!element.querySelector('path:not(.faded)')"),
+                         [True, False])
         self.assertEqual(self.each(".lane > :last-child"), ["700 ns", "200 ns"])
 
     def test_hostile_text_stays_text(self):
