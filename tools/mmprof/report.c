@@ -1,21 +1,8 @@
 /* mmprof report: one HTML page about a run, or about two and what changed. */
 #include "analyzers/report/report.h"
 #include "analyzers/compare/document.h"
+#include "tools/mmprof/compare/runs.h"
 #include "tools/mmprof/measureme/fronts.h"
-
-/* The words after the verb, less the "--" that GLib may have left in. */
-static GPtrArray *list_operands(const struct command *command)
-{
-    GPtrArray *operands = g_ptr_array_new();
-    bool is_after_dashes = false;
-    for (char **word = command->words + 1; *word; word++) {
-        if (!is_after_dashes && strcmp(*word, "--") == 0)
-            is_after_dashes = true;
-        else
-            g_ptr_array_add(operands, *word);
-    }
-    return operands;
-}
 
 static bool write_report(struct command *command, struct inputs *inputs,
                          const struct report_options *options, GError **error)
@@ -25,36 +12,35 @@ static bool write_report(struct command *command, struct inputs *inputs,
     return writer_finish(&writer, report_write(inputs, options, &writer, error), error);
 }
 
-static void pass_on_warnings(struct command *command, const GPtrArray *warnings)
+/* Of the second run only the inputs are used, because the report reads them itself. */
+static bool write_comparison(struct command *command, struct runs *runs, const char *title,
+                             GError **error)
 {
-    for (unsigned i = 0; i < warnings->len; i++)
-        inputs_warn(&command->inputs, "%s", (const char *)warnings->pdata[i]);
-}
-
-/* The command's own inputs hold both runs, which keeps the output from replacing either. */
-static bool write_comparison(struct command *command, const char *before_name,
-                             const char *after_name, const char *title, GError **error)
-{
-    if (document_is_json(after_name))
+    struct runs before = {runs->runs, 1};
+    struct run *after = &runs->runs[1];
+    if (document_is_json(after->name))
         return FAIL(error, ERROR_UNSUPPORTED,
                     "%s is a saved summary, which has no stacks to draw; name a profile second, or "
                     "use mmprof diff",
-                    after_name);
-    struct run before;
-    struct inputs after;
-    run_init(&before, before_name);
-    inputs_init(&after);
+                    after->name);
     for (char **thread = command->threads; thread && *thread; thread++)
-        inputs_select_thread(&after, *thread);
-    const struct report_options options = {after_name, title, &before};
-    bool is_written = run_read(&before, command->threads, error) &&
-                      inputs_add(&after, after_name, error) &&
-                      write_report(command, &after, &options, error);
-    pass_on_warnings(command, before.warnings);
-    pass_on_warnings(command, after.warnings);
-    inputs_finish(&after);
-    run_finish(&before);
+        inputs_select_thread(&after->inputs, *thread);
+    const struct report_options options = {after->name, title, before.runs};
+    bool is_written = runs_open_output(runs, command, error) &&
+                      runs_read(&before, command, error) &&
+                      inputs_add(&after->inputs, after->name, error) &&
+                      write_report(command, &after->inputs, &options, error);
+    for (unsigned i = 0; i < after->inputs.warnings->len; i++)
+        inputs_warn(&command->inputs, "%s", (const char *)after->inputs.warnings->pdata[i]);
     return is_written;
+}
+
+static bool write_sum(struct command *command, const struct runs *runs, const char *title,
+                      GError **error)
+{
+    g_autofree char *count = g_strdup_printf("%zu inputs", runs->count);
+    const struct report_options options = {runs->count > 1 ? count : runs->runs->name, title, NULL};
+    return command_open(command, error) && write_report(command, &command->inputs, &options, error);
 }
 
 static bool run(struct command *command, GError **error)
@@ -67,23 +53,21 @@ static bool run(struct command *command, GError **error)
          NULL},
         {0},
     };
-    if (!command_parse(command, entries, error) || !command_open(command, error))
+    if (!command_parse(command, entries, error))
         return false;
-    g_autoptr(GPtrArray) operands = list_operands(command);
-    if (operands->len == 2 && !merges)
-        return write_comparison(command, operands->pdata[0], operands->pdata[1], title, error);
-    g_autofree char *name = operands->len > 1
-                                ? g_strdup_printf("%u inputs", operands->len)
-                                : g_strdup(operands->len ? operands->pdata[0] : DEFAULT_INPUT);
-    return write_report(command, &command->inputs, &(struct report_options){name, title, NULL},
-                        error);
+    struct runs runs;
+    runs_init(&runs, command);
+    bool is_written = runs.count == 2 && !merges ? write_comparison(command, &runs, title, error)
+                                                 : write_sum(command, &runs, title, error);
+    runs_finish(&runs);
+    return is_written;
 }
 
 const struct verb report_verb = {
     .name = "report",
-    .purpose = "Write one HTML page with a table, a flame graph and threads; of two inputs, a diff",
+    .purpose = "Write one HTML page about a run, or about what changed between two",
     .examples = "  mmprof report -o report.html\n"
-                "  mmprof report -o change.html before.data after.data\n",
+                "  mmprof report -o change.html mmrec.data.old mmrec.data\n",
     .operands = "[INPUT... | BEFORE AFTER]",
     .run = run,
 };
