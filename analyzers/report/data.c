@@ -1,25 +1,15 @@
 /* The parts of a report's payload. */
 #include "analyzers/report/data.h"
 
-#include "analyzers/report/calls.h"
-#include "analyzers/text.h"
+#include "analyzers/callgraph_stacks.h"
 #include "decoder/rustc.h"
 
 enum {
     ROW_LIMIT = 10000,
     FRAME_LIMIT = 50000,
     CALL_LIMIT = 50000,
-    SERIES_LIMIT = 200,
     WARNING_LIMIT = 10
 };
-
-/* Adds how many of `count` things the limit leaves out, and returns how many it keeps. */
-static unsigned apply_limit(struct payload *payload, const char *key, unsigned count,
-                            unsigned limit)
-{
-    payload_add_number(payload, key, count - MIN(count, limit));
-    return MIN(count, limit);
-}
 
 void report_add_run(struct payload *payload, const char *key, const struct run *run)
 {
@@ -36,7 +26,8 @@ void report_add_run(struct payload *payload, const char *key, const struct run *
     payload_add_flag(payload, "incomplete", coverage->is_incomplete);
     payload_add_flag(payload, "invalid", coverage->is_invalid);
     payload_add_flag(payload, "countsRecursionTwice", run->is_measuremes);
-    unsigned count = apply_limit(payload, "omittedWarnings", run->warnings->len, WARNING_LIMIT);
+    unsigned count =
+        payload_apply_limit(payload, "omittedWarnings", run->warnings->len, WARNING_LIMIT);
     payload_begin(payload, "warnings", '[');
     for (unsigned i = 0; i < count; i++)
         payload_add_text(payload, NULL, run->warnings->pdata[i]);
@@ -60,6 +51,9 @@ static void add_row(struct payload *payload, const struct item *item)
     payload_add_number(payload, "mean", figures->mean);
     payload_add_number(payload, "min", figures->min);
     payload_add_number(payload, "max", figures->max);
+    payload_add_number(payload, "p50", figures->p50);
+    payload_add_number(payload, "p90", figures->p90);
+    payload_add_number(payload, "p99", figures->p99);
     payload_add_number(payload, "unfinished", figures->unfinished);
     payload_begin(payload, "extras", '[');
     for (size_t column = NO_COLUMN + 1; column < EXTRA_COLUMN_LIMIT; column++)
@@ -79,6 +73,7 @@ static int compare_self_costs(const void *left_item, const void *right_item)
 /* The summary is by falling total, so no label that is left out has a great self cost either. */
 void report_add_summary(struct payload *payload, const struct summary *summary)
 {
+    payload_add_number(payload, "exactPercentileLimit", DISTRIBUTION_EXACT_LIMIT);
     payload_add_number(payload, "gaps", summary->totals.gaps);
     payload_add_number(payload, "threads", summary->totals.threads);
     payload_add_number(payload, "unfinished", summary->unfinished);
@@ -93,7 +88,7 @@ void report_add_summary(struct payload *payload, const struct summary *summary)
     }
     payload_end(payload, ']');
 
-    unsigned count = apply_limit(payload, "omittedRows", summary->items->len, ROW_LIMIT);
+    unsigned count = payload_apply_limit(payload, "omittedRows", summary->items->len, ROW_LIMIT);
     uint64_t omitted_self = summary->totals.total - summary->totals.gaps;
     g_autoptr(GPtrArray) items = g_ptr_array_new();
     for (unsigned i = 0; i < count; i++) {
@@ -109,55 +104,6 @@ void report_add_summary(struct payload *payload, const struct summary *summary)
     payload_end(payload, ']');
 }
 
-/* As text, since a value may use all of 64 bits. */
-static void add_value(struct payload *payload, const char *heading, int64_t value)
-{
-    g_autoptr(GString) text = g_string_new(value < 0 ? "−" : "");
-    text_add_grouped(text, value < 0 ? -(uint64_t)value : (uint64_t)value);
-    payload_add_text(payload, heading, text->str);
-}
-
-static void add_series_row(struct payload *payload, int type, const struct mmprof_series *row)
-{
-    payload_begin(payload, NULL, '{');
-    payload_add_text(payload, "Label", row->label);
-    if (type == MMPROF_SERIES_INSTANTS || type == MMPROF_SERIES_VALUES)
-        add_value(payload, "Count", (int64_t)row->count);
-    else
-        add_value(payload, type == MMPROF_SERIES_COUNTS ? "Total" : "Size", row->sum);
-    if (type == MMPROF_SERIES_VALUES) {
-        add_value(payload, "Last", row->last);
-        add_value(payload, "Min", row->min);
-        add_value(payload, "Max", row->max);
-    }
-    payload_end(payload, '}');
-}
-
-void report_add_series(struct payload *payload, const struct series_set *series)
-{
-    static const char *const headings[SERIES_TYPE_COUNT] = {
-        [MMPROF_SERIES_INSTANTS] = "Instants",
-        [MMPROF_SERIES_VALUES] = "Values",
-        [MMPROF_SERIES_COUNTS] = "Counters",
-        [MMPROF_SERIES_ARTIFACTS] = "Artifacts",
-    };
-    payload_begin(payload, "series", '[');
-    for (int type = 0; type < SERIES_TYPE_COUNT; type++) {
-        const GArray *rows = series->rows[type];
-        if (rows->len == 0)
-            continue;
-        payload_begin(payload, NULL, '{');
-        payload_add_text(payload, "heading", headings[type]);
-        unsigned count = apply_limit(payload, "omitted", rows->len, SERIES_LIMIT);
-        payload_begin(payload, "rows", '[');
-        for (unsigned i = 0; i < count; i++)
-            add_series_row(payload, type, &g_array_index(rows, struct series, i).figures);
-        payload_end(payload, ']');
-        payload_end(payload, '}');
-    }
-    payload_end(payload, ']');
-}
-
 static void add_side(struct payload *payload, const char *key, const struct cost *cost)
 {
     payload_begin(payload, key, '{');
@@ -167,7 +113,8 @@ static void add_side(struct payload *payload, const char *key, const struct cost
 
 void report_add_changes(struct payload *payload, const struct comparison *comparison)
 {
-    unsigned count = apply_limit(payload, "omittedChanges", comparison->changes->len, ROW_LIMIT);
+    unsigned count =
+        payload_apply_limit(payload, "omittedChanges", comparison->changes->len, ROW_LIMIT);
     payload_begin(payload, "changes", '[');
     for (unsigned i = 0; i < count; i++) {
         const struct change *change = &g_array_index(comparison->changes, struct change, i);
@@ -197,7 +144,7 @@ void report_add_frames(struct payload *payload, const struct stacks *stacks)
             g_array_append_val(order, number);
     /* The sort is stable, so a parent still comes before its children. */
     g_array_sort_with_data(order, compare_totals, stacks->nodes);
-    unsigned count = apply_limit(payload, "omittedFrames", order->len, FRAME_LIMIT);
+    unsigned count = payload_apply_limit(payload, "omittedFrames", order->len, FRAME_LIMIT);
     uint32_t *places = g_new0(uint32_t, stacks->nodes->len);
     payload_begin(payload, "frames", '[');
     for (unsigned place = 0; place < count; place++) {
@@ -216,23 +163,51 @@ void report_add_frames(struct payload *payload, const struct stacks *stacks)
     g_free(places);
 }
 
+/* A call graph has no edges from the top level, so this gives it a caller. Returns its number. */
+static uint32_t add_top_level(struct callgraph *graph, const struct stacks *stacks)
+{
+    const uint32_t top_level = callgraph_find_function(graph, ""); /* No label is empty. */
+    for (uint32_t number = ROOT_NODE + 1; number < stacks->nodes->len; number++) {
+        const struct node *node = stacks_node(stacks, number);
+        if (node->parent == ROOT_NODE || stacks_node(stacks, node->parent)->parent != ROOT_NODE)
+            continue;
+        uint32_t callee = callgraph_find_function(graph, stacks_label(stacks, number));
+        struct call_edge *edge =
+            callgraph_edge(graph, callgraph_find_edge(graph, top_level, callee));
+        edge->count += node->count;
+        edge->total += node->total;
+    }
+    return top_level;
+}
+
+static int compare_edges(const void *left_edge, const void *right_edge)
+{
+    const struct call_edge *left = left_edge;
+    const struct call_edge *right = right_edge;
+    return (left->total < right->total) - (left->total > right->total);
+}
+
 void report_add_calls(struct payload *payload, const struct stacks *stacks)
 {
-    g_autoptr(GArray) pairs = call_pairs_list(stacks);
-    unsigned count = apply_limit(payload, "omittedCalls", pairs->len, CALL_LIMIT);
+    struct callgraph graph;
+    callgraph_init(&graph);
+    callgraph_add_stacks(&graph, stacks);
+    const uint32_t top_level = add_top_level(&graph, stacks);
+    g_array_sort(graph.edges, compare_edges);
+    unsigned count = payload_apply_limit(payload, "omittedCalls", graph.edges->len, CALL_LIMIT);
     payload_begin(payload, "calls", '[');
-    for (unsigned i = 0; i < count; i++) {
-        const struct call_pair *pair = &g_array_index(pairs, struct call_pair, i);
+    for (uint32_t number = 0; number < count; number++) {
+        const struct call_edge *edge = callgraph_edge(&graph, number);
+        const char *caller = callgraph_function(&graph, edge->caller)->label;
         payload_begin(payload, NULL, '[');
-        payload_add_label(payload, NULL,
-                          pair->caller == TOP_LEVEL ? NULL
-                                                    : names_text(stacks->labels, pair->caller));
-        payload_add_label(payload, NULL, names_text(stacks->labels, pair->callee));
-        payload_add_number(payload, NULL, pair->count);
-        payload_add_number(payload, NULL, pair->cost);
+        payload_add_label(payload, NULL, edge->caller == top_level ? NULL : caller);
+        payload_add_label(payload, NULL, callgraph_function(&graph, edge->callee)->label);
+        payload_add_number(payload, NULL, edge->count);
+        payload_add_number(payload, NULL, edge->total);
         payload_end(payload, ']');
     }
     payload_end(payload, ']');
+    callgraph_finish(&graph);
 }
 
 static void add_lane(struct payload *payload, const struct lane *lane,

@@ -9,8 +9,8 @@
  *     total: number, processes: number, lost: number, incomplete: boolean, invalid: boolean,
  *     countsRecursionTwice: boolean, warnings: string[], omittedWarnings: number}} Run
  * @typedef {{count: number, self: number, total: number}} Cost
- * @typedef {Cost & {label: number, mean: number, min: number, max: number, unfinished: number,
- *     extras: number[]}} Row
+ * @typedef {Cost & {label: number, mean: number, min: number, max: number, p50: number,
+ *     p90: number, p99: number, unfinished: number, extras: number[]}} Row
  * @typedef {{label: number, presence: "both"|"new"|"gone", before: Cost, after: Cost}} Change
  * @typedef {{title: string, name: string, pid: number, id: number, busy: number,
  *     slices: number[][]}} Lane  A slice is [busy, label, its self cost], or empty.
@@ -21,8 +21,8 @@
 /**
  * @type {{run: Run, before?: Run, labels: string[], shortenedTexts: number, gaps: number,
  *     threads: number, unfinished: number, extras: {heading: string, isCost: boolean}[],
- *     rows: Row[], omittedRows: number, omittedSelf: number, series: Series[],
- *     changes?: Change[], omittedChanges?: number,
+ *     rows: Row[], omittedRows: number, omittedSelf: number, exactPercentileLimit: number,
+ *     series: Series[], changes?: Change[], omittedChanges?: number,
  *     frames: number[][], omittedFrames: number, calls: number[][], omittedCalls: number,
  *     lanes: Lane[], omittedLanes: number, span: number, sliceWidth: number}}
  * A frame is [parent, label, count, self, total], widest first. A call is [caller, callee, count,

@@ -11,6 +11,9 @@ function addCosts(list, row) {
     addFigure(list, "Calls", formatCount(row.count));
     for (const [heading, cost] of [["Min", row.min], ["Mean", row.mean], ["Max", row.max]])
         if (row.count) addFigure(list, heading, formatCost(cost));
+    const doubt = row.count > data.exactPercentileLimit ? "≈ " : "";
+    for (const key of ["p50", "p90", "p99"])
+        if (row.count > 1) addFigure(list, key, doubt + formatCost(row[key]));
     if (row.unfinished) addFigure(list, "Unfinished", formatCount(row.unfinished), "worse");
     data.extras.forEach(({heading, isCost}, index) => {
         const figure = row.extras[index];

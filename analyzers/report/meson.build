@@ -1,4 +1,4 @@
-analyzers_sources += files('activity.c', 'calls.c', 'data.c', 'payload.c', 'report.c')
+analyzers_sources += files('activity.c', 'data.c', 'payload.c', 'report.c', 'series.c')
 
 embedded_files += {
   'REPORT_PAGE': 'report/page.html',

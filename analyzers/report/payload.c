@@ -77,6 +77,13 @@ void payload_add_label(struct payload *payload, const char *key, const char *lab
     text_add_signed(begin_value(payload, key), index);
 }
 
+unsigned payload_apply_limit(struct payload *payload, const char *key, unsigned count,
+                             unsigned limit)
+{
+    payload_add_number(payload, key, count - MIN(count, limit));
+    return MIN(count, limit);
+}
+
 void payload_close(struct payload *payload)
 {
     payload_begin(payload, "labels", '[');

@@ -25,6 +25,10 @@ void payload_add_text(struct payload *payload, const char *key, const char *text
 /* As an index into the member "labels"; -1 for NULL. */
 void payload_add_label(struct payload *payload, const char *key, const char *label);
 
+/* Adds how many of `count` things a limit leaves out, and returns how many it keeps. */
+unsigned payload_apply_limit(struct payload *payload, const char *key, unsigned count,
+                             unsigned limit);
+
 /* Adds the labels, and ends the object. */
 void payload_close(struct payload *payload);
 

@@ -119,6 +119,7 @@ class Page(ReaderCase):
         self.assertEqual([width for _, width in self.frames(".frame.selected")], [10, 1])
         self.assertEqual(self.calls("callers"),
                          [["parse", "2×", "100 ns"], [HOSTILE, "1×", "10 ns"]])
+        self.assertIn("p50\n50 ns", self.each("#details dl div"))
         self.click("#callers .name", "parse")
         self.assertEqual((self.selected(), self.calls("callers")),
                          ("parse", [["(top level)", "1×", "400 ns"]]))
