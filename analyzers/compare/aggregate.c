@@ -84,7 +84,7 @@ static void list_merged(GArray *rows, const struct run *runs, size_t count)
 
 static void list_by_program(GArray *rows, const struct run *runs, size_t count)
 {
-    g_autofree const struct program **programs = g_new(const struct program *, count);
+    const struct program **programs = g_new(const struct program *, count);
     g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t first = 0; first < count; first++) {
         for (unsigned number = 0; number < runs[first].programs->len; number++) {
@@ -96,6 +96,7 @@ static void list_by_program(GArray *rows, const struct run *runs, size_t count)
             samples_visit(programs, count, add_label, &lister);
         }
     }
+    g_free(programs);
 }
 
 static int compare_rows(const void *left_row, const void *right_row, void *context)

@@ -76,7 +76,7 @@ static void add_median(void *context, const struct sample *sample)
 static void take_median(struct run *median, const struct run *runs, size_t count,
                         bool is_for_baseline)
 {
-    g_autofree const struct program **programs = g_new(const struct program *, count);
+    const struct program **programs = g_new(const struct program *, count);
     median->coverage.unit = runs->coverage.unit;
     memcpy(median->conditions, runs->conditions, sizeof median->conditions);
     for (unsigned number = 0; number < runs->programs->len; number++) {
@@ -88,6 +88,7 @@ static void take_median(struct run *median, const struct run *runs, size_t count
         averager.program->total = total.median;
         averager.program->noise = noise_of(&total, is_for_baseline);
     }
+    g_free(programs);
     struct spread total = samples_total(runs, count);
     median->total = total.median;
     median->noise = noise_of(&total, is_for_baseline);

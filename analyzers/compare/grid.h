@@ -24,7 +24,7 @@ struct grid_column {
     enum cell_type type;
     size_t offset;
     size_t base;
-    unsigned spare; /* a narrow terminal loses the highest first, and never 0 */
+    size_t spare; /* a narrow terminal loses the highest first, and never 0 */
 };
 
 /* Every row starts with this. */

@@ -3,6 +3,7 @@
 #include "analyzers/compare/saved_summary.h"
 
 #include "analyzers/compare/document.h"
+#include "analyzers/groups.h"
 #include "decoder/rustc.h"
 
 enum {
@@ -13,11 +14,11 @@ typedef bool row_reader(const struct place *row, struct cost *cost, GError **err
 
 static bool read_item(const struct place *row, struct cost *cost, GError **error)
 {
-    static const char *const group_keys[] = {"process", "thread", "kind", "argument"};
-    for (size_t i = 0; i < G_N_ELEMENTS(group_keys); i++)
-        if (place_find(row, group_keys[i]))
+    /* The first key is the label. */
+    for (size_t i = 1; i < GROUP_KEY_COUNT; i++)
+        if (place_find(row, grouping_keys[i].name))
             return FAIL_AT(row, error, "is grouped by %s; save the summary by label alone",
-                           group_keys[i]);
+                           grouping_keys[i].name);
     for (size_t i = NO_COLUMN + 1; i < EXTRA_COLUMN_LIMIT; i++)
         if (!place_get_optional_number(row, extra_columns[i].key, &cost->extras[i], error))
             return false;
