@@ -20,7 +20,7 @@ FUNCTIONS = 1000
 CALLS = 100_000
 ROUNDS = 3
 
-# It times its own loop, so that no tool's start-up is counted.
+# It takes the CPU time of its own loop, which no tool's start-up and no busy machine adds to.
 CALLER = r"""
 #include <stdio.h>
 #include <time.h>
@@ -29,10 +29,10 @@ void callee(void) { sink++; }
 int main(void)
 {
     struct timespec start, end;
-    clock_gettime(CLOCK_MONOTONIC, &start);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
     for (int i = 0; i < CALLS; i++)
         callee();
-    clock_gettime(CLOCK_MONOTONIC, &end);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
     double nanoseconds = (end.tv_sec - start.tv_sec) * 1e9 + (end.tv_nsec - start.tv_nsec);
     printf("per call %f\n", nanoseconds / CALLS);
 }
@@ -86,20 +86,24 @@ def measure_calls(mmrec: Command, folder: Path) -> list[list[str]]:
     if not shutil.which("bpftrace"):
         return [["per call", "skipped: bpftrace is not installed", "", "", ""]]
     program = compile_c(folder, "caller", CALLER)
-    script = (f"uprobe:{program}:callee {{ @start[tid] = nsecs; }} "
-              f"uretprobe:{program}:callee {{ @total = sum(nsecs - @start[tid]); }}")
+    # bpftrace can report every event, as mmrec does, or only keep a sum in the kernel.
+    scripts = {"printing": ('printf("%d %llu\\n", tid, nsecs)',) * 2,
+               "summing": ("@start[tid] = nsecs", "@total = sum(nsecs - @start[tid])")}
     commands: dict[str, Command] = {
-        "bpftrace": ["bpftrace", "-e", script, "-c", program],
         "default": [*mmrec, "-f", "callee", "--", program],
         "uretprobes": [*mmrec, "--uretprobes", "-f", "callee", "--", program],
     }
+    for name, (on_entry, on_return) in scripts.items():
+        commands[name] = ["bpftrace", "-o", folder / "trace", "-c", program, "-e",
+                          f"uprobe:{program}:callee {{ {on_entry}; }} "
+                          f"uretprobe:{program}:callee {{ {on_return}; }}"]
     costs = interleave({name: partial(nanoseconds_per_call, command)
                         for name, command in commands.items()}, ROUNDS)
-    floor = statistics.median(costs["bpftrace"])
-    return [row(f"per call, {name}, over bpftrace",
-                f"{statistics.median(costs[name]):.0f} ns / {floor:.0f} ns",
-                median_ratio(costs[name], costs["bpftrace"]), target, "x")
-            for name, target in (("default", 1.2), ("uretprobes", 0.5))]
+    medians = {name: statistics.median(values) for name, values in costs.items()}
+    return [row(f"per call, {name}, over bpftrace {floor}",
+                f"{medians[name]:.0f} ns / {medians[floor]:.0f} ns",
+                median_ratio(costs[name], costs[floor]), target, "x")
+            for floor in scripts for name, target in (("default", 1.2), ("uretprobes", 0.5))]
 
 
 def measure_compile(mmrec: Command, folder: Path) -> list[list[str]]:
