@@ -11,6 +11,7 @@ recorder_core_sources = counters_sources + files(
   'head.c',
   'lane.c',
   'lane_set.c',
+  'naming.c',
   'options.c',
   'pool.c',
   'process.c',

@@ -3,18 +3,17 @@
 #include "recorder/session.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "recorder/events.h"
 #include "recorder/exact.h"
+#include "recorder/naming.h"
 #include "recorder/options.h"
 #include "recorder/process.h"
 #include "recorder/stderr.h"
 
 enum {
-    MOST_NAMESAKES = 10000,
     MESSAGE_SIZE = 512,
 };
 
@@ -61,7 +60,6 @@ static int make_directories(char *path)
     return mkdir(path, 0777) == 0 || errno == EEXIST ? 0 : -errno;
 }
 
-/* A pid comes back after exec, and in long builds. Later profiles get a number as well. */
 static int open_profile(struct mmrec_process *process, struct mmrec_options options)
 {
     mmrec_options_complete(&options);
@@ -69,18 +67,8 @@ static int open_profile(struct mmrec_process *process, struct mmrec_options opti
     if (error)
         return mmrec_options_fail(&options, error, "cannot create", request.directory);
 
-    const char *slash = strrchr(options.program, '/');
-    struct mmrec_profiler *profiler = NULL;
-    error = -EEXIST;
-    for (int namesake = 1; error == -EEXIST && namesake <= MOST_NAMESAKES; namesake++) {
-        static char path[PATH_MAX + NAME_MAX + 2]; /* a signal handler's stack may be small */
-        char number[16] = "";
-        if (namesake > 1)
-            snprintf(number, sizeof number, "-%d", namesake);
-        snprintf(path, sizeof path, "%s/%.200s-%" PRIu64 "%s" MM_EXTENSION, request.directory,
-                 slash ? slash + 1 : options.program, options.process_id, number);
-        error = mmrec_profiler_open(&profiler, path, &options);
-    }
+    struct mmrec_profiler *profiler;
+    error = mmrec_profiler_open_in(&profiler, request.directory, &options);
     if (profiler)
         profiler->is_watched = mmrec_session_is_active(MMREC_ACTIVE_TREES);
     process->session = profiler;
@@ -195,6 +183,10 @@ int mmrec_stop(void)
 {
     if (!is_active())
         return 0;
+    if (mmrec_exact_hand_over()) {
+        set_active(false);
+        return 0;
+    }
     struct mmrec_shield shield;
     struct mmrec_process *process = lock_session(&shield);
     if (!process)

@@ -70,8 +70,9 @@ class Scopes(ExactCase):
         self.assertEqual(self.costs(), alone)
 
     def test_plugins_that_come_and_go(self):
-        self.count(PROGRAMS / "loader", PROGRAMS / "plugin.so")
-        self.assertEqual(self.costs()["in plugin"][0], 40000)
+        for plugin in ("plugin.so", "plugin_static.so"):
+            self.count(PROGRAMS / "loader", PROGRAMS / plugin)
+            self.assertEqual(self.costs()["in plugin"][0], 40000)
 
     def test_stop_and_start_pause_the_one_profile(self):
         self.assertEqual(self.count_one(SCOPED, "sessions").labels(), ["started", "across"])

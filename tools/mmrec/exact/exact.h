@@ -4,8 +4,6 @@
 
 #include "tools/mmrec/request.h"
 
-#define EXACT_COUNTER "exact"
-
 void exact_add_options(GOptionContext *context);
 
 /* Why the counter cannot be used here, with the fix; or NULL. The caller frees it. */

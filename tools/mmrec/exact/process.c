@@ -1,13 +1,11 @@
 /* Opens a process's profile, and describes how the process ended. */
 #include "tools/mmrec/exact/process.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <sys/wait.h>
 
 #include "counters/clock.h"
-#include "recorder/format.h"
-#include "tools/mmrec/exact/exact.h"
+#include "counters/counter.h"
+#include "recorder/naming.h"
 #include "tools/mmrec/folder.h"
 #include "tools/mmrec/message.h"
 
@@ -27,7 +25,7 @@ static void open_profile(struct process *process)
     char message[PATH_MAX];
     struct mmrec_options options = process->destination->options;
     options.size = sizeof options;
-    options.counter = EXACT_COUNTER;
+    options.counter = MMREC_EXACT;
     /* The thread that writes is already beside the program, and has nothing else to do. */
     options.flags = MMREC_GIVEN_TIMES | MMREC_NO_FLUSHER | MMREC_PLAIN_WRITES;
     options.error = message;
@@ -37,15 +35,7 @@ static void open_profile(struct process *process)
     options.process_id = process->id;
     options.monotonic_start = process->started;
 
-    int error = -EEXIST;
-    for (unsigned namesake = 1; error == -EEXIST; namesake++) {
-        g_autoptr(GString) path = g_string_new(process->destination->folder);
-        g_string_append_printf(path, "/%.200s-%" PRIu32, process->program, process->id);
-        if (namesake > 1)
-            g_string_append_printf(path, "-%u", namesake);
-        g_string_append(path, MM_EXTENSION);
-        error = mmrec_profiler_open(&process->profiler, path->str, &options);
-    }
+    int error = mmrec_profiler_open_in(&process->profiler, process->destination->folder, &options);
     if (error && !atomic_exchange(&process->destination->has_failed, true))
         say("%s", message);
 }

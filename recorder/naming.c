@@ -1,0 +1,38 @@
+/* Finds a name for a profile that no other has. */
+#include "recorder/naming.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "recorder/format.h"
+#include "recorder/options.h"
+#include "recorder/system.h"
+
+enum {
+    MOST_NAMESAKES = 10000,
+    PATH_SIZE = PATH_MAX + NAME_MAX + 2,
+};
+
+int mmrec_profiler_open_in(struct mmrec_profiler **profiler, const char *folder,
+                           const struct mmrec_options *options)
+{
+    *profiler = NULL;
+    char *path = mmrec_system_map(PATH_SIZE); /* a signal handler's stack may be small */
+    if (!path)
+        return mmrec_options_fail(options, -ENOMEM, "cannot record to", folder);
+    const char *slash = strrchr(options->program, '/');
+    int error = -EEXIST;
+    for (int namesake = 1; error == -EEXIST && namesake <= MOST_NAMESAKES; namesake++) {
+        char number[16] = "";
+        if (namesake > 1)
+            snprintf(number, sizeof number, "-%d", namesake);
+        snprintf(path, PATH_SIZE, "%s/%.200s-%" PRIu64 "%s" MM_EXTENSION, folder,
+                 slash ? slash + 1 : options->program, options->process_id, number);
+        error = mmrec_profiler_open(profiler, path, options);
+    }
+    mmrec_system_unmap(path, PATH_SIZE);
+    return error;
+}
