@@ -67,10 +67,10 @@ static const char *first_label(const struct program *const *programs, const unsi
 struct spread samples_visit(const struct program *const *programs, size_t count,
                             sample_visitor *visitor, void *context)
 {
-    g_autofree unsigned *positions = g_new0(unsigned, count);
-    g_autofree uint64_t *counts = g_new(uint64_t, count);
-    g_autofree uint64_t *selves = g_new(uint64_t, count);
-    g_autofree uint64_t *totals = g_new(uint64_t, count);
+    unsigned *positions = g_new0(unsigned, count);
+    uint64_t *counts = g_new(uint64_t, count);
+    uint64_t *selves = g_new(uint64_t, count);
+    uint64_t *totals = g_new(uint64_t, count);
     const char *label;
     while ((label = first_label(programs, positions, count))) {
         uint64_t runs = 0;
@@ -89,13 +89,20 @@ struct spread samples_visit(const struct program *const *programs, size_t count,
     }
     for (size_t i = 0; i < count; i++)
         totals[i] = programs[i] ? programs[i]->total : 0;
-    return spread_of(totals, count);
+    const struct spread total = spread_of(totals, count);
+    g_free(positions);
+    g_free(counts);
+    g_free(selves);
+    g_free(totals);
+    return total;
 }
 
 struct spread samples_total(const struct run *runs, size_t count)
 {
-    g_autofree uint64_t *totals = g_new(uint64_t, count);
+    uint64_t *totals = g_new(uint64_t, count);
     for (size_t i = 0; i < count; i++)
         totals[i] = runs[i].total;
-    return spread_of(totals, count);
+    const struct spread total = spread_of(totals, count);
+    g_free(totals);
+    return total;
 }
