@@ -1,6 +1,7 @@
 /* Opens a process's profile, and describes how the process ended. */
 #include "tools/mmrec/exact/process.h"
 
+#include <inttypes.h>
 #include <sys/wait.h>
 
 #include "counters/clock.h"
