@@ -74,11 +74,12 @@ static bool is_plain(struct mm_arguments *arguments, uint64_t id)
     return true;
 }
 
-static uint32_t shape_with_argument(struct mm_arguments *arguments, uint64_t id)
+static uint32_t shape_with_argument(struct mm_arguments *arguments, uint64_t owner, uint64_t id)
 {
     struct slot *slot = &arguments->slots[hash_to_bits(id, SLOT_BITS)];
     GString *text = arguments->strings->text;
-    if (slot->id == id)
+    /* An argument just before its event's string is new, so the slot is not worth waiting for. */
+    if (owner - id > LONGEST_KEPT && slot->id == id)
         return SHAPE_EXPANDED | slot->start;
     if (arguments->swept_end + LONGEST_KEPT <= arguments->arena_size &&
         mm_strings_expand(arguments->strings, id, MM_EXPAND_ALL_IF_EASY) &&
@@ -108,7 +109,7 @@ static uint32_t find_shape(struct mm_arguments *arguments, uint64_t id)
     if (rest[0] != MM_ARGUMENT_SEPARATOR || rest[1] != MM_STRING_REFERENCE ||
         rest[2 + word_size] != MM_STRING_END || argument < MM_FIRST_DIRECT_ID)
         return SHAPE_OTHER;
-    return shape_with_argument(arguments, argument);
+    return shape_with_argument(arguments, id, argument);
 }
 
 struct mm_arguments *mm_arguments_create(struct mm_strings *strings)

@@ -7,6 +7,7 @@
 
 enum {
     BLOCK_SIZE = 2048,
+    READ_AHEAD_BLOCKS = 16,
     NARROW_CACHE_SIZE = 1 << 20,
     WIDE_CACHE_BASE_SIZE = 8 << 20,
     WIDE_CACHE_FILE_SHARE = 8,
@@ -15,7 +16,8 @@ enum {
     REFERENCE_LIMIT = 1000000,
     LENGTH_LIMIT = 64 << 20,
     EASY_REFERENCE_LIMIT = 16,
-    EASY_LENGTH_LIMIT = 256,
+    EASY_LABEL_LIMIT = 256,
+    EASY_LENGTH_LIMIT = 2048,
 };
 
 /* What stopped a run of text. */
@@ -77,6 +79,24 @@ void mm_strings_widen_cache(struct mm_strings *strings)
     grow_cache(strings, WIDE_CACHE_BASE_SIZE + file_size / WIDE_CACHE_FILE_SHARE);
 }
 
+/* A miss just after the blocks that were last read is taken for a sweep, and reads ahead. */
+static bool load_blocks(struct mm_strings *strings, uint64_t number, size_t slot)
+{
+    const uint64_t start = number * BLOCK_SIZE;
+    const bool follows = number == strings->sweep_block || number == strings->missed_block + 1;
+    const size_t wanted = follows ? MIN(READ_AHEAD_BLOCKS, strings->slots - slot) : 1;
+    const size_t size = (size_t)MIN(wanted * BLOCK_SIZE, stream_size(strings) - start);
+    const size_t count = (size + BLOCK_SIZE - 1) / BLOCK_SIZE;
+    const bool is_read = mm_file_read(strings->file, MM_STREAM_STRINGS, start,
+                                      &strings->blocks[slot * BLOCK_SIZE], size);
+    for (size_t i = 0; i < count; i++)
+        strings->block_numbers[slot + i] = is_read ? number + i + 1 : 0;
+    strings->missed_block = number;
+    if (follows)
+        strings->sweep_block = number + count;
+    return is_read;
+}
+
 const uint8_t *mm_strings_peek(struct mm_strings *strings, uint64_t offset, size_t *available)
 {
     if (offset >= stream_size(strings))
@@ -85,12 +105,8 @@ const uint8_t *mm_strings_peek(struct mm_strings *strings, uint64_t offset, size
     size_t slot = (uint32_t)number % (uint32_t)strings->slots;
     uint8_t *block = &strings->blocks[slot * BLOCK_SIZE];
     size_t size = (size_t)MIN(BLOCK_SIZE, stream_size(strings) - number * BLOCK_SIZE);
-    if (strings->block_numbers[slot] != number + 1) {
-        strings->block_numbers[slot] = 0;
-        if (!mm_file_read(strings->file, MM_STREAM_STRINGS, number * BLOCK_SIZE, block, size))
-            return NULL;
-        strings->block_numbers[slot] = number + 1;
-    }
+    if (strings->block_numbers[slot] != number + 1 && !load_blocks(strings, number, slot))
+        return NULL;
     *available = size - (size_t)(offset % BLOCK_SIZE);
     return block + offset % BLOCK_SIZE;
 }
@@ -163,7 +179,9 @@ static enum stop append_text(struct mm_strings *strings, uint64_t *offset,
 {
     const bool wants_all = expansion == MM_EXPAND_ALL || expansion == MM_EXPAND_ALL_IF_EASY;
     const uint8_t separator = wants_all ? MM_STRING_END : MM_ARGUMENT_SEPARATOR;
-    const size_t limit = is_optional(expansion) ? EASY_LENGTH_LIMIT : LENGTH_LIMIT;
+    const size_t limit = !is_optional(expansion) ? LENGTH_LIMIT
+                         : wants_all             ? EASY_LENGTH_LIMIT
+                                                 : EASY_LABEL_LIMIT;
     size_t available;
     const uint8_t *bytes;
     while ((bytes = mm_strings_peek(strings, *offset, &available))) {

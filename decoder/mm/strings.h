@@ -16,6 +16,8 @@ struct mm_strings {
     uint8_t *blocks;
     uint64_t *block_numbers; /* plus 1, so that 0 is an empty slot */
     size_t slots;
+    uint64_t missed_block; /* the latest */
+    uint64_t sweep_block;  /* the one after those that were last read ahead */
 
     /* The halves of each virtual id's offset plus 1. Loaded on first need: labels have a table of
      * their own, so most summaries never ask. */

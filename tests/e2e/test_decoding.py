@@ -125,6 +125,20 @@ class Decoding(ReaderCase):
         self.assertEqual(self.info(self.save(profile))[0]["command"],
                          "cc it's é😀\x1b \"q\" \\u{41} \t")
 
+    def test_arguments_behind_virtual_ids_read_the_same_whatever_their_shape(self):
+        profile = Profile()
+        wanted = [[], ["short"], ["é" * 3000], ["a", "b"], ["x", "y"], ["inner", "outer"]]
+        calls = [profile.call("f", *arguments) for arguments in wanted[:4]]
+        calls += [profile.call("f", "x\x1ey"), profile.call("f\x1einner", "outer")]
+        # More text than the reader keeps, read twice.
+        wanted += [[f"{n:01500}"] for n in range(6000)]
+        calls += [profile.call("f", *arguments) for arguments in wanted[6:]]
+        for n, call in enumerate(calls):
+            profile.map(n, call)
+        for n in [*range(len(calls))] * 2:
+            profile.instant(n, 0)
+        self.assertTrue([event["args"] for event in self.events(self.save(profile))] == wanted * 2)
+
     def test_info_shows_the_last_metadata_and_the_counts(self):
         profile = recorded(complete=False)
         profile.describe(mmrec={"version": 1, "program": "my server", "monotonic_start": 12,
