@@ -67,8 +67,8 @@ uint32_t callgraph_find_edge(struct callgraph *graph, uint32_t caller, uint32_t 
 static void shorten_names(struct callgraph *graph)
 {
     const uint32_t count = graph->functions->len;
-    g_autofree uint32_t *names = g_new(uint32_t, count);
-    g_autofree uint32_t *uses = g_new0(uint32_t, count);
+    uint32_t *names = g_new(uint32_t, count);
+    uint32_t *uses = g_new0(uint32_t, count);
     g_autoptr(GString) text = g_string_new(NULL);
     for (uint32_t number = 0; number < count; number++) {
         short_name_add(g_string_truncate(text, 0), callgraph_function(graph, number)->label);
@@ -79,6 +79,8 @@ static void shorten_names(struct callgraph *graph)
         if (uses[names[number]] == 1)
             callgraph_function(graph, number)->name =
                 names_text(&graph->short_names, names[number]);
+    g_free(names);
+    g_free(uses);
 }
 
 static int compare_functions(const void *left_number, const void *right_number, void *graph)

@@ -70,14 +70,16 @@ void callgraph_add_stacks(struct callgraph *graph, const struct stacks *stacks)
 {
     /* A node adds one function and one edge at most. */
     const size_t nodes = stacks->nodes->len;
-    g_autofree uint32_t *open_functions = g_new0(uint32_t, graph->functions->len + nodes);
-    g_autofree uint32_t *open_edges = g_new0(uint32_t, graph->edges->len + nodes);
+    uint32_t *open_functions = g_new0(uint32_t, graph->functions->len + nodes);
+    uint32_t *open_edges = g_new0(uint32_t, graph->edges->len + nodes);
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(struct step));
     struct descent descent = {graph, stacks, path, open_functions, open_edges};
     for (uint32_t program = stacks_node(stacks, ROOT_NODE)->first_child; program != NO_NODE;
          program = stacks_node(stacks, program)->next_sibling)
         add_program(&descent, stacks_node(stacks, program));
     graph->total += stacks->totals.total;
+    g_free(open_functions);
+    g_free(open_edges);
 }
 
 bool callgraph_read(struct callgraph *graph, struct inputs *inputs, GError **error)

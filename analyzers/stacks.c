@@ -132,7 +132,7 @@ static bool merge_part(void *whole, void *context, const char *name, GError **er
 {
     struct builder *builder = whole;
     const struct stacks *part = ((const struct builder *)context)->stacks;
-    g_autofree uint32_t *numbers = g_new0(uint32_t, part->nodes->len);
+    uint32_t *numbers = g_new0(uint32_t, part->nodes->len);
     for (uint32_t number = ROOT_NODE + 1; number < part->nodes->len; number++) {
         const struct node *from = stacks_node(part, number);
         uint32_t label = names_intern(&builder->catalog->labels, stacks_label(part, number));
@@ -141,6 +141,7 @@ static bool merge_part(void *whole, void *context, const char *name, GError **er
         to->count += from->count;
         to->self += from->self;
     }
+    g_free(numbers);
     if (part->title)
         note_title(builder, part->title);
     return walk_totals_add(&builder->stacks->totals, &part->totals, name, error);

@@ -95,7 +95,7 @@ void calls_write_dot(struct writer *writer, const struct callgraph *graph, const
     text_add(out, "\\nEach box has total % (self %).\"];\n"
                   "  node [fontname=\"sans-serif\", shape=box, style=filled];\n"
                   "  edge [fontname=\"sans-serif\"];\n");
-    g_autofree uint32_t *ranks = g_new0(uint32_t, graph->functions->len);
+    uint32_t *ranks = g_new0(uint32_t, graph->functions->len);
     for (unsigned rank = 0; rank < graph->shown->len; rank++) {
         const uint32_t number = callgraph_shown(graph, rank);
         ranks[number] = rank;
@@ -105,4 +105,5 @@ void calls_write_dot(struct writer *writer, const struct callgraph *graph, const
     for (unsigned rank = 0; rank < graph->shown->len; rank++)
         write_edges(writer, graph, ranks, callgraph_shown(graph, rank));
     text_add(out, "}\n");
+    g_free(ranks);
 }

@@ -91,7 +91,7 @@ static void write_sums(struct trace *trace)
 static void write_thread_names(struct records *records)
 {
     g_autoptr(GArray) threads = profile_list_threads(records->profile);
-    g_autofree uint32_t *sharers = g_new0(uint32_t, (size_t)records->profile->threads->len + 1);
+    uint32_t *sharers = g_new0(uint32_t, (size_t)records->profile->threads->len + 1);
     for (unsigned i = 0; records->tracks && i < threads->len; i++)
         sharers[track_of(records->tracks, g_array_index(threads, uint32_t, i))]++;
     g_autoptr(GString) name = g_string_new(NULL);
@@ -112,6 +112,7 @@ static void write_thread_names(struct records *records)
         if (count)
             records_write_name(records, "thread_name", records_tid_of(records, number), name->str);
     }
+    g_free(sharers);
 }
 
 static void write_names(struct records *records)

@@ -159,8 +159,8 @@ static void write_sample(struct encoder *encoder, uint32_t number)
 static void write_profile(struct writer *writer, const struct stacks *stacks,
                           const struct coverage *coverage)
 {
-    g_autofree uint32_t *label_locations = g_new0(uint32_t, names_count(stacks->labels));
-    g_autofree uint32_t *node_locations = g_new0(uint32_t, stacks->nodes->len);
+    uint32_t *label_locations = g_new0(uint32_t, names_count(stacks->labels));
+    uint32_t *node_locations = g_new0(uint32_t, stacks->nodes->len);
     g_autoptr(GString) message = g_string_new(NULL);
     g_autoptr(GString) inner = g_string_new(NULL);
     struct encoder encoder = {writer, stacks, 0, label_locations, node_locations, message, inner};
@@ -168,6 +168,8 @@ static void write_profile(struct writer *writer, const struct stacks *stacks,
     write_head(&encoder, coverage);
     for (uint32_t number = ROOT_NODE + 1; number < stacks->nodes->len && !writer->failure; number++)
         write_sample(&encoder, number);
+    g_free(label_locations);
+    g_free(node_locations);
 }
 
 bool export_pprof(struct inputs *inputs, const struct mmprof_export_options *options G_GNUC_UNUSED,

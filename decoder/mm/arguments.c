@@ -10,6 +10,8 @@
  * memory goes. The rest are expanded when an event asks, and the latest of them are kept. */
 #include "decoder/mm/arguments.h"
 
+#include <sys/mman.h>
+
 #include "decoder/hash.h"
 #include "decoder/source.h"
 
@@ -112,12 +114,25 @@ static uint32_t find_shape(struct mm_arguments *arguments, uint64_t id)
     return shape_with_argument(arguments, id, argument);
 }
 
+/* Filling the arena and then reading all over it is slow with small pages. The first
+ * stretch keeps those, for profiles with few arguments. */
+static void ask_for_huge_pages(char *memory G_GNUC_UNUSED, size_t size G_GNUC_UNUSED)
+{
+#ifdef MADV_HUGEPAGE
+    const size_t huge = 2 << 20;
+    const size_t skipped = huge - (uintptr_t)memory % huge;
+    if (size >= skipped + huge)
+        madvise(memory + skipped, (size - skipped) / huge * huge, MADV_HUGEPAGE);
+#endif
+}
+
 struct mm_arguments *mm_arguments_create(struct mm_strings *strings)
 {
     struct mm_arguments *arguments = g_new0(struct mm_arguments, 1);
     const uint64_t share = strings->file->profile->source->size / SWEPT_FILE_SHARE + LONGEST_KEPT;
     arguments->arena_size = (size_t)MIN(RECENT_SIZE + share, SHAPE_EXPANDED);
     arguments->arena = g_malloc(arguments->arena_size);
+    ask_for_huge_pages(arguments->arena + RECENT_SIZE, arguments->arena_size - RECENT_SIZE);
     arguments->swept_end = RECENT_SIZE;
     arguments->strings = strings;
 

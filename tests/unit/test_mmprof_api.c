@@ -87,6 +87,23 @@ static void a_summary_gives_items_series_status_and_warnings(void **state)
     mmprof_summary_destroy(summary);
 }
 
+static void a_summary_can_be_grouped_and_filtered(void **state)
+{
+    static const char *const labels[] = {"in*", NULL};
+    const struct mmprof_summary_options options = {
+        .size = sizeof options, .group_by = MMPROF_BY_LABEL | MMPROF_BY_ARGUMENT, .labels = labels};
+    struct mmprof_summary *summary;
+    assert_int_equal(mmprof_summary_create(inputs_of(state), &options, &summary), 0);
+    const struct mmprof_item *item = mmprof_summary_item(summary, 0);
+    assert_string_equal(item->label, "inner");
+    assert_string_equal(item->argument, "first, second");
+    assert_null(item->thread);
+    assert_int_equal(item->p99, 30);
+    assert_null(mmprof_summary_item(summary, 1));
+    assert_false(mmprof_inputs_status(inputs_of(state))->invalid);
+    mmprof_summary_destroy(summary);
+}
+
 static int describe_event(const struct mmprof_event *event, void *text)
 {
     g_string_append_printf(text, "%s %s %" PRIu64 "-%" PRIu64, event->kind, event->label,
@@ -189,6 +206,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_summary_gives_items_series_status_and_warnings),
+        TEST(a_summary_can_be_grouped_and_filtered),
         TEST(the_walk_gives_children_before_their_parent),
         TEST(a_callback_ends_the_walk_with_its_answer),
         TEST(options_may_be_older_or_newer_than_the_library),
