@@ -69,7 +69,8 @@ foreach name, path : embedded_files
 endforeach
 analyzers_sources += configure_file(output: 'assets.h', configuration: assets)
 
-reader_libraries = [glib, json_c, threads, zlib]
+# `edit` and the mm export write through the recorder.
+reader_libraries = [glib, json_c, zlib] + recorder_needs
 reader_needs = [reader_libraries, recorder_core_dep]
 
 # All of libmmprof with its internals in reach, for the command and the unit tests.
@@ -129,5 +130,5 @@ meson.override_dependency('mmprof', mmprof_dep)
 install_headers('mmprof.h')
 pkgconfig.generate(libmmprof,
   description: 'Reads, summarizes and converts .mm_profdata profiles',
-  requires_private: ['glib-2.0', 'json-c', 'zlib'],
+  requires_private: ['glib-2.0', 'json-c', 'zlib'] + (liburing.found() ? ['liburing'] : []),
 )

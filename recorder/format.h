@@ -18,6 +18,9 @@
 /* Appended to a profile's name for the side file, which holds what is not in the profile yet. */
 #define MM_SIDE_SUFFIX ".side"
 
+/* In a recording's folder if the command failed: one line, its status or "signal N". */
+#define MM_FAILURE_NOTE "command-failed"
+
 #define MM_FILE_MAGIC "MMPD"
 #define MM_EVENTS_MAGIC "MMES"
 #define MM_STRINGS_MAGIC "MMSD"
