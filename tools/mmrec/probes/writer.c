@@ -36,10 +36,11 @@ static mmrec_string intern(struct writer *writer, const char *text)
     if (strstr(text, ARGUMENT_SEPARATOR)) {
         g_auto(GStrv) parts = g_strsplit(text, ARGUMENT_SEPARATOR, 0);
         guint count = g_strv_length(parts);
-        g_autofree mmrec_string *ids = g_new0(mmrec_string, count + 1);
+        mmrec_string *ids = g_new0(mmrec_string, count + 1);
         for (guint i = 0; i < count; i++)
             ids[i] = intern(writer, parts[i]);
         id = mmrec_string_with_arguments(writer->profiler, ids[0], ids + 1, count - 1);
+        g_free(ids);
     } else {
         id = mmrec_string_create(writer->profiler, text);
     }
