@@ -2,9 +2,7 @@
 #include "analyzers/compare/document.h"
 #include "analyzers/compare/run.h"
 #include "analyzers/compare/saved_summary.h"
-
-/* What mmrec leaves in a recording's folder: one line, an exit status or "signal N". */
-#define FAILURE_NOTE "command-failed"
+#include "recorder/format.h"
 
 struct survey {
     struct run *run;
@@ -47,7 +45,7 @@ static void read_failure_note(struct run *run)
     g_autofree char *folder = g_file_test(run->name, G_FILE_TEST_IS_DIR)
                                   ? g_strdup(run->name)
                                   : g_path_get_dirname(run->name);
-    g_autofree char *path = g_build_filename(folder, FAILURE_NOTE, NULL);
+    g_autofree char *path = g_build_filename(folder, MM_FAILURE_NOTE, NULL);
     if (strcmp(run->name, "-") == 0 || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return;
     g_autofree char *line = NULL;

@@ -25,8 +25,8 @@ class Running(RecorderCase):
         self.assertEqual(len(self.files("my run")), 2)
 
     def test_the_command_keeps_its_streams_arguments_and_status(self):
-        done = self.mmrec("--", "sh", "-c", 'cat; echo "$@" >&2; exit 42', "sh", "-o", "--", "--help",
-                          input="in", status=42)
+        done = self.mmrec("--", "sh", "-c", 'cat; echo "$@" >&2; exit 42', "sh",
+                          "-o", "--", "--help", input="in", status=42)
         self.assertEqual(done.stdout, "in")
         self.assertTrue(done.stderr.startswith("-o -- --help\nmmrec: "))
 
@@ -63,7 +63,8 @@ class Running(RecorderCase):
                                PROGRAMS / "threads", "idle", "5"], cwd=self.folder,
                               stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
             self.assertEqual(process.wait(), 0)
-            self.assertIn("still being recorded", self.mmrec("-o", "out", "true", status=125).stderr)
+            self.assertIn("still being recorded",
+                          self.mmrec("-o", "out", "true", status=125).stderr)
             self.assertIn("1 still being written", process.communicate("\n")[1])
         self.assertEqual(list(self.load_only().steps().values()), [5])
 

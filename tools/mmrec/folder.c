@@ -10,8 +10,6 @@
 #include "recorder/format.h"
 #include "recorder/salvage.h"
 
-#define FAILURE_NOTE "command-failed"
-
 static int compare_paths(const void *left, const void *right)
 {
     return strcmp(*(char *const *)left, *(char *const *)right);
@@ -43,7 +41,7 @@ static bool is_part_of_a_recording(const char *path)
 {
     struct stat status;
     return lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           (g_str_has_suffix(path, MM_EXTENSION) || g_str_has_suffix(path, "/" FAILURE_NOTE) ||
+           (g_str_has_suffix(path, MM_EXTENSION) || g_str_has_suffix(path, "/" MM_FAILURE_NOTE) ||
             g_str_has_suffix(path, MM_EXTENSION MM_SIDE_SUFFIX));
 }
 
@@ -127,7 +125,7 @@ bool folder_note_status(const char *folder, int status, GError **error)
 {
     if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
         return true;
-    g_autofree char *path = g_build_filename(folder, FAILURE_NOTE, NULL);
+    g_autofree char *path = g_build_filename(folder, MM_FAILURE_NOTE, NULL);
     g_autofree char *words = folder_spell_status(status), *line = g_strconcat(words, "\n", NULL);
     return g_file_set_contents_full(path, line, -1, G_FILE_SET_CONTENTS_NONE, 0666, error);
 }

@@ -3,10 +3,8 @@
 #include "tools/mmrec/probes/profiles.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #include "bpf/pairing.h"
-#include "recorder/format.h"
 #include "tools/mmrec/folder.h"
 #include "tools/mmrec/message.h"
 #include "tools/mmrec/probes/findings.h"
@@ -106,19 +104,7 @@ static const char *name_of(const struct image *image)
     return image->name ? image->name : "program";
 }
 
-static char *choose_path(const char *folder, const struct image *image)
-{
-    char *path =
-        g_strdup_printf("%s/%.200s-%d" MM_EXTENSION, folder, name_of(image), image->process);
-    for (unsigned namesake = 2; access(path, F_OK) == 0; namesake++) {
-        g_free(path);
-        path = g_strdup_printf("%s/%.200s-%d-%u" MM_EXTENSION, folder, name_of(image),
-                               image->process, namesake);
-    }
-    return path;
-}
-
-static bool write_profile(struct output *output, const char *path, GError **error)
+static bool write_profile(struct output *output, const char *folder, GError **error)
 {
     const struct collector *collector = output->collector;
     const struct probe_settings *settings = collector->planner.choice.settings;
@@ -131,9 +117,11 @@ static bool write_profile(struct output *output, const char *path, GError **erro
         .process_id = (uint64_t)image->process,
         .monotonic_start = image->start,
     };
-    int failure = writer_open(&output->writer, path, options, settings->counter ? 0 : image->start);
+    int failure =
+        writer_open(&output->writer, folder, options, settings->counter ? 0 : image->start);
     if (failure)
-        return REFUSE(error, "cannot create %s: %s", path, g_strerror(-failure));
+        return REFUSE(error, "cannot create a profile in %s: %s", folder, g_strerror(-failure));
+    g_autofree char *path = g_strdup(mmrec_profiler_path(output->writer.profiler));
     if (output->own && output->own->can_be_woven && !settings->counter)
         output->weave = weave_start(output->own->path, &output->writer, NULL);
     bool knows_end = !settings->counter && !spool_totals(collector->spool, image->number).failure;
@@ -184,9 +172,8 @@ bool profiles_write(const struct collector *collector, const char *folder, const
                                 .image = image,
                                 .own = find_own(own_profiles, image),
                                 .status = image == command ? status : NULL};
-        g_autofree char *path = choose_path(folder, image);
         g_autoptr(GError) error = NULL;
-        if (!write_profile(&output, path, &error)) {
+        if (!write_profile(&output, folder, &error)) {
             say("%s", error->message);
             return false;
         }

@@ -1,6 +1,8 @@
 /* Stores each text once, and hands events to the recorder. */
 #include "tools/mmrec/probes/writer.h"
 
+#include "recorder/naming.h"
+
 #include "bpf/pairing.h"
 
 enum {
@@ -9,14 +11,14 @@ enum {
     MOST_REMEMBERED = 1 << 18
 };
 
-int writer_open(struct writer *writer, const char *path, struct mmrec_options options,
+int writer_open(struct writer *writer, const char *folder, struct mmrec_options options,
                 uint64_t origin)
 {
     options.size = sizeof options;
     options.pool_size = POOL_SIZE;
-    options.flags = MMREC_GIVEN_TIMES | MMREC_NO_FLUSHER | MMREC_PLAIN_WRITES | MMREC_REPLACE;
+    options.flags = MMREC_GIVEN_TIMES | MMREC_NO_FLUSHER | MMREC_PLAIN_WRITES;
     *writer = (struct writer){.origin = origin};
-    int failure = mmrec_profiler_open(&writer->profiler, path, &options);
+    int failure = mmrec_profiler_open_in(&writer->profiler, folder, &options);
     if (!failure)
         writer->strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return failure;

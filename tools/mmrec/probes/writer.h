@@ -23,8 +23,8 @@ struct writer {
     GHashTable *strings;
 };
 
-/* Replaces any file at path. Both return 0 or a negative errno. */
-int writer_open(struct writer *writer, const char *path, struct mmrec_options options,
+/* Adds a profile to folder. Both return 0 or a negative errno. */
+int writer_open(struct writer *writer, const char *folder, struct mmrec_options options,
                 uint64_t origin);
 int writer_close(struct writer *writer);
 
