@@ -117,7 +117,8 @@ static void print_fixed_metadata(struct text *text, const struct mmrec_options *
                                  const struct mmrec_counter *counter, const char *command)
 {
     print(text, "\"start_time\":%" PRIu64 ",\"process_id\":%" PRIu32 ",",
-          epoch_time_at(counter->origin), (uint32_t)options->process_id);
+          options->start_time ? options->start_time : epoch_time_at(counter->origin),
+          (uint32_t)options->process_id);
     print_member(text, "cmd", *command ? command : options->program);
     print(text, "\"counter\":{");
     print_member(text, "name", counter->name);

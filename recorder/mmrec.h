@@ -124,6 +124,7 @@ struct mmrec_options {
     const char *command;
     uint64_t process_id;
     uint64_t monotonic_start; /* CLOCK_MONOTONIC nanoseconds at time 0 of the profile: now */
+    uint64_t start_time;      /* the same moment in nanoseconds since the epoch: by the clocks */
 };
 
 struct mmrec_profiler;

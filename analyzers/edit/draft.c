@@ -99,7 +99,6 @@ bool draft_open(struct draft *draft, const struct process *process, const struct
     }
     draft->folder = g_steal_pointer(&folder);
     draft->path = g_build_filename(draft->folder, "draft" MM_EXTENSION, NULL);
-    draft->start_time = process->start_time;
     /* For 0, libmmrec would put in this process's own id and start. It keeps 32 bits of an id. The
      * date serves as a start that lines up with other profiles whose start is their date. */
     const uint64_t start =
@@ -111,6 +110,7 @@ bool draft_open(struct draft *draft, const struct process *process, const struct
         .pool_size = POOL_SIZE,
         .program = process->program,
         .command = process->command,
+        .start_time = MAX(process->start_time, 1),
         .process_id = UINT64_C(1) << 32 | process->id,
         .monotonic_start = MAX(start, 1),
     };
@@ -211,21 +211,6 @@ void draft_name_thread(struct draft *draft, uint32_t thread_id, uint64_t time, c
     note(draft, mmrec_record_instant(draft->profiler, &event, time));
 }
 
-/* libmmrec dates a profile by the present state of the clocks, and takes no date from its caller.
- * So the true one goes over its digits, at the start of the metadata, with spaces to spare. */
-static void restore_date(char *head, size_t size, uint64_t start_time)
-{
-    static const char key[] = "\"start_time\":";
-    char *digits = memmem(head, size, key, strlen(key));
-    if (!digits)
-        return;
-    digits += strlen(key);
-    const size_t room = strspn(digits, G_CSET_DIGITS);
-    g_autofree char *date = g_strdup_printf("%-*" PRIu64, (int)room, start_time);
-    if (strlen(date) == room)
-        memcpy(digits, date, room);
-}
-
 bool draft_deliver(struct draft *draft, struct writer *writer, GError **error)
 {
     note(draft, mmrec_profiler_close(g_steal_pointer(&draft->profiler)));
@@ -236,12 +221,10 @@ bool draft_deliver(struct draft *draft, struct writer *writer, GError **error)
         return FAIL_WITH_ERRNO(error, "read", draft->path);
     remove_files(draft);
     GString *out = writer->text;
-    for (bool is_head = true; !writer->failure && !feof(file) && !ferror(file); is_head = false) {
+    while (!writer->failure && !feof(file) && !ferror(file)) {
         char *piece = text_reserve(out, WRITER_PIECE_SIZE);
         size_t size = fread(piece, 1, WRITER_PIECE_SIZE, file);
         text_commit(out, size);
-        if (is_head)
-            restore_date(piece, size, draft->start_time);
         writer_advance(writer);
     }
     bool is_read = !ferror(file) || FAIL_WITH_ERRNO(error, "read", draft->path);

@@ -24,7 +24,6 @@ struct draft {
     char *folder;
     char *path;
     sigset_t held_signals; /* wait while there are files, so that an interrupt leaves none */
-    uint64_t start_time;
     int failure; /* the first, as a negative errno value */
 
     const struct catalog *catalog;

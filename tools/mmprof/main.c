@@ -2,20 +2,13 @@
 #include <locale.h>
 #include <signal.h>
 
-#include "tools/mmprof/compare/verbs.h"
 #include "tools/mmprof/measureme/fronts.h"
 #include "tools/mmprof/spelling.h"
 #include "tools/mmprof/verbs.h"
 
 static const struct verb *const verbs[] = {
-    &summarize_verb,
-    &flamegraph_verb,
-    &tree_verb,
-    &callgraph_verb,
-    REPORT_VERBS COMPARE_VERBS &export_verb,
-    &edit_verb,
-    &dump_verb,
-    &info_verb,
+    &summarize_verb, &flamegraph_verb, &tree_verb,   &callgraph_verb, &report_verb, &diff_verb,
+    &aggregate_verb, &check_verb,      &export_verb, &edit_verb,      &dump_verb,   &info_verb,
 };
 
 static void print_usage(FILE *file)

@@ -1,6 +1,9 @@
 mmprof_sources = files(
+  'aggregate.c',
   'callgraph.c',
+  'check.c',
   'command.c',
+  'diff.c',
   'dump.c',
   'edit.c',
   'export.c',
@@ -10,12 +13,13 @@ mmprof_sources = files(
   'meter.c',
   'options.c',
   'output.c',
+  'report.c',
+  'runs.c',
   'spelling.c',
   'summarize.c',
   'tree.c',
 )
 
-subdir('compare')
 subdir('measureme')
 
 mmprof = executable('mmprof', mmprof_sources,

@@ -1,8 +1,8 @@
 /* mmprof report: one HTML page about a run, or about two and what changed. */
 #include "analyzers/report/report.h"
 #include "analyzers/compare/document.h"
-#include "tools/mmprof/compare/runs.h"
-#include "tools/mmprof/measureme/fronts.h"
+#include "tools/mmprof/runs.h"
+#include "tools/mmprof/verbs.h"
 
 static bool write_report(struct command *command, struct inputs *inputs,
                          const struct report_options *options, GError **error)

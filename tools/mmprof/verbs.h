@@ -4,12 +4,16 @@
 
 #include "tools/mmprof/command.h"
 
+extern const struct verb aggregate_verb;
 extern const struct verb callgraph_verb;
+extern const struct verb check_verb;
+extern const struct verb diff_verb;
 extern const struct verb dump_verb;
 extern const struct verb edit_verb;
 extern const struct verb export_verb;
 extern const struct verb flamegraph_verb;
 extern const struct verb info_verb;
+extern const struct verb report_verb;
 extern const struct verb summarize_verb;
 extern const struct verb tree_verb;
 

@@ -2,11 +2,7 @@
 #ifndef TOOLS_MMPROF_MEASUREME_FRONTS_H
 #define TOOLS_MMPROF_MEASUREME_FRONTS_H
 
-#include "tools/mmprof/command.h"
-
-extern const struct verb report_verb;
-
-#define REPORT_VERBS &report_verb,
+#include <stdbool.h>
 
 /* False unless the program was run under one of those names, or as `mmprof measureme NAME`. */
 bool measureme_run(char **words, int *status);

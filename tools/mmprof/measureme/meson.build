@@ -1,5 +1,4 @@
 mmprof_sources += files(
-  '../report.c',
   'aggregate.c',
   'crox.c',
   'diff.c',

@@ -1,9 +1,8 @@
 /* Stores each text once, and hands events to the recorder. */
 #include "tools/mmrec/probes/writer.h"
 
-#include "recorder/naming.h"
-
 #include "bpf/pairing.h"
+#include "recorder/naming.h"
 
 enum {
     POOL_SIZE = 2 << 20,

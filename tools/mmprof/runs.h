@@ -1,6 +1,6 @@
 /* What the verbs that compare share: each of their operands is one run. */
-#ifndef TOOLS_MMPROF_COMPARE_RUNS_H
-#define TOOLS_MMPROF_COMPARE_RUNS_H
+#ifndef TOOLS_MMPROF_RUNS_H
+#define TOOLS_MMPROF_RUNS_H
 
 #include "analyzers/compare/run.h"
 #include "tools/mmprof/command.h"

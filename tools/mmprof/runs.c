@@ -1,5 +1,5 @@
 /* What the verbs that compare share. */
-#include "tools/mmprof/compare/runs.h"
+#include "tools/mmprof/runs.h"
 
 const char *const table_formats[] = {"table", "json", "csv", "markdown", NULL};
 

@@ -4,8 +4,8 @@
 #include "analyzers/compare/admission.h"
 #include "analyzers/compare/baseline.h"
 #include "analyzers/compare/gate_report.h"
-#include "tools/mmprof/compare/runs.h"
-#include "tools/mmprof/compare/verbs.h"
+#include "tools/mmprof/runs.h"
+#include "tools/mmprof/verbs.h"
 
 enum {
     USUAL_TOP = 10

@@ -1,8 +1,8 @@
 /* mmprof aggregate: the median and the spread of several runs. */
 #include "analyzers/compare/aggregate.h"
 
-#include "tools/mmprof/compare/runs.h"
-#include "tools/mmprof/compare/verbs.h"
+#include "tools/mmprof/runs.h"
+#include "tools/mmprof/verbs.h"
 
 enum {
     USUAL_PLACES = 10

@@ -1,8 +1,8 @@
 /* mmprof diff: what changed between two runs. */
 #include "analyzers/compare/diff.h"
 
-#include "tools/mmprof/compare/runs.h"
-#include "tools/mmprof/compare/verbs.h"
+#include "tools/mmprof/runs.h"
+#include "tools/mmprof/verbs.h"
 
 static void warn_of_conditions(struct command *command, const struct run *before,
                                const struct run *after)

@@ -1,1 +1,0 @@
-mmprof_sources += files('aggregate.c', 'check.c', 'diff.c', 'runs.c')
