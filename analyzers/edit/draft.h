@@ -24,7 +24,7 @@ struct draft {
     char *folder;
     char *path;
     sigset_t held_signals; /* wait while there are files, so that an interrupt leaves none */
-    int failure; /* the first, as a negative errno value */
+    int failure;           /* the first, as a negative errno value */
 
     const struct catalog *catalog;
     GArray *labels; /* of mmrec_string, by label; 0 until it is stored */
