@@ -2,34 +2,44 @@
 // calls and self time of each slice name, in nanoseconds.
 //
 //     node trace_engine.js NODE_MODULES TRACE
-import fs from 'node:fs';
-import path from 'node:path';
-import {pathToFileURL} from 'node:url';
+/* eslint-env node */
+"use strict";
 
-const [modules, file] = process.argv.slice(2);
-globalThis.DOMRect ??= class {};
-const engine = await import(
-  pathToFileURL(path.join(modules, '@paulirish/trace_engine/models/trace/trace.js')));
+const fs = require("fs");
+const path = require("path");
+const {pathToFileURL} = require("url");
 
-const model = engine.TraceModel.Model.createWithAllHandlers();
-await model.parse(JSON.parse(fs.readFileSync(file, 'utf8')).traceEvents);
-
-const threads = [];
-const slices = new Map();
-for (const {threads: own} of model.parsedTrace().data.Renderer.processes.values()) {
-  for (const thread of own.values()) {
-    const pending = [...thread.tree?.roots ?? []];
-    if (pending.length) {
-      threads.push(thread.name);
-    }
+function addSlices(slices, roots) {
+    const pending = [...roots];
     while (pending.length) {
-      const node = pending.pop();
-      node.children.forEach((child) => pending.push(child));
-      if (node.entry.ph === 'X') {
-        const [count, self] = slices.get(node.entry.name) ?? [0, 0];
-        slices.set(node.entry.name, [count + 1, self + Math.round(node.selfTime * 1000)]);
-      }
+        const node = pending.pop();
+        node.children.forEach((child) => pending.push(child));
+        if (node.entry.ph === "X") {
+            const [count, cost] = slices.get(node.entry.name) || [0, 0];
+            slices.set(node.entry.name, [count + 1, cost + Math.round(node.selfTime * 1000)]);
+        }
     }
-  }
 }
-console.log(JSON.stringify({threads: threads.sort(), slices: Object.fromEntries(slices)}));
+
+async function main(modules, file) {
+    global.DOMRect = global.DOMRect || class {};
+    const engine = await import(
+        pathToFileURL(path.join(modules, "@paulirish/trace_engine/models/trace/trace.js")));
+    const model = engine.TraceModel.Model.createWithAllHandlers();
+    await model.parse(JSON.parse(fs.readFileSync(file, "utf8")).traceEvents);
+
+    const threads = [];
+    const slices = new Map();
+    for (const {threads: own} of model.parsedTrace().data.Renderer.processes.values()) {
+        for (const thread of own.values()) {
+            const roots = thread.tree ? [...thread.tree.roots] : [];
+            if (roots.length) {
+                threads.push(thread.name);
+            }
+            addSlices(slices, roots);
+        }
+    }
+    console.log(JSON.stringify({threads: threads.sort(), slices: Object.fromEntries(slices)}));
+}
+
+main(...process.argv.slice(2));
