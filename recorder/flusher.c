@@ -17,7 +17,7 @@
 
 enum {
     IDLE_POLLS = 4,
-    SPARE_PAGES = 2 * MMREC_POOL_STEP,
+    SPARE_PAGES = MMREC_POOL_STEP,
 };
 
 static MMREC_THREAD_LOCAL bool is_flusher;
@@ -59,6 +59,15 @@ static void report(struct mmrec_flusher *flusher, int result)
     mmrec_system_wake(&flusher->order, 1);
 }
 
+/* The more pages are in use, the more must be free while the flusher waits for the disk. */
+static void top_up(struct mmrec_pool *pool)
+{
+    uint32_t free_pages = mmrec_pool_count_free(pool);
+    uint32_t wanted = SPARE_PAGES + 2 * (pool->count - free_pages);
+    while (free_pages < wanted && mmrec_pool_grow(pool, true))
+        free_pages += MMREC_POOL_STEP;
+}
+
 /* Returns whether there was anything to do. */
 static bool work(struct mmrec_flusher *flusher, struct mmrec_uring *uring)
 {
@@ -67,8 +76,8 @@ static bool work(struct mmrec_flusher *flusher, struct mmrec_uring *uring)
     bool in_flight = uring && mmrec_uring_poll(uring);
     if (!uring)
         mmrec_pool_write_queue(pool);
-    if (queued && mmrec_pool_count_free(pool) < SPARE_PAGES)
-        mmrec_pool_grow(pool, true);
+    if (queued)
+        top_up(pool);
     return queued || in_flight;
 }
 
