@@ -87,7 +87,7 @@ static void pick_functions(struct choice *choice, const struct binary *binary,
                            struct functions *functions, bool is_runtime, struct pick *picks)
 {
     g_autofree char *file = g_path_get_basename(binary->path);
-    g_autofree bool *is_wanted = g_new0(bool, functions->count + 1);
+    bool *is_wanted = g_new0(bool, functions->count + 1);
     uint64_t smallest = choice->is_automatic ? find_smallest_size(functions) : 0;
     for (size_t i = 0; i < functions->count; i++) {
         struct function *function = &functions->items[i];
@@ -100,6 +100,7 @@ static void pick_functions(struct choice *choice, const struct binary *binary,
         is_wanted[i] = is_wanted[i] && !rules_exclude(choice->rules, function);
     }
     pick_with_namesakes(functions, is_wanted, picks);
+    g_free(is_wanted);
     for (size_t i = 0; i < functions->count; i++) {
         const char *label = rules_match_function(choice->rules, &functions->items[i], is_runtime);
         if (label) {
@@ -134,7 +135,7 @@ static void add_functions(struct choice *choice, const struct binary *binary, bo
                           GPtrArray *probes)
 {
     struct functions *functions = functions_read(binary);
-    g_autofree struct pick *picks = g_new0(struct pick, functions->count + 1);
+    struct pick *picks = g_new0(struct pick, functions->count + 1);
     pick_functions(choice, binary, functions, is_runtime, picks);
     g_autoptr(GHashTable) timed = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < functions->count; i++)
@@ -154,6 +155,7 @@ static void add_functions(struct choice *choice, const struct binary *binary, bo
                             make_function_probe(choice, &search, &functions->items[i], &picks[i]));
         g_free(picks[i].label);
     }
+    g_free(picks);
     functions_free(functions);
 }
 

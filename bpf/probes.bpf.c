@@ -165,7 +165,7 @@ static __always_inline int handle_probe(struct pt_regs *registers, bool may_slee
     const struct operand *jump = rule->jump ? look_up(&operands, rule->jump) : 0;
     __u64 target;
     if (jump && evaluate(registers, jump, &target, may_sleep))
-        hit->jump_distance = target - registers->rip;
+        hit->jump_distance = (__s64)(target - registers->rip);
     capture(registers, thread, rule, may_sleep);
 
     /* The verifier keeps perf events from programs that may sleep. */

@@ -67,7 +67,7 @@ static __noinline __u32 id_of(const struct shared_state *shared, struct task_str
     unsigned deepest = BPF_CORE_READ(pid, level);
     char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
     for (unsigned level = 0; level <= DEEPEST_NAMESPACE && level <= deepest; level++) {
-        struct upid *number = (void *)(numbers + level * bpf_core_type_size(struct upid));
+        struct upid *number = (void *)(numbers + (__u64)level * bpf_core_type_size(struct upid));
         if (BPF_CORE_READ(number, ns, ns.inum) == shared->pid_namespace)
             return BPF_CORE_READ(number, nr);
     }

@@ -52,9 +52,9 @@ static int create_side(struct mmrec_store *store, const char *path)
     flock(side, LOCK_EX | LOCK_NB);
     uint64_t offset;
     store->header = extend(store, side, sizeof *store->header, &offset);
-    int error = errno;
+    int error = store->header ? 0 : -errno;
     mmrec_system_close(side);
-    return store->header ? 0 : error > 0 ? -error : -EIO;
+    return error;
 }
 
 int mmrec_store_init(struct mmrec_store *store, const char *path,
@@ -64,10 +64,11 @@ int mmrec_store_init(struct mmrec_store *store, const char *path,
     if (profile < 0)
         return profile;
     int error = create_side(store, path);
-    if (!error)
-        error = mmrec_head_write(profile, options, counter, store->header);
+    struct mmrec_side_header *header = store->header;
+    if (header)
+        error = mmrec_head_write(profile, options, counter, header);
     mmrec_system_close(profile);
-    if (error) {
+    if (!header || error) {
         mmrec_file_remove(&store->side);
         mmrec_file_remove(&store->profile);
         return error;
@@ -75,7 +76,6 @@ int mmrec_store_init(struct mmrec_store *store, const char *path,
 
     store->size_limit =
         smaller(smaller(options->max_size, MMREC_LARGEST_PROFILE), mmrec_system_file_size_limit());
-    struct mmrec_side_header *header = store->header;
     memcpy(header->magic, MMREC_SIDE_MAGIC, sizeof header->magic);
     header->process_id = (uint32_t)options->process_id;
     header->frontier = header->head_end;

@@ -60,8 +60,8 @@ static void have_children(void)
         _exit(0);
     }
     wait(NULL);
-    if (vfork() == 0) {
-        p_batch(3);
+    if (vfork() == 0) { /* NOLINT: following a vfork child is what this tests */
+        p_batch(3);     /* NOLINT */
         _exit(0);
     }
     wait(NULL);
