@@ -44,7 +44,6 @@ json_c = dependency('json-c', include_type: 'system')
 zlib = dependency('zlib')
 
 subdir('decoder')
-subdir('decoder/elf')
 subdir('analyzers')
 subdir('bpf')
 subdir('counters/valgrind')

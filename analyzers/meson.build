@@ -70,7 +70,7 @@ endforeach
 analyzers_sources += configure_file(output: 'assets.h', configuration: assets)
 
 # `edit` and the mm export write through the recorder.
-reader_libraries = [glib, json_c, zlib] + recorder_needs
+reader_libraries = [glib, json_c, zlib] + decoder_needs + recorder_needs
 reader_needs = [reader_libraries, recorder_core_dep]
 
 # All of libmmprof with its internals in reach, for the command and the unit tests.

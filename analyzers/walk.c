@@ -162,6 +162,14 @@ static inline struct frame *push(struct walk *walk, struct stack *stack, struct 
     return frame;
 }
 
+static void pass_point(const struct walk *walk, const struct event *event)
+{
+    void (*take)(void *, const struct event *) =
+        event->type == EVENT_SAMPLE ? walk->visitor.sample : walk->visitor.point;
+    if (take)
+        take(walk->context, event);
+}
+
 static void walk_batch(struct walk *walk, const struct batch *batch)
 {
     const struct event *first = batch->events;
@@ -173,8 +181,8 @@ static void walk_batch(struct walk *walk, const struct batch *batch)
         for (; after > first && after[-1].thread == thread; after--) {
             if (after[-1].type == EVENT_INTERVAL)
                 top = push(walk, stack, top, after - 1);
-            else if (walk->visitor.point)
-                walk->visitor.point(walk->context, after - 1);
+            else
+                pass_point(walk, after - 1);
         }
         stack->top = top;
     }

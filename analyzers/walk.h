@@ -47,6 +47,7 @@ struct visitor {
     void (*leave)(void *context, const struct frame *frame);
     /* Instants and values. */
     void (*point)(void *context, const struct event *event);
+    void (*sample)(void *context, const struct event *event);
     /* Before `prepare`. It may give events numbers of its own as labels; recursion goes by them. */
     void (*relabel)(void *context, struct batch *batch);
 };

@@ -16,6 +16,7 @@ struct format {
     void (*rewind)(void *reader, enum direction direction);
     bool (*read)(void *reader, struct batch *batch);
     struct arguments (*arguments)(void *reader, const struct event *event);
+    uint32_t (*stack)(void *reader, const struct event *event); /* NULL if it has no stacks */
 };
 
 /* Ends with NULL. */

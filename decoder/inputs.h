@@ -31,6 +31,7 @@ struct input_file {
 struct inputs {
     struct catalog catalog;
     bool allows_mixed_units;
+    bool is_for_timeline;       /* the units of times must agree, rather than those of costs */
     const char *option_in_time; /* the name of one that was given in seconds, so needs a time */
     struct coverage coverage;   /* of the latest visit */
     GPtrArray *warnings;        /* of the latest visit */

@@ -24,6 +24,18 @@ struct extra_column {
     bool is_cost;        /* in the profile's unit, rather than a count */
 };
 
+enum field_format {
+    FIELD_TEXT,
+    FIELD_INTEGER, /* in decimal, as is the next */
+    FIELD_BYTES,
+};
+
+struct argument_field {
+    const char *key;
+    const char *heading;
+    enum field_format format;
+};
+
 /* All zero is an ordinary kind. */
 struct kind {
     const char *name;
@@ -33,6 +45,9 @@ struct kind {
     uint8_t call_column;     /* counts its calls */
     uint8_t tally_column;    /* for its instants and tallies */
     enum value_meaning value_meaning;
+    bool is_memory; /* its values are levels of memory, in bytes */
+    /* What its events' arguments are, in order and ended by a NULL key. Static, or NULL. */
+    const struct argument_field *fields;
 };
 
 #endif

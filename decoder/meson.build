@@ -3,6 +3,7 @@ decoder_sources = files(
   'error.c',
   'formats.c',
   'inputs.c',
+  'lines.c',
   'mm/arguments.c',
   'mm/events.c',
   'mm/file.c',
@@ -21,3 +22,11 @@ decoder_sources = files(
   'timeline.c',
   'visit.c',
 )
+
+subdir('elf')
+decoder_needs = [elf_dep]
+
+subdir('dlang')
+subdir('perf')
+subdir('perf/fields')
+subdir('perf/symbols')

@@ -52,6 +52,7 @@ struct profile *profile_open(struct source *source, struct catalog *catalog, GEr
         .process = {.program = "unknown", .title = "unknown", .command = ""},
         .unit = {"wall-time", "ns"},
         .threads = g_array_new(false, false, sizeof(struct thread)),
+        .stack_entries = g_array_new(false, true, sizeof(struct stack_entry)),
         .facts = g_array_new(false, false, sizeof(struct fact)),
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .catalog = catalog,
@@ -67,7 +68,10 @@ struct profile *profile_open(struct source *source, struct catalog *catalog, GEr
     }
     if (source->side_problem)
         profile_warn(profile, "read without its side file: %s", source->side_problem);
+    g_array_set_size(profile->stack_entries, NO_STACK + 1);
     format->open(profile);
+    if (profile->cost_source == COSTS_OF_INTERVALS)
+        profile->cost_unit = profile->unit;
     if (profile->error) {
         g_propagate_error(error, g_steal_pointer(&profile->error));
         profile_close(profile);
@@ -82,6 +86,7 @@ void profile_close(struct profile *profile)
         return;
     profile->format->close(profile->reader);
     g_array_unref(profile->threads);
+    g_array_unref(profile->stack_entries);
     g_array_unref(profile->facts);
     g_ptr_array_unref(profile->warnings);
     g_clear_error(&profile->error);
@@ -120,6 +125,11 @@ struct arguments profile_arguments(struct profile *profile, const struct event *
     if (profile->error)
         return (struct arguments){0};
     return profile->format->arguments(profile->reader, event);
+}
+
+uint32_t profile_stack(const struct profile *profile, const struct event *event)
+{
+    return profile->format->stack ? profile->format->stack(profile->reader, event) : NO_STACK;
 }
 
 void profile_meet_threads(struct profile *profile)

@@ -13,24 +13,53 @@ enum event_type {
     EVENT_INTERVAL,
     EVENT_INSTANT,
     EVENT_VALUE,
+    EVENT_SAMPLE, /* a weighted stack; its label is that of the innermost frame */
     EVENT_TYPE_COUNT
 };
 
 /* Times count from the profile's start, in its unit. On each thread, intervals are stored in the
  * order of their ends; in a faulty input they may not be, and may end before they start. */
 struct event {
-    uint64_t start; /* also the time of an instant or a value */
+    uint64_t start; /* also the time of any other event */
     union {
         uint64_t end;
         int64_t value;
+        uint64_t weight; /* in profile.cost_unit */
     };
-    uint64_t detail; /* the reader's handle on the arguments: see profile_arguments() */
+    uint64_t detail; /* the reader's handle, for profile_arguments() and profile_stack() */
     uint32_t label;  /* in catalog.labels */
     uint32_t kind;   /* in catalog.kinds */
     uint32_t thread; /* in profile.threads */
     uint8_t type;
     bool is_untimed;    /* a value that was recorded without a time */
     bool is_unfinished; /* an interval that the program never ended */
+};
+
+enum code_origin {
+    CODE_OF_USER,
+    CODE_OF_KERNEL,
+    CODE_OF_JIT,
+    CODE_ORIGIN_COUNT
+};
+
+/* Recorded stacks form a tree, and a stack is the number of its innermost entry. An entry comes
+ * after its caller. Entry 0 stands for no stack, and is the caller of the outermost frames. */
+enum {
+    NO_STACK = 0
+};
+
+struct stack_entry {
+    uint32_t caller;
+    uint32_t label;
+    const char *module; /* the path of the file that holds the code, or NULL */
+    enum code_origin origin;
+};
+
+/* What says where the cost went. Only one of them does, so that nothing counts twice. */
+enum cost_source {
+    COSTS_OF_INTERVALS,
+    COSTS_OF_SAMPLES, /* any intervals are then just marks on the timeline */
+    COSTS_OF_CALLS,   /* the input is a finished call graph: no events, so no timeline */
 };
 
 /* The labels and kinds of all the profiles that are read together. It grows as they are read. */
@@ -79,8 +108,11 @@ enum direction {
 struct profile {
     const char *name; /* of the input */
     struct process process;
-    struct unit unit;
-    GArray *threads; /* of struct thread, in the order that reading met them */
+    struct unit unit; /* of the events' times */
+    enum cost_source cost_source;
+    struct unit cost_unit; /* the same as `unit`, where the costs are those of intervals */
+    GArray *stack_entries; /* whole for the events that have been read so far */
+    GArray *threads;       /* of struct thread, in the order that reading met them */
     GArray *facts;
     uint64_t lost;
     bool is_incomplete;
@@ -126,6 +158,12 @@ static inline struct thread *profile_thread(const struct profile *profile, uint3
     return &((struct thread *)(void *)profile->threads->data)[thread];
 }
 
+static inline const struct stack_entry *profile_stack_entry(const struct profile *profile,
+                                                            uint32_t stack)
+{
+    return &((const struct stack_entry *)(void *)profile->stack_entries->data)[stack];
+}
+
 /* Takes the first argument off, or returns NULL. */
 static inline const char *arguments_next(struct arguments *arguments)
 {
@@ -158,6 +196,8 @@ void profile_rewind(struct profile *profile, enum direction direction);
 bool profile_read(struct profile *profile, struct batch *batch);
 /* Valid until the next call. Failure gives none, and sets profile->error. */
 struct arguments profile_arguments(struct profile *profile, const struct event *event);
+/* The stack of a sample, or that on which another event happened, or NO_STACK. */
+uint32_t profile_stack(const struct profile *profile, const struct event *event);
 
 /* A thread's name can be anywhere among the events, so knowing them all takes a pass. */
 void profile_meet_threads(struct profile *profile);

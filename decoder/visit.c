@@ -84,7 +84,8 @@ static bool visit_source(struct visit *visit, struct source *source, struct prog
     profile->progress = share;
     if (visit->thread_patterns->len)
         exclude_threads(visit, profile);
-    bool succeeded = check_unit(visit, profile->name, &profile->unit, error) &&
+    const struct unit *unit = visit->inputs->is_for_timeline ? &profile->unit : &profile->cost_unit;
+    bool succeeded = check_unit(visit, profile->name, unit, error) &&
                      visit->visitor(visit->context, profile, error);
     if (profile->error)
         succeeded = FAIL(error, profile->error->code, "%s", profile->error->message);

@@ -8,4 +8,5 @@ endif
 
 subdir('unit')
 subdir('e2e')
+subdir('fuzz')
 subdir('bench')

@@ -40,7 +40,7 @@ static void add_time_column(GString *out, bool has_time, uint64_t time)
 static void write_text(struct dump *dump, struct profile *profile, const struct event *event)
 {
     static const char types[EVENT_TYPE_COUNT][13] = {"  interval  ", "  instant   ",
-                                                     "  value     "};
+                                                     "  value     ", "  sample    "};
     GString *out = dump->writer->text;
     text_add_padded(out, profile_thread(profile, event->thread)->id, THREAD_WIDTH);
     add_time_column(out, !event->is_untimed, event->start);

@@ -37,9 +37,17 @@ e2e_tests = {
 
 # These add suites of their own.
 subdir('compare')
+subdir('costs')
 subdir('exact')
+subdir('fields')
+subdir('firefox')
+subdir('hooks')
+subdir('limits')
+subdir('perf')
 subdir('probes')
 subdir('report')
+subdir('shipping')
+subdir('symbols')
 subdir('views')
 
 foreach suite, names : e2e_tests

@@ -1,0 +1,32 @@
+/* Splits a text file into lines. */
+#include "decoder/lines.h"
+
+#include <glib.h>
+#include <string.h>
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+void lines_init(struct lines *lines, char *text, size_t size)
+{
+    const size_t mark = strlen(BYTE_ORDER_MARK);
+    *lines = (struct lines){text, text + size, 0};
+    if (strncmp(text, BYTE_ORDER_MARK, mark) == 0)
+        lines->next += mark;
+}
+
+char *lines_next(struct lines *lines)
+{
+    while (lines->next < lines->end) {
+        char *line = lines->next;
+        char *after = line;
+        for (; after < lines->end && *after != '\n'; after++)
+            if (*after == '\0')
+                *after = '?';
+        lines->next = after < lines->end ? after + 1 : after;
+        lines->number++;
+        *after = '\0';
+        if (*g_strchomp(line))
+            return line;
+    }
+    return NULL;
+}
