@@ -1,0 +1,76 @@
+/* What a perf.data file says about itself: its events, and where and how they were recorded. */
+#ifndef DECODER_PERF_FILE_H
+#define DECODER_PERF_FILE_H
+
+#include "decoder/perf/abi.h"
+#include "decoder/perf/cursor.h"
+#include "decoder/source.h"
+
+/* One of the things that were recorded, such as cpu-clock or sched:sched_switch. */
+struct perf_event {
+    unsigned number; /* in file.events */
+    /* Valid UTF-8. Made up from the class and config if the file has none. */
+    const char *name;
+    bool is_named_by_file;
+    uint32_t class;  /* enum perf_event_class, or the number of a PMU */
+    uint64_t config; /* of a tracepoint: the id of its format */
+    uint64_t period; /* for samples that do not carry theirs */
+    uint64_t sample_fields;
+    uint64_t read_fields;
+    uint64_t branch_options;
+    uint64_t user_registers; /* a bit for each that samples hold */
+    bool has_sample_id_all;  /* its other records end with a process and a time */
+    int32_t clock;           /* enum perf_clock, or another clockid_t */
+};
+
+struct perf_build_id {
+    const char *path;
+    bool is_of_kernel;
+    uint8_t size;
+    uint8_t bytes[PERF_BUILD_ID_LIMIT];
+};
+
+/* In pipe mode it is filled from the records before the first sample, and grows if a pass over the
+ * records meets more. */
+struct perf_file {
+    struct source *source;
+    bool is_big_endian;
+    bool is_swapped;
+    bool is_pipe;
+    uint64_t data_start, data_end;
+    const char *why_incomplete; /* or NULL. Known for sure only after a pass over the records. */
+    GPtrArray *events;          /* of struct perf_event */
+    GArray *build_ids;
+    GBytes *tracing_data; /* or NULL */
+    /* Valid UTF-8, or NULL. */
+    const char *hostname, *os_release, *perf_version, *architecture, *cpu_description, *command;
+    /* What the events' clock and the wall clock read at one moment. Both are 0 if unknown. */
+    uint64_t reference_time, reference_date;
+
+    bool is_part_of_folder;
+    uint64_t described_until; /* the offset up to which records have been learnt from */
+    GHashTable *events_by_id;
+    GStringChunk *texts;
+};
+
+bool perf_file_recognise(const uint8_t *head, size_t size);
+
+/* The source must outlive it. */
+struct perf_file *perf_file_open(struct source *source, GError **error);
+void perf_file_close(struct perf_file *file);
+
+static inline struct perf_event *perf_file_event(const struct perf_file *file, unsigned number)
+{
+    return g_ptr_array_index(file->events, number);
+}
+
+/* The event that a record's id stands for, or NULL. */
+static inline struct perf_event *perf_file_find_event(const struct perf_file *file, uint64_t id)
+{
+    return g_hash_table_lookup(file->events_by_id, &id);
+}
+
+/* Keeps the first reason. */
+void perf_file_report_damage(struct perf_file *file, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+#endif
