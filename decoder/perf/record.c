@@ -6,8 +6,6 @@ enum {
     FIELDS_BEFORE_ID = SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_ADDR,
     FIELDS_AFTER_ID = SAMPLE_STREAM_ID | SAMPLE_CPU,
     TRAILER_FIELDS = SAMPLE_TID | SAMPLE_TIME | SAMPLE_ID | FIELDS_AFTER_ID | SAMPLE_IDENTIFIER,
-    MMAP2_FILE_FIELD_SIZE = 24,
-    MMAP2_BUILD_ID_OFFSET = 4,
     PROTECTION_EXECUTE = 4,
     KSYMBOL_REMOVED = 1,
 };
@@ -145,6 +143,21 @@ static void take_sample(struct perf_record *record, struct perf_cursor *body)
     sample->data_source = take_field(body, fields, SAMPLE_DATA_SRC);
 }
 
+static void take_file_identity(struct perf_mapping *mapping, struct perf_cursor *body,
+                               uint16_t misc)
+{
+    if (misc & MISC_MMAP_BUILD_ID) {
+        const uint8_t *size = perf_take(body, sizeof(uint32_t)); /* a byte, and padding */
+        mapping->build_id = perf_take(body, PERF_BUILD_ID_LIMIT);
+        mapping->build_id_size = size && mapping->build_id ? MIN(*size, PERF_BUILD_ID_LIMIT) : 0;
+    } else {
+        mapping->major = perf_take_u32(body);
+        mapping->minor = perf_take_u32(body);
+        mapping->inode = perf_take_u64(body);
+        mapping->generation = perf_take_u64(body);
+    }
+}
+
 static void take_mapping(struct perf_record *record, struct perf_cursor *body)
 {
     struct perf_mapping *mapping = &record->mapping;
@@ -154,11 +167,7 @@ static void take_mapping(struct perf_record *record, struct perf_cursor *body)
     mapping->file_offset = perf_take_u64(body);
     mapping->is_executable = !(record->misc & MISC_MMAP_DATA);
     if (record->type == RECORD_MMAP2) {
-        const uint8_t *file_field = perf_take(body, MMAP2_FILE_FIELD_SIZE);
-        if (file_field && record->misc & MISC_MMAP_BUILD_ID) {
-            mapping->build_id = file_field + MMAP2_BUILD_ID_OFFSET;
-            mapping->build_id_size = MIN(file_field[0], PERF_BUILD_ID_LIMIT);
-        }
+        take_file_identity(mapping, body, record->misc);
         mapping->is_executable |= (perf_take_u32(body) & PROTECTION_EXECUTE) != 0;
         perf_take_u32(body); /* flags */
     }

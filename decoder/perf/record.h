@@ -34,7 +34,9 @@ struct perf_mapping {
     const char *path;
     bool is_executable;
     const uint8_t *build_id;
-    size_t build_id_size; /* 0 if the record has none */
+    size_t build_id_size;  /* 0 if the record has none */
+    uint32_t major, minor; /* with the next two: the file, in an MMAP2 without a build id */
+    uint64_t inode, generation;
 };
 
 struct perf_record {
