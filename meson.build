@@ -34,6 +34,10 @@ libdl = cc.has_function('dlopen') ? declare_dependency() : cc.find_library('dl')
 subdir('counters')
 subdir('recorder')
 
+if meson.is_cross_build() and not get_option('tests').disabled()
+  subdir('tests/machines')
+endif
+
 if not get_option('reader')
   summary({'io_uring': liburing.found(), 'libpfm': libpfm.found(), 'reader': false}, bool_yn: true)
   subdir_done()

@@ -27,25 +27,6 @@ static bool set_name(struct mmrec_counter *counter, const char *name, uint64_t o
     return length < (int)sizeof counter->name;
 }
 
-/* Zen speculates past locked instructions, and counts twice what it then has to run again. */
-static bool spec_lock_map_is_on(void)
-{
-    enum {
-        SPEC_LOCK_MAP_COMMITS = 0x825
-    };
-    struct perf_event_attr event = mmrec_perf_event(PERF_TYPE_RAW, SPEC_LOCK_MAP_COMMITS);
-    struct mmrec_perf_counter commits;
-    uint64_t before = 0, after = 0;
-    if (mmrec_perf_counter_init(&commits, &event) == 0) {
-        static _Atomic unsigned locked;
-        mmrec_perf_counter_read(&commits, &before);
-        locked++;
-        mmrec_perf_counter_read(&commits, &after);
-    }
-    mmrec_perf_counter_finish(&commits);
-    return after > before;
-}
-
 static int init_events(struct mmrec_counter *counter, char *error, size_t error_size)
 {
     int failure = mmrec_perf_events_encode_for(&counter->cpu, counter->name, &counter->events,
@@ -62,10 +43,8 @@ static int init_events(struct mmrec_counter *counter, char *error, size_t error_
     mmrec_meter_finish(&trial);
     if (failure)
         mmrec_perf_events_explain(counter->name, &counter->events, failure, error, error_size);
-    else if (mmrec_cpu_is_zen(&counter->cpu) && strcmp(counter->unit, "instructions") == 0 &&
-             spec_lock_map_is_on())
-        counter->warning = "this processor's SpecLockMap adds to the count after locked "
-                           "instructions; set bit 54 of MSR 0xc0011020, or use --counter exact";
+    else
+        counter->warning = mmrec_perf_events_doubt(&counter->cpu, &counter->events);
     return failure;
 }
 

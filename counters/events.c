@@ -6,7 +6,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "counters/perf.h"
 #include "counters/pfm.h"
 
 #define NO_PMU "this machine exposes no hardware counters; use --counter exact"
@@ -153,4 +152,33 @@ void mmrec_perf_events_explain(const char *name, const struct mmrec_perf_events 
 {
     if (error_size)
         refuse(failure, name, cause_of(&events->attributes[0], failure), error, error_size);
+}
+
+/* Zen speculates past locked instructions, and counts twice what it then has to run again. */
+static bool spec_lock_map_is_on(void)
+{
+    enum {
+        SPEC_LOCK_MAP_COMMITS = 0x825
+    };
+    struct perf_event_attr event = mmrec_perf_event(PERF_TYPE_RAW, SPEC_LOCK_MAP_COMMITS);
+    struct mmrec_perf_counter commits;
+    uint64_t before = 0, after = 0;
+    if (mmrec_perf_counter_init(&commits, &event) == 0) {
+        static _Atomic unsigned locked;
+        mmrec_perf_counter_read(&commits, &before);
+        locked++;
+        mmrec_perf_counter_read(&commits, &after);
+    }
+    mmrec_perf_counter_finish(&commits);
+    return after > before;
+}
+
+const char *mmrec_perf_events_doubt(const struct mmrec_cpu *cpu,
+                                    const struct mmrec_perf_events *events)
+{
+    return mmrec_cpu_is_zen(cpu) && strcmp(events->unit, "instructions") == 0 &&
+                   spec_lock_map_is_on()
+               ? "this processor's SpecLockMap adds to the count after locked "
+                 "instructions; set bit 54 of MSR 0xc0011020, or use --counter exact"
+               : NULL;
 }

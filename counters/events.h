@@ -2,10 +2,10 @@
 #ifndef MMREC_PERF_EVENTS_H
 #define MMREC_PERF_EVENTS_H
 
-#include <linux/perf_event.h>
 #include <stddef.h>
 
 #include "counters/cpu.h"
+#include "counters/perf.h"
 
 #define MMREC_INSTRUCTIONS "instructions:u"
 #define MMREC_INSTRUCTIONS_MINUS_IRQS "instructions-minus-irqs:u"
@@ -33,5 +33,9 @@ struct perf_event_attr mmrec_perf_event(unsigned type, unsigned long long config
 /* Puts the cause and the fix in error, for the negative errno with which opening failed. */
 void mmrec_perf_events_explain(const char *name, const struct mmrec_perf_events *events,
                                int failure, char *error, size_t error_size);
+
+/* Why the counts of events that open may still be off on this machine, or NULL. */
+const char *mmrec_perf_events_doubt(const struct mmrec_cpu *cpu,
+                                    const struct mmrec_perf_events *events);
 
 #endif

@@ -3,9 +3,16 @@
 #ifndef MMREC_PERF_H
 #define MMREC_PERF_H
 
-#include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#ifdef __linux__
+#include <linux/perf_event.h>
+#else
+struct perf_event_attr {
+    char unused;
+};
+#endif
 
 /* Why a count cannot be trusted. */
 enum mmrec_fault {

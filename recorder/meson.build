@@ -40,7 +40,10 @@ recorder_macro_sources = files(
 )
 recorder_needs = [threads, libdl, liburing]
 
-recorder_core = static_library('mmrec_core', recorder_core_sources, 'overlay.c', 'salvage.c',
+recorder_core = static_library('mmrec_core', recorder_core_sources,
+  'overlay.c',
+  'salvage.c',
+  'side_order.c',
   c_args: strict_warnings,
   dependencies: recorder_needs,
   gnu_symbol_visibility: 'hidden',

@@ -13,9 +13,9 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <unistd.h>
 
+#include "recorder/side_order.h"
 #include "recorder/system.h"
 #include "recorder/trailer.h"
 
@@ -48,7 +48,7 @@ static int open_side(const char *path)
 bool mmrec_salvage_writer_is_alive(const char *path)
 {
     int side = open_side(path);
-    bool alive = side >= 0 && flock(side, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+    bool alive = side >= 0 && mmrec_system_is_in_use(side);
     mmrec_system_close(side);
     return alive;
 }
@@ -236,7 +236,7 @@ static int check_pair(const struct salvage *salvage)
 static int attempt(int side, int profile, struct mmrec_overlay *overlay)
 {
     struct salvage salvage = {.overlay = overlay, .profile = profile};
-    int error = mmrec_side_view_init(&salvage.view, side);
+    int error = mmrec_side_view_init_any_order(&salvage.view, side);
     if (!error)
         error = check_pair(&salvage);
     if (!error)
@@ -305,7 +305,7 @@ const char *mmrec_salvage_explain(int error)
     case ESTALE:
         return "its side file belongs to another profile";
     case EPROTO:
-        return "its side file is from a newer mmrec, or from a machine of the other byte order";
+        return "its side file is from a newer mmrec";
     case EBADMSG:
         return "it or its side file is damaged";
     case EBUSY:

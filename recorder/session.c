@@ -157,7 +157,7 @@ int mmrec_start(const char *directory, const struct mmrec_options *options)
     struct mmrec_shield shield;
     struct mmrec_process *process = lock_session(&shield);
     if (!process)
-        return -EBUSY;
+        return mmrec_process_get() ? -EBUSY : -ENOMEM;
     /* A child that has recorded nothing yet may choose a place of its own, but not leave mmrec. */
     bool goes_on = process->session || (is_active() && request.is_from_environment);
     int error = goes_on ? 0 : start(process, directory, options);

@@ -2,7 +2,6 @@
 #include "recorder/store.h"
 
 #include <errno.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "recorder/head.h"
@@ -47,9 +46,8 @@ static int create_side(struct mmrec_store *store, const char *path)
     int side = mmrec_file_create(&store->side, path, MM_SIDE_SUFFIX, true);
     if (side < 0)
         return side;
-    /* The header's mapping holds this lock until the process ends: it tells readers that the
-     * writer is alive. */
-    flock(side, LOCK_EX | LOCK_NB);
+    /* The header's mapping keeps the mark until the process ends, which readers want to know. */
+    mmrec_system_mark_in_use(side);
     uint64_t offset;
     store->header = extend(store, side, sizeof *store->header, &offset);
     int error = store->header ? 0 : -errno;

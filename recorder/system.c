@@ -10,6 +10,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifdef __linux__
+#include <sys/file.h>
+#endif
+
 #if defined(__linux__) && defined(__LP64__)
 #define RAW_LINUX 1
 #include <linux/futex.h>
@@ -109,6 +113,25 @@ int mmrec_system_truncate(int file, uint64_t size)
     if (size > mmrec_system_file_size_limit())
         return -EFBIG;
     return FILE_CALL(ftruncate, ftruncate, file, (off_t)size) ? -errno : 0;
+}
+
+void mmrec_system_mark_in_use(int file)
+{
+#ifdef __linux__
+    flock(file, LOCK_EX | LOCK_NB);
+#else
+    (void)file;
+#endif
+}
+
+bool mmrec_system_is_in_use(int file)
+{
+#ifdef __linux__
+    return flock(file, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+#else
+    (void)file;
+    return false;
+#endif
 }
 
 bool mmrec_system_isolate_descriptors(void)

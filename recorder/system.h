@@ -41,6 +41,11 @@ int mmrec_system_allocate(int file, uint64_t offset, uint64_t size);
 int mmrec_system_truncate(int file, uint64_t size);
 uint64_t mmrec_system_file_size_limit(void);
 
+/* Marks a file as in use until this process's last descriptor and mapping of it are gone. A system
+ * that cannot do that sees no mark. */
+void mmrec_system_mark_in_use(int file);
+bool mmrec_system_is_in_use(int file);
+
 /* Gives the calling thread an empty table of descriptors that no other thread can reach. */
 bool mmrec_system_isolate_descriptors(void);
 

@@ -1,3 +1,8 @@
+if meson.is_cross_build()
+  build_tests = false
+  subdir_done()
+endif
+
 cmocka = dependency('cmocka', required: get_option('tests'))
 python = find_program('python3', required: get_option('tests'))
 build_tests = (cmocka.found() and python.found()

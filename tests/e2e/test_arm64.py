@@ -2,22 +2,30 @@
 
 import os
 import re
+import shutil
 import unittest
 from pathlib import Path
 
 from harness import Case
 from recording import Recording
 
-GUEST = os.environ.get("MMPROF_ARM64_GUEST")
+BUILDS = os.environ.get("MMPROF_CROSS_BUILDS")
 
 
-@unittest.skipUnless(GUEST, "the arm64 guest is run by ./dev test-arm64")
+@unittest.skipUnless(BUILDS, "other machines are tested by ./dev test-machines")
 class Guest(Case):
     def test_a_loop_counts_its_instructions_and_a_constant_on_every_thread(self):
+        build = Path(BUILDS, "build-aarch64")
+        shutil.copy(build / "tests/machines/init", self.folder)
+        (self.folder / "proc").mkdir()
+        (self.folder / "out").mkdir()
+        (self.folder / "out").chmod(0o777)
+        self.run_command("cpio", "-o", "-H", "newc", "-R", "0:0", "-F", "initramfs",
+                         input="init\nproc\nout\n")
         console = self.run_command(
             "qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a57", "-m", "256", "-smp", "1",
             "-nic", "none", "-nographic", "-no-reboot", "-icount", "shift=0",
-            "-kernel", Path(GUEST, "kernel"), "-initrd", Path(GUEST, "initramfs"),
+            "-kernel", build / "kernel", "-initrd", "initramfs",
             "-append", "console=ttyAMA0 quiet panic=-1").stdout
         recordings = [Recording(bytes.fromhex(digits))
                       for digits in re.findall(r"profile (\w+)", console)]

@@ -46,6 +46,10 @@ class Threads(RecorderCase):
         recording = self.record("threads", "cancelled", 20000, env={"MMREC_POOL_SIZE": "1"})
         self.assertEqual(list(recording.steps().values()), [20000] * 2)
 
+    def test_flushes_without_pause_starve_no_thread(self):
+        recording = self.record("threads", "flushed_without_pause", 20000)
+        self.assertEqual(list(recording.steps().values()), [20000] * 2)
+
     def test_start_flush_and_stop_while_threads_record(self):
         self.run_program("threads", "restarts", 25, env={"MMREC_OUTPUT": ""})
         self.assertEqual(len(self.files()), 25)

@@ -17,3 +17,8 @@ executable('loader', 'loader.c', dependencies: [libdl, threads])
 if get_option('b_sanitize') == 'none'
   executable('allocator', 'allocator.c', dependencies: [mmrec_dep, threads])
 endif
+
+executable('faults', 'faults.c',
+  dependencies: mmrec_static_dep,
+  link_args: '-Wl,--wrap=syscall,--wrap=mmap64,--wrap=posix_fallocate64,--wrap=pthread_create',
+)

@@ -150,6 +150,22 @@ static void idle(char **arguments)
     getchar();
 }
 
-SCENARIOS(SCENARIO(together), SCENARIO(paced), SCENARIO(one_after_another), SCENARIO(all_at_once),
-          SCENARIO(early_exit), SCENARIO(cancelled), SCENARIO(restarts), SCENARIO(leaks),
-          SCENARIO(idle))
+static void *flush_until_done(void *unused)
+{
+    while (!done)
+        REQUIRE(mmrec_flush() == 0);
+    return unused;
+}
+
+static void flushed_without_pause(char **arguments)
+{
+    pthread_t flusher = start_thread(flush_until_done, NULL);
+    steps = number(arguments[0]);
+    run_threads(2, take_steps_in_thread, &steps);
+    done = true;
+    pthread_join(flusher, NULL);
+}
+
+SCENARIOS(SCENARIO(flushed_without_pause), SCENARIO(together), SCENARIO(paced),
+          SCENARIO(one_after_another), SCENARIO(all_at_once), SCENARIO(early_exit),
+          SCENARIO(cancelled), SCENARIO(restarts), SCENARIO(leaks), SCENARIO(idle))
