@@ -1,5 +1,6 @@
 # The lower half of libmmprof, which analyzers/ builds.
 decoder_sources = files(
+  'data.c',
   'error.c',
   'formats.c',
   'inputs.c',

@@ -1,0 +1,242 @@
+/* Reads an EventHeader event. Nothing in it is padded:
+ *
+ *     u8 flags, u8 version, u16 id, u16 tag, u8 opcode, u8 level
+ *     extensions, each: u16 size, u16 kind, bytes
+ *     the values of its fields
+ *
+ * One extension holds the event's name and the definitions of its fields, another activity ids. */
+#include "decoder/perf/fields/eventheader.h"
+
+#include "decoder/perf/fields/eventheader_types.h"
+#include "decoder/perf/fields/expansion.h"
+
+enum {
+    FLAG_LITTLE_ENDIAN = 2,
+    FLAG_EXTENSIONS = 4,
+    KNOWN_FLAGS = 7,
+    EXTENSION_METADATA = 1,
+    EXTENSION_ACTIVITY = 2,
+    EXTENSION_HAS_NEXT = 0x8000,
+};
+
+struct decoding {
+    const struct definition *definitions;
+    struct byte_cursor values;
+    struct data *data;
+    size_t allowance;
+};
+
+/* The name is PROVIDER_L<level>K<keyword><options>, with numbers in lowercase hexadecimal. */
+void eventheader_recognise(struct tracepoint *tracepoint, GStringChunk *texts)
+{
+    static const char digits[] = "0123456789abcdef";
+    if (tracepoint->common_count == tracepoint->field_count ||
+        strcmp(tracepoint->fields[tracepoint->common_count].name, "eventheader_flags") != 0)
+        return;
+    tracepoint->is_eventheader = true;
+    tracepoint->provider = tracepoint->name;
+    tracepoint->options = "";
+    const char *suffix = g_strrstr(tracepoint->name, "_L");
+    const char *keyword = suffix ? suffix + 2 + strspn(suffix + 2, digits) : "";
+    if (*keyword++ != 'K')
+        return;
+    g_autofree char *number = g_strndup(keyword, strspn(keyword, digits));
+    tracepoint->provider =
+        g_string_chunk_insert_len(texts, tracepoint->name, suffix - tracepoint->name);
+    tracepoint->keyword = g_ascii_strtoull(number, NULL, 16);
+    tracepoint->options = keyword + strlen(number);
+}
+
+static bool read_extensions(struct eventheader *header, bool has_next, GError **error)
+{
+    struct byte_cursor *cursor = &header->values;
+    while (has_next) {
+        const size_t size = (size_t)take_number(cursor, 2);
+        const uint64_t kind = take_number(cursor, 2);
+        const uint8_t *bytes = take_bytes(cursor, size);
+        if (!bytes)
+            break;
+        has_next = kind & EXTENSION_HAS_NEXT;
+        if (kind % EXTENSION_HAS_NEXT == EXTENSION_METADATA) {
+            header->definitions = (struct byte_cursor){bytes, size, cursor->is_big_endian, false};
+            header->name = take_string(&header->definitions);
+        } else if (kind % EXTENSION_HAS_NEXT == EXTENSION_ACTIVITY) {
+            if (size != EVENTHEADER_ID_SIZE && size != (size_t)2 * EVENTHEADER_ID_SIZE)
+                return FAIL(error, ERROR_DAMAGED, "its activity id has %zu bytes", size);
+            header->activity = bytes;
+            header->related_activity =
+                size > EVENTHEADER_ID_SIZE ? bytes + EVENTHEADER_ID_SIZE : NULL;
+        }
+    }
+    if (cursor->has_run_out || header->definitions.has_run_out)
+        return FAIL(error, ERROR_DAMAGED, "its header is cut short");
+    return header->name || FAIL(error, ERROR_UNSUPPORTED, "it does not describe its fields");
+}
+
+bool eventheader_read(const struct tracepoint *tracepoint, const uint8_t *payload, size_t size,
+                      struct eventheader *header, GError **error)
+{
+    *header =
+        (struct eventheader){tracepoint, .size = size, .values = {payload, size, false, false}};
+    struct byte_cursor *cursor = &header->values;
+    take_bytes(cursor, tracepoint->fields[tracepoint->common_count].offset);
+    const unsigned flags = (unsigned)take_number(cursor, 1);
+    if (flags > KNOWN_FLAGS)
+        return FAIL(error, ERROR_UNSUPPORTED, "its header has the unknown flags 0x%x", flags);
+    cursor->is_big_endian = !(flags & FLAG_LITTLE_ENDIAN);
+    header->version = (uint8_t)take_number(cursor, 1);
+    header->id = (uint16_t)take_number(cursor, 2);
+    header->tag = (uint16_t)take_number(cursor, 2);
+    header->opcode = (uint8_t)take_number(cursor, 1);
+    header->level = (uint8_t)take_number(cursor, 1);
+    return read_extensions(header, flags & FLAG_EXTENSIONS, error);
+}
+
+char *eventheader_label(const struct eventheader *header)
+{
+    const char *rest = header->name;
+    g_autofree char *name = definitions_take_word(&rest, "");
+    return g_strconcat(header->tracepoint->provider, ":", name, NULL);
+}
+
+static bool add_members(struct decoding *decoding, unsigned first, unsigned end, GError **error);
+
+/* After a failure, every list and group is still closed. */
+static bool add_element(struct decoding *decoding, unsigned index, const char *name, GError **error)
+{
+    const struct definition *definition = &decoding->definitions[index];
+    if (definition->encoding != ENCODING_STRUCT) {
+        eventheader_add_value(decoding->data, name, definition, &decoding->values);
+        return !decoding->values.has_run_out;
+    }
+    data_add(decoding->data, name, DATUM_GROUP, 0);
+    const bool is_whole = add_members(decoding, index + 1, definition->end, error);
+    data_add(decoding->data, NULL, DATUM_GROUP_END, 0);
+    return is_whole;
+}
+
+static bool add_array(struct decoding *decoding, unsigned index, GError **error)
+{
+    const struct definition *definition = &decoding->definitions[index];
+    uint64_t left = definition->count ? definition->count : take_number(&decoding->values, 2);
+    if (decoding->values.has_run_out)
+        return false;
+    data_add(decoding->data, definition->name, DATUM_LIST, 0);
+    while (left && add_element(decoding, index, NULL, error))
+        left--;
+    data_add(decoding->data, NULL, DATUM_LIST_END, 0);
+    return left == 0;
+}
+
+static bool add_members(struct decoding *decoding, unsigned first, unsigned end, GError **error)
+{
+    for (unsigned index = first; index < end; index = decoding->definitions[index].end) {
+        const struct definition *definition = &decoding->definitions[index];
+        if (definition->is_array ? !add_array(decoding, index, error)
+                                 : !add_element(decoding, index, definition->name, error))
+            return FAIL(error, ERROR_DAMAGED, "it ends within the field '%s'", definition->name);
+        if (!expansion_check(decoding->data, decoding->allowance, error))
+            return false;
+    }
+    return true;
+}
+
+bool eventheader_decode(const struct eventheader *header, struct data *data, GError **error)
+{
+    g_autoptr(GArray) definitions = g_array_new(false, false, sizeof(struct definition));
+    const bool is_defined = definitions_read(header->definitions, definitions, data->names, error);
+    struct decoding decoding = {(void *)definitions->data, header->values, data,
+                                expansion_allowance(data, header->size)};
+    return add_members(&decoding, 0, definitions->len, error) && is_defined;
+}
+
+/* Opens the group of one attribute, and before the first, their list. No field means the event. */
+static void open_attribute(struct data *data, size_t list, const char *field, const char *key)
+{
+    if (data->count == list)
+        data_add(data, "attributes", DATUM_LIST, 0);
+    data_add(data, NULL, DATUM_GROUP, 0);
+    if (field)
+        data_add_word(data, "field", DATUM_TEXT, field);
+    data_add_word(data, "key", DATUM_TEXT, key);
+}
+
+static void add_attributes(struct decoding *decoding, size_t list, const char *field,
+                           const char *attributes)
+{
+    struct data *data = decoding->data;
+    while (data->weight <= decoding->allowance && *attributes++ == ';') {
+        g_autofree char *key = definitions_take_word(&attributes, "=");
+        attributes += *attributes == '=';
+        g_autofree char *value = definitions_take_word(&attributes, "");
+        open_attribute(data, list, field, key);
+        data_add_word(data, "value", DATUM_TEXT, value);
+        data_add(data, NULL, DATUM_GROUP_END, 0);
+    }
+}
+
+static void add_attributes_of_members(struct decoding *decoding, size_t list, GString *path,
+                                      unsigned first, unsigned end)
+{
+    struct data *data = decoding->data;
+    const size_t length = path->len;
+    for (unsigned index = first; index < end && data->weight <= decoding->allowance;) {
+        const struct definition *definition = &decoding->definitions[index];
+        g_string_append(g_string_truncate(path, length), definition->name);
+        add_attributes(decoding, list, path->str, definition->attributes);
+        if (definition->tag) {
+            open_attribute(data, list, path->str, "tag");
+            data_add(data, "value", DATUM_HEXADECIMAL, definition->tag);
+            data_add(data, NULL, DATUM_GROUP_END, 0);
+        }
+        add_attributes_of_members(decoding, list, g_string_append(path, "."), index + 1,
+                                  definition->end);
+        index = definition->end;
+    }
+}
+
+static void describe_attributes(const struct eventheader *header, const char *attributes,
+                                struct data *data)
+{
+    g_autoptr(GArray) definitions = g_array_new(false, false, sizeof(struct definition));
+    g_autoptr(GString) path = g_string_new(NULL);
+    definitions_read(header->definitions, definitions, data->names, NULL);
+    struct decoding decoding = {(void *)definitions->data, .data = data,
+                                .allowance = expansion_allowance(data, header->size)};
+    const size_t list = data->count;
+    add_attributes(&decoding, list, NULL, attributes);
+    add_attributes_of_members(&decoding, list, path, 0, definitions->len);
+    if (data->count > list)
+        data_add(data, NULL, DATUM_LIST_END, 0);
+    if (data->weight > decoding.allowance)
+        data_add_word(data, "attributes_cut_short", DATUM_LITERAL, "true");
+}
+
+static void add_unless_zero(struct data *data, const char *name, enum datum_type type,
+                            uint64_t number)
+{
+    if (number)
+        data_add(data, name, type, number);
+}
+
+void eventheader_describe(const struct eventheader *header, struct data *data)
+{
+    const struct tracepoint *tracepoint = header->tracepoint;
+    const char *attributes = header->name;
+    g_autofree char *name = definitions_take_word(&attributes, "");
+    data_add_word(data, "provider", DATUM_TEXT, tracepoint->provider);
+    data_add_word(data, "name", DATUM_TEXT, name);
+    data_add(data, "level", DATUM_UNSIGNED, header->level);
+    add_unless_zero(data, "keyword", DATUM_HEXADECIMAL, tracepoint->keyword);
+    add_unless_zero(data, "opcode", DATUM_UNSIGNED, header->opcode);
+    add_unless_zero(data, "id", DATUM_UNSIGNED, header->id);
+    add_unless_zero(data, "version", DATUM_UNSIGNED, header->version);
+    add_unless_zero(data, "tag", DATUM_HEXADECIMAL, header->tag);
+    if (*tracepoint->options)
+        data_add_word(data, "options", DATUM_TEXT, tracepoint->options);
+    if (header->activity)
+        eventheader_add_uuid(data, "activity", header->activity);
+    if (header->related_activity)
+        eventheader_add_uuid(data, "related_activity", header->related_activity);
+    describe_attributes(header, attributes, data);
+}

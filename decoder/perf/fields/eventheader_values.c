@@ -1,0 +1,279 @@
+/* Turns the bytes of one EventHeader value into what its format says they mean. */
+#include <arpa/inet.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "decoder/perf/fields/eventheader_types.h"
+
+enum value_format {
+    AS_DEFAULT,
+    AS_UNSIGNED,
+    AS_SIGNED,
+    AS_HEXADECIMAL,
+    AS_ERRNO,
+    AS_PID,
+    AS_TIME,
+    AS_BOOLEAN,
+    AS_REAL,
+    AS_BYTES,
+    AS_LATIN1,
+    AS_UNICODE,
+    AS_MARKED_UNICODE, /* a byte order mark, if there is one, says how it is encoded */
+    AS_XML,
+    AS_JSON,
+    AS_UUID,
+    AS_PORT,
+    AS_ADDRESS,
+    AS_OLD_ADDRESS,
+    FORMAT_COUNT
+};
+
+/* The sizes that suit each format of a single value. Each is a power of two, so they add up. */
+static const uint8_t sizes_of_format[FORMAT_COUNT] = {
+    [AS_UNSIGNED] = 1 | 2 | 4 | 8,
+    [AS_SIGNED] = 1 | 2 | 4 | 8,
+    [AS_HEXADECIMAL] = 1 | 2 | 4 | 8,
+    [AS_ERRNO] = 4,
+    [AS_PID] = 4,
+    [AS_TIME] = 4 | 8,
+    [AS_BOOLEAN] = 1 | 2 | 4,
+    [AS_REAL] = 4 | 8,
+    [AS_UUID] = 16,
+    [AS_PORT] = 2,
+    [AS_ADDRESS] = 4 | 16,
+    [AS_OLD_ADDRESS] = 4 | 16,
+};
+
+struct value {
+    const char *name;
+    const uint8_t *bytes;
+    size_t size;
+    size_t unit_size;
+    bool is_big_endian;
+};
+
+void eventheader_add_uuid(struct data *data, const char *name, const uint8_t *bytes)
+{
+    char text[sizeof "01234567-0123-0123-0123-0123456789ab"];
+    snprintf(
+        text, sizeof text, "%08" PRIx64 "-%04" PRIx64 "-%04" PRIx64 "-%04" PRIx64 "-%012" PRIx64,
+        number_at(bytes, 4, true), number_at(bytes + 4, 2, true), number_at(bytes + 6, 2, true),
+        number_at(bytes + 8, 2, true), number_at(bytes + 10, 6, true));
+    data_add_word(data, name, DATUM_WORD, text);
+}
+
+static void add_address(struct data *data, const struct value *value)
+{
+    char text[INET6_ADDRSTRLEN];
+    struct in6_addr address;
+    memcpy(&address, value->bytes, value->size);
+    inet_ntop(value->size == 4 ? AF_INET : AF_INET6, &address, text, sizeof text);
+    data_add_word(data, value->name, DATUM_WORD, text);
+}
+
+/* With the fewest digits that read back as the same number. */
+static void add_real(struct data *data, const struct value *value, uint64_t bits)
+{
+    const union {
+        uint32_t bits;
+        float real;
+    } narrow = {(uint32_t)bits};
+    const union {
+        uint64_t bits;
+        double real;
+    } wide = {bits};
+    const double real = value->size == 4 ? narrow.real : wide.real;
+    if (!isfinite(real)) {
+        data_add_word(data, value->name, DATUM_WORD,
+                      isnan(real) ? "NaN"
+                      : real < 0  ? "-inf"
+                                  : "inf");
+        return;
+    }
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    for (unsigned digits = value->size == 4 ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG;
+         digits++) {
+        char format[sizeof "%.4294967295g"];
+        snprintf(format, sizeof format, "%%.%ug", digits);
+        const double read = g_ascii_strtod(g_ascii_formatd(text, sizeof text, format, real), NULL);
+        if (value->size == 4 ? (float)read == narrow.real : read == real)
+            break;
+    }
+    data_add_word(data, value->name, DATUM_LITERAL, text);
+}
+
+/* Outside the years 1 to 9999, it stays a number of seconds. */
+static void add_time(struct data *data, const char *name, int64_t seconds)
+{
+    g_autoptr(GDateTime) date =
+        seconds > -INT64_C(1000000000000) && seconds < INT64_C(1000000000000)
+            ? g_date_time_new_from_unix_utc(seconds)
+            : NULL;
+    g_autofree char *text = date ? g_date_time_format(date, "%C%y-%m-%dT%H:%M:%SZ") : NULL;
+    if (text)
+        data_add_word(data, name, DATUM_WORD, text);
+    else
+        data_add(data, name, DATUM_SIGNED, (uint64_t)seconds);
+}
+
+static void add_errno(struct data *data, const char *name, int number)
+{
+    const char *symbol = number > 0 ? strerrorname_np(number) : NULL;
+    g_autofree char *text = g_strdup_printf("%s(%d)", symbol ? symbol : "ERRNO", number);
+    data_add_word(data, name, DATUM_WORD, text);
+}
+
+/* The value's size suits the format. */
+static void add_single(struct data *data, const struct value *value, enum value_format format)
+{
+    const size_t size = MIN(value->size, sizeof(uint64_t));
+    const uint64_t number =
+        number_at(value->bytes, size, value->is_big_endian || format == AS_PORT);
+    const uint64_t extended = number_extend_sign(number, size);
+    switch (format) {
+    case AS_SIGNED:
+    case AS_PID:
+        data_add(data, value->name, DATUM_SIGNED, extended);
+        break;
+    case AS_HEXADECIMAL:
+        data_add(data, value->name, DATUM_HEXADECIMAL, number);
+        break;
+    case AS_ERRNO:
+        add_errno(data, value->name, (int)extended);
+        break;
+    case AS_TIME:
+        add_time(data, value->name, (int64_t)extended);
+        break;
+    case AS_BOOLEAN: /* Of these, only the one of 32 bits is a signed type. */
+        if (number > 1)
+            data_add(data, value->name, DATUM_SIGNED, size == 4 ? extended : number);
+        else
+            data_add_word(data, value->name, DATUM_LITERAL, number ? "true" : "false");
+        break;
+    case AS_REAL:
+        add_real(data, value, number);
+        break;
+    case AS_UUID:
+        eventheader_add_uuid(data, value->name, value->bytes);
+        break;
+    case AS_ADDRESS:
+    case AS_OLD_ADDRESS:
+        add_address(data, value);
+        break;
+    default:
+        data_add(data, value->name, DATUM_UNSIGNED, number);
+    }
+}
+
+static void follow_mark(struct value *value)
+{
+    static const struct {
+        char bytes[5];
+        uint8_t size;
+        uint8_t unit_size;
+        bool is_big_endian;
+    } marks[] = {
+        {"\xFF\xFE\0\0", 4, 4, false}, {"\0\0\xFE\xFF", 4, 4, true},  {"\xFF\xFE", 2, 2, false},
+        {"\xFE\xFF", 2, 2, true},      {"\xEF\xBB\xBF", 3, 1, false},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
+        const size_t size = marks[i].size;
+        if (value->size >= size && memcmp(value->bytes, marks[i].bytes, size) == 0) {
+            *value = (struct value){value->name, value->bytes + size, value->size - size,
+                                    marks[i].unit_size, marks[i].is_big_endian};
+            return;
+        }
+    }
+}
+
+/* A unit that is not part of a longer sequence stands for the character of its number. That is all
+ * there is to Latin-1, and it is how EventHeader's decoders read a stray byte in UTF-8. */
+static gunichar take_character(struct byte_cursor *cursor, size_t unit_size, bool is_unicode)
+{
+    const char *start = (const char *)cursor->next;
+    if (unit_size == 1 && is_unicode) {
+        const gunichar character = g_utf8_get_char_validated(start, (gssize)cursor->left);
+        if (g_unichar_validate(character)) {
+            take_bytes(cursor, (size_t)(g_utf8_next_char(start) - start));
+            return character;
+        }
+    }
+    const gunichar unit = (gunichar)take_number(cursor, unit_size);
+    struct byte_cursor after = *cursor;
+    if (unit_size == 2 && unit >> 10 == 0xD800 >> 10) {
+        const gunichar low = (gunichar)take_number(&after, 2);
+        if (low >> 10 == 0xDC00 >> 10) {
+            *cursor = after;
+            return 0x10000 + ((unit & 0x3FF) << 10 | (low & 0x3FF));
+        }
+    }
+    return g_unichar_validate(unit) && !cursor->has_run_out ? unit : 0xFFFD;
+}
+
+static void add_text(struct data *data, struct value value, enum value_format format)
+{
+    if (format >= AS_MARKED_UNICODE && format <= AS_JSON)
+        follow_mark(&value);
+    const size_t start = data->texts->len;
+    struct byte_cursor cursor = {value.bytes, value.size, value.is_big_endian, false};
+    while (cursor.left && !cursor.has_run_out)
+        g_string_append_unichar(data->texts,
+                                take_character(&cursor, value.unit_size, format != AS_LATIN1));
+    data_take_text(data, value.name, DATUM_TEXT, start);
+}
+
+static void take_value(struct value *value, unsigned encoding, struct byte_cursor *cursor)
+{
+    if (encoding <= ENCODING_VALUE128) {
+        value->size = value->unit_size = (size_t)1 << (encoding - ENCODING_VALUE8);
+        value->bytes = take_bytes(cursor, value->size);
+        return;
+    }
+    value->unit_size = (size_t)1 << (encoding - ENCODING_TERMINATED8) % 3;
+    if (encoding < ENCODING_COUNTED8) {
+        value->bytes = cursor->next;
+        while (take_number(cursor, value->unit_size))
+            value->size += value->unit_size;
+    } else {
+        value->size = (size_t)take_number(cursor, 2) * value->unit_size;
+        value->bytes = take_bytes(cursor, value->size);
+    }
+}
+
+/* A format that is unknown, or does not suit the value, gives way to the encoding's own. */
+static enum value_format choose_format(const struct definition *definition, size_t size)
+{
+    const unsigned encoding = definition->encoding;
+    const enum value_format format = definition->format < FORMAT_COUNT ? definition->format : 0;
+    const bool is_fixed = encoding <= ENCODING_VALUE128;
+    const bool is_counted_bytes = encoding == ENCODING_COUNTED8 || encoding == ENCODING_BINARY;
+    if (sizes_of_format[format] && (is_fixed || is_counted_bytes) &&
+        (size == 0 || ((size & (size - 1)) == 0 && size & sizes_of_format[format])))
+        return format;
+    if (format == AS_BYTES || (format == AS_LATIN1 && (!is_fixed || size == 1)) ||
+        (format == AS_UNICODE && size <= 4) ||
+        (format >= AS_UNICODE && format <= AS_JSON && !is_fixed))
+        return format;
+    if (encoding == ENCODING_VALUE128 || encoding == ENCODING_BINARY)
+        return AS_BYTES;
+    return is_fixed ? AS_UNSIGNED : AS_UNICODE;
+}
+
+void eventheader_add_value(struct data *data, const char *name, const struct definition *definition,
+                           struct byte_cursor *cursor)
+{
+    struct value value = {.name = name, .is_big_endian = cursor->is_big_endian};
+    take_value(&value, definition->encoding, cursor);
+    if (cursor->has_run_out)
+        return;
+    const enum value_format format = choose_format(definition, value.size);
+    if (format == AS_BYTES)
+        data_add_bytes(data, name, value.bytes, value.size);
+    else if (!sizes_of_format[format])
+        add_text(data, value, format);
+    else if (value.size == 0)
+        data_add_word(data, name, DATUM_LITERAL, "null");
+    else
+        add_single(data, &value, format);
+}
