@@ -103,10 +103,10 @@ libmmprof = shared_library('mmprof',
 objcopy = find_program('objcopy', required: false)
 if objcopy.found() and not get_option('b_lto')
   joined = custom_target(
-    input: [reader_core, recorder_core],
+    input: [reader_core, elf_core, recorder_core],
     output: 'joined.o',
     command: [cc.cmd_array(), '-r', '-nostdlib', '-o', '@OUTPUT@',
-              '-Wl,--whole-archive', '@INPUT0@', '-Wl,--no-whole-archive', '@INPUT1@'],
+              '-Wl,--whole-archive', '@INPUT0@', '-Wl,--no-whole-archive', '@INPUT1@', '@INPUT2@'],
   )
   sealed = custom_target(
     input: joined,
@@ -116,7 +116,7 @@ if objcopy.found() and not get_option('b_lto')
   libmmprof_static = static_library('mmprof', sealed, install: true, link_language: 'c')
 else
   libmmprof_static = static_library('mmprof', install: true,
-    link_whole: [reader_core, recorder_core])
+    link_whole: [reader_core, elf_core, recorder_core])
 endif
 
 mmprof_dep = declare_dependency(include_directories: '.', link_with: libmmprof)
@@ -130,5 +130,7 @@ meson.override_dependency('mmprof', mmprof_dep)
 install_headers('mmprof.h')
 pkgconfig.generate(libmmprof,
   description: 'Reads, summarizes and converts .mm_profdata profiles',
-  requires_private: ['glib-2.0', 'json-c', 'zlib'] + (liburing.found() ? ['liburing'] : []),
+  libraries_private: '-liberty',
+  requires_private: ['glib-2.0', 'json-c', 'libdw', 'libelf', 'libtraceevent', 'libzstd', 'zlib'] +
+                    (liburing.found() ? ['liburing'] : []),
 )

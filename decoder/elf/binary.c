@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "decoder/elf/regular_file.h"
+
 static struct binary *fail(const char *path, int number, const char *cause, GError **error)
 {
     g_set_error(error, G_FILE_ERROR, (int)g_file_error_from_errno(number), "cannot read %s: %s",
@@ -37,12 +39,22 @@ struct binary *binary_open_descriptor(int descriptor, const char *path, GError *
 
 struct binary *binary_open(const char *path, GError **error)
 {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
-        return fail(path, errno, NULL, error);
+    int descriptor = regular_file_open(path);
+    if (descriptor < 0) {
+        const int number = errno;
+        return fail(path, number, regular_file_explain(number), error);
+    }
     struct binary *binary = binary_open_descriptor(descriptor, path, error);
     close(descriptor);
     return binary;
+}
+
+void binary_drop_descriptor(struct binary *binary)
+{
+    if (elf_cntl(binary->elf, ELF_C_FDREAD) != 0)
+        return;
+    close(binary->descriptor);
+    binary->descriptor = -1;
 }
 
 void binary_close(struct binary *binary)
@@ -50,7 +62,8 @@ void binary_close(struct binary *binary)
     if (!binary)
         return;
     elf_end(binary->elf);
-    close(binary->descriptor);
+    if (binary->descriptor >= 0)
+        close(binary->descriptor);
     g_array_unref(binary->segments);
     g_free(binary->path);
     g_free(binary);
@@ -184,6 +197,26 @@ bool binary_visit_symbols(const struct binary *binary, uint32_t table, symbol_vi
             visitor(context, name, &symbol);
     }
     return data;
+}
+
+void binary_visit_relocations(const struct binary *binary, relocation_visitor *visitor,
+                              void *context)
+{
+    Elf_Scn *section = NULL;
+    GElf_Shdr header, table_header;
+    for (Elf_Data *data; (data = next_of_type(binary, SHT_RELA, &section, &header));) {
+        Elf_Scn *table = elf_getscn(binary->elf, header.sh_link);
+        Elf_Data *symbols = gelf_getshdr(table, &table_header) ? elf_getdata(table, NULL) : NULL;
+        GElf_Rela relocation;
+        for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
+            const int index = (int)GELF_R_SYM(relocation.r_info);
+            GElf_Sym symbol;
+            visitor(context, &relocation,
+                    index && symbols && gelf_getsym(symbols, index, &symbol)
+                        ? elf_strptr(binary->elf, table_header.sh_link, symbol.st_name)
+                        : NULL);
+        }
+    }
 }
 
 struct search {

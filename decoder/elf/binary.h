@@ -26,6 +26,8 @@ struct bytes {
 struct binary *binary_open(const char *path, GError **error);
 /* The same for a file that is open already. It keeps a duplicate of the descriptor. */
 struct binary *binary_open_descriptor(int descriptor, const char *path, GError **error);
+/* Closes its descriptor early. All else goes on working. */
+void binary_drop_descriptor(struct binary *binary);
 void binary_close(struct binary *binary);
 
 /* Both are false for a place that is not loaded from the file. */
@@ -54,8 +56,19 @@ bool binary_visit_symbols(const struct binary *binary, uint32_t table, symbol_vi
 /* The address of a symbol that either table defines, or 0. */
 uint64_t binary_find_symbol(const struct binary *binary, const char *name);
 
+/* Calls visitor for each relocation with an addend. The symbol is NULL where there is none. */
+typedef void relocation_visitor(void *context, const GElf_Rela *relocation, const char *symbol);
+void binary_visit_relocations(const struct binary *binary, relocation_visitor *visitor,
+                              void *context);
+
 /* The separate debug file, by build id or else by debug link, or NULL. It is looked for beside
- * the binary and under /usr/lib/debug, or under the folders in $MMPROF_DEBUG_PATH. */
+ * the binary and under /usr/lib/debug, or under the folders in $MMPROF_DEBUG_PATH, and in perf's
+ * cache. */
 struct binary *binary_open_debug_file(const struct binary *binary);
+struct binary *binary_open_debug_file_by_id(const char *id);
+
+/* Where perf's cache would have a build's "elf", "debug", "vdso" or "kallsyms". The caller frees
+ * it. */
+char *perf_cache_path(const char *id, const char *kind);
 
 #endif

@@ -12,7 +12,7 @@ struct symbol {
 };
 
 struct cold_owner {
-    struct code_range code; /* first, as in struct function, for find_range() */
+    struct code_range code; /* first, as in struct function, for code_ranges_find() */
     struct function *function;
 };
 
@@ -183,9 +183,18 @@ void functions_free(struct functions *functions)
     g_free(functions);
 }
 
-/* The last of some structs that begin with a range to start at or before an address, if that
- * range holds it. */
-static void *find_range(void *items, size_t count, size_t item_size, uint64_t address)
+static int compare_ranges(const void *left_pointer, const void *right_pointer)
+{
+    const struct code_range *left = left_pointer, *right = right_pointer;
+    return (left->address > right->address) - (left->address < right->address);
+}
+
+void code_ranges_sort(GArray *items)
+{
+    g_array_sort(items, compare_ranges);
+}
+
+void *code_ranges_find(void *items, size_t count, size_t item_size, uint64_t address)
 {
     struct code_range *last = NULL;
     for (size_t low = 0, high = count; low < high;) {
@@ -204,10 +213,10 @@ static void *find_range(void *items, size_t count, size_t item_size, uint64_t ad
 struct function *functions_find(const struct functions *functions, uint64_t address)
 {
     struct function *function =
-        find_range(functions->items, functions->count, sizeof *function, address);
+        code_ranges_find(functions->items, functions->count, sizeof *function, address);
     if (function)
         return function;
-    const struct cold_owner *owner = find_range(
+    const struct cold_owner *owner = code_ranges_find(
         functions->cold_owners->data, functions->cold_owners->len, sizeof *owner, address);
     return owner ? owner->function : NULL;
 }

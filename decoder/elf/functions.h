@@ -10,6 +10,11 @@ struct code_range {
     uint64_t size;   /* 0 where the symbol gives none */
 };
 
+/* Both take structs that begin with a range. Those at one address keep their order. */
+void code_ranges_sort(GArray *items);
+/* The last of the sorted items to start at or before an address, if its range holds that. */
+void *code_ranges_find(void *items, size_t count, size_t item_size, uint64_t address);
+
 struct function {
     struct code_range code;
     const char *symbol; /* the most public of the symbols at this address */

@@ -3,20 +3,23 @@ libelf = dependency('libelf', include_type: 'system')
 libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
 elf_needs = [glib, libelf, libiberty, zlib]
 
+elf_core = static_library('mmprof_elf',
+  'binary.c',
+  'debug_file.c',
+  'demangle.c',
+  'functions.c',
+  'regular_file.c',
+  'selection.c',
+  'stubs.c',
+  'unwind_table.c',
+  c_args: strict_warnings,
+  dependencies: elf_needs,
+  gnu_symbol_visibility: 'hidden',
+  include_directories: root_include,
+  pic: true,
+)
 elf_dep = declare_dependency(
   dependencies: elf_needs,
   include_directories: root_include,
-  link_with: static_library('mmprof_elf',
-    'binary.c',
-    'debug_file.c',
-    'demangle.c',
-    'functions.c',
-    'selection.c',
-    'unwind_table.c',
-    c_args: strict_warnings,
-    dependencies: elf_needs,
-    gnu_symbol_visibility: 'hidden',
-    include_directories: root_include,
-    pic: true,
-  ),
+  link_with: elf_core,
 )

@@ -1,0 +1,33 @@
+/* Looks before it opens, since opening a device can do things, and again after, since the path may
+ * have changed in between. */
+#include "decoder/elf/regular_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    NOT_REGULAR = ENODEV
+};
+
+int regular_file_open(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return -1;
+    if (S_ISREG(status.st_mode)) {
+        const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+        if (descriptor < 0 || (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)))
+            return descriptor;
+        close(descriptor);
+    }
+    errno = NOT_REGULAR;
+    return -1;
+}
+
+const char *regular_file_explain(int number)
+{
+    return number == NOT_REGULAR ? "it is not a regular file" : g_strerror(number);
+}

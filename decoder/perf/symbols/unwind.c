@@ -1,0 +1,189 @@
+/* Steps from frame to frame by each binary's rules. Code that is in no file has none, but JIT
+ * compilers keep frame pointers, so there it follows those. */
+#include "decoder/perf/symbols/unwind.h"
+
+#include <linux/perf_event.h>
+#include <sys/utsname.h>
+
+#include "decoder/perf/symbols/module.h"
+#include "decoder/perf/symbols/unwind_rules.h"
+#include "decoder/word.h"
+
+enum {
+    UNUSED = 0xff
+};
+
+struct architecture {
+    const char *names[2];
+    unsigned machine;
+    unsigned program_counter; /* by perf's number; the others are by DWARF's */
+    unsigned stack_pointer;
+    unsigned frame_pointer;
+    uint64_t address_mask;                 /* takes off a signature */
+    uint8_t dwarf_numbers[REGISTER_COUNT]; /* by perf's */
+};
+
+static const struct architecture architectures[] = {
+    {{"x86_64", "amd64"}, EM_X86_64, 8, 7, 6, UINT64_MAX, {0,      3,      2,      1,      4,
+                                                           5,      6,      7,      16,     UNUSED,
+                                                           UNUSED, UNUSED, UNUSED, UNUSED, UNUSED,
+                                                           UNUSED, 8,      9,      10,     11,
+                                                           12,     13,     14,     15,     UNUSED,
+                                                           UNUSED, UNUSED, UNUSED, UNUSED, UNUSED,
+                                                           UNUSED, UNUSED}},
+    {{"aarch64", "arm64"}, EM_AARCH64, 32, 31, 29, (UINT64_C(1) << 48) - 1, {0,  1,  2,  3,  4,  5,
+                                                                             6,  7,  8,  9,  10, 11,
+                                                                             12, 13, 14, 15, 16, 17,
+                                                                             18, 19, 20, 21, 22, 23,
+                                                                             24, 25, 26, 27, 28, 29,
+                                                                             30, 31}},
+};
+
+struct walk {
+    struct recording *recording;
+    const struct range_map *files;
+    const struct architecture *architecture;
+    struct machine_state state;
+    uint64_t address;    /* within the instruction that the frame is at */
+    bool is_interrupted; /* rather than calling, so it may not have used the stack yet */
+};
+
+static const struct architecture *find_architecture(struct recording *recording)
+{
+    struct utsname system;
+    if (!recording->host.architecture && uname(&system) == 0)
+        recording->host.architecture = recording_keep(recording, system.machine);
+    for (size_t i = 0; i < G_N_ELEMENTS(architectures); i++)
+        for (size_t j = 0; j < G_N_ELEMENTS(architectures[i].names); j++)
+            if (g_strcmp0(recording->host.architecture, architectures[i].names[j]) == 0)
+                return &architectures[i];
+    return NULL;
+}
+
+static void set_register(struct machine_state *state, unsigned number, uint64_t value)
+{
+    state->registers[number] = value;
+    state->known |= UINT32_C(1) << number;
+}
+
+static bool knows(const struct machine_state *state, unsigned number)
+{
+    return state->known >> number & 1;
+}
+
+/* False without the two registers that every walk starts from. */
+static bool read_registers(struct walk *walk, const struct stack_copy *copy)
+{
+    const struct architecture *architecture = walk->architecture;
+    const uint8_t *next = copy->registers;
+    for (unsigned i = 0; i <= REGISTER_COUNT; i++) {
+        if (!(copy->register_mask >> i & 1))
+            continue;
+        const uint64_t value = GUINT64_FROM_LE(word_load(next));
+        next += WORD_SIZE;
+        if (i == architecture->program_counter)
+            walk->address = value;
+        if (i < REGISTER_COUNT && architecture->dwarf_numbers[i] != UNUSED)
+            set_register(&walk->state, architecture->dwarf_numbers[i], value);
+    }
+    walk->state.stack = (struct bytes){copy->stack, copy->stack_size,
+                                       walk->state.registers[architecture->stack_pointer]};
+    return copy->register_mask >> architecture->program_counter & 1 &&
+           knows(&walk->state, architecture->stack_pointer);
+}
+
+static bool step_by_rule(struct walk *walk, const struct frame_rule *rule, uint64_t *caller)
+{
+    struct machine_state *state = &walk->state;
+    if (!expression_evaluate(rule->frame_address, state, &state->frame_address))
+        return false;
+    uint64_t values[REGISTER_COUNT];
+    uint32_t found = 0;
+    for (size_t i = 0; i < rule->count; i++)
+        found |= (uint32_t)expression_evaluate(rule->registers[i].value, state, &values[i]) << i;
+
+    set_register(state, walk->architecture->stack_pointer, state->frame_address);
+    for (size_t i = 0; i < rule->count; i++) {
+        const unsigned number = rule->registers[i].number;
+        /* An epilogue's rules still name the slots that it has popped. They lie below the copy,
+         * and the registers have their values back. */
+        if (found >> i & 1)
+            set_register(state, number, values[i]);
+        else if (!walk->is_interrupted || number == rule->return_register)
+            state->known &= ~(UINT32_C(1) << number);
+    }
+    walk->is_interrupted = rule->is_signal_frame;
+    *caller = state->registers[rule->return_register];
+    return knows(state, rule->return_register);
+}
+
+/* On both machines it points at the caller's frame pointer, and the return address follows. */
+static bool step_by_frame_pointer(struct walk *walk, uint64_t *caller)
+{
+    struct machine_state *state = &walk->state;
+    const unsigned number = walk->architecture->frame_pointer;
+    const uint64_t record = state->registers[number];
+    if (!knows(state, number) || !machine_state_load(state, record + WORD_SIZE, caller) ||
+        !machine_state_load(state, record, &state->registers[number]))
+        return false;
+    set_register(state, walk->architecture->stack_pointer, record + 2 * WORD_SIZE);
+    walk->is_interrupted = false;
+    return true;
+}
+
+static const struct frame_rule *find_rule(const struct walk *walk, const struct range *file)
+{
+    struct module *module = file->owner;
+    if (!module->unwind_rules) {
+        const struct binary *binary = module_binary(module, walk->recording);
+        if (!binary || binary->header.e_machine != walk->architecture->machine)
+            return NULL;
+        module->unwind_rules = unwind_rules_create(binary);
+    }
+    return unwind_rules_find(module->unwind_rules, walk->address - file->base);
+}
+
+static bool step(struct walk *walk)
+{
+    const unsigned stack_pointer = walk->architecture->stack_pointer;
+    const uint64_t old_stack = walk->state.registers[stack_pointer];
+    const bool was_interrupted = walk->is_interrupted;
+    const struct range *file = range_map_find(walk->files, walk->address);
+    const struct frame_rule *rule = file ? find_rule(walk, file) : NULL;
+    uint64_t caller;
+    if (file ? !rule || !step_by_rule(walk, rule, &caller) : !step_by_frame_pointer(walk, &caller))
+        return false;
+    caller &= walk->architecture->address_mask;
+    walk->address = caller - !walk->is_interrupted;
+    const uint64_t new_stack = walk->state.registers[stack_pointer];
+    return caller && (new_stack > old_stack || (was_interrupted && new_stack == old_stack));
+}
+
+size_t unwind(struct recording *recording, const struct range_map *files,
+              const struct stack_copy *copy, uint64_t *addresses, size_t most)
+{
+    if (copy->abi == PERF_SAMPLE_REGS_ABI_NONE || !most)
+        return 0;
+    struct walk walk = {recording, files, find_architecture(recording), .is_interrupted = true};
+    const char *obstacle = NULL;
+    if (!walk.architecture)
+        obstacle = "machines other than x86_64 and aarch64";
+    else if (!read_registers(&walk, copy))
+        obstacle = "samples without a program counter and a stack pointer";
+    else if (copy->abi != PERF_SAMPLE_REGS_ABI_64)
+        obstacle = "32-bit processes";
+    if (obstacle && obstacle != recording->last_obstacle) {
+        recording->last_obstacle = obstacle;
+        warnings_add(&recording->warnings,
+                     "only leaf frames are shown, since the stack copies of %s cannot be unwound; "
+                     "record with --call-graph fp",
+                     obstacle);
+    }
+    if (!walk.address)
+        return 0;
+    size_t count = 0;
+    do
+        addresses[count++] = walk.address;
+    while (count < most && !obstacle && step(&walk));
+    return count;
+}
