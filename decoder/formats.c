@@ -34,7 +34,7 @@ const struct format *format_of_source(struct source *source, GError **error)
     if (!format)
         error_set(error, ERROR_NOT_A_PROFILE,
                   "%s is not a profile; mmprof reads the .mm_profdata files that mmrec and "
-                  "measureme write",
+                  "measureme write, perf.data, and D's trace.log",
                   source->name);
     return format;
 }

@@ -2,7 +2,10 @@
 #ifndef DECODER_FORMATS_H
 #define DECODER_FORMATS_H
 
+#include "decoder/bundle.h"
 #include "decoder/model.h"
+
+struct progress_share;
 
 /* A reader reports failure in profile->error. The other members are as described in model.h. */
 struct format {
@@ -10,6 +13,9 @@ struct format {
     const char *extension;
     /* Whether a file that starts with these bytes is meant to be in this format. */
     bool (*recognise)(const uint8_t *head, size_t size);
+    /* NULL, unless a file holds several processes. `open` finds the result in source->bundle. */
+    struct bundle *(*load)(struct source *source, const struct cost_choice *choice,
+                           struct progress_share *progress, GError **error);
     /* Fills in the profile, and sets profile->reader, which is closed even after a failure. */
     void (*open)(struct profile *profile);
     void (*close)(void *reader);

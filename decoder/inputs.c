@@ -20,8 +20,10 @@ void inputs_init(struct inputs *inputs)
 
 void inputs_finish(struct inputs *inputs)
 {
-    for (unsigned i = 0; i < inputs->files->len; i++)
+    for (unsigned i = 0; i < inputs->files->len; i++) {
         source_close(inputs_file(inputs, i)->source);
+        g_clear_error(&inputs_file(inputs, i)->failure);
+    }
     g_array_unref(inputs->files);
     g_ptr_array_unref(inputs->warnings);
     g_ptr_array_unref(inputs->thread_patterns);
@@ -41,10 +43,20 @@ bool inputs_add(struct inputs *inputs, const char *word, GError **error)
     if (!paths_expand(word, paths, &is_folder, error))
         return false;
     for (unsigned i = 0; i < paths->len; i++) {
-        struct input_file file = {keep(inputs, paths->pdata[i]), is_folder, NULL};
+        struct input_file file = {keep(inputs, paths->pdata[i]), .is_from_folder = is_folder};
         g_array_append_val(inputs->files, file);
     }
     return true;
+}
+
+void inputs_add_profile(struct inputs *inputs, const struct profile *profile)
+{
+    struct source *source = profile->source;
+    struct input_file file = {keep(inputs, source->name), .is_one_member = true,
+                              .member = profile->member};
+    if (source->bundle || source->is_single_shot)
+        file.source = source_share(source);
+    g_array_append_val(inputs->files, file);
 }
 
 void inputs_select_thread(struct inputs *inputs, const char *pattern)

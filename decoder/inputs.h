@@ -5,6 +5,7 @@
 
 #include <sys/stat.h>
 
+#include "decoder/bundle.h"
 #include "decoder/model.h"
 
 /* What a visit found out about the inputs as a whole. */
@@ -25,16 +26,21 @@ static inline struct coverage coverage_of(const struct profile *profile)
 struct input_file {
     const char *path;
     bool is_from_folder;
-    struct source *source; /* stays open between visits only if it is single-shot */
+    struct source *source; /* stays open between visits only if single-shot, or a bundle */
+    GError *failure;       /* to open it */
+    bool is_one_member;    /* of a bundle */
+    unsigned member;
 };
 
 struct inputs {
     struct catalog catalog;
+    struct cost_choice choice; /* set before the first visit; its text outlives the inputs */
     bool allows_mixed_units;
-    bool is_for_timeline;       /* the units of times must agree, rather than those of costs */
-    const char *option_in_time; /* the name of one that was given in seconds, so needs a time */
-    struct coverage coverage;   /* of the latest visit */
-    GPtrArray *warnings;        /* of the latest visit */
+    bool is_for_timeline;         /* the units of times must agree, rather than those of costs */
+    const char *option_in_time;   /* the name of one that was given in seconds, so needs a time */
+    struct coverage coverage;     /* of the latest visit */
+    GPtrArray *warnings;          /* of the latest visit */
+    const char *standing_warning; /* or NULL; every later visit repeats it */
 
     GArray *files;
     GPtrArray *thread_patterns;
@@ -51,10 +57,17 @@ void inputs_finish(struct inputs *inputs);
 
 /* Adds what paths_expand() finds for word. */
 bool inputs_add(struct inputs *inputs, const char *word, GError **error);
+/* Adds just this profile, which another set of inputs is visiting. A file that is already loaded,
+ * or that can be read only once, is shared; the two sets are then not to be visited at once. */
+void inputs_add_profile(struct inputs *inputs, const struct profile *profile);
 /* Keeps only threads whose id is a pattern, or whose name matches one as a glob. */
 void inputs_select_thread(struct inputs *inputs, const char *pattern);
 /* Whether the file that stat() described is one of the inputs. */
 bool inputs_include_file(const struct inputs *inputs, const struct stat *status);
+
+/* Whether a visit will meet more than one profile. One file may hold many, so this may load it. If
+ * that fails, so will the visit. */
+bool inputs_have_several_profiles(struct inputs *inputs);
 
 /* Returns false, with *error or profile->error set, to end the visit. */
 typedef bool profile_visitor(void *context, struct profile *profile, GError **error);

@@ -42,13 +42,15 @@ bool unit_is_clock(const struct unit *unit)
     return strcmp(unit->counter, "wall-time") == 0;
 }
 
-struct profile *profile_open(struct source *source, struct catalog *catalog, GError **error)
+struct profile *profile_open(struct source *source, unsigned member, struct catalog *catalog,
+                             GError **error)
 {
     const struct format *format = format_of_source(source, error);
     if (!format)
         return NULL;
     struct profile *profile = g_new(struct profile, 1);
     *profile = (struct profile){
+        .member = member,
         .process = {.program = "unknown", .title = "unknown", .command = ""},
         .unit = {"wall-time", "ns"},
         .threads = g_array_new(false, false, sizeof(struct thread)),
@@ -64,7 +66,8 @@ struct profile *profile_open(struct source *source, struct catalog *catalog, GEr
     profile->name = profile_keep(profile, source->name);
     if (source->is_cut_short) {
         profile->is_incomplete = true;
-        profile_warn(profile, "the gzip data is cut short; showing what it holds");
+        if (member == 0)
+            profile_warn(profile, "the gzip data is cut short; showing what it holds");
     }
     if (source->side_problem)
         profile_warn(profile, "read without its side file: %s", source->side_problem);
@@ -175,7 +178,7 @@ uint32_t profile_intern_thread(struct profile *profile, uint32_t id)
     if (g_hash_table_lookup_extended(profile->thread_numbers, GUINT_TO_POINTER(id), NULL, &found))
         return GPOINTER_TO_UINT(found);
     uint32_t number = profile->threads->len;
-    struct thread thread = {.id = id};
+    struct thread thread = {.id = id, .owner = number};
     g_array_append_val(profile->threads, thread);
     g_hash_table_insert(profile->thread_numbers, GUINT_TO_POINTER(id), GUINT_TO_POINTER(number));
     return number;

@@ -78,6 +78,8 @@ struct thread {
     uint32_t id;
     const char *name; /* or NULL. Known for sure only once every event has been read. */
     bool is_excluded; /* profile_read() leaves its events out */
+    /* Intervals that overlap without nesting go on further tracks, with made-up ids. */
+    uint32_t owner; /* the number of the thread whose track this is; usually its own */
 };
 
 struct process {
@@ -88,6 +90,8 @@ struct process {
     uint64_t start_time; /* of time 0, in ns since the epoch; 0 if unknown */
     bool has_monotonic_start;
     uint64_t monotonic_start; /* CLOCK_MONOTONIC at time 0 */
+    bool is_on_private_clock; /* its times compare only with those of its own file */
+    uint64_t start_in_file;   /* how long after the earliest of its file's members time 0 is */
 };
 
 /* Something that only one format has to say, for `info` to show. */
@@ -107,6 +111,7 @@ enum direction {
 
 struct profile {
     const char *name; /* of the input */
+    unsigned member;  /* which of the input's processes, from 0 */
     struct process process;
     struct unit unit; /* of the events' times */
     enum cost_source cost_source;
@@ -186,8 +191,10 @@ bool unit_is_time(const struct unit *unit);
  * nanoseconds such as task-clock, counts each thread's own events from an arbitrary base. */
 bool unit_is_clock(const struct unit *unit);
 
-/* Opens source with the reader for its format. The source and the catalog must outlive it. */
-struct profile *profile_open(struct source *source, struct catalog *catalog, GError **error);
+/* Opens source with the reader for its format. The source and the catalog must outlive it. If the
+ * format has a `load`, that has been done; otherwise `member` is 0. */
+struct profile *profile_open(struct source *source, unsigned member, struct catalog *catalog,
+                             GError **error);
 void profile_close(struct profile *profile);
 
 /* Starts a pass over the events, from the first batch or from the last. */

@@ -23,10 +23,12 @@ static GPtrArray *list_extensions(void)
     return extensions;
 }
 
-/* A file named like a profile always counts, so that a damaged one is reported, not passed over. */
+/* A file named like a profile always counts, so that a damaged one is reported, not passed over.
+ * perf.data.old is the recording before, which is no part of this one. */
 static bool is_profile(const char *path, const GPtrArray *extensions)
 {
-    if (g_str_has_suffix(path, MM_SIDE_SUFFIX) || g_file_test(path, G_FILE_TEST_IS_DIR))
+    if (g_str_has_suffix(path, MM_SIDE_SUFFIX) || g_str_has_suffix(path, ".data.old") ||
+        g_file_test(path, G_FILE_TEST_IS_DIR))
         return false;
     for (unsigned i = 0; i < extensions->len; i++)
         if (g_str_has_suffix(path, extensions->pdata[i]))

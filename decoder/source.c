@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "decoder/bundle.h"
 #include "recorder/salvage.h"
 
 enum {
@@ -122,6 +123,7 @@ struct source *source_open(const char *path, bool (*is_wanted)(const uint8_t *he
     struct source *source = g_new0(struct source, 1);
     source->name = g_strdup(is_standard_input ? "standard input" : path);
     source->is_single_shot = is_standard_input;
+    source->users = 1;
     source->descriptor = is_standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                            : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (!prepare(source, is_wanted, error)) {
@@ -133,10 +135,18 @@ struct source *source_open(const char *path, bool (*is_wanted)(const uint8_t *he
     return source;
 }
 
+struct source *source_share(struct source *source)
+{
+    g_atomic_int_inc(&source->users);
+    return source;
+}
+
 void source_close(struct source *source)
 {
-    if (!source)
+    if (!source || !g_atomic_int_dec_and_test(&source->users))
         return;
+    if (source->bundle)
+        source->bundle->destroy(source->bundle);
     if (source->descriptor >= 0)
         close(source->descriptor);
     mmrec_overlay_finish(&source->overlay);

@@ -18,11 +18,15 @@ struct source {
     int descriptor;
     struct mmrec_overlay overlay; /* what a side file adds to a profile that was not closed */
     const char *side_problem;     /* why there is a side file and yet no overlay, or NULL */
+    struct bundle *bundle;        /* its processes once they are loaded, or NULL */
+    int users;
 };
 
 /* Copying stops early if is_wanted() says no to the first bytes. */
 struct source *source_open(const char *path, bool (*is_wanted)(const uint8_t *head, size_t size),
                            GError **error);
+/* For one more user. Each closes it. */
+struct source *source_share(struct source *source);
 void source_close(struct source *source);
 
 /* Reads exactly `size` bytes, which lie within source->size. Readers have no other way to the

@@ -13,7 +13,7 @@ struct timeline {
     bool has_one_program;
 };
 
-/* Visits the inputs if there are several. */
+/* Visits the inputs if they hold several profiles. */
 bool timeline_init(struct timeline *timeline, struct inputs *inputs, GError **error);
 
 /* What to add to the times of one of those inputs' profiles. */

@@ -7,6 +7,11 @@
 #include "decoder/progress.h"
 #include "decoder/source.h"
 
+enum {
+    /* Each holds a descriptor and its events. Any further ones are loaded again by each visit. */
+    KEPT_BUNDLE_LIMIT = 64
+};
+
 static bool thread_matches(const struct thread *thread, const char *pattern)
 {
     char id[sizeof "4294967295"];
@@ -17,13 +22,14 @@ static bool thread_matches(const struct thread *thread, const char *pattern)
 
 static void exclude_threads(struct visit *visit, struct profile *profile)
 {
-    const GPtrArray *patterns = visit->thread_patterns;
+    const GPtrArray *patterns = visit->whole->thread_patterns;
     profile_meet_threads(profile);
     for (uint32_t number = 0; number < profile->threads->len; number++) {
         struct thread *thread = profile_thread(profile, number);
         thread->is_excluded = true;
         for (unsigned i = 0; i < patterns->len; i++) {
-            if (thread_matches(thread, patterns->pdata[i])) {
+            if (thread_matches(thread, patterns->pdata[i]) ||
+                thread_matches(profile_thread(profile, thread->owner), patterns->pdata[i])) {
                 thread->is_excluded = false;
                 visit->matched_patterns[i] = true;
             }
@@ -75,16 +81,16 @@ static void take_stock(struct visit *visit, struct profile *profile)
     add_findings(visit, &coverage, profile->has_events, profile->warnings);
 }
 
-static bool visit_source(struct visit *visit, struct source *source, struct progress_share *share,
-                         GError **error)
+static bool visit_member(struct visit *visit, struct source *source, unsigned member,
+                         struct progress_share *share, GError **error)
 {
-    struct profile *profile = profile_open(source, &visit->inputs->catalog, error);
+    struct profile *profile = profile_open(source, member, &visit->inputs->catalog, error);
     if (!profile)
         return false;
     profile->progress = share;
-    if (visit->thread_patterns->len)
+    if (visit->whole->thread_patterns->len)
         exclude_threads(visit, profile);
-    const struct unit *unit = visit->inputs->is_for_timeline ? &profile->unit : &profile->cost_unit;
+    const struct unit *unit = visit->whole->is_for_timeline ? &profile->unit : &profile->cost_unit;
     bool succeeded = check_unit(visit, profile->name, unit, error) &&
                      visit->visitor(visit->context, profile, error);
     if (profile->error)
@@ -94,12 +100,59 @@ static bool visit_source(struct visit *visit, struct source *source, struct prog
     return succeeded;
 }
 
+static bool load_bundle(const struct inputs *inputs, struct source *source,
+                        struct progress_share *share, GError **error)
+{
+    if (source->bundle)
+        return true;
+    const struct format *format = format_of_source(source, error);
+    if (!format || !format->load)
+        return format != NULL;
+    source->bundle = format->load(source, &inputs->choice, share, error);
+    return source->bundle != NULL;
+}
+
+static unsigned count_members(const struct inputs *inputs, const struct input_file *file)
+{
+    const struct bundle *bundle = file->source->bundle;
+    if (!bundle || file->is_one_member)
+        return 1;
+    return bundle->member_count + (inputs->is_for_timeline ? bundle->extra_count : 0);
+}
+
+static bool visit_members(struct visit *visit, const struct input_file *file,
+                          struct progress_share *share, GError **error)
+{
+    if (!load_bundle(visit->whole, file->source, share, error))
+        return false;
+    /* Nearly all of a bundle's time goes into loading it. */
+    if (file->source->bundle)
+        share = NULL;
+    for (unsigned i = 0; i < count_members(visit->whole, file); i++)
+        if (!visit_member(visit, file->source, file->member + i, share, error))
+            return false;
+    return true;
+}
+
+/* A failure is kept, since a second try at a pipe would find it empty and hide the cause. */
+static bool open_file(struct input_file *file)
+{
+    if (!file->source && !file->failure)
+        file->source = source_open(file->path, format_is_known, &file->failure);
+    return file->source != NULL;
+}
+
+static bool is_worth_keeping(const struct inputs *inputs, const struct input_file *file)
+{
+    return file->source->is_single_shot ||
+           (file->source->bundle &&
+            (file->is_one_member || file - inputs_file(inputs, 0) < KEPT_BUNDLE_LIMIT));
+}
+
 bool visit_file(struct visit *visit, struct input_file *file, GError **error)
 {
-    if (!file->source)
-        file->source = source_open(file->path, format_is_known, error);
-    if (!file->source)
-        return false;
+    if (!open_file(file))
+        return FAIL(error, file->failure->code, "%s", file->failure->message);
     struct progress_share share = {.size = progress_size_of(file->path)};
     bool succeeded = true;
     if (file->is_from_folder && file->source->size == 0) {
@@ -107,12 +160,24 @@ bool visit_file(struct visit *visit, struct input_file *file, GError **error)
         visit->inputs->coverage.is_incomplete = true;
         inputs_warn(visit->inputs, "%s is empty, so the recording is incomplete", file->path);
     } else {
-        succeeded = visit_source(visit, file->source, &share, error);
+        succeeded = visit_members(visit, file, &share, error);
     }
     progress_reach(&share, 1);
-    if (!file->source->is_single_shot)
+    if (!is_worth_keeping(visit->whole, file))
         source_close(g_steal_pointer(&file->source));
     return succeeded;
+}
+
+bool inputs_have_several_profiles(struct inputs *inputs)
+{
+    if (inputs->files->len != 1)
+        return inputs->files->len > 1;
+    struct input_file *file = inputs_file(inputs, 0);
+    if (!open_file(file))
+        return false;
+    struct progress_share share = {.size = progress_size_of(file->path)};
+    progress_begin_pass(share.size);
+    return load_bundle(inputs, file->source, &share, NULL) && count_members(inputs, file) > 1;
 }
 
 static bool check_findings(const struct visit *visit, GError **error)
@@ -134,14 +199,16 @@ static bool check_findings(const struct visit *visit, GError **error)
 
 static void begin(struct visit *visit)
 {
-    visit->matched_patterns = g_new0(bool, visit->thread_patterns->len + 1);
+    visit->matched_patterns = g_new0(bool, visit->whole->thread_patterns->len + 1);
     visit->inputs->coverage = (struct coverage){0};
     g_ptr_array_set_size(visit->inputs->warnings, 0);
+    if (visit->inputs->standing_warning)
+        inputs_warn(visit->inputs, "%s", visit->inputs->standing_warning);
 }
 
 void visit_init(struct visit *visit, struct inputs *inputs, profile_visitor *visitor, void *context)
 {
-    *visit = (struct visit){inputs, inputs->thread_patterns, visitor, .context = context};
+    *visit = (struct visit){inputs, inputs, visitor, .context = context};
     begin(visit);
     uint64_t size = 0;
     for (unsigned i = 0; i < inputs->files->len; i++)
@@ -158,7 +225,7 @@ bool visit_finish(struct visit *visit, bool succeeded, GError **error)
 
 void visit_init_part(struct visit *part, const struct visit *whole, struct inputs *inputs)
 {
-    *part = (struct visit){inputs, whole->thread_patterns, .visitor = whole->visitor};
+    *part = (struct visit){inputs, whole->inputs, .visitor = whole->visitor};
     begin(part);
 }
 
@@ -170,7 +237,7 @@ void visit_finish_part(struct visit *part)
 bool visit_merge(struct visit *whole, const struct visit *part, GError **error)
 {
     const struct coverage *found = &part->inputs->coverage;
-    for (unsigned i = 0; i < whole->thread_patterns->len; i++)
+    for (unsigned i = 0; i < whole->inputs->thread_patterns->len; i++)
         whole->matched_patterns[i] |= part->matched_patterns[i];
     add_findings(whole, found, part->has_events, part->inputs->warnings);
     return !part->first_name || check_unit(whole, part->first_name, &found->unit, error);

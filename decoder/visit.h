@@ -5,8 +5,8 @@
 #include "decoder/inputs.h"
 
 struct visit {
-    struct inputs *inputs; /* takes the labels, the coverage and the warnings */
-    const GPtrArray *thread_patterns;
+    struct inputs *inputs;      /* takes the labels, the coverage and the warnings */
+    const struct inputs *whole; /* has the files and the options; differs only in a part */
     profile_visitor *visitor;
     void *context;
     const char *first_name;

@@ -61,15 +61,16 @@ static bool is_flag(const char *word, const GOptionEntry *options)
 }
 
 /* GLib does not know "-n10", so that becomes "-n" "10". Frees the words that it is given. */
-static char **split_joined_values(char **words, const GOptionEntry *options)
+static char **split_joined_values(char **words, const GOptionEntry *options,
+                                  const GOptionEntry *common_options)
 {
     GPtrArray *copies = g_ptr_array_new();
     bool is_after_dashes = false;
     bool is_value = false;
     for (char **next = words; *next; next++) {
         const char *word = *next;
-        bool is_option =
-            !is_after_dashes && !is_value && word[0] == '-' && word[1] && !is_flag(word, options);
+        bool is_option = !is_after_dashes && !is_value && word[0] == '-' && word[1] &&
+                         !is_flag(word, options) && !is_flag(word, common_options);
         bool is_joined = is_option && word[1] != '-' && word[2];
         if (is_joined)
             g_ptr_array_add(copies, g_strndup(word, 2));
@@ -94,7 +95,14 @@ bool command_parse(struct command *command, const GOptionEntry *options, GError 
         {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format, format_help, "FORMAT"},
         {0},
     };
+    gboolean counts_samples = false, uses_intervals = false;
     const GOptionEntry common_options[] = {
+        {"event", 0, 0, G_OPTION_ARG_FILENAME, &command->event,
+         "Take the samples of a perf.data from this event (default: the first)", "NAME"},
+        {"samples", 0, 0, G_OPTION_ARG_NONE, &counts_samples,
+         "Weigh each sample as 1, not by its period", NULL},
+        {"intervals", 0, 0, G_OPTION_ARG_NONE, &uses_intervals,
+         "Take the costs of a perf.data from its spans and activities", NULL},
         {"thread", 't', 0, G_OPTION_ARG_FILENAME_ARRAY, &command->threads,
          "Only the thread with this id, or threads whose name matches; repeats", "ID|GLOB"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &command->output_path,
@@ -108,9 +116,13 @@ bool command_parse(struct command *command, const GOptionEntry *options, GError 
         g_option_context_add_main_entries(context, options, NULL);
     g_option_context_add_main_entries(context, common_options, NULL);
 
-    command->words = split_joined_values(command->words, options);
+    command->words = split_joined_values(command->words, options, common_options);
     if (!g_option_context_parse_strv(context, &command->words, error))
         return false;
+    if (uses_intervals && (command->event || counts_samples))
+        return FAIL_USAGE(error, "--intervals leaves samples out, so it cannot go with %s",
+                          counts_samples ? "--samples" : "--event");
+    command->inputs.choice = (struct cost_choice){command->event, counts_samples, uses_intervals};
     if (verb->needs_format && !format)
         return FAIL_USAGE(error, "%s needs --format, which takes %s", verb->name, formats);
     return !verb->formats ||
@@ -186,5 +198,6 @@ enum exit_status command_run(const struct verb *verb, char **words)
     g_strfreev(command.words);
     g_strfreev(command.threads);
     g_free(command.output_path);
+    g_free(command.event);
     return is_done ? command.verdict : report_failure(verb, error);
 }

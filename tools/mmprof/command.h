@@ -6,9 +6,9 @@
 #include "decoder/paths.h"
 #include "tools/mmprof/output.h"
 
-#define INPUT_HELP                                                                       \
-    "An INPUT is a profile (gzip too), a folder of profiles, or - for standard input.\n" \
-    "The default is " DEFAULT_INPUT "."
+#define INPUT_HELP                                                                         \
+    "An INPUT is a .mm_profdata file, a perf.data or a D trace.log (gzip too), a folder\n" \
+    "of them, or - for standard input. The default is " DEFAULT_INPUT "."
 
 enum exit_status {
     EXIT_DONE = 0,
@@ -36,6 +36,7 @@ struct command {
     char **words; /* after parsing: the verb, then the inputs */
     char **threads;
     char *output_path;
+    char *event;
     unsigned format; /* an index into verb->formats */
     struct inputs inputs;
     struct output output;
