@@ -2,80 +2,35 @@
 #include "analyzers/text.h"
 
 #include "decoder/word.h"
-
-enum {
-    DIGIT_LIMIT = 20,
-    EIGHT_DIGITS = 100000000
-};
-
-/* The eight digits of a number below 10^8, the first in the lowest byte, as values from 0 to 9.
- * Each step halves every group of digits at once, dividing by multiplying. */
-static inline uint64_t split_digits(uint32_t number)
-{
-    const uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
-    const uint64_t hundreds = (fours * 10486 >> 20) & UINT64_C(0x0000007F0000007F);
-    const uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
-    const uint64_t tens = (twos * 103 >> 10) & UINT64_C(0x000F000F000F000F);
-    return tens | (twos - 10 * tens) << 8;
-}
-
-/* Writes the last `count` of those digits, and may overwrite eight bytes. */
-static inline char *put_digits(char *at, uint64_t digits, unsigned count)
-{
-    const uint64_t text = GUINT64_TO_LE((digits + WORD_ONES * '0') >> 8 * (8 - count));
-    memcpy(at, &text, sizeof text);
-    return at + count;
-}
-
-static inline char *put_short_number(char *at, uint32_t number)
-{
-    const uint64_t digits = split_digits(number);
-    return put_digits(at, digits, 8 - (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8);
-}
-
-/* Needs room for DIGIT_LIMIT bytes. */
-static inline char *put_number(char *at, uint64_t number)
-{
-    if (number < EIGHT_DIGITS)
-        return put_short_number(at, (uint32_t)number);
-    const uint64_t upper = number / EIGHT_DIGITS;
-    if (upper < EIGHT_DIGITS) {
-        at = put_short_number(at, (uint32_t)upper);
-    } else {
-        at = put_short_number(at, (uint32_t)(upper / EIGHT_DIGITS));
-        at = put_digits(at, split_digits((uint32_t)(upper % EIGHT_DIGITS)), 8);
-    }
-    return put_digits(at, split_digits((uint32_t)(number % EIGHT_DIGITS)), 8);
-}
+#include "recorder/decimal.h"
 
 /* With a point before its last digits, of which there are two or three. */
 static inline void add_fixed_point(GString *text, uint64_t number, unsigned decimals)
 {
     const unsigned scale = decimals == 3 ? 1000 : 100;
-    char *first = text_reserve(text, DIGIT_LIMIT + 1 + WORD_SIZE);
-    char *at = put_number(first, number / scale);
+    char *first = text_reserve(text, MMREC_DIGIT_LIMIT + 1 + WORD_SIZE);
+    char *at = mmrec_put_number(first, number / scale);
     *at++ = '.';
-    at = put_digits(at, split_digits((uint32_t)(number % scale)), decimals);
+    at = mmrec_put_digits(at, mmrec_split_digits((uint32_t)(number % scale)), decimals);
     text_commit(text, (size_t)(at - first));
 }
 
 void text_add_unsigned(GString *text, uint64_t number)
 {
-    char *first = text_reserve(text, DIGIT_LIMIT);
-    text_commit(text, (size_t)(put_number(first, number) - first));
+    char *first = text_reserve(text, MMREC_DIGIT_LIMIT);
+    text_commit(text, (size_t)(mmrec_put_number(first, number) - first));
 }
 
 void text_add_signed(GString *text, int64_t number)
 {
-    if (number < 0)
-        text_add(text, "-");
-    text_add_unsigned(text, number < 0 ? -(uint64_t)number : (uint64_t)number);
+    char *first = text_reserve(text, MMREC_DIGIT_LIMIT);
+    text_commit(text, (size_t)(mmrec_put_signed(first, number) - first));
 }
 
 void text_add_padded(GString *text, uint64_t number, size_t width)
 {
-    char digits[DIGIT_LIMIT] = {0};
-    const size_t count = (size_t)(put_number(digits, number) - digits);
+    char digits[MMREC_DIGIT_LIMIT] = {0};
+    const size_t count = (size_t)(mmrec_put_number(digits, number) - digits);
     text_add_spaces(text, width - MIN(width, count));
     memcpy(text_reserve(text, sizeof digits), digits, sizeof digits);
     text_commit(text, count);

@@ -29,6 +29,12 @@ static inline bool mmrec_cursor_has_room(const struct mmrec_cursor *cursor, uint
     return cursor->filled + size <= cursor->capacity;
 }
 
+static inline mmrec_string mmrec_cursor_string_id(const struct mmrec_cursor *cursor,
+                                                  uint32_t offset)
+{
+    return MM_FIRST_DIRECT_ID + cursor->string_offset + offset;
+}
+
 static inline void mmrec_cursor_commit(struct mmrec_cursor *cursor, uint32_t filled)
 {
     cursor->filled = filled;

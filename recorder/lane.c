@@ -54,7 +54,7 @@ static bool advance_uncounted(struct mmrec_lane *lane, struct mmrec_cursor *curs
     return advanced;
 }
 
-static bool advance(struct mmrec_lane *lane, struct mmrec_cursor *cursor)
+bool mmrec_lane_advance(struct mmrec_lane *lane, struct mmrec_cursor *cursor)
 {
     if (mmrec_meter_counts_events(&lane->meter) ? !advance_uncounted(lane, cursor)
                                                 : !mmrec_cursor_advance(cursor, lane->profiler))
@@ -72,7 +72,7 @@ unsigned char *mmrec_lane_append(struct mmrec_lane *lane, enum mm_stream stream,
                                  uint32_t size)
 {
     struct mmrec_cursor *cursor = &lane->cursors[stream];
-    if (!mmrec_cursor_has_room(cursor, size) && !advance(lane, cursor))
+    if (!mmrec_cursor_has_room(cursor, size) && !mmrec_lane_advance(lane, cursor))
         return NULL;
     unsigned char *at = memcpy(cursor->payload + cursor->filled, bytes, size);
     mmrec_cursor_commit(cursor, cursor->filled + size);

@@ -15,14 +15,7 @@
 
 enum {
     MMREC_SITE_VALUE_BITS = 40,
-    MMREC_CACHED_TEXTS = 256,
-    MMREC_LONGEST_CACHED_TEXT = 116,
-};
-
-struct mmrec_cached_text {
-    uint64_t id;
-    uint32_t length;
-    unsigned char text[MMREC_LONGEST_CACHED_TEXT];
+    MMREC_PHRASE_HINT_BITS = 12,
 };
 
 /* A forked child finds all of this zeroed, and so not open. */
@@ -46,7 +39,7 @@ struct mmrec_lane {
     _Atomic uint32_t late_thread;
     struct mmrec_lane *next_of_profiler;
     struct mmrec_lane *next_of_thread;
-    struct mmrec_cached_text cache[MMREC_CACHED_TEXTS];
+    uint32_t phrase_hints[1 << MMREC_PHRASE_HINT_BITS]; /* see phrase.h */
 };
 
 /* A lane for the calling thread, or NULL. */
@@ -107,6 +100,9 @@ static inline void mmrec_lane_leave(struct mmrec_lane *lane)
 
 /* The time for an event. With the lane entered, all that was deferred before it is stored first. */
 uint64_t mmrec_lane_now(struct mmrec_lane *lane, bool entered);
+
+/* Gives one of its cursors a new extent, if there is one to be had. */
+bool mmrec_lane_advance(struct mmrec_lane *lane, struct mmrec_cursor *cursor);
 
 /* Appends to a stream of a lane that is entered or locked. Returns where, or NULL. */
 unsigned char *mmrec_lane_append(struct mmrec_lane *lane, enum mm_stream stream, const void *bytes,

@@ -11,9 +11,9 @@
 #include "recorder/events.h"
 #include "recorder/exact.h"
 #include "recorder/live_tree.h"
+#include "recorder/phrase.h"
 #include "recorder/session.h"
 #include "recorder/site.h"
-#include "recorder/text.h"
 
 enum {
     ID_BITS = 38,
@@ -93,6 +93,20 @@ __attribute__((noinline)) static struct mmrec_scope begin_slowly(struct mmrec_si
                                  begin(lane, entered, mmrec_site_label(site, lane, entered)));
 }
 
+/* For an entered lane with a quick meter. Leaves the lane if it succeeds. */
+static inline bool push_quickly(struct mmrec_lane *lane, mmrec_string id, struct mmrec_scope *scope)
+{
+    struct mmrec_side_lane *shared = lane->shared;
+    uint64_t start;
+    uint32_t depth;
+    if (MMREC_UNLIKELY(!mmrec_meter_read_quickly(&lane->meter, &start) ||
+                       (depth = open_scopes(shared)) >= MMREC_MOST_FRAMES))
+        return false;
+    *scope = push_frame(shared, depth, id, start);
+    mmrec_lane_leave(lane);
+    return true;
+}
+
 MMREC_SERVED struct mmrec_scope mmrec_scope_begin(struct mmrec_site *site)
 {
     struct mmrec_lane *lane = mmrec_thread.quick_lane;
@@ -100,56 +114,78 @@ MMREC_SERVED struct mmrec_scope mmrec_scope_begin(struct mmrec_site *site)
         return begin_slowly(site, MMREC_STACK_ADDRESS());
 
     mmrec_lane_occupy(lane, MMREC_STACK_ADDRESS());
-    struct mmrec_side_lane *shared = lane->shared;
     mmrec_string id;
-    uint64_t start;
-    uint32_t depth;
-    if (MMREC_UNLIKELY(!mmrec_site_lookup(site, lane, &id) ||
-                       !mmrec_meter_read_quickly(&lane->meter, &start) ||
-                       (depth = open_scopes(shared)) >= MMREC_MOST_FRAMES)) {
-        mmrec_lane_leave(lane);
-        return begin_slowly(site, MMREC_STACK_ADDRESS());
-    }
-    struct mmrec_scope scope = push_frame(shared, depth, id, start);
+    struct mmrec_scope scope;
+    if (MMREC_LIKELY(mmrec_site_lookup(site, lane, &id) && push_quickly(lane, id, &scope)))
+        return scope;
     mmrec_lane_leave(lane);
-    return scope;
+    return begin_slowly(site, MMREC_STACK_ADDRESS());
 }
 
-static struct mmrec_scope begin_texts(const char *const *texts, size_t count, uintptr_t stack)
+/* The fields of a run-time label: texts, and perhaps a number after them. */
+struct fields {
+    const char *const *texts;
+    size_t count;
+    bool has_number;
+    int64_t number;
+};
+
+__attribute__((noinline)) static mmrec_string store_fields(struct mmrec_lane *lane, bool entered,
+                                                           struct fields fields)
 {
-    if (!count)
-        return no_scope;
-    struct mmrec_lane *lane = mmrec_session_lane();
-    if (!lane)
-        return mmrec_live_tree_begin(texts[0], no_scope);
     struct mmrec_text text;
-    mmrec_text_init(&text, lane, mmrec_lane_enter(lane, stack));
-    for (size_t i = 0; i < count; i++) {
+    mmrec_text_init(&text, lane, entered);
+    for (size_t i = 0; i < fields.count; i++) {
         if (i)
             mmrec_text_add_separator(&text);
-        mmrec_text_add_field(&text, texts[i]);
+        mmrec_text_add_field(&text, fields.texts[i]);
     }
-    return mmrec_live_tree_begin(texts[0], begin(lane, text.entered, mmrec_text_intern(&text)));
+    if (fields.has_number) {
+        char digits[MMREC_DIGIT_LIMIT];
+        mmrec_text_add_separator(&text);
+        mmrec_text_add(&text, digits, (size_t)(mmrec_put_signed(digits, fields.number) - digits));
+    }
+    return mmrec_text_store(&text);
+}
+
+__attribute__((always_inline)) static inline mmrec_string intern_fields(struct mmrec_lane *lane,
+                                                                        struct fields fields)
+{
+    struct mmrec_phrase phrase;
+    if (!mmrec_phrase_init(&phrase, lane))
+        return MMREC_NO_STRING;
+    for (size_t i = 0; i < fields.count; i++)
+        mmrec_phrase_add_field(&phrase, fields.texts[i]);
+    if (fields.has_number)
+        mmrec_phrase_add_number(&phrase, fields.number);
+    return MMREC_UNLIKELY(phrase.refusal) ? store_fields(lane, true, fields)
+                                          : mmrec_phrase_intern(&phrase, lane);
+}
+
+__attribute__((always_inline)) static inline struct mmrec_scope begin_fields(struct fields fields,
+                                                                             uintptr_t stack)
+{
+    struct mmrec_lane *lane = mmrec_session_lane();
+    if (!lane)
+        return mmrec_live_tree_begin(fields.texts[0], no_scope);
+    bool entered = mmrec_lane_enter(lane, stack);
+    mmrec_string id = entered ? intern_fields(lane, fields) : store_fields(lane, false, fields);
+    struct mmrec_scope scope;
+    if (MMREC_LIKELY(entered && id != MMREC_NO_STRING && mmrec_meter_is_quick(&lane->meter) &&
+                     push_quickly(lane, id, &scope)))
+        return scope;
+    return mmrec_live_tree_begin(fields.texts[0], begin(lane, entered, id));
 }
 
 MMREC_SERVED struct mmrec_scope mmrec_scope_begin_texts(const char *const *texts, size_t count)
 {
-    return begin_texts(texts, count, MMREC_STACK_ADDRESS());
+    return count ? begin_fields((struct fields){texts, count, false, 0}, MMREC_STACK_ADDRESS())
+                 : no_scope;
 }
 
 MMREC_SERVED struct mmrec_scope mmrec_scope_begin_number(const char *label, int64_t number)
 {
-    /* snprintf would take longer than all the rest of the scope. */
-    char digits[sizeof "-9223372036854775808"];
-    char *first = digits + sizeof digits;
-    *--first = '\0';
-    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
-    do
-        *--first = (char)('0' + rest % 10);
-    while (rest /= 10);
-    if (number < 0)
-        *--first = '-';
-    return begin_texts((const char *const[]){label, first}, 2, MMREC_STACK_ADDRESS());
+    return begin_fields((struct fields){&label, 1, true, number}, MMREC_STACK_ADDRESS());
 }
 
 /* Finds a scope's depth. There is none if it began on another thread or in an earlier recording,

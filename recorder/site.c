@@ -78,21 +78,27 @@ static uint64_t register_count(struct mmrec_site *site, struct mmrec_lane *lane,
     return published;
 }
 
-MMREC_SERVED void mmrec_site_count(struct mmrec_site *site, int64_t amount)
+static inline void bump(struct mmrec_lane *lane, uint64_t slot, int64_t amount)
+{
+    _Atomic uint64_t *total = &lane->shared->counts[slot];
+    atomic_store_explicit(total,
+                          atomic_load_explicit(total, memory_order_relaxed) + (uint64_t)amount,
+                          memory_order_relaxed);
+}
+
+__attribute__((noinline)) static void count_slowly(struct mmrec_site *site, int64_t amount,
+                                                   uintptr_t stack)
 {
     struct mmrec_lane *lane = mmrec_session_lane();
     if (!lane)
         return;
-    bool entered = mmrec_lane_enter(lane, MMREC_STACK_ADDRESS());
+    bool entered = mmrec_lane_enter(lane, stack);
     uint64_t slot;
     if (MMREC_UNLIKELY(!mmrec_site_lookup(site, lane, &slot)))
         slot = register_count(site, lane, entered);
 
     if (MMREC_LIKELY(slot < MMREC_MOST_COUNTS && entered)) {
-        _Atomic uint64_t *total = &lane->shared->counts[slot];
-        atomic_store_explicit(total,
-                              atomic_load_explicit(total, memory_order_relaxed) + (uint64_t)amount,
-                              memory_order_relaxed);
+        bump(lane, slot, amount);
     } else {
         /* An event of its own, which readers add to the total. */
         struct mmrec_side_header *header = lane->profiler->store.header;
@@ -101,6 +107,20 @@ MMREC_SERVED void mmrec_site_count(struct mmrec_site *site, int64_t amount)
     }
     if (entered)
         mmrec_lane_leave(lane);
+}
+
+MMREC_SERVED void mmrec_site_count(struct mmrec_site *site, int64_t amount)
+{
+    struct mmrec_lane *lane = mmrec_session_open_lane();
+    uint64_t slot;
+    if (MMREC_UNLIKELY(!lane || mmrec_lane_is_busy(lane) || !mmrec_site_lookup(site, lane, &slot) ||
+                       slot >= MMREC_MOST_COUNTS)) {
+        count_slowly(site, amount, MMREC_STACK_ADDRESS());
+        return;
+    }
+    mmrec_lane_occupy(lane, MMREC_STACK_ADDRESS());
+    bump(lane, slot, amount);
+    mmrec_lane_leave(lane);
 }
 
 MMREC_SERVED void mmrec_name_thread(const char *name)

@@ -1,4 +1,4 @@
-/* Encodes strings, splits long ones, and remembers recent ones. */
+/* Encodes strings, and splits long ones. */
 #include "recorder/text.h"
 
 enum {
@@ -21,8 +21,7 @@ static mmrec_string append(struct mmrec_lane *lane, const struct mmrec_text *tex
 {
     const struct mmrec_cursor *cursor = &lane->cursors[MM_STREAM_STRINGS];
     unsigned char *at = mmrec_lane_append(lane, MM_STREAM_STRINGS, text->piece, text->size + 1);
-    return at ? MM_FIRST_DIRECT_ID + cursor->string_offset + (uint64_t)(at - cursor->payload)
-              : MMREC_NO_STRING;
+    return at ? mmrec_cursor_string_id(cursor, (uint32_t)(at - cursor->payload)) : MMREC_NO_STRING;
 }
 
 mmrec_string mmrec_text_store(struct mmrec_text *text)
@@ -117,41 +116,6 @@ void mmrec_text_add_reference(struct mmrec_text *text, mmrec_string id)
         next_piece(text);
     text->failed |= !mmrec_string_is_valid(text->lane->profiler, id);
     put_reference(text, id);
-}
-
-static uint64_t hash(struct mmrec_text *text)
-{
-    memset(text->piece + text->size, 0, sizeof(uint64_t));
-    uint64_t sum = text->size;
-    for (uint32_t at = 0; at < text->size; at += sizeof(uint64_t)) {
-        uint64_t word;
-        memcpy(&word, text->piece + at, sizeof word);
-        sum = ((sum ^ sum >> 32) ^ word) * UINT64_C(0x9E3779B97F4A7C15);
-    }
-    return sum;
-}
-
-mmrec_string mmrec_text_intern(struct mmrec_text *text)
-{
-    _Static_assert(MMREC_CACHED_TEXTS == 256, "the hash's top byte picks the entry");
-    if (!text->entered || text->failed || text->size > MMREC_LONGEST_CACHED_TEXT)
-        return mmrec_text_store(text);
-    struct mmrec_cached_text *entry = &text->lane->cache[hash(text) >> 56];
-    if (entry->id && entry->length == text->size &&
-        memcmp(entry->text, text->piece, text->size) == 0)
-        return entry->id;
-
-    mmrec_string id = mmrec_text_store(text);
-    if (id != MMREC_NO_STRING) {
-        /* Invalid while it changes, in case a signal handler jumps out of here. */
-        entry->id = 0;
-        atomic_signal_fence(memory_order_seq_cst);
-        entry->length = text->size;
-        memcpy(entry->text, text->piece, text->size);
-        atomic_signal_fence(memory_order_seq_cst);
-        entry->id = id;
-    }
-    return id;
 }
 
 mmrec_string mmrec_text_store_field(struct mmrec_lane *lane, bool entered, const char *field)

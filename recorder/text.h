@@ -37,9 +37,6 @@ void mmrec_text_add_reference(struct mmrec_text *text, mmrec_string id);
 /* The string's id, or MMREC_NO_STRING. */
 mmrec_string mmrec_text_store(struct mmrec_text *text);
 
-/* The same, but a short string that the thread has stored lately is not stored again. */
-mmrec_string mmrec_text_intern(struct mmrec_text *text);
-
 /* Stores a lone label. */
 mmrec_string mmrec_text_store_field(struct mmrec_lane *lane, bool entered, const char *field);
 

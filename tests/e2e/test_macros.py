@@ -1,6 +1,8 @@
 """What the macros record."""
 
+import re
 import shutil
+import string
 import time
 
 from harness import SANITIZE, SOURCE
@@ -60,6 +62,16 @@ class Macros(RecorderCase):
         labels = ["a\udcffb", "c\udcfe12345678", "d\x1ee", "", "new\nline"]
         self.assertEqual(self.record("macros", "labels", *labels).labels(),
                          ["a�b", "c�12345678", "d�e", "", "new\nline", "(null)"])
+
+    def test_run_time_labels_of_any_length_with_a_mark_anywhere(self):
+        lengths = [*range(20), *range(225, 260, 5), *range(1005, 1020), *range(2020, 2050)]
+        labels = [(string.ascii_letters * 40)[:length] for length in lengths]
+        labels += [label[:at] + mark + label[at:] for label in labels[:20]
+                   for at in range(len(label) + 1) for mark in "\x1e\udcfe\udcff"]
+        numbers = [(-1)**(n + 1) * (2**63 // 1000**n) for n in range(7)]
+        mended = [re.sub("[\x1e\udcfe\udcff]", "\ufffd", label) for label in labels]
+        self.assertEqual(self.record("macros", "numbered_labels", *labels, *labels).labels(),
+                         [f"{label}|{last}" for label in mended for last in (label, *numbers)] * 2)
 
     def test_a_long_label_is_whole(self):
         self.assertEqual(self.record("macros", "long_label", 30000).labels(), ["語" * 30000])

@@ -73,6 +73,19 @@ static void repeated_label(char **arguments)
     }
 }
 
+/* Each argument is a label, with itself as an argument, and then with every size of number. */
+static void numbered_labels(char **arguments)
+{
+    for (; *arguments; arguments++) {
+        {
+            MMREC_SCOPE_ARGS(*arguments, *arguments);
+        }
+        for (int64_t value = INT64_MIN; value; value /= -1000) {
+            MMREC_SCOPE_NUMBER(*arguments, value);
+        }
+    }
+}
+
 static void *bump(void *times)
 {
     for (long i = *(long *)times; i > 0; i--)
@@ -185,6 +198,6 @@ static void clocks(char **arguments)
 }
 
 SCENARIOS(SCENARIO(tour), SCENARIO(side_effects), SCENARIO(extremes), SCENARIO(labels),
-          SCENARIO(long_label), SCENARIO(repeated_label), SCENARIO(counts), SCENARIO(many_counts),
-          SCENARIO(deep), SCENARIO(sessions), SCENARIO(flushed), SCENARIO(bad_start),
-          SCENARIO(clocks))
+          SCENARIO(long_label), SCENARIO(repeated_label), SCENARIO(numbered_labels),
+          SCENARIO(counts), SCENARIO(many_counts), SCENARIO(deep), SCENARIO(sessions),
+          SCENARIO(flushed), SCENARIO(bad_start), SCENARIO(clocks))
