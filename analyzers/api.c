@@ -137,6 +137,14 @@ void mmprof_summary_destroy(struct mmprof_summary *summary)
     g_free(summary);
 }
 
+enum mmprof_costs mmprof_summary_costs(const struct mmprof_summary *summary)
+{
+    static const enum mmprof_costs costs[] = {[COSTS_OF_INTERVALS] = MMPROF_COSTS_OF_INTERVALS,
+                                              [COSTS_OF_SAMPLES] = MMPROF_COSTS_OF_SAMPLES,
+                                              [COSTS_OF_CALLS] = MMPROF_COSTS_OF_CALLS};
+    return costs[summary->summary.totals.source];
+}
+
 uint64_t mmprof_summary_total(const struct mmprof_summary *summary)
 {
     return summary->summary.totals.total;

@@ -4,13 +4,6 @@
 #include "analyzers/coverage.h"
 #include "analyzers/short_name.h"
 #include "analyzers/text.h"
-#include "decoder/hash.h"
-
-/* GLib's own hash of 64 bits ignores the upper half in older versions. */
-static guint hash_pair(const void *pair)
-{
-    return (guint)hash_to_bits(*(const uint64_t *)pair, 32);
-}
 
 void callgraph_init(struct callgraph *graph)
 {
@@ -18,7 +11,7 @@ void callgraph_init(struct callgraph *graph)
         .functions = g_array_new(false, false, sizeof(struct call_function)),
         .edges = g_array_new(false, false, sizeof(struct call_edge)),
         .shown = g_array_new(false, false, sizeof(uint32_t)),
-        .edge_numbers = g_hash_table_new_full(hash_pair, g_int64_equal, g_free, NULL),
+        .symbols = g_string_chunk_new(4096),
     };
     names_init(&graph->labels);
     names_init(&graph->short_names);
@@ -33,7 +26,8 @@ void callgraph_finish(struct callgraph *graph)
     g_array_unref(graph->functions);
     g_array_unref(graph->edges);
     g_array_unref(graph->shown);
-    g_hash_table_destroy(graph->edge_numbers);
+    g_string_chunk_free(graph->symbols);
+    pair_map_clear(&graph->edge_numbers);
     names_finish(&graph->labels);
     names_finish(&graph->short_names);
 }
@@ -51,16 +45,13 @@ uint32_t callgraph_find_function(struct callgraph *graph, const char *label)
 
 uint32_t callgraph_find_edge(struct callgraph *graph, uint32_t caller, uint32_t callee)
 {
-    const uint64_t pair = (uint64_t)caller << 32 | callee;
-    void *found;
-    if (g_hash_table_lookup_extended(graph->edge_numbers, &pair, NULL, &found))
-        return GPOINTER_TO_UINT(found);
-    const uint32_t number = graph->edges->len;
+    const uint32_t found = pair_map_find(&graph->edge_numbers, caller, callee);
+    if (found)
+        return found - 1;
     struct call_edge edge = {.caller = caller, .callee = callee};
     g_array_append_val(graph->edges, edge);
-    g_hash_table_insert(graph->edge_numbers, g_memdup2(&pair, sizeof pair),
-                        GUINT_TO_POINTER(number));
-    return number;
+    pair_map_add(&graph->edge_numbers, caller, callee, graph->edges->len);
+    return graph->edges->len - 1;
 }
 
 /* Overloads that would share a short name keep their full ones. */
@@ -112,6 +103,8 @@ static int compare_edges(const void *left_number, const void *right_number, void
         return owner_of(left, side) < owner_of(right, side) ? -1 : 1;
     if (left->total != right->total)
         return left->total > right->total ? -1 : 1;
+    if (!callgraph_has_edge_costs(sorting->graph) && left->count != right->count)
+        return left->count > right->count ? -1 : 1;
     return strcmp(callgraph_function(sorting->graph, call_edge_end(left, side))->label,
                   callgraph_function(sorting->graph, call_edge_end(right, side))->label);
 }
@@ -137,7 +130,8 @@ void callgraph_close(struct callgraph *graph, const struct callgraph_view *view)
         shorten_names(graph);
     for (uint32_t number = 0; number < graph->functions->len; number++) {
         struct call_function *function = callgraph_function(graph, number);
-        function->is_shown = percent_of(function->total, graph->total) >= view->threshold;
+        function->is_shown =
+            function->has_costs && callgraph_percent(graph, function->total) >= view->threshold;
         if (function->is_shown)
             g_array_append_val(graph->shown, number);
     }
@@ -146,14 +140,24 @@ void callgraph_close(struct callgraph *graph, const struct callgraph_view *view)
     order_edges(graph, CALLERS);
 }
 
+static uint64_t count_negative(const struct callgraph *graph)
+{
+    uint64_t count = 0;
+    for (uint32_t number = 0; number < graph->functions->len; number++)
+        count += cost_is_negative(callgraph_function(graph, number)->self, &graph->coverage.unit);
+    return count;
+}
+
 char *callgraph_describe(const struct callgraph *graph)
 {
     GString *out = g_string_new(NULL);
     if (graph->functions->len == 0) {
-        text_add(out, "There are no calls.");
+        text_add(out,
+                 callgraph_is_sampled(graph) ? "There are no samples." : "There are no calls.");
     } else {
         g_string_append_printf(out, "Total %s: ", graph->coverage.unit.counter);
-        text_add_cost_and_unit(out, graph->total, &graph->coverage.unit);
+        text_add_cost_and_unit(out, graph->totals.total, &graph->coverage.unit);
+        coverage_add_samples(out, &graph->totals, &graph->coverage.unit);
         text_add(out, ".");
     }
     if (graph->shown->len < graph->functions->len) {
@@ -163,6 +167,7 @@ char *callgraph_describe(const struct callgraph *graph)
         text_add_count_of(out, graph->functions->len, "function");
         text_add(out, ".");
     }
+    coverage_add_negative_note(out, count_negative(graph));
     coverage_add_caveats(out, &graph->coverage);
     return g_string_free(out, false);
 }

@@ -3,21 +3,27 @@
 #ifndef ANALYZERS_CALLGRAPH_H
 #define ANALYZERS_CALLGRAPH_H
 
+#include "analyzers/cost.h"
+#include "analyzers/pair_map.h"
+#include "analyzers/walk.h"
 #include "decoder/inputs.h"
 
 struct call_function {
     const char *name; /* for showing: the label, perhaps shortened */
     const char *label;
-    uint64_t count;
+    const char *mangled; /* or NULL */
+    uint64_t count;      /* of calls, or of samples with it as the innermost frame */
     uint64_t self;
-    uint64_t total; /* where it recurses, of the outermost calls only */
+    uint64_t total;   /* where it recurses, of the outermost calls only */
+    uint64_t samples; /* with it anywhere */
+    bool has_costs;   /* otherwise it is known only as the end of an edge */
     bool is_shown;
 };
 
 struct call_edge {
     uint32_t caller;
     uint32_t callee;
-    uint64_t count;
+    uint64_t count; /* of calls, or of samples with this pair anywhere */
     uint64_t total; /* of the callee in these calls; where they recur, of the outermost only */
 };
 
@@ -29,7 +35,7 @@ enum call_side {
 
 struct callgraph {
     struct coverage coverage;
-    uint64_t total; /* what percentages are of */
+    struct walk_totals totals; /* percentages are of its total */
     GArray *functions;
     GArray *edges;
 
@@ -40,7 +46,8 @@ struct callgraph {
 
     struct names labels; /* numbered like the functions */
     struct names short_names;
-    GHashTable *edge_numbers;
+    GStringChunk *symbols;
+    struct pair_map edge_numbers; /* plus 1 */
 };
 
 struct callgraph_view {
@@ -57,6 +64,21 @@ uint32_t callgraph_find_edge(struct callgraph *graph, uint32_t caller, uint32_t 
 
 /* Names, chooses and orders the functions. Nothing can be added afterwards. */
 void callgraph_close(struct callgraph *graph, const struct callgraph_view *view);
+
+static inline bool callgraph_is_sampled(const struct callgraph *graph)
+{
+    return graph->totals.source == COSTS_OF_SAMPLES;
+}
+
+static inline bool callgraph_has_edge_costs(const struct callgraph *graph)
+{
+    return graph->totals.source != COSTS_OF_CALLS;
+}
+
+static inline double callgraph_percent(const struct callgraph *graph, uint64_t cost)
+{
+    return cost_percent_of(cost, graph->totals.total, &graph->coverage.unit);
+}
 
 static inline struct call_function *callgraph_function(const struct callgraph *graph,
                                                        uint32_t number)

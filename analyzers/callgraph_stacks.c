@@ -5,7 +5,6 @@
 #define NO_EDGE UINT32_MAX
 
 struct step {
-    uint32_t node;
     uint32_t function;
     uint32_t edge;
 };
@@ -23,47 +22,41 @@ static const struct step *last_step(const struct descent *descent)
     return &g_array_index(descent->path, struct step, descent->path->len - 1);
 }
 
-static void enter(struct descent *descent, uint32_t number)
+static void enter(void *context, uint32_t number)
 {
+    struct descent *descent = context;
     struct callgraph *graph = descent->graph;
     const struct node *node = stacks_node(descent->stacks, number);
-    struct step step = {
-        number, callgraph_find_function(graph, stacks_label(descent->stacks, number)), NO_EDGE};
+    struct step step = {callgraph_find_function(graph, stacks_label(descent->stacks, number)),
+                        NO_EDGE};
     struct call_function *function = callgraph_function(graph, step.function);
+    function->has_costs = true;
     function->count += node->count;
     function->self += node->self;
-    function->total += descent->open_functions[step.function]++ ? 0 : node->total;
+    if (descent->open_functions[step.function]++ == 0) {
+        function->total += node->total;
+        function->samples += node->samples;
+    }
     if (descent->path->len) {
         step.edge = callgraph_find_edge(graph, last_step(descent)->function, step.function);
         struct call_edge *edge = callgraph_edge(graph, step.edge);
-        edge->count += node->count;
-        edge->total += descent->open_edges[step.edge]++ ? 0 : node->total;
+        const bool is_outermost = descent->open_edges[step.edge]++ == 0;
+        edge->total += is_outermost ? node->total : 0;
+        edge->count += !callgraph_is_sampled(graph) ? node->count
+                       : is_outermost               ? node->samples
+                                                    : 0;
     }
     g_array_append_val(descent->path, step);
 }
 
-/* Returns the next sibling of the node that it leaves. */
-static uint32_t leave(struct descent *descent)
+static void leave(void *context, uint32_t number G_GNUC_UNUSED)
 {
+    struct descent *descent = context;
     const struct step step = *last_step(descent);
     g_array_set_size(descent->path, descent->path->len - 1);
     descent->open_functions[step.function]--;
     if (step.edge != NO_EDGE)
         descent->open_edges[step.edge]--;
-    return stacks_node(descent->stacks, step.node)->next_sibling;
-}
-
-static void add_program(struct descent *descent, const struct node *program)
-{
-    uint32_t next = program->first_child;
-    while (next != NO_NODE || descent->path->len) {
-        if (next == NO_NODE) {
-            next = leave(descent);
-        } else {
-            enter(descent, next);
-            next = stacks_node(descent->stacks, next)->first_child;
-        }
-    }
 }
 
 void callgraph_add_stacks(struct callgraph *graph, const struct stacks *stacks)
@@ -74,21 +67,10 @@ void callgraph_add_stacks(struct callgraph *graph, const struct stacks *stacks)
     uint32_t *open_edges = g_new0(uint32_t, graph->edges->len + nodes);
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(struct step));
     struct descent descent = {graph, stacks, path, open_functions, open_edges};
+    graph->totals = stacks->totals;
     for (uint32_t program = stacks_node(stacks, ROOT_NODE)->first_child; program != NO_NODE;
          program = stacks_node(stacks, program)->next_sibling)
-        add_program(&descent, stacks_node(stacks, program));
-    graph->total += stacks->totals.total;
+        stacks_descend(stacks, program, enter, leave, &descent);
     g_free(open_functions);
     g_free(open_edges);
-}
-
-bool callgraph_read(struct callgraph *graph, struct inputs *inputs, GError **error)
-{
-    struct stacks stacks;
-    bool is_read = stacks_init(&stacks, inputs, error);
-    if (is_read)
-        callgraph_add_stacks(graph, &stacks);
-    graph->coverage = inputs->coverage;
-    stacks_finish(&stacks);
-    return is_read;
 }

@@ -5,10 +5,7 @@
 #include "analyzers/callgraph.h"
 #include "analyzers/stacks.h"
 
-/* Programs are not functions, so what they call directly has no caller. */
+/* Once for a graph. Programs are not functions, so what they call directly has no caller. */
 void callgraph_add_stacks(struct callgraph *graph, const struct stacks *stacks);
-
-/* Reads the inputs into an empty graph. */
-bool callgraph_read(struct callgraph *graph, struct inputs *inputs, GError **error);
 
 #endif

@@ -6,9 +6,10 @@
 struct feed {
     mmprof_event_callback *callback;
     void *context;
-    bool wants_arguments;
+    const struct mmprof_walk_options *options;
     struct profile *profile;
     GArray *arguments; /* of const char *, ended by NULL */
+    GArray *stack;     /* likewise */
     int answer;
 };
 
@@ -16,6 +17,18 @@ static bool check_answer(void *context, GError **error)
 {
     const struct feed *feed = context;
     return !feed->answer || FAIL(error, ECANCELED, "the callback ended the walk");
+}
+
+static void list_stack(struct feed *feed, const struct event *event)
+{
+    const struct profile *profile = feed->profile;
+    g_array_set_size(feed->stack, 0);
+    for (uint32_t stack = profile_stack(profile, event); stack != NO_STACK;) {
+        const struct stack_entry *entry = profile_stack_entry(profile, stack);
+        const char *label = names_text(&profile->catalog->labels, entry->label);
+        g_array_append_val(feed->stack, label);
+        stack = entry->caller;
+    }
 }
 
 /* Fills in what every type of event has. */
@@ -26,10 +39,13 @@ static void deliver(struct feed *feed, const struct event *event, struct mmprof_
         return;
     g_array_set_size(feed->arguments, 0);
     struct arguments arguments =
-        feed->wants_arguments ? profile_arguments(profile, event) : (struct arguments){0};
+        feed->options->arguments ? profile_arguments(profile, event) : (struct arguments){0};
     for (const char *argument; (argument = arguments_next(&arguments));)
         g_array_append_val(feed->arguments, argument);
+    if (feed->options->stacks)
+        list_stack(feed, event);
 
+    public->stack = &g_array_index(feed->stack, const char *, 0);
     public->label = names_text(&profile->catalog->labels, event->label);
     public->kind = catalog_kind(profile->catalog, event->kind)->name;
     public->arguments = &g_array_index(feed->arguments, const char *, 0);
@@ -48,7 +64,7 @@ static void deliver_interval(void *context, const struct frame *frame)
     struct mmprof_event public = {
         .type = MMPROF_EVENT_INTERVAL,
         .end = frame->event.end,
-        .self = frame->self,
+        .self = feed->profile->cost_source == COSTS_OF_INTERVALS ? frame->self : 0,
         .parent = frame->depth > 1 ? names_text(labels, frame_parent(frame)->event.label) : NULL,
         .depth = frame->depth - 1,
         .unfinished = frame->event.is_unfinished,
@@ -68,10 +84,19 @@ static void deliver_point(void *context, const struct event *event)
     deliver(context, event, &public);
 }
 
+static void deliver_sample(void *context, const struct event *event)
+{
+    struct mmprof_event public = {
+        .type = MMPROF_EVENT_SAMPLE, .end = event->start, .self = event->weight};
+    deliver(context, event, &public);
+}
+
 static bool feed_profile(void *context, struct profile *profile, GError **error)
 {
-    static const struct visitor visitor = {
-        .prepare = check_answer, .leave = deliver_interval, .point = deliver_point};
+    static const struct visitor visitor = {.prepare = check_answer,
+                                           .leave = deliver_interval,
+                                           .point = deliver_point,
+                                           .sample = deliver_sample};
     struct feed *feed = context;
     struct walk_totals totals = {0};
     feed->profile = profile;
@@ -82,7 +107,8 @@ int event_feed_run(struct inputs *inputs, const struct mmprof_walk_options *opti
                    mmprof_event_callback *callback, void *context, GError **error)
 {
     g_autoptr(GArray) arguments = g_array_new(true, false, sizeof(const char *));
-    struct feed feed = {callback, context, options->arguments, .arguments = arguments};
+    g_autoptr(GArray) stack = g_array_new(true, false, sizeof(const char *));
+    struct feed feed = {callback, context, options, .arguments = arguments, .stack = stack};
     inputs_visit(inputs, feed_profile, &feed, error);
     return feed.answer;
 }

@@ -109,6 +109,18 @@ uint32_t groups_find(struct groups *groups, const struct event *event)
     return wanted.group;
 }
 
+uint32_t groups_find_labelled(struct groups *groups, const char *label, const struct groups *others,
+                              uint32_t other)
+{
+    g_string_truncate(groups->name, 0);
+    if (groups->keys & MMPROF_BY_LABEL) {
+        text_add(groups->name, label);
+        text_add(groups->name, END_OF_TEXT);
+    }
+    text_add(groups->name, names_text(&others->names, other));
+    return names_intern(&groups->names, groups->name->str);
+}
+
 void groups_name_item(const struct groups *groups, uint32_t group, GStringChunk *texts,
                       struct mmprof_item *item)
 {

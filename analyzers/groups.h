@@ -46,6 +46,9 @@ void groups_destroy(struct groups *groups);
 /* May read the profile, so it comes before a pass over that. */
 void groups_begin_profile(struct groups *groups, struct profile *profile);
 uint32_t groups_find(struct groups *groups, const struct event *event);
+/* The group of a label and of a group of `others`, whose keys are the same but for the label. */
+uint32_t groups_find_labelled(struct groups *groups, const char *label, const struct groups *others,
+                              uint32_t other);
 
 /* Sets the item's label and the texts of its keys, which are kept in `texts`. */
 void groups_name_item(const struct groups *groups, uint32_t group, GStringChunk *texts,

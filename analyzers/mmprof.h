@@ -2,7 +2,7 @@
  *
  * Errors. Functions that can fail return 0 or a negative errno value, and leave a message for
  * mmprof_inputs_error(). Besides the system's own values there are:
- *   -ENOEXEC  not a profile          -ENOTSUP  a format version that this library cannot read
+ *   -ENOEXEC  not a profile          -ENOTSUP  a newer format, or one that lacks what is asked
  *   -EBADMSG  damaged beyond use     -ENODATA  an empty file or folder, or nothing to show
  *   -EDOM     the inputs' units differ
  *   -EINVAL   options that make no sense, or that only a newer library knows
@@ -94,7 +94,19 @@ enum mmprof_group {
     MMPROF_BY_ARGUMENT = 1 << 4,
 };
 
-/* None of these changes the total, which is that of all intervals. */
+/* What the costs come from. Only intervals tell how long one call took: for the others, an item's
+ * mean, min, max and percentiles are 0, and sorting by them fails with -EINVAL. */
+enum mmprof_costs {
+    MMPROF_COSTS_OF_INTERVALS,
+    /* An item's count and self are of the samples with it as the innermost frame, and its total is
+     * of those with it anywhere on the stack. */
+    MMPROF_COSTS_OF_SAMPLES,
+    /* The totals of functions, as in D's trace.log. They group by label only, and have no events to
+     * walk or export (-ENOTSUP). An item's self can be below 0: cast it to int64_t. */
+    MMPROF_COSTS_OF_CALLS,
+};
+
+/* None of these changes the total, which is that of all costs. */
 struct mmprof_summary_options {
     size_t size;
     size_t top;         /* keep the first so many; 0 keeps all */
@@ -106,7 +118,7 @@ struct mmprof_summary_options {
     const char *const *excluded_labels; /* and none of these */
 };
 
-/* The intervals of one label, or of one group. */
+/* The costs of one label, or of one group. */
 struct mmprof_item {
     const char *label; /* if the items are not by label, the first of the texts below */
     uint64_t count;
@@ -125,6 +137,8 @@ struct mmprof_item {
     const char *thread;
     const char *kind;
     const char *argument;
+    uint64_t samples;    /* with it anywhere on the stack, each once */
+    const char *mangled; /* the symbol, for MMPROF_COSTS_OF_CALLS; otherwise NULL */
 };
 
 /* The events of one label that are not intervals. */
@@ -160,7 +174,10 @@ MMPROF_API int mmprof_summary_create(struct mmprof_inputs *inputs,
 /* Accepts NULL. */
 MMPROF_API void mmprof_summary_destroy(struct mmprof_summary *summary);
 
-/* The sum, over threads, of the span from the first interval's start to the last one's end. */
+MMPROF_API enum mmprof_costs mmprof_summary_costs(const struct mmprof_summary *summary);
+
+/* The sum, over threads, of the span from the first interval's start to the last one's end. Without
+ * intervals, the sum of the self costs. */
 MMPROF_API uint64_t mmprof_summary_total(const struct mmprof_summary *summary);
 
 /* The items one by one, then NULL. They belong to the summary. */
@@ -207,6 +224,7 @@ enum mmprof_event_type {
     MMPROF_EVENT_INTERVAL,
     MMPROF_EVENT_INSTANT,
     MMPROF_EVENT_VALUE,
+    MMPROF_EVENT_SAMPLE, /* its label is that of the innermost frame, and `self` is its weight */
 };
 
 struct mmprof_event {
@@ -219,17 +237,22 @@ struct mmprof_event {
     uint32_t thread_id;
     uint64_t start; /* from the start of its profile; also the time of an instant or a value */
     uint64_t end;
-    uint64_t self;      /* of an interval */
+    uint64_t self;      /* of an interval, where no samples have the costs; or of a sample */
     const char *parent; /* of an interval: the label of the one around it, or NULL */
     uint32_t depth;     /* of an interval: how many are around it */
     int64_t value;
     bool untimed;    /* a value that was recorded without a time */
     bool unfinished; /* an interval that the program never ended */
+    /* The labels of the frames, from the innermost, ended by NULL. Empty unless the options ask for
+     * them, and the event was recorded with a stack. */
+    const char *const *stack;
 };
 
 struct mmprof_walk_options {
     size_t size;
     bool arguments; /* reading them takes longer than all the rest */
+    uint64_t
+        stacks; /* 1 asks for them. It is no bool, which would lie in older callers' padding. */
 };
 
 /* The event and its text last until the callback returns. It must not use the inputs. */

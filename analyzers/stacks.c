@@ -1,72 +1,32 @@
-/* Merges the walk's intervals into a tree with one node for each distinct stack of labels. */
+/* Merges intervals or samples into a tree with one node for each distinct stack of labels. */
 #include "analyzers/stacks.h"
 
-#include "decoder/hash.h"
+#include "analyzers/stack_builder.h"
 #include "decoder/parallel.h"
 
-enum {
-    FIRST_SLOT_BITS = 12
-};
-
-/* Finding a node by its parent and label happens for every interval, hence this open-addressed
- * table of node numbers. It is at most a quarter full. */
 struct builder {
+    struct stack_builder tree;
     struct stacks *stacks;
     struct catalog *catalog;
-    uint32_t *slots;
-    unsigned slot_bits;
+    const struct profile *profile;
     uint32_t program;
     bool has_title;
 };
 
-static inline uint32_t *find_slot(const struct builder *builder, uint32_t parent, uint32_t label)
+static void add_sample(void *context, const struct event *sample)
 {
-    const size_t mask = ((size_t)1 << builder->slot_bits) - 1;
-    uint64_t key = (uint64_t)parent << 32 | label;
-    size_t at = hash_to_bits(key, builder->slot_bits);
-    for (; builder->slots[at] != NO_NODE; at = (at + 1) & mask) {
-        const struct node *node = stacks_node(builder->stacks, builder->slots[at]);
-        if (node->parent == parent && node->label == label)
-            break;
-    }
-    return &builder->slots[at];
+    struct builder *builder = context;
+    stack_builder_add_sample(&builder->tree, builder->program, builder->profile, sample);
 }
 
-static void resize_slots(struct builder *builder, unsigned bits)
-{
-    g_free(builder->slots);
-    builder->slots = g_new0(uint32_t, (size_t)1 << bits);
-    builder->slot_bits = bits;
-    for (uint32_t number = ROOT_NODE + 1; number < builder->stacks->nodes->len; number++) {
-        const struct node *node = stacks_node(builder->stacks, number);
-        *find_slot(builder, node->parent, node->label) = number;
-    }
-}
-
-static uint32_t find_child(struct builder *builder, uint32_t parent, uint32_t label)
-{
-    uint32_t *slot = find_slot(builder, parent, label);
-    if (G_LIKELY(*slot != NO_NODE))
-        return *slot;
-    struct stacks *stacks = builder->stacks;
-    uint32_t number = stacks->nodes->len;
-    struct node node = {label, parent, .next_sibling = stacks_node(stacks, parent)->first_child};
-    g_array_append_val(stacks->nodes, node);
-    stacks_node(stacks, parent)->first_child = number;
-    *slot = number;
-    if (number >> (builder->slot_bits - 2))
-        resize_slots(builder, builder->slot_bits + 1);
-    return number;
-}
-
-static void enter(void *context, struct frame *frame)
+static void enter_frame(void *context, struct frame *frame)
 {
     struct builder *builder = context;
     uint32_t parent = frame->depth > 1 ? frame_parent(frame)->note : builder->program;
-    frame->note = find_child(builder, parent, frame->event.label);
+    frame->note = stack_builder_find(&builder->tree, parent, frame->event.label);
 }
 
-static void leave(void *context, const struct frame *frame)
+static void leave_frame(void *context, const struct frame *frame)
 {
     const struct builder *builder = context;
     struct node *node = stacks_node(builder->stacks, frame->note);
@@ -85,16 +45,21 @@ static void note_title(struct builder *builder, const char *text)
 
 static bool add_profile(void *context, struct profile *profile, GError **error)
 {
-    static const struct visitor visitor = {.enter = enter, .leave = leave};
+    static const struct visitor of_intervals = {.enter = enter_frame, .leave = leave_frame};
+    static const struct visitor of_samples = {.sample = add_sample};
+    const struct visitor *visitor =
+        profile->cost_source == COSTS_OF_SAMPLES ? &of_samples : &of_intervals;
     struct builder *builder = context;
     struct stacks *stacks = builder->stacks;
     uint32_t label = names_intern(&builder->catalog->labels, profile->process.program);
-    builder->program = find_child(builder, ROOT_NODE, label);
+    builder->profile = profile;
+    builder->program = stack_builder_find(&builder->tree, ROOT_NODE, label);
     note_title(builder, profile->process.title);
 
     uint64_t gaps_before = stacks->totals.gaps;
-    if (!walk_profile(profile, &visitor, builder, &stacks->totals, error))
+    if (!walk_profile(profile, visitor, builder, &stacks->totals, error))
         return false;
+    stack_builder_end_profile(&builder->tree);
     struct node *program = stacks_node(stacks, builder->program);
     program->self += stacks->totals.gaps - gaps_before;
     program->count++;
@@ -103,13 +68,8 @@ static bool add_profile(void *context, struct profile *profile, GError **error)
 
 static void builder_init(struct builder *builder, struct stacks *stacks, struct catalog *catalog)
 {
-    *stacks = (struct stacks){
-        .nodes = g_array_new(false, true, sizeof(struct node)),
-        .labels = &catalog->labels,
-    };
-    g_array_set_size(stacks->nodes, 1);
     *builder = (struct builder){.stacks = stacks, .catalog = catalog};
-    resize_slots(builder, FIRST_SLOT_BITS);
+    stack_builder_init(&builder->tree, stacks, &catalog->labels);
 }
 
 static void *create_part(const void *whole G_GNUC_UNUSED, struct catalog *catalog)
@@ -122,9 +82,9 @@ static void *create_part(const void *whole G_GNUC_UNUSED, struct catalog *catalo
 static void destroy_part(void *context)
 {
     struct builder *part = context;
+    stack_builder_finish(&part->tree);
     stacks_finish(part->stacks);
     g_free(part->stacks);
-    g_free(part->slots);
     g_free(part);
 }
 
@@ -136,7 +96,7 @@ static bool merge_part(void *whole, void *context, const char *name, GError **er
     for (uint32_t number = ROOT_NODE + 1; number < part->nodes->len; number++) {
         const struct node *from = stacks_node(part, number);
         uint32_t label = names_intern(&builder->catalog->labels, stacks_label(part, number));
-        numbers[number] = find_child(builder, numbers[from->parent], label);
+        numbers[number] = stack_builder_find(&builder->tree, numbers[from->parent], label);
         struct node *to = stacks_node(builder->stacks, numbers[number]);
         to->count += from->count;
         to->self += from->self;
@@ -153,17 +113,55 @@ bool stacks_init(struct stacks *stacks, struct inputs *inputs, GError **error)
     struct builder builder;
     builder_init(&builder, stacks, &inputs->catalog);
     bool is_built = inputs_visit_in_parallel(inputs, &division, &builder, error);
-    g_free(builder.slots);
-
-    for (uint32_t number = stacks->nodes->len - 1; number > ROOT_NODE; number--) {
-        struct node *node = stacks_node(stacks, number);
-        node->total += node->self;
-        stacks_node(stacks, node->parent)->total += node->total;
-    }
+    stack_builder_finish(&builder.tree);
     return is_built;
 }
 
 void stacks_finish(struct stacks *stacks)
 {
     g_array_unref(stacks->nodes);
+}
+
+static int compare_weights(const void *left_number, const void *right_number, void *stacks)
+{
+    const uint32_t left = *(const uint32_t *)left_number;
+    const uint32_t right = *(const uint32_t *)right_number;
+    if (stacks_node(stacks, left)->total != stacks_node(stacks, right)->total)
+        return stacks_node(stacks, left)->total > stacks_node(stacks, right)->total ? -1 : 1;
+    return strcmp(stacks_label(stacks, left), stacks_label(stacks, right));
+}
+
+void stacks_put_lightest_first(struct stacks *stacks)
+{
+    g_autoptr(GArray) order = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t number = ROOT_NODE + 1; number < stacks->nodes->len; number++) {
+        stacks_node(stacks, number)->first_child = NO_NODE;
+        if (stacks_node(stacks, number)->parent != ROOT_NODE)
+            g_array_append_val(order, number);
+    }
+    g_array_sort_with_data(order, compare_weights, stacks);
+    for (unsigned i = 0; i < order->len; i++) {
+        const uint32_t number = g_array_index(order, uint32_t, i);
+        struct node *parent = stacks_node(stacks, stacks_node(stacks, number)->parent);
+        stacks_node(stacks, number)->next_sibling = parent->first_child;
+        parent->first_child = number;
+    }
+}
+
+void stacks_descend(const struct stacks *stacks, uint32_t top, node_visitor *enter,
+                    node_visitor *leave, void *context)
+{
+    uint32_t open = top;
+    uint32_t next = stacks_node(stacks, top)->first_child;
+    while (next != NO_NODE || open != top) {
+        if (next != NO_NODE) {
+            open = next;
+            enter(context, open);
+            next = stacks_node(stacks, open)->first_child;
+        } else {
+            leave(context, open);
+            next = stacks_node(stacks, open)->next_sibling;
+            open = stacks_node(stacks, open)->parent;
+        }
+    }
 }

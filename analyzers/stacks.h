@@ -1,4 +1,4 @@
-/* Merges the walk's intervals into a tree with one node for each distinct stack of labels. */
+/* Merges intervals or samples into a tree with one node for each distinct stack of labels. */
 #ifndef ANALYZERS_STACKS_H
 #define ANALYZERS_STACKS_H
 
@@ -17,9 +17,10 @@ struct node {
     uint32_t parent;
     uint32_t first_child;
     uint32_t next_sibling;
-    uint64_t count;
+    uint64_t count; /* of calls, of samples that end here, or of a program's processes */
     uint64_t self;
     uint64_t total;
+    uint64_t samples; /* that end here or below */
 };
 
 struct stacks {
@@ -33,6 +34,15 @@ struct stacks {
 bool stacks_init(struct stacks *stacks, struct inputs *inputs, GError **error);
 void stacks_finish(struct stacks *stacks);
 
+/* Orders the siblings below each child of the root by rising total, and then by falling label. */
+void stacks_put_lightest_first(struct stacks *stacks);
+
+typedef void node_visitor(void *context, uint32_t number);
+
+/* Enters and leaves each node below `top`, depth first, in the order of the siblings. */
+void stacks_descend(const struct stacks *stacks, uint32_t top, node_visitor *enter,
+                    node_visitor *leave, void *context);
+
 static inline struct node *stacks_node(const struct stacks *stacks, uint32_t number)
 {
     return &g_array_index(stacks->nodes, struct node, number);
@@ -41,6 +51,14 @@ static inline struct node *stacks_node(const struct stacks *stacks, uint32_t num
 static inline const char *stacks_label(const struct stacks *stacks, uint32_t number)
 {
     return names_text(stacks->labels, stacks_node(stacks, number)->label);
+}
+
+/* Whether there is a cost to give for this very stack. The callers of a sampled function have none
+ * unless they were sampled too, and a sampled program has none. */
+static inline bool stacks_is_measured(const struct stacks *stacks, uint32_t number)
+{
+    const struct node *node = stacks_node(stacks, number);
+    return stacks->totals.source != COSTS_OF_SAMPLES || (node->count && node->parent != ROOT_NODE);
 }
 
 #endif

@@ -1,7 +1,9 @@
-/* Adds up the walk's intervals by label or by group, and its other events into series. */
+/* Adds up costs by label or by group, and the events that have none into series. */
 #include "analyzers/summary.h"
 
 #include "analyzers/summary_order.h"
+#include "analyzers/summary_samples.h"
+#include "decoder/calls.h"
 #include "decoder/parallel.h"
 
 /* While it adds, the summary's items are indexed by label, or by group if there are groups. */
@@ -17,6 +19,7 @@ struct adder {
     /* The starts of two arrays that move only between batches. */
     struct item *items;
     const struct kind *kinds;
+    struct sample_adder samples; /* while a sampled profile is added */
 };
 
 static struct names *item_names(const struct adder *adder)
@@ -63,13 +66,19 @@ static bool is_for_an_item(const struct event *event, const struct kind *kind)
            (event->type == EVENT_VALUE ? kind->value_meaning == VALUE_TALLY : kind->tally_column);
 }
 
+static void add_to_series(void *context, const struct event *event)
+{
+    struct adder *adder = context;
+    if (label_filter_admits(&adder->filter, event->label))
+        series_set_add(&adder->summary->series, adder->profile, adder->profile_number, event);
+}
+
 static void add_point(void *context, const struct event *event)
 {
     struct adder *adder = context;
     const struct kind *kind = &adder->kinds[event->kind];
     if (!is_for_an_item(event, kind)) {
-        if (label_filter_admits(&adder->filter, event->label))
-            series_set_add(&adder->summary->series, adder->profile, adder->profile_number, event);
+        add_to_series(adder, event);
         return;
     }
     struct item *item = &adder->items[event->label];
@@ -92,18 +101,70 @@ static void label_by_group(void *context, struct batch *batch)
                                : NO_GROUP;
 }
 
-static bool add_profile(void *context, struct profile *profile, GError **error)
+static bool add_intervals(struct adder *adder, struct profile *profile, GError **error)
 {
-    struct adder *adder = context;
     const struct visitor visitor = {.relabel = adder->groups ? label_by_group : NULL,
                                     .prepare = prepare,
                                     .leave = add_interval,
                                     .point = add_point};
-    adder->profile = profile;
-    adder->profile_number++;
     if (adder->groups)
         groups_begin_profile(adder->groups, profile);
     return walk_profile(profile, &visitor, adder, &adder->summary->totals, error);
+}
+
+static void add_sample(void *context, const struct event *sample)
+{
+    sample_adder_add(&((struct adder *)context)->samples, sample);
+}
+
+static bool add_samples(struct adder *adder, struct profile *profile, GError **error)
+{
+    static const struct visitor visitor = {.point = add_to_series, .sample = add_sample};
+    sample_adder_init(&adder->samples, profile, adder->groups);
+    bool is_walked = walk_profile(profile, &visitor, adder, &adder->summary->totals, error);
+    sample_adder_finish(&adder->samples, &adder->filter, adder->summary->items);
+    return is_walked;
+}
+
+static void name_symbol(struct summary *summary, struct mmprof_item *figures, const char *symbol)
+{
+    if (symbol && !figures->mangled)
+        figures->mangled = g_string_chunk_insert(summary->texts, symbol);
+}
+
+static bool add_calls(struct adder *adder, const struct profile *profile, GError **error)
+{
+    if (adder->groups)
+        return FAIL(error, ERROR_UNSUPPORTED,
+                    "%s holds only the totals of functions; group it by label alone",
+                    profile->name);
+    prepare(adder, error);
+    for (unsigned i = 0; i < profile->calls->functions->len; i++) {
+        const struct called_function *function = call_table_function(profile->calls, i);
+        struct item *item = &adder->items[function->label];
+        item->is_used |= function->has_costs;
+        item->figures.count += function->count;
+        item->figures.self += (uint64_t)function->self;
+        item->figures.total += function->total;
+        name_symbol(adder->summary, &item->figures, function->symbol);
+    }
+    return walk_totals_add_calls(&adder->summary->totals, profile, error);
+}
+
+static bool add_profile(void *context, struct profile *profile, GError **error)
+{
+    struct adder *adder = context;
+    adder->profile = profile;
+    adder->profile_number++;
+    if (profile->cost_source == COSTS_OF_INTERVALS)
+        return add_intervals(adder, profile, error);
+    if (summary_sort_needs_durations(adder->options->sort))
+        return FAIL(error, EINVAL,
+                    "%s has %s, which do not tell how long one call took; sort by self, total, "
+                    "count or label",
+                    profile->name, cost_source_name(profile->cost_source));
+    return profile->cost_source == COSTS_OF_SAMPLES ? add_samples(adder, profile, error)
+                                                    : add_calls(adder, profile, error);
 }
 
 static void adder_init(struct adder *adder, struct summary *summary, struct catalog *catalog,
@@ -112,6 +173,7 @@ static void adder_init(struct adder *adder, struct summary *summary, struct cata
     *summary = (struct summary){
         .items = g_array_new(false, true, sizeof(struct item)),
         .group_by = options->group_by ? options->group_by : MMPROF_BY_LABEL,
+        .texts = g_string_chunk_new(4096),
     };
     series_set_init(&summary->series);
     *adder = (struct adder){.summary = summary, .options = options, .catalog = catalog};
@@ -152,6 +214,7 @@ static void merge_item(struct item *item, struct item *more)
     figures->count += more->figures.count;
     figures->self += more->figures.self;
     figures->total += more->figures.total;
+    figures->samples += more->figures.samples;
     figures->unfinished += more->figures.unfinished;
     for (size_t i = 0; i < EXTRA_COLUMN_LIMIT; i++)
         item->extras[i] += more->extras[i];
@@ -173,7 +236,9 @@ static bool merge_part(void *whole, void *context, const char *name, GError **er
         uint32_t index = names_intern(item_names(adder), names_text(item_names(part), number));
         if (index >= items->len)
             g_array_set_size(items, index + 1);
-        merge_item(&g_array_index(items, struct item, index), more);
+        struct item *item = &g_array_index(items, struct item, index);
+        merge_item(item, more);
+        name_symbol(adder->summary, &item->figures, more->figures.mangled);
     }
     series_set_merge(&adder->summary->series, &part->summary->series, adder->inputs);
     return walk_totals_add(&adder->summary->totals, &part->summary->totals, name, error);
@@ -202,6 +267,5 @@ void summary_finish(struct summary *summary)
         distribution_clear(&g_array_index(summary->items, struct item, i).durations);
     g_array_unref(summary->items);
     series_set_finish(&summary->series);
-    if (summary->texts)
-        g_string_chunk_free(summary->texts);
+    g_string_chunk_free(summary->texts);
 }

@@ -1,4 +1,4 @@
-/* Adds up the walk's intervals by label, and its other events into series. */
+/* Adds up costs by label, and the events that have none into series. */
 #ifndef ANALYZERS_SUMMARY_H
 #define ANALYZERS_SUMMARY_H
 
@@ -14,6 +14,7 @@ struct item {
     uint64_t call_sum;       /* of the calls' durations. Deep recursion can take it past 64 bits, */
     uint32_t call_sum_carry; /* so this is its upper part. */
     unsigned tallied_in;     /* the last profile in which the label had a tally */
+    uint32_t open_frames;    /* while stacks are added: how many on the present one are its own */
     bool is_used;
     struct distribution durations; /* of the calls; emptied once the percentiles are known */
 };
@@ -23,12 +24,13 @@ struct summary {
     struct coverage coverage;
     struct walk_totals totals;
     uint64_t unfinished;
-    GArray *items; /* of struct item: those that the options chose, in their order */
+    uint64_t negative_items; /* by their self cost, chosen or not */
+    GArray *items;           /* of struct item: those that the options chose, in their order */
     unsigned omitted_items;
     struct series_set series;
     uint64_t group_by;   /* of enum mmprof_group */
     bool hides_labels;   /* the options name labels to keep or to exclude */
-    GStringChunk *texts; /* of groups; or NULL */
+    GStringChunk *texts; /* of groups and of symbols */
 };
 
 /* The summary needs summary_finish() even if this fails. */

@@ -24,15 +24,25 @@ static uint64_t sort_key(const struct mmprof_item *item, enum mmprof_sort sort)
     return keys[sort];
 }
 
+bool summary_sort_needs_durations(enum mmprof_sort sort)
+{
+    return sort != MMPROF_SORT_SELF && sort != MMPROF_SORT_TOTAL && sort != MMPROF_SORT_COUNT &&
+           sort != MMPROF_SORT_LABEL;
+}
+
+struct order {
+    enum mmprof_sort sort;
+    const struct unit *unit;
+};
+
 static int compare_items(const void *left_item, const void *right_item, void *context)
 {
+    const struct order *order = context;
     const struct mmprof_item *left = &((const struct item *)left_item)->figures;
     const struct mmprof_item *right = &((const struct item *)right_item)->figures;
-    uint64_t left_key = sort_key(left, *(enum mmprof_sort *)context);
-    uint64_t right_key = sort_key(right, *(enum mmprof_sort *)context);
-    if (left_key != right_key)
-        return left_key > right_key ? -1 : 1;
-    return groups_compare(left, right);
+    int by_key =
+        cost_compare(sort_key(right, order->sort), sort_key(left, order->sort), order->unit);
+    return by_key ? by_key : groups_compare(left, right);
 }
 
 static void work_out_figures(struct item *item)
@@ -50,7 +60,8 @@ static void work_out_figures(struct item *item)
 static bool is_chosen(const struct summary *summary, const struct mmprof_summary_options *options,
                       const struct item *item)
 {
-    return percent_of(item->figures.self, summary->totals.total) >= options->min_percent;
+    const uint64_t size = cost_size(item->figures.self, &summary->coverage.unit);
+    return percent_of(size, summary->totals.total) >= options->min_percent;
 }
 
 void summary_choose_items(struct summary *summary, const struct mmprof_summary_options *options,
@@ -59,15 +70,15 @@ void summary_choose_items(struct summary *summary, const struct mmprof_summary_o
     GArray *items = summary->items;
     unsigned used = 0;
     unsigned kept = 0;
-    summary->texts = groups ? g_string_chunk_new(4096) : NULL;
     for (uint32_t number = 0; number < items->len; number++) {
         struct item item = g_array_index(items, struct item, number);
         summary->unfinished += item.figures.unfinished;
+        summary->negative_items += cost_is_negative(item.figures.self, &summary->coverage.unit);
         bool is_row = item.is_used && !(groups && number == NO_GROUP);
         bool is_kept = is_row && is_chosen(summary, options, &item) &&
                        (groups || label_filter_admits(filter, number));
         used += is_row;
-        if (is_kept)
+        if (is_kept && summary->totals.source == COSTS_OF_INTERVALS)
             work_out_figures(&item);
         distribution_clear(&item.durations);
         if (!is_kept)
@@ -79,8 +90,8 @@ void summary_choose_items(struct summary *summary, const struct mmprof_summary_o
         g_array_index(items, struct item, kept++) = item;
     }
     g_array_set_size(items, kept);
-    enum mmprof_sort sort = options->sort;
-    g_array_sort_with_data(items, compare_items, &sort);
+    g_array_sort_with_data(items, compare_items,
+                           &(struct order){options->sort, &summary->coverage.unit});
     if (options->top && options->top < kept)
         g_array_set_size(items, (unsigned)options->top);
     summary->omitted_items = used - items->len;

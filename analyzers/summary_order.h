@@ -9,4 +9,6 @@
 void summary_choose_items(struct summary *summary, const struct mmprof_summary_options *options,
                           struct label_filter *filter, const struct groups *groups);
 
+bool summary_sort_needs_durations(enum mmprof_sort sort);
+
 #endif

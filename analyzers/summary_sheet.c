@@ -11,7 +11,7 @@
 #define ITEM(member) offsetof(struct item, figures.member)
 #define SERIES(member) offsetof(struct series, figures.member)
 
-static const struct column figure_columns[] = {
+static const struct column interval_columns[] = {
     {"count", "Count", QUANTITY_COUNT, ITEM(count)},
     {"self", "Self", QUANTITY_COST, ITEM(self)},
     {"self_percent", "Self %", QUANTITY_SHARE, ITEM(self)},
@@ -22,9 +22,39 @@ static const struct column figure_columns[] = {
     {"p90", "p90", QUANTITY_COST, ITEM(p90)},
     {"p99", "p99", QUANTITY_COST, ITEM(p99)},
     {"max", "Max", QUANTITY_COST, ITEM(max)},
+    {0},
 };
 
-static const char *const spare_keys[] = {"min", "p90", "mean", NULL};
+static const struct column sample_columns[] = {
+    {"count", "Self samples", QUANTITY_COUNT, ITEM(count)},
+    {"self", "Self", QUANTITY_COST, ITEM(self)},
+    {"self_percent", "Self %", QUANTITY_SHARE, ITEM(self)},
+    {"samples", "Total samples", QUANTITY_COUNT, ITEM(samples)},
+    {"total", "Total", QUANTITY_COST, ITEM(total)},
+    {"total_percent", "Total %", QUANTITY_SHARE, ITEM(total)},
+    {0},
+};
+
+static const struct column call_columns[] = {
+    {"mangled", NULL, QUANTITY_TEXT, ITEM(mangled)},
+    {"count", "Calls", QUANTITY_COUNT, ITEM(count)},
+    {"self", "Self", QUANTITY_COST, ITEM(self)},
+    {"self_percent", "Self %", QUANTITY_SHARE, ITEM(self)},
+    {"total", "Total", QUANTITY_COST, ITEM(total)},
+    {"total_percent", "Total %", QUANTITY_SHARE, ITEM(total)},
+    {0},
+};
+
+static const struct {
+    const char *row_key;
+    const struct column *columns;
+} item_layouts[] = {
+    [COSTS_OF_INTERVALS] = {"interval", interval_columns},
+    [COSTS_OF_SAMPLES] = {"sample", sample_columns},
+    [COSTS_OF_CALLS] = {"function", call_columns},
+};
+
+static const char *const spare_keys[] = {"min", "p90", "mean", "samples", NULL};
 
 static const struct table series_layouts[SERIES_TYPE_COUNT] = {
     [MMPROF_SERIES_INSTANTS] = {"instants", "instant", "Instant",
@@ -70,11 +100,12 @@ static void add_key_columns(struct table *table, uint64_t group_by)
 
 static struct table lay_out_items(const struct summary *summary)
 {
-    static const struct table layout = {"items", "interval", .spare_keys = spare_keys};
+    const enum cost_source source = summary->totals.source;
+    const struct table layout = {"items", item_layouts[source].row_key, .spare_keys = spare_keys};
     struct table table = fill_layout(&layout, summary, summary->items);
     add_key_columns(&table, summary->group_by);
-    for (size_t i = 0; i < G_N_ELEMENTS(figure_columns); i++)
-        table_add_column(&table, figure_columns[i]);
+    for (const struct column *column = item_layouts[source].columns; column->key; column++)
+        table_add_column(&table, *column);
     table_add_column_if_used(
         &table, (struct column){"unfinished", "Unfinished", QUANTITY_COUNT, ITEM(unfinished)});
     for (size_t i = NO_COLUMN + 1; i < EXTRA_COLUMN_LIMIT; i++) {
@@ -89,7 +120,8 @@ static struct table lay_out_items(const struct summary *summary)
 
 static void add_share(GString *out, uint64_t part, const struct summary *summary)
 {
-    text_add_real(out, "%.2f", percent_of(part, summary->totals.total));
+    text_add_real(out, "%.2f",
+                  cost_percent_of(part, summary->totals.total, &summary->coverage.unit));
     text_add(out, "%");
 }
 
@@ -116,28 +148,38 @@ static bool has_estimates(const struct summary *summary)
     return false;
 }
 
+static void describe_total(GString *out, const struct summary *summary)
+{
+    const struct walk_totals *totals = &summary->totals;
+    const bool has_threads = totals->source != COSTS_OF_CALLS;
+    if (has_threads && totals->threads == 0) {
+        g_string_append_printf(out, "There are no %s.", cost_source_name(totals->source));
+        return;
+    }
+    g_string_append_printf(out, "Total %s: ", summary->coverage.unit.counter);
+    text_add_cost_and_unit(out, totals->total, &summary->coverage.unit);
+    coverage_add_samples(out, totals, &summary->coverage.unit);
+    if (has_threads) {
+        text_add(out, " on ");
+        text_add_count_of(out, totals->threads, "thread");
+    }
+    if (summary->coverage.profiles > 1)
+        g_string_append_printf(out, " of %u processes", summary->coverage.profiles);
+    if (totals->gaps) {
+        text_add(out, ", ");
+        add_share(out, totals->gaps, summary);
+        text_add(out, " of it between intervals");
+    }
+    text_add(out, ".");
+}
+
 static char *describe(const struct summary *summary)
 {
     GString *out = g_string_new(NULL);
-    if (summary->totals.threads == 0) {
-        text_add(out, "There are no intervals.");
-    } else {
-        g_string_append_printf(out, "Total %s: ", summary->coverage.unit.counter);
-        text_add_cost_and_unit(out, summary->totals.total, &summary->coverage.unit);
-        text_add(out, " on ");
-        text_add_count_of(out, summary->totals.threads, "thread");
-        if (summary->coverage.profiles > 1)
-            g_string_append_printf(out, " of %u processes", summary->coverage.profiles);
-        if (summary->totals.gaps) {
-            text_add(out, ", ");
-            add_share(out, summary->totals.gaps, summary);
-            text_add(out, " of it between intervals");
-        }
-        text_add(out, ".");
-    }
+    describe_total(out, summary);
     if (summary->omitted_items || summary->hides_labels)
         describe_omissions(out, summary);
-    if (has_estimates(summary))
+    if (summary->totals.source == COSTS_OF_INTERVALS && has_estimates(summary))
         text_add(out, " Percentiles of more than " DISTRIBUTION_EXACT_TEXT
                       " calls are within " DISTRIBUTION_ERROR_TEXT ".");
     if (summary->unfinished) {
@@ -145,6 +187,7 @@ static char *describe(const struct summary *summary)
         text_add_count_of(out, summary->unfinished, "interval");
         text_add(out, " never ended.");
     }
+    coverage_add_negative_note(out, summary->negative_items);
     coverage_add_caveats(out, &summary->coverage);
     return g_string_free(out, false);
 }
@@ -153,6 +196,7 @@ static char *describe_in_json(const struct summary *summary)
 {
     GString *out = g_string_new(NULL);
     coverage_add_json(out, &summary->coverage);
+    coverage_add_source_json(out, &summary->totals);
     g_string_append_printf(out,
                            ",\n \"total\": %" PRIu64 ", \"gaps\": %" PRIu64 ", \"processes\": %u"
                            ", \"threads\": %" PRIu64 ", \"unfinished\": %" PRIu64

@@ -49,10 +49,10 @@ void table_add_exact(GString *out, const struct table *table, size_t row,
     switch (column->quantity) {
     case QUANTITY_COUNT:
     case QUANTITY_COST:
-        text_add_unsigned(out, cell.count);
+        text_add_exact_cost(out, cell.count, &table->unit);
         break;
     case QUANTITY_SHARE:
-        text_add_real(out, "%.3f", percent_of(cell.count, table->whole));
+        text_add_real(out, "%.3f", cost_percent_of(cell.count, table->whole, &table->unit));
         break;
     case QUANTITY_SIGNED:
         text_add_signed(out, cell.number);
@@ -77,7 +77,7 @@ void table_add_readable(GString *out, const struct table *table, size_t row,
         text_add_cost(out, cell.count, &table->unit);
         break;
     case QUANTITY_SHARE:
-        text_add_real(out, "%.2f", percent_of(cell.count, table->whole));
+        text_add_real(out, "%.2f", cost_percent_of(cell.count, table->whole, &table->unit));
         break;
     case QUANTITY_SIGNED:
         text_add(out, cell.number < 0 ? "-" : "");

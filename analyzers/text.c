@@ -54,13 +54,16 @@ void text_add_grouped(GString *text, uint64_t number)
     text_group_digits(text, start);
 }
 
-void text_add_cost(GString *text, uint64_t cost, const struct unit *unit)
+void text_add_exact_cost(GString *text, uint64_t cost, const struct unit *unit)
+{
+    if (cost_is_negative(cost, unit))
+        text_add(text, "-");
+    text_add_unsigned(text, cost_size(cost, unit));
+}
+
+static void add_time(GString *text, uint64_t cost)
 {
     static const char *const scales[] = {" µs", " ms", " s"};
-    if (!unit_is_time(unit)) {
-        text_add_grouped(text, cost);
-        return;
-    }
     if (cost < 1000) {
         text_add_unsigned(text, cost);
         text_add(text, " ns");
@@ -78,10 +81,32 @@ void text_add_cost(GString *text, uint64_t cost, const struct unit *unit)
     text_add(text, scales[scale]);
 }
 
+void text_add_cost(GString *text, uint64_t cost, const struct unit *unit)
+{
+    if (unit_is_time(unit)) {
+        add_time(text, cost);
+        return;
+    }
+    text_add(text, cost_is_negative(cost, unit) ? "-" : "");
+    const uint64_t size = cost_size(cost, unit);
+    const uint64_t frequency = unit_frequency(unit);
+    if (frequency == 0) {
+        text_add_grouped(text, size);
+        return;
+    }
+    const double seconds = (double)size / (double)frequency;
+    if (seconds < 1e9) {
+        add_time(text, (uint64_t)(seconds * 1e9 + 0.5));
+    } else { /* too many nanoseconds for 64 bits */
+        text_add_unsigned(text, size / frequency);
+        text_add(text, " s");
+    }
+}
+
 void text_add_cost_and_unit(GString *text, uint64_t cost, const struct unit *unit)
 {
     text_add_cost(text, cost, unit);
-    if (!unit_is_time(unit))
+    if (!unit_is_time(unit) && !unit_frequency(unit))
         g_string_append_printf(text, " %s", unit->name);
 }
 

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#include "decoder/model.h"
+#include "analyzers/cost.h"
 
 /* Room for `size` more bytes at the end. Write there, then call text_commit(). */
 static inline char *text_reserve(GString *text, size_t size)
@@ -52,7 +52,10 @@ void text_add_thousandths(GString *text, uint64_t number);
 void text_group_digits(GString *text, size_t start);
 /* For people: 1,234,567. */
 void text_add_grouped(GString *text, uint64_t number);
-/* For people: "1.23 ms" for time; for any other unit, a grouped number without its name. */
+/* For programs: in full, with any sign. */
+void text_add_exact_cost(GString *text, uint64_t cost, const struct unit *unit);
+/* For people: "1.23 ms" for time, and for ticks of a known frequency; for any other unit, a grouped
+ * number without its name. */
 void text_add_cost(GString *text, uint64_t cost, const struct unit *unit);
 /* Likewise, but always with the unit's name. */
 void text_add_cost_and_unit(GString *text, uint64_t cost, const struct unit *unit);
@@ -60,11 +63,6 @@ void text_add_cost_and_unit(GString *text, uint64_t cost, const struct unit *uni
 void text_add_count_of(GString *text, uint64_t count, const char *noun);
 /* `format` is one printf conversion of a double. */
 void text_add_real(GString *text, const char *format, double number);
-
-static inline double percent_of(uint64_t part, uint64_t whole)
-{
-    return whole ? 100.0 * (double)part / (double)whole : 0;
-}
 
 /* How many columns of a terminal some UTF-8 takes. */
 size_t text_width(const char *string);

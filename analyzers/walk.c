@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "decoder/calls.h"
+
 enum {
     FIRST_CAPACITY = 4,
     BUCKETS_PER_FRAME = 8
@@ -19,6 +21,8 @@ struct stack {
     uint32_t *buckets; /* depths, with 0 for none */
     uint64_t first_start;
     uint64_t last_end;
+    uint64_t samples;
+    uint64_t weight;
 };
 
 struct span {
@@ -33,6 +37,7 @@ struct walk {
     uint64_t reversed;
     uint64_t overlapping;
     uint64_t out_of_order;
+    bool has_overflowed;
 };
 
 static void link_frame(struct stack *stack, struct frame *frame)
@@ -162,12 +167,26 @@ static inline struct frame *push(struct walk *walk, struct stack *stack, struct 
     return frame;
 }
 
-static void pass_point(const struct walk *walk, const struct event *event)
+static void pass_point(struct walk *walk, struct stack *stack, const struct event *event)
 {
-    void (*take)(void *, const struct event *) =
-        event->type == EVENT_SAMPLE ? walk->visitor.sample : walk->visitor.point;
-    if (take)
-        take(walk->context, event);
+    if (event->type != EVENT_SAMPLE) {
+        if (walk->visitor.point)
+            walk->visitor.point(walk->context, event);
+        return;
+    }
+    stack->samples++;
+    walk->has_overflowed |= __builtin_add_overflow(stack->weight, event->weight, &stack->weight);
+    if (walk->visitor.sample)
+        walk->visitor.sample(walk->context, event);
+}
+
+static void pass_points(struct walk *walk, const struct batch *batch)
+{
+    for (size_t i = batch->count; i-- > 0;) {
+        const struct event *event = &batch->events[i];
+        if (event->type != EVENT_INTERVAL)
+            pass_point(walk, &g_array_index(walk->stacks, struct stack, event->thread), event);
+    }
 }
 
 static void walk_batch(struct walk *walk, const struct batch *batch)
@@ -182,20 +201,54 @@ static void walk_batch(struct walk *walk, const struct batch *batch)
             if (after[-1].type == EVENT_INTERVAL)
                 top = push(walk, stack, top, after - 1);
             else
-                pass_point(walk, after - 1);
+                pass_point(walk, stack, after - 1);
         }
         stack->top = top;
     }
 }
 
+const char *cost_source_name(enum cost_source source)
+{
+    static const char *const names[] = {[COSTS_OF_INTERVALS] = "intervals",
+                                        [COSTS_OF_SAMPLES] = "samples",
+                                        [COSTS_OF_CALLS] = "call totals"};
+    return names[source];
+}
+
+static bool fail_for_overflow(const char *name, GError **error)
+{
+    return FAIL(error, EOVERFLOW, "%s takes the total past 64 bits; choose fewer inputs or threads",
+                name);
+}
+
 bool walk_totals_add(struct walk_totals *totals, const struct walk_totals *more, const char *name,
                      GError **error)
 {
+    if (more->has_source && totals->has_source && more->source != totals->source)
+        return FAIL(error, ERROR_NOT_COMPARABLE,
+                    "the costs in %s are %s, but those before it are %s; read them separately",
+                    name, cost_source_name(more->source), cost_source_name(totals->source));
+    if (more->has_source) {
+        totals->source = more->source;
+        totals->has_source = true;
+    }
     totals->threads += more->threads;
     totals->gaps += more->gaps;
-    return !__builtin_add_overflow(totals->total, more->total, &totals->total) ||
-           FAIL(error, EOVERFLOW, "%s takes the total past 64 bits; choose fewer inputs or threads",
-                name);
+    totals->samples += more->samples;
+    totals->magnitude += more->magnitude;
+    return (!__builtin_add_overflow(totals->total, more->total, &totals->total) &&
+            totals->magnitude <= CALL_FIGURE_LIMIT) ||
+           fail_for_overflow(name, error);
+}
+
+bool walk_totals_add_calls(struct walk_totals *totals, const struct profile *profile,
+                           GError **error)
+{
+    const struct walk_totals own = {.total = profile->calls->total,
+                                    .magnitude = profile->calls->magnitude,
+                                    .source = COSTS_OF_CALLS,
+                                    .has_source = true};
+    return walk_totals_add(totals, &own, profile->name, error);
 }
 
 static struct walk_totals finish_thread(struct walk *walk, struct stack *stack)
@@ -222,6 +275,11 @@ bool walk_profile(struct profile *profile, const struct visitor *visitor, void *
     g_autoptr(GArray) stacks = g_array_new(false, false, sizeof(struct stack));
     g_array_set_clear_func(stacks, free_stack);
     struct walk walk = {.visitor = *visitor, .context = context, .stacks = stacks};
+    const bool is_sampled = profile->cost_source == COSTS_OF_SAMPLES;
+    const struct walk_totals nothing = {.source = profile->cost_source, .has_source = true};
+    if (!profile_check_events(profile, error) ||
+        !walk_totals_add(totals, &nothing, profile->name, error))
+        return false;
     struct batch batch;
     profile_rewind(profile, BACKWARD);
     while (profile_read(profile, &batch)) {
@@ -232,10 +290,19 @@ bool walk_profile(struct profile *profile, const struct visitor *visitor, void *
         if (visitor->prepare && !visitor->prepare(context, error))
             return false;
         add_stacks(&walk, profile->threads->len);
-        walk_batch(&walk, &batch);
+        if (is_sampled && !visitor->enter && !visitor->leave)
+            pass_points(&walk, &batch);
+        else
+            walk_batch(&walk, &batch);
     }
+    if (is_sampled && walk.has_overflowed)
+        return fail_for_overflow(profile->name, error);
     for (unsigned thread = 0; thread < stacks->len; thread++) {
-        struct walk_totals own = finish_thread(&walk, &g_array_index(stacks, struct stack, thread));
+        struct stack *stack = &g_array_index(stacks, struct stack, thread);
+        struct walk_totals own = finish_thread(&walk, stack);
+        if (is_sampled)
+            own = (struct walk_totals){
+                .total = stack->weight, .threads = stack->samples > 0, .samples = stack->samples};
         if (!walk_totals_add(totals, &own, profile->name, error))
             return false;
     }

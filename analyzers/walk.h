@@ -53,16 +53,29 @@ struct visitor {
 };
 
 struct walk_totals {
-    uint64_t total; /* the self costs of all intervals, and the gaps */
+    uint64_t total; /* the self costs of all intervals and the gaps, or the samples' weights */
     uint64_t gaps;  /* between each thread's top-level intervals */
     uint64_t threads;
+    uint64_t samples;
+    uint64_t magnitude; /* the sum of that of each struct call_table */
+    enum cost_source source;
+    bool has_source;
 };
 
-/* Fails, naming the input, if the total no longer fits. */
+/* For messages: "intervals", "samples" or "call totals". */
+const char *cost_source_name(enum cost_source source);
+
+/* Fails, naming the input, if the total no longer fits, or if the costs have different sources. */
 bool walk_totals_add(struct walk_totals *totals, const struct walk_totals *more, const char *name,
                      GError **error);
 
-/* Walks one profile, and adds to *totals. Fails as a profile_visitor does. */
+/* The same, for a profile of calls, which cannot be walked. */
+bool walk_totals_add_calls(struct walk_totals *totals, const struct profile *profile,
+                           GError **error);
+
+/* Walks one profile, and adds to *totals. Fails as a profile_visitor does, and also if the profile
+ * can have no events. A visitor with neither `enter` nor `leave` is spared the intervals of a
+ * sampled profile, and the warnings about them. */
 bool walk_profile(struct profile *profile, const struct visitor *visitor, void *context,
                   struct walk_totals *totals, GError **error);
 

@@ -1,5 +1,6 @@
 # The lower half of libmmprof, which analyzers/ builds.
 decoder_sources = files(
+  'calls.c',
   'data.c',
   'error.c',
   'formats.c',

@@ -115,9 +115,10 @@ struct profile {
     struct process process;
     struct unit unit; /* of the events' times */
     enum cost_source cost_source;
-    struct unit cost_unit; /* the same as `unit`, where the costs are those of intervals */
-    GArray *stack_entries; /* whole for the events that have been read so far */
-    GArray *threads;       /* of struct thread, in the order that reading met them */
+    struct unit cost_unit;          /* the same as `unit`, where the costs are those of intervals */
+    GArray *stack_entries;          /* whole for the events that have been read so far */
+    const struct call_table *calls; /* for COSTS_OF_CALLS; the reader's */
+    GArray *threads;                /* of struct thread, in the order that reading met them */
     GArray *facts;
     uint64_t lost;
     bool is_incomplete;

@@ -57,14 +57,14 @@ static bool is_dark(const char *colour)
 static void write_node(GString *out, const struct callgraph *graph, const GArray *colours,
                        const struct call_function *function, unsigned rank)
 {
-    const double percent = percent_of(function->total, graph->total);
+    const double percent = callgraph_percent(graph, function->total);
     const char *fill = fill_for(colours, percent);
     g_string_append_printf(out, "  f%u [label=\"", rank);
     add_wrapped(out, function->name, LINE_WIDTH);
     text_add(out, "\\n");
     text_add_real(out, "%.2f", percent);
     text_add(out, "% (");
-    text_add_real(out, "%.2f", percent_of(function->self, graph->total));
+    text_add_real(out, "%.2f", callgraph_percent(graph, function->self));
     g_string_append_printf(out, "%%)\", fillcolor=\"%s\", fontcolor=\"%s\"];\n", fill,
                            is_dark(fill) ? "white" : "black");
 }
@@ -78,9 +78,14 @@ static void write_edges(struct writer *writer, const struct callgraph *graph, co
             continue;
         GString *out = writer->text;
         g_string_append_printf(out, "  f%u -> f%u [label=\" ", ranks[caller], ranks[edge->callee]);
-        text_add_grouped(out, edge->count);
-        text_add(out, "x\", penwidth=");
-        text_add_real(out, "%.2f", 1 + percent_of(edge->total, graph->total) / 33);
+        if (callgraph_is_sampled(graph)) {
+            text_add_count_of(out, edge->count, "sample");
+        } else {
+            text_add_grouped(out, edge->count);
+            text_add(out, "x");
+        }
+        text_add(out, "\", penwidth=");
+        text_add_real(out, "%.2f", 1 + callgraph_percent(graph, edge->total) / 33);
         text_add(out, "];\n");
         writer_advance(writer);
     }

@@ -88,8 +88,10 @@ static void write_edges(struct printer *printer, uint32_t function, enum call_si
             text_add(out, side == CALLEES ? "  Calls:\n" : "  Called by:\n");
         const size_t line_start = out->len;
         add_flush_right(out, format_count(printer, edge->count), INDENT + widths.count);
-        text_add(out, edge->count == 1 ? " time " : " times");
-        add_flush_right(out, format_cost(printer, edge->total), GUTTER + widths.cost);
+        text_add(out, callgraph_is_sampled(printer->graph) ? " sample" : " time");
+        text_add(out, edge->count == 1 ? " " : "s");
+        if (callgraph_has_edge_costs(printer->graph))
+            add_flush_right(out, format_cost(printer, edge->total), GUTTER + widths.cost);
         text_add_spaces(out, GUTTER);
         add_name(printer, callgraph_function(printer->graph, call_edge_end(edge, side))->name,
                  text_width(out->str + line_start), STYLE_PLAIN);
@@ -98,7 +100,7 @@ static void write_edges(struct printer *printer, uint32_t function, enum call_si
 
 static void add_figure(struct printer *printer, const char *heading, uint64_t cost)
 {
-    const double percent = percent_of(cost, printer->graph->total);
+    const double percent = callgraph_percent(printer->graph, cost);
     GString *cell = new_cell(printer);
     text_add_cost(cell, cost, &printer->graph->coverage.unit);
     text_add(cell, " (");
@@ -120,7 +122,14 @@ static void write_function(struct printer *printer, uint32_t number)
     add_figure(printer, "  Total ", function->total);
     add_figure(printer, ", self ", function->self);
     text_add(out, ", ");
-    text_add_count_of(out, function->count, "call");
+    if (callgraph_is_sampled(printer->graph)) {
+        text_add_count_of(out, function->samples, "sample");
+        text_add(out, ", ");
+        text_add_grouped(out, function->count);
+        text_add(out, " of them its own");
+    } else {
+        text_add_count_of(out, function->count, "call");
+    }
     text_add(out, "\n");
     const struct widths widths = measure_edges(printer, number);
     write_edges(printer, number, CALLERS, widths);

@@ -154,7 +154,10 @@ static void add_tooltip(GString *out, const struct graph *graph, uint32_t number
         text_add_real(out, "%.2f", percent_of(lines[i].cost, graph->total));
         text_add(out, "%)");
     }
-    if (number != ROOT_NODE && node->count) {
+    if (graph->stacks->totals.source == COSTS_OF_SAMPLES) {
+        text_add(out, "\n");
+        text_add_count_of(out, node->samples, "sample");
+    } else if (number != ROOT_NODE && node->count) {
         text_add(out, "\n");
         text_add_count_of(out, node->count, node->parent == ROOT_NODE ? "run" : "call");
     }
@@ -204,6 +207,8 @@ static void add_subtitle(GString *out, const struct graph *graph)
         stack_changes_add_movement(text, graph->changes);
     else
         text_add_cost_and_unit(text, graph->total, &graph->coverage->unit);
+    if (!graph->changes)
+        coverage_add_samples(text, &graph->stacks->totals, &graph->coverage->unit);
     text_add(text, " on ");
     text_add_count_of(text, graph->stacks->totals.threads, "thread");
     text_add(text, ".");
@@ -256,9 +261,12 @@ static bool draw(const struct stacks *stacks, const struct inputs *inputs, const
 {
     if (stacks->totals.total == 0)
         return FAIL(error, ERROR_NOTHING_THERE,
-                    "there is nothing to draw: the input has no intervals%s; mmprof info shows "
+                    "there is nothing to draw: the input has no %s%s; mmprof info shows "
                     "what it holds",
-                    stacks->totals.threads ? " of any length" : "");
+                    cost_source_name(stacks->totals.source),
+                    !stacks->totals.threads  ? ""
+                    : stacks->totals.samples ? " of any weight"
+                                             : " of any length");
     g_autoptr(GArray) boxes = g_array_new(false, false, sizeof(struct box));
     g_autoptr(GString) scratch = g_string_new(NULL);
     struct graph graph = {stacks, &inputs->coverage,  stacks->totals.total,

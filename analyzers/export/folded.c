@@ -34,7 +34,8 @@ static void push_children(GArray *pending, const struct stacks *stacks, uint32_t
     unsigned first = pending->len;
     for (uint32_t child = stacks_node(stacks, parent)->first_child; child != NO_NODE;
          child = stacks_node(stacks, child)->next_sibling) {
-        push_piece(pending, stacks, (struct piece){NULL, child, true, prefix_length});
+        if (stacks_is_measured(stacks, child))
+            push_piece(pending, stacks, (struct piece){NULL, child, true, prefix_length});
         if (stacks_node(stacks, child)->first_child != NO_NODE)
             push_piece(pending, stacks, (struct piece){NULL, child, false, prefix_length});
     }

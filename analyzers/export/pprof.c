@@ -1,4 +1,4 @@
-/* pprof's profile.proto, in gzip: a sample for each stack, with its calls and its self cost.
+/* pprof's profile.proto, in gzip: a sample for each stack, with its count and its self cost.
  *
  * A protocol buffer is a run of fields, each a number and then an integer, or a length and bytes.
  * Repeated fields may come in any order, so each label's string, function and location are written
@@ -94,7 +94,8 @@ static void write_head(struct encoder *encoder, const struct coverage *coverage)
     GString *out = encoder->writer->text;
     const struct unit *unit = &coverage->unit;
     write_string(encoder, "");
-    write_sample_type(encoder, "calls", "count");
+    const bool is_sampled = encoder->stacks->totals.source == COSTS_OF_SAMPLES;
+    write_sample_type(encoder, is_sampled ? "samples" : "calls", "count");
     /* The last type is the one that pprof shows unasked. */
     write_sample_type(encoder, unit->counter, unit_is_time(unit) ? "nanoseconds" : "count");
 
@@ -146,6 +147,8 @@ static void write_sample(struct encoder *encoder, uint32_t number)
 {
     const struct node *node = stacks_node(encoder->stacks, number);
     encoder->node_locations[number] = find_location(encoder, number);
+    if (!stacks_is_measured(encoder->stacks, number))
+        return;
     for (uint32_t at = number; at != ROOT_NODE; at = stacks_node(encoder->stacks, at)->parent)
         add_varint(encoder->inner, encoder->node_locations[at]);
     move_bytes(encoder->message, SAMPLE_LOCATIONS, encoder->inner);

@@ -1,12 +1,13 @@
 /* Feeds the walk to the recorder's tree printer. The walk goes backward, so each thread's trees
- * are gathered and then written last first. */
+ * are gathered and then written last first. Samples have no calls to put in order, so they are
+ * merged by stack, and the heaviest come first. */
 #include "analyzers/export/tree.h"
 
 #include <inttypes.h>
 
 #include "analyzers/escape.h"
+#include "analyzers/stack_builder.h"
 #include "analyzers/text.h"
-#include "analyzers/walk.h"
 
 struct thread_trees {
     struct mmrec_tree tree;
@@ -22,6 +23,7 @@ struct gathering {
     GArray *threads;
     bool has_several_profiles;
     bool has_trees;
+    struct stack_builder samples; /* below a node for each thread */
 };
 
 static struct thread_trees *trees_of(const struct gathering *gathering, uint32_t thread)
@@ -43,7 +45,7 @@ static bool add_threads(void *context, GError **error G_GNUC_UNUSED)
     while (gathering->threads->len < gathering->profile->threads->len) {
         struct thread_trees trees = {
             .tree = {.filter = gathering->filter,
-                     .divisor = unit_is_time(&gathering->profile->unit) ? 1000000 : 1,
+                     .divisor = unit_is_time(&gathering->profile->cost_unit) ? 1000000 : 1,
                      .unit = gathering->unit,
                      .is_backward = true},
             .text = g_string_new(NULL),
@@ -78,6 +80,87 @@ static void leave(void *context, const struct frame *frame)
         g_array_append_val(trees->ends, trees->text->len);
 }
 
+struct replay {
+    struct thread_trees *trees;
+    const struct stacks *stacks;
+    GByteArray *are_open; /* by depth: whether the printer took the node */
+    GString *label;
+    uint64_t root_samples;
+};
+
+static void add_samples_to_label(GString *label, uint64_t samples)
+{
+    text_add(label, " (");
+    text_add_count_of(label, samples, "sample");
+    text_add(label, ")");
+}
+
+/* The filter has to see a root's own label, so that gets its number only when it is printed. */
+static void enter_stack(void *context, uint32_t number)
+{
+    struct replay *replay = context;
+    const uint64_t samples = stacks_node(replay->stacks, number)->samples;
+    g_string_assign(replay->label, stacks_label(replay->stacks, number));
+    if (replay->trees->tree.depth)
+        add_samples_to_label(replay->label, samples);
+    else
+        replay->root_samples = samples;
+    const guint8 is_open =
+        mmrec_tree_open(&replay->trees->tree, replay->label->str, (struct mmrec_tree_mark){0});
+    g_byte_array_append(replay->are_open, &is_open, 1);
+}
+
+static void add_sampled_line(void *context, size_t indent, const char *lead, const char *label,
+                             const char *tail_of_calls G_GNUC_UNUSED)
+{
+    struct replay *replay = context;
+    g_string_assign(replay->label, label);
+    if (indent == 0)
+        add_samples_to_label(replay->label, replay->root_samples);
+    add_line(replay->trees->text, indent, lead, replay->label->str, "\n");
+}
+
+static void leave_stack(void *context, uint32_t number)
+{
+    struct replay *replay = context;
+    struct thread_trees *trees = replay->trees;
+    const bool is_open = replay->are_open->data[replay->are_open->len - 1];
+    g_byte_array_set_size(replay->are_open, replay->are_open->len - 1);
+    if (is_open && mmrec_tree_close(&trees->tree, stacks_node(replay->stacks, number)->total,
+                                    add_sampled_line, replay))
+        g_array_append_val(trees->ends, trees->text->len);
+}
+
+static void replay_stacks(struct thread_trees *trees, const struct stacks *stacks, uint32_t base)
+{
+    g_autoptr(GByteArray) are_open = g_byte_array_new();
+    g_autoptr(GString) label = g_string_new(NULL);
+    struct replay replay = {trees, stacks, are_open, .label = label};
+    stacks_descend(stacks, base, enter_stack, leave_stack, &replay);
+}
+
+static void add_sample(void *context, const struct event *sample)
+{
+    struct gathering *gathering = context;
+    const uint32_t base = stack_builder_find(&gathering->samples, ROOT_NODE, sample->thread);
+    stack_builder_add_sample(&gathering->samples, base, gathering->profile, sample);
+}
+
+static bool gather_samples(struct gathering *gathering, GError **error)
+{
+    static const struct visitor visitor = {.prepare = add_threads, .sample = add_sample};
+    struct stacks stacks;
+    stack_builder_init(&gathering->samples, &stacks, &gathering->profile->catalog->labels);
+    bool is_walked = walk_profile(gathering->profile, &visitor, gathering, &stacks.totals, error);
+    stack_builder_finish(&gathering->samples);
+    stacks_put_lightest_first(&stacks);
+    for (uint32_t base = stacks_node(&stacks, ROOT_NODE)->first_child; is_walked && base != NO_NODE;
+         base = stacks_node(&stacks, base)->next_sibling)
+        replay_stacks(trees_of(gathering, stacks_node(&stacks, base)->label), &stacks, base);
+    stacks_finish(&stacks);
+    return is_walked;
+}
+
 static void write_heading(const struct gathering *gathering, const struct thread *thread)
 {
     const struct process *process = &gathering->profile->process;
@@ -99,7 +182,8 @@ static bool write_threads(struct gathering *gathering, GError **error)
         const struct thread_trees *trees = trees_of(gathering, number);
         if (trees->tree.is_short_of_memory)
             return FAIL(error, ENOMEM, "no memory for the trees; raise the filter's threshold");
-        if (trees->ends->len && (gathering->has_several_profiles || numbers->len > 1))
+        if (trees->ends->len && (gathering->has_several_profiles || numbers->len > 1 ||
+                                 gathering->profile->cost_source == COSTS_OF_SAMPLES))
             write_heading(gathering, profile_thread(gathering->profile, number));
         for (unsigned tree = trees->ends->len; tree--; gathering->has_trees = true) {
             size_t start = tree ? g_array_index(trees->ends, size_t, tree - 1) : 0;
@@ -117,13 +201,17 @@ static bool visit(void *context, struct profile *profile, GError **error)
     struct gathering *gathering = context;
     g_autoptr(GArray) threads = g_array_new(false, false, sizeof(struct thread_trees));
     g_array_set_clear_func(threads, free_trees);
-    g_autofree char *unit =
-        unit_is_time(&profile->unit) ? g_strdup("ms") : g_strconcat(" ", profile->unit.name, NULL);
+    g_autofree char *unit = unit_is_time(&profile->cost_unit)
+                                ? g_strdup("ms")
+                                : g_strconcat(" ", profile->cost_unit.name, NULL);
     gathering->profile = profile;
     gathering->threads = threads;
     gathering->unit = unit;
-    return walk_profile(profile, &visitor, gathering, &(struct walk_totals){0}, error) &&
-           write_threads(gathering, error);
+    bool is_gathered =
+        profile->cost_source == COSTS_OF_SAMPLES
+            ? gather_samples(gathering, error)
+            : walk_profile(profile, &visitor, gathering, &(struct walk_totals){0}, error);
+    return is_gathered && write_threads(gathering, error);
 }
 
 bool export_tree(struct inputs *inputs, const struct mmrec_tree_filter *filter,

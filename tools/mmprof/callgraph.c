@@ -1,5 +1,5 @@
 /* mmprof callgraph: who calls whom, and what it costs. */
-#include "analyzers/callgraph_stacks.h"
+#include "analyzers/callgraph_reader.h"
 #include "analyzers/export/calls.h"
 #include "tools/mmprof/options.h"
 #include "tools/mmprof/verbs.h"
