@@ -28,6 +28,9 @@ struct mmrec_lane {
     struct mmrec_side_lane *shared;
     struct mmrec_cursor cursors[MM_STREAM_COUNT];
     struct mmrec_meter meter;
+    /* What the function hooks keep, if they use the lane, and how they end a thread's calls. */
+    struct mmrec_calls *calls;
+    void (*end_calls)(struct mmrec_lane *lane, uint64_t now);
 
     struct mmrec_profiler *profiler;
     uint64_t side_offset;

@@ -82,6 +82,8 @@ static void raise_to(_Atomic uint64_t *highest, uint64_t value)
 
 static void end_thread(struct mmrec_lane *lane, struct mmrec_profiler *profiler, uint64_t now)
 {
+    if (lane->end_calls)
+        lane->end_calls(lane, now);
     mmrec_lane_unwind(lane, 0, now);
     const struct mmrec_buffer *buffer = lane->cursors[MM_STREAM_EVENTS].buffer;
     uint32_t bucket = lane->thread % MMREC_THREAD_ID_BUCKETS;

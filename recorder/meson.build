@@ -29,14 +29,13 @@ recorder_core_sources = counters_sources + files(
   'waiting.c',
   liburing.found() ? 'uring.c' : 'uring_absent.c',
 )
+# The macros, which the function hooks' object serves too.
 recorder_macro_sources = files(
   'exact.c',
-  'live_tree.c',
   'scope.c',
   'session.c',
   'site.c',
   'stderr.c',
-  'stopwatch.c',
 )
 recorder_needs = [threads, libdl, liburing]
 
@@ -56,7 +55,8 @@ recorder_core_dep = declare_dependency(
   link_with: recorder_core,
 )
 
-libmmrec = both_libraries('mmrec', recorder_macro_sources,
+libmmrec = both_libraries('mmrec', recorder_macro_sources, 'lifetime.c', 'live_tree.c',
+  'stopwatch.c',
   c_args: strict_warnings,
   dependencies: recorder_needs,
   gnu_symbol_visibility: 'hidden',

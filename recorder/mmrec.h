@@ -358,7 +358,8 @@ MMREC_INLINE_ void mmrec_leave_scope_(const struct mmrec_scope *scope)
 #ifdef __cplusplus
 /* One full expression, so that temporaries live until their text is copied. */
 extern "C++" template <size_t count>
-inline mmrec_scope mmrec_begin_texts_(const char *const (&texts)[count])
+__attribute__((no_instrument_function)) inline mmrec_scope
+mmrec_begin_texts_(const char *const (&texts)[count])
 {
     return mmrec_scope_begin_texts(texts, count);
 }

@@ -8,8 +8,10 @@
  *
  *     | 63  depth  44 | 43  low bits of the profiler's serial  38 | 37  string id  0 |
  */
-#include "recorder/events.h"
+#include "recorder/scope.h"
+
 #include "recorder/exact.h"
+#include "recorder/host.h"
 #include "recorder/live_tree.h"
 #include "recorder/phrase.h"
 #include "recorder/session.h"
@@ -33,50 +35,25 @@ static uint64_t frameless_token(const struct mmrec_lane *lane, uint32_t depth, m
            id;
 }
 
-static inline uint32_t open_scopes(const struct mmrec_side_lane *shared)
+struct mmrec_scope mmrec_scope_push(struct mmrec_lane *lane, bool entered, mmrec_string id)
 {
-    return atomic_load_explicit(&shared->depth, memory_order_relaxed);
-}
-
-static inline void set_open_scopes(struct mmrec_side_lane *shared, uint32_t depth)
-{
-    /* The frame before the depth that covers it, and an event before the depth that drops it. */
-    atomic_store_explicit(&shared->depth, depth, memory_order_release);
-}
-
-static inline uint64_t frame_start(const struct mmrec_side_lane *shared, uint32_t depth)
-{
-    return atomic_load_explicit(&shared->frames[depth].start, memory_order_relaxed);
-}
-
-static inline struct mmrec_scope push_frame(struct mmrec_side_lane *shared, uint32_t depth,
-                                            mmrec_string id, uint64_t start)
-{
-    atomic_store_explicit(&shared->frames[depth].id, id, memory_order_relaxed);
-    atomic_store_explicit(&shared->frames[depth].start, start, memory_order_relaxed);
-    set_open_scopes(shared, depth + 1);
-    return (struct mmrec_scope){start, id};
-}
-
-static struct mmrec_scope push(struct mmrec_lane *lane, bool entered, mmrec_string id)
-{
+    if (id == MMREC_NO_STRING) {
+        mmrec_lane_lose(lane);
+        return no_scope;
+    }
     uint64_t start = mmrec_lane_now(lane, entered);
-    uint32_t depth = entered ? open_scopes(lane->shared) : UNSTACKED;
+    uint32_t depth = entered ? mmrec_open_scopes(lane->shared) : UNSTACKED;
     if (depth < MMREC_MOST_FRAMES)
-        return push_frame(lane->shared, depth, id, start);
+        return mmrec_push_frame(lane->shared, depth, id, start);
     if (depth < UNSTACKED)
-        set_open_scopes(lane->shared, depth + 1);
+        mmrec_set_open_scopes(lane->shared, depth + 1);
     return (struct mmrec_scope){start, frameless_token(lane, depth, id)};
 }
 
 /* Leaves the lane, if it was entered. */
 static struct mmrec_scope begin(struct mmrec_lane *lane, bool entered, mmrec_string id)
 {
-    struct mmrec_scope scope = no_scope;
-    if (id == MMREC_NO_STRING)
-        mmrec_lane_lose(lane);
-    else
-        scope = push(lane, entered, id);
+    struct mmrec_scope scope = mmrec_scope_push(lane, entered, id);
     if (entered)
         mmrec_lane_leave(lane);
     return scope;
@@ -85,6 +62,8 @@ static struct mmrec_scope begin(struct mmrec_lane *lane, bool entered, mmrec_str
 __attribute__((noinline)) static struct mmrec_scope begin_slowly(struct mmrec_site *site,
                                                                  uintptr_t stack)
 {
+    if (mmrec_host)
+        return mmrec_live_tree_begin(site->label, mmrec_host->scope_begin(site, stack));
     struct mmrec_lane *lane = mmrec_session_lane();
     if (!lane)
         return mmrec_live_tree_begin(site->label, no_scope);
@@ -100,9 +79,9 @@ static inline bool push_quickly(struct mmrec_lane *lane, mmrec_string id, struct
     uint64_t start;
     uint32_t depth;
     if (MMREC_UNLIKELY(!mmrec_meter_read_quickly(&lane->meter, &start) ||
-                       (depth = open_scopes(shared)) >= MMREC_MOST_FRAMES))
+                       (depth = mmrec_open_scopes(shared)) >= MMREC_MOST_FRAMES))
         return false;
-    *scope = push_frame(shared, depth, id, start);
+    *scope = mmrec_push_frame(shared, depth, id, start);
     mmrec_lane_leave(lane);
     return true;
 }
@@ -162,12 +141,19 @@ __attribute__((always_inline)) static inline mmrec_string intern_fields(struct m
                                           : mmrec_phrase_intern(&phrase, lane);
 }
 
+static inline struct mmrec_scope pass_on(struct fields fields, uintptr_t stack)
+{
+    return fields.has_number ? mmrec_host->scope_begin_number(fields.texts[0], fields.number, stack)
+                             : mmrec_host->scope_begin_texts(fields.texts, fields.count, stack);
+}
+
 __attribute__((always_inline)) static inline struct mmrec_scope begin_fields(struct fields fields,
                                                                              uintptr_t stack)
 {
     struct mmrec_lane *lane = mmrec_session_lane();
     if (!lane)
-        return mmrec_live_tree_begin(fields.texts[0], no_scope);
+        return mmrec_live_tree_begin(fields.texts[0],
+                                     mmrec_host ? pass_on(fields, stack) : no_scope);
     bool entered = mmrec_lane_enter(lane, stack);
     mmrec_string id = entered ? intern_fields(lane, fields) : store_fields(lane, false, fields);
     struct mmrec_scope scope;
@@ -193,44 +179,47 @@ MMREC_SERVED struct mmrec_scope mmrec_scope_begin_number(const char *label, int6
 static bool locate(const struct mmrec_lane *lane, struct mmrec_scope scope, mmrec_string id,
                    uint32_t *depth)
 {
-    uint32_t open = open_scopes(lane->shared);
+    uint32_t open = mmrec_open_scopes(lane->shared);
     if (scope.token != id) {
         *depth = (uint32_t)(scope.token >> (ID_BITS + SERIAL_BITS));
         return scope.token == frameless_token(lane, *depth, id) &&
                (*depth < open || *depth == UNSTACKED);
     }
     for (*depth = open < MMREC_MOST_FRAMES ? open : MMREC_MOST_FRAMES; (*depth)--;)
-        if (frame_start(lane->shared, *depth) == scope.start &&
+        if (mmrec_frame_start(lane->shared, *depth) == scope.start &&
             lane->shared->frames[*depth].id == id)
             return true;
     return false;
 }
 
-static void end(struct mmrec_scope scope, uintptr_t stack)
+void mmrec_scope_pop(struct mmrec_lane *lane, bool entered, struct mmrec_scope scope,
+                     enum mmrec_event_type type, uint64_t now)
 {
-    struct mmrec_lane *lane = mmrec_session_open_lane();
     mmrec_string id = scope.token & ((UINT64_C(1) << ID_BITS) - 1);
     uint32_t depth;
-    if (!lane || !id || !locate(lane, scope, id, &depth))
+    if (!id || !locate(lane, scope, id, &depth))
         return;
-
-    bool entered = mmrec_lane_enter(lane, stack);
-    uint64_t now = mmrec_lane_now(lane, entered);
+    now = now == MMREC_NOW ? mmrec_lane_now(lane, entered) : now;
     now = now > scope.start ? now : scope.start;
     if (entered && depth != UNSTACKED)
         mmrec_lane_unwind(lane, depth + 1, now);
     struct mmrec_event event = {lane->scope_kind, id, MMREC_THIS_THREAD};
-    mmrec_events_record(lane, entered,
-                        &(struct mmrec_record){MMREC_TYPE_INTERVAL, event, scope.start, now});
+    mmrec_events_record(lane, entered, &(struct mmrec_record){type, event, scope.start, now});
     if (depth != UNSTACKED)
-        set_open_scopes(lane->shared, depth);
-    if (entered)
-        mmrec_lane_leave(lane);
+        mmrec_set_open_scopes(lane->shared, depth);
 }
 
 __attribute__((noinline)) static void end_slowly(struct mmrec_scope scope, uintptr_t stack)
 {
-    end(scope, stack);
+    struct mmrec_lane *lane = mmrec_session_open_lane();
+    if (lane) {
+        bool entered = mmrec_lane_enter(lane, stack);
+        mmrec_scope_pop(lane, entered, scope, MMREC_TYPE_INTERVAL, MMREC_NOW);
+        if (entered)
+            mmrec_lane_leave(lane);
+    } else if (mmrec_host) {
+        mmrec_host->scope_end(scope);
+    }
     mmrec_live_tree_end(scope);
 }
 
@@ -243,23 +232,10 @@ MMREC_SERVED void mmrec_scope_end(struct mmrec_scope scope)
     }
 
     mmrec_lane_occupy(lane, MMREC_STACK_ADDRESS());
-    struct mmrec_side_lane *shared = lane->shared;
-    struct mmrec_cursor *events = &lane->cursors[MM_STREAM_EVENTS];
-    uint64_t now;
-    uint32_t depth;
-    if (MMREC_UNLIKELY(!mmrec_meter_read_quickly(&lane->meter, &now) ||
-                       (depth = open_scopes(shared) - 1) >= MMREC_MOST_FRAMES ||
-                       frame_start(shared, depth) != scope.start || now < scope.start ||
-                       !mmrec_cursor_has_room(events, MMREC_EVENT_SIZE))) {
+    if (MMREC_UNLIKELY(!mmrec_scope_pop_quickly(lane, scope))) {
         mmrec_lane_leave(lane);
         end_slowly(scope, MMREC_STACK_ADDRESS());
         return;
     }
-    uint32_t filled = events->filled;
-    mmrec_event_encode(events->payload + filled, lane->scope_kind, scope.token, lane->thread,
-                       scope.start, now);
-    mmrec_cursor_commit(events, filled + MMREC_EVENT_SIZE);
-    atomic_store_explicit(&shared->last_time, now, memory_order_relaxed);
-    set_open_scopes(shared, depth);
     mmrec_lane_leave(lane);
 }

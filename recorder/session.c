@@ -5,9 +5,11 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "recorder/events.h"
 #include "recorder/exact.h"
+#include "recorder/host.h"
 #include "recorder/naming.h"
 #include "recorder/options.h"
 #include "recorder/process.h"
@@ -15,6 +17,7 @@
 
 enum {
     MESSAGE_SIZE = 512,
+    LAST_STANDARD_SIGNAL = 31,
 };
 
 int mmrec_active;
@@ -25,6 +28,8 @@ static struct {
     char counter[sizeof((struct mmrec_counter){0}).name];
     struct mmrec_options options;
     bool is_from_environment;
+    bool waits_for_event;
+    pid_t flushing_process; /* the one that may start a flusher at its first event */
 } request;
 
 static bool is_active(void)
@@ -106,7 +111,11 @@ static int start(struct mmrec_process *process, const char *directory,
         .pool_size = options.pool_size,
         .max_size = options.max_size,
     };
-    return open_profile(process, options);
+    if (!request.waits_for_event)
+        return open_profile(process, options);
+    request.flushing_process = options.flags & MMREC_NO_FLUSHER ? 0 : getpid();
+    set_active(true);
+    return 0;
 }
 
 /* Raises the shield and takes the session lock. NULL means neither. */
@@ -128,7 +137,16 @@ static void unlock_session(struct mmrec_process *process, const struct mmrec_shi
     mmrec_shield_lower(shield);
 }
 
-static void start_in_child(void)
+/* A handler's own signal is blocked while it runs. */
+static bool may_be_in_handler(const sigset_t *blocked)
+{
+    for (int number = 1; number <= LAST_STANDARD_SIGNAL; number++)
+        if (sigismember(blocked, number) == 1)
+            return true;
+    return false;
+}
+
+static void open_at_first_event(void)
 {
     struct mmrec_shield shield;
     struct mmrec_process *process = lock_session(&shield);
@@ -137,6 +155,8 @@ static void start_in_child(void)
     if (is_active() && !process->session) {
         static char message[MESSAGE_SIZE];
         struct mmrec_options options = request.options;
+        if (request.flushing_process == getpid() && !may_be_in_handler(&shield.signals))
+            options.flags &= ~(uint64_t)MMREC_NO_FLUSHER;
         options.error = request.is_from_environment ? message : NULL;
         options.error_size = options.error ? sizeof message : 0;
         if (open_profile(process, options)) {
@@ -206,7 +226,7 @@ int mmrec_flush(void)
         return -EBUSY;
     int error = process->session ? mmrec_profiler_flush(process->session) : 0;
     unlock_session(process, &shield);
-    return error;
+    return !error && mmrec_host ? mmrec_host->flush() : error;
 }
 
 void mmrec_session_watch(bool is_on)
@@ -231,7 +251,10 @@ struct mmrec_profiler *mmrec_current_profiler(void)
         return lane->profiler;
     if (!is_active() || mmrec_exact_hand_over())
         return NULL;
-    mmrec_session_attach();
+    if (!mmrec_host)
+        mmrec_session_attach();
+    else if (!mmrec_process_get()->session)
+        open_at_first_event();
     return mmrec_process_get()->session;
 }
 
@@ -250,11 +273,11 @@ static void record_system_name(struct mmrec_lane *lane)
 struct mmrec_lane *mmrec_session_attach(void)
 {
     /* What a hook records on the flusher's thread is the recorder's doing, not the program's. */
-    if (!is_active() || mmrec_flusher_is_self() || mmrec_exact_lose())
+    if (!is_active() || mmrec_host || mmrec_flusher_is_self() || mmrec_exact_lose())
         return NULL;
     struct mmrec_process *process = mmrec_process_get();
     if (!process->session)
-        start_in_child();
+        open_at_first_event();
 
     /* Counted before session is read; stop clears session before it reads the count. A handler
      * that called exit() in between would wait for itself. */
@@ -275,13 +298,11 @@ struct mmrec_lane *mmrec_session_attach(void)
     return lane;
 }
 
-/* These run before and after the host's own, so that its static objects can record. */
-__attribute__((constructor(101))) static void start_from_environment(void)
+void mmrec_session_start_from_environment(bool waits_for_event)
 {
-    if (!mmrec_environment("MMREC_OUTPUT") && !mmrec_exact_hand_over())
-        return;
     char message[MESSAGE_SIZE] = "there is no memory";
     mmrec_stderr_init();
+    request.waits_for_event = waits_for_event;
     if (mmrec_start(NULL, &(struct mmrec_options){.size = sizeof(struct mmrec_options),
                                                   .error = message,
                                                   .error_size = sizeof message}))
@@ -290,7 +311,7 @@ __attribute__((constructor(101))) static void start_from_environment(void)
         request.is_from_environment = true;
 }
 
-__attribute__((destructor(101))) static void stop_at_exit(void)
+void mmrec_session_stop_at_exit(void)
 {
     int error = mmrec_stop();
     /* A close that was too busy has left the side file, and so has lost nothing. */

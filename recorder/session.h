@@ -15,6 +15,11 @@ static inline bool mmrec_session_is_active(enum mmrec_activity activity)
     return __atomic_load_n(&mmrec_active, __ATOMIC_SEQ_CST) & (int)activity;
 }
 
+/* Starts as the MMREC_* variables say, or warns. If it waits for an event, a process that has none
+ * gets no profile. */
+void mmrec_session_start_from_environment(bool waits_for_event);
+void mmrec_session_stop_at_exit(void);
+
 /* Turns live trees on or off. While they are on, every scope takes the slow path. */
 void mmrec_session_watch(bool is_on);
 

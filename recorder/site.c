@@ -3,6 +3,7 @@
 
 #include "recorder/events.h"
 #include "recorder/exact.h"
+#include "recorder/host.h"
 #include "recorder/session.h"
 #include "recorder/text.h"
 
@@ -53,12 +54,18 @@ static void record_at_site(struct mmrec_site *site, enum mmrec_word kind, int64_
 
 MMREC_SERVED void mmrec_site_instant(struct mmrec_site *site)
 {
-    record_at_site(site, MMREC_WORD_INSTANT, 0, MMREC_STACK_ADDRESS());
+    if (MMREC_UNLIKELY(mmrec_host))
+        mmrec_host->site_instant(site);
+    else
+        record_at_site(site, MMREC_WORD_INSTANT, 0, MMREC_STACK_ADDRESS());
 }
 
 MMREC_SERVED void mmrec_site_value(struct mmrec_site *site, int64_t value)
 {
-    record_at_site(site, MMREC_WORD_VALUE, value, MMREC_STACK_ADDRESS());
+    if (MMREC_UNLIKELY(mmrec_host))
+        mmrec_host->site_value(site, value);
+    else
+        record_at_site(site, MMREC_WORD_VALUE, value, MMREC_STACK_ADDRESS());
 }
 
 /* A slot for a count's site or, once slots have run out, the id of its label. */
@@ -90,8 +97,11 @@ __attribute__((noinline)) static void count_slowly(struct mmrec_site *site, int6
                                                    uintptr_t stack)
 {
     struct mmrec_lane *lane = mmrec_session_lane();
-    if (!lane)
+    if (!lane) {
+        if (mmrec_host)
+            mmrec_host->site_count(site, amount);
         return;
+    }
     bool entered = mmrec_lane_enter(lane, stack);
     uint64_t slot;
     if (MMREC_UNLIKELY(!mmrec_site_lookup(site, lane, &slot)))
@@ -128,4 +138,6 @@ MMREC_SERVED void mmrec_name_thread(const char *name)
     struct mmrec_lane *lane = mmrec_session_lane();
     if (lane)
         mmrec_record_thread_name(lane->profiler, MMREC_THIS_THREAD, name);
+    else if (mmrec_host)
+        mmrec_host->name_thread(name);
 }
