@@ -1,0 +1,1 @@
+decoder_sources += files('log.c', 'reader.c')

@@ -1,0 +1,9 @@
+/* The reader of trace.log, which D programs write when they are built for profiling. */
+#ifndef DECODER_DLANG_READER_H
+#define DECODER_DLANG_READER_H
+
+#include "decoder/formats.h"
+
+extern const struct format dlang_format;
+
+#endif
