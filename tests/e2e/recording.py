@@ -123,6 +123,20 @@ class Recording:
         return counts
 
 
+def outline(recording):
+    """How one thread's intervals nest, such as "a(b c(d))". One that is unfinished has a "?"."""
+    roots = []
+    for event in recording.events:
+        if event.end is None:
+            continue
+        children = []
+        while roots and roots[-1][0] >= event.start:
+            children.insert(0, roots.pop()[1])
+        text = event.text + "?" * event.unfinished + (f"({' '.join(children)})" if children else "")
+        roots.append((event.start, text))
+    return " ".join(text for _, text in roots)
+
+
 def io_uring_is_available():
     options = json.loads((BUILD / "meson-info/intro-dependencies.json").read_text())
     probe = subprocess.run([PROGRAMS / "has_io_uring"])

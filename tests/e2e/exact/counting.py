@@ -16,18 +16,6 @@ def lengths(recording, label):
     return [event.end - event.start for event in recording.events if event.text == label]
 
 
-def outline(recording):
-    """How the intervals nest, such as "a(b c(d))". One that is unfinished has a "?"."""
-    roots = []
-    for event in recording.events:
-        inside = []
-        while roots and roots[-1][0] >= event.start:
-            inside.insert(0, roots.pop()[1])
-        text = event.text + "?" * event.unfinished + (f"({' '.join(inside)})" if inside else "")
-        roots.append((event.start, text))
-    return " ".join(text for _, text in roots)
-
-
 @unittest.skipUnless(TOOL.exists(), "this build has no exact counter")
 class ExactCase(RecorderCase):
     def count(self, *command, options=(), **settings):

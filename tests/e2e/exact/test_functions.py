@@ -2,7 +2,8 @@
 
 import shutil
 
-from exact.counting import CALLS, GUESTS, ExactCase, lengths, outline
+from exact.counting import CALLS, GUESTS, ExactCase, lengths
+from recording import outline
 
 
 class Functions(ExactCase):

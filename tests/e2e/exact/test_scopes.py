@@ -3,8 +3,8 @@
 import os
 import signal
 
-from exact.counting import PLAIN, SCOPED, ExactCase, lengths, outline
-from recording import PROGRAMS, without_sanitizers
+from exact.counting import PLAIN, SCOPED, ExactCase, lengths
+from recording import PROGRAMS, outline, without_sanitizers
 
 
 @without_sanitizers

@@ -53,21 +53,6 @@ def has_collector():
     return any(target["name"] == "mmrec_collector" for target in targets)
 
 
-def tree(events):
-    """One thread's intervals as text, such as "outer(inner inner?)", where ? marks an inferred
-    end."""
-    roots = []
-    for event in events:
-        if event.end is None:
-            continue
-        children = []
-        while roots and roots[-1][0] >= event.start:
-            children.insert(0, roots.pop()[1])
-        text = event.text + "?" * event.unfinished + (f"({' '.join(children)})" if children else "")
-        roots.append((event.start, text))
-    return " ".join(text for _, text in roots)
-
-
 class ProbeCase(RecorderCase):
     def setUp(self):
         if find_obstacle():

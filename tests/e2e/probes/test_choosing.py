@@ -4,8 +4,8 @@ import random
 import shutil
 import unittest
 
-from probes.probing import WITH_MMREC, ProbeCase, build, has_collector, need, tree
-from recording import RecorderCase, without_sanitizers
+from probes.probing import WITH_MMREC, ProbeCase, build, has_collector, need
+from recording import RecorderCase, outline, without_sanitizers
 
 
 @unittest.skipUnless(has_collector(), "mmrec was built without the collector")
@@ -119,7 +119,7 @@ class Automatic(ProbeCase):
 
     def test_a_dropped_overload_does_not_leave_a_partial_count_under_its_name(self):
         profile = self.probe_one(build("overloads.cpp", "-O0"))
-        self.assertEqual(tree(profile.events), "main(visit(char const*))")
+        self.assertEqual(outline(profile), "main(visit(char const*))")
         self.assertEqual(profile.facts["dropped"], "visit(int)")
 
     def test_a_shell_is_passed_over_for_what_it_runs(self):
@@ -128,7 +128,7 @@ class Automatic(ProbeCase):
 
     def test_exclusions_apply_to_its_choice(self):
         profile = self.probe_one("-x", "run_*", build("family.c", "-O0"), "work", "1")
-        self.assertEqual(tree(profile.events), "main(work(p_batch(p_work)))")
+        self.assertEqual(outline(profile), "main(work(p_batch(p_work)))")
 
     def test_the_final_set_is_saved_and_reused_however_an_editor_saved_it(self):
         program, saved = build("overloads.cpp", "-O0"), self.folder / "set"
@@ -137,7 +137,7 @@ class Automatic(ProbeCase):
         self.assertEqual(lines[1:], ["_Z5visitPKc overloads", "main overloads"])
         saved.write_bytes(("\ufeff" + "\r\n\r\n".join([*lines[1:], lines[0], "gone "])).encode())
         second = self.probe_one("--functions-from", saved, program)
-        self.assertEqual(tree(second.events), tree(first.events))
+        self.assertEqual(outline(second), outline(first))
         self.assertRegex(self.done.stderr,
                          r'1 of the functions in \S+ were not found, such as "gone"')
 
@@ -145,4 +145,4 @@ class Automatic(ProbeCase):
     def test_a_program_with_its_own_scopes_gets_just_those(self):
         for prefix in ([], ["sh", "-c", '"$@"; true', "sh"]):
             profile = self.probe_one(*prefix, build("scoped.c", "-O0", *WITH_MMREC), 1)
-            self.assertEqual(tree(profile.events), "round(middle(innermost|argument))")
+            self.assertEqual(outline(profile), "round(middle(innermost|argument))")

@@ -5,7 +5,8 @@ import itertools
 import shutil
 
 from harness import SANITIZE
-from probes.probing import SOURCES, ProbeCase, build, need, tree
+from probes.probing import SOURCES, ProbeCase, build, need
+from recording import outline
 
 BUILDS = [(compiler, (level, *position)) for compiler, level, position in itertools.product(
     ("gcc", "clang"), ("-O0", "-O2"), (("-fpie", "-pie"), ("-fno-pie", "-no-pie")))]
@@ -20,7 +21,7 @@ class Flow(ProbeCase):
                 program = build(source, *flags, compiler=compiler)
                 profile = self.probe_unharmed(["-f", prefix + "*", "-x", "*closure*"], program,
                                               scenario)
-                self.assertEqual(tree(profile.events).replace(prefix, ""), expected)
+                self.assertEqual(outline(profile).replace(prefix, ""), expected)
 
     def test_throw_and_rethrow(self):
         once = "catcher(rethrower?(cleaner?(thrower? leaf) leaf) leaf)"
@@ -81,13 +82,13 @@ class Flow(ProbeCase):
         for flags in (["-O0"], ["-O2"]):
             profile = self.probe_unharmed(["--uretprobes", "-f", "p_*"], build("flow.c", *flags),
                                           "tails")
-            self.assertEqual(tree(profile.events).replace("p_", ""),
+            self.assertEqual(outline(profile).replace("p_", ""),
                              "direct(leaf) indirect(leaf) through(leaf) maybe(leaf) maybe")
             self.assertIn("warning: --uretprobes", self.done.stderr)
 
     def test_functions_that_cannot_be_probed_are_skipped_and_named(self):
         profile = self.probe_unharmed(["-f", "p_*"], build("awkward.c", "-O2"))
-        self.assertEqual(tree(profile.events), "p_plain")
+        self.assertEqual(outline(profile), "p_plain")
         self.assertEqual(profile.facts["skipped"], "p_locked; p_mixed; p_picked")
         for words in ("p_locked: the kernel cannot", "p_mixed: its code is mixed with data",
                       "p_picked: it is an ifunc"):

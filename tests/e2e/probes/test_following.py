@@ -7,8 +7,8 @@ import subprocess
 from pathlib import Path
 
 from harness import MMREC
-from probes.probing import ProbeCase, build, tree
-from recording import without_sanitizers
+from probes.probing import ProbeCase, build
+from recording import outline, without_sanitizers
 
 
 def family(*flags):
@@ -48,13 +48,13 @@ class Following(ProbeCase):
     def test_a_dlopened_library_is_probed_before_its_constructor(self):
         for scenario in ("dlopen", "dlopen-blocked"):
             profile = self.probe_unharmed(["-f", "p_*"], family(), scenario, plugin())
-            self.assertEqual(tree(profile.events), "p_constructor p_plugin")
+            self.assertEqual(outline(profile), "p_constructor p_plugin")
 
     def test_a_linked_library_is_probed_with_or_without_ptrace(self):
         program = family("-Wl,--no-as-needed", plugin())
         for mode in ([], ["--no-ptrace"]):
             profile = self.probe_unharmed([*mode, "-f", "p_*"], program, "work", "1")
-            self.assertEqual(tree(profile.events), "p_constructor p_batch(p_work)")
+            self.assertEqual(outline(profile), "p_constructor p_batch(p_work)")
             self.assertNotIn("incomplete", profile.facts)
 
     def test_another_process_of_the_same_program_is_left_alone(self):
@@ -81,7 +81,7 @@ class Following(ProbeCase):
 
     def test_leak_sanitizer_works_without_being_asked_for(self):
         profile = self.probe_unharmed(["-f", "p_*"], family("-fsanitize=address"), "work", "1")
-        self.assertEqual(tree(profile.events), "p_batch(p_work)")
+        self.assertEqual(outline(profile), "p_batch(p_work)")
         self.assertEqual(self.done.returncode, 0)
 
 

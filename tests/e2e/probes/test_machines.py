@@ -5,8 +5,8 @@ import pwd
 import re
 
 from harness import MMREC
-from probes.probing import WITH_MMREC, ProbeCase, build, need, tree
-from recording import as_root, without_sanitizers
+from probes.probing import WITH_MMREC, ProbeCase, build, need
+from recording import as_root, outline, without_sanitizers
 
 
 @as_root
@@ -29,7 +29,7 @@ class Privileges(ProbeCase):
         for options in (["-f", "p_*"], []):
             done = self.with_capabilities([], *options, program, "1")
             self.assertEqual("CAP_BPF" in done.stderr, bool(options))
-            self.assertEqual(tree(self.load_only().events), "round(middle(innermost|argument))")
+            self.assertEqual(outline(self.load_only()), "round(middle(innermost|argument))")
 
     def test_cap_bpf_and_cap_perfmon_are_enough(self):
         self.with_capabilities(["bpf", "perfmon"], "-f", "p_work", build("family.c", "-O2"), "work",
@@ -79,6 +79,6 @@ class Kernels(ProbeCase):
         address = re.search(r"(\w+) T p_indirect", self.run_command(need("nm"), program).stdout)[1]
         profile = self.probe_one("-f", "p_*", program, "tails",
                                  env=self.environment(REFUSED_OFFSET=address))
-        self.assertEqual(tree(profile.events).replace("p_", ""),
+        self.assertEqual(outline(profile).replace("p_", ""),
                          "direct(leaf) leaf through(leaf) maybe(leaf) maybe")
         self.assertIn("skipped p_indirect: the kernel refuses", self.done.stderr)

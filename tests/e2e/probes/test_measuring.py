@@ -4,8 +4,8 @@ import re
 import signal
 
 from harness import MMREC
-from probes.probing import WITH_MMREC, ProbeCase, build, tree
-from recording import without_sanitizers
+from probes.probing import WITH_MMREC, ProbeCase, build
+from recording import outline, without_sanitizers
 
 
 def family():
@@ -43,7 +43,7 @@ class Counting(ProbeCase):
 class Waiting(ProbeCase):
     def test_a_sleep_is_a_wait_inside_its_function(self):
         profile = self.probe_one("--off-cpu", "-f", "p_nap", family(), "nap")
-        self.assertRegex(tree(profile.events), r"p_nap\([^)]*\[blocked\]")
+        self.assertRegex(outline(profile), r"p_nap\([^)]*\[blocked\]")
         self.assertEqual({event.kind for event in profile.events}, {"Function", "OffCpu"})
 
 
@@ -87,17 +87,17 @@ class Weaving(ProbeCase):
 
     def test_scopes_and_calls_nest_in_one_profile(self):
         profile = self.probe_one("-f", "p_*", build("scoped.c", "-O2", *WITH_MMREC), 2000)
-        self.assertEqual(set(tree(profile.events).split()), {self.ROUND})
+        self.assertEqual(set(outline(profile).split()), {self.ROUND})
         self.assertEqual((profile.total("level"), self.counts(profile)["round"]), (-10000, 2000))
         self.assertEqual(list(profile.thread_names.values()), ["chief"])
 
     def test_they_nest_when_the_process_is_killed(self):
         profile = self.probe_one("-f", "p_*", build("scoped.c", "-O2", *WITH_MMREC), 2, "die",
                                  status=-signal.SIGKILL)
-        self.assertEqual(tree(profile.events).split(), [self.ROUND] * 2)
+        self.assertEqual(outline(profile).split(), [self.ROUND] * 2)
         self.assertIn("not closed", profile.facts["incomplete"])
 
     def test_a_scope_that_straddles_the_end_of_a_call_is_made_to_nest_and_marked(self):
         profile = self.probe_one("-f", "opener", build("scoped.c", "-O2", *WITH_MMREC), 0,
                                  "straddle")
-        self.assertIn(tree(profile.events), ("opener straddler|1?", "straddler|1?(opener)"))
+        self.assertIn(outline(profile), ("opener straddler|1?", "straddler|1?(opener)"))

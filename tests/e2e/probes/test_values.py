@@ -3,7 +3,8 @@
 import os
 import unittest
 
-from probes.probing import ProbeCase, build, tree
+from probes.probing import ProbeCase, build
+from recording import outline
 
 
 class Values(ProbeCase):
@@ -53,7 +54,7 @@ class Values(ProbeCase):
 
     def test_pairs_of_markers_nest_with_each_other_and_with_calls(self):
         profile = self.record("--marker-pair", "shop:open,shop:close", "-f", "trade", level="-O0")
-        self.assertEqual(tree(profile.events), "trade(shop:open|1(trade(shop:open|0)))")
+        self.assertEqual(outline(profile), "trade(shop:open|1(trade(shop:open|0)))")
 
     def test_a_marker_that_is_not_there_is_reported(self):
         self.record("--marker", "shop:sael", "-f", "main")
