@@ -13,13 +13,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import Command, interleave, median_ratio, print_table, run_once, verdict
+from measure import (MIB, QUIETLY, Command, build_folder, interleave, print_table, ratio_cells,
+                     run_once)
 
 ROUNDS = 3
-TARGETS = {"cachegrind": 0.65, "callgrind": 0.25}
-PYTHON_LOOP = "total = 0\nfor i in range(2_000_000):\n    total += i * i % 7\n"
-# Keeps the tools' own summaries off the terminal.
-QUIETLY = ["sh", "-c", 'exec "$@" 2>/dev/null', "sh"]
+TARGETS = {"cachegrind": 0.5, "callgrind": 0.25}
+PYTHON_LOOP = "total = 0\nfor i in range(1_000_000):\n    total += i * i % 7\n"
 
 
 def write_text(path: Path) -> None:
@@ -28,7 +27,7 @@ def write_text(path: Path) -> None:
     words = ["".join(generator.choices("etaoinshrdlu", k=generator.randint(2, 9)))
              for _ in range(5000)]
     weights = [1 / rank for rank in range(1, len(words) + 1)]
-    path.write_text(" ".join(generator.choices(words, weights, k=800_000)))
+    path.write_text(" ".join(generator.choices(words, weights, k=400_000)))
 
 
 def compare(name: str, command: Command, mmrec: Path, folder: Path) -> list[list[str]]:
@@ -45,21 +44,18 @@ def compare(name: str, command: Command, mmrec: Path, folder: Path) -> list[list
     seconds = {tool: [run.wall_seconds for run in results] for tool, results in runs.items()}
     rows = []
     for tool, target in TARGETS.items():
-        ratio = median_ratio(seconds["exact"], seconds[tool])
         medians = [f"{statistics.median(seconds[key]):.2f}" for key in ("native", "exact", tool)]
-        rows.append([f"{name}, against {tool}", *medians, f"{ratio:.2f}", f"{target:.2f}",
-                     verdict(ratio, target)])
+        peaks = [f"{max(run.peak_bytes for run in runs[key]) / MIB:.0f}" for key in ("exact", tool)]
+        rows.append([f"{name}, against {tool}", *medians, *peaks,
+                     *ratio_cells(seconds["exact"], seconds[tool], target)])
     return rows
 
 
-def main() -> int:
-    if len(sys.argv) != 2:
-        print(__doc__, file=sys.stderr)
-        return 2
-    build = Path(sys.argv[1]).resolve()
+def main() -> None:
+    build = build_folder()
     if not (build / "counters/valgrind/mmrec-exact").exists() or not shutil.which("valgrind"):
         print("exact: skipped, as it needs valgrind and a build with the exact counter")
-        return 0
+        return
     with tempfile.TemporaryDirectory(prefix="mmprof-bench-") as scratch:
         folder = Path(scratch)
         write_text(folder / "text")
@@ -69,9 +65,9 @@ def main() -> int:
         }
         rows = [row for name, command in workloads.items()
                 for row in compare(name, command, build / "tools/mmrec/mmrec", folder)]
-    print_table(["Exact counter", "native, s", "exact, s", "other, s", "ratio", "target", ""], rows)
-    return 0
+    print_table(["Exact counter", "native, s", "exact, s", "other, s", "exact, MiB", "other, MiB",
+                 "ratio", "range", "target", ""], rows)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import json
 import os
 import statistics
 import subprocess
+import sys
 import time
 from pathlib import Path
 from typing import Callable, Iterable, Mapping, NamedTuple, Sequence, TypeVar, Union
 
 Command = Sequence[Union[str, Path]]
 Result = TypeVar("Result")
+
+MIB = 1 << 20
+# Keeps the tools' own summaries off the terminal.
+QUIETLY = ["sh", "-c", 'exec "$@" 2>/dev/null', "sh"]
 
 
 class Run(NamedTuple):
@@ -19,18 +25,44 @@ class Run(NamedTuple):
     wall_seconds: float
     cpu_seconds: float
     peak_bytes: int  # Never below this script's own size, which the child has before exec.
+    output: str = ""
 
 
-def run_once(command: Command, env: Mapping[str, str] | None = None) -> Run:
-    """Runs a command with its output discarded. Raises if it fails."""
+def build_folder() -> Path:
+    """The one argument of every benchmark."""
+    if len(sys.argv) != 2:
+        raise SystemExit(f"usage: {Path(sys.argv[0]).name} BUILD_DIR")
+    return Path(sys.argv[1]).resolve()
+
+
+def run_once(command: Command, env: Mapping[str, str] | None = None,
+             keeps_output: bool = False) -> Run:
+    """Runs a command, as a rule with its output discarded. Raises if it fails."""
     started = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=env)
-    _, status, usage = os.wait4(child.pid, 0)
-    wall_seconds = time.perf_counter() - started
-    child.returncode = os.waitstatus_to_exitcode(status)
+    with subprocess.Popen(command, env=env, text=True,
+                          stdout=subprocess.PIPE if keeps_output else subprocess.DEVNULL) as child:
+        output = child.stdout.read() if child.stdout else ""
+        _, status, usage = os.wait4(child.pid, 0)
+        wall_seconds = time.perf_counter() - started
+        child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode:
         raise subprocess.CalledProcessError(child.returncode, command)
-    return Run(wall_seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
+    return Run(wall_seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, output)
+
+
+def count_recorded(build: Path, recording: Path) -> int:
+    """How many calls and scopes mmrec recorded. Ends the benchmark if it lost any."""
+    summary = json.loads(subprocess.check_output(
+        [build / "tools/mmprof/mmprof", "summarize", "--format", "json", recording]))
+    if summary["lost"] or summary["incomplete"]:
+        raise SystemExit(f"{recording} is not whole: {summary['lost']} events were lost")
+    return sum(item["count"] for item in summary["items"])
+
+
+def check_count(tool: str, recorded: int, expected: int) -> None:
+    """A tool that drops events would look faster than it is."""
+    if recorded != expected:
+        raise SystemExit(f"{tool} recorded {recorded} of {expected}")
 
 
 def interleave(jobs: Mapping[str, Callable[[], Result]], rounds: int) -> dict[str, list[Result]]:
@@ -48,6 +80,15 @@ def interleave(jobs: Mapping[str, Callable[[], Result]], rounds: int) -> dict[st
 def median_ratio(values: Iterable[float], floors: Iterable[float]) -> float:
     """The median of each round's value over the same round's floor."""
     return statistics.median(value / floor for value, floor in zip(values, floors))
+
+
+def ratio_cells(values: Iterable[float], floors: Iterable[float],
+                target: float | None = None) -> list[str]:
+    """The median ratio, its range over the rounds, its upper limit and the verdict."""
+    ratios = [value / floor for value, floor in zip(values, floors)]
+    median = statistics.median(ratios)
+    return [f"{median:.2f}", f"{min(ratios):.2f}-{max(ratios):.2f}", f"{target or ''}",
+            verdict(median, target)]
 
 
 def verdict(value: float, target: float | None) -> str:

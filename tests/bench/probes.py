@@ -1,4 +1,5 @@
-"""Measures what probing costs: start-up, each call beside bpftrace, and a whole compile.
+"""Measures what probing costs: start-up, each call beside bpftrace and uftrace,
+and a whole compile.
 
     probes.py BUILD_DIR
 """
@@ -8,13 +9,15 @@ from __future__ import annotations
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from functools import partial
 from pathlib import Path
+from typing import Callable
 
-from measure import Command, interleave, median_ratio, print_table, verdict
+from measure import (MIB, QUIETLY, Command, Run, build_folder, check_count, count_recorded,
+                     interleave, print_table, ratio_cells, run_once, verdict)
+from peers import count_uftrace_calls
 
 FUNCTIONS = 1000
 CALLS = 100_000
@@ -59,8 +62,8 @@ def seconds(command: Command) -> float:
     return time.perf_counter() - started
 
 
-def nanoseconds_per_call(command: Command) -> float:
-    return float(run(command).stdout.split("per call ")[1].split()[0])
+def nanoseconds_per_call(result: Run) -> float:
+    return float(result.output.split("per call ")[1].split()[0])
 
 
 def compile_c(folder: Path, name: str, text: str) -> Path:
@@ -69,8 +72,8 @@ def compile_c(folder: Path, name: str, text: str) -> Path:
     return folder / name
 
 
-def row(what: str, measured: str, value: float, target: float, unit: str) -> list[str]:
-    return [what, measured, f"{value:.2f} {unit}", f"{target:.2f} {unit}", verdict(value, target)]
+def row(what: str, value: float, target: float) -> list[str]:
+    return [what, f"{value:.2f}", f"{target:.2f}", verdict(value, target)]
 
 
 def measure_start(mmrec: Command, folder: Path) -> list[list[str]]:
@@ -79,31 +82,50 @@ def measure_start(mmrec: Command, folder: Path) -> list[list[str]]:
                         + "int main(void) {" + "".join(f"{name}();" for name in names) + "}")
     job = partial(seconds, [*mmrec, "-f", "probed_*", "--", program])
     median = statistics.median(interleave({"mmrec": job}, ROUNDS)["mmrec"])
-    return [row(f"start-up and tear-down, {FUNCTIONS} functions", "", median, 1, "s")]
+    return [row(f"start-up and tear-down, {FUNCTIONS} functions", median, 1)]
 
 
-def measure_calls(mmrec: Command, folder: Path) -> list[list[str]]:
-    if not shutil.which("bpftrace"):
-        return [["per call", "skipped: bpftrace is not installed", "", "", ""]]
-    program = compile_c(folder, "caller", CALLER)
-    # bpftrace can report every event, as mmrec does, or only keep a sum in the kernel.
-    scripts = {"printing": ('printf("%d %llu\\n", tid, nsecs)',) * 2,
-               "summing": ("@start[tid] = nsecs", "@total = sum(nsecs - @start[tid])")}
-    commands: dict[str, Command] = {
-        "default": [*mmrec, "-f", "callee", "--", program],
-        "uretprobes": [*mmrec, "--uretprobes", "-f", "callee", "--", program],
+def measure_calls(build: Path, mmrec: Command, folder: Path) -> None:
+    program, trace = compile_c(folder, "caller", CALLER), folder / "trace"
+
+    def bpftrace(on_entry: str, on_return: str) -> Command:
+        return ["env", "BPFTRACE_PERF_RB_PAGES=4096", "bpftrace", "-o", trace, "-c", program, "-e",
+                f"uprobe:{program}:callee {{ {on_entry}; }} "
+                f"uretprobe:{program}:callee {{ {on_return}; }}"]
+
+    def checked(name: str, command: Command, count: Callable[[], int]) -> Run:
+        result = run_once(command, keeps_output=True)
+        check_count(name, count(), CALLS)
+        return result
+
+    count_ours = partial(count_recorded, build, folder / "out")
+    tools: dict[str, tuple[Command, Callable[[], int]]] = {
+        "mmrec": ([*QUIETLY, *mmrec, "-f", "callee", "--", program], count_ours),
+        "mmrec --uretprobes":
+            ([*QUIETLY, *mmrec, "--uretprobes", "-f", "callee", "--", program], count_ours),
+        # bpftrace can report every event, as mmrec does, or only keep a sum in the kernel.
+        "bpftrace printing": (
+            bpftrace('printf("in %d %llu\\n", tid, nsecs)', 'printf("out %d %llu\\n", tid, nsecs)'),
+            lambda: min(map(trace.read_text().count, ("in ", "out ")))),
+        "bpftrace summing": (
+            bpftrace("@start[tid] = nsecs", "@total = stats(nsecs - @start[tid])"),
+            lambda: int(trace.read_text().split("count ")[1].split(",")[0])),
+        # It rewrites the function's first instructions, so that a call takes no trap.
+        "uftrace patching": (["uftrace", "record", "-d", folder / "uftrace", "--no-libcall",
+                              "--no-event", "-P", "^callee$", program],
+                             lambda: count_uftrace_calls(folder / "uftrace")),
     }
-    for name, (on_entry, on_return) in scripts.items():
-        commands[name] = ["bpftrace", "-o", folder / "trace", "-c", program, "-e",
-                          f"uprobe:{program}:callee {{ {on_entry}; }} "
-                          f"uretprobe:{program}:callee {{ {on_return}; }}"]
-    costs = interleave({name: partial(nanoseconds_per_call, command)
-                        for name, command in commands.items()}, ROUNDS)
-    medians = {name: statistics.median(values) for name, values in costs.items()}
-    return [row(f"per call, {name}, over bpftrace {floor}",
-                f"{medians[name]:.0f} ns / {medians[floor]:.0f} ns",
-                median_ratio(costs[name], costs[floor]), target, "x")
-            for floor in scripts for name, target in (("default", 1.2), ("uretprobes", 0.5))]
+    for peer in ("bpftrace", "uftrace"):
+        if not shutil.which(peer):
+            print(f"SKIPPED {peer}: it is not installed")
+            tools = {name: tool for name, tool in tools.items() if not name.startswith(peer)}
+    runs = interleave({name: partial(checked, name, *tool) for name, tool in tools.items()}, ROUNDS)
+    costs = {name: list(map(nanoseconds_per_call, results)) for name, results in runs.items()}
+    print(f"\n{CALLS:,} calls in an unmodified program (medians of {ROUNDS} rounds)")
+    print_table(["", "ns a call", "peak MiB", "mmrec / this", "range"], [
+        [name, f"{statistics.median(costs[name]):.0f}",
+         f"{max(result.peak_bytes for result in runs[name]) / MIB:.0f}",
+         *ratio_cells(costs["mmrec"], costs[name])[:2]] for name in tools])
 
 
 def measure_compile(mmrec: Command, folder: Path) -> list[list[str]]:
@@ -112,20 +134,22 @@ def measure_compile(mmrec: Command, folder: Path) -> list[list[str]]:
     times = interleave({"plain": partial(seconds, command),
                         "probed": partial(seconds, [*mmrec, "--", *command])}, ROUNDS)
     plain, probed = (statistics.median(times[name]) for name in ("plain", "probed"))
-    return [row("g++ -O2, no options", f"{plain:.2f} s unprobed", probed, 2 * plain + 2, "s")]
+    return [row(f"g++ -O2, which takes {plain:.2f} s unprobed", probed, 2 * plain + 2)]
 
 
 def main() -> None:
+    build = build_folder()
     with tempfile.TemporaryDirectory(prefix="mmprof-bench-") as scratch:
         folder = Path(scratch)
-        mmrec: Command = [Path(sys.argv[1], "tools/mmrec/mmrec").resolve(), "-o", folder / "out"]
+        mmrec: Command = [build / "tools/mmrec/mmrec", "-o", folder / "out"]
         trial = subprocess.run([*mmrec, "-f", "main", "true"], capture_output=True, text=True)
         if "cannot probe" in trial.stderr:
             print(f"Skipping the probes' benchmarks. {trial.stderr.strip()}")
             return
-        print_table(["Probes", "", "Result", "Target", ""],
-                    [line for part in (measure_start, measure_calls, measure_compile)
-                     for line in part(mmrec, folder)])
+        measure_calls(build, mmrec, folder)
+        print()
+        print_table(["Probes", "s", "target", ""],
+                    measure_start(mmrec, folder) + measure_compile(mmrec, folder))
 
 
 if __name__ == "__main__":

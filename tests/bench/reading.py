@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Times mmprof on large, real rustc profiles, as multiples of md5sum on the same file.
 
 usage: reading.py BUILD_DIR
@@ -12,15 +11,13 @@ import os
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from measure import interleave, median_ratio, print_table, run_once, verdict
+from measure import MIB, build_folder, interleave, print_table, ratio_cells, run_once, verdict
 
-MIB = 1 << 20
 SMALLEST_PROFILE = 100_000_000
 ROUNDS = 7
 
@@ -39,13 +36,14 @@ class Verb(NamedTuple):
 
 WORKLOADS = (Workload("rustc", "default", 900), Workload("rustc-arguments", "default,args", 250))
 VERBS = (
-    Verb(("summarize",), 0.5, True),
+    Verb(("summarize",), 0.3, True),
     Verb(("flamegraph",), 0.8),
     Verb(("export", "--format", "folded"), 0.8),
     Verb(("export", "--format", "chrome"), 2),
     Verb(("dump",), 4),
     Verb(("callgraph",)),
     Verb(("export", "--format", "pprof")),
+    Verb(("export", "--format", "firefox")),
 )
 
 MODULE = """
@@ -113,22 +111,19 @@ def measure_profile(mmprof: Path, profile: Path) -> None:
     rows = []
     for verb, (name, runs) in zip(VERBS, results.items()):
         seconds = [run.wall_seconds for run in runs]
-        ratio = median_ratio(seconds, floors)
         peak = max(run.peak_bytes for run in runs) / MIB
         limit = 32 + size / 4 / MIB if verb.has_memory_target else None
-        rows.append([name, f"{statistics.median(seconds) * 1000:.0f}", f"{ratio:.2f}",
-                     str(verb.ratio_target or ""), verdict(ratio, verb.ratio_target),
+        rows.append([name, f"{statistics.median(seconds) * 1000:.0f}",
+                     *ratio_cells(seconds, floors, verb.ratio_target),
                      f"{peak:.0f}", f"{limit:.0f}" if limit else "", verdict(peak, limit)])
     print(f"\n{profile.name}: {size / 1e6:.0f} MB, md5sum takes "
           f"{statistics.median(floors) * 1000:.0f} ms (medians of {ROUNDS} rounds)")
-    print_table(["mmprof", "ms", "x md5sum", "target", "", "peak MiB", "target", ""], rows)
+    print_table(["mmprof", "ms", "x md5sum", "range", "target", "", "peak MiB", "target", ""],
+                rows)
 
 
-def main(arguments: list[str]) -> int:
-    if len(arguments) != 1:
-        print("usage: reading.py BUILD_DIR", file=sys.stderr)
-        return 2
-    build = Path(arguments[0]).resolve()
+def main() -> None:
+    build = build_folder()
     folder = build / "bench-profiles"
     folder.mkdir(exist_ok=True)
     for workload in WORKLOADS:
@@ -138,8 +133,7 @@ def main(arguments: list[str]) -> int:
         else:
             print(f"SKIPPED reading {workload.name}: rustc, which makes the profile, "
                   "is not on PATH")
-    return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    main()

@@ -1,4 +1,5 @@
-"""What a scope costs, as a multiple of reading the clock twice in the same round.
+"""What a scope costs beside uftrace and LTTng-UST, as a multiple of reading the clock twice in the
+same round. Times are those of whole processes, and of the daemons that write for them.
 
     recording.py BUILD_DIR
 """
@@ -7,92 +8,131 @@ from __future__ import annotations
 
 import json
 import statistics
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Callable, Mapping, NamedTuple, Sequence
 
-from measure import interleave, median_ratio, print_table, verdict
+from measure import (MIB, Run, build_folder, check_count, count_recorded, interleave, print_table,
+                     ratio_cells, run_once, verdict)
+from peers import start_peers
 
 ROUNDS = 15
+SLOW_ROUNDS = 5
 SCOPES = 10**7
+PEER_SCOPES = 2 * 10**6
 
 
 class Job(NamedTuple):
-    """Arguments for scopes.c."""
+    """A run of scopes.c."""
 
     mode: str
     threads: int = 1
-    scopes: int = SCOPES
+    scopes: int = SCOPES  # on each thread
+    tool: str = "mmrec"
+    times_each: bool = False
+
+    def floor(self) -> Job:
+        return Job("floor", self.threads, SCOPES // self.threads)
+
+    def arguments(self, folder: str) -> list[str]:
+        return [self.mode, str(self.threads), str(self.scopes), folder] + ["tail"] * self.times_each
 
 
 class Row(NamedTuple):
     title: str
     job: Job
-    clock: str
-    ratio_target: float | None = None
-    nanosecond_target: float | None = None
+    wall_target: float | None = None
+    cpu_target: float | None = None
 
 
-FLOOR = Job("floor")
-ROWS = [
-    Row("floor: the clock read twice", FLOOR, "wall"),
-    Row("scope, wall time", Job("scope"), "wall", ratio_target=1.2),
-    Row("scope, CPU of the process", Job("scope"), "cpu", ratio_target=1.6),
-    Row("scope, 2 threads, wall time", Job("scope", 2), "wall", ratio_target=1.7),
-    Row("scope with a new argument", Job("number", 1, SCOPES // 4), "wall"),
-    Row("count", Job("count"), "wall"),
-    Row("recording off", Job("off"), "wall", nanosecond_target=1),
+Runner = Callable[[Job], Run]
+Peer = Callable[[Sequence[str], int], Run]
+
+OWN_ROWS = [
+    Row("floor: the clock read twice", Job("floor")),
+    Row("scope", Job("scope"), 1.1, 1.25),
+    Row("  with a recent text", Job("text")),
+    Row("  with a new number", Job("number", 1, SCOPES // 2)),
+    Row("  on 2 threads", Job("scope", 2), 1.7),
+    Row("  on 8 threads", Job("scope", 8, SCOPES // 4)),
+    Row("count", Job("count")),
+    Row("recording off", Job("off", 1, 10 * SCOPES), 0.04),
 ]
-START_AND_CLOSE = Job("scope", 1, 1)
 
 
-def check_nothing_was_dropped(build: Path, job: Job, folder: str) -> None:
-    summary = json.loads(subprocess.check_output(
-        [build / "tools/mmprof/mmprof", "summarize", "--format", "json", folder]))
-    recorded = sum(item["count"] for item in summary["items"])
-    if summary["lost"] or recorded != job.threads * job.scopes:
-        raise SystemExit(f"{job}: {recorded} events recorded, {summary['lost']} lost")
-
-
-def run(build: Path, job: Job) -> dict[str, float]:
-    """Nanoseconds per scope, by clock."""
+def run(build: Path, peers: Mapping[str, Peer], job: Job) -> Run:
+    if job.tool in peers:
+        return peers[job.tool](job.arguments(""), job.threads * job.scopes)
     with tempfile.TemporaryDirectory(dir=build) as folder:
-        times: dict[str, float] = json.loads(subprocess.check_output(
-            [build / "tests/bench/scopes", job.mode, str(job.threads), str(job.scopes), folder]))
-        if job.mode in ("scope", "number"):
-            check_nothing_was_dropped(build, job, folder)
-        return times
+        result = run_once([build / "tests/bench/scopes", *job.arguments(folder)], keeps_output=True)
+        if job.mode in ("scope", "text", "number"):
+            check_count(job.tool, count_recorded(build, Path(folder)), job.threads * job.scopes)
+        return result
 
 
-def main(arguments: list[str]) -> int:
-    if len(arguments) != 1:
-        print("usage: recording.py BUILD_DIR", file=sys.stderr)
-        return 2
-    build = Path(arguments[0]).resolve()
-    jobs = [row.job for row in ROWS] + [START_AND_CLOSE]
-    results = interleave({str(job): partial(run, build, job) for job in jobs}, ROUNDS)
-    floors = [times["wall"] for times in results[str(FLOOR)]]
+def run_rounds(runner: Runner, jobs: Sequence[Job], rounds: int) -> dict[Job, list[Run]]:
+    results = interleave({str(job): partial(runner, job) for job in jobs}, rounds)
+    return {job: results[str(job)] for job in jobs}
 
-    table = []
-    for row in ROWS:
-        values = [times[row.clock] for times in results[str(row.job)]]
-        median, ratio = statistics.median(values), median_ratio(values, floors)
-        ratios = [value / floor for value, floor in zip(values, floors)]
-        target = f"{row.nanosecond_target} ns" if row.nanosecond_target else row.ratio_target
-        table.append([row.title, f"{median:.1f}", f"{ratio:.2f}",
-                      f"{min(ratios):.2f}-{max(ratios):.2f}", str(target or ""),
-                      verdict(median, row.nanosecond_target) or verdict(ratio, row.ratio_target)])
-    print(f"\n{SCOPES:,} empty scopes a thread through the shared library, to a file "
-          f"(medians of {ROUNDS} rounds)")
-    print_table(["", "ns", "x floor", "range", "target", ""], table)
-    milliseconds = statistics.median(t["wall"] for t in results[str(START_AND_CLOSE)]) / 1e6
-    print(f"Start-up, one scope and close: {milliseconds:.1f} ms, "
+
+def compare_costs(runner: Runner, title: str, rows: Sequence[Row], rounds: int) -> None:
+    jobs = [job for row in rows for job in (row.job.floor(), row.job)]
+    results = run_rounds(runner, jobs, rounds)
+
+    def wall(job: Job) -> list[float]:
+        return [each.wall_seconds * 1e9 / job.scopes for each in results[job]]
+
+    def cpu(job: Job) -> list[float]:
+        return [each.cpu_seconds * 1e9 / job.scopes / job.threads for each in results[job]]
+
+    print(f"\n{title} (medians of {rounds} rounds)")
+    print_table(["", "wall, ns", "x floor", "range", "target", "", "CPU, ns", "x floor", "range",
+                 "target", "", "peak MiB"], [
+        [name, f"{statistics.median(wall(job)):.1f}",
+         *ratio_cells(wall(job), wall(job.floor()), wall_target),
+         f"{statistics.median(cpu(job)):.1f}", *ratio_cells(cpu(job), cpu(job.floor()), cpu_target),
+         f"{max(each.peak_bytes for each in results[job]) / MIB:.0f}"]
+        for name, job, wall_target, cpu_target in rows])
+
+
+def median_of(runs: Sequence[Run], key: str) -> float:
+    return statistics.median(float(json.loads(each.output)[key]) for each in runs)
+
+
+def compare_tails(runner: Runner, peers: Sequence[str]) -> None:
+    jobs = {"floor": Job("floor", scopes=PEER_SCOPES, times_each=True)}
+    jobs["mmrec"] = jobs["floor"]._replace(mode="scope")
+    jobs.update({peer: jobs["floor"]._replace(mode="peer", tool=peer) for peer in peers})
+    results = run_rounds(runner, list(jobs.values()), SLOW_ROUNDS)
+    print(f"\nThe slowest of {PEER_SCOPES:,} scopes (medians of {SLOW_ROUNDS} rounds)")
+    print_table(["", "p99.99, us", "maximum, us"], [
+        [name, *(f"{median_of(results[job], key) / 1000:.1f}" for key in ("p99.99", "maximum"))]
+        for name, job in jobs.items()])
+
+
+def measure_start(runner: Runner) -> None:
+    job = Job("scope", scopes=1)
+    milliseconds = median_of(run_rounds(runner, [job], ROUNDS)[job], "wall") / 1e6
+    print(f"\nStart-up, one scope and close: {milliseconds:.1f} ms, "
           f"target 5 ms: {verdict(milliseconds, 5)}")
-    return 0
+
+
+def main() -> None:
+    build = build_folder()
+    with start_peers() as started:
+        peers: dict[str, Peer] = {peer.name: peer.record for peer in started}
+        runner = partial(run, build, peers)
+        compare_costs(runner, "Empty scopes through the shared library", OWN_ROWS, ROUNDS)
+        compare_costs(runner, f"{PEER_SCOPES:,} scopes, shared among the threads", [
+            Row(f"{tool}, {threads} thread{'s' * (threads > 1)}",
+                Job("peer" if tool in peers else "scope", threads, PEER_SCOPES // threads, tool))
+            for threads in (1, 2, 8) for tool in ("mmrec", *peers)], SLOW_ROUNDS)
+        compare_tails(runner, list(peers))
+        compare_costs(runner, f"{10 * SCOPES:,} scopes",
+                      [Row("scope", Job("scope", scopes=10 * SCOPES))], SLOW_ROUNDS)
+        measure_start(runner)
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    main()

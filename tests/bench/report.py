@@ -14,12 +14,11 @@ import os
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
-from measure import Run, interleave, print_table, run_once, verdict
+from measure import build_folder, Run, interleave, print_table, run_once, verdict
 from reading import WORKLOADS, find_or_make_profile
 
 EVENTS = 10**7
@@ -61,21 +60,17 @@ def measure_report(mmprof: Path, profile: Path, scratch: Path) -> None:
     ])
 
 
-def main(arguments: list[str]) -> int:
-    if len(arguments) != 1:
-        print("usage: report.py BUILD_DIR", file=sys.stderr)
-        return 2
-    build = Path(arguments[0]).resolve()
+def main() -> None:
+    build = build_folder()
     folder = build / "bench-profiles"
     folder.mkdir(exist_ok=True)
     profile = shutil.which("chromium") and find_or_make_profile(folder, WORKLOADS[0])
     if not profile:
         print("SKIPPED report: it needs chromium and rustc on PATH")
-        return 0
+        return
     with tempfile.TemporaryDirectory() as scratch:
         measure_report(build / "tools/mmprof/mmprof", profile, Path(scratch))
-    return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    main()

@@ -1,8 +1,9 @@
-/* Times one way of spending an empty scope, and prints nanoseconds per scope as JSON.
+/* Times one way of spending an empty scope, and prints the result as JSON.
  *
- *     scopes MODE THREADS SCOPES_PER_THREAD DIRECTORY
+ *     scopes MODE THREADS SCOPES_PER_THREAD DIRECTORY [tail]
  *
- * The times include starting, and stopping with everything written. */
+ * "wall" and "cpu" are nanoseconds per scope, and include starting, and stopping with everything
+ * written. With `tail`, one thread times each scope by itself. */
 #include <mmrec.h>
 
 #include <pthread.h>
@@ -15,76 +16,80 @@ enum {
     MOST_THREADS = 64
 };
 
+/* One scope of another tracer, where that is linked in. */
+void peer_scope(long number) __attribute__((weak));
+
 static long rounds;
+static unsigned *latencies;
 
-static void *read_clock_twice(void *unused)
+static long long nanoseconds(clockid_t clock)
 {
-    for (long i = rounds; i > 0; i--) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static inline void read_clock_twice(void)
+{
 #ifdef __x86_64__
-        __asm__ volatile("rdtsc\n\trdtsc" : : : "rax", "rdx");
+    __asm__ volatile("rdtsc\n\trdtsc" : : : "rax", "rdx");
 #else
-        struct timespec now;
-        clock_gettime(CLOCK_MONOTONIC, &now);
-        clock_gettime(CLOCK_MONOTONIC, &now);
+    nanoseconds(CLOCK_MONOTONIC);
+    nanoseconds(CLOCK_MONOTONIC);
 #endif
-    }
-    return unused;
 }
 
-static void *empty_scopes(void *unused)
-{
-    for (long i = rounds; i > 0; i--) {
-        MMREC_SCOPE("empty");
+#define LOOP(name, scope)                                       \
+    static void *name(void *unused)                             \
+    {                                                           \
+        long long before = nanoseconds(CLOCK_MONOTONIC), after; \
+        for (long i = latencies ? rounds : 0; i > 0; i--) {     \
+            {                                                   \
+                scope;                                          \
+            }                                                   \
+            after = nanoseconds(CLOCK_MONOTONIC);               \
+            latencies[i - 1] = (unsigned)(after - before);      \
+            before = after;                                     \
+        }                                                       \
+        for (long i = latencies ? 0 : rounds; i > 0; i--) {     \
+            scope;                                              \
+        }                                                       \
+        return unused;                                          \
     }
-    return unused;
-}
 
-static void *scopes_with_a_number(void *unused)
-{
-    for (long i = rounds; i > 0; i--) {
-        MMREC_SCOPE_NUMBER("empty", i);
-    }
-    return unused;
-}
+static const char *const paths[] = {"src/main.c", "src/parser/lexer.c", "include/mmrec.h",
+                                    "src/back_end/register_allocator.c"};
 
-static void *counts(void *unused)
-{
-    for (long i = rounds; i > 0; i--)
-        MMREC_COUNT("bumps", 1);
-    return unused;
-}
+LOOP(floors, read_clock_twice())
+LOOP(empty_scopes, MMREC_SCOPE("empty"))
+LOOP(scopes_with_a_number, MMREC_SCOPE_NUMBER("empty", i))
+LOOP(scopes_with_a_text, MMREC_SCOPE_ARGS("empty", paths[i & 3]))
+LOOP(counts, MMREC_COUNT("bumps", 1))
+LOOP(peer_scopes, peer_scope(i))
 
 static const struct mode {
     const char *name;
     void *(*run)(void *);
     int records;
 } modes[] = {
-    {"floor", read_clock_twice, 0},      {"off", empty_scopes, 0}, {"scope", empty_scopes, 1},
-    {"number", scopes_with_a_number, 1}, {"count", counts, 1},
+    {"floor", floors, 0},
+    {"off", empty_scopes, 0},
+    {"scope", empty_scopes, 1},
+    {"number", scopes_with_a_number, 1},
+    {"text", scopes_with_a_text, 1},
+    {"count", counts, 1},
+    {"peer", peer_scopes, 0},
 };
 
-static double seconds(clockid_t clock)
+static int compare_latencies(const void *left, const void *right)
 {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    unsigned a = *(const unsigned *)left, b = *(const unsigned *)right;
+    return (a > b) - (a < b);
 }
 
-int main(int argc, char **argv)
+static int run(const struct mode *mode, long thread_count, const char *directory)
 {
-    const struct mode *mode = NULL;
-    for (size_t i = 0; argc == 5 && i < sizeof modes / sizeof *modes; i++)
-        if (strcmp(argv[1], modes[i].name) == 0)
-            mode = &modes[i];
-    long thread_count = mode ? strtol(argv[2], NULL, 10) : 0;
-    if (thread_count < 1 || thread_count > MOST_THREADS) {
-        fprintf(stderr, "usage: scopes MODE THREADS SCOPES_PER_THREAD DIRECTORY\n");
-        return 2;
-    }
-    rounds = strtol(argv[3], NULL, 10);
-
-    double wall = seconds(CLOCK_MONOTONIC), cpu = seconds(CLOCK_PROCESS_CPUTIME_ID);
-    if (mode->records && mmrec_start(argv[4], NULL))
+    if (mode->records && mmrec_start(directory, NULL))
         return 1;
     pthread_t threads[MOST_THREADS];
     for (long i = 1; i < thread_count; i++)
@@ -93,11 +98,39 @@ int main(int argc, char **argv)
     mode->run(NULL);
     for (long i = 1; i < thread_count; i++)
         pthread_join(threads[i], NULL);
-    if (mmrec_stop())
+    return mmrec_stop();
+}
+
+int main(int argc, char **argv)
+{
+    const struct mode *mode = NULL;
+    for (size_t i = 0; argc >= 5 && i < sizeof modes / sizeof *modes; i++)
+        if (strcmp(argv[1], modes[i].name) == 0)
+            mode = &modes[i];
+    long thread_count = mode ? strtol(argv[2], NULL, 10) : 0;
+    if (thread_count < 1 || thread_count > (argc > 5 ? 1 : MOST_THREADS)) {
+        fprintf(stderr, "usage: scopes MODE THREADS SCOPES_PER_THREAD DIRECTORY [tail]\n");
+        return 2;
+    }
+    rounds = strtol(argv[3], NULL, 10);
+    if (argc > 5) {
+        if (!(latencies = malloc(rounds * sizeof *latencies)))
+            return 1;
+        memset(latencies, 0xFF, rounds * sizeof *latencies); /* takes its page faults now */
+    }
+
+    long long wall = -nanoseconds(CLOCK_MONOTONIC), cpu = -nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
+    if (run(mode, thread_count, argv[4]))
         return 1;
-    wall = seconds(CLOCK_MONOTONIC) - wall;
-    cpu = seconds(CLOCK_PROCESS_CPUTIME_ID) - cpu;
-    printf("{\"wall\": %f, \"cpu\": %f}\n", wall * 1e9 / (double)rounds,
-           cpu * 1e9 / (double)(rounds * thread_count));
+    wall += nanoseconds(CLOCK_MONOTONIC);
+    cpu += nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
+    printf("{\"wall\": %f, \"cpu\": %f", (double)wall / (double)rounds,
+           (double)cpu / (double)(rounds * thread_count));
+    if (latencies) {
+        qsort(latencies, rounds, sizeof *latencies, compare_latencies);
+        printf(", \"p99.99\": %u, \"maximum\": %u", latencies[rounds - 1 - rounds / 10000],
+               latencies[rounds - 1]);
+    }
+    puts("}");
     return 0;
 }
