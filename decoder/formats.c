@@ -3,9 +3,10 @@
 
 #include "decoder/dlang/reader.h"
 #include "decoder/mm/reader.h"
+#include "decoder/perf/reader.h"
 #include "decoder/source.h"
 
-const struct format *const formats[] = {&mm_format, &dlang_format, NULL};
+const struct format *const formats[] = {&mm_format, &perf_format, &dlang_format, NULL};
 
 static const struct format *find_format(const uint8_t *head, size_t size)
 {

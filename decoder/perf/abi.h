@@ -65,6 +65,7 @@ enum perf_event_class {
     CLASS_HARDWARE,
     CLASS_SOFTWARE,
     CLASS_TRACEPOINT,
+    CLASS_CACHE,
 };
 
 enum perf_software_event {
@@ -109,6 +110,7 @@ enum perf_branch_option {
 };
 
 /* In a call chain, these say whose the following addresses are. */
+#define CONTEXT_HYPERVISOR ((uint64_t)-32)
 #define CONTEXT_KERNEL ((uint64_t)-128)
 #define CONTEXT_USER ((uint64_t)-512)
 #define CONTEXT_USER_DEFERRED \

@@ -5,6 +5,9 @@
 
 enum {
     ATTRIBUTE_FIRST_SIZE = 64,
+    FLAG_INHERIT = 1,
+    FLAG_EXCLUDE_USER = 4,
+    FLAG_EXCLUDE_KERNEL = 5,
     FLAG_FREQUENCY = 10,
     FLAG_SAMPLE_ID_ALL = 18,
     FLAG_USE_CLOCK = 25,
@@ -19,8 +22,7 @@ static const char *keep(struct perf_file *file, const char *text)
     return g_string_chunk_insert(file->texts, valid);
 }
 
-/* A killed perf has not written the names. */
-static const char *make_up_name(struct perf_file *file, const struct perf_event *event)
+static const char *find_generic_name(const struct perf_event *event)
 {
     static const char *const hardware[] = {
         "cycles",   "instructions",  "cache-references", "cache-misses",
@@ -35,8 +37,15 @@ static const char *make_up_name(struct perf_file *file, const struct perf_event 
         return hardware[generic];
     if (event->class == CLASS_SOFTWARE && event->config < G_N_ELEMENTS(software))
         return software[event->config];
+    return NULL;
+}
+
+/* A killed perf has not written the names. */
+static const char *make_up_name(struct perf_file *file, const struct perf_event *event)
+{
     g_autofree char *name =
-        event->class == CLASS_TRACEPOINT
+        event->generic_name ? g_strconcat(event->generic_name, event->modes, NULL)
+        : event->class == CLASS_TRACEPOINT
             ? g_strdup_printf("tracepoint-%" PRIu64, event->config)
             : g_strdup_printf("event-%" PRIu32 "-0x%" PRIx64, event->class, event->config);
     return keep(file, name);
@@ -70,6 +79,11 @@ void perf_describe_event(struct perf_file *file, struct perf_cursor attribute,
     event->period = has_flag(file, flags, FLAG_FREQUENCY) ? 0 : period_or_frequency;
     event->has_sample_id_all = has_flag(file, flags, FLAG_SAMPLE_ID_ALL);
     event->clock = has_flag(file, flags, FLAG_USE_CLOCK) ? clock : PERF_CLOCK_OWN;
+    event->is_inherited = has_flag(file, flags, FLAG_INHERIT);
+    event->modes = has_flag(file, flags, FLAG_EXCLUDE_KERNEL) ? ":u"
+                   : has_flag(file, flags, FLAG_EXCLUDE_USER) ? ":k"
+                                                              : "";
+    event->generic_name = find_generic_name(event);
     event->name = make_up_name(file, event);
     g_ptr_array_add(file->events, event);
     for (size_t i = 0; i < ids.count; i++) {

@@ -12,6 +12,9 @@ struct perf_event {
     /* Valid UTF-8. Made up from the class and config if the file has none. */
     const char *name;
     bool is_named_by_file;
+    const char *generic_name; /* "cycles", for an event that the kernel defines; or NULL */
+    const char *modes;        /* ":u" or ":k" if it counts only user or kernel code, or "" */
+    bool is_inherited;
     uint32_t class;  /* enum perf_event_class, or the number of a PMU */
     uint64_t config; /* of a tracepoint: the id of its format */
     uint64_t period; /* for samples that do not carry theirs */
@@ -62,6 +65,12 @@ void perf_file_close(struct perf_file *file);
 static inline struct perf_event *perf_file_event(const struct perf_file *file, unsigned number)
 {
     return g_ptr_array_index(file->events, number);
+}
+
+/* perf adds one to carry the mappings and names. It has no samples. */
+static inline bool perf_event_is_dummy(const struct perf_event *event)
+{
+    return event->class == CLASS_SOFTWARE && event->config == SOFTWARE_DUMMY;
 }
 
 /* The event that a record's id stands for, or NULL. */

@@ -1,8 +1,20 @@
 decoder_sources += files(
+  'arguments.c',
+  'arrange.c',
+  'chain.c',
+  'contents.c',
   'description.c',
   'file.c',
+  'findings.c',
+  'load.c',
+  'markers.c',
+  'process.c',
+  'reader.c',
   'record.c',
   'records.c',
+  'sampling.c',
+  'stack_tree.c',
+  'stacks.c',
   'stream.c',
 )
 decoder_needs += dependency('libzstd')

@@ -42,6 +42,12 @@ static uint64_t take_field(struct perf_cursor *body, uint64_t fields, uint64_t f
     return fields & field ? perf_take_u64(body) : 0;
 }
 
+static uint64_t take_time(struct perf_cursor *body, uint64_t fields)
+{
+    const uint64_t time = take_field(body, fields, SAMPLE_TIME);
+    return time == UINT64_MAX ? 0 : time;
+}
+
 static void take_task(struct perf_record *record, struct perf_cursor *body)
 {
     record->has_task = true;
@@ -55,8 +61,8 @@ static uint64_t take_circumstances(struct perf_record *record, struct perf_curso
 {
     if (fields & SAMPLE_TID)
         take_task(record, body);
-    record->time = take_field(body, fields, SAMPLE_TIME);
-    record->has_time = record->time != 0 && record->time != UINT64_MAX;
+    record->time = take_time(body, fields);
+    record->has_time = record->time != 0;
     const uint64_t address = take_field(body, fields, SAMPLE_ADDR);
     take_field(body, fields, SAMPLE_ID);
     take_field(body, fields, SAMPLE_STREAM_ID);
@@ -262,8 +268,7 @@ uint64_t perf_record_time(const struct perf_file *file, const struct perf_raw_re
         body = split_trailer(&body, fields);
     }
     take_field(&body, fields, SAMPLE_TID);
-    const uint64_t time = take_field(&body, fields, SAMPLE_TIME);
-    return time == UINT64_MAX ? 0 : time;
+    return take_time(&body, fields);
 }
 
 const char *perf_record_type_name(uint32_t type)

@@ -73,6 +73,18 @@ struct perf_record {
     };
 };
 
+static inline bool perf_record_is_exec(const struct perf_record *record)
+{
+    return record->type == RECORD_COMM && record->misc & MISC_COMM_EXEC;
+}
+
+/* Of a process, not a thread, and while perf was recording. */
+static inline bool perf_record_is_birth(const struct perf_record *record)
+{
+    return record->type == RECORD_FORK && record->pid != record->other.pid &&
+           !(record->misc & MISC_FORK_MADE_UP);
+}
+
 void perf_record_decode(struct perf_record *record, const struct perf_file *file,
                         const struct perf_raw_record *raw);
 /* Only its time, or 0 if it has none. */

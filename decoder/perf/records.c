@@ -7,8 +7,12 @@
  */
 #include "decoder/perf/records.h"
 
-/* A longer round, as in a file without the marks, is taken to end here. */
-#define ROUND_SIZE_LIMIT (256u * 1024 * 1024)
+/* A round that outgrows a few times the file's size, kept within these bounds, is taken to end. */
+enum {
+    ROUND_GROWTH_LIMIT = 4,
+    SMALLEST_ROUND_LIMIT = 120 * 1024 * 1024,
+    LARGEST_ROUND_LIMIT = 1000 * 1024 * 1024,
+};
 
 struct waiting {
     uint64_t time;
@@ -27,6 +31,7 @@ struct perf_records {
 
     GByteArray *bodies[2]; /* of this round and the one before */
     uint8_t round;         /* an index into those */
+    uint64_t round_limit;
     GArray *queue;
     unsigned given, ready; /* how many at the front of the queue */
     uint64_t newest, newest_of_last_round;
@@ -40,6 +45,8 @@ struct perf_records *perf_records_open(struct perf_file *file, enum perf_order o
     struct perf_records *records = g_new0(struct perf_records, 1);
     perf_stream_init(&records->stream, file);
     records->order = order;
+    records->round_limit =
+        CLAMP(file->data_end * ROUND_GROWTH_LIMIT, SMALLEST_ROUND_LIMIT, LARGEST_ROUND_LIMIT);
     for (size_t i = 0; i < G_N_ELEMENTS(records->bodies); i++)
         records->bodies[i] = g_byte_array_sized_new(1);
     records->queue = g_array_new(false, false, sizeof(struct waiting));
@@ -93,7 +100,7 @@ static void enqueue(struct perf_records *records, const struct perf_raw_record *
     g_byte_array_append(bodies, raw->body, raw->body_size);
     g_array_append_val(records->queue, waiting);
     records->newest = MAX(records->newest, time);
-    if (bodies->len > ROUND_SIZE_LIMIT)
+    if (bodies->len > records->round_limit)
         end_round(records);
 }
 

@@ -1,0 +1,65 @@
+/* A perf.data file once it is loaded: its processes, with their stacks resolved. It needs neither
+ * the file nor the programs any longer, and nothing changes it. */
+#ifndef DECODER_PERF_CONTENTS_H
+#define DECODER_PERF_CONTENTS_H
+
+#include "decoder/bundle.h"
+#include "decoder/perf/fields/tracepoints.h"
+#include "decoder/perf/process.h"
+
+/* What a moment other than a sample has to say. Payloads are decoded only when asked for. */
+struct perf_note {
+    uint32_t name; /* in contents.names */
+    uint32_t payload_size;
+    const uint8_t *payload;
+    const struct tracepoint *tracepoint; /* or NULL, and then there is no payload */
+    uint64_t offset;                     /* of the record, for messages */
+    union {
+        int64_t change; /* KIND_RSS */
+        uint32_t cpu;   /* KIND_SWITCH */
+        uint32_t stop;  /* KIND_ACTIVITY: the note of its stop event, or 0 */
+    };
+};
+
+struct perf_frame {
+    uint32_t name;
+    enum code_origin origin;
+    const char *module;
+};
+
+struct perf_contents {
+    struct bundle bundle;
+    GPtrArray *processes; /* the members */
+    struct names names;
+    GArray *frames;
+    GArray *notes;
+    GStringChunk *payloads;
+    struct tracepoints *tracepoints;
+
+    enum cost_source cost_source;
+    struct unit cost_unit;
+    int32_t clock;
+    uint64_t start;       /* of the earliest process */
+    uint64_t date_offset; /* from the clock to the wall clock, modulo 2^64 */
+    bool has_date;
+    uint64_t lost;
+    bool is_incomplete;
+    GArray *facts;
+    GPtrArray *warnings;
+};
+
+struct perf_contents *perf_contents_create(void);
+
+/* A copy of valid UTF-8 that lives as long as the contents. */
+const char *perf_contents_keep(struct perf_contents *contents, const char *text);
+void perf_contents_warn(struct perf_contents *contents, const char *format, ...)
+    G_GNUC_PRINTF(2, 3);
+uint32_t perf_contents_add_note(struct perf_contents *contents, struct perf_note note);
+
+static inline struct perf_note *perf_contents_note(const struct perf_contents *contents,
+                                                   uint32_t note)
+{
+    return &g_array_index(contents->notes, struct perf_note, note);
+}
+
+#endif

@@ -1,0 +1,25 @@
+/* What a user must be told about a perf.data file as a whole: its facts and its warnings. */
+#ifndef DECODER_PERF_FINDINGS_H
+#define DECODER_PERF_FINDINGS_H
+
+#include "decoder/perf/contents.h"
+#include "decoder/perf/sampling.h"
+
+/* What loading came across. */
+struct perf_findings {
+    GArray *sample_counts; /* of uint64_t, by event */
+    uint64_t taken_samples;
+    uint64_t undecodable;
+    uint64_t throttles;
+    bool has_hardware_trace;
+    bool has_untimed_samples;
+    bool has_spans;
+};
+
+/* The first few are reported one by one. */
+void perf_findings_add_problem(struct perf_findings *findings, struct perf_contents *contents,
+                               const struct perf_record *record, const char *cause);
+void perf_findings_report(const struct perf_findings *findings, struct perf_contents *contents,
+                          const struct perf_file *file, const struct perf_sampling *sampling);
+
+#endif

@@ -1,0 +1,255 @@
+/* Loads a perf.data file, in one pass over its records. */
+#include "decoder/perf/load.h"
+
+#include "decoder/perf/arrange.h"
+#include "decoder/perf/findings.h"
+#include "decoder/perf/markers.h"
+#include "decoder/perf/records.h"
+#include "decoder/progress.h"
+
+enum {
+    RECORDS_PER_PROGRESS = 256,
+    /* Only compressed data can ask for this many times the file's size in memory. */
+    GROWTH_LIMIT = 128,
+    FIRST_ALLOWANCE = 128 * 1024 * 1024,
+    BYTES_PER_STACK_NODE = 48, /* here and in an open profile */
+};
+
+struct loader {
+    struct perf_contents *contents;
+    struct perf_file *file;
+    struct perf_sampling sampling;
+    struct perf_processes processes;
+    struct perf_stacks stacks;
+    struct perf_markers markers;
+    struct perf_findings findings;
+    GHashTable *counters; /* of struct counter */
+    uint64_t latest_time;
+    uint64_t payload_bytes;
+};
+
+struct counter {
+    uint64_t key;
+    uint64_t value;
+};
+
+static uint64_t advance_counter(struct loader *loader, uint64_t key, uint64_t value)
+{
+    struct counter *counter = g_hash_table_lookup(loader->counters, &key);
+    if (!counter) {
+        counter = g_new(struct counter, 1);
+        *counter = (struct counter){key, 0};
+        g_hash_table_add(loader->counters, counter);
+    }
+    const uint64_t before = counter->value;
+    counter->value = value;
+    return value >= before ? value - before : 0;
+}
+
+/* Whether the record is a sample of the chosen event. One that reads the counters of a group is a
+ * sample of each, and weighs what that has counted since the last. */
+static bool weigh(struct loader *loader, const struct perf_record *record, uint64_t *weight)
+{
+    const struct perf_sample *sample = &record->sample;
+    *weight = sample->counter_id_column ? 0 : sample->period;
+    if (!sample->counter_id_column)
+        return perf_sampling_takes(&loader->sampling, record->event);
+    for (size_t row = 0; row < sample->counters.count; row += sample->counter_width) {
+        const uint64_t id = perf_word(&sample->counters, row + sample->counter_id_column);
+        const struct perf_event *event = perf_file_find_event(loader->file, id);
+        if (event && perf_sampling_takes(&loader->sampling, event))
+            *weight += advance_counter(loader,
+                                       id ^ (event->is_inherited ? (uint64_t)record->tid << 32 : 0),
+                                       perf_word(&sample->counters, row));
+    }
+    return *weight > 0;
+}
+
+static void count_sample(struct perf_findings *findings, const struct perf_record *record)
+{
+    GArray *counts = findings->sample_counts;
+    if (record->event->number >= counts->len)
+        g_array_set_size(counts, record->event->number + 1);
+    g_array_index(counts, uint64_t, record->event->number)++;
+    findings->has_untimed_samples |= !record->has_time;
+}
+
+static uint32_t add_marker(struct loader *loader, const struct perf_record *record,
+                           struct perf_task task)
+{
+    g_autoptr(GError) problem = NULL;
+    const uint32_t name = perf_markers_add(&loader->markers, record, task, &problem);
+    if (problem)
+        perf_findings_add_problem(&loader->findings, loader->contents, record, problem->message);
+    loader->payload_bytes += record->sample.raw_size;
+    return name;
+}
+
+static void take_sample(struct loader *loader, const struct perf_record *record)
+{
+    const struct perf_event *event = record->event;
+    const struct perf_sampling *sampling = &loader->sampling;
+    uint64_t weight = 0;
+    const bool is_cost =
+        loader->contents->cost_source == COSTS_OF_SAMPLES && weigh(loader, record, &weight);
+    const bool is_marker = event->class == CLASS_TRACEPOINT ||
+                           !(perf_sampling_takes(sampling, event) || record->sample.counters.count);
+    count_sample(&loader->findings, record);
+    if (!is_cost && !is_marker)
+        return;
+    const struct perf_task task = perf_processes_find(&loader->processes, record);
+    const unsigned first = task.process->moments->len;
+    const bool is_named = is_cost && is_marker && sampling->takes_all_tracepoints;
+    perf_process_reach(task.process, record->time);
+    const bool needs_stack = (is_cost && !is_named) || event->sample_fields & SAMPLE_CALLCHAIN;
+    perf_stacks_take(&loader->stacks, needs_stack ? record : NULL);
+    const uint32_t name = is_marker ? add_marker(loader, record, task) : 0;
+    if (is_named)
+        perf_stacks_push_name(&loader->stacks, name);
+    if (is_cost) {
+        perf_task_add(task, (struct perf_moment){record->time, sampling->weighs_one ? 1 : weight,
+                                                 perf_stacks_store(&loader->stacks, task.process),
+                                                 .kind = KIND_SAMPLE});
+        loader->findings.taken_samples++;
+    }
+    perf_stacks_await(&loader->stacks, task, first);
+}
+
+static void take_record(struct loader *loader, const struct perf_record *record)
+{
+    if (record->problem) {
+        loader->contents->is_incomplete = true;
+        perf_findings_add_problem(&loader->findings, loader->contents, record, record->problem);
+        return;
+    }
+    loader->latest_time = MAX(loader->latest_time, record->time);
+    if (record->type == RECORD_SAMPLE) {
+        take_sample(loader, record);
+        return;
+    }
+    perf_chain_follow(&loader->stacks.chain, record);
+    perf_processes_follow(&loader->processes, record);
+    if (record->type == RECORD_MMAP || record->type == RECORD_MMAP2)
+        perf_markers_add_spans(&loader->markers, record);
+    else if (record->type == RECORD_CALLCHAIN_DEFERRED)
+        perf_stacks_complete(&loader->stacks, record);
+    loader->findings.throttles += record->type == RECORD_THROTTLE;
+    loader->findings.has_hardware_trace |= record->type == RECORD_AUXTRACE;
+}
+
+static bool check_growth(const struct loader *loader, GError **error)
+{
+    const struct source *source = loader->file->source;
+    const uint64_t size = loader->payload_bytes + loader->stacks.node_count * BYTES_PER_STACK_NODE;
+    return size <= FIRST_ALLOWANCE + source->size * GROWTH_LIMIT ||
+           FAIL(error, ERROR_UNSUPPORTED,
+                "%s unpacks to stacks and payloads of more than %d times its size; record it "
+                "without -z",
+                source->name, GROWTH_LIMIT);
+}
+
+static bool take_records(struct loader *loader, struct progress_share *progress, GError **error)
+{
+    struct perf_records *records = perf_records_open(loader->file, PERF_TIME_ORDER);
+    const struct perf_record *record;
+    bool fits = true;
+    for (uint64_t count = 1; fits && (record = perf_records_next(records)); count++) {
+        take_record(loader, record);
+        fits = check_growth(loader, error);
+        if (count % RECORDS_PER_PROGRESS == 0)
+            progress_reach(progress, perf_records_fraction(records));
+    }
+    loader->contents->lost = perf_records_lost(records);
+    return perf_records_close(records, error) && fits;
+}
+
+/* A process that left no event is no member, unless there would be none. */
+static void gather_members(struct loader *loader)
+{
+    struct perf_contents *contents = loader->contents;
+    GPtrArray *all = loader->processes.all;
+    for (unsigned i = 0; i < all->len; i++)
+        if (((struct perf_process *)all->pdata[i])->moments->len)
+            g_ptr_array_add(contents->processes, g_steal_pointer(&all->pdata[i]));
+    if (contents->processes->len == 0)
+        g_ptr_array_add(contents->processes, all->len ? g_ptr_array_steal_index(all, all->len - 1)
+                                                      : perf_process_create(0));
+    contents->bundle.member_count = contents->processes->len;
+    contents->bundle.extra_count = loader->markers.cpus != NULL;
+    if (loader->markers.cpus)
+        g_ptr_array_add(contents->processes, g_steal_pointer(&loader->markers.cpus));
+
+    uint32_t next_id = PERF_FIRST_TRACK_ID;
+    contents->start = UINT64_MAX;
+    for (unsigned i = 0; i < contents->processes->len; i++) {
+        struct perf_process *process = contents->processes->pdata[i];
+        if (!process->has_ended)
+            process->end = loader->latest_time;
+        process->start = MIN(process->start, process->end);
+        contents->start = MIN(contents->start, process->start);
+        perf_arrange(contents, process, &next_id);
+    }
+}
+
+static void describe(struct perf_contents *contents, const struct perf_file *file,
+                     const struct perf_sampling *sampling)
+{
+    contents->cost_unit = (struct unit){perf_contents_keep(contents, sampling->unit.counter),
+                                        perf_contents_keep(contents, sampling->unit.name)};
+    contents->clock = perf_file_event(file, 0)->clock;
+    contents->has_date = file->reference_date || contents->clock == PERF_CLOCK_REALTIME;
+    if (contents->clock != PERF_CLOCK_REALTIME)
+        contents->date_offset = file->reference_date - file->reference_time;
+    g_autoptr(GError) problem = NULL;
+    size_t size = 0;
+    const uint8_t *block = file->tracing_data ? g_bytes_get_data(file->tracing_data, &size) : NULL;
+    if (block && !tracepoints_load(contents->tracepoints, block, size, &problem))
+        perf_contents_warn(contents, "some tracepoints will lack their fields: %s",
+                           problem->message);
+}
+
+static bool load(struct loader *loader, struct progress_share *progress, GError **error)
+{
+    struct perf_contents *contents = loader->contents;
+    describe(contents, loader->file, &loader->sampling);
+    loader->processes =
+        (struct perf_processes){g_ptr_array_new_with_free_func(perf_process_destroy),
+                                g_hash_table_new(NULL, NULL), &contents->names};
+    loader->findings.sample_counts = g_array_new(false, true, sizeof(uint64_t));
+    loader->counters = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    perf_stacks_init(&loader->stacks, contents, loader->file);
+    perf_markers_init(&loader->markers, &loader->processes, &loader->stacks);
+
+    const bool is_loaded = take_records(loader, progress, error);
+    if (is_loaded) {
+        gather_members(loader);
+        loader->findings.has_spans = loader->markers.has_spans;
+        perf_findings_report(&loader->findings, contents, loader->file, &loader->sampling);
+        const GPtrArray *warnings = resolver_warnings(loader->stacks.chain.resolver);
+        for (unsigned i = 0; i < warnings->len; i++)
+            perf_contents_warn(contents, "%s", (const char *)warnings->pdata[i]);
+    }
+    perf_markers_finish(&loader->markers);
+    perf_stacks_finish(&loader->stacks);
+    g_hash_table_destroy(loader->counters);
+    g_array_unref(loader->findings.sample_counts);
+    g_hash_table_destroy(loader->processes.by_pid);
+    g_ptr_array_unref(loader->processes.all);
+    return is_loaded;
+}
+
+struct bundle *perf_load(struct source *source, const struct cost_choice *choice,
+                         struct progress_share *progress, GError **error)
+{
+    struct loader loader = {perf_contents_create(), .file = perf_file_open(source, error)};
+    struct bundle *bundle = &loader.contents->bundle;
+    loader.contents->cost_source = choice->uses_intervals ? COSTS_OF_INTERVALS : COSTS_OF_SAMPLES;
+    const bool is_loaded = loader.file &&
+                           perf_sampling_init(&loader.sampling, loader.file, choice, error) &&
+                           load(&loader, progress, error);
+    perf_file_close(loader.file);
+    if (is_loaded)
+        return bundle;
+    bundle->destroy(bundle);
+    return NULL;
+}

@@ -1,0 +1,276 @@
+/* Makes markers of tracepoints, of events that supply no samples, and of marker files. */
+#include "decoder/perf/markers.h"
+
+#include "decoder/perf/fields/eventheader.h"
+
+enum {
+    RSS_ANONYMOUS = 1
+};
+
+/* How to treat one of the file's events. */
+struct recipe {
+    bool is_ready;
+    enum perf_kind kind;
+    uint32_t name;
+    const struct tracepoint *tracepoint;
+    const struct tracepoint_field *task_name;                           /* KIND_SWITCH */
+    const struct tracepoint_field *member, *size, *memory, *is_its_own; /* KIND_RSS */
+};
+
+/* One sample on its way to becoming a marker. */
+struct occasion {
+    const struct perf_record *record;
+    const struct recipe *recipe;
+    struct perf_task task;
+    struct perf_note note;
+    struct perf_moment moment;
+};
+
+struct activity_key {
+    uint64_t process;
+    uint64_t thread; /* plus 1, for events without an id */
+    uint8_t id[EVENTHEADER_ID_SIZE];
+};
+
+void perf_markers_init(struct perf_markers *markers, struct perf_processes *processes,
+                       struct perf_stacks *stacks)
+{
+    *markers = (struct perf_markers){
+        .contents = stacks->contents,
+        .processes = processes,
+        .stacks = stacks,
+        .recipes = g_array_new(false, true, sizeof(struct recipe)),
+        .memory_owners = g_hash_table_new(NULL, NULL),
+        .open_activities =
+            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+                                  (GDestroyNotify)g_queue_free),
+    };
+}
+
+void perf_markers_finish(struct perf_markers *markers)
+{
+    g_array_unref(markers->recipes);
+    perf_process_destroy(markers->cpus);
+    g_hash_table_destroy(markers->memory_owners);
+    g_hash_table_destroy(markers->open_activities);
+}
+
+static bool is_named(const struct tracepoint *tracepoint, const char *system, const char *name)
+{
+    return tracepoint && !tracepoint->problem && strcmp(tracepoint->system, system) == 0 &&
+           strcmp(tracepoint->name, name) == 0;
+}
+
+static const struct recipe *find_recipe(struct perf_markers *markers,
+                                        const struct perf_event *event)
+{
+    if (event->number >= markers->recipes->len)
+        g_array_set_size(markers->recipes, event->number + 1);
+    struct recipe *recipe = &g_array_index(markers->recipes, struct recipe, event->number);
+    if (recipe->is_ready)
+        return recipe;
+    const struct tracepoint *tracepoint =
+        event->class == CLASS_TRACEPOINT && event->sample_fields & SAMPLE_RAW
+            ? tracepoints_find(markers->contents->tracepoints, event->config)
+            : NULL;
+    *recipe = (struct recipe){
+        .is_ready = true,
+        .kind = is_named(tracepoint, "sched", "sched_switch") ? KIND_SWITCH
+                : is_named(tracepoint, "kmem", "rss_stat")    ? KIND_RSS
+                                                              : KIND_OTHER_EVENT,
+        .name = names_intern(&markers->contents->names, event->name),
+        .tracepoint = tracepoint,
+        .task_name = tracepoint_find_field(tracepoint, "prev_comm"),
+        .member = tracepoint_find_field(tracepoint, "member"),
+        .size = tracepoint_find_field(tracepoint, "size"),
+        .memory = tracepoint_find_field(tracepoint, "mm_id"),
+        .is_its_own = tracepoint_find_field(tracepoint, "curr"),
+    };
+    return recipe;
+}
+
+static void add(struct perf_markers *markers, struct occasion *occasion, enum perf_kind kind)
+{
+    occasion->moment.kind = (uint8_t)kind;
+    occasion->moment.note = perf_contents_add_note(markers->contents, occasion->note);
+    perf_task_add(occasion->task, occasion->moment);
+}
+
+static void add_switch(struct perf_markers *markers, struct occasion *occasion)
+{
+    const struct perf_record *record = occasion->record;
+    const char *name;
+    size_t length;
+    if (!perf_task_thread(occasion->task)->name &&
+        tracepoint_read_text(occasion->recipe->task_name, record->sample.raw,
+                             record->sample.raw_size, &name, &length))
+        perf_processes_name(markers->processes, occasion->task, name, length);
+    occasion->note.name = names_intern(&markers->contents->names, "sched_switch");
+    occasion->note.cpu = record->cpu;
+    add(markers, occasion, KIND_SWITCH);
+
+    if (!markers->cpus) {
+        markers->cpus = perf_process_create(PERF_FIRST_CPU_ID);
+        markers->cpus->program = "CPUs";
+    }
+    const struct perf_task cpu =
+        perf_process_find_task(markers->cpus, PERF_FIRST_CPU_ID + record->cpu);
+    if (!perf_task_thread(cpu)->name) {
+        g_autofree char *text = g_strdup_printf("CPU %u", record->cpu);
+        perf_task_thread(cpu)->name = perf_contents_keep(markers->contents, text);
+    }
+    if (occasion->moment.stack != NO_STACK)
+        occasion->moment.stack = perf_stacks_store(markers->stacks, markers->cpus);
+    perf_task_add(cpu, occasion->moment);
+}
+
+static bool read_number(const struct occasion *occasion, const struct tracepoint_field *field,
+                        int64_t *number)
+{
+    const struct perf_sample *sample = &occasion->record->sample;
+    return tracepoint_read_number(field, sample->raw, sample->raw_size, number);
+}
+
+/* A task also changes memory that is not its own: a child's while it forks, the next program's
+ * while it execs, its former own while it exits, and anyone's while it reclaims. The kernel reuses
+ * the ids, so that of an ended process counts only while that process gives memory back. */
+static struct perf_process *find_memory_owner(struct perf_markers *markers,
+                                              const struct occasion *occasion, int64_t member,
+                                              int64_t size)
+{
+    struct perf_process *actor = occasion->task.process;
+    int64_t memory = 0, is_its_own = true;
+    read_number(occasion, occasion->recipe->memory, &memory);
+    read_number(occasion, occasion->recipe->is_its_own, &is_its_own);
+    void *key = GUINT_TO_POINTER((uint32_t)memory);
+    struct perf_process *owner = key ? g_hash_table_lookup(markers->memory_owners, key) : NULL;
+    if (owner && !owner->has_ended)
+        return owner;
+    if (is_its_own) {
+        g_hash_table_insert(markers->memory_owners, key, actor);
+        return actor;
+    }
+    return owner && owner->pid == actor->pid && size <= owner->resident[member] ? owner : NULL;
+}
+
+static bool add_resident_size(struct perf_markers *markers, struct occasion *occasion,
+                              GError **problem)
+{
+    static const char *const names[RSS_MEMBER_COUNT] = {"RSS Stat FILEPAGES", "RSS Stat ANONPAGES",
+                                                        "RSS Stat SWAPENTS", "RSS Stat SHMEMPAGES"};
+    int64_t member, size;
+    if (!read_number(occasion, occasion->recipe->member, &member) || member < 0 ||
+        member >= RSS_MEMBER_COUNT || !read_number(occasion, occasion->recipe->size, &size))
+        return FAIL(problem, ERROR_DAMAGED, "it has no size of a known kind of memory");
+    size = MAX(size, 0); /* the kernel's sum over CPUs is not exact */
+    struct perf_process *owner = find_memory_owner(markers, occasion, member, size);
+    if (!owner)
+        return true;
+    if (owner != occasion->task.process)
+        occasion->moment.stack = NO_STACK;
+    occasion->task = perf_process_find_task(owner, owner->pid);
+    occasion->note = (struct perf_note){names_intern(&markers->contents->names, names[member]),
+                                        .change = size - owner->resident[member]};
+    occasion->moment.amount = (uint64_t)size;
+    owner->resident[member] = size;
+    add(markers, occasion, KIND_RSS);
+    if (member == RSS_ANONYMOUS) {
+        occasion->note.name = names_intern(&markers->contents->names, "Anonymous memory");
+        occasion->moment.stack = NO_STACK;
+        add(markers, occasion, KIND_MEMORY);
+    }
+    return true;
+}
+
+static GBytes *make_activity_key(struct perf_task task, const struct eventheader *header)
+{
+    struct activity_key key = {(uintptr_t)task.process, .thread = 0};
+    if (header->activity)
+        memcpy(key.id, header->activity, sizeof key.id);
+    else
+        key.thread = (uint64_t)task.thread + 1;
+    return g_bytes_new(&key, sizeof key);
+}
+
+/* A stop ends the latest open start with its id. False for an event that is neither. */
+static bool pair_activity(struct perf_markers *markers, struct occasion *occasion,
+                          const struct eventheader *header)
+{
+    if (header->opcode != EVENTHEADER_ACTIVITY_START && header->opcode != EVENTHEADER_ACTIVITY_STOP)
+        return false;
+    const struct perf_process *process = occasion->task.process;
+    g_autoptr(GBytes) key = make_activity_key(occasion->task, header);
+    GQueue *open = g_hash_table_lookup(markers->open_activities, key);
+    if (header->opcode == EVENTHEADER_ACTIVITY_START) {
+        if (!open)
+            g_hash_table_insert(markers->open_activities, g_bytes_ref(key), open = g_queue_new());
+        g_queue_push_tail(open, GUINT_TO_POINTER(process->moments->len));
+        occasion->moment.is_unfinished = true;
+        add(markers, occasion, KIND_ACTIVITY);
+    } else if (open) {
+        struct perf_moment *start =
+            perf_process_moment(process, GPOINTER_TO_UINT(g_queue_pop_tail(open)));
+        const uint32_t stop = perf_contents_add_note(markers->contents, occasion->note);
+        perf_contents_note(markers->contents, start->note)->stop = stop;
+        start->amount = MAX(occasion->moment.time, start->time);
+        start->is_unfinished = false;
+        if (g_queue_is_empty(open))
+            g_hash_table_remove(markers->open_activities, key);
+    }
+    return open != NULL;
+}
+
+static bool add_eventheader(struct perf_markers *markers, struct occasion *occasion,
+                            GError **problem)
+{
+    struct perf_note *note = &occasion->note;
+    struct eventheader header;
+    if (!eventheader_read(note->tracepoint, note->payload, note->payload_size, &header, problem))
+        return false;
+    g_autofree char *label = eventheader_label(&header);
+    note->name = names_intern(&markers->contents->names, label);
+    return pair_activity(markers, occasion, &header);
+}
+
+uint32_t perf_markers_add(struct perf_markers *markers, const struct perf_record *record,
+                          struct perf_task task, GError **problem)
+{
+    const struct recipe *recipe = find_recipe(markers, record->event);
+    struct occasion occasion = {record, recipe, task,
+                                .note = {recipe->name, (uint32_t)record->sample.raw_size,
+                                         record->sample.raw, recipe->tracepoint,
+                                         .offset = record->offset},
+                                .moment = {.time = record->time}};
+    if (record->event->sample_fields & SAMPLE_CALLCHAIN)
+        occasion.moment.stack = perf_stacks_store(markers->stacks, task.process);
+    if (recipe->kind == KIND_SWITCH && record->has_cpu) {
+        add_switch(markers, &occasion);
+        return recipe->name;
+    }
+    if (recipe->kind == KIND_RSS && add_resident_size(markers, &occasion, problem))
+        return recipe->name;
+    if (!recipe->tracepoint || !recipe->tracepoint->is_eventheader ||
+        !add_eventheader(markers, &occasion, problem)) {
+        if (*problem)
+            occasion.note.tracepoint = NULL;
+        add(markers, &occasion, KIND_OTHER_EVENT);
+    }
+    return occasion.note.name;
+}
+
+void perf_markers_add_spans(struct perf_markers *markers, const struct perf_record *record)
+{
+    const GArray *spans =
+        resolver_read_markers(markers->stacks->chain.resolver, record->mapping.path);
+    for (unsigned i = 0; spans && i < spans->len; i++) {
+        const struct span *span = &g_array_index(spans, struct span, i);
+        struct occasion occasion = {
+            .task = perf_processes_find(markers->processes, record),
+            .note = {.name = names_intern(&markers->contents->names, span->name)},
+            .moment = {.time = span->start, .amount = MAX(span->end, span->start)},
+        };
+        add(markers, &occasion, KIND_SPAN);
+        occasion.task.process->start = MIN(occasion.task.process->start, span->start);
+        markers->has_spans = true;
+    }
+}

@@ -1,0 +1,29 @@
+/* Makes markers of tracepoints, of events that supply no samples, and of marker files. */
+#ifndef DECODER_PERF_MARKERS_H
+#define DECODER_PERF_MARKERS_H
+
+#include "decoder/perf/stacks.h"
+
+struct perf_markers {
+    struct perf_contents *contents;
+    struct perf_processes *processes;
+    struct perf_stacks *stacks;
+    GArray *recipes;           /* by event */
+    struct perf_process *cpus; /* made up, with a thread for each CPU; or NULL */
+    GHashTable *memory_owners; /* processes, by the kernel's id for their memory */
+    GHashTable *open_activities;
+    bool has_spans;
+};
+
+void perf_markers_init(struct perf_markers *markers, struct perf_processes *processes,
+                       struct perf_stacks *stacks);
+void perf_markers_finish(struct perf_markers *markers);
+
+/* For a sample whose stack is in hand. Gives the event's name. If its payload makes no sense it
+ * becomes a plain marker, and *problem says why. */
+uint32_t perf_markers_add(struct perf_markers *markers, const struct perf_record *record,
+                          struct perf_task task, GError **problem);
+/* For a mapping, which may be that of a marker file. */
+void perf_markers_add_spans(struct perf_markers *markers, const struct perf_record *record);
+
+#endif

@@ -1,0 +1,190 @@
+/* The reader of perf.data files: opens one of a loaded file's processes as a profile. */
+#include "decoder/perf/reader.h"
+
+#include <inttypes.h>
+
+#include "decoder/perf/arguments.h"
+#include "decoder/perf/load.h"
+
+enum {
+    BATCH_SIZE = 2048,
+    REPORTED_PROBLEM_LIMIT = 5,
+};
+
+struct reader {
+    struct profile *profile;
+    const struct perf_contents *contents;
+    const struct perf_process *process;
+    GHashTable *labels;         /* each plus 1, by the contents' names */
+    uint32_t kinds[KIND_COUNT]; /* each plus 1 */
+    enum direction direction;
+    unsigned done;
+    struct event *events;
+    struct perf_arguments arguments;
+    GHashTable *reported; /* the notes that could not be decoded */
+};
+
+static void describe_process(struct process *to, const struct perf_contents *contents,
+                             const struct perf_process *process)
+{
+    to->id = process->pid;
+    if (process->program)
+        to->program = to->title = process->program;
+    if (process->path)
+        to->command = process->path;
+    to->start_time = contents->has_date ? process->start + contents->date_offset : 0;
+    to->has_monotonic_start = contents->clock == PERF_CLOCK_MONOTONIC;
+    to->monotonic_start = to->has_monotonic_start ? process->start : 0;
+    to->is_on_private_clock = !contents->has_date && !to->has_monotonic_start;
+    to->start_in_file = process->start - contents->start;
+}
+
+static void open_reader(struct profile *profile)
+{
+    const struct perf_contents *contents = (const struct perf_contents *)profile->source->bundle;
+    const struct perf_process *process = contents->processes->pdata[profile->member];
+    struct reader *reader = g_new(struct reader, 1);
+    *reader = (struct reader){profile,
+                              contents,
+                              process,
+                              g_hash_table_new(NULL, NULL),
+                              .events = g_new(struct event, MIN(process->moments->len, BATCH_SIZE)),
+                              .reported = g_hash_table_new(NULL, NULL)};
+    perf_arguments_init(&reader->arguments);
+    profile->reader = reader;
+
+    describe_process(&profile->process, contents, process);
+    profile->cost_source = contents->cost_source;
+    profile->cost_unit = contents->cost_unit;
+    profile->is_incomplete |= contents->is_incomplete;
+    g_array_append_vals(profile->threads, process->threads->data, process->threads->len);
+    profile->has_met_threads = true;
+    g_array_append_vals(profile->facts, contents->facts->data, contents->facts->len);
+    if (profile->member > 0)
+        return;
+    /* What concerns the whole file is said, and counted, once. */
+    profile->lost = contents->lost;
+    for (unsigned i = 0; i < contents->warnings->len; i++)
+        profile_warn(profile, "%s", (const char *)contents->warnings->pdata[i]);
+}
+
+static void close_reader(void *opaque)
+{
+    struct reader *reader = opaque;
+    perf_arguments_finish(&reader->arguments);
+    g_hash_table_destroy(reader->labels);
+    g_hash_table_destroy(reader->reported);
+    g_free(reader->events);
+    g_free(reader);
+}
+
+static uint32_t find_label(struct reader *reader, uint32_t name)
+{
+    uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(reader->labels, GUINT_TO_POINTER(name)));
+    if (!known) {
+        known = 1 + names_intern(&reader->profile->catalog->labels,
+                                 names_text(&reader->contents->names, name));
+        g_hash_table_insert(reader->labels, GUINT_TO_POINTER(name), GUINT_TO_POINTER(known));
+    }
+    return known - 1;
+}
+
+static uint32_t find_kind(struct reader *reader, enum perf_kind kind)
+{
+    if (!reader->kinds[kind])
+        reader->kinds[kind] =
+            1 + catalog_intern_kind(reader->profile->catalog, &perf_kinds[kind].kind);
+    return reader->kinds[kind] - 1;
+}
+
+/* Not when the profile opens, since a survey of the inputs reads no event. */
+static void publish_stacks(struct reader *reader)
+{
+    const struct perf_stack_tree *tree = &reader->process->stacks;
+    GArray *entries = reader->profile->stack_entries;
+    uint32_t stack = entries->len;
+    for (g_array_set_size(entries, tree->last + 1); stack <= tree->last; stack++) {
+        const struct perf_stack_node *node = &tree->nodes[stack];
+        const struct perf_frame *frame =
+            &g_array_index(reader->contents->frames, struct perf_frame, node->frame);
+        g_array_index(entries, struct stack_entry, stack) = (struct stack_entry){
+            node->caller, find_label(reader, frame->name), frame->module, frame->origin};
+    }
+}
+
+static void rewind_reader(void *opaque, enum direction direction)
+{
+    struct reader *reader = opaque;
+    reader->direction = direction;
+    reader->done = 0;
+}
+
+static struct event make_event(struct reader *reader, unsigned index)
+{
+    const struct perf_moment *moment = perf_process_moment(reader->process, index);
+    const uint64_t origin = reader->process->start;
+    return (struct event){
+        .start = moment->time - origin,
+        .end = moment->amount - (perf_moment_is_interval(moment) ? origin : 0),
+        .detail = index,
+        .label = moment->kind == KIND_SAMPLE
+                     ? profile_stack_entry(reader->profile, moment->stack)->label
+                     : find_label(reader, perf_contents_note(reader->contents, moment->note)->name),
+        .kind = find_kind(reader, moment->kind),
+        .thread = moment->thread,
+        .type = (uint8_t)perf_kinds[moment->kind].type,
+        .is_unfinished = moment->is_unfinished,
+    };
+}
+
+static bool read_batch(void *opaque, struct batch *batch)
+{
+    struct reader *reader = opaque;
+    const unsigned total = reader->process->moments->len;
+    const unsigned count = MIN(total - reader->done, BATCH_SIZE);
+    const unsigned first =
+        reader->direction == FORWARD ? reader->done : total - reader->done - count;
+    publish_stacks(reader);
+    for (unsigned i = 0; i < count; i++)
+        reader->events[i] = make_event(reader, first + i);
+    reader->done += count;
+    *batch = (struct batch){reader->events, count};
+    return count > 0;
+}
+
+static struct arguments read_arguments(void *opaque, const struct event *event)
+{
+    struct reader *reader = opaque;
+    const struct perf_contents *contents = reader->contents;
+    const struct perf_moment *moment =
+        perf_process_moment(reader->process, (unsigned)event->detail);
+    g_autoptr(GError) problem = NULL;
+    const struct arguments arguments =
+        perf_arguments_of(&reader->arguments, contents, moment, &problem);
+    if (problem && g_hash_table_size(reader->reported) < REPORTED_PROBLEM_LIMIT &&
+        g_hash_table_add(reader->reported, GUINT_TO_POINTER(moment->note))) {
+        const struct perf_note *note = perf_contents_note(contents, moment->note);
+        profile_warn(reader->profile, "cannot decode the %s record at byte %" PRIu64 ": %s",
+                     names_text(&contents->names, note->name), note->offset, problem->message);
+    }
+    return arguments;
+}
+
+static uint32_t read_stack(void *opaque, const struct event *event)
+{
+    const struct reader *reader = opaque;
+    return perf_process_moment(reader->process, (unsigned)event->detail)->stack;
+}
+
+const struct format perf_format = {
+    .name = "perf.data",
+    .extension = "perf.data",
+    .recognise = perf_file_recognise,
+    .load = perf_load,
+    .open = open_reader,
+    .close = close_reader,
+    .rewind = rewind_reader,
+    .read = read_batch,
+    .arguments = read_arguments,
+    .stack = read_stack,
+};

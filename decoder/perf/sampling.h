@@ -1,0 +1,22 @@
+/* Decides which of a file's events supply the samples, and what those weigh. */
+#ifndef DECODER_PERF_SAMPLING_H
+#define DECODER_PERF_SAMPLING_H
+
+#include "decoder/bundle.h"
+#include "decoder/model.h"
+#include "decoder/perf/file.h"
+
+struct perf_sampling {
+    const struct perf_event *chosen;
+    bool takes_all_cores; /* also the same event on other kinds of core */
+    /* Every tracepoint supplies samples, with its own name as their innermost frame. */
+    bool takes_all_tracepoints;
+    bool weighs_one;
+    struct unit unit; /* its texts last as long as the file */
+};
+
+bool perf_sampling_init(struct perf_sampling *sampling, const struct perf_file *file,
+                        const struct cost_choice *choice, GError **error);
+bool perf_sampling_takes(const struct perf_sampling *sampling, const struct perf_event *event);
+
+#endif
