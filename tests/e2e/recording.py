@@ -123,10 +123,10 @@ class Recording:
         return counts
 
 
-def outline(recording):
+def outline(recording, thread=None):
     """How one thread's intervals nest, such as "a(b c(d))". One that is unfinished has a "?"."""
     roots = []
-    for event in recording.events:
+    for event in recording.threads[thread] if thread else recording.events:
         if event.end is None:
             continue
         children = []

@@ -22,7 +22,7 @@ def plugin():
 class Following(ProbeCase):
     def test_each_thread_has_its_own_calls_and_name(self):
         profile = self.probe_one("-f", "p_*", family(), "threads")
-        self.assertEqual([tree(events) for events in profile.threads.values()],
+        self.assertEqual([outline(profile, thread) for thread in profile.threads],
                          [f"p_batch({' '.join(['p_work'] * 100)})"] * 4)
         self.assertEqual(profile.thread_names, dict.fromkeys(profile.threads, "worker"))
 
