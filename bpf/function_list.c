@@ -1,6 +1,8 @@
 /* Reads saved sets of functions, however an editor has saved them since. */
 #include "bpf/function_list.h"
 
+#include "decoder/lines.h"
+
 struct function_list {
     char *path;
     GHashTable *lines; /* to whether each was used */
@@ -13,8 +15,7 @@ char *function_list_spell(const char *symbol, const char *file)
 
 static void add_line(struct function_list *list, char *line)
 {
-    g_strstrip(line);
-    if (!*line || *line == '#')
+    if (*g_strchug(line) == '#')
         return;
     size_t length = strcspn(line, " \t");
     g_autofree char *symbol = g_strndup(line, length);
@@ -26,7 +27,6 @@ static void add_line(struct function_list *list, char *line)
 
 struct function_list *function_list_read(const char *path, GError **error)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     g_autofree char *text = NULL;
     size_t size;
     if (!g_file_get_contents(path, &text, &size, error))
@@ -38,10 +38,10 @@ struct function_list *function_list_read(const char *path, GError **error)
     struct function_list *list = g_new0(struct function_list, 1);
     list->path = g_strdup(path);
     list->lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    size_t start = g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
-    g_auto(GStrv) lines = g_strsplit_set(text + start, "\r\n", 0);
-    for (char **line = lines; *line; line++)
-        add_line(list, *line);
+    struct lines lines;
+    lines_init(&lines, g_strdelimit(text, "\r", '\n'), size);
+    for (char *line; (line = lines_next(&lines));)
+        add_line(list, line);
     if (g_hash_table_size(list->lines))
         return list;
     (void)REFUSE(error, "%s names no function; write it with --save-functions", path);

@@ -34,6 +34,7 @@ collector_needs = [elf_dep, libbpf, zydis, recorder_core_dep, threads]
 collector_dep = declare_dependency(
   dependencies: collector_needs,
   link_with: static_library('mmrec_collector',
+    '../decoder/lines.c',
     'choice.c',
     'collector.c',
     'function_list.c',

@@ -9,7 +9,7 @@
 #include "decoder/elf/regular_file.h"
 
 enum {
-    LARGEST_TEXT = 1 << 30,
+    LARGEST_TEXT = 256 << 20,
     BUILD_ID_DIGITS = 40
 };
 
