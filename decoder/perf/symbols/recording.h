@@ -16,7 +16,9 @@ struct recording {
     GPtrArray *contents; /* of the text files that were read */
     struct frames frames;
     struct names warnings;
-    const char *last_obstacle; /* to unwinding, which has had its warning */
+    /* These keep a warning from being made anew for every sample. */
+    const char *last_obstacle;
+    bool has_cut_stacks;
 };
 
 void recording_init(struct recording *recording, const char *path);

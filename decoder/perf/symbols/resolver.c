@@ -4,7 +4,6 @@
 
 #include "decoder/elf/regular_file.h"
 #include "decoder/hash.h"
-#include "decoder/perf/symbols/jit.h"
 #include "decoder/perf/symbols/kernel.h"
 #include "decoder/perf/symbols/module.h"
 #include "decoder/perf/symbols/text_files.h"
@@ -14,14 +13,6 @@
 
 enum {
     ANSWER_BITS = 15
-};
-
-struct space {
-    uint64_t version;
-    struct jit_state jit;
-    struct range_map *files;     /* of struct module; an address less the base is an offset */
-    struct range_map *anonymous; /* executable memory, by the space that mapped it */
-    uint32_t process;
 };
 
 struct answer {
@@ -238,7 +229,7 @@ struct frame resolver_frame(const struct resolver *resolver, uint32_t number)
 size_t resolver_unwind(struct resolver *resolver, struct space *space,
                        const struct stack_copy *copy, uint64_t *addresses, size_t most)
 {
-    return unwind(&resolver->recording, space->files, copy, addresses, most);
+    return unwind(&resolver->recording, space, copy, addresses, most);
 }
 
 static GArray *read_markers(struct recording *recording, const char *path)

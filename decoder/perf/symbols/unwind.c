@@ -1,5 +1,5 @@
-/* Steps from frame to frame by each binary's rules. Code that is in no file has none, but JIT
- * compilers keep frame pointers, so there it follows those. */
+/* Steps from frame to frame by each binary's rules. Where there are none, as in the code of JIT
+ * compilers, it follows the frame pointer. It stops rather than name a caller that is not code. */
 #include "decoder/perf/symbols/unwind.h"
 
 #include <linux/perf_event.h>
@@ -41,11 +41,12 @@ static const struct architecture architectures[] = {
 
 struct walk {
     struct recording *recording;
-    const struct range_map *files;
+    const struct space *space;
     const struct architecture *architecture;
     struct machine_state state;
-    uint64_t address;    /* within the instruction that the frame is at */
-    bool is_interrupted; /* rather than calling, so it may not have used the stack yet */
+    uint64_t address;         /* within the instruction that the frame is at */
+    const struct range *file; /* that holds it, or NULL */
+    bool is_interrupted;      /* rather than calling, so it may not have used the stack yet */
 };
 
 static const struct architecture *find_architecture(struct recording *recording)
@@ -143,28 +144,42 @@ static const struct frame_rule *find_rule(const struct walk *walk, const struct 
     return unwind_rules_find(module->unwind_rules, walk->address - file->base);
 }
 
+static void note_if_cut(struct walk *walk)
+{
+    const struct bytes *stack = &walk->state.stack;
+    if (!stack->size || walk->state.frame_address <= stack->address + stack->size ||
+        walk->recording->has_cut_stacks)
+        return;
+    walk->recording->has_cut_stacks = true;
+    warnings_add(&walk->recording->warnings,
+                 "some stacks are larger than their copies, so their outer frames are missing; "
+                 "record larger copies, up to --call-graph dwarf,65528");
+}
+
 static bool step(struct walk *walk)
 {
     const unsigned stack_pointer = walk->architecture->stack_pointer;
     const uint64_t old_stack = walk->state.registers[stack_pointer];
     const bool was_interrupted = walk->is_interrupted;
-    const struct range *file = range_map_find(walk->files, walk->address);
-    const struct frame_rule *rule = file ? find_rule(walk, file) : NULL;
+    const struct frame_rule *rule = walk->file ? find_rule(walk, walk->file) : NULL;
     uint64_t caller;
-    if (file ? !rule || !step_by_rule(walk, rule, &caller) : !step_by_frame_pointer(walk, &caller))
+    if (rule ? !step_by_rule(walk, rule, &caller) : !step_by_frame_pointer(walk, &caller)) {
+        note_if_cut(walk);
         return false;
-    caller &= walk->architecture->address_mask;
-    walk->address = caller - !walk->is_interrupted;
+    }
+    walk->address = (caller & walk->architecture->address_mask) - !walk->is_interrupted;
+    walk->file = range_map_find(walk->space->files, walk->address);
     const uint64_t new_stack = walk->state.registers[stack_pointer];
-    return caller && (new_stack > old_stack || (was_interrupted && new_stack == old_stack));
+    return (walk->file || range_map_find(walk->space->anonymous, walk->address)) &&
+           (new_stack > old_stack || (was_interrupted && new_stack == old_stack));
 }
 
-size_t unwind(struct recording *recording, const struct range_map *files,
-              const struct stack_copy *copy, uint64_t *addresses, size_t most)
+size_t unwind(struct recording *recording, const struct space *space, const struct stack_copy *copy,
+              uint64_t *addresses, size_t most)
 {
     if (copy->abi == PERF_SAMPLE_REGS_ABI_NONE || !most)
         return 0;
-    struct walk walk = {recording, files, find_architecture(recording), .is_interrupted = true};
+    struct walk walk = {recording, space, find_architecture(recording), .is_interrupted = true};
     const char *obstacle = NULL;
     if (!walk.architecture)
         obstacle = "machines other than x86_64 and aarch64";
@@ -181,6 +196,7 @@ size_t unwind(struct recording *recording, const struct range_map *files,
     }
     if (!walk.address)
         return 0;
+    walk.file = range_map_find(space->files, walk.address);
     size_t count = 0;
     do
         addresses[count++] = walk.address;

@@ -2,11 +2,10 @@
 #ifndef DECODER_PERF_SYMBOLS_UNWIND_H
 #define DECODER_PERF_SYMBOLS_UNWIND_H
 
-#include "decoder/perf/symbols/range_map.h"
-#include "decoder/perf/symbols/recording.h"
+#include "decoder/perf/symbols/space.h"
 
-/* See resolver_unwind(). `files` are the modules of the sample's process. */
-size_t unwind(struct recording *recording, const struct range_map *files,
-              const struct stack_copy *copy, uint64_t *addresses, size_t most);
+/* See resolver_unwind(). */
+size_t unwind(struct recording *recording, const struct space *space, const struct stack_copy *copy,
+              uint64_t *addresses, size_t most);
 
 #endif

@@ -1,0 +1,3 @@
+e2e_tests += {
+  'symbols': ['binaries', 'identity', 'kernel', 'live', 'side_files', 'spaces', 'unwinding'],
+}
