@@ -77,6 +77,12 @@ class Installed(RecorderCase):
         self.assertIn("deflate fast", self.record_and_read(
             EXAMPLES / "compress.c", "-static", *self.flags("--static", "mmrec"), "-lz"))
 
+    def test_libmmprof_links_statically(self):
+        self.mmrec("--no-probes", BUILD / "docs/examples/compress")
+        self.run_command("cc", EXAMPLES / "slowest.c", "-static", "-o", "slowest",
+                         *self.flags("--static", "mmprof"))
+        self.assertIn("deflate", self.run_command("./slowest", "mmrec.data").stdout)
+
     def test_the_readmes_example_records(self):
         source = self.folder / "root/readme.c"
         source.write_text(re.search(r"```c\n(.*?)```", (SOURCE / "README.md").read_text(), re.S)[1])

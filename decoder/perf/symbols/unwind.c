@@ -10,33 +10,27 @@
 #include "decoder/word.h"
 
 enum {
-    UNUSED = 0xff
+    NONE = REGISTER_COUNT
 };
 
 struct architecture {
     const char *names[2];
     unsigned machine;
-    unsigned program_counter; /* by perf's number; the others are by DWARF's */
+    unsigned register_count;      /* of perf's, as far as they matter */
+    const uint8_t *dwarf_numbers; /* by perf's; NULL if they are the same */
+    unsigned program_counter;     /* by perf's number; the next two are by DWARF's */
     unsigned stack_pointer;
     unsigned frame_pointer;
-    uint64_t address_mask;                 /* takes off a signature */
-    uint8_t dwarf_numbers[REGISTER_COUNT]; /* by perf's */
+    uint64_t address_mask; /* takes off a signature */
 };
 
+/* ax bx cx dx si di bp sp ip, the flags and six segments, r8 to r15 */
+static const uint8_t x86_64_numbers[] = {0,    3,    2,    1,    4, 5, 6,  7,  16, NONE, NONE, NONE,
+                                         NONE, NONE, NONE, NONE, 8, 9, 10, 11, 12, 13,   14,   15};
+
 static const struct architecture architectures[] = {
-    {{"x86_64", "amd64"}, EM_X86_64, 8, 7, 6, UINT64_MAX, {0,      3,      2,      1,      4,
-                                                           5,      6,      7,      16,     UNUSED,
-                                                           UNUSED, UNUSED, UNUSED, UNUSED, UNUSED,
-                                                           UNUSED, 8,      9,      10,     11,
-                                                           12,     13,     14,     15,     UNUSED,
-                                                           UNUSED, UNUSED, UNUSED, UNUSED, UNUSED,
-                                                           UNUSED, UNUSED}},
-    {{"aarch64", "arm64"}, EM_AARCH64, 32, 31, 29, (UINT64_C(1) << 48) - 1, {0,  1,  2,  3,  4,  5,
-                                                                             6,  7,  8,  9,  10, 11,
-                                                                             12, 13, 14, 15, 16, 17,
-                                                                             18, 19, 20, 21, 22, 23,
-                                                                             24, 25, 26, 27, 28, 29,
-                                                                             30, 31}},
+    {{"x86_64", "amd64"}, EM_X86_64, sizeof x86_64_numbers, x86_64_numbers, 8, 7, 6, UINT64_MAX},
+    {{"aarch64", "arm64"}, EM_AARCH64, 33, NULL, 32, 31, 29, (UINT64_C(1) << 48) - 1},
 };
 
 struct walk {
@@ -77,15 +71,16 @@ static bool read_registers(struct walk *walk, const struct stack_copy *copy)
 {
     const struct architecture *architecture = walk->architecture;
     const uint8_t *next = copy->registers;
-    for (unsigned i = 0; i <= REGISTER_COUNT; i++) {
+    for (unsigned i = 0; i < architecture->register_count; i++) {
         if (!(copy->register_mask >> i & 1))
             continue;
         const uint64_t value = GUINT64_FROM_LE(word_load(next));
         next += WORD_SIZE;
         if (i == architecture->program_counter)
             walk->address = value;
-        if (i < REGISTER_COUNT && architecture->dwarf_numbers[i] != UNUSED)
-            set_register(&walk->state, architecture->dwarf_numbers[i], value);
+        const unsigned number = architecture->dwarf_numbers ? architecture->dwarf_numbers[i] : i;
+        if (number < REGISTER_COUNT)
+            set_register(&walk->state, number, value);
     }
     walk->state.stack = (struct bytes){copy->stack, copy->stack_size,
                                        walk->state.registers[architecture->stack_pointer]};

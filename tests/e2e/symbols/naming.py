@@ -51,7 +51,7 @@ class Questions(PerfFile):
     def expect(self, pid, address, name, in_kernel=False, **when):
         self.sample(pid, period=1 << len(self.expected), **when,
                     **{"kernel" if in_kernel else "user": [address]})
-        self.expected.append(name)
+        self.expected.append(name + "_[k]" * in_kernel)
 
 
 class NamingCase(Case):

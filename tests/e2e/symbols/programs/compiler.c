@@ -1,5 +1,6 @@
 /* A JIT compiler in miniature. It runs two functions, and tells of them in a jitdump or, given an
- * argument, in a perf map. In the jitdump, `second` takes the place from which `first` has moved. */
+ * argument, in a perf map. In the jitdump, `second` takes the place from which `first` has moved.
+ */
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
