@@ -20,8 +20,8 @@ enum listing_source {
 
 struct listing {
     bool was_sought;
-    GArray *symbols;    /* or NULL */
-    GHashTable *firsts; /* the first symbol of each module, by "[name]" */
+    GArray *symbols;       /* or NULL */
+    GHashTable *landmarks; /* _text, _stext, and each module's first symbol by "[name]" */
 };
 
 /* The image or a module. */
@@ -69,7 +69,7 @@ void kernel_destroy(struct kernel *kernel)
         if (!kernel->listings[i].symbols)
             continue;
         g_array_unref(kernel->listings[i].symbols);
-        g_hash_table_unref(kernel->listings[i].firsts);
+        g_hash_table_unref(kernel->listings[i].landmarks);
     }
     g_ptr_array_unref(kernel->compiled_code);
     g_hash_table_unref(kernel->known_parts);
@@ -164,26 +164,26 @@ static const struct listing *read_listing(struct kernel *kernel, enum listing_so
     if (!text)
         return listing;
     listing->symbols = kallsyms_parse(text, size);
-    listing->firsts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    listing->landmarks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < listing->symbols->len; i++) {
         struct listed_code *symbol = &g_array_index(listing->symbols, struct listed_code, i);
-        if (symbol->module && !g_hash_table_contains(listing->firsts, symbol->module))
-            g_hash_table_insert(listing->firsts, g_strdup(symbol->module), symbol);
+        const bool is_anchor =
+            strcmp(symbol->name, "_text") == 0 || strcmp(symbol->name, "_stext") == 0;
+        const char *key = symbol->module ? symbol->module : is_anchor ? symbol->name : NULL;
+        if (key && !g_hash_table_contains(listing->landmarks, key))
+            g_hash_table_insert(listing->landmarks, g_strdup(key), symbol);
     }
     return listing;
 }
 
 static bool place_image(struct kernel *kernel, struct part *part, const struct listing *listing)
 {
-    for (guint i = 0; i < listing->symbols->len; i++) {
-        const struct listed_code *symbol = &g_array_index(listing->symbols, struct listed_code, i);
-        if (symbol->module || strcmp(symbol->name, part->anchor) != 0)
-            continue;
-        part->relocation = symbol->start - part->start;
-        /* Without a build id, lying at the same address is part of the proof. */
-        return part->start && (build_id_of(kernel, part) || !part->relocation);
-    }
-    return false;
+    const struct listed_code *anchor = g_hash_table_lookup(listing->landmarks, part->anchor);
+    if (!anchor || !part->start)
+        return false;
+    part->relocation = anchor->start - part->start;
+    /* Without a build id, lying at the same address is part of the proof. */
+    return build_id_of(kernel, part) || !part->relocation;
 }
 
 /* "[snd_pcm]" for /lib/modules/6.1/snd-pcm.ko.xz */
@@ -199,7 +199,7 @@ static char *spell_tag(const char *path)
 static bool place_module(struct kernel *kernel, struct part *part, enum listing_source source)
 {
     g_autofree char *tag = spell_tag(part->path);
-    const struct listed_code *first = g_hash_table_lookup(kernel->listings[source].firsts, tag);
+    const struct listed_code *first = g_hash_table_lookup(kernel->listings[source].landmarks, tag);
     if (!first || first->start != part->start)
         return false;
     part->tag = first->module;

@@ -3,6 +3,7 @@ decoder_sources += files(
   'expression.c',
   'frames.c',
   'identity.c',
+  'image.c',
   'jit.c',
   'jitdump.c',
   'kernel.c',

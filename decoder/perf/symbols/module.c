@@ -1,10 +1,7 @@
-/* Names the code of mapped files, doing each piece of work when it is first needed. */
+/* Tells mapped files apart, and ties each to its image. */
 #include "decoder/perf/symbols/module.h"
 
-#include "decoder/elf/demangle.h"
-#include "decoder/elf/stubs.h"
 #include "decoder/perf/symbols/identity.h"
-#include "decoder/perf/symbols/unwind_rules.h"
 
 static guint hash_module(const void *pointer)
 {
@@ -25,21 +22,9 @@ static gboolean are_same_file(const void *left_pointer, const void *right_pointe
            memcmp(left->build_id.bytes, right->build_id.bytes, left->build_id.size) == 0;
 }
 
-static void free_module(void *pointer)
-{
-    struct module *module = pointer;
-    unwind_rules_free(module->unwind_rules);
-    if (module->stubs)
-        g_array_unref(module->stubs);
-    g_free(module->function_frames);
-    functions_free(module->functions);
-    binary_close(module->binary);
-    g_free(module);
-}
-
 GHashTable *modules_create(void)
 {
-    return g_hash_table_new_full(hash_module, are_same_file, free_module, NULL);
+    return g_hash_table_new_full(hash_module, are_same_file, g_free, NULL);
 }
 
 /* The kernel's names for anonymous and shared memory look like paths. */
@@ -71,67 +56,21 @@ struct module *modules_intern(GHashTable *modules, struct recording *recording,
     return module;
 }
 
-struct binary *module_binary(struct module *module, struct recording *recording)
+struct image *module_image(struct module *module, struct recording *recording)
 {
     if (!module->was_sought) {
         module->was_sought = true;
-        module->binary = identity_open_binary(recording, &module->mapping);
-        /* A recording may name more binaries than a process may have descriptors. */
-        if (module->binary)
-            binary_drop_descriptor(module->binary);
+        struct binary *binary = identity_open_binary(recording, &module->mapping);
+        module->image = binary ? images_intern(recording->images, binary) : NULL;
     }
-    return module->binary;
-}
-
-static uint32_t intern_symbol(struct module *module, struct recording *recording,
-                              const char *symbol, const char *suffix)
-{
-    g_autofree char *demangled = demangle(symbol, DEMANGLE_NAME);
-    g_autofree char *name = g_strconcat(demangled, suffix, NULL);
-    return frames_intern(&recording->frames, name, module->mapping.path, CODE_OF_USER);
-}
-
-static uint32_t intern_function(struct module *module, struct recording *recording,
-                                const struct function *function)
-{
-    uint32_t *known = &module->function_frames[function - module->functions->items];
-    if (!*known)
-        *known = intern_symbol(module, recording, function->symbol, "") + 1;
-    return *known - 1;
-}
-
-/* Assembly often gives a symbol no size, but does say how to unwind its code. */
-static const struct function *find_sizeless(const struct module *module, uint64_t address)
-{
-    const struct code_range range = unwind_table_look_up(&module->unwind_table, address);
-    const struct function *function =
-        range.size ? functions_find(module->functions, range.address) : NULL;
-    return function && !function->code.size && function->code.address == range.address ? function
-                                                                                       : NULL;
+    return module->image;
 }
 
 uint32_t module_look_up(struct module *module, struct recording *recording, uint64_t offset)
 {
-    const struct binary *binary = module_binary(module, recording);
-    uint64_t address;
-    if (!binary || !binary_offset_to_address(binary, offset, &address))
-        return NO_FRAME;
-    if (!module->functions) {
-        module->functions = functions_read(binary);
-        module->function_frames = g_new0(uint32_t, module->functions->count);
-        module->unwind_table = unwind_table_find(binary);
-    }
-    const struct function *function = functions_find(module->functions, address);
-    if (function && address - function->code.address >= MAX(function->code.size, 1))
-        return intern_symbol(module, recording, function->symbol, ".cold");
-    if (function || (function = find_sizeless(module, address)))
-        return intern_function(module, recording, function);
-
-    if (!module->stubs)
-        module->stubs = stubs_read(binary, module->functions);
-    const struct stub *stub =
-        code_ranges_find(module->stubs->data, module->stubs->len, sizeof *stub, address);
-    return stub ? intern_symbol(module, recording, stub->symbol, "@plt") : NO_FRAME;
+    struct image *image = module_image(module, recording);
+    return image ? image_look_up(image, &recording->frames, module->mapping.path, offset)
+                 : NO_FRAME;
 }
 
 uint32_t module_unnamed_frame(struct module *module, struct recording *recording)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "decoder/elf/regular_file.h"
+#include "decoder/perf/symbols/image.h"
 
 enum {
     LARGEST_TEXT = 256 << 20,
@@ -22,6 +23,7 @@ void recording_init(struct recording *recording, const char *path)
 {
     *recording = (struct recording){
         .build_ids = g_hash_table_new(g_str_hash, g_str_equal),
+        .images = images_create(),
         .texts = g_string_chunk_new(1 << 12),
         .contents = g_ptr_array_new_with_free_func(g_free),
     };
@@ -47,6 +49,7 @@ void recording_finish(struct recording *recording)
     names_finish(&recording->warnings);
     frames_finish(&recording->frames);
     g_ptr_array_unref(recording->contents);
+    g_hash_table_unref(recording->images);
     g_hash_table_unref(recording->build_ids);
     g_string_chunk_free(recording->texts);
     g_free(recording->folder);

@@ -12,6 +12,7 @@ struct recording {
     int64_t ended; /* when that was last written; 0 if unknown */
     struct recording_host host;
     GHashTable *build_ids; /* by path */
+    GHashTable *images;
     GStringChunk *texts;
     GPtrArray *contents; /* of the text files that were read */
     struct frames frames;

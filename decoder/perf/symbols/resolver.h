@@ -73,7 +73,7 @@ void resolver_expect_build_id(struct resolver *resolver, const char *path,
 
 /* The space of a process, which starts empty. The pointer lasts until the next rewind. */
 struct space *resolver_space(struct resolver *resolver, uint32_t process);
-void resolver_map(struct resolver *resolver, struct space *space, const struct mapping *mapping);
+void resolver_map(struct resolver *resolver, struct space *space, const struct mapping *recorded);
 /* For a new process, not a new thread. Takes constant time. */
 void resolver_fork(struct resolver *resolver, struct space *parent, struct space *child,
                    uint64_t time);

@@ -6,7 +6,6 @@
 #include <sys/utsname.h>
 
 #include "decoder/perf/symbols/module.h"
-#include "decoder/perf/symbols/unwind_rules.h"
 #include "decoder/word.h"
 
 enum {
@@ -129,14 +128,9 @@ static bool step_by_frame_pointer(struct walk *walk, uint64_t *caller)
 
 static const struct frame_rule *find_rule(const struct walk *walk, const struct range *file)
 {
-    struct module *module = file->owner;
-    if (!module->unwind_rules) {
-        const struct binary *binary = module_binary(module, walk->recording);
-        if (!binary || binary->header.e_machine != walk->architecture->machine)
-            return NULL;
-        module->unwind_rules = unwind_rules_create(binary);
-    }
-    return unwind_rules_find(module->unwind_rules, walk->address - file->base);
+    struct image *image = module_image(file->owner, walk->recording);
+    return image ? image_find_rule(image, walk->architecture->machine, walk->address - file->base)
+                 : NULL;
 }
 
 static void note_if_cut(struct walk *walk)

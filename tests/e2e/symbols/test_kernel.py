@@ -73,7 +73,8 @@ class Kernel(NamingCase):
 
     def test_the_running_kernel_names_only_its_own_recordings(self):
         try:
-            listing, notes = Path("/proc/kallsyms").read_text(), Path("/sys/kernel/notes").read_bytes()
+            listing = Path("/proc/kallsyms").read_text()
+            notes = Path("/sys/kernel/notes").read_bytes()
             text, schedule = (int(listing[listing.index(f" T {name}\n") - 16:][:16], 16)
                               for name in ("_text", "schedule"))
             build_id = re.search(b"\x14\0\0\0\3\0\0\0GNU\0(.{20})", notes, re.S)[1]

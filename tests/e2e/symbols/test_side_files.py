@@ -30,12 +30,12 @@ class PerfMaps(NamingCase):
     def test_a_map_names_its_process_and_its_children_however_it_was_saved(self):
         data = jit_process()
         data.fork(PID, PID + 1)
-        for offset, name in [(0, "JS:*run /a/@b/c.js:1"), (0x10, "newer"), (0x1F, "newer"),
-                             (0x20, "JS:*run /a/@b/c.js:1"), (0xA0, "tool::parse"), (0xB0, "[jit]")]:
+        for offset, name in [(0, "JS:*run a/@b/c.js"), (0x10, "newer"), (0x1F, "newer"),
+                             (0x20, "JS:*run a/@b/c.js"), (0xA0, "tool::parse"), (0xB0, "[jit]")]:
             data.expect(PID, CODE + offset, name)
         data.expect(PID + 1, CODE + 0x10, "newer")
         data.expect(PID + 2, CODE + 0x10, "[unknown]")
-        for content in as_editors_save("10000 a0 JS:*run /a/@b/c.js:1\n0x10010\t0X10  newer\n"
+        for content in as_editors_save("10000 a0 JS:*run a/@b/c.js\n0x10010\t0X10  newer\n"
                                        "100A0 10 _ZN4tool5parseEi\n100b0 0 empty\n"):
             self.map.write_bytes(content)
             self.check(data)
@@ -79,7 +79,8 @@ class Jitdumps(NamingCase):
 
     def test_a_child_keeps_the_code_from_before_its_fork(self):
         path = self.folder / "jit-7.dump"
-        path.write_bytes(jitdump([load(2 * SECOND, CODE, 8, "old"), load(4 * SECOND, CODE, 8, "new")]))
+        path.write_bytes(jitdump([load(2 * SECOND, CODE, 8, "old"),
+                                  load(4 * SECOND, CODE, 8, "new")]))
         data = jit_process(clock=MONOTONIC)
         data.mmap(PID, BASE, PAGE, path)
         data.fork(PID, PID + 1, time=3 * SECOND)
@@ -125,7 +126,8 @@ class Markers(NamingCase):
         data.sample(PID, [CODE])
         done = self.mmprof("export", "--format", "chrome", data.write(self.folder / "perf.data"))
         self.assert_warnings(done.stderr, warnings)
-        return sorted((event["name"], event["dur"]) for event in json.loads(done.stdout)["traceEvents"]
+        events = json.loads(done.stdout)["traceEvents"]
+        return sorted((event["name"], event["dur"]) for event in events
                       if event["ph"] == "X" and event["name"] != "[jit]")
 
     def test_spans_are_read_once_however_the_file_was_saved(self):

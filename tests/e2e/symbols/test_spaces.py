@@ -91,8 +91,8 @@ class Spaces(NamingCase):
     def test_more_binaries_than_descriptors_are_all_named(self):
         data = Questions()
         for number in range(100):
-            path = self.folder / f"link{number}.so"
-            path.symlink_to(self.small.path)
+            path = self.folder / f"copy{number}.so"
+            path.write_bytes(self.small.path.read_bytes())
             data.load(7, self.small, path=path)
             data.sample(7, [self.small.at("other")])
         done = self.mmprof("export", "--format", "folded", data.write(self.folder / "perf.data"),

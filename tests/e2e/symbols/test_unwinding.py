@@ -67,7 +67,8 @@ class Unwinding(NamingCase):
 
     def test_rules_are_taken_from_a_debug_files_frames(self):
         self.compile("x86_64", "-g", "-fno-asynchronous-unwind-tables")
-        self.run_command("objcopy", "--only-keep-debug", "--compress-debug-sections", "app", "debug")
+        self.run_command("objcopy", "--only-keep-debug", "--compress-debug-sections", "app",
+                         "debug")
         self.run_command("objcopy", "--strip-all", "--add-gnu-debuglink=debug", "app")
         self.assert_whole(self.unwind(*self.snapshot()))
 
