@@ -91,6 +91,8 @@ static void merge_symbols(struct functions *functions, GArray *symbols)
         }
         add_alias(last, symbol->name);
         last->code.size = MAX(last->code.size, symbol->code.size);
+        if (symbol->is_ifunc && !last->is_ifunc)
+            last->picked = symbol->name;
         last->is_ifunc |= symbol->is_ifunc;
     }
 }

@@ -21,6 +21,7 @@ struct function {
     GPtrArray *aliases; /* the other symbols, or NULL */
     GArray *cold_parts; /* of struct code_range, or NULL */
     bool is_ifunc;      /* the code is a resolver, which picks the function of this name */
+    const char *picked; /* if so, the most public symbol of the function that it picks */
     char *name;         /* see function_name() */
 };
 

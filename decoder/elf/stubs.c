@@ -73,7 +73,7 @@ static void name_stub(void *context, const GElf_Rela *relocation, const char *sy
     const struct function *resolver =
         symbol ? NULL : functions_find(search->functions, (uint64_t)relocation->r_addend);
     g_array_index(search->stubs, struct stub, GPOINTER_TO_UINT(index)).symbol =
-        resolver ? resolver->symbol : symbol;
+        resolver ? resolver->picked : symbol;
 }
 
 GArray *stubs_read(const struct binary *binary, const struct functions *functions)

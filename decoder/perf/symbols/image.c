@@ -67,6 +67,15 @@ static uint32_t intern_symbol(struct frames *frames, const char *module, const c
     return frames_intern(frames, name, module, CODE_OF_USER);
 }
 
+/* The vdso also has its functions under libc's names, by which the two would count as one. */
+static const char *choose_symbol(const struct function *function)
+{
+    for (guint i = 0; function->aliases && i < function->aliases->len; i++)
+        if (g_str_has_prefix(function->aliases->pdata[i], "__vdso_"))
+            return function->aliases->pdata[i];
+    return function->symbol;
+}
+
 /* Assembly often gives a symbol no size, but does say how to unwind its code. */
 static const struct function *find_sizeless(const struct image *image, uint64_t address)
 {
@@ -95,8 +104,8 @@ uint32_t image_look_up(struct image *image, struct frames *frames, const char *m
     if (function) {
         struct last_frame *last = &image->last_frames[function - image->functions->items];
         if (last->module != module)
-            *last =
-                (struct last_frame){module, intern_symbol(frames, module, function->symbol, "")};
+            *last = (struct last_frame){module,
+                                        intern_symbol(frames, module, choose_symbol(function), "")};
         return last->number;
     }
     if (!image->stubs)

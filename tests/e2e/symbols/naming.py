@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 from harness import Case
@@ -51,7 +52,7 @@ class Questions(PerfFile):
     def expect(self, pid, address, name, in_kernel=False, **when):
         self.sample(pid, period=1 << len(self.expected), **when,
                     **{"kernel" if in_kernel else "user": [address]})
-        self.expected.append(name + "_[k]" * in_kernel)
+        self.expected.append(name + "_[k]" * (in_kernel and not name.startswith("[")))
 
 
 class NamingCase(Case):
@@ -87,9 +88,9 @@ class NamingCase(Case):
         for line, pattern in zip(lines, patterns):
             self.assertRegex(line, pattern)
 
-    def check(self, questions, *warnings, path=None, **options):
-        """Writes the recording, unless it is at `path`. There must be just these warnings."""
-        path = path or questions.write(self.folder / "perf.data", **options)
+    def check(self, questions, *warnings, **options):
+        """Reads the recording. There must be just these warnings."""
+        path = questions.write(self.folder / "perf.data", **options)
         done = self.mmprof("summarize", "--format", "json", path, env=self.env)
         items = json.loads(done.stdout)["items"]
         names = [next((item["label"] for item in items if item["self"] >> number & 1), None)
@@ -98,7 +99,9 @@ class NamingCase(Case):
         self.assert_warnings(done.stderr, warnings)
 
     def folded(self, path):
-        """The weight of each stack, outermost frame first, and the warnings."""
+        """The weight of each stack, outermost frame first and without its process, and the warnings."""
         done = self.mmprof("export", "--format", "folded", path, env=self.env)
-        lines = (line.rsplit(" ", 1) for line in done.stdout.splitlines())
-        return {tuple(stack.split(";")): int(weight) for stack, weight in lines}, done.stderr
+        weights = Counter()
+        for stack, weight in (line.rsplit(" ", 1) for line in done.stdout.splitlines()):
+            weights[tuple(stack.split(";")[1:])] += int(weight)
+        return weights, done.stderr

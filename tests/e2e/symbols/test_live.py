@@ -24,7 +24,8 @@ class Live(NamingCase):
     def record(self, *arguments):
         # Without its search for BPF programs, perf does not wait a second when it ends.
         done = self.run_command("perf", "record", "-e", "cpu-clock:u", "-c", str(PERIOD),
-                                "--no-bpf-event", *arguments, env=self.env, status=None)
+                                "--no-bpf-event", "-o", "perf.data", *arguments, env=self.env,
+                                status=None)
         if done.returncode and re.search("perf_event|ermission|not supported|not found for kernel",
                                          done.stderr):
             self.skipTest("perf cannot record here: " + " ".join(done.stderr.split())[:200])

@@ -124,8 +124,8 @@ class Markers(NamingCase):
         for _ in range(2):
             data.mmap(PID, BASE, PAGE, "/no/such/folder/marker-7.txt")
         data.sample(PID, [CODE])
-        done = self.mmprof("export", "--format", "chrome", data.write(self.folder / "perf.data"))
-        self.assert_warnings(done.stderr, warnings)
+        self.check(data, *warnings)
+        done = self.mmprof("export", "--format", "chrome", "perf.data")
         events = json.loads(done.stdout)["traceEvents"]
         return sorted((event["name"], event["dur"]) for event in events
                       if event["ph"] == "X" and event["name"] != "[jit]")

@@ -17,7 +17,8 @@ class Unwinding(NamingCase):
             self.emulator = [f"qemu-{machine}"]
         self.require(f"{machine}-linux-gnu-gcc", *self.emulator)
         self.run_command(f"{machine}-linux-gnu-gcc", "-D_GNU_SOURCE", "-O2", "-static", "-o", "app",
-                         "-fomit-frame-pointer", *flags, PROGRAMS / "snapshot.c")
+                         "-fomit-frame-pointer", "-fno-reorder-blocks-and-partition", *flags,
+                         PROGRAMS / "snapshot.c")
         self.binary = Binary(self.folder / "app")
 
     def snapshot(self, *arguments):
