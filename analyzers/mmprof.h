@@ -201,12 +201,13 @@ enum mmprof_export_format {
     MMPROF_EXPORT_FLAMEGRAPH, /* interactive SVG; -ENODATA if no interval has a cost */
     MMPROF_EXPORT_PPROF,      /* profile.proto, always in gzip */
     MMPROF_EXPORT_MM,         /* one merged .mm_profdata, which is first written to TMPDIR */
+    MMPROF_EXPORT_FIREFOX,    /* the Firefox Profiler's processed format */
 };
 
 struct mmprof_export_options {
     size_t size;
     const char *title; /* of a flame graph; by default, what was recorded */
-    /* For a Chrome trace. */
+    /* For a Chrome trace or a Firefox profile. */
     uint64_t min_duration; /* leave out shorter intervals */
     uint64_t max_size;     /* fold the shortest events until it fits these bytes, or fail: -EFBIG */
     bool collapse_threads; /* put threads whose lifetimes do not overlap on one track */

@@ -3,6 +3,7 @@
 
 #include <zlib.h>
 
+#include "analyzers/text.h"
 #include "decoder/progress.h"
 
 enum {
@@ -26,11 +27,16 @@ void writer_compress(struct writer *writer)
         writer->failure = ENOMEM;
 }
 
+void writer_expect(struct writer *writer, uint64_t size)
+{
+    if (writer->size_limit && writer->size + size > writer->size_limit && !writer->failure)
+        writer->failure = EFBIG;
+}
+
 static void pass_on(struct writer *writer, const void *bytes, size_t size)
 {
+    writer_expect(writer, size);
     writer->size += size;
-    if (writer->size_limit && writer->size > writer->size_limit && !writer->failure)
-        writer->failure = EFBIG;
     if (writer->failure || !writer->file)
         return;
     if (watched_progress)
@@ -71,6 +77,16 @@ static void drain(struct writer *writer, bool is_last)
 void writer_drain(struct writer *writer)
 {
     drain(writer, false);
+}
+
+bool writer_add_file(struct writer *writer, FILE *file)
+{
+    while (!writer->failure && !feof(file) && !ferror(file)) {
+        char *piece = text_reserve(writer->text, WRITER_PIECE_SIZE);
+        text_commit(writer->text, fread(piece, 1, WRITER_PIECE_SIZE, file));
+        writer_advance(writer);
+    }
+    return !ferror(file);
 }
 
 bool writer_check(const struct writer *writer, GError **error)

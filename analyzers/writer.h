@@ -29,6 +29,10 @@ void writer_compress(struct writer *writer);
 bool writer_finish(struct writer *writer, bool is_whole, GError **error);
 
 void writer_drain(struct writer *writer);
+/* Fails now if `size` more bytes will take it past its limit. */
+void writer_expect(struct writer *writer, uint64_t size);
+/* Copies the rest of a file. False, with errno set, if that cannot be read. */
+bool writer_add_file(struct writer *writer, FILE *file);
 bool writer_check(const struct writer *writer, GError **error);
 
 /* Call after each record. */

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "analyzers/text.h"
 #include "decoder/hash.h"
 #include "recorder/format.h"
 
@@ -220,14 +219,7 @@ bool draft_deliver(struct draft *draft, struct writer *writer, GError **error)
     if (!file)
         return FAIL_WITH_ERRNO(error, "read", draft->path);
     remove_files(draft);
-    GString *out = writer->text;
-    while (!writer->failure && !feof(file) && !ferror(file)) {
-        char *piece = text_reserve(out, WRITER_PIECE_SIZE);
-        size_t size = fread(piece, 1, WRITER_PIECE_SIZE, file);
-        text_commit(out, size);
-        writer_advance(writer);
-    }
-    bool is_read = !ferror(file) || FAIL_WITH_ERRNO(error, "read", draft->path);
+    bool is_read = writer_add_file(writer, file) || FAIL_WITH_ERRNO(error, "read", draft->path);
     fclose(file);
     return is_read;
 }

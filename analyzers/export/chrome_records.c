@@ -2,50 +2,56 @@
 #include "analyzers/export/chrome_records.h"
 
 #include "analyzers/text.h"
-#include "analyzers/tracks.h"
 
-void records_init(struct records *records, struct writer *writer, const struct catalog *catalog)
+/* Above any thread id of Linux. */
+enum {
+    GUEST_TID_BASE = 1 << 22
+};
+
+struct records *records_create(struct trace *trace)
 {
-    *records = (struct records){.writer = writer, .place = g_string_new(NULL)};
+    const struct catalog *catalog = &trace->inputs->catalog;
+    struct records *records = g_new(struct records, 1);
+    *records = (struct records){trace, trace->writer, .place = g_string_new(NULL)};
     escaped_names_init(&records->labels, &catalog->labels, escape_json);
     escaped_names_init(&records->kinds, &catalog->kind_names, escape_json);
+    return records;
 }
 
-void records_finish(struct records *records)
+void records_destroy(void *context)
 {
+    struct records *records = context;
     escaped_names_finish(&records->kinds);
     escaped_names_finish(&records->labels);
     g_string_free(records->place, true);
+    g_free(records);
 }
 
-void records_begin_profile(struct records *records, struct profile *profile, uint32_t pid,
-                           uint64_t offset, const GArray *tracks)
+void records_begin_profile(void *context)
 {
-    records->profile = profile;
-    records->pid = pid;
-    records->offset = offset;
-    records->tracks = tracks;
-    records->place_tid = UINT64_MAX;
+    ((struct records *)context)->place_tid = UINT64_MAX;
 }
 
-/* Tracks count from 1, since the records of a whole process have the tid 0. */
+/* Tracks count from 1, since the records of a whole process have the tid 0. Viewers would nest a
+ * thread's samples in its scopes, and so change the self costs of both, if they had one tid. */
 uint32_t records_tid_of(const struct records *records, uint32_t thread)
 {
-    return records->tracks ? track_of(records->tracks, thread) + 1
-                           : profile_thread(records->profile, thread)->id;
+    const struct trace *trace = records->trace;
+    return (trace->is_guest ? GUEST_TID_BASE : 0) +
+           (trace->tracks ? track_of(trace->tracks, thread) + 1
+                          : profile_thread(trace->profile, thread)->id);
 }
 
 static void change_place(struct records *records, uint32_t tid)
 {
     GString *place = g_string_assign(records->place, "\",\"pid\":");
-    text_add_unsigned(place, records->pid);
+    text_add_unsigned(place, records->trace->pid);
     text_add(place, ",\"tid\":");
     text_add_unsigned(place, tid);
     text_add(place, ",\"name\":");
     records->place_tid = tid;
 }
 
-/* Up to where its name goes. */
 static inline GString *begin_record(struct records *records, char phase, uint32_t tid)
 {
     GString *out = records->writer->text;
@@ -61,10 +67,15 @@ static inline GString *begin_record(struct records *records, char phase, uint32_
     return out;
 }
 
+GString *records_begin(struct records *records, char phase, uint32_t tid)
+{
+    return begin_record(records, phase, tid);
+}
+
 static inline void add_time(struct records *records, uint64_t time)
 {
     text_add(records->writer->text, ",\"ts\":");
-    text_add_thousandths(records->writer->text, records->offset + time);
+    text_add_thousandths(records->writer->text, records->trace->offset + time);
 }
 
 static inline void add_duration(GString *out, uint64_t duration)
@@ -92,24 +103,20 @@ static inline void end_record(struct records *records)
 static void end_with_arguments(struct records *records, const struct event *event)
 {
     GString *out = records->writer->text;
-    struct arguments arguments = profile_arguments(records->profile, event);
+    struct arguments arguments = profile_arguments(records->trace->profile, event);
     text_add(out, ",\"args\":{");
     size_t count = 0;
     for (const char *argument; (argument = arguments_next(&arguments)); count++) {
-        if (count == 0) {
-            text_add(out, "\"arg0\":");
-        } else {
-            text_add(out, ",\"arg");
-            text_add_unsigned(out, count);
-            text_add(out, "\":");
-        }
-        escape_json(out, argument);
+        if (count)
+            text_add(out, ",");
+        trace_add_argument(out, catalog_kind(&records->trace->inputs->catalog, event->kind), count,
+                           argument);
     }
     if (event->is_unfinished)
         text_add(out, count++ ? ",\"unfinished\":true" : "\"unfinished\":true");
-    if (records->tracks) {
+    if (records->trace->tracks) {
         text_add(out, count ? ",\"thread\":" : "\"thread\":");
-        text_add_unsigned(out, profile_thread(records->profile, event->thread)->id);
+        text_add_unsigned(out, profile_thread(records->trace->profile, event->thread)->id);
     }
     end_record(records);
 }
@@ -121,32 +128,55 @@ static void end_with_value(struct records *records, int64_t value)
     end_record(records);
 }
 
-void records_write_interval(struct records *records, const struct event *event)
+void records_write_scope(void *context, const struct event *event)
 {
+    struct records *records = context;
     add_duration(begin_event(records, 'X', event), event->end - event->start);
     end_with_arguments(records, event);
 }
 
-void records_write_instant(struct records *records, const struct event *event)
+static void add_span_id(const struct records *records, GString *out)
 {
+    text_add(out, ",\"id\":");
+    text_add_unsigned(out, records->last_id);
+}
+
+/* As an asynchronous pair, since viewers drop a slice that overlaps its neighbour. */
+void records_write_span(void *context, const struct event *event)
+{
+    struct records *records = context;
+    records->last_id++;
+    add_span_id(records, begin_event(records, 'b', event));
+    end_with_arguments(records, event);
+    struct event end = *event;
+    end.start = event->end;
+    add_span_id(records, begin_event(records, 'e', &end));
+    text_add(records->writer->text, ",\"args\":{");
+    end_record(records);
+}
+
+void records_write_instant(void *context, const struct event *event)
+{
+    struct records *records = context;
     text_add(begin_event(records, 'i', event), ",\"s\":\"t\"");
     end_with_arguments(records, event);
 }
 
-void records_write_level(struct records *records, const struct event *event)
+void records_write_level(void *context, const struct event *event)
 {
+    struct records *records = context;
     GString *out = begin_event(records, 'C', event);
-    /* Viewers put a process's values on one track, but without a clock each thread needs its own.
-     */
-    if (!unit_is_clock(&records->profile->unit)) {
+    /* Viewers put a process's values on one track. Without a clock, each thread needs its own. */
+    if (!unit_is_clock(&records->trace->profile->unit)) {
         text_add(out, ",\"id\":");
-        text_add_unsigned(out, profile_thread(records->profile, event->thread)->id);
+        text_add_unsigned(out, profile_thread(records->trace->profile, event->thread)->id);
     }
     end_with_value(records, event->value);
 }
 
-void records_write_run(struct records *records, const struct run *run)
+void records_write_run(void *context, const struct run *run)
 {
+    struct records *records = context;
     GString *out = begin_record(records, 'X', records_tid_of(records, run->thread));
     text_add(out, "\"(folded)\",\"cat\":\"Folded\"");
     add_time(records, run->start);
@@ -158,12 +188,13 @@ void records_write_run(struct records *records, const struct run *run)
     end_record(records);
 }
 
-void records_write_sum(struct records *records, const char *label, uint64_t time, int64_t sum)
+void records_write_sum(void *context, const char *label, int64_t sum)
 {
+    struct records *records = context;
     GString *out = begin_record(records, 'C', 0);
     escape_json(out, label);
     text_add(out, ",\"cat\":\"Total\"");
-    add_time(records, time);
+    add_time(records, records->trace->last_time);
     end_with_value(records, sum);
 }
 

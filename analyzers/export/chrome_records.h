@@ -1,39 +1,38 @@
-/* The records of a Chrome trace, as text. chrome.c decides which there are. */
+/* The records of a Chrome trace, as text. A `context` is the struct records. */
 #ifndef ANALYZERS_EXPORT_CHROME_RECORDS_H
 #define ANALYZERS_EXPORT_CHROME_RECORDS_H
 
 #include "analyzers/escape.h"
-#include "analyzers/folding.h"
-#include "analyzers/writer.h"
+#include "analyzers/export/trace.h"
 
 struct records {
+    struct trace *trace;
     struct writer *writer;
     struct escaped_names labels;
     struct escaped_names kinds;
     bool has_records;
-
-    /* Of the profile that is being written. */
-    struct profile *profile;
-    uint32_t pid;
-    uint64_t offset;      /* to add to its times */
-    const GArray *tracks; /* NULL unless threads are collapsed */
-    GString *place;       /* the members pid and tid, as they were last written */
+    uint64_t last_id; /* ids tie the records of a span, or of a thread's samples, together */
+    GString *place;   /* the members pid and tid, as they were last written */
     uint64_t place_tid;
 };
 
-void records_init(struct records *records, struct writer *writer, const struct catalog *catalog);
-void records_finish(struct records *records);
-void records_begin_profile(struct records *records, struct profile *profile, uint32_t pid,
-                           uint64_t offset, const GArray *tracks);
+struct records *records_create(struct trace *trace);
+void records_destroy(void *context);
+void records_begin_profile(void *context);
 
 uint32_t records_tid_of(const struct records *records, uint32_t thread);
+/* Writes up to where the record's name goes. */
+GString *records_begin(struct records *records, char phase, uint32_t tid);
 
-void records_write_interval(struct records *records, const struct event *event);
-void records_write_instant(struct records *records, const struct event *event);
-void records_write_level(struct records *records, const struct event *event);
-void records_write_run(struct records *records, const struct run *run);
-void records_write_sum(struct records *records, const char *label, uint64_t time, int64_t sum);
+void records_write_scope(void *context, const struct event *event);
+void records_write_span(void *context, const struct event *event);
+void records_write_instant(void *context, const struct event *event);
+void records_write_level(void *context, const struct event *event);
+void records_write_run(void *context, const struct run *run);
+void records_write_sum(void *context, const char *label, int64_t sum);
 /* `what` is process_name or thread_name. */
 void records_write_name(struct records *records, const char *what, uint32_t tid, const char *name);
+/* `tracks` are those of trace_list_tracks(). */
+void records_write_samples(struct records *records, const GArray *tracks);
 
 #endif

@@ -9,6 +9,7 @@ exporter *export_find(enum mmprof_export_format format, GError **error)
         [MMPROF_EXPORT_FLAMEGRAPH] = export_flamegraph,
         [MMPROF_EXPORT_PPROF] = export_pprof,
         [MMPROF_EXPORT_MM] = export_mm,
+        [MMPROF_EXPORT_FIREFOX] = export_firefox,
     };
     if ((size_t)format < G_N_ELEMENTS(exporters))
         return exporters[format];

@@ -10,6 +10,7 @@ typedef bool exporter(struct inputs *inputs, const struct mmprof_export_options 
                       struct writer *writer, GError **error);
 
 exporter export_chrome;
+exporter export_firefox;
 exporter export_flamegraph;
 exporter export_folded;
 exporter export_mm;

@@ -4,15 +4,20 @@
 
 enum format_index {
     CHROME,
+    FIREFOX,
     FOLDED,
     PPROF,
     MM
 };
 
 static const char *const formats[] = {
-    [CHROME] = "chrome", [FOLDED] = "folded", [PPROF] = "pprof", [MM] = "mm", NULL};
-static exporter *const exporters[] = {
-    [CHROME] = export_chrome, [FOLDED] = export_folded, [PPROF] = export_pprof, [MM] = export_mm};
+    [CHROME] = "chrome", [FIREFOX] = "firefox", [FOLDED] = "folded",
+    [PPROF] = "pprof",   [MM] = "mm",           NULL};
+static exporter *const exporters[] = {[CHROME] = export_chrome,
+                                      [FIREFOX] = export_firefox,
+                                      [FOLDED] = export_folded,
+                                      [PPROF] = export_pprof,
+                                      [MM] = export_mm};
 
 static bool parse_options(struct command *command, struct mmprof_export_options *options,
                           GError **error)
@@ -24,17 +29,17 @@ static bool parse_options(struct command *command, struct mmprof_export_options 
     const GOptionEntry entries[] = {
         {"gzip", 'z', 0, G_OPTION_ARG_NONE, &gzip, "Compress, as an output named *.gz is", NULL},
         {"collapse-threads", 0, 0, G_OPTION_ARG_NONE, &collapses,
-         "chrome: put threads whose lifetimes do not overlap on one track", NULL},
+         "chrome, firefox: put threads whose lifetimes do not overlap on one track", NULL},
         {"min-duration", 0, 0, G_OPTION_ARG_FILENAME, &duration,
-         "chrome: leave out intervals shorter than this, such as 10us", "TIME"},
+         "chrome, firefox: leave out intervals shorter than this, such as 10us", "TIME"},
         {"max-size", 0, 0, G_OPTION_ARG_FILENAME, &size,
-         "chrome: fold the shortest events until the file fits this, such as 50M", "SIZE"},
+         "chrome, firefox: fold the shortest events until the file fits this, such as 50M", "SIZE"},
         {0},
     };
     if (!command_parse(command, entries, error))
         return false;
-    if (command->format != CHROME && (collapses || duration || size))
-        return FAIL_USAGE(error, "%s is only for --format chrome",
+    if (command->format != CHROME && command->format != FIREFOX && (collapses || duration || size))
+        return FAIL_USAGE(error, "%s is only for --format chrome and firefox",
                           collapses  ? "--collapse-threads"
                           : duration ? "--min-duration"
                                      : "--max-size");
@@ -58,8 +63,9 @@ static bool run(struct command *command, GError **error)
 
 const struct verb export_verb = {
     .name = "export",
-    .purpose = "Convert to a Chrome trace, folded stacks, pprof or one merged profile",
+    .purpose = "Convert for Chrome, the Firefox Profiler or pprof, to folded stacks, or merge",
     .examples = "  mmprof export --format chrome --max-size 50M -o trace.json.gz\n"
+                "  mmprof export --format firefox -o both.json.gz perf.data mmrec.data\n"
                 "  mmprof export --format folded run | grep parse\n"
                 "  mmprof export --format pprof -o run.pb.gz && go tool pprof -top run.pb.gz\n",
     .formats = formats,

@@ -1,8 +1,8 @@
-/* Finds how much a Chrome trace must fold to fit its size limit, by writing it to nowhere. A try
+/* Finds how much a trace must fold to fit its size limit, by writing it to nowhere. A try
  * ends as soon as it is over the limit, so it costs little more than reading the inputs. */
 #include <inttypes.h>
 
-#include "analyzers/export/chrome.h"
+#include "analyzers/export/trace.h"
 
 /* Thresholds are round numbers, each about a quarter more than the one before. */
 static const unsigned tenths[] = {10, 12, 15, 20, 25, 30, 40, 50, 60, 80};
@@ -20,7 +20,7 @@ static uint64_t threshold_at(unsigned step)
 }
 
 /* False if the inputs cannot be read. */
-static bool try_size(struct inputs *inputs, const struct chrome_plan *plan,
+static bool try_size(struct inputs *inputs, const struct trace_plan *plan,
                      const struct writer *real, bool *fits, GError **error)
 {
     struct writer writer;
@@ -29,11 +29,11 @@ static bool try_size(struct inputs *inputs, const struct chrome_plan *plan,
     if (real->gzip)
         writer_compress(&writer);
     g_autoptr(GError) failure = NULL;
-    *fits = writer_finish(&writer, chrome_write(inputs, plan, &writer, &failure), &failure);
+    *fits = writer_finish(&writer, trace_write(inputs, plan, &writer, &failure), &failure);
     return *fits || writer.failure == EFBIG || FAIL(error, failure->code, "%s", failure->message);
 }
 
-static bool choose_threshold(struct inputs *inputs, struct chrome_plan *plan,
+static bool choose_threshold(struct inputs *inputs, struct trace_plan *plan,
                              const struct writer *writer, GError **error)
 {
     bool fits;
@@ -61,12 +61,17 @@ static bool choose_threshold(struct inputs *inputs, struct chrome_plan *plan,
                 plan->options->max_size);
 }
 
-bool export_chrome(struct inputs *inputs, const struct mmprof_export_options *options,
-                   struct writer *writer, GError **error)
+bool trace_export(const struct trace_format *format, struct inputs *inputs,
+                  const struct mmprof_export_options *options, struct writer *writer,
+                  GError **error)
 {
-    struct chrome_plan plan = {.options = options};
+    struct trace_plan plan = {.format = format, .options = options};
+    inputs->is_for_timeline = true;
     writer->size_limit = options->max_size;
-    return timeline_init(&plan.timeline, inputs, error) &&
-           (!options->max_size || choose_threshold(inputs, &plan, writer, error)) &&
-           chrome_write(inputs, &plan, writer, error);
+    const bool is_written =
+        timeline_init(&plan.timeline, inputs, error) &&
+        (!options->max_size || choose_threshold(inputs, &plan, writer, error)) &&
+        trace_write(inputs, &plan, writer, error);
+    inputs->is_for_timeline = false;
+    return is_written;
 }

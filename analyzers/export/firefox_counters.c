@@ -1,0 +1,171 @@
+/* The counters of a Firefox profile. */
+#include "analyzers/export/firefox_counters.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "analyzers/escape.h"
+#include "analyzers/export/firefox_json.h"
+
+enum {
+    MEMORY_WAITING_LIMIT = 4 << 20 /* bytes of text */
+};
+
+/* The first three members tell one track from another. */
+struct level {
+    uint32_t label;
+    uint32_t thread; /* 0 where threads share a clock, and so a track */
+    bool is_memory;
+    uint32_t order; /* as stored, which decides among equal times */
+    uint64_t time;
+    int64_t value;
+};
+
+void counters_init(struct counters *counters, const struct trace *trace)
+{
+    *counters = (struct counters){trace, .levels = g_array_new(false, false, sizeof(struct level))};
+    writer_init(&counters->waiting, NULL);
+}
+
+void counters_finish(struct counters *counters)
+{
+    if (counters->waiting.file)
+        fclose(counters->waiting.file);
+    writer_finish(&counters->waiting, false, NULL);
+    g_array_unref(counters->levels);
+}
+
+void counters_add(struct counters *counters, const struct event *event)
+{
+    const struct profile *profile = counters->trace->profile;
+    const uint32_t count = counters->levels->len;
+    const struct level level = {
+        .label = event->label,
+        .thread = unit_is_clock(&profile->unit) ? 0 : event->thread,
+        .is_memory = catalog_kind(profile->catalog, event->kind)->is_memory,
+        .order = profile->cost_source == COSTS_OF_SAMPLES ? count : ~count,
+        .time = event->start,
+        .value = event->value,
+    };
+    g_array_append_val(counters->levels, level);
+}
+
+static int compare_tracks(const struct level *left, const struct level *right)
+{
+    if (left->is_memory != right->is_memory)
+        return left->is_memory ? -1 : 1;
+    if (left->label != right->label)
+        return left->label < right->label ? -1 : 1;
+    return (left->thread > right->thread) - (left->thread < right->thread);
+}
+
+static int compare_levels(const void *left_level, const void *right_level)
+{
+    const struct level *left = left_level;
+    const struct level *right = right_level;
+    const int by_track = compare_tracks(left, right);
+    if (by_track)
+        return by_track;
+    if (left->time != right->time)
+        return left->time < right->time ? -1 : 1;
+    return left->order < right->order ? -1 : 1;
+}
+
+static void add_description(const struct counters *counters, const struct level *level,
+                            size_t main_thread)
+{
+    const struct profile *profile = counters->trace->profile;
+    GString *out = counters->waiting.text;
+    g_autoptr(GString) name = g_string_new(names_text(&profile->catalog->labels, level->label));
+    if (!unit_is_clock(&profile->unit))
+        g_string_append_printf(name, " (thread %" PRIu32 ")",
+                               profile_thread(profile, level->thread)->id);
+    g_autoptr(GString) quoted = g_string_new(NULL);
+    escape_json(quoted, name->str);
+    const char *unit = level->is_memory ? "bytes" : "number";
+    g_string_append_printf(
+        out,
+        "%s\n{\"name\":%s,\"description\":%s,\"category\":\"%s\",\"pid\":\"%" PRIu32 "\","
+        "\"mainThreadIndex\":%zu,\"display\":{\"label\":%s,\"graphType\":\"line-accumulated\","
+        "\"unit\":\"%s\",\"color\":\"%s\",\"sortWeight\":%d,\"markerSchemaLocation\":null,"
+        "\"tooltipRows\":[{\"type\":\"value\",\"source\":\"accumulated\",\"format\":{\"unit\":"
+        "\"%s\"},\"label\":\"above the lowest in the graph\"},{\"type\":\"value\",\"source\":"
+        "\"count-range\",\"format\":{\"unit\":\"%s\"},\"label\":\"range in the graph\"}]},",
+        counters->count ? "," : "", quoted->str, quoted->str, level->is_memory ? "Memory" : "Value",
+        counters->trace->pid, main_thread, quoted->str, level->is_memory ? "bytes" : "",
+        level->is_memory ? "orange" : "teal", level->is_memory ? 20 : 50, unit, unit);
+}
+
+/* A counter holds changes, and the viewer ignores the first. So a level of 0 goes in front. */
+static void add_points(struct counters *counters, const struct level *levels, size_t count)
+{
+    struct writer *writer = &counters->waiting;
+    GString *out = writer->text;
+    begin_table(writer, "samples", count + 1);
+    begin_column(writer, "timeDeltas");
+    add_milliseconds(out, counters->trace->offset + levels->time);
+    for (size_t i = 0; i < count; i++) {
+        text_add(out, ",");
+        add_milliseconds(out, i ? levels[i].time - levels[i - 1].time : 0);
+    }
+    end_column(writer);
+    begin_column(writer, "count");
+    text_add(out, "0");
+    for (size_t i = 0; i < count; i++) {
+        const int64_t before = i ? levels[i - 1].value : 0;
+        const uint64_t rise = (uint64_t)levels[i].value - (uint64_t)before;
+        text_add(out, levels[i].value < before ? ",-" : ",");
+        text_add_unsigned(out, levels[i].value < before ? -rise : rise);
+    }
+    text_add(out, "]}}");
+}
+
+static bool fail_in_folder(GError **error, int code)
+{
+    return FAIL(error, code, "cannot use a temporary file in %s: %s; set TMPDIR", g_get_tmp_dir(),
+                g_strerror(code));
+}
+
+static bool put_aside(struct writer *waiting, GError **error)
+{
+    if (!waiting->file) {
+        g_autofree char *path = g_build_filename(g_get_tmp_dir(), "mmprof-XXXXXX", NULL);
+        const int descriptor = g_mkstemp(path);
+        if (descriptor < 0 || unlink(path) != 0 || !(waiting->file = fdopen(descriptor, "w+b")))
+            return fail_in_folder(error, errno);
+    }
+    writer_drain(waiting);
+    return !waiting->failure || fail_in_folder(error, waiting->failure);
+}
+
+bool counters_end_profile(struct counters *counters, size_t main_thread, GError **error)
+{
+    if (counters->waiting.text->len > MEMORY_WAITING_LIMIT && !put_aside(&counters->waiting, error))
+        return false;
+    GArray *levels = counters->levels;
+    g_array_sort(levels, compare_levels);
+    for (unsigned first = 0, after = 0; first < levels->len; first = after) {
+        const struct level *level = &g_array_index(levels, struct level, first);
+        while (after < levels->len &&
+               compare_tracks(level, &g_array_index(levels, struct level, after)) == 0)
+            after++;
+        add_description(counters, level, main_thread);
+        add_points(counters, level, after - first);
+        counters->count++;
+    }
+    g_array_set_size(levels, 0);
+    return true;
+}
+
+bool counters_write(struct counters *counters, GError **error)
+{
+    struct writer *writer = counters->trace->writer;
+    const struct writer *waiting = &counters->waiting;
+    begin_column(writer, "counters");
+    if (waiting->file &&
+        (fseek(waiting->file, 0, SEEK_SET) != 0 || !writer_add_file(writer, waiting->file)))
+        return fail_in_folder(error, errno);
+    text_add_bytes(writer->text, waiting->text->str, waiting->text->len);
+    end_column(writer);
+    return true;
+}

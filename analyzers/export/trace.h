@@ -1,0 +1,106 @@
+/* What the exports with a timeline share: which events the options leave, where each process and
+ * thread goes, and the search for a size that fits. A format only spells out what it is handed. */
+#ifndef ANALYZERS_EXPORT_TRACE_H
+#define ANALYZERS_EXPORT_TRACE_H
+
+#include "analyzers/export/exports.h"
+#include "analyzers/export/trace_samples.h"
+#include "analyzers/folding.h"
+#include "analyzers/series.h"
+#include "analyzers/tracks.h"
+#include "decoder/timeline.h"
+
+struct trace;
+
+/* Events come in no promised order, except that a scope comes before those nested in it. */
+struct trace_format {
+    /* It holds a process's events until end_profile(), and writes so many bytes for each. */
+    unsigned least_held_size;
+    /* Writes the head of the file, and gives the context of the others. */
+    void *(*create)(struct trace *trace);
+    void (*destroy)(void *context);
+    void (*begin_profile)(void *context);
+    void (*scope)(void *context, const struct event *event);
+    /* An interval among samples. Those need not nest. */
+    void (*span)(void *context, const struct event *event);
+    void (*instant)(void *context, const struct event *event);
+    void (*level)(void *context, const struct event *event);
+    run_writer *run;
+    /* The total of an amount, which belongs at last_time. */
+    void (*sum)(void *context, const char *label, int64_t sum);
+    /* The number of a scope's stack, given that of its caller. If the format has this, scopes
+     * become samples too, and samples are merged where events are folded. */
+    uint32_t (*stack_of_scope)(void *context, uint32_t caller, const struct event *event);
+    bool (*end_profile)(void *context, GError **error);
+    bool (*end)(void *context, GError **error);
+};
+
+struct trace_plan {
+    const struct trace_format *format;
+    const struct mmprof_export_options *options;
+    struct timeline timeline;
+    uint64_t fold_below; /* 0 for nothing */
+};
+
+struct trace {
+    const struct trace_plan *plan;
+    struct inputs *inputs;
+    struct writer *writer;
+    void *context; /* the format's */
+    struct folding folding;
+    uint64_t too_short; /* intervals below the minimum duration */
+    GHashTable *pid_claims;
+    uint32_t next_spare_pid;
+
+    /* Of the profile that is being written. */
+    struct profile *profile;
+    uint32_t pid;
+    bool is_guest;   /* it joins a process that was written with the other source of costs */
+    uint64_t offset; /* to add to its times */
+    GArray *tracks;  /* NULL unless threads are collapsed */
+    uint64_t first_time;
+    uint64_t last_time;
+    uint64_t held_events;
+    uint64_t untimed_levels;
+    struct series_set sums;
+    struct sample_set samples;
+};
+
+/* A row of the viewer: one thread, or several that were collapsed. */
+struct track {
+    uint32_t number; /* as trace_track_of() gives it */
+    GArray *threads; /* their numbers, by rising id */
+    char *name;
+};
+
+static inline uint32_t trace_track_of(const struct trace *trace, uint32_t thread)
+{
+    return trace->tracks ? track_of(trace->tracks, thread) : thread;
+}
+
+static inline uint32_t track_first_thread(const struct track *track)
+{
+    return g_array_index(track->threads, uint32_t, 0);
+}
+
+/* For end_profile(). The caller frees both results; the first is an array of struct track. */
+GArray *trace_list_tracks(const struct trace *trace);
+char *trace_name_process(const struct trace *trace);
+
+/* The field that an argument of this kind fills, or NULL if it has no name. */
+const struct argument_field *trace_find_field(const struct kind *kind, size_t index);
+/* As a member of a JSON object, under the key of its field or else arg0, arg1 and so on. */
+void trace_add_argument(GString *out, const struct kind *kind, size_t index, const char *argument);
+
+/* Writes the inputs once, as planned. */
+bool trace_write(struct inputs *inputs, const struct trace_plan *plan, struct writer *writer,
+                 GError **error);
+/* Makes the plan, and writes. */
+bool trace_export(const struct trace_format *format, struct inputs *inputs,
+                  const struct mmprof_export_options *options, struct writer *writer,
+                  GError **error);
+
+/* Appends a sentence on what was folded, without its full stop. */
+void trace_describe_folding(const struct trace *trace, GString *text);
+
+#endif
