@@ -1,0 +1,5 @@
+e2e_tests += {
+  'firefox': [
+    'scopes',
+  ],
+}

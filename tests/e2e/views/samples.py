@@ -1,10 +1,14 @@
 """Profiles, and ways to look at results, that the tests of the views share."""
 
 import json
+import os
 import random
+import shutil
 
+from harness import SOURCE
 from profiles import Profile, ReaderCase
 
+NODE_MODULES = SOURCE / "build-viewers/node_modules"
 HOSTILE = ['quote" ]; x -> y [label="', "back\\slash\\N\\", "&amp; <b>", "new\nline",
            "\x1b[31m", "é世"]
 
@@ -42,6 +46,23 @@ class ViewCase(ReaderCase):
         for n in range(count):
             profile = random_profile(n, process_id=100 + n, start_time=10**18 + n * 10**6)
             self.save(profile, f"run/{n:02}.mm_profdata")
+
+    def view(self, *command, needs, package):
+        """Runs a viewer with no network but loopback, since some call on symbol servers."""
+        if not needs:
+            self.skipTest(f"{package} is not installed")
+        offline = ("unshare", "--net", *(["--map-root-user"] if os.geteuid() else []),
+                   "sh", "-c", 'ip link set lo up && exec "$@"', "sh")
+        if self.run_command(*offline, "true", status=None).returncode:
+            self.skipTest("cannot make a network namespace with unshare and ip")
+        return self.run_command(*offline, *command, env={"PPROF_TMPDIR": str(self.folder)}).stdout
+
+    def devtools(self, *arguments):
+        self.mmprof("export", "-f", "chrome", "-o", "trace.json", *arguments)
+        return json.loads(self.view(
+            "node", SOURCE / "tests/viewers/trace_engine.js", NODE_MODULES, "trace.json",
+            needs=NODE_MODULES.exists() and shutil.which("node"),
+            package="trace_engine (run tests/viewers/install)"))
 
     def graph(self, *arguments):
         return json.loads(self.mmprof("callgraph", "-f", "json", *arguments).stdout)

@@ -1,17 +1,14 @@
 """Third-party programs read the exports, and report the summary's numbers."""
 
 import json
-import os
 import re
 import shutil
 from pathlib import Path
 
-from harness import SOURCE
 from profiles import INSTRUCTIONS, Profile, figures, recorded
 from views.samples import HOSTILE, ViewCase, compiler
 from views.test_traces import busy_profile, relay
 
-NODE_MODULES = SOURCE / "build-viewers/node_modules"
 FLAMEGRAPH = Path("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
 
 
@@ -24,23 +21,6 @@ def spelled_out(text):
 
 
 class Viewers(ViewCase):
-    def view(self, *command, needs, package):
-        """Runs a viewer with no network but loopback, since some call on symbol servers."""
-        if not needs:
-            self.skipTest(f"{package} is not installed")
-        offline = ("unshare", "--net", *(["--map-root-user"] if os.geteuid() else []),
-                   "sh", "-c", 'ip link set lo up && exec "$@"', "sh")
-        if self.run_command(*offline, "true", status=None).returncode:
-            self.skipTest("cannot make a network namespace with unshare and ip")
-        return self.run_command(*offline, *command, env={"PPROF_TMPDIR": str(self.folder)}).stdout
-
-    def devtools(self, *arguments):
-        self.mmprof("export", "-f", "chrome", "-o", "trace.json", *arguments)
-        return json.loads(self.view(
-            "node", SOURCE / "tests/viewers/trace_engine.js", NODE_MODULES, "trace.json",
-            needs=NODE_MODULES.exists() and shutil.which("node"),
-            package="trace_engine (run tests/viewers/install)"))
-
     def pprof(self, source, *options):
         """Its heading, and each function's flat and cumulative figure."""
         self.mmprof("export", "-f", "pprof", "-o", "out.pb.gz", source)
