@@ -48,6 +48,9 @@ struct module *modules_intern(GHashTable *modules, struct recording *recording,
     /* The vdso is no file, but differs with the word size of the process. */
     if (mapping->path[0] == '[')
         key.mapping.inode = mapping->start <= UINT32_MAX;
+    /* `perf inject --jit` makes these files, and gives them the jitdump's inode. */
+    if (strstr(mapping->path, "/jitted-") && g_str_has_suffix(mapping->path, ".so"))
+        key.mapping.inode = key.mapping.generation = 0;
     struct module *module = g_hash_table_lookup(modules, &key);
     if (!module) {
         module = g_memdup2(&key, sizeof key);

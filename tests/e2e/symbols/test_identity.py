@@ -85,6 +85,10 @@ class Identity(NamingCase):
         os.utime(self.binary.path, (time.time() + 60,) * 2)
         self.check(self.ask("[a.so]", identity=identity), CHANGED)
 
+    def test_the_files_of_perf_inject_need_not_have_the_recorded_inode(self):
+        self.binary = self.library("jitted-7-1.so", recorded=64)
+        self.check(self.ask("recorded", identity=identity_of(self.binary.path, 1)))
+
     def test_a_reused_inode_is_told_by_its_generation(self):
         try:
             with self.binary.path.open() as file:

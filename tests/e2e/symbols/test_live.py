@@ -59,7 +59,7 @@ class Live(NamingCase):
         self.assertGreater(min(expected[name] for name in ("first", "second", "compare")), 5)
         self.assertEqual(self.leaves(*expected), expected)
 
-        self.build("first.so", PLUGIN % ("wrong", "wrong"))
+        self.library("first.so", wrong=4096)
         self.assertEqual(self.leaves("first", "wrong"), {"first": expected["first"], "wrong": 0})
         self.env["HOME"] = str(self.folder / "empty")
         self.assertEqual(self.leaves("first", "wrong"), {"first": 0, "wrong": 0})
