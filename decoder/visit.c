@@ -12,7 +12,7 @@ enum {
     KEPT_BUNDLE_LIMIT = 64
 };
 
-static bool thread_matches(const struct thread *thread, const char *pattern)
+bool visit_thread_matches(const struct thread *thread, const char *pattern)
 {
     char id[sizeof "4294967295"];
     snprintf(id, sizeof id, "%" PRIu32, thread->id);
@@ -28,8 +28,8 @@ static void exclude_threads(struct visit *visit, struct profile *profile)
         struct thread *thread = profile_thread(profile, number);
         thread->is_excluded = true;
         for (unsigned i = 0; i < patterns->len; i++) {
-            if (thread_matches(thread, patterns->pdata[i]) ||
-                thread_matches(profile_thread(profile, thread->owner), patterns->pdata[i])) {
+            if (visit_thread_matches(thread, patterns->pdata[i]) ||
+                visit_thread_matches(profile_thread(profile, thread->owner), patterns->pdata[i])) {
                 thread->is_excluded = false;
                 visit->matched_patterns[i] = true;
             }
@@ -134,8 +134,7 @@ static bool visit_members(struct visit *visit, const struct input_file *file,
     return true;
 }
 
-/* A failure is kept, since a second try at a pipe would find it empty and hide the cause. */
-static bool open_file(struct input_file *file)
+bool visit_open_file(struct input_file *file)
 {
     if (!file->source && !file->failure)
         file->source = source_open(file->path, format_is_known, &file->failure);
@@ -151,7 +150,7 @@ static bool is_worth_keeping(const struct inputs *inputs, const struct input_fil
 
 bool visit_file(struct visit *visit, struct input_file *file, GError **error)
 {
-    if (!open_file(file))
+    if (!visit_open_file(file))
         return FAIL(error, file->failure->code, "%s", file->failure->message);
     struct progress_share share = {.size = progress_size_of(file->path)};
     bool succeeded = true;
@@ -173,7 +172,7 @@ bool inputs_have_several_profiles(struct inputs *inputs)
     if (inputs->files->len != 1)
         return inputs->files->len > 1;
     struct input_file *file = inputs_file(inputs, 0);
-    if (!open_file(file))
+    if (!visit_open_file(file))
         return false;
     struct progress_share share = {.size = progress_size_of(file->path)};
     progress_begin_pass(share.size);

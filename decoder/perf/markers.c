@@ -57,7 +57,7 @@ void perf_markers_finish(struct perf_markers *markers)
 
 static bool is_named(const struct tracepoint *tracepoint, const char *system, const char *name)
 {
-    return tracepoint && !tracepoint->problem && strcmp(tracepoint->system, system) == 0 &&
+    return tracepoint && strcmp(tracepoint->system, system) == 0 &&
            strcmp(tracepoint->name, name) == 0;
 }
 
@@ -73,6 +73,11 @@ static const struct recipe *find_recipe(struct perf_markers *markers,
         event->class == CLASS_TRACEPOINT && event->sample_fields & SAMPLE_RAW
             ? tracepoints_find(markers->contents->tracepoints, event->config)
             : NULL;
+    if (tracepoint && tracepoint->problem) {
+        perf_contents_warn(markers->contents, "%s is shown without its fields: %s", event->name,
+                           tracepoint->problem);
+        tracepoint = NULL;
+    }
     *recipe = (struct recipe){
         .is_ready = true,
         .kind = is_named(tracepoint, "sched", "sched_switch") ? KIND_SWITCH

@@ -13,7 +13,9 @@ struct perf_stack_node {
 struct perf_stack_tree {
     struct perf_stack_node *nodes; /* from NO_STACK + 1 to `last` */
     uint32_t last;
+    size_t capacity;
     uint32_t *slots;
+    uint32_t used_slots;
     unsigned slot_bits;
 };
 
@@ -21,8 +23,7 @@ void perf_stack_tree_finish(struct perf_stack_tree *tree);
 /* Frees what only adding needs. */
 void perf_stack_tree_seal(struct perf_stack_tree *tree);
 
-/* The stack that has these frames, given innermost first, on top of `stack`. */
-uint32_t perf_stack_tree_add(struct perf_stack_tree *tree, uint32_t stack, const uint32_t *frames,
-                             size_t count);
+/* The stack that has these frames, innermost first. */
+uint32_t perf_stack_tree_add(struct perf_stack_tree *tree, const uint32_t *frames, size_t count);
 
 #endif

@@ -115,8 +115,8 @@ uint32_t perf_stacks_store(struct perf_stacks *stacks, struct perf_process *proc
 {
     struct perf_stack_tree *tree = &process->stacks;
     const uint32_t last = tree->last;
-    const uint32_t stack = perf_stack_tree_add(
-        tree, NO_STACK, (const uint32_t *)(void *)stacks->frames->data, stacks->frames->len);
+    const uint32_t stack = perf_stack_tree_add(tree, (const uint32_t *)(void *)stacks->frames->data,
+                                               stacks->frames->len);
     stacks->node_count += tree->last - last;
     return stack;
 }
