@@ -15,6 +15,11 @@ void census_finish(struct census *census)
     g_array_unref(census->threads);
 }
 
+static void add_weight(struct census *census, uint64_t weight)
+{
+    census->weight += MIN(weight, UINT64_MAX - census->weight);
+}
+
 void census_add(struct census *census, const struct profile *profile, const struct batch *batch)
 {
     g_array_set_size(census->kinds, profile->catalog->kinds->len);
@@ -24,7 +29,44 @@ void census_add(struct census *census, const struct profile *profile, const stru
         census->types[event->type]++;
         census->unfinished += event->is_unfinished;
         census->last_time = MAX(census->last_time, event_last_time(event));
+        if (event->type == EVENT_SAMPLE)
+            add_weight(census, event->weight);
         g_array_index(census->kinds, uint64_t, event->kind)++;
         g_array_index(census->threads, uint64_t, event->thread)++;
     }
+}
+
+void census_merge(struct census *census, const struct census *other)
+{
+    for (int type = 0; type < EVENT_TYPE_COUNT; type++)
+        census->types[type] += other->types[type];
+    census->unfinished += other->unfinished;
+    add_weight(census, other->weight);
+    g_array_set_size(census->kinds, MAX(census->kinds->len, other->kinds->len));
+    for (uint32_t kind = 0; kind < other->kinds->len; kind++)
+        g_array_index(census->kinds, uint64_t, kind) += census_count(other->kinds, kind);
+}
+
+uint64_t census_count_events(const struct census *census)
+{
+    uint64_t count = 0;
+    for (int type = 0; type < EVENT_TYPE_COUNT; type++)
+        count += census->types[type];
+    return count;
+}
+
+static int compare_kind_names(const void *left, const void *right, void *catalog)
+{
+    return strcmp(catalog_kind(catalog, *(const uint32_t *)left)->name,
+                  catalog_kind(catalog, *(const uint32_t *)right)->name);
+}
+
+GArray *census_list_kinds(const struct census *census, struct catalog *catalog)
+{
+    GArray *kinds = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t kind = 0; kind < census->kinds->len; kind++)
+        if (census_count(census->kinds, kind))
+            g_array_append_val(kinds, kind);
+    g_array_sort_with_data(kinds, compare_kind_names, catalog);
+    return kinds;
 }

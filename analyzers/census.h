@@ -8,6 +8,7 @@ struct census {
     uint64_t types[EVENT_TYPE_COUNT];
     uint64_t unfinished;
     uint64_t last_time;
+    uint64_t weight; /* of the samples; it stops at UINT64_MAX */
     GArray *kinds;   /* of uint64_t, by kind */
     GArray *threads; /* of uint64_t, by thread */
 };
@@ -15,6 +16,12 @@ struct census {
 void census_init(struct census *census);
 void census_finish(struct census *census);
 void census_add(struct census *census, const struct profile *profile, const struct batch *batch);
+/* Adds another profile's, but for its threads and its times, which do not compare. */
+void census_merge(struct census *census, const struct census *other);
+
+uint64_t census_count_events(const struct census *census);
+/* The numbers of the kinds that it met, by name. The caller frees the array. */
+GArray *census_list_kinds(const struct census *census, struct catalog *catalog);
 
 /* An element of census.kinds or census.threads, which may be too short to have it. */
 static inline uint64_t census_count(const GArray *counts, uint32_t number)

@@ -6,6 +6,7 @@
 #include "decoder/model.h"
 
 struct progress_share;
+struct record_pass;
 
 /* A reader reports failure in profile->error. The other members are as described in model.h. */
 struct format {
@@ -23,6 +24,8 @@ struct format {
     bool (*read)(void *reader, struct batch *batch);
     struct arguments (*arguments)(void *reader, const struct event *event);
     uint32_t (*stack)(void *reader, const struct event *event); /* NULL if it has no stacks */
+    /* NULL, unless a file holds more than its events. See raw_records.h. */
+    bool (*records)(struct record_pass *pass, GError **error);
 };
 
 /* Ends with NULL. */

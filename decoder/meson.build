@@ -19,6 +19,7 @@ decoder_sources = files(
   'parallel.c',
   'paths.c',
   'progress.c',
+  'raw_records.c',
   'rustc.c',
   'source.c',
   'timeline.c',

@@ -1,8 +1,11 @@
-/* Every event, as it is stored and in that order: one line of text or of JSON for each. */
+/* Every event as it is stored, or every raw record: one line of text or of JSON for each. */
+#include "analyzers/export/dump.h"
+
 #include "analyzers/escape.h"
-#include "analyzers/export/exports.h"
+#include "analyzers/export/dump_records.h"
 #include "analyzers/export/info.h"
 #include "analyzers/text.h"
+#include "decoder/calls.h"
 
 enum {
     THREAD_WIDTH = 8,
@@ -12,6 +15,7 @@ enum {
 struct dump {
     struct writer *writer;
     bool is_json;
+    enum record_order order;
     struct escaped_names labels;
     struct escaped_names kinds;
 };
@@ -37,10 +41,25 @@ static void add_time_column(GString *out, bool has_time, uint64_t time)
     }
 }
 
+static void add_stack(GString *out, const struct profile *profile, uint32_t innermost, bool is_json)
+{
+    for (uint32_t stack = innermost; stack != NO_STACK;) {
+        const struct stack_entry *entry = profile_stack_entry(profile, stack);
+        const struct raw_frame frame = {0, names_text(&profile->catalog->labels, entry->label),
+                                        entry->module, entry->origin == CODE_OF_KERNEL};
+        if (is_json)
+            text_add(out, stack == innermost ? ",\"stack\":[" : ",");
+        (is_json ? dump_add_frame_in_json : dump_add_frame_as_text)(out, &frame);
+        stack = entry->caller;
+    }
+    if (is_json && innermost != NO_STACK)
+        text_add(out, "]");
+}
+
 static void write_text(struct dump *dump, struct profile *profile, const struct event *event)
 {
-    static const char types[EVENT_TYPE_COUNT][13] = {"  interval  ", "  instant   ",
-                                                     "  value     ", "  sample    "};
+    static const char types[EVENT_TYPE_COUNT][13] = {"  interval  ", "  instant   ", "  value     ",
+                                                     "  sample    "};
     GString *out = dump->writer->text;
     text_add_padded(out, profile_thread(profile, event->thread)->id, THREAD_WIDTH);
     add_time_column(out, !event->is_untimed, event->start);
@@ -57,10 +76,16 @@ static void write_text(struct dump *dump, struct profile *profile, const struct 
     if (event->type == EVENT_VALUE) {
         text_add(out, "  = ");
         text_add_signed(out, event->value);
+    } else if (event->type == EVENT_SAMPLE) {
+        text_add(out, "  = ");
+        text_add_unsigned(out, event->weight);
+        text_add(out, " ");
+        escape_terminal(out, profile->cost_unit.name);
     }
     if (event->is_unfinished)
         text_add(out, "  (unfinished)");
     text_add(out, "\n");
+    add_stack(out, profile, profile_stack(profile, event), false);
 }
 
 static void add_payload_in_json(GString *out, const struct event *event)
@@ -76,6 +101,9 @@ static void add_payload_in_json(GString *out, const struct event *event)
     }
     if (event->type == EVENT_INSTANT) {
         text_add(out, "{\"type\":\"instant\"");
+    } else if (event->type == EVENT_SAMPLE) {
+        text_add(out, "{\"type\":\"sample\",\"weight\":");
+        text_add_unsigned(out, event->weight);
     } else {
         text_add(out, "{\"type\":\"value\",\"value\":");
         text_add_signed(out, event->value);
@@ -104,13 +132,22 @@ static void write_json(struct dump *dump, struct profile *profile, const struct 
         escape_json(out, argument);
         text_add(out, arguments.count ? "," : "");
     }
-    text_add(out, "]}\n");
+    text_add(out, "]");
+    add_stack(out, profile, profile_stack(profile, event), true);
+    text_add(out, "}\n");
 }
 
 static bool dump_profile(void *context, struct profile *profile, GError **error)
 {
     struct dump *dump = context;
     GString *out = dump->writer->text;
+    if (!profile_check_events(profile, error))
+        return false;
+    if (dump->order == ORDER_OF_TIME)
+        return FAIL(
+            error, ERROR_UNSUPPORTED,
+            "the events of %s can be dumped only as they are stored; leave out --order time",
+            profile->name);
     if (!dump->is_json)
         write_heading(out, profile);
     struct census census;
@@ -133,28 +170,42 @@ static bool dump_profile(void *context, struct profile *profile, GError **error)
     return writer_check(dump->writer, error);
 }
 
-static bool dump_inputs(struct inputs *inputs, struct writer *writer, bool is_json, GError **error)
+static void begin_records(void *context, const char *name, const struct record_pass *pass)
 {
-    struct dump dump = {.writer = writer, .is_json = is_json};
-    escape_function *escape = is_json ? escape_json : escape_terminal;
+    const struct dump *dump = context;
+    if (!dump->is_json)
+        dump_add_records_heading(dump->writer->text, name, pass);
+}
+
+static bool dump_record(void *context, const struct raw_record *record)
+{
+    const struct dump *dump = context;
+    (dump->is_json ? dump_add_record_in_json : dump_add_record_as_text)(dump->writer->text, record);
+    writer_advance(dump->writer);
+    return !dump->writer->failure;
+}
+
+static bool end_records(void *context, const char *name, const struct record_pass *pass,
+                        GError **error)
+{
+    const struct dump *dump = context;
+    if (dump->is_json)
+        dump_add_findings_in_json(dump->writer->text, name, pass);
+    return writer_check(dump->writer, error);
+}
+
+bool export_dump(struct inputs *inputs, const struct dump_options *options, struct writer *writer,
+                 GError **error)
+{
+    struct dump dump = {.writer = writer, .is_json = options->is_json, .order = options->order};
+    const struct record_visitor visitor = {options->order, &dump,       begin_records,
+                                           dump_record,    end_records, dump_profile};
+    escape_function *escape = dump.is_json ? escape_json : escape_terminal;
     escaped_names_init(&dump.labels, &inputs->catalog.labels, escape);
     escaped_names_init(&dump.kinds, &inputs->catalog.kind_names, escape);
-    bool is_written = inputs_visit(inputs, dump_profile, &dump, error);
+    const bool is_written = options->wants_events ? inputs_visit(inputs, dump_profile, &dump, error)
+                                                  : inputs_visit_records(inputs, &visitor, error);
     escaped_names_finish(&dump.labels);
     escaped_names_finish(&dump.kinds);
     return is_written;
-}
-
-bool export_dump_text(struct inputs *inputs,
-                      const struct mmprof_export_options *options G_GNUC_UNUSED,
-                      struct writer *writer, GError **error)
-{
-    return dump_inputs(inputs, writer, false, error);
-}
-
-bool export_dump_json(struct inputs *inputs,
-                      const struct mmprof_export_options *options G_GNUC_UNUSED,
-                      struct writer *writer, GError **error)
-{
-    return dump_inputs(inputs, writer, true, error);
 }

@@ -15,10 +15,9 @@ exporter export_flamegraph;
 exporter export_folded;
 exporter export_mm;
 exporter export_pprof;
-exporter export_dump_json;
-exporter export_dump_text;
 exporter export_info_json;
 exporter export_info_text;
+exporter export_info_text_in_full;
 
 /* NULL, with *error set, if there is no such format. */
 exporter *export_find(enum mmprof_export_format format, GError **error);

@@ -6,38 +6,18 @@
 #include "analyzers/coverage.h"
 #include "analyzers/escape.h"
 #include "analyzers/export/exports.h"
+#include "analyzers/export/info_text.h"
 #include "analyzers/text.h"
+#include "decoder/calls.h"
 #include "decoder/formats.h"
 #include "decoder/source.h"
 
-enum {
-    KEY_WIDTH = 19
-};
-
-typedef void describer(GString *out, const struct profile *profile, const struct census *census);
-
 struct report {
     struct writer *writer;
-    describer *describe;
-    const char *separator;
+    bool is_json;
+    struct info_text text;
     bool has_profiles;
 };
-
-static int compare_kind_names(const void *left, const void *right, void *catalog)
-{
-    return strcmp(catalog_kind(catalog, *(const uint32_t *)left)->name,
-                  catalog_kind(catalog, *(const uint32_t *)right)->name);
-}
-
-static GArray *list_kinds(const struct profile *profile, const struct census *census)
-{
-    GArray *kinds = g_array_new(false, false, sizeof(uint32_t));
-    for (uint32_t kind = 0; kind < census->kinds->len; kind++)
-        if (census_count(census->kinds, kind))
-            g_array_append_val(kinds, kind);
-    g_array_sort_with_data(kinds, compare_kind_names, profile->catalog);
-    return kinds;
-}
 
 static void add_text_member(GString *out, const char *key, const char *text)
 {
@@ -56,7 +36,7 @@ static void add_number_member(GString *out, const char *key, uint64_t number)
 static void add_lists_in_json(GString *out, const struct profile *profile,
                               const struct census *census)
 {
-    g_autoptr(GArray) kinds = list_kinds(profile, census);
+    g_autoptr(GArray) kinds = census_list_kinds(census, profile->catalog);
     text_add(out, ", \"kinds\": {");
     for (unsigned i = 0; i < kinds->len; i++) {
         uint32_t kind = g_array_index(kinds, uint32_t, i);
@@ -77,10 +57,20 @@ static void add_lists_in_json(GString *out, const struct profile *profile,
     text_add(out, "]");
 }
 
-static uint64_t count_events(const struct census *census)
+static void add_costs_in_json(GString *out, const struct profile *profile,
+                              const struct census *census)
 {
-    return census->types[EVENT_INTERVAL] + census->types[EVENT_INSTANT] +
-           census->types[EVENT_VALUE];
+    if (profile->cost_source == COSTS_OF_INTERVALS)
+        return;
+    const bool has_calls = profile->cost_source == COSTS_OF_CALLS;
+    add_text_member(out, "costs", has_calls ? "calls" : "samples");
+    if (!has_calls)
+        add_number_member(out, "samples", census->types[EVENT_SAMPLE]);
+    text_add(out, ", \"cost\": ");
+    text_add_exact_cost(out, has_calls ? profile->calls->total : census->weight,
+                        &profile->cost_unit);
+    add_text_member(out, "cost_counter", profile->cost_unit.counter);
+    add_text_member(out, "cost_unit", profile->cost_unit.name);
 }
 
 void info_add_json(GString *out, const struct profile *profile, const struct census *census)
@@ -109,106 +99,13 @@ void info_add_json(GString *out, const struct profile *profile, const struct cen
         else
             add_text_member(out, fact->key, fact->text);
     }
-    add_number_member(out, "events", count_events(census));
+    add_number_member(out, "events", census_count_events(census));
     add_number_member(out, "intervals", census->types[EVENT_INTERVAL]);
     add_number_member(out, "instants", census->types[EVENT_INSTANT]);
     add_number_member(out, "values", census->types[EVENT_VALUE]);
     add_number_member(out, "unfinished", census->unfinished);
+    add_costs_in_json(out, profile, census);
     add_lists_in_json(out, profile, census);
-}
-
-static void describe_in_json(GString *out, const struct profile *profile,
-                             const struct census *census)
-{
-    text_add(out, "\n {");
-    info_add_json(out, profile, census);
-    text_add(out, "}");
-}
-
-G_GNUC_PRINTF(3, 4) static void add_line(GString *out, const char *key, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autofree char *words = g_strdelimit(g_strdup(key), "_", ' ');
-    g_string_append_printf(out, "  %-*s", KEY_WIDTH - 2, words);
-    escape_terminal(out, g_strchomp(text));
-    text_add(out, "\n");
-}
-
-static void add_count_line(GString *out, const char *key, uint64_t count)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    text_add_grouped(text, count);
-    add_line(out, key, "%s", text->str);
-}
-
-static void add_list_line(GString *out, const char *key, const char *name, uint64_t events)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    text_add_count_of(text, events, "event");
-    add_line(out, key, "%s: %s", name, text->str);
-}
-
-static void add_lists_as_text(GString *out, const struct profile *profile,
-                              const struct census *census)
-{
-    g_autoptr(GArray) kinds = list_kinds(profile, census);
-    for (unsigned i = 0; i < kinds->len; i++) {
-        uint32_t kind = g_array_index(kinds, uint32_t, i);
-        add_list_line(out, i ? "" : "kinds", catalog_kind(profile->catalog, kind)->name,
-                      census_count(census->kinds, kind));
-    }
-    g_autoptr(GArray) threads = profile_list_threads(profile);
-    for (unsigned i = 0; i < threads->len; i++) {
-        uint32_t number = g_array_index(threads, uint32_t, i);
-        const struct thread *thread = profile_thread(profile, number);
-        g_autofree char *name = thread->name ? g_strdup_printf("%u (%s)", thread->id, thread->name)
-                                             : g_strdup_printf("%u", thread->id);
-        add_list_line(out, i ? "" : "threads", name, census_count(census->threads, number));
-    }
-}
-
-static char *format_date(uint64_t nanoseconds)
-{
-    g_autoptr(GDateTime) date = g_date_time_new_from_unix_utc((gint64)(nanoseconds / 1000000000));
-    return nanoseconds ? g_date_time_format(date, "%Y-%m-%d %H:%M:%S UTC") : g_strdup("unknown");
-}
-
-static void describe_as_text(GString *out, const struct profile *profile,
-                             const struct census *census)
-{
-    const struct process *process = &profile->process;
-    g_autofree char *date = format_date(process->start_time);
-    g_autoptr(GString) duration = g_string_new(NULL);
-    text_add_cost_and_unit(duration, census->last_time, &profile->unit);
-
-    escape_terminal(out, profile->name);
-    text_add(out, "\n");
-    add_line(out, "program", "%s", process->program);
-    if (strcmp(process->title, process->program) != 0)
-        add_line(out, "title", "%s", process->title);
-    add_line(out, "pid", "%" PRIu32, process->id);
-    add_line(out, "command", "%s", process->command);
-    add_line(out, "started", "%s", date);
-    if (unit_is_clock(&profile->unit))
-        add_line(out, "duration", "%s", duration->str);
-    add_line(out, "counter", "%s, in %s", profile->unit.counter, profile->unit.name);
-    add_line(out, "complete", "%s", profile->is_incomplete ? "no" : "yes");
-    add_line(out, "valid", "%s", profile->is_invalid ? "no" : "yes");
-    add_count_line(out, "lost events", profile->lost);
-    add_count_line(out, "intervals", census->types[EVENT_INTERVAL]);
-    add_count_line(out, "unfinished", census->unfinished);
-    add_count_line(out, "instants", census->types[EVENT_INSTANT]);
-    add_count_line(out, "values", census->types[EVENT_VALUE]);
-    add_lists_as_text(out, profile, census);
-    add_count_line(out, "bytes", profile->source->size);
-    add_line(out, "format", "%s", profile->format->name);
-    for (unsigned i = 0; i < profile->facts->len; i++) {
-        const struct fact *fact = &g_array_index(profile->facts, struct fact, i);
-        add_line(out, fact->key, "%s", fact->text);
-    }
 }
 
 static bool report_profile(void *context, struct profile *profile, GError **error)
@@ -220,27 +117,50 @@ static bool report_profile(void *context, struct profile *profile, GError **erro
     profile_rewind(profile, FORWARD);
     while (profile_read(profile, &batch))
         census_add(&census, profile, &batch);
-    text_add(report->writer->text, report->has_profiles ? report->separator : "");
+    GString *out = report->writer->text;
+    if (report->is_json) {
+        text_add(out, report->has_profiles ? ",\n {" : "\n {");
+        info_add_json(out, profile, &census);
+        text_add(out, "}");
+    } else {
+        text_add(out, report->has_profiles && profile->member == 0 ? "\n" : "");
+        info_text_add(&report->text, out, profile, &census);
+    }
     report->has_profiles = true;
-    report->describe(report->writer->text, profile, &census);
     census_finish(&census);
     writer_advance(report->writer);
     return writer_check(report->writer, error);
+}
+
+static bool report_as_text(struct inputs *inputs, bool lists_all, struct writer *writer,
+                           GError **error)
+{
+    struct report report = {.writer = writer};
+    info_text_init(&report.text, lists_all);
+    const bool is_written = inputs_visit(inputs, report_profile, &report, error);
+    info_text_finish(&report.text);
+    return is_written;
 }
 
 bool export_info_text(struct inputs *inputs,
                       const struct mmprof_export_options *options G_GNUC_UNUSED,
                       struct writer *writer, GError **error)
 {
-    struct report report = {writer, describe_as_text, .separator = "\n"};
-    return inputs_visit(inputs, report_profile, &report, error);
+    return report_as_text(inputs, false, writer, error);
+}
+
+bool export_info_text_in_full(struct inputs *inputs,
+                              const struct mmprof_export_options *options G_GNUC_UNUSED,
+                              struct writer *writer, GError **error)
+{
+    return report_as_text(inputs, true, writer, error);
 }
 
 bool export_info_json(struct inputs *inputs,
                       const struct mmprof_export_options *options G_GNUC_UNUSED,
                       struct writer *writer, GError **error)
 {
-    struct report report = {writer, describe_in_json, .separator = ","};
+    struct report report = {writer, .is_json = true};
     text_add(writer->text, "{\"profiles\": [");
     if (!inputs_visit(inputs, report_profile, &report, error))
         return false;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "decoder/perf/arguments.h"
+#include "decoder/perf/fields/listing.h"
 #include "decoder/perf/load.h"
 
 enum {
@@ -187,4 +188,5 @@ const struct format perf_format = {
     .read = read_batch,
     .arguments = read_arguments,
     .stack = read_stack,
+    .records = perf_list_records,
 };

@@ -1,19 +1,41 @@
-/* mmprof dump: every event, as it is stored. */
+/* mmprof dump: every event or record. */
+#include "analyzers/export/dump.h"
+
 #include "tools/mmprof/verbs.h"
 
 static const char *const formats[] = {"text", "json", NULL};
-static exporter *const exporters[] = {export_dump_text, export_dump_json};
+static const char *const orders[] = {"time", "file", NULL};
 
 static bool run(struct command *command, GError **error)
 {
-    return command_parse(command, NULL, error) &&
-           command_export(command, exporters[command->format], NULL, error);
+    g_autofree char *order = NULL;
+    gboolean wants_events = false;
+    const GOptionEntry entries[] = {
+        {"order", 0, 0, G_OPTION_ARG_FILENAME, &order,
+         "The order of a perf.data's records: time (default) or file", "ORDER"},
+        {"events", 0, 0, G_OPTION_ARG_NONE, &wants_events,
+         "Print a perf.data as the events that the other verbs see", NULL},
+        {0},
+    };
+    unsigned choice;
+    if (!command_parse(command, entries, error) ||
+        !parse_choice("--order", order, orders, &choice, error) || !command_open(command, error))
+        return false;
+    const struct dump_options options = {
+        .is_json = command->format == 1,
+        .wants_events = wants_events,
+        .order = order ? ORDER_OF_TIME + choice : ORDER_USUAL,
+    };
+    struct writer writer;
+    writer_init(&writer, command->output.file);
+    return writer_finish(&writer, export_dump(&command->inputs, &options, &writer, error), error);
 }
 
 const struct verb dump_verb = {
     .name = "dump",
-    .purpose = "Print every event, one to a line",
+    .purpose = "Print every event or record, one to a line",
     .examples = "  mmprof dump --thread main | less\n"
+                "  mmprof dump --order file perf.data\n"
                 "  mmprof dump --format json | jq 'select(.label == \"parse\") | .args'\n",
     .formats = formats,
     .run = run,

@@ -2,20 +2,29 @@
 #include "tools/mmprof/verbs.h"
 
 static const char *const formats[] = {"text", "json", NULL};
-static exporter *const exporters[] = {export_info_text, export_info_json};
 
 static bool run(struct command *command, GError **error)
 {
     /* It adds nothing up, and it is how one finds out which input has which unit. */
     command->inputs.allows_mixed_units = true;
-    return command_parse(command, NULL, error) &&
-           command_export(command, exporters[command->format], NULL, error);
+    gboolean lists_all = false;
+    const GOptionEntry entries[] = {
+        {"all", 'a', 0, G_OPTION_ARG_NONE, &lists_all,
+         "List every process and thread of a perf.data, not just the busiest", NULL},
+        {0},
+    };
+    if (!command_parse(command, entries, error))
+        return false;
+    exporter *const exporters[] = {lists_all ? export_info_text_in_full : export_info_text,
+                                   export_info_json};
+    return command_export(command, exporters[command->format], NULL, error);
 }
 
 const struct verb info_verb = {
     .name = "info",
     .purpose = "Describe each profile: its process, threads, events and losses",
     .examples = "  mmprof info\n"
+                "  mmprof info --all perf.data\n"
                 "  mmprof info --format json run/server-4242.mm_profdata\n",
     .formats = formats,
     .run = run,

@@ -56,14 +56,14 @@ static bool read_definition(struct reading *reading, GHashTable *seen,
     return true;
 }
 
-/* The event's own fields, at depth 0, go on for as long as there are bytes. */
+/* The end of the bytes ends every struct that has a member: producers may declare too many. */
 static bool read_members(struct reading *reading, unsigned count, unsigned depth, GError **error)
 {
     if (depth > DEPTH_LIMIT)
         return FAIL(error, ERROR_UNSUPPORTED, "its structs nest more than %d deep", DEPTH_LIMIT);
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     GArray *definitions = reading->definitions;
-    for (unsigned i = 0; depth ? i < count : reading->cursor.left > 0; i++) {
+    for (unsigned i = 0; i < count && (reading->cursor.left || (depth && i == 0)); i++) {
         const unsigned index = definitions->len;
         struct definition definition = {0};
         if (!read_definition(reading, seen, &definition, error))
@@ -85,5 +85,5 @@ bool definitions_read(struct byte_cursor cursor, GArray *definitions, GStringChu
                       GError **error)
 {
     struct reading reading = {cursor, definitions, names};
-    return read_members(&reading, 0, 0, error);
+    return read_members(&reading, UINT_MAX, 0, error);
 }

@@ -3,7 +3,9 @@ decoder_sources += files(
   'eventheader.c',
   'eventheader_definitions.c',
   'eventheader_values.c',
+  'listing.c',
   'payload.c',
+  'record_data.c',
   'tracefs.c',
   'tracepoints.c',
 )

@@ -176,7 +176,7 @@ static void parse_fields(const struct tracefs *tracefs, struct lines *lines,
     g_autoptr(GString) text = g_string_new("name: event\nID: 1\nformat:\n\n");
     char *line;
     for (size_t count = 0; (line = lines_next(lines)) && !g_str_has_prefix(line, "print fmt:");) {
-        if (strcmp(line, "format:") == 0)
+        if (strcmp(g_strchug(line), "format:") == 0)
             continue;
         if (++count > FIELD_LIMIT || !append_field(text, tracefs, line)) {
             g_autofree char *problem =

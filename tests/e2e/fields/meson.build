@@ -1,0 +1,9 @@
+e2e_tests += {
+  'fields': [
+    'corpus',
+    'dump',
+    'eventheader',
+    'info',
+    'tracefs',
+  ],
+}

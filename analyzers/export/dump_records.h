@@ -1,0 +1,16 @@
+/* Raw records and their frames, as text or as JSON. */
+#ifndef ANALYZERS_EXPORT_DUMP_RECORDS_H
+#define ANALYZERS_EXPORT_DUMP_RECORDS_H
+
+#include "decoder/raw_records.h"
+
+void dump_add_records_heading(GString *out, const char *name, const struct record_pass *pass);
+void dump_add_record_as_text(GString *out, const struct raw_record *record);
+void dump_add_record_in_json(GString *out, const struct raw_record *record);
+void dump_add_findings_in_json(GString *out, const char *name, const struct record_pass *pass);
+
+/* A line, and an object. An address of 0 is left out. */
+void dump_add_frame_as_text(GString *out, const struct raw_frame *frame);
+void dump_add_frame_in_json(GString *out, const struct raw_frame *frame);
+
+#endif
