@@ -27,11 +27,10 @@ static gboolean is_unselected(void *id, void *name, void *context)
 {
     const struct visit *visit = context;
     const GPtrArray *patterns = visit->whole->thread_patterns;
-    g_autofree char *digits = g_strdup_printf("%u", GPOINTER_TO_UINT(id));
+    const struct thread thread = {.id = GPOINTER_TO_UINT(id), .name = name};
     bool is_matched = false;
     for (unsigned i = 0; i < patterns->len; i++)
-        if (strcmp(digits, patterns->pdata[i]) == 0 ||
-            (name && g_pattern_match_simple(patterns->pdata[i], name)))
+        if (visit_thread_matches(&thread, patterns->pdata[i]))
             is_matched = visit->matched_patterns[i] = true;
     return !is_matched;
 }
@@ -99,9 +98,7 @@ static bool visit_records(struct visit *visit, const struct format *format,
 /* NULL after any failure, which visit_file() then meets and reports. */
 static const struct format *find_format(struct input_file *file)
 {
-    if (!file->source && !file->failure)
-        file->source = source_open(file->path, format_is_known, &file->failure);
-    return file->source ? format_of_source(file->source, NULL) : NULL;
+    return visit_open_file(file) ? format_of_source(file->source, NULL) : NULL;
 }
 
 bool inputs_visit_records(struct inputs *inputs, const struct record_visitor *visitor,

@@ -11,7 +11,8 @@
 #include "decoder/source.h"
 
 enum {
-    KEY_WIDTH = 16
+    KEY_WIDTH = 16,
+    VALUE_WIDTH = 60
 };
 
 void info_text_init(struct info_text *text, bool lists_all)
@@ -104,13 +105,24 @@ static void add_threads(GString *out, const struct profile *profile, const struc
     }
 }
 
+static void add_items(GString *out, const char *key, const char *list)
+{
+    g_auto(GStrv) items = g_strsplit(list, ", ", -1);
+    for (char **item = items; *item; item++)
+        add_line(out, item == items ? key : "", "%s", *item);
+}
+
 static void add_file(GString *out, const struct profile *profile)
 {
     add_count_line(out, "bytes", profile->source->size);
     add_line(out, "format", "%s", profile->format->name);
     for (unsigned i = 0; i < profile->facts->len; i++) {
         const struct fact *fact = &g_array_index(profile->facts, struct fact, i);
-        add_line(out, fact->key, "%s", fact->text);
+        const bool is_long_list = profile->source->bundle && strlen(fact->text) > VALUE_WIDTH;
+        if (is_long_list)
+            add_items(out, fact->key, fact->text);
+        else
+            add_line(out, fact->key, "%s", fact->text);
     }
 }
 

@@ -72,7 +72,7 @@ static void add_address(struct data *data, const struct value *value)
     data_add_word(data, value->name, DATUM_WORD, text);
 }
 
-/* With the fewest digits that read back as the same number. */
+/* With no more digits than it takes to read back the same number. %g drops the zeros. */
 static void add_real(struct data *data, const struct value *value, uint64_t bits)
 {
     const union {
@@ -92,8 +92,9 @@ static void add_real(struct data *data, const struct value *value, uint64_t bits
         return;
     }
     char text[G_ASCII_DTOSTR_BUF_SIZE];
-    for (unsigned digits = value->size == 4 ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG;
-         digits++) {
+    const bool is_normal = value->size == 4 ? isnormal(narrow.real) : isnormal(real);
+    const unsigned safe_digits = value->size == 4 ? FLT_DIG : DBL_DIG;
+    for (unsigned digits = is_normal ? safe_digits : 1; digits <= DBL_DECIMAL_DIG; digits++) {
         char format[sizeof "%.4294967295g"];
         snprintf(format, sizeof format, "%%.%ug", digits);
         const double read = g_ascii_strtod(g_ascii_formatd(text, sizeof text, format, real), NULL);

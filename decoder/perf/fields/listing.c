@@ -146,11 +146,12 @@ static bool concerns_one_event(uint32_t type)
 
 static bool list_record(struct listing *listing, const struct perf_record *record)
 {
+    const bool is_of_kernel = record->pid == PERF_NO_TASK && !record->has_time;
     struct raw_record listed = {
         .type = name_type(listing, record->type),
         .has_time = record->has_time && !record->problem,
         .has_cpu = record->has_cpu && !record->problem,
-        .has_task = record->has_task && record->pid != PERF_NO_TASK && !record->problem,
+        .has_task = record->has_task && !is_of_kernel && !record->problem,
         .time = record->time,
         .cpu = record->cpu,
         .pid = record->pid,

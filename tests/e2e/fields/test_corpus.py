@@ -28,7 +28,8 @@ def spellings(value):
     if re.fullmatch(r"0x[0-9A-F]+|[0-9A-F]{2}( [0-9A-F]{2})*", value):
         found.append(value.lower().replace(" ", ""))
     # A time outside the years 1 to 9999 is a plain number. The references' ranges differ.
-    if far := re.fullmatch(r"TIME\((-?\d+)\)", value):
+    # So is a boolean that is neither 0 nor 1, as from the Rust decoder.
+    if far := re.fullmatch(r"(?:TIME|BOOL)\((-?\d+)\)", value):
         found.append(int(far[1]))
     found += {"30828-09-14T02:48:05Z": [910692730085],
               "TIME(-11644473601)": ["1600-12-31T23:59:59Z"],

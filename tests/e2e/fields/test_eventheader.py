@@ -37,6 +37,7 @@ def cases(order):
         (p.VALUE32, p.BOOLEAN, pack("i", 1), True),
         (p.VALUE16, p.BOOLEAN, pack("H", 2), 2),
         (p.VALUE32, p.REAL, pack("f", 0.1), 0.1),
+        (p.VALUE32, p.REAL, pack("I", 1), 1e-45),
         (p.VALUE64, p.REAL, pack("d", 0.1 + 0.2), 0.1 + 0.2),
         (p.VALUE32, p.REAL, pack("f", float("nan")), "NaN"),
         (p.VALUE64, p.REAL, pack("d", float("inf")), "inf"),

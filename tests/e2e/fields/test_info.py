@@ -50,6 +50,12 @@ class Info(ReaderCase):
         self.assertRegex(self.mmprof("info", "-t", "7", "perf.data").stdout,
                          r"(?s)processes +1\n.*name\n +7 +7 +1 +1 +7 ns +p7\\x1b\n\Z")
 
+    def test_many_recorded_events_get_a_line_each(self):
+        data = PerfFile(*(tracepoint(f"system:event{number}", number) for number in range(1, 6)))
+        data.sample(7)
+        self.assertIn("  recorded events  system:event1 (1)\n" + " " * 19 + "system:event2 (0)\n",
+                      self.mmprof("info", data.write(self.folder / "perf.data")).stdout)
+
     def test_json_has_each_process_and_counts_losses_once(self):
         self.write_busy_machine()
         processes = self.info("perf.data")
