@@ -8,15 +8,31 @@
 #include <pthread.h>
 #include <string.h>
 
+/* A static program has these if it was linked with them. */
+#pragma weak pfm_initialize
+#pragma weak pfm_get_os_event_encoding
+
 static __typeof__(pfm_get_os_event_encoding) *get_encoding;
+
+/* Named outright, dlopen would draw a warning from every static link, and there it is unsafe with
+ * any glibc but the linker's. Looked up, it is NULL in such a program. */
+static void *open_library(void)
+{
+    __typeof__(dlopen) *open_object = (__typeof__(open_object))dlsym(RTLD_DEFAULT, "dlopen");
+    return open_object ? open_object("libpfm.so.4", RTLD_NOW | RTLD_LOCAL) : NULL;
+}
 
 static void load(void)
 {
-    void *library = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
-    __typeof__(pfm_initialize) *initialize =
-        library ? (__typeof__(initialize))dlsym(library, "pfm_initialize") : NULL;
+    __typeof__(pfm_initialize) *initialize = pfm_initialize;
+    __typeof__(get_encoding) encode = pfm_get_os_event_encoding;
+    void *library = initialize && encode ? NULL : open_library();
+    if (library) {
+        initialize = (__typeof__(initialize))dlsym(library, "pfm_initialize");
+        encode = (__typeof__(encode))dlsym(library, "pfm_get_os_event_encoding");
+    }
     if (initialize && initialize() == PFM_SUCCESS)
-        get_encoding = (__typeof__(get_encoding))dlsym(library, "pfm_get_os_event_encoding");
+        get_encoding = encode;
 }
 
 int mmrec_pfm_encode(const char *name, void *event, size_t size, const char **cause)
@@ -24,7 +40,8 @@ int mmrec_pfm_encode(const char *name, void *event, size_t size, const char **ca
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
     if (!get_encoding) {
-        *cause = "libpfm.so.4 is needed to look the name up; install libpfm4";
+        *cause = "libpfm.so.4 is needed to look the name up; install libpfm4, or link a static "
+                 "program with -u pfm_initialize -lpfm";
         return -ENOTSUP;
     }
     /* libpfm4 would take the first of a list, and ignore the rest. */
