@@ -31,6 +31,10 @@ libpfm = cc.find_library('pfm', has_headers: 'perfmon/pfmlib_perf_event.h',
                          required: get_option('libpfm'))
 libdl = cc.has_function('dlopen') ? declare_dependency() : cc.find_library('dl')
 
+# In both libraries' sonames. It rises when a release breaks programs built against the one before,
+# whatever the project's version does. New functions go in a new node of the version script.
+abi_version = '0'
+
 subdir('counters')
 subdir('recorder')
 
@@ -38,21 +42,47 @@ if meson.is_cross_build() and not get_option('tests').disabled()
   subdir('tests/machines')
 endif
 
-if not get_option('reader')
-  summary({'io_uring': liburing.found(), 'libpfm': libpfm.found(), 'reader': false}, bool_yn: true)
-  subdir_done()
+reader = get_option('reader')
+has_reader = reader == 'auto' ? not meson.is_subproject() : reader == 'true'
+build_tests = false
+if has_reader
+  glib = dependency('glib-2.0', version: '>=2.68', include_type: 'system')
+  json_c = dependency('json-c', include_type: 'system')
+  zlib = dependency('zlib')
+
+  subdir('decoder')
+  subdir('analyzers')
+  subdir('bpf')
+  subdir('counters/valgrind')
+  subdir('tools')
 endif
 
-glib = dependency('glib-2.0', version: '>=2.68', include_type: 'system')
-json_c = dependency('json-c', include_type: 'system')
-zlib = dependency('zlib')
+if meson.is_subproject()
+  # A parent gets copies of the public headers: those beside them, such as event.h, would hide the
+  # system's.
+  public_include = '-I' + meson.current_build_dir()
+  linkages = get_option('default_library') == 'static' ? [true, false] : [false, true]
+  foreach name, offer : offered_libraries
+    configure_file(input: offer['header'], output: name + '.h', command: ['cat', '@INPUT@'],
+                   capture: true)
+    # The first also answers a parent that does not say which it wants.
+    foreach is_static : linkages
+      meson.override_dependency(name,
+        declare_dependency(
+          compile_args: public_include,
+          dependencies: is_static ? offer['needs'] : [],
+          link_with: offer[is_static ? 'static' : 'shared'],
+        ),
+        static: is_static,
+      )
+    endforeach
+  endforeach
+elif has_reader
+  subdir('docs')
+  subdir('tests')
+endif
 
-subdir('decoder')
-subdir('analyzers')
-subdir('bpf')
-subdir('counters/valgrind')
-subdir('tools')
-subdir('docs')
-subdir('tests')
-
-summary({'io_uring': liburing.found(), 'libpfm': libpfm.found(), 'tests': build_tests}, bool_yn: true)
+summary(
+  {'io_uring': liburing.found(), 'libpfm': libpfm.found(), 'reader': has_reader, 'tests': build_tests},
+  bool_yn: true,
+)

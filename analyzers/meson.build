@@ -112,7 +112,7 @@ libmmprof = shared_library('mmprof',
   ),
   link_depends: 'libmmprof.map',
   link_whole: reader_core,
-  version: meson.project_version(),
+  version: abi_version + '.1.0',
 )
 
 # Hidden symbols still clash with a program's own when they come from an archive. So the static
@@ -142,7 +142,12 @@ mmprof_static_dep = declare_dependency(
   include_directories: '.',
   link_with: libmmprof_static,
 )
-meson.override_dependency('mmprof', mmprof_dep)
+offered_libraries += {'mmprof': {
+  'header': files('mmprof.h'),
+  'needs': reader_libraries,
+  'shared': libmmprof,
+  'static': libmmprof_static,
+}}
 
 install_headers('mmprof.h')
 pkgconfig.generate(libmmprof,

@@ -71,7 +71,7 @@ libmmrec = both_libraries('mmrec', recorder_macro_sources, 'lifetime.c', 'live_t
   ),
   link_depends: 'libmmrec.map',
   objects: recorder_core.extract_objects(recorder_core_sources),
-  version: meson.project_version(),
+  version: abi_version + '.1.0',
 )
 mmrec_dep = declare_dependency(include_directories: '.', link_with: libmmrec.get_shared_lib())
 mmrec_static_dep = declare_dependency(
@@ -79,7 +79,12 @@ mmrec_static_dep = declare_dependency(
   include_directories: '.',
   link_with: libmmrec.get_static_lib(),
 )
-meson.override_dependency('mmrec', mmrec_dep)
+offered_libraries = {'mmrec': {
+  'header': files('mmrec.h'),
+  'needs': recorder_needs,
+  'shared': libmmrec.get_shared_lib(),
+  'static': libmmrec.get_static_lib(),
+}}
 
 install_headers('mmrec.h')
 pkgconfig.generate(libmmrec,
