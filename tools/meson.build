@@ -1,2 +1,6 @@
 subdir('mmrec')
 subdir('mmprof')
+subdir('completion')
+
+meson.override_find_program('mmrec', mmrec)
+meson.override_find_program('mmprof', mmprof)
