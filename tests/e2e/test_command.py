@@ -28,7 +28,8 @@ class Running(RecorderCase):
         done = self.mmrec("--", "sh", "-c", 'cat; echo "$@" >&2; exit 42', "sh",
                           "-o", "--", "--help", input="in", status=42)
         self.assertEqual(done.stdout, "in")
-        self.assertTrue(done.stderr.startswith("-o -- --help\nmmrec: "))
+        self.assertEqual([line for line in done.stderr.splitlines()
+                          if not line.startswith("mmrec: ")], ["-o -- --help"])
 
     def test_the_command_inherits_only_what_mmrec_did(self):
         def prepare():
@@ -49,7 +50,9 @@ class Running(RecorderCase):
 
     def test_an_empty_recording_is_not_silent(self):
         self.assertIn("nothing was recorded: true did not use libmmrec",
-                      self.mmrec("--", "true").stderr)
+                      self.mmrec("--no-probes", "true").stderr)
+        self.assertRegex(self.mmrec("--", "true").stderr,
+                         "true did not use libmmrec|cannot probe functions")
         self.assertIn("no events", self.run_under_mmrec("threads", "together", 1, 0).stderr)
 
     def test_loss_is_reported(self):
