@@ -1,8 +1,6 @@
-"""libmmprof as another program meets it: the manual's example, and the exported symbols."""
+"""libmmprof as another program meets it: the manual's example, and its link flags."""
 
-import re
-
-from harness import BUILD, SOURCE
+from harness import BUILD
 from profiles import ReaderCase, recorded
 
 EXAMPLES = BUILD / "docs/examples"
@@ -20,15 +18,6 @@ class Library(ReaderCase):
             self.assertIn("2 events were lost", done.stderr)
             self.assertIn("cannot open missing",
                           self.run_command(EXAMPLES / name, "missing", status=1).stderr)
-
-    def test_both_libraries_export_the_headers_functions_and_nothing_else(self):
-        header = (SOURCE / "analyzers/mmprof.h").read_text()
-        declared = set(re.findall(r"(?m)^MMPROF_API [^(]*\b(mmprof_\w+)\(", header))
-        self.assertIn("mmprof_walk", declared)
-        for option, library in ("--dynamic", "libmmprof.so"), ("--extern-only", "libmmprof.a"):
-            listing = self.run_command("nm", option, "--defined-only",
-                                       BUILD / "analyzers" / library).stdout
-            self.assertEqual(set(re.findall(r" [TDBR] ([a-z]\w+)", listing)), declared)
 
     def test_pkg_config_names_the_dependencies_for_static_linking_only(self):
         dependencies = {"-lglib-2.0", "-ljson-c", "-lz"}

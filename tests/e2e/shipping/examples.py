@@ -1,0 +1,32 @@
+"""Finds the examples in the README, the manual and the man pages."""
+
+import re
+from collections import namedtuple
+
+from harness import SOURCE
+
+MARKDOWN_PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
+MAN_PAGES = sorted(SOURCE.glob("docs/man/*.[13]"))
+
+# The language is "sh" or "c". The excuse comes from <!-- not run: EXCUSE --> above the block.
+Example = namedtuple("Example", "language text excuse")
+
+
+def in_markdown(text):
+    blocks = re.findall(r"(?ms)^(?:<!-- not run: ([^\n]+) -->\n)?```(\w*)\n(.*?)^```$", text)
+    for excuse, language, body in blocks:
+        if language == "console":
+            language, body = "sh", "".join(re.findall(r"(?m)^\$ ((?:.*\\\n)*.*\n)", body))
+        if language in ("sh", "shell", "bash", "c"):
+            yield Example("c" if language == "c" else "sh", body, excuse)
+
+
+def in_roff(text):
+    for body in re.findall(r"(?ms)^\.EX\n(.*?)^\.EE$", text):
+        for escape, character in ("\\-", "-"), ("\\&", ""), ("\\(aq", "'"), ("\\e", "\\"):
+            body = body.replace(escape, character)
+        yield Example("c" if "#include" in body else "sh", body, "")
+
+
+def examples(page):
+    return list((in_markdown if page.suffix == ".md" else in_roff)(page.read_text()))

@@ -1,0 +1,152 @@
+"""An installed mmprof, wherever it came from, and the main job that every such one must do."""
+
+import atexit
+import functools
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from harness import BUILD, SANITIZE, SOURCE, Case
+
+WORK = Path(__file__).with_name("work.c")
+CALLS = {"parse": 3, "lex": 6}
+VERSION = re.search(r"\bversion: '(.*?)'", (SOURCE / "meson.build").read_text())[1]
+
+plain_build_only = unittest.skipIf(SANITIZE != "none", "a sanitized build is not shipped")
+
+
+def needs(*programs):
+    missing = [program for program in programs if not shutil.which(program)]
+    return unittest.skipIf(missing, f"needs {' and '.join(missing)}; run ./dev checkers")
+
+
+def need_request(way):
+    if way not in os.environ.get("MMPROF_SHIPPING", "").split():
+        raise unittest.SkipTest("a whole new build, which ./dev test-shipping makes")
+
+
+def lasting_folder():
+    """A folder that goes when the process ends."""
+    folder = tempfile.mkdtemp(prefix="mmprof-test-")
+    atexit.register(shutil.rmtree, folder)
+    return Path(folder).resolve()
+
+
+def run(*command, **options):
+    """For setting up, outside any one test."""
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT, text=True, **options)
+    assert done.returncode == 0, f"{command}\n{done.stdout}"
+    return done.stdout
+
+
+class Installation:
+    """The files below a folder. If it is staged, they were built for the same place below /."""
+
+    def __init__(self, folder, staged):
+        self.prefix = next(folder.rglob("include/mmrec.h")).parents[1]
+        self.libraries = next(folder.rglob("mmrec.pc")).parents[1]
+        self.environment = {
+            "PATH": f"{self.prefix}/bin:{os.environ['PATH']}",
+            "LD_LIBRARY_PATH": str(self.libraries),
+            "PKG_CONFIG_PATH": str(self.libraries / "pkgconfig"),
+        }
+        for path in self.libraries.glob("pkgconfig/*") if staged else ():
+            path.write_text(re.sub(r"^prefix=.*", f"prefix={self.prefix}", path.read_text()))
+
+
+@functools.cache
+def installed_build():
+    root = lasting_folder()
+    run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", root)
+    return Installation(root, staged=True)
+
+
+def target_names(build):
+    targets = json.loads((build / "meson-info/intro-targets.json").read_text())
+    return {target["name"] for target in targets}
+
+
+class InstalledCase(Case):
+    """Runs commands as a user of self.installation does."""
+
+    install = staticmethod(installed_build)
+
+    @classmethod
+    def setUpClass(cls):
+        cls.installation = cls.install()
+
+    def shell(self, script, **options):
+        return self.run_command("bash", "-euo", "pipefail", "-c", script,
+                                env=self.installation.environment, **options)
+
+    def calls(self):
+        """How often the latest recording has each function of work.c called."""
+        items = json.loads(self.shell("mmprof summarize --format json").stdout)["items"]
+        return {item["label"]: item["count"] for item in items if item["label"] in CALLS}
+
+    def compile_work(self, flags):
+        self.assertEqual(self.shell(f"cc -D_GNU_SOURCE '{WORK}' -o work {flags}").stderr, "")
+
+    def need_probes(self):
+        if os.geteuid() or "mmrec_collector" not in target_names(BUILD):
+            self.skipTest("needs root and the collector")
+
+    def need_counter(self, name):
+        answer = re.search(rf"(?m)^{name} +(.*)", self.mmrec("--list-counters").stdout)[1]
+        if answer != "yes":
+            self.skipTest(f"the counter {name} works here? {answer}")
+
+
+class MainJob:
+    """Tests for an InstalledCase."""
+
+    def test_both_commands_are_this_version(self):
+        self.assertEqual(self.shell("mmrec --version; mmprof --version").stdout,
+                         f"mmrec {VERSION}\nmmprof {VERSION}\n")
+
+    def test_an_instrumented_program_is_recorded(self):
+        self.compile_work("-DMARKED $(pkg-config --cflags --libs mmrec)")
+        self.shell("mmrec -- ./work")
+        self.assertEqual(self.calls(), CALLS)
+
+    def test_an_unmodified_program_is_probed(self):
+        self.need_probes()
+        self.compile_work("")
+        self.shell("mmrec -f parse -f lex -- ./work")
+        self.assertEqual(self.calls(), CALLS)
+
+    def test_a_program_with_hooks_is_traced(self):
+        self.compile_work("-finstrument-functions")
+        unprivileged = "" if os.geteuid() else "setpriv --bounding-set=-all --inh-caps=-all"
+        self.shell(f"{unprivileged} mmrec -- ./work")
+        self.assertEqual(self.calls(), CALLS)
+
+    def test_exact_counts_pass_their_own_gate(self):
+        self.need_counter("exact")
+        self.compile_work("")
+        for update in "--update", "":
+            self.shell("mmrec --counter exact -f parse -f lex -- ./work;"
+                       f"mmprof check --baseline baseline.json --threshold 0 {update}")
+        self.assertEqual(self.calls(), CALLS)
+
+    def test_both_libraries_link_either_way_with_no_warning(self):
+        for static in "", "--static":
+            self.compile_work(f"-DMARKED {static} $(pkg-config {static} --cflags --libs mmrec)")
+            self.shell("mmrec -- ./work")
+            self.assertEqual(self.calls(), CALLS)
+            # GLib's own archive warns of getpwnam.
+            self.shell(f"cc '{SOURCE}/docs/examples/slowest.c' -o slowest {static} "
+                       f"$(pkg-config {static} --cflags --libs mmprof)")
+            self.assertIn("lex: ", self.shell("./slowest mmrec.data").stdout)
+
+    def test_measuremes_commands_are_in_their_folder(self):
+        self.compile_work("-DMARKED $(pkg-config --cflags --libs mmrec)")
+        summarize = self.installation.prefix / "libexec/mmprof/summarize"
+        self.assertRegex(self.shell(f"mmrec ./work; {summarize} summarize mmrec.data/*").stdout,
+                         r"\| lex .*\| 6 ")

@@ -1,0 +1,110 @@
+"""Runs the examples of each page in order, among the files that they speak of, and follows the
+pages' links."""
+
+import re
+import shutil
+import unittest
+
+from harness import BUILD, SOURCE
+from shipping.examples import MAN_PAGES, MARKDOWN_PAGES, examples
+from shipping.installation import WORK, InstalledCase, lasting_folder, plain_build_only, run
+
+# What a reader of the examples is taken to have.
+PREPARATION = f"""
+    printf '#define _GNU_SOURCE\\n#define MARKED\\n' | cat - '{WORK}' >app.c
+    cp '{SOURCE}/docs/examples/slowest.c' program.c
+    cp '{BUILD}/docs/examples/compress' .
+    cc app.c -o app $(pkg-config --cflags --libs mmrec)
+    cp app bench
+    cc -D_GNU_SOURCE '{WORK}' -o compiler
+    touch input
+    echo 'int parse(int token) {{ return token + 1; }}' >parser.cpp
+    echo 'import gc; gc.collect()' >script.py
+    for folder in mmrec.data mmrec.data run run1 run2 run3 target/profiles; do
+        mmrec -o $folder --no-probes ./app
+    done
+    cp run/* big.mm_profdata
+"""
+# Commands that an example may use, and that a machine may lack.
+OUTSIDE_COMMANDS = {"cargo", "cmake", "dot", "go", "jq", "ldc2", "perf", "rustc"}
+# An example that would reach beyond its folder and its own processes must be marked as not run.
+OUT_OF_BOUNDS = (r"\b(apt|apt-get|dpkg|install|ldconfig|sysctl|mount|rustup)\b"
+                 r"|\b(mmrec|perf)\b.* (-[pa]|--pid|--all-cpus)\b")
+
+
+@plain_build_only
+class Examples(InstalledCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.files = lasting_folder()
+        (cls.files / "target").mkdir()
+        run("bash", "-ec", PREPARATION, cwd=cls.files, env=cls.installation.environment)
+
+    def run_c(self, text):
+        if not re.search(r"\bmain\(", text):
+            includes = re.match(r"(#.*\n|\n)*", text)[0]
+            text = f"{includes}int main(void) {{\n{text[len(includes):]}}}\n"
+        (self.folder / "example.c").write_text(text)
+        self.shell("cc -Wall -Werror example.c -o example "
+                   "$(pkg-config --cflags --libs mmrec mmprof)")
+        self.assertEqual(self.shell("MMREC_OUTPUT=example.data ./example").stderr, "")
+
+    def run_script(self, text):
+        commands = re.sub(r"#.*", "", text)
+        for command in re.split(r"&&|[\n|;]", commands.replace("\\\n", "")):
+            self.assertNotRegex(command, OUT_OF_BOUNDS)
+        words = set(re.findall(r"[\w./-]+", commands))
+        for command in words & OUTSIDE_COMMANDS:
+            if not shutil.which(command):
+                self.skipTest(f"an example needs {command}")
+        if "sudo" in words:
+            self.need_probes()
+        if "exact" in words:
+            self.need_counter("exact")
+        if "perf-baseline.json" in words:
+            (self.folder / "perf-baseline.json").unlink(missing_ok=True)
+            if "--update" not in words:
+                self.need_counter("exact")
+                self.shell("mmrec --counter exact -o run -- ./bench;"
+                           "mmprof check --baseline perf-baseline.json --update run")
+        # A failure before && would not end the script.
+        self.shell('sudo() { "$@"; }\n' + text.replace(" && ", "; "))
+
+    def run_page(self, page):
+        shutil.copytree(self.files, self.folder, dirs_exist_ok=True)
+        for example in examples(page):
+            with self.subTest(example.text):
+                if not example.excuse:
+                    (self.run_c if example.language == "c" else self.run_script)(example.text)
+                elif example.language == "sh":
+                    self.run_command("bash", "-n", input=example.text)
+
+
+for each in filter(examples, MARKDOWN_PAGES + MAN_PAGES):
+    setattr(Examples, f"test_those_of_{re.sub(r'[.-]', '_', each.name)}_run",
+            lambda self, page=each: self.run_page(page))
+
+
+def prose(page):
+    return re.sub(r"(?ms)^```.*?^```$", "", page.read_text())
+
+
+def anchors(page):
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+            for heading in re.findall(r"(?m)^#+ (.*)", prose(page))}
+
+
+class Links(unittest.TestCase):
+    def test_each_link_leads_to_a_file_and_its_heading(self):
+        for page in MARKDOWN_PAGES:
+            for name, anchor in re.findall(r"\]\((?!\w+://)([^)#]*)#?([^)]*)\)", prose(page)):
+                with self.subTest(f"{page.name}: {name}#{anchor}"):
+                    target = page.parent / name if name else page
+                    self.assertTrue(target.exists())
+                    if anchor:
+                        self.assertIn(anchor, anchors(target))
+
+    def test_the_readme_leads_to_each_page(self):
+        linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", prose(MARKDOWN_PAGES[0])))
+        self.assertEqual(linked, {page.name for page in MARKDOWN_PAGES[1:]})

@@ -1,0 +1,31 @@
+/* A small program with known calls, to be recorded in every way. -DMARKED gives it scopes. */
+#ifdef MARKED
+#include <mmrec.h>
+#else
+#define MMREC_FUNCTION()
+#endif
+
+#include <pthread.h>
+
+static volatile unsigned steps;
+
+__attribute__((noinline)) static void lex(void)
+{
+    MMREC_FUNCTION();
+    for (int i = 0; i < 1000; i++)
+        steps++;
+}
+
+__attribute__((noinline)) static void parse(void)
+{
+    MMREC_FUNCTION();
+    lex();
+    lex();
+}
+
+int main(void)
+{
+    pthread_setname_np(pthread_self(), "main");
+    for (int i = 0; i < 3; i++)
+        parse();
+}
