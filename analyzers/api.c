@@ -6,12 +6,14 @@
 #include "analyzers/event_feed.h"
 #include "analyzers/export/exports.h"
 #include "analyzers/summary_sheet.h"
+#include "decoder/calls.h"
 
 struct mmprof_inputs {
     struct inputs inputs;
     GError *error;
     struct mmprof_status status;
     bool has_status;
+    bool was_read;
 };
 
 struct mmprof_summary {
@@ -33,9 +35,11 @@ static int end_call(const struct mmprof_inputs *inputs)
 static int end_read(struct mmprof_inputs *inputs)
 {
     const struct coverage *coverage = &inputs->inputs.coverage;
-    inputs->status =
-        (struct mmprof_status){coverage->unit.counter, coverage->unit.name, coverage->lost,
-                               coverage->is_incomplete, coverage->is_invalid};
+    inputs->status = (struct mmprof_status){
+        coverage->unit.counter, coverage->unit.name,
+        coverage->lost,         coverage->is_incomplete,
+        coverage->is_invalid,   coverage->unit.name ? unit_frequency(&coverage->unit) : 0};
+    inputs->was_read = true;
     inputs->has_status = !inputs->error;
     return end_call(inputs);
 }
@@ -81,6 +85,23 @@ int mmprof_inputs_add(struct mmprof_inputs *inputs, const char *path)
 void mmprof_inputs_select_thread(struct mmprof_inputs *inputs, const char *pattern)
 {
     inputs_select_thread(&inputs->inputs, pattern);
+}
+
+int mmprof_inputs_choose_costs(struct mmprof_inputs *inputs, const char *event,
+                               enum mmprof_weighing weighing)
+{
+    GError **error = begin_call(inputs);
+    if (inputs->was_read)
+        error_set(error, EINVAL, "the inputs were read already; choose their costs before that");
+    else if ((unsigned)weighing > MMPROF_WEIGH_INTERVALS)
+        error_set(error, EINVAL, "there is no weighing %d", (int)weighing);
+    else if (event && weighing == MMPROF_WEIGH_INTERVALS)
+        error_set(error, EINVAL, "weighing intervals leaves samples out, so it takes no event");
+    else
+        inputs->inputs.choice = (struct cost_choice){
+            event ? g_string_chunk_insert(inputs->inputs.texts, event) : NULL,
+            weighing == MMPROF_WEIGH_SAMPLES, weighing == MMPROF_WEIGH_INTERVALS};
+    return end_call(inputs);
 }
 
 const char *mmprof_inputs_error(const struct mmprof_inputs *inputs)

@@ -26,12 +26,17 @@ void coverage_add_json(GString *out, const struct coverage *coverage)
     text_add_unsigned(out, coverage->lost);
 }
 
-void coverage_add_source_json(GString *out, const struct walk_totals *totals)
+void coverage_add_source_json(GString *out, enum cost_source source)
 {
-    if (totals->source == COSTS_OF_CALLS)
-        text_add(out, ", \"costs\": \"calls\"");
+    if (source != COSTS_OF_INTERVALS)
+        g_string_append_printf(out, ", \"costs\": \"%s\"", cost_source_name(source));
+}
+
+void coverage_add_totals_json(GString *out, const struct walk_totals *totals)
+{
+    coverage_add_source_json(out, totals->source);
     if (totals->source == COSTS_OF_SAMPLES) {
-        text_add(out, ", \"costs\": \"samples\", \"samples\": ");
+        text_add(out, ", \"samples\": ");
         text_add_unsigned(out, totals->samples);
     }
 }

@@ -9,8 +9,10 @@
  * where the unit is ticks. */
 void coverage_add_json(GString *out, const struct coverage *coverage);
 
-/* After a comma, the member "costs", and "samples" if they are that. Nothing for intervals. */
-void coverage_add_source_json(GString *out, const struct walk_totals *totals);
+/* After a comma, the member "costs". Nothing for intervals. */
+void coverage_add_source_json(GString *out, enum cost_source source);
+/* Likewise, and then the number of "samples", if the costs are those. */
+void coverage_add_totals_json(GString *out, const struct walk_totals *totals);
 /* " in 12 samples", if the costs are of samples and their unit does not say so. */
 void coverage_add_samples(GString *out, const struct walk_totals *totals, const struct unit *unit);
 

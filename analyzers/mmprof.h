@@ -36,11 +36,12 @@ struct mmprof_inputs;
 
 /* What the latest read of the inputs found out about them as a whole. */
 struct mmprof_status {
-    const char *counter; /* "wall-time", "instructions:u" */
-    const char *unit;    /* "ns", "instructions" */
-    uint64_t lost;       /* events that the recorder had to drop */
-    bool incomplete;     /* a recording was not closed, or a file is cut short */
-    bool invalid;        /* a counter failed, so the costs are wrong */
+    const char *counter;       /* "wall-time", "instructions:u" */
+    const char *unit;          /* "ns", "instructions" */
+    uint64_t lost;             /* events that the recorder had to drop */
+    bool incomplete;           /* a recording was not closed, or a file is cut short */
+    bool invalid;              /* a counter failed, so the costs are wrong */
+    uint64_t ticks_per_second; /* if the unit is "ticks", and the input tells; otherwise 0 */
 };
 
 /* An empty set, which the caller destroys. Never NULL. */
@@ -56,6 +57,18 @@ MMPROF_API int mmprof_inputs_add(struct mmprof_inputs *inputs, const char *path)
 /* Restricts later reads to the threads with this decimal id, or with a name that this glob
  * matches. Calls add up. A read fails with -ENODATA if a pattern matches nothing. */
 MMPROF_API void mmprof_inputs_select_thread(struct mmprof_inputs *inputs, const char *pattern);
+
+/* Where an input offers a choice, as a perf.data does: what its costs are. */
+enum mmprof_weighing {
+    MMPROF_WEIGH_PERIODS,   /* each sample weighs its period; the default */
+    MMPROF_WEIGH_SAMPLES,   /* each weighs 1 */
+    MMPROF_WEIGH_INTERVALS, /* samples are left out, and spans have the costs */
+};
+
+/* `event` names the one that supplies the samples; NULL is the first. It comes before the first
+ * read, and fails with -EINVAL after that. */
+MMPROF_API int mmprof_inputs_choose_costs(struct mmprof_inputs *inputs, const char *event,
+                                          enum mmprof_weighing weighing);
 
 /* Why the latest call that could fail did, or NULL. Valid until the next such call. */
 MMPROF_API const char *mmprof_inputs_error(const struct mmprof_inputs *inputs);

@@ -53,6 +53,13 @@ static inline const char *stacks_label(const struct stacks *stacks, uint32_t num
     return names_text(stacks->labels, stacks_node(stacks, number)->label);
 }
 
+/* What people are told of a node besides its costs: its calls, or the samples that have it. */
+static inline uint64_t stacks_count(const struct stacks *stacks, uint32_t number)
+{
+    const struct node *node = stacks_node(stacks, number);
+    return stacks->totals.source == COSTS_OF_SAMPLES ? node->samples : node->count;
+}
+
 /* Whether there is a cost to give for this very stack. The callers of a sampled function have none
  * unless they were sampled too, and a sampled program has none. */
 static inline bool stacks_is_measured(const struct stacks *stacks, uint32_t number)

@@ -160,9 +160,9 @@ static bool add_profile(void *context, struct profile *profile, GError **error)
         return add_intervals(adder, profile, error);
     if (summary_sort_needs_durations(adder->options->sort))
         return FAIL(error, EINVAL,
-                    "%s has %s, which do not tell how long one call took; sort by self, total, "
-                    "count or label",
-                    profile->name, cost_source_name(profile->cost_source));
+                    "%s does not tell how long single calls took; sort by self, total, count or "
+                    "label",
+                    profile->name);
     return profile->cost_source == COSTS_OF_SAMPLES ? add_samples(adder, profile, error)
                                                     : add_calls(adder, profile, error);
 }

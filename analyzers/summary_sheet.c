@@ -8,18 +8,22 @@
 #include "analyzers/text.h"
 #include "decoder/rustc.h"
 
-#define ITEM(member) offsetof(struct item, figures.member)
-#define SERIES(member) offsetof(struct series, figures.member)
+#define ITEM(member) .offset = offsetof(struct item, figures.member)
+#define SERIES(member) .offset = offsetof(struct series, figures.member)
+
+enum {
+    PIPED_WIDTH = 60
+};
 
 static const struct column interval_columns[] = {
     {"count", "Count", QUANTITY_COUNT, ITEM(count)},
     {"self", "Self", QUANTITY_COST, ITEM(self)},
     {"self_percent", "Self %", QUANTITY_SHARE, ITEM(self)},
     {"total", "Total", QUANTITY_COST, ITEM(total)},
-    {"mean", "Mean", QUANTITY_COST, ITEM(mean)},
-    {"min", "Min", QUANTITY_COST, ITEM(min)},
+    {"mean", "Mean", QUANTITY_COST, ITEM(mean), .spare = 1},
+    {"min", "Min", QUANTITY_COST, ITEM(min), .spare = 3},
     {"p50", "p50", QUANTITY_COST, ITEM(p50)},
-    {"p90", "p90", QUANTITY_COST, ITEM(p90)},
+    {"p90", "p90", QUANTITY_COST, ITEM(p90), .spare = 2},
     {"p99", "p99", QUANTITY_COST, ITEM(p99)},
     {"max", "Max", QUANTITY_COST, ITEM(max)},
     {0},
@@ -29,7 +33,7 @@ static const struct column sample_columns[] = {
     {"count", "Self samples", QUANTITY_COUNT, ITEM(count)},
     {"self", "Self", QUANTITY_COST, ITEM(self)},
     {"self_percent", "Self %", QUANTITY_SHARE, ITEM(self)},
-    {"samples", "Total samples", QUANTITY_COUNT, ITEM(samples)},
+    {"samples", "Total samples", QUANTITY_COUNT, ITEM(samples), .spare = 1},
     {"total", "Total", QUANTITY_COST, ITEM(total)},
     {"total_percent", "Total %", QUANTITY_SHARE, ITEM(total)},
     {0},
@@ -54,9 +58,12 @@ static const struct {
     [COSTS_OF_CALLS] = {"function", call_columns},
 };
 
-static const char *const spare_keys[] = {"min", "p90", "mean", "samples", NULL};
-
-static const struct table series_layouts[SERIES_TYPE_COUNT] = {
+static const struct {
+    const char *key;
+    const char *row_key;
+    const char *heading;
+    struct column columns[6];
+} series_layouts[SERIES_TYPE_COUNT] = {
     [MMPROF_SERIES_INSTANTS] = {"instants", "instant", "Instant",
                                 .columns = {{"count", "Count", QUANTITY_COUNT, SERIES(count)}}},
     [MMPROF_SERIES_VALUES] = {"values", "value", "Value",
@@ -71,15 +78,24 @@ static const struct table series_layouts[SERIES_TYPE_COUNT] = {
                                  .columns = {{"size", "Size", QUANTITY_SIGNED, SERIES(sum)}}},
 };
 
-static struct table fill_layout(const struct table *layout, const struct summary *summary,
+static struct table begin_table(const struct summary *summary, const char *key, const char *row_key,
                                 GArray *rows)
 {
-    struct table table = *layout;
-    while (table.columns[table.column_count].key)
-        table.column_count++;
-    table.rows = rows;
-    table.unit = summary->coverage.unit;
-    table.whole = summary->totals.total;
+    return (struct table){key,
+                          row_key,
+                          rows,
+                          .unit = summary->coverage.unit,
+                          .whole = summary->totals.total,
+                          .piped_width = PIPED_WIDTH};
+}
+
+static struct table lay_out_series(const struct summary *summary, int type)
+{
+    struct table table = begin_table(summary, series_layouts[type].key,
+                                     series_layouts[type].row_key, summary->series.rows[type]);
+    table_add_column(&table, (struct column){"label", series_layouts[type].heading, QUANTITY_TEXT,
+                                             SERIES(label)});
+    table_add_columns(&table, series_layouts[type].columns);
     return table;
 }
 
@@ -90,29 +106,30 @@ static void add_key_columns(struct table *table, uint64_t group_by)
         const struct group_key *key = &grouping_keys[i];
         if (!(group_by >> i & 1))
             continue;
+        const bool is_first = table->column_count == 0;
+        if (is_first)
+            table_add_column(table,
+                             (struct column){"label", key->heading, QUANTITY_TEXT, ITEM(label)});
         if (i > 0)
-            table_add_column(table, (struct column){key->name, table->heading ? key->heading : NULL,
-                                                    QUANTITY_TEXT, key->offset});
-        if (!table->heading)
-            table->heading = key->heading;
+            table_add_column(table, (struct column){key->name, is_first ? NULL : key->heading,
+                                                    QUANTITY_TEXT, .offset = key->offset});
     }
 }
 
 static struct table lay_out_items(const struct summary *summary)
 {
     const enum cost_source source = summary->totals.source;
-    const struct table layout = {"items", item_layouts[source].row_key, .spare_keys = spare_keys};
-    struct table table = fill_layout(&layout, summary, summary->items);
+    struct table table =
+        begin_table(summary, "items", item_layouts[source].row_key, summary->items);
     add_key_columns(&table, summary->group_by);
-    for (const struct column *column = item_layouts[source].columns; column->key; column++)
-        table_add_column(&table, *column);
+    table_add_columns(&table, item_layouts[source].columns);
     table_add_column_if_used(
         &table, (struct column){"unfinished", "Unfinished", QUANTITY_COUNT, ITEM(unfinished)});
     for (size_t i = NO_COLUMN + 1; i < EXTRA_COLUMN_LIMIT; i++) {
         const struct extra_column *extra = &extra_columns[i];
         struct column column = {extra->key, extra->heading,
                                 extra->is_cost ? QUANTITY_COST : QUANTITY_COUNT,
-                                offsetof(struct item, extras) + i * sizeof(uint64_t)};
+                                .offset = offsetof(struct item, extras) + i * sizeof(uint64_t)};
         table_add_column_if_used(&table, column);
     }
     return table;
@@ -196,7 +213,7 @@ static char *describe_in_json(const struct summary *summary)
 {
     GString *out = g_string_new(NULL);
     coverage_add_json(out, &summary->coverage);
-    coverage_add_source_json(out, &summary->totals);
+    coverage_add_totals_json(out, &summary->totals);
     g_string_append_printf(out,
                            ",\n \"total\": %" PRIu64 ", \"gaps\": %" PRIu64 ", \"processes\": %u"
                            ", \"threads\": %" PRIu64 ", \"unfinished\": %" PRIu64
@@ -209,24 +226,18 @@ static char *describe_in_json(const struct summary *summary)
 bool summary_write(const struct summary *summary, enum mmprof_summary_format format, FILE *file,
                    GError **error)
 {
-    static sheet_format *const formats[] = {
-        [MMPROF_SUMMARY_TABLE] = sheet_write_terminal,
-        [MMPROF_SUMMARY_JSON] = sheet_write_json,
-        [MMPROF_SUMMARY_CSV] = sheet_write_csv,
-        [MMPROF_SUMMARY_MARKDOWN] = sheet_write_markdown,
-    };
-    if ((size_t)format >= G_N_ELEMENTS(formats))
+    if ((unsigned)format > MMPROF_SUMMARY_MARKDOWN)
         return FAIL(error, EINVAL, "there is no summary format %d", (int)format);
 
     struct table tables[1 + SERIES_TYPE_COUNT] = {lay_out_items(summary)};
     for (int type = 0; type < SERIES_TYPE_COUNT; type++)
-        tables[1 + type] = fill_layout(&series_layouts[type], summary, summary->series.rows[type]);
+        tables[1 + type] = lay_out_series(summary, type);
     g_autofree char *json_members = describe_in_json(summary);
     g_autofree char *paragraph = describe(summary);
     struct sheet sheet = {tables, G_N_ELEMENTS(tables), json_members, paragraph};
 
     struct writer writer;
     writer_init(&writer, file);
-    formats[format](&writer, &sheet);
+    sheet_write(&writer, &sheet, format);
     return writer_finish(&writer, true, error);
 }

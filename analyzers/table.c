@@ -1,7 +1,9 @@
 /* A table that is independent of its output format. */
 #include "analyzers/table.h"
 
-#include "analyzers/text.h"
+#include "analyzers/change_text.h"
+
+static const struct unit plain_number = {"", ""};
 
 union cell {
     uint64_t count;
@@ -9,16 +11,21 @@ union cell {
     double real;
 };
 
-static const char *row_at(const struct table *table, size_t row)
+static const void *member_at(const struct table *table, size_t row, size_t offset)
 {
-    return table->rows->data + row * g_array_get_element_size(table->rows);
+    return table->rows->data + row * g_array_get_element_size(table->rows) + offset;
 }
 
-static union cell cell_at(const struct table *table, size_t row, const struct column *column)
+static union cell cell_at(const struct table *table, size_t row, size_t offset)
 {
     union cell cell;
-    memcpy(&cell, row_at(table, row) + column->offset, sizeof cell);
+    memcpy(&cell, member_at(table, row, offset), sizeof cell);
     return cell;
+}
+
+static const char *text_at(const struct table *table, size_t row, size_t offset)
+{
+    return *(const char *const *)member_at(table, row, offset);
 }
 
 void table_add_column(struct table *table, struct column column)
@@ -27,78 +34,128 @@ void table_add_column(struct table *table, struct column column)
     table->columns[table->column_count++] = column;
 }
 
+void table_add_columns(struct table *table, const struct column *columns)
+{
+    for (; columns->key || columns->heading; columns++)
+        table_add_column(table, *columns);
+}
+
 void table_add_column_if_used(struct table *table, struct column column)
 {
     for (size_t row = 0; row < table->rows->len; row++) {
-        if (cell_at(table, row, &column).count) {
+        if (cell_at(table, row, column.offset).count) {
             table_add_column(table, column);
             return;
         }
     }
 }
 
-const char *table_label(const struct table *table, size_t row)
+void table_hide(struct table *table, const char *key)
 {
-    return *(const char *const *)(const void *)row_at(table, row);
+    for (size_t i = 0; i < table->column_count; i++)
+        if (g_strcmp0(table->columns[i].key, key) == 0)
+            table->columns[i].heading = NULL;
 }
 
-void table_add_exact(GString *out, const struct table *table, size_t row,
-                     const struct column *column)
+void table_remove(struct table *table, const char *key)
 {
-    union cell cell = cell_at(table, row, column);
+    for (size_t i = 0; i < table->column_count; i++)
+        if (g_strcmp0(table->columns[i].key, key) == 0)
+            table->columns[i] = (struct column){0};
+}
+
+const struct row_look *table_look(const struct table *table, size_t row)
+{
+    static const struct row_look plain = {STYLE_PLAIN, NULL, NULL};
+    return table->has_looks ? member_at(table, row, 0) : &plain;
+}
+
+static const struct unit *unit_of(const struct table *table, const struct column *column)
+{
+    return column->quantity == QUANTITY_COUNT || column->quantity == QUANTITY_COUNT_CHANGE
+               ? &plain_number
+               : &table->unit;
+}
+
+bool table_add_exact(GString *out, const struct table *table, size_t row,
+                     const struct column *column, escape_function *escape)
+{
+    if (column->quantity == QUANTITY_TEXT) {
+        const char *text = text_at(table, row, column->offset);
+        if (text)
+            escape(out, text);
+        return text != NULL;
+    }
+    const union cell cell = cell_at(table, row, column->offset);
+    const uint64_t base = cell_at(table, row, column->base).count;
+    const struct unit *unit = unit_of(table, column);
     switch (column->quantity) {
-    case QUANTITY_COUNT:
-    case QUANTITY_COST:
-        text_add_exact_cost(out, cell.count, &table->unit);
-        break;
     case QUANTITY_SHARE:
-        text_add_real(out, "%.3f", cost_percent_of(cell.count, table->whole, &table->unit));
+        text_add_real(out, "%.3f", cost_percent_of(cell.count, table->whole, unit));
         break;
     case QUANTITY_SIGNED:
         text_add_signed(out, cell.number);
         break;
     case QUANTITY_REAL:
-        text_add_real(out, "%.15g", cell.real);
+    case QUANTITY_PERCENT:
+        text_add_real(out, column->quantity == QUANTITY_REAL ? "%.15g" : "%.6g", cell.real);
         break;
-    case QUANTITY_TEXT:
+    case QUANTITY_COUNT_CHANGE:
+    case QUANTITY_COST_CHANGE:
+        text_add_exact_change(out, base, cell.count, unit);
         break;
+    case QUANTITY_PERCENT_CHANGE:
+        return text_add_exact_percent_change(out, base, cell.count, unit);
+    default:
+        text_add_exact_cost(out, cell.count, unit);
     }
+    return true;
+}
+
+static void add_readable_real(GString *out, double number)
+{
+    size_t start = out->len + (number < 0);
+    text_add_real(out, ABS(number) < 1e13 ? "%.2f" : "%.6e", number);
+    text_group_digits(out, start);
 }
 
 void table_add_readable(GString *out, const struct table *table, size_t row,
                         const struct column *column)
 {
-    union cell cell = cell_at(table, row, column);
+    if (column->quantity == QUANTITY_TEXT) {
+        const char *text = text_at(table, row, column->offset);
+        text_add(out, text ? text : "");
+        return;
+    }
+    const union cell cell = cell_at(table, row, column->offset);
+    const uint64_t base = cell_at(table, row, column->base).count;
+    const struct unit *unit = unit_of(table, column);
     switch (column->quantity) {
-    case QUANTITY_COUNT:
-        text_add_grouped(out, cell.count);
-        break;
-    case QUANTITY_COST:
-        text_add_cost(out, cell.count, &table->unit);
-        break;
     case QUANTITY_SHARE:
-        text_add_real(out, "%.2f", cost_percent_of(cell.count, table->whole, &table->unit));
+        text_add_real(out, "%.2f", cost_percent_of(cell.count, table->whole, unit));
         break;
     case QUANTITY_SIGNED:
         text_add(out, cell.number < 0 ? "-" : "");
         text_add_grouped(out, cell.number < 0 ? -cell.count : cell.count);
         break;
-    case QUANTITY_REAL: {
-        size_t start = out->len + (cell.real < 0);
-        text_add_real(out, ABS(cell.real) < 1e13 ? "%.2f" : "%.6e", cell.real);
-        text_group_digits(out, start);
+    case QUANTITY_REAL:
+        add_readable_real(out, cell.real);
         break;
-    }
-    case QUANTITY_TEXT:
+    case QUANTITY_PERCENT:
+        text_add_real(out, "%.2f", cell.real);
+        text_add(out, "%");
         break;
+    case QUANTITY_COUNT_CHANGE:
+    case QUANTITY_COST_CHANGE:
+        text_add_cost_change(out, base, cell.count, unit);
+        break;
+    case QUANTITY_PERCENT_CHANGE:
+        if (table_look(table, row)->novelty)
+            text_add(out, table_look(table, row)->novelty);
+        else
+            text_add_percent_change(out, base, cell.count, unit);
+        break;
+    default:
+        text_add_cost(out, cell.count, unit);
     }
-}
-
-void table_add_cell(GString *out, const struct table *table, size_t row,
-                    const struct column *column, number_format *add_number, escape_function *escape)
-{
-    if (column->quantity == QUANTITY_TEXT)
-        escape(out, *(const char *const *)(const void *)(row_at(table, row) + column->offset));
-    else
-        add_number(out, table, row, column);
 }

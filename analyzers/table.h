@@ -1,25 +1,39 @@
 /* A table that is independent of its output format: columns that describe the members of an array
- * of structs. export/ has the formats. */
+ * of structs. export/sheets.h has the formats. */
 #ifndef ANALYZERS_TABLE_H
 #define ANALYZERS_TABLE_H
 
 #include "analyzers/escape.h"
+#include "analyzers/terminal.h"
 #include "decoder/model.h"
 
 enum quantity {
-    QUANTITY_COUNT,  /* uint64_t */
-    QUANTITY_COST,   /* uint64_t in the unit */
-    QUANTITY_SHARE,  /* uint64_t, shown as a percentage of the whole */
-    QUANTITY_SIGNED, /* int64_t */
-    QUANTITY_REAL,   /* double */
-    QUANTITY_TEXT,   /* const char *, which each format escapes as it does a label */
+    QUANTITY_TEXT,           /* const char *, which may be NULL */
+    QUANTITY_COUNT,          /* uint64_t */
+    QUANTITY_COST,           /* uint64_t in the unit */
+    QUANTITY_SHARE,          /* likewise, shown as a percentage of the whole */
+    QUANTITY_SIGNED,         /* int64_t */
+    QUANTITY_REAL,           /* double */
+    QUANTITY_PERCENT,        /* double */
+    QUANTITY_COUNT_CHANGE,   /* from the count at `base` */
+    QUANTITY_COST_CHANGE,    /* from the cost at `base` */
+    QUANTITY_PERCENT_CHANGE, /* likewise */
 };
 
 struct column {
-    const char *key;     /* for programs */
-    const char *heading; /* for people; NULL leaves the column out for them */
+    const char *key;     /* for programs; NULL leaves the column out for them */
+    const char *heading; /* for people; likewise */
     enum quantity quantity;
+    unsigned spare; /* a narrow terminal loses the highest first, and among equals the last */
     size_t offset;
+    size_t base;
+};
+
+/* How a row of a comparison looks to people. */
+struct row_look {
+    enum style style;
+    const char *novelty; /* "new" or "gone", in place of a change in percent; or NULL */
+    const char *remark;  /* a line under the row on a terminal; or NULL */
 };
 
 enum {
@@ -27,18 +41,17 @@ enum {
 };
 
 struct table {
-    const char *key;     /* of the table, for programs */
-    const char *row_key; /* of one of its rows, likewise */
-    const char *heading; /* of the labels */
-    GArray *rows;        /* of structs whose first member is the label; borrowed */
+    const char *key;     /* of the table, in JSON */
+    const char *row_key; /* of one of its rows, in CSV; see sheet_write_csv() */
+    GArray *rows;        /* borrowed */
     struct column columns[COLUMN_LIMIT];
     size_t column_count;
     struct unit unit;
     uint64_t whole;
-    /* The keys of the columns that a narrow terminal loses first, ended by NULL; or NULL. After
-     * them it loses columns from the right. */
-    const char *const *spare_keys;
-    bool has_whole_labels; /* only a terminal's width shortens them */
+    bool has_looks; /* each row starts with a struct row_look */
+    /* Text that is wider than these loses its middle. 0 is no limit. */
+    size_t piped_width; /* where there is no terminal to go by */
+    size_t markdown_width;
 };
 
 /* Several tables, and a paragraph of plain text about them. */
@@ -50,22 +63,23 @@ struct sheet {
 };
 
 void table_add_column(struct table *table, struct column column);
+/* `columns` end with one that has neither a key nor a heading. */
+void table_add_columns(struct table *table, const struct column *columns);
 /* Only if the column, which holds integers, is not 0 in every row. */
 void table_add_column_if_used(struct table *table, struct column column);
+/* Leaves a column out for people. */
+void table_hide(struct table *table, const char *key);
+/* And for programs too. */
+void table_remove(struct table *table, const char *key);
 
-const char *table_label(const struct table *table, size_t row);
-/* In full, as JSON and CSV want it. */
-void table_add_exact(GString *out, const struct table *table, size_t row,
-                     const struct column *column);
-/* Rounded and grouped, with the unit of a time. */
+const struct row_look *table_look(const struct table *table, size_t row);
+
+/* A cell in full, as JSON and CSV want it. Text goes through `escape`. False, with nothing added,
+ * where the cell has no value. */
+bool table_add_exact(GString *out, const struct table *table, size_t row,
+                     const struct column *column, escape_function *escape);
+/* A cell for people: rounded and grouped, with the unit of a time. It is not escaped. */
 void table_add_readable(GString *out, const struct table *table, size_t row,
                         const struct column *column);
-
-typedef void number_format(GString *out, const struct table *table, size_t row,
-                           const struct column *column);
-/* Any cell: a number through one of the two above, which pass text over, or text through escape. */
-void table_add_cell(GString *out, const struct table *table, size_t row,
-                    const struct column *column, number_format *add_number,
-                    escape_function *escape);
 
 #endif

@@ -211,7 +211,7 @@ const char *cost_source_name(enum cost_source source)
 {
     static const char *const names[] = {[COSTS_OF_INTERVALS] = "intervals",
                                         [COSTS_OF_SAMPLES] = "samples",
-                                        [COSTS_OF_CALLS] = "call totals"};
+                                        [COSTS_OF_CALLS] = "calls"};
     return names[source];
 }
 
@@ -225,9 +225,10 @@ bool walk_totals_add(struct walk_totals *totals, const struct walk_totals *more,
                      GError **error)
 {
     if (more->has_source && totals->has_source && more->source != totals->source)
-        return FAIL(error, ERROR_NOT_COMPARABLE,
-                    "the costs in %s are %s, but those before it are %s; read them separately",
-                    name, cost_source_name(more->source), cost_source_name(totals->source));
+        return FAIL(
+            error, ERROR_NOT_COMPARABLE,
+            "%s has the costs of %s, but the input before it has those of %s; read them separately",
+            name, cost_source_name(more->source), cost_source_name(totals->source));
     if (more->has_source) {
         totals->source = more->source;
         totals->has_source = true;

@@ -62,7 +62,7 @@ struct walk_totals {
     bool has_source;
 };
 
-/* For messages: "intervals", "samples" or "call totals". */
+/* "intervals", "samples" or "calls". */
 const char *cost_source_name(enum cost_source source);
 
 /* Fails, naming the input, if the total no longer fits, or if the costs have different sources. */

@@ -26,6 +26,11 @@ static bool admit_run(const struct run *run, GError **error)
         return FAIL(error, ERROR_NOT_A_PROFILE,
                     "%s is a summary, which does not say how it was counted; name the recording",
                     run->name);
+    if (run->source == COSTS_OF_CALLS)
+        return FAIL(error, ERROR_UNSUPPORTED,
+                    "%s holds only the totals of functions, which can be negative and add up over "
+                    "reruns; compare it with mmprof diff",
+                    run->name);
     if (!admit_command(run, error))
         return false;
     if (run->coverage.is_invalid)
@@ -35,12 +40,16 @@ static bool admit_run(const struct run *run, GError **error)
         return REFUSE(error, "%s is incomplete; record it again, and let every process end",
                       run->name);
     if (run->coverage.lost)
-        return REFUSE(error,
-                      "%s lost %" PRIu64 " of its events; record it again, with fewer scopes",
-                      run->name, run->coverage.lost);
+        return REFUSE(error, "%s lost %" PRIu64 " of its events; record it again, with fewer %s",
+                      run->name, run->coverage.lost,
+                      run->source == COSTS_OF_SAMPLES ? "samples" : "scopes");
     if (run->mixed_condition)
         return REFUSE(error, "the profiles in %s differ in %s; record them in one go", run->name,
                       run->mixed_condition);
+    if (run->source == COSTS_OF_SAMPLES && !has_costs(run))
+        return FAIL(error, ERROR_NOTHING_THERE,
+                    "%s is empty: it has no sample that is not ignored; record for longer",
+                    run->name);
     return has_costs(run) ||
            FAIL(error, ERROR_NOTHING_THERE,
                 "%s is empty: it has no interval with a cost that is not ignored; add MMREC_SCOPE "

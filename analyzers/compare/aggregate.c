@@ -5,17 +5,19 @@
 #include <inttypes.h>
 
 #include "analyzers/compare/call_paths.h"
-#include "analyzers/compare/grid_sheet.h"
+#include "analyzers/compare/run_text.h"
 #include "analyzers/compare/samples.h"
 #include "analyzers/compare/stack_union.h"
 #include "analyzers/escape.h"
+#include "analyzers/export/sheets.h"
 #include "analyzers/text.h"
 
 struct row {
-    struct grid_row row;
+    struct row_look look;
     const char *program;
     const char *label; /* or a call path */
-    uint32_t node;     /* of the call path */
+    const char *mangled;
+    uint32_t node; /* of the call path */
     uint64_t runs;
     uint64_t count;
     uint64_t total;
@@ -26,28 +28,29 @@ struct row {
 
 #define AT(member) offsetof(struct row, member)
 
-static const struct grid_column label_columns[] = {
-    {"program", "Program", CELL_TEXT, .offset = AT(program)},
-    {"label", "Label", CELL_TEXT, .offset = AT(label)},
-    {"runs", "Runs", CELL_COUNT, AT(runs), .spare = 2},
-    {"count", "Calls", CELL_COUNT, AT(count), .spare = 5},
-    {"median", "Median self", CELL_COST, .offset = AT(self.median)},
-    {"min", "Min", CELL_COST, AT(self.min), .spare = 3},
-    {"max", "Max", CELL_COST, AT(self.max), .spare = 3},
-    {"deviation", "Deviation", CELL_COST, .offset = AT(self.deviation)},
-    {"spread_percent", "Spread", CELL_PERCENT, AT(spread_percent), .spare = 1},
-    {"variance_percent", NULL, CELL_PERCENT, .offset = AT(variance_percent)},
-    {"total", "Median total", CELL_COST, AT(total), .spare = 6},
+static const struct column label_columns[] = {
+    {"program", "Program", QUANTITY_TEXT, .offset = AT(program)},
+    {"label", "Label", QUANTITY_TEXT, .offset = AT(label)},
+    {"mangled", NULL, QUANTITY_TEXT, .offset = AT(mangled)},
+    {"runs", "Runs", QUANTITY_COUNT, .offset = AT(runs), .spare = 2},
+    {"count", "Calls", QUANTITY_COUNT, .offset = AT(count), .spare = 5},
+    {"median", "Median self", QUANTITY_COST, .offset = AT(self.median)},
+    {"min", "Min", QUANTITY_COST, .offset = AT(self.min), .spare = 3},
+    {"max", "Max", QUANTITY_COST, .offset = AT(self.max), .spare = 3},
+    {"deviation", "Deviation", QUANTITY_COST, .offset = AT(self.deviation)},
+    {"spread_percent", "Spread", QUANTITY_PERCENT, .offset = AT(spread_percent), .spare = 1},
+    {"variance_percent", NULL, QUANTITY_PERCENT, .offset = AT(variance_percent)},
+    {"total", "Median total", QUANTITY_COST, .offset = AT(total), .spare = 6},
     {0},
 };
 
-static const struct grid_column place_columns[] = {
-    {"path", "Where the variance arises", CELL_TEXT, .offset = AT(label)},
-    {"median", "Median self", CELL_COST, AT(self.median), .spare = 1},
-    {"min", "Min", CELL_COST, AT(self.min), .spare = 3},
-    {"max", "Max", CELL_COST, AT(self.max), .spare = 3},
-    {"deviation", "Deviation", CELL_COST, AT(self.deviation), .spare = 2},
-    {"variance_percent", "Share", CELL_PERCENT, .offset = AT(variance_percent)},
+static const struct column place_columns[] = {
+    {"path", "Where the variance arises", QUANTITY_TEXT, .offset = AT(label)},
+    {"median", "Median self", QUANTITY_COST, .offset = AT(self.median), .spare = 1},
+    {"min", "Min", QUANTITY_COST, .offset = AT(self.min), .spare = 3},
+    {"max", "Max", QUANTITY_COST, .offset = AT(self.max), .spare = 3},
+    {"deviation", "Deviation", QUANTITY_COST, .offset = AT(self.deviation), .spare = 2},
+    {"variance_percent", "Share", QUANTITY_PERCENT, .offset = AT(variance_percent)},
     {0},
 };
 
@@ -56,9 +59,10 @@ struct lister {
     const char *program;
 };
 
-static double spread_percent_of(const struct spread *spread)
+static double spread_percent_of(const struct spread *spread, const struct unit *unit)
 {
-    return percent_of(spread->max - spread->min, spread->median ? spread->median : spread->max);
+    const uint64_t range = spread->max - spread->min;
+    return percent_of(range, spread->median ? cost_size(spread->median, unit) : range);
 }
 
 static void add_label(void *context, const struct sample *sample)
@@ -66,6 +70,7 @@ static void add_label(void *context, const struct sample *sample)
     const struct lister *lister = context;
     struct row row = {.program = lister->program,
                       .label = sample->label,
+                      .mangled = sample->mangled,
                       .runs = sample->runs,
                       .count = sample->count.median,
                       .total = sample->total.median,
@@ -79,7 +84,7 @@ static void list_merged(GArray *rows, const struct run *runs, size_t count)
     for (size_t i = 0; i < count; i++)
         g_ptr_array_add(programs, run_merge_programs(&runs[i]));
     struct lister lister = {rows, NULL};
-    samples_visit((const void *)programs->pdata, count, add_label, &lister);
+    samples_visit((const void *)programs->pdata, count, &runs->coverage.unit, add_label, &lister);
 }
 
 static void list_by_program(GArray *rows, const struct run *runs, size_t count)
@@ -93,36 +98,42 @@ static void list_by_program(GArray *rows, const struct run *runs, size_t count)
                 continue;
             for (size_t i = 0; i < count; i++)
                 programs[i] = run_find_program(&runs[i], lister.program);
-            samples_visit(programs, count, add_label, &lister);
+            samples_visit(programs, count, &runs->coverage.unit, add_label, &lister);
         }
     }
     g_free(programs);
 }
 
+struct ranking {
+    enum aggregate_sort sort;
+    const struct unit *unit;
+};
+
 static int compare_rows(const void *left_row, const void *right_row, void *context)
 {
     const struct row *left = left_row;
     const struct row *right = right_row;
-    const enum aggregate_sort sort = *(enum aggregate_sort *)context;
+    const struct ranking *ranking = context;
+    const enum aggregate_sort sort = ranking->sort;
     if (sort == AGGREGATE_BY_MEDIAN && left->self.median != right->self.median)
-        return left->self.median > right->self.median ? -1 : 1;
+        return cost_compare(right->self.median, left->self.median, ranking->unit);
     if (sort == AGGREGATE_BY_DEVIATION && left->self.variance != right->self.variance)
         return left->self.variance > right->self.variance ? -1 : 1;
     int order = g_strcmp0(left->label, right->label);
     return order ? order : g_strcmp0(left->program, right->program);
 }
 
-static void rank(GArray *rows, enum aggregate_sort sort)
+static void rank(GArray *rows, enum aggregate_sort sort, const struct unit *unit)
 {
     double variance = 0;
     for (unsigned i = 0; i < rows->len; i++)
         variance += g_array_index(rows, struct row, i).self.variance;
     for (unsigned i = 0; i < rows->len; i++) {
         struct row *row = &g_array_index(rows, struct row, i);
-        row->spread_percent = spread_percent_of(&row->self);
+        row->spread_percent = spread_percent_of(&row->self, unit);
         row->variance_percent = variance > 0 ? 100 * row->self.variance / variance : 0;
     }
-    g_array_sort_with_data(rows, compare_rows, &sort);
+    g_array_sort_with_data(rows, compare_rows, &(struct ranking){sort, unit});
 }
 
 /* `selves` has an element for each node of the union, and in it a self cost for each run. */
@@ -162,19 +173,20 @@ static bool list_places(GArray *rows, struct run *runs, size_t count, size_t top
     for (size_t i = 0; is_read && i < count; i++)
         is_read = add_stacks(&all, selves, &runs[i], i, error);
     for (uint32_t node = ROOT_NODE + 1; is_read && node < selves->len; node++) {
-        struct row row = {.node = node,
-                          .self = spread_of(&g_array_index(selves, uint64_t, node * count), count)};
+        struct row row = {
+            .node = node,
+            .self = spread_of(&g_array_index(selves, uint64_t, node * count), count, false)};
         if (row.self.min != row.self.max)
             g_array_append_val(rows, row);
     }
-    rank(rows, AGGREGATE_BY_DEVIATION);
+    rank(rows, AGGREGATE_BY_DEVIATION, &runs->coverage.unit);
     g_array_set_size(rows, (guint)MIN(rows->len, top));
     name_places(rows, &all.stacks, runs);
     stack_union_finish(&all);
     return is_read;
 }
 
-static char *describe(const struct run *runs, size_t count, const struct grid *labels,
+static char *describe(const struct run *runs, size_t count, unsigned listed, unsigned shown,
                       bool has_stacks)
 {
     const struct spread total = samples_total(runs, count);
@@ -193,17 +205,17 @@ static char *describe(const struct run *runs, size_t count, const struct grid *l
         text_add_cost(out, total.deviation, unit);
         text_add(out, ".");
     }
-    if (labels->row_count < labels->rows->len)
-        g_string_append_printf(out, " Showing %zu of %u labels.", labels->row_count,
-                               labels->rows->len);
+    if (shown < listed)
+        g_string_append_printf(out, " Showing %u of %u labels.", shown, listed);
     if (!has_stacks)
-        text_add(out, " Saved summaries have no stacks to trace the variance to.");
+        g_string_append_printf(out, " %s have no stacks to trace the variance to.",
+                               runs->source == COSTS_OF_CALLS ? "These inputs" : "Saved summaries");
     for (size_t i = 0; i < count; i++)
         run_add_caveats(out, &runs[i]);
     return g_string_free(out, false);
 }
 
-static char *describe_in_json(const struct run *runs, size_t count, const struct grid *labels)
+static char *describe_in_json(const struct run *runs, size_t count, size_t omitted)
 {
     const struct spread total = samples_total(runs, count);
     GString *out = g_string_new("\"counter\": ");
@@ -213,8 +225,7 @@ static char *describe_in_json(const struct run *runs, size_t count, const struct
     g_string_append_printf(out,
                            ", \"median\": %" PRIu64 ", \"min\": %" PRIu64 ", \"max\": %" PRIu64
                            ", \"deviation\": %" PRIu64 ", \"omitted_items\": %zu,\n \"runs\": [",
-                           total.median, total.min, total.max, total.deviation,
-                           labels->rows->len - labels->row_count);
+                           total.median, total.min, total.max, total.deviation, omitted);
     for (size_t i = 0; i < count; i++) {
         text_add(out, i ? ",\n  " : "\n  ");
         run_add_json(out, &runs[i]);
@@ -232,7 +243,7 @@ bool aggregate_write(struct writer *writer, struct run *runs, size_t count,
     for (size_t i = 0; i < count; i++) {
         if (!run_check_units(runs, &runs[i], error))
             return false;
-        has_stacks &= !runs[i].is_saved;
+        has_stacks &= !runs[i].is_saved && runs[i].source != COSTS_OF_CALLS;
         has_programs |= runs[i].programs->len > 1;
         totals_compare &= runs[i].is_measuremes == runs->is_measuremes;
     }
@@ -240,20 +251,21 @@ bool aggregate_write(struct writer *writer, struct run *runs, size_t count,
     g_autoptr(GArray) labels = g_array_new(false, false, sizeof(struct row));
     g_autoptr(GArray) places = g_array_new(false, false, sizeof(struct row));
     (merges ? list_merged : list_by_program)(labels, runs, count);
-    rank(labels, options->sort);
+    rank(labels, options->sort, &runs->coverage.unit);
     if (has_stacks && !list_places(places, runs, count, options->places, error))
         return false;
 
-    static const char *const keys[] = {"items", "places"};
-    struct grid grids[] = {grid_of(label_columns, labels, &runs->coverage.unit),
-                           grid_of(place_columns, places, &runs->coverage.unit)};
-    grids[0].row_count = MIN(options->top, labels->len);
-    grids[0].column_count -= !totals_compare; /* The total is the last column. */
+    struct table tables[] = {run_lay_out(runs, "items", label_columns, labels),
+                             run_lay_out(runs, "places", place_columns, places)};
+    if (!totals_compare)
+        table_remove(&tables[0], "total");
     if (merges)
-        grid_hide(&grids[0], "program");
-    g_autofree char *json = describe_in_json(runs, count, &grids[0]);
-    g_autofree char *paragraph = describe(runs, count, &grids[0], has_stacks);
-    const struct grid_sheet sheet = {grids, keys, G_N_ELEMENTS(grids), json, paragraph};
-    grid_sheet_write(writer, &sheet, options->format);
+        table_hide(&tables[0], "program");
+    const unsigned listed = labels->len;
+    g_array_set_size(labels, (unsigned)MIN(options->top, listed));
+    g_autofree char *json = describe_in_json(runs, count, listed - labels->len);
+    g_autofree char *paragraph = describe(runs, count, listed, labels->len, has_stacks);
+    sheet_write(writer, &(struct sheet){tables, G_N_ELEMENTS(tables), json, paragraph},
+                options->format);
     return true;
 }

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "analyzers/compare/document.h"
+#include "analyzers/compare/run_text.h"
 #include "analyzers/escape.h"
 #include "analyzers/text.h"
 
@@ -47,7 +48,8 @@ static bool read_policy(const struct place *top, struct policy *policy, GError *
     if (place_find(top, "rules") && !place_get(top, "rules", json_type_array, &rules, error))
         return false;
     for (size_t i = 0; rules && i < json_object_array_length(rules); i++) {
-        struct place rule = {top->path, "the rule", NULL, json_object_array_get_idx(rules, i)};
+        g_autoptr(json_object) object = json_text_unfold(json_object_array_get_idx(rules, i));
+        struct place rule = {top->path, "the rule", NULL, object};
         if (!read_rule(&rule, policy, error))
             return false;
     }
@@ -57,11 +59,11 @@ static bool read_policy(const struct place *top, struct policy *policy, GError *
 static bool read_label(struct run *run, struct program *program, const struct place *place,
                        GError **error)
 {
-    static const char *const keys[] = {"self", "calls", "noise", NULL};
+    const char *const keys[] = {"self", run_counted_things(run), "noise", NULL};
     struct cost cost = {.label = run_keep(run, place->name)};
     if (!place_check_keys(place, keys, error) ||
         !place_get_number(place, "self", &cost.self, error) ||
-        !place_get_optional_number(place, "calls", &cost.count, error) ||
+        !place_get_optional_number(place, run_counted_things(run), &cost.count, error) ||
         !place_get_optional_number(place, "noise", &cost.noise, error))
         return false;
     g_array_append_val(program->costs, cost);
@@ -81,7 +83,8 @@ static bool read_program(struct run *run, const struct place *place, GError **er
     json_object_iter member;
     json_object_object_foreachC(labels, member)
     {
-        const struct place label = {place->path, "the label", member.key, member.val};
+        g_autoptr(json_object) object = json_text_unfold(member.val);
+        const struct place label = {place->path, "the label", member.key, object};
         if (!read_label(run, program, &label, error))
             return false;
     }
@@ -96,7 +99,8 @@ static bool read_programs(struct run *run, const struct place *top, GError **err
     json_object_iter member;
     json_object_object_foreachC(programs, member)
     {
-        const struct place program = {top->path, "the program", member.key, member.val};
+        g_autoptr(json_object) object = json_text_unfold(member.val);
+        const struct place program = {top->path, "the program", member.key, object};
         if (!read_program(run, &program, error))
             return false;
     }
@@ -110,7 +114,7 @@ static bool read_conditions(struct run *run, const struct place *top, GError **e
     const char *counter;
     const char *unit;
     if (!place_get_text(top, "counter", &counter, error) ||
-        !place_get_text(top, "unit", &unit, error))
+        !place_get_text(top, "unit", &unit, error) || !place_get_source(top, &run->source, error))
         return false;
     run->coverage.unit = (struct unit){run_keep(run, counter), run_keep(run, unit)};
     for (size_t i = 0; i < CONDITION_COUNT; i++) {
@@ -125,7 +129,7 @@ bool baseline_read(struct run *run, struct policy *policy, GError **error)
     static const char *const keys[] = {
         VERSION_KEY, "mmprof_version", "counter",  "unit",      "cpu_features", "counter_version",
         "pinned",    "environment",    "runs",     "threshold", "floor",        "rules",
-        "total",     "noise",          "programs", NULL,
+        "total",     "noise",          "programs", "costs",     NULL,
     };
     g_autoptr(json_object) document = document_load(run->name, error);
     if (!document)
@@ -197,7 +201,8 @@ static void add_policy(GString *out, const struct policy *policy)
     text_add(out, policy->rules->len ? "\n  ]" : "]");
 }
 
-static void write_program(struct writer *writer, const struct program *program)
+static void write_program(struct writer *writer, const struct run *run,
+                          const struct program *program)
 {
     GString *out = writer->text;
     escape_json(out, program->title);
@@ -209,7 +214,7 @@ static void write_program(struct writer *writer, const struct program *program)
         text_add(out, i ? ",\n        " : "\n        ");
         escape_json(out, cost->label);
         add_number(out, ": {", "self", cost->self);
-        add_number(out, ", ", "calls", cost->count);
+        add_number(out, ", ", run_counted_things(run), cost->count);
         add_noise(out, ", ", cost->noise);
         text_add(out, "}");
         writer_advance(writer);
@@ -226,6 +231,8 @@ void baseline_write(struct writer *writer, const struct run *run, size_t runs,
     add_text(out, next, "mmprof_version", PROJECT_VERSION);
     add_text(out, next, "counter", run->coverage.unit.counter);
     add_text(out, next, "unit", run->coverage.unit.name);
+    if (run->source != COSTS_OF_INTERVALS)
+        add_text(out, next, "costs", cost_source_name(run->source));
     for (size_t i = 0; i < CONDITION_COUNT; i++)
         add_text(out, next, condition_keys[i], run->conditions[i]);
     add_number(out, next, "runs", runs);
@@ -237,7 +244,7 @@ void baseline_write(struct writer *writer, const struct run *run, size_t runs,
     text_add(out, ",\n  \"programs\": {");
     for (unsigned i = 0; i < run->programs->len; i++) {
         text_add(out, i ? ",\n    " : "\n    ");
-        write_program(writer, run_program(run, i));
+        write_program(writer, run, run_program(run, i));
     }
     text_add(out, "\n  }\n}\n");
 }

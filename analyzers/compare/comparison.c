@@ -1,6 +1,8 @@
 /* Pairs the programs and labels of two runs, and ranks the changes. */
 #include "analyzers/compare/comparison.h"
 
+#include "analyzers/cost.h"
+
 const char *presence_name(enum presence presence)
 {
     static const char *const names[] = {
@@ -72,12 +74,12 @@ static void pair_by_title(struct comparison *comparison)
     }
 }
 
-static int compare_impact(const void *left_change, const void *right_change)
+static int compare_impact(const void *left_change, const void *right_change, void *unit)
 {
     const struct change *left = left_change;
     const struct change *right = right_change;
-    uint64_t left_impact = distance(left->before->self, left->after->self);
-    uint64_t right_impact = distance(right->before->self, right->after->self);
+    uint64_t left_impact = cost_distance(left->before->self, left->after->self, unit);
+    uint64_t right_impact = cost_distance(right->before->self, right->after->self, unit);
     if (left_impact != right_impact)
         return left_impact > right_impact ? -1 : 1;
     int order = strcmp(left->label, right->label);
@@ -107,8 +109,9 @@ bool comparison_init(struct comparison *comparison, const struct run *before,
     } else {
         pair_by_title(comparison);
     }
-    g_array_sort(comparison->changes, compare_impact);
-    g_array_sort(comparison->artifacts, compare_impact);
+    struct unit unit = after->coverage.unit;
+    g_array_sort_with_data(comparison->changes, compare_impact, &unit);
+    g_array_sort_with_data(comparison->artifacts, compare_impact, &unit);
     return true;
 }
 

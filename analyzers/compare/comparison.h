@@ -56,10 +56,4 @@ static inline uint64_t distance(uint64_t before, uint64_t after)
     return after > before ? after - before : before - after;
 }
 
-/* The change as a percentage of `before`, which is not 0. */
-static inline double percent_change(uint64_t before, uint64_t after)
-{
-    return (after < before ? -100.0 : 100.0) * (double)distance(before, after) / (double)before;
-}
-
 #endif

@@ -1,10 +1,9 @@
 /* What changed between two runs, as tables. */
 #include "analyzers/compare/diff.h"
 
-#include <inttypes.h>
-
-#include "analyzers/compare/grid_sheet.h"
-#include "analyzers/text.h"
+#include "analyzers/change_text.h"
+#include "analyzers/compare/run_text.h"
+#include "analyzers/export/sheets.h"
 
 struct side {
     uint64_t count;
@@ -13,9 +12,10 @@ struct side {
 };
 
 struct row {
-    struct grid_row row;
+    struct row_look look;
     const char *program;
     const char *label;
+    const char *mangled;
     const char *presence;
     struct side before;
     struct side after;
@@ -24,58 +24,54 @@ struct row {
 #define AT(member) offsetof(struct row, member)
 #define BOTH(member) .offset = AT(after.member), .base = AT(before.member)
 
-static const struct grid_column label_columns[] = {
-    {"program", "Program", CELL_TEXT, .offset = AT(program)},
-    {"label", "Label", CELL_TEXT, .offset = AT(label)},
-    {"presence", NULL, CELL_TEXT, .offset = AT(presence)},
-    {"self_before", "Self before", CELL_COST, AT(before.self), .spare = 2},
-    {"self_after", "Self after", CELL_COST, AT(after.self), .spare = 1},
-    {"self_change", "Change", CELL_COST_CHANGE, BOTH(self)},
-    {"self_change_percent", "%", CELL_PERCENT_CHANGE, BOTH(self)},
-    {"count_before", NULL, CELL_COUNT, .offset = AT(before.count)},
-    {"count_after", "Calls", CELL_COUNT, AT(after.count), .spare = 4},
-    {"count_change", "± Calls", CELL_COUNT_CHANGE, BOTH(count), .spare = 3},
-    {"total_before", NULL, CELL_COST, .offset = AT(before.total)},
-    {"total_after", NULL, CELL_COST, .offset = AT(after.total)},
-    {"total_change", "± Total", CELL_COST_CHANGE, BOTH(total), .spare = 5},
+static const struct column label_columns[] = {
+    {"program", "Program", QUANTITY_TEXT, .offset = AT(program)},
+    {"label", "Label", QUANTITY_TEXT, .offset = AT(label)},
+    {"mangled", NULL, QUANTITY_TEXT, .offset = AT(mangled)},
+    {"presence", NULL, QUANTITY_TEXT, .offset = AT(presence)},
+    {"self_before", "Self before", QUANTITY_COST, .offset = AT(before.self), .spare = 2},
+    {"self_after", "Self after", QUANTITY_COST, .offset = AT(after.self), .spare = 1},
+    {"self_change", "Change", QUANTITY_COST_CHANGE, BOTH(self)},
+    {"self_change_percent", "%", QUANTITY_PERCENT_CHANGE, BOTH(self)},
+    {"count_before", NULL, QUANTITY_COUNT, .offset = AT(before.count)},
+    {"count_after", "Calls", QUANTITY_COUNT, .offset = AT(after.count), .spare = 4},
+    {"count_change", "± Calls", QUANTITY_COUNT_CHANGE, BOTH(count), .spare = 3},
+    {"total_before", NULL, QUANTITY_COST, .offset = AT(before.total)},
+    {"total_after", NULL, QUANTITY_COST, .offset = AT(after.total)},
+    {"total_change", "± Total", QUANTITY_COST_CHANGE, BOTH(total), .spare = 5},
     {0},
 };
 
-enum {
-    TOTAL_COLUMNS = 3 /* the last of label_columns */
-};
-
-static const struct grid_column program_columns[] = {
-    {"program", "Program", CELL_TEXT, .offset = AT(program)},
-    {"presence", NULL, CELL_TEXT, .offset = AT(presence)},
-    {"before", "Before", CELL_COST, AT(before.self), .spare = 2},
-    {"after", "After", CELL_COST, AT(after.self), .spare = 1},
-    {"change", "Change", CELL_COST_CHANGE, BOTH(self)},
-    {"change_percent", "%", CELL_PERCENT_CHANGE, BOTH(self)},
-    {"processes_before", NULL, CELL_COUNT, .offset = AT(before.count)},
-    {"processes_after", "Processes", CELL_COUNT, AT(after.count), .spare = 4},
-    {NULL, "± Processes", CELL_COUNT_CHANGE, BOTH(count), .spare = 3},
+static const struct column program_columns[] = {
+    {"program", "Program", QUANTITY_TEXT, .offset = AT(program)},
+    {"presence", NULL, QUANTITY_TEXT, .offset = AT(presence)},
+    {"before", "Before", QUANTITY_COST, .offset = AT(before.self), .spare = 2},
+    {"after", "After", QUANTITY_COST, .offset = AT(after.self), .spare = 1},
+    {"change", "Change", QUANTITY_COST_CHANGE, BOTH(self)},
+    {"change_percent", "%", QUANTITY_PERCENT_CHANGE, BOTH(self)},
+    {"processes_before", NULL, QUANTITY_COUNT, .offset = AT(before.count)},
+    {"processes_after", "Processes", QUANTITY_COUNT, .offset = AT(after.count), .spare = 4},
+    {NULL, "± Processes", QUANTITY_COUNT_CHANGE, BOTH(count), .spare = 3},
     {0},
 };
 
-static const struct grid_column artifact_columns[] = {
-    {"program", "Program", CELL_TEXT, .offset = AT(program)},
-    {"label", "Artifact", CELL_TEXT, .offset = AT(label)},
-    {"presence", NULL, CELL_TEXT, .offset = AT(presence)},
-    {"before", "Size before", CELL_COUNT, AT(before.self), .spare = 2},
-    {"after", "Size after", CELL_COUNT, AT(after.self), .spare = 1},
-    {"change", "Change", CELL_COUNT_CHANGE, BOTH(self)},
-    {"change_percent", "%", CELL_PERCENT_CHANGE, BOTH(self)},
+static const struct column artifact_columns[] = {
+    {"program", "Program", QUANTITY_TEXT, .offset = AT(program)},
+    {"label", "Artifact", QUANTITY_TEXT, .offset = AT(label)},
+    {"presence", NULL, QUANTITY_TEXT, .offset = AT(presence)},
+    {"before", "Size before", QUANTITY_COUNT, .offset = AT(before.self), .spare = 2},
+    {"after", "Size after", QUANTITY_COUNT, .offset = AT(after.self), .spare = 1},
+    {"change", "Change", QUANTITY_COUNT_CHANGE, BOTH(self)},
+    {"change_percent", "%", QUANTITY_PERCENT_CHANGE, BOTH(self)},
     {0},
 };
 
-static void add_row(GArray *rows, struct row row, enum presence presence)
+static void add_row(GArray *rows, struct row row, enum presence presence, const struct unit *unit)
 {
+    const int growth = cost_compare(row.after.self, row.before.self, unit);
     row.presence = presence_name(presence);
-    row.row.presence = presence;
-    row.row.style = row.after.self > row.before.self   ? STYLE_RED
-                    : row.after.self < row.before.self ? STYLE_GREEN
-                                                       : STYLE_PLAIN;
+    row.look.novelty = presence == PRESENCE_BOTH ? NULL : row.presence;
+    row.look.style = growth > 0 ? STYLE_RED : growth < 0 ? STYLE_GREEN : STYLE_PLAIN;
     g_array_append_val(rows, row);
 }
 
@@ -98,12 +94,14 @@ static GArray *list_changes(const struct comparison *comparison, const GArray *c
         const struct change *change = &g_array_index(changes, struct change, i);
         struct row row = {.program = change->program,
                           .label = change->label,
+                          .mangled = cost_mangled(
+                              change->presence == PRESENCE_GONE ? change->before : change->after),
                           .before = side_of(change->before),
                           .after = side_of(change->after)};
         if (lists_unchanged || change->presence != PRESENCE_BOTH ||
             row.before.self != row.after.self || row.before.count != row.after.count ||
             (row.before.total != row.after.total && totals_compare(comparison)))
-            add_row(rows, row, change->presence);
+            add_row(rows, row, change->presence, &comparison->after->coverage.unit);
     }
     return rows;
 }
@@ -126,7 +124,7 @@ static GArray *list_programs(const struct comparison *comparison)
         struct row row = {.program = pair->title,
                           .before = {.count = pair->before->processes, .self = pair->before->total},
                           .after = {.count = pair->after->processes, .self = pair->after->total}};
-        add_row(rows, row, pair->presence);
+        add_row(rows, row, pair->presence, &comparison->after->coverage.unit);
     }
     g_array_sort(rows, compare_impact);
     return rows;
@@ -150,19 +148,19 @@ static void tell_leftovers(GString *out, const struct comparison *comparison,
     text_add(out, count ? "." : "");
 }
 
-static char *describe(const struct comparison *comparison, const struct grid *labels)
+static char *describe(const struct comparison *comparison, unsigned changed, unsigned shown)
 {
     const struct unit *unit = &comparison->after->coverage.unit;
     GString *out = g_string_new(NULL);
     g_string_append_printf(out, "Total %s: ", unit->counter);
     text_add_movement(out, comparison->before->total, comparison->after->total, unit);
     text_add(out, ". ");
-    text_add_grouped(out, labels->rows->len);
+    text_add_grouped(out, changed);
     text_add(out, " of ");
     text_add_count_of(out, comparison->changes->len, "label");
     text_add(out, " changed");
-    if (labels->row_count < labels->rows->len)
-        g_string_append_printf(out, "; showing %zu", labels->row_count);
+    if (shown < changed)
+        g_string_append_printf(out, "; showing %u", shown);
     text_add(out, ".");
     tell_leftovers(out, comparison, PRESENCE_GONE, comparison->before);
     tell_leftovers(out, comparison, PRESENCE_NEW, comparison->after);
@@ -179,11 +177,10 @@ static void add_json_members(GString *out, const struct comparison *comparison, 
     run_add_json(out, comparison->before);
     text_add(out, ",\n \"after\": ");
     run_add_json(out, comparison->after);
-    g_string_append_printf(out, ",\n \"change\": %s%" PRIu64 ", \"change_percent\": ",
-                           after < before ? "-" : "", distance(before, after));
-    if (before)
-        text_add_real(out, "%.6g", percent_change(before, after));
-    else
+    text_add(out, ",\n \"change\": ");
+    text_add_exact_change(out, before, after, &comparison->after->coverage.unit);
+    text_add(out, ", \"change_percent\": ");
+    if (!text_add_exact_percent_change(out, before, after, &comparison->after->coverage.unit))
         text_add(out, "null");
     g_string_append_printf(out, ", \"omitted_items\": %zu", omitted);
 }
@@ -191,25 +188,29 @@ static void add_json_members(GString *out, const struct comparison *comparison, 
 void diff_write(struct writer *writer, const struct comparison *comparison,
                 enum mmprof_summary_format format, size_t top)
 {
-    const struct unit *unit = &comparison->after->coverage.unit;
+    const struct run *run = comparison->after;
     const bool is_for_programs = format == MMPROF_SUMMARY_JSON || format == MMPROF_SUMMARY_CSV;
     g_autoptr(GArray) labels = list_changes(comparison, comparison->changes, is_for_programs);
     g_autoptr(GArray) programs = list_programs(comparison);
     g_autoptr(GArray) artifacts = list_changes(comparison, comparison->artifacts, is_for_programs);
-    struct grid grids[] = {grid_of(label_columns, labels, unit),
-                           grid_of(program_columns, programs, unit),
-                           grid_of(artifact_columns, artifacts, unit)};
-    grids[0].row_count = MIN(top, labels->len);
-    grids[0].column_count -= totals_compare(comparison) ? 0 : TOTAL_COLUMNS;
+    struct table tables[] = {run_lay_out(run, "items", label_columns, labels),
+                             run_lay_out(run, "programs", program_columns, programs),
+                             run_lay_out(run, "artifacts", artifact_columns, artifacts)};
+    if (!totals_compare(comparison)) {
+        table_remove(&tables[0], "total_before");
+        table_remove(&tables[0], "total_after");
+        table_remove(&tables[0], "total_change");
+    }
     if (programs->len < 2) {
-        grid_hide(&grids[0], "program");
-        grid_hide(&grids[2], "program");
+        table_hide(&tables[0], "program");
+        table_hide(&tables[2], "program");
     }
 
-    static const char *const keys[] = {"items", "programs", "artifacts"};
+    const unsigned listed = labels->len;
+    g_array_set_size(labels, (unsigned)MIN(top, listed));
     g_autoptr(GString) json = g_string_new(NULL);
-    add_json_members(json, comparison, labels->len - grids[0].row_count);
-    g_autofree char *paragraph = describe(comparison, &grids[0]);
-    const struct grid_sheet sheet = {grids, keys, G_N_ELEMENTS(grids), json->str, paragraph};
-    grid_sheet_write(writer, &sheet, format);
+    add_json_members(json, comparison, listed - labels->len);
+    g_autofree char *paragraph = describe(comparison, listed, labels->len);
+    sheet_write(writer, &(struct sheet){tables, G_N_ELEMENTS(tables), json->str, paragraph},
+                format);
 }

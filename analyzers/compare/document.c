@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyzers/walk.h"
+#include "decoder/calls.h"
 #include "decoder/source.h"
 
 #define UTF8_MARK "\xEF\xBB\xBF"
@@ -107,26 +109,15 @@ json_object *document_load(const char *path, GError **error)
     if (!whole)
         return NULL;
     const char *text = skip_mark(whole);
-    json_tokener *tokener = json_tokener_new();
-    g_autoptr(json_object) top = json_tokener_parse_ex(tokener, text, (int)strlen(text) + 1);
-    enum json_tokener_error status = json_tokener_get_error(tokener);
-    size_t end = MIN(json_tokener_get_parse_end(tokener), strlen(text));
-    json_tokener_free(tokener);
-
-    const char *problem = NULL;
-    if (status != json_tokener_success)
-        problem = json_tokener_error_desc(status);
-    else if (!json_object_is_type(top, json_type_object))
-        problem = "it does not start with {";
-    else if (text[end + strspn(text + end, JSON_SPACE)])
-        problem = "there is more after the closing }";
-    if (!problem)
-        return g_steal_pointer(&top);
-    if (strstr(text, "\n<<<<<<< "))
-        problem = "it holds a merge conflict";
-    error_set(error, ERROR_DAMAGED, "%s is not valid JSON at line %u: %s; mend it or write it anew",
-              path, line_at(text, end), problem);
-    return NULL;
+    g_autoptr(GString) problem = g_string_new(NULL);
+    const char *stop;
+    json_object *top = json_text_parse(text, problem, &stop);
+    if (!top)
+        error_set(error, ERROR_DAMAGED,
+                  "%s is not valid JSON at line %u: %s; mend it or write it anew", path,
+                  line_at(text, (size_t)(stop - text)),
+                  strstr(text, "\n<<<<<<< ") ? "it holds a merge conflict" : problem->str);
+    return top;
 }
 
 void place_complain(const struct place *place, GError **error, const char *format, ...)
@@ -178,6 +169,29 @@ bool place_get_number(const struct place *place, const char *key, uint64_t *numb
     /* json-c turns every larger number into the largest. */
     return (json_object_get_int64(value) >= 0 && *number < UINT64_MAX) ||
            FAIL_AT(place, error, "has a \"%s\" that is negative or beyond 64 bits", key);
+}
+
+bool place_get_signed(const struct place *place, const char *key, uint64_t *number, GError **error)
+{
+    json_object *value;
+    if (!place_get(place, key, json_type_int, &value, error))
+        return false;
+    *number = (uint64_t)json_object_get_int64(value);
+    return *number + CALL_FIGURE_LIMIT <= 2 * CALL_FIGURE_LIMIT ||
+           FAIL_AT(place, error, "has a \"%s\" that is beyond 61 bits", key);
+}
+
+bool place_get_source(const struct place *place, enum cost_source *source, GError **error)
+{
+    const char *name = cost_source_name(COSTS_OF_INTERVALS);
+    if (place_find(place, "costs") && !place_get_text(place, "costs", &name, error))
+        return false;
+    for (*source = COSTS_OF_INTERVALS; *source <= COSTS_OF_CALLS; ++*source)
+        if (strcmp(name, cost_source_name(*source)) == 0)
+            return true;
+    *source = COSTS_OF_INTERVALS;
+    return FAIL_AT(place, error,
+                   "has \"%s\" for \"costs\", which takes intervals, samples or calls", name);
 }
 
 bool place_get_text(const struct place *place, const char *key, const char **text, GError **error)

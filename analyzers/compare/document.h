@@ -3,16 +3,15 @@
 #ifndef ANALYZERS_COMPARE_DOCUMENT_H
 #define ANALYZERS_COMPARE_DOCUMENT_H
 
-#include <json.h>
-
+#include "analyzers/compare/json_text.h"
 #include "decoder/error.h"
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
+#include "decoder/model.h"
 
 /* Whether the file, or "-", starts as a JSON object does. It consumes nothing of a pipe. */
 bool document_is_json(const char *path);
 
-/* The object that the file holds, in UTF-8 or UTF-16, gzip too; or NULL. */
+/* The object that the file holds, in UTF-8 or UTF-16, gzip too; or NULL. The elements of
+ * its lists need json_text_unfold(). */
 json_object *document_load(const char *path, GError **error);
 
 /* An object in a document, and how a message names it. */
@@ -36,6 +35,11 @@ bool place_get(const struct place *place, const char *key, json_type type, json_
                GError **error);
 bool place_get_number(const struct place *place, const char *key, uint64_t *number, GError **error);
 bool place_get_text(const struct place *place, const char *key, const char **text, GError **error);
+
+/* Between -2^61 and 2^61, as a cost in ticks. */
+bool place_get_signed(const struct place *place, const char *key, uint64_t *number, GError **error);
+/* From the member "costs", which intervals do not need. */
+bool place_get_source(const struct place *place, enum cost_source *source, GError **error);
 
 /* These leave the result as it is if the member is missing. */
 bool place_get_optional_number(const struct place *place, const char *key, uint64_t *number,

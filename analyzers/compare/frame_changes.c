@@ -1,7 +1,8 @@
 /* The colours, tooltips and legend of a flame graph that shows change. */
 #include "analyzers/compare/frame_changes.h"
 
-#include "analyzers/compare/grid.h"
+#include "analyzers/change_text.h"
+#include "analyzers/compare/comparison.h"
 #include "analyzers/coverage.h"
 #include "analyzers/escape.h"
 #include "analyzers/text.h"
@@ -43,8 +44,9 @@ void frame_add_change_lines(GString *out, const struct stack_changes *changes, u
     text_add_movement(line, before->total, after->total, unit);
     text_add(line, "\nSelf: ");
     text_add_movement(line, before->self, after->self, unit);
-    if (before->count != after->count) {
-        text_add(line, "\nCount before: ");
+    if (before->count != stacks_count(&changes->after, number)) {
+        const bool is_sampled = changes->after.totals.source == COSTS_OF_SAMPLES;
+        text_add(line, is_sampled ? "\nSamples before: " : "\nCount before: ");
         text_add_grouped(line, before->count);
     }
     if (before->gone) {

@@ -52,6 +52,8 @@ void gate_refuse(struct gate *gate, const char *reason)
 struct averager {
     struct program *program;
     bool is_for_baseline;
+    bool is_sampled;
+    uint64_t samples; /* of the labels so far */
 };
 
 /* Runs that are being checked are excused only by the cheaper ones among them. Otherwise one that
@@ -62,13 +64,25 @@ static uint64_t noise_of(const struct spread *spread, bool is_for_baseline)
     return width > UINT64_MAX / NOISE_FACTOR ? UINT64_MAX - 1 : width * NOISE_FACTOR;
 }
 
+/* Two counts of n samples differ by chance, with a deviation of the square root of 2n. */
+static uint64_t noise_of_sampling(uint64_t cost, uint64_t samples)
+{
+    const double variance = samples ? 2 * (double)cost * (double)cost / (double)samples : 0;
+    return MIN(square_root(NOISE_FACTOR * NOISE_FACTOR * variance), UINT64_MAX - 1);
+}
+
 static void add_median(void *context, const struct sample *sample)
 {
-    const struct averager *averager = context;
+    struct averager *averager = context;
     struct cost cost = {.label = sample->label,
                         .count = sample->count.median,
                         .self = sample->self.median,
                         .noise = noise_of(&sample->self, averager->is_for_baseline)};
+    if (averager->is_sampled) {
+        const uint64_t chance = noise_of_sampling(cost.self, cost.count);
+        cost.noise = MAX(cost.noise, chance);
+        averager->samples += cost.count;
+    }
     g_array_append_val(averager->program->costs, cost);
 }
 
@@ -78,20 +92,26 @@ static void take_median(struct run *median, const struct run *runs, size_t count
 {
     const struct program **programs = g_new(const struct program *, count);
     median->coverage.unit = runs->coverage.unit;
+    median->source = runs->source;
+    uint64_t samples = 0;
     memcpy(median->conditions, runs->conditions, sizeof median->conditions);
     for (unsigned number = 0; number < runs->programs->len; number++) {
         for (size_t i = 0; i < count; i++)
             programs[i] = run_program(&runs[i], number);
         struct averager averager = {run_add_program(median, run_program(runs, number)->title),
-                                    is_for_baseline};
-        struct spread total = samples_visit(programs, count, add_median, &averager);
+                                    is_for_baseline, runs->source == COSTS_OF_SAMPLES, 0};
+        struct spread total =
+            samples_visit(programs, count, &runs->coverage.unit, add_median, &averager);
         averager.program->total = total.median;
-        averager.program->noise = noise_of(&total, is_for_baseline);
+        averager.program->noise = MAX(noise_of(&total, is_for_baseline),
+                                      noise_of_sampling(total.median, averager.samples));
+        samples += averager.samples;
     }
     g_free(programs);
     struct spread total = samples_total(runs, count);
     median->total = total.median;
-    median->noise = noise_of(&total, is_for_baseline);
+    median->noise =
+        MAX(noise_of(&total, is_for_baseline), noise_of_sampling(total.median, samples));
 }
 
 /* `slack` is growth that is allowed on top of the limit. */
@@ -111,14 +131,15 @@ static void judge(struct finding *finding, const struct limit *limit, uint64_t s
     const uint64_t within_limit = sum_or_most(limit_allowance(limit, finding->before), slack);
     const uint64_t moved = distance(finding->before, finding->after);
     finding->allowed = MAX(within_limit, finding->noise);
-    if (finding->row.presence != PRESENCE_BOTH)
-        finding->status = finding->row.presence == PRESENCE_NEW ? STATUS_NEW : STATUS_GONE;
+    if (finding->presence != PRESENCE_BOTH)
+        finding->status = finding->presence == PRESENCE_NEW ? STATUS_NEW : STATUS_GONE;
     else if (moved > finding->allowed)
         finding->status = finding->after > finding->before ? STATUS_REGRESSED : STATUS_IMPROVED;
     else
         finding->status = moved > within_limit ? STATUS_NOISY : STATUS_OK;
     finding->status_name = looks[finding->status].name;
-    finding->row.style = looks[finding->status].style;
+    finding->look.novelty = finding->presence == PRESENCE_BOTH ? NULL : finding->status_name;
+    finding->look.style = looks[finding->status].style;
 }
 
 /* Growth that a rule lets pass, where the policy's own limit would not, must not fail the total. */
@@ -128,7 +149,7 @@ static uint64_t slack_of(const struct gate *gate, const struct finding *finding,
     uint64_t growth = finding->after - MIN(finding->before, finding->after);
     uint64_t own = limit_allowance(limit, finding->before);
     return own > limit_allowance(&gate->policy.limit, finding->before) &&
-                   finding->row.presence == PRESENCE_BOTH
+                   finding->presence == PRESENCE_BOTH
                ? MIN(growth, own)
                : 0;
 }
@@ -139,7 +160,7 @@ static void judge_labels(struct gate *gate, const struct comparison *comparison,
     for (unsigned i = 0; i < comparison->changes->len; i++) {
         const struct change *change = &g_array_index(comparison->changes, struct change, i);
         struct finding finding = {
-            .row.presence = change->presence,
+            .presence = change->presence,
             .program = change->program,
             .label = change->label,
             .before = change->before->self,
@@ -164,7 +185,7 @@ static void judge_totals(struct gate *gate, const struct comparison *comparison,
     uint64_t slack = 0;
     for (unsigned i = 0; i < pairs->len; i++) {
         const struct program_pair *pair = &g_array_index(pairs, struct program_pair, i);
-        struct finding finding = {.row.presence = pair->presence,
+        struct finding finding = {.presence = pair->presence,
                                   .program = pair->title,
                                   .before = pair->before->total,
                                   .after = pair->after->total,
@@ -221,7 +242,7 @@ static bool trace_program(struct gate *gate, const struct program *program,
         if (!names_find(stacks.labels, finding->label, &label) || heaviest[label] == NO_NODE)
             continue;
         text_add_call_path(g_string_truncate(path, 0), &stacks, heaviest[label]);
-        finding->path = finding->row.remark = run_keep(&gate->median, path->str);
+        finding->path = finding->look.remark = run_keep(&gate->median, path->str);
     }
     stacks_finish(&stacks);
     return is_read;
@@ -257,7 +278,7 @@ static bool admit(struct gate *gate, struct run *runs, size_t count,
     if (gate->has_baseline && !run_check_units(&gate->baseline, runs, NULL))
         gate->policy.limit = (struct limit){0};
     policy_amend(&gate->policy, &options->policy);
-    policy_complete(&gate->policy, &runs->coverage.unit);
+    policy_complete(&gate->policy, runs);
     policy_drop_ignored(&gate->policy, &gate->baseline);
     for (size_t i = 0; i < count; i++) {
         uint64_t ignored = runs[i].is_saved ? 0 : policy_drop_ignored(&gate->policy, &runs[i]);

@@ -3,8 +3,9 @@
 #ifndef ANALYZERS_COMPARE_GATE_H
 #define ANALYZERS_COMPARE_GATE_H
 
-#include "analyzers/compare/grid.h"
+#include "analyzers/compare/comparison.h"
 #include "analyzers/compare/policy.h"
+#include "analyzers/table.h"
 
 enum verdict {
     VERDICT_PASS,
@@ -25,9 +26,10 @@ enum status {
 
 /* Of a label's self cost, or of a total. */
 struct finding {
-    struct grid_row row;
+    struct row_look look;
     const char *program; /* NULL for the total of all */
     const char *label;   /* NULL for a total */
+    enum presence presence;
     enum status status;
     const char *status_name;
     uint64_t before;
@@ -41,7 +43,7 @@ struct finding {
 
 static inline bool finding_has_moved(const struct finding *finding)
 {
-    return finding->before != finding->after || finding->row.presence != PRESENCE_BOTH;
+    return finding->before != finding->after || finding->presence != PRESENCE_BOTH;
 }
 
 /* It must not move in memory. */

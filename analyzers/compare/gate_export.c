@@ -1,9 +1,11 @@
 /* The gate's verdict for programs: JSON, JUnit XML, and the JSON that Bencher reads. */
 #include <inttypes.h>
 
+#include "analyzers/change_text.h"
 #include "analyzers/compare/gate_report.h"
-#include "analyzers/escape.h"
-#include "analyzers/text.h"
+#include "analyzers/compare/run_text.h"
+#include "analyzers/coverage.h"
+#include "analyzers/export/sheets.h"
 
 void gate_write_json(struct writer *writer, const struct gate *gate, size_t top G_GNUC_UNUSED)
 {
@@ -23,16 +25,17 @@ void gate_write_json(struct writer *writer, const struct gate *gate, size_t top 
         escape_json(out, gate->median.coverage.unit.counter);
         text_add(out, ", \"unit\": ");
         escape_json(out, gate->median.coverage.unit.name);
+        coverage_add_source_json(out, gate->median.source);
         text_add(out, ", \"threshold\": \"");
         text_add_threshold(out, gate->policy.limit.threshold);
         g_string_append_printf(out,
                                "\", \"floor\": %" PRIu64 ", \"runs\": %zu, \"ignored\": %" PRIu64,
                                gate->policy.limit.floor, gate->run_count, gate->ignored);
     }
-    struct grid labels = gate_lay_out_labels(gate, gate->labels);
-    struct grid totals = gate_lay_out_totals(gate, gate->totals);
-    grid_write_json(writer, &labels, "labels");
-    grid_write_json(writer, &totals, "totals");
+    struct table labels = gate_lay_out_labels(gate, gate->labels);
+    struct table totals = gate_lay_out_totals(gate, gate->totals);
+    table_write_json(writer, &labels);
+    table_write_json(writer, &totals);
     text_add(out, "}\n");
 }
 
@@ -50,7 +53,8 @@ static void add_explanation(GString *out, const struct gate *gate, const struct 
     text_add(text, "; allowed +");
     text_add_cost(text, finding->allowed, unit);
     if (finding->label)
-        g_string_append_printf(text, "; calls %" PRIu64 " to %" PRIu64, finding->calls_before,
+        g_string_append_printf(text, "; %s %" PRIu64 " to %" PRIu64,
+                               run_counted_things(&gate->median), finding->calls_before,
                                finding->calls_after);
     if (finding->path)
         g_string_append_printf(text, "; mostly in %s", finding->path);

@@ -1,50 +1,52 @@
 /* The gate's verdict for people: on a terminal, and as Markdown for a pull request. */
 #include "analyzers/compare/gate_report.h"
 
-#include "analyzers/escape.h"
-#include "analyzers/text.h"
+#include "analyzers/change_text.h"
+#include "analyzers/compare/run_text.h"
+#include "analyzers/export/sheets.h"
 
 #define AT(member) offsetof(struct finding, member)
-#define FIGURE_COLUMNS                                                               \
-    {"before", "Baseline", CELL_COST, AT(before), .spare = 2},                       \
-        {"after", "Now", CELL_COST, AT(after), .spare = 1},                          \
-        {"change", "Change", CELL_COST_CHANGE, AT(after), .base = AT(before)},       \
-        {"change_percent", "%", CELL_PERCENT_CHANGE, AT(after), .base = AT(before)}, \
-        {"allowed", "Allowed", CELL_COST, AT(allowed), .spare = 4},                  \
-    {                                                                                \
-        "noise", NULL, CELL_COST, .offset = AT(noise)                                \
+#define FIGURE_COLUMNS                                                                             \
+    {"before", "Baseline", QUANTITY_COST, .offset = AT(before), .spare = 2},                       \
+        {"after", "Now", QUANTITY_COST, .offset = AT(after), .spare = 1},                          \
+        {"change", "Change", QUANTITY_COST_CHANGE, .offset = AT(after), .base = AT(before)},       \
+        {"change_percent", "%", QUANTITY_PERCENT_CHANGE, .offset = AT(after), .base = AT(before)}, \
+        {"allowed", "Allowed", QUANTITY_COST, .offset = AT(allowed), .spare = 4},                  \
+    {                                                                                              \
+        "noise", NULL, QUANTITY_COST, .offset = AT(noise)                                          \
     }
 
-static const struct grid_column label_columns[] = {
-    {"status", "Status", CELL_TEXT, .offset = AT(status_name)},
-    {"program", "Program", CELL_TEXT, .offset = AT(program)},
-    {"label", "Label", CELL_TEXT, .offset = AT(label)},
+static const struct column label_columns[] = {
+    {"status", "Status", QUANTITY_TEXT, .offset = AT(status_name)},
+    {"program", "Program", QUANTITY_TEXT, .offset = AT(program)},
+    {"label", "Label", QUANTITY_TEXT, .offset = AT(label)},
     FIGURE_COLUMNS,
-    {"calls_before", NULL, CELL_COUNT, .offset = AT(calls_before)},
-    {"calls_after", "Calls", CELL_COUNT, .offset = AT(calls_after)},
-    {NULL, "± Calls", CELL_COUNT_CHANGE, AT(calls_after), AT(calls_before), .spare = 3},
-    {"path", "Mostly in", CELL_TEXT, .offset = AT(path)},
+    {"calls_before", NULL, QUANTITY_COUNT, .offset = AT(calls_before)},
+    {"calls_after", "Calls", QUANTITY_COUNT, .offset = AT(calls_after)},
+    {NULL, "± Calls", QUANTITY_COUNT_CHANGE, .offset = AT(calls_after), .base = AT(calls_before),
+     .spare = 3},
+    {"path", "Mostly in", QUANTITY_TEXT, .offset = AT(path)},
     {0},
 };
 
-static const struct grid_column total_columns[] = {
-    {"status", "Status", CELL_TEXT, .offset = AT(status_name)},
-    {"program", "Total of", CELL_TEXT, .offset = AT(program)},
+static const struct column total_columns[] = {
+    {"status", "Status", QUANTITY_TEXT, .offset = AT(status_name)},
+    {"program", "Total of", QUANTITY_TEXT, .offset = AT(program)},
     FIGURE_COLUMNS,
     {0},
 };
 
-struct grid gate_lay_out_labels(const struct gate *gate, GArray *findings)
+struct table gate_lay_out_labels(const struct gate *gate, GArray *findings)
 {
-    struct grid grid = grid_of(label_columns, findings, &gate->median.coverage.unit);
+    struct table table = run_lay_out(&gate->median, "labels", label_columns, findings);
     if (gate->totals->len == 1)
-        grid_hide(&grid, "program");
-    return grid;
+        table_hide(&table, "program");
+    return table;
 }
 
-struct grid gate_lay_out_totals(const struct gate *gate, GArray *findings)
+struct table gate_lay_out_totals(const struct gate *gate, GArray *findings)
 {
-    return grid_of(total_columns, findings, &gate->median.coverage.unit);
+    return run_lay_out(&gate->median, "totals", total_columns, findings);
 }
 
 /* What both formats say. The text is plain. */
@@ -234,11 +236,11 @@ void gate_write_terminal(struct writer *writer, const struct gate *gate, size_t 
                         g_string_truncate(lines, lines->len - 1)->str);
     text_add(writer->text, story.labels->len || story.programs->len ? "\n\n" : "\n");
 
-    struct grid labels = gate_lay_out_labels(gate, story.labels);
-    struct grid programs = gate_lay_out_totals(gate, story.programs);
-    grid_hide(&labels, "path"); /* It is each row's remark. */
-    grid_write_terminal(writer, &labels);
-    grid_write_terminal(writer, &programs);
+    struct table labels = gate_lay_out_labels(gate, story.labels);
+    struct table programs = gate_lay_out_totals(gate, story.programs);
+    table_hide(&labels, "path"); /* It is each row's remark. */
+    table_write_terminal(writer, &labels);
+    table_write_terminal(writer, &programs);
     if (story.details->len)
         terminal_add_paragraph(writer->text, &terminal, story.details->str);
     story_finish(&story);
@@ -251,10 +253,10 @@ void gate_write_markdown(struct writer *writer, const struct gate *gate, size_t 
     escape_markdown(writer->text, story.headline->str);
     text_add(writer->text, "\n\n");
 
-    struct grid labels = gate_lay_out_labels(gate, story.labels);
-    struct grid programs = gate_lay_out_totals(gate, story.programs);
-    grid_write_markdown(writer, &labels);
-    grid_write_markdown(writer, &programs);
+    struct table labels = gate_lay_out_labels(gate, story.labels);
+    struct table programs = gate_lay_out_totals(gate, story.programs);
+    table_write_markdown(writer, &labels);
+    table_write_markdown(writer, &programs);
     escape_markdown(writer->text, story.details->str);
     text_add(writer->text, story.details->len ? "\n" : "");
     story_finish(&story);

@@ -3,6 +3,7 @@
 #define ANALYZERS_COMPARE_GATE_REPORT_H
 
 #include "analyzers/compare/gate.h"
+#include "analyzers/writer.h"
 
 /* People are shown the first `top` labels that moved. Programs get every label. */
 typedef void gate_format(struct writer *writer, const struct gate *gate, size_t top);
@@ -14,7 +15,7 @@ gate_format gate_write_junit;
 gate_format gate_write_bencher;
 
 /* Of the gate's labels or of its totals, with the columns that tell something. */
-struct grid gate_lay_out_labels(const struct gate *gate, GArray *findings);
-struct grid gate_lay_out_totals(const struct gate *gate, GArray *findings);
+struct table gate_lay_out_labels(const struct gate *gate, GArray *findings);
+struct table gate_lay_out_totals(const struct gate *gate, GArray *findings);
 
 #endif

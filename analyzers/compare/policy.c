@@ -62,13 +62,16 @@ void policy_amend(struct policy *policy, const struct policy *changes)
     }
 }
 
-void policy_complete(struct policy *policy, const struct unit *unit)
+void policy_complete(struct policy *policy, const struct run *run)
 {
+    const struct unit *unit = &run->coverage.unit;
     static const struct limit exact = {true, true, PERCENT / 20, 0};
     static const struct limit instructions = {true, true, PERCENT / 5, 1000};
     static const struct limit time = {true, true, 10 * PERCENT, 1000000};
     static const struct limit other = {true, true, 5 * PERCENT, 100};
-    const struct limit *usual = strcmp(unit->counter, "exact") == 0       ? &exact
+    static const struct limit sampled = {true, true, 10 * PERCENT, 0};
+    const struct limit *usual = run->source == COSTS_OF_SAMPLES && !unit_is_time(unit) ? &sampled
+                                : strcmp(unit->counter, "exact") == 0                  ? &exact
                                 : strcmp(unit->name, "instructions") == 0 ? &instructions
                                 : unit_is_time(unit)                      ? &time
                                                                           : &other;

@@ -35,8 +35,8 @@ void policy_add_rule(struct policy *policy, const char *label, const char *progr
                      struct limit limit);
 /* What `changes` sets comes before what the policy has. */
 void policy_amend(struct policy *policy, const struct policy *changes);
-/* Gives the parts of its limit that are not set the values that suit the counter. */
-void policy_complete(struct policy *policy, const struct unit *unit);
+/* Gives the parts of its limit that are not set the values that suit how the run was counted. */
+void policy_complete(struct policy *policy, const struct run *run);
 
 /* The label's own limit, completed by the policy's. */
 struct limit policy_limit_of(struct policy *policy, const char *program, const char *label);

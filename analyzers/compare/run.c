@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "decoder/calls.h"
+
 const char *const condition_keys[CONDITION_COUNT] = {
     [CONDITION_CPU_FEATURES] = "cpu_features",
     [CONDITION_COUNTER_VERSION] = "counter_version",
@@ -16,6 +18,7 @@ static struct program *program_new(const char *title)
     program->title = title;
     program->costs = g_array_new(false, true, sizeof(struct cost));
     program->artifacts = g_array_new(false, true, sizeof(struct cost));
+    program->details = g_ptr_array_new_with_free_func(g_free);
     return program;
 }
 
@@ -25,6 +28,7 @@ void program_free(struct program *program)
         return;
     g_array_unref(program->costs);
     g_array_unref(program->artifacts);
+    g_ptr_array_unref(program->details);
     g_free(program);
 }
 
@@ -39,14 +43,20 @@ void run_init(struct run *run, const char *name)
     inputs_init(&run->inputs);
 }
 
+void program_close_inputs(struct program *program)
+{
+    if (program->inputs && program->inputs != &program->run->inputs) {
+        inputs_finish(program->inputs);
+        g_free(program->inputs);
+    }
+    program->inputs = NULL;
+}
+
 void run_finish(struct run *run)
 {
     for (unsigned i = 0; i < run->programs->len; i++) {
         struct program *program = run->programs->pdata[i];
-        if (program->inputs && program->inputs != &run->inputs) {
-            inputs_finish(program->inputs);
-            g_free(program->inputs);
-        }
+        program_close_inputs(program);
         program_free(program);
     }
     g_ptr_array_unref(run->programs);
@@ -64,22 +74,41 @@ const char *run_keep(struct run *run, const char *text)
 struct program *run_add_program(struct run *run, const char *title)
 {
     struct program *program = program_new(title ? run_keep(run, title) : NULL);
+    program->run = run;
     g_ptr_array_add(run->programs, program);
     return program;
 }
 
+const struct cost_details *program_keep_details(struct program *program,
+                                                const struct cost_details *details)
+{
+    bool is_empty = !details->mangled;
+    for (size_t column = 0; column < EXTRA_COLUMN_LIMIT; column++)
+        is_empty &= details->extras[column] == 0;
+    if (is_empty)
+        return NULL;
+    struct cost_details *copy = g_memdup2(details, sizeof *details);
+    g_ptr_array_add(program->details, copy);
+    return copy;
+}
+
 void program_add_summary(struct program *program, const struct summary *summary)
 {
+    struct run *run = program->run;
+    run->source = summary->totals.source;
     program->processes += summary->coverage.profiles;
     program->total += summary->totals.total;
     for (unsigned i = 0; i < summary->items->len; i++) {
         const struct item *item = &g_array_index(summary->items, struct item, i);
         const struct mmprof_item *figures = &item->figures;
+        struct cost_details details = {.mangled = figures->mangled ? run_keep(run, figures->mangled)
+                                                                   : NULL};
+        memcpy(details.extras, item->extras, sizeof details.extras);
         struct cost cost = {.label = figures->label,
                             .count = figures->count,
                             .self = figures->self,
-                            .total = figures->total};
-        memcpy(cost.extras, item->extras, sizeof cost.extras);
+                            .total = figures->total,
+                            .details = program_keep_details(program, &details)};
         g_array_append_val(program->costs, cost);
     }
     const GArray *artifacts = summary->series.rows[MMPROF_SERIES_ARTIFACTS];
@@ -95,23 +124,32 @@ static int compare_labels(const void *left, const void *right)
     return strcmp(((const struct cost *)left)->label, ((const struct cost *)right)->label);
 }
 
+static void add_cost(struct program *program, struct cost *sum, const struct cost *more,
+                     const struct unit *unit)
+{
+    sum->count = sum_or_most(sum->count, more->count);
+    sum->self = unit_is_ticks(unit) ? sum->self + more->self : sum_or_most(sum->self, more->self);
+    sum->total = sum_or_most(sum->total, more->total);
+    if (!more->details)
+        return;
+    struct cost_details details = *more->details;
+    for (size_t column = 0; column < EXTRA_COLUMN_LIMIT; column++)
+        details.extras[column] = sum_or_most(cost_extra(sum, column), details.extras[column]);
+    sum->details = program_keep_details(program, &details);
+}
+
 /* Sorts by label, and adds up the costs that have the same one. */
-static void settle(GArray *costs)
+static void settle(struct program *program, GArray *costs, const struct unit *unit)
 {
     g_array_sort(costs, compare_labels);
     unsigned kept = 0;
     for (unsigned i = 0; i < costs->len; i++) {
         const struct cost *cost = &g_array_index(costs, struct cost, i);
         struct cost *last = kept ? &g_array_index(costs, struct cost, kept - 1) : NULL;
-        if (!last || compare_labels(last, cost) != 0) {
+        if (last && compare_labels(last, cost) == 0)
+            add_cost(program, last, cost, unit);
+        else
             g_array_index(costs, struct cost, kept++) = *cost;
-            continue;
-        }
-        last->count = sum_or_most(last->count, cost->count);
-        last->self = sum_or_most(last->self, cost->self);
-        last->total = sum_or_most(last->total, cost->total);
-        for (size_t column = 0; column < EXTRA_COLUMN_LIMIT; column++)
-            last->extras[column] = sum_or_most(last->extras[column], cost->extras[column]);
     }
     g_array_set_size(costs, kept);
 }
@@ -126,9 +164,9 @@ bool run_close(struct run *run, GError **error)
 {
     g_ptr_array_sort(run->programs, compare_titles);
     for (unsigned i = 0; i < run->programs->len; i++) {
-        const struct program *program = run_program(run, i);
-        settle(program->costs);
-        settle(program->artifacts);
+        struct program *program = run->programs->pdata[i];
+        settle(program, program->costs, &run->coverage.unit);
+        settle(program, program->artifacts, &run->coverage.unit);
         if (__builtin_add_overflow(run->total, program->total, &run->total))
             return FAIL(error, EOVERFLOW,
                         "the total of %s does not fit in 64 bits; read fewer profiles at a time",
@@ -156,12 +194,28 @@ struct program *run_merge_programs(const struct run *run)
     for (unsigned i = 0; i < run->programs->len; i++) {
         const struct program *part = run_program(run, i);
         whole->processes += part->processes;
-        g_array_append_vals(whole->costs, part->costs->data, part->costs->len);
+        if (run->programs->len == 1) { /* Its costs are settled, and may be many. */
+            g_array_unref(whole->costs);
+            whole->costs = g_array_ref(part->costs);
+        } else {
+            g_array_append_vals(whole->costs, part->costs->data, part->costs->len);
+        }
         g_array_append_vals(whole->artifacts, part->artifacts->data, part->artifacts->len);
     }
-    settle(whole->costs);
-    settle(whole->artifacts);
+    if (run->programs->len > 1) {
+        settle(whole, whole->costs, &run->coverage.unit);
+        settle(whole, whole->artifacts, &run->coverage.unit);
+    }
     return whole;
+}
+
+bool sources_check(const char *first_name, enum cost_source first, const char *second_name,
+                   enum cost_source second, GError **error)
+{
+    return first == second ||
+           FAIL(error, ERROR_NOT_COMPARABLE,
+                "%s has the costs of %s but %s has those of %s; record both in one way", first_name,
+                cost_source_name(first), second_name, cost_source_name(second));
 }
 
 bool units_check(const char *first_name, const struct unit *first, const char *second_name,
@@ -177,5 +231,6 @@ bool units_check(const char *first_name, const struct unit *first, const char *s
 bool run_check_units(const struct run *first, const struct run *second, GError **error)
 {
     return units_check(first->name, &first->coverage.unit, second->name, &second->coverage.unit,
-                       error);
+                       error) &&
+           sources_check(first->name, first->source, second->name, second->source, error);
 }

@@ -5,23 +5,41 @@
 
 #include "analyzers/summary.h"
 
+/* What only some inputs tell of a label. */
+struct cost_details {
+    const char *mangled;                 /* or NULL */
+    uint64_t extras[EXTRA_COLUMN_LIMIT]; /* numbered like extra_columns */
+};
+
 struct cost {
     const char *label;
     uint64_t count;
     uint64_t self;
     uint64_t total;
-    uint64_t extras[EXTRA_COLUMN_LIMIT]; /* numbered like extra_columns */
-    uint64_t noise;                      /* of `self`, where this stands for several runs */
+    uint64_t noise;                     /* of `self`, where this stands for several runs */
+    const struct cost_details *details; /* or NULL */
 };
+
+static inline const char *cost_mangled(const struct cost *cost)
+{
+    return cost->details ? cost->details->mangled : NULL;
+}
+
+static inline uint64_t cost_extra(const struct cost *cost, size_t column)
+{
+    return cost->details ? cost->details->extras[column] : 0;
+}
 
 /* All the processes of a run that have one title. */
 struct program {
+    struct run *run;   /* NULL in a sum of programs */
     const char *title; /* NULL where a saved summary does not tell */
     unsigned processes;
     uint64_t total;        /* the self costs, and the gaps between intervals */
     uint64_t noise;        /* of the total, where this stands for several runs */
     GArray *costs;         /* of struct cost, by label */
     GArray *artifacts;     /* likewise, with the size as `self` */
+    GPtrArray *details;    /* that its costs point to */
     struct inputs *inputs; /* its profiles, to read again; NULL if it has none */
 };
 
@@ -40,6 +58,7 @@ extern const char *const condition_keys[CONDITION_COUNT];
 struct run {
     const char *name;
     struct coverage coverage;
+    enum cost_source source;
     uint64_t total;
     uint64_t noise;      /* of the total, where this stands for several runs */
     GPtrArray *programs; /* of struct program, by title */
@@ -59,19 +78,25 @@ void run_init(struct run *run, const char *name);
 void run_finish(struct run *run);
 
 /* Fills an empty run from what its name stands for: a profile, a folder of them, a summary that
- * mmprof or measureme saved as JSON, or "-". `threads` are patterns ended by NULL, or NULL. */
+ * mmprof or measureme saved as JSON, or "-". `threads` are patterns ended by NULL, or NULL.
+ * run->inputs.choice holds for its profiles. */
 bool run_read(struct run *run, char *const *threads, GError **error);
 
 /* To fill one in another way: add programs and their costs, in any order, and then close it. The
  * labels must outlive the run: see run_keep(). */
 struct program *run_add_program(struct run *run, const char *title);
 void program_add_summary(struct program *program, const struct summary *summary);
+/* A copy that lives as long as the program; or NULL, if the details are empty. */
+const struct cost_details *program_keep_details(struct program *program,
+                                                const struct cost_details *details);
 bool run_close(struct run *run, GError **error);
+
+void program_close_inputs(struct program *program);
 
 /* A copy of text, made valid UTF-8, that lives as long as the run. */
 const char *run_keep(struct run *run, const char *text);
 
-/* All of a closed run's programs added up by label. The caller frees it. */
+/* All of a closed run's programs added up by label. The caller frees it, before the run. */
 struct program *run_merge_programs(const struct run *run);
 void program_free(struct program *program);
 
@@ -88,7 +113,9 @@ static inline uint64_t sum_or_most(uint64_t first, uint64_t second)
     return first + MIN(second, UINT64_MAX - first);
 }
 
-/* These fail with ERROR_NOT_COMPARABLE, naming both units, unless the two count the same thing. */
+/* These fail with ERROR_NOT_COMPARABLE unless the two count the same thing, in the same way. */
+bool sources_check(const char *first_name, enum cost_source first, const char *second_name,
+                   enum cost_source second, GError **error);
 bool units_check(const char *first_name, const struct unit *first, const char *second_name,
                  const struct unit *second, GError **error);
 bool run_check_units(const struct run *first, const struct run *second, GError **error);

@@ -6,8 +6,8 @@
 
 struct survey {
     struct run *run;
-    GHashTable *paths; /* from a program to an array of its files */
-    GHashTable *programs;
+    GHashTable *programs; /* by title */
+    const char *first_name;
 };
 
 static const char *find_fact(const struct profile *profile, const char *key)
@@ -52,10 +52,16 @@ static void read_failure_note(struct run *run)
     note_failure(run, g_file_get_contents(path, &line, NULL, NULL) ? g_strstrip(line) : "");
 }
 
-static bool note_profile(void *context, struct profile *profile, GError **error G_GNUC_UNUSED)
+static bool note_profile(void *context, struct profile *profile, GError **error)
 {
-    const struct survey *survey = context;
+    struct survey *survey = context;
     struct run *run = survey->run;
+    if (!survey->first_name) {
+        survey->first_name = run_keep(run, profile->name);
+        run->source = profile->cost_source;
+    }
+    if (!sources_check(survey->first_name, run->source, profile->name, profile->cost_source, error))
+        return false;
     note_conditions(run, profile);
     const char *status = find_fact(profile, "exit_status");
     if (status && strcmp(status, "0") != 0 && !g_file_test(run->name, G_FILE_TEST_IS_DIR))
@@ -65,17 +71,11 @@ static bool note_profile(void *context, struct profile *profile, GError **error 
     if (!program) {
         program = run_add_program(run, profile->process.title);
         g_hash_table_insert(survey->programs, g_strdup(profile->process.title), program);
-        g_hash_table_insert(survey->paths, program, g_ptr_array_new_with_free_func(g_free));
+        program->inputs = g_new(struct inputs, 1);
+        inputs_init(program->inputs);
+        program->inputs->choice = run->inputs.choice;
     }
-    g_ptr_array_add(g_hash_table_lookup(survey->paths, program), g_strdup(profile->name));
-    return true;
-}
-
-static bool add_paths(struct inputs *inputs, const GPtrArray *paths, GError **error)
-{
-    for (unsigned i = 0; i < paths->len; i++)
-        if (!inputs_add(inputs, paths->pdata[i], error))
-            return false;
+    inputs_add_profile(program->inputs, profile);
     return true;
 }
 
@@ -86,34 +86,26 @@ static bool pass_over(void *context G_GNUC_UNUSED, struct profile *profile G_GNU
 }
 
 /* A pattern has to match somewhere in the run, but not in each of its programs. */
-static bool has_thread(const GPtrArray *paths, const char *pattern)
+static bool has_thread(struct inputs *inputs, const char *pattern)
 {
     g_autoptr(GError) error = NULL;
-    struct inputs inputs;
-    inputs_init(&inputs);
-    inputs_select_thread(&inputs, pattern);
-    bool is_read =
-        add_paths(&inputs, paths, &error) && inputs_visit(&inputs, pass_over, NULL, &error);
-    inputs_finish(&inputs);
+    inputs_select_thread(inputs, pattern);
+    bool is_read = inputs_visit(inputs, pass_over, NULL, &error);
+    g_ptr_array_set_size(inputs->thread_patterns, 0);
     return is_read || error->code != ERROR_NOTHING_THERE;
 }
 
 /* Leaves the program without inputs if it has none of the threads that were asked for. */
-static bool open_program(struct program *program, const GPtrArray *paths, char *const *threads,
-                         GError **error)
+static void select_threads(struct program *program, char *const *threads)
 {
-    struct inputs *inputs = g_new(struct inputs, 1);
-    inputs_init(inputs);
-    for (char *const *thread = threads; thread && *thread; thread++)
-        if (has_thread(paths, *thread))
-            inputs_select_thread(inputs, *thread);
-    if (threads && *threads && inputs->thread_patterns->len == 0) {
-        inputs_finish(inputs);
-        g_free(inputs);
-        return true;
-    }
-    program->inputs = inputs;
-    return add_paths(inputs, paths, error);
+    g_autoptr(GPtrArray) matching = g_ptr_array_new();
+    for (char *const *thread = threads; *thread; thread++)
+        if (has_thread(program->inputs, *thread))
+            g_ptr_array_add(matching, *thread);
+    for (unsigned i = 0; i < matching->len; i++)
+        inputs_select_thread(program->inputs, matching->pdata[i]);
+    if (matching->len == 0)
+        program_close_inputs(program);
 }
 
 static void add_coverage(struct run *run, const struct inputs *inputs)
@@ -140,29 +132,28 @@ static bool summarize_program(struct run *run, struct program *program, GError *
     return is_read;
 }
 
-static bool summarize_programs(const struct survey *survey, char *const *threads, GError **error)
+static bool summarize_programs(struct run *run, char *const *threads, GError **error)
 {
-    struct run *run = survey->run;
     for (unsigned i = 0; i < run->programs->len; i++) {
         struct program *program = run->programs->pdata[i];
-        /* The run's own inputs hold what can be read only once, such as a pipe. */
-        if (run->programs->len == 1)
+        if (run->programs->len == 1) {
+            program_close_inputs(program);
             program->inputs = &run->inputs;
-        else if (!open_program(program, g_hash_table_lookup(survey->paths, program), threads,
-                               error))
-            return false;
+        } else if (threads && *threads) {
+            select_threads(program, threads);
+        }
         if (program->inputs && !summarize_program(run, program, error))
             return false;
     }
+    /* A file's losses come with its first profile, which may have none of the threads. */
+    run->coverage.lost = MAX(run->coverage.lost, run->inputs.coverage.lost);
     return true;
 }
 
 static bool read_profiles(struct run *run, char *const *threads, GError **error)
 {
-    g_autoptr(GHashTable) paths =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct survey survey = {run, paths, programs};
+    struct survey survey = {run, programs, NULL};
     for (char *const *thread = threads; thread && *thread; thread++)
         inputs_select_thread(&run->inputs, *thread);
     read_failure_note(run);
@@ -175,7 +166,7 @@ static bool read_profiles(struct run *run, char *const *threads, GError **error)
     if (run->programs->len > 1 && run->inputs.coverage.profiles < run->inputs.files->len)
         g_ptr_array_add(run->warnings,
                         g_strdup_printf("%s has an empty profile, so it is incomplete", run->name));
-    return summarize_programs(&survey, threads, error);
+    return summarize_programs(run, threads, error);
 }
 
 bool run_read(struct run *run, char *const *threads, GError **error)

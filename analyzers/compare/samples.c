@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "decoder/calls.h"
+
 static int compare_values(const void *left, const void *right)
 {
     uint64_t first = *(const uint64_t *)left;
@@ -11,7 +13,7 @@ static int compare_values(const void *left, const void *right)
 }
 
 /* Bit by bit, which spares the library's users a link with libm. */
-static uint64_t square_root(double number)
+uint64_t square_root(double number)
 {
     uint64_t root = 0;
     for (uint64_t bit = UINT64_C(1) << 63; bit && number >= 1; bit >>= 1)
@@ -20,24 +22,28 @@ static uint64_t square_root(double number)
     return root;
 }
 
-struct spread spread_of(uint64_t *values, size_t count)
+struct spread spread_of(uint64_t *values, size_t count, bool is_signed)
 {
+    /* With the highest bit flipped, signed values keep their order and distances as unsigned. */
+    const uint64_t flip = (uint64_t)is_signed << 63;
+    for (size_t i = 0; i < count; i++)
+        values[i] ^= flip;
     qsort(values, count, sizeof *values, compare_values);
     const uint64_t lower_middle = values[(count - 1) / 2];
     struct spread spread = {
-        .median = lower_middle + (values[count / 2] - lower_middle) / 2,
-        .min = values[0],
-        .max = values[count - 1],
-        .low = values[count / 5],
-        .high = values[count - 1 - count / 5],
+        .median = (lower_middle + (values[count / 2] - lower_middle) / 2) ^ flip,
+        .min = values[0] ^ flip,
+        .max = values[count - 1] ^ flip,
+        .low = values[count / 5] ^ flip,
+        .high = values[count - 1 - count / 5] ^ flip,
     };
     /* Taken from the least, large values that differ little keep their difference in a double. */
     double mean = 0;
     for (size_t i = 0; i < count; i++)
-        mean += (double)(values[i] - spread.min);
+        mean += (double)(values[i] - values[0]);
     mean /= (double)count;
     for (size_t i = 0; i < count; i++) {
-        double deviation = (double)(values[i] - spread.min) - mean;
+        double deviation = (double)(values[i] - values[0]) - mean;
         spread.variance += deviation * deviation;
     }
     spread.variance /= (double)MAX(count - 1, 1);
@@ -65,15 +71,17 @@ static const char *first_label(const struct program *const *programs, const unsi
 }
 
 struct spread samples_visit(const struct program *const *programs, size_t count,
-                            sample_visitor *visitor, void *context)
+                            const struct unit *unit, sample_visitor *visitor, void *context)
 {
     unsigned *positions = g_new0(unsigned, count);
     uint64_t *counts = g_new(uint64_t, count);
     uint64_t *selves = g_new(uint64_t, count);
     uint64_t *totals = g_new(uint64_t, count);
+    const bool is_signed = unit_is_ticks(unit);
     const char *label;
     while ((label = first_label(programs, positions, count))) {
         uint64_t runs = 0;
+        const char *mangled = NULL;
         for (size_t i = 0; i < count; i++) {
             const struct cost *cost = cost_at(programs[i], positions[i]);
             bool has_label = cost && strcmp(cost->label, label) == 0;
@@ -82,14 +90,19 @@ struct spread samples_visit(const struct program *const *programs, size_t count,
             totals[i] = has_label ? cost->total : 0;
             positions[i] += has_label;
             runs += has_label;
+            mangled = has_label ? cost_mangled(cost) : mangled;
         }
-        const struct sample sample = {label, runs, spread_of(counts, count),
-                                      spread_of(selves, count), spread_of(totals, count)};
+        const struct sample sample = {label,
+                                      mangled,
+                                      runs,
+                                      spread_of(counts, count, false),
+                                      spread_of(selves, count, is_signed),
+                                      spread_of(totals, count, false)};
         visitor(context, &sample);
     }
     for (size_t i = 0; i < count; i++)
         totals[i] = programs[i] ? programs[i]->total : 0;
-    const struct spread total = spread_of(totals, count);
+    const struct spread total = spread_of(totals, count, false);
     g_free(positions);
     g_free(counts);
     g_free(selves);
@@ -102,7 +115,7 @@ struct spread samples_total(const struct run *runs, size_t count)
     uint64_t *totals = g_new(uint64_t, count);
     for (size_t i = 0; i < count; i++)
         totals[i] = runs[i].total;
-    const struct spread total = spread_of(totals, count);
+    const struct spread total = spread_of(totals, count, false);
     g_free(totals);
     return total;
 }

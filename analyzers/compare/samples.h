@@ -14,13 +14,17 @@ struct spread {
     uint64_t deviation; /* its square root, rounded down */
 };
 
-/* Sorts the values, of which there is at least one. */
-struct spread spread_of(uint64_t *values, size_t count);
+/* Leaves the values, of which there is at least one, changed. */
+struct spread spread_of(uint64_t *values, size_t count, bool is_signed);
+
+/* Rounded down. */
+uint64_t square_root(double number);
 
 /* One label in all the runs. A run that lacks it counts with 0. */
 struct sample {
     const char *label;
-    uint64_t runs; /* that have it */
+    const char *mangled; /* or NULL */
+    uint64_t runs;       /* that have it */
     struct spread count;
     struct spread self;
     struct spread total;
@@ -31,7 +35,7 @@ typedef void sample_visitor(void *context, const struct sample *sample);
 /* Visits the labels of one program, in their order, and returns the spread of its total.
  * `programs` has it from each run, or NULL where a run lacks it. */
 struct spread samples_visit(const struct program *const *programs, size_t count,
-                            sample_visitor *visitor, void *context);
+                            const struct unit *unit, sample_visitor *visitor, void *context);
 
 struct spread samples_total(const struct run *runs, size_t count);
 

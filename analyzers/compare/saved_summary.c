@@ -4,15 +4,22 @@
 
 #include "analyzers/compare/document.h"
 #include "analyzers/groups.h"
+#include "decoder/calls.h"
 #include "decoder/rustc.h"
 
 enum {
     NANOSECONDS_PER_SECOND = 1000000000
 };
 
-typedef bool row_reader(const struct place *row, struct cost *cost, GError **error);
+struct reading {
+    const struct unit *unit;
+    struct cost cost;
+    struct cost_details details;
+};
 
-static bool read_item(const struct place *row, struct cost *cost, GError **error)
+typedef bool row_reader(const struct place *row, struct reading *reading, GError **error);
+
+static bool read_item(const struct place *row, struct reading *reading, GError **error)
 {
     /* The first key is the label. */
     for (size_t i = 1; i < GROUP_KEY_COUNT; i++)
@@ -20,16 +27,23 @@ static bool read_item(const struct place *row, struct cost *cost, GError **error
             return FAIL_AT(row, error, "is grouped by %s; save the summary by label alone",
                            grouping_keys[i].name);
     for (size_t i = NO_COLUMN + 1; i < EXTRA_COLUMN_LIMIT; i++)
-        if (!place_get_optional_number(row, extra_columns[i].key, &cost->extras[i], error))
+        if (!place_get_optional_number(row, extra_columns[i].key, &reading->details.extras[i],
+                                       error))
             return false;
-    return place_get_number(row, "count", &cost->count, error) &&
-           place_get_number(row, "self", &cost->self, error) &&
-           place_get_number(row, "total", &cost->total, error);
+    if (place_find(row, "mangled") &&
+        !place_get_text(row, "mangled", &reading->details.mangled, error))
+        return false;
+    const bool is_signed = unit_is_ticks(reading->unit);
+    return place_get_number(row, "count", &reading->cost.count, error) &&
+           (is_signed ? place_get_signed : place_get_number)(row, "self", &reading->cost.self,
+                                                             error) &&
+           place_get_number(row, "total", &reading->cost.total, error);
 }
 
-static bool read_size(const struct place *row, struct cost *cost, GError **error)
+static bool read_size(const struct place *row, struct reading *reading, GError **error)
 {
-    return place_get_number(row, place_find(row, "value") ? "value" : "size", &cost->self, error);
+    return place_get_number(row, place_find(row, "value") ? "value" : "size", &reading->cost.self,
+                            error);
 }
 
 static bool read_duration(const struct place *row, const char *key, uint64_t *nanoseconds,
@@ -62,19 +76,19 @@ static bool read_query_extra(const struct place *row, const struct extra_column 
                            : place_get_number(row, key, figure, error);
 }
 
-static bool read_query(const struct place *row, struct cost *cost, GError **error)
+static bool read_query(const struct place *row, struct reading *reading, GError **error)
 {
-    if (!read_duration(row, "self_time", &cost->self, error) ||
-        !read_duration(row, "time", &cost->total, error))
+    if (!read_duration(row, "self_time", &reading->cost.self, error) ||
+        !read_duration(row, "time", &reading->cost.total, error))
         return false;
     for (size_t i = NO_COLUMN + 1; i < EXTRA_COLUMN_LIMIT; i++)
-        if (!read_query_extra(row, &extra_columns[i], &cost->extras[i], error))
+        if (!read_query_extra(row, &extra_columns[i], &reading->details.extras[i], error))
             return false;
-    return place_get_number(row, "invocation_count", &cost->count, error);
+    return place_get_number(row, "invocation_count", &reading->cost.count, error);
 }
 
-static bool read_rows(struct run *run, const struct place *top, const char *key,
-                      row_reader *read_row, GArray *costs, GError **error)
+static bool read_rows(struct run *run, struct program *program, const struct place *top,
+                      const char *key, row_reader *read_row, GArray *costs, GError **error)
 {
     json_object *rows;
     if (!place_find(top, key))
@@ -82,12 +96,16 @@ static bool read_rows(struct run *run, const struct place *top, const char *key,
     if (!place_get(top, key, json_type_array, &rows, error))
         return false;
     for (size_t i = 0; i < json_object_array_length(rows); i++) {
-        struct place row = {top->path, "the row", NULL, json_object_array_get_idx(rows, i)};
-        struct cost cost = {0};
-        if (!place_get_text(&row, "label", &row.name, error) || !read_row(&row, &cost, error))
+        g_autoptr(json_object) object = json_text_unfold(json_object_array_get_idx(rows, i));
+        struct place row = {top->path, "the row", NULL, object};
+        struct reading reading = {.unit = &run->coverage.unit};
+        if (!place_get_text(&row, "label", &row.name, error) || !read_row(&row, &reading, error))
             return false;
-        cost.label = run_keep(run, row.name);
-        g_array_append_val(costs, cost);
+        if (reading.details.mangled)
+            reading.details.mangled = run_keep(run, reading.details.mangled);
+        reading.cost.label = run_keep(run, row.name);
+        reading.cost.details = program_keep_details(program, &reading.details);
+        g_array_append_val(costs, reading.cost);
     }
     return true;
 }
@@ -99,7 +117,7 @@ static bool read_coverage(struct run *run, const struct place *top, GError **err
     const char *unit;
     uint64_t processes = 1;
     if (!place_get_text(top, "counter", &counter, error) ||
-        !place_get_text(top, "unit", &unit, error) ||
+        !place_get_text(top, "unit", &unit, error) || !place_get_source(top, &run->source, error) ||
         !place_get_optional_number(top, "processes", &processes, error) ||
         !place_get_optional_number(top, "lost", &coverage->lost, error) ||
         !place_get_optional_flag(top, "incomplete", &coverage->is_incomplete, error) ||
@@ -114,8 +132,8 @@ static bool read_coverage(struct run *run, const struct place *top, GError **err
 }
 
 /* Not every filter counts what it leaves out, but the self costs and the gaps make up the total. */
-static bool check_all_labels_are_there(const struct program *program, const struct place *top,
-                                       GError **error)
+static bool check_all_labels_are_there(const struct run *run, const struct program *program,
+                                       const struct place *top, GError **error)
 {
     uint64_t omitted = 0;
     uint64_t sum = program->total;
@@ -124,7 +142,8 @@ static bool check_all_labels_are_there(const struct program *program, const stru
         return false;
     for (unsigned i = 0; i < program->costs->len; i++)
         sum = sum_or_most(sum, g_array_index(program->costs, struct cost, i).self);
-    return (omitted == 0 && sum >= program->total) ||
+    /* The totals of functions need not add up, but every filter of those does count. */
+    return (omitted == 0 && (sum >= program->total || run->source == COSTS_OF_CALLS)) ||
            FAIL_AT(top, error,
                    "leaves labels out, which would seem new or gone; save it without filters "
                    "such as --top");
@@ -135,9 +154,9 @@ static bool read_ours(struct run *run, struct program *program, const struct pla
 {
     return read_coverage(run, top, error) &&
            place_get_number(top, "total", &program->total, error) &&
-           read_rows(run, top, "items", read_item, program->costs, error) &&
-           read_rows(run, top, "artifacts", read_size, program->artifacts, error) &&
-           check_all_labels_are_there(program, top, error);
+           read_rows(run, program, top, "items", read_item, program->costs, error) &&
+           read_rows(run, program, top, "artifacts", read_size, program->artifacts, error) &&
+           check_all_labels_are_there(run, program, top, error);
 }
 
 /* It names no counter, and writes every cost as a time. */
@@ -147,8 +166,8 @@ static bool read_measuremes(struct run *run, struct program *program, const stru
     run->is_measuremes = true;
     run->coverage = (struct coverage){.unit = {"wall-time", "ns"}, .profiles = 1};
     return read_duration(top, "total_time", &program->total, error) &&
-           read_rows(run, top, "query_data", read_query, program->costs, error) &&
-           read_rows(run, top, "artifact_sizes", read_size, program->artifacts, error);
+           read_rows(run, program, top, "query_data", read_query, program->costs, error) &&
+           read_rows(run, program, top, "artifact_sizes", read_size, program->artifacts, error);
 }
 
 bool saved_summary_read(struct run *run, GError **error)

@@ -23,8 +23,8 @@ static void match_stacks(struct stack_changes *changes, const struct stacks *bef
     for (uint32_t number = ROOT_NODE; number < before->nodes->len; number++) {
         const struct node *node = stacks_node(before, number);
         if (is_drawn(after, numbers[number])) {
-            changes->nodes[numbers[number]] =
-                (struct earlier_node){true, node->count, node->self, node->total, 0};
+            changes->nodes[numbers[number]] = (struct earlier_node){
+                true, stacks_count(before, number), node->self, node->total, 0};
         } else if (is_drawn(after, numbers[node->parent])) {
             changes->nodes[numbers[node->parent]].gone += node->total;
             changes->gone += node->total;
@@ -46,7 +46,9 @@ bool stack_changes_init(struct stack_changes *changes, struct inputs *before, st
     struct stacks earlier;
     bool is_read = stacks_init(&earlier, before, error) &&
                    units_check("the earlier run", &before->coverage.unit, "the later",
-                               &after->coverage.unit, error);
+                               &after->coverage.unit, error) &&
+                   sources_check("the earlier run", earlier.totals.source, "the later",
+                                 changes->after.totals.source, error);
     if (is_read)
         match_stacks(changes, &earlier);
     stacks_finish(&earlier);

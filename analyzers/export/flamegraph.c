@@ -3,11 +3,11 @@
 #include <inttypes.h>
 
 #include "analyzers/assets.h"
-#include "analyzers/compare/flamegraph_diff.h"
 #include "analyzers/compare/frame_changes.h"
 #include "analyzers/coverage.h"
 #include "analyzers/escape.h"
 #include "analyzers/export/exports.h"
+#include "analyzers/export/flamegraph.h"
 #include "analyzers/stacks.h"
 #include "analyzers/text.h"
 
@@ -39,6 +39,7 @@ struct graph {
     uint64_t omitted;
     GString *scratch;
     const struct stack_changes *changes; /* NULL unless it is coloured by change */
+    bool has_root_frame;                 /* even above a single program */
 };
 
 /* Ties go to the lower number, so no node comes before its parent. */
@@ -107,7 +108,8 @@ static void lay_out(struct graph *graph)
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(struct box));
     /* A single program is the root itself. */
     uint32_t program = stacks_node(graph->stacks, ROOT_NODE)->first_child;
-    bool is_alone = stacks_node(graph->stacks, program)->next_sibling == NO_NODE;
+    bool is_alone =
+        !graph->has_root_frame && stacks_node(graph->stacks, program)->next_sibling == NO_NODE;
     struct box root = {.node = is_alone ? program : ROOT_NODE};
     g_array_append_val(pending, root);
     while (pending->len) {
@@ -256,9 +258,11 @@ static void write_graph(struct writer *writer, const struct graph *graph, const 
                            FLAMEGRAPH_SCRIPT);
 }
 
-static bool draw(const struct stacks *stacks, const struct inputs *inputs, const char *title,
-                 const struct stack_changes *changes, struct writer *writer, GError **error)
+/* `graph` comes with its stacks, and with what sets its kind apart. */
+static bool draw(struct graph graph, const struct inputs *inputs, const char *title,
+                 struct writer *writer, GError **error)
 {
+    const struct stacks *stacks = graph.stacks;
     if (stacks->totals.total == 0)
         return FAIL(error, ERROR_NOTHING_THERE,
                     "there is nothing to draw: the input has no %s%s; mmprof info shows "
@@ -269,8 +273,10 @@ static bool draw(const struct stacks *stacks, const struct inputs *inputs, const
                                              : " of any length");
     g_autoptr(GArray) boxes = g_array_new(false, false, sizeof(struct box));
     g_autoptr(GString) scratch = g_string_new(NULL);
-    struct graph graph = {stacks, &inputs->coverage,  stacks->totals.total,
-                          boxes,  .scratch = scratch, .changes = changes};
+    graph.coverage = &inputs->coverage;
+    graph.total = stacks->totals.total;
+    graph.boxes = boxes;
+    graph.scratch = scratch;
     lay_out(&graph);
     g_autofree char *heading = title ? g_utf8_make_valid(title, -1)
                                : stacks->title
@@ -280,22 +286,35 @@ static bool draw(const struct stacks *stacks, const struct inputs *inputs, const
     return true;
 }
 
+static bool read_and_draw(struct inputs *inputs, const char *title, bool has_root_frame,
+                          struct writer *writer, GError **error)
+{
+    struct stacks stacks;
+    const struct graph graph = {&stacks, .has_root_frame = has_root_frame};
+    bool is_drawn =
+        stacks_init(&stacks, inputs, error) && draw(graph, inputs, title, writer, error);
+    stacks_finish(&stacks);
+    return is_drawn;
+}
+
 bool export_flamegraph(struct inputs *inputs, const struct mmprof_export_options *options,
                        struct writer *writer, GError **error)
 {
-    struct stacks stacks;
-    bool is_drawn = stacks_init(&stacks, inputs, error) &&
-                    draw(&stacks, inputs, options->title, NULL, writer, error);
-    stacks_finish(&stacks);
-    return is_drawn;
+    return read_and_draw(inputs, options->title, false, writer, error);
+}
+
+bool export_flamegraph_with_root(struct inputs *inputs, struct writer *writer, GError **error)
+{
+    return read_and_draw(inputs, NULL, true, writer, error);
 }
 
 bool export_flamegraph_diff(struct inputs *before, struct inputs *after, const char *title,
                             struct writer *writer, GError **error)
 {
     struct stack_changes changes;
-    bool is_drawn = stack_changes_init(&changes, before, after, error) &&
-                    draw(&changes.after, after, title, &changes, writer, error);
+    bool is_drawn =
+        stack_changes_init(&changes, before, after, error) &&
+        draw((struct graph){&changes.after, .changes = &changes}, after, title, writer, error);
     stack_changes_finish(&changes);
     return is_drawn;
 }

@@ -1,32 +1,29 @@
-/* Tables as one JSON object, with an array for each table and a line for each row. */
-#include "analyzers/escape.h"
+/* A table as a JSON array, with a line for each row. */
 #include "analyzers/export/sheets.h"
 #include "analyzers/text.h"
 
 static void write_row(GString *out, const struct table *table, size_t row)
 {
-    text_add(out, row ? ",\n  {\"label\": " : "\n  {\"label\": ");
-    escape_json(out, table_label(table, row));
+    const char *separator = row ? ",\n  {" : "\n  {";
     for (size_t i = 0; i < table->column_count; i++) {
-        text_add(out, ", ");
+        if (!table->columns[i].key)
+            continue;
+        text_add(out, separator);
         escape_json(out, table->columns[i].key);
         text_add(out, ": ");
-        table_add_cell(out, table, row, &table->columns[i], table_add_exact, escape_json);
+        if (!table_add_exact(out, table, row, &table->columns[i], escape_json))
+            text_add(out, "null");
+        separator = ", ";
     }
     text_add(out, "}");
 }
 
-void sheet_write_json(struct writer *writer, const struct sheet *sheet)
+void table_write_json(struct writer *writer, const struct table *table)
 {
-    g_string_append_printf(writer->text, "{%s", sheet->json_members);
-    for (size_t i = 0; i < sheet->table_count; i++) {
-        const struct table *table = &sheet->tables[i];
-        g_string_append_printf(writer->text, ",\n \"%s\": [", table->key);
-        for (size_t row = 0; row < table->rows->len; row++) {
-            write_row(writer->text, table, row);
-            writer_advance(writer);
-        }
-        text_add(writer->text, "]");
+    g_string_append_printf(writer->text, ",\n \"%s\": [", table->key);
+    for (size_t row = 0; row < table->rows->len; row++) {
+        write_row(writer->text, table, row);
+        writer_advance(writer);
     }
-    text_add(writer->text, "}\n");
+    text_add(writer->text, "]");
 }

@@ -2,14 +2,20 @@
 #ifndef ANALYZERS_EXPORT_SHEETS_H
 #define ANALYZERS_EXPORT_SHEETS_H
 
+#include "analyzers/mmprof.h"
 #include "analyzers/table.h"
 #include "analyzers/writer.h"
 
-typedef void sheet_format(struct writer *writer, const struct sheet *sheet);
+/* These two write nothing if there are no rows, and otherwise end with an empty line. */
+void table_write_terminal(struct writer *writer, const struct table *table);
+void table_write_markdown(struct writer *writer, const struct table *table);
+/* A comma, and then a member of an object. */
+void table_write_json(struct writer *writer, const struct table *table);
+/* CSV holds one table only. Tables with a row_key are merged: it gets the columns of them all, and
+ * a last one with that key. Otherwise it gets the first. */
+void sheet_write_csv(struct writer *writer, const struct sheet *sheet);
 
-sheet_format sheet_write_csv;
-sheet_format sheet_write_json;
-sheet_format sheet_write_markdown;
-sheet_format sheet_write_terminal;
+void sheet_write(struct writer *writer, const struct sheet *sheet,
+                 enum mmprof_summary_format format);
 
 #endif

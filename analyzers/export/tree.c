@@ -182,8 +182,7 @@ static bool write_threads(struct gathering *gathering, GError **error)
         const struct thread_trees *trees = trees_of(gathering, number);
         if (trees->tree.is_short_of_memory)
             return FAIL(error, ENOMEM, "no memory for the trees; raise the filter's threshold");
-        if (trees->ends->len && (gathering->has_several_profiles || numbers->len > 1 ||
-                                 gathering->profile->cost_source == COSTS_OF_SAMPLES))
+        if (trees->ends->len && (gathering->has_several_profiles || numbers->len > 1))
             write_heading(gathering, profile_thread(gathering->profile, number));
         for (unsigned tree = trees->ends->len; tree--; gathering->has_trees = true) {
             size_t start = tree ? g_array_index(trees->ends, size_t, tree - 1) : 0;
@@ -217,8 +216,9 @@ static bool visit(void *context, struct profile *profile, GError **error)
 bool export_tree(struct inputs *inputs, const struct mmrec_tree_filter *filter,
                  struct writer *writer, GError **error)
 {
-    struct gathering gathering = {
-        .filter = filter, .writer = writer, .has_several_profiles = inputs->files->len > 1};
+    struct gathering gathering = {.filter = filter,
+                                  .writer = writer,
+                                  .has_several_profiles = inputs_have_several_profiles(inputs)};
     if (!inputs_visit(inputs, visit, &gathering, error))
         return false;
     if (!gathering.has_trees)

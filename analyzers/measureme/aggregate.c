@@ -63,6 +63,8 @@ static void add_steps(struct sequence *sequence, const GArray *edges)
 static bool add_run(void *context, struct profile *profile, GError **error)
 {
     struct aggregate *aggregate = context;
+    if (!measureme_check_source(profile->name, profile->cost_source, error))
+        return false;
     g_autoptr(GPtrArray) threads = edges_collect(profile, &aggregate->descriptions, error);
     if (!threads)
         return false;

@@ -78,6 +78,8 @@ static void write_event(struct listing *listing, const struct event *event)
 static bool write_profile(void *context, struct profile *profile, GError **error)
 {
     struct listing *listing = context;
+    if (!measureme_check_source(profile->name, profile->cost_source, error))
+        return false;
     listing->profile = profile;
     listing->origin = find_origin(profile);
     listing->is_time = unit_is_time(&profile->unit);

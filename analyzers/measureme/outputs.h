@@ -6,6 +6,10 @@
 #include "analyzers/compare/comparison.h"
 #include "analyzers/writer.h"
 
+/* Fails unless the costs are those of intervals, which are all that these layouts can tell of. Only
+ * the stacks take samples too. */
+bool measureme_check_source(const char *name, enum cost_source source, GError **error);
+
 /* These take what results_add_up() gave. Rows whose self cost is less than `percent_above` of the
  * total are left out. */
 void measureme_write_summary(const struct run *run, double percent_above, struct writer *writer);

@@ -2,6 +2,7 @@
 #include "analyzers/measureme/results.h"
 
 #include "analyzers/compare/document.h"
+#include "analyzers/measureme/outputs.h"
 #include "decoder/rustc.h"
 
 const struct field_description fields[FIELD_LIMIT] = {
@@ -25,6 +26,15 @@ struct loads {
     bool has_overflowed;
 };
 
+bool measureme_check_source(const char *name, enum cost_source source, GError **error)
+{
+    return source == COSTS_OF_INTERVALS ||
+           FAIL(error, ERROR_UNSUPPORTED,
+                "%s has the costs of %s, and this command can show only intervals; use mmprof's "
+                "own verbs, such as summarize",
+                name, cost_source_name(source));
+}
+
 static unsigned column_of(enum field field)
 {
     for (unsigned column = NO_COLUMN + 1; column < EXTRA_COLUMN_LIMIT; column++)
@@ -36,7 +46,7 @@ static unsigned column_of(enum field field)
 uint64_t field_of(const struct cost *cost, enum field field)
 {
     if (fields[field].extra_key)
-        return cost->extras[column_of(field)];
+        return cost_extra(cost, column_of(field));
     return field == FIELD_TIME ? cost->total : field == FIELD_SELF ? cost->self : cost->count;
 }
 
@@ -97,8 +107,9 @@ bool results_add_up(struct run *run, struct inputs *inputs, GError **error)
 {
     static const struct mmprof_summary_options options = {.size = sizeof options};
     struct summary summary;
-    bool is_added =
-        summary_init(&summary, inputs, &options, error) && replace_totals(&summary, inputs, error);
+    bool is_added = summary_init(&summary, inputs, &options, error) &&
+                    measureme_check_source("the input", summary.totals.source, error) &&
+                    replace_totals(&summary, inputs, error);
     if (is_added) {
         run->coverage = summary.coverage;
         run->is_measuremes = true;
@@ -135,6 +146,8 @@ bool results_read_pair(struct run *before, struct run *after, GError **error)
                         ours->name, runs[i]->name);
         if (!runs[i]->is_saved &&
             !(ours ? run_read(runs[i], NULL, error) : read_profiles(runs[i], error)))
+            return false;
+        if (!measureme_check_source(runs[i]->name, runs[i]->source, error))
             return false;
     }
     return true;

@@ -23,7 +23,8 @@ static void write_descendants(struct writer *writer, const struct stacks *stacks
     while (number != NO_NODE && !writer->failure) {
         text_add(path, ";");
         escape_folded(path, stacks_label(stacks, number));
-        write_line(writer, path, stacks_node(stacks, number)->self);
+        if (stacks_is_measured(stacks, number))
+            write_line(writer, path, stacks_node(stacks, number)->self);
         uint32_t next = stacks_node(stacks, number)->first_child;
         for (; next == NO_NODE && number != program; number = stacks_node(stacks, number)->parent) {
             g_string_truncate(path,
@@ -40,7 +41,8 @@ bool measureme_write_stacks(struct inputs *inputs, struct writer *writer, GError
     bool is_built = stacks_init(&stacks, inputs, error);
     if (is_built) {
         g_autoptr(GString) path = g_string_new(ROOT_FRAME);
-        write_line(writer, path, stacks.totals.gaps);
+        if (stacks.totals.source == COSTS_OF_INTERVALS)
+            write_line(writer, path, stacks.totals.gaps);
         for (uint32_t program = stacks_node(&stacks, ROOT_NODE)->first_child; program != NO_NODE;
              program = stacks_node(&stacks, program)->next_sibling)
             write_descendants(writer, &stacks, program, path);

@@ -97,6 +97,8 @@ static bool write_profile(void *context, struct profile *profile, GError **error
 {
     static const struct visitor visitor = {.prepare = check_output, .enter = write_interval};
     struct trace *trace = context;
+    if (!measureme_check_source(profile->name, profile->cost_source, error))
+        return false;
     g_autoptr(GArray) tracks = trace->options->collapses_threads ? tracks_assign(profile) : NULL;
     trace->profile = profile;
     trace->tracks = tracks;

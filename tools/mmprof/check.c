@@ -187,6 +187,10 @@ static bool check(struct gate *gate, struct runs *runs, struct command *command,
         return false;
     if (gate->verdict != VERDICT_NOT_COMPARABLE)
         warn_of_idle_rules(command, &gate->policy);
+    if (gate->median.source == COSTS_OF_SAMPLES)
+        inputs_warn(&command->inputs,
+                    "these costs are sampled, so the gate sees only what is beyond chance; for "
+                    "small changes, record with mmrec --counter exact");
     if (gate->verdict == VERDICT_UPDATED && !save_baseline(gate, command, error))
         return false;
     command->verdict = gate->verdict == VERDICT_REGRESSION       ? EXIT_REGRESSION

@@ -1,5 +1,5 @@
 /* mmprof flamegraph: the stacks, as an interactive SVG. */
-#include "analyzers/compare/flamegraph_diff.h"
+#include "analyzers/export/flamegraph.h"
 #include "tools/mmprof/verbs.h"
 
 static bool draw_changes(struct command *command, struct inputs *before, const char *title,
@@ -10,6 +10,7 @@ static bool draw_changes(struct command *command, struct inputs *before, const c
         inputs_include_file(before, &output))
         return FAIL(error, EEXIST, "%s is part of the earlier run; choose another output",
                     command->output_path);
+    before->choice = command->inputs.choice;
     for (char **thread = command->threads; thread && *thread; thread++)
         inputs_select_thread(before, *thread);
     if (!command_open(command, error))

@@ -28,6 +28,7 @@ bool runs_read(struct runs *runs, struct command *command, GError **error)
 {
     for (size_t number = 0; number < runs->count; number++) {
         struct run *run = &runs->runs[number];
+        run->inputs.choice = command->inputs.choice;
         bool is_read = run_read(run, command->threads, error);
         for (unsigned i = 0; i < run->warnings->len; i++)
             inputs_warn(&command->inputs, "%s", (const char *)run->warnings->pdata[i]);

@@ -1,11 +1,11 @@
 /* measureme's flamegraph: a flame graph, in rustc.svg. */
+#include "analyzers/export/flamegraph.h"
 #include "tools/mmprof/measureme/front.h"
 
 static bool run(struct command *command, GError **error)
 {
-    static const struct mmprof_export_options options = {.size = sizeof options};
-    return front_parse(command, NULL, 1, 1, error) && front_open(command, "rustc.svg", error) &&
-           export_run(export_flamegraph, &command->inputs, &options, command->output.file, error);
+    return front_parse(command, NULL, 1, 1, error) &&
+           front_write(command, export_flamegraph_with_root, "rustc.svg", error);
 }
 
 const struct verb flamegraph_front = {

@@ -1,0 +1,84 @@
+/* What the outputs of comparisons share. */
+#include "analyzers/compare/run_text.h"
+
+#include "analyzers/coverage.h"
+#include "analyzers/text.h"
+
+enum {
+    PIPED_WIDTH = 80,
+    MARKDOWN_WIDTH = 120
+};
+
+static const char *reword_for_samples(const char *word)
+{
+    static const char *const words[][2] = {{"Calls", "Samples"},
+                                           {"± Calls", "± Samples"},
+                                           {"calls_before", "samples_before"},
+                                           {"calls_after", "samples_after"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+        if (g_strcmp0(word, words[i][0]) == 0)
+            return words[i][1];
+    return word;
+}
+
+struct table run_lay_out(const struct run *run, const char *key, const struct column *columns,
+                         GArray *rows)
+{
+    struct table table = {.key = key,
+                          .rows = rows,
+                          .unit = run->coverage.unit,
+                          .has_looks = true,
+                          .piped_width = PIPED_WIDTH,
+                          .markdown_width = MARKDOWN_WIDTH};
+    table_add_columns(&table, columns);
+    for (size_t i = 0; run->source == COSTS_OF_SAMPLES && i < table.column_count; i++) {
+        table.columns[i].key = reword_for_samples(table.columns[i].key);
+        table.columns[i].heading = reword_for_samples(table.columns[i].heading);
+    }
+    if (run->source != COSTS_OF_CALLS)
+        table_remove(&table, "mangled");
+    return table;
+}
+
+const char *run_counted_things(const struct run *run)
+{
+    return run->source == COSTS_OF_SAMPLES ? "samples" : "calls";
+}
+
+void run_add_json(GString *out, const struct run *run)
+{
+    g_autofree char *name = g_utf8_make_valid(run->name, -1);
+    text_add(out, "{\"name\": ");
+    escape_json(out, name);
+    text_add(out, ", ");
+    coverage_add_json(out, &run->coverage);
+    coverage_add_source_json(out, run->source);
+    text_add(out, run->failure ? ", \"failed\": true" : ", \"failed\": false");
+    text_add(out, ", \"total\": ");
+    text_add_unsigned(out, run->total);
+    text_add(out, "}");
+}
+
+static uint64_t count_negative(const struct run *run)
+{
+    uint64_t count = 0;
+    for (unsigned number = 0; number < run->programs->len; number++) {
+        const GArray *costs = run_program(run, number)->costs;
+        for (unsigned i = 0; i < costs->len; i++)
+            count +=
+                cost_is_negative(g_array_index(costs, struct cost, i).self, &run->coverage.unit);
+    }
+    return count;
+}
+
+void run_add_caveats(GString *out, const struct run *run)
+{
+    g_autoptr(GString) caveats = g_string_new(NULL);
+    coverage_add_negative_note(caveats, count_negative(run));
+    coverage_add_caveats(caveats, &run->coverage);
+    if (run->failure)
+        g_string_append_printf(caveats, " The command %s.", run->failure);
+    g_autofree char *name = g_utf8_make_valid(run->name, -1);
+    if (caveats->len)
+        g_string_append_printf(out, " In %s:%s", name, caveats->str);
+}

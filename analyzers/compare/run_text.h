@@ -1,0 +1,22 @@
+/* What the outputs of comparisons share: the form of their tables, and what they say of a run. */
+#ifndef ANALYZERS_COMPARE_RUN_TEXT_H
+#define ANALYZERS_COMPARE_RUN_TEXT_H
+
+#include "analyzers/compare/run.h"
+#include "analyzers/table.h"
+
+/* Each row starts with a struct row_look. What the columns call calls become samples if those are
+ * what `run` has, and a column of mangled names stays only if it has such names. */
+struct table run_lay_out(const struct run *run, const char *key, const struct column *columns,
+                         GArray *rows);
+
+/* "calls" or "samples". */
+const char *run_counted_things(const struct run *run);
+
+/* An object with the run's name, total and coverage. */
+void run_add_json(GString *out, const struct run *run);
+/* If its figures are not whole, or some are negative, sentences that name the run and say so, after
+ * a space. */
+void run_add_caveats(GString *out, const struct run *run);
+
+#endif
