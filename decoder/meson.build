@@ -4,6 +4,7 @@ decoder_sources = files(
   'data.c',
   'error.c',
   'formats.c',
+  'inflow.c',
   'inputs.c',
   'lines.c',
   'mm/arguments.c',

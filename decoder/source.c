@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "decoder/bundle.h"
+#include "decoder/inflow.h"
 #include "recorder/salvage.h"
 
 enum {
@@ -44,41 +44,33 @@ static bool write_fully(int descriptor, const uint8_t *bytes, size_t size)
     return true;
 }
 
-static bool copy_stream(struct source *source, gzFile stream,
+static bool copy_stream(struct source *source, struct inflow *inflow,
                         bool (*is_wanted)(const uint8_t *, size_t), GError **error)
 {
     g_autofree uint8_t *chunk = g_malloc(SPOOL_CHUNK_SIZE);
-    int size;
-    while ((size = gzread(stream, chunk, SPOOL_CHUNK_SIZE)) > 0) {
-        if (!write_fully(source->descriptor, chunk, (size_t)size))
+    for (size_t size = SPOOL_CHUNK_SIZE; size == SPOOL_CHUNK_SIZE;) {
+        if (!inflow_read(inflow, chunk, &size, error))
+            return false;
+        if (!write_fully(source->descriptor, chunk, size))
             return fail_to_spool(source, error);
         bool is_first = source->size == 0;
-        source->size += (uint64_t)size;
-        if (is_first && !is_wanted(chunk, (size_t)size))
+        source->size += size;
+        if (is_first && size == SPOOL_CHUNK_SIZE && !is_wanted(chunk, size))
             return true;
     }
-    int status;
-    gzerror(stream, &status);
-    if (status == Z_ERRNO)
-        return FAIL_WITH_ERRNO(error, "read", source->name);
-    source->is_cut_short = status == Z_BUF_ERROR;
-    if (status != Z_OK && !source->is_cut_short)
-        return FAIL(error, ERROR_DAMAGED, "%s has damaged gzip data; copy it again", source->name);
+    source->is_cut_short = inflow_is_cut_short(inflow);
     return true;
 }
 
-/* Replaces the descriptor by one for a plain copy. zlib passes on what is not gzip as it is. */
+/* Replaces the descriptor by one for a plain copy. */
 static bool spool(struct source *source, bool (*is_wanted)(const uint8_t *, size_t), GError **error)
 {
-    gzFile stream = gzdopen(source->descriptor, "rb");
-    if (!stream)
-        return FAIL_WITH_ERRNO(error, "read", source->name);
-    gzbuffer(stream, SPOOL_CHUNK_SIZE / 2);
+    struct inflow *inflow = inflow_create(source->descriptor, source->name);
     source->size = 0;
     source->descriptor = create_unlinked_file();
     bool copied = source->descriptor < 0 ? fail_to_spool(source, error)
-                                         : copy_stream(source, stream, is_wanted, error);
-    gzclose(stream);
+                                         : copy_stream(source, inflow, is_wanted, error);
+    inflow_destroy(inflow);
     return copied;
 }
 
@@ -99,8 +91,7 @@ static bool prepare(struct source *source, bool (*is_wanted)(const uint8_t *, si
     uint8_t head[2] = {0};
     if (source->size >= sizeof head && !source_read(source, 0, head, sizeof head, error))
         return false;
-    bool is_gzip = head[0] == 0x1F && head[1] == 0x8B;
-    return !is_gzip || spool(source, is_wanted, error);
+    return !inflow_is_gzip(head, sizeof head) || spool(source, is_wanted, error);
 }
 
 static void add_side_file(struct source *source, const char *path)

@@ -75,9 +75,8 @@ static void resolve_kind(struct mm_events *events, uint64_t id, struct mm_recent
 {
     struct mm_strings *strings = events->labels->strings;
     *recent = (struct mm_recent_kind){.id = id, .role = MM_ROLE_IGNORED};
-    if (!mm_strings_expand(strings, id, MM_EXPAND_ALL))
+    if (!mm_strings_expand_name(strings, id, MM_EXPAND_ALL))
         return;
-    text_make_valid(strings->text);
     const char *name = strings->text->str;
     recent->role = role_of(name);
     if (recent->role != MM_ROLE_ORDINARY)
@@ -87,7 +86,11 @@ static void resolve_kind(struct mm_events *events, uint64_t id, struct mm_recent
         .name = name,
         .value_meaning = strcmp(name, MM_KIND_COUNT) == 0 ? VALUE_AMOUNT : VALUE_LEVEL,
     };
-    recent->kind = catalog_intern_kind(events->file->profile->catalog, known ? known : &plain);
+    struct catalog *catalog = events->file->profile->catalog;
+    const uint32_t count = catalog->kinds->len;
+    recent->kind = catalog_intern_kind(catalog, known ? known : &plain);
+    if (recent->kind == count)
+        mm_strings_note_kept(strings);
 }
 
 /* Two slots to a hash, so that two busy kinds never push each other out. */
@@ -113,10 +116,10 @@ static void name_thread(struct mm_events *events, const struct record *record, u
     if (thread >= events->name_positions->len)
         g_array_set_size(events->name_positions, thread + 1);
     uint64_t *named_at = &g_array_index(events->name_positions, uint64_t, thread);
-    if (position < *named_at || !mm_strings_expand(strings, record->event_id, MM_EXPAND_LABEL))
+    if (position < *named_at || !mm_strings_expand_name(strings, record->event_id, MM_EXPAND_LABEL))
         return;
     *named_at = position + 1;
-    text_make_valid(strings->text);
+    mm_strings_note_kept(strings);
     profile_thread(profile, thread)->name =
         strings->text->len ? profile_keep(profile, strings->text->str) : NULL;
 }

@@ -31,9 +31,8 @@ static struct names *catalog_labels(const struct mm_labels *labels)
     return &labels->strings->file->profile->catalog->labels;
 }
 
-static const char *expanded_label(struct mm_strings *strings)
+static const char *expanded_label(const struct mm_strings *strings)
 {
-    text_make_valid(strings->text);
     return strings->text->len ? strings->text->str : "<unnamed>";
 }
 
@@ -89,7 +88,7 @@ static uint32_t look_ahead(struct sweep *sweep, uint64_t direct_id)
     struct mm_recent_label *recent = recent_slot(labels, id);
     if (recent->id != id) {
         struct names *names = catalog_labels(labels);
-        if (!mm_strings_expand(labels->strings, id, MM_EXPAND_LABEL_IF_EASY))
+        if (!mm_strings_expand_name(labels->strings, id, MM_EXPAND_LABEL_IF_EASY))
             return MM_LABEL_PUT_OFF;
         const char *text = expanded_label(labels->strings);
         uint32_t label;
@@ -140,9 +139,14 @@ void mm_labels_finish(struct mm_labels *labels)
 
 static uint32_t expand_and_intern(struct mm_labels *labels, uint64_t id)
 {
-    bool is_expanded = mm_strings_expand(labels->strings, id, MM_EXPAND_LABEL);
-    return names_intern(catalog_labels(labels),
-                        is_expanded ? expanded_label(labels->strings) : MM_UNKNOWN_TEXT);
+    struct names *names = catalog_labels(labels);
+    if (!mm_strings_expand_name(labels->strings, id, MM_EXPAND_LABEL))
+        return names_intern(names, MM_UNKNOWN_TEXT);
+    const uint32_t known = names_count(names);
+    const uint32_t label = names_intern(names, expanded_label(labels->strings));
+    if (label == known)
+        mm_strings_note_kept(labels->strings);
+    return label;
 }
 
 /* A scope with run-time arguments has a string of its own, which spells its label out again.

@@ -25,10 +25,8 @@ static void read_metadata(struct reader *reader)
     struct profile *profile = reader->file.profile;
     uint64_t id = reader->labels.metadata_id;
     enum mm_metadata found = MM_METADATA_UNREADABLE;
-    if (id && mm_strings_expand(&reader->strings, id, MM_EXPAND_ALL)) {
-        text_make_valid(reader->strings.text);
+    if (id && mm_strings_expand_name(&reader->strings, id, MM_EXPAND_ALL))
         found = mm_metadata_parse(profile, reader->strings.text->str);
-    }
     if (found == MM_METADATA_PLAIN && mm_file_lacks_closing_pages(&reader->file))
         mm_file_report_damage(&reader->file, "the file lacks its last pages");
     if (found != MM_METADATA_UNREADABLE)

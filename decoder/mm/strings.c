@@ -15,6 +15,15 @@ enum {
     DEPTH_LIMIT = 100000,
     REFERENCE_LIMIT = 1000000,
     LENGTH_LIMIT = 64 << 20,
+
+    /* A small file could ask for a string near those limits with every event. Effort is in bytes of
+     * text. Each expansion has an allowance, and the file a reserve for those that need more. */
+    EFFORT_OF_REFERENCE = 64,
+    EFFORT_ALLOWANCE = 64 << 10,
+    EFFORT_RESERVE = 512 << 20,
+    KEPT_BASE_SIZE = 128 << 20,
+    KEPT_FILE_MULTIPLE = 16,
+
     EASY_REFERENCE_LIMIT = 16,
     EASY_LABEL_LIMIT = 256,
     EASY_LENGTH_LIMIT = 2048,
@@ -235,9 +244,20 @@ static enum stop expand_from(struct mm_strings *strings, uint64_t *offset,
         }
         if (stop != STOP_REFERENCE || returns->len >= DEPTH_LIMIT || references_left-- == 0)
             return stop;
+        strings->effort_owed += EFFORT_OF_REFERENCE;
         if (!follow_reference(strings, offset, expansion))
             return STOP_MISSING;
     }
+}
+
+static bool check_effort(const struct mm_strings *strings)
+{
+    struct profile *profile = strings->file->profile;
+    return strings->effort_owed <= EFFORT_RESERVE ||
+           FAIL(&profile->error, ERROR_DAMAGED,
+                "%s is damaged: its events keep naming huge strings, past the limit of %d KiB or "
+                "%d references for each; record it again",
+                profile->name, EFFORT_ALLOWANCE >> 10, EFFORT_ALLOWANCE / EFFORT_OF_REFERENCE);
 }
 
 bool mm_strings_expand(struct mm_strings *strings, uint64_t id, enum mm_expansion expansion)
@@ -245,7 +265,8 @@ bool mm_strings_expand(struct mm_strings *strings, uint64_t id, enum mm_expansio
     struct profile *profile = strings->file->profile;
     uint64_t offset;
     g_string_truncate(strings->text, 0);
-    if (profile->error)
+    strings->effort_owed -= MIN(strings->effort_owed, EFFORT_ALLOWANCE);
+    if (profile->error || !check_effort(strings))
         return false;
     if (!find_offset(strings, id, &offset)) {
         g_string_append(strings->text, MM_UNKNOWN_TEXT);
@@ -260,8 +281,29 @@ bool mm_strings_expand(struct mm_strings *strings, uint64_t id, enum mm_expansio
         return FAIL(&profile->error, ERROR_DAMAGED,
                     "%s is damaged: string %" PRIu64 " refers to itself, or %s; record it again",
                     profile->name, id,
-                    stop == STOP_TOO_LONG ? "is too long" : "has too many references");
+                    stop == STOP_TOO_LONG ? "is longer than 64 MiB"
+                                          : "has over 1,000,000 references, or 100,000 deep");
     g_string_append_printf(strings->text, "<missing %" PRIu64 ">", offset);
     mm_file_report_damage(strings->file, "some names are missing, so placeholders stand in");
     return true;
+}
+
+bool mm_strings_expand_name(struct mm_strings *strings, uint64_t id, enum mm_expansion expansion)
+{
+    if (!mm_strings_expand(strings, id, expansion))
+        return false;
+    text_make_valid(strings->text);
+    strings->effort_owed += strings->text->len;
+    return true;
+}
+
+void mm_strings_note_kept(struct mm_strings *strings)
+{
+    struct profile *profile = strings->file->profile;
+    strings->kept_size += strings->text->len;
+    if (strings->kept_size > KEPT_BASE_SIZE + KEPT_FILE_MULTIPLE * profile->source->size)
+        error_set(&profile->error, ERROR_DAMAGED,
+                  "%s is damaged: its names expand past the limit of %d MiB and %d times its size; "
+                  "record it again",
+                  profile->name, KEPT_BASE_SIZE >> 20, KEPT_FILE_MULTIPLE);
 }

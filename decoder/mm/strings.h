@@ -24,6 +24,9 @@ struct mm_strings {
     struct mm_id_table low_offsets;
     struct mm_id_table high_offsets;
     bool has_offsets;
+
+    uint64_t effort_owed; /* what expansions took beyond their allowances */
+    uint64_t kept_size;   /* of the names that stay in memory */
 };
 
 enum mm_expansion {
@@ -51,6 +54,12 @@ bool mm_strings_copy(struct mm_strings *strings, uint64_t offset, uint8_t *bytes
 /* Sets strings->text. A string that the file lacks becomes a placeholder and marks it damaged.
  * False, with profile->error set, for a string that breaks a limit. */
 bool mm_strings_expand(struct mm_strings *strings, uint64_t id, enum mm_expansion expansion);
+
+/* The same for a label, a kind or a thread's name, which is made valid UTF-8. Many ids can lead to
+ * one long text, so its length counts against the file's limit on effort. */
+bool mm_strings_expand_name(struct mm_strings *strings, uint64_t id, enum mm_expansion expansion);
+/* Counts the latest expansion as kept in memory. Past the file's limit, sets profile->error. */
+void mm_strings_note_kept(struct mm_strings *strings);
 
 /* How many of `size` bytes come before a reference, the string's end, or `separator`. */
 static inline size_t mm_text_length(const uint8_t *bytes, size_t size, uint8_t separator)
