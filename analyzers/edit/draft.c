@@ -2,6 +2,7 @@
 #include "analyzers/edit/draft.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "decoder/hash.h"
@@ -10,8 +11,6 @@
 enum {
     POOL_SIZE = 4 << 20
 };
-
-static const int ending_signals[] = {SIGHUP, SIGINT, SIGTERM};
 
 void draft_init(struct draft *draft, const struct catalog *catalog)
 {
@@ -22,50 +21,13 @@ void draft_init(struct draft *draft, const struct catalog *catalog)
         .parts = g_array_new(false, false, sizeof(struct mmrec_string_part)),
         .recent_calls = g_new0(struct recent_call, 1 << DRAFT_RECENT_BITS),
     };
-    sigemptyset(&draft->held_signals);
-}
-
-static void hold_signals(struct draft *draft)
-{
-    sigset_t blocked;
-    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-    for (size_t i = 0; i < G_N_ELEMENTS(ending_signals); i++) {
-        struct sigaction action;
-        if (sigaction(ending_signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN &&
-            !sigismember(&blocked, ending_signals[i]))
-            sigaddset(&draft->held_signals, ending_signals[i]);
-    }
-    pthread_sigmask(SIG_BLOCK, &draft->held_signals, NULL);
-}
-
-static bool is_interrupted(const struct draft *draft)
-{
-    sigset_t pending;
-    sigpending(&pending);
-    for (size_t i = 0; i < G_N_ELEMENTS(ending_signals); i++)
-        if (sigismember(&draft->held_signals, ending_signals[i]) &&
-            sigismember(&pending, ending_signals[i]))
-            return true;
-    return false;
-}
-
-static void remove_files(struct draft *draft)
-{
-    if (draft->folder) {
-        g_autofree char *side = g_strconcat(draft->path, MM_SIDE_SUFFIX, NULL);
-        unlink(side);
-        unlink(draft->path);
-        rmdir(draft->folder);
-    }
-    g_free(g_steal_pointer(&draft->folder));
-    pthread_sigmask(SIG_UNBLOCK, &draft->held_signals, NULL);
 }
 
 void draft_finish(struct draft *draft)
 {
     mmrec_profiler_close(draft->profiler);
-    remove_files(draft);
-    g_free(draft->path);
+    if (draft->file)
+        fclose(draft->file);
     g_array_unref(draft->labels);
     g_array_unref(draft->kinds);
     g_array_unref(draft->parts);
@@ -80,24 +42,31 @@ static void note(struct draft *draft, int result)
 
 bool draft_check(const struct draft *draft, GError **error)
 {
-    if (is_interrupted(draft))
-        return FAIL(error, EINTR, "interrupted");
     return !draft->failure ||
            FAIL(error, -draft->failure, "cannot write a temporary profile in %s: %s; set TMPDIR",
                 g_get_tmp_dir(), g_strerror(-draft->failure));
 }
 
+/* The files lose their names at once, so that however the process ends, nothing is left. */
+static int open_nameless(struct draft *draft, const struct mmrec_options *options)
+{
+    g_autofree char *folder = g_build_filename(g_get_tmp_dir(), "mmprof-XXXXXX", NULL);
+    if (!g_mkdtemp(folder))
+        return -errno;
+    g_autofree char *path = g_build_filename(folder, "draft" MM_EXTENSION, NULL);
+    g_autofree char *side = g_strconcat(path, MM_SIDE_SUFFIX, NULL);
+    int result = mmrec_profiler_open(&draft->profiler, path, options);
+    if (result == 0 && !(draft->file = fopen(path, "rbe")))
+        result = -errno;
+    unlink(side);
+    unlink(path);
+    rmdir(folder);
+    return result;
+}
+
 bool draft_open(struct draft *draft, const struct process *process, const struct unit *unit,
                 GError **error)
 {
-    g_autofree char *folder = g_build_filename(g_get_tmp_dir(), "mmprof-XXXXXX", NULL);
-    hold_signals(draft);
-    if (!g_mkdtemp(folder)) {
-        note(draft, -errno);
-        return draft_check(draft, error);
-    }
-    draft->folder = g_steal_pointer(&folder);
-    draft->path = g_build_filename(draft->folder, "draft" MM_EXTENSION, NULL);
     /* For 0, libmmrec would put in this process's own id and start. It keeps 32 bits of an id. The
      * date serves as a start that lines up with other profiles whose start is their date. */
     const uint64_t start =
@@ -113,7 +82,11 @@ bool draft_open(struct draft *draft, const struct process *process, const struct
         .process_id = UINT64_C(1) << 32 | process->id,
         .monotonic_start = MAX(start, 1),
     };
-    note(draft, mmrec_profiler_open(&draft->profiler, draft->path, &options));
+    sigset_t all, usual;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &usual);
+    note(draft, open_nameless(draft, &options));
+    pthread_sigmask(SIG_SETMASK, &usual, NULL);
     if (strcmp(process->title, process->program) != 0)
         draft_describe(draft, "title", process->title);
     if (!unit_is_clock(unit))
@@ -215,11 +188,6 @@ bool draft_deliver(struct draft *draft, struct writer *writer, GError **error)
     note(draft, mmrec_profiler_close(g_steal_pointer(&draft->profiler)));
     if (!draft_check(draft, error))
         return false;
-    FILE *file = fopen(draft->path, "rbe");
-    if (!file)
-        return FAIL_WITH_ERRNO(error, "read", draft->path);
-    remove_files(draft);
-    bool is_read = writer_add_file(writer, file) || FAIL_WITH_ERRNO(error, "read", draft->path);
-    fclose(file);
-    return is_read;
+    return writer_add_file(writer, draft->file) ||
+           FAIL_WITH_ERRNO(error, "read", "a temporary profile");
 }

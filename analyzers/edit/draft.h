@@ -1,9 +1,7 @@
-/* A profile that is being written through libmmrec, the one writer of the format. That needs a
- * path, so the draft lies in a temporary folder, and is copied to the output when it is whole. */
+/* A profile that is being written through libmmrec, the one writer of the format. That cannot
+ * stream, so the draft lies in a temporary file, and is copied to the output when it is whole. */
 #ifndef ANALYZERS_EDIT_DRAFT_H
 #define ANALYZERS_EDIT_DRAFT_H
-
-#include <signal.h>
 
 #include "analyzers/writer.h"
 #include "decoder/model.h"
@@ -21,10 +19,8 @@ struct recent_call {
 
 struct draft {
     struct mmrec_profiler *profiler; /* NULL until it is opened */
-    char *folder;
-    char *path;
-    sigset_t held_signals; /* wait while there are files, so that an interrupt leaves none */
-    int failure;           /* the first, as a negative errno value */
+    FILE *file;                      /* to read it back */
+    int failure;                     /* the first, as a negative errno value */
 
     const struct catalog *catalog;
     GArray *labels; /* of mmrec_string, by label; 0 until it is stored */
@@ -36,7 +32,6 @@ struct draft {
 };
 
 void draft_init(struct draft *draft, const struct catalog *catalog);
-/* Removes its files. */
 void draft_finish(struct draft *draft);
 
 bool draft_open(struct draft *draft, const struct process *process, const struct unit *unit,
@@ -51,7 +46,6 @@ void draft_add_event(struct draft *draft, const struct event *event, uint32_t th
 void draft_name_thread(struct draft *draft, uint32_t thread_id, uint64_t time, const char *name);
 void draft_describe(struct draft *draft, const char *name, const char *value);
 
-/* Also fails if a signal that ends programs is waiting for the draft to be finished. */
 bool draft_check(const struct draft *draft, GError **error);
 /* Closes the profile and copies it. */
 bool draft_deliver(struct draft *draft, struct writer *writer, GError **error);

@@ -2,11 +2,7 @@
 
 import os
 import resource
-import signal
-import subprocess
-import time
 
-from harness import MMPROF
 from profiles import VERBS, ReaderCase, small_profile
 
 
@@ -41,15 +37,6 @@ class Output(ReaderCase):
                 *verb, self.input, "-o", "out", saying="cannot write out: File too large",
                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10)))
         self.assertEqual((self.output.read_text(), self.names()), ("old", {"out"}))
-
-    def test_a_terminated_run_leaves_nothing(self):
-        with subprocess.Popen([MMPROF, "dump", "-", "-o", self.output],
-                              stdin=subprocess.PIPE) as waiting:
-            while not self.names() and waiting.poll() is None:
-                time.sleep(0.01)
-            waiting.terminate()
-            self.assertEqual(waiting.wait(), -signal.SIGTERM)
-        self.assertEqual(self.names(), set())
 
     def test_a_full_device_and_a_missing_folder_are_errors(self):
         with open("/dev/full", "w") as full:

@@ -1,8 +1,8 @@
 /* The mmprof command: finds the verb and runs it. */
 #include <locale.h>
-#include <signal.h>
 
 #include "tools/mmprof/measureme/fronts.h"
+#include "tools/mmprof/safeguards.h"
 #include "tools/mmprof/spelling.h"
 #include "tools/mmprof/verbs.h"
 
@@ -23,14 +23,6 @@ static void print_usage(FILE *file)
           file);
 }
 
-static enum exit_status end_printing(void)
-{
-    if (fflush(stdout) == 0 || errno == EPIPE)
-        return EXIT_DONE;
-    report("cannot write standard output: %s", g_strerror(errno));
-    return EXIT_ERROR;
-}
-
 static const char *guess_verb(const char *word)
 {
     const char *names[G_N_ELEMENTS(verbs) + 1] = {0};
@@ -47,11 +39,11 @@ static enum exit_status dispatch(char **words)
             return command_run(verbs[i], words);
     if (strcmp(word, "--version") == 0) {
         puts("mmprof " PROJECT_VERSION);
-        return end_printing();
+        return EXIT_DONE;
     }
     if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
         print_usage(stdout);
-        return end_printing();
+        return EXIT_DONE;
     }
     const char *guess = guess_verb(word);
     if (g_file_test(word, G_FILE_TEST_EXISTS))
@@ -66,9 +58,7 @@ static enum exit_status dispatch(char **words)
 int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, ""); /* for the help text that GLib prints */
-    /* Both become failed writes, which leave no temporary file behind. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    safeguards_install();
     int status;
     if (argc > 0 && measureme_run(argv, &status))
         return status;

@@ -1,5 +1,6 @@
 mmprof_sources = files(
   'aggregate.c',
+  'allocation.c',
   'callgraph.c',
   'check.c',
   'command.c',
@@ -15,6 +16,7 @@ mmprof_sources = files(
   'output.c',
   'report.c',
   'runs.c',
+  'safeguards.c',
   'spelling.c',
   'summarize.c',
   'tree.c',

@@ -13,18 +13,30 @@ enum {
 /* The temporary file, for the signal handler. */
 static _Atomic(const char *) unfinished_path;
 
-static void remove_unfinished_and_die(int signal_number)
+static bool has_closed_stdout;
+
+void output_remove_unfinished(void)
 {
     const char *path = unfinished_path;
     if (path)
         unlink(path);
+}
+
+bool output_has_closed_stdout(void)
+{
+    return has_closed_stdout;
+}
+
+static void remove_unfinished_and_die(int signal_number)
+{
+    output_remove_unfinished();
     signal(signal_number, SIG_DFL);
     raise(signal_number);
 }
 
 static void remove_on_signals(const char *path)
 {
-    static const int signals[] = {SIGHUP, SIGINT, SIGTERM};
+    static const int signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU};
     unfinished_path = path;
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
         if (signal(signals[i], remove_unfinished_and_die) == SIG_IGN)
@@ -54,14 +66,34 @@ static char *follow_links(const char *path)
     return current;
 }
 
+static char *path_of_descriptor(int descriptor)
+{
+    return g_strdup_printf("/proc/self/fd/%d", descriptor);
+}
+
+/* Not even SIGKILL leaves such a file behind. Naming it later takes /proc. */
+static int open_nameless(const char *folder)
+{
+    int descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    g_autofree char *path = path_of_descriptor(descriptor);
+    if (descriptor < 0 || access(path, F_OK) == 0)
+        return descriptor;
+    close(descriptor);
+    return -1;
+}
+
 static bool open_temporary(struct output *output, const struct stat *replaced, GError **error)
 {
     if (replaced && access(output->path, W_OK) != 0)
         return FAIL_WITH_ERRNO(error, "write", output->path);
     g_autofree char *folder = g_path_get_dirname(output->path);
-    output->temporary_path = g_build_filename(folder, ".mmprof-XXXXXX", NULL);
+    g_autofree char *unique = g_uuid_string_random();
+    output->temporary_path = g_strconcat(folder, "/.mmprof-", unique, NULL);
     remove_on_signals(output->temporary_path);
-    int descriptor = g_mkstemp_full(output->temporary_path, O_WRONLY | O_CLOEXEC, 0666);
+    int descriptor = open_nameless(folder);
+    output->is_nameless = descriptor >= 0;
+    if (descriptor < 0)
+        descriptor = open(output->temporary_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
     if (descriptor < 0)
         return FAIL_WITH_ERRNO(error, "create", output->path);
     /* Some file systems have no modes, which is no reason to fail. */
@@ -115,11 +147,28 @@ static void forget_temporary(struct output *output)
     output->temporary_path = NULL;
 }
 
+/* A link cannot replace a file. For that it takes the temporary name, and is then renamed. */
+static bool give_name(struct output *output)
+{
+    g_autofree char *path = path_of_descriptor(fileno(output->file));
+    if (linkat(AT_FDCWD, path, AT_FDCWD, output->path, AT_SYMLINK_FOLLOW) != 0)
+        return linkat(AT_FDCWD, path, AT_FDCWD, output->temporary_path, AT_SYMLINK_FOLLOW) == 0;
+    forget_temporary(output);
+    return true;
+}
+
+static bool close_file(struct output *output)
+{
+    has_closed_stdout |= output->file == stdout;
+    return fclose(g_steal_pointer(&output->file)) == 0;
+}
+
 bool output_commit(struct output *output, GError **error)
 {
     if (!output->file)
         return true;
-    if (fclose(g_steal_pointer(&output->file)) != 0 ||
+    if (fflush(output->file) != 0 || (output->is_nameless && !give_name(output)) ||
+        !close_file(output) ||
         (output->temporary_path && rename(output->temporary_path, output->path) != 0))
         return FAIL_WITH_ERRNO(error, "write", output->path);
     forget_temporary(output);
@@ -139,7 +188,7 @@ void output_explain_failure(const struct output *output, GError **error)
 void output_finish(struct output *output)
 {
     if (output->file)
-        fclose(output->file);
+        close_file(output);
     if (output->temporary_path)
         unlink(output->temporary_path);
     forget_temporary(output);

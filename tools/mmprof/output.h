@@ -1,5 +1,5 @@
-/* Where a verb's output goes. A file appears whole or not at all: it is written under a temporary
- * name and then renamed. Devices and pipes are written directly. */
+/* Where a verb's output goes. A file appears whole or not at all: it is written with no name, or
+ * where that is not possible under a temporary one. Devices and pipes are written directly. */
 #ifndef TOOLS_MMPROF_OUTPUT_H
 #define TOOLS_MMPROF_OUTPUT_H
 
@@ -11,6 +11,7 @@ struct output {
     FILE *file;
     char *path;
     char *temporary_path; /* NULL when writing directly */
+    bool is_nameless;     /* until it is committed */
 };
 
 /* A path of NULL or "-" is standard output. Refuses to write to one of the inputs, unless
@@ -27,5 +28,10 @@ bool output_commit(struct output *output, GError **error);
 void output_explain_failure(const struct output *output, GError **error);
 /* Discards what was not committed. Accepts an output that is all zero. */
 void output_finish(struct output *output);
+
+/* For a process that is about to die. Safe in a signal handler. */
+void output_remove_unfinished(void);
+/* Whether stdout must no longer be used. */
+bool output_has_closed_stdout(void);
 
 #endif
