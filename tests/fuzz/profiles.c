@@ -1,0 +1,93 @@
+/* Gives a profile of any format, or a side file, to every verb. */
+#include "recorder/format.h"
+#include "tests/fuzz/targets.h"
+
+#define KILLED "killed" MM_EXTENSION
+
+static const char *const commands[] = {
+    "summarize ",
+    "summarize -f json ",
+    "summarize -f csv --by label,argument,thread,kind,process ",
+    "summarize -f markdown -t * -l *a* ",
+    "flamegraph ",
+    "flamegraph --diff sound ",
+    "tree ",
+    "callgraph ",
+    "callgraph -f json ",
+    "callgraph -f dot ",
+    "callgraph -f blame ",
+    "report ",
+    "export -f chrome ",
+    "export -f chrome --collapse-threads --max-size 2K sound ",
+    "export -f firefox ",
+    "export -f firefox --max-size 4K sound ",
+    "export -f folded ",
+    "export -f pprof ",
+    "export -f mm sound ",
+    "edit filter --from 5 --to 2000 -o - ",
+    "edit truncate -n 5 -o - ",
+    "edit recover -o - ",
+    "dump ",
+    "dump -f json ",
+    "info ",
+    "info -f json ",
+    "diff -f json sound ",
+    "aggregate sound " INPUT " ",
+    "check -b baseline.json -f junit ",
+    "measureme summarize summarize ",
+    "measureme summarize diff sound ",
+    "measureme summarize aggregate " INPUT " ",
+    "measureme crox ",
+    "measureme stack_collapse ",
+    "measureme mmedit truncate ",
+};
+
+void fuzz_profile(const uint8_t *data, size_t size)
+{
+    save_bytes(INPUT, data, size);
+    check_command(CHOOSE(data, size, commands), INPUT);
+}
+
+static GByteArray *load(const char *path)
+{
+    char *bytes;
+    size_t size;
+    if (!g_file_get_contents(path, &bytes, &size, NULL))
+        g_error("cannot read %s", path);
+    return g_byte_array_new_take((uint8_t *)bytes, size);
+}
+
+/* A side file is large and mostly empty, so the input is a list of changes to a real pair:
+ *
+ *     u24 offset | u8 length | bytes
+ *
+ * The length's high bit picks the profile in place of its side file. No bytes mean a cut. */
+static void apply_changes(GByteArray *const files[2], const uint8_t *data, size_t size)
+{
+    enum {
+        HEAD_SIZE = 4
+    };
+    for (const uint8_t *end = data + size; end - data >= HEAD_SIZE;) {
+        GByteArray *file = files[data[3] >> 7];
+        const size_t offset = data[0] | data[1] << 8 | data[2] << 16;
+        const size_t length = MIN(data[3] & 0x7F, end - data - HEAD_SIZE);
+        if (offset + length <= file->len && length)
+            memcpy(file->data + offset, data + HEAD_SIZE, length);
+        else if (offset <= file->len && !length)
+            g_byte_array_set_size(file, (unsigned)offset);
+        data += HEAD_SIZE + length;
+    }
+}
+
+void fuzz_side_file(const uint8_t *data, size_t size)
+{
+    static const char *const readers[] = {"summarize -f json ", "dump ",
+                                          "edit recover --in-place "};
+    GByteArray *files[] = {load(KILLED MM_SIDE_SUFFIX), load(KILLED)};
+    apply_changes(files, data, size);
+    save_bytes(INPUT MM_SIDE_SUFFIX, files[0]->data, files[0]->len);
+    save_bytes(INPUT, files[1]->data, files[1]->len);
+    check_command(CHOOSE(data, size, readers), INPUT);
+    g_byte_array_unref(files[0]);
+    g_byte_array_unref(files[1]);
+}
