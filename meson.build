@@ -46,7 +46,7 @@ reader = get_option('reader')
 has_reader = reader == 'auto' ? not meson.is_subproject() : reader == 'true'
 build_tests = false
 if has_reader
-  glib = dependency('glib-2.0', version: '>=2.68', include_type: 'system')
+  glib = dependency('glib-2.0', version: '>=2.70', include_type: 'system')
   json_c = dependency('json-c', include_type: 'system')
   zlib = dependency('zlib')
 

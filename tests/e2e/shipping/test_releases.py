@@ -9,7 +9,8 @@ from shipping.installation import (VERSION, Installation, InstalledCase, MainJob
                                    need_request, run)
 
 # In a new folder, ccache only adds to the time.
-QUICKLY = {"DEB_BUILD_OPTIONS": "noopt nocheck noautodbgsym", "CCACHE_DISABLE": "1"}
+QUICKLY = {"DEB_BUILD_OPTIONS": "noopt nocheck noautodbgsym", "DEB_CFLAGS_APPEND": "-g0",
+           "DPKG_DEB_COMPRESSOR_LEVEL": "1", "CCACHE_DISABLE": "1"}
 
 
 def need_commit(way):
@@ -30,8 +31,9 @@ def unpack_tarball():
 def install_under_prefix(source):
     """Removes the source and its build, so that nothing can lean on them."""
     prefix = lasting_folder()
-    run("meson", "setup", "build", f"--prefix={prefix}", "-Dtests=disabled", cwd=source)
-    run("meson", "install", "-C", "build", cwd=source)
+    run("meson", "setup", "build", f"--prefix={prefix}", "--buildtype=plain", "-Dtests=disabled",
+        cwd=source)
+    run("meson", "install", "-C", "build", cwd=source, env={**os.environ, **QUICKLY})
     run("rm", "-rf", source)
     return Installation(prefix, staged=False)
 
