@@ -8,3 +8,4 @@ shared_module('second', 'busy_library.c',
 )
 
 
+e2e_tests += {'perf': ['container', 'live', 'markers', 'processes']}

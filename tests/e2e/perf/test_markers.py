@@ -1,0 +1,193 @@
+"""Tracepoints, other events, marker files and activities of a perf.data, as markers."""
+
+import random
+import struct
+
+from fields.payloads import define, eventheader, user_event
+from perf import perf_files as abi
+from perf.cases import START, PerfCase, app, code
+from perf.perf_files import Event, PerfFile, tracepoint
+
+FILE, ANON, SWAP, SHARED = range(4)
+
+
+def rss_stat():
+    return tracepoint("kmem:rss_stat", 11, ("unsigned int mm_id", 4), ("unsigned int curr", 4),
+                      ("int member", 4), ("long size", 8))
+
+
+def sched_switch():
+    return tracepoint("sched:sched_switch", 12, ("char prev_comm[16]", 16), ("pid_t prev_pid", 4),
+                      ("long prev_state", 8), ("char next_comm[16]", 16), ("pid_t next_pid", 4))
+
+
+def resident(data, pid, member, size, memory=1, is_own=True, **options):
+    data.sample(pid, code("ab"), payload=data.pack("IIiq", memory, is_own, member, size),
+                event=data.events[1], **options)
+
+
+def switch(data, pid, name, **options):
+    data.sample(pid, code("ab"), payload=data.pack("16siq16si", name, pid, 1, b"idle", 0),
+                event=data.events[-1], **options)
+
+
+def letters(marker):
+    return "".join(frame.name for frame in marker.stack)
+
+
+class Tracepoints(PerfCase):
+    def test_rss_stat_has_a_total_and_a_change_for_each_member(self):
+        for order in "<>":
+            data = app(Event(), rss_stat(), order=order)
+            data.sample(7, code("a"))
+            data.comm(7, "helper", tid=70)
+            for member, size in ((ANON, 4096), (FILE, 100), (SWAP, 20), (SHARED, 3), (ANON, 1024)):
+                resident(data, 7, member, size, tid=70)
+            profile = self.firefox(self.write(data))
+            self.assertEqual(
+                [(m.name, m.data["totalBytes"], m.data["deltaBytes"], letters(m))
+                 for m in profile.track("app").markers],
+                [("RSS Stat ANONPAGES", 4096, 4096, "ab"), ("RSS Stat FILEPAGES", 100, 100, "ab"),
+                 ("RSS Stat SWAPENTS", 20, 20, "ab"), ("RSS Stat SHMEMPAGES", 3, 3, "ab"),
+                 ("RSS Stat ANONPAGES", 1024, -3072, "ab")])
+            self.assertEqual(profile.counters,
+                             {("7", "Anonymous memory"): [(3000, 4096), (7000, 1024)]})
+            self.assertEqual(self.weights("perf.data"), {"app;a": 1000})
+
+    def test_memory_counts_for_its_owner(self):
+        data = app(Event(), rss_stat())
+        resident(data, 7, ANON, 100)
+        resident(data, 7, ANON, 90, memory=2, is_own=False)  # copying for a child
+        data.fork(7, 8)
+        resident(data, 8, ANON, 95, memory=2)
+        resident(data, 9, ANON, 60, is_own=False)  # reclaiming
+        data.exit(8)
+        resident(data, 8, ANON, 0, memory=2, is_own=False)  # taking itself down
+        resident(data, 7, ANON, 50, memory=2, is_own=False)  # the id is used again
+        counters = self.firefox(self.write(data)).counters
+        self.assertEqual({pid: [size for _, size in sizes] for (pid, _), sizes in counters.items()},
+                         {"7": [100, 60], "8": [95, 0]})
+
+    def test_a_switch_is_on_its_thread_and_its_cpu_and_costs_nothing(self):
+        data = app(Event(), sched_switch())
+        data.sample(7, code("a"))
+        switch(data, 7, b"app", cpu=3)
+        switch(data, 8, b"sixteen-letters!", cpu=0)
+        profile = self.firefox(self.write(data))
+        self.assertEqual(
+            {track.name: [(m.start, m.name, m.data["cpu"], m.data["prev_pid"], letters(m))
+                          for m in track.markers] for track in profile.tracks if track.markers},
+            {"app": [(2000, "sched_switch", 3, 7, "ab")],
+             "CPU 3": [(2000, "sched_switch", 3, 7, "ab")],
+             "sixteen-letters!": [(3000, "sched_switch", 0, 8, "ab")],
+             "CPU 0": [(3000, "sched_switch", 0, 8, "ab")]})
+        self.assertEqual(self.weights("perf.data"), {"app;a": 1000})
+        summary = self.summary("perf.data")
+        self.assertEqual([(entry["label"], entry["count"]) for entry in summary["instants"]],
+                         [("sched_switch", 2)])
+
+    def test_other_events_have_their_stacks_and_fields(self):
+        data = app(Event(), Event("page-faults", config=2),
+                   tracepoint("disk:write", 5, ("int sector", 4), ("char device[4]", 4)))
+        data.sample(7, code("ab"), event=data.events[1])
+        data.sample(7, code("c"), payload=b"\x09\0\0\0sda\0", event=data.events[2])
+        data.sample(7, code("a"))
+        markers = self.firefox(self.write(data)).track("app").markers
+        self.assertEqual([(m.name, m.end, letters(m)) for m in markers],
+                         [("page-faults", None, "ab"), ("disk:write", None, "c")])
+        self.assertRegex(str(markers[1].data), "sector.*9.*device.*sda")
+
+    def test_a_file_of_tracepoints_counts_them_by_name(self):
+        data = app(tracepoint("disk:write", 5), sched_switch())
+        data.sample(7, code("a"), period=512)
+        switch(data, 7, b"app")
+        self.assertEqual(self.weights(self.write(data)),
+                         {"app;a;disk:write": 1, "app;a;b;sched:sched_switch": 1})
+        self.assertEqual(self.weights("perf.data", "--event", "write"), {"app;a": 512})
+        data = app(tracepoint("disk:write", 5, fields=abi.USUAL_FIELDS & ~abi.CALLCHAIN))
+        data.sample(7, code("a"))
+        self.assertEqual(self.weights(self.write(data)), {"app;disk:write": 1})
+
+    def test_an_undecodable_payload_is_reported_and_the_rest_go_on(self):
+        data = app(Event(), rss_stat(), tracepoint("disk:write", 5, ("char device[64]", 64)))
+        resident(data, 7, 4, 100)
+        resident(data, 7, ANON, 100)
+        data.sample(7, payload=b"short", event=data.events[2])
+        data.sample(7, code("a"))
+        markers = self.firefox(self.write(data)).track("app").markers
+        self.assertEqual([marker.name for marker in markers],
+                         ["kmem:rss_stat", "RSS Stat ANONPAGES", "disk:write"])
+        self.assertRegex(self.warnings, r"\A.*cannot decode the kmem:rss_stat record at byte.*\n"
+                                        r".*cannot decode the disk:write record at byte.*\n\Z")
+
+
+class Intervals(PerfCase):
+    def with_spans(self, spans, clock=abi.MONOTONIC):
+        path = self.folder / "marker-7.txt"
+        path.write_text("".join(f"{START + start} {START + end} {name}\n"
+                                for name, start, end in spans))
+        data = app(clock=clock)
+        data.comm(7, "worker", tid=70)
+        data.mmap(7, 2**40, 4096, path, tid=70)
+        data.sample(7, code("a"))
+        return self.write(data)
+
+    def intervals(self, *arguments):
+        tracks = self.firefox(*arguments).tracks
+        spans = {track.name: [(m.name, m.start, m.end) for m in track.markers if m.end is not None]
+                 for track in tracks}
+        return {name: own for name, own in spans.items() if own}
+
+    def costs(self, *arguments):
+        summary = self.summary("--intervals", *arguments)
+        return {item["label"]: (item["self"], item["total"]) for item in summary["items"]}
+
+    def test_spans_nest_and_those_that_overlap_keep_their_length(self):
+        path = self.with_spans([("after it", 100, 120), ("inner", 10, 30), ("outer", 0, 100),
+                                ("across", 20, 110), ("within", 90, 105)])
+        self.assertEqual(self.intervals(path, "-t", "70"), {
+            "worker": [("outer", 0, 100), ("inner", 10, 30), ("after it", 100, 120)],
+            "worker (track 2)": [("across", 20, 110), ("within", 90, 105)]})
+        self.assertEqual(self.warnings, "")
+        self.assertEqual(self.weights(path), {"app;a": 1000})
+        self.assertEqual(self.costs(path), {"outer": (80, 100), "inner": (20, 20),
+                                            "after it": (20, 20), "across": (75, 90),
+                                            "within": (15, 15)})
+
+    def test_no_tangle_of_spans_is_mended(self):
+        chance = random.Random(1)
+        spans = [(f"s{number}", *sorted(chance.choices(range(-50, 50), k=2)))
+                 for number in range(500)]
+        spans += [(f"stair{number}", number, number + 4000) for number in range(8000)]
+        path = self.with_spans(spans)
+        self.assertEqual({name: total for name, (_, total) in self.costs(path).items()},
+                         {name: end - start for name, start, end in spans})
+        self.weights(path, "--intervals")
+
+    def test_spans_need_the_monotonic_clock(self):
+        self.weights(self.with_spans([("a", 0, 1)], clock=None), warning="marker files.*-k mono")
+
+    def test_activities_pair_by_id(self):
+        data = PerfFile(user_event())
+        data.comm(7, "app", time=START)
+        for time, name, opcode, activity, tid in (
+                (10, "Order", 1, b"A", 7), (20, "Order", 1, b"B", 7), (25, "Note", 0, b"A", 7),
+                (30, "Done", 2, b"A", 70), (40, "Done", 2, b"B", 7), (50, "Done", 2, b"C", 7),
+                (60, "Plain", 1, b"", 7), (62, "Plain", 2, b"", 70), (65, "Plain", 2, b"", 7),
+                (70, "Open", 1, b"D", 7), (80, "Note", 0, b"", 7)):
+            data.sample(7, code("a"), tid=tid, time=START + time, payload=eventheader(
+                name, define("at", 4), struct.pack("<I", time), activity=activity * 16,
+                opcode=opcode))
+        data.sample(7, payload=b"\7\0\0\0\0\0\0\4\xff\xff", time=START + 90)
+        self.assertEqual(self.intervals(self.write(data)), {
+            "app": [("Shop:Order", 10, 30), ("Shop:Plain", 60, 65), ("Shop:Open", 70, 90)],
+            "app (track 2)": [("Shop:Order", 20, 40)]})
+        self.assertRegex(self.warnings, r"\A.*cannot decode the user_events:Shop.* at byte.*\n\Z")
+        first = self.firefox("perf.data").track("app").markers[0]
+        self.assertRegex(str(first.data), "at.*10.*stop.*at.*30")
+        summary = self.summary("--intervals", "perf.data")
+        self.assertEqual({item["label"]: item["total"] for item in summary["items"]},
+                         {"Shop:Order": 40, "Shop:Plain": 5, "Shop:Open": 20})
+        self.assertEqual({entry["label"]: entry["count"] for entry in summary["instants"]},
+                         {"Shop:Note": 2, "Shop:Done": 1, "Shop:Plain": 1, data.events[0].name: 1})
+        self.assertEqual(self.info("perf.data")[0]["unfinished"], 1)
