@@ -179,10 +179,10 @@ static bool read_header(struct perf_file *file, GError **error)
     file->data_end = file->source->size;
     if (!(file->is_pipe ? read_leading_records(file, error) : read_sections(file, &header, error)))
         return false;
-    if (file->is_part_of_folder)
+    if (file->is_part_of_folder && !file->is_pipe)
         return FAIL(error, ERROR_UNSUPPORTED,
                     "%s is from perf record --threads, which spreads its events over a folder; "
-                    "join them with perf inject -i FOLDER -o FILE",
+                    "join them with perf inject -i FOLDER -o - > FILE",
                     file->source->name);
     return file->events->len || fail_in_header(file, error);
 }

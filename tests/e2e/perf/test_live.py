@@ -123,6 +123,6 @@ class Live(FirefoxCase):
 
     def test_a_threaded_recording_can_be_joined_as_the_message_says(self):
         self.record("--threads", "-o", "folder", BUSY, "work")
-        self.assert_refused("summarize", "folder", saying="perf inject -i FOLDER -o FILE")
-        self.run_command("perf", "inject", "-i", "folder", "-o", "joined", env=self.env)
+        self.assert_refused("summarize", "folder", saying="perf inject -i FOLDER -o - > FILE")
+        self.run_command("sh", "-c", "perf inject -i folder -o - > joined", env=self.env)
         self.assertEqual(self.summary("joined")["items"][0]["label"], "heavy")
