@@ -2,9 +2,9 @@
 #include "decoder/perf/chain.h"
 
 enum {
-    /* A record holds fewer words than half of this, and unwinding stops at the other half. */
-    LINK_LIMIT = 16384,
+    /* A record has fewer than 8192 words. */
     UNWOUND_LIMIT = 4096,
+    LINK_LIMIT = 8192 + UNWOUND_LIMIT,
     BRANCH_WIDTH = 3,
 };
 
@@ -189,7 +189,8 @@ void perf_chain_resolve(struct perf_chain *chain, const struct perf_record *reco
     if (chain->count == before_user && sample->register_abi &&
         record->event->sample_fields & SAMPLE_STACK_USER)
         add_unwound(chain, &user, record);
-    if (chain->count == 0)
+    chain->has_only_address = chain->count == 0;
+    if (chain->has_only_address)
         add_link(chain, &user, sample->ip);
     if (sample->branches.count && record->event->branch_options & BRANCH_CALL_STACK)
         add_branches(chain, &user, &sample->branches, before_user);

@@ -22,6 +22,7 @@ struct perf_chain {
     /* If so, its user frames come in a later CALLCHAIN_DEFERRED with this cookie. */
     bool is_deferred;
     uint64_t cookie;
+    bool has_only_address; /* the one link is the sample's own address, in user code */
 };
 
 /* The file must outlive it. */

@@ -1,21 +1,15 @@
 /* What a user must be told about a perf.data file as a whole. */
 #include "decoder/perf/findings.h"
 
-#include <inttypes.h>
-
-enum {
-    REPORTED_PROBLEM_LIMIT = 5
-};
-
 void perf_findings_add_problem(struct perf_findings *findings, struct perf_contents *contents,
                                const struct perf_record *record, const char *cause)
 {
     const char *what = record->type == RECORD_SAMPLE && record->event
                            ? record->event->name
                            : perf_record_type_name(record->type);
-    if (++findings->undecodable <= REPORTED_PROBLEM_LIMIT)
-        perf_contents_warn(contents, "cannot decode the %s record at byte %" PRIu64 ": %s",
-                           what ? what : "unknown", record->offset, cause);
+    if (++findings->undecodable <= PERF_REPORTED_PROBLEM_LIMIT)
+        perf_contents_warn(contents, PERF_PROBLEM_FORMAT, what ? what : "unknown", record->offset,
+                           cause);
 }
 
 static void add_fact(struct perf_contents *contents, const char *key, const char *text)
@@ -56,9 +50,9 @@ static void warn(const struct perf_findings *findings, struct perf_contents *con
 {
     if (file->why_incomplete)
         perf_contents_warn(contents, "incomplete: %s; showing what it holds", file->why_incomplete);
-    if (findings->undecodable > REPORTED_PROBLEM_LIMIT)
+    if (findings->undecodable > PERF_REPORTED_PROBLEM_LIMIT)
         perf_contents_warn(contents, "cannot decode %" PRIu64 " more; mmprof dump shows each",
-                           findings->undecodable - REPORTED_PROBLEM_LIMIT);
+                           findings->undecodable - PERF_REPORTED_PROBLEM_LIMIT);
     if (findings->throttles)
         perf_contents_warn(contents,
                            "the kernel paused sampling %" PRIu64 " %s, so totals are too low; "
@@ -70,6 +64,10 @@ static void warn(const struct perf_findings *findings, struct perf_contents *con
     if (findings->has_untimed_samples)
         perf_contents_warn(contents, "it has samples without a time, which a timeline shows at "
                                      "the start; record with perf record -T");
+    if (contents->cost_source == COSTS_OF_INTERVALS && !findings->has_spans &&
+        !findings->has_activities)
+        perf_contents_warn(
+            contents, "it has no spans or activities; leave out --intervals to see its samples");
     if (findings->has_spans && contents->clock == PERF_CLOCK_OWN)
         perf_contents_warn(contents, "its marker files are on another clock than its samples, so "
                                      "the two do not line up; record with perf record -k mono");

@@ -2,8 +2,16 @@
 #ifndef DECODER_PERF_FINDINGS_H
 #define DECODER_PERF_FINDINGS_H
 
+#include <inttypes.h>
+
 #include "decoder/perf/contents.h"
 #include "decoder/perf/sampling.h"
+
+#define PERF_PROBLEM_FORMAT "cannot decode the %s record at byte %" PRIu64 ": %s"
+
+enum {
+    PERF_REPORTED_PROBLEM_LIMIT = 5
+};
 
 /* What loading came across. */
 struct perf_findings {
@@ -13,7 +21,7 @@ struct perf_findings {
     uint64_t throttles;
     bool has_hardware_trace;
     bool has_untimed_samples;
-    bool has_spans;
+    bool has_spans, has_activities;
 };
 
 /* The first few are reported one by one. */

@@ -107,7 +107,8 @@ static void take_sample(struct loader *loader, const struct perf_record *record)
     if (is_named)
         perf_stacks_push_name(&loader->stacks, name);
     if (is_cost) {
-        perf_task_add(task, (struct perf_moment){record->time, sampling->weighs_one ? 1 : weight,
+        perf_task_add(task, (struct perf_moment){record->time,
+                                                 perf_sampling_weigh(sampling, event, weight),
                                                  perf_stacks_store(&loader->stacks, task.process),
                                                  .kind = KIND_SAMPLE});
         loader->findings.taken_samples++;
@@ -224,6 +225,7 @@ static bool load(struct loader *loader, struct progress_share *progress, GError 
     if (is_loaded) {
         gather_members(loader);
         loader->findings.has_spans = loader->markers.has_spans;
+        loader->findings.has_activities = loader->markers.has_activities;
         perf_findings_report(&loader->findings, contents, loader->file, &loader->sampling);
         const GPtrArray *warnings = resolver_warnings(loader->stacks.chain.resolver);
         for (unsigned i = 0; i < warnings->len; i++)

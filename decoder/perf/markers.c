@@ -91,6 +91,13 @@ static const struct recipe *find_recipe(struct perf_markers *markers,
         .memory = tracepoint_find_field(tracepoint, "mm_id"),
         .is_its_own = tracepoint_find_field(tracepoint, "curr"),
     };
+    const bool is_sequence =
+        recipe->kind != KIND_OTHER_EVENT || (tracepoint && tracepoint->is_eventheader);
+    if (is_sequence && event->period != 1)
+        perf_contents_warn(markers->contents,
+                           "only some %s events were recorded, since -F and -c apply to every "
+                           "event; record with -e %s/period=1/",
+                           event->name, event->name);
     return recipe;
 }
 
@@ -212,7 +219,7 @@ static bool pair_activity(struct perf_markers *markers, struct occasion *occasio
         if (!open)
             g_hash_table_insert(markers->open_activities, g_bytes_ref(key), open = g_queue_new());
         g_queue_push_tail(open, GUINT_TO_POINTER(process->moments->len));
-        occasion->moment.is_unfinished = true;
+        occasion->moment.is_unfinished = markers->has_activities = true;
         add(markers, occasion, KIND_ACTIVITY);
     } else if (open) {
         struct perf_moment *start =

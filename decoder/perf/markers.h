@@ -12,7 +12,7 @@ struct perf_markers {
     struct perf_process *cpus; /* made up, with a thread for each CPU; or NULL */
     GHashTable *memory_owners; /* processes, by the kernel's id for their memory */
     GHashTable *open_activities;
-    bool has_spans;
+    bool has_spans, has_activities;
 };
 
 void perf_markers_init(struct perf_markers *markers, struct perf_processes *processes,

@@ -1,15 +1,13 @@
 /* The reader of perf.data files: opens one of a loaded file's processes as a profile. */
 #include "decoder/perf/reader.h"
 
-#include <inttypes.h>
-
 #include "decoder/perf/arguments.h"
 #include "decoder/perf/fields/listing.h"
+#include "decoder/perf/findings.h"
 #include "decoder/perf/load.h"
 
 enum {
-    BATCH_SIZE = 2048,
-    REPORTED_PROBLEM_LIMIT = 5,
+    BATCH_SIZE = 2048
 };
 
 struct reader {
@@ -153,6 +151,20 @@ static bool read_batch(void *opaque, struct batch *batch)
     return count > 0;
 }
 
+static void report_problem(struct reader *reader, uint32_t number, const char *cause)
+{
+    const struct perf_note *note = perf_contents_note(reader->contents, number);
+    const unsigned count = g_hash_table_size(reader->reported);
+    if (count > PERF_REPORTED_PROBLEM_LIMIT ||
+        !g_hash_table_add(reader->reported, GUINT_TO_POINTER(number)))
+        return;
+    if (count == PERF_REPORTED_PROBLEM_LIMIT)
+        profile_warn(reader->profile, "cannot decode some more; mmprof dump shows each");
+    else
+        profile_warn(reader->profile, PERF_PROBLEM_FORMAT,
+                     names_text(&reader->contents->names, note->name), note->offset, cause);
+}
+
 static struct arguments read_arguments(void *opaque, const struct event *event)
 {
     struct reader *reader = opaque;
@@ -162,12 +174,8 @@ static struct arguments read_arguments(void *opaque, const struct event *event)
     g_autoptr(GError) problem = NULL;
     const struct arguments arguments =
         perf_arguments_of(&reader->arguments, contents, moment, &problem);
-    if (problem && g_hash_table_size(reader->reported) < REPORTED_PROBLEM_LIMIT &&
-        g_hash_table_add(reader->reported, GUINT_TO_POINTER(moment->note))) {
-        const struct perf_note *note = perf_contents_note(contents, moment->note);
-        profile_warn(reader->profile, "cannot decode the %s record at byte %" PRIu64 ": %s",
-                     names_text(&contents->names, note->name), note->offset, problem->message);
-    }
+    if (problem)
+        report_problem(reader, moment->note, problem->message);
     return arguments;
 }
 

@@ -31,6 +31,7 @@ struct perf_records {
 
     GByteArray *bodies[2]; /* of this round and the one before */
     uint8_t round;         /* an index into those */
+    bool is_round_new;
     uint64_t round_limit;
     GArray *queue;
     unsigned given, ready; /* how many at the front of the queue */
@@ -82,19 +83,21 @@ static void release_until(struct perf_records *records, uint64_t time)
         records->ready++;
 }
 
-/* The bodies of the round before stay intact until the next record is queued, and by then all of
- * them have been given out. */
 static void end_round(struct perf_records *records)
 {
     release_until(records, records->newest_of_last_round);
     records->newest_of_last_round = records->newest;
     records->round ^= 1;
-    g_byte_array_set_size(records->bodies[records->round], 0);
+    records->is_round_new = true;
 }
 
 static void enqueue(struct perf_records *records, const struct perf_raw_record *raw, uint64_t time)
 {
     GByteArray *bodies = records->bodies[records->round];
+    /* Those of two rounds ago have all been given out by now. */
+    if (records->is_round_new)
+        g_byte_array_set_size(bodies, 0);
+    records->is_round_new = false;
     const struct waiting waiting = {time,           raw->offset,        bodies->len,   raw->misc,
                                     raw->body_size, (uint8_t)raw->type, records->round};
     g_byte_array_append(bodies, raw->body, raw->body_size);

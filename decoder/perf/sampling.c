@@ -104,14 +104,23 @@ bool perf_sampling_init(struct perf_sampling *sampling, const struct perf_file *
     else if (!choose_by_name(sampling, file, choice->event, error))
         return false;
     const struct perf_event *event = sampling->chosen;
-    const bool counts_samples =
+    sampling->counts_samples =
         choice->counts_samples || !(event->period || event->sample_fields & SAMPLE_PERIOD);
-    sampling->weighs_one = counts_samples || sampling->takes_all_tracepoints;
     sampling->unit = (struct unit){
         sampling->takes_all_tracepoints ? "tracepoints" : name_counter(file, event),
-        counts_samples ? "samples" : name_unit(event),
+        sampling->counts_samples ? "samples" : name_unit(event),
     };
     return true;
+}
+
+/* Some tracepoints give an amount as their period, which does not add up with the others' counts.
+ */
+uint64_t perf_sampling_weigh(const struct perf_sampling *sampling, const struct perf_event *event,
+                             uint64_t period)
+{
+    return sampling->counts_samples || (sampling->takes_all_tracepoints && event->period == 1)
+               ? 1
+               : period;
 }
 
 bool perf_sampling_takes(const struct perf_sampling *sampling, const struct perf_event *event)

@@ -11,12 +11,15 @@ struct perf_sampling {
     bool takes_all_cores; /* also the same event on other kinds of core */
     /* Every tracepoint supplies samples, with its own name as their innermost frame. */
     bool takes_all_tracepoints;
-    bool weighs_one;
+    bool counts_samples;
     struct unit unit; /* its texts last as long as the file */
 };
 
 bool perf_sampling_init(struct perf_sampling *sampling, const struct perf_file *file,
                         const struct cost_choice *choice, GError **error);
+/* `period` is the sample's. */
+uint64_t perf_sampling_weigh(const struct perf_sampling *sampling, const struct perf_event *event,
+                             uint64_t period);
 bool perf_sampling_takes(const struct perf_sampling *sampling, const struct perf_event *event);
 
 #endif

@@ -13,6 +13,7 @@ struct debt {
     struct perf_process *process;
     unsigned moment;
     uint64_t cookie;
+    bool has_stand_in; /* its outermost frame, which the user frames replace */
 };
 
 void perf_stacks_init(struct perf_stacks *stacks, struct perf_contents *contents,
@@ -132,7 +133,8 @@ void perf_stacks_await(struct perf_stacks *stacks, struct perf_task task, unsign
         g_hash_table_insert(stacks->deferred, tid, debts);
     }
     for (unsigned moment = first; moment < task.process->moments->len; moment++) {
-        const struct debt debt = {task.process, moment, stacks->chain.cookie};
+        const struct debt debt = {task.process, moment, stacks->chain.cookie,
+                                  stacks->chain.has_only_address};
         g_array_append_val(debts, debt);
     }
 }
@@ -146,6 +148,7 @@ static void settle(struct perf_stacks *stacks, const struct debt *debt)
     g_array_set_size(stacks->frames, 0);
     for (uint32_t stack = moment->stack; stack != NO_STACK; stack = nodes[stack].caller)
         g_array_append_val(stacks->frames, nodes[stack].frame);
+    g_array_set_size(stacks->frames, stacks->frames->len - debt->has_stand_in);
     append_links(stacks);
     elide(stacks);
     moment->stack = perf_stacks_store(stacks, debt->process);
@@ -158,7 +161,7 @@ void perf_stacks_complete(struct perf_stacks *stacks, const struct perf_record *
     if (!debts)
         return;
     perf_chain_resolve(&stacks->chain, deferred);
-    for (unsigned i = 0; i < debts->len; i++)
+    for (unsigned i = 0; i < debts->len && stacks->chain.count; i++)
         if (g_array_index(debts, struct debt, i).cookie == deferred->deferred.cookie)
             settle(stacks, &g_array_index(debts, struct debt, i));
     g_hash_table_remove(stacks->deferred, GUINT_TO_POINTER(deferred->tid));

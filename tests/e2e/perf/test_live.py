@@ -17,7 +17,7 @@ STEPS = ["work", "fork", f"load={PROGRAMS}/libfirst.so", f"load={PROGRAMS}/libse
          "exec=./copy", "work"]
 OWN_FUNCTIONS = {"main", "work", "beside", "light", "heavy", "load", "run", "in_first_library",
                  "in_other_library", "read_clock"}
-RECORD = ["perf", "record", "-q", "-N", "--no-bpf-event", "-g", "-e", "cpu-clock", "-F", "2000",
+RECORD = ["perf", "record", "-q", "-N", "--no-bpf-event", "-g", "-e", "cpu-clock/period=500000/",
           "-o", "perf.data"]
 WITH_TRACEFS = ["unshare", "-m", "--propagation", "private", "sh", "-c",
                 'test -d "$0/events" || mount -t tracefs tracefs "$0" && exec "$@"',

@@ -26,9 +26,9 @@ def resident(data, pid, member, size, memory=1, is_own=True, **options):
                 event=data.events[1], **options)
 
 
-def switch(data, pid, name, **options):
+def switch(data, pid, name, event=None, **options):
     data.sample(pid, code("ab"), payload=data.pack("16siq16si", name, pid, 1, b"idle", 0),
-                event=data.events[-1], **options)
+                event=event or data.events[-1], **options)
 
 
 def letters(marker):
@@ -107,6 +107,14 @@ class Tracepoints(PerfCase):
         data = app(tracepoint("disk:write", 5, fields=abi.USUAL_FIELDS & ~abi.CALLCHAIN))
         data.sample(7, code("a"))
         self.assertEqual(self.weights(self.write(data)), {"app;disk:write": 1})
+
+    def test_a_tracepoint_that_was_only_sampled_is_reported(self):
+        data = app(sched_switch(), tracepoint("disk:write", 5))
+        data.events[0].period = 100
+        switch(data, 7, b"app", event=data.events[0])
+        self.assertEqual(self.weights(self.write(data), warning="only some.*switch/period=1/"),
+                         {"app;a;b;sched:sched_switch": 100})
+        self.assertIn("no spans", self.mmprof("summarize", "--intervals", "perf.data").stderr)
 
     def test_an_undecodable_payload_is_reported_and_the_rest_go_on(self):
         data = app(Event(), rss_stat(), tracepoint("disk:write", 5, ("char device[64]", 64)))

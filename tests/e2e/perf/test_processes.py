@@ -106,8 +106,10 @@ class Stacks(PerfCase):
         for cookie, period in ((4, 1), (5, 2), (5, 4)):
             data.sample(7, kernel=[IN_KERNEL], period=period,
                         callchain=[abi.KERNEL, IN_KERNEL, abi.USER_DEFERRED, cookie])
+        data.sample(7, code("b"), period=8, callchain=[abi.USER_DEFERRED, 5])
         data.add_with_trailer(22, data.words(5, 2, *code("ab")), 7)
-        self.assertEqual(self.weights(self.write(data)), {"app;read_[k]": 1, "app;a;b;read_[k]": 6})
+        self.assertEqual(self.weights(self.write(data)),
+                         {"app;read_[k]": 1, "app;a;b;read_[k]": 6, "app;a;b": 8})
 
     def test_very_deep_stacks_lose_their_middle(self):
         data, expected = app(), {}
