@@ -7,7 +7,7 @@ struct symbol {
     struct code_range code;
     const char *name;
     unsigned source; /* tells apart the static functions of different source files; 0 if global */
-    unsigned char binding;
+    uint32_t obscurity;
     bool is_ifunc;
 };
 
@@ -32,6 +32,15 @@ static const char *find_cold_suffix(const char *name)
     return rest && (!*rest || (*rest == '.' && g_ascii_isdigit(rest[1]))) ? suffix : NULL;
 }
 
+/* Low for the name that a programmer would know: malloc before __libc_malloc. */
+static uint32_t rate_obscurity(const char *name, size_t length, bool is_local)
+{
+    size_t underscores = 0;
+    while (name[underscores] == '_' && underscores < 255)
+        underscores++;
+    return (uint32_t)((size_t)is_local << 24 | underscores << 16 | MIN(length, 0xffff));
+}
+
 static void gather(void *context, const char *name, const GElf_Sym *entry)
 {
     struct gathering *gathering = context;
@@ -39,23 +48,18 @@ static void gather(void *context, const char *name, const GElf_Sym *entry)
     gathering->source += type == STT_FILE;
     struct symbol symbol = {
         .code = {.address = entry->st_value, .size = entry->st_size},
-        .binding = GELF_ST_BIND(entry->st_info),
         .is_ifunc = type == STT_GNU_IFUNC,
     };
     if ((type != STT_FUNC && !symbol.is_ifunc) || entry->st_shndx == SHN_UNDEF || !*name ||
         !binary_address_to_offset(gathering->binary, entry->st_value, &symbol.code.offset))
         return;
-    symbol.name = g_string_chunk_insert_len(gathering->names, name, (gssize)strcspn(name, "@"));
-    symbol.source = symbol.binding == STB_LOCAL ? gathering->source : 0;
-    g_array_append_vals(find_cold_suffix(name) ? gathering->cold_symbols : gathering->symbols,
-                        &symbol, 1);
-}
-
-/* Low for the name that a programmer would know: malloc before __libc_malloc. */
-static size_t obscurity(const struct symbol *symbol)
-{
-    return (symbol->binding == STB_LOCAL ? 1U << 24 : 0) + (strspn(symbol->name, "_") << 16) +
-           strlen(symbol->name);
+    const size_t length = (size_t)(strchrnul(name, '@') - name);
+    const bool is_local = GELF_ST_BIND(entry->st_info) == STB_LOCAL;
+    symbol.name = g_string_chunk_insert_len(gathering->names, name, (gssize)length);
+    symbol.source = is_local ? gathering->source : 0;
+    symbol.obscurity = rate_obscurity(name, length, is_local);
+    g_array_append_vals(
+        find_cold_suffix(symbol.name) ? gathering->cold_symbols : gathering->symbols, &symbol, 1);
 }
 
 static int compare_symbols(const void *left_pointer, const void *right_pointer)
@@ -63,8 +67,8 @@ static int compare_symbols(const void *left_pointer, const void *right_pointer)
     const struct symbol *left = left_pointer, *right = right_pointer;
     if (left->code.address != right->code.address)
         return left->code.address < right->code.address ? -1 : 1;
-    if (obscurity(left) != obscurity(right))
-        return obscurity(left) < obscurity(right) ? -1 : 1;
+    if (left->obscurity != right->obscurity)
+        return left->obscurity < right->obscurity ? -1 : 1;
     return strcmp(left->name, right->name);
 }
 
@@ -97,14 +101,19 @@ static void merge_symbols(struct functions *functions, GArray *symbols)
     }
 }
 
+static char *copy_parent_name(const struct symbol *part)
+{
+    return g_strndup(part->name, (size_t)(find_cold_suffix(part->name) - part->name));
+}
+
 /* A parent is in its part's source file. Failing that it is global, or was until it was linked,
  * which puts it after the symbols of all source files. */
 static const struct symbol *find_parent(GHashTable *by_name, const struct symbol *part)
 {
-    g_autofree char *name =
-        g_strndup(part->name, (size_t)(find_cold_suffix(part->name) - part->name));
+    g_autofree char *name = copy_parent_name(part);
     const struct symbol *best = NULL;
-    for (GSList *link = g_hash_table_lookup(by_name, name); link; link = link->next) {
+    const GSList *namesakes = g_hash_table_lookup(by_name, name);
+    for (const GSList *link = namesakes->next; link; link = link->next) {
         const struct symbol *symbol = link->data;
         if (symbol->source == part->source)
             return symbol;
@@ -123,13 +132,15 @@ static void tie_cold_parts(struct functions *functions, GArray *symbols, GArray 
 {
     g_autoptr(GHashTable) by_name =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_list);
+    /* Few functions have cold parts, so only their names get lists. Each starts with a blank. */
+    for (guint i = 0; i < parts->len; i++)
+        g_hash_table_insert(by_name, copy_parent_name(&g_array_index(parts, struct symbol, i)),
+                            g_slist_alloc());
     for (guint i = 0; parts->len && i < symbols->len; i++) {
         struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
         GSList *namesakes = g_hash_table_lookup(by_name, symbol->name);
         if (namesakes)
             namesakes->next = g_slist_prepend(namesakes->next, symbol);
-        else
-            g_hash_table_insert(by_name, g_strdup(symbol->name), g_slist_prepend(NULL, symbol));
     }
     g_array_sort(parts, compare_symbols);
     for (guint i = 0; i < parts->len; i++) {

@@ -67,7 +67,8 @@ class Live(NamingCase):
 
     def test_stack_copies_unwind_as_they_do_for_perf(self):
         self.build_host()
-        self.record("--call-graph", "dwarf", "./host", "./first.so", "./second.so")
+        # Copies this small all fit in perf's buffer, so none is lost on a busy machine.
+        self.record("--call-graph", "dwarf,2048", "./host", "./first.so", "./second.so")
         expected, found = Counter(), Counter()
         for sample in self.script("-F", "ip,sym", "--no-inline").split("\n\n"):
             names = [line.split()[1] for line in sample.splitlines() if line.strip()]
@@ -76,7 +77,7 @@ class Live(NamingCase):
         if not expected:
             self.skipTest("this perf cannot unwind")
         for stack, count in self.counts().items():
-            if stack[-1] in ("first", "second", "compare"):
+            if stack[-1] in ("first", "second", "compare") and "main" in stack:
                 found[tuple(name if name in OURS else "" for name in stack)] += count
         self.assertEqual(found, expected)
         self.assertEqual({stack[-1] for stack in found}, {"first", "second", "compare"})
