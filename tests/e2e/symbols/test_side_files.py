@@ -127,8 +127,10 @@ class Markers(NamingCase):
         self.check(data, *warnings)
         done = self.mmprof("export", "--format", "chrome", "perf.data")
         events = json.loads(done.stdout)["traceEvents"]
-        return sorted((event["name"], event["dur"]) for event in events
-                      if event["ph"] == "X" and event["name"] != "[jit]")
+        starts, ends = ({event["name"]: event["ts"] for event in events if event["ph"] == phase}
+                        for phase in "be")
+        return sorted((event["name"], ends[event["name"]] - starts[event["name"]])
+                      for event in events if event["ph"] == "b")
 
     def test_spans_are_read_once_however_the_file_was_saved(self):
         for content in as_editors_save("2000000000 2000005000 load the page\n"
