@@ -114,7 +114,8 @@ static void add_sampled_line(void *context, size_t indent, const char *lead, con
                              const char *tail_of_calls G_GNUC_UNUSED)
 {
     struct replay *replay = context;
-    g_string_assign(replay->label, label);
+    /* Below a root, only the line for the rest of a function's cost lacks a number of samples. */
+    g_string_assign(replay->label, indent == 0 || g_str_has_suffix(label, ")") ? label : "(self)");
     if (indent == 0)
         add_samples_to_label(replay->label, replay->root_samples);
     add_line(replay->trees->text, indent, lead, replay->label->str, "\n");
@@ -222,7 +223,7 @@ bool export_tree(struct inputs *inputs, const struct mmrec_tree_filter *filter,
     if (!inputs_visit(inputs, visit, &gathering, error))
         return false;
     if (!gathering.has_trees)
-        inputs_warn(inputs, "no scope that the filter admits as a root is above %" PRIu64 " %s",
+        inputs_warn(inputs, "no scope or function that the filter admits as a root is above %" PRIu64 " %s",
                     filter->threshold,
                     unit_is_time(&inputs->coverage.unit) ? "ms" : inputs->coverage.unit.name);
     return true;

@@ -1,0 +1,11 @@
+executable('library_user', 'library_user.c', dependencies: mmprof_dep)
+
+e2e_tests += {
+  'costs': [
+    'dlang',
+    'dlang_corpus',
+    'dlang_files',
+    'sampled',
+    'sampled_runs',
+  ],
+}
