@@ -50,6 +50,10 @@ if has_reader
   json_c = dependency('json-c', include_type: 'system')
   zlib = dependency('zlib')
 
+  # For what mmrec runs or preloads.
+  private_folder = get_option('libexecdir') / 'mmrec'
+
+  subdir('recorder/hooks')
   subdir('decoder')
   subdir('analyzers')
   subdir('bpf')

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "bpf/links.h"
+#include "decoder/elf/libraries.h"
 
 enum {
     KERNEL_ENOTSUPP = 524
@@ -97,7 +98,7 @@ bool image_find_modules(struct image *image, struct planner *planner)
 void image_foresee_modules(struct image *image, struct planner *planner)
 {
     add_module(image, image->program);
-    g_auto(GStrv) paths = image->program ? module_list_libraries(image->program) : NULL;
+    g_auto(GStrv) paths = image->program ? libraries_list(image->program->binary) : NULL;
     for (char **path = paths; path && *path; path++)
         add_module(image, planner_open_path(planner, *path));
 }

@@ -30,8 +30,4 @@ void module_destroy(struct module *module);
  * Nothing belongs to a shell. */
 bool module_belongs_to(const struct module *module, const struct module *program);
 
-/* The paths of the libraries that a program would load at its start, as its loader lists them.
- * The caller frees the list with g_strfreev. */
-char **module_list_libraries(const struct module *program);
-
 #endif

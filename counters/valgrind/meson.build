@@ -16,7 +16,6 @@ foreach name : has_exact ? ['coregrind', 'vex'] : []
   )
   has_exact = has_exact and valgrind_parts[-1].found()
 endforeach
-exact_tool_folder = get_option('libexecdir') / 'mmrec'
 summary('exact', has_exact, bool_yn: true)
 if not has_exact
   subdir_done()
@@ -46,7 +45,7 @@ exact_tool = executable('mmrec-exact',
   implicit_include_directories: false,
   include_directories: root_include,
   install: true,
-  install_dir: exact_tool_folder,
+  install_dir: private_folder,
   link_args: [
     '-static', '-nodefaultlibs', '-nostartfiles', '-fno-sanitize=all', '-Wl,-u,_start',
     '-Wl,--build-id=none', '-lgcc',

@@ -8,6 +8,7 @@
 #include "tools/mmrec/counters.h"
 #include "tools/mmrec/exact/exact.h"
 #include "tools/mmrec/folder.h"
+#include "tools/mmrec/hooks/hooking.h"
 #include "tools/mmrec/identity.h"
 #include "tools/mmrec/message.h"
 #include "tools/mmrec/outcome.h"
@@ -63,7 +64,8 @@ static char *explain_emptiness(const struct request *request, const struct probi
                            request->command[0]);
 }
 
-static int record_into_folder(const struct request *request, struct probing *probing, int *status)
+static int record_into_folder(const struct request *request, struct hooking *hooking,
+                              struct probing *probing, int *status)
 {
     const char *name = request->output ? request->output : MMREC_DEFAULT_DIRECTORY;
     g_autoptr(GError) error = NULL;
@@ -78,7 +80,10 @@ static int record_into_folder(const struct request *request, struct probing *pro
         return failure;
     if (!folder_note_status(folder, *status, &error))
         say("%s", error->message);
-    g_autofree char *emptiness = explain_emptiness(request, probing);
+    if (hooking)
+        hooking_name_functions(hooking, folder);
+    g_autofree char *emptiness =
+        hooking ? hooking_explain_emptiness(hooking) : explain_emptiness(request, probing);
     outcome_report(folder, name, emptiness);
     return 0;
 }
@@ -93,12 +98,16 @@ static int record(struct request *request)
     if (request->list)
         return probing_list(request);
 
+    struct hooking *hooking = NULL;
+    if (!hooking_prepare(request, &hooking))
+        return EXIT_OWN_FAILURE;
     struct probing *probing = NULL;
-    if (!request->no_probes && !counters_is_exact(request->counter) &&
+    if (!hooking && !request->no_probes && !counters_is_exact(request->counter) &&
         !probing_prepare(request, &probing))
         return EXIT_OWN_FAILURE;
     int status = 0;
-    failure = record_into_folder(request, probing, &status);
+    failure = record_into_folder(request, hooking, probing, &status);
+    hooking_destroy(hooking);
     probing_destroy(probing);
     if (failure)
         return failure;

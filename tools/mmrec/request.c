@@ -95,6 +95,15 @@ static bool check(const struct request *request, GError **error)
     if (request->probe_option && counters_is_exact(request->counter))
         return FAIL(error, EINVAL, "--%s is for probes, which --counter exact does not use",
                     request->probe_option);
+    if (request->hooks && (request->no_hooks || request->no_probes || request->probe_option))
+        return FAIL(error, EINVAL, "--%s does not go with --hooks; leave one out",
+                    request->no_hooks    ? "no-hooks"
+                    : request->no_probes ? "no-probes"
+                                         : request->probe_option);
+    if (request->hooks && counters_is_exact(request->counter))
+        return FAIL(error, EINVAL,
+                    "--counter exact finds functions by itself, so use -f '*' "
+                    "and leave out --hooks");
     return !request->probes.records_waits || !request->probes.counter ||
            FAIL(error, EINVAL, "--off-cpu measures wall time, so leave out --counter");
 }
@@ -114,6 +123,10 @@ bool request_parse(struct request *request, int count, char **words, GError **er
          "Count events as lost once a profile has this size, such as 500M", "SIZE"},
         {"no-probes", 0, 0, G_OPTION_ARG_NONE, &request->no_probes,
          "Record only the program's own scopes", NULL},
+        {"hooks", 0, 0, G_OPTION_ARG_NONE, &request->hooks,
+         "Record through -finstrument-functions in a script's children or in plugins", NULL},
+        {"no-hooks", 0, 0, G_OPTION_ARG_NONE, &request->no_hooks,
+         "Use probes even if the program was built with -finstrument-functions", NULL},
         {"list-counters", 0, 0, G_OPTION_ARG_NONE, &request->list_counters,
          "Say which counters work on this machine", NULL},
         {"version", 0, 0, G_OPTION_ARG_NONE, &request->version, "Print the version", NULL},
@@ -122,10 +135,13 @@ bool request_parse(struct request *request, int count, char **words, GError **er
     g_autoptr(GOptionContext) context = g_option_context_new("-- COMMAND [ARGUMENT...]");
     g_option_context_set_summary(context, "Runs a command, and records where it spends its time.");
     g_option_context_set_description(
-        context, "An earlier recording in DIR becomes DIR.old. The exit status is the command's;\n"
-                 "125 means that mmrec failed, 126 that the command cannot run, 127 that it was\n"
-                 "not found.\n\n"
-                 "Example:\n  mmrec -- ./compiler input.c && mmprof summarize\n");
+        context,
+        "A program built with -finstrument-functions has every function recorded, with no\n"
+        "privileges. Any other has its own scopes recorded, or else is probed.\n\n"
+        "An earlier recording in DIR becomes DIR.old. The exit status is the command's;\n"
+        "125 means that mmrec failed, 126 that the command cannot run, 127 that it was\n"
+        "not found.\n\n"
+        "Example:\n  mmrec -- ./compiler input.c && mmprof summarize\n");
     g_option_context_set_strict_posix(context, TRUE);
     g_option_context_add_main_entries(context, entries, NULL);
     struct probe_words probe_words = {0};

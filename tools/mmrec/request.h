@@ -13,6 +13,8 @@ struct request {
     char **includes; /* the globs of -f, or NULL */
     char **excludes; /* the globs of -x, or NULL */
     gboolean no_probes;
+    gboolean hooks;
+    gboolean no_hooks;
     gboolean list_counters;
     gboolean version;
     char **command; /* empty with -p */

@@ -1,53 +1,21 @@
-/* The tool is looked for relative to mmrec itself, so a prefix may be moved. It is run directly:
- * Valgrind's launcher is not needed, and Debian's changes the environment. */
+/* The tool is run directly: Valgrind's launcher is not needed, and Debian's changes the
+ * environment. */
 #include "tools/mmrec/exact/launch.h"
 
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "counters/exact_events.h"
+#include "tools/mmrec/location.h"
 
 enum {
     LARGEST_STACK = 1 << 30,
     STACK_PADDING = 512 << 10, /* for the steps by which the tool moves the stack down */
 };
 
-/* Goes from mmrec's folder the way that leads from the configured bindir to the tool's. */
-static char *find_installed_folder(const char *own_folder)
-{
-    g_autofree char *from = g_canonicalize_filename(INSTALLED_COMMANDS, "/");
-    g_autofree char *to = g_canonicalize_filename(INSTALLED_TOOLS, "/");
-    g_auto(GStrv) from_parts = g_strsplit(from, "/", -1), to_parts = g_strsplit(to, "/", -1);
-    size_t shared = 0;
-    while (from_parts[shared] && g_strcmp0(from_parts[shared], to_parts[shared]) == 0)
-        shared++;
-    g_autoptr(GString) way = g_string_new(".");
-    for (size_t i = shared; from_parts[i]; i++)
-        g_string_append(way, "/..");
-    for (size_t i = shared; to_parts[i]; i++)
-        g_string_append_printf(way, "/%s", to_parts[i]);
-    return g_canonicalize_filename(way->str, own_folder);
-}
-
 char *launch_find_tool(GError **error)
 {
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    if (!self) {
-        (void)FAIL(error, ENOENT, "Valgrind needs /proc, which is not there; mount it");
-        return NULL;
-    }
-    g_autofree char *own_folder = g_path_get_dirname(self);
-    g_autofree char *installed = find_installed_folder(own_folder);
-    g_autofree char *built = g_canonicalize_filename("../../counters/valgrind", own_folder);
-    const char *folders[] = {installed, built};
-    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-        g_autofree char *path = g_build_filename(folders[i], EXACT_TOOL_NAME, NULL);
-        if (access(path, X_OK) == 0)
-            return g_steal_pointer(&path);
-    }
-    (void)FAIL(error, ENOENT, "there is no " EXACT_TOOL_NAME " to run in %s; install mmrec again",
-               installed);
-    return NULL;
+    return location_find(EXACT_TOOL_NAME, "counters/valgrind", X_OK, error);
 }
 
 /* Left to itself, Valgrind gives a program 16 MiB at most. */

@@ -4,10 +4,6 @@ if not has_exact
 endif
 
 exact_dep = declare_dependency(
-  compile_args: [
-    '-DINSTALLED_COMMANDS="@0@"'.format(get_option('prefix') / get_option('bindir')),
-    '-DINSTALLED_TOOLS="@0@"'.format(get_option('prefix') / exact_tool_folder),
-  ],
   dependencies: elf_dep,
   sources: files(
     'chooser.c',

@@ -1,0 +1,11 @@
+/* The libraries that a program would load at its start. */
+#ifndef DECODER_ELF_LIBRARIES_H
+#define DECODER_ELF_LIBRARIES_H
+
+#include "decoder/elf/binary.h"
+
+/* Their paths. This runs the program's loader, so it is only for a program that the user means to
+ * run. The caller frees the list with g_strfreev. */
+char **libraries_list(const struct binary *program);
+
+#endif

@@ -1,0 +1,94 @@
+/* A thread's open calls. They belong to its lane, and so end and are reused with it.
+ *
+ * longjmp, and exceptions in clang's code, leave functions without their exit hooks. So each call
+ * keeps its stack pointer, and one that lies no higher than a later function's return address is
+ * known to be over:
+ *
+ *     | caller's frame | return address | frame of the function |  the hook
+ *                      ^ reach                                  ^ stack         addresses fall ->
+ *
+ * Inlined functions have no frame, and share the stack pointer of the call that holds them. */
+#ifndef MMREC_HOOKS_CALLS_H
+#define MMREC_HOOKS_CALLS_H
+
+#include "recorder/hooks/entrances.h"
+#include "recorder/scope.h"
+
+enum {
+    /* A return from further below its call than this may be on another stack. */
+    MMREC_NEAR = 1 << 16,
+};
+
+/* One call of a hook. */
+struct mmrec_hook {
+    uintptr_t function;
+    uintptr_t caller; /* the return address of the frame that the function runs in */
+    uintptr_t place;  /* the hook's own return address */
+    uintptr_t stack;
+};
+
+struct mmrec_call {
+    struct mmrec_hook entry;
+    struct mmrec_scope scope; /* none for a function that is left out */
+};
+
+struct mmrec_calls {
+    struct mmrec_call *top;
+    struct mmrec_call *last; /* for which there is room */
+    uint64_t era;            /* in which the entrances were made, or 0 */
+    struct mmrec_entrances entrances;
+    struct mmrec_call *root; /* below the first: no call, and never over */
+    uintptr_t signal_stack;  /* where it was when a handler last ran on one */
+    size_t signal_stack_size;
+    bool is_out_of_memory;
+
+    /* The calls of signal handlers that found the lane busy. */
+    _Atomic uint32_t interrupting_count;
+    struct {
+        uintptr_t function;
+        struct mmrec_scope scope;
+    } interrupting[MMREC_MOST_DEFERRED];
+};
+
+/* Counts the starts and ends of dlclose, after which an address may mean another function. It is 0
+ * until the hooks record. */
+extern _Atomic uint64_t mmrec_era __attribute__((visibility("hidden")));
+enum {
+    MMREC_ERA_STEP = 1 << 24 /* the remainder is the number of threads in dlclose */
+};
+
+/* Gives the lane its calls, if it has none. */
+bool mmrec_calls_prepare(struct mmrec_lane *lane);
+
+/* The general paths of the two hooks, for an entered lane. */
+void mmrec_calls_begin(struct mmrec_lane *lane, struct mmrec_hook hook);
+void mmrec_calls_end(struct mmrec_lane *lane, struct mmrec_hook hook);
+
+/* Ends, as unfinished, the calls that a stack pointer shows to be over. */
+void mmrec_calls_end_below(struct mmrec_lane *lane, uintptr_t stack);
+
+/* Whether the innermost call is surely still open at an entrance. */
+static inline bool mmrec_call_holds(const struct mmrec_call *top,
+                                    const struct mmrec_entrance *entrance, uintptr_t stack)
+{
+    return entrance->outer ? top->entry.function == entrance->outer && top->entry.stack >= stack
+                           : top->entry.stack >= stack + entrance->reach;
+}
+
+/* The entry of the call that begins inside top. */
+static inline struct mmrec_hook mmrec_call_entry(const struct mmrec_call *top,
+                                                 const struct mmrec_entrance *entrance,
+                                                 struct mmrec_hook hook)
+{
+    hook.stack = entrance->outer ? top->entry.stack : hook.stack + entrance->lift;
+    return hook;
+}
+
+/* How far above an exit hook a call's stack pointer is; it wraps if the call is over. A function
+ * that jumps to the hook has dropped its frame, so its caller's counts. */
+static inline uintptr_t mmrec_call_distance(const struct mmrec_call *call, struct mmrec_hook hook)
+{
+    return (hook.place == hook.caller ? call - 1 : call)->entry.stack - hook.stack;
+}
+
+#endif

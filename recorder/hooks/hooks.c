@@ -1,0 +1,168 @@
+/* The two functions that -finstrument-functions calls. Their quick paths are those of a scope, with
+ * one probe of a hash table before them. */
+#include "recorder/hooks/interrupting.h"
+#include "recorder/hooks/labels.h"
+#include "recorder/hooks/lifetime.h"
+#include "recorder/session.h"
+
+#define THIS_HOOK(function, caller)                                  \
+    ((struct mmrec_hook){(uintptr_t)(function), (uintptr_t)(caller), \
+                         (uintptr_t)__builtin_return_address(0), MMREC_STACK_ADDRESS()})
+
+/* A program may have its own memcpy or clock_gettime, with hooks. Those of the recorder's calls are
+ * not the program's, and recording them would call them again. This is the outermost such call. */
+static MMREC_THREAD_LOCAL struct mmrec_hook own_call;
+
+static bool is_called_by_recorder(struct mmrec_hook hook)
+{
+    extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+    extern const char __etext[] __attribute__((visibility("hidden")));
+    return hook.caller - (uintptr_t)__ehdr_start < (uintptr_t)__etext - (uintptr_t)__ehdr_start;
+}
+
+static bool is_recorders_doing(struct mmrec_hook hook, bool is_entry)
+{
+    if (is_called_by_recorder(hook)) {
+        if (is_entry && !own_call.function)
+            own_call = hook;
+        else if (!is_entry && hook.function == own_call.function)
+            own_call.function = 0;
+        return true;
+    }
+    if (hook.stack > own_call.stack) /* a signal handler has jumped out of it */
+        own_call.function = 0;
+    return own_call.function || mmrec_thread.is_inside || mmrec_flusher_is_self();
+}
+
+static void begin(struct mmrec_hook hook)
+{
+    struct mmrec_lane *lane = mmrec_session_lane();
+    if (!lane)
+        return;
+    bool entered = mmrec_lane_enter(lane, hook.stack);
+    if (!mmrec_calls_prepare(lane)) {
+        mmrec_lane_lose(lane);
+    } else if (entered) {
+        mmrec_interrupting_abandon(lane, 0);
+        mmrec_calls_begin(lane, hook);
+    } else {
+        mmrec_interrupting_begin(lane, hook.function);
+    }
+    if (entered)
+        mmrec_lane_leave(lane);
+}
+
+static void end(struct mmrec_hook hook)
+{
+    struct mmrec_lane *lane = mmrec_session_open_lane();
+    if (!lane || !lane->calls || lane->calls->is_out_of_memory)
+        return;
+    if (!mmrec_lane_enter(lane, hook.stack)) {
+        mmrec_interrupting_end(lane, hook.function);
+        return;
+    }
+    mmrec_interrupting_abandon(lane, 0);
+    mmrec_calls_end(lane, hook);
+    mmrec_lane_leave(lane);
+}
+
+__attribute__((noinline)) static void enter_slowly(void *function, void *caller, uintptr_t place,
+                                                   uintptr_t stack)
+{
+    struct mmrec_hook hook = {(uintptr_t)function, (uintptr_t)caller, place, stack};
+    bool is_ready = mmrec_hooks_are_ready();
+    if (mmrec_own_enter)
+        mmrec_own_enter(function, caller);
+    else if (is_ready && !is_recorders_doing(hook, true))
+        begin(hook);
+}
+
+__attribute__((noinline)) static void exit_slowly(void *function, void *caller, uintptr_t place,
+                                                  uintptr_t stack)
+{
+    struct mmrec_hook hook = {(uintptr_t)function, (uintptr_t)caller, place, stack};
+    if (mmrec_own_exit)
+        mmrec_own_exit(function, caller);
+    else if (mmrec_era && !is_recorders_doing(hook, false))
+        end(hook);
+}
+
+/* The thread's lane, occupied, if the quick paths may use it. Without an era, not even thread-local
+ * variables may work yet. */
+static inline struct mmrec_lane *occupy_quick_lane(uint64_t era, uintptr_t stack)
+{
+    struct mmrec_lane *lane = MMREC_LIKELY(era) ? mmrec_thread.quick_lane : NULL;
+    if (MMREC_UNLIKELY(!lane || mmrec_lane_is_busy(lane) || !lane->calls))
+        return NULL;
+    mmrec_lane_occupy(lane, stack);
+    return lane;
+}
+
+static inline bool begin_quickly(struct mmrec_lane *lane, uint64_t era, struct mmrec_hook hook)
+{
+    struct mmrec_calls *calls = lane->calls;
+    struct mmrec_call *top = calls->top;
+    if (MMREC_UNLIKELY(calls->era != era || top == calls->last))
+        return false;
+    const struct mmrec_entrance *entrance =
+        mmrec_entrances_probe(&calls->entrances, hook.place, hook.function);
+    if (MMREC_UNLIKELY(!entrance->place || !mmrec_call_holds(top, entrance, hook.stack)))
+        return false;
+    top[1].entry = mmrec_call_entry(top, entrance, hook);
+    top[1].scope.token = 0;
+    /* The call comes before its frame, which nothing would end if a signal handler jumped out. */
+    mmrec_string id = entrance->id;
+    uint32_t depth = mmrec_open_scopes(lane->shared);
+    uint64_t start;
+    if (id != MMREC_LEFT_OUT) {
+        if (MMREC_UNLIKELY(depth >= MMREC_MOST_FRAMES ||
+                           !mmrec_meter_read_quickly(&lane->meter, &start)))
+            return false;
+        top[1].scope = (struct mmrec_scope){start, id};
+    }
+    atomic_signal_fence(memory_order_seq_cst);
+    calls->top = top + 1;
+    if (id != MMREC_LEFT_OUT)
+        mmrec_push_frame(lane->shared, depth, id, start);
+    return true;
+}
+
+void __cyg_profile_func_enter(void *function, void *caller)
+{
+    struct mmrec_hook hook = THIS_HOOK(function, caller);
+    uint64_t era = atomic_load_explicit(&mmrec_era, memory_order_relaxed);
+    struct mmrec_lane *lane = occupy_quick_lane(era, hook.stack);
+    if (MMREC_LIKELY(lane)) {
+        bool is_done = begin_quickly(lane, era, hook);
+        mmrec_lane_leave(lane);
+        if (MMREC_LIKELY(is_done))
+            return;
+    }
+    enter_slowly(function, caller, hook.place, hook.stack);
+}
+
+static inline bool end_quickly(struct mmrec_lane *lane, struct mmrec_hook hook)
+{
+    struct mmrec_calls *calls = lane->calls;
+    struct mmrec_call *top = calls->top;
+    if (MMREC_UNLIKELY(top->entry.function != hook.function ||
+                       mmrec_call_distance(top, hook) >= MMREC_NEAR ||
+                       (top->scope.token && !mmrec_scope_pop_quickly(lane, top->scope))))
+        return false;
+    calls->top = top - 1;
+    return true;
+}
+
+void __cyg_profile_func_exit(void *function, void *caller)
+{
+    struct mmrec_hook hook = THIS_HOOK(function, caller);
+    struct mmrec_lane *lane =
+        occupy_quick_lane(atomic_load_explicit(&mmrec_era, memory_order_relaxed), hook.stack);
+    if (MMREC_LIKELY(lane)) {
+        bool is_done = end_quickly(lane, hook);
+        mmrec_lane_leave(lane);
+        if (MMREC_LIKELY(is_done))
+            return;
+    }
+    exit_slowly(function, caller, hook.place, hook.stack);
+}

@@ -1,0 +1,109 @@
+/* Gets ready to record, follows dlclose, and completes the profile after every destructor. */
+#include "recorder/hooks/lifetime.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <gnu/libc-version.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "recorder/hooks/choice.h"
+#include "recorder/hooks/interrupting.h"
+#include "recorder/options.h"
+#include "recorder/session.h"
+
+mmrec_hook_function *mmrec_own_enter, *mmrec_own_exit;
+
+/* libc has hooks too, which do nothing. */
+static mmrec_hook_function *find_own_hook(const char *name)
+{
+    void *next = dlsym(RTLD_NEXT, name);
+    struct dl_find_object owner, libc;
+    union {
+        const char *text;
+        void *address;
+    } in_libc = {gnu_get_libc_version()};
+    bool is_own = _dl_find_object(next, &owner) == 0 &&
+                  _dl_find_object(in_libc.address, &libc) == 0 &&
+                  owner.dlfo_link_map != libc.dlfo_link_map;
+    return is_own ? (mmrec_hook_function *)next : NULL;
+}
+
+static void get_ready(void)
+{
+    mmrec_own_enter = find_own_hook("__cyg_profile_func_enter");
+    mmrec_own_exit = find_own_hook("__cyg_profile_func_exit");
+    const char *setting = mmrec_environment(MMREC_HOOKS_VARIABLE);
+    if (!setting || !mmrec_environment("MMREC_OUTPUT"))
+        return;
+    mmrec_choice_set_up(setting);
+    mmrec_session_start_from_environment(true);
+    mmrec_era += MMREC_ERA_STEP;
+}
+
+bool mmrec_hooks_are_ready(void)
+{
+    static void *volatile relocated = &mmrec_own_enter;
+    static _Atomic bool has_tried;
+    static MMREC_THREAD_LOCAL volatile bool is_trying;
+    if (MMREC_UNLIKELY(!has_tried)) {
+        /* An ifunc's resolver runs before libc is set up, and perhaps before this object is. */
+        if (relocated != &mmrec_own_enter || !environ || is_trying)
+            return false;
+        static pthread_once_t once = PTHREAD_ONCE_INIT;
+        int saved_errno = errno;
+        is_trying = true;
+        pthread_once(&once, get_ready);
+        has_tried = true;
+        errno = saved_errno;
+    }
+    return mmrec_session_is_active(MMREC_ACTIVE_PROFILE);
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    mmrec_hooks_are_ready();
+}
+
+static void stop(int status, void *unused)
+{
+    (void)status;
+    (void)unused;
+    /* The lane's own stack holds only the outermost. */
+    struct mmrec_lane *lane = mmrec_session_open_lane();
+    if (lane && lane->calls) {
+        mmrec_interrupting_abandon(lane, 0);
+        if (mmrec_lane_enter(lane, MMREC_STACK_ADDRESS())) {
+            lane->end_calls(lane, MMREC_NOW);
+            mmrec_lane_leave(lane);
+        }
+    }
+    mmrec_session_stop_at_exit();
+}
+
+/* The destructors of the program's libraries are still to come, and a handler that is added now
+ * runs after them. */
+__attribute__((destructor)) static void stop_last(void)
+{
+    if (mmrec_session_is_active(MMREC_ACTIVE_PROFILE) && on_exit(stop, NULL) != 0)
+        stop(0, NULL);
+}
+
+MMREC_API int dlclose(void *handle)
+{
+    int (*next)(void *) = (int (*)(void *))dlsym(RTLD_NEXT, "dlclose");
+    if (!mmrec_era)
+        return next(handle);
+    mmrec_era++;
+    int result = next(handle);
+    mmrec_era += MMREC_ERA_STEP - 1;
+    return result;
+}
+
+/* gcc's AddressSanitizer ends a program in which it is not the first library, lest another hide
+ * its malloc. This one does not. */
+MMREC_API const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return MMREC_ASAN_OPTION;
+}

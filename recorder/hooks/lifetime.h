@@ -1,0 +1,20 @@
+/* The preloaded object's part in a process, which is nothing until a hook or a macro needs it. */
+#ifndef MMREC_HOOKS_LIFETIME_H
+#define MMREC_HOOKS_LIFETIME_H
+
+#include <stdbool.h>
+
+#include "recorder/mmrec.h"
+
+typedef void mmrec_hook_function(void *function, void *caller);
+
+MMREC_API mmrec_hook_function __cyg_profile_func_enter, __cyg_profile_func_exit;
+
+/* The hooks that a library of the program defines, and that ours would hide; or NULL. */
+extern mmrec_hook_function *mmrec_own_enter, *mmrec_own_exit;
+
+/* Whether mmrec asks for a recording. Hooks can come before any constructor, so they call it too.
+ */
+bool mmrec_hooks_are_ready(void);
+
+#endif

@@ -1,0 +1,71 @@
+/* What the function hooks and mmrec tell each other.
+ *
+ * A function's events carry a virtual string id. In the profile as the process leaves it, that
+ * stands for a label with two arguments, from which mmrec finds the name after the run:
+ *
+ *     libz.so.1+0x3a40 | /usr/lib/libz.so.1 | build-id:5f3c...
+ *
+ * With -f or -x, a process asks mmrec once about each file that it meets, over a local socket. */
+#ifndef MMREC_HOOKS_PROTOCOL_H
+#define MMREC_HOOKS_PROTOCOL_H
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include "recorder/host.h"
+
+/* The values of MMREC_HOOKS_VARIABLE are this, or the name of the socket. */
+#define MMREC_HOOKS_ALL "all"
+
+#define MMREC_ASAN_OPTION "verify_asan_link_order=0"
+
+/* Before the address that the function was linked for. */
+#define MMREC_ADDRESS_MARK "+0x"
+/* The two ways in which a version of a file is spelled. */
+#define MMREC_BY_BUILD_ID "build-id:"
+#define MMREC_BY_TIME "modified:"
+
+enum {
+    MMREC_LONGEST_BUILD_ID = 64,
+    MMREC_VERSION_SIZE = sizeof MMREC_BY_BUILD_ID + (size_t)2 * MMREC_LONGEST_BUILD_ID,
+};
+
+/* An executable or library. It is also the whole of a question. */
+struct mmrec_code_file {
+    char version[MMREC_VERSION_SIZE];
+    char path[PATH_MAX];
+};
+
+/* The addresses of the exceptions follow it, rising, as uint64_t. */
+struct mmrec_answer {
+    uint32_t records_by_default;
+    uint32_t exception_count;
+};
+
+static inline int mmrec_compare_addresses(const void *left_pointer, const void *right_pointer)
+{
+    const uint64_t *left = left_pointer, *right = right_pointer;
+    return (*left > *right) - (*left < *right);
+}
+
+static inline void mmrec_spell_time(char version[static MMREC_VERSION_SIZE],
+                                    const struct stat *status)
+{
+    snprintf(version, MMREC_VERSION_SIZE, MMREC_BY_TIME "%" PRId64 ".%09ld",
+             (int64_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
+}
+
+/* An abstract address, which leaves no file behind. Returns its size. */
+static inline socklen_t mmrec_socket_address(struct sockaddr_un *address, const char *name)
+{
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    int length = snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "%.100s", name);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
+}
+
+#endif

@@ -1,0 +1,312 @@
+/* The ways in which control enters and leaves functions. The first argument names one. */
+#include <alloca.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include "marks.h"
+
+static volatile int sink;
+static sigjmp_buf target;
+static char **words;
+
+CALLED void leaf(void)
+{
+    sink++;
+}
+
+INLINED void inner(void)
+{
+    leaf();
+}
+
+INLINED void outer(void)
+{
+    inner();
+    inner();
+}
+
+CALLED void with_alloca(size_t size)
+{
+    volatile char *bytes = alloca(size);
+    bytes[0] = 1;
+    outer();
+}
+
+CALLED void aligned(int depth)
+{
+    _Alignas(256) volatile char bytes[8] = {0};
+    sink += bytes[0];
+    if (depth)
+        aligned(depth - 1);
+}
+
+CALLED void shapes(void)
+{
+    for (size_t size = 16; size < 1000000; size *= 200)
+        with_alloca(size);
+    aligned(2);
+    errno = EDOM;
+    outer();
+    if (errno != EDOM)
+        abort();
+}
+
+CALLED void jump(void)
+{
+    siglongjmp(target, 1);
+}
+
+CALLED void first_case(void)
+{
+    jump();
+}
+
+CALLED void second_case(void)
+{
+    sink++;
+    jump();
+}
+
+CALLED void large_frame(void)
+{
+    volatile char bytes[4000];
+    bytes[0] = 1;
+    sink += bytes[0];
+}
+
+CALLED void catch_at_the_top(int depth)
+{
+    if (!depth)
+        jump();
+    if (depth == 2 && sigsetjmp(target, 0))
+        return;
+    catch_at_the_top(depth - 1);
+}
+
+CALLED void jumps(void)
+{
+    static void (*volatile const cases[])(void) = {first_case, second_case, second_case,
+                                                   first_case};
+    for (volatile int i = 0; i < 4; i++)
+        if (!sigsetjmp(target, 0))
+            cases[i]();
+    large_frame();
+    catch_at_the_top(2);
+    leaf();
+}
+
+static void (*at_the_bottom)(void);
+
+CALLED void descend(int depth)
+{
+    if (depth > 1)
+        descend(depth - 1);
+    else
+        at_the_bottom();
+}
+
+UNHOOKED void quit(void)
+{
+    exit(3);
+}
+
+UNHOOKED void die(void)
+{
+    raise(SIGKILL);
+}
+
+UNHOOKED void end_thread(void)
+{
+    pthread_exit(NULL);
+}
+
+UNHOOKED void *run_descent(void *depth)
+{
+    descend(*(int *)depth);
+    return NULL;
+}
+
+UNHOOKED void deep(void)
+{
+    const char *end = words[2];
+    at_the_bottom = strcmp(end, "exit") == 0     ? quit
+                    : strcmp(end, "kill") == 0   ? die
+                    : strcmp(end, "jump") == 0   ? jump
+                    : strcmp(end, "thread") == 0 ? end_thread
+                                                 : leaf;
+    int depth = atoi(words[3]);
+    pthread_t thread;
+    if (at_the_bottom == end_thread)
+        for (int i = 0; i < 2 && !pthread_create(&thread, NULL, run_descent, &depth); i++)
+            pthread_join(thread, NULL);
+    else if (!sigsetjmp(target, 0))
+        descend(depth);
+    leaf();
+}
+
+CALLED void *work(void *unused)
+{
+    for (int i = 0; i < 10000; i++)
+        leaf();
+    return unused;
+}
+
+UNHOOKED void threads(void)
+{
+    pthread_t workers[4];
+    for (int i = 0; i < 4; i++)
+        pthread_create(&workers[i], NULL, work, NULL);
+    for (int i = 0; i < 4; i++)
+        pthread_join(workers[i], NULL);
+}
+
+CALLED pid_t split(void)
+{
+    return fork();
+}
+
+UNHOOKED void family(void)
+{
+    leaf();
+    if (split() == 0) {
+        outer();
+        execl(words[0], words[0], "leaf", NULL);
+    }
+    wait(NULL);
+}
+
+static volatile sig_atomic_t handled, leaves_handler;
+
+CALLED void handler(int number)
+{
+    (void)number;
+    handled++;
+    inner();
+    if (leaves_handler)
+        jump();
+}
+
+CALLED void send_signal(void)
+{
+    raise(SIGALRM);
+    leaf();
+}
+
+/* The signal stack lies in this frame, and so above those of the functions that it calls. */
+CALLED void signal_stack(void)
+{
+    char stack[1 << 16];
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, NULL);
+    send_signal();
+    leaves_handler = 1;
+    if (!sigsetjmp(target, 1))
+        send_signal();
+    large_frame();
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+}
+
+CALLED void busy(void)
+{
+    sink++;
+}
+
+/* Most of these signals come while a hook is running. */
+UNHOOKED void storm(void)
+{
+    static volatile long calls;
+    leaves_handler = words[2] != NULL;
+    signal(SIGALRM, handler);
+    if (!sigsetjmp(target, 1))
+        setitimer(ITIMER_REAL, &(struct itimerval){{0, 50}, {0, 50}}, NULL);
+    for (; handled < 60; calls++)
+        busy();
+    leaves_handler = 0;
+    signal(SIGALRM, SIG_IGN);
+    printf("%ld %d\n", calls, handled);
+}
+
+static ucontext_t resumer, coroutine;
+
+CALLED void produce(void)
+{
+    for (int i = 0; i < 2; i++) {
+        leaf();
+        swapcontext(&coroutine, &resumer);
+    }
+}
+
+CALLED void resume(void)
+{
+    swapcontext(&resumer, &coroutine);
+}
+
+UNHOOKED void coroutines(void)
+{
+    static char stack[1 << 17];
+    getcontext(&coroutine);
+    coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    coroutine.uc_link = &resumer;
+    makecontext(&coroutine, produce, 0);
+    for (int i = 0; i < 3; i++)
+        resume();
+}
+
+/* Prints where each plugin's function lay. */
+UNHOOKED void plugins(void)
+{
+    for (char **path = words + 2; *path; path++) {
+        void *plugin = dlopen(*path, RTLD_NOW);
+        void (*run)(void) = (void (*)(void))dlsym(plugin, "run");
+        printf("%p\n", (void *)run);
+        run();
+        dlclose(plugin);
+    }
+}
+
+/* Lets the test act while the process is alive. */
+UNHOOKED void linger(void)
+{
+    leaf();
+    puts("ready");
+    fflush(stdout);
+    getchar();
+    if (words[2])
+        plugins();
+}
+
+UNHOOKED void shell(void)
+{
+    exit(system(words[2]) != 0);
+}
+
+int main(int count, char **arguments)
+{
+#define SCENARIO(name) \
+    {                  \
+#name, name    \
+    }
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } scenarios[] = {
+        SCENARIO(leaf),    SCENARIO(shapes),     SCENARIO(jumps),        SCENARIO(deep),
+        SCENARIO(threads), SCENARIO(family),     SCENARIO(signal_stack), SCENARIO(storm),
+        SCENARIO(plugins), SCENARIO(coroutines), SCENARIO(linger),       SCENARIO(shell),
+    };
+    words = arguments;
+    for (size_t i = 0; count > 1 && i < sizeof scenarios / sizeof *scenarios; i++)
+        if (strcmp(scenarios[i].name, words[1]) == 0)
+            scenarios[i].run();
+    return 0;
+}

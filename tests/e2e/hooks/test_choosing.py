@@ -1,0 +1,103 @@
+"""Which programs get the hooks, which functions are recorded, and what they are called."""
+
+import os
+import shutil
+
+from hooks.hooking import SOURCES, HookCase, build, build_plain, counts, flow, plugin, tree
+from probes.probing import need
+
+
+class Globs(HookCase):
+    def test_the_time_of_what_is_left_out_goes_to_its_caller(self):
+        self.assertEqual(tree(self.hook("-f", "*_case", "-f", "j*", "-x", "first*", flow(), "jumps")),
+                         "jumps(jump? second_case?(jump?) second_case?(jump?) jump? jump?)")
+
+    def test_what_is_left_out_takes_no_room(self):
+        self.assertEqual(counts(self.hook("-x", "leaf", flow(), "threads")), {"main": 1, "work": 4})
+        self.assertLess(self.files()[0].stat().st_size, 40000 * 32 / 10)
+
+    def test_demangled_names_and_signatures(self):
+        recording = self.hook("-f", "parser::*", "-x", "*fail<char>", "-x", "*::recover(int)",
+                              build("throws.cpp", "-O2", compiler="gcc"))
+        self.assertEqual(tree(recording).replace("parser::", ""),
+                         "guarded(fail<int> guard::~guard) attempt(deeper) attempt(deeper)")
+
+    def test_plugins_and_children(self):
+        self.assertEqual(tree(self.hook("-f", "sky", flow(), "plugins", plugin("red"),
+                                        plugin("sky"))), "sky sky")
+        self.assertCountEqual(map(tree, self.hook_all("-f", "leaf", flow(), "family")),
+                              ["leaf", "leaf leaf", "leaf"])
+
+    def test_a_glob_that_matches_nothing_is_named(self):
+        recording = self.hook("-f", "laef", flow(), "leaf",
+                              remark='"laef" matched no function.*did you mean leaf')
+        self.assertEqual(recording.events, [])
+
+
+class Commands(HookCase):
+    def test_no_probes_and_no_hooks_leave_the_hooks_alone(self):
+        self.assertEqual(self.hook_all("--no-probes", flow(), "leaf"), [])
+        self.mmrec("--no-hooks", "-x", "*", flow(), "shell", 'test -z "$LD_PRELOAD"', status=None)
+        self.assertFalse((self.folder / "mmrec.data/command-failed").exists())
+
+    def test_children_of_make_and_plugins_of_a_plain_program_need_the_option(self):
+        (self.folder / "Makefile").write_text(f"all:\n\t{flow()} leaf\n")
+        self.assertEqual(tree(self.hook("--hooks", need("make"), "-s")), "main(leaf)")
+        self.assertEqual(tree(self.hook("--hooks", build_plain("flow.c"), "plugins", plugin("red"))),
+                         "opening run(red) closing(red)")
+        self.assertIn("ran no function that was built with -finstrument-functions",
+                      self.mmrec("--hooks", "true").stderr)
+
+    def test_options_that_do_not_go_with_hooks(self):
+        for option in ["--no-hooks", "--no-probes", "--off-cpu", "--counter=exact"]:
+            self.assertIn("leave", self.mmrec("--hooks", option, "true", status=125).stderr)
+
+    def test_programs_that_cannot_load_the_hooks_are_told_why(self):
+        static = build("user.c", "-static", SOURCES / "plugin.c")
+        self.assertRegex(self.mmrec(static).stderr, "linked statically.*as with --no-hooks")
+        self.assertIn("linked statically", self.mmrec("--hooks", static, status=125).stderr)
+
+
+class Names(HookCase):
+    def test_a_stripped_program_keeps_file_and_address(self):
+        address, = (int(line.split()[0], 16) for line
+                    in self.run_command("nm", flow()).stdout.splitlines() if line.endswith(" leaf"))
+        self.run_command("objcopy", "--strip-all", flow(), "bare")
+        recording = self.hook("./bare", "leaf", remark="bare lacks symbols")
+        self.assertEqual(recording.events[0].text.split("|")[:2],
+                         [f"bare+{address:#x}", str(self.folder / "bare")])
+
+    def test_a_program_that_is_rebuilt_during_the_run_keeps_its_names(self):
+        shutil.copy(flow(), self.folder / "program")
+        self.assertEqual(tree(self.hook("./program", "shell", "rm program; cp /bin/sh program")),
+                         "main?")
+
+    def test_a_child_that_is_rebuilt_gets_no_wrong_names(self):
+        shutil.copy(flow(), self.folder / "child")
+        other = build("flow.c", "-O0", compiler="gcc")
+        recording = self.hook("--hooks", "sh", "-c", f"./child leaf; cp {other} child",
+                              remark="child has changed since it ran")
+        self.assertEqual([label[:8] for label in recording.labels()], ["child+0x"] * 2)
+
+    def test_a_relative_path_and_odd_characters(self):
+        shutil.copy(plugin("red"), self.folder / "a b+0x1\xe9.so")
+        self.assertIn("run(red)", tree(self.hook(flow(), "plugins", "./a b+0x1\xe9.so")))
+
+    def test_a_profile_reads_after_mmrec_was_killed(self):
+        process = self.start_lingering("-x", "red", flow(), "linger", plugin("red"))
+        process.kill()
+        process.wait()
+        process.communicate()
+        recording = self.load_only("out")
+        self.assertRegex(recording.labels()[-1], r"^flow\+0x[0-9a-f]+\|")
+        self.assertEqual(len(recording.events), 2 + 5)
+        self.assertIn("-f and -x were not applied", recording.facts["warning"])
+
+    def test_a_daemon_that_outlives_mmrec(self):
+        os.mkfifo(self.folder / "ready")
+        script = f"exec 3<&0; {flow()} linger <&3 >ready 2>&1 & read line <ready; echo ready"
+        process = self.start_lingering("--hooks", "sh", "-c", script)
+        self.assertEqual(process.wait(), 0)
+        self.assertIn("keep their addresses", process.stderr.read())
+        self.assertEqual([item["label"][:7] for item in self.summary("out")["items"]],
+                         ["flow+0x"] * 2)
