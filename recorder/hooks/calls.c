@@ -205,14 +205,6 @@ void mmrec_calls_begin(struct mmrec_lane *lane, struct mmrec_hook hook)
     calls->top = call;
 }
 
-static bool is_ended_by(const struct mmrec_call *call, struct mmrec_hook hook)
-{
-    uintptr_t distance = mmrec_call_distance(call, hook);
-    return call->entry.function == hook.function &&
-           (distance < MMREC_NEAR ||
-            (distance <= UINTPTR_MAX - hook.stack && call->entry.caller == hook.caller));
-}
-
 /* No call is found for one that began before a fork, or was ended by a switch of stacks. */
 void mmrec_calls_end(struct mmrec_lane *lane, struct mmrec_hook hook)
 {
@@ -220,7 +212,7 @@ void mmrec_calls_end(struct mmrec_lane *lane, struct mmrec_hook hook)
     struct mmrec_call *call = calls->top;
     if (call->entry.stack < calls->signal_stack_size)
         hook.stack = place_on_stack(calls, hook.stack, 0);
-    while (call > calls->root && !is_ended_by(call, hook))
+    while (call > calls->root && !mmrec_call_is_ended_by(call, hook))
         call--;
     if (call == calls->root)
         return;

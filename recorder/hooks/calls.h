@@ -84,11 +84,15 @@ static inline struct mmrec_hook mmrec_call_entry(const struct mmrec_call *top,
     return hook;
 }
 
-/* How far above an exit hook a call's stack pointer is; it wraps if the call is over. A function
- * that jumps to the hook has dropped its frame, so its caller's counts. */
-static inline uintptr_t mmrec_call_distance(const struct mmrec_call *call, struct mmrec_hook hook)
+/* Whether an exit hook is that of a call, which is then no deeper in the stack than the hook. A
+ * function that jumps to the hook has dropped its frame, so its caller's counts. */
+static inline bool mmrec_call_is_ended_by(const struct mmrec_call *call, struct mmrec_hook hook)
 {
-    return (hook.place == hook.caller ? call - 1 : call)->entry.stack - hook.stack;
+    if (MMREC_UNLIKELY(call->entry.function != hook.function))
+        return false;
+    uintptr_t stack = (hook.place == hook.caller ? call - 1 : call)->entry.stack;
+    return MMREC_LIKELY(stack - hook.stack < MMREC_NEAR) ||
+           (stack > hook.stack && call->entry.caller == hook.caller);
 }
 
 #endif

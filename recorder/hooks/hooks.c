@@ -110,16 +110,16 @@ static inline bool begin_quickly(struct mmrec_lane *lane, uint64_t era, struct m
         return false;
     top[1].entry = mmrec_call_entry(top, entrance, hook);
     top[1].scope.token = 0;
-    /* The call comes before its frame, which nothing would end if a signal handler jumped out. */
     mmrec_string id = entrance->id;
     uint32_t depth = mmrec_open_scopes(lane->shared);
-    uint64_t start;
+    uint64_t start = 0;
     if (id != MMREC_LEFT_OUT) {
         if (MMREC_UNLIKELY(depth >= MMREC_MOST_FRAMES ||
                            !mmrec_meter_read_quickly(&lane->meter, &start)))
             return false;
         top[1].scope = (struct mmrec_scope){start, id};
     }
+    /* The call comes before its frame, which nothing would end if a signal handler jumped out. */
     atomic_signal_fence(memory_order_seq_cst);
     calls->top = top + 1;
     if (id != MMREC_LEFT_OUT)
@@ -145,8 +145,7 @@ static inline bool end_quickly(struct mmrec_lane *lane, struct mmrec_hook hook)
 {
     struct mmrec_calls *calls = lane->calls;
     struct mmrec_call *top = calls->top;
-    if (MMREC_UNLIKELY(top->entry.function != hook.function ||
-                       mmrec_call_distance(top, hook) >= MMREC_NEAR ||
+    if (MMREC_UNLIKELY(!mmrec_call_is_ended_by(top, hook) ||
                        (top->scope.token && !mmrec_scope_pop_quickly(lane, top->scope))))
         return false;
     calls->top = top - 1;

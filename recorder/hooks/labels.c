@@ -63,7 +63,7 @@ static mmrec_string store_arguments(struct mmrec_lane *lane, bool entered, struc
     mmrec_string id = module->arguments ^ lane->site_tag;
     if (id >> MMREC_SITE_VALUE_BITS == 0)
         return id;
-    if (module->is_unanswered && !module->arguments)
+    if (module->is_unanswered)
         mmrec_profiler_describe(lane->profiler, "warning",
                                 "-f and -x were not applied to every file, because mmrec could "
                                 "not be asked or could not read it");

@@ -28,6 +28,12 @@ class OwnScopes(HookCase):
                 self.assertIn("token", recording.labels())
                 self.assertEqual(list(recording.thread_names.values()), ["first"])
 
+    def test_the_handle_api_gets_a_profile_of_its_own(self):
+        hooked, own = sorted(self.hook_all(build("scoped.c", "-O2", *WITH_MMREC), "by hand"),
+                             key=lambda recording: -len(recording.events))
+        self.assertEqual(own.labels(), ["by hand"])
+        self.assertIn("main(parse(parsing(", tree(hooked))
+
     def test_trees_are_printed_once_and_no_probes_keeps_to_scopes(self):
         program = build("scoped.c", "-O2", *WITH_MMREC)
         self.hook(program, env={"MMREC_TREE": "after"}, remark=r"\A[^\n]*after[^\n]*\n+\Z")

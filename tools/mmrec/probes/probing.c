@@ -59,7 +59,9 @@ bool probing_prepare(const struct request *request, struct probing **result)
         if (!collector_load(&probing->collector, &error)) {
             can_run = !request->process;
             say("cannot probe functions: %s%s", error->message,
-                can_run ? ". Only the program's own scopes are recorded" : "");
+                can_run ? ". Only the program's own scopes are recorded; for children or plugins "
+                          "built with -finstrument-functions, use --hooks"
+                        : "");
         }
         if (can_run)
             *result = g_steal_pointer(&probing);

@@ -1,6 +1,7 @@
 /* Has scopes of its own, and every other macro, among its functions. */
 #include <mmrec.h>
 #include <setjmp.h>
+#include <unistd.h>
 
 #include "marks.h"
 
@@ -26,14 +27,24 @@ CALLED void parse(void)
     leaf();
 }
 
-int main(void)
+UNHOOKED void use_handle(const char *label)
 {
+    struct mmrec_profiler *profiler = mmrec_current_profiler();
+    mmrec_string text = mmrec_string_create(profiler, label);
+    mmrec_record_instant(profiler, &(struct mmrec_event){text, text, MMREC_THIS_THREAD}, MMREC_NOW);
+}
+
+int main(int count, char **words)
+{
+    if (count > 1)
+        use_handle(words[1]);
     MMREC_THREAD_NAME("first");
     parse();
     if (!setjmp(target))
         jump();
     {
         MMREC_SCOPE_ARGS("after", "jump");
+        usleep(2000); /* long enough for a tree */
         leaf();
     }
     int error = mmrec_flush();
