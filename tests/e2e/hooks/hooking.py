@@ -34,10 +34,6 @@ def counts(recording):
     return Counter(recording.labels())
 
 
-def tree(recording):
-    return probing.tree(recording.events)
-
-
 class HookCase(RecorderCase):
     def setUp(self):
         if not (OBJECTS / "mmrec-hooks.so").exists():

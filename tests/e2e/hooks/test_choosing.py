@@ -3,13 +3,15 @@
 import os
 import shutil
 
-from hooks.hooking import SOURCES, HookCase, build, build_plain, counts, flow, plugin, tree
+from hooks.hooking import SOURCES, HookCase, build, build_plain, counts, flow, plugin
 from probes.probing import need
+from recording import outline
 
 
 class Globs(HookCase):
     def test_the_time_of_what_is_left_out_goes_to_its_caller(self):
-        self.assertEqual(tree(self.hook("-f", "*_case", "-f", "j*", "-x", "first*", flow(), "jumps")),
+        recording = self.hook("-f", "*_case", "-f", "j*", "-x", "first*", flow(), "jumps")
+        self.assertEqual(outline(recording),
                          "jumps(jump? second_case?(jump?) second_case?(jump?) jump? jump?)")
 
     def test_what_is_left_out_takes_no_room(self):
@@ -19,13 +21,13 @@ class Globs(HookCase):
     def test_demangled_names_and_signatures(self):
         recording = self.hook("-f", "parser::*", "-x", "*fail<char>", "-x", "*::recover(int)",
                               build("throws.cpp", "-O2", compiler="gcc"))
-        self.assertEqual(tree(recording).replace("parser::", ""),
+        self.assertEqual(outline(recording).replace("parser::", ""),
                          "guarded(fail<int> guard::~guard) attempt(deeper) attempt(deeper)")
 
     def test_plugins_and_children(self):
-        self.assertEqual(tree(self.hook("-f", "sky", flow(), "plugins", plugin("red"),
-                                        plugin("sky"))), "sky sky")
-        self.assertCountEqual(map(tree, self.hook_all("-f", "leaf", flow(), "family")),
+        self.assertEqual(outline(self.hook("-f", "sky", flow(), "plugins", plugin("red"),
+                                           plugin("sky"))), "sky sky")
+        self.assertCountEqual(map(outline, self.hook_all("-f", "leaf", flow(), "family")),
                               ["leaf", "leaf leaf", "leaf"])
 
     def test_a_glob_that_matches_nothing_is_named(self):
@@ -42,9 +44,9 @@ class Commands(HookCase):
 
     def test_children_of_make_and_plugins_of_a_plain_program_need_the_option(self):
         (self.folder / "Makefile").write_text(f"all:\n\t{flow()} leaf\n")
-        self.assertEqual(tree(self.hook("--hooks", need("make"), "-s")), "main(leaf)")
-        self.assertEqual(tree(self.hook("--hooks", build_plain("flow.c"), "plugins", plugin("red"))),
-                         "opening run(red) closing(red)")
+        self.assertEqual(outline(self.hook("--hooks", need("make"), "-s")), "main(leaf)")
+        recording = self.hook("--hooks", build_plain("flow.c"), "plugins", plugin("red"))
+        self.assertEqual(outline(recording), "opening run(red) closing(red)")
         self.assertIn("ran no function that was built with -finstrument-functions",
                       self.mmrec("--hooks", "true").stderr)
 
@@ -69,7 +71,7 @@ class Names(HookCase):
 
     def test_a_program_that_is_rebuilt_during_the_run_keeps_its_names(self):
         shutil.copy(flow(), self.folder / "program")
-        self.assertEqual(tree(self.hook("./program", "shell", "rm program; cp /bin/sh program")),
+        self.assertEqual(outline(self.hook("./program", "shell", "rm program; cp /bin/sh program")),
                          "main?")
 
     def test_a_child_that_is_rebuilt_gets_no_wrong_names(self):
@@ -81,7 +83,7 @@ class Names(HookCase):
 
     def test_a_relative_path_and_odd_characters(self):
         shutil.copy(plugin("red"), self.folder / "a b+0x1\xe9.so")
-        self.assertIn("run(red)", tree(self.hook(flow(), "plugins", "./a b+0x1\xe9.so")))
+        self.assertIn("run(red)", outline(self.hook(flow(), "plugins", "./a b+0x1\xe9.so")))
 
     def test_a_profile_reads_after_mmrec_was_killed(self):
         process = self.start_lingering("-x", "red", flow(), "linger", plugin("red"))

@@ -2,7 +2,8 @@
 
 import signal
 
-from hooks.hooking import TOOLCHAINS, HookCase, build, build_plain, counts, flow, plugin, tree
+from hooks.hooking import TOOLCHAINS, HookCase, build, build_plain, counts, flow, plugin
+from recording import outline
 
 OUTER = "outer(inner(leaf) inner(leaf))"
 
@@ -12,7 +13,7 @@ class Trees(HookCase):
         for compiler, level in TOOLCHAINS:
             with self.subTest(compiler=compiler, level=level):
                 program = build("flow.c", level, compiler=compiler)
-                self.assertEqual(tree(self.hook(program, scenario)), expected)
+                self.assertEqual(outline(self.hook(program, scenario)), expected)
 
     def test_inlined_functions_tail_positions_and_frames_of_any_shape(self):
         self.check_everywhere("shapes", f"main(shapes({f'with_alloca({OUTER}) ' * 3}"
@@ -36,7 +37,7 @@ class Trees(HookCase):
                     "attempt?(deeper?(fail<char>?)) attempt?(deeper?(fail<char>?)))")
         for compiler, level in TOOLCHAINS:
             with self.subTest(compiler=compiler, level=level):
-                found = tree(self.hook(build("throws.cpp", level, compiler=compiler)))
+                found = outline(self.hook(build("throws.cpp", level, compiler=compiler)))
                 self.assertEqual(found.replace("parser::", ""),
                                  expected if compiler == "clang" else expected.replace("?", ""))
 
@@ -45,7 +46,7 @@ class Trees(HookCase):
             self.skipTest("this machine has no perf events")
         recording = self.hook("--counter", "task-clock", flow(), "jumps")
         self.assertEqual(recording.metadata["counter"]["name"], "task-clock")
-        self.assertEqual(tree(recording), tree(self.hook(flow(), "jumps")))
+        self.assertEqual(outline(recording), outline(self.hook(flow(), "jumps")))
 
 
 class Depths(HookCase):
@@ -63,9 +64,10 @@ class Depths(HookCase):
 
     def test_a_killed_process_keeps_its_open_functions_and_their_names(self):
         recording = self.hook(flow(), "deep", "kill", 2, status=-signal.SIGKILL)
-        self.assertEqual(tree(recording), "main?(descend?(descend?))")
+        self.assertEqual(outline(recording), "main?(descend?(descend?))")
         self.assertFalse(recording.facts["complete"])
-        recording = self.hook(flow(), "deep", "kill", 1500, status=-signal.SIGKILL, lost=1501 - 1024)
+        recording = self.hook(flow(), "deep", "kill", 1500, status=-signal.SIGKILL,
+                              lost=1501 - 1024)
         self.assertEqual(counts(recording), {"main?": 1, "descend?": 1023})
 
 
@@ -82,7 +84,7 @@ class Processes(HookCase):
         self.assertEqual(len(recording.events) + recording.facts["lost"], 40005)
 
     def test_fork_and_exec(self):
-        self.assertCountEqual(map(tree, self.hook_all(flow(), "family")),
+        self.assertCountEqual(map(outline, self.hook_all(flow(), "family")),
                               ["main(leaf split)", OUTER, "main(leaf)"])
 
     def test_handlers_that_interrupt_the_hooks(self):
@@ -105,13 +107,13 @@ class Processes(HookCase):
             names = ["red", "sky", "red"]
             recording = self.hook(flow(), "plugins", *(plugin(name, *flags) for name in names))
             self.assertEqual(len(set(self.output.stdout.split())), 1, "addresses were not reused")
-            self.assertEqual(tree(recording), "main(%s)" % " ".join(
+            self.assertEqual(outline(recording), "main(%s)" % " ".join(
                 f"opening run({name}) closing({name})" for name in names))
 
     def test_a_library_from_its_constructor_to_its_destructor(self):
         program = build_plain("user.c", plugin("red"), "-no-pie", "-fno-pie")
-        self.assertEqual(tree(self.hook(program)), "opening run(red) closing(red)")
-        self.assertEqual(tree(self.hook("-f", "run", program)), "run")
+        self.assertEqual(outline(self.hook(program)), "opening run(red) closing(red)")
+        self.assertEqual(outline(self.hook("-f", "run", program)), "run")
 
     def test_the_recorders_calls_of_hooked_functions_are_not_the_programs(self):
         library = build("replacer.c", "-shared", "-fPIC", "-fno-builtin", "-fno-plt", "-w")

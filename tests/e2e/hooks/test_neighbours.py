@@ -6,9 +6,9 @@ import shutil
 import subprocess
 
 from harness import BUILD, MMREC, SOURCE
-from hooks.hooking import OBJECTS, HookCase, build, build_plain, flow, tree
+from hooks.hooking import OBJECTS, HookCase, build, build_plain, flow
 from probes.probing import WITH_MMREC, need
-from recording import as_root, without_sanitizers
+from recording import as_root, outline, without_sanitizers
 
 NOBODY = ("--reuid=65534", "--regid=65534", "--clear-groups")
 
@@ -22,8 +22,9 @@ class OwnScopes(HookCase):
         for linking in [WITH_MMREC, static, (*static, "-rdynamic", "-no-pie")]:
             with self.subTest(linking):
                 recording = self.hook(build("scoped.c", "-O2", *linking))
-                self.assertEqual(tree(recording), "main(parse(parsing(leaf line|7(leaf))) jump? "
-                                                  "after|jump(leaf) parse(leaf leaf))")
+                self.assertEqual(outline(recording),
+                                 "main(parse(parsing(leaf line|7(leaf))) jump? "
+                                 "after|jump(leaf) parse(leaf leaf))")
                 self.assertEqual((recording.total("leaves"), recording.total("depth")), (6, 3))
                 self.assertIn("token", recording.labels())
                 self.assertEqual(list(recording.thread_names.values()), ["first"])
@@ -37,7 +38,7 @@ class OwnScopes(HookCase):
     def test_trees_are_printed_once_and_no_probes_keeps_to_scopes(self):
         program = build("scoped.c", "-O2", *WITH_MMREC)
         self.hook(program, env={"MMREC_TREE": "after"}, remark=r"\A[^\n]*after[^\n]*\n+\Z")
-        self.assertEqual(tree(self.hook("--no-probes", program)), "parsing(line|7) after|jump")
+        self.assertEqual(outline(self.hook("--no-probes", program)), "parsing(line|7) after|jump")
 
 
 class OtherHooks(HookCase):
@@ -59,7 +60,7 @@ class OtherHooks(HookCase):
         self.assertEqual(done.stdout, "2 2\n")
         recording = self.hook(flow(), "shell", "grep -q libm.so /proc/self/maps",
                               env={"LD_PRELOAD": "libm.so.6"})
-        self.assertEqual(tree(recording), "main?")
+        self.assertEqual(outline(recording), "main?")
 
 
 class Bystanders(HookCase):
@@ -118,7 +119,7 @@ class Installed(HookCase):
     def test_an_unprivileged_user(self):
         self.folder.chmod(0o777)
         mmrec = (need("setpriv"), *NOBODY, self.copy_build("build"))
-        self.assertEqual(tree(self.hook("-x", "main", flow(), "leaf", mmrec=mmrec)), "leaf")
+        self.assertEqual(outline(self.hook("-x", "main", flow(), "leaf", mmrec=mmrec)), "leaf")
         self.assertEqual(self.files()[0].stat().st_uid, 65534)
 
     def test_a_path_that_ld_preload_cannot_spell(self):
@@ -126,7 +127,7 @@ class Installed(HookCase):
         for _ in range(2):
             recording = self.hook(flow(), "leaf", mmrec=mmrec,
                                   env={"XDG_CACHE_HOME": str(self.folder / "cache")})
-            self.assertEqual(tree(recording), "main(leaf)")
+            self.assertEqual(outline(recording), "main(leaf)")
         done = self.run_command(*mmrec, "--hooks", "true", status=125,
                                 env={"XDG_CACHE_HOME": str(self.folder / "my cache")})
         self.assertIn("set XDG_CACHE_HOME", done.stderr)
@@ -136,4 +137,4 @@ class Installed(HookCase):
         self.run_command("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir",
                          self.folder / "root")
         mmrec = [next(self.folder.rglob("bin/mmrec"))]
-        self.assertEqual(tree(self.hook(flow(), "leaf", mmrec=mmrec)), "main(leaf)")
+        self.assertEqual(outline(self.hook(flow(), "leaf", mmrec=mmrec)), "main(leaf)")
