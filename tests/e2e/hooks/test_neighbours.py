@@ -33,7 +33,7 @@ class OwnScopes(HookCase):
         hooked, own = sorted(self.hook_all(build("scoped.c", "-O2", *WITH_MMREC), "by hand"),
                              key=lambda recording: -len(recording.events))
         self.assertEqual(own.labels(), ["by hand"])
-        self.assertIn("main(parse(parsing(", tree(hooked))
+        self.assertIn("main(parse(parsing(", outline(hooked))
 
     def test_trees_are_printed_once_and_no_probes_keeps_to_scopes(self):
         program = build("scoped.c", "-O2", *WITH_MMREC)
