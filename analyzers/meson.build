@@ -46,6 +46,7 @@ analyzers_sources = files(
   'export/trace.c',
   'export/trace_fit.c',
   'export/trace_names.c',
+  'export/trace_places.c',
   'export/trace_samples.c',
   'export/tree.c',
   'folding.c',

@@ -82,6 +82,9 @@ void run_finish(struct run *run);
  * run->inputs.choice holds for its profiles. */
 bool run_read(struct run *run, char *const *threads, GError **error);
 
+/* Only sets run->failure, from other inputs than its own. It may visit them. */
+bool run_read_failure(struct run *run, struct inputs *inputs, GError **error);
+
 /* To fill one in another way: add programs and their costs, in any order, and then close it. The
  * labels must outlive the run: see run_keep(). */
 struct program *run_add_program(struct run *run, const char *title);

@@ -40,16 +40,34 @@ static void note_failure(struct run *run, const char *status)
 }
 
 /* In a folder, only mmrec's note counts: a command may well survive a child that fails. */
-static void read_failure_note(struct run *run)
+static void read_failure_note(struct run *run, const char *name)
 {
-    g_autofree char *folder = g_file_test(run->name, G_FILE_TEST_IS_DIR)
-                                  ? g_strdup(run->name)
-                                  : g_path_get_dirname(run->name);
+    g_autofree char *folder =
+        g_file_test(name, G_FILE_TEST_IS_DIR) ? g_strdup(name) : g_path_get_dirname(name);
     g_autofree char *path = g_build_filename(folder, MM_FAILURE_NOTE, NULL);
-    if (strcmp(run->name, "-") == 0 || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+    if (strcmp(name, "-") == 0 || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return;
     g_autofree char *line = NULL;
     note_failure(run, g_file_get_contents(path, &line, NULL, NULL) ? g_strstrip(line) : "");
+}
+
+static bool read_exit_status(void *run, struct profile *profile, GError **error G_GNUC_UNUSED)
+{
+    const char *status = find_fact(profile, "exit_status");
+    if (status && strcmp(status, "0") != 0)
+        note_failure(run, status);
+    return true;
+}
+
+bool run_read_failure(struct run *run, struct inputs *inputs, GError **error)
+{
+    bool has_folder = false;
+    for (unsigned i = 0; i < inputs->files->len && !run->failure; i++) {
+        const struct input_file *file = inputs_file(inputs, i);
+        has_folder |= file->is_from_folder;
+        read_failure_note(run, file->path);
+    }
+    return has_folder || inputs_visit(inputs, read_exit_status, run, error);
 }
 
 static bool note_profile(void *context, struct profile *profile, GError **error)
@@ -63,9 +81,8 @@ static bool note_profile(void *context, struct profile *profile, GError **error)
     if (!sources_check(survey->first_name, run->source, profile->name, profile->cost_source, error))
         return false;
     note_conditions(run, profile);
-    const char *status = find_fact(profile, "exit_status");
-    if (status && strcmp(status, "0") != 0 && !g_file_test(run->name, G_FILE_TEST_IS_DIR))
-        note_failure(run, status);
+    if (!g_file_test(run->name, G_FILE_TEST_IS_DIR))
+        read_exit_status(run, profile, NULL);
 
     struct program *program = g_hash_table_lookup(survey->programs, profile->process.title);
     if (!program) {
@@ -156,7 +173,7 @@ static bool read_profiles(struct run *run, char *const *threads, GError **error)
     struct survey survey = {run, programs, NULL};
     for (char *const *thread = threads; thread && *thread; thread++)
         inputs_select_thread(&run->inputs, *thread);
-    read_failure_note(run);
+    read_failure_note(run, run->name);
     if (!inputs_add(&run->inputs, run->name, error) ||
         !inputs_visit(&run->inputs, note_profile, &survey, error))
         return false;

@@ -56,6 +56,8 @@ char *cut_describe(const struct cut *cut, const struct inputs *inputs)
         text_add(next_item(list), "chosen threads");
     if (label_filter_is_active(&cut->labels))
         text_add(next_item(list), "chosen labels");
+    if (inputs->choice.uses_intervals)
+        text_add(next_item(list), "no samples");
     if (edit->drops_arguments)
         text_add(next_item(list), "no arguments");
     return g_string_free(list, list->len == 0);

@@ -8,6 +8,8 @@
 #include "analyzers/edit/draft.h"
 #include "analyzers/edit/roster.h"
 #include "analyzers/export/exports.h"
+#include "decoder/calls.h"
+#include "decoder/formats.h"
 #include "decoder/timeline.h"
 #include "recorder/format.h"
 
@@ -20,22 +22,46 @@ struct copy {
     struct cut cut;
     struct roster roster;
     struct draft draft;
+    bool is_merging;
     uint64_t kept;
+    uint64_t dropped_stacks;
     bool is_truncated;
     char *earlier_edits;
     char *why_incomplete;
     char *why_invalid;
 };
 
-static bool is_merging(const struct copy *copy)
+static bool check_profile(void *context, struct profile *profile, GError **error)
 {
-    return copy->inputs->files->len > 1;
+    const struct edit *edit = ((const struct copy *)context)->edit;
+    if (!profile_check_events(profile, error))
+        return false;
+    if (edit->is_in_place && strcmp(profile->format->extension, MM_EXTENSION) != 0)
+        return FAIL(error, ERROR_UNSUPPORTED,
+                    "%s is a %s file, and only " MM_EXTENSION " files can be written; use -o",
+                    profile->name, profile->format->name);
+    return profile->cost_source != COSTS_OF_SAMPLES ||
+           FAIL(error, ERROR_UNSUPPORTED,
+                "%s has samples, which a " MM_EXTENSION " file cannot hold; export --format "
+                "firefox keeps them, and --intervals copies the rest without them",
+                profile->name);
+}
+
+/* Before any other visit, which would complain of the samples' unit instead. */
+static bool check_inputs(struct copy *copy, GError **error)
+{
+    struct inputs *inputs = copy->inputs;
+    inputs->allows_mixed_units = true;
+    const bool is_fit = inputs_visit(inputs, check_profile, copy, error);
+    inputs->allows_mixed_units = false;
+    copy->is_merging = inputs->files->len > 1 || inputs->coverage.profiles > 1;
+    return is_fit;
 }
 
 static bool open_draft(struct copy *copy, const struct profile *first, GError **error)
 {
     struct process process = first->process;
-    if (is_merging(copy)) {
+    if (copy->is_merging) {
         const struct timeline *timeline = &copy->timeline;
         process.program = timeline->has_one_program ? process.program : MERGED_PROGRAM;
         process.start_time = timeline->start_time;
@@ -43,7 +69,7 @@ static bool open_draft(struct copy *copy, const struct profile *first, GError **
         process.monotonic_start = timeline->origin;
     }
     /* A title comes from the command line. */
-    if (is_merging(copy) || copy->edit->drops_arguments)
+    if (copy->is_merging || copy->edit->drops_arguments)
         process.command = process.title = process.program;
     return draft_open(&copy->draft, &process, &first->unit, error);
 }
@@ -66,7 +92,7 @@ static void copy_facts(struct copy *copy, const struct profile *profile)
         else if (strcmp(fact->key, "edited") == 0)
             keep_first(&copy->earlier_edits, fact->text);
         else if (strcmp(fact->key, "warning") == 0 ||
-                 (!fact->is_literal && !is_merging(copy) && !copy->edit->drops_arguments))
+                 (!fact->is_literal && !copy->is_merging && !copy->edit->drops_arguments))
             draft_describe(&copy->draft, fact->key, fact->text);
     }
 }
@@ -107,6 +133,7 @@ static bool copy_events(struct copy *copy, struct profile *profile, GError **err
                 return true;
             }
             copy->kept++;
+            copy->dropped_stacks += profile_stack(profile, event) != NO_STACK;
             draft_add_event(&copy->draft, event, roster_enrol(&copy->roster, profile, event),
                             edit->drops_arguments ? NULL : profile);
         }
@@ -130,7 +157,7 @@ static bool copy_profile(void *context, struct profile *profile, GError **error)
         profile_meet_threads(profile);
     if (!copy_events(copy, profile, error))
         return false;
-    roster_end_profile(&copy->roster, profile, is_merging(copy), &copy->draft);
+    roster_end_profile(&copy->roster, profile, copy->is_merging, &copy->draft);
     return true;
 }
 
@@ -163,6 +190,10 @@ static void warn(const struct copy *copy)
         inputs_warn(copy->inputs,
                     "the range leaves out values and counts that have no time (%" PRIu64 ")",
                     copy->cut.untimed);
+    if (copy->dropped_stacks)
+        inputs_warn(copy->inputs,
+                    "the format holds no stacks, so events are copied without theirs (%" PRIu64 ")",
+                    copy->dropped_stacks);
     if (copy->kept == 0)
         inputs_warn(copy->inputs, "the new profile has no events");
 }
@@ -174,7 +205,7 @@ bool edit_write(struct inputs *inputs, const struct edit *edit, struct writer *w
     cut_init(&copy.cut, edit, &inputs->catalog);
     roster_init(&copy.roster, edit->drops_arguments);
     draft_init(&copy.draft, &inputs->catalog);
-    bool is_written = timeline_init(&copy.timeline, inputs, error) &&
+    bool is_written = check_inputs(&copy, error) && timeline_init(&copy.timeline, inputs, error) &&
                       inputs_visit(inputs, copy_profile, &copy, error);
     if (is_written) {
         describe_copy(&copy);

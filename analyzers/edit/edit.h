@@ -14,8 +14,10 @@ struct edit {
     const char *const *labels;
     const char *const *excluded_labels;
     bool drops_arguments; /* and the command line */
+    bool is_in_place;     /* so the input must be in the format of the output */
 };
 
+/* Fails for inputs with samples, or with no events, since the format cannot hold their costs. */
 bool edit_write(struct inputs *inputs, const struct edit *edit, struct writer *writer,
                 GError **error);
 

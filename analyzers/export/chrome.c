@@ -16,8 +16,11 @@ static bool end_profile(void *context, GError **error G_GNUC_UNUSED)
 {
     struct records *records = context;
     struct trace *trace = records->trace;
-    g_autofree char *title = trace_name_process(trace);
-    if (!trace->is_guest)
+    const struct process *process = &trace->profile->process;
+    g_autofree char *title =
+        trace->place.repeat ? g_strdup_printf("%s (pid %" PRIu32 ")", process->title, process->id)
+                            : g_strdup(process->title);
+    if (!trace->place.is_guest)
         records_write_name(records, "process_name", 0, title);
     g_autoptr(GArray) tracks = trace_list_tracks(trace);
     for (unsigned i = 0; i < tracks->len; i++) {

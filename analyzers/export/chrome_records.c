@@ -5,7 +5,7 @@
 
 /* Above any thread id of Linux. */
 enum {
-    GUEST_TID_BASE = 1 << 22
+    SCOPES_TID_BASE = 1 << 22
 };
 
 struct records *records_create(struct trace *trace)
@@ -37,7 +37,7 @@ void records_begin_profile(void *context)
 uint32_t records_tid_of(const struct records *records, uint32_t thread)
 {
     const struct trace *trace = records->trace;
-    return (trace->is_guest ? GUEST_TID_BASE : 0) +
+    return (trace_is_beside_samples(trace) ? SCOPES_TID_BASE : 0) +
            (trace->tracks ? track_of(trace->tracks, thread) + 1
                           : profile_thread(trace->profile, thread)->id);
 }
@@ -45,7 +45,7 @@ uint32_t records_tid_of(const struct records *records, uint32_t thread)
 static void change_place(struct records *records, uint32_t tid)
 {
     GString *place = g_string_assign(records->place, "\",\"pid\":");
-    text_add_unsigned(place, records->trace->pid);
+    text_add_unsigned(place, records->trace->place.pid);
     text_add(place, ",\"tid\":");
     text_add_unsigned(place, tid);
     text_add(place, ",\"name\":");

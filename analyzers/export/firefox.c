@@ -124,7 +124,14 @@ static void write_samples(struct firefox *firefox, const GArray *array)
 static size_t find_main_thread(const struct firefox *firefox)
 {
     return GPOINTER_TO_SIZE(
-        g_hash_table_lookup(firefox->main_threads, GUINT_TO_POINTER(firefox->trace->pid)));
+        g_hash_table_lookup(firefox->main_threads, GUINT_TO_POINTER(firefox->trace->place.pid)));
+}
+
+/* The row of a process bears the name of its main thread. */
+static char *name_main_thread(const char *title, const char *name)
+{
+    return !name || g_str_has_prefix(title, name) ? g_strdup(title)
+                                                  : g_strdup_printf("%s: %s", title, name);
 }
 
 /* The viewer has one row for a process and its main thread, and would lose a second such thread. */
@@ -133,19 +140,24 @@ static void write_track(struct firefox *firefox, const struct track *track, uint
 {
     struct trace *trace = firefox->trace;
     const bool is_main = firefox->thread_count == find_main_thread(firefox);
-    g_autofree char *title = trace_name_process(trace);
+    const char *title = trace->profile->process.title;
+    g_autofree char *name =
+        is_main || !track->name ? name_main_thread(title, track->name) : g_strdup(track->name);
     GString *out = begin_cell(trace->writer, firefox->thread_count++);
     text_add(out, "\n{\"name\":");
-    escape_json(out, track->name ? track->name : title);
+    escape_json(out, name);
     text_add(out, ",\"processName\":");
     escape_json(out, title);
+    text_add(out, ",\"pid\":");
+    add_pid(out, trace);
     g_string_append_printf(out,
-                           ",\"pid\":\"%" PRIu32 "\",\"tid\":\"%" PRIu32 "%s\",\"isMainThread\":%s,"
+                           ",\"tid\":\"%" PRIu32 "%s\",\"isMainThread\":%s,"
                            "\"processType\":\"default\",\"processStartupTime\":0,"
                            "\"processShutdownTime\":null,\"registerTime\":0,"
                            "\"unregisterTime\":null,\"pausedRanges\":[],"
                            "\"showMarkersInTimeline\":true,\n",
-                           trace->pid, id, trace->is_guest ? ".2" : "", is_main ? "true" : "false");
+                           id, trace_is_beside_samples(trace) ? ".1" : "",
+                           is_main ? "true" : "false");
     g_autoptr(GArray) samples = samples_take(&trace->samples, track->threads);
     write_samples(firefox, samples);
     markers_write(&firefox->markers, track->number, is_first);
@@ -192,7 +204,7 @@ static bool end_profile(void *context, GError **error)
 {
     struct firefox *firefox = context;
     const struct trace *trace = firefox->trace;
-    void *pid = GUINT_TO_POINTER(trace->pid);
+    void *pid = GUINT_TO_POINTER(trace->place.pid);
     g_autoptr(GArray) tracks = trace_list_tracks(trace);
     if (tracks->len == 0 && trace->profile->has_excluded_threads)
         return true;

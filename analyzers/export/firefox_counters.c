@@ -85,15 +85,18 @@ static void add_description(const struct counters *counters, const struct level 
     const char *unit = level->is_memory ? "bytes" : "number";
     g_string_append_printf(
         out,
-        "%s\n{\"name\":%s,\"description\":%s,\"category\":\"%s\",\"pid\":\"%" PRIu32 "\","
+        "%s\n{\"name\":%s,\"description\":%s,\"category\":\"%s\","
         "\"mainThreadIndex\":%zu,\"display\":{\"label\":%s,\"graphType\":\"line-accumulated\","
         "\"unit\":\"%s\",\"color\":\"%s\",\"sortWeight\":%d,\"markerSchemaLocation\":null,"
         "\"tooltipRows\":[{\"type\":\"value\",\"source\":\"accumulated\",\"format\":{\"unit\":"
         "\"%s\"},\"label\":\"above the lowest in the graph\"},{\"type\":\"value\",\"source\":"
         "\"count-range\",\"format\":{\"unit\":\"%s\"},\"label\":\"range in the graph\"}]},",
         counters->count ? "," : "", quoted->str, quoted->str, level->is_memory ? "Memory" : "Value",
-        counters->trace->pid, main_thread, quoted->str, level->is_memory ? "bytes" : "",
+        main_thread, quoted->str, level->is_memory ? "bytes" : "",
         level->is_memory ? "orange" : "teal", level->is_memory ? 20 : 50, unit, unit);
+    text_add(out, "\"pid\":");
+    add_pid(out, counters->trace);
+    text_add(out, ",");
 }
 
 /* A counter holds changes, and the viewer ignores the first. So a level of 0 goes in front. */

@@ -2,8 +2,8 @@
 #ifndef ANALYZERS_EXPORT_FIREFOX_JSON_H
 #define ANALYZERS_EXPORT_FIREFOX_JSON_H
 
+#include "analyzers/export/trace.h"
 #include "analyzers/text.h"
-#include "analyzers/writer.h"
 
 /* In milliseconds, exactly: 1234 becomes 1234e-6. */
 static inline void add_milliseconds(GString *out, uint64_t nanoseconds)
@@ -11,6 +11,16 @@ static inline void add_milliseconds(GString *out, uint64_t nanoseconds)
     text_add_unsigned(out, nanoseconds);
     if (nanoseconds)
         text_add(out, "e-6");
+}
+
+/* As a string: "7", or "7.1" for the second process that has it. */
+static inline void add_pid(GString *out, const struct trace *trace)
+{
+    text_add(out, "\"");
+    text_add_unsigned(out, trace->profile->process.id);
+    if (trace->place.repeat)
+        g_string_append_printf(out, ".%u", trace->place.repeat);
+    text_add(out, "\"");
 }
 
 /* A table is an object that starts with its length, and has an array for each column. */

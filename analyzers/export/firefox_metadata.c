@@ -76,6 +76,15 @@ static GString *name_product(const struct metadata *metadata, const struct trace
     return name->len == plain + 1 ? g_string_truncate(name, plain) : name;
 }
 
+/* The viewer counts from there. A round time keeps its round times at the ends of samples. */
+static uint64_t find_origin(const struct metadata *metadata)
+{
+    uint64_t step = 1;
+    while (step <= (metadata->last_time - metadata->first_time) / 10)
+        step *= 10;
+    return metadata->first_time - metadata->first_time % step;
+}
+
 void metadata_write(const struct metadata *metadata, const struct markers *markers)
 {
     struct writer *writer = markers->trace->writer;
@@ -96,7 +105,7 @@ void metadata_write(const struct metadata *metadata, const struct markers *marke
         const char *key;
         uint64_t time;
     } times[] = {{"startTime", metadata->start_date},
-                 {"profilingStartTime", metadata->first_time},
+                 {"profilingStartTime", find_origin(metadata)},
                  {"profilingEndTime", metadata->last_time + 1},
                  {"interval", metadata->period == UINT64_MAX ? NS_PER_MS : metadata->period}};
     for (size_t i = 0; i < G_N_ELEMENTS(times); i++) {

@@ -3,45 +3,25 @@
 
 #include "analyzers/escape.h"
 #include "analyzers/export/firefox_json.h"
-#include "decoder/hash.h"
 
 enum {
-    FIRST_SLOT_BITS = 8,
     CATEGORY_LIMIT = 200 /* The viewer keeps a category in a byte. */
 };
 
-static inline uint64_t pair_at(const struct pairs *pairs, uint32_t number)
-{
-    return g_array_index(pairs->keys, uint64_t, number);
-}
-
-/* A slot holds a number plus 1. The table is at most half full. */
-static inline uint32_t *probe(const struct pairs *pairs, uint64_t key)
-{
-    size_t at = hash_to_bits(key, pairs->slot_bits);
-    while (pairs->slots[at] && pair_at(pairs, pairs->slots[at] - 1) != key)
-        at = (at + 1) & (((size_t)1 << pairs->slot_bits) - 1);
-    return &pairs->slots[at];
-}
-
-static void rehash(struct pairs *pairs, unsigned bits)
-{
-    g_free(pairs->slots);
-    *pairs = (struct pairs){pairs->keys, g_new0(uint32_t, (size_t)1 << bits), bits};
-    for (uint32_t number = 0; number < pairs->keys->len; number++)
-        *probe(pairs, pair_at(pairs, number)) = number + 1;
-}
+struct pair {
+    uint32_t first;
+    uint32_t second;
+};
 
 static inline uint32_t intern_pair(struct pairs *pairs, uint32_t first, uint32_t second)
 {
-    const uint64_t key = (uint64_t)first << 32 | second;
-    uint32_t *slot = probe(pairs, key);
-    if (G_LIKELY(*slot))
-        return *slot - 1;
-    *slot = g_array_append_val(pairs->keys, key)->len;
-    if (pairs->keys->len >> (pairs->slot_bits - 1))
-        rehash(pairs, pairs->slot_bits + 1);
-    return pairs->keys->len - 1;
+    uint32_t known = pair_map_find(&pairs->numbers, first, second);
+    if (G_UNLIKELY(!known)) {
+        const struct pair pair = {first, second};
+        known = g_array_append_val(pairs->keys, pair)->len;
+        pair_map_add(&pairs->numbers, first, second, known);
+    }
+    return known - 1;
 }
 
 void tables_init(struct tables *tables, const struct catalog *catalog)
@@ -49,11 +29,9 @@ void tables_init(struct tables *tables, const struct catalog *catalog)
     *tables = (struct tables){.catalog = catalog};
     names_init(&tables->strings);
     names_init(&tables->modules);
-    struct pairs *const all_pairs[] = {&tables->functions, &tables->frames, &tables->stacks};
-    for (size_t i = 0; i < G_N_ELEMENTS(all_pairs); i++) {
-        all_pairs[i]->keys = g_array_new(false, false, sizeof(uint64_t));
-        rehash(all_pairs[i], FIRST_SLOT_BITS);
-    }
+    tables->functions.keys = g_array_new(false, false, sizeof(struct pair));
+    tables->frames.keys = g_array_new(false, false, sizeof(struct pair));
+    tables->stacks.keys = g_array_new(false, false, sizeof(struct pair));
     tables->category_kinds = g_array_new(false, false, sizeof(uint32_t));
     tables->string_of_label = g_array_new(false, true, sizeof(uint32_t));
     tables->function_of_label = g_array_new(false, true, sizeof(uint32_t));
@@ -65,7 +43,7 @@ void tables_init(struct tables *tables, const struct catalog *catalog)
 static void finish_pairs(struct pairs *pairs)
 {
     g_array_unref(pairs->keys);
-    g_free(pairs->slots);
+    pair_map_clear(&pairs->numbers);
 }
 
 void tables_finish(struct tables *tables)
@@ -187,11 +165,11 @@ static void begin_pairs(struct writer *writer, const struct pairs *pairs, const 
     begin_table(writer, keys[0], pairs->keys->len);
     begin_column(writer, keys[1]);
     for (uint32_t row = 0; row < pairs->keys->len; row++)
-        add_first(begin_cell(writer, row), (uint32_t)(pair_at(pairs, row) >> 32));
+        add_first(begin_cell(writer, row), g_array_index(pairs->keys, struct pair, row).first);
     end_column(writer);
     begin_column(writer, keys[2]);
     for (uint32_t row = 0; row < pairs->keys->len; row++)
-        add_second(begin_cell(writer, row), (uint32_t)pair_at(pairs, row));
+        add_second(begin_cell(writer, row), g_array_index(pairs->keys, struct pair, row).second);
     end_column(writer);
 }
 

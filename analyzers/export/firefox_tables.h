@@ -8,6 +8,7 @@
 #ifndef ANALYZERS_EXPORT_FIREFOX_TABLES_H
 #define ANALYZERS_EXPORT_FIREFOX_TABLES_H
 
+#include "analyzers/pair_map.h"
 #include "analyzers/writer.h"
 #include "decoder/model.h"
 
@@ -21,9 +22,8 @@ enum {
 
 /* Distinct pairs of numbers, each numbered from 0. */
 struct pairs {
-    GArray *keys; /* of uint64_t */
-    uint32_t *slots;
-    unsigned slot_bits;
+    GArray *keys;            /* of two uint32_t */
+    struct pair_map numbers; /* plus 1 */
 };
 
 struct tables {

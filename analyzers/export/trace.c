@@ -5,11 +5,6 @@
 
 #include "analyzers/text.h"
 
-/* Above any pid of Linux. */
-enum {
-    FIRST_SPARE_PID = 1 << 22
-};
-
 static inline void reach(struct trace *trace, uint64_t start, uint64_t end)
 {
     trace->first_time = MIN(trace->first_time, start);
@@ -111,14 +106,36 @@ static bool read_scopes(struct trace *trace, GError **error)
     return walk_profile(trace->profile, &visitor, trace, &(struct walk_totals){0}, error);
 }
 
-/* Not by the walk, which would shorten intervals that overlap. */
+/* Spans need not nest here, so they go back to their thread from the further tracks that they were
+ * given. And viewers take two threads with one id for one, so they get one's events. */
+static void find_homes(struct trace *trace)
+{
+    const struct profile *profile = trace->profile;
+    g_autoptr(GHashTable) by_id = g_hash_table_new(NULL, NULL);
+    for (uint32_t number = 0; number < profile->threads->len; number++) {
+        uint32_t home = profile_thread(profile, number)->owner;
+        if (profile_thread(profile, home)->is_excluded)
+            home = number;
+        const struct thread *thread = profile_thread(profile, home);
+        void *first;
+        if (g_hash_table_lookup_extended(by_id, GUINT_TO_POINTER(thread->id), NULL, &first))
+            home = GPOINTER_TO_UINT(first);
+        else if (!thread->is_excluded)
+            g_hash_table_insert(by_id, GUINT_TO_POINTER(thread->id), GUINT_TO_POINTER(home));
+        g_array_append_val(trace->homes, home);
+    }
+}
+
 static bool read_samples(struct trace *trace, GError **error)
 {
     struct profile *profile = trace->profile;
     struct batch batch;
+    profile_meet_threads(profile);
+    find_homes(trace);
     profile_rewind(profile, FORWARD);
     while (check_output(trace, error) && profile_read(profile, &batch)) {
         for (struct event *event = batch.events; event < batch.events + batch.count; event++) {
+            event->thread = trace_home_of(trace, event->thread);
             if (event->type == EVENT_SAMPLE) {
                 reach(trace, event->start, event->start);
                 samples_add(&trace->samples, event, profile_stack(profile, event));
@@ -144,23 +161,6 @@ static void write_sums(struct trace *trace)
     }
 }
 
-/* Viewers would merge two processes with one pid, which exec and pid reuse bring about. But the
- * samples and the scopes of one pid are one process, as two recorders saw it. */
-static void claim_pid(struct trace *trace)
-{
-    const unsigned source = 1U << trace->profile->cost_source;
-    uint32_t pid = trace->profile->process.id;
-    unsigned claims;
-    while ((claims =
-                GPOINTER_TO_UINT(g_hash_table_lookup(trace->pid_claims, GUINT_TO_POINTER(pid)))) &&
-           (claims & source || pid != trace->profile->process.id))
-        pid = trace->next_spare_pid++;
-    g_hash_table_insert(trace->pid_claims, GUINT_TO_POINTER(pid),
-                        GUINT_TO_POINTER(claims | source));
-    trace->pid = pid;
-    trace->is_guest = claims != 0;
-}
-
 static void begin_profile(struct trace *trace, struct profile *profile)
 {
     const struct trace_plan *plan = trace->plan;
@@ -168,7 +168,11 @@ static void begin_profile(struct trace *trace, struct profile *profile)
     const uint64_t dropped_below =
         profile->cost_source == COSTS_OF_INTERVALS ? plan->options->min_duration : 0;
     trace->profile = profile;
-    claim_pid(trace);
+    trace->place = trace->profiles < plan->places->len
+                       ? g_array_index(plan->places, struct place, trace->profiles)
+                       : (struct place){.pid = profile->process.id};
+    trace->profiles++;
+    g_array_set_size(trace->homes, 0);
     trace->offset = timeline_offset(&plan->timeline, profile);
     trace->tracks = collapses ? tracks_assign(profile) : NULL;
     trace->first_time = UINT64_MAX;
@@ -188,7 +192,7 @@ static bool write_profile(void *context, struct profile *profile, GError **error
     if (is_written) {
         folding_end_profile(&trace->folding);
         write_sums(trace);
-        samples_close(&trace->samples, trace->offset, trace->inputs->files->len);
+        samples_close(&trace->samples, trace->offset, trace->plan->places->len);
         is_written = trace->plan->format->end_profile(trace->context, error);
     }
     if (trace->untimed_levels)
@@ -233,12 +237,8 @@ static void warn(const struct trace *trace)
 bool trace_write(struct inputs *inputs, const struct trace_plan *plan, struct writer *writer,
                  GError **error)
 {
-    g_autoptr(GHashTable) pid_claims = g_hash_table_new(NULL, NULL);
-    struct trace trace = {.plan = plan,
-                          .inputs = inputs,
-                          .writer = writer,
-                          .pid_claims = pid_claims,
-                          .next_spare_pid = FIRST_SPARE_PID};
+    g_autoptr(GArray) homes = g_array_new(false, false, sizeof(uint32_t));
+    struct trace trace = {.plan = plan, .inputs = inputs, .writer = writer, .homes = homes};
     trace.context = plan->format->create(&trace);
     folding_init(&trace.folding, plan->fold_below, plan->format->run, trace.context);
     bool is_written = inputs_visit(inputs, write_profile, &trace, error);

@@ -4,11 +4,11 @@
 #define ANALYZERS_EXPORT_TRACE_H
 
 #include "analyzers/export/exports.h"
+#include "analyzers/export/trace_places.h"
 #include "analyzers/export/trace_samples.h"
 #include "analyzers/folding.h"
 #include "analyzers/series.h"
 #include "analyzers/tracks.h"
-#include "decoder/timeline.h"
 
 struct trace;
 
@@ -39,6 +39,7 @@ struct trace_plan {
     const struct trace_format *format;
     const struct mmprof_export_options *options;
     struct timeline timeline;
+    GArray *places;
     uint64_t fold_below; /* 0 for nothing */
 };
 
@@ -49,15 +50,14 @@ struct trace {
     void *context; /* the format's */
     struct folding folding;
     uint64_t too_short; /* intervals below the minimum duration */
-    GHashTable *pid_claims;
-    uint32_t next_spare_pid;
+    unsigned profiles;  /* so far */
 
     /* Of the profile that is being written. */
     struct profile *profile;
-    uint32_t pid;
-    bool is_guest;   /* it joins a process that was written with the other source of costs */
+    struct place place;
     uint64_t offset; /* to add to its times */
     GArray *tracks;  /* NULL unless threads are collapsed */
+    GArray *homes;   /* by thread: the one that gets its events. Empty if each keeps its own. */
     uint64_t first_time;
     uint64_t last_time;
     uint64_t held_events;
@@ -73,6 +73,17 @@ struct track {
     char *name;
 };
 
+static inline uint32_t trace_home_of(const struct trace *trace, uint32_t thread)
+{
+    return thread < trace->homes->len ? g_array_index(trace->homes, uint32_t, thread) : thread;
+}
+
+/* Its scopes are shown beside the samples of the same threads. */
+static inline bool trace_is_beside_samples(const struct trace *trace)
+{
+    return trace->place.is_shared && trace->profile->cost_source != COSTS_OF_SAMPLES;
+}
+
 static inline uint32_t trace_track_of(const struct trace *trace, uint32_t thread)
 {
     return trace->tracks ? track_of(trace->tracks, thread) : thread;
@@ -83,9 +94,8 @@ static inline uint32_t track_first_thread(const struct track *track)
     return g_array_index(track->threads, uint32_t, 0);
 }
 
-/* For end_profile(). The caller frees both results; the first is an array of struct track. */
+/* For end_profile(): an array of struct track, which the caller frees. */
 GArray *trace_list_tracks(const struct trace *trace);
-char *trace_name_process(const struct trace *trace);
 
 /* The field that an argument of this kind fills, or NULL if it has no name. */
 const struct argument_field *trace_find_field(const struct kind *kind, size_t index);

@@ -70,8 +70,10 @@ bool trace_export(const struct trace_format *format, struct inputs *inputs,
     writer->size_limit = options->max_size;
     const bool is_written =
         timeline_init(&plan.timeline, inputs, error) &&
+        (plan.places = places_assign(inputs, &plan.timeline, error)) &&
         (!options->max_size || choose_threshold(inputs, &plan, writer, error)) &&
         trace_write(inputs, &plan, writer, error);
+    g_clear_pointer(&plan.places, g_array_unref);
     inputs->is_for_timeline = false;
     return is_written;
 }

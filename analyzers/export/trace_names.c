@@ -1,4 +1,4 @@
-/* What a trace calls its processes, their tracks, and the arguments of events. */
+/* What a trace calls its tracks and the arguments of events. */
 #include <inttypes.h>
 
 #include "analyzers/escape.h"
@@ -21,9 +21,8 @@ static char *name_track(const struct trace *trace, const struct track *track)
         g_string_printf(name, "thread %" PRIu32, thread->id);
     if (track->threads->len > 1)
         g_string_append_printf(name, " and %u more", track->threads->len - 1);
-    if (trace->is_guest)
-        g_string_append(name, trace->profile->cost_source == COSTS_OF_SAMPLES ? " (samples)"
-                                                                              : " (scopes)");
+    if (trace_is_beside_samples(trace))
+        g_string_append(name, " (scopes)");
     return g_string_free(name, false);
 }
 
@@ -36,6 +35,8 @@ GArray *trace_list_tracks(const struct trace *trace)
     for (unsigned i = 0; i < threads->len; i++) {
         const uint32_t thread = g_array_index(threads, uint32_t, i);
         const uint32_t number = trace_track_of(trace, thread);
+        if (trace_home_of(trace, thread) != thread)
+            continue;
         if (!places[number]) {
             const struct track track = {number, g_array_new(false, false, sizeof thread), NULL};
             places[number] = g_array_append_val(tracks, track)->len;
@@ -48,14 +49,6 @@ GArray *trace_list_tracks(const struct trace *trace)
         track->name = name_track(trace, track);
     }
     return tracks;
-}
-
-char *trace_name_process(const struct trace *trace)
-{
-    const struct process *process = &trace->profile->process;
-    return trace->pid == process->id
-               ? g_strdup(process->title)
-               : g_strdup_printf("%s (pid %" PRIu32 ")", process->title, process->id);
 }
 
 const struct argument_field *trace_find_field(const struct kind *kind, size_t index)

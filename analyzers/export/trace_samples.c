@@ -8,7 +8,7 @@ enum {
     LEAST_PIECE = 1000,
     PIECES_PER_SPAN = 10000,
     PIECES_PER_TRACE = 200000,
-    LEAST_PIECES_PER_FILE = 100,
+    LEAST_PIECES_PER_PROFILE = 100,
 };
 
 /* Scopes fill it from the last to the first. Until it is closed their samples have no times, and
@@ -132,7 +132,7 @@ static uint64_t turn_around(struct lane *lane)
 }
 
 /* The period is a power of ten, so that a range between round times is exact. */
-static void close_scopes(struct sample_set *set, unsigned file_count)
+static void close_scopes(struct sample_set *set, unsigned profiles)
 {
     uint64_t span = 0;
     uint64_t busy = 0;
@@ -141,7 +141,7 @@ static void close_scopes(struct sample_set *set, unsigned file_count)
         busy += lane->samples ? turn_around(lane) : 0;
         span = MAX(span, lane->end - lane->cursor);
     }
-    const uint64_t pieces = MAX(PIECES_PER_TRACE / file_count, LEAST_PIECES_PER_FILE);
+    const uint64_t pieces = MAX(PIECES_PER_TRACE / MAX(profiles, 1), LEAST_PIECES_PER_PROFILE);
     const uint64_t least = MAX(MAX(span / PIECES_PER_SPAN, busy / pieces), set->window);
     for (set->period = LEAST_PIECE; set->period < least && set->period <= UINT64_MAX / 10;)
         set->period *= 10;
@@ -185,11 +185,11 @@ static void close_recorded(struct sample_set *set)
                                 : UNKNOWN_PERIOD;
 }
 
-void samples_close(struct sample_set *set, uint64_t offset, unsigned file_count)
+void samples_close(struct sample_set *set, uint64_t offset, unsigned profiles)
 {
     set->offset = offset;
     if (set->is_of_scopes)
-        close_scopes(set, file_count);
+        close_scopes(set, profiles);
     else
         close_recorded(set);
 }

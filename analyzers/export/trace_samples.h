@@ -39,8 +39,8 @@ void samples_add(struct sample_set *set, const struct event *event, uint32_t sta
 void samples_rewind(struct sample_set *set, uint32_t thread, uint64_t time, uint32_t stack,
                     bool is_shown);
 
-/* `offset` moves the times. The more files there are, the fewer pieces each one's scopes get. */
-void samples_close(struct sample_set *set, uint64_t offset, unsigned file_count);
+/* `offset` moves the times. The more profiles there are, the fewer pieces each one's scopes get. */
+void samples_close(struct sample_set *set, uint64_t offset, unsigned profiles);
 /* Takes out the samples of some threads whose lifetimes do not overlap: an array of struct sample,
  * by time, which the caller frees. Viewers count a sample wholly where it starts, so a scope's long
  * stretches are cut at the multiples of the period. */

@@ -5,6 +5,11 @@
 #include "analyzers/walk.h"
 #include "decoder/timeline.h"
 
+/* Fewer would make steady work look uneven. */
+enum {
+    SAMPLES_PER_SLICE = 8
+};
+
 /* The walk goes back in time on each thread, so only one of its slices is open at once. */
 struct cursor {
     struct lane *lane; /* NULL for a thread that is left out */
@@ -47,7 +52,18 @@ static void stretch_lane(void *context, struct frame *frame)
     lane->busy += frame_duration(frame);
 }
 
-static bool walk(struct pass *pass, struct profile *profile, const struct visitor *visitor,
+static void stretch_lane_to_sample(void *context, const struct event *event)
+{
+    const struct pass *pass = context;
+    struct lane *lane = lane_at(pass->threads, event->thread);
+    lane->start = MIN(lane->start, pass->offset + event->start);
+    lane->end = MAX(lane->end, pass->offset + event->start + 1);
+    lane->busy += event->weight;
+    lane->samples++;
+}
+
+/* `visitors` are one for intervals and one for samples. */
+static bool walk(struct pass *pass, struct profile *profile, const struct visitor *visitors,
                  GArray *threads, GError **error)
 {
     struct walk_totals totals = {0};
@@ -55,16 +71,20 @@ static bool walk(struct pass *pass, struct profile *profile, const struct visito
     pass->profile_number++;
     pass->offset = timeline_offset(&pass->timeline, profile);
     pass->threads = threads;
-    return walk_profile(profile, visitor, pass, &totals, error);
+    pass->activity->is_on_clock = unit_is_clock(&profile->unit);
+    return walk_profile(profile, &visitors[profile->cost_source == COSTS_OF_SAMPLES], pass, &totals,
+                        error);
 }
 
 static bool find_lanes(void *context, struct profile *profile, GError **error)
 {
-    static const struct visitor visitor = {.prepare = add_lanes, .enter = stretch_lane};
+    static const struct visitor visitors[] = {
+        {.prepare = add_lanes, .enter = stretch_lane},
+        {.prepare = add_lanes, .sample = stretch_lane_to_sample}};
     struct pass *pass = context;
     GStringChunk *texts = pass->activity->texts;
     g_autoptr(GArray) lanes = g_array_new(false, false, sizeof(struct lane));
-    if (!walk(pass, profile, &visitor, lanes, error))
+    if (!walk(pass, profile, visitors, lanes, error))
         return false;
     for (uint32_t number = 0; number < lanes->len; number++) {
         const struct thread *thread = profile_thread(profile, number);
@@ -75,6 +95,7 @@ static bool find_lanes(void *context, struct profile *profile, GError **error)
         lane->name = thread->name ? g_string_chunk_insert_const(texts, thread->name) : NULL;
         lane->process_id = profile->process.id;
         lane->thread_id = thread->id;
+        lane->thread = number;
         lane->profile = pass->profile_number;
         g_array_append_vals(pass->activity->lanes, lane, 1);
     }
@@ -87,7 +108,9 @@ static int compare_places(const void *left_lane, const void *right_lane)
     const struct lane *right = right_lane;
     if (left->profile != right->profile)
         return left->profile < right->profile ? -1 : 1;
-    return (left->thread_id > right->thread_id) - (left->thread_id < right->thread_id);
+    if (left->thread_id != right->thread_id)
+        return left->thread_id < right->thread_id ? -1 : 1;
+    return (left->thread > right->thread) - (left->thread < right->thread);
 }
 
 static int compare_work(const void *left_lane, const void *right_lane)
@@ -101,13 +124,19 @@ static void choose_lanes(struct activity *activity)
 {
     GArray *lanes = activity->lanes;
     uint64_t end = 0;
+    uint64_t least_spacing = UINT64_MAX; /* between one thread's samples, on average */
     for (unsigned i = 0; i < lanes->len; i++) {
         activity->origin =
             i ? MIN(activity->origin, lane_at(lanes, i)->start) : lane_at(lanes, i)->start;
-        end = MAX(end, lane_at(lanes, i)->end);
+        const struct lane *lane = lane_at(lanes, i);
+        end = MAX(end, lane->end);
+        if (lane->samples > SAMPLES_PER_SLICE)
+            least_spacing = MIN(least_spacing, (lane->end - lane->start) / lane->samples);
     }
     activity->span = end - activity->origin;
     activity->slice_width = (MAX(activity->span, 1) - 1) / SLICE_COUNT + 1;
+    if (least_spacing != UINT64_MAX)
+        activity->slice_width = MAX(activity->slice_width, least_spacing * SAMPLES_PER_SLICE);
     activity->omitted_lanes = lanes->len - MIN(lanes->len, LANE_LIMIT);
     g_array_sort(lanes, compare_work);
     g_array_set_size(lanes, MIN(lanes->len, LANE_LIMIT));
@@ -122,6 +151,7 @@ static bool add_cursors(void *context, GError **error G_GNUC_UNUSED)
     const GArray *lanes = pass->activity->lanes;
     while (pass->threads->len < pass->profile->threads->len) {
         const struct lane key = {.profile = pass->profile_number,
+                                 .thread = pass->threads->len,
                                  .thread_id =
                                      profile_thread(pass->profile, pass->threads->len)->id};
         struct cursor cursor = {
@@ -181,6 +211,20 @@ static void leave(void *context, const struct frame *frame)
     rewind_to(context, frame->event.thread, frame->event.start, frame);
 }
 
+static void charge_sample(void *context, const struct event *event)
+{
+    const struct pass *pass = context;
+    struct cursor *cursor = &g_array_index(pass->threads, struct cursor, event->thread);
+    const uint64_t slice =
+        (pass->offset + event->start - pass->activity->origin) / pass->activity->slice_width;
+    if (!cursor->lane || slice >= SLICE_COUNT)
+        return;
+    if (slice != cursor->slice)
+        g_hash_table_remove_all(cursor->costs);
+    cursor->slice = (size_t)slice;
+    charge(cursor, event->label, event->weight);
+}
+
 static void finish_cursor(void *element)
 {
     g_clear_pointer(&((struct cursor *)element)->costs, g_hash_table_destroy);
@@ -188,10 +232,12 @@ static void finish_cursor(void *element)
 
 static bool fill_slices(void *context, struct profile *profile, GError **error)
 {
-    static const struct visitor visitor = {.prepare = add_cursors, .enter = enter, .leave = leave};
+    static const struct visitor visitors[] = {
+        {.prepare = add_cursors, .enter = enter, .leave = leave},
+        {.prepare = add_cursors, .sample = charge_sample}};
     g_autoptr(GArray) cursors = g_array_new(false, false, sizeof(struct cursor));
     g_array_set_clear_func(cursors, finish_cursor);
-    return walk(context, profile, &visitor, cursors, error);
+    return walk(context, profile, visitors, cursors, error);
 }
 
 bool activity_init(struct activity *activity, struct inputs *inputs, GError **error)

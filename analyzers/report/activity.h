@@ -10,21 +10,23 @@ enum {
 };
 
 struct slice {
-    uint64_t busy;       /* the cost within intervals */
+    uint64_t busy;       /* the cost within intervals, or of samples */
     uint64_t label_self; /* the greatest self cost of one label */
     uint32_t label;
 };
 
-/* A thread that has intervals. */
+/* A thread that has intervals, or samples if those have the costs. */
 struct lane {
     const char *title; /* of its process */
     const char *name;  /* or NULL */
     uint32_t process_id;
     uint32_t thread_id;
+    uint32_t thread;  /* its number, since an id may be reused */
     unsigned profile; /* numbered in the order of the inputs */
     uint64_t start;
     uint64_t end;
     uint64_t busy;
+    uint64_t samples;
     struct slice *slices;
 };
 
@@ -32,8 +34,9 @@ struct activity {
     GArray *lanes; /* of struct lane: the busiest, by profile and thread id */
     uint64_t omitted_lanes;
     uint64_t origin;      /* where the first slice starts, on the inputs' timeline */
-    uint64_t span;        /* from there to the last end of an interval */
+    uint64_t span;        /* from there to the last end of an interval, or the last sample */
     uint64_t slice_width; /* at least 1 */
+    bool is_on_clock;     /* so the times are ns, whatever the costs are */
     GStringChunk *texts;
 };
 

@@ -19,12 +19,12 @@ void report_add_run(struct payload *payload, const char *key, const struct run *
     payload_add_text(payload, "counter", coverage->unit.counter);
     payload_add_text(payload, "unit", coverage->unit.name);
     payload_add_flag(payload, "isTime", unit_is_time(&coverage->unit));
-    payload_add_flag(payload, "isClock", unit_is_clock(&coverage->unit));
     payload_add_number(payload, "total", run->total);
     payload_add_number(payload, "processes", coverage->profiles);
     payload_add_number(payload, "lost", coverage->lost);
     payload_add_flag(payload, "incomplete", coverage->is_incomplete);
     payload_add_flag(payload, "invalid", coverage->is_invalid);
+    payload_add_text(payload, "failure", run->failure ? run->failure : "");
     payload_add_flag(payload, "countsRecursionTwice", run->is_measuremes);
     unsigned count =
         payload_apply_limit(payload, "omittedWarnings", run->warnings->len, WARNING_LIMIT);
@@ -48,6 +48,7 @@ static void add_row(struct payload *payload, const struct item *item)
     payload_begin(payload, NULL, '{');
     payload_add_label(payload, "label", figures->label);
     add_cost(payload, figures->count, figures->self, figures->total);
+    payload_add_number(payload, "samples", figures->samples);
     payload_add_number(payload, "mean", figures->mean);
     payload_add_number(payload, "min", figures->min);
     payload_add_number(payload, "max", figures->max);
@@ -74,6 +75,8 @@ static int compare_self_costs(const void *left_item, const void *right_item)
 void report_add_summary(struct payload *payload, const struct summary *summary)
 {
     payload_add_number(payload, "exactPercentileLimit", DISTRIBUTION_EXACT_LIMIT);
+    payload_add_flag(payload, "isSampled", summary->totals.source == COSTS_OF_SAMPLES);
+    payload_add_number(payload, "samples", summary->totals.samples);
     payload_add_number(payload, "gaps", summary->totals.gaps);
     payload_add_number(payload, "threads", summary->totals.threads);
     payload_add_number(payload, "unfinished", summary->unfinished);
@@ -128,6 +131,12 @@ void report_add_changes(struct payload *payload, const struct comparison *compar
     payload_end(payload, ']');
 }
 
+/* Its calls, or the samples that pass through it. */
+static uint64_t count_of(const struct stacks *stacks, const struct node *node)
+{
+    return stacks->totals.source == COSTS_OF_SAMPLES ? node->samples : node->count;
+}
+
 static int compare_totals(const void *left_number, const void *right_number, void *nodes)
 {
     const GArray *array = nodes;
@@ -154,7 +163,7 @@ void report_add_frames(struct payload *payload, const struct stacks *stacks)
         payload_begin(payload, NULL, '[');
         payload_add_number(payload, NULL, places[node->parent]);
         payload_add_label(payload, NULL, number == ROOT_NODE ? NULL : stacks_label(stacks, number));
-        payload_add_number(payload, NULL, node->count);
+        payload_add_number(payload, NULL, count_of(stacks, node));
         payload_add_number(payload, NULL, node->self);
         payload_add_number(payload, NULL, node->total);
         payload_end(payload, ']');
@@ -174,7 +183,7 @@ static uint32_t add_top_level(struct callgraph *graph, const struct stacks *stac
         uint32_t callee = callgraph_find_function(graph, stacks_label(stacks, number));
         struct call_edge *edge =
             callgraph_edge(graph, callgraph_find_edge(graph, top_level, callee));
-        edge->count += node->count;
+        edge->count += count_of(stacks, node);
         edge->total += node->total;
     }
     return top_level;
@@ -237,6 +246,7 @@ static void add_lane(struct payload *payload, const struct lane *lane,
 void report_add_activity(struct payload *payload, const struct activity *activity,
                          const struct names *labels)
 {
+    payload_add_flag(payload, "isOnClock", activity->is_on_clock);
     payload_add_number(payload, "span", activity->span);
     payload_add_number(payload, "sliceWidth", activity->slice_width);
     payload_add_number(payload, "omittedLanes", activity->omitted_lanes);

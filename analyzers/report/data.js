@@ -1,16 +1,17 @@
 // The report's data, as data.c wrote it, and how its figures are spelled. A label is an index into
 // data.labels. The scripts of this folder are joined into one, in the order that report.c gives.
-/* exported data, rowOf, changeOf, formatCount, formatCost, formatShare, formatChange,
-   formatRelativeChange, countOf */
+/* exported data, rowOf, changeOf, formatCount, formatTime, formatCost, formatShare,
+   formatChange, formatRelativeChange, countOf */
 "use strict";
 
 /**
- * @typedef {{name: string, counter: string, unit: string, isTime: boolean, isClock: boolean,
+ * @typedef {{name: string, counter: string, unit: string, isTime: boolean,
  *     total: number, processes: number, lost: number, incomplete: boolean, invalid: boolean,
- *     countsRecursionTwice: boolean, warnings: string[], omittedWarnings: number}} Run
+ *     failure: string, countsRecursionTwice: boolean, warnings: string[],
+ *     omittedWarnings: number}} Run
  * @typedef {{count: number, self: number, total: number}} Cost
  * @typedef {Cost & {label: number, mean: number, min: number, max: number, p50: number,
- *     p90: number, p99: number, unfinished: number, extras: number[]}} Row
+ *     p90: number, p99: number, samples: number, unfinished: number, extras: number[]}} Row
  * @typedef {{label: number, presence: "both"|"new"|"gone", before: Cost, after: Cost}} Change
  * @typedef {{title: string, name: string, pid: number, id: number, busy: number,
  *     slices: number[][]}} Lane  A slice is [busy, label, its self cost], or empty.
@@ -24,10 +25,12 @@
  *     rows: Row[], omittedRows: number, omittedSelf: number, exactPercentileLimit: number,
  *     series: Series[], changes?: Change[], omittedChanges?: number,
  *     frames: number[][], omittedFrames: number, calls: number[][], omittedCalls: number,
- *     lanes: Lane[], omittedLanes: number, span: number, sliceWidth: number}}
+ *     lanes: Lane[], omittedLanes: number, span: number, sliceWidth: number, isOnClock: boolean,
+ *     isSampled: boolean, samples: number}}
  * A frame is [parent, label, count, self, total], widest first. A call is [caller, callee, count,
  * cost], costliest first. The root is its own parent. Its label, and the top level as a
- * caller, are -1.
+ * caller, are -1. In a sampled run, their counts are of the samples that pass through them, and a
+ * row's is of those that end in it.
  */
 const data = JSON.parse(document.getElementById("data").textContent);
 
@@ -48,13 +51,17 @@ function countOf(count, noun, plural = `${noun}s`) {
     return `${formatCount(count)} ${count === 1 ? noun : plural}`;
 }
 
-/** Rounds a time as mmprof's tables do. Other units are whole numbers. @param {number} cost */
-function formatCost(cost) {
-    if (!data.run.isTime) return formatCount(cost);
-    if (cost < 1000) return `${cost} ns`;
+/** Rounds as mmprof's tables do. @param {number} time In nanoseconds. */
+function formatTime(time) {
+    if (time < 1000) return `${time} ns`;
     const scales = [[10, "µs"], [1e4, "ms"], [1e7, "s"]];
-    const [step, name] = scales.find(([size]) => Math.round(cost / size) < 1e5) || scales[2];
-    return `${(Math.round(cost / step) / 100).toFixed(2)} ${name}`;
+    const [step, name] = scales.find(([size]) => Math.round(time / size) < 1e5) || scales[2];
+    return `${(Math.round(time / step) / 100).toFixed(2)} ${name}`;
+}
+
+/** @param {number} cost */
+function formatCost(cost) {
+    return (data.run.isTime ? formatTime : formatCount)(cost);
 }
 
 /** @param {number} part @param {number} [whole] */

@@ -8,6 +8,11 @@
 function addCosts(list, row) {
     addFigure(list, `Self · ${formatShare(row.self)}`, formatCost(row.self));
     addFigure(list, `Total · ${formatShare(row.total)}`, formatCost(row.total));
+    if (data.isSampled) {
+        addFigure(list, "Self samples", formatCount(row.count));
+        addFigure(list, "Total samples", formatCount(row.samples));
+        return;
+    }
     addFigure(list, "Calls", formatCount(row.count));
     for (const [heading, cost] of [["Min", row.min], ["Mean", row.mean], ["Max", row.max]])
         if (row.count) addFigure(list, heading, formatCost(cost));
@@ -26,7 +31,8 @@ function addChange(list, {presence, before, after}) {
     const difference = after.self - before.self;
     addFigure(list, "Self before", presence === "new" ? "–" : formatCost(before.self));
     addFigure(list, "Self change", formatChange(difference), trendOf(difference));
-    addFigure(list, "Calls before", formatCount(before.count));
+    addFigure(list, `${data.isSampled ? "Self samples" : "Calls"} before`,
+        formatCount(before.count));
 }
 
 /**
@@ -41,7 +47,7 @@ function addCalls(panel, heading, calls) {
         const button = add(list, "button", "call");
         if (label < 0) add(button, "span", "name", "(top level)");
         else addName(button, "span", label);
-        add(button, "span", "quiet", `${formatCount(count)}×`);
+        add(button, "span", "quiet", formatCount(count) + (data.isSampled ? "" : "×"));
         add(button, "span", "cost", formatCost(cost));
         button.style.setProperty("--share", formatShare(cost, calls[0].cost));
         button.disabled = label < 0;
@@ -63,7 +69,8 @@ function addCalls(panel, heading, calls) {
         };
         return buttons;
     };
-    add(title, "span", "", calls.length ? "calls and their cost" : "none");
+    const counted = data.isSampled ? "samples" : "calls";
+    add(title, "span", "", calls.length ? `${counted} and their cost` : "none");
     addPage(6);
 }
 

@@ -111,7 +111,8 @@ class FlameGraph {
         const cost = (heading, size) => `${heading} ${formatCost(size)} (${formatShare(size)})`;
         const own = frame.isProgram ? "Between intervals" : "Self";
         const lines = [cost("Total", frame.total), cost(own, frame.self)];
-        if (frame.count) lines.push(countOf(frame.count, frame.isProgram ? "run" : "call"));
+        const counted = frame.isProgram ? "run" : "call";
+        if (frame.count) lines.push(countOf(frame.count, data.isSampled ? "sample" : counted));
         if (changeOfFrame(frame))
             lines.push(`Self change of this label: ${formatChange(changeOfFrame(frame))}`);
         showTooltip(place, nameOfFrame(frame), lines);

@@ -1,7 +1,7 @@
 // The page around the views: totals, warnings, other events and the search. It starts the rest.
 /* global data, state, select, setMatcher, byId, add, addFigure, trendOf, hideTooltip, countOf,
-   formatCount, formatCost, formatShare, formatChange, formatRelativeChange, startTable,
-   startDetails, startFlameGraph, startThreads */
+   formatCount, formatTime, formatCost, formatShare, formatChange, formatRelativeChange,
+   startTable, startDetails, startFlameGraph, startThreads */
 "use strict";
 
 function drawTotals() {
@@ -19,8 +19,9 @@ function drawTotals() {
         return;
     }
     addFigure(list, "Total of all threads", formatCost(run.total));
-    if (run.isClock) addFigure(list, "Elapsed", formatCost(data.span));
-    addFigure(list, "Between intervals", formatCost(data.gaps));
+    if (data.isOnClock) addFigure(list, "Elapsed", formatTime(data.span));
+    if (data.isSampled) addFigure(list, "Samples", formatCount(data.samples));
+    else addFigure(list, "Between intervals", formatCost(data.gaps));
     if (run.processes > 1) addFigure(list, "Processes", formatCount(run.processes));
     addFigure(list, "Threads", formatCount(data.threads));
     addFigure(list, "Labels", formatCount(data.rows.length + data.omittedRows));
@@ -37,13 +38,19 @@ function addAlert(headline, text, className = "") {
 
 /** @param {Run} run @param {string} prefix Says which run it is, where there are two. */
 function warnOf(run, prefix) {
+    if (run.failure) {
+        addAlert(`${prefix}The recorded command ${run.failure}.`,
+            "The figures may not cover all of its usual work.");
+    }
     if (run.invalid)
         addAlert(`${prefix}The counter failed.`, "The costs are invalid: do not rely on them.");
     if (run.incomplete)
         addAlert(`${prefix}The recording is incomplete.`, "The figures cover only what was saved.");
     if (run.lost) {
         addAlert(`${prefix}The recorder lost ${countOf(run.lost, "event")}.`,
-            "They are in no count, and their cost falls to their callers or between intervals.");
+            data.isSampled ? "They are in no figure."
+                : "They are in no count, and their cost falls to their callers or between " +
+                    "intervals.");
     }
     if (run.total > Number.MAX_SAFE_INTEGER)
         addAlert(`${prefix}Figures of 16 digits or more are rounded.`, "", "caution");

@@ -23,29 +23,23 @@ static bool add_comparison(struct payload *payload, const struct run *before,
     return is_compared;
 }
 
-static bool add_runs(struct payload *payload, const struct summary *summary,
-                     const GPtrArray *warnings, const struct report_options *options,
-                     GError **error)
+static bool add_runs(struct payload *payload, struct run *run, const struct summary *summary,
+                     const GPtrArray *warnings, const struct run *before, GError **error)
 {
-    struct run run;
-    run_init(&run, options->name);
-    run.coverage = summary->coverage;
-    run.total = summary->totals.total;
+    run->coverage = summary->coverage;
+    run->total = summary->totals.total;
     for (unsigned i = 0; i < warnings->len; i++)
-        g_ptr_array_add(run.warnings, g_strdup(warnings->pdata[i]));
-    report_add_run(payload, "run", &run);
-    bool is_added = true;
-    if (options->before) {
-        run.total = 0; /* Closing adds it up. */
-        program_add_summary(run_add_program(&run, NULL), summary);
-        is_added = run_close(&run, error) && add_comparison(payload, options->before, &run, error);
-    }
-    run_finish(&run);
-    return is_added;
+        g_ptr_array_add(run->warnings, g_strdup(warnings->pdata[i]));
+    report_add_run(payload, "run", run);
+    if (!before)
+        return true;
+    run->total = 0; /* Closing adds it up. */
+    program_add_summary(run_add_program(run, NULL), summary);
+    return run_close(run, error) && add_comparison(payload, before, run, error);
 }
 
-static bool add_costs(struct payload *payload, struct inputs *inputs,
-                      const struct report_options *options, GError **error)
+static bool add_costs(struct payload *payload, struct inputs *inputs, struct run *run,
+                      const struct run *before, GError **error)
 {
     static const struct mmprof_summary_options by_total = {.size = sizeof by_total,
                                                            .sort = MMPROF_SORT_TOTAL};
@@ -54,7 +48,7 @@ static bool add_costs(struct payload *payload, struct inputs *inputs,
     if (is_added) {
         report_add_summary(payload, &summary);
         report_add_series(payload, &summary.series);
-        is_added = add_runs(payload, &summary, inputs->warnings, options, error);
+        is_added = add_runs(payload, run, &summary, inputs->warnings, before, error);
     }
     summary_finish(&summary);
     return is_added;
@@ -135,7 +129,10 @@ bool report_write(struct inputs *inputs, const struct report_options *options,
     struct payload payload;
     payload_init(&payload);
     const char *title = NULL;
-    bool is_made = add_costs(&payload, inputs, options, error) &&
+    struct run run;
+    run_init(&run, options->name);
+    bool is_made = run_read_failure(&run, inputs, error) &&
+                   add_costs(&payload, inputs, &run, options->before, error) &&
                    add_stacks(&payload, inputs, &title, error) &&
                    add_threads(&payload, inputs, error);
     if (is_made) {
@@ -147,6 +144,7 @@ bool report_write(struct inputs *inputs, const struct report_options *options,
                                   : count,
                    payload.json->str);
     }
+    run_finish(&run);
     payload_finish(&payload);
     return is_made;
 }

@@ -26,14 +26,19 @@ function viewOfCosts() {
     const perCall = (heading, key) => ({
         heading, key: (row) => row[key], text: (row) => (row.count ? formatCost(row[key]) : "–"),
     });
+    const counts = data.isSampled ? [
+        figureColumn("Total %", (row) => row.total, formatShare),
+        figureColumn("Self samples", (row) => row.count, formatCount),
+    ] : [
+        figureColumn("Calls", (row) => row.count, formatCount),
+        perCall("Mean", "mean"), perCall("Max", "max"),
+    ];
     return {
         name: "After", rows: data.rows, sortBy: self,
         columns: [
             LABEL_COLUMN, self,
             {...figureColumn("Self %", (row) => row.self, formatShare), meter: true},
-            figureColumn("Total", (row) => row.total),
-            figureColumn("Calls", (row) => row.count, formatCount),
-            perCall("Mean", "mean"), perCall("Max", "max"),
+            figureColumn("Total", (row) => row.total), ...counts,
         ],
         note: data.omittedRows ? `Left out: the ${countOf(data.omittedRows, "label")} of least ` +
             `total cost, with ${formatShare(data.omittedSelf)} of the run as their self cost.` : "",
@@ -65,7 +70,8 @@ function viewOfChanges() {
             LABEL_COLUMN, impact, relative,
             side("Self before", "before", "new"), side("Self after", "after", "gone"),
             ...(data.before.countsRecursionTwice ? [] : [total]),
-            figureColumn("Calls ±", changeIn("count"), (size) => formatChange(size, formatCount)),
+            figureColumn(data.isSampled ? "Self samples ±" : "Calls ±", changeIn("count"),
+                (size) => formatChange(size, formatCount)),
         ],
         note: data.omittedChanges
             ? `Left out: the ${countOf(data.omittedChanges, "label")} that changed least.` : "",
@@ -131,7 +137,8 @@ class LabelTable {
         this.body.textContent = "";
         this.extend(this.pageSize);
         byId("table-scroller").scrollTop = 0;
-        const none = state.matches ? "No label matches." : "There are no intervals.";
+        const none = state.matches ? "No label matches."
+            : `There are no ${data.isSampled ? "samples" : "intervals"}.`;
         setNote("table-note", !this.rows.length && none, this.view.note);
     }
 

@@ -1,6 +1,6 @@
 // The overview of the run: a lane for each thread, with a bar for each slice of time.
 /* global data, state, select, onChange, byId, add, setNote, hueOf, showTooltip, hideTooltip,
-   onKeys, countOf, formatCost, formatShare */
+   onKeys, countOf, formatTime, formatCost, formatShare */
 /* exported startThreads */
 "use strict";
 
@@ -15,6 +15,15 @@ function addShape(parent, tag, attributes) {
 function boundsOfSlice(index) {
     return [index * data.sliceWidth, Math.min((index + 1) * data.sliceWidth, data.span)];
 }
+
+/** @param {number} position On the timeline. */
+function formatPosition(position) {
+    return (data.isOnClock ? formatTime : formatCost)(position);
+}
+
+/** Costs such as cycles are no share of a slice's time, so the greatest of them fills a lane. */
+const fullCost = data.isSampled && !data.run.isTime && data.lanes.flatMap((lane) => lane.slices)
+    .reduce((most, [busy = 0]) => Math.max(most, busy), 1);
 
 /** @param {number} label */
 function isFaded(label) {
@@ -32,7 +41,8 @@ function drawBars(group, lane) {
     lane.slices.forEach(([busy, label], index) => {
         if (!busy) return;
         const [start, end] = boundsOfSlice(index);
-        const height = Math.max(busy / (end - start), 0.05); // A short interval stays visible.
+        const share = Math.min(busy / (fullCost || end - start), 1);
+        const height = Math.max(share, 0.05); // A short interval stays visible.
         const look = `${hueOf(label)} ${isFaded(label) ? "faded" : ""}`;
         outlines.set(look, `${outlines.get(look) || ""}M${index} 1v${-height}h1V1z`);
     });
@@ -53,14 +63,17 @@ function addPointer(chart, lane) {
         marker.setAttribute("x", index + 0.25);
         const [busy, label, self] = lane.slices[index];
         const [start, end] = boundsOfSlice(index);
-        const lines = [`${formatCost(start)} to ${formatCost(end)}`];
-        if (busy) {
+        const lines = [`${formatPosition(start)} to ${formatPosition(end)}`];
+        if (busy && data.isSampled) {
+            lines.push(`Sampled: ${formatCost(busy)}`, `In this label itself: ${formatCost(self)}`);
+        } else if (busy) {
             lines.push(`In intervals: ${formatShare(busy, end - start)}`,
                 `In this label itself: ${formatShare(self, end - start)}`);
         }
         const {left, width, bottom} = chart.getBoundingClientRect();
+        const nothing = data.isSampled ? "No sample" : "No interval";
         showTooltip({x: left + width * index / slices, y: bottom - 12},
-            busy ? data.labels[label] : "No interval", lines);
+            busy ? data.labels[label] : nothing, lines);
     };
     const follow = (event) => {
         const {left, width} = chart.getBoundingClientRect();
@@ -102,15 +115,17 @@ function addLane(lane) {
 function startThreads() {
     byId("threads-card").hidden = !data.span;
     if (!data.span) return;
+    const height = data.isSampled ? "the sampled cost" : "the share spent in intervals";
+    setNote("threads-hint", `Height is ${height}. Colour is the label with the most self cost.`);
     const axis = byId("axis");
     add(axis, "span");
     const ticks = add(axis, "div");
     for (let quarter = 0; quarter <= 4; quarter++)
-        add(ticks, "span", "", quarter ? formatCost(Math.round(data.span * quarter / 4)) : "0");
-    add(axis, "span", "", "Busy");
+        add(ticks, "span", "", quarter ? formatPosition(Math.round(data.span * quarter / 4)) : "0");
+    add(axis, "span", "", data.isSampled ? "Sampled" : "Busy");
     data.lanes.forEach(addLane);
     setNote("threads-note",
-        !data.run.isClock && `Each thread counts its own ${data.run.counter}, so lanes do not ` +
+        !data.isOnClock && `Each thread counts its own ${data.run.counter}, so lanes do not ` +
             "line up in time.",
         data.omittedLanes && `Left out: the ${countOf(data.omittedLanes, "least busy thread")}.`);
 }

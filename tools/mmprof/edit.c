@@ -91,6 +91,7 @@ static bool parse_options(struct command *command, struct request *request, GErr
         .labels = (const char *const *)request->labels.kept,
         .excluded_labels = (const char *const *)request->labels.excluded,
         .drops_arguments = drops_arguments,
+        .is_in_place = request->is_in_place,
     };
     if (!option_parse_count("--events", events, &edit->event_limit, error) ||
         !option_parse_cost("--from", from, &command->inputs, &edit->from, error) ||
