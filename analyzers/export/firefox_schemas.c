@@ -19,6 +19,7 @@ void schemas_add_type(GString *out, const struct catalog *catalog, uint32_t kind
 struct schema {
     GString *fields;
     GString *label;
+    bool has_keys_in_label;
 };
 
 static void add_field(struct schema *schema, const char *key, const char *heading,
@@ -28,9 +29,12 @@ static void add_field(struct schema *schema, const char *key, const char *headin
                            schema->fields->len ? "," : "", key, format);
     escape_json(schema->fields, heading);
     text_add(schema->fields, "}");
-    if (is_in_label)
-        g_string_append_printf(schema->label, "%s{marker.data.%s}", schema->label->len ? " " : "",
-                               key);
+    if (!is_in_label)
+        return;
+    text_add(schema->label, schema->label->len ? " " : "");
+    if (schema->has_keys_in_label)
+        g_string_append_printf(schema->label, "%s=", key);
+    g_string_append_printf(schema->label, "{marker.data.%s}", key);
 }
 
 /* What follows its name. Leaves the schema empty for the next. */
@@ -55,9 +59,11 @@ static void add_kind_fields(struct schema *schema, const struct trace *trace,
         const struct argument_field *field = trace_find_field(kind, index);
         g_autofree char *key = g_strdup_printf("arg%zu", index);
         g_autofree char *heading = g_strdup_printf("Argument %zu", index + 1);
+        schema->has_keys_in_label = field && trace_find_field(kind, 1);
         add_field(schema, field ? field->key : key, field ? field->heading : heading,
                   formats[field ? field->format : FIELD_TEXT], index < LABEL_ARGUMENT_LIMIT);
     }
+    schema->has_keys_in_label = false;
     if (usage->has_values)
         add_field(schema, "value", "Value", kind->is_memory ? "bytes" : "integer", true);
     if (usage->has_costs)
@@ -76,7 +82,7 @@ void schemas_write(const struct trace *trace, const GArray *usages)
     struct writer *writer = trace->writer;
     g_autoptr(GString) fields = g_string_new(NULL);
     g_autoptr(GString) label = g_string_new(NULL);
-    struct schema schema = {fields, label};
+    struct schema schema = {fields, label, false};
 
     begin_column(writer, "markerSchema");
     text_add(writer->text, "{\"name\":\"" NOTE_TYPE "\"");

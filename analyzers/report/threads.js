@@ -97,7 +97,8 @@ function addPointer(chart, lane) {
 /** @param {Lane} lane */
 function addLane(lane) {
     const thread = lane.name || `thread ${lane.id}`;
-    const name = data.run.processes > 1 ? `${lane.title} · ${thread}` : thread;
+    const inProcess = `${lane.title} · ${thread === lane.title ? lane.id : thread}`;
+    const name = data.run.processes > 1 ? inProcess : thread;
     const line = add(byId("lanes"), "div", "lane");
     add(line, "span", "name", name).title = `${name} (process ${lane.pid}, thread ${lane.id})`;
     const chart = addShape(line, "svg", {

@@ -1,5 +1,6 @@
 // Prints, as JSON, what Chrome DevTools' trace engine makes of a trace: each thread's name, and the
-// calls and self time of each slice name, in nanoseconds.
+// calls and self time of each slice name, in nanoseconds. With samples, it adds the self and total
+// time of each function in microseconds.
 //
 //     node trace_engine.js NODE_MODULES TRACE
 /* eslint-env node */
@@ -21,6 +22,20 @@ function addSlices(slices, roots) {
     }
 }
 
+function describeSamples({Samples}) {
+    const functions = {};
+    for (const threads of Samples.profilesInProcess.values()) {
+        for (const {parsedProfile} of threads.values()) {
+            for (const {functionName, self, total} of parsedProfile.nodes()) {
+                const [own, all] = functions[functionName] || [0, 0];
+                functions[functionName] =
+                    [own + Math.round(self * 1000), all + Math.round(total * 1000)];
+            }
+        }
+    }
+    return Samples.profilesInProcess.size ? {functions} : {};
+}
+
 async function main(modules, file) {
     global.DOMRect = global.DOMRect || class {};
     const engine = await import(
@@ -39,7 +54,10 @@ async function main(modules, file) {
             addSlices(slices, roots);
         }
     }
-    console.log(JSON.stringify({threads: threads.sort(), slices: Object.fromEntries(slices)}));
+    console.log(JSON.stringify({
+        threads: threads.sort(), slices: Object.fromEntries(slices),
+        ...describeSamples(model.parsedTrace().data),
+    }));
 }
 
 main(...process.argv.slice(2));

@@ -16,7 +16,7 @@ def sample(parse_end=400):
         ("lex", 600, 610), (HOSTILE, 500, 800), ("emit", 0, 200, 2))
 
 
-class Page(ReaderCase):
+class PageCase(ReaderCase):
     @classmethod
     def setUpClass(cls):
         cls.browser = Browser()
@@ -77,6 +77,8 @@ class Page(ReaderCase):
     def frames(self, selector=".frame"):
         return self.each(selector, "[element.textContent, parseFloat(element.style.width)]")
 
+
+class Page(PageCase):
     def test_the_table_sorts_by_any_column_both_ways(self):
         self.open(sample())
         self.assertEqual(self.labels(), [HOSTILE, "emit", "parse", "[u8; 4]", "lex"])
