@@ -130,8 +130,9 @@ static size_t find_main_thread(const struct firefox *firefox)
 /* The row of a process bears the name of its main thread. */
 static char *name_main_thread(const char *title, const char *name)
 {
-    return !name || g_str_has_prefix(title, name) ? g_strdup(title)
-                                                  : g_strdup_printf("%s: %s", title, name);
+    if (!name || g_str_has_prefix(title, name)) /* Linux cuts a thread's name short. */
+        return g_strdup(title);
+    return g_str_has_prefix(name, title) ? g_strdup(name) : g_strdup_printf("%s: %s", title, name);
 }
 
 /* The viewer has one row for a process and its main thread, and would lose a second such thread. */

@@ -15,7 +15,7 @@ function addSlices(slices, roots) {
     while (pending.length) {
         const node = pending.pop();
         node.children.forEach((child) => pending.push(child));
-        if (node.entry.ph === "X") {
+        if (node.entry.ph === "X" && node.entry.name !== "ProfileCall") {
             const [count, cost] = slices.get(node.entry.name) || [0, 0];
             slices.set(node.entry.name, [count + 1, cost + Math.round(node.selfTime * 1000)]);
         }

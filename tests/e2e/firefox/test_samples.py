@@ -88,10 +88,11 @@ class Firefox(FirefoxCase):
         self.assertEqual(switches, {True: 285, False: 285})
 
     def test_live_samples_fall_within_the_scopes_that_they_were_taken_in(self):
-        record = "perf", "record", "-N", "-q", "-e", "cpu-clock:u", "-k", "mono", "--"
+        record = "perf", "record", "-N", "-q", "-e", "cpu-clock:u", "-k", "mono", "-o", "perf.data"
         if not shutil.which("perf") or self.run_command(*record, "true", status=None).returncode:
             self.skipTest("perf cannot record here")
-        self.run_command(*record, MMREC, "--no-probes", "--", BUILD / "tests/e2e/firefox/phases")
+        self.run_command(*record, "--", MMREC, "--no-probes", "--",
+                         BUILD / "tests/e2e/firefox/phases")
         profile = self.firefox("perf.data", "mmrec.data")
         (scopes,) = (track for track in profile.tracks if track.name.endswith("(scopes)"))
         (samples,) = (t for t in profile.tracks if t.pid == scopes.pid and t.name == "phases")

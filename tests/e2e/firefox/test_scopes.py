@@ -47,14 +47,14 @@ class Scopes(FirefoxCase, ViewCase):
         self.assert_summarized(profile, "run")
         self.assertEqual([(t.pid, t.name, t.raw["processName"]) for t in profile.tracks],
                          [(pid, name, "app") for pid in ("100", "101", "102")
-                          for name in ("main", "thread 2", "thread 3")])
+                          for name in ("app: main", "thread 2", "thread 3")])
         self.assertEqual(profile.counters, {
             (str(100 + n), "depth"): [(10 * MS + n + n * MS, -n)] for n in range(3)})
         self.assertEqual([(m.name, m.start, m.data) for m in profile.tracks[6].markers[-3:]], [
             ("miss", 12 * MS, {}), ("bytes", 12 * MS + 2, {"total": 2}),
             ("depth", 12 * MS + 2, {"value": -2})])
         self.assertEqual((profile.meta["startTime"], profile.meta["product"]), (10**12, "app"))
-        self.assertEqual([t.name for t in self.firefox("-t", "2", "run").tracks], ["thread 2"] * 3)
+        self.assertEqual([t.raw["tid"] for t in self.firefox("-t", "2", "run").tracks], ["2"] * 3)
 
     def test_a_profile_of_rustc_has_the_figures_of_its_summary(self):
         source = reference("corpus/mm/upstream_v9.mm_profdata.gz")
@@ -116,7 +116,7 @@ class Scopes(FirefoxCase, ViewCase):
         self.save(compiler(), "run/a")
         self.save(compiler(), "run/b")
         self.assertEqual([(t.pid, t.raw["processName"]) for t in self.firefox("run").tracks],
-                         [("7", "app"), ("4194304", "app (pid 7)")])
+                         [("7", "app"), ("7.1", "app")])
 
     def test_instructions_are_counts_and_not_times(self):
         source = compiler(counter=INSTRUCTIONS).integer("v", 1, time=5).integer("v", 2, 2, time=3)

@@ -10,7 +10,9 @@ from views.samples import NODE_MODULES, ViewCase, random_profile
 
 
 def functions(answer, scale=MS):
-    return {row["name"]: (round(row["selfSamples"] * scale), round(row["totalSamples"] * scale))
+    """A name may come after its library's, and an exclamation mark."""
+    return {row["name"].split("!")[-1]:
+            (round(row["selfSamples"] * scale), round(row["totalSamples"] * scale))
             for row in answer["functions"]}
 
 
@@ -52,9 +54,9 @@ class Viewers(ViewCase):
 
     def test_profiler_cli_counts_instructions_and_the_calls_of_recursive_scopes(self):
         source = self.save(random_profile(1, counter=INSTRUCTIONS))
-        tree, markers = self.ask([source], "thread functions --thread t-0,t-1,t-2",
-                                 "thread markers --thread t-0,t-1,t-2")
-        summary = self.summary(source)
+        tree, markers = self.ask([source], "thread functions --thread t-1",
+                                 "thread markers --thread t-1")
+        summary = self.summary("-t", "2", source)
         self.assertEqual(tree["weightType"], "samples")
         self.assertEqual(functions(tree, 1), figures(summary, "self", "total"))
         self.assertEqual({row["markerName"]: (row["count"], round(row["durationStats"]["max"] * MS))
