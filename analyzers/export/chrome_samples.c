@@ -73,12 +73,22 @@ static void write_nodes(const struct cpu_profile *cpu)
     }
 }
 
+/* DevTools shows no samples of a process that has neither a slice nor an instant. */
+static void write_start(const struct cpu_profile *cpu, uint64_t time)
+{
+    g_string_append_printf(records_begin(cpu->records, 'I', cpu->tid),
+                           "\"(samples start)\"," CATEGORY ",\"ts\":%" PRIu64
+                           ",\"s\":\"t\",\"args\":{}}",
+                           time / NS_PER_US);
+}
+
 /* Its times are whole microseconds, which some viewers insist on. */
 static void write_cpu_profile(const struct cpu_profile *cpu)
 {
     struct writer *writer = cpu->records->writer;
     GString *out = writer->text;
     const struct sample *samples = &g_array_index(cpu->samples, struct sample, 0);
+    write_start(cpu, samples->time);
     cpu->records->last_id++;
     begin_chunk(cpu, "Profile", samples->time);
     g_string_append_printf(out, "\"startTime\":%" PRIu64 "}}}", samples->time / NS_PER_US);

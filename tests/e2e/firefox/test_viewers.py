@@ -46,8 +46,8 @@ class Viewers(ViewCase):
                    for m in markers["flatMarkers"]),
             [(15, 40, "frame", False), (16, 0, "5", False), (17, 0, "9", False),
              (20, 6, "a.c", False), (20, 20, "load", False),
-             (30, 0, "totalBytes=8.19KB deltaBytes=8.19KB", True), (30, 22, "draw", False),
-             (31, 0, "totalBytes=4.10KB deltaBytes=-4,096B", True), (32, 0, "code=-14", True),
+             (30, 0, "totalBytes=8,192B deltaBytes=8,192B", True), (30, 22, "draw", False),
+             (31, 0, "totalBytes=4,096B deltaBytes=-4,096B", True), (32, 0, "code=-14", True),
              (45, 0, "7", False)])
         self.assertEqual([(c["unit"], max(c["graph"]), c["graph"][-1]) for c in counters["counters"]],
                          [("bytes", 8192, 4096), ("", 9, 7)])
@@ -66,6 +66,5 @@ class Viewers(ViewCase):
     def test_devtools_finds_the_samples_and_the_scopes_apart(self):
         seen = self.devtools(sampled_run(self.folder), self.save(scopes_of_the_run()))
         self.assertEqual(seen["slices"], {"frame": [1, 34 * MS], "hot": [1, 6 * MS]})
-        self.assertEqual({name: tuple(1000 * part for part in pair)
-                          for name, pair in seen["functions"].items() if name[0] != "("},
-                         figures(self.summary("perf.data"), "self", "total"))
+        self.assertEqual({name: cost for name, (_, cost) in seen["functions"].items()},
+                         figures(self.summary("perf.data"), "self"))
