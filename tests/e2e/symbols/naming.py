@@ -99,7 +99,7 @@ class NamingCase(Case):
         self.assert_warnings(done.stderr, warnings)
 
     def folded(self, path):
-        """The weight of each stack, outermost frame first and without its process, and the warnings."""
+        """Each stack's weight, by its frames from the outermost on, and the warnings."""
         done = self.mmprof("export", "--format", "folded", path, env=self.env)
         weights = Counter()
         for stack, weight in (line.rsplit(" ", 1) for line in done.stdout.splitlines()):

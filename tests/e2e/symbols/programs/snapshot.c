@@ -50,8 +50,8 @@ APART static void handler(int number)
 /* Its caller's frame is found by an expression. */
 APART static void realigned(int size, int is_signalled)
 {
-    _Alignas(64) volatile char fixed[64];
-    volatile char varying[size];
+    _Alignas(64) volatile unsigned char fixed[64];
+    volatile unsigned char varying[size];
     fixed[0] = varying[0] = 0;
     if (is_signalled)
         raise(SIGUSR1);
@@ -62,7 +62,7 @@ APART static void realigned(int size, int is_signalled)
 
 APART static void outer(int is_signalled)
 {
-    volatile char large[1000];
+    volatile unsigned char large[1000];
     large[0] = 0;
     realigned(100, is_signalled);
     sink = large[0];
@@ -74,7 +74,7 @@ int main(int count, char **arguments)
     const struct sigaction action = {.sa_sigaction = print_sample, .sa_flags = SA_SIGINFO};
     sigaction(SIGILL, &action, NULL);
     sigaction(SIGTRAP, &action, NULL);
-    signal(SIGUSR1, handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler}, NULL);
     outer(count > 1);
     return 1;
 }
