@@ -48,18 +48,22 @@ class Subproject(Case):
                          {"work", "work_static", "mmrec", "mmrec_core"})
         self.quietly("ninja", "-C", "build", "work.p/work.c.o", "work.p/hidden.c.o")
 
-    def test_a_parent_links_libmmrec_as_it_asks(self):
+    def check_linking(self, default):
         need_request("subproject")
-        self.configure(RECORDING_PARENT)
-        for default in "shared", "static":
-            self.quietly("meson", "configure", "build", f"-Ddefault_library={default}")
-            self.quietly("ninja", "-C", "build")
-            for program, is_shared in ("work", default == "shared"), ("work_static", False):
-                self.mmrec("--no-probes", f"build/{program}")
-                self.assertEqual({item["label"]: item["count"] for item in self.summary()["items"]},
-                                 CALLS)
-                needed = self.run_command("readelf", "-d", f"build/{program}").stdout
-                self.assertEqual("libmmrec.so" in needed, is_shared)
+        self.configure(RECORDING_PARENT, f"-Ddefault_library={default}")
+        self.quietly("ninja", "-C", "build")
+        for program, is_shared in ("work", default == "shared"), ("work_static", False):
+            self.mmrec("--no-probes", f"build/{program}")
+            self.assertEqual({item["label"]: item["count"] for item in self.summary()["items"]},
+                             CALLS)
+            needed = self.run_command("readelf", "-d", f"build/{program}").stdout
+            self.assertEqual("libmmrec.so" in needed, is_shared)
+
+    def test_a_parent_links_the_shared_library_unless_it_asks_for_the_other(self):
+        self.check_linking("shared")
+
+    def test_a_parent_of_static_libraries_gets_the_static_one(self):
+        self.check_linking("static")
 
     def test_with_the_reader_it_gets_libmmprof_and_the_commands(self):
         need_request("subproject")
