@@ -122,6 +122,8 @@ class MainJob:
         self.assertEqual(self.calls(), CALLS)
 
     def test_a_program_with_hooks_is_traced(self):
+        if "mmrec-hooks" not in target_names(BUILD):
+            self.skipTest("this C library cannot serve the function hooks")
         self.compile_work("-finstrument-functions")
         unprivileged = "" if os.geteuid() else "setpriv --bounding-set=-all --inh-caps=-all"
         self.shell(f"{unprivileged} mmrec -- ./work")

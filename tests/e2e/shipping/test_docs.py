@@ -17,6 +17,7 @@ PREPARATION = f"""
     cc app.c -o app $(pkg-config --cflags --libs mmrec)
     cp app bench
     cc -D_GNU_SOURCE '{WORK}' -o compiler
+    printf '#define _GNU_SOURCE\\n' | cat - '{WORK}' >enough.c
     touch input
     echo 'int parse(int token) {{ return token + 1; }}' >parser.cpp
     echo 'import gc; gc.collect()' >script.py
