@@ -82,8 +82,9 @@ class InstalledCase(Case):
         cls.installation = cls.install()
 
     def shell(self, script, **options):
-        return self.run_command("bash", "-euo", "pipefail", "-c", script,
-                                env=self.installation.environment, **options)
+        environment = {**self.installation.environment, "HOME": str(self.folder)}
+        return self.run_command("bash", "-euo", "pipefail", "-c", script, env=environment,
+                                **options)
 
     def calls(self):
         """How often the latest recording has each function of work.c called."""

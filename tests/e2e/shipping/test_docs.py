@@ -14,15 +14,15 @@ PREPARATION = f"""
     printf '#define _GNU_SOURCE\\n#define MARKED\\n' | cat - '{WORK}' >app.c
     cp '{SOURCE}/docs/examples/slowest.c' program.c
     cp '{BUILD}/docs/examples/compress' .
-    cc app.c -o app $(pkg-config --cflags --libs mmrec)
-    cp app bench
+    cc app.c -o bench $(pkg-config --cflags --libs mmrec)
+    cc app.c -o app -DSTEPS=2000000 $(pkg-config --cflags --libs mmrec)  # long enough to sample
     cc -D_GNU_SOURCE '{WORK}' -o compiler
     printf '#define _GNU_SOURCE\\n' | cat - '{WORK}' >enough.c
     touch input
     echo 'int parse(int token) {{ return token + 1; }}' >parser.cpp
     echo 'import gc; gc.collect()' >script.py
     for folder in mmrec.data mmrec.data run run1 run2 run3 target/profiles; do
-        mmrec -o $folder --no-probes ./app
+        mmrec -o $folder --no-probes ./bench
     done
     cp run/* big.mm_profdata
 """
@@ -61,6 +61,8 @@ class Examples(InstalledCase):
                 self.skipTest(f"an example needs {command}")
         if "sudo" in words:
             self.need_probes()
+        if "perf" in words and self.shell("perf record -o trial true", status=None).returncode:
+            self.skipTest("perf cannot record here")
         if "exact" in words:
             self.need_counter("exact")
         if "perf-baseline.json" in words:

@@ -7,12 +7,16 @@
 
 #include <pthread.h>
 
+#ifndef STEPS
+#define STEPS 1000
+#endif
+
 static volatile unsigned steps;
 
 __attribute__((noinline)) static void lex(void)
 {
     MMREC_FUNCTION();
-    for (int i = 0; i < 1000; i++)
+    for (int i = 0; i < STEPS; i++)
         steps++;
 }
 
