@@ -196,7 +196,7 @@ static gunichar take_character(struct byte_cursor *cursor, size_t unit_size, boo
     if (unit_size == 1 && is_unicode) {
         const gunichar character = g_utf8_get_char_validated(start, (gssize)cursor->left);
         if (g_unichar_validate(character)) {
-            take_bytes(cursor, (size_t)(g_utf8_next_char(start) - start));
+            take_bytes(cursor, (size_t)g_unichar_to_utf8(character, NULL));
             return character;
         }
     }

@@ -29,8 +29,10 @@ def define(name, encoding, format=None, tag=None, count=None, order="<"):
 def eventheader(name, definitions=b"", values=b"", order="<", activity=None, version=0, id=0, tag=0,
                 opcode=0, level=4, extensions=()):
     """A payload, from eventheader_flags on. `extensions` is further (kind, bytes) pairs."""
-    blocks = [*extensions, *([(2, activity)] if activity else []), (1, c_string(name) + definitions)]
-    payload = struct.pack(order + "BBHHBB", 5 | (order == "<") << 1, version, id, tag, opcode, level)
+    blocks = [*extensions, *([(2, activity)] if activity else []),
+              (1, c_string(name) + definitions)]
+    flags = 5 | (order == "<") << 1
+    payload = struct.pack(order + "BBHHBB", flags, version, id, tag, opcode, level)
     for left, (kind, block) in zip(range(len(blocks), 0, -1), blocks):
         payload += struct.pack(order + "HH", len(block), kind | (left > 1) << 15) + block
     return payload + values

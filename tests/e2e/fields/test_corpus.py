@@ -94,7 +94,7 @@ class Corpus(DumpCase):
         *records, end = self.records(reference("corpus/perf/perf.data"))
         samples = [record for record in records if record["type"] == "sample"]
         self.assertEqual((len(samples), len(blocks), self.warnings), (539, 539, ""))
-        self.assertEqual([each["time"] for each in samples], sorted(each["time"] for each in samples))
+        self.assertEqual(samples, sorted(samples, key=lambda sample: sample["time"]))
         # The reference sorts each round by itself.
         blocks.sort(key=lambda block: json.loads(block[1])["time"])
         for sample, (name, info, lines) in zip(samples, blocks):
@@ -110,7 +110,8 @@ class Corpus(DumpCase):
             if name == "sched:sched_switch":
                 # .NET writes a type that it does not know, here pid_t, in hexadecimal.
                 self.assertEqual(list(sample["fields"].items()), [
-                    (key, int(value, 16) if key.endswith("_pid") else value) for key, value in fields])
+                    (key, int(value, 16) if key.endswith("_pid") else value)
+                    for key, value in fields])
             else:
                 # Its text leaves out the tags of the outermost fields.
                 self.check_eventheader(sample, fields, about, unshown=sample["fields"])
@@ -151,7 +152,7 @@ def make_payload(text):
             struct.pack_into("<HH", payload, offset, end + offset % 7, 5)
             kind, count, offset, size = kind[11:-2], "[5]", end + offset % 7, 5
         content = payload[offset:offset + size if size else None]
-        width = size // int(count[1:-1]) if count[1:-1] else {"u32": 4}.get(kind, 1) if count else size
+        width = {"u32": 4}.get(kind, 1) if count == "[]" else size // int(count[1:-1] or 1)
         numbers = [int.from_bytes(content[at:at + width], "little", signed=signed)
                    for at in range(0, len(content), width)]
         if not count:

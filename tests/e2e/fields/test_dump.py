@@ -116,8 +116,8 @@ class Records(DumpCase):
         self.assertEqual(plain[0]["fields"], {"n": -1})
         (self.folder / "in").write_bytes(gzip.compress(data.to_bytes(pipe=True, compressed=81)))
         with open(self.folder / "in") as source:
-            lines = self.mmprof("dump", "-f", "json", "-t", "7", "-", stdin=source).stdout.splitlines()
-        self.assertEqual(list(map(p.strict_json, lines[:-1])), plain)
+            text = self.mmprof("dump", "-f", "json", "-t", "7", "-", stdin=source).stdout
+        self.assertEqual(list(map(p.strict_json, text.splitlines()[:-1])), plain)
         *records, end = self.records(two_processes().write(self.folder / "cut", killed=True))
         self.assertEqual((len(records), end["incomplete"]), (7, True))
         self.assertIn("showing what it holds", self.warnings)
@@ -144,8 +144,8 @@ class Records(DumpCase):
         data = PerfFile(user_event("\x1b]0_L1K1\x07"))
         data.comm(7, evil)
         data.mmap(7, 0x1000, 0x1000, "/\x1b[2J\n")
-        data.sample(7, [0x1000], payload=eventheader(
-            evil + b";" + evil, define(evil, p.TERMINATED8) + define(evil, p.VALUE64), evil + b"\0"))
+        definitions = define(evil, p.TERMINATED8) + define(evil, p.VALUE64)
+        data.sample(7, [0x1000], payload=eventheader(evil + b";" + evil, definitions, evil + b"\0"))
         sample, = self.samples(data)
         self.assertEqual(sample["thread_name"], evil.decode(errors="replace"))
         done = self.mmprof("dump", "perf.data")
@@ -179,7 +179,7 @@ class Events(DumpCase):
         definitions = (define("s", p.STRUCT, 2, count=2) + define("n", p.VALUE8, p.SIGNED)
                        + define("h", p.VALUE8, p.HEXADECIMAL) + define("t", p.COUNTED8)
                        + define("none", p.VALUE8 | p.VARIABLE))
-        data = recording_of(user_event(), eventheader("Buy", definitions, b"\xff\1\2\3\3\0a\0b\0\0"))
+        data = recording_of(user_event(), eventheader("E", definitions, b"\xff\1\2\3\3\0a\0b\0\0"))
         self.assertIn(["s=[{n=-1, h=0x1}, {n=2, h=0x3}]", "t=a\\0b", "none=[]"],
                       [event.get("args") for event in self.records(data, "--events")])
 

@@ -101,10 +101,12 @@ class EventHeader(DumpCase):
         sample, = self.decode(eventheader("E", definitions, b"\0\0\1" b"\2\0\2a\0\3b\0\4" b"\5"))
         self.assertEqual(sample["fields"], {"outer": [
             {"inner": [], "z": 1},
-            {"inner": [{"x": 2, "deep": {"y": "a"}}, {"x": 3, "deep": {"y": "b"}}], "z": 4}], "z": 5})
+            {"inner": [{"x": 2, "deep": {"y": "a"}}, {"x": 3, "deep": {"y": "b"}}], "z": 4}],
+            "z": 5})
 
     def test_the_end_of_the_definitions_ends_a_struct_that_declares_more_members(self):
-        sample, = self.decode(eventheader("E", define("s", p.STRUCT, 20) + define("v", p.VALUE8), b"\7"))
+        definitions = define("s", p.STRUCT, 20) + define("v", p.VALUE8)
+        sample, = self.decode(eventheader("E", definitions, b"\7"))
         self.assertEqual((sample["fields"], self.warnings), ({"s": {"v": 7}}, ""))
 
     def test_the_header_tags_and_attributes_are_shown_apart_from_the_values(self):
@@ -112,8 +114,8 @@ class EventHeader(DumpCase):
             definitions = (define("cart;;s;unit=k;;g;bare", p.STRUCT, 1, tag=0xBEEF, order=order)
                            + define("weight", p.VALUE8, 0, tag=1, order=order))
             sample, = self.decode(eventheader(
-                "Buy;why=a=b", definitions, b"\3", order, activity=ID + bytes(16), version=2, id=258,
-                tag=0x1234, opcode=1, extensions=[(99, b"unknown")]))
+                "Buy;why=a=b", definitions, b"\3", order, activity=ID + bytes(16), version=2,
+                id=258, tag=0x1234, opcode=1, extensions=[(99, b"unknown")]))
             self.assertEqual(sample["fields"], {"cart;s": {"weight": 3}})
             self.assertEqual(sample["eventheader"], {
                 "provider": "Shop", "name": "Buy", "level": 4, "keyword": "0x2a", "opcode": 1,

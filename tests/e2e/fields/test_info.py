@@ -61,8 +61,8 @@ class Info(ReaderCase):
         processes = self.info("perf.data")
         self.assertEqual((len(processes), sum(each["lost"] for each in processes)), (300, 4))
         busiest, = (each for each in processes if each["pid"] == 300)
-        self.assertEqual([busiest[key] for key in ("costs", "samples", "events", "cost", "cost_unit")],
-                         ["samples", 1, 10, 300, "ns"])
+        keys = "costs", "samples", "events", "cost", "cost_unit"
+        self.assertEqual([busiest[key] for key in keys], ["samples", 1, 10, 300, "ns"])
 
     def test_a_d_log_has_totals_but_no_events_to_dump(self):
         (self.folder / "trace.log").write_text(D_LOG)

@@ -41,7 +41,8 @@ class Tracefs(DumpCase):
             rows = fixed_cases(order)
             event = tracepoint("9p:9p-odd.name", 5, *((row[0].format(f"f{number}"), len(row[1]))
                                                       for number, row in enumerate(rows)))
-            sample, = self.samples(recording_of(event, b"".join(row[1] for row in rows), order=order))
+            payload = b"".join(row[1] for row in rows)
+            sample, = self.samples(recording_of(event, payload, order=order))
             self.assertEqual(sample["fields"], {f"f{n}": row[2] for n, row in enumerate(rows)})
             self.assertEqual((sample["event"], self.warnings), ("9p:9p-odd.name", ""))
 
@@ -86,7 +87,7 @@ class Tracefs(DumpCase):
         data = PerfFile(*events)
         for event in events:
             data.sample(7, payload=b"\3" + bytes(999), event=event)
-        self.assertEqual([sample.get("error") or sample["fields"] for sample in self.samples(data)], [
+        self.assertEqual([each.get("error") or each["fields"] for each in self.samples(data)], [
             "line 9 of its format is not a field", "the file has no format for its tracepoint",
             {"n": 3}, {"n": 3}, "its format has more than 1024 fields",
             "it expands to more than 256 times its size"])
