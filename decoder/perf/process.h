@@ -65,7 +65,7 @@ struct perf_processes {
 };
 
 struct perf_process *perf_process_create(uint32_t pid);
-void perf_process_destroy(void *process);
+void perf_process_destroy(void *opaque);
 
 static inline struct thread *perf_task_thread(struct perf_task task)
 {
