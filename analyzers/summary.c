@@ -224,10 +224,25 @@ static void merge_item(struct item *item, struct item *more)
     distribution_merge(&item->durations, &more->durations);
 }
 
+/* The first part's items become the whole's, which saves a copy of what may be millions. */
+static void adopt_items(struct adder *adder, const struct adder *part)
+{
+    GArray *items = part->summary->items;
+    part->summary->items = adder->summary->items;
+    adder->summary->items = items;
+    for (uint32_t number = 0; number < items->len; number++) {
+        struct mmprof_item *figures = &g_array_index(items, struct item, number).figures;
+        names_intern(item_names(adder), names_text(item_names(part), number));
+        name_symbol(adder->summary, figures, g_steal_pointer(&figures->mangled));
+    }
+}
+
 static bool merge_part(void *whole, void *context, const char *name, GError **error)
 {
     struct adder *adder = whole;
     const struct adder *part = context;
+    if (names_count(item_names(adder)) == 0)
+        adopt_items(adder, part);
     GArray *items = adder->summary->items;
     for (uint32_t number = 0; number < part->summary->items->len; number++) {
         struct item *more = &g_array_index(part->summary->items, struct item, number);

@@ -123,9 +123,9 @@ static int compare_rows(const void *left_row, const void *right_row, void *conte
     return order ? order : g_strcmp0(left->program, right->program);
 }
 
-static void rank(GArray *rows, enum aggregate_sort sort, const struct unit *unit)
+/* `variance` is that of any rows that are no longer there. */
+static void rank(GArray *rows, enum aggregate_sort sort, const struct unit *unit, double variance)
 {
-    double variance = 0;
     for (unsigned i = 0; i < rows->len; i++)
         variance += g_array_index(rows, struct row, i).self.variance;
     for (unsigned i = 0; i < rows->len; i++) {
@@ -164,6 +164,16 @@ static void name_places(GArray *rows, const struct stacks *stacks, struct run *k
     }
 }
 
+/* Returns the variance of all the rows that were dropped, now or before. */
+static double keep_most_varied(GArray *rows, size_t top, const struct unit *unit, double dropped)
+{
+    rank(rows, AGGREGATE_BY_DEVIATION, unit, dropped);
+    for (size_t i = top; i < rows->len; i++)
+        dropped += g_array_index(rows, struct row, i).self.variance;
+    g_array_set_size(rows, (guint)MIN(rows->len, top));
+    return dropped;
+}
+
 static bool list_places(GArray *rows, struct run *runs, size_t count, size_t top, GError **error)
 {
     struct stack_union all;
@@ -172,15 +182,17 @@ static bool list_places(GArray *rows, struct run *runs, size_t count, size_t top
     bool is_read = true;
     for (size_t i = 0; is_read && i < count; i++)
         is_read = add_stacks(&all, selves, &runs[i], i, error);
+    double dropped = 0;
     for (uint32_t node = ROOT_NODE + 1; is_read && node < selves->len; node++) {
         struct row row = {
             .node = node,
             .self = spread_of(&g_array_index(selves, uint64_t, node * count), count, false)};
         if (row.self.min != row.self.max)
             g_array_append_val(rows, row);
+        if (rows->len / 2 > top)
+            dropped = keep_most_varied(rows, top, &runs->coverage.unit, dropped);
     }
-    rank(rows, AGGREGATE_BY_DEVIATION, &runs->coverage.unit);
-    g_array_set_size(rows, (guint)MIN(rows->len, top));
+    keep_most_varied(rows, top, &runs->coverage.unit, dropped);
     name_places(rows, &all.stacks, runs);
     stack_union_finish(&all);
     return is_read;
@@ -250,10 +262,11 @@ bool aggregate_write(struct writer *writer, struct run *runs, size_t count,
     const bool merges = options->merges || !has_stacks || !has_programs;
     g_autoptr(GArray) labels = g_array_new(false, false, sizeof(struct row));
     g_autoptr(GArray) places = g_array_new(false, false, sizeof(struct row));
-    (merges ? list_merged : list_by_program)(labels, runs, count);
-    rank(labels, options->sort, &runs->coverage.unit);
+    /* The places come first, so that their stacks are freed before the labels take their room. */
     if (has_stacks && !list_places(places, runs, count, options->places, error))
         return false;
+    (merges ? list_merged : list_by_program)(labels, runs, count);
+    rank(labels, options->sort, &runs->coverage.unit, 0);
 
     struct table tables[] = {run_lay_out(runs, "items", label_columns, labels),
                              run_lay_out(runs, "places", place_columns, places)};

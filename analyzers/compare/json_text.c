@@ -5,7 +5,8 @@
 #include <string.h>
 
 enum {
-    UNFOLDED_LIMIT = 1000
+    UNFOLDED_LIMIT = 1000,
+    SAFE_DIGITS = 18, /* of an int64_t */
 };
 
 static char folded_mark;
@@ -44,8 +45,26 @@ static bool take(struct parser *parser, char wanted)
     return is_there;
 }
 
+/* Nearly every token is one of these, and each call of json-c's parser sets up a locale. */
+static bool take_plain_scalar(struct parser *parser, json_object **value)
+{
+    const char *at = parser->at;
+    const bool is_text = *at == '"';
+    const size_t length = is_text ? strcspn(at + 1, "\"\\") : strspn(at, "0123456789");
+    if (is_text && at[1 + length] == '"') {
+        *value = json_object_new_string_len(at + 1, (int)length);
+        parser->at += length + 2;
+    } else if (!is_text && length > 0 && length <= SAFE_DIGITS && strchr(",}\n", at[length])) {
+        *value = json_object_new_int64(g_ascii_strtoll(at, NULL, 10));
+        parser->at += length;
+    }
+    return parser->at != at;
+}
+
 static bool parse_scalar(struct parser *parser, json_object **value)
 {
+    if (take_plain_scalar(parser, value))
+        return true;
     const size_t rest = (size_t)(parser->end - parser->at);
     json_tokener_reset(parser->tokener);
     *value = json_tokener_parse_ex(parser->tokener, parser->at, (int)rest + 1);

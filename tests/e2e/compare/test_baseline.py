@@ -32,6 +32,7 @@ class Stored(CompareCase):
             "UTF-16": VERSION_1.encode("utf-16"),
             "tabs, sorted": json.dumps(json.loads(VERSION_1), indent="\t", sort_keys=True).encode(),
             "one line": json.dumps(json.loads(VERSION_1)).encode(),
+            "comments": VERSION_1.replace('"runs"', '// a\n/* b */ "runs"').encode(),
             "number": VERSION_1.replace('"0.5%"', "0.5").encode(),
             "no percent sign": VERSION_1.replace('"0.5%"', '"0.5"').encode(),
         }.items():
@@ -50,6 +51,8 @@ class Stored(CompareCase):
             ('"self": 1000,', f'"self": {2**70},', "beyond 64 bits"),
             ('"ignore": true', '"ignore": "no"', "true or false"),
             ('"runs": 3,', '"runs": 3', "not valid JSON at line 11"),
+            ('"runs": 3,', '"floor": 3,', 'line 12: the key "floor" comes twice'),
+            ('"parse"', '"allocate"', 'the key "allocate" comes twice'),
             ('  "runs"', '<<<<<<< HEAD\n  "runs"', "merge conflict"),
             ('"baseline_version": 1', '"baseline_version": 2, "more": 1', "newer mmprof"),
             (VERSION_1, VERSION_1[:400], "not valid JSON"),

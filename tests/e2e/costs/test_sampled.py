@@ -78,7 +78,8 @@ class Summaries(SampledCase):
                          {"label": "parse", "count": 1, "self": 5 * MS, "self_percent": 6.667,
                           "samples": 4, "total": 35 * MS, "total_percent": 46.667})
         table = self.text_of("summarize", "perf.data")
-        self.assertRegex(table, r"\ALabel +Self samples +Self +Self % +Total samples +Total +Total %")
+        self.assertRegex(table,
+                         r"\ALabel +Self samples +Self +Self % +Total samples +Total +Total %")
         self.assertIn("Total cpu-clock: 75.00 ms in 5 samples on 1 thread.", table)
         self.assertIn(": 5 samples on 1", self.text_of("summarize", "--samples", "perf.data"))
         self.assert_refused("summarize", "--sort", "mean", "perf.data", saying="single calls")
