@@ -1,8 +1,10 @@
 """Runs the examples of each page in order, among the files that they speak of, and follows the
 pages' links."""
 
+import functools
 import re
 import shutil
+import subprocess
 import unittest
 
 from harness import BUILD, SOURCE
@@ -33,6 +35,16 @@ OUT_OF_BOUNDS = (r"\b(apt|apt-get|dpkg|install|ldconfig|sysctl|mount|rustup)\b"
                  r"|\b(mmrec|perf)\b.* (-[pa]|--pid|--all-cpus)\b")
 
 
+@functools.cache
+def can_sample():
+    trial = ["perf", "record", "--no-buildid", "-o", lasting_folder() / "trial", "true"]
+    return subprocess.run(trial, capture_output=True).returncode == 0
+
+
+def runnable(page):
+    return [example for example in examples(page) if not example.excuse]
+
+
 @plain_build_only
 class Examples(InstalledCase):
     @classmethod
@@ -61,7 +73,7 @@ class Examples(InstalledCase):
                 self.skipTest(f"an example needs {command}")
         if "sudo" in words:
             self.need_probes()
-        if "perf" in words and self.shell("perf record -o trial true", status=None).returncode:
+        if "perf" in words and not can_sample():
             self.skipTest("perf cannot record here")
         if "exact" in words:
             self.need_counter("exact")
@@ -71,20 +83,23 @@ class Examples(InstalledCase):
                 self.need_counter("exact")
                 self.shell("mmrec --counter exact -o run -- ./bench;"
                            "mmprof check --baseline perf-baseline.json --update run")
-        # A failure before && would not end the script.
-        self.shell('sudo() { "$@"; }\n' + text.replace(" && ", "; "))
+        # Into a pipe, perf would write its recording. A failure before && would not end the script.
+        self.shell('exec >output; sudo() { "$@"; }\n' + text.replace(" && ", "; "))
 
     def run_page(self, page):
         shutil.copytree(self.files, self.folder, dirs_exist_ok=True)
-        for example in examples(page):
+        for example in runnable(page):
             with self.subTest(example.text):
-                if not example.excuse:
-                    (self.run_c if example.language == "c" else self.run_script)(example.text)
-                elif example.language == "sh":
+                (self.run_c if example.language == "c" else self.run_script)(example.text)
+
+    def test_scripts_that_are_not_run_are_well_formed(self):
+        for page in MARKDOWN_PAGES:
+            for example in examples(page):
+                if example.excuse and example.language == "sh":
                     self.run_command("bash", "-n", input=example.text)
 
 
-for each in filter(examples, MARKDOWN_PAGES + MAN_PAGES):
+for each in filter(runnable, MARKDOWN_PAGES + MAN_PAGES):
     setattr(Examples, f"test_those_of_{re.sub(r'[.-]', '_', each.name)}_run",
             lambda self, page=each: self.run_page(page))
 
