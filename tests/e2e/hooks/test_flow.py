@@ -41,6 +41,13 @@ class Trees(HookCase):
                 self.assertEqual(found.replace("parser::", ""),
                                  expected if compiler == "clang" else expected.replace("?", ""))
 
+    def test_more_functions_than_the_first_table_holds(self):
+        names = [f"function_{number}" for number in range(700)]
+        (self.folder / "many.c").write_text(
+            "".join(f"void {name}(void) {{}}\n" for name in names)
+            + "int main(void) { for (int i = 0; i < 2; i++) {" + "();".join(names) + "();} }")
+        self.assertEqual(self.hook(build(self.folder / "many.c")).labels(), [*names * 2, "main"])
+
     def test_other_counters(self):
         if "task-clock                   yes" not in self.mmrec("--list-counters").stdout:
             self.skipTest("this machine has no perf events")

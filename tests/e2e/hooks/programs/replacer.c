@@ -23,6 +23,7 @@ void *memcpy(void *to, const void *from, size_t size)
     return to;
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
     return (int)syscall(SYS_clock_gettime, clock, time);
