@@ -75,8 +75,9 @@ class Tracepoints(PerfCase):
         switch(data, 8, b"sixteen-letters!", cpu=0)
         profile = self.firefox(self.write(data))
         self.assertEqual(
-            {track.name: [(m.start, m.name, m.data["cpu"], m.data["prev_pid"], letters(m))
-                          for m in track.markers] for track in profile.tracks if track.markers},
+            {track.name.split(": ")[-1]:
+             [(m.start, m.name, m.data["cpu"], m.data["prev_pid"], letters(m))
+              for m in track.markers] for track in profile.tracks if track.markers},
             {"app": [(2000, "sched_switch", 3, 7, "ab")],
              "CPU 3": [(2000, "sched_switch", 3, 7, "ab")],
              "sixteen-letters!": [(3000, "sched_switch", 0, 8, "ab")],
@@ -142,9 +143,7 @@ class Intervals(PerfCase):
 
     def intervals(self, *arguments):
         tracks = self.firefox(*arguments).tracks
-        spans = {track.name: [(m.name, m.start, m.end) for m in track.markers if m.end is not None]
-                 for track in tracks}
-        return {name: own for name, own in spans.items() if own}
+        return [(m.name, m.start, m.end) for track in tracks for m in track.markers if m.end]
 
     def costs(self, *arguments):
         summary = self.summary("--intervals", *arguments)
@@ -153,9 +152,11 @@ class Intervals(PerfCase):
     def test_spans_nest_and_those_that_overlap_keep_their_length(self):
         path = self.with_spans([("after it", 100, 120), ("inner", 10, 30), ("outer", 0, 100),
                                 ("across", 20, 110), ("within", 90, 105)])
-        self.assertEqual(self.intervals(path, "-t", "70"), {
-            "worker": [("outer", 0, 100), ("inner", 10, 30), ("after it", 100, 120)],
-            "worker (track 2)": [("across", 20, 110), ("within", 90, 105)]})
+        self.assertEqual(self.intervals(path, "-t", "70"), [
+            ("outer", 0, 100), ("inner", 10, 30), ("across", 20, 110), ("within", 90, 105),
+            ("after it", 100, 120)])
+        self.assertEqual({t["name"]: t["events"] for t in self.info(path)[0]["threads"]},
+                         {"app": 1, "worker": 3, "worker (track 2)": 2})
         self.assertEqual(self.warnings, "")
         self.assertEqual(self.weights(path), {"app;a": 1000})
         self.assertEqual(self.costs(path), {"outer": (80, 100), "inner": (20, 20),
@@ -187,9 +188,9 @@ class Intervals(PerfCase):
                 name, define("at", 4), struct.pack("<I", time), activity=activity * 16,
                 opcode=opcode))
         data.sample(7, payload=b"\7\0\0\0\0\0\0\4\xff\xff", time=START + 90)
-        self.assertEqual(self.intervals(self.write(data)), {
-            "app": [("Shop:Order", 10, 30), ("Shop:Plain", 60, 65), ("Shop:Open", 70, 90)],
-            "app (track 2)": [("Shop:Order", 20, 40)]})
+        self.assertEqual(self.intervals(self.write(data)), [
+            ("Shop:Order", 10, 30), ("Shop:Order", 20, 40), ("Shop:Plain", 60, 65),
+            ("Shop:Open", 70, 90)])
         self.assertRegex(self.warnings, r"\A.*cannot decode the user_events:Shop.* at byte.*\n\Z")
         first = self.firefox("perf.data").track("app").markers[0]
         self.assertRegex(str(first.data), "at.*10.*stop.*at.*30")
