@@ -36,7 +36,8 @@ def sampled_run(folder, **event):
     for time in range(20, 26):
         data.sample(PID, [HOT, MAIN + 9], **at(time))
     for time, size in (30, 8192), (31, 4096):
-        data.sample(PID, [MAIN], event=rss, payload=data.pack("IIiiq", 1, 1, 1, 0, size), **at(time))
+        payload = data.pack("IIiiq", 1, 1, 1, 0, size)
+        data.sample(PID, [MAIN], event=rss, payload=payload, **at(time))
     data.sample(PID, [HOT, MAIN + 9], event=fault, payload=data.pack("i", -14), **at(32))
     data.sample(PID, [HOT, MAIN + 9], [KERNEL], **at(50))
     for time in range(51, 54):

@@ -47,8 +47,8 @@ class Page(PageCase):
         self.save(small_profile(), "good/a.mm_profdata")
         self.save(small_profile(), "bad/a.mm_profdata")
         self.save(b"3\n", "bad/command-failed")
-        for inputs, said in ((["bad"], ["The recorded command exited with status 3."]),
-                             (["good", "bad"], ["After: The recorded command exited with status 3."]),
-                             (["good"], [])):
+        failure = "The recorded command exited with status 3."
+        for inputs, said in ((["bad"], [failure]), (["good", "bad"], ["After: " + failure]),
+                             (["bad", "good"], ["Before: " + failure]), (["good"], [])):
             self.show(*inputs)
             self.assertEqual(self.each(".alert b"), said)

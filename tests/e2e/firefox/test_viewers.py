@@ -49,8 +49,9 @@ class Viewers(ViewCase):
              (30, 0, "totalBytes=8,192B deltaBytes=8,192B", True), (30, 22, "draw", False),
              (31, 0, "totalBytes=4,096B deltaBytes=-4,096B", True), (32, 0, "code=-14", True),
              (45, 0, "7", False)])
-        self.assertEqual([(c["unit"], max(c["graph"]), c["graph"][-1]) for c in counters["counters"]],
-                         [("bytes", 8192, 4096), ("", 9, 7)])
+        self.assertEqual(
+            [(c["unit"], max(c["graph"]), c["graph"][-1]) for c in counters["counters"]],
+            [("bytes", 8192, 4096), ("", 9, 7)])
 
     def test_profiler_cli_counts_instructions_and_the_calls_of_recursive_scopes(self):
         source = self.save(random_profile(1, counter=INSTRUCTIONS))

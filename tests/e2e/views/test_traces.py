@@ -103,7 +103,7 @@ class Traces(ViewCase):
         self.assertEqual([event["value"] for event in self.events(self.save(profile))], values)
 
     def test_bad_options_are_usage_errors(self):
-        for options, saying in ((["folded", "--max-size", "1M"], "only for --format chrome and firefox"),
+        for options, saying in ((["folded", "--max-size", "1M"], "only for --format chrome"),
                                 (["chrome", "--max-size", "big"], "takes a size"),
                                 (["chrome", "--min-duration", "3 weeks"], "takes a time")):
             self.assert_refused("export", "-f", *options, saying=saying, status=2)
