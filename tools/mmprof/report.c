@@ -25,6 +25,7 @@ static bool write_comparison(struct command *command, struct runs *runs, const c
                     after->name);
     for (char **thread = command->threads; thread && *thread; thread++)
         inputs_select_thread(&after->inputs, *thread);
+    after->inputs.choice = command->inputs.choice;
     const struct report_options options = {after->name, title, before.runs};
     bool is_written = runs_open_output(runs, command, error) &&
                       runs_read(&before, command, error) &&
