@@ -2,11 +2,26 @@
 #include "decoder/elf/demangle.h"
 
 #include <glib.h>
+#include <setjmp.h>
 #include <stdbool.h>
 #include <stdlib.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty.h declares one that clashes with libc's */
 #include <libiberty/demangle.h>
+
+#include "decoder/elf/demangle_d.h"
+
+/* References let a symbol of a few hundred bytes stand for a name that no memory would hold. */
+enum {
+    NAME_LIMIT = 64 * 1024
+};
+
+typedef int demangler(const char *symbol, int options, demangle_callbackref take, void *context);
+
+struct growing_name {
+    GString *text;
+    jmp_buf too_long;
+};
 
 static bool starts_with_suffix(const char *text, const char *suffix)
 {
@@ -39,15 +54,39 @@ size_t demangle_stem_length(const char *symbol)
     return (size_t)(at - symbol);
 }
 
+static void take_piece(const char *piece, size_t size, void *context)
+{
+    struct growing_name *name = context;
+    if (name->text->len + size > NAME_LIMIT)
+        longjmp(name->too_long, 1);
+    g_string_append_len(name->text, piece, (gssize)size);
+}
+
+/* These demanglers keep their state on the stack, so they can be left at any time. */
+static char *demangle_with(demangler *run, const char *stem, int options)
+{
+    struct growing_name name = {.text = g_string_new(NULL)};
+    if (setjmp(name.too_long) != 0)
+        return g_string_free(name.text, TRUE);
+    const bool is_whole = run(stem, options, take_piece, &name);
+    return g_string_free(name.text, !is_whole);
+}
+
+/* Rust's legacy symbols are valid C++ too, so Rust comes first. */
+static char *demangle_rust_or_cxx(const char *stem, enum demangling style)
+{
+    const int options = DMGL_ANSI | (style == DEMANGLE_SIGNATURE ? DMGL_PARAMS | DMGL_RET_DROP : 0);
+    char *name = demangle_with(rust_demangle_callback, stem, options);
+    return name ? name : demangle_with(cplus_demangle_v3_callback, stem, options);
+}
+
 static char *demangle_stem(const char *stem, enum demangling style)
 {
     if (stem[0] != '_')
         return NULL;
     if (stem[1] != 'D')
-        return cplus_demangle(stem,
-                              DMGL_AUTO | DMGL_ANSI |
-                                  (style == DEMANGLE_SIGNATURE ? DMGL_PARAMS | DMGL_RET_DROP : 0));
-    char *name = dlang_demangle(stem, DMGL_DLANG);
+        return demangle_rust_or_cxx(stem, style);
+    char *name = demangle_d(stem, NAME_LIMIT);
     char *end = name && style == DEMANGLE_NAME ? strrchr(name, ')') : NULL;
     /* D's demangler always prints parameters. They are the last group in parentheses. */
     for (int depth = 0; end && end > name; end--) {

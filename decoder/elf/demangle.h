@@ -9,8 +9,9 @@ enum demangling {
     DEMANGLE_SIGNATURE /* parser::parse(char const*) const */
 };
 
-/* Never NULL: a symbol that is not mangled is its own name. Symbol versions, Rust's hashes and the
- * suffixes of whole copies (.constprop.0, .isra.0, .llvm.123) are left out. The suffix of a piece
+/* Never NULL: a symbol that is not mangled is its own name, and so is one whose name would pass 64
+ * KiB. Symbol versions, Rust's hashes and the suffixes of whole copies (.constprop.0, .isra.0,
+ * .llvm.123) are left out. The suffix of a piece
  * (.part.0, .cold) stays, since a call of the piece is not a call of the function. The caller
  * frees the result with g_free. */
 char *demangle(const char *symbol, enum demangling style);
