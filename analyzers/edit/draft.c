@@ -7,6 +7,7 @@
 
 #include "decoder/hash.h"
 #include "recorder/format.h"
+#include "recorder/recording.h"
 
 enum {
     POOL_SIZE = 4 << 20
@@ -58,6 +59,10 @@ static int open_nameless(struct draft *draft, const struct mmrec_options *option
     int result = mmrec_profiler_open(&draft->profiler, path, options);
     if (result == 0 && !(draft->file = fopen(path, "rbe")))
         result = -errno;
+    /* Valgrind dies of joining two mappings of one file, if they were made under different names.
+     * A gap in the side file keeps the later ones apart. */
+    if (draft->profiler)
+        draft->profiler->store.side_size += (uint64_t)sysconf(_SC_PAGESIZE);
     unlink(side);
     unlink(path);
     rmdir(folder);
