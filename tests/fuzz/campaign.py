@@ -20,6 +20,7 @@ TARGETS = {
     "filters": ("filters", 1000),
     "elf": ("elf", 3000),
     "perf_data": ("profile", 1000),
+    "d_log": ("profile", 1000),
     "tracing_data": ("tracing_data", 2000),
     "eventheader": ("eventheader", 10000),
     "jitdump": ("jitdump", 5000),

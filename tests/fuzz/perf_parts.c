@@ -14,7 +14,8 @@ enum {
 static void check_data(const struct data *data)
 {
     long depth = 0;
-    for (const struct datum *item = data->items; item != data->items + data->count; item++) {
+    for (size_t i = 0; i < data->count; i++) {
+        const struct datum *item = &data->items[i];
         depth += item->type == DATUM_LIST || item->type == DATUM_GROUP;
         depth -= item->type == DATUM_LIST_END || item->type == DATUM_GROUP_END;
         g_assert_true(depth >= 0 && (!item->name || g_utf8_validate(item->name, -1, NULL)));

@@ -8,6 +8,8 @@ import struct
 from harness import BUILD, SOURCE
 from perf.perf_files import MONOTONIC, Event, PerfFile, tracepoint
 from profiles import INSTRUCTIONS, Profile, recorded, small_profile
+from symbols import side_files
+from symbols.side_files import bare, load, move
 
 FIXTURES = SOURCE / "tests/e2e/fixtures"
 
@@ -83,7 +85,9 @@ def filters(case):
 
 
 def elf(case):
-    return [(BUILD / "tests/fuzz/specimen.so").read_bytes()]
+    """The second has a symbol whose version looks like the suffix of a cold part."""
+    specimen = (BUILD / "tests/fuzz/specimen.so").read_bytes()
+    return [specimen, specimen.replace(b"other_name", b"oth@r.cold")]
 
 
 def eventheader(case):
@@ -91,7 +95,8 @@ def eventheader(case):
     def event(definitions, values, order="<"):
         metadata = b"Name;key=value\0" + definitions
         return (struct.pack(order + "BBHHBBHH", 7 if order == "<" else 5, 0, 1, 2, 1, 5, 32, 0x8002)
-                + bytes(range(32)) + struct.pack(order + "HH", len(metadata), 1) + metadata + values)
+                + bytes(range(32)) + struct.pack(order + "HH", len(metadata), 1) + metadata
+                + values)
     values = b"\4\0ab\0\0\1\0c\0\0\0" * 12
     events = [event(b"".join(b"f\0" + bytes([encoding | array | 0x80, form])
                              + b"\2\0" * (array == 0x20) for array in (0, 0x20, 0x40)), values)
@@ -128,15 +133,17 @@ def perf_tour(order="<"):
     data.end_round()
     data.sample(8, [0x1410], event=memory, payload=data.pack("IIiq", 1, 1, 1, 4096) + bytes(20))
     data.sample(7, event=switch, payload=data.pack("16siq16si", b"app", 7, 1, b"app", 8))
+    activity = eventheader(None)[0]
     for opcode in b"\1", b"\2":
-        data.sample(7, event=user, payload=eventheader(None)[0][:6] + opcode + eventheader(None)[0][7:])
+        data.sample(7, event=user, payload=activity[:6] + opcode + activity[7:])
     data.sample(8, [0x9000, 0x1420])
     data.exit(8)
     return data
 
 
 def perf_data(case):
-    every = PerfFile(Event(fields=2**24 - 1, read_format=15, branch_options=1 << 17, registers=0x1C0))
+    every = PerfFile(Event(fields=2**24 - 1, read_format=15, branch_options=1 << 17,
+                           registers=0x1C0))
     every.mmap(7, 0x1000, 0x1000, "specimen.so", build_id=bytes(range(20)))
     every.build_id("specimen.so", bytes(20))
     every.ksymbol(2**64 - 4096, 64, "bpf_program")
@@ -151,16 +158,20 @@ def perf_data(case):
 
 
 def jitdump(case):
-    def dump(order):
-        def record(kind, time, layout, *numbers, rest=b""):
-            body = struct.pack(order + layout, *numbers) + rest
-            return struct.pack(order + "IIQ", kind, 16 + len(body), time) + body
-        return (struct.pack(order + "6I2Q", 0x4A695444, 1, 40, 62, 0, 7, 1, 0)
-                + record(0, 10, "2I4Q", 7, 7, 0x9000, 0x9000, 4, 1, rest=b"first\0code")
-                + record(2, 11, "2Q", 0x9000, 0)
-                + record(0, 12, "2I4Q", 7, 7, 0x9002, 0x9002, 4, 2, rest=b"second\0code")
-                + record(1, 13, "2I5Q", 7, 7, 0x9100, 0x9000, 0x9100, 4, 1) + record(3, 2**62, ""))
-    return [dump("<"), dump(">")]
+    records = [load(10, 0x9000, 4, "first", 1), bare(2, 11, bytes(16)),
+               load(12, 0x9002, 4, "second", 2), move(13, 0x9000, 0x9100, 4, 1), bare(3, 2**62)]
+    return [side_files.jitdump(records, order) for order in "<>"]
+
+
+def d_log(case):
+    fib, add = "_D5small3fibFkZm", "_D5small3Acc__T3addTiZQhMFNaNbNfiZv"
+    blocks = [f"\t1\t_Dmain\n\t6\t{fib}\n{fib}\t7\t800\t800\n\t6\t{fib}\n",
+              f"\t4\t_Dmain\n{add}\t4\t42\t42\n",
+              f"_Dmain\t0\t830\t-12\n\t1\t{fib}\n\t4\t{add}\n"]
+    text = "".join("-" * 18 + "\n" + block for block in blocks)
+    return [f"{text}\n======== {timer} ========\n\n  Num  Tree\n  7  0  fib\n".encode()
+            for timer in ("Timer Is 1000000 Ticks/Sec, Times are in Microsecs",
+                          "Timer frequency unknown, Times are in Megaticks")]
 
 
 def symbol_lists(case):

@@ -1,5 +1,6 @@
 """Every way to run mmprof, and ways to hem it in, for the tests of its limits."""
 
+import os
 import resource
 import sys
 
@@ -9,6 +10,8 @@ sys.path.append(str(SOURCE / "tests/fuzz"))
 import seeds  # noqa: E402,F401
 
 GIB = 1 << 30
+# Minutes in place of seconds.
+THOROUGH = bool(os.environ.get("MMPROF_THOROUGH"))
 
 # Each reads the profile "in", perhaps the baseline "base", and takes -o.
 VERBS = [

@@ -25,7 +25,8 @@ class Model:
 
     def __init__(self, seed):
         self.dice = dice = random.Random(seed)
-        self.labels = dice.sample(sorted(AWKWARD), 6) + [f"f{n}" for n in range(dice.choice([1, 30]))]
+        self.labels = dice.sample(sorted(AWKWARD), 6)
+        self.labels += [f"f{n}" for n in range(dice.choice([1, 30]))]
         self.scale = dice.choice([1, 1000, 10**8])
         self.total = self.gaps = 0
         self.selves, self.calls = Counter(), Counter()  # by stack
@@ -60,7 +61,8 @@ class Model:
         before, after = self.pause(), self.pause()
         if dice.random() < 0.2:
             events.append(self.point(thread, start))
-        children = dice.choice([0, 0, 1, 1, 3]) if len(events) < self.wanted and len(stack) < 50 else 0
+        has_room = len(events) < self.wanted and len(stack) < 50
+        children = dice.choice([0, 0, 1, 1, 3]) if has_room else 0
         time, between = self.fill(events, thread, stack, start + before, children)
         end = time + after
         self.selves[stack] += before + between + after

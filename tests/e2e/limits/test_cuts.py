@@ -1,16 +1,16 @@
 """A valid file cut at every offset gives a message or a warning, never a silently short answer."""
 
 import gzip
-import os
 import struct
 
 from harness import BUILD, SANITIZE
-from limits.commands import seeds
+from limits.commands import THOROUGH, seeds
+from perf.perf_files import MONOTONIC, PerfFile
 from profiles import ReaderCase, recorded
 
 # A prime, so that a sanitizer's share of the offsets falls on every part of a record.
 STEP = 1 if SANITIZE == "none" else 7
-SIDE_STEP = int(os.environ.get("MMPROF_SIDE_STEP", 1009))
+SIDE_STEP = 1 if THOROUGH else 1009
 SUMMARY = "summarize -f json in"
 
 
@@ -46,7 +46,7 @@ class Cuts(ReaderCase):
     def test_a_side_file_and_its_profile(self):
         profile, side = (seeds.fixture("killed-1.mm_profdata" + end) for end in ("", ".side"))
         self.save(side, "in.side")
-        self.assert_told(profile, step=STEP * 3)
+        self.assert_told(profile, step=1 if THOROUGH else 3 * STEP)
         self.save(profile, "in")
         # Most of its two megabytes are pages that it has not used.
         self.assert_told(side, name="in.side", step=STEP * SIDE_STEP, harmless=range(len(side)))
@@ -66,7 +66,22 @@ class Cuts(ReaderCase):
                 edges.add(at)
                 kind, _, size, following = struct.unpack_from("<IHHI", data + bytes(4), at)
                 at += size + following * (kind == 66)
-            self.assert_told(data, unseen={edge for edge in edges if edge <= head or not compressed})
+            self.assert_told(data, unseen={at for at in edges if at <= head or not compressed})
+
+    def test_a_jitdump_but_for_the_edges_of_records(self):
+        data = PerfFile(clock=MONOTONIC)
+        data.mmap(7, 0x1000, 0x1000, self.folder / "jit-7.dump")
+        data.sample(7, [0x9100, 0x9004])
+        self.save(data.to_bytes(), "in")
+        dump, edges = seeds.jitdump(self)[0], [40]
+        while edges[-1] < len(dump):
+            edges.append(edges[-1] + struct.unpack_from("<I", dump, edges[-1] + 4)[0])
+        self.assert_told(dump, name="jit-7.dump", unseen=edges)
+
+    def test_a_d_log_whose_closing_table_adds_nothing(self):
+        for log in seeds.d_log(self):
+            self.assert_told(log, "callgraph -f json in",
+                             harmless=range(log.index(b", Times"), len(log)))
 
     def test_a_baseline_and_a_saved_summary(self):
         seeds.furnish(self)

@@ -1,15 +1,16 @@
 """Within the limits, instructions and memory grow in step with the input, for every command."""
 
-import os
 import subprocess
 import unittest
 from array import array
 
 from harness import BUILD, SANITIZE
-from limits.commands import COMMANDS, GIB, VERBS, capped
+from limits.commands import COMMANDS, GIB, THOROUGH, VERBS, capped
+from perf.perf_files import PerfFile
 from profiles import EVENTS, FIRST_DIRECT_ID, STRINGS, Profile, ReaderCase
 
 DEPTH = 100_000
+UPDATE = "check --update -b base in"
 # These spell out each stack, so their output grows with the square of the depth.
 WHOLE_STACKS = [command for command in COMMANDS
                 if any(word in command for word in ("folded", "pprof", "stack_collapse"))]
@@ -33,6 +34,21 @@ def tower(depth):
                                  for n in range(1, depth + 1)))
 
 
+def sampled(size):
+    """Samples, stacks, mappings, processes and threads all grow."""
+    data = PerfFile()
+    for n in range(size):
+        pid = 10**7 + n // 20
+        data.mmap(pid, n << 12, 4096, f"/none/library{n}.so")
+        data.sample(pid, [n << 12, n // 20 * 20 << 12], tid=pid + n % 2 * 10**6)
+    return data.to_bytes()
+
+
+def d_log(size):
+    blocks = "".join(f"{'-' * 18}\n\t1\t_Dmain\n_D5f{n:04}FZv\t1\t9\t9\n" for n in range(size))
+    return f"{blocks}{'-' * 18}\n_Dmain\t0\t{9 * size}\t0\n======== Timer Is 9 Ticks/Sec\n".encode()
+
+
 def many_labels(count):
     """One call each, written column by column, which is much the quicker way."""
     profile = Profile()
@@ -50,10 +66,12 @@ def many_labels(count):
 class Growth(ReaderCase):
     def prepare(self, profile):
         self.save(profile, "in")
-        self.mmprof("check", "--update", "-b", "base", "in", **capped(AS=GIB))
+        self.mmprof(*UPDATE.split(), **capped(AS=GIB))
 
     def instructions(self, profile, commands):
-        self.prepare(profile)
+        self.save(profile, "in")
+        for baseline in "base", "new":
+            (self.folder / baseline).unlink(missing_ok=True)
         done = self.mmrec("--counter", "exact", "-f", "invocation_run", "--",
                           BUILD / "tests/fuzz/series", *commands, status=None)
         if done.returncode == 125:
@@ -71,10 +89,17 @@ class Growth(ReaderCase):
                           in zip(commands, small, large) if after > 14 * before}, {})
 
     def test_ten_times_the_events_labels_and_threads_take_ten_times_the_instructions(self):
-        self.assert_linear(busy, 400, list(COMMANDS))
+        self.assert_linear(busy, 400, [UPDATE, *COMMANDS])
+
+    def test_so_it_is_for_perf_data_and_d_logs(self):
+        self.assert_linear(sampled, 200, [
+            "summarize in", "flamegraph in", "callgraph in", "report in", "diff in in", "dump in",
+            "info in", "export -f chrome in", "export -f firefox in -o out"])
+        self.assert_linear(d_log, 400, ["summarize in", "callgraph in", "diff in in"])
 
     def test_ten_times_the_depth_takes_ten_times_the_instructions(self):
-        self.assert_linear(tower, 1000, [each for each in COMMANDS if each not in WHOLE_STACKS])
+        self.assert_linear(tower, 1000, [UPDATE, *(each for each in COMMANDS
+                                                   if each not in WHOLE_STACKS)])
 
     def test_every_command_takes_a_hundred_thousand_levels_on_a_small_stack(self):
         self.prepare(tower(DEPTH))
@@ -89,9 +114,8 @@ class Growth(ReaderCase):
             self.assert_refused(*command.split(), saying="File too large",
                                 **capped(DATA=64 << 20, FSIZE=1 << 19, CPU=10))
 
-    @unittest.skipUnless(os.environ.get("MMPROF_LARGE_TESTS"), "MMPROF_LARGE_TESTS is not set")
-    def test_every_verb_takes_a_million_labels_in_a_gibibyte(self):
-        self.prepare(many_labels(10**6))
-        for command in VERBS:
+    def test_a_million_labels_fit_in_a_gibibyte(self):
+        self.save(many_labels(10**6), "in")
+        for command in [UPDATE, *VERBS] if THOROUGH else ["summarize in", "flamegraph in"]:
             with self.subTest(command):
                 self.mmprof(*command.split(), "-o", "/dev/null", **capped(DATA=GIB, CPU=30))

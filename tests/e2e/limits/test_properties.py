@@ -4,7 +4,6 @@ import csv
 import gzip
 import io
 import json
-import os
 import re
 import tempfile
 from collections import Counter, defaultdict
@@ -12,12 +11,13 @@ from decimal import Decimal
 from pathlib import Path
 from xml.etree import ElementTree
 
+from firefox.processed import FirefoxCase
 from harness import BUILD
+from limits.commands import THOROUGH
 from limits.model import Model, shown, spelled
-from profiles import ReaderCase, figures
+from profiles import figures
 
-# For a longer search: MMPROF_SEEDS=500
-SEEDS = range(int(os.environ.get("MMPROF_SEEDS", 12)))
+SEEDS = range(300 if THOROUGH else 12)
 
 
 def protobuf(data):
@@ -39,11 +39,16 @@ def varints(stream):
             number = shift = 0
 
 
+def replay_line(event):
+    names = ",".join(text.encode().hex() for text in (event.label, *event.arguments))
+    return f"{event.kind} {event.thread} {event.first} {event.second} {names}\n"
+
+
 def by_spelled_stack(by_stack):
     return {tuple(map(spelled, stack)): figure for stack, figure in by_stack.items()}
 
 
-class Properties(ReaderCase):
+class Properties(FirefoxCase):
     recordings = []
 
     @classmethod
@@ -56,11 +61,8 @@ class Properties(ReaderCase):
         model, folder = Model(seed), self.home / str(seed)
         folder.mkdir()
         for pid, events in enumerate(model.processes, 1):
-            lines = "".join(f"{' '.join(map(str, event[:4]))} "
-                            + ",".join(text.encode().hex() for text in (event.label, *event.arguments))
-                            + "\n" for event in events)
             self.run_command(BUILD / "tests/e2e/limits/replay", folder / f"{pid}.mm_profdata",
-                             str(pid), input=lines)
+                             str(pid), input="".join(map(replay_line, events)))
         return model, folder
 
     def each(self):
@@ -125,8 +127,8 @@ class Properties(ReaderCase):
                      for each in map(protobuf, profile[4])}
             found = {tuple(names[place] for place in varints(each[1][0]))[-2::-1]:
                      tuple(varints(each[2][0])) for each in map(protobuf, profile[2])}
-            self.assertEqual(found, {(): (0, model.gaps), **by_spelled_stack({
-                stack: (count, model.selves[stack]) for stack, count in model.calls.items()})}, path)
+            wanted = {stack: (count, model.selves[stack]) for stack, count in model.calls.items()}
+            self.assertEqual(found, {(): (0, model.gaps), **by_spelled_stack(wanted)}, path)
 
     def test_the_flame_graph(self):
         for model, path in self.each():
@@ -161,9 +163,11 @@ class Properties(ReaderCase):
         for model, path in self.each():
             page = self.output("report", path)
             data = json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])
-            self.assertEqual({data["labels"][row["label"]][:99]: (row["count"], row["self"], row["total"])
-                              for row in data["rows"]},
-                             {spelled(label)[:99]: each for label, each in model.figures().items()}, path)
+            # The page shortens a very long label.
+            self.assertEqual(
+                {data["labels"][row["label"]][:99]: (row["count"], row["self"], row["total"])
+                 for row in data["rows"]},
+                {spelled(label)[:99]: each for label, each in model.figures().items()}, path)
             self.assertEqual(sum(frame[3] for frame in data["frames"]), model.total, path)
             self.assertEqual(sum(lane["busy"] for lane in data["lanes"]), model.total - model.gaps)
 
@@ -193,3 +197,16 @@ class Properties(ReaderCase):
                  for event in trace if event["ph"] in "XiI"],
                 [(event.thread, event.first, max(event.second - event.first, 0), shown(event.label))
                  for event in model.of_kind("Scope", "unfinished", "Instant")], path)
+
+    def test_the_firefox_profile(self):
+        for model, path in self.each():
+            tracks, weights = self.firefox(path).tracks, Counter()
+            for sample in (sample for track in tracks for sample in track.samples):
+                weights[tuple(frame.name for frame in sample.stack)] += sample.weight
+            self.assertEqual(+weights, {tuple(map(shown, stack)): cost
+                                        for stack, cost in model.selves.items() if cost}, path)
+            self.assertCountEqual(
+                [(marker.name, marker.start, marker.end) for track in tracks
+                 for marker in track.markers if marker.end is not None],
+                [(shown(event.label), event.first, event.second)
+                 for event in model.of_kind("Scope", "unfinished")], path)

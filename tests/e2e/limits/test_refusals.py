@@ -1,8 +1,10 @@
 """Input past a limit of docs/limits.md is refused quickly and in little memory, and input just
 within it is read."""
 
+import json
 import unittest
 import zlib
+from string import ascii_lowercase as LOWER, ascii_uppercase as UPPER, digits as DIGITS
 
 from harness import SANITIZE
 from limits.commands import COMMANDS, GIB, capped
@@ -26,6 +28,24 @@ def chained(profile, depth):
     for _ in range(depth):
         string = profile.string("", string)
     return string
+
+
+def doubling_symbols(times):
+    """Of D, Rust and C++. Each of `times` types holds the one before it twice."""
+    def digits(number, alphabet, last=None):
+        rest = digits(number // len(alphabet), alphabet) if number >= len(alphabet) else ""
+        return rest + (last or alphabet)[number % len(alphabet)]
+
+    d, rust, cxx = "_D1aFHii", "INvC1a1fTuuE", "_Z1f1aIiiE"
+    d_type, rust_type = len("_D1aF"), len("INvC1a1f")
+    for number in range(times):
+        earlier, d_type, d = d_type, len(d), d + "H"
+        for _ in range(2):
+            d += "Q" + digits(len(d) - earlier, UPPER, LOWER)
+        earlier, rust_type = rust_type, len(rust)
+        rust += "T" + f"B{digits(earlier - 1, DIGITS + LOWER + UPPER)}_" * 2 + "E"
+        cxx += "S_I" + f"S{digits(number, DIGITS + UPPER)}_" * 2 + "E"
+    return [d + "Zv", f"_R{rust}E", cxx]
 
 
 class Refusals(ReaderCase):
@@ -91,6 +111,18 @@ class Refusals(ReaderCase):
         self.assert_too_much(bomb, "in expands past the limit of 256 MiB")
         self.assert_refused("summarize", "-", input=bomb.decode("latin-1"), encoding="latin-1",
                             saying="standard input expands past", **capped(FSIZE=300 * MIB))
+
+    def labels_of(self, symbols):
+        log = "".join(f"{'-' * 18}\n{symbol}\t1\t2\t2\n" for symbol in symbols)
+        done = self.mmprof("summarize", "-f", "json", self.save(log.encode()), **HEMMED_IN)
+        return set(figures(json.loads(done.stdout), "count"))
+
+    def test_a_symbol_whose_name_would_be_huge_stays_mangled(self):
+        symbols = [*doubling_symbols(60), "_D1aF" + "A" * 10**6 + "iZv", "_Z1f" + "P" * 10**6 + "i",
+                   "_RINvC1a1f" + "R" * 10**6 + "uE"]
+        self.assertEqual(self.labels_of(symbols), set(symbols))
+        self.assertEqual(sorted(max(label.count("int"), label.count("()"))
+                                for label in self.labels_of(doubling_symbols(10))), [2**12 - 2] * 3)
 
     def test_json_nested_too_deeply(self):
         self.save(small_profile(), "run")
