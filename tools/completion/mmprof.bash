@@ -29,7 +29,7 @@ _mmprof_choices() {
 
 _mmprof_complete_value() {
     case $value in
-    FORMAT | KEY) _mmprof_offer "$(_mmprof_choices)" ;;
+    FORMAT | KEY | ORDER) _mmprof_offer "$(_mmprof_choices)" ;;
     LIST | *,KEY*) _mmprof_offer "$(_mmprof_choices)" "${cur%"${cur##*,}"}" ;;
     FILE | BEFORE) _filedir ;;
     DIR) _filedir -d ;;

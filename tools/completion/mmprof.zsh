@@ -16,7 +16,7 @@ _mmprof_action() {
   [[ ${2// \(default\)} =~ '[a-z0-9-]+(, [a-z0-9-]+)* or [a-z0-9-]+|[a-z]+(,[a-z]+)+' ]] &&
     choices=${${MATCH/ or / }//,/ }
   case $1 in
-    FORMAT|KEY) REPLY="($choices)" ;;
+    FORMAT|KEY|ORDER) REPLY="($choices)" ;;
     LIST|*,KEY*) REPLY="_sequence compadd - $choices" ;;
     FILE|BEFORE) REPLY=_files ;;
     DIR) REPLY='_files -/' ;;

@@ -27,6 +27,8 @@ LINES = [
     ("mmprof callgraph -f b", "lame"),
     ("mmprof check -f ju", "nit"),
     ("mmprof dump -f j", "son"),
+    ("mmprof dump --order t", "ime"),
+    ("mmprof export -f fi", "refox"),
     ("mmprof summarize --sort p5", "0"),
     ("mmprof aggregate -s d", "eviation"),
     ("mmprof summarize --by la", "bel"),
