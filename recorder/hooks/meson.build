@@ -51,7 +51,8 @@ foreach platform : platforms.get(host_machine.cpu_family(), [])
   install_symlink(name, install_dir: private_folder, pointing_to: 'mmrec-hooks.so')
 endforeach
 
-narrow_options = ['-m32', '-shared', '-nostdlib', '-Wl,-z,noexecstack']
+# It is stripped, or packaging would split off debug files with nothing in them.
+narrow_options = ['-m32', '-shared', '-nostdlib', '-s', '-Wl,-z,noexecstack']
 if host_machine.cpu_family() == 'x86_64' and cc.links('extern int none;', args: narrow_options)
   custom_target(output: 'mmrec-hooks-i686.so', install: true, install_dir: private_folder,
     command: [cc.cmd_array(), narrow_options, '-x', 'c', '/dev/null', '-o', '@OUTPUT@'])
