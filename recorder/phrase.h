@@ -63,8 +63,8 @@ static inline void mmrec_phrase_copy(struct mmrec_phrase *phrase, const char *fi
 __attribute__((always_inline)) static inline void
 mmrec_phrase_add_field(struct mmrec_phrase *phrase, const char *field)
 {
-    size_t length = field ? strnlen(field, MMREC_PIECE_SIZE) : MMREC_PIECE_SIZE;
-    if (MMREC_UNLIKELY(phrase->size + length > phrase->limit)) {
+    size_t length = field ? strnlen(field, MMREC_PIECE_SIZE) : 0;
+    if (MMREC_UNLIKELY(!field || phrase->size + length > phrase->limit)) {
         phrase->refusal = 1;
         return;
     }

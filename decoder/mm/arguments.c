@@ -10,7 +10,7 @@
  * memory goes. The rest are expanded when an event asks, and the latest of them are kept. */
 #include "decoder/mm/arguments.h"
 
-#include <sys/mman.h>
+#include "decoder/huge_pages.h"
 
 #include "decoder/hash.h"
 #include "decoder/source.h"
@@ -112,18 +112,6 @@ static uint32_t find_shape(struct mm_arguments *arguments, uint64_t id)
         rest[2 + word_size] != MM_STRING_END || argument < MM_FIRST_DIRECT_ID)
         return SHAPE_OTHER;
     return shape_with_argument(arguments, id, argument);
-}
-
-/* Filling the arena and then reading all over it is slow with small pages. The first
- * stretch keeps those, for profiles with few arguments. */
-static void ask_for_huge_pages(char *memory G_GNUC_UNUSED, size_t size G_GNUC_UNUSED)
-{
-#ifdef MADV_HUGEPAGE
-    const size_t huge = 2 << 20;
-    const size_t skipped = huge - (uintptr_t)memory % huge;
-    if (size >= skipped + huge)
-        madvise(memory + skipped, (size - skipped) / huge * huge, MADV_HUGEPAGE);
-#endif
 }
 
 struct mm_arguments *mm_arguments_create(struct mm_strings *strings)

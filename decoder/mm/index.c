@@ -1,6 +1,8 @@
 /* The index stream, which maps virtual ids to strings. */
 #include "decoder/mm/index.h"
 
+#include "decoder/huge_pages.h"
+
 enum {
     ENTRIES_PER_READ = 4096,
     SPARE_IDS = 1 << 16
@@ -46,6 +48,7 @@ void mm_id_table_init(struct mm_id_table *table, uint64_t entries)
 {
     table->flat_size = MIN(2 * entries + SPARE_IDS, MM_LAST_VIRTUAL_ID + 1);
     table->flat = g_new0(uint32_t, (size_t)table->flat_size);
+    ask_for_huge_pages(table->flat, (size_t)table->flat_size * sizeof *table->flat);
     table->beyond = g_hash_table_new(NULL, NULL);
 }
 

@@ -43,6 +43,17 @@ static inline uint32_t mm_id_table_get(const struct mm_id_table *table, uint64_t
     return GPOINTER_TO_UINT(g_hash_table_lookup(table->beyond, GUINT_TO_POINTER(id)));
 }
 
+/* Ids come in no order, so those who go through many ask for each one this far ahead. */
+enum {
+    MM_ID_LOOKAHEAD = 16
+};
+
+static inline void mm_id_table_prefetch(const struct mm_id_table *table, uint64_t id)
+{
+    if (G_LIKELY(id < table->flat_size))
+        __builtin_prefetch(&table->flat[id]);
+}
+
 static inline void mm_id_table_set(struct mm_id_table *table, uint64_t id, uint32_t value)
 {
     if (G_LIKELY(id < table->flat_size))

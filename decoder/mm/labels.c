@@ -116,6 +116,8 @@ void mm_labels_init(struct mm_labels *labels, struct mm_strings *strings)
     while (mm_index_cursor_next(&cursor)) {
         const struct mm_index_entry *end = cursor.entries + cursor.count;
         for (const struct mm_index_entry *entry = cursor.entries; entry < end; entry++) {
+            if (end - entry > MM_ID_LOOKAHEAD)
+                mm_id_table_prefetch(&labels->virtual_ids, entry[MM_ID_LOOKAHEAD].id);
             if (G_UNLIKELY(entry->id > MM_LAST_VIRTUAL_ID)) {
                 if (entry->id == MM_METADATA_ID)
                     labels->metadata_id = mm_direct_id(entry->offset);
