@@ -186,8 +186,7 @@ uint32_t profile_intern_thread(struct profile *profile, uint32_t id)
 
 const char *profile_keep(struct profile *profile, const char *text)
 {
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return g_string_chunk_insert_const(profile->texts, valid);
+    return text_keep_valid(profile->texts, text);
 }
 
 void profile_add_fact(struct profile *profile, const char *key, const char *text, bool is_literal)

@@ -50,3 +50,9 @@ void text_make_valid(GString *text)
     g_autofree char *valid = g_utf8_make_valid(text->str, (gssize)text->len);
     g_string_assign(text, valid);
 }
+
+char *text_keep_valid(GStringChunk *texts, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return g_string_chunk_insert_const(texts, valid);
+}

@@ -32,5 +32,7 @@ static inline const char *names_text(const struct names *names, uint32_t number)
 
 /* Replaces NUL and every byte that is not part of valid UTF-8 by U+FFFD. */
 void text_make_valid(GString *text);
+/* A copy in `texts` that is valid UTF-8. Equal texts give equal pointers. */
+char *text_keep_valid(GStringChunk *texts, const char *text);
 
 #endif

@@ -1,5 +1,5 @@
-/* Takes numbers and text from untrusted bytes of either byte order. Past the end it gives zeros and
- * remembers that, so one check after a whole structure is enough. */
+/* Takes numbers and text from untrusted bytes of either byte order. Once it has overrun the end, it
+ * gives only NULL, 0 and "", so one check after a whole structure is enough. */
 #ifndef DECODER_PERF_CURSOR_H
 #define DECODER_PERF_CURSOR_H
 
@@ -11,7 +11,7 @@
 struct perf_cursor {
     const uint8_t *next;
     size_t left;
-    bool is_swapped; /* the bytes are not in this machine's order */
+    bool is_big_endian;
     bool has_overrun;
 };
 
@@ -19,20 +19,36 @@ struct perf_cursor {
 struct perf_words {
     const uint8_t *bytes;
     size_t count;
-    bool is_swapped;
+    bool is_big_endian;
 };
 
 static inline uint64_t perf_word(const struct perf_words *words, size_t index)
 {
     uint64_t word;
     memcpy(&word, words->bytes + index * sizeof word, sizeof word);
-    return words->is_swapped ? GUINT64_SWAP_LE_BE(word) : word;
+    return words->is_big_endian ? GUINT64_FROM_BE(word) : GUINT64_FROM_LE(word);
+}
+
+/* `size` is at most 8. */
+static inline uint64_t perf_number_at(const uint8_t *bytes, size_t size, bool is_big_endian)
+{
+    uint64_t number = 0;
+    for (size_t i = 0; i < size; i++)
+        number = number << 8 | bytes[is_big_endian ? i : size - 1 - i];
+    return number;
+}
+
+/* `size` is from 1 to 8. */
+static inline uint64_t perf_extend_sign(uint64_t number, size_t size)
+{
+    const uint64_t sign = UINT64_C(1) << ((8 * size - 1) & 63);
+    return (number ^ sign) - sign;
 }
 
 /* NULL if there are not that many. */
 static inline const uint8_t *perf_take(struct perf_cursor *cursor, uint64_t size)
 {
-    if (size > cursor->left) {
+    if (size > cursor->left || cursor->has_overrun) {
         cursor->has_overrun = true;
         cursor->left = 0;
         return NULL;
@@ -50,25 +66,35 @@ static inline void perf_take_into(struct perf_cursor *cursor, void *into, size_t
         memcpy(into, bytes, size);
 }
 
+/* `size` is at most 8. */
+static inline uint64_t perf_take_number(struct perf_cursor *cursor, size_t size)
+{
+    const uint8_t *bytes = perf_take(cursor, size);
+    return bytes ? perf_number_at(bytes, size, cursor->is_big_endian) : 0;
+}
+
+static inline uint8_t perf_take_u8(struct perf_cursor *cursor)
+{
+    return (uint8_t)perf_take_number(cursor, 1);
+}
+
 static inline uint16_t perf_take_u16(struct perf_cursor *cursor)
 {
-    uint16_t number = 0;
-    perf_take_into(cursor, &number, sizeof number);
-    return cursor->is_swapped ? GUINT16_SWAP_LE_BE(number) : number;
+    return (uint16_t)perf_take_number(cursor, 2);
 }
 
 static inline uint32_t perf_take_u32(struct perf_cursor *cursor)
 {
     uint32_t number = 0;
     perf_take_into(cursor, &number, sizeof number);
-    return cursor->is_swapped ? GUINT32_SWAP_LE_BE(number) : number;
+    return cursor->is_big_endian ? GUINT32_FROM_BE(number) : GUINT32_FROM_LE(number);
 }
 
 static inline uint64_t perf_take_u64(struct perf_cursor *cursor)
 {
     uint64_t number = 0;
     perf_take_into(cursor, &number, sizeof number);
-    return cursor->is_swapped ? GUINT64_SWAP_LE_BE(number) : number;
+    return cursor->is_big_endian ? GUINT64_FROM_BE(number) : GUINT64_FROM_LE(number);
 }
 
 /* The next `size` bytes, to be read by themselves. */
@@ -76,7 +102,7 @@ static inline struct perf_cursor perf_take_part(struct perf_cursor *cursor, uint
 {
     const uint8_t *start = cursor->next;
     const bool fits = perf_take(cursor, size) != NULL;
-    return (struct perf_cursor){start, fits ? (size_t)size : 0, cursor->is_swapped, !fits};
+    return (struct perf_cursor){start, fits ? (size_t)size : 0, cursor->is_big_endian, !fits};
 }
 
 /* `count` rows of `width` words each. */
@@ -85,14 +111,14 @@ static inline struct perf_words perf_take_words(struct perf_cursor *cursor, uint
 {
     const uint64_t size = count > UINT32_MAX ? UINT64_MAX : count * width * sizeof(uint64_t);
     const struct perf_cursor part = perf_take_part(cursor, size);
-    return (struct perf_words){part.next, part.left / sizeof(uint64_t), part.is_swapped};
+    return (struct perf_words){part.next, part.left / sizeof(uint64_t), part.is_big_endian};
 }
 
-/* All that is left, as text that ends with a NUL and perhaps padding. */
+/* Text and its NUL. */
 static inline const char *perf_take_text(struct perf_cursor *cursor)
 {
-    const bool is_ended = cursor->left && memchr(cursor->next, 0, cursor->left);
-    const uint8_t *text = perf_take(cursor, is_ended ? cursor->left : UINT64_MAX);
+    const size_t length = cursor->left ? strnlen((const char *)cursor->next, cursor->left) : 0;
+    const uint8_t *text = perf_take(cursor, length + 1);
     return text ? (const char *)text : "";
 }
 

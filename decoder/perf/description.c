@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "decoder/names.h"
+
 enum {
     ATTRIBUTE_FIRST_SIZE = 64,
     FLAG_INHERIT = 1,
@@ -15,12 +17,6 @@ enum {
     BUILD_ID_FIELD_SIZE = 24,
     CLOCK_DATA_VERSION = 1,
 };
-
-static const char *keep(struct perf_file *file, const char *text)
-{
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return g_string_chunk_insert(file->texts, valid);
-}
 
 static const char *find_generic_name(const struct perf_event *event)
 {
@@ -48,7 +44,7 @@ static const char *make_up_name(struct perf_file *file, const struct perf_event 
         : event->class == CLASS_TRACEPOINT
             ? g_strdup_printf("tracepoint-%" PRIu64, event->config)
             : g_strdup_printf("event-%" PRIu32 "-0x%" PRIx64, event->class, event->config);
-    return keep(file, name);
+    return text_keep_valid(file->texts, name);
 }
 
 /* The flags are C bit-fields, which a big-endian machine lays out from the top. */
@@ -94,10 +90,8 @@ void perf_describe_event(struct perf_file *file, struct perf_cursor attribute,
 
 static void name_event(struct perf_file *file, struct perf_event *event, const char *name)
 {
-    if (!event || !*name)
-        return;
-    event->name = keep(file, name);
-    event->is_named_by_file = true;
+    if (event && *name)
+        event->name = text_keep_valid(file->texts, name);
 }
 
 /* u32 size, then that much text and padding. */
@@ -129,7 +123,7 @@ static void read_command(struct perf_file *file, struct perf_cursor *content)
     const uint32_t count = perf_take_u32(content);
     for (uint32_t i = 0; i < count && !content->has_overrun; i++)
         g_string_append(g_string_append(command, i ? " " : ""), take_string(content));
-    file->command = keep(file, command->str);
+    file->command = text_keep_valid(file->texts, command->str);
 }
 
 static void read_build_id(struct perf_file *file, uint16_t misc, struct perf_cursor *body)
@@ -140,7 +134,7 @@ static void read_build_id(struct perf_file *file, uint16_t misc, struct perf_cur
     const unsigned mode = misc & MISC_MODE_MASK;
     if (body->has_overrun || mode == MODE_GUEST_KERNEL || mode == MODE_GUEST_USER)
         return;
-    struct perf_build_id id = {g_string_chunk_insert(file->texts, path), mode == MODE_KERNEL,
+    struct perf_build_id id = {g_string_chunk_insert(file->texts, path),
                                .size = PERF_BUILD_ID_LIMIT};
     if (misc & MISC_BUILD_ID_SIZE)
         id.size = MIN(field[PERF_BUILD_ID_LIMIT], PERF_BUILD_ID_LIMIT);
@@ -214,7 +208,7 @@ void perf_describe_feature(struct perf_file *file, uint64_t feature, struct perf
         features[feature].read(file, &content);
     else
         G_STRUCT_MEMBER(const char *, file, features[feature].member) =
-            keep(file, take_string(&content));
+            text_keep_valid(file->texts, take_string(&content));
     if (content.has_overrun)
         perf_file_report_damage(file, "part %" PRIu64 " of its description is damaged", feature);
 }

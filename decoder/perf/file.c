@@ -62,7 +62,7 @@ static bool load(const struct perf_file *file, struct section section, GByteArra
                  struct perf_cursor *content, GError **error)
 {
     g_byte_array_set_size(buffer, (unsigned)section.size + 1);
-    *content = (struct perf_cursor){buffer->data, (size_t)section.size, file->is_swapped, false};
+    *content = (struct perf_cursor){buffer->data, (size_t)section.size, file->is_big_endian, false};
     return source_read(file->source, section.offset, buffer->data, content->left, error);
 }
 
@@ -172,7 +172,7 @@ static bool read_header(struct perf_file *file, GError **error)
     if (!load(file, start, buffer, &header, error))
         return false;
     file->is_big_endian = memcmp(buffer->data, BIG_ENDIAN_MAGIC, MAGIC_SIZE) == 0;
-    file->is_swapped = header.is_swapped = file->is_big_endian != (G_BYTE_ORDER == G_BIG_ENDIAN);
+    header.is_big_endian = file->is_big_endian;
     perf_take(&header, MAGIC_SIZE);
     file->is_pipe = perf_take_u64(&header) == PIPE_HEADER_SIZE;
     file->data_start = PIPE_HEADER_SIZE;

@@ -11,7 +11,6 @@ struct perf_event {
     unsigned number; /* in file.events */
     /* Valid UTF-8. Made up from the class and config if the file has none. */
     const char *name;
-    bool is_named_by_file;
     const char *generic_name; /* "cycles", for an event that the kernel defines; or NULL */
     const char *modes;        /* ":u" or ":k" if it counts only user or kernel code, or "" */
     bool is_inherited;
@@ -28,7 +27,6 @@ struct perf_event {
 
 struct perf_build_id {
     const char *path;
-    bool is_of_kernel;
     uint8_t size;
     uint8_t bytes[PERF_BUILD_ID_LIMIT];
 };
@@ -38,7 +36,6 @@ struct perf_build_id {
 struct perf_file {
     struct source *source;
     bool is_big_endian;
-    bool is_swapped;
     bool is_pipe;
     uint64_t data_start, data_end;
     const char *why_incomplete; /* or NULL. Known for sure only after a pass over the records. */

@@ -5,10 +5,8 @@
 #include "decoder/perf/findings.h"
 #include "decoder/perf/markers.h"
 #include "decoder/perf/records.h"
-#include "decoder/progress.h"
 
 enum {
-    RECORDS_PER_PROGRESS = 256,
     /* Only compressed data can ask for this many times the file's size in memory. */
     GROWTH_LIMIT = 128,
     FIRST_ALLOWANCE = 128 * 1024 * 1024,
@@ -151,14 +149,12 @@ static bool check_growth(const struct loader *loader, GError **error)
 
 static bool take_records(struct loader *loader, struct progress_share *progress, GError **error)
 {
-    struct perf_records *records = perf_records_open(loader->file, PERF_TIME_ORDER);
+    struct perf_records *records = perf_records_open(loader->file, PERF_TIME_ORDER, progress);
     const struct perf_record *record;
     bool fits = true;
-    for (uint64_t count = 1; fits && (record = perf_records_next(records)); count++) {
+    while (fits && (record = perf_records_next(records))) {
         take_record(loader, record);
         fits = check_growth(loader, error);
-        if (count % RECORDS_PER_PROGRESS == 0)
-            progress_reach(progress, perf_records_fraction(records));
     }
     loader->contents->lost = perf_records_lost(records);
     return perf_records_close(records, error) && fits;

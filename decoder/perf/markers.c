@@ -274,7 +274,7 @@ uint32_t perf_markers_add(struct perf_markers *markers, const struct perf_record
 
 void perf_markers_add_spans(struct perf_markers *markers, const struct perf_record *record)
 {
-    const GArray *spans =
+    g_autoptr(GArray) spans =
         resolver_read_markers(markers->stacks->chain.resolver, record->mapping.path);
     for (unsigned i = 0; spans && i < spans->len; i++) {
         const struct span *span = &g_array_index(spans, struct span, i);

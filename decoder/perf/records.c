@@ -14,6 +14,10 @@ enum {
     LARGEST_ROUND_LIMIT = 1000 * 1024 * 1024,
 };
 
+enum {
+    RECORDS_PER_PROGRESS = 256
+};
+
 struct waiting {
     uint64_t time;
     uint64_t offset;
@@ -28,6 +32,8 @@ struct perf_records {
     struct perf_stream stream;
     enum perf_order order;
     struct perf_record record;
+    struct progress_share *progress;
+    uint64_t count;
 
     GByteArray *bodies[2]; /* of this round and the one before */
     uint8_t round;         /* an index into those */
@@ -41,11 +47,13 @@ struct perf_records {
     uint64_t lost_in_buffers, lost_by_final_count, lost_in_hardware;
 };
 
-struct perf_records *perf_records_open(struct perf_file *file, enum perf_order order)
+struct perf_records *perf_records_open(struct perf_file *file, enum perf_order order,
+                                       struct progress_share *progress)
 {
     struct perf_records *records = g_new0(struct perf_records, 1);
     perf_stream_init(&records->stream, file);
     records->order = order;
+    records->progress = progress;
     records->round_limit =
         CLAMP(file->data_end * ROUND_GROWTH_LIMIT, SMALLEST_ROUND_LIMIT, LARGEST_ROUND_LIMIT);
     for (size_t i = 0; i < G_N_ELEMENTS(records->bodies); i++)
@@ -159,12 +167,10 @@ const struct perf_record *perf_records_next(struct perf_records *records)
     perf_record_decode(&records->record, records->stream.file, &raw);
     if (!records->record.problem)
         count_losses(records, &records->record);
+    if (++records->count % RECORDS_PER_PROGRESS == 0)
+        progress_reach(records->progress,
+                       (double)records->stream.offset / (double)records->stream.file->data_end);
     return &records->record;
-}
-
-double perf_records_fraction(const struct perf_records *records)
-{
-    return (double)records->stream.offset / (double)records->stream.file->data_end;
 }
 
 uint64_t perf_records_lost(const struct perf_records *records)

@@ -3,6 +3,7 @@
 #define DECODER_PERF_RECORDS_H
 
 #include "decoder/perf/record.h"
+#include "decoder/progress.h"
 
 enum perf_order {
     PERF_FILE_ORDER,
@@ -11,15 +12,14 @@ enum perf_order {
 
 struct perf_records;
 
-struct perf_records *perf_records_open(struct perf_file *file, enum perf_order order);
+struct perf_records *perf_records_open(struct perf_file *file, enum perf_order order,
+                                       struct progress_share *progress);
 /* False if the file could not be read. Damage only ends the pass: see file.why_incomplete. */
 bool perf_records_close(struct perf_records *records, GError **error);
 
 /* NULL at the end. The record lasts until the next call. Compressed records come unpacked. */
 const struct perf_record *perf_records_next(struct perf_records *records);
 
-/* How much of the file has been read, from 0 to 1. */
-double perf_records_fraction(const struct perf_records *records);
 /* How many events the records so far say were lost. */
 uint64_t perf_records_lost(const struct perf_records *records);
 

@@ -44,7 +44,7 @@ bool perf_stream_next(struct perf_stream *stream, struct perf_raw_record *record
 static inline struct perf_cursor perf_raw_body(const struct perf_file *file,
                                                const struct perf_raw_record *record)
 {
-    return (struct perf_cursor){record->body, record->body_size, file->is_swapped, false};
+    return (struct perf_cursor){record->body, record->body_size, file->is_big_endian, false};
 }
 
 #endif

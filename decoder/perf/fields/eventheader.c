@@ -21,7 +21,7 @@ enum {
 
 struct decoding {
     const struct definition *definitions;
-    struct byte_cursor values;
+    struct perf_cursor values;
     struct data *data;
     size_t allowance;
 };
@@ -49,17 +49,17 @@ void eventheader_recognise(struct tracepoint *tracepoint, GStringChunk *texts)
 
 static bool read_extensions(struct eventheader *header, bool has_next, GError **error)
 {
-    struct byte_cursor *cursor = &header->values;
+    struct perf_cursor *cursor = &header->values;
     while (has_next) {
-        const size_t size = (size_t)take_number(cursor, 2);
-        const uint64_t kind = take_number(cursor, 2);
-        const uint8_t *bytes = take_bytes(cursor, size);
+        const size_t size = perf_take_u16(cursor);
+        const uint64_t kind = perf_take_u16(cursor);
+        const uint8_t *bytes = perf_take(cursor, size);
         if (!bytes)
             break;
         has_next = kind & EXTENSION_HAS_NEXT;
         if (kind % EXTENSION_HAS_NEXT == EXTENSION_METADATA) {
-            header->definitions = (struct byte_cursor){bytes, size, cursor->is_big_endian, false};
-            header->name = take_string(&header->definitions);
+            header->definitions = (struct perf_cursor){bytes, size, cursor->is_big_endian, false};
+            header->name = perf_take_text(&header->definitions);
         } else if (kind % EXTENSION_HAS_NEXT == EXTENSION_ACTIVITY) {
             if (size != EVENTHEADER_ID_SIZE && size != (size_t)2 * EVENTHEADER_ID_SIZE)
                 return FAIL(error, ERROR_DAMAGED, "its activity id has %zu bytes", size);
@@ -68,7 +68,7 @@ static bool read_extensions(struct eventheader *header, bool has_next, GError **
                 size > EVENTHEADER_ID_SIZE ? bytes + EVENTHEADER_ID_SIZE : NULL;
         }
     }
-    if (cursor->has_run_out || header->definitions.has_run_out)
+    if (cursor->has_overrun || header->definitions.has_overrun)
         return FAIL(error, ERROR_DAMAGED, "its header is cut short");
     return header->name || FAIL(error, ERROR_UNSUPPORTED, "it does not describe its fields");
 }
@@ -78,17 +78,17 @@ bool eventheader_read(const struct tracepoint *tracepoint, const uint8_t *payloa
 {
     *header =
         (struct eventheader){tracepoint, .size = size, .values = {payload, size, false, false}};
-    struct byte_cursor *cursor = &header->values;
-    take_bytes(cursor, tracepoint->fields[tracepoint->common_count].offset);
-    const unsigned flags = (unsigned)take_number(cursor, 1);
+    struct perf_cursor *cursor = &header->values;
+    perf_take(cursor, tracepoint->fields[tracepoint->common_count].offset);
+    const unsigned flags = perf_take_u8(cursor);
     if (flags > KNOWN_FLAGS)
         return FAIL(error, ERROR_UNSUPPORTED, "its header has the unknown flags 0x%x", flags);
     cursor->is_big_endian = !(flags & FLAG_LITTLE_ENDIAN);
-    header->version = (uint8_t)take_number(cursor, 1);
-    header->id = (uint16_t)take_number(cursor, 2);
-    header->tag = (uint16_t)take_number(cursor, 2);
-    header->opcode = (uint8_t)take_number(cursor, 1);
-    header->level = (uint8_t)take_number(cursor, 1);
+    header->version = perf_take_u8(cursor);
+    header->id = perf_take_u16(cursor);
+    header->tag = perf_take_u16(cursor);
+    header->opcode = perf_take_u8(cursor);
+    header->level = perf_take_u8(cursor);
     return read_extensions(header, flags & FLAG_EXTENSIONS, error);
 }
 
@@ -107,7 +107,7 @@ static bool add_element(struct decoding *decoding, unsigned index, const char *n
     const struct definition *definition = &decoding->definitions[index];
     if (definition->encoding != ENCODING_STRUCT) {
         eventheader_add_value(decoding->data, name, definition, &decoding->values);
-        return !decoding->values.has_run_out;
+        return !decoding->values.has_overrun;
     }
     data_add(decoding->data, name, DATUM_GROUP, 0);
     const bool is_whole = add_members(decoding, index + 1, definition->end, error);
@@ -118,8 +118,8 @@ static bool add_element(struct decoding *decoding, unsigned index, const char *n
 static bool add_array(struct decoding *decoding, unsigned index, GError **error)
 {
     const struct definition *definition = &decoding->definitions[index];
-    uint64_t left = definition->count ? definition->count : take_number(&decoding->values, 2);
-    if (decoding->values.has_run_out)
+    uint64_t left = definition->count ? definition->count : perf_take_u16(&decoding->values);
+    if (decoding->values.has_overrun)
         return false;
     data_add(decoding->data, definition->name, DATUM_LIST, 0);
     while (left && add_element(decoding, index, NULL, error))

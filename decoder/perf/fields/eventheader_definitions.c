@@ -14,7 +14,7 @@ enum {
 };
 
 struct reading {
-    struct byte_cursor cursor;
+    struct perf_cursor cursor;
     GArray *definitions;
     GStringChunk *names;
 };
@@ -32,19 +32,19 @@ char *definitions_take_word(const char **text, const char *ends)
 static bool read_definition(struct reading *reading, GHashTable *seen,
                             struct definition *definition, GError **error)
 {
-    struct byte_cursor *cursor = &reading->cursor;
-    definition->attributes = take_string(cursor);
+    struct perf_cursor *cursor = &reading->cursor;
+    definition->attributes = perf_take_text(cursor);
     g_autofree char *name = definitions_take_word(&definition->attributes, "");
-    const uint64_t encoding = take_number(cursor, 1);
-    const uint64_t format = encoding & HAS_MORE ? take_number(cursor, 1) : 0;
+    const uint64_t encoding = perf_take_u8(cursor);
+    const uint64_t format = encoding & HAS_MORE ? perf_take_u8(cursor) : 0;
     definition->name = data_unique_name(seen, reading->names, name);
     definition->encoding = encoding & ENCODING_MASK;
     definition->format = format & (HAS_MORE - 1);
-    definition->tag = format & HAS_MORE ? (uint16_t)take_number(cursor, 2) : 0;
+    definition->tag = format & HAS_MORE ? perf_take_u16(cursor) : 0;
     definition->is_array = encoding & (IS_FIXED_ARRAY | IS_VARIABLE_ARRAY);
-    definition->count = encoding & IS_FIXED_ARRAY ? (uint16_t)take_number(cursor, 2) : 0;
+    definition->count = encoding & IS_FIXED_ARRAY ? perf_take_u16(cursor) : 0;
 
-    if (cursor->has_run_out)
+    if (cursor->has_overrun)
         return FAIL(error, ERROR_DAMAGED, "the definitions of its fields are cut short");
     if (definition->encoding < ENCODING_STRUCT || definition->encoding > ENCODING_BINARY)
         return FAIL(error, ERROR_UNSUPPORTED, "the field '%s' has the unknown encoding %u", name,
@@ -81,7 +81,7 @@ static bool read_members(struct reading *reading, unsigned count, unsigned depth
     return true;
 }
 
-bool definitions_read(struct byte_cursor cursor, GArray *definitions, GStringChunk *names,
+bool definitions_read(struct perf_cursor cursor, GArray *definitions, GStringChunk *names,
                       GError **error)
 {
     struct reading reading = {cursor, definitions, names};

@@ -7,11 +7,6 @@
 #include "decoder/perf/chain.h"
 #include "decoder/perf/fields/record_data.h"
 #include "decoder/perf/records.h"
-#include "decoder/progress.h"
-
-enum {
-    RECORDS_PER_PROGRESS = 256
-};
 
 struct listing {
     struct record_pass *pass;
@@ -49,8 +44,7 @@ static const char *follow_thread_name(struct listing *listing, const struct perf
     GHashTable *names = listing->thread_names;
     void *id = GUINT_TO_POINTER(record->tid);
     if (record->type == RECORD_COMM) {
-        g_autofree char *name = g_utf8_make_valid(record->name, -1);
-        g_hash_table_insert(names, id, g_string_chunk_insert_const(listing->texts, name));
+        g_hash_table_insert(names, id, text_keep_valid(listing->texts, record->name));
     } else if (record->type == RECORD_FORK) {
         g_hash_table_insert(names, id,
                             g_hash_table_lookup(names, GUINT_TO_POINTER(record->other.tid)));
@@ -203,12 +197,10 @@ static bool list_records(struct listing *listing, GError **error)
 {
     struct record_pass *pass = listing->pass;
     struct perf_records *records = perf_records_open(
-        listing->file, pass->is_in_time_order ? PERF_TIME_ORDER : PERF_FILE_ORDER);
+        listing->file, pass->is_in_time_order ? PERF_TIME_ORDER : PERF_FILE_ORDER, pass->progress);
     const struct perf_record *record;
-    for (uint64_t count = 1; (record = perf_records_next(records)) && list_record(listing, record);
-         count++)
-        if (count % RECORDS_PER_PROGRESS == 0)
-            progress_reach(pass->progress, perf_records_fraction(records));
+    while ((record = perf_records_next(records)) && list_record(listing, record))
+        continue;
     pass->lost = perf_records_lost(records);
     report(listing);
     return perf_records_close(records, error);

@@ -8,7 +8,7 @@
  */
 #include "decoder/perf/fields/tracepoints.h"
 
-#include "decoder/perf/fields/cursor.h"
+#include "decoder/perf/cursor.h"
 #include "decoder/perf/fields/tracefs.h"
 
 struct tracepoints {
@@ -34,12 +34,12 @@ void tracepoints_destroy(struct tracepoints *tracepoints)
     g_free(tracepoints);
 }
 
-static void load_system(struct tracepoints *tracepoints, struct byte_cursor *cursor,
+static void load_system(struct tracepoints *tracepoints, struct perf_cursor *cursor,
                         const char *system)
 {
-    for (uint64_t left = take_number(cursor, 4); left; left--) {
-        const uint64_t size = take_number(cursor, 8);
-        const uint8_t *text = take_bytes(cursor, size);
+    for (uint64_t left = perf_take_u32(cursor); left; left--) {
+        const uint64_t size = perf_take_u64(cursor);
+        const uint8_t *text = perf_take(cursor, size);
         if (!text)
             return;
         struct tracepoint *found = tracefs_parse(&tracepoints->tracefs, system, text, (size_t)size);
@@ -54,23 +54,23 @@ bool tracepoints_load(struct tracepoints *tracepoints, const uint8_t *bytes, siz
                       GError **error)
 {
     static const char magic[] = "\x17\x08\x44tracing";
-    struct byte_cursor cursor = {.next = bytes, .left = size};
-    const uint8_t *start = take_bytes(&cursor, sizeof magic - 1);
+    struct perf_cursor cursor = {.next = bytes, .left = size};
+    const uint8_t *start = perf_take(&cursor, sizeof magic - 1);
     if (!start || memcmp(start, magic, sizeof magic - 1) != 0)
         return FAIL(error, ERROR_DAMAGED, "the tracing data does not start as it should");
-    take_string(&cursor);
-    cursor.is_big_endian = take_number(&cursor, 1);
+    perf_take_text(&cursor);
+    cursor.is_big_endian = perf_take_u8(&cursor);
     tracepoints->tracefs.is_big_endian = cursor.is_big_endian;
-    tracepoints->tracefs.long_size = (uint32_t)take_number(&cursor, 1);
-    take_bytes(&cursor, 4);
+    tracepoints->tracefs.long_size = perf_take_u8(&cursor);
+    perf_take(&cursor, 4);
     for (int header = 0; header < 2; header++) {
-        take_string(&cursor);
-        take_bytes(&cursor, take_number(&cursor, 8));
+        perf_take_text(&cursor);
+        perf_take(&cursor, perf_take_u64(&cursor));
     }
     load_system(tracepoints, &cursor, "ftrace");
-    for (uint64_t left = take_number(&cursor, 4); left && !cursor.has_run_out; left--)
-        load_system(tracepoints, &cursor, take_string(&cursor));
-    return !cursor.has_run_out || FAIL(error, ERROR_DAMAGED, "the tracing data is cut short");
+    for (uint64_t left = perf_take_u32(&cursor); left && !cursor.has_overrun; left--)
+        load_system(tracepoints, &cursor, perf_take_text(&cursor));
+    return !cursor.has_overrun || FAIL(error, ERROR_DAMAGED, "the tracing data is cut short");
 }
 
 const struct tracepoint *tracepoints_find(const struct tracepoints *tracepoints, uint64_t id)

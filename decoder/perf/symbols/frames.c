@@ -43,16 +43,11 @@ void frames_finish(struct frames *frames)
     g_string_chunk_free(frames->texts);
 }
 
-static const char *keep(struct frames *frames, const char *text)
-{
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return g_string_chunk_insert_const(frames->texts, valid);
-}
-
 uint32_t frames_intern(struct frames *frames, const char *name, const char *module,
                        enum code_origin origin)
 {
-    const struct frame frame = {keep(frames, name), module ? keep(frames, module) : NULL, origin};
+    const struct frame frame = {text_keep_valid(frames->texts, name),
+                                module ? text_keep_valid(frames->texts, module) : NULL, origin};
     void *number;
     if (g_hash_table_lookup_extended(frames->numbers, &frame, NULL, &number))
         return GPOINTER_TO_UINT(number);

@@ -7,15 +7,15 @@
  *   move    pid 4 | tid 4 | vma 8 | old start 8 | start 8 | size 8 | index 8 */
 #include "decoder/perf/symbols/jitdump.h"
 
+#include "decoder/perf/cursor.h"
 #include "decoder/perf/symbols/warnings.h"
 
 enum {
     MAGIC = 0x4A695444,
     HEADER_SIZE = 40,
     FLAG_CYCLE_TIMES = 1,
-    PREFIX_SIZE = 16,
-    LOAD_SIZE = 56,
-    MOVE_SIZE = 64,
+    PREFIX_SIZE = 8,       /* a record's type and size */
+    UNUSED_BODY_SIZE = 16, /* pid, tid and vma */
 };
 
 enum record_type {
@@ -27,74 +27,59 @@ enum record_type {
 struct parser {
     struct jitdump *dump;
     const char *path;
-    bool is_big_endian;
     GHashTable *names_by_index;
 };
 
-static uint64_t read_number(const struct parser *parser, const uint8_t *data, unsigned size)
+static void read_load(struct parser *parser, struct perf_cursor *body, struct jit_change *change)
 {
-    uint64_t number = 0;
-    for (unsigned i = 0; i < size; i++)
-        number = number << 8 | data[parser->is_big_endian ? i : size - 1 - i];
-    return number;
-}
-
-static bool read_load(struct parser *parser, const uint8_t *record, size_t size,
-                      struct jit_change *change)
-{
-    if (size <= LOAD_SIZE || !memchr(record + LOAD_SIZE, 0, size - LOAD_SIZE))
-        return false;
-    const char *written = (const char *)record + LOAD_SIZE;
+    perf_take(body, UNUSED_BODY_SIZE);
+    change->code.start = perf_take_u64(body);
+    change->code.size = perf_take_u64(body);
+    const uint64_t index = perf_take_u64(body);
+    const char *written = perf_take_text(body);
     char *name = g_string_chunk_insert_const(parser->dump->names, *written ? written : "[jit]");
     change->code.name = name;
-    change->code.start = read_number(parser, record + 32, 8);
-    change->code.size = read_number(parser, record + 40, 8);
-    const uint64_t index = read_number(parser, record + 48, 8);
     g_hash_table_insert(parser->names_by_index, g_memdup2(&index, sizeof index), name);
-    return true;
 }
 
-static bool read_move(struct parser *parser, const uint8_t *record, size_t size,
-                      struct jit_change *change)
+static void read_move(struct parser *parser, struct perf_cursor *body, struct jit_change *change)
 {
-    if (size < MOVE_SIZE)
-        return false;
-    change->old_start = read_number(parser, record + 32, 8);
-    change->code.start = read_number(parser, record + 40, 8);
-    change->code.size = read_number(parser, record + 48, 8);
-    const uint64_t index = read_number(parser, record + 56, 8);
+    perf_take(body, UNUSED_BODY_SIZE);
+    change->old_start = perf_take_u64(body);
+    change->code.start = perf_take_u64(body);
+    change->code.size = perf_take_u64(body);
+    const uint64_t index = perf_take_u64(body);
     /* Code that was never loaded still displaces what was there. */
     const char *name = g_hash_table_lookup(parser->names_by_index, &index);
     change->code.name = name ? name : "[jit]";
-    return true;
 }
 
-static bool read_record(struct parser *parser, const uint8_t *record, size_t size)
+static bool read_record(struct parser *parser, struct perf_cursor *file)
 {
+    const uint32_t type = perf_take_u32(file);
+    const uint32_t size = perf_take_u32(file);
+    struct perf_cursor body = perf_take_part(file, MAX(size, PREFIX_SIZE) - PREFIX_SIZE);
     struct jit_change change = {.code = {.module = parser->path, .frame = NO_FRAME},
-                                .time = read_number(parser, record + 8, 8)};
-    const uint64_t type = read_number(parser, record, 4);
-    if ((type == RECORD_LOAD && !read_load(parser, record, size, &change)) ||
-        (type == RECORD_MOVE && !read_move(parser, record, size, &change)))
-        return false;
-    if (change.code.name || type == RECORD_CLOSE)
+                                .time = perf_take_u64(&body)};
+    if (type == RECORD_LOAD)
+        read_load(parser, &body, &change);
+    else if (type == RECORD_MOVE)
+        read_move(parser, &body, &change);
+    if (!body.has_overrun && (change.code.name || type == RECORD_CLOSE))
         g_array_append_val(parser->dump->changes, change);
-    return true;
+    return !body.has_overrun;
 }
 
-static void read_records(struct parser *parser, const uint8_t *data, size_t size, uint64_t at,
+static void read_records(struct parser *parser, struct perf_cursor file, size_t size,
                          struct names *warnings)
 {
-    while (at != size) {
-        const bool has_prefix = at < size && size - at >= PREFIX_SIZE;
-        const size_t length = has_prefix ? (size_t)read_number(parser, data + at + 4, 4) : 0;
-        const bool is_whole = has_prefix && length <= size - at;
-        if (!is_whole || length < PREFIX_SIZE || !read_record(parser, data + at, length)) {
+    while (file.left || file.has_overrun) {
+        const size_t at = size - file.left;
+        if (!read_record(parser, &file)) {
             warnings_add(warnings, "%s is %s at byte %zu, so code compiled later has no names",
-                         parser->path, is_whole ? "damaged" : "cut short", (size_t)MIN(at, size));
+                         parser->path, file.has_overrun ? "cut short" : "damaged", at);
             return;
         }
-        at += length;
     }
 }
 
@@ -110,15 +95,21 @@ struct jitdump *jitdump_parse(const uint8_t *data, size_t size, const char *path
     struct jitdump *dump = g_new0(struct jitdump, 1);
     dump->changes = g_array_new(FALSE, FALSE, sizeof(struct jit_change));
     dump->names = g_string_chunk_new(1 << 14);
-    struct parser parser = {dump, path, size && data[0] == MAGIC >> 24, NULL};
-    if (size < HEADER_SIZE || read_number(&parser, data, 4) != MAGIC ||
-        read_number(&parser, data + 8, 4) < HEADER_SIZE) {
+    struct perf_cursor file = {data, size, size && data[0] == MAGIC >> 24, false};
+    const uint32_t magic = perf_take_u32(&file);
+    perf_take_u32(&file); /* version */
+    const uint32_t header_size = perf_take_u32(&file);
+    perf_take(&file, 3 * sizeof(uint32_t) + sizeof(uint64_t)); /* machine, padding, pid, time */
+    const uint64_t flags = perf_take_u64(&file);
+    if (file.has_overrun || magic != MAGIC || header_size < HEADER_SIZE) {
         warnings_add(warnings, "%s has no whole jitdump header, so its code has no names", path);
         return dump;
     }
-    dump->has_cycle_times = read_number(&parser, data + 32, 8) & FLAG_CYCLE_TIMES;
-    parser.names_by_index = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    read_records(&parser, data, size, read_number(&parser, data + 8, 4), warnings);
+    perf_take(&file, header_size - HEADER_SIZE);
+    dump->has_cycle_times = flags & FLAG_CYCLE_TIMES;
+    struct parser parser = {dump, path,
+                            g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
+    read_records(&parser, file, size, warnings);
     g_hash_table_unref(parser.names_by_index);
     g_array_sort(dump->changes, compare_times);
     return dump;

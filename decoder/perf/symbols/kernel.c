@@ -55,16 +55,10 @@ struct kernel *kernel_create(struct recording *recording)
     return kernel;
 }
 
-void kernel_rewind(struct kernel *kernel)
+void kernel_destroy(struct kernel *kernel)
 {
     range_map_clear(&kernel->parts);
     range_map_clear(&kernel->compiled);
-    g_ptr_array_set_size(kernel->compiled_code, 0);
-}
-
-void kernel_destroy(struct kernel *kernel)
-{
-    kernel_rewind(kernel);
     for (size_t i = 0; i < LISTING_COUNT; i++) {
         if (!kernel->listings[i].symbols)
             continue;

@@ -8,7 +8,6 @@ struct kernel;
 
 struct kernel *kernel_create(struct recording *recording);
 void kernel_destroy(struct kernel *kernel);
-void kernel_rewind(struct kernel *kernel);
 
 void kernel_map(struct kernel *kernel, const struct mapping *mapping);
 void kernel_set_symbol(struct kernel *kernel, uint64_t start, uint64_t size, const char *name);

@@ -27,8 +27,7 @@ struct resolver {
     struct jit_files jit_files;
     GHashTable *modules;
     GHashTable *spaces;       /* by process id */
-    GHashTable *marker_files; /* path to spans, or to NULL */
-    GHashTable *given_markers;
+    GHashTable *marker_paths; /* of the files that have been read */
     uint64_t kernel_version;
     uint64_t last_version;
     struct answer answers[1 << ANSWER_BITS];
@@ -47,12 +46,6 @@ static void free_space(void *space)
     g_free(space);
 }
 
-static void free_spans(void *spans)
-{
-    if (spans)
-        g_array_unref(spans);
-}
-
 struct resolver *resolver_create(const char *path)
 {
     struct resolver *resolver = g_new0(struct resolver, 1);
@@ -61,8 +54,7 @@ struct resolver *resolver_create(const char *path)
     jit_files_init(&resolver->jit_files, &resolver->recording);
     resolver->modules = modules_create();
     resolver->spaces = g_hash_table_new_full(NULL, NULL, NULL, free_space);
-    resolver->marker_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_spans);
-    resolver->given_markers = g_hash_table_new(NULL, NULL);
+    resolver->marker_paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     resolver->kernel_version = ++resolver->last_version;
     return resolver;
 }
@@ -71,22 +63,13 @@ void resolver_destroy(struct resolver *resolver)
 {
     if (!resolver)
         return;
-    g_hash_table_unref(resolver->given_markers);
-    g_hash_table_unref(resolver->marker_files);
+    g_hash_table_unref(resolver->marker_paths);
     g_hash_table_unref(resolver->spaces);
     g_hash_table_unref(resolver->modules);
     jit_files_finish(&resolver->jit_files);
     kernel_destroy(resolver->kernel);
     recording_finish(&resolver->recording);
     g_free(resolver);
-}
-
-void resolver_rewind(struct resolver *resolver)
-{
-    g_hash_table_remove_all(resolver->spaces);
-    g_hash_table_remove_all(resolver->given_markers);
-    kernel_rewind(resolver->kernel);
-    resolver->kernel_version = ++resolver->last_version;
 }
 
 void resolver_set_host(struct resolver *resolver, const struct recording_host *host)
@@ -245,23 +228,20 @@ static GArray *read_markers(struct recording *recording, const char *path)
     GArray *spans = marker_file_parse(text, size, path, &recording->warnings);
     for (guint i = 0; i < spans->len; i++) {
         struct span *span = &g_array_index(spans, struct span, i);
-        g_autofree char *valid = g_utf8_make_valid(span->name, -1);
-        span->name = recording_keep(recording, valid);
+        span->name = text_keep_valid(recording->texts, span->name);
     }
     return spans;
 }
 
-const GArray *resolver_read_markers(struct resolver *resolver, const char *recorded_path)
+GArray *resolver_read_markers(struct resolver *resolver, const char *recorded_path)
 {
     g_autofree char *plain = copy_path(recorded_path);
     if (!is_named(plain, "marker-", ".txt"))
         return NULL;
     const char *path = recording_find_side_file(&resolver->recording, plain);
-    if (!g_hash_table_contains(resolver->marker_files, path))
-        g_hash_table_insert(resolver->marker_files, g_strdup(path),
-                            read_markers(&resolver->recording, path));
-    GArray *spans = g_hash_table_lookup(resolver->marker_files, path);
-    return spans && g_hash_table_add(resolver->given_markers, spans) ? spans : NULL;
+    return g_hash_table_add(resolver->marker_paths, g_strdup(path))
+               ? read_markers(&resolver->recording, path)
+               : NULL;
 }
 
 const GPtrArray *resolver_warnings(const struct resolver *resolver)

@@ -62,16 +62,13 @@ struct span {
 /* `path` is the recording's, or "-" or NULL for standard input. */
 struct resolver *resolver_create(const char *path);
 void resolver_destroy(struct resolver *resolver);
-/* Forgets all spaces and kernel mappings, for another pass. Frames keep their numbers, and no
- * warning is given twice. */
-void resolver_rewind(struct resolver *resolver);
 
 /* Both may come after the mappings that they bear on, but must come before the look-ups. */
 void resolver_set_host(struct resolver *resolver, const struct recording_host *host);
 void resolver_expect_build_id(struct resolver *resolver, const char *path,
                               const struct build_id *id);
 
-/* The space of a process, which starts empty. The pointer lasts until the next rewind. */
+/* The space of a process, which starts empty. The pointer lasts as long as the resolver. */
 struct space *resolver_space(struct resolver *resolver, uint32_t process);
 void resolver_map(struct resolver *resolver, struct space *space, const struct mapping *recorded);
 /* For a new process, not a new thread. Takes constant time. */
@@ -98,8 +95,8 @@ size_t resolver_unwind(struct resolver *resolver, struct space *space,
                        const struct stack_copy *copy, uint64_t *addresses, size_t most);
 
 /* If a mapped path is that of a marker file, its spans in the file's order; otherwise NULL. Each
- * file is given once in a pass. The array, of struct span, lasts as long as the resolver. */
-const GArray *resolver_read_markers(struct resolver *resolver, const char *path);
+ * file is given only once. The caller frees the array, of struct span. */
+GArray *resolver_read_markers(struct resolver *resolver, const char *path);
 
 /* Sentences for the user, each different. The list only grows. */
 const GPtrArray *resolver_warnings(const struct resolver *resolver);
