@@ -20,8 +20,10 @@ static ULong written;
 Int channel_init(Int inherited_hub)
 {
     hub = VG_(safe_fd)(inherited_hub);
-    channel_memory = VG_(am_shadow_alloc)(VG_PGROUNDUP(sizeof *channel_memory));
-    tl_assert(channel_memory);
+    /* The public wrapper of this, am_shadow_alloc, differs in type between releases. */
+    SysRes mapping = VG_(am_mmap_anon_float_valgrind)(VG_PGROUNDUP(sizeof *channel_memory));
+    tl_assert(!sr_isError(mapping));
+    channel_memory = (struct exact_memory *)sr_Res(mapping);
     return hub;
 }
 

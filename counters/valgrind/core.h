@@ -33,6 +33,7 @@ extern Int VG_(cl_exec_fd);
 void VG_(vg_yield)(void);
 Bool VG_(is_exiting)(ThreadId thread);
 Int VG_(safe_fd)(Int descriptor);
+SysRes VG_(am_mmap_anon_float_valgrind)(SizeT size);
 Bool VG_(extend_stack)(ThreadId thread, Addr address);
 void VG_(discard_translations)(Addr start, ULong length, const HChar *who);
 
