@@ -61,6 +61,9 @@ static void warn(const struct perf_findings *findings, struct perf_contents *con
     if (findings->has_hardware_trace)
         perf_contents_warn(contents, "its hardware trace is left out; turn that into samples "
                                      "with perf inject --itrace");
+    if (findings->has_counts)
+        perf_contents_warn(contents, "its counts from perf stat are left out; see them with perf "
+                                     "stat report, or take samples with perf record");
     if (findings->has_untimed_samples)
         perf_contents_warn(contents, "it has samples without a time, which a timeline shows at "
                                      "the start; record with perf record -T");

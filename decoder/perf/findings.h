@@ -20,6 +20,7 @@ struct perf_findings {
     uint64_t undecodable;
     uint64_t throttles;
     bool has_hardware_trace;
+    bool has_counts; /* of perf stat */
     bool has_untimed_samples;
     bool has_spans, has_activities;
 };

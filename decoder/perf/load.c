@@ -134,6 +134,7 @@ static void take_record(struct loader *loader, const struct perf_record *record)
         perf_stacks_complete(&loader->stacks, record);
     loader->findings.throttles += record->type == RECORD_THROTTLE;
     loader->findings.has_hardware_trace |= record->type == RECORD_AUXTRACE;
+    loader->findings.has_counts |= record->type == RECORD_STAT;
 }
 
 static bool check_growth(const struct loader *loader, GError **error)
@@ -209,9 +210,7 @@ static bool load(struct loader *loader, struct progress_share *progress, GError 
 {
     struct perf_contents *contents = loader->contents;
     describe(contents, loader->file, &loader->sampling);
-    loader->processes =
-        (struct perf_processes){g_ptr_array_new_with_free_func(perf_process_destroy),
-                                g_hash_table_new(NULL, NULL), &contents->names};
+    perf_processes_init(&loader->processes, &contents->names);
     loader->findings.sample_counts = g_array_new(false, true, sizeof(uint64_t));
     loader->counters = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     perf_stacks_init(&loader->stacks, contents, loader->file);
@@ -231,8 +230,7 @@ static bool load(struct loader *loader, struct progress_share *progress, GError 
     perf_stacks_finish(&loader->stacks);
     g_hash_table_destroy(loader->counters);
     g_array_unref(loader->findings.sample_counts);
-    g_hash_table_destroy(loader->processes.by_pid);
-    g_ptr_array_unref(loader->processes.all);
+    perf_processes_finish(&loader->processes);
     return is_loaded;
 }
 

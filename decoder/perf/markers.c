@@ -114,8 +114,7 @@ static void add_switch(struct perf_markers *markers, struct occasion *occasion)
     const char *name;
     size_t length;
     /* In a pid namespace, 0 stands for every task outside it. */
-    const bool is_one_task = record->tid != 0 && record->tid != PERF_NO_TASK;
-    if (is_one_task && !perf_task_thread(occasion->task)->name &&
+    if (record->tid != 0 && !perf_task_thread(occasion->task)->name &&
         tracepoint_read_text(occasion->recipe->task_name, record->sample.raw,
                              record->sample.raw_size, &name, &length))
         perf_processes_name(markers->processes, occasion->task, name, length);

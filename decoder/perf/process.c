@@ -1,6 +1,8 @@
 /* The processes of a perf.data file, their threads, and the names of both. */
 #include "decoder/perf/process.h"
 
+#define EXITED "[exited]"
+
 enum {
     NAME_LIMIT = 15 /* where the kernel cuts a task's name */
 };
@@ -58,6 +60,23 @@ void perf_task_add(struct perf_task task, struct perf_moment moment)
     g_array_append_val(task.process->moments, moment);
 }
 
+void perf_processes_init(struct perf_processes *processes, struct names *names)
+{
+    *processes = (struct perf_processes){
+        .all = g_ptr_array_new_with_free_func(perf_process_destroy),
+        .by_pid = g_hash_table_new(NULL, NULL),
+        .dying = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .names = names,
+    };
+}
+
+void perf_processes_finish(struct perf_processes *processes)
+{
+    g_hash_table_destroy(processes->dying);
+    g_hash_table_destroy(processes->by_pid);
+    g_ptr_array_unref(processes->all);
+}
+
 static struct perf_process *latest(const struct perf_processes *processes, uint32_t pid)
 {
     return g_hash_table_lookup(processes->by_pid, GUINT_TO_POINTER(pid));
@@ -79,13 +98,36 @@ static struct perf_process *begin(struct perf_processes *processes, uint32_t pid
     return process;
 }
 
+/* A task gives up its ids shortly before it leaves its CPU for the last time. */
+static const struct perf_task *find_dying(struct perf_processes *processes,
+                                          const struct perf_record *record)
+{
+    void *cpu = GUINT_TO_POINTER(record->cpu);
+    const struct perf_task *task =
+        record->has_cpu ? g_hash_table_lookup(processes->dying, cpu) : NULL;
+    if (task && record->tid == PERF_NO_TASK)
+        return record->pid == PERF_NO_TASK || record->pid == task->process->pid ? task : NULL;
+    if (task && record->tid != perf_task_thread(*task)->id)
+        g_hash_table_remove(processes->dying, cpu);
+    return NULL;
+}
+
 struct perf_task perf_processes_find(struct perf_processes *processes,
                                      const struct perf_record *record)
 {
+    const struct perf_task *dying = find_dying(processes, record);
+    if (dying)
+        return *dying;
     const uint32_t pid = record->has_task ? record->pid : PERF_NO_TASK;
     struct perf_process *process = latest(processes, pid);
-    return perf_process_find_task(process ? process : begin(processes, pid, record->time),
-                                  record->tid);
+    const struct perf_task task = perf_process_find_task(
+        process ? process : begin(processes, pid, record->time), record->tid);
+    if (record->tid == PERF_NO_TASK) {
+        perf_task_thread(task)->name = EXITED;
+        if (pid == PERF_NO_TASK)
+            task.process->program = EXITED;
+    }
+    return task;
 }
 
 static const char *keep(struct perf_processes *processes, const char *text, size_t length)
@@ -153,6 +195,17 @@ static void follow_mapping(struct perf_processes *processes, const struct perf_r
         process->program = name;
 }
 
+/* It stays the latest of its pid, since samples follow while the kernel takes it down. */
+static void follow_exit(struct perf_processes *processes, const struct perf_record *record)
+{
+    const struct perf_task task = perf_processes_find(processes, record);
+    perf_process_reach(task.process, record->time);
+    task.process->has_ended |= record->tid == record->pid;
+    if (record->has_cpu)
+        g_hash_table_insert(processes->dying, GUINT_TO_POINTER(record->cpu),
+                            g_memdup2(&task, sizeof task));
+}
+
 void perf_processes_follow(struct perf_processes *processes, const struct perf_record *record)
 {
     if (record->type == RECORD_COMM) {
@@ -162,9 +215,6 @@ void perf_processes_follow(struct perf_processes *processes, const struct perf_r
     } else if (record->type == RECORD_MMAP || record->type == RECORD_MMAP2) {
         follow_mapping(processes, record);
     } else if (record->type == RECORD_EXIT) {
-        /* It stays the latest of its pid, since samples follow while the kernel takes it down. */
-        struct perf_process *process = perf_processes_find(processes, record).process;
-        perf_process_reach(process, record->time);
-        process->has_ended |= record->tid == record->pid;
+        follow_exit(processes, record);
     }
 }

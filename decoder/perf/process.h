@@ -59,10 +59,14 @@ struct perf_task {
 };
 
 struct perf_processes {
-    GPtrArray *all;     /* in the order of their starts; the owner's */
+    GPtrArray *all;     /* in the order of their starts */
     GHashTable *by_pid; /* the latest of each */
+    GHashTable *dying;  /* by CPU: the task that has exited there, until another is seen there */
     struct names *names;
 };
+
+void perf_processes_init(struct perf_processes *processes, struct names *names);
+void perf_processes_finish(struct perf_processes *processes);
 
 struct perf_process *perf_process_create(uint32_t pid);
 void perf_process_destroy(void *opaque);

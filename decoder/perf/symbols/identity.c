@@ -186,8 +186,10 @@ static struct binary *open_vdso(struct recording *recording, const struct mappin
         binary = open_own_vdso();
     }
     if (!binary)
-        warnings_add(&recording->warnings, "the recording's " VDSO_PATH " is not known to be this "
-                                           "kernel's, " UNNAMED "; bring it with `perf archive`");
+        warnings_add(&recording->warnings,
+                     "the recording's " VDSO_PATH " is not known to be this "
+                     "kernel's, " UNNAMED "; %s",
+                     recording_advise_on_kernel(id));
     return binary;
 }
 

@@ -220,8 +220,10 @@ static void seek_symbols(struct kernel *kernel, struct part *part)
         warnings_add(warnings, "the kernel hides its addresses, so its functions have no names; "
                                "record and read as root, or lower the sysctl kernel.kptr_restrict");
     else if (part->anchor)
-        warnings_add(warnings, "the recorded kernel is not known to be the running one, so its "
-                               "functions have no names; bring its symbols with `perf archive`");
+        warnings_add(warnings,
+                     "the recorded kernel is not known to be the running one, so its "
+                     "functions have no names; %s",
+                     recording_advise_on_kernel(build_id_of(kernel, part)));
     else
         warnings_add(warnings,
                      "the kernel module %s is not loaded as it was recorded, so its "

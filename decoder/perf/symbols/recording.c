@@ -10,13 +10,15 @@
 #include "decoder/perf/symbols/image.h"
 
 enum {
+    SECOND = 1000000000,
     LARGEST_TEXT = 256 << 20,
-    BUILD_ID_DIGITS = 40
+    BUILD_ID_DIGITS = 40,
+    CLOCK_SLACK_IN_SECONDS = 2
 };
 
 static int64_t to_nanoseconds(struct statx_timestamp time)
 {
-    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + time.tv_nsec);
+    return (int64_t)((uint64_t)time.tv_sec * SECOND + time.tv_nsec);
 }
 
 void recording_init(struct recording *recording, const char *path)
@@ -93,11 +95,29 @@ bool build_id_matches(const char *recorded, const char *whole)
            !recorded[length + strspn(recorded + length, "0")];
 }
 
+/* perf's clock counts from the boot. Read as this boot's, it gives the date of the file. */
+static bool was_written_in_this_boot(const struct recording *recording)
+{
+    const int64_t date = (g_get_real_time() - g_get_monotonic_time()) / G_USEC_PER_SEC +
+                         (int64_t)(recording->time / SECOND);
+    return recording->began && date >= recording->began / SECOND - CLOCK_SLACK_IN_SECONDS &&
+           date <= recording->ended / SECOND + CLOCK_SLACK_IN_SECONDS;
+}
+
 bool recording_is_of_this_system(const struct recording *recording)
 {
+    /* A killed perf has not written the names. */
+    if (!recording->host.name)
+        return was_written_in_this_boot(recording);
     struct utsname system;
     return uname(&system) == 0 && g_strcmp0(recording->host.name, system.nodename) == 0 &&
            g_strcmp0(recording->host.kernel_release, system.release) == 0;
+}
+
+const char *recording_advise_on_kernel(const char *id)
+{
+    return id ? "bring its symbols with `perf archive`"
+              : "without a build id, read it where it was recorded, before that machine restarts";
 }
 
 const char *recording_find_beside(struct recording *recording, const char *path)

@@ -10,6 +10,7 @@ struct recording {
     char *folder;  /* or NULL */
     int64_t began; /* when its file was created, in ns since the epoch; 0 if unknown */
     int64_t ended; /* when that was last written; 0 if unknown */
+    uint64_t time; /* of a recent sample, on its clock */
     struct recording_host host;
     GHashTable *build_ids; /* by path */
     GHashTable *images;
@@ -37,8 +38,11 @@ const char *recording_build_id(const struct recording *recording, const char *pa
 /* Whether a whole id, or NULL, is the one that perf stored in its 20 bytes. */
 bool build_id_matches(const char *recorded, const char *whole);
 
-/* Whether its header names this machine, and the kernel release that it runs. */
+/* Whether it was made on this machine, under the kernel release that this runs. */
 bool recording_is_of_this_system(const struct recording *recording);
+
+/* How to get names for the kernel's code, given its build id or NULL. */
+const char *recording_advise_on_kernel(const char *id);
 
 /* The path of a file's namesake beside the recording if there is one, or else NULL. */
 const char *recording_find_beside(struct recording *recording, const char *path);

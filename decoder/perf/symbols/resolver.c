@@ -197,10 +197,12 @@ uint32_t resolver_look_up(struct resolver *resolver, struct space *space, uint64
     const uint64_t version = is_kernel ? resolver->kernel_version : space->version;
     struct answer *answer =
         &resolver->answers[hash_to_bits(address + (version << 24), ANSWER_BITS)];
-    if (G_UNLIKELY(answer->address != address || answer->version != version))
+    if (G_UNLIKELY(answer->address != address || answer->version != version)) {
+        resolver->recording.time = time;
         *answer = (struct answer){address, version,
                                   is_kernel ? kernel_look_up(resolver->kernel, address)
                                             : look_up_user(resolver, space, address)};
+    }
     return answer->frame;
 }
 

@@ -30,6 +30,29 @@ class Processes(PerfCase):
         self.assertEqual(self.weights("perf.data"),
                          {"app;a": 1, "app;b": 2, "tool;c": 4, "tool;d": 8, "app;e": 16})
 
+    def test_a_task_that_has_given_up_its_ids_is_known_by_its_cpu(self):
+        gone = abi.NO_TASK
+        data = app()
+        data.comm(8, "tool", is_exec=True)
+        data.fork(7, 7, tid=70)
+        data.exit(8, cpu=1)
+        data.exit(7, tid=70, cpu=2)
+        for period, pid, cpu in (1, gone, 1), (2, 7, 2), (4, gone, 3):
+            data.sample(pid, period=period, tid=gone, cpu=cpu)
+        data.sample(7, period=8, cpu=1)
+        data.sample(gone, period=16, cpu=1)
+        self.assertEqual(self.outline(data),
+                         [(7, "app", [(7, "app"), (70, "app")]), (8, "tool", [(8, "tool")]),
+                          (gone, "[exited]", [(gone, "[exited]")])])
+        self.assertEqual(self.weights("perf.data"),
+                         {"tool;[unknown]": 1, "app;[unknown]": 10, "[exited];[unknown]": 20})
+
+    def test_the_counts_of_perf_stat_are_not_left_out_silently(self):
+        data = app()
+        data.add(76, bytes(40))
+        data.sample(7, code("a"))
+        self.assertEqual(self.weights(self.write(data), warning="perf stat"), {"app;a": 1000})
+
     def test_threads_inherit_names_and_take_their_own(self):
         data = app()
         for tid in (70, 71, 72):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from pathlib import Path
 
 from symbols.naming import NamingCase, Questions
@@ -89,3 +90,10 @@ class Kernel(NamingCase):
             data = recording(text + shift, its_id, **host)
             data.expect(7, schedule + shift, "schedule" if is_named else UNNAMED, in_kernel=True)
             self.check(data, *[NOT_THIS] * (not is_named))
+        # A killed perf leaves neither a build id nor a host, only times that fit this boot or not.
+        for seconds, is_named in (0, True), (3600, False):
+            data = recording(text, None)
+            data.expect(7, schedule, "schedule" if is_named else UNNAMED, in_kernel=True,
+                        time=time.monotonic_ns() + seconds * 10**9)
+            self.check(data, "perf was killed",
+                       *[NOT_THIS + ".*; without a build id"] * (not is_named), killed=True)
