@@ -17,6 +17,7 @@ struct raw_frame {
     const char *name;   /* or NULL */
     const char *module; /* or NULL */
     bool is_in_kernel;
+    bool has_address; /* which may be 0 */
 };
 
 /* Its texts are valid UTF-8, and last until the next record. */

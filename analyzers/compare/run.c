@@ -230,7 +230,7 @@ bool units_check(const char *first_name, const struct unit *first, const char *s
 
 bool run_check_units(const struct run *first, const struct run *second, GError **error)
 {
-    return units_check(first->name, &first->coverage.unit, second->name, &second->coverage.unit,
-                       error) &&
-           sources_check(first->name, first->source, second->name, second->source, error);
+    return sources_check(first->name, first->source, second->name, second->source, error) &&
+           units_check(first->name, &first->coverage.unit, second->name, &second->coverage.unit,
+                       error);
 }

@@ -82,7 +82,7 @@ static void add_data(GString *out, const struct data *data, bool is_json)
 void dump_add_frame_as_text(GString *out, const struct raw_frame *frame)
 {
     text_add_spaces(out, FRAME_INDENT);
-    if (frame->address)
+    if (frame->has_address)
         add_hexadecimal(out, frame->address, ADDRESS_DIGITS);
     if (frame->name) {
         text_add(out, "  ");
@@ -116,7 +116,7 @@ static inline void add_number_member(GString *out, const char *start, bool is_th
 void dump_add_frame_in_json(GString *out, const struct raw_frame *frame)
 {
     text_add(out, frame->is_in_kernel ? "{\"kernel\":true" : "{\"kernel\":false");
-    if (frame->address) {
+    if (frame->has_address) {
         text_add(out, ",\"address\":\"");
         add_hexadecimal(out, frame->address, 0);
         text_add(out, "\"");

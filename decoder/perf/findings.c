@@ -1,6 +1,32 @@
 /* What a user must be told about a perf.data file as a whole. */
 #include "decoder/perf/findings.h"
 
+enum {
+    USUAL_FRAME_LIMIT = 127 /* kernel.perf_event_max_stack, which the file does not tell */
+};
+
+void perf_findings_add_sample(struct perf_findings *findings, const struct perf_record *record)
+{
+    GArray *counts = findings->sample_counts;
+    if (record->event->number >= counts->len)
+        g_array_set_size(counts, record->event->number + 1);
+    g_array_index(counts, uint64_t, record->event->number)++;
+    findings->has_untimed_samples |= !record->has_time;
+}
+
+/* A walk that went astray can also reach the limit, but not in code. */
+void perf_findings_add_stack(struct perf_findings *findings, const struct perf_record *record,
+                             const struct perf_chain *chain)
+{
+    if (record->sample.callchain.count < USUAL_FRAME_LIMIT)
+        return;
+    findings->has_raised_frame_limit |= chain->count > USUAL_FRAME_LIMIT;
+    findings->cut_stacks +=
+        chain->count == USUAL_FRAME_LIMIT &&
+        strcmp(perf_chain_frame(chain, chain->links[chain->count - 1].frame).name, UNKNOWN_FRAME) !=
+            0;
+}
+
 void perf_findings_add_problem(struct perf_findings *findings, struct perf_contents *contents,
                                const struct perf_record *record, const char *cause)
 {
@@ -58,6 +84,13 @@ static void warn(const struct perf_findings *findings, struct perf_contents *con
                            "the kernel paused sampling %" PRIu64 " %s, so totals are too low; "
                            "record at a lower frequency",
                            findings->throttles, findings->throttles == 1 ? "time" : "times");
+    if (findings->cut_stacks && !findings->has_raised_frame_limit)
+        perf_contents_warn(
+            contents,
+            "%" PRIu64 " %s at the kernel's limit of %d frames, so the totals of outer functions "
+            "may be too low; raise the sysctl kernel.perf_event_max_stack",
+            findings->cut_stacks, findings->cut_stacks == 1 ? "stack ends" : "stacks end",
+            USUAL_FRAME_LIMIT);
     if (findings->has_hardware_trace)
         perf_contents_warn(contents, "its hardware trace is left out; turn that into samples "
                                      "with perf inject --itrace");
@@ -92,7 +125,14 @@ void perf_findings_report(const struct perf_findings *findings, struct perf_cont
     add_fact(contents, FACT_WHY_INCOMPLETE, file->why_incomplete);
     contents->is_incomplete |= file->why_incomplete != NULL;
     warn(findings, contents, file);
-    if (contents->cost_source == COSTS_OF_SAMPLES && total && !findings->taken_samples)
+    if (contents->cost_source != COSTS_OF_SAMPLES)
+        return;
+    if (total && !findings->taken_samples)
         perf_contents_warn(contents, "it has no samples of %s; choose another event with --event",
                            sampling->chosen->name);
+    else if (sampling->is_default && findings->other_event)
+        perf_contents_warn(contents,
+                           "the costs are those of %s, and %s has only an instant for each sample; "
+                           "choose either with --event",
+                           sampling->chosen->name, findings->other_event->name);
 }

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "decoder/perf/chain.h"
 #include "decoder/perf/contents.h"
 #include "decoder/perf/sampling.h"
 
@@ -19,12 +20,20 @@ struct perf_findings {
     uint64_t taken_samples;
     uint64_t undecodable;
     uint64_t throttles;
+    uint64_t cut_stacks;
+    bool has_raised_frame_limit;
+    const struct perf_event *other_event; /* the first whose markers each stand for many */
     bool has_hardware_trace;
     bool has_counts; /* of perf stat */
     bool has_untimed_samples;
     bool has_spans, has_activities;
 };
 
+/* For every sample without a problem. */
+void perf_findings_add_sample(struct perf_findings *findings, const struct perf_record *record);
+/* `chain` has just resolved the sample. */
+void perf_findings_add_stack(struct perf_findings *findings, const struct perf_record *record,
+                             const struct perf_chain *chain);
 /* The first few are reported one by one. */
 void perf_findings_add_problem(struct perf_findings *findings, struct perf_contents *contents,
                                const struct perf_record *record, const char *cause);

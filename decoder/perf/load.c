@@ -63,15 +63,6 @@ static bool weigh(struct loader *loader, const struct perf_record *record, uint6
     return *weight > 0;
 }
 
-static void count_sample(struct perf_findings *findings, const struct perf_record *record)
-{
-    GArray *counts = findings->sample_counts;
-    if (record->event->number >= counts->len)
-        g_array_set_size(counts, record->event->number + 1);
-    g_array_index(counts, uint64_t, record->event->number)++;
-    findings->has_untimed_samples |= !record->has_time;
-}
-
 static uint32_t add_marker(struct loader *loader, const struct perf_record *record,
                            struct perf_task task)
 {
@@ -92,15 +83,20 @@ static void take_sample(struct loader *loader, const struct perf_record *record)
         loader->contents->cost_source == COSTS_OF_SAMPLES && weigh(loader, record, &weight);
     const bool is_marker = event->class == CLASS_TRACEPOINT ||
                            !(perf_sampling_takes(sampling, event) || record->sample.counters.count);
-    count_sample(&loader->findings, record);
+    perf_findings_add_sample(&loader->findings, record);
     if (!is_cost && !is_marker)
         return;
+    if (!is_cost && event->class != CLASS_TRACEPOINT && record->sample.period > 1 &&
+        !loader->findings.other_event)
+        loader->findings.other_event = event;
     const struct perf_task task = perf_processes_find(&loader->processes, record);
     const unsigned first = task.process->moments->len;
     const bool is_named = is_cost && is_marker && sampling->takes_all_tracepoints;
     perf_process_reach(task.process, record->time);
     const bool needs_stack = (is_cost && !is_named) || event->sample_fields & SAMPLE_CALLCHAIN;
     perf_stacks_take(&loader->stacks, needs_stack ? record : NULL);
+    if (is_cost && needs_stack)
+        perf_findings_add_stack(&loader->findings, record, &loader->stacks.chain);
     const uint32_t name = is_marker ? add_marker(loader, record, task) : 0;
     if (is_named)
         perf_stacks_push_name(&loader->stacks, name);

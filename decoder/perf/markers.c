@@ -61,6 +61,19 @@ static bool is_named(const struct tracepoint *tracepoint, const char *system, co
            strcmp(tracepoint->name, name) == 0;
 }
 
+/* NULL if the event has no payloads, or none that can be decoded. */
+static const struct tracepoint *find_format(struct perf_contents *contents,
+                                            const struct perf_event *event)
+{
+    if (event->class != CLASS_TRACEPOINT || !(event->sample_fields & SAMPLE_RAW))
+        return NULL;
+    const struct tracepoint *tracepoint = tracepoints_find(contents->tracepoints, event->config);
+    const char *problem = tracepoint ? tracepoint->problem : "the file has no format for it";
+    if (problem)
+        perf_contents_warn(contents, "%s is shown without its fields: %s", event->name, problem);
+    return problem ? NULL : tracepoint;
+}
+
 static const struct recipe *find_recipe(struct perf_markers *markers,
                                         const struct perf_event *event)
 {
@@ -69,15 +82,7 @@ static const struct recipe *find_recipe(struct perf_markers *markers,
     struct recipe *recipe = &g_array_index(markers->recipes, struct recipe, event->number);
     if (recipe->is_ready)
         return recipe;
-    const struct tracepoint *tracepoint =
-        event->class == CLASS_TRACEPOINT && event->sample_fields & SAMPLE_RAW
-            ? tracepoints_find(markers->contents->tracepoints, event->config)
-            : NULL;
-    if (tracepoint && tracepoint->problem) {
-        perf_contents_warn(markers->contents, "%s is shown without its fields: %s", event->name,
-                           tracepoint->problem);
-        tracepoint = NULL;
-    }
+    const struct tracepoint *tracepoint = find_format(markers->contents, event);
     *recipe = (struct recipe){
         .is_ready = true,
         .kind = is_named(tracepoint, "sched", "sched_switch") ? KIND_SWITCH

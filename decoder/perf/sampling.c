@@ -98,7 +98,7 @@ static const char *name_unit(const struct perf_event *event)
 bool perf_sampling_init(struct perf_sampling *sampling, const struct perf_file *file,
                         const struct cost_choice *choice, GError **error)
 {
-    *sampling = (struct perf_sampling){.takes_all_cores = true};
+    *sampling = (struct perf_sampling){.is_default = !choice->event, .takes_all_cores = true};
     if (!choice->event)
         choose_by_default(sampling, file);
     else if (!choose_by_name(sampling, file, choice->event, error))

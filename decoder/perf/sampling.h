@@ -8,6 +8,7 @@
 
 struct perf_sampling {
     const struct perf_event *chosen;
+    bool is_default;      /* the user named no event */
     bool takes_all_cores; /* also the same event on other kinds of core */
     /* Every tracepoint supplies samples, with its own name as their innermost frame. */
     bool takes_all_tracepoints;

@@ -71,7 +71,8 @@ static void list_recorded_frames(GArray *frames, const struct perf_record *recor
     const bool is_sample = record->type == RECORD_SAMPLE;
     const struct perf_words *words =
         is_sample ? &record->sample.callchain : &record->deferred.callchain;
-    struct raw_frame frame = {.is_in_kernel =
+    struct raw_frame frame = {.has_address = true,
+                              .is_in_kernel =
                                   is_sample && (record->misc & MISC_MODE_MASK) == MODE_KERNEL};
     for (size_t i = 0; i < words->count && perf_word(words, i) != CONTEXT_USER_DEFERRED; i++) {
         frame.address = perf_word(words, i);
@@ -96,7 +97,7 @@ static void name_frames(struct listing *listing, const struct perf_record *recor
         const struct frame found = perf_chain_frame(chain, chain->links[i].frame);
         const uint64_t address = chain->links[i].address;
         *frame = (struct raw_frame){frame->address == address + 1 ? frame->address : address,
-                                    found.name, found.module, found.origin == CODE_OF_KERNEL};
+                                    found.name, found.module, found.origin == CODE_OF_KERNEL, true};
     }
 }
 

@@ -74,7 +74,7 @@ uint32_t frames_intern_listed(struct frames *frames, struct listed_code *code,
 uint32_t frames_intern_unnamed(struct frames *frames, const char *module, enum code_origin origin)
 {
     if (!module || module[0] == '[')
-        return frames_intern(frames, module ? module : "[unknown]", module, origin);
+        return frames_intern(frames, module ? module : UNKNOWN_FRAME, module, origin);
     g_autofree char *file = g_path_get_basename(module);
     g_autofree char *name = g_strconcat("[", file, "]", NULL);
     return frames_intern(frames, name, module, origin);

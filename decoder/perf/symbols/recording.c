@@ -117,7 +117,8 @@ bool recording_is_of_this_system(const struct recording *recording)
 const char *recording_advise_on_kernel(const char *id)
 {
     return id ? "bring its symbols with `perf archive`"
-              : "without a build id, read it where it was recorded, before that machine restarts";
+              : "without a build id, read the original where it was recorded, before that machine "
+                "restarts";
 }
 
 const char *recording_find_beside(struct recording *recording, const char *path)

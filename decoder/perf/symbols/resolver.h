@@ -6,6 +6,9 @@
 
 #include "decoder/model.h"
 
+/* The name of an address where no code was mapped. */
+#define UNKNOWN_FRAME "[unknown]"
+
 struct resolver;
 struct space; /* a process's addresses */
 

@@ -102,8 +102,9 @@ class Summaries(SampledCase):
         names = self.write(small()), self.save(counted)
         for arguments in ["summarize"], ["callgraph"], ["diff"], ["flamegraph", "--diff"]:
             self.assert_refused(*arguments, *names, saying="has the costs of", status=4)
-        self.assert_refused("summarize", "perf.data", self.save(small_profile()),
-                            saying="wall-time", status=4)
+        scopes = self.save(small_profile())
+        self.assert_refused("summarize", "perf.data", scopes, saying="wall-time", status=4)
+        self.assert_refused("diff", "perf.data", scopes, saying="costs of samples", status=4)
 
     def test_weights_beyond_64_bits_are_refused(self):
         self.assert_refused("summarize", self.write(Sampled().add_stack("f", 2**63, times=2)),

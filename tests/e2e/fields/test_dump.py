@@ -27,6 +27,13 @@ def two_processes(**options):
 
 
 class Records(DumpCase):
+    def test_a_frame_at_address_0_has_its_address(self):
+        data = PerfFile()
+        data.sample(7, [0x10, 0])
+        for order in "time", "file":
+            (sample,) = self.samples(data, "--order", order)
+            self.assertEqual([frame["address"] for frame in sample["stack"]], ["0x10", "0x0"])
+
     def test_each_kind_of_record_shows_its_fields_in_either_byte_order(self):
         for order in "<>":
             data = PerfFile(order=order, clock=perf.MONOTONIC, date=10**18)

@@ -27,7 +27,7 @@ class Container(PerfCase):
                                      clock=abi.MONOTONIC, date=10**18, attribute_size=200)
                 data.sample(7, code("z"), event=data.events[1])
                 path = self.write(data, pipe=pipe, compressed=compressed)
-                self.assertEqual(self.weights(path), THREE)
+                self.assertEqual(self.weights(path, warning="those of clock of mine"), THREE)
                 (info,) = self.info(path)
                 self.assertEqual(
                     [info[key] for key in ("start_time", "clock", "host", "recorded_events")],
@@ -62,7 +62,7 @@ class Container(PerfCase):
         fields = abi.USUAL_FIELDS & ~abi.IDENTIFIER | abi.ID | abi.ADDR | abi.STREAM_ID
         data = three_samples(Event(fields=fields), Event("faults", config=2, fields=fields))
         data.sample(7, code("z"), event=data.events[1], period=4)
-        self.assertEqual(self.weights(self.write(data)), THREE)
+        self.assertEqual(self.weights(self.write(data), "--event", "cpu-clock"), THREE)
         self.assertEqual(self.weights("perf.data", "--event", "faults"), {"app;z": 4})
 
     def test_a_sample_may_have_only_an_address_and_a_task(self):

@@ -98,6 +98,13 @@ class Tracepoints(PerfCase):
                          [("page-faults", None, "ab"), ("disk:write", None, "c")])
         self.assertRegex(str(markers[1].data), "sector.*9.*device.*sda")
 
+    def test_a_tracepoint_without_its_format_is_reported(self):
+        data = app(Event(), rss_stat())
+        data.sample(7, code("a"))
+        resident(data, 7, ANON, 4096)
+        self.assertIn("tracepoint-11 is shown without its fields",
+                      self.mmprof("summarize", self.write(data, killed=True)).stderr)
+
     def test_a_file_of_tracepoints_counts_them_by_name(self):
         data = app(tracepoint("disk:write", 5), sched_switch())
         data.sample(7, code("a"), period=512)

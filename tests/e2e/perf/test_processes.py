@@ -47,6 +47,21 @@ class Processes(PerfCase):
         self.assertEqual(self.weights("perf.data"),
                          {"tool;[unknown]": 1, "app;[unknown]": 10, "[exited];[unknown]": 20})
 
+    def test_stacks_that_the_kernel_cut_are_reported(self):
+        for depths, warning in ([126], None), ([127, 9, 127], "2 stacks end"), ([127, 128], None):
+            data = app()
+            for depth in depths:
+                data.sample(7, code("a" * depth))
+            data.sample(7, [1] * 127)  # a walk that went astray
+            self.weights(self.write(data), warning=warning)
+
+    def test_the_samples_of_another_event_are_not_taken_for_its_count(self):
+        data = app(Event(), Event("page-faults", config=2))
+        for event in data.events:
+            data.sample(7, code("a"), event=event)
+        self.weights(self.write(data), warning="page-faults has only an instant for each sample")
+        self.weights("perf.data", "--event", "cpu-clock")
+
     def test_the_counts_of_perf_stat_are_not_left_out_silently(self):
         data = app()
         data.add(76, bytes(40))
