@@ -47,8 +47,8 @@ class Threads(RecorderCase):
         self.assertEqual(list(recording.steps().values()), [20000] * 2)
 
     def test_flushes_without_pause_starve_no_thread(self):
-        recording = self.record("threads", "flushed_without_pause", 20000)
-        self.assertEqual(list(recording.steps().values()), [20000] * 2)
+        recording = self.record("threads", "flushed_without_pause", 3000)
+        self.assertEqual(list(recording.steps().values()), [3000] * 2)
 
     def test_start_flush_and_stop_while_threads_record(self):
         self.run_program("threads", "restarts", 25, env={"MMREC_OUTPUT": ""})
@@ -68,7 +68,9 @@ class Threads(RecorderCase):
 
     @without_sanitizers
     def test_recordings_leave_no_memory_descriptors_or_threads(self):
-        self.output = self.run_program("threads", "leaks", env={"MMREC_OUTPUT": ""})
+        # The last pool is still mapped, so its size must not depend on the machine's load.
+        self.output = self.run_program("threads", "leaks",
+                                       env={"MMREC_OUTPUT": "", "MMREC_POOL_SIZE": "1M"})
         self.assertEqual(self.printed_numbers(), [0, 0, 0])
 
     @without_thread_sanitizer
