@@ -1,11 +1,11 @@
 """A perf.data in the exports with a timeline, alone and beside scopes, and in edits."""
 
-import shutil
 from collections import Counter
 
 from firefox.processed import FirefoxCase, names
 from firefox.recordings import CYCLES, MS, PID, STACKS, sampled_run, scopes_of_the_run
 from harness import BUILD, MMREC, reference
+from perf.live import record
 from perf.perf_files import PerfFile
 from profiles import INSTRUCTIONS, figures, small_profile
 
@@ -88,11 +88,8 @@ class Firefox(FirefoxCase):
         self.assertEqual(switches, {True: 285, False: 285})
 
     def test_live_samples_fall_within_the_scopes_that_they_were_taken_in(self):
-        record = "perf", "record", "-N", "-q", "-e", "cpu-clock:u", "-k", "mono", "-o", "perf.data"
-        if not shutil.which("perf") or self.run_command(*record, "true", status=None).returncode:
-            self.skipTest("perf cannot record here")
-        self.run_command(*record, "--", MMREC, "--no-probes", "--",
-                         BUILD / "tests/e2e/firefox/phases")
+        record(self, ["-N", "-e", "cpu-clock:u", "-k", "mono"],
+               MMREC, "--no-probes", "--", BUILD / "tests/e2e/firefox/phases")
         profile = self.firefox("perf.data", "mmrec.data")
         (scopes,) = (track for track in profile.tracks if track.name.endswith("(scopes)"))
         (samples,) = (t for t in profile.tracks if t.pid == scopes.pid and t.name == "phases")

@@ -10,6 +10,7 @@ from collections import Counter
 
 from firefox.processed import FirefoxCase
 from harness import BUILD, MMREC
+from perf.live import RECORD, record
 
 PROGRAMS = BUILD / "tests/e2e/perf"
 BUSY = PROGRAMS / "busy"
@@ -17,8 +18,7 @@ STEPS = ["work", "fork", f"load={PROGRAMS}/libfirst.so", f"load={PROGRAMS}/libse
          "exec=./copy", "work"]
 OWN_FUNCTIONS = {"main", "work", "beside", "light", "heavy", "load", "run", "in_first_library",
                  "in_other_library", "read_clock"}
-RECORD = ["perf", "record", "-q", "-N", "--no-bpf-event", "-g", "-e", "cpu-clock/period=500000/",
-          "-o", "perf.data"]
+OPTIONS = ["-N", "-g", "-e", "cpu-clock/period=500000/"]
 WITH_TRACEFS = ["unshare", "-m", "--propagation", "private", "sh", "-c",
                 'test -d "$0/events" || mount -t tracefs tracefs "$0" && exec "$@"',
                 "/sys/kernel/tracing"]
@@ -32,16 +32,11 @@ def blur(names):
 class Live(FirefoxCase):
     def setUp(self):
         super().setUp()
-        if not shutil.which("perf"):
-            self.skipTest("perf is not installed")
         self.env = {"HOME": str(self.folder), "ASAN_OPTIONS": "detect_leaks=0"}
         shutil.copy(BUSY, self.folder / "copy")
 
-    def record(self, *arguments, before=(), **options):
-        done = self.run_command(*before, *RECORD, *arguments, status=None, env=self.env, **options)
-        if done.returncode:
-            self.assertNotRegex(done.stderr, "Sanitizer|runtime error|busy|copy")
-            self.skipTest("perf cannot record this here: " + " ".join(done.stderr.split())[:200])
+    def record(self, options, *command, **how):
+        record(self, OPTIONS + options.split(), *command, env=self.env, **how)
 
     def script(self, *arguments):
         return self.run_command("perf", "script", "--no-inline", *arguments, env=self.env).stdout
@@ -66,7 +61,7 @@ class Live(FirefoxCase):
                               ("busy", "in_other_library"), ("copy", "heavy")}, leaves)
 
     def test_a_plain_recording_agrees_with_perf_script(self):
-        self.record(BUSY, *STEPS)
+        self.record("", BUSY, *STEPS)
         self.check_against_script()
 
     def test_a_compressed_recording_agrees_with_perf_script(self):
@@ -75,14 +70,14 @@ class Live(FirefoxCase):
 
     def test_a_piped_recording_agrees_with_perf_script(self):
         with open(self.folder / "perf.data", "wb") as output:
-            self.record("-o", "-", BUSY, *STEPS, stdout=output)
+            self.record("-o -", BUSY, *STEPS, stdout=output)
         self.check_against_script()
         piped = self.mmprof("export", "-f", "folded", "-", encoding=None,
                             input=(self.folder / "perf.data").read_bytes())
         self.assertEqual(piped.stdout.decode().splitlines(), self.folded("perf.data"))
 
     def test_tracepoints_agree_with_perf_script(self):
-        self.record("-e", "kmem:rss_stat", "-e", "sched:sched_switch", "-m", "16M", BUSY, "grow",
+        self.record("-e kmem:rss_stat -e sched:sched_switch -m 16M", BUSY, "grow",
                     before=WITH_TRACEFS)
         text = self.script("-G", "-F", "event,trace")
         sizes = re.findall(r"curr=1 (?:type=MM_ANONPAGES|member=1) size=(\d+)", text)
@@ -97,7 +92,7 @@ class Live(FirefoxCase):
         self.assertEqual(switches, {("bus", "sched_switch"): count, ("CPU", "sched_switch"): count})
 
     def test_samples_scopes_and_spans_line_up(self):
-        self.record("-k", "mono", MMREC, "--no-probes", "--", BUSY, "mark")
+        self.record("-k mono", MMREC, "--no-probes", "--", BUSY, "mark")
         tracks = self.firefox("perf.data", "mmrec.data").tracks
         self.assertNotIn("align", self.warnings)
         markers = {marker.name: marker for track in tracks for marker in track.markers}
@@ -111,9 +106,10 @@ class Live(FirefoxCase):
         self.assertTrue(span.start - slack < scope.start and scope.end < span.end + slack)
 
     def test_a_killed_perf_leaves_its_samples(self):
-        self.record("-o", "trial.data", "-m", "4", "true")
+        self.record("-o trial.data -m 4", "true")
         path = self.folder / "perf.data"
-        with subprocess.Popen([*RECORD, "-m", "4", BUSY, *["work"] * 200], cwd=self.folder,
+        command = [*RECORD, *OPTIONS, "-q", "-m", "4", BUSY, *["work"] * 200]
+        with subprocess.Popen(command, cwd=self.folder,
                               env={**os.environ, **self.env}, start_new_session=True) as perf:
             while perf.poll() is None and not (path.exists() and path.stat().st_size > 30_000):
                 time.sleep(0.01)
@@ -122,7 +118,7 @@ class Live(FirefoxCase):
         self.assertEqual((summary["incomplete"], summary["items"][0]["label"]), (True, "heavy"))
 
     def test_a_threaded_recording_can_be_joined_as_the_message_says(self):
-        self.record("--threads", "-o", "folder", BUSY, "work")
+        self.record("--threads -o folder", BUSY, "work")
         self.assert_refused("summarize", "folder", saying="perf inject -i FOLDER -o - > FILE")
         self.run_command("sh", "-c", "perf inject -i folder -o - > joined", env=self.env)
         self.assertEqual(self.summary("joined")["items"][0]["label"], "heavy")

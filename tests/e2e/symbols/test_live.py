@@ -4,6 +4,7 @@ import bisect
 import re
 from collections import Counter
 
+from perf.live import record
 from symbols.naming import PROGRAMS, NamingCase
 
 PERIOD = 500000
@@ -17,20 +18,12 @@ OURS = {"main", "repeat", "work", "first", "second", "sort", "compare", "tell_ti
 class Live(NamingCase):
     def setUp(self):
         super().setUp()
-        self.require("perf")
         del self.env["PERF_BUILDID_DIR"]
         self.env["DEBUGINFOD_URLS"] = ""
 
-    def record(self, *arguments):
-        # Without its search for BPF programs, perf does not wait a second when it ends.
-        done = self.run_command("perf", "record", "-e", "cpu-clock:u", "-c", str(PERIOD),
-                                "--no-bpf-event", "-o", "perf.data", *arguments, env=self.env,
-                                status=None)
-        if done.returncode and re.search("perf_event|ermission|not supported|not found for kernel",
-                                         done.stderr):
-            self.skipTest("perf cannot record here: " + " ".join(done.stderr.split())[:200])
-        self.assertEqual(done.returncode, 0, done.stderr)
-        return done.stdout.splitlines()
+    def record(self, *command, options=()):
+        options = ["-e", "cpu-clock:u", "-c", str(PERIOD), *options]
+        return record(self, options, *command, env=self.env).stdout.splitlines()
 
     def script(self, *options):
         return self.run_command("perf", "script", *options, env=self.env).stdout
@@ -68,7 +61,7 @@ class Live(NamingCase):
     def test_stack_copies_unwind_as_they_do_for_perf(self):
         self.build_host()
         # Copies this small all fit in perf's buffer, so none is lost on a busy machine.
-        self.record("--call-graph", "dwarf,2048", "./host", "./first.so", "./second.so")
+        self.record("./host", "./first.so", "./second.so", options=["--call-graph", "dwarf,2048"])
         expected, found = Counter(), Counter()
         for sample in self.script("-F", "ip,sym", "--no-inline").split("\n\n"):
             names = [line.split()[1] for line in sample.splitlines() if line.strip()]
@@ -85,7 +78,7 @@ class Live(NamingCase):
     def test_a_jit_compilers_dump_and_map_name_its_code(self):
         self.run_command("cc", "-O1", PROGRAMS / "compiler.c", "-o", "compiler")
         for arguments in [], ["map"]:
-            path, *lines = self.record("-k", "mono", "./compiler", *arguments)
+            path, *lines = self.record("./compiler", *arguments, options=["-k", "mono"])
             self.addCleanup((self.folder / path).unlink)
             starts, names = zip(*map(str.split, lines))
             times = re.findall(r"(\d+)\.(\d+):.*\(/tmp/perf-",
