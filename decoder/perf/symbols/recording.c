@@ -100,7 +100,8 @@ static bool was_written_in_this_boot(const struct recording *recording)
 {
     const int64_t date = (g_get_real_time() - g_get_monotonic_time()) / G_USEC_PER_SEC +
                          (int64_t)(recording->time / SECOND);
-    return recording->began && date >= recording->began / SECOND - CLOCK_SLACK_IN_SECONDS &&
+    const int64_t began = recording->began ? recording->began : recording->ended;
+    return date >= began / SECOND - CLOCK_SLACK_IN_SECONDS &&
            date <= recording->ended / SECOND + CLOCK_SLACK_IN_SECONDS;
 }
 
