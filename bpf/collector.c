@@ -70,7 +70,7 @@ static void end_image(struct collector *collector, struct image *image, uint64_t
 static void probe_modules(struct collector *collector, struct image *image, bool is_held)
 {
     for (int round = 0; round < (is_held ? 1 : 2); round++) {
-        bool is_gone = !image_find_modules(image, &collector->planner);
+        bool is_gone = !image_find_modules(image, &collector->linker);
         bool is_unknown = is_gone && !g_hash_table_size(image->mapped);
         bool has_new_probes = image_link(image, &collector->linker);
         image->is_late |= !is_held && (has_new_probes || is_unknown);
@@ -110,6 +110,7 @@ static void follow_exec(struct collector *collector, const struct notice *notice
     struct image *earlier = find_running(collector, notice->subject);
     if (earlier && earlier->is_launcher) { /* its links were made for this program */
         copy_identity(image, earlier);
+        image->failure = earlier->failure;
         SWAP(GHashTable *, image->links, earlier->links);
         SWAP(GHashTable *, image->mapped, earlier->mapped);
         SWAP(GPtrArray *, image->modules, earlier->modules);
@@ -143,6 +144,8 @@ static int take_notice(void *context, void *data, size_t size)
         const GPtrArray *shards = collector->planner.tally_shards->pdata[notice->subject];
         for (guint i = 0; i < shards->len; i++)
             g_hash_table_add(collector->stale_shards, shards->pdata[i]);
+    } else if (image && notice->type == NOTICE_LEADER_EXIT) {
+        image->is_leaderless = true;
     } else if (image) {
         probe_modules(collector, image, notice->is_held);
     }

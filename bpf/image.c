@@ -10,6 +10,11 @@ enum {
     KERNEL_ENOTSUPP = 524
 };
 
+static GHashTable *create_file_table(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
 struct image *image_create(uint32_t number, pid_t process, uint64_t start)
 {
     struct image *image = g_new(struct image, 1);
@@ -19,6 +24,7 @@ struct image *image_create(uint32_t number, pid_t process, uint64_t start)
         .start = start,
         .modules = g_ptr_array_new(),
         .mapped = g_hash_table_new(NULL, NULL),
+        .files = create_file_table(),
         .links = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
     };
     return image;
@@ -30,6 +36,7 @@ void image_destroy(struct image *image)
     g_free(image->command);
     g_ptr_array_unref(image->modules);
     g_hash_table_unref(image->mapped);
+    g_hash_table_unref(image->files);
     g_hash_table_unref(image->links);
     g_free(image);
 }
@@ -67,32 +74,85 @@ static void add_module(struct image *image, struct module *module)
         g_hash_table_add(image->mapped, module);
 }
 
-/* A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". The folder map_files reaches files
- * that were deleted too, but takes more privilege than the process's root does. */
-static void add_mapping(struct image *image, struct planner *planner, const char *line)
+/* The folder map_files reaches files that were deleted too, but takes more privilege than the
+ * process's root does. */
+static struct module *open_mapping(const struct image *image, struct planner *planner,
+                                   const char *range, const char *path)
 {
     char *rest;
-    guint64 start = g_ascii_strtoull(line, &rest, 16);
-    guint64 end = *rest ? g_ascii_strtoull(rest + 1, &rest, 16) : 0;
-    const char *path = strchr(rest, '/');
-    if (!path || !g_str_has_prefix(rest, " r-xp"))
-        return;
-    g_autofree char *direct = g_strdup_printf("/proc/%d/map_files/%jx-%jx", image->process,
-                                              (uintmax_t)start, (uintmax_t)end);
+    uintmax_t start = g_ascii_strtoull(range, &rest, 16);
+    uintmax_t end = *rest ? g_ascii_strtoull(rest + 1, NULL, 16) : 0;
+    g_autofree char *direct =
+        g_strdup_printf("/proc/%d/map_files/%jx-%jx", image->process, start, end);
     g_autofree char *rooted = g_strdup_printf("/proc/%d/root%s", image->process, path);
     struct module *module = planner_open(planner, direct, path);
-    add_module(image, module ? module : planner_open(planner, rooted, path));
+    return module ? module : planner_open(planner, rooted, path);
 }
 
-bool image_find_modules(struct image *image, struct planner *planner)
+/* A file stays the module that it was for as long as any of it is mapped. Looked up again after a
+ * change of its time, it would be probed twice. */
+static void add_mapping(struct image *image, struct planner *planner, const char *line,
+                        GHashTable *earlier_files)
+{
+    enum {
+        RANGE,
+        PERMISSIONS,
+        OFFSET,
+        DEVICE,
+        INODE,
+        PATH,
+        FIELD_COUNT
+    };
+    g_auto(GStrv) fields = strchr(line, '/') ? g_strsplit(line, " ", FIELD_COUNT) : NULL;
+    if (!fields || g_strv_length(fields) != FIELD_COUNT)
+        return;
+    g_autofree char *file = g_strconcat(fields[DEVICE], " ", fields[INODE], NULL);
+    if (g_hash_table_contains(image->files, file))
+        return;
+    struct module *module = g_hash_table_lookup(earlier_files, file);
+    g_hash_table_remove(earlier_files, file);
+    if (!module && strcmp(fields[PERMISSIONS], "r-xp") == 0)
+        module = open_mapping(image, planner, fields[RANGE], g_strchug(fields[PATH]));
+    if (module)
+        g_hash_table_insert(image->files, g_steal_pointer(&file), module);
+    add_module(image, module);
+}
+
+/* The kernel ties a probe to an inode and an offset, and keeps a copy of the instruction. So the
+ * probes must be gone before the program can write a new version over the file. */
+static void drop_module(struct image *image, struct linker *linker, struct module *module)
+{
+    bool had_links = false;
+    for (guint i = 0; module->shards && i < module->shards->len; i++) {
+        GArray *links = g_hash_table_lookup(image->links, module->shards->pdata[i]);
+        if (links)
+            links_close(linker->closer, links);
+        had_links |= g_hash_table_remove(image->links, module->shards->pdata[i]);
+    }
+    g_hash_table_remove(image->mapped, module);
+    if (had_links) {
+        links_finish_closer(linker->closer);
+        linker->closer = links_start_closer();
+    }
+}
+
+bool image_find_modules(struct image *image, struct linker *linker)
 {
     size_t size = 0;
     g_autofree char *maps = read_proc(image, "maps", &size);
-    g_auto(GStrv) lines = g_strsplit(size ? maps : "", "\n", 0);
     add_module(image, image->program);
+    if (!size)
+        return false;
+    g_autoptr(GHashTable) unmapped = image->files;
+    image->files = create_file_table();
+    g_auto(GStrv) lines = g_strsplit(maps, "\n", 0);
     for (char **line = lines; *line; line++)
-        add_mapping(image, planner, *line);
-    return size;
+        add_mapping(image, linker->planner, *line, unmapped);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, unmapped);
+    for (void *module; g_hash_table_iter_next(&iterator, NULL, &module);)
+        drop_module(image, linker, module);
+    return true;
 }
 
 void image_foresee_modules(struct image *image, struct planner *planner)
@@ -196,19 +256,22 @@ static void ensure_link(struct image *image, struct linker *linker, struct shard
         replace_link(image, linker, shard);
 }
 
-static void link_module(struct image *image, struct linker *linker, struct module *module)
+/* Returns whether that made any link. */
+static bool link_module(struct image *image, struct linker *linker, struct module *module)
 {
-    if (g_ptr_array_find(image->modules, module, NULL) ||
-        !planner_choose(linker->planner, module, image->program) || !module->probes->len)
-        return;
-    g_ptr_array_add(image->modules, module);
+    if (!planner_choose(linker->planner, module, image->program) || !module->probes->len)
+        return false;
+    if (!g_ptr_array_find(image->modules, module, NULL))
+        g_ptr_array_add(image->modules, module);
+    guint earlier = g_hash_table_size(image->links);
     for (guint i = 0; i < module->shards->len; i++)
         ensure_link(image, linker, module->shards->pdata[i]);
+    return g_hash_table_size(image->links) > earlier;
 }
 
 bool image_link(struct image *image, struct linker *linker)
 {
-    guint count, earlier = image->modules->len;
+    guint count;
     g_autofree struct module **modules =
         (struct module **)g_hash_table_get_keys_as_array(image->mapped, &count);
     for (guint i = 0; linker->planner->choice.is_automatic && i < count; i++)
@@ -220,11 +283,12 @@ bool image_link(struct image *image, struct linker *linker)
     }
     for (guint i = 0; i < count; i++)
         ensure_link(image, linker, modules[i]->loader);
+    bool has_new_probes = false;
     for (guint i = 0; i < count; i++)
-        link_module(image, linker, modules[i]);
+        has_new_probes |= link_module(image, linker, modules[i]);
     for (guint i = 0; image->modules->len && i < count; i++)
         ensure_link(image, linker, modules[i]->unwinding);
-    return image->modules->len > earlier;
+    return has_new_probes;
 }
 
 void image_unlink(struct image *image, struct linker *linker)

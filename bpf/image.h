@@ -11,13 +11,15 @@ struct image {
     uint64_t start, end; /* CLOCK_MONOTONIC; end is 0 while it runs */
     char *name, *command;
     struct module *program; /* or NULL */
-    GPtrArray *modules;     /* those whose probes it has */
+    GPtrArray *modules;     /* those whose probes it has, or had */
     bool is_launcher;       /* mmrec's own child, before it becomes the command */
     bool has_own_scopes;    /* so automatic probes were left out, or their hits are to be */
     bool is_late;           /* it ran for a while before some of its probes were in place */
+    bool is_leaderless;     /* its main thread has ended, and others ran on */
     int failure;            /* the errno for which some were never in place, or 0 */
 
     GHashTable *mapped; /* modules */
+    GHashTable *files;  /* those of them that /proc has shown, by device and inode */
     GHashTable *links;  /* by shard, arrays of descriptors */
 };
 
@@ -34,8 +36,10 @@ void image_destroy(struct image *image);
 /* Reads its name, its command line and its program from /proc. */
 void image_identify(struct image *image, struct planner *planner);
 
-/* Adds the files that it has mapped, or that its program is going to. Says whether it could. */
-bool image_find_modules(struct image *image, struct planner *planner);
+/* Adds the files that it has mapped, and unlinks those that it has unmapped. Says whether it could
+ * look. */
+bool image_find_modules(struct image *image, struct linker *linker);
+/* Adds the files that its program is going to map. */
 void image_foresee_modules(struct image *image, struct planner *planner);
 
 /* Makes the links that it lacks. Returns whether any of them was for the user's probes. */

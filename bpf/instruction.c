@@ -52,6 +52,15 @@ bool instruction_decode(struct instruction *instruction, const uint8_t *code, si
     return true;
 }
 
+/* Older kernels know the jumps and nops that they emulate by the opcode alone, and so would skip a
+ * vector instruction that has the same one, such as vpor. */
+static bool resembles_jump(const ZydisDecodedInstruction *decoded)
+{
+    static const uint8_t opcodes[] = {0x90, 0xe8, 0xe9, 0xeb};
+    return decoded->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+           ((decoded->opcode & 0xf0) == 0x70 || memchr(opcodes, decoded->opcode, sizeof opcodes));
+}
+
 bool instruction_can_be_probed(const struct instruction *instruction)
 {
     static const uint8_t refused_prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0xf0};
@@ -60,7 +69,8 @@ bool instruction_can_be_probed(const struct instruction *instruction)
         if (memchr(refused_prefixes, decoded->raw.prefixes[i].value, sizeof refused_prefixes))
             return false;
     return decoded->meta.category != ZYDIS_CATEGORY_INTERRUPT &&
-           decoded->meta.category != ZYDIS_CATEGORY_IO && decoded->mnemonic != ZYDIS_MNEMONIC_HLT;
+           decoded->meta.category != ZYDIS_CATEGORY_IO && decoded->mnemonic != ZYDIS_MNEMONIC_HLT &&
+           !resembles_jump(decoded);
 }
 
 uint8_t instruction_condition(const struct instruction *instruction)

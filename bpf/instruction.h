@@ -26,7 +26,7 @@ struct instruction {
 bool instruction_decode(struct instruction *instruction, const uint8_t *code, size_t size,
                         uint64_t address);
 
-/* Whether the kernel will put a uprobe on it. */
+/* Whether the kernel will put a uprobe on it, and still run it rightly. */
 bool instruction_can_be_probed(const struct instruction *instruction);
 
 /* Whether the kernel emulates it, which costs a quarter of stepping over it. */

@@ -29,6 +29,7 @@ typedef struct {
 
 struct signal_struct {
     atomic_t live;
+    unsigned flags;
 };
 
 typedef struct {
@@ -41,6 +42,7 @@ struct thread_struct {
 
 struct task_struct {
     unsigned __state;
+    unsigned flags;
     unsigned ptrace;
     struct mm_struct *mm;
     struct task_struct *parent;

@@ -8,7 +8,9 @@ char licence[] SEC("license") = "Dual MIT/GPL";
 enum {
     THREAD_NAME_SIZE = 16,
     SIGNAL_STOP = 19,
-    SIGNAL_URGENT = 23
+    SIGNAL_URGENT = 23,
+    PROCESS_IS_EXITING = 0x4, /* the kernel's SIGNAL_GROUP_EXIT */
+    THREAD_WAS_KILLED = 0x400 /* its PF_SIGNALED, which another thread's exec sets too */
 };
 
 /* Only a program that may sleep can wait for a page that is not in memory yet. */
@@ -128,7 +130,8 @@ static __always_inline bool is_too_hot(struct shared_state *shared, struct task_
 }
 
 /* The signal only makes the thread stop for its tracer, which discards it. SIGURG does nothing
- * even if the tracer dies first. */
+ * even if the tracer dies first. SIGSTOP would stay in force, until the tracer has waited for it.
+ */
 static __always_inline void announce_libraries(struct shared_state *shared,
                                                struct task_struct *task, struct thread *thread)
 {
@@ -248,9 +251,14 @@ int BPF_PROG(on_exit, struct task_struct *task)
     if (!thread)
         return 0;
     end_thread(shared, thread, THREAD_NAME_SIZE);
-    thread->id = 0; /* it may be switched out again, but it has no more waits to report */
     __u32 process = thread->process;
-    if (task->signal->live.counter == 0 && bpf_map_delete_elem(&images, &process) == 0)
+    bool is_last = task->signal->live.counter == 0;
+    bool ends_alone =
+        !(task->signal->flags & PROCESS_IS_EXITING) && !(task->flags & THREAD_WAS_KILLED);
+    if (!is_last && ends_alone && thread->id == process)
+        send_notice(shared, task, thread, NOTICE_LEADER_EXIT, 0);
+    thread->id = 0; /* it may be switched out again, but it has no more waits to report */
+    if (is_last && bpf_map_delete_elem(&images, &process) == 0)
         send_notice(shared, task, thread, NOTICE_EXIT, 0);
     return 0;
 }

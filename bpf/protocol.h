@@ -106,6 +106,7 @@ enum notice_type {
     NOTICE_VFORK,
     NOTICE_EXEC,
     NOTICE_EXIT,
+    NOTICE_LEADER_EXIT, /* while other threads run on */
     NOTICE_LIBRARIES,
     NOTICE_HOT
 };

@@ -173,7 +173,10 @@ static __always_inline bool send_notice(struct shared_state *shared, struct task
         .subject = subject,
         .is_held = task->ptrace && process_of(shared, task->parent) == shared->collector,
     };
-    if (bpf_ringbuf_output(&notices, &notice, sizeof notice, BPF_RB_FORCE_WAKEUP) == 0)
+    /* The thread's stop wakes the collector, which so waits for it before the slow work. */
+    bool stops = notice.is_held && type == NOTICE_LIBRARIES;
+    if (bpf_ringbuf_output(&notices, &notice, sizeof notice,
+                           stops ? BPF_RB_NO_WAKEUP : BPF_RB_FORCE_WAKEUP) == 0)
         return notice.is_held;
     __sync_fetch_and_add(&shared->lost_notices, 1);
     return false;

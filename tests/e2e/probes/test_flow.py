@@ -89,7 +89,7 @@ class Flow(ProbeCase):
     def test_functions_that_cannot_be_probed_are_skipped_and_named(self):
         profile = self.probe_unharmed(["-f", "p_*"], build("awkward.c", "-O2"))
         self.assertEqual(outline(profile), "p_plain")
-        self.assertEqual(profile.facts["skipped"], "p_locked; p_mixed; p_picked")
-        for words in ("p_locked: the kernel cannot", "p_mixed: its code is mixed with data",
-                      "p_picked: it is an ifunc"):
+        self.assertEqual(profile.facts["skipped"], "p_locked; p_mixed; p_picked; p_vector")
+        for words in ("p_locked, p_vector: the kernel cannot",
+                      "p_mixed: its code is mixed with data", "p_picked: it is an ifunc"):
             self.assertIn("skipped " + words, self.done.stderr)

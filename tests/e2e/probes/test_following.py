@@ -1,7 +1,9 @@
 """Which threads, processes and libraries are recorded, and that they live as without mmrec."""
 
+import contextlib
 import os
 import select
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -15,8 +17,8 @@ def family(*flags):
     return build("family.c", "-O2", *flags)
 
 
-def plugin():
-    return build("plugin.c", "-O2", "-shared", "-fpic", name="libplugin.so")
+def plugin(*flags):
+    return build("plugin.c", "-O2", "-shared", "-fpic", *flags, name="libplugin.so")
 
 
 class Following(ProbeCase):
@@ -34,6 +36,7 @@ class Following(ProbeCase):
             self.assertEqual(list(each.threads), [each.metadata["process_id"]])
         self.assertEqual([len(each.events) for each in profiles if "exit_status" in each.facts],
                          [4])
+        self.assertFalse(any("incomplete" in each.facts for each in profiles))
 
     def test_ids_are_those_of_mmrec_s_pid_namespace(self):
         inside = ("unshare", "--pid", "--fork", "--mount-proc")
@@ -49,6 +52,21 @@ class Following(ProbeCase):
         for scenario in ("dlopen", "dlopen-blocked"):
             profile = self.probe_unharmed(["-f", "p_*"], family(), scenario, plugin())
             self.assertEqual(outline(profile), "p_constructor p_plugin")
+
+    def test_a_library_that_is_written_over_and_opened_again_is_probed_anew(self):
+        profile = self.probe_unharmed(["-f", "p_*"], family(), "reload", "./libplugin.so", plugin(),
+                                      plugin("-DREBUILT"), plugin())
+        self.assertEqual(outline(profile), " ".join(["p_constructor p_plugin"] * 3))
+
+    def test_a_file_whose_time_changes_is_not_probed_twice(self):
+        profile = self.probe_one("-f", "p_work", shutil.copy(family(), self.folder),
+                                 "dlopen-touched", plugin())
+        self.assertEqual(outline(profile), "p_work")
+
+    def test_a_process_that_outlives_its_main_thread_is_incomplete_even_with_no_calls(self):
+        for function in ("p_work", "p_plugin"):
+            profile = self.probe_one("-f", function, family(), "leaderless", plugin())
+            self.assertIn("main thread ended", profile.facts["incomplete"])
 
     def test_a_linked_library_is_probed_with_or_without_ptrace(self):
         program = family("-Wl,--no-as-needed", plugin())
@@ -98,6 +116,20 @@ class Living(ProbeCase):
         process.wait()
         self.assertEqual(self.ask(process, "1000"), "done\n")
         self.assertEqual(self.files(), [])
+
+    def test_it_is_not_left_stopped_when_mmrec_is_killed_inside_a_dlopen(self):
+        process = self.start(MMREC, "-o", "out", "-f", "std::*", "sh", "-c",
+                             'echo $$; exec "$0" dlopen-blocked libstdc++.so.6', family(),
+                             start_new_session=True)
+        is_analysing = False
+        while not is_analysing and process.poll() is None:
+            is_analysing = "libstdc++" in Path(f"/proc/{process.pid}/maps").read_text()
+        process.kill()
+        has_gone_on = select.select([process.stdout], [], [], 20)[0]
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGCONT)
+        self.assertTrue(has_gone_on)
+        self.assertEqual(process.stdout.readline(), "1\n")
 
     def test_a_signal_ends_both_and_leaves_a_profile(self):
         for send, number in ((os.kill, signal.SIGTERM), (os.killpg, signal.SIGINT)):

@@ -60,15 +60,19 @@ static void describe_names(struct output *output, const char *member, const GPtr
     }
 }
 
-static const char *find_incompleteness(const struct output *output, bool are_scopes_complete)
+/* Why some of an image's calls may not have been seen, or NULL. */
+static const char *explain_gap(const struct collector *collector, const struct image *image)
 {
-    if (output->image->failure)
+    if (image->failure)
         return "some of its probes could not be attached";
-    if (output->image->is_late)
+    if (image->is_late)
         return "it was not traced, so it ran for a moment before all its probes were in place";
-    if (output->collector->planner.kernel->state->lost_notices)
+    if (image->is_leaderless)
+        return "its main thread ended before the others, after which the kernel places no probes "
+               "in it; make the main thread wait";
+    if (collector->planner.kernel->state->lost_notices)
         return "the collector lost track of some processes or libraries";
-    return are_scopes_complete ? NULL : "its own recording was not closed";
+    return NULL;
 }
 
 static void describe(struct output *output, bool are_scopes_complete)
@@ -85,9 +89,10 @@ static void describe(struct output *output, bool are_scopes_complete)
     g_autoptr(GPtrArray) skipped = findings_list_skipped(image->modules, NULL);
     describe_names(output, "dropped", dropped);
     describe_names(output, "skipped", skipped);
-    const char *incompleteness = find_incompleteness(output, are_scopes_complete);
-    if (incompleteness)
-        mmrec_profiler_describe(profiler, "incomplete", incompleteness);
+    const char *gap = explain_gap(output->collector, image);
+    if (gap || !are_scopes_complete)
+        mmrec_profiler_describe(profiler, "incomplete",
+                                gap ? gap : "its own recording was not closed");
     if (planner->kernel->state->counter_failures)
         mmrec_profiler_describe(profiler, "invalid", "a CPU's counter could not always be read");
     if (output->own && !output->weave)
@@ -156,9 +161,26 @@ static bool has_events(const struct collector *collector, const struct image *im
                                    kernel_count_lost(collector->planner.kernel, image->number));
 }
 
+/* The image that gets an empty profile, because no other would show that calls may be missing from
+ * the recording. NULL if none has to. */
+static const struct image *find_witness(const struct collector *collector)
+{
+    const struct image *witness = NULL;
+    for (guint i = 0; i < collector->images->len; i++) {
+        const struct image *image = collector->images->pdata[i];
+        if (image->is_launcher || image->has_own_scopes || !explain_gap(collector, image))
+            continue;
+        if (has_events(collector, image))
+            return NULL;
+        witness = witness ? witness : image;
+    }
+    return witness;
+}
+
 bool profiles_write(const struct collector *collector, const char *folder, const int *status)
 {
     g_autoptr(GArray) own_profiles = own_scopes_find(folder);
+    const struct image *witness = find_witness(collector);
     const struct image *command = collector->images->pdata[0];
     for (guint i = 0; i < collector->images->len; i++)
         if (((const struct image *)collector->images->pdata[i])->process == command->process)
@@ -166,7 +188,7 @@ bool profiles_write(const struct collector *collector, const char *folder, const
 
     for (guint i = 0; i < collector->images->len; i++) {
         const struct image *image = collector->images->pdata[i];
-        if (!has_events(collector, image))
+        if (image != witness && !has_events(collector, image))
             continue;
         struct output output = {.collector = collector,
                                 .image = image,

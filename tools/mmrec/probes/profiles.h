@@ -4,8 +4,9 @@
 
 #include "bpf/collector.h"
 
-/* A process with no events gets none. One that has written a profile of its own to the folder gets
- * both in that file. status is the command's wait status, or NULL. Says why, if it fails. */
+/* A process with no events gets none, unless that would hide a gap in the recording. One that has
+ * written a profile of its own to the folder gets both in that file. status is the command's wait
+ * status, or NULL. Says why, if it fails. */
 bool profiles_write(const struct collector *collector, const char *folder, const int *status);
 
 #endif

@@ -88,11 +88,11 @@ int supervisor_run(struct supervisor *supervisor)
                                {.fd = collector_descriptor(collector), .events = POLLIN}};
     for (uint64_t start = kernel_now(); !supervisor->is_over;) {
         poll(sources, G_N_ELEMENTS(sources), find_time_left(supervisor, start));
-        collector_serve(collector);
         siginfo_t signal;
         while (sigtimedwait(&supervisor->awaited, &signal, &(struct timespec){0}) > 0)
             take_signal(supervisor, &signal);
         take_stops(supervisor);
+        collector_serve(collector);
         if (supervisor->stop_signal && supervisor->is_child_stopped)
             stop_with_child(supervisor);
         if (find_time_left(supervisor, start) == 0)

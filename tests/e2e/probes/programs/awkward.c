@@ -2,10 +2,13 @@
 #include "probed.h"
 
 __asm__(".text\n"
-        ".globl p_locked, p_mixed\n"
+        ".globl p_locked, p_mixed, p_vector\n"
         ".type p_locked, @function\n"
         "p_locked: lock incl (%rdi); ret\n"
         ".size p_locked, .-p_locked\n"
+        ".type p_vector, @function\n"
+        "p_vector: vpor %xmm1, %xmm0, %xmm0; ret\n"
+        ".size p_vector, .-p_vector\n"
         /* The byte that is jumped over makes a sweep see a return inside the constant. */
         ".type p_mixed, @function\n"
         "p_mixed: jmp 1f; .byte 0xb0; 1: movl $0xc3c3c3c3, %eax; ret\n"

@@ -1,9 +1,11 @@
 /* Threads, children, libraries, waits and input, around one probed function. */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -68,11 +70,52 @@ static void have_children(void)
     run_threads(exec_self, 1);
 }
 
+static void *call_library(void)
+{
+    void *library = dlopen(arguments[2], RTLD_NOW);
+    void (*function)(void);
+    *(void **)&function = dlsym(library, "p_plugin");
+    if (function)
+        function();
+    return library;
+}
 static void open_library(void)
 {
-    void (*function)(void);
-    *(void **)&function = dlsym(dlopen(arguments[2], RTLD_NOW), "p_plugin");
-    function();
+    call_library();
+}
+
+/* Writes each later argument over the library, keeping its inode, and calls it. */
+static void reload_library(void)
+{
+    static char bytes[1 << 16];
+    for (char **version = arguments + 3; *version; version++) {
+        int from = open(*version, O_RDONLY), to = creat(arguments[2], 0755);
+        sink += write(to, bytes, (size_t)read(from, bytes, sizeof bytes)) > 0;
+        close(from);
+        close(to);
+        dlclose(call_library());
+    }
+}
+
+static void open_library_after_touching_self(void)
+{
+    utimensat(AT_FDCWD, arguments[0], (struct timespec[]){{.tv_sec = 1}, {.tv_sec = 1}}, 0);
+    open_library();
+    p_batch(1);
+}
+
+static void *outlive(void *leader)
+{
+    pthread_join(*(pthread_t *)leader, NULL);
+    p_batch(1);
+    return call_library();
+}
+static void end_main_thread(void)
+{
+    static pthread_t leader, other;
+    leader = pthread_self();
+    pthread_create(&other, NULL, outlive, &leader);
+    pthread_exit(NULL);
 }
 
 static void open_library_with_signals_blocked(void)
@@ -160,6 +203,9 @@ int main(int count, char **words)
         {"children", have_children},
         {"dlopen", open_library},
         {"dlopen-blocked", open_library_with_signals_blocked},
+        {"dlopen-touched", open_library_after_touching_self},
+        {"reload", reload_library},
+        {"leaderless", end_main_thread},
         {"serve", serve},
         {"touch", touch},
         {"nap", p_nap},
