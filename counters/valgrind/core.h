@@ -30,6 +30,7 @@
 /* The core has these, but its installed headers leave them out. */
 extern Bool VG_(clo_trace_children);
 extern Int VG_(cl_exec_fd);
+extern struct vki_rlimit VG_(client_rlimit_stack);
 void VG_(vg_yield)(void);
 Bool VG_(is_exiting)(ThreadId thread);
 Int VG_(safe_fd)(Int descriptor);

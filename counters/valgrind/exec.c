@@ -57,6 +57,8 @@ void exec_before_call(UInt number, const UWord *arguments)
     options_hand_on(OPTION_NAME, string_or_nothing(name));
     hand_on_file(number == SYS_execve ? path : "");
 
+    /* The core keeps a program's new limit from the kernel, and so from the next program. */
+    VG_(setrlimit)(VKI_RLIMIT_STACK, &VG_(client_rlimit_stack));
     VG_(clo_trace_children) = can_follow(path);
     channel_bequeath(VG_(clo_trace_children));
     channel_put_text(*path ? path : string_or_nothing(name));

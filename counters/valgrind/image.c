@@ -23,6 +23,8 @@ enum {
     VECTOR_STEP = 128 << 10,
     KEPT_SIZE = 2 * VKI_PATH_MAX, /* at the top: the file's path, the platform, the random bytes */
     RANDOM_SIZE = 16,
+    LARGEST_STACK = 1 << 30,
+    STACK_PADDING = 2 * TEXT_STEP, /* for the steps by which the stack moves down */
 };
 
 static const char *program;
@@ -123,6 +125,16 @@ static char **place(struct strings *strings, char **pointers, char **text)
 static Addr step_down(Addr from, SizeT size, SizeT step)
 {
     return from - VG_ROUNDUP(size, options.pins & EXACT_PIN_STACK ? step : 2 * sizeof(Addr));
+}
+
+/* Left to itself, Valgrind gives a program 16 MiB at most. */
+void image_choose_stack_size(void)
+{
+    struct vki_rlimit limit = {LARGEST_STACK, LARGEST_STACK};
+    VG_(getrlimit)(VKI_RLIMIT_STACK, &limit);
+    char size[24];
+    VG_(sprintf)(size, "%lu", VG_MIN(limit.rlim_cur, (UWord)LARGEST_STACK) + STACK_PADDING);
+    options_hand_on(OPTION_STACK_SIZE, size);
 }
 
 void image_prepare(ThreadId thread)

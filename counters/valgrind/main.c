@@ -40,6 +40,7 @@ HChar *__wrap_vgPlain_getenv(const HChar *name)
 void __wrap_vgPlain_split_up_argv(Int count, HChar **words)
 {
     __real_vgPlain_split_up_argv(count, words);
+    image_choose_stack_size();
     const char *file = options_get(OPTION_FILE);
     if (file && *file)
         VG_(args_the_exename) = file;
@@ -142,7 +143,7 @@ static void after_call(ThreadId thread, UInt number, UWord *arguments, UInt coun
 static void before_signal(ThreadId thread, Int signal, Bool has_own_stack)
 {
     (void)signal, (void)has_own_stack;
-    waits_restore(thread);
+    waits_interrupt(thread);
 }
 
 static void start(void)

@@ -7,6 +7,8 @@
 
 /* Valgrind's own, and the hub's number. */
 #define OPTION_HUB "--log-fd="
+/* Valgrind's own too. */
+#define OPTION_STACK_SIZE "--main-stacksize="
 /* What the program's parent gave as argv[0], which Valgrind replaces with the file's path. */
 #define OPTION_NAME "--name="
 /* The file to run, where Valgrind would take its path to mean another. */

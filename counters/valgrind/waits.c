@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A deadline that the program worked out from a pinned clock means nothing to the kernel, so the
  * system call is pointed at a copy that is as far off in real time. A wait that runs out moves the
- * pinned clocks to its end. */
+ * pinned clocks to its end. One that a signal cuts short moves them a step, or a program that gets
+ * signals all the time would never reach its deadline. */
 #include "counters/valgrind/waits.h"
 
 #include <errno.h>
 #include <linux/futex.h>
+#include <sys/time.h>
 #include <time.h>
 
 #include "counters/valgrind/clocks.h"
@@ -13,6 +15,8 @@
 
 /* Anything later is a way to say "never". */
 #define LAST_SECOND 8000000000UL
+
+#define INTERRUPTED_WAIT (NANOSECONDS / 100)
 
 enum form {
     FORM_NONE,
@@ -50,7 +54,14 @@ static struct timeout find_futex_timeout(ULong operation)
     }
 }
 
-static struct timeout find_timeout(ULong number, ULong second_argument)
+static bool is_repeating_alarm(ULong timer, Addr setting)
+{
+    const struct vki_timeval *interval = (const struct vki_timeval *)setting;
+    return (Int)timer == ITIMER_REAL && guest_can_read(setting, sizeof *interval) &&
+           (interval->tv_sec || interval->tv_usec);
+}
+
+static struct timeout find_timeout(ULong number, ULong first_argument, ULong second_argument)
 {
     bool is_absolute = second_argument & TIMER_ABSTIME;
     switch (number) {
@@ -78,6 +89,10 @@ static struct timeout find_timeout(ULong number, ULong second_argument)
     case SYS_mq_timedsend:
     case SYS_mq_timedreceive:
         return (struct timeout){FORM_DEADLINE, REGISTER(R8), ETIMEDOUT};
+    case SYS_setitimer:
+        if (is_repeating_alarm(first_argument, second_argument))
+            clocks_release();
+        return (struct timeout){0};
     case SYS_timer_settime:
     case SYS_timerfd_settime:
         /* Nothing shows when such a timer fires, so only real time can keep up with it. */
@@ -123,7 +138,8 @@ static void lend_real_deadline(struct wait *wait, Addr given, ULong deadline)
                        is_timer ? (Addr)&wait->real : (Addr)&wait->real.it_value);
 }
 
-void waits_restore(ThreadId thread)
+/* Gives the program its register back. */
+static void restore(ThreadId thread)
 {
     struct wait *wait = &waits[thread];
     if (wait->lent)
@@ -134,9 +150,10 @@ void waits_restore(ThreadId thread)
 void waits_before_call(void)
 {
     ThreadId thread = running.thread;
-    waits_restore(thread); /* the call may be a restart */
+    restore(thread); /* the call may be a restart */
     struct timeout timeout =
-        find_timeout(guest_register(thread, REGISTER(RAX)), guest_register(thread, REGISTER(RSI)));
+        find_timeout(guest_register(thread, REGISTER(RAX)), guest_register(thread, REGISTER(RDI)),
+                     guest_register(thread, REGISTER(RSI)));
     ULong argument = guest_register(thread, timeout.holder), time;
     if (timeout.form == FORM_NONE || !read_time(timeout.form, argument, &time))
         return;
@@ -147,6 +164,13 @@ void waits_before_call(void)
         waits[thread].end = clocks_elapsed() + time;
 }
 
+void waits_interrupt(ThreadId thread)
+{
+    ULong step = clocks_elapsed() + INTERRUPTED_WAIT;
+    clocks_reach(VG_MIN(step, waits[thread].end));
+    restore(thread);
+}
+
 void waits_after_call(ThreadId thread, SysRes result)
 {
     const struct wait *wait = &waits[thread];
@@ -154,5 +178,8 @@ void waits_after_call(ThreadId thread, SysRes result)
                                       : !wait->timeout.error && sr_Res(result) == 0;
     if (wait->end && ran_out)
         clocks_reach(wait->end);
-    waits_restore(thread);
+    if (sr_isError(result) && sr_Err(result) == EINTR)
+        waits_interrupt(thread);
+    else
+        restore(thread);
 }

@@ -10,7 +10,7 @@ void waits_before_call(void);
 
 void waits_after_call(ThreadId thread, SysRes result);
 
-/* Gives the program its register back. A signal handler may come before the call's end. */
-void waits_restore(ThreadId thread);
+/* For every signal, whose handler may come before the call's end. */
+void waits_interrupt(ThreadId thread);
 
 #endif

@@ -167,6 +167,34 @@ static void woken(char **arguments)
     pthread_join(thread, NULL);
 }
 
+static void ignore(int number)
+{
+    (void)number;
+}
+
+/* Signals come more often than any wait runs out: from a timer, or else from a child. */
+static void pestered(char **arguments)
+{
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore}, NULL);
+    struct timespec end = deadline(CLOCK_MONOTONIC, SECOND / 2);
+    if (number(arguments[0])) {
+        setitimer(ITIMER_REAL, &(struct itimerval){{0, 10000}, {0, 10000}}, NULL);
+        for (int ticks = 0; monotonic_now() < end.tv_sec * SECOND + end.tv_nsec; ticks++) {
+            REQUIRE(ticks < 100);
+            pause();
+        }
+        return;
+    }
+    pid_t parent = getpid();
+    if (fork() == 0) {
+        while (getppid() == parent && kill(parent, SIGALRM) == 0)
+            usleep(2000);
+        return;
+    }
+    for (int tries = 0; clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL); tries++)
+        REQUIRE(tries < 200);
+}
+
 static void *sleep_if(void *is_late)
 {
     if (is_late)
@@ -215,4 +243,5 @@ static void detach(char **arguments)
 
 SCENARIOS(SCENARIO(work), SCENARIO(failed_exec), SCENARIO(fork_work), SCENARIO(addresses),
           SCENARIO(use_stack), SCENARIO(randomness), SCENARIO(clocks), SCENARIO(waits),
-          SCENARIO(woken), SCENARIO(join), SCENARIO(poll_join), SCENARIO(detach))
+          SCENARIO(woken), SCENARIO(pestered), SCENARIO(join), SCENARIO(poll_join),
+          SCENARIO(detach))

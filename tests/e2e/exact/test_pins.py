@@ -66,6 +66,11 @@ class Pins(ExactCase):
     def test_a_distant_deadline_does_not_expire(self):
         self.assertEqual(self.count_one(PLAIN, "woken").facts["exit_status"], "0")
 
+    def test_a_deadline_comes_though_signals_interrupt_every_wait(self):
+        for has_timer in (0, 1):
+            facts = self.count(PLAIN, "pestered", has_timer)[0].facts
+            self.assertEqual((facts["exit_status"], "warning" in facts), ("0", has_timer))
+
     def test_a_kernel_timer_lets_real_time_in_and_the_profile_says_so(self):
         self.assertIn("kernel timer", self.count_one(PLAIN, "waits", 5, 2).facts["warning"])
 

@@ -7,9 +7,9 @@ import shutil
 import signal
 import sys
 
-from exact.counting import CALLS, EXACT, GUESTS, PLAIN, TOOL, ExactCase, lengths
+from exact.counting import CALLS, EXACT, GUESTS, PLAIN, SCOPED, TOOL, ExactCase, lengths
 from harness import BUILD, MMREC
-from recording import without_sanitizers
+from recording import as_root, without_sanitizers
 
 NOBODY = 65534
 
@@ -52,12 +52,13 @@ class Command(ExactCase):
         self.count("sh", "-c", script)
         self.assertEqual((self.output.stdout, self.summary("out")["incomplete"]), ("yes\n", False))
 
-    def test_a_large_stack_limit_holds(self):
+    def test_a_large_stack_limit_holds_whether_set_outside_or_inside_the_run(self):
         size = 64 << 20
         if 0 <= resource.getrlimit(resource.RLIMIT_STACK)[1] < size:
             self.skipTest("the stack limit cannot be raised")
-        self.run_command("sh", "-c", f'ulimit -s {size >> 10}; exec "$@"', "sh", MMREC, *EXACT,
-                         PLAIN, "use_stack", str(size - (100 << 10)))
+        limit = ("sh", "-c", f'ulimit -s {size >> 10}; exec "$@"', "sh")
+        for start in ((*limit, MMREC, *EXACT), (MMREC, *EXACT, *limit)):
+            self.run_command(*start, PLAIN, "use_stack", str(size - (100 << 10)))
 
     def test_a_signal_to_mmrec_reaches_it(self):
         process = self.start_counting("sh", "-c", "echo ready; read line")
@@ -101,6 +102,16 @@ class Accounting(ExactCase):
 
     def test_a_profile_that_cannot_be_created_is_an_error(self):
         self.mmrec(*EXACT, "--", "rmdir", "out", status=125)
+
+    @as_root
+    def test_a_profile_that_cannot_be_written_is_an_error(self):
+        if self.run_command("unshare", "-m", "true", status=None).returncode:
+            self.skipTest("cannot make a mount namespace")
+        (self.folder / "small").mkdir()
+        done = self.run_command("unshare", "-m", "sh", "-c",
+                                'mount -t tmpfs -o size=24m none small && cd small && exec "$@"',
+                                "sh", MMREC, *EXACT, SCOPED, "many", "400000", status=125)
+        self.assertRegex(done.stderr, "cannot write .*: No space left")
 
     def test_a_system_call_that_valgrind_lacks_is_named(self):
         self.count(sys.executable, "-IS", "-c", "import ctypes; ctypes.CDLL(None).syscall(999)")

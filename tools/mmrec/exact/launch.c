@@ -2,28 +2,14 @@
  * environment. */
 #include "tools/mmrec/exact/launch.h"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "counters/exact_events.h"
 #include "tools/mmrec/location.h"
 
-enum {
-    LARGEST_STACK = 1 << 30,
-    STACK_PADDING = 512 << 10, /* for the steps by which the tool moves the stack down */
-};
-
 char *launch_find_tool(GError **error)
 {
     return location_find(EXACT_TOOL_NAME, "counters/valgrind", X_OK, error);
-}
-
-/* Left to itself, Valgrind gives a program 16 MiB at most. */
-static size_t find_stack_size(void)
-{
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    getrlimit(RLIMIT_STACK, &limit);
-    return MIN(limit.rlim_cur, LARGEST_STACK) + STACK_PADDING;
 }
 
 char **launch_make_command(const char *tool, int hub, unsigned pins, bool selects_functions,
@@ -42,7 +28,6 @@ char **launch_make_command(const char *tool, int hub, unsigned pins, bool select
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
         g_ptr_array_add(words, g_strdup(settings[i]));
     g_ptr_array_add(words, g_strdup_printf("--max-threads=%d", EXACT_MOST_THREADS + 1));
-    g_ptr_array_add(words, g_strdup_printf("--main-stacksize=%zu", find_stack_size()));
     g_ptr_array_add(words, g_strdup_printf("--log-fd=%d", hub));
     g_ptr_array_add(words, g_strdup_printf("--pin=%u", pins));
     g_ptr_array_add(words, g_strdup_printf("--functions=%s", selects_functions ? "yes" : "no"));

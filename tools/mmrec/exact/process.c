@@ -128,8 +128,13 @@ void process_destroy(struct process *process)
         describe_ending(process);
         g_autofree char *path = g_strdup(mmrec_profiler_path(process->profiler));
         int error = mmrec_profiler_close(process->profiler);
-        if (error)
-            say("cannot write all of %s: %s", path, g_strerror(-error));
+        /* What went past --max-size is counted in the profile as lost. */
+        if (error == -EFBIG) {
+            say("%s is full; raise --max-size, or record less", path);
+        } else if (error) {
+            say("cannot write %s: %s", path, g_strerror(-error));
+            process->destination->has_failed = true;
+        }
     }
     g_array_unref(process->totals);
     g_free(process->program);

@@ -16,7 +16,7 @@ struct destination {
     const char *folder;
     const char *pinned;
     struct mmrec_options options;
-    atomic_bool has_failed; /* some process is missing from the folder */
+    atomic_bool has_failed; /* some profile is missing or cut short */
 };
 
 enum ending {
