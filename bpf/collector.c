@@ -7,6 +7,8 @@
 #include <sys/resource.h>
 
 #include "bpf/links.h"
+#include "counters/clock.h"
+#include "decoder/error.h"
 
 bool collector_init(struct collector *collector, const struct probe_settings *settings,
                     GError **error)
@@ -62,7 +64,7 @@ static void end_image(struct collector *collector, struct image *image, uint64_t
     if (!image)
         return;
     image->end = time;
-    image_unlink(image, &collector->linker);
+    linker_unlink(&collector->linker, image);
     g_hash_table_remove(collector->running, GUINT_TO_POINTER(image->number));
 }
 
@@ -70,9 +72,9 @@ static void end_image(struct collector *collector, struct image *image, uint64_t
 static void probe_modules(struct collector *collector, struct image *image, bool is_held)
 {
     for (int round = 0; round < (is_held ? 1 : 2); round++) {
-        bool is_gone = !image_find_modules(image, &collector->linker);
+        bool is_gone = !image_find_modules(image, &collector->planner);
         bool is_unknown = is_gone && !g_hash_table_size(image->mapped);
-        bool has_new_probes = image_link(image, &collector->linker);
+        bool has_new_probes = linker_link(&collector->linker, image);
         image->is_late |= !is_held && (has_new_probes || is_unknown);
     }
 }
@@ -160,23 +162,23 @@ bool collector_start(struct collector *collector, const char *folder, GError **e
     const struct kernel *kernel = collector->planner.kernel;
     collector->notices = ring_buffer__new(kernel->notices, take_notice, collector, NULL);
     if (!collector->notices)
-        return REFUSE(error, "cannot map the collector's buffer: %s", g_strerror(errno));
+        return FAIL(error, errno, "cannot map the collector's buffer: %s", g_strerror(errno));
     collector->spool =
         spool_start(kernel, folder, collector->planner.choice.settings->max_size, error);
     if (!collector->spool)
         return false;
     collector->linker.closer = links_start_closer();
-    collector->start = kernel_now();
+    collector->start = mmrec_monotonic_now();
     return true;
 }
 
 static struct image *follow(struct collector *collector, pid_t process, GError **error)
 {
-    uint64_t start = kernel_now();
+    uint64_t start = mmrec_monotonic_now();
     uint32_t number = kernel_follow(collector->planner.kernel, process);
     if (number)
         return begin_image(collector, number, process, start);
-    (void)REFUSE(error, "cannot follow process %d: %s", process, g_strerror(errno));
+    error_set(error, errno, "cannot follow process %d: %s", process, g_strerror(errno));
     return NULL;
 }
 
@@ -192,7 +194,7 @@ bool collector_launch(struct collector *collector, pid_t child, const char *path
     if (!is_traced) {
         image->program = planner_open_path(&collector->planner, path);
         image_foresee_modules(image, &collector->planner);
-        image_link(image, &collector->linker);
+        linker_link(&collector->linker, image);
     }
     return true;
 }
@@ -204,7 +206,8 @@ bool collector_attach(struct collector *collector, pid_t process, GError **error
         return false;
     image_identify(image, &collector->planner);
     if (!image->program)
-        return REFUSE(error, "cannot read the program of process %d; run mmrec with sudo", process);
+        return FAIL(error, EPERM, "cannot read the program of process %d; run mmrec with sudo",
+                    process);
     probe_modules(collector, image, false);
     image->is_late = false; /* nobody expects calls from before the recording */
     return true;
@@ -223,7 +226,7 @@ void collector_serve(struct collector *collector)
     for (void *shard; g_hash_table_iter_next(&shards, &shard, NULL);) {
         g_hash_table_iter_init(&images, collector->running);
         for (void *image; g_hash_table_iter_next(&images, NULL, &image);)
-            image_relink(image, &collector->linker, shard);
+            linker_relink(&collector->linker, image, shard);
     }
     g_hash_table_remove_all(collector->stale_shards);
 }
@@ -239,7 +242,7 @@ void collector_stop(struct collector *collector)
     if (collector->end)
         return;
     collector->planner.kernel->state->is_stopped = true;
-    uint64_t end = kernel_now();
+    uint64_t end = mmrec_monotonic_now();
     collector_serve(collector);
     collector->end = end;
     collector->tracer.releases_all = true;

@@ -4,7 +4,7 @@
 #ifndef BPF_COLLECTOR_H
 #define BPF_COLLECTOR_H
 
-#include "bpf/image.h"
+#include "bpf/linker.h"
 #include "bpf/spool.h"
 #include "bpf/tracer.h"
 

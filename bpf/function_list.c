@@ -1,6 +1,7 @@
 /* Reads saved sets of functions, however an editor has saved them since. */
 #include "bpf/function_list.h"
 
+#include "decoder/error.h"
 #include "decoder/lines.h"
 
 struct function_list {
@@ -32,7 +33,7 @@ struct function_list *function_list_read(const char *path, GError **error)
     if (!g_file_get_contents(path, &text, &size, error))
         return NULL;
     if (strlen(text) != size) {
-        (void)REFUSE(error, "%s is not a list of functions; save it as UTF-8 text", path);
+        error_set(error, EINVAL, "%s is not a list of functions; save it as UTF-8 text", path);
         return NULL;
     }
     struct function_list *list = g_new0(struct function_list, 1);
@@ -44,7 +45,7 @@ struct function_list *function_list_read(const char *path, GError **error)
         add_line(list, line);
     if (g_hash_table_size(list->lines))
         return list;
-    (void)REFUSE(error, "%s names no function; write it with --save-functions", path);
+    error_set(error, EINVAL, "%s names no function; write it with --save-functions", path);
     function_list_free(list);
     return NULL;
 }

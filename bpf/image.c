@@ -1,14 +1,7 @@
-/* Finds out from /proc what a process runs, and keeps its links in step with that. */
+/* Finds out from /proc what a process runs. */
 #include "bpf/image.h"
 
-#include <errno.h>
-
-#include "bpf/links.h"
 #include "decoder/elf/libraries.h"
-
-enum {
-    KERNEL_ENOTSUPP = 524
-};
 
 static GHashTable *create_file_table(void)
 {
@@ -118,25 +111,7 @@ static void add_mapping(struct image *image, struct planner *planner, const char
     add_module(image, module);
 }
 
-/* The kernel ties a probe to an inode and an offset, and keeps a copy of the instruction. So the
- * probes must be gone before the program can write a new version over the file. */
-static void drop_module(struct image *image, struct linker *linker, struct module *module)
-{
-    bool had_links = false;
-    for (guint i = 0; module->shards && i < module->shards->len; i++) {
-        GArray *links = g_hash_table_lookup(image->links, module->shards->pdata[i]);
-        if (links)
-            links_close(linker->closer, links);
-        had_links |= g_hash_table_remove(image->links, module->shards->pdata[i]);
-    }
-    g_hash_table_remove(image->mapped, module);
-    if (had_links) {
-        links_finish_closer(linker->closer);
-        linker->closer = links_start_closer();
-    }
-}
-
-bool image_find_modules(struct image *image, struct linker *linker)
+bool image_find_modules(struct image *image, struct planner *planner)
 {
     size_t size = 0;
     g_autofree char *maps = read_proc(image, "maps", &size);
@@ -147,11 +122,11 @@ bool image_find_modules(struct image *image, struct linker *linker)
     image->files = create_file_table();
     g_auto(GStrv) lines = g_strsplit(maps, "\n", 0);
     for (char **line = lines; *line; line++)
-        add_mapping(image, linker->planner, *line, unmapped);
+        add_mapping(image, planner, *line, unmapped);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, unmapped);
     for (void *module; g_hash_table_iter_next(&iterator, NULL, &module);)
-        drop_module(image, linker, module);
+        g_hash_table_remove(image->mapped, module);
     return true;
 }
 
@@ -161,141 +136,4 @@ void image_foresee_modules(struct image *image, struct planner *planner)
     g_auto(GStrv) paths = image->program ? libraries_list(image->program->binary) : NULL;
     for (char **path = paths; path && *path; path++)
         add_module(image, planner_open_path(planner, *path));
-}
-
-struct linking {
-    struct image *image;
-    struct linker *linker;
-    const struct binary *binary;
-    GArray *links;
-};
-
-static int link_sites(const struct linking *linking, struct probe **probes, size_t count,
-                      bool is_for_returns, GArray *links)
-{
-    g_autoptr(GArray) offsets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    g_autoptr(GArray) semaphores = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    g_autoptr(GArray) cookies = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    uint32_t serial = ++linking->linker->last_serial;
-    for (size_t i = 0; i < count; i++) {
-        for (guint j = 0; j < probes[i]->sites->len; j++) {
-            const struct site *site = &g_array_index(probes[i]->sites, struct site, j);
-            uint64_t offset, cookie = COOKIE(site->number, serial);
-            if (site->is_uretprobe != is_for_returns ||
-                !binary_address_to_offset(linking->binary, site->address, &offset))
-                continue;
-            g_array_append_val(offsets, offset);
-            g_array_append_val(semaphores, site->semaphore);
-            g_array_append_val(cookies, cookie);
-        }
-    }
-    struct link_request request = {
-        .process = linking->image->process,
-        .file = linking->binary->descriptor,
-        .is_for_returns = is_for_returns,
-        .count = offsets->len,
-        .offsets = (void *)offsets->data,
-        .semaphores = (void *)semaphores->data,
-        .cookies = (void *)cookies->data,
-    };
-    return links_create(linking->linker->planner->kernel, &request, links);
-}
-
-/* One instruction that the kernel refuses fails a whole link, so halving finds its function. */
-static void link_probes(const struct linking *linking, struct probe **probes, size_t count)
-{
-    g_autoptr(GArray) links = g_array_new(FALSE, FALSE, sizeof(int));
-    int failure = link_sites(linking, probes, count, true, links);
-    if (!failure)
-        failure = link_sites(linking, probes, count, false, links);
-    if (!failure) {
-        g_array_append_vals(linking->links, links->data, links->len);
-        return;
-    }
-    links_close(linking->linker->closer, links);
-    if (failure == ESRCH)
-        return;
-    if (failure != KERNEL_ENOTSUPP && failure != ENOTSUP && failure != ENOEXEC &&
-        failure != EINVAL) {
-        linking->image->failure = failure;
-    } else if (count == 1) {
-        probes[0]->refusal = g_strdup("the kernel refuses to probe one of its instructions");
-    } else {
-        link_probes(linking, probes, count / 2);
-        link_probes(linking, probes + count / 2, count - count / 2);
-    }
-}
-
-/* The new link is there before the old one goes, so that no call slips through. */
-static void replace_link(struct image *image, struct linker *linker, struct shard *shard)
-{
-    g_autoptr(GPtrArray) probes = g_ptr_array_new();
-    for (guint i = 0; i < shard->probes->len; i++) {
-        struct probe *probe = shard->probes->pdata[i];
-        if (!probe->refusal && !planner_has_dropped(linker->planner, probe))
-            g_ptr_array_add(probes, probe);
-    }
-    struct linking linking = {image, linker, shard->module->binary,
-                              g_array_new(FALSE, FALSE, sizeof(int))};
-    link_probes(&linking, (struct probe **)probes->pdata, probes->len);
-    GArray *old = g_hash_table_lookup(image->links, shard);
-    if (old)
-        links_close(linker->closer, old);
-    g_hash_table_insert(image->links, shard, linking.links);
-}
-
-void image_relink(struct image *image, struct linker *linker, struct shard *shard)
-{
-    if (g_hash_table_contains(image->links, shard))
-        replace_link(image, linker, shard);
-}
-
-static void ensure_link(struct image *image, struct linker *linker, struct shard *shard)
-{
-    if (shard->probes->len && !g_hash_table_contains(image->links, shard))
-        replace_link(image, linker, shard);
-}
-
-/* Returns whether that made any link. */
-static bool link_module(struct image *image, struct linker *linker, struct module *module)
-{
-    if (!planner_choose(linker->planner, module, image->program) || !module->probes->len)
-        return false;
-    if (!g_ptr_array_find(image->modules, module, NULL))
-        g_ptr_array_add(image->modules, module);
-    guint earlier = g_hash_table_size(image->links);
-    for (guint i = 0; i < module->shards->len; i++)
-        ensure_link(image, linker, module->shards->pdata[i]);
-    return g_hash_table_size(image->links) > earlier;
-}
-
-bool image_link(struct image *image, struct linker *linker)
-{
-    guint count;
-    g_autofree struct module **modules =
-        (struct module **)g_hash_table_get_keys_as_array(image->mapped, &count);
-    for (guint i = 0; linker->planner->choice.is_automatic && i < count; i++)
-        image->has_own_scopes |= modules[i]->uses_mmrec;
-    if (image->has_own_scopes) {
-        image_unlink(image, linker);
-        g_ptr_array_set_size(image->modules, 0);
-        return false;
-    }
-    for (guint i = 0; i < count; i++)
-        ensure_link(image, linker, modules[i]->loader);
-    bool has_new_probes = false;
-    for (guint i = 0; i < count; i++)
-        has_new_probes |= link_module(image, linker, modules[i]);
-    for (guint i = 0; image->modules->len && i < count; i++)
-        ensure_link(image, linker, modules[i]->unwinding);
-    return has_new_probes;
-}
-
-void image_unlink(struct image *image, struct linker *linker)
-{
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, image->links);
-    for (void *links; g_hash_table_iter_next(&iterator, NULL, &links);)
-        links_close(linker->closer, links);
-    g_hash_table_remove_all(image->links);
 }

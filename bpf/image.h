@@ -23,31 +23,16 @@ struct image {
     GHashTable *links;  /* by shard, arrays of descriptors */
 };
 
-/* What linking needs. */
-struct linker {
-    struct planner *planner;
-    GThreadPool *closer;
-    uint32_t last_serial;
-};
-
 struct image *image_create(uint32_t number, pid_t process, uint64_t start);
 void image_destroy(struct image *image);
 
 /* Reads its name, its command line and its program from /proc. */
 void image_identify(struct image *image, struct planner *planner);
 
-/* Adds the files that it has mapped, and unlinks those that it has unmapped. Says whether it could
- * look. */
-bool image_find_modules(struct image *image, struct linker *linker);
+/* Adds the files that it has mapped, and removes those that it has unmapped. False if /proc does
+ * not say. */
+bool image_find_modules(struct image *image, struct planner *planner);
 /* Adds the files that its program is going to map. */
 void image_foresee_modules(struct image *image, struct planner *planner);
-
-/* Makes the links that it lacks. Returns whether any of them was for the user's probes. */
-bool image_link(struct image *image, struct linker *linker);
-
-/* Replaces its link for a shard, if it has one, by one without the functions that were dropped. */
-void image_relink(struct image *image, struct linker *linker, struct shard *shard);
-
-void image_unlink(struct image *image, struct linker *linker);
 
 #endif

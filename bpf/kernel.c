@@ -9,11 +9,11 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "bpf/links.h"
 #include "counters/events.h"
+#include "decoder/error.h"
 
 enum {
     DEFAULT_BUFFER_SIZE = 16 << 20,
@@ -36,22 +36,23 @@ static bool check_privileges(GError **error)
 {
     bool has_bpf = has_capability(CAP_BPF), has_perfmon = has_capability(CAP_PERFMON);
     return has_capability(CAP_SYS_ADMIN) || (has_bpf && has_perfmon) ||
-           REFUSE(error, "mmrec lacks %s; run it with sudo, or use --counter exact",
-                  has_bpf       ? "CAP_PERFMON"
-                  : has_perfmon ? "CAP_BPF"
-                                : "CAP_BPF and CAP_PERFMON");
+           FAIL(error, EPERM, "mmrec lacks %s; run it with sudo, or use --counter exact",
+                has_bpf       ? "CAP_PERFMON"
+                : has_perfmon ? "CAP_BPF"
+                              : "CAP_BPF and CAP_PERFMON");
 }
 
 static bool explain(int number, GError **error)
 {
     if (number == EPERM || number == EACCES)
-        return REFUSE(error, "the kernel refuses BPF here, as it does in a container without the "
-                             "host's CAP_BPF and CAP_PERFMON; run mmrec with sudo on the host, or "
-                             "use --counter exact");
-    return REFUSE(error,
-                  "the kernel did not take the collector (%s); it needs Linux 5.15 or later with "
-                  "BTF and uprobes, so use --counter exact here",
-                  g_strerror(number));
+        return FAIL(error, EPERM,
+                    "the kernel refuses BPF here, as it does in a container without the "
+                    "host's CAP_BPF and CAP_PERFMON; run mmrec with sudo on the host, or "
+                    "use --counter exact");
+    return FAIL(error, number,
+                "the kernel did not take the collector (%s); it needs Linux 5.15 or later with "
+                "BTF and uprobes, so use --counter exact here",
+                g_strerror(number));
 }
 
 static uint32_t choose_buffer_size(uint64_t wish)
@@ -147,7 +148,7 @@ static bool open_counters(struct kernel *kernel, const char *name, GError **erro
     char message[512];
     struct mmrec_perf_events events;
     if (mmrec_perf_events_encode(name, &events, message, sizeof message) != 0)
-        return REFUSE(error, "%s", message);
+        return FAIL(error, EINVAL, "%s", message);
     for (unsigned i = 0; i < events.count; i++) {
         int map = bpf_map__fd(find_map(kernel, i ? "subtracted" : "counters"));
         events.attributes[i].pinned = 1;
@@ -160,8 +161,8 @@ static bool open_counters(struct kernel *kernel, const char *name, GError **erro
             if (counter >= 0)
                 g_array_append_val(kernel->counters, counter);
             if (counter < 0 || bpf_map_update_elem(map, &cpu, &counter, BPF_ANY) != 0)
-                return REFUSE(error, "CPU %d does not count %s (%s); choose another --counter", cpu,
-                              name, g_strerror(errno));
+                return FAIL(error, errno, "CPU %d does not count %s (%s); choose another --counter",
+                            cpu, name, g_strerror(errno));
         }
     }
     kernel->state->counter_events = events.count;
@@ -232,11 +233,4 @@ uint64_t kernel_count_lost(const struct kernel *kernel, uint32_t image)
     uint64_t lost = 0;
     bpf_map_lookup_elem(bpf_map__fd(find_map(kernel, "losses")), &image, &lost);
     return lost;
-}
-
-uint64_t kernel_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }

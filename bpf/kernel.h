@@ -33,7 +33,4 @@ uint32_t kernel_follow(struct kernel *kernel, pid_t process);
 /* How many of an image's events found the ring full. */
 uint64_t kernel_count_lost(const struct kernel *kernel, uint32_t image);
 
-/* The clock of hits and notices. */
-uint64_t kernel_now(void);
-
 #endif

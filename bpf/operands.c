@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <stddef.h>
 
+#include "decoder/error.h"
+
 #define PLACE(name) ((uint8_t)offsetof(struct pt_regs, name))
 
 static const struct {
@@ -105,10 +107,10 @@ bool operands_parse_request(const char *text, struct value_request *request, GEr
 {
     *request = (struct value_request){0};
     return parse_request(text, request) ||
-           REFUSE(error,
-                  "\"%s\" is not a value; write arg1:int, arg2:string or arg1->16:string, with "
-                  "one of the types string, hex, int, long, i8 to i64 and u8 to u64",
-                  text);
+           FAIL(error, EINVAL,
+                "\"%s\" is not a value; write arg1:int, arg2:string or arg1->16:string, with "
+                "one of the types string, hex, int, long, i8 to i64 and u8 to u64",
+                text);
 }
 
 bool operands_resolve(const struct value_request *request, const struct operand *argument,

@@ -8,6 +8,7 @@
 
 #include "bpf/matching.h"
 #include "bpf/operands.h"
+#include "recorder/format.h"
 
 enum ending {
     ENDING_SEEN,
@@ -77,7 +78,7 @@ static void emit(struct pairing *pairing, const struct thread *thread, enum pair
 {
     struct paired_event event = {
         .type = type,
-        .kind = frame->probe->type == PROBE_MARKER ? "Marker" : "Function",
+        .kind = frame->probe->type == PROBE_MARKER ? "Marker" : MM_KIND_FUNCTION,
         .text = frame->text ? frame->text : frame->probe->label,
         .thread = thread->id,
         .start = frame->start,

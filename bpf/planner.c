@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "counters/clock.h"
+
 enum {
     SHARD_SIZE = 16,
     /* Without uprobe_multi, every site takes tens of milliseconds to attach and detach. */
@@ -156,7 +158,7 @@ static uint32_t find_tally(struct planner *planner, const struct probe *probe, u
     g_hash_table_insert(planner->tallies_by_label, probe->label, GUINT_TO_POINTER(number));
     if (planner->choice.is_automatic)
         planner->kernel->tallies[number] = (struct tally){
-            .since = kernel_now(),
+            .since = mmrec_monotonic_now(),
             .allowance = CLAMP(SHARED_ALLOWANCE / sharers, LEAST_ALLOWANCE, MOST_ALLOWANCE),
             .period = 1000000000 / CLAMP(SHARED_RATE / sharers, LEAST_RATE, MOST_RATE),
         };

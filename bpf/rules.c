@@ -3,6 +3,7 @@
 
 #include "bpf/operands.h"
 #include "decoder/elf/selection.h"
+#include "decoder/error.h"
 
 struct capture_rule {
     struct selection *selection;
@@ -39,18 +40,18 @@ static bool add_captures(struct rules *rules, char **texts, bool is_label, GPtrA
     for (; texts && *texts; texts++) {
         const char *equals = strrchr(*texts, '=');
         if (!equals || equals == *texts)
-            return REFUSE(error, "\"%s\" is not of the form GLOB=VALUE, as parse=arg1:string is",
-                          *texts);
+            return FAIL(error, EINVAL,
+                        "\"%s\" is not of the form GLOB=VALUE, as parse=arg1:string is", *texts);
         g_autofree char *glob = g_strndup(*texts, (size_t)(equals - *texts));
         struct capture_rule rule = {.is_label = is_label, .is_for_markers = names_a_marker(glob)};
         if (!operands_parse_request(equals + 1, &rule.request, error))
             return false;
         if (!rule.is_for_markers && !rule.request.has_type)
-            return REFUSE(error, "\"%s\" needs a type; add one such as :int, :long or :string",
-                          *texts);
+            return FAIL(error, EINVAL,
+                        "\"%s\" needs a type; add one such as :int, :long or :string", *texts);
         if (rules->captures->len == MOST_CAPTURES)
-            return REFUSE(error, "at most %d values can be read; leave out \"%s\"", MOST_CAPTURES,
-                          *texts);
+            return FAIL(error, EINVAL, "at most %d values can be read; leave out \"%s\"",
+                        MOST_CAPTURES, *texts);
         if (!rule.is_for_markers)
             add_glob(globs, glob);
         rule.selection = select_one(glob);
@@ -64,7 +65,8 @@ static bool add_pairs(struct rules *rules, char **pairs, GError **error)
     for (; pairs && *pairs; pairs++) {
         g_auto(GStrv) ends = g_strsplit(*pairs, ",", 0);
         if (g_strv_length(ends) != 2 || !*ends[0] || !*ends[1] || strcmp(ends[0], ends[1]) == 0)
-            return REFUSE(error, "\"%s\" is not a pair of markers, as gc:start,gc:done is", *pairs);
+            return FAIL(error, EINVAL, "\"%s\" is not a pair of markers, as gc:start,gc:done is",
+                        *pairs);
         g_ptr_array_add(rules->pair_ends, select_one(ends[0]));
         g_ptr_array_add(rules->pair_ends, select_one(ends[1]));
     }

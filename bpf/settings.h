@@ -30,8 +30,4 @@ static inline bool probe_settings_are_automatic(const struct probe_settings *set
            !settings->function_list;
 }
 
-/* Sets *error to a sentence for the user, and is false. */
-#define REFUSE(error, ...) \
-    (g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED, __VA_ARGS__), false)
-
 #endif

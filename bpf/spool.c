@@ -9,6 +9,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "decoder/error.h"
+
 enum {
     CHUNK_SIZE = 256 << 10,
     SPARE_ROOM = 4 << 20,
@@ -128,10 +130,10 @@ struct spool *spool_start(const struct kernel *kernel, const char *folder, uint6
     g_autofree char *path = g_build_filename(folder, "hits-XXXXXX", NULL);
     spool->file = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
     if (spool->file < 0 || unlink(path) != 0)
-        (void)REFUSE(error, "cannot write to %s: %s", folder, g_strerror(errno));
+        error_set(error, errno, "cannot write to %s: %s", folder, g_strerror(errno));
     else if (!(spool->ring = ring_buffer__new(kernel->hits, take_hit, spool, NULL)))
-        (void)REFUSE(error, "cannot map the buffer: %s; try a smaller --buffer-size",
-                     g_strerror(errno));
+        error_set(error, errno, "cannot map the buffer: %s; try a smaller --buffer-size",
+                  g_strerror(errno));
     else if ((spool->thread = g_thread_try_new("spool", drain, spool, error)))
         return spool;
     spool_destroy(spool);

@@ -61,6 +61,7 @@ enum {
 
 /* The kinds of the macros' events. */
 #define MM_KIND_SCOPE "Scope"
+#define MM_KIND_FUNCTION "Function"
 #define MM_KIND_INSTANT "Instant"
 #define MM_KIND_VALUE "Value" /* a level at one moment */
 #define MM_KIND_COUNT "Count" /* an amount to add to its label's total */

@@ -92,6 +92,12 @@ static bool check(const struct request *request, GError **error)
     if (request->no_probes && (request->includes || request->probe_option))
         return FAIL(error, EINVAL, "--%s asks for probes, so leave out --no-probes",
                     request->includes ? "function" : request->probe_option);
+    if (exact_is_unpinned() && !counters_is_exact(request->counter))
+        return FAIL(error, EINVAL,
+                    "--no-pin and --unpin are for --counter exact; add that, or leave them out");
+    if (request->excludes && !request->includes && counters_is_exact(request->counter))
+        return FAIL(error, EINVAL,
+                    "--counter exact records no functions without -f, so add -f '*' to -x");
     if (request->probe_option && counters_is_exact(request->counter))
         return FAIL(error, EINVAL, "--%s is for probes, which --counter exact does not use",
                     request->probe_option);

@@ -88,6 +88,11 @@ class Pins(ExactCase):
         self.assertNotEqual(self.printed("clocks"), self.printed("clocks", options=options))
         self.assertEqual(self.profiles()[0].facts["pinned"], "joins,random,stack")
 
+    def test_options_that_would_have_no_effect_are_refused(self):
+        for options, fix in ((["--no-pin"], "for --counter exact"),
+                             (["--counter", "exact", "-x", "main"], "add -f")):
+            self.assertIn(fix, self.mmrec(*options, "--", "true", status=125).stderr)
+
     def test_a_misspelt_pin_is_named(self):
         done = self.mmrec("--counter", "exact", "--unpin", "clock", "--", "true", status=125)
         self.assertIn('"clock": use binding, clocks, joins, random or stack', done.stderr)

@@ -84,8 +84,8 @@ class Following(ProbeCase):
         self.assertEqual(self.counts(*self.profiles()), {"p_work": 2})
 
     def test_without_ptrace_the_program_can_trace_its_children(self):
-        profile = self.probe_unharmed(["--no-ptrace", "-f", "p_work"], family(), "debug")
-        self.assertEqual((self.done.stdout, len(profile.events)), ("0\n", 2))
+        profiles = self.probe("--no-ptrace", "-f", "p_work", family(), "debug")
+        self.assertEqual((self.done.stdout, self.counts(*profiles)), ("0\n", {"p_work": 2}))
 
     def test_an_untraced_child_is_probed_late_and_says_so(self):
         process = self.start(MMREC, "-o", "out", "--no-ptrace", "-f", "p_work", "sh", "-c",

@@ -8,6 +8,11 @@ void exact_add_options(GOptionContext *context)
     (void)context;
 }
 
+bool exact_is_unpinned(void)
+{
+    return false;
+}
+
 char *exact_find_obstacle(void)
 {
     return g_strdup("this mmrec was built without it; install valgrind and build with "

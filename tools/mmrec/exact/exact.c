@@ -54,6 +54,11 @@ void exact_add_options(GOptionContext *context)
     g_option_context_add_main_entries(context, entries, NULL);
 }
 
+bool exact_is_unpinned(void)
+{
+    return pins != EXACT_PIN_ALL;
+}
+
 static char *list_pins(void)
 {
     GString *list = g_string_new(pins ? "" : "nothing");

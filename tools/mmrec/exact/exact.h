@@ -5,6 +5,8 @@
 #include "tools/mmrec/request.h"
 
 void exact_add_options(GOptionContext *context);
+/* Whether one of those options was given. */
+bool exact_is_unpinned(void);
 
 /* Why the counter cannot be used here, with the fix; or NULL. The caller frees it. */
 char *exact_find_obstacle(void);

@@ -43,7 +43,7 @@ mmrec_string labels_text(struct labels *labels, const char *text)
 mmrec_string labels_kind(struct labels *labels, enum kind kind)
 {
     static const char *const texts[KIND_LIMIT] = {
-        [KIND_SCOPE] = MM_KIND_SCOPE,     [KIND_FUNCTION] = "Function",
+        [KIND_SCOPE] = MM_KIND_SCOPE,     [KIND_FUNCTION] = MM_KIND_FUNCTION,
         [KIND_INSTANT] = MM_KIND_INSTANT, [KIND_VALUE] = MM_KIND_VALUE,
         [KIND_COUNT] = MM_KIND_COUNT,
     };

@@ -11,7 +11,7 @@ static bool find_modules(const struct request *request, struct image *image,
 {
     if (request->process) {
         image_identify(image, planner);
-        image_find_modules(image, &(struct linker){.planner = planner});
+        image_find_modules(image, planner);
         if (!image->program)
             say("cannot read the program of process %d; check the id, or run mmrec with sudo",
                 request->process);

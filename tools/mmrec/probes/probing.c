@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "decoder/error.h"
 #include "tools/mmrec/message.h"
 #include "tools/mmrec/probes/findings.h"
 #include "tools/mmrec/probes/profiles.h"
@@ -37,14 +38,14 @@ static bool check(struct probing *probing, GError **error)
         return false;
     g_autofree char *folder = request->saved_list ? g_path_get_dirname(request->saved_list) : NULL;
     if (folder && access(request->saved_list, W_OK) != 0 && access(folder, W_OK) != 0)
-        return REFUSE(error, "cannot write %s: %s", request->saved_list, g_strerror(errno));
+        return FAIL(error, errno, "cannot write %s: %s", request->saved_list, g_strerror(errno));
     if (!request->process) {
         probing->program = g_find_program_in_path(request->command[0]);
-        return probing->program || REFUSE(error, "%s has gone", request->command[0]);
+        return probing->program || FAIL(error, ENOENT, "%s has gone", request->command[0]);
     }
     probing->end_of_life = (int)syscall(SYS_pidfd_open, request->process, 0);
     return (probing->end_of_life >= 0 && request->process != getpid()) ||
-           REFUSE(error, "cannot attach to %d: there is no such process", request->process);
+           FAIL(error, ESRCH, "cannot attach to %d: there is no such process", request->process);
 }
 
 bool probing_prepare(const struct request *request, struct probing **result)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "bpf/pairing.h"
+#include "decoder/error.h"
 #include "tools/mmrec/folder.h"
 #include "tools/mmrec/message.h"
 #include "tools/mmrec/probes/findings.h"
@@ -125,7 +126,8 @@ static bool write_profile(struct output *output, const char *folder, GError **er
     int failure =
         writer_open(&output->writer, folder, options, settings->counter ? 0 : image->start);
     if (failure)
-        return REFUSE(error, "cannot create a profile in %s: %s", folder, g_strerror(-failure));
+        return FAIL(error, -failure, "cannot create a profile in %s: %s", folder,
+                    g_strerror(-failure));
     g_autofree char *path = g_strdup(mmrec_profiler_path(output->writer.profiler));
     if (output->own && output->own->can_be_woven && !settings->counter)
         output->weave = weave_start(output->own->path, &output->writer, NULL);
@@ -138,9 +140,9 @@ static bool write_profile(struct output *output, const char *folder, GError **er
         failure = -EIO;
     /* What went past --max-size is counted in the profile as lost. */
     if (failure && failure != -EFBIG)
-        return REFUSE(error, "cannot write %s: %s", path, g_strerror(-failure));
+        return FAIL(error, -failure, "cannot write %s: %s", path, g_strerror(-failure));
     return !output->weave || rename(path, output->own->path) == 0 ||
-           REFUSE(error, "cannot replace %s: %s", output->own->path, g_strerror(errno));
+           FAIL(error, errno, "cannot replace %s: %s", output->own->path, g_strerror(errno));
 }
 
 static const struct own_profile *find_own(const GArray *profiles, const struct image *image)

@@ -10,6 +10,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "counters/clock.h"
+#include "decoder/error.h"
+
 static const int stop_signals[] = {SIGTSTP, SIGTTIN, SIGTTOU};
 
 bool supervisor_init(struct supervisor *supervisor, GError **error)
@@ -20,7 +23,7 @@ bool supervisor_init(struct supervisor *supervisor, GError **error)
     sigprocmask(SIG_BLOCK, &supervisor->awaited, NULL);
     supervisor->signals = signalfd(-1, &supervisor->awaited, SFD_CLOEXEC);
     return supervisor->signals >= 0 ||
-           REFUSE(error, "cannot wait for signals: %s", g_strerror(errno));
+           FAIL(error, errno, "cannot wait for signals: %s", g_strerror(errno));
 }
 
 static void take_signal(struct supervisor *supervisor, const siginfo_t *signal)
@@ -76,7 +79,7 @@ static int find_time_left(const struct supervisor *supervisor, uint64_t start)
 {
     if (!(supervisor->duration > 0) || supervisor->collector->end)
         return -1;
-    double left = supervisor->duration * 1e3 - (double)(kernel_now() - start) / 1e6;
+    double left = supervisor->duration * 1e3 - (double)(mmrec_monotonic_now() - start) / 1e6;
     return left > 0 ? (int)MIN(left + 1, 1e9) : 0;
 }
 
@@ -86,7 +89,7 @@ int supervisor_run(struct supervisor *supervisor)
     struct pollfd sources[] = {{.fd = supervisor->end_of_life, .events = POLLIN},
                                {.fd = supervisor->signals, .events = POLLIN},
                                {.fd = collector_descriptor(collector), .events = POLLIN}};
-    for (uint64_t start = kernel_now(); !supervisor->is_over;) {
+    for (uint64_t start = mmrec_monotonic_now(); !supervisor->is_over;) {
         poll(sources, G_N_ELEMENTS(sources), find_time_left(supervisor, start));
         siginfo_t signal;
         while (sigtimedwait(&supervisor->awaited, &signal, &(struct timespec){0}) > 0)
