@@ -1,6 +1,9 @@
 /* Finds out from /proc what a process runs. */
 #include "bpf/image.h"
 
+#include <errno.h>
+#include <sys/stat.h>
+
 #include "decoder/elf/libraries.h"
 
 static GHashTable *create_file_table(void)
@@ -111,8 +114,17 @@ static void add_mapping(struct image *image, struct planner *planner, const char
     add_module(image, module);
 }
 
+/* A process that has made itself undumpable shows its files only to CAP_SYS_PTRACE. */
+static bool hides_files(const struct image *image)
+{
+    g_autofree char *root = g_strdup_printf("/proc/%d/root", image->process);
+    return stat(root, &(struct stat){0}) != 0 && errno == EACCES;
+}
+
 bool image_find_modules(struct image *image, struct planner *planner)
 {
+    if (hides_files(image))
+        image->failure = EACCES;
     size_t size = 0;
     g_autofree char *maps = read_proc(image, "maps", &size);
     add_module(image, image->program);

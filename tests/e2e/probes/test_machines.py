@@ -36,6 +36,13 @@ class Privileges(ProbeCase):
                                "3")
         self.assertEqual(self.counts(self.load_only()), {"p_work": 3})
 
+    def test_a_process_that_hides_its_libraries_from_them_is_incomplete(self):
+        done = self.with_capabilities(["bpf", "perfmon"], "-f", "p_plugin",
+                                      build("family.c", "-O2"), "dlopen-secret",
+                                      build("plugin.c", "-shared", "-fpic"))
+        self.assertIn("Permission denied; run mmrec with sudo", done.stderr)
+        self.assertIn("could not be attached", self.load_only().facts["incomplete"])
+
     def test_under_sudo_the_command_and_the_files_are_the_user_s(self):
         user = pwd.getpwnam("nobody")
         os.chown(self.folder, user.pw_uid, user.pw_gid)

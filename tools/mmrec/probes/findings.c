@@ -161,7 +161,8 @@ static void report_gaps(const struct collector *collector)
         say("%" PRIu64 " events could not be stored: %s", unwritten,
             spool_failure == EFBIG ? "raise --max-size, or probe less" : g_strerror(spool_failure));
     if (link_failure)
-        say("some probes could not be attached: %s", g_strerror(link_failure));
+        say("some probes could not be attached: %s%s", g_strerror(link_failure),
+            link_failure == EACCES ? "; run mmrec with sudo" : "");
     if (late)
         say("%u untraced program%s ran before all probes were in place, so calls may be missing",
             late, late == 1 ? "" : "s");

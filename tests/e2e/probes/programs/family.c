@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -102,6 +103,12 @@ static void open_library_after_touching_self(void)
     utimensat(AT_FDCWD, arguments[0], (struct timespec[]){{.tv_sec = 1}, {.tv_sec = 1}}, 0);
     open_library();
     p_batch(1);
+}
+
+static void open_library_in_secret(void)
+{
+    prctl(PR_SET_DUMPABLE, 0);
+    open_library();
 }
 
 static void *outlive(void *leader)
@@ -204,6 +211,7 @@ int main(int count, char **words)
         {"dlopen", open_library},
         {"dlopen-blocked", open_library_with_signals_blocked},
         {"dlopen-touched", open_library_after_touching_self},
+        {"dlopen-secret", open_library_in_secret},
         {"reload", reload_library},
         {"leaderless", end_main_thread},
         {"serve", serve},
