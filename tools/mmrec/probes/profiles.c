@@ -190,7 +190,7 @@ bool profiles_write(const struct collector *collector, const char *folder, const
 
     for (guint i = 0; i < collector->images->len; i++) {
         const struct image *image = collector->images->pdata[i];
-        if (image != witness && !has_events(collector, image))
+        if (!has_events(collector, image) && image != witness)
             continue;
         struct output output = {.collector = collector,
                                 .image = image,
