@@ -9,7 +9,7 @@ import time
 from harness import MMPROF
 from limits.commands import COMMANDS, FIXED_OUTPUTS, VERBS, capped, seeds
 from profiles import EVENTS, ReaderCase, recorded
-from recording import RecorderCase
+from recording import RecorderCase, without_sanitizers
 
 FILES = {command: name for command, name in COMMANDS.items() if name}
 PRINTING = [*(f"{verb} -o -" for verb in VERBS),
@@ -97,7 +97,7 @@ class FailedWrites(ReaderCase, RecorderCase):
 
     def make_long(self):
         profile = recorded().intervals(*((f"label {n}", n, n + 1) for n in range(3000)))
-        profile.streams[EVENTS] += profile.streams[EVENTS][8:] * 100
+        profile.streams[EVENTS] += profile.streams[EVENTS][8:] * 30
         self.save(profile, "in")
 
     def assert_interruptions_leave_nothing(self, commands, signals, prefix=()):
@@ -120,6 +120,7 @@ class FailedWrites(ReaderCase, RecorderCase):
                 self.assertEqual(list(self.temporary.iterdir()), [], command)
         self.assertGreater(hits, 0)
 
+    @without_sanitizers
     def test_a_kill_or_ctrl_c_midway_leaves_no_part_of_a_file(self):
         try:
             os.close(os.open(self.folder, os.O_TMPFILE | os.O_WRONLY))

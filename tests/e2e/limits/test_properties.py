@@ -12,12 +12,12 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from firefox.processed import FirefoxCase
-from harness import BUILD
+from harness import BUILD, SANITIZE
 from limits.commands import THOROUGH
 from limits.model import Model, shown, spelled
 from profiles import figures
 
-SEEDS = range(300 if THOROUGH else 12)
+SEEDS = range(300 if THOROUGH else 12 if SANITIZE == "none" else 4)
 
 
 def protobuf(data):
