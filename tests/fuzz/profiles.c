@@ -4,6 +4,7 @@
 
 #define KILLED "killed" MM_EXTENSION
 
+/* Each ends with INPUT, and some name it before that too. */
 static const char *const commands[] = {
     "summarize ",
     "summarize -f json ",
@@ -33,12 +34,12 @@ static const char *const commands[] = {
     "info ",
     "info -f json ",
     "diff -f json sound ",
-    "diff " INPUT " ",
-    "aggregate sound " INPUT " ",
+    "diff input ",
+    "aggregate sound input ",
     "check -b baseline.json -f junit ",
     "measureme summarize summarize ",
     "measureme summarize diff sound ",
-    "measureme summarize aggregate " INPUT " ",
+    "measureme summarize aggregate input ",
     "measureme crox ",
     "measureme stack_collapse ",
     "measureme mmedit truncate ",

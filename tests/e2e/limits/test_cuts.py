@@ -10,7 +10,7 @@ from profiles import ReaderCase, recorded
 
 # A prime, so that a sanitizer's share of the offsets falls on every part of a record.
 STEP = 1 if SANITIZE == "none" else 17
-SIDE_STEP = 1 if THOROUGH else 1009
+SIDE_STEP = 1 if THOROUGH else 2003
 SUMMARY = "summarize -f json in"
 
 

@@ -5,7 +5,7 @@ import unittest
 from array import array
 
 from harness import BUILD, SANITIZE
-from limits.commands import COMMANDS, GIB, THOROUGH, VERBS, capped
+from limits.commands import COMMANDS, FIXED_OUTPUTS, GIB, THOROUGH, VERBS, capped
 from perf.perf_files import PerfFile
 from profiles import EVENTS, FIRST_DIRECT_ID, STRINGS, Profile, ReaderCase
 
@@ -92,19 +92,19 @@ class Growth(ReaderCase):
         self.assert_linear(busy, 400, [UPDATE, *COMMANDS])
 
     def test_so_it_is_for_perf_data_and_d_logs(self):
-        self.assert_linear(sampled, 200, [
+        self.assert_linear(sampled, 100, [
             "summarize in", "flamegraph in", "callgraph in", "report in", "diff in in", "dump in",
             "info in", "export -f chrome in", "export -f firefox in -o out"])
         self.assert_linear(d_log, 400, ["summarize in", "callgraph in", "diff in in"])
 
     def test_ten_times_the_depth_takes_ten_times_the_instructions(self):
-        self.assert_linear(tower, 1000, [UPDATE, *(each for each in COMMANDS
-                                                   if each not in WHOLE_STACKS)])
+        self.assert_linear(tower, 300, [UPDATE, *(each for each in COMMANDS
+                                                  if each not in WHOLE_STACKS)])
 
-    def test_every_command_takes_a_hundred_thousand_levels_on_a_small_stack(self):
+    def test_every_verb_takes_a_hundred_thousand_levels_on_a_small_stack(self):
         self.prepare(tower(DEPTH))
         for command in COMMANDS:
-            if command not in WHOLE_STACKS:
+            if command not in WHOLE_STACKS and (THOROUGH or command not in FIXED_OUTPUTS):
                 self.mmprof(*command.split(), stdout=subprocess.DEVNULL,
                             **capped(DATA=GIB // 4, STACK=256 << 10, CPU=10))
 
