@@ -45,10 +45,10 @@ static void deliver(struct feed *feed, const struct event *event, struct mmprof_
     if (feed->options->stacks)
         list_stack(feed, event);
 
-    public->stack = &g_array_index(feed->stack, const char *, 0);
+    public->stack = (void *)feed->stack->data;
     public->label = names_text(&profile->catalog->labels, event->label);
     public->kind = catalog_kind(profile->catalog, event->kind)->name;
-    public->arguments = &g_array_index(feed->arguments, const char *, 0);
+    public->arguments = (void *)feed->arguments->data;
     public->program = profile->process.program;
     public->process_id = profile->process.id;
     public->thread_id = profile_thread(profile, event->thread)->id;

@@ -31,8 +31,8 @@ static bool prepare(void *context, GError **error G_GNUC_UNUSED)
 {
     struct adder *adder = context;
     GArray *items = g_array_set_size(adder->summary->items, names_count(item_names(adder)));
-    adder->items = &g_array_index(items, struct item, 0);
-    adder->kinds = catalog_kind(adder->catalog, 0);
+    adder->items = (void *)items->data;
+    adder->kinds = (const void *)adder->catalog->kinds->data;
     return true;
 }
 

@@ -87,7 +87,7 @@ static void write_cpu_profile(const struct cpu_profile *cpu)
 {
     struct writer *writer = cpu->records->writer;
     GString *out = writer->text;
-    const struct sample *samples = &g_array_index(cpu->samples, struct sample, 0);
+    const struct sample *samples = (void *)cpu->samples->data;
     write_start(cpu, samples->time);
     cpu->records->last_id++;
     begin_chunk(cpu, "Profile", samples->time);

@@ -179,7 +179,7 @@ static void write_tracks(struct firefox *firefox, const GArray *tracks)
         write_track(firefox, &(struct track){.threads = none}, pid, true);
         return;
     }
-    const struct track *all = &g_array_index(tracks, struct track, 0);
+    const struct track *all = (void *)tracks->data;
     const struct track *first = all;
     for (const struct track *track = all; track < all + tracks->len; track++)
         if (id_of(firefox, track) == pid)

@@ -234,7 +234,7 @@ void markers_write(const struct markers *markers, uint32_t track, bool is_main)
     const struct sheet *own = find_sheet(markers, true, FIRST_TRACK_SHEET + track);
     const struct sheet *common = find_sheet(markers, is_main, PROCESS_SHEET);
     begin_table(writer, "markers", own->length + common->length);
-    for (int column = 0; column < COLUMN_COUNT; column++) {
+    for (enum column column = 0; column < COLUMN_COUNT; column++) {
         begin_column(writer, keys[column]);
         write_cells(writer, own, column, true);
         write_cells(writer, common, column, own->length == 0);

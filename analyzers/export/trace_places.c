@@ -45,7 +45,7 @@ static void find_partners(GArray *claims)
 {
     g_autoptr(GArray) by_start = g_array_copy(claims);
     g_array_sort(by_start, compare_starts);
-    struct claim *all = &g_array_index(claims, struct claim, 0);
+    struct claim *all = (void *)claims->data;
     for (int samples_lead = 1; samples_lead >= 0; samples_lead--) {
         for (unsigned i = 1; i < by_start->len; i++) {
             struct claim *early = &all[g_array_index(by_start, struct claim, i - 1).number];
