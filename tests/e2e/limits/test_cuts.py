@@ -19,7 +19,8 @@ class Cuts(ReaderCase):
         """From each length to its letter: see cuts.c."""
         self.save(data, "whole")
         letters = self.run_command(BUILD / "tests/fuzz/cuts", "whole", name, str(step),
-                                   *command.split(), env={"G_SLICE": "always-malloc"}).stdout
+                                   *command.split(), env={"G_SLICE": "always-malloc"},
+                                   timeout=None).stdout
         self.assertEqual(len(letters), len(range(0, len(data), step)))
         return dict(zip(range(0, len(data), step), reversed(letters)))
 

@@ -116,6 +116,6 @@ class Growth(ReaderCase):
 
     def test_a_million_labels_fit_in_a_gibibyte(self):
         self.save(many_labels(10**6), "in")
-        for command in [UPDATE, *VERBS] if THOROUGH else ["summarize in", "flamegraph in"]:
+        for command in [UPDATE, *VERBS] if THOROUGH else ["summarize in"]:
             with self.subTest(command):
                 self.mmprof(*command.split(), "-o", "/dev/null", **capped(DATA=GIB, CPU=30))

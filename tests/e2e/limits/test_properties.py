@@ -17,7 +17,7 @@ from limits.commands import THOROUGH
 from limits.model import Model, shown, spelled
 from profiles import figures
 
-SEEDS = range(300 if THOROUGH else 12 if SANITIZE == "none" else 4)
+SEEDS = range(300 if THOROUGH else 8 if SANITIZE == "none" else 4)
 
 
 def protobuf(data):

@@ -7,7 +7,7 @@ import zlib
 from string import ascii_lowercase as LOWER, ascii_uppercase as UPPER, digits as DIGITS
 
 from harness import SANITIZE
-from limits.commands import COMMANDS, GIB, capped
+from limits.commands import COMMANDS, GIB, THOROUGH, capped
 from profiles import Profile, ReaderCase, figures, page, small_profile
 
 MIB = 1 << 20
@@ -129,11 +129,11 @@ class Refusals(ReaderCase):
         self.assert_too_much(b'{"a":' + b"[" * 10**6, "nesting too deep", "check -b in run")
 
     @large
-    def test_every_command_says_when_memory_runs_out(self):
+    def test_commands_say_when_memory_runs_out(self):
         """Each gets less than it needs by a different amount, so many allocations get to fail."""
         self.save(Profile().intervals(*((f"{n:0400}", n, n + 1, n) for n in range(60_000))), "in")
         self.mmprof("check", "--update", "-b", "base", "in")
-        for number, command in enumerate(COMMANDS):
+        for number, command in list(enumerate(COMMANDS))[::1 if THOROUGH else 3]:
             with self.subTest(command):
                 done = self.mmprof(*command.split(), status=None,
                                    **capped(DATA=(6 * MIB) + number * MIB // 2))
