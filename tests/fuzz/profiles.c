@@ -30,7 +30,7 @@ static const char *const commands[] = {
     "edit recover -o - ",
     "dump ",
     "dump -f json ",
-    "dump --events ",
+    "dump --as-events ",
     "info ",
     "info -f json ",
     "diff -f json sound ",

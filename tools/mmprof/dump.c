@@ -13,7 +13,7 @@ static bool run(struct command *command, GError **error)
     const GOptionEntry entries[] = {
         {"order", 0, 0, G_OPTION_ARG_FILENAME, &order,
          "The order of a perf.data's records: time (default) or file", "ORDER"},
-        {"events", 0, 0, G_OPTION_ARG_NONE, &wants_events,
+        {"as-events", 0, 0, G_OPTION_ARG_NONE, &wants_events,
          "Print a perf.data as the events that the other verbs see", NULL},
         {0},
     };

@@ -174,12 +174,12 @@ class Records(DumpCase):
 
 class Events(DumpCase):
     def test_samples_have_their_weight_and_stack(self):
-        sample, = self.samples(two_processes(), "--events", "-t", "9")
+        sample, = self.samples(two_processes(), "--as-events", "-t", "9")
         self.assertEqual([(frame["kernel"], frame.get("module")) for frame in sample["stack"][1:]],
                          [(False, "/missing/app")] * 2)
         self.assertEqual((sample["weight"], sample["label"], sample["stack"][0]["kernel"]),
                          (3, sample["stack"][0]["name"], True))
-        self.assertRegex(self.mmprof("dump", "--events", "-t", "9", "perf.data").stdout,
+        self.assertRegex(self.mmprof("dump", "--as-events", "-t", "9", "perf.data").stdout,
                          r"sample .* = 3 ns\n.*\n +" + re.escape("[app]  (/missing/app)\n"))
 
     def test_fields_become_arguments(self):
@@ -188,7 +188,7 @@ class Events(DumpCase):
                        + define("none", p.VALUE8 | p.VARIABLE))
         data = recording_of(user_event(), eventheader("E", definitions, b"\xff\1\2\3\3\0a\0b\0\0"))
         self.assertIn(["s=[{n=-1, h=0x1}, {n=2, h=0x3}]", "t=a\\0b", "none=[]"],
-                      [event.get("args") for event in self.records(data, "--events")])
+                      [event.get("args") for event in self.records(data, "--as-events")])
 
     def test_a_profile_is_dumped_beside_a_perf_data_but_not_by_time(self):
         profile = Profile()
