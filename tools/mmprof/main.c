@@ -14,7 +14,8 @@ static const struct verb *const verbs[] = {
 static void print_usage(FILE *file)
 {
     fputs("Usage: mmprof VERB [OPTION]... [INPUT]...\n\n"
-          "Reads the profiles of mmrec, rustc -Zself-profile, perf record and D programs.\n\nVerbs:\n",
+          "Reads the profiles of mmrec, rustc -Zself-profile, perf record and D "
+          "programs.\n\nVerbs:\n",
           file);
     for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
         fprintf(file, "  %-12s%s\n", verbs[i]->name, verbs[i]->purpose);

@@ -80,7 +80,7 @@ class Corpus(FrontCase):
         titles = ElementTree.parse(self.folder / "rustc.svg").iterfind(".//{*}title")
         stacks = [line.rsplit(" ", 1)[0] for line in corpus("tiny.folded").read_text().splitlines()]
         self.assertCountEqual([title.text.split("\n")[0] for title in titles],
-                              [stack.split(";")[-1] for stack in stacks])
+                              ["all", *(stack.split(";")[-1] for stack in stacks)])
 
     def test_traces_are_equal_in_whole_microseconds(self):
         for stem in "tiny", "hello_default", "counter_instructions":

@@ -21,6 +21,8 @@ PREPARATION = f"""
     cc -D_GNU_SOURCE '{WORK}' -o compiler
     printf '#define _GNU_SOURCE\\n' | cat - '{WORK}' >enough.c
     touch input
+    echo 'void main() {{}}' >app.d
+    printf -- '------------------\\n_Dmain\\t0\\t9\\t9\\n' >before.log
     echo 'int parse(int token) {{ return token + 1; }}' >parser.cpp
     echo 'import gc; gc.collect()' >script.py
     for folder in mmrec.data mmrec.data run run1 run2 run3 target/profiles; do
