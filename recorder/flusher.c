@@ -13,6 +13,7 @@
 #include "recorder/waiting.h"
 
 #define POLL_INTERVAL MMREC_MILLISECOND
+#define MOVE_INTERVAL (20 * MMREC_MILLISECOND)
 #define ORDER_TIMEOUT (60000 * MMREC_MILLISECOND)
 
 enum {
@@ -68,11 +69,25 @@ static void top_up(struct mmrec_pool *pool)
         free_pages += MMREC_POOL_STEP;
 }
 
+/* In a virtual machine, Linux takes a halted processor for a preempted one. It then wakes this
+ * thread beside the one that records, whose time it would take although a processor is idle. */
+static void step_aside(struct mmrec_flusher *flusher)
+{
+    uint64_t now = mmrec_monotonic_now();
+    if (flusher->busy_processor == mmrec_system_processor() &&
+        now - flusher->last_move > MOVE_INTERVAL) {
+        flusher->last_move = now;
+        mmrec_system_change_processor();
+    }
+}
+
 /* Returns whether there was anything to do. */
 static bool work(struct mmrec_flusher *flusher, struct mmrec_uring *uring)
 {
     struct mmrec_pool *pool = flusher->pool;
     bool queued = pool->queue;
+    if (queued)
+        step_aside(flusher);
     bool in_flight = uring && mmrec_uring_poll(uring);
     if (!uring)
         mmrec_pool_write_queue(pool);
@@ -167,6 +182,7 @@ void mmrec_flusher_init(struct mmrec_flusher *flusher, struct mmrec_pool *pool, 
 
 void mmrec_flusher_submit(struct mmrec_flusher *flusher, struct mmrec_buffer *buffer)
 {
+    flusher->busy_processor = mmrec_system_processor();
     mmrec_pool_enqueue(flusher->pool, buffer);
     if (!flusher->running)
         mmrec_pool_write_queue(flusher->pool);

@@ -22,6 +22,8 @@ struct mmrec_flusher {
     bool plain_writes;
     _Atomic bool running;
     _Atomic bool asleep;
+    _Atomic int busy_processor; /* where the latest buffer was filled */
+    uint64_t last_move;
     _Atomic uint32_t bell;
     _Atomic uint32_t order;
     _Atomic uint32_t order_lock; /* guards what follows */

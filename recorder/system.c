@@ -17,6 +17,7 @@
 #if defined(__linux__) && defined(__LP64__)
 #define RAW_LINUX 1
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #define FILE_CALL(raw, posix, ...) syscall(SYS_##raw, __VA_ARGS__)
@@ -227,6 +228,29 @@ void mmrec_system_name_thread(const char *name)
     prctl(PR_SET_NAME, name);
 #else
     (void)name;
+#endif
+}
+
+int mmrec_system_processor(void)
+{
+#if RAW_LINUX
+    return sched_getcpu();
+#else
+    return -1;
+#endif
+}
+
+void mmrec_system_change_processor(void)
+{
+#if RAW_LINUX
+    cpu_set_t allowed;
+    int present = sched_getcpu();
+    if (present < 0 || prctl(PR_GET_SECCOMP) != 0 || sched_getaffinity(0, sizeof allowed, &allowed))
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR((size_t)present, &others);
+    if (CPU_COUNT(&others) && sched_setaffinity(0, sizeof others, &others) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
 #endif
 }
 

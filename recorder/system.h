@@ -66,6 +66,12 @@ bool mmrec_system_thread_is_gone(uint32_t thread);
 void mmrec_system_thread_name(char name[static 16]);
 void mmrec_system_name_thread(const char *name);
 
+/* The processor that the calling thread is on, or -1. */
+int mmrec_system_processor(void);
+/* Moves the calling thread off its processor, if it is allowed another, and leaves it free to come
+ * back. Does nothing in a sandbox, which might kill the process for asking. */
+void mmrec_system_change_processor(void);
+
 void mmrec_system_block_signals(sigset_t *previous);
 void mmrec_system_restore_signals(const sigset_t *previous);
 
