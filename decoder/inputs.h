@@ -36,7 +36,8 @@ struct inputs {
     struct catalog catalog;
     struct cost_choice choice; /* set before the first visit; its text outlives the inputs */
     bool allows_mixed_units;
-    bool is_for_timeline;         /* the units of times must agree, rather than those of costs */
+    bool is_skimmed;      /* the visitor reads few events, so files are not worth reading ahead */
+    bool is_for_timeline; /* the units of times must agree, rather than those of costs */
     const char *option_in_time;   /* the name of one that was given in seconds, so needs a time */
     struct coverage coverage;     /* of the latest visit */
     GPtrArray *warnings;          /* of the latest visit */

@@ -163,3 +163,15 @@ bool source_read(struct source *source, uint64_t offset, void *buffer, size_t si
     }
     return true;
 }
+
+void source_skim(struct source *source)
+{
+    source->is_skimmed = true;
+    posix_fadvise(source->descriptor, 0, 0, POSIX_FADV_RANDOM);
+}
+
+void source_expect(const struct source *source, uint64_t offset, size_t size)
+{
+    if (source->is_skimmed)
+        posix_fadvise(source->descriptor, (off_t)offset, (off_t)size, POSIX_FADV_WILLNEED);
+}

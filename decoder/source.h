@@ -15,6 +15,7 @@ struct source {
     uint64_t size;
     bool is_cut_short;   /* gzip data that ends early */
     bool is_single_shot; /* opening its path again would not give the same bytes */
+    bool is_skimmed;
     int descriptor;
     struct mmrec_overlay overlay; /* what a side file adds to a profile that was not closed */
     const char *side_problem;     /* why there is a side file and yet no overlay, or NULL */
@@ -32,5 +33,10 @@ void source_close(struct source *source);
 /* Reads exactly `size` bytes, which lie within source->size. Readers have no other way to the
  * input's bytes. */
 bool source_read(struct source *source, uint64_t offset, void *buffer, size_t size, GError **error);
+
+/* Says that little of it will be read, which stops the kernel from reading ahead. */
+void source_skim(struct source *source);
+/* Has the kernel fetch a part of a skimmed source that will probably be read. */
+void source_expect(const struct source *source, uint64_t offset, size_t size);
 
 #endif

@@ -123,6 +123,8 @@ static unsigned count_members(const struct inputs *inputs, const struct input_fi
 static bool visit_members(struct visit *visit, const struct input_file *file,
                           struct progress_share *share, GError **error)
 {
+    if (visit->whole->is_skimmed)
+        source_skim(file->source);
     if (!load_bundle(visit->whole, file->source, share, error))
         return false;
     /* Nearly all of a bundle's time goes into loading it. */

@@ -10,10 +10,12 @@
 #include <inttypes.h>
 
 #include "decoder/source.h"
+#include "recorder/extent.h"
 
 enum {
     RUN_LIMIT = 4096,
-    SCAN_BUFFER_SIZE = 4096
+    SCAN_BUFFER_SIZE = 4096,
+    PAGES_EXPECTED = 32,
 };
 
 struct segment {
@@ -92,6 +94,11 @@ static bool scan_pages(struct mm_file *file)
             mm_file_report_damage(file, symptom);
             return true;
         }
+        /* A fresh profile is on the disk, not in the cache, and most of it is full extents. */
+        if (size > MMREC_PAGE_SIZE / 2)
+            source_expect(file->profile->source,
+                          offset + (uint64_t)PAGES_EXPECTED * MMREC_PAGE_SIZE - MMREC_BLOCK_SIZE,
+                          (size_t)2 * MMREC_BLOCK_SIZE);
         add_page(file, header[0], offset, (uint32_t)MIN(size, end - offset - MM_PAGE_HEADER_SIZE));
         offset += MM_PAGE_HEADER_SIZE + (uint64_t)size;
     }

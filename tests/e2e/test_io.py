@@ -5,7 +5,7 @@ import os
 import shutil
 
 from harness import SANITIZE
-from recording import (RecorderCase, io_uring_is_available, without_sanitizers,
+from recording import (PROGRAMS, RecorderCase, io_uring_is_available, without_sanitizers,
                        without_thread_sanitizer)
 
 THREADS, STEPS = 2, 60000
@@ -32,6 +32,17 @@ class Paths(RecorderCase):
             self.skipTest("the file system has no O_DIRECT")
         facts = self.record("threads", "paced", STEPS).facts
         self.assertEqual((facts["io"], facts["direct_io"]), ("io_uring", True))
+
+    def test_mmrec_does_not_read_the_profile_back_into_the_cache(self):
+        script = ('"$0" together 1 200000; cd out; sync *; '
+                  'dd if=$(ls) iflag=nocache count=0; fincore -nb -o RES *')
+        done = self.mmrec("-o", "out", "--no-probes", "sh", "-ec", script, PROGRAMS / "threads",
+                          status=None)
+        if done.returncode or int(done.stdout.split()[-1]):
+            self.skipTest("cannot take a file out of the cache here")
+        path, = self.files()
+        cached = int(self.run_command("fincore", "-nb", "-o", "RES", path).stdout)
+        self.assertLess(cached, path.stat().st_size / 4)
 
     def check_eight_threads(self, path, *rules):
         steps = 500000 if SANITIZE == "none" else 50000

@@ -84,6 +84,7 @@ bool names_resolve(const char *path, struct code_files *files, GError **error)
     struct job job = {.path = path, .files = files};
     struct inputs inputs;
     inputs_init(&inputs);
+    inputs.is_skimmed = true;
     if (inputs_add(&inputs, path, &job.reading_error))
         inputs_visit(&inputs, rename_functions, &job, &job.reading_error);
     inputs_finish(&inputs);
