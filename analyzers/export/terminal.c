@@ -1,6 +1,7 @@
 /* A table as aligned text. On a terminal it fits the width: long text loses its middle, and then
  * columns are left out, which a last line says. */
 #include "analyzers/export/sheets.h"
+#include "analyzers/short_name.h"
 #include "analyzers/text.h"
 
 #define REMARK_INDENT "    "
@@ -39,6 +40,11 @@ static const GString *spell(const struct layout *layout, size_t line, size_t ind
     if (!is_text(layout, index))
         return plain;
     escape_terminal(g_string_truncate(layout->cell, 0), plain->str);
+    if (text_width(layout->cell->str) > layout->text_limit) {
+        /* A function's own name is often in the middle, between two long lists. */
+        g_string_assign(plain, layout->cell->str);
+        short_name_add(g_string_truncate(layout->cell, 0), plain->str);
+    }
     text_shorten(layout->cell, layout->text_limit);
     return layout->cell;
 }

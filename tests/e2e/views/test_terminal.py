@@ -57,6 +57,13 @@ class Terminal(ViewCase):
         self.assertIn("in" * 99, self.shown("summarize", "test", columns=300))
         self.assertIn("p90  ", self.mmprof("summarize", "test", env={"COLUMNS": "20"}).stdout)
 
+    def test_a_long_name_loses_its_lists_before_its_middle(self):
+        self.save(Profile().interval(f"List<{'T, ' * 20}T>::merge({'int, ' * 20}int)", 0, 9)
+                  .interval("Set<int>::add(int)", 9, 10))
+        for text in self.shown("summarize", "test"), self.mmprof("summarize", "test").stdout:
+            self.assertIn("List<..>::merge(..) ", text)
+            self.assertIn("Set<int>::add(int) ", text)
+
     def test_colour_is_for_terminals_that_want_it(self):
         self.save(compiler())
         for verb in "summarize", "callgraph":
