@@ -82,6 +82,8 @@ class Reads:
 
     def test_it_reads_real_files_as_we_do(self):
         self.check_same_answers(reference("corpus/mm/upstream_v8.mm_profdata.gz"), VERBS)
+        self.check_same_answers(reference("corpus/perf/perf.data"), VERBS[:2] + TIMELINE_VERBS)
+        self.check_same_answers(reference("corpus/dlang/profdump.log"), VERBS[::2])
 
     def test_its_mmrec_completes_the_profile_of_a_killed_program(self):
         command = [Path(BUILDS, "build-posix/tests/machines/portable"), "killed"]
