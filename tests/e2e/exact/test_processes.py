@@ -104,6 +104,7 @@ class Accounting(ExactCase):
         self.mmrec(*EXACT, "--", "rmdir", "out", status=125)
 
     @as_root
+    @without_sanitizers
     def test_a_profile_that_cannot_be_written_is_an_error(self):
         if self.run_command("unshare", "-m", "true", status=None).returncode:
             self.skipTest("cannot make a mount namespace")

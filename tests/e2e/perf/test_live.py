@@ -11,6 +11,7 @@ from collections import Counter
 from firefox.processed import FirefoxCase
 from harness import BUILD, MMREC
 from perf.live import RECORD, record
+from recording import without_sanitizers
 
 PROGRAMS = BUILD / "tests/e2e/perf"
 BUSY = PROGRAMS / "busy"
@@ -29,6 +30,7 @@ def blur(names):
     return (name if name in OWN_FUNCTIONS else "other" for name in names)
 
 
+@without_sanitizers
 class Live(FirefoxCase):
     def setUp(self):
         super().setUp()
