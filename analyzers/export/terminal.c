@@ -44,8 +44,8 @@ static const GString *spell(const struct layout *layout, size_t line, size_t ind
         /* A function's own name is often in the middle, between two long lists. */
         g_string_assign(plain, layout->cell->str);
         short_name_add(g_string_truncate(layout->cell, 0), plain->str);
+        text_shorten(layout->cell, layout->text_limit);
     }
-    text_shorten(layout->cell, layout->text_limit);
     return layout->cell;
 }
 
