@@ -189,7 +189,10 @@ const struct mmprof_series *mmprof_summary_series(const struct mmprof_summary *s
 int mmprof_summary_write(const struct mmprof_summary *summary, enum mmprof_summary_format format,
                          FILE *file)
 {
-    summary_write(&summary->summary, format, file, begin_call(summary->owner));
+    GError **error = begin_call(summary->owner);
+    struct writer writer;
+    writer_init(&writer, file);
+    writer_finish(&writer, summary_write(&summary->summary, format, &writer, error), error);
     return end_call(summary->owner);
 }
 

@@ -223,8 +223,8 @@ static char *describe_in_json(const struct summary *summary)
     return g_string_free(out, false);
 }
 
-bool summary_write(const struct summary *summary, enum mmprof_summary_format format, FILE *file,
-                   GError **error)
+bool summary_write(const struct summary *summary, enum mmprof_summary_format format,
+                   struct writer *writer, GError **error)
 {
     if ((unsigned)format > MMPROF_SUMMARY_MARKDOWN)
         return FAIL(error, EINVAL, "there is no summary format %d", (int)format);
@@ -235,9 +235,6 @@ bool summary_write(const struct summary *summary, enum mmprof_summary_format for
     g_autofree char *json_members = describe_in_json(summary);
     g_autofree char *paragraph = describe(summary);
     struct sheet sheet = {tables, G_N_ELEMENTS(tables), json_members, paragraph};
-
-    struct writer writer;
-    writer_init(&writer, file);
-    sheet_write(&writer, &sheet, format);
-    return writer_finish(&writer, true, error);
+    sheet_write(writer, &sheet, format);
+    return true;
 }

@@ -3,8 +3,9 @@
 #define ANALYZERS_SUMMARY_SHEET_H
 
 #include "analyzers/summary.h"
+#include "analyzers/writer.h"
 
-bool summary_write(const struct summary *summary, enum mmprof_summary_format format, FILE *file,
-                   GError **error);
+bool summary_write(const struct summary *summary, enum mmprof_summary_format format,
+                   struct writer *writer, GError **error);
 
 #endif

@@ -263,7 +263,8 @@ bool aggregate_write(struct writer *writer, struct run *runs, size_t count,
     g_autoptr(GArray) labels = g_array_new(false, false, sizeof(struct row));
     g_autoptr(GArray) places = g_array_new(false, false, sizeof(struct row));
     /* The places come first, so that their stacks are freed before the labels take their room. */
-    if (has_stacks && !list_places(places, runs, count, options->places, error))
+    if (has_stacks &&
+        !list_places(places, runs, count, (size_t)MIN(options->places, SIZE_MAX), error))
         return false;
     (merges ? list_merged : list_by_program)(labels, runs, count);
     rank(labels, options->sort, &runs->coverage.unit, 0);

@@ -14,9 +14,9 @@ enum aggregate_sort {
 struct aggregate_options {
     enum mmprof_summary_format format;
     enum aggregate_sort sort;
-    size_t top;    /* labels */
-    size_t places; /* stacks */
-    bool merges;   /* programs are added up by label */
+    size_t top;      /* labels */
+    uint64_t places; /* stacks */
+    bool merges;     /* programs are added up by label */
 };
 
 /* Reads the runs' profiles once more, for their stacks. */

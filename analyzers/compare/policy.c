@@ -5,8 +5,8 @@
 
 #include "analyzers/text.h"
 
-#define WHOLE UINT64_C(1000000000)
-#define PERCENT (WHOLE / 100)
+#define PERCENT THRESHOLD_PERCENT
+#define WHOLE (100 * PERCENT)
 #define LARGEST_THRESHOLD (10 * WHOLE)
 
 static void clear_rule(void *element)

@@ -4,7 +4,10 @@
 
 #include "analyzers/compare/run.h"
 
-#define THRESHOLD_FORM "a percentage from 0 to 1000 with at most 7 decimals, such as 0.5% or 0.5"
+#define PERCENTAGE_FORM(most) \
+    "a percentage from 0 to " #most " with at most 7 decimals, such as 0.5% or 0.5"
+#define THRESHOLD_FORM PERCENTAGE_FORM(1000)
+#define THRESHOLD_PERCENT UINT64_C(10000000) /* 1%, as a threshold */
 
 /* Growth passes while it is within either part. A part that is not set comes from elsewhere. */
 struct limit {

@@ -78,9 +78,9 @@ void run_init(struct run *run, const char *name);
 void run_finish(struct run *run);
 
 /* Fills an empty run from what its name stands for: a profile, a folder of them, a summary that
- * mmprof or measureme saved as JSON, or "-". `threads` are patterns ended by NULL, or NULL.
- * run->inputs.choice holds for its profiles. */
-bool run_read(struct run *run, char *const *threads, GError **error);
+ * mmprof or measureme saved as JSON, or "-". The threads and costs that were chosen on
+ * run->inputs hold for its profiles. */
+bool run_read(struct run *run, GError **error);
 
 /* Only sets run->failure, from other inputs than its own. It may visit them. */
 bool run_read_failure(struct run *run, struct inputs *inputs, GError **error);

@@ -113,12 +113,12 @@ static bool has_thread(struct inputs *inputs, const char *pattern)
 }
 
 /* Leaves the program without inputs if it has none of the threads that were asked for. */
-static void select_threads(struct program *program, char *const *threads)
+static void select_threads(struct program *program, const GPtrArray *patterns)
 {
     g_autoptr(GPtrArray) matching = g_ptr_array_new();
-    for (char *const *thread = threads; *thread; thread++)
-        if (has_thread(program->inputs, *thread))
-            g_ptr_array_add(matching, *thread);
+    for (unsigned i = 0; i < patterns->len; i++)
+        if (has_thread(program->inputs, patterns->pdata[i]))
+            g_ptr_array_add(matching, patterns->pdata[i]);
     for (unsigned i = 0; i < matching->len; i++)
         inputs_select_thread(program->inputs, matching->pdata[i]);
     if (matching->len == 0)
@@ -149,15 +149,15 @@ static bool summarize_program(struct run *run, struct program *program, GError *
     return is_read;
 }
 
-static bool summarize_programs(struct run *run, char *const *threads, GError **error)
+static bool summarize_programs(struct run *run, GError **error)
 {
     for (unsigned i = 0; i < run->programs->len; i++) {
         struct program *program = run->programs->pdata[i];
         if (run->programs->len == 1) {
             program_close_inputs(program);
             program->inputs = &run->inputs;
-        } else if (threads && *threads) {
-            select_threads(program, threads);
+        } else if (run->inputs.thread_patterns->len) {
+            select_threads(program, run->inputs.thread_patterns);
         }
         if (program->inputs && !summarize_program(run, program, error))
             return false;
@@ -167,12 +167,10 @@ static bool summarize_programs(struct run *run, char *const *threads, GError **e
     return true;
 }
 
-static bool read_profiles(struct run *run, char *const *threads, GError **error)
+static bool read_profiles(struct run *run, GError **error)
 {
     g_autoptr(GHashTable) programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct survey survey = {run, programs, NULL};
-    for (char *const *thread = threads; thread && *thread; thread++)
-        inputs_select_thread(&run->inputs, *thread);
     read_failure_note(run, run->name);
     if (!inputs_add(&run->inputs, run->name, error) ||
         !inputs_visit(&run->inputs, note_profile, &survey, error))
@@ -183,14 +181,14 @@ static bool read_profiles(struct run *run, char *const *threads, GError **error)
     if (run->programs->len > 1 && run->inputs.coverage.profiles < run->inputs.files->len)
         g_ptr_array_add(run->warnings,
                         g_strdup_printf("%s has an empty profile, so it is incomplete", run->name));
-    return summarize_programs(run, threads, error);
+    return summarize_programs(run, error);
 }
 
-bool run_read(struct run *run, char *const *threads, GError **error)
+bool run_read(struct run *run, GError **error)
 {
     if (!document_is_json(run->name))
-        return read_profiles(run, threads, error) && run_close(run, error);
-    if (threads && *threads)
+        return read_profiles(run, error) && run_close(run, error);
+    if (run->inputs.thread_patterns->len)
         return FAIL(error, ERROR_UNSUPPORTED,
                     "%s is a saved summary, which has no threads to choose from; name the profile",
                     run->name);

@@ -133,7 +133,7 @@ bool results_read_pair(struct run *before, struct run *after, GError **error)
     struct run *runs[] = {before, after};
     const struct run *ours = NULL; /* a summary that counts recursion once */
     for (size_t i = 0; i < G_N_ELEMENTS(runs); i++) {
-        if (document_is_json(runs[i]->name) && !run_read(runs[i], NULL, error))
+        if (document_is_json(runs[i]->name) && !run_read(runs[i], error))
             return false;
         if (runs[i]->is_saved && !runs[i]->is_measuremes)
             ours = runs[i];
@@ -145,7 +145,7 @@ bool results_read_pair(struct run *before, struct run *after, GError **error)
                         "summaries with one command",
                         ours->name, runs[i]->name);
         if (!runs[i]->is_saved &&
-            !(ours ? run_read(runs[i], NULL, error) : read_profiles(runs[i], error)))
+            !(ours ? run_read(runs[i], error) : read_profiles(runs[i], error)))
             return false;
         if (!measureme_check_source(runs[i]->name, runs[i]->source, error))
             return false;

@@ -92,7 +92,7 @@ void fuzz_filters(const uint8_t *data, size_t size)
         "summarize sound --sort=",
         "summarize sound --top=",
         "summarize sound --min-percent=",
-        "callgraph sound -f dot --threshold=",
+        "callgraph sound -f dot --min-percent=",
         "callgraph sound -f dot --colours=",
         "flamegraph sound --title=",
         "export sound -f chrome --min-duration=",

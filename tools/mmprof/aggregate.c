@@ -28,18 +28,19 @@ static bool parse_options(struct command *command, struct aggregate_options *opt
         {"top", 'n', 0, G_OPTION_ARG_FILENAME, &top, "Only the first N labels", "N"},
         {"places", 0, 0, G_OPTION_ARG_FILENAME, &places,
          "List the N stacks that vary most (default: 10)", "N"},
-        {"merge", 0, 0, G_OPTION_ARG_NONE, &merges, "Add each run's programs up by label", NULL},
+        {"merge-programs", 0, 0, G_OPTION_ARG_NONE, &merges, "Add each run's programs up by label",
+         NULL},
         {0},
     };
     unsigned sort_key;
     if (!command_parse(command, entries, error) ||
-        !parse_choice("--sort", sort, sort_keys, &sort_key, error))
+        !option_parse_choice("--sort", sort, sort_keys, &sort_key, error))
         return false;
     *options =
         (struct aggregate_options){(enum mmprof_summary_format)command->format,
                                    (enum aggregate_sort)sort_key, SIZE_MAX, USUAL_PLACES, merges};
-    return parse_row_count("--top", top, &options->top, error) &&
-           parse_row_count("--places", places, &options->places, error);
+    return option_parse_top(top, &options->top, error) &&
+           option_parse_number("--places", places, 0, &options->places, error);
 }
 
 static bool aggregate(struct command *command, struct runs *runs,
@@ -47,12 +48,8 @@ static bool aggregate(struct command *command, struct runs *runs,
 {
     if (runs->count < 2)
         return FAIL_USAGE(error, "aggregate takes two runs or more, each a file or a folder");
-    if (!runs_open_output(runs, command, error) || !runs_read(runs, command, error))
-        return false;
-    struct writer writer;
-    writer_init(&writer, command->output.file);
-    return writer_finish(&writer, aggregate_write(&writer, runs->runs, runs->count, options, error),
-                         error);
+    return runs_open_output(runs, command, error) && runs_read(runs, command, error) &&
+           aggregate_write(&command->output.writer, runs->runs, runs->count, options, error);
 }
 
 static bool run(struct command *command, GError **error)

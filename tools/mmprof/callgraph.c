@@ -1,7 +1,6 @@
 /* mmprof callgraph: who calls whom, and what it costs. */
 #include "analyzers/callgraph_reader.h"
 #include "analyzers/export/calls.h"
-#include "tools/mmprof/options.h"
 #include "tools/mmprof/verbs.h"
 
 #define DEFAULT_COLOURS "0=limegreen,10=slateblue,25=steelblue,50=royalblue,75=navy,95=red"
@@ -42,16 +41,16 @@ static bool parse_colours(struct request *request, const char *text, GError **er
 
 static bool parse_options(struct command *command, struct request *request, GError **error)
 {
-    g_autofree char *threshold = NULL;
+    g_autofree char *percent = NULL;
     g_autofree char *colours = NULL;
     gboolean has_full_names = false;
     const GOptionEntry entries[] = {
-        {"threshold", 'p', 0, G_OPTION_ARG_FILENAME, &threshold,
-         "Hide functions whose total is below P% of the whole", "P"},
+        {"min-percent", 'p', 0, G_OPTION_ARG_FILENAME, &percent,
+         "Only functions whose total cost is at least this share of the whole", "PERCENT"},
         {"full-names", 0, 0, G_OPTION_ARG_NONE, &has_full_names,
          "Keep parameters and template arguments in names", NULL},
         {"colours", 0, 0, G_OPTION_ARG_FILENAME, &colours,
-         "dot: fill boxes with COLOUR from a total of P% on", "P=COLOUR,..."},
+         "dot: fill boxes with COLOUR from a total of PERCENT on", "PERCENT=COLOUR,..."},
         {"colors", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &colours, NULL, NULL},
         {0},
     };
@@ -60,31 +59,29 @@ static bool parse_options(struct command *command, struct request *request, GErr
     if (colours && command->format != DOT)
         return FAIL_USAGE(error, "--colours is only for --format dot");
     request->view.has_full_names = has_full_names;
-    return option_parse_percent("--threshold", threshold, &request->view.threshold, error) &&
+    return option_parse_percent("--min-percent", percent, &request->view.threshold, error) &&
            parse_colours(request, colours ? colours : DEFAULT_COLOURS, error);
 }
 
-static bool write_graph(struct command *command, const struct request *request,
-                        struct callgraph *graph, GError **error)
+static void write_graph(struct command *command, const struct request *request,
+                        struct callgraph *graph)
 {
     callgraph_close(graph, &request->view);
-    struct writer writer;
-    writer_init(&writer, command->output.file);
+    struct writer *writer = &command->output.writer;
     switch ((enum format_index)command->format) {
     case TEXT:
-        calls_write_text(&writer, graph);
+        calls_write_text(writer, graph);
         break;
     case JSON:
-        calls_write_json(&writer, graph);
+        calls_write_json(writer, graph);
         break;
     case DOT:
-        calls_write_dot(&writer, graph, request->colours);
+        calls_write_dot(writer, graph, request->colours);
         break;
     case BLAME:
-        calls_write_blame(&writer, graph);
+        calls_write_blame(writer, graph);
         break;
     }
-    return writer_finish(&writer, true, error);
 }
 
 static bool run(struct command *command, GError **error)
@@ -93,8 +90,9 @@ static bool run(struct command *command, GError **error)
     struct callgraph graph;
     callgraph_init(&graph);
     bool is_done = parse_options(command, &request, error) && command_open(command, error) &&
-                   callgraph_read(&graph, &command->inputs, error) &&
-                   write_graph(command, &request, &graph, error);
+                   callgraph_read(&graph, &command->inputs, error);
+    if (is_done)
+        write_graph(command, &request, &graph);
     callgraph_finish(&graph);
     g_array_unref(request.colours);
     g_strfreev(request.colour_words);
@@ -104,8 +102,8 @@ static bool run(struct command *command, GError **error)
 const struct verb callgraph_verb = {
     .name = "callgraph",
     .purpose = "Show who calls whom, as text, JSON, a graph or a blame list",
-    .examples = "  mmprof callgraph --threshold 5\n"
-                "  mmprof callgraph --format dot --threshold 1 | dot -Tsvg -o calls.svg\n",
+    .examples = "  mmprof callgraph --min-percent 5\n"
+                "  mmprof callgraph --format dot --min-percent 1 | dot -Tsvg -o calls.svg\n",
     .formats = formats,
     .run = run,
 };

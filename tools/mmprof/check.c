@@ -1,6 +1,4 @@
 /* mmprof check: the regression gate. */
-#include <stdio_ext.h>
-
 #include "analyzers/compare/admission.h"
 #include "analyzers/compare/baseline.h"
 #include "analyzers/compare/gate_report.h"
@@ -23,17 +21,12 @@ struct request {
 };
 
 static bool parse_limit(struct limit *limit, const char *threshold, const char *floor,
-                        GError **error)
+                        struct inputs *inputs, GError **error)
 {
     if (threshold && !limit_parse_threshold(limit, threshold))
         return FAIL_USAGE(error, "--threshold takes %s, not '%s'", THRESHOLD_FORM, threshold);
-    guint64 number = 0;
-    if (floor && !g_ascii_string_to_unsigned(floor, 10, 0, UINT64_MAX - 1, &number, NULL))
-        return FAIL_USAGE(error, "--floor takes a whole number in the counter's unit, not '%s'",
-                          floor);
     limit->has_floor = floor != NULL;
-    limit->floor = number;
-    return true;
+    return option_parse_cost("--floor", floor, inputs, &limit->floor, error);
 }
 
 static bool parse_rules(struct policy *policy, char **limits, char **ignores, GError **error)
@@ -59,7 +52,7 @@ static bool check_usage(const struct command *command, const struct request *req
         return FAIL_USAGE(error, "check needs --baseline with the name of a file");
     if (request->options.migrates && !request->options.updates)
         return FAIL_USAGE(error, "--migrate goes with --update");
-    if (command->threads)
+    if (command->inputs.thread_patterns->len)
         return FAIL_USAGE(error, "check judges whole runs, so it takes no --thread; use --ignore");
     return true;
 }
@@ -85,7 +78,8 @@ static bool parse_request(struct command *command, struct request *request, GErr
         {"threshold", 0, 0, G_OPTION_ARG_FILENAME, &threshold,
          "Let a cost grow by this share, as in 0.5%", "PERCENT"},
         {"floor", 0, 0, G_OPTION_ARG_FILENAME, &floor,
-         "Let any cost grow by N, in the counter's unit", "N"},
+         "Let any cost grow by this much: a number in the counter's unit, or a time such as 1ms",
+         "COST"},
         {"limit", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &limits,
          "Give the labels that match a threshold of their own; repeats", "GLOB=PERCENT"},
         {"ignore", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &ignores,
@@ -97,9 +91,8 @@ static bool parse_request(struct command *command, struct request *request, GErr
         return false;
     request->options.updates = updates;
     request->options.migrates = migrates;
-    return check_usage(command, request, error) &&
-           parse_row_count("--top", top, &request->top, error) &&
-           parse_limit(&request->options.policy.limit, threshold, floor, error) &&
+    return check_usage(command, request, error) && option_parse_top(top, &request->top, error) &&
+           parse_limit(&request->options.policy.limit, threshold, floor, &command->inputs, error) &&
            parse_rules(&request->options.policy, limits, ignores, error);
 }
 
@@ -146,15 +139,13 @@ static void warn_of_idle_rules(struct command *command, const struct policy *pol
     }
 }
 
-static bool save_baseline(const struct gate *gate, const struct command *command, GError **error)
+static bool save_baseline(const struct gate *gate, GError **error)
 {
     struct output output = {0};
-    bool is_saved = output_open(&output, gate->baseline.name, &command->inputs, error);
+    bool is_saved = output_open(&output, gate->baseline.name, NULL, error);
     if (is_saved) {
-        struct writer writer;
-        writer_init(&writer, output.file);
-        baseline_write(&writer, &gate->median, gate->run_count, &gate->policy);
-        is_saved = writer_finish(&writer, true, error) && output_commit(&output, error);
+        baseline_write(&output.writer, &gate->median, gate->run_count, &gate->policy);
+        is_saved = output_commit(&output, error);
     }
     if (!is_saved)
         output_explain_failure(&output, error);
@@ -162,27 +153,20 @@ static bool save_baseline(const struct gate *gate, const struct command *command
     return is_saved;
 }
 
-/* Other verbs end with status 0 when their reader goes away. The verdict must outlast that. */
-static bool write_report(const struct gate *gate, struct command *command, size_t top,
-                         GError **error)
+/* The report must not take the baseline's place, also where that was written just now. */
+static bool spare_baseline(struct command *command, const char *path, GError **error)
 {
-    FILE *file = command->output.file;
-    g_autoptr(GError) failure = NULL;
-    struct writer writer;
-    writer_init(&writer, file);
-    writers[command->format](&writer, gate, top);
-    if (writer_finish(&writer, true, &failure) && fflush(file) != 0)
-        error_set_from_errno(&failure, "write", command->output.path);
-    if (failure && failure->code != EPIPE)
-        return FAIL(error, failure->code, "%s", failure->message);
-    __fpurge(file);
-    return true;
+    inputs_add(&command->inputs, path, NULL);
+    return output_spare(&command->output, &command->inputs, error);
 }
 
+/* The report is opened first, so that one that cannot be written leaves the baseline as it is. */
 static bool check(struct gate *gate, struct runs *runs, struct command *command,
                   const struct request *request, GError **error)
 {
     if (!gate_read_baseline(gate, request->options.updates, error) ||
+        !runs_open_output(runs, command, error) ||
+        !spare_baseline(command, request->baseline, error) ||
         !judge(gate, runs, command, request, error))
         return false;
     if (gate->verdict != VERDICT_NOT_COMPARABLE)
@@ -191,15 +175,14 @@ static bool check(struct gate *gate, struct runs *runs, struct command *command,
         inputs_warn(&command->inputs,
                     "these costs are sampled, so the gate sees only what is beyond chance; for "
                     "small changes, record with mmrec --counter exact");
-    if (gate->verdict == VERDICT_UPDATED && !save_baseline(gate, command, error))
+    if (gate->verdict == VERDICT_UPDATED &&
+        !(save_baseline(gate, error) && spare_baseline(command, request->baseline, error)))
         return false;
     command->verdict = gate->verdict == VERDICT_REGRESSION       ? EXIT_REGRESSION
                        : gate->verdict == VERDICT_NOT_COMPARABLE ? EXIT_NOT_COMPARABLE
                                                                  : EXIT_DONE;
-    /* The report must not take the baseline's place either. */
-    inputs_add(&command->inputs, request->baseline, NULL);
-    return runs_open_output(runs, command, error) &&
-           write_report(gate, command, request->top, error);
+    writers[command->format](&command->output.writer, gate, request->top);
+    return true;
 }
 
 static bool run(struct command *command, GError **error)

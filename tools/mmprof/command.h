@@ -4,6 +4,7 @@
 
 #include "analyzers/export/exports.h"
 #include "decoder/paths.h"
+#include "tools/mmprof/options.h"
 #include "tools/mmprof/output.h"
 
 #define INPUT_HELP                                                                         \
@@ -33,35 +34,30 @@ struct verb {
 
 struct command {
     const struct verb *verb;
-    char **words; /* after parsing: the verb, then the inputs */
-    char **threads;
+    char **words; /* after parsing: the verb, then the operands */
     char *output_path;
     char *event;
     unsigned format; /* an index into verb->formats */
     struct inputs inputs;
     struct output output;
-    enum exit_status verdict; /* of a run that succeeds */
+    enum exit_status verdict; /* of a run that succeeds, or whose reader goes away */
 };
 
 /* Runs a verb on the words from its name on, reports on stderr, and gives the exit status. */
 enum exit_status command_run(const struct verb *verb, char **words);
+enum exit_status command_show_help(const struct verb *verb);
 
 /* `options` are the verb's own, or NULL. */
 bool command_parse(struct command *command, const GOptionEntry *options, GError **error);
+/* For a verb that reads other inputs than the command's: what the options chose, and back. */
+void command_share_choices(const struct command *command, struct inputs *inputs);
+void command_take_warnings(struct command *command, const GPtrArray *warnings);
 /* The first half of command_open(), which then opens the output. */
 bool command_add_inputs(struct command *command, GError **error);
 bool command_open(struct command *command, GError **error);
 /* Opens, and writes an export. `options` may be NULL. */
 bool command_export(struct command *command, exporter *export,
                     const struct mmprof_export_options *options, GError **error);
-
-/* Fails so that the exit status is EXIT_USAGE. */
-#define FAIL_USAGE(error, ...) \
-    (g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, __VA_ARGS__), false)
-
-/* Finds an option's value among `choices`, which end with NULL. No value means the first. */
-bool parse_choice(const char *option, const char *value, const char *const *choices,
-                  unsigned *index, GError **error);
 
 /* Prints "mmprof: " and a line on stderr. The text may hold anything. */
 void report(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -22,15 +22,14 @@ static bool compare(struct command *command, struct runs *runs, enum pairing pai
     if (!runs_open_output(runs, command, error) || !runs_read(runs, command, error))
         return false;
     struct comparison comparison;
-    struct writer writer;
-    writer_init(&writer, command->output.file);
     bool is_compared = comparison_init(&comparison, &runs->runs[0], &runs->runs[1], pairing, error);
     if (is_compared) {
         warn_of_conditions(command, comparison.before, comparison.after);
-        diff_write(&writer, &comparison, (enum mmprof_summary_format)command->format, top);
+        diff_write(&command->output.writer, &comparison,
+                   (enum mmprof_summary_format)command->format, top);
     }
     comparison_finish(&comparison);
-    return writer_finish(&writer, is_compared, error);
+    return is_compared;
 }
 
 static bool run(struct command *command, GError **error)
@@ -40,11 +39,12 @@ static bool run(struct command *command, GError **error)
     const GOptionEntry entries[] = {
         {"top", 'n', 0, G_OPTION_ARG_FILENAME, &top_text, "Only the N labels that changed most",
          "N"},
-        {"merge", 0, 0, G_OPTION_ARG_NONE, &merges, "Add each run's programs up by label", NULL},
+        {"merge-programs", 0, 0, G_OPTION_ARG_NONE, &merges, "Add each run's programs up by label",
+         NULL},
         {0},
     };
     size_t top = SIZE_MAX;
-    if (!command_parse(command, entries, error) || !parse_row_count("--top", top_text, &top, error))
+    if (!command_parse(command, entries, error) || !option_parse_top(top_text, &top, error))
         return false;
     struct runs runs;
     runs_init(&runs, command);

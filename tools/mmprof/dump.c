@@ -19,16 +19,15 @@ static bool run(struct command *command, GError **error)
     };
     unsigned choice;
     if (!command_parse(command, entries, error) ||
-        !parse_choice("--order", order, orders, &choice, error) || !command_open(command, error))
+        !option_parse_choice("--order", order, orders, &choice, error) ||
+        !command_open(command, error))
         return false;
     const struct dump_options options = {
         .is_json = command->format == 1,
         .wants_events = wants_events,
         .order = order ? ORDER_OF_TIME + choice : ORDER_USUAL,
     };
-    struct writer writer;
-    writer_init(&writer, command->output.file);
-    return writer_finish(&writer, export_dump(&command->inputs, &options, &writer, error), error);
+    return export_dump(&command->inputs, &options, &command->output.writer, error);
 }
 
 const struct verb dump_verb = {

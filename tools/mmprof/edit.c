@@ -6,7 +6,6 @@
 #include "decoder/source.h"
 #include "recorder/format.h"
 #include "recorder/salvage.h"
-#include "tools/mmprof/options.h"
 #include "tools/mmprof/verbs.h"
 
 enum action {
@@ -35,7 +34,7 @@ static bool parse_action(struct command *command, unsigned *action, GError **err
     char **words = command->words;
     if (!words[1])
         return FAIL_USAGE(error, "edit needs an action: filter, truncate or recover");
-    if (!parse_choice("edit", words[1], actions, action, error))
+    if (!option_parse_choice("edit", words[1], actions, action, error))
         return false;
     g_free(words[1]);
     memmove(&words[1], &words[2], (g_strv_length(&words[2]) + 1) * sizeof *words);
@@ -47,9 +46,9 @@ static bool check_request(const struct command *command, const struct request *r
 {
     const struct edit *edit = &request->edit;
     const bool filters = edit->has_range || edit->labels || edit->excluded_labels ||
-                         edit->drops_arguments || command->threads;
+                         edit->drops_arguments || command->inputs.thread_patterns->len;
     if (edit->event_limit && request->action != TRUNCATE)
-        return FAIL_USAGE(error, "--events is only for edit truncate");
+        return FAIL_USAGE(error, "--max-events is only for edit truncate");
     if (request->action == RECOVER && filters)
         return FAIL_USAGE(error, "edit recover keeps everything; use edit filter, which also "
                                  "reads the side file");
@@ -77,7 +76,7 @@ static bool parse_options(struct command *command, struct request *request, GErr
         LABEL_OPTION_ENTRIES(&request->labels),
         {"drop-arguments", 0, 0, G_OPTION_ARG_NONE, &drops_arguments,
          "Remove the events' arguments and the command line", NULL},
-        {"events", 'n', 0, G_OPTION_ARG_FILENAME, &events,
+        {"max-events", 'n', 0, G_OPTION_ARG_FILENAME, &events,
          "truncate: keep the first N events of each profile (default: 8192)", "N"},
         {"in-place", 0, 0, G_OPTION_ARG_NONE, &request->is_in_place, "Replace the input", NULL},
         {0},
@@ -93,7 +92,7 @@ static bool parse_options(struct command *command, struct request *request, GErr
         .drops_arguments = drops_arguments,
         .is_in_place = request->is_in_place,
     };
-    if (!option_parse_count("--events", events, &edit->event_limit, error) ||
+    if (!option_parse_number("--max-events", events, 1, &edit->event_limit, error) ||
         !option_parse_cost("--from", from, &command->inputs, &edit->from, error) ||
         !option_parse_cost("--to", to, &command->inputs, &edit->to, error))
         return false;
@@ -106,14 +105,9 @@ static bool write_profile(struct command *command, const struct request *request
 {
     if (!output_accept_binary(&command->output, error))
         return false;
-    struct writer writer;
-    writer_init(&writer, command->output.file);
-    if (output_is_named_gzip(command->output.path))
-        writer_compress(&writer);
-    bool is_whole = request->action == RECOVER
-                        ? edit_recover(&command->inputs, &writer, error)
-                        : edit_write(&command->inputs, &request->edit, &writer, error);
-    return writer_finish(&writer, is_whole, error);
+    struct writer *writer = &command->output.writer;
+    return request->action == RECOVER ? edit_recover(&command->inputs, writer, error)
+                                      : edit_write(&command->inputs, &request->edit, writer, error);
 }
 
 static bool check_replaceable(const char *path, GError **error)
@@ -181,7 +175,7 @@ const struct verb edit_verb = {
     .operands = "filter|truncate|recover [INPUT...]",
     .examples = "  mmprof edit filter --from 2s --to 2.5s --thread main -o slow.mm_profdata\n"
                 "  mmprof edit filter --drop-arguments -o public.mm_profdata.gz run\n"
-                "  mmprof edit truncate --events 1000 -o small.mm_profdata big.mm_profdata\n"
+                "  mmprof edit truncate --max-events 1000 -o small.mm_profdata big.mm_profdata\n"
                 "  mmprof edit recover --in-place\n",
     .run = run,
 };

@@ -1,5 +1,4 @@
 /* mmprof export: the profile in the format of another viewer. */
-#include "tools/mmprof/options.h"
 #include "tools/mmprof/verbs.h"
 
 enum format_index {
@@ -31,7 +30,7 @@ static bool parse_options(struct command *command, struct mmprof_export_options 
         {"collapse-threads", 0, 0, G_OPTION_ARG_NONE, &collapses,
          "chrome, firefox: put threads whose lifetimes do not overlap on one track", NULL},
         {"min-duration", 0, 0, G_OPTION_ARG_FILENAME, &duration,
-         "chrome, firefox: leave out intervals shorter than this, such as 10us", "TIME"},
+         "chrome, firefox: leave out intervals shorter than this, such as 10us", "COST"},
         {"max-size", 0, 0, G_OPTION_ARG_FILENAME, &size,
          "chrome, firefox: fold the shortest events until the file fits this, such as 50M", "SIZE"},
         {0},
@@ -43,7 +42,7 @@ static bool parse_options(struct command *command, struct mmprof_export_options 
                           collapses  ? "--collapse-threads"
                           : duration ? "--min-duration"
                                      : "--max-size");
-    options->gzip = gzip || output_is_named_gzip(command->output_path);
+    options->gzip = gzip;
     options->collapse_threads = collapses;
     return option_parse_cost("--min-duration", duration, &command->inputs, &options->min_duration,
                              error) &&
@@ -55,10 +54,11 @@ static bool run(struct command *command, GError **error)
     struct mmprof_export_options options = {.size = sizeof options};
     if (!parse_options(command, &options, error) || !command_open(command, error))
         return false;
+    if (options.gzip)
+        writer_compress(&command->output.writer);
     const bool is_binary = options.gzip || command->format == PPROF || command->format == MM;
     return (!is_binary || output_accept_binary(&command->output, error)) &&
-           export_run(exporters[command->format], &command->inputs, &options, command->output.file,
-                      error);
+           exporters[command->format](&command->inputs, &options, &command->output.writer, error);
 }
 
 const struct verb export_verb = {

@@ -5,22 +5,12 @@
 static bool draw_changes(struct command *command, struct inputs *before, const char *title,
                          GError **error)
 {
-    struct stat output;
-    if (command->output_path && stat(command->output_path, &output) == 0 &&
-        inputs_include_file(before, &output))
-        return FAIL(error, EEXIST, "%s is part of the earlier run; choose another output",
-                    command->output_path);
-    before->choice = command->inputs.choice;
-    for (char **thread = command->threads; thread && *thread; thread++)
-        inputs_select_thread(before, *thread);
-    if (!command_open(command, error))
-        return false;
-    struct writer writer;
-    writer_init(&writer, command->output.file);
-    bool is_drawn = export_flamegraph_diff(before, &command->inputs, title, &writer, error);
-    for (unsigned i = 0; i < before->warnings->len; i++)
-        inputs_warn(&command->inputs, "%s", (const char *)before->warnings->pdata[i]);
-    return writer_finish(&writer, is_drawn, error);
+    command_share_choices(command, before);
+    bool is_drawn =
+        command_open(command, error) && output_spare(&command->output, before, error) &&
+        export_flamegraph_diff(before, &command->inputs, title, &command->output.writer, error);
+    command_take_warnings(command, before->warnings);
+    return is_drawn;
 }
 
 static bool run(struct command *command, GError **error)

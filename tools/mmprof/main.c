@@ -5,6 +5,7 @@
 #include "tools/mmprof/safeguards.h"
 #include "tools/mmprof/spelling.h"
 #include "tools/mmprof/verbs.h"
+#include "tools/mmprof/words.h"
 
 static const struct verb *const verbs[] = {
     &summarize_verb, &flamegraph_verb, &tree_verb,   &callgraph_verb, &report_verb, &diff_verb,
@@ -24,6 +25,14 @@ static void print_usage(FILE *file)
           file);
 }
 
+static const struct verb *find_verb(const char *word)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
+        if (strcmp(word, verbs[i]->name) == 0)
+            return verbs[i];
+    return NULL;
+}
+
 static const char *guess_verb(const char *word)
 {
     const char *names[G_N_ELEMENTS(verbs) + 1] = {0};
@@ -35,14 +44,16 @@ static const char *guess_verb(const char *word)
 static enum exit_status dispatch(char **words)
 {
     const char *word = words[0];
-    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
-        if (strcmp(word, verbs[i]->name) == 0)
-            return command_run(verbs[i], words);
+    if (find_verb(word))
+        return command_run(find_verb(word), words);
     if (strcmp(word, "--version") == 0) {
         puts("mmprof " PROJECT_VERSION);
         return EXIT_DONE;
     }
-    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
+    if (word_asks_for_help(word)) {
+        const struct verb *topic = words[1] ? find_verb(words[1]) : NULL;
+        if (topic)
+            return command_show_help(topic);
         print_usage(stdout);
         return EXIT_DONE;
     }

@@ -20,6 +20,7 @@ mmprof_sources = files(
   'spelling.c',
   'summarize.c',
   'tree.c',
+  'words.c',
 )
 
 subdir('measureme')

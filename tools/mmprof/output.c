@@ -107,8 +107,15 @@ static bool open_temporary(struct output *output, const struct stat *replaced, G
     return false;
 }
 
-bool output_open(struct output *output, const char *path, const struct inputs *inputs,
-                 GError **error)
+static bool check_is_no_input(const char *name, const struct stat *status,
+                              const struct inputs *inputs, GError **error)
+{
+    return !S_ISREG(status->st_mode) || !inputs_include_file(inputs, status) ||
+           FAIL(error, EEXIST, "%s is one of the inputs; choose another output", name);
+}
+
+static bool open_file(struct output *output, const char *path, const struct inputs *inputs,
+                      GError **error)
 {
     bool is_standard = !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
     const char *name = is_standard ? "standard output" : path;
@@ -116,8 +123,8 @@ bool output_open(struct output *output, const char *path, const struct inputs *i
     bool exists = (is_standard ? fstat(STDOUT_FILENO, &status) : stat(path, &status)) == 0;
     if (!exists && errno != ENOENT)
         return FAIL_WITH_ERRNO(error, "write", name);
-    if (exists && S_ISREG(status.st_mode) && inputs && inputs_include_file(inputs, &status))
-        return FAIL(error, EEXIST, "%s is one of the inputs; choose another output", name);
+    if (exists && inputs && !check_is_no_input(name, &status, inputs, error))
+        return false;
 
     if (is_standard || names_descriptor(path) || (exists && !S_ISREG(status.st_mode))) {
         output->path = g_strdup(name);
@@ -128,16 +135,30 @@ bool output_open(struct output *output, const char *path, const struct inputs *i
     return open_temporary(output, exists ? &status : NULL, error);
 }
 
+bool output_open(struct output *output, const char *path, const struct inputs *inputs,
+                 GError **error)
+{
+    if (!open_file(output, path, inputs, error))
+        return false;
+    writer_init(&output->writer, output->file);
+    if (path && g_str_has_suffix(path, ".gz"))
+        writer_compress(&output->writer);
+    return true;
+}
+
+bool output_spare(const struct output *output, const struct inputs *inputs, GError **error)
+{
+    struct stat status;
+    const int result =
+        output->temporary_path ? stat(output->path, &status) : fstat(fileno(output->file), &status);
+    return result != 0 || check_is_no_input(output->path, &status, inputs, error);
+}
+
 bool output_accept_binary(const struct output *output, GError **error)
 {
     return !isatty(fileno(output->file)) ||
            FAIL(error, EINVAL, "the output is binary, and %s is a terminal; name a file with -o",
                 output->path);
-}
-
-bool output_is_named_gzip(const char *path)
-{
-    return path && g_str_has_suffix(path, ".gz");
 }
 
 static void forget_temporary(struct output *output)
@@ -163,10 +184,19 @@ static bool close_file(struct output *output)
     return fclose(g_steal_pointer(&output->file)) == 0;
 }
 
+static bool finish_writer(struct output *output, bool is_whole, GError **error)
+{
+    const bool is_written = output->writer.text && writer_finish(&output->writer, is_whole, error);
+    output->writer.text = NULL;
+    return is_written;
+}
+
 bool output_commit(struct output *output, GError **error)
 {
     if (!output->file)
         return true;
+    if (!finish_writer(output, true, error))
+        return false;
     if (fflush(output->file) != 0 || (output->is_nameless && !give_name(output)) ||
         !close_file(output) ||
         (output->temporary_path && rename(output->temporary_path, output->path) != 0))
@@ -187,6 +217,7 @@ void output_explain_failure(const struct output *output, GError **error)
 
 void output_finish(struct output *output)
 {
+    finish_writer(output, false, NULL);
     if (output->file)
         close_file(output);
     if (output->temporary_path)

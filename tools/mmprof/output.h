@@ -5,23 +5,25 @@
 
 #include <stdio.h>
 
+#include "analyzers/writer.h"
 #include "decoder/inputs.h"
 
 struct output {
     FILE *file;
+    struct writer writer; /* to the file; committing finishes it */
     char *path;
     char *temporary_path; /* NULL when writing directly */
     bool is_nameless;     /* until it is committed */
 };
 
-/* A path of NULL or "-" is standard output. Refuses to write to one of the inputs, unless
- * those are NULL. */
+/* A path of NULL or "-" is standard output. One that ends in .gz is compressed. Refuses to write to
+ * one of the inputs, unless those are NULL. */
 bool output_open(struct output *output, const char *path, const struct inputs *inputs,
                  GError **error);
 /* Fails on a terminal. */
 bool output_accept_binary(const struct output *output, GError **error);
-/* Accepts NULL. */
-bool output_is_named_gzip(const char *path);
+/* Fails if the open output is one of these inputs too. */
+bool output_spare(const struct output *output, const struct inputs *inputs, GError **error);
 /* Does nothing if no output is open. */
 bool output_commit(struct output *output, GError **error);
 /* If a write failed, replaces *error by one that names the output, which the library cannot. */

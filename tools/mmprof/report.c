@@ -4,14 +4,6 @@
 #include "tools/mmprof/runs.h"
 #include "tools/mmprof/verbs.h"
 
-static bool write_report(struct command *command, struct inputs *inputs,
-                         const struct report_options *options, GError **error)
-{
-    struct writer writer;
-    writer_init(&writer, command->output.file);
-    return writer_finish(&writer, report_write(inputs, options, &writer, error), error);
-}
-
 /* Of the second run only the inputs are used, because the report reads them itself. */
 static bool write_comparison(struct command *command, struct runs *runs, const char *title,
                              GError **error)
@@ -23,16 +15,12 @@ static bool write_comparison(struct command *command, struct runs *runs, const c
                     "%s is a saved summary, which has no stacks to draw; name a profile second, or "
                     "use mmprof diff",
                     after->name);
-    for (char **thread = command->threads; thread && *thread; thread++)
-        inputs_select_thread(&after->inputs, *thread);
-    after->inputs.choice = command->inputs.choice;
     const struct report_options options = {after->name, title, before.runs};
     bool is_written = runs_open_output(runs, command, error) &&
                       runs_read(&before, command, error) &&
                       inputs_add(&after->inputs, after->name, error) &&
-                      write_report(command, &after->inputs, &options, error);
-    for (unsigned i = 0; i < after->inputs.warnings->len; i++)
-        inputs_warn(&command->inputs, "%s", (const char *)after->inputs.warnings->pdata[i]);
+                      report_write(&after->inputs, &options, &command->output.writer, error);
+    command_take_warnings(command, after->inputs.warnings);
     return is_written;
 }
 
@@ -41,7 +29,8 @@ static bool write_sum(struct command *command, const struct runs *runs, const ch
 {
     g_autofree char *count = g_strdup_printf("%zu inputs", runs->count);
     const struct report_options options = {runs->count > 1 ? count : runs->runs->name, title, NULL};
-    return command_open(command, error) && write_report(command, &command->inputs, &options, error);
+    return command_open(command, error) &&
+           report_write(&command->inputs, &options, &command->output.writer, error);
 }
 
 static bool run(struct command *command, GError **error)

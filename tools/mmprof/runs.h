@@ -5,9 +5,6 @@
 #include "analyzers/compare/run.h"
 #include "tools/mmprof/command.h"
 
-/* In the order of enum mmprof_summary_format. */
-extern const char *const table_formats[];
-
 struct runs {
     struct run *runs;
     size_t count;
@@ -21,8 +18,5 @@ void runs_finish(struct runs *runs);
 bool runs_read(struct runs *runs, struct command *command, GError **error);
 /* Opens the command's output, which must not be part of a run. */
 bool runs_open_output(const struct runs *runs, struct command *command, GError **error);
-
-/* Leaves *number as it is if there is no text. */
-bool parse_row_count(const char *option, const char *text, size_t *number, GError **error);
 
 #endif

@@ -1,15 +1,6 @@
 /* mmprof summarize: the cost of each label, as a table. */
 #include "analyzers/summary_sheet.h"
-#include "tools/mmprof/options.h"
 #include "tools/mmprof/verbs.h"
-
-static const char *const formats[] = {
-    [MMPROF_SUMMARY_TABLE] = "table",
-    [MMPROF_SUMMARY_JSON] = "json",
-    [MMPROF_SUMMARY_CSV] = "csv",
-    [MMPROF_SUMMARY_MARKDOWN] = "markdown",
-    NULL,
-};
 
 static const char *const sort_keys[] = {
     [MMPROF_SORT_SELF] = "self",
@@ -37,9 +28,11 @@ static bool parse_groups(const char *text, uint64_t *group_by, GError **error)
     for (size_t i = 0; i < GROUP_KEY_COUNT; i++)
         names[i] = grouping_keys[i].name;
     g_auto(GStrv) words = g_strsplit(text ? text : names[0], ",", -1);
+    if (!*words)
+        return FAIL_USAGE(error, "--by needs a key, such as label");
     for (char **word = words; *word; word++) {
         unsigned key;
-        if (!parse_choice("--by", *word, names, &key, error))
+        if (!option_parse_choice("--by", g_strstrip(*word), names, &key, error))
             return false;
         *group_by |= 1U << key;
     }
@@ -62,17 +55,15 @@ static bool parse_options(struct command *command, struct request *request, GErr
          "Sort by self (default), total, count, mean, min, p50, p90, p99, max or label", "KEY"},
         {"top", 'n', 0, G_OPTION_ARG_FILENAME, &top, "Only the first N rows", "N"},
         {"min-percent", 'p', 0, G_OPTION_ARG_FILENAME, &percent,
-         "Only rows whose self cost is at least P% of the total", "P"},
+         "Only rows whose self cost is at least this share of the total", "PERCENT"},
         {0},
     };
     unsigned sort_key;
-    uint64_t count = 0;
     if (!command_parse(command, entries, error) ||
-        !parse_choice("--sort", sort, sort_keys, &sort_key, error) ||
-        !option_parse_count("--top", top, &count, error))
+        !option_parse_choice("--sort", sort, sort_keys, &sort_key, error) ||
+        !option_parse_top(top, &options->top, error))
         return false;
     options->sort = (enum mmprof_sort)sort_key;
-    options->top = (size_t)MIN(count, SIZE_MAX);
     options->labels = (const char *const *)request->labels.kept;
     options->excluded_labels = (const char *const *)request->labels.excluded;
     return parse_groups(by, &options->group_by, error) &&
@@ -85,7 +76,7 @@ static bool summarize(struct command *command, const struct mmprof_summary_optio
     struct summary summary;
     bool is_written = summary_init(&summary, &command->inputs, options, error) &&
                       summary_write(&summary, (enum mmprof_summary_format)command->format,
-                                    command->output.file, error);
+                                    &command->output.writer, error);
     summary_finish(&summary);
     return is_written;
 }
@@ -105,6 +96,6 @@ const struct verb summarize_verb = {
     .examples = "  mmprof summarize --top 10\n"
                 "  mmprof summarize --label parse --by argument --sort total\n"
                 "  mmprof summarize --sort total --thread 'worker*' --format csv -o run.csv run\n",
-    .formats = formats,
+    .formats = table_formats,
     .run = run,
 };

@@ -17,11 +17,8 @@ static bool run(struct command *command, GError **error)
     const char *problem = mmrec_tree_filter_parse(&filter, text ? text : "*");
     if (problem)
         return FAIL_USAGE(error, "bad filter '%s': %s", text, problem);
-    if (!command_open(command, error))
-        return false;
-    struct writer writer;
-    writer_init(&writer, command->output.file);
-    return writer_finish(&writer, export_tree(&command->inputs, &filter, &writer, error), error);
+    return command_open(command, error) &&
+           export_tree(&command->inputs, &filter, &command->output.writer, error);
 }
 
 const struct verb tree_verb = {

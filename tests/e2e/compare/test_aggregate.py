@@ -51,7 +51,7 @@ class Aggregate(CompareCase):
         items = self.aggregate(*runs)["items"]
         self.assertEqual([(row["program"], row["median"]) for row in items],
                          [("ld", 200), ("cc", 10)])
-        self.assertEqual(by_label(self.aggregate("--merge", *runs)["items"], "median"),
+        self.assertEqual(by_label(self.aggregate("--merge-programs", *runs)["items"], "median"),
                          {"main": 210})
 
     def test_labels_can_be_sorted_and_cut(self):

@@ -57,7 +57,7 @@ class Diff(CompareCase):
         self.assertEqual([(row["program"], row["self_change"]) for row in items],
                          [("serde", -200), ("core", 30), ("young", 9), ("old", -7)])
         self.assertIn("Only in run1: old. Only in run2: young.", self.mmprof("diff", *runs).stdout)
-        self.assertEqual(by_label(self.diff("--merge", *runs)["items"], "self_change"),
+        self.assertEqual(by_label(self.diff("--merge-programs", *runs)["items"], "self_change"),
                          {"typeck": -168})
 
     def test_a_thread_need_not_be_in_every_program(self):

@@ -52,4 +52,4 @@ class FlameDiff(CompareCase):
         earlier = self.save(process({"a": 5}, counter=WALL_TIME))
         words = ("flamegraph", "--diff", earlier, self.record({"a": 5}))
         self.assert_refused(*words, saying="wall-time.*exact", status=4)
-        self.assert_refused(*words, "-o", earlier, saying="earlier run")
+        self.assert_refused(*words, "-o", earlier, saying="one of the inputs")

@@ -55,7 +55,7 @@ Total instructions:u: 4,000 instructions.
 
     def test_dot_colours_by_total_and_has_no_edge_to_a_hidden_function(self):
         self.save(compiler())
-        dot = self.mmprof("callgraph", "-f", "dot", "--threshold", "30%", "test").stdout
+        dot = self.mmprof("callgraph", "-f", "dot", "--min-percent", "30%", "test").stdout
         self.assertIn('[label="main\\n100.00% (10.00%)", fillcolor="red"', dot)
         self.assertIn('[label="emit\\n40.00% (40.00%)", fillcolor="steelblue"', dot)
         self.assertEqual((dot.count(" -> "), dot.count("lex")), (3, 0))

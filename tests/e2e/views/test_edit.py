@@ -68,7 +68,7 @@ class Edit(ViewCase):
         self.assertEqual(self.edit("truncate", "-n2", "test"), {"lex": (1, 10), "parse": (1, 20)})
         profile = self.info(OUT)[0]
         self.assertEqual((profile["incomplete"], profile["threads"][0]["name"]), (True, "ui"))
-        self.edit("truncate", "--events", "9", "test")
+        self.edit("truncate", "--max-events", "9", "test")
         self.assert_same_figures(OUT, "test")
 
     def test_the_input_is_replaced_only_when_asked(self):

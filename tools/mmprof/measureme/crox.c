@@ -16,20 +16,18 @@ static bool run(struct command *command, GError **error)
     };
     struct crox_options options = {0};
     if (!front_parse(command, entries, 0, UINT_MAX, error) ||
-        !front_parse_number("--minimum-duration", minimum, &options.minimum_microseconds, error))
+        !option_parse_number("--minimum-duration", minimum, 0, &options.minimum_microseconds,
+                             error))
         return false;
     if (!folder && !command->words[1])
         return FAIL_USAGE(error, "crox needs a FILE or --dir");
     options.collapses_threads = collapses;
     if ((folder && !inputs_add(&command->inputs, folder, error)) ||
-        !front_open(command, "chrome_profiler.json", error))
+        !front_open(command, "chrome_profiler.json", error) ||
+        !measureme_write_trace(&command->inputs, &options, &command->output.writer, error))
         return false;
-    struct writer writer;
-    writer_init(&writer, command->output.file);
-    bool is_whole = measureme_write_trace(&command->inputs, &options, &writer, error);
-    if (is_whole)
-        front_warn_of_unit(command, &command->inputs.coverage.unit);
-    return writer_finish(&writer, is_whole, error);
+    front_warn_of_unit(command, &command->inputs.coverage.unit);
+    return true;
 }
 
 const struct verb crox_front = {

@@ -20,15 +20,13 @@ static bool write_diff(struct command *command, const struct comparison *compari
     /* Opening makes both runs inputs of the command, which are never written to. */
     if (!front_open(command, path, error))
         return false;
-    struct writer writer;
-    writer_init(&writer, command->output.file);
     if (is_json) {
-        measureme_write_diff_json(comparison, &writer);
+        measureme_write_diff_json(comparison, &command->output.writer);
         front_warn_of_unit(command, &comparison->after->coverage.unit);
     } else {
-        measureme_write_diff(comparison, excluded, &writer);
+        measureme_write_diff(comparison, excluded, &command->output.writer);
     }
-    return writer_finish(&writer, true, error);
+    return true;
 }
 
 static bool run(struct command *command, GError **error)
@@ -55,8 +53,7 @@ static bool run(struct command *command, GError **error)
         comparison_finish(&comparison);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(runs); i++) {
-        for (unsigned warning = 0; warning < runs[i].warnings->len; warning++)
-            inputs_warn(&command->inputs, "%s", (const char *)runs[i].warnings->pdata[warning]);
+        command_take_warnings(command, runs[i].warnings);
         run_finish(&runs[i]);
     }
     return is_done;

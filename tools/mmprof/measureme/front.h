@@ -18,12 +18,9 @@ extern const struct verb stack_collapse_front;
 extern const struct verb summarize_front;
 extern const struct verb truncate_front;
 
-/* Leaves from `least` to `most` operands in command->words, after the name. `options` may be NULL.
- */
+/* Fails unless there are from `least` to `most` operands. `options` may be NULL. */
 bool front_parse(struct command *command, const GOptionEntry *options, unsigned least,
                  unsigned most, GError **error);
-/* Leaves *number alone if text is NULL. */
-bool front_parse_number(const char *option, const char *text, uint64_t *number, GError **error);
 
 /* Adds the operands to the inputs, and opens the output, or standard output for NULL. */
 bool front_open(struct command *command, const char *output_path, GError **error);

@@ -2,6 +2,7 @@
 #include "tools/mmprof/measureme/fronts.h"
 
 #include "tools/mmprof/measureme/front.h"
+#include "tools/mmprof/words.h"
 
 static const struct front {
     const char *program;
@@ -26,16 +27,11 @@ static bool is_front(const char *program)
     return false;
 }
 
-static bool is_help(const char *word)
-{
-    return word && g_strv_contains((const char *const[]){"--help", "-h", "help", NULL}, word);
-}
-
 /* Lists a program's subcommands, or every command for NULL, in answer to `word`. */
 static enum exit_status list_commands(const char *program, const char *word)
 {
-    FILE *file = is_help(word) ? stdout : stderr;
-    if (word && !is_help(word))
+    FILE *file = word_asks_for_help(word) ? stdout : stderr;
+    if (word && !word_asks_for_help(word))
         report("%s has no command '%s'", program ? program : FRONT_WORD, word);
     fputs("Usage:\n", file);
     for (size_t i = 0; i < G_N_ELEMENTS(fronts); i++) {
@@ -45,12 +41,12 @@ static enum exit_status list_commands(const char *program, const char *word)
                     verb->operands, verb->purpose);
     }
     fputs("\nAfter a command, --help lists its options and gives an example.\n", file);
-    return is_help(word) ? EXIT_DONE : EXIT_USAGE;
+    return word_asks_for_help(word) ? EXIT_DONE : EXIT_USAGE;
 }
 
 static enum exit_status run_front(const char *program, char **words)
 {
-    bool wants_help_on_subcommand = is_help(words[1]) && words[2];
+    bool wants_help_on_subcommand = word_asks_for_help(words[1]) && words[2];
     for (const struct front *front = fronts; front < fronts + G_N_ELEMENTS(fronts); front++) {
         if (strcmp(front->program, program) != 0)
             continue;
@@ -59,7 +55,7 @@ static enum exit_status run_front(const char *program, char **words)
         if (g_strcmp0(front->subcommand, words[1]) == 0)
             return command_run(front->verb, words + 1);
         if (wants_help_on_subcommand && strcmp(front->subcommand, words[2]) == 0)
-            return command_run(front->verb, (char *[]){words[2], (char[]){"--help"}, NULL});
+            return command_show_help(front->verb);
     }
     return list_commands(program, words[1]);
 }

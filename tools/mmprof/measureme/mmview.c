@@ -9,13 +9,11 @@ static bool run(struct command *command, GError **error)
         {0},
     };
     uint64_t id = 0;
-    if (!front_parse(command, entries, 1, 1, error) ||
-        !front_parse_number("--thread-id", thread, &id, error) || !front_open(command, NULL, error))
-        return false;
-    struct writer writer;
-    writer_init(&writer, command->output.file);
-    bool is_whole = measureme_write_events(&command->inputs, thread ? &id : NULL, &writer, error);
-    return writer_finish(&writer, is_whole, error);
+    return front_parse(command, entries, 1, 1, error) &&
+           option_parse_number("--thread-id", thread, 0, &id, error) &&
+           front_open(command, NULL, error) &&
+           measureme_write_events(&command->inputs, thread ? &id : NULL, &command->output.writer,
+                                  error);
 }
 
 const struct verb mmview_front = {

@@ -6,17 +6,15 @@ static bool write_summary(struct command *command, bool is_json, double percent,
 {
     struct run run;
     run_init(&run, command->words[1]);
-    struct writer writer;
-    writer_init(&writer, command->output.file);
     bool is_read = results_add_up(&run, &command->inputs, error);
     if (is_read && is_json) {
-        measureme_write_summary_json(&run, &writer);
+        measureme_write_summary_json(&run, &command->output.writer);
         front_warn_of_unit(command, &run.coverage.unit);
     } else if (is_read) {
-        measureme_write_summary(&run, percent, &writer);
+        measureme_write_summary(&run, percent, &command->output.writer);
     }
     run_finish(&run);
-    return writer_finish(&writer, is_read, error);
+    return is_read;
 }
 
 static bool run(struct command *command, GError **error)
