@@ -23,6 +23,7 @@ OPTIONS = ["-N", "-g", "-e", "cpu-clock/period=500000/"]
 WITH_TRACEFS = ["unshare", "-m", "--propagation", "private", "sh", "-c",
                 'test -d "$0/events" || mount -t tracefs tracefs "$0" && exec "$@"',
                 "/sys/kernel/tracing"]
+FRAME = re.compile(r"\s*(\w+) (.*?)(?:\+0x(\w+))? \(([^()]*)\)")
 
 
 def blur(names):
@@ -30,7 +31,22 @@ def blur(names):
     return (name if name in OWN_FUNCTIONS else "other" for name in names)
 
 
-@without_sanitizers
+def callers_first(lines):
+    """The names in a stack of perf script's.
+
+    Code without frame pointers leaves stray words in a stack, and one may be the address of a
+    function. perf names that function. As a return address, it belongs to the one before."""
+    names, is_return = [], False
+    for line in lines:
+        address, name, offset, path = FRAME.fullmatch(line).groups()
+        if is_return and offset == "0" and name in OWN_FUNCTIONS:
+            table = subprocess.check_output(["nm", "-nj", path], text=True).split()
+            name = table[table.index(name) - 1]
+        names.append(name)
+        is_return = is_return or int(address, 16) < 1 << 63
+    return reversed(names)
+
+
 class Live(FirefoxCase):
     def setUp(self):
         super().setUp()
@@ -45,10 +61,11 @@ class Live(FirefoxCase):
 
     def check_against_script(self):
         expected = {"samples": Counter(), "ns": Counter()}
-        for sample in filter(None, self.script("-F", "comm,period,ip,sym").split("\n\n")):
+        text = self.script("-F", "comm,period,ip,sym,symoff,dso")
+        for sample in filter(None, text.split("\n\n")):
             heading, *lines = sample.strip("\n").split("\n")
             program, period = heading.split()
-            stack = (program, *blur(line.split()[1] for line in reversed(lines)))
+            stack = (program, *blur(callers_first(lines)))
             expected["samples"][stack] += 1
             expected["ns"][stack] += int(period)
         for unit, options in (("samples", ["--samples"]), ("ns", [])):
@@ -78,6 +95,7 @@ class Live(FirefoxCase):
                             input=(self.folder / "perf.data").read_bytes())
         self.assertEqual(piped.stdout.decode().splitlines(), self.folded("perf.data"))
 
+    @without_sanitizers
     def test_tracepoints_agree_with_perf_script(self):
         self.record("-e kmem:rss_stat -e sched:sched_switch -m 16M", BUSY, "grow",
                     before=WITH_TRACEFS)
