@@ -88,9 +88,17 @@ static const char *name_counter(const struct perf_file *file, const struct perf_
     return g_string_chunk_insert(file->texts, name);
 }
 
-static const char *name_unit(const struct perf_event *event)
+/* The scheduler's statistics give the time that they report as their period. */
+static bool counts_time(const struct perf_event *event)
 {
-    if (event->class == CLASS_SOFTWARE && event->config <= SOFTWARE_TASK_CLOCK)
+    return (event->class == CLASS_SOFTWARE && event->config <= SOFTWARE_TASK_CLOCK) ||
+           (event->class == CLASS_TRACEPOINT && g_str_has_prefix(event->name, "sched:sched_stat_"));
+}
+
+static const char *name_unit(const struct perf_sampling *sampling)
+{
+    const struct perf_event *event = sampling->chosen;
+    if (counts_time(event) && !sampling->takes_all_tracepoints)
         return "ns";
     return event->generic_name && !perf_event_is_dummy(event) ? event->generic_name : "events";
 }
@@ -108,13 +116,12 @@ bool perf_sampling_init(struct perf_sampling *sampling, const struct perf_file *
         choice->counts_samples || !(event->period || event->sample_fields & SAMPLE_PERIOD);
     sampling->unit = (struct unit){
         sampling->takes_all_tracepoints ? "tracepoints" : name_counter(file, event),
-        sampling->counts_samples ? "samples" : name_unit(event),
+        sampling->counts_samples ? "samples" : name_unit(sampling),
     };
     return true;
 }
 
-/* Some tracepoints give an amount as their period, which does not add up with the others' counts.
- */
+/* A tracepoint's period may be an amount, which does not add up with the others' counts. */
 uint64_t perf_sampling_weigh(const struct perf_sampling *sampling, const struct perf_event *event,
                              uint64_t period)
 {

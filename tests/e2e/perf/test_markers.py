@@ -116,6 +116,13 @@ class Tracepoints(PerfCase):
         data.sample(7, code("a"))
         self.assertEqual(self.weights(self.write(data)), {"app;disk:write": 1})
 
+    def test_the_schedulers_statistics_are_times_unless_they_are_counted(self):
+        for others, expected in ([], ("ns", 4000)), ([sched_switch()], ("events", 1)):
+            data = app(tracepoint("sched:sched_stat_runtime", 5), *others)
+            data.sample(7, code("a"), period=4000)
+            summary = self.summary(self.write(data))
+            self.assertEqual((summary["unit"], summary["total"]), expected)
+
     def test_a_tracepoint_that_was_only_sampled_is_reported(self):
         data = app(sched_switch(), tracepoint("disk:write", 5))
         data.events[0].period = 100
