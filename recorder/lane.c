@@ -48,8 +48,8 @@ static bool advance_uncounted(struct mmrec_lane *lane, struct mmrec_cursor *curs
     bool advanced = mmrec_cursor_advance(cursor, lane->profiler);
     for (uint32_t at = cursor->filled; at < cursor->capacity; at += MMREC_BLOCK_SIZE / 2)
         ((volatile unsigned char *)cursor->payload)[at] = 0;
-    if (!lane->shared
-             ->deferred_size) /* a handler's readings from meanwhile must stay in the past */
+    /* A handler's readings from meanwhile must stay in the past. */
+    if (!lane->shared->deferred_size)
         mmrec_meter_discount(&lane->meter, before);
     return advanced;
 }

@@ -141,8 +141,8 @@ struct mmrec_lane *mmrec_thread_lane(struct mmrec_profiler *profiler)
         return lane;
     struct mmrec_shield shield;
     mmrec_shield_raise(&shield);
-    lane = mmrec_thread_find_lane(
-        profiler); /* a signal handler may have attached the thread just now */
+    /* A signal handler may have attached the thread just now. */
+    lane = mmrec_thread_find_lane(profiler);
     if (!lane)
         lane = attach(profiler);
     mmrec_shield_lower(&shield);
