@@ -45,7 +45,8 @@ static int end_read(struct mmprof_inputs *inputs)
 }
 
 /* `options` starts as the defaults. The caller's struct may be older and shorter than ours, or
- * newer and longer, which is fine as long as it leaves the members unknown to us at zero. */
+ * newer and longer, which is fine as long as it leaves the members unknown to us at zero. So a
+ * new member must start at or past the old sizeof, never in the padding before it. */
 static bool copy_options(void *options, size_t size, const void *given, GError **error)
 {
     if (!given)
@@ -55,7 +56,8 @@ static bool copy_options(void *options, size_t size, const void *given, GError *
         return FAIL(error, EINVAL, "the options have no size; set it to sizeof their struct");
     for (size_t i = size; i < given_size; i++)
         if (((const char *)given)[i])
-            return FAIL(error, EINVAL, "the options need a newer libmmprof than " PROJECT_VERSION);
+            return FAIL(error, ERROR_UNSUPPORTED,
+                        "the options need a newer libmmprof than " PROJECT_VERSION);
     memcpy(options, given, MIN(size, given_size));
     return true;
 }

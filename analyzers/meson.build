@@ -12,6 +12,7 @@ analyzers_sources = files(
   'edit/cut.c',
   'edit/draft.c',
   'edit/edit.c',
+  'edit/provenance.c',
   'edit/recover.c',
   'edit/roster.c',
   'escape.c',

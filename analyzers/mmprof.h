@@ -2,10 +2,15 @@
  *
  * Errors. Functions that can fail return 0 or a negative errno value, and leave a message for
  * mmprof_inputs_error(). Besides the system's own values there are:
- *   -ENOEXEC  not a profile          -ENOTSUP  a newer format, or one that lacks what is asked
- *   -EBADMSG  damaged beyond use     -ENODATA  an empty file or folder, or nothing to show
- *   -EDOM     the inputs' units differ
- *   -EINVAL   options that make no sense, or that only a newer library knows
+ *   -ENOEXEC    not a profile
+ *   -ENOTSUP    a format or options for a newer library, or a format that lacks what is asked
+ *   -EBADMSG    damaged beyond use
+ *   -ENODATA    an empty file or folder, no matching thread, or nothing to show
+ *   -EDOM       the inputs' units differ
+ *   -EOVERFLOW  the total does not fit in 64 bits
+ *   -EFBIG      a trace cannot be folded to max_size
+ *   -ERANGE     profiles that are too far apart in time to merge
+ *   -EINVAL     options that make no sense
  * Running out of memory aborts the process.
  *
  * Threads. Handles share no state. An inputs handle, with everything made from it, is for one
@@ -265,8 +270,7 @@ struct mmprof_event {
 struct mmprof_walk_options {
     size_t size;
     bool arguments; /* reading them takes longer than all the rest */
-    uint64_t
-        stacks; /* 1 asks for them. It is no bool, which would lie in older callers' padding. */
+    bool stacks;
 };
 
 /* The event and its text last until the callback returns. It must not use the inputs. */

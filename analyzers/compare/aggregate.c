@@ -6,7 +6,7 @@
 
 #include "analyzers/compare/call_paths.h"
 #include "analyzers/compare/run_text.h"
-#include "analyzers/compare/samples.h"
+#include "analyzers/compare/spreads.h"
 #include "analyzers/compare/stack_union.h"
 #include "analyzers/escape.h"
 #include "analyzers/export/sheets.h"
@@ -65,16 +65,16 @@ static double spread_percent_of(const struct spread *spread, const struct unit *
     return percent_of(range, spread->median ? cost_size(spread->median, unit) : range);
 }
 
-static void add_label(void *context, const struct sample *sample)
+static void add_label(void *context, const struct label_spread *figures)
 {
     const struct lister *lister = context;
     struct row row = {.program = lister->program,
-                      .label = sample->label,
-                      .mangled = sample->mangled,
-                      .runs = sample->runs,
-                      .count = sample->count.median,
-                      .total = sample->total.median,
-                      .self = sample->self};
+                      .label = figures->label,
+                      .mangled = figures->mangled,
+                      .runs = figures->runs,
+                      .count = figures->count.median,
+                      .total = figures->total.median,
+                      .self = figures->self};
     g_array_append_val(lister->rows, row);
 }
 
@@ -84,7 +84,7 @@ static void list_merged(GArray *rows, const struct run *runs, size_t count)
     for (size_t i = 0; i < count; i++)
         g_ptr_array_add(programs, run_merge_programs(&runs[i]));
     struct lister lister = {rows, NULL};
-    samples_visit((const void *)programs->pdata, count, &runs->coverage.unit, add_label, &lister);
+    spreads_visit((const void *)programs->pdata, count, &runs->coverage.unit, add_label, &lister);
 }
 
 static void list_by_program(GArray *rows, const struct run *runs, size_t count)
@@ -98,7 +98,7 @@ static void list_by_program(GArray *rows, const struct run *runs, size_t count)
                 continue;
             for (size_t i = 0; i < count; i++)
                 programs[i] = run_find_program(&runs[i], lister.program);
-            samples_visit(programs, count, &runs->coverage.unit, add_label, &lister);
+            spreads_visit(programs, count, &runs->coverage.unit, add_label, &lister);
         }
     }
     g_free(programs);
@@ -201,7 +201,7 @@ static bool list_places(GArray *rows, struct run *runs, size_t count, size_t top
 static char *describe(const struct run *runs, size_t count, unsigned listed, unsigned shown,
                       bool has_stacks)
 {
-    const struct spread total = samples_total(runs, count);
+    const struct spread total = spread_of_totals(runs, count);
     const struct unit *unit = &runs->coverage.unit;
     GString *out = g_string_new(NULL);
     g_string_append_printf(out, "Total %s over %zu runs: median ", unit->counter, count);
@@ -229,7 +229,7 @@ static char *describe(const struct run *runs, size_t count, unsigned listed, uns
 
 static char *describe_in_json(const struct run *runs, size_t count, size_t omitted)
 {
-    const struct spread total = samples_total(runs, count);
+    const struct spread total = spread_of_totals(runs, count);
     GString *out = g_string_new("\"counter\": ");
     escape_json(out, runs->coverage.unit.counter);
     text_add(out, ", \"unit\": ");

@@ -91,7 +91,8 @@ static char *read_text(const char *path, GError **error)
                  : g_utf8_validate_len(bytes, size, NULL) ? g_steal_pointer(&bytes)
                                                           : NULL;
     if (!text)
-        error_set(error, ERROR_DAMAGED, "%s is not text in UTF-8; save it as that", path);
+        error_set(error, ERROR_DAMAGED,
+                  "%s is not text in UTF-8; name a JSON file that is saved as that", path);
     return text;
 }
 

@@ -4,12 +4,8 @@
 #include "analyzers/compare/admission.h"
 #include "analyzers/compare/baseline.h"
 #include "analyzers/compare/call_paths.h"
-#include "analyzers/compare/samples.h"
+#include "analyzers/compare/median.h"
 #include "analyzers/text.h"
-
-enum {
-    NOISE_FACTOR = 3
-};
 
 void gate_init(struct gate *gate, const char *baseline_path)
 {
@@ -47,71 +43,6 @@ void gate_refuse(struct gate *gate, const char *reason)
 {
     gate->verdict = VERDICT_NOT_COMPARABLE;
     gate->refusal = run_keep(&gate->median, reason);
-}
-
-struct averager {
-    struct program *program;
-    bool is_for_baseline;
-    bool is_sampled;
-    uint64_t samples; /* of the labels so far */
-};
-
-/* Runs that are being checked are excused only by the cheaper ones among them. Otherwise one that
- * was very slow would hide that all of them were slow. */
-static uint64_t noise_of(const struct spread *spread, bool is_for_baseline)
-{
-    uint64_t width = (is_for_baseline ? spread->high : spread->median) - spread->low;
-    return width > UINT64_MAX / NOISE_FACTOR ? UINT64_MAX - 1 : width * NOISE_FACTOR;
-}
-
-/* Two counts of n samples differ by chance, with a deviation of the square root of 2n. */
-static uint64_t noise_of_sampling(uint64_t cost, uint64_t samples)
-{
-    const double variance = samples ? 2 * (double)cost * (double)cost / (double)samples : 0;
-    return MIN(square_root(NOISE_FACTOR * NOISE_FACTOR * variance), UINT64_MAX - 1);
-}
-
-static void add_median(void *context, const struct sample *sample)
-{
-    struct averager *averager = context;
-    struct cost cost = {.label = sample->label,
-                        .count = sample->count.median,
-                        .self = sample->self.median,
-                        .noise = noise_of(&sample->self, averager->is_for_baseline)};
-    if (averager->is_sampled) {
-        const uint64_t chance = noise_of_sampling(cost.self, cost.count);
-        cost.noise = MAX(cost.noise, chance);
-        averager->samples += cost.count;
-    }
-    g_array_append_val(averager->program->costs, cost);
-}
-
-/* The runs were admitted, so they have the same programs in the same order. */
-static void take_median(struct run *median, const struct run *runs, size_t count,
-                        bool is_for_baseline)
-{
-    const struct program **programs = g_new(const struct program *, count);
-    median->coverage.unit = runs->coverage.unit;
-    median->source = runs->source;
-    uint64_t samples = 0;
-    memcpy(median->conditions, runs->conditions, sizeof median->conditions);
-    for (unsigned number = 0; number < runs->programs->len; number++) {
-        for (size_t i = 0; i < count; i++)
-            programs[i] = run_program(&runs[i], number);
-        struct averager averager = {run_add_program(median, run_program(runs, number)->title),
-                                    is_for_baseline, runs->source == COSTS_OF_SAMPLES, 0};
-        struct spread total =
-            samples_visit(programs, count, &runs->coverage.unit, add_median, &averager);
-        averager.program->total = total.median;
-        averager.program->noise = MAX(noise_of(&total, is_for_baseline),
-                                      noise_of_sampling(total.median, averager.samples));
-        samples += averager.samples;
-    }
-    g_free(programs);
-    struct spread total = samples_total(runs, count);
-    median->total = total.median;
-    median->noise =
-        MAX(noise_of(&total, is_for_baseline), noise_of_sampling(total.median, samples));
 }
 
 /* `slack` is growth that is allowed on top of the limit. */
@@ -166,8 +97,8 @@ static void judge_labels(struct gate *gate, const struct comparison *comparison,
             .before = change->before->self,
             .after = change->after->self,
             .noise = MAX(change->before->noise, change->after->noise),
-            .calls_before = change->before->count,
-            .calls_after = change->after->count,
+            .count_before = change->before->count,
+            .count_after = change->after->count,
         };
         struct limit limit = policy_limit_of(&gate->policy, change->program, change->label);
         judge(&finding, &limit, 0);
@@ -274,9 +205,8 @@ static bool trace_findings(struct gate *gate, const struct run *run, GError **er
 static bool admit(struct gate *gate, struct run *runs, size_t count,
                   const struct gate_options *options, GError **error)
 {
-    /* A limit that suited one counter says nothing about another. */
     if (gate->has_baseline && !run_check_units(&gate->baseline, runs, NULL))
-        gate->policy.limit = (struct limit){0};
+        policy_forget_counter(&gate->policy);
     policy_amend(&gate->policy, &options->policy);
     policy_complete(&gate->policy, runs);
     policy_drop_ignored(&gate->policy, &gate->baseline);
@@ -299,7 +229,7 @@ bool gate_judge(struct gate *gate, struct run *runs, size_t count,
     if (!admit(gate, runs, count, options, error))
         return false;
     gate->run_count = count;
-    take_median(&gate->median, runs, count, options->updates);
+    median_take(&gate->median, runs, count, options->updates);
 
     struct comparison comparison;
     bool is_compared =

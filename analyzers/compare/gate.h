@@ -36,8 +36,8 @@ struct finding {
     uint64_t after;
     uint64_t allowed; /* growth */
     uint64_t noise;
-    uint64_t calls_before;
-    uint64_t calls_after;
+    uint64_t count_before;
+    uint64_t count_after;
     const char *path; /* of the stack in which a label that moved costs most; or NULL */
 };
 

@@ -54,8 +54,8 @@ static void add_explanation(GString *out, const struct gate *gate, const struct 
     text_add_cost(text, finding->allowed, unit);
     if (finding->label)
         g_string_append_printf(text, "; %s %" PRIu64 " to %" PRIu64,
-                               run_counted_things(&gate->median), finding->calls_before,
-                               finding->calls_after);
+                               run_counted_things(&gate->median), finding->count_before,
+                               finding->count_after);
     if (finding->path)
         g_string_append_printf(text, "; mostly in %s", finding->path);
     escape_xml(out, text->str);

@@ -21,9 +21,9 @@ static const struct column label_columns[] = {
     {"program", "Program", QUANTITY_TEXT, .offset = AT(program)},
     {"label", "Label", QUANTITY_TEXT, .offset = AT(label)},
     FIGURE_COLUMNS,
-    {"calls_before", NULL, QUANTITY_COUNT, .offset = AT(calls_before)},
-    {"calls_after", "Calls", QUANTITY_COUNT, .offset = AT(calls_after)},
-    {NULL, "± Calls", QUANTITY_COUNT_CHANGE, .offset = AT(calls_after), .base = AT(calls_before),
+    {"count_before", NULL, QUANTITY_COUNT, .offset = AT(count_before)},
+    {"count_after", "Calls", QUANTITY_COUNT, .offset = AT(count_after)},
+    {NULL, "± Calls", QUANTITY_COUNT_CHANGE, .offset = AT(count_after), .base = AT(count_before),
      .spare = 3},
     {"path", "Mostly in", QUANTITY_TEXT, .offset = AT(path)},
     {0},
@@ -38,7 +38,7 @@ static const struct column total_columns[] = {
 
 struct table gate_lay_out_labels(const struct gate *gate, GArray *findings)
 {
-    struct table table = run_lay_out(&gate->median, "labels", label_columns, findings);
+    struct table table = run_lay_out(&gate->median, "items", label_columns, findings);
     if (gate->totals->len == 1)
         table_hide(&table, "program");
     return table;

@@ -32,13 +32,17 @@ static struct rule *rule_at(const struct policy *policy, unsigned index)
     return &g_array_index(policy->rules, struct rule, index);
 }
 
+static bool has_globs(const struct rule *rule, const char *label, const char *program)
+{
+    return strcmp(rule->label, label) == 0 && g_strcmp0(rule->program, program) == 0;
+}
+
 void policy_add_rule(struct policy *policy, const char *label, const char *program, bool ignores,
                      struct limit limit)
 {
     struct rule rule = {g_utf8_make_valid(label, -1), g_strdup(program), ignores, limit, false};
     for (unsigned i = policy->rules->len; i-- > 0;)
-        if (strcmp(rule_at(policy, i)->label, rule.label) == 0 &&
-            g_strcmp0(rule_at(policy, i)->program, program) == 0)
+        if (has_globs(rule_at(policy, i), rule.label, program))
             g_array_remove_index(policy->rules, i);
     g_array_append_val(policy->rules, rule);
 }
@@ -53,13 +57,30 @@ static struct limit complete(struct limit limit, const struct limit *fallback)
     };
 }
 
+/* So that a new threshold for a rule does not take its floor away. */
+static struct limit amend_limit(const struct policy *policy, const struct rule *change)
+{
+    for (unsigned i = 0; i < policy->rules->len && !change->ignores; i++)
+        if (has_globs(rule_at(policy, i), change->label, change->program))
+            return complete(change->limit, &rule_at(policy, i)->limit);
+    return change->limit;
+}
+
 void policy_amend(struct policy *policy, const struct policy *changes)
 {
     policy->limit = complete(changes->limit, &policy->limit);
     for (unsigned i = 0; i < changes->rules->len; i++) {
         const struct rule *rule = rule_at(changes, i);
-        policy_add_rule(policy, rule->label, rule->program, rule->ignores, rule->limit);
+        policy_add_rule(policy, rule->label, rule->program, rule->ignores,
+                        amend_limit(policy, rule));
     }
+}
+
+void policy_forget_counter(struct policy *policy)
+{
+    policy->limit = (struct limit){0};
+    for (unsigned i = 0; i < policy->rules->len; i++)
+        rule_at(policy, i)->limit.has_floor = false;
 }
 
 void policy_complete(struct policy *policy, const struct run *run)

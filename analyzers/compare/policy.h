@@ -38,6 +38,8 @@ void policy_add_rule(struct policy *policy, const char *label, const char *progr
                      struct limit limit);
 /* What `changes` sets comes before what the policy has. */
 void policy_amend(struct policy *policy, const struct policy *changes);
+/* A limit that suited one counter says nothing about another, and every floor is in its unit. */
+void policy_forget_counter(struct policy *policy);
 /* Gives the parts of its limit that are not set the values that suit how the run was counted. */
 void policy_complete(struct policy *policy, const struct run *run);
 

@@ -5,13 +5,6 @@
 
 #include "decoder/calls.h"
 
-const char *const condition_keys[CONDITION_COUNT] = {
-    [CONDITION_CPU_FEATURES] = "cpu_features",
-    [CONDITION_COUNTER_VERSION] = "counter_version",
-    [CONDITION_PINNED] = "pinned",
-    [CONDITION_ENVIRONMENT] = "environment",
-};
-
 static struct program *program_new(const char *title)
 {
     struct program *program = g_new0(struct program, 1);

@@ -3,6 +3,7 @@
 #ifndef ANALYZERS_COMPARE_RUN_H
 #define ANALYZERS_COMPARE_RUN_H
 
+#include "analyzers/compare/conditions.h"
 #include "analyzers/summary.h"
 
 /* What only some inputs tell of a label. */
@@ -42,17 +43,6 @@ struct program {
     GPtrArray *details;    /* that its costs point to */
     struct inputs *inputs; /* its profiles, to read again; NULL if it has none */
 };
-
-/* What must be equal for counts to compare. Each is NULL where the profiles do not tell. */
-enum condition {
-    CONDITION_CPU_FEATURES,
-    CONDITION_COUNTER_VERSION,
-    CONDITION_PINNED,
-    CONDITION_ENVIRONMENT, /* whatever else a user says matters, such as the compiler */
-    CONDITION_COUNT
-};
-
-extern const char *const condition_keys[CONDITION_COUNT];
 
 /* It must not move in memory. */
 struct run {

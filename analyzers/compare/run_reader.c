@@ -2,7 +2,6 @@
 #include "analyzers/compare/document.h"
 #include "analyzers/compare/run.h"
 #include "analyzers/compare/saved_summary.h"
-#include "recorder/format.h"
 
 struct survey {
     struct run *run;
@@ -10,64 +9,38 @@ struct survey {
     const char *first_name;
 };
 
-static const char *find_fact(const struct profile *profile, const char *key)
-{
-    for (unsigned i = 0; i < profile->facts->len; i++) {
-        const struct fact *fact = &g_array_index(profile->facts, struct fact, i);
-        if (strcmp(fact->key, key) == 0)
-            return fact->text;
-    }
-    return NULL;
-}
-
 static void note_conditions(struct run *run, const struct profile *profile)
 {
-    for (size_t i = 0; i < CONDITION_COUNT; i++) {
-        const char *text = find_fact(profile, condition_keys[i]);
+    for (enum condition i = 0; i < CONDITION_COUNT; i++) {
+        const char *text = condition_of(profile, i);
         if (text && !run->conditions[i])
             run->conditions[i] = run_keep(run, text);
-        else if (text && strcmp(text, run->conditions[i]) != 0)
+        if (text && (strcmp(text, run->conditions[i]) != 0 || strcmp(text, CONDITION_MIXED) == 0))
             run->mixed_condition = condition_keys[i];
     }
 }
 
 static void note_failure(struct run *run, const char *status)
 {
+    if (!status)
+        return;
     g_autofree char *text =
         g_strconcat(g_str_has_prefix(status, "signal") ? "was killed by " : "exited with status ",
-                    *status ? status : "unknown", NULL);
+                    status, NULL);
     run->failure = run_keep(run, text);
-}
-
-/* In a folder, only mmrec's note counts: a command may well survive a child that fails. */
-static void read_failure_note(struct run *run, const char *name)
-{
-    g_autofree char *folder =
-        g_file_test(name, G_FILE_TEST_IS_DIR) ? g_strdup(name) : g_path_get_dirname(name);
-    g_autofree char *path = g_build_filename(folder, MM_FAILURE_NOTE, NULL);
-    if (strcmp(name, "-") == 0 || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return;
-    g_autofree char *line = NULL;
-    note_failure(run, g_file_get_contents(path, &line, NULL, NULL) ? g_strstrip(line) : "");
 }
 
 static bool read_exit_status(void *run, struct profile *profile, GError **error G_GNUC_UNUSED)
 {
-    const char *status = find_fact(profile, "exit_status");
-    if (status && strcmp(status, "0") != 0)
-        note_failure(run, status);
+    note_failure(run, failure_of_process(profile));
     return true;
 }
 
 bool run_read_failure(struct run *run, struct inputs *inputs, GError **error)
 {
-    bool has_folder = false;
-    for (unsigned i = 0; i < inputs->files->len && !run->failure; i++) {
-        const struct input_file *file = inputs_file(inputs, i);
-        has_folder |= file->is_from_folder;
-        read_failure_note(run, file->path);
-    }
-    return has_folder || inputs_visit(inputs, read_exit_status, run, error);
+    g_autofree char *status = failure_noted_among(inputs);
+    note_failure(run, status);
+    return inputs_have_folder(inputs) || inputs_visit(inputs, read_exit_status, run, error);
 }
 
 static bool note_profile(void *context, struct profile *profile, GError **error)
@@ -81,8 +54,8 @@ static bool note_profile(void *context, struct profile *profile, GError **error)
     if (!sources_check(survey->first_name, run->source, profile->name, profile->cost_source, error))
         return false;
     note_conditions(run, profile);
-    if (!g_file_test(run->name, G_FILE_TEST_IS_DIR))
-        read_exit_status(run, profile, NULL);
+    if (!inputs_have_folder(&run->inputs))
+        note_failure(run, failure_of_process(profile));
 
     struct program *program = g_hash_table_lookup(survey->programs, profile->process.title);
     if (!program) {
@@ -171,7 +144,8 @@ static bool read_profiles(struct run *run, GError **error)
 {
     g_autoptr(GHashTable) programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct survey survey = {run, programs, NULL};
-    read_failure_note(run, run->name);
+    g_autofree char *status = failure_noted_at(run->name);
+    note_failure(run, status);
     if (!inputs_add(&run->inputs, run->name, error) ||
         !inputs_visit(&run->inputs, note_profile, &survey, error))
         return false;

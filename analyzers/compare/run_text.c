@@ -9,16 +9,11 @@ enum {
     MARKDOWN_WIDTH = 120
 };
 
-static const char *reword_for_samples(const char *word)
+static const char *reword_for_samples(const char *heading)
 {
-    static const char *const words[][2] = {{"Calls", "Samples"},
-                                           {"± Calls", "± Samples"},
-                                           {"calls_before", "samples_before"},
-                                           {"calls_after", "samples_after"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
-        if (g_strcmp0(word, words[i][0]) == 0)
-            return words[i][1];
-    return word;
+    return g_strcmp0(heading, "Calls") == 0     ? "Samples"
+           : g_strcmp0(heading, "± Calls") == 0 ? "± Samples"
+                                                : heading;
 }
 
 struct table run_lay_out(const struct run *run, const char *key, const struct column *columns,
@@ -31,10 +26,8 @@ struct table run_lay_out(const struct run *run, const char *key, const struct co
                           .piped_width = PIPED_WIDTH,
                           .markdown_width = MARKDOWN_WIDTH};
     table_add_columns(&table, columns);
-    for (size_t i = 0; run->source == COSTS_OF_SAMPLES && i < table.column_count; i++) {
-        table.columns[i].key = reword_for_samples(table.columns[i].key);
+    for (size_t i = 0; run->source == COSTS_OF_SAMPLES && i < table.column_count; i++)
         table.columns[i].heading = reword_for_samples(table.columns[i].heading);
-    }
     if (run->source != COSTS_OF_CALLS)
         table_remove(&table, "mangled");
     return table;

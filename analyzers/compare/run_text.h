@@ -5,7 +5,7 @@
 #include "analyzers/compare/run.h"
 #include "analyzers/table.h"
 
-/* Each row starts with a struct row_look. What the columns call calls become samples if those are
+/* Each row starts with a struct row_look. What the headings call calls become samples if those are
  * what `run` has, and a column of mangled names stays only if it has such names. */
 struct table run_lay_out(const struct run *run, const char *key, const struct column *columns,
                          GArray *rows);

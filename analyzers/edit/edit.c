@@ -6,6 +6,7 @@
 
 #include "analyzers/edit/cut.h"
 #include "analyzers/edit/draft.h"
+#include "analyzers/edit/provenance.h"
 #include "analyzers/edit/roster.h"
 #include "analyzers/export/exports.h"
 #include "decoder/calls.h"
@@ -22,13 +23,11 @@ struct copy {
     struct cut cut;
     struct roster roster;
     struct draft draft;
+    struct provenance provenance;
     bool is_merging;
     uint64_t kept;
     uint64_t dropped_stacks;
     bool is_truncated;
-    char *earlier_edits;
-    char *why_incomplete;
-    char *why_invalid;
 };
 
 static bool check_profile(void *context, struct profile *profile, GError **error)
@@ -72,29 +71,6 @@ static bool open_draft(struct copy *copy, const struct profile *first, GError **
     if (copy->is_merging || copy->edit->drops_arguments)
         process.command = process.title = process.program;
     return draft_open(&copy->draft, &process, &first->unit, error);
-}
-
-static void keep_first(char **kept, const char *text)
-{
-    if (!*kept)
-        *kept = g_strdup(text);
-}
-
-/* Other facts are about one process, and may name its files. */
-static void copy_facts(struct copy *copy, const struct profile *profile)
-{
-    for (unsigned i = 0; i < profile->facts->len; i++) {
-        const struct fact *fact = &g_array_index(profile->facts, struct fact, i);
-        if (strcmp(fact->key, FACT_WHY_INCOMPLETE) == 0)
-            keep_first(&copy->why_incomplete, fact->text);
-        else if (strcmp(fact->key, FACT_WHY_INVALID) == 0)
-            keep_first(&copy->why_invalid, fact->text);
-        else if (strcmp(fact->key, "edited") == 0)
-            keep_first(&copy->earlier_edits, fact->text);
-        else if (strcmp(fact->key, "warning") == 0 ||
-                 (!fact->is_literal && !copy->is_merging && !copy->edit->drops_arguments))
-            draft_describe(&copy->draft, fact->key, fact->text);
-    }
 }
 
 /* False if the event no longer fits the format. */
@@ -151,7 +127,8 @@ static bool copy_profile(void *context, struct profile *profile, GError **error)
                     profile->name, profile->unit.counter);
     if (!copy->draft.profiler && !open_draft(copy, profile, error))
         return false;
-    copy_facts(copy, profile);
+    const bool keeps_all_facts = !copy->is_merging && !copy->edit->drops_arguments;
+    provenance_add_profile(&copy->provenance, profile, keeps_all_facts ? &copy->draft : NULL);
     draft_begin_profile(&copy->draft);
     if (copy->edit->event_limit)
         profile_meet_threads(profile);
@@ -159,29 +136,6 @@ static bool copy_profile(void *context, struct profile *profile, GError **error)
         return false;
     roster_end_profile(&copy->roster, profile, copy->is_merging, &copy->draft);
     return true;
-}
-
-static void describe_copy(struct copy *copy)
-{
-    struct draft *draft = &copy->draft;
-    const struct coverage *coverage = &copy->inputs->coverage;
-    mmrec_profiler_add_lost(draft->profiler, coverage->lost);
-    if (coverage->is_incomplete)
-        keep_first(&copy->why_incomplete, "it was copied from a profile that was damaged");
-    if (copy->is_truncated)
-        keep_first(&copy->why_incomplete, "it was truncated");
-    if (copy->why_incomplete)
-        draft_describe(draft, "incomplete", copy->why_incomplete);
-    if (coverage->is_invalid)
-        draft_describe(draft, "invalid",
-                       copy->why_invalid ? copy->why_invalid : "a counter failed");
-
-    g_autofree char *edits = cut_describe(&copy->cut, copy->inputs);
-    g_autofree char *all = edits && copy->earlier_edits
-                               ? g_strconcat(copy->earlier_edits, "; then ", edits, NULL)
-                               : g_strdup(edits ? edits : copy->earlier_edits);
-    if (all)
-        draft_describe(draft, "edited", all);
 }
 
 static void warn(const struct copy *copy)
@@ -198,6 +152,19 @@ static void warn(const struct copy *copy)
         inputs_warn(copy->inputs, "the new profile has no events");
 }
 
+static bool deliver(struct copy *copy, struct writer *writer, GError **error)
+{
+    if (copy->kept == 0 && copy->edit->is_in_place)
+        return FAIL(error, ERROR_NOTHING_THERE,
+                    "the edit keeps no event, so %s stays as it is; choose other labels or times",
+                    inputs_file(copy->inputs, 0)->path);
+    g_autofree char *edits = cut_describe(&copy->cut, copy->inputs);
+    provenance_write(&copy->provenance, &copy->inputs->coverage, copy->is_truncated, edits,
+                     &copy->draft);
+    warn(copy);
+    return draft_deliver(&copy->draft, writer, error);
+}
+
 bool edit_write(struct inputs *inputs, const struct edit *edit, struct writer *writer,
                 GError **error)
 {
@@ -205,19 +172,14 @@ bool edit_write(struct inputs *inputs, const struct edit *edit, struct writer *w
     cut_init(&copy.cut, edit, &inputs->catalog);
     roster_init(&copy.roster, edit->drops_arguments);
     draft_init(&copy.draft, &inputs->catalog);
+    provenance_init(&copy.provenance, inputs);
     bool is_written = check_inputs(&copy, error) && timeline_init(&copy.timeline, inputs, error) &&
-                      inputs_visit(inputs, copy_profile, &copy, error);
-    if (is_written) {
-        describe_copy(&copy);
-        warn(&copy);
-        is_written = draft_deliver(&copy.draft, writer, error);
-    }
+                      inputs_visit(inputs, copy_profile, &copy, error) &&
+                      deliver(&copy, writer, error);
     draft_finish(&copy.draft);
     roster_finish(&copy.roster);
     cut_finish(&copy.cut);
-    g_free(copy.earlier_edits);
-    g_free(copy.why_incomplete);
-    g_free(copy.why_invalid);
+    provenance_finish(&copy.provenance);
     return is_written;
 }
 

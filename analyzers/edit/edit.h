@@ -14,7 +14,7 @@ struct edit {
     const char *const *labels;
     const char *const *excluded_labels;
     bool drops_arguments; /* and the command line */
-    bool is_in_place;     /* so the input must be in the format of the output */
+    bool is_in_place;     /* so the input must be in the output's format, and keep an event */
 };
 
 /* Fails for inputs with samples, or with no events, since the format cannot hold their costs. */

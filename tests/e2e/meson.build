@@ -31,6 +31,7 @@ e2e_tests = {
     'inputs',
     'library',
     'nesting',
+    'options',
     'output',
     'scale',
     'summarize',

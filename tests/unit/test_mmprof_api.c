@@ -153,7 +153,7 @@ static void options_may_be_older_or_newer_than_the_library(void **state)
     } options = {{.top = 1, .sort = MMPROF_SORT_LABEL}, 1};
     assert_int_equal(mmprof_summary_create(inputs, &options.known, &summary), -EINVAL);
     options.known.size = sizeof options;
-    assert_int_equal(mmprof_summary_create(inputs, &options.known, &summary), -EINVAL);
+    assert_int_equal(mmprof_summary_create(inputs, &options.known, &summary), -ENOTSUP);
     assert_null(summary);
 
     options.unknown = 0;

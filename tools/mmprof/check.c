@@ -139,6 +139,24 @@ static void warn_of_idle_rules(struct command *command, const struct policy *pol
     }
 }
 
+/* A gate that cannot fail should not seem to guard anything. */
+static void warn_of_blindness(struct command *command, const struct gate *gate)
+{
+    const bool is_update = gate->verdict == VERDICT_UPDATED;
+    const uint64_t held = is_update ? gate->median.total : gate->baseline.total;
+    const uint64_t noise = MAX(gate->median.noise, is_update ? 0 : gate->baseline.noise);
+    if (gate->median.source == COSTS_OF_SAMPLES)
+        inputs_warn(&command->inputs,
+                    "these costs are sampled, so the gate sees only what is beyond chance; for "
+                    "small changes, record with mmrec --counter exact");
+    else if (gate->verdict != VERDICT_REGRESSION && MAX(gate->policy.limit.floor, noise) >= held)
+        inputs_warn(&command->inputs,
+                    "the %s is as large as the whole baseline, so the total may double; %s",
+                    noise >= held ? "noise" : "floor",
+                    noise >= held ? "give more runs, or record with mmrec --counter exact"
+                                  : "lower it with --floor");
+}
+
 static bool save_baseline(const struct gate *gate, GError **error)
 {
     struct output output = {0};
@@ -169,12 +187,10 @@ static bool check(struct gate *gate, struct runs *runs, struct command *command,
         !spare_baseline(command, request->baseline, error) ||
         !judge(gate, runs, command, request, error))
         return false;
-    if (gate->verdict != VERDICT_NOT_COMPARABLE)
+    if (gate->verdict != VERDICT_NOT_COMPARABLE) {
         warn_of_idle_rules(command, &gate->policy);
-    if (gate->median.source == COSTS_OF_SAMPLES)
-        inputs_warn(&command->inputs,
-                    "these costs are sampled, so the gate sees only what is beyond chance; for "
-                    "small changes, record with mmrec --counter exact");
+        warn_of_blindness(command, gate);
+    }
     if (gate->verdict == VERDICT_UPDATED &&
         !(save_baseline(gate, error) && spare_baseline(command, request->baseline, error)))
         return false;

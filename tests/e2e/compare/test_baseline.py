@@ -4,7 +4,7 @@ import codecs
 import json
 from pathlib import Path
 
-from compare.runs import HOSTILE, CompareCase, process
+from compare.runs import HOSTILE, WALL_TIME, CompareCase, process
 
 VERSION_1 = (Path(__file__).parent / "baseline-1.json").read_text(encoding="utf-8")
 FACTS = {"counter_version": "1", "pinned": "random,clocks"}
@@ -21,7 +21,7 @@ class Stored(CompareCase):
         self.save(VERSION_1.encode(), "base.json")
         for label, most in ("parse", 10050), ("allocate", 12000), (ODD, 10300):
             self.judge({label: most}, 0)
-            self.assertEqual(self.judge({label: most + 1}, 3)["labels"][0]["label"], label)
+            self.assertEqual(self.judge({label: most + 1}, 3)["items"][0]["label"], label)
 
     def test_what_editors_do_to_it_changes_nothing(self):
         self.save(VERSION_1.encode(), "base.json")
@@ -99,13 +99,27 @@ class Written(CompareCase):
         self.assertEqual([self.baseline()[key] for key in ("threshold", "floor", "rules")],
                          ["0.25%", 9, [rules[0], {"label": "z", "threshold": "1%"}, rules[1]]])
 
+    def test_a_rules_floor_outlasts_a_new_threshold_but_not_a_new_counter(self):
+        self.update(process({"a": 1}, counter=WALL_TIME))
+        self.edit_baseline(rules=[{"label": "a", "threshold": "5%", "floor": 2000000}])
+        self.update(process({"a": 1}, counter=WALL_TIME), "--limit", "a=3")
+        self.assertEqual(self.baseline()["rules"],
+                         [{"label": "a", "threshold": "3%", "floor": 2000000}])
+        self.update({"a": 1}, "--migrate")
+        self.assertEqual(self.baseline()["rules"], [{"label": "a", "threshold": "3%"}])
+
     def test_any_label_and_program_reads_back(self):
         run = self.record(process({HOSTILE: 5, "total": 6, b"\xc3(": 7}, HOSTILE))
         self.update(run)
-        self.assertEqual({row["status"] for row in self.verdict(run)["labels"]}, {"ok"})
+        self.assertEqual({row["status"] for row in self.verdict(run)["items"]}, {"ok"})
 
     def test_a_report_cannot_take_its_place(self):
         self.update({"a": 1})
         before = self.text()
-        self.check({"a": 1}, "-o", "base.json", status=1)
+        for report in "base.json", "nowhere/report":
+            self.check({"a": 1}, "-o", report, status=1)
+            self.update({"a": 2}, "-o", report, status=1)
+        self.assertEqual(self.text(), before)
+        (self.folder / "base.json").unlink()
+        self.update({"a": 1}, "-o", "base.json", status=1)
         self.assertEqual(self.text(), before)

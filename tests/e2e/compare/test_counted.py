@@ -29,7 +29,7 @@ class Counted(CompareCase):
     def test_a_thousandth_more_in_one_of_fifty_scopes_fails_and_ranks_first(self):
         self.update(self.count())
         for extra in SCOPE // 1000, 50 * SCOPE // 1000:
-            first, second = self.verdict(self.count(37, extra), status=3)["labels"][:2]
+            first, second = self.verdict(self.count(37, extra), status=3)["items"][:2]
             self.assertEqual((first["label"], first["change"], first["path"]),
                              ("step_37", extra, "workload > all > step_37"))
             self.assertEqual(second["change"], 0)
@@ -37,7 +37,7 @@ class Counted(CompareCase):
     def test_twenty_unchanged_runs_pass_at_threshold_zero(self):
         self.update(self.count(), "--threshold", "0", "--floor", "0")
         for _ in range(20):
-            self.assertEqual({row["change"] for row in self.verdict(self.count())["labels"]}, {0})
+            self.assertEqual({row["change"] for row in self.verdict(self.count())["items"]}, {0})
 
     def test_with_a_limit_of_two_percent_1_9_passes_and_2_1_fails(self):
         self.update(self.count(), "--threshold", "2%")

@@ -46,7 +46,7 @@ class Thresholds(CompareCase):
     def test_a_regression_ranks_before_a_larger_improvement_that_hides_it_from_the_total(self):
         self.update({"slower": 1000, "faster": 9000})
         report = self.verdict({"slower": 1100, "faster": 2000}, status=3)
-        self.assertEqual([(row["label"], row["status"], row["change"]) for row in report["labels"]],
+        self.assertEqual([(row["label"], row["status"], row["change"]) for row in report["items"]],
                          [("slower", "regressed", 100), ("faster", "improved", -7000)])
 
 
@@ -54,7 +54,7 @@ class Totals(CompareCase):
     def test_new_and_vanished_labels_are_reported_and_count_toward_the_total(self):
         self.update({"kept": 1000, "old": 500})
         report = self.verdict({"kept": 1000, "renamed": 500})
-        self.assertEqual(by_label(report["labels"], "status"),
+        self.assertEqual(by_label(report["items"], "status"),
                          {"kept": "ok", "old": "gone", "renamed": "new"})
         self.assertRegex(self.check({"kept": 1000, "renamed": 600}, status=3).stdout,
                          r"\AREGRESSION: the total cost went from 1,500 to 1,600")
@@ -68,7 +68,7 @@ class Totals(CompareCase):
                                 process({"main": 100}, "cc")))
         self.check(self.record(process({"main": 900}, "ld"), process({"main": 200}, "cc")))
         swapped = self.record(process({"main": 200}, "ld"), process({"main": 900}, "cc"))
-        worst = self.verdict(swapped, status=3)["labels"][0]
+        worst = self.verdict(swapped, status=3)["items"][0]
         self.assertEqual((worst["program"], worst["before"], worst["after"]), ("cc", 200, 900))
 
     def test_a_vanished_program_does_not_pay_for_another(self):
@@ -107,6 +107,12 @@ class Rules(CompareCase):
         self.check({"ab": 1400, "ac": 1000})
         self.check({"ab": 1000, "ac": 1001}, status=3)
 
+    def test_a_floor_may_be_a_time_where_time_is_counted(self):
+        self.update(process({"a": 5000}, counter=WALL_TIME), "--floor", "1.5US")
+        self.assertEqual(self.baseline()["floor"], 1500)
+        self.assertIn("--floor is a time",
+                      self.update({"a": 5000}, "--migrate", "--floor", "1us", status=1).stderr)
+
     def test_a_rule_that_matches_nothing_is_named(self):
         self.assertIn("'prase' matches no label",
                       self.update({"parse": 5}, "--ignore", "prase").stderr)
@@ -119,7 +125,7 @@ class Noise(CompareCase):
                          {"noisy": {"self": 1010, "calls": 1, "noise": 60},
                           "steady": {"self": 1000, "calls": 1}})
         report = self.verdict({"noisy": 1070, "steady": 1000})
-        self.assertEqual(report["labels"][0]["status"], "noisy")
+        self.assertEqual(report["items"][0]["status"], "noisy")
         self.check({"noisy": 1071, "steady": 1000}, status=3)
         self.check({"noisy": 1010, "steady": 1005}, status=3)
 
@@ -127,6 +133,13 @@ class Noise(CompareCase):
         self.update({"a": 1000})
         self.check({"a": 1000}, {"a": 9000}, {"a": 1000})
         self.check({"a": 1500}, {"a": 9000}, {"a": 1500}, status=3)
+        self.check({"a": 1000}, {"a": 9000})
+        self.check({"a": 1500}, {"a": 9000}, status=3)
+
+    def test_a_gate_that_would_let_the_run_double_says_so(self):
+        self.assertIn("the noise is as large", self.update({"a": 1000}, {"a": 2000}).stderr)
+        self.assertEqual(self.update({"a": 1000}, "--floor", "999").stderr, "")
+        self.assertIn("the floor is as large", self.check({"a": 2000}, "--floor", "1000").stderr)
 
     def test_checked_runs_that_straddle_the_baseline_pass_as_noise(self):
         self.update({"a": 1000})

@@ -67,6 +67,19 @@ class Refusals(CompareCase):
     def test_a_child_that_failed_does_not_spoil_a_command_that_succeeded(self):
         self.check(process(COSTS, exit_status="1"))
 
+    def test_a_copy_is_judged_as_its_inputs_are(self):
+        def copy(run):
+            self.mmprof("edit", "filter", "--drop-arguments", "-o", "copy.mm_profdata", run)
+            return "copy.mm_profdata"
+
+        halves = self.record({"a": 500}, process({"a": 500}, exit_status="1"))
+        self.check(copy(halves))
+        self.save(b"7\n", f"{halves}/command-failed")
+        self.refused(copy(halves), saying="status 7")
+        self.refused(copy(self.save(process(CHEAPER, exit_status="2"))), saying="status 2")
+        self.refused_always(copy(self.record(COSTS, process(COSTS, cpu_features="sse2"), COSTS)),
+                            saying="differ in cpu_features")
+
     def test_an_empty_run_is_an_error(self):
         (self.folder / "nothing").mkdir()
         self.refused_always("nothing", saying="no profile", status=1)

@@ -45,10 +45,10 @@ class Reports(CompareCase):
     def test_json_has_every_figure(self):
         report = self.verdict(self.worse, status=3)
         self.assertEqual(report["verdict"], "regression")
-        self.assertEqual(report["labels"][0], {
+        self.assertEqual(report["items"][0], {
             "status": "regressed", "program": "app", "label": "lex", "before": 1010, "after": 3010,
-            "change": 2000, "change_percent": 198.02, "allowed": 0, "noise": 0, "calls_before": 2,
-            "calls_after": 4, "path": "app > main > parse > lex"})
+            "change": 2000, "change_percent": 198.02, "allowed": 0, "noise": 0, "count_before": 2,
+            "count_after": 4, "path": "app > main > parse > lex"})
         self.assertEqual([(row["before"], row["after"]) for row in report["totals"]],
                          [(1610, 3610)])
 
@@ -75,7 +75,7 @@ class Reports(CompareCase):
         self.assertEqual(len(re.findall(r"(?<!\\)\|", row)), 12)
         case = ElementTree.fromstring(report["junit"])[0][0]
         self.assertEqual(case.get("name"), HOSTILE.replace("\x1b", r"\x1b").replace("\n", r"\n"))
-        self.assertEqual(json.loads(report["json"])["labels"][0]["label"], HOSTILE)
+        self.assertEqual(json.loads(report["json"])["items"][0]["label"], HOSTILE)
         self.assertIn(f"{HOSTILE}/{HOSTILE}", json.loads(report["bencher"]))
 
     def test_a_file_gets_the_report_of_a_regression(self):

@@ -22,7 +22,7 @@ class Scale(CompareCase):
         before, after = deep(100), deep(200)
         path = "… > " + "recurse > " * 11 + "leaf"
         self.update(before)
-        self.assertEqual(self.verdict(after, status=3)["labels"][0]["path"], path)
+        self.assertEqual(self.verdict(after, status=3)["items"][0]["path"], path)
         report = json.loads(self.mmprof("aggregate", "-f", "json", before, after).stdout)
         self.assertEqual([row["path"] for row in report["places"]], [path])
         self.mmprof("flamegraph", "--diff", before, after, "-o", "deep.svg")

@@ -32,7 +32,7 @@ int main(int count, char **words)
 {
     struct mmprof_inputs *inputs = mmprof_inputs_create();
     struct mmprof_summary *summary = NULL;
-    const struct mmprof_walk_options options = {.size = sizeof options, .stacks = 1};
+    const struct mmprof_walk_options options = {.size = sizeof options, .stacks = true};
     const bool is_read =
         count > 1 && mmprof_inputs_add(inputs, words[1]) == 0 &&
         (count == 2 || mmprof_inputs_choose_costs(inputs, words[2], MMPROF_WEIGH_SAMPLES) == 0) &&

@@ -51,9 +51,9 @@ class Runs(SampledCase):
                       self.mmprof(*check, "--update", "-n5", self.record(100)).stderr)
         self.assertIn('{"self": 100000000, "samples": 100, "noise": 42426406}',
                       (self.folder / "base.json").read_text())
-        likely = self.json_of(*check, self.record(140))["labels"][0]
-        self.assertEqual((likely["status"], likely["samples_after"]), ("noisy", 140))
-        unlikely = self.json_of(*check, self.record(160), status=3)["labels"][0]
+        likely = self.json_of(*check, self.record(140))["items"][0]
+        self.assertEqual((likely["status"], likely["count_after"]), ("noisy", 140))
+        unlikely = self.json_of(*check, self.record(160), status=3)["items"][0]
         self.assertEqual((unlikely["status"], unlikely["path"]),
                          ("regressed", "app > main > parse"))
         counted = Profile(counter={"name": "cpu-clock", "units": [["ns", 1]]})

@@ -82,6 +82,19 @@ class Edit(ViewCase):
         self.assertNotIn(b"secret", path.read_bytes())
         self.assertEqual((len(self.events(path)), list(self.folder.iterdir())), (2, [path]))
 
+    def test_a_mistyped_label_does_not_empty_the_input(self):
+        path = self.save(compiler())
+        self.assert_refused("edit", "filter", "-l", "prase", "--in-place", path, saying="no event")
+        self.assertEqual(path.read_bytes(), compiler().encode())
+
+    def test_a_merge_keeps_each_different_warning_of_any_number_of_profiles(self):
+        for number in range(1001):
+            warning = "rare" if number == 500 else "usual"
+            profile = Profile(mmrec={"warning": warning}).interval("a", 0, 1)
+            self.save(profile, f"run/{number:04}.mm_profdata")
+        self.edit("recover", "run")
+        self.assertEqual(self.info(OUT)[0]["warning"], "usual; rare")
+
     def test_a_gzip_file_stays_one(self):
         path = self.save(gzip.compress(compiler().encode()), "test.mm_profdata.gz")
         self.mmprof("edit", "truncate", "--in-place", "-n1", path)

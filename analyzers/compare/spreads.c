@@ -1,5 +1,5 @@
 /* Lines up the labels of several runs, and measures how their figures spread. */
-#include "analyzers/compare/samples.h"
+#include "analyzers/compare/spreads.h"
 
 #include <stdlib.h>
 
@@ -32,6 +32,7 @@ struct spread spread_of(uint64_t *values, size_t count, bool is_signed)
     const uint64_t lower_middle = values[(count - 1) / 2];
     struct spread spread = {
         .median = (lower_middle + (values[count / 2] - lower_middle) / 2) ^ flip,
+        .lower_middle = lower_middle ^ flip,
         .min = values[0] ^ flip,
         .max = values[count - 1] ^ flip,
         .low = values[count / 5] ^ flip,
@@ -70,8 +71,8 @@ static const char *first_label(const struct program *const *programs, const unsi
     return first;
 }
 
-struct spread samples_visit(const struct program *const *programs, size_t count,
-                            const struct unit *unit, sample_visitor *visitor, void *context)
+struct spread spreads_visit(const struct program *const *programs, size_t count,
+                            const struct unit *unit, spread_visitor *visitor, void *context)
 {
     unsigned *positions = g_new0(unsigned, count);
     uint64_t *counts = g_new(uint64_t, count);
@@ -92,13 +93,13 @@ struct spread samples_visit(const struct program *const *programs, size_t count,
             runs += has_label;
             mangled = has_label ? cost_mangled(cost) : mangled;
         }
-        const struct sample sample = {label,
-                                      mangled,
-                                      runs,
-                                      spread_of(counts, count, false),
-                                      spread_of(selves, count, is_signed),
-                                      spread_of(totals, count, false)};
-        visitor(context, &sample);
+        const struct label_spread figures = {label,
+                                             mangled,
+                                             runs,
+                                             spread_of(counts, count, false),
+                                             spread_of(selves, count, is_signed),
+                                             spread_of(totals, count, false)};
+        visitor(context, &figures);
     }
     for (size_t i = 0; i < count; i++)
         totals[i] = programs[i] ? programs[i]->total : 0;
@@ -110,7 +111,7 @@ struct spread samples_visit(const struct program *const *programs, size_t count,
     return total;
 }
 
-struct spread samples_total(const struct run *runs, size_t count)
+struct spread spread_of_totals(const struct run *runs, size_t count)
 {
     uint64_t *totals = g_new(uint64_t, count);
     for (size_t i = 0; i < count; i++)

@@ -1,11 +1,12 @@
 /* Several runs of the same thing: lines their labels up, and measures how the figures spread. */
-#ifndef ANALYZERS_COMPARE_SAMPLES_H
-#define ANALYZERS_COMPARE_SAMPLES_H
+#ifndef ANALYZERS_COMPARE_SPREADS_H
+#define ANALYZERS_COMPARE_SPREADS_H
 
 #include "analyzers/compare/run.h"
 
 struct spread {
-    uint64_t median; /* of an even number, halfway between the middle two, rounded down */
+    uint64_t median;       /* of an even number, halfway between the middle two, rounded down */
+    uint64_t lower_middle; /* the first of those two; of an odd number, the median */
     uint64_t min;
     uint64_t max;
     uint64_t low; /* the least and the most without the outer fifth on each side */
@@ -21,7 +22,7 @@ struct spread spread_of(uint64_t *values, size_t count, bool is_signed);
 uint64_t square_root(double number);
 
 /* One label in all the runs. A run that lacks it counts with 0. */
-struct sample {
+struct label_spread {
     const char *label;
     const char *mangled; /* or NULL */
     uint64_t runs;       /* that have it */
@@ -30,13 +31,13 @@ struct sample {
     struct spread total;
 };
 
-typedef void sample_visitor(void *context, const struct sample *sample);
+typedef void spread_visitor(void *context, const struct label_spread *figures);
 
 /* Visits the labels of one program, in their order, and returns the spread of its total.
  * `programs` has it from each run, or NULL where a run lacks it. */
-struct spread samples_visit(const struct program *const *programs, size_t count,
-                            const struct unit *unit, sample_visitor *visitor, void *context);
+struct spread spreads_visit(const struct program *const *programs, size_t count,
+                            const struct unit *unit, spread_visitor *visitor, void *context);
 
-struct spread samples_total(const struct run *runs, size_t count);
+struct spread spread_of_totals(const struct run *runs, size_t count);
 
 #endif

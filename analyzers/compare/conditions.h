@@ -1,0 +1,37 @@
+/* What a recording says of how it was counted, and of whether its command failed. */
+#ifndef ANALYZERS_COMPARE_CONDITIONS_H
+#define ANALYZERS_COMPARE_CONDITIONS_H
+
+#include "decoder/inputs.h"
+
+#define FACT_EXIT_STATUS "exit_status"
+/* A condition of a merged profile whose parts differed in it. */
+#define CONDITION_MIXED "mixed"
+
+/* What must be equal for counts to compare. Each is NULL where the profiles do not tell. */
+enum condition {
+    CONDITION_CPU_FEATURES,
+    CONDITION_COUNTER_VERSION,
+    CONDITION_PINNED,
+    CONDITION_ENVIRONMENT, /* whatever else a user says matters, such as the compiler */
+    CONDITION_COUNT
+};
+
+extern const char *const condition_keys[CONDITION_COUNT];
+
+/* NULL if the profile does not tell. */
+const char *condition_of(const struct profile *profile, enum condition condition);
+
+/* Each gives the status of a command that failed, as "1" or "signal 9", or else NULL. */
+
+/* From mmrec's note in a folder, or beside a file. The caller frees it. */
+char *failure_noted_at(const char *path);
+/* Likewise, from the first note beside any of the inputs. */
+char *failure_noted_among(const struct inputs *inputs);
+/* Of one process. It counts only where the inputs have no folder, since a command may well survive
+ * a child that fails. */
+const char *failure_of_process(const struct profile *profile);
+
+bool inputs_have_folder(const struct inputs *inputs);
+
+#endif
