@@ -34,10 +34,11 @@ static void leave_frame(void *context, const struct frame *frame)
     node->count += !catalog_kind(builder->catalog, frame->event.kind)->is_overhead;
 }
 
+/* NULL stands for several. */
 static void note_title(struct builder *builder, const char *text)
 {
     struct names *labels = &builder->catalog->labels;
-    const char *title = names_text(labels, names_intern(labels, text));
+    const char *title = text ? names_text(labels, names_intern(labels, text)) : NULL;
     bool is_common = !builder->has_title || builder->stacks->title == title;
     builder->stacks->title = is_common ? title : NULL;
     builder->has_title = true;
@@ -102,7 +103,7 @@ static bool merge_part(void *whole, void *context, const char *name, GError **er
         to->self += from->self;
     }
     g_free(numbers);
-    if (part->title)
+    if (((const struct builder *)context)->has_title)
         note_title(builder, part->title);
     return walk_totals_add(&builder->stacks->totals, &part->totals, name, error);
 }

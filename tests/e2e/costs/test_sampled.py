@@ -174,6 +174,12 @@ class Views(SampledCase):
         self.assertRegex(self.text_of("tree", self.write(data)),
                          r"(?s)\Aapp \(pid 7\).* f .*\ntool \(pid 9\).* g ")
 
+    def test_no_one_program_is_the_title_of_several(self):
+        data = Sampled(programs={7: "app", 9: "tool"}).add_stack("f", 1).add_stack("g", 1, pid=9)
+        names = self.write(data, "both.data"), self.write(small())
+        for verb in ["flamegraph"], ["report", "--merge"]:
+            self.assertRegex(self.text_of(*verb, *names), '(<h1|id="title".*)>3 processes<')
+
     def test_measuremes_commands_show_the_stacks_and_refuse_the_rest(self):
         name = self.write(small())
         self.mmprof("measureme", "stack_collapse", name)
