@@ -154,6 +154,13 @@ void escape_markdown(GString *out, const char *text)
 void escape_folded(GString *out, const char *text)
 {
     escape(out, text, FOLDED);
+    /* flamegraph.pl would take a number after the last space for the cost in an earlier run. */
+    const char *space = strrchr(text, ' ');
+    if (space && g_ascii_isdigit(space[1]) && !space[1 + strspn(space + 1, "0123456789.")]) {
+        g_string_truncate(out, out->len - strlen(space));
+        text_add(out, "␣");
+        text_add(out, space + 1);
+    }
 }
 
 void escaped_names_init(struct escaped_names *escaped, const struct names *names,

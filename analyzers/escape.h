@@ -16,7 +16,8 @@ void escape_xml(GString *out, const char *text);
 void escape_csv(GString *out, const char *text);
 /* Inline text, also within a table. */
 void escape_markdown(GString *out, const char *text);
-/* One frame. The format has no escapes, so a semicolon becomes U+FF1B, its full-width form. */
+/* One frame. The format has no escapes, so a semicolon becomes U+FF1B, its full-width form, and a
+ * space before a final number U+2423. */
 void escape_folded(GString *out, const char *text);
 
 /* A table of names in escaped form, for outputs that repeat them for every event. */

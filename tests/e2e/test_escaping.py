@@ -74,6 +74,11 @@ class Escaping(ReaderCase):
                          [1] * (len(LABELS) + 1))
         self.assertIn("app;[u8； 4] 1", lines)
 
+    def test_no_folded_frame_ends_in_what_reads_as_a_cost(self):
+        lines = self.folded(self.save(profile_of(["a;b 1 2", "v 1.5", "utf 8 text", "x2", "y "])))
+        self.assertEqual([line[len("app;"):-len(" 1")] for line in lines[1:]],
+                         ["a；b 1␣2", "utf 8 text", "v␣1.5", "x2", "y "])
+
     def test_the_flame_graph_is_well_formed_with_one_script(self):
         root = ElementTree.fromstring(self.mmprof("flamegraph",
                                                   self.save(profile_of(LABELS))).stdout)
