@@ -1,11 +1,6 @@
 /* Thins a timeline out. The walk goes backward, so a run grows at its start. */
 #include "analyzers/folding.h"
 
-struct kept_point {
-    uint64_t time;
-    bool exists;
-};
-
 void folding_init(struct folding *folding, uint64_t threshold, run_writer *write_run, void *context)
 {
     *folding = (struct folding){
@@ -13,14 +8,15 @@ void folding_init(struct folding *folding, uint64_t threshold, run_writer *write
         .write_run = write_run,
         .context = context,
         .runs = g_array_new(false, true, sizeof(struct run)),
-        .kept_points = g_array_new(false, true, sizeof(struct kept_point)),
+        .kept_times = g_array_new(false, false, sizeof(uint64_t)),
     };
 }
 
 void folding_finish(struct folding *folding)
 {
     g_array_unref(folding->runs);
-    g_array_unref(folding->kept_points);
+    g_array_unref(folding->kept_times);
+    pair_map_clear(&folding->kept_numbers);
 }
 
 static struct run *run_of(struct folding *folding, uint32_t thread)
@@ -69,17 +65,21 @@ void folding_leave(struct folding *folding, const struct frame *frame)
         end_run(folding, run_of(folding, frame->event.thread));
 }
 
-bool folding_keeps_point(struct folding *folding, const struct event *event)
+bool folding_keeps_point(struct folding *folding, const struct event *event, bool is_on_clock)
 {
-    if (event->label >= folding->kept_points->len)
-        g_array_set_size(folding->kept_points, event->label + 1);
-    struct kept_point *kept = &g_array_index(folding->kept_points, struct kept_point, event->label);
-    const uint64_t distance = MAX(kept->time, event->start) - MIN(kept->time, event->start);
-    if (kept->exists && distance < folding->threshold) {
+    const uint32_t series = (is_on_clock ? 0 : event->thread) << 1 | (event->type == EVENT_VALUE);
+    const uint32_t number = pair_map_find(&folding->kept_numbers, event->label, series);
+    if (!number) {
+        g_array_append_val(folding->kept_times, event->start);
+        pair_map_add(&folding->kept_numbers, event->label, series, folding->kept_times->len);
+        return true;
+    }
+    uint64_t *kept = &g_array_index(folding->kept_times, uint64_t, number - 1);
+    if (MAX(*kept, event->start) - MIN(*kept, event->start) < folding->threshold) {
         folding->points++;
         return false;
     }
-    *kept = (struct kept_point){event->start, true};
+    *kept = event->start;
     return true;
 }
 
@@ -88,5 +88,6 @@ void folding_end_profile(struct folding *folding)
     for (uint32_t thread = 0; thread < folding->runs->len; thread++)
         end_run(folding, run_of(folding, thread));
     g_array_set_size(folding->runs, 0);
-    g_array_set_size(folding->kept_points, 0);
+    g_array_set_size(folding->kept_times, 0);
+    pair_map_clear(&folding->kept_numbers);
 }

@@ -8,6 +8,7 @@
 #ifndef ANALYZERS_FOLDING_H
 #define ANALYZERS_FOLDING_H
 
+#include "analyzers/pair_map.h"
 #include "analyzers/walk.h"
 
 struct run {
@@ -27,8 +28,9 @@ struct folding {
     uint64_t intervals; /* that were folded, in all profiles so far */
     uint64_t points;
 
-    GArray *runs;        /* by thread */
-    GArray *kept_points; /* by label: the latest that was kept */
+    GArray *runs;                 /* by thread */
+    GArray *kept_times;           /* of the latest point that was kept, for each series of them */
+    struct pair_map kept_numbers; /* from a label and the rest of a series to its place, plus 1 */
 };
 
 void folding_init(struct folding *folding, uint64_t threshold, run_writer *write_run,
@@ -38,8 +40,9 @@ void folding_finish(struct folding *folding);
 /* For a visitor's enter and leave. Call the first before writing the interval, if it is kept. */
 bool folding_keeps_interval(struct folding *folding, const struct frame *frame);
 void folding_leave(struct folding *folding, const struct frame *frame);
-/* Of the instants or values of one label, it keeps those that are the threshold apart. */
-bool folding_keeps_point(struct folding *folding, const struct event *event);
+/* Of the instants of one label, or of its values, it keeps those that are the threshold apart.
+ * Without a clock, only the times of one thread compare. */
+bool folding_keeps_point(struct folding *folding, const struct event *event, bool is_on_clock);
 /* After each walk. */
 void folding_end_profile(struct folding *folding);
 

@@ -75,7 +75,8 @@ static void take_point(void *context, const struct event *event)
         return;
     }
     reach(trace, event->start, event->start);
-    if (trace->folding.threshold && !folding_keeps_point(&trace->folding, event))
+    if (trace->folding.threshold &&
+        !folding_keeps_point(&trace->folding, event, unit_is_clock(&trace->profile->unit)))
         return;
     if (event->type == EVENT_INSTANT) {
         trace->held_events++;
@@ -243,7 +244,8 @@ bool trace_write(struct inputs *inputs, const struct trace_plan *plan, struct wr
     folding_init(&trace.folding, plan->fold_below, plan->format->run, trace.context);
     bool is_written = inputs_visit(inputs, write_profile, &trace, error);
     if (is_written) {
-        warn(&trace);
+        if (writer->file) /* Otherwise it is only a try for size. */
+            warn(&trace);
         is_written = plan->format->end(trace.context, error);
     }
     folding_finish(&trace.folding);

@@ -94,6 +94,19 @@ class Traces(ViewCase):
                             self.save(compiler()), saying="even with every interval folded")
         self.assertFalse((self.folder / "out").exists())
 
+    def test_a_try_that_failed_leaves_no_warning(self):
+        done = self.mmprof("export", "-f", "chrome", "--max-size", "100", self.save(compiler()),
+                           status=1)
+        self.assertNotIn("warning", done.stderr)
+
+    def test_thinning_leaves_a_point_on_every_track(self):
+        profile = Profile(counter=INSTRUCTIONS)
+        for n in range(500):
+            profile.instant("v", n).integer("v", 1, 1, time=n).integer("v", 2, 2, time=n)
+        events = self.trace("--max-size", "2K", self.save(profile))
+        self.assertEqual({(e["ph"], e["tid"]) for e in events if e["name"] == "v"},
+                         {("i", 1), ("C", 1), ("C", 2)})
+
     def test_numbers_of_every_length_are_exact(self):
         values = [sign * (10**n + step) for n in range(19) for step in (-1, 0, 7)
                   for sign in (1, -1)]
