@@ -9,6 +9,7 @@
 #include "decoder/rustc.h"
 
 #define ITEM(member) .offset = offsetof(struct item, figures.member)
+#define PER_CALL(member) ITEM(member), .base = offsetof(struct item, figures.count)
 #define SERIES(member) .offset = offsetof(struct series, figures.member)
 
 enum {
@@ -20,12 +21,12 @@ static const struct column interval_columns[] = {
     {"self", "Self", QUANTITY_COST, ITEM(self)},
     {"self_percent", "Self %", QUANTITY_SHARE, ITEM(self)},
     {"total", "Total", QUANTITY_COST, ITEM(total)},
-    {"mean", "Mean", QUANTITY_COST, ITEM(mean), .spare = 1},
-    {"min", "Min", QUANTITY_COST, ITEM(min), .spare = 3},
-    {"p50", "p50", QUANTITY_COST, ITEM(p50)},
-    {"p90", "p90", QUANTITY_COST, ITEM(p90), .spare = 2},
-    {"p99", "p99", QUANTITY_COST, ITEM(p99)},
-    {"max", "Max", QUANTITY_COST, ITEM(max)},
+    {"mean", "Mean", QUANTITY_CALL_COST, PER_CALL(mean), .spare = 1},
+    {"min", "Min", QUANTITY_CALL_COST, PER_CALL(min), .spare = 3},
+    {"p50", "p50", QUANTITY_CALL_COST, PER_CALL(p50)},
+    {"p90", "p90", QUANTITY_CALL_COST, PER_CALL(p90), .spare = 2},
+    {"p99", "p99", QUANTITY_CALL_COST, PER_CALL(p99)},
+    {"max", "Max", QUANTITY_CALL_COST, PER_CALL(max)},
     {0},
 };
 

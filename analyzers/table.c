@@ -134,6 +134,12 @@ void table_add_readable(GString *out, const struct table *table, size_t row,
     case QUANTITY_SHARE:
         text_add_real(out, "%.2f", cost_percent_of(cell.count, table->whole, unit));
         break;
+    case QUANTITY_CALL_COST:
+        if (base)
+            text_add_cost(out, cell.count, unit);
+        else
+            text_add(out, "-");
+        break;
     case QUANTITY_SIGNED:
         text_add(out, cell.number < 0 ? "-" : "");
         text_add_grouped(out, cell.number < 0 ? -cell.count : cell.count);

@@ -11,7 +11,8 @@ enum quantity {
     QUANTITY_TEXT,           /* const char *, which may be NULL */
     QUANTITY_COUNT,          /* uint64_t */
     QUANTITY_COST,           /* uint64_t in the unit */
-    QUANTITY_SHARE,          /* likewise, shown as a percentage of the whole */
+    QUANTITY_CALL_COST,      /* likewise, but people see none where the count at `base` is 0 */
+    QUANTITY_SHARE,          /* a cost, shown as a percentage of the whole */
     QUANTITY_SIGNED,         /* int64_t */
     QUANTITY_REAL,           /* double */
     QUANTITY_PERCENT,        /* double */

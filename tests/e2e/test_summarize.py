@@ -133,6 +133,11 @@ Showing 1 of 3 labels, with 40.00% of the total.
         self.assertEqual((summary["artifacts"], summary["instants"], summary["values"]),
                          ([{"label": "rlib", "size": 15}], [], []))
 
+    def test_a_label_without_calls_shows_no_cost_for_one(self):
+        self.save(Profile().instant("q", 0, kind="QueryCacheHit").interval("r", 1, 1))
+        rows = [line.split() for line in self.mmprof("summarize", "test").stdout.split("\n")[1:3]]
+        self.assertEqual([row[7:-1] for row in rows], [["-"] * 6, ["0", "ns"] * 6])
+
     def test_a_profile_without_events_says_so(self):
         done = self.mmprof("summarize", self.save(Profile()))
         self.assertEqual(done.stdout, "There are no intervals.\n")
