@@ -42,11 +42,12 @@ static const char *fill_for(const GArray *colours, double percent)
     return best.colour;
 }
 
-static bool is_dark(const char *colour)
+static bool is_dark(const char *spelling)
 {
     static const char *const names[] = {
         "black",  "blue", "brown", "crimson",   "firebrick", "indigo",    "maroon", "navy",
         "purple", "red",  "teal",  "royalblue", "slateblue", "steelblue", NULL};
+    g_autofree char *colour = g_ascii_strdown(spelling, -1);
     if (*colour != '#')
         return g_str_has_prefix(colour, "dark") || g_strv_contains(names, colour);
     const guint64 rgb = g_ascii_strtoull(colour + 1, NULL, 16);

@@ -9,7 +9,7 @@ void dump_add_record_as_text(GString *out, const struct raw_record *record);
 void dump_add_record_in_json(GString *out, const struct raw_record *record);
 void dump_add_findings_in_json(GString *out, const char *name, const struct record_pass *pass);
 
-/* A line, and an object. An address of 0 is left out. */
+/* A line, and an object. */
 void dump_add_frame_as_text(GString *out, const struct raw_frame *frame);
 void dump_add_frame_in_json(GString *out, const struct raw_frame *frame);
 

@@ -74,8 +74,15 @@ function formatChange(change, format = formatCost) {
     return change ? (change > 0 ? "+" : "−") + format(Math.abs(change)) : "0";
 }
 
-/** @param {number} before @param {number} after */
+/**
+ * As in mmprof's tables, a small change gets more digits, so that it never reads as none.
+ * @param {number} before
+ * @param {number} after
+ */
 function formatRelativeChange(before, after) {
     if (!before) return after ? "from 0" : "0";
-    return formatChange(after - before, (size) => formatShare(size, before));
+    return formatChange(after - before, (size) => {
+        const percent = 100 * size / before;
+        return percent < 0.001 ? "<0.001%" : `${percent.toFixed(percent < 1 ? 3 : 2)}%`;
+    });
 }

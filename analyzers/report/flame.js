@@ -109,7 +109,7 @@ class FlameGraph {
             return;
         }
         const cost = (heading, size) => `${heading} ${formatCost(size)} (${formatShare(size)})`;
-        const own = frame.isProgram ? "Between intervals" : "Self";
+        const own = frame.isProgram && !data.isSampled ? "Between intervals" : "Self";
         const lines = [cost("Total", frame.total), cost(own, frame.self)];
         const counted = frame.isProgram ? "run" : "call";
         if (frame.count) lines.push(countOf(frame.count, data.isSampled ? "sample" : counted));
@@ -187,7 +187,8 @@ class FlameGraph {
 function startFlameGraph() {
     if (!data.run.total) {
         byId("flame").hidden = true;
-        setNote("flame-note", "There is nothing to draw: the run has no intervals of any length.");
+        const missing = data.isSampled ? "samples of any weight" : "intervals of any length";
+        setNote("flame-note", `There is nothing to draw: the run has no ${missing}.`);
         return () => undefined;
     }
     setNote("flame-note",

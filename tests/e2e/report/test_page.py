@@ -187,12 +187,16 @@ class Page(PageCase):
                          [["parse", "+90 ns", "+50.00%", "180 ns", "270 ns"],
                           ["fresh", "+40 ns", "new", "–", "40 ns"],
                           ["old", "−30 ns", "gone", "30 ns", "–"]])
-        self.assertEqual(self.each("#totals dd"), ["1.03 µs", "1.04 µs", "+10 ns", "+0.97%"])
+        self.assertEqual(self.each("#totals dd"), ["1.03 µs", "1.04 µs", "+10 ns", "+0.971%"])
         self.assertEqual(self.each(".frame.changed"), ["parse", "fresh"])
         self.click("td", "old")
         self.assertIn("only in the run before", self.each("#details")[0])
         self.click("#views button", "After")
         self.assertNotIn("old", self.labels())
+
+    def test_a_small_change_never_reads_as_none(self):
+        self.open(*(Profile(counter=INSTRUCTIONS).interval("work", 0, 10**9 + n) for n in (0, 1)))
+        self.assertEqual(self.each("#totals dd")[2:], ["+1", "+<0.001%"])
 
     def test_many_labels_come_a_page_at_a_time_and_omissions_are_stated(self):
         self.open(Profile().intervals(*((f"n{n}", n, n + 1) for n in range(10_050))))

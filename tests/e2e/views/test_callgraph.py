@@ -62,6 +62,8 @@ Total instructions:u: 4,000 instructions.
         dot = self.mmprof("callgraph", "-f", "dot", "--colours", "45=#000080,0=gold", "test").stdout
         self.assertEqual((dot.count('"#000080", fontcolor="white"'),
                           dot.count('"gold", fontcolor="black"')), (2, 2))
+        self.assertIn('"Navy", fontcolor="white"',
+                      self.mmprof("callgraph", "-f", "dot", "--colours", "0=Navy", "test").stdout)
 
     def test_short_names_lose_only_their_lists(self):
         names = {"std::vector<int, A<int> >::push(int const&)": "std::vector<..>::push(..)",
