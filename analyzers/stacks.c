@@ -149,6 +149,32 @@ void stacks_put_lightest_first(struct stacks *stacks)
     }
 }
 
+static int compare_widths(const void *left_number, const void *right_number, void *nodes)
+{
+    const uint64_t left = ((const struct node *)nodes)[*(const uint32_t *)left_number].total;
+    const uint64_t right = ((const struct node *)nodes)[*(const uint32_t *)right_number].total;
+    return (left < right) - (left > right);
+}
+
+GArray *stacks_list_widest_first(const struct stacks *stacks)
+{
+    GArray *order = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t number = 0; number < stacks->nodes->len; number++)
+        if (stacks_node(stacks, number)->total)
+            g_array_append_val(order, number);
+    g_array_sort_with_data(order, compare_widths, stacks->nodes->data); /* which is stable */
+    return order;
+}
+
+char *stacks_make_heading(const struct stacks *stacks, const struct coverage *coverage,
+                          const char *chosen)
+{
+    if (chosen)
+        return g_utf8_make_valid(chosen, -1);
+    return stacks->title ? g_strdup(stacks->title)
+                         : g_strdup_printf("%u processes", coverage->profiles);
+}
+
 void stacks_descend(const struct stacks *stacks, uint32_t top, node_visitor *enter,
                     node_visitor *leave, void *context)
 {

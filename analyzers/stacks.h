@@ -37,6 +37,13 @@ void stacks_finish(struct stacks *stacks);
 /* Orders the siblings below each child of the root by rising total, and then by falling label. */
 void stacks_put_lightest_first(struct stacks *stacks);
 
+/* The numbers of the nodes that have a cost, none before its parent. The caller frees the array. */
+GArray *stacks_list_widest_first(const struct stacks *stacks);
+/* For a picture: the title that the user chose, unless that is NULL, or else what was recorded. The
+ * caller frees it. */
+char *stacks_make_heading(const struct stacks *stacks, const struct coverage *coverage,
+                          const char *chosen);
+
 typedef void node_visitor(void *context, uint32_t number);
 
 /* Enters and leaves each node below `top`, depth first, in the order of the siblings. */

@@ -90,7 +90,7 @@ static struct table begin_table(const struct summary *summary, const char *key, 
                           .piped_width = PIPED_WIDTH};
 }
 
-static struct table lay_out_series(const struct summary *summary, int type)
+struct table summary_lay_out_series(const struct summary *summary, int type)
 {
     struct table table = begin_table(summary, series_layouts[type].key,
                                      series_layouts[type].row_key, summary->series.rows[type]);
@@ -232,7 +232,7 @@ bool summary_write(const struct summary *summary, enum mmprof_summary_format for
 
     struct table tables[1 + SERIES_TYPE_COUNT] = {lay_out_items(summary)};
     for (int type = 0; type < SERIES_TYPE_COUNT; type++)
-        tables[1 + type] = lay_out_series(summary, type);
+        tables[1 + type] = summary_lay_out_series(summary, type);
     g_autofree char *json_members = describe_in_json(summary);
     g_autofree char *paragraph = describe(summary);
     struct sheet sheet = {tables, G_N_ELEMENTS(tables), json_members, paragraph};

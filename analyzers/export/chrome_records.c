@@ -174,7 +174,7 @@ void records_write_level(void *context, const struct event *event)
     end_with_value(records, event->value);
 }
 
-void records_write_run(void *context, const struct run *run)
+void records_write_run(void *context, const struct folded_run *run)
 {
     struct records *records = context;
     GString *out = begin_record(records, 'X', records_tid_of(records, run->thread));

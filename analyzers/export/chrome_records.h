@@ -28,7 +28,7 @@ void records_write_scope(void *context, const struct event *event);
 void records_write_span(void *context, const struct event *event);
 void records_write_instant(void *context, const struct event *event);
 void records_write_level(void *context, const struct event *event);
-void records_write_run(void *context, const struct run *run);
+void records_write_run(void *context, const struct folded_run *run);
 void records_write_sum(void *context, const char *label, int64_t sum);
 /* `what` is process_name or thread_name. */
 void records_write_name(struct records *records, const char *what, uint32_t tid, const char *name);

@@ -66,7 +66,7 @@ static void take_level(void *context, const struct event *event)
         markers_add_event(&firefox->markers, event);
 }
 
-static void take_run(void *context, const struct run *run)
+static void take_run(void *context, const struct folded_run *run)
 {
     markers_add_run(&((struct firefox *)context)->markers, run);
 }

@@ -165,7 +165,7 @@ void markers_add_event(struct markers *markers, const struct event *event)
     add_data(markers, add_marker(markers, &placing), event);
 }
 
-void markers_add_run(struct markers *markers, const struct run *run)
+void markers_add_run(struct markers *markers, const struct folded_run *run)
 {
     const struct placing placing = {
         FIRST_TRACK_SHEET + trace_track_of(markers->trace, run->thread),

@@ -19,7 +19,7 @@ void markers_begin_profile(struct markers *markers);
 
 /* An interval, an instant, or a level with its value. */
 void markers_add_event(struct markers *markers, const struct event *event);
-void markers_add_run(struct markers *markers, const struct run *run);
+void markers_add_run(struct markers *markers, const struct folded_run *run);
 /* These are of the whole process, and go at its end. */
 void markers_add_sum(struct markers *markers, const char *label, int64_t sum);
 void markers_add_note(struct markers *markers, const char *name, const char *text);

@@ -1,5 +1,7 @@
 /* The flame graph: an SVG with the root on top. It is a whole picture without its script, which
  * adds zoom, search and a tooltip. Widths are percentages, so it fills any window. */
+#include "analyzers/export/flamegraph.h"
+
 #include <inttypes.h>
 
 #include "analyzers/assets.h"
@@ -7,12 +9,10 @@
 #include "analyzers/coverage.h"
 #include "analyzers/escape.h"
 #include "analyzers/export/exports.h"
-#include "analyzers/export/flamegraph.h"
-#include "analyzers/stacks.h"
+#include "analyzers/export/flamegraph_layout.h"
 #include "analyzers/text.h"
 
 enum {
-    FRAME_LIMIT = 20000, /* Browsers slow down beyond this. */
     HEADER_HEIGHT = 76,
     LEGEND_HEIGHT = 20,
     FOOTER_HEIGHT = 16,
@@ -24,103 +24,15 @@ enum {
     LABEL_PADDING = 10,
 };
 
-struct box {
-    uint32_t node;
-    uint32_t depth;
-    uint64_t start;
-};
-
 struct graph {
     const struct stacks *stacks;
     const struct coverage *coverage;
     uint64_t total;
-    GArray *boxes; /* parents before their children, and left to right */
-    uint32_t rows;
-    uint64_t omitted;
+    struct flame_layout layout;
     GString *scratch;
     const struct stack_changes *changes; /* NULL unless it is coloured by change */
     bool has_root_frame;                 /* even above a single program */
 };
-
-/* Ties go to the lower number, so no node comes before its parent. */
-static int compare_widths(const void *left, const void *right, void *graph)
-{
-    const struct stacks *stacks = ((const struct graph *)graph)->stacks;
-    uint32_t left_number = *(const uint32_t *)left;
-    uint32_t right_number = *(const uint32_t *)right;
-    uint64_t left_total = stacks_node(stacks, left_number)->total;
-    uint64_t right_total = stacks_node(stacks, right_number)->total;
-    if (left_total != right_total)
-        return left_total > right_total ? -1 : 1;
-    return left_number < right_number ? -1 : 1;
-}
-
-/* Marks the widest nodes. */
-static bool *choose_nodes(struct graph *graph)
-{
-    const struct stacks *stacks = graph->stacks;
-    g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(uint32_t));
-    for (uint32_t number = 0; number < stacks->nodes->len; number++)
-        if (stacks_node(stacks, number)->total)
-            g_array_append_val(numbers, number);
-    g_array_sort_with_data(numbers, compare_widths, graph);
-    bool *is_chosen = g_new0(bool, stacks->nodes->len);
-    unsigned count = MIN(numbers->len, FRAME_LIMIT);
-    for (unsigned i = 0; i < count; i++)
-        is_chosen[g_array_index(numbers, uint32_t, i)] = true;
-    graph->omitted = numbers->len - count;
-    return is_chosen;
-}
-
-static int compare_labels(const void *left, const void *right, void *graph)
-{
-    const struct stacks *stacks = ((const struct graph *)graph)->stacks;
-    return strcmp(stacks_label(stacks, ((const struct box *)left)->node),
-                  stacks_label(stacks, ((const struct box *)right)->node));
-}
-
-static void push_children(struct graph *graph, GArray *pending, struct box parent,
-                          const bool *is_chosen)
-{
-    const struct stacks *stacks = graph->stacks;
-    g_autoptr(GArray) children = g_array_new(false, false, sizeof(struct box));
-    uint64_t end = parent.start;
-    for (uint32_t node = stacks_node(stacks, parent.node)->first_child; node != NO_NODE;
-         node = stacks_node(stacks, node)->next_sibling) {
-        if (is_chosen[node]) {
-            struct box child = {.node = node, .depth = parent.depth + 1};
-            g_array_append_val(children, child);
-            end += stacks_node(stacks, node)->total;
-        }
-    }
-    g_array_sort_with_data(children, compare_labels, graph);
-    for (unsigned i = children->len; i-- > 0;) {
-        struct box child = g_array_index(children, struct box, i);
-        end -= stacks_node(stacks, child.node)->total;
-        child.start = end;
-        g_array_append_val(pending, child);
-    }
-}
-
-static void lay_out(struct graph *graph)
-{
-    bool *is_chosen = choose_nodes(graph);
-    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(struct box));
-    /* A single program is the root itself. */
-    uint32_t program = stacks_node(graph->stacks, ROOT_NODE)->first_child;
-    bool is_alone =
-        !graph->has_root_frame && stacks_node(graph->stacks, program)->next_sibling == NO_NODE;
-    struct box root = {.node = is_alone ? program : ROOT_NODE};
-    g_array_append_val(pending, root);
-    while (pending->len) {
-        struct box box = g_array_index(pending, struct box, pending->len - 1);
-        g_array_set_size(pending, pending->len - 1);
-        g_array_append_val(graph->boxes, box);
-        graph->rows = MAX(graph->rows, box.depth + 1);
-        push_children(graph, pending, box, is_chosen);
-    }
-    g_free(is_chosen);
-}
 
 /* A label has the same warm colour wherever it appears. Programs are grey: they are not scopes. */
 static void add_colour(GString *out, const struct graph *graph, uint32_t node)
@@ -214,9 +126,9 @@ static void add_subtitle(GString *out, const struct graph *graph)
     text_add(text, " on ");
     text_add_count_of(text, graph->stacks->totals.threads, "thread");
     text_add(text, ".");
-    if (graph->omitted) {
+    if (graph->layout.omitted) {
         text_add(text, " Too narrow to draw: ");
-        text_add_count_of(text, graph->omitted, "frame");
+        text_add_count_of(text, graph->layout.omitted, "frame");
         text_add(text, ".");
     }
     escape_xml(out, text->str);
@@ -238,7 +150,8 @@ static void write_graph(struct writer *writer, const struct graph *graph, const 
         "<style><![CDATA[\n%s]]></style>\n"
         "<rect id=\"page\" width=\"100%%\" height=\"100%%\" fill=\"#fcfbf9\"/>\n"
         "<text id=\"title\" x=\"1.25%%\" y=\"32\">",
-        NOMINAL_WIDTH, header_height + MAX(graph->rows, LEAST_ROWS) * ROW_HEIGHT + FOOTER_HEIGHT,
+        NOMINAL_WIDTH,
+        header_height + MAX(graph->layout.rows, LEAST_ROWS) * ROW_HEIGHT + FOOTER_HEIGHT,
         FLAMEGRAPH_STYLE);
     escape_xml(out, title);
     text_add(out, "</text>\n<text id=\"subtitle\" x=\"1.25%\" y=\"56\">");
@@ -249,9 +162,9 @@ static void write_graph(struct writer *writer, const struct graph *graph, const 
     g_string_append_printf(out,
                            "<svg id=\"frames\" x=\"1.25%%\" y=\"%" PRIu32 "\" width=\"97.5%%\" "
                            "data-omitted=\"%" PRIu64 "\">\n",
-                           header_height, graph->omitted);
-    for (unsigned i = 0; i < graph->boxes->len; i++) {
-        write_box(out, graph, &g_array_index(graph->boxes, struct box, i));
+                           header_height, graph->layout.omitted);
+    for (unsigned i = 0; i < graph->layout.boxes->len; i++) {
+        write_box(out, graph, &g_array_index(graph->layout.boxes, struct box, i));
         writer_advance(writer);
     }
     g_string_append_printf(out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
@@ -271,18 +184,14 @@ static bool draw(struct graph graph, const struct inputs *inputs, const char *ti
                     !stacks->totals.threads  ? ""
                     : stacks->totals.samples ? " of any weight"
                                              : " of any length");
-    g_autoptr(GArray) boxes = g_array_new(false, false, sizeof(struct box));
     g_autoptr(GString) scratch = g_string_new(NULL);
     graph.coverage = &inputs->coverage;
     graph.total = stacks->totals.total;
-    graph.boxes = boxes;
     graph.scratch = scratch;
-    lay_out(&graph);
-    g_autofree char *heading = title ? g_utf8_make_valid(title, -1)
-                               : stacks->title
-                                   ? g_strdup(stacks->title)
-                                   : g_strdup_printf("%u processes", inputs->coverage.profiles);
+    flame_layout_init(&graph.layout, stacks, graph.has_root_frame);
+    g_autofree char *heading = stacks_make_heading(stacks, graph.coverage, title);
     write_graph(writer, &graph, heading);
+    flame_layout_finish(&graph.layout);
     return true;
 }
 

@@ -63,7 +63,7 @@ static void add_costs_in_json(GString *out, const struct profile *profile,
     if (profile->cost_source == COSTS_OF_INTERVALS)
         return;
     const bool has_calls = profile->cost_source == COSTS_OF_CALLS;
-    add_text_member(out, "costs", has_calls ? "calls" : "samples");
+    add_text_member(out, "costs", cost_source_name(profile->cost_source));
     if (!has_calls)
         add_number_member(out, "samples", census->types[EVENT_SAMPLE]);
     text_add(out, ", \"cost\": ");

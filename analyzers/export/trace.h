@@ -4,9 +4,9 @@
 #define ANALYZERS_EXPORT_TRACE_H
 
 #include "analyzers/export/exports.h"
+#include "analyzers/export/trace_folding.h"
 #include "analyzers/export/trace_places.h"
 #include "analyzers/export/trace_samples.h"
-#include "analyzers/folding.h"
 #include "analyzers/series.h"
 #include "analyzers/tracks.h"
 

@@ -131,28 +131,9 @@ void report_add_changes(struct payload *payload, const struct comparison *compar
     payload_end(payload, ']');
 }
 
-/* Its calls, or the samples that pass through it. */
-static uint64_t count_of(const struct stacks *stacks, const struct node *node)
-{
-    return stacks->totals.source == COSTS_OF_SAMPLES ? node->samples : node->count;
-}
-
-static int compare_totals(const void *left_number, const void *right_number, void *nodes)
-{
-    const GArray *array = nodes;
-    uint64_t left = g_array_index(array, struct node, *(const uint32_t *)left_number).total;
-    uint64_t right = g_array_index(array, struct node, *(const uint32_t *)right_number).total;
-    return (left < right) - (left > right);
-}
-
 void report_add_frames(struct payload *payload, const struct stacks *stacks)
 {
-    g_autoptr(GArray) order = g_array_new(false, false, sizeof(uint32_t));
-    for (uint32_t number = 0; number < stacks->nodes->len; number++)
-        if (stacks_node(stacks, number)->total)
-            g_array_append_val(order, number);
-    /* The sort is stable, so a parent still comes before its children. */
-    g_array_sort_with_data(order, compare_totals, stacks->nodes);
+    g_autoptr(GArray) order = stacks_list_widest_first(stacks);
     unsigned count = payload_apply_limit(payload, "omittedFrames", order->len, FRAME_LIMIT);
     uint32_t *places = g_new0(uint32_t, stacks->nodes->len);
     payload_begin(payload, "frames", '[');
@@ -163,7 +144,7 @@ void report_add_frames(struct payload *payload, const struct stacks *stacks)
         payload_begin(payload, NULL, '[');
         payload_add_number(payload, NULL, places[node->parent]);
         payload_add_label(payload, NULL, number == ROOT_NODE ? NULL : stacks_label(stacks, number));
-        payload_add_number(payload, NULL, count_of(stacks, node));
+        payload_add_number(payload, NULL, stacks_count(stacks, number));
         payload_add_number(payload, NULL, node->self);
         payload_add_number(payload, NULL, node->total);
         payload_end(payload, ']');
@@ -183,7 +164,7 @@ static uint32_t add_top_level(struct callgraph *graph, const struct stacks *stac
         uint32_t callee = callgraph_find_function(graph, stacks_label(stacks, number));
         struct call_edge *edge =
             callgraph_edge(graph, callgraph_find_edge(graph, top_level, callee));
-        edge->count += count_of(stacks, node);
+        edge->count += stacks_count(stacks, number);
         edge->total += node->total;
     }
     return top_level;

@@ -11,7 +11,7 @@
 void report_add_run(struct payload *payload, const char *key, const struct run *run);
 /* First, because labels get their colours in the order in which they are added. */
 void report_add_summary(struct payload *payload, const struct summary *summary);
-void report_add_series(struct payload *payload, const struct series_set *series);
+void report_add_series(struct payload *payload, const struct summary *summary);
 void report_add_changes(struct payload *payload, const struct comparison *comparison);
 void report_add_frames(struct payload *payload, const struct stacks *stacks);
 void report_add_calls(struct payload *payload, const struct stacks *stacks);

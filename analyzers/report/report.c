@@ -47,23 +47,23 @@ static bool add_costs(struct payload *payload, struct inputs *inputs, struct run
     bool is_added = summary_init(&summary, inputs, &by_total, error);
     if (is_added) {
         report_add_summary(payload, &summary);
-        report_add_series(payload, &summary.series);
+        report_add_series(payload, &summary);
         is_added = add_runs(payload, run, &summary, inputs->warnings, before, error);
     }
     summary_finish(&summary);
     return is_added;
 }
 
-/* Sets *title to that of the processes, if they all have one. */
-static bool add_stacks(struct payload *payload, struct inputs *inputs, const char **title,
-                       GError **error)
+/* Also makes the page's heading, which the caller frees. */
+static bool add_stacks(struct payload *payload, struct inputs *inputs, const char *title,
+                       char **heading, GError **error)
 {
     struct stacks stacks;
     bool is_added = stacks_init(&stacks, inputs, error);
     if (is_added) {
         report_add_frames(payload, &stacks);
         report_add_calls(payload, &stacks);
-        *title = stacks.title;
+        *heading = stacks_make_heading(&stacks, &inputs->coverage, title);
     }
     stacks_finish(&stacks);
     return is_added;
@@ -102,9 +102,8 @@ static char *make_policy(void)
 static void write_page(struct writer *writer, const char *title, const char *data)
 {
     g_autofree char *policy = make_policy();
-    g_autofree char *valid_title = g_utf8_make_valid(title, -1);
     g_autoptr(GString) heading = g_string_new(NULL);
-    escape_xml(heading, valid_title);
+    escape_xml(heading, title);
     const char *const blanks[][2] = {{"{{policy}}", policy},
                                      {"{{title}}", heading->str},
                                      {"{{style}}", style},
@@ -128,21 +127,16 @@ bool report_write(struct inputs *inputs, const struct report_options *options,
 {
     struct payload payload;
     payload_init(&payload);
-    const char *title = NULL;
+    g_autofree char *heading = NULL;
     struct run run;
     run_init(&run, options->name);
     bool is_made = run_read_failure(&run, inputs, error) &&
                    add_costs(&payload, inputs, &run, options->before, error) &&
-                   add_stacks(&payload, inputs, &title, error) &&
+                   add_stacks(&payload, inputs, options->title, &heading, error) &&
                    add_threads(&payload, inputs, error);
     if (is_made) {
         payload_close(&payload);
-        g_autofree char *count = g_strdup_printf("%u processes", inputs->coverage.profiles);
-        write_page(writer,
-                   options->title ? options->title
-                   : title        ? title
-                                  : count,
-                   payload.json->str);
+        write_page(writer, heading, payload.json->str);
     }
     run_finish(&run);
     payload_finish(&payload);

@@ -1,36 +1,24 @@
 /* The part of a report's payload that is about events other than intervals. */
 #include "analyzers/report/data.h"
-#include "analyzers/text.h"
+#include "analyzers/summary_sheet.h"
 
 enum {
     SERIES_LIMIT = 200
 };
 
 /* As text, since a value may use all of 64 bits. */
-static void add_value(struct payload *payload, const char *heading, int64_t value)
+static void add_row(struct payload *payload, const struct table *table, size_t row)
 {
-    g_autoptr(GString) text = g_string_new(value < 0 ? "−" : "");
-    text_add_grouped(text, value < 0 ? -(uint64_t)value : (uint64_t)value);
-    payload_add_text(payload, heading, text->str);
-}
-
-static void add_series_row(struct payload *payload, int type, const struct mmprof_series *row)
-{
+    g_autoptr(GString) cell = g_string_new(NULL);
     payload_begin(payload, NULL, '{');
-    payload_add_text(payload, "Label", row->label);
-    if (type == MMPROF_SERIES_INSTANTS || type == MMPROF_SERIES_VALUES)
-        add_value(payload, "Count", (int64_t)row->count);
-    else
-        add_value(payload, type == MMPROF_SERIES_COUNTS ? "Total" : "Size", row->sum);
-    if (type == MMPROF_SERIES_VALUES) {
-        add_value(payload, "Last", row->last);
-        add_value(payload, "Min", row->min);
-        add_value(payload, "Max", row->max);
+    for (size_t i = 0; i < table->column_count; i++) {
+        table_add_readable(g_string_truncate(cell, 0), table, row, &table->columns[i]);
+        payload_add_text(payload, i ? table->columns[i].heading : "Label", cell->str);
     }
     payload_end(payload, '}');
 }
 
-void report_add_series(struct payload *payload, const struct series_set *series)
+void report_add_series(struct payload *payload, const struct summary *summary)
 {
     static const char *const headings[SERIES_TYPE_COUNT] = {
         [MMPROF_SERIES_INSTANTS] = "Instants",
@@ -40,15 +28,15 @@ void report_add_series(struct payload *payload, const struct series_set *series)
     };
     payload_begin(payload, "series", '[');
     for (int type = 0; type < SERIES_TYPE_COUNT; type++) {
-        const GArray *rows = series->rows[type];
-        if (rows->len == 0)
+        const struct table table = summary_lay_out_series(summary, type);
+        if (table.rows->len == 0)
             continue;
         payload_begin(payload, NULL, '{');
         payload_add_text(payload, "heading", headings[type]);
-        unsigned count = payload_apply_limit(payload, "omitted", rows->len, SERIES_LIMIT);
+        unsigned count = payload_apply_limit(payload, "omitted", table.rows->len, SERIES_LIMIT);
         payload_begin(payload, "rows", '[');
         for (unsigned i = 0; i < count; i++)
-            add_series_row(payload, type, &g_array_index(rows, struct series, i).figures);
+            add_row(payload, &table, i);
         payload_end(payload, ']');
         payload_end(payload, '}');
     }

@@ -206,9 +206,11 @@ class Page(PageCase):
         self.assertEqual(len(set(self.labels())), 200)
 
     def test_a_run_without_intervals_says_so(self):
-        self.open(Profile().instant("tick", 5))
+        self.open(Profile().instant("tick", 5).integer("v", -2**63).integer("v", -2**63))
+        least = "-9,223,372,036,854,775,808"
         self.assertEqual(self.each("#table-note, #series td"),
-                         ["There are no intervals.", "tick", "1"])
+                         ["There are no intervals.", "tick", "1",
+                          "v", "2", least, "-9.223372e+18", least, least])
 
     def test_a_narrow_dark_window_needs_no_sideways_scrolling(self):
         self.open(sample())

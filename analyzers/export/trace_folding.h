@@ -5,13 +5,13 @@
  *     after    |- run 3 -|  |------ d ------|
  *
  * A run that is still too short is left out, and so counts as its parent's own cost. */
-#ifndef ANALYZERS_FOLDING_H
-#define ANALYZERS_FOLDING_H
+#ifndef ANALYZERS_EXPORT_TRACE_FOLDING_H
+#define ANALYZERS_EXPORT_TRACE_FOLDING_H
 
 #include "analyzers/pair_map.h"
 #include "analyzers/walk.h"
 
-struct run {
+struct folded_run {
     uint32_t thread;
     uint64_t start;
     uint64_t end;
@@ -19,7 +19,7 @@ struct run {
     uint64_t cost;  /* which is the span without the gaps in it */
 };
 
-typedef void run_writer(void *context, const struct run *run);
+typedef void run_writer(void *context, const struct folded_run *run);
 
 struct folding {
     uint64_t threshold; /* 0 folds nothing */

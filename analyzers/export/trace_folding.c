@@ -1,5 +1,5 @@
 /* Thins a timeline out. The walk goes backward, so a run grows at its start. */
-#include "analyzers/folding.h"
+#include "analyzers/export/trace_folding.h"
 
 void folding_init(struct folding *folding, uint64_t threshold, run_writer *write_run, void *context)
 {
@@ -7,7 +7,7 @@ void folding_init(struct folding *folding, uint64_t threshold, run_writer *write
         .threshold = threshold,
         .write_run = write_run,
         .context = context,
-        .runs = g_array_new(false, true, sizeof(struct run)),
+        .runs = g_array_new(false, true, sizeof(struct folded_run)),
         .kept_times = g_array_new(false, false, sizeof(uint64_t)),
     };
 }
@@ -19,14 +19,14 @@ void folding_finish(struct folding *folding)
     pair_map_clear(&folding->kept_numbers);
 }
 
-static struct run *run_of(struct folding *folding, uint32_t thread)
+static struct folded_run *run_of(struct folding *folding, uint32_t thread)
 {
     if (thread >= folding->runs->len)
         g_array_set_size(folding->runs, thread + 1);
-    return &g_array_index(folding->runs, struct run, thread);
+    return &g_array_index(folding->runs, struct folded_run, thread);
 }
 
-static void end_run(const struct folding *folding, struct run *run)
+static void end_run(const struct folding *folding, struct folded_run *run)
 {
     if (run->count && run->end - run->start >= folding->threshold)
         folding->write_run(folding->context, run);
@@ -41,7 +41,7 @@ static bool is_short(const struct folding *folding, const struct frame *frame)
 bool folding_keeps_interval(struct folding *folding, const struct frame *frame)
 {
     const struct event *event = &frame->event;
-    struct run *run = run_of(folding, event->thread);
+    struct folded_run *run = run_of(folding, event->thread);
     if (!is_short(folding, frame)) {
         end_run(folding, run);
         return true;
@@ -51,7 +51,7 @@ bool folding_keeps_interval(struct folding *folding, const struct frame *frame)
         if (event->end > run->start || run->start - event->end >= folding->threshold)
             end_run(folding, run);
         if (run->count == 0)
-            *run = (struct run){.thread = event->thread, .end = event->end};
+            *run = (struct folded_run){.thread = event->thread, .end = event->end};
         run->start = event->start;
         run->cost += frame_duration(frame);
     }
