@@ -2,7 +2,6 @@
 #include "analyzers/escape.h"
 
 #include "analyzers/text.h"
-#include "decoder/word.h"
 
 enum language {
     TERMINAL = 0,
@@ -108,24 +107,35 @@ void escape_terminal(GString *out, const char *text)
     escape(out, text, TERMINAL);
 }
 
-static inline bool is_plain_in_json(const char *bytes)
+/* Signed, so that the bytes beyond ASCII are below a space. */
+typedef signed char chunk __attribute__((vector_size(16)));
+
+static inline bool copy_if_plain_in_json(char *to, const char *from)
 {
-    const uint64_t word = word_load(bytes);
-    return !(word_has_high_byte(word) | word_has_byte_below(word, ' ') | word_has_byte(word, 0x7F) |
-             word_has_byte(word, '"') | word_has_byte(word, '\\'));
+    chunk bytes;
+    uint64_t halves[2];
+    memcpy(&bytes, from, sizeof bytes);
+    const chunk marks = (bytes < ' ') | (bytes == 0x7F) | (bytes == '"') | (bytes == '\\');
+    memcpy(halves, &marks, sizeof halves);
+    if (halves[0] | halves[1])
+        return false;
+    memcpy(to, &bytes, sizeof bytes);
+    return true;
 }
 
 /* Traces and dumps come here for every argument, and nearly all need no escape. */
 void escape_json(GString *out, const char *text)
 {
     const size_t length = strlen(text);
+    char *copy = text_reserve(out, 1 + length);
+    *copy++ = '"';
     size_t plain = 0;
-    while (plain + WORD_SIZE <= length && is_plain_in_json(text + plain))
-        plain += WORD_SIZE;
-    if (plain && plain + WORD_SIZE > length && is_plain_in_json(text + length - WORD_SIZE))
+    while (plain + sizeof(chunk) <= length && copy_if_plain_in_json(copy + plain, text + plain))
+        plain += sizeof(chunk);
+    const size_t last = length - sizeof(chunk);
+    if (plain && plain > last && copy_if_plain_in_json(copy + last, text + last))
         plain = length;
-    text_add(out, "\"");
-    text_add_bytes(out, text, plain);
+    text_commit(out, 1 + plain);
     if (plain < length)
         escape(out, text + plain, JSON);
     text_add(out, "\"");

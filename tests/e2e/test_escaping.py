@@ -32,6 +32,13 @@ class Escaping(ReaderCase):
         self.assertCountEqual([(event["name"], event["cat"], event["args"]["arg0"])
                                for event in self.trace(path, phase="X")], expected)
 
+    def test_json_escapes_a_character_wherever_it_stands(self):
+        texts = ["x" * before + character + "x" * after for character in '"\\\x1f\x7f\x9bé~'
+                 for before in range(34) for after in (0, 1, 15, 16, 17)]
+        path = self.save(profile_of(texts))
+        self.assertEqual([event["label"] for event in self.events(path)], texts)
+        self.assertNotRegex(self.mmprof("dump", "-f", "json", path).stdout, "[\x7f\x9b]")
+
     def test_no_output_or_message_holds_a_control_character(self):
         text = "".join(LABELS)
         profile = recorded(text, lost=1, cmd=text, counter={"name": text, "units": [[text, 1]]})
