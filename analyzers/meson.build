@@ -45,6 +45,7 @@ analyzers_sources = files(
   'export/sheet_markdown.c',
   'export/sheet_terminal.c',
   'export/sheets.c',
+  'export/spool.c',
   'export/trace.c',
   'export/trace_fit.c',
   'export/trace_folding.c',

@@ -213,7 +213,8 @@ static bool end_profile(void *context, GError **error)
         g_hash_table_insert(firefox->main_threads, pid, GSIZE_TO_POINTER(firefox->thread_count));
     note_process(firefox);
     write_tracks(firefox, tracks);
-    return counters_end_profile(&firefox->counters, find_main_thread(firefox), error);
+    counters_end_profile(&firefox->counters, find_main_thread(firefox));
+    return spool_check(&firefox->markers.spool, error);
 }
 
 static bool end(void *context, GError **error)

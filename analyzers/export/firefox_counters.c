@@ -2,14 +2,9 @@
 #include "analyzers/export/firefox_counters.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "analyzers/escape.h"
 #include "analyzers/export/firefox_json.h"
-
-enum {
-    MEMORY_WAITING_LIMIT = 4 << 20 /* bytes of text */
-};
 
 /* The first three members tell one track from another. */
 struct level {
@@ -24,14 +19,13 @@ struct level {
 void counters_init(struct counters *counters, const struct trace *trace)
 {
     *counters = (struct counters){trace, .levels = g_array_new(false, false, sizeof(struct level))};
-    writer_init(&counters->waiting, NULL);
+    waiting_text_init(&counters->text);
 }
 
 void counters_finish(struct counters *counters)
 {
-    if (counters->waiting.file)
-        fclose(counters->waiting.file);
-    writer_finish(&counters->waiting, false, NULL);
+    waiting_text_finish(&counters->text);
+    spool_finish(&counters->spool);
     g_array_unref(counters->levels);
 }
 
@@ -71,11 +65,11 @@ static int compare_levels(const void *left_level, const void *right_level)
     return left->order < right->order ? -1 : 1;
 }
 
-static void add_description(const struct counters *counters, const struct level *level,
+static void add_description(struct counters *counters, const struct level *level,
                             size_t main_thread)
 {
     const struct profile *profile = counters->trace->profile;
-    GString *out = counters->waiting.text;
+    GString *out = spool_advance(&counters->spool, &counters->text);
     g_autoptr(GString) name = g_string_new(names_text(&profile->catalog->labels, level->label));
     if (!unit_is_clock(&profile->unit))
         g_string_append_printf(name, " (thread %" PRIu32 ")",
@@ -102,19 +96,16 @@ static void add_description(const struct counters *counters, const struct level 
 /* A counter holds changes, and the viewer ignores the first. So a level of 0 goes in front. */
 static void add_points(struct counters *counters, const struct level *levels, size_t count)
 {
-    struct writer *writer = &counters->waiting;
-    GString *out = writer->text;
-    begin_table(writer, "samples", count + 1);
-    begin_column(writer, "timeDeltas");
+    GString *out = counters->text.end;
+    g_string_append_printf(out, "\"samples\":{\"length\":%zu,\n\"timeDeltas\":[", count + 1);
     add_milliseconds(out, counters->trace->offset + levels->time);
     for (size_t i = 0; i < count; i++) {
-        text_add(out, ",");
+        text_add(spool_advance(&counters->spool, &counters->text), ",");
         add_milliseconds(out, i ? levels[i].time - levels[i - 1].time : 0);
     }
-    end_column(writer);
-    begin_column(writer, "count");
-    text_add(out, "0");
+    text_add(out, "],\n\"count\":[0");
     for (size_t i = 0; i < count; i++) {
+        spool_advance(&counters->spool, &counters->text);
         const int64_t before = i ? levels[i - 1].value : 0;
         const uint64_t rise = (uint64_t)levels[i].value - (uint64_t)before;
         text_add(out, levels[i].value < before ? ",-" : ",");
@@ -123,28 +114,8 @@ static void add_points(struct counters *counters, const struct level *levels, si
     text_add(out, "]}}");
 }
 
-static bool fail_in_folder(GError **error, int code)
+void counters_end_profile(struct counters *counters, size_t main_thread)
 {
-    return FAIL(error, code, "cannot use a temporary file in %s: %s; set TMPDIR", g_get_tmp_dir(),
-                g_strerror(code));
-}
-
-static bool put_aside(struct writer *waiting, GError **error)
-{
-    if (!waiting->file) {
-        g_autofree char *path = g_build_filename(g_get_tmp_dir(), "mmprof-XXXXXX", NULL);
-        const int descriptor = g_mkstemp(path);
-        if (descriptor < 0 || unlink(path) != 0 || !(waiting->file = fdopen(descriptor, "w+b")))
-            return fail_in_folder(error, errno);
-    }
-    writer_drain(waiting);
-    return !waiting->failure || fail_in_folder(error, waiting->failure);
-}
-
-bool counters_end_profile(struct counters *counters, size_t main_thread, GError **error)
-{
-    if (counters->waiting.text->len > MEMORY_WAITING_LIMIT && !put_aside(&counters->waiting, error))
-        return false;
     GArray *levels = counters->levels;
     g_array_sort(levels, compare_levels);
     for (unsigned first = 0, after = 0; first < levels->len; first = after) {
@@ -157,18 +128,13 @@ bool counters_end_profile(struct counters *counters, size_t main_thread, GError 
         counters->count++;
     }
     g_array_set_size(levels, 0);
-    return true;
 }
 
 bool counters_write(struct counters *counters, GError **error)
 {
     struct writer *writer = counters->trace->writer;
-    const struct writer *waiting = &counters->waiting;
     begin_column(writer, "counters");
-    if (waiting->file &&
-        (fseek(waiting->file, 0, SEEK_SET) != 0 || !writer_add_file(writer, waiting->file)))
-        return fail_in_folder(error, errno);
-    text_add_bytes(writer->text, waiting->text->str, waiting->text->len);
+    spool_write(&counters->spool, &counters->text, 0, writer);
     end_column(writer);
-    return true;
+    return spool_check(&counters->spool, error);
 }

@@ -16,21 +16,21 @@ enum column {
 };
 
 enum {
-    PROCESS_SHEET,
-    FIRST_TRACK_SHEET
+    PROCESS_LIST,
+    FIRST_TRACK_LIST
 };
 
 /* Each cell comes after a comma. */
-struct sheet {
-    GString *columns[COLUMN_COUNT];
+struct marker_list {
+    struct waiting_text columns[COLUMN_COUNT];
     size_t length;
 };
 
-static void finish_sheet(void *element)
+static void finish_list(void *element)
 {
-    struct sheet *sheet = element;
-    for (int column = 0; sheet->length && column < COLUMN_COUNT; column++)
-        g_string_free(sheet->columns[column], true);
+    struct marker_list *list = element;
+    for (int column = 0; list->length && column < COLUMN_COUNT; column++)
+        waiting_text_finish(&list->columns[column]);
 }
 
 static void finish_usage(void *element)
@@ -40,25 +40,27 @@ static void finish_usage(void *element)
 
 void markers_init(struct markers *markers, const struct trace *trace, struct tables *tables)
 {
-    *markers = (struct markers){trace, tables, g_array_new(false, true, sizeof(struct sheet)),
-                                g_array_new(false, true, sizeof(struct usage))};
-    g_array_set_clear_func(markers->sheets, finish_sheet);
+    *markers = (struct markers){trace, tables, g_array_new(false, true, sizeof(struct marker_list)),
+                                .usages = g_array_new(false, true, sizeof(struct usage))};
+    g_array_set_clear_func(markers->lists, finish_list);
     g_array_set_clear_func(markers->usages, finish_usage);
 }
 
 void markers_finish(struct markers *markers)
 {
-    g_array_unref(markers->sheets);
+    g_array_unref(markers->lists);
     g_array_unref(markers->usages);
+    spool_finish(&markers->spool);
 }
 
 void markers_begin_profile(struct markers *markers)
 {
-    g_array_set_size(markers->sheets, 0);
+    g_array_set_size(markers->lists, 0);
+    spool_clear(&markers->spool);
 }
 
 struct placing {
-    uint32_t sheet;
+    uint32_t list;
     uint32_t name;
     uint32_t category;
     uint64_t start;
@@ -69,16 +71,17 @@ struct placing {
 /* Returns where its data goes. */
 static inline GString *add_marker(struct markers *markers, const struct placing *placing)
 {
-    if (G_UNLIKELY(placing->sheet >= markers->sheets->len))
-        g_array_set_size(markers->sheets, placing->sheet + 1);
-    struct sheet *sheet = &g_array_index(markers->sheets, struct sheet, placing->sheet);
-    GString **columns = sheet->columns;
+    if (G_UNLIKELY(placing->list >= markers->lists->len))
+        g_array_set_size(markers->lists, placing->list + 1);
+    struct marker_list *list = &g_array_index(markers->lists, struct marker_list, placing->list);
+    GString *columns[COLUMN_COUNT];
     for (int column = 0; column < COLUMN_COUNT; column++) {
-        if (G_UNLIKELY(!sheet->length))
-            columns[column] = g_string_new(NULL);
+        if (G_UNLIKELY(!list->length))
+            waiting_text_init(&list->columns[column]);
+        columns[column] = spool_advance(&markers->spool, &list->columns[column]);
         text_add(columns[column], ",");
     }
-    sheet->length++;
+    list->length++;
     text_add_unsigned(columns[NAME], placing->name);
     add_milliseconds(columns[START], markers->trace->offset + placing->start);
     if (placing->is_interval) {
@@ -155,7 +158,7 @@ static void add_data(struct markers *markers, GString *out, const struct event *
 void markers_add_event(struct markers *markers, const struct event *event)
 {
     const struct placing placing = {
-        FIRST_TRACK_SHEET + trace_track_of(markers->trace, event->thread),
+        FIRST_TRACK_LIST + trace_track_of(markers->trace, event->thread),
         tables_string_of_label(markers->tables, event->label),
         tables_category_of_kind(markers->tables, event->kind),
         event->start,
@@ -168,7 +171,7 @@ void markers_add_event(struct markers *markers, const struct event *event)
 void markers_add_run(struct markers *markers, const struct folded_run *run)
 {
     const struct placing placing = {
-        FIRST_TRACK_SHEET + trace_track_of(markers->trace, run->thread),
+        FIRST_TRACK_LIST + trace_track_of(markers->trace, run->thread),
         names_intern(&markers->tables->strings, "(folded)"),
         CATEGORY_OTHER,
         run->start,
@@ -186,7 +189,7 @@ void markers_add_run(struct markers *markers, const struct folded_run *run)
 
 static GString *add_last_marker(struct markers *markers, const char *name, uint32_t category)
 {
-    const struct placing placing = {PROCESS_SHEET, names_intern(&markers->tables->strings, name),
+    const struct placing placing = {PROCESS_LIST, names_intern(&markers->tables->strings, name),
                                     category, .start = markers->trace->last_time};
     return add_marker(markers, &placing);
 }
@@ -207,37 +210,30 @@ void markers_add_note(struct markers *markers, const char *name, const char *tex
     text_add(out, "}");
 }
 
-static const struct sheet *find_sheet(const struct markers *markers, bool is_wanted, uint32_t index)
+static const struct marker_list *find_list(const struct markers *markers, bool is_wanted,
+                                           uint32_t index)
 {
-    static const struct sheet empty;
-    return is_wanted && index < markers->sheets->len
-               ? &g_array_index(markers->sheets, struct sheet, index)
+    static const struct marker_list empty;
+    return is_wanted && index < markers->lists->len
+               ? &g_array_index(markers->lists, struct marker_list, index)
                : &empty;
 }
 
-static void write_cells(struct writer *writer, const struct sheet *sheet, enum column column,
-                        bool is_first)
-{
-    const GString *cells = sheet->columns[column];
-    for (size_t at = is_first; sheet->length && at < cells->len; at += WRITER_PIECE_SIZE) {
-        text_add_bytes(writer->text, cells->str + at, MIN(WRITER_PIECE_SIZE, cells->len - at));
-        writer_advance(writer);
-    }
-}
-
-void markers_write(const struct markers *markers, uint32_t track, bool is_main)
+void markers_write(struct markers *markers, uint32_t track, bool is_main)
 {
     static const char *const keys[COLUMN_COUNT] = {
         [NAME] = "name",   [START] = "startTime",   [END] = "endTime",
         [PHASE] = "phase", [CATEGORY] = "category", [DATA] = "data"};
     struct writer *writer = markers->trace->writer;
-    const struct sheet *own = find_sheet(markers, true, FIRST_TRACK_SHEET + track);
-    const struct sheet *common = find_sheet(markers, is_main, PROCESS_SHEET);
+    const struct marker_list *own = find_list(markers, true, FIRST_TRACK_LIST + track);
+    const struct marker_list *common = find_list(markers, is_main, PROCESS_LIST);
     begin_table(writer, "markers", own->length + common->length);
     for (enum column column = 0; column < COLUMN_COUNT; column++) {
         begin_column(writer, keys[column]);
-        write_cells(writer, own, column, true);
-        write_cells(writer, common, column, own->length == 0);
+        if (own->length) /* The first cell goes without its comma. */
+            spool_write(&markers->spool, &own->columns[column], 1, writer);
+        if (common->length)
+            spool_write(&markers->spool, &common->columns[column], own->length == 0, writer);
         end_column(writer);
     }
     text_add(writer->text, "}");

@@ -1,16 +1,18 @@
-/* The markers of a Firefox profile. The file has a thread's markers column by
- * column, so a process's are gathered as text until it has been read. */
+/* The markers of a Firefox profile. The file has a thread's markers column by column, so a
+ * process's wait as text until it has been read. */
 #ifndef ANALYZERS_EXPORT_FIREFOX_MARKERS_H
 #define ANALYZERS_EXPORT_FIREFOX_MARKERS_H
 
 #include "analyzers/export/firefox_tables.h"
+#include "analyzers/export/spool.h"
 #include "analyzers/export/trace.h"
 
 struct markers {
     const struct trace *trace;
     struct tables *tables;
-    GArray *sheets; /* that of the whole process, then one for each track */
+    GArray *lists;  /* that of the whole process, then one for each track */
     GArray *usages; /* of struct usage, by kind */
+    struct spool spool;
 };
 
 void markers_init(struct markers *markers, const struct trace *trace, struct tables *tables);
@@ -25,6 +27,6 @@ void markers_add_sum(struct markers *markers, const char *label, int64_t sum);
 void markers_add_note(struct markers *markers, const char *name, const char *text);
 
 /* The member `markers` of a track. The main one also gets those of the whole process. */
-void markers_write(const struct markers *markers, uint32_t track, bool is_main);
+void markers_write(struct markers *markers, uint32_t track, bool is_main);
 
 #endif

@@ -194,14 +194,20 @@ void samples_close(struct sample_set *set, uint64_t offset, unsigned profiles)
         close_recorded(set);
 }
 
-static inline void put(GArray *samples, uint64_t time, uint64_t weight, uint32_t stack)
+struct output {
+    struct sample *samples; /* NULL only counts them */
+    unsigned count;
+};
+
+static inline void put(struct output *out, uint64_t time, uint64_t weight, uint32_t stack)
 {
-    const struct sample sample = {time, weight, stack};
-    g_array_append_val(samples, sample);
+    if (out->samples)
+        out->samples[out->count] = (struct sample){time, weight, stack};
+    out->count++;
 }
 
 /* Graphs of activity spread a sample halfway to its neighbours, so a long gap needs two ends. */
-static void put_gap(const struct sample_set *set, GArray *out, uint64_t start,
+static void put_gap(const struct sample_set *set, struct output *out, uint64_t start,
                     const struct sample *next)
 {
     put(out, start, 0, NO_STACK);
@@ -209,8 +215,8 @@ static void put_gap(const struct sample_set *set, GArray *out, uint64_t start,
         put(out, next->time + set->offset, 0, NO_STACK);
 }
 
-static void put_stretch(const struct sample_set *set, GArray *out, const struct sample *sample,
-                        const struct sample *next)
+static void put_stretch(const struct sample_set *set, struct output *out,
+                        const struct sample *sample, const struct sample *next)
 {
     uint64_t time = sample->time + set->offset;
     if (sample->stack == NO_STACK)
@@ -223,8 +229,8 @@ static void put_stretch(const struct sample_set *set, GArray *out, const struct 
     }
 }
 
-static void put_recorded(const struct sample_set *set, GArray *out, const struct sample *sample,
-                         const struct sample *next)
+static void put_recorded(const struct sample_set *set, struct output *out,
+                         const struct sample *sample, const struct sample *next)
 {
     const uint64_t time = sample->time + set->offset;
     const uint64_t length = set->has_time_weights ? sample->weight : set->period;
@@ -233,9 +239,23 @@ static void put_recorded(const struct sample_set *set, GArray *out, const struct
         put_gap(set, out, time + MIN(length, UINT64_MAX - time), next);
 }
 
+/* Each sample gives at least one. So the output may overlap them, if it ends where they end. */
+static void put_all(const struct sample_set *set, struct output *out, const struct sample *samples,
+                    unsigned count)
+{
+    for (unsigned i = 0; i < count; i++) {
+        const struct sample sample = samples[i];
+        const struct sample *next = i + 1 < count ? &samples[i + 1] : NULL;
+        if (set->is_of_scopes)
+            put_stretch(set, out, &sample, next);
+        else
+            put_recorded(set, out, &sample, next);
+    }
+}
+
 GArray *samples_take(struct sample_set *set, const GArray *threads)
 {
-    g_autoptr(GArray) all = NULL;
+    GArray *all = NULL;
     for (unsigned i = 0; i < threads->len; i++) {
         const uint32_t thread = g_array_index(threads, uint32_t, i);
         g_autoptr(GArray) own = g_steal_pointer(&open_lane(set, thread, 0)->samples);
@@ -244,13 +264,15 @@ GArray *samples_take(struct sample_set *set, const GArray *threads)
         else
             all = g_steal_pointer(&own);
     }
-    GArray *out = g_array_new(false, false, sizeof(struct sample));
-    if (!all)
-        return out;
+    if (!all || all->len == 0)
+        return all ? all : g_array_new(false, false, sizeof(struct sample));
     sort_by_time(all);
-    for (unsigned i = 0; i < all->len; i++) {
-        const struct sample *next = i + 1 < all->len ? sample_at(all, i + 1) : NULL;
-        (set->is_of_scopes ? put_stretch : put_recorded)(set, out, sample_at(all, i), next);
-    }
-    return out;
+    const unsigned count = all->len;
+    struct output tally = {0};
+    put_all(set, &tally, sample_at(all, 0), count);
+    g_array_set_size(all, tally.count);
+    struct sample *moved = sample_at(all, tally.count - count);
+    memmove(moved, all->data, count * sizeof *moved);
+    put_all(set, &(struct output){sample_at(all, 0), 0}, moved, count);
+    return all;
 }

@@ -102,6 +102,23 @@ class Scopes(FirefoxCase, ViewCase):
         self.assert_refused("export", "-f", "firefox", "run", saying="set TMPDIR",
                             env={"TMPDIR": str(self.folder / "none")})
 
+    def test_long_markers_wait_in_a_file_and_come_back_to_their_threads(self):
+        def argument(pid, thread, n):
+            return f"{pid}{thread}{n}" * 600_000
+
+        for pid in 7, 8:
+            source = Profile(process_id=pid)
+            for n in range(4):
+                for thread in 1, 2:
+                    source.instant(source.call("a", argument(pid, thread, n)), n, thread)
+            self.save(source, f"run/{pid}")
+        tracks = self.firefox("run", env={"TMPDIR": str(self.folder)}).tracks
+        self.assertTrue([sorted(m.data["arg0"] for m in track.markers) for track in tracks] ==
+                        [[argument(pid, thread, n) for n in range(4)]
+                         for pid in (7, 8) for thread in (1, 2)])
+        self.assert_refused("export", "-f", "firefox", "run", saying="set TMPDIR",
+                            env={"TMPDIR": str(self.folder / "none")})
+
     def test_what_is_missing_is_said_in_the_title_and_on_the_timeline(self):
         profile = self.firefox(self.save(recorded(complete=False, lost=3).unfinished("a", 1, 9)))
         caveats = "The recording is incomplete. The recorder lost 3 events."
