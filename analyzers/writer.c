@@ -5,6 +5,7 @@
 
 #include "analyzers/text.h"
 #include "decoder/progress.h"
+#include "decoder/source.h"
 
 enum {
     GZIP_WINDOW_BITS = 16 + MAX_WBITS, /* zlib's way to ask for a gzip header, without a date */
@@ -87,6 +88,19 @@ bool writer_add_file(struct writer *writer, FILE *file)
         writer_advance(writer);
     }
     return !ferror(file);
+}
+
+bool writer_add_source(struct writer *writer, struct source *source, uint64_t offset, uint64_t size,
+                       GError **error)
+{
+    for (uint64_t done = 0; done < size && !writer->failure; done += WRITER_PIECE_SIZE) {
+        size_t part = (size_t)MIN(size - done, WRITER_PIECE_SIZE);
+        if (!source_read(source, offset + done, text_reserve(writer->text, part), part, error))
+            return false;
+        text_commit(writer->text, part);
+        writer_advance(writer);
+    }
+    return writer_check(writer, error);
 }
 
 bool writer_check(const struct writer *writer, GError **error)

@@ -12,6 +12,8 @@ enum {
     WRITER_PIECE_SIZE = 64 * 1024
 };
 
+struct source;
+
 struct writer {
     GString *text;
     FILE *file;
@@ -33,6 +35,9 @@ void writer_drain(struct writer *writer);
 void writer_expect(struct writer *writer, uint64_t size);
 /* Copies the rest of a file. False, with errno set, if that cannot be read. */
 bool writer_add_file(struct writer *writer, FILE *file);
+/* Copies bytes of an input. */
+bool writer_add_source(struct writer *writer, struct source *source, uint64_t offset, uint64_t size,
+                       GError **error);
 bool writer_check(const struct writer *writer, GError **error);
 
 /* Call after each record. */

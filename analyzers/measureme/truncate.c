@@ -10,26 +10,13 @@ enum {
     EVENT_TAIL_SIZE = 16
 };
 
-static bool copy_bytes(struct source *source, uint64_t offset, uint64_t size, struct writer *writer,
-                       GError **error)
-{
-    for (uint64_t done = 0; done < size; done += WRITER_PIECE_SIZE) {
-        size_t part = (size_t)MIN(size - done, WRITER_PIECE_SIZE);
-        if (!source_read(source, offset + done, text_reserve(writer->text, part), part, error))
-            return false;
-        text_commit(writer->text, part);
-        writer_advance(writer);
-    }
-    return writer_check(writer, error);
-}
-
 static bool copy_page(struct source *source, uint8_t stream, uint64_t offset, uint32_t size,
                       struct writer *writer, GError **error)
 {
     const uint32_t stored_size = GUINT32_TO_LE(size);
     text_add_bytes(writer->text, (const char *)&stream, sizeof stream);
     text_add_bytes(writer->text, (const char *)&stored_size, sizeof stored_size);
-    return copy_bytes(source, offset, size, writer, error);
+    return writer_add_source(writer, source, offset, size, error);
 }
 
 /* Records may straddle pages, and a first page may hold only the stream's header. So this is the
@@ -73,7 +60,7 @@ static bool truncate_profile(void *context, struct profile *profile, GError **er
                     profile->name);
     struct mm_file file;
     bool is_copied = mm_file_init(&file, profile) &&
-                     copy_bytes(profile->source, 0, MM_HEADER_SIZE, context, error) &&
+                     writer_add_source(context, profile->source, 0, MM_HEADER_SIZE, error) &&
                      copy_pages(&file, context, error);
     profile->has_events |= file.sizes[MM_STREAM_EVENTS] > MM_HEADER_SIZE;
     mm_file_finish(&file);

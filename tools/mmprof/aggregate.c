@@ -48,8 +48,11 @@ static bool aggregate(struct command *command, struct runs *runs,
 {
     if (runs->count < 2)
         return FAIL_USAGE(error, "aggregate takes two runs or more, each a file or a folder");
-    return runs_open_output(runs, command, error) && runs_read(runs, command, error) &&
-           aggregate_write(&command->output.writer, runs->runs, runs->count, options, error);
+    if (!runs_open_output(runs, command, error) || !runs_read(runs, command, error) ||
+        !aggregate_write(&command->output.writer, runs->runs, runs->count, options, error))
+        return false;
+    runs_warn_of_doubts(runs, command);
+    return true;
 }
 
 static bool run(struct command *command, GError **error)

@@ -4,16 +4,6 @@
 #include "tools/mmprof/runs.h"
 #include "tools/mmprof/verbs.h"
 
-static void warn_of_conditions(struct command *command, const struct run *before,
-                               const struct run *after)
-{
-    for (size_t i = 0; i < CONDITION_COUNT; i++)
-        if (before->conditions[i] && after->conditions[i] &&
-            strcmp(before->conditions[i], after->conditions[i]) != 0)
-            inputs_warn(&command->inputs, "%s and %s differ in %s, which alone can change costs",
-                        before->name, after->name, condition_keys[i]);
-}
-
 static bool compare(struct command *command, struct runs *runs, enum pairing pairing, size_t top,
                     GError **error)
 {
@@ -24,7 +14,7 @@ static bool compare(struct command *command, struct runs *runs, enum pairing pai
     struct comparison comparison;
     bool is_compared = comparison_init(&comparison, &runs->runs[0], &runs->runs[1], pairing, error);
     if (is_compared) {
-        warn_of_conditions(command, comparison.before, comparison.after);
+        runs_warn_of_doubts(runs, command);
         diff_write(&command->output.writer, &comparison,
                    (enum mmprof_summary_format)command->format, top);
     }

@@ -38,3 +38,18 @@ bool runs_open_output(const struct runs *runs, struct command *command, GError *
         inputs_add(&command->inputs, runs->runs[i].name, NULL);
     return output_open(&command->output, command->output_path, &command->inputs, error);
 }
+
+void runs_warn_of_doubts(const struct runs *runs, struct command *command)
+{
+    const struct run *first = runs->runs;
+    for (const struct run *run = first; run < first + runs->count; run++) {
+        if (run->failure)
+            inputs_warn(&command->inputs, "the command recorded in %s %s", run->name, run->failure);
+        for (size_t i = 0; i < CONDITION_COUNT; i++)
+            if (first->conditions[i] && run->conditions[i] &&
+                strcmp(first->conditions[i], run->conditions[i]) != 0)
+                inputs_warn(&command->inputs,
+                            "%s and %s differ in %s, which alone can change costs", first->name,
+                            run->name, condition_keys[i]);
+    }
+}

@@ -16,6 +16,8 @@ void runs_finish(struct runs *runs);
 
 /* Hands their warnings to the command. */
 bool runs_read(struct runs *runs, struct command *command, GError **error);
+/* Of what the gate would refuse: a command that failed, or another way of counting. */
+void runs_warn_of_doubts(const struct runs *runs, struct command *command);
 /* Opens the command's output, which must not be part of a run. */
 bool runs_open_output(const struct runs *runs, struct command *command, GError **error);
 

@@ -80,6 +80,13 @@ class Refusals(CompareCase):
         self.refused_always(copy(self.record(COSTS, process(COSTS, cpu_features="sse2"), COSTS)),
                             saying="differ in cpu_features")
 
+    def test_diff_and_aggregate_warn_of_what_the_gate_refuses(self):
+        sound, doubtful = self.record(COSTS), self.record(process(COSTS, cpu_features="sse2"))
+        self.save(b"7\n", f"{doubtful}/command-failed")
+        for verb in "diff", "aggregate":
+            self.assertRegex(self.mmprof(verb, "-f", "csv", sound, doubtful).stderr,
+                             "(?s)exited with status 7.*differ in cpu_features")
+
     def test_an_empty_run_is_an_error(self):
         (self.folder / "nothing").mkdir()
         self.refused_always("nothing", saying="no profile", status=1)
