@@ -58,7 +58,7 @@ _mmprof() {
     # shellcheck disable=SC2034 # _init_completion sets them all.
     local cur prev words cword split program=${1/#\~/$HOME} help
     _init_completion -s -n : || return
-    if ((cword == 1)); then
+    if ((cword == 1)) || [[ $cword == 2 && $prev == help ]]; then
         help=$("$program" --help 2>/dev/null | sed -nE '/^Verbs:/,/^$/s/^  ([a-z]+).*/\1/p')
         [[ $cur != -* ]] || help='--help --version'
         _mmprof_offer "$help"

@@ -51,7 +51,7 @@ if [[ $service == mmrec ]]; then
   help=$(_call_program options ${(q)program} --help-all)
   _mmprof_add_options
   _arguments -S -A '-*' $specs '(-)1:command:_command_names -e' '*::argument:_normal'
-elif ((CURRENT == 2)); then
+elif ((CURRENT == 2)) || [[ $CURRENT == 3 && $words[2] == help ]]; then
   help=${${"$(_call_program verbs ${(q)program} --help)"#*Verbs:}%%$'\n\n'*}
   specs=(${${(f)help}/(#b)  ([a-z]##) ##/$match[1]:})
   [[ $PREFIX != -* ]] || specs=('--help:Show the verbs' '--version:Print the version')

@@ -17,6 +17,7 @@ LINES = [
     ("mmprof summ", "arize"),
     ("mmprof --v", "ersion"),
     ("mmprof in", "fo"),
+    ("mmprof help ag", "gregate"),
     ("mmprof summarize --min-p", "ercent"),
     ("mmprof flamegraph --min-p", ""),
     ("mmprof summarize --format t", "able"),
