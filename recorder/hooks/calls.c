@@ -1,16 +1,12 @@
 /* Works out which calls are still open when a function begins or ends, whatever came between. */
 #include "recorder/hooks/calls.h"
 
-#include <errno.h>
-#include <pthread.h>
-
 #include "recorder/hooks/image.h"
 #include "recorder/hooks/labels.h"
 #include "recorder/thread.h"
 
 enum {
-    FIRST_CAPACITY = 256,
-    LARGEST_REACH = UINT16_MAX,
+    FIRST_CAPACITY = 256
 };
 
 _Atomic uint64_t mmrec_era;
@@ -25,9 +21,12 @@ static void end_above(struct mmrec_lane *lane, const struct mmrec_call *kept, ui
         mmrec_scope_pop(lane, true, calls->top->scope, MMREC_TYPE_UNFINISHED, now);
 }
 
+/* The lane's next call may be another thread's. */
 static void end_all(struct mmrec_lane *lane, uint64_t now)
 {
     end_above(lane, lane->calls->root, now);
+    lane->calls->era = 0;
+    lane->calls->stacks.end = 0;
 }
 
 static bool make_room(struct mmrec_calls *calls)
@@ -69,43 +68,9 @@ bool mmrec_calls_prepare(struct mmrec_lane *lane)
     return lane->calls && !lane->calls->is_out_of_memory;
 }
 
-/* A signal stack may lie above the thread's own, where a handler would seem to end every call. So
- * a place on it counts from its start, which is deeper than all others. The system is asked only
- * when some call seems to be over. */
-static uintptr_t place_on_stack(struct mmrec_calls *calls, uintptr_t stack, uintptr_t reach)
+static uintptr_t find_height(struct mmrec_calls *calls, uintptr_t stack, uintptr_t reach)
 {
-    uintptr_t top = calls->top->entry.stack;
-    if (top < calls->signal_stack_size && stack - calls->signal_stack < calls->signal_stack_size)
-        return stack - calls->signal_stack;
-    if (top >= stack + reach)
-        return stack;
-    int saved_errno = errno;
-    stack_t current;
-    bool is_on_it = sigaltstack(NULL, &current) == 0 && current.ss_flags & SS_ONSTACK;
-    errno = saved_errno;
-    if (!is_on_it || top - (uintptr_t)current.ss_sp < current.ss_size)
-        return stack;
-    calls->signal_stack = (uintptr_t)current.ss_sp;
-    calls->signal_stack_size = current.ss_size;
-    return stack - calls->signal_stack;
-}
-
-/* How far above the stack pointer the return address is. Too little is safe, so a stale copy of it
- * does no harm, and neither does 0 where it is not found or is kept in a register. */
-static uintptr_t measure_frame(struct mmrec_hook hook)
-{
-#if defined(__x86_64__) || defined(__i386__)
-    extern void *__libc_stack_end;
-    uintptr_t thread_end = (uintptr_t)pthread_self();
-    uintptr_t room =
-        (hook.stack < thread_end ? thread_end : (uintptr_t)__libc_stack_end) - hook.stack;
-    for (uintptr_t at = 0; at < room && at + sizeof at < LARGEST_REACH; at += sizeof at)
-        if (*(const uintptr_t *)(hook.stack + at) == hook.caller)
-            return at;
-#else
-    (void)hook;
-#endif
-    return 0;
+    return mmrec_stacks_height(&calls->stacks, stack, calls->top->entry.stack, reach);
 }
 
 static bool shares_frame(const struct mmrec_call *call, struct mmrec_hook hook, uintptr_t frame)
@@ -134,15 +99,18 @@ static struct mmrec_call *find_holder(struct mmrec_call *top, struct mmrec_hook 
     return starts_frame ? below : outer ? outer : top;
 }
 
-/* Ends the calls that are over, and fills in what is known about the entrance. Returns the hook
- * with its place on the stack. */
-static struct mmrec_hook survey(struct mmrec_lane *lane, struct mmrec_entrance *entrance,
-                                struct mmrec_hook hook)
+/* Ends the calls that are over, and fills in what is known about the entrance. Returns the hook's
+ * height. */
+static uintptr_t survey(struct mmrec_lane *lane, struct mmrec_entrance *entrance,
+                        struct mmrec_hook hook)
 {
     struct mmrec_calls *calls = lane->calls;
-    uintptr_t frame = measure_frame(hook), reach = frame + sizeof hook.caller;
+    uintptr_t stack = hook.stack;
+    uintptr_t frame = mmrec_stacks_measure_frame(&calls->stacks, stack, hook.caller);
+    uintptr_t reach = frame + sizeof hook.caller;
+    hook.stack = mmrec_stacks_plain_height(&calls->stacks, stack);
     bool may_be_inlined = shares_frame(calls->top, hook, frame);
-    hook.stack = place_on_stack(calls, hook.stack, may_be_inlined ? 0 : reach);
+    hook.stack = find_height(calls, stack, may_be_inlined ? 0 : reach);
     end_above(lane, find_holder(calls->top, hook, frame, entrance->outer), MMREC_NOW);
 
     entrance->outer = shares_frame(calls->top, hook, frame) ? calls->top->entry.function : 0;
@@ -152,7 +120,7 @@ static struct mmrec_hook survey(struct mmrec_lane *lane, struct mmrec_entrance *
     /* In a function without hooks, the stack pointer may rise while an inlined one runs. */
     bool has_own_frame = entrance->outer || mmrec_image_find_body(hook.place) == hook.function;
     entrance->lift = has_own_frame ? 0 : (uint16_t)(entrance->reach - sizeof hook.caller);
-    return hook;
+    return hook.stack;
 }
 
 /* Whether the lane's entrances may be used. */
@@ -161,9 +129,9 @@ static bool adopt_era(struct mmrec_calls *calls)
     uint64_t era = mmrec_era;
     if (era % MMREC_ERA_STEP)
         return false;
-    if (calls->era != era)
+    if (calls->era_of_entrances != era)
         mmrec_entrances_clear(&calls->entrances);
-    calls->era = era;
+    calls->era = calls->era_of_entrances = era;
     return true;
 }
 
@@ -172,23 +140,23 @@ static void give_up(struct mmrec_lane *lane)
 {
     end_all(lane, MMREC_NOW);
     lane->calls->is_out_of_memory = true;
-    lane->calls->era = 0;
     mmrec_lane_lose(lane);
 }
 
 void mmrec_calls_begin(struct mmrec_lane *lane, struct mmrec_hook hook)
 {
     struct mmrec_calls *calls = lane->calls;
+    if (!calls->stacks.end)
+        mmrec_stacks_init(&calls->stacks, lane->thread);
     bool has_table = adopt_era(calls);
-    struct mmrec_entrance entrance = {0};
-    if (has_table)
-        entrance = *mmrec_entrances_probe(&calls->entrances, hook.place, hook.function);
-    bool is_new = !entrance.place;
-    if (is_new)
-        entrance = (struct mmrec_entrance){.place = hook.place, .function = hook.function};
-    if (is_new || !mmrec_call_holds(calls->top, &entrance, hook.stack)) {
-        hook = survey(lane, &entrance, hook);
-        if (is_new)
+    const struct mmrec_entrance *known =
+        has_table ? mmrec_entrances_find(&calls->entrances, hook.place, hook.function) : NULL;
+    struct mmrec_entrance entrance =
+        known ? *known : (struct mmrec_entrance){.place = hook.place, .function = hook.function};
+    uintptr_t height = mmrec_stacks_plain_height(&calls->stacks, hook.stack);
+    if (!known || !mmrec_call_holds(calls->top, &entrance, height)) {
+        height = survey(lane, &entrance, hook);
+        if (!known)
             entrance.id = (uint32_t)mmrec_label_function(lane, true, hook.function);
         if (has_table && entrance.id != MMREC_NO_STRING)
             mmrec_entrances_put(&calls->entrances, &entrance);
@@ -197,6 +165,7 @@ void mmrec_calls_begin(struct mmrec_lane *lane, struct mmrec_hook hook)
         give_up(lane);
         return;
     }
+    hook.stack = height;
     struct mmrec_call *call = calls->top + 1;
     *call = (struct mmrec_call){.entry = mmrec_call_entry(calls->top, &entrance, hook)};
     if (entrance.id != MMREC_LEFT_OUT)
@@ -205,16 +174,35 @@ void mmrec_calls_begin(struct mmrec_lane *lane, struct mmrec_hook hook)
     calls->top = call;
 }
 
+/* For a function that has dropped its frame and jumped to the exit hook: its outermost call below
+ * the hook, or NULL. Unlike mmrec_call_is_ended_by, it finds one nested in calls that were over. */
+static struct mmrec_call *find_dropped(struct mmrec_call *call, struct mmrec_hook hook)
+{
+    struct mmrec_call *dropped = NULL;
+    for (; call->entry.stack < hook.stack; call--)
+        if (call->entry.function == hook.function && call->entry.caller == hook.caller)
+            dropped = call;
+    return dropped;
+}
+
+static struct mmrec_call *find_ended(const struct mmrec_calls *calls, struct mmrec_hook hook)
+{
+    struct mmrec_call *ended = hook.place == hook.caller ? find_dropped(calls->top, hook) : NULL;
+    for (struct mmrec_call *call = calls->top; !ended && call > calls->root; call--)
+        if (mmrec_call_is_ended_by(call, hook))
+            ended = call;
+    return ended;
+}
+
 /* No call is found for one that began before a fork, or was ended by a switch of stacks. */
 void mmrec_calls_end(struct mmrec_lane *lane, struct mmrec_hook hook)
 {
     struct mmrec_calls *calls = lane->calls;
-    struct mmrec_call *call = calls->top;
-    if (call->entry.stack < calls->signal_stack_size)
-        hook.stack = place_on_stack(calls, hook.stack, 0);
-    while (call > calls->root && !mmrec_call_is_ended_by(call, hook))
-        call--;
-    if (call == calls->root)
+    hook.stack = calls->top->entry.stack < calls->stacks.signal_stack_size
+                     ? find_height(calls, hook.stack, 0)
+                     : mmrec_stacks_plain_height(&calls->stacks, hook.stack);
+    struct mmrec_call *call = find_ended(calls, hook);
+    if (!call)
         return;
     end_above(lane, call, MMREC_NOW);
     mmrec_scope_pop(lane, true, call->scope, MMREC_TYPE_INTERVAL, MMREC_NOW);
@@ -224,8 +212,8 @@ void mmrec_calls_end(struct mmrec_lane *lane, struct mmrec_hook hook)
 void mmrec_calls_end_below(struct mmrec_lane *lane, uintptr_t stack)
 {
     const struct mmrec_call *kept = lane->calls->top;
-    stack = place_on_stack(lane->calls, stack, 0);
-    while (kept->entry.stack < stack)
+    uintptr_t height = find_height(lane->calls, stack, 0);
+    while (kept->entry.stack < height)
         kept--;
     end_above(lane, kept, MMREC_NOW);
 }

@@ -1,8 +1,8 @@
 /* A thread's open calls. They belong to its lane, and so end and are reused with it.
  *
  * longjmp, and exceptions in clang's code, leave functions without their exit hooks. So each call
- * keeps its stack pointer, and one that lies no higher than a later function's return address is
- * known to be over:
+ * keeps the height of its stack pointer, and one that lies no higher than a later function's return
+ * address is known to be over:
  *
  *     | caller's frame | return address | frame of the function |  the hook
  *                      ^ reach                                  ^ stack         addresses fall ->
@@ -12,6 +12,7 @@
 #define MMREC_HOOKS_CALLS_H
 
 #include "recorder/hooks/entrances.h"
+#include "recorder/hooks/stacks.h"
 #include "recorder/scope.h"
 
 enum {
@@ -24,7 +25,7 @@ struct mmrec_hook {
     uintptr_t function;
     uintptr_t caller; /* the return address of the frame that the function runs in */
     uintptr_t place;  /* the hook's own return address */
-    uintptr_t stack;
+    uintptr_t stack;  /* the stack pointer, until its height is put in its place */
 };
 
 struct mmrec_call {
@@ -34,12 +35,12 @@ struct mmrec_call {
 
 struct mmrec_calls {
     struct mmrec_call *top;
-    struct mmrec_call *last; /* for which there is room */
-    uint64_t era;            /* in which the entrances were made, or 0 */
+    struct mmrec_call *last;    /* for which there is room */
+    uint64_t era;               /* in which the quick paths may be used, or 0 */
+    struct mmrec_stacks stacks; /* with no end between threads */
     struct mmrec_entrances entrances;
+    uint64_t era_of_entrances;
     struct mmrec_call *root; /* below the first: no call, and never over */
-    uintptr_t signal_stack;  /* where it was when a handler last ran on one */
-    size_t signal_stack_size;
     bool is_out_of_memory;
 
     /* The calls of signal handlers that found the lane busy. */
@@ -63,6 +64,12 @@ bool mmrec_calls_prepare(struct mmrec_lane *lane);
 /* The general paths of the two hooks, for an entered lane. */
 void mmrec_calls_begin(struct mmrec_lane *lane, struct mmrec_hook hook);
 void mmrec_calls_end(struct mmrec_lane *lane, struct mmrec_hook hook);
+
+/* Whether the innermost call lies below a stack pointer, unless that is on a signal stack. */
+static inline bool mmrec_calls_seem_over(const struct mmrec_calls *calls, uintptr_t stack)
+{
+    return calls->top->entry.stack < mmrec_stacks_plain_height(&calls->stacks, stack);
+}
 
 /* Ends, as unfinished, the calls that a stack pointer shows to be over. */
 void mmrec_calls_end_below(struct mmrec_lane *lane, uintptr_t stack);
@@ -91,8 +98,8 @@ static inline bool mmrec_call_is_ended_by(const struct mmrec_call *call, struct 
     if (MMREC_UNLIKELY(call->entry.function != hook.function))
         return false;
     uintptr_t stack = (hook.place == hook.caller ? call - 1 : call)->entry.stack;
-    return MMREC_LIKELY(stack - hook.stack < MMREC_NEAR) ||
-           (stack > hook.stack && call->entry.caller == hook.caller);
+    return MMREC_LIKELY(stack >= hook.stack) &&
+           (MMREC_LIKELY(call->entry.caller == hook.caller) || stack - hook.stack < MMREC_NEAR);
 }
 
 #endif

@@ -1,4 +1,5 @@
-/* Grows the table by doubling, so that it is never more than half full. */
+/* Grows the table by doubling, so that it is never more than half full. A search does not wrap: it
+ * may run on into a margin that has room for every entrance. */
 #include "recorder/hooks/entrances.h"
 
 #include <string.h>
@@ -9,16 +10,35 @@ enum {
     FIRST_CAPACITY = 256
 };
 
+static size_t capacity_of(const struct mmrec_entrances *table)
+{
+    return table->last_offset / sizeof *table->entries + 1;
+}
+
+static size_t length_with_margin(const struct mmrec_entrances *table)
+{
+    return capacity_of(table) + capacity_of(table) / 2;
+}
+
 static size_t size_of(const struct mmrec_entrances *table)
 {
-    return (table->mask + 1) * sizeof *table->entries;
+    return length_with_margin(table) * sizeof *table->entries;
 }
 
 static bool init(struct mmrec_entrances *table, size_t capacity)
 {
-    *table = (struct mmrec_entrances){.mask = capacity - 1};
+    *table = (struct mmrec_entrances){.last_offset = (capacity - 1) * sizeof *table->entries};
     table->entries = mmrec_system_map(size_of(table));
     return table->entries;
+}
+
+static struct mmrec_entrance *take_free_entry(struct mmrec_entrances *table, uintptr_t place)
+{
+    struct mmrec_entrance *entry = mmrec_entrances_start(table, place);
+    while (entry->place)
+        entry++;
+    table->count++;
+    return entry;
 }
 
 bool mmrec_entrances_init(struct mmrec_entrances *table)
@@ -43,13 +63,11 @@ static bool grow(struct mmrec_entrances *table)
     struct mmrec_shield shield;
     mmrec_shield_raise(&shield);
     struct mmrec_entrances larger;
-    bool has_grown = init(&larger, 2 * (table->mask + 1));
+    bool has_grown = init(&larger, 2 * capacity_of(table));
     if (has_grown) {
-        for (const struct mmrec_entrance *old = table->entries; old <= table->entries + table->mask;
-             old++)
-            if (old->place)
-                *mmrec_entrances_probe(&larger, old->place, old->function) = *old;
-        larger.count = table->count;
+        for (size_t i = 0; i < length_with_margin(table); i++)
+            if (table->entries[i].place)
+                *take_free_entry(&larger, table->entries[i].place) = table->entries[i];
         mmrec_entrances_finish(table);
         *table = larger;
     }
@@ -59,11 +77,11 @@ static bool grow(struct mmrec_entrances *table)
 
 void mmrec_entrances_put(struct mmrec_entrances *table, const struct mmrec_entrance *entrance)
 {
-    if (table->count > table->mask / 2 && !grow(table))
+    if (table->count >= capacity_of(table) / 2 && !grow(table))
         return;
-    struct mmrec_entrance *entry =
-        mmrec_entrances_probe(table, entrance->place, entrance->function);
-    table->count += !entry->place;
+    struct mmrec_entrance *entry = mmrec_entrances_find(table, entrance->place, entrance->function);
+    if (!entry)
+        entry = take_free_entry(table, entrance->place);
     /* The key comes last, in case a signal handler jumps out of here. */
     *entry = (struct mmrec_entrance){entry->place, entrance->function, entrance->outer,
                                      entrance->id, entrance->reach,    entrance->lift};

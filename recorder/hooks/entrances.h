@@ -6,7 +6,7 @@
 #include "recorder/system.h"
 
 struct mmrec_entrance {
-    uintptr_t place; /* the hook's return address, or 0 in a free entry */
+    _Alignas(32) uintptr_t place; /* the hook's return address, or 0 in a free entry */
     uintptr_t function;
     uintptr_t outer; /* the function that it is inlined in, or 0 */
     uint32_t id;
@@ -18,7 +18,7 @@ struct mmrec_entrance {
 
 struct mmrec_entrances {
     struct mmrec_entrance *entries;
-    size_t mask;
+    size_t last_offset; /* in bytes; the number of entries is a power of two */
     size_t count;
 };
 
@@ -29,16 +29,24 @@ void mmrec_entrances_clear(struct mmrec_entrances *table);
 /* Adds or replaces an entrance, unless there is no memory for it. */
 void mmrec_entrances_put(struct mmrec_entrances *table, const struct mmrec_entrance *entrance);
 
-/* The entrance, or else the free entry where it belongs. A compiler may merge the calls for two
- * functions into one, so the place alone is no key. */
-static inline struct mmrec_entrance *mmrec_entrances_probe(const struct mmrec_entrances *table,
-                                                           uintptr_t place, uintptr_t function)
+/* Where the search for a place starts. */
+static inline struct mmrec_entrance *mmrec_entrances_start(const struct mmrec_entrances *table,
+                                                           uintptr_t place)
 {
-    for (size_t at = (size_t)(place * UINT64_C(0x9E3779B97F4A7C15) >> 36);; at++) {
-        struct mmrec_entrance *entry = &table->entries[at & table->mask];
-        if (MMREC_LIKELY(entry->place == place && entry->function == function) || !entry->place)
-            return entry;
-    }
+    uint64_t hash = (uint64_t)place * 0x61C88647 >> 16;
+    return (struct mmrec_entrance *)((char *)table->entries + (hash & table->last_offset));
+}
+
+/* The entrance, or NULL. A compiler may merge the calls for two functions into one, so the place
+ * alone is no key. */
+static inline struct mmrec_entrance *mmrec_entrances_find(const struct mmrec_entrances *table,
+                                                          uintptr_t place, uintptr_t function)
+{
+    struct mmrec_entrance *entry = mmrec_entrances_start(table, place);
+    for (; MMREC_UNLIKELY(entry->place != place || entry->function != function); entry++)
+        if (!entry->place)
+            return NULL;
+    return entry;
 }
 
 #endif

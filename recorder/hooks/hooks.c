@@ -36,8 +36,8 @@ static bool is_recorders_doing(struct mmrec_hook hook, bool is_entry)
 
 static void begin(struct mmrec_hook hook)
 {
-    struct mmrec_lane *lane = mmrec_session_lane();
-    if (!lane)
+    struct mmrec_lane *lane = mmrec_session_open_lane();
+    if (!lane && !(lane = mmrec_hooks_attach(hook.function)))
         return;
     bool entered = mmrec_lane_enter(lane, hook.stack);
     if (!mmrec_calls_prepare(lane)) {
@@ -105,19 +105,20 @@ static inline bool begin_quickly(struct mmrec_lane *lane, uint64_t era, struct m
     if (MMREC_UNLIKELY(calls->era != era || top == calls->last))
         return false;
     const struct mmrec_entrance *entrance =
-        mmrec_entrances_probe(&calls->entrances, hook.place, hook.function);
-    if (MMREC_UNLIKELY(!entrance->place || !mmrec_call_holds(top, entrance, hook.stack)))
+        mmrec_entrances_find(&calls->entrances, hook.place, hook.function);
+    hook.stack = mmrec_stacks_plain_height(&calls->stacks, hook.stack);
+    if (MMREC_UNLIKELY(!entrance || !mmrec_call_holds(top, entrance, hook.stack)))
         return false;
     top[1].entry = mmrec_call_entry(top, entrance, hook);
-    top[1].scope.token = 0;
     mmrec_string id = entrance->id;
-    uint32_t depth = mmrec_open_scopes(lane->shared);
+    top[1].scope.token = id;
+    uint32_t depth = 0;
     uint64_t start = 0;
     if (id != MMREC_LEFT_OUT) {
-        if (MMREC_UNLIKELY(depth >= MMREC_MOST_FRAMES ||
-                           !mmrec_meter_read_quickly(&lane->meter, &start)))
+        if (MMREC_UNLIKELY(!mmrec_meter_read_quickly(&lane->meter, &start) ||
+                           (depth = mmrec_open_scopes(lane->shared)) >= MMREC_MOST_FRAMES))
             return false;
-        top[1].scope = (struct mmrec_scope){start, id};
+        top[1].scope.start = start;
     }
     /* The call comes before its frame, which nothing would end if a signal handler jumped out. */
     atomic_signal_fence(memory_order_seq_cst);
@@ -145,6 +146,7 @@ static inline bool end_quickly(struct mmrec_lane *lane, struct mmrec_hook hook)
 {
     struct mmrec_calls *calls = lane->calls;
     struct mmrec_call *top = calls->top;
+    hook.stack = mmrec_stacks_plain_height(&calls->stacks, hook.stack);
     if (MMREC_UNLIKELY(!mmrec_call_is_ended_by(top, hook) ||
                        (top->scope.token && !mmrec_scope_pop_quickly(lane, top->scope))))
         return false;

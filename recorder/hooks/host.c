@@ -12,7 +12,7 @@ const struct mmrec_host *mmrec_host; /* this copy has none */
 static void end_stale_calls(uintptr_t stack)
 {
     struct mmrec_lane *lane = mmrec_session_open_lane();
-    if (lane && lane->calls && lane->calls->top->entry.stack < stack &&
+    if (lane && lane->calls && mmrec_calls_seem_over(lane->calls, stack) &&
         mmrec_lane_enter(lane, MMREC_STACK_ADDRESS())) {
         mmrec_calls_end_below(lane, stack);
         mmrec_lane_leave(lane);

@@ -87,6 +87,16 @@ uint64_t mmrec_image_fingerprint(const struct mmrec_image *image)
     return mmrec_checksum((const unsigned char *)parts, sizeof parts);
 }
 
+/* The kernel marks the name of a file that was removed. Only a build id tells such a file from the
+ * one that has its name now. */
+static void drop_removal_mark(char *path)
+{
+    static const char mark[] = " (deleted)";
+    size_t length = strlen(path), mark_length = sizeof mark - 1;
+    if (length > mark_length && strcmp(path + length - mark_length, mark) == 0)
+        path[length - mark_length] = '\0';
+}
+
 /* The kernel's name for the file holds after a change of directory, which the loader's may not. */
 static void find_path(const struct mmrec_image *image, char path[static PATH_MAX])
 {
@@ -112,6 +122,7 @@ void mmrec_image_describe(const struct mmrec_image *image, struct mmrec_code_fil
         mmrec_spell_time(file->version, &status);
         return;
     }
+    drop_removal_mark(file->path);
     char *digits = stpcpy(file->version, MMREC_BY_BUILD_ID);
     for (size_t i = 0; i < image->build_id_size; i++)
         snprintf(digits + 2 * i, sizeof "ff", "%02x", image->build_id[i]);

@@ -14,19 +14,19 @@
 
 mmrec_hook_function *mmrec_own_enter, *mmrec_own_exit;
 
+/* The loaded file that holds an address, or NULL. */
+static const struct link_map *find_file(uintptr_t address)
+{
+    struct dl_find_object found;
+    return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
+}
+
 /* libc has hooks too, which do nothing. */
 static mmrec_hook_function *find_own_hook(const char *name)
 {
     void *next = dlsym(RTLD_NEXT, name);
-    struct dl_find_object owner, libc;
-    union {
-        const char *text;
-        void *address;
-    } in_libc = {gnu_get_libc_version()};
-    bool is_own = _dl_find_object(next, &owner) == 0 &&
-                  _dl_find_object(in_libc.address, &libc) == 0 &&
-                  owner.dlfo_link_map != libc.dlfo_link_map;
-    return is_own ? (mmrec_hook_function *)next : NULL;
+    bool is_libcs = find_file((uintptr_t)next) == find_file((uintptr_t)gnu_get_libc_version());
+    return is_libcs ? NULL : (mmrec_hook_function *)next;
 }
 
 static void get_ready(void)
@@ -58,6 +58,20 @@ bool mmrec_hooks_are_ready(void)
         errno = saved_errno;
     }
     return mmrec_session_is_active(MMREC_ACTIVE_PROFILE);
+}
+
+/* The first call in a process starts the flusher, and pthread_create calls calloc. A function in
+ * the allocator's own file may hold its lock. There the session is made to act as in a signal
+ * handler, where it starts no thread. */
+struct mmrec_lane *mmrec_hooks_attach(uintptr_t function)
+{
+    if (find_file(function) != find_file((uintptr_t)calloc))
+        return mmrec_session_attach();
+    sigset_t signals;
+    mmrec_system_block_signals(&signals);
+    struct mmrec_lane *lane = mmrec_session_attach();
+    mmrec_system_restore_signals(&signals);
+    return lane;
 }
 
 __attribute__((constructor)) static void start(void)

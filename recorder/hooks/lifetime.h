@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "recorder/lane.h"
 #include "recorder/mmrec.h"
 
 typedef void mmrec_hook_function(void *function, void *caller);
@@ -16,5 +17,8 @@ extern mmrec_hook_function *mmrec_own_enter, *mmrec_own_exit;
 /* Whether mmrec asks for a recording. Hooks can come before any constructor, so they call it too.
  */
 bool mmrec_hooks_are_ready(void);
+
+/* mmrec_session_attach, for a thread whose first call is of this function. */
+struct mmrec_lane *mmrec_hooks_attach(uintptr_t function);
 
 #endif

@@ -7,11 +7,17 @@ from pathlib import Path
 
 from harness import BUILD, MMREC
 from probes import probing
-from recording import RecorderCase
+from recording import RecorderCase, outline
 
 SOURCES = Path(__file__).parent / "programs"
 OBJECTS = BUILD / "recorder/hooks"
 TOOLCHAINS = [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2")]
+
+# What flow.c's scenarios come to on every machine.
+OUTER = "outer(inner(leaf) inner(leaf))"
+SHAPES = f"main(shapes({f'with_alloca({OUTER}) ' * 3}aligned(aligned(aligned)) {OUTER}))"
+SCHEDULE = "schedule(resume(produce?(leaf)) resume(leaf) resume)"
+COROUTINES = [f"main({SCHEDULE})", SCHEDULE, SCHEDULE]
 
 
 def build_plain(source, *flags, **options):
@@ -32,6 +38,10 @@ def plugin(name, *flags):
 
 def counts(recording):
     return Counter(recording.labels())
+
+
+def outlines(recording):
+    return [outline(recording, thread) for thread in recording.threads]
 
 
 class HookCase(RecorderCase):

@@ -2,10 +2,9 @@
 
 import signal
 
-from hooks.hooking import TOOLCHAINS, HookCase, build, build_plain, counts, flow, plugin
+from hooks.hooking import (COROUTINES, OUTER, SHAPES, TOOLCHAINS, HookCase, build, build_plain,
+                           counts, flow, outlines, plugin)
 from recording import outline
-
-OUTER = "outer(inner(leaf) inner(leaf))"
 
 
 class Trees(HookCase):
@@ -16,8 +15,7 @@ class Trees(HookCase):
                 self.assertEqual(outline(self.hook(program, scenario)), expected)
 
     def test_inlined_functions_tail_positions_and_frames_of_any_shape(self):
-        self.check_everywhere("shapes", f"main(shapes({f'with_alloca({OUTER}) ' * 3}"
-                                        f"aligned(aligned(aligned)) {OUTER}))")
+        self.check_everywhere("shapes", SHAPES)
 
     def test_longjmp_ends_the_calls_that_it_skips(self):
         cases = " ".join(f"{name}_case?(jump?)" for name in ("first", "second", "second", "first"))
@@ -29,8 +27,11 @@ class Trees(HookCase):
                               "main(signal_stack(send_signal(handler(inner(leaf)) leaf) "
                               "send_signal?(handler?(inner(leaf) jump?)) large_frame))")
 
-    def test_a_coroutine_ends_with_the_function_that_resumed_it(self):
-        self.check_everywhere("coroutines", "main(resume(produce?(leaf)) resume(leaf) resume)")
+    def test_a_coroutine_above_or_below_ends_with_the_function_that_resumed_it(self):
+        for compiler, level in TOOLCHAINS:
+            with self.subTest(compiler=compiler, level=level):
+                recording = self.hook(build("flow.c", level, compiler=compiler), "coroutines")
+                self.assertCountEqual(outlines(recording), COROUTINES)
 
     def test_exceptions_which_skip_the_exit_hook_in_clangs_code(self):
         expected = ("main(guarded?(fail<int>? guard::~guard) recover "
@@ -121,6 +122,10 @@ class Processes(HookCase):
         program = build_plain("user.c", plugin("red"), "-no-pie", "-fno-pie")
         self.assertEqual(outline(self.hook(program)), "opening run(red) closing(red)")
         self.assertEqual(outline(self.hook("-f", "run", program)), "run")
+
+    def test_a_first_call_that_holds_the_allocators_lock(self):
+        recording = self.hook(build("allocator.c", "-fno-builtin"))
+        self.assertEqual(outline(recording), "carve")
 
     def test_the_recorders_calls_of_hooked_functions_are_not_the_programs(self):
         library = build("replacer.c", "-shared", "-fPIC", "-fno-builtin", "-fno-plt", "-w")

@@ -251,15 +251,34 @@ CALLED void resume(void)
     swapcontext(&resumer, &coroutine);
 }
 
-UNHOOKED void coroutines(void)
+static char low_stack[1 << 17], *coroutine_stack = low_stack;
+
+CALLED void *schedule(void *unused)
 {
-    static char stack[1 << 17];
     getcontext(&coroutine);
-    coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    coroutine.uc_stack = (stack_t){.ss_sp = coroutine_stack, .ss_size = sizeof low_stack};
     coroutine.uc_link = &resumer;
     makecontext(&coroutine, produce, 0);
     for (int i = 0; i < 3; i++)
         resume();
+    return unused;
+}
+
+/* Then in a thread whose stack lies just below the coroutine's, and in one that inherits its lane
+ * and has a stack just above. */
+UNHOOKED void coroutines(void)
+{
+    schedule(NULL);
+    static _Alignas(4096) char stacks[3][2 * sizeof low_stack];
+    coroutine_stack = stacks[1];
+    for (int i = 0; i < 3; i += 2) {
+        pthread_attr_t attributes;
+        pthread_attr_init(&attributes);
+        pthread_attr_setstack(&attributes, stacks[i], sizeof stacks[i]);
+        pthread_t thread;
+        if (pthread_create(&thread, &attributes, schedule, NULL) == 0)
+            pthread_join(thread, NULL);
+    }
 }
 
 /* Prints where each plugin's function lay. */

@@ -1,0 +1,55 @@
+/* Finds where a thread's stacks and frames end. */
+#include "recorder/hooks/stacks.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <unistd.h>
+
+enum {
+    LARGEST_REACH = UINT16_MAX
+};
+
+void mmrec_stacks_init(struct mmrec_stacks *stacks, uint32_t thread)
+{
+    /* glibc keeps the descriptor of every other thread at the end of its stack. */
+    extern void *__libc_stack_end;
+    bool is_first = thread == (uint32_t)getpid();
+    *stacks = (struct mmrec_stacks){.end = is_first ? (uintptr_t)__libc_stack_end
+                                                    : (uintptr_t)pthread_self()};
+}
+
+uintptr_t mmrec_stacks_height(struct mmrec_stacks *stacks, uintptr_t stack, uintptr_t top,
+                              uintptr_t reach)
+{
+    if (top < stacks->signal_stack_size && stack - stacks->signal_stack < stacks->signal_stack_size)
+        return stack - stacks->signal_stack;
+    uintptr_t height = mmrec_stacks_plain_height(stacks, stack);
+    if (top >= height + reach)
+        return height;
+    int saved_errno = errno;
+    stack_t current;
+    bool is_on_it = sigaltstack(NULL, &current) == 0 && current.ss_flags & SS_ONSTACK;
+    errno = saved_errno;
+    if (!is_on_it ||
+        top - mmrec_stacks_plain_height(stacks, (uintptr_t)current.ss_sp) < current.ss_size)
+        return height;
+    stacks->signal_stack = (uintptr_t)current.ss_sp;
+    stacks->signal_stack_size = current.ss_size;
+    return stack - stacks->signal_stack;
+}
+
+uintptr_t mmrec_stacks_measure_frame(const struct mmrec_stacks *stacks, uintptr_t stack,
+                                     uintptr_t caller)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    for (uintptr_t at = 0; at < stacks->end - stack && at + sizeof at < LARGEST_REACH;
+         at += sizeof at)
+        if (*(const uintptr_t *)(stack + at) == caller)
+            return at;
+#else
+    (void)stacks;
+    (void)stack;
+    (void)caller;
+#endif
+    return 0;
+}
