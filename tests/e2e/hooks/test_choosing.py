@@ -1,10 +1,12 @@
 """Which programs get the hooks, which functions are recorded, and what they are called."""
 
 import os
+import platform
 import shutil
+import unittest
 
 from hooks.hooking import SOURCES, HookCase, build, build_plain, counts, flow, plugin
-from probes.probing import need
+from probes.probing import find_obstacle, need
 from recording import outline
 
 
@@ -50,6 +52,13 @@ class Commands(HookCase):
         self.assertIn("ran no function that was built with -finstrument-functions",
                       self.mmrec("--hooks", "true").stderr)
 
+    def test_probing_a_wrapper_points_to_the_option(self):
+        if find_obstacle():
+            self.skipTest(find_obstacle())
+        self.assertIn("flow was built with -finstrument-functions; add --hooks",
+                      self.mmrec("env", flow(), "leaf").stderr)
+        self.assertNotIn("--hooks", self.mmrec("--no-hooks", "env", flow(), "leaf").stderr)
+
     def test_options_that_do_not_go_with_hooks(self):
         for option in ["--no-hooks", "--no-probes", "--off-cpu", "--counter=exact"]:
             self.assertIn("leave", self.mmrec("--hooks", option, "true", status=125).stderr)
@@ -70,9 +79,28 @@ class Names(HookCase):
                          [f"bare+{address:#x}", str(self.folder / "bare")])
 
     def test_a_program_that_is_rebuilt_during_the_run_keeps_its_names(self):
-        shutil.copy(flow(), self.folder / "program")
-        self.assertEqual(outline(self.hook("./program", "shell", "rm program; cp /bin/sh program")),
-                         "main?")
+        for removal in ["rm program", "mv program old"]:
+            shutil.copy(flow(), self.folder / "program")
+            recording = self.hook("./program", "shell", f"{removal}; cp /bin/sh program")
+            self.assertEqual(outline(recording), "main?")
+
+    def test_a_library_that_is_removed_before_its_first_call_keeps_its_names(self):
+        (self.folder / "library.c").write_text("void run(void) {}")
+        library = build(self.folder / "library.c", "-shared", "-fPIC")
+        (self.folder / "main.c").write_text(
+            "#include <unistd.h>\nvoid run(void);"
+            "int main(int count, char **words) { unlink(words[1]); run(); }")
+        program = build_plain(self.folder / "main.c", library)
+        self.assertEqual(outline(self.hook(program, library)), "run")
+
+    @unittest.skipUnless(platform.machine() == "x86_64", "the clones are for x86-64")
+    def test_a_function_with_a_clone_for_each_processor(self):
+        (self.folder / "clones.c").write_text(
+            '__attribute__((target_clones("avx2", "default"))) int sum(int n) { return n; }'
+            "int main(void) { return sum(0); }")
+        program = build(self.folder / "clones.c")
+        self.assertEqual(outline(self.hook(program)), "main(sum)")
+        self.assertEqual(outline(self.hook("-f", "sum", program)), "sum")
 
     def test_a_child_that_is_rebuilt_gets_no_wrong_names(self):
         shutil.copy(flow(), self.folder / "child")

@@ -3,15 +3,17 @@
 
 #include "decoder/elf/demangle.h"
 #include "decoder/elf/selection.h"
+#include "decoder/elf/stubs.h"
 #include "tools/mmrec/message.h"
 
 struct code_file {
     char *path;
     struct binary *binary; /* until it is read */
+    char *time_when_kept;
     struct functions *functions;
-    /* Symbols by address. In a program that is not position-independent, a library's function has
-     * the address of a stub. */
-    GHashTable *imports;
+    /* Symbols by address, for the functions that have the address of a stub: a library's in a
+     * program that is not position-independent, and those that a resolver picks. */
+    GHashTable *stubs;
     GByteArray *answer;
     char *failure; /* to read it, or NULL */
     bool lacks_names;
@@ -29,7 +31,8 @@ static void destroy_file(void *pointer)
     struct code_file *file = pointer;
     binary_close(file->binary);
     functions_free(file->functions);
-    g_hash_table_unref(file->imports);
+    g_free(file->time_when_kept);
+    g_hash_table_unref(file->stubs);
     g_clear_pointer(&file->answer, g_byte_array_unref);
     g_free(file->failure);
     g_free(file->path);
@@ -54,16 +57,20 @@ void code_files_destroy(struct code_files *files)
     g_free(files);
 }
 
-static char *spell_version(const struct binary *binary)
+static char *spell_time(const struct binary *binary)
 {
-    g_autofree char *id = binary_build_id(binary);
-    if (id && strlen(id) <= (size_t)2 * MMREC_LONGEST_BUILD_ID)
-        return g_strconcat(MMREC_BY_BUILD_ID, id, NULL);
     char version[MMREC_VERSION_SIZE];
     struct stat status = {0};
     fstat(binary->descriptor, &status);
     mmrec_spell_time(version, &status);
     return g_strdup(version);
+}
+
+static char *spell_version(const struct binary *binary)
+{
+    g_autofree char *id = binary_build_id(binary);
+    bool fits = id && strlen(id) <= (size_t)2 * MMREC_LONGEST_BUILD_ID;
+    return fits ? g_strconcat(MMREC_BY_BUILD_ID, id, NULL) : spell_time(binary);
 }
 
 static struct code_file *find(struct code_files *files, const char *path, const char *version)
@@ -74,7 +81,7 @@ static struct code_file *find(struct code_files *files, const char *path, const 
         return file;
     file = g_new0(struct code_file, 1);
     file->path = g_strdup(path);
-    file->imports = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
+    file->stubs = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
     g_hash_table_insert(files->by_key, g_steal_pointer(&key), file);
     g_ptr_array_add(files->all, file);
     return file;
@@ -86,13 +93,34 @@ void code_files_keep(struct code_files *files, struct binary *binary)
     struct code_file *file = find(files, binary->path, version);
     binary_close(file->binary);
     file->binary = binary;
+    g_free(file->time_when_kept);
+    file->time_when_kept = spell_time(binary);
 }
 
-static void note_import(void *imports, const char *name, const GElf_Sym *symbol)
+static void add_stub(struct code_file *file, uint64_t address, const char *symbol)
+{
+    g_hash_table_insert(file->stubs, g_memdup2(&address, sizeof address), g_strdup(symbol));
+}
+
+static void note_import(void *file, const char *name, const GElf_Sym *symbol)
 {
     if (symbol->st_shndx == SHN_UNDEF && symbol->st_value)
-        g_hash_table_insert(imports, g_memdup2(&symbol->st_value, sizeof symbol->st_value),
-                            g_strdup(name));
+        add_stub(file, symbol->st_value, name);
+}
+
+static void find_stubs(struct code_file *file)
+{
+    binary_visit_symbols(file->binary, SHT_DYNSYM, note_import, file);
+    g_autoptr(GHashTable) picked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 0; i < file->functions->count; i++)
+        if (file->functions->items[i].is_ifunc)
+            g_hash_table_add(picked, g_strdup(file->functions->items[i].picked));
+    g_autoptr(GArray) stubs = stubs_read(file->binary, file->functions);
+    for (guint i = 0; i < stubs->len; i++) {
+        const struct stub *stub = &g_array_index(stubs, struct stub, i);
+        if (g_hash_table_contains(picked, stub->symbol))
+            add_stub(file, stub->code.address, stub->symbol);
+    }
 }
 
 static struct binary *open_version(const struct code_file *file, const char *version,
@@ -107,11 +135,11 @@ static struct binary *open_version(const struct code_file *file, const char *ver
     return binary;
 }
 
-/* A kept file that still has a name may have been written over, and can be opened again. */
-static bool is_removed(const struct binary *binary)
+/* A kept file may have been moved or removed, but is of no use once it has been written over. */
+static bool is_intact(const struct code_file *file)
 {
-    struct stat status;
-    return fstat(binary->descriptor, &status) == 0 && status.st_nlink == 0;
+    g_autofree char *time = file->binary ? spell_time(file->binary) : NULL;
+    return time && strcmp(time, file->time_when_kept) == 0;
 }
 
 /* NULL if it cannot be read. */
@@ -121,7 +149,7 @@ static struct code_file *read_file(struct code_files *files, const char *path, c
     if (file->functions || file->failure)
         return file->functions ? file : NULL;
     g_autoptr(GError) error = NULL;
-    if (!file->binary || !is_removed(file->binary)) {
+    if (!is_intact(file)) {
         binary_close(file->binary);
         file->binary = open_version(file, version, &error);
     }
@@ -130,7 +158,7 @@ static struct code_file *read_file(struct code_files *files, const char *path, c
         return NULL;
     }
     file->functions = functions_read(file->binary);
-    binary_visit_symbols(file->binary, SHT_DYNSYM, note_import, file->imports);
+    find_stubs(file);
     g_clear_pointer(&file->binary, binary_close);
     return file;
 }
@@ -143,9 +171,9 @@ static GByteArray *make_answer(struct code_files *files, const struct code_file 
         if ((selection_match(files->selection, function) != NULL) == files->has_includes)
             g_array_append_val(exceptions, function->code.address);
     }
-    GHashTableIter imports;
-    g_hash_table_iter_init(&imports, file->imports);
-    for (void *address, *symbol; g_hash_table_iter_next(&imports, &address, &symbol);)
+    GHashTableIter stubs;
+    g_hash_table_iter_init(&stubs, file->stubs);
+    for (void *address, *symbol; g_hash_table_iter_next(&stubs, &address, &symbol);)
         if (selection_match_symbol(files->selection, symbol) == files->has_includes)
             g_array_append_vals(exceptions, address, 1);
     g_array_sort(exceptions, mmrec_compare_addresses);
@@ -170,9 +198,9 @@ char *code_files_name(struct code_files *files, const char *path, const char *ve
     struct code_file *file = read_file(files, path, version);
     if (!file)
         return NULL;
-    const char *import = g_hash_table_lookup(file->imports, &address);
-    if (import)
-        return demangle(import, DEMANGLE_NAME);
+    const char *symbol = g_hash_table_lookup(file->stubs, &address);
+    if (symbol)
+        return demangle(symbol, DEMANGLE_NAME);
     struct function *function = functions_find(file->functions, address);
     if (!function) {
         file->lacks_names = true;

@@ -31,7 +31,7 @@ static bool start(struct hooking *hooking, GError **error)
     return true;
 }
 
-bool hooking_prepare(const struct request *request, struct hooking **result)
+bool hooking_prepare(struct request *request, struct hooking **result)
 {
     unsetenv(MMREC_HOOKS_VARIABLE); /* that of an mmrec around this one */
     if (request->no_hooks || request->no_probes || request->probe_option ||
@@ -48,6 +48,7 @@ bool hooking_prepare(const struct request *request, struct hooking **result)
     if (error)
         say("cannot use the function hooks: %s%s", error->message,
             request->hooks ? "" : ". Going on as with --no-hooks");
+    request->no_hooks = error != NULL;
     hooking_destroy(hooking);
     return !error || !request->hooks;
 }

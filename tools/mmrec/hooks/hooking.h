@@ -7,8 +7,9 @@
 struct hooking;
 
 /* Decides whether the command gets the hooks, and if so puts them in the environment. False, having
- * said why, if the run cannot start. *hooking stays NULL where they are not used. */
-bool hooking_prepare(const struct request *request, struct hooking **hooking);
+ * said why, if the run cannot start. *hooking stays NULL where they are not used, and
+ * no_hooks is set where they cannot be. */
+bool hooking_prepare(struct request *request, struct hooking **hooking);
 void hooking_destroy(struct hooking *hooking);
 
 /* When the command has ended: gives the functions in the folder's profiles their names. */

@@ -26,6 +26,13 @@ static void notice(void *context, const char *name, const GElf_Sym *symbol)
         *(symbol->st_shndx == SHN_UNDEF ? &mention->is_imported : &mention->is_defined) = true;
 }
 
+bool survey_calls_hooks(const struct binary *binary)
+{
+    struct mention mention = {0};
+    binary_visit_symbols(binary, SHT_DYNSYM, notice, &mention);
+    return mention.is_imported;
+}
+
 static struct binary *open_real_path(const char *path)
 {
     char real[PATH_MAX];

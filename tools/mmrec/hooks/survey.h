@@ -8,4 +8,7 @@
  * stand in, it sets error. The files that call them are kept open in files. */
 bool survey_command(const char *command, struct code_files *files, GError **error);
 
+/* Whether one file calls hooks that it does not define. */
+bool survey_calls_hooks(const struct binary *binary);
+
 #endif

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "decoder/error.h"
+#include "tools/mmrec/hooks/survey.h"
 #include "tools/mmrec/message.h"
 #include "tools/mmrec/probes/findings.h"
 #include "tools/mmrec/probes/profiles.h"
@@ -141,6 +142,20 @@ static int launch(struct probing *probing, const char *folder, int *status)
     return command_confirm(&launch);
 }
 
+/* mmrec cannot tell beforehand what a script or a wrapper such as env will run. */
+static void suggest_hooks(const GPtrArray *modules)
+{
+    for (guint i = 0; i < modules->len; i++) {
+        const struct module *module = modules->pdata[i];
+        if (survey_calls_hooks(module->binary)) {
+            say("%s was built with -finstrument-functions; add --hooks to record its functions at "
+                "far less cost than by probes",
+                module->name);
+            return;
+        }
+    }
+}
+
 int probing_record(struct probing *probing, const char *folder, int *status)
 {
     const struct request *request = probing->request;
@@ -151,6 +166,8 @@ int probing_record(struct probing *probing, const char *folder, int *status)
     if (failure)
         return failure;
     findings_report(&probing->collector);
+    if (!request->no_hooks && !request->probe_option)
+        suggest_hooks(probing->collector.planner.modules);
     bool is_written = profiles_write(&probing->collector, folder, request->process ? NULL : status);
     if (request->saved_list)
         is_written &= findings_save_functions(&probing->collector, request->saved_list);
