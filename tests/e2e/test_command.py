@@ -79,11 +79,17 @@ class Failures(RecorderCase):
         (self.folder / "text").write_text("")
         for command, status, cause in [("no-such-\x1b[2J", 127, "no such command in PATH"),
                                        ("./missing", 127, "No such file"),
-                                       ("./text", 126, "Permission denied")]:
-            done = self.mmrec("--", command, status=status)
+                                       ("./text", 126, "Permission denied"),
+                                       ("text", 126, "Permission denied")]:
+            done = self.mmrec("--", command, status=status, env={"PATH": str(self.folder)})
             self.assertIn(cause, done.stderr)
             self.assertNotIn("\x1b", done.stderr)
         self.assertEqual(self.files("mmrec.data"), before)
+
+    def test_an_answer_that_cannot_be_written(self):
+        with open("/dev/full", "w") as full:
+            for option in ["--version", "--list-counters"]:
+                self.assertIn("No space left", self.mmrec(option, stdout=full, status=125).stderr)
 
     def test_a_script_with_a_missing_interpreter(self):
         (self.folder / "script").write_text("#!/no/such/interpreter\n")
@@ -94,6 +100,9 @@ class Failures(RecorderCase):
         for arguments, env, cause in [(["--bogus", "--"], {}, "--bogus"),
                                       (["--counter", "bogus"], {}, "cannot count bogus"),
                                       (["--max-size", "big"], {}, '--max-size is "big"'),
+                                      (["--no-probes", "-x", "f"], {}, "leave out --no-probes"),
+                                      (["--duration", "5m"], {}, '--duration is "5m"'),
+                                      (["-o", ""], {}, "-o is empty"),
                                       (["-o", "/dev/null/x"], {}, "cannot create /dev/null/x"),
                                       ([], {"MMREC_IO": "fast"}, 'MMREC_IO is "fast"')]:
             done = self.mmrec(*arguments, "touch", "ran", env=env, status=125)

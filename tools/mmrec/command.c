@@ -18,12 +18,25 @@ static int explain(const char *name, int error)
     return is_missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
+static bool is_file_in_path(const char *name)
+{
+    const char *list = getenv("PATH");
+    g_auto(GStrv) folders = g_strsplit(list ? list : "", ":", -1);
+    for (char **folder = folders; *folder; folder++) {
+        g_autofree char *path = g_build_filename(*folder, name, NULL);
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            return true;
+    }
+    return false;
+}
+
 int command_check(const char *name)
 {
     g_autofree char *program = g_find_program_in_path(name);
     if (program)
         return 0;
-    return explain(name, strchr(name, '/') && access(name, F_OK) == 0 ? EACCES : ENOENT);
+    bool exists = strchr(name, '/') ? access(name, F_OK) == 0 : is_file_in_path(name);
+    return explain(name, exists ? EACCES : ENOENT);
 }
 
 /* Stop and continue are left alone: a terminal sends them to both processes. */

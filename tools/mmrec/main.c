@@ -1,4 +1,5 @@
 /* mmrec: runs a command with recording turned on. */
+#include <errno.h>
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -124,10 +125,13 @@ int main(int count, char **words)
         return EXIT_OWN_FAILURE;
     }
     if (request.version)
-        return puts("mmrec " PROJECT_VERSION) < 0 ? EXIT_OWN_FAILURE : 0;
-    if (request.list_counters) {
+        puts("mmrec " PROJECT_VERSION);
+    else if (request.list_counters)
         counters_list();
+    else
+        return record(&request);
+    if (fflush(stdout) == 0 && !ferror(stdout))
         return 0;
-    }
-    return record(&request);
+    say("cannot write to stdout: %s", g_strerror(errno));
+    return EXIT_OWN_FAILURE;
 }

@@ -19,15 +19,15 @@ static GOptionEntry *list_probe_entries(struct request *request, struct probe_wo
         {"list", 0, 0, G_OPTION_ARG_NONE, &request->list,
          "Show what would be probed, and run nothing", NULL},
         {"label", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &probes->labels,
-         "Label calls with a value, such as run_pass=arg1->16:string", "GLOB=VALUE"},
+         "Label calls with a value, such as run_pass=arg1->16:string; repeats", "GLOB=VALUE"},
         {"argument", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &probes->arguments,
-         "Record a value with each call, such as parse=arg2:int", "GLOB=VALUE"},
+         "Record a value with each call, such as parse=arg2:int; repeats", "GLOB=VALUE"},
         {"instant", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &probes->instants,
-         "Record only the moment at which these functions are called", "GLOB"},
+         "Record only the moment at which these functions are called; repeats", "GLOB"},
         {"marker", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &probes->markers,
-         "Record the USDT markers whose PROVIDER:NAME matches", "GLOB"},
+         "Record the USDT markers whose PROVIDER:NAME matches; repeats", "GLOB"},
         {"marker-pair", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &probes->marker_pairs,
-         "Record an interval from one USDT marker to another", "BEGIN,END"},
+         "Record an interval from one USDT marker to another; repeats", "BEGIN,END"},
         {"save-functions", 0, 0, G_OPTION_ARG_FILENAME, &request->saved_list,
          "List the functions that were recorded in FILE", "FILE"},
         {"functions-from", 0, 0, G_OPTION_ARG_FILENAME, &probes->function_list,
@@ -37,7 +37,7 @@ static GOptionEntry *list_probe_entries(struct request *request, struct probe_wo
         {"pid", 'p', 0, G_OPTION_ARG_FILENAME, &words->process,
          "Record a running process, until Ctrl-C", "PID"},
         {"duration", 0, 0, G_OPTION_ARG_FILENAME, &words->duration,
-         "Remove the probes after this time", "SECONDS"},
+         "Remove the probes after this time, such as 10s or 500ms", "TIME"},
         {"buffer-size", 0, 0, G_OPTION_ARG_FILENAME, &words->buffer_size,
          "Room for events on their way from the kernel (16M)", "SIZE"},
         {"no-ptrace", 0, 0, G_OPTION_ARG_NONE, &request->no_ptrace,
@@ -58,6 +58,16 @@ static const char *find_given(const GOptionEntry *entries)
     return NULL;
 }
 
+/* In seconds, which a bare number is too; or 0. */
+static double read_duration(const char *text)
+{
+    char *unit;
+    double number = g_ascii_strtod(text, &unit);
+    if (g_ascii_strcasecmp(unit, "ms") == 0)
+        return number / 1000;
+    return !*unit || g_ascii_strcasecmp(unit, "s") == 0 ? number : 0;
+}
+
 static bool read_probe_words(struct request *request, const struct probe_words *words,
                              GError **error)
 {
@@ -72,10 +82,10 @@ static bool read_probe_words(struct request *request, const struct probe_words *
         return FAIL(error, EINVAL, "-p is \"%s\": give a process id", words->process);
     request->process = (int)process;
     if (words->duration) {
-        char *end;
-        request->duration = g_ascii_strtod(words->duration, &end);
-        if ((*end && strcmp(end, "s") != 0) || !(request->duration > 0 && request->duration < 1e9))
-            return FAIL(error, EINVAL, "--duration is \"%s\": give seconds, such as 10 or 0.5",
+        request->duration = read_duration(words->duration);
+        if (!(request->duration > 0 && request->duration < 1e9))
+            return FAIL(error, EINVAL,
+                        "--duration is \"%s\": give seconds, or a time such as 500ms",
                         words->duration);
     }
     return !words->buffer_size || mmrec_parse_size(words->buffer_size, &probes->buffer_size) ||
@@ -89,9 +99,14 @@ static bool check(const struct request *request, GError **error)
         return FAIL(error, EINVAL, "give either -p or a command, not both");
     if (!request->process && !*request->command)
         return FAIL(error, EINVAL, "no command was given");
-    if (request->no_probes && (request->includes || request->probe_option))
+    if (request->output && !*request->output)
+        return FAIL(error, EINVAL, "-o is empty: give a folder");
+    const char *about_functions = request->includes   ? "function"
+                                  : request->excludes ? "exclude"
+                                                      : request->probe_option;
+    if (request->no_probes && about_functions)
         return FAIL(error, EINVAL, "--%s asks for probes, so leave out --no-probes",
-                    request->includes ? "function" : request->probe_option);
+                    about_functions);
     if (exact_is_unpinned() && !counters_is_exact(request->counter))
         return FAIL(error, EINVAL,
                     "--no-pin and --unpin are for --counter exact; add that, or leave them out");
@@ -122,9 +137,9 @@ bool request_parse(struct request *request, int count, char **words, GError **er
         {"counter", 0, 0, G_OPTION_ARG_FILENAME, &request->counter,
          "What to measure (" MMREC_WALL_TIME ")", "NAME"},
         {"function", 'f', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->includes,
-         "Record the functions whose demangled names match", "GLOB"},
+         "Record the functions whose demangled names match; repeats", "GLOB"},
         {"exclude", 'x', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->excludes,
-         "Leave out the functions whose demangled names match", "GLOB"},
+         "Leave out the functions whose demangled names match; repeats", "GLOB"},
         {"max-size", 0, 0, G_OPTION_ARG_FILENAME, &request->max_size,
          "Count events as lost once a profile has this size, such as 500M", "SIZE"},
         {"no-probes", 0, 0, G_OPTION_ARG_NONE, &request->no_probes,

@@ -220,6 +220,6 @@ class Attaching(ProbeCase):
         self.assertEqual(self.counts(self.load_only()), {"p_work": 2})
 
     def test_a_command_keeps_its_status_past_the_duration(self):
-        self.probe("--duration", "0.01", "-f", "p_work", "sh", "-c", 'sleep 1; "$0" work 3; exit 5',
+        self.probe("--duration", "10MS", "-f", "p_work", "sh", "-c", 'sleep 1; "$0" work 3; exit 5',
                    family(), status=5)
         self.assertEqual((self.done.stdout, self.files()), ("14\n", []))
