@@ -1,5 +1,5 @@
-"""The recorder and the reader on aarch64 and big-endian s390x under qemu-user, and the recorder
-built with nothing but POSIX."""
+"""The recorder, the function hooks and the reader on aarch64 and big-endian s390x under qemu-user,
+and the recorder built with nothing but POSIX."""
 
 import os
 import shutil
@@ -8,6 +8,7 @@ import unittest
 from pathlib import Path
 
 from harness import MMPROF, reference
+from hooks.hooking import COROUTINES, SHAPES, SOURCES, counts, outlines
 from recording import RecorderCase
 
 BUILDS = os.environ.get("MMPROF_CROSS_BUILDS")
@@ -17,13 +18,19 @@ TIMELINE_VERBS = [["dump"], ["export", "--format", "chrome"]]
 
 @unittest.skipUnless(BUILDS, "other machines are tested by ./dev test-machines")
 class Machine(RecorderCase):
-    def run_there(self, program, *arguments, **options):
-        build = Path(BUILDS, f"build-{self.machine}")
+    @property
+    def build(self):
+        return Path(BUILDS, f"build-{self.machine}")
+
+    def emulator(self):
+        build = self.build
         triplet = f"{self.machine}-linux-gnu"
         libraries = f"{build}/root/usr/lib/{triplet}:{build}/root/lib/{triplet}"
-        emulator = [f"qemu-{self.machine}", "-L", f"/usr/{triplet}",
-                    "-E", f"LD_LIBRARY_PATH={libraries}"] if self.machine != "posix" else []
-        return self.run_command(*emulator, build / program, *arguments, **options)
+        return [f"qemu-{self.machine}", "-L", f"/usr/{triplet}",
+                "-E", f"LD_LIBRARY_PATH={libraries}"] if self.machine != "posix" else []
+
+    def run_there(self, program, *arguments, **options):
+        return self.run_command(*self.emulator(), self.build / program, *arguments, **options)
 
     def record_there(self, scenario, env=None, **options):
         return self.run_there("tests/machines/portable", scenario,
@@ -64,6 +71,30 @@ class Records:
         self.assertIn(event.end - event.start, range(inside, around + 1))
 
 
+class Hooks:
+    def hook_there(self, *scenario):
+        """This machine's mmrec finds the names."""
+        preload = f"LD_PRELOAD={self.build}/recorder/hooks/mmrec-hooks.so"
+        self.mmrec("--hooks", "-o", "out", *self.emulator(), "-E", preload, "./flow", *scenario)
+        return self.load_only()
+
+    def test_its_hooks_record_and_nest_every_call(self):
+        for level in ["-O0", "-O2"]:
+            with self.subTest(level):
+                self.run_command(f"{self.machine}-linux-gnu-gcc", level, "-finstrument-functions",
+                                 "-D_GNU_SOURCE", SOURCES / "flow.c", "-o", "flow")
+                self.assertEqual(outlines(self.hook_there("shapes")), [SHAPES])
+                self.assertCountEqual(outlines(self.hook_there("coroutines")), COROUTINES)
+                self.assertEqual(counts(self.hook_there("threads")),
+                                 {"main": 1, "work": 4, "leaf": 40000})
+                self.assertEqual(outlines(self.hook_there("deep", "jump", "2")),
+                                 ["main(descend?(descend?(jump?)) leaf)"])
+                self.assertEqual(counts(self.hook_there("signal_stack")),
+                                 {"main": 1, "signal_stack": 1, "send_signal": 1, "send_signal?": 1,
+                                  "handler": 1, "handler?": 1, "inner": 2, "leaf": 3, "jump?": 1,
+                                  "large_frame": 1})
+
+
 class Reads:
     def check_same_answers(self, path, verbs):
         for verb in verbs:
@@ -92,11 +123,11 @@ class Reads:
         self.check_some_of_each(self.load_only(complete=False))
 
 
-class Aarch64(Records, Reads, Machine):
+class Aarch64(Records, Hooks, Reads, Machine):
     machine = "aarch64"
 
 
-class S390x(Records, Reads, Machine):
+class S390x(Records, Hooks, Reads, Machine):
     machine = "s390x"
 
 
