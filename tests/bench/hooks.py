@@ -27,6 +27,20 @@ __attribute__((noinline)) void callee(void) { sink++; }
 int main(void) { for (int i = 0; i < 10000000; i++) callee(); }
 """
 
+# The work is the C++ library's: a thousand small functions, most of them inlined.
+GREP = r"""
+#include <fstream>
+#include <iostream>
+#include <regex>
+int main(int, char **words) {
+    std::regex pattern(words[1]);
+    std::ifstream file(words[2]);
+    for (std::string line; std::getline(file, line);)
+        if (std::regex_search(line, pattern))
+            std::cout << line << '\n';
+}
+"""
+
 # Hooks that only count, to say how many calls the tools have to record.
 COUNTER = r"""
 #include <stdio.h>
@@ -39,28 +53,29 @@ __attribute__((destructor)) static void report(void) { fprintf(stderr, "%ld\n", 
 class Workload(NamedTuple):
     name: str
     command: Command
-    is_mostly_calls: bool = True  # or else a tool's start-up and noise hide the cost of a call
     left_out: str = ""  # a function that is called in every call but one
 
 
-def compile_c(source: Path, folder: Path, *flags: str) -> Path:
-    subprocess.run(["cc", "-O2", "-w", source, "-o", folder / source.stem, *flags], check=True)
+def compile_program(source: Path, folder: Path, *flags: str) -> Path:
+    compiler = "c++" if source.suffix == ".cpp" else "cc"
+    subprocess.run([compiler, "-O2", "-w", source, "-o", folder / source.stem, *flags], check=True)
     return folder / source.stem
 
 
-def list_workloads(build: Path, folder: Path) -> list[Workload]:
+def list_workloads(folder: Path) -> list[Workload]:
     hooked = "-finstrument-functions"
     (folder / "caller.c").write_text(CALLER)
-    caller = compile_c(folder / "caller.c", folder, hooked)
+    caller = compile_program(folder / "caller.c", folder, hooked)
     workloads = [Workload("empty function", [caller]),
                  Workload("the same, left out", [caller], left_out="callee")]
     if not (EXAMPLES / "enough.c").exists():
         print(f"Skipping the real programs: there is no {EXAMPLES}/enough.c")
         return workloads
-    enough = compile_c(EXAMPLES / "enough.c", folder, hooked)
-    minigzip = compile_c(EXAMPLES / "minigzip.c", folder, hooked, "-lz")
+    enough = compile_program(EXAMPLES / "enough.c", folder, hooked)
+    (folder / "grep.cpp").write_text(GREP)
+    grep = compile_program(folder / "grep.cpp", folder, hooked)
     return [*workloads, Workload("zlib's enough", [enough, "150", "9", "15"]),
-            Workload("zlib's minigzip", [minigzip, "-c", build / "tools/mmprof/mmprof"], False)]
+            Workload("std::regex", [grep, r"\w+\(.*\);", EXAMPLES / "enough.c"])]
 
 
 def count_calls(command: Command, counter: Path) -> int:
@@ -97,10 +112,9 @@ def measure(workload: Workload, build: Path, data: Path, calls: int) -> list[lis
     for tool, own in runs.items():
         cpu = [(run.cpu_seconds - floor.cpu_seconds) * 1e9 / calls for run, floor in zip(own, bare)]
         slowdown = [run.wall_seconds / floor.wall_seconds for run, floor in zip(own, bare)]
-        costs, ratio = ["", ""], [""] * 4
-        if workload.is_mostly_calls:
-            costs = [f"{statistics.median(values):.1f}" for values in (wall[tool], cpu)]
-        if workload.is_mostly_calls and tool == "mmrec" and "uftrace" in runs:
+        costs = [f"{statistics.median(values):.1f}" for values in (wall[tool], cpu)]
+        ratio = [""] * 4
+        if tool == "mmrec" and "uftrace" in runs:
             ratio = ratio_cells(wall[tool], wall["uftrace"], None if workload.left_out else TARGET)
         rows.append([f"{workload.name}, {tool}", f"{calls:,}",
                      f"{statistics.median(slowdown):.2f}", *costs,
@@ -115,8 +129,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="mmprof-bench-") as scratch:
         folder = Path(scratch)
         (folder / "counter.c").write_text(COUNTER)
-        counter = compile_c(folder / "counter.c", folder, "-shared", "-fPIC")
-        rows = [row for workload in list_workloads(build, folder) for row in
+        counter = compile_program(folder / "counter.c", folder, "-shared", "-fPIC")
+        rows = [row for workload in list_workloads(folder) for row in
                 measure(workload, build, folder / "data", count_calls(workload.command, counter))]
     print_table(["Function hooks", "Calls", "Slowdown", "Wall ns", "CPU ns", "MiB", "Over uftrace",
                  "Range", "Target", ""], rows)
