@@ -34,7 +34,8 @@ class Totals(ExactCase):
         self.assertEqual(self.total("work", 1000001) - self.total("work", 1000000), 2)
 
     def test_a_count_goes_past_32_bits(self):
-        self.assertEqual(self.total("work", 2200000000) - self.total("work", "0000000001"),
+        # strtol takes as long over each: both have eleven digits, of which the first is 0.
+        self.assertEqual(self.total("work", "02200000000") - self.total("work", "00000000001"),
                          2 * (2200000000 - 1))
 
     def test_a_failed_exec_loses_nothing(self):

@@ -138,15 +138,28 @@ class MainJob:
                        f"mmprof check --baseline baseline.json --threshold 0 {update}")
         self.assertEqual(self.calls(), CALLS)
 
-    def test_both_libraries_link_either_way_with_no_warning(self):
+    def test_libmmrec_links_either_way_with_no_warning(self):
         for static in "", "--static":
             self.compile_work(f"-DMARKED {static} $(pkg-config {static} --cflags --libs mmrec)")
             self.shell("mmrec -- ./work")
             self.assertEqual(self.calls(), CALLS)
-            # GLib's own archive warns of getpwnam.
-            self.shell(f"cc '{SOURCE}/docs/examples/slowest.c' -o slowest {static} "
-                       f"$(pkg-config {static} --cflags --libs mmprof)")
-            self.assertIn("lex: ", self.shell("./slowest mmrec.data").stdout)
+
+    def check_libmmprof(self, flags):
+        self.compile_work("-DMARKED $(pkg-config --cflags --libs mmrec)")
+        self.shell(f"mmrec -- ./work; cc '{SOURCE}/docs/examples/slowest.c' -o slowest {flags}")
+        self.assertIn("lex: ", self.shell("./slowest mmrec.data").stdout)
+
+    def test_libmmprof_links_either_way(self):
+        self.check_libmmprof("$(pkg-config --cflags --libs mmprof)")
+        self.check_libmmprof("$(pkg-config --static --cflags --libs mmprof | "
+                             "sed s/-lmmprof/-l:libmmprof.a/)")
+
+    def test_libmmprof_links_into_a_static_program(self):
+        trial = self.shell("cc -static -xc - -u dwarf_end $(pkg-config --static --libs libdw)",
+                           input="int main(void) {}", status=None)
+        if "undefined reference" in trial.stderr:
+            self.skipTest("this system's libdw.a lacks some of its own functions")
+        self.check_libmmprof("-static $(pkg-config --static --cflags --libs mmprof)")
 
     def test_measuremes_commands_are_in_their_folder(self):
         self.compile_work("-DMARKED $(pkg-config --cflags --libs mmrec)")
