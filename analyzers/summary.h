@@ -28,6 +28,7 @@ struct summary {
     GArray *items;           /* of struct item: those that the options chose, in their order */
     unsigned omitted_items;
     struct series_set series;
+    enum mmprof_sort sort;
     uint64_t group_by;   /* of enum mmprof_group */
     bool hides_labels;   /* the options name labels to keep or to exclude */
     GStringChunk *texts; /* of groups and of symbols */

@@ -9,6 +9,8 @@ struct mmrec_arena {
     unsigned char *bytes;
     size_t size;
     size_t capacity;
+    /* If set, it stands in for mappings, which take a page each. A size of 0 must free. */
+    void *(*reallocate)(void *bytes, size_t size);
 };
 
 /* Room for size more bytes at the end, or NULL. */

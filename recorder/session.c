@@ -137,7 +137,8 @@ static void unlock_session(struct mmrec_process *process, const struct mmrec_shi
     mmrec_shield_lower(shield);
 }
 
-/* A handler's own signal is blocked while it runs. */
+/* A handler's own signal is blocked while it runs. The hooks, too, block signals where a new thread
+ * could deadlock. */
 static bool may_be_in_handler(const sigset_t *blocked)
 {
     for (int number = 1; number <= LAST_STANDARD_SIGNAL; number++)

@@ -14,7 +14,7 @@
 #include "recorder/system.h"
 
 enum {
-    FIRST_BUCKETS = 64
+    FIRST_BUCKETS = 8
 };
 
 struct node {

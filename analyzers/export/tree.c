@@ -47,7 +47,9 @@ static bool add_threads(void *context, GError **error G_GNUC_UNUSED)
             .tree = {.filter = gathering->filter,
                      .divisor = unit_is_time(&gathering->profile->cost_unit) ? 1000000 : 1,
                      .unit = gathering->unit,
-                     .is_backward = true},
+                     .is_backward = true,
+                     .nodes.reallocate = g_try_realloc,
+                     .buckets.reallocate = g_try_realloc},
             .text = g_string_new(NULL),
             .ends = g_array_new(false, false, sizeof(size_t)),
         };

@@ -31,6 +31,14 @@ class Scale(ReaderCase):
         self.assertEqual(figures(summary, "self", "total"), {str(DEPTH - 1): (2, 2 * DEPTH)})
         self.assertEqual(summary["omitted_items"], DEPTH - 1)
 
+    @unittest.skipIf(SANITIZE != "none", "a sanitizer needs memory of its own")
+    def test_the_tree_of_a_small_thread_takes_little_memory(self):
+        profile = Profile()
+        for thread in range(50_000):
+            profile.intervals(("inner", 1, 2, thread), ("outer", 0, 2 * 10**6, thread))
+        done = self.mmprof("tree", self.save(profile), **limit(resource.RLIMIT_DATA, 200 << 20))
+        self.assertEqual(done.stdout.count(" - outer"), 50_000)
+
     def test_many_labels_behind_virtual_ids(self):
         profile = Profile()
         for n in range(50_000):
