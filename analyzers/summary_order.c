@@ -94,5 +94,6 @@ void summary_choose_items(struct summary *summary, const struct mmprof_summary_o
                            &(struct order){options->sort, &summary->coverage.unit});
     if (options->top && options->top < kept)
         g_array_set_size(items, (unsigned)options->top);
+    summary->sort = options->sort;
     summary->omitted_items = used - items->len;
 }

@@ -119,6 +119,12 @@ static void add_key_columns(struct table *table, uint64_t group_by)
 
 static struct table lay_out_items(const struct summary *summary)
 {
+    static const char *const sorted_keys[] = {
+        [MMPROF_SORT_SELF] = "self",  [MMPROF_SORT_TOTAL] = "total", [MMPROF_SORT_COUNT] = "count",
+        [MMPROF_SORT_MEAN] = "mean",  [MMPROF_SORT_MIN] = "min",     [MMPROF_SORT_MAX] = "max",
+        [MMPROF_SORT_P50] = "p50",    [MMPROF_SORT_P90] = "p90",     [MMPROF_SORT_P99] = "p99",
+        [MMPROF_SORT_LABEL] = "self",
+    };
     const enum cost_source source = summary->totals.source;
     struct table table =
         begin_table(summary, "items", item_layouts[source].row_key, summary->items);
@@ -133,6 +139,7 @@ static struct table lay_out_items(const struct summary *summary)
                                 .offset = offsetof(struct item, extras) + i * sizeof(uint64_t)};
         table_add_column_if_used(&table, column);
     }
+    table_keep(&table, sorted_keys[summary->sort]);
     return table;
 }
 

@@ -50,6 +50,13 @@ void table_add_column_if_used(struct table *table, struct column column)
     }
 }
 
+void table_keep(struct table *table, const char *key)
+{
+    for (struct column *column = table->columns; column < table->columns + table->column_count;
+         column++)
+        column->spare = g_strcmp0(column->key, key) == 0 ? 0 : column->spare + 1;
+}
+
 void table_hide(struct table *table, const char *key)
 {
     for (size_t i = 0; i < table->column_count; i++)

@@ -68,6 +68,8 @@ void table_add_column(struct table *table, struct column column);
 void table_add_columns(struct table *table, const struct column *columns);
 /* Only if the column, which holds integers, is not 0 in every row. */
 void table_add_column_if_used(struct table *table, struct column column);
+/* Makes a column the last that a narrow terminal loses. */
+void table_keep(struct table *table, const char *key);
 /* Leaves a column out for people. */
 void table_hide(struct table *table, const char *key);
 /* And for programs too. */

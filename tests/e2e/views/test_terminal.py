@@ -57,6 +57,12 @@ class Terminal(ViewCase):
         self.assertIn("in" * 99, self.shown("summarize", "test", columns=300))
         self.assertIn("p90  ", self.mmprof("summarize", "test", env={"COLUMNS": "20"}).stdout)
 
+    def test_the_column_that_is_sorted_by_is_the_last_to_go(self):
+        self.save(compiler())
+        for key in "self", "mean", "p90", "max":
+            text = self.shown("summarize", "--sort", key, "test", columns=12, env={"NO_COLOR": "1"})
+            self.assertEqual(text.lower().split("\n")[0].split(), ["label", key])
+
     def test_a_long_name_loses_its_lists_before_its_middle(self):
         self.save(Profile().interval(f"List<{'T, ' * 20}T>::merge({'int, ' * 20}int)", 0, 9)
                   .interval("Set<int>::add(int)", 9, 10))
