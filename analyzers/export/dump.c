@@ -126,7 +126,7 @@ static void write_json(struct dump *dump, struct profile *profile, const struct 
     escaped_names_add_to(&dump->kinds, out, event->kind);
     text_add(out, ",\"label\":");
     escaped_names_add_to(&dump->labels, out, event->label);
-    text_add(out, ",\"args\":[");
+    text_add(out, ",\"arguments\":[");
     struct arguments arguments = profile_arguments(profile, event);
     for (const char *argument; (argument = arguments_next(&arguments));) {
         escape_json(out, argument);

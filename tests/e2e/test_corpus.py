@@ -61,6 +61,7 @@ class Corpus(ReaderCase):
             ours = self.events(path)
             for event in ours:
                 del event["pid"]
+                event["args"] = event.pop("arguments")
             self.assertTrue(ours == list(map(json.loads, lines.splitlines())), name)
 
     def test_chrome_trace_has_the_intervals_and_process_name_of_crox(self):

@@ -18,9 +18,9 @@ class Decoding(ReaderCase):
             for page_size in 1, 7, 33, 4096:
                 self.assertEqual(self.events(self.save(profile.encode(page_size=page_size))), [
                     {"type": "interval", "start": 2**40, "end": 2**47, "pid": 7, "kind": "Scope",
-                     "thread": 2**32 - 1, "label": "parse", "args": ["a.c", "-O2"]},
+                     "thread": 2**32 - 1, "label": "parse", "arguments": ["a.c", "-O2"]},
                     {"type": "instant", "time": 3, "pid": 7, "thread": 1, "kind": "Instant",
-                     "label": "tick", "args": []}])
+                     "label": "tick", "arguments": []}])
 
     def test_version_7_has_no_integers(self):
         types = [self.events(self.save(Profile(version).interval("a", 1, INTEGER)))[0]["type"]
@@ -51,7 +51,7 @@ class Decoding(ReaderCase):
         profile.map(1, profile.string("x", 2, "z\x1e", 3))
         profile.map(2, "y")
         event, = self.events(self.save(profile.interval(1, 0, 1)))
-        self.assertEqual((event["label"], event["args"]), ("xyz", ["<unknown>"]))
+        self.assertEqual((event["label"], event["arguments"]), ("xyz", ["<unknown>"]))
 
     def test_unmapped_ids_and_empty_labels_get_names(self):
         profile = Profile().intervals((9, 0, 1), (INVALID_ID, 1, 2), ("", 2, 3))
@@ -76,7 +76,7 @@ class Decoding(ReaderCase):
         profile.intervals((profile.call("parse", "a"), 0, 1), ("parse\x1eb\x1e", 1, 3), (1, 3, 7))
         self.assertEqual(figures(self.summary(self.save(profile)), "count", "self"),
                          {"parse": (3, 7)})
-        self.assertEqual([event["args"] for event in self.events("test")],
+        self.assertEqual([event["arguments"] for event in self.events("test")],
                          [["a"], ["b", ""], ["c"]])
 
     def test_labels_spelled_out_before_arguments_are_told_apart(self):
@@ -137,7 +137,8 @@ class Decoding(ReaderCase):
             profile.map(n, call)
         for n in [*range(len(calls))] * 2:
             profile.instant(n, 0)
-        self.assertTrue([event["args"] for event in self.events(self.save(profile))] == wanted * 2)
+        events = self.events(self.save(profile))
+        self.assertTrue([event["arguments"] for event in events] == wanted * 2)
 
     def test_info_shows_the_last_metadata_and_the_counts(self):
         profile = recorded(complete=False)

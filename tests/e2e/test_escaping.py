@@ -27,7 +27,7 @@ class Escaping(ReaderCase):
         path = self.save(profile)
         expected = [(label,) * 3 for label in LABELS]
         self.assertCountEqual(figures(self.summary(path), "self"), LABELS)
-        self.assertEqual([(event["label"], event["kind"], *event["args"])
+        self.assertEqual([(event["label"], event["kind"], *event["arguments"])
                           for event in self.events(path)], expected)
         self.assertCountEqual([(event["name"], event["cat"], event["args"]["arg0"])
                                for event in self.trace(path, phase="X")], expected)

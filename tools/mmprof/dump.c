@@ -35,7 +35,7 @@ const struct verb dump_verb = {
     .purpose = "Print every event or record, one to a line",
     .examples = "  mmprof dump --thread main | less\n"
                 "  mmprof dump --order file perf.data\n"
-                "  mmprof dump --format json | jq 'select(.label == \"parse\") | .args'\n",
+                "  mmprof dump --format json | jq 'select(.label == \"parse\") | .arguments'\n",
     .formats = formats,
     .run = run,
 };

@@ -188,7 +188,7 @@ class Events(DumpCase):
                        + define("none", p.VALUE8 | p.VARIABLE))
         data = recording_of(user_event(), eventheader("E", definitions, b"\xff\1\2\3\3\0a\0b\0\0"))
         self.assertIn(["s=[{n=-1, h=0x1}, {n=2, h=0x3}]", "t=a\\0b", "none=[]"],
-                      [event.get("args") for event in self.records(data, "--as-events")])
+                      [event.get("arguments") for event in self.records(data, "--as-events")])
 
     def test_a_profile_is_dumped_beside_a_perf_data_but_not_by_time(self):
         profile = Profile()

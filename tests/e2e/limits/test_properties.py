@@ -112,9 +112,12 @@ class Properties(FirefoxCase):
             self.assert_summary(model, "merged.gz")
 
     def test_folded_stacks(self):
+        def frame(label):
+            return re.sub(r" (?=[0-9][0-9.]*\Z)", "␣", label.replace(";", "；"))
+
         for model, path in self.each():
             self.assertCountEqual(self.folded(path), [f"app {model.gaps}"] + [
-                f"app;{';'.join(label.replace(';', '；') for label in stack)} {cost}"
+                f"app;{';'.join(map(frame, stack))} {cost}"
                 for stack, cost in by_spelled_stack(model.selves).items()], path)
 
     def test_pprof(self):
@@ -185,7 +188,7 @@ class Properties(FirefoxCase):
             self.assertCountEqual(
                 [("unfinished" if event.get("unfinished") else event["kind"], event["thread"],
                   event.get("start", event.get("time")), event.get("end", event.get("value", 0)),
-                  event["label"], tuple(event["args"])) for event in self.events(path)],
+                  event["label"], tuple(event["arguments"])) for event in self.events(path)],
                 [event._replace(label=shown(event.label)) for event in model.events
                  if event.kind != "name"], path)
 
