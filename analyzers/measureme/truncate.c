@@ -1,14 +1,9 @@
 /* `mmedit truncate`: copies a file's pages, except for the pages of events after the first. */
 #include "analyzers/measureme/outputs.h"
 #include "analyzers/text.h"
-#include "decoder/mm/file.h"
+#include "decoder/mm/events.h"
 #include "decoder/mm/reader.h"
 #include "decoder/source.h"
-
-/* An event has two words and these bytes. */
-enum {
-    EVENT_TAIL_SIZE = 16
-};
 
 static bool copy_page(struct source *source, uint8_t stream, uint64_t offset, uint32_t size,
                       struct writer *writer, GError **error)
@@ -23,7 +18,7 @@ static bool copy_page(struct source *source, uint8_t stream, uint64_t offset, ui
  * size of the event stream up to the end of the record in which its first `size` bytes end. */
 static uint64_t round_up_to_event(uint64_t size, size_t word_size)
 {
-    const uint64_t event_size = 2 * word_size + EVENT_TAIL_SIZE;
+    const uint64_t event_size = 2 * word_size + MM_RECORD_TAIL_SIZE;
     uint64_t events = (MAX(size, MM_HEADER_SIZE + 1) - MM_HEADER_SIZE - 1) / event_size + 1;
     return MM_HEADER_SIZE + events * event_size;
 }
