@@ -89,6 +89,9 @@ static void *work(void *context)
 /* Returns how many started. They inherit a mask that leaves every signal to the host's threads. */
 static unsigned start_workers(struct crew *crew, pthread_t *workers, unsigned wanted)
 {
+    /* GLib makes its C locale at the first use. A thread that waits for that may get an errno, and
+     * then refuses a sound number. */
+    g_ascii_strtoull("0", NULL, 10);
     sigset_t all, usual;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &usual);

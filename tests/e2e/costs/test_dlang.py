@@ -82,6 +82,12 @@ class Summaries(LogCase):
         huge = self.log({"f": (2**59, 2**59, {})})
         self.assert_refused("summarize", huge, huge, huge, saying="fewer inputs")
 
+    def test_threads_that_meet_their_first_numbers_at_once_accept_them(self):
+        names = self.log(), self.log(name="other.log")
+        for _ in range(50):
+            self.assertEqual(by_symbol(self.summary(*names)["items"], "count", "self")[PARSE],
+                             (10, -100))
+
     def test_the_library_gives_signs_symbols_and_the_frequency(self):
         text = self.run_command(BUILD / "tests/e2e/costs/library_user",
                                 self.log(frequency=1000)).stdout
