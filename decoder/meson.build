@@ -23,6 +23,7 @@ decoder_sources = files(
   'raw_records.c',
   'rustc.c',
   'source.c',
+  'temporary.c',
   'timeline.c',
   'visit.c',
 )

@@ -8,6 +8,7 @@
 
 #include "decoder/bundle.h"
 #include "decoder/inflow.h"
+#include "decoder/temporary.h"
 #include "recorder/salvage.h"
 
 enum {
@@ -19,15 +20,6 @@ static bool fail_to_spool(const struct source *source, GError **error)
     int code = errno;
     return FAIL(error, code, "cannot copy %s to a temporary file in %s: %s; set TMPDIR",
                 source->name, g_get_tmp_dir(), g_strerror(code));
-}
-
-static int create_unlinked_file(void)
-{
-    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "mmprof-XXXXXX", NULL);
-    int descriptor = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
-    if (descriptor >= 0)
-        unlink(path);
-    return descriptor;
 }
 
 static bool write_fully(int descriptor, const uint8_t *bytes, size_t size)
@@ -67,7 +59,7 @@ static bool spool(struct source *source, bool (*is_wanted)(const uint8_t *, size
 {
     struct inflow *inflow = inflow_create(source->descriptor, source->name);
     source->size = 0;
-    source->descriptor = create_unlinked_file();
+    source->descriptor = temporary_file_create();
     bool copied = source->descriptor < 0 ? fail_to_spool(source, error)
                                          : copy_stream(source, inflow, is_wanted, error);
     inflow_destroy(inflow);

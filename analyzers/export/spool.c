@@ -1,10 +1,10 @@
 /* Texts that wait for their place in an output. */
 #include "analyzers/export/spool.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "analyzers/text.h"
+#include "decoder/temporary.h"
 
 struct piece {
     uint64_t start;
@@ -43,10 +43,13 @@ void waiting_text_finish(struct waiting_text *text)
 static bool seek(struct spool *spool, uint64_t offset)
 {
     if (!spool->file) {
-        g_autofree char *path = g_build_filename(g_get_tmp_dir(), "mmprof-XXXXXX", NULL);
-        const int descriptor = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
-        if (descriptor < 0 || unlink(path) != 0 || !(spool->file = fdopen(descriptor, "w+b")))
+        const int descriptor = temporary_file_create();
+        if (descriptor < 0)
             return false;
+        if (!(spool->file = fdopen(descriptor, "w+b"))) {
+            close(descriptor);
+            return false;
+        }
         setbuf(spool->file, NULL);
     }
     return fseeko(spool->file, (off_t)offset, SEEK_SET) == 0;
