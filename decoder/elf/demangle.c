@@ -4,7 +4,6 @@
 #include <glib.h>
 #include <setjmp.h>
 #include <stdbool.h>
-#include <stdlib.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty.h declares one that clashes with libc's */
 #include <libiberty/demangle.h>
@@ -84,20 +83,7 @@ static char *demangle_stem(const char *stem, enum demangling style)
 {
     if (stem[0] != '_')
         return NULL;
-    if (stem[1] != 'D')
-        return demangle_rust_or_cxx(stem, style);
-    char *name = demangle_d(stem, NAME_LIMIT);
-    char *end = name && style == DEMANGLE_NAME ? strrchr(name, ')') : NULL;
-    /* D's demangler always prints parameters. They are the last group in parentheses. */
-    for (int depth = 0; end && end > name; end--) {
-        depth += (*end == ')') - (*end == '(');
-        if (depth == 0) {
-            if (end[-1] != '!')
-                *end = '\0';
-            break;
-        }
-    }
-    return name;
+    return stem[1] == 'D' ? demangle_d(stem, style, NAME_LIMIT) : demangle_rust_or_cxx(stem, style);
 }
 
 char *demangle(const char *symbol, enum demangling style)
@@ -107,8 +93,6 @@ char *demangle(const char *symbol, enum demangling style)
     const char *piece = strchr(symbol + length, '.');
     while (piece && !starts_with_piece(piece))
         piece = strchr(piece + 1, '.');
-    char *name = demangle_stem(stem, style);
-    char *result = g_strconcat(name ? name : stem, piece, NULL);
-    free(name);
-    return result;
+    g_autofree char *name = demangle_stem(stem, style);
+    return g_strconcat(name ? name : stem, piece, NULL);
 }

@@ -1,10 +1,10 @@
-/* libiberty's demangler of D, made safe for any symbol. */
+/* libiberty's demangler of D, made safe for any symbol and taught what newer compilers write. */
 #ifndef DECODER_ELF_DEMANGLE_D_H
 #define DECODER_ELF_DEMANGLE_D_H
 
-#include <stddef.h>
+#include "decoder/elf/demangle.h"
 
-/* NULL if the symbol is not D's, or its name would be longer than `limit`. For free(). */
-char *demangle_d(const char *symbol, size_t limit);
+/* NULL if the symbol is not D's, or its name would be longer than `limit`. For g_free(). */
+char *demangle_d(const char *symbol, enum demangling style, size_t limit);
 
 #endif

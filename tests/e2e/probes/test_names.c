@@ -22,6 +22,20 @@ static void each_language_is_demangled(void **state)
     check_name("_Znonsense", DEMANGLE_NAME, "_Znonsense");
 }
 
+static void d_is_demangled_as_todays_compilers_write_it(void **state)
+{
+    (void)state;
+    check_name("_D4tool4trimFNkMAyaZQe", DEMANGLE_SIGNATURE,
+               "tool.trim(return scope immutable(char)[])");
+    check_name("_D4tool6maxNkMFNkMPiZv", DEMANGLE_NAME, "tool.maxNkM");
+    check_name("_DThn16_4tool4File4readMFiZv", DEMANGLE_NAME, "thunk to tool.File.read");
+    check_name("_DTi16_D4tool4File4readMFiZv", DEMANGLE_SIGNATURE, "thunk to tool.File.read(int)");
+    check_name("_DThn16", DEMANGLE_NAME, "_DThn16");
+    /* The type of each inner function refers to that of the outer one's parameter. */
+    check_name("_D4tool3runFDFZvZ4wrapMQk", DEMANGLE_NAME, "tool.run(void() delegate).wrap");
+    check_name("_D4tool3runFPFZvZ4wrapQj", DEMANGLE_NAME, "tool.run(void() function).wrap");
+}
+
 static void copies_lose_their_suffix_and_pieces_keep_it(void **state)
 {
     (void)state;
@@ -74,6 +88,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_language_is_demangled),
+        cmocka_unit_test(d_is_demangled_as_todays_compilers_write_it),
         cmocka_unit_test(copies_lose_their_suffix_and_pieces_keep_it),
         cmocka_unit_test(globs_choose_and_near_misses_are_offered),
         cmocka_unit_test(aliases_are_one_function_under_the_name_asked_for),
