@@ -4,6 +4,7 @@ libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
 elf_needs = [glib, libelf, libiberty, zlib]
 
 elf_core = static_library('mmprof_elf',
+  'assembly.c',
   'binary.c',
   'debug_file.c',
   'demangle.c',

@@ -1,5 +1,5 @@
 /* Reads a damaged ELF file as the collector and the symbolizer do. Nothing in it is run. */
-#include "decoder/elf/unwind_table.h"
+#include "decoder/elf/assembly.h"
 #include "tests/fuzz/targets.h"
 
 #if HAVE_COLLECTOR
@@ -25,16 +25,19 @@ static void read_functions(const struct binary *binary)
 {
     const struct unwind_table table = unwind_table_find(binary);
     struct functions *functions = functions_read(binary);
+    struct assembly *assembly = assembly_read(binary);
     for (size_t i = 0; i < functions->count; i++) {
         struct function *function = &functions->items[i];
         const struct code_range code = function->code;
         note_outcome(function_name(function));
         functions_find(functions, code.address + code.size);
+        assembly_find(assembly, code.address + code.size);
         unwind_table_look_up(&table, code.address);
         const volatile uint8_t *bytes = binary_read(binary, code.address, code.size);
         if (bytes && code.size)
             (void)(bytes[0] + bytes[code.size - 1]);
     }
+    assembly_free(assembly);
     functions_free(functions);
 }
 

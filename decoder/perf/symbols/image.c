@@ -1,8 +1,9 @@
-/* Names the code of a binary by its functions and its stubs. */
+/* Names the code of a binary by its functions, its stubs and the symbols of its assembly. */
 #include "decoder/perf/symbols/image.h"
 
 #include <sys/stat.h>
 
+#include "decoder/elf/assembly.h"
 #include "decoder/elf/demangle.h"
 #include "decoder/elf/stubs.h"
 #include "decoder/elf/unwind_table.h"
@@ -18,6 +19,7 @@ struct image {
     struct functions *functions;
     struct last_frame *last_frames;
     GArray *stubs;
+    struct assembly *assembly;
     struct unwind_table unwind_table;
     struct unwind_rules *unwind_rules;
 };
@@ -26,6 +28,7 @@ static void free_image(void *pointer)
 {
     struct image *image = pointer;
     unwind_rules_free(image->unwind_rules);
+    assembly_free(image->assembly);
     if (image->stubs)
         g_array_unref(image->stubs);
     g_free(image->last_frames);
@@ -85,6 +88,21 @@ static const struct function *find_sizeless(const struct image *image, uint64_t 
     return function && !function->code.size ? function : NULL;
 }
 
+static uint32_t look_up_outside_functions(struct image *image, struct frames *frames,
+                                          const char *module, uint64_t address)
+{
+    if (!image->stubs)
+        image->stubs = stubs_read(image->binary, image->functions);
+    const struct stub *stub =
+        code_ranges_find(image->stubs->data, image->stubs->len, sizeof *stub, address);
+    if (stub)
+        return intern_symbol(frames, module, stub->symbol, "@plt");
+    if (!image->assembly)
+        image->assembly = assembly_read(image->binary);
+    const char *symbol = assembly_find(image->assembly, address);
+    return symbol ? intern_symbol(frames, module, symbol, "") : NO_FRAME;
+}
+
 uint32_t image_look_up(struct image *image, struct frames *frames, const char *module,
                        uint64_t offset)
 {
@@ -108,11 +126,7 @@ uint32_t image_look_up(struct image *image, struct frames *frames, const char *m
                                         intern_symbol(frames, module, choose_symbol(function), "")};
         return last->number;
     }
-    if (!image->stubs)
-        image->stubs = stubs_read(image->binary, image->functions);
-    const struct stub *stub =
-        code_ranges_find(image->stubs->data, image->stubs->len, sizeof *stub, address);
-    return stub ? intern_symbol(frames, module, stub->symbol, "@plt") : NO_FRAME;
+    return look_up_outside_functions(image, frames, module, address);
 }
 
 const struct frame_rule *image_find_rule(struct image *image, unsigned machine, uint64_t offset)

@@ -9,8 +9,21 @@ GAPS = """
 .type sized, %function; sized: .skip 16; .size sized, 16
 .skip 16
 .type described, %function; described: .cfi_startproc; .skip 16; .cfi_endproc
-.type bare, %function; bare: .skip 16
+.skip 16
 .type sized.cold, %function; sized.cold: .skip 16; .size sized.cold, 16
+"""
+ASSEMBLY = """
+.globl bare; .type bare, %function; bare: .skip 16
+untyped: .skip 8; "$x": .skip 8
+.cfi_startproc; .skip 16; .cfi_endproc
+.type outer, %function; outer: .skip 4
+.type inner, %function; inner: .skip 4; .size inner, 4
+loop: .skip 8; .size outer, 16
+.skip 16
+before_table: .skip 16
+.type table, %object; table: .skip 16
+last: .skip 1
+.section .other, "ax"; .skip 16
 """
 CALLS = """
 void imported(void), _ZN4tool5parseEi(void), taken(void);
@@ -28,9 +41,26 @@ class Symbols(NamingCase):
         data.load(7, binary)
         for symbol, offset, name in [
                 ("sized", 15, "sized"), ("sized", 16, "[gaps.so]"), ("sized", 31, "[gaps.so]"),
-                ("described", 15, "described"), ("bare", 0, "bare"), ("bare", 4, "[gaps.so]"),
+                ("described", 15, "described"), ("described", 16, "[gaps.so]"),
                 ("sized.cold", 4, "sized.cold"), ("sized.cold", 16, "[gaps.so]")]:
             data.expect(7, binary.at(symbol) + offset, name)
+        self.check(data)
+
+    def test_assembly_is_named_up_to_the_next_symbol_unless_symbols_were_stripped(self):
+        binary = self.build("a.so", ASSEMBLY, "-shared", "-Wl,--eh-frame-hdr", language="assembler")
+        data = Questions()
+        data.load(7, binary)
+        for offset, name in [
+                (15, "bare"), (16, "untyped"), (31, "untyped"), (32, "[a.so]"), (48, "outer"),
+                (52, "inner"), (56, "outer"), (63, "outer"), (64, "[a.so]"), (95, "before_table"),
+                (96, "[a.so]"), (112, "last"), (113, "[a.so]")]:
+            data.expect(7, binary.at("bare") + offset, name)
+        self.check(data)
+        self.run_command("strip", "-o", "b.so", "a.so")
+        data = Questions()
+        data.load(7, binary, path=self.folder / "b.so")
+        data.expect(7, binary.at("bare"), "bare")
+        data.expect(7, binary.at("bare") + 16, "[b.so]")
         self.check(data)
 
     def test_a_call_that_ends_a_function_belongs_to_that_function(self):
