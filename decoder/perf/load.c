@@ -5,6 +5,7 @@
 #include "decoder/perf/findings.h"
 #include "decoder/perf/markers.h"
 #include "decoder/perf/records.h"
+#include "decoder/perf/spans.h"
 
 enum {
     /* Only compressed data can ask for this many times the file's size in memory. */
@@ -20,8 +21,10 @@ struct loader {
     struct perf_processes processes;
     struct perf_stacks stacks;
     struct perf_markers markers;
+    struct perf_spans spans;
     struct perf_findings findings;
     GHashTable *counters; /* of struct counter */
+    uint64_t earliest_time;
     uint64_t latest_time;
     uint64_t payload_bytes;
 };
@@ -117,6 +120,8 @@ static void take_record(struct loader *loader, const struct perf_record *record)
         perf_findings_add_problem(&loader->findings, loader->contents, record, record->problem);
         return;
     }
+    if (record->time)
+        loader->earliest_time = MIN(loader->earliest_time, record->time);
     loader->latest_time = MAX(loader->latest_time, record->time);
     if (record->type == RECORD_SAMPLE) {
         take_sample(loader, record);
@@ -125,7 +130,7 @@ static void take_record(struct loader *loader, const struct perf_record *record)
     perf_chain_follow(&loader->stacks.chain, record);
     perf_processes_follow(&loader->processes, record);
     if (record->type == RECORD_MMAP || record->type == RECORD_MMAP2)
-        perf_markers_add_spans(&loader->markers, record);
+        perf_spans_follow(&loader->spans, record);
     else if (record->type == RECORD_CALLCHAIN_DEFERRED)
         perf_stacks_complete(&loader->stacks, record);
     loader->findings.throttles += record->type == RECORD_THROTTLE;
@@ -211,17 +216,21 @@ static bool load(struct loader *loader, struct progress_share *progress, GError 
     loader->counters = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     perf_stacks_init(&loader->stacks, contents, loader->file);
     perf_markers_init(&loader->markers, &loader->processes, &loader->stacks);
+    perf_spans_init(&loader->spans, &loader->processes, &loader->stacks);
+    loader->earliest_time = UINT64_MAX;
 
     const bool is_loaded = take_records(loader, progress, error);
     if (is_loaded) {
+        loader->findings.has_spans =
+            perf_spans_add(&loader->spans, loader->earliest_time, loader->latest_time);
         gather_members(loader);
-        loader->findings.has_spans = loader->markers.has_spans;
         loader->findings.has_activities = loader->markers.has_activities;
         perf_findings_report(&loader->findings, contents, loader->file, &loader->sampling);
         const GPtrArray *warnings = resolver_warnings(loader->stacks.chain.resolver);
         for (unsigned i = 0; i < warnings->len; i++)
             perf_contents_warn(contents, "%s", (const char *)warnings->pdata[i]);
     }
+    perf_spans_finish(&loader->spans);
     perf_markers_finish(&loader->markers);
     perf_stacks_finish(&loader->stacks);
     g_hash_table_destroy(loader->counters);

@@ -1,4 +1,4 @@
-/* Makes markers of tracepoints, of events that supply no samples, and of marker files. */
+/* Makes markers of tracepoints and of events that supply no samples. */
 #include "decoder/perf/markers.h"
 
 #include "decoder/perf/fields/eventheader.h"
@@ -274,21 +274,4 @@ uint32_t perf_markers_add(struct perf_markers *markers, const struct perf_record
         add(markers, &occasion, KIND_OTHER_EVENT);
     }
     return occasion.note.name;
-}
-
-void perf_markers_add_spans(struct perf_markers *markers, const struct perf_record *record)
-{
-    g_autoptr(GArray) spans =
-        resolver_read_markers(markers->stacks->chain.resolver, record->mapping.path);
-    for (unsigned i = 0; spans && i < spans->len; i++) {
-        const struct span *span = &g_array_index(spans, struct span, i);
-        struct occasion occasion = {
-            .task = perf_processes_find(markers->processes, record),
-            .note = {.name = names_intern(&markers->contents->names, span->name)},
-            .moment = {.time = span->start, .amount = MAX(span->end, span->start)},
-        };
-        add(markers, &occasion, KIND_SPAN);
-        occasion.task.process->start = MIN(occasion.task.process->start, span->start);
-        markers->has_spans = true;
-    }
 }

@@ -1,4 +1,4 @@
-/* Makes markers of tracepoints, of events that supply no samples, and of marker files. */
+/* Makes markers of tracepoints and of events that supply no samples. */
 #ifndef DECODER_PERF_MARKERS_H
 #define DECODER_PERF_MARKERS_H
 
@@ -12,7 +12,7 @@ struct perf_markers {
     struct perf_process *cpus; /* made up, with a thread for each CPU; or NULL */
     GHashTable *memory_owners; /* processes, by the kernel's id for their memory */
     GHashTable *open_activities;
-    bool has_spans, has_activities;
+    bool has_activities;
 };
 
 void perf_markers_init(struct perf_markers *markers, struct perf_processes *processes,
@@ -23,7 +23,5 @@ void perf_markers_finish(struct perf_markers *markers);
  * becomes a plain marker, and *problem says why. */
 uint32_t perf_markers_add(struct perf_markers *markers, const struct perf_record *record,
                           struct perf_task task, GError **problem);
-/* For a mapping, which may be that of a marker file. */
-void perf_markers_add_spans(struct perf_markers *markers, const struct perf_record *record);
 
 #endif

@@ -13,6 +13,7 @@ decoder_sources += files(
   'record.c',
   'records.c',
   'sampling.c',
+  'spans.c',
   'stack_tree.c',
   'stacks.c',
   'stream.c',

@@ -235,12 +235,14 @@ static GArray *read_markers(struct recording *recording, const char *path)
     return spans;
 }
 
-GArray *resolver_read_markers(struct resolver *resolver, const char *recorded_path)
+GArray *resolver_read_markers(struct resolver *resolver, const char *recorded_path,
+                              const char **shown_path)
 {
     g_autofree char *plain = copy_path(recorded_path);
     if (!is_named(plain, "marker-", ".txt"))
         return NULL;
     const char *path = recording_find_side_file(&resolver->recording, plain);
+    *shown_path = text_keep_valid(resolver->recording.texts, path);
     return g_hash_table_add(resolver->marker_paths, g_strdup(path))
                ? read_markers(&resolver->recording, path)
                : NULL;

@@ -98,8 +98,10 @@ size_t resolver_unwind(struct resolver *resolver, struct space *space,
                        const struct stack_copy *copy, uint64_t *addresses, size_t most);
 
 /* If a mapped path is that of a marker file, its spans in the file's order; otherwise NULL. Each
- * file is given only once. The caller frees the array, of struct span. */
-GArray *resolver_read_markers(struct resolver *resolver, const char *path);
+ * file is given only once. The caller frees the array, of struct span. `shown_path` gets where the
+ * file was found, as valid UTF-8. */
+GArray *resolver_read_markers(struct resolver *resolver, const char *recorded_path,
+                              const char **shown_path);
 
 /* Sentences for the user, each different. The list only grows. */
 const GPtrArray *resolver_warnings(const struct resolver *resolver);

@@ -190,6 +190,15 @@ class Intervals(PerfCase):
     def test_spans_need_the_monotonic_clock(self):
         self.weights(self.with_spans([("a", 0, 1)], clock=None), warning="marker files.*-k mono")
 
+    def test_the_marker_file_of_another_run_is_left_out(self):
+        earlier, later = ("earlier", -9000, -8000), ("later", 10**10, 10**10 + 5)
+        for span in (earlier, later):
+            path = self.with_spans([span])
+            self.weights(path, warning="marker-7.txt is left out.*another run")
+            self.assertEqual(self.intervals(path), [])
+        self.assertEqual(self.costs(self.with_spans([earlier, later])),
+                         {"earlier": (1000, 1000), "later": (5, 5)})
+
     def test_activities_pair_by_id(self):
         data = PerfFile(user_event())
         data.comm(7, "app", time=START)

@@ -123,7 +123,7 @@ class Markers(NamingCase):
         data = jit_process(clock=MONOTONIC)
         for _ in range(2):
             data.mmap(PID, BASE, PAGE, "/no/such/folder/marker-7.txt")
-        data.sample(PID, [CODE])
+        data.sample(PID, [CODE], time=2 * 10**9)
         self.check(data, *warnings)
         done = self.mmprof("export", "--format", "chrome", "perf.data")
         events = json.loads(done.stdout)["traceEvents"]
