@@ -2,13 +2,14 @@
 #include "counters/perf.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "counters/descriptor.h"
 
 #ifdef __x86_64__
 /* rdpmc does not wait for earlier instructions by itself. cpuid would, but traps in a guest. */
@@ -106,13 +107,8 @@ static int open_event(const struct perf_event_attr *event)
     struct perf_event_attr attributes = *event;
     attributes.pinned = 1;
     attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-    long file = syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    if (file < 0 || file > STDERR_FILENO)
-        return file < 0 ? -errno : (int)file;
-    int moved = fcntl((int)file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    moved = moved < 0 ? -errno : moved;
-    syscall(SYS_close, file);
-    return moved;
+    return mmrec_descriptor_adopt(
+        syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC));
 }
 
 /* The last quarter of the descriptors that the process may have is left to the host. */
