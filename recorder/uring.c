@@ -27,6 +27,7 @@ enum {
 struct request {
     struct mmrec_buffer *buffer;
     bool direct;
+    bool is_submitted;
 };
 
 struct mmrec_uring {
@@ -138,21 +139,27 @@ static void reap(struct mmrec_uring *uring)
     }
 }
 
-/* A sandbox may start to refuse io_uring_enter at any time. Then nothing tells which requests the
- * kernel has, so all are written again; one that is also in flight writes the same bytes. */
+/* A sandbox may start to refuse io_uring_enter at any time. Then nothing tells when the kernel is
+ * done with the buffers that it has, and a late write of one that was reused would spoil the
+ * profile. So those stay in the side file, from which the close writes them. */
 static void abandon_ring(struct mmrec_uring *uring)
 {
     uring->failed = true;
-    for (size_t i = 0; i < RING_ENTRIES; i++) {
-        struct mmrec_buffer *buffer = uring->requests[i].buffer;
-        if (buffer)
-            complete(uring, &uring->requests[i], -ECANCELED);
+    reap(uring);
+    for (struct request *request = uring->requests; request < uring->requests + RING_ENTRIES;
+         request++) {
+        if (request->buffer && !request->is_submitted)
+            complete(uring, request, -ECANCELED);
+        request->buffer = NULL;
     }
+    uring->in_flight = uring->direct_in_flight = 0;
 }
 
 static void submit(struct mmrec_uring *uring, unsigned wanted_completions)
 {
     int result = io_uring_submit_and_wait(&uring->ring, wanted_completions);
+    for (size_t i = 0; result > 0 && i < RING_ENTRIES; i++)
+        uring->requests[i].is_submitted = true;
     if (result < 0 && result != -EINTR && result != -EAGAIN && result != -EBUSY)
         abandon_ring(uring);
     reap(uring);
@@ -171,7 +178,7 @@ static void start_write(struct mmrec_uring *uring, struct mmrec_buffer *buffer)
     struct request *request = uring->requests;
     while (request->buffer)
         request++;
-    *request = (struct request){buffer, goes_direct(uring, buffer->shared)};
+    *request = (struct request){.buffer = buffer, .direct = goes_direct(uring, buffer->shared)};
     uring->in_flight++;
     uring->direct_in_flight += request->direct;
     io_uring_prep_write(entry, request->direct ? uring->direct_profile : uring->store->profile.kept,
