@@ -68,3 +68,8 @@ void mmrec_gate_reopen(struct mmrec_gate *gate)
 {
     gate->word &= ~(uint32_t)SHUT;
 }
+
+void mmrec_gate_abandon(struct mmrec_gate *gate)
+{
+    gate->word = SHUT | FOR_GOOD;
+}

@@ -25,4 +25,7 @@ void mmrec_gate_leave(struct mmrec_gate *gate, const struct mmrec_pass *pass);
 bool mmrec_gate_shut(struct mmrec_gate *gate, bool for_good);
 void mmrec_gate_reopen(struct mmrec_gate *gate);
 
+/* Shuts it for good in a forked child, which has none of the threads that were inside. */
+void mmrec_gate_abandon(struct mmrec_gate *gate);
+
 #endif

@@ -3,12 +3,16 @@
 
 #include <errno.h>
 
-static void drop_ended_frame(struct mmrec_lane *lane)
+void mmrec_lane_mend(struct mmrec_lane *lane)
 {
-    const struct mmrec_cursor *events = &lane->cursors[MM_STREAM_EVENTS];
+    mmrec_meter_trip(&lane->meter); /* its clock may be half tied */
+    struct mmrec_cursor *events = &lane->cursors[MM_STREAM_EVENTS];
+    if (!events->buffer || !events->filled)
+        return;
+    mmrec_cursor_commit(events, events->filled);
     struct mmrec_side_lane *shared = lane->shared;
     uint32_t top = shared->depth - 1;
-    if (top < MMREC_MOST_FRAMES && events->buffer && events->filled &&
+    if (top < MMREC_MOST_FRAMES &&
         mmrec_event_ends_scope(events->payload + events->filled - MMREC_EVENT_SIZE,
                                shared->frames[top].id, shared->frames[top].start))
         shared->depth = top;
@@ -24,7 +28,7 @@ bool mmrec_lane_take_over(struct mmrec_lane *lane, uintptr_t stack)
     bool abandoned = sigaltstack(NULL, &alternate) == 0 && !(alternate.ss_flags & SS_ONSTACK);
     errno = saved_errno;
     if (abandoned)
-        drop_ended_frame(lane);
+        mmrec_lane_mend(lane);
     return abandoned;
 }
 

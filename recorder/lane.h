@@ -16,9 +16,12 @@
 enum {
     MMREC_SITE_VALUE_BITS = 40,
     MMREC_PHRASE_HINT_BITS = 12,
+    /* A lane's part of the side file. */
+    MMREC_OWN_BUFFERS_START = 6 * MMREC_BLOCK_SIZE,
+    MMREC_LANE_SHARED_SIZE = MMREC_OWN_BUFFERS_START + MM_STREAM_COUNT * MMREC_OWN_BUFFER_SIZE,
 };
 
-/* A forked child finds all of this zeroed, and so not open. */
+/* A forked child finds all of this zeroed, and so not open. See also fork.h. */
 struct mmrec_lane {
     _Atomic uintptr_t busy;  /* the stack address of the call that is using it, or 0 */
     _Atomic uint32_t serial; /* the profiler's, or 0 once that is closed */
@@ -56,6 +59,8 @@ void mmrec_lanes_reclaim(struct mmrec_profiler *profiler);
 /* The lane for an explicit thread id, locked; or NULL. */
 struct mmrec_lane *mmrec_lane_lock_shared(struct mmrec_profiler *profiler, uint32_t thread);
 void mmrec_lane_unlock_shared(struct mmrec_lane *lane);
+/* The one that the calling thread holds or waits for, or NULL. */
+struct mmrec_lane *mmrec_lane_shared_in_use(const struct mmrec_profiler *profiler);
 
 /* Sends every thread to the slow path for its next event. */
 void mmrec_lanes_trip(struct mmrec_profiler *profiler);
@@ -73,6 +78,9 @@ static inline bool mmrec_lane_is_busy(const struct mmrec_lane *lane)
 {
     return atomic_load_explicit(&lane->busy, memory_order_relaxed);
 }
+
+/* Completes the event, if any, that a call had stored when a signal handler jumped out of it. */
+void mmrec_lane_mend(struct mmrec_lane *lane);
 
 /* Succeeds if the call that made the lane busy is gone, because a signal handler jumped out. */
 bool mmrec_lane_take_over(struct mmrec_lane *lane, uintptr_t stack);

@@ -3,11 +3,8 @@
 
 #include <errno.h>
 
-enum {
-    OWN_BUFFERS_START = 6 * MMREC_BLOCK_SIZE,
-    SHARED_SIZE = OWN_BUFFERS_START + MM_STREAM_COUNT * MMREC_OWN_BUFFER_SIZE,
-};
-_Static_assert(sizeof(struct mmrec_side_lane) <= OWN_BUFFERS_START, "buffers follow the lane");
+_Static_assert(sizeof(struct mmrec_side_lane) <= MMREC_OWN_BUFFERS_START,
+               "buffers follow the lane");
 
 static void publish(struct mmrec_lane *lane, struct mmrec_profiler *profiler)
 {
@@ -28,7 +25,8 @@ static struct mmrec_lane *create(struct mmrec_profiler *profiler, bool is_shared
 {
     struct mmrec_lane *lane = mmrec_system_map_unforked(sizeof *lane);
     unsigned char *bytes =
-        lane ? mmrec_flusher_extend(&profiler->flusher, SHARED_SIZE, &lane->side_offset) : NULL;
+        lane ? mmrec_flusher_extend(&profiler->flusher, MMREC_LANE_SHARED_SIZE, &lane->side_offset)
+             : NULL;
     if (!bytes) {
         mmrec_store_note_error(&profiler->store, -errno);
         mmrec_system_unmap(lane, sizeof *lane);
@@ -42,7 +40,7 @@ static struct mmrec_lane *create(struct mmrec_profiler *profiler, bool is_shared
     lane->is_shared = is_shared;
     lane->lock = 1;
     for (enum mm_stream stream = 0; stream < MM_STREAM_COUNT; stream++) {
-        size_t at = OWN_BUFFERS_START + (size_t)stream * MMREC_OWN_BUFFER_SIZE;
+        size_t at = MMREC_OWN_BUFFERS_START + (size_t)stream * MMREC_OWN_BUFFER_SIZE;
         lane->shared->own[stream].data = lane->side_offset + at;
         lane->cursors[stream] = (struct mmrec_cursor){
             .stream = stream,
@@ -116,6 +114,8 @@ static void release(struct mmrec_lane *lane, uint64_t now)
 void mmrec_lane_release(struct mmrec_lane *lane)
 {
     lane->late_thread = 0;
+    if (mmrec_lane_serial(lane) && mmrec_lane_is_busy(lane))
+        mmrec_lane_mend(lane);
     release(lane, mmrec_lane_serial(lane) ? mmrec_lane_now(lane, true) : 0);
 }
 
@@ -146,8 +146,8 @@ struct mmrec_lane *mmrec_lane_acquire(struct mmrec_profiler *profiler)
     return lane;
 }
 
-/* Set while the thread holds a shared lane, for which its signal handlers must not wait. */
-static MMREC_THREAD_LOCAL volatile bool holds_shared;
+/* While it is set, the thread's signal handlers must not wait for a shared lane. */
+static MMREC_THREAD_LOCAL struct mmrec_lane *volatile shared_in_use;
 
 static struct mmrec_lane *create_shared(struct mmrec_profiler *profiler,
                                         _Atomic(struct mmrec_lane *) *slot)
@@ -167,29 +167,37 @@ static struct mmrec_lane *create_shared(struct mmrec_profiler *profiler,
 
 struct mmrec_lane *mmrec_lane_lock_shared(struct mmrec_profiler *profiler, uint32_t thread)
 {
-    if (holds_shared)
+    if (shared_in_use)
         return NULL;
-    holds_shared = true;
     _Atomic(struct mmrec_lane *) *slot = &profiler->shared_lanes[thread % MMREC_SHARED_LANES];
     struct mmrec_lane *lane = *slot;
-    if (!lane)
-        lane = create_shared(profiler, slot);
-    if (lane) {
-        /* A signal handler may have jumped out of the holder, and then nobody waits twice. */
-        bool is_locked =
-            lane->is_stuck ? mmrec_lock_try(&lane->lock) : mmrec_lock_take(&lane->lock);
-        if (lane->is_stuck == is_locked)
-            lane->is_stuck = !is_locked;
-        lane = is_locked ? lane : NULL;
-    }
-    holds_shared = lane;
-    return lane;
+    if (!lane && !(lane = create_shared(profiler, slot)))
+        return NULL;
+    shared_in_use = lane;
+    /* A signal handler may have jumped out of the holder, and then nobody waits twice. */
+    bool is_locked = lane->is_stuck ? mmrec_lock_try(&lane->lock) : mmrec_lock_take(&lane->lock);
+    if (lane->is_stuck == is_locked)
+        lane->is_stuck = !is_locked;
+    if (is_locked && mmrec_lane_serial(lane))
+        return lane;
+    if (is_locked)
+        mmrec_lock_release(&lane->lock);
+    return shared_in_use = NULL;
 }
 
 void mmrec_lane_unlock_shared(struct mmrec_lane *lane)
 {
     mmrec_lock_release(&lane->lock);
-    holds_shared = false;
+    shared_in_use = NULL;
+}
+
+struct mmrec_lane *mmrec_lane_shared_in_use(const struct mmrec_profiler *profiler)
+{
+    /* After a signal handler has jumped out of its use, it may be one that was freed since. */
+    for (size_t i = 0; shared_in_use && i < MMREC_SHARED_LANES; i++)
+        if (profiler->shared_lanes[i] == shared_in_use)
+            return shared_in_use;
+    return NULL;
 }
 
 void mmrec_lanes_trip(struct mmrec_profiler *profiler)
@@ -209,7 +217,7 @@ void mmrec_lanes_destroy(struct mmrec_profiler *profiler)
 {
     for (struct mmrec_lane *lane = profiler->lanes, *next; lane; lane = next) {
         next = lane->next_of_profiler;
-        mmrec_system_unmap(lane->shared, SHARED_SIZE);
+        mmrec_system_unmap(lane->shared, MMREC_LANE_SHARED_SIZE);
         mmrec_system_unmap(lane, sizeof *lane);
     }
 }

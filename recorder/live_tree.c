@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "recorder/options.h"
+#include "recorder/process.h"
 #include "recorder/session.h"
 #include "recorder/stderr.h"
 #include "recorder/tree.h"
@@ -18,9 +19,9 @@ struct watcher {
     struct mmrec_arena output;
 };
 
-/* A thread adopts the latest between two roots. */
+/* A thread adopts the latest between two roots. The lock is the process's, so that a forked child
+ * finds it free. */
 static struct {
-    _Atomic uint32_t lock;
     _Atomic uint32_t version;
     _Atomic uint32_t pauses; /* how often trees were turned off */
     struct mmrec_tree_filter filter;
@@ -65,11 +66,12 @@ static void adopt_filter(struct watcher *watcher)
         return;
     sigset_t signals;
     mmrec_system_block_signals(&signals);
-    if (mmrec_lock_take(&latest.lock)) {
+    struct mmrec_process *process = mmrec_process_get();
+    if (mmrec_lock_take(&process->tree_filter_lock)) {
         watcher->filter = latest.filter;
         watcher->is_guarded = latest.is_from_environment;
         watcher->version = latest.version;
-        mmrec_lock_release(&latest.lock);
+        mmrec_lock_release(&process->tree_filter_lock);
     }
     mmrec_system_restore_signals(&signals);
 }
@@ -172,13 +174,14 @@ static int set_filter(const char *text, bool is_from_environment, char *error, s
     struct mmrec_shield shield;
     mmrec_shield_raise(&shield);
     pthread_once(&once, create_exit_key);
-    bool is_set = mmrec_lock_take(&latest.lock);
+    struct mmrec_process *process = mmrec_process_get();
+    bool is_set = process && mmrec_lock_take(&process->tree_filter_lock);
     if (is_set) {
         latest.filter = filter;
         latest.is_from_environment = is_from_environment;
         latest.version++;
         latest.pauses += !filter.depth;
-        mmrec_lock_release(&latest.lock);
+        mmrec_lock_release(&process->tree_filter_lock);
     }
     mmrec_shield_lower(&shield);
     if (is_set)

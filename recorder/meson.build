@@ -7,6 +7,7 @@ recorder_core_sources = counters_sources + files(
   'extent.c',
   'file.c',
   'flusher.c',
+  'fork.c',
   'gate.c',
   'head.c',
   'lane.c',

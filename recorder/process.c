@@ -2,19 +2,25 @@
  * also covers clone() and _Fork(); the atfork handler does it elsewhere. */
 #include "recorder/process.h"
 
-static struct mmrec_process *process;
+static struct mmrec_process *_Atomic process;
 static _Atomic uint32_t last_identity;
 
-static void forget_parent(void)
+void mmrec_process_prepare_fork(void)
 {
-    memset(process, 0, sizeof *process);
+    if (process)
+        process->has_forked = true;
+}
+
+/* Where the kernel has zeroed the page, a handler of the host's may have filled it again. */
+void mmrec_process_forget_parent(void)
+{
+    if (process && process->has_forked)
+        memset(process, 0, sizeof *process);
 }
 
 static void set_up(void)
 {
     process = mmrec_system_map_unforked(sizeof *process);
-    if (process)
-        pthread_atfork(NULL, NULL, forget_parent);
 }
 
 struct mmrec_process *mmrec_process_get(void)
@@ -54,12 +60,12 @@ bool mmrec_process_remove(struct mmrec_profiler *profiler)
     return true;
 }
 
-void mmrec_process_retire_flushers(void)
+void mmrec_process_retire_flushers(bool spares_session)
 {
-    if (!mmrec_process_get() || !mmrec_lock_take(&process->list_lock))
+    if (!process || !mmrec_lock_take(&process->list_lock))
         return;
     for (struct mmrec_profiler *open = process->open_profilers; open; open = open->next_open) {
-        if (mmrec_lock_take(&open->control_lock)) {
+        if (!(spares_session && open == process->session) && mmrec_lock_take(&open->control_lock)) {
             mmrec_flusher_order(&open->flusher, MMREC_ORDER_RETIRE, 0);
             mmrec_lock_release(&open->control_lock);
         }

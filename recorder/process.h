@@ -12,6 +12,8 @@ struct mmrec_process {
     _Atomic uint32_t session_lock;
     _Atomic uint32_t session_users; /* threads between reading session and having a lane in it */
     _Atomic(struct mmrec_profiler *) session;
+    _Atomic uint32_t tree_filter_lock;
+    _Atomic bool has_forked;
 };
 
 /* Sets the state up on first use. NULL if there is no memory for it. */
@@ -30,7 +32,11 @@ void mmrec_process_add(struct mmrec_profiler *profiler);
 /* False means that the profiler is still listed, and must not be freed. */
 bool mmrec_process_remove(struct mmrec_profiler *profiler);
 
-/* Ends every flusher, so that none keeps the process alive. */
-void mmrec_process_retire_flushers(void);
+/* Ends every flusher, so that none keeps the process alive or outlives its code. */
+void mmrec_process_retire_flushers(bool spares_session);
+
+/* For the atfork handlers: before the fork, and in the child. */
+void mmrec_process_prepare_fork(void);
+void mmrec_process_forget_parent(void);
 
 #endif

@@ -204,8 +204,10 @@ void mmrec_scope_pop(struct mmrec_lane *lane, bool entered, struct mmrec_scope s
     if (entered && depth != UNSTACKED)
         mmrec_lane_unwind(lane, depth + 1, now);
     struct mmrec_event event = {lane->scope_kind, id, MMREC_THIS_THREAD};
-    mmrec_events_record(lane, entered, &(struct mmrec_record){type, event, scope.start, now});
-    if (depth != UNSTACKED)
+    int error =
+        mmrec_events_record(lane, entered, &(struct mmrec_record){type, event, scope.start, now});
+    /* A close that has refused the event ends the scope by its frame. */
+    if (depth != UNSTACKED && (!error || mmrec_lane_serial(lane)))
         mmrec_set_open_scopes(lane->shared, depth);
 }
 

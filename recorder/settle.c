@@ -5,6 +5,10 @@
 
 #include "recorder/trailer.h"
 
+enum {
+    MOST_ATTEMPTS = 100
+};
+
 struct settling {
     int profile;
     unsigned char *image;
@@ -23,6 +27,39 @@ static int write_extent(void *context, const struct mmrec_held_extent *extent)
     return write_bytes(context, settling->image, extent->size, extent->offset);
 }
 
+static int add_filled(void *total, const struct mmrec_held_extent *extent)
+{
+    *(uint64_t *)total += extent->filled;
+    return 0;
+}
+
+static uint64_t measure_events(const struct mmrec_side_view *view)
+{
+    uint64_t total = 0;
+    mmrec_side_visit_extents(view, MM_STREAM_EVENTS, add_filled, &total);
+    return total;
+}
+
+/* A thread that was ending a scope when the close began may move it from its stack to its buffer
+ * between the copies of the two, and then neither has it. Each thread does that only once. */
+static int write_events(struct settling *settling, struct mmrec_trailer *trailer, bool close,
+                        uint64_t time)
+{
+    const struct mmrec_trailer blank = *trailer;
+    for (int attempt = 1;; attempt++) {
+        uint64_t before = measure_events(trailer->view);
+        int error = mmrec_system_truncate(settling->profile, trailer->offset);
+        if (!error)
+            error =
+                mmrec_side_visit_extents(trailer->view, MM_STREAM_EVENTS, write_extent, settling);
+        if (!error && close)
+            error = mmrec_trailer_write_events(trailer, time);
+        if (error || !close || attempt == MOST_ATTEMPTS || measure_events(trailer->view) == before)
+            return error;
+        *trailer = blank;
+    }
+}
+
 static int settle(const struct mmrec_side_view *view, struct settling *settling, bool close,
                   uint64_t time)
 {
@@ -31,11 +68,7 @@ static int settle(const struct mmrec_side_view *view, struct settling *settling,
         .view = view, .sink = {write_bytes, settling}, .offset = mmrec_frontier_file(frontier)};
     /* Threads may still be adding to their buffers, so whatever names a string is copied before
      * the strings are. */
-    int error = mmrec_system_truncate(settling->profile, trailer.offset);
-    if (!error)
-        error = mmrec_side_visit_extents(view, MM_STREAM_EVENTS, write_extent, settling);
-    if (!error && close)
-        error = mmrec_trailer_write_events(&trailer, time);
+    int error = write_events(settling, &trailer, close, time);
     if (!error)
         error = mmrec_side_visit_extents(view, MM_STREAM_INDEX, write_extent, settling);
     if (!error)

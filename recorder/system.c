@@ -10,46 +10,34 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "counters/descriptor.h"
+
 #ifdef __linux__
 #include <sys/file.h>
 #endif
 
-#if defined(__linux__) && defined(__LP64__)
-#define RAW_LINUX 1
+#if MMREC_RAW_LINUX
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
-#define FILE_CALL(raw, posix, ...) syscall(SYS_##raw, __VA_ARGS__)
-#else
-#define RAW_LINUX 0
-#define FILE_CALL(raw, posix, ...) posix(__VA_ARGS__)
 #endif
 
 int mmrec_system_open(const char *path, int flags)
 {
-    int file = (int)FILE_CALL(openat, openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOFOLLOW, 0666);
-    if (file < 0)
-        return -errno;
-    if (file > STDERR_FILENO)
-        return file;
-    /* Whatever is printed to a closed standard stream must not land in the profile. */
-    int moved = (int)FILE_CALL(fcntl, fcntl, file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    int result = moved < 0 ? -errno : moved;
-    mmrec_system_close(file);
-    return result;
+    return mmrec_descriptor_adopt(
+        MMREC_FILE_CALL(openat, openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOFOLLOW, 0666));
 }
 
 void mmrec_system_close(int file)
 {
     if (file >= 0)
-        FILE_CALL(close, close, file);
+        MMREC_FILE_CALL(close, close, file);
 }
 
 int mmrec_system_status(int file, struct mmrec_file_status *status)
 {
     struct stat found = {0};
-#if RAW_LINUX && \
+#if MMREC_RAW_LINUX && \
     (defined(__x86_64__) || defined(__aarch64__)) /* where libc's struct is the kernel's */
     if (syscall(SYS_fstat, file, &found))
 #else
@@ -64,8 +52,8 @@ int64_t mmrec_system_read(int file, void *bytes, size_t size, uint64_t offset)
 {
     size_t done = 0;
     while (done < size) {
-        long count = FILE_CALL(pread64, pread, file, (char *)bytes + done, size - done,
-                               (off_t)(offset + done));
+        long count = MMREC_FILE_CALL(pread64, pread, file, (char *)bytes + done, size - done,
+                                     (off_t)(offset + done));
         if (count == 0)
             break;
         if (count > 0)
@@ -88,8 +76,8 @@ int mmrec_system_write(int file, const void *bytes, size_t size, uint64_t offset
     if (offset + size > mmrec_system_file_size_limit())
         return -EFBIG;
     for (size_t done = 0; done < size;) {
-        long count = FILE_CALL(pwrite64, pwrite, file, (const char *)bytes + done, size - done,
-                               (off_t)(offset + done));
+        long count = MMREC_FILE_CALL(pwrite64, pwrite, file, (const char *)bytes + done,
+                                     size - done, (off_t)(offset + done));
         if (count > 0)
             done += (size_t)count;
         else if (count == 0 || errno != EINTR)
@@ -113,7 +101,7 @@ int mmrec_system_truncate(int file, uint64_t size)
 {
     if (size > mmrec_system_file_size_limit())
         return -EFBIG;
-    return FILE_CALL(ftruncate, ftruncate, file, (off_t)size) ? -errno : 0;
+    return MMREC_FILE_CALL(ftruncate, ftruncate, file, (off_t)size) ? -errno : 0;
 }
 
 void mmrec_system_mark_in_use(int file)
@@ -137,7 +125,7 @@ bool mmrec_system_is_in_use(int file)
 
 bool mmrec_system_isolate_descriptors(void)
 {
-#if RAW_LINUX && defined(SYS_close_range)
+#if MMREC_RAW_LINUX && defined(SYS_close_range)
     enum {
         UNSHARE_FIRST = 1 << 1 /* CLOSE_RANGE_UNSHARE, Linux 5.9 */
     };
@@ -175,6 +163,16 @@ void *mmrec_system_map_file(int file, uint64_t offset, size_t size)
     return memory;
 }
 
+void mmrec_system_fill_gap(const volatile void *start, size_t size)
+{
+    void *wanted = (void *)(uintptr_t)start;
+    if (!wanted)
+        return;
+    void *memory = mmap(wanted, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory != wanted && memory != MAP_FAILED)
+        munmap(memory, size);
+}
+
 void mmrec_system_prefault(void *memory, size_t size)
 {
 #ifdef MADV_POPULATE_WRITE
@@ -193,7 +191,7 @@ void mmrec_system_unmap(const void *memory, size_t size)
 
 uint32_t mmrec_system_thread_id(void)
 {
-#if RAW_LINUX
+#if MMREC_RAW_LINUX
     return (uint32_t)syscall(SYS_gettid);
 #else
     static _Atomic uint32_t last_id;
@@ -206,7 +204,7 @@ uint32_t mmrec_system_thread_id(void)
 
 bool mmrec_system_thread_is_gone(uint32_t thread)
 {
-#if RAW_LINUX
+#if MMREC_RAW_LINUX
     return syscall(SYS_tgkill, getpid(), thread, 0) != 0 && errno == ESRCH;
 #else
     (void)thread;
@@ -217,14 +215,14 @@ bool mmrec_system_thread_is_gone(uint32_t thread)
 void mmrec_system_thread_name(char name[static 16])
 {
     name[0] = '\0';
-#if RAW_LINUX
+#if MMREC_RAW_LINUX
     prctl(PR_GET_NAME, name);
 #endif
 }
 
 void mmrec_system_name_thread(const char *name)
 {
-#if RAW_LINUX
+#if MMREC_RAW_LINUX
     prctl(PR_SET_NAME, name);
 #else
     (void)name;
@@ -233,7 +231,7 @@ void mmrec_system_name_thread(const char *name)
 
 int mmrec_system_processor(void)
 {
-#if RAW_LINUX
+#if MMREC_RAW_LINUX
     return sched_getcpu();
 #else
     return -1;
@@ -242,7 +240,7 @@ int mmrec_system_processor(void)
 
 void mmrec_system_change_processor(void)
 {
-#if RAW_LINUX
+#if MMREC_RAW_LINUX
     cpu_set_t allowed;
     int present = sched_getcpu();
     if (present < 0 || prctl(PR_GET_SECCOMP) != 0 || sched_getaffinity(0, sizeof allowed, &allowed))
@@ -268,7 +266,7 @@ void mmrec_system_restore_signals(const sigset_t *previous)
 
 void mmrec_system_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout)
 {
-#if RAW_LINUX
+#if MMREC_RAW_LINUX
     struct timespec span = {(time_t)(timeout / 1000000000), (long)(timeout % 1000000000)};
     syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, timeout == MMREC_FOR_EVER ? NULL : &span);
 #else
@@ -280,7 +278,7 @@ void mmrec_system_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout)
 
 void mmrec_system_wake(_Atomic uint32_t *word, int sleepers)
 {
-#if RAW_LINUX
+#if MMREC_RAW_LINUX
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, sleepers);
 #else
     (void)word;

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "recorder/fork.h"
 #include "recorder/process.h"
 
 MMREC_THREAD_LOCAL struct mmrec_thread mmrec_thread;
@@ -70,22 +71,51 @@ static void leave_profilers(void *unused)
         leave_lane(&mmrec_thread.lanes);
     /* After pthread_exit in main, a process ends with its last thread, which must not be ours. */
     if (mmrec_thread.is_followed && --followed_threads == 0)
-        mmrec_process_retire_flushers();
+        mmrec_process_retire_flushers(false);
     mmrec_thread.is_followed = false;
     mmrec_thread.is_late = true;
     mmrec_shield_lower(&shield);
 }
 
+static MMREC_THREAD_LOCAL struct mmrec_fork *own_fork;
+
+static void prepare_fork(void)
+{
+    struct mmrec_shield shield;
+    mmrec_shield_raise(&shield);
+    mmrec_process_prepare_fork();
+    mmrec_fork_destroy(own_fork); /* a signal handler may fork inside a fork */
+    own_fork = mmrec_fork_create(mmrec_thread.lanes);
+    mmrec_shield_lower(&shield);
+}
+
+static void end_fork(void)
+{
+    mmrec_fork_destroy(__atomic_exchange_n(&own_fork, NULL, __ATOMIC_RELAXED));
+}
+
+/* The host's own atfork handlers may have run already, and have given the child lanes. */
 static void forget_parent(void)
 {
-    mmrec_thread.session_lane = mmrec_thread.quick_lane = mmrec_thread.lanes = NULL;
+    struct mmrec_shield shield;
+    mmrec_shield_raise(&shield);
+    mmrec_process_forget_parent();
+    struct mmrec_lane **link = &mmrec_thread.lanes;
+    while (*link && mmrec_process_owns((*link)->profiler))
+        link = &(*link)->next_of_thread;
+    *link = NULL;
+    if (mmrec_thread.session_lane && !mmrec_process_owns(mmrec_thread.session_lane->profiler))
+        mmrec_thread.session_lane = mmrec_thread.quick_lane = NULL;
     followed_threads = mmrec_thread.is_followed;
+    mmrec_fork_revive_lanes(own_fork);
+    end_fork();
+    mmrec_shield_lower(&shield);
 }
 
 static void create_exit_key(void)
 {
     has_exit_key = pthread_key_create(&exit_key, leave_profilers) == 0;
-    pthread_atfork(NULL, NULL, forget_parent);
+    pthread_atfork(prepare_fork, end_fork, forget_parent);
 }
 
 void mmrec_thread_follow(void)
@@ -105,9 +135,14 @@ __attribute__((constructor(101))) static void follow_main_thread(void)
     mmrec_thread_follow();
 }
 
-/* A plugin that has the static library in it may be unloaded while threads live on. */
+/* A plugin that has the static library in it may be unloaded while threads live on, and with
+ * handles open. The macros' profile is closed by another destructor, which may come later. */
 __attribute__((destructor(101))) static void stop_following(void)
 {
+    struct mmrec_shield shield;
+    mmrec_shield_raise(&shield);
+    mmrec_process_retire_flushers(true);
+    mmrec_shield_lower(&shield);
     if (atomic_exchange(&has_exit_key, false))
         pthread_key_delete(exit_key);
 }

@@ -15,6 +15,7 @@ e2e_tests = {
     'hosts',
     'io',
     'macros',
+    'moments',
     'signals',
     'stored',
     'threads',

@@ -71,10 +71,12 @@ class Pairs(RecorderCase):
         self.assertEqual(self.counts("out"), expected)
         self.assertEqual(self.counts(self.files()[0]), expected)
         for verb in (["flamegraph"], ["dump"], ["export", "--format", "chrome"],
-                     ["export", "--format", "folded"]):
+                     ["export", "--format", "folded"], ["export", "--format", "firefox"],
+                     ["tree"], ["callgraph"], ["report"], ["aggregate", "out"]):
             done = self.mmprof(*verb, "out")
             self.assertIn("third", done.stdout)
             self.assertIn("incomplete", done.stderr)
+        self.assertRegex(self.mmprof("diff", "out", "out").stdout, "0 of 5 labels .* incomplete")
         self.assertEqual([path.read_bytes() for path in self.files()], before)
 
     def test_a_hung_program_is_read_as_it_stands(self):

@@ -1,7 +1,9 @@
 """Every call of the recorder's that can fail is made to: once, and from then on."""
 
 import errno
+import itertools
 import shutil
+import signal
 
 from recording import RecorderCase, without_thread_sanitizer
 
@@ -34,6 +36,25 @@ class Faults(RecorderCase):
             for last in (first, 10**9):
                 with self.subTest(first=first, last=last):
                     self.check_a_run(first, last)
+
+    @without_thread_sanitizer
+    def test_a_kill_at_each_call_of_a_start_a_flush_and_a_stop_loses_nothing(self):
+        for call in itertools.count(1):
+            self.output = self.run_program("faults", "dying", call, env=PLAIN_WRITES, status=None)
+            if self.output.returncode == 0:
+                break
+            self.assertEqual(self.output.returncode, -signal.SIGKILL)
+            finished = max(self.printed_numbers(), default=0)
+            if finished:
+                steps, = self.checked_steps("out").values()
+                self.assertIn(steps - finished, range(101))
+                self.assertTrue(self.summary("out")["incomplete"])
+            else:
+                done = self.mmprof("summarize", "out", status=None)
+                self.assertIn(done.returncode, (0, 1))
+                self.assertRegex(done.stderr, r"\A(mmprof: .*\n)+\Z")
+            shutil.rmtree(self.folder / "out", ignore_errors=True)
+        self.assertGreater(call, 30)
 
     def test_short_and_interrupted_writes_lose_nothing(self):
         self.output = self.run_program("faults", "short_writes", env=PLAIN_WRITES)

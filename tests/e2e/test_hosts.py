@@ -32,6 +32,14 @@ class Forks(RecorderCase):
         self.check_fork("raw")
 
     @without_sanitizers
+    def test_events_from_the_hosts_own_atfork_handlers_start_the_childs_one_profile(self):
+        self.output = self.run_program("hosts", "records_at_fork", "main", env={"MMREC_OUTPUT": ""})
+        child = self.load(f"out/hosts-{self.printed_numbers()[1]}.mm_profdata")
+        self.assertEqual((len(self.files()), child.facts["complete"]), (2, True))
+        self.assertEqual(child.labels()[:3], ["atfork", "atfork", "inner"])
+        self.assertEqual(list(child.steps().values()), [20000])
+
+    @without_sanitizers
     def test_a_child_without_events_leaves_no_file(self):
         self.assertEqual(self.record("hosts", "spawns").labels(), ["parent"])
 
@@ -96,6 +104,13 @@ class Lifetime(RecorderCase):
     def test_unloading_a_plugin_that_has_the_static_library(self):
         self.run_program("loader", PROGRAMS / "plugin_static.so")
         self.assertEqual([len(self.load(path).events) for path in self.files()], [20000] * 2)
+
+    @without_sanitizers
+    def test_unloading_the_static_library_with_a_handle_open_leaves_no_thread(self):
+        self.run_program("loader", PROGRAMS / "plugin_static.so", "leave_open",
+                         env={"MMREC_OUTPUT": ""}, timeout=60)
+        self.assertEqual([(item["label"], item["count"]) for item in self.summary(".")["items"]],
+                         [("left open", 20000)])
 
 
 @without_sanitizers

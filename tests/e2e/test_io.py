@@ -71,6 +71,13 @@ class Paths(RecorderCase):
     def test_with_io_uring_refused_after_its_set_up(self):
         self.assertEqual(self.facts_with("io_uring_enter")["io"], "write")
 
+    @without_sanitizers
+    def test_with_io_uring_refused_while_it_has_pages(self):
+        self.require_io_uring()
+        self.run_program("hosts", "enters_sandbox", "io_uring_enter", 400000)
+        self.assertEqual(list(self.checked_steps("out").values()), [400000])
+        self.assertFalse(self.summary("out")["incomplete"])
+
     def test_plain_writes_never_try_io_uring(self):
         facts = self.facts_with("io_uring_on_pain_of_death", env={"MMREC_IO": "write"})
         self.assertEqual(facts["io"], "write")

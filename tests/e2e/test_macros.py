@@ -38,10 +38,13 @@ class Macros(RecorderCase):
 
     def test_cxx_static_objects_inline_functions_temporaries_and_exceptions(self):
         shared = ["shared inner", "shared outer"]
-        self.assertEqual(self.record("macros_cxx").labels(), [
-            "constructor", *shared, "other file", *shared, "value", "number|7",
-            "node|" + "x" * 40 + "7", "visit", "thrower", "try", "caught", "main", "destructor",
-            "count"])
+        for program in "macros_cxx", "macros_cxx_static":
+            with self.subTest(program):
+                self.assertEqual(self.record(program).labels(), [
+                    "constructor", *shared, "other file", *shared, "value", "number|7",
+                    "node|" + "x" * 40 + "7", "visit", "thrower", "try", "caught", "main",
+                    "destructor", "count"])
+                shutil.rmtree(self.folder / "out")
 
     def test_nothing_happens_unless_asked(self):
         done = self.run_program("macros", "side_effects", env={"MMREC_OUTPUT": ""})

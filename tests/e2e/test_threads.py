@@ -26,7 +26,9 @@ class Threads(RecorderCase):
         self.assertEqual(len(recording.events) + recording.facts["lost"], 4 * 100000 * 2)
 
     def test_ten_thousand_short_threads_share_one_lane(self):
-        recording = self.record("threads", "one_after_another", 10000, 1)
+        # How far a larger pool grows depends on the machine's load.
+        recording = self.record("threads", "one_after_another", 10000, 1,
+                                env={"MMREC_POOL_SIZE": "1M"})
         self.assertEqual(recording.labels(), ["inner", "step|0"] * 10000)
         self.assertLess(self.printed_numbers()[0], 4 * MEBIBYTE)
         self.assertLess(self.files()[0].stat().st_size, 2 * MEBIBYTE)

@@ -1,10 +1,10 @@
 /* Records while the recorder's calls to the system go wrong. It is linked with the static library
  * and with --wrap, and steps through the calls that can fail, whatever they are. */
-#include <stdarg.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
+#include "system_calls.h"
 #include "work.h"
 
 enum {
@@ -14,43 +14,36 @@ enum {
 
 static _Atomic long calls;
 static long first_failure, last_failure;
-static int writes_are_short;
+static int writes_are_short, failure_is_fatal;
 
 static int fails(int error)
 {
     long call = ++calls;
     if (call < first_failure || call > last_failure)
         return 0;
+    if (failure_is_fatal)
+        kill(getpid(), SIGKILL);
     return errno = error;
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-long __real_syscall(long number, ...);
-__typeof__(mmap64) __real_mmap64;
-__typeof__(pthread_create) __real_pthread_create;
-int __real_posix_fallocate64(int file, off_t offset, off_t size);
-
-long __wrap_syscall(long number, ...)
+static long intercept_call(long number, long words[static 6])
 {
-    long words[6];
-    va_list list;
-    va_start(list, number);
-    for (int i = 0; i < 6; i++)
-        words[i] = va_arg(list, long);
-    va_end(list);
     if (writes_are_short && (number == SYS_pwrite64 || number == SYS_pread64)) {
-        if (++calls % 3 == 0) {
-            errno = EINTR;
-            return -1;
-        }
+        if (++calls % 3 == 0)
+            return fail_call(EINTR);
         words[2] = (words[2] + 2) / 3;
     } else if ((number == SYS_pwrite64 || number == SYS_ftruncate) ? fails(EIO)
                : number == SYS_openat                              ? fails(ENOMEM)
                                                                    : 0) {
         return -1;
     }
-    return __real_syscall(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+    return pass_call_on(number, words);
 }
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__typeof__(mmap64) __real_mmap64;
+__typeof__(pthread_create) __real_pthread_create;
+int __real_posix_fallocate64(int file, off_t offset, off_t size);
 
 void *__wrap_mmap64(void *at, size_t size, int protection, int flags, int file, off_t offset)
 {
@@ -96,4 +89,20 @@ static void short_writes(char **arguments)
     record();
 }
 
-SCENARIOS(SCENARIO(failing), SCENARIO(short_writes))
+/* Prints the number of finished steps after each hundred. */
+static void dying(char **arguments)
+{
+    failure_is_fatal = 1;
+    first_failure = last_failure = number(arguments[0]);
+    REQUIRE(mmrec_start("out", NULL) == 0);
+    for (long step = 0; step < STEPS; step += 100) {
+        dprintf(STDOUT_FILENO, "%ld\n", step);
+        take_steps(step, 100);
+        if (step == STEPS / 2)
+            REQUIRE(mmrec_flush() == 0);
+    }
+    dprintf(STDOUT_FILENO, "%d\n", STEPS);
+    REQUIRE(mmrec_stop() == 0);
+}
+
+SCENARIOS(SCENARIO(failing), SCENARIO(dying), SCENARIO(short_writes))

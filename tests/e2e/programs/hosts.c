@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "refusals.h"
 #include "work.h"
 
 static void await_success(pid_t child)
@@ -57,6 +58,27 @@ static void spawns(char **arguments)
     }
     FILE *pipe = popen("true", "r");
     REQUIRE(pipe && pclose(pipe) == 0);
+}
+
+static void record_in_child(void)
+{
+    MMREC_INSTANT("atfork");
+}
+
+/* What is registered from .preinit_array runs in the child ahead of the recorder's handler. */
+static void add_early_handler(int count, char **arguments)
+{
+    if (count > 1 && strcmp(arguments[1], "records_at_fork") == 0)
+        pthread_atfork(NULL, NULL, record_in_child);
+}
+__attribute__((used, section(".preinit_array"))) static __typeof__(add_early_handler) *early =
+    add_early_handler;
+
+static void records_at_fork(char **arguments)
+{
+    pthread_atfork(NULL, NULL, record_in_child);
+    REQUIRE(mmrec_start("out", NULL) == 0);
+    forks(arguments);
 }
 
 static void inherited_handle(char **arguments)
@@ -190,6 +212,14 @@ static void limits_file_size(char **arguments)
     printf("%d\n", mmrec_stop());
 }
 
+static void enters_sandbox(char **arguments)
+{
+    long steps = number(arguments[1]);
+    take_steps(0, steps / 2);
+    refuse(arguments[0]);
+    take_steps(steps / 2, steps / 2);
+}
+
 static void *wait_for_memory(void *barrier)
 {
     pthread_barrier_wait(barrier);
@@ -219,8 +249,8 @@ static void runs_out_of_memory(char **arguments)
     printf("%d\n", mmrec_stop());
 }
 
-SCENARIOS(SCENARIO(forks), SCENARIO(spawns), SCENARIO(inherited_handle), SCENARIO(execs_itself),
-          SCENARIO(daemonises), SCENARIO(reuses_descriptors),
+SCENARIOS(SCENARIO(forks), SCENARIO(records_at_fork), SCENARIO(spawns), SCENARIO(inherited_handle),
+          SCENARIO(execs_itself), SCENARIO(daemonises), SCENARIO(reuses_descriptors),
           SCENARIO(reuses_descriptors_meanwhile), SCENARIO(descriptors), SCENARIO(main_exits_first),
           SCENARIO(drops_privileges), SCENARIO(runs_out_of_descriptors), SCENARIO(limits_file_size),
-          SCENARIO(runs_out_of_memory))
+          SCENARIO(enters_sandbox), SCENARIO(runs_out_of_memory))

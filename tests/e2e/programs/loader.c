@@ -5,10 +5,11 @@
 #include "scenario.h"
 
 static pthread_barrier_t barrier;
+static const char *function = "work";
 
 static void *use_plugin(void *plugin)
 {
-    void (*work)(void) = (void (*)(void))dlsym(plugin, "work");
+    void (*work)(void) = (void (*)(void))dlsym(plugin, function);
     REQUIRE(work);
     work();
     pthread_barrier_wait(&barrier);
@@ -18,7 +19,9 @@ static void *use_plugin(void *plugin)
 
 int main(int count, char **arguments)
 {
-    REQUIRE(count == 2);
+    REQUIRE(count >= 2);
+    if (count > 2)
+        function = arguments[2];
     pthread_barrier_init(&barrier, NULL, 2);
     for (int round = 0; round < 2; round++) {
         void *plugin = dlopen(arguments[1], RTLD_NOW);
@@ -33,5 +36,8 @@ int main(int count, char **arguments)
     if (fork() == 0)
         _exit(0);
     wait(&status);
+    /* A thread that was left behind would keep the process alive, or crash it. */
+    if (count > 2 && !status)
+        pthread_exit(NULL);
     return status;
 }

@@ -1,67 +1,14 @@
-/* Runs a command with some system calls failing, as a sandbox or a faulty disk makes them.
+/* Runs a command with some system calls failing.
  *
  *     refuse RULE... -- COMMAND [ARGUMENT]...
  */
-#include <errno.h>
-#include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <stddef.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-
-#include "scenario.h"
-
-#define FAIL_WITH(error) (SECCOMP_RET_ERRNO | (error))
-
-/* A call is refused if the low half of one of its arguments passes a test. */
-static const struct rule {
-    const char *name;
-    unsigned call;
-    unsigned action;
-    unsigned argument;
-    unsigned short test;
-    unsigned operand;
-} rules[] = {
-    {"io_uring", SYS_io_uring_setup, FAIL_WITH(EPERM), 0, BPF_JGE, 0},
-    {"io_uring_on_pain_of_death", SYS_io_uring_setup, SECCOMP_RET_KILL_PROCESS, 0, BPF_JGE, 0},
-    {"io_uring_enter", SYS_io_uring_enter, FAIL_WITH(EPERM), 0, BPF_JGE, 0},
-    {"close_range", SYS_close_range, FAIL_WITH(ENOSYS), 0, BPF_JGE, 0},
-    {"fallocate", SYS_fallocate, FAIL_WITH(EOPNOTSUPP), 0, BPF_JGE, 0},
-    {"direct", SYS_openat, FAIL_WITH(EINVAL), 2, BPF_JSET, O_DIRECT},
-    {"perf_permission", SYS_perf_event_open, FAIL_WITH(EACCES), 0, BPF_JGE, 0},
-    {"perf_events", SYS_perf_event_open, FAIL_WITH(ENOENT), 0, BPF_JGE, 0},
-    {"perf_call", SYS_perf_event_open, FAIL_WITH(ENOSYS), 0, BPF_JGE, 0},
-    {"clone3", SYS_clone3, FAIL_WITH(EAGAIN), 0, BPF_JGE, 0},
-    {"writes_past_1M", SYS_pwrite64, FAIL_WITH(EIO), 3, BPF_JGE, 1 << 20},
-};
-
-static void install(const struct rule *rule)
-{
-    unsigned low_half = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 4 : 0;
-    struct sock_filter filter[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, rule->call, 0, 3),
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
-                 offsetof(struct seccomp_data, args) + 8UL * rule->argument + low_half),
-        BPF_JUMP(BPF_JMP | rule->test | BPF_K, rule->operand, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, rule->action),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
-    REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
-}
+#include "refusals.h"
 
 int main(int count, char **arguments)
 {
-    REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     int word = 1;
-    for (; word < count && strcmp(arguments[word], "--") != 0; word++) {
-        size_t i = 0;
-        while (strcmp(rules[i].name, arguments[word]) != 0)
-            REQUIRE(++i < sizeof rules / sizeof *rules);
-        install(&rules[i]);
-    }
+    for (; word < count && strcmp(arguments[word], "--") != 0; word++)
+        refuse(arguments[word]);
     REQUIRE(word + 1 < count);
     execvp(arguments[word + 1], arguments + word + 1);
     return 127;

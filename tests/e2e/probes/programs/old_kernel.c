@@ -1,12 +1,10 @@
 /* Preloaded into mmrec, it makes links fail as an older or a fussier kernel would. With
  * REFUSED_OFFSET, only those fail that have a probe at that offset. */
-#include <dlfcn.h>
-#include <errno.h>
 #include <linux/bpf.h>
-#include <stdarg.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
+
+#include "../../programs/system_calls.h"
 
 struct multiple_attributes {
     uint32_t program, target, attach_type, link_flags;
@@ -25,22 +23,9 @@ static int find_failure(const struct multiple_attributes *attributes)
     return refused ? 0 : EINVAL;
 }
 
-long syscall(long number, ...)
+static long intercept_call(long number, long words[static 6])
 {
-    long values[6];
-    va_list list;
-    va_start(list, number);
-    for (int i = 0; i < 6; i++)
-        values[i] = va_arg(list, long);
-    va_end(list);
-    int failure = number == SYS_bpf && (int)values[0] == BPF_LINK_CREATE
-                      ? find_failure((void *)values[1])
-                      : 0;
-    if (failure) {
-        errno = failure;
-        return -1;
-    }
-    long (*real)(long, ...);
-    *(void **)&real = dlsym(RTLD_NEXT, "syscall");
-    return real(number, values[0], values[1], values[2], values[3], values[4], values[5]);
+    int failure =
+        number == SYS_bpf && (int)words[0] == BPF_LINK_CREATE ? find_failure((void *)words[1]) : 0;
+    return failure ? fail_call(failure) : pass_call_on(number, words);
 }

@@ -1,0 +1,82 @@
+"""Whatever can interrupt an event does so at each of its instructions."""
+
+import platform
+import shutil
+import unittest
+from collections import Counter
+
+from recording import Recording, RecorderCase, outline, without_sanitizers
+
+WARM_UP = 2
+
+
+@without_sanitizers
+@unittest.skipUnless(platform.machine() == "x86_64", "needs x86's trap flag")
+class Moments(RecorderCase):
+    def step(self, *arguments, run=None, **options):
+        """Returns the numbers of interruptions and of attempts."""
+        shutil.rmtree(self.folder / "out", ignore_errors=True)
+        self.output = (run or self.run_program)("moments", *arguments, **options)
+        interruptions, attempts = self.printed_numbers()
+        self.assertGreater(interruptions, 15)
+        return interruptions, attempts
+
+    def recordings(self):
+        return [Recording(path.read_bytes()) for path in self.files()]
+
+    @staticmethod
+    def count_events(recording):
+        return recording.total("count") + sum(
+            event.text.startswith(("event", "<unknown>")) for event in recording.events)
+
+    def check_that_none_is_there_twice(self, recording):
+        self.assertEqual(len({event.start for event in recording.events}), len(recording.events))
+
+    def test_a_handler_records(self):
+        for event in "scope", "number", "value", "count":
+            with self.subTest(event):
+                interruptions, attempts = self.step("records", event)
+                recording = self.load_only()
+                self.assertEqual(self.count_events(recording), WARM_UP + attempts)
+                self.assertEqual(recording.labels().count("handler|1"), interruptions)
+                self.assertEqual(recording.total("handled"), interruptions)
+
+    def test_a_handler_forks_and_the_child_returns_into_the_event(self):
+        for event in "scope", "number", "value", "count", "other_id":
+            with self.subTest(event):
+                interruptions, attempts = self.step("forks", event)
+                *children, parent = sorted(self.recordings(), key=self.count_events)
+                self.assertEqual(self.count_events(parent), WARM_UP + attempts)
+                self.assertEqual([steps for child in children for steps in child.steps().values()],
+                                 [3] * (interruptions // 16))
+
+    def test_a_handler_jumps_out(self):
+        for event in "scope", "number", "value":
+            with self.subTest(event):
+                _, attempts = self.step("jumps", event)
+                recording = self.load_only()
+                self.assertEqual(recording.labels().count("attempt"), attempts)
+                self.check_that_none_is_there_twice(recording)
+
+    def test_a_handler_jumps_out_and_the_thread_ends(self):
+        self.step("ends_thread")
+        self.check_that_none_is_there_twice(self.load_only())
+
+    def test_the_process_dies(self):
+        _, attempts = self.step("dies", 0, run=self.run_under_mmrec)
+        outlines = Counter(outline(recording) for recording in self.recordings())
+        self.assertEqual(outlines.pop(""), 1)
+        self.assertEqual(set(outlines),
+                         {"outer?(event event ending?)", "outer?(event event ending)"})
+        self.assertEqual(sum(outlines.values()), attempts)
+
+    def test_a_handler_records_and_then_the_process_dies(self):
+        interruptions, _ = self.step("dies", 1, run=self.run_under_mmrec)
+        outlines = Counter(outline(recording) for recording in self.recordings())
+        self.assertEqual(outlines["outer?(event event ending?(handler|1))"]
+                         + outlines["outer?(event event ending handler|1)"], interruptions)
+
+    def test_another_thread_stops_the_recording_and_the_scope_ends_meanwhile(self):
+        _, attempts = self.step("stops", env={"MMREC_OUTPUT": ""})
+        self.assertEqual([outline(recording).rstrip("?") for recording in self.recordings()],
+                         ["event event ending"] * attempts)
