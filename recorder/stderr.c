@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "counters/descriptor.h"
 #include "recorder/thread.h"
 
 static struct mmrec_file_status first_stderr;
@@ -24,7 +25,7 @@ static void write_quietly(const char *text, size_t size)
     sigpending(&pending);
     ssize_t written;
     do {
-        written = write(STDERR_FILENO, text, size);
+        written = MMREC_FILE_CALL(write, write, STDERR_FILENO, text, size);
         text += written > 0 ? written : 0;
         size -= written > 0 ? (size_t)written : 0;
     } while (size && (written > 0 || (written < 0 && errno == EINTR)));
@@ -33,8 +34,11 @@ static void write_quietly(const char *text, size_t size)
     int number = errno == EPIPE ? SIGPIPE : SIGXFSZ;
     sigemptyset(&raised);
     sigaddset(&raised, number);
+    struct mmrec_shield shield;
+    mmrec_shield_raise(&shield);
     if (!sigismember(&pending, number))
         sigtimedwait(&raised, NULL, &(struct timespec){0});
+    mmrec_shield_lower(&shield);
 }
 
 static bool is_first_stderr(void)
@@ -46,16 +50,18 @@ static bool is_first_stderr(void)
 
 void mmrec_stderr_print(const void *text, size_t size, bool is_guarded)
 {
-    struct mmrec_shield shield;
-    mmrec_shield_raise(&shield);
-    /* A full pipe blocks the write, as it would the host's own, and Ctrl-C must still work. */
-    sigset_t while_writing = shield.signals;
-    sigaddset(&while_writing, SIGPIPE);
-    sigaddset(&while_writing, SIGXFSZ);
-    mmrec_system_restore_signals(&while_writing);
+    /* A full pipe blocks the write, as it would the host's own, and Ctrl-C must still work. There
+     * is no shield, which a handler that exits or jumps out would leave raised. */
+    int saved_errno = errno;
+    sigset_t raised, previous;
+    sigemptyset(&raised);
+    sigaddset(&raised, SIGPIPE);
+    sigaddset(&raised, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &raised, &previous);
     if (!is_guarded || is_first_stderr())
         write_quietly(text, size);
-    mmrec_shield_lower(&shield);
+    mmrec_system_restore_signals(&previous);
+    errno = saved_errno;
 }
 
 void mmrec_stderr_disarm(char *text, size_t size)

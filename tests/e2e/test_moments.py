@@ -29,9 +29,6 @@ class Moments(RecorderCase):
         return recording.total("count") + sum(
             event.text.startswith(("event", "<unknown>")) for event in recording.events)
 
-    def check_that_none_is_there_twice(self, recording):
-        self.assertEqual(len({event.start for event in recording.events}), len(recording.events))
-
     def test_a_handler_records(self):
         for event in "scope", "number", "value", "count":
             with self.subTest(event):
@@ -56,11 +53,14 @@ class Moments(RecorderCase):
                 _, attempts = self.step("jumps", event)
                 recording = self.load_only()
                 self.assertEqual(recording.labels().count("attempt"), attempts)
-                self.check_that_none_is_there_twice(recording)
+                self.assertEqual(len({event.start for event in recording.events}),
+                                 len(recording.events))
 
     def test_a_handler_jumps_out_and_the_thread_ends(self):
         self.step("ends_thread")
-        self.check_that_none_is_there_twice(self.load_only())
+        recording = self.load_only()
+        self.assertEqual({outline(recording, thread) for thread in recording.threads},
+                         {"event event ending?", "event event ending"})
 
     def test_the_process_dies(self):
         _, attempts = self.step("dies", 0, run=self.run_under_mmrec)

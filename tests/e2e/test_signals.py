@@ -28,6 +28,11 @@ class Signals(RecorderCase):
         self.assertEqual(list(recording.steps().values()), [1000])
         self.assertEqual(len({event.start for event in recording.events}), len(recording.events))
 
+    @without_sanitizers
+    def test_a_handler_may_jump_out_of_a_print_that_is_stuck(self):
+        self.assertEqual(self.record("signals", "stuck_printing").labels(), ["outer"])
+        self.assertEqual(self.printed_numbers(), [1])
+
     @without_thread_sanitizer
     def test_a_handler_may_exit_in_the_middle_of_an_event(self):
         for microseconds in range(1, 400, 20):

@@ -116,6 +116,17 @@ static bool interrupt_event(long moment)
     return stop_stepping();
 }
 
+/* Steps through the end of a scope that is surely open. */
+static bool interrupt_end(long moment)
+{
+    warm_up();
+    {
+        MMREC_SCOPE("ending");
+        start_stepping(moment);
+    }
+    return stop_stepping();
+}
+
 static void at_every_moment(bool (*attempt)(long moment), void (*action)(void))
 {
     interruption = action;
@@ -178,15 +189,12 @@ static void jump_out(void)
     siglongjmp(target, 1);
 }
 
-static bool leave_event(long moment)
-{
-    return sigsetjmp(target, 1) || interrupt_event(moment);
-}
-
 static bool leave_event_in_scope(long moment)
 {
     MMREC_SCOPE("attempt");
-    return leave_event(moment);
+    if (sigsetjmp(target, 1))
+        return true;
+    return interrupt_event(moment);
 }
 
 static void jumps(char **arguments)
@@ -198,8 +206,9 @@ static void jumps(char **arguments)
 
 static void *leave_event_and_end(void *moment)
 {
-    warm_up();
-    return leave_event(*(long *)moment) ? moment : NULL;
+    if (sigsetjmp(target, 1))
+        return moment;
+    return interrupt_end(*(long *)moment) ? moment : NULL;
 }
 
 static bool leave_event_in_thread(long moment)
@@ -222,17 +231,6 @@ static void die(void)
     if (has_last_words)
         record_in_handler();
     raise(SIGKILL);
-}
-
-/* Steps through the end of a scope that is surely open. */
-static bool interrupt_end(long moment)
-{
-    warm_up();
-    {
-        MMREC_SCOPE("ending");
-        start_stepping(moment);
-    }
-    return stop_stepping();
 }
 
 static bool kill_child(long moment)

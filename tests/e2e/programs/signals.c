@@ -71,6 +71,24 @@ static void timeouts(char **arguments)
     take_steps(0, 1000);
 }
 
+/* Prints to a pipe that nobody reads, until a handler jumps out. */
+static void stuck_printing(char **arguments)
+{
+    (void)arguments;
+    int ends[2], cancel_state;
+    REQUIRE(pipe(ends) == 0 && dup2(ends[1], STDERR_FILENO) >= 0);
+    MMREC_SCOPE("outer");
+    if (!sigsetjmp(target, 1)) {
+        sigaction(SIGALRM, &(struct sigaction){.sa_handler = jump_out}, NULL);
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 100000}}, NULL);
+        for (;;) {
+            MMREC_PRINT_TIME("a line that fills the pipe in the end");
+        }
+    }
+    pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, &cancel_state);
+    printf("%d\n", cancel_state == PTHREAD_CANCEL_ENABLE);
+}
+
 static void exit_in_handler(int number)
 {
     (void)number;
@@ -191,6 +209,6 @@ static void handlers(char **arguments)
     }
 }
 
-SCENARIOS(SCENARIO(storm), SCENARIO(timeouts), SCENARIO(exits), SCENARIO(stops),
-          SCENARIO(small_stack), SCENARIO(jumps), SCENARIO(coroutines), SCENARIO(blocked),
-          SCENARIO(handlers))
+SCENARIOS(SCENARIO(storm), SCENARIO(timeouts), SCENARIO(stuck_printing), SCENARIO(exits),
+          SCENARIO(stops), SCENARIO(small_stack), SCENARIO(jumps), SCENARIO(coroutines),
+          SCENARIO(blocked), SCENARIO(handlers))
