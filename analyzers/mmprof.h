@@ -14,7 +14,7 @@
  * Running out of memory aborts the process.
  *
  * Threads. Handles share no state. An inputs handle, with everything made from it, is for one
- * thread at a time. A call that reads several files may use threads of its own, which take no
+ * thread at a time. A call that reads may use threads of its own, which take no
  * signals and end before it returns. No function is async-signal-safe.
  *
  * Structs grow only at their end. Options start with their size, so set it to sizeof the struct

@@ -1,5 +1,6 @@
 # The lower half of libmmprof, which analyzers/ builds.
 decoder_sources = files(
+  'ahead.c',
   'calls.c',
   'data.c',
   'error.c',
@@ -26,6 +27,7 @@ decoder_sources = files(
   'temporary.c',
   'timeline.c',
   'visit.c',
+  'workers.c',
 )
 
 subdir('elf')

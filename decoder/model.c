@@ -172,12 +172,21 @@ void profile_warn(struct profile *profile, const char *format, ...)
     g_ptr_array_add(profile->warnings, g_strdup_printf("%s: %s", profile->name, text));
 }
 
-uint32_t profile_intern_thread(struct profile *profile, uint32_t id)
+bool profile_find_thread(const struct profile *profile, uint32_t id, uint32_t *number)
 {
     void *found;
-    if (g_hash_table_lookup_extended(profile->thread_numbers, GUINT_TO_POINTER(id), NULL, &found))
-        return GPOINTER_TO_UINT(found);
-    uint32_t number = profile->threads->len;
+    if (!g_hash_table_lookup_extended(profile->thread_numbers, GUINT_TO_POINTER(id), NULL, &found))
+        return false;
+    *number = GPOINTER_TO_UINT(found);
+    return true;
+}
+
+uint32_t profile_intern_thread(struct profile *profile, uint32_t id)
+{
+    uint32_t number;
+    if (profile_find_thread(profile, id, &number))
+        return number;
+    number = profile->threads->len;
     struct thread thread = {.id = id, .owner = number};
     g_array_append_val(profile->threads, thread);
     g_hash_table_insert(profile->thread_numbers, GUINT_TO_POINTER(id), GUINT_TO_POINTER(number));

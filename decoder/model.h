@@ -216,6 +216,7 @@ void profile_warn(struct profile *profile, const char *format, ...) G_GNUC_PRINT
 
 /* For readers. */
 uint32_t catalog_intern_kind(struct catalog *catalog, const struct kind *kind);
+bool profile_find_thread(const struct profile *profile, uint32_t id, uint32_t *number);
 uint32_t profile_intern_thread(struct profile *profile, uint32_t id);
 /* A copy of text, made valid UTF-8, that lives as long as the profile. */
 const char *profile_keep(struct profile *profile, const char *text);

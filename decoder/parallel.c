@@ -2,11 +2,8 @@
  * merges their parts in that order. */
 #include "decoder/parallel.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
-
 #include "decoder/visit.h"
+#include "decoder/workers.h"
 
 enum {
     WORKER_LIMIT = 64,
@@ -27,23 +24,13 @@ struct crew {
     unsigned file_count;
     unsigned window;
 
-    GMutex lock; /* for the rest */
-    GCond change;
+    pthread_mutex_t lock; /* for the rest */
+    pthread_cond_t change;
     struct part **finished; /* by file */
     unsigned taken;
     unsigned merged;
     bool is_stopping;
 };
-
-static unsigned count_cores(void)
-{
-#ifdef CPU_COUNT
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        return (unsigned)CPU_COUNT(&allowed);
-#endif
-    return g_get_num_processors();
-}
 
 static struct part *read_part(const struct crew *crew, unsigned file)
 {
@@ -69,46 +56,30 @@ static void destroy_part(const struct crew *crew, struct part *part)
 static void *work(void *context)
 {
     struct crew *crew = context;
-    g_mutex_lock(&crew->lock);
+    pthread_mutex_lock(&crew->lock);
     while (!crew->is_stopping && crew->taken < crew->file_count) {
         if (crew->taken - crew->merged >= crew->window) {
-            g_cond_wait(&crew->change, &crew->lock);
+            pthread_cond_wait(&crew->change, &crew->lock);
             continue;
         }
         unsigned file = crew->taken++;
-        g_mutex_unlock(&crew->lock);
+        pthread_mutex_unlock(&crew->lock);
         struct part *part = read_part(crew, file);
-        g_mutex_lock(&crew->lock);
+        pthread_mutex_lock(&crew->lock);
         crew->finished[file] = part;
-        g_cond_broadcast(&crew->change);
+        pthread_cond_broadcast(&crew->change);
     }
-    g_mutex_unlock(&crew->lock);
+    pthread_mutex_unlock(&crew->lock);
     return NULL;
-}
-
-/* Returns how many started. They inherit a mask that leaves every signal to the host's threads. */
-static unsigned start_workers(struct crew *crew, pthread_t *workers, unsigned wanted)
-{
-    /* GLib makes its C locale at the first use. A thread that waits for that may get an errno, and
-     * then refuses a sound number. */
-    g_ascii_strtoull("0", NULL, 10);
-    sigset_t all, usual;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &usual);
-    unsigned count = 0;
-    while (count < wanted && pthread_create(&workers[count], NULL, work, crew) == 0)
-        count++;
-    pthread_sigmask(SIG_SETMASK, &usual, NULL);
-    return count;
 }
 
 static struct part *await_part(struct crew *crew, unsigned file)
 {
-    g_mutex_lock(&crew->lock);
+    pthread_mutex_lock(&crew->lock);
     while (!crew->finished[file])
-        g_cond_wait(&crew->change, &crew->lock);
+        pthread_cond_wait(&crew->change, &crew->lock);
     struct part *part = g_steal_pointer(&crew->finished[file]);
-    g_mutex_unlock(&crew->lock);
+    pthread_mutex_unlock(&crew->lock);
     return part;
 }
 
@@ -129,11 +100,11 @@ static bool merge_all(struct crew *crew, bool has_workers, GError **error)
         struct part *part = has_workers ? await_part(crew, file) : read_part(crew, file);
         succeeded = merge(crew, part, error);
         destroy_part(crew, part);
-        g_mutex_lock(&crew->lock);
+        pthread_mutex_lock(&crew->lock);
         crew->merged++;
         crew->is_stopping = !succeeded;
-        g_cond_broadcast(&crew->change);
-        g_mutex_unlock(&crew->lock);
+        pthread_cond_broadcast(&crew->change);
+        pthread_mutex_unlock(&crew->lock);
     }
     return succeeded;
 }
@@ -144,18 +115,20 @@ bool inputs_visit_in_parallel(struct inputs *inputs, const struct division *divi
     const unsigned file_count = inputs->files->len;
     if (file_count < 2)
         return inputs_visit(inputs, division->visitor, whole, error);
-    const unsigned cores = count_cores();
+    const unsigned cores = workers_count_cores();
     const unsigned wanted = MIN(cores, MIN(file_count, WORKER_LIMIT));
     struct crew crew = {.division = division,
                         .file_count = file_count,
                         .window = wanted * PARTS_PER_WORKER,
                         .finished = g_new0(struct part *, file_count)};
     visit_init(&crew.visit, inputs, division->visitor, whole);
-    g_mutex_init(&crew.lock);
-    g_cond_init(&crew.change);
+    pthread_mutex_init(&crew.lock, NULL);
+    pthread_cond_init(&crew.change, NULL);
 
     pthread_t workers[WORKER_LIMIT];
-    const unsigned worker_count = wanted > 1 ? start_workers(&crew, workers, wanted) : 0;
+    unsigned worker_count = 0;
+    while (wanted > 1 && worker_count < wanted && worker_start(&workers[worker_count], work, &crew))
+        worker_count++;
     bool succeeded = merge_all(&crew, worker_count > 0, error);
     for (unsigned i = 0; i < worker_count; i++)
         pthread_join(workers[i], NULL);
@@ -163,7 +136,7 @@ bool inputs_visit_in_parallel(struct inputs *inputs, const struct division *divi
     for (unsigned file = 0; file < file_count; file++)
         destroy_part(&crew, crew.finished[file]);
     g_free(crew.finished);
-    g_cond_clear(&crew.change);
-    g_mutex_clear(&crew.lock);
+    pthread_cond_destroy(&crew.change);
+    pthread_mutex_destroy(&crew.lock);
     return visit_finish(&crew.visit, succeeded, error);
 }

@@ -3,6 +3,24 @@
 
 #include "decoder/rustc.h"
 
+enum {
+    /* A second thread pays only on a long pass, and not for one who just looks at the start. */
+    FIRST_BATCH_AHEAD = 4,
+    FEWEST_BATCHES_AHEAD = 64,
+};
+
+struct mm_ahead_buffers {
+    struct mm_records records;
+    struct mm_batch batches[AHEAD_SLOTS];
+};
+
+/* The records of a batch. Those before `first` belong to another, but may qualify its event. */
+struct slice {
+    uint64_t from;
+    uint64_t first;
+    uint64_t end;
+};
+
 struct record {
     uint64_t kind_id;
     uint64_t event_id;
@@ -30,16 +48,24 @@ void mm_events_init(struct mm_events *events, struct mm_file *file, struct mm_la
     events->name_positions = g_array_new(false, true, sizeof(uint64_t));
 }
 
+static void stop_ahead(struct mm_events *events)
+{
+    g_clear_pointer(&events->ahead, ahead_destroy);
+    g_clear_pointer(&events->ahead_buffers, g_free);
+}
+
 void mm_events_finish(struct mm_events *events)
 {
+    stop_ahead(events);
     if (events->name_positions)
         g_array_unref(events->name_positions);
 }
 
 void mm_events_rewind(struct mm_events *events, enum direction direction)
 {
+    stop_ahead(events);
     events->direction = direction;
-    events->unread = events->total;
+    events->next_batch = 0;
 }
 
 static inline struct record parse_record(const uint8_t *bytes, size_t word_size)
@@ -94,7 +120,8 @@ static void resolve_kind(struct mm_events *events, uint64_t id, struct mm_recent
 }
 
 /* Two slots to a hash, so that two busy kinds never push each other out. */
-static inline const struct mm_recent_kind *find_kind(struct mm_events *events, uint64_t id)
+static inline const struct mm_recent_kind *find_kind(struct mm_events *events, uint64_t id,
+                                                     bool is_ahead)
 {
     struct mm_recent_kind *pair =
         &events->recent_kinds[2 * hash_to_bits(id, MM_RECENT_KIND_BITS - 1)];
@@ -102,6 +129,8 @@ static inline const struct mm_recent_kind *find_kind(struct mm_events *events, u
         return &pair[0];
     if (pair[1].id == id && pair[1].role != MM_ROLE_UNRESOLVED)
         return &pair[1];
+    if (is_ahead)
+        return NULL;
     pair[1] = pair[0];
     resolve_kind(events, id, &pair[0]);
     return &pair[0];
@@ -155,8 +184,7 @@ static void qualify(struct event *event, const struct qualifiers *qualifiers)
     }
 }
 
-static inline void fill_event(struct event *event, const struct record *record, uint64_t first_mark,
-                              struct mm_labels *labels)
+static inline void fill_event(struct event *event, const struct record *record, uint64_t first_mark)
 {
     event->type = EVENT_INTERVAL;
     event->is_untimed = false;
@@ -164,7 +192,6 @@ static inline void fill_event(struct event *event, const struct record *record, 
     event->start = record->first;
     event->end = record->second;
     event->detail = record->event_id;
-    event->label = mm_labels_find(labels, record->event_id);
     if (record->second < first_mark)
         return;
     if (record->second == MM_INSTANT_MARK) {
@@ -178,32 +205,50 @@ static inline void fill_event(struct event *event, const struct record *record, 
     }
 }
 
-/* Decodes the records from `position` to `end`. Those before `first` belong to another batch, and
- * are here only because they may qualify this one's first event. Inlined for each word size. */
-__attribute__((always_inline)) static inline size_t
-decode(struct mm_events *events, size_t word_size, uint64_t position, uint64_t first, uint64_t end)
+static struct slice slice_of(const struct mm_events *events, uint64_t batch)
+{
+    const uint64_t passed = batch * MM_BATCH_SIZE;
+    const uint64_t count = MIN(events->total - passed, MM_BATCH_SIZE);
+    const uint64_t first = events->direction == FORWARD ? passed : events->total - passed - count;
+    return (struct slice){first - MIN(first, MM_QUALIFIER_LIMIT), first, first + count};
+}
+
+/* Inlined for each word size and each thread. The one that is ahead changes nothing but the batch,
+ * and returns false at a new kind, a new thread or a thread's name. */
+__attribute__((always_inline)) static inline bool decode(struct mm_events *events, size_t word_size,
+                                                         bool is_ahead, struct slice slice,
+                                                         const struct mm_records *records,
+                                                         struct mm_batch *batch)
 {
     const uint64_t first_mark = events->file->version > 7 ? MM_INTEGER_MARK : MM_INSTANT_MARK;
     const size_t record_size = 2 * word_size + MM_RECORD_TAIL_SIZE;
+    struct profile *profile = events->file->profile;
     struct mm_labels *labels = events->labels;
     struct qualifiers qualifiers = {.position = UINT64_MAX};
     uint32_t thread = 0;
     uint64_t thread_id = UINT64_MAX;
-    struct event *event = events->batch;
-    const uint8_t *bytes = events->records;
-    const uint8_t *bytes_end = bytes + (end - position) * record_size;
+    bool lacks_labels = false;
+    struct event *event = batch->events;
+    const uint8_t *bytes = records->bytes;
+    const uint8_t *bytes_end = bytes + (slice.end - slice.from) * record_size;
 
     while (bytes < bytes_end) {
-        const uint64_t here = position + (size_t)(bytes - events->records) / record_size;
+        const uint64_t here = slice.from + (size_t)(bytes - records->bytes) / record_size;
         struct record record = parse_record(bytes, word_size);
-        const struct mm_recent_kind *kind = find_kind(events, record.kind_id);
-        if (kind->role != MM_ROLE_ORDINARY || here < first) {
+        const struct mm_recent_kind *kind = find_kind(events, record.kind_id, is_ahead);
+        if (is_ahead && (!kind || kind->role == MM_ROLE_THREAD_NAME))
+            return false;
+        if (kind->role != MM_ROLE_ORDINARY || here < slice.first) {
             take_recorder_fact(events, kind->role, bytes, here, &qualifiers);
             bytes += record_size;
             continue;
         }
-        if (record.thread_id != thread_id)
-            thread = profile_intern_thread(events->file->profile, record.thread_id);
+        if (record.thread_id != thread_id) {
+            if (!is_ahead)
+                thread = profile_intern_thread(profile, record.thread_id);
+            else if (!profile_find_thread(profile, record.thread_id, &thread))
+                return false;
+        }
         thread_id = record.thread_id;
 
         /* Events come in runs of one kind and thread, which need none of the above again. */
@@ -213,7 +258,10 @@ decode(struct mm_events *events, size_t word_size, uint64_t position, uint64_t f
         do {
             event->kind = kind_number;
             event->thread = thread;
-            fill_event(event++, &record, first_mark, labels);
+            event->label = is_ahead ? mm_labels_peek(labels, record.event_id)
+                                    : mm_labels_find(labels, record.event_id);
+            lacks_labels |= is_ahead && event->label == MM_NO_LABEL;
+            fill_event(event++, &record, first_mark);
             bytes += record_size;
             if (bytes == bytes_end)
                 break;
@@ -222,26 +270,62 @@ decode(struct mm_events *events, size_t word_size, uint64_t position, uint64_t f
         if (qualifiers.position == here && qualifiers.thread_id == thread_id)
             qualify(run, &qualifiers);
     }
-    return (size_t)(event - events->batch);
+    batch->count = (size_t)(event - batch->events);
+    batch->lacks_labels = lacks_labels;
+    return true;
+}
+
+__attribute__((always_inline)) static inline bool load(struct mm_events *events, uint64_t number,
+                                                       bool is_ahead, struct mm_records *records,
+                                                       struct mm_batch *batch)
+{
+    const struct mm_file *file = events->file;
+    const struct slice slice = slice_of(events, number);
+    if (!mm_file_try_read(file, MM_STREAM_EVENTS, MM_HEADER_SIZE + slice.from * events->record_size,
+                          records->bytes, (size_t)(slice.end - slice.from) * events->record_size,
+                          is_ahead ? NULL : &file->profile->error))
+        return false;
+    return file->word_size == sizeof(uint64_t)
+               ? decode(events, sizeof(uint64_t), is_ahead, slice, records, batch)
+               : decode(events, sizeof(uint32_t), is_ahead, slice, records, batch);
+}
+
+static bool load_ahead(void *context, uint64_t number)
+{
+    struct mm_events *events = context;
+    struct mm_ahead_buffers *buffers = events->ahead_buffers;
+    return load(events, number, true, &buffers->records, &buffers->batches[number % AHEAD_SLOTS]);
+}
+
+static void add_labels(struct mm_labels *labels, struct mm_batch *batch)
+{
+    for (struct event *event = batch->events; event < batch->events + batch->count; event++)
+        if (event->label == MM_NO_LABEL)
+            event->label = mm_labels_find(labels, event->detail);
 }
 
 bool mm_events_read(struct mm_events *events, struct batch *batch)
 {
-    uint64_t count = MIN(events->unread, MM_BATCH_SIZE);
-    if (count == 0)
+    const uint64_t count = (events->total + MM_BATCH_SIZE - 1) / MM_BATCH_SIZE;
+    const uint64_t number = events->next_batch;
+    if (number == count) {
+        stop_ahead(events);
         return false;
-    uint64_t first =
-        events->direction == FORWARD ? events->total - events->unread : events->unread - count;
-    uint64_t from = first - MIN(first, MM_QUALIFIER_LIMIT);
-    uint64_t end = first + count;
-    events->unread -= count;
-    events->file->profile->pass_fraction = 1 - (double)events->unread / (double)events->total;
-    if (!mm_file_read(events->file, MM_STREAM_EVENTS, MM_HEADER_SIZE + from * events->record_size,
-                      events->records, (size_t)(end - from) * events->record_size))
+    }
+    if (number == FIRST_BATCH_AHEAD && count >= FEWEST_BATCHES_AHEAD) {
+        events->ahead_buffers = g_new(struct mm_ahead_buffers, 1);
+        events->ahead = ahead_create(load_ahead, events, count);
+    }
+    events->next_batch++;
+    events->file->profile->pass_fraction = (double)events->next_batch / (double)count;
+
+    struct mm_batch *loaded = &events->batch;
+    if (ahead_take(events->ahead, number))
+        loaded = &events->ahead_buffers->batches[number % AHEAD_SLOTS];
+    else if (!load(events, number, false, &events->records, loaded))
         return false;
-    batch->events = events->batch;
-    batch->count = events->file->word_size == sizeof(uint64_t)
-                       ? decode(events, sizeof(uint64_t), from, first, end)
-                       : decode(events, sizeof(uint32_t), from, first, end);
+    if (loaded->lacks_labels)
+        add_labels(events->labels, loaded);
+    *batch = (struct batch){loaded->events, loaded->count};
     return true;
 }

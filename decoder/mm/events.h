@@ -3,6 +3,7 @@
 #ifndef DECODER_MM_EVENTS_H
 #define DECODER_MM_EVENTS_H
 
+#include "decoder/ahead.h"
 #include "decoder/mm/labels.h"
 
 enum {
@@ -29,6 +30,16 @@ struct mm_recent_kind {
     enum mm_role role;
 };
 
+struct mm_batch {
+    size_t count;
+    bool lacks_labels; /* some are MM_NO_LABEL */
+    struct event events[MM_BATCH_SIZE];
+};
+
+struct mm_records {
+    uint8_t bytes[(MM_QUALIFIER_LIMIT + MM_BATCH_SIZE) * MM_RECORD_SIZE_LIMIT];
+};
+
 struct mm_events {
     struct mm_file *file;
     struct mm_labels *labels;
@@ -36,12 +47,15 @@ struct mm_events {
     uint64_t total;
 
     enum direction direction;
-    uint64_t unread;
+    uint64_t next_batch;    /* counted in that direction */
     GArray *name_positions; /* by thread: the record that named it, plus 1 */
 
     struct mm_recent_kind recent_kinds[1 << MM_RECENT_KIND_BITS];
-    uint8_t records[(MM_QUALIFIER_LIMIT + MM_BATCH_SIZE) * MM_RECORD_SIZE_LIMIT];
-    struct event batch[MM_BATCH_SIZE];
+    struct mm_records records;
+    struct mm_batch batch;
+
+    struct ahead *ahead; /* NULL unless a second thread decodes this pass */
+    struct mm_ahead_buffers *ahead_buffers;
 };
 
 /* `events` must be all zero, which mm_events_finish() accepts too. */

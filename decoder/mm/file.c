@@ -207,15 +207,15 @@ static const struct segment *find_segment(const GArray *list, uint64_t offset)
     return first;
 }
 
-static bool read_segment(struct profile *profile, const struct segment *segment, size_t skip,
-                         uint8_t *buffer, size_t size)
+static bool read_segment(struct source *source, const struct segment *segment, size_t skip,
+                         uint8_t *buffer, size_t size, GError **error)
 {
     if (segment->pages == 1)
-        return source_read(profile->source, segment->file_offset + MM_PAGE_HEADER_SIZE + skip,
-                           buffer, size, &profile->error);
+        return source_read(source, segment->file_offset + MM_PAGE_HEADER_SIZE + skip, buffer, size,
+                           error);
     uint8_t run[RUN_LIMIT];
     size_t run_size = (size_t)size_in_file(segment);
-    if (!source_read(profile->source, segment->file_offset, run, run_size, &profile->error))
+    if (!source_read(source, segment->file_offset, run, run_size, error))
         return false;
     size_t joined = 0;
     for (size_t at = 0; at + MM_PAGE_HEADER_SIZE < run_size;) {
@@ -230,16 +230,23 @@ static bool read_segment(struct profile *profile, const struct segment *segment,
     return true;
 }
 
-bool mm_file_read(const struct mm_file *file, enum mm_stream stream, uint64_t offset, void *buffer,
-                  size_t size)
+bool mm_file_try_read(const struct mm_file *file, enum mm_stream stream, uint64_t offset,
+                      void *buffer, size_t size, GError **error)
 {
     const struct segment *segment = find_segment(file->segments[stream], offset);
     for (size_t done = 0; done < size; segment++) {
         size_t skip = (size_t)(offset + done - segment->stream_offset);
         size_t part = MIN(size - done, segment->payload_size - skip);
-        if (!read_segment(file->profile, segment, skip, (uint8_t *)buffer + done, part))
+        if (!read_segment(file->profile->source, segment, skip, (uint8_t *)buffer + done, part,
+                          error))
             return false;
         done += part;
     }
     return true;
+}
+
+bool mm_file_read(const struct mm_file *file, enum mm_stream stream, uint64_t offset, void *buffer,
+                  size_t size)
+{
+    return mm_file_try_read(file, stream, offset, buffer, size, &file->profile->error);
 }

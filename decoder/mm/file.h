@@ -26,6 +26,9 @@ void mm_file_finish(struct mm_file *file);
 /* Reads exactly `size` bytes, which lie within the stream. */
 bool mm_file_read(const struct mm_file *file, enum mm_stream stream, uint64_t offset, void *buffer,
                   size_t size);
+/* The same for any thread: it changes nothing, and `error` may be NULL. */
+bool mm_file_try_read(const struct mm_file *file, enum mm_stream stream, uint64_t offset,
+                      void *buffer, size_t size, GError **error);
 
 /* How many whole records follow a stream's header. */
 uint64_t mm_file_count_records(struct mm_file *file, enum mm_stream stream, size_t record_size);

@@ -57,7 +57,7 @@ static inline void mm_id_table_prefetch(const struct mm_id_table *table, uint64_
 static inline void mm_id_table_set(struct mm_id_table *table, uint64_t id, uint32_t value)
 {
     if (G_LIKELY(id < table->flat_size))
-        table->flat[id] = value;
+        __atomic_store_n(&table->flat[id], value, __ATOMIC_RELAXED); /* see mm_labels_peek() */
     else
         g_hash_table_insert(table->beyond, GUINT_TO_POINTER(id), GUINT_TO_POINTER(value));
 }

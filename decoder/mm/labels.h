@@ -40,6 +40,17 @@ void mm_labels_finish(struct mm_labels *labels);
 
 uint32_t mm_labels_resolve(struct mm_labels *labels, uint64_t id);
 
+#define MM_NO_LABEL UINT32_MAX
+
+/* For another thread, while this one finds labels: the label if it is at hand, or MM_NO_LABEL. */
+static inline uint32_t mm_labels_peek(const struct mm_labels *labels, uint64_t id)
+{
+    if (id >= labels->virtual_ids.flat_size)
+        return MM_NO_LABEL;
+    const uint32_t stored = __atomic_load_n(&labels->virtual_ids.flat[id], __ATOMIC_RELAXED);
+    return stored >= MM_LABEL_BASE ? stored - MM_LABEL_BASE : MM_NO_LABEL;
+}
+
 /* Always a valid label, even after a failure, which sets profile->error. */
 static inline uint32_t mm_labels_find(struct mm_labels *labels, uint64_t id)
 {

@@ -11,6 +11,7 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["MMPROF_BUILD"]).resolve()
 SANITIZE = os.environ.get("MMPROF_SANITIZE", "none")
+ONE_CORE = {"preexec_fn": lambda: os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})}
 MMREC = BUILD / "tools/mmrec/mmrec"
 MMPROF = BUILD / "tools/mmprof/mmprof"
 

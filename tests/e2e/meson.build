@@ -23,6 +23,7 @@ e2e_tests = {
   ],
 
   'reader': [
+    'ahead',
     'browser',
     'corpus',
     'damage',
@@ -62,7 +63,7 @@ foreach suite, names : e2e_tests
         'MMPROF_BUILD': meson.project_build_root(),
         'MMPROF_SANITIZE': get_option('b_sanitize'),
       },
-      suite: suite,
+      suite: [suite] + (name in ['ahead', 'totals'] ? ['threaded'] : []),
       protocol: 'tap',
       timeout: 300,
     )

@@ -1,11 +1,8 @@
 """Every view of the same inputs has the same totals, on any number of cores."""
 
-import os
-
+from harness import ONE_CORE
 from profiles import INSTRUCTIONS, Profile, figures, recorded
 from views.samples import ViewCase, random_profile
-
-ONE_CORE = {"preexec_fn": lambda: os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})}
 
 
 class Totals(ViewCase):
