@@ -2,6 +2,7 @@
 #include "decoder/lines.h"
 
 #include <glib.h>
+#include <stdbool.h>
 #include <string.h>
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
@@ -14,12 +15,17 @@ void lines_init(struct lines *lines, char *text, size_t size)
         lines->next += mark;
 }
 
+static bool ends_line(const char *at)
+{
+    return at[0] == '\n' || (at[0] == '\r' && at[1] != '\n');
+}
+
 char *lines_next(struct lines *lines)
 {
     while (lines->next < lines->end) {
         char *line = lines->next;
         char *after = line;
-        for (; after < lines->end && *after != '\n'; after++)
+        for (; after < lines->end && !ends_line(after); after++)
             if (*after == '\0')
                 *after = '?';
         lines->next = after < lines->end ? after + 1 : after;

@@ -19,6 +19,7 @@ class Files(LogCase):
         expected = self.json_of("callgraph", self.log(clean))
         for text in (clean.replace("\n", "\r\n"), "\ufeff" + clean, clean.rstrip(),
                      "\n" + clean.replace("\n", " \n\n"), clean.expandtabs(),
+                     clean.replace("\n", "\r"),
                      clean[:clean.index("\n\n  Num")], clean.replace("Timer Is", "timer is")):
             done = self.mmprof("callgraph", "-f", "json", self.log(text))
             self.assertEqual(done.stderr, "")

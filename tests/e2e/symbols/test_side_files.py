@@ -13,7 +13,8 @@ SECOND = 10**9
 
 
 def as_editors_save(text):
-    return [text.encode(), ("\ufeff" + text.replace("\n", " \r\n\r\n")).rstrip().encode()]
+    return [text.encode(), ("\ufeff" + text.replace("\n", " \r\n\r\n")).rstrip().encode(),
+            text.replace("\n", "\r").encode()]
 
 
 def jit_process(**options):
