@@ -59,7 +59,6 @@ static void revive(struct mmrec_lane *lane, const unsigned char *state)
     }
     for (unsigned i = 0; i < lane->meter.counter_count; i++)
         mmrec_system_fill_gap(lane->meter.counters[i].page, 1); /* rounded up to a page */
-    ;
 }
 
 void mmrec_fork_revive_lanes(const struct mmrec_fork *fork)
