@@ -14,6 +14,7 @@ decoder_sources = files(
   'mm/index.c',
   'mm/labels.c',
   'mm/metadata.c',
+  'mm/pass.c',
   'mm/reader.c',
   'mm/strings.c',
   'model.c',

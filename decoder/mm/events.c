@@ -3,24 +3,6 @@
 
 #include "decoder/rustc.h"
 
-enum {
-    /* A second thread pays only on a long pass, and not for one who just looks at the start. */
-    FIRST_BATCH_AHEAD = 4,
-    FEWEST_BATCHES_AHEAD = 64,
-};
-
-struct mm_ahead_buffers {
-    struct mm_records records;
-    struct mm_batch batches[AHEAD_SLOTS];
-};
-
-/* The records of a batch. Those before `first` belong to another, but may qualify its event. */
-struct slice {
-    uint64_t from;
-    uint64_t first;
-    uint64_t end;
-};
-
 struct record {
     uint64_t kind_id;
     uint64_t event_id;
@@ -48,24 +30,10 @@ void mm_events_init(struct mm_events *events, struct mm_file *file, struct mm_la
     events->name_positions = g_array_new(false, true, sizeof(uint64_t));
 }
 
-static void stop_ahead(struct mm_events *events)
-{
-    g_clear_pointer(&events->ahead, ahead_destroy);
-    g_clear_pointer(&events->ahead_buffers, g_free);
-}
-
 void mm_events_finish(struct mm_events *events)
 {
-    stop_ahead(events);
     if (events->name_positions)
         g_array_unref(events->name_positions);
-}
-
-void mm_events_rewind(struct mm_events *events, enum direction direction)
-{
-    stop_ahead(events);
-    events->direction = direction;
-    events->next_batch = 0;
 }
 
 static inline struct record parse_record(const uint8_t *bytes, size_t word_size)
@@ -205,18 +173,15 @@ static inline void fill_event(struct event *event, const struct record *record, 
     }
 }
 
-static struct slice slice_of(const struct mm_events *events, uint64_t batch)
+/* The records just before a slice belong to another batch, but may qualify its first event. */
+static uint64_t first_to_read(struct mm_slice slice)
 {
-    const uint64_t passed = batch * MM_BATCH_SIZE;
-    const uint64_t count = MIN(events->total - passed, MM_BATCH_SIZE);
-    const uint64_t first = events->direction == FORWARD ? passed : events->total - passed - count;
-    return (struct slice){first - MIN(first, MM_QUALIFIER_LIMIT), first, first + count};
+    return slice.first - MIN(slice.first, MM_QUALIFIER_LIMIT);
 }
 
-/* Inlined for each word size and each thread. The one that is ahead changes nothing but the batch,
- * and returns false at a new kind, a new thread or a thread's name. */
+/* Inlined for each word size and each thread. */
 __attribute__((always_inline)) static inline bool decode(struct mm_events *events, size_t word_size,
-                                                         bool is_ahead, struct slice slice,
+                                                         bool is_ahead, struct mm_slice slice,
                                                          const struct mm_records *records,
                                                          struct mm_batch *batch)
 {
@@ -228,12 +193,13 @@ __attribute__((always_inline)) static inline bool decode(struct mm_events *event
     uint32_t thread = 0;
     uint64_t thread_id = UINT64_MAX;
     bool lacks_labels = false;
+    const uint64_t from = first_to_read(slice);
     struct event *event = batch->events;
     const uint8_t *bytes = records->bytes;
-    const uint8_t *bytes_end = bytes + (slice.end - slice.from) * record_size;
+    const uint8_t *bytes_end = bytes + (slice.end - from) * record_size;
 
     while (bytes < bytes_end) {
-        const uint64_t here = slice.from + (size_t)(bytes - records->bytes) / record_size;
+        const uint64_t here = from + (size_t)(bytes - records->bytes) / record_size;
         struct record record = parse_record(bytes, word_size);
         const struct mm_recent_kind *kind = find_kind(events, record.kind_id, is_ahead);
         if (is_ahead && (!kind || kind->role == MM_ROLE_THREAD_NAME))
@@ -275,14 +241,15 @@ __attribute__((always_inline)) static inline bool decode(struct mm_events *event
     return true;
 }
 
-__attribute__((always_inline)) static inline bool load(struct mm_events *events, uint64_t number,
-                                                       bool is_ahead, struct mm_records *records,
+__attribute__((always_inline)) static inline bool load(struct mm_events *events, bool is_ahead,
+                                                       struct mm_slice slice,
+                                                       struct mm_records *records,
                                                        struct mm_batch *batch)
 {
     const struct mm_file *file = events->file;
-    const struct slice slice = slice_of(events, number);
-    if (!mm_file_try_read(file, MM_STREAM_EVENTS, MM_HEADER_SIZE + slice.from * events->record_size,
-                          records->bytes, (size_t)(slice.end - slice.from) * events->record_size,
+    const uint64_t from = first_to_read(slice);
+    if (!mm_file_try_read(file, MM_STREAM_EVENTS, MM_HEADER_SIZE + from * events->record_size,
+                          records->bytes, (size_t)(slice.end - from) * events->record_size,
                           is_ahead ? NULL : &file->profile->error))
         return false;
     return file->word_size == sizeof(uint64_t)
@@ -290,42 +257,21 @@ __attribute__((always_inline)) static inline bool load(struct mm_events *events,
                : decode(events, sizeof(uint32_t), is_ahead, slice, records, batch);
 }
 
-static bool load_ahead(void *context, uint64_t number)
+bool mm_events_decode(struct mm_events *events, struct mm_slice slice, struct mm_records *records,
+                      struct mm_batch *batch)
 {
-    struct mm_events *events = context;
-    struct mm_ahead_buffers *buffers = events->ahead_buffers;
-    return load(events, number, true, &buffers->records, &buffers->batches[number % AHEAD_SLOTS]);
+    return load(events, false, slice, records, batch);
 }
 
-static void add_labels(struct mm_labels *labels, struct mm_batch *batch)
+bool mm_events_try_decode(struct mm_events *events, struct mm_slice slice,
+                          struct mm_records *records, struct mm_batch *batch)
 {
-    for (struct event *event = batch->events; event < batch->events + batch->count; event++)
-        if (event->label == MM_NO_LABEL)
-            event->label = mm_labels_find(labels, event->detail);
+    return load(events, true, slice, records, batch);
 }
 
-bool mm_events_read(struct mm_events *events, struct batch *batch)
+void mm_events_add_labels(struct mm_events *events, struct mm_batch *batch)
 {
-    const uint64_t count = (events->total + MM_BATCH_SIZE - 1) / MM_BATCH_SIZE;
-    const uint64_t number = events->next_batch;
-    if (number == count) {
-        stop_ahead(events);
-        return false;
-    }
-    if (number == FIRST_BATCH_AHEAD && count >= FEWEST_BATCHES_AHEAD) {
-        events->ahead_buffers = g_new(struct mm_ahead_buffers, 1);
-        events->ahead = ahead_create(load_ahead, events, count);
-    }
-    events->next_batch++;
-    events->file->profile->pass_fraction = (double)events->next_batch / (double)count;
-
-    struct mm_batch *loaded = &events->batch;
-    if (ahead_take(events->ahead, number))
-        loaded = &events->ahead_buffers->batches[number % AHEAD_SLOTS];
-    else if (!load(events, number, false, &events->records, loaded))
-        return false;
-    if (loaded->lacks_labels)
-        add_labels(events->labels, loaded);
-    *batch = (struct batch){loaded->events, loaded->count};
-    return true;
+    for (size_t i = 0; batch->lacks_labels && i < batch->count; i++)
+        if (batch->events[i].label == MM_NO_LABEL)
+            batch->events[i].label = mm_labels_find(events->labels, batch->events[i].detail);
 }

@@ -1,9 +1,8 @@
-/* Decodes the event stream into the model's events, a batch at a time and in either direction.
- * mmrec's own records end here: they name threads, or are folded into the events they qualify. */
+/* Decodes the event stream into the model's events, a batch at a time. mmrec's own records end
+ * here: they name threads, or are folded into the events they qualify. */
 #ifndef DECODER_MM_EVENTS_H
 #define DECODER_MM_EVENTS_H
 
-#include "decoder/ahead.h"
 #include "decoder/mm/labels.h"
 
 enum {
@@ -30,12 +29,19 @@ struct mm_recent_kind {
     enum mm_role role;
 };
 
+/* The positions of at most MM_BATCH_SIZE records. */
+struct mm_slice {
+    uint64_t first;
+    uint64_t end;
+};
+
 struct mm_batch {
     size_t count;
     bool lacks_labels; /* some are MM_NO_LABEL */
     struct event events[MM_BATCH_SIZE];
 };
 
+/* Room to read a slice into. */
 struct mm_records {
     uint8_t bytes[(MM_QUALIFIER_LIMIT + MM_BATCH_SIZE) * MM_RECORD_SIZE_LIMIT];
 };
@@ -45,24 +51,23 @@ struct mm_events {
     struct mm_labels *labels;
     size_t record_size;
     uint64_t total;
-
-    enum direction direction;
-    uint64_t next_batch;    /* counted in that direction */
     GArray *name_positions; /* by thread: the record that named it, plus 1 */
 
     struct mm_recent_kind recent_kinds[1 << MM_RECENT_KIND_BITS];
-    struct mm_records records;
-    struct mm_batch batch;
-
-    struct ahead *ahead; /* NULL unless a second thread decodes this pass */
-    struct mm_ahead_buffers *ahead_buffers;
 };
 
 /* `events` must be all zero, which mm_events_finish() accepts too. */
 void mm_events_init(struct mm_events *events, struct mm_file *file, struct mm_labels *labels);
 void mm_events_finish(struct mm_events *events);
 
-void mm_events_rewind(struct mm_events *events, enum direction direction);
-bool mm_events_read(struct mm_events *events, struct batch *batch);
+bool mm_events_decode(struct mm_events *events, struct mm_slice slice, struct mm_records *records,
+                      struct mm_batch *batch);
+
+/* The same for a second thread, while the first is anywhere but in mm_events_decode(). It changes
+ * nothing in `events` or the profile, and gives up at a failure, a new kind, a new thread or a
+ * thread's name. The first thread then has to add the labels that the batch lacks. */
+bool mm_events_try_decode(struct mm_events *events, struct mm_slice slice,
+                          struct mm_records *records, struct mm_batch *batch);
+void mm_events_add_labels(struct mm_events *events, struct mm_batch *batch);
 
 #endif

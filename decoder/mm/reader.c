@@ -4,14 +4,15 @@
 #include <inttypes.h>
 
 #include "decoder/mm/arguments.h"
-#include "decoder/mm/events.h"
 #include "decoder/mm/metadata.h"
+#include "decoder/mm/pass.h"
 
 struct reader {
     struct mm_file file;
     struct mm_strings strings;
     struct mm_labels labels;
     struct mm_events events;
+    struct mm_pass pass;
     struct mm_arguments *arguments; /* NULL until some are asked for */
 };
 
@@ -47,12 +48,14 @@ static void open_reader(struct profile *profile)
     mm_strings_init(&reader->strings, &reader->file);
     mm_labels_init(&reader->labels, &reader->strings);
     mm_events_init(&reader->events, &reader->file, &reader->labels);
+    mm_pass_begin(&reader->pass, &reader->events, FORWARD);
     read_metadata(reader);
 }
 
 static void close_reader(void *opaque)
 {
     struct reader *reader = opaque;
+    mm_pass_end(&reader->pass);
     mm_arguments_destroy(reader->arguments);
     mm_events_finish(&reader->events);
     mm_labels_finish(&reader->labels);
@@ -63,13 +66,14 @@ static void close_reader(void *opaque)
 
 static void rewind_reader(void *opaque, enum direction direction)
 {
-    mm_events_rewind(&((struct reader *)opaque)->events, direction);
+    struct reader *reader = opaque;
+    mm_pass_begin(&reader->pass, &reader->events, direction);
 }
 
 static bool read_batch(void *opaque, struct batch *batch)
 {
     struct reader *reader = opaque;
-    if (!mm_events_read(&reader->events, batch))
+    if (!mm_pass_read(&reader->pass, batch))
         return false;
     if (reader->arguments)
         mm_arguments_prefetch(reader->arguments, batch);
