@@ -18,7 +18,7 @@
 
 enum {
     IDLE_POLLS = 4,
-    SPARE_PAGES = MMREC_POOL_STEP,
+    SPARE_PAGES = 4,
 };
 
 static MMREC_THREAD_LOCAL bool is_flusher;
@@ -44,7 +44,7 @@ static int carry_out(struct mmrec_flusher *flusher, enum mmrec_order order)
     struct mmrec_store *store = flusher->pool->store;
     if (order == MMREC_ORDER_EXTEND) {
         flusher->extension =
-            mmrec_store_extend(store, (size_t)flusher->operand, &flusher->extension_offset);
+            mmrec_store_extend(store, (size_t)flusher->operand, 1, &flusher->extension_offset);
         return flusher->extension ? 0 : -errno;
     }
     mmrec_pool_write_queue(flusher->pool);
@@ -63,10 +63,9 @@ static void report(struct mmrec_flusher *flusher, int result)
 /* The more pages are in use, the more must be free while the flusher waits for the disk. */
 static void top_up(struct mmrec_pool *pool)
 {
-    uint32_t free_pages = mmrec_pool_count_free(pool);
-    uint32_t wanted = SPARE_PAGES + 2 * (pool->count - free_pages);
-    while (free_pages < wanted && mmrec_pool_grow(pool, true))
-        free_pages += MMREC_POOL_STEP;
+    uint32_t wanted = SPARE_PAGES + 3 * (pool->count - mmrec_pool_count_free(pool));
+    while (pool->count < wanted && mmrec_pool_grow(pool, true))
+        continue;
 }
 
 /* In a virtual machine, Linux takes a halted processor for a preempted one. It then wakes this

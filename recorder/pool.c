@@ -1,6 +1,13 @@
 /* Grows the page pool, and passes buffers from the threads that fill them to whoever writes. */
 #include "recorder/pool.h"
 
+enum {
+    /* The pool grows by one huge page of x86-64. That is far cheaper than small ones to fault in,
+     * to hand to the disk, and to make writable again after the kernel has written it back. */
+    STEP_SIZE = 2 << 20,
+    STEP = STEP_SIZE / MMREC_PAGE_SIZE,
+};
+
 void mmrec_pool_init(struct mmrec_pool *pool, struct mmrec_store *store, uint64_t size)
 {
     uint64_t pages = size / MMREC_PAGE_SIZE;
@@ -14,18 +21,18 @@ void mmrec_pool_finish(struct mmrec_pool *pool)
         mmrec_system_unmap(pool->pages[page].bytes, MMREC_PAGE_SIZE);
 }
 
-static bool add_pages(struct mmrec_pool *pool, bool prefault)
+static bool add_pages(struct mmrec_pool *pool, bool is_ahead)
 {
     uint32_t count = pool->count;
-    uint32_t added = pool->limit - count < MMREC_POOL_STEP ? pool->limit - count : MMREC_POOL_STEP;
+    uint32_t added = pool->limit - count < STEP ? pool->limit - count : STEP;
     size_t size = (size_t)added * MMREC_PAGE_SIZE;
-    uint64_t offset;
-    unsigned char *bytes = added ? mmrec_store_extend(pool->store, size, &offset) : NULL;
+    uint64_t offset, alignment = is_ahead ? STEP_SIZE : 1;
+    unsigned char *bytes = added ? mmrec_store_extend(pool->store, size, alignment, &offset) : NULL;
     if (!bytes) {
         pool->limit = count;
         return false;
     }
-    if (prefault)
+    if (is_ahead)
         mmrec_system_prefault(bytes, size);
 
     struct mmrec_side_header *header = pool->store->header;
@@ -39,22 +46,24 @@ static bool add_pages(struct mmrec_pool *pool, bool prefault)
     return true;
 }
 
-bool mmrec_pool_grow(struct mmrec_pool *pool, bool prefault)
+bool mmrec_pool_grow(struct mmrec_pool *pool, bool is_ahead)
 {
     if (pool->count == pool->limit || atomic_exchange(&pool->growing, true))
         return false;
-    bool grew = add_pages(pool, prefault);
+    bool grew = add_pages(pool, is_ahead);
     pool->growing = false;
     return grew;
 }
 
 struct mmrec_buffer *mmrec_pool_take(struct mmrec_pool *pool)
 {
-    /* The lowest first, so that as few pages as possible are in use and in the caches. */
-    uint32_t count = pool->count;
-    for (uint32_t page = 0; page < count; page++)
-        if (mmrec_buffer_take(&pool->pages[page]))
-            return &pool->pages[page];
+    /* Always in one order, so that as few pages as possible are in use and in the caches. The
+     * first step's come last, since they were not added ahead. */
+    for (uint32_t count = pool->count, i = 0; i < count; i++) {
+        struct mmrec_buffer *page = &pool->pages[(STEP + i) % count];
+        if (mmrec_buffer_take(page))
+            return page;
+    }
     return NULL;
 }
 

@@ -5,10 +5,6 @@
 
 #include "recorder/store.h"
 
-enum {
-    MMREC_POOL_STEP = 4 /* pages that it grows by */
-};
-
 struct mmrec_pool {
     struct mmrec_store *store;
     _Atomic uint32_t limit;
@@ -21,8 +17,9 @@ struct mmrec_pool {
 void mmrec_pool_init(struct mmrec_pool *pool, struct mmrec_store *store, uint64_t size);
 void mmrec_pool_finish(struct mmrec_pool *pool);
 
-/* Adds pages, if the limit and the disk allow and no other thread is at it. */
-bool mmrec_pool_grow(struct mmrec_pool *pool, bool prefault);
+/* Adds pages, if the limit and the disk allow and no other thread is at it. Those that are added
+ * ahead of need cost the caller some time, and their users none. */
+bool mmrec_pool_grow(struct mmrec_pool *pool, bool is_ahead);
 
 /* A free page, or NULL. */
 struct mmrec_buffer *mmrec_pool_take(struct mmrec_pool *pool);

@@ -6,6 +6,8 @@
  *
  *     | header, with the pool's descriptors | pages and lanes, in the order of their first use |
  *
+ * Each is found by its offset, and there may be padding between them.
+ *
  * Users keep side files, so a change to this layout needs a new version and a reader for the old.
  * side_order.c knows the widths of the members. */
 #ifndef MMREC_SIDE_H

@@ -16,28 +16,33 @@ static uint64_t smaller(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
-static void *extend(struct mmrec_store *store, int side, size_t size, uint64_t *offset)
+static void *extend(struct mmrec_store *store, int side, size_t size, uint64_t alignment,
+                    uint64_t *offset)
 {
     uint64_t whole_pages = mmrec_round_up(size, (uint64_t)sysconf(_SC_PAGESIZE));
-    *offset = atomic_fetch_add(&store->side_size, whole_pages);
-    int error = mmrec_system_allocate(side, *offset, whole_pages);
+    uint64_t start = store->side_size, end;
+    do {
+        *offset = mmrec_round_up(start, alignment);
+        end = *offset + whole_pages;
+    } while (!atomic_compare_exchange_weak(&store->side_size, &start, end));
+    /* The padding too: a store needs disk space for all that the kernel caches as one piece. */
+    int error = mmrec_system_allocate(side, start, end - start);
     void *memory = error ? NULL : mmrec_system_map_file(side, *offset, size);
-    if (!memory) {
-        /* Unless another thread has gone on from here, the next attempt can have this range. */
-        uint64_t end = *offset + whole_pages;
-        atomic_compare_exchange_strong(&store->side_size, &end, *offset);
-    }
+    /* Unless another thread has gone on from here, the next attempt can have this range. */
+    if (!memory)
+        atomic_compare_exchange_strong(&store->side_size, &end, start);
     if (error)
         errno = -error;
     return memory;
 }
 
-void *mmrec_store_extend(struct mmrec_store *store, size_t size, uint64_t *offset)
+void *mmrec_store_extend(struct mmrec_store *store, size_t size, uint64_t alignment,
+                         uint64_t *offset)
 {
     int side = mmrec_file_get(&store->side);
     if (side < 0)
         errno = -side;
-    return side < 0 ? NULL : extend(store, side, size, offset);
+    return side < 0 ? NULL : extend(store, side, size, alignment, offset);
 }
 
 static int create_side(struct mmrec_store *store, const char *path)
@@ -49,7 +54,7 @@ static int create_side(struct mmrec_store *store, const char *path)
     /* The header's mapping keeps the mark until the process ends, which readers want to know. */
     mmrec_system_mark_in_use(side);
     uint64_t offset;
-    store->header = extend(store, side, sizeof *store->header, &offset);
+    store->header = extend(store, side, sizeof *store->header, 1, &offset);
     int error = store->header ? 0 : -errno;
     mmrec_system_close(side);
     return error;

@@ -40,8 +40,10 @@ static inline void mmrec_store_add_lost(struct mmrec_store *store, uint64_t coun
 }
 
 /* Extends the side file by size bytes, with their disk space allocated so that no store to them
- * raises SIGBUS, and maps them. Returns NULL with errno set on failure. */
-void *mmrec_store_extend(struct mmrec_store *store, size_t size, uint64_t *offset);
+ * raises SIGBUS, and maps them. Their offset is a multiple of alignment. Returns NULL with errno
+ * set on failure. */
+void *mmrec_store_extend(struct mmrec_store *store, size_t size, uint64_t alignment,
+                         uint64_t *offset);
 
 /* Takes a buffer, if it is free. */
 bool mmrec_buffer_take(struct mmrec_buffer *buffer);

@@ -158,6 +158,8 @@ void *mmrec_system_map_file(int file, uint64_t offset, size_t size)
         return NULL;
 #ifdef MADV_DONTFORK
     madvise(memory, size, MADV_DONTFORK);
+    /* Reading ahead would make one fault clear hundreds of pages, inside a scope. */
+    madvise(memory, size, MADV_RANDOM);
 #endif
     mmrec_system_note_release();
     return memory;
@@ -176,6 +178,7 @@ void mmrec_system_fill_gap(const volatile void *start, size_t size)
 void mmrec_system_prefault(void *memory, size_t size)
 {
 #ifdef MADV_POPULATE_WRITE
+    madvise(memory, size, MADV_HUGEPAGE);
     madvise(memory, size, MADV_POPULATE_WRITE);
 #else
     (void)memory;

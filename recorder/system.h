@@ -57,7 +57,7 @@ void *mmrec_system_map_unforked(size_t size);
 void *mmrec_system_map_file(int file, uint64_t offset, size_t size);
 /* Puts zeroed private memory at start, unless that is NULL or something is there. */
 void mmrec_system_fill_gap(const volatile void *start, size_t size);
-/* Takes the page faults of a first write now, where the kernel can do that. */
+/* Takes the page faults of a first write now, and in huge pages, where the kernel can do that. */
 void mmrec_system_prefault(void *memory, size_t size);
 void mmrec_system_unmap(const void *memory, size_t size);
 

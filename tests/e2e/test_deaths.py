@@ -79,6 +79,18 @@ class Pairs(RecorderCase):
         self.assertRegex(self.mmprof("diff", "out", "out").stdout, "0 of 5 labels .* incomplete")
         self.assertEqual([path.read_bytes() for path in self.files()], before)
 
+    def test_a_side_file_that_has_grown_needs_no_more_of_the_disk(self):
+        """A store next to a hole can raise SIGBUS once the disk is full."""
+        with open(self.folder / "trial", "wb") as trial:
+            os.posix_fallocate(trial.fileno(), 0, 1 << 20)
+            if os.fstat(trial.fileno()).st_blocks * 512 < 1 << 20:
+                self.skipTest("this file system does not allocate ahead")
+        side = self.kill(500000)[1].stat()
+        if side.st_size < 4 << 20:
+            self.skipTest("the flusher kept up with the first pages alone")
+        self.assertGreaterEqual(side.st_blocks * 512, side.st_size)
+        self.assertEqual(self.counts("out")["step"], 500000)
+
     def test_a_hung_program_is_read_as_it_stands(self):
         self.start_program("deaths", "in_three_scopes", "wait", 20000)
         self.assertEqual(self.counts("out")["step"], 20000)
