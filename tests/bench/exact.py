@@ -1,4 +1,5 @@
-"""Times `mmrec --counter exact` against Valgrind's own instruction counters.
+"""Times `mmrec --counter exact` against Valgrind's own instruction counters, and against its tool
+that does nothing.
 
     exact.py BUILD_DIR
 """
@@ -17,7 +18,7 @@ from measure import (MIB, QUIETLY, Command, build_folder, interleave, print_tabl
                      run_once)
 
 ROUNDS = 3
-TARGETS = {"cachegrind": 0.5, "callgrind": 0.25}
+TARGETS = {"cachegrind": 0.5, "callgrind": 0.25, "none": None}
 PYTHON_LOOP = "total = 0\nfor i in range(1_000_000):\n    total += i * i % 7\n"
 
 
@@ -38,6 +39,7 @@ def compare(name: str, command: Command, mmrec: Path, folder: Path) -> list[list
         "cachegrind": ["valgrind", "--tool=cachegrind", "--cache-sim=no",
                        f"--cachegrind-out-file={folder}/cachegrind"],
         "callgrind": ["valgrind", "--tool=callgrind", f"--callgrind-out-file={folder}/callgrind"],
+        "none": ["valgrind", "--tool=none"],
     }
     runs = interleave({tool: functools.partial(run_once, [*QUIETLY, *prefix, *command])
                        for tool, prefix in prefixes.items()}, ROUNDS)

@@ -89,8 +89,8 @@ def measure_calls(build: Path, mmrec: Command, folder: Path) -> None:
     program, trace = compile_c(folder, "caller", CALLER), folder / "trace"
 
     def bpftrace(on_entry: str, on_return: str) -> Command:
-        return ["env", "BPFTRACE_PERF_RB_PAGES=4096", "bpftrace", "-o", trace, "-c", program, "-e",
-                f"uprobe:{program}:callee {{ {on_entry}; }} "
+        return [*QUIETLY, "env", "BPFTRACE_PERF_RB_PAGES=4096", "bpftrace", "-o", trace,
+                "-c", program, "-e", f"uprobe:{program}:callee {{ {on_entry}; }} "
                 f"uretprobe:{program}:callee {{ {on_return}; }}"]
 
     def checked(name: str, command: Command, count: Callable[[], int]) -> Run:
