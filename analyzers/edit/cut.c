@@ -47,7 +47,8 @@ char *cut_describe(const struct cut *cut, const struct inputs *inputs)
     if (inputs->coverage.profiles > 1)
         g_string_append_printf(list, "merged from %u profiles", inputs->coverage.profiles);
     if (edit->event_limit)
-        g_string_append_printf(next_item(list), "first %" PRIu64 " events", edit->event_limit);
+        g_string_append_printf(next_item(list), "first %" PRIu64 " event%s", edit->event_limit,
+                               edit->event_limit == 1 ? "" : "s");
     if (edit->has_range)
         g_string_append_printf(next_item(list), "from %" PRIu64 " ns", edit->from);
     if (edit->has_range && edit->to != UINT64_MAX)

@@ -51,6 +51,8 @@ class Deaths(RecorderCase):
     def test_open_scopes_that_the_side_file_has_no_room_for_are_counted(self):
         self.run_under_mmrec("deaths", "deep", 1030, status=-signal.SIGKILL)
         self.assertEqual(self.load_only(complete=False, lost=6).labels(), ["level?"] * 1024)
+        done = self.run_under_mmrec("deaths", "deep", 1025, status=-signal.SIGKILL)
+        self.assertIn(", 1 event lost", done.stderr)
 
 
 class Pairs(RecorderCase):

@@ -90,7 +90,8 @@ static void sum_up(const struct outcome *outcome, const char *name)
     if (outcome->running)
         g_string_append_printf(details, ", %u still being written", outcome->running);
     if (outcome->lost)
-        g_string_append_printf(details, ", %" PRIu64 " events lost", outcome->lost);
+        g_string_append_printf(details, ", %" PRIu64 " event%s lost", outcome->lost,
+                               outcome->lost == 1 ? "" : "s");
     else if (!outcome->with_events && !outcome->running)
         g_string_append(details, ", no events");
     say("wrote %u profile%s (%s) to %s; view with: mmprof summarize%s", outcome->profiles,

@@ -68,6 +68,8 @@ class Edit(ViewCase):
         self.assertEqual(self.edit("truncate", "-n2", "test"), {"lex": (1, 10), "parse": (1, 20)})
         profile = self.info(OUT)[0]
         self.assertEqual((profile["incomplete"], profile["threads"][0]["name"]), (True, "ui"))
+        self.edit("truncate", "-n1", "test")
+        self.assertEqual(self.info(OUT)[0]["edited"], "first 1 event")
         self.edit("truncate", "--max-events", "9", "test")
         self.assert_same_figures(OUT, "test")
 

@@ -155,10 +155,10 @@ static void report_gaps(const struct collector *collector)
         late += image->is_late;
     }
     if (overflowed)
-        say("%" PRIu64 " events found the buffer full; raise --buffer-size, or probe less",
-            overflowed);
+        say("%" PRIu64 " event%s found the buffer full; raise --buffer-size, or probe less",
+            overflowed, overflowed == 1 ? "" : "s");
     if (unwritten)
-        say("%" PRIu64 " events could not be stored: %s", unwritten,
+        say("%" PRIu64 " event%s could not be stored: %s", unwritten, unwritten == 1 ? "" : "s",
             spool_failure == EFBIG ? "raise --max-size, or probe less" : g_strerror(spool_failure));
     if (link_failure)
         say("some probes could not be attached: %s%s", g_strerror(link_failure),
