@@ -113,7 +113,8 @@ class Pairs(RecorderCase):
         self.assertNotIn("third", done.stdout)
 
     def test_a_profile_that_lost_extents_is_called_damaged(self):
-        os.truncate(self.kill()[0], 8192)
+        """With more events than the pool holds, some are in the profile alone."""
+        os.truncate(self.kill(300000)[0], 8192)
         self.assertIn("damaged", self.mmprof("summarize", "out", status=None).stderr)
 
     def test_a_hole_from_a_death_while_reserving_is_filled(self):
