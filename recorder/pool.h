@@ -18,7 +18,7 @@ void mmrec_pool_init(struct mmrec_pool *pool, struct mmrec_store *store, uint64_
 void mmrec_pool_finish(struct mmrec_pool *pool);
 
 /* Adds pages, if the limit and the disk allow and no other thread is at it. Those that are added
- * ahead of need cost the caller some time, and their users none. */
+ * ahead of need, which only the flusher may do, cost it some time and their users none. */
 bool mmrec_pool_grow(struct mmrec_pool *pool, bool is_ahead);
 
 /* A free page, or NULL. */

@@ -4,9 +4,7 @@
  * outlives the process. Writers keep it consistent at every instruction: data first, then a
  * release store that publishes it. The file is in the writer's byte order.
  *
- *     | header, with the pool's descriptors | pages and lanes, in the order of their first use |
- *
- * Each is found by its offset, and there may be padding between them.
+ *     | header, with the pool's descriptors | pages, lanes and padding, in any order |
  *
  * Users keep side files, so a change to this layout needs a new version and a reader for the old.
  * side_order.c knows the widths of the members. */

@@ -16,10 +16,22 @@ static uint64_t smaller(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
+static bool take_padding(struct mmrec_store *store, uint64_t size, uint64_t *offset)
+{
+    *offset = store->padding;
+    while (*offset + size <= store->padding_end)
+        if (atomic_compare_exchange_weak(&store->padding, offset, *offset + size))
+            return true;
+    return false;
+}
+
 static void *extend(struct mmrec_store *store, int side, size_t size, uint64_t alignment,
                     uint64_t *offset)
 {
     uint64_t whole_pages = mmrec_round_up(size, (uint64_t)sysconf(_SC_PAGESIZE));
+    if (alignment == 1 && take_padding(store, whole_pages, offset))
+        return mmrec_system_map_file(side, *offset, size);
+
     uint64_t start = store->side_size, end;
     do {
         *offset = mmrec_round_up(start, alignment);
@@ -28,9 +40,13 @@ static void *extend(struct mmrec_store *store, int side, size_t size, uint64_t a
     /* The padding too: a store needs disk space for all that the kernel caches as one piece. */
     int error = mmrec_system_allocate(side, start, end - start);
     void *memory = error ? NULL : mmrec_system_map_file(side, *offset, size);
-    /* Unless another thread has gone on from here, the next attempt can have this range. */
-    if (!memory)
+    if (!memory) {
+        /* Unless another thread has gone on from here, the next attempt can have this range. */
         atomic_compare_exchange_strong(&store->side_size, &end, start);
+    } else if (*offset > start) {
+        store->padding = start;
+        store->padding_end = *offset;
+    }
     if (error)
         errno = -error;
     return memory;

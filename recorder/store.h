@@ -21,6 +21,9 @@ struct mmrec_store {
     struct mmrec_side_header *header;
     uint64_t size_limit;
     _Atomic uint64_t side_size;
+    /* What is left of the latest padding in the side file, for extensions that fit there. */
+    _Atomic uint64_t padding;
+    uint64_t padding_end;
     _Atomic int error;   /* the first that cost events */
     _Atomic bool broken; /* a write failed, so nothing more is reserved */
     struct mmrec_file profile;
@@ -40,8 +43,8 @@ static inline void mmrec_store_add_lost(struct mmrec_store *store, uint64_t coun
 }
 
 /* Extends the side file by size bytes, with their disk space allocated so that no store to them
- * raises SIGBUS, and maps them. Their offset is a multiple of alignment. Returns NULL with errno
- * set on failure. */
+ * raises SIGBUS, and maps them. Their offset is a multiple of alignment, which must be 1 unless no
+ * other thread can be extending. Returns NULL with errno set on failure. */
 void *mmrec_store_extend(struct mmrec_store *store, size_t size, uint64_t alignment,
                          uint64_t *offset);
 

@@ -34,7 +34,12 @@ class Threads(RecorderCase):
         self.assertLess(self.files()[0].stat().st_size, 2 * MEBIBYTE)
 
     def test_a_thousand_threads_at_once_take_bounded_memory(self):
-        count = 1000 if SANITIZE == "none" else 100
+        self.check_all_at_once(1000 if SANITIZE == "none" else 100)
+
+    def test_threads_that_start_while_the_pool_grows_waste_no_room(self):
+        self.check_all_at_once(100)
+
+    def check_all_at_once(self, count):
         recording = self.record("threads", "all_at_once", count, 300)
         self.assertEqual(list(recording.steps().values()), [300] * count)
         self.assertLess(self.printed_numbers()[0], 17 * MEBIBYTE + count * 64 * 1024)
