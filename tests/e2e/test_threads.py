@@ -83,8 +83,9 @@ class Threads(RecorderCase):
     @without_thread_sanitizer
     def test_an_idle_program_wakes_nobody(self):
         tasks = Path(f"/proc/{self.start_program('threads', 'idle', 50000).pid}/task")
-        flusher, = [task for task in tasks.iterdir()
-                    if (task / "comm").read_text() == "mmrec-flusher\n"]
+        # The oldest, since a worker of io_uring has its maker's name until it first runs.
+        flusher = next(task for task in tasks.iterdir()
+                       if (task / "comm").read_text() == "mmrec-flusher\n")
 
         def switches():
             return re.findall(r"ctxt_switches:\s+(\d+)", (flusher / "status").read_text())[0]
