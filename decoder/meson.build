@@ -37,4 +37,4 @@ decoder_needs = [elf_dep]
 subdir('dlang')
 subdir('perf')
 subdir('perf/fields')
-subdir('perf/symbols')
+subdir('symbols')

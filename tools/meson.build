@@ -1,3 +1,4 @@
+subdir('record')
 subdir('mmrec')
 subdir('mmprof')
 subdir('completion')

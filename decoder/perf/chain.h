@@ -4,7 +4,7 @@
 #define DECODER_PERF_CHAIN_H
 
 #include "decoder/perf/record.h"
-#include "decoder/perf/symbols/resolver.h"
+#include "decoder/symbols/resolver.h"
 
 struct perf_link {
     uint64_t address; /* as looked up: one less than a return address */

@@ -1,8 +1,8 @@
 /* The parsers behind perf.data, each by itself: a mutation of a whole file seldom gets so far. */
 #include "decoder/perf/fields/eventheader.h"
 #include "decoder/perf/fields/tracefs.h"
-#include "decoder/perf/symbols/jitdump.h"
-#include "decoder/perf/symbols/text_files.h"
+#include "decoder/symbols/jitdump.h"
+#include "decoder/symbols/text_files.h"
 #include "tests/fuzz/targets.h"
 
 enum {

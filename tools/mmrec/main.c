@@ -5,15 +5,15 @@
 #include <stdlib.h>
 
 #include "recorder/options.h"
-#include "tools/mmrec/command.h"
-#include "tools/mmrec/counters.h"
-#include "tools/mmrec/exact/exact.h"
-#include "tools/mmrec/folder.h"
-#include "tools/mmrec/hooks/hooking.h"
-#include "tools/mmrec/identity.h"
+#include "tools/record/command.h"
+#include "tools/record/counters.h"
+#include "tools/record/exact/exact.h"
+#include "tools/record/folder.h"
+#include "tools/record/hooks/hooking.h"
+#include "tools/record/identity.h"
 #include "tools/mmrec/message.h"
-#include "tools/mmrec/outcome.h"
-#include "tools/mmrec/probes/probing.h"
+#include "tools/record/outcome.h"
+#include "tools/record/probes/probing.h"
 
 /* The recorder's own checks, made here so that a mistake stops the run before it starts. */
 static bool check_settings(struct request *request)

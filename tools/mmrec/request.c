@@ -4,8 +4,8 @@
 #include "counters/counter.h"
 #include "decoder/error.h"
 #include "recorder/options.h"
-#include "tools/mmrec/counters.h"
-#include "tools/mmrec/exact/exact.h"
+#include "tools/record/counters.h"
+#include "tools/record/exact/exact.h"
 
 /* Numbers, as they were typed. */
 struct probe_words {

@@ -1,0 +1,32 @@
+/* Evaluates the DWARF expressions of call frame information against a sample's copy of a stack. */
+#ifndef DECODER_SYMBOLS_EXPRESSION_H
+#define DECODER_SYMBOLS_EXPRESSION_H
+
+#include <elfutils/libdw.h>
+
+#include "decoder/elf/binary.h"
+
+enum {
+    REGISTER_COUNT = 32
+};
+
+struct expression {
+    const Dwarf_Op *steps;
+    size_t count;
+};
+
+struct machine_state {
+    uint64_t registers[REGISTER_COUNT]; /* by DWARF's numbers */
+    uint32_t known;                     /* a bit for each */
+    uint64_t frame_address;
+    struct bytes stack; /* little-endian */
+};
+
+/* False if it needs something that the sample lacks, or a step that unwinding has no use for. */
+bool expression_evaluate(struct expression expression, const struct machine_state *state,
+                         uint64_t *result);
+
+/* False outside the copy of the stack. */
+bool machine_state_load(const struct machine_state *state, uint64_t address, uint64_t *value);
+
+#endif

@@ -1,0 +1,109 @@
+/* Turns the addresses of one perf recording into frames. It is told what the recording says, in
+ * time order, and answers for the moment that it has reached. It copies what it is given, opens a
+ * file only once an address needs it, and serves one thread at a time. */
+#ifndef DECODER_SYMBOLS_RESOLVER_H
+#define DECODER_SYMBOLS_RESOLVER_H
+
+#include "decoder/model.h"
+
+/* The name of an address where no code was mapped. */
+#define UNKNOWN_FRAME "[unknown]"
+
+struct resolver;
+struct space; /* a process's addresses */
+
+/* What the recording's header says. A text may be NULL. */
+struct recording_host {
+    const char *architecture; /* as uname has it; NULL for this machine's */
+    const char *name;
+    const char *kernel_release;
+    bool has_monotonic_times; /* recorded with -k mono */
+};
+
+struct build_id {
+    uint8_t bytes[20];
+    uint8_t size; /* 0 if there is none; 20 also for a shorter one that is padded with zeros */
+};
+
+/* A PERF_RECORD_MMAP or MMAP2. What the record lacks is 0. */
+struct mapping {
+    uint64_t start;
+    uint64_t size;
+    uint64_t offset;
+    const char *path;
+    bool is_data; /* PERF_RECORD_MISC_MMAP_DATA */
+    struct build_id build_id;
+    uint32_t major;
+    uint32_t minor;
+    uint64_t inode;
+    uint64_t generation;
+};
+
+/* The texts are valid UTF-8, and last as long as the resolver. */
+struct frame {
+    const char *name;   /* for code without one, its file in brackets: "[libz.so.1]" */
+    const char *module; /* or NULL */
+    enum code_origin origin;
+};
+
+/* PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER. */
+struct stack_copy {
+    uint64_t abi;             /* PERF_SAMPLE_REGS_ABI_* */
+    uint64_t register_mask;   /* the event's sample_regs_user */
+    const uint8_t *registers; /* as in the file: eight bytes for each bit of the mask */
+    const uint8_t *stack;
+    size_t stack_size; /* dyn_size */
+};
+
+/* A line of a marker file. Times are in ns, on the recording's clock. */
+struct span {
+    uint64_t start;
+    uint64_t end;
+    const char *name; /* valid UTF-8 */
+};
+
+/* `path` is the recording's, or "-" or NULL for standard input. */
+struct resolver *resolver_create(const char *path);
+void resolver_destroy(struct resolver *resolver);
+
+/* Both may come after the mappings that they bear on, but must come before the look-ups. */
+void resolver_set_host(struct resolver *resolver, const struct recording_host *host);
+void resolver_expect_build_id(struct resolver *resolver, const char *path,
+                              const struct build_id *id);
+
+/* The space of a process, which starts empty. The pointer lasts as long as the resolver. */
+struct space *resolver_space(struct resolver *resolver, uint32_t process);
+void resolver_map(struct resolver *resolver, struct space *space, const struct mapping *recorded);
+/* For a new process, not a new thread. Takes constant time. */
+void resolver_fork(struct resolver *resolver, struct space *parent, struct space *child,
+                   uint64_t time);
+void resolver_exec(struct resolver *resolver, struct space *space);
+
+/* A mapping with PERF_RECORD_MISC_KERNEL: the kernel itself or a module. */
+void resolver_map_kernel(struct resolver *resolver, const struct mapping *mapping);
+/* A PERF_RECORD_KSYMBOL. `name` is NULL where it is unregistered. */
+void resolver_set_kernel_symbol(struct resolver *resolver, uint64_t start, uint64_t size,
+                                const char *name);
+
+/* The number of the frame at an address. Equal frames have equal numbers, counted from 0. For a
+ * return address, which may lie past the end of its function, pass one less. */
+uint32_t resolver_look_up(struct resolver *resolver, struct space *space, uint64_t time,
+                          uint64_t address, bool is_kernel);
+struct frame resolver_frame(const struct resolver *resolver, uint32_t number);
+
+/* Writes the user addresses of a sample, innermost first and ready for resolver_look_up(), and
+ * returns how many there are. That is 0 if the registers say nothing, so that the sample's own
+ * address is all there is. Where stacks cannot be unwound, a warning says so. */
+size_t resolver_unwind(struct resolver *resolver, struct space *space,
+                       const struct stack_copy *copy, uint64_t *addresses, size_t most);
+
+/* If a mapped path is that of a marker file, its spans in the file's order; otherwise NULL. Each
+ * file is given only once. The caller frees the array, of struct span. `shown_path` gets where the
+ * file was found, as valid UTF-8. */
+GArray *resolver_read_markers(struct resolver *resolver, const char *recorded_path,
+                              const char **shown_path);
+
+/* Sentences for the user, each different. The list only grows. */
+const GPtrArray *resolver_warnings(const struct resolver *resolver);
+
+#endif

@@ -1,0 +1,11 @@
+/* Walks up the copy of a stack that `perf record --call-graph dwarf` puts in each sample. */
+#ifndef DECODER_SYMBOLS_UNWIND_H
+#define DECODER_SYMBOLS_UNWIND_H
+
+#include "decoder/symbols/space.h"
+
+/* See resolver_unwind(). */
+size_t unwind(struct recording *recording, const struct space *space, const struct stack_copy *copy,
+              uint64_t *addresses, size_t most);
+
+#endif

@@ -1,0 +1,161 @@
+/* Starts the command, stands in for it toward whoever signals mmrec, and ends as it did. */
+#include "tools/record/command.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tools/mmrec/message.h"
+
+static int explain(const char *name, int error)
+{
+    bool is_missing = error == ENOENT || error == ENOTDIR;
+    say("cannot run %s: %s", name,
+        is_missing && !strchr(name, '/') ? "there is no such command in PATH" : g_strerror(error));
+    return is_missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+static bool is_file_in_path(const char *name)
+{
+    const char *list = getenv("PATH");
+    g_auto(GStrv) folders = g_strsplit(list ? list : "", ":", -1);
+    for (char **folder = folders; *folder; folder++) {
+        g_autofree char *path = g_build_filename(*folder, name, NULL);
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            return true;
+    }
+    return false;
+}
+
+int command_check(const char *name)
+{
+    g_autofree char *program = g_find_program_in_path(name);
+    if (program)
+        return 0;
+    bool exists = strchr(name, '/') ? access(name, F_OK) == 0 : is_file_in_path(name);
+    return explain(name, exists ? EACCES : ENOENT);
+}
+
+/* Stop and continue are left alone: a terminal sends them to both processes. */
+void command_fill_awaited(sigset_t *signals)
+{
+    static const int numbers[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+                                  SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE, SIGXFSZ};
+    sigemptyset(signals);
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        sigaddset(signals, numbers[i]);
+}
+
+static _Noreturn void become_command(char **arguments, int channel)
+{
+    char go;
+    if (read(channel, &go, 1) != 1)
+        _exit(EXIT_OWN_FAILURE);
+    execvp(arguments[0], arguments);
+    int error = errno;
+    _exit(send(channel, &error, sizeof error, MSG_NOSIGNAL) < 0 ? EXIT_OWN_FAILURE
+                                                                : EXIT_CANNOT_RUN);
+}
+
+int command_hold(char **arguments, struct launch *launch)
+{
+    sigset_t awaited, inherited_mask;
+    command_fill_awaited(&awaited);
+    sigprocmask(SIG_BLOCK, &awaited, &inherited_mask);
+    struct sigaction inherited_action; /* if SIGCHLD is ignored, wait tells nothing */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited_action);
+
+    int channel[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) != 0 ||
+        (launch->child = fork()) < 0) {
+        say("cannot start %s: %s", arguments[0], g_strerror(errno));
+        return EXIT_OWN_FAILURE;
+    }
+    if (launch->child == 0) {
+        close(channel[0]);
+        sigaction(SIGCHLD, &inherited_action, NULL);
+        sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
+        become_command(arguments, channel[1]);
+    }
+    close(channel[1]);
+    launch->name = arguments[0];
+    launch->channel = channel[0];
+    return 0;
+}
+
+void command_release(const struct launch *launch)
+{
+    send(launch->channel, "", 1, MSG_NOSIGNAL);
+}
+
+void command_cancel(const struct launch *launch)
+{
+    close(launch->channel);
+    kill(launch->child, SIGKILL);
+    waitpid(launch->child, NULL, 0);
+}
+
+int command_confirm(const struct launch *launch)
+{
+    int error;
+    bool failed = read(launch->channel, &error, sizeof error) == sizeof error;
+    close(launch->channel);
+    return failed ? explain(launch->name, error) : 0;
+}
+
+int command_start(char **arguments, pid_t *child)
+{
+    struct launch launch;
+    int failure = command_hold(arguments, &launch);
+    if (failure)
+        return failure;
+    *child = launch.child;
+    command_release(&launch);
+    failure = command_confirm(&launch);
+    if (failure)
+        waitpid(*child, NULL, 0);
+    return failure;
+}
+
+bool command_is_meant(pid_t child, const siginfo_t *signal)
+{
+    if (signal->si_signo == SIGCHLD)
+        return false;
+    /* A terminal signals the whole foreground group, except that only a session's leader hears of
+     * a hang-up. Timers are mmrec's alone. */
+    if (signal->si_code == SI_KERNEL)
+        return signal->si_signo == SIGALRM || (signal->si_signo == SIGHUP && getsid(0) == getpid());
+    return signal->si_pid != child && signal->si_pid != getpid();
+}
+
+int command_wait(pid_t child)
+{
+    sigset_t awaited;
+    command_fill_awaited(&awaited);
+    int status = 0;
+    while (waitpid(child, &status, WNOHANG) == 0) {
+        siginfo_t signal;
+        if (sigwaitinfo(&awaited, &signal) > 0 && command_is_meant(child, &signal))
+            kill(child, signal.si_signo);
+    }
+    return status;
+}
+
+void command_imitate(int status)
+{
+    if (!WIFSIGNALED(status))
+        exit(WEXITSTATUS(status));
+    int number = WTERMSIG(status);
+    /* The command's core dump is the one that matters. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    signal(number, SIG_DFL);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    raise(number);
+    exit(128 + number);
+}

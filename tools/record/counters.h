@@ -1,0 +1,16 @@
+/* Which counters mmrec can use on this machine. */
+#ifndef TOOLS_RECORD_COUNTERS_H
+#define TOOLS_RECORD_COUNTERS_H
+
+#include <stdbool.h>
+
+/* A NULL name is the default counter. */
+bool counters_is_exact(const char *name);
+
+/* Says why, if a counter cannot be used. */
+bool counters_check(const char *name);
+
+/* Prints the usual counters, and for each whether it works here or why not. */
+void counters_list(void);
+
+#endif

@@ -1,0 +1,97 @@
+/* Answers one question for each connection, and only to mmrec's own user. */
+#include "tools/record/hooks/server.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum {
+    /* A process that is stopped in the middle of its question keeps the others waiting. */
+    LONGEST_WAIT_SECONDS = 5
+};
+
+struct server {
+    struct code_files *files;
+    char *name;
+    int listener;
+    GThread *thread;
+};
+
+static void answer(struct code_files *files, int channel)
+{
+    const struct timeval patience = {.tv_sec = LONGEST_WAIT_SECONDS};
+    struct ucred peer;
+    socklen_t peer_size = sizeof peer;
+    struct mmrec_code_file file;
+    if (getsockopt(channel, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) != 0 ||
+        peer.uid != geteuid() ||
+        setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0 ||
+        setsockopt(channel, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) != 0 ||
+        TEMP_FAILURE_RETRY(recv(channel, &file, sizeof file, MSG_WAITALL)) != sizeof file)
+        return;
+    file.path[sizeof file.path - 1] = file.version[sizeof file.version - 1] = '\0';
+    const GByteArray *bytes = code_files_answer(files, file.path, file.version);
+    ssize_t sent = 0;
+    for (size_t done = 0; bytes && sent >= 0 && done < bytes->len; done += (size_t)sent)
+        sent =
+            TEMP_FAILURE_RETRY(send(channel, bytes->data + done, bytes->len - done, MSG_NOSIGNAL));
+}
+
+static void *serve(void *context)
+{
+    struct server *server = context;
+    for (int channel; (channel = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+        answer(server->files, channel);
+        close(channel);
+    }
+    shutdown(server->listener, SHUT_RDWR); /* so that nobody waits in vain */
+    return NULL;
+}
+
+static bool open_listener(struct server *server, GError **error)
+{
+    struct sockaddr_un address;
+    socklen_t size = mmrec_socket_address(&address, server->name);
+    server->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    return (server->listener >= 0 && bind(server->listener, (void *)&address, size) == 0 &&
+            listen(server->listener, SOMAXCONN) == 0) ||
+           FAIL_WITH_ERRNO(error, "open", "the local socket that -f and -x need");
+}
+
+struct server *server_start(struct code_files *files, GError **error)
+{
+    g_autofree char *unique = g_uuid_string_random();
+    struct server *server = g_new0(struct server, 1);
+    server->files = files;
+    server->name = g_strconcat("mmrec-", unique, NULL);
+    if (open_listener(server, error)) {
+        /* Signals are for the thread that waits for the command. */
+        sigset_t all, previous;
+        sigfillset(&all);
+        pthread_sigmask(SIG_BLOCK, &all, &previous);
+        server->thread = g_thread_try_new("server", serve, server, error);
+        pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    }
+    if (!server->thread)
+        g_clear_pointer(&server, server_stop);
+    return server;
+}
+
+void server_stop(struct server *server)
+{
+    if (!server)
+        return;
+    if (server->thread) {
+        shutdown(server->listener, SHUT_RDWR);
+        g_thread_join(server->thread);
+    }
+    if (server->listener >= 0)
+        close(server->listener);
+    g_free(server->name);
+    g_free(server);
+}
+
+const char *server_name(const struct server *server)
+{
+    return server->name;
+}

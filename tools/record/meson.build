@@ -1,0 +1,2 @@
+subdir('exact')
+subdir('probes')
