@@ -54,6 +54,7 @@ if has_reader
   private_folder = get_option('libexecdir') / 'mmrec'
 
   subdir('recorder/hooks')
+  subdir('recorder/offline')
   subdir('decoder')
   subdir('analyzers')
   subdir('bpf')

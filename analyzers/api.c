@@ -102,7 +102,7 @@ int mmprof_inputs_choose_costs(struct mmprof_inputs *inputs, const char *event,
     else
         inputs->inputs.choice = (struct cost_choice){
             event ? g_string_chunk_insert(inputs->inputs.texts, event) : NULL,
-            weighing == MMPROF_WEIGH_SAMPLES, weighing == MMPROF_WEIGH_INTERVALS};
+            weighing == MMPROF_WEIGH_SAMPLES, weighing == MMPROF_WEIGH_INTERVALS, false};
     return end_call(inputs);
 }
 

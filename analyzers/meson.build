@@ -9,12 +9,6 @@ analyzers_sources = files(
   'change_text.c',
   'coverage.c',
   'distribution.c',
-  'edit/cut.c',
-  'edit/draft.c',
-  'edit/edit.c',
-  'edit/provenance.c',
-  'edit/recover.c',
-  'edit/roster.c',
   'escape.c',
   'event_feed.c',
   'export/calls_blame.c',
@@ -79,6 +73,7 @@ embedded_files = {
 }
 
 subdir('compare')
+subdir('edit')
 subdir('measureme')
 subdir('report')
 
@@ -94,7 +89,7 @@ analyzers_sources += configure_file(output: 'assets.h', configuration: assets)
 
 # `edit` and the mm export write through the recorder.
 reader_libraries = [glib, json_c, zlib] + decoder_needs + recorder_needs
-reader_needs = [reader_libraries, recorder_core_dep]
+reader_needs = [reader_libraries, builder_dep]
 
 # All of libmmprof with its internals in reach, for the command and the unit tests.
 reader_core = static_library('mmprof_core', decoder_sources, analyzers_sources,
@@ -126,10 +121,11 @@ libmmprof = shared_library('mmprof',
 objcopy = find_program('objcopy', required: false)
 if objcopy.found() and not get_option('b_lto')
   joined = custom_target(
-    input: [reader_core, elf_core, recorder_core],
+    input: [reader_core, elf_core, builder_core, recorder_core],
     output: 'joined.o',
     command: [cc.cmd_array(), '-r', '-nostdlib', '-o', '@OUTPUT@',
-              '-Wl,--whole-archive', '@INPUT0@', '-Wl,--no-whole-archive', '@INPUT1@', '@INPUT2@'],
+              '-Wl,--whole-archive', '@INPUT0@', '-Wl,--no-whole-archive',
+              '@INPUT1@', '@INPUT2@', '@INPUT3@'],
   )
   sealed = custom_target(
     input: joined,
@@ -139,7 +135,7 @@ if objcopy.found() and not get_option('b_lto')
   libmmprof_static = static_library('mmprof', sealed, install: true, link_language: 'c')
 else
   libmmprof_static = static_library('mmprof', install: true,
-    link_whole: [reader_core, elf_core, recorder_core])
+    link_whole: [reader_core, elf_core, builder_core, recorder_core])
 endif
 
 mmprof_dep = declare_dependency(include_directories: '.', link_with: libmmprof)
@@ -159,6 +155,6 @@ install_headers('mmprof.h')
 pkgconfig.generate(libmmprof,
   description: 'Reads, summarizes and converts .mm_profdata profiles',
   libraries_private: '-liberty',
-  requires_private: ['glib-2.0', 'json-c', 'libdw', 'libelf', 'libtraceevent', 'libzstd', 'zlib'] +
-                    (liburing.found() ? ['liburing'] : []),
+  requires_private: ['glib-2.0', 'json-c', 'libdw', 'libelf', 'liblzma', 'libtraceevent', 'libzstd',
+                     'zlib'] + (liburing.found() ? ['liburing'] : []),
 )

@@ -85,7 +85,7 @@ void stack_builder_add_sample(struct stack_builder *builder, uint32_t base,
     const uint32_t number = stack == NO_STACK ? stack_builder_find(builder, base, sample->label)
                                               : place_stack(builder, base, profile, stack);
     struct node *node = stacks_node(builder->stacks, number);
-    node->count++;
+    node->count += sample->count;
     node->self += sample->weight;
 }
 

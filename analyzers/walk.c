@@ -174,7 +174,7 @@ static void pass_point(struct walk *walk, struct stack *stack, const struct even
             walk->visitor.point(walk->context, event);
         return;
     }
-    stack->samples++;
+    stack->samples += event->count;
     walk->has_overflowed |= __builtin_add_overflow(stack->weight, event->weight, &stack->weight);
     if (walk->visitor.sample)
         walk->visitor.sample(walk->context, event);

@@ -9,6 +9,7 @@ struct cost_choice {
     const char *event;   /* the one that supplies samples */
     bool counts_samples; /* each weighs 1, not its period */
     bool uses_intervals; /* in place of samples */
+    bool hides_inlined;  /* an inlined function's cost is its caller's */
 };
 
 /* The start of what a format's `load` returns. It holds no number of any catalog's. */

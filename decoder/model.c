@@ -43,7 +43,7 @@ bool unit_is_clock(const struct unit *unit)
 }
 
 struct profile *profile_open(struct source *source, unsigned member, struct catalog *catalog,
-                             GError **error)
+                             const struct cost_choice *choice, GError **error)
 {
     const struct format *format = format_of_source(source, error);
     if (!format)
@@ -57,6 +57,7 @@ struct profile *profile_open(struct source *source, unsigned member, struct cata
         .stack_entries = g_array_new(false, true, sizeof(struct stack_entry)),
         .facts = g_array_new(false, false, sizeof(struct fact)),
         .warnings = g_ptr_array_new_with_free_func(g_free),
+        .choice = *choice,
         .catalog = catalog,
         .source = source,
         .format = format,
@@ -125,13 +126,15 @@ bool profile_read(struct profile *profile, struct batch *batch)
 
 struct arguments profile_arguments(struct profile *profile, const struct event *event)
 {
-    if (profile->error)
+    if (profile->error || event->type == EVENT_SAMPLE)
         return (struct arguments){0};
     return profile->format->arguments(profile->reader, event);
 }
 
 uint32_t profile_stack(const struct profile *profile, const struct event *event)
 {
+    if (event->type == EVENT_SAMPLE)
+        return event->stack;
     return profile->format->stack ? profile->format->stack(profile->reader, event) : NO_STACK;
 }
 
@@ -191,6 +194,17 @@ uint32_t profile_intern_thread(struct profile *profile, uint32_t id)
     g_array_append_val(profile->threads, thread);
     g_hash_table_insert(profile->thread_numbers, GUINT_TO_POINTER(id), GUINT_TO_POINTER(number));
     return number;
+}
+
+uint32_t profile_push_location(struct profile *profile, uint32_t caller,
+                               const struct location *location, const uint32_t *labels)
+{
+    const uint32_t innermost = profile->choice.hides_inlined ? location->frame_count - 1 : 0;
+    for (uint32_t i = location->frame_count; i-- > innermost;) {
+        const struct stack_entry entry = {caller, labels[i], location, &location->frames[i]};
+        caller = g_array_append_val(profile->stack_entries, entry)->len - 1;
+    }
+    return caller;
 }
 
 const char *profile_keep(struct profile *profile, const char *text)

@@ -5,15 +5,17 @@
 
 #include <string.h>
 
+#include "decoder/bundle.h"
 #include "decoder/error.h"
 #include "decoder/kind.h"
 #include "decoder/names.h"
+#include "recorder/offline/location.h"
 
 enum event_type {
     EVENT_INTERVAL,
     EVENT_INSTANT,
     EVENT_VALUE,
-    EVENT_SAMPLE, /* a weighted stack; its label is that of the innermost frame */
+    EVENT_SAMPLE, /* a counted stack; its label is that of the innermost frame */
     EVENT_TYPE_COUNT
 };
 
@@ -26,7 +28,13 @@ struct event {
         int64_t value;
         uint64_t weight; /* in profile.cost_unit */
     };
-    uint64_t detail; /* the reader's handle, for profile_arguments() and profile_stack() */
+    union {
+        uint64_t detail; /* the reader's handle, for profile_arguments() and profile_stack() */
+        struct {         /* of a sample, which has no arguments */
+            uint32_t stack;
+            uint32_t count; /* of the samples that it stands for; 0 for a cost that none saw */
+        };
+    };
     uint32_t label;  /* in catalog.labels */
     uint32_t kind;   /* in catalog.kinds */
     uint32_t thread; /* in profile.threads */
@@ -35,25 +43,24 @@ struct event {
     bool is_unfinished; /* an interval that the program never ended */
 };
 
-enum code_origin {
-    CODE_OF_USER,
-    CODE_OF_KERNEL,
-    CODE_OF_JIT,
-    CODE_ORIGIN_COUNT
-};
-
 /* Recorded stacks form a tree, and a stack is the number of its innermost entry. An entry comes
- * after its caller. Entry 0 stands for no stack, and is the caller of the outermost frames. */
+ * after its caller. Entry 0 stands for no stack, and is the caller of the outermost frames. A
+ * location has an entry for each of its frames, so many entries may have one caller and label. */
 enum {
     NO_STACK = 0
 };
 
 struct stack_entry {
     uint32_t caller;
-    uint32_t label;
-    const char *module; /* the path of the file that holds the code, or NULL */
-    enum code_origin origin;
+    uint32_t label; /* of the frame's function */
+    const struct location *location;
+    const struct source_frame *frame; /* one of the location's */
 };
+
+static inline bool stack_entry_is_inlined(const struct stack_entry *entry)
+{
+    return entry->frame != &entry->location->frames[entry->location->frame_count - 1];
+}
 
 /* What says where the cost went. Only one of them does, so that nothing counts twice. */
 enum cost_source {
@@ -127,6 +134,7 @@ struct profile {
     GPtrArray *warnings;
     GError *error; /* the first failure to read; every later read returns nothing */
 
+    struct cost_choice choice;
     struct catalog *catalog;
     struct source *source;
     const struct format *format;
@@ -195,7 +203,7 @@ bool unit_is_clock(const struct unit *unit);
 /* Opens source with the reader for its format. The source and the catalog must outlive it. If the
  * format has a `load`, that has been done; otherwise `member` is 0. */
 struct profile *profile_open(struct source *source, unsigned member, struct catalog *catalog,
-                             GError **error);
+                             const struct cost_choice *choice, GError **error);
 void profile_close(struct profile *profile);
 
 /* Starts a pass over the events, from the first batch or from the last. */
@@ -218,6 +226,10 @@ void profile_warn(struct profile *profile, const char *format, ...) G_GNUC_PRINT
 uint32_t catalog_intern_kind(struct catalog *catalog, const struct kind *kind);
 bool profile_find_thread(const struct profile *profile, uint32_t id, uint32_t *number);
 uint32_t profile_intern_thread(struct profile *profile, uint32_t id);
+/* Adds the entries of a location below a stack, and returns the innermost. The location must last
+ * as long as the profile, and `labels` are those of its frames' functions. */
+uint32_t profile_push_location(struct profile *profile, uint32_t caller,
+                               const struct location *location, const uint32_t *labels);
 /* A copy of text, made valid UTF-8, that lives as long as the profile. */
 const char *profile_keep(struct profile *profile, const char *text);
 void profile_add_fact(struct profile *profile, const char *key, const char *text, bool is_literal);

@@ -84,7 +84,8 @@ static void take_stock(struct visit *visit, struct profile *profile)
 static bool visit_member(struct visit *visit, struct source *source, unsigned member,
                          struct progress_share *share, GError **error)
 {
-    struct profile *profile = profile_open(source, member, &visit->inputs->catalog, error);
+    struct profile *profile =
+        profile_open(source, member, &visit->inputs->catalog, &visit->whole->choice, error);
     if (!profile)
         return false;
     profile->progress = share;

@@ -78,4 +78,36 @@ enum {
 /* An instant: the program never ended this interval, so its end is the last time known. */
 #define MM_KIND_UNFINISHED MM_KIND_PREFIX "unfinished"
 
+/* Counted stacks are integer events: the value is the cost, and the id is that of a stack. Stacks
+ * and locations are strings of hexadecimal numbers with a space between them:
+ *
+ *   stack     caller location
+ *   location  origin address module build_id (function file line first_line)...
+ *
+ * The caller is the id of a stack that was stored earlier, or 0. A location's id may be virtual.
+ * The module, build id, function and file are the ids of their texts, or 0.
+ * recorder/offline/location.h says what each means. */
+#define MM_KIND_SAMPLE MM_KIND_PREFIX "sample" /* time on a CPU */
+#define MM_KIND_WAIT MM_KIND_PREFIX "wait"     /* time off it, from the event's time on */
+/* An integer, before the other qualifiers: how many samples the stack stands for, if not 1. */
+#define MM_KIND_SAMPLE_COUNT MM_KIND_PREFIX "count"
+
+/* Frames that are no function's. */
+#define MM_FRAME_KERNEL "[kernel]"           /* system time; any frames of the kernel's follow it */
+#define MM_FRAME_NOT_SAMPLED "[not sampled]" /* time that no sample saw */
+#define MM_FRAME_CUT "[cut stack]"   /* the outermost frame, where the callers are unknown */
+#define MM_FRAME_WAIT_PREFIX "[wait" /* "[wait futex]", or "[wait]" if of no known kind */
+#define MM_FRAME_WAIT_FOR_CPU "[wait for a CPU]"
+
+/* Members of the metadata's object "mmrec". */
+#define MM_FACT_WARNING "warning"
+#define MM_FACT_INCOMPLETE "incomplete"
+#define MM_FACT_INVALID "invalid"
+#define MM_FACT_EXIT_STATUS "exit_status"
+#define MM_FACT_SOURCE "source"   /* the file or crate that a compiler worked on */
+#define MM_FACT_SAMPLER "sampler" /* in every profile with samples: "perf_event" or "timers" */
+/* MM_COSTS_OF_SAMPLES, where the samples are what the profile shows by default. */
+#define MM_FACT_COSTS "costs"
+#define MM_COSTS_OF_SAMPLES "samples"
+
 #endif

@@ -45,7 +45,8 @@ static void write_node(const struct cpu_profile *cpu, uint32_t stack)
     begin_node(out, (uint64_t)stack + IDLE_NODE,
                entry->caller == NO_STACK ? ROOT_NODE : (uint64_t)entry->caller + IDLE_NODE);
     escaped_names_add_to(&cpu->records->labels, out, entry->label);
-    g_autofree char *module = g_utf8_make_valid(entry->module ? entry->module : "", -1);
+    g_autofree char *module =
+        g_utf8_make_valid(entry->location->module ? entry->location->module : "", -1);
     text_add(out, ",\"url\":");
     escape_json(out, module);
     text_add(out, "}}");

@@ -46,7 +46,8 @@ static void add_stack(GString *out, const struct profile *profile, uint32_t inne
     for (uint32_t stack = innermost; stack != NO_STACK;) {
         const struct stack_entry *entry = profile_stack_entry(profile, stack);
         const struct raw_frame frame = {0, names_text(&profile->catalog->labels, entry->label),
-                                        entry->module, entry->origin == CODE_OF_KERNEL, false};
+                                        entry->location->module,
+                                        entry->location->origin == CODE_OF_KERNEL, false};
         if (is_json)
             text_add(out, stack == innermost ? ",\"stack\":[" : ",");
         (is_json ? dump_add_frame_in_json : dump_add_frame_as_text)(out, &frame);

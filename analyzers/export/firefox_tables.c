@@ -109,7 +109,8 @@ uint32_t tables_stack_of_scope(struct tables *tables, uint32_t caller, const str
 
 static uint32_t find_function(struct tables *tables, const struct stack_entry *entry)
 {
-    g_autofree char *module = entry->module ? g_utf8_make_valid(entry->module, -1) : NULL;
+    g_autofree char *module =
+        entry->location->module ? g_utf8_make_valid(entry->location->module, -1) : NULL;
     return intern_pair(&tables->functions, tables_string_of_label(tables, entry->label),
                        module ? names_intern(&tables->modules, module) + 1 : 0);
 }
@@ -125,7 +126,7 @@ uint32_t tables_stack_of_entry(struct tables *tables, const struct profile *prof
         entry = g_array_index(pending, uint32_t, pending->len - 1);
         const struct stack_entry *frame = profile_stack_entry(profile, entry);
         stack = find_stack(tables, stack, find_function(tables, frame),
-                           FIRST_CODE_CATEGORY + frame->origin);
+                           FIRST_CODE_CATEGORY + frame->location->origin);
         *memo_at(tables->stack_of_entry, entry) = stack;
     }
     return stack;

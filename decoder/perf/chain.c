@@ -158,10 +158,11 @@ static void add_unwound(struct perf_chain *chain, const struct place *place,
 {
     const struct perf_sample *sample = &record->sample;
     const struct stack_copy copy = {sample->register_abi, record->event->user_registers,
-                                    sample->registers.bytes, sample->stack, sample->stack_size};
+                                    sample->registers.bytes, sample->stack,
+                                    .stack_size = sample->stack_size};
     uint64_t addresses[UNWOUND_LIMIT];
     const size_t count =
-        resolver_unwind(chain->resolver, place->space, &copy, addresses, UNWOUND_LIMIT);
+        resolver_unwind(chain->resolver, place->space, &copy, addresses, UNWOUND_LIMIT).count;
     for (size_t i = 0; i < count; i++)
         add_link(chain, place, addresses[i]);
 }

@@ -6,7 +6,7 @@ static void destroy(struct bundle *bundle)
     struct perf_contents *contents = (struct perf_contents *)bundle;
     g_ptr_array_unref(contents->processes);
     names_finish(&contents->names);
-    g_array_unref(contents->frames);
+    g_ptr_array_unref(contents->frames);
     g_array_unref(contents->notes);
     g_string_chunk_free(contents->payloads);
     tracepoints_destroy(contents->tracepoints);
@@ -21,7 +21,7 @@ struct perf_contents *perf_contents_create(void)
     *contents = (struct perf_contents){
         .bundle = {.destroy = destroy},
         .processes = g_ptr_array_new_with_free_func(perf_process_destroy),
-        .frames = g_array_new(false, false, sizeof(struct perf_frame)),
+        .frames = g_ptr_array_new_with_free_func(g_free),
         .notes = g_array_new(false, false, sizeof(struct perf_note)),
         .payloads = g_string_chunk_new(65536),
         .tracepoints = tracepoints_create(),

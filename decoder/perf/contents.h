@@ -23,15 +23,15 @@ struct perf_note {
 
 struct perf_frame {
     uint32_t name;
-    enum code_origin origin;
-    const char *module;
+    struct source_frame frame;
+    struct location location;
 };
 
 struct perf_contents {
     struct bundle bundle;
     GPtrArray *processes; /* the members */
     struct names names;
-    GArray *frames;
+    GPtrArray *frames;
     GArray *notes;
     GStringChunk *payloads;
     struct tracepoints *tracepoints;

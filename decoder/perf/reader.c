@@ -100,14 +100,11 @@ static uint32_t find_kind(struct reader *reader, enum perf_kind kind)
 static void publish_stacks(struct reader *reader)
 {
     const struct perf_stack_tree *tree = &reader->process->stacks;
-    GArray *entries = reader->profile->stack_entries;
-    uint32_t stack = entries->len;
-    for (g_array_set_size(entries, tree->last + 1); stack <= tree->last; stack++) {
+    for (uint32_t stack = reader->profile->stack_entries->len; stack <= tree->last; stack++) {
         const struct perf_stack_node *node = &tree->nodes[stack];
-        const struct perf_frame *frame =
-            &g_array_index(reader->contents->frames, struct perf_frame, node->frame);
-        g_array_index(entries, struct stack_entry, stack) = (struct stack_entry){
-            node->caller, find_label(reader, frame->name), frame->module, frame->origin};
+        const struct perf_frame *frame = reader->contents->frames->pdata[node->frame];
+        const uint32_t label = find_label(reader, frame->name);
+        profile_push_location(reader->profile, node->caller, &frame->location, &label);
     }
 }
 
@@ -122,7 +119,7 @@ static struct event make_event(struct reader *reader, unsigned index)
 {
     const struct perf_moment *moment = perf_process_moment(reader->process, index);
     const uint64_t origin = reader->process->start;
-    return (struct event){
+    struct event event = {
         .start = moment->time - origin,
         .end = moment->amount - (perf_moment_is_interval(moment) ? origin : 0),
         .detail = index,
@@ -134,6 +131,11 @@ static struct event make_event(struct reader *reader, unsigned index)
         .type = (uint8_t)perf_kinds[moment->kind].type,
         .is_unfinished = moment->is_unfinished,
     };
+    if (moment->kind == KIND_SAMPLE) {
+        event.stack = moment->stack;
+        event.count = 1;
+    }
+    return event;
 }
 
 static bool read_batch(void *opaque, struct batch *batch)

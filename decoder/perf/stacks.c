@@ -38,15 +38,24 @@ void perf_stacks_finish(struct perf_stacks *stacks)
     g_hash_table_destroy(stacks->deferred);
 }
 
+static void add_frame(struct perf_contents *contents, uint32_t name, const char *module,
+                      enum code_origin origin)
+{
+    struct perf_frame *frame = g_new(struct perf_frame, 1);
+    *frame = (struct perf_frame){name,
+                                 {.function = names_text(&contents->names, name)},
+                                 {contents->frames->len, module, .origin = origin, .frame_count = 1,
+                                  .frames = &frame->frame}};
+    g_ptr_array_add(contents->frames, frame);
+}
+
 /* The kernel has a memcpy and a read of its own, which must not add up with the program's. */
 static void copy_frame(struct perf_contents *contents, struct frame from)
 {
     const bool needs_mark = from.origin == CODE_OF_KERNEL && from.name[0] != '[';
     g_autofree char *name = g_strconcat(from.name, needs_mark ? "_[k]" : "", NULL);
-    const struct perf_frame frame = {names_intern(&contents->names, name), from.origin,
-                                     from.module ? perf_contents_keep(contents, from.module)
-                                                 : NULL};
-    g_array_append_val(contents->frames, frame);
+    add_frame(contents, names_intern(&contents->names, name),
+              from.module ? perf_contents_keep(contents, from.module) : NULL, from.origin);
 }
 
 static inline uint32_t frame_of_link(struct perf_stacks *stacks, uint32_t number)
@@ -63,12 +72,11 @@ static inline uint32_t frame_of_link(struct perf_stacks *stacks, uint32_t number
 
 static uint32_t frame_of_name(struct perf_stacks *stacks, uint32_t name)
 {
-    GArray *frames = stacks->contents->frames;
+    const GPtrArray *frames = stacks->contents->frames;
     void *known = g_hash_table_lookup(stacks->by_name, GUINT_TO_POINTER(name));
     if (known)
         return GPOINTER_TO_UINT(known) - 1;
-    const struct perf_frame frame = {.name = name};
-    g_array_append_val(frames, frame);
+    add_frame(stacks->contents, name, NULL, CODE_OF_USER);
     g_hash_table_insert(stacks->by_name, GUINT_TO_POINTER(name), GUINT_TO_POINTER(frames->len));
     return frames->len - 1;
 }

@@ -129,6 +129,11 @@ uint32_t image_look_up(struct image *image, struct frames *frames, const char *m
     return look_up_outside_functions(image, frames, module, address);
 }
 
+const struct binary *image_binary(const struct image *image)
+{
+    return image->binary;
+}
+
 const struct frame_rule *image_find_rule(struct image *image, unsigned machine, uint64_t offset)
 {
     if (image->binary->header.e_machine != machine)

@@ -17,6 +17,7 @@ struct image *images_intern(GHashTable *images, struct binary *binary);
  * recorded path, which must outlive the image. */
 uint32_t image_look_up(struct image *image, struct frames *frames, const char *module,
                        uint64_t offset);
+const struct binary *image_binary(const struct image *image);
 /* NULL if it has none there, or is for another ELF machine. */
 const struct frame_rule *image_find_rule(struct image *image, unsigned machine, uint64_t offset);
 

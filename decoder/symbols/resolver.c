@@ -211,8 +211,8 @@ struct frame resolver_frame(const struct resolver *resolver, uint32_t number)
     return *(const struct frame *)g_ptr_array_index(resolver->recording.frames.items, number);
 }
 
-size_t resolver_unwind(struct resolver *resolver, struct space *space,
-                       const struct stack_copy *copy, uint64_t *addresses, size_t most)
+struct unwound resolver_unwind(struct resolver *resolver, struct space *space,
+                               const struct stack_copy *copy, uint64_t *addresses, size_t most)
 {
     return unwind(&resolver->recording, space, copy, addresses, most);
 }

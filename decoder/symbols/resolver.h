@@ -5,6 +5,7 @@
 #define DECODER_SYMBOLS_RESOLVER_H
 
 #include "decoder/model.h"
+#include "decoder/symbols/stack_copy.h"
 
 /* The name of an address where no code was mapped. */
 #define UNKNOWN_FRAME "[unknown]"
@@ -46,15 +47,6 @@ struct frame {
     enum code_origin origin;
 };
 
-/* PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER. */
-struct stack_copy {
-    uint64_t abi;             /* PERF_SAMPLE_REGS_ABI_* */
-    uint64_t register_mask;   /* the event's sample_regs_user */
-    const uint8_t *registers; /* as in the file: eight bytes for each bit of the mask */
-    const uint8_t *stack;
-    size_t stack_size; /* dyn_size */
-};
-
 /* A line of a marker file. Times are in ns, on the recording's clock. */
 struct span {
     uint64_t start;
@@ -91,11 +83,11 @@ uint32_t resolver_look_up(struct resolver *resolver, struct space *space, uint64
                           uint64_t address, bool is_kernel);
 struct frame resolver_frame(const struct resolver *resolver, uint32_t number);
 
-/* Writes the user addresses of a sample, innermost first and ready for resolver_look_up(), and
- * returns how many there are. That is 0 if the registers say nothing, so that the sample's own
- * address is all there is. Where stacks cannot be unwound, a warning says so. */
-size_t resolver_unwind(struct resolver *resolver, struct space *space,
-                       const struct stack_copy *copy, uint64_t *addresses, size_t most);
+/* Writes the user addresses of a sample, innermost first and ready for resolver_look_up(). There
+ * are none if the registers say nothing, so that the sample's own address is all there is. Where
+ * stacks cannot be unwound, a warning says so. */
+struct unwound resolver_unwind(struct resolver *resolver, struct space *space,
+                               const struct stack_copy *copy, uint64_t *addresses, size_t most);
 
 /* If a mapped path is that of a marker file, its spans in the file's order; otherwise NULL. Each
  * file is given only once. The caller frees the array, of struct span. `shown_path` gets where the

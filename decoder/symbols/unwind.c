@@ -163,11 +163,11 @@ static bool step(struct walk *walk)
            (new_stack > old_stack || (was_interrupted && new_stack == old_stack));
 }
 
-size_t unwind(struct recording *recording, const struct space *space, const struct stack_copy *copy,
-              uint64_t *addresses, size_t most)
+struct unwound unwind(struct recording *recording, const struct space *space,
+                      const struct stack_copy *copy, uint64_t *addresses, size_t most)
 {
     if (copy->abi == PERF_SAMPLE_REGS_ABI_NONE || !most)
-        return 0;
+        return (struct unwound){0};
     struct walk walk = {recording, space, find_architecture(recording), .is_interrupted = true};
     const char *obstacle = NULL;
     if (!walk.architecture)
@@ -184,11 +184,11 @@ size_t unwind(struct recording *recording, const struct space *space, const stru
                      obstacle);
     }
     if (!walk.address)
-        return 0;
+        return (struct unwound){0};
     walk.file = range_map_find(space->files, walk.address);
     size_t count = 0;
     do
         addresses[count++] = walk.address;
     while (count < most && !obstacle && step(&walk));
-    return count;
+    return (struct unwound){.count = count};
 }

@@ -5,7 +5,7 @@
 #include "decoder/symbols/space.h"
 
 /* See resolver_unwind(). */
-size_t unwind(struct recording *recording, const struct space *space, const struct stack_copy *copy,
-              uint64_t *addresses, size_t most);
+struct unwound unwind(struct recording *recording, const struct space *space,
+                      const struct stack_copy *copy, uint64_t *addresses, size_t most);
 
 #endif

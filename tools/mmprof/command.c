@@ -35,7 +35,7 @@ bool command_parse(struct command *command, const GOptionEntry *options, GError 
         {0},
     };
     g_auto(GStrv) threads = NULL;
-    gboolean counts_samples = false, uses_intervals = false;
+    gboolean counts_samples = false, uses_intervals = false, hides_inlined = false;
     const GOptionEntry common_options[] = {
         {"event", 0, 0, G_OPTION_ARG_FILENAME, &command->event,
          "Take the samples of a perf.data from this event (default: the first)", "NAME"},
@@ -43,6 +43,8 @@ bool command_parse(struct command *command, const GOptionEntry *options, GError 
          "Weigh each sample as 1, not by its period", NULL},
         {"intervals", 0, 0, G_OPTION_ARG_NONE, &uses_intervals,
          "Take the costs of a perf.data from its spans and activities", NULL},
+        {"no-inline", 0, 0, G_OPTION_ARG_NONE, &hides_inlined,
+         "Give the cost of an inlined function to its caller", NULL},
         {"thread", 't', 0, G_OPTION_ARG_FILENAME_ARRAY, &threads,
          "Only the thread with this id, or threads whose name matches; repeats", "ID|GLOB"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &command->output_path,
@@ -61,7 +63,8 @@ bool command_parse(struct command *command, const GOptionEntry *options, GError 
     if (uses_intervals && (command->event || counts_samples))
         return FAIL_USAGE(error, "--intervals leaves samples out, so it cannot go with %s",
                           counts_samples ? "--samples" : "--event");
-    command->inputs.choice = (struct cost_choice){command->event, counts_samples, uses_intervals};
+    command->inputs.choice =
+        (struct cost_choice){command->event, counts_samples, uses_intervals, hides_inlined};
     for (char **thread = threads; thread && *thread; thread++)
         inputs_select_thread(&command->inputs, *thread);
     if (command->output_path && !*command->output_path)
