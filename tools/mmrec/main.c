@@ -5,13 +5,13 @@
 #include <stdlib.h>
 
 #include "recorder/options.h"
-#include "tools/mmrec/message.h"
 #include "tools/record/command.h"
 #include "tools/record/counters.h"
 #include "tools/record/exact/exact.h"
 #include "tools/record/folder.h"
 #include "tools/record/hooks/hooking.h"
 #include "tools/record/identity.h"
+#include "tools/record/message.h"
 #include "tools/record/outcome.h"
 #include "tools/record/probes/probing.h"
 

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tools/mmrec/message.h"
+#include "tools/record/message.h"
 
 static int explain(const char *name, int error)
 {

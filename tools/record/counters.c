@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "counters/counter.h"
-#include "tools/mmrec/message.h"
 #include "tools/record/exact/exact.h"
+#include "tools/record/message.h"
 
 bool counters_is_exact(const char *name)
 {

@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "tools/mmrec/message.h"
+#include "tools/record/message.h"
 
 static bool read_id(const char *variable, guint64 *id)
 {

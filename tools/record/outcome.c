@@ -8,8 +8,8 @@
 #include "recorder/format.h"
 #include "recorder/options.h"
 #include "recorder/salvage.h"
-#include "tools/mmrec/message.h"
 #include "tools/record/folder.h"
+#include "tools/record/message.h"
 
 struct outcome {
     unsigned profiles;

@@ -1,7 +1,7 @@
 /* Stands in for this folder in builds without the exact counter. */
 #include "tools/record/exact/exact.h"
 
-#include "tools/mmrec/message.h"
+#include "tools/record/message.h"
 
 void exact_add_options(GOptionContext *context)
 {

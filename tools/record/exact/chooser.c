@@ -6,7 +6,7 @@
 
 #include "counters/exact_events.h"
 #include "decoder/elf/selection.h"
-#include "tools/mmrec/message.h"
+#include "tools/record/message.h"
 
 struct chooser {
     GMutex lock;

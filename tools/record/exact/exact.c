@@ -6,10 +6,10 @@
 
 #include "counters/exact_events.h"
 #include "recorder/options.h"
-#include "tools/mmrec/message.h"
 #include "tools/record/command.h"
 #include "tools/record/exact/hub.h"
 #include "tools/record/exact/launch.h"
+#include "tools/record/message.h"
 
 enum {
     MOST_LOG_LINES = 12

@@ -9,8 +9,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "tools/mmrec/message.h"
 #include "tools/record/exact/transcript.h"
+#include "tools/record/message.h"
 
 enum {
     GRACE_SECONDS = 2,

@@ -7,8 +7,8 @@
 #include "counters/clock.h"
 #include "counters/counter.h"
 #include "recorder/naming.h"
-#include "tools/mmrec/message.h"
 #include "tools/record/folder.h"
+#include "tools/record/message.h"
 
 #define KIND_TOTAL "Process"
 

@@ -4,7 +4,7 @@
 #include "decoder/elf/demangle.h"
 #include "decoder/elf/selection.h"
 #include "decoder/elf/stubs.h"
-#include "tools/mmrec/message.h"
+#include "tools/record/message.h"
 
 struct code_file {
     char *path;

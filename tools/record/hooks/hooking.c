@@ -4,13 +4,13 @@
 #include <stdlib.h>
 
 #include "recorder/salvage.h"
-#include "tools/mmrec/message.h"
 #include "tools/record/counters.h"
 #include "tools/record/folder.h"
 #include "tools/record/hooks/names.h"
 #include "tools/record/hooks/preload.h"
 #include "tools/record/hooks/server.h"
 #include "tools/record/hooks/survey.h"
+#include "tools/record/message.h"
 
 struct hooking {
     const struct request *request;

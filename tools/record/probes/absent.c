@@ -1,7 +1,7 @@
 /* Stands in for this folder in builds without the collector. */
 #include "tools/record/probes/probing.h"
 
-#include "tools/mmrec/message.h"
+#include "tools/record/message.h"
 
 #define ABSENCE                                                                               \
     "this mmrec was built without the collector; install libbpf-dev, libzydis-dev and clang " \

@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 #include <sys/time.h>
 
-#include "tools/mmrec/message.h"
+#include "tools/record/message.h"
 
 enum {
     MOST_NAMED = 5,

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "analyzers/escape.h"
-#include "tools/mmrec/message.h"
+#include "tools/record/message.h"
 #include "tools/record/probes/findings.h"
 #include "tools/record/probes/probing.h"
 

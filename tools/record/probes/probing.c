@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "decoder/error.h"
-#include "tools/mmrec/message.h"
 #include "tools/record/hooks/survey.h"
+#include "tools/record/message.h"
 #include "tools/record/probes/findings.h"
 #include "tools/record/probes/profiles.h"
 #include "tools/record/probes/supervisor.h"

@@ -2,7 +2,7 @@
 #ifndef TOOLS_RECORD_PROBING_H
 #define TOOLS_RECORD_PROBING_H
 
-#include "tools/mmrec/request.h"
+#include "tools/record/request.h"
 
 struct probing;
 

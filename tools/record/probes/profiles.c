@@ -6,8 +6,8 @@
 
 #include "bpf/pairing.h"
 #include "decoder/error.h"
-#include "tools/mmrec/message.h"
 #include "tools/record/folder.h"
+#include "tools/record/message.h"
 #include "tools/record/probes/findings.h"
 #include "tools/record/probes/own_scopes.h"
 

@@ -1,5 +1,5 @@
 /* Parses mmrec's options, and refuses those that make no sense together. */
-#include "tools/mmrec/request.h"
+#include "tools/record/request.h"
 
 #include "counters/counter.h"
 #include "decoder/error.h"

@@ -1,5 +1,5 @@
 /* Prints mmrec's messages. */
-#include "tools/mmrec/message.h"
+#include "tools/record/message.h"
 
 #include <stdio.h>
 

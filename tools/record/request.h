@@ -1,6 +1,6 @@
 /* What the user asked mmrec to do. */
-#ifndef TOOLS_MMREC_REQUEST_H
-#define TOOLS_MMREC_REQUEST_H
+#ifndef TOOLS_RECORD_REQUEST_H
+#define TOOLS_RECORD_REQUEST_H
 
 #include <glib.h>
 

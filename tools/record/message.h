@@ -1,6 +1,6 @@
 /* What mmrec says, which all goes to stderr, and how it ends when it fails. */
-#ifndef TOOLS_MMREC_MESSAGE_H
-#define TOOLS_MMREC_MESSAGE_H
+#ifndef TOOLS_RECORD_MESSAGE_H
+#define TOOLS_RECORD_MESSAGE_H
 
 #include <glib.h>
 
