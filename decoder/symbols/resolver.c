@@ -2,6 +2,8 @@
  * version of its space, which is new after each change, so nothing ever has to be struck out. */
 #include "decoder/symbols/resolver.h"
 
+#include <sys/utsname.h>
+
 #include "decoder/elf/regular_file.h"
 #include "decoder/hash.h"
 #include "decoder/symbols/kernel.h"
@@ -28,6 +30,7 @@ struct resolver {
     GHashTable *modules;
     GHashTable *spaces;       /* by process id */
     GHashTable *marker_paths; /* of the files that have been read */
+    GPtrArray *locations;     /* by frame */
     uint64_t kernel_version;
     uint64_t last_version;
     struct answer answers[1 << ANSWER_BITS];
@@ -55,14 +58,44 @@ struct resolver *resolver_create(const char *path)
     resolver->modules = modules_create();
     resolver->spaces = g_hash_table_new_full(NULL, NULL, NULL, free_space);
     resolver->marker_paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    resolver->locations = g_ptr_array_new_with_free_func(g_free);
     resolver->kernel_version = ++resolver->last_version;
     return resolver;
+}
+
+struct resolver *resolver_create_live(void)
+{
+    struct resolver *resolver = resolver_create(NULL);
+    struct utsname system;
+    uname(&system);
+    resolver_set_host(
+        resolver, &(struct recording_host){system.machine, system.nodename, system.release, true});
+    resolver->recording.began = resolver->recording.ended = 0;
+    return resolver;
+}
+
+void resolver_use_debuginfod(struct resolver *resolver)
+{
+    (void)resolver;
+}
+
+void resolver_map_open(struct resolver *resolver, struct space *space,
+                       const struct mapping *recorded, int descriptor)
+{
+    (void)descriptor;
+    resolver_map(resolver, space, recorded);
+}
+
+void resolver_forget(struct resolver *resolver, uint32_t process)
+{
+    resolver_exec(resolver, resolver_space(resolver, process));
 }
 
 void resolver_destroy(struct resolver *resolver)
 {
     if (!resolver)
         return;
+    g_ptr_array_unref(resolver->locations);
     g_hash_table_unref(resolver->marker_paths);
     g_hash_table_unref(resolver->spaces);
     g_hash_table_unref(resolver->modules);
@@ -209,6 +242,48 @@ uint32_t resolver_look_up(struct resolver *resolver, struct space *space, uint64
 struct frame resolver_frame(const struct resolver *resolver, uint32_t number)
 {
     return *(const struct frame *)g_ptr_array_index(resolver->recording.frames.items, number);
+}
+
+static const struct location *locate_frame(struct resolver *resolver, uint32_t number)
+{
+    if (number >= resolver->locations->len)
+        g_ptr_array_set_size(resolver->locations, (int)number + 1);
+    if (!resolver->locations->pdata[number]) {
+        const struct frame frame = resolver_frame(resolver, number);
+        struct location *location = g_malloc0(sizeof *location + sizeof(struct source_frame));
+        struct source_frame *only = (void *)(location + 1);
+        only->function = frame.name;
+        *location = (struct location){number + 1, frame.module, .origin = frame.origin,
+                                      .frame_count = 1, .frames = only};
+        resolver->locations->pdata[number] = location;
+    }
+    return resolver->locations->pdata[number];
+}
+
+const struct location *resolver_locate(struct resolver *resolver, struct space *space,
+                                       uint64_t time, uint64_t address, bool is_kernel)
+{
+    return locate_frame(resolver, resolver_look_up(resolver, space, time, address, is_kernel));
+}
+
+bool resolver_is_anonymous(struct resolver *resolver, struct space *space, uint64_t address)
+{
+    (void)resolver;
+    return range_map_find(space->anonymous, address);
+}
+
+bool resolver_has_jitdump(struct resolver *resolver, struct space *space)
+{
+    (void)resolver;
+    return space->jit.cursors;
+}
+
+const struct location *resolver_locate_jit(struct resolver *resolver, uint32_t process,
+                                           uint64_t time, uint64_t address)
+{
+    const struct location *location =
+        resolver_locate(resolver, resolver_space(resolver, process), time, address, false);
+    return location->module ? location : NULL;
 }
 
 struct unwound resolver_unwind(struct resolver *resolver, struct space *space,

@@ -56,26 +56,52 @@ struct span {
 
 /* `path` is the recording's, or "-" or NULL for standard input. */
 struct resolver *resolver_create(const char *path);
+/* For processes that run on this machine now. Times are CLOCK_MONOTONIC's, and the vDSO and the
+ * kernel's symbols are this kernel's. Resolvers share nothing, so each thread may have its own. */
+struct resolver *resolver_create_live(void);
 void resolver_destroy(struct resolver *resolver);
+
+/* Lets it ask the servers in $DEBUGINFOD_URLS for debug files that this machine lacks. */
+void resolver_use_debuginfod(struct resolver *resolver);
 
 /* Both may come after the mappings that they bear on, but must come before the look-ups. */
 void resolver_set_host(struct resolver *resolver, const struct recording_host *host);
 void resolver_expect_build_id(struct resolver *resolver, const char *path,
                               const struct build_id *id);
 
-/* The space of a process, which starts empty. The pointer lasts as long as the resolver. */
+/* The space of a process, which starts empty. The pointer lasts until resolver_forget(). */
 struct space *resolver_space(struct resolver *resolver, uint32_t process);
 void resolver_map(struct resolver *resolver, struct space *space, const struct mapping *recorded);
+/* The same for a file that the caller has opened and verified, or -1 if it could not. The
+ * descriptor stays the caller's. The file may be deleted or replaced afterwards. */
+void resolver_map_open(struct resolver *resolver, struct space *space,
+                       const struct mapping *recorded, int descriptor);
 /* For a new process, not a new thread. Takes constant time. */
 void resolver_fork(struct resolver *resolver, struct space *parent, struct space *child,
                    uint64_t time);
 void resolver_exec(struct resolver *resolver, struct space *space);
+/* The process has ended. Frees its space, and files that no process has mapped for a while. */
+void resolver_forget(struct resolver *resolver, uint32_t process);
 
 /* A mapping with PERF_RECORD_MISC_KERNEL: the kernel itself or a module. */
 void resolver_map_kernel(struct resolver *resolver, const struct mapping *mapping);
 /* A PERF_RECORD_KSYMBOL. `name` is NULL where it is unregistered. */
 void resolver_set_kernel_symbol(struct resolver *resolver, uint64_t start, uint64_t size,
                                 const char *name);
+
+/* Never NULL, and valid until the next resolver_forget(). For a return address, which may lie past
+ * the end of its function, pass one less. A live resolver calls all JIT code "[jit]". */
+const struct location *resolver_locate(struct resolver *resolver, struct space *space,
+                                       uint64_t time, uint64_t address, bool is_kernel);
+
+/* Whether an address is in executable memory that is no file's. */
+bool resolver_is_anonymous(struct resolver *resolver, struct space *space, uint64_t address);
+bool resolver_has_jitdump(struct resolver *resolver, struct space *space);
+/* The JIT code that was at an address at a time, or NULL if it has no name. Times may come in any
+ * order. The first call reads the process's perf map and jitdumps, so call it when those are
+ * complete: just before resolver_exec() or resolver_forget(). Valid until then. */
+const struct location *resolver_locate_jit(struct resolver *resolver, uint32_t process,
+                                           uint64_t time, uint64_t address);
 
 /* The number of the frame at an address. Equal frames have equal numbers, counted from 0. For a
  * return address, which may lie past the end of its function, pass one less. */
