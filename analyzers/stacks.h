@@ -72,7 +72,8 @@ static inline uint64_t stacks_count(const struct stacks *stacks, uint32_t number
 static inline bool stacks_is_measured(const struct stacks *stacks, uint32_t number)
 {
     const struct node *node = stacks_node(stacks, number);
-    return stacks->totals.source != COSTS_OF_SAMPLES || (node->count && node->parent != ROOT_NODE);
+    return stacks->totals.source != COSTS_OF_SAMPLES ||
+           ((node->count || node->self) && node->parent != ROOT_NODE);
 }
 
 #endif

@@ -302,8 +302,9 @@ bool walk_profile(struct profile *profile, const struct visitor *visitor, void *
         struct stack *stack = &g_array_index(stacks, struct stack, thread);
         struct walk_totals own = finish_thread(&walk, stack);
         if (is_sampled)
-            own = (struct walk_totals){
-                .total = stack->weight, .threads = stack->samples > 0, .samples = stack->samples};
+            own = (struct walk_totals){.total = stack->weight,
+                                       .threads = stack->samples || stack->weight,
+                                       .samples = stack->samples};
         if (!walk_totals_add(totals, &own, profile->name, error))
             return false;
     }

@@ -10,6 +10,8 @@ struct cost_choice {
     bool counts_samples; /* each weighs 1, not its period */
     bool uses_intervals; /* in place of samples */
     bool hides_inlined;  /* an inlined function's cost is its caller's */
+    bool uses_cpu;       /* samples, in place of intervals */
+    bool uses_waits;     /* samples and waits, in place of intervals */
 };
 
 /* The start of what a format's `load` returns. It holds no number of any catalog's. */

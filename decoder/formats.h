@@ -19,6 +19,8 @@ struct format {
                            struct progress_share *progress, GError **error);
     /* Fills in the profile, and sets profile->reader, which is closed even after a failure. */
     void (*open)(struct profile *profile);
+    /* NULL, unless the format has an `offer`. A quicker `open`, after which nothing is read. */
+    void (*peek)(struct profile *profile);
     void (*close)(void *reader);
     void (*rewind)(void *reader, enum direction direction);
     bool (*read)(void *reader, struct batch *batch);

@@ -4,8 +4,16 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "decoder/formats.h"
 #include "decoder/paths.h"
 #include "decoder/source.h"
+
+bool input_file_open(struct input_file *file)
+{
+    if (!file->source && !file->failure)
+        file->source = source_open(file->path, format_is_known, &file->failure);
+    return file->source != NULL;
+}
 
 void inputs_init(struct inputs *inputs)
 {

@@ -12,6 +12,8 @@
 struct coverage {
     struct unit unit; /* its strings last as long as the inputs */
     unsigned profiles;
+    unsigned skipped; /* further profiles, which do not have the chosen costs */
+    unsigned empty_files;
     uint64_t lost;
     bool is_incomplete;
     bool is_invalid;
@@ -19,8 +21,11 @@ struct coverage {
 
 static inline struct coverage coverage_of(const struct profile *profile)
 {
-    return (struct coverage){profile->unit, 1, profile->lost, profile->is_incomplete,
-                             profile->is_invalid};
+    return (struct coverage){.unit = profile->unit,
+                             .profiles = 1,
+                             .lost = profile->lost,
+                             .is_incomplete = profile->is_incomplete,
+                             .is_invalid = profile->is_invalid};
 }
 
 struct input_file {
@@ -32,10 +37,21 @@ struct input_file {
     unsigned member;
 };
 
+/* What a first look at the files found. It stops once it has two of the sort that is wanted. */
+struct input_survey {
+    unsigned file_count; /* of the inputs at that time */
+    unsigned of_intervals;
+    unsigned of_samples;
+    bool has_counted_intervals; /* their times are not a clock's */
+};
+
 struct inputs {
     struct catalog catalog;
     struct cost_choice choice; /* set before the first visit; its text outlives the inputs */
     bool allows_mixed_units;
+    /* Unless the choice says otherwise, visits read the sampler's profiles beside those of
+     * intervals. Those for a timeline always do. */
+    bool shows_everything;
     bool is_skimmed;      /* the visitor reads few events, so files are not worth reading ahead */
     bool is_for_timeline; /* the units of times must agree, rather than those of costs */
     const char *option_in_time;   /* the name of one that was given in seconds, so needs a time */
@@ -44,6 +60,7 @@ struct inputs {
     const char *standing_warning; /* or NULL; every later visit repeats it */
 
     GArray *files;
+    struct input_survey survey;
     GPtrArray *thread_patterns;
     GStringChunk *texts;
 };
@@ -52,6 +69,10 @@ static inline struct input_file *inputs_file(const struct inputs *inputs, unsign
 {
     return &g_array_index(inputs->files, struct input_file, index);
 }
+
+/* Sets file->source, or else file->failure. That is kept, since a second try at a pipe would find
+ * it empty and hide the cause. */
+bool input_file_open(struct input_file *file);
 
 void inputs_init(struct inputs *inputs);
 void inputs_finish(struct inputs *inputs);

@@ -2,6 +2,7 @@
 decoder_sources = files(
   'ahead.c',
   'calls.c',
+  'choice.c',
   'data.c',
   'error.c',
   'formats.c',
@@ -16,6 +17,7 @@ decoder_sources = files(
   'mm/metadata.c',
   'mm/pass.c',
   'mm/reader.c',
+  'mm/stacks.c',
   'mm/strings.c',
   'model.c',
   'names.c',

@@ -42,8 +42,9 @@ bool unit_is_clock(const struct unit *unit)
     return strcmp(unit->counter, "wall-time") == 0;
 }
 
-struct profile *profile_open(struct source *source, unsigned member, struct catalog *catalog,
-                             const struct cost_choice *choice, GError **error)
+static struct profile *open_profile(struct source *source, unsigned member, struct catalog *catalog,
+                                    const struct cost_choice *choice, bool only_peeks,
+                                    GError **error)
 {
     const struct format *format = format_of_source(source, error);
     if (!format)
@@ -73,7 +74,9 @@ struct profile *profile_open(struct source *source, unsigned member, struct cata
     if (source->side_problem)
         profile_warn(profile, "read without its side file: %s", source->side_problem);
     g_array_set_size(profile->stack_entries, NO_STACK + 1);
-    format->open(profile);
+    (only_peeks ? format->peek : format->open)(profile);
+    if (!profile->process.pairing_name)
+        profile->process.pairing_name = profile->process.title;
     if (profile->cost_source == COSTS_OF_INTERVALS)
         profile->cost_unit = profile->unit;
     if (profile->error) {
@@ -82,6 +85,17 @@ struct profile *profile_open(struct source *source, unsigned member, struct cata
         return NULL;
     }
     return profile;
+}
+
+struct profile *profile_open(struct source *source, unsigned member, struct catalog *catalog,
+                             const struct cost_choice *choice, GError **error)
+{
+    return open_profile(source, member, catalog, choice, false, error);
+}
+
+struct profile *profile_peek(struct source *source, struct catalog *catalog, GError **error)
+{
+    return open_profile(source, 0, catalog, &(struct cost_choice){0}, true, error);
 }
 
 void profile_close(struct profile *profile)
@@ -126,14 +140,14 @@ bool profile_read(struct profile *profile, struct batch *batch)
 
 struct arguments profile_arguments(struct profile *profile, const struct event *event)
 {
-    if (profile->error || event->type == EVENT_SAMPLE)
+    if (profile->error || event->type == EVENT_SAMPLE || event->is_wait)
         return (struct arguments){0};
     return profile->format->arguments(profile->reader, event);
 }
 
 uint32_t profile_stack(const struct profile *profile, const struct event *event)
 {
-    if (event->type == EVENT_SAMPLE)
+    if (event->type == EVENT_SAMPLE || event->is_wait)
         return event->stack;
     return profile->format->stack ? profile->format->stack(profile->reader, event) : NO_STACK;
 }
@@ -173,6 +187,16 @@ void profile_warn(struct profile *profile, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_ptr_array_add(profile->warnings, g_strdup_printf("%s: %s", profile->name, text));
+}
+
+const char *profile_find_fact(const struct profile *profile, const char *key)
+{
+    for (unsigned i = 0; i < profile->facts->len; i++) {
+        const struct fact *fact = &g_array_index(profile->facts, struct fact, i);
+        if (strcmp(fact->key, key) == 0)
+            return fact->text;
+    }
+    return NULL;
 }
 
 bool profile_find_thread(const struct profile *profile, uint32_t id, uint32_t *number)

@@ -30,7 +30,7 @@ struct event {
     };
     union {
         uint64_t detail; /* the reader's handle, for profile_arguments() and profile_stack() */
-        struct {         /* of a sample, which has no arguments */
+        struct {         /* of a sample or a wait, which have no arguments */
             uint32_t stack;
             uint32_t count; /* of the samples that it stands for; 0 for a cost that none saw */
         };
@@ -39,8 +39,11 @@ struct event {
     uint32_t kind;   /* in catalog.kinds */
     uint32_t thread; /* in profile.threads */
     uint8_t type;
-    bool is_untimed;    /* a value that was recorded without a time */
+    bool is_untimed;    /* a value, sample or wait that was recorded without a time; `start` is 0 */
     bool is_unfinished; /* an interval that the program never ended */
+    /* Time off a CPU, from `start` on. Where waits are costs (cost_choice.uses_waits) a wait is an
+     * EVENT_SAMPLE; otherwise it is an EVENT_INTERVAL with a stack, to mark on the timeline. */
+    bool is_wait;
 };
 
 /* Recorded stacks form a tree, and a stack is the number of its innermost entry. An entry comes
@@ -69,6 +72,14 @@ enum cost_source {
     COSTS_OF_CALLS,   /* the input is a finished call graph: no events, so no timeline */
 };
 
+/* What a profile has to offer, where a recording has profiles of both sorts. See choice.h. */
+enum cost_offer {
+    OFFER_OTHER, /* its format is not mmrec's */
+    OFFER_INTERVALS,
+    OFFER_SAMPLES,
+    OFFER_NOTHING, /* it is too damaged to tell */
+};
+
 /* The labels and kinds of all the profiles that are read together. It grows as they are read. */
 struct catalog {
     struct names labels;
@@ -93,6 +104,8 @@ struct process {
     uint32_t id;
     const char *program;
     const char *title; /* the program, or what it worked on where that tells more */
+    /* What pairs it with a process of another run: the program, or the crate of rustc's own. */
+    const char *pairing_name;
     const char *command;
     uint64_t start_time; /* of time 0, in ns since the epoch; 0 if unknown */
     bool has_monotonic_start;
@@ -122,6 +135,8 @@ struct profile {
     struct process process;
     struct unit unit; /* of the events' times */
     enum cost_source cost_source;
+    enum cost_offer offer;
+    bool has_waits;                 /* its recorder looked for them */
     struct unit cost_unit;          /* the same as `unit`, where the costs are those of intervals */
     GArray *stack_entries;          /* whole for the events that have been read so far */
     const struct call_table *calls; /* for COSTS_OF_CALLS; the reader's */
@@ -204,6 +219,8 @@ bool unit_is_clock(const struct unit *unit);
  * format has a `load`, that has been done; otherwise `member` is 0. */
 struct profile *profile_open(struct source *source, unsigned member, struct catalog *catalog,
                              const struct cost_choice *choice, GError **error);
+/* The same for a format with a `peek`, but only to look at its facts: it has no events to read. */
+struct profile *profile_peek(struct source *source, struct catalog *catalog, GError **error);
 void profile_close(struct profile *profile);
 
 /* Starts a pass over the events, from the first batch or from the last. */
@@ -221,6 +238,9 @@ void profile_meet_threads(struct profile *profile);
 GArray *profile_list_threads(const struct profile *profile);
 
 void profile_warn(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The text of a fact, or NULL. */
+const char *profile_find_fact(const struct profile *profile, const char *key);
 
 /* For readers. */
 uint32_t catalog_intern_kind(struct catalog *catalog, const struct kind *kind);

@@ -98,7 +98,7 @@ static bool visit_records(struct visit *visit, const struct format *format,
 /* NULL after any failure, which visit_file() then meets and reports. */
 static const struct format *find_format(struct input_file *file)
 {
-    return visit_open_file(file) ? format_of_source(file->source, NULL) : NULL;
+    return input_file_open(file) ? format_of_source(file->source, NULL) : NULL;
 }
 
 bool inputs_visit_records(struct inputs *inputs, const struct record_visitor *visitor,

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "decoder/choice.h"
 #include "decoder/formats.h"
 #include "decoder/progress.h"
 #include "decoder/source.h"
@@ -64,6 +65,8 @@ static void add_findings(struct visit *visit, const struct coverage *found, bool
 {
     struct coverage *coverage = &visit->inputs->coverage;
     coverage->profiles += found->profiles;
+    coverage->skipped += found->skipped;
+    coverage->empty_files += found->empty_files;
     coverage->lost += MIN(found->lost, UINT64_MAX - coverage->lost);
     coverage->is_incomplete |= found->is_incomplete;
     coverage->is_invalid |= found->is_invalid;
@@ -81,6 +84,20 @@ static void take_stock(struct visit *visit, struct profile *profile)
     add_findings(visit, &coverage, profile->has_events, profile->warnings);
 }
 
+static void note_skipped(struct visit *visit, const char *name)
+{
+    if (name && !visit->first_skipped_name)
+        visit->first_skipped_name = g_string_chunk_insert_const(visit->inputs->texts, name);
+}
+
+/* One process that died at birth does not spoil the recording of a whole build. */
+static void note_empty_file(struct visit *visit, const char *name)
+{
+    visit->inputs->coverage.is_incomplete = true;
+    visit->inputs->coverage.empty_files++;
+    inputs_warn(visit->inputs, "%s is empty, so the recording is incomplete", name);
+}
+
 static bool visit_member(struct visit *visit, struct source *source, unsigned member,
                          struct progress_share *share, GError **error)
 {
@@ -88,11 +105,22 @@ static bool visit_member(struct visit *visit, struct source *source, unsigned me
         profile_open(source, member, &visit->inputs->catalog, &visit->whole->choice, error);
     if (!profile)
         return false;
+    if (!choice_takes(visit->whole, profile)) {
+        if (profile->offer == OFFER_NOTHING) {
+            note_empty_file(visit, profile->name);
+        } else {
+            visit->inputs->coverage.skipped++;
+            note_skipped(visit, profile->name);
+        }
+        profile_close(profile);
+        return true;
+    }
     profile->progress = share;
     if (visit->whole->thread_patterns->len)
         exclude_threads(visit, profile);
     const struct unit *unit = visit->whole->is_for_timeline ? &profile->unit : &profile->cost_unit;
-    bool succeeded = check_unit(visit, profile->name, unit, error) &&
+    bool succeeded = choice_check_profile(profile, error) &&
+                     check_unit(visit, profile->name, unit, error) &&
                      visit->visitor(visit->context, profile, error);
     if (profile->error)
         succeeded = FAIL(error, profile->error->code, "%s", profile->error->message);
@@ -137,13 +165,6 @@ static bool visit_members(struct visit *visit, const struct input_file *file,
     return true;
 }
 
-bool visit_open_file(struct input_file *file)
-{
-    if (!file->source && !file->failure)
-        file->source = source_open(file->path, format_is_known, &file->failure);
-    return file->source != NULL;
-}
-
 static bool is_worth_keeping(const struct inputs *inputs, const struct input_file *file)
 {
     return file->source->is_single_shot ||
@@ -153,17 +174,14 @@ static bool is_worth_keeping(const struct inputs *inputs, const struct input_fil
 
 bool visit_file(struct visit *visit, struct input_file *file, GError **error)
 {
-    if (!visit_open_file(file))
+    if (!input_file_open(file))
         return FAIL(error, file->failure->code, "%s", file->failure->message);
     struct progress_share share = {.size = progress_size_of(file->path)};
     bool succeeded = true;
-    if (file->is_from_folder && file->source->size == 0) {
-        /* One process that died at birth does not spoil the recording of a whole build. */
-        visit->inputs->coverage.is_incomplete = true;
-        inputs_warn(visit->inputs, "%s is empty, so the recording is incomplete", file->path);
-    } else {
+    if (file->is_from_folder && file->source->size == 0)
+        note_empty_file(visit, file->path);
+    else
         succeeded = visit_members(visit, file, &share, error);
-    }
     progress_reach(&share, 1);
     if (!is_worth_keeping(visit->whole, file))
         source_close(g_steal_pointer(&file->source));
@@ -172,10 +190,11 @@ bool visit_file(struct visit *visit, struct input_file *file, GError **error)
 
 bool inputs_have_several_profiles(struct inputs *inputs)
 {
+    choice_survey(inputs);
     if (inputs->files->len != 1)
-        return inputs->files->len > 1;
+        return choice_count_files(inputs) > 1;
     struct input_file *file = inputs_file(inputs, 0);
-    if (!visit_open_file(file))
+    if (!input_file_open(file))
         return false;
     struct progress_share share = {.size = progress_size_of(file->path)};
     progress_begin_pass(share.size);
@@ -185,6 +204,8 @@ bool inputs_have_several_profiles(struct inputs *inputs)
 static bool check_findings(const struct visit *visit, GError **error)
 {
     struct inputs *inputs = visit->inputs;
+    if (inputs->coverage.profiles == 0 && inputs->coverage.skipped)
+        return choice_explain_lack(inputs, visit->first_skipped_name, error);
     if (inputs->coverage.profiles == 0)
         return FAIL(error, ERROR_NOTHING_THERE,
                     "there is no profile to read; record one with mmrec -- COMMAND");
@@ -211,6 +232,7 @@ static void begin(struct visit *visit)
 void visit_init(struct visit *visit, struct inputs *inputs, profile_visitor *visitor, void *context)
 {
     *visit = (struct visit){inputs, inputs, visitor, .context = context};
+    choice_survey(inputs);
     begin(visit);
     uint64_t size = 0;
     for (unsigned i = 0; i < inputs->files->len; i++)
@@ -241,6 +263,7 @@ bool visit_merge(struct visit *whole, const struct visit *part, GError **error)
     const struct coverage *found = &part->inputs->coverage;
     for (unsigned i = 0; i < whole->inputs->thread_patterns->len; i++)
         whole->matched_patterns[i] |= part->matched_patterns[i];
+    note_skipped(whole, part->first_skipped_name);
     add_findings(whole, found, part->has_events, part->inputs->warnings);
     return !part->first_name || check_unit(whole, part->first_name, &found->unit, error);
 }

@@ -10,6 +10,7 @@ struct visit {
     profile_visitor *visitor;
     void *context;
     const char *first_name;
+    const char *first_skipped_name;
     bool *matched_patterns;
     bool has_events;
 };
@@ -29,9 +30,6 @@ bool visit_merge(struct visit *whole, const struct visit *part, GError **error);
 
 bool visit_file(struct visit *visit, struct input_file *file, GError **error);
 
-/* Sets file->source, or else file->failure. That is kept, since a second try at a pipe would find
- * it empty and hide the cause. */
-bool visit_open_file(struct input_file *file);
 bool visit_thread_matches(const struct thread *thread, const char *pattern);
 
 #endif

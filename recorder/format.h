@@ -106,8 +106,11 @@ enum {
 #define MM_FACT_EXIT_STATUS "exit_status"
 #define MM_FACT_SOURCE "source"   /* the file or crate that a compiler worked on */
 #define MM_FACT_SAMPLER "sampler" /* in every profile with samples: "perf_event" or "timers" */
-/* MM_COSTS_OF_SAMPLES, where the samples are what the profile shows by default. */
+/* MM_COSTS_OF_SAMPLES, in a profile whose costs are its samples. Readers ignore any other's. */
 #define MM_FACT_COSTS "costs"
 #define MM_COSTS_OF_SAMPLES "samples"
+/* What the samples count, and in which unit, if they were copied from perf.data. */
+#define MM_FACT_SAMPLE_COUNTER "sample_counter"
+#define MM_FACT_SAMPLE_UNIT "sample_unit"
 
 #endif

@@ -11,19 +11,9 @@ const char *const condition_keys[CONDITION_COUNT] = {
     [CONDITION_ENVIRONMENT] = "environment",
 };
 
-static const char *find_fact(const struct profile *profile, const char *key)
-{
-    for (unsigned i = 0; i < profile->facts->len; i++) {
-        const struct fact *fact = &g_array_index(profile->facts, struct fact, i);
-        if (strcmp(fact->key, key) == 0)
-            return fact->text;
-    }
-    return NULL;
-}
-
 const char *condition_of(const struct profile *profile, enum condition condition)
 {
-    return find_fact(profile, condition_keys[condition]);
+    return profile_find_fact(profile, condition_keys[condition]);
 }
 
 char *failure_noted_at(const char *path)
@@ -48,7 +38,7 @@ char *failure_noted_among(const struct inputs *inputs)
 
 const char *failure_of_process(const struct profile *profile)
 {
-    const char *status = find_fact(profile, FACT_EXIT_STATUS);
+    const char *status = profile_find_fact(profile, FACT_EXIT_STATUS);
     return g_strcmp0(status, "0") != 0 ? status : NULL;
 }
 

@@ -1,4 +1,5 @@
-/* Reads a run. A first look at its profiles groups them by title; each group is then summarized. */
+/* Reads a run. A first look at its profiles groups them by program; each group is then summarized.
+ */
 #include "analyzers/compare/document.h"
 #include "analyzers/compare/run.h"
 #include "analyzers/compare/saved_summary.h"
@@ -57,10 +58,10 @@ static bool note_profile(void *context, struct profile *profile, GError **error)
     if (!inputs_have_folder(&run->inputs))
         note_failure(run, failure_of_process(profile));
 
-    struct program *program = g_hash_table_lookup(survey->programs, profile->process.title);
+    struct program *program = g_hash_table_lookup(survey->programs, profile->process.pairing_name);
     if (!program) {
-        program = run_add_program(run, profile->process.title);
-        g_hash_table_insert(survey->programs, g_strdup(profile->process.title), program);
+        program = run_add_program(run, profile->process.pairing_name);
+        g_hash_table_insert(survey->programs, g_strdup(profile->process.pairing_name), program);
         program->inputs = g_new(struct inputs, 1);
         inputs_init(program->inputs);
         program->inputs->choice = run->inputs.choice;
@@ -152,7 +153,7 @@ static bool read_profiles(struct run *run, GError **error)
     run->coverage.unit = run->inputs.coverage.unit;
     /* Only this visit meets the empty files, which belong to no program. */
     run->coverage.is_incomplete = run->inputs.coverage.is_incomplete;
-    if (run->programs->len > 1 && run->inputs.coverage.profiles < run->inputs.files->len)
+    if (run->programs->len > 1 && run->inputs.coverage.empty_files)
         g_ptr_array_add(run->warnings,
                         g_strdup_printf("%s has an empty profile, so it is incomplete", run->name));
     return summarize_programs(run, error);

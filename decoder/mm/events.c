@@ -17,6 +17,8 @@ struct qualifiers {
     uint32_t thread_id;
     bool has_time;
     bool is_unfinished;
+    bool has_count;
+    uint32_t count;
     uint64_t time;
     uint64_t high_bits;
 };
@@ -34,6 +36,7 @@ void mm_events_finish(struct mm_events *events)
 {
     if (events->name_positions)
         g_array_unref(events->name_positions);
+    mm_stacks_destroy(events->stacks);
 }
 
 static inline struct record parse_record(const uint8_t *bytes, size_t word_size)
@@ -56,6 +59,9 @@ static enum mm_role role_of(const char *name)
         [MM_ROLE_TIME] = MM_KIND_TIME,
         [MM_ROLE_HIGH_BITS] = MM_KIND_HIGH_BITS,
         [MM_ROLE_UNFINISHED] = MM_KIND_UNFINISHED,
+        [MM_ROLE_SAMPLE_COUNT] = MM_KIND_SAMPLE_COUNT,
+        [MM_ROLE_SAMPLE] = MM_KIND_SAMPLE,
+        [MM_ROLE_WAIT] = MM_KIND_WAIT,
     };
     if (!g_str_has_prefix(name, MM_KIND_PREFIX))
         return MM_ROLE_ORDINARY;
@@ -63,6 +69,11 @@ static enum mm_role role_of(const char *name)
         if (g_strcmp0(name, names[role]) == 0)
             return (enum mm_role)role;
     return MM_ROLE_IGNORED;
+}
+
+static inline bool is_counted_stack(enum mm_role role)
+{
+    return role >= MM_ROLE_SAMPLE;
 }
 
 static void resolve_kind(struct mm_events *events, uint64_t id, struct mm_recent_kind *recent)
@@ -73,7 +84,11 @@ static void resolve_kind(struct mm_events *events, uint64_t id, struct mm_recent
         return;
     const char *name = strings->text->str;
     recent->role = role_of(name);
-    if (recent->role != MM_ROLE_ORDINARY)
+    if (is_counted_stack(recent->role) && events->file->profile->cost_source == COSTS_OF_SAMPLES)
+        name = recent->role == MM_ROLE_WAIT ? "Wait" : "Sample";
+    else if (is_counted_stack(recent->role))
+        recent->role = MM_ROLE_IGNORED;
+    if (recent->role != MM_ROLE_ORDINARY && !is_counted_stack(recent->role))
         return;
     const struct kind *known = rustc_find_kind(name);
     const struct kind plain = {
@@ -127,7 +142,8 @@ static void take_recorder_fact(struct mm_events *events, enum mm_role role, cons
     const struct record record = parse_record(bytes, events->file->word_size);
     if (role == MM_ROLE_THREAD_NAME)
         name_thread(events, &record, position);
-    if (role != MM_ROLE_TIME && role != MM_ROLE_HIGH_BITS && role != MM_ROLE_UNFINISHED)
+    if (role != MM_ROLE_TIME && role != MM_ROLE_HIGH_BITS && role != MM_ROLE_UNFINISHED &&
+        role != MM_ROLE_SAMPLE_COUNT)
         return;
     if (qualifiers->position != position || qualifiers->thread_id != record.thread_id)
         *qualifiers = (struct qualifiers){.thread_id = record.thread_id};
@@ -137,6 +153,9 @@ static void take_recorder_fact(struct mm_events *events, enum mm_role role, cons
         qualifiers->time = record.first;
     } else if (role == MM_ROLE_HIGH_BITS) {
         qualifiers->high_bits = record.first << 48;
+    } else if (role == MM_ROLE_SAMPLE_COUNT) {
+        qualifiers->has_count = true;
+        qualifiers->count = (uint32_t)MIN(record.first, UINT32_MAX);
     } else {
         qualifiers->is_unfinished = true;
     }
@@ -157,6 +176,7 @@ static inline void fill_event(struct event *event, const struct record *record, 
     event->type = EVENT_INTERVAL;
     event->is_untimed = false;
     event->is_unfinished = false;
+    event->is_wait = false;
     event->start = record->first;
     event->end = record->second;
     event->detail = record->event_id;
@@ -171,6 +191,43 @@ static inline void fill_event(struct event *event, const struct record *record, 
         event->start = 0;
         event->value = (int64_t)record->first;
     }
+}
+
+/* Makes an event of a sample or a wait. False if the chosen costs leave it out. */
+static bool take_counted_stack(struct mm_events *events, const struct mm_recent_kind *kind,
+                               const uint8_t *bytes, uint64_t position,
+                               const struct qualifiers *latest, struct event *event)
+{
+    static const struct qualifiers none;
+    struct profile *profile = events->file->profile;
+    const struct record record = parse_record(bytes, events->file->word_size);
+    const struct qualifiers *qualifiers =
+        latest->position == position && latest->thread_id == record.thread_id ? latest : &none;
+    const bool is_wait = kind->role == MM_ROLE_WAIT;
+    const uint32_t count = qualifiers->has_count ? qualifiers->count : 1;
+    const bool weighs_count = profile->choice.counts_samples && !is_wait;
+    if (record.second != MM_INTEGER_MARK || (weighs_count && count == 0))
+        return false;
+    if (!events->stacks)
+        events->stacks = mm_stacks_create(events->labels);
+    const uint32_t stack = mm_stacks_find(events->stacks, record.event_id);
+    *event = (struct event){
+        .start = qualifiers->time,
+        .weight = weighs_count ? count : record.first | qualifiers->high_bits,
+        .stack = stack,
+        .count = count,
+        .label = profile_stack_entry(profile, stack)->label,
+        .kind = kind->kind,
+        .thread = profile_intern_thread(profile, record.thread_id),
+        .type = EVENT_SAMPLE,
+        .is_untimed = !qualifiers->has_time,
+        .is_wait = is_wait,
+    };
+    if (is_wait && !profile->choice.uses_waits) {
+        event->type = EVENT_INTERVAL;
+        event->end = event->start + MIN(event->weight, MM_LAST_TIME);
+    }
+    return true;
 }
 
 /* The records just before a slice belong to another batch, but may qualify its first event. */
@@ -202,10 +259,14 @@ __attribute__((always_inline)) static inline bool decode(struct mm_events *event
         const uint64_t here = from + (size_t)(bytes - records->bytes) / record_size;
         struct record record = parse_record(bytes, word_size);
         const struct mm_recent_kind *kind = find_kind(events, record.kind_id, is_ahead);
-        if (is_ahead && (!kind || kind->role == MM_ROLE_THREAD_NAME))
+        if (is_ahead &&
+            (!kind || kind->role == MM_ROLE_THREAD_NAME || is_counted_stack(kind->role)))
             return false;
         if (kind->role != MM_ROLE_ORDINARY || here < slice.first) {
-            take_recorder_fact(events, kind->role, bytes, here, &qualifiers);
+            if (is_counted_stack(kind->role) && here >= slice.first)
+                event += take_counted_stack(events, kind, bytes, here, &qualifiers, event);
+            else
+                take_recorder_fact(events, kind->role, bytes, here, &qualifiers);
             bytes += record_size;
             continue;
         }

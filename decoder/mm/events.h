@@ -3,7 +3,7 @@
 #ifndef DECODER_MM_EVENTS_H
 #define DECODER_MM_EVENTS_H
 
-#include "decoder/mm/labels.h"
+#include "decoder/mm/stacks.h"
 
 enum {
     MM_BATCH_SIZE = 2048,
@@ -21,6 +21,9 @@ enum mm_role {
     MM_ROLE_TIME,
     MM_ROLE_HIGH_BITS,
     MM_ROLE_UNFINISHED,
+    MM_ROLE_SAMPLE_COUNT,
+    MM_ROLE_SAMPLE,
+    MM_ROLE_WAIT,
 };
 
 struct mm_recent_kind {
@@ -49,6 +52,7 @@ struct mm_records {
 struct mm_events {
     struct mm_file *file;
     struct mm_labels *labels;
+    struct mm_stacks *stacks; /* NULL until the first sample */
     size_t record_size;
     uint64_t total;
     GArray *name_positions; /* by thread: the record that named it, plus 1 */
@@ -64,8 +68,8 @@ bool mm_events_decode(struct mm_events *events, struct mm_slice slice, struct mm
                       struct mm_batch *batch);
 
 /* The same for a second thread, while the first is anywhere but in mm_events_decode(). It changes
- * nothing in `events` or the profile, and gives up at a failure, a new kind, a new thread or a
- * thread's name. The first thread then has to add the labels that the batch lacks. */
+ * nothing in `events` or the profile, and gives up at a failure, a new kind, a new thread, a
+ * thread's name or a sample. The first thread then has to add the labels that the batch lacks. */
 bool mm_events_try_decode(struct mm_events *events, struct mm_slice slice,
                           struct mm_records *records, struct mm_batch *batch);
 void mm_events_add_labels(struct mm_events *events, struct mm_batch *batch);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "decoder/rustc.h"
+#include "recorder/format.h"
 
 /* measureme escapes `cmd` as Rust source, where \' and \0 and \u{e9} are not JSON. */
 static char *repair_escapes(const char *text)
@@ -88,8 +89,10 @@ static void read_command(struct profile *profile, const json_object *top)
 
 static void add_facts(struct profile *profile, json_object *recorder)
 {
-    static const char *const in_the_model[] = {"program", "lost",  "complete", "incomplete",
-                                               "invalid", "title", "unit",     NULL};
+    static const char *const in_the_model[] = {
+        "program", "lost", "complete",    "incomplete",           "invalid",
+        "title",   "unit", MM_FACT_COSTS, MM_FACT_SAMPLE_COUNTER, MM_FACT_SAMPLE_UNIT,
+        NULL};
     json_object_object_foreach(recorder, key, value)
     {
         bool is_literal = json_object_is_type(value, json_type_int) ||
@@ -125,15 +128,40 @@ static void read_doubts(struct profile *profile, const json_object *recorder)
     profile->is_incomplete |= incomplete != NULL;
 }
 
+static void read_costs(struct profile *profile, const json_object *recorder)
+{
+    if (strcmp(text_member(profile, recorder, MM_FACT_COSTS, ""), MM_COSTS_OF_SAMPLES) != 0)
+        return;
+    const struct cost_choice *choice = &profile->choice;
+    const char *counter = text_member(profile, recorder, MM_FACT_SAMPLE_COUNTER, NULL);
+    profile->offer = OFFER_SAMPLES;
+    profile->cost_source = COSTS_OF_SAMPLES;
+    profile->has_waits = !counter;
+    profile->cost_unit = (struct unit){
+        counter              ? counter
+        : choice->uses_waits ? "wall-time"
+                             : "cpu-time",
+        choice->counts_samples ? "samples"
+                               : text_member(profile, recorder, MM_FACT_SAMPLE_UNIT, "ns"),
+    };
+}
+
 static void read_recorder_members(struct profile *profile, json_object *recorder)
 {
     add_facts(profile, recorder);
     read_doubts(profile, recorder);
+    read_costs(profile, recorder);
     struct process *process = &profile->process;
     process->program = text_member(profile, recorder, "program", process->program);
     /* These two are from mmprof's copies of other writers' profiles. */
     process->title = text_member(profile, recorder, "title", process->program);
     profile->unit.name = text_member(profile, recorder, "unit", profile->unit.name);
+    process->pairing_name = process->title;
+    const char *source = text_member(profile, recorder, MM_FACT_SOURCE, NULL);
+    if (source) {
+        g_autofree char *title = g_strconcat(process->title, " ", source, NULL);
+        process->title = profile_keep(profile, title);
+    }
     process->has_monotonic_start = member(recorder, "monotonic_start", json_type_int) != NULL;
     process->monotonic_start = number_member(recorder, "monotonic_start");
     profile->lost = number_member(recorder, "lost");

@@ -21,13 +21,18 @@ static bool recognise(const uint8_t *head, size_t size)
     return size >= strlen(MM_FILE_MAGIC) && memcmp(head, MM_FILE_MAGIC, strlen(MM_FILE_MAGIC)) == 0;
 }
 
-static void read_metadata(struct reader *reader)
+/* `id` is 0 if the file is known to have none. */
+static void read_metadata(struct reader *reader, uint64_t id)
 {
     struct profile *profile = reader->file.profile;
-    uint64_t id = reader->labels.metadata_id;
     enum mm_metadata found = MM_METADATA_UNREADABLE;
     if (id && mm_strings_expand_name(&reader->strings, id, MM_EXPAND_ALL))
         found = mm_metadata_parse(profile, reader->strings.text->str);
+    /* A writer that died at birth had no time to say that it was the sampler. */
+    const bool is_blank = reader->file.sizes[MM_STREAM_EVENTS] <= MM_HEADER_SIZE &&
+                          (profile->is_incomplete || found == MM_METADATA_UNREADABLE);
+    if (profile->offer != OFFER_SAMPLES)
+        profile->offer = is_blank ? OFFER_NOTHING : OFFER_INTERVALS;
     if (found == MM_METADATA_PLAIN && mm_file_lacks_closing_pages(&reader->file))
         mm_file_report_damage(&reader->file, "the file lacks its last pages");
     if (found != MM_METADATA_UNREADABLE)
@@ -37,19 +42,35 @@ static void read_metadata(struct reader *reader)
                  id ? "unreadable" : "missing");
 }
 
-static void open_reader(struct profile *profile)
+/* NULL on failure. */
+static struct reader *open_strings(struct profile *profile)
 {
     struct reader *reader = g_new0(struct reader, 1);
     profile->reader = reader;
     if (!mm_file_init(&reader->file, profile))
-        return;
+        return NULL;
     g_autofree char *version = g_strdup_printf("%" PRIu32, reader->file.version);
     profile_add_fact(profile, "version", version, true);
     mm_strings_init(&reader->strings, &reader->file);
+    return reader;
+}
+
+static void peek(struct profile *profile)
+{
+    struct reader *reader = open_strings(profile);
+    if (reader)
+        read_metadata(reader, MM_METADATA_ID);
+}
+
+static void open_reader(struct profile *profile)
+{
+    struct reader *reader = open_strings(profile);
+    if (!reader)
+        return;
     mm_labels_init(&reader->labels, &reader->strings);
     mm_events_init(&reader->events, &reader->file, &reader->labels);
     mm_pass_begin(&reader->pass, &reader->events, FORWARD);
-    read_metadata(reader);
+    read_metadata(reader, reader->labels.metadata_id);
 }
 
 static void close_reader(void *opaque)
@@ -75,7 +96,7 @@ static bool read_batch(void *opaque, struct batch *batch)
     struct reader *reader = opaque;
     if (!mm_pass_read(&reader->pass, batch))
         return false;
-    if (reader->arguments)
+    if (reader->arguments && reader->file.profile->cost_source != COSTS_OF_SAMPLES)
         mm_arguments_prefetch(reader->arguments, batch);
     return true;
 }
@@ -93,6 +114,7 @@ const struct format mm_format = {
     .extension = MM_EXTENSION,
     .recognise = recognise,
     .open = open_reader,
+    .peek = peek,
     .close = close_reader,
     .rewind = rewind_reader,
     .read = read_batch,

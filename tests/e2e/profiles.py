@@ -11,6 +11,7 @@ INVALID_ID = 100_000_002
 FIRST_DIRECT_ID = 100_000_003
 INSTANT, INTEGER = 2**48 - 1, 2**48 - 2
 INSTRUCTIONS = {"name": "instructions:u", "units": [["instructions", 1]]}
+USER, KERNEL, JIT, WAIT, SCOPE = range(5)  # The origins of locations.
 
 # Every way to run mmprof that reads events.
 VERBS = [("summarize",), ("flamegraph",), ("export", "-f", "chrome"), ("export", "-f", "folded"),
@@ -98,6 +99,50 @@ class Profile:
     def name_thread(self, thread, name):
         return self.instant(name, 0, thread, "mmrec.thread_name")
 
+    def numbers(self, *numbers):
+        return self.id_of(" ".join(f"{number:x}" for number in numbers))
+
+    def location(self, *frames, module=None, build_id=None, address=0, origin=USER):
+        """The id of a location. Its frames are innermost first, and each was inlined into the
+        next. A frame is a function, or (function, file, line) and perhaps its first line."""
+        numbers = [origin, address, *(self.id_of(text or 0) for text in (module, build_id))]
+        for frame in frames:
+            function, file, *lines = frame if isinstance(frame, tuple) else (frame, None)
+            numbers += [self.id_of(function), self.id_of(file or 0), *(lines + [0, 0])[:2]]
+        return self.numbers(*numbers)
+
+    def stack(self, stack):
+        """The id of a stack, which is given as "main;parse", or as a list that starts with the
+        outermost. An element is a frame or the id of a location. A number is a stack's id."""
+        if isinstance(stack, int):
+            return stack
+        caller = 0
+        for place in stack.split(";") if isinstance(stack, str) else stack:
+            if not isinstance(place, int):
+                origin = (WAIT if str(place).startswith("[wait") else
+                          KERNEL if place == "[kernel]" else USER)
+                place = self.location(place, origin=origin)
+            caller = self.numbers(caller, place)
+        return caller
+
+    def sample(self, stack, cost=1_000_000, time=None, thread=1, count=1, kind="mmrec.sample"):
+        """For a profile from sampled(). A cost that no sample saw has the count 0."""
+        stack = self.stack(stack)
+        if count != 1:
+            self.interval(INVALID_ID, count, INTEGER, thread, "mmrec.count")
+        return self.integer(stack, cost, thread, kind, time)
+
+    def samples(self, stack, count, cost=1_000_000, time=0, thread=1):
+        """So many samples, one after the other from `time` on."""
+        stack = self.stack(stack)
+        for number in range(count):
+            self.sample(stack, cost, time + number * cost, thread)
+        return self
+
+    def wait(self, stack, cost, time=None, thread=1):
+        """The stack ends in a frame such as "[wait futex]"."""
+        return self.sample(stack, cost, time, thread, count=0, kind="mmrec.wait")
+
     def pages(self, page_size=256 * 1024):
         """The streams take turns."""
         for at in range(0, max(map(len, self.streams)), page_size):
@@ -112,11 +157,17 @@ class Profile:
         return self.header() + b"".join(self.pages(**options))
 
 
-def recorded(program="app", complete=True, lost=0, monotonic_start=5000, **metadata):
-    """A profile with mmrec's metadata."""
+def recorded(program="app", complete=True, lost=0, monotonic_start=5000, facts=None, **metadata):
+    """A profile with mmrec's metadata, of which `facts` are further members."""
     return Profile(mmrec={"version": 1, "program": program, "monotonic_start": monotonic_start,
                           "clock": "tsc", "io": "io_uring", "direct_io": True, "lost": lost,
-                          "complete": complete}, **metadata)
+                          "complete": complete, **(facts or {})}, **metadata)
+
+
+def sampled(program="app", facts=None, **options):
+    """A profile as the sampler writes it."""
+    return recorded(program, facts={"sampler": "perf_event", "costs": "samples",
+                                    "sample_rate": "1000", **(facts or {})}, **options)
 
 
 def small_profile(**metadata):

@@ -7,7 +7,7 @@ import struct
 
 from harness import BUILD, SOURCE
 from perf.perf_files import MONOTONIC, Event, PerfFile, tracepoint
-from profiles import INSTRUCTIONS, Profile, recorded, small_profile
+from profiles import INSTRUCTIONS, Profile, recorded, sampled, small_profile
 from symbols import side_files
 from symbols.side_files import bare, load, move
 
@@ -25,6 +25,15 @@ def tour(profile):
     profile.name_thread(1, "main").integer("depth", -5, time=3).integer("bytes", 9, kind="Count")
     profile.intervals((2, 10, 20), (1, 5, 30), (1, 0, 4000), ("emit", 10, 3 * 10**9, 2))
     return profile.instant("miss", 4001).unfinished("wait", 4100, 5000)
+
+
+def stacks(profile):
+    """Samples and waits, with every member of a location, and one that is deferred."""
+    inlined = profile.location(("min", "a.h", 3, 1), ("draw", "b.c", 40, 30), module="/bin/app",
+                               build_id="ab12", address=0x1400)
+    profile.map(1, profile.location("fib"))
+    profile.name_thread(1, "main").samples(["main", inlined], 2).sample(["[cut stack]", 1], count=2)
+    return profile.sample("[not sampled]", count=0).wait("main;[wait futex]", 2**48, 5, thread=2)
 
 
 def rustc(version):
@@ -51,7 +60,7 @@ def furnish(case):
 def mm_profdata(case):
     doubtful = Profile(mmrec={"invalid": "shared", "warning": "hot", "lost": 3, "complete": False})
     profiles = [small_profile(counter=INSTRUCTIONS), tour(recorded()), tour(doubtful),
-                *map(rustc, (7, 8, 9))]
+                stacks(sampled(facts={"source": "b.c"})), *map(rustc, (7, 8, 9))]
     files = [profile.encode() for profile in profiles] + [tour(recorded()).encode(page_size=50)]
     return files + [gzip.compress(files[1], level, mtime=0) for level in (0, 9)]
 

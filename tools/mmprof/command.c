@@ -22,6 +22,18 @@ void report(const char *format, ...)
     fprintf(stderr, "%s\n", line->str);
 }
 
+static bool check_choice(const struct cost_choice *choice, GError **error)
+{
+    if (choice->uses_cpu + choice->uses_waits + choice->uses_intervals > 1)
+        return FAIL_USAGE(error,
+                          "--cpu, --wall and --intervals each say what the costs are; give one");
+    if (choice->uses_intervals && (choice->event || choice->counts_samples))
+        return FAIL_USAGE(error, "--intervals leaves samples out, so it cannot go with %s",
+                          choice->counts_samples ? "--samples" : "--event");
+    return !(choice->uses_waits && choice->counts_samples) ||
+           FAIL_USAGE(error, "waits are measured, not sampled, so --wall cannot go with --samples");
+}
+
 bool command_parse(struct command *command, const GOptionEntry *options, GError **error)
 {
     const struct verb *verb = command->verb;
@@ -36,13 +48,18 @@ bool command_parse(struct command *command, const GOptionEntry *options, GError 
     };
     g_auto(GStrv) threads = NULL;
     gboolean counts_samples = false, uses_intervals = false, hides_inlined = false;
+    gboolean uses_cpu = false, uses_waits = false;
     const GOptionEntry common_options[] = {
+        {"cpu", 0, 0, G_OPTION_ARG_NONE, &uses_cpu,
+         "Costs are the time on a CPU (default, unless there are scopes, hooks or probes)", NULL},
+        {"wall", 0, 0, G_OPTION_ARG_NONE, &uses_waits, "Costs are the time on a CPU and the waits",
+         NULL},
+        {"intervals", 0, 0, G_OPTION_ARG_NONE, &uses_intervals,
+         "Costs are those of scopes, hooks and probes, or of a perf.data's spans", NULL},
         {"event", 0, 0, G_OPTION_ARG_FILENAME, &command->event,
          "Take the samples of a perf.data from this event (default: the first)", "NAME"},
         {"samples", 0, 0, G_OPTION_ARG_NONE, &counts_samples,
          "Weigh each sample as 1, not by its period", NULL},
-        {"intervals", 0, 0, G_OPTION_ARG_NONE, &uses_intervals,
-         "Take the costs of a perf.data from its spans and activities", NULL},
         {"no-inline", 0, 0, G_OPTION_ARG_NONE, &hides_inlined,
          "Give the cost of an inlined function to its caller", NULL},
         {"thread", 't', 0, G_OPTION_ARG_FILENAME_ARRAY, &threads,
@@ -60,11 +77,10 @@ bool command_parse(struct command *command, const GOptionEntry *options, GError 
                               verb->examples};
     if (!words_parse(&command->words, tables, &help, error))
         return false;
-    if (uses_intervals && (command->event || counts_samples))
-        return FAIL_USAGE(error, "--intervals leaves samples out, so it cannot go with %s",
-                          counts_samples ? "--samples" : "--event");
-    command->inputs.choice =
-        (struct cost_choice){command->event, counts_samples, uses_intervals, hides_inlined};
+    command->inputs.choice = (struct cost_choice){command->event, counts_samples, uses_intervals,
+                                                  hides_inlined,  uses_cpu,       uses_waits};
+    if (!check_choice(&command->inputs.choice, error))
+        return false;
     for (char **thread = threads; thread && *thread; thread++)
         inputs_select_thread(&command->inputs, *thread);
     if (command->output_path && !*command->output_path)

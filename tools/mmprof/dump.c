@@ -18,6 +18,8 @@ static bool run(struct command *command, GError **error)
         {0},
     };
     unsigned choice;
+    command->inputs.allows_mixed_units = true;
+    command->inputs.shows_everything = true;
     if (!command_parse(command, entries, error) ||
         !option_parse_choice("--order", order, orders, &choice, error) ||
         !command_open(command, error))

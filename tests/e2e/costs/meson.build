@@ -2,10 +2,12 @@ executable('library_user', 'library_user.c', dependencies: mmprof_dep)
 
 e2e_tests += {
   'costs': [
+    'choice',
     'dlang',
     'dlang_corpus',
     'dlang_files',
     'sampled',
     'sampled_runs',
+    'stored_stacks',
   ],
 }
