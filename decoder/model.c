@@ -140,14 +140,14 @@ bool profile_read(struct profile *profile, struct batch *batch)
 
 struct arguments profile_arguments(struct profile *profile, const struct event *event)
 {
-    if (profile->error || event->type == EVENT_SAMPLE || event->is_wait)
+    if (profile->error || event_is_counted_stack(event))
         return (struct arguments){0};
     return profile->format->arguments(profile->reader, event);
 }
 
 uint32_t profile_stack(const struct profile *profile, const struct event *event)
 {
-    if (event->type == EVENT_SAMPLE || event->is_wait)
+    if (event_is_counted_stack(event))
         return event->stack;
     return profile->format->stack ? profile->format->stack(profile->reader, event) : NO_STACK;
 }

@@ -74,7 +74,7 @@ enum cost_source {
 
 /* What a profile has to offer, where a recording has profiles of both sorts. See choice.h. */
 enum cost_offer {
-    OFFER_OTHER, /* its format is not mmrec's */
+    OFFER_OTHER, /* it was not recorded by mmrec or measureme */
     OFFER_INTERVALS,
     OFFER_SAMPLES,
     OFFER_NOTHING, /* it is too damaged to tell */
@@ -202,6 +202,12 @@ static inline const char *arguments_next(struct arguments *arguments)
     if (--arguments->count)
         arguments->first += strlen(argument) + 1;
     return argument;
+}
+
+/* Whether it has a `stack` and a `count`. */
+static inline bool event_is_counted_stack(const struct event *event)
+{
+    return event->type == EVENT_SAMPLE || event->is_wait;
 }
 
 static inline uint64_t event_last_time(const struct event *event)

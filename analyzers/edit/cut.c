@@ -7,24 +7,49 @@
 
 void cut_init(struct cut *cut, const struct edit *edit, const struct catalog *catalog)
 {
-    *cut = (struct cut){.edit = edit};
+    *cut = (struct cut){.edit = edit, .stacks = g_byte_array_new()};
+    label_filter_init(&cut->exclusions, &catalog->labels, NULL, edit->excluded_labels);
     label_filter_init(&cut->labels, &catalog->labels, edit->labels, edit->excluded_labels);
 }
 
 void cut_finish(struct cut *cut)
 {
     label_filter_finish(&cut->labels);
+    label_filter_finish(&cut->exclusions);
+    g_byte_array_unref(cut->stacks);
 }
 
-bool cut_apply(struct cut *cut, struct event *event)
+void cut_begin_profile(struct cut *cut)
+{
+    g_byte_array_set_size(cut->stacks, 1);
+    cut->stacks->data[NO_STACK] = false;
+}
+
+static bool admits_labels(struct cut *cut, const struct profile *profile, const struct event *event)
+{
+    if (!event_is_counted_stack(event) || !label_filter_is_active(&cut->labels))
+        return label_filter_admits(&cut->labels, event->label);
+    /* Without its innermost frame, a wait would pass for its caller's own work. */
+    if (event->is_wait && !label_filter_admits(&cut->exclusions, event->label))
+        return false;
+    while (cut->stacks->len <= event->stack) {
+        const struct stack_entry *entry = profile_stack_entry(profile, cut->stacks->len);
+        const uint8_t is_admitted =
+            cut->stacks->data[entry->caller] || label_filter_admits(&cut->labels, entry->label);
+        g_byte_array_append(cut->stacks, &is_admitted, 1);
+    }
+    return cut->stacks->data[event->stack];
+}
+
+bool cut_apply(struct cut *cut, const struct profile *profile, struct event *event)
 {
     const struct edit *edit = cut->edit;
-    if (!label_filter_admits(&cut->labels, event->label))
+    if (!admits_labels(cut, profile, event))
         return false;
     if (!edit->has_range)
         return true;
     if (event->is_untimed) {
-        cut->untimed++;
+        ++*(event_is_counted_stack(event) ? &cut->untimed_stacks : &cut->untimed);
         return false;
     }
     if (event->type != EVENT_INTERVAL || event->start == event->end)
@@ -59,6 +84,8 @@ char *cut_describe(const struct cut *cut, const struct inputs *inputs)
         text_add(next_item(list), "chosen labels");
     if (inputs->choice.uses_intervals)
         text_add(next_item(list), "no samples");
+    if (inputs->choice.hides_inlined)
+        text_add(next_item(list), "no inlined frames");
     if (edit->drops_arguments)
         text_add(next_item(list), "no arguments");
     return g_string_free(list, list->len == 0);

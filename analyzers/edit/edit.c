@@ -5,9 +5,8 @@
 #include <inttypes.h>
 
 #include "analyzers/edit/cut.h"
-#include "analyzers/edit/draft.h"
+#include "analyzers/edit/event_copier.h"
 #include "analyzers/edit/provenance.h"
-#include "analyzers/edit/roster.h"
 #include "analyzers/export/exports.h"
 #include "decoder/calls.h"
 #include "decoder/formats.h"
@@ -15,16 +14,20 @@
 #include "recorder/format.h"
 
 #define MERGED_PROGRAM "merged"
+#define UNTIMED_STACKS_WARNING "the range leaves out costs that have no time, so totals are too low"
 
 struct copy {
     struct inputs *inputs;
     const struct edit *edit;
     struct timeline timeline;
     struct cut cut;
-    struct roster roster;
-    struct draft draft;
+    /* The builder cannot stream, so it fills a temporary file, which is then copied. */
+    struct builder *builder;
+    FILE *file;
+    struct event_copier *copier;
     struct provenance provenance;
     bool is_merging;
+    bool has_samples;
     uint64_t kept;
     uint64_t dropped_stacks;
     bool is_truncated;
@@ -35,29 +38,44 @@ static bool check_profile(void *context, struct profile *profile, GError **error
     const struct edit *edit = ((const struct copy *)context)->edit;
     if (!profile_check_events(profile, error))
         return false;
-    if (edit->is_in_place && strcmp(profile->format->extension, MM_EXTENSION) != 0)
-        return FAIL(error, ERROR_UNSUPPORTED,
-                    "%s is a %s file, and only " MM_EXTENSION " files can be written; use -o",
-                    profile->name, profile->format->name);
-    return profile->cost_source != COSTS_OF_SAMPLES ||
+    return !edit->is_in_place || strcmp(profile->format->extension, MM_EXTENSION) == 0 ||
            FAIL(error, ERROR_UNSUPPORTED,
-                "%s has samples, which a " MM_EXTENSION " file cannot hold; export --format "
-                "firefox keeps them, and --intervals copies the rest without them",
-                profile->name);
+                "%s is a %s file, and only " MM_EXTENSION " files can be written; use -o",
+                profile->name, profile->format->name);
 }
 
-/* Before any other visit, which would complain of the samples' unit instead. */
+/* Before any other visit, which would complain of differing units instead. */
 static bool check_inputs(struct copy *copy, GError **error)
 {
     struct inputs *inputs = copy->inputs;
     inputs->allows_mixed_units = true;
     const bool is_fit = inputs_visit(inputs, check_profile, copy, error);
     inputs->allows_mixed_units = false;
-    copy->is_merging = inputs->files->len > 1 || inputs->coverage.profiles > 1;
+    copy->is_merging = inputs->coverage.profiles + inputs->coverage.empty_files > 1;
     return is_fit;
 }
 
-static bool open_draft(struct copy *copy, const struct profile *first, GError **error)
+static bool check_builder(int failure, GError **error)
+{
+    return !failure ||
+           FAIL(error, -failure, "cannot write a temporary profile in %s: %s; set TMPDIR",
+                g_get_tmp_dir(), g_strerror(-failure));
+}
+
+static void describe_costs(struct builder *builder, const struct profile *profile)
+{
+    if (!unit_is_clock(&profile->unit))
+        builder_describe(builder, "unit", profile->unit.name);
+    if (profile->cost_source != COSTS_OF_SAMPLES)
+        return;
+    builder_describe(builder, MM_FACT_COSTS, MM_COSTS_OF_SAMPLES);
+    if (profile->has_waits && unit_is_time(&profile->cost_unit))
+        return;
+    builder_describe(builder, MM_FACT_SAMPLE_COUNTER, profile->cost_unit.counter);
+    builder_describe(builder, MM_FACT_SAMPLE_UNIT, profile->cost_unit.name);
+}
+
+static bool create_builder(struct copy *copy, const struct profile *first, GError **error)
 {
     struct process process = first->process;
     if (copy->is_merging) {
@@ -69,8 +87,26 @@ static bool open_draft(struct copy *copy, const struct profile *first, GError **
     }
     /* A title comes from the command line. */
     if (copy->is_merging || copy->edit->drops_arguments)
-        process.command = process.title = process.program;
-    return draft_open(&copy->draft, &process, &first->unit, error);
+        process.command = process.pairing_name = process.program;
+    /* The date serves as a start that lines up with other profiles whose start is their date. */
+    const struct builder_process identity = {
+        .program = process.program,
+        .command = process.command,
+        .counter = first->unit.counter,
+        .id = process.id,
+        .monotonic_start =
+            process.has_monotonic_start ? process.monotonic_start : process.start_time,
+        .start_time = process.start_time,
+    };
+    if (!check_builder(builder_create_nameless(&copy->builder, &identity, &copy->file), error))
+        return false;
+    if (strcmp(process.pairing_name, process.program) != 0)
+        builder_describe(copy->builder, "title", process.pairing_name);
+    describe_costs(copy->builder, first);
+    copy->has_samples = first->cost_source == COSTS_OF_SAMPLES;
+    copy->copier =
+        event_copier_create(copy->builder, !copy->edit->drops_arguments, &copy->cut.labels);
+    return true;
 }
 
 /* False if the event no longer fits the format. */
@@ -95,26 +131,26 @@ static bool copy_events(struct copy *copy, struct profile *profile, GError **err
     uint64_t room = edit->event_limit ? edit->event_limit : UINT64_MAX;
     struct batch batch;
     profile_rewind(profile, FORWARD);
-    while (draft_check(&copy->draft, error) && profile_read(profile, &batch)) {
+    while (check_builder(builder_failure(copy->builder), error) && profile_read(profile, &batch)) {
         for (struct event *event = batch.events; event < batch.events + batch.count; event++) {
             if (!move_to_timeline(event, offset))
                 return FAIL(error, ERANGE,
                             "%s reaches past the 78 hours that one profile can span; merge "
                             "profiles that were recorded together",
                             profile->name);
-            if (!cut_apply(&copy->cut, event))
+            if (!cut_apply(&copy->cut, profile, event))
                 continue;
             if (room-- == 0) {
                 copy->is_truncated = true;
                 return true;
             }
             copy->kept++;
-            copy->dropped_stacks += profile_stack(profile, event) != NO_STACK;
-            draft_add_event(&copy->draft, event, roster_enrol(&copy->roster, profile, event),
-                            edit->drops_arguments ? NULL : profile);
+            copy->dropped_stacks +=
+                !event_is_counted_stack(event) && profile_stack(profile, event) != NO_STACK;
+            event_copier_add(copy->copier, event);
         }
     }
-    return draft_check(&copy->draft, error);
+    return check_builder(builder_failure(copy->builder), error);
 }
 
 static bool copy_profile(void *context, struct profile *profile, GError **error)
@@ -125,16 +161,19 @@ static bool copy_profile(void *context, struct profile *profile, GError **error)
                     "%s counts %s on each thread by itself, so it has no time range to cut; cut by "
                     "thread or label",
                     profile->name, profile->unit.counter);
-    if (!copy->draft.profiler && !open_draft(copy, profile, error))
+    if (!copy->builder && !create_builder(copy, profile, error))
         return false;
     const bool keeps_all_facts = !copy->is_merging && !copy->edit->drops_arguments;
-    provenance_add_profile(&copy->provenance, profile, keeps_all_facts ? &copy->draft : NULL);
-    draft_begin_profile(&copy->draft);
+    provenance_add_profile(&copy->provenance, profile, keeps_all_facts, copy->builder);
+    cut_begin_profile(&copy->cut);
+    event_copier_begin_profile(copy->copier, profile);
     if (copy->edit->event_limit)
         profile_meet_threads(profile);
     if (!copy_events(copy, profile, error))
         return false;
-    roster_end_profile(&copy->roster, profile, copy->is_merging, &copy->draft);
+    const char *title =
+        copy->edit->drops_arguments ? profile->process.program : profile->process.title;
+    event_copier_end_profile(copy->copier, copy->is_merging ? title : NULL);
     return true;
 }
 
@@ -144,10 +183,17 @@ static void warn(const struct copy *copy)
         inputs_warn(copy->inputs,
                     "the range leaves out values and counts that have no time (%" PRIu64 ")",
                     copy->cut.untimed);
-    if (copy->dropped_stacks)
+    if (copy->cut.untimed_stacks)
+        inputs_warn(copy->inputs, "%s", UNTIMED_STACKS_WARNING);
+    if (copy->inputs->coverage.skipped && !copy->has_samples &&
+        !copy->inputs->choice.uses_intervals)
         inputs_warn(copy->inputs,
-                    "the format holds no stacks, so events are copied without theirs (%" PRIu64 ")",
-                    copy->dropped_stacks);
+                    "the new profile has the intervals only; copy the samples with --cpu");
+    if (copy->dropped_stacks)
+        inputs_warn(
+            copy->inputs,
+            "the format holds stacks only for samples, so other events lose theirs (%" PRIu64 ")",
+            copy->dropped_stacks);
     if (copy->kept == 0)
         inputs_warn(copy->inputs, "the new profile has no events");
 }
@@ -160,9 +206,13 @@ static bool deliver(struct copy *copy, struct writer *writer, GError **error)
                     inputs_file(copy->inputs, 0)->path);
     g_autofree char *edits = cut_describe(&copy->cut, copy->inputs);
     provenance_write(&copy->provenance, &copy->inputs->coverage, copy->is_truncated, edits,
-                     &copy->draft);
+                     copy->builder);
+    if (copy->cut.untimed_stacks)
+        builder_add_doubt(copy->builder, BUILDER_WARNING, UNTIMED_STACKS_WARNING);
     warn(copy);
-    return draft_deliver(&copy->draft, writer, error);
+    return check_builder(builder_close(g_steal_pointer(&copy->builder)), error) &&
+           (writer_add_file(writer, copy->file) ||
+            FAIL_WITH_ERRNO(error, "read", "a temporary profile"));
 }
 
 bool edit_write(struct inputs *inputs, const struct edit *edit, struct writer *writer,
@@ -170,14 +220,19 @@ bool edit_write(struct inputs *inputs, const struct edit *edit, struct writer *w
 {
     struct copy copy = {.inputs = inputs, .edit = edit};
     cut_init(&copy.cut, edit, &inputs->catalog);
-    roster_init(&copy.roster, edit->drops_arguments);
-    draft_init(&copy.draft, &inputs->catalog);
+    /* The copy has the waits anyway, and a range shortens them only if they come as intervals. */
+    const struct cost_choice choice = inputs->choice;
+    inputs->choice.uses_cpu |= choice.uses_waits;
+    inputs->choice.uses_waits = false;
     provenance_init(&copy.provenance, inputs);
     bool is_written = check_inputs(&copy, error) && timeline_init(&copy.timeline, inputs, error) &&
                       inputs_visit(inputs, copy_profile, &copy, error) &&
                       deliver(&copy, writer, error);
-    draft_finish(&copy.draft);
-    roster_finish(&copy.roster);
+    inputs->choice = choice;
+    event_copier_destroy(copy.copier);
+    builder_close(copy.builder);
+    if (copy.file)
+        fclose(copy.file);
     cut_finish(&copy.cut);
     provenance_finish(&copy.provenance);
     return is_written;

@@ -17,7 +17,7 @@ struct edit {
     bool is_in_place;     /* so the input must be in the output's format, and keep an event */
 };
 
-/* Fails for inputs with samples, or with no events, since the format cannot hold their costs. */
+/* Fails for a finished call graph, whose costs the format cannot hold. */
 bool edit_write(struct inputs *inputs, const struct edit *edit, struct writer *writer,
                 GError **error);
 

@@ -1,8 +1,8 @@
 analyzers_sources += files(
   'cut.c',
-  'draft.c',
+  'event_copier.c',
   'edit.c',
   'provenance.c',
   'recover.c',
-  'roster.c',
+  'stack_copier.c',
 )

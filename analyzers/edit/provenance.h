@@ -4,29 +4,26 @@
 #define ANALYZERS_EDIT_PROVENANCE_H
 
 #include "analyzers/compare/conditions.h"
-#include "analyzers/edit/draft.h"
+#include "recorder/offline/builder.h"
 
 /* Each text is NULL until an input has it. */
 struct provenance {
     bool has_folder;
     char *failure; /* the exit status of the command */
     char *earlier_edits;
-    char *why_incomplete;
-    char *why_invalid;
     char *conditions[CONDITION_COUNT];
-    struct names warnings;
 };
 
 void provenance_init(struct provenance *provenance, const struct inputs *inputs);
 void provenance_finish(struct provenance *provenance);
 
-/* Any other facts are about one process, and may name its files. They go straight to `draft`, or
- * are dropped if that is NULL. */
+/* Other facts than the doubts and the conditions are about one process, and may name its files.
+ * They are dropped unless it `keeps_all_facts`. */
 void provenance_add_profile(struct provenance *provenance, const struct profile *profile,
-                            struct draft *draft);
+                            bool keeps_all_facts, struct builder *builder);
 
 /* `edits` are what was done this time, or NULL. */
 void provenance_write(struct provenance *provenance, const struct coverage *coverage,
-                      bool is_truncated, const char *edits, struct draft *draft);
+                      bool is_truncated, const char *edits, struct builder *builder);
 
 #endif

@@ -134,7 +134,10 @@ static void read_costs(struct profile *profile, const json_object *recorder)
         return;
     const struct cost_choice *choice = &profile->choice;
     const char *counter = text_member(profile, recorder, MM_FACT_SAMPLE_COUNTER, NULL);
-    profile->offer = OFFER_SAMPLES;
+    /* A copy of a perf.data is read as that would be. */
+    profile->offer = counter ? OFFER_OTHER : OFFER_SAMPLES;
+    if (counter && choice->uses_intervals)
+        return;
     profile->cost_source = COSTS_OF_SAMPLES;
     profile->has_waits = !counter;
     profile->cost_unit = (struct unit){

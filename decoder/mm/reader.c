@@ -26,13 +26,14 @@ static void read_metadata(struct reader *reader, uint64_t id)
 {
     struct profile *profile = reader->file.profile;
     enum mm_metadata found = MM_METADATA_UNREADABLE;
+    profile->offer = OFFER_INTERVALS;
     if (id && mm_strings_expand_name(&reader->strings, id, MM_EXPAND_ALL))
         found = mm_metadata_parse(profile, reader->strings.text->str);
     /* A writer that died at birth had no time to say that it was the sampler. */
     const bool is_blank = reader->file.sizes[MM_STREAM_EVENTS] <= MM_HEADER_SIZE &&
                           (profile->is_incomplete || found == MM_METADATA_UNREADABLE);
-    if (profile->offer != OFFER_SAMPLES)
-        profile->offer = is_blank ? OFFER_NOTHING : OFFER_INTERVALS;
+    if (is_blank && profile->offer == OFFER_INTERVALS)
+        profile->offer = OFFER_NOTHING;
     if (found == MM_METADATA_PLAIN && mm_file_lacks_closing_pages(&reader->file))
         mm_file_report_damage(&reader->file, "the file lacks its last pages");
     if (found != MM_METADATA_UNREADABLE)

@@ -404,14 +404,19 @@ static bool spell_location(struct builder *builder, const struct location *locat
     return is_whole;
 }
 
+builder_location builder_add_location(struct builder *builder, const struct location *location)
+{
+    return builder && spell_location(builder, location) ? store_text(builder, builder->scratch->str)
+                                                        : MM_INVALID_ID;
+}
+
 builder_location builder_intern_location(struct builder *builder, const struct location *location)
 {
     if (!builder)
         return MM_INVALID_ID;
     uint64_t *id = find_id(&builder->locations, location->number, 0);
     if (!*id)
-        *id = spell_location(builder, location) ? store_text(builder, builder->scratch->str)
-                                                : MM_INVALID_ID;
+        *id = builder_add_location(builder, location);
     return *id;
 }
 

@@ -85,6 +85,8 @@ typedef uint64_t builder_location;
 
 /* Stores a location unless it has done so lately, which it tells by the location's number. */
 builder_location builder_intern_location(struct builder *builder, const struct location *location);
+/* Stores a location anew, whatever its number. */
+builder_location builder_add_location(struct builder *builder, const struct location *location);
 /* A location of one frame with no module, such as MM_FRAME_KERNEL. */
 builder_location builder_intern_frame(struct builder *builder, const char *name,
                                       enum code_origin origin);

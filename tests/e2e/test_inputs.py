@@ -69,10 +69,10 @@ class Inputs(ReaderCase):
         summary = self.summary("run")
         self.assertEqual((summary["total"], summary["lost"], summary["processes"]), (600, 300, 300))
 
-    def test_different_units_are_refused_by_all_but_info(self):
+    def test_different_units_are_refused_by_all_but_info_and_dump(self):
         self.save(small_profile(), "run/a.mm_profdata")
         self.save(small_profile(counter=INSTRUCTIONS), "run/b.mm_profdata")
-        for verb in set(VERBS) - {("info",)}:
+        for verb in set(VERBS) - {("info",), ("dump",)}:
             self.assert_refused(*verb, "run", status=4,
                                 saying="a.mm_profdata counts ns.*b.mm_profdata counts instructions")
         self.assertEqual([info["unit"] for info in self.info("run")], ["ns", "instructions"])

@@ -1,0 +1,21 @@
+/* Copies events of the model into a builder, one profile after the other. Only the text that the
+ * copies use is stored. A thread keeps its id, unless an earlier profile had that. */
+#ifndef ANALYZERS_EDIT_EVENT_COPIER_H
+#define ANALYZERS_EDIT_EVENT_COPIER_H
+
+#include "analyzers/edit/stack_copier.h"
+
+struct event_copier;
+
+/* The profiles must share a catalog. `frame_filter` is as for stack_copier_create(). */
+struct event_copier *event_copier_create(struct builder *builder, bool keeps_arguments,
+                                         struct label_filter *frame_filter);
+/* Accepts NULL. */
+void event_copier_destroy(struct event_copier *copier);
+
+void event_copier_begin_profile(struct event_copier *copier, struct profile *profile);
+void event_copier_add(struct event_copier *copier, const struct event *event);
+/* Names the threads that got an event. With a `title`, each name says which process had it. */
+void event_copier_end_profile(struct event_copier *copier, const char *title);
+
+#endif

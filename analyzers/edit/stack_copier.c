@@ -1,0 +1,127 @@
+/* Copies the stacks of one profile into a builder. The model has an entry for each frame, and the
+ * builder one for each location, so the entries of inlined frames are joined again. */
+#include "analyzers/edit/stack_copier.h"
+
+/* The latest copy of a stack. */
+struct copied_stack {
+    bool is_copied;
+    builder_stack caller;
+    builder_stack copy;
+};
+
+struct stack_copier {
+    struct builder *builder;
+    const struct profile *profile;
+    struct label_filter *filter;
+    GArray *stacks;        /* of struct copied_stack, by entry */
+    GHashTable *locations; /* from the model's to the builder's, or to 0 if no frame is left */
+    GArray *pending;       /* the innermost entry of each location that is still to be copied */
+    GArray *frames;
+};
+
+struct stack_copier *stack_copier_create(struct builder *builder, const struct profile *profile,
+                                         struct label_filter *filter)
+{
+    struct stack_copier *copier = g_new(struct stack_copier, 1);
+    *copier = (struct stack_copier){
+        .builder = builder,
+        .profile = profile,
+        .filter = filter,
+        .stacks = g_array_new(false, true, sizeof(struct copied_stack)),
+        .locations = g_hash_table_new(NULL, NULL),
+        .pending = g_array_new(false, false, sizeof(uint32_t)),
+        .frames = g_array_new(false, false, sizeof(struct source_frame)),
+    };
+    return copier;
+}
+
+void stack_copier_destroy(struct stack_copier *copier)
+{
+    if (!copier)
+        return;
+    g_array_unref(copier->stacks);
+    g_hash_table_unref(copier->locations);
+    g_array_unref(copier->pending);
+    g_array_unref(copier->frames);
+    g_free(copier);
+}
+
+static bool keeps_frame(const struct stack_copier *copier, const struct stack_entry *entry)
+{
+    return !copier->filter || label_filter_admits(copier->filter, entry->label) ||
+           entry->location->origin == CODE_OF_WAIT ||
+           strcmp(entry->frame->function, MM_FRAME_CUT) == 0;
+}
+
+static builder_location store_location(struct stack_copier *copier, const struct stack_entry *entry)
+{
+    struct location location = *entry->location;
+    GArray *frames = g_array_set_size(copier->frames, 0);
+    for (;; entry = profile_stack_entry(copier->profile, entry->caller)) {
+        struct source_frame frame = *entry->frame;
+        frame.function = names_text(&copier->profile->catalog->labels, entry->label);
+        if (keeps_frame(copier, entry))
+            g_array_append_val(frames, frame);
+        if (!stack_entry_is_inlined(entry))
+            break;
+    }
+    location.frame_count = frames->len;
+    location.frames = (const void *)frames->data;
+    return frames->len ? builder_add_location(copier->builder, &location) : 0;
+}
+
+static builder_location copy_location(struct stack_copier *copier, const struct stack_entry *entry)
+{
+    void *key = GSIZE_TO_POINTER(entry->location), *copy;
+    if (!g_hash_table_lookup_extended(copier->locations, key, NULL, &copy)) {
+        copy = GSIZE_TO_POINTER(store_location(copier, entry));
+        g_hash_table_insert(copier->locations, key, copy);
+    }
+    return GPOINTER_TO_SIZE(copy);
+}
+
+static uint32_t caller_of_location(const struct profile *profile, uint32_t stack)
+{
+    const struct stack_entry *entry = profile_stack_entry(profile, stack);
+    while (stack_entry_is_inlined(entry))
+        entry = profile_stack_entry(profile, entry->caller);
+    return entry->caller;
+}
+
+builder_stack stack_copier_copy(struct stack_copier *copier, builder_stack caller, uint32_t stack)
+{
+    const struct profile *profile = copier->profile;
+    if (stack >= copier->stacks->len)
+        g_array_set_size(copier->stacks, stack + 1);
+    struct copied_stack *copied = &g_array_index(copier->stacks, struct copied_stack, 0);
+    copied[NO_STACK] = (struct copied_stack){true, caller, caller};
+    GArray *pending = g_array_set_size(copier->pending, 0);
+    while (!copied[stack].is_copied || copied[stack].caller != caller) {
+        g_array_append_val(pending, stack);
+        stack = caller_of_location(profile, stack);
+    }
+    builder_stack copy = copied[stack].copy;
+    for (unsigned i = pending->len; i-- > 0;) {
+        stack = g_array_index(pending, uint32_t, i);
+        const builder_location location =
+            copy_location(copier, profile_stack_entry(profile, stack));
+        if (location)
+            copy = builder_push(copier->builder, copy, location);
+        copied[stack] = (struct copied_stack){true, caller, copy};
+    }
+    return copy;
+}
+
+void stack_copier_add_sample(struct stack_copier *copier, builder_stack caller,
+                             const struct event *event, uint32_t thread)
+{
+    const struct builder_sample sample = {
+        .stack = stack_copier_copy(copier, caller, event->stack),
+        .thread = thread,
+        .time = event->is_untimed ? BUILDER_NO_TIME : event->start,
+        .cost = event->type == EVENT_SAMPLE ? event->weight : event->end - event->start,
+        .count = event->count,
+        .is_wait = event->is_wait,
+    };
+    builder_add_sample(copier->builder, &sample);
+}
