@@ -18,11 +18,10 @@
 #include <sys/un.h>
 
 #include "recorder/host.h"
+#include "recorder/preload.h"
 
 /* The values of MMREC_HOOKS_VARIABLE are this, or the name of the socket. */
 #define MMREC_HOOKS_ALL "all"
-
-#define MMREC_ASAN_OPTION "verify_asan_link_order=0"
 
 /* Before the address that the function was linked for. */
 #define MMREC_ADDRESS_MARK "+0x"

@@ -7,10 +7,10 @@
 #include "tools/record/counters.h"
 #include "tools/record/folder.h"
 #include "tools/record/hooks/names.h"
-#include "tools/record/hooks/preload.h"
 #include "tools/record/hooks/server.h"
 #include "tools/record/hooks/survey.h"
 #include "tools/record/message.h"
+#include "tools/record/preload.h"
 
 struct hooking {
     const struct request *request;
@@ -24,7 +24,7 @@ static bool start(struct hooking *hooking, GError **error)
     if ((request->includes || request->excludes) &&
         !(hooking->server = server_start(hooking->files, error)))
         return false;
-    if (!preload_hooks(error))
+    if (!preload_object("hooks", error))
         return false;
     setenv(MMREC_HOOKS_VARIABLE, hooking->server ? server_name(hooking->server) : MMREC_HOOKS_ALL,
            true);

@@ -1,15 +1,14 @@
 /* Spells the object's path so that the processes which cannot load it come to no harm:
  * recorder/hooks/meson.build says how. */
-#include "tools/record/hooks/preload.h"
+#include "tools/record/preload.h"
 
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "recorder/hooks/protocol.h"
+#include "recorder/preload.h"
 #include "tools/record/location.h"
 
-#define STEM "mmrec-hooks"
 /* LD_PRELOAD has no way to quote these. */
 #define UNSPEAKABLE " :$"
 
@@ -19,7 +18,7 @@ static char *make_alias(const char *folder, GError **error)
 {
     g_autofree char *cache = g_build_filename(g_get_user_cache_dir(), "mmrec", NULL);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, folder, -1);
-    g_autofree char *alias = g_strdup_printf("%s/hooks-%.16s", cache, digest);
+    g_autofree char *alias = g_strdup_printf("%s/preload-%.16s", cache, digest);
     if (g_path_is_absolute(alias) && !strpbrk(alias, UNSPEAKABLE) &&
         g_mkdir_with_parents(cache, 0700) == 0 &&
         (symlink(folder, alias) == 0 || errno == EEXIST)) {
@@ -34,11 +33,12 @@ static char *make_alias(const char *folder, GError **error)
     return NULL;
 }
 
-static const char *choose_name(const char *folder)
+static const char *choose_suffix(const char *folder, const char *name)
 {
     const char *platform = (const char *)getauxval(AT_PLATFORM);
-    g_autofree char *path = g_strdup_printf("%s/" STEM "-%s.so", folder, platform ? platform : "");
-    return access(path, R_OK) == 0 ? STEM "-$PLATFORM.so" : STEM ".so";
+    g_autofree char *path =
+        g_strdup_printf("%s/mmrec-%s-%s.so", folder, name, platform ? platform : "");
+    return access(path, R_OK) == 0 ? "-$PLATFORM.so" : ".so";
 }
 
 static void append_to_list(const char *variable, const char *item)
@@ -48,9 +48,11 @@ static void append_to_list(const char *variable, const char *item)
     setenv(variable, list, true);
 }
 
-bool preload_hooks(GError **error)
+bool preload_object(const char *name, GError **error)
 {
-    g_autofree char *object = location_find(STEM ".so", "recorder/hooks", R_OK, error);
+    g_autofree char *file = g_strdup_printf("mmrec-%s.so", name);
+    g_autofree char *source_folder = g_build_filename("recorder", name, NULL);
+    g_autofree char *object = location_find(file, source_folder, R_OK, error);
     if (!object)
         return false;
     g_autofree char *folder = g_path_get_dirname(object);
@@ -58,7 +60,8 @@ bool preload_hooks(GError **error)
         strpbrk(folder, UNSPEAKABLE) ? make_alias(folder, error) : g_strdup(folder);
     if (!spoken)
         return false;
-    g_autofree char *path = g_build_filename(spoken, choose_name(folder), NULL);
+    g_autofree char *path =
+        g_strdup_printf("%s/mmrec-%s%s", spoken, name, choose_suffix(folder, name));
     append_to_list("LD_PRELOAD", path); /* the user's own objects come first */
     /* The object gives this as a default too, but a program may have defaults of its own. */
     append_to_list("ASAN_OPTIONS", MMREC_ASAN_OPTION);

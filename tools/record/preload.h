@@ -1,0 +1,10 @@
+/* Puts one of mmrec's own objects in the environment that the command inherits. */
+#ifndef TOOLS_RECORD_PRELOAD_H
+#define TOOLS_RECORD_PRELOAD_H
+
+#include "decoder/error.h"
+
+/* Adds mmrec-NAME.so, which recorder/NAME/ builds, to LD_PRELOAD. A failure changes nothing. */
+bool preload_object(const char *name, GError **error);
+
+#endif
