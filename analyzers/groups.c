@@ -1,17 +1,26 @@
 /* Sorts events into groups. */
 #include "analyzers/groups.h"
 
+#include "analyzers/location_set.h"
 #include "analyzers/text.h"
 #include "decoder/hash.h"
+#include "recorder/format.h"
 
 #define END_OF_TEXT "\xFF"
 
+enum {
+    ONLY_GROUP = NO_GROUP + 1
+};
+
 const struct group_key grouping_keys[GROUP_KEY_COUNT] = {
-    {"label", "Label", offsetof(struct mmprof_item, label)},
-    {"process", "Process", offsetof(struct mmprof_item, process)},
-    {"thread", "Thread", offsetof(struct mmprof_item, thread)},
-    {"kind", "Kind", offsetof(struct mmprof_item, kind)},
-    {"argument", "Argument", offsetof(struct mmprof_item, argument)},
+    {MMPROF_BY_LABEL, "label", "Label", offsetof(struct mmprof_item, label)},
+    {MMPROF_BY_LINE, "line", "Line", offsetof(struct mmprof_item, line)},
+    {MMPROF_BY_FILE, "file", "File", offsetof(struct mmprof_item, file)},
+    {MMPROF_BY_MODULE, "module", "Module", offsetof(struct mmprof_item, module)},
+    {MMPROF_BY_PROCESS, "process", "Process", offsetof(struct mmprof_item, process)},
+    {MMPROF_BY_THREAD, "thread", "Thread", offsetof(struct mmprof_item, thread)},
+    {MMPROF_BY_KIND, "kind", "Kind", offsetof(struct mmprof_item, kind)},
+    {MMPROF_BY_ARGUMENT, "argument", "Argument", offsetof(struct mmprof_item, argument)},
 };
 
 struct groups *groups_create(uint64_t keys)
@@ -79,6 +88,8 @@ static void add_text(GString *out, struct profile *profile, const struct event *
     case MMPROF_BY_ARGUMENT:
         add_arguments(out, profile_arguments(profile, event));
         break;
+    default: /* Only frames have LOCATION_KEYS. */
+        break;
     }
     text_add(out, END_OF_TEXT);
 }
@@ -102,21 +113,73 @@ uint32_t groups_find(struct groups *groups, const struct event *event)
 
     g_string_truncate(groups->name, 0);
     for (unsigned i = 0; i < GROUP_KEY_COUNT; i++)
-        if (keys >> i & 1)
-            add_text(groups->name, groups->profile, event, (enum mmprof_group)(1U << i));
+        if (keys & grouping_keys[i].bit)
+            add_text(groups->name, groups->profile, event, grouping_keys[i].bit);
     wanted.group = names_intern(&groups->names, groups->name->str);
     *recent = wanted;
     return wanted.group;
 }
 
-uint32_t groups_find_labelled(struct groups *groups, const char *label, const struct groups *others,
-                              uint32_t other)
+static const char *name_module(const struct location *location)
 {
-    g_string_truncate(groups->name, 0);
-    if (groups->keys & MMPROF_BY_LABEL) {
-        text_add(groups->name, label);
-        text_add(groups->name, END_OF_TEXT);
+    if (location->module)
+        return location->module;
+    if (location->origin == CODE_OF_KERNEL)
+        return MM_FRAME_KERNEL;
+    return location->origin == CODE_OF_JIT ? "[JIT]" : "[unknown]";
+}
+
+/* Code that lacks a line stays apart by function, and code that lacks a file by module. */
+static void add_frame_text(GString *out, const char *label, const struct stack_entry *entry,
+                           enum mmprof_group key)
+{
+    const struct source_frame *frame = entry->frame;
+    if (key == MMPROF_BY_LABEL || !location_is_code(entry->location)) {
+        text_add(out, label);
+        if (key != MMPROF_BY_LABEL && entry->location->origin == CODE_OF_SCOPE)
+            text_add(out, " (scope)");
+    } else if (key == MMPROF_BY_LINE && frame->file && frame->line) {
+        text_add(out, frame->file);
+        text_add(out, ":");
+        text_add_unsigned(out, frame->line);
+    } else if (key == MMPROF_BY_LINE) {
+        text_add(out, label);
+        text_add(out, " (no line)");
+    } else if (key == MMPROF_BY_FILE && frame->file) {
+        text_add(out, frame->file);
+    } else {
+        text_add(out, name_module(entry->location));
+        text_add(out, key == MMPROF_BY_FILE ? " (no file)" : "");
     }
+}
+
+uint32_t groups_find_frame(struct groups *groups, const struct stack_entry *entry,
+                           const struct label_filter *filter)
+{
+    const char *label = names_text(filter->labels, entry->label);
+    unsigned matches = label_filter_match(filter, label);
+    GString *name = g_string_truncate(groups->name, 0);
+    for (unsigned i = 0; i < GROUP_KEY_COUNT; i++) {
+        if (!(groups->keys & grouping_keys[i].bit))
+            continue;
+        const size_t start = name->len;
+        add_frame_text(name, label, entry, grouping_keys[i].bit);
+        matches |= label_filter_match(filter, name->str + start);
+        text_add(name, END_OF_TEXT);
+    }
+    if (matches != LABEL_KEPT)
+        return NO_GROUP;
+    if (name->len == 0) /* With no keys, the name would be that of NO_GROUP. */
+        return ONLY_GROUP;
+    return names_intern(&groups->names, name->str);
+}
+
+uint32_t groups_join(struct groups *groups, const struct groups *frames, uint32_t frame,
+                     const struct groups *others, uint32_t other)
+{
+    if (frame == NO_GROUP)
+        return NO_GROUP;
+    g_string_assign(groups->name, frames->keys ? names_text(&frames->names, frame) : "");
     text_add(groups->name, names_text(&others->names, other));
     return names_intern(&groups->names, groups->name->str);
 }
@@ -126,7 +189,7 @@ void groups_name_item(const struct groups *groups, uint32_t group, GStringChunk 
 {
     const char *rest = names_text(&groups->names, group);
     for (unsigned i = 0; i < GROUP_KEY_COUNT; i++) {
-        if (!(groups->keys >> i & 1))
+        if (!(groups->keys & grouping_keys[i].bit))
             continue;
         size_t length = strcspn(rest, END_OF_TEXT);
         const char *text = g_string_chunk_insert_len(texts, rest, (gssize)length);

@@ -1,23 +1,28 @@
-/* Sorts events into groups by any of their label, process, thread, kind and arguments. */
+/* Sorts events into groups by any of their label, process, thread, kind and arguments, and the
+ * frames of samples also by line, file and module. */
 #ifndef ANALYZERS_GROUPS_H
 #define ANALYZERS_GROUPS_H
 
+#include "analyzers/label_filter.h"
 #include "analyzers/mmprof.h"
 #include "decoder/model.h"
 
 enum {
-    GROUP_KEY_COUNT = 5,
-    NO_GROUP = 0, /* for the events that a caller leaves out */
+    GROUP_KEY_COUNT = 8,
+    LOCATION_KEYS = MMPROF_BY_LINE | MMPROF_BY_FILE | MMPROF_BY_MODULE,
+    FRAME_KEYS = MMPROF_BY_LABEL | LOCATION_KEYS, /* those in which a sample's frames differ */
+    NO_GROUP = 0,                                 /* for the events that a caller leaves out */
     RECENT_GROUP_BITS = 12,
 };
 
 struct group_key {
+    enum mmprof_group bit;
     const char *name;
     const char *heading;
     size_t offset; /* of its text in struct mmprof_item */
 };
 
-/* In the order of the bits of enum mmprof_group. */
+/* In the order of their columns, which starts with FRAME_KEYS. */
 extern const struct group_key grouping_keys[GROUP_KEY_COUNT];
 
 struct recent_group {
@@ -46,9 +51,14 @@ void groups_destroy(struct groups *groups);
 /* May read the profile, so it comes before a pass over that. */
 void groups_begin_profile(struct groups *groups, struct profile *profile);
 uint32_t groups_find(struct groups *groups, const struct event *event);
-/* The group of a label and of a group of `others`, whose keys are the same but for the label. */
-uint32_t groups_find_labelled(struct groups *groups, const char *label, const struct groups *others,
-                              uint32_t other);
+/* For groups by FRAME_KEYS alone. The filter sees the frame's label and the text of each key, and
+ * a frame that it refuses is in NO_GROUP. */
+uint32_t groups_find_frame(struct groups *groups, const struct stack_entry *entry,
+                           const struct label_filter *filter);
+/* The group that combines one of `frames`, by FRAME_KEYS, and one of `others`, by the other keys.
+ */
+uint32_t groups_join(struct groups *groups, const struct groups *frames, uint32_t frame,
+                     const struct groups *others, uint32_t other);
 
 /* Sets the item's label and the texts of its keys, which are kept in `texts`. */
 void groups_name_item(const struct groups *groups, uint32_t group, GStringChunk *texts,

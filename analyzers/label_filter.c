@@ -40,12 +40,17 @@ static bool matches_any(const GPtrArray *patterns, const char *text)
     return false;
 }
 
+unsigned label_filter_match(const struct label_filter *filter, const char *text)
+{
+    return (filter->kept->len == 0 || matches_any(filter->kept, text) ? LABEL_KEPT : 0U) |
+           (matches_any(filter->excluded, text) ? LABEL_EXCLUDED : 0U);
+}
+
 bool label_filter_judge(struct label_filter *filter, uint32_t label)
 {
     while (filter->verdicts->len <= label) {
         const char *text = names_text(filter->labels, filter->verdicts->len);
-        uint8_t verdict = (filter->kept->len == 0 || matches_any(filter->kept, text)) &&
-                          !matches_any(filter->excluded, text);
+        uint8_t verdict = label_filter_match(filter, text) == LABEL_KEPT;
         g_byte_array_append(filter->verdicts, &verdict, 1);
     }
     return filter->verdicts->data[label];

@@ -16,6 +16,13 @@ void label_filter_init(struct label_filter *filter, const struct names *labels,
                        const char *const *kept, const char *const *excluded);
 void label_filter_finish(struct label_filter *filter);
 
+enum {
+    LABEL_KEPT = 1, /* also if there are no globs to keep */
+    LABEL_EXCLUDED = 2
+};
+
+/* Which of the two any text is. A label is admitted if that is LABEL_KEPT alone. */
+unsigned label_filter_match(const struct label_filter *filter, const char *text);
 bool label_filter_judge(struct label_filter *filter, uint32_t label);
 
 static inline bool label_filter_is_active(const struct label_filter *filter)

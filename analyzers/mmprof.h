@@ -110,6 +110,10 @@ enum mmprof_group {
     MMPROF_BY_THREAD = 1 << 2,
     MMPROF_BY_KIND = 1 << 3,
     MMPROF_BY_ARGUMENT = 1 << 4,
+    /* Of each frame of a sample. Inputs without samples fail with -ENOTSUP. */
+    MMPROF_BY_LINE = 1 << 5,
+    MMPROF_BY_FILE = 1 << 6,
+    MMPROF_BY_MODULE = 1 << 7,
 };
 
 /* What the costs come from. Only intervals tell how long one call took: for the others, an item's
@@ -138,7 +142,7 @@ struct mmprof_summary_options {
 
 /* The costs of one label, or of one group. */
 struct mmprof_item {
-    const char *label; /* if the items are not by label, the first of the texts below */
+    const char *label; /* if the items are not by label, the first of the texts of its keys */
     uint64_t count;
     uint64_t self;  /* outside the intervals nested in them */
     uint64_t total; /* with those; where the label nests in itself, only the outermost counts */
@@ -157,6 +161,10 @@ struct mmprof_item {
     const char *argument;
     uint64_t samples;    /* with it anywhere on the stack, each once */
     const char *mangled; /* the symbol, for MMPROF_COSTS_OF_CALLS; otherwise NULL */
+    /* NULL unless the items are grouped by it. As the label, these come before `process`. */
+    const char *line; /* FILE:LINE */
+    const char *file;
+    const char *module;
 };
 
 /* The events of one label that are not intervals. */

@@ -6,6 +6,11 @@
 #include "analyzers/stacks.h"
 #include "decoder/hash.h"
 
+#define FRAME_WITHOUT_NODE UINT32_MAX
+
+/* Gives the number that a frame's node has in place of a label, or FRAME_WITHOUT_NODE. */
+typedef uint32_t frame_namer(void *context, const struct stack_entry *entry);
+
 /* Finding a node by its parent and label happens for every interval, hence this open-addressed
  * table of node numbers. It is at most a quarter full. */
 struct stack_builder {
@@ -14,12 +19,19 @@ struct stack_builder {
     unsigned slot_bits;
     struct pair_map sampled; /* from a base and one of a profile's stacks to their node */
     GArray *unplaced;        /* scratch: the inner entries of such a stack */
+    frame_namer *name_frame; /* NULL merges frames by label */
+    void *namer_context;
+    GHashTable *frame_names; /* from a location to the answer for each frame, plus 1; or 0 */
 };
 
 /* Makes `stacks` a tree with just its root. That needs stacks_finish(), and outlives the builder.
  */
 void stack_builder_init(struct stack_builder *builder, struct stacks *stacks,
                         const struct names *labels);
+/* Merges the frames of samples by what `name_frame` says. It is asked once for each frame of a
+ * location, not for each stack. */
+void stack_builder_name_frames(struct stack_builder *builder, frame_namer *name_frame,
+                               void *context);
 /* Works out the nodes' totals. */
 void stack_builder_finish(struct stack_builder *builder);
 

@@ -9,6 +9,8 @@ struct builder {
     struct stacks *stacks;
     struct catalog *catalog;
     const struct profile *profile;
+    struct location_set *locations; /* NULL unless samples are merged by location */
+    uint64_t recorded_at;
     uint32_t program;
     bool has_title;
 };
@@ -54,6 +56,7 @@ static bool add_profile(void *context, struct profile *profile, GError **error)
     struct stacks *stacks = builder->stacks;
     uint32_t label = names_intern(&builder->catalog->labels, profile->process.program);
     builder->profile = profile;
+    builder->recorded_at = builder->locations ? profile_recording_time(profile) : 0;
     builder->program = stack_builder_find(&builder->tree, ROOT_NODE, label);
     note_title(builder, profile->process.title);
 
@@ -67,16 +70,29 @@ static bool add_profile(void *context, struct profile *profile, GError **error)
     return true;
 }
 
-static void builder_init(struct builder *builder, struct stacks *stacks, struct catalog *catalog)
+static uint32_t name_location(void *context, const struct stack_entry *entry)
 {
-    *builder = (struct builder){.stacks = stacks, .catalog = catalog};
-    stack_builder_init(&builder->tree, stacks, &catalog->labels);
+    const struct builder *builder = context;
+    return stack_entry_is_inlined(entry)
+               ? FRAME_WITHOUT_NODE
+               : location_set_intern(builder->locations, entry->location,
+                                     builder->profile->choice.hides_inlined, builder->recorded_at);
 }
 
-static void *create_part(const void *whole G_GNUC_UNUSED, struct catalog *catalog)
+static void builder_init(struct builder *builder, struct stacks *stacks, struct catalog *catalog,
+                         struct location_set *locations)
+{
+    *builder = (struct builder){.stacks = stacks, .catalog = catalog, .locations = locations};
+    stack_builder_init(&builder->tree, stacks, &catalog->labels);
+    if (locations)
+        stack_builder_name_frames(&builder->tree, name_location, builder);
+}
+
+static void *create_part(const void *whole, struct catalog *catalog)
 {
     struct builder *part = g_new(struct builder, 1);
-    builder_init(part, g_new(struct stacks, 1), catalog);
+    builder_init(part, g_new(struct stacks, 1), catalog,
+                 ((const struct builder *)whole)->locations);
     return part;
 }
 
@@ -94,9 +110,12 @@ static bool merge_part(void *whole, void *context, const char *name, GError **er
     struct builder *builder = whole;
     const struct stacks *part = ((const struct builder *)context)->stacks;
     uint32_t *numbers = g_new0(uint32_t, part->nodes->len);
+    const bool has_locations = builder->locations && part->totals.source == COSTS_OF_SAMPLES;
     for (uint32_t number = ROOT_NODE + 1; number < part->nodes->len; number++) {
         const struct node *from = stacks_node(part, number);
-        uint32_t label = names_intern(&builder->catalog->labels, stacks_label(part, number));
+        uint32_t label = has_locations && from->parent != ROOT_NODE
+                             ? from->label
+                             : names_intern(&builder->catalog->labels, stacks_label(part, number));
         numbers[number] = stack_builder_find(&builder->tree, numbers[from->parent], label);
         struct node *to = stacks_node(builder->stacks, numbers[number]);
         to->count += from->count;
@@ -108,14 +127,20 @@ static bool merge_part(void *whole, void *context, const char *name, GError **er
     return walk_totals_add(&builder->stacks->totals, &part->totals, name, error);
 }
 
-bool stacks_init(struct stacks *stacks, struct inputs *inputs, GError **error)
+bool stacks_init_by_location(struct stacks *stacks, struct inputs *inputs,
+                             struct location_set *locations, GError **error)
 {
     static const struct division division = {add_profile, create_part, merge_part, destroy_part};
     struct builder builder;
-    builder_init(&builder, stacks, &inputs->catalog);
+    builder_init(&builder, stacks, &inputs->catalog, locations);
     bool is_built = inputs_visit_in_parallel(inputs, &division, &builder, error);
     stack_builder_finish(&builder.tree);
     return is_built;
+}
+
+bool stacks_init(struct stacks *stacks, struct inputs *inputs, GError **error)
+{
+    return stacks_init_by_location(stacks, inputs, NULL, error);
 }
 
 void stacks_finish(struct stacks *stacks)

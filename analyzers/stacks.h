@@ -2,6 +2,7 @@
 #ifndef ANALYZERS_STACKS_H
 #define ANALYZERS_STACKS_H
 
+#include "analyzers/location_set.h"
 #include "analyzers/walk.h"
 #include "decoder/inputs.h"
 
@@ -32,6 +33,10 @@ struct stacks {
 
 /* The stacks need stacks_finish() even if this fails. Their text belongs to the inputs. */
 bool stacks_init(struct stacks *stacks, struct inputs *inputs, GError **error);
+/* The same, except that samples are merged by location, with all of its inlined frames in one node.
+ * Below the programs, a sampled node's `label` is then its number in `locations`. */
+bool stacks_init_by_location(struct stacks *stacks, struct inputs *inputs,
+                             struct location_set *locations, GError **error);
 void stacks_finish(struct stacks *stacks);
 
 /* Orders the siblings below each child of the root by rising total, and then by falling label. */
@@ -68,7 +73,8 @@ static inline uint64_t stacks_count(const struct stacks *stacks, uint32_t number
 }
 
 /* Whether there is a cost to give for this very stack. The callers of a sampled function have none
- * unless they were sampled too, and a sampled program has none. */
+ * unless they were sampled too, and a sampled program has none. A cost that no sample saw counts.
+ */
 static inline bool stacks_is_measured(const struct stacks *stacks, uint32_t number)
 {
     const struct node *node = stacks_node(stacks, number);

@@ -20,6 +20,7 @@ struct adder {
     struct item *items;
     const struct kind *kinds;
     struct sample_adder samples; /* while a sampled profile is added */
+    bool has_lines;
 };
 
 static struct names *item_names(const struct adder *adder)
@@ -120,9 +121,10 @@ static void add_sample(void *context, const struct event *sample)
 static bool add_samples(struct adder *adder, struct profile *profile, GError **error)
 {
     static const struct visitor visitor = {.point = add_to_series, .sample = add_sample};
-    sample_adder_init(&adder->samples, profile, adder->groups);
+    sample_adder_init(&adder->samples, profile, adder->groups, &adder->filter);
     bool is_walked = walk_profile(profile, &visitor, adder, &adder->summary->totals, error);
-    sample_adder_finish(&adder->samples, &adder->filter, adder->summary->items);
+    sample_adder_finish(&adder->samples, adder->summary->items);
+    adder->has_lines |= adder->samples.has_lines;
     return is_walked;
 }
 
@@ -156,6 +158,8 @@ static bool add_profile(void *context, struct profile *profile, GError **error)
     struct adder *adder = context;
     adder->profile = profile;
     adder->profile_number++;
+    if (adder->summary->group_by & LOCATION_KEYS && profile->cost_source != COSTS_OF_SAMPLES)
+        return fail_for_lack_of_locations(profile, error);
     if (profile->cost_source == COSTS_OF_INTERVALS)
         return add_intervals(adder, profile, error);
     if (summary_sort_needs_durations(adder->options->sort))
@@ -255,6 +259,7 @@ static bool merge_part(void *whole, void *context, const char *name, GError **er
         merge_item(item, more);
         name_symbol(adder->summary, &item->figures, more->figures.mangled);
     }
+    adder->has_lines |= part->has_lines;
     series_set_merge(&adder->summary->series, &part->summary->series, adder->inputs);
     return walk_totals_add(&adder->summary->totals, &part->summary->totals, name, error);
 }
@@ -271,6 +276,9 @@ bool summary_init(struct summary *summary, struct inputs *inputs,
         summary->coverage = inputs->coverage;
         summary_choose_items(summary, options, &adder.filter, adder.groups);
         series_set_close(&summary->series);
+        if (summary->group_by & (MMPROF_BY_LINE | MMPROF_BY_FILE) && summary->totals.samples &&
+            !adder.has_lines)
+            inputs_warn(inputs, "none of the sampled code has source lines; build it with -g");
     }
     adder_finish(&adder);
     return is_added;

@@ -5,21 +5,30 @@
 
 struct descent {
     const struct sample_adder *adder;
-    struct label_filter *filter;
     GArray *items;
     uint32_t setting;
     GArray *path; /* of the items' numbers */
 };
 
-void sample_adder_init(struct sample_adder *adder, struct profile *profile, struct groups *groups)
+static uint32_t name_frame(void *context, const struct stack_entry *entry)
 {
-    *adder = (struct sample_adder){.profile = profile, .groups = groups};
-    if (groups) {
-        adder->settings = groups_create(groups->keys & ~(uint64_t)MMPROF_BY_LABEL);
-        groups_begin_profile(adder->settings, profile);
-    }
+    struct sample_adder *adder = context;
+    adder->has_lines |= entry->frame->file != NULL;
+    return groups_find_frame(adder->frames, entry, adder->filter);
+}
+
+void sample_adder_init(struct sample_adder *adder, struct profile *profile, struct groups *groups,
+                       const struct label_filter *filter)
+{
+    *adder = (struct sample_adder){.profile = profile, .groups = groups, .filter = filter};
     stack_builder_init(&adder->builder, &adder->stacks, &profile->catalog->labels);
     adder->stacks.totals.source = COSTS_OF_SAMPLES;
+    if (groups) {
+        adder->frames = groups_create(groups->keys & FRAME_KEYS);
+        adder->settings = groups_create(groups->keys & ~(uint64_t)FRAME_KEYS);
+        groups_begin_profile(adder->settings, profile);
+        stack_builder_name_frames(&adder->builder, name_frame, adder);
+    }
 }
 
 void sample_adder_add(struct sample_adder *adder, const struct event *sample)
@@ -35,10 +44,7 @@ static uint32_t find_item(const struct descent *descent, uint32_t number)
     const uint32_t label = stacks_node(&adder->stacks, number)->label;
     if (!adder->groups)
         return label;
-    if (!label_filter_admits(descent->filter, label))
-        return NO_GROUP;
-    return groups_find_labelled(adder->groups, stacks_label(&adder->stacks, number),
-                                adder->settings, descent->setting);
+    return groups_join(adder->groups, adder->frames, label, adder->settings, descent->setting);
 }
 
 static void enter(void *context, uint32_t number)
@@ -67,16 +73,17 @@ static void leave(void *context, uint32_t number G_GNUC_UNUSED)
     g_array_index(descent->items, struct item, index).open_frames--;
 }
 
-void sample_adder_finish(struct sample_adder *adder, struct label_filter *filter, GArray *items)
+void sample_adder_finish(struct sample_adder *adder, GArray *items)
 {
     const struct stacks *stacks = &adder->stacks;
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
     stack_builder_finish(&adder->builder);
     for (uint32_t base = stacks_node(stacks, ROOT_NODE)->first_child; base != NO_NODE;
          base = stacks_node(stacks, base)->next_sibling) {
-        struct descent descent = {adder, filter, items, stacks_node(stacks, base)->label, path};
+        struct descent descent = {adder, items, stacks_node(stacks, base)->label, path};
         stacks_descend(stacks, base, enter, leave, &descent);
     }
     stacks_finish(&adder->stacks);
+    groups_destroy(adder->frames);
     groups_destroy(adder->settings);
 }

@@ -12,10 +12,6 @@
 #define PER_CALL(member) ITEM(member), .base = offsetof(struct item, figures.count)
 #define SERIES(member) .offset = offsetof(struct series, figures.member)
 
-enum {
-    PIPED_WIDTH = 60
-};
-
 static const struct column interval_columns[] = {
     {"count", "Count", QUANTITY_COUNT, ITEM(count)},
     {"self", "Self", QUANTITY_COST, ITEM(self)},
@@ -82,12 +78,8 @@ static const struct {
 static struct table begin_table(const struct summary *summary, const char *key, const char *row_key,
                                 GArray *rows)
 {
-    return (struct table){key,
-                          row_key,
-                          rows,
-                          .unit = summary->coverage.unit,
-                          .whole = summary->totals.total,
-                          .piped_width = PIPED_WIDTH};
+    return (struct table){key, row_key, rows, .unit = summary->coverage.unit,
+                          .whole = summary->totals.total};
 }
 
 struct table summary_lay_out_series(const struct summary *summary, int type)
@@ -105,7 +97,7 @@ static void add_key_columns(struct table *table, uint64_t group_by)
 {
     for (size_t i = 0; i < GROUP_KEY_COUNT; i++) {
         const struct group_key *key = &grouping_keys[i];
-        if (!(group_by >> i & 1))
+        if (!(group_by & key->bit))
             continue;
         const bool is_first = table->column_count == 0;
         if (is_first)

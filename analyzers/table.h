@@ -50,9 +50,6 @@ struct table {
     struct unit unit;
     uint64_t whole;
     bool has_looks; /* each row starts with a struct row_look */
-    /* Text that is wider than these loses its middle. 0 is no limit. */
-    size_t piped_width; /* where there is no terminal to go by */
-    size_t markdown_width;
 };
 
 /* Several tables, and a paragraph of plain text about them. */

@@ -4,11 +4,6 @@
 #include "analyzers/coverage.h"
 #include "analyzers/text.h"
 
-enum {
-    PIPED_WIDTH = 80,
-    MARKDOWN_WIDTH = 120
-};
-
 static const char *reword_for_samples(const char *heading)
 {
     return g_strcmp0(heading, "Calls") == 0     ? "Samples"
@@ -19,12 +14,7 @@ static const char *reword_for_samples(const char *heading)
 struct table run_lay_out(const struct run *run, const char *key, const struct column *columns,
                          GArray *rows)
 {
-    struct table table = {.key = key,
-                          .rows = rows,
-                          .unit = run->coverage.unit,
-                          .has_looks = true,
-                          .piped_width = PIPED_WIDTH,
-                          .markdown_width = MARKDOWN_WIDTH};
+    struct table table = {.key = key, .rows = rows, .unit = run->coverage.unit, .has_looks = true};
     table_add_columns(&table, columns);
     for (size_t i = 0; run->source == COSTS_OF_SAMPLES && i < table.column_count; i++)
         table.columns[i].heading = reword_for_samples(table.columns[i].heading);

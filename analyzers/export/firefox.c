@@ -81,6 +81,21 @@ static uint32_t stack_of_scope(void *context, uint32_t caller, const struct even
     return tables_stack_of_scope(&((struct firefox *)context)->tables, caller, event);
 }
 
+static uint32_t stack_of_sample(struct firefox *firefox, const struct sample *sample)
+{
+    const struct trace *trace = firefox->trace;
+    return trace->samples.is_of_scopes
+               ? sample->stack
+               : tables_stack_of_entry(&firefox->tables, trace->profile, sample->stack);
+}
+
+static uint64_t cpu_time_of(struct firefox *firefox, const struct sample *sample)
+{
+    return tables_stack_is_wait(&firefox->tables, stack_of_sample(firefox, sample))
+               ? 0
+               : sample->weight;
+}
+
 /* A weight that is no time is given as so many samples, which the viewer shows as a plain count. */
 static void write_samples(struct firefox *firefox, const GArray *array)
 {
@@ -93,10 +108,7 @@ static void write_samples(struct firefox *firefox, const GArray *array)
                                                  : ",\"weightType\":\"samples\"");
     begin_column(writer, "stack");
     for (unsigned i = 0; i < array->len; i++)
-        tables_add_stack(begin_cell(writer, i),
-                         set->is_of_scopes ? samples[i].stack
-                                           : tables_stack_of_entry(&firefox->tables, trace->profile,
-                                                                   samples[i].stack));
+        tables_add_stack(begin_cell(writer, i), stack_of_sample(firefox, &samples[i]));
     end_column(writer);
     begin_column(writer, "timeDeltas");
     for (unsigned i = 0; i < array->len; i++)
@@ -110,7 +122,7 @@ static void write_samples(struct firefox *firefox, const GArray *array)
     if (!set->is_of_scopes && set->has_time_weights) { /* Only then is it time on a CPU. */
         begin_column(writer, "threadCPUDelta");
         for (unsigned i = 0; i < array->len; i++)
-            text_add_unsigned(begin_cell(writer, i), i ? samples[i - 1].weight : 0);
+            text_add_unsigned(begin_cell(writer, i), i ? cpu_time_of(firefox, &samples[i - 1]) : 0);
         end_column(writer);
     }
     text_add(writer->text, "},\n");

@@ -11,6 +11,7 @@
 #include "analyzers/export/exports.h"
 #include "analyzers/export/flamegraph_layout.h"
 #include "analyzers/text.h"
+#include "recorder/format.h"
 
 enum {
     HEADER_HEIGHT = 76,
@@ -34,6 +35,18 @@ struct graph {
     bool has_root_frame;                 /* even above a single program */
 };
 
+/* The cool colour of a frame that is not the program's code, or NULL. */
+static const char *find_fixed_colour(const char *label)
+{
+    if (g_str_has_prefix(label, MM_FRAME_WAIT_PREFIX))
+        return "#8fbcf0";
+    if (g_str_equal(label, MM_FRAME_KERNEL) || g_str_has_suffix(label, "_[k]"))
+        return "#8fd0b0";
+    if (g_str_equal(label, MM_FRAME_NOT_SAMPLED) || g_str_equal(label, MM_FRAME_CUT))
+        return "#b4b0aa";
+    return NULL;
+}
+
 /* A label has the same warm colour wherever it appears. Programs are grey: they are not scopes. */
 static void add_colour(GString *out, const struct graph *graph, uint32_t node)
 {
@@ -45,7 +58,14 @@ static void add_colour(GString *out, const struct graph *graph, uint32_t node)
         text_add(out, "#c9ced8");
         return;
     }
-    uint32_t hash = g_str_hash(stacks_label(graph->stacks, node)) * 0x9E3779B1U;
+    const char *label = stacks_label(graph->stacks, node);
+    const char *fixed =
+        graph->stacks->totals.source == COSTS_OF_SAMPLES ? find_fixed_colour(label) : NULL;
+    if (fixed) {
+        text_add(out, fixed);
+        return;
+    }
+    uint32_t hash = g_str_hash(label) * 0x9E3779B1U;
     unsigned heat = hash >> 24;
     unsigned tint = (hash >> 16 & 0xFF) / 10;
     g_string_append_printf(out, "#%02x%02x%02x", 244 + heat / 28, 128 + heat / 3 + tint / 3,
@@ -69,8 +89,10 @@ static void add_tooltip(GString *out, const struct graph *graph, uint32_t number
         text_add(out, "%)");
     }
     if (graph->stacks->totals.source == COSTS_OF_SAMPLES) {
-        text_add(out, "\n");
-        text_add_count_of(out, node->samples, "sample");
+        if (node->samples) {
+            text_add(out, "\n");
+            text_add_count_of(out, node->samples, "sample");
+        }
     } else if (number != ROOT_NODE && node->count) {
         text_add(out, "\n");
         text_add_count_of(out, node->count, node->parent == ROOT_NODE ? "run" : "call");

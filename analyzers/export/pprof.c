@@ -1,11 +1,12 @@
 /* pprof's profile.proto, in gzip: a sample for each stack, with its count and its self cost.
  *
  * A protocol buffer is a run of fields, each a number and then an integer, or a length and bytes.
- * Repeated fields may come in any order, so each label's string, function and location are written
- * when a stack first needs them. */
+ * Repeated fields may come in any order, so each string, function, mapping and location is written
+ * when a stack first needs it. */
 #include "analyzers/coverage.h"
 #include "analyzers/escape.h"
 #include "analyzers/export/exports.h"
+#include "analyzers/pair_map.h"
 #include "analyzers/stacks.h"
 #include "analyzers/text.h"
 
@@ -22,31 +23,46 @@ enum field {
     SAMPLE_LOCATIONS = 1,
     SAMPLE_VALUES = 2,
     MAPPING_ID = 1,
+    MAPPING_LIMIT = 3,
     MAPPING_FILE = 5,
+    MAPPING_BUILD_ID = 6,
     MAPPING_HAS_FUNCTIONS = 7,
+    MAPPING_HAS_FILES = 8,
+    MAPPING_HAS_LINES = 9,
+    MAPPING_HAS_INLINED_FRAMES = 10,
     LOCATION_ID = 1,
     LOCATION_MAPPING = 2,
+    LOCATION_ADDRESS = 3,
     LOCATION_LINE = 4,
     LINE_FUNCTION = 1,
+    LINE_NUMBER = 2,
     FUNCTION_ID = 1,
     FUNCTION_NAME = 2,
+    FUNCTION_FILE = 4,
+    FUNCTION_FIRST_LINE = 5,
 };
 
 enum {
     WIRE_INTEGER = 0,
     WIRE_BYTES = 2,
-    ONLY_MAPPING = 1,
+    TITLE_MAPPING = 1, /* pprof names a profile after the first. It holds all that has no module. */
 };
 
 struct encoder {
     struct writer *writer;
     const struct stacks *stacks;
-    uint64_t string_count;
-    uint32_t *label_locations; /* 0 until it is written */
+    const struct location_set *locations;
+    struct names strings;
+    struct pair_map mappings;  /* from the strings of a module and its build id */
+    struct pair_map sources;   /* from the strings of a function and its file, to a number */
+    struct pair_map functions; /* from that number and the first line */
+    uint32_t location_count;
+    uint32_t *label_locations; /* by a node's `label`; 0 until it is written */
     uint32_t *node_locations;
     /* Scratch, for a message and for what it nests. */
     GString *message;
     GString *inner;
+    GString *location;
 };
 
 static void add_varint(GString *out, uint64_t number)
@@ -75,11 +91,15 @@ static void move_bytes(GString *out, enum field field, GString *content)
 }
 
 /* pprof prints its strings to the terminal as they are. */
-static uint64_t write_string(struct encoder *encoder, const char *text)
+static uint32_t write_string(struct encoder *encoder, const char *text)
 {
-    escape_terminal(encoder->inner, text);
-    move_bytes(encoder->writer->text, PROFILE_STRING, encoder->inner);
-    return encoder->string_count++;
+    const uint32_t count = names_count(&encoder->strings);
+    const uint32_t number = names_intern(&encoder->strings, text ? text : "");
+    if (number == count) {
+        escape_terminal(encoder->inner, names_text(&encoder->strings, number));
+        move_bytes(encoder->writer->text, PROFILE_STRING, encoder->inner);
+    }
+    return number;
 }
 
 static void write_sample_type(struct encoder *encoder, const char *name, const char *unit)
@@ -100,8 +120,8 @@ static void write_head(struct encoder *encoder, const struct coverage *coverage)
     write_sample_type(encoder, unit->counter, unit_is_time(unit) ? "nanoseconds" : "count");
 
     const char *title = encoder->stacks->title;
-    add_integer(encoder->message, MAPPING_ID, ONLY_MAPPING);
-    add_integer(encoder->message, MAPPING_FILE, write_string(encoder, title ? title : ""));
+    add_integer(encoder->message, MAPPING_ID, TITLE_MAPPING);
+    add_integer(encoder->message, MAPPING_FILE, write_string(encoder, title));
     add_integer(encoder->message, MAPPING_HAS_FUNCTIONS, true);
     move_bytes(out, PROFILE_MAPPING, encoder->message);
 
@@ -111,36 +131,95 @@ static void write_head(struct encoder *encoder, const struct coverage *coverage)
         add_integer(out, PROFILE_COMMENT, write_string(encoder, caveats->str + 1));
 }
 
-/* The name's place among the strings serves as the id of both. Without a system name, pprof does
- * not try to demangle it. */
-static uint32_t write_location(struct encoder *encoder, const char *name)
+/* To pprof, a mapping of the whole address space means that addresses are as the file was linked.
+ */
+static uint32_t write_mapping(struct encoder *encoder, const struct location *location)
 {
-    GString *out = encoder->writer->text;
-    const uint64_t id = write_string(encoder, name);
-    add_integer(encoder->message, FUNCTION_ID, id);
-    add_integer(encoder->message, FUNCTION_NAME, id);
-    move_bytes(out, PROFILE_FUNCTION, encoder->message);
+    if (!location->module)
+        return TITLE_MAPPING;
+    const uint32_t file = write_string(encoder, location->module);
+    const uint32_t build_id = write_string(encoder, location->build_id);
+    uint32_t id = pair_map_find(&encoder->mappings, file, build_id);
+    if (id)
+        return id;
+    id = TITLE_MAPPING + 1 + (uint32_t)encoder->mappings.count;
+    pair_map_add(&encoder->mappings, file, build_id, id);
+    add_integer(encoder->message, MAPPING_ID, id);
+    add_integer(encoder->message, MAPPING_LIMIT, UINT64_MAX);
+    add_integer(encoder->message, MAPPING_FILE, file);
+    add_integer(encoder->message, MAPPING_BUILD_ID, build_id);
+    for (enum field field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINED_FRAMES; field++)
+        add_integer(encoder->message, field, true);
+    move_bytes(encoder->writer->text, PROFILE_MAPPING, encoder->message);
+    return id;
+}
 
-    add_integer(encoder->message, LOCATION_ID, id);
-    add_integer(encoder->message, LOCATION_MAPPING, ONLY_MAPPING);
-    add_integer(encoder->inner, LINE_FUNCTION, id);
-    move_bytes(encoder->message, LOCATION_LINE, encoder->inner);
-    move_bytes(out, PROFILE_LOCATION, encoder->message);
-    return (uint32_t)id;
+/* Numbers the pairs from 1. */
+static uint32_t intern_pair(struct pair_map *map, uint32_t first, uint32_t second)
+{
+    const uint32_t known = pair_map_find(map, first, second);
+    if (known)
+        return known;
+    pair_map_add(map, first, second, (uint32_t)map->count + 1);
+    return (uint32_t)map->count;
+}
+
+/* Without a system name, pprof does not try to demangle the name. */
+static uint32_t write_function(struct encoder *encoder, const struct source_frame *frame)
+{
+    const uint32_t name = write_string(encoder, frame->function);
+    const uint32_t file = write_string(encoder, frame->file);
+    const size_t count = encoder->functions.count;
+    const uint32_t id = intern_pair(&encoder->functions, intern_pair(&encoder->sources, name, file),
+                                    frame->first_line);
+    if (id > count) {
+        add_integer(encoder->message, FUNCTION_ID, id);
+        add_integer(encoder->message, FUNCTION_NAME, name);
+        add_integer(encoder->message, FUNCTION_FILE, file);
+        add_integer(encoder->message, FUNCTION_FIRST_LINE, frame->first_line);
+        move_bytes(encoder->writer->text, PROFILE_FUNCTION, encoder->message);
+    }
+    return id;
+}
+
+static uint32_t write_location(struct encoder *encoder, const struct location *location)
+{
+    for (uint32_t i = 0; i < location->frame_count; i++) {
+        const uint32_t function = write_function(encoder, &location->frames[i]);
+        add_integer(encoder->inner, LINE_FUNCTION, function);
+        add_integer(encoder->inner, LINE_NUMBER, location->frames[i].line);
+        move_bytes(encoder->location, LOCATION_LINE, encoder->inner);
+    }
+    const uint32_t mapping = write_mapping(encoder, location);
+    add_integer(encoder->location, LOCATION_ID, ++encoder->location_count);
+    add_integer(encoder->location, LOCATION_MAPPING, mapping);
+    add_integer(encoder->location, LOCATION_ADDRESS, location->address);
+    move_bytes(encoder->writer->text, PROFILE_LOCATION, encoder->location);
+    return encoder->location_count;
+}
+
+static uint32_t write_label(struct encoder *encoder, const char *label)
+{
+    const struct source_frame frame = {.function = label};
+    return write_location(encoder, &(struct location){.frame_count = 1, .frames = &frame});
 }
 
 static uint32_t find_location(struct encoder *encoder, uint32_t number)
 {
-    const struct node *node = stacks_node(encoder->stacks, number);
-    const char *label = stacks_label(encoder->stacks, number);
+    const struct stacks *stacks = encoder->stacks;
+    const struct node *node = stacks_node(stacks, number);
     if (node->parent == ROOT_NODE) {
         /* pprof would add a program up with a label of the same name. */
-        g_autofree char *name = g_strconcat("[", label, "]", NULL);
-        return write_location(encoder, name);
+        g_autofree char *name = g_strconcat("[", stacks_label(stacks, number), "]", NULL);
+        return write_label(encoder, name);
     }
-    if (!encoder->label_locations[node->label])
-        encoder->label_locations[node->label] = write_location(encoder, label);
-    return encoder->label_locations[node->label];
+    uint32_t *known = &encoder->label_locations[node->label];
+    if (!*known)
+        *known = stacks->totals.source == COSTS_OF_SAMPLES
+                     ? write_location(encoder,
+                                      &location_set_at(encoder->locations, node->label)->location)
+                     : write_label(encoder, stacks_label(stacks, number));
+    return *known;
 }
 
 static void write_sample(struct encoder *encoder, uint32_t number)
@@ -160,17 +239,31 @@ static void write_sample(struct encoder *encoder, uint32_t number)
 }
 
 static void write_profile(struct writer *writer, const struct stacks *stacks,
-                          const struct coverage *coverage)
+                          const struct location_set *locations, const struct coverage *coverage)
 {
-    uint32_t *label_locations = g_new0(uint32_t, names_count(stacks->labels));
+    uint32_t *label_locations =
+        g_new0(uint32_t, MAX(names_count(stacks->labels), location_set_count(locations)));
     uint32_t *node_locations = g_new0(uint32_t, stacks->nodes->len);
     g_autoptr(GString) message = g_string_new(NULL);
     g_autoptr(GString) inner = g_string_new(NULL);
-    struct encoder encoder = {writer, stacks, 0, label_locations, node_locations, message, inner};
+    g_autoptr(GString) location = g_string_new(NULL);
+    struct encoder encoder = {writer,
+                              stacks,
+                              locations,
+                              .label_locations = label_locations,
+                              .node_locations = node_locations,
+                              .message = message,
+                              .inner = inner,
+                              .location = location};
+    names_init(&encoder.strings);
     writer_compress(writer);
     write_head(&encoder, coverage);
     for (uint32_t number = ROOT_NODE + 1; number < stacks->nodes->len && !writer->failure; number++)
         write_sample(&encoder, number);
+    names_finish(&encoder.strings);
+    pair_map_clear(&encoder.mappings);
+    pair_map_clear(&encoder.sources);
+    pair_map_clear(&encoder.functions);
     g_free(label_locations);
     g_free(node_locations);
 }
@@ -179,12 +272,15 @@ bool export_pprof(struct inputs *inputs, const struct mmprof_export_options *opt
                   struct writer *writer, GError **error)
 {
     struct stacks stacks;
-    bool is_built = stacks_init(&stacks, inputs, error);
+    struct location_set locations;
+    location_set_init(&locations);
+    bool is_built = stacks_init_by_location(&stacks, inputs, &locations, error);
     if (is_built && stacks.totals.total > INT64_MAX)
         is_built = FAIL(error, EOVERFLOW,
                         "the total is past the 63 bits that pprof has; choose fewer inputs");
     if (is_built)
-        write_profile(writer, &stacks, &inputs->coverage);
+        write_profile(writer, &stacks, &locations, &inputs->coverage);
     stacks_finish(&stacks);
+    location_set_finish(&locations);
     return is_built;
 }

@@ -21,8 +21,6 @@ static void write_row(GString *out, GString *cell, const struct table *table, si
         if (!table->columns[i].heading)
             continue;
         table_add_readable(g_string_truncate(cell, 0), table, row, &table->columns[i]);
-        if (table->markdown_width)
-            text_shorten(cell, table->markdown_width);
         text_add(out, "| ");
         escape_markdown(out, cell->str);
         text_add(out, " ");

@@ -1,5 +1,5 @@
 /* A table as aligned text. On a terminal it fits the width: long text loses its middle, and then
- * columns are left out, which a last line says. */
+ * columns are left out, which a last line says. A pipe or a file gets all of the text. */
 #include "analyzers/export/sheets.h"
 #include "analyzers/short_name.h"
 #include "analyzers/text.h"
@@ -9,6 +9,8 @@
 enum {
     TEXT_WIDTH_WANTED = 32,
     TEXT_WIDTH_LEAST = 8,
+    /* Without a terminal, wider text overflows its column, so one long name pads no other row. */
+    TEXT_WIDTH_ALIGNED = 100,
     GUTTER = 2
 };
 
@@ -55,7 +57,8 @@ static void measure(struct layout *layout)
     for (size_t line = 0; line <= table->rows->len; line++) {
         for (size_t i = 0; i < table->column_count; i++) {
             size_t width = table->columns[i].heading ? text_width(spell(layout, line, i)->str) : 0;
-            layout->widths[i] = MAX(layout->widths[i], width);
+            if (layout->terminal.width || width <= TEXT_WIDTH_ALIGNED)
+                layout->widths[i] = MAX(layout->widths[i], width);
         }
     }
 }
@@ -140,10 +143,12 @@ void table_write_terminal(struct writer *writer, const struct table *table)
     g_autoptr(GString) cell = g_string_new(NULL);
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GString) left_out = g_string_new(NULL);
-    struct layout layout = {table, terminal_of(writer->file), .plain = plain, .cell = cell,
+    struct layout layout = {table,
+                            terminal_of(writer->file),
+                            .text_limit = SIZE_MAX,
+                            .plain = plain,
+                            .cell = cell,
                             .line = text};
-    layout.text_limit =
-        layout.terminal.width || !table->piped_width ? SIZE_MAX : table->piped_width;
     measure(&layout);
     if (layout.terminal.width)
         fit(&layout, left_out);

@@ -54,13 +54,13 @@ class Escaping(ReaderCase):
         self.assertCountEqual(figures(self.summary(path), "self"),
                               ["a\ufffdb\ufffd", "nul\ufffdl"])
 
-    def test_the_table_stays_aligned_and_shortens_between_characters(self):
+    def test_a_piped_table_has_whole_labels_and_aligns_all_but_the_longest(self):
         lines = self.summarize("table", LABELS + ["e\u0301" * 100]).split("\n")[:len(LABELS) + 2]
         widths = {sum(2 if unicodedata.east_asian_width(c) == "W" else not unicodedata.combining(c)
-                      for c in line) for line in lines}
+                      for c in line) for line in lines[:-1]}
         self.assertEqual(len(widths), 1)
-        self.assertLess(widths.pop(), 130)
-        self.assertRegex(lines[-1], "^[日本語]+…[日本語]+ ")
+        self.assertLess(widths.pop(), 170)
+        self.assertTrue(lines[-1].startswith(max(LABELS, key=len) + "  "), lines[-1])
         self.assertIn("\ntwo\\nlines ", "\n".join(lines))
 
     def test_csv_holds_no_formula(self):

@@ -34,7 +34,7 @@ static bool parse_groups(const char *text, uint64_t *group_by, GError **error)
         unsigned key;
         if (!option_parse_choice("--by", g_strstrip(*word), names, &key, error))
             return false;
-        *group_by |= 1U << key;
+        *group_by |= grouping_keys[key].bit;
     }
     return true;
 }
@@ -48,7 +48,8 @@ static bool parse_options(struct command *command, struct request *request, GErr
     g_autofree char *percent = NULL;
     const GOptionEntry entries[] = {
         {"by", 'b', 0, G_OPTION_ARG_FILENAME, &by,
-         "A row for each label (default), process, thread, kind or argument, or for several",
+         "A row for each label (default), line, file, module, process, thread, kind or argument, "
+         "or for several",
          "KEY[,KEY]"},
         LABEL_OPTION_ENTRIES(&request->labels),
         {"sort", 's', 0, G_OPTION_ARG_FILENAME, &sort,
@@ -94,6 +95,7 @@ const struct verb summarize_verb = {
     .name = "summarize",
     .purpose = "Show the count, self cost and total cost of each label",
     .examples = "  mmprof summarize --top 10\n"
+                "  mmprof summarize --by line,label --top 10\n"
                 "  mmprof summarize --label parse --by argument --sort total\n"
                 "  mmprof summarize --sort total --thread 'worker*' --format csv -o run.csv run\n",
     .formats = table_formats,

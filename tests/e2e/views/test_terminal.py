@@ -63,12 +63,16 @@ class Terminal(ViewCase):
             text = self.shown("summarize", "--sort", key, "test", columns=12, env={"NO_COLOR": "1"})
             self.assertEqual(text.lower().split("\n")[0].split(), ["label", key])
 
-    def test_a_long_name_loses_its_lists_before_its_middle(self):
-        self.save(Profile().interval(f"List<{'T, ' * 20}T>::merge({'int, ' * 20}int)", 0, 9)
-                  .interval("Set<int>::add(int)", 9, 10))
-        for text in self.shown("summarize", "test"), self.mmprof("summarize", "test").stdout:
-            self.assertIn("List<..>::merge(..) ", text)
-            self.assertIn("Set<int>::add(int) ", text)
+    def test_a_long_name_loses_its_lists_before_its_middle_and_only_on_a_terminal(self):
+        name = f"List<{'T, ' * 20}T>::merge({'int, ' * 20}int)"
+        self.save(Profile().interval(name, 0, 9).interval("Set<int>::add(int)", 9, 10))
+        text = self.shown("summarize", "test")
+        self.assertIn("List<..>::merge(..) ", text)
+        self.assertIn("Set<int>::add(int) ", text)
+        self.save(Profile().interval(name, 0, 99), "after.mm_profdata")
+        for verb in ["summarize"], ["callgraph", "-f", "blame", "--full-names"], ["diff", "after"]:
+            self.assertIn(name, self.mmprof(*verb, "test").stdout)
+        self.assertNotIn("…", self.mmprof("diff", "-f", "markdown", "after", "test").stdout)
 
     def test_colour_is_for_terminals_that_want_it(self):
         self.save(compiler())
