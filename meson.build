@@ -53,7 +53,10 @@ if has_reader
   # For what mmrec runs or preloads.
   private_folder = get_option('libexecdir') / 'mmrec'
 
+  preloaded_objects = {}
   subdir('recorder/hooks')
+  subdir('recorder/timers')
+  subdir('recorder/preload')
   subdir('recorder/offline')
   subdir('decoder')
   subdir('analyzers')

@@ -18,7 +18,7 @@
 #include <sys/un.h>
 
 #include "recorder/host.h"
-#include "recorder/preload.h"
+#include "recorder/preload/sanitizer.h"
 
 /* The values of MMREC_HOOKS_VARIABLE are this, or the name of the socket. */
 #define MMREC_HOOKS_ALL "all"

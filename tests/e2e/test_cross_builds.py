@@ -74,7 +74,7 @@ class Records:
 class Hooks:
     def hook_there(self, *scenario):
         """This machine's mmrec finds the names."""
-        preload = f"LD_PRELOAD={self.build}/recorder/hooks/mmrec-hooks.so"
+        preload = f"LD_PRELOAD={self.build}/recorder/preload/mmrec-hooks.so"
         self.mmrec("--hooks", "-o", "out", *self.emulator(), "-E", preload, "./flow", *scenario)
         return self.load_only()
 

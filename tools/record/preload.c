@@ -1,12 +1,12 @@
 /* Spells the object's path so that the processes which cannot load it come to no harm:
- * recorder/hooks/meson.build says how. */
+ * recorder/preload/meson.build says how. */
 #include "tools/record/preload.h"
 
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "recorder/preload.h"
+#include "recorder/preload/sanitizer.h"
 #include "tools/record/location.h"
 
 /* LD_PRELOAD has no way to quote these. */
@@ -51,8 +51,7 @@ static void append_to_list(const char *variable, const char *item)
 bool preload_object(const char *name, GError **error)
 {
     g_autofree char *file = g_strdup_printf("mmrec-%s.so", name);
-    g_autofree char *source_folder = g_build_filename("recorder", name, NULL);
-    g_autofree char *object = location_find(file, source_folder, R_OK, error);
+    g_autofree char *object = location_find(file, "recorder/preload", R_OK, error);
     if (!object)
         return false;
     g_autofree char *folder = g_path_get_dirname(object);

@@ -10,7 +10,7 @@ from probes import probing
 from recording import RecorderCase, outline
 
 SOURCES = Path(__file__).parent / "programs"
-OBJECTS = BUILD / "recorder/hooks"
+OBJECTS = BUILD / "recorder/preload"
 TOOLCHAINS = [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2")]
 
 # What flow.c's scenarios come to on every machine.

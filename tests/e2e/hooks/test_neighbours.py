@@ -111,7 +111,7 @@ class Installed(HookCase):
     def copy_build(self, name):
         """The least of a build tree, under another name."""
         (self.folder / name / "tools/mmrec").mkdir(parents=True)
-        shutil.copytree(OBJECTS, self.folder / name / "recorder/hooks", symlinks=True,
+        shutil.copytree(OBJECTS, self.folder / name / "recorder/preload", symlinks=True,
                         ignore=shutil.ignore_patterns("*.p"))
         return shutil.copy(MMREC, self.folder / name / "tools/mmrec")
 
