@@ -5,8 +5,6 @@
 
 #include "decoder/source.h"
 
-#define NS_PER_SECOND UINT64_C(1000000000)
-
 static guint hash_location(const void *key)
 {
     const struct location *location = key;
@@ -80,7 +78,7 @@ uint64_t profile_recording_time(const struct profile *profile)
         return profile->process.start_time;
     if (profile->source->is_single_shot || stat(profile->source->name, &status) != 0)
         return 0;
-    return (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
+    return nanoseconds_of(status.st_mtim);
 }
 
 uint32_t location_set_intern(struct location_set *set, const struct location *location,
@@ -110,10 +108,10 @@ bool location_is_code(const struct location *location)
     return location->module || location->frames->file || location->frames->function[0] != '[';
 }
 
-bool fail_for_lack_of_locations(const struct profile *profile, GError **error)
+bool fail_for_lack_of_locations(const char *name, GError **error)
 {
     return FAIL(error, ERROR_UNSUPPORTED,
                 "the costs of %s are not samples, so they have no lines, files or modules; "
                 "record with mmrec --sample, and read with --cpu",
-                profile->name);
+                name);
 }

@@ -2,6 +2,8 @@
 #ifndef ANALYZERS_LOCATION_SET_H
 #define ANALYZERS_LOCATION_SET_H
 
+#include <time.h>
+
 #include "decoder/model.h"
 
 /* Equal texts of one set are equal pointers. */
@@ -20,6 +22,12 @@ struct location_set {
 
 void location_set_init(struct location_set *set);
 void location_set_finish(struct location_set *set);
+
+/* A time before the epoch is 0. */
+static inline uint64_t nanoseconds_of(struct timespec time)
+{
+    return time.tv_sec < 0 ? 0 : (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
 
 /* When a profile was recorded, as `recorded_at` has it. */
 uint64_t profile_recording_time(const struct profile *profile);
@@ -44,6 +52,6 @@ static inline const struct kept_location *location_set_at(const struct location_
 bool location_is_code(const struct location *location);
 
 /* For what needs locations, where an input's costs are not samples. Returns false. */
-bool fail_for_lack_of_locations(const struct profile *profile, GError **error);
+bool fail_for_lack_of_locations(const char *name, GError **error);
 
 #endif

@@ -74,6 +74,7 @@ embedded_files = {
   'FLAMEGRAPH_STYLE': 'export/flamegraph.css',
 }
 
+subdir('annotate')
 subdir('compare')
 subdir('edit')
 subdir('measureme')

@@ -159,7 +159,7 @@ static bool add_profile(void *context, struct profile *profile, GError **error)
     adder->profile = profile;
     adder->profile_number++;
     if (adder->summary->group_by & LOCATION_KEYS && profile->cost_source != COSTS_OF_SAMPLES)
-        return fail_for_lack_of_locations(profile, error);
+        return fail_for_lack_of_locations(profile->name, error);
     if (profile->cost_source == COSTS_OF_INTERVALS)
         return add_intervals(adder, profile, error);
     if (summary_sort_needs_durations(adder->options->sort))

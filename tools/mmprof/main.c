@@ -8,8 +8,9 @@
 #include "tools/mmprof/words.h"
 
 static const struct verb *const verbs[] = {
-    &summarize_verb, &flamegraph_verb, &tree_verb,   &callgraph_verb, &report_verb, &diff_verb,
-    &aggregate_verb, &check_verb,      &export_verb, &edit_verb,      &dump_verb,   &info_verb,
+    &summarize_verb, &annotate_verb, &flamegraph_verb, &tree_verb,  &callgraph_verb,
+    &report_verb,    &diff_verb,     &aggregate_verb,  &check_verb, &export_verb,
+    &edit_verb,      &dump_verb,     &info_verb,
 };
 
 static void print_usage(FILE *file)

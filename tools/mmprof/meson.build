@@ -1,6 +1,7 @@
 mmprof_sources = files(
   'aggregate.c',
   'allocation.c',
+  'annotate.c',
   'callgraph.c',
   'check.c',
   'command.c',

@@ -5,6 +5,7 @@
 #include "tools/mmprof/command.h"
 
 extern const struct verb aggregate_verb;
+extern const struct verb annotate_verb;
 extern const struct verb callgraph_verb;
 extern const struct verb check_verb;
 extern const struct verb diff_verb;

@@ -1,5 +1,6 @@
 e2e_tests += {
   'views': [
+    'annotate',
     'callgraph',
     'edit',
     'groups',

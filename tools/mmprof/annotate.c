@@ -1,0 +1,75 @@
+/* mmprof annotate: the source or the instructions of sampled functions, with each one's cost. */
+#include "analyzers/annotate/annotation.h"
+#include "tools/mmprof/verbs.h"
+
+enum {
+    DEFAULT_CONTEXT = 3
+};
+
+static bool parse_options(struct command *command, struct annotation_options *options,
+                          GError **error)
+{
+    g_autofree char *top = NULL;
+    g_autofree char *context = NULL;
+    gboolean shows_instructions = false, trusts_sources = false;
+    const GOptionEntry entries[] = {
+        {"asm", 0, 0, G_OPTION_ARG_NONE, &shows_instructions,
+         "Show instructions instead of source lines; needs objdump", NULL},
+        {"context", 'C', 0, G_OPTION_ARG_FILENAME, &context,
+         "Show N rows around each that has a cost (default: 3)", "N"},
+        {"objdump", 0, 0, G_OPTION_ARG_FILENAME, &options->objdump,
+         "Disassemble with this program, as for another machine's code", "FILE"},
+        {"top", 'n', 0, G_OPTION_ARG_FILENAME, &top, "Only the N hottest functions that match",
+         "N"},
+        {"trust-sources", 0, 0, G_OPTION_ARG_NONE, &trusts_sources,
+         "Show a source even if it is newer than the recording or the binary", NULL},
+        {0},
+    };
+    if (!command_parse(command, entries, error) || !option_parse_top(top, &options->top, error) ||
+        !option_parse_number("--context", context, 0, &options->context, error))
+        return false;
+    if (!options->objdump)
+        options->objdump = g_strdup("objdump");
+    options->shows_instructions = shows_instructions;
+    options->trusts_sources = trusts_sources;
+    char **operands = command->words + 1;
+    if (!operands[0])
+        return FAIL_USAGE(error, "annotate needs the name of a function, or a glob such as 'lex*'");
+    /* The inputs are the operands that are left. */
+    options->glob = operands[0];
+    memmove(operands, operands + 1, g_strv_length(operands) * sizeof *operands);
+    return true;
+}
+
+static bool annotate(struct command *command, const struct annotation_options *options,
+                     GError **error)
+{
+    struct annotation annotation;
+    const bool is_made = annotation_init(&annotation, &command->inputs, options, error);
+    if (is_made)
+        annotation_write(&annotation, (enum mmprof_summary_format)command->format,
+                         &command->output.writer);
+    annotation_finish(&annotation);
+    return is_made;
+}
+
+static bool run(struct command *command, GError **error)
+{
+    struct annotation_options options = {.context = DEFAULT_CONTEXT};
+    const bool is_done = parse_options(command, &options, error) && command_open(command, error) &&
+                         annotate(command, &options, error);
+    g_free(options.glob);
+    g_free(options.objdump);
+    return is_done;
+}
+
+const struct verb annotate_verb = {
+    .name = "annotate",
+    .purpose = "Show the source of sampled functions, with each line's cost",
+    .examples = "  mmprof annotate parse\n"
+                "  mmprof annotate '*' --top 3\n"
+                "  mmprof annotate --asm 'Lexer::*' perf.data\n",
+    .operands = "GLOB [INPUT...]",
+    .formats = table_formats,
+    .run = run,
+};
