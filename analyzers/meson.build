@@ -158,6 +158,6 @@ install_headers('mmprof.h')
 pkgconfig.generate(libmmprof,
   description: 'Reads, summarizes and converts .mm_profdata profiles',
   libraries_private: '-liberty',
-  requires_private: ['glib-2.0', 'json-c', 'libdw', 'libelf', 'liblzma', 'libtraceevent', 'libzstd',
-                     'zlib'] + (liburing.found() ? ['liburing'] : []),
+  requires_private: ['glib-2.0', 'json-c', 'libdeflate', 'libdw', 'libelf', 'liblzma',
+                     'libtraceevent', 'libzstd', 'zlib'] + (liburing.found() ? ['liburing'] : []),
 )

@@ -37,6 +37,7 @@ subdir('elf')
 decoder_needs = [elf_dep]
 
 subdir('dlang')
+subdir('dwarf')
 subdir('perf')
 subdir('perf/fields')
 subdir('symbols')

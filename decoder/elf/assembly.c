@@ -72,11 +72,10 @@ struct assembly *assembly_read(const struct binary *binary)
     *assembly = (struct assembly){g_array_new(FALSE, FALSE, sizeof(struct mark)),
                                   g_string_chunk_new(1 << 16), unwind_table_find(binary)};
     if (!binary_visit_symbols(binary, SHT_SYMTAB, gather, &(struct gathering){assembly, binary})) {
-        struct binary *debug_file = binary_open_debug_file(binary);
+        const struct binary *debug_file = binary_debug_file(binary);
         if (debug_file)
             binary_visit_symbols(debug_file, SHT_SYMTAB, gather,
                                  &(struct gathering){assembly, debug_file});
-        binary_close(debug_file);
     }
     keep_outermost(assembly->marks);
     return assembly;

@@ -1,17 +1,62 @@
 /* Reads the parts of an ELF file through libelf, trusting none of its sizes. */
 #include "decoder/elf/binary.h"
 
-#include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include "decoder/elf/mapping_guard.h"
 #include "decoder/elf/regular_file.h"
 
-static struct binary *fail(const char *path, int number, const char *cause, GError **error)
+enum {
+    HEAD_SIZE = 1024 /* the file's header, its segments and, usually, its build id */
+};
+
+struct file_version file_version_of(const struct stat *status)
+{
+    return (struct file_version){
+        status->st_dev, status->st_ino, status->st_size,
+        (int64_t)((uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec)};
+}
+
+void binary_set_error(GError **error, const char *path, int number, const char *cause)
 {
     g_set_error(error, G_FILE_ERROR, (int)g_file_error_from_errno(number), "cannot read %s: %s",
                 path, cause ? cause : g_strerror(number));
+}
+
+static struct binary *fail(const char *path, int number, const char *cause, GError **error)
+{
+    binary_set_error(error, path, number, cause);
     return NULL;
+}
+
+static void *choose_version(void *unused)
+{
+    elf_version(EV_CURRENT);
+    return unused;
+}
+
+/* libelf maps the file and reads its headers in one call, before there is a range to guard. */
+static Elf *begin_reading(int descriptor)
+{
+    static GOnce once = G_ONCE_INIT;
+    g_once(&once, choose_version, NULL);
+    mapping_guard_begin_unknown();
+    Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+    mapping_guard_end_unknown();
+    return elf;
+}
+
+static void copy_head(struct binary *binary)
+{
+    size_t size = 0;
+    const uint8_t *contents = (const uint8_t *)elf_rawfile(binary->elf, &size);
+    size = contents ? size : 0;
+    binary->guard = mapping_guard_add(contents, size);
+    binary->head = g_bytes_new(contents, MIN(size, HEAD_SIZE));
+    const struct bytes note = binary_section(binary, ".note.gnu.build-id");
+    binary->has_build_id_in_head = note.data && note.data + note.size - contents <= HEAD_SIZE;
 }
 
 struct binary *binary_open_descriptor(int descriptor, const char *path, GError **error)
@@ -19,14 +64,21 @@ struct binary *binary_open_descriptor(int descriptor, const char *path, GError *
     int duplicate = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
     if (duplicate < 0)
         return fail(path, errno, NULL, error);
+    struct stat status = {0};
+    fstat(duplicate, &status);
     struct binary *binary = g_new0(struct binary, 1);
     binary->path = g_strdup(path);
     binary->descriptor = duplicate;
     binary->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
-    elf_version(EV_CURRENT);
-    binary->elf = elf_begin(duplicate, ELF_C_READ_MMAP, NULL);
+    binary->version = file_version_of(&status);
+    binary->extras = g_new0(struct binary_extras, 1);
+    binary->extras->memory = g_ptr_array_new_with_free_func(g_free);
+    binary->elf = begin_reading(duplicate);
+    if (binary->elf)
+        copy_head(binary);
     size_t count;
-    if (!gelf_getehdr(binary->elf, &binary->header) || elf_getphdrnum(binary->elf, &count) != 0) {
+    if (!gelf_getehdr(binary->elf, &binary->header) || elf_getphdrnum(binary->elf, &count) != 0 ||
+        !g_bytes_get_size(binary->head)) {
         binary_close(binary);
         return fail(path, EINVAL, "it is not an ELF file", error);
     }
@@ -49,9 +101,29 @@ struct binary *binary_open(const char *path, GError **error)
     return binary;
 }
 
+struct binary *binary_open_bytes(const void *data, size_t size, const char *path)
+{
+    const int descriptor = memfd_create("binary", MFD_CLOEXEC);
+    if (descriptor < 0)
+        return NULL;
+    struct binary *binary = write(descriptor, data, size) == (ssize_t)size
+                                ? binary_open_descriptor(descriptor, path, NULL)
+                                : NULL;
+    close(descriptor);
+    if (binary)
+        binary_drop_descriptor(binary);
+    return binary;
+}
+
+void binary_rename(struct binary *binary, const char *path)
+{
+    g_free(binary->path);
+    binary->path = g_strdup(path);
+}
+
 void binary_drop_descriptor(struct binary *binary)
 {
-    if (elf_cntl(binary->elf, ELF_C_FDREAD) != 0)
+    if (binary->descriptor < 0 || elf_cntl(binary->elf, ELF_C_FDREAD) != 0)
         return;
     close(binary->descriptor);
     binary->descriptor = -1;
@@ -61,12 +133,57 @@ void binary_close(struct binary *binary)
 {
     if (!binary)
         return;
+    binary_close(binary->extras->debug_file);
+    mapping_guard_remove(binary->guard);
     elf_end(binary->elf);
+    g_ptr_array_unref(binary->extras->memory);
+    g_free(binary->extras);
+    g_bytes_unref(binary->head);
     if (binary->descriptor >= 0)
         close(binary->descriptor);
     g_array_unref(binary->segments);
     g_free(binary->path);
     g_free(binary);
+}
+
+bool binary_has_same_head(const struct binary *binary)
+{
+    size_t size;
+    const void *head = g_bytes_get_data(binary->head, &size);
+    return memcmp(elf_rawfile(binary->elf, NULL), head, size) == 0 &&
+           !mapping_guard_has_faulted(binary->guard);
+}
+
+/* A file that has left its path is only overwritten through another of its names, which is rare. */
+static bool was_written_to(const struct binary *binary)
+{
+    struct stat status;
+    if ((binary->descriptor >= 0 ? fstat(binary->descriptor, &status)
+                                 : stat(binary->path, &status)) != 0)
+        return false;
+    const struct file_version now = file_version_of(&status), *then = &binary->version;
+    return now.device == then->device && now.inode == then->inode &&
+           (now.size != then->size || now.written != then->written);
+}
+
+bool binary_is_intact(const struct binary *binary)
+{
+    const struct binary *debug_file = binary->extras->debug_file;
+    return binary_has_same_head(binary) &&
+           (binary->has_build_id_in_head || !was_written_to(binary)) &&
+           (!debug_file || binary_is_intact(debug_file));
+}
+
+void binary_keep_memory(const struct binary *binary, void *memory, size_t size)
+{
+    g_ptr_array_add(binary->extras->memory, memory);
+    binary->extras->weight += size;
+}
+
+size_t binary_weight(const struct binary *binary)
+{
+    const struct binary *debug_file = binary->extras->debug_file;
+    return binary->extras->weight + (debug_file ? binary_weight(debug_file) : 0);
 }
 
 bool binary_address_to_offset(const struct binary *binary, uint64_t address, uint64_t *offset)
@@ -107,15 +224,27 @@ const uint8_t *binary_read(const struct binary *binary, uint64_t address, uint64
                                                               : NULL;
 }
 
-struct bytes binary_section(const struct binary *binary, const char *name)
+const char *binary_next_section(const struct binary *binary, Elf_Scn **section, GElf_Shdr *header)
 {
     size_t names;
     if (elf_getshdrstrndx(binary->elf, &names) != 0)
-        return (struct bytes){0};
+        return NULL;
+    while ((*section = elf_nextscn(binary->elf, *section))) {
+        const char *name = gelf_getshdr(*section, header) && header->sh_type != SHT_NOBITS
+                               ? elf_strptr(binary->elf, names, header->sh_name)
+                               : NULL;
+        if (name)
+            return name;
+    }
+    return NULL;
+}
+
+struct bytes binary_section(const struct binary *binary, const char *name)
+{
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
-        if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS ||
-            g_strcmp0(elf_strptr(binary->elf, names, header.sh_name), name) != 0)
+    Elf_Scn *section = NULL;
+    for (const char *found; (found = binary_next_section(binary, &section, &header));) {
+        if (strcmp(found, name) != 0)
             continue;
         const uint8_t *data = read_at(binary, header.sh_offset, header.sh_size);
         return (struct bytes){data, data ? header.sh_size : 0, header.sh_addr};

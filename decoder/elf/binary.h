@@ -4,9 +4,26 @@
 #define DECODER_ELF_BINARY_H
 
 #include <gelf.h>
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include <sys/stat.h>
+
+#include "decoder/cursor.h"
+
+struct file_version {
+    uint64_t device;
+    uint64_t inode;
+    int64_t size;
+    int64_t written; /* in ns since the epoch */
+};
+
+struct file_version file_version_of(const struct stat *status);
+
+/* What is read on first use, and freed with the binary. */
+struct binary_extras {
+    bool has_sought_debug_file;
+    struct binary *debug_file;
+    GPtrArray *memory;
+    size_t weight;
+};
 
 struct binary {
     char *path;
@@ -14,6 +31,12 @@ struct binary {
     Elf *elf;
     GElf_Ehdr header;
     GArray *segments; /* of GElf_Phdr */
+    bool uses_debuginfod; /* to find its debug files; false unless the caller sets it */
+    struct file_version version;
+    struct mapping_guard *guard;
+    GBytes *head; /* a copy of the file's first bytes */
+    bool has_build_id_in_head;
+    struct binary_extras *extras;
 };
 
 struct bytes {
@@ -26,9 +49,26 @@ struct bytes {
 struct binary *binary_open(const char *path, GError **error);
 /* The same for a file that is open already. It keeps a duplicate of the descriptor. */
 struct binary *binary_open_descriptor(int descriptor, const char *path, GError **error);
+/* The same for the contents of a file. The result has no descriptor. */
+struct binary *binary_open_bytes(const void *data, size_t size, const char *path);
+/* `cause` may be NULL, for the text of the errno value `number`. */
+void binary_set_error(GError **error, const char *path, int number, const char *cause);
+/* Sets the path that messages show, and that its debug files are looked for beside. */
+void binary_rename(struct binary *binary, const char *path);
 /* Closes its descriptor early. All else goes on working. */
 void binary_drop_descriptor(struct binary *binary);
 void binary_close(struct binary *binary);
+
+/* The file is mapped, so it outlasts its deletion, but changes if it is overwritten in place. The
+ * first of these is false from then on, also if that happened to its debug file. The second makes
+ * no system call, and may miss a change to a file without a build id. */
+bool binary_is_intact(const struct binary *binary);
+bool binary_has_same_head(const struct binary *binary);
+
+/* Takes over memory from g_malloc, to be freed with the binary. */
+void binary_keep_memory(const struct binary *binary, void *memory, size_t size);
+/* The bytes of such memory, with its debug file's. */
+size_t binary_weight(const struct binary *binary);
 
 /* Both are false for a place that is not loaded from the file. */
 bool binary_address_to_offset(const struct binary *binary, uint64_t address, uint64_t *offset);
@@ -37,6 +77,16 @@ bool binary_offset_to_address(const struct binary *binary, uint64_t offset, uint
 /* What is loaded at an address, or NULL unless the file holds all of it. */
 const uint8_t *binary_read(const struct binary *binary, uint64_t address, uint64_t size);
 struct bytes binary_section(const struct binary *binary, const char *name);
+/* Steps `section`, which starts as NULL, to the next that has contents. Returns its name, or NULL
+ * after the last. */
+const char *binary_next_section(const struct binary *binary, Elf_Scn **section, GElf_Shdr *header);
+
+/* Reads bytes in the binary's byte order. */
+static inline struct cursor binary_cursor(const struct binary *binary, struct bytes bytes)
+{
+    return (struct cursor){bytes.data, bytes.size, binary->header.e_ident[EI_DATA] == ELFDATA2MSB,
+                           false};
+}
 
 /* Calls visitor for each note of a type and owner, with the note's contents. */
 typedef void note_visitor(void *context, const uint8_t *data, size_t size);
@@ -62,10 +112,20 @@ void binary_visit_relocations(const struct binary *binary, relocation_visitor *v
                               void *context);
 
 /* The separate debug file, by build id or else by debug link, or NULL. It is looked for beside
- * the binary and under /usr/lib/debug, or under the folders in $MMPROF_DEBUG_PATH, and in perf's
- * cache. */
+ * the binary and under /usr/lib/debug, or under the folders in $MMPROF_DEBUG_PATH, in perf's
+ * cache, and last through debuginfod. The caller closes it. */
 struct binary *binary_open_debug_file(const struct binary *binary);
-struct binary *binary_open_debug_file_by_id(const char *id);
+struct binary *binary_open_debug_file_by_id(const char *id, bool uses_debuginfod);
+/* The same, sought once and kept with the binary. */
+const struct binary *binary_debug_file(const struct binary *binary);
+/* The file that .gnu_debugaltlink names, where dwz puts what several debug files share; or NULL. */
+struct binary *binary_open_shared_debug_file(const struct binary *debug_file);
+/* The file in .gnu_debugdata, which has the function symbols that .dynsym lacks; or NULL. */
+struct binary *binary_open_mini_debug_file(const struct binary *binary);
+/* The program or library with a build id, from debuginfod; or NULL. */
+struct binary *binary_download(const char *id);
+/* Why debuginfod cannot be used, or NULL. */
+const char *debuginfod_find_obstacle(void);
 
 /* Where perf's cache would have a build's "elf", "debug", "vdso" or "kallsyms". The caller frees
  * it. */

@@ -3,7 +3,6 @@
 
 #include <glib.h>
 #include <setjmp.h>
-#include <stdbool.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty.h declares one that clashes with libc's */
 #include <libiberty/demangle.h>
@@ -51,6 +50,11 @@ size_t demangle_stem_length(const char *symbol)
             break;
     }
     return (size_t)(at - symbol);
+}
+
+bool demangle_is_mangled(const char *text)
+{
+    return text[0] == '_' && text[1] && strchr("ZRD", text[1]) && !strpbrk(text, " @");
 }
 
 static void take_piece(const char *piece, size_t size, void *context)

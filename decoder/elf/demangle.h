@@ -2,6 +2,7 @@
 #ifndef DECODER_ELF_DEMANGLE_H
 #define DECODER_ELF_DEMANGLE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum demangling {
@@ -15,6 +16,9 @@ enum demangling {
  * (.part.0, .cold) stays, since a call of the piece is not a call of the function. The caller
  * frees the result with g_free. */
 char *demangle(const char *symbol, enum demangling style);
+
+/* Whether a text looks like a symbol of one of those languages. */
+bool demangle_is_mangled(const char *text);
 
 /* The length of a symbol or name without its version and the suffixes that compilers add. */
 size_t demangle_stem_length(const char *symbol);

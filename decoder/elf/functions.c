@@ -167,10 +167,11 @@ struct functions *functions_read(const struct binary *binary)
     struct gathering gathering = {binary, functions->symbols, symbols, cold_symbols, 1};
 
     if (!binary_visit_symbols(binary, SHT_SYMTAB, gather, &gathering)) {
-        struct binary *debug_file = binary_open_debug_file(binary);
-        if (debug_file)
-            binary_visit_symbols(debug_file, SHT_SYMTAB, gather, &gathering);
-        binary_close(debug_file);
+        const struct binary *debug_file = binary_debug_file(binary);
+        struct binary *mini = debug_file ? NULL : binary_open_mini_debug_file(binary);
+        if (debug_file || mini)
+            binary_visit_symbols(mini ? mini : debug_file, SHT_SYMTAB, gather, &gathering);
+        binary_close(mini);
     }
     binary_visit_symbols(binary, SHT_DYNSYM, gather, &gathering);
     merge_symbols(functions, symbols);

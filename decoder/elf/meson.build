@@ -1,16 +1,21 @@
 # Functions of ELF files, their demangled names, and choosing among them by glob.
 libelf = dependency('libelf', include_type: 'system')
 libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
-elf_needs = [glib, libelf, libiberty, zlib]
+# Only its header is used at build time: the library is loaded on demand.
+libdebuginfod = dependency('libdebuginfod').partial_dependency(compile_args: true)
+elf_needs = [glib, libelf, libiberty, zlib, dependency('liblzma'), libdebuginfod, libdl, threads]
 
 elf_core = static_library('mmprof_elf',
   'assembly.c',
   'binary.c',
+  'binary_cache.c',
   'debug_file.c',
   'demangle.c',
   'demangle_d.c',
   'functions.c',
+  'go_table.c',
   'libraries.c',
+  'mapping_guard.c',
   'regular_file.c',
   'selection.c',
   'stubs.c',

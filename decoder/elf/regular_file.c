@@ -2,15 +2,10 @@
  * have changed in between. */
 #include "decoder/elf/regular_file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum {
-    NOT_REGULAR = ENODEV
-};
 
 int regular_file_open(const char *path)
 {
@@ -23,11 +18,11 @@ int regular_file_open(const char *path)
             return descriptor;
         close(descriptor);
     }
-    errno = NOT_REGULAR;
+    errno = REGULAR_FILE_OTHER_TYPE;
     return -1;
 }
 
 const char *regular_file_explain(int number)
 {
-    return number == NOT_REGULAR ? "it is not a regular file" : g_strerror(number);
+    return number == REGULAR_FILE_OTHER_TYPE ? "it is not a regular file" : g_strerror(number);
 }

@@ -53,3 +53,22 @@ struct code_range unwind_table_look_up(const struct unwind_table *table, uint64_
         range.size = (uint32_t)read_signed(description + SIZE_FIELD);
     return address - range.address < range.size ? range : (struct code_range){0};
 }
+
+GArray *unwind_table_list(const struct binary *binary)
+{
+    GArray *ranges = g_array_new(FALSE, FALSE, sizeof(struct code_range));
+    const struct bytes section = binary_section(binary, ".eh_frame");
+    for (struct cursor rest = binary_cursor(binary, section); rest.left;) {
+        const uint64_t place = section.address + section.size - rest.left;
+        struct cursor entry = cursor_take_part(&rest, cursor_take_u32(&rest));
+        const bool is_description = cursor_take_u32(&entry) != 0;
+        struct code_range range = {.address = place + START_FIELD +
+                                              extend_sign(cursor_take_u32(&entry), 4)};
+        range.size = cursor_take_u32(&entry);
+        if (is_description && range.size &&
+            binary_address_to_offset(binary, range.address, &range.offset))
+            g_array_append_val(ranges, range);
+    }
+    code_ranges_sort(ranges);
+    return ranges;
+}

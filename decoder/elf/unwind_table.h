@@ -14,4 +14,7 @@ struct unwind_table unwind_table_find(const struct binary *binary);
 /* The function or cold part that holds an address. Its size is 0 if there is none. */
 struct code_range unwind_table_look_up(const struct unwind_table *table, uint64_t address);
 
+/* The same ranges, sorted, from a walk over .eh_frame itself. Static programs have no index. */
+GArray *unwind_table_list(const struct binary *binary);
+
 #endif

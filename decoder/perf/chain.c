@@ -118,12 +118,12 @@ static enum perf_mode mode_of_context(uint64_t context)
 /* The first address after each mark is where the code was stopped; the others are where calls
  * return to, which may already be in the next function. Returns the count before the user's. */
 static size_t add_callchain(struct perf_chain *chain, struct place place,
-                            const struct perf_words *words)
+                            const struct words *words)
 {
     size_t before_user = 0;
     bool is_return = false;
     for (size_t i = 0; i < words->count; i++) {
-        const uint64_t word = perf_word(words, i);
+        const uint64_t word = words_at(words, i);
         if (word < CONTEXT_LOWEST) {
             add_link(chain, &place, word - (is_return && word));
             is_return = true;
@@ -131,7 +131,7 @@ static size_t add_callchain(struct perf_chain *chain, struct place place,
                 before_user = chain->count;
         } else if (word == CONTEXT_USER_DEFERRED) {
             chain->is_deferred = i + 1 < words->count;
-            chain->cookie = chain->is_deferred ? perf_word(words, i + 1) : 0;
+            chain->cookie = chain->is_deferred ? words_at(words, i + 1) : 0;
             break;
         } else {
             place.mode = mode_of_context(word);
@@ -143,14 +143,14 @@ static size_t add_callchain(struct perf_chain *chain, struct place place,
 
 /* The hardware's stack of calls. Without an address of the user's, its latest target stands in. */
 static void add_branches(struct perf_chain *chain, const struct place *place,
-                         const struct perf_words *branches, size_t before_user)
+                         const struct words *branches, size_t before_user)
 {
     if (chain->count > before_user)
         chain->count = before_user + 1;
     else
-        add_link(chain, place, perf_word(branches, 1));
+        add_link(chain, place, words_at(branches, 1));
     for (size_t i = 0; i < branches->count; i += BRANCH_WIDTH)
-        add_link(chain, place, perf_word(branches, i));
+        add_link(chain, place, words_at(branches, i));
 }
 
 static void add_unwound(struct perf_chain *chain, const struct place *place,

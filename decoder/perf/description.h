@@ -6,14 +6,14 @@
 #include "decoder/perf/file.h"
 
 /* `attribute` is a perf_event_attr of any size. */
-void perf_describe_event(struct perf_file *file, struct perf_cursor attribute,
-                         struct perf_words ids);
+void perf_describe_event(struct perf_file *file, struct cursor attribute,
+                         struct words ids);
 
 bool perf_feature_is_used(uint64_t feature);
-void perf_describe_feature(struct perf_file *file, uint64_t feature, struct perf_cursor content);
+void perf_describe_feature(struct perf_file *file, uint64_t feature, struct cursor content);
 
 /* Ignores records that describe nothing. */
 void perf_describe_from_record(struct perf_file *file, uint32_t type, uint16_t misc,
-                               struct perf_cursor body);
+                               struct cursor body);
 
 #endif

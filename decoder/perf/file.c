@@ -45,10 +45,10 @@ void perf_file_report_damage(struct perf_file *file, const char *format, ...)
     file->why_incomplete = g_string_chunk_insert(file->texts, text);
 }
 
-static struct section take_section(struct perf_cursor *cursor)
+static struct section take_section(struct cursor *cursor)
 {
-    const uint64_t offset = perf_take_u64(cursor);
-    return (struct section){offset, perf_take_u64(cursor)};
+    const uint64_t offset = cursor_take_u64(cursor);
+    return (struct section){offset, cursor_take_u64(cursor)};
 }
 
 static bool is_within(const struct perf_file *file, struct section section)
@@ -59,10 +59,10 @@ static bool is_within(const struct perf_file *file, struct section section)
 
 /* Points `content` at a copy in `buffer` of a section that is within the file. */
 static bool load(const struct perf_file *file, struct section section, GByteArray *buffer,
-                 struct perf_cursor *content, GError **error)
+                 struct cursor *content, GError **error)
 {
     g_byte_array_set_size(buffer, (unsigned)section.size + 1);
-    *content = (struct perf_cursor){buffer->data, (size_t)section.size, file->is_big_endian, false};
+    *content = (struct cursor){buffer->data, (size_t)section.size, file->is_big_endian, false};
     return source_read(file->source, section.offset, buffer->data, content->left, error);
 }
 
@@ -78,21 +78,21 @@ static bool read_events(struct perf_file *file, struct section table, uint64_t e
 {
     g_autoptr(GByteArray) table_buffer = g_byte_array_new();
     g_autoptr(GByteArray) id_buffer = g_byte_array_new();
-    struct perf_cursor entries, ids;
+    struct cursor entries, ids;
     if (entry_size < SMALLEST_ENTRY || !is_within(file, table))
         return fail_in_header(file, error);
     if (!load(file, table, table_buffer, &entries, error))
         return false;
     uint64_t room = file->source->size; /* which lists that overlap would outgrow */
     while (entries.left >= entry_size) {
-        const struct perf_cursor attribute = perf_take_part(&entries, entry_size - SECTION_SIZE);
+        const struct cursor attribute = cursor_take_part(&entries, entry_size - SECTION_SIZE);
         const struct section list = take_section(&entries);
         if (!is_within(file, list) || list.size > room)
             return fail_in_header(file, error);
         room -= list.size;
         if (!load(file, list, id_buffer, &ids, error))
             return false;
-        perf_describe_event(file, attribute, perf_take_words(&ids, ids.left / sizeof(uint64_t), 1));
+        perf_describe_event(file, attribute, cursor_take_words(&ids, ids.left / sizeof(uint64_t), 1));
     }
     return true;
 }
@@ -109,7 +109,7 @@ static bool read_features(struct perf_file *file, uint64_t bits, GError **error)
     for (unsigned feature = 0; feature < KNOWN_FEATURE_BITS; feature++) {
         if (!(bits >> feature & 1))
             continue;
-        struct perf_cursor content;
+        struct cursor content;
         struct section section = entry;
         if (is_within(file, entry)) {
             if (!load(file, entry, buffer, &content, error))
@@ -128,13 +128,13 @@ static bool read_features(struct perf_file *file, uint64_t bits, GError **error)
     return true;
 }
 
-static bool read_sections(struct perf_file *file, struct perf_cursor *header, GError **error)
+static bool read_sections(struct perf_file *file, struct cursor *header, GError **error)
 {
-    const uint64_t entry_size = perf_take_u64(header);
+    const uint64_t entry_size = cursor_take_u64(header);
     const struct section attributes = take_section(header);
     const struct section data = take_section(header);
     take_section(header);
-    const uint64_t feature_bits = perf_take_u64(header);
+    const uint64_t feature_bits = cursor_take_u64(header);
     if (header->has_overrun || data.offset < FILE_HEADER_SIZE || data.offset > file->data_end)
         return fail_in_header(file, error);
     if (!read_events(file, attributes, entry_size, error))
@@ -165,7 +165,7 @@ static bool read_leading_records(struct perf_file *file, GError **error)
 static bool read_header(struct perf_file *file, GError **error)
 {
     g_autoptr(GByteArray) buffer = g_byte_array_new();
-    struct perf_cursor header;
+    struct cursor header;
     if (file->source->size < PIPE_HEADER_SIZE)
         return fail_in_header(file, error);
     const struct section start = {0, MIN(file->source->size, FILE_HEADER_SIZE)};
@@ -173,8 +173,8 @@ static bool read_header(struct perf_file *file, GError **error)
         return false;
     file->is_big_endian = memcmp(buffer->data, BIG_ENDIAN_MAGIC, MAGIC_SIZE) == 0;
     header.is_big_endian = file->is_big_endian;
-    perf_take(&header, MAGIC_SIZE);
-    file->is_pipe = perf_take_u64(&header) == PIPE_HEADER_SIZE;
+    cursor_take(&header, MAGIC_SIZE);
+    file->is_pipe = cursor_take_u64(&header) == PIPE_HEADER_SIZE;
     file->data_start = PIPE_HEADER_SIZE;
     file->data_end = file->source->size;
     if (!(file->is_pipe ? read_leading_records(file, error) : read_sections(file, &header, error)))

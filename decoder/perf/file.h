@@ -3,7 +3,7 @@
 #define DECODER_PERF_FILE_H
 
 #include "decoder/perf/abi.h"
-#include "decoder/perf/cursor.h"
+#include "decoder/cursor.h"
 #include "decoder/source.h"
 
 /* One of the things that were recorded, such as cpu-clock or sched:sched_switch. */

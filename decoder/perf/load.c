@@ -56,12 +56,12 @@ static bool weigh(struct loader *loader, const struct perf_record *record, uint6
     if (!sample->counter_id_column)
         return perf_sampling_takes(&loader->sampling, record->event);
     for (size_t row = 0; row < sample->counters.count; row += sample->counter_width) {
-        const uint64_t id = perf_word(&sample->counters, row + sample->counter_id_column);
+        const uint64_t id = words_at(&sample->counters, row + sample->counter_id_column);
         const struct perf_event *event = perf_file_find_event(loader->file, id);
         if (event && perf_sampling_takes(&loader->sampling, event))
             *weight += advance_counter(loader,
                                        id ^ (event->is_inherited ? (uint64_t)record->tid << 32 : 0),
-                                       perf_word(&sample->counters, row));
+                                       words_at(&sample->counters, row));
     }
     return *weight > 0;
 }

@@ -30,33 +30,33 @@ static const struct perf_event *find_event(const struct perf_file *file,
     const uint64_t between = is_sample ? FIELDS_BEFORE_ID : FIELDS_AFTER_ID;
     const uint64_t distance =
         fields & SAMPLE_IDENTIFIER ? 0 : count_bits(fields & between) * sizeof(uint64_t);
-    struct perf_cursor body = perf_raw_body(file, raw);
-    perf_take(&body, is_sample ? distance : body.left - distance - sizeof(uint64_t));
-    const uint64_t id = perf_take_u64(&body);
+    struct cursor body = perf_raw_body(file, raw);
+    cursor_take(&body, is_sample ? distance : body.left - distance - sizeof(uint64_t));
+    const uint64_t id = cursor_take_u64(&body);
     const struct perf_event *event = perf_file_find_event(file, id);
     return event || (is_sample && id) ? event : first;
 }
 
-static uint64_t take_field(struct perf_cursor *body, uint64_t fields, uint64_t field)
+static uint64_t take_field(struct cursor *body, uint64_t fields, uint64_t field)
 {
-    return fields & field ? perf_take_u64(body) : 0;
+    return fields & field ? cursor_take_u64(body) : 0;
 }
 
-static uint64_t take_time(struct perf_cursor *body, uint64_t fields)
+static uint64_t take_time(struct cursor *body, uint64_t fields)
 {
     const uint64_t time = take_field(body, fields, SAMPLE_TIME);
     return time == UINT64_MAX ? 0 : time;
 }
 
-static void take_task(struct perf_record *record, struct perf_cursor *body)
+static void take_task(struct perf_record *record, struct cursor *body)
 {
     record->has_task = true;
-    record->pid = perf_take_u32(body);
-    record->tid = perf_take_u32(body);
+    record->pid = cursor_take_u32(body);
+    record->tid = cursor_take_u32(body);
 }
 
 /* Returns the address, which only samples have. */
-static uint64_t take_circumstances(struct perf_record *record, struct perf_cursor *body,
+static uint64_t take_circumstances(struct perf_record *record, struct cursor *body,
                                    uint64_t fields)
 {
     if (fields & SAMPLE_TID)
@@ -68,18 +68,18 @@ static uint64_t take_circumstances(struct perf_record *record, struct perf_curso
     take_field(body, fields, SAMPLE_STREAM_ID);
     record->has_cpu = fields & SAMPLE_CPU;
     if (record->has_cpu) {
-        record->cpu = perf_take_u32(body);
-        perf_take_u32(body);
+        record->cpu = cursor_take_u32(body);
+        cursor_take_u32(body);
     }
     return address;
 }
 
 /* Takes the end off the body of a record that is not a sample. */
-static struct perf_cursor split_trailer(struct perf_cursor *body, uint64_t fields)
+static struct cursor split_trailer(struct cursor *body, uint64_t fields)
 {
-    struct perf_cursor trailer = *body;
+    struct cursor trailer = *body;
     *body =
-        perf_take_part(&trailer, trailer.left - (uint64_t)count_bits(fields) * sizeof(uint64_t));
+        cursor_take_part(&trailer, trailer.left - (uint64_t)count_bits(fields) * sizeof(uint64_t));
     return trailer;
 }
 
@@ -88,37 +88,37 @@ static uint64_t trailer_fields(const struct perf_event *event)
     return event->has_sample_id_all ? event->sample_fields & TRAILER_FIELDS : 0;
 }
 
-static void take_counters(struct perf_sample *sample, struct perf_cursor *body, uint64_t fields)
+static void take_counters(struct perf_sample *sample, struct cursor *body, uint64_t fields)
 {
     const unsigned times = count_bits(fields & (READ_TIME_ENABLED | READ_TIME_RUNNING));
     const unsigned times_in_row = fields & READ_GROUP ? 0 : times;
-    const uint64_t rows = fields & READ_GROUP ? perf_take_u64(body) : 1;
-    perf_take_words(body, times - times_in_row, 1);
+    const uint64_t rows = fields & READ_GROUP ? cursor_take_u64(body) : 1;
+    cursor_take_words(body, times - times_in_row, 1);
     sample->counter_width = 1 + times_in_row + count_bits(fields & (READ_ID | READ_LOST));
     sample->counter_id_column = fields & READ_ID ? 1 + times_in_row : 0;
-    sample->counters = perf_take_words(body, rows, sample->counter_width);
+    sample->counters = cursor_take_words(body, rows, sample->counter_width);
 }
 
-static void take_branches(struct perf_sample *sample, struct perf_cursor *body, uint64_t options)
+static void take_branches(struct perf_sample *sample, struct cursor *body, uint64_t options)
 {
-    const uint64_t count = perf_take_u64(body);
+    const uint64_t count = cursor_take_u64(body);
     take_field(body, options, BRANCH_HARDWARE_INDEX);
-    sample->branches = perf_take_words(body, count, 3);
+    sample->branches = cursor_take_words(body, count, 3);
     if (options & BRANCH_COUNTERS)
-        perf_take_words(body, count, 1);
+        cursor_take_words(body, count, 1);
 }
 
-static void take_stack(struct perf_sample *sample, struct perf_cursor *body)
+static void take_stack(struct perf_sample *sample, struct cursor *body)
 {
-    const uint64_t room = perf_take_u64(body);
-    const struct perf_cursor copy = perf_take_part(body, room);
-    const uint64_t used = room ? perf_take_u64(body) : 0;
+    const uint64_t room = cursor_take_u64(body);
+    const struct cursor copy = cursor_take_part(body, room);
+    const uint64_t used = room ? cursor_take_u64(body) : 0;
     sample->stack = copy.next;
     sample->stack_size = (size_t)MIN(used, copy.left);
 }
 
 /* The fields that follow these are not used, so those of later kernels do no harm either. */
-static void take_sample(struct perf_record *record, struct perf_cursor *body)
+static void take_sample(struct perf_record *record, struct cursor *body)
 {
     const struct perf_event *event = record->event;
     const uint64_t fields = event->sample_fields;
@@ -126,13 +126,13 @@ static void take_sample(struct perf_record *record, struct perf_cursor *body)
     take_field(body, fields, SAMPLE_IDENTIFIER);
     sample->ip = take_field(body, fields, SAMPLE_IP);
     sample->address = take_circumstances(record, body, fields);
-    sample->period = fields & SAMPLE_PERIOD ? perf_take_u64(body) : event->period;
+    sample->period = fields & SAMPLE_PERIOD ? cursor_take_u64(body) : event->period;
     if (fields & SAMPLE_READ)
         take_counters(sample, body, event->read_fields);
     if (fields & SAMPLE_CALLCHAIN)
-        sample->callchain = perf_take_words(body, perf_take_u64(body), 1);
+        sample->callchain = cursor_take_words(body, cursor_take_u64(body), 1);
     if (fields & SAMPLE_RAW) {
-        const struct perf_cursor payload = perf_take_part(body, perf_take_u32(body));
+        const struct cursor payload = cursor_take_part(body, cursor_take_u32(body));
         sample->raw = payload.next;
         sample->raw_size = payload.left;
     }
@@ -140,7 +140,7 @@ static void take_sample(struct perf_record *record, struct perf_cursor *body)
         take_branches(sample, body, event->branch_options);
     sample->register_abi = take_field(body, fields, SAMPLE_REGS_USER);
     if (sample->register_abi)
-        sample->registers = perf_take_words(body, count_bits(event->user_registers), 1);
+        sample->registers = cursor_take_words(body, count_bits(event->user_registers), 1);
     if (fields & SAMPLE_STACK_USER)
         take_stack(sample, body);
     sample->weight = take_field(body, fields, SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT);
@@ -149,38 +149,38 @@ static void take_sample(struct perf_record *record, struct perf_cursor *body)
     sample->data_source = take_field(body, fields, SAMPLE_DATA_SRC);
 }
 
-static void take_file_identity(struct perf_mapping *mapping, struct perf_cursor *body,
+static void take_file_identity(struct perf_mapping *mapping, struct cursor *body,
                                uint16_t misc)
 {
     if (misc & MISC_MMAP_BUILD_ID) {
-        const uint8_t *size = perf_take(body, sizeof(uint32_t)); /* a byte, and padding */
-        mapping->build_id = perf_take(body, PERF_BUILD_ID_LIMIT);
+        const uint8_t *size = cursor_take(body, sizeof(uint32_t)); /* a byte, and padding */
+        mapping->build_id = cursor_take(body, PERF_BUILD_ID_LIMIT);
         mapping->build_id_size = size && mapping->build_id ? MIN(*size, PERF_BUILD_ID_LIMIT) : 0;
     } else {
-        mapping->major = perf_take_u32(body);
-        mapping->minor = perf_take_u32(body);
-        mapping->inode = perf_take_u64(body);
-        mapping->generation = perf_take_u64(body);
+        mapping->major = cursor_take_u32(body);
+        mapping->minor = cursor_take_u32(body);
+        mapping->inode = cursor_take_u64(body);
+        mapping->generation = cursor_take_u64(body);
     }
 }
 
-static void take_mapping(struct perf_record *record, struct perf_cursor *body)
+static void take_mapping(struct perf_record *record, struct cursor *body)
 {
     struct perf_mapping *mapping = &record->mapping;
     take_task(record, body);
-    mapping->start = perf_take_u64(body);
-    mapping->size = perf_take_u64(body);
-    mapping->file_offset = perf_take_u64(body);
+    mapping->start = cursor_take_u64(body);
+    mapping->size = cursor_take_u64(body);
+    mapping->file_offset = cursor_take_u64(body);
     mapping->is_executable = !(record->misc & MISC_MMAP_DATA);
     if (record->type == RECORD_MMAP2) {
         take_file_identity(mapping, body, record->misc);
-        mapping->is_executable |= (perf_take_u32(body) & PROTECTION_EXECUTE) != 0;
-        perf_take_u32(body); /* flags */
+        mapping->is_executable |= (cursor_take_u32(body) & PROTECTION_EXECUTE) != 0;
+        cursor_take_u32(body); /* flags */
     }
-    mapping->path = perf_take_text(body);
+    mapping->path = cursor_take_text(body);
 }
 
-static void take_body(struct perf_record *record, struct perf_cursor *body)
+static void take_body(struct perf_record *record, struct cursor *body)
 {
     switch (record->type) {
     case RECORD_MMAP:
@@ -189,36 +189,36 @@ static void take_body(struct perf_record *record, struct perf_cursor *body)
         break;
     case RECORD_COMM:
         take_task(record, body);
-        record->name = perf_take_text(body);
+        record->name = cursor_take_text(body);
         break;
     case RECORD_FORK:
     case RECORD_EXIT:
         record->has_task = true;
-        record->pid = perf_take_u32(body);
-        record->other.pid = perf_take_u32(body);
-        record->tid = perf_take_u32(body);
-        record->other.tid = perf_take_u32(body);
+        record->pid = cursor_take_u32(body);
+        record->other.pid = cursor_take_u32(body);
+        record->tid = cursor_take_u32(body);
+        record->other.tid = cursor_take_u32(body);
         break;
     case RECORD_SWITCH_CPU_WIDE:
-        record->other.pid = perf_take_u32(body);
-        record->other.tid = perf_take_u32(body);
+        record->other.pid = cursor_take_u32(body);
+        record->other.tid = cursor_take_u32(body);
         break;
     case RECORD_LOST:
-        perf_take_u64(body); /* id */
+        cursor_take_u64(body); /* id */
         G_GNUC_FALLTHROUGH;
     case RECORD_LOST_SAMPLES:
-        record->lost = perf_take_u64(body);
+        record->lost = cursor_take_u64(body);
         break;
     case RECORD_KSYMBOL:
-        record->symbol.start = perf_take_u64(body);
-        record->symbol.size = perf_take_u32(body);
-        perf_take_u16(body); /* type */
-        record->symbol.is_removed = perf_take_u16(body) & KSYMBOL_REMOVED;
-        record->symbol.name = perf_take_text(body);
+        record->symbol.start = cursor_take_u64(body);
+        record->symbol.size = cursor_take_u32(body);
+        cursor_take_u16(body); /* type */
+        record->symbol.is_removed = cursor_take_u16(body) & KSYMBOL_REMOVED;
+        record->symbol.name = cursor_take_text(body);
         break;
     case RECORD_CALLCHAIN_DEFERRED:
-        record->deferred.cookie = perf_take_u64(body);
-        record->deferred.callchain = perf_take_words(body, perf_take_u64(body), 1);
+        record->deferred.cookie = cursor_take_u64(body);
+        record->deferred.callchain = cursor_take_words(body, cursor_take_u64(body), 1);
         break;
     default:
         break;
@@ -240,12 +240,12 @@ void perf_record_decode(struct perf_record *record, const struct perf_file *file
         record->problem = "it belongs to no event that the file describes";
         return;
     }
-    struct perf_cursor body = perf_raw_body(file, raw);
+    struct cursor body = perf_raw_body(file, raw);
     if (raw->type == RECORD_SAMPLE) {
         take_sample(record, &body);
     } else {
         const uint64_t fields = trailer_fields(record->event);
-        struct perf_cursor trailer = split_trailer(&body, fields);
+        struct cursor trailer = split_trailer(&body, fields);
         take_circumstances(record, &trailer, fields);
         take_body(record, &body);
     }
@@ -258,7 +258,7 @@ uint64_t perf_record_time(const struct perf_file *file, const struct perf_raw_re
     const struct perf_event *event = raw->type < RECORD_HEADER_ATTR ? find_event(file, raw) : NULL;
     if (!event)
         return 0;
-    struct perf_cursor body = perf_raw_body(file, raw);
+    struct cursor body = perf_raw_body(file, raw);
     uint64_t fields = event->sample_fields;
     if (raw->type == RECORD_SAMPLE) {
         take_field(&body, fields, SAMPLE_IDENTIFIER);

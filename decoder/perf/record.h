@@ -15,14 +15,14 @@ struct perf_sample {
     uint64_t period; /* the event's own if the sample has none */
     /* Counters that were read with it, in rows of `counter_width` words. A row starts with the
      * value, and has the id at `counter_id_column` unless that is 0. */
-    struct perf_words counters;
+    struct words counters;
     unsigned counter_width, counter_id_column;
-    struct perf_words callchain; /* innermost first, among CONTEXT_ marks */
+    struct words callchain; /* innermost first, among CONTEXT_ marks */
     const uint8_t *raw;          /* a tracepoint's payload, with its common fields */
     size_t raw_size;
-    struct perf_words branches;  /* rows of from, to and flags, the latest first */
+    struct words branches;  /* rows of from, to and flags, the latest first */
     uint64_t register_abi;       /* 0 none, 1 32-bit, 2 64-bit */
-    struct perf_words registers; /* one for each bit of event->user_registers */
+    struct words registers; /* one for each bit of event->user_registers */
     const uint8_t *stack;        /* a copy of the user stack, from its pointer up */
     size_t stack_size;
     uint64_t weight;
@@ -68,7 +68,7 @@ struct perf_record {
         } symbol; /* KSYMBOL */
         struct {
             uint64_t cookie;
-            struct perf_words callchain;
+            struct words callchain;
         } deferred; /* CALLCHAIN_DEFERRED */
     };
 };

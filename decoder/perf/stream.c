@@ -49,16 +49,16 @@ static bool cut(struct perf_stream *stream, struct perf_window *window, uint64_t
 {
     if (window->end - window->start < PERF_RECORD_HEADER_SIZE)
         return false;
-    struct perf_cursor cursor = {window->bytes + window->start, window->end - window->start,
+    struct cursor cursor = {window->bytes + window->start, window->end - window->start,
                                  stream->file->is_big_endian, false};
     record->offset = offset;
-    record->type = perf_take_u32(&cursor);
-    record->misc = perf_take_u16(&cursor);
-    const uint16_t size = perf_take_u16(&cursor);
+    record->type = cursor_take_u32(&cursor);
+    record->misc = cursor_take_u16(&cursor);
+    const uint16_t size = cursor_take_u16(&cursor);
     if (size < PERF_RECORD_HEADER_SIZE)
         return end_at_damage(stream, "a record is damaged", offset);
     record->body_size = (uint16_t)(size - PERF_RECORD_HEADER_SIZE);
-    record->body = perf_take(&cursor, record->body_size);
+    record->body = cursor_take(&cursor, record->body_size);
     if (record->body)
         window->start += size;
     return record->body != NULL;
@@ -95,7 +95,7 @@ static void unpack_more(struct perf_stream *stream)
         end_at_damage(stream, "the compressed data is damaged", stream->packed_offset);
         return;
     }
-    perf_take(&stream->packed, input.pos);
+    cursor_take(&stream->packed, input.pos);
     window->end = output.pos;
     stream->may_unpack_more = stream->packed.left || output.pos == output.size;
 }
@@ -112,9 +112,9 @@ static void start_unpacking(struct perf_stream *stream, const struct perf_raw_re
         stream->has_ended = true;
         return;
     }
-    struct perf_cursor body = perf_raw_body(stream->file, record);
-    const uint64_t size = record->type == RECORD_COMPRESSED2 ? perf_take_u64(&body) : body.left;
-    stream->packed = perf_take_part(&body, size);
+    struct cursor body = perf_raw_body(stream->file, record);
+    const uint64_t size = record->type == RECORD_COMPRESSED2 ? cursor_take_u64(&body) : body.left;
+    stream->packed = cursor_take_part(&body, size);
     stream->packed_offset = record->offset;
     stream->allowance += (uint64_t)stream->packed.left * EXPANSION_LIMIT;
     stream->may_unpack_more = true;
@@ -145,9 +145,9 @@ static void load_tracing_data(struct perf_stream *stream, size_t size)
 /* Two kinds of record are followed by bytes that their size does not count. */
 static void pass_attachment(struct perf_stream *stream, const struct perf_raw_record *record)
 {
-    struct perf_cursor body = perf_raw_body(stream->file, record);
+    struct cursor body = perf_raw_body(stream->file, record);
     const bool is_tracing_data = record->type == RECORD_HEADER_TRACING_DATA;
-    const uint64_t size = is_tracing_data ? perf_take_u32(&body) : perf_take_u64(&body);
+    const uint64_t size = is_tracing_data ? cursor_take_u32(&body) : cursor_take_u64(&body);
     if (size > stream->file->data_end - stream->offset) {
         end_at_damage(stream, "the last record is cut short", record->offset);
         return;

@@ -27,7 +27,7 @@ struct perf_stream {
 
     /* All the compressed records together are one zstd stream. */
     struct ZSTD_DCtx_s *unpacker;
-    struct perf_cursor packed; /* what is left of the latest, in `plain` */
+    struct cursor packed; /* what is left of the latest, in `plain` */
     uint64_t packed_offset;
     bool may_unpack_more;
     struct perf_window unpacked;
@@ -41,10 +41,10 @@ bool perf_stream_finish(struct perf_stream *stream, GError **error);
 /* The record's body lasts until the next call. */
 bool perf_stream_next(struct perf_stream *stream, struct perf_raw_record *record);
 
-static inline struct perf_cursor perf_raw_body(const struct perf_file *file,
+static inline struct cursor perf_raw_body(const struct perf_file *file,
                                                const struct perf_raw_record *record)
 {
-    return (struct perf_cursor){record->body, record->body_size, file->is_big_endian, false};
+    return (struct cursor){record->body, record->body_size, file->is_big_endian, false};
 }
 
 #endif

@@ -103,7 +103,7 @@ static struct binary *open_copy(struct recording *recording, const struct mappin
     binary = beside ? keep_if_built_as(binary_open(beside, NULL), id) : NULL;
     if (binary)
         return binary;
-    binary = binary_open_debug_file_by_id(id);
+    binary = binary_open_debug_file_by_id(id, false);
     if (binary && place_code(binary, mapping))
         return binary;
     binary_close(binary);

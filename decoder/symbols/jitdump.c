@@ -7,7 +7,7 @@
  *   move    pid 4 | tid 4 | vma 8 | old start 8 | start 8 | size 8 | index 8 */
 #include "decoder/symbols/jitdump.h"
 
-#include "decoder/perf/cursor.h"
+#include "decoder/cursor.h"
 #include "decoder/symbols/warnings.h"
 
 enum {
@@ -30,37 +30,37 @@ struct parser {
     GHashTable *names_by_index;
 };
 
-static void read_load(struct parser *parser, struct perf_cursor *body, struct jit_change *change)
+static void read_load(struct parser *parser, struct cursor *body, struct jit_change *change)
 {
-    perf_take(body, UNUSED_BODY_SIZE);
-    change->code.start = perf_take_u64(body);
-    change->code.size = perf_take_u64(body);
-    const uint64_t index = perf_take_u64(body);
-    const char *written = perf_take_text(body);
+    cursor_take(body, UNUSED_BODY_SIZE);
+    change->code.start = cursor_take_u64(body);
+    change->code.size = cursor_take_u64(body);
+    const uint64_t index = cursor_take_u64(body);
+    const char *written = cursor_take_text(body);
     char *name = g_string_chunk_insert_const(parser->dump->names, *written ? written : "[jit]");
     change->code.name = name;
     g_hash_table_insert(parser->names_by_index, g_memdup2(&index, sizeof index), name);
 }
 
-static void read_move(struct parser *parser, struct perf_cursor *body, struct jit_change *change)
+static void read_move(struct parser *parser, struct cursor *body, struct jit_change *change)
 {
-    perf_take(body, UNUSED_BODY_SIZE);
-    change->old_start = perf_take_u64(body);
-    change->code.start = perf_take_u64(body);
-    change->code.size = perf_take_u64(body);
-    const uint64_t index = perf_take_u64(body);
+    cursor_take(body, UNUSED_BODY_SIZE);
+    change->old_start = cursor_take_u64(body);
+    change->code.start = cursor_take_u64(body);
+    change->code.size = cursor_take_u64(body);
+    const uint64_t index = cursor_take_u64(body);
     /* Code that was never loaded still displaces what was there. */
     const char *name = g_hash_table_lookup(parser->names_by_index, &index);
     change->code.name = name ? name : "[jit]";
 }
 
-static bool read_record(struct parser *parser, struct perf_cursor *file)
+static bool read_record(struct parser *parser, struct cursor *file)
 {
-    const uint32_t type = perf_take_u32(file);
-    const uint32_t size = perf_take_u32(file);
-    struct perf_cursor body = perf_take_part(file, MAX(size, PREFIX_SIZE) - PREFIX_SIZE);
+    const uint32_t type = cursor_take_u32(file);
+    const uint32_t size = cursor_take_u32(file);
+    struct cursor body = cursor_take_part(file, MAX(size, PREFIX_SIZE) - PREFIX_SIZE);
     struct jit_change change = {.code = {.module = parser->path, .frame = NO_FRAME},
-                                .time = perf_take_u64(&body)};
+                                .time = cursor_take_u64(&body)};
     if (type == RECORD_LOAD)
         read_load(parser, &body, &change);
     else if (type == RECORD_MOVE)
@@ -70,7 +70,7 @@ static bool read_record(struct parser *parser, struct perf_cursor *file)
     return !body.has_overrun;
 }
 
-static void read_records(struct parser *parser, struct perf_cursor file, size_t size,
+static void read_records(struct parser *parser, struct cursor file, size_t size,
                          struct names *warnings)
 {
     while (file.left || file.has_overrun) {
@@ -95,17 +95,17 @@ struct jitdump *jitdump_parse(const uint8_t *data, size_t size, const char *path
     struct jitdump *dump = g_new0(struct jitdump, 1);
     dump->changes = g_array_new(FALSE, FALSE, sizeof(struct jit_change));
     dump->names = g_string_chunk_new(1 << 14);
-    struct perf_cursor file = {data, size, size && data[0] == MAGIC >> 24, false};
-    const uint32_t magic = perf_take_u32(&file);
-    perf_take_u32(&file); /* version */
-    const uint32_t header_size = perf_take_u32(&file);
-    perf_take(&file, 3 * sizeof(uint32_t) + sizeof(uint64_t)); /* machine, padding, pid, time */
-    const uint64_t flags = perf_take_u64(&file);
+    struct cursor file = {data, size, size && data[0] == MAGIC >> 24, false};
+    const uint32_t magic = cursor_take_u32(&file);
+    cursor_take_u32(&file); /* version */
+    const uint32_t header_size = cursor_take_u32(&file);
+    cursor_take(&file, 3 * sizeof(uint32_t) + sizeof(uint64_t)); /* machine, padding, pid, time */
+    const uint64_t flags = cursor_take_u64(&file);
     if (file.has_overrun || magic != MAGIC || header_size < HEADER_SIZE) {
         warnings_add(warnings, "%s has no whole jitdump header, so its code has no names", path);
         return dump;
     }
-    perf_take(&file, header_size - HEADER_SIZE);
+    cursor_take(&file, header_size - HEADER_SIZE);
     dump->has_cycle_times = flags & FLAG_CYCLE_TIMES;
     struct parser parser = {dump, path,
                             g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};

@@ -21,7 +21,7 @@ enum {
 
 struct decoding {
     const struct definition *definitions;
-    struct perf_cursor values;
+    struct cursor values;
     struct data *data;
     size_t allowance;
 };
@@ -49,17 +49,17 @@ void eventheader_recognise(struct tracepoint *tracepoint, GStringChunk *texts)
 
 static bool read_extensions(struct eventheader *header, bool has_next, GError **error)
 {
-    struct perf_cursor *cursor = &header->values;
+    struct cursor *cursor = &header->values;
     while (has_next) {
-        const size_t size = perf_take_u16(cursor);
-        const uint64_t kind = perf_take_u16(cursor);
-        const uint8_t *bytes = perf_take(cursor, size);
+        const size_t size = cursor_take_u16(cursor);
+        const uint64_t kind = cursor_take_u16(cursor);
+        const uint8_t *bytes = cursor_take(cursor, size);
         if (!bytes)
             break;
         has_next = kind & EXTENSION_HAS_NEXT;
         if (kind % EXTENSION_HAS_NEXT == EXTENSION_METADATA) {
-            header->definitions = (struct perf_cursor){bytes, size, cursor->is_big_endian, false};
-            header->name = perf_take_text(&header->definitions);
+            header->definitions = (struct cursor){bytes, size, cursor->is_big_endian, false};
+            header->name = cursor_take_text(&header->definitions);
         } else if (kind % EXTENSION_HAS_NEXT == EXTENSION_ACTIVITY) {
             if (size != EVENTHEADER_ID_SIZE && size != (size_t)2 * EVENTHEADER_ID_SIZE)
                 return FAIL(error, ERROR_DAMAGED, "its activity id has %zu bytes", size);
@@ -78,17 +78,17 @@ bool eventheader_read(const struct tracepoint *tracepoint, const uint8_t *payloa
 {
     *header =
         (struct eventheader){tracepoint, .size = size, .values = {payload, size, false, false}};
-    struct perf_cursor *cursor = &header->values;
-    perf_take(cursor, tracepoint->fields[tracepoint->common_count].offset);
-    const unsigned flags = perf_take_u8(cursor);
+    struct cursor *cursor = &header->values;
+    cursor_take(cursor, tracepoint->fields[tracepoint->common_count].offset);
+    const unsigned flags = cursor_take_u8(cursor);
     if (flags > KNOWN_FLAGS)
         return FAIL(error, ERROR_UNSUPPORTED, "its header has the unknown flags 0x%x", flags);
     cursor->is_big_endian = !(flags & FLAG_LITTLE_ENDIAN);
-    header->version = perf_take_u8(cursor);
-    header->id = perf_take_u16(cursor);
-    header->tag = perf_take_u16(cursor);
-    header->opcode = perf_take_u8(cursor);
-    header->level = perf_take_u8(cursor);
+    header->version = cursor_take_u8(cursor);
+    header->id = cursor_take_u16(cursor);
+    header->tag = cursor_take_u16(cursor);
+    header->opcode = cursor_take_u8(cursor);
+    header->level = cursor_take_u8(cursor);
     return read_extensions(header, flags & FLAG_EXTENSIONS, error);
 }
 
@@ -118,7 +118,7 @@ static bool add_element(struct decoding *decoding, unsigned index, const char *n
 static bool add_array(struct decoding *decoding, unsigned index, GError **error)
 {
     const struct definition *definition = &decoding->definitions[index];
-    uint64_t left = definition->count ? definition->count : perf_take_u16(&decoding->values);
+    uint64_t left = definition->count ? definition->count : cursor_take_u16(&decoding->values);
     if (decoding->values.has_overrun)
         return false;
     data_add(decoding->data, definition->name, DATUM_LIST, 0);

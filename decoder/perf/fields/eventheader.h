@@ -2,7 +2,7 @@
 #ifndef DECODER_PERF_FIELDS_EVENTHEADER_H
 #define DECODER_PERF_FIELDS_EVENTHEADER_H
 
-#include "decoder/perf/cursor.h"
+#include "decoder/cursor.h"
 #include "decoder/perf/fields/tracepoints.h"
 
 enum {
@@ -24,8 +24,8 @@ struct eventheader {
     const uint8_t *related_activity; /* its parent, or NULL */
 
     size_t size;
-    struct perf_cursor definitions;
-    struct perf_cursor values;
+    struct cursor definitions;
+    struct cursor values;
 };
 
 /* Sets is_eventheader and what goes with it. */

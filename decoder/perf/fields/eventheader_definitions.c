@@ -14,7 +14,7 @@ enum {
 };
 
 struct reading {
-    struct perf_cursor cursor;
+    struct cursor cursor;
     GArray *definitions;
     GStringChunk *names;
 };
@@ -32,17 +32,17 @@ char *definitions_take_word(const char **text, const char *ends)
 static bool read_definition(struct reading *reading, GHashTable *seen,
                             struct definition *definition, GError **error)
 {
-    struct perf_cursor *cursor = &reading->cursor;
-    definition->attributes = perf_take_text(cursor);
+    struct cursor *cursor = &reading->cursor;
+    definition->attributes = cursor_take_text(cursor);
     g_autofree char *name = definitions_take_word(&definition->attributes, "");
-    const uint64_t encoding = perf_take_u8(cursor);
-    const uint64_t format = encoding & HAS_MORE ? perf_take_u8(cursor) : 0;
+    const uint64_t encoding = cursor_take_u8(cursor);
+    const uint64_t format = encoding & HAS_MORE ? cursor_take_u8(cursor) : 0;
     definition->name = data_unique_name(seen, reading->names, name);
     definition->encoding = encoding & ENCODING_MASK;
     definition->format = format & (HAS_MORE - 1);
-    definition->tag = format & HAS_MORE ? perf_take_u16(cursor) : 0;
+    definition->tag = format & HAS_MORE ? cursor_take_u16(cursor) : 0;
     definition->is_array = encoding & (IS_FIXED_ARRAY | IS_VARIABLE_ARRAY);
-    definition->count = encoding & IS_FIXED_ARRAY ? perf_take_u16(cursor) : 0;
+    definition->count = encoding & IS_FIXED_ARRAY ? cursor_take_u16(cursor) : 0;
 
     if (cursor->has_overrun)
         return FAIL(error, ERROR_DAMAGED, "the definitions of its fields are cut short");
@@ -81,7 +81,7 @@ static bool read_members(struct reading *reading, unsigned count, unsigned depth
     return true;
 }
 
-bool definitions_read(struct perf_cursor cursor, GArray *definitions, GStringChunk *names,
+bool definitions_read(struct cursor cursor, GArray *definitions, GStringChunk *names,
                       GError **error)
 {
     struct reading reading = {cursor, definitions, names};

@@ -3,7 +3,7 @@
 #define DECODER_PERF_FIELDS_EVENTHEADER_TYPES_H
 
 #include "decoder/data.h"
-#include "decoder/perf/cursor.h"
+#include "decoder/cursor.h"
 
 /* How to find the end of a value. Each run of three is for units of 1, 2 and 4 bytes. */
 enum encoding {
@@ -27,7 +27,7 @@ struct definition {
 };
 
 /* Appends to an array of struct definition, even on failure. `names` keeps their names. */
-bool definitions_read(struct perf_cursor cursor, GArray *definitions, GStringChunk *names,
+bool definitions_read(struct cursor cursor, GArray *definitions, GStringChunk *names,
                       GError **error);
 
 /* Takes a name, a key or a value off *text, up to a semicolon or one of `ends`. Returns it as valid
@@ -36,7 +36,7 @@ char *definitions_take_word(const char **text, const char *ends);
 
 /* Takes one value that is not a struct off the cursor. Adds nothing if that runs out. */
 void eventheader_add_value(struct data *data, const char *name, const struct definition *definition,
-                           struct perf_cursor *cursor);
+                           struct cursor *cursor);
 void eventheader_add_uuid(struct data *data, const char *name, const uint8_t *bytes);
 
 #endif

@@ -58,9 +58,9 @@ void eventheader_add_uuid(struct data *data, const char *name, const uint8_t *by
     char text[sizeof "01234567-0123-0123-0123-0123456789ab"];
     snprintf(text, sizeof text,
              "%08" PRIx64 "-%04" PRIx64 "-%04" PRIx64 "-%04" PRIx64 "-%012" PRIx64,
-             perf_number_at(bytes, 4, true), perf_number_at(bytes + 4, 2, true),
-             perf_number_at(bytes + 6, 2, true), perf_number_at(bytes + 8, 2, true),
-             perf_number_at(bytes + 10, 6, true));
+             number_at(bytes, 4, true), number_at(bytes + 4, 2, true),
+             number_at(bytes + 6, 2, true), number_at(bytes + 8, 2, true),
+             number_at(bytes + 10, 6, true));
     data_add_word(data, name, DATUM_WORD, text);
 }
 
@@ -131,8 +131,8 @@ static void add_single(struct data *data, const struct value *value, enum value_
 {
     const size_t size = MIN(value->size, sizeof(uint64_t));
     const uint64_t number =
-        perf_number_at(value->bytes, size, value->is_big_endian || format == AS_PORT);
-    const uint64_t extended = perf_extend_sign(number, size);
+        number_at(value->bytes, size, value->is_big_endian || format == AS_PORT);
+    const uint64_t extended = extend_sign(number, size);
     switch (format) {
     case AS_SIGNED:
     case AS_PID:
@@ -191,20 +191,20 @@ static void follow_mark(struct value *value)
 
 /* A unit that is not part of a longer sequence stands for the character of its number. That is all
  * there is to Latin-1, and it is how EventHeader's decoders read a stray byte in UTF-8. */
-static gunichar take_character(struct perf_cursor *cursor, size_t unit_size, bool is_unicode)
+static gunichar take_character(struct cursor *cursor, size_t unit_size, bool is_unicode)
 {
     const char *start = (const char *)cursor->next;
     if (unit_size == 1 && is_unicode) {
         const gunichar character = g_utf8_get_char_validated(start, (gssize)cursor->left);
         if (g_unichar_validate(character)) {
-            perf_take(cursor, (size_t)g_unichar_to_utf8(character, NULL));
+            cursor_take(cursor, (size_t)g_unichar_to_utf8(character, NULL));
             return character;
         }
     }
-    const gunichar unit = (gunichar)perf_take_number(cursor, unit_size);
-    struct perf_cursor after = *cursor;
+    const gunichar unit = (gunichar)cursor_take_number(cursor, unit_size);
+    struct cursor after = *cursor;
     if (unit_size == 2 && unit >> 10 == 0xD800 >> 10) {
-        const gunichar low = perf_take_u16(&after);
+        const gunichar low = cursor_take_u16(&after);
         if (low >> 10 == 0xDC00 >> 10) {
             *cursor = after;
             return 0x10000 + ((unit & 0x3FF) << 10 | (low & 0x3FF));
@@ -218,28 +218,28 @@ static void add_text(struct data *data, struct value value, enum value_format fo
     if (format >= AS_MARKED_UNICODE && format <= AS_JSON)
         follow_mark(&value);
     const size_t start = data->texts->len;
-    struct perf_cursor cursor = {value.bytes, value.size, value.is_big_endian, false};
+    struct cursor cursor = {value.bytes, value.size, value.is_big_endian, false};
     while (cursor.left && !cursor.has_overrun)
         g_string_append_unichar(data->texts,
                                 take_character(&cursor, value.unit_size, format != AS_LATIN1));
     data_take_text(data, value.name, DATUM_TEXT, start);
 }
 
-static void take_value(struct value *value, unsigned encoding, struct perf_cursor *cursor)
+static void take_value(struct value *value, unsigned encoding, struct cursor *cursor)
 {
     if (encoding <= ENCODING_VALUE128) {
         value->size = value->unit_size = (size_t)1 << (encoding - ENCODING_VALUE8);
-        value->bytes = perf_take(cursor, value->size);
+        value->bytes = cursor_take(cursor, value->size);
         return;
     }
     value->unit_size = (size_t)1 << (encoding - ENCODING_TERMINATED8) % 3;
     if (encoding < ENCODING_COUNTED8) {
         value->bytes = cursor->next;
-        while (perf_take_number(cursor, value->unit_size))
+        while (cursor_take_number(cursor, value->unit_size))
             value->size += value->unit_size;
     } else {
-        value->size = perf_take_u16(cursor) * value->unit_size;
-        value->bytes = perf_take(cursor, value->size);
+        value->size = cursor_take_u16(cursor) * value->unit_size;
+        value->bytes = cursor_take(cursor, value->size);
     }
 }
 
@@ -263,7 +263,7 @@ static enum value_format choose_format(const struct definition *definition, size
 }
 
 void eventheader_add_value(struct data *data, const char *name, const struct definition *definition,
-                           struct perf_cursor *cursor)
+                           struct cursor *cursor)
 {
     struct value value = {.name = name, .is_big_endian = cursor->is_big_endian};
     take_value(&value, definition->encoding, cursor);

@@ -69,13 +69,13 @@ static const char *name_type(struct listing *listing, uint32_t type)
 static void list_recorded_frames(GArray *frames, const struct perf_record *record)
 {
     const bool is_sample = record->type == RECORD_SAMPLE;
-    const struct perf_words *words =
+    const struct words *words =
         is_sample ? &record->sample.callchain : &record->deferred.callchain;
     struct raw_frame frame = {.has_address = true,
                               .is_in_kernel =
                                   is_sample && (record->misc & MISC_MODE_MASK) == MODE_KERNEL};
-    for (size_t i = 0; i < words->count && perf_word(words, i) != CONTEXT_USER_DEFERRED; i++) {
-        frame.address = perf_word(words, i);
+    for (size_t i = 0; i < words->count && words_at(words, i) != CONTEXT_USER_DEFERRED; i++) {
+        frame.address = words_at(words, i);
         if (frame.address >= CONTEXT_LOWEST)
             frame.is_in_kernel = frame.address != CONTEXT_USER;
         else

@@ -1,5 +1,5 @@
 /* Reads the fields of a payload where its tracefs format says they are. */
-#include "decoder/perf/cursor.h"
+#include "decoder/cursor.h"
 #include "decoder/perf/fields/eventheader.h"
 #include "decoder/perf/fields/expansion.h"
 
@@ -22,7 +22,7 @@ static const uint8_t *locate(const struct tracepoint_field *field, const uint8_t
     *length = field->place == PLACE_REST ? size - offset : field->size;
     if (field->place == PLACE_ABSOLUTE || field->place == PLACE_RELATIVE) {
         const size_t locator =
-            (size_t)perf_number_at(payload + offset, field->size, field->is_big_endian);
+            (size_t)number_at(payload + offset, field->size, field->is_big_endian);
         offset = (field->place == PLACE_RELATIVE ? offset + field->size : 0) + (locator & 0xFFFF);
         *length = locator >> 16;
     }
@@ -31,8 +31,8 @@ static const uint8_t *locate(const struct tracepoint_field *field, const uint8_t
 
 static uint64_t read_number(const struct tracepoint_field *field, const uint8_t *bytes)
 {
-    const uint64_t number = perf_number_at(bytes, field->number_size, field->is_big_endian);
-    return field->number_type == DATUM_SIGNED ? perf_extend_sign(number, field->number_size)
+    const uint64_t number = number_at(bytes, field->number_size, field->is_big_endian);
+    return field->number_type == DATUM_SIGNED ? extend_sign(number, field->number_size)
                                               : number;
 }
 

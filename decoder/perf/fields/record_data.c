@@ -15,23 +15,23 @@ static void add_text(struct data *data, const char *name, const char *text)
 
 /* The first word of each row. */
 static void add_column(struct data *data, const char *name, enum datum_type type,
-                       const struct perf_words *words, size_t width)
+                       const struct words *words, size_t width)
 {
     if (words->count == 0)
         return;
     data_add(data, name, DATUM_LIST, 0);
     for (size_t i = 0; i < words->count; i += width)
-        data_add(data, NULL, type, perf_word(words, i));
+        data_add(data, NULL, type, words_at(words, i));
     data_add(data, NULL, DATUM_LIST_END, 0);
 }
 
-static void add_branches(struct data *data, const struct perf_words *branches)
+static void add_branches(struct data *data, const struct words *branches)
 {
     data_add(data, "branches", DATUM_LIST, 0);
     for (size_t i = 0; i < branches->count; i += 3) {
         data_add(data, NULL, DATUM_GROUP, 0);
-        data_add(data, "from", DATUM_HEXADECIMAL, perf_word(branches, i));
-        data_add(data, "to", DATUM_HEXADECIMAL, perf_word(branches, i + 1));
+        data_add(data, "from", DATUM_HEXADECIMAL, words_at(branches, i));
+        data_add(data, "to", DATUM_HEXADECIMAL, words_at(branches, i + 1));
         data_add(data, NULL, DATUM_GROUP_END, 0);
     }
     data_add(data, NULL, DATUM_LIST_END, 0);

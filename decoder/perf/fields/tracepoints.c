@@ -8,7 +8,7 @@
  */
 #include "decoder/perf/fields/tracepoints.h"
 
-#include "decoder/perf/cursor.h"
+#include "decoder/cursor.h"
 #include "decoder/perf/fields/tracefs.h"
 
 struct tracepoints {
@@ -34,12 +34,12 @@ void tracepoints_destroy(struct tracepoints *tracepoints)
     g_free(tracepoints);
 }
 
-static void load_system(struct tracepoints *tracepoints, struct perf_cursor *cursor,
+static void load_system(struct tracepoints *tracepoints, struct cursor *cursor,
                         const char *system)
 {
-    for (uint64_t left = perf_take_u32(cursor); left; left--) {
-        const uint64_t size = perf_take_u64(cursor);
-        const uint8_t *text = perf_take(cursor, size);
+    for (uint64_t left = cursor_take_u32(cursor); left; left--) {
+        const uint64_t size = cursor_take_u64(cursor);
+        const uint8_t *text = cursor_take(cursor, size);
         if (!text)
             return;
         struct tracepoint *found = tracefs_parse(&tracepoints->tracefs, system, text, (size_t)size);
@@ -54,22 +54,22 @@ bool tracepoints_load(struct tracepoints *tracepoints, const uint8_t *bytes, siz
                       GError **error)
 {
     static const char magic[] = "\x17\x08\x44tracing";
-    struct perf_cursor cursor = {.next = bytes, .left = size};
-    const uint8_t *start = perf_take(&cursor, sizeof magic - 1);
+    struct cursor cursor = {.next = bytes, .left = size};
+    const uint8_t *start = cursor_take(&cursor, sizeof magic - 1);
     if (!start || memcmp(start, magic, sizeof magic - 1) != 0)
         return FAIL(error, ERROR_DAMAGED, "the tracing data does not start as it should");
-    perf_take_text(&cursor);
-    cursor.is_big_endian = perf_take_u8(&cursor);
+    cursor_take_text(&cursor);
+    cursor.is_big_endian = cursor_take_u8(&cursor);
     tracepoints->tracefs.is_big_endian = cursor.is_big_endian;
-    tracepoints->tracefs.long_size = perf_take_u8(&cursor);
-    perf_take(&cursor, 4);
+    tracepoints->tracefs.long_size = cursor_take_u8(&cursor);
+    cursor_take(&cursor, 4);
     for (int header = 0; header < 2; header++) {
-        perf_take_text(&cursor);
-        perf_take(&cursor, perf_take_u64(&cursor));
+        cursor_take_text(&cursor);
+        cursor_take(&cursor, cursor_take_u64(&cursor));
     }
     load_system(tracepoints, &cursor, "ftrace");
-    for (uint64_t left = perf_take_u32(&cursor); left && !cursor.has_overrun; left--)
-        load_system(tracepoints, &cursor, perf_take_text(&cursor));
+    for (uint64_t left = cursor_take_u32(&cursor); left && !cursor.has_overrun; left--)
+        load_system(tracepoints, &cursor, cursor_take_text(&cursor));
     return !cursor.has_overrun || FAIL(error, ERROR_DAMAGED, "the tracing data is cut short");
 }
 

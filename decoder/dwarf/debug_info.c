@@ -1,0 +1,255 @@
+/* Finds an address's unit by the ranges in each unit's first entry, since clang writes no
+ * .debug_aranges. Lines come from libdw's table of the unit, and inlined calls from scopes.c. */
+#include "decoder/dwarf/debug_info.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+
+#include "decoder/dwarf/function_names.h"
+#include "decoder/dwarf/scopes.h"
+#include "recorder/offline/location.h"
+
+/* What libdw and the tables hold for each, as measured. */
+enum {
+    BYTES_PER_UNIT = 1024,
+    BYTES_PER_LINE = 64,
+    BYTES_PER_SCOPE = 128,
+};
+
+struct unit {
+    Dwarf_Die root; /* in the file that has the lines, so the skeleton of a split unit */
+    bool was_read;
+    struct split_unit *split;
+    struct code_scopes scopes;
+};
+
+struct debug_info {
+    const struct functions *functions;
+    const struct binary *file;
+    struct binary *shared_file; /* what dwz moved out of it, or NULL */
+    Dwarf *dwarf;
+    Dwarf *shared_dwarf;
+    struct split_files split_files;
+    uint64_t lowest_address;
+    GArray *units;
+    GArray *unit_spans;
+    GStringChunk *texts;
+    GHashTable *names; /* by the `addr` of a function's origin */
+    GHashTable *paths; /* by libdw's pointer to the path as it is stored */
+    size_t weight;
+};
+
+static bool has_entries(const struct binary *binary)
+{
+    return binary && (binary_section(binary, ".debug_info").data ||
+                      binary_section(binary, ".zdebug_info").data);
+}
+
+static uint64_t find_lowest_code(const struct binary *binary)
+{
+    uint64_t lowest = UINT64_MAX;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
+            lowest = MIN(lowest, header.sh_addr);
+    return lowest;
+}
+
+static void list_units(struct debug_info *info)
+{
+    g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(struct address_range));
+    struct unit unit = {0};
+    for (Dwarf_CU *next = NULL;
+         dwarf_get_units(info->dwarf, next, &next, NULL, NULL, &unit.root, NULL) == 0;) {
+        info->weight += BYTES_PER_UNIT;
+        g_array_set_size(ranges, 0);
+        if (unit.root.addr)
+            code_ranges_of_entry(&unit.root, ranges);
+        for (guint i = 0; i < ranges->len; i++) {
+            /* Of the units that each had a copy of an inline function, the linker kept the first's. */
+            const struct code_span span = {g_array_index(ranges, struct address_range, i),
+                                           .number = NO_SCOPE - 1 - info->units->len};
+            if (span.range.start >= info->lowest_address && span.range.start < span.range.end)
+                g_array_append_val(info->unit_spans, span);
+        }
+        if (ranges->len)
+            g_array_append_val(info->units, unit);
+    }
+    code_spans_sort(info->unit_spans);
+}
+
+struct debug_info *debug_info_open(const struct binary *binary, const struct functions *functions)
+{
+    const struct binary *file = has_entries(binary) ? binary : binary_debug_file(binary);
+    if (!has_entries(file))
+        return NULL;
+    struct debug_info *info = g_new(struct debug_info, 1);
+    *info = (struct debug_info){
+        .functions = functions,
+        .file = file,
+        .shared_file = binary_open_shared_debug_file(file),
+        .split_files = {.program = binary, .skeletons = file},
+        .lowest_address = find_lowest_code(file),
+        .units = g_array_new(FALSE, FALSE, sizeof(struct unit)),
+        .unit_spans = g_array_new(FALSE, FALSE, sizeof(struct code_span)),
+        .texts = g_string_chunk_new(1 << 14),
+        .names = g_hash_table_new(NULL, NULL),
+        .paths = g_hash_table_new(NULL, NULL),
+    };
+    info->dwarf = debug_sections_open(file);
+    if (info->dwarf && info->shared_file) {
+        info->shared_dwarf = debug_sections_open(info->shared_file);
+        dwarf_setalt(info->dwarf, info->shared_dwarf);
+    }
+    list_units(info);
+    return info;
+}
+
+void debug_info_close(struct debug_info *info)
+{
+    if (!info)
+        return;
+    for (guint i = 0; i < info->units->len; i++) {
+        struct unit *unit = &g_array_index(info->units, struct unit, i);
+        if (unit->was_read)
+            code_scopes_finish(&unit->scopes);
+        split_unit_close(unit->split);
+    }
+    split_files_finish(&info->split_files);
+    dwarf_end(info->dwarf);
+    dwarf_end(info->shared_dwarf);
+    binary_close(info->shared_file);
+    g_array_unref(info->units);
+    g_array_unref(info->unit_spans);
+    g_string_chunk_free(info->texts);
+    g_hash_table_unref(info->names);
+    g_hash_table_unref(info->paths);
+    g_free(info);
+}
+
+static void read_unit(struct debug_info *info, struct unit *unit)
+{
+    unit->was_read = true;
+    unit->split = split_unit_open(&info->split_files, &unit->root);
+    Dwarf_Die *split_root = unit->split ? split_unit_enter(unit->split) : NULL;
+    code_scopes_read(&unit->scopes, split_root ? split_root : &unit->root,
+                     split_root ? unit->split : NULL, info->lowest_address);
+    Dwarf_Lines *lines;
+    size_t count = 0;
+    dwarf_getsrclines(&unit->root, &lines, &count);
+    info->weight += count * BYTES_PER_LINE + (size_t)unit->scopes.items->len * BYTES_PER_SCOPE;
+}
+
+/* Gives a file one spelling. Only the file system can take ".." out of a path with symbolic links,
+ * such as clang's /bin/../lib/gcc/x86_64-linux-gnu/12/../../../../include. */
+static char *complete_path(const char *folder, const char *path)
+{
+    /* libdw has already put the folder before some paths, which shows only if that is relative. */
+    const bool is_whole = !folder || path[0] == '/' ||
+                          (g_str_has_prefix(path, folder) && path[strlen(folder)] == '/');
+    g_autofree char *whole = g_build_filename(is_whole ? "" : folder, path, NULL);
+    char real[PATH_MAX];
+    if (whole[0] == '/')
+        return strstr(whole, "/../") && realpath(whole, real)
+                   ? g_strdup(real)
+                   : g_canonicalize_filename(whole, NULL);
+    if (g_str_has_prefix(whole, "../"))
+        return g_steal_pointer(&whole);
+    g_autofree char *rooted = g_canonicalize_filename(whole, "/");
+    return g_strdup(rooted + 1);
+}
+
+static const char *keep_path(struct debug_info *info, Dwarf_Die *root, const char *path)
+{
+    if (!path || strcmp(path, "???") == 0) /* libdw's file number 0 before DWARF 5 */
+        return NULL;
+    char *kept = g_hash_table_lookup(info->paths, path);
+    if (!kept) {
+        Dwarf_Attribute attribute;
+        g_autofree char *whole =
+            complete_path(dwarf_formstring(dwarf_attr(root, DW_AT_comp_dir, &attribute)), path);
+        kept = g_string_chunk_insert_const(info->texts, whole);
+        g_hash_table_insert(info->paths, (void *)(uintptr_t)path, kept);
+    }
+    return kept;
+}
+
+/* A file's number counts in the line table of the unit that has the attribute. */
+static const char *read_file(struct debug_info *info, struct unit *unit, Dwarf_Attribute *attribute)
+{
+    Dwarf_Die root = unit->root;
+    Dwarf_Word number;
+    Dwarf_Files *files;
+    if (dwarf_formudata(attribute, &number) != 0 ||
+        (!unit->split && !dwarf_cu_die(attribute->cu, &root, NULL, NULL, NULL, NULL, NULL, NULL)) ||
+        dwarf_getsrcfiles(&root, &files, NULL) != 0)
+        return NULL;
+    return keep_path(info, &root, dwarf_filesrc(files, number, NULL, NULL));
+}
+
+static uint32_t read_line(Dwarf_Attribute *attribute)
+{
+    Dwarf_Word line;
+    return dwarf_formudata(attribute, &line) == 0 ? (uint32_t)line : 0;
+}
+
+static const char *name_function(struct debug_info *info, const struct unit *unit, Dwarf_Die *entry)
+{
+    void *origin = code_scope_origin(*entry).addr, *kept;
+    if (g_hash_table_lookup_extended(info->names, origin, NULL, &kept))
+        return kept;
+    const uint64_t copy = GPOINTER_TO_SIZE(g_hash_table_lookup(unit->scopes.own_copies, origin));
+    g_autofree char *name =
+        debug_function_name(entry, copy ? functions_find(info->functions, copy) : NULL);
+    kept = name && *name ? g_string_chunk_insert_const(info->texts, name) : NULL;
+    g_hash_table_insert(info->names, origin, kept);
+    return kept;
+}
+
+static struct source_frame find_line(struct debug_info *info, struct unit *unit, uint64_t address)
+{
+    Dwarf_Line *row =
+        address >= unit->scopes.end_of_dropped ? dwarf_getsrc_die(&unit->root, address) : NULL;
+    int line = 0;
+    dwarf_lineno(row, &line);
+    return (struct source_frame){
+        .file = keep_path(info, &unit->root, dwarf_linesrc(row, NULL, NULL)),
+        .line = (uint32_t)line};
+}
+
+void debug_info_find(struct debug_info *info, uint64_t address, bool names_outermost,
+                     GArray *frames)
+{
+    const uint32_t found = code_spans_find(info->unit_spans, address);
+    if (found == NO_SCOPE || (info->shared_file && !binary_is_intact(info->shared_file)))
+        return;
+    struct unit *unit = &g_array_index(info->units, struct unit, NO_SCOPE - 1 - found);
+    if (!unit->was_read)
+        read_unit(info, unit);
+    struct source_frame frame = find_line(info, unit, address);
+    uint32_t number = unit->split && !split_unit_enter(unit->split)
+                          ? NO_SCOPE
+                          : code_scopes_find(&unit->scopes, address);
+    if (number == NO_SCOPE)
+        g_array_append_val(frames, frame);
+    while (number != NO_SCOPE) {
+        struct code_scope *scope = &g_array_index(unit->scopes.items, struct code_scope, number);
+        Dwarf_Die *entry = &scope->entry;
+        Dwarf_Attribute room;
+        number = scope->caller;
+        if (number != NO_SCOPE || names_outermost)
+            frame.function = name_function(info, unit, entry);
+        if (frame.file &&
+            frame.file == read_file(info, unit, dwarf_attr_integrate(entry, DW_AT_decl_file, &room)))
+            frame.first_line = read_line(dwarf_attr_integrate(entry, DW_AT_decl_line, &room));
+        g_array_append_val(frames, frame);
+        frame = (struct source_frame){
+            .file = read_file(info, unit, dwarf_attr(entry, DW_AT_call_file, &room))};
+        frame.line = read_line(dwarf_attr(entry, DW_AT_call_line, &room));
+    }
+}
+
+size_t debug_info_weight(const struct debug_info *info)
+{
+    return info->weight + (info->shared_file ? binary_weight(info->shared_file) : 0);
+}

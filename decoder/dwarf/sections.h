@@ -1,0 +1,16 @@
+/* Opens a binary's DWARF with libdw, having unpacked only the sections that name code. */
+#ifndef DECODER_DWARF_SECTIONS_H
+#define DECODER_DWARF_SECTIONS_H
+
+#include <elfutils/libdw.h>
+
+#include "decoder/elf/binary.h"
+
+/* NULL if the binary has no DWARF. The binary must outlive the result. */
+Dwarf *debug_sections_open(const struct binary *binary);
+
+/* After debug_sections_open(): the unpacked contents of a section such as ".debug_addr", as libdw
+ * sees them; or NULL. */
+Elf_Data *debug_section(const struct binary *binary, const char *name);
+
+#endif
