@@ -142,7 +142,8 @@ static bool send_greeting(long socket, long memory, uint64_t time)
     struct timer_greeting greeting = {.token = settings[SETTING_TOKEN],
                                       .time = time,
                                       .entry_point = entry_point,
-                                      .process = process};
+                                      .process = process,
+                                      .is_forked = is_forked};
     KERNEL(prctl, PR_GET_NAME, greeting.name);
 
     union {

@@ -1,0 +1,40 @@
+/* What /proc says of a process. The timer sampler has no other way to follow one from outside. */
+#ifndef TOOLS_RECORD_SAMPLER_PROCFS_H
+#define TOOLS_RECORD_SAMPLER_PROCFS_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* From /proc/PID/stat. Times are in nanoseconds. */
+struct process_status {
+    char name[16];
+    uint32_t parent;
+    uint32_t thread_count;
+    bool is_thread;  /* the id is that of a thread other than a process's first */
+    bool is_forked;  /* it has not called exec */
+    bool is_loaded;  /* no exec is under way */
+    bool is_exiting; /* of the first thread */
+    bool is_zombie;  /* likewise */
+    uint64_t user_time;
+    uint64_t children_user_time;
+    uint64_t stack_start; /* 0 if the kernel hides it */
+};
+
+struct thread_times {
+    uint64_t cpu_time;
+    uint64_t queued_time;
+};
+
+/* The file /proc/ID/NAME with a NUL after it, or NULL. `size` may be NULL. The caller frees it. */
+char *procfs_read(uint32_t id, const char *name, size_t *size);
+bool procfs_read_status(uint32_t id, struct process_status *status);
+bool procfs_read_times(uint32_t process, uint32_t thread, struct thread_times *times);
+/* The ids of a process's threads, as uint32_t. The caller frees the array. */
+GArray *procfs_list_threads(uint32_t process);
+/* A thread's id in its own PID namespace, or 0. */
+uint32_t procfs_read_inner_id(uint32_t thread);
+/* The id of the newest process or thread, or 0. */
+uint32_t procfs_read_newest_id(void);
+
+#endif
