@@ -89,13 +89,6 @@ static uint32_t stack_of_sample(struct firefox *firefox, const struct sample *sa
                : tables_stack_of_entry(&firefox->tables, trace->profile, sample->stack);
 }
 
-static uint64_t cpu_time_of(struct firefox *firefox, const struct sample *sample)
-{
-    return tables_stack_is_wait(&firefox->tables, stack_of_sample(firefox, sample))
-               ? 0
-               : sample->weight;
-}
-
 /* A weight that is no time is given as so many samples, which the viewer shows as a plain count. */
 static void write_samples(struct firefox *firefox, const GArray *array)
 {
@@ -122,7 +115,8 @@ static void write_samples(struct firefox *firefox, const GArray *array)
     if (!set->is_of_scopes && set->has_time_weights) { /* Only then is it time on a CPU. */
         begin_column(writer, "threadCPUDelta");
         for (unsigned i = 0; i < array->len; i++)
-            text_add_unsigned(begin_cell(writer, i), i ? cpu_time_of(firefox, &samples[i - 1]) : 0);
+            text_add_unsigned(begin_cell(writer, i),
+                              i && !samples[i - 1].is_wait ? samples[i - 1].weight : 0);
         end_column(writer);
     }
     text_add(writer->text, "},\n");

@@ -181,13 +181,6 @@ struct site tables_site_of_frame(const struct tables *tables, uint32_t frame)
                              : g_array_index(tables->sites, struct site, site - FIRST_SITE);
 }
 
-bool tables_stack_is_wait(const struct tables *tables, uint32_t stack)
-{
-    return stack != NO_STACK &&
-           tables_site_of_frame(tables, pairs_at(&tables->stacks, stack - 1).second).category ==
-               FIRST_CODE_CATEGORY + CODE_OF_WAIT;
-}
-
 void tables_add_stack(GString *out, uint32_t stack)
 {
     if (stack == NO_STACK)

@@ -82,7 +82,6 @@ uint32_t tables_stack_of_scope(struct tables *tables, uint32_t caller, const str
 uint32_t tables_stack_of_entry(struct tables *tables, const struct profile *profile,
                                uint32_t entry);
 struct site tables_site_of_frame(const struct tables *tables, uint32_t frame);
-bool tables_stack_is_wait(const struct tables *tables, uint32_t stack);
 /* As the file numbers it. */
 void tables_add_stack(GString *out, uint32_t stack);
 

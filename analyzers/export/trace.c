@@ -127,6 +127,19 @@ static void find_homes(struct trace *trace)
     }
 }
 
+/* A viewer that weighs a sample by the time until the next cannot show a cost without a time. */
+static void take_sample(struct trace *trace, const struct event *event)
+{
+    trace->sampled_cost += event->weight;
+    if (event->is_untimed && !trace->plan->format->stack_of_scope) {
+        trace->untimed_cost += event->weight;
+        return;
+    }
+    if (!event->is_untimed)
+        reach(trace, event->start, event->start);
+    samples_add(&trace->samples, event, profile_stack(trace->profile, event));
+}
+
 static bool read_samples(struct trace *trace, GError **error)
 {
     struct profile *profile = trace->profile;
@@ -137,14 +150,12 @@ static bool read_samples(struct trace *trace, GError **error)
     while (check_output(trace, error) && profile_read(profile, &batch)) {
         for (struct event *event = batch.events; event < batch.events + batch.count; event++) {
             event->thread = trace_home_of(trace, event->thread);
-            if (event->type == EVENT_SAMPLE) {
-                reach(trace, event->start, event->start);
-                samples_add(&trace->samples, event, profile_stack(profile, event));
-            } else if (event->type == EVENT_INTERVAL) {
+            if (event->type == EVENT_SAMPLE)
+                take_sample(trace, event);
+            else if (event->type == EVENT_INTERVAL)
                 take_span(trace, event);
-            } else {
+            else
                 take_point(trace, event);
-            }
         }
     }
     return !profile->error && check_output(trace, error);
@@ -193,7 +204,10 @@ static bool write_profile(void *context, struct profile *profile, GError **error
     if (is_written) {
         folding_end_profile(&trace->folding);
         write_sums(trace);
-        samples_close(&trace->samples, trace->offset, trace->plan->places->len);
+        const struct sample_placing placing = {
+            trace->offset, MIN(trace->first_time, trace->last_time), trace->plan->places->len,
+            trace->plan->format->stack_of_scope != NULL};
+        samples_close(&trace->samples, &placing);
         is_written = trace->plan->format->end_profile(trace->context, error);
     }
     if (trace->untimed_levels)
@@ -229,6 +243,11 @@ static void warn(const struct trace *trace)
         trace_describe_folding(trace, text);
         inputs_warn(trace->inputs, "to fit the size limit, %s", text->str);
     }
+    if (trace->untimed_cost)
+        inputs_warn(trace->inputs,
+                    "the trace leaves out costs that have no time, such as [not sampled] "
+                    "(%.1f%% of the total); --format firefox keeps them",
+                    percent_of(trace->untimed_cost, trace->sampled_cost));
     if (!unit_is_clock(unit))
         inputs_warn(
             trace->inputs, "%s counts on each thread by itself, so threads do not line up%s",

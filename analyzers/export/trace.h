@@ -29,7 +29,7 @@ struct trace_format {
     /* The total of an amount, which belongs at last_time. */
     void (*sum)(void *context, const char *label, int64_t sum);
     /* The number of a scope's stack, given that of its caller. If the format has this, scopes
-     * become samples too, and samples are merged where events are folded. */
+     * become samples too, samples are merged where events are folded, and each keeps its weight. */
     uint32_t (*stack_of_scope)(void *context, uint32_t caller, const struct event *event);
     bool (*end_profile)(void *context, GError **error);
     bool (*end)(void *context, GError **error);
@@ -50,7 +50,9 @@ struct trace {
     void *context; /* the format's */
     struct folding folding;
     uint64_t too_short; /* intervals below the minimum duration */
-    unsigned profiles;  /* so far */
+    uint64_t sampled_cost;
+    uint64_t untimed_cost; /* the part of that which the format has no place for */
+    unsigned profiles;     /* so far */
 
     /* Of the profile that is being written. */
     struct profile *profile;

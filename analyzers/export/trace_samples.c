@@ -15,6 +15,7 @@ enum {
  * their gaps have weights: each sample ends where the one before it starts. */
 struct lane {
     GArray *samples; /* NULL until it has some */
+    GArray *untimed; /* likewise */
     uint64_t end;
     uint64_t cursor;
     uint64_t window_time;
@@ -29,6 +30,7 @@ static inline struct sample *sample_at(const GArray *samples, unsigned index)
 static void finish_lane(void *element)
 {
     g_clear_pointer(&((struct lane *)element)->samples, g_array_unref);
+    g_clear_pointer(&((struct lane *)element)->untimed, g_array_unref);
 }
 
 void samples_init(struct sample_set *set, const struct profile *profile, uint64_t finest)
@@ -55,8 +57,8 @@ static inline struct lane *open_lane(struct sample_set *set, uint32_t thread, ui
         g_array_set_size(set->lanes, thread + 1);
     struct lane *lane = &g_array_index(set->lanes, struct lane, thread);
     if (G_UNLIKELY(!lane->samples))
-        *lane =
-            (struct lane){g_array_new(false, false, sizeof(struct sample)), time, time, time, 0};
+        *lane = (struct lane){g_array_new(false, false, sizeof(struct sample)), .end = time,
+                              .cursor = time, .window_time = time};
     return lane;
 }
 
@@ -84,7 +86,13 @@ static bool merge(struct sample_set *set, struct lane *lane, const struct sample
 void samples_add(struct sample_set *set, const struct event *event, uint32_t stack)
 {
     struct lane *lane = open_lane(set, event->thread, event->start);
-    const struct sample sample = {event->start, event->weight, stack};
+    const struct sample sample = {event->start, event->weight, stack, event->is_wait};
+    if (event->is_untimed) {
+        if (!lane->untimed)
+            lane->untimed = g_array_new(false, false, sizeof(struct sample));
+        g_array_append_val(lane->untimed, sample);
+        return;
+    }
     if (sample.time - lane->window_time >= set->window)
         begin_window(lane, sample.time);
     if (!set->window || !merge(set, lane, &sample))
@@ -131,7 +139,19 @@ static uint64_t turn_around(struct lane *lane)
     return busy;
 }
 
-/* The period is a power of ten, so that a range between round times is exact. */
+/* A power of ten, so that a range between round times is exact. `cost` is that of all that is cut.
+ */
+static uint64_t choose_piece(const struct sample_set *set, uint64_t span, uint64_t cost,
+                             unsigned profiles)
+{
+    const uint64_t pieces = MAX(PIECES_PER_TRACE / MAX(profiles, 1), LEAST_PIECES_PER_PROFILE);
+    const uint64_t least = MAX(MAX(span / PIECES_PER_SPAN, cost / pieces), set->window);
+    uint64_t piece = LEAST_PIECE;
+    while (piece < least && piece <= UINT64_MAX / 10)
+        piece *= 10;
+    return piece;
+}
+
 static void close_scopes(struct sample_set *set, unsigned profiles)
 {
     uint64_t span = 0;
@@ -141,10 +161,7 @@ static void close_scopes(struct sample_set *set, unsigned profiles)
         busy += lane->samples ? turn_around(lane) : 0;
         span = MAX(span, lane->end - lane->cursor);
     }
-    const uint64_t pieces = MAX(PIECES_PER_TRACE / MAX(profiles, 1), LEAST_PIECES_PER_PROFILE);
-    const uint64_t least = MAX(MAX(span / PIECES_PER_SPAN, busy / pieces), set->window);
-    for (set->period = LEAST_PIECE; set->period < least && set->period <= UINT64_MAX / 10;)
-        set->period *= 10;
+    set->period = set->piece = choose_piece(set, span, busy, profiles);
 }
 
 /* For samples too, whose time comes first. */
@@ -165,19 +182,18 @@ static void sort_by_time(GArray *samples)
         g_array_sort(samples, compare_times);
 }
 
-static void close_recorded(struct sample_set *set)
+static void find_period(struct sample_set *set)
 {
     g_autoptr(GArray) spacings = g_array_new(false, false, sizeof(uint64_t));
     for (unsigned i = 0; i < set->lanes->len; i++) {
         GArray *samples = g_array_index(set->lanes, struct lane, i).samples;
-        if (!samples)
-            continue;
-        sort_by_time(samples);
-        for (unsigned at = 1; at < samples->len; at += samples->len / SPACINGS_PER_THREAD + 1) {
+        for (unsigned at = 1; samples && at < samples->len;
+             at += samples->len / SPACINGS_PER_THREAD + 1) {
             const struct sample *sample = sample_at(samples, at);
             const uint64_t spacing =
                 set->has_time_weights ? sample->weight : sample->time - sample[-1].time;
-            g_array_append_val(spacings, spacing);
+            if (!sample->is_wait)
+                g_array_append_val(spacings, spacing);
         }
     }
     g_array_sort(spacings, compare_times);
@@ -185,13 +201,42 @@ static void close_recorded(struct sample_set *set)
                                 : UNKNOWN_PERIOD;
 }
 
-void samples_close(struct sample_set *set, uint64_t offset, unsigned profiles)
+static void place_untimed(struct lane *lane, uint64_t start)
 {
-    set->offset = offset;
+    const unsigned last = MAX(lane->samples->len, 1) - 1;
+    const uint64_t time = lane->samples->len ? sample_at(lane->samples, last)->time : start;
+    for (unsigned i = 0; i < lane->untimed->len; i++)
+        sample_at(lane->untimed, i)->time = time;
+    g_array_insert_vals(lane->samples, last, lane->untimed->data, lane->untimed->len);
+}
+
+static void close_recorded(struct sample_set *set, const struct sample_placing *placing)
+{
+    uint64_t waited = 0;
+    for (unsigned i = 0; i < set->lanes->len; i++) {
+        GArray *samples = g_array_index(set->lanes, struct lane, i).samples;
+        if (!samples)
+            continue;
+        sort_by_time(samples);
+        for (unsigned at = 0; at < samples->len; at++)
+            if (sample_at(samples, at)->is_wait)
+                waited += MIN(sample_at(samples, at)->weight, UINT64_MAX - waited);
+    }
+    find_period(set);
+    if (placing->cuts_waits && set->has_time_weights)
+        set->piece = choose_piece(set, waited, waited, placing->profiles);
+    for (unsigned i = 0; i < set->lanes->len; i++)
+        if (g_array_index(set->lanes, struct lane, i).untimed)
+            place_untimed(&g_array_index(set->lanes, struct lane, i), placing->start);
+}
+
+void samples_close(struct sample_set *set, const struct sample_placing *placing)
+{
+    set->offset = placing->offset;
     if (set->is_of_scopes)
-        close_scopes(set, profiles);
+        close_scopes(set, placing->profiles);
     else
-        close_recorded(set);
+        close_recorded(set, placing);
 }
 
 struct output {
@@ -199,10 +244,10 @@ struct output {
     unsigned count;
 };
 
-static inline void put(struct output *out, uint64_t time, uint64_t weight, uint32_t stack)
+static inline void put(struct output *out, uint64_t time, uint64_t weight, const struct sample *of)
 {
     if (out->samples)
-        out->samples[out->count] = (struct sample){time, weight, stack};
+        out->samples[out->count] = (struct sample){time, weight, of->stack, of->is_wait};
     out->count++;
 }
 
@@ -210,9 +255,10 @@ static inline void put(struct output *out, uint64_t time, uint64_t weight, uint3
 static void put_gap(const struct sample_set *set, struct output *out, uint64_t start,
                     const struct sample *next)
 {
-    put(out, start, 0, NO_STACK);
+    static const struct sample gap = {.stack = NO_STACK};
+    put(out, start, 0, &gap);
     if (next && next->time + set->offset - start > set->period)
-        put(out, next->time + set->offset, 0, NO_STACK);
+        put(out, next->time + set->offset, 0, &gap);
 }
 
 static void put_stretch(const struct sample_set *set, struct output *out,
@@ -222,8 +268,8 @@ static void put_stretch(const struct sample_set *set, struct output *out,
     if (sample->stack == NO_STACK)
         put_gap(set, out, time, next);
     for (uint64_t rest = sample->weight; rest;) {
-        const uint64_t piece = MIN(rest, set->period - time % set->period);
-        put(out, time, piece, sample->stack);
+        const uint64_t piece = MIN(rest, set->piece - time % set->piece);
+        put(out, time, piece, sample);
         time += piece;
         rest -= piece;
     }
@@ -234,8 +280,17 @@ static void put_recorded(const struct sample_set *set, struct output *out,
 {
     const uint64_t time = sample->time + set->offset;
     const uint64_t length = set->has_time_weights ? sample->weight : set->period;
-    put(out, time, sample->weight, sample->stack);
-    if (!next || (next->time - sample->time) / 2 > MAX(length, set->window))
+    const uint64_t room = next ? next->time - sample->time : UINT64_MAX - time;
+    uint64_t done = 0;
+    while (sample->is_wait && set->piece) {
+        const uint64_t piece = set->piece - (time + done) % set->piece;
+        if (piece >= MIN(sample->weight, room) - done)
+            break;
+        put(out, time + done, piece, sample);
+        done += piece;
+    }
+    put(out, time + done, sample->weight - done, sample);
+    if (!next || room / 2 > MAX(length, set->window))
         put_gap(set, out, time + MIN(length, UINT64_MAX - time), next);
 }
 

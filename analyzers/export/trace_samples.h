@@ -15,6 +15,7 @@ struct sample {
     uint64_t time;
     uint64_t weight;
     uint32_t stack;
+    bool is_wait;
 };
 
 struct sample_set {
@@ -25,7 +26,8 @@ struct sample_set {
     GArray *places;  /* by stack: where in its lane it was last put */
     /* Once it is closed. */
     uint64_t offset;
-    uint64_t period; /* the usual time between recorded samples, or the longest piece of a scope */
+    uint64_t period; /* the usual time between recorded samples, or else `piece` */
+    uint64_t piece;  /* the longest part of a scope's stretch, or of a wait; 0 leaves waits whole */
 };
 
 /* `finest` is the length of the shortest events that are shown, or 0. Among shorter ones, samples
@@ -33,17 +35,24 @@ struct sample_set {
 void samples_init(struct sample_set *set, const struct profile *profile, uint64_t finest);
 void samples_finish(struct sample_set *set);
 
+/* A cost that has no time gets that of its thread's last sample, and takes no room there. */
 void samples_add(struct sample_set *set, const struct event *event, uint32_t stack);
 /* Follows the walk back to `time`, and gives what it passes to `stack`. If the scope that starts or
  * ends there `is_shown`, no sample is moved across that time. */
 void samples_rewind(struct sample_set *set, uint32_t thread, uint64_t time, uint32_t stack,
                     bool is_shown);
 
-/* `offset` moves the times. The more profiles there are, the fewer pieces each one's scopes get. */
-void samples_close(struct sample_set *set, uint64_t offset, unsigned profiles);
+struct sample_placing {
+    uint64_t offset;   /* moves the times */
+    uint64_t start;    /* the time for a thread none of whose costs has one */
+    unsigned profiles; /* the more there are, the fewer pieces each gets */
+    bool cuts_waits;
+};
+
+void samples_close(struct sample_set *set, const struct sample_placing *placing);
 /* Takes out the samples of some threads whose lifetimes do not overlap: an array of struct sample,
- * by time, which the caller frees. Viewers count a sample wholly where it starts, so a scope's long
- * stretches are cut at the multiples of the period. */
+ * by time, which the caller frees. Viewers count a sample wholly where it starts, so long stretches
+ * and waits are cut at the multiples of `piece`. */
 GArray *samples_take(struct sample_set *set, const GArray *threads);
 
 #endif

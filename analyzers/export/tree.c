@@ -90,8 +90,11 @@ struct replay {
     uint64_t root_samples;
 };
 
+/* A wait and the kernel's time have a cost and no samples. */
 static void add_samples_to_label(GString *label, uint64_t samples)
 {
+    if (samples == 0)
+        return;
     text_add(label, " (");
     text_add_count_of(label, samples, "sample");
     text_add(label, ")");
@@ -116,8 +119,8 @@ static void add_sampled_line(void *context, size_t indent, const char *lead, con
                              const char *tail_of_calls G_GNUC_UNUSED)
 {
     struct replay *replay = context;
-    /* Below a root, only the line for the rest of a function's cost lacks a number of samples. */
-    g_string_assign(replay->label, indent == 0 || g_str_has_suffix(label, ")") ? label : "(self)");
+    /* The printer's line for what no child has is a function's self cost here. */
+    g_string_assign(replay->label, indent && g_str_equal(label, "???") ? "(self)" : label);
     if (indent == 0)
         add_samples_to_label(replay->label, replay->root_samples);
     add_line(replay->trees->text, indent, lead, replay->label->str, "\n");

@@ -94,9 +94,18 @@ class Processed:
         frames = [Frame(at(functions, function)[0], at(self.categories, category),
                         functions[function][1])
                   for function, category in rows(shared["frameTable"], "func", "category")]
+        self.read_sites(shared, [function for function, _ in functions])
         self.stacks = []
         for prefix, frame in rows(shared["stackTable"], "prefix", "frame"):
             self.stacks.append((*self.stack(prefix), at(frames, frame)))
+
+    def read_sites(self, shared, functions):
+        """Each frame as its function, file, first line, line, address and inline depth."""
+        files = [at(self.strings, name) for name, in rows(shared["sources"], "filename")]
+        places = [(None if source is None else at(files, source), line)
+                  for source, line in rows(shared["funcTable"], "source", "lineNumber")]
+        self.sites = {(at(functions, function), *places[function], *rest) for function, *rest
+                      in rows(shared["frameTable"], "func", "line", "address", "inlineDepth")}
 
     def stack(self, index):
         return () if index is None else at(self.stacks, index)

@@ -4,6 +4,7 @@ e2e_tests += {
     'callgraph',
     'edit',
     'groups',
+    'locations',
     'merge',
     'terminal',
     'totals',
