@@ -26,6 +26,7 @@ struct section {
     GTree *spots; /* by number */
     uint64_t weight;
     uint32_t first_line;
+    bool is_user_code;
     /* The earliest of its locations, or NEVER. */
     uint64_t recorded_at;
     uint64_t built_at;
@@ -157,6 +158,7 @@ static struct spot *find_line(const struct listing *listing, unsigned function,
     struct section *section = find_section(
         listing, (struct section){function, frame->function == label ? NULL : frame->function,
                                   .path = frame->file});
+    section->is_user_code |= kept->location.origin == CODE_OF_USER;
     keep_earliest(&section->recorded_at, kept->recorded_at);
     if (kept->location.module && frame->file)
         keep_earliest(&section->built_at,
@@ -211,7 +213,9 @@ static const char *doubt_source(const struct source_file *file, const struct sec
 static const GArray *read_source(const struct listing *listing, const struct section *section,
                                  uint64_t last_line, const char **problem)
 {
-    *problem = "this code has no source lines; build it with -g, or use --asm";
+    *problem = section->is_user_code
+                   ? "this code has no source lines; build it with -g, or use --asm"
+                   : "the input has no source lines for kernel and JIT code";
     if (!section->path)
         return NULL;
     struct source_file *file = g_hash_table_lookup(listing->sources, section->path);
