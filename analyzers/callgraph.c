@@ -167,6 +167,7 @@ char *callgraph_describe(const struct callgraph *graph)
         text_add_count_of(out, graph->functions->len, "function");
         text_add(out, ".");
     }
+    coverage_add_margin(out, &graph->coverage);
     coverage_add_negative_note(out, count_negative(graph));
     coverage_add_caveats(out, &graph->coverage);
     return g_string_free(out, false);

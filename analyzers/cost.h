@@ -27,6 +27,16 @@ static inline uint64_t cost_distance(uint64_t before, uint64_t after, const stru
     return cost_compare(before, after, unit) < 0 ? after - before : before - after;
 }
 
+/* Rounded down. Bit by bit, which spares the library's users a link with libm. */
+static inline uint64_t square_root(double number)
+{
+    uint64_t root = 0;
+    for (uint64_t bit = UINT64_C(1) << 63; bit && number >= 1; bit >>= 1)
+        if ((double)(root | bit) * (double)(root | bit) <= number)
+            root |= bit;
+    return root;
+}
+
 static inline double percent_of(uint64_t part, uint64_t whole)
 {
     return whole ? 100.0 * (double)part / (double)whole : 0;

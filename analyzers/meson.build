@@ -64,6 +64,7 @@ analyzers_sources = files(
   'terminal.c',
   'text.c',
   'tracks.c',
+  'waiting.c',
   'walk.c',
   'writer.c',
 )

@@ -113,17 +113,25 @@ static bool add_intervals(struct adder *adder, struct profile *profile, GError *
     return walk_profile(profile, &visitor, adder, &adder->summary->totals, error);
 }
 
+static void add_time(void *context, const struct event *event)
+{
+    waiting_add(&((struct adder *)context)->summary->waiting, event);
+}
+
 static void add_sample(void *context, const struct event *sample)
 {
+    add_time(context, sample);
     sample_adder_add(&((struct adder *)context)->samples, sample);
 }
 
 static bool add_samples(struct adder *adder, struct profile *profile, GError **error)
 {
-    static const struct visitor visitor = {.point = add_to_series, .sample = add_sample};
+    static const struct visitor visitor = {
+        .point = add_to_series, .sample = add_sample, .wait = add_time};
     sample_adder_init(&adder->samples, profile, adder->groups, &adder->filter);
     bool is_walked = walk_profile(profile, &visitor, adder, &adder->summary->totals, error);
     sample_adder_finish(&adder->samples, adder->summary->items);
+    waiting_end_profile(&adder->summary->waiting, profile);
     adder->has_lines |= adder->samples.has_lines;
     return is_walked;
 }
@@ -180,6 +188,7 @@ static void adder_init(struct adder *adder, struct summary *summary, struct cata
         .texts = g_string_chunk_new(4096),
     };
     series_set_init(&summary->series);
+    waiting_init(&summary->waiting);
     *adder = (struct adder){.summary = summary, .options = options, .catalog = catalog};
     label_filter_init(&adder->filter, &catalog->labels, options->labels, options->excluded_labels);
     summary->hides_labels = label_filter_is_active(&adder->filter);
@@ -260,6 +269,7 @@ static bool merge_part(void *whole, void *context, const char *name, GError **er
         name_symbol(adder->summary, &item->figures, more->figures.mangled);
     }
     adder->has_lines |= part->has_lines;
+    waiting_merge(&adder->summary->waiting, &part->summary->waiting);
     series_set_merge(&adder->summary->series, &part->summary->series, adder->inputs);
     return walk_totals_add(&adder->summary->totals, &part->summary->totals, name, error);
 }
@@ -289,6 +299,7 @@ void summary_finish(struct summary *summary)
     for (unsigned i = 0; i < summary->items->len; i++)
         distribution_clear(&g_array_index(summary->items, struct item, i).durations);
     g_array_unref(summary->items);
+    waiting_finish(&summary->waiting);
     series_set_finish(&summary->series);
     g_string_chunk_free(summary->texts);
 }

@@ -5,6 +5,7 @@
 #include "analyzers/distribution.h"
 #include "analyzers/groups.h"
 #include "analyzers/series.h"
+#include "analyzers/waiting.h"
 #include "analyzers/walk.h"
 #include "decoder/inputs.h"
 
@@ -23,6 +24,7 @@ struct item {
 struct summary {
     struct coverage coverage;
     struct walk_totals totals;
+    struct waiting waiting;
     uint64_t unfinished;
     uint64_t negative_items; /* by their self cost, chosen or not */
     GArray *items;           /* of struct item: those that the options chose, in their order */

@@ -204,6 +204,8 @@ static char *describe(const struct summary *summary)
         text_add_count_of(out, summary->unfinished, "interval");
         text_add(out, " never ended.");
     }
+    coverage_add_margin(out, &summary->coverage);
+    waiting_describe(out, &summary->waiting);
     coverage_add_negative_note(out, summary->negative_items);
     coverage_add_caveats(out, &summary->coverage);
     return g_string_free(out, false);
@@ -213,13 +215,14 @@ static char *describe_in_json(const struct summary *summary)
 {
     GString *out = g_string_new(NULL);
     coverage_add_json(out, &summary->coverage);
-    coverage_add_totals_json(out, &summary->totals);
+    coverage_add_costs_json(out, &summary->coverage, summary->totals.source);
     g_string_append_printf(out,
                            ",\n \"total\": %" PRIu64 ", \"gaps\": %" PRIu64 ", \"processes\": %u"
                            ", \"threads\": %" PRIu64 ", \"unfinished\": %" PRIu64
                            ", \"omitted_items\": %u",
                            summary->totals.total, summary->totals.gaps, summary->coverage.profiles,
                            summary->totals.threads, summary->unfinished, summary->omitted_items);
+    waiting_add_json(out, &summary->waiting);
     return g_string_free(out, false);
 }
 

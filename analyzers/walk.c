@@ -186,6 +186,8 @@ static void pass_points(struct walk *walk, const struct batch *batch)
         const struct event *event = &batch->events[i];
         if (event->type != EVENT_INTERVAL)
             pass_point(walk, &g_array_index(walk->stacks, struct stack, event->thread), event);
+        else if (event->is_wait && walk->visitor.wait)
+            walk->visitor.wait(walk->context, event);
     }
 }
 

@@ -75,6 +75,12 @@ bool choice_takes(const struct inputs *inputs, const struct profile *profile)
     return profile->cost_source == COSTS_OF_SAMPLES || !skips_intervals(inputs);
 }
 
+bool choice_is_beside_intervals(const struct inputs *inputs, const struct profile *profile)
+{
+    return profile->offer == OFFER_SAMPLES && inputs->survey.of_intervals &&
+           !skips_intervals(inputs);
+}
+
 unsigned choice_count_files(const struct inputs *inputs)
 {
     const struct input_survey *survey = &inputs->survey;

@@ -7,6 +7,52 @@
 #include "decoder/formats.h"
 #include "decoder/paths.h"
 #include "decoder/source.h"
+#include "recorder/format.h"
+
+static const char *const sampler_names[] = {
+    [SAMPLER_PERF_EVENT] = "perf_event", [SAMPLER_TIMERS] = "timers"};
+
+const char *sampler_name(enum sampler sampler)
+{
+    return sampler_names[sampler];
+}
+
+enum sampler sampler_named(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(sampler_names); i++)
+        if (g_strcmp0(name, sampler_names[i]) == 0)
+            return (enum sampler)i;
+    return SAMPLER_NONE;
+}
+
+struct coverage coverage_of(const struct profile *profile)
+{
+    struct coverage coverage = {.unit = profile->unit,
+                                .profiles = 1,
+                                .lost = profile->lost,
+                                .is_incomplete = profile->is_incomplete,
+                                .is_invalid = profile->is_invalid,
+                                .dropped = profile->dropped,
+                                .samples = profile->tally};
+    coverage.samples.cut += profile->unmarked_cuts;
+    if (profile->cost_source == COSTS_OF_SAMPLES)
+        coverage.sampler = sampler_named(profile_find_fact(profile, MM_FACT_SAMPLER));
+    return coverage;
+}
+
+void coverage_merge(struct coverage *coverage, const struct coverage *more)
+{
+    coverage->profiles += more->profiles;
+    coverage->skipped += more->skipped;
+    coverage->empty_files += more->empty_files;
+    coverage->lost = sum_or_most(coverage->lost, more->lost);
+    coverage->is_incomplete |= more->is_incomplete;
+    coverage->is_invalid |= more->is_invalid;
+    coverage->dropped = MAX(coverage->dropped, more->dropped);
+    sample_tally_merge(&coverage->samples, &more->samples);
+    coverage->sampler = MAX(coverage->sampler, more->sampler);
+    coverage->lacks_samples |= more->lacks_samples;
+}
 
 bool input_file_open(struct input_file *file)
 {

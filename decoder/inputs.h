@@ -8,6 +8,17 @@
 #include "decoder/bundle.h"
 #include "decoder/model.h"
 
+/* Several profiles have the last of these that any has. */
+enum sampler {
+    SAMPLER_NONE,
+    SAMPLER_PERF_EVENT,
+    SAMPLER_TIMERS
+};
+
+/* As MM_FACT_SAMPLER has it. Both take or give NULL for SAMPLER_NONE. */
+const char *sampler_name(enum sampler sampler);
+enum sampler sampler_named(const char *name);
+
 /* What a visit found out about the inputs as a whole. */
 struct coverage {
     struct unit unit; /* its strings last as long as the inputs */
@@ -17,16 +28,18 @@ struct coverage {
     uint64_t lost;
     bool is_incomplete;
     bool is_invalid;
+    uint64_t dropped; /* functions: the most of any profile */
+    struct sample_tally samples;
+    enum sampler sampler;
+    /* The samples beside the intervals are lost or incomplete. That is no fault of the intervals,
+     * so it is not in `lost` and `is_incomplete`. */
+    bool lacks_samples;
 };
 
-static inline struct coverage coverage_of(const struct profile *profile)
-{
-    return (struct coverage){.unit = profile->unit,
-                             .profiles = 1,
-                             .lost = profile->lost,
-                             .is_incomplete = profile->is_incomplete,
-                             .is_invalid = profile->is_invalid};
-}
+/* Its samples are those of the profile's latest pass. */
+struct coverage coverage_of(const struct profile *profile);
+/* All but the unit. */
+void coverage_merge(struct coverage *coverage, const struct coverage *more);
 
 struct input_file {
     const char *path;

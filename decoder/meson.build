@@ -26,6 +26,7 @@ decoder_sources = files(
   'progress.c',
   'raw_records.c',
   'rustc.c',
+  'sample_tally.c',
   'source.c',
   'temporary.c',
   'timeline.c',

@@ -42,6 +42,13 @@ bool unit_is_clock(const struct unit *unit)
     return strcmp(unit->counter, "wall-time") == 0;
 }
 
+bool unit_is_cpu_time(const struct unit *unit)
+{
+    return unit_is_time(unit) && (strcmp(unit->counter, "cpu-time") == 0 ||
+                                  g_str_has_prefix(unit->counter, "cpu-clock") ||
+                                  g_str_has_prefix(unit->counter, "task-clock"));
+}
+
 static struct profile *open_profile(struct source *source, unsigned member, struct catalog *catalog,
                                     const struct cost_choice *choice, bool only_peeks,
                                     GError **error)
@@ -64,6 +71,7 @@ static struct profile *open_profile(struct source *source, unsigned member, stru
         .format = format,
         .thread_numbers = g_hash_table_new(NULL, NULL),
         .texts = g_string_chunk_new(1024),
+        .stack_marks = g_byte_array_new(),
     };
     profile->name = profile_keep(profile, source->name);
     if (source->is_cut_short) {
@@ -110,11 +118,13 @@ void profile_close(struct profile *profile)
     g_clear_error(&profile->error);
     g_hash_table_destroy(profile->thread_numbers);
     g_string_chunk_free(profile->texts);
+    g_byte_array_unref(profile->stack_marks);
     g_free(profile);
 }
 
 void profile_rewind(struct profile *profile, enum direction direction)
 {
+    profile->tally = (struct sample_tally){0};
     profile->format->rewind(profile->reader, direction);
 }
 
@@ -133,6 +143,8 @@ bool profile_read(struct profile *profile, struct batch *batch)
         return false;
     if (profile->has_excluded_threads)
         drop_excluded(profile, batch);
+    if (profile->cost_source == COSTS_OF_SAMPLES)
+        sample_tally_add_batch(profile, batch);
     progress_reach(profile->progress, profile->pass_fraction);
     profile->has_events |= batch->count > 0;
     return true;

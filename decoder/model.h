@@ -9,6 +9,7 @@
 #include "decoder/error.h"
 #include "decoder/kind.h"
 #include "decoder/names.h"
+#include "decoder/sample_tally.h"
 #include "recorder/offline/location.h"
 
 enum event_type {
@@ -112,6 +113,7 @@ struct process {
     uint64_t monotonic_start; /* CLOCK_MONOTONIC at time 0 */
     bool is_on_private_clock; /* its times compare only with those of its own file */
     uint64_t start_in_file;   /* how long after the earliest of its file's members time 0 is */
+    uint64_t lifetime;        /* in ns, where no waits tell it; otherwise 0 */
 };
 
 /* Something that only one format has to say, for `info` to show. */
@@ -137,12 +139,16 @@ struct profile {
     enum cost_source cost_source;
     enum cost_offer offer;
     bool has_waits;                 /* its recorder looked for them */
+    bool has_every_event;           /* each event of the counter is a sample, so none is a guess */
     struct unit cost_unit;          /* the same as `unit`, where the costs are those of intervals */
     GArray *stack_entries;          /* whole for the events that have been read so far */
     const struct call_table *calls; /* for COSTS_OF_CALLS; the reader's */
     GArray *threads;                /* of struct thread, in the order that reading met them */
     GArray *facts;
     uint64_t lost;
+    uint64_t dropped;          /* functions that were too hot to probe */
+    uint64_t unmarked_cuts;    /* samples whose stacks are cut, but lack MM_FRAME_CUT */
+    struct sample_tally tally; /* of the latest pass */
     bool is_incomplete;
     bool is_invalid; /* its counter failed, so its costs are wrong */
     bool has_events; /* profile_read() has returned some */
@@ -156,6 +162,7 @@ struct profile {
     void *reader;
     GHashTable *thread_numbers;
     GStringChunk *texts;
+    GByteArray *stack_marks; /* the tally's */
     bool has_excluded_threads;
     bool has_met_threads;
     double pass_fraction;            /* how much of this pass is done; the reader's to set */
@@ -193,6 +200,11 @@ static inline const struct stack_entry *profile_stack_entry(const struct profile
     return &((const struct stack_entry *)(void *)profile->stack_entries->data)[stack];
 }
 
+static inline uint64_t sum_or_most(uint64_t first, uint64_t second)
+{
+    return first + MIN(second, UINT64_MAX - first);
+}
+
 /* Takes the first argument off, or returns NULL. */
 static inline const char *arguments_next(struct arguments *arguments)
 {
@@ -220,6 +232,7 @@ bool unit_is_time(const struct unit *unit);
 /* Whether the times of different threads and profiles compare. Every other counter, also one in
  * nanoseconds such as task-clock, counts each thread's own events from an arbitrary base. */
 bool unit_is_clock(const struct unit *unit);
+bool unit_is_cpu_time(const struct unit *unit);
 
 /* Opens source with the reader for its format. The source and the catalog must outlive it. If the
  * format has a `load`, that has been done; otherwise `member` is 0. */

@@ -63,13 +63,7 @@ static bool check_unit(struct visit *visit, const char *name, const struct unit 
 static void add_findings(struct visit *visit, const struct coverage *found, bool has_events,
                          const GPtrArray *warnings)
 {
-    struct coverage *coverage = &visit->inputs->coverage;
-    coverage->profiles += found->profiles;
-    coverage->skipped += found->skipped;
-    coverage->empty_files += found->empty_files;
-    coverage->lost += MIN(found->lost, UINT64_MAX - coverage->lost);
-    coverage->is_incomplete |= found->is_incomplete;
-    coverage->is_invalid |= found->is_invalid;
+    coverage_merge(&visit->inputs->coverage, found);
     visit->has_events |= has_events;
     for (unsigned i = 0; i < warnings->len; i++)
         inputs_warn(visit->inputs, "%s", (const char *)warnings->pdata[i]);
@@ -80,7 +74,12 @@ static void take_stock(struct visit *visit, struct profile *profile)
     if (profile->lost)
         profile_warn(profile, "%" PRIu64 " %s lost while recording, and left out of every figure",
                      profile->lost, profile->lost == 1 ? "event was" : "events were");
-    const struct coverage coverage = coverage_of(profile);
+    struct coverage coverage = coverage_of(profile);
+    if (choice_is_beside_intervals(visit->whole, profile)) {
+        coverage.lacks_samples = coverage.is_incomplete || coverage.lost;
+        coverage.is_incomplete = false;
+        coverage.lost = 0;
+    }
     add_findings(visit, &coverage, profile->has_events, profile->warnings);
 }
 
@@ -214,6 +213,9 @@ static bool check_findings(const struct visit *visit, GError **error)
             return FAIL(error, ERROR_NOTHING_THERE,
                         "no thread has the id or name '%s'; mmprof info lists the threads",
                         (const char *)inputs->thread_patterns->pdata[i]);
+    if (inputs->coverage.dropped)
+        inputs_warn(inputs, "some functions were too hot to probe, so their cost counts as their "
+                            "callers' own; mmrec -- COMMAND samples every function");
     if (!visit->has_events)
         inputs_warn(inputs, "there are no events in %s",
                     inputs->coverage.profiles == 1 ? visit->first_name : "these profiles");

@@ -112,5 +112,10 @@ enum {
 /* What the samples count, and in which unit, if they were copied from perf.data. */
 #define MM_FACT_SAMPLE_COUNTER "sample_counter"
 #define MM_FACT_SAMPLE_UNIT "sample_unit"
+#define MM_FACT_SAMPLE_PERIOD "sample_period" /* "1" if they are all of the counter's events */
+/* Functions that were too hot to probe, with "; " between them. It goes on in "dropped_2" and so
+ * on. A copy without their names has their number. */
+#define MM_FACT_DROPPED "dropped"
+#define MM_FACT_DROPPED_COUNT "dropped_count"
 
 #endif

@@ -284,6 +284,7 @@ static char *describe(const struct annotation *annotation)
                           "matching function");
         text_add(out, ".");
     }
+    coverage_add_margin(out, &annotation->coverage);
     coverage_add_caveats(out, &annotation->coverage);
     return g_string_free(out, false);
 }
@@ -292,7 +293,7 @@ static char *describe_in_json(const struct annotation *annotation)
 {
     GString *out = g_string_new(NULL);
     coverage_add_json(out, &annotation->coverage);
-    coverage_add_totals_json(out, &annotation->stacks.totals);
+    coverage_add_costs_json(out, &annotation->coverage, annotation->stacks.totals.source);
     g_string_append_printf(out, ",\n \"total\": %" PRIu64 ", \"omitted_functions\": %u",
                            annotation->stacks.totals.total, annotation->omitted_functions);
     return g_string_free(out, false);

@@ -3,6 +3,7 @@
 
 #include "analyzers/change_text.h"
 #include "analyzers/compare/run_text.h"
+#include "analyzers/coverage.h"
 #include "analyzers/export/sheets.h"
 
 struct side {
@@ -148,6 +149,25 @@ static void tell_leftovers(GString *out, const struct comparison *comparison,
     text_add(out, count ? "." : "");
 }
 
+static void tell_margin(GString *out, const struct comparison *comparison)
+{
+    const struct sample_tally *before = &comparison->before->coverage.samples;
+    const struct sample_tally *after = &comparison->after->coverage.samples;
+    const uint64_t margin = margin_of_squares(before->squares + after->squares);
+    if (margin == 0)
+        return;
+    text_add(out, " With ");
+    text_add_grouped(out, before->count);
+    text_add(out, " and ");
+    text_add_count_of(out, after->count, "sample");
+    text_add(out, ", chance alone can change a label by up to ");
+    text_add_cost_and_unit(out, margin, &comparison->after->coverage.unit);
+    text_add(out, ".");
+    const struct run *scarcer =
+        before->count < after->count ? comparison->before : comparison->after;
+    coverage_add_scarcity(out, &scarcer->coverage);
+}
+
 static char *describe(const struct comparison *comparison, unsigned changed, unsigned shown)
 {
     const struct unit *unit = &comparison->after->coverage.unit;
@@ -162,6 +182,7 @@ static char *describe(const struct comparison *comparison, unsigned changed, uns
     if (shown < changed)
         g_string_append_printf(out, "; showing %u", shown);
     text_add(out, ".");
+    tell_margin(out, comparison);
     tell_leftovers(out, comparison, PRESENCE_GONE, comparison->before);
     tell_leftovers(out, comparison, PRESENCE_NEW, comparison->after);
     run_add_caveats(out, comparison->before);

@@ -2,6 +2,7 @@
 #include "analyzers/compare/median.h"
 
 #include "analyzers/compare/spreads.h"
+#include "analyzers/cost.h"
 
 enum {
     NOISE_FACTOR = 3

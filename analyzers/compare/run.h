@@ -101,11 +101,6 @@ static inline const struct program *run_program(const struct run *run, unsigned 
 /* In a closed run; or NULL. */
 const struct program *run_find_program(const struct run *run, const char *title);
 
-static inline uint64_t sum_or_most(uint64_t first, uint64_t second)
-{
-    return first + MIN(second, UINT64_MAX - first);
-}
-
 /* These fail with ERROR_NOT_COMPARABLE unless the two count the same thing, in the same way. */
 bool sources_check(const char *first_name, enum cost_source first, const char *second_name,
                    enum cost_source second, GError **error);

@@ -101,11 +101,7 @@ static void select_threads(struct program *program, const GPtrArray *patterns)
 
 static void add_coverage(struct run *run, const struct inputs *inputs)
 {
-    struct coverage *whole = &run->coverage;
-    whole->profiles += inputs->coverage.profiles;
-    whole->lost = sum_or_most(whole->lost, inputs->coverage.lost);
-    whole->is_incomplete |= inputs->coverage.is_incomplete;
-    whole->is_invalid |= inputs->coverage.is_invalid;
+    coverage_merge(&run->coverage, &inputs->coverage);
     for (unsigned i = 0; i < inputs->warnings->len; i++)
         g_ptr_array_add(run->warnings, g_strdup(inputs->warnings->pdata[i]));
 }

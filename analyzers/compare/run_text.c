@@ -35,7 +35,7 @@ void run_add_json(GString *out, const struct run *run)
     escape_json(out, name);
     text_add(out, ", ");
     coverage_add_json(out, &run->coverage);
-    coverage_add_source_json(out, run->source);
+    coverage_add_costs_json(out, &run->coverage, run->source);
     text_add(out, run->failure ? ", \"failed\": true" : ", \"failed\": false");
     text_add(out, ", \"total\": ");
     text_add_unsigned(out, run->total);

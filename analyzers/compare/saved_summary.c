@@ -3,6 +3,7 @@
 #include "analyzers/compare/saved_summary.h"
 
 #include "analyzers/compare/document.h"
+#include "analyzers/coverage.h"
 #include "analyzers/groups.h"
 #include "decoder/calls.h"
 #include "decoder/rustc.h"
@@ -110,6 +111,23 @@ static bool read_rows(struct run *run, struct program *program, const struct pla
     return true;
 }
 
+static bool read_sampling(struct coverage *coverage, const struct place *top, GError **error)
+{
+    struct sample_tally *samples = &coverage->samples;
+    const char *sampler = NULL;
+    uint64_t margin = 0;
+    if (!place_get_optional_number(top, "samples", &samples->count, error) ||
+        !place_get_optional_number(top, "margin", &margin, error) ||
+        !place_get_optional_number(top, "cut_samples", &samples->cut, error) ||
+        !place_get_optional_number(top, "not_sampled", &samples->not_sampled, error) ||
+        !place_get_number(top, "total", &samples->cost, error) ||
+        (place_find(top, "sampler") && !place_get_text(top, "sampler", &sampler, error)))
+        return false;
+    samples->squares = squares_of_margin(margin);
+    coverage->sampler = sampler_named(sampler);
+    return true;
+}
+
 static bool read_coverage(struct run *run, const struct place *top, GError **error)
 {
     struct coverage *coverage = &run->coverage;
@@ -120,6 +138,8 @@ static bool read_coverage(struct run *run, const struct place *top, GError **err
         !place_get_text(top, "unit", &unit, error) || !place_get_source(top, &run->source, error) ||
         !place_get_optional_number(top, "processes", &processes, error) ||
         !place_get_optional_number(top, "lost", &coverage->lost, error) ||
+        !place_get_optional_number(top, "dropped_functions", &coverage->dropped, error) ||
+        (run->source == COSTS_OF_SAMPLES && !read_sampling(coverage, top, error)) ||
         !place_get_optional_flag(top, "incomplete", &coverage->is_incomplete, error) ||
         !place_get_optional_flag(top, "invalid", &coverage->is_invalid, error))
         return false;

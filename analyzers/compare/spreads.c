@@ -3,23 +3,13 @@
 
 #include <stdlib.h>
 
-#include "decoder/calls.h"
+#include "analyzers/cost.h"
 
 static int compare_values(const void *left, const void *right)
 {
     uint64_t first = *(const uint64_t *)left;
     uint64_t second = *(const uint64_t *)right;
     return (first > second) - (first < second);
-}
-
-/* Bit by bit, which spares the library's users a link with libm. */
-uint64_t square_root(double number)
-{
-    uint64_t root = 0;
-    for (uint64_t bit = UINT64_C(1) << 63; bit && number >= 1; bit >>= 1)
-        if ((double)(root | bit) * (double)(root | bit) <= number)
-            root |= bit;
-    return root;
 }
 
 struct spread spread_of(uint64_t *values, size_t count, bool is_signed)

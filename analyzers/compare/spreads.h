@@ -18,9 +18,6 @@ struct spread {
 /* Leaves the values, of which there is at least one, changed. */
 struct spread spread_of(uint64_t *values, size_t count, bool is_signed);
 
-/* Rounded down. */
-uint64_t square_root(double number);
-
 /* One label in all the runs. A run that lacks it counts with 0. */
 struct label_spread {
     const char *label;

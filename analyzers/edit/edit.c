@@ -69,6 +69,7 @@ static void describe_costs(struct builder *builder, const struct profile *profil
     if (profile->cost_source != COSTS_OF_SAMPLES)
         return;
     builder_describe(builder, MM_FACT_COSTS, MM_COSTS_OF_SAMPLES);
+    builder_describe(builder, MM_FACT_SAMPLE_PERIOD, profile->has_every_event ? "1" : NULL);
     if (profile->has_waits && unit_is_time(&profile->cost_unit))
         return;
     builder_describe(builder, MM_FACT_SAMPLE_COUNTER, profile->cost_unit.counter);

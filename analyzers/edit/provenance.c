@@ -1,6 +1,8 @@
 /* What a new profile says of where it came from. */
 #include "analyzers/edit/provenance.h"
 
+#include <inttypes.h>
+
 void provenance_init(struct provenance *provenance, const struct inputs *inputs)
 {
     *provenance = (struct provenance){.has_folder = inputs_have_folder(inputs),
@@ -49,6 +51,9 @@ void provenance_add_profile(struct provenance *provenance, const struct profile 
 {
     if (!provenance->has_folder)
         keep_first(&provenance->failure, failure_of_process(profile));
+    if (profile->unmarked_cuts)
+        builder_add_doubt(builder, BUILDER_WARNING,
+                          "some stacks are cut, so the totals of outer functions are too low");
     for (unsigned i = 0; i < profile->facts->len; i++) {
         const struct fact *fact = &g_array_index(profile->facts, struct fact, i);
         if (strcmp(fact->key, FACT_WHY_INCOMPLETE) == 0)
@@ -76,6 +81,9 @@ void provenance_write(struct provenance *provenance, const struct coverage *cove
         builder_add_doubt(builder, BUILDER_INCOMPLETE, "it was truncated");
     if (coverage->is_invalid)
         builder_add_doubt(builder, BUILDER_INVALID, "a counter failed");
+    builder_describe(builder, MM_FACT_SAMPLER, sampler_name(coverage->sampler));
+    g_autofree char *dropped = g_strdup_printf("%" PRIu64, coverage->dropped);
+    builder_describe(builder, MM_FACT_DROPPED_COUNT, coverage->dropped ? dropped : NULL);
     builder_describe(builder, FACT_EXIT_STATUS, provenance->failure);
     for (size_t i = 0; i < CONDITION_COUNT; i++)
         builder_describe(builder, condition_keys[i], provenance->conditions[i]);

@@ -70,7 +70,7 @@ void calls_write_json(struct writer *writer, const struct callgraph *graph)
     GString *out = writer->text;
     text_add(out, "{");
     coverage_add_json(out, &graph->coverage);
-    coverage_add_totals_json(out, &graph->totals);
+    coverage_add_costs_json(out, &graph->coverage, graph->totals.source);
     g_string_append_printf(
         out, ",\n \"total\": %" PRIu64 ", \"omitted_functions\": %u,\n \"functions\": [",
         graph->totals.total, graph->functions->len - graph->shown->len);

@@ -10,12 +10,15 @@
 #include "analyzers/escape.h"
 #include "analyzers/export/exports.h"
 #include "analyzers/export/flamegraph_layout.h"
+#include "analyzers/terminal.h"
 #include "analyzers/text.h"
 #include "recorder/format.h"
 
 enum {
     HEADER_HEIGHT = 76,
     LEGEND_HEIGHT = 20,
+    NOTE_HEIGHT = 18,
+    NOTE_COLUMNS = 140, /* fit the nominal width in bold */
     FOOTER_HEIGHT = 16,
     ROW_HEIGHT = 20,
     LEAST_ROWS = 8, /* leaves room for the tooltip */
@@ -148,23 +151,40 @@ static void add_subtitle(GString *out, const struct graph *graph)
     text_add(text, " on ");
     text_add_count_of(text, graph->stacks->totals.threads, "thread");
     text_add(text, ".");
+    if (!graph->changes && graph->coverage->samples.squares > 0) {
+        text_add(text, " Each share is within ");
+        coverage_add_margin_points(text, graph->coverage);
+        text_add(text, ".");
+    }
     if (graph->layout.omitted) {
         text_add(text, " Too narrow to draw: ");
         text_add_count_of(text, graph->layout.omitted, "frame");
         text_add(text, ".");
     }
     escape_xml(out, text->str);
-    text_add(out, "<tspan class=\"caveat\">");
-    coverage_add_caveats(out, graph->coverage);
+}
+
+/* The lines that go below the subtitle. */
+static char **wrap_caveats(const struct graph *graph)
+{
+    g_autoptr(GString) caveats = g_string_new(NULL);
+    coverage_add_scarcity(caveats, graph->coverage);
+    coverage_add_caveats(caveats, graph->coverage);
     if (graph->changes)
-        stack_changes_add_caveats(out, graph->changes);
-    text_add(out, "</tspan>");
+        stack_changes_add_caveats(caveats, graph->changes);
+    GString *lines = g_string_truncate(graph->scratch, 0);
+    if (caveats->len)
+        terminal_add_paragraph(lines, &(struct terminal){.width = NOTE_COLUMNS}, caveats->str + 1);
+    g_string_truncate(lines, lines->len - (lines->len > 0));
+    return g_strsplit(lines->str, "\n", -1);
 }
 
 static void write_graph(struct writer *writer, const struct graph *graph, const char *title)
 {
     GString *out = writer->text;
-    const uint32_t header_height = HEADER_HEIGHT + (graph->changes ? LEGEND_HEIGHT : 0);
+    g_auto(GStrv) caveats = wrap_caveats(graph);
+    const uint32_t text_height = HEADER_HEIGHT + g_strv_length(caveats) * NOTE_HEIGHT;
+    const uint32_t header_height = text_height + (graph->changes ? LEGEND_HEIGHT : 0);
     g_string_append_printf(
         out,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -178,9 +198,15 @@ static void write_graph(struct writer *writer, const struct graph *graph, const 
     escape_xml(out, title);
     text_add(out, "</text>\n<text id=\"subtitle\" x=\"1.25%\" y=\"56\">");
     add_subtitle(out, graph);
+    for (char **line = caveats; *line; line++) {
+        g_string_append_printf(out, " <tspan class=\"caveat\" x=\"1.25%%\" dy=\"%d\">",
+                               NOTE_HEIGHT);
+        escape_xml(out, *line);
+        text_add(out, "</tspan>");
+    }
     text_add(out, "</text>\n");
     if (graph->changes)
-        stack_changes_add_legend(out, graph->changes, HEADER_HEIGHT + 2);
+        stack_changes_add_legend(out, graph->changes, (int)text_height + 2);
     g_string_append_printf(out,
                            "<svg id=\"frames\" x=\"1.25%%\" y=\"%" PRIu32 "\" width=\"97.5%%\" "
                            "data-omitted=\"%" PRIu64 "\">\n",

@@ -165,8 +165,9 @@ bool export_info_json(struct inputs *inputs,
     if (!inputs_visit(inputs, report_profile, &report, error))
         return false;
     g_string_append_printf(writer->text,
-                           "],\n \"incomplete\": %s, \"invalid\": %s, \"lost\": %" PRIu64 "}\n",
+                           "],\n \"incomplete\": %s, \"invalid\": %s, \"lost\": %" PRIu64 "%s}\n",
                            inputs->coverage.is_incomplete ? "true" : "false",
-                           inputs->coverage.is_invalid ? "true" : "false", inputs->coverage.lost);
+                           inputs->coverage.is_invalid ? "true" : "false", inputs->coverage.lost,
+                           inputs->coverage.lacks_samples ? ", \"incomplete_samples\": true" : "");
     return true;
 }

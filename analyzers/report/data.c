@@ -2,6 +2,7 @@
 #include "analyzers/report/data.h"
 
 #include "analyzers/callgraph_stacks.h"
+#include "analyzers/coverage.h"
 #include "decoder/rustc.h"
 
 enum {
@@ -10,6 +11,12 @@ enum {
     CALL_LIMIT = 50000,
     WARNING_LIMIT = 10
 };
+
+/* `sentences` start with a space, unless there are none. */
+static void add_sentences(struct payload *payload, const char *key, const GString *sentences)
+{
+    payload_add_text(payload, key, sentences->str + (sentences->len > 0));
+}
 
 void report_add_run(struct payload *payload, const char *key, const struct run *run)
 {
@@ -24,6 +31,13 @@ void report_add_run(struct payload *payload, const char *key, const struct run *
     payload_add_number(payload, "lost", coverage->lost);
     payload_add_flag(payload, "incomplete", coverage->is_incomplete);
     payload_add_flag(payload, "invalid", coverage->is_invalid);
+    g_autoptr(GString) limits = g_string_new(NULL);
+    coverage_add_scarcity(limits, coverage);
+    coverage_add_limits(limits, coverage);
+    add_sentences(payload, "limits", limits);
+    g_autoptr(GString) margin = g_string_new(NULL);
+    coverage_add_margin_points(margin, coverage);
+    payload_add_text(payload, "margin", margin->str);
     payload_add_text(payload, "failure", run->failure ? run->failure : "");
     payload_add_flag(payload, "countsRecursionTwice", run->is_measuremes);
     unsigned count =
@@ -77,6 +91,9 @@ void report_add_summary(struct payload *payload, const struct summary *summary)
     payload_add_number(payload, "exactPercentileLimit", DISTRIBUTION_EXACT_LIMIT);
     payload_add_flag(payload, "isSampled", summary->totals.source == COSTS_OF_SAMPLES);
     payload_add_number(payload, "samples", summary->totals.samples);
+    g_autoptr(GString) waiting = g_string_new(NULL);
+    waiting_describe(waiting, &summary->waiting);
+    add_sentences(payload, "waiting", waiting);
     payload_add_number(payload, "gaps", summary->totals.gaps);
     payload_add_number(payload, "threads", summary->totals.threads);
     payload_add_number(payload, "unfinished", summary->unfinished);

@@ -8,7 +8,7 @@
  * @typedef {{name: string, counter: string, unit: string, isTime: boolean,
  *     total: number, processes: number, lost: number, incomplete: boolean, invalid: boolean,
  *     failure: string, countsRecursionTwice: boolean, warnings: string[],
- *     omittedWarnings: number}} Run
+ *     omittedWarnings: number, limits: string, margin: string}} Run
  * @typedef {{count: number, self: number, total: number}} Cost
  * @typedef {Cost & {label: number, mean: number, min: number, max: number, p50: number,
  *     p90: number, p99: number, samples: number, unfinished: number, extras: number[]}} Row
@@ -26,7 +26,7 @@
  *     series: Series[], changes?: Change[], omittedChanges?: number,
  *     frames: number[][], omittedFrames: number, calls: number[][], omittedCalls: number,
  *     lanes: Lane[], omittedLanes: number, span: number, sliceWidth: number, isOnClock: boolean,
- *     isSampled: boolean, samples: number}}
+ *     isSampled: boolean, samples: number, waiting: string}}
  * A frame is [parent, label, count, self, total], widest first. A call is [caller, callee, count,
  * cost], costliest first. The root is its own parent. Its label, and the top level as a
  * caller, are -1. In a sampled run, their counts are of the samples that pass through them, and a

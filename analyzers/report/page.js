@@ -16,12 +16,15 @@ function drawTotals() {
         addFigure(list, "After", formatCost(run.total));
         addFigure(list, "Change", formatChange(change), trendOf(change));
         addFigure(list, "Relative", formatRelativeChange(before.total, run.total), trendOf(change));
+        if (before.margin) addFigure(list, "Margin before", before.margin);
+        if (run.margin) addFigure(list, "Margin after", run.margin);
         return;
     }
     addFigure(list, "Total of all threads", formatCost(run.total));
     if (data.isOnClock) addFigure(list, "Elapsed", formatTime(data.span));
     if (data.isSampled) addFigure(list, "Samples", formatCount(data.samples));
     else addFigure(list, "Between intervals", formatCost(data.gaps));
+    if (run.margin) addFigure(list, "Margin of a share", run.margin);
     if (run.processes > 1) addFigure(list, "Processes", formatCount(run.processes));
     addFigure(list, "Threads", formatCount(data.threads));
     addFigure(list, "Labels", formatCount(data.rows.length + data.omittedRows));
@@ -52,6 +55,7 @@ function warnOf(run, prefix) {
                 : "They are in no count, and their cost falls to their callers or between " +
                     "intervals.");
     }
+    if (run.limits) addAlert(`${prefix}The figures have limits.`, run.limits, "caution");
     if (run.total > Number.MAX_SAFE_INTEGER)
         addAlert(`${prefix}Figures of 16 digits or more are rounded.`, "", "caution");
     if (!run.warnings.length) return;
@@ -64,6 +68,7 @@ function warnOf(run, prefix) {
 function drawAlerts() {
     if (data.before) warnOf(data.before, "Before: ");
     warnOf(data.run, data.before ? "After: " : "");
+    if (data.waiting) addAlert("Waits are not in these figures.", data.waiting, "caution");
     if (data.unfinished) {
         addAlert(`${countOf(data.unfinished, "interval")} never ended.`,
             "Such an interval counts up to the last time known.", "caution");

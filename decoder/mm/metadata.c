@@ -128,6 +128,24 @@ static void read_doubts(struct profile *profile, const json_object *recorder)
     profile->is_incomplete |= incomplete != NULL;
 }
 
+static uint64_t count_dropped(const json_object *recorder)
+{
+    const char *stated =
+        json_object_get_string(member(recorder, MM_FACT_DROPPED_COUNT, json_type_string));
+    if (stated)
+        return g_ascii_strtoull(stated, NULL, 10);
+    uint64_t count = 0;
+    char key[sizeof MM_FACT_DROPPED "_4294967295"] = MM_FACT_DROPPED;
+    const char *list;
+    for (unsigned part = 2;
+         (list = json_object_get_string(member(recorder, key, json_type_string))); part++) {
+        for (; list && *list; list = strstr(list + 1, "; "))
+            count++;
+        g_snprintf(key, sizeof key, MM_FACT_DROPPED "_%u", part);
+    }
+    return count;
+}
+
 static void read_costs(struct profile *profile, const json_object *recorder)
 {
     if (strcmp(text_member(profile, recorder, MM_FACT_COSTS, ""), MM_COSTS_OF_SAMPLES) != 0)
@@ -140,6 +158,8 @@ static void read_costs(struct profile *profile, const json_object *recorder)
         return;
     profile->cost_source = COSTS_OF_SAMPLES;
     profile->has_waits = !counter;
+    profile->has_every_event =
+        strcmp(text_member(profile, recorder, MM_FACT_SAMPLE_PERIOD, ""), "1") == 0;
     profile->cost_unit = (struct unit){
         counter              ? counter
         : choice->uses_waits ? "wall-time"
@@ -168,6 +188,7 @@ static void read_recorder_members(struct profile *profile, json_object *recorder
     process->has_monotonic_start = member(recorder, "monotonic_start", json_type_int) != NULL;
     process->monotonic_start = number_member(recorder, "monotonic_start");
     profile->lost = number_member(recorder, "lost");
+    profile->dropped = count_dropped(recorder);
 }
 
 enum mm_metadata mm_metadata_parse(struct profile *profile, const char *text)

@@ -127,6 +127,8 @@ void perf_findings_report(const struct perf_findings *findings, struct perf_cont
     warn(findings, contents, file);
     if (contents->cost_source != COSTS_OF_SAMPLES)
         return;
+    contents->has_every_event = sampling->chosen->period == 1;
+    contents->cut_stacks = findings->has_raised_frame_limit ? 0 : findings->cut_stacks;
     if (total && !findings->taken_samples)
         perf_contents_warn(contents, "it has no samples of %s; choose another event with --event",
                            sampling->chosen->name);

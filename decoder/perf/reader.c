@@ -36,6 +36,7 @@ static void describe_process(struct process *to, const struct perf_contents *con
     to->monotonic_start = to->has_monotonic_start ? process->start : 0;
     to->is_on_private_clock = !contents->has_date && !to->has_monotonic_start;
     to->start_in_file = process->start - contents->start;
+    to->lifetime = process->end - process->start;
 }
 
 static void open_reader(struct profile *profile)
@@ -55,6 +56,7 @@ static void open_reader(struct profile *profile)
     describe_process(&profile->process, contents, process);
     profile->cost_source = contents->cost_source;
     profile->cost_unit = contents->cost_unit;
+    profile->has_every_event = contents->has_every_event;
     profile->is_incomplete |= contents->is_incomplete;
     g_array_append_vals(profile->threads, process->threads->data, process->threads->len);
     profile->has_met_threads = true;
@@ -63,6 +65,7 @@ static void open_reader(struct profile *profile)
         return;
     /* What concerns the whole file is said, and counted, once. */
     profile->lost = contents->lost;
+    profile->unmarked_cuts = contents->cut_stacks;
     for (unsigned i = 0; i < contents->warnings->len; i++)
         profile_warn(profile, "%s", (const char *)contents->warnings->pdata[i]);
 }

@@ -6,8 +6,10 @@ e2e_tests += {
     'dlang',
     'dlang_corpus',
     'dlang_files',
+    'limits',
     'sampled',
     'sampled_runs',
     'stored_stacks',
+    'waiting',
   ],
 }
