@@ -100,13 +100,10 @@ int mmprof_inputs_choose_costs(struct mmprof_inputs *inputs, const char *event,
     else if (event && weighing == MMPROF_WEIGH_INTERVALS)
         error_set(error, EINVAL, "weighing intervals leaves samples out, so it takes no event");
     else
-        inputs->inputs.choice =
-            (struct cost_choice){event ? g_string_chunk_insert(inputs->inputs.texts, event) : NULL,
-                                 weighing == MMPROF_WEIGH_SAMPLES,
-                                 weighing == MMPROF_WEIGH_INTERVALS,
-                                 false,
-                                 false,
-                                 false};
+        inputs->inputs.choice = (struct cost_choice){
+            .event = event ? g_string_chunk_insert(inputs->inputs.texts, event) : NULL,
+            .counts_samples = weighing == MMPROF_WEIGH_SAMPLES,
+            .uses_intervals = weighing == MMPROF_WEIGH_INTERVALS};
     return end_call(inputs);
 }
 

@@ -106,8 +106,7 @@ static inline struct cursor cursor_take_part(struct cursor *cursor, uint64_t siz
 }
 
 /* `count` rows of `width` words each. */
-static inline struct words cursor_take_words(struct cursor *cursor, uint64_t count,
-                                                unsigned width)
+static inline struct words cursor_take_words(struct cursor *cursor, uint64_t count, unsigned width)
 {
     const uint64_t size = count > UINT32_MAX ? UINT64_MAX : count * width * sizeof(uint64_t);
     const struct cursor part = cursor_take_part(cursor, size);

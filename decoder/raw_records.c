@@ -73,7 +73,7 @@ static bool visit_records(struct visit *visit, const struct format *format,
     g_autofree char *name = g_utf8_make_valid(input->source->name, -1);
     struct file_pass file = {
         .pass = {input->source, visitor->order != ORDER_OF_FILE, is_selected, take_record, &share,
-                 .warnings = warnings},
+                 visit->whole->choice.uses_debuginfod, .warnings = warnings},
         .visitor = visitor,
     };
     bool succeeded =

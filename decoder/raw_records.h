@@ -44,6 +44,7 @@ struct record_pass {
     /* Returns false to end the pass. */
     bool (*take)(struct record_pass *pass, const struct raw_record *record);
     struct progress_share *progress;
+    bool uses_debuginfod;
 
     uint64_t start_time; /* of time 0, in ns since the epoch; 0 if unknown */
     uint64_t lost;

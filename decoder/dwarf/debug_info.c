@@ -66,7 +66,8 @@ static void list_units(struct debug_info *info)
         if (unit.root.addr)
             code_ranges_of_entry(&unit.root, ranges);
         for (guint i = 0; i < ranges->len; i++) {
-            /* Of the units that each had a copy of an inline function, the linker kept the first's. */
+            /* Of the units that each had a copy of an inline function, the linker kept the first's.
+             */
             const struct code_span span = {g_array_index(ranges, struct address_range, i),
                                            .number = NO_SCOPE - 1 - info->units->len};
             if (span.range.start >= info->lowest_address && span.range.start < span.range.end)
@@ -212,9 +213,9 @@ static struct source_frame find_line(struct debug_info *info, struct unit *unit,
         address >= unit->scopes.end_of_dropped ? dwarf_getsrc_die(&unit->root, address) : NULL;
     int line = 0;
     dwarf_lineno(row, &line);
-    return (struct source_frame){
-        .file = keep_path(info, &unit->root, dwarf_linesrc(row, NULL, NULL)),
-        .line = (uint32_t)line};
+    return (struct source_frame){.file =
+                                     keep_path(info, &unit->root, dwarf_linesrc(row, NULL, NULL)),
+                                 .line = (uint32_t)line};
 }
 
 void debug_info_find(struct debug_info *info, uint64_t address, bool names_outermost,
@@ -240,7 +241,8 @@ void debug_info_find(struct debug_info *info, uint64_t address, bool names_outer
         if (number != NO_SCOPE || names_outermost)
             frame.function = name_function(info, unit, entry);
         if (frame.file &&
-            frame.file == read_file(info, unit, dwarf_attr_integrate(entry, DW_AT_decl_file, &room)))
+            frame.file ==
+                read_file(info, unit, dwarf_attr_integrate(entry, DW_AT_decl_file, &room)))
             frame.first_line = read_line(dwarf_attr_integrate(entry, DW_AT_decl_line, &room));
         g_array_append_val(frames, frame);
         frame = (struct source_frame){

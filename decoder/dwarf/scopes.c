@@ -62,8 +62,9 @@ Dwarf_Die code_scope_origin(Dwarf_Die entry)
 {
     Dwarf_Attribute attribute;
     Dwarf_Die origin;
-    for (int i = 0; i < LONGEST_ORIGIN_CHAIN &&
-                    dwarf_formref_die(dwarf_attr(&entry, DW_AT_abstract_origin, &attribute), &origin);
+    for (int i = 0;
+         i < LONGEST_ORIGIN_CHAIN &&
+         dwarf_formref_die(dwarf_attr(&entry, DW_AT_abstract_origin, &attribute), &origin);
          i++)
         entry = origin;
     return entry;

@@ -14,9 +14,9 @@ enum {
 
 struct file_version file_version_of(const struct stat *status)
 {
-    return (struct file_version){
-        status->st_dev, status->st_ino, status->st_size,
-        (int64_t)((uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec)};
+    return (struct file_version){status->st_dev, status->st_ino, status->st_size,
+                                 (int64_t)((uint64_t)status->st_mtim.tv_sec * 1000000000 +
+                                           (uint64_t)status->st_mtim.tv_nsec)};
 }
 
 void binary_set_error(GError **error, const char *path, int number, const char *cause)
@@ -45,6 +45,8 @@ static Elf *begin_reading(int descriptor)
     mapping_guard_begin_unknown();
     Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
     mapping_guard_end_unknown();
+    /* This keeps libelf from copying a file that it could not map. */
+    elf_cntl(elf, ELF_C_FDDONE);
     return elf;
 }
 
@@ -123,7 +125,7 @@ void binary_rename(struct binary *binary, const char *path)
 
 void binary_drop_descriptor(struct binary *binary)
 {
-    if (binary->descriptor < 0 || elf_cntl(binary->elf, ELF_C_FDREAD) != 0)
+    if (binary->descriptor < 0)
         return;
     close(binary->descriptor);
     binary->descriptor = -1;
@@ -139,8 +141,7 @@ void binary_close(struct binary *binary)
     g_ptr_array_unref(binary->extras->memory);
     g_free(binary->extras);
     g_bytes_unref(binary->head);
-    if (binary->descriptor >= 0)
-        close(binary->descriptor);
+    binary_drop_descriptor(binary);
     g_array_unref(binary->segments);
     g_free(binary->path);
     g_free(binary);
@@ -178,6 +179,15 @@ void binary_keep_memory(const struct binary *binary, void *memory, size_t size)
 {
     g_ptr_array_add(binary->extras->memory, memory);
     binary->extras->weight += size;
+}
+
+void binary_release_pages(const struct binary *binary)
+{
+    size_t size;
+    char *contents = elf_rawfile(binary->elf, &size);
+    madvise(contents, size, MADV_DONTNEED);
+    if (binary->extras->debug_file)
+        binary_release_pages(binary->extras->debug_file);
 }
 
 size_t binary_weight(const struct binary *binary)

@@ -30,7 +30,7 @@ struct binary {
     int descriptor;
     Elf *elf;
     GElf_Ehdr header;
-    GArray *segments; /* of GElf_Phdr */
+    GArray *segments;     /* of GElf_Phdr */
     bool uses_debuginfod; /* to find its debug files; false unless the caller sets it */
     struct file_version version;
     struct mapping_guard *guard;
@@ -67,7 +67,10 @@ bool binary_has_same_head(const struct binary *binary);
 
 /* Takes over memory from g_malloc, to be freed with the binary. */
 void binary_keep_memory(const struct binary *binary, void *memory, size_t size);
-/* The bytes of such memory, with its debug file's. */
+/* Takes the pages of the file and its debug file out of the process's resident set. They come back
+ * from the page cache when they are next read. */
+void binary_release_pages(const struct binary *binary);
+/* The bytes of kept memory, with its debug file's. */
 size_t binary_weight(const struct binary *binary);
 
 /* Both are false for a place that is not loaded from the file. */

@@ -71,7 +71,8 @@ const char *debuginfod_find_obstacle(void)
     if (!servers || !*servers)
         return DEBUGINFOD_URLS_ENV_VAR " names no server";
     return dlopen(DEBUGINFOD_SONAME, RTLD_LAZY | RTLD_NODELETE) ? NULL
-                                                                : DEBUGINFOD_SONAME " is not installed";
+                                                                : DEBUGINFOD_SONAME
+               " is not installed";
 }
 
 struct binary *binary_download(const char *id)

@@ -35,6 +35,9 @@ static const char *find_cold_suffix(const char *name)
 /* Low for the name that a programmer would know: malloc before __libc_malloc. */
 static uint32_t rate_obscurity(const char *name, size_t length, bool is_local)
 {
+    /* The vdso also has its functions under libc's names, by which the two would count as one. */
+    if (g_str_has_prefix(name, "__vdso_"))
+        return 0;
     size_t underscores = 0;
     while (name[underscores] == '_' && underscores < 255)
         underscores++;

@@ -6,7 +6,8 @@
  *   index     entry 4 | offset of the function 4, for each function; then the end of the last
  *   function  entry 4 | name 4 | unused 12 | files 4 | lines 4 | series 4 | unit 4 |
  *             [first line 4] | unused 3 | data 1 | offset of each series 4 | of each datum 4
- *   call      unused 12 | name 4 | caller's place 4, or [unused 4 | name 4 | place 4 | first line 4]
+ *   call      unused 12 | name 4 | caller's place 4, or [unused 4 | name 4 | place 4 | first line
+ * 4]
  *
  * A series gives a value for each place in a function, as pairs of differences. */
 #include "decoder/elf/go_table.h"

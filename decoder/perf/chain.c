@@ -8,13 +8,6 @@ enum {
     BRANCH_WIDTH = 3,
 };
 
-/* Frames for code that no mapping describes. The resolver's follow them. */
-enum {
-    FRAME_OF_GUEST,
-    FRAME_OF_HYPERVISOR,
-    FIRST_RESOLVED_FRAME
-};
-
 /* Where addresses are to be looked up. */
 struct place {
     struct space *space;
@@ -22,7 +15,7 @@ struct place {
     enum perf_mode mode;
 };
 
-void perf_chain_init(struct perf_chain *chain, const struct perf_file *file)
+void perf_chain_init(struct perf_chain *chain, const struct perf_file *file, bool uses_debuginfod)
 {
     *chain = (struct perf_chain){
         .file = file,
@@ -32,6 +25,8 @@ void perf_chain_init(struct perf_chain *chain, const struct perf_file *file)
     const struct recording_host host = {file->architecture, file->hostname, file->os_release,
                                         perf_file_event(file, 0)->clock == PERF_CLOCK_MONOTONIC};
     resolver_set_host(chain->resolver, &host);
+    if (uses_debuginfod)
+        resolver_use_debuginfod(chain->resolver);
 }
 
 void perf_chain_finish(struct perf_chain *chain)
@@ -99,11 +94,14 @@ void perf_chain_follow(struct perf_chain *chain, const struct perf_record *recor
 
 static void add_link(struct perf_chain *chain, const struct place *place, uint64_t address)
 {
-    uint32_t frame = place->mode == MODE_HYPERVISOR ? FRAME_OF_HYPERVISOR : FRAME_OF_GUEST;
-    if (place->mode <= MODE_USER)
-        frame = FIRST_RESOLVED_FRAME + resolver_look_up(chain->resolver, place->space, place->time,
-                                                        address, place->mode == MODE_KERNEL);
-    chain->links[chain->count++] = (struct perf_link){address, frame};
+    const struct location *location =
+        place->mode <= MODE_USER
+            ? resolver_locate(chain->resolver, place->space, place->time, address,
+                              place->mode == MODE_KERNEL)
+            : resolver_intern_label(chain->resolver,
+                                    place->mode == MODE_HYPERVISOR ? "[hypervisor]" : "[guest]",
+                                    CODE_OF_KERNEL);
+    chain->links[chain->count++] = (struct perf_link){address, location};
 }
 
 static enum perf_mode mode_of_context(uint64_t context)
@@ -117,8 +115,7 @@ static enum perf_mode mode_of_context(uint64_t context)
 
 /* The first address after each mark is where the code was stopped; the others are where calls
  * return to, which may already be in the next function. Returns the count before the user's. */
-static size_t add_callchain(struct perf_chain *chain, struct place place,
-                            const struct words *words)
+static size_t add_callchain(struct perf_chain *chain, struct place place, const struct words *words)
 {
     size_t before_user = 0;
     bool is_return = false;
@@ -145,6 +142,7 @@ static size_t add_callchain(struct perf_chain *chain, struct place place,
 static void add_branches(struct perf_chain *chain, const struct place *place,
                          const struct words *branches, size_t before_user)
 {
+    chain->is_cut = chain->is_at_frame_limit = false;
     if (chain->count > before_user)
         chain->count = before_user + 1;
     else
@@ -161,17 +159,27 @@ static void add_unwound(struct perf_chain *chain, const struct place *place,
                                     sample->registers.bytes, sample->stack,
                                     .stack_size = sample->stack_size};
     uint64_t addresses[UNWOUND_LIMIT];
-    const size_t count =
-        resolver_unwind(chain->resolver, place->space, &copy, addresses, UNWOUND_LIMIT).count;
-    for (size_t i = 0; i < count; i++)
+    const struct unwound unwound =
+        resolver_unwind(chain->resolver, place->space, &copy, addresses, UNWOUND_LIMIT);
+    for (size_t i = 0; i < unwound.count; i++)
         add_link(chain, place, addresses[i]);
+    chain->is_cut |= unwound.count && !unwound.is_whole;
+}
+
+/* A chain that ends outside all code is a walk that went astray, and lacks no real caller. */
+static void check_frame_limit(struct perf_chain *chain)
+{
+    chain->has_raised_frame_limit |= chain->count > PERF_USUAL_FRAME_LIMIT;
+    chain->is_cut = chain->is_at_frame_limit =
+        chain->count == PERF_USUAL_FRAME_LIMIT && !chain->has_raised_frame_limit &&
+        strcmp(perf_link_function(&chain->links[chain->count - 1]), UNKNOWN_FRAME) != 0;
 }
 
 void perf_chain_resolve(struct perf_chain *chain, const struct perf_record *record)
 {
     tell_build_ids(chain);
     chain->count = 0;
-    chain->is_deferred = false;
+    chain->is_deferred = chain->is_cut = chain->is_at_frame_limit = false;
     const struct place user = {resolver_space(chain->resolver, record->pid), record->time,
                                MODE_USER};
     if (record->type == RECORD_CALLCHAIN_DEFERRED) {
@@ -183,6 +191,7 @@ void perf_chain_resolve(struct perf_chain *chain, const struct perf_record *reco
     if (record->misc & MISC_MODE_MASK)
         own.mode = record->misc & MISC_MODE_MASK;
     size_t before_user = add_callchain(chain, own, &sample->callchain);
+    check_frame_limit(chain);
     if (chain->count == 0 && own.mode != MODE_USER) {
         add_link(chain, &own, sample->ip);
         before_user = 1;
@@ -195,12 +204,4 @@ void perf_chain_resolve(struct perf_chain *chain, const struct perf_record *reco
         add_link(chain, &user, sample->ip);
     if (sample->branches.count && record->event->branch_options & BRANCH_CALL_STACK)
         add_branches(chain, &user, &sample->branches, before_user);
-}
-
-struct frame perf_chain_frame(const struct perf_chain *chain, uint32_t number)
-{
-    if (number >= FIRST_RESOLVED_FRAME)
-        return resolver_frame(chain->resolver, number - FIRST_RESOLVED_FRAME);
-    return (struct frame){number == FRAME_OF_GUEST ? "[guest]" : "[hypervisor]", NULL,
-                          CODE_OF_KERNEL};
 }

@@ -21,10 +21,10 @@ struct perf_note {
     };
 };
 
+/* A location of a stack. Its frames and their names are in the same allocation. */
 struct perf_frame {
-    uint32_t name;
-    struct source_frame frame;
     struct location location;
+    const uint32_t *names; /* of each frame's function, in contents.names */
 };
 
 struct perf_contents {

@@ -53,8 +53,7 @@ static bool has_flag(const struct perf_file *file, uint64_t flags, unsigned flag
     return flags >> (file->is_big_endian ? 63 - flag : flag) & 1;
 }
 
-void perf_describe_event(struct perf_file *file, struct cursor attribute,
-                         struct words ids)
+void perf_describe_event(struct perf_file *file, struct cursor attribute, struct words ids)
 {
     /* What an older, shorter attribute lacks reads as 0, which is what it means. */
     struct perf_event *event = g_new0(struct perf_event, 1);

@@ -6,8 +6,7 @@
 #include "decoder/perf/file.h"
 
 /* `attribute` is a perf_event_attr of any size. */
-void perf_describe_event(struct perf_file *file, struct cursor attribute,
-                         struct words ids);
+void perf_describe_event(struct perf_file *file, struct cursor attribute, struct words ids);
 
 bool perf_feature_is_used(uint64_t feature);
 void perf_describe_feature(struct perf_file *file, uint64_t feature, struct cursor content);

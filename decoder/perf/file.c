@@ -92,7 +92,8 @@ static bool read_events(struct perf_file *file, struct section table, uint64_t e
         room -= list.size;
         if (!load(file, list, id_buffer, &ids, error))
             return false;
-        perf_describe_event(file, attribute, cursor_take_words(&ids, ids.left / sizeof(uint64_t), 1));
+        perf_describe_event(file, attribute,
+                            cursor_take_words(&ids, ids.left / sizeof(uint64_t), 1));
     }
     return true;
 }

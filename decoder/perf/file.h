@@ -2,8 +2,8 @@
 #ifndef DECODER_PERF_FILE_H
 #define DECODER_PERF_FILE_H
 
-#include "decoder/perf/abi.h"
 #include "decoder/cursor.h"
+#include "decoder/perf/abi.h"
 #include "decoder/source.h"
 
 /* One of the things that were recorded, such as cpu-clock or sched:sched_switch. */

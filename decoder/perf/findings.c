@@ -1,10 +1,6 @@
 /* What a user must be told about a perf.data file as a whole. */
 #include "decoder/perf/findings.h"
 
-enum {
-    USUAL_FRAME_LIMIT = 127 /* kernel.perf_event_max_stack, which the file does not tell */
-};
-
 void perf_findings_add_sample(struct perf_findings *findings, const struct perf_record *record)
 {
     GArray *counts = findings->sample_counts;
@@ -15,16 +11,10 @@ void perf_findings_add_sample(struct perf_findings *findings, const struct perf_
 }
 
 /* A walk that went astray can also reach the limit, but not in code. */
-void perf_findings_add_stack(struct perf_findings *findings, const struct perf_record *record,
-                             const struct perf_chain *chain)
+void perf_findings_add_stack(struct perf_findings *findings, const struct perf_chain *chain)
 {
-    if (record->sample.callchain.count < USUAL_FRAME_LIMIT)
-        return;
-    findings->has_raised_frame_limit |= chain->count > USUAL_FRAME_LIMIT;
-    findings->cut_stacks +=
-        chain->count == USUAL_FRAME_LIMIT &&
-        strcmp(perf_chain_frame(chain, chain->links[chain->count - 1].frame).name, UNKNOWN_FRAME) !=
-            0;
+    findings->has_raised_frame_limit = chain->has_raised_frame_limit;
+    findings->cut_stacks += chain->is_at_frame_limit;
 }
 
 void perf_findings_add_problem(struct perf_findings *findings, struct perf_contents *contents,
@@ -90,7 +80,7 @@ static void warn(const struct perf_findings *findings, struct perf_contents *con
             "%" PRIu64 " %s at the kernel's limit of %d frames, so the totals of outer functions "
             "may be too low; raise the sysctl kernel.perf_event_max_stack",
             findings->cut_stacks, findings->cut_stacks == 1 ? "stack ends" : "stacks end",
-            USUAL_FRAME_LIMIT);
+            PERF_USUAL_FRAME_LIMIT);
     if (findings->has_hardware_trace)
         perf_contents_warn(contents, "its hardware trace is left out; turn that into samples "
                                      "with perf inject --itrace");

@@ -32,8 +32,7 @@ struct perf_findings {
 /* For every sample without a problem. */
 void perf_findings_add_sample(struct perf_findings *findings, const struct perf_record *record);
 /* `chain` has just resolved the sample. */
-void perf_findings_add_stack(struct perf_findings *findings, const struct perf_record *record,
-                             const struct perf_chain *chain);
+void perf_findings_add_stack(struct perf_findings *findings, const struct perf_chain *chain);
 /* The first few are reported one by one. */
 void perf_findings_add_problem(struct perf_findings *findings, struct perf_contents *contents,
                                const struct perf_record *record, const char *cause);

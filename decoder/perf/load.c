@@ -11,7 +11,7 @@ enum {
     /* Only compressed data can ask for this many times the file's size in memory. */
     GROWTH_LIMIT = 128,
     FIRST_ALLOWANCE = 128 * 1024 * 1024,
-    BYTES_PER_STACK_NODE = 48, /* here and in an open profile */
+    BYTES_PER_STACK_ENTRY = 48, /* here and in an open profile */
 };
 
 struct loader {
@@ -27,6 +27,7 @@ struct loader {
     uint64_t earliest_time;
     uint64_t latest_time;
     uint64_t payload_bytes;
+    bool uses_debuginfod;
 };
 
 struct counter {
@@ -99,7 +100,7 @@ static void take_sample(struct loader *loader, const struct perf_record *record)
     const bool needs_stack = (is_cost && !is_named) || event->sample_fields & SAMPLE_CALLCHAIN;
     perf_stacks_take(&loader->stacks, needs_stack ? record : NULL);
     if (is_cost && needs_stack)
-        perf_findings_add_stack(&loader->findings, record, &loader->stacks.chain);
+        perf_findings_add_stack(&loader->findings, &loader->stacks.chain);
     const uint32_t name = is_marker ? add_marker(loader, record, task) : 0;
     if (is_named)
         perf_stacks_push_name(&loader->stacks, name);
@@ -141,7 +142,8 @@ static void take_record(struct loader *loader, const struct perf_record *record)
 static bool check_growth(const struct loader *loader, GError **error)
 {
     const struct source *source = loader->file->source;
-    const uint64_t size = loader->payload_bytes + loader->stacks.node_count * BYTES_PER_STACK_NODE;
+    const uint64_t size =
+        loader->payload_bytes + loader->stacks.entry_count * BYTES_PER_STACK_ENTRY;
     return size <= FIRST_ALLOWANCE + source->size * GROWTH_LIMIT ||
            FAIL(error, ERROR_UNSUPPORTED,
                 "%s unpacks to stacks and payloads of more than %d times its size; record it "
@@ -214,7 +216,7 @@ static bool load(struct loader *loader, struct progress_share *progress, GError 
     perf_processes_init(&loader->processes, &contents->names);
     loader->findings.sample_counts = g_array_new(false, true, sizeof(uint64_t));
     loader->counters = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    perf_stacks_init(&loader->stacks, contents, loader->file);
+    perf_stacks_init(&loader->stacks, contents, loader->file, loader->uses_debuginfod);
     perf_markers_init(&loader->markers, &loader->processes, &loader->stacks);
     perf_spans_init(&loader->spans, &loader->processes, &loader->stacks);
     loader->earliest_time = UINT64_MAX;
@@ -242,7 +244,8 @@ static bool load(struct loader *loader, struct progress_share *progress, GError 
 struct bundle *perf_load(struct source *source, const struct cost_choice *choice,
                          struct progress_share *progress, GError **error)
 {
-    struct loader loader = {perf_contents_create(), .file = perf_file_open(source, error)};
+    struct loader loader = {perf_contents_create(), .file = perf_file_open(source, error),
+                            .uses_debuginfod = choice->uses_debuginfod};
     struct bundle *bundle = &loader.contents->bundle;
     loader.contents->cost_source = choice->uses_intervals ? COSTS_OF_INTERVALS : COSTS_OF_SAMPLES;
     const bool is_loaded = loader.file &&

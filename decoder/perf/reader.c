@@ -14,6 +14,7 @@ struct reader {
     struct profile *profile;
     const struct perf_contents *contents;
     const struct perf_process *process;
+    GArray *entries;            /* the innermost stack entry of each node of the process's tree */
     GHashTable *labels;         /* each plus 1, by the contents' names */
     uint32_t kinds[KIND_COUNT]; /* each plus 1 */
     enum direction direction;
@@ -47,6 +48,7 @@ static void open_reader(struct profile *profile)
     *reader = (struct reader){profile,
                               contents,
                               process,
+                              g_array_new(false, true, sizeof(uint32_t)),
                               g_hash_table_new(NULL, NULL),
                               .events = g_new(struct event, MIN(process->moments->len, BATCH_SIZE)),
                               .reported = g_hash_table_new(NULL, NULL)};
@@ -74,6 +76,7 @@ static void close_reader(void *opaque)
 {
     struct reader *reader = opaque;
     perf_arguments_finish(&reader->arguments);
+    g_array_unref(reader->entries);
     g_hash_table_destroy(reader->labels);
     g_hash_table_destroy(reader->reported);
     g_free(reader->events);
@@ -99,15 +102,30 @@ static uint32_t find_kind(struct reader *reader, enum perf_kind kind)
     return reader->kinds[kind] - 1;
 }
 
+static uint32_t entry_of(const struct reader *reader, uint32_t node)
+{
+    return g_array_index(reader->entries, uint32_t, node);
+}
+
 /* Not when the profile opens, since a survey of the inputs reads no event. */
 static void publish_stacks(struct reader *reader)
 {
     const struct perf_stack_tree *tree = &reader->process->stacks;
-    for (uint32_t stack = reader->profile->stack_entries->len; stack <= tree->last; stack++) {
+    if (reader->entries->len)
+        return;
+    g_array_set_size(reader->entries, tree->last + 1);
+    g_autoptr(GArray) labels = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t stack = NO_STACK + 1; stack <= tree->last; stack++) {
         const struct perf_stack_node *node = &tree->nodes[stack];
         const struct perf_frame *frame = reader->contents->frames->pdata[node->frame];
-        const uint32_t label = find_label(reader, frame->name);
-        profile_push_location(reader->profile, node->caller, &frame->location, &label);
+        const uint32_t count = frame->location.frame_count;
+        g_array_set_size(labels, count);
+        /* A hidden frame gets no label. */
+        for (uint32_t i = reader->profile->choice.hides_inlined ? count - 1 : 0; i < count; i++)
+            g_array_index(labels, uint32_t, i) = find_label(reader, frame->names[i]);
+        g_array_index(reader->entries, uint32_t, stack) =
+            profile_push_location(reader->profile, entry_of(reader, node->caller), &frame->location,
+                                  (const void *)labels->data);
     }
 }
 
@@ -127,7 +145,7 @@ static struct event make_event(struct reader *reader, unsigned index)
         .end = moment->amount - (perf_moment_is_interval(moment) ? origin : 0),
         .detail = index,
         .label = moment->kind == KIND_SAMPLE
-                     ? profile_stack_entry(reader->profile, moment->stack)->label
+                     ? profile_stack_entry(reader->profile, entry_of(reader, moment->stack))->label
                      : find_label(reader, perf_contents_note(reader->contents, moment->note)->name),
         .kind = find_kind(reader, moment->kind),
         .thread = moment->thread,
@@ -135,7 +153,7 @@ static struct event make_event(struct reader *reader, unsigned index)
         .is_unfinished = moment->is_unfinished,
     };
     if (moment->kind == KIND_SAMPLE) {
-        event.stack = moment->stack;
+        event.stack = entry_of(reader, moment->stack);
         event.count = 1;
     }
     return event;
@@ -187,7 +205,7 @@ static struct arguments read_arguments(void *opaque, const struct event *event)
 static uint32_t read_stack(void *opaque, const struct event *event)
 {
     const struct reader *reader = opaque;
-    return perf_process_moment(reader->process, (unsigned)event->detail)->stack;
+    return entry_of(reader, perf_process_moment(reader->process, (unsigned)event->detail)->stack);
 }
 
 const struct format perf_format = {

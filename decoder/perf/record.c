@@ -56,8 +56,7 @@ static void take_task(struct perf_record *record, struct cursor *body)
 }
 
 /* Returns the address, which only samples have. */
-static uint64_t take_circumstances(struct perf_record *record, struct cursor *body,
-                                   uint64_t fields)
+static uint64_t take_circumstances(struct perf_record *record, struct cursor *body, uint64_t fields)
 {
     if (fields & SAMPLE_TID)
         take_task(record, body);
@@ -149,8 +148,7 @@ static void take_sample(struct perf_record *record, struct cursor *body)
     sample->data_source = take_field(body, fields, SAMPLE_DATA_SRC);
 }
 
-static void take_file_identity(struct perf_mapping *mapping, struct cursor *body,
-                               uint16_t misc)
+static void take_file_identity(struct perf_mapping *mapping, struct cursor *body, uint16_t misc)
 {
     if (misc & MISC_MMAP_BUILD_ID) {
         const uint8_t *size = cursor_take(body, sizeof(uint32_t)); /* a byte, and padding */

@@ -18,12 +18,12 @@ struct perf_sample {
     struct words counters;
     unsigned counter_width, counter_id_column;
     struct words callchain; /* innermost first, among CONTEXT_ marks */
-    const uint8_t *raw;          /* a tracepoint's payload, with its common fields */
+    const uint8_t *raw;     /* a tracepoint's payload, with its common fields */
     size_t raw_size;
     struct words branches;  /* rows of from, to and flags, the latest first */
-    uint64_t register_abi;       /* 0 none, 1 32-bit, 2 64-bit */
+    uint64_t register_abi;  /* 0 none, 1 32-bit, 2 64-bit */
     struct words registers; /* one for each bit of event->user_registers */
-    const uint8_t *stack;        /* a copy of the user stack, from its pointer up */
+    const uint8_t *stack;   /* a copy of the user stack, from its pointer up */
     size_t stack_size;
     uint64_t weight;
     uint64_t data_source;

@@ -1,6 +1,8 @@
 /* Stores the stacks of samples in their processes' trees. */
 #include "decoder/perf/stacks.h"
 
+#include "recorder/format.h"
+
 /* A stack of ELISION_DEPTH or more keeps its outermost KEPT_ROOTS frames, and loses a multiple of
  * ELISION_STEP after them, so that stacks of about the same depth still merge. */
 enum {
@@ -17,7 +19,7 @@ struct debt {
 };
 
 void perf_stacks_init(struct perf_stacks *stacks, struct perf_contents *contents,
-                      const struct perf_file *file)
+                      const struct perf_file *file, bool uses_debuginfod)
 {
     *stacks = (struct perf_stacks){
         .contents = contents,
@@ -26,7 +28,7 @@ void perf_stacks_init(struct perf_stacks *stacks, struct perf_contents *contents
         .by_name = g_hash_table_new(NULL, NULL),
         .deferred = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
     };
-    perf_chain_init(&stacks->chain, file);
+    perf_chain_init(&stacks->chain, file, uses_debuginfod);
 }
 
 void perf_stacks_finish(struct perf_stacks *stacks)
@@ -38,33 +40,40 @@ void perf_stacks_finish(struct perf_stacks *stacks)
     g_hash_table_destroy(stacks->deferred);
 }
 
-static void add_frame(struct perf_contents *contents, uint32_t name, const char *module,
-                      enum code_origin origin)
+static const char *keep(struct perf_contents *contents, const char *text)
 {
-    struct perf_frame *frame = g_new(struct perf_frame, 1);
-    *frame = (struct perf_frame){name,
-                                 {.function = names_text(&contents->names, name)},
-                                 {contents->frames->len, module, .origin = origin, .frame_count = 1,
-                                  .frames = &frame->frame}};
+    return text ? perf_contents_keep(contents, text) : NULL;
+}
+
+static void add_frame(struct perf_contents *contents, const struct location *from)
+{
+    const size_t count = from->frame_count;
+    struct perf_frame *frame =
+        g_malloc(sizeof *frame + count * (sizeof *from->frames + sizeof *frame->names));
+    struct source_frame *frames = (void *)(frame + 1);
+    uint32_t *names = (void *)(frames + count);
+    for (size_t i = 0; i < count; i++) {
+        names[i] = names_intern(&contents->names, from->frames[i].function);
+        frames[i] = from->frames[i];
+        frames[i].function = names_text(&contents->names, names[i]);
+        frames[i].file = keep(contents, frames[i].file);
+    }
+    *frame = (struct perf_frame){*from, names};
+    frame->location.number = contents->frames->len;
+    frame->location.module = keep(contents, from->module);
+    frame->location.build_id = keep(contents, from->build_id);
+    frame->location.frames = frames;
     g_ptr_array_add(contents->frames, frame);
 }
 
-/* The kernel has a memcpy and a read of its own, which must not add up with the program's. */
-static void copy_frame(struct perf_contents *contents, struct frame from)
+static inline uint32_t frame_of_link(struct perf_stacks *stacks, const struct location *location)
 {
-    const bool needs_mark = from.origin == CODE_OF_KERNEL && from.name[0] != '[';
-    g_autofree char *name = g_strconcat(from.name, needs_mark ? "_[k]" : "", NULL);
-    add_frame(contents, names_intern(&contents->names, name),
-              from.module ? perf_contents_keep(contents, from.module) : NULL, from.origin);
-}
-
-static inline uint32_t frame_of_link(struct perf_stacks *stacks, uint32_t number)
-{
+    const unsigned number = (unsigned)location->number;
     if (G_UNLIKELY(number >= stacks->by_chain->len))
         g_array_set_size(stacks->by_chain, number + 1);
     uint32_t *known = &g_array_index(stacks->by_chain, uint32_t, number);
     if (G_UNLIKELY(!*known)) {
-        copy_frame(stacks->contents, perf_chain_frame(&stacks->chain, number));
+        add_frame(stacks->contents, location);
         *known = stacks->contents->frames->len;
     }
     return *known - 1;
@@ -76,7 +85,8 @@ static uint32_t frame_of_name(struct perf_stacks *stacks, uint32_t name)
     void *known = g_hash_table_lookup(stacks->by_name, GUINT_TO_POINTER(name));
     if (known)
         return GPOINTER_TO_UINT(known) - 1;
-    add_frame(stacks->contents, name, NULL, CODE_OF_USER);
+    const struct source_frame only = {.function = names_text(&stacks->contents->names, name)};
+    add_frame(stacks->contents, &(struct location){.frame_count = 1, .frames = &only});
     g_hash_table_insert(stacks->by_name, GUINT_TO_POINTER(name), GUINT_TO_POINTER(frames->len));
     return frames->len - 1;
 }
@@ -87,7 +97,12 @@ static void append_links(struct perf_stacks *stacks)
     g_array_set_size(stacks->frames, first + (unsigned)stacks->chain.count);
     for (size_t i = 0; i < stacks->chain.count; i++)
         g_array_index(stacks->frames, uint32_t, first + i) =
-            frame_of_link(stacks, stacks->chain.links[i].frame);
+            frame_of_link(stacks, stacks->chain.links[i].location);
+    if (stacks->chain.is_cut) {
+        const uint32_t mark =
+            frame_of_name(stacks, names_intern(&stacks->contents->names, MM_FRAME_CUT));
+        g_array_append_val(stacks->frames, mark);
+    }
 }
 
 static void elide(struct perf_stacks *stacks)
@@ -126,7 +141,10 @@ uint32_t perf_stacks_store(struct perf_stacks *stacks, struct perf_process *proc
     const uint32_t last = tree->last;
     const uint32_t stack = perf_stack_tree_add(tree, (const uint32_t *)(void *)stacks->frames->data,
                                                stacks->frames->len);
-    stacks->node_count += tree->last - last;
+    for (uint32_t node = last + 1; node <= tree->last; node++) {
+        const struct perf_frame *frame = stacks->contents->frames->pdata[tree->nodes[node].frame];
+        stacks->entry_count += frame->location.frame_count;
+    }
     return stack;
 }
 

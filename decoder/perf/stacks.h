@@ -10,14 +10,14 @@ struct perf_stacks {
     struct perf_contents *contents;
     struct perf_chain chain;
     GArray *frames;   /* the stack in hand, innermost first, as numbers in contents.frames */
-    GArray *by_chain; /* for each of the chain's frames: its number there plus 1, or 0 */
+    GArray *by_chain; /* by the chain's location number: its number there plus 1, or 0 */
     GHashTable *by_name;
     GHashTable *deferred; /* by tid: the moments that wait for their user frames */
-    uint64_t node_count;
+    uint64_t entry_count; /* that open profiles will have: one for each frame of each node */
 };
 
 void perf_stacks_init(struct perf_stacks *stacks, struct perf_contents *contents,
-                      const struct perf_file *file);
+                      const struct perf_file *file, bool uses_debuginfod);
 void perf_stacks_finish(struct perf_stacks *stacks);
 
 /* Takes a sample's stack in hand, or an empty one for NULL. */

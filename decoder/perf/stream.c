@@ -50,7 +50,7 @@ static bool cut(struct perf_stream *stream, struct perf_window *window, uint64_t
     if (window->end - window->start < PERF_RECORD_HEADER_SIZE)
         return false;
     struct cursor cursor = {window->bytes + window->start, window->end - window->start,
-                                 stream->file->is_big_endian, false};
+                            stream->file->is_big_endian, false};
     record->offset = offset;
     record->type = cursor_take_u32(&cursor);
     record->misc = cursor_take_u16(&cursor);

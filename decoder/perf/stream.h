@@ -42,7 +42,7 @@ bool perf_stream_finish(struct perf_stream *stream, GError **error);
 bool perf_stream_next(struct perf_stream *stream, struct perf_raw_record *record);
 
 static inline struct cursor perf_raw_body(const struct perf_file *file,
-                                               const struct perf_raw_record *record)
+                                          const struct perf_raw_record *record)
 {
     return (struct cursor){record->body, record->body_size, file->is_big_endian, false};
 }

@@ -5,10 +5,8 @@
 #include <linux/fs.h>
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <unistd.h>
 
 #define UNNAMED "so its functions have no names"
 
@@ -30,8 +28,7 @@ static struct evidence examine(const struct binary *binary, const struct mapping
         /* Overlay file systems and btrfs show stat() another device than they show perf, and the
          * former may set an inode number's high bits. */
         .is_other_file = mapping->inode && (uint32_t)status.st_ino != (uint32_t)mapping->inode,
-        .written = (int64_t)((uint64_t)status.st_mtim.tv_sec * 1000000000 +
-                             (uint64_t)status.st_mtim.tv_nsec),
+        .written = binary->version.written,
         .owner = status.st_uid,
     };
     /* A new file often gets the inode of the one that it replaces. The request is declared for a
@@ -95,15 +92,17 @@ static struct binary *open_copy(struct recording *recording, const struct mappin
     struct binary *binary = keep_if_built_as(binary_open(cached, NULL), id);
     if (binary) {
         /* Its debug link leads from where it used to be. */
-        g_free(binary->path);
-        binary->path = g_strdup(mapping->path);
+        binary_rename(binary, mapping->path);
         return binary;
     }
     const char *beside = recording_find_beside(recording, mapping->path);
     binary = beside ? keep_if_built_as(binary_open(beside, NULL), id) : NULL;
     if (binary)
         return binary;
-    binary = binary_open_debug_file_by_id(id, false);
+    binary = recording->uses_debuginfod ? binary_download(id) : NULL;
+    if (binary)
+        return binary;
+    binary = binary_open_debug_file_by_id(id, recording->uses_debuginfod);
     if (binary && place_code(binary, mapping))
         return binary;
     binary_close(binary);
@@ -117,7 +116,10 @@ static struct binary *open_by_build_id(struct recording *recording, const struct
     struct binary *binary = keep_if_built_as(binary_open(mapping->path, &error), id);
     if (!binary)
         binary = open_copy(recording, mapping, id);
-    if (!binary) {
+    if (!binary && recording->is_live) {
+        warnings_add(&recording->warnings, "%s was gone before it could be read, " UNNAMED,
+                     mapping->path);
+    } else if (!binary) {
         g_autofree char *problem =
             error ? g_strdup(error->message)
                   : g_strconcat(mapping->path, " has changed since it was recorded", NULL);
@@ -146,8 +148,9 @@ static struct binary *open_by_inode(struct recording *recording, const struct ma
     if (!evidence.is_other_file && !(recording->ended && evidence.written > recording->ended))
         return binary;
     warnings_add(&recording->warnings,
-                 "%s has changed since it was recorded, or is a copy, " UNNAMED
-                 "; record with --buildid-mmap to know a file by its build id",
+                 recording->is_live ? "%s was replaced before it could be read, " UNNAMED
+                                    : "%s has changed since it was recorded, or is a copy, " UNNAMED
+                                      "; record with --buildid-mmap to know a file by its build id",
                  mapping->path);
     binary_close(binary);
     return NULL;
@@ -160,14 +163,7 @@ static struct binary *open_own_vdso(void)
     if (!image || image->e_ident[EI_CLASS] != ELFCLASS64)
         return NULL;
     const size_t size = image->e_shoff + (size_t)image->e_shnum * image->e_shentsize;
-    const int descriptor = memfd_create("vdso", MFD_CLOEXEC);
-    if (descriptor < 0)
-        return NULL;
-    struct binary *binary = write(descriptor, image, size) == (ssize_t)size
-                                ? binary_open_descriptor(descriptor, VDSO_PATH, NULL)
-                                : NULL;
-    close(descriptor);
-    return binary;
+    return binary_open_bytes(image, size, VDSO_PATH);
 }
 
 static struct binary *open_vdso(struct recording *recording, const struct mapping *mapping,

@@ -1,26 +1,38 @@
-/* Names the code of a binary by its functions, its stubs and the symbols of its assembly. */
+/* A function is named by its symbol, as every engine names it. Failing that come the debug
+ * information, stubs, the symbols of assembly, and last the start of its unwind entry. Lines and
+ * inlined calls come from Go's table or from DWARF. */
 #include "decoder/symbols/image.h"
 
-#include <sys/stat.h>
+#include <inttypes.h>
 
+#include "decoder/dwarf/debug_info.h"
 #include "decoder/elf/assembly.h"
 #include "decoder/elf/demangle.h"
+#include "decoder/elf/go_table.h"
 #include "decoder/elf/stubs.h"
-#include "decoder/elf/unwind_table.h"
+#include "decoder/symbols/resolver.h"
 
-/* The frame that a function had last, which serves again for the same recorded path. */
-struct last_frame {
-    const char *module;
-    uint32_t number;
+enum {
+    BYTES_PER_FUNCTION = 160, /* with its symbol */
+    /* The pages of a mapped file count as the process's memory, although they are only a cache.
+     * They are given back whenever the tables have grown by this much. */
+    GROWTH_BETWEEN_RELEASES = 4 << 20,
 };
 
 struct image {
+    struct cached_binary *entry;
     struct binary *binary;
-    struct functions *functions;
-    struct last_frame *last_frames;
+    unsigned users;
+    bool was_overwritten;
+    struct functions *functions; /* the next three are read with these */
+    struct go_table *go_table;
+    struct debug_info *debug_info;
+    struct unwind_table unwind_table;
+    GArray *unwind_entries; /* where the table has no index */
     GArray *stubs;
     struct assembly *assembly;
-    struct unwind_table unwind_table;
+    char *latest_name;
+    size_t weight_at_release;
     struct unwind_rules *unwind_rules;
 };
 
@@ -28,105 +40,170 @@ static void free_image(void *pointer)
 {
     struct image *image = pointer;
     unwind_rules_free(image->unwind_rules);
+    g_free(image->latest_name);
     assembly_free(image->assembly);
-    if (image->stubs)
-        g_array_unref(image->stubs);
-    g_free(image->last_frames);
+    g_clear_pointer(&image->stubs, g_array_unref);
+    g_clear_pointer(&image->unwind_entries, g_array_unref);
+    debug_info_close(image->debug_info);
+    g_free(image->go_table);
     functions_free(image->functions);
-    binary_close(image->binary);
     g_free(image);
 }
 
-GHashTable *images_create(void)
+struct binary_cache *images_create(void)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_image);
+    return binary_cache_create(free_image);
 }
 
-struct image *images_intern(GHashTable *images, struct binary *binary)
+struct image *image_acquire(struct cached_binary *entry)
 {
-    struct stat status;
-    g_autofree char *key =
-        fstat(binary->descriptor, &status) == 0
-            ? g_strdup_printf("%jx %jx", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino)
-            : g_strdup(binary->path);
-    struct image *image = g_hash_table_lookup(images, key);
-    if (image) {
-        binary_close(binary);
-        return image;
+    struct image *image = entry->data;
+    if (!image) {
+        entry->data = image = g_new(struct image, 1);
+        *image = (struct image){.entry = entry, .binary = entry->binary};
+        /* A recording may name more binaries than a process may have descriptors. */
+        binary_drop_descriptor(image->binary);
     }
-    /* A recording may name more binaries than a process may have descriptors. */
-    binary_drop_descriptor(binary);
-    image = g_new0(struct image, 1);
-    image->binary = binary;
-    g_hash_table_insert(images, g_steal_pointer(&key), image);
+    image->users++;
     return image;
 }
 
-static uint32_t intern_symbol(struct frames *frames, const char *module, const char *symbol,
-                              const char *suffix)
+void image_release(struct binary_cache *images, struct image *image)
+{
+    if (image && --image->users == 0)
+        binary_cache_remove(images, image->entry);
+}
+
+static bool check_intact(struct image *image)
+{
+    image->was_overwritten = image->was_overwritten || !binary_is_intact(image->binary);
+    return !image->was_overwritten;
+}
+
+static void read_tables(struct image *image)
+{
+    image->functions = functions_read(image->binary);
+    if (!check_intact(image)) {
+        g_clear_pointer(&image->functions, functions_free);
+        return;
+    }
+    image->go_table = go_table_open(image->binary);
+    image->debug_info = debug_info_open(image->binary, image->functions);
+    image->unwind_table = unwind_table_find(image->binary);
+}
+
+static struct code_range find_unwind_entry(struct image *image, uint64_t address)
+{
+    if (image->unwind_table.index.size)
+        return unwind_table_look_up(&image->unwind_table, address);
+    if (!image->unwind_entries)
+        image->unwind_entries = unwind_table_list(image->binary);
+    const struct code_range *entry = code_ranges_find(
+        image->unwind_entries->data, image->unwind_entries->len, sizeof *entry, address);
+    return entry ? *entry : (struct code_range){0};
+}
+
+/* Takes over a text from g_malloc. */
+static const char *hold(struct image *image, char *name)
+{
+    g_free(image->latest_name);
+    image->latest_name = name;
+    return name;
+}
+
+static const char *name_symbol(struct image *image, const char *symbol, const char *suffix)
 {
     g_autofree char *demangled = demangle(symbol, DEMANGLE_NAME);
-    g_autofree char *name = g_strconcat(demangled, suffix, NULL);
-    return frames_intern(frames, name, module, CODE_OF_USER);
+    return hold(image, g_strconcat(demangled, suffix, NULL));
 }
 
-/* The vdso also has its functions under libc's names, by which the two would count as one. */
-static const char *choose_symbol(const struct function *function)
+/* This alone needs nothing of the file once the tables are read. */
+static const char *name_by_function(struct image *image, uint64_t address)
 {
-    for (guint i = 0; function->aliases && i < function->aliases->len; i++)
-        if (g_str_has_prefix(function->aliases->pdata[i], "__vdso_"))
-            return function->aliases->pdata[i];
-    return function->symbol;
+    struct function *function = functions_find(image->functions, address);
+    if (function && address - function->code.address >= MAX(function->code.size, 1))
+        return name_symbol(image, function->symbol, ".cold");
+    return function ? function_name(function) : NULL;
 }
 
-/* Assembly often gives a symbol no size, but does say how to unwind its code. */
-static const struct function *find_sizeless(const struct image *image, uint64_t address)
+static const char *name_by_other_symbol(struct image *image, uint64_t address)
 {
-    const struct code_range range = unwind_table_look_up(&image->unwind_table, address);
-    const struct function *function =
-        range.size ? functions_find(image->functions, range.address) : NULL;
-    return function && !function->code.size ? function : NULL;
-}
-
-static uint32_t look_up_outside_functions(struct image *image, struct frames *frames,
-                                          const char *module, uint64_t address)
-{
+    /* Assembly often gives a symbol no size, but does say how to unwind its code. */
+    const struct code_range entry = find_unwind_entry(image, address);
+    struct function *sizeless = entry.size ? functions_find(image->functions, entry.address) : NULL;
+    if (sizeless && !sizeless->code.size)
+        return function_name(sizeless);
     if (!image->stubs)
         image->stubs = stubs_read(image->binary, image->functions);
     const struct stub *stub =
         code_ranges_find(image->stubs->data, image->stubs->len, sizeof *stub, address);
     if (stub)
-        return intern_symbol(frames, module, stub->symbol, "@plt");
+        return name_symbol(image, stub->symbol, "@plt");
     if (!image->assembly)
         image->assembly = assembly_read(image->binary);
     const char *symbol = assembly_find(image->assembly, address);
-    return symbol ? intern_symbol(frames, module, symbol, "") : NO_FRAME;
+    return symbol ? name_symbol(image, symbol, "") : NULL;
 }
 
-uint32_t image_look_up(struct image *image, struct frames *frames, const char *module,
-                       uint64_t offset)
+static const char *name_by_extent(struct image *image, const char *file_name, uint64_t address)
 {
-    uint64_t address;
-    if (!binary_offset_to_address(image->binary, offset, &address))
-        return NO_FRAME;
-    if (!image->functions) {
-        image->functions = functions_read(image->binary);
-        image->last_frames = g_new0(struct last_frame, image->functions->count);
-        image->unwind_table = unwind_table_find(image->binary);
+    const struct code_range entry = find_unwind_entry(image, address);
+    return entry.size ? hold(image, g_strdup_printf("%s+0x%" PRIx64, file_name, entry.address))
+                      : NULL;
+}
+
+/* `frames` is empty, or has the lines that are known. */
+static void set_outermost(GArray *frames, const char *name)
+{
+    g_array_set_size(frames, name ? MAX(frames->len, 1) : 0);
+    for (guint i = 0; i < frames->len; i++) {
+        struct source_frame *frame = &g_array_index(frames, struct source_frame, i);
+        if (i + 1 == frames->len)
+            frame->function = name;
+        else if (!frame->function)
+            frame->function = UNKNOWN_FRAME;
     }
-    const struct function *function = functions_find(image->functions, address);
-    if (function && address - function->code.address >= MAX(function->code.size, 1))
-        return intern_symbol(frames, module, function->symbol, ".cold");
-    if (!function)
-        function = find_sizeless(image, address);
-    if (function) {
-        struct last_frame *last = &image->last_frames[function - image->functions->items];
-        if (last->module != module)
-            *last = (struct last_frame){module,
-                                        intern_symbol(frames, module, choose_symbol(function), "")};
-        return last->number;
+}
+
+static void read_frames(struct image *image, const char *file_name, uint64_t address,
+                        GArray *frames)
+{
+    const char *name = name_by_function(image, address);
+    if (!name)
+        name = name_by_other_symbol(image, address);
+    if (!(image->go_table && go_table_find(image->go_table, address, frames)) && image->debug_info)
+        debug_info_find(image->debug_info, address, !name, frames);
+    if (!name && frames->len)
+        name = g_array_index(frames, struct source_frame, frames->len - 1).function;
+    set_outermost(frames, name ? name : name_by_extent(image, file_name, address));
+}
+
+void image_find_frames(struct image *image, const char *file_name, uint64_t address, GArray *frames)
+{
+    if (check_intact(image) && !image->functions)
+        read_tables(image);
+    if (!image->was_overwritten)
+        read_frames(image, file_name, address, frames);
+    if (!check_intact(image))
+        set_outermost(g_array_set_size(frames, 0),
+                      image->functions ? name_by_function(image, address) : NULL);
+    const size_t weight = image_weight(image);
+    if (weight - image->weight_at_release > GROWTH_BETWEEN_RELEASES) {
+        image->weight_at_release = weight;
+        binary_release_pages(image->binary);
     }
-    return look_up_outside_functions(image, frames, module, address);
+}
+
+bool image_was_overwritten(const struct image *image)
+{
+    return image->was_overwritten;
+}
+
+size_t image_weight(const struct image *image)
+{
+    return binary_weight(image->binary) +
+           (image->functions ? image->functions->count * BYTES_PER_FUNCTION : 0) +
+           (image->debug_info ? debug_info_weight(image->debug_info) : 0);
 }
 
 const struct binary *image_binary(const struct image *image)

@@ -3,20 +3,28 @@
 #ifndef DECODER_SYMBOLS_IMAGE_H
 #define DECODER_SYMBOLS_IMAGE_H
 
-#include "decoder/symbols/frames.h"
+#include "decoder/elf/binary_cache.h"
 #include "decoder/symbols/unwind_rules.h"
 
 struct image;
 
-/* A set of images, which frees them. */
-GHashTable *images_create(void);
-/* Takes over the binary. */
-struct image *images_intern(GHashTable *images, struct binary *binary);
+/* A cache whose entries' data are images. */
+struct binary_cache *images_create(void);
+/* The image of an entry that has a binary, with one more user. */
+struct image *image_acquire(struct cached_binary *entry);
+/* The last user's call removes the image from the cache. It accepts NULL. */
+void image_release(struct binary_cache *images, struct image *image);
 
-/* The frame at an offset in the file, or NO_FRAME if no symbol covers that. `module` is the
- * recorded path, which must outlive the image. */
-uint32_t image_look_up(struct image *image, struct frames *frames, const char *module,
-                       uint64_t offset);
+/* Fills an empty array that clears its elements with the struct source_frame at an address,
+ * innermost first; none if not even the function's extent is known. A function without a name is
+ * called after `file_name`. The texts may be any bytes, and last until the next call. */
+void image_find_frames(struct image *image, const char *file_name, uint64_t address,
+                       GArray *frames);
+/* Whether a look-up has found that the file was overwritten. */
+bool image_was_overwritten(const struct image *image);
+/* Roughly the bytes of memory that it has come to hold. */
+size_t image_weight(const struct image *image);
+
 const struct binary *image_binary(const struct image *image);
 /* NULL if it has none there, or is for another ELF machine. */
 const struct frame_rule *image_find_rule(struct image *image, unsigned machine, uint64_t offset);

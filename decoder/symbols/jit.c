@@ -3,16 +3,19 @@
 
 #include <unistd.h>
 
+#include "decoder/elf/binary.h"
+#include "decoder/elf/mapping_guard.h"
 #include "decoder/elf/regular_file.h"
-#include "decoder/symbols/jitdump.h"
 #include "decoder/symbols/text_files.h"
 
-struct cursor {
+struct dump_cursor {
     struct jitdump *dump;
     guint next;
 };
 
 struct perf_map {
+    char *path;
+    char *text;
     GArray *list;
     struct range_map *code;
 };
@@ -29,20 +32,24 @@ static void free_map(void *pointer)
         return;
     range_map_clear(&map->code);
     g_array_unref(map->list);
+    g_free(map->text);
+    g_free(map->path);
     g_free(map);
 }
 
 void jit_files_init(struct jit_files *files, struct recording *recording)
 {
-    *files = (struct jit_files){recording,
-                                g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_dump),
-                                g_hash_table_new_full(NULL, NULL, NULL, free_map)};
+    files->recording = recording;
+    files->dumps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_dump);
+    files->maps = g_hash_table_new_full(NULL, NULL, NULL, free_map);
+    locations_init(&files->locations, &recording->last_location);
 }
 
 void jit_files_finish(struct jit_files *files)
 {
     g_hash_table_unref(files->dumps);
     g_hash_table_unref(files->maps);
+    locations_finish(&files->locations);
 }
 
 void jit_state_clear(struct jit_state *state)
@@ -67,23 +74,25 @@ static void drop_foreign_times(struct recording *recording, struct jitdump *dump
                                            : "record with -k mono");
 }
 
-static struct jitdump *read_dump(struct recording *recording, const char *path)
+struct jitdump *jit_read_dump(struct recording *recording, const char *path, int descriptor)
 {
     g_autoptr(GError) error = NULL;
-    const int descriptor = regular_file_open(path);
+    const int opened = descriptor < 0 ? regular_file_open(path) : descriptor;
     g_autoptr(GMappedFile) file =
-        descriptor < 0 ? NULL : g_mapped_file_new_from_fd(descriptor, FALSE, &error);
+        opened < 0 ? NULL : g_mapped_file_new_from_fd(opened, FALSE, &error);
     if (!file)
-        warnings_add(&recording->warnings,
-                     "cannot read %s: %s, so its code has no names; put it beside the recording",
-                     path, error ? error->message : regular_file_explain(errno));
-    if (descriptor >= 0)
-        close(descriptor);
+        warnings_add(&recording->warnings, "cannot read %s: %s, so its code has no names%s", path,
+                     error ? error->message : regular_file_explain(errno),
+                     recording->is_live ? "" : "; put it beside the recording");
+    if (opened >= 0 && opened != descriptor)
+        close(opened);
     if (!file)
         return NULL;
-    struct jitdump *dump =
-        jitdump_parse((const uint8_t *)g_mapped_file_get_contents(file),
-                      g_mapped_file_get_length(file), path, &recording->warnings);
+    const uint8_t *contents = (const uint8_t *)g_mapped_file_get_contents(file);
+    const size_t size = g_mapped_file_get_length(file);
+    struct mapping_guard *guard = mapping_guard_add(contents, size);
+    struct jitdump *dump = jitdump_parse(contents, size, path, &recording->warnings);
+    mapping_guard_remove(guard);
     drop_foreign_times(recording, dump, path);
     return dump;
 }
@@ -92,14 +101,15 @@ void jit_add_dump(struct jit_files *files, struct jit_state *state, const char *
 {
     const char *path = recording_find_side_file(files->recording, recorded_path);
     if (!g_hash_table_contains(files->dumps, path))
-        g_hash_table_insert(files->dumps, g_strdup(path), read_dump(files->recording, path));
-    const struct cursor cursor = {g_hash_table_lookup(files->dumps, path), 0};
+        g_hash_table_insert(files->dumps, g_strdup(path),
+                            jit_read_dump(files->recording, path, -1));
+    const struct dump_cursor cursor = {g_hash_table_lookup(files->dumps, path), 0};
     if (!cursor.dump)
         return;
     if (!state->cursors)
         state->cursors = g_array_new(FALSE, FALSE, sizeof cursor);
     for (guint i = 0; i < state->cursors->len; i++)
-        if (g_array_index(state->cursors, struct cursor, i).dump == cursor.dump)
+        if (g_array_index(state->cursors, struct dump_cursor, i).dump == cursor.dump)
             return;
     g_array_append_val(state->cursors, cursor);
     state->has_more = true;
@@ -121,11 +131,11 @@ static void apply(struct jit_state *state, struct jit_change *change)
 }
 
 /* The change that comes next in any of the dumps, or NULL. */
-static struct jit_change *find_next(const struct jit_state *state, struct cursor **its_cursor)
+static struct jit_change *find_next(const struct jit_state *state, struct dump_cursor **its_cursor)
 {
     struct jit_change *first = NULL;
     for (guint i = 0; state->cursors && i < state->cursors->len; i++) {
-        struct cursor *cursor = &g_array_index(state->cursors, struct cursor, i);
+        struct dump_cursor *cursor = &g_array_index(state->cursors, struct dump_cursor, i);
         if (cursor->next == cursor->dump->changes->len)
             continue;
         struct jit_change *change =
@@ -140,7 +150,7 @@ static struct jit_change *find_next(const struct jit_state *state, struct cursor
 
 void jit_advance(struct jit_state *state, uint64_t time)
 {
-    struct cursor *cursor = NULL;
+    struct dump_cursor *cursor = NULL;
     struct jit_change *change;
     for (; (change = find_next(state, &cursor)) && change->time <= time; cursor->next++)
         apply(state, change);
@@ -148,33 +158,58 @@ void jit_advance(struct jit_state *state, uint64_t time)
     state->next_time = change ? change->time : 0;
 }
 
-static uint32_t look_up(struct jit_files *files, const struct range_map *code, uint64_t address)
+static const struct location *locate(struct jit_files *files, const struct range_map *code,
+                                     uint64_t address)
 {
     const struct range *range = range_map_find(code, address);
-    return range ? frames_intern_listed(&files->recording->frames, range->owner, CODE_OF_JIT)
-                 : NO_FRAME;
+    return range ? locations_intern_listed(&files->locations, range->owner, CODE_OF_JIT) : NULL;
 }
 
-uint32_t jit_look_up_dumped(struct jit_files *files, const struct jit_state *state,
-                            uint64_t address)
+const struct location *jit_locate_dumped(struct jit_files *files, const struct jit_state *state,
+                                         uint64_t address)
 {
-    return look_up(files, state->code, address);
+    return locate(files, state->code, address);
 }
 
-static struct perf_map *read_map(struct recording *recording, uint32_t process)
+/* Only root samples the processes of other users. */
+static const char *find_objection(const struct recording *recording, int descriptor, int64_t birth)
+{
+    struct stat status = {0};
+    fstat(descriptor, &status);
+    if (birth && file_version_of(&status).written < birth)
+        return "it is older than the process that has its id";
+    if (recording->is_live && geteuid() && status.st_uid != geteuid())
+        return "it belongs to another user";
+    return NULL;
+}
+
+static char *read_map_text(struct recording *recording, const char *path, int64_t birth,
+                           size_t *size)
+{
+    const int descriptor = regular_file_open(path);
+    const char *objection = descriptor < 0 ? NULL : find_objection(recording, descriptor, birth);
+    char *text = descriptor < 0 || objection ? NULL : descriptor_read_text(descriptor, size);
+    if (objection)
+        warnings_add(&recording->warnings, "%s is not used, since %s", path, objection);
+    else if (!text && errno != ENOENT)
+        warnings_add(&recording->warnings, "cannot read %s: %s, so its code has no names", path,
+                     regular_file_explain(errno));
+    if (descriptor >= 0)
+        close(descriptor);
+    return text;
+}
+
+static struct perf_map *read_map(struct recording *recording, uint32_t process, int64_t birth)
 {
     g_autofree char *usual = g_strdup_printf("/tmp/perf-%u.map", process);
-    const char *path = recording_find_side_file(recording, usual);
+    const char *beside = recording_find_beside(recording, usual);
     size_t size;
-    char *text = recording_read_text(recording, path, &size);
-    if (!text) {
-        if (errno != ENOENT)
-            warnings_add(&recording->warnings, "cannot read %s: %s, so its code has no names", path,
-                         regular_file_explain(errno));
+    char *text = read_map_text(recording, beside ? beside : usual, birth, &size);
+    if (!text)
         return NULL;
-    }
-    struct perf_map *map = g_new0(struct perf_map, 1);
-    map->list = perf_map_parse(text, size, path, &recording->warnings);
+    struct perf_map *map = g_new(struct perf_map, 1);
+    *map = (struct perf_map){g_strdup(beside ? beside : usual), .text = text};
+    map->list = perf_map_parse(text, size, map->path, &recording->warnings);
     for (guint i = 0; i < map->list->len; i++) {
         struct listed_code *code = &g_array_index(map->list, struct listed_code, i);
         range_map_set(&map->code, code->start, code->size, code, 0);
@@ -182,12 +217,13 @@ static struct perf_map *read_map(struct recording *recording, uint32_t process)
     return map;
 }
 
-uint32_t jit_look_up_mapped(struct jit_files *files, uint32_t process, uint64_t address)
+const struct location *jit_locate_mapped(struct jit_files *files, uint32_t process, int64_t birth,
+                                         uint64_t address)
 {
     void *map;
     if (!g_hash_table_lookup_extended(files->maps, GUINT_TO_POINTER(process), NULL, &map)) {
-        map = read_map(files->recording, process);
+        map = read_map(files->recording, process, birth);
         g_hash_table_insert(files->maps, GUINT_TO_POINTER(process), map);
     }
-    return map ? look_up(files, ((struct perf_map *)map)->code, address) : NO_FRAME;
+    return map ? locate(files, ((struct perf_map *)map)->code, address) : NULL;
 }

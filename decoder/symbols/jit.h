@@ -2,14 +2,16 @@
 #ifndef DECODER_SYMBOLS_JIT_H
 #define DECODER_SYMBOLS_JIT_H
 
+#include "decoder/symbols/jitdump.h"
 #include "decoder/symbols/range_map.h"
 #include "decoder/symbols/recording.h"
 
-/* The files of all processes, each read once. */
+/* Files that have been read, and the locations that they gave. */
 struct jit_files {
     struct recording *recording;
     GHashTable *dumps; /* by recorded path */
     GHashTable *maps;  /* by process id */
+    struct locations locations;
 };
 
 /* What one process has compiled so far. It starts as all zeros. */
@@ -23,6 +25,10 @@ struct jit_state {
 void jit_files_init(struct jit_files *files, struct recording *recording);
 void jit_files_finish(struct jit_files *files);
 
+/* Opens `path` if `descriptor` is -1. NULL, with a warning, if it cannot be read. The result refers
+ * to `path`. */
+struct jitdump *jit_read_dump(struct recording *recording, const char *path, int descriptor);
+
 void jit_state_clear(struct jit_state *state);
 void jit_add_dump(struct jit_files *files, struct jit_state *state, const char *path);
 
@@ -34,9 +40,11 @@ static inline bool jit_is_behind(const struct jit_state *state, uint64_t time)
 /* Applies the changes up to a time. */
 void jit_advance(struct jit_state *state, uint64_t time);
 
-/* Both give NO_FRAME for an address that is not listed. */
-uint32_t jit_look_up_dumped(struct jit_files *files, const struct jit_state *state,
-                            uint64_t address);
-uint32_t jit_look_up_mapped(struct jit_files *files, uint32_t process, uint64_t address);
+/* Both give NULL for an address that is not listed. A perf map that was last written before the
+ * date `birth` is that of an earlier process with the same id, and is not used. */
+const struct location *jit_locate_dumped(struct jit_files *files, const struct jit_state *state,
+                                         uint64_t address);
+const struct location *jit_locate_mapped(struct jit_files *files, uint32_t process, int64_t birth,
+                                         uint64_t address);
 
 #endif

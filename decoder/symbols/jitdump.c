@@ -37,7 +37,7 @@ static void read_load(struct parser *parser, struct cursor *body, struct jit_cha
     change->code.size = cursor_take_u64(body);
     const uint64_t index = cursor_take_u64(body);
     const char *written = cursor_take_text(body);
-    char *name = g_string_chunk_insert_const(parser->dump->names, *written ? written : "[jit]");
+    char *name = g_string_chunk_insert_const(parser->dump->names, *written ? written : JIT_FRAME);
     change->code.name = name;
     g_hash_table_insert(parser->names_by_index, g_memdup2(&index, sizeof index), name);
 }
@@ -51,7 +51,7 @@ static void read_move(struct parser *parser, struct cursor *body, struct jit_cha
     const uint64_t index = cursor_take_u64(body);
     /* Code that was never loaded still displaces what was there. */
     const char *name = g_hash_table_lookup(parser->names_by_index, &index);
-    change->code.name = name ? name : "[jit]";
+    change->code.name = name ? name : JIT_FRAME;
 }
 
 static bool read_record(struct parser *parser, struct cursor *file)
@@ -59,8 +59,7 @@ static bool read_record(struct parser *parser, struct cursor *file)
     const uint32_t type = cursor_take_u32(file);
     const uint32_t size = cursor_take_u32(file);
     struct cursor body = cursor_take_part(file, MAX(size, PREFIX_SIZE) - PREFIX_SIZE);
-    struct jit_change change = {.code = {.module = parser->path, .frame = NO_FRAME},
-                                .time = cursor_take_u64(&body)};
+    struct jit_change change = {.code = {.module = parser->path}, .time = cursor_take_u64(&body)};
     if (type == RECORD_LOAD)
         read_load(parser, &body, &change);
     else if (type == RECORD_MOVE)

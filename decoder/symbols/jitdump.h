@@ -2,7 +2,7 @@
 #ifndef DECODER_SYMBOLS_JITDUMP_H
 #define DECODER_SYMBOLS_JITDUMP_H
 
-#include "decoder/symbols/frames.h"
+#include "decoder/symbols/locations.h"
 
 struct jit_change {
     struct listed_code code; /* where it is from now on; no name if the JIT has shut down */

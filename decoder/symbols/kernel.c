@@ -11,6 +11,7 @@
 #include "decoder/symbols/text_files.h"
 
 #define IMAGE "[kernel.kallsyms]"
+#define RUNNING_SYMBOLS "/proc/kallsyms"
 
 enum listing_source {
     LISTING_CACHED,
@@ -31,7 +32,7 @@ struct part {
     uint64_t start;     /* of that symbol, or of the module */
     const char *build_id;
     bool was_sought;
-    const GArray *symbols;
+    GArray *symbols;
     const char *tag;     /* what its symbols have for their module */
     uint64_t relocation; /* from recorded addresses to listed ones */
 };
@@ -95,7 +96,7 @@ void kernel_map(struct kernel *kernel, const struct mapping *mapping)
 void kernel_set_symbol(struct kernel *kernel, uint64_t start, uint64_t size, const char *name)
 {
     const struct listed_code code = {start, size, recording_keep(kernel->recording, name), IMAGE,
-                                     NO_FRAME};
+                                     NULL};
     void *kept = name && *name ? g_memdup2(&code, sizeof code) : NULL;
     if (kept)
         g_ptr_array_add(kernel->compiled_code, kept);
@@ -138,12 +139,14 @@ static bool may_be_of_this_boot(const struct recording *recording)
 
 static char *find_listing(const struct kernel *kernel, enum listing_source source)
 {
+    if (kernel->recording->is_live)
+        return g_strdup(RUNNING_SYMBOLS);
     const char *id = build_id_of(kernel, kernel->image);
     if (source == LISTING_CACHED)
         return id ? perf_cache_path(id, "kallsyms") : NULL;
     const bool is_running = id ? notes_hold(kernel->recording, "/sys/kernel/notes", id)
                                : may_be_of_this_boot(kernel->recording);
-    return is_running ? g_strdup("/proc/kallsyms") : NULL;
+    return is_running ? g_strdup(RUNNING_SYMBOLS) : NULL;
 }
 
 static const struct listing *read_listing(struct kernel *kernel, enum listing_source source)
@@ -203,6 +206,13 @@ static bool place_module(struct kernel *kernel, struct part *part, enum listing_
     return !id || source != LISTING_LIVE || notes_hold(kernel->recording, notes, id);
 }
 
+static void warn_of_hidden_addresses(struct kernel *kernel)
+{
+    warnings_add(&kernel->recording->warnings,
+                 "the kernel hides its addresses, so its functions have no names; "
+                 "record and read as root, or lower the sysctl kernel.kptr_restrict");
+}
+
 static void seek_symbols(struct kernel *kernel, struct part *part)
 {
     part->was_sought = true;
@@ -217,8 +227,7 @@ static void seek_symbols(struct kernel *kernel, struct part *part)
     const GArray *live = kernel->listings[LISTING_LIVE].symbols;
     struct names *warnings = &kernel->recording->warnings;
     if ((live && !live->len) || !part->start)
-        warnings_add(warnings, "the kernel hides its addresses, so its functions have no names; "
-                               "record and read as root, or lower the sysctl kernel.kptr_restrict");
+        warn_of_hidden_addresses(kernel);
     else if (part->anchor)
         warnings_add(warnings,
                      "the recorded kernel is not known to be the running one, so its "
@@ -238,26 +247,47 @@ static int compare_with_symbol(const void *address_pointer, const void *symbol_p
     return address < symbol->start ? -1 : address - symbol->start >= symbol->size;
 }
 
-uint32_t kernel_look_up(struct kernel *kernel, uint64_t address)
+static struct listed_code *find_symbol(GArray *symbols, uint64_t address)
 {
-    struct frames *frames = &kernel->recording->frames;
+    return symbols && symbols->len ? bsearch(&address, symbols->data, symbols->len,
+                                             sizeof(struct listed_code), compare_with_symbol)
+                                   : NULL;
+}
+
+static const struct location *locate_symbol(struct kernel *kernel, const struct listed_code *symbol,
+                                            const char *module)
+{
+    struct locations *pool = &kernel->recording->locations;
+    if (!symbol)
+        return locations_intern_unnamed(pool, module, CODE_OF_KERNEL);
+    struct listed_code code = {.name = symbol->name, .module = module};
+    return locations_intern_listed(pool, &code, CODE_OF_KERNEL);
+}
+
+static const struct location *locate_running(struct kernel *kernel, uint64_t address)
+{
+    GArray *symbols = read_listing(kernel, LISTING_LIVE)->symbols;
+    if (!symbols || !symbols->len)
+        warn_of_hidden_addresses(kernel);
+    const struct listed_code *symbol = find_symbol(symbols, address);
+    return locate_symbol(kernel, symbol, symbol && symbol->module ? symbol->module : IMAGE);
+}
+
+const struct location *kernel_locate(struct kernel *kernel, uint64_t address)
+{
     const struct range *range = range_map_find(kernel->compiled, address);
     if (range)
-        return frames_intern_listed(frames, range->owner, CODE_OF_KERNEL);
+        return locations_intern_listed(&kernel->recording->locations, range->owner, CODE_OF_KERNEL);
+    if (kernel->recording->is_live)
+        return locate_running(kernel, address);
     /* The image's mapping leaves out some of its code, so it gets all that is no module's. */
     range = range_map_find(kernel->parts, address);
     struct part *part = range ? range->owner : kernel->image;
     if (!part)
-        return frames_intern_unnamed(frames, IMAGE, CODE_OF_KERNEL);
+        return locate_symbol(kernel, NULL, IMAGE);
     if (!part->was_sought)
         seek_symbols(kernel, part);
-    address += part->relocation;
-    const struct listed_code *symbol =
-        part->symbols ? bsearch(&address, part->symbols->data, part->symbols->len, sizeof *symbol,
-                                compare_with_symbol)
-                      : NULL;
-    if (!symbol || g_strcmp0(symbol->module, part->tag) != 0)
-        return frames_intern_unnamed(frames, part->path, CODE_OF_KERNEL);
-    struct listed_code code = {.name = symbol->name, .module = part->path, .frame = NO_FRAME};
-    return frames_intern_listed(frames, &code, CODE_OF_KERNEL);
+    const struct listed_code *symbol = find_symbol(part->symbols, address + part->relocation);
+    const bool is_its_own = symbol && g_strcmp0(symbol->module, part->tag) == 0;
+    return locate_symbol(kernel, is_its_own ? symbol : NULL, part->path);
 }

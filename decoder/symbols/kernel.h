@@ -12,7 +12,7 @@ void kernel_destroy(struct kernel *kernel);
 void kernel_map(struct kernel *kernel, const struct mapping *mapping);
 void kernel_set_symbol(struct kernel *kernel, uint64_t start, uint64_t size, const char *name);
 
-/* Always a frame. */
-uint32_t kernel_look_up(struct kernel *kernel, uint64_t address);
+/* Never NULL. */
+const struct location *kernel_locate(struct kernel *kernel, uint64_t address);
 
 #endif

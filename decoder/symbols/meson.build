@@ -1,12 +1,13 @@
-# From the addresses in a perf recording to names.
+# From the addresses of a process, running or recorded, to locations.
 decoder_sources += files(
   'expression.c',
-  'frames.c',
   'identity.c',
   'image.c',
   'jit.c',
+  'jit_history.c',
   'jitdump.c',
   'kernel.c',
+  'locations.c',
   'module.c',
   'range_map.c',
   'recording.c',

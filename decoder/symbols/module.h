@@ -1,4 +1,4 @@
-/* A file that processes have mapped, as the recording describes it. */
+/* A file that processes have mapped, as the recording describes it, and its locations. */
 #ifndef DECODER_SYMBOLS_MODULE_H
 #define DECODER_SYMBOLS_MODULE_H
 
@@ -6,22 +6,30 @@
 #include "decoder/symbols/recording.h"
 
 struct module {
-    struct mapping mapping; /* the first */
+    struct mapping mapping;            /* the first */
+    const struct cached_binary *given; /* the file, where the mapping came with it; or NULL */
     bool was_sought;
     struct image *image;
-    uint32_t unnamed_frame;
+    uint64_t last_use; /* the latest of the recording's rounds in which it was mapped */
+    struct recording *recording;
+    char *path;
+    char *build_id;
+    GHashTable *by_offset; /* NULL until a location is needed */
+    struct locations locations;
 };
 
 /* A set of modules, which frees them. */
 GHashTable *modules_create(void);
-/* NULL for a mapping of memory that is no file's. */
+/* NULL for a mapping of memory that is no file's. `descriptor` is the mapped file's, or -1. */
 struct module *modules_intern(GHashTable *modules, struct recording *recording,
-                              const struct mapping *mapping);
+                              const struct mapping *mapping, int descriptor);
+/* Of the modules that were not mapped in the present round, frees all but the latest. */
+void modules_evict(GHashTable *modules, const struct recording *recording);
 
 /* Seeks it on first use. NULL if it cannot be had. */
 struct image *module_image(struct module *module, struct recording *recording);
-/* The frame at an offset in the file, or NO_FRAME if it has no name. */
-uint32_t module_look_up(struct module *module, struct recording *recording, uint64_t offset);
-uint32_t module_unnamed_frame(struct module *module, struct recording *recording);
+/* The location at an offset in the file, or NULL if nothing is known of that code. */
+const struct location *module_locate(struct module *module, uint64_t offset);
+const struct location *module_locate_unnamed(struct module *module);
 
 #endif

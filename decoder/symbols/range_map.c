@@ -116,3 +116,11 @@ const struct range *range_map_find(const struct range_map *map, uint64_t address
         map = address < map->range.start ? map->below : map->above;
     return map ? &map->range : NULL;
 }
+
+void range_map_visit(const struct range_map *map, void (*visitor)(void *owner))
+{
+    for (; map; map = map->above) {
+        range_map_visit(map->below, visitor);
+        visitor(map->range.owner);
+    }
+}

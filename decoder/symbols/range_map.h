@@ -20,6 +20,9 @@ void range_map_set(struct range_map **map, uint64_t start, uint64_t size, void *
 /* NULL in a hole. The result lasts until the map changes. */
 const struct range *range_map_find(const struct range_map *map, uint64_t address);
 
+/* Calls `visitor` with the owner of each range. */
+void range_map_visit(const struct range_map *map, void (*visitor)(void *owner));
+
 struct range_map *range_map_copy(struct range_map *map);
 void range_map_clear(struct range_map **map);
 

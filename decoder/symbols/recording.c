@@ -13,7 +13,8 @@ enum {
     SECOND = 1000000000,
     LARGEST_TEXT = 256 << 20,
     BUILD_ID_DIGITS = 40,
-    CLOCK_SLACK_IN_SECONDS = 2
+    CLOCK_SLACK_IN_SECONDS = 2,
+    COPY_SLACK_IN_SECONDS = 24 * 60 * 60,
 };
 
 static int64_t to_nanoseconds(struct statx_timestamp time)
@@ -29,7 +30,7 @@ void recording_init(struct recording *recording, const char *path)
         .texts = g_string_chunk_new(1 << 12),
         .contents = g_ptr_array_new_with_free_func(g_free),
     };
-    frames_init(&recording->frames);
+    locations_init(&recording->locations, &recording->last_location);
     names_init(&recording->warnings);
     const bool has_path = path && strcmp(path, "-") != 0;
     if (has_path) {
@@ -49,9 +50,9 @@ void recording_init(struct recording *recording, const char *path)
 void recording_finish(struct recording *recording)
 {
     names_finish(&recording->warnings);
-    frames_finish(&recording->frames);
+    locations_finish(&recording->locations);
     g_ptr_array_unref(recording->contents);
-    g_hash_table_unref(recording->images);
+    binary_cache_destroy(recording->images);
     g_hash_table_unref(recording->build_ids);
     g_string_chunk_free(recording->texts);
     g_free(recording->folder);
@@ -115,6 +116,17 @@ bool recording_is_of_this_system(const struct recording *recording)
            g_strcmp0(recording->host.kernel_release, system.release) == 0;
 }
 
+/* The dates of a copy say when it was made, and its side files may have been copied earlier. */
+int64_t recording_find_earliest_birth(const struct recording *recording)
+{
+    if (!recording->ended)
+        return 0;
+    if (recording->began && recording->began <= recording->ended &&
+        was_written_in_this_boot(recording))
+        return recording->began - (int64_t)CLOCK_SLACK_IN_SECONDS * SECOND;
+    return recording->ended - (int64_t)COPY_SLACK_IN_SECONDS * SECOND;
+}
+
 const char *recording_advise_on_kernel(const char *id)
 {
     return id ? "bring its symbols with `perf archive`"
@@ -152,16 +164,24 @@ static int read_all(int descriptor, GString *text)
     return 0;
 }
 
+char *descriptor_read_text(int descriptor, size_t *size)
+{
+    GString *text = g_string_new(NULL);
+    const int failure = read_all(descriptor, text);
+    *size = text->len;
+    char *contents = g_string_free(text, failure != 0);
+    errno = failure;
+    return contents;
+}
+
 char *recording_read_text(struct recording *recording, const char *path, size_t *size)
 {
     const int descriptor = regular_file_open(path);
     if (descriptor < 0)
         return NULL;
-    GString *text = g_string_new(NULL);
-    const int failure = read_all(descriptor, text);
+    char *contents = descriptor_read_text(descriptor, size);
+    const int failure = errno;
     close(descriptor);
-    *size = text->len;
-    char *contents = g_string_free(text, failure != 0);
     if (contents)
         g_ptr_array_add(recording->contents, contents);
     errno = failure;

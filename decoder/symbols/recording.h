@@ -1,22 +1,26 @@
-/* What all parts of the resolver share: the facts of the recording, its frames and its warnings,
+/* What all parts of the resolver share: the facts of the recording, its locations and its warnings,
  * and the way to the files that it names. */
 #ifndef DECODER_SYMBOLS_RECORDING_H
 #define DECODER_SYMBOLS_RECORDING_H
 
-#include "decoder/symbols/frames.h"
+#include "decoder/symbols/locations.h"
 #include "decoder/symbols/warnings.h"
 
 struct recording {
-    char *folder;  /* or NULL */
-    int64_t began; /* when its file was created, in ns since the epoch; 0 if unknown */
-    int64_t ended; /* when that was last written; 0 if unknown */
-    uint64_t time; /* of a recent sample, on its clock */
+    char *folder;   /* or NULL */
+    int64_t began;  /* when its file was created, in ns since the epoch; 0 if unknown */
+    int64_t ended;  /* when that was last written; 0 if unknown */
+    uint64_t time;  /* of a recent sample, on its clock */
+    uint64_t round; /* counts the searches for unused modules */
+    bool is_live;
+    bool uses_debuginfod;
     struct recording_host host;
     GHashTable *build_ids; /* by path */
-    GHashTable *images;
+    struct binary_cache *images;
     GStringChunk *texts;
     GPtrArray *contents; /* of the text files that were read */
-    struct frames frames;
+    uint64_t last_location;
+    struct locations locations; /* those of no module */
     struct names warnings;
     /* These keep a warning from being made anew for every sample. */
     const char *last_obstacle;
@@ -41,6 +45,10 @@ bool build_id_matches(const char *recorded, const char *whole);
 /* Whether it was made on this machine, under the kernel release that this runs. */
 bool recording_is_of_this_system(const struct recording *recording);
 
+/* A date, in ns since the epoch, that no process was started before whose start is in the
+ * recording; or 0. */
+int64_t recording_find_earliest_birth(const struct recording *recording);
+
 /* How to get names for the kernel's code, given its build id or NULL. */
 const char *recording_advise_on_kernel(const char *id);
 
@@ -52,5 +60,7 @@ const char *recording_find_side_file(struct recording *recording, const char *pa
 /* The contents of a regular file and a NUL, which last as long as the recording. On failure NULL,
  * with errno set. */
 char *recording_read_text(struct recording *recording, const char *path, size_t *size);
+/* The same for an open file, but the caller frees the result. */
+char *descriptor_read_text(int descriptor, size_t *size);
 
 #endif

@@ -3,7 +3,9 @@
 #include "decoder/symbols/resolver.h"
 
 #include <sys/utsname.h>
+#include <unistd.h>
 
+#include "decoder/elf/mapping_guard.h"
 #include "decoder/elf/regular_file.h"
 #include "decoder/hash.h"
 #include "decoder/symbols/kernel.h"
@@ -14,13 +16,18 @@
 #define DELETED " (deleted)"
 
 enum {
-    ANSWER_BITS = 15
+    ANSWER_BITS = 15,
+    /* A search for unused modules visits every space, so one comes after this share has ended. */
+    SPACES_PER_SEARCH = 8,
+    /* Files are dated by the kernel's tick, and so is the start of a process in /proc. */
+    DATE_SLACK_IN_NS = 30000000,
+    NS_PER_US = 1000,
 };
 
 struct answer {
     uint64_t address;
     uint64_t version;
-    uint32_t frame;
+    const struct location *location;
 };
 
 struct resolver {
@@ -30,7 +37,8 @@ struct resolver {
     GHashTable *modules;
     GHashTable *spaces;       /* by process id */
     GHashTable *marker_paths; /* of the files that have been read */
-    GPtrArray *locations;     /* by frame */
+    int64_t creation;         /* its date */
+    unsigned ended_count;     /* of processes, since the last search for unused modules */
     uint64_t kernel_version;
     uint64_t last_version;
     struct answer answers[1 << ANSWER_BITS];
@@ -41,6 +49,7 @@ static void empty_space(struct space *space)
     range_map_clear(&space->files);
     range_map_clear(&space->anonymous);
     jit_state_clear(&space->jit);
+    jit_history_clear(&space->history);
 }
 
 static void free_space(void *space)
@@ -58,7 +67,6 @@ struct resolver *resolver_create(const char *path)
     resolver->modules = modules_create();
     resolver->spaces = g_hash_table_new_full(NULL, NULL, NULL, free_space);
     resolver->marker_paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    resolver->locations = g_ptr_array_new_with_free_func(g_free);
     resolver->kernel_version = ++resolver->last_version;
     return resolver;
 }
@@ -71,31 +79,24 @@ struct resolver *resolver_create_live(void)
     resolver_set_host(
         resolver, &(struct recording_host){system.machine, system.nodename, system.release, true});
     resolver->recording.began = resolver->recording.ended = 0;
+    resolver->recording.is_live = true;
+    resolver->creation = g_get_real_time() * NS_PER_US;
+    mapping_guards_enable();
     return resolver;
 }
 
 void resolver_use_debuginfod(struct resolver *resolver)
 {
-    (void)resolver;
-}
-
-void resolver_map_open(struct resolver *resolver, struct space *space,
-                       const struct mapping *recorded, int descriptor)
-{
-    (void)descriptor;
-    resolver_map(resolver, space, recorded);
-}
-
-void resolver_forget(struct resolver *resolver, uint32_t process)
-{
-    resolver_exec(resolver, resolver_space(resolver, process));
+    const char *obstacle = debuginfod_find_obstacle();
+    if (obstacle)
+        warnings_add(&resolver->recording.warnings, "cannot use debuginfod: %s", obstacle);
+    resolver->recording.uses_debuginfod = !obstacle;
 }
 
 void resolver_destroy(struct resolver *resolver)
 {
     if (!resolver)
         return;
-    g_ptr_array_unref(resolver->locations);
     g_hash_table_unref(resolver->marker_paths);
     g_hash_table_unref(resolver->spaces);
     g_hash_table_unref(resolver->modules);
@@ -143,23 +144,58 @@ static bool is_named(const char *path, const char *prefix, const char *suffix)
     return slash && g_str_has_prefix(slash + 1, prefix) && g_str_has_suffix(slash, suffix);
 }
 
-void resolver_map(struct resolver *resolver, struct space *space, const struct mapping *recorded)
+static int64_t find_date(clockid_t clock, uint64_t time)
 {
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return (g_get_real_time() - now.tv_sec * G_USEC_PER_SEC) * NS_PER_US - now.tv_nsec +
+           (int64_t)time;
+}
+
+/* For a running process whose fork was not seen. One that has ended already was the command. */
+static int64_t read_birth(const struct resolver *resolver, uint32_t process)
+{
+    enum {
+        START_FIELD = 20 /* in /proc/PID/stat, counted from the parenthesis that ends the name */
+    };
+    g_autofree char *path = g_strdup_printf("/proc/%u/stat", process), *text = NULL;
+    const char *rest = g_file_get_contents(path, &text, NULL, NULL) ? strrchr(text, ')') : NULL;
+    g_auto(GStrv) fields = g_strsplit(rest ? rest : "", " ", 0);
+    if (g_strv_length(fields) <= START_FIELD)
+        return resolver->creation;
+    const uint64_t tick = (uint64_t)(G_USEC_PER_SEC * NS_PER_US / sysconf(_SC_CLK_TCK));
+    return find_date(CLOCK_BOOTTIME, g_ascii_strtoull(fields[START_FIELD], NULL, 10) * tick);
+}
+
+void resolver_map_open(struct resolver *resolver, struct space *space,
+                       const struct mapping *recorded, int descriptor)
+{
+    struct recording *recording = &resolver->recording;
     g_autofree char *path = copy_path(recorded->path);
     struct mapping mapping = *recorded;
     mapping.path = path;
+    if (recording->is_live && !space->birth)
+        space->birth = space->first_birth = read_birth(resolver, space->process) - DATE_SLACK_IN_NS;
     /* A JIT maps its dump only so that the recording has the path. */
     if (is_named(path, "jit-", ".dump")) {
-        jit_add_dump(&resolver->jit_files, &space->jit, path);
+        if (recording->is_live)
+            jit_history_add_dump(&space->history, path, descriptor);
+        else
+            jit_add_dump(&resolver->jit_files, &space->jit, path);
         mapping.is_data = true;
     }
     struct module *module =
-        mapping.is_data ? NULL : modules_intern(resolver->modules, &resolver->recording, &mapping);
+        mapping.is_data ? NULL : modules_intern(resolver->modules, recording, &mapping, descriptor);
     range_map_set(&space->files, mapping.start, mapping.size, module,
                   mapping.start - mapping.offset);
     range_map_set(&space->anonymous, mapping.start, mapping.size,
-                  module || mapping.is_data ? NULL : space, 0);
+                  module || mapping.is_data ? NULL : resolver, space->process);
     space->version = ++resolver->last_version;
+}
+
+void resolver_map(struct resolver *resolver, struct space *space, const struct mapping *recorded)
+{
+    resolver_map_open(resolver, space, recorded, -1);
 }
 
 static void advance(struct resolver *resolver, struct space *space, uint64_t time)
@@ -179,12 +215,40 @@ void resolver_fork(struct resolver *resolver, struct space *parent, struct space
     child->files = range_map_copy(parent->files);
     child->anonymous = range_map_copy(parent->anonymous);
     child->jit.code = range_map_copy(parent->jit.code);
+    child->history = jit_history_fork(parent->history, time);
+    /* perf makes up a fork without a time for each process that was there before it. */
+    child->is_new = time;
+    if (resolver->recording.is_live) {
+        child->birth = find_date(CLOCK_MONOTONIC, time) - DATE_SLACK_IN_NS;
+        child->first_birth = parent->first_birth;
+    }
 }
 
 void resolver_exec(struct resolver *resolver, struct space *space)
 {
     empty_space(space);
+    space->is_new = true;
     space->version = ++resolver->last_version;
+}
+
+static void mark_as_used(void *owner)
+{
+    struct module *module = owner;
+    module->last_use = module->recording->round;
+}
+
+void resolver_forget(struct resolver *resolver, uint32_t process)
+{
+    g_hash_table_remove(resolver->spaces, GUINT_TO_POINTER(process));
+    if (++resolver->ended_count < g_hash_table_size(resolver->spaces) / SPACES_PER_SEARCH)
+        return;
+    resolver->ended_count = 0;
+    resolver->recording.round++;
+    GHashTableIter spaces;
+    g_hash_table_iter_init(&spaces, resolver->spaces);
+    for (void *space; g_hash_table_iter_next(&spaces, NULL, &space);)
+        range_map_visit(((struct space *)space)->files, mark_as_used);
+    modules_evict(resolver->modules, &resolver->recording);
 }
 
 void resolver_map_kernel(struct resolver *resolver, const struct mapping *mapping)
@@ -200,30 +264,40 @@ void resolver_set_kernel_symbol(struct resolver *resolver, uint64_t start, uint6
     resolver->kernel_version = ++resolver->last_version;
 }
 
-static uint32_t look_up_user(struct resolver *resolver, const struct space *space, uint64_t address)
+static const struct location *locate_in_perf_maps(struct resolver *resolver,
+                                                  struct jit_files *files,
+                                                  const struct space *space, uint64_t address)
 {
-    struct recording *recording = &resolver->recording;
-    const struct range *file = range_map_find(space->files, address);
-    uint32_t frame = file ? module_look_up(file->owner, recording, address - file->base) : NO_FRAME;
-    if (frame == NO_FRAME)
-        frame = jit_look_up_dumped(&resolver->jit_files, &space->jit, address);
-    if (frame != NO_FRAME || file)
-        return frame != NO_FRAME ? frame : module_unnamed_frame(file->owner, recording);
-
+    const int64_t birth = !resolver->recording.is_live && space->is_new
+                              ? recording_find_earliest_birth(&resolver->recording)
+                              : space->birth;
+    const struct location *location = jit_locate_mapped(files, space->process, birth, address);
     /* Code from before a fork is in the map of the process that made room for it. */
     const struct range *memory = range_map_find(space->anonymous, address);
-    frame = jit_look_up_mapped(&resolver->jit_files, space->process, address);
-    if (frame == NO_FRAME && memory)
-        frame = jit_look_up_mapped(&resolver->jit_files,
-                                   ((const struct space *)memory->owner)->process, address);
-    if (frame != NO_FRAME)
-        return frame;
-    return memory ? frames_intern(&recording->frames, "[jit]", NULL, CODE_OF_JIT)
-                  : frames_intern_unnamed(&recording->frames, NULL, CODE_OF_USER);
+    return location || !memory
+               ? location
+               : jit_locate_mapped(files, (uint32_t)memory->base, space->first_birth, address);
 }
 
-uint32_t resolver_look_up(struct resolver *resolver, struct space *space, uint64_t time,
-                          uint64_t address, bool is_kernel)
+static const struct location *locate_user(struct resolver *resolver, const struct space *space,
+                                          uint64_t address)
+{
+    const struct range *file = range_map_find(space->files, address);
+    const struct location *location =
+        file ? module_locate(file->owner, address - file->base) : NULL;
+    if (!location)
+        location = jit_locate_dumped(&resolver->jit_files, &space->jit, address);
+    if (!location && !file && !resolver->recording.is_live)
+        location = locate_in_perf_maps(resolver, &resolver->jit_files, space, address);
+    if (location || file)
+        return location ? location : module_locate_unnamed(file->owner);
+    return range_map_find(space->anonymous, address)
+               ? resolver_intern_label(resolver, JIT_FRAME, CODE_OF_JIT)
+               : resolver_intern_label(resolver, UNKNOWN_FRAME, CODE_OF_USER);
+}
+
+const struct location *resolver_locate(struct resolver *resolver, struct space *space,
+                                       uint64_t time, uint64_t address, bool is_kernel)
 {
     if (!is_kernel && G_UNLIKELY(jit_is_behind(&space->jit, time)))
         advance(resolver, space, time);
@@ -233,37 +307,16 @@ uint32_t resolver_look_up(struct resolver *resolver, struct space *space, uint64
     if (G_UNLIKELY(answer->address != address || answer->version != version)) {
         resolver->recording.time = time;
         *answer = (struct answer){address, version,
-                                  is_kernel ? kernel_look_up(resolver->kernel, address)
-                                            : look_up_user(resolver, space, address)};
+                                  is_kernel ? kernel_locate(resolver->kernel, address)
+                                            : locate_user(resolver, space, address)};
     }
-    return answer->frame;
+    return answer->location;
 }
 
-struct frame resolver_frame(const struct resolver *resolver, uint32_t number)
+const struct location *resolver_intern_label(struct resolver *resolver, const char *name,
+                                             enum code_origin origin)
 {
-    return *(const struct frame *)g_ptr_array_index(resolver->recording.frames.items, number);
-}
-
-static const struct location *locate_frame(struct resolver *resolver, uint32_t number)
-{
-    if (number >= resolver->locations->len)
-        g_ptr_array_set_size(resolver->locations, (int)number + 1);
-    if (!resolver->locations->pdata[number]) {
-        const struct frame frame = resolver_frame(resolver, number);
-        struct location *location = g_malloc0(sizeof *location + sizeof(struct source_frame));
-        struct source_frame *only = (void *)(location + 1);
-        only->function = frame.name;
-        *location = (struct location){number + 1, frame.module, .origin = frame.origin,
-                                      .frame_count = 1, .frames = only};
-        resolver->locations->pdata[number] = location;
-    }
-    return resolver->locations->pdata[number];
-}
-
-const struct location *resolver_locate(struct resolver *resolver, struct space *space,
-                                       uint64_t time, uint64_t address, bool is_kernel)
-{
-    return locate_frame(resolver, resolver_look_up(resolver, space, time, address, is_kernel));
+    return locations_intern(&resolver->recording.locations, name, NULL, origin);
 }
 
 bool resolver_is_anonymous(struct resolver *resolver, struct space *space, uint64_t address)
@@ -275,15 +328,18 @@ bool resolver_is_anonymous(struct resolver *resolver, struct space *space, uint6
 bool resolver_has_jitdump(struct resolver *resolver, struct space *space)
 {
     (void)resolver;
-    return space->jit.cursors;
+    return jit_history_has_dump(space->history);
 }
 
 const struct location *resolver_locate_jit(struct resolver *resolver, uint32_t process,
                                            uint64_t time, uint64_t address)
 {
-    const struct location *location =
-        resolver_locate(resolver, resolver_space(resolver, process), time, address, false);
-    return location->module ? location : NULL;
+    struct recording *recording = &resolver->recording;
+    struct space *space = resolver_space(resolver, process);
+    const struct location *location = jit_history_locate(&space->history, recording, time, address);
+    return location ? location
+                    : locate_in_perf_maps(resolver, jit_history_files(&space->history, recording),
+                                          space, address);
 }
 
 struct unwound resolver_unwind(struct resolver *resolver, struct space *space,

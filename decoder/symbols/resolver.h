@@ -1,6 +1,6 @@
-/* Turns the addresses of one perf recording into frames. It is told what the recording says, in
- * time order, and answers for the moment that it has reached. It copies what it is given, opens a
- * file only once an address needs it, and serves one thread at a time. */
+/* Turns addresses into locations, for a perf recording or for running processes. It is told what
+ * the processes do, in time order, and answers for the moment that it has reached. It copies what
+ * it is given, reads a file only once an address needs it, and serves one thread at a time. */
 #ifndef DECODER_SYMBOLS_RESOLVER_H
 #define DECODER_SYMBOLS_RESOLVER_H
 
@@ -9,6 +9,9 @@
 
 /* The name of an address where no code was mapped. */
 #define UNKNOWN_FRAME "[unknown]"
+/* Ends the name of a kernel function. The kernel has a memcpy and a read of its own, which must not
+ * add up with the program's. */
+#define KERNEL_MARK "_[k]"
 
 struct resolver;
 struct space; /* a process's addresses */
@@ -40,13 +43,6 @@ struct mapping {
     uint64_t generation;
 };
 
-/* The texts are valid UTF-8, and last as long as the resolver. */
-struct frame {
-    const char *name;   /* for code without one, its file in brackets: "[libz.so.1]" */
-    const char *module; /* or NULL */
-    enum code_origin origin;
-};
-
 /* A line of a marker file. Times are in ns, on the recording's clock. */
 struct span {
     uint64_t start;
@@ -57,7 +53,8 @@ struct span {
 /* `path` is the recording's, or "-" or NULL for standard input. */
 struct resolver *resolver_create(const char *path);
 /* For processes that run on this machine now. Times are CLOCK_MONOTONIC's, and the vDSO and the
- * kernel's symbols are this kernel's. Resolvers share nothing, so each thread may have its own. */
+ * kernel's symbols are this kernel's. Resolvers share nothing, so each thread may have its own.
+ * The first installs a handler for SIGBUS; see decoder/elf/mapping_guard.h. */
 struct resolver *resolver_create_live(void);
 void resolver_destroy(struct resolver *resolver);
 
@@ -90,7 +87,8 @@ void resolver_set_kernel_symbol(struct resolver *resolver, uint64_t start, uint6
                                 const char *name);
 
 /* Never NULL, and valid until the next resolver_forget(). For a return address, which may lie past
- * the end of its function, pass one less. A live resolver calls all JIT code "[jit]". */
+ * the end of its function, pass one less. A live resolver calls all JIT code "[jit]". Locations
+ * are numbered from 1, without gaps. */
 const struct location *resolver_locate(struct resolver *resolver, struct space *space,
                                        uint64_t time, uint64_t address, bool is_kernel);
 
@@ -103,13 +101,11 @@ bool resolver_has_jitdump(struct resolver *resolver, struct space *space);
 const struct location *resolver_locate_jit(struct resolver *resolver, uint32_t process,
                                            uint64_t time, uint64_t address);
 
-/* The number of the frame at an address. Equal frames have equal numbers, counted from 0. For a
- * return address, which may lie past the end of its function, pass one less. */
-uint32_t resolver_look_up(struct resolver *resolver, struct space *space, uint64_t time,
-                          uint64_t address, bool is_kernel);
-struct frame resolver_frame(const struct resolver *resolver, uint32_t number);
+/* A location that is only a name, such as "[guest]". It lasts as long as the resolver. */
+const struct location *resolver_intern_label(struct resolver *resolver, const char *name,
+                                             enum code_origin origin);
 
-/* Writes the user addresses of a sample, innermost first and ready for resolver_look_up(). There
+/* Writes the user addresses of a sample, innermost first and ready for resolver_locate(). There
  * are none if the registers say nothing, so that the sample's own address is all there is. Where
  * stacks cannot be unwound, a warning says so. */
 struct unwound resolver_unwind(struct resolver *resolver, struct space *space,

@@ -56,7 +56,7 @@ GArray *perf_map_parse(char *text, size_t size, const char *path, struct names *
         .path = path, .form = "ADDRESS SIZE NAME with hexadecimal numbers", .warnings = warnings};
     lines_init(&reading.lines, text, size);
     GArray *list = g_array_new(FALSE, FALSE, sizeof(struct listed_code));
-    struct listed_code code = {.module = path, .frame = NO_FRAME};
+    struct listed_code code = {.module = path};
     while ((code.name = next_entry(&reading, 16, &code.start, &code.size)))
         g_array_append_val(list, code);
     return list;
@@ -89,7 +89,7 @@ GArray *kallsyms_parse(char *text, size_t size)
     lines_init(&lines, text, size);
     GArray *list = g_array_new(FALSE, FALSE, sizeof(struct listed_code));
     for (char *at; (at = lines_next(&lines));) {
-        struct listed_code code = {.frame = NO_FRAME};
+        struct listed_code code = {0};
         /* To those who may not see them, all addresses are 0. Names with $ are Arm's markers. */
         if (!take_number(&at, 16, &code.start) || !code.start || at[1] != ' ' || at[2] == '$')
             continue;

@@ -4,7 +4,7 @@
 #ifndef DECODER_SYMBOLS_TEXT_FILES_H
 #define DECODER_SYMBOLS_TEXT_FILES_H
 
-#include "decoder/symbols/frames.h"
+#include "decoder/symbols/locations.h"
 
 /* Lines of ADDRESS SIZE NAME, in hexadecimal. Gives struct listed_code, in the file's order. */
 GArray *perf_map_parse(char *text, size_t size, const char *path, struct names *warnings);

@@ -40,6 +40,7 @@ struct walk {
     uint64_t address;         /* within the instruction that the frame is at */
     const struct range *file; /* that holds it, or NULL */
     bool is_interrupted;      /* rather than calling, so it may not have used the stack yet */
+    bool is_whole;
 };
 
 static const struct architecture *find_architecture(struct recording *recording)
@@ -100,6 +101,7 @@ static bool step_by_rule(struct walk *walk, const struct frame_rule *rule, uint6
     set_register(state, walk->architecture->stack_pointer, state->frame_address);
     for (size_t i = 0; i < rule->count; i++) {
         const unsigned number = rule->registers[i].number;
+        walk->is_whole |= number == rule->return_register && !rule->registers[i].value.count;
         /* An epilogue's rules still name the slots that it has popped. They lie below the copy,
          * and the registers have their values back. */
         if (found >> i & 1)
@@ -156,6 +158,7 @@ static bool step(struct walk *walk)
         note_if_cut(walk);
         return false;
     }
+    walk->is_whole = !caller;
     walk->address = (caller & walk->architecture->address_mask) - !walk->is_interrupted;
     walk->file = range_map_find(walk->space->files, walk->address);
     const uint64_t new_stack = walk->state.registers[stack_pointer];
@@ -190,5 +193,5 @@ struct unwound unwind(struct recording *recording, const struct space *space,
     do
         addresses[count++] = walk.address;
     while (count < most && !obstacle && step(&walk));
-    return (struct unwound){.count = count};
+    return (struct unwound){count, walk.is_whole};
 }

@@ -48,7 +48,7 @@ bool command_parse(struct command *command, const GOptionEntry *options, GError 
     };
     g_auto(GStrv) threads = NULL;
     gboolean counts_samples = false, uses_intervals = false, hides_inlined = false;
-    gboolean uses_cpu = false, uses_waits = false;
+    gboolean uses_cpu = false, uses_waits = false, uses_debuginfod = false;
     const GOptionEntry common_options[] = {
         {"cpu", 0, 0, G_OPTION_ARG_NONE, &uses_cpu,
          "Costs are the time on a CPU (default, unless there are scopes, hooks or probes)", NULL},
@@ -62,6 +62,8 @@ bool command_parse(struct command *command, const GOptionEntry *options, GError 
          "Weigh each sample as 1, not by its period", NULL},
         {"no-inline", 0, 0, G_OPTION_ARG_NONE, &hides_inlined,
          "Give the cost of an inlined function to its caller", NULL},
+        {"debuginfod", 0, 0, G_OPTION_ARG_NONE, &uses_debuginfod,
+         "Ask the servers in $DEBUGINFOD_URLS for the debug files of a perf.data", NULL},
         {"thread", 't', 0, G_OPTION_ARG_FILENAME_ARRAY, &threads,
          "Only the thread with this id, or threads whose name matches; repeats", "ID|GLOB"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &command->output_path,
@@ -77,8 +79,9 @@ bool command_parse(struct command *command, const GOptionEntry *options, GError 
                               verb->examples};
     if (!words_parse(&command->words, tables, &help, error))
         return false;
-    command->inputs.choice = (struct cost_choice){command->event, counts_samples, uses_intervals,
-                                                  hides_inlined,  uses_cpu,       uses_waits};
+    command->inputs.choice =
+        (struct cost_choice){command->event, counts_samples, uses_intervals, hides_inlined,
+                             uses_cpu,       uses_waits,     uses_debuginfod};
     if (!check_choice(&command->inputs.choice, error))
         return false;
     for (char **thread = threads; thread && *thread; thread++)

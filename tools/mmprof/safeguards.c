@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "decoder/elf/mapping_guard.h"
 #include "tools/mmprof/command.h"
 
 /* Or the next file to be opened would get the number, and with it the output or the warnings. The
@@ -35,5 +36,6 @@ void safeguards_install(void)
     /* Both become failed writes. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    mapping_guards_enable();
     atexit(check_printing);
 }

@@ -56,11 +56,10 @@ struct value {
 void eventheader_add_uuid(struct data *data, const char *name, const uint8_t *bytes)
 {
     char text[sizeof "01234567-0123-0123-0123-0123456789ab"];
-    snprintf(text, sizeof text,
-             "%08" PRIx64 "-%04" PRIx64 "-%04" PRIx64 "-%04" PRIx64 "-%012" PRIx64,
-             number_at(bytes, 4, true), number_at(bytes + 4, 2, true),
-             number_at(bytes + 6, 2, true), number_at(bytes + 8, 2, true),
-             number_at(bytes + 10, 6, true));
+    snprintf(
+        text, sizeof text, "%08" PRIx64 "-%04" PRIx64 "-%04" PRIx64 "-%04" PRIx64 "-%012" PRIx64,
+        number_at(bytes, 4, true), number_at(bytes + 4, 2, true), number_at(bytes + 6, 2, true),
+        number_at(bytes + 8, 2, true), number_at(bytes + 10, 6, true));
     data_add_word(data, name, DATUM_WORD, text);
 }
 

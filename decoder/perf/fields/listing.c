@@ -69,8 +69,7 @@ static const char *name_type(struct listing *listing, uint32_t type)
 static void list_recorded_frames(GArray *frames, const struct perf_record *record)
 {
     const bool is_sample = record->type == RECORD_SAMPLE;
-    const struct words *words =
-        is_sample ? &record->sample.callchain : &record->deferred.callchain;
+    const struct words *words = is_sample ? &record->sample.callchain : &record->deferred.callchain;
     struct raw_frame frame = {.has_address = true,
                               .is_in_kernel =
                                   is_sample && (record->misc & MISC_MODE_MASK) == MODE_KERNEL};
@@ -86,6 +85,16 @@ static void list_recorded_frames(GArray *frames, const struct perf_record *recor
         g_array_append_val(frames, frame);
 }
 
+/* A raw frame says apart from its name that it is the kernel's. */
+static const char *name_link(struct listing *listing, const struct perf_link *link)
+{
+    const char *name = perf_link_function(link);
+    if (link->location->origin != CODE_OF_KERNEL || !g_str_has_suffix(name, KERNEL_MARK))
+        return name;
+    g_autofree char *plain = g_strndup(name, strlen(name) - strlen(KERNEL_MARK));
+    return g_string_chunk_insert_const(listing->texts, plain);
+}
+
 /* A return address is looked up less one, and shown as it was recorded. */
 static void name_frames(struct listing *listing, const struct perf_record *record)
 {
@@ -94,10 +103,11 @@ static void name_frames(struct listing *listing, const struct perf_record *recor
     g_array_set_size(listing->frames, (unsigned)chain->count);
     for (size_t i = 0; i < chain->count; i++) {
         struct raw_frame *frame = &g_array_index(listing->frames, struct raw_frame, i);
-        const struct frame found = perf_chain_frame(chain, chain->links[i].frame);
+        const struct location *location = chain->links[i].location;
         const uint64_t address = chain->links[i].address;
         *frame = (struct raw_frame){frame->address == address + 1 ? frame->address : address,
-                                    found.name, found.module, found.origin == CODE_OF_KERNEL, true};
+                                    name_link(listing, &chain->links[i]), location->module,
+                                    location->origin == CODE_OF_KERNEL, true};
     }
 }
 
@@ -220,7 +230,7 @@ bool perf_list_records(struct record_pass *pass, GError **error)
         .texts = g_string_chunk_new(1024),
         .frames = g_array_new(false, true, sizeof(struct raw_frame)),
     };
-    perf_chain_init(&listing.chain, file);
+    perf_chain_init(&listing.chain, file, pass->uses_debuginfod);
     data_init(&listing.data);
     const bool was_read = list_records(&listing, error);
     data_finish(&listing.data);

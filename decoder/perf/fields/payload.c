@@ -32,8 +32,7 @@ static const uint8_t *locate(const struct tracepoint_field *field, const uint8_t
 static uint64_t read_number(const struct tracepoint_field *field, const uint8_t *bytes)
 {
     const uint64_t number = number_at(bytes, field->number_size, field->is_big_endian);
-    return field->number_type == DATUM_SIGNED ? extend_sign(number, field->number_size)
-                                              : number;
+    return field->number_type == DATUM_SIGNED ? extend_sign(number, field->number_size) : number;
 }
 
 bool tracepoint_read_number(const struct tracepoint_field *field, const uint8_t *payload,

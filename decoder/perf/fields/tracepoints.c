@@ -34,8 +34,7 @@ void tracepoints_destroy(struct tracepoints *tracepoints)
     g_free(tracepoints);
 }
 
-static void load_system(struct tracepoints *tracepoints, struct cursor *cursor,
-                        const char *system)
+static void load_system(struct tracepoints *tracepoints, struct cursor *cursor, const char *system)
 {
     for (uint64_t left = cursor_take_u32(cursor); left; left--) {
         const uint64_t size = cursor_take_u64(cursor);

@@ -70,7 +70,7 @@ class Live(FirefoxCase):
             expected["ns"][stack] += int(period)
         for unit, options in (("samples", ["--samples"]), ("ns", [])):
             found = Counter()
-            for line in self.folded("perf.data", *options):
+            for line in self.folded("perf.data", "--no-inline", *options):
                 stack, weight = line.rsplit(" ", 1)
                 program, *names = stack.split(";")
                 found[(program, *blur(names))] += int(weight)

@@ -98,9 +98,9 @@ class NamingCase(Case):
         self.assertEqual(names, questions.expected)
         self.assert_warnings(done.stderr, warnings)
 
-    def folded(self, path):
+    def folded(self, path, *options):
         """Each stack's weight, by its frames from the outermost on, and the warnings."""
-        done = self.mmprof("export", "--format", "folded", path, env=self.env)
+        done = self.mmprof("export", "--format", "folded", path, *options, env=self.env)
         weights = Counter()
         for stack, weight in (line.rsplit(" ", 1) for line in done.stdout.splitlines()):
             weights[tuple(stack.split(";")[1:])] += int(weight)

@@ -50,8 +50,9 @@ class Symbols(NamingCase):
         binary = self.build("a.so", ASSEMBLY, "-shared", "-Wl,--eh-frame-hdr", language="assembler")
         data = Questions()
         data.load(7, binary)
+        unnamed = f"a.so+{binary.at('bare', 0) + 32:#x}"
         for offset, name in [
-                (15, "bare"), (16, "untyped"), (31, "untyped"), (32, "[a.so]"), (48, "outer"),
+                (15, "bare"), (16, "untyped"), (31, "untyped"), (32, unnamed), (48, "outer"),
                 (52, "inner"), (56, "outer"), (63, "outer"), (64, "[a.so]"), (95, "before_table"),
                 (96, "[a.so]"), (112, "last"), (113, "[a.so]")]:
             data.expect(7, binary.at("bare") + offset, name)
@@ -146,7 +147,7 @@ class DebugFiles(NamingCase):
         cached.rename(self.by_id)
         self.check_inner("inner")
         self.library(self.by_id, impostor=4096)
-        self.check_inner("[a.so]")
+        self.check_inner(f"a.so+{self.binary.at('inner', 0):#x}")
 
     def test_a_debug_file_alone_is_enough(self):
         (self.folder / "a.debug").rename(self.by_id)

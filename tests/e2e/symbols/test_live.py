@@ -29,7 +29,7 @@ class Live(NamingCase):
         return self.run_command("perf", "script", *options, env=self.env).stdout
 
     def counts(self):
-        stacks, _ = self.folded("perf.data")
+        stacks, _ = self.folded("perf.data", "--no-inline")
         return Counter({stack: weight // PERIOD for stack, weight in stacks.items()})
 
     def leaves(self, *names):
@@ -71,7 +71,8 @@ class Live(NamingCase):
             self.skipTest("this perf cannot unwind")
         for stack, count in self.counts().items():
             if stack[-1] in ("first", "second", "compare") and "main" in stack:
-                found[tuple(name if name in OURS else "" for name in stack)] += count
+                found[tuple(name if name in OURS else "" for name in stack
+                            if name != "[cut stack]")] += count
         self.assertEqual(found, expected)
         self.assertEqual({stack[-1] for stack in found}, {"first", "second", "compare"})
 

@@ -7,6 +7,7 @@ from perf.perf_files import REGS_USER, STACK_USER, USUAL_FIELDS, Event
 from symbols.naming import PAGE, PROGRAMS, Binary, NamingCase, Questions
 
 REGISTERS = {"x86_64": 0xFF01FF, "aarch64": 2**33 - 1}
+CUT = "[cut stack]"
 CHAIN = ("main", "outer", "realigned", "leaf")
 
 
@@ -53,10 +54,10 @@ class Unwinding(NamingCase):
             self.assertEqual(frames[-2:], ("handler", "leaf"))
         with self.subTest("a copy that is too small"):
             self.assertEqual(self.unwind(registers, stack[:800], "larger than their copies"),
-                             CHAIN[1:])
+                             (CUT, *CHAIN[1:]))
         with self.subTest("no copy, or one of noise"):
-            self.assertEqual(self.unwind(registers, b""), ("leaf",))
-            self.assertEqual(self.unwind(registers, b"\x55" * 800), ("leaf",))
+            self.assertEqual(self.unwind(registers, b""), (CUT, "leaf"))
+            self.assertEqual(self.unwind(registers, b"\x55" * 800), (CUT, "leaf"))
         with self.subTest("another machine"):
             self.assertEqual(self.unwind(registers, stack, "only leaf frames", architecture="mips"),
                              ("leaf",))
