@@ -53,15 +53,15 @@ static char *read_lines(struct source_file *file, int descriptor)
     if (status.st_size > SIZE_LIMIT_IN_MIB << 20)
         return g_strdup_printf("it is larger than %d MiB", SIZE_LIMIT_IN_MIB);
     const size_t size = (size_t)status.st_size;
-    g_autofree char *content = g_malloc0(size + 1);
+    g_autoptr(GString) content = g_string_set_size(g_string_new(NULL), size);
     for (size_t done = 0; done < size;) {
-        const ssize_t count = read(descriptor, content + done, size - done);
+        const ssize_t count = read(descriptor, content->str + done, size - done);
         if (count <= 0)
             return g_strdup(count ? g_strerror(errno) : "it shrank while it was read");
         done += (size_t)count;
     }
     file->times = file_times_of(descriptor);
-    split_lines(file, content, size);
+    split_lines(file, content->str, size);
     return NULL;
 }
 

@@ -27,6 +27,7 @@ ASSEMBLY = {
     "x86_64": ("imul %edi,%edi", "add %edi,%eax", "call hot", "ret"),
     "aarch64": ("mul w1, w1, w1", "add w0, w0, w1", "bl hot", "ret"),
 }
+OFFSETS = {"x86_64": (0, 3, 5, 10), "aarch64": (0, 4, 8, 12)}
 
 
 def after_the_next_tick():
@@ -202,7 +203,7 @@ class Instructions(AnnotateCase):
         """Returns the addresses of the instructions."""
         module = self.assemble(machine, build_id)
         start = int(re.search(r"(\w+) t hot", self.run_command("nm", module).stdout)[1], 16)
-        addresses = [start + n for n in {"x86_64": (0, 3, 5, 10), "aarch64": (0, 4, 8, 12)}[machine]]
+        addresses = [start + offset for offset in OFFSETS[machine]]
         profile = sampled(start_time=after_the_next_tick())
         first, call, returning = (
             profile.location("hot", module=module, build_id=build_id, address=address)
