@@ -4,7 +4,6 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <sys/resource.h>
 
 #include "bpf/links.h"
 #include "counters/clock.h"
@@ -81,8 +80,7 @@ static void probe_modules(struct collector *collector, struct image *image, bool
 
 static void copy_identity(struct image *image, const struct image *from)
 {
-    image->name = g_strdup(from->name);
-    image->command = g_strdup(from->command);
+    image->arguments = g_strdupv(from->arguments);
     image->program = from->program;
 }
 
@@ -156,9 +154,6 @@ static int take_notice(void *context, void *data, size_t size)
 
 bool collector_start(struct collector *collector, const char *folder, GError **error)
 {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
     const struct kernel *kernel = collector->planner.kernel;
     collector->notices = ring_buffer__new(kernel->notices, take_notice, collector, NULL);
     if (!collector->notices)
@@ -189,8 +184,7 @@ bool collector_launch(struct collector *collector, pid_t child, const char *path
     if (!image)
         return false;
     image->is_launcher = true;
-    image->name = g_path_get_basename(command[0]);
-    image->command = g_strjoinv(" ", command);
+    image->arguments = g_strdupv(command);
     if (!is_traced) {
         image->program = planner_open_path(&collector->planner, path);
         image_foresee_modules(image, &collector->planner);

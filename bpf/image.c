@@ -28,8 +28,7 @@ struct image *image_create(uint32_t number, pid_t process, uint64_t start)
 
 void image_destroy(struct image *image)
 {
-    g_free(image->name);
-    g_free(image->command);
+    g_strfreev(image->arguments);
     g_ptr_array_unref(image->modules);
     g_hash_table_unref(image->mapped);
     g_hash_table_unref(image->files);
@@ -50,13 +49,12 @@ void image_identify(struct image *image, struct planner *planner)
     size_t size = 0;
     g_autofree char *words = read_proc(image, "cmdline", &size);
     if (size) {
-        g_free(image->name);
-        image->name = g_path_get_basename(words);
-        for (size_t i = 0; i + 1 < size; i++)
-            if (!words[i])
-                words[i] = ' ';
-        g_free(image->command);
-        image->command = g_steal_pointer(&words);
+        GPtrArray *arguments = g_ptr_array_new();
+        for (const char *word = words; word < words + size; word += strlen(word) + 1)
+            g_ptr_array_add(arguments, g_strdup(word));
+        g_ptr_array_add(arguments, NULL);
+        g_strfreev(image->arguments);
+        image->arguments = (char **)g_ptr_array_free(arguments, FALSE);
     }
     g_autofree char *route = g_strdup_printf("/proc/%d/exe", image->process);
     g_autofree char *path = g_file_read_link(route, NULL);

@@ -8,8 +8,8 @@
 struct image {
     uint32_t number;
     pid_t process;
-    uint64_t start, end; /* CLOCK_MONOTONIC; end is 0 while it runs */
-    char *name, *command;
+    uint64_t start, end;    /* CLOCK_MONOTONIC; end is 0 while it runs */
+    char **arguments;       /* at least one, or NULL */
     struct module *program; /* or NULL */
     GPtrArray *modules;     /* those whose probes it has, or had */
     bool is_launcher;       /* mmrec's own child, before it becomes the command */

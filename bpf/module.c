@@ -2,6 +2,8 @@
  * libraries are loaded and frames are unwound. */
 #include "bpf/module.h"
 
+#include "decoder/elf/libraries.h"
+
 enum {
     LARGE_LIBRARY = 1 << 20
 };
@@ -46,7 +48,6 @@ static void notice_symbol(void *context, const char *name, const GElf_Sym *symbo
     struct module *module = context;
     if (symbol->st_shndx == SHN_UNDEF)
         return;
-    module->uses_mmrec |= strcmp(name, "mmrec_active") == 0;
     module->uses_leak_checker |= strcmp(name, "__lsan_do_leak_check") == 0;
     for (size_t i = 0; i < G_N_ELEMENTS(helpers); i++)
         if (strcmp(name, helpers[i].name) == 0 && GELF_ST_TYPE(symbol->st_info) == STT_FUNC)
@@ -72,7 +73,6 @@ struct module *module_create(struct binary *binary, uint64_t size)
         "libstd-",    "libmmrec.",   NULL};
     static const char *const shells[] = {"sh",      "bash", "dash",  "zsh",   "ksh",
                                          "busybox", "make", "gmake", "ninja", NULL};
-    static const char variable[] = "MMREC_OUTPUT";
     struct module *module = g_new0(struct module, 1);
     module->binary = binary;
     module->name = g_path_get_basename(binary->path);
@@ -81,18 +81,13 @@ struct module *module_create(struct binary *binary, uint64_t size)
     module->is_runtime = strstr(module->name, ".so") && starts_with_any(module->name, runtimes);
     module->is_shell = g_strv_contains(shells, module->name) &&
                        starts_with_any(binary->path, (const char *[]){"/bin/", "/usr/", NULL});
-    module->uses_mmrec = needs_any(module, (const char *[]){"libmmrec.", NULL});
+    module->uses_mmrec = libraries_find_recorder(binary) != RECORDER_UNUSED;
     module->uses_leak_checker =
         needs_any(module, (const char *[]){"libasan.", "liblsan.", "libclang_rt.asan", NULL});
     module->refusal = find_refusal(binary);
     module->helpers = g_ptr_array_new_with_free_func((GDestroyNotify)probe_destroy);
     binary_visit_symbols(binary, SHT_DYNSYM, notice_symbol, module);
-    if (!binary_visit_symbols(binary, SHT_SYMTAB, notice_symbol, module)) {
-        /* A stripped copy of the static library still has to read its variable. */
-        struct bytes constants = binary_section(binary, ".rodata");
-        module->uses_mmrec |=
-            constants.data && memmem(constants.data, constants.size, variable, sizeof variable);
-    }
+    binary_visit_symbols(binary, SHT_SYMTAB, notice_symbol, module);
     if (module->refusal)
         g_ptr_array_set_size(module->helpers, 0);
     return module;

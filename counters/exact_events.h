@@ -13,6 +13,7 @@
 
 #include <stdint.h>
 
+#define EXACT_ARGUMENT_SEPARATOR "\x1f" /* in the text of EXACT_COMMAND */
 #define EXACT_TOOL_NAME "mmrec-exact"
 
 /* Raise it with any change that moves a count, so that the gate refuses older baselines. */

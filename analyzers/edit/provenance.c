@@ -93,3 +93,14 @@ void provenance_write(struct provenance *provenance, const struct coverage *cove
                                             : g_strdup(edits ? edits : earlier);
     builder_describe(builder, "edited", all);
 }
+
+void provenance_copy(const struct profile *profile, struct builder *builder)
+{
+    struct provenance provenance = {0};
+    const struct coverage coverage = {.lost = profile->lost,
+                                      .is_incomplete = profile->is_incomplete,
+                                      .is_invalid = profile->is_invalid};
+    provenance_add_profile(&provenance, profile, true, builder);
+    provenance_write(&provenance, &coverage, false, NULL, builder);
+    provenance_finish(&provenance);
+}

@@ -171,7 +171,7 @@ void image_introduce(bool is_forked)
 {
     channel_put_text(program);
     for (Word i = 0; i < VG_(sizeXA)(VG_(args_for_client)); i++) {
-        channel_put_text(" ");
+        channel_put_text(EXACT_ARGUMENT_SEPARATOR);
         channel_put_text(*(char **)VG_(indexXA)(VG_(args_for_client), i));
     }
     channel_put(EXACT_COMMAND, 0, 0, 0);

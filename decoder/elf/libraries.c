@@ -24,3 +24,25 @@ char **libraries_list(const struct binary *program)
     g_ptr_array_add(paths, NULL);
     return (char **)g_ptr_array_free(paths, FALSE);
 }
+
+static void notice_recorder(void *is_linked, const char *name, const GElf_Sym *symbol)
+{
+    *(bool *)is_linked |= symbol->st_shndx != SHN_UNDEF && strcmp(name, "mmrec_active") == 0;
+}
+
+enum recorder_use libraries_find_recorder(const struct binary *binary)
+{
+    static const char variable[] = "MMREC_OUTPUT";
+    bool is_linked = false;
+    g_auto(GStrv) needed = binary_list_needed(binary);
+    for (char **name = needed; *name; name++)
+        is_linked |= g_str_has_prefix(*name, "libmmrec.");
+    binary_visit_symbols(binary, SHT_DYNSYM, notice_recorder, &is_linked);
+    const bool has_symbols = binary_visit_symbols(binary, SHT_SYMTAB, notice_recorder, &is_linked);
+    if (is_linked || has_symbols)
+        return is_linked ? RECORDER_LINKED : RECORDER_UNUSED;
+    const struct bytes constants = binary_section(binary, ".rodata");
+    return constants.data && memmem(constants.data, constants.size, variable, sizeof variable)
+               ? RECORDER_LIKELY
+               : RECORDER_UNUSED;
+}

@@ -8,4 +8,13 @@
  * run. The caller frees the list with g_strfreev. */
 char **libraries_list(const struct binary *program);
 
+enum recorder_use {
+    RECORDER_UNUSED,
+    RECORDER_LIKELY, /* it is stripped, and has the name of libmmrec's variable among its texts */
+    RECORDER_LINKED
+};
+
+/* Whether a file links libmmrec, dynamically or statically. */
+enum recorder_use libraries_find_recorder(const struct binary *binary);
+
 #endif

@@ -6,16 +6,32 @@
 #include "decoder/word.h"
 
 enum {
-    DEEPEST = 16
+    DEEPEST = 16,
+    RED_ZONE = 256,
 };
+
+static bool load(const struct bytes *bytes, uint64_t address, uint64_t *value)
+{
+    const uint64_t offset = address - bytes->address;
+    if (offset >= bytes->size || bytes->size - offset < WORD_SIZE)
+        return false;
+    *value = GUINT64_FROM_LE(word_load(bytes->data + offset));
+    return true;
+}
 
 bool machine_state_load(const struct machine_state *state, uint64_t address, uint64_t *value)
 {
-    const uint64_t offset = address - state->stack.address;
-    if (offset >= state->stack.size || state->stack.size - offset < WORD_SIZE)
+    struct live_memory *live = state->live;
+    if (!live)
+        return load(&state->stack, address, value);
+    if (live->lowest - address - 1 < RED_ZONE)
         return false;
-    *value = GUINT64_FROM_LE(word_load(state->stack.data + offset));
-    return true;
+    if (load(&live->piece, address, value))
+        return true;
+    const uint64_t start = address - address % LIVE_PIECE_SIZE;
+    live->piece = (struct bytes){
+        live->room, live->read(live->context, start, live->room, sizeof live->room), start};
+    return load(&live->piece, address, value);
 }
 
 static bool add_to_register(const struct machine_state *state, uint64_t number, uint64_t addend,

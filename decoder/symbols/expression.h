@@ -5,9 +5,11 @@
 #include <elfutils/libdw.h>
 
 #include "decoder/elf/binary.h"
+#include "decoder/symbols/stack_copy.h"
 
 enum {
-    REGISTER_COUNT = 32
+    REGISTER_COUNT = 32,
+    LIVE_PIECE_SIZE = 4096,
 };
 
 struct expression {
@@ -15,11 +17,21 @@ struct expression {
     size_t count;
 };
 
+/* A running process's memory, and the piece of it that was read last. */
+struct live_memory {
+    memory_reader *read;
+    void *context;
+    uint64_t lowest; /* what lies just below the sample's stack pointer means nothing */
+    struct bytes piece;
+    uint8_t room[LIVE_PIECE_SIZE];
+};
+
 struct machine_state {
     uint64_t registers[REGISTER_COUNT]; /* by DWARF's numbers */
     uint32_t known;                     /* a bit for each */
     uint64_t frame_address;
-    struct bytes stack; /* little-endian */
+    struct bytes stack;       /* little-endian */
+    struct live_memory *live; /* stands in for `stack`, unless it is NULL */
 };
 
 /* False if it needs something that the sample lacks, or a step that unwinding has no use for. */

@@ -14,6 +14,7 @@ decoder_sources += files(
   'resolver.c',
   'text_files.c',
   'unwind.c',
+  'unwind_code.c',
   'unwind_rules.c',
   'warnings.c',
 )

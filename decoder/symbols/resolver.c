@@ -319,6 +319,22 @@ const struct location *resolver_intern_label(struct resolver *resolver, const ch
     return locations_intern(&resolver->recording.locations, name, NULL, origin);
 }
 
+bool resolver_is_mapped(const struct space *space, uint64_t address)
+{
+    return range_map_find(space->files, address) || range_map_find(space->anonymous, address);
+}
+
+bool resolver_has_mapping(const struct space *space, const struct mapping *mapping)
+{
+    const struct range *range = range_map_find(space->files, mapping->start);
+    if (range && (range->base != mapping->start - mapping->offset ||
+                  ((const struct module *)range->owner)->mapping.inode != mapping->inode))
+        return false;
+    if (!range && !mapping->inode)
+        range = range_map_find(space->anonymous, mapping->start);
+    return range && range->end >= mapping->start + mapping->size;
+}
+
 bool resolver_is_anonymous(struct resolver *resolver, struct space *space, uint64_t address)
 {
     (void)resolver;

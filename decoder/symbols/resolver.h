@@ -92,6 +92,9 @@ void resolver_set_kernel_symbol(struct resolver *resolver, uint64_t start, uint6
 const struct location *resolver_locate(struct resolver *resolver, struct space *space,
                                        uint64_t time, uint64_t address, bool is_kernel);
 
+bool resolver_is_mapped(const struct space *space, uint64_t address);
+/* Whether a space has that very mapping already, or larger ones of which it is a part. */
+bool resolver_has_mapping(const struct space *space, const struct mapping *mapping);
 /* Whether an address is in executable memory that is no file's. */
 bool resolver_is_anonymous(struct resolver *resolver, struct space *space, uint64_t address);
 bool resolver_has_jitdump(struct resolver *resolver, struct space *space);

@@ -11,7 +11,8 @@ struct unwind_rules {
     struct binary *debug_file;
     Dwarf *dwarf;
     GHashTable *by_offset;
-    GPtrArray *memory;
+    GHashTable
+        *kept; /* of GBytes: each expression and rule once, since most addresses share theirs */
 };
 
 struct unwind_rules *unwind_rules_create(const struct binary *binary)
@@ -20,7 +21,8 @@ struct unwind_rules *unwind_rules_create(const struct binary *binary)
     rules->binary = binary;
     rules->exception_frames = dwarf_getcfi_elf(binary->elf);
     rules->by_offset = g_hash_table_new(NULL, NULL);
-    rules->memory = g_ptr_array_new_with_free_func(g_free);
+    rules->kept =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     return rules;
 }
 
@@ -28,7 +30,7 @@ void unwind_rules_free(struct unwind_rules *rules)
 {
     if (!rules)
         return;
-    g_ptr_array_unref(rules->memory);
+    g_hash_table_unref(rules->kept);
     g_hash_table_unref(rules->by_offset);
     dwarf_end(rules->dwarf);
     binary_close(rules->debug_file);
@@ -62,42 +64,47 @@ static Dwarf_Frame *find_frame(struct unwind_rules *rules, uint64_t address)
     return dwarf_cfi_addrframe(dwarf_getcfi(rules->dwarf), address, &frame) == 0 ? frame : NULL;
 }
 
-static void *keep(struct unwind_rules *rules, void *memory)
+/* Any padding in the data must be zero. */
+static const void *keep(struct unwind_rules *rules, const void *data, size_t size)
 {
-    g_ptr_array_add(rules->memory, memory);
-    return memory;
+    g_autoptr(GBytes) sought = g_bytes_new_static(data, size);
+    GBytes *kept = g_hash_table_lookup(rules->kept, sought);
+    if (!kept)
+        g_hash_table_add(rules->kept, kept = g_bytes_new(data, size));
+    return g_bytes_get_data(kept, NULL);
 }
 
-/* libdw gives the place of a register's value. This is what computes the value itself. */
-static struct expression keep_value(struct unwind_rules *rules, const Dwarf_Op *place, size_t count)
+/* For a register, libdw gives the place of the value. The result computes the value itself. */
+static struct expression keep_expression(struct unwind_rules *rules, const Dwarf_Op *given,
+                                         size_t count, bool is_place)
 {
-    Dwarf_Op *steps = keep(rules, g_new0(Dwarf_Op, count + 1));
-    memcpy(steps, place, count * sizeof *steps);
-    if (steps[count - 1].atom == DW_OP_stack_value)
+    g_autofree Dwarf_Op *steps = g_new0(Dwarf_Op, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        steps[i].atom = given[i].atom;
+        steps[i].number = given[i].number;
+        steps[i].number2 = given[i].number2;
+    }
+    if (is_place && steps[count - 1].atom == DW_OP_stack_value)
         count--;
-    else if (steps[0].atom == DW_OP_regx)
+    else if (is_place && steps[0].atom == DW_OP_regx)
         steps[0].atom = DW_OP_bregx;
-    else
+    else if (is_place)
         steps[count++].atom = DW_OP_deref;
-    return (struct expression){steps, count};
+    return (struct expression){keep(rules, steps, count * sizeof *steps), count};
 }
 
-static struct frame_rule *read_rule(struct unwind_rules *rules, Dwarf_Frame *frame)
+static const struct frame_rule *read_rule(struct unwind_rules *rules, Dwarf_Frame *frame)
 {
-    bool is_signal_frame;
-    const int return_register = dwarf_frame_info(frame, NULL, NULL, &is_signal_frame);
+    g_autofree struct frame_rule *rule =
+        g_malloc0(sizeof *rule + REGISTER_COUNT * sizeof *rule->registers);
+    const int return_register = dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_frame);
     Dwarf_Op *steps, room[3];
     size_t count;
     if (return_register < 0 || return_register >= REGISTER_COUNT ||
         dwarf_frame_cfa(frame, &steps, &count) != 0 || !count)
         return NULL;
-    const struct frame_rule head = {{keep(rules, g_memdup2(steps, count * sizeof *steps)), count},
-                                    (unsigned)return_register,
-                                    is_signal_frame,
-                                    0};
-
-    struct register_rule registers[REGISTER_COUNT];
-    size_t changed = 0;
+    rule->frame_address = keep_expression(rules, steps, count, false);
+    rule->return_register = (unsigned)return_register;
     for (int number = 0; number < REGISTER_COUNT; number++) {
         if (dwarf_frame_register(frame, number, room, &steps, &count) != 0)
             return NULL;
@@ -105,16 +112,11 @@ static struct frame_rule *read_rule(struct unwind_rules *rules, Dwarf_Frame *fra
          * that table has gaps. No code relies on one that is truly lost, so all count as kept
          * but the return address, whose loss marks the outermost frame. */
         if (count)
-            registers[changed++] =
-                (struct register_rule){(unsigned)number, keep_value(rules, steps, count)};
-        else if (steps && number == return_register)
-            registers[changed++] = (struct register_rule){.number = (unsigned)number};
+            rule->registers[rule->count].value = keep_expression(rules, steps, count, true);
+        if (count || (steps && number == return_register))
+            rule->registers[rule->count++].number = (unsigned)number;
     }
-    struct frame_rule *rule = keep(rules, g_malloc(sizeof *rule + changed * sizeof *registers));
-    *rule = head;
-    rule->count = changed;
-    memcpy(rule->registers, registers, changed * sizeof *registers);
-    return rule;
+    return keep(rules, rule, sizeof *rule + rule->count * sizeof *rule->registers);
 }
 
 const struct frame_rule *unwind_rules_find(struct unwind_rules *rules, uint64_t offset)
@@ -126,7 +128,7 @@ const struct frame_rule *unwind_rules_find(struct unwind_rules *rules, uint64_t 
     Dwarf_Frame *frame = binary_offset_to_address(rules->binary, offset, &address)
                              ? find_frame(rules, address)
                              : NULL;
-    rule = frame ? read_rule(rules, frame) : NULL;
+    rule = frame ? GSIZE_TO_POINTER(read_rule(rules, frame)) : NULL;
     free(frame);
     g_hash_table_insert(rules->by_offset, key, rule);
     return rule;

@@ -1,5 +1,5 @@
 /* Parses mmrec's options, and refuses those that make no sense together. */
-#include "tools/record/request.h"
+#include "tools/mmrec/options.h"
 
 #include "counters/counter.h"
 #include "decoder/error.h"
@@ -7,12 +7,16 @@
 #include "tools/record/counters.h"
 #include "tools/record/exact/exact.h"
 
-/* Numbers, as they were typed. */
-struct probe_words {
-    char *process, *duration, *buffer_size;
+enum {
+    HIGHEST_RATE = 100000 /* the kernel allows no period under 10 microseconds */
 };
 
-static GOptionEntry *list_probe_entries(struct request *request, struct probe_words *words)
+/* Numbers, as they were typed. */
+struct numbers {
+    char *process, *delay, *duration, *rate, *buffer_size;
+};
+
+static GOptionEntry *list_probe_entries(struct request *request, struct numbers *words)
 {
     struct probe_settings *probes = &request->probes;
     const GOptionEntry entries[] = {
@@ -34,10 +38,6 @@ static GOptionEntry *list_probe_entries(struct request *request, struct probe_wo
          "Record the functions that FILE lists", "FILE"},
         {"off-cpu", 0, 0, G_OPTION_ARG_NONE, &probes->records_waits,
          "Record when each thread is blocked or preempted", NULL},
-        {"pid", 'p', 0, G_OPTION_ARG_FILENAME, &words->process,
-         "Record a running process, until Ctrl-C", "PID"},
-        {"duration", 0, 0, G_OPTION_ARG_FILENAME, &words->duration,
-         "Remove the probes after this time, such as 10s or 500ms", "TIME"},
         {"buffer-size", 0, 0, G_OPTION_ARG_FILENAME, &words->buffer_size,
          "Room for events on their way from the kernel (16M)", "SIZE"},
         {"no-ptrace", 0, 0, G_OPTION_ARG_NONE, &request->no_ptrace,
@@ -58,18 +58,24 @@ static const char *find_given(const GOptionEntry *entries)
     return NULL;
 }
 
-/* In seconds, which a bare number is too; or 0. */
-static double read_duration(const char *text)
+/* A bare number is seconds. */
+static bool read_time(const char *option, const char *text, uint64_t *nanoseconds, GError **error)
 {
+    if (!text)
+        return true;
     char *unit;
-    double number = g_ascii_strtod(text, &unit);
-    if (g_ascii_strcasecmp(unit, "ms") == 0)
-        return number / 1000;
-    return !*unit || g_ascii_strcasecmp(unit, "s") == 0 ? number : 0;
+    const double number = g_ascii_strtod(text, &unit);
+    const bool is_in_seconds = !*unit || g_ascii_strcasecmp(unit, "s") == 0;
+    const double seconds = is_in_seconds ? number : number / 1000;
+    if (!(seconds >= 1e-9 && seconds < 1e9) ||
+        (!is_in_seconds && g_ascii_strcasecmp(unit, "ms") != 0))
+        return FAIL(error, EINVAL, "%s is \"%s\": give seconds, or a time such as 500ms", option,
+                    text);
+    *nanoseconds = (uint64_t)(seconds * 1e9);
+    return true;
 }
 
-static bool read_probe_words(struct request *request, const struct probe_words *words,
-                             GError **error)
+static bool read_numbers(struct request *request, const struct numbers *words, GError **error)
 {
     struct probe_settings *probes = &request->probes;
     probes->includes = request->includes;
@@ -81,16 +87,41 @@ static bool read_probe_words(struct request *request, const struct probe_words *
         !g_ascii_string_to_unsigned(words->process, 10, 1, G_MAXINT, &process, NULL))
         return FAIL(error, EINVAL, "-p is \"%s\": give a process id", words->process);
     request->process = (int)process;
-    if (words->duration) {
-        request->duration = read_duration(words->duration);
-        if (!(request->duration > 0 && request->duration < 1e9))
-            return FAIL(error, EINVAL,
-                        "--duration is \"%s\": give seconds, or a time such as 500ms",
-                        words->duration);
-    }
+    guint64 rate = 0;
+    if (words->rate && !g_ascii_string_to_unsigned(words->rate, 10, 1, HIGHEST_RATE, &rate, NULL))
+        return FAIL(error, EINVAL, "--rate is \"%s\": give samples a second, from 1 to %d",
+                    words->rate, HIGHEST_RATE);
+    request->rate = (unsigned)rate;
+    if (!read_time("--delay", words->delay, &request->delay, error) ||
+        !read_time("--duration", words->duration, &request->duration, error))
+        return false;
+    request->sample |= request->rate || request->delay;
     return !words->buffer_size || mmrec_parse_size(words->buffer_size, &probes->buffer_size) ||
            FAIL(error, EINVAL, "--buffer-size is \"%s\": use " MMREC_SIZE_EXAMPLES,
                 words->buffer_size);
+}
+
+/* The options that limit a recording to a part of the run, and those of the sampler. */
+static bool check_sampling(const struct request *request, GError **error)
+{
+    const char *part = request->process ? "--pid" : request->duration ? "--duration" : NULL;
+    const char *sampling = request->rate     ? "--rate"
+                           : request->delay  ? "--delay"
+                           : request->sample ? "--sample"
+                                             : NULL;
+    if (counters_is_exact(request->counter) && (part || sampling))
+        return FAIL(error, EINVAL, "%s does not go with --counter exact, which counts whole runs",
+                    part ? part : sampling);
+    if (sampling && request->probes.counter)
+        return FAIL(error, EINVAL,
+                    "%s is for samples, which measure time; leave out the counter %s", sampling,
+                    request->counter);
+    if (request->hooks && request->process)
+        return FAIL(error, EINVAL, "--pid does not go with --hooks; leave one out");
+    if (part && !sampling && (request->hooks || request->no_probes))
+        return FAIL(error, EINVAL, "%s is for samples and probes; add --sample, or leave out %s",
+                    part, request->hooks ? "--hooks" : "--no-probes");
+    return true;
 }
 
 static bool check(const struct request *request, GError **error)
@@ -125,15 +156,29 @@ static bool check(const struct request *request, GError **error)
         return FAIL(error, EINVAL,
                     "--counter exact finds functions by itself, so use -f '*' "
                     "and leave out --hooks");
-    return !request->probes.records_waits || !request->probes.counter ||
-           FAIL(error, EINVAL, "--off-cpu measures wall time, so leave out --counter");
+    if (request->probes.records_waits && request->probes.counter)
+        return FAIL(error, EINVAL, "--off-cpu measures wall time, so leave out --counter");
+    return check_sampling(request, error);
 }
 
 bool request_parse(struct request *request, int count, char **words, GError **error)
 {
+    struct numbers numbers = {0};
     const GOptionEntry entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request->output,
          "Write one profile per process to DIR (" MMREC_DEFAULT_DIRECTORY ")", "DIR"},
+        {"pid", 'p', 0, G_OPTION_ARG_FILENAME, &numbers.process,
+         "Record a running process, until Ctrl-C", "PID"},
+        {"duration", 0, 0, G_OPTION_ARG_FILENAME, &numbers.duration,
+         "End the recording after this time, such as 10s or 500ms", "TIME"},
+        {"delay", 0, 0, G_OPTION_ARG_FILENAME, &numbers.delay, "Start to sample after this time",
+         "TIME"},
+        {"sample", 0, 0, G_OPTION_ARG_NONE, &request->sample,
+         "Sample beside scopes, hooks or probes", NULL},
+        {"rate", 0, 0, G_OPTION_ARG_FILENAME, &numbers.rate,
+         "Samples for each second of CPU time (499, and more in short runs)", "HZ"},
+        {"debuginfod", 0, 0, G_OPTION_ARG_NONE, &request->debuginfod,
+         "Fetch missing debug information for samples from $DEBUGINFOD_URLS", NULL},
         {"counter", 0, 0, G_OPTION_ARG_FILENAME, &request->counter,
          "What to measure (" MMREC_WALL_TIME ")", "NAME"},
         {"function", 'f', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->includes,
@@ -147,7 +192,7 @@ bool request_parse(struct request *request, int count, char **words, GError **er
         {"hooks", 0, 0, G_OPTION_ARG_NONE, &request->hooks,
          "Record through -finstrument-functions in a script's children or in plugins", NULL},
         {"no-hooks", 0, 0, G_OPTION_ARG_NONE, &request->no_hooks,
-         "Use probes even if the program was built with -finstrument-functions", NULL},
+         "Sample or probe even if the program was built with -finstrument-functions", NULL},
         {"list-counters", 0, 0, G_OPTION_ARG_NONE, &request->list_counters,
          "Say which counters work on this machine", NULL},
         {"version", 0, 0, G_OPTION_ARG_NONE, &request->version, "Print the version", NULL},
@@ -157,16 +202,15 @@ bool request_parse(struct request *request, int count, char **words, GError **er
     g_option_context_set_summary(context, "Runs a command, and records where it spends its time.");
     g_option_context_set_description(
         context,
-        "A program built with -finstrument-functions has every function recorded, with no\n"
-        "privileges. Any other has its own scopes recorded, or else is probed.\n\n"
+        "A program is sampled, with no privileges, unless it has scopes of its own or was\n"
+        "built with -finstrument-functions. -f probes the functions of any program, as root.\n\n"
         "An earlier recording in DIR becomes DIR.old. The exit status is the command's;\n"
         "125 means that mmrec failed, 126 that the command cannot run, 127 that it was\n"
         "not found.\n\n"
         "Example:\n  mmrec -- ./compiler input.c && mmprof summarize\n");
     g_option_context_set_strict_posix(context, TRUE);
     g_option_context_add_main_entries(context, entries, NULL);
-    struct probe_words probe_words = {0};
-    g_autofree GOptionEntry *probe_entries = list_probe_entries(request, &probe_words);
+    g_autofree GOptionEntry *probe_entries = list_probe_entries(request, &numbers);
     GOptionGroup *group = g_option_group_new(
         "probes", "Probing an unmodified program:", "Show the options for probing", NULL, NULL);
     g_option_group_add_entries(group, probe_entries);
@@ -179,9 +223,11 @@ bool request_parse(struct request *request, int count, char **words, GError **er
     if (!request->counter)
         request->counter = g_strdup(mmrec_environment("MMREC_COUNTER"));
     request->probe_option = find_given(probe_entries);
-    bool are_valid = read_probe_words(request, &probe_words, error);
-    g_free(probe_words.process);
-    g_free(probe_words.duration);
-    g_free(probe_words.buffer_size);
+    bool are_valid = read_numbers(request, &numbers, error);
+    g_free(numbers.process);
+    g_free(numbers.delay);
+    g_free(numbers.duration);
+    g_free(numbers.rate);
+    g_free(numbers.buffer_size);
     return are_valid && (request->version || request->list_counters || check(request, error));
 }

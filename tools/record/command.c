@@ -10,12 +10,16 @@
 
 #include "tools/record/message.h"
 
-static int explain(const char *name, int error)
+G_DEFINE_QUARK(mmrec_command_error, command_error)
+
+static bool explain(const char *name, int cause, GError **error)
 {
-    bool is_missing = error == ENOENT || error == ENOTDIR;
-    say("cannot run %s: %s", name,
-        is_missing && !strchr(name, '/') ? "there is no such command in PATH" : g_strerror(error));
-    return is_missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    const bool is_missing = cause == ENOENT || cause == ENOTDIR;
+    g_set_error(error, COMMAND_ERROR, is_missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN,
+                "cannot run %s: %s", name,
+                is_missing && !strchr(name, '/') ? "there is no such command in PATH"
+                                                 : g_strerror(cause));
+    return false;
 }
 
 static bool is_file_in_path(const char *name)
@@ -30,13 +34,13 @@ static bool is_file_in_path(const char *name)
     return false;
 }
 
-int command_check(const char *name)
+bool command_check(const char *name, GError **error)
 {
     g_autofree char *program = g_find_program_in_path(name);
     if (program)
-        return 0;
+        return true;
     bool exists = strchr(name, '/') ? access(name, F_OK) == 0 : is_file_in_path(name);
-    return explain(name, exists ? EACCES : ENOENT);
+    return explain(name, exists ? EACCES : ENOENT, error);
 }
 
 /* Stop and continue are left alone: a terminal sends them to both processes. */
@@ -60,7 +64,7 @@ static _Noreturn void become_command(char **arguments, int channel)
                                                                 : EXIT_CANNOT_RUN);
 }
 
-int command_hold(char **arguments, struct launch *launch)
+bool command_hold(char **arguments, struct launch *launch, GError **error)
 {
     sigset_t awaited, inherited_mask;
     command_fill_awaited(&awaited);
@@ -70,10 +74,8 @@ int command_hold(char **arguments, struct launch *launch)
 
     int channel[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) != 0 ||
-        (launch->child = fork()) < 0) {
-        say("cannot start %s: %s", arguments[0], g_strerror(errno));
-        return EXIT_OWN_FAILURE;
-    }
+        (launch->child = fork()) < 0)
+        return FAIL_WITH_ERRNO(error, "start", arguments[0]);
     if (launch->child == 0) {
         close(channel[0]);
         sigaction(SIGCHLD, &inherited_action, NULL);
@@ -83,7 +85,7 @@ int command_hold(char **arguments, struct launch *launch)
     close(channel[1]);
     launch->name = arguments[0];
     launch->channel = channel[0];
-    return 0;
+    return true;
 }
 
 void command_release(const struct launch *launch)
@@ -98,26 +100,12 @@ void command_cancel(const struct launch *launch)
     waitpid(launch->child, NULL, 0);
 }
 
-int command_confirm(const struct launch *launch)
+bool command_confirm(const struct launch *launch, GError **error)
 {
-    int error;
-    bool failed = read(launch->channel, &error, sizeof error) == sizeof error;
+    int cause;
+    const bool has_failed = read(launch->channel, &cause, sizeof cause) == sizeof cause;
     close(launch->channel);
-    return failed ? explain(launch->name, error) : 0;
-}
-
-int command_start(char **arguments, pid_t *child)
-{
-    struct launch launch;
-    int failure = command_hold(arguments, &launch);
-    if (failure)
-        return failure;
-    *child = launch.child;
-    command_release(&launch);
-    failure = command_confirm(&launch);
-    if (failure)
-        waitpid(*child, NULL, 0);
-    return failure;
+    return !has_failed || explain(launch->name, cause, error);
 }
 
 bool command_is_meant(pid_t child, const siginfo_t *signal)
@@ -129,19 +117,6 @@ bool command_is_meant(pid_t child, const siginfo_t *signal)
     if (signal->si_code == SI_KERNEL)
         return signal->si_signo == SIGALRM || (signal->si_signo == SIGHUP && getsid(0) == getpid());
     return signal->si_pid != child && signal->si_pid != getpid();
-}
-
-int command_wait(pid_t child)
-{
-    sigset_t awaited;
-    command_fill_awaited(&awaited);
-    int status = 0;
-    while (waitpid(child, &status, WNOHANG) == 0) {
-        siginfo_t signal;
-        if (sigwaitinfo(&awaited, &signal) > 0 && command_is_meant(child, &signal))
-            kill(child, signal.si_signo);
-    }
-    return status;
 }
 
 void command_imitate(int status)

@@ -27,13 +27,13 @@ static char *find_obstacle(const char *name, char **warning)
     return NULL;
 }
 
-bool counters_check(const char *name)
+bool counters_check(const char *name, GError **error)
 {
     g_autofree char *warning = NULL;
     g_autofree char *obstacle = find_obstacle(name, &warning);
-    if (obstacle || warning)
-        say("%s", obstacle ? obstacle : warning);
-    return !obstacle;
+    if (warning)
+        say("%s", warning);
+    return !obstacle || FAIL(error, ENOTSUP, "%s", obstacle);
 }
 
 void counters_list(void)

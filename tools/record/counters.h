@@ -2,13 +2,13 @@
 #ifndef TOOLS_RECORD_COUNTERS_H
 #define TOOLS_RECORD_COUNTERS_H
 
-#include <stdbool.h>
+#include "decoder/error.h"
 
 /* A NULL name is the default counter. */
 bool counters_is_exact(const char *name);
 
-/* Says why, if a counter cannot be used. */
-bool counters_check(const char *name);
+/* Whether a counter can be used here. */
+bool counters_check(const char *name, GError **error);
 
 /* Prints the usual counters, and for each whether it works here or why not. */
 void counters_list(void);

@@ -10,8 +10,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "tools/record/message.h"
-
 static bool read_id(const char *variable, guint64 *id)
 {
     const char *text = getenv(variable);
@@ -35,7 +33,7 @@ static bool keep_probing_capabilities(void)
     return syscall(SYS_capset, &header, new) == 0;
 }
 
-bool identity_leave_sudo(void)
+bool identity_leave_sudo(GError **error)
 {
     guint64 user, group;
     if (geteuid() != 0 || !read_id("SUDO_UID", &user) || !read_id("SUDO_GID", &group) || !user)
@@ -50,7 +48,7 @@ bool identity_leave_sudo(void)
         setgid((gid_t)group) == 0 && prctl(PR_SET_KEEPCAPS, 1) == 0 && setuid((uid_t)user) == 0 &&
         keep_probing_capabilities())
         return true;
-    say("cannot become user %u, who ran sudo: %s; unset SUDO_UID to run as root", (unsigned)user,
-        g_strerror(errno));
-    return false;
+    return FAIL(error, errno,
+                "cannot become user %u, who ran sudo: %s; unset SUDO_UID to run as root",
+                (unsigned)user, g_strerror(errno));
 }

@@ -98,19 +98,18 @@ static void sum_up(const struct outcome *outcome, const char *name)
         outcome->profiles == 1 ? "" : "s", details->str, name, argument);
 }
 
-void outcome_report(const char *folder, const char *name, const char *emptiness)
+bool outcome_report(const char *folder, const char *name)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) paths = folder_list_profiles(folder, &error);
     if (!paths) {
         say("%s", error->message);
-        return;
+        return false;
     }
     struct outcome outcome = {0};
     for (guint i = 0; i < paths->len; i++)
         complete(&outcome, paths->pdata[i]);
     if (outcome.profiles)
         sum_up(&outcome, name);
-    else if (emptiness)
-        say("nothing was recorded: %s", emptiness);
+    return outcome.profiles;
 }

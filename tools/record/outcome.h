@@ -2,9 +2,10 @@
 #ifndef TOOLS_RECORD_OUTCOME_H
 #define TOOLS_RECORD_OUTCOME_H
 
+#include <stdbool.h>
+
 /* Completes the profiles of processes that did not close them, and says in one line what the
- * folder holds. name is the folder as the user wrote it. emptiness, if not NULL, is what to say if
- * there is no profile. */
-void outcome_report(const char *folder, const char *name, const char *emptiness);
+ * folder holds. `name` is the folder as the user wrote it. False if there is no profile. */
+bool outcome_report(const char *folder, const char *name);
 
 #endif

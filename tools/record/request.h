@@ -19,17 +19,20 @@ struct request {
     gboolean version;
     char **command; /* empty with -p */
 
+    int process;       /* to attach to, or 0 */
+    uint64_t delay;    /* in nanoseconds, before sampling starts */
+    uint64_t duration; /* in nanoseconds from then on, or 0 */
+
+    gboolean sample; /* also beside intervals */
+    unsigned rate;   /* in Hz, or 0 */
+    gboolean debuginfod;
+
     /* For the collector alone. */
     struct probe_settings probes;
-    int process;     /* to attach to, or 0 */
-    double duration; /* in seconds, or 0 */
     char *saved_list;
     gboolean list;
     gboolean no_ptrace;
     const char *probe_option; /* one of these options that was given, or NULL */
 };
-
-/* Reads the command line. request must be zero, and the words must outlive it. */
-bool request_parse(struct request *request, int count, char **words, GError **error);
 
 #endif

@@ -1,7 +1,7 @@
 /* Stands in for this folder in builds without the exact counter. */
 #include "tools/record/exact/exact.h"
 
-#include "tools/record/message.h"
+#include "tools/record/engine.h"
 
 void exact_add_options(GOptionContext *context)
 {
@@ -19,10 +19,12 @@ char *exact_find_obstacle(void)
                     "-Dexact=enabled");
 }
 
-int exact_record(const struct request *request, const char *folder, int *status)
+static void *check(const struct request *request, GError **error)
 {
     (void)request;
-    (void)folder;
-    (void)status;
-    return EXIT_OWN_FAILURE;
+    g_autofree char *obstacle = exact_find_obstacle();
+    error_set(error, ENOTSUP, "cannot count exact: %s", obstacle);
+    return NULL;
 }
+
+const struct engine exact_engine = {.check = check};

@@ -1,12 +1,11 @@
-/* The exact counter's options, and one recording from start to end. */
+/* The exact counter's options, and its engine. */
 #include "tools/record/exact/exact.h"
 
 #include <stdlib.h>
 #include <sys/wait.h>
 
 #include "counters/exact_events.h"
-#include "recorder/options.h"
-#include "tools/record/command.h"
+#include "tools/record/engine.h"
 #include "tools/record/exact/hub.h"
 #include "tools/record/exact/launch.h"
 #include "tools/record/message.h"
@@ -101,50 +100,91 @@ static void report_log(const char *log, bool is_wanted)
     }
 }
 
-static int follow(struct run *run, struct hub *hub, pid_t child, const char *name, int *status)
+struct counting {
+    char *tool;
+    char *pinned;
+    char **command; /* the user's, under the tool */
+    struct hub hub;
+    struct run run;
+};
+
+static void *check(const struct request *request, GError **error)
 {
-    run_init(run, (uint32_t)child);
-    hub_open(hub, run);
-    *status = command_wait(child);
-    hub_close(hub);
-    run_finish(run, *status);
-    report_log(hub->log->str, run->has_unseen_ending || !run->has_started);
-    if (run->destination.has_failed)
-        return EXIT_OWN_FAILURE;
-    if (!run->has_started && !WIFSIGNALED(*status)) {
-        say("cannot count %s: " PROCESS_LIMITS, name);
-        return EXIT_OWN_FAILURE;
-    }
-    if (run->chooser)
-        chooser_report(run->chooser);
-    return 0;
+    g_autofree char *tool = launch_find_tool(error);
+    g_autofree struct counting *counting = g_new0(struct counting, 1);
+    if (!tool || !hub_init(&counting->hub, error))
+        return NULL;
+    counting->tool = g_steal_pointer(&tool);
+    counting->pinned = list_pins();
+    if (request->includes)
+        counting->run.chooser = chooser_create(request->includes, request->excludes);
+    return g_steal_pointer(&counting);
 }
 
-int exact_record(const struct request *request, const char *folder, int *status)
+static bool prepare(void *state, struct session *session, GError **error)
 {
-    g_autoptr(GError) error = NULL;
-    g_autofree char *tool = launch_find_tool(&error), *pinned = list_pins();
-    if (!tool)
-        say("%s", error->message);
-    struct hub hub;
-    if (!tool || !hub_init(&hub))
-        return EXIT_OWN_FAILURE;
-
-    struct run run = {.destination = {.folder = folder, .pinned = pinned}};
-    mmrec_options_read_environment(&run.destination.options);
+    (void)error;
+    struct counting *counting = state;
+    counting->run.destination = (struct destination){.folder = session->folder,
+                                                     .pinned = counting->pinned,
+                                                     .max_size = session->request->probes.max_size};
     /* libmmrec finds the tool by itself, and the folder's name must not move a count. */
     unsetenv("MMREC_OUTPUT");
     unsetenv("MMREC_COUNTER");
-    if (request->includes)
-        run.chooser = chooser_create(request->includes, request->excludes);
-
-    g_auto(GStrv) command =
-        launch_make_command(tool, hub.inherited, pins, run.chooser, request->command);
-    pid_t child;
-    int failure = command_start(command, &child)
-                      ? EXIT_OWN_FAILURE
-                      : follow(&run, &hub, child, request->command[0], status);
-    chooser_destroy(run.chooser);
-    hub_finish(&hub);
-    return failure;
+    session->command = counting->command = launch_make_command(
+        counting->tool, counting->hub.inherited, pins, counting->run.chooser, session->command);
+    return true;
 }
+
+static bool attach(void *state, struct session *session, GError **error)
+{
+    (void)error;
+    struct counting *counting = state;
+    run_init(&counting->run, (uint32_t)session->process);
+    hub_open(&counting->hub, &counting->run);
+    return true;
+}
+
+static void stop(void *state, const struct session *session)
+{
+    struct counting *counting = state;
+    hub_close(&counting->hub);
+    run_finish(&counting->run, session->status);
+}
+
+static bool finish(void *state, struct session *session, GError **error)
+{
+    const struct counting *counting = state;
+    const struct run *run = &counting->run;
+    report_log(counting->hub.log->str, run->has_unseen_ending || !run->has_started);
+    if (run->destination.has_failed)
+        return false;
+    if (!run->has_started && !WIFSIGNALED(session->status)) {
+        session->status = 0; /* it was Valgrind's, and says nothing of the command */
+        return FAIL(error, ENOEXEC, "cannot count %s: " PROCESS_LIMITS,
+                    session->request->command[0]);
+    }
+    if (run->chooser)
+        chooser_report(run->chooser);
+    return true;
+}
+
+static void destroy(void *state)
+{
+    struct counting *counting = state;
+    chooser_destroy(counting->run.chooser);
+    hub_finish(&counting->hub);
+    g_strfreev(counting->command);
+    g_free(counting->pinned);
+    g_free(counting->tool);
+    g_free(counting);
+}
+
+const struct engine exact_engine = {
+    .check = check,
+    .prepare = prepare,
+    .attach = attach,
+    .stop = stop,
+    .finish = finish,
+    .destroy = destroy,
+};

@@ -11,8 +11,4 @@ bool exact_is_unpinned(void);
 /* Why the counter cannot be used here, with the fix; or NULL. The caller frees it. */
 char *exact_find_obstacle(void);
 
-/* Runs the command, leaves its profiles in folder and stores its wait status. Returns 0, or says
- * what went wrong and returns the exit status for it. */
-int exact_record(const struct request *request, const char *folder, int *status);
-
 #endif

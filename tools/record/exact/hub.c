@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -33,16 +32,14 @@ static int move_up(int descriptor, int how)
     return moved;
 }
 
-bool hub_init(struct hub *hub)
+bool hub_init(struct hub *hub, GError **error)
 {
     int ends[2];
     *hub = (struct hub){0};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) != 0 ||
         (hub->socket = move_up(ends[0], F_DUPFD_CLOEXEC)) < 0 ||
-        (hub->inherited = move_up(ends[1], F_DUPFD)) < 0) {
-        say("cannot make a socket for the exact counter: %s", g_strerror(errno));
-        return false;
-    }
+        (hub->inherited = move_up(ends[1], F_DUPFD)) < 0)
+        return FAIL_WITH_ERRNO(error, "make", "a socket for the exact counter");
     hub->log = g_string_new(NULL);
     g_mutex_init(&hub->lock);
     g_cond_init(&hub->changed);
@@ -188,10 +185,6 @@ static void *listen_to_hub(void *context)
 
 void hub_open(struct hub *hub, struct run *run)
 {
-    /* Each process takes a few descriptors here. The command has its own limit by now. */
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
     close(hub->inherited);
     hub->inherited = -1;
     hub->run = run;

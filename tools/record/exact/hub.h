@@ -2,6 +2,7 @@
 #ifndef TOOLS_RECORD_EXACT_HUB_H
 #define TOOLS_RECORD_EXACT_HUB_H
 
+#include "decoder/error.h"
 #include "tools/record/exact/run.h"
 
 struct hub {
@@ -17,10 +18,9 @@ struct hub {
     bool is_deserted;
 };
 
-/* Says why, if it fails. */
-bool hub_init(struct hub *hub);
+bool hub_init(struct hub *hub, GError **error);
 
-/* Starts to serve, once the command has started. */
+/* Starts to serve, once the command has been forked. */
 void hub_open(struct hub *hub, struct run *run);
 
 /* Gives processes that outlive the command a moment to end, and lets the others go. When it

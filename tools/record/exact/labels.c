@@ -3,20 +3,13 @@
 
 #include "recorder/format.h"
 
-/* Texts with arguments may never come again, so only so many are remembered. */
-enum {
-    MOST_TEXTS = 1 << 14,
-    LONGEST_REMEMBERED_TEXT = 1024,
-};
-
 void labels_init(struct labels *labels, struct process *process, struct chooser *chooser)
 {
     *labels = (struct labels){
         .process = process,
         .chooser = chooser,
         .sites = g_array_new(FALSE, FALSE, sizeof(struct site)),
-        .functions = g_array_new(FALSE, TRUE, sizeof(mmrec_string)),
-        .texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .functions = g_array_new(FALSE, TRUE, sizeof(builder_text)),
     };
 }
 
@@ -24,23 +17,14 @@ void labels_finish(struct labels *labels)
 {
     g_array_unref(labels->sites);
     g_array_unref(labels->functions);
-    g_hash_table_unref(labels->texts);
 }
 
-mmrec_string labels_text(struct labels *labels, const char *text)
+builder_text labels_text(struct labels *labels, const char *text)
 {
-    mmrec_string id = GPOINTER_TO_SIZE(g_hash_table_lookup(labels->texts, text));
-    if (id)
-        return id;
-    id = mmrec_string_create(process_profiler(labels->process), text);
-    if (g_hash_table_size(labels->texts) == MOST_TEXTS)
-        g_hash_table_remove_all(labels->texts);
-    if (strlen(text) <= LONGEST_REMEMBERED_TEXT)
-        g_hash_table_insert(labels->texts, g_strdup(text), GSIZE_TO_POINTER(id));
-    return id;
+    return builder_intern(process_builder(labels->process), text);
 }
 
-mmrec_string labels_kind(struct labels *labels, enum kind kind)
+builder_text labels_kind(struct labels *labels, enum kind kind)
 {
     static const char *const texts[KIND_LIMIT] = {
         [KIND_SCOPE] = MM_KIND_SCOPE,     [KIND_FUNCTION] = MM_KIND_FUNCTION,
@@ -64,15 +48,15 @@ struct site *labels_site(const struct labels *labels, uint32_t label)
                                           : NULL;
 }
 
-mmrec_string labels_function(struct labels *labels, uint32_t label)
+builder_text labels_function(struct labels *labels, uint32_t label)
 {
     GArray *functions = labels->functions;
-    if (label >= functions->len || !g_array_index(functions, mmrec_string, label)) {
+    if (label >= functions->len || !g_array_index(functions, builder_text, label)) {
         const char *name = labels->chooser ? chooser_name(labels->chooser, label) : NULL;
         if (!name)
-            return MMREC_NO_STRING;
+            return MM_INVALID_ID;
         g_array_set_size(functions, MAX(functions->len, label + 1));
-        g_array_index(functions, mmrec_string, label) = labels_text(labels, name);
+        g_array_index(functions, builder_text, label) = labels_text(labels, name);
     }
-    return g_array_index(functions, mmrec_string, label);
+    return g_array_index(functions, builder_text, label);
 }

@@ -1,4 +1,4 @@
-/* The strings of one profile, each stored once. */
+/* From the numbers by which the tool names things to the texts of one profile. */
 #ifndef TOOLS_RECORD_EXACT_LABELS_H
 #define TOOLS_RECORD_EXACT_LABELS_H
 
@@ -15,7 +15,7 @@ enum kind {
 };
 
 struct site {
-    mmrec_string label;
+    builder_text label;
     bool is_count;
     uint64_t total;
 };
@@ -23,22 +23,21 @@ struct site {
 struct labels {
     struct process *process;
     struct chooser *chooser;
-    mmrec_string kinds[KIND_LIMIT];
+    builder_text kinds[KIND_LIMIT];
     GArray *sites;     /* of struct site, by the tool's label less 1 */
-    GArray *functions; /* of mmrec_string, by the chooser's label */
-    GHashTable *texts; /* recent ones */
+    GArray *functions; /* of builder_text, by the chooser's label */
 };
 
 void labels_init(struct labels *labels, struct process *process, struct chooser *chooser);
 void labels_finish(struct labels *labels);
 
-mmrec_string labels_kind(struct labels *labels, enum kind kind);
-mmrec_string labels_text(struct labels *labels, const char *text);
+builder_text labels_kind(struct labels *labels, enum kind kind);
+builder_text labels_text(struct labels *labels, const char *text);
 
 void labels_add_site(struct labels *labels, const char *text);
 
-/* For a label that was never given, these return NULL and MMREC_NO_STRING. */
+/* For a label that was never given, these return NULL and MM_INVALID_ID. */
 struct site *labels_site(const struct labels *labels, uint32_t label);
-mmrec_string labels_function(struct labels *labels, uint32_t label);
+builder_text labels_function(struct labels *labels, uint32_t label);
 
 #endif

@@ -6,7 +6,6 @@
 
 #include "counters/clock.h"
 #include "counters/counter.h"
-#include "recorder/naming.h"
 #include "tools/record/folder.h"
 #include "tools/record/message.h"
 
@@ -23,40 +22,31 @@ struct process *process_create(struct destination *destination)
 
 static void open_profile(struct process *process)
 {
-    char message[PATH_MAX];
-    struct mmrec_options options = process->destination->options;
-    options.size = sizeof options;
-    options.counter = MMREC_EXACT;
-    /* The thread that writes is already beside the program, and has nothing else to do. */
-    options.flags = MMREC_GIVEN_TIMES | MMREC_NO_FLUSHER | MMREC_PLAIN_WRITES;
-    options.error = message;
-    options.error_size = sizeof message;
-    options.program = process->program;
-    options.command = process->command ? process->command : process->program;
-    options.process_id = process->id;
-    options.monotonic_start = process->started;
-
-    int error = mmrec_profiler_open_in(&process->profiler, process->destination->folder, &options);
-    if (error && !atomic_exchange(&process->destination->has_failed, true))
-        say("%s", message);
+    struct destination *destination = process->destination;
+    g_autofree char *command = process->arguments ? g_strjoinv(" ", process->arguments) : NULL;
+    const struct builder_process described = {
+        .program = process->program,
+        .command = command ? command : process->program,
+        .counter = MMREC_EXACT,
+        .id = process->id,
+        .monotonic_start = process->started,
+        .max_size = destination->max_size,
+    };
+    const int failure = builder_create(&process->builder, destination->folder, &described);
+    if (failure && !atomic_exchange(&destination->has_failed, true))
+        say("cannot create a profile in %s: %s", destination->folder, g_strerror(-failure));
+    builder_describe(process->builder, "cpu_features", process->cpu_features);
+    builder_describe(process->builder, "counter_version", process->counter_version);
+    builder_describe(process->builder, "pinned", destination->pinned);
 }
 
-static void describe(const struct process *process, const char *name, const char *value)
-{
-    if (value)
-        mmrec_profiler_describe(process->profiler, name, value);
-}
-
-struct mmrec_profiler *process_profiler(struct process *process)
+struct builder *process_builder(struct process *process)
 {
     if (G_UNLIKELY(!process->has_profile)) {
         process->has_profile = true;
         open_profile(process);
-        describe(process, "cpu_features", process->cpu_features);
-        describe(process, "counter_version", process->counter_version);
-        describe(process, "pinned", process->destination->pinned);
     }
-    return process->profiler;
+    return process->builder;
 }
 
 void process_invalidate(struct process *process, const char *format, ...)
@@ -69,21 +59,19 @@ void process_invalidate(struct process *process, const char *format, ...)
     va_end(arguments);
     process->invalid = g_strconcat(process->program, " ", reason, NULL);
     say("%s", process->invalid);
-    process_profiler(process);
-    describe(process, "invalid", process->invalid);
+    builder_add_doubt(process_builder(process), BUILDER_INVALID, process->invalid);
 }
 
 void process_record_totals(struct process *process)
 {
-    struct mmrec_profiler *profiler = process_profiler(process);
-    struct mmrec_event event = {.kind = mmrec_string_create(profiler, KIND_TOTAL),
-                                .id = mmrec_string_create(profiler, process->program)};
+    struct builder *builder = process_builder(process);
+    struct builder_event event = {.kind = builder_intern(builder, KIND_TOTAL),
+                                  .text = builder_intern(builder, process->program)};
     bool is_finished = process->ending == ENDING_EXIT || process->ending == ENDING_EXEC;
     for (guint i = 0; i < process->totals->len; i++) {
         const struct thread_total *total = &g_array_index(process->totals, struct thread_total, i);
         event.thread = total->thread;
-        (is_finished ? mmrec_record_interval : mmrec_record_unfinished)(profiler, &event,
-                                                                        total->start, total->end);
+        builder_add_interval(builder, &event, total->start, total->end, !is_finished);
     }
 }
 
@@ -111,12 +99,12 @@ static void describe_ending(const struct process *process)
     g_autofree char *status = folder_spell_status(
         process->ending == ENDING_EXIT ? W_EXITCODE(process->status, 0) : process->status);
     if (process->ending == ENDING_EXIT || process->ending == ENDING_SIGNAL)
-        describe(process, "exit_status", status);
+        builder_describe(process->builder, MM_FACT_EXIT_STATUS, status);
     g_autofree char *startup = g_strdup_printf("%" PRIu64, process->startup);
-    describe(process, "startup", startup);
-    describe(process, "warning", process->warning);
+    builder_describe(process->builder, "startup", startup);
+    builder_add_doubt(process->builder, BUILDER_WARNING, process->warning);
     g_autofree char *explanation = explain_ending(process);
-    describe(process, "incomplete", explanation);
+    builder_add_doubt(process->builder, BUILDER_INCOMPLETE, explanation);
     /* A signal is for whoever waits for the process to report. */
     if (explanation && process->ending != ENDING_SIGNAL)
         say("%s", explanation);
@@ -124,10 +112,10 @@ static void describe_ending(const struct process *process)
 
 void process_destroy(struct process *process)
 {
-    if (process->profiler) {
+    if (process->builder) {
         describe_ending(process);
-        g_autofree char *path = g_strdup(mmrec_profiler_path(process->profiler));
-        int error = mmrec_profiler_close(process->profiler);
+        g_autofree char *path = g_strdup(builder_path(process->builder));
+        int error = builder_close(process->builder);
         /* What went past --max-size is counted in the profile as lost. */
         if (error == -EFBIG) {
             say("%s is full; raise --max-size, or record less", path);
@@ -138,7 +126,7 @@ void process_destroy(struct process *process)
     }
     g_array_unref(process->totals);
     g_free(process->program);
-    g_free(process->command);
+    g_strfreev(process->arguments);
     g_free(process->cpu_features);
     g_free(process->counter_version);
     g_free(process->next_program);

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "recorder/mmrec.h"
+#include "recorder/offline/builder.h"
 
 #define PROCESS_LIMITS \
     "Valgrind could not start it; it runs x86-64 programs and scripts that are not set-user-ID"
@@ -15,7 +15,7 @@
 struct destination {
     const char *folder;
     const char *pinned;
-    struct mmrec_options options;
+    uint64_t max_size;
     atomic_bool has_failed; /* some profile is missing or cut short */
 };
 
@@ -37,7 +37,7 @@ struct thread_total {
 struct process {
     struct destination *destination;
     char *program; /* NULL until the tool has said */
-    char *command;
+    char **arguments;
     char *cpu_features;
     char *counter_version;
     uint32_t id;
@@ -54,7 +54,7 @@ struct process {
     uint64_t startup; /* instructions before the program's entry */
     bool has_intervals;
     bool has_profile; /* it was opened, or could not be */
-    struct mmrec_profiler *profiler;
+    struct builder *builder;
 };
 
 struct process *process_create(struct destination *destination);
@@ -62,8 +62,8 @@ struct process *process_create(struct destination *destination);
 /* Completes the profile, if there is one. */
 void process_destroy(struct process *process);
 
-/* Opens the profile on first use. NULL, which the recorder accepts, if that failed. */
-struct mmrec_profiler *process_profiler(struct process *process);
+/* Opens the profile on first use. NULL, which the builder accepts, if that failed. */
+struct builder *process_builder(struct process *process);
 
 /* Says why its counts cannot be trusted, here and in the profile. The first reason stays. */
 void process_invalidate(struct process *process, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -101,7 +101,7 @@ void run_finish(struct run *run, int status)
         if (!run->has_intervals && !run->chooser)
             process_record_totals(process);
         else if (has_news(run, process))
-            process_profiler(process);
+            process_builder(process);
         process_destroy(process);
     }
     g_hash_table_unref(run->execs);

@@ -4,6 +4,7 @@
 #include "tools/record/exact/transcript.h"
 
 #include "tools/record/exact/labels.h"
+#include "tools/record/program.h"
 
 enum {
     /* Above any id of the system's, for threads that got the id of an earlier one. */
@@ -12,7 +13,7 @@ enum {
 };
 
 struct interval {
-    struct mmrec_event event;
+    struct builder_event event;
     uint64_t start;
 };
 
@@ -42,17 +43,17 @@ struct transcript *transcript_create(struct process *process, struct chooser *ch
     return transcript;
 }
 
-static struct mmrec_event make_event(struct transcript *transcript, const struct thread *thread,
-                                     enum kind kind, uint32_t label)
+static struct builder_event make_event(struct transcript *transcript, const struct thread *thread,
+                                       enum kind kind, uint32_t label)
 {
     struct labels *labels = &transcript->labels;
-    struct mmrec_event event = {labels_kind(labels, kind), MMREC_NO_STRING, thread->total.thread};
+    struct builder_event event = {labels_kind(labels, kind), MM_INVALID_ID, thread->total.thread};
     if (kind == KIND_FUNCTION)
-        event.id = labels_function(labels, label);
+        event.text = labels_function(labels, label);
     else if (!label)
-        event.id = labels_text(labels, transcript->text->str);
+        event.text = labels_text(labels, transcript->text->str);
     else if (labels_site(labels, label))
-        event.id = labels_site(labels, label)->label;
+        event.text = labels_site(labels, label)->label;
     return event;
 }
 
@@ -70,8 +71,8 @@ static bool end_interval(struct transcript *transcript, struct thread *thread, b
         return false;
     guint depth = thread->open->len - 1;
     const struct interval *interval = &g_array_index(thread->open, struct interval, depth);
-    (is_finished ? mmrec_record_interval : mmrec_record_unfinished)(
-        transcript->process->profiler, &interval->event, interval->start, thread->total.end);
+    builder_add_interval(transcript->process->builder, &interval->event, interval->start,
+                         thread->total.end, !is_finished);
     g_array_set_size(thread->open, depth);
     return true;
 }
@@ -100,7 +101,7 @@ static bool take_event(struct transcript *transcript, struct thread *thread,
                        const struct exact_record *record)
 {
     struct process *process = transcript->process;
-    struct mmrec_event event;
+    struct builder_event event;
     uint64_t now = record->operand;
     if (!thread->open || now < thread->total.end)
         return record->type == EXACT_THREAD_END && !thread->open; /* clone has failed */
@@ -117,18 +118,18 @@ static bool take_event(struct transcript *transcript, struct thread *thread,
         return end_interval(transcript, thread, record->type == EXACT_END);
     case EXACT_INSTANT:
         event = make_event(transcript, thread, KIND_INSTANT, record->label);
-        mmrec_record_instant(process->profiler, &event, now);
+        builder_add_instant(process->builder, &event, now);
         return true;
     case EXACT_VALUE:
         event = make_event(transcript, thread, KIND_VALUE, record->label);
-        mmrec_record_integer(process->profiler, &event, (int64_t)transcript->number, now);
+        builder_add_value(process->builder, &event, (int64_t)transcript->number, now);
         return true;
     case EXACT_LOST:
-        mmrec_profiler_add_lost(process_profiler(process), 1);
+        builder_add_lost(process_builder(process), 1);
         return true;
     case EXACT_THREAD_NAME:
-        mmrec_record_thread_name(process_profiler(process), thread->total.thread,
-                                 transcript->text->str);
+        builder_name_thread(process_builder(process), thread->total.thread, 0,
+                            transcript->text->str);
         return true;
     case EXACT_THREAD_END:
         end_thread(transcript, thread);
@@ -163,13 +164,14 @@ static bool take_introduction(struct process *process, const struct exact_record
                               const char *text)
 {
     if (record->type == EXACT_COMMAND) {
-        replace(&process->command, g_strdup(text));
+        g_strfreev(process->arguments);
+        process->arguments = g_strsplit(text, EXACT_ARGUMENT_SEPARATOR, 0);
     } else if (record->type == EXACT_CPU) {
         replace(&process->cpu_features, g_strdup(text));
     } else if (record->type == EXACT_VERSION) {
         replace(&process->counter_version, g_strdup(text));
     } else if (record->type == EXACT_PROGRAM) {
-        process->program = g_strdelimit(g_path_get_basename(text), "/", '_');
+        process->program = program_name(text, process->arguments);
         process->id = (uint32_t)record->operand;
         process->is_forked = record->label;
     } else {
@@ -260,10 +262,10 @@ static void record_counts(struct transcript *transcript)
         const struct site *site = labels_site(labels, label);
         if (!site->is_count)
             continue;
-        struct mmrec_event event = {labels_kind(labels, KIND_COUNT), site->label,
-                                    transcript->process->id};
-        mmrec_record_integer(transcript->process->profiler, &event, (int64_t)site->total,
-                             MMREC_NO_TIME);
+        struct builder_event event = {labels_kind(labels, KIND_COUNT), site->label,
+                                      transcript->process->id};
+        builder_add_value(transcript->process->builder, &event, (int64_t)site->total,
+                          BUILDER_NO_TIME);
     }
 }
 

@@ -1,10 +1,8 @@
-/* The course of a run with the function hooks, from the decision to the last message. */
-#include "tools/record/hooks/hooking.h"
-
+/* The engine of the function hooks, for programs built with -finstrument-functions. */
 #include <stdlib.h>
 
 #include "recorder/salvage.h"
-#include "tools/record/counters.h"
+#include "tools/record/engine.h"
 #include "tools/record/folder.h"
 #include "tools/record/hooks/names.h"
 #include "tools/record/hooks/server.h"
@@ -31,41 +29,32 @@ static bool start(struct hooking *hooking, GError **error)
     return true;
 }
 
-bool hooking_prepare(struct request *request, struct hooking **result)
+static void destroy(void *state)
 {
-    unsetenv(MMREC_HOOKS_VARIABLE); /* that of an mmrec around this one */
-    if (request->no_hooks || request->no_probes || request->probe_option ||
-        counters_is_exact(request->counter))
-        return true;
-    struct hooking *hooking = g_new0(struct hooking, 1);
-    hooking->request = request;
-    hooking->files = code_files_create(request->includes, request->excludes);
-
-    g_autoptr(GError) error = NULL;
-    bool is_instrumented = survey_command(request->command[0], hooking->files, &error);
-    if (!error && (is_instrumented || request->hooks) && start(hooking, &error))
-        *result = g_steal_pointer(&hooking);
-    if (error)
-        say("cannot use the function hooks: %s%s", error->message,
-            request->hooks ? "" : ". Going on as with --no-hooks");
-    request->no_hooks = error != NULL;
-    hooking_destroy(hooking);
-    return !error || !request->hooks;
-}
-
-void hooking_destroy(struct hooking *hooking)
-{
-    if (!hooking)
-        return;
+    struct hooking *hooking = state;
     server_stop(hooking->server);
     code_files_destroy(hooking->files);
     g_free(hooking);
 }
 
-void hooking_name_functions(struct hooking *hooking, const char *folder)
+static void *check(const struct request *request, GError **error)
 {
+    struct hooking *hooking = g_new0(struct hooking, 1);
+    hooking->request = request;
+    hooking->files = code_files_create(request->includes, request->excludes);
+    const bool is_instrumented = survey_command(request->command[0], hooking->files, error);
+    if (!*error && (is_instrumented || request->hooks) && start(hooking, error))
+        return hooking;
+    destroy(hooking);
+    return NULL;
+}
+
+static bool name_functions(void *state, struct session *session, GError **unused)
+{
+    (void)unused;
+    struct hooking *hooking = state;
     g_clear_pointer(&hooking->server, server_stop);
-    g_autoptr(GPtrArray) paths = folder_list_profiles(folder, NULL);
+    g_autoptr(GPtrArray) paths = folder_list_profiles(session->folder, NULL);
     for (guint i = 0; paths && i < paths->len; i++) {
         const char *path = paths->pdata[i];
         /* Any other failure is reported when the recording is summed up. */
@@ -77,12 +66,20 @@ void hooking_name_functions(struct hooking *hooking, const char *folder)
             say("%s; its functions keep their addresses for names", error->message);
     }
     code_files_report(hooking->files);
+    return true;
 }
 
-char *hooking_explain_emptiness(const struct hooking *hooking)
+static char *explain_empty(void *state)
 {
-    const struct request *request = hooking->request;
+    const struct request *request = ((const struct hooking *)state)->request;
     return g_strdup_printf("%s ran no function that was built with -finstrument-functions%s",
                            request->command[0],
                            request->hooks ? "; add that to the compiler's options" : "");
 }
+
+const struct engine hooks_engine = {
+    .check = check,
+    .finish = name_functions,
+    .explain_empty = explain_empty,
+    .destroy = destroy,
+};

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "decoder/elf/libraries.h"
+#include "tools/record/message.h"
 
 #define ENTRY_HOOK "__cyg_profile_func_enter"
 
@@ -31,6 +32,13 @@ bool survey_calls_hooks(const struct binary *binary)
     struct mention mention = {0};
     binary_visit_symbols(binary, SHT_DYNSYM, notice, &mention);
     return mention.is_imported;
+}
+
+void survey_suggest_hooks(const char *name)
+{
+    say("%s was built with -finstrument-functions; add --hooks to record its functions at far less "
+        "cost than by probes",
+        name);
 }
 
 static struct binary *open_real_path(const char *path)

@@ -10,5 +10,7 @@ bool survey_command(const char *command, struct code_files *files, GError **erro
 
 /* Whether one file calls hooks that it does not define. */
 bool survey_calls_hooks(const struct binary *binary);
+/* Tells the user that such a file could have been recorded with --hooks. */
+void survey_suggest_hooks(const char *name);
 
 #endif

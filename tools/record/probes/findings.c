@@ -177,7 +177,7 @@ void findings_report(const struct collector *collector)
     report_gaps(collector);
 }
 
-bool findings_save_functions(const struct collector *collector, const char *path)
+bool findings_save_functions(const struct collector *collector, const char *path, GError **error)
 {
     const struct planner *planner = &collector->planner;
     g_autoptr(GPtrArray) spelled = g_ptr_array_new_with_free_func(g_free);
@@ -195,8 +195,5 @@ bool findings_save_functions(const struct collector *collector, const char *path
         g_string_new("# For mmrec --functions-from: a symbol and its file.\n");
     for (guint i = 0; i < lines->len; i++)
         g_string_append_printf(text, "%s\n", (const char *)lines->pdata[i]);
-    g_autoptr(GError) error = NULL;
-    if (!g_file_set_contents_full(path, text->str, -1, G_FILE_SET_CONTENTS_NONE, 0666, &error))
-        say("%s", error->message);
-    return !error;
+    return g_file_set_contents_full(path, text->str, -1, G_FILE_SET_CONTENTS_NONE, 0666, error);
 }

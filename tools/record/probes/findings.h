@@ -14,7 +14,7 @@ void findings_report_plan(const struct planner *planner);
 /* Says that, and what was dropped, lost, late or costly. */
 void findings_report(const struct collector *collector);
 
-/* Lists the functions that were called and not dropped. Says why, if it fails. */
-bool findings_save_functions(const struct collector *collector, const char *path);
+/* Lists the functions that were called and not dropped. */
+bool findings_save_functions(const struct collector *collector, const char *path, GError **error);
 
 #endif

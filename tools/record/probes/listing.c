@@ -1,30 +1,30 @@
-/* mmrec --list: shows what would be probed. It needs no privileges. */
+/* Plans the probes as a recording would, and prints the plan. */
+#include "tools/record/probes/listing.h"
+
 #include <stdio.h>
 
 #include "analyzers/escape.h"
 #include "tools/record/message.h"
 #include "tools/record/probes/findings.h"
-#include "tools/record/probes/probing.h"
 
 static bool find_modules(const struct request *request, struct image *image,
-                         struct planner *planner)
+                         struct planner *planner, GError **error)
 {
     if (request->process) {
         image_identify(image, planner);
         image_find_modules(image, planner);
-        if (!image->program)
-            say("cannot read the program of process %d; check the id, or run mmrec with sudo",
-                request->process);
-        return image->program;
+        return image->program ||
+               FAIL(error, ESRCH,
+                    "cannot read the program of process %d; check the id, or run mmrec with sudo",
+                    request->process);
     }
     g_autofree char *path = g_find_program_in_path(request->command[0]);
     image->program = planner_open_path(planner, path);
     image_foresee_modules(image, planner);
-    if (!image->program)
-        say("cannot list the functions of %s: it is not a readable ELF file; name the program "
-            "that it runs",
-            request->command[0]);
-    return image->program;
+    return image->program || FAIL(error, ENOEXEC,
+                                  "cannot list the functions of %s: it is not a readable ELF file; "
+                                  "name the program that it runs",
+                                  request->command[0]);
 }
 
 static void append_probes(GString *text, const struct module *module)
@@ -59,16 +59,14 @@ static bool list(struct planner *planner, const struct module *program)
     return is_printed;
 }
 
-int probing_list(const struct request *request)
+bool listing_print(const struct request *request, GError **error)
 {
     struct planner planner;
     struct image *image = image_create(0, request->process, 0);
-    g_autoptr(GError) error = NULL;
-    bool is_done = planner_init(&planner, &request->probes, &error) &&
-                   find_modules(request, image, &planner) && list(&planner, image->program);
-    if (error)
-        say("%s", error->message);
+    const bool is_done = planner_init(&planner, &request->probes, error) &&
+                         find_modules(request, image, &planner, error) &&
+                         list(&planner, image->program);
     image_destroy(image);
     planner_finish(&planner);
-    return is_done ? 0 : EXIT_OWN_FAILURE;
+    return is_done;
 }

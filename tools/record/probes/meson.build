@@ -7,8 +7,6 @@ if has_collector
       'own_scopes.c',
       'probing.c',
       'profiles.c',
-      'supervisor.c',
-      'writer.c',
     ),
   )
 else

@@ -9,11 +9,9 @@
  */
 #include "tools/record/probes/own_scopes.h"
 
-#include "bpf/pairing.h"
-#include "decoder/inputs.h"
-#include "recorder/format.h"
-#include "recorder/salvage.h"
-#include "tools/record/folder.h"
+#include "analyzers/edit/provenance.h"
+#include "tools/record/own_profiles.h"
+#include "tools/record/spill.h"
 
 enum {
     CLOCK_TOLERANCE = 2000
@@ -24,66 +22,37 @@ struct span {
 };
 
 struct strand {
-    GArray *events; /* of struct timed_event */
-    guint next;
-    GArray *roots; /* of struct span: the intervals written so far that have no parent yet */
-    const char *name;
+    struct spill_array events; /* of struct timed_event */
+    uint64_t next;
+    struct spill_array roots; /* of struct span: the intervals written so far with no parent yet */
+    char *name;
 };
 
 struct weave {
-    struct writer *writer;
+    struct builder *builder;
+    uint64_t origin;
+    struct spill_file spill;
     GHashTable *strands; /* by thread id */
-    GStringChunk *texts;
-    bool is_complete;
 };
 
-static bool visit_file(const char *path, profile_visitor *visitor, void *context, GError **error)
+void timed_event_write(const struct timed_event *timed, struct builder *builder)
 {
-    struct inputs inputs;
-    inputs_init(&inputs);
-    bool was_read =
-        inputs_add(&inputs, path, error) && inputs_visit(&inputs, visitor, context, error);
-    inputs_finish(&inputs);
-    return was_read;
-}
-
-static bool identify(void *context, struct profile *profile, GError **error)
-{
-    (void)error;
-    struct own_profile *own = context;
-    own->process = profile->process.id;
-    own->start = profile->process.monotonic_start;
-    own->can_be_woven &=
-        profile->process.has_monotonic_start && strcmp(profile->unit.counter, "wall-time") == 0;
-    return true;
-}
-
-static void clear_own_profile(void *own)
-{
-    g_free(((struct own_profile *)own)->path);
-}
-
-GArray *own_scopes_find(const char *folder)
-{
-    GArray *found = g_array_new(FALSE, FALSE, sizeof(struct own_profile));
-    g_array_set_clear_func(found, clear_own_profile);
-    g_autoptr(GPtrArray) paths = folder_list_profiles(folder, NULL);
-    for (guint i = 0; paths && i < paths->len; i++) {
-        int failure = mmrec_salvage_in_place(paths->pdata[i]);
-        struct own_profile own = {.can_be_woven = !failure || failure == -ENOENT};
-        if (visit_file(paths->pdata[i], identify, &own, NULL)) {
-            own.path = g_strdup(paths->pdata[i]);
-            g_array_append_val(found, own);
-        }
-    }
-    return found;
+    if (timed->type == EVENT_VALUE)
+        builder_add_value(builder, &timed->event, timed->value,
+                          timed->is_untimed ? BUILDER_NO_TIME : timed->start);
+    else if (timed->type == EVENT_INSTANT)
+        builder_add_instant(builder, &timed->event, timed->start);
+    else
+        builder_add_interval(builder, &timed->event, timed->start, timed->end,
+                             timed->is_unfinished);
 }
 
 static void destroy_strand(void *pointer)
 {
     struct strand *strand = pointer;
-    g_array_unref(strand->events);
-    g_array_unref(strand->roots);
+    spill_array_finish(&strand->events);
+    spill_array_finish(&strand->roots);
+    g_free(strand->name);
     g_free(strand);
 }
 
@@ -92,11 +61,16 @@ static struct strand *find_strand(struct weave *weave, uint32_t thread)
     struct strand *strand = g_hash_table_lookup(weave->strands, GUINT_TO_POINTER(thread));
     if (!strand) {
         strand = g_new0(struct strand, 1);
-        strand->events = g_array_new(FALSE, FALSE, sizeof(struct timed_event));
-        strand->roots = g_array_new(FALSE, FALSE, sizeof(struct span));
+        spill_array_init(&strand->events, &weave->spill, sizeof(struct timed_event));
+        spill_array_init(&strand->roots, &weave->spill, sizeof(struct span));
         g_hash_table_insert(weave->strands, GUINT_TO_POINTER(thread), strand);
     }
     return strand;
+}
+
+static uint64_t shift(const struct weave *weave, const struct profile *profile, uint64_t time)
+{
+    return MAX(profile->process.monotonic_start + time, weave->origin) - weave->origin;
 }
 
 static void keep(struct weave *weave, struct profile *profile, const struct event *event,
@@ -105,20 +79,20 @@ static void keep(struct weave *weave, struct profile *profile, const struct even
     struct arguments arguments = profile_arguments(profile, event);
     g_string_assign(text, names_text(&profile->catalog->labels, event->label));
     for (const char *argument; (argument = arguments_next(&arguments));)
-        g_string_append(g_string_append(text, ARGUMENT_SEPARATOR), argument);
-    uint64_t origin = profile->process.monotonic_start;
-    struct timed_event kept = {
-        .kind = g_intern_string(catalog_kind(profile->catalog, event->kind)->name),
-        .text = g_string_chunk_insert_const(weave->texts, text->str),
-        .start = origin + event->start,
-        .end = origin + (event->type == EVENT_INTERVAL ? event->end : event->start),
+        g_string_append(g_string_append_c(text, MM_ARGUMENT_SEPARATOR), argument);
+    const char *kind = catalog_kind(profile->catalog, event->kind)->name;
+    const struct timed_event kept = {
+        .event = {builder_intern(weave->builder, kind), builder_intern(weave->builder, text->str),
+                  profile_thread(profile, event->thread)->id},
+        .start = shift(weave, profile, event->start),
+        .end = shift(weave, profile, event_last_time(event)),
         .value = event->value,
-        .thread = profile_thread(profile, event->thread)->id,
         .type = event->type,
         .is_untimed = event->is_untimed,
         .is_unfinished = event->is_unfinished,
+        .is_scope = strcmp(kind, MM_KIND_SCOPE) == 0,
     };
-    g_array_append_val(find_strand(weave, kept.thread)->events, kept);
+    spill_array_append(&find_strand(weave, kept.event.thread)->events, &kept);
 }
 
 static bool load(void *context, struct profile *profile, GError **error)
@@ -134,41 +108,37 @@ static bool load(void *context, struct profile *profile, GError **error)
         return false;
     for (guint i = 0; i < profile->threads->len; i++) {
         const struct thread *thread = profile_thread(profile, i);
-        if (thread->name)
-            find_strand(weave, thread->id)->name =
-                g_string_chunk_insert(weave->texts, thread->name);
+        find_strand(weave, thread->id)->name = g_strdup(thread->name);
     }
-    for (guint i = 0; i < profile->facts->len; i++) { /* the recorder refuses those of its own */
-        const struct fact *fact = &g_array_index(profile->facts, struct fact, i);
-        mmrec_profiler_describe(weave->writer->profiler, fact->key, fact->text);
-    }
-    mmrec_profiler_add_lost(weave->writer->profiler, profile->lost);
-    weave->is_complete = !profile->is_incomplete;
+    provenance_copy(profile, weave->builder);
     return true;
 }
 
-static void destroy_weave(struct weave *weave)
+static bool destroy_weave(struct weave *weave, GError **error)
 {
     g_hash_table_unref(weave->strands);
-    g_string_chunk_free(weave->texts);
+    const bool is_whole = spill_file_finish(&weave->spill, error);
     g_free(weave);
+    return is_whole;
 }
 
-struct weave *weave_start(const char *path, struct writer *writer, GError **error)
+struct weave *weave_start(const char *path, const char *folder, struct builder *builder,
+                          uint64_t origin)
 {
     struct weave *weave = g_new(struct weave, 1);
-    *weave = (struct weave){writer, g_hash_table_new_full(NULL, NULL, NULL, destroy_strand),
-                            g_string_chunk_new(1 << 16), false};
-    if (visit_file(path, load, weave, error))
+    *weave = (struct weave){builder, origin,
+                            .strands = g_hash_table_new_full(NULL, NULL, NULL, destroy_strand)};
+    spill_file_init(&weave->spill, folder);
+    if (own_profiles_visit(path, load, weave, NULL))
         return weave;
-    destroy_weave(weave);
+    destroy_weave(weave, NULL);
     return NULL;
 }
 
-static void nest(GArray *roots, struct timed_event *event)
+static void nest(struct spill_array *roots, struct timed_event *event)
 {
-    for (; roots->len; g_array_set_size(roots, roots->len - 1)) {
-        struct span root = g_array_index(roots, struct span, roots->len - 1);
+    for (; roots->length; roots->length--) {
+        const struct span root = *(const struct span *)spill_array_last(roots);
         event->end = MAX(event->end, root.end);
         if (root.start >= event->start)
             continue;
@@ -180,41 +150,35 @@ static void nest(GArray *roots, struct timed_event *event)
         if (before >= after)
             break;
     }
-    g_array_append_vals(roots, &(struct span){event->start, event->end}, 1);
+    spill_array_append(roots, &(struct span){event->start, event->end});
 }
 
 static void write_nested(struct weave *weave, struct strand *strand, struct timed_event event)
 {
     if (event.type == EVENT_INTERVAL)
-        nest(strand->roots, &event);
-    writer_add(weave->writer, &event);
+        nest(&strand->roots, &event);
+    timed_event_write(&event, weave->builder);
 }
 
-static void write_own_until(struct weave *weave, struct strand *strand, uint64_t end)
+/* Returns the first own event that is left, or NULL. */
+static const struct timed_event *write_own_until(struct weave *weave, struct strand *strand,
+                                                 uint64_t end)
 {
-    for (; strand->next < strand->events->len; strand->next++) {
-        const struct timed_event *own =
-            &g_array_index(strand->events, struct timed_event, strand->next);
-        if (own->end > end)
-            return;
+    const struct timed_event *own;
+    for (; (own = spill_array_at(&strand->events, strand->next)) && own->end <= end; strand->next++)
         write_nested(weave, strand, *own);
-    }
+    return own;
 }
 
-void weave_add(struct weave *weave, const struct timed_event *event)
+void weave_add(struct weave *weave, const struct timed_event *event, bool ends_at_jump)
 {
-    struct strand *strand = find_strand(weave, event->thread);
-    write_own_until(weave, strand, event->end);
+    struct strand *strand = find_strand(weave, event->event.thread);
+    const struct timed_event *next = write_own_until(weave, strand, event->end);
     struct timed_event call = *event;
-    const struct timed_event *next =
-        strand->next < strand->events->len
-            ? &g_array_index(strand->events, struct timed_event, strand->next)
-            : NULL;
     /* A function that ends its scope by a tail call has left its probes behind, but it cannot
      * have returned before the scope ends. */
-    if (call.ends_at_jump && next && !next->is_unfinished &&
-        strcmp(next->kind, MM_KIND_SCOPE) == 0 && next->start >= call.start &&
-        next->start < call.end) {
+    if (ends_at_jump && next && !next->is_unfinished && next->is_scope &&
+        next->start >= call.start && next->start < call.end) {
         call.end = next->end;
         call.is_unfinished = false;
         write_own_until(weave, strand, call.end);
@@ -222,7 +186,7 @@ void weave_add(struct weave *weave, const struct timed_event *event)
     write_nested(weave, strand, call);
 }
 
-bool weave_finish(struct weave *weave)
+bool weave_finish(struct weave *weave, GError **error)
 {
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, weave->strands);
@@ -230,10 +194,7 @@ bool weave_finish(struct weave *weave)
         struct strand *strand = pointer;
         write_own_until(weave, strand, UINT64_MAX);
         if (strand->name)
-            mmrec_record_thread_name(weave->writer->profiler, GPOINTER_TO_UINT(thread),
-                                     strand->name);
+            builder_name_thread(weave->builder, GPOINTER_TO_UINT(thread), 0, strand->name);
     }
-    bool is_complete = weave->is_complete;
-    destroy_weave(weave);
-    return is_complete;
+    return destroy_weave(weave, error);
 }

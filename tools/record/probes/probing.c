@@ -1,112 +1,64 @@
-/* The course of a probed run, from loading the collector to the last message. */
-#include "tools/record/probes/probing.h"
-
-#include <errno.h>
-#include <sys/syscall.h>
+/* The probes' engine: records an unmodified program through the uprobe collector. */
 #include <unistd.h>
 
-#include "decoder/error.h"
+#include "tools/record/engine.h"
 #include "tools/record/hooks/survey.h"
 #include "tools/record/message.h"
+#include "tools/record/own_profiles.h"
 #include "tools/record/probes/findings.h"
 #include "tools/record/probes/profiles.h"
-#include "tools/record/probes/supervisor.h"
 
 struct probing {
     const struct request *request;
     struct collector collector;
-    char *program;   /* the path of the command's */
-    int end_of_life; /* a pidfd of the process to attach to, or -1 */
+    char *program; /* the path of the command's */
+    bool has_written;
+    GError *failure; /* to write */
 };
 
-/* Such a program runs as under --no-probes, with no privileges and nothing between it and mmrec. */
-static bool wants_own_scopes_only(const struct probing *probing)
+static void destroy(void *state)
 {
-    const struct request *request = probing->request;
-    if (request->includes || request->probe_option)
-        return false;
-    struct binary *binary = binary_open(probing->program, NULL);
-    struct module *module = binary ? module_create(binary, 0) : NULL;
-    bool has_scopes = module && module->uses_mmrec;
-    module_destroy(module);
-    return has_scopes;
+    struct probing *probing = state;
+    collector_finish(&probing->collector);
+    g_clear_error(&probing->failure);
+    g_free(probing->program);
+    g_free(probing);
 }
 
-static bool check(struct probing *probing, GError **error)
+static bool check_options(struct probing *probing, GError **error)
 {
     const struct request *request = probing->request;
     if (!collector_init(&probing->collector, &request->probes, error))
         return false;
     g_autofree char *folder = request->saved_list ? g_path_get_dirname(request->saved_list) : NULL;
     if (folder && access(request->saved_list, W_OK) != 0 && access(folder, W_OK) != 0)
-        return FAIL(error, errno, "cannot write %s: %s", request->saved_list, g_strerror(errno));
-    if (!request->process) {
-        probing->program = g_find_program_in_path(request->command[0]);
-        return probing->program || FAIL(error, ENOENT, "%s has gone", request->command[0]);
-    }
-    probing->end_of_life = (int)syscall(SYS_pidfd_open, request->process, 0);
-    return (probing->end_of_life >= 0 && request->process != getpid()) ||
-           FAIL(error, ESRCH, "cannot attach to %d: there is no such process", request->process);
+        return FAIL_WITH_ERRNO(error, "write", request->saved_list);
+    return request->process || (probing->program = g_find_program_in_path(request->command[0])) ||
+           FAIL(error, ENOENT, "%s has gone", request->command[0]);
 }
 
-bool probing_prepare(const struct request *request, struct probing **result)
+/* A command runs even without the collector, since it may have scopes. */
+static bool load(struct probing *probing, GError **error)
 {
-    struct probing *probing = g_new(struct probing, 1);
-    *probing = (struct probing){.request = request, .end_of_life = -1};
-    g_autoptr(GError) error = NULL;
-    bool can_run = check(probing, &error);
-    if (!can_run) {
-        say("%s", error->message);
-    } else if (!wants_own_scopes_only(probing)) {
-        if (!collector_load(&probing->collector, &error)) {
-            can_run = !request->process;
-            say("cannot probe functions: %s%s", error->message,
-                can_run ? ". Only the program's own scopes are recorded; for children or plugins "
-                          "built with -finstrument-functions, use --hooks"
-                        : "");
-        }
-        if (can_run)
-            *result = g_steal_pointer(&probing);
-    }
-    probing_destroy(probing);
-    return can_run;
+    g_autoptr(GError) failure = NULL;
+    if (collector_load(&probing->collector, &failure))
+        return true;
+    if (probing->request->process)
+        return FAIL(error, failure->code, "cannot probe functions: %s", failure->message);
+    say("cannot probe functions: %s. Only the program's own scopes are recorded; for children or "
+        "plugins built with -finstrument-functions, use --hooks",
+        failure->message);
+    return false;
 }
 
-void probing_destroy(struct probing *probing)
+static void *check(const struct request *request, GError **error)
 {
-    if (!probing)
-        return;
-    collector_finish(&probing->collector);
-    if (probing->end_of_life >= 0)
-        close(probing->end_of_life);
-    g_free(probing->program);
-    g_free(probing);
-}
-
-bool probing_is_ready(const struct probing *probing)
-{
-    return probing->collector.planner.kernel;
-}
-
-static int fail(const GError *error)
-{
-    say("%s", error->message);
-    return EXIT_OWN_FAILURE;
-}
-
-static int attach(struct probing *probing, const char *folder)
-{
-    struct supervisor supervisor = {.collector = &probing->collector,
-                                    .end_of_life = probing->end_of_life,
-                                    .duration = probing->request->duration};
-    g_autoptr(GError) error = NULL;
-    if (!supervisor_init(&supervisor, &error) ||
-        !collector_start(&probing->collector, folder, &error) ||
-        !collector_attach(&probing->collector, probing->request->process, &error))
-        return fail(error);
-    say("recording process %d; Ctrl-C ends the recording", probing->request->process);
-    supervisor_run(&supervisor);
-    return 0;
+    struct probing *probing = g_new0(struct probing, 1);
+    probing->request = request;
+    if (check_options(probing, error) && load(probing, error))
+        return probing;
+    destroy(probing);
+    return NULL;
 }
 
 static bool trace(const struct request *request, pid_t child)
@@ -118,67 +70,81 @@ static bool trace(const struct request *request, pid_t child)
     return false;
 }
 
-static int launch(struct probing *probing, const char *folder, int *status)
+static bool attach(void *state, struct session *session, GError **error)
 {
-    const struct request *request = probing->request;
-    struct launch launch;
-    int failure = command_hold(request->command, &launch);
-    if (failure)
-        return failure;
-    struct supervisor supervisor = {.collector = &probing->collector,
-                                    .child = launch.child,
-                                    .end_of_life = -1,
-                                    .duration = request->duration};
-    g_autoptr(GError) error = NULL;
-    if (!supervisor_init(&supervisor, &error) ||
-        !collector_start(&probing->collector, folder, &error) ||
-        !collector_launch(&probing->collector, launch.child, probing->program, request->command,
-                          trace(request, launch.child), &error)) {
-        command_cancel(&launch);
-        return fail(error);
-    }
-    command_release(&launch);
-    *status = supervisor_run(&supervisor);
-    return command_confirm(&launch);
-}
-
-/* mmrec cannot tell beforehand what a script or a wrapper such as env will run. */
-static void suggest_hooks(const GPtrArray *modules)
-{
-    for (guint i = 0; i < modules->len; i++) {
-        const struct module *module = modules->pdata[i];
-        if (survey_calls_hooks(module->binary)) {
-            say("%s was built with -finstrument-functions; add --hooks to record its functions at "
-                "far less cost than by probes",
-                module->name);
-            return;
-        }
-    }
-}
-
-int probing_record(struct probing *probing, const char *folder, int *status)
-{
+    struct probing *probing = state;
     const struct request *request = probing->request;
     if (request->probes.uses_uretprobes)
         say("warning: --uretprobes changes return addresses, which crashes a program that throws, "
             "panics or switches stacks through a probed function");
-    int failure = request->process ? attach(probing, folder) : launch(probing, folder, status);
-    if (failure)
-        return failure;
-    findings_report(&probing->collector);
-    if (!request->no_hooks && !request->probe_option)
-        suggest_hooks(probing->collector.planner.modules);
-    bool is_written = profiles_write(&probing->collector, folder, request->process ? NULL : status);
-    if (request->saved_list)
-        is_written &= findings_save_functions(&probing->collector, request->saved_list);
-    /* A command's own failure says more than mmrec's. */
-    return is_written || *status ? 0 : EXIT_OWN_FAILURE;
+    if (!collector_start(&probing->collector, session->folder, error))
+        return false;
+    if (request->process)
+        return collector_attach(&probing->collector, session->process, error);
+    session->is_traced = trace(request, session->process);
+    return collector_launch(&probing->collector, session->process, probing->program,
+                            request->command, session->is_traced, error);
 }
 
-char *probing_explain_emptiness(const struct probing *probing)
+static int descriptor(void *state)
 {
-    if (!probing_is_ready(probing))
-        return NULL;
+    return collector_descriptor(&((struct probing *)state)->collector);
+}
+
+static void serve(void *state)
+{
+    collector_serve(&((struct probing *)state)->collector);
+}
+
+static bool resume(void *state, pid_t thread, int status)
+{
+    return collector_resume(&((struct probing *)state)->collector, thread, status);
+}
+
+static void write_profiles(struct probing *probing, const struct session *session)
+{
+    const struct request *request = probing->request;
+    const GPtrArray *modules = probing->collector.planner.modules;
+    probing->has_written = true;
+    findings_report(&probing->collector);
+    for (guint i = 0; i < modules->len && !request->no_hooks && !request->probe_option; i++) {
+        const struct module *module = modules->pdata[i];
+        if (survey_calls_hooks(module->binary)) {
+            survey_suggest_hooks(module->name);
+            break;
+        }
+    }
+    if (profiles_write(&probing->collector, session->folder,
+                       session->has_ended ? &session->status : NULL, &probing->failure) &&
+        request->saved_list)
+        findings_save_functions(&probing->collector, request->saved_list, &probing->failure);
+}
+
+/* A command that outlasts --duration may never end, so its profiles are written at once. They wait
+ * only where there are scopes to merge them with. */
+static void stop(void *state, const struct session *session)
+{
+    struct probing *probing = state;
+    collector_stop(&probing->collector);
+    if (session->has_ended || probing->request->process)
+        return;
+    g_autoptr(GArray) own = own_profiles_find(session->folder, NULL);
+    if (!own->len)
+        write_profiles(probing, session);
+}
+
+static bool finish(void *state, struct session *session, GError **error)
+{
+    struct probing *probing = state;
+    if (!probing->has_written)
+        write_profiles(probing, session);
+    return !probing->failure ||
+           FAIL(error, probing->failure->code, "%s", probing->failure->message);
+}
+
+static char *explain_empty(void *state)
+{
+    const struct probing *probing = state;
     const struct planner *planner = &probing->collector.planner;
     for (guint i = 0; i < planner->modules->len; i++) {
         const struct module *module = planner->modules->pdata[i];
@@ -192,3 +158,15 @@ char *probing_explain_emptiness(const struct probing *probing)
                            "if the program is stripped, install its debug symbols",
                            request->process ? "the process" : request->command[0]);
 }
+
+const struct engine probes_engine = {
+    .check = check,
+    .attach = attach,
+    .descriptor = descriptor,
+    .serve = serve,
+    .resume = resume,
+    .stop = stop,
+    .finish = finish,
+    .explain_empty = explain_empty,
+    .destroy = destroy,
+};

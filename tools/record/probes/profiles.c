@@ -3,13 +3,15 @@
 #include "tools/record/probes/profiles.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #include "bpf/pairing.h"
 #include "decoder/error.h"
 #include "tools/record/folder.h"
-#include "tools/record/message.h"
+#include "tools/record/own_profiles.h"
 #include "tools/record/probes/findings.h"
 #include "tools/record/probes/own_scopes.h"
+#include "tools/record/program.h"
 
 enum {
     LONGEST_MEMBER = 100000
@@ -20,29 +22,32 @@ struct output {
     const struct image *image;
     const struct own_profile *own; /* or NULL */
     const int *status;             /* or NULL */
-    struct writer writer;
+    struct builder *builder;
+    uint64_t origin;     /* the time that becomes 0 */
     struct weave *weave; /* or NULL */
 };
 
 static void take_event(void *context, const struct paired_event *paired)
 {
     struct output *output = context;
-    struct timed_event event = {
-        .kind = paired->kind,
-        .text = paired->text,
-        .start = paired->start,
-        .end = paired->end,
-        .thread = paired->thread,
+    struct builder *builder = output->builder;
+    if (paired->type == PAIRED_THREAD_NAME) {
+        if (paired->thread != (uint32_t)output->image->process)
+            builder_name_thread(builder, paired->thread, 0, paired->text);
+        return;
+    }
+    const struct timed_event event = {
+        .event = {builder_intern(builder, paired->kind), builder_intern(builder, paired->text),
+                  paired->thread},
+        .start = MAX(paired->start, output->origin) - output->origin,
+        .end = MAX(paired->end, output->origin) - output->origin,
         .type = paired->type == PAIRED_INSTANT ? EVENT_INSTANT : EVENT_INTERVAL,
         .is_unfinished = paired->is_unfinished,
-        .ends_at_jump = paired->ends_at_jump,
     };
-    if (paired->type != PAIRED_THREAD_NAME && output->weave)
-        weave_add(output->weave, &event);
-    else if (paired->type != PAIRED_THREAD_NAME)
-        writer_add(&output->writer, &event);
-    else if (paired->thread != (uint32_t)output->image->process)
-        mmrec_record_thread_name(output->writer.profiler, paired->thread, paired->text);
+    if (output->weave)
+        weave_add(output->weave, &event, paired->ends_at_jump);
+    else
+        timed_event_write(&event, builder);
 }
 
 /* A long list goes on in NAME_2, NAME_3 and so on. */
@@ -55,7 +60,7 @@ static void describe_names(struct output *output, const char *member, const GPtr
             continue;
         g_autofree char *name =
             part > 1 ? g_strdup_printf("%s_%u", member, part) : g_strdup(member);
-        mmrec_profiler_describe(output->writer.profiler, name, text->str);
+        builder_describe(output->builder, name, text->str);
         g_string_truncate(text, 0);
         part++;
     }
@@ -76,38 +81,28 @@ static const char *explain_gap(const struct collector *collector, const struct i
     return NULL;
 }
 
-static void describe(struct output *output, bool are_scopes_complete)
+static void describe(struct output *output)
 {
     const struct planner *planner = &output->collector->planner;
     const struct image *image = output->image;
-    struct mmrec_profiler *profiler = output->writer.profiler;
-    mmrec_profiler_add_lost(profiler,
-                            kernel_count_lost(planner->kernel, image->number) +
-                                spool_totals(output->collector->spool, image->number).lost);
-    mmrec_profiler_describe(profiler, "probes",
-                            planner->choice.settings->uses_uretprobes ? "uretprobes" : "uprobes");
+    struct builder *builder = output->builder;
+    builder_add_lost(builder, kernel_count_lost(planner->kernel, image->number) +
+                                  spool_totals(output->collector->spool, image->number).lost);
+    builder_describe(builder, "probes",
+                     planner->choice.settings->uses_uretprobes ? "uretprobes" : "uprobes");
     g_autoptr(GPtrArray) dropped = findings_list_dropped(planner, image->modules);
     g_autoptr(GPtrArray) skipped = findings_list_skipped(image->modules, NULL);
     describe_names(output, "dropped", dropped);
     describe_names(output, "skipped", skipped);
-    const char *gap = explain_gap(output->collector, image);
-    if (gap || !are_scopes_complete)
-        mmrec_profiler_describe(profiler, "incomplete",
-                                gap ? gap : "its own recording was not closed");
+    builder_add_doubt(builder, BUILDER_INCOMPLETE, explain_gap(output->collector, image));
     if (planner->kernel->state->counter_failures)
-        mmrec_profiler_describe(profiler, "invalid", "a CPU's counter could not always be read");
+        builder_add_doubt(builder, BUILDER_INVALID, "a CPU's counter could not always be read");
     if (output->own && !output->weave)
-        mmrec_profiler_describe(profiler, "warning",
-                                "this process's own scopes are in another profile, so the two "
-                                "count some of the same work");
+        builder_add_doubt(builder, BUILDER_WARNING,
+                          "this process's own scopes are in another profile, so the two "
+                          "count some of the same work");
     g_autofree char *status = output->status ? folder_spell_status(*output->status) : NULL;
-    if (status)
-        mmrec_profiler_describe(profiler, "exit_status", status);
-}
-
-static const char *name_of(const struct image *image)
-{
-    return image->name ? image->name : "program";
+    builder_describe(builder, MM_FACT_EXIT_STATUS, status);
 }
 
 static bool write_profile(struct output *output, const char *folder, GError **error)
@@ -115,27 +110,36 @@ static bool write_profile(struct output *output, const char *folder, GError **er
     const struct collector *collector = output->collector;
     const struct probe_settings *settings = collector->planner.choice.settings;
     const struct image *image = output->image;
-    struct mmrec_options options = {
+    g_autofree char *program =
+        program_name(image->arguments ? image->arguments[0] : "program", image->arguments);
+    g_autofree char *command = image->arguments ? g_strjoinv(" ", image->arguments) : NULL;
+    const struct builder_process process = {
+        .program = program,
+        .command = command,
         .counter = settings->counter,
-        .max_size = settings->max_size,
-        .program = name_of(image),
-        .command = image->command ? image->command : "",
-        .process_id = (uint64_t)image->process,
+        .id = (uint32_t)image->process,
         .monotonic_start = image->start,
+        .max_size = settings->max_size,
     };
-    int failure =
-        writer_open(&output->writer, folder, options, settings->counter ? 0 : image->start);
+    output->origin = settings->counter ? 0 : image->start;
+    int failure = builder_create(&output->builder, folder, &process);
     if (failure)
         return FAIL(error, -failure, "cannot create a profile in %s: %s", folder,
                     g_strerror(-failure));
-    g_autofree char *path = g_strdup(mmrec_profiler_path(output->writer.profiler));
-    if (output->own && output->own->can_be_woven && !settings->counter)
-        output->weave = weave_start(output->own->path, &output->writer, NULL);
+    g_autofree char *path = g_strdup(builder_path(output->builder));
+    const struct own_profile *own = output->own;
+    if (own && own->is_closed && own->is_in_wall_time && !settings->counter)
+        output->weave = weave_start(own->path, folder, output->builder, output->origin);
     bool knows_end = !settings->counter && !spool_totals(collector->spool, image->number).failure;
     bool was_read = pairing_replay(collector->spool, &collector->planner, image,
                                    knows_end ? image->end : 0, take_event, output);
-    describe(output, !output->weave || weave_finish(output->weave));
-    failure = writer_close(&output->writer);
+    describe(output);
+    if (output->weave && !weave_finish(output->weave, error)) {
+        builder_close(output->builder);
+        unlink(path);
+        return false;
+    }
+    failure = builder_close(output->builder);
     if (!was_read)
         failure = -EIO;
     /* What went past --max-size is counted in the profile as lost. */
@@ -143,17 +147,6 @@ static bool write_profile(struct output *output, const char *folder, GError **er
         return FAIL(error, -failure, "cannot write %s: %s", path, g_strerror(-failure));
     return !output->weave || rename(path, output->own->path) == 0 ||
            FAIL(error, errno, "cannot replace %s: %s", output->own->path, g_strerror(errno));
-}
-
-static const struct own_profile *find_own(const GArray *profiles, const struct image *image)
-{
-    for (guint i = 0; i < profiles->len; i++) {
-        const struct own_profile *own = &g_array_index(profiles, struct own_profile, i);
-        if (own->process == (uint32_t)image->process && own->start >= image->start &&
-            own->start <= image->end)
-            return own;
-    }
-    return NULL;
 }
 
 static bool has_events(const struct collector *collector, const struct image *image)
@@ -179,9 +172,10 @@ static const struct image *find_witness(const struct collector *collector)
     return witness;
 }
 
-bool profiles_write(const struct collector *collector, const char *folder, const int *status)
+bool profiles_write(const struct collector *collector, const char *folder, const int *status,
+                    GError **error)
 {
-    g_autoptr(GArray) own_profiles = own_scopes_find(folder);
+    g_autoptr(GArray) own_profiles = own_profiles_find(folder, NULL);
     const struct image *witness = find_witness(collector);
     const struct image *command = collector->images->pdata[0];
     for (guint i = 0; i < collector->images->len; i++)
@@ -194,13 +188,11 @@ bool profiles_write(const struct collector *collector, const char *folder, const
             continue;
         struct output output = {.collector = collector,
                                 .image = image,
-                                .own = find_own(own_profiles, image),
+                                .own = own_profiles_match(own_profiles, (uint32_t)image->process,
+                                                          image->start, image->end),
                                 .status = image == command ? status : NULL};
-        g_autoptr(GError) error = NULL;
-        if (!write_profile(&output, folder, &error)) {
-            say("%s", error->message);
+        if (!write_profile(&output, folder, error))
             return false;
-        }
     }
     return true;
 }

@@ -6,7 +6,8 @@
 
 /* A process with no events gets none, unless that would hide a gap in the recording. One that has
  * written a profile of its own to the folder gets both in that file. status is the command's wait
- * status, or NULL. Says why, if it fails. */
-bool profiles_write(const struct collector *collector, const char *folder, const int *status);
+ * status, or NULL. */
+bool profiles_write(const struct collector *collector, const char *folder, const int *status,
+                    GError **error);
 
 #endif

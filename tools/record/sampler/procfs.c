@@ -4,12 +4,15 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 
 enum stat_field {
     FIELD_PARENT = 4,
     FIELD_FLAGS = 9,
     FIELD_USER_TIME = 14,
+    FIELD_SYSTEM_TIME = 15,
     FIELD_CHILDREN_USER_TIME = 16,
     FIELD_THREAD_COUNT = 20,
     FIELD_CODE_START = 26,
@@ -42,10 +45,9 @@ char *procfs_read(uint32_t id, const char *name, size_t *size)
     return g_file_get_contents(path, &text, size, NULL) ? g_steal_pointer(&text) : NULL;
 }
 
-bool procfs_read_status(uint32_t id, struct process_status *status)
+static bool read_status(const char *path, struct process_status *status)
 {
-    char path[PATH_SIZE], text[1024];
-    snprintf(path, sizeof path, "/proc/%u/stat", id);
+    char text[1024];
     if (!read_line(path, text, sizeof text))
         return false;
     char *name = strchr(text, '('), *name_end = strrchr(text, ')');
@@ -57,6 +59,7 @@ bool procfs_read_status(uint32_t id, struct process_status *status)
         fields[i] = strtoull(next, &next, 10);
     uint64_t unit = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK);
     *status = (struct process_status){
+        .state = state,
         .parent = (uint32_t)fields[FIELD_PARENT],
         .thread_count = (uint32_t)fields[FIELD_THREAD_COUNT],
         .is_thread = fields[FIELD_EXIT_SIGNAL] == UINT64_MAX,
@@ -65,11 +68,36 @@ bool procfs_read_status(uint32_t id, struct process_status *status)
         .is_exiting = fields[FIELD_FLAGS] & FLAG_EXITING,
         .is_zombie = state == 'Z' || state == 'X',
         .user_time = fields[FIELD_USER_TIME] * unit,
+        .system_time = fields[FIELD_SYSTEM_TIME] * unit,
         .children_user_time = fields[FIELD_CHILDREN_USER_TIME] * unit,
         .stack_start = fields[FIELD_STACK_START],
     };
     *name_end = '\0';
     g_strlcpy(status->name, name + 1, sizeof status->name);
+    return true;
+}
+
+bool procfs_read_status(uint32_t id, struct process_status *status)
+{
+    char path[PATH_SIZE];
+    snprintf(path, sizeof path, "/proc/%u/stat", id);
+    return read_status(path, status);
+}
+
+bool procfs_read_thread_status(uint32_t process, uint32_t thread, struct process_status *status)
+{
+    char path[PATH_SIZE];
+    snprintf(path, sizeof path, "/proc/%u/task/%u/stat", process, thread);
+    return read_status(path, status);
+}
+
+bool procfs_read_cpu_time(uint32_t process, uint64_t *time)
+{
+    clockid_t clock;
+    struct timespec reading;
+    if (clock_getcpuclockid((pid_t)process, &clock) != 0 || clock_gettime(clock, &reading) != 0)
+        return false;
+    *time = (uint64_t)reading.tv_sec * 1000000000 + (uint64_t)reading.tv_nsec;
     return true;
 }
 
@@ -111,4 +139,11 @@ uint32_t procfs_read_newest_id(void)
     char text[128];
     const char *last = read_line("/proc/loadavg", text, sizeof text) ? strrchr(text, ' ') : NULL;
     return last ? (uint32_t)strtoul(last, NULL, 10) : 0;
+}
+
+size_t procfs_read_memory(void *thread, uint64_t address, void *buffer, size_t size)
+{
+    const struct iovec local = {buffer, size}, remote = {GSIZE_TO_POINTER(address), size};
+    const ssize_t count = process_vm_readv(GPOINTER_TO_INT(thread), &local, 1, &remote, 1, 0);
+    return (size_t)MAX(count, 0);
 }

@@ -39,6 +39,7 @@ bool tasks_is_mapped(struct tasks *tasks, uint32_t process, uint64_t address);
 struct task_sample {
     uint64_t period;        /* the CPU time that it stands for */
     struct stack_copy user; /* its memory reader is filled in for it */
+    uint64_t address;       /* in the program, for where the registers say nothing; or 0 */
     const uint64_t *kernel; /* the addresses of the kernel's frames, innermost first */
     size_t kernel_count;
 };
@@ -69,5 +70,37 @@ void tasks_add_lost(struct tasks *tasks, uint32_t process, uint64_t count);
 /* Marks a process's samples as incomplete, and tells the user once for each reason. `reason` is a
  * phrase that follows the program's name, with the remedy: "is linked statically; ...". */
 void tasks_note_gap(struct tasks *tasks, uint32_t process, const char *reason);
+
+/* For a source that adapts its rate. */
+struct task_totals {
+    uint64_t cpu_time; /* since the recording began */
+    uint64_t ended_threads;
+};
+
+struct task_totals tasks_totals(const struct tasks *tasks);
+/* The CPU time between samples from now on. */
+void tasks_set_period(struct tasks *tasks, uint64_t period);
+/* The source has missed forks, exits, mappings or switches, so all is read again from /proc. */
+void tasks_resynchronize(struct tasks *tasks, uint64_t time);
+/* Adds a process that is running already, with its threads and mappings. */
+void tasks_join(struct tasks *tasks, uint32_t process, uint64_t time);
+
+/* The rest is for sampler.c. */
+
+struct journal;
+struct rusage;
+
+/* `root` is about to exec `command` or, if that is NULL, is running already. */
+struct tasks *tasks_create(struct journal *journal, uint32_t root, char **command, uint64_t time);
+void tasks_destroy(struct tasks *tasks);
+/* Costs count from `time` on. */
+void tasks_start(struct tasks *tasks, uint64_t time);
+/* Follows each tick's read of the source. */
+void tasks_tick(struct tasks *tasks, uint64_t now);
+/* Reports all that is left. `status` is the command's wait status, or NULL if it has not ended.
+ * `usage` is its too, or NULL unless all of its run was recorded. */
+void tasks_finish(struct tasks *tasks, uint64_t now, const int *status, const struct rusage *usage);
+/* Whether the source has reported a gap for `root`, and has taken no sample at all. */
+bool tasks_are_out_of_reach(const struct tasks *tasks);
 
 #endif

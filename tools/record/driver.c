@@ -1,0 +1,234 @@
+/* Waits for the command, its signals, the engines' descriptors and the deadline at once.
+ *
+ * A traced process gets its signals only through mmrec. If Ctrl-Z stopped mmrec first, the command
+ * could not run its handler until it was continued. So a tracing mmrec stops only once the command
+ * has. */
+#include "tools/record/driver.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "counters/clock.h"
+#include "tools/record/command.h"
+#include "tools/record/message.h"
+
+struct driver {
+    struct session *session;
+    const struct engine_choice *choice;
+    pid_t child;     /* or 0 with -p */
+    int end_of_life; /* a pidfd with -p, or -1 */
+    sigset_t awaited;
+    int signals;
+    uint64_t deadline; /* or 0 */
+    bool has_stopped_engines;
+    bool is_over;
+    bool is_child_stopped;
+    int stop_signal; /* that mmrec got, and has yet to obey */
+    bool has_passed_stop;
+};
+
+static const int stop_signals[] = {SIGTSTP, SIGTTIN, SIGTTOU};
+
+static void add_stop_signals(sigset_t *signals)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(stop_signals); i++)
+        sigaddset(signals, stop_signals[i]);
+}
+
+static void take_signal(struct driver *driver, const siginfo_t *signal)
+{
+    const int number = signal->si_signo;
+    if (!driver->child) {
+        driver->is_over |= number != SIGCHLD && number != SIGPIPE && number != SIGXFSZ;
+        return;
+    }
+    const bool is_passed = command_is_meant(driver->child, signal);
+    if (is_passed)
+        kill(driver->child, number);
+    for (size_t i = 0; i < G_N_ELEMENTS(stop_signals); i++) {
+        if (number == stop_signals[i]) {
+            driver->stop_signal = number;
+            driver->has_passed_stop = is_passed;
+        }
+    }
+}
+
+static bool resume(const struct driver *driver, pid_t thread, int status)
+{
+    bool stays_stopped = false;
+    FOR_EACH_ENGINE (chosen, driver->choice)
+        if (chosen->engine->resume)
+            stays_stopped |= chosen->engine->resume(chosen->state, thread, status);
+    return stays_stopped;
+}
+
+static void reap(struct driver *driver)
+{
+    struct session *session = driver->session;
+    const pid_t awaited = session->is_traced ? -1 : driver->child;
+    const int options = WNOHANG | (session->is_traced ? WUNTRACED | WCONTINUED | __WALL : 0);
+    int status;
+    struct rusage usage;
+    for (pid_t thread;
+         !driver->is_over && (thread = wait4(awaited, &status, options, &usage)) > 0;) {
+        const bool is_stopped = WIFSTOPPED(status) && resume(driver, thread, status);
+        if (thread != driver->child)
+            continue;
+        driver->is_child_stopped = is_stopped;
+        if (WIFEXITED(status) || WIFSIGNALED(status)) {
+            driver->is_over = session->has_ended = true;
+            session->status = status;
+            session->usage = usage;
+        }
+    }
+}
+
+static void stop_with_child(struct driver *driver)
+{
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, driver->stop_signal);
+    raise(driver->stop_signal);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    sigprocmask(SIG_BLOCK, &only, NULL);
+    /* Whoever stopped mmrec alone will have continued it alone. */
+    if (driver->has_passed_stop)
+        kill(driver->child, SIGCONT);
+    driver->stop_signal = 0;
+}
+
+/* In milliseconds, or -1 for no limit. */
+static int find_time_left(const struct driver *driver)
+{
+    if (!driver->deadline || driver->has_stopped_engines)
+        return -1;
+    const uint64_t now = mmrec_monotonic_now();
+    return now < driver->deadline ? (int)MIN((driver->deadline - now) / 1000000 + 1, G_MAXINT) : 0;
+}
+
+static void stop_engines(struct driver *driver)
+{
+    if (driver->has_stopped_engines)
+        return;
+    driver->has_stopped_engines = true;
+    FOR_EACH_ENGINE (chosen, driver->choice)
+        if (chosen->engine->stop)
+            chosen->engine->stop(chosen->state, driver->session);
+}
+
+static void wait_once(struct driver *driver)
+{
+    struct pollfd sources[2 + MOST_ENGINES] = {{.fd = driver->end_of_life, .events = POLLIN},
+                                               {.fd = driver->signals, .events = POLLIN}};
+    nfds_t count = 2;
+    FOR_EACH_ENGINE (chosen, driver->choice)
+        if (chosen->engine->descriptor)
+            sources[count++] =
+                (struct pollfd){.fd = chosen->engine->descriptor(chosen->state), .events = POLLIN};
+    poll(sources, count, find_time_left(driver));
+    driver->is_over = sources[0].revents;
+}
+
+static void supervise(struct driver *driver)
+{
+    const struct request *request = driver->session->request;
+    if (request->duration)
+        driver->deadline = mmrec_monotonic_now() + request->delay + request->duration;
+    while (!driver->is_over) {
+        wait_once(driver);
+        siginfo_t signal;
+        while (sigtimedwait(&driver->awaited, &signal, &(struct timespec){0}) > 0)
+            take_signal(driver, &signal);
+        if (driver->child)
+            reap(driver);
+        FOR_EACH_ENGINE (chosen, driver->choice)
+            if (chosen->engine->serve)
+                chosen->engine->serve(chosen->state);
+        if (driver->stop_signal && driver->is_child_stopped)
+            stop_with_child(driver);
+        if (find_time_left(driver) == 0) {
+            stop_engines(driver);
+            driver->is_over |= !driver->child;
+        }
+    }
+    stop_engines(driver);
+    /* Processes that outlive the command may be waiting in a stop of the tracer's making. */
+    int status;
+    for (pid_t thread;
+         driver->session->is_traced && (thread = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
+        if (WIFSTOPPED(status))
+            resume(driver, thread, status);
+}
+
+static bool attach_engines(struct driver *driver, GError **error)
+{
+    /* Each process takes a few descriptors here. The command has its own limit by now. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+
+    /* The engines' threads must never take a stop signal, which the main thread may be awaiting. */
+    sigset_t all;
+    command_fill_awaited(&driver->awaited);
+    sigprocmask(SIG_BLOCK, &driver->awaited, NULL);
+    sigset_t usual;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &usual);
+    bool is_attached = true;
+    FOR_EACH_ENGINE (chosen, driver->choice)
+        if (is_attached && chosen->engine->attach)
+            is_attached = chosen->engine->attach(chosen->state, driver->session, error);
+    if (driver->session->is_traced) {
+        add_stop_signals(&driver->awaited);
+        add_stop_signals(&usual);
+    }
+    sigprocmask(SIG_SETMASK, &usual, NULL);
+    return is_attached && ((driver->signals = signalfd(-1, &driver->awaited, SFD_CLOEXEC)) >= 0 ||
+                           FAIL_WITH_ERRNO(error, "wait for", "signals"));
+}
+
+static bool launch_command(struct driver *driver, GError **error)
+{
+    struct launch launch;
+    if (!command_hold(driver->session->command, &launch, error))
+        return false;
+    driver->child = driver->session->process = launch.child;
+    if (!attach_engines(driver, error)) {
+        command_cancel(&launch);
+        return false;
+    }
+    command_release(&launch);
+    supervise(driver);
+    return command_confirm(&launch, error);
+}
+
+static bool join_process(struct driver *driver, GError **error)
+{
+    const pid_t process = driver->session->process = driver->session->request->process;
+    driver->end_of_life = (int)syscall(SYS_pidfd_open, process, 0);
+    if (driver->end_of_life < 0)
+        return FAIL(error, errno, "cannot attach to %d: %s", process, g_strerror(errno));
+    if (!attach_engines(driver, error))
+        return false;
+    say("recording process %d; Ctrl-C ends the recording", process);
+    supervise(driver);
+    return true;
+}
+
+bool driver_run(struct session *session, const struct engine_choice *choice, GError **error)
+{
+    FOR_EACH_ENGINE (chosen, choice)
+        if (chosen->engine->prepare && !chosen->engine->prepare(chosen->state, session, error))
+            return false;
+    struct driver driver = {session, choice, .end_of_life = -1, .signals = -1};
+    const bool has_run =
+        session->request->process ? join_process(&driver, error) : launch_command(&driver, error);
+    if (driver.signals >= 0)
+        close(driver.signals);
+    if (driver.end_of_life >= 0)
+        close(driver.end_of_life);
+    return has_run;
+}

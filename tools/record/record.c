@@ -1,0 +1,103 @@
+/* The course of a recording. */
+#include "tools/record/record.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "recorder/options.h"
+#include "tools/record/command.h"
+#include "tools/record/counters.h"
+#include "tools/record/driver.h"
+#include "tools/record/folder.h"
+#include "tools/record/identity.h"
+#include "tools/record/message.h"
+#include "tools/record/outcome.h"
+#include "tools/record/probes/listing.h"
+
+/* Makes the recorder's own checks here too, so that a mistake stops the run before it starts. */
+static bool apply_settings(struct request *request, GError **error)
+{
+    uint64_t size;
+    if (request->max_size && !mmrec_parse_size(request->max_size, &size))
+        return FAIL(error, EINVAL, "--max-size is \"%s\": use " MMREC_SIZE_EXAMPLES,
+                    request->max_size);
+    if (request->max_size)
+        setenv("MMREC_MAX_SIZE", request->max_size, true);
+    if (request->counter)
+        setenv("MMREC_COUNTER", request->counter, true);
+    char message[512];
+    struct mmrec_options options = {.error = message, .error_size = sizeof message};
+    if (mmrec_options_read_environment(&options) != 0)
+        return FAIL(error, EINVAL, "%s", message);
+    request->probes.max_size = options.max_size;
+    return counters_check(request->counter, error);
+}
+
+static bool check_target(const struct request *request, GError **error)
+{
+    if (!request->process)
+        return command_check(request->command[0], error);
+    return (request->process != getpid() && (kill(request->process, 0) == 0 || errno != ESRCH)) ||
+           FAIL(error, ESRCH, "cannot attach to %d: there is no such process", request->process);
+}
+
+static void explain_emptiness(const struct engine_choice *choice)
+{
+    const struct chosen_engine *last = &choice->engines[choice->count - 1];
+    if (choice->lacks_probes || !last->engine->explain_empty)
+        return;
+    g_autofree char *cause = last->engine->explain_empty(last->state);
+    if (choice->why_not_sampled)
+        say("nothing was recorded: the program opened no profile, and %s", choice->why_not_sampled);
+    else if (cause)
+        say("nothing was recorded: %s", cause);
+}
+
+static bool finish_engines(struct session *session, const struct engine_choice *choice,
+                           GError **error)
+{
+    bool are_finished = true;
+    FOR_EACH_ENGINE (chosen, choice)
+        if (chosen->engine->finish)
+            are_finished &= chosen->engine->finish(chosen->state, session, error);
+    return are_finished;
+}
+
+static bool record_into_folder(const struct request *request, const struct engine_choice *choice,
+                               int *status, GError **error)
+{
+    const char *name = request->output ? request->output : MMREC_DEFAULT_DIRECTORY;
+    g_autofree char *folder = folder_prepare(name, error);
+    if (!folder)
+        return false;
+    setenv("MMREC_OUTPUT", folder, true);
+    struct session session = {request, folder, .command = request->command};
+    if (!driver_run(&session, choice, error))
+        return false;
+    const bool are_finished = finish_engines(&session, choice, error);
+    *status = session.status;
+    g_autoptr(GError) failure = NULL;
+    if (!folder_note_status(folder, session.status, &failure))
+        say("%s", failure->message);
+    if (outcome_report(folder, name))
+        return are_finished;
+    if (are_finished)
+        explain_emptiness(choice);
+    return are_finished && !choice->lacks_probes;
+}
+
+bool record(struct request *request, int *status, GError **error)
+{
+    *status = 0;
+    if (!identity_leave_sudo(error) || !apply_settings(request, error))
+        return false;
+    if (request->list)
+        return (request->process || check_target(request, error)) && listing_print(request, error);
+    struct engine_choice choice = {0};
+    const bool is_recorded = check_target(request, error) &&
+                             engine_choice_init(&choice, request, error) &&
+                             record_into_folder(request, &choice, status, error);
+    engine_choice_finish(&choice);
+    return is_recorded;
+}

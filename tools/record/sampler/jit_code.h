@@ -1,0 +1,34 @@
+/* The JIT code in one profile. Some runtimes list their code only when they exit, so its locations
+ * are named when the profile is closed. */
+#ifndef TOOLS_RECORD_SAMPLER_JIT_CODE_H
+#define TOOLS_RECORD_SAMPLER_JIT_CODE_H
+
+#include "decoder/symbols/resolver.h"
+#include "recorder/offline/builder.h"
+
+struct jit_code {
+    struct resolver *resolver;
+    struct builder *builder;
+    uint32_t process;
+    char *program;
+    GHashTable *latest; /* from an address to its place in `places`, plus 1 */
+    GArray *places;
+    uint64_t samples;
+};
+
+void jit_code_init(struct jit_code *jit, struct resolver *resolver, uint32_t process,
+                   const char *program, struct builder *builder);
+/* Names the locations. Returns a sentence that says how to get the names that are missing, or NULL.
+ * Call it before the resolver hears of the process's exec or end. */
+const char *jit_code_finish(struct jit_code *jit);
+
+/* The location of the code at an address, which reads as `meanwhile` until it has a name. */
+builder_location jit_code_defer(struct jit_code *jit, builder_location meanwhile, uint64_t time,
+                                uint64_t address);
+
+static inline void jit_code_count_sample(struct jit_code *jit)
+{
+    jit->samples++;
+}
+
+#endif

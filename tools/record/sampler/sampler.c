@@ -1,0 +1,214 @@
+/* The sampler's engine. One thread reads the source and unwinds, while the program's stacks are
+ * still there to be read. Another names the addresses and writes the profiles:
+ *
+ *     source -> tasks -> journal -> writer -> a builder for each process
+ */
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "counters/clock.h"
+#include "tools/record/message.h"
+#include "tools/record/sampler/source.h"
+#include "tools/record/sampler/under_scopes.h"
+
+enum {
+    /* In nanoseconds. A tick shares no factor with the usual periods of programs' timers. */
+    TICK = 4700 * 1000,
+    LONGEST_TICK = 4 * TICK,
+    FLUSHING_PERIOD = 20 * 1000 * 1000,
+    SHORTEST_SLICE = 100 * 1000,
+};
+
+struct sampler {
+    const struct session *session;
+    const struct sample_source *kind;
+    void *source;
+    struct journal *journal;
+    struct tasks *tasks;
+    struct writer *writer;
+    GThread *thread;
+    int bell;            /* an eventfd, which ends the thread */
+    uint64_t start_time; /* with --delay, until it has come */
+    GArray *profiles;    /* of struct sampled_profile, once they are written */
+    GError *failure;
+};
+
+static void *check(const struct request *request, GError **error)
+{
+    (void)request;
+    const int bell = eventfd(0, EFD_CLOEXEC);
+    if (bell < 0) {
+        error_set_from_errno(error, "start", "the sampler");
+        return NULL;
+    }
+    return g_memdup2(&(struct sampler){.bell = bell}, sizeof(struct sampler));
+}
+
+static bool prepare(void *state, struct session *session, GError **error)
+{
+    struct sampler *sampler = state;
+    g_autoptr(GError) refusal = NULL;
+    sampler->session = session;
+    sampler->kind = &perf_event_source;
+    sampler->source = sampler->kind->create(session->request->rate, &refusal);
+    if (!sampler->source) {
+        sampler->kind = &timer_source;
+        sampler->source = sampler->kind->create(session->request->rate, error);
+    }
+    return sampler->source;
+}
+
+/* From Linux 6.12 on, a thread with a short slice gets a busy CPU soon after it wakes. */
+static void ask_for_short_slices(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0) {
+        attributes.runtime = SHORTEST_SLICE;
+        syscall(SYS_sched_setattr, 0, &attributes, 0);
+    }
+}
+
+static void start(struct sampler *sampler, uint64_t now)
+{
+    sampler->start_time = 0;
+    tasks_start(sampler->tasks, now);
+    sampler->kind->start(sampler->source);
+}
+
+/* False once the bell has rung. */
+static bool wait_until(const struct sampler *sampler, uint64_t time)
+{
+    struct pollfd sources[] = {
+        {.fd = sampler->bell, .events = POLLIN},
+        {.fd = sampler->kind->descriptor(sampler->source), .events = POLLIN}};
+    const uint64_t now = mmrec_monotonic_now();
+    ppoll(sources, G_N_ELEMENTS(sources), &(struct timespec){0, (long)(MAX(time, now) - now)},
+          NULL);
+    return !sources[0].revents;
+}
+
+static void *sample(void *state)
+{
+    struct sampler *sampler = state;
+    ask_for_short_slices();
+    uint64_t tick = TICK, next_tick = mmrec_monotonic_now() + TICK, next_flush = 0, cpu_time = 0;
+    while (wait_until(sampler, next_tick)) {
+        const uint64_t now = mmrec_monotonic_now();
+        const bool is_tick = now >= next_tick;
+        sampler->kind->read(sampler->source, sampler->tasks, now, is_tick);
+        if (!is_tick)
+            continue;
+        if (sampler->start_time && now >= sampler->start_time)
+            start(sampler, now);
+        tasks_tick(sampler->tasks, now);
+        const uint64_t earlier_cpu_time = cpu_time;
+        cpu_time = tasks_totals(sampler->tasks).cpu_time;
+        tick = cpu_time != earlier_cpu_time ? TICK : MIN(tick + TICK / 4, LONGEST_TICK);
+        next_tick = now + tick;
+        if (now >= next_flush) {
+            journal_flush(sampler->journal);
+            next_flush = now + FLUSHING_PERIOD;
+        }
+    }
+    return NULL;
+}
+
+static bool attach(void *state, struct session *session, GError **error)
+{
+    struct sampler *sampler = state;
+    const struct request *request = session->request;
+    if (!sampler->kind->attach(sampler->source, session->process, request->process, error))
+        return false;
+    sampler->journal = journal_create();
+    sampler->writer = writer_start(sampler->journal, session, sampler->kind->name, error);
+    if (!sampler->writer)
+        return false;
+    uint64_t now = mmrec_monotonic_now();
+    sampler->tasks = tasks_create(sampler->journal, (uint32_t)session->process,
+                                  request->process ? NULL : request->command, now);
+    sampler->kind->read(sampler->source, sampler->tasks, now, false);
+    now = mmrec_monotonic_now();
+    if (request->delay)
+        sampler->start_time = now + request->delay;
+    else
+        start(sampler, now);
+    return (sampler->thread = g_thread_try_new("sampler", sample, sampler, error));
+}
+
+static void close_profiles(struct sampler *sampler)
+{
+    if (!sampler->writer)
+        return;
+    journal_close(sampler->journal);
+    sampler->profiles = writer_finish(g_steal_pointer(&sampler->writer), &sampler->failure);
+}
+
+static void end_thread(struct sampler *sampler)
+{
+    if (!sampler->thread)
+        return;
+    eventfd_write(sampler->bell, 1);
+    g_thread_join(g_steal_pointer(&sampler->thread));
+}
+
+static void stop(void *state, const struct session *session)
+{
+    struct sampler *sampler = state;
+    end_thread(sampler);
+    const uint64_t now = mmrec_monotonic_now();
+    sampler->kind->read(sampler->source, sampler->tasks, now, true);
+    const bool is_whole_run = session->has_ended && !session->request->delay;
+    tasks_finish(sampler->tasks, now, session->has_ended ? &session->status : NULL,
+                 is_whole_run ? &session->usage : NULL);
+    journal_flush(sampler->journal);
+    sampler->kind->stop(sampler->source);
+    close_profiles(sampler);
+    if (!session->has_ended && !session->request->process && sampler->profiles->len)
+        say("the samples are ready to read; the command runs on");
+}
+
+static bool finish(void *state, struct session *session, GError **error)
+{
+    struct sampler *sampler = state;
+    if (sampler->failure) {
+        g_propagate_error(error, g_steal_pointer(&sampler->failure));
+        return false;
+    }
+    if (sampler->start_time)
+        return FAIL(error, ENODATA, "nothing was sampled: the run ended before --delay was over");
+    return under_scopes_rewrite(sampler->profiles, session, error) &&
+           (!tasks_are_out_of_reach(sampler->tasks) ||
+            FAIL(error, ENODATA, "no samples were taken"));
+}
+
+static void destroy(void *state)
+{
+    struct sampler *sampler = state;
+    end_thread(sampler);
+    close_profiles(sampler);
+    tasks_destroy(sampler->tasks);
+    journal_destroy(sampler->journal);
+    if (sampler->source)
+        sampler->kind->destroy(sampler->source);
+    g_clear_pointer(&sampler->profiles, g_array_unref);
+    g_clear_error(&sampler->failure);
+    close(sampler->bell);
+    g_free(sampler);
+}
+
+const struct engine sampler_engine = {
+    .check = check,
+    .prepare = prepare,
+    .attach = attach,
+    .stop = stop,
+    .finish = finish,
+    .destroy = destroy,
+};

@@ -1,0 +1,502 @@
+/* Follows the lives of processes and threads. */
+#include "tools/record/sampler/tasks.h"
+
+#include "tools/record/folder.h"
+#include "tools/record/message.h"
+#include "tools/record/sampler/ledger.h"
+#include "tools/record/sampler/mappings.h"
+#include "tools/record/sampler/procfs.h"
+#include "tools/record/sampler/reporting.h"
+#include "tools/record/sampler/source.h"
+#include "tools/record/sampler/waits.h"
+
+enum {
+    SETTLING_PERIOD = 250 * MILLISECOND
+};
+
+static void destroy_thread(void *thread)
+{
+    entry_destroy(((struct task *)thread)->waits.caught);
+    g_free(((struct task *)thread)->name);
+    g_free(thread);
+}
+
+static void forget_program(struct task_group *process)
+{
+    g_clear_pointer(&process->name, g_free);
+    g_clear_pointer(&process->arguments, g_strfreev);
+    g_clear_pointer(&process->files[0], g_free);
+    g_clear_pointer(&process->files[1], g_free);
+    g_clear_pointer(&process->program, g_free);
+    g_clear_pointer(&process->held, g_ptr_array_unref);
+}
+
+static void destroy_process(void *pointer)
+{
+    struct task_group *process = pointer;
+    forget_program(process);
+    g_hash_table_unref(process->threads);
+    g_ptr_array_unref(process->ended);
+    g_free(process);
+}
+
+static struct task_group *look_up(const struct tasks *tasks, uint32_t id)
+{
+    return g_hash_table_lookup(tasks->processes, GUINT_TO_POINTER(id));
+}
+
+static struct task_group *add_process(struct tasks *tasks, uint32_t id, uint64_t time)
+{
+    struct task_group *process = g_new(struct task_group, 1);
+    *process = (struct task_group){
+        .id = id,
+        .space = resolver_space(tasks->resolver, id),
+        .threads = g_hash_table_new_full(NULL, NULL, NULL, destroy_thread),
+        .ended = g_ptr_array_new_with_free_func(destroy_thread),
+        .ledger = {.lost_at_reading = tasks->lost},
+        .start = time,
+        .settled_at = time,
+    };
+    g_hash_table_insert(tasks->processes, GUINT_TO_POINTER(id), process);
+    return process;
+}
+
+static struct task_group *find_process(struct tasks *tasks, struct task_moment at)
+{
+    struct task_group *process = look_up(tasks, at.process);
+    struct process_status status;
+    if (process)
+        return process;
+    process = add_process(tasks, at.process, at.time);
+    if (procfs_read_status(at.process, &status))
+        process->name = g_strdup(status.name);
+    return process;
+}
+
+static struct task *find_thread(struct tasks *tasks, struct task_moment at)
+{
+    struct task_group *process = find_process(tasks, at);
+    struct task *thread = g_hash_table_lookup(process->threads, GUINT_TO_POINTER(at.thread));
+    if (!thread) {
+        thread = g_new(struct task, 1);
+        *thread = (struct task){at.thread, process, .time = at.time, .waits.since = at.time};
+        g_hash_table_insert(process->threads, GUINT_TO_POINTER(at.thread), thread);
+    }
+    return thread;
+}
+
+static void end_thread(struct tasks *tasks, struct task *thread, uint64_t time)
+{
+    ledger_advance(tasks, thread, time);
+    ledger_end_thread(tasks, thread);
+    waits_finish(tasks, thread, time);
+    g_hash_table_steal(thread->process->threads, GUINT_TO_POINTER(thread->id));
+    g_ptr_array_add(thread->process->ended, thread);
+}
+
+static void end_threads(struct tasks *tasks, struct task_group *process, uint64_t time)
+{
+    g_autoptr(GList) threads = g_hash_table_get_values(process->threads);
+    for (const GList *link = threads; link; link = link->next)
+        end_thread(tasks, link->data, time);
+}
+
+static void settle(struct tasks *tasks, struct task_group *process, uint64_t time, bool is_final)
+{
+    reporting_release(tasks, process, process);
+    if (tasks->is_recording)
+        ledger_settle(tasks, process, time, is_final);
+    for (guint i = 0; i < process->ended->len; i++) {
+        const struct task *thread = process->ended->pdata[i];
+        if (thread->is_reported && thread->id != process->id &&
+            !g_hash_table_contains(process->threads, GUINT_TO_POINTER(thread->id)))
+            JOURNAL_ADD(tasks->journal, ENTRY_THREAD_END, process->id, thread->id);
+    }
+    g_ptr_array_set_size(process->ended, 0);
+    process->settled_at = time;
+}
+
+/* The command's profile stays open for what wait4() will say of it. */
+static void end_process(struct tasks *tasks, struct task_group *process, uint64_t time)
+{
+    reporting_release(tasks, process, process);
+    end_threads(tasks, process, time);
+    settle(tasks, process, time, true);
+    process->has_ended = true;
+    if (process->id == tasks->root)
+        return;
+    JOURNAL_ADD(tasks->journal, ENTRY_EXIT, process->id);
+    resolver_forget(tasks->resolver, process->id);
+    g_hash_table_remove(tasks->processes, GUINT_TO_POINTER(process->id));
+}
+
+static void fork_process(struct tasks *tasks, struct task_moment child, struct task_group *parent)
+{
+    if (look_up(tasks, child.process)) /* the end of its namesake was missed */
+        end_process(tasks, look_up(tasks, child.process), child.time);
+    if (!parent || look_up(tasks, child.process))
+        return;
+    reporting_read_command(parent);
+    struct task_group *process = add_process(tasks, child.process, child.time);
+    process->parent = parent->id;
+    process->name = g_strdup(parent->name);
+    process->arguments = g_strdupv(parent->arguments);
+    process->files[0] = g_strdup(parent->files[0]);
+    process->files[1] = g_strdup(parent->files[1]);
+    process->has_command = true;
+    process->is_32_bit = parent->is_32_bit;
+    process->held = g_ptr_array_new_with_free_func(entry_destroy);
+    resolver_fork(tasks->resolver, parent->space, process->space, child.time);
+    JOURNAL_ADD(tasks->journal, ENTRY_FORK, child.process, .time = child.time,
+                .number = parent->id);
+}
+
+void tasks_fork(struct tasks *tasks, struct task_moment child, uint32_t parent_process,
+                uint32_t parent_thread)
+{
+    struct task_group *parent = look_up(tasks, parent_process);
+    if (child.process != parent_process)
+        fork_process(tasks, child, parent);
+    const struct task *creator =
+        parent ? g_hash_table_lookup(parent->threads, GUINT_TO_POINTER(parent_thread)) : NULL;
+    struct task *thread = find_thread(tasks, child);
+    if (!creator || creator == thread)
+        return;
+    thread->is_hidden = creator->is_hidden;
+    thread->is_switched = creator->is_switched;
+    reporting_name_thread(tasks, thread, creator->name);
+    if (thread->is_switched)
+        waits_switch(tasks, thread, THREAD_PREEMPTED, child.time);
+}
+
+/* The moment between a fork and an exec is not worth a profile. Its samples go to the parent's, and
+ * the rest of its time, which is mostly the kernel's work on the exec, to the new program's. */
+static void end_program(struct tasks *tasks, struct task_group *process, uint64_t time)
+{
+    struct task_group *parent = look_up(tasks, process->parent);
+    const bool is_passing = process->is_launcher || (process->held && !process->program && parent &&
+                                                     parent->start <= process->start);
+    end_threads(tasks, process, time);
+    if (is_passing)
+        reporting_release(tasks, process, parent);
+    else
+        settle(tasks, process, time, true);
+    g_ptr_array_set_size(process->ended, 0);
+    forget_program(process);
+}
+
+void tasks_exec(struct tasks *tasks, struct task_moment at, const char *name)
+{
+    struct task_group *process = find_process(tasks, at);
+    const struct task before = *find_thread(tasks, at);
+    end_program(tasks, process, at.time);
+    resolver_exec(tasks->resolver, process->space);
+    JOURNAL_ADD(tasks->journal, ENTRY_EXEC, process->id);
+
+    process->start = at.time;
+    process->name = g_strdup(name);
+    process->arguments = process->is_launcher ? g_strdupv(tasks->command) : NULL;
+    process->has_command = process->is_launcher;
+    process->is_loading = true;
+    process->is_launcher = process->is_32_bit = process->is_escaped = process->has_ended = false;
+    struct task *thread = find_thread(tasks, at);
+    thread->is_switched = before.is_switched;
+    thread->cpu_time = before.cpu_time;
+    reporting_read_command(process);
+}
+
+void tasks_set_command(struct tasks *tasks, uint32_t id, const char *arguments, size_t size)
+{
+    struct task_group *process = look_up(tasks, id);
+    if (process && size)
+        reporting_set_command(process, arguments, size);
+}
+
+void tasks_name_thread(struct tasks *tasks, struct task_moment at, const char *name)
+{
+    reporting_name_thread(tasks, find_thread(tasks, at), name);
+}
+
+/* The kernel takes perf events away from a process that gains privileges, as if it had ended. */
+static bool follow_escape(struct tasks *tasks, struct task_moment at)
+{
+    struct process_status status;
+    if (!procfs_read_status(at.process, &status) || status.is_exiting)
+        return false;
+    at.thread = at.process;
+    tasks_exec(tasks, at, status.name);
+    struct task_group *process = look_up(tasks, at.process);
+    g_hash_table_remove_all(process->threads);
+    process->is_escaped = true;
+    tasks_note_gap(tasks, at.process,
+                   "is set-user-ID, has capabilities or is unreadable, so the kernel hides it "
+                   "and its children from the sampler; run a plain copy of it");
+    return true;
+}
+
+void tasks_exit(struct tasks *tasks, struct task_moment at)
+{
+    struct task_group *process = look_up(tasks, at.process);
+    if (!process || process->has_ended)
+        return;
+    struct task *thread = find_thread(tasks, at);
+    ledger_advance(tasks, thread, at.time);
+    if (g_hash_table_size(process->threads) > 1) {
+        tasks->totals.ended_threads++;
+        end_thread(tasks, thread, at.time);
+    } else if (!thread->is_switched || !follow_escape(tasks, at)) {
+        tasks_exit_process(tasks, at.process, at.time);
+    }
+}
+
+void tasks_exit_process(struct tasks *tasks, uint32_t id, uint64_t time)
+{
+    struct task_group *process = look_up(tasks, id);
+    if (!process || process->has_ended)
+        return;
+    tasks->totals.ended_threads++;
+    end_process(tasks, process, time);
+}
+
+void tasks_map(struct tasks *tasks, struct task_moment at, const struct mapping *mapping)
+{
+    mappings_add(tasks, find_process(tasks, at), at.time, mapping);
+}
+
+bool tasks_map_listed(struct tasks *tasks, struct task_moment at, const char *text)
+{
+    return mappings_add_listed(tasks, find_process(tasks, at), at.time, text);
+}
+
+bool tasks_is_mapped(struct tasks *tasks, uint32_t id, uint64_t address)
+{
+    const struct task_group *process = look_up(tasks, id);
+    return process && resolver_is_mapped(process->space, address);
+}
+
+void tasks_add_sample(struct tasks *tasks, struct task_moment at, const struct task_sample *sample)
+{
+    struct task *thread = find_thread(tasks, at);
+    if (thread->is_switched && thread->state != THREAD_RUNNING) /* a switch was missed */
+        tasks_switch(tasks, at, THREAD_RUNNING);
+    ledger_advance(tasks, thread, at.time);
+    if (!tasks->is_recording || thread->is_hidden || thread->process->is_launcher)
+        return;
+    struct entry *entry = reporting_unwind(tasks, thread, sample);
+    tasks->has_samples = true;
+    if (entry)
+        reporting_add(tasks, thread, entry, at.time,
+                      ledger_charge(tasks, thread, (int64_t)sample->period, sample->kernel_count));
+}
+
+void tasks_switch(struct tasks *tasks, struct task_moment at, enum thread_state state)
+{
+    struct task *thread = find_thread(tasks, at);
+    ledger_advance(tasks, thread, at.time);
+    thread->is_switched = true;
+    waits_switch(tasks, thread, state, at.time);
+}
+
+void tasks_set_cpu_time(struct tasks *tasks, struct task_moment at, uint64_t cpu_time)
+{
+    struct task *thread = find_thread(tasks, at);
+    ledger_advance(tasks, thread, at.time);
+    if (cpu_time <= thread->cpu_time)
+        return;
+    ledger_add_time(tasks, thread, (int64_t)(cpu_time - thread->cpu_time));
+    thread->waits.unpolled += (int64_t)(cpu_time - thread->cpu_time);
+    thread->cpu_time = cpu_time;
+}
+
+void tasks_poll_thread(struct tasks *tasks, struct task_moment at, uint64_t cpu_time,
+                       uint64_t queued_time)
+{
+    tasks_set_cpu_time(tasks, at, cpu_time);
+    waits_poll(tasks, find_thread(tasks, at), at.time, queued_time);
+}
+
+void tasks_set_usage(struct tasks *tasks, uint32_t id, uint64_t user_time, uint64_t system_time)
+{
+    struct task_group *process = look_up(tasks, id);
+    if (process)
+        ledger_set_usage(process, user_time, system_time);
+}
+
+void tasks_add_lost(struct tasks *tasks, uint32_t id, uint64_t count)
+{
+    struct task_group *process = look_up(tasks, id);
+    if (!process || process->is_launcher)
+        process = look_up(tasks, tasks->root);
+    if (!tasks->is_recording)
+        return;
+    tasks->lost += count;
+    reporting_open(tasks, process);
+    JOURNAL_ADD(tasks->journal, ENTRY_LOST, process->id, .number = count);
+}
+
+void tasks_note_gap(struct tasks *tasks, uint32_t id, const char *reason)
+{
+    struct task_group *process =
+        look_up(tasks, id) ? look_up(tasks, id) : look_up(tasks, tasks->root);
+    if (process->is_launcher) /* the source cannot even tell of the exec */
+        tasks_exec(tasks, (struct task_moment){process->id, process->id, process->start},
+                   tasks->command[0]);
+    reporting_open(tasks, process);
+    tasks->has_gap_at_root |= process->id == tasks->root;
+    g_autofree char *sentence = g_strconcat(process->program, " ", reason, NULL);
+    reporting_doubt(tasks, process, BUILDER_INCOMPLETE, sentence);
+    if (g_hash_table_add(tasks->gaps, g_strdup(reason)))
+        say("%s", sentence);
+}
+
+struct task_totals tasks_totals(const struct tasks *tasks)
+{
+    return tasks->totals;
+}
+
+void tasks_set_period(struct tasks *tasks, uint64_t period)
+{
+    tasks->period = period;
+}
+
+/* Brings the threads into line with /proc, and returns whether any is left. */
+static bool list_threads(struct tasks *tasks, struct task_group *process, uint64_t time)
+{
+    g_autoptr(GArray) ids = procfs_list_threads(process->id);
+    for (guint i = 0; i < ids->len; i++)
+        find_thread(tasks,
+                    (struct task_moment){process->id, g_array_index(ids, uint32_t, i), time});
+    g_autoptr(GList) threads = g_hash_table_get_values(process->threads);
+    for (const GList *link = threads; link; link = link->next) {
+        struct task *thread = link->data;
+        struct process_status status;
+        if (!procfs_read_thread_status(process->id, thread->id, &status) || status.is_exiting) {
+            end_thread(tasks, thread, time);
+            continue;
+        }
+        reporting_name_thread(tasks, thread, status.name);
+        tasks_switch(tasks, (struct task_moment){process->id, thread->id, time},
+                     status.state == 'R' ? THREAD_RUNNING : THREAD_BLOCKED);
+    }
+    return g_hash_table_size(process->threads);
+}
+
+void tasks_join(struct tasks *tasks, uint32_t id, uint64_t time)
+{
+    struct task_group *process = find_process(tasks, (struct task_moment){id, id, time});
+    mappings_add_listed(tasks, process, time, NULL);
+    if (!list_threads(tasks, process, time))
+        end_process(tasks, process, time);
+}
+
+void tasks_resynchronize(struct tasks *tasks, uint64_t time)
+{
+    g_autoptr(GList) processes = g_hash_table_get_values(tasks->processes);
+    for (const GList *link = processes; link; link = link->next) {
+        const struct task_group *process = link->data;
+        if (!process->has_ended && !process->is_escaped && !process->is_launcher)
+            tasks_join(tasks, process->id, time);
+    }
+}
+
+struct tasks *tasks_create(struct journal *journal, uint32_t root, char **command, uint64_t time)
+{
+    struct tasks *tasks = g_new0(struct tasks, 1);
+    tasks->journal = journal;
+    tasks->resolver = resolver_create_live();
+    tasks->processes = g_hash_table_new_full(NULL, NULL, NULL, destroy_process);
+    tasks->debts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    tasks->gaps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    tasks->root = root;
+    tasks->command = command;
+    tasks->period = 1000 * MILLISECOND / DEFAULT_SAMPLE_RATE;
+    find_process(tasks, (struct task_moment){root, root, time})->is_launcher = command;
+    return tasks;
+}
+
+void tasks_destroy(struct tasks *tasks)
+{
+    if (!tasks)
+        return;
+    g_hash_table_unref(tasks->processes);
+    g_hash_table_unref(tasks->debts);
+    g_hash_table_unref(tasks->gaps);
+    resolver_destroy(tasks->resolver);
+    g_free(tasks);
+}
+
+void tasks_start(struct tasks *tasks, uint64_t time)
+{
+    FOR_EACH_VALUE (struct task_group, process, tasks->processes) {
+        FOR_EACH_VALUE (struct task, thread, process->threads) {
+            ledger_advance(tasks, thread, time);
+            waits_restart(thread, time);
+        }
+        g_ptr_array_set_size(process->ended, 0);
+        ledger_restart(process);
+        /* What mmrec's child has done so far is in the command's usage, and is nobody's cost. */
+        if (process->is_launcher)
+            tasks->charged = process->ledger.ran;
+    }
+    tasks->start = time;
+    tasks->is_recording = true;
+}
+
+/* False if the process has gone. */
+static bool catch_up(struct tasks *tasks, struct task_group *process, uint64_t now)
+{
+    FOR_EACH_VALUE (struct task, thread, process->threads) {
+        ledger_advance(tasks, thread, now);
+        waits_flush(tasks, thread, now);
+    }
+    return ledger_audit(tasks, process, now);
+}
+
+void tasks_tick(struct tasks *tasks, uint64_t now)
+{
+    if (tasks->is_recording)
+        waits_inspect(tasks, now);
+    g_autoptr(GList) processes = g_hash_table_get_values(tasks->processes);
+    for (const GList *link = processes; link; link = link->next) {
+        struct task_group *process = link->data;
+        if (process->has_ended || process->is_launcher)
+            continue;
+        reporting_read_command(process);
+        if (now < process->settled_at + SETTLING_PERIOD)
+            continue;
+        if (!catch_up(tasks, process, now) && process->is_escaped)
+            end_process(tasks, process, now);
+        else
+            settle(tasks, process, now, false);
+    }
+}
+
+void tasks_finish(struct tasks *tasks, uint64_t now, const int *status, const struct rusage *usage)
+{
+    g_autoptr(GList) processes = g_hash_table_get_values(tasks->processes);
+    for (const GList *link = processes; link; link = link->next) {
+        struct task_group *process = link->data;
+        if (process->has_ended)
+            continue;
+        const bool is_alive = catch_up(tasks, process, now);
+        if (is_alive && status && tasks->is_recording && g_hash_table_size(process->threads))
+            tasks_note_gap(tasks, process->id,
+                           "was still running after the command had ended; make the command wait "
+                           "for it");
+        end_process(tasks, process, now);
+    }
+    struct task_group *root = look_up(tasks, tasks->root);
+    if (root->is_launcher || !tasks->is_recording)
+        return;
+    reporting_open(tasks, root);
+    if (usage)
+        ledger_reconcile(tasks, root, root->settled_at, usage);
+    if (status)
+        JOURNAL_ADD(tasks->journal, ENTRY_FACT, root->id, .name = g_strdup(MM_FACT_EXIT_STATUS),
+                    .text = folder_spell_status(*status));
+}
+
+bool tasks_are_out_of_reach(const struct tasks *tasks)
+{
+    return tasks->has_gap_at_root && !tasks->has_samples;
+}

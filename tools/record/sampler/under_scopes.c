@@ -1,0 +1,222 @@
+/* Scopes are stored in the order of their ends, so only a backward pass meets each before the
+ * scopes inside it. The samples are far fewer, so they are the ones to wait on disk:
+ *
+ *     samples, forward -> `waiting` -> scopes, backward -> `placed` -> the new profile, forward
+ */
+#include "tools/record/sampler/under_scopes.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "analyzers/edit/provenance.h"
+#include "analyzers/edit/stack_copier.h"
+#include "tools/record/own_profiles.h"
+#include "tools/record/spill.h"
+
+struct placed_sample {
+    struct event event;
+    uint64_t time; /* CLOCK_MONOTONIC; for a sum of waits, that of the sample before */
+    builder_stack scopes;
+};
+
+struct open_scope {
+    uint64_t start;
+    uint32_t label;
+    builder_stack stack; /* 0 until a sample needs it */
+};
+
+struct strand {
+    struct spill_array waiting, placed; /* of struct placed_sample */
+    GArray *open;                       /* of struct open_scope, the outermost first */
+    uint64_t time;                      /* of the latest sample */
+};
+
+struct rewrite {
+    const struct session *session;
+    const char *scopes_path;
+    struct builder *builder;
+    struct spill_file spill;
+    GHashTable *strands; /* by thread id */
+};
+
+static void destroy_strand(void *pointer)
+{
+    struct strand *strand = pointer;
+    spill_array_finish(&strand->waiting);
+    spill_array_finish(&strand->placed);
+    g_array_unref(strand->open);
+    g_free(strand);
+}
+
+static struct strand *find_strand(const struct rewrite *rewrite, const struct profile *profile,
+                                  uint32_t thread)
+{
+    return g_hash_table_lookup(rewrite->strands,
+                               GUINT_TO_POINTER(profile_thread(profile, thread)->id));
+}
+
+static void keep_sample(struct rewrite *rewrite, const struct profile *profile,
+                        const struct event *event)
+{
+    struct strand *strand = find_strand(rewrite, profile, event->thread);
+    if (!strand) {
+        strand = g_new0(struct strand, 1);
+        spill_array_init(&strand->waiting, &rewrite->spill, sizeof(struct placed_sample));
+        spill_array_init(&strand->placed, &rewrite->spill, sizeof(struct placed_sample));
+        strand->open = g_array_new(FALSE, FALSE, sizeof(struct open_scope));
+        g_hash_table_insert(rewrite->strands,
+                            GUINT_TO_POINTER(profile_thread(profile, event->thread)->id), strand);
+    }
+    if (!event->is_untimed && (event->count || event->is_wait))
+        strand->time = MAX(strand->time, profile->process.monotonic_start + event->start);
+    spill_array_append(&strand->waiting, &(struct placed_sample){*event, .time = strand->time});
+}
+
+/* Going backward, a scope is over once the time is before its start. */
+static void leave_scopes(struct strand *strand, uint64_t time)
+{
+    GArray *open = strand->open;
+    while (open->len && g_array_index(open, struct open_scope, open->len - 1).start > time)
+        g_array_set_size(open, open->len - 1);
+}
+
+static builder_stack store_scopes(struct rewrite *rewrite, const struct profile *scopes,
+                                  GArray *open)
+{
+    struct open_scope *all = (struct open_scope *)(void *)open->data;
+    guint depth = open->len;
+    while (depth && !all[depth - 1].stack)
+        depth--;
+    for (; depth < open->len; depth++)
+        all[depth].stack = builder_push(
+            rewrite->builder, depth ? all[depth - 1].stack : 0,
+            builder_intern_frame(rewrite->builder,
+                                 names_text(&scopes->catalog->labels, all[depth].label),
+                                 CODE_OF_SCOPE));
+    return depth ? all[depth - 1].stack : 0;
+}
+
+static void place_samples_from(struct rewrite *rewrite, const struct profile *scopes,
+                               struct strand *strand, uint64_t time)
+{
+    for (; strand->waiting.length; strand->waiting.length--) {
+        struct placed_sample sample =
+            *(const struct placed_sample *)spill_array_last(&strand->waiting);
+        if (sample.time < time)
+            return;
+        leave_scopes(strand, sample.time);
+        /* The time that no sample saw is a sum over many scopes. */
+        if (sample.event.count || sample.event.is_wait)
+            sample.scopes = store_scopes(rewrite, scopes, strand->open);
+        spill_array_append(&strand->placed, &sample);
+    }
+}
+
+static void take_scope(struct rewrite *rewrite, const struct profile *scopes,
+                       const struct event *event)
+{
+    struct strand *strand = find_strand(rewrite, scopes, event->thread);
+    if (!strand || event->type != EVENT_INTERVAL ||
+        strcmp(catalog_kind(scopes->catalog, event->kind)->name, MM_KIND_SCOPE) != 0)
+        return;
+    const uint64_t origin = scopes->process.monotonic_start;
+    place_samples_from(rewrite, scopes, strand, origin + event->end);
+    leave_scopes(strand, origin + event->start);
+    g_array_append_vals(strand->open,
+                        &(struct open_scope){origin + event->start, .label = event->label}, 1);
+}
+
+static bool read_scopes(void *context, struct profile *scopes, GError **error)
+{
+    (void)error;
+    struct rewrite *rewrite = context;
+    profile_rewind(scopes, BACKWARD);
+    for (struct batch batch; profile_read(scopes, &batch);)
+        for (size_t i = batch.count; i--;)
+            take_scope(rewrite, scopes, &batch.events[i]);
+    GHashTableIter strands;
+    g_hash_table_iter_init(&strands, rewrite->strands);
+    for (void *strand; g_hash_table_iter_next(&strands, NULL, &strand);)
+        place_samples_from(rewrite, scopes, strand, 0);
+    if (scopes->lost || scopes->is_incomplete)
+        builder_add_doubt(rewrite->builder, BUILDER_WARNING,
+                          "some scopes are missing, so some samples are not under theirs");
+    return !scopes->error;
+}
+
+static void write_samples(struct rewrite *rewrite, struct profile *samples)
+{
+    struct stack_copier *copier = stack_copier_create(rewrite->builder, samples, NULL);
+    for (guint i = 0; i < samples->threads->len; i++) {
+        const struct thread *thread = profile_thread(samples, i);
+        struct strand *strand = find_strand(rewrite, samples, i);
+        if (thread->name)
+            builder_name_thread(rewrite->builder, thread->id, 0, thread->name);
+        for (; strand && strand->placed.length; strand->placed.length--) {
+            const struct placed_sample *sample = spill_array_last(&strand->placed);
+            stack_copier_add_sample(copier, sample->scopes, &sample->event, thread->id);
+        }
+    }
+    stack_copier_destroy(copier);
+    provenance_copy(samples, rewrite->builder);
+}
+
+static bool read_samples(void *context, struct profile *samples, GError **error)
+{
+    struct rewrite *rewrite = context;
+    const struct builder_process process = {.program = samples->process.program,
+                                            .command = samples->process.command,
+                                            .id = samples->process.id,
+                                            .monotonic_start = samples->process.monotonic_start,
+                                            .start_time = samples->process.start_time,
+                                            .max_size = rewrite->session->request->probes.max_size};
+    const int failure = builder_create(&rewrite->builder, rewrite->session->folder, &process);
+    if (failure)
+        return FAIL(error, -failure, "cannot create a profile in %s: %s", rewrite->session->folder,
+                    g_strerror(-failure));
+    profile_rewind(samples, FORWARD);
+    for (struct batch batch; profile_read(samples, &batch);)
+        for (size_t i = 0; i < batch.count; i++)
+            if (event_is_counted_stack(&batch.events[i]))
+                keep_sample(rewrite, samples, &batch.events[i]);
+    if (samples->error || !own_profiles_visit(rewrite->scopes_path, read_scopes, rewrite, error))
+        return false;
+    write_samples(rewrite, samples);
+    return true;
+}
+
+static bool rewrite_profile(const char *path, const char *scopes_path,
+                            const struct session *session, GError **error)
+{
+    struct rewrite rewrite = {session, scopes_path,
+                              .strands = g_hash_table_new_full(NULL, NULL, NULL, destroy_strand)};
+    spill_file_init(&rewrite.spill, session->folder);
+    bool is_done = own_profiles_visit(path, read_samples, &rewrite, error);
+    g_hash_table_unref(rewrite.strands);
+    is_done &= spill_file_finish(&rewrite.spill, error);
+    g_autofree char *new_path = g_strdup(builder_path(rewrite.builder));
+    const int failure = builder_close(rewrite.builder);
+    if (failure && failure != -EFBIG)
+        is_done = FAIL(error, -failure, "cannot write %s: %s", new_path, g_strerror(-failure));
+    is_done = is_done && (rename(new_path, path) == 0 || FAIL_WITH_ERRNO(error, "replace", path));
+    if (!is_done && new_path)
+        unlink(new_path);
+    return is_done;
+}
+
+bool under_scopes_rewrite(const GArray *profiles, const struct session *session, GError **error)
+{
+    g_autoptr(GHashTable) sampled = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < profiles->len; i++)
+        g_hash_table_add(sampled, g_array_index(profiles, struct sampled_profile, i).path);
+    g_autoptr(GArray) own_profiles = own_profiles_find(session->folder, sampled);
+    for (guint i = 0; i < profiles->len; i++) {
+        const struct sampled_profile *profile = &g_array_index(profiles, struct sampled_profile, i);
+        const struct own_profile *own =
+            own_profiles_match(own_profiles, profile->process, profile->start, profile->end);
+        if (own && own->is_in_wall_time &&
+            !rewrite_profile(profile->path, own->path, session, error))
+            return false;
+    }
+    return true;
+}
