@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "analyzers/coverage.h"
 #include "analyzers/event_feed.h"
 #include "analyzers/export/exports.h"
 #include "analyzers/summary_sheet.h"
@@ -36,9 +37,18 @@ static int end_read(struct mmprof_inputs *inputs)
 {
     const struct coverage *coverage = &inputs->inputs.coverage;
     inputs->status = (struct mmprof_status){
-        coverage->unit.counter, coverage->unit.name,
-        coverage->lost,         coverage->is_incomplete,
-        coverage->is_invalid,   coverage->unit.name ? unit_frequency(&coverage->unit) : 0};
+        .counter = coverage->unit.counter,
+        .unit = coverage->unit.name,
+        .lost = coverage->lost,
+        .incomplete = coverage->is_incomplete,
+        .invalid = coverage->is_invalid,
+        .ticks_per_second = coverage->unit.name ? unit_frequency(&coverage->unit) : 0,
+        .samples = coverage->samples.count,
+        .cut_samples = coverage->samples.cut,
+        .margin = margin_of_squares(coverage->samples.squares),
+        .dropped_functions = coverage->dropped,
+        .sampler = sampler_name(coverage->sampler),
+    };
     inputs->was_read = true;
     inputs->has_status = !inputs->error;
     return end_call(inputs);
@@ -89,21 +99,39 @@ void mmprof_inputs_select_thread(struct mmprof_inputs *inputs, const char *patte
     inputs_select_thread(&inputs->inputs, pattern);
 }
 
+static bool check_unread(const struct mmprof_inputs *inputs, GError **error)
+{
+    return !inputs->was_read ||
+           FAIL(error, EINVAL, "the inputs were read already; choose their costs before that");
+}
+
+static bool check_weighing(const char *event, enum mmprof_weighing weighing, GError **error)
+{
+    if ((unsigned)weighing > MMPROF_WEIGH_WALL)
+        return FAIL(error, EINVAL, "there is no weighing %d", (int)weighing);
+    return !(event && weighing == MMPROF_WEIGH_INTERVALS) ||
+           FAIL(error, EINVAL, "weighing intervals leaves samples out, so it takes no event");
+}
+
 int mmprof_inputs_choose_costs(struct mmprof_inputs *inputs, const char *event,
                                enum mmprof_weighing weighing)
 {
     GError **error = begin_call(inputs);
-    if (inputs->was_read)
-        error_set(error, EINVAL, "the inputs were read already; choose their costs before that");
-    else if ((unsigned)weighing > MMPROF_WEIGH_INTERVALS)
-        error_set(error, EINVAL, "there is no weighing %d", (int)weighing);
-    else if (event && weighing == MMPROF_WEIGH_INTERVALS)
-        error_set(error, EINVAL, "weighing intervals leaves samples out, so it takes no event");
-    else
-        inputs->inputs.choice = (struct cost_choice){
-            .event = event ? g_string_chunk_insert(inputs->inputs.texts, event) : NULL,
-            .counts_samples = weighing == MMPROF_WEIGH_SAMPLES,
-            .uses_intervals = weighing == MMPROF_WEIGH_INTERVALS};
+    struct cost_choice *choice = &inputs->inputs.choice;
+    if (check_unread(inputs, error) && check_weighing(event, weighing, error)) {
+        choice->event = event ? g_string_chunk_insert(inputs->inputs.texts, event) : NULL;
+        choice->counts_samples = weighing == MMPROF_WEIGH_SAMPLES;
+        choice->uses_intervals = weighing == MMPROF_WEIGH_INTERVALS;
+        choice->uses_cpu = weighing == MMPROF_WEIGH_CPU;
+        choice->uses_waits = weighing == MMPROF_WEIGH_WALL;
+    }
+    return end_call(inputs);
+}
+
+int mmprof_inputs_hide_inlined(struct mmprof_inputs *inputs)
+{
+    if (check_unread(inputs, begin_call(inputs)))
+        inputs->inputs.choice.hides_inlined = true;
     return end_call(inputs);
 }
 

@@ -15,22 +15,27 @@ void census_finish(struct census *census)
     g_array_unref(census->threads);
 }
 
-static void add_weight(struct census *census, uint64_t weight)
-{
-    census->weight += MIN(weight, UINT64_MAX - census->weight);
-}
-
 void census_add(struct census *census, const struct profile *profile, const struct batch *batch)
 {
     g_array_set_size(census->kinds, profile->catalog->kinds->len);
     g_array_set_size(census->threads, profile->threads->len);
     for (size_t i = 0; i < batch->count; i++) {
         const struct event *event = &batch->events[i];
-        census->types[event->type]++;
+        if (event->is_wait) {
+            census->waits++;
+            census->waited = sum_or_most(census->waited, event_stack_cost(event));
+            if (!event->is_untimed)
+                census->last_time =
+                    MAX(census->last_time, sum_or_most(event->start, event_stack_cost(event)));
+        } else {
+            census->types[event->type]++;
+            census->last_time = MAX(census->last_time, event_last_time(event));
+        }
         census->unfinished += event->is_unfinished;
-        census->last_time = MAX(census->last_time, event_last_time(event));
-        if (event->type == EVENT_SAMPLE)
-            add_weight(census, event->weight);
+        if (event->type == EVENT_SAMPLE) {
+            census->samples += event->count;
+            census->weight = sum_or_most(census->weight, event->weight);
+        }
         g_array_index(census->kinds, uint64_t, event->kind)++;
         g_array_index(census->threads, uint64_t, event->thread)++;
     }
@@ -41,7 +46,10 @@ void census_merge(struct census *census, const struct census *other)
     for (int type = 0; type < EVENT_TYPE_COUNT; type++)
         census->types[type] += other->types[type];
     census->unfinished += other->unfinished;
-    add_weight(census, other->weight);
+    census->samples += other->samples;
+    census->waits += other->waits;
+    census->waited = sum_or_most(census->waited, other->waited);
+    census->weight = sum_or_most(census->weight, other->weight);
     g_array_set_size(census->kinds, MAX(census->kinds->len, other->kinds->len));
     for (uint32_t kind = 0; kind < other->kinds->len; kind++)
         g_array_index(census->kinds, uint64_t, kind) += census_count(other->kinds, kind);
@@ -49,7 +57,7 @@ void census_merge(struct census *census, const struct census *other)
 
 uint64_t census_count_events(const struct census *census)
 {
-    uint64_t count = 0;
+    uint64_t count = census->waits;
     for (int type = 0; type < EVENT_TYPE_COUNT; type++)
         count += census->types[type];
     return count;

@@ -5,10 +5,13 @@
 #include "decoder/model.h"
 
 struct census {
-    uint64_t types[EVENT_TYPE_COUNT];
+    uint64_t types[EVENT_TYPE_COUNT]; /* without the waits */
+    uint64_t samples;                 /* that the events stand for */
+    uint64_t waits;
+    uint64_t waited;
     uint64_t unfinished;
     uint64_t last_time;
-    uint64_t weight; /* of the samples; it stops at UINT64_MAX */
+    uint64_t weight; /* of all that is a cost; it stops at UINT64_MAX, as does `waited` */
     GArray *kinds;   /* of uint64_t, by kind */
     GArray *threads; /* of uint64_t, by thread */
 };

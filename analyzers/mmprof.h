@@ -47,6 +47,13 @@ struct mmprof_status {
     bool incomplete;           /* a recording was not closed, or a file is cut short */
     bool invalid;              /* a counter failed, so the costs are wrong */
     uint64_t ticks_per_second; /* if the unit is "ticks", and the input tells; otherwise 0 */
+    uint64_t samples;
+    uint64_t cut_samples; /* whose outer frames are unknown */
+    /* Chance moves an item's cost by less than this, 19 times in 20. 0 if no cost is an estimate.
+     */
+    uint64_t margin;
+    uint64_t dropped_functions; /* too hot to probe, so their cost counts as their callers' own */
+    const char *sampler;        /* mmrec's: "perf_event" or "timers"; or NULL */
 };
 
 /* An empty set, which the caller destroys. Never NULL. */
@@ -63,17 +70,24 @@ MMPROF_API int mmprof_inputs_add(struct mmprof_inputs *inputs, const char *path)
  * matches. Calls add up. A read fails with -ENODATA if a pattern matches nothing. */
 MMPROF_API void mmprof_inputs_select_thread(struct mmprof_inputs *inputs, const char *pattern);
 
-/* Where an input offers a choice, as a perf.data does: what its costs are. */
+/* What the costs are. A read fails with -ENODATA if the inputs lack what is chosen. */
 enum mmprof_weighing {
-    MMPROF_WEIGH_PERIODS,   /* each sample weighs its period; the default */
-    MMPROF_WEIGH_SAMPLES,   /* each weighs 1 */
-    MMPROF_WEIGH_INTERVALS, /* samples are left out, and spans have the costs */
+    /* The default: the intervals of a recording that has some, or else as MMPROF_WEIGH_CPU. */
+    MMPROF_WEIGH_PERIODS,
+    MMPROF_WEIGH_SAMPLES,   /* each sample weighs 1 */
+    MMPROF_WEIGH_INTERVALS, /* samples are left out, and intervals or spans have the costs */
+    MMPROF_WEIGH_CPU,       /* each sample weighs its period, and intervals are left out */
+    MMPROF_WEIGH_WALL,      /* likewise, and each wait weighs its length */
 };
 
-/* `event` names the one that supplies the samples; NULL is the first. It comes before the first
- * read, and fails with -EINVAL after that. */
+/* `event` names the one of a perf.data that supplies the samples; NULL is the first that has some.
+ * It comes before the first read, and fails with -EINVAL after that. */
 MMPROF_API int mmprof_inputs_choose_costs(struct mmprof_inputs *inputs, const char *event,
                                           enum mmprof_weighing weighing);
+
+/* Gives the cost of each inlined function to its caller. It comes before the first read, and fails
+ * with -EINVAL after that. */
+MMPROF_API int mmprof_inputs_hide_inlined(struct mmprof_inputs *inputs);
 
 /* Why the latest call that could fail did, or NULL. Valid until the next such call. */
 MMPROF_API const char *mmprof_inputs_error(const struct mmprof_inputs *inputs);
@@ -254,6 +268,15 @@ enum mmprof_event_type {
     MMPROF_EVENT_SAMPLE, /* its label is that of the innermost frame, and `self` is its weight */
 };
 
+/* Where a frame of a stack is in the code. */
+struct mmprof_frame {
+    const char *function;
+    const char *module; /* the path of the file that holds the code, or NULL */
+    const char *file;   /* of the source, or NULL */
+    uint32_t line;      /* or 0 */
+    bool inlined;       /* into the next frame */
+};
+
 struct mmprof_event {
     enum mmprof_event_type type;
     const char *label;
@@ -268,11 +291,16 @@ struct mmprof_event {
     const char *parent; /* of an interval: the label of the one around it, or NULL */
     uint32_t depth;     /* of an interval: how many are around it */
     int64_t value;
-    bool untimed;    /* a value that was recorded without a time */
+    bool untimed;    /* a value, sample or wait that was recorded without a time */
     bool unfinished; /* an interval that the program never ended */
     /* The labels of the frames, from the innermost, ended by NULL. Empty unless the options ask for
      * them, and the event was recorded with a stack. */
     const char *const *stack;
+    const struct mmprof_frame *const *frames; /* the same frames, ended by NULL */
+    uint32_t samples; /* that a sample stands for; 0 for a cost that was measured instead */
+    /* Time off a CPU, from `start` to `end`. It is a sample under MMPROF_WEIGH_WALL, and otherwise
+     * an interval with no cost. */
+    bool wait;
 };
 
 struct mmprof_walk_options {

@@ -54,7 +54,7 @@ static void add_at(GArray *sums, uint32_t index, uint64_t cost)
 
 void waiting_add(struct waiting *waiting, const struct event *event)
 {
-    const uint64_t cost = event->type == EVENT_SAMPLE ? event->weight : event->end - event->start;
+    const uint64_t cost = event_stack_cost(event);
     add_at(waiting->lives, event->thread, cost);
     if (event->type != EVENT_SAMPLE)
         add_at(waiting->waits, event->stack, cost);

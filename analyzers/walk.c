@@ -186,9 +186,20 @@ static void pass_points(struct walk *walk, const struct batch *batch)
         const struct event *event = &batch->events[i];
         if (event->type != EVENT_INTERVAL)
             pass_point(walk, &g_array_index(walk->stacks, struct stack, event->thread), event);
-        else if (event->is_wait && walk->visitor.wait)
+    }
+}
+
+static void take_out_waits(const struct walk *walk, struct batch *batch)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct event *event = &batch->events[i];
+        if (event->type != EVENT_INTERVAL || !event->is_wait)
+            batch->events[kept++] = *event;
+        else if (walk->visitor.wait)
             walk->visitor.wait(walk->context, event);
     }
+    batch->count = kept;
 }
 
 static void walk_batch(struct walk *walk, const struct batch *batch)
@@ -293,6 +304,8 @@ bool walk_profile(struct profile *profile, const struct visitor *visitor, void *
         if (visitor->prepare && !visitor->prepare(context, error))
             return false;
         add_stacks(&walk, profile->threads->len);
+        if (profile->has_waits)
+            take_out_waits(&walk, &batch);
         if (is_sampled && !visitor->enter && !visitor->leave)
             pass_points(&walk, &batch);
         else

@@ -48,7 +48,7 @@ struct visitor {
     /* Instants and values. */
     void (*point)(void *context, const struct event *event);
     void (*sample)(void *context, const struct event *event);
-    /* A wait that is no cost, for a visitor with neither `enter` nor `leave`. */
+    /* A wait that is no cost. Waits do not nest, so they never come as frames. */
     void (*wait)(void *context, const struct event *event);
     /* Before `prepare`. It may give events numbers of its own as labels; recursion goes by them. */
     void (*relabel)(void *context, struct batch *batch);

@@ -222,6 +222,12 @@ static inline bool event_is_counted_stack(const struct event *event)
     return event->type == EVENT_SAMPLE || event->is_wait;
 }
 
+/* The weight of a sample, or the length of a wait of either type. */
+static inline uint64_t event_stack_cost(const struct event *event)
+{
+    return event->type == EVENT_SAMPLE ? event->weight : event->end - event->start;
+}
+
 static inline uint64_t event_last_time(const struct event *event)
 {
     return event->type == EVENT_INTERVAL ? event->end : event->start;

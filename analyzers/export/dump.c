@@ -50,7 +50,7 @@ static void add_stack(GString *out, const struct profile *profile, uint32_t inne
                                         entry->location->origin == CODE_OF_KERNEL, false};
         if (is_json)
             text_add(out, stack == innermost ? ",\"stack\":[" : ",");
-        (is_json ? dump_add_frame_in_json : dump_add_frame_as_text)(out, &frame);
+        (is_json ? dump_add_frame_in_json : dump_add_frame_as_text)(out, &frame, entry);
         stack = entry->caller;
     }
     if (is_json && innermost != NO_STACK)
@@ -64,8 +64,12 @@ static void write_text(struct dump *dump, struct profile *profile, const struct 
     GString *out = dump->writer->text;
     text_add_padded(out, profile_thread(profile, event->thread)->id, THREAD_WIDTH);
     add_time_column(out, !event->is_untimed, event->start);
-    add_time_column(out, event->type == EVENT_INTERVAL, event->end);
-    text_add_bytes(out, types[event->type], sizeof types[0] - 1);
+    if (event->is_wait)
+        add_time_column(out, !event->is_untimed,
+                        sum_or_most(event->start, event_stack_cost(event)));
+    else
+        add_time_column(out, event->type == EVENT_INTERVAL, event->end);
+    text_add_bytes(out, event->is_wait ? "  wait      " : types[event->type], sizeof types[0] - 1);
     escaped_names_add_to(&dump->kinds, out, event->kind);
     text_add(out, "  ");
     escaped_names_add_to(&dump->labels, out, event->label);
@@ -77,11 +81,15 @@ static void write_text(struct dump *dump, struct profile *profile, const struct 
     if (event->type == EVENT_VALUE) {
         text_add(out, "  = ");
         text_add_signed(out, event->value);
-    } else if (event->type == EVENT_SAMPLE) {
+    } else if (event_is_counted_stack(event)) {
         text_add(out, "  = ");
-        text_add_unsigned(out, event->weight);
+        text_add_unsigned(out, event_stack_cost(event));
         text_add(out, " ");
-        escape_terminal(out, profile->cost_unit.name);
+        escape_terminal(out, event->is_wait ? profile->unit.name : profile->cost_unit.name);
+        if (!event->is_wait && event->count != 1) {
+            text_add(out, " in ");
+            text_add_count_of(out, event->count, "sample");
+        }
     }
     if (event->is_unfinished)
         text_add(out, "  (unfinished)");
@@ -91,7 +99,7 @@ static void write_text(struct dump *dump, struct profile *profile, const struct 
 
 static void add_payload_in_json(GString *out, const struct event *event)
 {
-    if (event->type == EVENT_INTERVAL) {
+    if (event->type == EVENT_INTERVAL && !event->is_wait) {
         text_add(out, "{\"type\":\"interval\",\"start\":");
         text_add_unsigned(out, event->start);
         text_add(out, ",\"end\":");
@@ -102,9 +110,16 @@ static void add_payload_in_json(GString *out, const struct event *event)
     }
     if (event->type == EVENT_INSTANT) {
         text_add(out, "{\"type\":\"instant\"");
+    } else if (event->is_wait) {
+        text_add(out, "{\"type\":\"wait\",\"weight\":");
+        text_add_unsigned(out, event_stack_cost(event));
     } else if (event->type == EVENT_SAMPLE) {
         text_add(out, "{\"type\":\"sample\",\"weight\":");
         text_add_unsigned(out, event->weight);
+        if (event->count != 1) {
+            text_add(out, ",\"count\":");
+            text_add_unsigned(out, event->count);
+        }
     } else {
         text_add(out, "{\"type\":\"value\",\"value\":");
         text_add_signed(out, event->value);

@@ -79,7 +79,8 @@ static void add_data(GString *out, const struct data *data, bool is_json)
     }
 }
 
-void dump_add_frame_as_text(GString *out, const struct raw_frame *frame)
+void dump_add_frame_as_text(GString *out, const struct raw_frame *frame,
+                            const struct stack_entry *entry)
 {
     text_add_spaces(out, FRAME_INDENT);
     if (frame->has_address)
@@ -93,7 +94,13 @@ void dump_add_frame_as_text(GString *out, const struct raw_frame *frame)
         escape_terminal(out, frame->module);
         text_add(out, ")");
     }
-    text_add(out, "\n");
+    if (entry && entry->frame->file) {
+        text_add(out, "  ");
+        escape_terminal(out, entry->frame->file);
+        text_add(out, ":");
+        text_add_unsigned(out, entry->frame->line);
+    }
+    text_add(out, entry && stack_entry_is_inlined(entry) ? "  (inlined)\n" : "\n");
 }
 
 static inline void add_text_member(GString *out, const char *start, const char *text)
@@ -113,7 +120,8 @@ static inline void add_number_member(GString *out, const char *start, bool is_th
     }
 }
 
-void dump_add_frame_in_json(GString *out, const struct raw_frame *frame)
+void dump_add_frame_in_json(GString *out, const struct raw_frame *frame,
+                            const struct stack_entry *entry)
 {
     text_add(out, frame->is_in_kernel ? "{\"kernel\":true" : "{\"kernel\":false");
     if (frame->has_address) {
@@ -123,6 +131,11 @@ void dump_add_frame_in_json(GString *out, const struct raw_frame *frame)
     }
     add_text_member(out, ",\"name\":", frame->name);
     add_text_member(out, ",\"module\":", frame->module);
+    if (entry) {
+        add_text_member(out, ",\"file\":", entry->frame->file);
+        add_number_member(out, ",\"line\":", entry->frame->line, entry->frame->line);
+        text_add(out, stack_entry_is_inlined(entry) ? ",\"inlined\":true" : "");
+    }
     text_add(out, "}");
 }
 
@@ -182,7 +195,7 @@ void dump_add_record_as_text(GString *out, const struct raw_record *record)
     add_text_member(out, "  error=", record->problem);
     text_add(out, "\n");
     for (size_t i = 0; i < record->frame_count; i++)
-        dump_add_frame_as_text(out, &record->frames[i]);
+        dump_add_frame_as_text(out, &record->frames[i], NULL);
 }
 
 void dump_add_record_in_json(GString *out, const struct raw_record *record)
@@ -198,7 +211,7 @@ void dump_add_record_in_json(GString *out, const struct raw_record *record)
     add_text_member(out, ",\"error\":", record->problem);
     for (size_t i = 0; i < record->frame_count; i++) {
         text_add(out, i ? "," : ",\"stack\":[");
-        dump_add_frame_in_json(out, &record->frames[i]);
+        dump_add_frame_in_json(out, &record->frames[i], NULL);
     }
     text_add(out, record->frame_count ? "]}\n" : "}\n");
 }

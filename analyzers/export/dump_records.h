@@ -10,7 +10,10 @@ void dump_add_record_in_json(GString *out, const struct raw_record *record);
 void dump_add_findings_in_json(GString *out, const char *name, const struct record_pass *pass);
 
 /* A line, and an object. */
-void dump_add_frame_as_text(GString *out, const struct raw_frame *frame);
-void dump_add_frame_in_json(GString *out, const struct raw_frame *frame);
+/* `entry` tells the frame's source, and may be NULL. */
+void dump_add_frame_as_text(GString *out, const struct raw_frame *frame,
+                            const struct stack_entry *entry);
+void dump_add_frame_in_json(GString *out, const struct raw_frame *frame,
+                            const struct stack_entry *entry);
 
 #endif

@@ -65,7 +65,11 @@ static void add_costs_in_json(GString *out, const struct profile *profile,
     const bool has_calls = profile->cost_source == COSTS_OF_CALLS;
     add_text_member(out, "costs", cost_source_name(profile->cost_source));
     if (!has_calls)
-        add_number_member(out, "samples", census->types[EVENT_SAMPLE]);
+        add_number_member(out, "samples", census->samples);
+    if (profile->has_waits) {
+        add_number_member(out, "waits", census->waits);
+        add_number_member(out, "waited", census->waited);
+    }
     text_add(out, ", \"cost\": ");
     text_add_exact_cost(out, has_calls ? profile->calls->total : census->weight,
                         &profile->cost_unit);

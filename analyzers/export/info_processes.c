@@ -43,7 +43,7 @@ void info_processes_add(GArray *processes, const struct profile *profile,
     const struct row process = {profile->process.id,
                                 g_strdup(profile->process.program),
                                 census_count_events(census),
-                                census->types[EVENT_SAMPLE],
+                                census->samples,
                                 census->weight,
                                 info_processes_create()};
     for (unsigned i = 0; i < numbers->len; i++) {

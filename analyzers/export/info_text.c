@@ -78,8 +78,12 @@ static void add_coverage(GString *out, const struct profile *profile)
 static void add_events(GString *out, const struct profile *profile, const struct census *census)
 {
     if (profile->cost_source == COSTS_OF_SAMPLES) {
-        add_count_line(out, "samples", census->types[EVENT_SAMPLE]);
+        add_count_line(out, "samples", census->samples);
         add_cost_line(out, "cost", census->weight, &profile->cost_unit);
+    }
+    if (profile->has_waits) {
+        add_count_line(out, "waits", census->waits);
+        add_cost_line(out, "waited", census->waited, &profile->unit);
     }
     add_count_line(out, "intervals", census->types[EVENT_INTERVAL]);
     add_count_line(out, "unfinished", census->unfinished);

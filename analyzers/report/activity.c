@@ -4,6 +4,7 @@
 
 #include "analyzers/walk.h"
 #include "decoder/timeline.h"
+#include "recorder/format.h"
 
 /* Fewer would make steady work look uneven. */
 enum {
@@ -52,14 +53,29 @@ static void stretch_lane(void *context, struct frame *frame)
     lane->busy += frame_duration(frame);
 }
 
-static void stretch_lane_to_sample(void *context, const struct event *event)
+/* A sample takes one moment, a wait its length, and a cost without a time none. */
+static uint64_t length_of(const struct event *event)
+{
+    return event->is_untimed ? 0 : event->is_wait ? MIN(event_stack_cost(event), MM_LAST_TIME) : 1;
+}
+
+static void stretch_lane_over(void *context, const struct event *event)
 {
     const struct pass *pass = context;
     struct lane *lane = lane_at(pass->threads, event->thread);
     lane->start = MIN(lane->start, pass->offset + event->start);
-    lane->end = MAX(lane->end, pass->offset + event->start + 1);
+    lane->end = MAX(lane->end, pass->offset + event->start + length_of(event));
+}
+
+static void stretch_lane_to_sample(void *context, const struct event *event)
+{
+    const struct pass *pass = context;
+    struct lane *lane = lane_at(pass->threads, event->thread);
+    stretch_lane_over(context, event);
     lane->busy += event->weight;
-    lane->samples++;
+    lane->samples += event->count;
+    if (event->count && unit_is_time(&pass->profile->cost_unit))
+        lane->sampled_time += event->weight;
 }
 
 /* `visitors` are one for intervals and one for samples. */
@@ -80,7 +96,7 @@ static bool find_lanes(void *context, struct profile *profile, GError **error)
 {
     static const struct visitor visitors[] = {
         {.prepare = add_lanes, .enter = stretch_lane},
-        {.prepare = add_lanes, .sample = stretch_lane_to_sample}};
+        {.prepare = add_lanes, .sample = stretch_lane_to_sample, .wait = stretch_lane_over}};
     struct pass *pass = context;
     GStringChunk *texts = pass->activity->texts;
     g_autoptr(GArray) lanes = g_array_new(false, false, sizeof(struct lane));
@@ -124,14 +140,16 @@ static void choose_lanes(struct activity *activity)
 {
     GArray *lanes = activity->lanes;
     uint64_t end = 0;
-    uint64_t least_spacing = UINT64_MAX; /* between one thread's samples, on average */
+    uint64_t least_spacing = UINT64_MAX; /* between one running thread's samples, on average */
     for (unsigned i = 0; i < lanes->len; i++) {
         activity->origin =
             i ? MIN(activity->origin, lane_at(lanes, i)->start) : lane_at(lanes, i)->start;
         const struct lane *lane = lane_at(lanes, i);
         end = MAX(end, lane->end);
+        const uint64_t time =
+            MIN(lane->end - lane->start, lane->sampled_time ? lane->sampled_time : UINT64_MAX);
         if (lane->samples > SAMPLES_PER_SLICE)
-            least_spacing = MIN(least_spacing, (lane->end - lane->start) / lane->samples);
+            least_spacing = MIN(least_spacing, time / lane->samples);
     }
     activity->span = end - activity->origin;
     activity->slice_width = (MAX(activity->span, 1) - 1) / SLICE_COUNT + 1;
@@ -215,14 +233,19 @@ static void charge_sample(void *context, const struct event *event)
 {
     const struct pass *pass = context;
     struct cursor *cursor = &g_array_index(pass->threads, struct cursor, event->thread);
-    const uint64_t slice =
-        (pass->offset + event->start - pass->activity->origin) / pass->activity->slice_width;
-    if (!cursor->lane || slice >= SLICE_COUNT)
-        return;
-    if (slice != cursor->slice)
-        g_hash_table_remove_all(cursor->costs);
-    cursor->slice = (size_t)slice;
-    charge(cursor, event->label, event->weight);
+    const uint64_t width = pass->activity->slice_width;
+    const uint64_t start = pass->offset + event->start - pass->activity->origin;
+    for (uint64_t end = start + length_of(event); cursor->lane && end > start;) {
+        const uint64_t slice = (end - 1) / width;
+        const uint64_t stop = MAX(start, slice * width);
+        if (slice >= SLICE_COUNT)
+            return;
+        if (slice != cursor->slice)
+            g_hash_table_remove_all(cursor->costs);
+        cursor->slice = (size_t)slice;
+        charge(cursor, event->label, event->is_wait ? end - stop : event->weight);
+        end = stop;
+    }
 }
 
 static void finish_cursor(void *element)

@@ -27,6 +27,7 @@ struct lane {
     uint64_t end;
     uint64_t busy;
     uint64_t samples;
+    uint64_t sampled_time; /* that they stand for; 0 if their weights are no times */
     struct slice *slices;
 };
 

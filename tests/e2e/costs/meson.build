@@ -1,4 +1,5 @@
 executable('library_user', 'library_user.c', dependencies: mmprof_dep)
+executable('stack_walker', 'stack_walker.c', dependencies: mmprof_dep)
 
 e2e_tests += {
   'costs': [
@@ -7,6 +8,7 @@ e2e_tests += {
     'dlang_corpus',
     'dlang_files',
     'limits',
+    'sample_verbs',
     'sampled',
     'sampled_runs',
     'stored_stacks',
