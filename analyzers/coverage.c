@@ -6,7 +6,7 @@
 #include "recorder/format.h"
 
 /* 1.96 standard deviations, of which one is at most half the root of the squares. */
-#define MARGIN_FACTOR 0.98
+#define MARGIN_PERCENT_OF_ROOT 98.0
 
 enum {
     FEWEST_SAMPLES = 100,       /* which give a margin of ten points */
@@ -52,12 +52,13 @@ void coverage_add_source_json(GString *out, enum cost_source source)
 
 uint64_t margin_of_squares(double squares)
 {
-    return square_root(MARGIN_FACTOR * MARGIN_FACTOR * squares);
+    return square_root(squares * MARGIN_PERCENT_OF_ROOT * MARGIN_PERCENT_OF_ROOT / (100 * 100));
 }
 
 double squares_of_margin(uint64_t margin)
 {
-    return (double)margin * (double)margin / (MARGIN_FACTOR * MARGIN_FACTOR);
+    const double root = (double)margin * 100 / MARGIN_PERCENT_OF_ROOT;
+    return root * root;
 }
 
 double coverage_margin_percent(const struct coverage *coverage)
@@ -79,7 +80,7 @@ void coverage_add_costs_json(GString *out, const struct coverage *coverage, enum
     add_member(out, "margin", margin_of_squares(samples->squares));
     text_add(out, ", \"margin_percent\": ");
     text_add_real(out, "%.4f", coverage_margin_percent(coverage));
-    add_member(out, "cut_samples", MIN(samples->cut, samples->count));
+    add_member(out, "cut_samples", samples->cut);
     add_member(out, "not_sampled", samples->not_sampled);
     if (coverage->sampler)
         g_string_append_printf(out, ", \"sampler\": \"%s\"", sampler_name(coverage->sampler));
@@ -142,7 +143,6 @@ static void add_share(GString *out, uint64_t part, uint64_t whole)
 void coverage_add_limits(GString *out, const struct coverage *coverage)
 {
     const struct sample_tally *samples = &coverage->samples;
-    const uint64_t cut = MIN(samples->cut, samples->count);
     if (coverage->dropped) {
         text_add(out, coverage->profiles > 1 ? " The recorder dropped at least "
                                              : " The recorder dropped ");
@@ -152,11 +152,11 @@ void coverage_add_limits(GString *out, const struct coverage *coverage)
     }
     if (coverage->lacks_samples)
         text_add(out, " The samples beside the intervals are incomplete.");
-    if (cut) {
+    if (samples->cut) {
         text_add(out, " The stack is cut in ");
-        text_add_count_of(out, cut, "sample");
+        text_add_count_of(out, samples->cut, "sample");
         text_add(out, " (");
-        add_share(out, cut, samples->count);
+        add_share(out, samples->cut, samples->count);
         text_add(out, "), so the totals of outer functions are too low.");
     }
     if (percent_of(samples->not_sampled, samples->cost) >= NOTABLE_PERCENT_UNSEEN) {

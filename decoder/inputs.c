@@ -34,7 +34,6 @@ struct coverage coverage_of(const struct profile *profile)
                                 .is_invalid = profile->is_invalid,
                                 .dropped = profile->dropped,
                                 .samples = profile->tally};
-    coverage.samples.cut += profile->unmarked_cuts;
     if (profile->cost_source == COSTS_OF_SAMPLES)
         coverage.sampler = sampler_named(profile_find_fact(profile, MM_FACT_SAMPLER));
     return coverage;

@@ -147,7 +147,6 @@ struct profile {
     GArray *facts;
     uint64_t lost;
     uint64_t dropped;          /* functions that were too hot to probe */
-    uint64_t unmarked_cuts;    /* samples whose stacks are cut, but lack MM_FRAME_CUT */
     struct sample_tally tally; /* of the latest pass */
     bool is_incomplete;
     bool is_invalid; /* its counter failed, so its costs are wrong */

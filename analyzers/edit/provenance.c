@@ -51,9 +51,6 @@ void provenance_add_profile(struct provenance *provenance, const struct profile 
 {
     if (!provenance->has_folder)
         keep_first(&provenance->failure, failure_of_process(profile));
-    if (profile->unmarked_cuts)
-        builder_add_doubt(builder, BUILDER_WARNING,
-                          "some stacks are cut, so the totals of outer functions are too low");
     for (unsigned i = 0; i < profile->facts->len; i++) {
         const struct fact *fact = &g_array_index(profile->facts, struct fact, i);
         if (strcmp(fact->key, FACT_WHY_INCOMPLETE) == 0)

@@ -43,7 +43,6 @@ struct perf_contents {
     uint64_t date_offset; /* from the clock to the wall clock, modulo 2^64 */
     bool has_date;
     uint64_t lost;
-    uint64_t cut_stacks;
     bool has_every_event;
     bool is_incomplete;
     GArray *facts;

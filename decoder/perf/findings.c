@@ -7,6 +7,8 @@ void perf_findings_add_sample(struct perf_findings *findings, const struct perf_
     if (record->event->number >= counts->len)
         g_array_set_size(counts, record->event->number + 1);
     g_array_index(counts, uint64_t, record->event->number)++;
+    if (!findings->first_sampled || record->event->number < findings->first_sampled->number)
+        findings->first_sampled = record->event;
     findings->has_untimed_samples |= !record->has_time;
 }
 
@@ -118,7 +120,6 @@ void perf_findings_report(const struct perf_findings *findings, struct perf_cont
     if (contents->cost_source != COSTS_OF_SAMPLES)
         return;
     contents->has_every_event = sampling->chosen->period == 1;
-    contents->cut_stacks = findings->has_raised_frame_limit ? 0 : findings->cut_stacks;
     if (total && !findings->taken_samples)
         perf_contents_warn(contents, "it has no samples of %s; choose another event with --event",
                            sampling->chosen->name);

@@ -18,6 +18,7 @@ enum {
 struct perf_findings {
     GArray *sample_counts; /* of uint64_t, by event */
     uint64_t taken_samples;
+    const struct perf_event *first_sampled; /* by number; or NULL */
     uint64_t undecodable;
     uint64_t throttles;
     uint64_t cut_stacks;

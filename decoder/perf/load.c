@@ -241,19 +241,49 @@ static bool load(struct loader *loader, struct progress_share *progress, GError 
     return is_loaded;
 }
 
-struct bundle *perf_load(struct source *source, const struct cost_choice *choice,
-                         struct progress_share *progress, GError **error)
+/* The number of a later event that has samples, if the default one has none; otherwise 0. */
+static unsigned find_substitute(const struct loader *loader)
+{
+    const struct perf_event *event = loader->findings.first_sampled;
+    const bool is_needed = loader->contents->cost_source == COSTS_OF_SAMPLES &&
+                           loader->sampling.is_default && !loader->findings.taken_samples;
+    return is_needed && event && event->number > loader->sampling.chosen->number ? event->number
+                                                                                 : 0;
+}
+
+/* `*first` is the first event to consider, and then becomes the substitute for the chosen one. */
+static struct perf_contents *load_from(struct source *source, const struct cost_choice *choice,
+                                       unsigned *first, struct progress_share *progress,
+                                       GError **error)
 {
     struct loader loader = {perf_contents_create(), .file = perf_file_open(source, error),
                             .uses_debuginfod = choice->uses_debuginfod};
     struct bundle *bundle = &loader.contents->bundle;
     loader.contents->cost_source = choice->uses_intervals ? COSTS_OF_INTERVALS : COSTS_OF_SAMPLES;
-    const bool is_loaded = loader.file &&
-                           perf_sampling_init(&loader.sampling, loader.file, choice, error) &&
-                           load(&loader, progress, error);
+    const bool is_loaded =
+        loader.file && perf_sampling_init(&loader.sampling, loader.file, choice, *first, error) &&
+        load(&loader, progress, error);
+    *first = is_loaded ? find_substitute(&loader) : 0;
     perf_file_close(loader.file);
     if (is_loaded)
-        return bundle;
+        return loader.contents;
     bundle->destroy(bundle);
     return NULL;
+}
+
+/* Only a whole pass tells that an event has no samples, so such a file takes a second. */
+struct bundle *perf_load(struct source *source, const struct cost_choice *choice,
+                         struct progress_share *progress, GError **error)
+{
+    unsigned first = 0;
+    struct perf_contents *contents = load_from(source, choice, &first, progress, error);
+    if (first) {
+        g_autofree char *empty = g_strdup(contents->cost_unit.counter);
+        contents->bundle.destroy(&contents->bundle);
+        contents = load_from(source, choice, &first, progress, error);
+        if (contents && strcmp(empty, contents->cost_unit.counter) != 0)
+            perf_contents_warn(contents, "it has no samples of %s, so the costs are those of %s",
+                               empty, contents->cost_unit.counter);
+    }
+    return contents ? &contents->bundle : NULL;
 }

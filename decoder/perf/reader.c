@@ -67,7 +67,6 @@ static void open_reader(struct profile *profile)
         return;
     /* What concerns the whole file is said, and counted, once. */
     profile->lost = contents->lost;
-    profile->unmarked_cuts = contents->cut_stacks;
     for (unsigned i = 0; i < contents->warnings->len; i++)
         profile_warn(profile, "%s", (const char *)contents->warnings->pdata[i]);
 }

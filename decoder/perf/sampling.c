@@ -64,11 +64,13 @@ static bool choose_by_name(struct perf_sampling *sampling, const struct perf_fil
 }
 
 /* Without a stack, or beside others, a tracepoint's address says less than its name does. */
-static void choose_by_default(struct perf_sampling *sampling, const struct perf_file *file)
+static void choose_by_default(struct perf_sampling *sampling, const struct perf_file *file,
+                              unsigned first)
 {
     unsigned real_count = 0, tracepoint_count = 0;
-    sampling->chosen = perf_file_event(file, 0);
-    for (unsigned i = 0; i < file->events->len; i++) {
+    /* A stream may describe an event only after its first records. */
+    sampling->chosen = perf_file_event(file, first < file->events->len ? first : 0);
+    for (unsigned i = first; i < file->events->len; i++) {
         const struct perf_event *event = perf_file_event(file, i);
         if (!perf_event_is_dummy(event) && real_count++ == 0)
             sampling->chosen = event;
@@ -104,11 +106,11 @@ static const char *name_unit(const struct perf_sampling *sampling)
 }
 
 bool perf_sampling_init(struct perf_sampling *sampling, const struct perf_file *file,
-                        const struct cost_choice *choice, GError **error)
+                        const struct cost_choice *choice, unsigned first, GError **error)
 {
     *sampling = (struct perf_sampling){.is_default = !choice->event, .takes_all_cores = true};
     if (!choice->event)
-        choose_by_default(sampling, file);
+        choose_by_default(sampling, file, first);
     else if (!choose_by_name(sampling, file, choice->event, error))
         return false;
     const struct perf_event *event = sampling->chosen;

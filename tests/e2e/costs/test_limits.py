@@ -114,9 +114,7 @@ class Limits(LimitCase):
 
     def test_stacks_that_the_kernel_cut_in_a_perf_data(self):
         data = Sampled().add_stack("f " * 127, MS, 30).add_stack("main", MS, 170)
-        self.assert_everywhere("cut in 30 samples (15.0%)", self.write(data))
-        self.assertIn("some stacks are cut",
-                      self.mmprof("summarize", self.edited("perf.data")).stderr)
+        self.assert_kept("cut in 30 samples (15.0%)", {"cut_samples": 30}, self.write(data))
 
     def test_cost_that_no_sample_saw(self):
         profile = sampled().samples("main", 300).sample("[not sampled]", 100 * MS, count=0)

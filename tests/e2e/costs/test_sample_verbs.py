@@ -108,8 +108,9 @@ class Builds(ReaderCase):
         before = self.build("before", lvm=300, lstring=100)
         diff = json.loads(self.mmprof("diff", "-f", "json", before, self.build("after", all=410))
                           .stdout)
-        self.assertEqual([(row["program"], row["change"]) for row in diff["programs"]],
-                         [("cc1", 10 * MS)])
+        self.assertEqual([(row["label"], row["presence"], row["self_change"])
+                          for row in diff["items"]],
+                         [("parse", "both", 10 * MS), ("main", "both", 0)])
         self.mmprof("check", "--baseline", "base.json", "--update", before)
         self.assertNotIn("lvm", (self.folder / "base.json").read_text())
         self.mmprof("check", "--baseline", "base.json", "after")

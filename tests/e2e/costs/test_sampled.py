@@ -106,6 +106,16 @@ class Summaries(SampledCase):
         self.assert_refused("summarize", "perf.data", scopes, saying="wall-time", status=4)
         self.assert_refused("diff", "perf.data", scopes, saying="costs of samples", status=4)
 
+    def test_an_event_without_samples_is_not_the_default(self):
+        events = Event("alignment-faults", config=7), Event(), Event("page-faults", config=2)
+        data = Sampled(*events).add_stack("fault", 9, event=events[2])
+        path = self.write(data.add_stack("main", MS, times=3, event=events[1]))
+        summary = self.summary(path)
+        self.assertEqual((summary["counter"], summary["total"]), ("cpu-clock", 3 * MS))
+        self.assertIn("no samples of alignment-faults, so the costs are those of cpu-clock",
+                      self.mmprof("summarize", path).stderr)
+        self.assertEqual(self.summary("--event", "alignment-faults", path)["total"], 0)
+
     def test_weights_beyond_64_bits_are_refused(self):
         self.assert_refused("summarize", self.write(Sampled().add_stack("f", 2**63, times=2)),
                             saying="64 bits")
