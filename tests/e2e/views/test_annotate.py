@@ -7,6 +7,7 @@ import re
 import shutil
 import time
 
+from perf.live import record
 from profiles import ReaderCase, sampled, small_profile
 
 MS = 1_000_000
@@ -253,3 +254,59 @@ class Instructions(AnnotateCase):
     def test_a_missing_objdump_is_explained(self):
         self.record()
         self.assert_no_text("install binutils", "--objdump", "./none")
+
+
+class BesidePerf(AnnotateCase):
+    PROGRAM = """\
+        static volatile unsigned long sink;
+        static inline void mix(unsigned long n) {
+            sink = sink * 31 + n;
+            sink = sink / (n | 1);
+        }
+        int main(void) {
+            for (unsigned long n = 0; n < 50000000; n++)
+                mix(n);
+        }
+        """
+
+    def setUp(self):
+        super().setUp()
+        self.home = {"HOME": str(self.folder)}  # perf keeps a copy of the binary there.
+        self.compile(self.PROGRAM)
+        record(self, ["-e", "cpu-clock:u"], "./app", env=self.home)
+
+    def compile(self, text):
+        (self.folder / "app.c").write_text(text)
+        self.run_command("cc", "-O2", "-g", "-Wl,--build-id", "app.c", "-o", "app")
+
+    def sampled_rows(self, *options):
+        done = self.mmprof("annotate", "-f", "json", "main", "perf.data", *options, env=self.home)
+        return [row for row in json.loads(done.stdout)["instructions" if options else "lines"]
+                if row["count"]]
+
+    def perf(self, *arguments):
+        return self.run_command("perf", *arguments, "--stdio", "-n", env=self.home).stdout
+
+    def test_each_instruction_has_the_samples_that_perf_annotate_gives_it(self):
+        listing = self.perf("annotate", "main")
+        rows = re.findall(r"(?m)^ +([1-9]\d*) +: +([0-9a-f]+): +(\w+)", listing)
+        self.assertTrue(rows)
+        self.assertEqual([(str(row["count"]), row["address"][2:], row["text"].split()[0])
+                          for row in self.sampled_rows("--asm")], rows)
+
+    def test_each_line_has_the_samples_that_perf_report_gives_it(self):
+        rows = re.findall(r"(?m) (\d+) +app\.c:(\d+)$", self.perf("report", "--sort", "srcline"))
+        self.assertTrue(rows)
+        lines = self.PROGRAM.split("\n")
+        self.assertCountEqual([(row["count"], row["line"], row["text"])
+                               for row in self.sampled_rows()],
+                              [(int(count), int(n), lines[int(n) - 1]) for count, n in rows])
+
+    def test_after_an_edit_and_a_rebuild_only_the_sources_text_is_gone(self):
+        lines, instructions = self.sampled_rows(), self.sampled_rows("--asm")
+        self.assertTrue(lines)
+        after_the_next_tick()
+        self.compile("\n" * 20 + "int main(void) {}\n")
+        self.assertEqual(self.sampled_rows("--asm"), instructions)
+        self.assertEqual([(row["line"], row["count"], row["text"]) for row in self.sampled_rows()],
+                         [(row["line"], row["count"], None) for row in lines])
