@@ -10,6 +10,7 @@
 #include "analyzers/escape.h"
 #include "analyzers/export/exports.h"
 #include "analyzers/export/flamegraph_layout.h"
+#include "analyzers/short_name.h"
 #include "analyzers/terminal.h"
 #include "analyzers/text.h"
 #include "recorder/format.h"
@@ -104,16 +105,28 @@ static void add_tooltip(GString *out, const struct graph *graph, uint32_t number
         frame_add_change_lines(out, graph->changes, number);
 }
 
+/* A label that is too wide first loses its template arguments, which would hide a method's name. */
 static void add_fitted_label(GString *out, const struct graph *graph, const char *label,
                              double percent)
 {
-    double room = (percent / 100 * NOMINAL_WIDTH - LABEL_PADDING) / CHARACTER_WIDTH;
-    if (room < 3)
-        return;
-    g_string_truncate(graph->scratch, 0);
-    escape_terminal(graph->scratch, label);
-    text_shorten(graph->scratch, (size_t)room);
-    escape_xml(out, graph->scratch->str);
+    g_autoptr(GString) whole = g_string_new(NULL);
+    GString *shortened = g_string_truncate(graph->scratch, 0);
+    escape_terminal(whole, label);
+    short_name_add(shortened, whole->str);
+    text_add(out, "<text x=\"5\" y=\"13.5\"");
+    if (shortened->len < whole->len) {
+        text_add(out, " data-short=\"");
+        escape_xml(out, shortened->str);
+        text_add(out, "\"");
+    }
+    text_add(out, ">");
+    const double room = (percent / 100 * NOMINAL_WIDTH - LABEL_PADDING) / CHARACTER_WIDTH;
+    if (room >= 3) {
+        GString *shown = text_width(whole->str) <= (size_t)room ? whole : shortened;
+        text_shorten(shown, (size_t)room);
+        escape_xml(out, shown->str);
+    }
+    text_add(out, "</text>");
 }
 
 static void write_box(GString *out, const struct graph *graph, const struct box *box)
@@ -133,9 +146,9 @@ static void write_box(GString *out, const struct graph *graph, const struct box 
     add_tooltip(out, graph, box->node);
     text_add(out, "</title><rect width=\"100%\" height=\"100%\" rx=\"2\" fill=\"");
     add_colour(out, graph, box->node);
-    text_add(out, "\"/><text x=\"5\" y=\"13.5\">");
+    text_add(out, "\"/>");
     add_fitted_label(out, graph, label, percent);
-    text_add(out, "</text></svg>\n");
+    text_add(out, "</svg>\n");
 }
 
 static void add_subtitle(GString *out, const struct graph *graph)

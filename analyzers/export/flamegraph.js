@@ -45,11 +45,13 @@
     const style = getComputedStyle(container);
     ruler.font = `${style.fontSize} ${style.fontFamily}`;
 
-    function fit(label, room) {
+    function fit({label, text: element}, room) {
         const fits = (text) => ruler.measureText(text).width <= room;
         if (room < 12) return "";
         if (fits(label)) return label;
-        const characters = Array.from(label);
+        const short = element.dataset.short ?? label;
+        if (fits(short)) return short;
+        const characters = Array.from(short);
         const cut = (length) => characters.slice(0, length).join("") + "…";
         let low = 0;
         let high = characters.length;
@@ -72,7 +74,7 @@
             frame.element.classList.toggle("ancestor", frame.y < focus.y);
             frame.element.setAttribute("x", `${100 * (start - focus.start) / span}%`);
             frame.element.setAttribute("width", `${100 * share}%`);
-            frame.text.textContent = fit(frame.label, share * pixels - LABEL_PADDING);
+            frame.text.textContent = fit(frame, share * pixels - LABEL_PADDING);
         }
         reset.hidden = focus === frames[0];
     }

@@ -62,6 +62,16 @@ class Interaction(ReaderCase):
                (document.getElementById("reset").getBoundingClientRect())"""))
         self.assertEqual(self.shares(), whole)
 
+    def test_a_narrow_frame_loses_its_template_arguments_before_its_name(self):
+        label = '"my"map<' + "pair<int, int>, " * 4 + "int>::find"
+        profile = Profile().intervals((label, 0, 20), ("rest", 20, 100))
+        self.mmprof("flamegraph", self.save(profile), "-o", "flame.svg")
+        self.assertIn("&lt;..&gt;::find</text>", (self.folder / "flame.svg").read_text())
+        self.browser.open(self.folder / "flame.svg")
+        self.assertEqual(self.boxes()[label]["text"], '"my"map<..>::find')
+        self.browser.click(*self.middle(label))
+        self.assertEqual(self.boxes()[label]["text"], label)
+
     def test_search_marks_matches_and_counts_nested_ones_once(self):
         self.assertEqual(self.search("PARSE"),
                          ({"parse", "parse_item"}, "Matched 40.00% of the total"))
