@@ -257,10 +257,18 @@ void channel_leave(void)
     busy_count--;
 }
 
-void channel_silence(void)
+void channel_silence(bool is_past_exec)
 {
-    if (atomic_exchange(&is_active, false))
+    if (atomic_exchange(&is_active, false) && is_past_exec)
         *settings_text = '-';
+}
+
+void channel_shrink(void)
+{
+    /* The first page keeps the lock held, so mmrec does not take this for an exec. */
+    if (buffer && !channel_is_busy())
+        KERNEL(munmap, (char *)buffer + BUFFER_ALIGNMENT,
+               timer_large_slot_offset(large_slots) - BUFFER_ALIGNMENT);
 }
 
 bool channel_is_busy(void)

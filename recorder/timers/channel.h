@@ -13,8 +13,10 @@ uint64_t channel_period(void);
  * vfork()'s, and without any system call after channel_silence(). */
 bool channel_enter(void);
 void channel_leave(void);
-/* Makes channel_enter() fail from now on, also in children and after exec. */
-void channel_silence(void);
+/* Makes channel_enter() fail from now on, also in children, and perhaps in their programs. */
+void channel_silence(bool is_past_exec);
+/* After channel_silence(), once: gives the buffer's address space back. */
+void channel_shrink(void);
 /* Whether a thread is between channel_enter() and channel_leave(). */
 bool channel_is_busy(void);
 /* In the child of a fork: drops the parent's buffer. Returns false if silenced. */

@@ -102,6 +102,7 @@ enum timer_gap {
     GAP_SMALL_SIGNAL_STACK,
     GAP_NO_STACK_COPY,
     GAP_NOT_READ,
+    GAP_LOCKED_MEMORY,
     GAP_COUNT
 };
 

@@ -25,7 +25,7 @@ enum {
 
 /* The definition that a wrapper hides. Another library's constructor may call a wrapper first. */
 #define NEXT(name) ((__typeof__(&(name)))find_next(&next_##name, #name))
-static void *_Atomic next__exit, *_Atomic next_prctl, *_Atomic next_pthread_create,
+static void *_Atomic next__exit, *_Atomic next_mlockall, *_Atomic next_prctl, *_Atomic next_pthread_create,
     *_Atomic next_sigaction, *_Atomic next_sigaltstack, *_Atomic next_syscall,
     *_Atomic next_thrd_create;
 
@@ -252,19 +252,32 @@ EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
     return result;
 }
 
-/* Sandboxes */
+/* Sandboxes and locked memory */
 
-static void prepare_for_filter(void)
+/* Returns whether the process was being sampled. */
+static bool withdraw(enum timer_gap reason)
 {
     bool is_entered = channel_enter();
     if (is_entered) {
         threads_send_times();
-        channel_note_gap(GAP_SECCOMP);
+        channel_note_gap(reason);
         channel_leave();
     }
-    channel_silence();
+    channel_silence(reason == GAP_SECCOMP);
     if (is_entered)
         threads_disarm();
+    return is_entered;
+}
+
+/* The whole address space counts against RLIMIT_MEMLOCK, and the buffer alone exceeds the usual. */
+EXPORTED int mlockall(int flags)
+{
+    int old_errno = errno, result = NEXT(mlockall)(flags);
+    if (result == 0 || errno != ENOMEM || !withdraw(GAP_LOCKED_MEMORY))
+        return result;
+    channel_shrink();
+    errno = old_errno;
+    return NEXT(mlockall)(flags);
 }
 
 /* Here and below, a call that only probes for support has no filter, or flags that are invalid. */
@@ -288,7 +301,7 @@ EXPORTED int prctl(int option, ...)
          d = va_arg(list, long);
     va_end(list);
     if (prctl_installs_filter(option, a, b))
-        prepare_for_filter();
+        withdraw(GAP_SECCOMP);
     return NEXT(prctl)(option, a, b, c, d);
 }
 
@@ -314,7 +327,7 @@ long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
         return 0;
     if ((number == SYS_seccomp && seccomp_installs_filter(a, b, c)) ||
         (number == SYS_prctl && prctl_installs_filter(a, b, c)))
-        prepare_for_filter();
+        withdraw(GAP_SECCOMP);
     if (number == SYS_exit_group)
         send_times();
     return NEXT(syscall)(number, a, b, c, d, e, f);

@@ -17,6 +17,8 @@ const char *const timer_gap_reasons[GAP_COUNT] = {
                           "that call, or " PERF_REMEDY,
     [GAP_NOT_READ] = "stopped its timers because mmrec read no samples for a long time; do not "
                      "suspend mmrec alone",
+    [GAP_LOCKED_MEMORY] = "locks its memory, which left no room for the timers' buffer; raise "
+                          "`ulimit -l`, or " PERF_REMEDY,
 };
 
 const char timer_reason_not_reached[] =
@@ -27,6 +29,8 @@ const char timer_reason_few_samples[] =
     "pthread_create(); " PERF_REMEDY;
 const char timer_reason_unseen_children[] =
     "started programs that timers did not reach, such as static ones; " PERF_REMEDY;
+const char timer_reason_no_room[] =
+    "has samples that mmrec had no room to read; raise `ulimit -n` and `ulimit -v`";
 
 static const char is_privileged[] =
     "is set-user-ID or may not be read, so timers cannot reach it; run mmrec as root";

@@ -245,8 +245,7 @@ void timer_process_greet(struct timer_process *process, const struct timer_greet
     if (!is_announced)
         announce_exec(process, greeting->name, greeting->time);
     if (!reader)
-        timer_process_note_gap(process, "has samples that mmrec had no room to read; raise "
-                                        "`ulimit -n` and `ulimit -v`");
+        timer_process_note_gap(process, timer_reason_no_room);
     timer_process_drain(process);
 }
 
@@ -256,7 +255,7 @@ void timer_process_greet(struct timer_process *process, const struct timer_greet
 static void examine(struct timer_process *process, const struct process_status *status)
 {
     struct timer_image *image = &process->image;
-    if (status->is_exiting || !status->is_loaded || (image->greeting.time && image->gap))
+    if (status->is_exiting || !status->is_loaded || image->gap == timer_reason_no_room)
         return;
     if (image->greeting.time || status->is_forked != image->status.is_forked ||
         (status->stack_start && status->stack_start != image->status.stack_start)) {
