@@ -53,6 +53,7 @@ subdir('probes')
 subdir('report')
 subdir('shipping')
 subdir('symbols')
+subdir('timers')
 subdir('views')
 
 foreach suite, names : e2e_tests

@@ -2,9 +2,7 @@
 #ifndef TESTS_TIMERS_BURN_H
 #define TESTS_TIMERS_BURN_H
 
-#include <time.h>
-
-/* About 100 microseconds, with no system call. */
+/* About an eighth of a millisecond. */
 __attribute__((always_inline)) static inline void spin(void)
 {
     unsigned long value = 1;
@@ -14,20 +12,13 @@ __attribute__((always_inline)) static inline void spin(void)
     }
 }
 
-static inline long long thread_time(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * 1000000000LL + now.tv_nsec;
-}
-
-/* Defines `void name(int milliseconds)`. */
-#define BURNER(name)                                              \
-    __attribute__((noinline)) void name(int milliseconds)         \
-    {                                                             \
-        long long end = thread_time() + milliseconds * 1000000LL; \
-        while (thread_time() < end)                               \
-            spin();                                               \
+/* Defines `void name(int milliseconds)`. It reads no CPU clock: on a busy machine that would make
+ * the thread give up its CPU between ticks, and get few samples. */
+#define BURNER(name)                                      \
+    __attribute__((noinline)) void name(int milliseconds) \
+    {                                                     \
+        for (int i = 0; i < 8 * milliseconds; i++)        \
+            spin();                                       \
     }
 
 #endif
