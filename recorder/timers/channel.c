@@ -143,6 +143,7 @@ static bool send_greeting(long socket, long memory, uint64_t time)
                                       .time = time,
                                       .entry_point = entry_point,
                                       .process = process,
+                                      .parent = (uint32_t)KERNEL(getppid),
                                       .is_forked = is_forked};
     KERNEL(prctl, PR_GET_NAME, greeting.name);
 

@@ -61,7 +61,8 @@ struct timer_greeting {
     uint64_t time;
     uint64_t entry_point; /* an address in the program, also if the loader was the command */
     uint32_t process;     /* in its own PID namespace, as are the ids of its threads */
-    uint32_t is_forked;   /* it has not called exec */
+    uint32_t parent;
+    uint64_t is_forked; /* it has not called exec */
     char name[TASK_NAME_SIZE];
 };
 

@@ -25,9 +25,9 @@ enum {
 
 /* The definition that a wrapper hides. Another library's constructor may call a wrapper first. */
 #define NEXT(name) ((__typeof__(&(name)))find_next(&next_##name, #name))
-static void *_Atomic next__exit, *_Atomic next_mlockall, *_Atomic next_prctl, *_Atomic next_pthread_create,
-    *_Atomic next_sigaction, *_Atomic next_sigaltstack, *_Atomic next_syscall,
-    *_Atomic next_thrd_create;
+static void *_Atomic next__exit, *_Atomic next_mlockall, *_Atomic next_prctl,
+    *_Atomic next_pthread_create, *_Atomic next_sigaction, *_Atomic next_sigaltstack,
+    *_Atomic next_syscall, *_Atomic next_thrd_create;
 
 static void *find_next(void *_Atomic *cache, const char *name)
 {

@@ -89,10 +89,10 @@ class Sanitizers(HarmCase):
             self.skipTest(f"{compiler} has no runtime for -fsanitize={sanitizer}")
         # Older runtimes cannot cope with the wider address randomisation of recent kernels.
         fixed = (need("setarch"), "-R", program)
-        for scenario in [("short_threads", "100"), ("forks", "1", "100")]:
+        for scenario in [("forks", "1", "100"), ("threads",)]:
             self.check_unharmed(*fixed, *scenario)
             self.assertNotIn("Sanitizer", self.output.stderr)
-        self.check_sampled("forks", "burn")
+        self.check_sampled("posix_thread", "burn")
 
     def test_gcc_s_address_sanitizer(self):
         self.check("gcc", "address")

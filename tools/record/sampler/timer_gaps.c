@@ -25,8 +25,8 @@ const char timer_reason_not_reached[] =
     "was not reached by timers, which need a dynamically linked program that keeps LD_PRELOAD and "
     "shares mmrec's network namespace; " PERF_REMEDY;
 const char timer_reason_few_samples[] =
-    "got too few samples from timers: it may block signal 33, or make threads without "
-    "pthread_create(); " PERF_REMEDY;
+    "got too few samples from timers: its threads may end between the kernel's ticks, block "
+    "signal 33, or not come from pthread_create(); " PERF_REMEDY;
 const char timer_reason_unseen_children[] =
     "started programs that timers did not reach, such as static ones; " PERF_REMEDY;
 const char timer_reason_no_room[] =

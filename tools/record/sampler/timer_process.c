@@ -78,7 +78,7 @@ static void announce_exec(struct timer_process *process, const char *name, uint6
 void timer_process_note_gap(struct timer_process *process, const char *reason)
 {
     struct tasks *tasks = process->run->tasks;
-    if (!process->image.is_announced) {
+    if (!process->image.is_announced && *process->image.status.name) {
         announce_exec(process, process->image.status.name, process->time ? 0 : read_clock());
         tasks_map_listed(tasks, advance(process, process->id, 0), NULL);
     }
@@ -87,12 +87,11 @@ void timer_process_note_gap(struct timer_process *process, const char *reason)
 }
 
 void timer_process_fork(struct timer_process *process, const struct timer_process *parent,
-                        const struct process_status *status)
+                        uint64_t time)
 {
-    tasks_fork(process->run->tasks, advance(process, process->id, read_clock()), parent->id,
-               parent->id);
+    tasks_fork(process->run->tasks, advance(process, process->id, time), parent->id, parent->id);
     process->image.is_announced = true;
-    process->image.status = *status;
+    process->image.greeting.entry_point = parent->image.greeting.entry_point;
     if (!parent->image.reader || parent->image.gap == timer_gap_reasons[GAP_SECCOMP])
         process->image.obstacle = parent->image.gap;
 }
@@ -235,7 +234,9 @@ void timer_process_greet(struct timer_process *process, const struct timer_greet
                          struct timer_reader *reader)
 {
     timer_process_drain(process);
-    bool is_announced = greeting->is_forked && process->image.is_announced;
+    /* The parent may have called exec between the fork and its announcement. */
+    bool is_announced = greeting->is_forked && process->image.is_announced &&
+                        greeting->entry_point == process->image.greeting.entry_point;
     forget_image(process);
     process->image.reader = reader;
     process->image.greeting = *greeting;

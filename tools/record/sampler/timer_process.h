@@ -40,9 +40,9 @@ struct timer_process {
 struct timer_process *timer_process_create(struct timer_run *run, uint32_t id);
 void timer_process_destroy(struct timer_process *process);
 
-/* For a child that has not called exec, and has not greeted mmrec so far. */
+/* Announces a new process as a copy of its parent. */
 void timer_process_fork(struct timer_process *process, const struct timer_process *parent,
-                        const struct process_status *status);
+                        uint64_t time);
 /* Takes the reader. NULL stands for a buffer that could not be mapped. */
 void timer_process_greet(struct timer_process *process, const struct timer_greeting *greeting,
                          struct timer_reader *reader);

@@ -70,6 +70,18 @@ static struct timer_process *add_process(struct timers *timers, uint32_t id)
 
 /* Greetings */
 
+static struct timer_process *find_greeter(struct timers *timers, uint32_t id,
+                                          const struct timer_greeting *greeting)
+{
+    struct timer_process *process = find_process(timers, id);
+    if (!process)
+        process = add_process(timers, id);
+    const struct timer_process *parent = find_process(timers, greeting->parent);
+    if (!process->time && greeting->process == id && parent && parent->image.is_announced)
+        timer_process_fork(process, parent, greeting->time);
+    return process;
+}
+
 /* Returns false if the caller has sent nothing yet. */
 static bool receive_greeting(struct timers *timers, int caller)
 {
@@ -95,12 +107,9 @@ static bool receive_greeting(struct timers *timers, int caller)
     struct timer_reader *reader = is_valid ? timer_reader_open(memory) : NULL;
     if (memory >= 0)
         close(memory);
-    if (is_valid) {
-        greeting.name[TASK_NAME_SIZE - 1] = '\0';
-        struct timer_process *process = find_process(timers, (uint32_t)peer.pid);
-        timer_process_greet(process ? process : add_process(timers, (uint32_t)peer.pid), &greeting,
-                            reader);
-    }
+    greeting.name[TASK_NAME_SIZE - 1] = '\0';
+    if (is_valid)
+        timer_process_greet(find_greeter(timers, (uint32_t)peer.pid, &greeting), &greeting, reader);
     return true;
 }
 
@@ -142,8 +151,10 @@ static void discover_children(struct timers *timers)
         if (!parent)
             continue;
         struct timer_process *child = add_process(timers, id);
-        if (status.is_forked && parent->image.is_announced)
-            timer_process_fork(child, parent, &status);
+        if (status.is_forked && parent->image.is_announced) {
+            timer_process_fork(child, parent, read_clock(CLOCK_MONOTONIC));
+            child->image.status = status;
+        }
     }
     timers->newest_id = newest;
 }
