@@ -24,7 +24,7 @@ static bool is_forked;
 static atomic_bool is_active;
 static atomic_int busy_count;
 
-static atomic_bool has_greeted;
+static atomic_bool has_greeted, has_failed;
 static struct timer_buffer *_Atomic buffer;
 static size_t large_slots;
 
@@ -284,7 +284,7 @@ bool channel_fork(void)
     if (buffer)
         KERNEL(munmap, buffer, timer_large_slot_offset(large_slots));
     buffer = NULL;
-    has_greeted = false;
+    has_greeted = has_failed = false;
     is_forked = true;
     busy_count = 0;
     process = (uint32_t)KERNEL(getpid);
@@ -293,9 +293,16 @@ bool channel_fork(void)
 
 struct timer_buffer *channel_buffer(void)
 {
-    if (!has_greeted && !atomic_exchange(&has_greeted, true))
+    if (!has_greeted && !atomic_exchange(&has_greeted, true)) {
         greet();
+        has_failed = !buffer;
+    }
     return buffer;
+}
+
+bool channel_has_failed(void)
+{
+    return has_failed;
 }
 
 uint32_t channel_process(void)

@@ -27,6 +27,8 @@ bool channel_fork(void);
 /* The child of a fork greets mmrec only here, since most call exec first. NULL if mmrec is out of
  * reach, and while an interrupted call is greeting it. */
 struct timer_buffer *channel_buffer(void);
+/* Whether mmrec was out of reach. */
+bool channel_has_failed(void);
 uint32_t channel_process(void);
 /* A record with its sequence, time, kind and thread, or NULL if there is no free slot. */
 struct timer_record *channel_claim(enum timer_record_kind kind, uint32_t thread);

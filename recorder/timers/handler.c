@@ -128,7 +128,7 @@ __attribute__((used)) void take_sample(struct thread *thread, const ucontext_t *
     if (!channel_enter())
         return;
     struct timer_buffer *buffer = channel_buffer();
-    if (buffer && buffer->is_stopped)
+    if (buffer ? buffer->is_stopped : channel_has_failed())
         thread_delete_timer(thread);
     else if (buffer)
         write_sample(buffer, thread, &context->uc_mcontext);

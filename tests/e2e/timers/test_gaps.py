@@ -7,24 +7,25 @@ import subprocess
 from harness import MMREC
 from probes.probing import need
 from recording import as_root
-from timers.timing import REFUSE, TimerCase, build, cost_of
+from timers.timing import REFUSE, TimerCase, build, cost_of, mmrec_without_filter
 
 REMEDY = ".*perf_event_paranoid=2"
+NO_SAMPLES = 125
 
 
 def static():
-    return build("tasks.c", "-static", "-Wl,--no-fatal-warnings", name="static")
+    return build("tasks.c", "-static", "-Wl,--no-warnings", name="static")
 
 
 class Gaps(TimerCase):
     def test_a_static_command(self):
-        self.sample(static(), "work", 300)
+        self.sample(static(), "work", 300, status=NO_SAMPLES)
         self.assertEqual(self.output.stdout, "worked\n")
         self.check_gap("static is linked statically" + REMEDY)
         self.check_sampled("[not sampled]")
 
     def test_a_static_command_that_ends_at_once(self):
-        self.sample(static(), "work", 0)
+        self.sample(static(), "work", 0, status=NO_SAMPLES)
         self.check_gap("static (is linked statically|was not reached)" + REMEDY)
 
     def test_a_static_child_leaves_its_parent_complete(self):
@@ -45,7 +46,7 @@ class Gaps(TimerCase):
         self.check_gap("tasks was started without mmrec's LD_PRELOAD")
 
     def test_a_program_linked_with_musl(self):
-        self.sample(build("tasks.c", compiler="musl-gcc"), "work", 600)
+        self.sample(build("tasks.c", compiler="musl-gcc"), "work", 600, status=NO_SAMPLES)
         self.check_gap("tasks was not reached by timers" + REMEDY)
 
     @as_root
@@ -55,7 +56,7 @@ class Gaps(TimerCase):
         program = shutil.copy(build("tasks.c"), self.folder / "privileged")
         os.chown(program, 65534, 65534)
         os.chmod(program, 0o4755)
-        self.sample(program, "work", 300)
+        self.sample(program, "work", 300, mmrec=mmrec_without_filter(), status=NO_SAMPLES)
         self.assertNotIn("ld.so", self.output.stderr)
         self.check_gap("privileged is set-user-ID")
 
@@ -68,7 +69,7 @@ class Gaps(TimerCase):
         self.check_gap("habits got too few samples" + REMEDY)
 
     def test_no_room_for_a_timer(self):
-        self.sample("bash", "-c", "ulimit -i 0; exec $0 work 50", build("tasks.c"))
+        self.sample("bash", "-c", "$0 work 100; ulimit -i 0; exec $0 work 50", build("tasks.c"))
         self.check_gap("tasks has a thread that got no timer; raise `ulimit -i`")
 
     def test_a_running_process_is_an_error(self):

@@ -6,13 +6,13 @@ import subprocess
 
 from harness import ONE_CORE
 from probes.probing import need
-from timers.timing import TimerCase, build
+from timers.timing import TimerCase, build, mmrec_without_filter
 
 
 class HarmCase(TimerCase):
-    def check_unharmed(self, *command, status=0):
-        alone = self.run_command(*command, status=status)
-        self.sample(*command, status=status)
+    def check_unharmed(self, *command, **options):
+        alone = self.run_command(*command)
+        self.sample(*command, **options)
         self.assertEqual(self.output.stdout, alone.stdout)
 
 
@@ -77,7 +77,7 @@ class Habits(HarmCase):
     def test_small_resource_limits(self):
         for limit in ["-v 100000", "-f 100", "-n 4", "-s 100", "-i 0"]:
             with self.subTest(limit):
-                self.check_unharmed("bash", "-c", f"ulimit {limit}; exec $0 work 20",
+                self.check_unharmed("bash", "-c", f"$0 work 100; (ulimit {limit}; $0 work 20)",
                                     build("tasks.c"))
 
 
@@ -89,7 +89,7 @@ class Sanitizers(HarmCase):
             self.skipTest(f"{compiler} has no runtime for -fsanitize={sanitizer}")
         # Older runtimes cannot cope with the wider address randomisation of recent kernels.
         fixed = (need("setarch"), "-R", program)
-        for scenario in [("forks", "1", "100"), ("threads",)]:
+        for scenario in [("forks", "1", "100"), ("short_threads", "300")]:
             self.check_unharmed(*fixed, *scenario)
             self.assertNotIn("Sanitizer", self.output.stderr)
         self.check_sampled("posix_thread", "burn")
@@ -111,8 +111,8 @@ class Sanitizers(HarmCase):
 
 
 class Sandboxes(HarmCase):
-    def check(self, *scenario):
-        self.check_unharmed(build("sandbox.c"), *scenario)
+    def check(self, *scenario, **options):
+        self.check_unharmed(build("sandbox.c"), *scenario, **options)
         self.check_gap("sandbox runs under a seccomp filter")
         self.check_sampled("main", "burn")
 
@@ -120,7 +120,7 @@ class Sandboxes(HarmCase):
         self.check("by_prctl")
 
     def test_strict_mode(self):
-        self.check("strictly")
+        self.check("strictly", mmrec=mmrec_without_filter())
 
     def test_a_filter_for_all_threads_while_they_run(self):
         self.check("in_all_threads")
@@ -157,6 +157,6 @@ class AbsentMmrec(TimerCase):
         process.send_signal(signal.SIGSTOP)
         self.finish(process)
         process.send_signal(signal.SIGCONT)
-        self.assertRegex(process.communicate()[1], r"\d+ samples were lost")
+        self.assertRegex(process.communicate()[1], r"\d+ \w+ lost")
         self.assertEqual(process.returncode, 0)
         self.check_sampled("forks", "burn")

@@ -8,7 +8,7 @@ import subprocess
 from harness import MMREC
 from probes.probing import need
 from recording import as_root
-from timers.timing import OBJECTS, SOURCES, TimerCase, build, cost_of
+from timers.timing import OBJECTS, REFUSE, SOURCES, TimerCase, build, cost_of
 
 
 class Tasks(TimerCase):
@@ -102,5 +102,5 @@ class Tasks(TimerCase):
         mmrec = shutil.copy(MMREC, self.folder / "tools/mmrec")
         os.chown(self.folder, 65534, 65534)
         nobody = (need("setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups")
-        self.run_scenario("threads", mmrec=(*nobody, mmrec))
+        self.run_scenario("threads", mmrec=(*REFUSE, *nobody, mmrec))
         self.check_sampled("posix_thread", "burn")

@@ -1,5 +1,6 @@
 """Builds the programs in programs/, and samples them with perf_event_open refused."""
 
+import re
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -14,7 +15,14 @@ REFUSE = (PROGRAMS / "refuse", "perf_permission", "--")
 
 
 def build(source, *flags, **options):
-    return probing.build(str(SOURCES / source), "-O2", "-g", "-Wl,-z,now", *flags, **options)
+    return probing.build(str(SOURCES / source), "-O2", "-g", "-fno-optimize-sibling-calls",
+                         "-Wl,-z,now", *flags, **options)
+
+
+def mmrec_without_filter():
+    """A filter rules out strict mode and set-user-ID programs. strace traces mmrec alone."""
+    return (probing.need("strace"), "-o", "/dev/null", "-e", "inject=perf_event_open:error=EACCES",
+            MMREC)
 
 
 def cost_of(stacks, *frames):
@@ -25,17 +33,22 @@ def cost_of(stacks, *frames):
     return sum(cost for stack, cost in stacks.items() if holds(stack))
 
 
+class Metadata(Recording):
+    def decode(self, records):
+        return []
+
+
 class TimerCase(RecorderCase):
     def setUp(self):
         if not (OBJECTS / "mmrec-timers.so").exists():
             self.skipTest("timers need glibc on x86-64 or aarch64")
         super().setUp()
 
-    def sample(self, *command, options=(), mmrec=(MMREC,), **keywords):
-        """Runs mmrec. self.remarks is what it said before its last line."""
-        self.output = self.run_command(*REFUSE, *mmrec, "-o", "out", *options, "--",
+    def sample(self, *command, options=(), mmrec=(*REFUSE, MMREC), **keywords):
+        """Runs mmrec. self.remarks is what it said, but for what it wrote."""
+        self.output = self.run_command(*mmrec, "-o", "out", *options, "--",
                                        *map(str, command), **keywords)
-        self.remarks = "".join(self.output.stderr.splitlines(keepends=True)[:-1])
+        self.remarks = re.sub(r"(?m)^mmrec: wrote .*\n", "", self.output.stderr)
 
     def start_sampling(self, *command, **options):
         """Starts mmrec on a program that prints "ready" and then reads a line."""
@@ -48,7 +61,7 @@ class TimerCase(RecorderCase):
         return process
 
     def facts(self):
-        return [Recording(path.read_bytes()).facts for path in self.files()]
+        return [Metadata(path.read_bytes()).facts for path in self.files()]
 
     def gaps(self):
         return [facts["incomplete"] for facts in self.facts() if "incomplete" in facts]

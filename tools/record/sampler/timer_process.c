@@ -141,8 +141,7 @@ static void read_sample(struct timer_process *process, struct task_moment at,
     const struct timer_run *run = process->run;
     size_t register_size = TIMER_REGISTER_COUNT * sizeof *registers;
     process->image.sample_count++;
-    if (record->size < register_size || record->time < run->start_time ||
-        record->time > run->stop_time)
+    if (record->size < register_size || record->time < run->start_time)
         return;
     /* JIT code, or a library without the _init that makes the object send its mapping. */
     if (!tasks_is_mapped(run->tasks, process->id, registers[TIMER_PROGRAM_COUNTER]))
@@ -214,9 +213,6 @@ void timer_process_drain(struct timer_process *process)
         return;
     const struct timer_run *run = process->run;
     struct timer_buffer *buffer = process->image.reader->buffer;
-    bool is_stopped = run->stop_time != UINT64_MAX;
-    if (is_stopped)
-        buffer->is_stopped = true;
     timer_reader_drain(process->image.reader, read_record, process);
     if (atomic_exchange(&buffer->has_lost_mappings, false))
         tasks_map_listed(run->tasks, advance(process, process->id, 0), NULL);
@@ -351,7 +347,7 @@ void timer_process_settle(struct timer_process *process)
     const struct timer_image *image = &process->image;
     timer_process_drain(process);
     g_hash_table_foreach_remove(process->threads, end_absent_thread, process);
-    if (image->gap || process->run->stop_time != UINT64_MAX)
+    if (image->gap)
         return;
     if (image->obstacle)
         timer_process_note_gap(process, image->obstacle);

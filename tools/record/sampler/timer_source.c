@@ -38,6 +38,7 @@ struct timers {
     uint32_t root; /* 0 once the command has ended */
     uint32_t newest_id;
     uint64_t next_poll;
+    uint64_t poll_cost; /* of the latest, since one slow poll should not delay the next */
     /* User time of mmrec's children that needs no explanation. */
     uint64_t explained_time;
 };
@@ -184,7 +185,8 @@ static void poll_processes(struct timers *timers)
     for (GList *item = processes; item; item = item->next)
         timer_process_poll(item->data);
     uint64_t cost = read_clock(CLOCK_THREAD_CPUTIME_ID) - start;
-    timers->next_poll = read_clock(CLOCK_MONOTONIC) + cost * POLLING_SHARE;
+    timers->next_poll = read_clock(CLOCK_MONOTONIC) + MIN(cost, timers->poll_cost) * POLLING_SHARE;
+    timers->poll_cost = cost;
 
     receive_greetings(timers);
     for (GList *item = processes; item; item = item->next)
@@ -209,6 +211,7 @@ static void read_timers(void *source, struct tasks *tasks, uint64_t now, bool is
 {
     struct timers *timers = source;
     timers->run.tasks = tasks;
+    tasks_set_period(tasks, timers->run.settings[SETTING_PERIOD]);
     receive_greetings(timers);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, timers->processes);
@@ -220,15 +223,22 @@ static void read_timers(void *source, struct tasks *tasks, uint64_t now, bool is
 
 /* The source's life */
 
+/* Each thread deletes its timer at its next sample, and new processes find no one to greet. */
+static void stop_timers(void *source)
+{
+    struct timers *timers = source;
+    if (timers->listener >= 0)
+        close(timers->listener);
+    timers->listener = -1;
+    while (timers->callers.length)
+        close(GPOINTER_TO_INT(g_queue_pop_head(&timers->callers)));
+    g_hash_table_remove_all(timers->processes);
+}
+
 static void destroy_timers(void *source)
 {
     struct timers *timers = source;
-    if (!timers)
-        return;
-    if (timers->listener >= 0)
-        close(timers->listener);
-    while (timers->callers.length)
-        close(GPOINTER_TO_INT(g_queue_pop_head(&timers->callers)));
+    stop_timers(timers);
     g_hash_table_unref(timers->processes);
     g_free(timers);
 }
@@ -267,7 +277,7 @@ static void *create_timers(unsigned rate, GError **error)
     timers->listener = -1;
     timers->processes =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)timer_process_destroy);
-    timers->run.start_time = timers->run.stop_time = UINT64_MAX;
+    timers->run.start_time = UINT64_MAX;
     if (!listen_for_greetings(timers, error) || !preload_object("timers", error)) {
         destroy_timers(timers);
         return NULL;
@@ -306,11 +316,6 @@ static bool attach_timers(void *source, pid_t process, bool is_running, GError *
 static void start_timers(void *source)
 {
     ((struct timers *)source)->run.start_time = read_clock(CLOCK_MONOTONIC);
-}
-
-static void stop_timers(void *source)
-{
-    ((struct timers *)source)->run.stop_time = read_clock(CLOCK_MONOTONIC);
 }
 
 /* A buffer holds many ticks' samples, so no process needs to wake mmrec. */

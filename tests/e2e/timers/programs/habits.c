@@ -159,6 +159,7 @@ static void awaits_all(char **arguments)
 static void blocks_in_kernel(char **arguments)
 {
     (void)arguments;
+    burn(50);
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &(unsigned long){ULONG_MAX}, NULL, 8);
     burn(600);
 }

@@ -6,5 +6,4 @@ BURNER(NAME)
 __attribute__((constructor)) static void load(void)
 {
     NAME(30);
-    __asm__ volatile(""); /* no tail call */
 }

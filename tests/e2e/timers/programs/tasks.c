@@ -108,6 +108,7 @@ static void clones(char **arguments)
 {
     (void)arguments;
     static char stack[1 << 16] __attribute__((aligned(16)));
+    burn(50);
     await(clone(cloned, stack + sizeof stack, SIGCHLD, NULL));
 }
 
