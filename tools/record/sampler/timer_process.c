@@ -78,8 +78,10 @@ static void announce_exec(struct timer_process *process, const char *name, uint6
 void timer_process_note_gap(struct timer_process *process, const char *reason)
 {
     struct tasks *tasks = process->run->tasks;
-    if (!process->image.is_announced && *process->image.status.name) {
-        announce_exec(process, process->image.status.name, process->time ? 0 : read_clock());
+    const struct process_status *status = &process->image.status;
+    /* If no program was seen, `tasks` puts the gap down to the command. */
+    if (!process->image.is_announced && status->is_loaded && !status->is_forked) {
+        announce_exec(process, status->name, process->time ? 0 : read_clock());
         tasks_map_listed(tasks, advance(process, process->id, 0), NULL);
     }
     process->image.gap = reason;
