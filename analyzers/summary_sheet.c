@@ -205,7 +205,6 @@ static char *describe(const struct summary *summary)
         text_add(out, " never ended.");
     }
     coverage_add_margin(out, &summary->coverage);
-    waiting_describe(out, &summary->waiting);
     coverage_add_negative_note(out, summary->negative_items);
     coverage_add_caveats(out, &summary->coverage);
     return g_string_free(out, false);
@@ -239,5 +238,9 @@ bool summary_write(const struct summary *summary, enum mmprof_summary_format for
     g_autofree char *paragraph = describe(summary);
     struct sheet sheet = {tables, G_N_ELEMENTS(tables), json_members, paragraph};
     sheet_write(writer, &sheet, format);
+    g_autoptr(GString) waiting = g_string_new(NULL);
+    waiting_describe(waiting, &summary->waiting);
+    if (waiting->len)
+        sheet_write_postscript(writer, waiting->str, format);
     return true;
 }

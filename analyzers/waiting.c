@@ -55,6 +55,8 @@ static void add_at(GArray *sums, uint32_t index, uint64_t cost)
 void waiting_add(struct waiting *waiting, const struct event *event)
 {
     const uint64_t cost = event_stack_cost(event);
+    const uint64_t end = sum_or_most(event->start, event->is_wait || event->count ? cost : 0);
+    waiting->end = MAX(waiting->end, event->is_untimed ? UINT64_MAX : end);
     add_at(waiting->lives, event->thread, cost);
     if (event->type != EVENT_SAMPLE)
         add_at(waiting->waits, event->stack, cost);
@@ -116,12 +118,15 @@ void waiting_end_profile(struct waiting *waiting, const struct profile *profile)
         waiting->running = sum_or_most(waiting->running, profile->tally.cost);
         if (!profile->has_excluded_threads)
             waiting->elapsed = MAX(waiting->elapsed, profile->process.lifetime);
+        /* The costs of a thread may include what its children left unaccounted. */
         for (unsigned i = 0; i < waiting->lives->len; i++)
-            waiting->elapsed = MAX(waiting->elapsed, g_array_index(waiting->lives, uint64_t, i));
+            waiting->elapsed = MAX(waiting->elapsed,
+                                   MIN(g_array_index(waiting->lives, uint64_t, i), waiting->end));
         for (uint32_t stack = NO_STACK + 1; stack < waiting->waits->len; stack++)
             if (g_array_index(waiting->waits, uint64_t, stack))
                 add_stack(waiting, profile, stack, g_array_index(waiting->waits, uint64_t, stack));
     }
+    waiting->end = 0;
     g_array_set_size(waiting->lives, 0);
     g_array_set_size(waiting->waits, 0);
 }
@@ -178,8 +183,8 @@ void waiting_describe(GString *out, const struct waiting *waiting)
     if (!is_most_of_run(waiting))
         return;
     g_autoptr(GPtrArray) places = list_longest(waiting);
-    text_add(out, places->len ? " The run mostly waited: it was on a CPU for "
-                              : " The run may have mostly waited: its samples cover ");
+    text_add(out, places->len ? "The run mostly waited: it was on a CPU for "
+                              : "The run may have mostly waited: its samples cover ");
     text_add_cost(out, waiting->running, &nanoseconds);
     text_add(out, " of ");
     text_add_cost(out, waiting->elapsed, &nanoseconds);

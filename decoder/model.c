@@ -44,7 +44,7 @@ bool unit_is_clock(const struct unit *unit)
 
 bool unit_is_cpu_time(const struct unit *unit)
 {
-    return unit_is_time(unit) && (strcmp(unit->counter, "cpu-time") == 0 ||
+    return unit_is_time(unit) && (strcmp(unit->counter, COUNTER_CPU_TIME) == 0 ||
                                   g_str_has_prefix(unit->counter, "cpu-clock") ||
                                   g_str_has_prefix(unit->counter, "task-clock"));
 }

@@ -88,6 +88,8 @@ struct catalog {
     GArray *kinds; /* of struct kind, numbered like kind_names */
 };
 
+#define COUNTER_CPU_TIME "cpu-time" /* of mmrec's samples, without the waits */
+
 struct unit {
     const char *counter; /* "wall-time", "instructions:u" */
     const char *name;    /* "ns", "instructions" */

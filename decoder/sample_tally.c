@@ -36,6 +36,7 @@ void sample_tally_merge(struct sample_tally *tally, const struct sample_tally *m
     tally->cost = sum_or_most(tally->cost, more->cost);
     tally->waited = sum_or_most(tally->waited, more->waited);
     tally->not_sampled = sum_or_most(tally->not_sampled, more->not_sampled);
+    tally->heaviest = MAX(tally->heaviest, more->heaviest);
     tally->squares += more->squares;
 }
 
@@ -54,6 +55,7 @@ void sample_tally_add_batch(struct profile *profile, const struct batch *batch)
             .cost = event->weight,
             .waited = event->is_wait ? event->weight : 0,
             .not_sampled = marks[event->stack] & STACK_IS_NOT_SAMPLED ? event->weight : 0,
+            .heaviest = event->count ? event->weight / event->count : 0,
             .squares = is_estimate ? weight * weight / event->count : 0,
         };
         sample_tally_merge(&tally, &own);

@@ -14,6 +14,7 @@ struct sample_tally {
     uint64_t cost;        /* of the samples, and of the costs that were measured beside them */
     uint64_t waited;      /* the part of `cost` that is waits */
     uint64_t not_sampled; /* the part that ends in MM_FRAME_NOT_SAMPLED */
+    uint64_t heaviest;    /* the greatest weight of one sample */
     /* The sum of the squares of the samples' weights. A label with the share p of the samples has a
      * cost whose variance is about p (1 - p) times this. */
     double squares;

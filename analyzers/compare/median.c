@@ -3,6 +3,7 @@
 
 #include "analyzers/compare/spreads.h"
 #include "analyzers/cost.h"
+#include "recorder/format.h"
 
 enum {
     NOISE_FACTOR = 3
@@ -13,6 +14,7 @@ struct averager {
     bool is_for_baseline;
     bool is_sampled;
     uint64_t samples; /* of the labels so far */
+    uint64_t heaviest;
 };
 
 static uint64_t widen(uint64_t width)
@@ -32,10 +34,22 @@ static uint64_t noise_of(const struct spread *spread, bool is_for_baseline)
 }
 
 /* Two counts of n samples differ by chance, with a deviation of the square root of 2n. */
-static uint64_t noise_of_sampling(uint64_t cost, uint64_t samples)
+static uint64_t noise_of_sampling(uint64_t cost, uint64_t samples, uint64_t heaviest)
 {
-    const double variance = samples ? 2 * (double)cost * (double)cost / (double)samples : 0;
+    const double mean = samples ? (double)cost / (double)samples : 0;
+    const double variance = 2 * (double)cost * MAX(mean, (double)heaviest);
     return MIN(square_root(NOISE_FACTOR * NOISE_FACTOR * variance), UINT64_MAX - 1);
+}
+
+/* mmrec lowers its rate during a run, so a label's few heavy samples may outweigh its many light
+ * ones. [kernel] is what the samples leave, so chance moves it as much. */
+static uint64_t find_heaviest(const struct run *runs, size_t count)
+{
+    uint64_t heaviest = 0;
+    for (size_t i = 0; i < count; i++)
+        if (runs[i].coverage.sampler)
+            heaviest = MAX(heaviest, runs[i].coverage.samples.heaviest);
+    return heaviest;
 }
 
 static void add_median(void *context, const struct label_spread *figures)
@@ -46,7 +60,9 @@ static void add_median(void *context, const struct label_spread *figures)
                         .self = figures->self.median,
                         .noise = noise_of(&figures->self, averager->is_for_baseline)};
     if (averager->is_sampled) {
-        const uint64_t chance = noise_of_sampling(cost.self, cost.count);
+        const bool is_measured = g_str_has_prefix(cost.label, MM_FRAME_WAIT_PREFIX);
+        const uint64_t chance =
+            noise_of_sampling(cost.self, cost.count, is_measured ? 0 : averager->heaviest);
         cost.noise = MAX(cost.noise, chance);
         averager->samples += cost.count;
     }
@@ -64,17 +80,18 @@ void median_take(struct run *median, const struct run *runs, size_t count, bool 
         for (size_t i = 0; i < count; i++)
             programs[i] = run_program(&runs[i], number);
         struct averager averager = {run_add_program(median, run_program(runs, number)->title),
-                                    is_for_baseline, runs->source == COSTS_OF_SAMPLES, 0};
+                                    is_for_baseline, runs->source == COSTS_OF_SAMPLES, 0,
+                                    find_heaviest(runs, count)};
         struct spread total =
             spreads_visit(programs, count, &runs->coverage.unit, add_median, &averager);
         averager.program->total = total.median;
         averager.program->noise = MAX(noise_of(&total, is_for_baseline),
-                                      noise_of_sampling(total.median, averager.samples));
+                                      noise_of_sampling(total.median, averager.samples, 0));
         samples += averager.samples;
     }
     g_free(programs);
     struct spread total = spread_of_totals(runs, count);
     median->total = total.median;
     median->noise =
-        MAX(noise_of(&total, is_for_baseline), noise_of_sampling(total.median, samples));
+        MAX(noise_of(&total, is_for_baseline), noise_of_sampling(total.median, samples, 0));
 }

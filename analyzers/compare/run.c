@@ -216,9 +216,13 @@ bool units_check(const char *first_name, const struct unit *first, const char *s
 {
     if (strcmp(first->counter, second->counter) == 0 && strcmp(first->name, second->name) == 0)
         return true;
-    return FAIL(error, ERROR_NOT_COMPARABLE,
-                "%s counts %s (%s) but %s counts %s (%s); record both with one counter", first_name,
-                first->name, first->counter, second_name, second->name, second->counter);
+    const bool is_of_waits =
+        (unit_is_clock(first) && strcmp(second->counter, COUNTER_CPU_TIME) == 0) ||
+        (unit_is_clock(second) && strcmp(first->counter, COUNTER_CPU_TIME) == 0);
+    return FAIL(error, ERROR_NOT_COMPARABLE, "%s counts %s (%s) but %s counts %s (%s); %s",
+                first_name, first->name, first->counter, second_name, second->name, second->counter,
+                is_of_waits ? "read both with --cpu or both with --wall"
+                            : "record both with one counter");
 }
 
 bool run_check_units(const struct run *first, const struct run *second, GError **error)

@@ -45,10 +45,10 @@ bool stack_changes_init(struct stack_changes *changes, struct inputs *before, st
         return false;
     struct stacks earlier;
     bool is_read = stacks_init(&earlier, before, error) &&
-                   units_check("the earlier run", &before->coverage.unit, "the later",
-                               &after->coverage.unit, error) &&
                    sources_check("the earlier run", earlier.totals.source, "the later",
-                                 changes->after.totals.source, error);
+                                 changes->after.totals.source, error) &&
+                   units_check("the earlier run", &before->coverage.unit, "the later",
+                               &after->coverage.unit, error);
     if (is_read)
         match_stacks(changes, &earlier);
     stacks_finish(&earlier);

@@ -3,6 +3,15 @@
 
 #include "analyzers/text.h"
 
+void sheet_write_postscript(struct writer *writer, const char *paragraph,
+                            enum mmprof_summary_format format)
+{
+    if (format != MMPROF_SUMMARY_TABLE && format != MMPROF_SUMMARY_MARKDOWN)
+        return;
+    text_add(writer->text, "\n");
+    sheet_write(writer, &(struct sheet){.paragraph = paragraph}, format);
+}
+
 void sheet_write(struct writer *writer, const struct sheet *sheet,
                  enum mmprof_summary_format format)
 {

@@ -17,5 +17,8 @@ void sheet_write_csv(struct writer *writer, const struct sheet *sheet);
 
 void sheet_write(struct writer *writer, const struct sheet *sheet,
                  enum mmprof_summary_format format);
+/* A further paragraph, in the formats for people. */
+void sheet_write_postscript(struct writer *writer, const char *paragraph,
+                            enum mmprof_summary_format format);
 
 #endif

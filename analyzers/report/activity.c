@@ -53,10 +53,13 @@ static void stretch_lane(void *context, struct frame *frame)
     lane->busy += frame_duration(frame);
 }
 
-/* A sample takes one moment, a wait its length, and a cost without a time none. */
+/* A wait takes its length and a sample one moment. A cost that no sample saw takes none, since its
+ * time is only that at which it was added up. */
 static uint64_t length_of(const struct event *event)
 {
-    return event->is_untimed ? 0 : event->is_wait ? MIN(event_stack_cost(event), MM_LAST_TIME) : 1;
+    return event->is_untimed ? 0
+           : event->is_wait  ? MIN(event_stack_cost(event), MM_LAST_TIME)
+                             : event->count > 0;
 }
 
 static void stretch_lane_over(void *context, const struct event *event)

@@ -12,12 +12,6 @@ enum {
     WARNING_LIMIT = 10
 };
 
-/* `sentences` start with a space, unless there are none. */
-static void add_sentences(struct payload *payload, const char *key, const GString *sentences)
-{
-    payload_add_text(payload, key, sentences->str + (sentences->len > 0));
-}
-
 void report_add_run(struct payload *payload, const char *key, const struct run *run)
 {
     const struct coverage *coverage = &run->coverage;
@@ -34,7 +28,7 @@ void report_add_run(struct payload *payload, const char *key, const struct run *
     g_autoptr(GString) limits = g_string_new(NULL);
     coverage_add_scarcity(limits, coverage);
     coverage_add_limits(limits, coverage);
-    add_sentences(payload, "limits", limits);
+    payload_add_text(payload, "limits", g_strchug(limits->str));
     g_autoptr(GString) margin = g_string_new(NULL);
     coverage_add_margin_points(margin, coverage);
     payload_add_text(payload, "margin", margin->str);
@@ -93,7 +87,7 @@ void report_add_summary(struct payload *payload, const struct summary *summary)
     payload_add_number(payload, "samples", summary->totals.samples);
     g_autoptr(GString) waiting = g_string_new(NULL);
     waiting_describe(waiting, &summary->waiting);
-    add_sentences(payload, "waiting", waiting);
+    payload_add_text(payload, "waiting", waiting->str);
     payload_add_number(payload, "gaps", summary->totals.gaps);
     payload_add_number(payload, "threads", summary->totals.threads);
     payload_add_number(payload, "unfinished", summary->unfinished);

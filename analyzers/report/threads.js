@@ -128,5 +128,7 @@ function startThreads() {
     setNote("threads-note",
         !data.isOnClock && `Each thread counts its own ${data.run.counter}, so lanes do not ` +
             "line up in time.",
+        data.rows.some((row) => data.labels[row.label] === "[kernel]" && !row.count) &&
+            "[kernel] and [not sampled] are in a thread's sum, but in no bar.",
         data.omittedLanes && `Left out: the ${countOf(data.omittedLanes, "least busy thread")}.`);
 }

@@ -163,7 +163,7 @@ static void read_costs(struct profile *profile, const json_object *recorder)
     profile->cost_unit = (struct unit){
         counter              ? counter
         : choice->uses_waits ? "wall-time"
-                             : "cpu-time",
+                             : COUNTER_CPU_TIME,
         choice->counts_samples ? "samples"
                                : text_member(profile, recorder, MM_FACT_SAMPLE_UNIT, "ns"),
     };

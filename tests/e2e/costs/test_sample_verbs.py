@@ -78,14 +78,33 @@ class Report(ReaderCase):
         page = self.mmprof("report", *arguments).stdout
         return json.loads(re.search(r'type="application/json">(.*?)</script>', page, re.S)[1])
 
-    def test_a_wait_fills_its_slices_and_a_cost_without_a_time_fills_none(self):
+    def test_a_wait_fills_its_slices_and_a_cost_that_no_sample_saw_fills_none(self):
         profile = sampled().samples("main", 16).wait("main;[wait]", 784 * MS, time=16 * MS)
-        path = self.save(profile.sample("[kernel]", 5 * MS, count=0))
+        path = self.save(profile.sample("[kernel]", 5 * MS, time=400 * MS, count=0))
         for options, busy in ((), 2), (["--wall"], 100):
             data = self.data(*options, path)
             self.assertEqual((data["span"], data["sliceWidth"]), (800 * MS, 8 * MS))
             self.assertEqual([piece[0] for piece in data["lanes"][0]["slices"] if piece],
                              [8 * MS] * busy)
+
+
+class Gate(ReaderCase):
+    def run_of(self, name, heavy, kernel=40, wait=500):
+        profile = sampled().samples("early", 800, cost=MS // 8).samples("early", heavy, cost=2 * MS)
+        profile.samples("late", 2000, cost=2 * MS).sample("[kernel]", kernel * MS, count=0)
+        return self.save(profile.wait("late;[wait read]", wait * MS), name + ".mm_profdata")
+
+    def test_chance_is_that_of_the_heaviest_samples(self):
+        self.mmprof("check", "-b", "base.json", "--update", self.run_of("base", heavy=50))
+        self.mmprof("check", "-b", "base.json", self.run_of("lucky", heavy=70, kernel=55))
+        self.mmprof("check", "-b", "base.json", self.run_of("slow", heavy=150), status=3)
+
+    def test_waits_are_measured_and_judged_only_with_wall(self):
+        self.mmprof("check", "-b", "base.json", "--update", "--wall", self.run_of("base", heavy=50))
+        slow = self.run_of("slow", heavy=50, wait=580)
+        self.assertIn("REGRESSION: [wait read]",
+                      self.mmprof("check", "-b", "base.json", "--wall", slow, status=3).stdout)
+        self.assert_refused("check", "-b", "base.json", slow, saying="both with --wall", status=4)
 
 
 class Builds(ReaderCase):

@@ -32,6 +32,10 @@ class Waiting(SampledCase):
         self.assertEqual(self.summary(run)["waiting"]["elapsed"], 1000 * MS)
         self.assertNotIn("mostly waited", self.text_of("summarize", "--wall", run))
 
+    def test_the_cost_of_children_does_not_lengthen_their_parent(self):
+        make = waiter("make", "read", 998).sample("[children];[kernel]", 50 * MS, 999 * MS, count=0)
+        self.assertEqual(self.summary(self.run_of(make))["waiting"]["elapsed"], 1000 * MS)
+
     def test_a_busy_run_did_not_wait_however_many_threads_did(self):
         busy = sampled("cc").samples("main", 600)
         for thread in range(2, 9):
