@@ -62,20 +62,6 @@ static bool check_builder(int failure, GError **error)
                 g_get_tmp_dir(), g_strerror(-failure));
 }
 
-static void describe_costs(struct builder *builder, const struct profile *profile)
-{
-    if (!unit_is_clock(&profile->unit))
-        builder_describe(builder, "unit", profile->unit.name);
-    if (profile->cost_source != COSTS_OF_SAMPLES)
-        return;
-    builder_describe(builder, MM_FACT_COSTS, MM_COSTS_OF_SAMPLES);
-    builder_describe(builder, MM_FACT_SAMPLE_PERIOD, profile->has_every_event ? "1" : NULL);
-    if (profile->has_waits && unit_is_time(&profile->cost_unit))
-        return;
-    builder_describe(builder, MM_FACT_SAMPLE_COUNTER, profile->cost_unit.counter);
-    builder_describe(builder, MM_FACT_SAMPLE_UNIT, profile->cost_unit.name);
-}
-
 static bool create_builder(struct copy *copy, const struct profile *first, GError **error)
 {
     struct process process = first->process;
@@ -103,7 +89,7 @@ static bool create_builder(struct copy *copy, const struct profile *first, GErro
         return false;
     if (strcmp(process.pairing_name, process.program) != 0)
         builder_describe(copy->builder, "title", process.pairing_name);
-    describe_costs(copy->builder, first);
+    provenance_write_costs(first, copy->builder);
     copy->has_samples = first->cost_source == COSTS_OF_SAMPLES;
     copy->copier =
         event_copier_create(copy->builder, !copy->edit->drops_arguments, &copy->cut.labels);

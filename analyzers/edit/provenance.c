@@ -91,6 +91,20 @@ void provenance_write(struct provenance *provenance, const struct coverage *cove
     builder_describe(builder, "edited", all);
 }
 
+void provenance_write_costs(const struct profile *profile, struct builder *builder)
+{
+    if (!unit_is_clock(&profile->unit))
+        builder_describe(builder, "unit", profile->unit.name);
+    if (profile->cost_source != COSTS_OF_SAMPLES)
+        return;
+    builder_describe(builder, MM_FACT_COSTS, MM_COSTS_OF_SAMPLES);
+    builder_describe(builder, MM_FACT_SAMPLE_PERIOD, profile->has_every_event ? "1" : NULL);
+    if (profile->has_waits && unit_is_time(&profile->cost_unit))
+        return;
+    builder_describe(builder, MM_FACT_SAMPLE_COUNTER, profile->cost_unit.counter);
+    builder_describe(builder, MM_FACT_SAMPLE_UNIT, profile->cost_unit.name);
+}
+
 void provenance_copy(const struct profile *profile, struct builder *builder)
 {
     struct provenance provenance = {0};
@@ -98,6 +112,7 @@ void provenance_copy(const struct profile *profile, struct builder *builder)
                                       .is_incomplete = profile->is_incomplete,
                                       .is_invalid = profile->is_invalid};
     provenance_add_profile(&provenance, profile, true, builder);
+    provenance_write_costs(profile, builder);
     provenance_write(&provenance, &coverage, false, NULL, builder);
     provenance_finish(&provenance);
 }

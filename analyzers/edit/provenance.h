@@ -26,6 +26,9 @@ void provenance_add_profile(struct provenance *provenance, const struct profile 
 void provenance_write(struct provenance *provenance, const struct coverage *coverage,
                       bool is_truncated, const char *edits, struct builder *builder);
 
+/* Says that the new profile's costs are what this profile's are. */
+void provenance_write_costs(const struct profile *profile, struct builder *builder);
+
 /* All of the above, for a builder that takes the place of one profile which has been read. */
 void provenance_copy(const struct profile *profile, struct builder *builder);
 
