@@ -97,6 +97,25 @@ bool choice_check_profile(const struct profile *profile, GError **error)
                profile->name);
 }
 
+static bool span_folders(const struct inputs *inputs)
+{
+    g_autofree char *first = g_path_get_dirname(inputs_file(inputs, 0)->path);
+    for (unsigned i = 1; i < inputs->files->len; i++) {
+        g_autofree char *folder = g_path_get_dirname(inputs_file(inputs, i)->path);
+        if (strcmp(folder, first) != 0)
+            return true;
+    }
+    return false;
+}
+
+void choice_warn_of_skipped(struct inputs *inputs)
+{
+    if (inputs->coverage.skipped && skips_samples(inputs) && !inputs->choice.uses_intervals &&
+        span_folders(inputs))
+        inputs_warn(inputs, "some inputs have intervals, so those of samples are left out; choose "
+                            "with --intervals or --cpu");
+}
+
 bool choice_explain_lack(const struct inputs *inputs, const char *name, GError **error)
 {
     const char *subject = inputs->files->len == 1 ? name : "the recording";

@@ -18,6 +18,8 @@ unsigned choice_count_files(const struct inputs *inputs);
 
 /* Fails if a profile that is taken lacks a part of the chosen costs. */
 bool choice_check_profile(const struct profile *profile, GError **error);
+/* Warns if the default left samples out that may not belong to the intervals' recording. */
+void choice_warn_of_skipped(struct inputs *inputs);
 /* Always fails: for a visit that skipped every profile, of which `name` is the first. */
 bool choice_explain_lack(const struct inputs *inputs, const char *name, GError **error);
 

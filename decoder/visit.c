@@ -213,6 +213,7 @@ static bool check_findings(const struct visit *visit, GError **error)
             return FAIL(error, ERROR_NOTHING_THERE,
                         "no thread has the id or name '%s'; mmprof info lists the threads",
                         (const char *)inputs->thread_patterns->pdata[i]);
+    choice_warn_of_skipped(inputs);
     if (inputs->coverage.dropped)
         inputs_warn(inputs, "some functions were too hot to probe, so their cost counts as their "
                             "callers' own; mmrec -- COMMAND samples every function");

@@ -160,7 +160,7 @@ static void tell_margin(GString *out, const struct comparison *comparison)
     text_add_grouped(out, before->count);
     text_add(out, " and ");
     text_add_count_of(out, after->count, "sample");
-    text_add(out, ", chance alone can change a label by up to ");
+    text_add(out, ", sampling alone can change a label by up to ");
     text_add_cost_and_unit(out, margin, &comparison->after->coverage.unit);
     text_add(out, ".");
     const struct run *scarcer =

@@ -31,3 +31,33 @@ class Version1(RecorderCase):
             (self.folder / name).write_bytes(gzip.decompress(packed))
         self.assertEqual(self.counts("killed-1.mm_profdata", True),
                          {"first": 1, "second": 1, "third": 1, "step": 100, "inner": 100})
+
+
+class Samples1(RecorderCase):
+    """Of a program that is gone: main() calls work(), which inlines mix(), and then usleep()."""
+
+    path = FIXTURES / "samples-1.mm_profdata.gz"
+
+    def costs(self, *options):
+        return {item["label"]: item["self"] for item in self.summary(*options, self.path)["items"]}
+
+    def test_samples_with_their_locations(self):
+        summary = self.summary(self.path)
+        self.assertEqual([summary[key] for key in ("samples", "total", "sampler", "incomplete")],
+                         [33, 5325000, "perf_event", False])
+        self.assertEqual(self.costs()["[kernel]"], 1071295)
+        for label, options in {"mix": [], "work": ["--no-inline"], "/src/app.c:5": ["--by", "line"],
+                               "/tmp/demo/app": ["--by", "module"]}.items():
+            self.assertEqual(self.costs(*options)[label], 3753270)
+
+    def test_waits_with_their_stacks(self):
+        self.assertIn(";main;usleep;nanosleep;clock_nanosleep;[wait clock_nanosleep] 200054498\n",
+                      self.mmprof("export", "-f", "folded", "--wall", self.path).stdout)
+
+    def test_measureme_would_read_it_and_a_copy_of_it(self):
+        plain = self.folder / "plain.mm_profdata"
+        plain.write_bytes(gzip.decompress(self.path.read_bytes()))
+        self.mmprof("export", "-f", "mm", "-o", "copy.mm_profdata", plain)
+        self.assertEqual(self.summary("--wall", "copy.mm_profdata"), self.summary("--wall", plain))
+        for path in plain, "copy.mm_profdata":
+            self.reference_reader("check", path)

@@ -26,6 +26,10 @@ class Choice(ReaderCase):
         done = self.mmprof("check", "--baseline", "base.json", "both")
         self.assertNotIn("incomplete", done.stderr)
 
+    def test_a_recording_that_is_named_is_not_skipped_in_silence(self):
+        self.assertIn("samples are left out", self.mmprof("summarize", "alone", "sampled").stderr)
+        self.assertEqual(self.mmprof("summarize", "--intervals", "alone", "sampled").stderr, "")
+
     def test_cpu_wall_and_samples_skip_the_intervals(self):
         for option in "--cpu", "--wall", "--samples":
             with self.subTest(option):

@@ -84,7 +84,7 @@ class Margin(LimitCase):
         after = self.save(sampled().samples("main", 1600), "after.mm_profdata")
         self.mmprof("summarize", "-f", "json", "-o", "before.json", before)
         for path in before, "before.json":
-            self.assertIn("With 900 and 1,600 samples, chance alone can change a label by up to "
+            self.assertIn("With 900 and 1,600 samples, sampling alone can change a label by up to "
                           "49.00 ms.", self.mmprof("diff", path, after).stdout)
 
 

@@ -88,6 +88,32 @@ class Report(ReaderCase):
                              [8 * MS] * busy)
 
 
+class Editing(ReaderCase):
+    def edit(self, *options):
+        self.mmprof("edit", "filter", "-o", "copy.mm_profdata", *options, self.save(small()))
+        return sorted(self.folded("--wall", "copy.mm_profdata"))
+
+    def test_a_range_shortens_waits_and_says_what_it_cannot_place(self):
+        self.assertEqual(self.edit("--from", "50", "--to", "2000"),
+                         ["app;main;[wait read] 800", "app;main;draw;min 1000"])
+        self.assertIn("totals are too low", self.mmprof("summarize", "copy.mm_profdata").stderr)
+
+    def test_a_dropped_frame_leaves_its_cost_to_its_caller_and_no_text(self):
+        stacks = self.edit("--exclude", "min", "--exclude", "[wait*")
+        self.assertEqual(stacks, ["app;[cut stack];f 3000", "app;[not sampled] 50",
+                                  "app;main;draw 1000"])
+        self.assertNotIn(b"a.h", (self.folder / "copy.mm_profdata").read_bytes())
+
+    def test_a_copy_has_one_sort_of_cost(self):
+        self.save(small(), "run/a.mm_profdata")
+        self.save(recorded().interval("scope", 0, 9), "run/b.mm_profdata")
+        done = self.mmprof("export", "-f", "mm", "-o", "intervals.mm_profdata", "run")
+        self.assertIn("copy the samples with --cpu", done.stderr)
+        self.assertEqual(self.folded("intervals.mm_profdata"), self.folded("run"))
+        self.mmprof("export", "-f", "mm", "--cpu", "-o", "samples.mm_profdata", "run")
+        self.assertEqual(self.folded("--wall", "samples.mm_profdata"), self.folded("--wall", "run"))
+
+
 class Gate(ReaderCase):
     def run_of(self, name, heavy, kernel=40, wait=500):
         profile = sampled().samples("early", 800, cost=MS // 8).samples("early", heavy, cost=2 * MS)
