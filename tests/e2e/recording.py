@@ -77,6 +77,8 @@ class Recording:
             kind, a, b = self.text(kind), a_high << 32 | a, b_high << 32 | b
             if kind == "mmrec.thread_name":
                 self.thread_names[thread] = self.text(name)
+            elif kind in ("mmrec.sample", "mmrec.wait"):
+                qualifiers.clear()
             elif kind.startswith("mmrec."):
                 qualifiers[kind] = a
             elif b == INTEGER:
@@ -167,6 +169,10 @@ class RecorderCase(Case):
         """Those of a folder, but for mmrec's note that the command failed."""
         return sorted(path for path in (self.folder / folder).iterdir()
                       if path.name != "command-failed")
+
+    def interval_files(self, folder="out"):
+        """Those that are not the sampler's."""
+        return [path for path in self.files(folder) if b'"sampler":' not in path.read_bytes()]
 
     def load(self, path):
         """Reads a profile. Where the reference reader is at hand, it must accept it too."""

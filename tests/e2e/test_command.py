@@ -20,9 +20,9 @@ class Running(RecorderCase):
 
     def test_each_process_of_the_command_has_a_profile_wherever_it_runs(self):
         done = self.mmrec("-o", "my run/", "sh", "-c", '"$@"; cd /; "$@"', "sh", *TOUR)
-        self.assertIn("wrote 2 profiles", done.stderr)
+        self.assertIn(f"wrote {len(self.files('my run'))} profiles", done.stderr)
         self.assertIn("mmprof summarize 'my run/'", done.stderr)
-        self.assertEqual(len(self.files("my run")), 2)
+        self.assertEqual(len(self.interval_files("my run")), 2)
 
     def test_the_command_keeps_its_streams_arguments_and_status(self):
         done = self.mmrec("--", "sh", "-c", 'cat; echo "$@" >&2; exit 42', "sh",
@@ -51,8 +51,6 @@ class Running(RecorderCase):
     def test_an_empty_recording_is_not_silent(self):
         self.assertIn("nothing was recorded: true did not use libmmrec",
                       self.mmrec("--no-probes", "true").stderr)
-        self.assertRegex(self.mmrec("--", "true").stderr,
-                         "true did not use libmmrec|cannot probe functions")
         self.assertIn("no events", self.run_under_mmrec("threads", "together", 1, 0).stderr)
 
     def test_loss_is_reported(self):
@@ -61,7 +59,7 @@ class Running(RecorderCase):
         self.assertIn(f"{self.load_only(lost=None).facts['lost']} events lost", done.stderr)
 
     def test_a_process_that_outlives_the_command_is_left_to_finish(self):
-        with subprocess.Popen([MMREC, "-o", "out", "sh", "-c",
+        with subprocess.Popen([MMREC, "-o", "out", "--no-probes", "sh", "-c",
                                'exec 3<&0; mkfifo ready; "$@" <&3 >ready & read line <ready', "sh",
                                PROGRAMS / "threads", "idle", "5"], cwd=self.folder,
                               stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
@@ -129,14 +127,14 @@ class Folder(RecorderCase):
         self.mmrec("-o", "out", "sh", "-c", "kill -KILL $$", status=-signal.SIGKILL)
         self.assertEqual((self.folder / "out.old/command-failed").read_text(), "3\n")
         self.assertEqual((self.folder / "out/command-failed").read_text(), "signal 9\n")
-        self.mmrec("-o", "out", "true")
+        self.mmrec("-o", "out", "--no-probes", "true")
         self.assertEqual(self.names("out"), [])
 
     def test_an_empty_folder_does_not_displace_the_old_recording(self):
         self.mmrec("--", *TOUR)
         recorded = self.names("mmrec.data")
-        self.mmrec("--", "true")
-        self.mmrec("--", "true")
+        self.mmrec("--no-probes", "true")
+        self.mmrec("--no-probes", "true")
         self.assertEqual(self.names("mmrec.data.old"), recorded)
 
     def test_a_folder_with_anything_else_is_refused_and_kept(self):

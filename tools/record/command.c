@@ -43,7 +43,6 @@ bool command_check(const char *name, GError **error)
     return explain(name, exists ? EACCES : ENOENT, error);
 }
 
-/* Stop and continue are left alone: a terminal sends them to both processes. */
 void command_fill_awaited(sigset_t *signals)
 {
     static const int numbers[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,

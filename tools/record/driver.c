@@ -1,8 +1,8 @@
 /* Waits for the command, its signals, the engines' descriptors and the deadline at once.
  *
  * A traced process gets its signals only through mmrec. If Ctrl-Z stopped mmrec first, the command
- * could not run its handler until it was continued. So a tracing mmrec stops only once the command
- * has. */
+ * could not run its handler until it was continued, and one that ignores the signal would run on
+ * unsampled. So mmrec stops only once the command has. */
 #include "tools/record/driver.h"
 
 #include <poll.h>
@@ -69,12 +69,12 @@ static void reap(struct driver *driver)
 {
     struct session *session = driver->session;
     const pid_t awaited = session->is_traced ? -1 : driver->child;
-    const int options = WNOHANG | (session->is_traced ? WUNTRACED | WCONTINUED | __WALL : 0);
+    const int options = WNOHANG | WUNTRACED | WCONTINUED | (session->is_traced ? __WALL : 0);
     int status;
     struct rusage usage;
     for (pid_t thread;
          !driver->is_over && (thread = wait4(awaited, &status, options, &usage)) > 0;) {
-        const bool is_stopped = WIFSTOPPED(status) && resume(driver, thread, status);
+        const bool is_stopped = WIFSTOPPED(status) && (!session->is_traced || resume(driver, thread, status));
         if (thread != driver->child)
             continue;
         driver->is_child_stopped = is_stopped;
@@ -181,7 +181,7 @@ static bool attach_engines(struct driver *driver, GError **error)
     FOR_EACH_ENGINE (chosen, driver->choice)
         if (is_attached && chosen->engine->attach)
             is_attached = chosen->engine->attach(chosen->state, driver->session, error);
-    if (driver->session->is_traced) {
+    if (driver->child) {
         add_stop_signals(&driver->awaited);
         add_stop_signals(&usual);
     }

@@ -56,8 +56,9 @@ class Commands(HookCase):
         if find_obstacle():
             self.skipTest(find_obstacle())
         self.assertIn("flow was built with -finstrument-functions; add --hooks",
-                      self.mmrec("env", flow(), "leaf").stderr)
-        self.assertNotIn("--hooks", self.mmrec("--no-hooks", "env", flow(), "leaf").stderr)
+                      self.mmrec("-f", "main", "env", flow(), "leaf").stderr)
+        self.assertNotIn("--hooks",
+                         self.mmrec("--no-hooks", "-f", "main", "env", flow(), "leaf").stderr)
 
     def test_options_that_do_not_go_with_hooks(self):
         for option in ["--no-hooks", "--no-probes", "--off-cpu", "--counter=exact"]:

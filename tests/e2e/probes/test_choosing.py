@@ -87,6 +87,8 @@ class Absence(RecorderCase):
             self.assertIn("built without the collector",
                           self.mmrec(*arguments, "true", status=status).stderr)
 
+AUTOMATIC = ("--save-functions", "set")  # An option of the probes, with no functions named.
+
 
 class Globs(ProbeCase):
     def test_a_glob_that_never_matched_is_reported_with_near_misses(self):
@@ -99,7 +101,7 @@ class Globs(ProbeCase):
     def test_a_recording_with_nothing_in_it_says_why(self):
         self.assertEqual(self.probe("-f", "p_nap", build("family.c", "-O2"), "work", "2"), [])
         self.assertIn("nothing was recorded: no probed function was called", self.done.stderr)
-        self.assertEqual(self.probe(build("family.c", "-O2", "-s"), "work", "2"), [])
+        self.assertEqual(self.probe(*AUTOMATIC, build("family.c", "-O2", "-s"), "work", "2"), [])
         self.assertIn("install its debug symbols", self.done.stderr)
 
     def test_a_hot_function_that_was_asked_for_is_kept_with_a_warning(self):
@@ -110,7 +112,7 @@ class Globs(ProbeCase):
 
 class Automatic(ProbeCase):
     def test_a_hot_function_is_dropped_whole_and_its_neighbours_miss_no_call(self):
-        profile = self.probe_unharmed([], build("family.c", "-O0"), "hot")
+        profile = self.probe_unharmed(AUTOMATIC, build("family.c", "-O0"), "hot")
         self.assertEqual(self.counts(profile), {"main": 1, "run_scenario": 1, "run_hot": 1,
                                                 "p_round": 3000, "p_batch": 3000})
         self.assertFalse(any(event.unfinished for event in profile.events))
@@ -118,12 +120,13 @@ class Automatic(ProbeCase):
         self.assertIn("dropped 1 function", self.done.stderr)
 
     def test_a_dropped_overload_does_not_leave_a_partial_count_under_its_name(self):
-        profile = self.probe_one(build("overloads.cpp", "-O0"))
+        profile = self.probe_one(*AUTOMATIC, build("overloads.cpp", "-O0"))
         self.assertEqual(outline(profile), "main(visit(char const*))")
         self.assertEqual(profile.facts["dropped"], "visit(int)")
 
     def test_a_shell_is_passed_over_for_what_it_runs(self):
-        profile = self.probe_one(need("bash"), "-c", '"$0" work 1; true', build("family.c", "-O0"))
+        profile = self.probe_one(*AUTOMATIC, need("bash"), "-c", '"$0" work 1; true',
+                                 build("family.c", "-O0"))
         self.assertEqual(profile.facts["program"], "family")
 
     def test_exclusions_apply_to_its_choice(self):
@@ -144,5 +147,5 @@ class Automatic(ProbeCase):
     @without_sanitizers
     def test_a_program_with_its_own_scopes_gets_just_those(self):
         for prefix in ([], ["sh", "-c", '"$@"; true', "sh"]):
-            profile = self.probe_one(*prefix, build("scoped.c", "-O0", *WITH_MMREC), 1)
+            profile = self.probe_one(*AUTOMATIC, *prefix, build("scoped.c", "-O0", *WITH_MMREC), 1)
             self.assertEqual(outline(profile), "round(middle(innermost|argument))")

@@ -29,11 +29,12 @@ class Compilers(ProbeCase):
         self.assertGreaterEqual(len(below), 100)
         self.assertIn(root, self.mmprof("flamegraph", "out").stdout)
 
-    def test_gcc_with_no_options(self):
-        self.check_names_below(self.compile("g++"), "toplev::main")
+    def test_gcc_with_mmrec_s_choice(self):
+        self.check_names_below(self.compile("g++", "--save-functions", "set"), "toplev::main")
 
-    def test_clang_with_no_options(self):
-        self.check_names_below(self.compile("clang++"), "clang::ExecuteCompilerInvocation")
+    def test_clang_with_mmrec_s_choice(self):
+        self.check_names_below(self.compile("clang++", "--save-functions", "set"),
+                               "clang::ExecuteCompilerInvocation")
 
     def test_gcc_s_passes_by_name(self):
         stacks = self.compile("g++", "--label", "execute_one_pass=arg1->16:string")

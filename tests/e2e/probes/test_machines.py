@@ -19,7 +19,8 @@ class Privileges(ProbeCase):
 
     def test_one_message_names_what_is_missing_and_the_ways_out(self):
         for names, missing in (([], "CAP_BPF and CAP_PERFMON"), (["bpf"], "CAP_PERFMON")):
-            done = self.with_capabilities(names, "sh", "-c", "echo ran; exit 3", status=3)
+            done = self.with_capabilities(names, "-f", "main", "sh", "-c", "echo ran; exit 3",
+                                          status=3)
             self.assertEqual(done.stdout, "ran\n")
             self.assertRegex(done.stderr,
                              rf"\Ammrec: [^\n]*lacks {missing};.*sudo.*--counter exact.*\n\Z")
