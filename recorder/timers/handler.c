@@ -116,6 +116,7 @@ static void write_sample(struct timer_buffer *buffer, struct thread *thread,
     uint64_t *registers = (uint64_t *)(record + 1);
     copy_registers(registers, machine);
     record->cpu_time = kernel_time(CLOCK_THREAD_CPUTIME_ID);
+    record->tick_time = kernel_time(kernel_thread_clock(0, TICK_TIME_CLOCK));
     KERNEL(prctl, PR_GET_NAME, record->name);
     record->size = TIMER_REGISTER_COUNT * sizeof *registers;
     record->size += copy_stack(thread, registers[TIMER_STACK_POINTER],

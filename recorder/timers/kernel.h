@@ -49,7 +49,8 @@ static inline uint64_t kernel_time(clockid_t clock)
 }
 
 enum cpu_clock {
-    USER_TIME_CLOCK = 1, /* the kernel's CPUCLOCK_VIRT */
+    TICK_TIME_CLOCK = 0, /* the kernel's CPUCLOCK_PROF */
+    USER_TIME_CLOCK = 1, /* CPUCLOCK_VIRT */
     CPU_TIME_CLOCK = 2,  /* CPUCLOCK_SCHED */
 };
 

@@ -85,6 +85,7 @@ struct timer_record {
     union {
         struct {
             uint64_t cpu_time;
+            uint64_t tick_time; /* of a sample: the CPU time as the kernel's ticks count it */
             char name[TASK_NAME_SIZE]; /* may be empty */
         };
         struct {

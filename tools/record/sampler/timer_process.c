@@ -11,6 +11,8 @@
 enum {
     /* Chance, and the loader's work before the object starts, explain less user time than this. */
     UNSAMPLED_TIME_LIMIT = 200000000,
+    /* Over less time than this, a count of ticks is mostly chance. */
+    CHANCE_TIME = 100000000,
     ID_LIMIT = 1 << 22, /* the kernel's PID_MAX_LIMIT */
 };
 
@@ -137,6 +139,15 @@ static void read_mappings(struct timer_process *process, struct task_moment at, 
     tasks_map_listed(process->run->tasks, at, text);
 }
 
+/* A thread that shares its CPU may be running at more ticks than its time explains. Its samples
+ * then stand for less than a period, or they would crowd out its system time. */
+static uint64_t weigh_sample(const struct timer_record *record, uint64_t period)
+{
+    double ratio =
+        ((double)record->cpu_time + CHANCE_TIME) / ((double)record->tick_time + CHANCE_TIME);
+    return (uint64_t)((double)period * MIN(ratio, 1));
+}
+
 static void read_sample(struct timer_process *process, struct task_moment at,
                         const struct timer_record *record, const uint64_t *registers)
 {
@@ -149,7 +160,7 @@ static void read_sample(struct timer_process *process, struct task_moment at,
     if (!tasks_is_mapped(run->tasks, process->id, registers[TIMER_PROGRAM_COUNTER]))
         tasks_map_listed(run->tasks, at, NULL);
     struct task_sample sample = {
-        .period = run->settings[SETTING_PERIOD],
+        .period = weigh_sample(record, run->settings[SETTING_PERIOD]),
         .user = {.abi = PERF_SAMPLE_REGS_ABI_64,
                  .register_mask = TIMER_REGISTER_MASK,
                  .registers = (const uint8_t *)registers,
