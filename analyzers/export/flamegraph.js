@@ -11,11 +11,10 @@
     const frames = Array.from(container.children, (element) => {
         const title = element.querySelector("title");
         const [label, ...details] = title.textContent.split("\n");
-        title.remove(); // Or the browser would show its own tooltip as well.
         element.setAttribute("aria-label", [label, ...details].join(", "));
         const start = Number(element.dataset.start);
         return {
-            element, label, details, start,
+            element, title, label, details, start,
             end: start + Number(element.dataset.total),
             y: Number(element.getAttribute("y")),
             text: element.querySelector("text"),
@@ -122,6 +121,9 @@
         const frame = frameOf.get(event.target.parentNode);
         tooltip.hidden = !frame;
         if (!frame) return;
+        // Or the browser would show its own tooltip as well. Chromium takes minutes to remove the
+        // titles of all frames of a large graph.
+        frame.title.remove();
         tooltip.replaceChildren();
         add(tooltip, "b", {textContent: frame.label});
         tooltip.append(frame.details.join("\n"));

@@ -62,6 +62,12 @@ class Interaction(ReaderCase):
                (document.getElementById("reset").getBoundingClientRect())"""))
         self.assertEqual(self.shares(), whole)
 
+    def test_only_a_frame_that_is_pointed_at_loses_its_own_tooltip(self):
+        count = "document.querySelectorAll('title').length"
+        self.assertEqual(self.browser.evaluate(count), 6)
+        self.browser.hover(*self.middle("parse"))
+        self.assertEqual(self.browser.evaluate(count), 5)
+
     def test_a_narrow_frame_loses_its_template_arguments_before_its_name(self):
         label = '"my"map<' + "pair<int, int>, " * 4 + "int>::find"
         profile = Profile().intervals((label, 0, 20), ("rest", 20, 100))
