@@ -19,6 +19,7 @@ PREPARATION = f"""
     cc app.c -o bench $(pkg-config --cflags --libs mmrec)
     cc app.c -o app -DSTEPS=2000000 $(pkg-config --cflags --libs mmrec)  # long enough to sample
     cc -D_GNU_SOURCE '{WORK}' -o compiler
+    cc -D_GNU_SOURCE '{WORK}' -o parser -g -O1 -DSTEPS=20000000
     printf '#define _GNU_SOURCE\\n' | cat - '{WORK}' >enough.c
     touch input
     echo 'void main() {{}}' >app.d
