@@ -245,7 +245,7 @@ static void warn(const struct trace *trace)
     }
     if (trace->untimed_cost)
         inputs_warn(trace->inputs,
-                    "the trace leaves out costs that have no time, such as [not sampled] "
+                    "the trace leaves out costs that have no time "
                     "(%.1f%% of the total); --format firefox keeps them",
                     percent_of(trace->untimed_cost, trace->sampled_cost));
     if (!unit_is_clock(unit))

@@ -86,7 +86,8 @@ static bool merge(struct sample_set *set, struct lane *lane, const struct sample
 void samples_add(struct sample_set *set, const struct event *event, uint32_t stack)
 {
     struct lane *lane = open_lane(set, event->thread, event->start);
-    const struct sample sample = {event->start, event->weight, stack, event->is_wait};
+    const struct sample sample = {event->start, event->weight, stack, event->is_wait,
+                                  !event->is_wait && event->count == 0};
     if (event->is_untimed) {
         if (!lane->untimed)
             lane->untimed = g_array_new(false, false, sizeof(struct sample));
@@ -192,13 +193,29 @@ static void find_period(struct sample_set *set)
             const struct sample *sample = sample_at(samples, at);
             const uint64_t spacing =
                 set->has_time_weights ? sample->weight : sample->time - sample[-1].time;
-            if (!sample->is_wait)
+            if (!sample->is_wait && !sample->is_unseen)
                 g_array_append_val(spacings, spacing);
         }
     }
     g_array_sort(spacings, compare_times);
     set->period = spacings->len ? MAX(g_array_index(spacings, uint64_t, spacings->len / 2), 1)
                                 : UNKNOWN_PERIOD;
+}
+
+/* Within another sample, such as a long wait, it would end that one early, so it goes before. */
+static void place_unseen(GArray *samples, unsigned index, uint64_t start)
+{
+    struct sample unseen = *sample_at(samples, index);
+    const struct sample before =
+        index ? *sample_at(samples, index - 1) : (struct sample){.time = start};
+    const uint64_t room = unseen.time - before.time;
+    if (room < before.weight && !before.is_unseen) {
+        unseen.time = before.time;
+        *sample_at(samples, index--) = before;
+    } else {
+        unseen.time -= MIN(unseen.weight, room - MIN(room, before.weight));
+    }
+    *sample_at(samples, index) = unseen;
 }
 
 static void place_untimed(struct lane *lane, uint64_t start)
@@ -218,9 +235,13 @@ static void close_recorded(struct sample_set *set, const struct sample_placing *
         if (!samples)
             continue;
         sort_by_time(samples);
-        for (unsigned at = 0; at < samples->len; at++)
-            if (sample_at(samples, at)->is_wait)
-                waited += MIN(sample_at(samples, at)->weight, UINT64_MAX - waited);
+        for (unsigned at = 0; at < samples->len; at++) {
+            const struct sample *sample = sample_at(samples, at);
+            if (sample->is_wait)
+                waited += MIN(sample->weight, UINT64_MAX - waited);
+            else if (sample->is_unseen && set->has_time_weights)
+                place_unseen(samples, at, placing->start);
+        }
     }
     find_period(set);
     if (placing->cuts_waits && set->has_time_weights)
@@ -247,7 +268,7 @@ struct output {
 static inline void put(struct output *out, uint64_t time, uint64_t weight, const struct sample *of)
 {
     if (out->samples)
-        out->samples[out->count] = (struct sample){time, weight, of->stack, of->is_wait};
+        out->samples[out->count] = (struct sample){time, weight, of->stack, .is_wait = of->is_wait};
     out->count++;
 }
 

@@ -16,6 +16,7 @@ struct sample {
     uint64_t weight;
     uint32_t stack;
     bool is_wait;
+    bool is_unseen; /* a cost that no sample saw, which arose before its time */
 };
 
 struct sample_set {
@@ -35,7 +36,8 @@ struct sample_set {
 void samples_init(struct sample_set *set, const struct profile *profile, uint64_t finest);
 void samples_finish(struct sample_set *set);
 
-/* A cost that has no time gets that of its thread's last sample, and takes no room there. */
+/* A cost that no sample saw moves back into the pause before its time, if there is one. A cost that
+ * has no time gets that of its thread's last sample, and takes no room there. */
 void samples_add(struct sample_set *set, const struct event *event, uint32_t stack);
 /* Follows the walk back to `time`, and gives what it passes to `stack`. If the scope that starts or
  * ends there `is_shown`, no sample is moved across that time. */

@@ -132,12 +132,21 @@ class Timelines(LocationCase):
                          {"main;read;[wait read]": 50 * MS})
 
     def test_a_wait_that_is_no_cost_is_a_marker_with_its_stack(self):
-        (marker,) = self.firefox().tracks[0].markers
+        (marker,) = (each for each in self.firefox().tracks[0].markers if each.category == "Wait")
         self.assertEqual((marker.name, marker.start, marker.end, marker.stack[1].name),
                          ("[wait read]", 1010 * MS, 1210 * MS, "read"))
 
     def test_costs_without_a_time_do_not_stretch_the_timeline(self):
         self.assertEqual(self.firefox().range, [1000 * MS, 1215 * MS + 1])
+
+    def test_the_kernels_time_fills_the_pause_before_it_and_ends_no_wait(self):
+        profile = sampled().sample("main", time=0).sample("[kernel]", 80 * MS, 100 * MS, count=0)
+        profile.wait("main;[wait read]", 200 * MS, 100 * MS)
+        profile.sample("[kernel]", MS, 150 * MS, count=0)
+        track = self.firefox("--wall", self.save(profile)).tracks[0]
+        self.assertEqual(track.folded(20 * MS, 100 * MS), {"[kernel]": 80 * MS})
+        self.assertEqual(track.folded(140 * MS, 200 * MS), {"main;[wait read]": 60 * MS})
+        self.assertEqual(track.folded()["[kernel]"], 81 * MS)
 
     def test_a_chrome_trace_says_what_it_has_no_place_for(self):
         done = self.mmprof("export", "-f", "chrome")
