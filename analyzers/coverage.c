@@ -166,7 +166,7 @@ void coverage_add_limits(GString *out, const struct coverage *coverage)
     }
     if (coverage->sampler == SAMPLER_TIMERS)
         text_add(out, " Timers took the samples, as perf events were refused: they fire at most "
-                      "once a kernel tick, and miss short waits.");
+                      "once a kernel tick, and the waits are estimates.");
 }
 
 void coverage_add_caveats(GString *out, const struct coverage *coverage)

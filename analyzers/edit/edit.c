@@ -150,6 +150,11 @@ static bool copy_profile(void *context, struct profile *profile, GError **error)
                     profile->name, profile->unit.counter);
     if (!copy->builder && !create_builder(copy, profile, error))
         return false;
+    if (copy->has_samples != (profile->cost_source == COSTS_OF_SAMPLES))
+        return FAIL(error, ERROR_NOT_COMPARABLE,
+                    "one profile cannot have the costs of both samples and intervals; copy %s by "
+                    "itself, or give --intervals",
+                    profile->name);
     const bool keeps_all_facts = !copy->is_merging && !copy->edit->drops_arguments;
     provenance_add_profile(&copy->provenance, profile, keeps_all_facts, copy->builder);
     cut_begin_profile(&copy->cut);

@@ -101,7 +101,8 @@ class Limits(LimitCase):
     def test_whole_samples_have_none(self):
         path = self.save(sampled().samples("main", 400))
         self.assertRegex(self.table(path), r"95% confidence\.\n\Z")
-        self.assertEqual([self.summary(path)[key] for key in ("cut_samples", "not_sampled")], [0, 0])
+        summary = self.summary(path)
+        self.assertEqual((summary["cut_samples"], summary["not_sampled"]), (0, 0))
 
     def test_cut_stacks(self):
         profile = sampled().samples("main;f", 170).samples("[cut stack];f;g", 20)

@@ -113,6 +113,13 @@ class Editing(ReaderCase):
         self.mmprof("export", "-f", "mm", "--cpu", "-o", "samples.mm_profdata", "run")
         self.assertEqual(self.folded("--wall", "samples.mm_profdata"), self.folded("--wall", "run"))
 
+    def test_samples_are_not_merged_into_intervals_of_the_same_counter(self):
+        clock = {"name": "task-clock", "units": [["ns", 1]]}
+        scopes = self.save(recorded(counter=clock).interval("scope", 0, 9), "a.mm_profdata")
+        copy = self.save(sampled(facts={"sample_counter": "task-clock"}).samples("main", 1))
+        self.assert_refused("export", "-f", "mm", "-o", "out", scopes, copy, status=4,
+                            saying="both samples and intervals")
+
 
 class Gate(ReaderCase):
     def run_of(self, name, heavy, kernel=40, wait=500):

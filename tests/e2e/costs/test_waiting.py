@@ -49,7 +49,8 @@ class Waiting(SampledCase):
 
     def test_the_waits_of_children_replace_their_parents(self):
         parent = waiter("sh", "wait4", 1000)
-        self.assertEqual(self.places(self.run_of(parent)), [("[wait wait4] from fetch in sh", 1000)])
+        self.assertEqual(self.places(self.run_of(parent)),
+                         [("[wait wait4] from fetch in sh", 1000)])
         children = [waiter("sleep", "nanosleep", 300, pid=pid) for pid in (8, 9)]
         run = self.run_of(parent, *children, waiter("cat", "read", 350), waiter("ls", "write", 5))
         self.assertEqual(self.places(run), [("[wait nanosleep] from fetch in sleep", 600),

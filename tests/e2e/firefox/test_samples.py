@@ -124,11 +124,16 @@ class Chrome(FirefoxCase):
 
 
 class Edits(FirefoxCase):
-    def test_samples_are_refused_rather_than_dropped(self):
+    def test_samples_are_copied(self):
+        sampled_run(self.folder)
+        for verb in ("export", "-fmm"), ("edit", "truncate"), ("edit", "recover"):
+            self.mmprof(*verb, "perf.data", "-o", "out")
+            self.assertEqual(self.summary("out")["items"], self.summary("perf.data")["items"])
+
+    def test_samples_are_neither_merged_with_scopes_nor_edited_in_place(self):
         before = sampled_run(self.folder).read_bytes()
-        self.save(scopes_of_the_run())
-        for verb in ("export", "-fmm", "test"), ("edit", "truncate"), ("edit", "recover"):
-            self.assert_refused(*verb, "perf.data", "-o", "out", saying="has samples.*--intervals")
+        self.assert_refused("export", "-fmm", self.save(scopes_of_the_run()), "perf.data",
+                            "-o", "out", saying="read them separately", status=4)
         self.assert_refused("edit", "truncate", "--intervals", "--in-place", "perf.data",
                             saying="only .mm_profdata files can be written")
         self.assertEqual((self.folder / "perf.data").read_bytes(), before)
@@ -137,7 +142,7 @@ class Edits(FirefoxCase):
     def test_the_rest_is_copied_when_asked_for_and_says_so(self):
         done = self.mmprof("export", "-fmm", "--intervals", "-o", "out", sampled_run(self.folder),
                            self.save(scopes_of_the_run()))
-        self.assertIn("holds no stacks", done.stderr)
+        self.assertIn("holds stacks only for samples", done.stderr)
         self.assertEqual(figures(self.summary("out"), "total"), {
             **figures(self.summary("--intervals", "perf.data"), "total"),
             "frame": 40 * MS, "hot": 6 * MS})

@@ -3,7 +3,7 @@
 import json
 
 from browser import Browser
-from profiles import INSTRUCTIONS, Profile, ReaderCase, recorded
+from profiles import INSTRUCTIONS, Profile, ReaderCase, recorded, sampled
 
 HOSTILE = "</script><!--<img src=http://localhost/x onerror=alert(1)>{{data}}"
 TROUBLE = {"Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded",
@@ -219,3 +219,13 @@ class Page(PageCase):
         self.emulate(380, "dark")
         self.assertNotEqual(self.each("body", "getComputedStyle(element).backgroundColor"), light)
         self.assertEqual(self.each("html", "element.scrollWidth - element.clientWidth"), [0])
+
+
+class SampledPage(PageCase):
+    def test_it_shows_the_margin_the_limits_and_where_the_run_waited(self):
+        profile = sampled().samples("main", 300).samples("[cut stack];f", 100)
+        self.open(profile.wait([HOSTILE, "[wait read]"], 10**9))
+        self.assertIn("±4.9 points", self.each("#totals")[0])
+        limits, waiting = self.each(".alert")
+        self.assertIn("cut in 100 samples (25.0%)", limits)
+        self.assertIn(f"1.00 s in [wait read] from {HOSTILE} in app", waiting)
