@@ -101,11 +101,21 @@ static void report_name(struct tasks *tasks, const struct task *thread)
                     .name = g_strdup(thread->name));
 }
 
+/* io_uring names a worker after the thread that it serves. Timers cannot see who made a thread. */
+static bool serves_hidden_thread(const struct task *thread)
+{
+    if (!thread->name || !g_str_has_prefix(thread->name, "iou-wrk-"))
+        return false;
+    const guint64 id = g_ascii_strtoull(thread->name + strlen("iou-wrk-"), NULL, 10);
+    const struct task *served = g_hash_table_lookup(thread->process->threads, GSIZE_TO_POINTER(id));
+    return served && served->is_hidden;
+}
+
 void reporting_name_thread(struct tasks *tasks, struct task *thread, const char *name)
 {
     g_free(thread->name);
     thread->name = g_strdup(name);
-    thread->is_hidden |= g_strcmp0(name, FLUSHER_NAME) == 0;
+    thread->is_hidden |= g_strcmp0(name, FLUSHER_NAME) == 0 || serves_hidden_thread(thread);
     report_name(tasks, thread);
 }
 

@@ -1,6 +1,7 @@
 /* The sample source for kernels that refuse perf events. It preloads recorder/timers/ into the
  * command, takes each process's greeting, and looks for the processes that send none. */
 #include <inttypes.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/random.h>
@@ -24,7 +25,7 @@ enum {
     MOST_CALLS_PER_TICK = 4096,
     MOST_NEW_IDS = 32768,
     /* Polls take at most this fraction of a CPU, however many threads there are. */
-    POLLING_SHARE = 32,
+    POLLING_SHARE = 100,
     /* User time that may go unseen: in all, and for the exit of each process. */
     UNSEEN_TIME_LIMIT = 50000000,
     EXIT_TIME = 1000000,
@@ -128,10 +129,14 @@ static void serve_callers(struct timers *timers)
 /* The earlier callers come first each time, so a process's greetings stay in order across exec. */
 static void receive_greetings(struct timers *timers)
 {
-    for (int count = 0, caller = 0; caller >= 0 && count < MOST_CALLS_PER_TICK; count++) {
-        caller = accept4(timers->listener, NULL, NULL, SOCK_CLOEXEC);
-        if (caller >= 0)
-            g_queue_push_tail(&timers->callers, GINT_TO_POINTER(caller));
+    serve_callers(timers);
+    /* accept4() makes a socket even when there is no caller, which costs far more than poll(). */
+    struct pollfd listener = {.fd = timers->listener, .events = POLLIN};
+    for (int count = 0; count < MOST_CALLS_PER_TICK && poll(&listener, 1, 0) > 0; count++) {
+        int caller = accept4(timers->listener, NULL, NULL, SOCK_CLOEXEC);
+        if (caller < 0)
+            break;
+        g_queue_push_tail(&timers->callers, GINT_TO_POINTER(caller));
         serve_callers(timers);
     }
 }
