@@ -2,10 +2,10 @@
  * have no timer, and its end. */
 #include "tools/record/sampler/timer_process.h"
 
-#include <inttypes.h>
 #include <linux/perf_event.h>
 #include <signal.h>
 
+#include "counters/clock.h"
 #include "tools/record/sampler/timer_gaps.h"
 
 enum {
@@ -23,15 +23,10 @@ struct timer_thread {
     bool is_absent; /* from /proc */
 };
 
-static uint64_t read_clock(void)
-{
-    return (uint64_t)g_get_monotonic_time() * 1000;
-}
-
 /* A record may become ready after a poll that is later than it. */
 static struct task_moment advance(struct timer_process *process, uint32_t thread, uint64_t time)
 {
-    process->time = MAX(process->time, MIN(time, read_clock()));
+    process->time = MAX(process->time, MIN(time, mmrec_monotonic_now()));
     return (struct task_moment){process->id, thread, process->time};
 }
 
@@ -83,7 +78,7 @@ void timer_process_note_gap(struct timer_process *process, const char *reason)
     const struct process_status *status = &process->image.status;
     /* If no program was seen, `tasks` puts the gap down to the command. */
     if (!process->image.is_announced && status->is_loaded && !status->is_forked) {
-        announce_exec(process, status->name, process->time ? 0 : read_clock());
+        announce_exec(process, status->name, process->time ? 0 : mmrec_monotonic_now());
         tasks_map_listed(tasks, advance(process, process->id, 0), NULL);
     }
     process->image.gap = reason;
@@ -204,11 +199,7 @@ static void read_record(void *context, const struct timer_record *record, const 
     struct timer_process *process = context;
     struct tasks *tasks = process->run->tasks;
     if (record->kind == RECORD_COMMAND) {
-        g_autofree char *arguments = g_malloc0(record->size + 1);
-        memcpy(arguments, payload, record->size);
-        if (record->size)
-            tasks_set_command(tasks, process->id, arguments,
-                              record->size + (arguments[record->size - 1] != '\0'));
+        tasks_set_command(tasks, process->id, payload, record->size);
     } else if (record->kind == RECORD_MAPPINGS) {
         g_autofree char *text = g_strndup(payload, record->size);
         read_mappings(process, advance(process, process->id, record->time), text);
@@ -297,8 +288,8 @@ static void poll_thread(struct timer_process *process, uint32_t id, bool has_exi
     if (has_exited)
         tasks_set_cpu_time(process->run->tasks, advance(process, id, 0), thread->cpu_time);
     else
-        tasks_poll_thread(process->run->tasks, advance(process, id, read_clock()), thread->cpu_time,
-                          times.queued_time);
+        tasks_poll_thread(process->run->tasks, advance(process, id, mmrec_monotonic_now()),
+                          thread->cpu_time, times.queued_time);
 }
 
 static void poll_threads(struct timer_process *process, const struct process_status *status)

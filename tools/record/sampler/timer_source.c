@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "counters/clock.h"
 #include "decoder/error.h"
 #include "tools/record/message.h"
 #include "tools/record/preload.h"
@@ -44,10 +45,10 @@ struct timers {
     uint64_t explained_time;
 };
 
-static uint64_t read_clock(clockid_t clock)
+static uint64_t read_own_cpu_time(void)
 {
     struct timespec time;
-    clock_gettime(clock, &time);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
     return (uint64_t)time.tv_sec * NANOSECONDS + (uint64_t)time.tv_nsec;
 }
 
@@ -158,7 +159,7 @@ static void discover_children(struct timers *timers)
             continue;
         struct timer_process *child = add_process(timers, id);
         if (status.is_forked && parent->image.is_announced) {
-            timer_process_fork(child, parent, read_clock(CLOCK_MONOTONIC));
+            timer_process_fork(child, parent, mmrec_monotonic_now());
             child->image.status = status;
         }
     }
@@ -184,13 +185,13 @@ static void audit_command(struct timers *timers, struct timer_process *root, GLi
 
 static void poll_processes(struct timers *timers)
 {
-    uint64_t start = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t start = read_own_cpu_time();
     discover_children(timers);
     g_autoptr(GList) processes = g_hash_table_get_values(timers->processes);
     for (GList *item = processes; item; item = item->next)
         timer_process_poll(item->data);
-    uint64_t cost = read_clock(CLOCK_THREAD_CPUTIME_ID) - start;
-    timers->next_poll = read_clock(CLOCK_MONOTONIC) + MIN(cost, timers->poll_cost) * POLLING_SHARE;
+    uint64_t cost = read_own_cpu_time() - start;
+    timers->next_poll = mmrec_monotonic_now() + MIN(cost, timers->poll_cost) * POLLING_SHARE;
     timers->poll_cost = cost;
 
     receive_greetings(timers);
@@ -320,7 +321,7 @@ static bool attach_timers(void *source, pid_t process, bool is_running, GError *
 
 static void start_timers(void *source)
 {
-    ((struct timers *)source)->run.start_time = read_clock(CLOCK_MONOTONIC);
+    ((struct timers *)source)->run.start_time = mmrec_monotonic_now();
 }
 
 /* A buffer holds many ticks' samples, so no process needs to wake mmrec. */
