@@ -1,0 +1,129 @@
+"""When a recording starts and ends, and what is left if it is cut short."""
+
+import os
+import shutil
+import signal
+import time
+
+from recording import as_root
+from sampler.sampling import MILLISECOND, SamplingCase, cost_of, unprivileged, work
+
+
+class SessionCase(SamplingCase):
+    def ask(self, process, line):
+        process.stdin.write(line + "\n")
+        process.stdin.flush()
+        self.assertEqual(process.stdout.readline(), "done\n")
+
+
+class Sessions(SessionCase):
+    def test_delay_skips_a_warm_up(self):
+        self.sample(work(), "warms_up", 1500, options=("--delay", "1s"))
+        stacks = self.stacks()
+        self.assertEqual(cost_of(stacks, "warm_up"), 0)
+        self.assertGreater(cost_of(stacks, "burn"), 0.7 * sum(stacks.values()))
+
+    def test_a_run_that_ends_within_the_delay_is_no_success(self):
+        self.sample("true", options=("--delay", "60"), status=125)
+        self.assertIn("before --delay was over", self.remarks)
+
+    def test_duration_leaves_the_profile_of_a_hung_command_at_once(self):
+        process = self.start_sampling(work(), "serves", options=("--duration", "1"))
+        self.assertIn("ready to read", process.stderr.readline())
+        self.assertEqual([facts["complete"] for facts in self.facts()], [True])
+        self.assertGreater(cost_of(self.stacks("--wall"), "serve", "[wait read]"), 0)
+        self.ask(process, "burn")
+        process.communicate()
+        self.assertEqual((process.returncode, cost_of(self.stacks(), "burn")), (0, 0))
+
+    def test_a_killed_mmrec_leaves_all_but_the_last_second(self):
+        process = self.start_sampling(work(), "serves")
+        self.ask(process, "burn")
+        time.sleep(2)
+        process.kill()
+        self.ask(process, "burn")
+        self.assertGreater(cost_of(self.stacks(), "serve", "burn"), 0)
+        self.assertGreater(cost_of(self.stacks("--wall"), "[wait read]"), 500 * MILLISECOND)
+
+    def test_ctrl_c_ends_the_command_and_leaves_its_profile(self):
+        process = self.start_sampling(work(), "serves", start_new_session=True, preexec_fn=lambda:
+                                      signal.signal(signal.SIGINT, signal.SIG_DFL))
+        self.ask(process, "burn")
+        os.killpg(process.pid, signal.SIGINT)
+        self.assertEqual(process.wait(), -signal.SIGINT)
+        self.assertEqual([facts["exit_status"] for facts in self.facts()], ["signal 2"])
+        self.check_sampled("serve", "burn")
+
+    def test_a_child_that_outlives_the_command_runs_on_and_is_incomplete(self):
+        process = self.start_sampling("sh", "-c", 'exec 3<&0; "$0" serves <&3 & sleep 1', work())
+        self.assertEqual(process.wait(), 0)
+        self.ask(process, "burn")
+        self.assertRegex("".join(self.gaps()), "^work was still running")
+
+
+class TimerSessions(Sessions):
+    sampler = "timers"
+
+
+class Attaching(SessionCase):
+    def attach(self, *options):
+        self.target = self.start(*unprivileged()[:-1], work(), "serves")
+        self.assertEqual(self.target.stdout.readline(), "ready\n")
+        self.ask(self.target, "warm up")
+        recorder = self.start(*self.recorder(), "-o", "out", "-p", self.target.pid, *options)
+        self.assertIn("recording process", recorder.stderr.readline())
+        return recorder
+
+    def test_ctrl_c_ends_the_recording_of_old_and_new_threads(self):
+        recorder = self.attach()
+        self.ask(self.target, "burn")
+        self.ask(self.target, "thread")
+        recorder.send_signal(signal.SIGINT)
+        self.assertEqual(recorder.wait(), 0)
+        self.ask(self.target, "burn")
+        stacks = self.stacks()
+        self.assertEqual((self.gaps(), cost_of(stacks, "warm_up")), ([], 0))
+        self.assertAlmostEqual(cost_of(stacks, "serve", "burn") / sum(stacks.values()), 1 / 3,
+                               delta=0.15)
+        self.assertGreater(cost_of(stacks, "burn_long", "burn"), 0)
+        self.assertEqual([facts["program"] for facts in self.facts()], ["work"])
+
+    def test_duration_ends_it_and_an_idle_process_has_its_waits(self):
+        self.assertEqual(self.attach("--duration", "300ms").wait(), 0)
+        self.assertGreater(cost_of(self.stacks("--wall"), "[wait read]") +
+                           cost_of(self.stacks("--wall"), "[wait]"), 250 * MILLISECOND)
+
+    def test_the_end_of_the_process_ends_it(self):
+        recorder = self.attach()
+        self.target.communicate("burn\n")
+        self.assertEqual(recorder.wait(), 0)
+        self.check_sampled("serve", "burn")
+
+    @as_root
+    def test_another_user_s_process_is_refused(self):
+        target = self.start(work(), "serves")
+        done = self.run_command(*self.recorder(), "-o", "out", "-p", str(target.pid), status=125)
+        self.assertIn("must be your own", done.stderr)
+
+
+class Gaps(SessionCase):
+    def test_a_stalled_mmrec_counts_what_it_lost_and_blames_no_function(self):
+        process = self.start_sampling(work(), "serves", options=("--rate", "4000"))
+        process.send_signal(signal.SIGSTOP)
+        for _ in range(5):
+            self.ask(process, "burn")
+        process.send_signal(signal.SIGCONT)
+        process.communicate()
+        self.assertGreater(self.facts()[0]["lost"], 0)
+        stacks = self.stacks()
+        self.assertGreater(cost_of(stacks, "[not sampled]"), 0.4 * sum(stacks.values()))
+
+    @as_root
+    def test_a_set_user_id_program_is_out_of_reach(self):
+        program = shutil.copy(work(), self.folder / "mighty")
+        os.chmod(program, 0o4755)
+        if os.statvfs(self.folder).f_flag & os.ST_NOSUID:
+            self.skipTest("the scratch folder is mounted nosuid")
+        self.sample("sh", "-c", '"$0" burns 300; true', program)
+        self.check_gap("mighty is set-user-ID")
+        self.assertGreater(cost_of(self.stacks(), "[not sampled]"), 0.8 * sum(self.stacks().values()))
