@@ -8,7 +8,7 @@
  *     process           | checkpoint ... last ... the thread's start |
  *
  * The new frames count only if the two walks agree where they overlap, each new return address
- * follows a call, and the walk reaches the thread's start. */
+ * follows a call that can lead to its callee, and the walk reaches the thread's start. */
 #include "decoder/symbols/unwind.h"
 
 #include <linux/perf_event.h>
@@ -127,6 +127,14 @@ static bool is_return_address(const struct walk *walk, uint64_t word, uint64_t *
     return true;
 }
 
+/* Whether the function around `callee` can have been entered by a call of `target`. */
+static bool can_lead_to(const struct walk *walk, uint64_t target, uint64_t callee)
+{
+    const struct code_address code = find_code(walk, callee);
+    return !target || target == callee - code.address + code_find_function(code) ||
+           code_may_jump_away(find_code(walk, target));
+}
+
 /* A blocked thread shows only its stack pointer. The first function with a frame pointer has its
  * frame record where its prologue says or, after alloca(), at the first return address that follows
  * a call of it. */
@@ -136,10 +144,10 @@ static void recover_frame_pointer(struct walk *walk, const struct frame_rule *ru
     const struct architecture *architecture = walk->architecture;
     const struct code_address code = find_code(walk, walk->address);
     uint64_t frame_size, word, target;
-    const uint64_t start =
-        architecture->machine == EM_X86_64 ? code_find_prologue(code, &frame_size) : 0;
+    const uint64_t start = architecture->machine == EM_X86_64 ? code_find_function(code) : 0;
     if (!start)
         return;
+    const bool is_fixed = code_measure_frame(code, &frame_size);
     uint64_t expected = state->registers[architecture->stack_pointer] + frame_size;
     for (size_t i = 0; i < rule->count; i++) {
         const unsigned number = rule->registers[i].number;
@@ -151,7 +159,7 @@ static void recover_frame_pointer(struct walk *walk, const struct frame_rule *ru
                                      machine_state_load(state, record + WORD_SIZE, &word);
          record += WORD_SIZE) {
         if (is_return_address(walk, word, &target) &&
-            (record == expected || target == walk->address - code.address + start)) {
+            (is_fixed && record == expected ? can_lead_to(walk, target, walk->address) : target == walk->address - code.address + start)) {
             set_register(state, architecture->frame_pointer, record);
             return;
         }
@@ -302,12 +310,13 @@ static bool step(struct walk *walk)
 }
 
 /* The kernel and makecontext() push return addresses that follow no call. */
-static bool is_plausible(const struct walk *walk)
+static bool is_plausible(const struct walk *walk, uint64_t callee)
 {
     uint64_t target;
     const struct code_address code = find_code(walk, walk->address + 1);
-    if (walk->is_interrupted || !code.binary || code_follows_call(code, &target) ||
-        code_returns_from_signal(code))
+    if (walk->is_interrupted || !code.binary || code_returns_from_signal(code))
+        return true;
+    if (is_return_address(walk, walk->address + 1, &target) && can_lead_to(walk, target, callee))
         return true;
     const struct frame_rule *rule = walk->file ? find_rule(walk, walk->file) : NULL;
     return !rule || rule->is_signal_frame;
@@ -321,7 +330,7 @@ static struct unwound complete(struct walk *walk, size_t index, struct unwound c
         if (!step(walk) || walk->address != addresses[index])
             return copied;
     while (index < most && step(walk)) {
-        if (!is_plausible(walk))
+        if (!is_plausible(walk, addresses[index - 1]))
             return copied;
         addresses[index++] = walk->address;
     }

@@ -7,6 +7,7 @@
 enum {
     LONGEST_CALL = 7,
     LONGEST_PROLOGUE = 96,
+    LARGEST_SCAN = 8 << 10,
 };
 
 /* The length of `call r/m64`, whose opcode is FF /2, from its ModRM byte and any SIB byte. */
@@ -65,22 +66,86 @@ bool code_returns_from_signal(struct code_address code)
     return bytes && memcmp(bytes, expected, sizeof expected) == 0;
 }
 
-uint64_t code_find_prologue(struct code_address code, uint64_t *frame_size)
+static struct code_range find_range(struct code_address code)
 {
-    *frame_size = 0;
     if (!code.binary)
-        return 0;
+        return (struct code_range){0};
     const struct unwind_table table = unwind_table_find(code.binary);
-    const struct code_range function = unwind_table_look_up(&table, code.address);
-    const size_t size = MIN(code.address - function.address, LONGEST_PROLOGUE);
-    const uint8_t *bytes = function.size ? binary_read(code.binary, function.address, size) : NULL;
-    for (size_t i = 0; bytes && i + 4 <= size && !*frame_size; i++) {
-        if (memcmp(bytes + i, "\x48\x83\xec", 3) == 0) /* sub $imm8, %rsp */
-            *frame_size = bytes[i + 3];
-        else if (memcmp(bytes + i, "\x48\x83\xc4\x80", 4) == 0) /* add $-128, %rsp */
-            *frame_size = 128;
-        else if (i + 7 <= size && memcmp(bytes + i, "\x48\x81\xec", 3) == 0) /* with imm32 */
-            *frame_size = number_at(bytes + i + 3, 4, false);
+    return unwind_table_look_up(&table, code.address);
+}
+
+uint64_t code_find_function(struct code_address code)
+{
+    const struct code_range function = find_range(code);
+    return function.size ? function.address : 0;
+}
+
+/* Whether the bytes at `at` read as a jump. `distance` counts from there. */
+static bool is_jump(unsigned machine, const uint8_t *at, size_t left, bool *is_direct,
+                    int64_t *distance)
+{
+    *is_direct = true;
+    if (machine == EM_AARCH64) {
+        const uint32_t instruction = left >= 4 ? (uint32_t)number_at(at, 4, false) : 0;
+        *is_direct = instruction >> 26 == 0x05; /* B */
+        *distance = (int32_t)(instruction << 6) / 16;
+        return *is_direct || (instruction & 0xfefff000) == 0xd61f0000; /* BR */
     }
-    return bytes ? function.address : 0;
+    if (left >= 5 && (at[0] == 0xe9 || at[0] >> 4 == 8)) /* jmp, or the second byte of jcc */
+        *distance = 5 + (int64_t)(int32_t)number_at(at + 1, 4, false);
+    else if (left >= 2 && (at[0] == 0xeb || at[0] >> 4 == 7))
+        *distance = 2 + (int8_t)at[1];
+    else
+        *is_direct = false;
+    return *is_direct || (left >= 2 && at[0] == 0xff && (at[1] >> 3 & 7) == 4);
+}
+
+/* The bytes of x86-64 are not decoded, so a short jump counts only if it leads to a function. */
+bool code_may_jump_away(struct code_address function)
+{
+    const struct code_range range = find_range(function);
+    const uint8_t *bytes = range.size && range.size <= LARGEST_SCAN && range.address == function.address
+                               ? binary_read(function.binary, range.address, range.size)
+                               : NULL;
+    if (!bytes)
+        return true;
+    const unsigned machine = function.binary->header.e_machine;
+    for (size_t at = 0; at < range.size; at += machine == EM_AARCH64 ? 4 : 1) {
+        bool is_direct;
+        int64_t distance;
+        if (!is_jump(machine, bytes + at, range.size - at, &is_direct, &distance))
+            continue;
+        if (!is_direct)
+            return true;
+        const struct code_address target = {function.binary, range.address + at + (uint64_t)distance};
+        const bool is_short = machine == EM_X86_64 && (bytes[at] == 0xeb || bytes[at] >> 4 == 7);
+        if (target.address - range.address >= range.size && binary_read(target.binary, target.address, 1) &&
+            (!is_short || code_find_function(target) == target.address))
+            return true;
+    }
+    return false;
+}
+
+bool code_measure_frame(struct code_address code, uint64_t *size)
+{
+    const struct code_range function = find_range(code);
+    const size_t length = MIN(code.address - function.address, LARGEST_SCAN);
+    const uint8_t *bytes = function.size ? binary_read(code.binary, function.address, length) : NULL;
+    *size = 0;
+    for (size_t i = 0; bytes && i + 4 <= length; i++) {
+        const uint8_t *at = bytes + i;
+        const bool is_from_register = (at[0] & 0xfb) == 0x48 && (at[2] & 0xc7) == 0xc4;
+        if ((is_from_register && (at[1] == 0x29 || at[1] == 0x89)) || /* sub or mov to %rsp */
+            memcmp(at, "\x48\x83\xe4", 3) == 0)                       /* and $-N, %rsp */
+            return false;
+        if (*size || i > LONGEST_PROLOGUE)
+            continue;
+        if (memcmp(at, "\x48\x83\xec", 3) == 0) /* sub $imm8, %rsp */
+            *size = at[3];
+        else if (memcmp(at, "\x48\x83\xc4\x80", 4) == 0) /* add $-128, %rsp */
+            *size = 128;
+        else if (i + 7 <= length && memcmp(at, "\x48\x81\xec", 3) == 0) /* with imm32 */
+            *size = number_at(at + 3, 4, false);
+    }
+    return bytes;
 }

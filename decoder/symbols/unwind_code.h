@@ -17,8 +17,15 @@ bool code_follows_call(struct code_address code, uint64_t *target);
 /* Whether it is aarch64's return from a signal handler, which has no call frame information. */
 bool code_returns_from_signal(struct code_address code);
 
-/* For x86-64: the start of the function around an address, or 0, and how much its prologue takes
- * off the stack pointer after it has saved registers. */
-uint64_t code_find_prologue(struct code_address code, uint64_t *frame_size);
+/* The start of the function or cold part around an address, or 0. */
+uint64_t code_find_function(struct code_address code);
+
+/* False only if the function that starts at an address surely has no tail call and no cold part, so
+ * that a call of it gives a frame of its own. */
+bool code_may_jump_away(struct code_address function);
+
+/* For x86-64: how much a function has taken off the stack pointer by the time that it reaches
+ * `code`, beyond the registers that it saves. False if it may have taken more, as alloca() does. */
+bool code_measure_frame(struct code_address code, uint64_t *size);
 
 #endif

@@ -62,7 +62,7 @@ class Rates(SamplingCase):
         self.sample(work(), "burns", milliseconds, options=options)
         row, = (item for item in self.summary("--no-inline", "out")["items"]
                 if item["label"] == "burn")
-        return row["self_samples"] / row["self"] * 1e9
+        return row["count"] / row["self"] * 1e9
 
     def test_a_short_run_is_sampled_faster(self):
         self.assertGreater(self.measure_rate(30), 1500)

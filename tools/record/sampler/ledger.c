@@ -67,6 +67,7 @@ static void charge(struct tasks *tasks, struct ledger *ledger, int64_t cost, boo
 void ledger_add_time(struct tasks *tasks, struct task *thread, int64_t cpu_time)
 {
     thread->process->ledger.ran += cpu_time;
+    thread->since_sample += cpu_time;
     if (tasks->is_recording)
         tasks->totals.cpu_time += (uint64_t)cpu_time;
     /* The time of libmmrec's threads is nobody's cost. Most of it goes on writing files. */
@@ -96,6 +97,7 @@ int64_t ledger_charge(struct tasks *tasks, struct task *thread, int64_t period, 
         cost = CLAMP(ledger->ran - ledger->charged + MAX(credit, 0), 1, period);
     }
     ledger->period = period;
+    thread->since_sample = 0;
     thread->unseen -= cost;
     charge(tasks, ledger, cost, is_in_kernel);
     return cost;
@@ -114,7 +116,7 @@ void ledger_end_thread(struct tasks *tasks, struct task *thread)
 
 /* Time on a CPU includes what a hypervisor steals, which the process's clock leaves out. The clock
  * for its part lags by up to a tick for each running thread, and has moved on since `now`. */
-bool ledger_audit(struct tasks *tasks, struct task_group *process, uint64_t now)
+bool ledger_audit(struct task_group *process, uint64_t now)
 {
     struct ledger *ledger = &process->ledger;
     struct process_status status;
@@ -133,7 +135,6 @@ bool ledger_audit(struct tasks *tasks, struct task_group *process, uint64_t now)
         return false;
     ledger->system_time = (int64_t)status.system_time;
     ledger->ran_at_reading = ledger->ran;
-    ledger->lost_at_reading = tasks->lost;
     return status.state != 'Z' || !process->is_escaped;
 }
 
@@ -145,13 +146,13 @@ void ledger_set_usage(struct task_group *process, uint64_t user_time, uint64_t s
 }
 
 /* How much of the time that no sample saw is system time. */
-static int64_t find_kernel_part(const struct tasks *tasks, const struct task_group *process,
+static int64_t find_kernel_part(const struct task_group *process,
                                 int64_t unseen)
 {
     const struct ledger *ledger = &process->ledger;
     const int64_t known = ledger->system_time - ledger->charged_to_kernel;
     int64_t most = known;
-    if (ledger->lost_at_reading == tasks->lost && !process->is_escaped)
+    if (!process->is_escaped)
         most += 2 * (int64_t)LONGEST_TICK + ledger->ran - ledger->ran_at_reading +
                 ledger->ran / 100 * TOLERANCE_PERCENT;
     const int64_t likely = MIN(unseen - ledger->residue, most);
@@ -214,9 +215,12 @@ void ledger_settle(struct tasks *tasks, struct task_group *process, uint64_t tim
     const int64_t due = 2 * find_period(tasks, ledger) * g_hash_table_size(process->threads);
     const int64_t unseen =
         ledger->ran - ledger->charged - (is_final ? 0 : MIN(due, (int64_t)LARGEST_RESERVE));
+    /* Any of the samples that were lost meanwhile may have been this process's. */
+    ledger->residue += CLAMP(unseen, 0, tasks->lost_time - ledger->lost_time);
+    ledger->lost_time = tasks->lost_time;
     struct shares shares = {.time = time};
     if (unseen > 0) {
-        shares.kernel = find_kernel_part(tasks, process, unseen);
+        shares.kernel = find_kernel_part(process, unseen);
         shares.not_sampled = unseen - shares.kernel;
         ledger->residue = MAX(ledger->residue - shares.not_sampled, 0);
     }

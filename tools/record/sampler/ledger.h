@@ -17,7 +17,7 @@ void ledger_end_thread(struct tasks *tasks, struct task *thread);
 
 /* Corrects the ledger by the kernel's own figures. It has been advanced to `now`. False if the
  * process has gone. */
-bool ledger_audit(struct tasks *tasks, struct task_group *process, uint64_t now);
+bool ledger_audit(struct task_group *process, uint64_t now);
 void ledger_set_usage(struct task_group *process, uint64_t user_time, uint64_t system_time);
 
 /* Reports the time that no sample saw. Unless it `is_final`, it keeps some back for the samples

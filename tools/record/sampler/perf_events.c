@@ -27,8 +27,12 @@ enum {
     LARGEST_TOTAL = 64 << 20,
     LARGEST_COPY = 65528,
     SMALLEST_COPY = 8 << 10,
-    /* A ring holds the samples of this many nanoseconds, for which mmrec may be kept off a CPU. */
-    RING_TIME = 15 * 1000 * 1000,
+    MODEST_COPY = 16 << 10,
+    /* A ring should hold the samples of this many nanoseconds, for which mmrec may be kept off a
+     * CPU. Rings are small where CPUs are many, and there mmrec is seldom kept waiting. */
+    RING_TIME = 30 * 1000 * 1000,
+    SHORTEST_RING_TIME = RING_TIME / 4,
+    FEWEST_RING_SAMPLES = 8,
 };
 
 static int open_event(struct perf_event_attr attribute, pid_t thread, int cpu)
@@ -49,6 +53,7 @@ static struct perf_event_attr describe_sampler(const struct perf_events *events,
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = gear->period,
         .sample_type = fields,
+        .read_format = events->counts_losses ? READ_LOST : 0,
         .disabled = true,
         .inherit = true,
         .exclude_kernel = !events->sees_kernel,
@@ -139,7 +144,10 @@ static void pick_gears(struct perf_events *events, unsigned rate)
     const uint64_t highest_rate = read_highest_rate() / 2;
     for (size_t i = 0; i < (rate ? 1 : MOST_GEARS); i++) {
         const uint64_t period = SECOND / (rate ? rate : rates[i]);
-        const uint64_t room = events->rings[1].size * MIN(period, RING_TIME / 4) / RING_TIME;
+        const uint64_t size = events->rings[1].size;
+        uint64_t room = MAX(size * period / RING_TIME, MIN(size * period / SHORTEST_RING_TIME, MODEST_COPY));
+        if (period >= SECOND / DEFAULT_SAMPLE_RATE)
+            room = size / FEWEST_RING_SAMPLES;
         if (i && (room < SMALLEST_COPY || rates[i] > highest_rate))
             break;
         events->gears[events->gear_count++] =
@@ -157,8 +165,9 @@ bool perf_events_init(struct perf_events *events, unsigned rate, GError **error)
     if (!add_rings(events, error))
         return false;
     pick_gears(events, rate);
-    for (int sees_kernel = true; sees_kernel >= 0; sees_kernel--) {
-        events->sees_kernel = sees_kernel;
+    for (int attempt = 0; attempt < 4; attempt++) {
+        events->sees_kernel = attempt < 2;
+        events->counts_losses = attempt % 2 == 0;
         const struct perf_event_attr sampler = describe_sampler(events, &events->gears[0]);
         const int trial = open_event(sampler, 0, events->rings[0].cpu);
         if (trial < 0)
@@ -224,6 +233,16 @@ void perf_events_enable(const struct perf_events *events, size_t gear, bool is_e
     for (guint i = 0; i < descriptors->len; i++)
         ioctl(g_array_index(descriptors, int, i),
               is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+uint64_t perf_events_count_lost(const struct perf_events *events)
+{
+    uint64_t lost = 0, reading[2]; /* the count, and the losses */
+    for (const struct gear *gear = events->gears; gear < events->gears + events->gear_count; gear++)
+        for (guint i = 0; i < gear->descriptors->len; i++)
+            if (read(g_array_index(gear->descriptors, int, i), reading, sizeof reading) == sizeof reading)
+                lost += reading[1];
+    return lost;
 }
 
 static void close_all(GArray *descriptors)

@@ -27,6 +27,7 @@ struct perf_events {
     int poller; /* readable when a ring is filling up */
     struct perf_file task_layout, sample_layout;
     bool sees_kernel;
+    bool counts_losses; /* from Linux 6.0 on */
     GArray *followers;             /* of int */
     struct gear gears[MOST_GEARS]; /* the slowest first */
     size_t gear_count;
@@ -41,6 +42,8 @@ void perf_events_finish(struct perf_events *events);
  * errno value. */
 int perf_events_open(struct perf_events *events, pid_t thread);
 void perf_events_enable(const struct perf_events *events, size_t gear, bool is_enabled);
+/* The samples that have found their ring full so far, if `counts_losses`. */
+uint64_t perf_events_count_lost(const struct perf_events *events);
 /* Takes all the events away from the tasks. The rings can still be read. */
 void perf_events_close(struct perf_events *events);
 

@@ -25,6 +25,12 @@ void perf_ring_unmap(struct perf_ring *ring)
         munmap(g_steal_pointer(&ring->header), page_size() + ring->size);
 }
 
+bool perf_ring_is_full(const struct perf_ring *ring, size_t record_size)
+{
+    const uint64_t head = __atomic_load_n(&ring->header->data_head, __ATOMIC_RELAXED);
+    return head - ring->header->data_tail + record_size >= ring->size;
+}
+
 /* The record at the tail. If it wraps around, it is copied to `scratch`. */
 static struct perf_raw_record peek(const struct perf_ring *ring, uint8_t *scratch)
 {

@@ -20,6 +20,9 @@ struct perf_ring {
 bool perf_ring_map(struct perf_ring *ring, size_t size);
 void perf_ring_unmap(struct perf_ring *ring);
 
+/* Whether the kernel may have had no room for a record of that size. */
+bool perf_ring_is_full(const struct perf_ring *ring, size_t record_size);
+
 typedef void perf_record_taker(void *context, const struct perf_ring *ring,
                                const struct perf_record *record);
 

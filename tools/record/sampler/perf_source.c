@@ -6,15 +6,15 @@
 
 enum {
     MILLISECOND = 1000 * 1000,
-    /* A gear is left for a slower one once the run has used this many of the slower one's periods.
-     */
-    PERIODS_BEFORE_SLOWING = 180,
+    MOST_CUT_PERCENT = 3,
     /* A thread loses half a period on average, so short ones need a gear that gives them this many.
      */
     PERIODS_PER_THREAD = 20,
     SHIFTING_INTERVAL = 10 * MILLISECOND, /* of CPU time */
     MEMORY = 100 * MILLISECOND,           /* the CPU time over which threads' lives are averaged */
     DEEPEST_KERNEL_STACK = 128,
+    LARGEST_TASK_RECORD = 512, /* but for a mapping with a very long path */
+    SAMPLE_HEAD_SIZE = 2048,   /* at most, before the copy of the stack */
 };
 
 struct perf_source {
@@ -25,7 +25,9 @@ struct perf_source {
     GHashTable *covered; /* while joining: the threads that have events */
     bool is_sampling;
     bool has_missed_tasks;
+    uint64_t announced_lost, reported_lost; /* by the kernel's records, and to the tasks */
     size_t gear;
+    size_t fastest_whole; /* the fastest gear whose copies have not proved too small */
     struct task_totals totals;          /* at the latest choice of a gear */
     double recent_time, recent_endings; /* both fade */
 };
@@ -86,7 +88,7 @@ static void start(void *state)
 {
     struct perf_source *source = state;
     source->is_sampling = true;
-    source->gear = source->events.gear_count - 1;
+    source->gear = source->fastest_whole = source->events.gear_count - 1;
     perf_events_enable(&source->events, source->gear, true);
 }
 
@@ -145,6 +147,27 @@ static enum thread_state find_state(const struct perf_record *record)
                                                   : THREAD_BLOCKED;
 }
 
+static void report_lost(struct perf_source *source, uint32_t process, uint64_t total)
+{
+    if (total > source->reported_lost)
+        tasks_add_lost(source->tasks, process, total - source->reported_lost);
+    source->reported_lost = MAX(source->reported_lost, total);
+}
+
+/* The kernel announces a loss only before the ring's next record. That may never come, and would
+ * come after the end of the processes that had the loss. */
+static void notice_full_rings(struct perf_source *source)
+{
+    const struct perf_events *events = &source->events;
+    bool has_lost_samples = false;
+    for (size_t i = 0; i < events->ring_count; i += 2) {
+        source->has_missed_tasks |= perf_ring_is_full(&events->rings[i], LARGEST_TASK_RECORD);
+        has_lost_samples |= perf_ring_is_full(&events->rings[i + 1], events->gears[0].stack_size + SAMPLE_HEAD_SIZE);
+    }
+    if (has_lost_samples)
+        report_lost(source, 0, events->counts_losses ? perf_events_count_lost(events) : source->announced_lost + 1);
+}
+
 static void take(void *state, const struct perf_ring *ring, const struct perf_record *record)
 {
     struct perf_source *source = state;
@@ -153,7 +176,7 @@ static void take(void *state, const struct perf_ring *ring, const struct perf_re
     if (record->type == RECORD_LOST && ring->layout == &source->events.task_layout)
         source->has_missed_tasks = true;
     else if (record->type == RECORD_LOST)
-        tasks_add_lost(tasks, at.process, record->lost);
+        report_lost(source, at.process, source->announced_lost += record->lost);
     /* A task that has been reaped has no id. */
     if (!at.process || at.process == PERF_NO_TASK || at.thread == PERF_NO_TASK)
         return;
@@ -191,6 +214,8 @@ static void take(void *state, const struct perf_ring *ring, const struct perf_re
 /* Of the gears that are fast enough for the run so far and for its recent threads, the slowest. */
 static void change_gear(struct perf_source *source)
 {
+    static const uint64_t shortest_runs[MOST_GEARS] = {360 * (uint64_t)MILLISECOND, 30 * (uint64_t)MILLISECOND};
+    const struct gear *gears = source->events.gears;
     const struct task_totals totals = tasks_totals(source->tasks);
     const uint64_t time = totals.cpu_time - source->totals.cpu_time;
     if (time < SHIFTING_INTERVAL)
@@ -199,12 +224,15 @@ static void change_gear(struct perf_source *source)
     source->recent_time = source->recent_time * kept + (double)time;
     source->recent_endings = source->recent_endings * kept +
                              (double)(totals.ended_threads - source->totals.ended_threads);
+    if (100 * (totals.cut_samples - source->totals.cut_samples) > MOST_CUT_PERCENT * (totals.samples - source->totals.samples) &&
+        gears[source->gear].stack_size < gears[0].stack_size)
+        source->fastest_whole = MIN(source->fastest_whole, source->gear - 1);
     source->totals = totals;
 
     size_t gear = 0;
     for (; gear + 1 < source->events.gear_count; gear++) {
-        const uint64_t period = source->events.gears[gear].period;
-        if (totals.cpu_time >= period * PERIODS_BEFORE_SLOWING &&
+        const uint64_t period = gears[gear].period;
+        if ((totals.cpu_time >= shortest_runs[gear] || gear >= source->fastest_whole) &&
             source->recent_time >= source->recent_endings * (double)period * PERIODS_PER_THREAD)
             break;
     }
@@ -249,6 +277,7 @@ static void read_records(void *state, struct tasks *tasks, uint64_t now, bool is
     if (source->covered)
         join(source);
     tasks_set_period(tasks, source->events.gears[source->gear].period);
+    notice_full_rings(source);
     read_rings(source, now);
     if (source->has_missed_tasks) {
         source->has_missed_tasks = false;

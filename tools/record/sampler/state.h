@@ -21,9 +21,9 @@ struct ledger {
     int64_t charged_to_kernel;
     int64_t system_time;    /* at the latest reading */
     int64_t ran_at_reading; /* of the system time */
-    int64_t residue;        /* user time that ended threads probably left unsampled */
+    int64_t residue;        /* user time that is probably unsampled */
     int64_t period;         /* of the latest sample */
-    uint64_t lost_at_reading;
+    int64_t lost_time; /* that of the tasks, when it was last settled */
 };
 
 struct thread_waits {
@@ -33,7 +33,7 @@ struct thread_waits {
     uint64_t caught_at;
     GList link; /* in tasks.uninspected, where `data` is not NULL */
     /* Waits that were too short to report one by one. */
-    int64_t uncaught, preempted;
+    int64_t uncaught, preempted, preempted_unseen;
     uint64_t polled_at, queued_time; /* as of the latest tasks_poll_thread() */
     int64_t unpolled;                /* CPU time since then */
 };
@@ -46,6 +46,7 @@ struct task {
     uint64_t time;     /* up to which its CPU time is in the ledger */
     uint64_t cpu_time; /* as of the latest tasks_set_cpu_time() */
     int64_t unseen;    /* CPU time, less its samples, since the ledger was last settled */
+    int64_t since_sample; /* its CPU time since its latest */
     struct thread_waits waits;
     bool is_switched; /* the source reports its context switches */
     bool is_hidden;   /* it is libmmrec's */
@@ -86,10 +87,10 @@ struct tasks {
     uint32_t root;             /* the command, or the process of -p */
     char **command;            /* or NULL */
     bool is_recording;
-    bool has_samples, has_gap_at_root;
+    bool has_gap_at_root;
     uint64_t start;  /* of the recording */
     uint64_t period; /* the source's at present */
-    uint64_t lost;
+    int64_t lost_time; /* that the lost samples stood for */
     uint64_t process_count;
     struct task_totals totals;
     int64_t charged, charged_to_kernel;

@@ -53,7 +53,7 @@ static struct task_group *add_process(struct tasks *tasks, uint32_t id, uint64_t
         .space = resolver_space(tasks->resolver, id),
         .threads = g_hash_table_new_full(NULL, NULL, NULL, destroy_thread),
         .ended = g_ptr_array_new_with_free_func(destroy_thread),
-        .ledger = {.lost_at_reading = tasks->lost},
+        .ledger = {.lost_time = tasks->lost_time},
         .start = time,
         .settled_at = time,
     };
@@ -283,7 +283,8 @@ void tasks_add_sample(struct tasks *tasks, struct task_moment at, const struct t
     if (!tasks->is_recording || thread->is_hidden || thread->process->is_launcher)
         return;
     struct entry *entry = reporting_unwind(tasks, thread, sample);
-    tasks->has_samples = true;
+    tasks->totals.samples++;
+    tasks->totals.cut_samples += entry && entry->cost.root;
     if (entry)
         reporting_add(tasks, thread, entry, at.time,
                       ledger_charge(tasks, thread, (int64_t)sample->period, sample->kernel_count));
@@ -329,7 +330,7 @@ void tasks_add_lost(struct tasks *tasks, uint32_t id, uint64_t count)
         process = look_up(tasks, tasks->root);
     if (!tasks->is_recording)
         return;
-    tasks->lost += count;
+    tasks->lost_time += (int64_t)(count * tasks->period);
     reporting_open(tasks, process);
     JOURNAL_ADD(tasks->journal, ENTRY_LOST, process->id, .number = count);
 }
@@ -449,7 +450,7 @@ static bool catch_up(struct tasks *tasks, struct task_group *process, uint64_t n
         ledger_advance(tasks, thread, now);
         waits_flush(tasks, thread, now);
     }
-    return ledger_audit(tasks, process, now);
+    return ledger_audit(process, now);
 }
 
 void tasks_tick(struct tasks *tasks, uint64_t now)
@@ -498,5 +499,5 @@ void tasks_finish(struct tasks *tasks, uint64_t now, const int *status, const st
 
 bool tasks_are_out_of_reach(const struct tasks *tasks)
 {
-    return tasks->has_gap_at_root && !tasks->has_samples;
+    return tasks->has_gap_at_root && !tasks->totals.samples;
 }

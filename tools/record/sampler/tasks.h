@@ -75,6 +75,7 @@ void tasks_note_gap(struct tasks *tasks, uint32_t process, const char *reason);
 struct task_totals {
     uint64_t cpu_time; /* since the recording began */
     uint64_t ended_threads;
+    uint64_t samples, cut_samples;
 };
 
 struct task_totals tasks_totals(const struct tasks *tasks);

@@ -15,7 +15,7 @@
 
 struct placed_sample {
     struct event event;
-    uint64_t time; /* CLOCK_MONOTONIC; for a sum of waits, that of the sample before */
+    uint64_t time; /* CLOCK_MONOTONIC; for a sum of waits, that of the event before */
     builder_stack scopes;
 };
 
@@ -25,10 +25,18 @@ struct open_scope {
     builder_stack stack; /* 0 until a sample needs it */
 };
 
+/* A thread's samples come in the order of time, and so do its waits, but not the two together. */
+enum {
+    SAMPLE_STRAND,
+    WAIT_STRAND,
+    STRAND_COUNT
+};
+
 struct strand {
     struct spill_array waiting, placed; /* of struct placed_sample */
     GArray *open;                       /* of struct open_scope, the outermost first */
-    uint64_t time;                      /* of the latest sample */
+    uint64_t time;                      /* of the latest event that had one */
+    uint32_t stack;                     /* likewise */
 };
 
 struct rewrite {
@@ -36,19 +44,21 @@ struct rewrite {
     const char *scopes_path;
     struct builder *builder;
     struct spill_file spill;
-    GHashTable *strands; /* by thread id */
+    GHashTable *strands; /* a pair for each thread id */
 };
 
-static void destroy_strand(void *pointer)
+static void destroy_strands(void *pointer)
 {
-    struct strand *strand = pointer;
-    spill_array_finish(&strand->waiting);
-    spill_array_finish(&strand->placed);
-    g_array_unref(strand->open);
-    g_free(strand);
+    struct strand *strands = pointer;
+    for (size_t i = 0; i < STRAND_COUNT; i++) {
+        spill_array_finish(&strands[i].waiting);
+        spill_array_finish(&strands[i].placed);
+        g_array_unref(strands[i].open);
+    }
+    g_free(strands);
 }
 
-static struct strand *find_strand(const struct rewrite *rewrite, const struct profile *profile,
+static struct strand *find_strands(const struct rewrite *rewrite, const struct profile *profile,
                                   uint32_t thread)
 {
     return g_hash_table_lookup(rewrite->strands,
@@ -58,17 +68,24 @@ static struct strand *find_strand(const struct rewrite *rewrite, const struct pr
 static void keep_sample(struct rewrite *rewrite, const struct profile *profile,
                         const struct event *event)
 {
-    struct strand *strand = find_strand(rewrite, profile, event->thread);
-    if (!strand) {
-        strand = g_new0(struct strand, 1);
-        spill_array_init(&strand->waiting, &rewrite->spill, sizeof(struct placed_sample));
-        spill_array_init(&strand->placed, &rewrite->spill, sizeof(struct placed_sample));
-        strand->open = g_array_new(FALSE, FALSE, sizeof(struct open_scope));
+    struct strand *strands = find_strands(rewrite, profile, event->thread);
+    if (!strands) {
+        strands = g_new0(struct strand, STRAND_COUNT);
+        for (size_t i = 0; i < STRAND_COUNT; i++) {
+            spill_array_init(&strands[i].waiting, &rewrite->spill, sizeof(struct placed_sample));
+            spill_array_init(&strands[i].placed, &rewrite->spill, sizeof(struct placed_sample));
+            strands[i].open = g_array_new(FALSE, FALSE, sizeof(struct open_scope));
+        }
         g_hash_table_insert(rewrite->strands,
-                            GUINT_TO_POINTER(profile_thread(profile, event->thread)->id), strand);
+                            GUINT_TO_POINTER(profile_thread(profile, event->thread)->id), strands);
     }
-    if (!event->is_untimed && (event->count || event->is_wait))
+    /* A sum of waits goes with the wait or the sample whose stack it has taken. */
+    const bool is_wait = event->is_untimed ? event->stack == strands[WAIT_STRAND].stack : event->is_wait;
+    struct strand *strand = &strands[is_wait ? WAIT_STRAND : SAMPLE_STRAND];
+    if (!event->is_untimed && (event->count || event->is_wait)) {
         strand->time = MAX(strand->time, profile->process.monotonic_start + event->start);
+        strand->stack = event->stack;
+    }
     spill_array_append(&strand->waiting, &(struct placed_sample){*event, .time = strand->time});
 }
 
@@ -115,15 +132,17 @@ static void place_samples_from(struct rewrite *rewrite, const struct profile *sc
 static void take_scope(struct rewrite *rewrite, const struct profile *scopes,
                        const struct event *event)
 {
-    struct strand *strand = find_strand(rewrite, scopes, event->thread);
-    if (!strand || event->type != EVENT_INTERVAL ||
+    struct strand *strands = find_strands(rewrite, scopes, event->thread);
+    if (!strands || event->type != EVENT_INTERVAL ||
         strcmp(catalog_kind(scopes->catalog, event->kind)->name, MM_KIND_SCOPE) != 0)
         return;
     const uint64_t origin = scopes->process.monotonic_start;
-    place_samples_from(rewrite, scopes, strand, origin + event->end);
-    leave_scopes(strand, origin + event->start);
-    g_array_append_vals(strand->open,
-                        &(struct open_scope){origin + event->start, .label = event->label}, 1);
+    for (struct strand *strand = strands; strand < strands + STRAND_COUNT; strand++) {
+        place_samples_from(rewrite, scopes, strand, origin + event->end);
+        leave_scopes(strand, origin + event->start);
+        g_array_append_vals(strand->open,
+                            &(struct open_scope){origin + event->start, .label = event->label}, 1);
+    }
 }
 
 static bool read_scopes(void *context, struct profile *scopes, GError **error)
@@ -134,10 +153,11 @@ static bool read_scopes(void *context, struct profile *scopes, GError **error)
     for (struct batch batch; profile_read(scopes, &batch);)
         for (size_t i = batch.count; i--;)
             take_scope(rewrite, scopes, &batch.events[i]);
-    GHashTableIter strands;
-    g_hash_table_iter_init(&strands, rewrite->strands);
-    for (void *strand; g_hash_table_iter_next(&strands, NULL, &strand);)
-        place_samples_from(rewrite, scopes, strand, 0);
+    GHashTableIter threads;
+    g_hash_table_iter_init(&threads, rewrite->strands);
+    for (void *strands; g_hash_table_iter_next(&threads, NULL, &strands);)
+        for (size_t i = 0; i < STRAND_COUNT; i++)
+            place_samples_from(rewrite, scopes, (struct strand *)strands + i, 0);
     if (scopes->lost || scopes->is_incomplete)
         builder_add_doubt(rewrite->builder, BUILDER_WARNING,
                           "some scopes are missing, so some samples are not under theirs");
@@ -149,12 +169,14 @@ static void write_samples(struct rewrite *rewrite, struct profile *samples)
     struct stack_copier *copier = stack_copier_create(rewrite->builder, samples, NULL);
     for (guint i = 0; i < samples->threads->len; i++) {
         const struct thread *thread = profile_thread(samples, i);
-        struct strand *strand = find_strand(rewrite, samples, i);
+        struct strand *strands = find_strands(rewrite, samples, i);
         if (thread->name)
             builder_name_thread(rewrite->builder, thread->id, 0, thread->name);
-        for (; strand && strand->placed.length; strand->placed.length--) {
-            const struct placed_sample *sample = spill_array_last(&strand->placed);
-            stack_copier_add_sample(copier, sample->scopes, &sample->event, thread->id);
+        for (size_t j = 0; strands && j < STRAND_COUNT; j++) {
+            for (struct spill_array *placed = &strands[j].placed; placed->length; placed->length--) {
+                const struct placed_sample *sample = spill_array_last(placed);
+                stack_copier_add_sample(copier, sample->scopes, &sample->event, thread->id);
+            }
         }
     }
     stack_copier_destroy(copier);
@@ -189,7 +211,7 @@ static bool rewrite_profile(const char *path, const char *scopes_path,
                             const struct session *session, GError **error)
 {
     struct rewrite rewrite = {session, scopes_path,
-                              .strands = g_hash_table_new_full(NULL, NULL, NULL, destroy_strand)};
+                              .strands = g_hash_table_new_full(NULL, NULL, NULL, destroy_strands)};
     spill_file_init(&rewrite.spill, session->folder);
     bool is_done = own_profiles_visit(path, read_samples, &rewrite, error);
     g_hash_table_unref(rewrite.strands);

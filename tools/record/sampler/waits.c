@@ -16,6 +16,7 @@
 
 enum {
     INSPECTIONS_PER_TICK = 4,
+    NEAR_PERIODS = 3,
     LONGEST_INSPECTION = 2 * MILLISECOND, /* of all the others in one tick */
     LONG_WAIT = 20 * MILLISECOND,
     LONG_PREEMPTION = 2 * MILLISECOND,
@@ -108,10 +109,21 @@ static struct entry *copy_caught(const struct entry *caught)
     return copy;
 }
 
-static struct entry *make_preemption(void)
+/* A thread that has run for long without a sample is in the kernel, and may be far from that one. */
+static bool is_near_sample(const struct task *thread)
+{
+    return thread->since_sample < NEAR_PERIODS * thread->process->ledger.period;
+}
+
+static void add_preemption(struct task *thread, int64_t length)
+{
+    *(is_near_sample(thread) ? &thread->waits.preempted : &thread->waits.preempted_unseen) += length;
+}
+
+static struct entry *make_preemption(bool is_on_last_stack)
 {
     struct entry *entry = reporting_make_row(MM_FRAME_NOT_SAMPLED, MM_FRAME_WAIT_FOR_CPU);
-    entry->cost.is_on_last_stack = true;
+    entry->cost.is_on_last_stack = is_on_last_stack;
     return entry;
 }
 
@@ -157,9 +169,9 @@ static void report_present_wait(struct tasks *tasks, struct task *thread, uint64
         report_blocking(tasks, thread, end);
     else if (thread->state == THREAD_PREEMPTED &&
              (length < LONG_PREEMPTION || !thread->process->has_command))
-        waits->preempted += length;
+        add_preemption(thread, length);
     else if (thread->state == THREAD_PREEMPTED)
-        report(tasks, thread, make_preemption(), waits->since, length, false);
+        report(tasks, thread, make_preemption(is_near_sample(thread)), waits->since, length, false);
     waits->since = end;
 }
 
@@ -191,7 +203,7 @@ void waits_poll(struct tasks *tasks, struct task *thread, uint64_t time, uint64_
     waits->polled_at = time;
     waits->unpolled = 0;
     waits->queued_time = queued_time;
-    waits->preempted += queued;
+    add_preemption(thread, queued);
     if (thread->state == THREAD_BLOCKED && !ran && !queued)
         return;
     if (thread->state == THREAD_BLOCKED) {
@@ -207,15 +219,17 @@ void waits_poll(struct tasks *tasks, struct task *thread, uint64_t time, uint64_
 void waits_restart(struct task *thread, uint64_t time)
 {
     thread->waits.since = time;
-    thread->waits.uncaught = thread->waits.preempted = 0;
+    thread->waits.uncaught = thread->waits.preempted = thread->waits.preempted_unseen = 0;
 }
 
 static void report_sums(struct tasks *tasks, struct task *thread, uint64_t time, int64_t kept)
 {
     struct thread_waits *waits = &thread->waits;
     if (waits->preempted)
-        report(tasks, thread, make_preemption(), time, waits->preempted, true);
-    waits->preempted = 0;
+        report(tasks, thread, make_preemption(true), time, waits->preempted, true);
+    if (waits->preempted_unseen)
+        report(tasks, thread, make_preemption(false), time, waits->preempted_unseen, true);
+    waits->preempted = waits->preempted_unseen = 0;
     if (waits->uncaught > kept) {
         report(tasks, thread, reporting_make_row(MM_FRAME_NOT_SAMPLED, UNKNOWN_WAIT), time,
                waits->uncaught - kept, true);

@@ -114,8 +114,8 @@ BRANCH(right)
 static void alternates(char **arguments)
 {
     for (long i = number(arguments[0]); i > 0; i--) {
-        left_descend(100);
-        right_descend(100);
+        left_descend(400);
+        right_descend(400);
     }
 }
 
