@@ -33,6 +33,6 @@ class Peers(SamplingCase):
         theirs = Counter(re.sub(r"[.@].*", "", line.split()[1]) for line in listed.splitlines())
         ours = Counter()
         for label, cost in self.self_costs("--no-inline").items():
-            if not label.startswith("["):
+            if not label.startswith("[") and not label.endswith("_[k]"):
                 ours["[unknown]" if "+0x" in label else re.sub(r"[.@].*", "", label)] += cost
         self.assertGreater(overlap(ours, theirs), 0.85)

@@ -80,10 +80,9 @@ const char *jit_code_finish(struct jit_code *jit)
     const char *hint = NULL;
     if (jit->samples >= FEWEST_SAMPLES_FOR_HINT) {
         if (2 * unnamed > hits && 100 * unnamed > UNNAMED_PERCENT_FOR_HINT * jit->samples)
-            hint = find_hint(jit->program);
+            builder_add_doubt(jit->builder, BUILDER_WARNING, hint = find_hint(jit->program));
         else if (!hits && g_str_has_prefix(jit->program, "python"))
-            hint = "these are the interpreter's functions; from Python 3.12 on, python -X perf "
-                   "adds the script's own";
+            hint = "the samples show the interpreter's functions; from Python 3.12 on, python -X perf adds the script's own";
     }
     g_hash_table_unref(jit->latest);
     g_array_unref(jit->places);

@@ -62,7 +62,6 @@ static void open_output(struct writer *writer, const struct entry *entry)
 static void close_output(struct writer *writer, struct output *output)
 {
     const char *hint = jit_code_finish(&output->jit);
-    builder_add_doubt(output->builder, BUILDER_WARNING, hint);
     if (hint && g_hash_table_add(writer->hints, g_strdup(hint)))
         say("%s", hint);
     const struct sampled_profile profile = {g_strdup(builder_path(output->builder)),
