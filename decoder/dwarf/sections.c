@@ -69,6 +69,14 @@ static bool has_open_string(Elf_Scn *section, const char *topic)
     return data && data->d_buf && data->d_size && ((const char *)data->d_buf)[data->d_size - 1];
 }
 
+/* libdw looks at the names even of sections without contents. */
+static void hide(Elf_Scn *section, GElf_Shdr header)
+{
+    header.sh_type = SHT_NOBITS;
+    header.sh_name = 0;
+    gelf_update_shdr(section, &header);
+}
+
 static void prepare(const struct binary *binary, Elf_Scn *section, GElf_Shdr header,
                     const char *name)
 {
@@ -78,8 +86,10 @@ static void prepare(const struct binary *binary, Elf_Scn *section, GElf_Shdr hea
         return;
     if (!topic || !is_needed(topic) ||
         (header.sh_flags & SHF_COMPRESSED && !unpack(binary, section)) ||
-        (name[1] != 'z' && has_open_string(section, topic)))
-        header.sh_type = SHT_NOBITS;
+        (name[1] != 'z' && has_open_string(section, topic))) {
+        hide(section, header);
+        return;
+    }
     header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
     gelf_update_shdr(section, &header);
 }
@@ -93,12 +103,27 @@ Dwarf *debug_sections_open(const struct binary *binary)
     return dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
 }
 
+static Elf_Scn *find_section(const struct binary *binary, const char *name, GElf_Shdr *header)
+{
+    Elf_Scn *section = NULL;
+    for (const char *found; (found = binary_next_section(binary, &section, header));)
+        if (g_strcmp0(find_topic(found), find_topic(name)) == 0)
+            break;
+    return section;
+}
+
 Elf_Data *debug_section(const struct binary *binary, const char *name)
 {
     GElf_Shdr header;
-    Elf_Scn *section = NULL;
-    for (const char *found; (found = binary_next_section(binary, &section, &header));)
-        if (g_strcmp0(find_topic(found), find_topic(name)) == 0)
-            return elf_getdata(section, NULL);
-    return NULL;
+    return elf_getdata(find_section(binary, name, &header), NULL);
+}
+
+Elf_Data *debug_section_take(const struct binary *binary, const char *name)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = find_section(binary, name, &header);
+    Elf_Data *data = elf_getdata(section, NULL);
+    if (section)
+        hide(section, header);
+    return data;
 }

@@ -12,5 +12,7 @@ Dwarf *debug_sections_open(const struct binary *binary);
 /* After debug_sections_open(): the unpacked contents of a section such as ".debug_addr", as libdw
  * sees them; or NULL. */
 Elf_Data *debug_section(const struct binary *binary, const char *name);
+/* The same, and from then on neither libdw nor debug_section() sees the section. */
+Elf_Data *debug_section_take(const struct binary *binary, const char *name);
 
 #endif

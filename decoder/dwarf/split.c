@@ -112,6 +112,8 @@ static void seek_package(struct split_files *files)
         return;
     binary_drop_descriptor(files->package);
     dwarf_end(debug_sections_open(files->package));
+    /* With the index in sight, libdw would not take the package for a .dwo file. */
+    files->index = bytes_of(debug_section_take(files->package, ".debug_cu_index"));
     for (size_t i = 0; i < SHARE_COUNT; i++)
         files->whole_sections[i] = bytes_of(debug_section(files->package, shares[i].section));
 }
@@ -126,8 +128,7 @@ static uint64_t number_of(struct cursor table, uint64_t index, size_t size)
  * each column's section | each row's offsets | each row's sizes. */
 static bool find_shares(struct split_unit *unit, const struct split_files *files, uint64_t id)
 {
-    struct cursor index =
-        binary_cursor(files->package, bytes_of(debug_section(files->package, ".debug_cu_index")));
+    struct cursor index = binary_cursor(files->package, files->index);
     cursor_take_u32(&index);
     const uint64_t columns = cursor_take_u32(&index), rows = cursor_take_u32(&index);
     const uint64_t slots = cursor_take_u32(&index), step = (id >> 32 & (slots - 1)) | 1;

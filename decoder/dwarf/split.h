@@ -16,6 +16,7 @@ struct split_files {
     const struct binary *skeletons; /* the program, or its debug file */
     bool has_sought_package;
     struct binary *package;
+    struct bytes index;
     struct bytes whole_sections[4];
 };
 

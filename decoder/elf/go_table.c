@@ -107,7 +107,8 @@ struct go_table *go_table_open(const struct binary *binary)
                              .instruction_size = cursor_take_u8(&header)};
     if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || cursor_take_u8(&header) != sizeof(uint64_t))
         return NULL;
-    table.function_count = MIN(cursor_take_u64(&header), section.size);
+    const uint64_t function_count = cursor_take_u64(&header);
+    table.function_count = MIN(function_count, section.size);
     cursor_take_u64(&header);
     table.text = cursor_take_u64(&header);
     for (size_t i = 0; i < PART_COUNT; i++)
