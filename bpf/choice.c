@@ -52,29 +52,41 @@ static uint64_t find_smallest_size(const struct functions *functions)
     return sizes->len > MOST ? MAX(size, g_array_index(sizes, uint64_t, MOST) + 1) : size;
 }
 
-/* No label may stand for only some of the calls that it seems to. So overloads are labelled with
- * their parameters, and functions whose labels are still the same are chosen together. */
-static void pick_with_namesakes(struct functions *functions, const bool *is_wanted,
-                                struct pick *picks)
+/* No label may stand for only some of the calls that it seems to. So the automatic choice takes
+ * all the functions of a name, or none. */
+static void want_namesakes(struct choice *choice, struct functions *functions, bool *is_wanted)
 {
-    g_autoptr(GHashTable) namesakes = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < functions->count; i++)
+        if (is_wanted[i] && function_name(&functions->items[i]))
+            g_hash_table_add(names, functions->items[i].name);
+    for (size_t i = 0; i < functions->count; i++) {
+        struct function *function = &functions->items[i];
+        is_wanted[i] = g_hash_table_contains(names, function_name(function)) &&
+                       !rules_exclude(choice->rules, function);
+    }
+}
+
+/* Where a list or an exclusion leaves out some overloads, the others are labelled with their
+ * parameters. Functions whose labels are still the same are chosen together. */
+static void label_wanted(struct functions *functions, const bool *is_wanted, struct pick *picks)
+{
+    g_autoptr(GHashTable) is_partial = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) labels = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < functions->count; i++)
         if (is_wanted[i] && function_name(&functions->items[i]))
-            g_hash_table_insert(namesakes, functions->items[i].name, NULL);
-    for (size_t i = 0; g_hash_table_size(namesakes) && i < functions->count; i++) {
-        void *count;
-        if (g_hash_table_lookup_extended(namesakes, function_name(&functions->items[i]), NULL,
-                                         &count))
-            g_hash_table_insert(namesakes, functions->items[i].name,
-                                GUINT_TO_POINTER(GPOINTER_TO_UINT(count) + 1));
-    }
-    for (size_t i = 0; g_hash_table_size(namesakes) && i < functions->count; i++) {
+            g_hash_table_insert(is_partial, functions->items[i].name, NULL);
+    if (!g_hash_table_size(is_partial))
+        return;
+    for (size_t i = 0; i < functions->count; i++)
+        if (!is_wanted[i] && g_hash_table_contains(is_partial, function_name(&functions->items[i])))
+            g_hash_table_insert(is_partial, functions->items[i].name, GINT_TO_POINTER(true));
+    for (size_t i = 0; i < functions->count; i++) {
         struct function *function = &functions->items[i];
-        unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(namesakes, function->name));
-        picks[i].label = count > 1    ? demangle(function->symbol, DEMANGLE_SIGNATURE)
-                         : count == 1 ? g_strdup(function->name)
-                                      : NULL;
+        if (g_hash_table_lookup(is_partial, function->name))
+            picks[i].label = demangle(function->symbol, DEMANGLE_SIGNATURE);
+        else if (is_wanted[i])
+            picks[i].label = g_strdup(function->name);
         if (is_wanted[i])
             g_hash_table_add(labels, picks[i].label);
     }
@@ -99,7 +111,9 @@ static void pick_functions(struct choice *choice, const struct binary *binary,
             is_wanted[i] = choice->list && function_list_has(choice->list, function->symbol, file);
         is_wanted[i] = is_wanted[i] && !rules_exclude(choice->rules, function);
     }
-    pick_with_namesakes(functions, is_wanted, picks);
+    if (choice->is_automatic)
+        want_namesakes(choice, functions, is_wanted);
+    label_wanted(functions, is_wanted, picks);
     g_free(is_wanted);
     for (size_t i = 0; i < functions->count; i++) {
         const char *label = rules_match_function(choice->rules, &functions->items[i], is_runtime);

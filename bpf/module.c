@@ -64,7 +64,7 @@ static const char *find_refusal(const struct binary *binary)
     return NULL;
 }
 
-struct module *module_create(struct binary *binary, uint64_t size)
+struct module *module_create(struct binary *binary)
 {
     static const char *const runtimes[] = {
         "ld-",        "libc.so",     "libc-",      "libm.so",  "libm-",      "libdl.",
@@ -76,7 +76,7 @@ struct module *module_create(struct binary *binary, uint64_t size)
     struct module *module = g_new0(struct module, 1);
     module->binary = binary;
     module->name = g_path_get_basename(binary->path);
-    module->size = size;
+    module->size = (uint64_t)binary->version.size;
     module->needed = binary_list_needed(binary);
     module->is_runtime = strstr(module->name, ".so") && starts_with_any(module->name, runtimes);
     module->is_shell = g_strv_contains(shells, module->name) &&
@@ -102,7 +102,6 @@ void module_destroy(struct module *module)
     g_ptr_array_unref(module->helpers);
     g_strfreev(module->needed);
     g_free(module->name);
-    binary_close(module->binary);
     g_free(module);
 }
 

@@ -22,8 +22,8 @@ struct module {
     struct shard *loader, *unwinding;
 };
 
-/* Takes the binary. */
-struct module *module_create(struct binary *binary, uint64_t size);
+/* The binary must outlive it. */
+struct module *module_create(struct binary *binary);
 void module_destroy(struct module *module);
 
 /* Whether it is the program or one of its own libraries, rather than one of the system's.

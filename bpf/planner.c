@@ -2,9 +2,9 @@
 #include "bpf/planner.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "counters/clock.h"
+#include "decoder/elf/binary_cache.h"
 
 enum {
     SHARD_SIZE = 16,
@@ -28,7 +28,7 @@ bool planner_init(struct planner *planner, const struct probe_settings *settings
         .sites = g_ptr_array_new(),
         .tally_shards = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
         .problems = g_ptr_array_new_with_free_func(g_free),
-        .by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .binaries = binary_cache_create(NULL),
         .tallies_by_label = g_hash_table_new(g_str_hash, g_str_equal),
         .operand_count = 1,
     };
@@ -39,12 +39,12 @@ bool planner_init(struct planner *planner, const struct probe_settings *settings
 void planner_finish(struct planner *planner)
 {
     choice_finish(&planner->choice);
-    g_hash_table_unref(planner->by_identity);
     g_hash_table_unref(planner->tallies_by_label);
     g_ptr_array_unref(planner->sites);
     g_ptr_array_unref(planner->tally_shards);
     g_ptr_array_unref(planner->problems);
     g_ptr_array_unref(planner->modules);
+    binary_cache_destroy(planner->binaries);
 }
 
 static void destroy_shard(void *pointer)
@@ -111,33 +111,20 @@ static void publish_helpers(struct planner *planner, struct module *module)
 
 struct module *planner_open(struct planner *planner, const char *route, const char *path)
 {
-    struct stat status;
-    if (stat(route, &status) != 0 || !S_ISREG(status.st_mode))
-        return NULL;
-    g_autofree char *identity = g_strdup_printf(
-        "%ju %ju %jd %jd.%ld", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino,
-        (intmax_t)status.st_size, (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-    void *known;
-    if (g_hash_table_lookup_extended(planner->by_identity, identity, NULL, &known))
-        return known;
-
     g_autoptr(GError) error = NULL;
-    struct binary *binary = binary_open(route, &error);
-    struct module *module = NULL;
-    if (binary) {
-        g_free(binary->path);
-        binary->path = g_strdup(path);
-        module = module_create(binary, (uint64_t)status.st_size);
-        g_ptr_array_add(planner->modules, module);
-        if (planner->kernel)
-            publish_helpers(planner, module);
-    } else if (error->code == G_FILE_ERROR_NOENT) {
-        return NULL; /* its process has just ended */
-    } else if (error->code != G_FILE_ERROR_INVAL) {
+    struct cached_binary *entry = binary_cache_open(planner->binaries, route, path, &error);
+    /* Without an entry it is no regular file, or its process has just ended. */
+    if (!entry)
+        return NULL;
+    if (error && error->code != G_FILE_ERROR_INVAL)
         g_ptr_array_add(planner->problems, g_strdup_printf("skipped %s: %s", path, error->message));
+    if (entry->binary && !entry->data) {
+        entry->data = module_create(entry->binary);
+        g_ptr_array_add(planner->modules, entry->data);
+        if (planner->kernel)
+            publish_helpers(planner, entry->data);
     }
-    g_hash_table_insert(planner->by_identity, g_steal_pointer(&identity), module);
-    return module;
+    return entry->data;
 }
 
 struct module *planner_open_path(struct planner *planner, const char *path)

@@ -22,7 +22,7 @@ struct planner {
     GPtrArray *tally_shards; /* by tally, arrays of the shards that count toward it */
     GPtrArray *problems;     /* sentences on files that were left out */
 
-    GHashTable *by_identity;
+    struct binary_cache *binaries; /* whose data are the modules */
     GHashTable *tallies_by_label;
     uint32_t operand_count;
 };

@@ -14,7 +14,8 @@ enum {
     LONGEST_SYMBOL = DEMANGLE_RECURSION_LIMIT / 2 /* as in libiberty's other entry points */
 };
 
-/* The size of the token that starts a text, as far as that keeps identifiers from being searched. */
+/* The size of the token that starts a text, as far as that keeps identifiers from being searched.
+ */
 static size_t measure_token(const char *text)
 {
     static const char digits[] = "0123456789";

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <glib.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -56,6 +57,12 @@ static void handle_fault(int number, siginfo_t *fault, void *context)
     errno = saved;
 }
 
+/* A command must inherit an ignored SIGBUS as it would without the profiler. */
+static void restore_action(void)
+{
+    sigaction(SIGBUS, &earlier_action, NULL);
+}
+
 void mapping_guards_enable(void)
 {
     const struct sigaction action = {.sa_sigaction = handle_fault, .sa_flags = SA_SIGINFO};
@@ -63,6 +70,7 @@ void mapping_guards_enable(void)
         return;
     page_size = (uintptr_t)getpagesize();
     sigaction(SIGBUS, &action, &earlier_action);
+    pthread_atfork(NULL, NULL, restore_action);
 }
 
 /* The kernel kills a thread that faults with the signal blocked. */

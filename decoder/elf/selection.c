@@ -26,7 +26,8 @@ struct selection {
 
 enum verdict {
     INCLUDED = 1,
-    EXCLUDED = 2
+    EXCLUDED = 2,
+    BY_SIGNATURE = 4 /* an include matched the signature, and no shorter spelling */
 };
 
 static unsigned add_globs(struct selection *selection, char *const *texts, bool is_exclusion)
@@ -70,11 +71,7 @@ static bool matches(const struct glob *glob, const char *text)
 {
     if (!g_utf8_validate(text, -1, NULL))
         return false;
-#if GLIB_CHECK_VERSION(2, 70, 0)
     return g_pattern_spec_match_string(glob->pattern, text);
-#else
-    return g_pattern_match_string(glob->pattern, text);
-#endif
 }
 
 /* Returns a set of enum verdict. */
@@ -92,9 +89,12 @@ static unsigned judge(struct selection *selection, const char *symbol, const cha
             signature = demangle(symbol, DEMANGLE_SIGNATURE);
         /* A glob such as *parse* must not find its word among a symbol's parameter types. */
         bool may_be_symbol = glob->text[0] != '*' && glob->text[0] != '?';
-        if (!matches(glob, name) && !(may_be_symbol && matches(glob, symbol)) &&
-            !(stem && matches(glob, stem)) && !(glob->wants_signature && matches(glob, signature)))
+        const bool is_by_name = matches(glob, name) || (may_be_symbol && matches(glob, symbol)) ||
+                                (stem && matches(glob, stem));
+        if (!is_by_name && !(glob->wants_signature && matches(glob, signature)))
             continue;
+        if (!is_by_name && !glob->is_exclusion)
+            verdict |= BY_SIGNATURE;
         verdict |= glob->is_exclusion ? EXCLUDED : INCLUDED;
         selection->unmatched -= !glob->is_exclusion && !glob->has_matched;
         glob->has_matched = true;
@@ -102,25 +102,36 @@ static unsigned judge(struct selection *selection, const char *symbol, const cha
     return verdict;
 }
 
+static const char *keep_label(struct selection *selection, const char *symbol, unsigned verdict)
+{
+    g_autofree char *label =
+        demangle(symbol, verdict & BY_SIGNATURE ? DEMANGLE_SIGNATURE : DEMANGLE_NAME);
+    return g_string_chunk_insert_const(selection->texts, label);
+}
+
 const char *selection_match(struct selection *selection, struct function *function)
 {
     const char *chosen = function_name(function);
     unsigned verdict = judge(selection, function->symbol, chosen);
+    if (verdict & BY_SIGNATURE)
+        chosen = keep_label(selection, function->symbol, verdict);
     for (guint i = 0; function->aliases && i < function->aliases->len; i++) {
         const char *alias = function->aliases->pdata[i];
         g_autofree char *name = demangle(alias, DEMANGLE_NAME);
         unsigned its_verdict = judge(selection, alias, name);
         if (its_verdict & ~verdict & INCLUDED)
-            chosen = g_string_chunk_insert_const(selection->texts, name);
+            chosen = keep_label(selection, alias, its_verdict);
         verdict |= its_verdict;
     }
-    return verdict == INCLUDED ? chosen : NULL;
+    return (verdict & ~(unsigned)BY_SIGNATURE) == INCLUDED ? chosen : NULL;
 }
 
-bool selection_match_symbol(struct selection *selection, const char *symbol)
+const char *selection_match_symbol(struct selection *selection, const char *symbol)
 {
     g_autofree char *name = demangle(symbol, DEMANGLE_NAME);
-    return judge(selection, symbol, name) == INCLUDED;
+    const unsigned verdict = judge(selection, symbol, name);
+    return (verdict & ~(unsigned)BY_SIGNATURE) == INCLUDED ? keep_label(selection, symbol, verdict)
+                                                           : NULL;
 }
 
 /* The fewest edits that make word a part of name, whatever their case. Two swapped letters are

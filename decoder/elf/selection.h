@@ -13,11 +13,12 @@ struct selection;
 struct selection *selection_create(char *const *includes, char *const *excludes);
 void selection_destroy(struct selection *selection);
 
-/* NULL if the function is not chosen. Otherwise its name, or that of the alias that matched, which
- * lasts as long as both the function and the selection. An exclusion of any alias wins. */
+/* NULL if the function is not chosen. Otherwise its label, which lasts as long as both the function
+ * and the selection: its name, or that of the alias that matched, with the parameters only if it
+ * was chosen by its signature. An exclusion of any alias wins. */
 const char *selection_match(struct selection *selection, struct function *function);
 /* The same for a lone symbol, or for a name that is not a function's. */
-bool selection_match_symbol(struct selection *selection, const char *symbol);
+const char *selection_match_symbol(struct selection *selection, const char *symbol);
 
 /* A sentence for each include that has matched nothing, such as
  *     "prase" matched no function; did you mean parse or parse_file?

@@ -15,7 +15,6 @@ void perf_findings_add_sample(struct perf_findings *findings, const struct perf_
 /* A walk that went astray can also reach the limit, but not in code. */
 void perf_findings_add_stack(struct perf_findings *findings, const struct perf_chain *chain)
 {
-    findings->has_raised_frame_limit = chain->has_raised_frame_limit;
     findings->cut_stacks += chain->is_at_frame_limit;
 }
 
@@ -76,7 +75,7 @@ static void warn(const struct perf_findings *findings, struct perf_contents *con
                            "the kernel paused sampling %" PRIu64 " %s, so totals are too low; "
                            "record at a lower frequency",
                            findings->throttles, findings->throttles == 1 ? "time" : "times");
-    if (findings->cut_stacks && !findings->has_raised_frame_limit)
+    if (findings->cut_stacks)
         perf_contents_warn(
             contents,
             "%" PRIu64 " %s at the kernel's limit of %d frames, so the totals of outer functions "

@@ -22,7 +22,6 @@ struct perf_findings {
     uint64_t undecodable;
     uint64_t throttles;
     uint64_t cut_stacks;
-    bool has_raised_frame_limit;
     const struct perf_event *other_event; /* the first whose markers each stand for many */
     bool has_hardware_trace;
     bool has_counts; /* of perf stat */

@@ -14,6 +14,13 @@ enum {
     BYTES_PER_STACK_ENTRY = 48, /* here and in an open profile */
 };
 
+/* What only a whole pass can show. A pass that learns something of consequence is repeated. */
+struct hindsight {
+    unsigned first_event;        /* to consider for the default; those before it have no samples */
+    bool has_raised_frame_limit; /* so stacks of the usual limit's depth are whole */
+    bool needs_second_pass;
+};
+
 struct loader {
     struct perf_contents *contents;
     struct perf_file *file;
@@ -28,6 +35,7 @@ struct loader {
     uint64_t latest_time;
     uint64_t payload_bytes;
     bool uses_debuginfod;
+    bool has_raised_frame_limit;
 };
 
 struct counter {
@@ -217,6 +225,7 @@ static bool load(struct loader *loader, struct progress_share *progress, GError 
     loader->findings.sample_counts = g_array_new(false, true, sizeof(uint64_t));
     loader->counters = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     perf_stacks_init(&loader->stacks, contents, loader->file, loader->uses_debuginfod);
+    loader->stacks.chain.has_raised_frame_limit = loader->has_raised_frame_limit;
     perf_markers_init(&loader->markers, &loader->processes, &loader->stacks);
     perf_spans_init(&loader->spans, &loader->processes, &loader->stacks);
     loader->earliest_time = UINT64_MAX;
@@ -232,6 +241,7 @@ static bool load(struct loader *loader, struct progress_share *progress, GError 
         for (unsigned i = 0; i < warnings->len; i++)
             perf_contents_warn(contents, "%s", (const char *)warnings->pdata[i]);
     }
+    loader->has_raised_frame_limit = loader->stacks.chain.has_raised_frame_limit;
     perf_spans_finish(&loader->spans);
     perf_markers_finish(&loader->markers);
     perf_stacks_finish(&loader->stacks);
@@ -251,19 +261,25 @@ static unsigned find_substitute(const struct loader *loader)
                                                                                  : 0;
 }
 
-/* `*first` is the first event to consider, and then becomes the substitute for the chosen one. */
 static struct perf_contents *load_from(struct source *source, const struct cost_choice *choice,
-                                       unsigned *first, struct progress_share *progress,
+                                       struct hindsight *hindsight, struct progress_share *progress,
                                        GError **error)
 {
     struct loader loader = {perf_contents_create(), .file = perf_file_open(source, error),
-                            .uses_debuginfod = choice->uses_debuginfod};
+                            .uses_debuginfod = choice->uses_debuginfod,
+                            .has_raised_frame_limit = hindsight->has_raised_frame_limit};
     struct bundle *bundle = &loader.contents->bundle;
     loader.contents->cost_source = choice->uses_intervals ? COSTS_OF_INTERVALS : COSTS_OF_SAMPLES;
     const bool is_loaded =
-        loader.file && perf_sampling_init(&loader.sampling, loader.file, choice, *first, error) &&
+        loader.file &&
+        perf_sampling_init(&loader.sampling, loader.file, choice, hindsight->first_event, error) &&
         load(&loader, progress, error);
-    *first = is_loaded ? find_substitute(&loader) : 0;
+    if (is_loaded) {
+        const unsigned substitute = find_substitute(&loader);
+        *hindsight = (struct hindsight){
+            substitute, loader.has_raised_frame_limit,
+            substitute || (loader.has_raised_frame_limit && loader.findings.cut_stacks)};
+    }
     perf_file_close(loader.file);
     if (is_loaded)
         return loader.contents;
@@ -271,16 +287,15 @@ static struct perf_contents *load_from(struct source *source, const struct cost_
     return NULL;
 }
 
-/* Only a whole pass tells that an event has no samples, so such a file takes a second. */
 struct bundle *perf_load(struct source *source, const struct cost_choice *choice,
                          struct progress_share *progress, GError **error)
 {
-    unsigned first = 0;
-    struct perf_contents *contents = load_from(source, choice, &first, progress, error);
-    if (first) {
+    struct hindsight hindsight = {0};
+    struct perf_contents *contents = load_from(source, choice, &hindsight, progress, error);
+    if (hindsight.needs_second_pass) {
         g_autofree char *empty = g_strdup(contents->cost_unit.counter);
         contents->bundle.destroy(&contents->bundle);
-        contents = load_from(source, choice, &first, progress, error);
+        contents = load_from(source, choice, &hindsight, progress, error);
         if (contents && strcmp(empty, contents->cost_unit.counter) != 0)
             perf_contents_warn(contents, "it has no samples of %s, so the costs are those of %s",
                                empty, contents->cost_unit.counter);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "decoder/elf/mapping_guard.h"
 #include "tools/mmrec/options.h"
 #include "tools/record/command.h"
 #include "tools/record/counters.h"
@@ -28,6 +29,7 @@ static int record_and_exit(struct request *request)
 int main(int count, char **words)
 {
     setlocale(LC_CTYPE, "");
+    mapping_guards_enable();
     static struct request request;
     g_autoptr(GError) error = NULL;
     if (!request_parse(&request, count, words, &error)) {

@@ -53,7 +53,10 @@ class Processes(PerfCase):
             for depth in depths:
                 data.sample(7, code("a" * depth))
             data.sample(7, [1] * 127)  # a walk that went astray
-            self.weights(self.write(data), warning=warning)
+            weights = self.weights(self.write(data), warning=warning)
+            self.assertEqual(sum(weight for stack, weight in weights.items()
+                                 if stack.startswith("app;[cut stack];a;")),
+                             2 * weights["app;" + ";".join("a" * 9)] if warning else 0)
 
     def test_the_samples_of_another_event_are_not_taken_for_its_count(self):
         data = app(Event(), Event("page-faults", config=2))

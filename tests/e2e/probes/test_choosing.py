@@ -24,7 +24,7 @@ class Listing(RecorderCase):
     def test_a_signature_tells_overloads_apart(self):
         program = build("overloads.cpp", "-O2")
         self.assertEqual(self.list("-f", "visit", program), ["visit", "visit"])
-        self.assertEqual(self.list("-f", "visit(char const*)", program), ["visit"])
+        self.assertEqual(self.list("-f", "visit(char const*)", program), ["visit(char const*)"])
 
     def test_the_c_library_is_reached_only_by_name(self):
         self.assertEqual(self.list("-f", "qsort", build("flow.c", "-O2")), ["qsort"])
@@ -121,8 +121,13 @@ class Automatic(ProbeCase):
 
     def test_a_dropped_overload_does_not_leave_a_partial_count_under_its_name(self):
         profile = self.probe_one(*AUTOMATIC, build("overloads.cpp", "-O0"))
+        self.assertEqual(outline(profile), "main")
+        self.assertEqual(profile.facts["dropped"], "visit")
+
+    def test_a_list_that_has_only_some_overloads_labels_them_with_their_parameters(self):
+        (self.folder / "set").write_text("_Z5visitPKc overloads\nmain overloads\n")
+        profile = self.probe_one("--functions-from", "set", build("overloads.cpp", "-O0"))
         self.assertEqual(outline(profile), "main(visit(char const*))")
-        self.assertEqual(profile.facts["dropped"], "visit(int)")
 
     def test_a_shell_is_passed_over_for_what_it_runs(self):
         profile = self.probe_one(*AUTOMATIC, need("bash"), "-c", '"$0" work 1; true',
@@ -137,7 +142,7 @@ class Automatic(ProbeCase):
         program, saved = build("overloads.cpp", "-O0"), self.folder / "set"
         first = self.probe_one("--save-functions", saved, program)
         lines = saved.read_text().splitlines()
-        self.assertEqual(lines[1:], ["_Z5visitPKc overloads", "main overloads"])
+        self.assertEqual(lines[1:], ["main overloads"])
         saved.write_bytes(("\ufeff" + "\r\n\r\n".join([*lines[1:], lines[0], "gone "])).encode())
         second = self.probe_one("--functions-from", saved, program)
         self.assertEqual(outline(second), outline(first))

@@ -1,5 +1,6 @@
 executable('ask', 'ask.c', dependencies: reader_core_dep)
 
 e2e_tests += {
-  'symbols': ['binaries', 'identity', 'kernel', 'live', 'side_files', 'spaces', 'unwinding'],
+  'symbols': ['binaries', 'engines', 'identity', 'kernel', 'lines', 'live', 'running', 'side_files',
+              'spaces', 'unwinding'],
 }

@@ -1,5 +1,6 @@
 """Names from ELF files: symbols and their extents, debug files, stubs, mangled names."""
 
+import lzma
 import os
 import re
 
@@ -64,6 +65,18 @@ class Symbols(NamingCase):
         data.expect(7, binary.at("bare") + 16, "[b.so]")
         self.check(data)
 
+    def test_code_without_symbols_has_a_row_for_each_function(self):
+        source = "".join(f".type {name}, %function; {name}: .cfi_startproc; .skip 16; "
+                         ".cfi_endproc\n" for name in ("_start", "second"))
+        for index in "--eh-frame-hdr", "--no-eh-frame-hdr":
+            binary = self.build("a.so", source, "-shared", f"-Wl,{index}", language="assembler")
+            self.run_command("strip", "a.so")
+            data = Questions()
+            data.load(7, binary)
+            for symbol, offset in ("_start", 0), ("_start", 15), ("second", 3):
+                data.expect(7, binary.at(symbol) + offset, f"a.so+{binary.at(symbol, 0):#x}")
+            self.check(data)
+
     def test_a_call_that_ends_a_function_belongs_to_that_function(self):
         binary, data = self.library("a.so", caller=16, following=16, leaf=16), Questions()
         data.load(7, binary)
@@ -88,7 +101,11 @@ class Symbols(NamingCase):
         names = {"_ZNK4tool6ParserIiE5parseEPKc": "tool::Parser<int>::parse",
                  "_ZN4tool3lex17h0123456789abcdefE": "tool::lex",
                  "_RNvCs1234_4tool4emit": "tool::emit", "_D4tool5checkFiZv": "tool.check",
-                 "_Dmain": "D main", "copied.constprop.0": "copied", "_Zilch": "_Zilch"}
+                 "_Dmain": "D main", "copied.constprop.0": "copied", "_Zilch": "_Zilch",
+                 # Template parameters as clang 18 declares them.
+                 "_ZN2ns4stepITnDaLi3EEEvv": "ns::step<3>",
+                 "_ZN2ns3TnaILi10ETpTnDaJLi1ELi2EEEEvv": "ns::Tna<10, 1, 2>",
+                 "_ZN2ns2ifITnPNS_1AELS2_0ES1_EEvv": "ns::if<(ns::A*)0, ns::A>"}
         binary, data = self.library("a.so", **dict.fromkeys(names, 8)), Questions()
         data.load(7, binary)
         for symbol, name in names.items():
@@ -148,6 +165,17 @@ class DebugFiles(NamingCase):
         self.check_inner("inner")
         self.library(self.by_id, impostor=4096)
         self.check_inner(f"a.so+{self.binary.at('inner', 0):#x}")
+
+    def test_symbols_come_from_the_compressed_file_within_the_binary(self):
+        self.run_command("objcopy", "--strip-all", "--keep-symbol=inner", "a.debug", "mini")
+        (self.folder / "a.debug").unlink()
+        packed = lzma.compress((self.folder / "mini").read_bytes())
+        unnamed = f"a.so+{self.binary.at('inner', 0):#x}"
+        for content, name in (packed, "inner"), (packed[:-20], unnamed):
+            (self.folder / "mini.xz").write_bytes(content)
+            self.run_command("objcopy", "--remove-section=.gnu_debugdata", "a.so")
+            self.run_command("objcopy", "--add-section=.gnu_debugdata=mini.xz", "a.so")
+            self.check_inner(name)
 
     def test_a_debug_file_alone_is_enough(self):
         (self.folder / "a.debug").rename(self.by_id)

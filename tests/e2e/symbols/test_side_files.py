@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 from perf.perf_files import MONOTONIC
 from symbols.naming import BASE, PAGE, NamingCase, Questions
@@ -49,6 +50,16 @@ class PerfMaps(NamingCase):
             data.expect(PID, CODE + offset, name)
         self.check(data, *(rf"\.map: line {line} is left out" for line in range(3, 8)),
                    "6 malformed lines")
+
+    def test_a_map_that_is_older_than_its_process_is_not_used(self):
+        self.map.write_text("10000 10 compiled\n")
+        os.utime(self.map, (time.time() - 3 * 24 * 3600,) * 2)
+        for is_new, name, *warnings in (False, "compiled"), (True, "[jit]", "older than the proc"):
+            data = Questions()
+            data.comm(PID, "app", is_exec=is_new)
+            data.mmap(PID, CODE, PAGE, "//anon")
+            data.expect(PID, CODE, name)
+            self.check(data, *warnings)
 
     def test_a_map_past_the_limit_is_refused(self):
         self.map.touch()

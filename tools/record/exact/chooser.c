@@ -1,18 +1,18 @@
 /* Reads each file's symbols once, however many processes map it. */
 #include "tools/record/exact/chooser.h"
 
-#include <inttypes.h>
-#include <sys/stat.h>
-
 #include "counters/exact_events.h"
+#include "decoder/elf/binary_cache.h"
 #include "decoder/elf/selection.h"
 #include "tools/record/message.h"
 
 struct chooser {
     GMutex lock;
     struct selection *selection;
-    GHashTable *files; /* the answers, by a text that identifies the file and its contents */
-    GPtrArray *names;  /* by label, from 1 */
+    struct binary_cache *files; /* whose data are the answers */
+    GArray *no_functions;
+    GHashTable *unreadable; /* the paths that have been reported */
+    GPtrArray *names;       /* by label, from 1 */
 };
 
 struct chooser *chooser_create(char *const *includes, char *const *excludes)
@@ -20,8 +20,9 @@ struct chooser *chooser_create(char *const *includes, char *const *excludes)
     struct chooser *chooser = g_new0(struct chooser, 1);
     g_mutex_init(&chooser->lock);
     chooser->selection = selection_create(includes, excludes);
-    chooser->files =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
+    chooser->files = binary_cache_create((GDestroyNotify)g_array_unref);
+    chooser->no_functions = g_array_new(FALSE, FALSE, sizeof(struct exact_function));
+    chooser->unreadable = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     chooser->names = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(chooser->names, NULL);
     return chooser;
@@ -32,7 +33,9 @@ void chooser_destroy(struct chooser *chooser)
     if (!chooser)
         return;
     g_ptr_array_unref(chooser->names);
-    g_hash_table_unref(chooser->files);
+    g_hash_table_unref(chooser->unreadable);
+    g_array_unref(chooser->no_functions);
+    binary_cache_destroy(chooser->files);
     selection_destroy(chooser->selection);
     g_mutex_clear(&chooser->lock);
     g_free(chooser);
@@ -58,17 +61,9 @@ static int compare_offsets(const void *left, const void *right)
     return (first->offset > second->offset) - (first->offset < second->offset);
 }
 
-static GArray *read_file(struct chooser *chooser, const char *path)
+static GArray *read_file(struct chooser *chooser, struct binary *binary)
 {
     GArray *chosen = g_array_new(FALSE, FALSE, sizeof(struct exact_function));
-    g_autoptr(GError) error = NULL;
-    struct binary *binary = binary_open(path, &error);
-    if (!binary) {
-        /* Code that was made at run time is mapped from such files, and has no symbols. */
-        if (!g_str_has_prefix(path, "/memfd:"))
-            say("%s; its functions are not recorded", error->message);
-        return chosen;
-    }
     struct functions *functions = functions_read(binary);
     for (size_t i = 0; i < functions->count; i++) {
         struct function *function = &functions->items[i];
@@ -78,23 +73,23 @@ static GArray *read_file(struct chooser *chooser, const char *path)
     }
     g_array_sort(chosen, compare_offsets);
     functions_free(functions);
-    binary_close(binary);
+    binary_drop_descriptor(binary);
+    binary_release_pages(binary);
     return chosen;
 }
 
 const GArray *chooser_choose(struct chooser *chooser, const char *path)
 {
-    struct stat status = {0};
-    stat(path, &status);
-    g_autofree char *identity = g_strdup_printf(
-        "%s %ju %jd %jd.%ld", path, (uintmax_t)status.st_ino, (intmax_t)status.st_size,
-        (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+    g_autoptr(GError) error = NULL;
     g_mutex_lock(&chooser->lock);
-    GArray *chosen = g_hash_table_lookup(chooser->files, identity);
-    if (!chosen) {
-        chosen = read_file(chooser, path);
-        g_hash_table_insert(chooser->files, g_steal_pointer(&identity), chosen);
-    }
+    struct cached_binary *entry = binary_cache_open(chooser->files, path, path, &error);
+    /* Code that was made at run time is mapped from memfds, and has no symbols. */
+    if (error && !g_str_has_prefix(path, "/memfd:") &&
+        g_hash_table_add(chooser->unreadable, g_strdup(path)))
+        say("%s; its functions are not recorded", error->message);
+    if (entry && entry->binary && !entry->data)
+        entry->data = read_file(chooser, entry->binary);
+    const GArray *chosen = entry && entry->data ? entry->data : chooser->no_functions;
     g_mutex_unlock(&chooser->lock);
     return chosen;
 }

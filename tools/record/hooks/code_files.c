@@ -1,39 +1,49 @@
 /* Reads names only from the very version of a file that the process ran. */
 #include "tools/record/hooks/code_files.h"
 
+#include "decoder/elf/binary_cache.h"
 #include "decoder/elf/demangle.h"
 #include "decoder/elf/selection.h"
 #include "decoder/elf/stubs.h"
 #include "tools/record/message.h"
 
-struct code_file {
-    char *path;
-    struct binary *binary; /* until it is read */
-    char *time_when_kept;
+/* What has been read of a binary. */
+struct code {
     struct functions *functions;
     /* Symbols by address, for the functions that have the address of a stub: a library's in a
      * program that is not position-independent, and those that a resolver picks. */
     GHashTable *stubs;
     GByteArray *answer;
-    char *failure; /* to read it, or NULL */
+};
+
+/* A path and a version, as a process named them. */
+struct code_file {
+    char *path;
+    struct cached_binary *entry; /* or NULL */
+    char *failure;               /* to read it, or NULL */
     bool lacks_names;
 };
 
 struct code_files {
     struct selection *selection;
     bool has_includes;
+    struct binary_cache *binaries;
     GHashTable *by_key;
     GPtrArray *all;
 };
 
+static void destroy_code(void *pointer)
+{
+    struct code *code = pointer;
+    functions_free(code->functions);
+    g_hash_table_unref(code->stubs);
+    g_clear_pointer(&code->answer, g_byte_array_unref);
+    g_free(code);
+}
+
 static void destroy_file(void *pointer)
 {
     struct code_file *file = pointer;
-    binary_close(file->binary);
-    functions_free(file->functions);
-    g_free(file->time_when_kept);
-    g_hash_table_unref(file->stubs);
-    g_clear_pointer(&file->answer, g_byte_array_unref);
     g_free(file->failure);
     g_free(file->path);
     g_free(file);
@@ -44,6 +54,7 @@ struct code_files *code_files_create(char *const *includes, char *const *exclude
     struct code_files *files = g_new0(struct code_files, 1);
     files->selection = selection_create(includes, excludes);
     files->has_includes = includes;
+    files->binaries = binary_cache_create(destroy_code);
     files->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     files->all = g_ptr_array_new_with_free_func(destroy_file);
     return files;
@@ -53,6 +64,7 @@ void code_files_destroy(struct code_files *files)
 {
     g_hash_table_unref(files->by_key);
     g_ptr_array_unref(files->all);
+    binary_cache_destroy(files->binaries);
     selection_destroy(files->selection);
     g_free(files);
 }
@@ -60,9 +72,8 @@ void code_files_destroy(struct code_files *files)
 static char *spell_time(const struct binary *binary)
 {
     char version[MMREC_VERSION_SIZE];
-    struct stat status = {0};
-    fstat(binary->descriptor, &status);
-    mmrec_spell_time(version, &status);
+    const lldiv_t time = lldiv(binary->version.written, 1000000000);
+    mmrec_spell_time(version, &(struct stat){.st_mtim = {time.quot, time.rem}});
     return g_strdup(version);
 }
 
@@ -81,7 +92,6 @@ static struct code_file *find(struct code_files *files, const char *path, const 
         return file;
     file = g_new0(struct code_file, 1);
     file->path = g_strdup(path);
-    file->stubs = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
     g_hash_table_insert(files->by_key, g_steal_pointer(&key), file);
     g_ptr_array_add(files->all, file);
     return file;
@@ -91,90 +101,83 @@ void code_files_keep(struct code_files *files, struct binary *binary)
 {
     g_autofree char *version = spell_version(binary);
     struct code_file *file = find(files, binary->path, version);
-    binary_close(file->binary);
-    file->binary = binary;
-    g_free(file->time_when_kept);
-    file->time_when_kept = spell_time(binary);
+    file->entry = binary_cache_add(files->binaries, binary);
 }
 
-static void add_stub(struct code_file *file, uint64_t address, const char *symbol)
+static void add_stub(struct code *code, uint64_t address, const char *symbol)
 {
-    g_hash_table_insert(file->stubs, g_memdup2(&address, sizeof address), g_strdup(symbol));
+    g_hash_table_insert(code->stubs, g_memdup2(&address, sizeof address), g_strdup(symbol));
 }
 
-static void note_import(void *file, const char *name, const GElf_Sym *symbol)
+static void note_import(void *code, const char *name, const GElf_Sym *symbol)
 {
     if (symbol->st_shndx == SHN_UNDEF && symbol->st_value)
-        add_stub(file, symbol->st_value, name);
+        add_stub(code, symbol->st_value, name);
 }
 
-static void find_stubs(struct code_file *file)
+static void find_stubs(struct code *code, const struct binary *binary)
 {
-    binary_visit_symbols(file->binary, SHT_DYNSYM, note_import, file);
+    binary_visit_symbols(binary, SHT_DYNSYM, note_import, code);
     g_autoptr(GHashTable) picked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (size_t i = 0; i < file->functions->count; i++)
-        if (file->functions->items[i].is_ifunc)
-            g_hash_table_add(picked, g_strdup(file->functions->items[i].picked));
-    g_autoptr(GArray) stubs = stubs_read(file->binary, file->functions);
+    for (size_t i = 0; i < code->functions->count; i++)
+        if (code->functions->items[i].is_ifunc)
+            g_hash_table_add(picked, g_strdup(code->functions->items[i].picked));
+    g_autoptr(GArray) stubs = stubs_read(binary, code->functions);
     for (guint i = 0; i < stubs->len; i++) {
         const struct stub *stub = &g_array_index(stubs, struct stub, i);
         if (g_hash_table_contains(picked, stub->symbol))
-            add_stub(file, stub->code.address, stub->symbol);
+            add_stub(code, stub->code.address, stub->symbol);
     }
 }
 
-static struct binary *open_version(const struct code_file *file, const char *version,
-                                   GError **error)
+static struct code *read_code(struct binary *binary)
 {
-    struct binary *binary = binary_open(file->path, error);
-    g_autofree char *found = binary ? spell_version(binary) : NULL;
-    if (binary && strcmp(found, version) != 0) {
-        (void)FAIL(error, ESTALE, "%s has changed since it ran", file->path);
-        g_clear_pointer(&binary, binary_close);
-    }
-    return binary;
+    struct code *code = g_new0(struct code, 1);
+    code->functions = functions_read(binary);
+    code->stubs = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
+    find_stubs(code, binary);
+    binary_drop_descriptor(binary);
+    binary_release_pages(binary);
+    return code;
 }
 
-/* A kept file may have been moved or removed, but is of no use once it has been written over. */
-static bool is_intact(const struct code_file *file)
+static void open_version(struct code_files *files, struct code_file *file, const char *version)
 {
-    g_autofree char *time = file->binary ? spell_time(file->binary) : NULL;
-    return time && strcmp(time, file->time_when_kept) == 0;
-}
-
-/* NULL if it cannot be read. */
-static struct code_file *read_file(struct code_files *files, const char *path, const char *version)
-{
-    struct code_file *file = find(files, path, version);
-    if (file->functions || file->failure)
-        return file->functions ? file : NULL;
     g_autoptr(GError) error = NULL;
-    if (!is_intact(file)) {
-        binary_close(file->binary);
-        file->binary = open_version(file, version, &error);
-    }
-    if (!file->binary) {
-        file->failure = g_strdup(error->message);
-        return NULL;
-    }
-    file->functions = functions_read(file->binary);
-    find_stubs(file);
-    g_clear_pointer(&file->binary, binary_close);
-    return file;
+    file->entry = binary_cache_open(files->binaries, file->path, file->path, &error);
+    g_autofree char *found =
+        file->entry && file->entry->binary ? spell_version(file->entry->binary) : NULL;
+    if (g_strcmp0(found, version) != 0)
+        file->failure = error ? g_strdup(error->message)
+                              : g_strconcat(file->path, " has changed since it ran", NULL);
 }
 
-static GByteArray *make_answer(struct code_files *files, const struct code_file *file)
+/* NULL if it cannot be read. A kept file may have been moved or removed, but is of no use if it was
+ * written over before it was read. */
+static struct code *read_file(struct code_files *files, struct code_file *file, const char *version)
+{
+    if (!file->failure &&
+        !(file->entry && (file->entry->data || binary_is_intact(file->entry->binary))))
+        open_version(files, file, version);
+    if (file->failure)
+        return NULL;
+    if (!file->entry->data)
+        file->entry->data = read_code(file->entry->binary);
+    return file->entry->data;
+}
+
+static GByteArray *make_answer(struct code_files *files, const struct code *code)
 {
     g_autoptr(GArray) exceptions = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    for (size_t i = 0; i < file->functions->count; i++) {
-        struct function *function = &file->functions->items[i];
+    for (size_t i = 0; i < code->functions->count; i++) {
+        struct function *function = &code->functions->items[i];
         if ((selection_match(files->selection, function) != NULL) == files->has_includes)
             g_array_append_val(exceptions, function->code.address);
     }
     GHashTableIter stubs;
-    g_hash_table_iter_init(&stubs, file->stubs);
+    g_hash_table_iter_init(&stubs, code->stubs);
     for (void *address, *symbol; g_hash_table_iter_next(&stubs, &address, &symbol);)
-        if (selection_match_symbol(files->selection, symbol) == files->has_includes)
+        if ((selection_match_symbol(files->selection, symbol) != NULL) == files->has_includes)
             g_array_append_vals(exceptions, address, 1);
     g_array_sort(exceptions, mmrec_compare_addresses);
 
@@ -186,22 +189,25 @@ static GByteArray *make_answer(struct code_files *files, const struct code_file 
 
 const GByteArray *code_files_answer(struct code_files *files, const char *path, const char *version)
 {
-    struct code_file *file = read_file(files, path, version);
-    if (file && !file->answer)
-        file->answer = make_answer(files, file);
-    return file ? file->answer : NULL;
+    struct code *code = read_file(files, find(files, path, version), version);
+    if (code && !code->answer)
+        code->answer = make_answer(files, code);
+    return code ? code->answer : NULL;
 }
 
 char *code_files_name(struct code_files *files, const char *path, const char *version,
                       uint64_t address)
 {
-    struct code_file *file = read_file(files, path, version);
-    if (!file)
+    struct code_file *file = find(files, path, version);
+    const struct code *code = read_file(files, file, version);
+    if (!code)
         return NULL;
-    const char *symbol = g_hash_table_lookup(file->stubs, &address);
-    if (symbol)
-        return demangle(symbol, DEMANGLE_NAME);
-    struct function *function = functions_find(file->functions, address);
+    const char *symbol = g_hash_table_lookup(code->stubs, &address);
+    if (symbol) {
+        const char *label = selection_match_symbol(files->selection, symbol);
+        return label ? g_strdup(label) : demangle(symbol, DEMANGLE_NAME);
+    }
+    struct function *function = functions_find(code->functions, address);
     if (!function) {
         file->lacks_names = true;
         return NULL;
