@@ -132,7 +132,8 @@ def measure_compile(mmrec: Command, folder: Path) -> list[list[str]]:
     (folder / "regex.cpp").write_text(REGEX_USER)
     command: Command = ["g++", "-O2", "-c", folder / "regex.cpp", "-o", folder / "regex.o"]
     times = interleave({"plain": partial(seconds, command),
-                        "probed": partial(seconds, [*mmrec, "--", *command])}, ROUNDS)
+                        "probed": partial(seconds, [*mmrec, "--save-functions", folder / "set",
+                                                    "--", *command])}, ROUNDS)
     plain, probed = (statistics.median(times[name]) for name in ("plain", "probed"))
     return [row(f"g++ -O2, which takes {plain:.2f} s unprobed", probed, 2 * plain + 2)]
 

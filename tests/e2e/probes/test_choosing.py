@@ -87,6 +87,7 @@ class Absence(RecorderCase):
             self.assertIn("built without the collector",
                           self.mmrec(*arguments, "true", status=status).stderr)
 
+
 AUTOMATIC = ("--save-functions", "set")  # An option of the probes, with no functions named.
 
 

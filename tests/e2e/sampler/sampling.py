@@ -8,7 +8,7 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
-from harness import BUILD, MMREC, SOURCE
+from harness import BUILD, MMREC
 from probes import probing
 from recording import PROGRAMS, Recording, RecorderCase
 
@@ -27,10 +27,6 @@ def build(source, *flags, **options):
 
 def work(*flags, **options):
     return build("work.c", *flags, **options)
-
-
-def timer_program(source, *flags, **options):
-    return build(SOURCE / "tests/e2e/timers/programs" / source, *flags, **options)
 
 
 def cost_of(stacks, *frames):
@@ -89,8 +85,11 @@ class SamplingCase(RecorderCase):
         super().setUp()
         self.folder.chmod(0o777)
 
+    def mmrec_command(self):
+        return unprivileged()
+
     def recorder(self):
-        return (*(REFUSE if self.sampler == "timers" else ()), *unprivileged())
+        return (*(REFUSE if self.sampler == "timers" else ()), *self.mmrec_command())
 
     def sample(self, *command, options=(), mmrec=None, **keywords):
         """Runs mmrec. self.remarks is what it said, but for what it wrote."""

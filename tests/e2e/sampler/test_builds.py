@@ -35,7 +35,8 @@ class Builds(SamplingCase):
                    for path, facts in zip(self.files(), self.facts()) if facts["program"] == "cc1"}
         self.assertEqual(sorted(sampled, key=sampled.get), sorted(timed, key=timed.get))
         self.assertAlmostEqual(sampled["large.c"] / timed["large.c"], 0.95, delta=0.1)
-        self.assertIn("cc1 large.c", self.mmprof("flamegraph", "out").stdout)
+        self.assertRegex(self.mmprof("summarize", "--by", "process", "out").stdout.splitlines()[1],
+                         r"^cc1 large\.c \(")
 
     def check_compiler(self, compiler, root):
         (self.folder / "words.cpp").write_text(WORDS)

@@ -3,14 +3,14 @@
 from harness import MMREC
 from probes.probing import WITH_MMREC, find_obstacle
 from recording import without_sanitizers
-from sampler.sampling import REFUSE, SamplingCase, build, cost_of, work
+from sampler.sampling import SamplingCase, build, cost_of, work
 
 
 @without_sanitizers
 class Scopes(SamplingCase):
-    def recorder(self):
+    def mmrec_command(self):
         """The program loads libmmrec from the build folder."""
-        return (*(REFUSE if self.sampler == "timers" else ()), MMREC)
+        return (MMREC,)
 
     def labels(self):
         return {item["label"]: item["count"] for item in self.summary("out")["items"]}

@@ -6,7 +6,7 @@ import signal
 import time
 
 from recording import as_root
-from sampler.sampling import MILLISECOND, SamplingCase, cost_of, unprivileged, work
+from sampler.sampling import MILLISECOND, SamplingCase, cost_of, share_of, unprivileged, work
 
 
 class SessionCase(SamplingCase):
@@ -126,4 +126,4 @@ class Gaps(SessionCase):
             self.skipTest("the scratch folder is mounted nosuid")
         self.sample("sh", "-c", '"$0" burns 300; true', program)
         self.check_gap("mighty is set-user-ID")
-        self.assertGreater(cost_of(self.stacks(), "[not sampled]"), 0.8 * sum(self.stacks().values()))
+        self.assertGreater(share_of(self.stacks(), "[not sampled]"), 0.8)

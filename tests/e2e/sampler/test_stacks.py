@@ -6,7 +6,8 @@ import shutil
 import unittest
 
 from probes.probing import need
-from sampler.sampling import SOURCES, SamplingCase, cost_of, share_of, timer_program, work
+from sampler.sampling import SamplingCase, cost_of, share_of, work
+from timers import timing
 
 on_x86_64 = unittest.skipUnless(platform.machine() == "x86_64", "the test's JIT writes x86-64")
 
@@ -76,12 +77,12 @@ class Programs(SamplingCase):
         self.assertGreater(share_of(self.stacks(), "_start", "main", "burn"), 0.8)
 
     def test_a_library_that_is_deleted_while_it_is_loaded(self):
-        library = timer_program("plugin.c", "-shared", "-fpic", "-DNAME=in_plugin")
+        library = timing.build("plugin.c", "-shared", "-fpic", "-DNAME=in_plugin")
         self.sample(work(), "loads", shutil.copy(library, self.folder / "plugin.so"))
         self.assertGreater(share_of(self.stacks(), "main", "loads", "in_plugin"), 0.5)
 
     def test_go(self):
-        source = SOURCES.parents[1] / "timers/programs/workers.go"
+        source = timing.SOURCES / "workers.go"
         (self.folder / "pure.go").write_text(source.read_text().replace('import "C"', ""))
         for flags in ("", "-s -w"):
             self.run_command(need("go"), "build", "-ldflags", flags, "-o", "pure", "pure.go")

@@ -16,7 +16,7 @@ class Waits(SamplingCase):
 
     def test_they_are_no_cost_by_default_but_the_summary_tells_of_them(self):
         self.sample("sleep", "0.5")
-        self.assertFalse(any(frame.startswith("[wait") for stack in self.stacks() for frame in stack))
+        self.assertEqual([stack for stack in self.stacks() if stack[-1].startswith("[wait")], [])
         self.assertRegex(self.mmprof("summarize", "out").stdout, r"(?s)wait.*clock_nanosleep")
 
     def test_waits_that_are_shorter_than_a_tick_add_up(self):

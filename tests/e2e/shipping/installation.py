@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -12,6 +13,7 @@ import unittest
 from pathlib import Path
 
 from harness import BUILD, SANITIZE, SOURCE, Case
+from sampler.sampling import NOBODY, OBJECTS, REFUSE
 
 WORK = Path(__file__).with_name("work.c")
 CALLS = {"parse": 3, "lex": 6}
@@ -33,6 +35,7 @@ def need_request(way):
 def lasting_folder():
     """A folder that goes when the process ends."""
     folder = tempfile.mkdtemp(prefix="mmprof-test-")
+    os.chmod(folder, 0o755)
     atexit.register(shutil.rmtree, folder)
     return Path(folder).resolve()
 
@@ -110,6 +113,19 @@ class MainJob:
     def test_both_commands_are_this_version(self):
         self.assertEqual(self.shell("mmrec --version; mmprof --version").stdout,
                          f"mmrec {VERSION}\nmmprof {VERSION}\n")
+
+    def test_a_compiler_is_sampled_without_privileges_with_or_without_perf_events(self):
+        self.folder.chmod(0o777)
+        (self.folder / "words.cpp").write_text("#include <map>\nstd::map<int, int> words{{1, 2}};")
+        nobody = "" if os.geteuid() else " ".join(NOBODY)
+        prefixes = [nobody]
+        if (OBJECTS / "mmrec-timers.so").exists():
+            prefixes.append(f"{shlex.join(map(str, REFUSE))} {nobody}")
+        for prefix in prefixes:
+            done = self.shell(f"{prefix} sh -c 'mmrec -- g++ -O2 -c words.cpp && "
+                              "mmprof summarize && mmprof flamegraph -o g.svg'")
+            self.assertIn("toplev::main", done.stdout)
+            self.assertIn("toplev::main", (self.folder / "g.svg").read_text())
 
     def test_an_instrumented_program_is_recorded(self):
         self.compile_work("-DMARKED $(pkg-config --cflags --libs mmrec)")

@@ -7,7 +7,8 @@ import subprocess
 from harness import MMREC
 from probes.probing import need
 from recording import as_root
-from timers.timing import REFUSE, TimerCase, build, cost_of, mmrec_without_filter
+from sampler.sampling import REFUSE, cost_of
+from timers.timing import TimerCase, build, mmrec_without_filter
 
 REMEDY = ".*perf_event_paranoid=2"
 NO_SAMPLES = 125

@@ -1,4 +1,4 @@
-"""A program gives the same output and status under timers as alone."""
+"""A program gives the same output and status under either sampler as alone."""
 
 import ctypes.util
 import signal
@@ -66,6 +66,17 @@ class Habits(HarmCase):
     def test_all_descriptors_closed_and_the_environment_cleared(self):
         self.check("closes_all")
 
+    def test_fork(self):
+        self.check_unharmed(build("tasks.c"), "forks", "3", "50")
+        self.check_no_gap()
+        self.check_sampled("forks", "burn")
+
+
+class HabitsUnderPerfEvents(Habits):
+    sampler = "perf_event"
+
+
+class Limits(HarmCase):
     def test_a_signal_stack_with_no_room(self):
         self.check_unharmed(build("habits.c"), "signal_stack", "2048")
         self.check_gap("alternate signal stack is too small")

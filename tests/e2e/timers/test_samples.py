@@ -1,14 +1,11 @@
 """Timers sample every thread, process and library of a command, with whole stacks."""
 
-import os
-import shutil
 import signal
 import subprocess
 
-from harness import MMREC
 from probes.probing import need
-from recording import as_root
-from timers.timing import OBJECTS, REFUSE, SOURCES, TimerCase, build, cost_of
+from sampler.sampling import cost_of
+from timers.timing import SOURCES, TimerCase, build
 
 
 class Tasks(TimerCase):
@@ -93,14 +90,3 @@ class Tasks(TimerCase):
         self.assertEqual(self.output.stdout, alone.stdout)
         self.check_no_gap()
         self.check_sampled("main.main.func1", "main.burn")
-
-    @as_root
-    def test_an_unprivileged_user(self):
-        shutil.copytree(OBJECTS, self.folder / "recorder/preload", symlinks=True,
-                        ignore=shutil.ignore_patterns("*.p"))
-        (self.folder / "tools/mmrec").mkdir(parents=True)
-        mmrec = shutil.copy(MMREC, self.folder / "tools/mmrec")
-        os.chown(self.folder, 65534, 65534)
-        nobody = (need("setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups")
-        self.run_scenario("threads", mmrec=(*REFUSE, *nobody, mmrec))
-        self.check_sampled("posix_thread", "burn")
