@@ -2,11 +2,14 @@
 #include "decoder/elf/functions.h"
 
 #include "decoder/elf/demangle.h"
+#include "decoder/hash.h"
+#include "decoder/word.h"
 
 struct symbol {
     struct code_range code;
-    const char *name;
-    unsigned source; /* tells apart the static functions of different source files; 0 if global */
+    const char *name; /* in the file; see keep_name() */
+    uint32_t length;  /* without a version, or a cold part's suffix */
+    unsigned source;  /* tells apart the static functions of different source files; 0 if global */
     uint32_t obscurity;
     bool is_ifunc;
 };
@@ -18,7 +21,6 @@ struct cold_owner {
 
 struct gathering {
     const struct binary *binary;
-    GStringChunk *names;
     GArray *symbols;
     GArray *cold_symbols;
     unsigned source;
@@ -58,11 +60,18 @@ static void gather(void *context, const char *name, const GElf_Sym *entry)
         return;
     const size_t length = (size_t)(strchrnul(name, '@') - name);
     const bool is_local = GELF_ST_BIND(entry->st_info) == STB_LOCAL;
-    symbol.name = g_string_chunk_insert_len(gathering->names, name, (gssize)length);
+    const char *cold_suffix = find_cold_suffix(name);
+    symbol.name = name;
+    symbol.length = (uint32_t)(cold_suffix ? (size_t)(cold_suffix - name) : length);
     symbol.source = is_local ? gathering->source : 0;
     symbol.obscurity = rate_obscurity(name, length, is_local);
-    g_array_append_vals(
-        find_cold_suffix(symbol.name) ? gathering->cold_symbols : gathering->symbols, &symbol, 1);
+    g_array_append_vals(cold_suffix ? gathering->cold_symbols : gathering->symbols, &symbol, 1);
+}
+
+static int compare_names(const struct symbol *left, const struct symbol *right)
+{
+    const int order = memcmp(left->name, right->name, MIN(left->length, right->length));
+    return order ? order : (left->length > right->length) - (left->length < right->length);
 }
 
 static int compare_symbols(const void *left_pointer, const void *right_pointer)
@@ -72,17 +81,25 @@ static int compare_symbols(const void *left_pointer, const void *right_pointer)
         return left->code.address < right->code.address ? -1 : 1;
     if (left->obscurity != right->obscurity)
         return left->obscurity < right->obscurity ? -1 : 1;
-    return strcmp(left->name, right->name);
+    return compare_names(left, right);
 }
 
-static void add_alias(struct function *function, const char *name)
+static const char *keep_name(struct functions *functions, const struct symbol *symbol)
 {
+    if (functions->is_in_place && !symbol->name[symbol->length])
+        return symbol->name;
+    return g_string_chunk_insert_len(functions->symbols, symbol->name, symbol->length);
+}
+
+static void add_alias(struct function *function, const struct symbol *symbol)
+{
+    g_autofree char *name = g_strndup(symbol->name, symbol->length);
     if (strcmp(function->symbol, name) == 0)
         return;
     if (!function->aliases)
         function->aliases = g_ptr_array_new_with_free_func(g_free);
     if (!g_ptr_array_find_with_equal_func(function->aliases, name, g_str_equal, NULL))
-        g_ptr_array_add(function->aliases, g_strdup(name));
+        g_ptr_array_add(function->aliases, g_steal_pointer(&name));
 }
 
 static void merge_symbols(struct functions *functions, GArray *symbols)
@@ -94,28 +111,41 @@ static void merge_symbols(struct functions *functions, GArray *symbols)
         const struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
         if (!last || last->code.address != symbol->code.address) {
             last = &functions->items[functions->count++];
-            *last = (struct function){.code = symbol->code, .symbol = symbol->name};
+            *last = (struct function){.code = symbol->code, .symbol = keep_name(functions, symbol)};
+        } else {
+            add_alias(last, symbol);
         }
-        add_alias(last, symbol->name);
         last->code.size = MAX(last->code.size, symbol->code.size);
         if (symbol->is_ifunc && !last->is_ifunc)
-            last->picked = symbol->name;
+            last->picked = keep_name(functions, symbol);
         last->is_ifunc |= symbol->is_ifunc;
     }
 }
 
-static char *copy_parent_name(const struct symbol *part)
+/* A word at a time: after BOLT, rustc has cold parts, and 20 MB of names to look up. */
+static guint hash_name(const void *pointer)
 {
-    return g_strndup(part->name, (size_t)(find_cold_suffix(part->name) - part->name));
+    const struct symbol *symbol = pointer;
+    uint64_t hash = 0;
+    size_t at = 0;
+    for (; at + WORD_SIZE <= symbol->length; at += WORD_SIZE)
+        hash = hash * 31 + word_load(symbol->name + at);
+    for (; at < symbol->length; at++)
+        hash = hash * 31 + (uint8_t)symbol->name[at];
+    return (guint)hash_to_bits(hash ^ hash >> 32, 32);
+}
+
+static gboolean have_same_name(const void *left, const void *right)
+{
+    return compare_names(left, right) == 0;
 }
 
 /* A parent is in its part's source file. Failing that it is global, or was until it was linked,
  * which puts it after the symbols of all source files. */
 static const struct symbol *find_parent(GHashTable *by_name, const struct symbol *part)
 {
-    g_autofree char *name = copy_parent_name(part);
     const struct symbol *best = NULL;
-    const GSList *namesakes = g_hash_table_lookup(by_name, name);
+    const GSList *namesakes = g_hash_table_lookup(by_name, part);
     for (const GSList *link = namesakes->next; link; link = link->next) {
         const struct symbol *symbol = link->data;
         if (symbol->source == part->source)
@@ -134,18 +164,17 @@ static void free_list(void *list)
 static void tie_cold_parts(struct functions *functions, GArray *symbols, GArray *parts)
 {
     g_autoptr(GHashTable) by_name =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_list);
+        g_hash_table_new_full(hash_name, have_same_name, NULL, free_list);
+    g_array_sort(parts, compare_symbols);
     /* Few functions have cold parts, so only their names get lists. Each starts with a blank. */
     for (guint i = 0; i < parts->len; i++)
-        g_hash_table_insert(by_name, copy_parent_name(&g_array_index(parts, struct symbol, i)),
-                            g_slist_alloc());
+        g_hash_table_insert(by_name, &g_array_index(parts, struct symbol, i), g_slist_alloc());
     for (guint i = 0; parts->len && i < symbols->len; i++) {
         struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
-        GSList *namesakes = g_hash_table_lookup(by_name, symbol->name);
+        GSList *namesakes = g_hash_table_lookup(by_name, symbol);
         if (namesakes)
             namesakes->next = g_slist_prepend(namesakes->next, symbol);
     }
-    g_array_sort(parts, compare_symbols);
     for (guint i = 0; i < parts->len; i++) {
         const struct symbol *part = &g_array_index(parts, struct symbol, i);
         const struct symbol *parent = find_parent(by_name, part);
@@ -153,33 +182,47 @@ static void tie_cold_parts(struct functions *functions, GArray *symbols, GArray 
                                    parent ? functions_find(functions, parent->code.address) : NULL};
         if (!owner.function || functions_find(functions, part->code.address))
             continue;
+        g_array_append_val(functions->cold_owners, owner);
+        if (functions->is_in_place)
+            continue;
         if (!owner.function->cold_parts)
             owner.function->cold_parts = g_array_new(FALSE, FALSE, sizeof part->code);
         g_array_append_val(owner.function->cold_parts, owner.code);
-        g_array_append_val(functions->cold_owners, owner);
     }
 }
 
-struct functions *functions_read(const struct binary *binary)
+static struct functions *read_functions(const struct binary *binary, bool is_in_place)
 {
     struct functions *functions = g_new0(struct functions, 1);
     functions->symbols = g_string_chunk_new(1 << 16);
     functions->cold_owners = g_array_new(FALSE, FALSE, sizeof(struct cold_owner));
     g_autoptr(GArray) symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
     g_autoptr(GArray) cold_symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
-    struct gathering gathering = {binary, functions->symbols, symbols, cold_symbols, 1};
+    struct gathering gathering = {binary, symbols, cold_symbols, 1};
+    struct binary *mini = NULL;
 
     if (!binary_visit_symbols(binary, SHT_SYMTAB, gather, &gathering)) {
         const struct binary *debug_file = binary_debug_file(binary);
-        struct binary *mini = debug_file ? NULL : binary_open_mini_debug_file(binary);
+        mini = debug_file ? NULL : binary_open_mini_debug_file(binary);
         if (debug_file || mini)
             binary_visit_symbols(mini ? mini : debug_file, SHT_SYMTAB, gather, &gathering);
-        binary_close(mini);
     }
     binary_visit_symbols(binary, SHT_DYNSYM, gather, &gathering);
+    functions->is_in_place = is_in_place && !mini;
     merge_symbols(functions, symbols);
     tie_cold_parts(functions, symbols, cold_symbols);
+    binary_close(mini);
     return functions;
+}
+
+struct functions *functions_read(const struct binary *binary)
+{
+    return read_functions(binary, false);
+}
+
+struct functions *functions_read_in_place(const struct binary *binary)
+{
+    return read_functions(binary, true);
 }
 
 void functions_free(struct functions *functions)

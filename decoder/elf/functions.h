@@ -30,10 +30,14 @@ struct functions {
     size_t count;
     GArray *cold_owners;
     GStringChunk *symbols;
+    bool is_in_place;
 };
 
 /* The result does not refer to the binary. It is empty if there are no symbols. */
 struct functions *functions_read(const struct binary *binary);
+/* The same in a fraction of the memory, for naming addresses: the symbols are good only while the
+ * binary is open and intact, and the functions may lack their `cold_parts`. */
+struct functions *functions_read_in_place(const struct binary *binary);
 void functions_free(struct functions *functions);
 
 /* The function whose code or cold part holds an address, or NULL. */

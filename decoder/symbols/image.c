@@ -13,10 +13,12 @@
 #include "decoder/symbols/resolver.h"
 
 enum {
-    BYTES_PER_FUNCTION = 160, /* with its symbol */
+    BYTES_PER_FUNCTION = 96,
     /* The pages of a mapped file count as the process's memory, although they are only a cache.
-     * They are given back whenever the tables have grown by this much. */
-    GROWTH_BETWEEN_RELEASES = 4 << 20,
+     * They are given back whenever the tables have grown by this much, or this many symbols were
+     * read, each of which brings in the pages around it. */
+    GROWTH_BETWEEN_RELEASES = 2 << 20,
+    SYMBOLS_BETWEEN_RELEASES = 128,
 };
 
 struct image {
@@ -33,6 +35,7 @@ struct image {
     struct assembly *assembly;
     char *latest_name;
     size_t weight_at_release;
+    unsigned symbols_read; /* since that release */
     struct unwind_rules *unwind_rules;
 };
 
@@ -82,11 +85,7 @@ static bool check_intact(struct image *image)
 
 static void read_tables(struct image *image)
 {
-    image->functions = functions_read(image->binary);
-    if (!check_intact(image)) {
-        g_clear_pointer(&image->functions, functions_free);
-        return;
-    }
+    image->functions = functions_read_in_place(image->binary);
     image->go_table = go_table_open(image->binary);
     image->debug_info = debug_info_open(image->binary, image->functions);
     image->unwind_table = unwind_table_find(image->binary);
@@ -117,12 +116,12 @@ static const char *name_symbol(struct image *image, const char *symbol, const ch
     return hold(image, g_strconcat(demangled, suffix, NULL));
 }
 
-/* This alone needs nothing of the file once the tables are read. */
 static const char *name_by_function(struct image *image, uint64_t address)
 {
     struct function *function = functions_find(image->functions, address);
     if (function && address - function->code.address >= MAX(function->code.size, 1))
         return name_symbol(image, function->symbol, ".cold");
+    image->symbols_read += function && !function->name;
     return function ? function_name(function) : NULL;
 }
 
@@ -180,16 +179,18 @@ static void read_frames(struct image *image, const char *file_name, uint64_t add
 
 void image_find_frames(struct image *image, const char *file_name, uint64_t address, GArray *frames)
 {
-    if (check_intact(image) && !image->functions)
-        read_tables(image);
-    if (!image->was_overwritten)
-        read_frames(image, file_name, address, frames);
     if (!check_intact(image))
-        set_outermost(g_array_set_size(frames, 0),
-                      image->functions ? name_by_function(image, address) : NULL);
+        return;
+    if (!image->functions)
+        read_tables(image);
+    read_frames(image, file_name, address, frames);
+    if (!check_intact(image))
+        g_array_set_size(frames, 0);
     const size_t weight = image_weight(image);
-    if (weight - image->weight_at_release > GROWTH_BETWEEN_RELEASES) {
+    if (weight - image->weight_at_release > GROWTH_BETWEEN_RELEASES ||
+        image->symbols_read >= SYMBOLS_BETWEEN_RELEASES) {
         image->weight_at_release = weight;
+        image->symbols_read = 0;
         binary_release_pages(image->binary);
     }
 }

@@ -7,7 +7,8 @@
  * and again, and reading their symbols each time would cost more than sampling them. */
 enum {
     MOST_IDLE_MODULES = 128,
-    MOST_IDLE_BYTES = 32 << 20,
+    MOST_IDLE_BYTES = 64 << 20,
+    IDLE_ROUNDS_IN_MEMORY = 8, /* after which the file's pages leave the resident set */
 };
 
 static guint hash_module(const void *pointer)
@@ -120,10 +121,13 @@ void modules_evict(GHashTable *modules, const struct recording *recording)
             continue;
         /* The module that crosses the limit stays, or a large compiler would be read for each file.
          */
-        if (count++ >= MOST_IDLE_MODULES || weight > MOST_IDLE_BYTES)
+        if (count++ >= MOST_IDLE_MODULES || weight > MOST_IDLE_BYTES) {
             g_hash_table_remove(modules, module);
-        else
-            weight += module->locations.weight + (module->image ? image_weight(module->image) : 0);
+        } else if (module->image) {
+            weight += module->locations.weight + image_weight(module->image);
+            if (module->last_use + IDLE_ROUNDS_IN_MEMORY == recording->round)
+                binary_release_pages(image_binary(module->image));
+        }
     }
 }
 
@@ -153,8 +157,8 @@ static const struct location *read_location(struct module *module, uint64_t addr
     image_find_frames(module->image, slash ? slash + 1 : module->path, address, frames);
     if (image_was_overwritten(module->image))
         warnings_add(&module->recording->warnings,
-                     "%s was overwritten before all of it had been read, so some of its code has "
-                     "no name or no line; remove a file before writing its successor",
+                     "%s was overwritten while it was in use, so some of its code has "
+                     "no name; remove a file before writing its successor",
                      module->path);
     const struct location model = {.module = module->path,
                                    .build_id = module->build_id,

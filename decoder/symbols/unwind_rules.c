@@ -125,7 +125,8 @@ const struct frame_rule *unwind_rules_find(struct unwind_rules *rules, uint64_t 
     if (g_hash_table_lookup_extended(rules->by_offset, key, NULL, &rule))
         return rule;
     uint64_t address;
-    Dwarf_Frame *frame = binary_offset_to_address(rules->binary, offset, &address)
+    Dwarf_Frame *frame = binary_has_same_head(rules->binary) &&
+                                 binary_offset_to_address(rules->binary, offset, &address)
                              ? find_frame(rules, address)
                              : NULL;
     rule = frame ? GSIZE_TO_POINTER(read_rule(rules, frame)) : NULL;

@@ -42,10 +42,12 @@ class Files(NamingCase):
         self.assertEqual(self.resolver.name(7, self.binary.at("first")), "[a.so]")
         self.assertEqual(self.resolver.name(8, successor.at("other")), "other")
 
-    def test_symbols_that_were_read_outlast_the_file(self):
+    def test_only_the_locations_that_were_read_outlast_the_file(self):
         self.assertEqual(self.resolver.name(7, self.binary.at("first")), "first")
         os.truncate(self.binary.path, 0)
-        self.assertEqual(self.resolver.name(7, self.binary.at("second")), "second")
+        self.resolver.tell("fork", 7, 8)
+        self.assertEqual(self.resolver.name(8, self.binary.at("first")), "first")
+        self.assertEqual(self.resolver.name(8, self.binary.at("second")), "[a.so]")
 
     def test_only_the_latest_of_the_unused_files_are_kept(self):
         for pid in range(100, 500):
