@@ -7,7 +7,7 @@
  * and again, and reading their symbols each time would cost more than sampling them. */
 enum {
     MOST_IDLE_MODULES = 128,
-    MOST_IDLE_BYTES = 64 << 20,
+    MOST_IDLE_BYTES = 48 << 20,
     IDLE_ROUNDS_IN_MEMORY = 8, /* after which the file's pages leave the resident set */
 };
 

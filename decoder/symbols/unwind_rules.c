@@ -15,11 +15,32 @@ struct unwind_rules {
         *kept; /* of GBytes: each expression and rule once, since most addresses share theirs */
 };
 
+/* libdw uses .eh_frame_hdr only if that section comes before .eh_frame, which after gold or BOLT it
+ * does not. It would then parse and keep every entry: 30 MB for rustc. If it sees no .eh_frame, it
+ * finds both through the program headers. */
+static Dwarf_CFI *open_exception_frames(const struct binary *binary)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = NULL;
+    const char *name;
+    do
+        name = binary_next_section(binary, &section, &header);
+    while (name && !g_str_has_prefix(name, ".eh_frame"));
+    if (g_strcmp0(name, ".eh_frame") != 0 || !binary_section(binary, ".eh_frame_hdr").data)
+        return dwarf_getcfi_elf(binary->elf);
+    GElf_Shdr nameless = header;
+    nameless.sh_name = 0;
+    gelf_update_shdr(section, &nameless);
+    Dwarf_CFI *frames = dwarf_getcfi_elf(binary->elf);
+    gelf_update_shdr(section, &header);
+    return frames ? frames : dwarf_getcfi_elf(binary->elf);
+}
+
 struct unwind_rules *unwind_rules_create(const struct binary *binary)
 {
     struct unwind_rules *rules = g_new0(struct unwind_rules, 1);
     rules->binary = binary;
-    rules->exception_frames = dwarf_getcfi_elf(binary->elf);
+    rules->exception_frames = open_exception_frames(binary);
     rules->by_offset = g_hash_table_new(NULL, NULL);
     rules->kept =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);

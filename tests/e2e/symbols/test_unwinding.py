@@ -67,6 +67,11 @@ class Unwinding(NamingCase):
             frames = self.unwind(pushed, struct.pack("<Q", registers[6]) + stack)
             self.assertEqual(frames[-4:], (*CHAIN[:3], "[jit]"))
 
+    def test_a_program_whose_index_follows_its_frames(self):
+        self.require("ld.gold")
+        self.compile("x86_64", "-fuse-ld=gold")
+        self.assert_whole(self.unwind(*self.snapshot()))
+
     def test_rules_are_taken_from_a_debug_files_frames(self):
         self.compile("x86_64", "-g", "-fno-asynchronous-unwind-tables")
         self.run_command("objcopy", "--only-keep-debug", "--compress-debug-sections", "app",
