@@ -159,7 +159,8 @@ static void recover_frame_pointer(struct walk *walk, const struct frame_rule *ru
                                      machine_state_load(state, record + WORD_SIZE, &word);
          record += WORD_SIZE) {
         if (is_return_address(walk, word, &target) &&
-            (is_fixed && record == expected ? can_lead_to(walk, target, walk->address) : target == walk->address - code.address + start)) {
+            (is_fixed && record == expected ? can_lead_to(walk, target, walk->address)
+                                            : target == walk->address - code.address + start)) {
             set_register(state, architecture->frame_pointer, record);
             return;
         }

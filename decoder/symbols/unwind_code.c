@@ -104,9 +104,10 @@ static bool is_jump(unsigned machine, const uint8_t *at, size_t left, bool *is_d
 bool code_may_jump_away(struct code_address function)
 {
     const struct code_range range = find_range(function);
-    const uint8_t *bytes = range.size && range.size <= LARGEST_SCAN && range.address == function.address
-                               ? binary_read(function.binary, range.address, range.size)
-                               : NULL;
+    const uint8_t *bytes =
+        range.size && range.size <= LARGEST_SCAN && range.address == function.address
+            ? binary_read(function.binary, range.address, range.size)
+            : NULL;
     if (!bytes)
         return true;
     const unsigned machine = function.binary->header.e_machine;
@@ -117,9 +118,11 @@ bool code_may_jump_away(struct code_address function)
             continue;
         if (!is_direct)
             return true;
-        const struct code_address target = {function.binary, range.address + at + (uint64_t)distance};
+        const struct code_address target = {function.binary,
+                                            range.address + at + (uint64_t)distance};
         const bool is_short = machine == EM_X86_64 && (bytes[at] == 0xeb || bytes[at] >> 4 == 7);
-        if (target.address - range.address >= range.size && binary_read(target.binary, target.address, 1) &&
+        if (target.address - range.address >= range.size &&
+            binary_read(target.binary, target.address, 1) &&
             (!is_short || code_find_function(target) == target.address))
             return true;
     }
@@ -130,7 +133,8 @@ bool code_measure_frame(struct code_address code, uint64_t *size)
 {
     const struct code_range function = find_range(code);
     const size_t length = MIN(code.address - function.address, LARGEST_SCAN);
-    const uint8_t *bytes = function.size ? binary_read(code.binary, function.address, length) : NULL;
+    const uint8_t *bytes =
+        function.size ? binary_read(code.binary, function.address, length) : NULL;
     *size = 0;
     for (size_t i = 0; bytes && i + 4 <= length; i++) {
         const uint8_t *at = bytes + i;

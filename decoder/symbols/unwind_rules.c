@@ -4,6 +4,8 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
+#include "decoder/symbols/range_map.h"
+
 struct unwind_rules {
     const struct binary *binary;
     Dwarf_CFI *exception_frames;
@@ -11,6 +13,7 @@ struct unwind_rules {
     struct binary *debug_file;
     Dwarf *dwarf;
     GHashTable *by_offset;
+    struct range_map *rows; /* offsets that are known to share a rule, which is the owner */
     GHashTable
         *kept; /* of GBytes: each expression and rule once, since most addresses share theirs */
 };
@@ -53,6 +56,7 @@ void unwind_rules_free(struct unwind_rules *rules)
         return;
     g_hash_table_unref(rules->kept);
     g_hash_table_unref(rules->by_offset);
+    range_map_clear(&rules->rows);
     dwarf_end(rules->dwarf);
     binary_close(rules->debug_file);
     dwarf_cfi_end(rules->exception_frames);
@@ -140,18 +144,30 @@ static const struct frame_rule *read_rule(struct unwind_rules *rules, Dwarf_Fram
     return keep(rules, rule, sizeof *rule + rule->count * sizeof *rule->registers);
 }
 
-const struct frame_rule *unwind_rules_find(struct unwind_rules *rules, uint64_t offset)
+static void *find_row(struct unwind_rules *rules, uint64_t offset)
 {
-    void *rule, *key = GSIZE_TO_POINTER(offset);
-    if (g_hash_table_lookup_extended(rules->by_offset, key, NULL, &rule))
-        return rule;
+    const struct range *row = range_map_find(rules->rows, offset);
+    if (row)
+        return row->owner;
     uint64_t address;
     Dwarf_Frame *frame = binary_has_same_head(rules->binary) &&
                                  binary_offset_to_address(rules->binary, offset, &address)
                              ? find_frame(rules, address)
                              : NULL;
-    rule = frame ? GSIZE_TO_POINTER(read_rule(rules, frame)) : NULL;
+    void *rule = frame ? GSIZE_TO_POINTER(read_rule(rules, frame)) : NULL;
+    /* After DW_CFA_restore_state, libdw gives the start of the row that was remembered. So only the
+     * end can be trusted. */
+    Dwarf_Addr end;
+    if (rule && dwarf_frame_info(frame, NULL, &end, NULL) >= 0 && end > address)
+        range_map_set(&rules->rows, offset, end - address, rule, 0);
     free(frame);
-    g_hash_table_insert(rules->by_offset, key, rule);
+    return rule;
+}
+
+const struct frame_rule *unwind_rules_find(struct unwind_rules *rules, uint64_t offset)
+{
+    void *rule, *key = GSIZE_TO_POINTER(offset);
+    if (!g_hash_table_lookup_extended(rules->by_offset, key, NULL, &rule))
+        g_hash_table_insert(rules->by_offset, key, rule = find_row(rules, offset));
     return rule;
 }

@@ -74,7 +74,8 @@ static void reap(struct driver *driver)
     struct rusage usage;
     for (pid_t thread;
          !driver->is_over && (thread = wait4(awaited, &status, options, &usage)) > 0;) {
-        const bool is_stopped = WIFSTOPPED(status) && (!session->is_traced || resume(driver, thread, status));
+        const bool is_stopped =
+            WIFSTOPPED(status) && (!session->is_traced || resume(driver, thread, status));
         if (thread != driver->child)
             continue;
         driver->is_child_stopped = is_stopped;

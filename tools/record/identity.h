@@ -4,8 +4,8 @@
 
 #include "decoder/error.h"
 
-/* Under sudo, becomes the user who invoked it, and keeps only the capabilities that probing takes.
- * No command inherits those. Call it before any thread is started. */
+/* Under sudo, becomes the user who invoked it, and keeps only the capabilities that probes and the
+ * kernel's stacks take. No command inherits those. Call it before any thread is started. */
 bool identity_leave_sudo(GError **error);
 
 #endif

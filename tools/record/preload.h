@@ -4,7 +4,8 @@
 
 #include "decoder/error.h"
 
-/* Adds mmrec-NAME.so, whose source is in recorder/NAME/, to LD_PRELOAD. A failure changes nothing. */
+/* Adds mmrec-NAME.so, whose source is in recorder/NAME/, to LD_PRELOAD. A failure changes nothing.
+ */
 bool preload_object(const char *name, GError **error);
 
 #endif

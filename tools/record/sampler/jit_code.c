@@ -82,7 +82,8 @@ const char *jit_code_finish(struct jit_code *jit)
         if (2 * unnamed > hits && 100 * unnamed > UNNAMED_PERCENT_FOR_HINT * jit->samples)
             builder_add_doubt(jit->builder, BUILDER_WARNING, hint = find_hint(jit->program));
         else if (!hits && g_str_has_prefix(jit->program, "python"))
-            hint = "the samples show the interpreter's functions; from Python 3.12 on, python -X perf adds the script's own";
+            hint = "the samples show the interpreter's functions; from Python 3.12 on, python -X "
+                   "perf adds the script's own";
     }
     g_hash_table_unref(jit->latest);
     g_array_unref(jit->places);

@@ -146,8 +146,7 @@ void ledger_set_usage(struct task_group *process, uint64_t user_time, uint64_t s
 }
 
 /* How much of the time that no sample saw is system time. */
-static int64_t find_kernel_part(const struct task_group *process,
-                                int64_t unseen)
+static int64_t find_kernel_part(const struct task_group *process, int64_t unseen)
 {
     const struct ledger *ledger = &process->ledger;
     const int64_t known = ledger->system_time - ledger->charged_to_kernel;

@@ -145,7 +145,8 @@ static void pick_gears(struct perf_events *events, unsigned rate)
     for (size_t i = 0; i < (rate ? 1 : MOST_GEARS); i++) {
         const uint64_t period = SECOND / (rate ? rate : rates[i]);
         const uint64_t size = events->rings[1].size;
-        uint64_t room = MAX(size * period / RING_TIME, MIN(size * period / SHORTEST_RING_TIME, MODEST_COPY));
+        uint64_t room =
+            MAX(size * period / RING_TIME, MIN(size * period / SHORTEST_RING_TIME, MODEST_COPY));
         if (period >= SECOND / DEFAULT_SAMPLE_RATE)
             room = size / FEWEST_RING_SAMPLES;
         if (i && (room < SMALLEST_COPY || rates[i] > highest_rate))
@@ -240,7 +241,8 @@ uint64_t perf_events_count_lost(const struct perf_events *events)
     uint64_t lost = 0, reading[2]; /* the count, and the losses */
     for (const struct gear *gear = events->gears; gear < events->gears + events->gear_count; gear++)
         for (guint i = 0; i < gear->descriptors->len; i++)
-            if (read(g_array_index(gear->descriptors, int, i), reading, sizeof reading) == sizeof reading)
+            if (read(g_array_index(gear->descriptors, int, i), reading, sizeof reading) ==
+                sizeof reading)
                 lost += reading[1];
     return lost;
 }

@@ -27,7 +27,7 @@ struct perf_events {
     int poller; /* readable when a ring is filling up */
     struct perf_file task_layout, sample_layout;
     bool sees_kernel;
-    bool counts_losses; /* from Linux 6.0 on */
+    bool counts_losses;            /* from Linux 6.0 on */
     GArray *followers;             /* of int */
     struct gear gears[MOST_GEARS]; /* the slowest first */
     size_t gear_count;

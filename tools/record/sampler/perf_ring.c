@@ -62,7 +62,7 @@ static bool has_record(struct perf_ring *ring, uint64_t until, uint8_t *scratch)
 void perf_rings_read(struct perf_ring *rings, size_t count, uint64_t until, perf_record_taker *take,
                      void *context)
 {
-    _Alignas(uint64_t) uint8_t scratch[UINT16_MAX];
+    g_autofree uint8_t *scratch = g_malloc(UINT16_MAX);
     g_autofree struct perf_ring **ready = g_new(struct perf_ring *, count);
     size_t ready_count = 0;
     for (size_t i = 0; i < count; i++) {

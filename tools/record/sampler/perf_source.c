@@ -27,8 +27,8 @@ struct perf_source {
     bool has_missed_tasks;
     uint64_t announced_lost, reported_lost; /* by the kernel's records, and to the tasks */
     size_t gear;
-    size_t fastest_whole; /* the fastest gear whose copies have not proved too small */
-    struct task_totals totals;          /* at the latest choice of a gear */
+    size_t fastest_whole;      /* the fastest gear whose copies have not proved too small */
+    struct task_totals totals; /* at the latest choice of a gear */
     double recent_time, recent_endings; /* both fade */
 };
 
@@ -162,10 +162,13 @@ static void notice_full_rings(struct perf_source *source)
     bool has_lost_samples = false;
     for (size_t i = 0; i < events->ring_count; i += 2) {
         source->has_missed_tasks |= perf_ring_is_full(&events->rings[i], LARGEST_TASK_RECORD);
-        has_lost_samples |= perf_ring_is_full(&events->rings[i + 1], events->gears[0].stack_size + SAMPLE_HEAD_SIZE);
+        has_lost_samples |= perf_ring_is_full(&events->rings[i + 1],
+                                              events->gears[0].stack_size + SAMPLE_HEAD_SIZE);
     }
     if (has_lost_samples)
-        report_lost(source, 0, events->counts_losses ? perf_events_count_lost(events) : source->announced_lost + 1);
+        report_lost(source, 0,
+                    events->counts_losses ? perf_events_count_lost(events)
+                                          : source->announced_lost + 1);
 }
 
 static void take(void *state, const struct perf_ring *ring, const struct perf_record *record)
@@ -214,7 +217,8 @@ static void take(void *state, const struct perf_ring *ring, const struct perf_re
 /* Of the gears that are fast enough for the run so far and for its recent threads, the slowest. */
 static void change_gear(struct perf_source *source)
 {
-    static const uint64_t shortest_runs[MOST_GEARS] = {360 * (uint64_t)MILLISECOND, 30 * (uint64_t)MILLISECOND};
+    static const uint64_t shortest_runs[MOST_GEARS] = {360 * (uint64_t)MILLISECOND,
+                                                       30 * (uint64_t)MILLISECOND};
     const struct gear *gears = source->events.gears;
     const struct task_totals totals = tasks_totals(source->tasks);
     const uint64_t time = totals.cpu_time - source->totals.cpu_time;
@@ -224,7 +228,8 @@ static void change_gear(struct perf_source *source)
     source->recent_time = source->recent_time * kept + (double)time;
     source->recent_endings = source->recent_endings * kept +
                              (double)(totals.ended_threads - source->totals.ended_threads);
-    if (100 * (totals.cut_samples - source->totals.cut_samples) > MOST_CUT_PERCENT * (totals.samples - source->totals.samples) &&
+    if (100 * (totals.cut_samples - source->totals.cut_samples) >
+            MOST_CUT_PERCENT * (totals.samples - source->totals.samples) &&
         gears[source->gear].stack_size < gears[0].stack_size)
         source->fastest_whole = MIN(source->fastest_whole, source->gear - 1);
     source->totals = totals;

@@ -1,4 +1,5 @@
-/* Where samples come from: perf events or, where the kernel refuses those, timers in the program. */
+/* Where samples come from: perf events or, where the kernel refuses those, timers in the program.
+ */
 #ifndef TOOLS_RECORD_SAMPLER_SOURCE_H
 #define TOOLS_RECORD_SAMPLER_SOURCE_H
 

@@ -23,7 +23,7 @@ struct ledger {
     int64_t ran_at_reading; /* of the system time */
     int64_t residue;        /* user time that is probably unsampled */
     int64_t period;         /* of the latest sample */
-    int64_t lost_time; /* that of the tasks, when it was last settled */
+    int64_t lost_time;      /* that of the tasks, when it was last settled */
 };
 
 struct thread_waits {
@@ -43,9 +43,9 @@ struct task {
     struct task_group *process;
     char *name; /* or NULL */
     enum thread_state state;
-    uint64_t time;     /* up to which its CPU time is in the ledger */
-    uint64_t cpu_time; /* as of the latest tasks_set_cpu_time() */
-    int64_t unseen;    /* CPU time, less its samples, since the ledger was last settled */
+    uint64_t time;        /* up to which its CPU time is in the ledger */
+    uint64_t cpu_time;    /* as of the latest tasks_set_cpu_time() */
+    int64_t unseen;       /* CPU time, less its samples, since the ledger was last settled */
     int64_t since_sample; /* its CPU time since its latest */
     struct thread_waits waits;
     bool is_switched; /* the source reports its context switches */
@@ -67,7 +67,7 @@ struct task_group {
     char **arguments;
     char *files[2]; /* the first that it mapped */
     char *program;  /* set once its profile is open */
-    /* The entries of a forked child, which may yet turn out to be a step on the way to an exec. */
+    /* Entries whose profile is still in doubt: a forked child may be on its way to an exec. */
     GPtrArray *held;
     bool is_launcher; /* it is mmrec's child, before the exec */
     bool is_loading;  /* it is not known to have come out of its exec */
@@ -88,8 +88,8 @@ struct tasks {
     char **command;            /* or NULL */
     bool is_recording;
     bool has_gap_at_root;
-    uint64_t start;  /* of the recording */
-    uint64_t period; /* the source's at present */
+    uint64_t start;    /* of the recording */
+    uint64_t period;   /* the source's at present */
     int64_t lost_time; /* that the lost samples stood for */
     uint64_t process_count;
     struct task_totals totals;

@@ -3,6 +3,7 @@
 
 #include "tools/record/folder.h"
 #include "tools/record/message.h"
+#include "tools/record/program.h"
 #include "tools/record/sampler/ledger.h"
 #include "tools/record/sampler/mappings.h"
 #include "tools/record/sampler/procfs.h"
@@ -198,6 +199,8 @@ void tasks_exec(struct tasks *tasks, struct task_moment at, const char *name)
     process->arguments = process->is_launcher ? g_strdupv(tasks->command) : NULL;
     process->has_command = process->is_launcher;
     process->is_loading = true;
+    if (program_is_loader(name)) /* its own name comes with its arguments or its second mapping */
+        process->held = g_ptr_array_new_with_free_func(entry_destroy);
     process->is_launcher = process->is_32_bit = process->is_escaped = process->has_ended = false;
     struct task *thread = find_thread(tasks, at);
     thread->is_switched = before.is_switched;
@@ -282,6 +285,8 @@ void tasks_add_sample(struct tasks *tasks, struct task_moment at, const struct t
     ledger_advance(tasks, thread, at.time);
     if (!tasks->is_recording || thread->is_hidden || thread->process->is_launcher)
         return;
+    if (!thread->process->files[0] && !thread->process->is_loading) /* its fork was missed */
+        mappings_add_listed(tasks, thread->process, at.time, NULL);
     struct entry *entry = reporting_unwind(tasks, thread, sample);
     tasks->totals.samples++;
     tasks->totals.cut_samples += entry && entry->cost.root;

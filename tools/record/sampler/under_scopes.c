@@ -59,7 +59,7 @@ static void destroy_strands(void *pointer)
 }
 
 static struct strand *find_strands(const struct rewrite *rewrite, const struct profile *profile,
-                                  uint32_t thread)
+                                   uint32_t thread)
 {
     return g_hash_table_lookup(rewrite->strands,
                                GUINT_TO_POINTER(profile_thread(profile, thread)->id));
@@ -80,7 +80,8 @@ static void keep_sample(struct rewrite *rewrite, const struct profile *profile,
                             GUINT_TO_POINTER(profile_thread(profile, event->thread)->id), strands);
     }
     /* A sum of waits goes with the wait or the sample whose stack it has taken. */
-    const bool is_wait = event->is_untimed ? event->stack == strands[WAIT_STRAND].stack : event->is_wait;
+    const bool is_wait =
+        event->is_untimed ? event->stack == strands[WAIT_STRAND].stack : event->is_wait;
     struct strand *strand = &strands[is_wait ? WAIT_STRAND : SAMPLE_STRAND];
     if (!event->is_untimed && (event->count || event->is_wait)) {
         strand->time = MAX(strand->time, profile->process.monotonic_start + event->start);
@@ -173,7 +174,8 @@ static void write_samples(struct rewrite *rewrite, struct profile *samples)
         if (thread->name)
             builder_name_thread(rewrite->builder, thread->id, 0, thread->name);
         for (size_t j = 0; strands && j < STRAND_COUNT; j++) {
-            for (struct spill_array *placed = &strands[j].placed; placed->length; placed->length--) {
+            for (struct spill_array *placed = &strands[j].placed; placed->length;
+                 placed->length--) {
                 const struct placed_sample *sample = spill_array_last(placed);
                 stack_copier_add_sample(copier, sample->scopes, &sample->event, thread->id);
             }

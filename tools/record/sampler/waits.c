@@ -109,7 +109,8 @@ static struct entry *copy_caught(const struct entry *caught)
     return copy;
 }
 
-/* A thread that has run for long without a sample is in the kernel, and may be far from that one. */
+/* A thread that has run for long without a sample is in the kernel, and may be far from that one.
+ */
 static bool is_near_sample(const struct task *thread)
 {
     return thread->since_sample < NEAR_PERIODS * thread->process->ledger.period;
@@ -117,7 +118,8 @@ static bool is_near_sample(const struct task *thread)
 
 static void add_preemption(struct task *thread, int64_t length)
 {
-    *(is_near_sample(thread) ? &thread->waits.preempted : &thread->waits.preempted_unseen) += length;
+    *(is_near_sample(thread) ? &thread->waits.preempted : &thread->waits.preempted_unseen) +=
+        length;
 }
 
 static struct entry *make_preemption(bool is_on_last_stack)

@@ -13,7 +13,7 @@ BURNER(burn)
 BURNER(warm_up)
 
 /* All on the line that uses it. */
-#define LOOP(turns)                                       \
+#define LOOP(turns)                                        \
     for (unsigned long i = 0, value = 1; i < (turns); i++) \
     __asm__ volatile("" : "+r"(value) : "r"(value *= value + 1))
 
@@ -96,16 +96,16 @@ static void deep(char **arguments)
     descend((int)number(arguments[0]), 300);
 }
 
-#define BRANCH(side)                                            \
-    __attribute__((noinline)) void side##_descend(int depth)    \
-    {                                                           \
-        volatile char padding[1000];                            \
-        padding[0] = sizeof #side;                              \
-        if (depth)                                              \
-            side##_descend(depth - 1);                          \
-        else                                                    \
-            spin();                                             \
-        padding[1] = padding[0];                                \
+#define BRANCH(side)                                         \
+    __attribute__((noinline)) void side##_descend(int depth) \
+    {                                                        \
+        volatile char padding[1000];                         \
+        padding[0] = sizeof #side;                           \
+        if (depth)                                           \
+            side##_descend(depth - 1);                       \
+        else                                                 \
+            spin();                                          \
+        padding[1] = padding[0];                             \
     }
 BRANCH(left)
 BRANCH(right)
