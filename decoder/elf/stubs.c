@@ -42,6 +42,15 @@ static size_t decode_aarch64(struct bytes code, uint64_t *slot)
     return at + (read_word(code.data + at + 12) == 0xd61f0220 ? 16 : 20);
 }
 
+uint64_t stubs_find_aarch64_slot(const struct binary *binary, uint64_t address)
+{
+    uint64_t slot;
+    struct bytes code = {binary_read(binary, address, 20), 20, address};
+    if (!code.data) /* the last stub of its segment */
+        code = (struct bytes){binary_read(binary, address, 16), 16, address};
+    return code.data && decode_aarch64(code, &slot) ? slot : 0;
+}
+
 struct search {
     const struct functions *functions;
     GHashTable *stubs_by_slot; /* to indexes */

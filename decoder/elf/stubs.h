@@ -13,4 +13,7 @@ struct stub {
  * both arguments. The caller frees the array. */
 GArray *stubs_read(const struct binary *binary, const struct functions *functions);
 
+/* The slot through which an AArch64 stub at an address jumps, or 0 if no stub starts there. */
+uint64_t stubs_find_aarch64_slot(const struct binary *binary, uint64_t address);
+
 #endif

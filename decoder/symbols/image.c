@@ -26,7 +26,7 @@ struct image {
     struct binary *binary;
     unsigned users;
     bool was_overwritten;
-    struct functions *functions; /* the next three are read with these */
+    struct functions *functions; /* the next two are read with these */
     struct go_table *go_table;
     struct debug_info *debug_info;
     struct unwind_table unwind_table;
@@ -88,11 +88,12 @@ static void read_tables(struct image *image)
     image->functions = functions_read_in_place(image->binary);
     image->go_table = go_table_open(image->binary);
     image->debug_info = debug_info_open(image->binary, image->functions);
-    image->unwind_table = unwind_table_find(image->binary);
 }
 
-static struct code_range find_unwind_entry(struct image *image, uint64_t address)
+struct code_range image_find_unwind_entry(struct image *image, uint64_t address)
 {
+    if (!image->unwind_table.binary)
+        image->unwind_table = unwind_table_find(image->binary);
     if (image->unwind_table.index.size)
         return unwind_table_look_up(&image->unwind_table, address);
     if (!image->unwind_entries)
@@ -128,7 +129,7 @@ static const char *name_by_function(struct image *image, uint64_t address)
 static const char *name_by_other_symbol(struct image *image, uint64_t address)
 {
     /* Assembly often gives a symbol no size, but does say how to unwind its code. */
-    const struct code_range entry = find_unwind_entry(image, address);
+    const struct code_range entry = image_find_unwind_entry(image, address);
     struct function *sizeless = entry.size ? functions_find(image->functions, entry.address) : NULL;
     if (sizeless && !sizeless->code.size)
         return function_name(sizeless);
@@ -146,7 +147,7 @@ static const char *name_by_other_symbol(struct image *image, uint64_t address)
 
 static const char *name_by_extent(struct image *image, const char *file_name, uint64_t address)
 {
-    const struct code_range entry = find_unwind_entry(image, address);
+    const struct code_range entry = image_find_unwind_entry(image, address);
     return entry.size ? hold(image, g_strdup_printf("%s+0x%" PRIx64, file_name, entry.address))
                       : NULL;
 }

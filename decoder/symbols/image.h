@@ -4,6 +4,7 @@
 #define DECODER_SYMBOLS_IMAGE_H
 
 #include "decoder/elf/binary_cache.h"
+#include "decoder/elf/functions.h"
 #include "decoder/symbols/unwind_rules.h"
 
 struct image;
@@ -26,6 +27,8 @@ bool image_was_overwritten(const struct image *image);
 size_t image_weight(const struct image *image);
 
 const struct binary *image_binary(const struct image *image);
+/* The function or cold part that holds an address, by .eh_frame. Its size is 0 if there is none. */
+struct code_range image_find_unwind_entry(struct image *image, uint64_t address);
 /* NULL if it has none there, or is for another ELF machine. */
 const struct frame_rule *image_find_rule(struct image *image, unsigned machine, uint64_t offset);
 

@@ -15,7 +15,9 @@ decoder_sources += files(
   'text_files.c',
   'unwind.c',
   'unwind_code.c',
+  'unwind_leaf.c',
   'unwind_rules.c',
+  'unwind_step.c',
   'warnings.c',
 )
 decoder_needs += dependency('libdw', include_type: 'system')

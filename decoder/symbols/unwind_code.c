@@ -2,7 +2,6 @@
 #include "decoder/symbols/unwind_code.h"
 
 #include "decoder/cursor.h"
-#include "decoder/elf/unwind_table.h"
 
 enum {
     LONGEST_CALL = 7,
@@ -41,10 +40,16 @@ static bool follows_x86_64_call(struct code_address code, uint64_t *target)
     return false;
 }
 
+/* Of aarch64; 0, which is no instruction, outside the binary. */
+static uint32_t read_instruction(const struct binary *binary, uint64_t address)
+{
+    const uint8_t *bytes = binary ? binary_read(binary, address, 4) : NULL;
+    return bytes ? (uint32_t)number_at(bytes, 4, false) : 0;
+}
+
 static bool follows_aarch64_call(struct code_address code, uint64_t *target)
 {
-    const uint8_t *bytes = binary_read(code.binary, code.address - 4, 4);
-    const uint32_t instruction = bytes ? (uint32_t)number_at(bytes, 4, false) : 0;
+    const uint32_t instruction = read_instruction(code.binary, code.address - 4);
     const bool is_direct = instruction >> 26 == 0x25; /* BL */
     *target = is_direct ? code.address - 4 + (uint64_t)((int32_t)(instruction << 6) / 16) : 0;
     return is_direct || (instruction & 0xfefff000) == 0xd63f0000; /* BLR, signed or not */
@@ -66,12 +71,18 @@ bool code_returns_from_signal(struct code_address code)
     return bytes && memcmp(bytes, expected, sizeof expected) == 0;
 }
 
+bool code_enters_lazy_binder(struct code_address code)
+{
+    for (uint64_t back = 4; back <= 16; back += 4)
+        if (read_instruction(code.binary, code.address - back) ==
+            0xa9bf7bf0) /* stp x16, x30, [sp, #-16]! */
+            return true;
+    return false;
+}
+
 static struct code_range find_range(struct code_address code)
 {
-    if (!code.binary)
-        return (struct code_range){0};
-    const struct unwind_table table = unwind_table_find(code.binary);
-    return unwind_table_look_up(&table, code.address);
+    return code.binary ? image_find_unwind_entry(code.image, code.address) : (struct code_range){0};
 }
 
 uint64_t code_find_function(struct code_address code)
@@ -100,6 +111,17 @@ static bool is_jump(unsigned machine, const uint8_t *at, size_t left, bool *is_d
     return *is_direct || (left >= 2 && at[0] == 0xff && (at[1] >> 3 & 7) == 4);
 }
 
+bool code_follows_jump(struct code_address code, uint64_t *target)
+{
+    const uint8_t *bytes = binary_read(code.binary, code.address - 4, 4);
+    bool is_direct;
+    int64_t distance;
+    if (!bytes || !is_jump(EM_AARCH64, bytes, 4, &is_direct, &distance))
+        return false;
+    *target = is_direct ? code.address - 4 + (uint64_t)distance : 0;
+    return true;
+}
+
 /* The bytes of x86-64 are not decoded, so a short jump counts only if it leads to a function. */
 bool code_may_jump_away(struct code_address function)
 {
@@ -118,8 +140,8 @@ bool code_may_jump_away(struct code_address function)
             continue;
         if (!is_direct)
             return true;
-        const struct code_address target = {function.binary,
-                                            range.address + at + (uint64_t)distance};
+        const struct code_address target = {
+            function.binary, range.address + at + (uint64_t)distance, function.image};
         const bool is_short = machine == EM_X86_64 && (bytes[at] == 0xeb || bytes[at] >> 4 == 7);
         if (target.address - range.address >= range.size &&
             binary_read(target.binary, target.address, 1) &&
@@ -129,7 +151,7 @@ bool code_may_jump_away(struct code_address function)
     return false;
 }
 
-bool code_measure_frame(struct code_address code, uint64_t *size)
+static bool measure_x86_64_frame(struct code_address code, uint64_t *size)
 {
     const struct code_range function = find_range(code);
     const size_t length = MIN(code.address - function.address, LARGEST_SCAN);
@@ -152,4 +174,37 @@ bool code_measure_frame(struct code_address code, uint64_t *size)
             *size = number_at(at + 3, 4, false);
     }
     return bytes;
+}
+
+static bool measure_aarch64_frame(struct code_address code, uint64_t *size)
+{
+    const struct code_range function = find_range(code);
+    bool has_record = false, is_in_prologue = false;
+    *size = 0;
+    for (uint64_t at = function.address; function.size && at < code.address; at += 4) {
+        const uint32_t instruction = read_instruction(code.binary, at);
+        const uint64_t immediate = (instruction >> 10 & 0xfff) << (instruction >> 22 & 1) * 12;
+        if (!has_record && (instruction & 0xff8003ff) == 0x910003fd) { /* add x29, sp, #N */
+            has_record = is_in_prologue = true;
+            *size = immediate;
+        } else if (has_record && (instruction & 0xff8003ff) == 0xd10003ff) { /* sub sp, sp, #N */
+            if (!is_in_prologue)
+                return false;
+            *size += immediate;
+        } else if (((instruction & 0xff80001f) == 0x9100001f &&
+                    (instruction >> 5 & 31) != 31) ||          /* mov sp, xN */
+                   (instruction & 0xffe0001f) == 0xcb20001f || /* sub sp, sp, xN */
+                   (instruction & 0xff80001f) == 0x9200001f) { /* and sp, xN, #-N */
+            return false;
+        } else if ((instruction >> 26 & 7) == 5) { /* a branch, or a system instruction */
+            is_in_prologue = false;
+        }
+    }
+    return has_record;
+}
+
+bool code_measure_frame(struct code_address code, uint64_t *size)
+{
+    return (code.binary->header.e_machine == EM_X86_64 ? measure_x86_64_frame
+                                                       : measure_aarch64_frame)(code, size);
 }
