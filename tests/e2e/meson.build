@@ -4,6 +4,7 @@ subdir('programs')
 e2e_tests = {
   'recorder': [
     'arm64',
+    'arm64_sampling',
     'clock',
     'command',
     'counters',

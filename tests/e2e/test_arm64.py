@@ -1,35 +1,19 @@
 """Real instruction counts through read(), in a guest whose emulated PMU counts exactly."""
 
-import os
-import re
-import shutil
-import unittest
-from pathlib import Path
-
+from guest import BUILD, Guest, needs_guest
 from harness import Case
 from recording import Recording
 
-BUILDS = os.environ.get("MMPROF_CROSS_BUILDS")
 
-
-@unittest.skipUnless(BUILDS, "other machines are tested by ./dev test-machines")
-class Guest(Case):
+@needs_guest
+class Counts(Case):
     def test_a_loop_counts_its_instructions_and_a_constant_on_every_thread(self):
-        build = Path(BUILDS, "build-aarch64")
-        shutil.copy(build / "tests/machines/init", self.folder)
-        (self.folder / "proc").mkdir()
-        (self.folder / "out").mkdir()
-        (self.folder / "out").chmod(0o777)
-        self.run_command("cpio", "-o", "-H", "newc", "-R", "0:0", "-F", "initramfs",
-                         input="init\nproc\nout\n")
-        console = self.run_command(
-            "qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a57", "-m", "256", "-smp", "1",
-            "-nic", "none", "-nographic", "-no-reboot", "-icount", "shift=0",
-            "-kernel", build / "kernel", "-initrd", "initramfs",
-            "-append", "console=ttyAMA0 quiet panic=-1").stdout
-        recordings = [Recording(bytes.fromhex(digits))
-                      for digits in re.findall(r"profile (\w+)", console)]
-        self.assertEqual([len(each.threads) for each in recordings], [8, 1], console[:999])
+        guest = Guest(self.folder)
+        guest.add(BUILD / "tests/machines/counted", "counted")
+        guest.run(["2 /counted"], "-cpu", "cortex-a57", "-icount", "shift=0")
+        recordings = [Recording(path.read_bytes())
+                      for path in sorted((self.folder / "out").iterdir())]
+        self.assertEqual([len(each.threads) for each in recordings], [8, 1])
         constants = set()
         for recording in recordings:
             self.assertEqual(recording.metadata["counter"],

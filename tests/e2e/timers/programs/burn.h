@@ -2,11 +2,15 @@
 #ifndef TESTS_TIMERS_BURN_H
 #define TESTS_TIMERS_BURN_H
 
+#ifndef SPIN_TURNS /* fewer in an emulator */
+#define SPIN_TURNS 100000
+#endif
+
 /* About an eighth of a millisecond. */
 __attribute__((always_inline)) static inline void spin(void)
 {
     unsigned long value = 1;
-    for (int i = 0; i < 100000; i++) {
+    for (int i = 0; i < SPIN_TURNS; i++) {
         value *= value + 1;
         __asm__ volatile("" : "+r"(value));
     }
