@@ -7,6 +7,7 @@
 enum {
     MILLISECOND = 1000 * 1000,
     MOST_CUT_PERCENT = 3,
+    RESPITE = 1000 * MILLISECOND, /* of CPU time in the slowest gear, after a loss */
     /* A thread loses half a period on average, so short ones need a gear that gives them this many.
      */
     PERIODS_PER_THREAD = 20,
@@ -27,6 +28,7 @@ struct perf_source {
     bool has_missed_tasks;
     uint64_t announced_lost, reported_lost; /* by the kernel's records, and to the tasks */
     size_t gear;
+    uint64_t respite_end;
     size_t fastest_whole;      /* the fastest gear whose copies have not proved too small */
     struct task_totals totals; /* at the latest choice of a gear */
     double recent_time, recent_endings; /* both fade */
@@ -149,9 +151,11 @@ static enum thread_state find_state(const struct perf_record *record)
 
 static void report_lost(struct perf_source *source, uint32_t process, uint64_t total)
 {
-    if (total > source->reported_lost)
-        tasks_add_lost(source->tasks, process, total - source->reported_lost);
-    source->reported_lost = MAX(source->reported_lost, total);
+    if (total <= source->reported_lost)
+        return;
+    tasks_add_lost(source->tasks, process, total - source->reported_lost);
+    source->reported_lost = total;
+    source->respite_end = tasks_totals(source->tasks).cpu_time + RESPITE;
 }
 
 /* The kernel announces a loss only before the ring's next record. That may never come, and would
@@ -235,7 +239,7 @@ static void change_gear(struct perf_source *source)
     source->totals = totals;
 
     size_t gear = 0;
-    for (; gear + 1 < source->events.gear_count; gear++) {
+    for (; gear + 1 < source->events.gear_count && totals.cpu_time >= source->respite_end; gear++) {
         const uint64_t period = gears[gear].period;
         if ((totals.cpu_time >= shortest_runs[gear] || gear >= source->fastest_whole) &&
             source->recent_time >= source->recent_endings * (double)period * PERIODS_PER_THREAD)

@@ -251,6 +251,8 @@ void waits_flush(struct tasks *tasks, struct task *thread, uint64_t now)
 
 void waits_finish(struct tasks *tasks, struct task *thread, uint64_t time)
 {
+    if (!thread->is_switched)
+        waits_poll(tasks, thread, time, thread->waits.queued_time);
     waits_switch(tasks, thread, THREAD_RUNNING, time);
     report_sums(tasks, thread, time, thread->is_switched ? 0 : POLLING_ERROR);
 }
