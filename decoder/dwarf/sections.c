@@ -50,14 +50,16 @@ static bool unpack(const struct binary *binary, Elf_Scn *section)
     const size_t header_size = gelf_fsize(binary->elf, ELF_T_CHDR, 1, EV_CURRENT);
     if (!data || !gelf_getchdr(section, &header) || header.ch_size / HIGHEST_RATIO > data->d_size)
         return false;
-    g_autofree void *plain = g_try_malloc(header.ch_size);
+    void *plain = g_try_malloc(header.ch_size);
     if (!plain || !expand(header.ch_type, (const char *)data->d_buf + header_size,
-                          data->d_size - header_size, plain, header.ch_size))
+                          data->d_size - header_size, plain, header.ch_size)) {
+        g_free(plain);
         return false;
+    }
     data->d_buf = plain;
     data->d_size = header.ch_size;
     data->d_type = ELF_T_BYTE;
-    binary_keep_memory(binary, g_steal_pointer(&plain), header.ch_size);
+    binary_keep_memory(binary, plain, header.ch_size);
     return true;
 }
 

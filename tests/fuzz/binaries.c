@@ -1,5 +1,7 @@
 /* Reads a damaged ELF file as the collector and the symbolizer do. Nothing in it is run. */
 #include "decoder/elf/assembly.h"
+#include "decoder/symbols/image.h"
+#include "recorder/offline/location.h"
 #include "tests/fuzz/targets.h"
 
 #if HAVE_COLLECTOR
@@ -41,6 +43,21 @@ static void read_functions(const struct binary *binary)
     functions_free(functions);
 }
 
+/* Takes over the binary. */
+static void read_frames(struct binary *binary)
+{
+    const struct bytes text = binary_section(binary, ".text");
+    struct binary_cache *images = images_create();
+    struct image *image = image_acquire(binary_cache_add(images, binary));
+    g_autoptr(GArray) frames = g_array_new(FALSE, TRUE, sizeof(struct source_frame));
+    for (size_t at = 0; at < text.size; at += text.size / 64 + 1) {
+        image_find_frames(image, "input", text.address + at, g_array_set_size(frames, 0));
+        for (guint i = 0; i < frames->len; i++)
+            note_outcome(g_array_index(frames, struct source_frame, i).function);
+    }
+    binary_cache_destroy(images);
+}
+
 void fuzz_elf(const uint8_t *data, size_t size)
 {
     save_bytes(INPUT, data, size);
@@ -53,5 +70,5 @@ void fuzz_elf(const uint8_t *data, size_t size)
 #endif
     g_free(binary_build_id(binary));
     g_strfreev(binary_list_needed(binary));
-    binary_close(binary);
+    read_frames(binary);
 }

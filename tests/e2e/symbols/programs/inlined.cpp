@@ -17,7 +17,7 @@ static INLINED int cube(int side)
 {
     return square<int>::area(side) * sink;
 }
-}
+} // namespace shapes
 
 #ifdef SECOND_UNIT
 int second(int count)

@@ -10,7 +10,7 @@ double f(double number)
 {
     return number;
 }
-}
+} // namespace ns
 
 int main()
 {
