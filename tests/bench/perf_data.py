@@ -41,7 +41,8 @@ def count_in_script(path: Path) -> Counter[str]:
 
 def count_in_folded(fold: Command) -> Counter[str]:
     counts: Counter[str] = Counter()
-    for line in run_once([*fold, "--samples"], keeps_output=True).output.splitlines():
+    text = run_once([*fold, "--samples", "--no-inline"], keeps_output=True).output
+    for line in text.splitlines():
         stack, count = line.rsplit(" ", 1)
         name = stack.rsplit(";", 1)[-1]
         counts[name if name.startswith("visit_") else "elsewhere"] += int(count)
