@@ -16,6 +16,7 @@ sampler_sources = [system_call_list] + files(
   'perf_source.c',
   'procfs.c',
   'reporting.c',
+  'roster.c',
   'sampler.c',
   'tasks.c',
   'timer_gaps.c',

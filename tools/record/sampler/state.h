@@ -1,6 +1,6 @@
 /* What the files behind tasks.h share. Includes run this way:
  *
- *     tasks.c -> mappings.c, waits.c, ledger.c -> reporting.c -> journal.c
+ *     tasks.c -> roster.c -> mappings.c, waits.c, ledger.c -> reporting.c -> journal.c
  */
 #ifndef TOOLS_RECORD_SAMPLER_STATE_H
 #define TOOLS_RECORD_SAMPLER_STATE_H

@@ -1,4 +1,4 @@
-/* Follows the lives of processes and threads. */
+/* Acts on what the source and the sampler's ticks say. */
 #include "tools/record/sampler/tasks.h"
 
 #include "tools/record/folder.h"
@@ -8,6 +8,7 @@
 #include "tools/record/sampler/mappings.h"
 #include "tools/record/sampler/procfs.h"
 #include "tools/record/sampler/reporting.h"
+#include "tools/record/sampler/roster.h"
 #include "tools/record/sampler/source.h"
 #include "tools/record/sampler/waits.h"
 
@@ -15,130 +16,14 @@ enum {
     SETTLING_PERIOD = 250 * MILLISECOND
 };
 
-static void destroy_thread(void *thread)
-{
-    entry_destroy(((struct task *)thread)->waits.caught);
-    g_free(((struct task *)thread)->name);
-    g_free(thread);
-}
-
-static void forget_program(struct task_group *process)
-{
-    g_clear_pointer(&process->name, g_free);
-    g_clear_pointer(&process->arguments, g_strfreev);
-    g_clear_pointer(&process->files[0], g_free);
-    g_clear_pointer(&process->files[1], g_free);
-    g_clear_pointer(&process->program, g_free);
-    g_clear_pointer(&process->held, g_ptr_array_unref);
-}
-
-static void destroy_process(void *pointer)
-{
-    struct task_group *process = pointer;
-    forget_program(process);
-    g_hash_table_unref(process->threads);
-    g_ptr_array_unref(process->ended);
-    g_free(process);
-}
-
-static struct task_group *look_up(const struct tasks *tasks, uint32_t id)
-{
-    return g_hash_table_lookup(tasks->processes, GUINT_TO_POINTER(id));
-}
-
-static struct task_group *add_process(struct tasks *tasks, uint32_t id, uint64_t time)
-{
-    struct task_group *process = g_new(struct task_group, 1);
-    *process = (struct task_group){
-        .id = id,
-        .space = resolver_space(tasks->resolver, id),
-        .threads = g_hash_table_new_full(NULL, NULL, NULL, destroy_thread),
-        .ended = g_ptr_array_new_with_free_func(destroy_thread),
-        .ledger = {.lost_time = tasks->lost_time},
-        .start = time,
-        .settled_at = time,
-    };
-    g_hash_table_insert(tasks->processes, GUINT_TO_POINTER(id), process);
-    return process;
-}
-
-static struct task_group *find_process(struct tasks *tasks, struct task_moment at)
-{
-    struct task_group *process = look_up(tasks, at.process);
-    struct process_status status;
-    if (process)
-        return process;
-    process = add_process(tasks, at.process, at.time);
-    if (procfs_read_status(at.process, &status))
-        process->name = g_strdup(status.name);
-    return process;
-}
-
-static struct task *find_thread(struct tasks *tasks, struct task_moment at)
-{
-    struct task_group *process = find_process(tasks, at);
-    struct task *thread = g_hash_table_lookup(process->threads, GUINT_TO_POINTER(at.thread));
-    if (!thread) {
-        thread = g_new(struct task, 1);
-        *thread = (struct task){at.thread, process, .time = at.time, .waits.since = at.time};
-        g_hash_table_insert(process->threads, GUINT_TO_POINTER(at.thread), thread);
-    }
-    return thread;
-}
-
-static void end_thread(struct tasks *tasks, struct task *thread, uint64_t time)
-{
-    ledger_advance(tasks, thread, time);
-    ledger_end_thread(tasks, thread);
-    waits_finish(tasks, thread, time);
-    g_hash_table_steal(thread->process->threads, GUINT_TO_POINTER(thread->id));
-    g_ptr_array_add(thread->process->ended, thread);
-}
-
-static void end_threads(struct tasks *tasks, struct task_group *process, uint64_t time)
-{
-    g_autoptr(GList) threads = g_hash_table_get_values(process->threads);
-    for (const GList *link = threads; link; link = link->next)
-        end_thread(tasks, link->data, time);
-}
-
-static void settle(struct tasks *tasks, struct task_group *process, uint64_t time, bool is_final)
-{
-    reporting_release(tasks, process, process);
-    if (tasks->is_recording)
-        ledger_settle(tasks, process, time, is_final);
-    for (guint i = 0; i < process->ended->len; i++) {
-        const struct task *thread = process->ended->pdata[i];
-        if (thread->is_reported && thread->id != process->id &&
-            !g_hash_table_contains(process->threads, GUINT_TO_POINTER(thread->id)))
-            JOURNAL_ADD(tasks->journal, ENTRY_THREAD_END, process->id, thread->id);
-    }
-    g_ptr_array_set_size(process->ended, 0);
-    process->settled_at = time;
-}
-
-/* The command's profile stays open for what wait4() will say of it. */
-static void end_process(struct tasks *tasks, struct task_group *process, uint64_t time)
-{
-    reporting_release(tasks, process, process);
-    end_threads(tasks, process, time);
-    settle(tasks, process, time, true);
-    process->has_ended = true;
-    if (process->id == tasks->root)
-        return;
-    JOURNAL_ADD(tasks->journal, ENTRY_EXIT, process->id);
-    resolver_forget(tasks->resolver, process->id);
-    g_hash_table_remove(tasks->processes, GUINT_TO_POINTER(process->id));
-}
-
 static void fork_process(struct tasks *tasks, struct task_moment child, struct task_group *parent)
 {
-    if (look_up(tasks, child.process)) /* the end of its namesake was missed */
-        end_process(tasks, look_up(tasks, child.process), child.time);
-    if (!parent || look_up(tasks, child.process))
+    if (roster_look_up(tasks, child.process)) /* the end of its namesake was missed */
+        roster_end_process(tasks, roster_look_up(tasks, child.process), child.time);
+    if (!parent || roster_look_up(tasks, child.process))
         return;
     reporting_read_command(parent);
-    struct task_group *process = add_process(tasks, child.process, child.time);
+    struct task_group *process = roster_add_process(tasks, child.process, child.time);
     process->parent = parent->id;
     process->name = g_strdup(parent->name);
     process->arguments = g_strdupv(parent->arguments);
@@ -155,12 +40,12 @@ static void fork_process(struct tasks *tasks, struct task_moment child, struct t
 void tasks_fork(struct tasks *tasks, struct task_moment child, uint32_t parent_process,
                 uint32_t parent_thread)
 {
-    struct task_group *parent = look_up(tasks, parent_process);
+    struct task_group *parent = roster_look_up(tasks, parent_process);
     if (child.process != parent_process)
         fork_process(tasks, child, parent);
     const struct task *creator =
         parent ? g_hash_table_lookup(parent->threads, GUINT_TO_POINTER(parent_thread)) : NULL;
-    struct task *thread = find_thread(tasks, child);
+    struct task *thread = roster_find_thread(tasks, child);
     if (!creator || creator == thread)
         return;
     thread->is_hidden = creator->is_hidden;
@@ -170,27 +55,11 @@ void tasks_fork(struct tasks *tasks, struct task_moment child, uint32_t parent_p
         waits_switch(tasks, thread, THREAD_PREEMPTED, child.time);
 }
 
-/* The moment between a fork and an exec is not worth a profile. Its samples go to the parent's, and
- * the rest of its time, which is mostly the kernel's work on the exec, to the new program's. */
-static void end_program(struct tasks *tasks, struct task_group *process, uint64_t time)
-{
-    struct task_group *parent = look_up(tasks, process->parent);
-    const bool is_passing = process->is_launcher || (process->held && !process->program && parent &&
-                                                     parent->start <= process->start);
-    end_threads(tasks, process, time);
-    if (is_passing)
-        reporting_release(tasks, process, parent);
-    else
-        settle(tasks, process, time, true);
-    g_ptr_array_set_size(process->ended, 0);
-    forget_program(process);
-}
-
 void tasks_exec(struct tasks *tasks, struct task_moment at, const char *name)
 {
-    struct task_group *process = find_process(tasks, at);
-    const struct task before = *find_thread(tasks, at);
-    end_program(tasks, process, at.time);
+    struct task_group *process = roster_find_process(tasks, at);
+    const struct task before = *roster_find_thread(tasks, at);
+    roster_end_program(tasks, process, at.time);
     resolver_exec(tasks->resolver, process->space);
     JOURNAL_ADD(tasks->journal, ENTRY_EXEC, process->id);
 
@@ -202,7 +71,7 @@ void tasks_exec(struct tasks *tasks, struct task_moment at, const char *name)
     if (program_is_loader(name)) /* its own name comes with its arguments or its second mapping */
         process->held = g_ptr_array_new_with_free_func(entry_destroy);
     process->is_launcher = process->is_32_bit = process->is_escaped = process->has_ended = false;
-    struct task *thread = find_thread(tasks, at);
+    struct task *thread = roster_find_thread(tasks, at);
     thread->is_switched = before.is_switched;
     thread->cpu_time = before.cpu_time;
     reporting_read_command(process);
@@ -210,14 +79,14 @@ void tasks_exec(struct tasks *tasks, struct task_moment at, const char *name)
 
 void tasks_set_command(struct tasks *tasks, uint32_t id, const char *arguments, size_t size)
 {
-    struct task_group *process = look_up(tasks, id);
+    struct task_group *process = roster_look_up(tasks, id);
     if (process && size)
         reporting_set_command(process, arguments, size);
 }
 
 void tasks_name_thread(struct tasks *tasks, struct task_moment at, const char *name)
 {
-    reporting_name_thread(tasks, find_thread(tasks, at), name);
+    reporting_name_thread(tasks, roster_find_thread(tasks, at), name);
 }
 
 /* The kernel takes perf events away from a process that gains privileges, as if it had ended. */
@@ -228,7 +97,7 @@ static bool follow_escape(struct tasks *tasks, struct task_moment at)
         return false;
     at.thread = at.process;
     tasks_exec(tasks, at, status.name);
-    struct task_group *process = look_up(tasks, at.process);
+    struct task_group *process = roster_look_up(tasks, at.process);
     g_hash_table_remove_all(process->threads);
     process->is_escaped = true;
     tasks_note_gap(tasks, at.process,
@@ -239,14 +108,14 @@ static bool follow_escape(struct tasks *tasks, struct task_moment at)
 
 void tasks_exit(struct tasks *tasks, struct task_moment at)
 {
-    struct task_group *process = look_up(tasks, at.process);
+    struct task_group *process = roster_look_up(tasks, at.process);
     if (!process || process->has_ended)
         return;
-    struct task *thread = find_thread(tasks, at);
+    struct task *thread = roster_find_thread(tasks, at);
     ledger_advance(tasks, thread, at.time);
     if (g_hash_table_size(process->threads) > 1) {
         tasks->totals.ended_threads++;
-        end_thread(tasks, thread, at.time);
+        roster_end_thread(tasks, thread, at.time);
     } else if (!thread->is_switched || !follow_escape(tasks, at)) {
         tasks_exit_process(tasks, at.process, at.time);
     }
@@ -254,32 +123,32 @@ void tasks_exit(struct tasks *tasks, struct task_moment at)
 
 void tasks_exit_process(struct tasks *tasks, uint32_t id, uint64_t time)
 {
-    struct task_group *process = look_up(tasks, id);
+    struct task_group *process = roster_look_up(tasks, id);
     if (!process || process->has_ended)
         return;
     tasks->totals.ended_threads++;
-    end_process(tasks, process, time);
+    roster_end_process(tasks, process, time);
 }
 
 void tasks_map(struct tasks *tasks, struct task_moment at, const struct mapping *mapping)
 {
-    mappings_add(tasks, find_process(tasks, at), at.time, mapping);
+    mappings_add(tasks, roster_find_process(tasks, at), at.time, mapping);
 }
 
 bool tasks_map_listed(struct tasks *tasks, struct task_moment at, const char *text)
 {
-    return mappings_add_listed(tasks, find_process(tasks, at), at.time, text);
+    return mappings_add_listed(tasks, roster_find_process(tasks, at), at.time, text);
 }
 
 bool tasks_is_mapped(struct tasks *tasks, uint32_t id, uint64_t address)
 {
-    const struct task_group *process = look_up(tasks, id);
+    const struct task_group *process = roster_look_up(tasks, id);
     return process && resolver_is_mapped(process->space, address);
 }
 
 void tasks_add_sample(struct tasks *tasks, struct task_moment at, const struct task_sample *sample)
 {
-    struct task *thread = find_thread(tasks, at);
+    struct task *thread = roster_find_thread(tasks, at);
     if (thread->is_switched && thread->state != THREAD_RUNNING) /* a switch was missed */
         tasks_switch(tasks, at, THREAD_RUNNING);
     ledger_advance(tasks, thread, at.time);
@@ -297,7 +166,7 @@ void tasks_add_sample(struct tasks *tasks, struct task_moment at, const struct t
 
 void tasks_switch(struct tasks *tasks, struct task_moment at, enum thread_state state)
 {
-    struct task *thread = find_thread(tasks, at);
+    struct task *thread = roster_find_thread(tasks, at);
     ledger_advance(tasks, thread, at.time);
     thread->is_switched = true;
     waits_switch(tasks, thread, state, at.time);
@@ -305,7 +174,7 @@ void tasks_switch(struct tasks *tasks, struct task_moment at, enum thread_state 
 
 void tasks_set_cpu_time(struct tasks *tasks, struct task_moment at, uint64_t cpu_time)
 {
-    struct task *thread = find_thread(tasks, at);
+    struct task *thread = roster_find_thread(tasks, at);
     ledger_advance(tasks, thread, at.time);
     if (cpu_time <= thread->cpu_time)
         return;
@@ -318,21 +187,21 @@ void tasks_poll_thread(struct tasks *tasks, struct task_moment at, uint64_t cpu_
                        uint64_t queued_time)
 {
     tasks_set_cpu_time(tasks, at, cpu_time);
-    waits_poll(tasks, find_thread(tasks, at), at.time, queued_time);
+    waits_poll(tasks, roster_find_thread(tasks, at), at.time, queued_time);
 }
 
 void tasks_set_usage(struct tasks *tasks, uint32_t id, uint64_t user_time, uint64_t system_time)
 {
-    struct task_group *process = look_up(tasks, id);
+    struct task_group *process = roster_look_up(tasks, id);
     if (process)
         ledger_set_usage(process, user_time, system_time);
 }
 
 void tasks_add_lost(struct tasks *tasks, uint32_t id, uint64_t count)
 {
-    struct task_group *process = look_up(tasks, id);
+    struct task_group *process = roster_look_up(tasks, id);
     if (!process || process->is_launcher)
-        process = look_up(tasks, tasks->root);
+        process = roster_look_up(tasks, tasks->root);
     if (!tasks->is_recording)
         return;
     tasks->lost_time += (int64_t)(count * tasks->period);
@@ -343,7 +212,7 @@ void tasks_add_lost(struct tasks *tasks, uint32_t id, uint64_t count)
 void tasks_note_gap(struct tasks *tasks, uint32_t id, const char *reason)
 {
     struct task_group *process =
-        look_up(tasks, id) ? look_up(tasks, id) : look_up(tasks, tasks->root);
+        roster_look_up(tasks, id) ? roster_look_up(tasks, id) : roster_look_up(tasks, tasks->root);
     if (process->is_launcher) /* the source cannot even tell of the exec */
         tasks_exec(tasks, (struct task_moment){process->id, process->id, process->start},
                    tasks->command[0]);
@@ -370,14 +239,14 @@ static bool list_threads(struct tasks *tasks, struct task_group *process, uint64
 {
     g_autoptr(GArray) ids = procfs_list_threads(process->id);
     for (guint i = 0; i < ids->len; i++)
-        find_thread(tasks,
-                    (struct task_moment){process->id, g_array_index(ids, uint32_t, i), time});
+        roster_find_thread(
+            tasks, (struct task_moment){process->id, g_array_index(ids, uint32_t, i), time});
     g_autoptr(GList) threads = g_hash_table_get_values(process->threads);
     for (const GList *link = threads; link; link = link->next) {
         struct task *thread = link->data;
         struct process_status status;
         if (!procfs_read_thread_status(process->id, thread->id, &status) || status.is_exiting) {
-            end_thread(tasks, thread, time);
+            roster_end_thread(tasks, thread, time);
             continue;
         }
         reporting_name_thread(tasks, thread, status.name);
@@ -389,10 +258,10 @@ static bool list_threads(struct tasks *tasks, struct task_group *process, uint64
 
 void tasks_join(struct tasks *tasks, uint32_t id, uint64_t time)
 {
-    struct task_group *process = find_process(tasks, (struct task_moment){id, id, time});
+    struct task_group *process = roster_find_process(tasks, (struct task_moment){id, id, time});
     mappings_add_listed(tasks, process, time, NULL);
     if (!list_threads(tasks, process, time))
-        end_process(tasks, process, time);
+        roster_end_process(tasks, process, time);
 }
 
 void tasks_resynchronize(struct tasks *tasks, uint64_t time)
@@ -410,13 +279,13 @@ struct tasks *tasks_create(struct journal *journal, uint32_t root, char **comman
     struct tasks *tasks = g_new0(struct tasks, 1);
     tasks->journal = journal;
     tasks->resolver = resolver_create_live();
-    tasks->processes = g_hash_table_new_full(NULL, NULL, NULL, destroy_process);
+    tasks->processes = g_hash_table_new_full(NULL, NULL, NULL, roster_destroy_process);
     tasks->debts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     tasks->gaps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     tasks->root = root;
     tasks->command = command;
     tasks->period = 1000 * MILLISECOND / DEFAULT_SAMPLE_RATE;
-    find_process(tasks, (struct task_moment){root, root, time})->is_launcher = command;
+    roster_find_process(tasks, (struct task_moment){root, root, time})->is_launcher = command;
     return tasks;
 }
 
@@ -471,9 +340,9 @@ void tasks_tick(struct tasks *tasks, uint64_t now)
         if (now < process->settled_at + SETTLING_PERIOD)
             continue;
         if (!catch_up(tasks, process, now) && process->is_escaped)
-            end_process(tasks, process, now);
+            roster_end_process(tasks, process, now);
         else
-            settle(tasks, process, now, false);
+            roster_settle(tasks, process, now, false);
     }
 }
 
@@ -489,9 +358,9 @@ void tasks_finish(struct tasks *tasks, uint64_t now, const int *status, const st
             tasks_note_gap(tasks, process->id,
                            "was still running after the command had ended; make the command wait "
                            "for it");
-        end_process(tasks, process, now);
+        roster_end_process(tasks, process, now);
     }
-    struct task_group *root = look_up(tasks, tasks->root);
+    struct task_group *root = roster_look_up(tasks, tasks->root);
     if (root->is_launcher || !tasks->is_recording)
         return;
     reporting_open(tasks, root);
