@@ -103,7 +103,7 @@ static const void *keep(struct unwind_rules *rules, const void *data, size_t siz
 static struct expression keep_expression(struct unwind_rules *rules, const Dwarf_Op *given,
                                          size_t count, bool is_place)
 {
-    g_autofree Dwarf_Op *steps = g_new0(Dwarf_Op, count + 1);
+    Dwarf_Op *steps = g_new0(Dwarf_Op, count + 1);
     for (size_t i = 0; i < count; i++) {
         steps[i].atom = given[i].atom;
         steps[i].number = given[i].number;
@@ -115,7 +115,9 @@ static struct expression keep_expression(struct unwind_rules *rules, const Dwarf
         steps[0].atom = DW_OP_bregx;
     else if (is_place)
         steps[count++].atom = DW_OP_deref;
-    return (struct expression){keep(rules, steps, count * sizeof *steps), count};
+    const struct expression kept = {keep(rules, steps, count * sizeof *steps), count};
+    g_free(steps);
+    return kept;
 }
 
 static const struct frame_rule *read_rule(struct unwind_rules *rules, Dwarf_Frame *frame)

@@ -48,7 +48,7 @@ struct entry {
 
 /* A copy of `model` with room for some addresses. It takes over the texts. */
 struct entry *entry_create(const struct entry *model, size_t address_count);
-void entry_destroy(void *entry);
+void entry_destroy(void *pointer);
 
 struct journal;
 

@@ -62,8 +62,8 @@ static bool has_record(struct perf_ring *ring, uint64_t until, uint8_t *scratch)
 void perf_rings_read(struct perf_ring *rings, size_t count, uint64_t until, perf_record_taker *take,
                      void *context)
 {
-    g_autofree uint8_t *scratch = g_malloc(UINT16_MAX);
-    g_autofree struct perf_ring **ready = g_new(struct perf_ring *, count);
+    uint8_t *scratch = g_malloc(UINT16_MAX);
+    struct perf_ring **ready = g_new(struct perf_ring *, count);
     size_t ready_count = 0;
     for (size_t i = 0; i < count; i++) {
         /* Pairs with the kernel's barrier between writing a record and moving the head. */
@@ -89,4 +89,6 @@ void perf_rings_read(struct perf_ring *rings, size_t count, uint64_t until, perf
         if (!has_record(ring, until, scratch))
             ready[first] = ready[--ready_count];
     }
+    g_free(ready);
+    g_free(scratch);
 }

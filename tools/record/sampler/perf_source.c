@@ -239,7 +239,9 @@ static void change_gear(struct perf_source *source)
     source->totals = totals;
 
     size_t gear = 0;
-    for (; gear + 1 < source->events.gear_count && totals.cpu_time >= source->respite_end; gear++) {
+    for (; gear + 1 < MIN(source->events.gear_count, MOST_GEARS) &&
+           totals.cpu_time >= source->respite_end;
+         gear++) {
         const uint64_t period = gears[gear].period;
         if ((totals.cpu_time >= shortest_runs[gear] || gear >= source->fastest_whole) &&
             source->recent_time >= source->recent_endings * (double)period * PERIODS_PER_THREAD)

@@ -97,10 +97,12 @@ struct tasks {
     uint64_t addresses[DEEPEST_STACK];
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `type` is no expression */
 #define FOR_EACH_VALUE(type, value, table)                                          \
     for (GHashTableIter value##_at,                                                 \
          *value##_once = (g_hash_table_iter_init(&value##_at, table), &value##_at); \
          value##_once; value##_once = NULL)                                         \
-        for (type * (value); g_hash_table_iter_next(&value##_at, NULL, (void **)&(value));)
+        for (type * value; g_hash_table_iter_next(&value##_at, NULL, (void **)&(value));)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -23,18 +23,18 @@ void tasks_fork(struct tasks *tasks, struct task_moment child, uint32_t parent_p
 /* The process runs a new program, with no mappings yet. `name` is the kernel's for the task. */
 void tasks_exec(struct tasks *tasks, struct task_moment at, const char *name);
 /* The arguments of the latest exec, each ended by NUL. Without this they are read from /proc. */
-void tasks_set_command(struct tasks *tasks, uint32_t process, const char *arguments, size_t size);
+void tasks_set_command(struct tasks *tasks, uint32_t id, const char *arguments, size_t size);
 void tasks_name_thread(struct tasks *tasks, struct task_moment at, const char *name);
 /* The end of one thread. The process ends with its last. */
 void tasks_exit(struct tasks *tasks, struct task_moment at);
-void tasks_exit_process(struct tasks *tasks, uint32_t process, uint64_t time);
+void tasks_exit_process(struct tasks *tasks, uint32_t id, uint64_t time);
 
 /* Executable memory. The first file after an exec is the program. */
 void tasks_map(struct tasks *tasks, struct task_moment at, const struct mapping *mapping);
 /* Calls tasks_map() for each executable mapping in text of the form of /proc/PID/maps that the
  * process is not known to have. For NULL it reads that file, and returns false if it cannot. */
 bool tasks_map_listed(struct tasks *tasks, struct task_moment at, const char *text);
-bool tasks_is_mapped(struct tasks *tasks, uint32_t process, uint64_t address);
+bool tasks_is_mapped(struct tasks *tasks, uint32_t id, uint64_t address);
 
 struct task_sample {
     uint64_t period;        /* the CPU time that it stands for */
@@ -62,14 +62,13 @@ void tasks_set_cpu_time(struct tasks *tasks, struct task_moment at, uint64_t cpu
 void tasks_poll_thread(struct tasks *tasks, struct task_moment at, uint64_t cpu_time,
                        uint64_t queued_time);
 /* The user and system time of a process that is about to end, as getrusage() has them. */
-void tasks_set_usage(struct tasks *tasks, uint32_t process, uint64_t user_time,
-                     uint64_t system_time);
+void tasks_set_usage(struct tasks *tasks, uint32_t id, uint64_t user_time, uint64_t system_time);
 
-/* Samples that were taken and did not arrive. `process` is 0 if it is not known. */
-void tasks_add_lost(struct tasks *tasks, uint32_t process, uint64_t count);
+/* Samples that were taken and did not arrive. `id` is the process's, or 0 if it is not known. */
+void tasks_add_lost(struct tasks *tasks, uint32_t id, uint64_t count);
 /* Marks a process's samples as incomplete, and tells the user once for each reason. `reason` is a
  * phrase that follows the program's name, with the remedy: "is linked statically; ...". */
-void tasks_note_gap(struct tasks *tasks, uint32_t process, const char *reason);
+void tasks_note_gap(struct tasks *tasks, uint32_t id, const char *reason);
 
 /* For a source that adapts its rate. */
 struct task_totals {
@@ -84,7 +83,7 @@ void tasks_set_period(struct tasks *tasks, uint64_t period);
 /* The source has missed forks, exits, mappings or switches, so all is read again from /proc. */
 void tasks_resynchronize(struct tasks *tasks, uint64_t time);
 /* Adds a process that is running already, with its threads and mappings. */
-void tasks_join(struct tasks *tasks, uint32_t process, uint64_t time);
+void tasks_join(struct tasks *tasks, uint32_t id, uint64_t time);
 
 /* The rest is for sampler.c. */
 

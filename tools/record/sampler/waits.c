@@ -79,7 +79,7 @@ static void inspect(struct tasks *tasks, struct task *thread)
                  .is_blocked = true}};
     struct entry *entry = reporting_unwind(tasks, thread, &sample);
     g_autofree char *again = entry ? procfs_read(thread->id, "syscall", NULL) : NULL;
-    if (g_strcmp0(again, text) != 0) {
+    if (!entry || g_strcmp0(again, text) != 0) {
         entry_destroy(entry);
         return;
     }
