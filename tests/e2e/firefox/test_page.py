@@ -41,7 +41,8 @@ class Page(PageCase):
     def test_two_sampled_runs_are_weighed_alike(self):
         self.show("--samples", sampled_run(self.folder), "perf.data")
         self.assertEqual(self.figures("#totals"),
-                         {"Before": "11", "After": "11", "Change": "0", "Relative": "0"})
+                         {"Before": "11", "After": "11", "Change": "0", "Relative": "0",
+                          "Margin before": "±29.5 points", "Margin after": "±29.5 points"})
 
     def test_a_failed_command_is_the_first_thing_said(self):
         self.save(small_profile(), "good/a.mm_profdata")

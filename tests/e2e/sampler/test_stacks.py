@@ -30,7 +30,7 @@ class Stacks(SamplingCase):
         self.assertEqual([stack for stack in stacks
                           if "left_descend" in stack and "right_descend" in stack], [])
         self.assertGreater(cost_of(stacks, "[cut stack]"), 0)
-        self.assertIn("cut", self.mmprof("summarize", "out").stdout.splitlines()[-1])
+        self.assertIn("The stack is cut in", self.mmprof("summarize", "out").stdout)
 
     def test_a_signal_handler_on_a_stack_of_its_own(self):
         self.sample(work(), "signals")

@@ -105,4 +105,4 @@ class Groups(ViewCase):
                          (100, 2, [{"label": "late", "count": 1}]))
 
     def test_an_unknown_key_is_a_usage_error(self):
-        self.assert_refused("summarize", "--by", "label,file", saying="--by takes", status=2)
+        self.assert_refused("summarize", "--by", "label,colour", saying="--by takes", status=2)
