@@ -99,12 +99,13 @@ void journal_close(struct journal *journal)
     hand_over(journal, true);
 }
 
-GPtrArray *journal_read(struct journal *journal)
+GPtrArray *journal_read(struct journal *journal, bool *are_last)
 {
     GPtrArray *entries = NULL;
     g_mutex_lock(&journal->lock);
     while (!journal->queued->len && !journal->is_closed)
         g_cond_wait(&journal->changed, &journal->lock);
+    *are_last = journal->is_closed;
     if (journal->queued->len) {
         entries = journal->queued;
         journal->queued = g_ptr_array_new_with_free_func(entry_destroy);

@@ -61,10 +61,11 @@ void journal_add(struct journal *journal, struct entry *entry);
     journal_add(journal, entry_create(&(struct entry){.type = __VA_ARGS__}, 0))
 /* Blocks while the reader is far behind, which bounds the memory. */
 void journal_flush(struct journal *journal);
-/* Flushes for the last time. */
+/* Flushes for the last time. A second call does nothing. */
 void journal_close(struct journal *journal);
 
-/* Waits for entries, which the caller frees with the array. NULL at the end. */
-GPtrArray *journal_read(struct journal *journal);
+/* Waits for entries, which the caller frees with the array. NULL at the end. `are_last` tells
+ * whether the journal is closed. */
+GPtrArray *journal_read(struct journal *journal, bool *are_last);
 
 #endif

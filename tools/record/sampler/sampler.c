@@ -99,7 +99,8 @@ static void *sample(void *state)
 {
     struct sampler *sampler = state;
     ask_for_short_slices();
-    uint64_t tick = TICK, next_tick = mmrec_monotonic_now() + TICK, next_flush = 0, cpu_time = 0;
+    uint64_t tick = TICK, next_tick = mmrec_monotonic_now() + TICK, cpu_time = 0;
+    uint64_t next_flush = next_tick + FLUSHING_PERIOD;
     while (wait_until(sampler, next_tick)) {
         const uint64_t now = mmrec_monotonic_now();
         const bool is_tick = now >= next_tick;
@@ -168,7 +169,7 @@ static void stop(void *state, const struct session *session)
     const bool is_whole_run = session->has_ended && !session->request->delay;
     tasks_finish(sampler->tasks, now, session->has_ended ? &session->status : NULL,
                  is_whole_run ? &session->usage : NULL);
-    journal_flush(sampler->journal);
+    journal_close(sampler->journal); /* the writer finishes while the source stops */
     sampler->kind->stop(sampler->source);
     close_profiles(sampler);
     if (!session->has_ended && !session->request->process && sampler->profiles->len)

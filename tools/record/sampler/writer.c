@@ -27,6 +27,9 @@ struct writer {
     GHashTable *outputs; /* by process */
     GHashTable *hints;   /* those that the user has been given */
     guint warning_count; /* of the resolver's, that have been passed on */
+    /* The run was over before the first batch. Its few samples are not worth the tenth of a second
+     * that the kernel takes to list its symbols. */
+    bool is_brief;
     GArray *profiles;
     GError *failure;
 };
@@ -135,7 +138,9 @@ static void add_cost(struct writer *writer, struct output *output, const struct 
         thread->last_stack = stack;
         jit_code_count_sample(&output->jit);
     }
-    stack = push_addresses(writer, output, entry, push_frame(builder, stack, cost->leaf), true);
+    stack = push_frame(builder, stack, cost->leaf);
+    if (!writer->is_brief)
+        stack = push_addresses(writer, output, entry, stack, true);
     const uint64_t time = MAX(entry->time, output->start) - output->start;
     builder_add_sample(builder, &(struct builder_sample){
                                     stack, thread->id, cost->is_untimed ? BUILDER_NO_TIME : time,
@@ -202,7 +207,9 @@ static void take(struct writer *writer, struct entry *entry)
 static void *write_profiles(void *context)
 {
     struct writer *writer = context;
-    for (GPtrArray *entries; (entries = journal_read(writer->journal)); g_ptr_array_unref(entries))
+    bool are_last;
+    GPtrArray *entries = journal_read(writer->journal, &writer->is_brief);
+    for (; entries; g_ptr_array_unref(entries), entries = journal_read(writer->journal, &are_last))
         for (guint i = 0; i < entries->len; i++) {
             take(writer, entries->pdata[i]);
             g_clear_pointer(&entries->pdata[i], entry_destroy);
