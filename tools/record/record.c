@@ -1,6 +1,7 @@
 /* The course of a recording. */
 #include "tools/record/record.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -87,9 +88,19 @@ static bool record_into_folder(const struct request *request, const struct engin
     return are_finished && !choice->lacks_probes;
 }
 
+/* Otherwise a file of mmrec's would take the number, and get its messages. The command still finds
+ * the descriptor closed. */
+static void reserve_standard_descriptors(void)
+{
+    for (int number = STDIN_FILENO; number <= STDERR_FILENO; number++)
+        if (fcntl(number, F_GETFD) < 0)
+            open("/dev/null", O_RDWR | O_CLOEXEC);
+}
+
 bool record(struct request *request, int *status, GError **error)
 {
     *status = 0;
+    reserve_standard_descriptors();
     if (!identity_leave_sudo(error) || !apply_settings(request, error))
         return false;
     if (request->list)

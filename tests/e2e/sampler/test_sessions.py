@@ -60,6 +60,12 @@ class Sessions(SessionCase):
         self.ask(process, "burn")
         self.assertRegex("".join(self.gaps()), "^work was still running")
 
+    def test_no_file_of_mmrec_s_takes_the_place_of_a_closed_stderr(self):
+        self.sample("sh", "-c", "readlink /proc/$PPID/fd/2; test ! -e /proc/$$/fd/2",
+                    mmrec=(*self.recorder()[:-1], "sh", "-c", 'exec "$@" 2>&-', "sh",
+                           self.recorder()[-1]))
+        self.assertEqual(self.output.stdout, "/dev/null\n")
+
 
 class TimerSessions(Sessions):
     sampler = "timers"
