@@ -56,10 +56,20 @@ class Costs(SamplingCase):
 class TimerCosts(Costs):
     sampler = "timers"
 
+    def test_the_user_time_of_short_programs_out_of_reach_is_not_the_kernel_s(self):
+        self.sample("sh", "-c", 'for i in $(seq 20); do "$0" burns 25; done; "$1" burns 100',
+                    work("-static", "-Wl,--no-warnings"), work())
+        stacks = self.stacks()
+        self.assertGreater(share_of(stacks, "[not sampled]"), 0.6)
+        self.assertLess(share_of(stacks, "[kernel]"), 0.2)
+
 
 class Rates(SamplingCase):
     def measure_rate(self, milliseconds, *options):
         self.sample(work(), "burns", milliseconds, options=options)
+        return self.read_rate()
+
+    def read_rate(self):
         row, = (item for item in self.summary("--no-inline", "out")["items"]
                 if item["label"] == "burn")
         return row["count"] / row["self"] * 1e9
@@ -69,6 +79,11 @@ class Rates(SamplingCase):
 
     def test_a_rate_is_kept(self):
         self.assertAlmostEqual(self.measure_rate(500, "--rate", "200") / 200, 1, delta=0.3)
+
+    def test_samples_keep_their_cost_after_a_second_thread_s_exec(self):
+        self.sample("sh", "-c", 'for i in $(seq 30); do "$0" execs_in_thread burns 2; done', work(),
+                    options=("--rate", "4000"))
+        self.assertAlmostEqual(self.read_rate() / 4000, 1, delta=0.1)
 
     def test_user_time_that_no_sample_saw_is_not_the_kernel_s(self):
         self.sample(work(), "burns", 200, options=("--rate", "1"))

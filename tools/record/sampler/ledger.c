@@ -2,7 +2,8 @@
  * privileges, a period that ends in the kernel gives no sample. So the time that is left is system
  * time, except for the unfinished last period of each thread and for samples that were lost. The
  * kernel's own figure for system time comes from its ticks, and is too coarse for a short process:
- * it is the least that [kernel] gets and, with a tolerance, the most. */
+ * it is the least that [kernel] gets and, with a tolerance, the most. Timers may miss any amount
+ * of user time without a count of it, so there [kernel] gets that figure alone. */
 #include "tools/record/sampler/ledger.h"
 
 #include <sys/resource.h>
@@ -145,15 +146,20 @@ void ledger_set_usage(struct task_group *process, uint64_t user_time, uint64_t s
     ledger->system_time = (int64_t)system_time;
 }
 
+/* By how much the kernel's figure for system time may fall short. */
+static int64_t find_tolerance(const struct ledger *ledger)
+{
+    return 2 * (int64_t)LONGEST_TICK + ledger->ran / 100 * TOLERANCE_PERCENT;
+}
+
 /* How much of the time that no sample saw is system time. */
 static int64_t find_kernel_part(const struct task_group *process, int64_t unseen)
 {
     const struct ledger *ledger = &process->ledger;
     const int64_t known = ledger->system_time - ledger->charged_to_kernel;
     int64_t most = known;
-    if (!process->is_escaped)
-        most += 2 * (int64_t)LONGEST_TICK + ledger->ran - ledger->ran_at_reading +
-                ledger->ran / 100 * TOLERANCE_PERCENT;
+    if (!process->is_escaped && !process->is_polled)
+        most += find_tolerance(ledger) + ledger->ran - ledger->ran_at_reading;
     const int64_t likely = MIN(unseen - ledger->residue, most);
     return CLAMP(MAX(known, likely), 0, unseen);
 }
@@ -211,7 +217,8 @@ static void report_rows(struct tasks *tasks, struct task_group *process, struct 
 void ledger_settle(struct tasks *tasks, struct task_group *process, uint64_t time, bool is_final)
 {
     struct ledger *ledger = &process->ledger;
-    const int64_t due = 2 * find_period(tasks, ledger) * g_hash_table_size(process->threads);
+    const int64_t due = 2 * find_period(tasks, ledger) * g_hash_table_size(process->threads) +
+                        (process->is_polled ? find_tolerance(ledger) : 0);
     const int64_t unseen =
         ledger->ran - ledger->charged - (is_final ? 0 : MIN(due, (int64_t)LARGEST_RESERVE));
     /* Any of the samples that were lost meanwhile may have been this process's. */

@@ -61,6 +61,7 @@ struct task_group {
     GPtrArray *ended;    /* threads that have yet to be settled */
     struct ledger ledger;
     uint64_t settled_at;
+    uint64_t gone_at; /* when /proc showed no thread of it, or 0 */
 
     uint64_t start; /* of the program */
     char *name;     /* the kernel's, which may be cut short */
@@ -73,6 +74,7 @@ struct task_group {
     bool is_loading;  /* it is not known to have come out of its exec */
     bool has_command; /* `arguments` are as good as they will get */
     bool is_escaped;  /* it runs on, beyond the source's reach */
+    bool is_polled;   /* the source tells its CPU time, and not its context switches */
     bool is_32_bit;
     bool has_ended;
 };

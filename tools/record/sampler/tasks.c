@@ -1,6 +1,7 @@
 /* Acts on what the source and the sampler's ticks say. */
 #include "tools/record/sampler/tasks.h"
 
+#include "counters/clock.h"
 #include "tools/record/folder.h"
 #include "tools/record/message.h"
 #include "tools/record/program.h"
@@ -58,7 +59,11 @@ void tasks_fork(struct tasks *tasks, struct task_moment child, uint32_t parent_p
 void tasks_exec(struct tasks *tasks, struct task_moment at, const char *name)
 {
     struct task_group *process = roster_find_process(tasks, at);
-    const struct task before = *roster_find_thread(tasks, at);
+    /* A thread other than the first takes over the first's id, once that one has ended. */
+    bool is_switched = false;
+    FOR_EACH_VALUE (struct task, thread, process->threads)
+        is_switched |= thread->is_switched;
+    const uint64_t cpu_time = roster_find_thread(tasks, at)->cpu_time;
     roster_end_program(tasks, process, at.time);
     resolver_exec(tasks->resolver, process->space);
     JOURNAL_ADD(tasks->journal, ENTRY_EXEC, process->id);
@@ -72,8 +77,8 @@ void tasks_exec(struct tasks *tasks, struct task_moment at, const char *name)
         process->held = g_ptr_array_new_with_free_func(entry_destroy);
     process->is_launcher = process->is_32_bit = process->is_escaped = process->has_ended = false;
     struct task *thread = roster_find_thread(tasks, at);
-    thread->is_switched = before.is_switched;
-    thread->cpu_time = before.cpu_time;
+    thread->is_switched = is_switched;
+    thread->cpu_time = cpu_time;
     reporting_read_command(process);
 }
 
@@ -113,7 +118,7 @@ void tasks_exit(struct tasks *tasks, struct task_moment at)
         return;
     struct task *thread = roster_find_thread(tasks, at);
     ledger_advance(tasks, thread, at.time);
-    if (g_hash_table_size(process->threads) > 1) {
+    if (g_hash_table_size(process->threads) > 1 || process->gone_at) {
         tasks->totals.ended_threads++;
         roster_end_thread(tasks, thread, at.time);
     } else if (!thread->is_switched || !follow_escape(tasks, at)) {
@@ -176,6 +181,7 @@ void tasks_set_cpu_time(struct tasks *tasks, struct task_moment at, uint64_t cpu
 {
     struct task *thread = roster_find_thread(tasks, at);
     ledger_advance(tasks, thread, at.time);
+    thread->process->is_polled = true;
     if (cpu_time <= thread->cpu_time)
         return;
     ledger_add_time(tasks, thread, (int64_t)(cpu_time - thread->cpu_time));
@@ -188,6 +194,13 @@ void tasks_poll_thread(struct tasks *tasks, struct task_moment at, uint64_t cpu_
 {
     tasks_set_cpu_time(tasks, at, cpu_time);
     waits_poll(tasks, roster_find_thread(tasks, at), at.time, queued_time);
+}
+
+void tasks_poll_process(struct tasks *tasks, uint32_t id, uint64_t system_time)
+{
+    struct task_group *process = roster_look_up(tasks, id);
+    if (process)
+        process->ledger.system_time = MAX(process->ledger.system_time, (int64_t)system_time);
 }
 
 void tasks_set_usage(struct tasks *tasks, uint32_t id, uint64_t user_time, uint64_t system_time)
@@ -260,8 +273,9 @@ void tasks_join(struct tasks *tasks, uint32_t id, uint64_t time)
 {
     struct task_group *process = roster_find_process(tasks, (struct task_moment){id, id, time});
     mappings_add_listed(tasks, process, time, NULL);
-    if (!list_threads(tasks, process, time))
-        roster_end_process(tasks, process, time);
+    /* /proc is ahead of the source, whose last records would bring an ended process back. */
+    if (!list_threads(tasks, process, time) && !process->gone_at)
+        process->gone_at = mmrec_monotonic_now();
 }
 
 void tasks_resynchronize(struct tasks *tasks, uint64_t time)
@@ -336,6 +350,10 @@ void tasks_tick(struct tasks *tasks, uint64_t now)
         struct task_group *process = link->data;
         if (process->has_ended || process->is_launcher)
             continue;
+        if (process->gone_at && process->gone_at < now) {
+            roster_end_process(tasks, process, process->gone_at);
+            continue;
+        }
         reporting_read_command(process);
         if (now < process->settled_at + SETTLING_PERIOD)
             continue;

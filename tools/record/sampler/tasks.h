@@ -61,6 +61,8 @@ void tasks_set_cpu_time(struct tasks *tasks, struct task_moment at, uint64_t cpu
  * of the time since the last such call was a wait, so call it for each thread at each tick. */
 void tasks_poll_thread(struct tasks *tasks, struct task_moment at, uint64_t cpu_time,
                        uint64_t queued_time);
+/* Likewise the system time of a process, as /proc/PID/stat has it. */
+void tasks_poll_process(struct tasks *tasks, uint32_t id, uint64_t system_time);
 /* The user and system time of a process that is about to end, as getrusage() has them. */
 void tasks_set_usage(struct tasks *tasks, uint32_t id, uint64_t user_time, uint64_t system_time);
 

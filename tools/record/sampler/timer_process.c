@@ -321,6 +321,7 @@ void timer_process_poll(struct timer_process *process)
     if (!image->reader)
         examine(process, &status);
     process->user_time = MAX(process->user_time, status.user_time);
+    tasks_poll_process(process->run->tasks, process->id, status.system_time);
     if (image->is_announced)
         poll_threads(process, &status);
 }

@@ -69,6 +69,17 @@ static void burns(char **arguments)
     burn((int)number(arguments[0]));
 }
 
+static void *exec_self(void *arguments)
+{
+    execv("/proc/self/exe", arguments);
+    return NULL;
+}
+
+static void execs_in_thread(char **arguments)
+{
+    run_threads(1, exec_self, arguments - 1);
+}
+
 static void copies_zeros(char **arguments)
 {
     static char buffer[1 << 20];
@@ -256,4 +267,4 @@ SCENARIOS(SCENARIO(shares), SCENARIO(short_threads), SCENARIO(short_processes), 
 #ifdef __x86_64__
           SCENARIO(compiles),
 #endif
-          SCENARIO(competes), SCENARIO(serves), SCENARIO(warms_up))
+          SCENARIO(competes), SCENARIO(serves), SCENARIO(warms_up), SCENARIO(execs_in_thread))
