@@ -210,6 +210,10 @@ static bool join_process(struct driver *driver, GError **error)
 {
     const pid_t process = driver->session->process = driver->session->request->process;
     driver->end_of_life = (int)syscall(SYS_pidfd_open, process, 0);
+    /* Which of the two a thread's id gets depends on the kernel's version. */
+    if (driver->end_of_life < 0 && (errno == EINVAL || errno == ENOENT))
+        return FAIL(error, EINVAL, "cannot attach to %d: it is a thread; give its process's id",
+                    process);
     if (driver->end_of_life < 0)
         return FAIL(error, errno, "cannot attach to %d: %s", process, g_strerror(errno));
     if (!attach_engines(driver, error))

@@ -105,6 +105,13 @@ class Attaching(SessionCase):
         self.assertEqual(recorder.wait(), 0)
         self.check_sampled("serve", "burn")
 
+    def test_a_thread_s_id_is_refused_as_such(self):
+        target = self.start(*unprivileged()[:-1], work(), "serves")
+        self.assertEqual(target.stdout.readline(), "ready\n")
+        thread, = set(os.listdir(f"/proc/{target.pid}/task")) - {str(target.pid)}
+        done = self.run_command(*self.recorder(), "-o", "out", "-p", thread, status=125)
+        self.assertIn("it is a thread", done.stderr)
+
     @as_root
     def test_another_user_s_process_is_refused(self):
         target = self.start(work(), "serves")
