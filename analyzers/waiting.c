@@ -116,7 +116,7 @@ void waiting_end_profile(struct waiting *waiting, const struct profile *profile)
 {
     if (unit_is_cpu_time(&profile->cost_unit)) {
         waiting->running = sum_or_most(waiting->running, profile->tally.cost);
-        if (!profile->has_excluded_threads)
+        if (!profile->has_excluded_threads && !profile->lost)
             waiting->elapsed = MAX(waiting->elapsed, profile->process.lifetime);
         /* The costs of a thread may include what its children left unaccounted. */
         for (unsigned i = 0; i < waiting->lives->len; i++)

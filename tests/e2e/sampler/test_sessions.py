@@ -126,10 +126,15 @@ class Gaps(SessionCase):
         for _ in range(5):
             self.ask(process, "burn")
         process.send_signal(signal.SIGCONT)
-        process.communicate()
+        self.assertIn("samples are being lost", process.communicate()[1])
         self.assertGreater(self.facts()[0]["lost"], 0)
         stacks = self.stacks()
         self.assertGreater(cost_of(stacks, "[not sampled]"), 0.4 * sum(stacks.values()))
+
+    def test_a_full_profile_names_the_option_and_is_not_taken_for_waiting(self):
+        self.sample(work(), "burns", 1000, options=("--max-size", "64K", "--rate", "4000"))
+        self.check_gap("--max-size")
+        self.assertNotIn("mostly waited", self.mmprof("summarize", "out").stdout)
 
     @as_root
     def test_a_set_user_id_program_is_out_of_reach(self):

@@ -5,6 +5,7 @@
  */
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -60,9 +61,11 @@ static bool prepare(void *state, struct session *session, GError **error)
     return sampler->source;
 }
 
-/* From Linux 6.12 on, a thread with a short slice gets a busy CPU soon after it wakes. */
-static void ask_for_short_slices(void)
+/* The sampler's thread competes with all of the command's. From Linux 6.12 on, a thread with a
+ * short slice gets a busy CPU soon after it wakes. A higher priority takes privileges. */
+static void ask_for_prompt_service(void)
 {
+    setpriority(PRIO_PROCESS, (id_t)gettid(), PRIO_MIN);
     struct {
         uint32_t size, policy;
         uint64_t flags;
@@ -98,7 +101,7 @@ static bool wait_until(const struct sampler *sampler, uint64_t time)
 static void *sample(void *state)
 {
     struct sampler *sampler = state;
-    ask_for_short_slices();
+    ask_for_prompt_service();
     uint64_t tick = TICK, next_tick = mmrec_monotonic_now() + TICK, cpu_time = 0;
     uint64_t next_flush = next_tick + FLUSHING_PERIOD;
     while (wait_until(sampler, next_tick)) {

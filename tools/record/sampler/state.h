@@ -90,9 +90,10 @@ struct tasks {
     char **command;            /* or NULL */
     bool is_recording;
     bool has_gap_at_root;
-    uint64_t start;    /* of the recording */
-    uint64_t period;   /* the source's at present */
-    int64_t lost_time; /* that the lost samples stood for */
+    uint64_t samples_before_exec; /* the root's, if they are strays */
+    uint64_t start;               /* of the recording */
+    uint64_t period;              /* the source's at present */
+    int64_t lost_time;            /* that the lost samples stood for */
     uint64_t process_count;
     struct task_totals totals;
     int64_t charged, charged_to_kernel;

@@ -14,7 +14,8 @@
 #include "tools/record/sampler/waits.h"
 
 enum {
-    SETTLING_PERIOD = 250 * MILLISECOND
+    SETTLING_PERIOD = 250 * MILLISECOND,
+    STRAY_SAMPLES = 2, /* that a shell may get by chance, on its way to the real program */
 };
 
 static void fork_process(struct tasks *tasks, struct task_moment child, struct task_group *parent)
@@ -68,6 +69,8 @@ void tasks_exec(struct tasks *tasks, struct task_moment at, const char *name)
     resolver_exec(tasks->resolver, process->space);
     JOURNAL_ADD(tasks->journal, ENTRY_EXEC, process->id);
 
+    if (process->id == tasks->root && tasks->totals.samples <= STRAY_SAMPLES)
+        tasks->samples_before_exec = tasks->totals.samples;
     process->start = at.time;
     process->name = g_strdup(name);
     process->arguments = process->is_launcher ? g_strdupv(tasks->command) : NULL;
@@ -217,6 +220,9 @@ void tasks_add_lost(struct tasks *tasks, uint32_t id, uint64_t count)
         process = roster_look_up(tasks, tasks->root);
     if (!tasks->is_recording)
         return;
+    if (!tasks->lost_time)
+        say("samples are being lost, since mmrec gets too little of a CPU; their time will be [not "
+            "sampled]. Use a lower --rate, or run the command under nice -n 19");
     tasks->lost_time += (int64_t)(count * tasks->period);
     reporting_open(tasks, process);
     JOURNAL_ADD(tasks->journal, ENTRY_LOST, process->id, .number = count);
@@ -230,7 +236,7 @@ void tasks_note_gap(struct tasks *tasks, uint32_t id, const char *reason)
         tasks_exec(tasks, (struct task_moment){process->id, process->id, process->start},
                    tasks->command[0]);
     reporting_open(tasks, process);
-    tasks->has_gap_at_root |= process->id == tasks->root;
+    tasks->has_gap_at_root |= id == tasks->root;
     g_autofree char *sentence = g_strconcat(process->program, " ", reason, NULL);
     reporting_doubt(tasks, process, BUILDER_INCOMPLETE, sentence);
     if (g_hash_table_add(tasks->gaps, g_strdup(reason)))
@@ -391,5 +397,5 @@ void tasks_finish(struct tasks *tasks, uint64_t now, const int *status, const st
 
 bool tasks_are_out_of_reach(const struct tasks *tasks)
 {
-    return tasks->has_gap_at_root && !tasks->totals.samples;
+    return tasks->has_gap_at_root && tasks->totals.samples == tasks->samples_before_exec;
 }

@@ -102,7 +102,7 @@ void tasks_tick(struct tasks *tasks, uint64_t now);
 /* Reports all that is left. `status` is the command's wait status, or NULL if it has not ended.
  * `usage` is its too, or NULL unless all of its run was recorded. */
 void tasks_finish(struct tasks *tasks, uint64_t now, const int *status, const struct rusage *usage);
-/* Whether the source has reported a gap for `root`, and has taken no sample at all. */
+/* Whether the source has reported a gap for `root`, and has taken no sample to speak of. */
 bool tasks_are_out_of_reach(const struct tasks *tasks);
 
 #endif

@@ -180,7 +180,7 @@ static void audit_command(struct timers *timers, struct timer_process *root, GLi
     if (!root->time)
         timer_process_note_gap(root, timer_reason_not_reached);
     else if (!root->image.gap && total > explained + explained / 10 + UNSEEN_TIME_LIMIT)
-        timer_process_note_gap(root, timer_reason_unseen_children);
+        tasks_note_gap(timers->run.tasks, 0, timer_reason_unseen_children);
 }
 
 static void poll_processes(struct timers *timers)

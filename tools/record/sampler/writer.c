@@ -67,6 +67,12 @@ static void close_output(struct writer *writer, struct output *output)
     const char *hint = jit_code_finish(&output->jit);
     if (hint && g_hash_table_add(writer->hints, g_strdup(hint)))
         say("%s", hint);
+    if (builder_failure(output->builder) == -EFBIG) {
+        builder_add_doubt(output->builder, BUILDER_INCOMPLETE,
+                          "it reached --max-size or ulimit -f");
+        say("%s is full, so the rest of the run is missing; raise --max-size or ulimit -f",
+            builder_path(output->builder));
+    }
     const struct sampled_profile profile = {g_strdup(builder_path(output->builder)),
                                             output->process, output->start, mmrec_monotonic_now()};
     const int failure = builder_close(output->builder);
