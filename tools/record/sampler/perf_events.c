@@ -140,7 +140,7 @@ static uint64_t read_highest_rate(void)
 /* The kernel throttles an event by the tick, so one near its limit would lose samples. */
 static void pick_gears(struct perf_events *events, unsigned rate)
 {
-    static const unsigned rates[MOST_GEARS] = {DEFAULT_SAMPLE_RATE, 1999, 7993};
+    static const unsigned rates[MOST_GEARS] = {DEFAULT_SAMPLE_RATE, 1999, 4999};
     const uint64_t highest_rate = read_highest_rate() / 2;
     for (size_t i = 0; i < (rate ? 1 : MOST_GEARS); i++) {
         const uint64_t period = SECOND / (rate ? rate : rates[i]);
@@ -149,6 +149,9 @@ static void pick_gears(struct perf_events *events, unsigned rate)
             MAX(size * period / RING_TIME, MIN(size * period / SHORTEST_RING_TIME, MODEST_COPY));
         if (period >= SECOND / DEFAULT_SAMPLE_RATE)
             room = size / FEWEST_RING_SAMPLES;
+        /* Short tasks have shallow stacks, and a crowd of them keeps mmrec off a CPU for long. */
+        if (i == MOST_GEARS - 1)
+            room = MIN(room, SMALLEST_COPY);
         if (i && (room < SMALLEST_COPY || rates[i] > highest_rate))
             break;
         events->gears[events->gear_count++] =

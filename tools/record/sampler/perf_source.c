@@ -7,7 +7,6 @@
 enum {
     MILLISECOND = 1000 * 1000,
     MOST_CUT_PERCENT = 3,
-    RESPITE = 1000 * MILLISECOND, /* of CPU time in the slowest gear, after a loss */
     /* A thread loses half a period on average, so short ones need a gear that gives them this many.
      */
     PERIODS_PER_THREAD = 20,
@@ -28,10 +27,9 @@ struct perf_source {
     bool has_missed_tasks;
     uint64_t announced_lost, reported_lost; /* by the kernel's records, and to the tasks */
     size_t gear;
-    uint64_t respite_end;
-    size_t fastest_whole;      /* the fastest gear whose copies have not proved too small */
+    size_t fastest_sound;      /* the fastest gear that has neither cut stacks nor lost samples */
     struct task_totals totals; /* at the latest choice of a gear */
-    double recent_time, recent_endings; /* both fade */
+    double recent_time, recent_threads; /* both fade */
 };
 
 static void destroy(void *state)
@@ -90,7 +88,7 @@ static void start(void *state)
 {
     struct perf_source *source = state;
     source->is_sampling = true;
-    source->gear = source->fastest_whole = source->events.gear_count - 1;
+    source->gear = source->fastest_sound = source->events.gear_count - 1;
     perf_events_enable(&source->events, source->gear, true);
 }
 
@@ -155,7 +153,7 @@ static void report_lost(struct perf_source *source, uint32_t process, uint64_t t
         return;
     tasks_add_lost(source->tasks, process, total - source->reported_lost);
     source->reported_lost = total;
-    source->respite_end = tasks_totals(source->tasks).cpu_time + RESPITE;
+    source->fastest_sound = 0;
 }
 
 /* The kernel announces a loss only before the ring's next record. That may never come, and would
@@ -230,21 +228,19 @@ static void change_gear(struct perf_source *source)
         return;
     const double kept = (double)MEMORY / (double)(MEMORY + time);
     source->recent_time = source->recent_time * kept + (double)time;
-    source->recent_endings = source->recent_endings * kept +
-                             (double)(totals.ended_threads - source->totals.ended_threads);
+    source->recent_threads = source->recent_threads * kept +
+                             (double)(totals.starts_and_ends - source->totals.starts_and_ends) / 2;
     if (100 * (totals.cut_samples - source->totals.cut_samples) >
             MOST_CUT_PERCENT * (totals.samples - source->totals.samples) &&
         gears[source->gear].stack_size < gears[0].stack_size)
-        source->fastest_whole = MIN(source->fastest_whole, source->gear - 1);
+        source->fastest_sound = MIN(source->fastest_sound, source->gear - 1);
     source->totals = totals;
 
     size_t gear = 0;
-    for (; gear + 1 < MIN(source->events.gear_count, MOST_GEARS) &&
-           totals.cpu_time >= source->respite_end;
-         gear++) {
+    for (; gear + 1 < MIN(source->events.gear_count, MOST_GEARS); gear++) {
         const uint64_t period = gears[gear].period;
-        if ((totals.cpu_time >= shortest_runs[gear] || gear >= source->fastest_whole) &&
-            source->recent_time >= source->recent_endings * (double)period * PERIODS_PER_THREAD)
+        if ((totals.cpu_time >= shortest_runs[gear] || gear >= source->fastest_sound) &&
+            source->recent_time >= source->recent_threads * (double)period * PERIODS_PER_THREAD)
             break;
     }
     if (gear == source->gear)

@@ -43,6 +43,7 @@ void tasks_fork(struct tasks *tasks, struct task_moment child, uint32_t parent_p
                 uint32_t parent_thread)
 {
     struct task_group *parent = roster_look_up(tasks, parent_process);
+    tasks->totals.starts_and_ends++;
     if (child.process != parent_process)
         fork_process(tasks, child, parent);
     const struct task *creator =
@@ -122,7 +123,7 @@ void tasks_exit(struct tasks *tasks, struct task_moment at)
     struct task *thread = roster_find_thread(tasks, at);
     ledger_advance(tasks, thread, at.time);
     if (g_hash_table_size(process->threads) > 1 || process->gone_at) {
-        tasks->totals.ended_threads++;
+        tasks->totals.starts_and_ends++;
         roster_end_thread(tasks, thread, at.time);
     } else if (!thread->is_switched || !follow_escape(tasks, at)) {
         tasks_exit_process(tasks, at.process, at.time);
@@ -134,7 +135,7 @@ void tasks_exit_process(struct tasks *tasks, uint32_t id, uint64_t time)
     struct task_group *process = roster_look_up(tasks, id);
     if (!process || process->has_ended)
         return;
-    tasks->totals.ended_threads++;
+    tasks->totals.starts_and_ends++;
     roster_end_process(tasks, process, time);
 }
 

@@ -74,8 +74,8 @@ void tasks_note_gap(struct tasks *tasks, uint32_t id, const char *reason);
 
 /* For a source that adapts its rate. */
 struct task_totals {
-    uint64_t cpu_time; /* since the recording began */
-    uint64_t ended_threads;
+    uint64_t cpu_time;        /* since the recording began */
+    uint64_t starts_and_ends; /* of threads */
     uint64_t samples, cut_samples;
 };
 
