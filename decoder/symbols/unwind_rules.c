@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "decoder/symbols/range_map.h"
+#include "decoder/word.h"
 
 struct unwind_rules {
     const struct binary *binary;
@@ -14,8 +15,8 @@ struct unwind_rules {
     Dwarf *dwarf;
     GHashTable *by_offset;
     struct range_map *rows; /* offsets that are known to share a rule, which is the owner */
-    GHashTable
-        *kept; /* of GBytes: each expression and rule once, since most addresses share theirs */
+    GHashTable *
+        kept; /* of struct blob: each expression and rule once, since most addresses share theirs */
 };
 
 /* libdw uses .eh_frame_hdr only if that section comes before .eh_frame, which after gold or BOLT it
@@ -39,14 +40,34 @@ static Dwarf_CFI *open_exception_frames(const struct binary *binary)
     return frames ? frames : dwarf_getcfi_elf(binary->elf);
 }
 
+/* A GBytes would take an allocation for each look-up, and hashes a byte at a time. */
+struct blob {
+    const uint8_t *bytes;
+    size_t size;
+};
+
+static guint hash_blob(const void *pointer)
+{
+    const struct blob *blob = pointer;
+    uint64_t hash = 0;
+    for (size_t at = 0; at + WORD_SIZE <= blob->size; at += WORD_SIZE)
+        hash = (hash + word_load(blob->bytes + at)) * UINT64_C(0x9E3779B97F4A7C15);
+    return (guint)(hash >> 32);
+}
+
+static gboolean are_blobs_equal(const void *first, const void *second)
+{
+    const struct blob *left = first, *right = second;
+    return left->size == right->size && memcmp(left->bytes, right->bytes, left->size) == 0;
+}
+
 struct unwind_rules *unwind_rules_create(const struct binary *binary)
 {
     struct unwind_rules *rules = g_new0(struct unwind_rules, 1);
     rules->binary = binary;
     rules->exception_frames = open_exception_frames(binary);
     rules->by_offset = g_hash_table_new(NULL, NULL);
-    rules->kept =
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    rules->kept = g_hash_table_new_full(hash_blob, are_blobs_equal, g_free, NULL);
     return rules;
 }
 
@@ -92,11 +113,13 @@ static Dwarf_Frame *find_frame(struct unwind_rules *rules, uint64_t address)
 /* Any padding in the data must be zero. */
 static const void *keep(struct unwind_rules *rules, const void *data, size_t size)
 {
-    g_autoptr(GBytes) sought = g_bytes_new_static(data, size);
-    GBytes *kept = g_hash_table_lookup(rules->kept, sought);
-    if (!kept)
-        g_hash_table_add(rules->kept, kept = g_bytes_new(data, size));
-    return g_bytes_get_data(kept, NULL);
+    struct blob *kept = g_hash_table_lookup(rules->kept, &(struct blob){data, size});
+    if (!kept) {
+        kept = g_malloc(sizeof *kept + size);
+        *kept = (struct blob){memcpy(kept + 1, data, size), size};
+        g_hash_table_add(rules->kept, kept);
+    }
+    return kept->bytes;
 }
 
 /* For a register, libdw gives the place of the value. The result computes the value itself. */

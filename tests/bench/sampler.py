@@ -58,17 +58,13 @@ for _ in range(40):
     fibonacci(27)
     sorted({str(i): i * i for i in range(100000)}.items())
 """
-# A round compiles four files, links them and runs the result, so there is always a new binary.
+# Each round links and runs a new binary. The first round after the time is up fails, and ends it.
 MAKEFILE = """
-all: $(shell seq -f round-%g 100000)
-round-%: c1-% c2-% cc-% clang-%
+all: $(shell seq -f round-%g 10000)
+round-%:
 \t@test $$(date +%s) -lt $(UNTIL)
-\t@echo 'int main(void) { return $* < 0; }' | gcc -g -xc - -o $@ && ./$@ && rm $@
-c1-% c2-%:
-\t@gcc -O2 -g -D_GNU_SOURCE -c work.c -o /dev/null
-cc-%:
+\t@gcc -O2 -g -D_GNU_SOURCE work.c -o $@ && ./$@ >/dev/null && rm $@
 \t@g++ -O1 -c regex.cpp -o /dev/null
-clang-%:
 \t@clang++ -O1 -c regex.cpp -o /dev/null
 """
 COMPILERS: dict[str, Command] = {

@@ -140,7 +140,7 @@ static uint64_t read_highest_rate(void)
 /* The kernel throttles an event by the tick, so one near its limit would lose samples. */
 static void pick_gears(struct perf_events *events, unsigned rate)
 {
-    static const unsigned rates[MOST_GEARS] = {DEFAULT_SAMPLE_RATE, 1999, 4999};
+    static const unsigned rates[MOST_GEARS] = {DEFAULT_SAMPLE_RATE, 1999, 4999, 4999};
     const uint64_t highest_rate = read_highest_rate() / 2;
     for (size_t i = 0; i < (rate ? 1 : MOST_GEARS); i++) {
         const uint64_t period = SECOND / (rate ? rate : rates[i]);
@@ -150,8 +150,10 @@ static void pick_gears(struct perf_events *events, unsigned rate)
         if (period >= SECOND / DEFAULT_SAMPLE_RATE)
             room = size / FEWEST_RING_SAMPLES;
         /* Short tasks have shallow stacks, and a crowd of them keeps mmrec off a CPU for long. */
-        if (i == MOST_GEARS - 1)
+        if (i == GEAR_FOR_SHORT_TASKS)
             room = MIN(room, SMALLEST_COPY);
+        if (i == GEAR_FOR_START) /* it is in use only for a few rings full */
+            room = size * period / SHORTEST_RING_TIME / 2;
         if (i && (room < SMALLEST_COPY || rates[i] > highest_rate))
             break;
         events->gears[events->gear_count++] =
@@ -239,14 +241,21 @@ void perf_events_enable(const struct perf_events *events, size_t gear, bool is_e
               is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-uint64_t perf_events_count_lost(const struct perf_events *events)
+static uint64_t count_lost(const struct gear *gear)
 {
     uint64_t lost = 0, reading[2]; /* the count, and the losses */
-    for (const struct gear *gear = events->gears; gear < events->gears + events->gear_count; gear++)
-        for (guint i = 0; i < gear->descriptors->len; i++)
-            if (read(g_array_index(gear->descriptors, int, i), reading, sizeof reading) ==
-                sizeof reading)
-                lost += reading[1];
+    for (guint i = 0; i < gear->descriptors->len; i++)
+        if (read(g_array_index(gear->descriptors, int, i), reading, sizeof reading) ==
+            sizeof reading)
+            lost += reading[1];
+    return lost;
+}
+
+uint64_t perf_events_count_lost(const struct perf_events *events)
+{
+    uint64_t lost = events->lost_by_closed;
+    for (size_t i = 0; i < events->gear_count; i++)
+        lost += count_lost(&events->gears[i]);
     return lost;
 }
 
@@ -255,6 +264,12 @@ static void close_all(GArray *descriptors)
     for (guint i = 0; i < descriptors->len; i++)
         close(g_array_index(descriptors, int, i));
     g_array_set_size(descriptors, 0);
+}
+
+void perf_events_close_gear(struct perf_events *events, size_t gear)
+{
+    events->lost_by_closed += count_lost(&events->gears[gear]);
+    close_all(events->gears[gear].descriptors);
 }
 
 void perf_events_close(struct perf_events *events)

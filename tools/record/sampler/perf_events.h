@@ -9,8 +9,14 @@
 
 #include "tools/record/sampler/perf_ring.h"
 
-enum {
-    MOST_GEARS = 3
+/* A gear may be missing, if the rings are small or the user has given a rate. So are the later ones
+ * then. */
+enum gear_number {
+    GEAR_USUAL,
+    GEAR_BRISK,
+    GEAR_FOR_SHORT_TASKS,
+    GEAR_FOR_START, /* as fast, with larger copies */
+    MOST_GEARS
 };
 
 struct gear {
@@ -27,9 +33,10 @@ struct perf_events {
     int poller; /* readable when a ring is filling up */
     struct perf_file task_layout, sample_layout;
     bool sees_kernel;
-    bool counts_losses;            /* from Linux 6.0 on */
-    GArray *followers;             /* of int */
-    struct gear gears[MOST_GEARS]; /* the slowest first */
+    uint64_t lost_by_closed;
+    bool counts_losses; /* from Linux 6.0 on */
+    GArray *followers;  /* of int */
+    struct gear gears[MOST_GEARS];
     size_t gear_count;
 };
 
@@ -42,6 +49,8 @@ void perf_events_finish(struct perf_events *events);
  * errno value. */
 int perf_events_open(struct perf_events *events, pid_t thread);
 void perf_events_enable(const struct perf_events *events, size_t gear, bool is_enabled);
+/* For a gear that will not be used again, so that new tasks need not inherit it. */
+void perf_events_close_gear(struct perf_events *events, size_t gear);
 /* The samples that have found their ring full so far, if `counts_losses`. */
 uint64_t perf_events_count_lost(const struct perf_events *events);
 /* Takes all the events away from the tasks. The rings can still be read. */

@@ -6,6 +6,9 @@
 
 enum {
     MILLISECOND = 1000 * 1000,
+    /* The CPU time up to which a run gets the fastest gear, and the brisk one. */
+    START_TIME = 30 * MILLISECOND,
+    BRISK_TIME = 200 * MILLISECOND,
     MOST_CUT_PERCENT = 3,
     /* A thread loses half a period on average, so short ones need a gear that gives them this many.
      */
@@ -216,11 +219,25 @@ static void take(void *state, const struct perf_ring *ring, const struct perf_re
     }
 }
 
-/* Of the gears that are fast enough for the run so far and for its recent threads, the slowest. */
+static size_t choose_gear(const struct perf_source *source)
+{
+    const struct gear *gears = source->events.gears;
+    const size_t last = source->events.gear_count - 1;
+    size_t gear = GEAR_USUAL;
+    while (gear < MIN(last, GEAR_FOR_SHORT_TASKS) &&
+           source->recent_time <
+               source->recent_threads * (double)gears[gear].period * PERIODS_PER_THREAD)
+        gear++;
+    if (source->totals.cpu_time < START_TIME && source->gear == last &&
+        source->fastest_sound == last)
+        return gear == GEAR_FOR_SHORT_TASKS ? gear : last;
+    if (source->totals.cpu_time < BRISK_TIME)
+        gear = MAX(gear, MIN(source->fastest_sound, GEAR_BRISK));
+    return gear;
+}
+
 static void change_gear(struct perf_source *source)
 {
-    static const uint64_t shortest_runs[MOST_GEARS] = {360 * (uint64_t)MILLISECOND,
-                                                       30 * (uint64_t)MILLISECOND};
     const struct gear *gears = source->events.gears;
     const struct task_totals totals = tasks_totals(source->tasks);
     const uint64_t time = totals.cpu_time - source->totals.cpu_time;
@@ -232,21 +249,17 @@ static void change_gear(struct perf_source *source)
                              (double)(totals.starts_and_ends - source->totals.starts_and_ends) / 2;
     if (100 * (totals.cut_samples - source->totals.cut_samples) >
             MOST_CUT_PERCENT * (totals.samples - source->totals.samples) &&
-        gears[source->gear].stack_size < gears[0].stack_size)
+        gears[source->gear].stack_size < gears[GEAR_USUAL].stack_size)
         source->fastest_sound = MIN(source->fastest_sound, source->gear - 1);
     source->totals = totals;
 
-    size_t gear = 0;
-    for (; gear + 1 < MIN(source->events.gear_count, MOST_GEARS); gear++) {
-        const uint64_t period = gears[gear].period;
-        if ((totals.cpu_time >= shortest_runs[gear] || gear >= source->fastest_sound) &&
-            source->recent_time >= source->recent_threads * (double)period * PERIODS_PER_THREAD)
-            break;
-    }
-    if (gear == source->gear)
+    const size_t old = source->gear;
+    if ((source->gear = choose_gear(source)) == old)
         return;
-    perf_events_enable(&source->events, source->gear, false);
-    perf_events_enable(&source->events, source->gear = gear, true);
+    perf_events_enable(&source->events, old, false);
+    perf_events_enable(&source->events, source->gear, true);
+    if (old == GEAR_FOR_START)
+        perf_events_close_gear(&source->events, old);
 }
 
 static void read_rings(struct perf_source *source, uint64_t until)

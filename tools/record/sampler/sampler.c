@@ -17,8 +17,10 @@
 enum {
     /* In nanoseconds. A tick shares no factor with the usual periods of programs' timers. */
     TICK = 4700 * 1000,
-    LONGEST_TICK = 4 * TICK,
-    FLUSHING_PERIOD = 20 * 1000 * 1000,
+    BUSY_TICK = 5 * TICK / 2,
+    IDLE_TICK = 4 * TICK,
+    FIRST_FLUSH = 20 * 1000 * 1000,
+    LONGEST_FLUSHING_PERIOD = 160 * 1000 * 1000,
     SHORTEST_SLICE = 100 * 1000,
 };
 
@@ -98,12 +100,23 @@ static bool wait_until(const struct sampler *sampler, uint64_t time)
     return !sources[0].revents;
 }
 
+/* Each wake-up costs tens of microseconds, so ticks slow down while threads only compute or only
+ * sleep. */
+static uint64_t choose_tick(uint64_t tick, struct task_totals before, struct task_totals after)
+{
+    if (after.starts_and_ends != before.starts_and_ends || after.blockings != before.blockings ||
+        after.cut_samples != before.cut_samples)
+        return TICK;
+    return MIN(tick + TICK / 8, after.cpu_time != before.cpu_time ? BUSY_TICK : IDLE_TICK);
+}
+
 static void *sample(void *state)
 {
     struct sampler *sampler = state;
     ask_for_prompt_service();
-    uint64_t tick = TICK, next_tick = mmrec_monotonic_now() + TICK, cpu_time = 0;
-    uint64_t next_flush = next_tick + FLUSHING_PERIOD;
+    struct task_totals totals = {0};
+    uint64_t tick = TICK, next_tick = mmrec_monotonic_now() + TICK;
+    uint64_t flushing_period = FIRST_FLUSH, next_flush = next_tick + FIRST_FLUSH;
     while (wait_until(sampler, next_tick)) {
         const uint64_t now = mmrec_monotonic_now();
         const bool is_tick = now >= next_tick;
@@ -113,13 +126,13 @@ static void *sample(void *state)
         if (sampler->start_time && now >= sampler->start_time)
             start(sampler, now);
         tasks_tick(sampler->tasks, now);
-        const uint64_t earlier_cpu_time = cpu_time;
-        cpu_time = tasks_totals(sampler->tasks).cpu_time;
-        tick = cpu_time != earlier_cpu_time ? TICK : MIN(tick + TICK / 4, LONGEST_TICK);
+        tick = choose_tick(tick, totals, tasks_totals(sampler->tasks));
+        totals = tasks_totals(sampler->tasks);
         next_tick = now + tick;
         if (now >= next_flush) {
             journal_flush(sampler->journal);
-            next_flush = now + FLUSHING_PERIOD;
+            flushing_period = MIN(2 * flushing_period, LONGEST_FLUSHING_PERIOD);
+            next_flush = now + flushing_period;
         }
     }
     return NULL;

@@ -178,6 +178,7 @@ void tasks_switch(struct tasks *tasks, struct task_moment at, enum thread_state 
     struct task *thread = roster_find_thread(tasks, at);
     ledger_advance(tasks, thread, at.time);
     thread->is_switched = true;
+    tasks->totals.blockings += state == THREAD_BLOCKED;
     waits_switch(tasks, thread, state, at.time);
 }
 

@@ -77,6 +77,7 @@ struct task_totals {
     uint64_t cpu_time;        /* since the recording began */
     uint64_t starts_and_ends; /* of threads */
     uint64_t samples, cut_samples;
+    uint64_t blockings; /* as far as the source sees them */
 };
 
 struct task_totals tasks_totals(const struct tasks *tasks);

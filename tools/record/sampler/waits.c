@@ -86,6 +86,7 @@ static void inspect(struct tasks *tasks, struct task *thread)
     entry->cost.leaf = name_wait(thread, strtol(words[0], NULL, 10));
     thread->waits.caught = entry;
     thread->waits.caught_at = mmrec_monotonic_now();
+    tasks->totals.blockings += thread->state != THREAD_BLOCKED;
     thread->state = THREAD_BLOCKED;
 }
 

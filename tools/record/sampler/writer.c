@@ -27,8 +27,8 @@ struct writer {
     GHashTable *outputs; /* by process */
     GHashTable *hints;   /* those that the user has been given */
     guint warning_count; /* of the resolver's, that have been passed on */
-    /* The run was over before the first batch. Its few samples are not worth the tenth of a second
-     * that the kernel takes to list its symbols. */
+    /* The run was over before the first batch. Its few samples of the kernel are not worth the
+     * tenth of a second that their names would take. */
     bool is_brief;
     GArray *profiles;
     GError *failure;
@@ -138,14 +138,17 @@ static void add_cost(struct writer *writer, struct output *output, const struct 
     struct builder *builder = output->builder;
     struct recorded_thread *thread = find_thread(output, entry->thread);
     builder_stack stack = thread->last_stack;
-    if (!cost->is_on_last_stack || !stack)
+    const bool is_plain_kernel = writer->is_brief && cost->kernel_count;
+    if (is_plain_kernel)
+        stack = 0;
+    else if (!cost->is_on_last_stack || !stack)
         stack = push_addresses(writer, output, entry, push_frame(builder, 0, cost->root), false);
     if (cost->count) {
         thread->last_stack = stack;
         jit_code_count_sample(&output->jit);
     }
     stack = push_frame(builder, stack, cost->leaf);
-    if (!writer->is_brief)
+    if (!is_plain_kernel)
         stack = push_addresses(writer, output, entry, stack, true);
     const uint64_t time = MAX(entry->time, output->start) - output->start;
     builder_add_sample(builder, &(struct builder_sample){
