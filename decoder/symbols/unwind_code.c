@@ -85,6 +85,12 @@ static struct code_range find_range(struct code_address code)
     return code.binary ? image_find_unwind_entry(code.image, code.address) : (struct code_range){0};
 }
 
+bool code_jumps_through_table(struct code_address code)
+{
+    const uint8_t *bytes = code.binary ? binary_read(code.binary, code.address, 2) : NULL;
+    return bytes && bytes[0] == 0xff && bytes[1] == 0x25; /* jmp *disp32(%rip) */
+}
+
 uint64_t code_find_function(struct code_address code)
 {
     const struct code_range function = find_range(code);

@@ -28,6 +28,9 @@ bool code_returns_from_signal(struct code_address code);
 /* Whether it is in the first entry of aarch64's PLT, which has pushed two registers by then. */
 bool code_enters_lazy_binder(struct code_address code);
 
+/* Whether x86-64 is about to jump through the GOT, as a stub of the PLT or a tail call does. */
+bool code_jumps_through_table(struct code_address code);
+
 /* The start of the function or cold part around an address, or 0. */
 uint64_t code_find_function(struct code_address code);
 

@@ -209,7 +209,9 @@ static bool step_from_entry(struct walk *walk, uint64_t *caller)
     uint64_t *stack_pointer = &state->registers[walk->architecture->stack_pointer], target;
     if (!walk->is_interrupted || !walk->file ||
         !machine_state_load(state, *stack_pointer, caller) ||
-        !walk_is_return_address(walk, *caller, &target) || walk->address - target >= LONGEST_STUB)
+        !walk_is_return_address(walk, *caller, &target) ||
+        (walk->address - target >= LONGEST_STUB &&
+         !code_jumps_through_table(walk_find_code(walk, walk->address))))
         return false;
     *stack_pointer += WORD_SIZE;
     walk->is_interrupted = false;

@@ -24,8 +24,10 @@ from measure import (MIB, QUIETLY, Command, Run, build_folder, interleave, media
                      print_table, ratio_cells, run_once, verdict)
 from probes import REGEX_USER
 
-ROUNDS = 9
-PERF = ["perf", "record", "-q", "--no-buildid", "-e", "cpu-clock:u", "-o", "perf.data"]
+ROUNDS = 11
+# Both tools run as an ordinary user does, without the kernel's stacks.
+ORDINARY = [] if os.geteuid() else ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
+PERF = [*ORDINARY, "perf", "record", "-q", "--no-buildid", "-e", "cpu-clock:u", "-o", "perf.data"]
 PERF_WITH_STACKS = [*PERF, "--call-graph", "dwarf", "--user-callchains"]
 
 RUST = """
@@ -79,7 +81,7 @@ class Bench:
 
     def __init__(self, build: Path) -> None:
         self.mmprof = build / "tools/mmprof/mmprof"
-        self.mmrec: Command = [build / "tools/mmrec/mmrec", "-o", "out", "--"]
+        self.mmrec: Command = [*ORDINARY, build / "tools/mmrec/mmrec", "-o", "out"]
 
     def record(self, command: Command) -> Run:
         return run_once([*QUIETLY, *self.mmrec, *command])
@@ -114,8 +116,8 @@ class Bench:
 
     def measure_delays(self) -> list[list[str]]:
         times = interleave({"true": lambda: self.record(["true"]).wall_seconds,
-                            "summary": self.time_from_exit_to_summary}, 3)
-        return [[what, *ratio_cells(times[name], [0.001] * 3, target), ""]
+                            "summary": self.time_from_exit_to_summary}, ROUNDS)
+        return [[what, *ratio_cells(times[name], [0.001] * ROUNDS, target), ""]
                 for name, what, target in (("true", "mmrec -- true, ms", 50),
                                            ("summary", "clang's exit to a summary, ms", 1000))]
 
@@ -128,20 +130,23 @@ class Bench:
         percents = interleave({name: find_percent}, 3)[name]
         return [f"{name}: cut stacks, %", *ratio_cells(percents, [1] * 3, 1), ""]
 
-    def sample_ours(self, command: Command) -> Counter[str]:
-        self.record(command)
+    def sample_ours(self, command: Command, *options: str) -> Counter[str]:
+        self.record([*options, *command])
         shares: Counter[str] = Counter()
         for item in self.summarize("--no-inline")["items"]:
-            if item["count"] and "_[k]" not in item["label"]:
+            if item["count"]:
                 shares[simplify(item["label"])] += item["self"]
         return shares
 
     def measure_overlap(self, name: str, command: Command) -> list[str]:
-        rounds = [(self.sample_ours(command), sample_perf(command), sample_perf(command))
+        """Each is held against a run of perf at its own default rate, 4,000 Hz."""
+        rounds = [(sample_perf(command, 4000), self.sample_ours(command), sample_perf(command, 499),
+                   self.sample_ours(command, "--rate", "4000"), sample_perf(command, 4000))
                   for _ in range(3)]
-        ours = statistics.median(overlap(own, first) for own, first, _ in rounds)
-        theirs = statistics.median(overlap(second, first) for _, first, second in rounds)
-        return [name, f"{ours:.0f}", f"{theirs:.0f}", verdict(min(85, theirs), ours)]
+        ours, theirs, ours_fast, theirs_fast = (
+            statistics.median(overlap(runs[i], runs[0]) for runs in rounds) for i in range(1, 5))
+        return [name, f"{ours:.0f}", f"{theirs:.0f}", verdict(min(85, theirs), ours),
+                f"{ours_fast:.0f}", f"{theirs_fast:.0f}", verdict(min(85, theirs_fast), ours_fast)]
 
     def measure_memory(self, seconds: int) -> list[list[str]]:
         """The peak resident size of mmrec alone, after each half of a parallel build."""
@@ -164,8 +169,8 @@ def simplify(name: str) -> str:
     return "[unknown]" if "+0x" in name else re.sub(r"[<(.@ ].*", "", name)
 
 
-def sample_perf(command: Command) -> Counter[str]:
-    run_once([*QUIETLY, *PERF, *command])
+def sample_perf(command: Command, rate: int) -> Counter[str]:
+    run_once([*QUIETLY, *PERF, "-F", str(rate), *command])
     lines = subprocess.check_output(["perf", "script", "-F", "ip,sym"], text=True).splitlines()
     return Counter(simplify(line.split(maxsplit=1)[1]) for line in lines)
 
@@ -205,7 +210,8 @@ def main() -> None:
         programs = installed({"Lua": ["lua5.4", "-e", LUA],
                               "Python": [sys.executable, "-c", PYTHON],
                               "clang": COMPILERS["clang"]})
-        print_table(["Overlap with perf's self shares, %", "mmrec", "perf again", ""],
+        print_table(["Overlap with perf, %", "mmrec", "perf at 499 Hz", "",
+                     "mmrec at 4,000 Hz", "perf again", ""],
                     [bench.measure_overlap(*each) for each in programs.items()])
 
 

@@ -10,9 +10,6 @@ enum {
     START_TIME = 30 * MILLISECOND,
     BRISK_TIME = 200 * MILLISECOND,
     MOST_CUT_PERCENT = 3,
-    /* A thread loses half a period on average, so short ones need a gear that gives them this many.
-     */
-    PERIODS_PER_THREAD = 20,
     SHIFTING_INTERVAL = 10 * MILLISECOND, /* of CPU time */
     MEMORY = 100 * MILLISECOND,           /* the CPU time over which threads' lives are averaged */
     DEEPEST_KERNEL_STACK = 128,
@@ -221,12 +218,12 @@ static void take(void *state, const struct perf_ring *ring, const struct perf_re
 
 static size_t choose_gear(const struct perf_source *source)
 {
-    const struct gear *gears = source->events.gears;
+    /* A thread loses about a period, so short ones need a faster gear. */
+    static const int shortest_lives[GEAR_FOR_SHORT_TASKS] = {40 * MILLISECOND, 5 * MILLISECOND};
     const size_t last = source->events.gear_count - 1;
     size_t gear = GEAR_USUAL;
     while (gear < MIN(last, GEAR_FOR_SHORT_TASKS) &&
-           source->recent_time <
-               source->recent_threads * (double)gears[gear].period * PERIODS_PER_THREAD)
+           source->recent_time < source->recent_threads * (double)shortest_lives[gear])
         gear++;
     if (source->totals.cpu_time < START_TIME && source->gear == last &&
         source->fastest_sound == last)
