@@ -18,8 +18,8 @@ static bool read_id(const char *variable, guint64 *id)
 
 static bool keep_probing_capabilities(void)
 {
-    static const unsigned kept[] = {CAP_BPF, CAP_PERFMON, CAP_SYS_ADMIN, CAP_SYS_PTRACE,
-                                    CAP_DAC_READ_SEARCH, CAP_SYSLOG};
+    static const unsigned kept[] = {CAP_BPF,        CAP_PERFMON,         CAP_SYS_ADMIN,
+                                    CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH, CAP_SYSLOG};
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct old[_LINUX_CAPABILITY_U32S_3] = {{0}};
     struct __user_cap_data_struct new[_LINUX_CAPABILITY_U32S_3] = {{0}};
