@@ -349,7 +349,7 @@ static void make_room(struct id_table *table)
     table->bits = forgets ? FIRST_SLOT_BITS : MAX(old.bits + 1, FIRST_SLOT_BITS);
     table->count = forgets ? 0 : old.count;
     table->slots = g_new0(struct id_slot, (size_t)1 << table->bits);
-    for (size_t i = 0; table->count && i < (size_t)1 << old.bits; i++)
+    for (size_t i = 0; old.slots && !forgets && i < (size_t)1 << old.bits; i++)
         if (old.slots[i].id)
             *find_slot(table, old.slots[i].first, old.slots[i].second) = old.slots[i];
     g_free(old.slots);

@@ -111,14 +111,16 @@ struct counting {
 static void *check(const struct request *request, GError **error)
 {
     g_autofree char *tool = launch_find_tool(error);
-    g_autofree struct counting *counting = g_new0(struct counting, 1);
-    if (!tool || !hub_init(&counting->hub, error))
+    struct counting *counting = g_new0(struct counting, 1);
+    if (!tool || !hub_init(&counting->hub, error)) {
+        g_free(counting);
         return NULL;
+    }
     counting->tool = g_steal_pointer(&tool);
     counting->pinned = list_pins();
     if (request->includes)
         counting->run.chooser = chooser_create(request->includes, request->excludes);
-    return g_steal_pointer(&counting);
+    return counting;
 }
 
 static bool prepare(void *state, struct session *session, GError **error)
