@@ -19,7 +19,7 @@ class Costs(SamplingCase):
         return stacks
 
     def test_three_functions_by_function_and_by_line(self):
-        self.sample(work(), "shares", 2500 if self.sampler == "perf_event" else 6000)
+        self.sample(work(), "shares", 8000 if self.sampler == "perf_event" else 16000)
         self.check_no_gap()
         self.load(self.files()[0])
         source = (SOURCES / "work.c").read_text()
