@@ -20,7 +20,7 @@ struct mapping_guard {
 
 static struct mapping_guard *_Atomic all_guards;
 static struct mapping_guard *unused_guards;
-static GMutex lock;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool is_enabled;
 static struct sigaction earlier_action;
 static uintptr_t page_size;
@@ -87,7 +87,7 @@ static void unblock_faults(void)
 struct mapping_guard *mapping_guard_add(const void *start, size_t size)
 {
     unblock_faults();
-    g_mutex_lock(&lock);
+    pthread_mutex_lock(&lock);
     struct mapping_guard *guard = unused_guards;
     if (guard) {
         unused_guards = guard->next_unused;
@@ -96,7 +96,7 @@ struct mapping_guard *mapping_guard_add(const void *start, size_t size)
         guard->next = all_guards;
         all_guards = guard;
     }
-    g_mutex_unlock(&lock);
+    pthread_mutex_unlock(&lock);
     guard->has_faulted = false;
     guard->start = (uintptr_t)start;
     guard->size = size;
@@ -108,10 +108,10 @@ void mapping_guard_remove(struct mapping_guard *guard)
     if (!guard)
         return;
     guard->size = 0;
-    g_mutex_lock(&lock);
+    pthread_mutex_lock(&lock);
     guard->next_unused = unused_guards;
     unused_guards = guard;
-    g_mutex_unlock(&lock);
+    pthread_mutex_unlock(&lock);
 }
 
 bool mapping_guard_has_faulted(const struct mapping_guard *guard)

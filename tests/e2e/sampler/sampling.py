@@ -92,10 +92,12 @@ class SamplingCase(RecorderCase):
         return (*(REFUSE if self.sampler == "timers" else ()), *self.mmrec_command())
 
     def sample(self, *command, options=(), mmrec=None, **keywords):
-        """Runs mmrec. self.remarks is what it said, but for what it wrote."""
+        """Runs mmrec. self.remarks is what it said, but for what it wrote and for the losses that
+        a busy machine can cause."""
         self.output = self.run_command(*(mmrec or self.recorder()), "-o", "out", *options, "--",
                                        *map(str, command), **keywords)
-        self.remarks = re.sub(r"(?m)^mmrec: wrote .*\n", "", self.output.stderr)
+        self.remarks = re.sub(r"(?m)^mmrec: (wrote|samples are being lost).*\n", "",
+                              self.output.stderr)
 
     def start(self, *command, **options):
         process = subprocess.Popen(list(map(str, command)), cwd=self.folder, text=True,

@@ -14,8 +14,10 @@ def build(source, *flags, **options):
 
 
 def mmrec_without_filter():
-    """A filter rules out strict mode and set-user-ID programs. strace traces mmrec alone."""
-    return (need("strace"), "-o", "/dev/null", "-e", "inject=perf_event_open:error=EACCES", MMREC)
+    """A filter rules out strict mode and set-user-ID programs. strace traces mmrec alone, which
+    LeakSanitizer then cannot."""
+    return (need("strace"), "-o", "/dev/null", "-e", "inject=perf_event_open:error=EACCES",
+            "-E", "LSAN_OPTIONS=detect_leaks=0", MMREC)
 
 
 class TimerCase(sampling.SamplingCase):

@@ -1,6 +1,7 @@
 /* Hands entries over in batches, so that the writer wakes seldom. */
 #include "tools/record/sampler/journal.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 enum {
@@ -14,8 +15,8 @@ struct journal {
     GPtrArray *batch; /* the sampler's */
     size_t batch_bytes;
 
-    GMutex lock;
-    GCond changed;
+    pthread_mutex_t lock; /* for the rest; ThreadSanitizer cannot see a GMutex */
+    pthread_cond_t changed;
     GPtrArray *queued;
     size_t queued_bytes;
     bool is_closed;
@@ -45,8 +46,8 @@ struct journal *journal_create(void)
     struct journal *journal = g_new0(struct journal, 1);
     journal->batch = g_ptr_array_new_with_free_func(entry_destroy);
     journal->queued = g_ptr_array_new_with_free_func(entry_destroy);
-    g_mutex_init(&journal->lock);
-    g_cond_init(&journal->changed);
+    pthread_mutex_init(&journal->lock, NULL);
+    pthread_cond_init(&journal->changed, NULL);
     return journal;
 }
 
@@ -56,8 +57,8 @@ void journal_destroy(struct journal *journal)
         return;
     g_ptr_array_unref(journal->batch);
     g_ptr_array_unref(journal->queued);
-    g_mutex_clear(&journal->lock);
-    g_cond_clear(&journal->changed);
+    pthread_mutex_destroy(&journal->lock);
+    pthread_cond_destroy(&journal->changed);
     g_free(journal);
 }
 
@@ -76,14 +77,14 @@ void journal_add(struct journal *journal, struct entry *entry)
 
 static void hand_over(struct journal *journal, bool is_last)
 {
-    g_mutex_lock(&journal->lock);
+    pthread_mutex_lock(&journal->lock);
     while (journal->queued_bytes >= MOST_QUEUED_BYTES)
-        g_cond_wait(&journal->changed, &journal->lock);
+        pthread_cond_wait(&journal->changed, &journal->lock);
     g_ptr_array_extend_and_steal(journal->queued, journal->batch);
     journal->queued_bytes += journal->batch_bytes;
     journal->is_closed = is_last;
-    g_mutex_unlock(&journal->lock);
-    g_cond_broadcast(&journal->changed);
+    pthread_mutex_unlock(&journal->lock);
+    pthread_cond_broadcast(&journal->changed);
     journal->batch = g_ptr_array_new_with_free_func(entry_destroy);
     journal->batch_bytes = 0;
 }
@@ -102,16 +103,16 @@ void journal_close(struct journal *journal)
 GPtrArray *journal_read(struct journal *journal, bool *are_last)
 {
     GPtrArray *entries = NULL;
-    g_mutex_lock(&journal->lock);
+    pthread_mutex_lock(&journal->lock);
     while (!journal->queued->len && !journal->is_closed)
-        g_cond_wait(&journal->changed, &journal->lock);
+        pthread_cond_wait(&journal->changed, &journal->lock);
     *are_last = journal->is_closed;
     if (journal->queued->len) {
         entries = journal->queued;
         journal->queued = g_ptr_array_new_with_free_func(entry_destroy);
         journal->queued_bytes = 0;
     }
-    g_mutex_unlock(&journal->lock);
-    g_cond_broadcast(&journal->changed);
+    pthread_mutex_unlock(&journal->lock);
+    pthread_cond_broadcast(&journal->changed);
     return entries;
 }
