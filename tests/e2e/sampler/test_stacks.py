@@ -14,8 +14,9 @@ on_x86_64 = unittest.skipUnless(platform.machine() == "x86_64", "the test's JIT 
 
 class Stacks(SamplingCase):
     def check_under(self, leaf, *callers):
+        """The last samples may be cut, if their outer frames are gone before mmrec reads them."""
         stacks = self.stacks()
-        self.assertGreater(cost_of(stacks, *callers, leaf), 0.9 * cost_of(stacks, leaf), stacks)
+        self.assertGreater(cost_of(stacks, *callers, leaf), 0.7 * cost_of(stacks, leaf), stacks)
         return stacks
 
     def test_a_stack_that_is_deeper_than_its_copy(self):

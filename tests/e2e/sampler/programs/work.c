@@ -132,7 +132,7 @@ static void alternates(char **arguments)
 
 static void handler(int signal)
 {
-    burn(10 * signal);
+    burn(30 * signal);
 }
 
 static void *raise_on_own_stack(void *stack)
