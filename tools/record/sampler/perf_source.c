@@ -10,6 +10,7 @@ enum {
     START_TIME = 30 * MILLISECOND,
     BRISK_TIME = 200 * MILLISECOND,
     MOST_CUT_PERCENT = 3,
+    STALL = 25 * MILLISECOND,             /* between reads; longer than any tick */
     SHIFTING_INTERVAL = 10 * MILLISECOND, /* of CPU time */
     MEMORY = 100 * MILLISECOND,           /* the CPU time over which threads' lives are averaged */
     DEEPEST_KERNEL_STACK = 128,
@@ -22,6 +23,7 @@ struct perf_source {
     struct tasks *tasks; /* during a read */
     pid_t joined;        /* a running process that the tasks have yet to hear of */
     uint64_t joined_at;
+    uint64_t read_at;
     GHashTable *covered; /* while joining: the threads that have events */
     bool is_sampling;
     bool has_missed_tasks;
@@ -158,10 +160,12 @@ static void report_lost(struct perf_source *source, uint32_t process, uint64_t t
 
 /* The kernel announces a loss only before the ring's next record. That may never come, and would
  * come after the end of the processes that had the loss. */
-static void notice_full_rings(struct perf_source *source)
+static void notice_full_rings(struct perf_source *source, uint64_t now)
 {
     const struct perf_events *events = &source->events;
-    bool has_lost_samples = false;
+    /* A stall in the middle of a read may have filled a ring, which the rest of that read eased. */
+    bool has_lost_samples = events->counts_losses && now - source->read_at > STALL;
+    source->read_at = now;
     for (size_t i = 0; i < events->ring_count; i += 2) {
         source->has_missed_tasks |= perf_ring_is_full(&events->rings[i], LARGEST_TASK_RECORD);
         has_lost_samples |= perf_ring_is_full(&events->rings[i + 1],
@@ -294,7 +298,7 @@ static void read_records(void *state, struct tasks *tasks, uint64_t now, bool is
     if (source->covered)
         join(source);
     tasks_set_period(tasks, source->events.gears[source->gear].period);
-    notice_full_rings(source);
+    notice_full_rings(source, now);
     read_rings(source, now);
     if (source->has_missed_tasks) {
         source->has_missed_tasks = false;
