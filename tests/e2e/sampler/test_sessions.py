@@ -122,6 +122,7 @@ class Attaching(SessionCase):
 class Gaps(SessionCase):
     def test_a_stalled_mmrec_counts_what_it_lost_and_blames_no_function(self):
         process = self.start_sampling(work(), "serves", options=("--rate", "4000"))
+        self.ask(process, "burn")
         process.send_signal(signal.SIGSTOP)
         for _ in range(5):
             self.ask(process, "burn")
