@@ -335,12 +335,6 @@ bool resolver_has_mapping(const struct space *space, const struct mapping *mappi
     return range && range->end >= mapping->start + mapping->size;
 }
 
-bool resolver_is_anonymous(struct resolver *resolver, struct space *space, uint64_t address)
-{
-    (void)resolver;
-    return range_map_find(space->anonymous, address);
-}
-
 bool resolver_has_jitdump(struct resolver *resolver, struct space *space)
 {
     (void)resolver;

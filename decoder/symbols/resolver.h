@@ -95,8 +95,6 @@ const struct location *resolver_locate(struct resolver *resolver, struct space *
 bool resolver_is_mapped(const struct space *space, uint64_t address);
 /* Whether a space has that very mapping already, or larger ones of which it is a part. */
 bool resolver_has_mapping(const struct space *space, const struct mapping *mapping);
-/* Whether an address is in executable memory that is no file's. */
-bool resolver_is_anonymous(struct resolver *resolver, struct space *space, uint64_t address);
 bool resolver_has_jitdump(struct resolver *resolver, struct space *space);
 /* The JIT code that was at an address at a time, or NULL if it has no name. Times may come in any
  * order. The first call reads the process's perf map and jitdumps, so call it when those are

@@ -312,10 +312,6 @@ static bool attach_timers(void *source, pid_t process, bool is_running, GError *
     timers->root = timers->newest_id = (uint32_t)process;
     timers->explained_time = read_children_time();
     add_process(timers, timers->root);
-    /* Each process takes a descriptor. The command was forked with the limit that it had. */
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
     return true;
 }
 
