@@ -4,11 +4,7 @@
 #include <string.h>
 #include <time.h>
 
-#if MMREC_HAVE_TSC
-#include <fcntl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-#endif
+#include "counters/system_call.h"
 
 /* In ticks; the times are those of a 2.5 GHz TSC. */
 enum {
@@ -35,14 +31,14 @@ bool mmrec_clock_kernel_uses_tsc(void)
 {
 #if MMREC_HAVE_TSC
     /* The libc wrappers would be cancellation points inside a forked child's first event. */
-    long file = syscall(SYS_openat, AT_FDCWD,
-                        "/sys/devices/system/clocksource/clocksource0/current_clocksource",
-                        O_RDONLY | O_CLOEXEC);
+    long file = MMREC_SYSTEM_CALL(
+        openat, AT_FDCWD, "/sys/devices/system/clocksource/clocksource0/current_clocksource",
+        O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return false;
     char source[16];
-    long length = syscall(SYS_read, file, source, sizeof source);
-    syscall(SYS_close, file);
+    long length = MMREC_SYSTEM_CALL(read, file, source, sizeof source);
+    MMREC_SYSTEM_CALL(close, file);
     return length == 4 && memcmp(source, "tsc\n", 4) == 0;
 #else
     return false;

@@ -1,4 +1,4 @@
-counters_sources = files('clock.c', 'counter.c', 'cpu.c', 'meter.c')
+counters_sources = files('clock.c', 'counter.c', 'cpu.c', 'meter.c', 'system_call.c')
 if host_machine.system() == 'linux'
   counters_sources += files('events.c', 'perf.c', libpfm.found() ? 'pfm.c' : 'pfm_absent.c')
 else

@@ -6,10 +6,9 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "counters/descriptor.h"
+#include "counters/system_call.h"
 
 #ifdef __x86_64__
 /* rdpmc does not wait for earlier instructions by itself. cpuid would, but traps in a guest. */
@@ -44,14 +43,14 @@ static enum mmrec_fault read_page(const volatile struct perf_event_mmap_page *pa
 
 static void unmap_page(const volatile struct perf_event_mmap_page *page)
 {
-    munmap((void *)(uintptr_t)page, (size_t)sysconf(_SC_PAGESIZE));
+    MMREC_MARKED(munmap, munmap((void *)(uintptr_t)page, (size_t)sysconf(_SC_PAGESIZE)));
 }
 
 static void prefer_rdpmc(struct mmrec_perf_counter *counter)
 {
 #ifdef __x86_64__
-    const volatile struct perf_event_mmap_page *page =
-        mmap(NULL, (size_t)sysconf(_SC_PAGESIZE), PROT_READ, MAP_SHARED, counter->file, 0);
+    const volatile struct perf_event_mmap_page *page = MMREC_MARKED(
+        mmap, mmap(NULL, (size_t)sysconf(_SC_PAGESIZE), PROT_READ, MAP_SHARED, counter->file, 0));
     if (page == MAP_FAILED)
         return;
     if (!page->cap_user_rdpmc || !page->index) {
@@ -59,7 +58,7 @@ static void prefer_rdpmc(struct mmrec_perf_counter *counter)
         return;
     }
     counter->page = page;
-    syscall(SYS_close, counter->file);
+    MMREC_SYSTEM_CALL(close, counter->file);
     counter->file = -1;
 #else
     (void)counter;
@@ -70,7 +69,8 @@ static void prefer_rdpmc(struct mmrec_perf_counter *counter)
 static bool owns_file(const struct mmrec_perf_counter *counter)
 {
     uint64_t id = 0;
-    return counter->file >= 0 && syscall(SYS_ioctl, counter->file, PERF_EVENT_IOC_ID, &id) == 0 &&
+    return counter->file >= 0 &&
+           MMREC_SYSTEM_CALL(ioctl, counter->file, PERF_EVENT_IOC_ID, &id) == 0 &&
            id == counter->id;
 }
 
@@ -83,8 +83,9 @@ static enum mmrec_fault read_file(const struct mmrec_perf_counter *counter, uint
     if (!owns_file(counter))
         return counter->file < 0 ? MMREC_FAULT_UNOPENED : MMREC_FAULT_CLOSED;
     /* A pinned event that could not be scheduled reads as the end of a file. */
-    bool is_whole = syscall(SYS_read, counter->file, &reading, sizeof reading) == sizeof reading &&
-                    reading.time_enabled == reading.time_running;
+    bool is_whole =
+        MMREC_SYSTEM_CALL(read, counter->file, &reading, sizeof reading) == sizeof reading &&
+        reading.time_enabled == reading.time_running;
     *count = reading.count;
     return is_whole ? MMREC_FAULT_NONE : MMREC_FAULT_UNSCHEDULED;
 }
@@ -108,14 +109,14 @@ static int open_event(const struct perf_event_attr *event)
     attributes.pinned = 1;
     attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     return mmrec_descriptor_adopt(
-        syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC));
+        MMREC_SYSTEM_CALL(perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC));
 }
 
 /* The last quarter of the descriptors that the process may have is left to the host. */
 static bool crowds_host(int file)
 {
     struct rlimit limit;
-    return file >= 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+    return file >= 0 && MMREC_MARKED(prlimit64, getrlimit(RLIMIT_NOFILE, &limit)) == 0 &&
            (rlim_t)file >= limit.rlim_cur - limit.rlim_cur / 4;
 }
 
@@ -124,9 +125,9 @@ int mmrec_perf_counter_init(struct mmrec_perf_counter *counter, const struct per
     *counter = (struct mmrec_perf_counter){.file = open_event(event)};
     if (counter->file < 0)
         return counter->file;
-    if (syscall(SYS_ioctl, counter->file, PERF_EVENT_IOC_ID, &counter->id) != 0) {
+    if (MMREC_SYSTEM_CALL(ioctl, counter->file, PERF_EVENT_IOC_ID, &counter->id) != 0) {
         int error = -errno;
-        syscall(SYS_close, counter->file);
+        MMREC_SYSTEM_CALL(close, counter->file);
         counter->file = -1;
         return error;
     }
@@ -144,6 +145,6 @@ void mmrec_perf_counter_finish(struct mmrec_perf_counter *counter)
     if (counter->page)
         unmap_page(counter->page);
     if (owns_file(counter))
-        syscall(SYS_close, counter->file);
+        MMREC_SYSTEM_CALL(close, counter->file);
     *counter = (struct mmrec_perf_counter){.file = -1};
 }

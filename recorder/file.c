@@ -14,7 +14,7 @@ int mmrec_path_absolute(char absolute[static PATH_MAX], const char *path, const 
 {
     if (!*path)
         return -ENOENT;
-    if (*path != '/' && !getcwd(absolute, PATH_MAX))
+    if (*path != '/' && !MMREC_MARKED(getcwd, getcwd(absolute, PATH_MAX)))
         return -errno;
     size_t used = *path == '/' ? 0 : strlen(absolute), room = PATH_MAX - used;
     int length = snprintf(absolute + used, room, "%s%s%s", used ? "/" : "", path, suffix);
@@ -27,8 +27,9 @@ int mmrec_file_create(struct mmrec_file *file, const char *path, const char *suf
     if (error)
         return error;
     struct stat old;
-    if (replace && lstat(file->path, &old) == 0 && (S_ISREG(old.st_mode) || S_ISLNK(old.st_mode)))
-        unlink(file->path);
+    if (replace && MMREC_MARKED(newfstatat, lstat(file->path, &old)) == 0 &&
+        (S_ISREG(old.st_mode) || S_ISLNK(old.st_mode)))
+        MMREC_MARKED(unlink, unlink(file->path));
 
     int descriptor = mmrec_system_open(file->path, O_RDWR | O_CREAT | O_EXCL);
     error = descriptor < 0 ? descriptor : mmrec_system_status(descriptor, &file->identity);
@@ -93,6 +94,7 @@ bool mmrec_file_keep(struct mmrec_file *first, struct mmrec_file *second)
 void mmrec_file_remove(const struct mmrec_file *file)
 {
     struct stat found;
-    if (lstat(file->path, &found) == 0 && is_same(file, found.st_dev, found.st_ino))
-        unlink(file->path);
+    if (MMREC_MARKED(newfstatat, lstat(file->path, &found)) == 0 &&
+        is_same(file, found.st_dev, found.st_ino))
+        MMREC_MARKED(unlink, unlink(file->path));
 }

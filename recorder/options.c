@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "counters/clock.h"
+#include "recorder/system.h"
 
 #define DEFAULT_POOL_SIZE (UINT64_C(16) << 20)
 #define KNOWN_FLAGS                                                                 \
@@ -135,7 +136,7 @@ void mmrec_options_complete(struct mmrec_options *options)
     if (!options->program)
         options->program = program_name();
     if (!options->process_id)
-        options->process_id = (uint64_t)getpid();
+        options->process_id = mmrec_system_process_id();
     if (!options->monotonic_start)
         options->monotonic_start = mmrec_monotonic_now();
 }

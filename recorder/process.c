@@ -26,7 +26,13 @@ static void set_up(void)
 struct mmrec_process *mmrec_process_get(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, set_up);
+    if (!process)
+        MMREC_MARKED(futex, pthread_once(&once, set_up));
+    return process;
+}
+
+bool mmrec_process_has_recorded(void)
+{
     return process;
 }
 

@@ -52,7 +52,7 @@ static void set_active(bool active)
 
 static int make_directories(char *path)
 {
-    if (mkdir(path, 0777) == 0 || errno == EEXIST)
+    if (MMREC_MARKED(mkdir, mkdir(path, 0777)) == 0 || errno == EEXIST)
         return 0;
     char *slash = strrchr(path, '/');
     if (errno != ENOENT || slash == path)
@@ -62,7 +62,7 @@ static int make_directories(char *path)
     *slash = '/';
     if (error)
         return error;
-    return mkdir(path, 0777) == 0 || errno == EEXIST ? 0 : -errno;
+    return MMREC_MARKED(mkdir, mkdir(path, 0777)) == 0 || errno == EEXIST ? 0 : -errno;
 }
 
 static int open_profile(struct mmrec_process *process, struct mmrec_options options)

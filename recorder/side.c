@@ -34,7 +34,8 @@ int mmrec_side_view_init(struct mmrec_side_view *view, int file)
     if (status.size < sizeof *view->header)
         return status.size ? -EBADMSG : -ENODATA;
 
-    void *bytes = mmap(NULL, (size_t)status.size, PROT_READ, MAP_SHARED, file, 0);
+    void *bytes =
+        MMREC_MARKED(mmap, mmap(NULL, (size_t)status.size, PROT_READ, MAP_SHARED, file, 0));
     if (bytes == MAP_FAILED)
         return -errno;
     *view = (struct mmrec_side_view){.bytes = bytes, .size = (size_t)status.size, .header = bytes};

@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "counters/descriptor.h"
+#include "counters/system_call.h"
 #include "recorder/thread.h"
 
 static struct mmrec_file_status first_stderr;
@@ -22,7 +22,7 @@ void mmrec_stderr_init(void)
 static void write_quietly(const char *text, size_t size)
 {
     sigset_t pending, raised;
-    sigpending(&pending);
+    MMREC_MARKED(rt_sigpending, sigpending(&pending));
     ssize_t written;
     do {
         written = MMREC_FILE_CALL(write, write, STDERR_FILENO, text, size);
@@ -57,7 +57,7 @@ void mmrec_stderr_print(const void *text, size_t size, bool is_guarded)
     sigemptyset(&raised);
     sigaddset(&raised, SIGPIPE);
     sigaddset(&raised, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &raised, &previous);
+    MMREC_MARKED(rt_sigprocmask, pthread_sigmask(SIG_BLOCK, &raised, &previous));
     if (!is_guarded || is_first_stderr())
         write_quietly(text, size);
     mmrec_system_restore_signals(&previous);

@@ -10,8 +10,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "counters/descriptor.h"
-
 #ifdef __linux__
 #include <sys/file.h>
 #endif
@@ -25,7 +23,7 @@
 int mmrec_system_open(const char *path, int flags)
 {
     return mmrec_descriptor_adopt(
-        MMREC_FILE_CALL(openat, openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOFOLLOW, 0666));
+        MMREC_FILE_CALL(openat, openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOFOLLOW, 0600));
 }
 
 void mmrec_system_close(int file)
@@ -39,7 +37,7 @@ int mmrec_system_status(int file, struct mmrec_file_status *status)
     struct stat found = {0};
 #if MMREC_RAW_LINUX && \
     (defined(__x86_64__) || defined(__aarch64__)) /* where libc's struct is the kernel's */
-    if (syscall(SYS_fstat, file, &found))
+    if (MMREC_SYSTEM_CALL(fstat, file, &found))
 #else
     if (fstat(file, &found))
 #endif
@@ -67,8 +65,10 @@ int64_t mmrec_system_read(int file, void *bytes, size_t size, uint64_t offset)
 uint64_t mmrec_system_file_size_limit(void)
 {
     struct rlimit limit;
-    return getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur == RLIM_INFINITY ? UINT64_MAX
-                                                                              : limit.rlim_cur;
+    return MMREC_MARKED(prlimit64, getrlimit(RLIMIT_FSIZE, &limit)) ||
+                   limit.rlim_cur == RLIM_INFINITY
+               ? UINT64_MAX
+               : limit.rlim_cur;
 }
 
 int mmrec_system_write(int file, const void *bytes, size_t size, uint64_t offset)
@@ -92,7 +92,7 @@ int mmrec_system_allocate(int file, uint64_t offset, uint64_t size)
         return -EFBIG;
     int error;
     do
-        error = posix_fallocate(file, (off_t)offset, (off_t)size);
+        error = MMREC_MARKED(fallocate, posix_fallocate(file, (off_t)offset, (off_t)size));
     while (error == EINTR);
     return -error;
 }
@@ -107,7 +107,7 @@ int mmrec_system_truncate(int file, uint64_t size)
 void mmrec_system_mark_in_use(int file)
 {
 #ifdef __linux__
-    flock(file, LOCK_EX | LOCK_NB);
+    MMREC_MARKED(flock, flock(file, LOCK_EX | LOCK_NB));
 #else
     (void)file;
 #endif
@@ -116,7 +116,7 @@ void mmrec_system_mark_in_use(int file)
 bool mmrec_system_is_in_use(int file)
 {
 #ifdef __linux__
-    return flock(file, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+    return MMREC_MARKED(flock, flock(file, LOCK_SH | LOCK_NB)) && errno == EWOULDBLOCK;
 #else
     (void)file;
     return false;
@@ -129,7 +129,7 @@ bool mmrec_system_isolate_descriptors(void)
     enum {
         UNSHARE_FIRST = 1 << 1 /* CLOSE_RANGE_UNSHARE, Linux 5.9 */
     };
-    return syscall(SYS_close_range, 0U, ~0U, UNSHARE_FIRST) == 0;
+    return MMREC_SYSTEM_CALL(close_range, 0U, ~0U, UNSHARE_FIRST) == 0;
 #else
     return false;
 #endif
@@ -137,7 +137,8 @@ bool mmrec_system_isolate_descriptors(void)
 
 void *mmrec_system_map(size_t size)
 {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *memory = MMREC_MARKED(
+        mmap, mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     return memory == MAP_FAILED ? NULL : memory;
 }
 
@@ -146,20 +147,21 @@ void *mmrec_system_map_unforked(size_t size)
     void *memory = mmrec_system_map(size);
 #ifdef MADV_WIPEONFORK
     if (memory)
-        madvise(memory, size, MADV_WIPEONFORK);
+        MMREC_MARKED(madvise, madvise(memory, size, MADV_WIPEONFORK));
 #endif
     return memory;
 }
 
 void *mmrec_system_map_file(int file, uint64_t offset, size_t size)
 {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
+    void *memory = MMREC_MARKED(
+        mmap, mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset));
     if (memory == MAP_FAILED)
         return NULL;
 #ifdef MADV_DONTFORK
-    madvise(memory, size, MADV_DONTFORK);
+    MMREC_MARKED(madvise, madvise(memory, size, MADV_DONTFORK));
     /* Reading ahead would make one fault clear hundreds of pages, inside a scope. */
-    madvise(memory, size, MADV_RANDOM);
+    MMREC_MARKED(madvise, madvise(memory, size, MADV_RANDOM));
 #endif
     mmrec_system_note_release();
     return memory;
@@ -170,16 +172,17 @@ void mmrec_system_fill_gap(const volatile void *start, size_t size)
     void *wanted = (void *)(uintptr_t)start;
     if (!wanted)
         return;
-    void *memory = mmap(wanted, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *memory = MMREC_MARKED(
+        mmap, mmap(wanted, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     if (memory != wanted && memory != MAP_FAILED)
-        munmap(memory, size);
+        MMREC_MARKED(munmap, munmap(memory, size));
 }
 
 void mmrec_system_prefault(void *memory, size_t size)
 {
 #ifdef MADV_POPULATE_WRITE
-    madvise(memory, size, MADV_HUGEPAGE);
-    madvise(memory, size, MADV_POPULATE_WRITE);
+    MMREC_MARKED(madvise, madvise(memory, size, MADV_HUGEPAGE));
+    MMREC_MARKED(madvise, madvise(memory, size, MADV_POPULATE_WRITE));
 #else
     (void)memory;
     (void)size;
@@ -189,13 +192,18 @@ void mmrec_system_prefault(void *memory, size_t size)
 void mmrec_system_unmap(const void *memory, size_t size)
 {
     if (memory)
-        munmap((void *)(uintptr_t)memory, size);
+        MMREC_MARKED(munmap, munmap((void *)(uintptr_t)memory, size));
+}
+
+uint32_t mmrec_system_process_id(void)
+{
+    return (uint32_t)MMREC_MARKED(getpid, getpid());
 }
 
 uint32_t mmrec_system_thread_id(void)
 {
 #if MMREC_RAW_LINUX
-    return (uint32_t)syscall(SYS_gettid);
+    return (uint32_t)MMREC_SYSTEM_CALL(gettid);
 #else
     static _Atomic uint32_t last_id;
     static MMREC_THREAD_LOCAL uint32_t id;
@@ -208,7 +216,7 @@ uint32_t mmrec_system_thread_id(void)
 bool mmrec_system_thread_is_gone(uint32_t thread)
 {
 #if MMREC_RAW_LINUX
-    return syscall(SYS_tgkill, getpid(), thread, 0) != 0 && errno == ESRCH;
+    return MMREC_SYSTEM_CALL(tgkill, mmrec_system_process_id(), thread, 0) != 0 && errno == ESRCH;
 #else
     (void)thread;
     return false;
@@ -219,14 +227,14 @@ void mmrec_system_thread_name(char name[static 16])
 {
     name[0] = '\0';
 #if MMREC_RAW_LINUX
-    prctl(PR_GET_NAME, name);
+    MMREC_MARKED(prctl, prctl(PR_GET_NAME, name));
 #endif
 }
 
 void mmrec_system_name_thread(const char *name)
 {
 #if MMREC_RAW_LINUX
-    prctl(PR_SET_NAME, name);
+    MMREC_MARKED(prctl, prctl(PR_SET_NAME, name));
 #else
     (void)name;
 #endif
@@ -246,12 +254,14 @@ void mmrec_system_change_processor(void)
 #if MMREC_RAW_LINUX
     cpu_set_t allowed;
     int present = sched_getcpu();
-    if (present < 0 || prctl(PR_GET_SECCOMP) != 0 || sched_getaffinity(0, sizeof allowed, &allowed))
+    if (present < 0 || MMREC_MARKED(prctl, prctl(PR_GET_SECCOMP)) != 0 ||
+        MMREC_MARKED(sched_getaffinity, sched_getaffinity(0, sizeof allowed, &allowed)))
         return;
     cpu_set_t others = allowed;
     CPU_CLR((size_t)present, &others);
-    if (CPU_COUNT(&others) && sched_setaffinity(0, sizeof others, &others) == 0)
-        sched_setaffinity(0, sizeof allowed, &allowed);
+    if (CPU_COUNT(&others) &&
+        MMREC_MARKED(sched_setaffinity, sched_setaffinity(0, sizeof others, &others)) == 0)
+        MMREC_MARKED(sched_setaffinity, sched_setaffinity(0, sizeof allowed, &allowed));
 #endif
 }
 
@@ -259,11 +269,12 @@ void mmrec_system_block_signals(sigset_t *previous)
 {
     sigset_t all;
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, previous);
+    MMREC_MARKED(rt_sigprocmask, pthread_sigmask(SIG_SETMASK, &all, previous));
 }
 
 void mmrec_system_restore_signals(const sigset_t *previous)
 {
+    /* Not marked: the handlers of pending signals run before the call returns. */
     pthread_sigmask(SIG_SETMASK, previous, NULL);
 }
 
@@ -271,7 +282,8 @@ void mmrec_system_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout)
 {
 #if MMREC_RAW_LINUX
     struct timespec span = {(time_t)(timeout / 1000000000), (long)(timeout % 1000000000)};
-    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, timeout == MMREC_FOR_EVER ? NULL : &span);
+    MMREC_SYSTEM_CALL(futex, word, FUTEX_WAIT_PRIVATE, value,
+                      timeout == MMREC_FOR_EVER ? NULL : &span);
 #else
     struct timespec span = {0, (long)(timeout < MMREC_MILLISECOND ? timeout : MMREC_MILLISECOND)};
     if (atomic_load(word) == value)
@@ -282,7 +294,7 @@ void mmrec_system_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout)
 void mmrec_system_wake(_Atomic uint32_t *word, int sleepers)
 {
 #if MMREC_RAW_LINUX
-    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, sleepers);
+    MMREC_SYSTEM_CALL(futex, word, FUTEX_WAKE_PRIVATE, sleepers);
 #else
     (void)word;
     (void)sleepers;

@@ -12,6 +12,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "counters/system_call.h"
+
 #define MMREC_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define MMREC_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
@@ -27,7 +29,8 @@ struct mmrec_file_status {
     uint64_t size;
 };
 
-/* Returns a close-on-exec descriptor above those of the standard streams. Follows no link. */
+/* Returns a close-on-exec descriptor above those of the standard streams. Follows no link. A new
+ * file is readable by its owner alone, since a profile holds the command line. */
 int mmrec_system_open(const char *path, int flags);
 void mmrec_system_close(int file);
 int mmrec_system_status(int file, struct mmrec_file_status *status);
@@ -61,6 +64,7 @@ void mmrec_system_fill_gap(const volatile void *start, size_t size);
 void mmrec_system_prefault(void *memory, size_t size);
 void mmrec_system_unmap(const void *memory, size_t size);
 
+uint32_t mmrec_system_process_id(void);
 uint32_t mmrec_system_thread_id(void);
 /* Whether a thread of this process has ended, where the system tells. */
 bool mmrec_system_thread_is_gone(uint32_t thread);

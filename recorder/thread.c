@@ -66,7 +66,9 @@ static void leave_profilers(void *unused)
 {
     (void)unused;
     struct mmrec_shield shield;
-    mmrec_shield_raise(&shield);
+    bool has_recorded = mmrec_process_has_recorded();
+    if (has_recorded)
+        mmrec_shield_raise(&shield);
     while (mmrec_thread.lanes)
         leave_lane(&mmrec_thread.lanes);
     /* After pthread_exit in main, a process ends with its last thread, which must not be ours. */
@@ -74,13 +76,16 @@ static void leave_profilers(void *unused)
         mmrec_process_retire_flushers(false);
     mmrec_thread.is_followed = false;
     mmrec_thread.is_late = true;
-    mmrec_shield_lower(&shield);
+    if (has_recorded)
+        mmrec_shield_lower(&shield);
 }
 
 static MMREC_THREAD_LOCAL struct mmrec_fork *own_fork;
 
 static void prepare_fork(void)
 {
+    if (!mmrec_process_has_recorded())
+        return;
     struct mmrec_shield shield;
     mmrec_shield_raise(&shield);
     mmrec_process_prepare_fork();
@@ -97,6 +102,9 @@ static void end_fork(void)
 /* The host's own atfork handlers may have run already, and have given the child lanes. */
 static void forget_parent(void)
 {
+    followed_threads = mmrec_thread.is_followed;
+    if (!mmrec_process_has_recorded())
+        return;
     struct mmrec_shield shield;
     mmrec_shield_raise(&shield);
     mmrec_process_forget_parent();
@@ -106,22 +114,19 @@ static void forget_parent(void)
     *link = NULL;
     if (mmrec_thread.session_lane && !mmrec_process_owns(mmrec_thread.session_lane->profiler))
         mmrec_thread.session_lane = mmrec_thread.quick_lane = NULL;
-    followed_threads = mmrec_thread.is_followed;
     mmrec_fork_revive_lanes(own_fork);
     end_fork();
     mmrec_shield_lower(&shield);
 }
 
-static void create_exit_key(void)
-{
-    has_exit_key = pthread_key_create(&exit_key, leave_profilers) == 0;
-    pthread_atfork(prepare_fork, end_fork, forget_parent);
-}
-
 void mmrec_thread_follow(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, create_exit_key);
+    /* Not pthread_once, which makes a system call. The first caller is a constructor. */
+    static _Atomic bool has_tried;
+    if (!has_tried && !atomic_exchange(&has_tried, true)) {
+        pthread_atfork(prepare_fork, end_fork, forget_parent);
+        has_exit_key = pthread_key_create(&exit_key, leave_profilers) == 0;
+    }
     if (mmrec_thread.is_followed || !has_exit_key || pthread_setspecific(exit_key, &mmrec_thread) ||
         mmrec_thread.is_late)
         return;
@@ -139,10 +144,12 @@ __attribute__((constructor(101))) static void follow_main_thread(void)
  * handles open. The macros' profile is closed by another destructor, which may come later. */
 __attribute__((destructor(101))) static void stop_following(void)
 {
-    struct mmrec_shield shield;
-    mmrec_shield_raise(&shield);
-    mmrec_process_retire_flushers(true);
-    mmrec_shield_lower(&shield);
+    if (mmrec_process_has_recorded()) {
+        struct mmrec_shield shield;
+        mmrec_shield_raise(&shield);
+        mmrec_process_retire_flushers(true);
+        mmrec_shield_lower(&shield);
+    }
     if (atomic_exchange(&has_exit_key, false))
         pthread_key_delete(exit_key);
 }

@@ -24,7 +24,7 @@ bool mmrec_patience_wait(struct mmrec_patience *patience)
 {
     if (patience->rounds < YIELDING_ROUNDS) {
         patience->rounds++;
-        sched_yield();
+        MMREC_MARKED(sched_yield, sched_yield());
         return true;
     }
     uint64_t now = mmrec_monotonic_now();

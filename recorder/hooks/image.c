@@ -81,7 +81,8 @@ uint64_t mmrec_image_fingerprint(const struct mmrec_image *image)
     };
     int saved_errno = errno;
     struct stat status;
-    if (!image->build_id_size && *image->name && stat(image->name, &status) == 0)
+    if (!image->build_id_size && *image->name &&
+        MMREC_MARKED(newfstatat, stat(image->name, &status)) == 0)
         parts[3] = mmrec_checksum((const unsigned char *)&status.st_mtim, sizeof status.st_mtim);
     errno = saved_errno;
     return mmrec_checksum((const unsigned char *)parts, sizeof parts);
@@ -118,7 +119,7 @@ void mmrec_image_describe(const struct mmrec_image *image, struct mmrec_code_fil
     find_path(image, file->path);
     if (!image->build_id_size) {
         struct stat status = {0};
-        stat(file->path, &status);
+        MMREC_MARKED(newfstatat, stat(file->path, &status));
         mmrec_spell_time(file->version, &status);
         return;
     }

@@ -13,7 +13,7 @@ void mmrec_stacks_init(struct mmrec_stacks *stacks, uint32_t thread)
 {
     /* glibc keeps the descriptor of every other thread at the end of its stack. */
     extern void *__libc_stack_end;
-    bool is_first = thread == (uint32_t)getpid();
+    bool is_first = thread == mmrec_system_process_id();
     *stacks = (struct mmrec_stacks){.end = is_first ? (uintptr_t)__libc_stack_end
                                                     : (uintptr_t)pthread_self()};
 }

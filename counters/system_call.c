@@ -1,0 +1,26 @@
+#include "counters/system_call.h"
+
+#include <stddef.h>
+
+struct mmrec_call_mark *_Atomic mmrec_call_marks;
+
+struct mmrec_call_mark *mmrec_call_mark_take(const char *name)
+{
+    struct mmrec_call_mark *marks = mmrec_call_marks;
+    for (size_t i = 0; marks && i < MMREC_CALL_MARK_COUNT; i++) {
+        if (marks[i].is_taken || atomic_exchange(&marks[i].is_taken, 1))
+            continue;
+        /* Not strcpy, which a host may have replaced with a function that has hooks. */
+        volatile char *copy = marks[i].name;
+        while ((*copy++ = *name++))
+            continue;
+        return &marks[i];
+    }
+    return NULL;
+}
+
+void mmrec_call_mark_release(struct mmrec_call_mark *const *mark)
+{
+    if (*mark)
+        atomic_store_explicit(&(*mark)->is_taken, 0, memory_order_release);
+}
