@@ -70,9 +70,15 @@ bool choice_takes(const struct inputs *inputs, const struct profile *profile)
 {
     if (profile->offer == OFFER_SAMPLES)
         return !skips_samples(inputs);
-    if (profile->offer == OFFER_NOTHING && inputs->survey.of_samples && !skips_samples(inputs))
+    const bool is_empty = profile->offer == OFFER_NOTHING || profile->offer == OFFER_MISSING;
+    if (is_empty && inputs->survey.of_samples && !skips_samples(inputs))
         return inputs->shows_everything;
     return profile->cost_source == COSTS_OF_SAMPLES || !skips_intervals(inputs);
+}
+
+bool choice_misses(const struct inputs *inputs, const struct profile *profile)
+{
+    return profile->offer == OFFER_MISSING && !prefers_samples(&inputs->choice);
 }
 
 bool choice_is_beside_intervals(const struct inputs *inputs, const struct profile *profile)

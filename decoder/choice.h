@@ -11,6 +11,9 @@ void choice_survey(struct inputs *inputs);
 
 /* Whether a visit of the surveyed inputs reads this profile. */
 bool choice_takes(const struct inputs *inputs, const struct profile *profile);
+/* Whether a profile that is not taken makes the visit incomplete all the same: the default fell on
+ * the samples only because these intervals are missing. */
+bool choice_misses(const struct inputs *inputs, const struct profile *profile);
 /* Whether a profile that is taken is the sampler's, in a visit that also reads intervals. */
 bool choice_is_beside_intervals(const struct inputs *inputs, const struct profile *profile);
 /* How many of several surveyed files a visit reads. Exact only below 2. */

@@ -78,6 +78,7 @@ enum cost_offer {
     OFFER_OTHER, /* it was not recorded by mmrec or measureme */
     OFFER_INTERVALS,
     OFFER_SAMPLES,
+    OFFER_MISSING, /* it only says that a process's intervals were not recorded */
     OFFER_NOTHING, /* it is too damaged to tell */
 };
 

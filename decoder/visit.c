@@ -107,6 +107,9 @@ static bool visit_member(struct visit *visit, struct source *source, unsigned me
     if (!choice_takes(visit->whole, profile)) {
         if (profile->offer == OFFER_NOTHING) {
             note_empty_file(visit, profile->name);
+        } else if (choice_misses(visit->whole, profile)) {
+            add_findings(visit, &(struct coverage){.is_incomplete = true}, false,
+                         profile->warnings);
         } else {
             visit->inputs->coverage.skipped++;
             note_skipped(visit, profile->name);

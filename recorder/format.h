@@ -109,6 +109,8 @@ enum {
 /* MM_COSTS_OF_SAMPLES, in a profile whose costs are its samples. Readers ignore any other's. */
 #define MM_FACT_COSTS "costs"
 #define MM_COSTS_OF_SAMPLES "samples"
+/* In an empty profile that stands in for a process's intervals. */
+#define MM_COSTS_MISSING "missing"
 /* What the samples count, and in which unit, if they were copied from perf.data. */
 #define MM_FACT_SAMPLE_COUNTER "sample_counter"
 #define MM_FACT_SAMPLE_UNIT "sample_unit"

@@ -148,7 +148,10 @@ static uint64_t count_dropped(const json_object *recorder)
 
 static void read_costs(struct profile *profile, const json_object *recorder)
 {
-    if (strcmp(text_member(profile, recorder, MM_FACT_COSTS, ""), MM_COSTS_OF_SAMPLES) != 0)
+    const char *costs = text_member(profile, recorder, MM_FACT_COSTS, "");
+    if (strcmp(costs, MM_COSTS_MISSING) == 0)
+        profile->offer = OFFER_MISSING;
+    if (strcmp(costs, MM_COSTS_OF_SAMPLES) != 0)
         return;
     const struct cost_choice *choice = &profile->choice;
     const char *counter = text_member(profile, recorder, MM_FACT_SAMPLE_COUNTER, NULL);

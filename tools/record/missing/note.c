@@ -23,6 +23,7 @@ bool missing_note_quietly(const struct session *session, pid_t process, const ch
                                              .monotonic_start = mmrec_monotonic_now()};
     struct builder *builder;
     int failure = builder_create(&builder, session->folder, &identity);
+    builder_describe(builder, MM_FACT_COSTS, MM_COSTS_MISSING);
     builder_add_doubt(builder, BUILDER_INCOMPLETE, explanation);
     failure = failure ? failure : builder_close(builder);
     return !failure ||
