@@ -32,7 +32,8 @@ static void notice_recorder(void *is_linked, const char *name, const GElf_Sym *s
 
 enum recorder_use libraries_find_recorder(const struct binary *binary)
 {
-    static const char variable[] = "MMREC_OUTPUT";
+    /* recorder/lifetime.c looks this up. A program that only sets MMREC_OUTPUT lacks it. */
+    static const char trait[] = "mmrec_offer_host_1";
     bool is_linked = false;
     g_auto(GStrv) needed = binary_list_needed(binary);
     for (char **name = needed; *name; name++)
@@ -42,7 +43,7 @@ enum recorder_use libraries_find_recorder(const struct binary *binary)
     if (is_linked || has_symbols)
         return is_linked ? RECORDER_LINKED : RECORDER_UNUSED;
     const struct bytes constants = binary_section(binary, ".rodata");
-    return constants.data && memmem(constants.data, constants.size, variable, sizeof variable)
+    return constants.data && memmem(constants.data, constants.size, trait, sizeof trait)
                ? RECORDER_LIKELY
                : RECORDER_UNUSED;
 }

@@ -10,7 +10,7 @@ char **libraries_list(const struct binary *program);
 
 enum recorder_use {
     RECORDER_UNUSED,
-    RECORDER_LIKELY, /* it is stripped, and has the name of libmmrec's variable among its texts */
+    RECORDER_LIKELY, /* it is stripped, and has one of libmmrec's texts among its own */
     RECORDER_LINKED
 };
 
