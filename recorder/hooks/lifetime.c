@@ -5,10 +5,12 @@
 #include <errno.h>
 #include <gnu/libc-version.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "recorder/hooks/choice.h"
 #include "recorder/hooks/interrupting.h"
+#include "recorder/hooks/protocol.h"
 #include "recorder/options.h"
 #include "recorder/session.h"
 
@@ -29,6 +31,14 @@ static mmrec_hook_function *find_own_hook(const char *name)
     return is_libcs ? NULL : (mmrec_hook_function *)next;
 }
 
+static void mark_as_ready(void)
+{
+    void *mark = mmap(NULL, MMREC_READY_MARK_SIZE, PROT_NONE,
+                      MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (mark != MAP_FAILED)
+        munmap(mark, MMREC_READY_MARK_SIZE);
+}
+
 static void get_ready(void)
 {
     mmrec_own_enter = find_own_hook("__cyg_profile_func_enter");
@@ -36,6 +46,7 @@ static void get_ready(void)
     const char *setting = mmrec_environment(MMREC_HOOKS_VARIABLE);
     if (!setting || !mmrec_environment("MMREC_OUTPUT"))
         return;
+    mark_as_ready();
     mmrec_choice_set_up(setting);
     mmrec_session_start_from_environment(true);
     mmrec_era += MMREC_ERA_STEP;

@@ -30,6 +30,9 @@
 #define MMREC_BY_TIME "modified:"
 
 enum {
+    /* A process whose hooks are on maps this much shared memory for a moment. mmrec sees that, and
+     * so can tell a process that calls no hook from one that lost its settings. */
+    MMREC_READY_MARK_SIZE = 13 << 16,
     MMREC_LONGEST_BUILD_ID = 64,
     MMREC_VERSION_SIZE = sizeof MMREC_BY_BUILD_ID + (size_t)2 * MMREC_LONGEST_BUILD_ID,
 };

@@ -34,6 +34,11 @@ bool survey_calls_hooks(const struct binary *binary)
     return mention.is_imported;
 }
 
+bool survey_is_static_with_hooks(const struct binary *program)
+{
+    return !binary_section(program, ".interp").data && binary_find_symbol(program, ENTRY_HOOK);
+}
+
 void survey_suggest_hooks(const char *name)
 {
     say("%s was built with -finstrument-functions; add --hooks to record its functions at far less "
@@ -87,10 +92,9 @@ static const char *find_obstacle(const struct binary *program, struct bytes load
     return NULL;
 }
 
-/* A static program has the hooks in it only if it calls them. */
 static bool survey_static(struct binary *program, const char *command, GError **error)
 {
-    bool calls_hooks = binary_find_symbol(program, ENTRY_HOOK);
+    bool calls_hooks = survey_is_static_with_hooks(program);
     binary_close(program);
     if (calls_hooks)
         (void)FAIL(error, ENOTSUP, "%s is linked statically; link it without -static", command);

@@ -10,6 +10,8 @@ bool survey_command(const char *command, struct code_files *files, GError **erro
 
 /* Whether one file calls hooks that it does not define. */
 bool survey_calls_hooks(const struct binary *binary);
+/* A static program has the hooks in it only if it calls them. */
+bool survey_is_static_with_hooks(const struct binary *program);
 /* Tells the user that such a file could have been recorded with --hooks. */
 void survey_suggest_hooks(const char *name);
 

@@ -33,7 +33,7 @@ static int open_if_mapped(char *path, const struct mapping *mapping, uint64_t un
     return -1;
 }
 
-static int open_mapped_file(uint32_t process, uint64_t time, const struct mapping *mapping)
+int mappings_open_file(uint32_t process, uint64_t time, const struct mapping *mapping)
 {
     int descriptor = open_if_mapped(g_strdup(mapping->path), mapping, time);
     if (descriptor < 0) /* it may have a mount namespace of its own */
@@ -53,7 +53,7 @@ void mappings_add(struct tasks *tasks, struct task_group *process, uint64_t time
                   const struct mapping *mapping)
 {
     const bool is_file = mapping->path[0] == '/' && mapping->path[1] != '/';
-    const int descriptor = is_file ? open_mapped_file(process->id, time, mapping) : -1;
+    const int descriptor = is_file ? mappings_open_file(process->id, time, mapping) : -1;
     char **unknown = &process->files[process->files[0] != NULL];
     if (is_file && !*unknown && g_strcmp0(process->files[0], mapping->path) != 0)
         *unknown = g_strdup(mapping->path);
@@ -63,7 +63,7 @@ void mappings_add(struct tasks *tasks, struct task_group *process, uint64_t time
 }
 
 /* A line is "START-END rwxp OFFSET MAJOR:MINOR INODE PATH". */
-static bool parse_executable(char *line, struct mapping *mapping)
+bool mappings_parse_executable(char *line, struct mapping *mapping)
 {
     char *at = line;
     mapping->start = g_ascii_strtoull(at, &at, 16);
@@ -90,7 +90,8 @@ bool mappings_add_listed(struct tasks *tasks, struct task_group *process, uint64
     g_auto(GStrv) lines = g_strsplit(text ? text : read, "\n", 0);
     for (char **line = lines; *line; line++) {
         struct mapping mapping = {0};
-        if (parse_executable(*line, &mapping) && !resolver_has_mapping(process->space, &mapping))
+        if (mappings_parse_executable(*line, &mapping) &&
+            !resolver_has_mapping(process->space, &mapping))
             mappings_add(tasks, process, time, &mapping);
     }
     return *lines;

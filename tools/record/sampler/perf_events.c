@@ -35,7 +35,7 @@ enum {
     FEWEST_RING_SAMPLES = 8,
 };
 
-static int open_event(struct perf_event_attr attribute, pid_t thread, int cpu)
+int perf_open_software_event(struct perf_event_attr attribute, pid_t thread, int cpu)
 {
     attribute.size = sizeof attribute;
     attribute.type = PERF_TYPE_SOFTWARE;
@@ -63,7 +63,7 @@ static struct perf_event_attr describe_sampler(const struct perf_events *events,
     };
 }
 
-static void init_layout(struct perf_file *layout, uint64_t fields)
+void perf_layout_init(struct perf_file *layout, uint64_t fields)
 {
     const struct perf_event event = {
         .sample_fields = fields, .user_registers = USER_REGISTERS, .has_sample_id_all = true};
@@ -95,7 +95,7 @@ static enum ring_result add_ring(struct perf_events *events, int cpu, size_t siz
                                           .watermark = true,
                                           .wakeup_watermark = (uint32_t)(size / 4)};
     struct perf_ring *ring = &events->rings[events->ring_count];
-    *ring = (struct perf_ring){open_event(owner, 0, cpu), cpu, .layout = layout};
+    *ring = (struct perf_ring){perf_open_software_event(owner, 0, cpu), cpu, .layout = layout};
     if (ring->descriptor < 0)
         return errno == ENODEV ? RING_ADDED : RING_REFUSED; /* the CPU is offline */
     events->ring_count++;
@@ -175,12 +175,12 @@ bool perf_events_init(struct perf_events *events, unsigned rate, GError **error)
         events->sees_kernel = attempt < 2;
         events->counts_losses = attempt % 2 == 0;
         const struct perf_event_attr sampler = describe_sampler(events, &events->gears[0]);
-        const int trial = open_event(sampler, 0, events->rings[0].cpu);
+        const int trial = perf_open_software_event(sampler, 0, events->rings[0].cpu);
         if (trial < 0)
             continue;
         close(trial);
-        init_layout(&events->task_layout, TASK_FIELDS);
-        init_layout(&events->sample_layout, sampler.sample_type);
+        perf_layout_init(&events->task_layout, TASK_FIELDS);
+        perf_layout_init(&events->sample_layout, sampler.sample_type);
         return true;
     }
     return FAIL(error, errno, "perf_event_open: %s", g_strerror(errno));
@@ -203,7 +203,7 @@ void perf_events_finish(struct perf_events *events)
 static bool open_into(GArray *descriptors, struct perf_event_attr attribute, pid_t thread,
                       const struct perf_ring *ring)
 {
-    const int descriptor = open_event(attribute, thread, ring->cpu);
+    const int descriptor = perf_open_software_event(attribute, thread, ring->cpu);
     if (descriptor < 0)
         return false;
     g_array_append_val(descriptors, descriptor);

@@ -40,6 +40,11 @@ struct perf_events {
     size_t gear_count;
 };
 
+/* Its records carry the time of CLOCK_MONOTONIC. Returns a descriptor, or -1 with errno set. */
+int perf_open_software_event(struct perf_event_attr attribute, pid_t thread, int cpu);
+/* For the records of such an event with these sample fields. The caller frees layout->events. */
+void perf_layout_init(struct perf_file *layout, uint64_t fields);
+
 /* Makes the rings, and finds out what the kernel allows. With a `rate` of 0 it picks the gears.
  * Call perf_events_finish() even if it fails. */
 bool perf_events_init(struct perf_events *events, unsigned rate, GError **error);
