@@ -15,6 +15,7 @@
 #include <stdint.h>
 
 #define MM_EXTENSION ".mm_profdata"
+#define MM_LONGEST_PROGRAM 200 /* bytes of the program's name in a profile's */
 /* Appended to a profile's name for the side file, which holds what is not in the profile yet. */
 #define MM_SIDE_SUFFIX ".side"
 

@@ -127,7 +127,8 @@ static void print_fixed_metadata(struct text *text, const struct mmrec_options *
                     "[\"s\",1000000000]]},");
     else
         print(text, "\"units\":[[\"%s\",1]]},", counter->unit);
-    print(text, "\"mmrec\":{\"version\":1,\"monotonic_start\":%" PRIu64 ",", counter->origin);
+    print(text, "\"mmrec\":{\"version\":1,\"revision\":2,\"monotonic_start\":%" PRIu64 ",",
+          counter->origin);
     print_member(text, "program", options->program);
     print_member(text, "clock", mmrec_counter_source_name(counter));
     print_member(text, "cpu_features", counter->cpu.features);
@@ -197,6 +198,10 @@ int mmrec_head_write(int file, const struct mmrec_options *options,
     header->words.ids[MMREC_WORD_METADATA] = MM_FIRST_DIRECT_ID + strings.size;
     print_fixed_metadata(&strings, options, counter,
                          options->command ? options->command : own_command);
+    /* This lets mmrec tell a profile that was recorded into its folder from a copy. */
+    struct mmrec_file_status status;
+    if (!(options->flags & MMREC_GIVEN_TIMES) && mmrec_system_status(file, &status) == 0)
+        print(&strings, "\"inode\":%" PRIu64 ",", (uint64_t)status.inode);
     print(&strings, "%c", MM_STRING_END);
     mmrec_put64(head + INDEX_ENTRY, MM_METADATA_ID);
     mmrec_put64(head + INDEX_ENTRY + sizeof(uint64_t), strings.size);

@@ -29,7 +29,7 @@ int mmrec_profiler_open_in(struct mmrec_profiler **profiler, const char *folder,
         char number[16] = "";
         if (namesake > 1)
             snprintf(number, sizeof number, "-%d", namesake);
-        snprintf(path, PATH_SIZE, "%s/%.200s-%" PRIu64 "%s" MM_EXTENSION, folder,
+        snprintf(path, PATH_SIZE, "%s/%.*s-%" PRIu64 "%s" MM_EXTENSION, folder, MM_LONGEST_PROGRAM,
                  slash ? slash + 1 : options->program, options->process_id, number);
         error = mmrec_profiler_open(profiler, path, options);
     }

@@ -12,6 +12,7 @@ e2e_tests = {
     'deaths',
     'examples',
     'faults',
+    'folder',
     'handles',
     'hosts',
     'io',

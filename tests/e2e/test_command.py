@@ -1,6 +1,5 @@
 """The mmrec command."""
 
-import os
 import signal
 import subprocess
 
@@ -107,52 +106,3 @@ class Failures(RecorderCase):
             self.assertIn(cause, done.stderr)
             self.assertEqual((done.stdout, self.files(".")), ("", []))
         self.assertIn("no command", self.mmrec("--", status=125).stderr)
-
-
-class Folder(RecorderCase):
-    def names(self, folder):
-        return sorted(os.listdir(self.folder / folder))
-
-    def test_the_earlier_recording_becomes_old(self):
-        runs = []
-        for _ in range(3):
-            self.mmrec("-o", "out/", "--", *TOUR)
-            runs.append(self.names("out"))
-        self.assertEqual(self.names("."), ["out", "out.old"])
-        self.assertEqual(self.names("out.old"), runs[1])
-        self.assertNotEqual(runs[1], runs[2])
-
-    def test_a_failed_command_leaves_a_note_that_is_set_aside_with_its_recording(self):
-        self.mmrec("-o", "out", "sh", "-c", "exit 3", status=3)
-        self.mmrec("-o", "out", "sh", "-c", "kill -KILL $$", status=-signal.SIGKILL)
-        self.assertEqual((self.folder / "out.old/command-failed").read_text(), "3\n")
-        self.assertEqual((self.folder / "out/command-failed").read_text(), "signal 9\n")
-        self.mmrec("-o", "out", "--no-probes", "true")
-        self.assertEqual(self.names("out"), [])
-
-    def test_an_empty_folder_does_not_displace_the_old_recording(self):
-        self.mmrec("--", *TOUR)
-        recorded = self.names("mmrec.data")
-        self.mmrec("--no-probes", "true")
-        self.mmrec("--no-probes", "true")
-        self.assertEqual(self.names("mmrec.data.old"), recorded)
-
-    def test_a_folder_with_anything_else_is_refused_and_kept(self):
-        self.mmrec("-o", "out", *TOUR)
-        self.mmrec("-o", "out", *TOUR)
-        for stranger in ("out/notes.txt", "out/.hidden", "out.old/notes.txt"):
-            with self.subTest(stranger):
-                (self.folder / stranger).write_text("kept")
-                before = sorted(self.folder.rglob("*"))
-                self.assertIn(stranger, self.mmrec("-o", "out", *TOUR, status=125).stderr)
-                self.assertEqual(sorted(self.folder.rglob("*")), before)
-                (self.folder / stranger).unlink()
-
-    def test_a_file_or_a_link_in_the_way_is_refused_and_kept(self):
-        self.mmrec("-o", "kept", *TOUR)
-        self.mmrec("-o", "out", *TOUR)
-        os.symlink("kept", self.folder / "out.old")
-        self.assertIn("not a folder", self.mmrec("-o", "out", *TOUR, status=125).stderr)
-        profile, = self.files("kept")
-        self.assertIn("not a folder", self.mmrec("-o", profile, *TOUR, status=125).stderr)
-        self.assertIn("parse", self.load(profile).labels())

@@ -4,9 +4,8 @@
 
 #include "decoder/error.h"
 
-/* Leaves an empty folder at path, and returns its absolute name. An earlier recording there
- * becomes PATH.old, in place of the one before it; anything else is refused and left alone. */
-char *folder_prepare(const char *path, GError **error);
+/* The paths of everything in a folder, sorted. */
+GPtrArray *folder_list(const char *folder, GError **error);
 
 /* The paths of the profiles in a folder, sorted. */
 GPtrArray *folder_list_profiles(const char *folder, GError **error);

@@ -15,6 +15,7 @@
 #include "tools/record/message.h"
 #include "tools/record/outcome.h"
 #include "tools/record/probes/listing.h"
+#include "tools/record/rotation.h"
 
 /* Makes the recorder's own checks here too, so that a mistake stops the run before it starts. */
 static bool apply_settings(struct request *request, GError **error)
@@ -66,16 +67,17 @@ static bool finish_engines(struct session *session, const struct engine_choice *
 }
 
 static bool record_into_folder(const struct request *request, const struct engine_choice *choice,
-                               int *status, GError **error)
+                               struct rotation *rotation, int *status, GError **error)
 {
     const char *name = request->output ? request->output : MMREC_DEFAULT_DIRECTORY;
-    g_autofree char *folder = folder_prepare(name, error);
-    if (!folder)
+    if (!rotation_init(rotation, name, error))
         return false;
+    const char *folder = rotation->folder;
     setenv("MMREC_OUTPUT", folder, true);
     struct session session = {request, folder, .command = request->command};
     if (!driver_run(&session, choice, error))
         return false;
+    rotation->has_started = true;
     const bool are_finished = finish_engines(&session, choice, error);
     *status = session.status;
     g_autoptr(GError) failure = NULL;
@@ -106,9 +108,11 @@ bool record(struct request *request, int *status, GError **error)
     if (request->list)
         return (request->process || check_target(request, error)) && listing_print(request, error);
     struct engine_choice choice = {0};
+    struct rotation rotation = {0};
     const bool is_recorded = check_target(request, error) &&
                              engine_choice_init(&choice, request, error) &&
-                             record_into_folder(request, &choice, status, error);
+                             record_into_folder(request, &choice, &rotation, status, error);
     engine_choice_finish(&choice);
+    rotation_finish(&rotation);
     return is_recorded;
 }
