@@ -2,6 +2,8 @@
  * so that quiet threads take little of the file and of the pool. */
 #include "recorder/cursor.h"
 
+#include "recorder/own_stack.h"
+
 static struct mmrec_buffer *take_own(struct mmrec_cursor *cursor)
 {
     return mmrec_buffer_take(&cursor->own) ? &cursor->own : NULL;
@@ -68,21 +70,35 @@ static void hand_over(struct mmrec_cursor *cursor, struct mmrec_profiler *profil
     }
 }
 
+struct advance {
+    struct mmrec_cursor *cursor;
+    struct mmrec_profiler *profiler;
+    bool is_done;
+};
+
+static void advance(void *context)
+{
+    struct advance *job = context;
+    struct mmrec_profiler *profiler = job->profiler;
+    struct mmrec_pass pass;
+    if (!mmrec_gate_enter(&profiler->gate, &pass, !profiler->drops_when_full))
+        return;
+    hand_over(job->cursor, profiler);
+    struct mmrec_buffer *fresh = obtain(job->cursor, profiler);
+    job->is_done = fresh && start_extent(job->cursor, &profiler->store, fresh);
+    mmrec_gate_leave(&profiler->gate, &pass);
+}
+
 bool mmrec_cursor_advance(struct mmrec_cursor *cursor, struct mmrec_profiler *profiler)
 {
     bool is_hopeless =
         profiler->store.broken ||
         (cursor->is_dropping && profiler->flusher.running &&
          cursor->own.shared->state != MMREC_BUFFER_FREE && !mmrec_pool_count_free(&profiler->pool));
-    struct mmrec_pass pass;
-    if ((!cursor->buffer && is_hopeless) ||
-        !mmrec_gate_enter(&profiler->gate, &pass, !profiler->drops_when_full))
-        return false;
-    hand_over(cursor, profiler);
-    struct mmrec_buffer *fresh = obtain(cursor, profiler);
-    bool advanced = fresh && start_extent(cursor, &profiler->store, fresh);
-    mmrec_gate_leave(&profiler->gate, &pass);
-    return advanced;
+    struct advance job = {cursor, profiler, false};
+    if (cursor->buffer || !is_hopeless)
+        mmrec_own_stack_run(advance, &job);
+    return job.is_done;
 }
 
 void mmrec_cursor_vacate(struct mmrec_cursor *cursor, struct mmrec_profiler *profiler)

@@ -5,7 +5,6 @@
 #include "recorder/flusher.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
 #include "counters/clock.h"
 #include "recorder/settle.h"
@@ -150,13 +149,6 @@ static int await_report(struct mmrec_flusher *flusher)
     return flusher->result;
 }
 
-/* Valgrind keeps its own books on descriptors, and aborts if a thread has another table. */
-static bool is_under_valgrind(void)
-{
-    const char *preloaded = getenv("LD_PRELOAD");
-    return preloaded && strstr(preloaded, "vgpreload_");
-}
-
 static void start(struct mmrec_flusher *flusher)
 {
     flusher->order = MMREC_ORDER_START;
@@ -171,7 +163,8 @@ void mmrec_flusher_init(struct mmrec_flusher *flusher, struct mmrec_pool *pool, 
 {
     flusher->pool = pool;
     flusher->plain_writes = flags & MMREC_PLAIN_WRITES;
-    if (!(flags & MMREC_NO_FLUSHER) && !is_under_valgrind())
+    /* Valgrind keeps its own books on descriptors, and aborts if a thread has another table. */
+    if (!(flags & MMREC_NO_FLUSHER) && !mmrec_system_is_under_valgrind())
         start(flusher);
     if (!flusher->running) {
         mmrec_file_get(&pool->store->profile);

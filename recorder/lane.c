@@ -3,6 +3,8 @@
 
 #include <errno.h>
 
+#include "recorder/own_stack.h"
+
 void mmrec_lane_mend(struct mmrec_lane *lane)
 {
     mmrec_meter_trip(&lane->meter); /* its clock may be half tied */
@@ -21,7 +23,7 @@ void mmrec_lane_mend(struct mmrec_lane *lane)
 bool mmrec_lane_take_over(struct mmrec_lane *lane, uintptr_t stack)
 {
     /* A handler runs below the call that it interrupted, or on the alternate stack. */
-    if (stack < lane->busy)
+    if (stack < lane->busy || mmrec_own_stack_is_in_use())
         return false;
     int saved_errno = errno;
     stack_t alternate;
@@ -97,8 +99,9 @@ static bool defer(struct mmrec_lane *lane, const struct mmrec_group *group)
     return true;
 }
 
-static void store_deferred(struct mmrec_lane *lane)
+static void store_deferred(void *lane_pointer)
 {
+    struct mmrec_lane *lane = lane_pointer;
     struct mmrec_side_lane *shared = lane->shared;
     sigset_t signals;
     mmrec_system_block_signals(&signals);
@@ -116,7 +119,7 @@ static uint64_t read_slowly(struct mmrec_lane *lane)
     /* A slow read undoes a trip, so the causes of one are looked at after it. */
     uint64_t now = mmrec_meter_read_slowly(&lane->meter);
     while (lane->shared->deferred_size) {
-        store_deferred(lane);
+        mmrec_own_stack_run(store_deferred, lane);
         now = mmrec_meter_read_slowly(&lane->meter);
     }
     if (lane->meter.faults)

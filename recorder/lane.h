@@ -16,6 +16,11 @@
 enum {
     MMREC_SITE_VALUE_BITS = 40,
     MMREC_PHRASE_HINT_BITS = 12,
+    /* A longer string is a chain of pieces, each of which starts with a reference to the one
+     * before. This also stays clear of a fault in measureme, which misreads a string that starts
+     * with a reference and is as long as its own offset: the head of a profile is longer than a
+     * piece. */
+    MMREC_PIECE_SIZE = 2048,
     /* A lane's part of the side file. */
     MMREC_OWN_BUFFERS_START = 6 * MMREC_BLOCK_SIZE,
     MMREC_LANE_SHARED_SIZE = MMREC_OWN_BUFFERS_START + MM_STREAM_COUNT * MMREC_OWN_BUFFER_SIZE,
@@ -46,6 +51,7 @@ struct mmrec_lane {
     struct mmrec_lane *next_of_profiler;
     struct mmrec_lane *next_of_thread;
     uint32_t phrase_hints[1 << MMREC_PHRASE_HINT_BITS]; /* see phrase.h */
+    unsigned char piece[MMREC_PIECE_SIZE];              /* see text.h */
 };
 
 /* A lane for the calling thread, or NULL. */

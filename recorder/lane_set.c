@@ -3,6 +3,8 @@
 
 #include <errno.h>
 
+#include "recorder/own_stack.h"
+
 _Static_assert(sizeof(struct mmrec_side_lane) <= MMREC_OWN_BUFFERS_START,
                "buffers follow the lane");
 
@@ -149,20 +151,25 @@ struct mmrec_lane *mmrec_lane_acquire(struct mmrec_profiler *profiler)
 /* While it is set, the thread's signal handlers must not wait for a shared lane. */
 static MMREC_THREAD_LOCAL struct mmrec_lane *volatile shared_in_use;
 
-static struct mmrec_lane *create_shared(struct mmrec_profiler *profiler,
-                                        _Atomic(struct mmrec_lane *) *slot)
+struct vacancy {
+    struct mmrec_profiler *profiler;
+    _Atomic(struct mmrec_lane *) *slot;
+};
+
+static void create_shared(void *context)
 {
+    const struct vacancy *vacancy = context;
+    struct mmrec_profiler *profiler = vacancy->profiler;
     struct mmrec_pass pass;
     if (!mmrec_gate_enter(&profiler->gate, &pass, true))
-        return NULL;
+        return;
     struct mmrec_lane *lane = create(profiler, true);
     mmrec_gate_leave(&profiler->gate, &pass);
     if (lane) {
         mmrec_lock_release(&lane->lock);
         struct mmrec_lane *none = NULL;
-        atomic_compare_exchange_strong(slot, &none, lane);
+        atomic_compare_exchange_strong(vacancy->slot, &none, lane);
     }
-    return *slot;
 }
 
 struct mmrec_lane *mmrec_lane_lock_shared(struct mmrec_profiler *profiler, uint32_t thread)
@@ -170,8 +177,10 @@ struct mmrec_lane *mmrec_lane_lock_shared(struct mmrec_profiler *profiler, uint3
     if (shared_in_use)
         return NULL;
     _Atomic(struct mmrec_lane *) *slot = &profiler->shared_lanes[thread % MMREC_SHARED_LANES];
+    if (!*slot)
+        mmrec_own_stack_run(create_shared, &(struct vacancy){profiler, slot});
     struct mmrec_lane *lane = *slot;
-    if (!lane && !(lane = create_shared(profiler, slot)))
+    if (!lane)
         return NULL;
     shared_in_use = lane;
     /* A signal handler may have jumped out of the holder, and then nobody waits twice. */

@@ -14,6 +14,7 @@ recorder_core_sources = counters_sources + files(
   'lane_set.c',
   'naming.c',
   'options.c',
+  'own_stack.c',
   'pool.c',
   'process.c',
   'profiler.c',
@@ -39,12 +40,14 @@ recorder_macro_sources = files(
   'stderr.c',
 )
 recorder_needs = [threads, libdl, liburing]
+# A program may bind a static library's calls lazily, which takes several KiB of its stack.
+recorder_args = strict_warnings + cc.get_supported_arguments('-fno-plt')
 
 recorder_core = static_library('mmrec_core', recorder_core_sources,
   'overlay.c',
   'salvage.c',
   'side_order.c',
-  c_args: strict_warnings,
+  c_args: recorder_args,
   dependencies: recorder_needs,
   gnu_symbol_visibility: 'hidden',
   include_directories: root_include,
@@ -58,7 +61,7 @@ recorder_core_dep = declare_dependency(
 
 libmmrec = both_libraries('mmrec', recorder_macro_sources, 'lifetime.c', 'live_tree.c',
   'stopwatch.c',
-  c_args: strict_warnings,
+  c_args: recorder_args,
   dependencies: recorder_needs,
   gnu_symbol_visibility: 'hidden',
   include_directories: root_include,

@@ -20,10 +20,22 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The macros' calls are bound at start-up: lazy binding takes several KiB of the caller's stack. A
+ * compiler without noplt is made to load the function's address. */
 #if defined(__has_attribute) && defined(__x86_64__)
 #if __has_attribute(noplt)
 #define MMREC_API __attribute__((visibility("default"), noplt))
 #endif
+#endif
+#if !defined(MMREC_API) && defined(__PIC__) && (defined(__x86_64__) || defined(__aarch64__))
+#define MMREC_BOUND_(function)                           \
+    __extension__({                                      \
+        __typeof__(&(function)) mmrec_bound_ = function; \
+        __asm__("" : "+r"(mmrec_bound_));                \
+        mmrec_bound_;                                    \
+    })
+#else
+#define MMREC_BOUND_(function) function
 #endif
 #ifndef MMREC_API
 #define MMREC_API __attribute__((visibility("default")))
@@ -40,10 +52,12 @@ extern "C" {
 #ifndef MMREC_DISABLE
 
 /* An interval from here to the end of the block. */
-#define MMREC_SCOPE(label) MMREC_GUARD_(mmrec_scope_begin(MMREC_SITE_("" label)), __COUNTER__)
+#define MMREC_SCOPE(label) \
+    MMREC_GUARD_(MMREC_BOUND_(mmrec_scope_begin)(MMREC_SITE_("" label)), __COUNTER__)
 
 /* A scope labelled with the function's name. */
-#define MMREC_FUNCTION() MMREC_GUARD_(mmrec_scope_begin(MMREC_SITE_(__func__)), __COUNTER__)
+#define MMREC_FUNCTION() \
+    MMREC_GUARD_(MMREC_BOUND_(mmrec_scope_begin)(MMREC_SITE_(__func__)), __COUNTER__)
 
 /* A scope whose label is any string. */
 #define MMREC_SCOPE_DYNAMIC(label) MMREC_SCOPE_ARGS(label)
@@ -53,21 +67,22 @@ extern "C" {
 
 /* A scope whose label is any string, with a signed 64-bit integer as its argument. */
 #define MMREC_SCOPE_NUMBER(label, number) \
-    MMREC_GUARD_(mmrec_scope_begin_number(label, MMREC_INT64_(number)), __COUNTER__)
+    MMREC_GUARD_(MMREC_BOUND_(mmrec_scope_begin_number)(label, MMREC_INT64_(number)), __COUNTER__)
 
 /* Something that happened at this moment. */
-#define MMREC_INSTANT(label) MMREC_IF_ACTIVE_(mmrec_site_instant(MMREC_SITE_("" label)))
+#define MMREC_INSTANT(label) \
+    MMREC_IF_ACTIVE_(MMREC_BOUND_(mmrec_site_instant)(MMREC_SITE_("" label)))
 
 /* A level at this moment, such as the length of a queue: a signed 64-bit integer. */
 #define MMREC_VALUE(label, value) \
-    MMREC_IF_ACTIVE_(mmrec_site_value(MMREC_SITE_("" label), MMREC_INT64_(value)))
+    MMREC_IF_ACTIVE_(MMREC_BOUND_(mmrec_site_value)(MMREC_SITE_("" label), MMREC_INT64_(value)))
 
 /* Adds to a total, which becomes one event when recording stops. */
 #define MMREC_COUNT(label, amount) \
-    MMREC_IF_ACTIVE_(mmrec_site_count(MMREC_SITE_("" label), MMREC_INT64_(amount)))
+    MMREC_IF_ACTIVE_(MMREC_BOUND_(mmrec_site_count)(MMREC_SITE_("" label), MMREC_INT64_(amount)))
 
 /* Names the calling thread with any string. */
-#define MMREC_THREAD_NAME(name) MMREC_IF_ACTIVE_(mmrec_name_thread(name))
+#define MMREC_THREAD_NAME(name) MMREC_IF_ACTIVE_(MMREC_BOUND_(mmrec_name_thread)(name))
 
 /* Prints "LABEL: 1.234ms" to stderr at the end of the block, recording or not. The label is any
  * string that lasts until then. */
@@ -352,7 +367,7 @@ MMREC_INLINE_ struct mmrec_scope mmrec_no_scope_(void)
 MMREC_INLINE_ void mmrec_leave_scope_(const struct mmrec_scope *scope)
 {
     if (__builtin_expect(scope->token != 0, 0))
-        mmrec_scope_end(*scope);
+        MMREC_BOUND_(mmrec_scope_end)(*scope);
 }
 
 #ifdef __cplusplus
@@ -361,14 +376,15 @@ extern "C++" template <size_t count>
 __attribute__((no_instrument_function)) inline mmrec_scope
 mmrec_begin_texts_(const char *const (&texts)[count])
 {
-    return mmrec_scope_begin_texts(texts, count);
+    return MMREC_BOUND_(mmrec_scope_begin_texts)(texts, count);
 }
 #define MMREC_BEGIN_TEXTS_(...) mmrec_begin_texts_({__VA_ARGS__})
 #define MMREC_INT64_(number) static_cast<int64_t>(number)
 #else
-#define MMREC_BEGIN_TEXTS_(...)                                 \
-    mmrec_scope_begin_texts((const char *const[]){__VA_ARGS__}, \
-                            sizeof((const char *const[]){__VA_ARGS__}) / sizeof(const char *))
+#define MMREC_BEGIN_TEXTS_(...)           \
+    MMREC_BOUND_(mmrec_scope_begin_texts) \
+    ((const char *const[]){__VA_ARGS__},  \
+     sizeof((const char *const[]){__VA_ARGS__}) / sizeof(const char *))
 #define MMREC_INT64_(number) ((int64_t)(number))
 #endif
 

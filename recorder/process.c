@@ -49,7 +49,7 @@ void mmrec_process_add(struct mmrec_profiler *profiler)
     if (!mmrec_lock_take(&process->list_lock))
         return;
     profiler->next_open = process->open_profilers;
-    process->open_profilers = profiler;
+    __atomic_store_n(&process->open_profilers, profiler, __ATOMIC_RELAXED);
     mmrec_lock_release(&process->list_lock);
 }
 
@@ -61,9 +61,14 @@ bool mmrec_process_remove(struct mmrec_profiler *profiler)
     while (*link && *link != profiler)
         link = &(*link)->next_open;
     if (*link)
-        *link = profiler->next_open;
+        __atomic_store_n(link, profiler->next_open, __ATOMIC_RELAXED);
     mmrec_lock_release(&process->list_lock);
     return true;
+}
+
+bool mmrec_process_has_open_profilers(void)
+{
+    return process && __atomic_load_n(&process->open_profilers, __ATOMIC_RELAXED);
 }
 
 void mmrec_process_retire_flushers(bool spares_session)

@@ -36,6 +36,9 @@ void mmrec_process_add(struct mmrec_profiler *profiler);
 /* False means that the profiler is still listed, and must not be freed. */
 bool mmrec_process_remove(struct mmrec_profiler *profiler);
 
+/* Makes no system call, even before the state is set up. */
+bool mmrec_process_has_open_profilers(void);
+
 /* Ends every flusher, so that none keeps the process alive or outlives its code. */
 void mmrec_process_retire_flushers(bool spares_session);
 

@@ -12,6 +12,7 @@
 #include "recorder/host.h"
 #include "recorder/naming.h"
 #include "recorder/options.h"
+#include "recorder/own_stack.h"
 #include "recorder/process.h"
 #include "recorder/stderr.h"
 
@@ -156,8 +157,10 @@ static void open_at_first_event(void)
     if (is_active() && !process->session) {
         static char message[MESSAGE_SIZE];
         struct mmrec_options options = request.options;
-        if (request.flushing_process == getpid() && !may_be_in_handler(&shield.signals))
+        if (request.flushing_process == getpid() && !may_be_in_handler(&shield.signals)) {
             options.flags &= ~(uint64_t)MMREC_NO_FLUSHER;
+            mmrec_system_admit_libc_signals();
+        }
         options.error = request.is_from_environment ? message : NULL;
         options.error_size = options.error ? sizeof message : 0;
         if (open_profile(process, options)) {
@@ -271,11 +274,8 @@ static void record_system_name(struct mmrec_lane *lane)
     }
 }
 
-struct mmrec_lane *mmrec_session_attach(void)
+static void attach(void *result)
 {
-    /* What a hook records on the flusher's thread is the recorder's doing, not the program's. */
-    if (!is_active() || mmrec_host || mmrec_flusher_is_self() || mmrec_exact_lose())
-        return NULL;
     struct mmrec_process *process = mmrec_process_get();
     if (!process->session)
         open_at_first_event();
@@ -296,6 +296,15 @@ struct mmrec_lane *mmrec_session_attach(void)
     }
     process->session_users--;
     mmrec_system_restore_signals(&signals);
+    *(struct mmrec_lane **)result = lane;
+}
+
+struct mmrec_lane *mmrec_session_attach(void)
+{
+    struct mmrec_lane *lane = NULL;
+    /* What a hook records on the flusher's thread is the recorder's doing, not the program's. */
+    if (is_active() && !mmrec_host && !mmrec_flusher_is_self() && !mmrec_exact_lose())
+        mmrec_own_stack_run(attach, &lane);
     return lane;
 }
 
@@ -312,9 +321,18 @@ void mmrec_session_start_from_environment(bool waits_for_event)
         request.is_from_environment = true;
 }
 
+static void stop_at_exit(void *error)
+{
+    mmrec_system_admit_libc_signals();
+    *(int *)error = mmrec_stop();
+}
+
 void mmrec_session_stop_at_exit(void)
 {
-    int error = mmrec_stop();
+    int error = 0;
+    if (is_active())
+        mmrec_own_stack_run(stop_at_exit, &error);
+    mmrec_own_stack_trim();
     /* A close that was too busy has left the side file, and so has lost nothing. */
     if (error && error != -EBUSY && request.is_from_environment)
         mmrec_warn("recording stopped early", strerror(-error));

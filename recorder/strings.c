@@ -26,7 +26,7 @@ static bool begin(struct mmrec_text *text, struct mmrec_profiler *profiler, uint
 static mmrec_string end(struct mmrec_text *text)
 {
     mmrec_string id = mmrec_text_store(text);
-    if (text->entered)
+    if (text->lane && !text->lane->is_shared)
         mmrec_lane_leave(text->lane);
     return id;
 }

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -152,6 +154,20 @@ void *mmrec_system_map_unforked(size_t size)
     return memory;
 }
 
+void *mmrec_system_map_stack(size_t size, size_t guard_size)
+{
+    int saved_errno = errno;
+    void *memory = mmrec_system_map(size);
+    if (memory &&
+        MMREC_MARKED(mmap, mmap(memory, guard_size, PROT_NONE,
+                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0)) == MAP_FAILED) {
+        mmrec_system_unmap(memory, size);
+        memory = NULL;
+    }
+    errno = saved_errno;
+    return memory;
+}
+
 void *mmrec_system_map_file(int file, uint64_t offset, size_t size)
 {
     void *memory = MMREC_MARKED(
@@ -265,17 +281,70 @@ void mmrec_system_change_processor(void)
 #endif
 }
 
-void mmrec_system_block_signals(sigset_t *previous)
+static MMREC_THREAD_LOCAL struct {
+    uint64_t program_mask; /* as the kernel has it, and as a sigset_t starts */
+    bool is_on;
+} hold;
+
+static void block_all(sigset_t *previous)
 {
     sigset_t all;
     sigfillset(&all);
     MMREC_MARKED(rt_sigprocmask, pthread_sigmask(SIG_SETMASK, &all, previous));
 }
 
+void mmrec_system_block_signals(sigset_t *previous)
+{
+    if (hold.is_on) {
+        sigemptyset(previous);
+        memcpy(previous, &hold.program_mask, sizeof hold.program_mask);
+    } else {
+        block_all(previous);
+    }
+}
+
 void mmrec_system_restore_signals(const sigset_t *previous)
 {
     /* Not marked: the handlers of pending signals run before the call returns. */
-    pthread_sigmask(SIG_SETMASK, previous, NULL);
+    if (!hold.is_on)
+        pthread_sigmask(SIG_SETMASK, previous, NULL);
+}
+
+bool mmrec_system_hold_signals(void)
+{
+#if MMREC_RAW_LINUX
+    static const uint64_t all = UINT64_MAX;
+    int saved_errno = errno;
+    hold.is_on =
+        MMREC_SYSTEM_CALL(rt_sigprocmask, SIG_SETMASK, &all, &hold.program_mask, sizeof all) == 0;
+    errno = saved_errno;
+#endif
+    return hold.is_on;
+}
+
+void mmrec_system_release_signals(void)
+{
+    hold.is_on = false;
+#if MMREC_RAW_LINUX
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &hold.program_mask, NULL, sizeof hold.program_mask);
+#endif
+}
+
+bool mmrec_system_holds_signals(void)
+{
+    return hold.is_on;
+}
+
+void mmrec_system_admit_libc_signals(void)
+{
+    if (hold.is_on)
+        block_all(NULL);
+}
+
+bool mmrec_system_is_under_valgrind(void)
+{
+    const char *preloaded = getenv("LD_PRELOAD");
+    return preloaded && strstr(preloaded, "vgpreload_");
 }
 
 void mmrec_system_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout)

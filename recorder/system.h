@@ -56,6 +56,8 @@ bool mmrec_system_isolate_descriptors(void);
 void *mmrec_system_map(size_t size);
 /* The same, and zeroed again in a forked child where the kernel can do that. */
 void *mmrec_system_map_unforked(size_t size);
+/* The same as mmrec_system_map, but its lowest guard_size bytes fault. It keeps errno. */
+void *mmrec_system_map_stack(size_t size, size_t guard_size);
 /* A shared mapping that a forked child does not get, or NULL with errno set. */
 void *mmrec_system_map_file(int file, uint64_t offset, size_t size);
 /* Puts zeroed private memory at start, unless that is NULL or something is there. */
@@ -80,6 +82,17 @@ void mmrec_system_change_processor(void);
 
 void mmrec_system_block_signals(sigset_t *previous);
 void mmrec_system_restore_signals(const sigset_t *previous);
+
+/* For own_stack.c. Blocks every signal, even those that libc keeps for itself, or returns false.
+ * Until the release, the two functions above make no call, and previous is the program's mask. */
+bool mmrec_system_hold_signals(void);
+void mmrec_system_release_signals(void);
+bool mmrec_system_holds_signals(void);
+/* Lets libc's signals through a hold, before work that creates or joins a thread: setuid() keeps
+ * the list of threads locked until each has handled one. */
+void mmrec_system_admit_libc_signals(void);
+
+bool mmrec_system_is_under_valgrind(void);
 
 /* Sleeps while word is value, for at most timeout nanoseconds. It may return early. */
 void mmrec_system_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout);

@@ -10,40 +10,33 @@ enum {
 
 void mmrec_text_init(struct mmrec_text *text, struct mmrec_lane *lane, bool entered)
 {
-    text->lane = lane;
-    text->entered = entered;
-    text->failed = false;
-    text->total = 0;
-    text->size = 0;
+    lane = entered ? lane : mmrec_lane_lock_shared(lane->profiler, 0);
+    *text = (struct mmrec_text){.lane = lane, .failed = !lane};
 }
 
-static mmrec_string append(struct mmrec_lane *lane, const struct mmrec_text *text)
+static inline mmrec_string store_piece(const struct mmrec_text *text)
 {
+    if (text->failed)
+        return MMREC_NO_STRING;
+    struct mmrec_lane *lane = text->lane;
+    lane->piece[text->size] = MM_STRING_END;
     const struct mmrec_cursor *cursor = &lane->cursors[MM_STREAM_STRINGS];
-    unsigned char *at = mmrec_lane_append(lane, MM_STREAM_STRINGS, text->piece, text->size + 1);
+    unsigned char *at = mmrec_lane_append(lane, MM_STREAM_STRINGS, lane->piece, text->size + 1);
     return at ? mmrec_cursor_string_id(cursor, (uint32_t)(at - cursor->payload)) : MMREC_NO_STRING;
 }
 
 mmrec_string mmrec_text_store(struct mmrec_text *text)
 {
-    if (text->failed)
-        return MMREC_NO_STRING;
-    text->piece[text->size] = MM_STRING_END;
-    if (text->entered)
-        return append(text->lane, text);
-
-    struct mmrec_lane *shared = mmrec_lane_lock_shared(text->lane->profiler, 0);
-    if (!shared)
-        return MMREC_NO_STRING;
-    mmrec_string id = append(shared, text);
-    mmrec_lane_unlock_shared(shared);
+    mmrec_string id = store_piece(text);
+    if (text->lane && text->lane->is_shared)
+        mmrec_lane_unlock_shared(text->lane);
     return id;
 }
 
 static void put_reference(struct mmrec_text *text, mmrec_string id)
 {
-    text->piece[text->size] = MM_STRING_REFERENCE;
-    mmrec_put64(text->piece + text->size + 1, id);
+    text->lane->piece[text->size] = MM_STRING_REFERENCE;
+    mmrec_put64(text->lane->piece + text->size + 1, id);
     text->size += REFERENCE_SIZE;
 }
 
@@ -54,7 +47,7 @@ static size_t room(const struct mmrec_text *text)
 
 static void next_piece(struct mmrec_text *text)
 {
-    mmrec_string id = mmrec_text_store(text);
+    mmrec_string id = store_piece(text);
     text->failed = id == MMREC_NO_STRING;
     text->size = 0;
     put_reference(text, id);
@@ -77,9 +70,9 @@ static void add(struct mmrec_text *text, const char *characters, size_t length,
     size_t allowed = text->total < MMREC_LONGEST_STRING ? MMREC_LONGEST_STRING - text->total : 0;
     length = fitting_length(bytes, length, allowed);
     text->total += length;
-    for (;;) {
+    while (!text->failed) {
         size_t count = fitting_length(bytes, length, room(text));
-        unsigned char *to = text->piece + text->size;
+        unsigned char *to = text->lane->piece + text->size;
         for (size_t i = 0; i < count; i++)
             to[i] = bytes[i] >= MM_STRING_REFERENCE || bytes[i] == barred ? BAD_BYTE : bytes[i];
         text->size += (uint32_t)count;
@@ -110,7 +103,7 @@ void mmrec_text_add_separator(struct mmrec_text *text)
 void mmrec_text_add_reference(struct mmrec_text *text, mmrec_string id)
 {
     text->total += REFERENCE_SIZE;
-    if (text->total > MMREC_LONGEST_STRING)
+    if (text->failed || text->total > MMREC_LONGEST_STRING)
         return;
     if (room(text) < REFERENCE_SIZE)
         next_piece(text);

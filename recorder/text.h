@@ -5,25 +5,19 @@
 #include "recorder/lane.h"
 
 enum {
-    /* A longer string is a chain of pieces, each of which starts with a reference to the one
-     * before. This also stays clear of a fault in measureme, which misreads a string that starts
-     * with a reference and is as long as its own offset: the head of a profile is longer than a
-     * piece. */
-    MMREC_PIECE_SIZE = 2048,
     MMREC_LONGEST_STRING = 1 << 20,
 };
 
-/* A string being put together. */
+/* A string being put together in a lane's piece, for which the caller's stack may have no room. */
 struct mmrec_text {
-    struct mmrec_lane *lane;
-    bool entered;
-    bool failed;
+    struct mmrec_lane *lane; /* NULL if none could be had */
     size_t total;
     uint32_t size;
-    unsigned char piece[MMREC_PIECE_SIZE];
+    bool failed;
 };
 
-/* lane is the thread's own. A caller that has not entered it stores through a shared lane. */
+/* lane is the thread's own. A caller that has not entered it stores through a shared lane, which
+ * stays locked until mmrec_text_store. */
 void mmrec_text_init(struct mmrec_text *text, struct mmrec_lane *lane, bool entered);
 
 /* Adds bytes that may include argument separators. */
@@ -34,7 +28,7 @@ void mmrec_text_add_field(struct mmrec_text *text, const char *field);
 void mmrec_text_add_separator(struct mmrec_text *text);
 void mmrec_text_add_reference(struct mmrec_text *text, mmrec_string id);
 
-/* The string's id, or MMREC_NO_STRING. */
+/* Ends the text. Returns the string's id, or MMREC_NO_STRING. */
 mmrec_string mmrec_text_store(struct mmrec_text *text);
 
 /* Stores a lone label. */

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "recorder/fork.h"
+#include "recorder/own_stack.h"
 #include "recorder/process.h"
 
 MMREC_THREAD_LOCAL struct mmrec_thread mmrec_thread;
@@ -27,6 +28,25 @@ void mmrec_shield_lower(const struct mmrec_shield *shield)
     pthread_setcancelstate(shield->cancel_state, NULL);
     mmrec_system_restore_signals(&shield->signals);
     errno = shield->saved_errno;
+}
+
+struct shielded_job {
+    void (*run)(void *context);
+    void *context;
+};
+
+static void run_shielded(void *context)
+{
+    const struct shielded_job *job = context;
+    struct mmrec_shield shield;
+    mmrec_shield_raise(&shield);
+    job->run(job->context);
+    mmrec_shield_lower(&shield);
+}
+
+void mmrec_shield_run(void (*job)(void *context), void *context)
+{
+    mmrec_own_stack_run(run_shielded, &(struct shielded_job){job, context});
 }
 
 void mmrec_profiler_unreference(struct mmrec_profiler *profiler)
@@ -62,36 +82,48 @@ void mmrec_thread_sweep(void)
     }
 }
 
+static void leave_lanes(void *unused)
+{
+    (void)unused;
+    while (mmrec_thread.lanes)
+        leave_lane(&mmrec_thread.lanes);
+    mmrec_thread.is_late = true;
+}
+
+static void retire_flushers(void *spares_session)
+{
+    mmrec_system_admit_libc_signals();
+    mmrec_process_retire_flushers(*(bool *)spares_session);
+}
+
+/* This function, the atfork handlers and the destructor also run with recording off, and must then
+ * make no system call. */
 static void leave_profilers(void *unused)
 {
     (void)unused;
-    struct mmrec_shield shield;
-    bool has_recorded = mmrec_process_has_recorded();
-    if (has_recorded)
-        mmrec_shield_raise(&shield);
-    while (mmrec_thread.lanes)
-        leave_lane(&mmrec_thread.lanes);
-    /* After pthread_exit in main, a process ends with its last thread, which must not be ours. */
-    if (mmrec_thread.is_followed && --followed_threads == 0)
-        mmrec_process_retire_flushers(false);
-    mmrec_thread.is_followed = false;
+    if (mmrec_thread.lanes)
+        mmrec_shield_run(leave_lanes, NULL);
     mmrec_thread.is_late = true;
-    if (has_recorded)
-        mmrec_shield_lower(&shield);
+    bool was_followed = __atomic_exchange_n(&mmrec_thread.is_followed, false, __ATOMIC_SEQ_CST);
+    /* After pthread_exit in main, a process ends with its last thread, which must not be ours. */
+    if (was_followed && --followed_threads == 0 && mmrec_process_has_open_profilers())
+        mmrec_shield_run(retire_flushers, &(bool){false});
 }
 
 static MMREC_THREAD_LOCAL struct mmrec_fork *own_fork;
 
-static void prepare_fork(void)
+static void copy_lanes(void *unused)
 {
-    if (!mmrec_process_has_recorded())
-        return;
-    struct mmrec_shield shield;
-    mmrec_shield_raise(&shield);
-    mmrec_process_prepare_fork();
+    (void)unused;
     mmrec_fork_destroy(own_fork); /* a signal handler may fork inside a fork */
     own_fork = mmrec_fork_create(mmrec_thread.lanes);
-    mmrec_shield_lower(&shield);
+}
+
+static void prepare_fork(void)
+{
+    mmrec_process_prepare_fork();
+    if (mmrec_thread.lanes)
+        mmrec_shield_run(copy_lanes, NULL);
 }
 
 static void end_fork(void)
@@ -100,13 +132,9 @@ static void end_fork(void)
 }
 
 /* The host's own atfork handlers may have run already, and have given the child lanes. */
-static void forget_parent(void)
+static void forget_parents_lanes(void *unused)
 {
-    followed_threads = mmrec_thread.is_followed;
-    if (!mmrec_process_has_recorded())
-        return;
-    struct mmrec_shield shield;
-    mmrec_shield_raise(&shield);
+    (void)unused;
     mmrec_process_forget_parent();
     struct mmrec_lane **link = &mmrec_thread.lanes;
     while (*link && mmrec_process_owns((*link)->profiler))
@@ -116,7 +144,15 @@ static void forget_parent(void)
         mmrec_thread.session_lane = mmrec_thread.quick_lane = NULL;
     mmrec_fork_revive_lanes(own_fork);
     end_fork();
-    mmrec_shield_lower(&shield);
+}
+
+static void forget_parent(void)
+{
+    if (mmrec_thread.lanes || mmrec_process_has_open_profilers())
+        mmrec_shield_run(forget_parents_lanes, NULL);
+    else
+        mmrec_process_forget_parent();
+    followed_threads = mmrec_thread.is_followed;
 }
 
 void mmrec_thread_follow(void)
@@ -144,12 +180,9 @@ __attribute__((constructor(101))) static void follow_main_thread(void)
  * handles open. The macros' profile is closed by another destructor, which may come later. */
 __attribute__((destructor(101))) static void stop_following(void)
 {
-    if (mmrec_process_has_recorded()) {
-        struct mmrec_shield shield;
-        mmrec_shield_raise(&shield);
-        mmrec_process_retire_flushers(true);
-        mmrec_shield_lower(&shield);
-    }
+    if (mmrec_process_has_open_profilers())
+        mmrec_shield_run(retire_flushers, &(bool){true});
+    mmrec_own_stack_trim();
     if (atomic_exchange(&has_exit_key, false))
         pthread_key_delete(exit_key);
 }
@@ -162,18 +195,20 @@ struct mmrec_lane *mmrec_thread_find_lane(const struct mmrec_profiler *profiler)
     return lane;
 }
 
-static struct mmrec_lane *attach(struct mmrec_profiler *profiler)
+static void attach(void *profiler_pointer)
 {
+    struct mmrec_profiler *profiler = profiler_pointer;
+    if (mmrec_thread_find_lane(profiler)) /* a signal handler has attached the thread just now */
+        return;
     mmrec_thread_sweep();
     struct mmrec_lane *lane = mmrec_lane_acquire(profiler);
     if (!lane)
-        return NULL;
+        return;
     profiler->references++;
     lane->late_thread = mmrec_thread.is_late ? lane->thread : 0;
     lane->next_of_thread = mmrec_thread.lanes;
     mmrec_thread.lanes = lane;
     mmrec_thread_follow();
-    return lane;
 }
 
 struct mmrec_lane *mmrec_thread_lane(struct mmrec_profiler *profiler)
@@ -181,12 +216,6 @@ struct mmrec_lane *mmrec_thread_lane(struct mmrec_profiler *profiler)
     struct mmrec_lane *lane = mmrec_thread_find_lane(profiler);
     if (lane || mmrec_thread.is_inside || mmrec_flusher_is_self() || !mmrec_process_owns(profiler))
         return lane;
-    struct mmrec_shield shield;
-    mmrec_shield_raise(&shield);
-    /* A signal handler may have attached the thread just now. */
-    lane = mmrec_thread_find_lane(profiler);
-    if (!lane)
-        lane = attach(profiler);
-    mmrec_shield_lower(&shield);
-    return lane;
+    mmrec_shield_run(attach, profiler);
+    return mmrec_thread_find_lane(profiler);
 }

@@ -44,4 +44,7 @@ struct mmrec_shield {
 void mmrec_shield_raise(struct mmrec_shield *shield);
 void mmrec_shield_lower(const struct mmrec_shield *shield);
 
+/* Calls job(context) shielded, on the recorder's own stack. */
+void mmrec_shield_run(void (*job)(void *context), void *context);
+
 #endif

@@ -29,42 +29,45 @@ static void end_all(struct mmrec_lane *lane, uint64_t now)
     lane->calls->stacks.end = 0;
 }
 
-static bool make_room(struct mmrec_calls *calls)
+static void make_room(void *calls_pointer)
 {
-    struct mmrec_shield shield;
-    mmrec_shield_raise(&shield);
+    struct mmrec_calls *calls = calls_pointer;
     size_t count = calls->root ? (size_t)(calls->last - calls->root) + 1 : 0;
     size_t capacity = count ? 2 * count : FIRST_CAPACITY;
     struct mmrec_call *root = mmrec_system_map(capacity * sizeof *root);
-    if (root) {
-        root->entry.stack = UINTPTR_MAX;
-        if (count)
-            memcpy(root, calls->root, count * sizeof *root);
-        mmrec_system_unmap(calls->root, count * sizeof *root);
-        calls->root = root;
-        calls->top = count ? root + count - 1 : root;
-        calls->last = root + capacity - 1;
+    if (!root)
+        return;
+    root->entry.stack = UINTPTR_MAX;
+    if (count)
+        memcpy(root, calls->root, count * sizeof *root);
+    mmrec_system_unmap(calls->root, count * sizeof *root);
+    calls->root = root;
+    calls->top = count ? root + count - 1 : root;
+    calls->last = root + capacity - 1;
+}
+
+static void create_calls(void *lane_pointer)
+{
+    struct mmrec_lane *lane = lane_pointer;
+    /* A signal handler may have been here just now. */
+    struct mmrec_calls *calls = lane->calls ? NULL : mmrec_system_map(sizeof *calls);
+    if (!calls)
+        return;
+    if (mmrec_entrances_init(&calls->entrances))
+        make_room(calls);
+    if (calls->root) {
+        lane->calls = calls;
+        lane->end_calls = end_all;
+    } else {
+        mmrec_entrances_finish(&calls->entrances);
+        mmrec_system_unmap(calls, sizeof *calls);
     }
-    mmrec_shield_lower(&shield);
-    return root;
 }
 
 bool mmrec_calls_prepare(struct mmrec_lane *lane)
 {
-    if (MMREC_LIKELY(lane->calls))
-        return !lane->calls->is_out_of_memory;
-    struct mmrec_shield shield;
-    mmrec_shield_raise(&shield);
-    /* A signal handler may have been here just now. */
-    struct mmrec_calls *calls = lane->calls ? NULL : mmrec_system_map(sizeof *calls);
-    if (calls && mmrec_entrances_init(&calls->entrances) && make_room(calls)) {
-        lane->calls = calls;
-        lane->end_calls = end_all;
-    } else if (calls) {
-        mmrec_entrances_finish(&calls->entrances);
-        mmrec_system_unmap(calls, sizeof *calls);
-    }
-    mmrec_shield_lower(&shield);
+    if (MMREC_UNLIKELY(!lane->calls))
+        mmrec_shield_run(create_calls, lane);
     return lane->calls && !lane->calls->is_out_of_memory;
 }
 
@@ -161,7 +164,9 @@ void mmrec_calls_begin(struct mmrec_lane *lane, struct mmrec_hook hook)
         if (has_table && entrance.id != MMREC_NO_STRING)
             mmrec_entrances_put(&calls->entrances, &entrance);
     }
-    if (calls->top == calls->last && !make_room(calls)) {
+    if (calls->top == calls->last)
+        mmrec_shield_run(make_room, calls);
+    if (calls->top == calls->last) {
         give_up(lane);
         return;
     }

@@ -58,26 +58,28 @@ void mmrec_entrances_clear(struct mmrec_entrances *table)
     table->count = 0;
 }
 
-static bool grow(struct mmrec_entrances *table)
+static void grow(void *table_pointer)
 {
-    struct mmrec_shield shield;
-    mmrec_shield_raise(&shield);
-    struct mmrec_entrances larger;
-    bool has_grown = init(&larger, 2 * capacity_of(table));
-    if (has_grown) {
-        for (size_t i = 0; i < length_with_margin(table); i++)
-            if (table->entries[i].place)
-                *take_free_entry(&larger, table->entries[i].place) = table->entries[i];
-        mmrec_entrances_finish(table);
-        *table = larger;
-    }
-    mmrec_shield_lower(&shield);
-    return has_grown;
+    struct mmrec_entrances *table = table_pointer, larger;
+    if (!init(&larger, 2 * capacity_of(table)))
+        return;
+    for (size_t i = 0; i < length_with_margin(table); i++)
+        if (table->entries[i].place)
+            *take_free_entry(&larger, table->entries[i].place) = table->entries[i];
+    mmrec_entrances_finish(table);
+    *table = larger;
+}
+
+static bool is_full(const struct mmrec_entrances *table)
+{
+    return table->count >= capacity_of(table) / 2;
 }
 
 void mmrec_entrances_put(struct mmrec_entrances *table, const struct mmrec_entrance *entrance)
 {
-    if (table->count >= capacity_of(table) / 2 && !grow(table))
+    if (is_full(table))
+        mmrec_shield_run(grow, table);
+    if (is_full(table))
         return;
     struct mmrec_entrance *entry = mmrec_entrances_find(table, entrance->place, entrance->function);
     if (!entry)

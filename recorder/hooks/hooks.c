@@ -3,6 +3,7 @@
 #include "recorder/hooks/interrupting.h"
 #include "recorder/hooks/labels.h"
 #include "recorder/hooks/lifetime.h"
+#include "recorder/own_stack.h"
 #include "recorder/session.h"
 
 #define THIS_HOOK(function, caller)                                  \
@@ -31,7 +32,8 @@ static bool is_recorders_doing(struct mmrec_hook hook, bool is_entry)
     }
     if (hook.stack > own_call.stack) /* a signal handler has jumped out of it */
         own_call.function = 0;
-    return own_call.function || mmrec_thread.is_inside || mmrec_flusher_is_self();
+    return own_call.function || mmrec_thread.is_inside || mmrec_own_stack_is_in_use() ||
+           mmrec_flusher_is_self();
 }
 
 static void begin(struct mmrec_hook hook)

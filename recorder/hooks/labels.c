@@ -6,6 +6,7 @@
 
 #include "recorder/hooks/choice.h"
 #include "recorder/hooks/image.h"
+#include "recorder/own_stack.h"
 #include "recorder/text.h"
 #include "recorder/thread.h"
 
@@ -31,31 +32,44 @@ struct module {
 static _Atomic(struct module *) modules;
 static _Atomic uint64_t last_id;
 
-static struct module *create_module(const struct mmrec_image *image, uint64_t fingerprint)
+struct search {
+    const struct mmrec_image *image;
+    uint64_t fingerprint;
+    struct module *module;
+};
+
+static void create_module(void *context)
 {
-    struct mmrec_shield shield;
-    mmrec_shield_raise(&shield);
+    struct search *search = context;
+    const struct mmrec_image *image = search->image;
     size_t count = (image->code_end - image->start) / GRAIN + 1;
     struct module *module = mmrec_system_map(sizeof *module + count * sizeof *module->entries);
-    if (module) {
-        module->fingerprint = fingerprint;
-        mmrec_image_describe(image, &module->file);
-        module->is_unanswered = !mmrec_choice_init(&module->choice, &module->file);
-        module->next = modules;
-        while (!atomic_compare_exchange_weak(&modules, &module->next, module))
-            continue;
-    }
-    mmrec_shield_lower(&shield);
-    return module;
+    if (!module)
+        return;
+    module->fingerprint = search->fingerprint;
+    mmrec_image_describe(image, &module->file);
+    module->is_unanswered = !mmrec_choice_init(&module->choice, &module->file);
+    module->next = modules;
+    while (!atomic_compare_exchange_weak(&modules, &module->next, module))
+        continue;
+    search->module = module;
 }
 
 static struct module *find_module(const struct mmrec_image *image)
 {
-    uint64_t fingerprint = mmrec_image_fingerprint(image);
+    struct search search = {image, mmrec_image_fingerprint(image), NULL};
     for (struct module *module = modules; module; module = module->next)
-        if (module->fingerprint == fingerprint)
+        if (module->fingerprint == search.fingerprint)
             return module;
-    return create_module(image, fingerprint);
+    mmrec_shield_run(create_module, &search);
+    return search.module;
+}
+
+static void warn_of_no_answer(void *profiler)
+{
+    mmrec_profiler_describe(profiler, "warning",
+                            "-f and -x were not applied to every file, because mmrec could not be "
+                            "asked or could not read it");
 }
 
 static mmrec_string store_arguments(struct mmrec_lane *lane, bool entered, struct module *module)
@@ -64,9 +78,7 @@ static mmrec_string store_arguments(struct mmrec_lane *lane, bool entered, struc
     if (id >> MMREC_SITE_VALUE_BITS == 0)
         return id;
     if (module->is_unanswered)
-        mmrec_profiler_describe(lane->profiler, "warning",
-                                "-f and -x were not applied to every file, because mmrec could "
-                                "not be asked or could not read it");
+        mmrec_own_stack_run(warn_of_no_answer, lane->profiler);
     struct mmrec_text text;
     mmrec_text_init(&text, lane, entered);
     mmrec_text_add_separator(&text);

@@ -19,6 +19,7 @@ e2e_tests = {
     'macros',
     'moments',
     'signals',
+    'stacks',
     'stored',
     'threads',
     'trees',

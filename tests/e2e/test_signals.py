@@ -47,11 +47,6 @@ class Signals(RecorderCase):
         self.assertEqual(len(self.files()), 200)
         self.assertFalse(self.summary("out")["incomplete"])
 
-    @without_sanitizers
-    def test_eight_kibibytes_of_stack_are_enough(self):
-        self.run_program("signals", "small_stack")
-        self.assertEqual(sorted(len(self.load(path).events) for path in self.files()), [0, 3])
-
     def test_scopes_skipped_by_longjmp_end_with_the_one_around_them(self):
         self.assertEqual(self.record("signals", "jumps").labels(),
                          ["skipped inner?", "skipped outer?", "catcher", "later"])

@@ -5,9 +5,9 @@ import re
 import shutil
 import subprocess
 
-from harness import BUILD, MMREC, SOURCE
+from harness import BUILD, MMREC
 from hooks.hooking import OBJECTS, HookCase, build, build_plain, flow
-from probes.probing import WITH_MMREC, need
+from probes.probing import WITH_MMREC, need, static_mmrec
 from recording import as_root, outline, without_sanitizers
 
 NOBODY = ("--reuid=65534", "--regid=65534", "--clear-groups")
@@ -16,9 +16,7 @@ NOBODY = ("--reuid=65534", "--regid=65534", "--clear-groups")
 @without_sanitizers
 class OwnScopes(HookCase):
     def test_scopes_and_functions_nest_in_one_profile(self):
-        uring = ["-luring"] if "uring" in self.run_command(
-            "nm", "-u", BUILD / "recorder/libmmrec.a").stdout else []
-        static = (f"-I{SOURCE}/recorder", BUILD / "recorder/libmmrec.a", *uring)
+        static = static_mmrec()
         for linking in [WITH_MMREC, static, (*static, "-rdynamic", "-no-pie")]:
             with self.subTest(linking):
                 recording = self.hook(build("scoped.c", "-O2", *linking))

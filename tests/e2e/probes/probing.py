@@ -20,6 +20,13 @@ WITH_MMREC = (f"-I{SOURCE}/recorder", f"-L{BUILD}/recorder", f"-Wl,-rpath,{BUILD
               "-lmmrec")
 
 
+def static_mmrec():
+    """The flags that link libmmrec statically."""
+    library = BUILD / "recorder/libmmrec.a"
+    uring = ["-luring"] if b"io_uring_queue_init" in library.read_bytes() else []
+    return (f"-I{SOURCE}/recorder", library, *uring)
+
+
 def need(tool):
     if not shutil.which(tool):
         raise unittest.SkipTest(f"{tool} is not installed")

@@ -1,9 +1,7 @@
 /* Events from signal handlers, and scopes that control flow jumps out of. */
 #include <setjmp.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/time.h>
-#include <sys/wait.h>
 #include <ucontext.h>
 
 #include "work.h"
@@ -124,25 +122,6 @@ static void stops(char **arguments)
     }
 }
 
-/* A forked child's first event sets its whole recording up. */
-static void small_stack(char **arguments)
-{
-    (void)arguments;
-    if (fork() == 0) {
-        size_t size = sysconf(_SC_MINSIGSTKSZ) + 8192, guard = 1 << 16;
-        char *memory = mmap(NULL, 2 * guard, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        mprotect(memory + guard, guard, PROT_READ | PROT_WRITE);
-        sigaltstack(&(stack_t){.ss_sp = memory + guard, .ss_size = size}, NULL);
-        sigaction(SIGUSR1,
-                  &(struct sigaction){.sa_handler = record_in_handler, .sa_flags = SA_ONSTACK},
-                  NULL);
-        raise(SIGUSR1);
-        return;
-    }
-    int status;
-    REQUIRE(wait(&status) > 0 && status == 0);
-}
-
 static void skip_two_scopes(void)
 {
     MMREC_SCOPE("skipped outer");
@@ -210,5 +189,5 @@ static void handlers(char **arguments)
 }
 
 SCENARIOS(SCENARIO(storm), SCENARIO(timeouts), SCENARIO(stuck_printing), SCENARIO(exits),
-          SCENARIO(stops), SCENARIO(small_stack), SCENARIO(jumps), SCENARIO(coroutines),
-          SCENARIO(blocked), SCENARIO(handlers))
+          SCENARIO(stops), SCENARIO(jumps), SCENARIO(coroutines), SCENARIO(blocked),
+          SCENARIO(handlers))
