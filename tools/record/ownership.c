@@ -84,7 +84,7 @@ static struct inspection inspect(const char *path, bool needs_namesake)
     struct stat status;
     if (lstat(path, &status) != 0)
         return (struct inspection){0};
-    struct inspection inspection = {path, needs_namesake, status.st_ino};
+    struct inspection inspection = {path, needs_namesake, .inode = status.st_ino};
     /* A process that dies while it starts to record leaves an empty file. */
     if (status.st_size == 0)
         inspection.is_as_recorded = inspection.is_of_first_release = true;
