@@ -13,6 +13,8 @@
 
 #define LITTLE_ENDIAN_MAGIC "PERFILE2"
 #define BIG_ENDIAN_MAGIC "2ELIFREP"
+#define VERSION_1_MAGIC "PERFFILE"
+#define SWAPPED_VERSION_1_MAGIC "ELIFFREP"
 
 enum {
     MAGIC_SIZE = 8,
@@ -28,10 +30,17 @@ struct section {
     uint64_t size;
 };
 
+static bool is_version_1(const uint8_t *head)
+{
+    return memcmp(head, VERSION_1_MAGIC, MAGIC_SIZE) == 0 ||
+           memcmp(head, SWAPPED_VERSION_1_MAGIC, MAGIC_SIZE) == 0;
+}
+
 bool perf_file_recognise(const uint8_t *head, size_t size)
 {
-    return size >= MAGIC_SIZE && (memcmp(head, LITTLE_ENDIAN_MAGIC, MAGIC_SIZE) == 0 ||
-                                  memcmp(head, BIG_ENDIAN_MAGIC, MAGIC_SIZE) == 0);
+    return size >= MAGIC_SIZE &&
+           (memcmp(head, LITTLE_ENDIAN_MAGIC, MAGIC_SIZE) == 0 ||
+            memcmp(head, BIG_ENDIAN_MAGIC, MAGIC_SIZE) == 0 || is_version_1(head));
 }
 
 void perf_file_report_damage(struct perf_file *file, const char *format, ...)
@@ -167,11 +176,16 @@ static bool read_header(struct perf_file *file, GError **error)
 {
     g_autoptr(GByteArray) buffer = g_byte_array_new();
     struct cursor header;
-    if (file->source->size < PIPE_HEADER_SIZE)
-        return fail_in_header(file, error);
     const struct section start = {0, MIN(file->source->size, FILE_HEADER_SIZE)};
     if (!load(file, start, buffer, &header, error))
         return false;
+    if (header.left >= MAGIC_SIZE && is_version_1(buffer->data))
+        return FAIL(error, ERROR_UNSUPPORTED,
+                    "%s is a perf.data of version 1, and mmprof reads version 2; record it again "
+                    "with a newer perf",
+                    file->source->name);
+    if (header.left < PIPE_HEADER_SIZE)
+        return fail_in_header(file, error);
     file->is_big_endian = memcmp(buffer->data, BIG_ENDIAN_MAGIC, MAGIC_SIZE) == 0;
     header.is_big_endian = file->is_big_endian;
     cursor_take(&header, MAGIC_SIZE);

@@ -139,6 +139,12 @@ class Damage(PerfCase):
         self.assertEqual(self.weights(self.write(data.to_bytes()[:-1]), warning="description"),
                          THREE)
 
+    def test_version_1_is_refused_by_name(self):
+        for magic in b"PERFFILE", b"ELIFFREP":
+            for rest in b"", three_samples().to_bytes()[8:]:
+                self.assert_refused("summarize", self.write(magic + rest),
+                                    saying="is a perf.data of version 1")
+
     def test_an_undecodable_record_is_reported_and_the_rest_go_on(self):
         for body, cause in ((struct.pack("<QQ", 100, 0), "too short"), (b"\7" * 64, "no event")):
             data = three_samples(Event(), Event("other", config=2))
