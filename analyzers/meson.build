@@ -158,7 +158,9 @@ offered_libraries += {'mmprof': {
 install_headers('mmprof.h')
 pkgconfig.generate(libmmprof,
   description: 'Reads, summarizes and converts .mm_profdata profiles',
-  libraries_private: '-liberty',
-  requires_private: ['glib-2.0', 'json-c', 'libdeflate', 'libdw', 'libelf', 'liblzma',
+  # ICU's own file leaves out the C++ library, which must follow it. pkg-config would merge a plain
+  # -licuuc with the later one.
+  libraries_private: ['-liberty', '-Wl,-licuuc,-lstdc++'],
+  requires_private: ['glib-2.0', 'icu-uc', 'json-c', 'libdeflate', 'libdw', 'libelf', 'liblzma',
                      'libtraceevent', 'libzstd', 'zlib'] + (liburing.found() ? ['liburing'] : []),
 )

@@ -1,8 +1,17 @@
 /* Reads saved sets of functions, however an editor has saved them since. */
 #include "bpf/function_list.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "decoder/encoding.h"
 #include "decoder/error.h"
 #include "decoder/lines.h"
+
+enum {
+    SIZE_LIMIT_IN_MIB = 64,
+    FUNCTION_LIMIT = 1000000,
+};
 
 struct function_list {
     char *path;
@@ -26,26 +35,49 @@ static void add_line(struct function_list *list, char *line)
                         NULL);
 }
 
+static GString *read_text(const char *path, GError **error)
+{
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    g_autoptr(GString) text =
+        descriptor < 0 ? NULL : encoding_read_text(descriptor, SIZE_LIMIT_IN_MIB << 20);
+    if (!text && errno == EFBIG)
+        error_set(error, EFBIG,
+                  "%s is larger than %d MiB, which is the limit for a list of functions", path,
+                  SIZE_LIMIT_IN_MIB);
+    else if (!text)
+        error_set_from_errno(error, "read", path);
+    if (descriptor >= 0)
+        close(descriptor);
+    if (!text || strlen(text->str) == text->len)
+        return g_steal_pointer(&text);
+    error_set(error, EINVAL, "%s is not a list of functions; save it as UTF-8 text", path);
+    return NULL;
+}
+
+static bool add_lines(struct function_list *list, GString *text, GError **error)
+{
+    struct lines lines;
+    lines_init(&lines, text->str, text->len);
+    for (char *line; (line = lines_next(&lines));) {
+        add_line(list, line);
+        if (g_hash_table_size(list->lines) > FUNCTION_LIMIT)
+            return FAIL(error, EFBIG, "%s names more than %d functions, which is the limit",
+                        list->path, FUNCTION_LIMIT);
+    }
+    return g_hash_table_size(list->lines) ||
+           FAIL(error, EINVAL, "%s names no function; write it with --save-functions", list->path);
+}
+
 struct function_list *function_list_read(const char *path, GError **error)
 {
-    g_autofree char *text = NULL;
-    size_t size;
-    if (!g_file_get_contents(path, &text, &size, error))
+    g_autoptr(GString) text = read_text(path, error);
+    if (!text)
         return NULL;
-    if (strlen(text) != size) {
-        error_set(error, EINVAL, "%s is not a list of functions; save it as UTF-8 text", path);
-        return NULL;
-    }
     struct function_list *list = g_new0(struct function_list, 1);
     list->path = g_strdup(path);
     list->lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct lines lines;
-    lines_init(&lines, g_strdelimit(text, "\r", '\n'), size);
-    for (char *line; (line = lines_next(&lines));)
-        add_line(list, line);
-    if (g_hash_table_size(list->lines))
+    if (add_lines(list, text, error))
         return list;
-    error_set(error, EINVAL, "%s names no function; write it with --save-functions", path);
     function_list_free(list);
     return NULL;
 }

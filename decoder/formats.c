@@ -16,9 +16,10 @@ static const struct format *find_format(const uint8_t *head, size_t size)
     return NULL;
 }
 
-bool format_is_known(const uint8_t *head, size_t size)
+uint64_t format_size_limit(const uint8_t *head, size_t size)
 {
-    return find_format(head, size) != NULL;
+    const struct format *format = find_format(head, size);
+    return !format ? 0 : format->size_limit ? format->size_limit : UINT64_MAX;
 }
 
 const struct format *format_of_source(struct source *source, GError **error)
@@ -34,9 +35,10 @@ const struct format *format_of_source(struct source *source, GError **error)
         return NULL;
     const struct format *format = find_format(head, size);
     if (!format)
-        error_set(error, ERROR_NOT_A_PROFILE,
-                  "%s is not a profile; mmprof reads the .mm_profdata files that mmrec and "
-                  "measureme write, perf.data, and D's trace.log",
-                  source->name);
+        error_set(
+            error, ERROR_NOT_A_PROFILE,
+            "%s is not a profile; mmprof reads the .mm_profdata files that mmrec and "
+            "measureme write, perf.data, and D's trace.log in UTF-8 or with a byte order mark",
+            source->name);
     return format;
 }

@@ -12,6 +12,7 @@ struct record_pass;
 struct format {
     const char *name;
     const char *extension;
+    uint64_t size_limit; /* past which `open` refuses a file, or 0 */
     /* Whether a file that starts with these bytes is meant to be in this format. */
     bool (*recognise)(const uint8_t *head, size_t size);
     /* NULL, unless a file holds several processes. `open` finds the result in source->bundle. */
@@ -33,7 +34,8 @@ struct format {
 /* Ends with NULL. */
 extern const struct format *const formats[];
 
-bool format_is_known(const uint8_t *head, size_t size);
+/* A source_limit. */
+uint64_t format_size_limit(const uint8_t *head, size_t size);
 const struct format *format_of_source(struct source *source, GError **error);
 
 #endif

@@ -56,7 +56,7 @@ void coverage_merge(struct coverage *coverage, const struct coverage *more)
 bool input_file_open(struct input_file *file)
 {
     if (!file->source && !file->failure)
-        file->source = source_open(file->path, format_is_known, &file->failure);
+        file->source = source_open(file->path, format_size_limit, &file->failure);
     return file->source != NULL;
 }
 

@@ -3,16 +3,12 @@
 
 #include <glib.h>
 #include <stdbool.h>
-#include <string.h>
-
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 void lines_init(struct lines *lines, char *text, size_t size)
 {
-    const size_t mark = strlen(BYTE_ORDER_MARK);
-    *lines = (struct lines){text, text + size, 0};
-    if (strncmp(text, BYTE_ORDER_MARK, mark) == 0)
-        lines->next += mark;
+    lines->next = text;
+    lines->end = text + size;
+    lines->number = 0;
 }
 
 static bool ends_line(const char *at)

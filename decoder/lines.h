@@ -1,5 +1,5 @@
-/* Splits a text file into lines, however it was saved: a byte order mark, CRLF or CR, blank lines,
- * space at the ends of lines and a missing last newline change nothing. */
+/* Splits decoded text into lines, however it was saved: CRLF or CR, blank lines, space at the ends
+ * of lines and a missing last newline change nothing. */
 #ifndef DECODER_LINES_H
 #define DECODER_LINES_H
 

@@ -4,6 +4,7 @@ decoder_sources = files(
   'calls.c',
   'choice.c',
   'data.c',
+  'encoding.c',
   'error.c',
   'formats.c',
   'inflow.c',
@@ -35,7 +36,7 @@ decoder_sources = files(
 )
 
 subdir('elf')
-decoder_needs = [elf_dep]
+decoder_needs = [elf_dep, dependency('icu-uc', include_type: 'system')]
 
 subdir('dlang')
 subdir('dwarf')

@@ -35,7 +35,7 @@ static bool is_profile(const char *path, const GPtrArray *extensions)
             return true;
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return false;
-    struct source *source = source_open(path, format_is_known, NULL);
+    struct source *source = source_open(path, format_size_limit, NULL);
     bool is_known = source && format_of_source(source, NULL);
     source_close(source);
     return is_known;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "decoder/bundle.h"
@@ -12,7 +13,10 @@
 #include "recorder/salvage.h"
 
 enum {
-    SPOOL_CHUNK_SIZE = 128 * 1024
+    SPOOL_CHUNK_SIZE = 128 * 1024,
+    ALWAYS_COPIED = 1 << 20,
+    RESERVE_DIVISOR = 20,
+    MOST_RESERVE = 64 << 20,
 };
 
 static bool fail_to_spool(const struct source *source, GError **error)
@@ -36,38 +40,50 @@ static bool write_fully(int descriptor, const uint8_t *bytes, size_t size)
     return true;
 }
 
-static bool copy_stream(struct source *source, struct inflow *inflow,
-                        bool (*is_wanted)(const uint8_t *, size_t), GError **error)
+/* An endless pipe must not take the last of a disk that other programs write to. */
+static bool leaves_reserve(int descriptor)
+{
+    struct statvfs disk;
+    if (fstatvfs(descriptor, &disk) != 0 || !disk.f_frsize)
+        return true;
+    errno = ENOSPC;
+    return disk.f_bavail >= MIN(disk.f_blocks / RESERVE_DIVISOR, MOST_RESERVE / disk.f_frsize);
+}
+
+static bool copy_stream(struct source *source, struct inflow *inflow, source_limit *limit,
+                        GError **error)
 {
     g_autofree uint8_t *chunk = g_malloc(SPOOL_CHUNK_SIZE);
+    uint64_t most = 0;
     for (size_t size = SPOOL_CHUNK_SIZE; size == SPOOL_CHUNK_SIZE;) {
+        if (source->size > most)
+            return true;
         if (!inflow_read(inflow, chunk, &size, error))
             return false;
-        if (!write_fully(source->descriptor, chunk, size))
+        if (source->size == 0)
+            most = limit(chunk, size);
+        if ((source->size >= ALWAYS_COPIED && !leaves_reserve(source->descriptor)) ||
+            !write_fully(source->descriptor, chunk, size))
             return fail_to_spool(source, error);
-        bool is_first = source->size == 0;
         source->size += size;
-        if (is_first && size == SPOOL_CHUNK_SIZE && !is_wanted(chunk, size))
-            return true;
     }
     source->is_cut_short = inflow_is_cut_short(inflow);
     return true;
 }
 
 /* Replaces the descriptor by one for a plain copy. */
-static bool spool(struct source *source, bool (*is_wanted)(const uint8_t *, size_t), GError **error)
+static bool spool(struct source *source, source_limit *limit, GError **error)
 {
     struct inflow *inflow = inflow_create(source->descriptor, source->name);
     source->size = 0;
     source->descriptor = temporary_file_create();
     bool copied = source->descriptor < 0 ? fail_to_spool(source, error)
-                                         : copy_stream(source, inflow, is_wanted, error);
+                                         : copy_stream(source, inflow, limit, error);
     inflow_destroy(inflow);
     return copied;
 }
 
-static bool prepare(struct source *source, bool (*is_wanted)(const uint8_t *, size_t),
-                    GError **error)
+static bool prepare(struct source *source, source_limit *limit, GError **error)
 {
     struct stat status;
     if (source->descriptor < 0 || fstat(source->descriptor, &status) != 0)
@@ -77,13 +93,13 @@ static bool prepare(struct source *source, bool (*is_wanted)(const uint8_t *, si
                     source->name);
     if (!S_ISREG(status.st_mode) || lseek(source->descriptor, 0, SEEK_CUR) != 0) {
         source->is_single_shot = true;
-        return spool(source, is_wanted, error);
+        return spool(source, limit, error);
     }
     source->size = (uint64_t)status.st_size;
     uint8_t head[2] = {0};
     if (source->size >= sizeof head && !source_read(source, 0, head, sizeof head, error))
         return false;
-    return !inflow_is_gzip(head, sizeof head) || spool(source, is_wanted, error);
+    return !inflow_is_gzip(head, sizeof head) || spool(source, limit, error);
 }
 
 static void add_side_file(struct source *source, const char *path)
@@ -99,8 +115,7 @@ static void add_side_file(struct source *source, const char *path)
         source->size = (uint64_t)status.st_size;
 }
 
-struct source *source_open(const char *path, bool (*is_wanted)(const uint8_t *head, size_t size),
-                           GError **error)
+struct source *source_open(const char *path, source_limit *limit, GError **error)
 {
     bool is_standard_input = strcmp(path, STANDARD_INPUT_PATH) == 0;
     struct source *source = g_new0(struct source, 1);
@@ -109,7 +124,7 @@ struct source *source_open(const char *path, bool (*is_wanted)(const uint8_t *he
     source->users = 1;
     source->descriptor = is_standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                            : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    if (!prepare(source, is_wanted, error)) {
+    if (!prepare(source, limit, error)) {
         source_close(source);
         return NULL;
     }

@@ -23,9 +23,11 @@ struct source {
     int users;
 };
 
-/* Copying stops early if is_wanted() says no to the first bytes. */
-struct source *source_open(const char *path, bool (*is_wanted)(const uint8_t *head, size_t size),
-                           GError **error);
+/* The most bytes that the caller takes of an input that starts with `head`. */
+typedef uint64_t source_limit(const uint8_t *head, size_t size);
+
+/* A copy ends as soon as it is past the limit. Refusing it is left to the caller. */
+struct source *source_open(const char *path, source_limit *limit, GError **error);
 /* For one more user. Each closes it. */
 struct source *source_share(struct source *source);
 void source_close(struct source *source);

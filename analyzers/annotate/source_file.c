@@ -9,8 +9,7 @@
 
 #include "analyzers/location_set.h"
 #include "decoder/elf/regular_file.h"
-
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+#include "decoder/encoding.h"
 
 enum {
     SIZE_LIMIT_IN_MIB = 64
@@ -30,8 +29,6 @@ static void split_lines(struct source_file *file, const char *at, size_t size)
     const char *const end = at + size;
     g_autoptr(GString) text = g_string_new(NULL);
     file->lines = g_array_new(false, false, sizeof(struct numbered_text));
-    if (g_str_has_prefix(at, BYTE_ORDER_MARK))
-        at += strlen(BYTE_ORDER_MARK);
     while (at < end) {
         const char *stop = at;
         while (stop < end && *stop != '\n' && *stop != '\r')
@@ -44,7 +41,7 @@ static void split_lines(struct source_file *file, const char *at, size_t size)
     }
 }
 
-/* No more than the file's size is read, so a file of /proc, whose size is 0, gives nothing. */
+/* A file of /proc, whose size is 0, is not read. */
 static char *read_lines(struct source_file *file, int descriptor)
 {
     struct stat status;
@@ -52,16 +49,13 @@ static char *read_lines(struct source_file *file, int descriptor)
         return g_strdup(g_strerror(errno));
     if (status.st_size > SIZE_LIMIT_IN_MIB << 20)
         return g_strdup_printf("it is larger than %d MiB", SIZE_LIMIT_IN_MIB);
-    const size_t size = (size_t)status.st_size;
-    g_autoptr(GString) content = g_string_set_size(g_string_new(NULL), size);
-    for (size_t done = 0; done < size;) {
-        const ssize_t count = read(descriptor, content->str + done, size - done);
-        if (count <= 0)
-            return g_strdup(count ? g_strerror(errno) : "it shrank while it was read");
-        done += (size_t)count;
-    }
+    g_autoptr(GString) content = status.st_size
+                                     ? encoding_read_text(descriptor, SIZE_LIMIT_IN_MIB << 20)
+                                     : g_string_new(NULL);
+    if (!content)
+        return g_strdup(g_strerror(errno));
     file->times = file_times_of(descriptor);
-    split_lines(file, content->str, size);
+    split_lines(file, content->str, content->len);
     return NULL;
 }
 

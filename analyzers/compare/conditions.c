@@ -1,8 +1,16 @@
 /* What a recording says of how it was counted, and of whether its command failed. */
 #include "analyzers/compare/conditions.h"
 
+#include <unistd.h>
+
+#include "decoder/elf/regular_file.h"
+#include "decoder/encoding.h"
 #include "decoder/source.h"
 #include "recorder/format.h"
+
+enum {
+    NOTE_LIMIT = 4096
+};
 
 const char *const condition_keys[CONDITION_COUNT] = {
     [CONDITION_CPU_FEATURES] = "cpu_features",
@@ -23,9 +31,11 @@ char *failure_noted_at(const char *path)
     g_autofree char *note = g_build_filename(folder, MM_FAILURE_NOTE, NULL);
     if (strcmp(path, STANDARD_INPUT_PATH) == 0 || !g_file_test(note, G_FILE_TEST_IS_REGULAR))
         return NULL;
-    g_autofree char *line = NULL;
-    const bool has_text = g_file_get_contents(note, &line, NULL, NULL) && *g_strstrip(line);
-    return g_utf8_make_valid(has_text ? line : "unknown", -1);
+    const int descriptor = regular_file_open(note);
+    g_autoptr(GString) line = encoding_read_text(descriptor, NOTE_LIMIT);
+    if (descriptor >= 0)
+        close(descriptor);
+    return g_utf8_make_valid(line && *g_strstrip(line->str) ? line->str : "unknown", -1);
 }
 
 char *failure_noted_among(const struct inputs *inputs)

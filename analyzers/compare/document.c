@@ -8,39 +8,39 @@
 
 #include "analyzers/walk.h"
 #include "decoder/calls.h"
+#include "decoder/encoding.h"
 #include "decoder/source.h"
 
-#define UTF8_MARK "\xEF\xBB\xBF"
 #define JSON_SPACE " \t\r\n"
 
 enum {
-    HEAD_SIZE = 256
+    HEAD_SIZE = 256,
+    SIZE_LIMIT = 1 << 30,
+    FIRST_PART = 16 << 20,
+    PART_GROWTH = 4,
 };
 
-static bool is_utf16(const char *text)
+/* The first character that is no space, or NUL. */
+static char first_character(const uint8_t *head, size_t size)
 {
-    return g_str_has_prefix(text, "\xFF\xFE") || g_str_has_prefix(text, "\xFE\xFF");
-}
-
-static const char *skip_mark(const char *text)
-{
-    return g_str_has_prefix(text, UTF8_MARK) ? text + strlen(UTF8_MARK) : text;
+    g_autoptr(GString) text = g_string_new_len((const char *)head, (gssize)size);
+    encoding_decode(text, NULL, true);
+    return text->str[strspn(text->str, JSON_SPACE)];
 }
 
 /* tee() copies from a pipe and leaves the bytes in it. */
-static bool peek(int descriptor, char *head)
+static ssize_t peek(int descriptor, uint8_t *head)
 {
     off_t position = lseek(descriptor, 0, SEEK_CUR);
     if (position >= 0)
-        return pread(descriptor, head, HEAD_SIZE, position) > 0;
+        return pread(descriptor, head, HEAD_SIZE, position);
     int copy[2];
     if (pipe2(copy, O_CLOEXEC) != 0)
-        return false;
-    bool has_head =
-        tee(descriptor, copy[1], HEAD_SIZE, 0) > 0 && read(copy[0], head, HEAD_SIZE) > 0;
+        return -1;
+    ssize_t size = tee(descriptor, copy[1], HEAD_SIZE, 0) > 0 ? read(copy[0], head, HEAD_SIZE) : 0;
     close(copy[0]);
     close(copy[1]);
-    return has_head;
+    return size;
 }
 
 bool document_is_json(const char *path)
@@ -55,45 +55,41 @@ bool document_is_json(const char *path)
     int descriptor = is_standard_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return false;
-    char head[HEAD_SIZE + 1] = {0};
-    bool has_head = peek(descriptor, head);
+    uint8_t head[HEAD_SIZE];
+    const ssize_t size = peek(descriptor, head);
     close(descriptor);
-    const char *text = skip_mark(head);
-    return has_head && (is_utf16(head) || text[strspn(text, JSON_SPACE)] == '{');
+    return size > 0 && first_character(head, (size_t)size) == '{';
 }
 
-static bool wants_all(const uint8_t *head G_GNUC_UNUSED, size_t size G_GNUC_UNUSED)
+/* A comment may come before the object. */
+static uint64_t size_limit(const uint8_t *head, size_t size)
 {
-    return true;
+    const char first = first_character(head, size);
+    return first == '{' || first == '/' ? SIZE_LIMIT : 0;
 }
 
-static char *read_bytes(const char *path, size_t *size, GError **error)
+/* Reads ever longer parts from the start, so that a list without end is refused before much of it
+ * is in memory. */
+static bool read_text(struct source *source, GString *text, GError **error)
 {
-    struct source *source = source_open(path, wants_all, error);
-    if (!source)
-        return NULL;
-    *size = (size_t)MIN(source->size, INT_MAX);
-    g_autofree char *bytes = *size < INT_MAX / 2 ? g_malloc0(*size + 1) : NULL;
-    bool is_read = bytes ? source_read(source, 0, bytes, *size, error)
-                         : FAIL(error, EFBIG, "%s is too large: the limit for JSON is 1 GiB", path);
-    source_close(source);
-    return is_read ? g_steal_pointer(&bytes) : NULL;
-}
-
-static char *read_text(const char *path, GError **error)
-{
-    size_t size;
-    g_autofree char *bytes = read_bytes(path, &size, error);
-    if (!bytes)
-        return NULL;
-    char *text = is_utf16(bytes)
-                     ? g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", NULL, NULL, NULL)
-                 : g_utf8_validate_len(bytes, size, NULL) ? g_steal_pointer(&bytes)
-                                                          : NULL;
-    if (!text)
-        error_set(error, ERROR_DAMAGED,
-                  "%s is not text in UTF-8; name a JSON file that is saved as that", path);
-    return text;
+    if (source->size > SIZE_LIMIT)
+        return FAIL(error, EFBIG, "%s is too large: the limit for JSON is 1 GiB", source->name);
+    bool is_valid = true;
+    for (uint64_t size = 0, part = FIRST_PART; size < source->size; part *= PART_GROWTH) {
+        size = MIN(part, source->size);
+        if (!source_read(source, 0, g_string_set_size(text, size)->str, size, error))
+            return false;
+        is_valid = encoding_decode(text, NULL, true);
+        const char *excess = json_text_find_excess(text->str);
+        if (excess)
+            return FAIL(error, EFBIG, "%s is too large: the limit for JSON is %s", source->name,
+                        excess);
+        if (!size_limit((const uint8_t *)text->str, MIN(text->len, FIRST_PART)))
+            break;
+    }
+    return (is_valid && g_utf8_validate_len(text->str, text->len, NULL)) ||
+           FAIL(error, ERROR_DAMAGED,
+                "%s is not text in UTF-8; name a JSON file that is saved as that", source->name);
 }
 
 static unsigned line_at(const char *text, size_t offset)
@@ -106,10 +102,13 @@ static unsigned line_at(const char *text, size_t offset)
 
 json_object *document_load(const char *path, GError **error)
 {
-    g_autofree char *whole = read_text(path, error);
-    if (!whole)
+    g_autoptr(GString) whole = g_string_new(NULL);
+    struct source *source = source_open(path, size_limit, error);
+    const bool is_read = source && read_text(source, whole, error);
+    source_close(source);
+    if (!is_read)
         return NULL;
-    const char *text = skip_mark(whole);
+    const char *text = whole->str;
     g_autoptr(GString) problem = g_string_new(NULL);
     const char *stop;
     json_object *top = json_text_parse(text, problem, &stop);

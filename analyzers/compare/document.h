@@ -10,8 +10,8 @@
 /* Whether the file, or "-", starts as a JSON object does. It consumes nothing of a pipe. */
 bool document_is_json(const char *path);
 
-/* The object that the file holds, in UTF-8 or UTF-16, gzip too; or NULL. The elements of
- * its lists need json_text_unfold(). */
+/* The object that the file holds, in UTF-8 or with a byte order mark, gzip too; or NULL. The
+ * elements of its lists need json_text_unfold(). */
 json_object *document_load(const char *path, GError **error);
 
 /* An object in a document, and how a message names it. */

@@ -5,7 +5,9 @@
 #include <string.h>
 
 enum {
-    UNFOLDED_LIMIT = 1000,
+    UNFOLDED_LIMIT = 64, /* entries of one list */
+    VALUE_LIMIT = 100000,
+    ROW_LIMIT = 4000000,
     SAFE_DIGITS = 18, /* of an int64_t */
 };
 
@@ -128,6 +130,59 @@ static bool parse_value(struct parser *parser, int depth,
                                           : json_tokener_error_parse_array);
     }
     return true;
+}
+
+/* What parse_value() holds at one time. A row is a folded object. */
+struct holding {
+    size_t values;
+    size_t rows;
+};
+
+struct open_list {
+    size_t entries;
+    bool is_row;
+    struct holding before;
+};
+
+static void skip_string(struct parser *parser, char quote)
+{
+    const char stops[] = {quote, '\\', '\0'};
+    while (*(parser->at += strcspn(parser->at, stops)) == '\\')
+        parser->at += parser->at[1] ? 2 : 1;
+    parser->at += *parser->at != '\0';
+}
+
+const char *json_text_find_excess(const char *text)
+{
+    struct parser parser = {.at = text, .end = text + strlen(text)};
+    struct open_list lists[JSON_TOKENER_DEFAULT_DEPTH + 1] = {0};
+    struct open_list *list = lists;
+    struct holding held = {0};
+    for (char next; (next = skip_space(&parser));) {
+        parser.at++;
+        if (next == '"' || next == '\'') {
+            skip_string(&parser, next);
+        } else if (next == ',') {
+            list->entries++;
+            held.values++;
+        } else if (next == '{' || next == '[') {
+            if (list == &lists[JSON_TOKENER_DEFAULT_DEPTH])
+                break;
+            list[1] = (struct open_list){0, next == '{' && list->entries >= UNFOLDED_LIMIT, held};
+            list++;
+            held.values++;
+        } else if ((next == '}' || next == ']') && list > lists) {
+            /* The comma before a row was counted as a value. */
+            if (list->is_row && list->before.values)
+                held = (struct holding){list->before.values - 1, list->before.rows + 1};
+            list--;
+        }
+        if (held.rows > ROW_LIMIT)
+            return "4,000,000 rows";
+        if (held.values > VALUE_LIMIT)
+            return "100,000 values outside its rows";
+    }
+    return NULL;
 }
 
 json_object *json_text_parse(const char *text, GString *problem, const char **stop)

@@ -13,6 +13,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
  * *stop how far it came. */
 json_object *json_text_parse(const char *text, GString *problem, const char **stop);
 
+/* The limit that parsing `text` would pass, as a phrase, or NULL. It allocates nothing, and takes
+ * text that is malformed or cut short. */
+const char *json_text_find_excess(const char *text);
+
 /* A new reference to what an element of a list stands for. */
 json_object *json_text_unfold(json_object *element);
 

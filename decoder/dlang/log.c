@@ -1,6 +1,7 @@
 /* Parses the text of a trace.log. */
 #include "decoder/dlang/log.h"
 
+#include "decoder/encoding.h"
 #include "decoder/lines.h"
 
 #define BLOCK_START "------------------"
@@ -38,9 +39,10 @@ struct parser {
 
 bool trace_log_recognise(const uint8_t *head, size_t size)
 {
-    g_autofree char *text = g_strndup((const char *)head, size);
+    g_autoptr(GString) text = g_string_new_len((const char *)head, (gssize)size);
+    encoding_decode(text, NULL, true);
     struct lines lines;
-    lines_init(&lines, text, strlen(text));
+    lines_init(&lines, text->str, strlen(text->str));
     char *first = lines_next(&lines);
     return first && strcmp(g_strchug(first), BLOCK_START) == 0;
 }
@@ -187,11 +189,15 @@ static bool parse_timer(struct parser *parser, char *line, GError **error)
     return true;
 }
 
-/* Blocks after the table are those of a further log, which adds to the first. */
+/* Blocks after the table are those of a further log, which adds to the first. Its first line
+ * may follow the rest of the table's last line. */
 static bool parse_line(struct parser *parser, char *line, GError **error)
 {
     const bool is_timer = g_str_has_prefix(line, TIMER_START);
-    if (!is_timer && strcmp(line, BLOCK_START) != 0) {
+    const bool starts_block = parser->position == OUTSIDE_BLOCKS
+                                  ? g_str_has_suffix(line, BLOCK_START)
+                                  : strcmp(line, BLOCK_START) == 0;
+    if (!is_timer && !starts_block) {
         if (parser->position == OUTSIDE_BLOCKS)
             return true;
         return (g_ascii_isdigit(*line) ? parse_edge : parse_function)(parser, line, error);

@@ -3,6 +3,7 @@
 
 #include "decoder/dlang/log.h"
 #include "decoder/elf/demangle.h"
+#include "decoder/encoding.h"
 #include "decoder/source.h"
 
 enum {
@@ -17,9 +18,11 @@ static bool load(struct trace_log *log, struct profile *profile)
             "%s is larger than %d MiB, which is the limit for a D log; profile fewer modules",
             profile->name, SIZE_LIMIT_IN_MIB);
     const size_t size = (size_t)profile->source->size;
-    g_autofree char *text = g_malloc0(size + 1);
-    return source_read(profile->source, 0, text, size, &profile->error) &&
-           trace_log_parse(log, profile->name, text, size, &profile->error);
+    g_autoptr(GString) text = g_string_set_size(g_string_new(NULL), size);
+    if (!source_read(profile->source, 0, text->str, size, &profile->error))
+        return false;
+    encoding_decode(text, NULL, true);
+    return trace_log_parse(log, profile->name, text->str, text->len, &profile->error);
 }
 
 /* A symbol can hold what its demangled name leaves out, such as a return type. Functions that would
@@ -94,6 +97,7 @@ static bool read_nothing(void *log G_GNUC_UNUSED, struct batch *batch G_GNUC_UNU
 const struct format dlang_format = {
     .name = "D trace.log",
     .extension = "trace.log", /* Other logs that lie in a folder are no damaged profiles. */
+    .size_limit = (uint64_t)SIZE_LIMIT_IN_MIB << 20,
     .recognise = trace_log_recognise,
     .open = open_log,
     .close = close_log,

@@ -193,7 +193,7 @@ static char *read_map_text(struct recording *recording, const char *path, int64_
         warnings_add(&recording->warnings, "%s is not used, since %s", path, objection);
     else if (!text && errno != ENOENT)
         warnings_add(&recording->warnings, "cannot read %s: %s, so its code has no names", path,
-                     regular_file_explain(errno));
+                     recording_explain_text(errno));
     if (descriptor >= 0)
         close(descriptor);
     return text;

@@ -7,11 +7,13 @@
 #include <unistd.h>
 
 #include "decoder/elf/regular_file.h"
+#include "decoder/encoding.h"
 #include "decoder/symbols/image.h"
+
+#define LARGEST_TEXT_IN_MIB 256
 
 enum {
     SECOND = 1000000000,
-    LARGEST_TEXT = 256 << 20,
     BUILD_ID_DIGITS = 40,
     CLOCK_SLACK_IN_SECONDS = 2,
     COPY_SLACK_IN_SECONDS = 24 * 60 * 60,
@@ -149,29 +151,20 @@ const char *recording_find_side_file(struct recording *recording, const char *pa
     return beside ? beside : recording_keep(recording, path);
 }
 
-/* Reads to the end, since a file of /proc states no size. Returns an errno value. */
-static int read_all(int descriptor, GString *text)
-{
-    struct stat status;
-    if (fstat(descriptor, &status) == 0 && status.st_size > LARGEST_TEXT)
-        return EFBIG;
-    char block[1 << 16];
-    for (ssize_t count; (count = read(descriptor, block, sizeof block));) {
-        if (count < 0 || text->len > LARGEST_TEXT)
-            return count < 0 ? errno : EFBIG;
-        g_string_append_len(text, block, count);
-    }
-    return 0;
-}
-
 char *descriptor_read_text(int descriptor, size_t *size)
 {
-    GString *text = g_string_new(NULL);
-    const int failure = read_all(descriptor, text);
+    GString *text = encoding_read_text(descriptor, LARGEST_TEXT_IN_MIB << 20);
+    if (!text)
+        return NULL;
     *size = text->len;
-    char *contents = g_string_free(text, failure != 0);
-    errno = failure;
-    return contents;
+    return g_string_free(text, FALSE);
+}
+
+const char *recording_explain_text(int number)
+{
+    return number == EFBIG
+               ? "it is larger than the limit of " G_STRINGIFY(LARGEST_TEXT_IN_MIB) " MiB"
+               : regular_file_explain(number);
 }
 
 char *recording_read_text(struct recording *recording, const char *path, size_t *size)

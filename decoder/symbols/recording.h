@@ -62,5 +62,7 @@ const char *recording_find_side_file(struct recording *recording, const char *pa
 char *recording_read_text(struct recording *recording, const char *path, size_t *size);
 /* The same for an open file, but the caller frees the result. */
 char *descriptor_read_text(int descriptor, size_t *size);
+/* The text of an errno value that one of those two set. */
+const char *recording_explain_text(int number);
 
 #endif

@@ -365,7 +365,7 @@ static GArray *read_markers(struct recording *recording, const char *path)
     if (!text) {
         warnings_add(&recording->warnings,
                      "cannot read %s: %s, so its spans are left out; put it beside the recording",
-                     path, regular_file_explain(errno));
+                     path, recording_explain_text(errno));
         return NULL;
     }
     GArray *spans = marker_file_parse(text, size, path, &recording->warnings);

@@ -33,7 +33,7 @@ static bool take_number(char **at, unsigned base, uint64_t *number)
 static void reject_line(struct reading *reading)
 {
     if (++reading->malformed <= MOST_LINES_REPORTED)
-        warnings_add(reading->warnings, "%s: line %zu is left out, since it is not %s",
+        warnings_add(reading->warnings, "%s: line %zu is left out, since it is not %s, in UTF-8",
                      reading->path, reading->lines.number, reading->form);
 }
 

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "decoder/encoding.h"
 #include "decoder/perf/fields/eventheader_types.h"
 
 enum value_format {
@@ -167,61 +168,23 @@ static void add_single(struct data *data, const struct value *value, enum value_
     }
 }
 
-static void follow_mark(struct value *value)
+static const char *encoding_of(const struct value *value, enum value_format format)
 {
-    static const struct {
-        char bytes[5];
-        uint8_t size;
-        uint8_t unit_size;
-        bool is_big_endian;
-    } marks[] = {
-        {"\xFF\xFE\0\0", 4, 4, false}, {"\0\0\xFE\xFF", 4, 4, true},  {"\xFF\xFE", 2, 2, false},
-        {"\xFE\xFF", 2, 2, true},      {"\xEF\xBB\xBF", 3, 1, false},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
-        const size_t size = marks[i].size;
-        if (value->size >= size && memcmp(value->bytes, marks[i].bytes, size) == 0) {
-            *value = (struct value){value->name, value->bytes + size, value->size - size,
-                                    marks[i].unit_size, marks[i].is_big_endian};
-            return;
-        }
-    }
+    if (value->unit_size == 1)
+        return format == AS_LATIN1 ? "ISO-8859-1" : "UTF-8";
+    if (value->unit_size == 2)
+        return value->is_big_endian ? "UTF-16BE" : "UTF-16LE";
+    return value->is_big_endian ? "UTF-32BE" : "UTF-32LE";
 }
 
-/* A unit that is not part of a longer sequence stands for the character of its number. That is all
- * there is to Latin-1, and it is how EventHeader's decoders read a stray byte in UTF-8. */
-static gunichar take_character(struct cursor *cursor, size_t unit_size, bool is_unicode)
+static void add_text(struct data *data, const struct value *value, enum value_format format)
 {
-    const char *start = (const char *)cursor->next;
-    if (unit_size == 1 && is_unicode) {
-        const gunichar character = g_utf8_get_char_validated(start, (gssize)cursor->left);
-        if (g_unichar_validate(character)) {
-            cursor_take(cursor, (size_t)g_unichar_to_utf8(character, NULL));
-            return character;
-        }
-    }
-    const gunichar unit = (gunichar)cursor_take_number(cursor, unit_size);
-    struct cursor after = *cursor;
-    if (unit_size == 2 && unit >> 10 == 0xD800 >> 10) {
-        const gunichar low = cursor_take_u16(&after);
-        if (low >> 10 == 0xDC00 >> 10) {
-            *cursor = after;
-            return 0x10000 + ((unit & 0x3FF) << 10 | (low & 0x3FF));
-        }
-    }
-    return g_unichar_validate(unit) && !cursor->has_overrun ? unit : 0xFFFD;
-}
-
-static void add_text(struct data *data, struct value value, enum value_format format)
-{
-    if (format >= AS_MARKED_UNICODE && format <= AS_JSON)
-        follow_mark(&value);
+    g_autoptr(GString) text = g_string_new_len((const char *)value->bytes, (gssize)value->size);
+    encoding_decode(text, encoding_of(value, format),
+                    format >= AS_MARKED_UNICODE && format <= AS_JSON);
     const size_t start = data->texts->len;
-    struct cursor cursor = {value.bytes, value.size, value.is_big_endian, false};
-    while (cursor.left && !cursor.has_overrun)
-        g_string_append_unichar(data->texts,
-                                take_character(&cursor, value.unit_size, format != AS_LATIN1));
-    data_take_text(data, value.name, DATUM_TEXT, start);
+    g_string_append_len(data->texts, text->str, (gssize)text->len);
+    data_take_text(data, value->name, DATUM_TEXT, start);
 }
 
 static void take_value(struct value *value, unsigned encoding, struct cursor *cursor)
@@ -272,7 +235,7 @@ void eventheader_add_value(struct data *data, const char *name, const struct def
     if (format == AS_BYTES)
         data_add_bytes(data, name, value.bytes, value.size);
     else if (!sizes_of_format[format])
-        add_text(data, value, format);
+        add_text(data, &value, format);
     else if (value.size == 0)
         data_add_word(data, name, DATUM_LITERAL, "null");
     else

@@ -7,6 +7,7 @@
 
 #include <event-parse.h>
 
+#include "decoder/encoding.h"
 #include "decoder/lines.h"
 #include "decoder/perf/fields/eventheader.h"
 
@@ -216,6 +217,7 @@ struct tracepoint *tracefs_parse(const struct tracefs *tracefs, const char *syst
                                  const uint8_t *text, size_t size)
 {
     g_autoptr(GString) copy = g_string_new_len((const char *)text, (gssize)size);
+    encoding_decode(copy, NULL, true);
     struct lines lines;
     lines_init(&lines, copy->str, copy->len);
     const char *name = read_heading(&lines, "name:");

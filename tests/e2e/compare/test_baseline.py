@@ -30,6 +30,8 @@ class Stored(CompareCase):
             "CRLF": VERSION_1.replace("\n", "\r\n").encode(),
             "BOM": codecs.BOM_UTF8 + VERSION_1.encode(),
             "UTF-16": VERSION_1.encode("utf-16"),
+            "UTF-16, big-endian": ("\ufeff" + VERSION_1).encode("utf-16-be"),
+            "UTF-32": VERSION_1.encode("utf-32"),
             "tabs, sorted": json.dumps(json.loads(VERSION_1), indent="\t", sort_keys=True).encode(),
             "one line": json.dumps(json.loads(VERSION_1)).encode(),
             "comments": VERSION_1.replace('"runs"', '// a\n/* b */ "runs"').encode(),
@@ -39,6 +41,13 @@ class Stored(CompareCase):
             with self.subTest(name):
                 self.save(variant, "base.json")
                 self.assertEqual(self.judge({"parse": 10051}, 3), expected)
+
+    def test_one_that_is_refused_for_its_encoding_is_told_so(self):
+        stray = VERSION_1.encode().replace(b"parse", b"p\xe9rse")
+        for variant in (stray, codecs.BOM_UTF8 + stray, VERSION_1.encode("utf-16-le"),
+                        VERSION_1.encode("utf-16-be"), VERSION_1.encode("utf-16")[:-1]):
+            self.save(variant, "base.json")
+            self.assertIn("is not text in UTF-8", self.check({"a": 1}, status=1).stderr)
 
     def test_a_mistake_is_named_and_not_overwritten(self):
         for right, wrong, saying in [

@@ -28,7 +28,17 @@ class Files(LogCase):
         self.assertEqual(self.json_of("callgraph", "packed"), expected)
         self.assertEqual(self.json_of("callgraph", "-", input=clean), expected)
 
+    def test_a_byte_order_mark_gives_its_encoding(self):
+        clean = trace_log()
+        expected = self.json_of("callgraph", self.log(clean))
+        for encoding in "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be":
+            marked = self.save(("\ufeff" + clean).encode(encoding), "trace.log")
+            self.assertEqual(self.json_of("callgraph", marked), expected)
+            self.assert_refused("callgraph", self.save(clean.encode(encoding), "trace.log"),
+                                saying="in UTF-8 or with a byte order mark")
+
     def test_logs_that_were_joined_add_up(self):
+        self.assertEqual(self.summary(self.log(("\ufeff" + trace_log()) * 2))["total"], 2000)
         self.assertEqual(self.edges(self.log(trace_log() * 2))[PARSE, LEX], 80)
         self.assertEqual(self.summary("trace.log")["total"], 2000)
         self.assert_refused("summarize", self.log(trace_log() + trace_log(frequency=9)),

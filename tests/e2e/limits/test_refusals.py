@@ -2,6 +2,8 @@
 within it is read."""
 
 import json
+import os
+import subprocess
 import unittest
 import zlib
 from string import ascii_lowercase as LOWER, ascii_uppercase as UPPER, digits as DIGITS
@@ -127,6 +129,34 @@ class Refusals(ReaderCase):
     def test_json_nested_too_deeply(self):
         self.save(small_profile(), "run")
         self.assert_too_much(b'{"a":' + b"[" * 10**6, "nesting too deep", "check -b in run")
+
+    @large
+    def test_a_huge_list_is_refused_in_little_memory(self):
+        self.save(small_profile(), "run")
+        for start, entry, saying in [(b'{"rules":[', b"0,", "100,000 values"),
+                                     (b'{"items":[', b'[[1,"]"],[]],', "100,000 values"),
+                                     (b'{"items":[' + b"{}," * 99 + b'{"a":[', b"1,", "100,000 v"),
+                                     (b'{"programs":{', b'"a":1,', "100,000 values"),
+                                     (b'{"rules":[', b"{},", "4,000,000 rows")]:
+            self.save(start + entry * (20 * MIB // len(entry)), "in")
+            os.truncate(self.folder / "in", GIB)
+            for command in "check -b in run", "diff in run":
+                with self.subTest(command, entry=entry):
+                    self.assert_refused(*command.split(), saying=saying, **capped(DATA=64 * MIB))
+
+    def assert_endless_pipe_is_refused(self, start, command, saying, most):
+        with subprocess.Popen(["sh", "-c", 'printf %s "$0"; exec yes "$1"', start, " " * 999],
+                              stdout=subprocess.PIPE) as writer:
+            self.assert_refused(*command.split(), stdin=writer.stdout, saying=saying,
+                                **capped(FSIZE=most + MIB, DATA=64 * MIB))
+
+    @large
+    def test_an_endless_pipe_is_copied_no_further_than_its_limit(self):
+        self.save(small_profile(), "run")
+        self.assert_endless_pipe_is_refused("y", "check -b /dev/stdin run", "not valid JSON", 0)
+        self.assert_endless_pipe_is_refused("y", "summarize -", "not a profile", 0)
+        self.assert_endless_pipe_is_refused("-" * 18 + "\n", "summarize -", "128 MiB", 128 * MIB)
+        self.assert_endless_pipe_is_refused("{", "diff - run", "limit for JSON is 1 GiB", GIB)
 
     @large
     def test_commands_say_when_memory_runs_out(self):

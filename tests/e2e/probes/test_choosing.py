@@ -21,6 +21,11 @@ class Listing(RecorderCase):
         self.assertIn(f"p::thrower\t{program}\n", self.done.stdout)
         self.assertEqual((self.done.stderr, self.files(".")), ("", []))
 
+    def test_a_list_past_its_limits_is_refused(self):
+        (self.folder / "many").write_text("".join(f"f{n}\n" for n in range(1_000_001)))
+        for path, saying in ("/dev/zero", "larger than 64 MiB"), ("many", "more than 1000000"):
+            self.assertIn(saying, self.mmrec("--functions-from", path, "true", status=125).stderr)
+
     def test_a_signature_tells_overloads_apart(self):
         program = build("overloads.cpp", "-O2")
         self.assertEqual(self.list("-f", "visit", program), ["visit", "visit"])
@@ -149,6 +154,12 @@ class Automatic(ProbeCase):
         self.assertEqual(outline(second), outline(first))
         self.assertRegex(self.done.stderr,
                          r'1 of the functions in \S+ were not found, such as "gone"')
+
+    def test_a_saved_set_may_be_utf_16(self):
+        saved = self.folder / "set"
+        saved.write_text("main\n", encoding="utf-16")
+        profile = self.probe_one("--functions-from", saved, build("overloads.cpp", "-O0"))
+        self.assertEqual(outline(profile), "main")
 
     @without_sanitizers
     def test_a_program_with_its_own_scopes_gets_just_those(self):

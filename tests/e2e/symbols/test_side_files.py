@@ -15,7 +15,7 @@ SECOND = 10**9
 
 def as_editors_save(text):
     return [text.encode(), ("\ufeff" + text.replace("\n", " \r\n\r\n")).rstrip().encode(),
-            text.replace("\n", "\r").encode()]
+            text.replace("\n", "\r").encode(), text.encode("utf-16")]
 
 
 def jit_process(**options):
@@ -66,7 +66,7 @@ class PerfMaps(NamingCase):
         os.truncate(self.map, (256 << 20) + 1)
         data = jit_process()
         data.expect(PID, CODE, "[jit]")
-        self.check(data, r"\.map: File too large")
+        self.check(data, r"\.map: it is larger than the limit of 256 MiB")
 
 
 class Jitdumps(NamingCase):
