@@ -30,10 +30,12 @@ enum {
 enum exact_pin {
     EXACT_PIN_BINDING = 1 << 0,
     EXACT_PIN_CLOCKS = 1 << 1,
-    EXACT_PIN_JOINS = 1 << 2,
-    EXACT_PIN_RANDOM = 1 << 3,
-    EXACT_PIN_STACK = 1 << 4,
-    EXACT_PIN_ALL = (1 << 5) - 1,
+    EXACT_PIN_HASHES = 1 << 2,
+    EXACT_PIN_JOINS = 1 << 3,
+    EXACT_PIN_LOOKUPS = 1 << 4,
+    EXACT_PIN_RANDOM = 1 << 5,
+    EXACT_PIN_STACK = 1 << 6,
+    EXACT_PIN_ALL = (1 << 7) - 1,
 };
 
 /* "The text" and "the number" are what the records just before have spelt. A label of 0 means the

@@ -101,7 +101,11 @@ bool admit_against(const struct run *baseline, const struct run *run, GError **e
     if (!run_check_units(baseline, run, &difference))
         return REFUSE(error, "%s, or change the baseline's with --update --migrate",
                       difference->message);
-    if (!admit_conditions(baseline, run, advice, error))
+    static const char pin_advice[] = "record as the baseline was, with mmrec's --pin and --unpin, "
+                                     "or move the baseline here with --update --migrate";
+    const bool has_same_pins =
+        g_strcmp0(baseline->conditions[CONDITION_PINNED], run->conditions[CONDITION_PINNED]) == 0;
+    if (!admit_conditions(baseline, run, has_same_pins ? advice : pin_advice, error))
         return false;
     for (unsigned i = 0; i < baseline->programs->len; i++) {
         const struct program *program = run_find_program(run, run_program(baseline, i)->title);

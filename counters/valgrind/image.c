@@ -15,6 +15,7 @@
 #include <pub_tool_clientstate.h>
 
 #include "counters/valgrind/channel.h"
+#include "counters/valgrind/hashes.h"
 #include "counters/valgrind/options.h"
 #include "counters/valgrind/random.h"
 
@@ -76,6 +77,9 @@ static struct strings gather_environment(char **settings)
     }
     if (binds_now)
         add(&environment, "LD_BIND_NOW=1");
+    const char *seed = options.pins & EXACT_PIN_HASHES ? hashes_choose_setting(entry) : NULL;
+    if (seed)
+        add(&environment, seed);
     return environment;
 }
 

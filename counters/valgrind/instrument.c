@@ -8,7 +8,9 @@
 #include "counters/valgrind/channel.h"
 #include "counters/valgrind/clocks.h"
 #include "counters/valgrind/functions.h"
+#include "counters/valgrind/hashes.h"
 #include "counters/valgrind/image.h"
+#include "counters/valgrind/lookups.h"
 #include "counters/valgrind/options.h"
 #include "counters/valgrind/random.h"
 #include "counters/valgrind/services.h"
@@ -260,6 +262,12 @@ IRSB *instrument_block(VgCallbackClosure *closure, IRSB *block, const VexGuestLa
     for (; at < block->stmts_used && block->stmts[at]->tag != Ist_IMark; at++)
         addStmtToIRSB(result, block->stmts[at]);
 
+    bool hides_lookups = options.pins & EXACT_PIN_LOOKUPS;
+    if (hides_lookups && lookups_start_at(closure->nraddr))
+        CALL(result, threads_begin_lookup, mkIRExprVec_1(get(result, REGISTER(RSP))));
+    if (hashes_is_rust_return(closure->nraddr))
+        CALL(result, hashes_fix_rust_keys, mkIRExprVec_0());
+
     service *function = services_find(closure->nraddr);
     if (function) {
         addStmtToIRSB(result, block->stmts[at]);
@@ -271,6 +279,8 @@ IRSB *instrument_block(VgCallbackClosure *closure, IRSB *block, const VexGuestLa
             count_statement(&counting, block->stmts[at]);
         store_count_for_exit(&counting, block->jumpkind,
                              block->next->tag == Iex_Const ? block->next->Iex.Const.con : NULL);
+        if (hides_lookups && block->jumpkind == Ijk_Boring && lookups_end_at(counting.address))
+            CALL(result, threads_end_lookup, mkIRExprVec_1(get(result, REGISTER(RSP))));
     }
 
     bool is_indirect_jump = result->jumpkind == Ijk_Boring && result->next->tag != Iex_Const;

@@ -5,6 +5,7 @@
 #include "counters/valgrind/clocks.h"
 #include "counters/valgrind/exec.h"
 #include "counters/valgrind/functions.h"
+#include "counters/valgrind/hashes.h"
 #include "counters/valgrind/image.h"
 #include "counters/valgrind/instrument.h"
 #include "counters/valgrind/joins.h"
@@ -138,12 +139,15 @@ static void after_call(ThreadId thread, UInt number, UWord *arguments, UInt coun
         clocks_after_call(thread, number, arguments);
     if (options.pins & EXACT_PIN_RANDOM)
         random_after_call(thread, number, arguments, sr_Res(result));
+    if (options.pins & EXACT_PIN_HASHES)
+        hashes_after_call(thread, number, arguments);
 }
 
 static void before_signal(ThreadId thread, Int signal, Bool has_own_stack)
 {
     (void)signal, (void)has_own_stack;
     waits_interrupt(thread);
+    threads_keep_lookup(thread);
 }
 
 static void start(void)

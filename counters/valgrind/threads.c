@@ -28,6 +28,8 @@ static struct thread {
     UInt depth;
     UInt capacity;
     bool has_reported;
+    Addr lookup_stack; /* 0 outside a lookup */
+    ULong lookup_start;
 } threads[EXACT_MOST_THREADS + 1];
 
 struct running running;
@@ -59,6 +61,7 @@ void threads_start(ThreadId thread)
         KERNEL(prctl, VKI_PR_GET_NAME, (UWord)first_name);
     threads[thread].depth = 0;
     threads[thread].has_reported = false;
+    threads_keep_lookup(thread);
     channel_memory->instructions[thread] = 0;
     channel_put(EXACT_THREAD_START, thread, 0, (ULong)VG_(gettid)());
 }
@@ -117,8 +120,27 @@ static void report_system_name(void)
     }
 }
 
+void threads_begin_lookup(Addr stack)
+{
+    threads[running.thread].lookup_stack = stack;
+    threads[running.thread].lookup_start = running.instructions;
+}
+
+void threads_keep_lookup(ThreadId thread)
+{
+    threads[thread].lookup_stack = 0;
+}
+
+void threads_end_lookup(Addr stack)
+{
+    if (threads[running.thread].lookup_stack == stack)
+        running.instructions = threads[running.thread].lookup_start;
+    threads_keep_lookup(running.thread);
+}
+
 void threads_report(enum exact_type type, UInt label)
 {
+    threads_keep_lookup(running.thread); /* no count may fall below one that mmrec has seen */
     channel_put(type, running.thread, label, running.instructions);
     if (UNLIKELY(!threads[running.thread].has_reported) && type != EXACT_THREAD_NAME)
         report_system_name();

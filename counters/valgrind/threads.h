@@ -27,10 +27,17 @@ void threads_reach_entry(void);
 /* The instructions of all threads since the entry, those of the parent before a fork included. */
 ULong threads_progress(void);
 
+/* Leaves a thread's lookup in its count, because a signal handler is going to add to that. */
+void threads_keep_lookup(ThreadId thread);
+
 /* The rest is about the running thread. */
 
 /* A record of something that happens now. */
 void threads_report(enum exact_type type, UInt label);
+
+/* The instructions between these two are taken off the count, unless an event came among them. */
+void threads_begin_lookup(Addr stack);
+void threads_end_lookup(Addr stack);
 
 /* Returns a number by which to end the scope. */
 ULong threads_begin_scope(UInt label);

@@ -32,7 +32,7 @@ class Refusals(CompareCase):
         self.refused(process(COSTS, counter=WALL_TIME), saying="exact.*wall-time")
         self.refused(process(COSTS, cpu_features="sse2"), saying="'sse2 avx2' but .* 'sse2'")
         self.refused(process(COSTS, counter_version="2"), saying="counter_version")
-        self.refused(process(COSTS, pinned="nothing"), saying="pinned")
+        self.refused(process(COSTS, pinned="nothing"), saying="pinned.*--pin ")
         self.refused(COSTS, "--environment", "gcc 13", saying="environment.*gcc 13")
 
     def test_another_program_is_not_comparable(self):

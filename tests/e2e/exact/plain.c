@@ -1,6 +1,8 @@
 /* A program that knows nothing of mmrec: it works, asks for times and random numbers, and waits. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/random.h>
 #include <poll.h>
 #include <semaphore.h>
 #include <stdint.h>
@@ -64,6 +66,22 @@ static void *print_getrandom(void *unused)
     return unused;
 }
 
+/* Asks as Rust's standard library and Python do for the seeds of their hash tables. */
+static void like_seeds(char **arguments)
+{
+    (void)arguments;
+    static unsigned long words[3];
+    REQUIRE(getrandom(words, 16, GRND_INSECURE) == 16);
+    printf("%lx\n", words[0]);
+    REQUIRE(getrandom(words, 24, GRND_NONBLOCK) == 24);
+    printf("%lx\n", words[0]);
+}
+
+static void load(char **arguments)
+{
+    REQUIRE(dlopen(arguments[0], RTLD_LAZY));
+}
+
 static void randomness(char **arguments)
 {
     (void)arguments;
@@ -103,6 +121,22 @@ static void clocks(char **arguments)
     printf(" %lld %lld", read_clock(CLOCK_MONOTONIC), read_clock(CLOCK_PROCESS_CPUTIME_ID));
     printf(" %ld %ld", usage.ru_utime.tv_usec, times(&(struct tms){0}));
     printf(" %llu %llu\n", __rdtsc(), __rdtscp(&processor));
+}
+
+WHOLE void read_clocks(void)
+{
+    struct timeval day;
+    gettimeofday(&day, NULL);
+    read_clock(CLOCK_MONOTONIC);
+    read_clock(CLOCK_REALTIME);
+    read_clock(CLOCK_THREAD_CPUTIME_ID);
+    REQUIRE(time(NULL) > 0 && clock() >= 0);
+}
+
+static void many_readings(char **arguments)
+{
+    for (long i = number(arguments[0]); i > 0; i--)
+        read_clocks();
 }
 
 static struct timespec deadline(clockid_t clock, long long delay)
@@ -244,4 +278,4 @@ static void detach(char **arguments)
 SCENARIOS(SCENARIO(work), SCENARIO(failed_exec), SCENARIO(fork_work), SCENARIO(addresses),
           SCENARIO(use_stack), SCENARIO(randomness), SCENARIO(clocks), SCENARIO(waits),
           SCENARIO(woken), SCENARIO(pestered), SCENARIO(join), SCENARIO(poll_join),
-          SCENARIO(detach))
+          SCENARIO(detach), SCENARIO(like_seeds), SCENARIO(load), SCENARIO(many_readings))

@@ -66,7 +66,7 @@ class Totals(ExactCase):
         self.assertRegex(facts["cpu_features"], "^amd64-")
         self.assertRegex(facts["counter_version"], r"^rules \d+, valgrind \d+\.\d+")
         self.assertEqual((facts["pinned"], facts["exit_status"], facts["program"]),
-                         ("binding,clocks,joins,random,stack", "0", "plain"))
+                         ("hashes,joins,lookups,stack", "0", "plain"))
         summary = self.summary("out")
         self.assertEqual((summary["counter"], summary["unit"], summary["incomplete"]),
                          ("exact", "instructions", False))

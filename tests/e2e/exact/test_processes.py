@@ -24,7 +24,7 @@ class Command(ExactCase):
         for command in (["env"], ["env", "env"]):
             with self.subTest(command):
                 env = {"VALGRIND_OPTS": "--no-such-option"}
-                self.count(*command, options=["--no-pin"], env=env)
+                self.count(*command, env=env)
                 self.assertEqual(self.output.stdout, self.run_command(*command, env=env).stdout)
 
     def test_its_own_preloads_stay(self):

@@ -8,7 +8,7 @@ void exact_add_options(GOptionContext *context)
     (void)context;
 }
 
-bool exact_is_unpinned(void)
+bool exact_has_pin_options(void)
 {
     return false;
 }

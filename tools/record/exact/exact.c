@@ -15,50 +15,81 @@ enum {
 };
 
 /* In the order of enum exact_pin. */
-static const char *const pin_names[] = {"binding", "clocks", "joins", "random", "stack"};
+static const char *const pin_names[] = {"binding", "clocks", "hashes", "joins",
+                                        "lookups", "random", "stack"};
 _Static_assert(EXACT_PIN_ALL + 1 == 1 << G_N_ELEMENTS(pin_names), "each has a name");
 
-static unsigned pins = EXACT_PIN_ALL;
+/* The pins that leave a program's results alone. */
+#define DEFAULT_PINS (EXACT_PIN_HASHES | EXACT_PIN_JOINS | EXACT_PIN_LOOKUPS | EXACT_PIN_STACK)
+
+static unsigned added_pins, removed_pins;
+
+static gboolean read_pins(const char *option, const char *list, unsigned *pins, GError **error)
+{
+    g_auto(GStrv) names = g_strsplit(list, ",", -1);
+    for (char **name = names; *name; name++) {
+        unsigned named = g_ascii_strcasecmp(g_strstrip(*name), "all") == 0 ? EXACT_PIN_ALL : 0;
+        for (size_t i = 0; i < G_N_ELEMENTS(pin_names); i++)
+            if (g_ascii_strcasecmp(*name, pin_names[i]) == 0)
+                named = 1U << i;
+        if (!named)
+            return FAIL(error, EINVAL,
+                        "%s has \"%s\": use binding, clocks, hashes, joins, lookups, random, "
+                        "stack or all",
+                        option, *name);
+        *pins |= named;
+    }
+    return TRUE;
+}
+
+static gboolean pin(const char *option, const char *list, void *unused, GError **error)
+{
+    (void)unused;
+    if (!*list)
+        return FAIL(error, EINVAL, "%s is empty: give clocks, random or all", option);
+    return read_pins(option, list, &added_pins, error);
+}
 
 static gboolean unpin(const char *option, const char *list, void *unused, GError **error)
 {
     (void)unused;
-    if (!list) {
-        pins = 0;
-        return TRUE;
-    }
-    g_auto(GStrv) names = g_strsplit(list, ",", -1);
-    for (char **name = names; *name; name++) {
-        size_t i = 0;
-        while (i < G_N_ELEMENTS(pin_names) && g_ascii_strcasecmp(g_strstrip(*name), pin_names[i]))
-            i++;
-        if (i == G_N_ELEMENTS(pin_names))
-            return FAIL(error, EINVAL, "%s has \"%s\": use binding, clocks, joins, random or stack",
-                        option, *name);
-        pins &= ~(1U << i);
-    }
-    return TRUE;
+    return read_pins(option, list ? list : "all", &removed_pins, error);
 }
 
 void exact_add_options(GOptionContext *context)
 {
     const GOptionEntry entries[] = {
+        {"pin", 0, 0, G_OPTION_ARG_CALLBACK, (void *)pin,
+         "With --counter exact: also fake clocks, random or all; keys are then guessable", "LIST"},
         {"no-pin", 0, G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, (void *)unpin,
-         "With --counter exact: give the program real clocks and randomness, and pin nothing",
-         NULL},
+         "With --counter exact: pin nothing, not even the seeds of hash tables", NULL},
         {"unpin", 0, 0, G_OPTION_ARG_CALLBACK, (void *)unpin,
-         "The same for some of binding,clocks,joins,random,stack", "LIST"},
+         "The same for some of binding,clocks,hashes,joins,lookups,random,stack", "LIST"},
         {0},
     };
     g_option_context_add_main_entries(context, entries, NULL);
 }
 
-bool exact_is_unpinned(void)
+bool exact_has_pin_options(void)
 {
-    return pins != EXACT_PIN_ALL;
+    return added_pins || removed_pins;
 }
 
-static char *list_pins(void)
+/* `random` includes `hashes` and `binding` includes `lookups`, so naming the wider pin in either
+ * option drops the narrower. */
+static unsigned choose_pins(void)
+{
+    unsigned pins = DEFAULT_PINS | added_pins;
+    if (added_pins & ~removed_pins & (EXACT_PIN_CLOCKS | EXACT_PIN_RANDOM))
+        pins |= EXACT_PIN_BINDING;
+    if ((pins | removed_pins) & EXACT_PIN_RANDOM)
+        pins &= ~(unsigned)EXACT_PIN_HASHES;
+    if ((pins | removed_pins) & EXACT_PIN_BINDING)
+        pins &= ~(unsigned)EXACT_PIN_LOOKUPS;
+    return pins & ~removed_pins;
+}
+
+static char *list_pins(unsigned pins)
 {
     GString *list = g_string_new(pins ? "" : "nothing");
     for (size_t i = 0; i < G_N_ELEMENTS(pin_names); i++)
@@ -117,7 +148,7 @@ static void *check(const struct request *request, GError **error)
         return NULL;
     }
     counting->tool = g_steal_pointer(&tool);
-    counting->pinned = list_pins();
+    counting->pinned = list_pins(choose_pins());
     if (request->includes)
         counting->run.chooser = chooser_create(request->includes, request->excludes);
     return counting;
@@ -133,8 +164,9 @@ static bool prepare(void *state, struct session *session, GError **error)
     /* libmmrec finds the tool by itself, and the folder's name must not move a count. */
     unsetenv("MMREC_OUTPUT");
     unsetenv("MMREC_COUNTER");
-    session->command = counting->command = launch_make_command(
-        counting->tool, counting->hub.inherited, pins, counting->run.chooser, session->command);
+    session->command = counting->command =
+        launch_make_command(counting->tool, counting->hub.inherited, choose_pins(),
+                            counting->run.chooser, session->command);
     return true;
 }
 

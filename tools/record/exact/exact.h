@@ -6,7 +6,7 @@
 
 void exact_add_options(GOptionContext *context);
 /* Whether one of those options was given. */
-bool exact_is_unpinned(void);
+bool exact_has_pin_options(void);
 
 /* Why the counter cannot be used here, with the fix; or NULL. The caller frees it. */
 char *exact_find_obstacle(void);
