@@ -17,10 +17,9 @@ static struct mmrec_buffer *take_fitting(struct mmrec_cursor *cursor, struct mmr
 
 static struct mmrec_buffer *take_any(struct mmrec_cursor *cursor, struct mmrec_profiler *profiler)
 {
-    if (!profiler->flusher.running)
-        mmrec_pool_write_queue(&profiler->pool);
+    mmrec_flusher_stand_in(&profiler->flusher, &cursor->own);
     struct mmrec_buffer *buffer = take_fitting(cursor, &profiler->pool);
-    if (!buffer && !profiler->flusher.running && mmrec_pool_grow(&profiler->pool, false))
+    if (!buffer && mmrec_flusher_grow_pool(&profiler->flusher))
         buffer = mmrec_pool_take(&profiler->pool);
     return buffer ? buffer : take_own(cursor);
 }
@@ -28,12 +27,16 @@ static struct mmrec_buffer *take_any(struct mmrec_cursor *cursor, struct mmrec_p
 /* A buffer to go on with, or NULL. */
 static struct mmrec_buffer *obtain(struct mmrec_cursor *cursor, struct mmrec_profiler *profiler)
 {
+    struct mmrec_store *store = &profiler->store;
     struct mmrec_buffer *buffer = take_any(cursor, profiler);
     if (!buffer && !cursor->is_dropping)
         mmrec_flusher_hurry(&profiler->flusher);
     bool may_wait = !profiler->drops_when_full && !cursor->is_dropping;
-    for (struct mmrec_patience patience = {0}; !buffer && may_wait && !profiler->store.broken;) {
-        may_wait = profiler->flusher.running && mmrec_patience_wait(&patience);
+    for (struct mmrec_patience patience = {0};
+         !buffer && may_wait && !mmrec_store_has_stopped(store, cursor->stream);) {
+        may_wait = mmrec_flusher_is_running(&profiler->flusher) && mmrec_patience_wait(&patience);
+        if (store->is_served && patience.waited >= MMREC_STALL_TIME)
+            store->control->is_stalled = true;
         buffer = take_any(cursor, profiler);
     }
     cursor->is_dropping = !buffer;
@@ -44,7 +47,7 @@ static bool start_extent(struct mmrec_cursor *cursor, struct mmrec_store *store,
                          struct mmrec_buffer *buffer)
 {
     uint32_t size = cursor->next_size < buffer->capacity ? cursor->next_size : buffer->capacity;
-    if (store->broken ||
+    if (mmrec_store_has_stopped(store, cursor->stream) ||
         !mmrec_store_reserve(store, buffer, cursor->stream, size, &cursor->string_offset)) {
         mmrec_buffer_release(buffer);
         return false;
@@ -92,8 +95,8 @@ static void advance(void *context)
 bool mmrec_cursor_advance(struct mmrec_cursor *cursor, struct mmrec_profiler *profiler)
 {
     bool is_hopeless =
-        profiler->store.broken ||
-        (cursor->is_dropping && profiler->flusher.running &&
+        mmrec_store_has_stopped(&profiler->store, cursor->stream) ||
+        (cursor->is_dropping && mmrec_flusher_is_running(&profiler->flusher) &&
          cursor->own.shared->state != MMREC_BUFFER_FREE && !mmrec_pool_count_free(&profiler->pool));
     struct advance job = {cursor, profiler, false};
     if (cursor->buffer || !is_hopeless)

@@ -38,6 +38,17 @@ int mmrec_file_create(struct mmrec_file *file, const char *path, const char *suf
     return error ? error : descriptor;
 }
 
+int mmrec_file_adopt(struct mmrec_file *file, const char *path, const char *suffix, int descriptor,
+                     bool keeps)
+{
+    int error = mmrec_path_absolute(file->path, path, suffix);
+    if (!error)
+        error = mmrec_system_status(descriptor, &file->identity);
+    int copy = !error && keeps ? mmrec_system_copy_aside(descriptor) : 0;
+    file->exposed = copy > 0 ? copy : 0;
+    return error;
+}
+
 static bool is_same(const struct mmrec_file *file, uint64_t device, uint64_t inode)
 {
     return device == file->identity.device && inode == file->identity.inode;

@@ -24,6 +24,10 @@ int mmrec_path_absolute(char absolute[static PATH_MAX], const char *path, const 
  * descriptor, for the caller to close, or a negative errno. */
 int mmrec_file_create(struct mmrec_file *file, const char *path, const char *suffix, bool replace);
 
+/* Takes on a file that mmrec has created. With `keeps`, a copy of the descriptor stays open. */
+int mmrec_file_adopt(struct mmrec_file *file, const char *path, const char *suffix, int descriptor,
+                     bool keeps);
+
 /* A new descriptor, or a negative errno: -ESTALE if the path now names another file. */
 int mmrec_file_reopen(const struct mmrec_file *file, int flags);
 

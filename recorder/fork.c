@@ -50,7 +50,7 @@ static void revive(struct mmrec_lane *lane, const unsigned char *state)
     mmrec_meter_trip(&lane->meter);
     mmrec_gate_abandon(&lane->profiler->gate);
 
-    mmrec_system_fill_gap(lane->profiler->store.header, sizeof(struct mmrec_side_header));
+    mmrec_system_fill_gap(lane->profiler->store.header, sizeof(struct mmrec_side_start));
     mmrec_system_fill_gap(lane->shared, MMREC_LANE_SHARED_SIZE);
     for (enum mm_stream stream = 0; stream < MM_STREAM_COUNT; stream++) {
         const struct mmrec_buffer *buffer = lane->cursors[stream].buffer;

@@ -2,7 +2,9 @@
 # do not start recording themselves when MMREC_OUTPUT is set.
 recorder_core_sources = counters_sources + files(
   'arena.c',
+  'control.c',
   'cursor.c',
+  'disk_reserve.c',
   'events.c',
   'extent.c',
   'file.c',
@@ -35,6 +37,7 @@ recorder_core_sources = counters_sources + files(
 recorder_macro_sources = files(
   'exact.c',
   'scope.c',
+  'service.c',
   'session.c',
   'site.c',
   'stderr.c',

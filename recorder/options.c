@@ -17,12 +17,25 @@
     (MMREC_DROP_WHEN_FULL | MMREC_PLAIN_WRITES | MMREC_NO_FLUSHER | MMREC_REPLACE | \
      MMREC_GIVEN_TIMES)
 
+const char *mmrec_explain(int error)
+{
+    switch (-error) {
+    case ENOSPC:
+        return "the disk is nearly full, and its last space is left to other programs";
+    case EFBIG:
+        return "the limit on the size of files is reached; see ulimit -f";
+    default:
+        return strerror(-error);
+    }
+}
+
 int mmrec_options_fail(const struct mmrec_options *options, int error, const char *action,
                        const char *thing)
 {
     /* strerror may allocate for a translation, so it is only asked when someone will read it. */
     if (options->error_size)
-        snprintf(options->error, options->error_size, "%s %s: %s", action, thing, strerror(-error));
+        snprintf(options->error, options->error_size, "%s %s: %s", action, thing,
+                 mmrec_explain(error));
     return error;
 }
 

@@ -18,6 +18,9 @@ int mmrec_options_read_environment(struct mmrec_options *options);
 /* Fills in what is still unset, except command. */
 void mmrec_options_complete(struct mmrec_options *options);
 
+/* The cause behind a negative errno of the recorder's, other than max_size. It may allocate. */
+const char *mmrec_explain(int error);
+
 /* Leaves "ACTION THING: CAUSE" where options asks for a message, and returns error. */
 int mmrec_options_fail(const struct mmrec_options *options, int error, const char *action,
                        const char *thing);

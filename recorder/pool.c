@@ -21,18 +21,18 @@ void mmrec_pool_finish(struct mmrec_pool *pool)
         mmrec_system_unmap(pool->pages[page].bytes, MMREC_PAGE_SIZE);
 }
 
-static bool add_pages(struct mmrec_pool *pool, bool is_ahead)
+static bool add_pages(struct mmrec_pool *pool, bool prefaulted)
 {
     uint32_t count = pool->count;
     uint32_t added = pool->limit - count < STEP ? pool->limit - count : STEP;
     size_t size = (size_t)added * MMREC_PAGE_SIZE;
-    uint64_t offset, alignment = is_ahead ? STEP_SIZE : 1;
+    uint64_t offset, alignment = prefaulted ? STEP_SIZE : 1;
     unsigned char *bytes = added ? mmrec_store_extend(pool->store, size, alignment, &offset) : NULL;
     if (!bytes) {
         pool->limit = count;
         return false;
     }
-    if (is_ahead)
+    if (prefaulted)
         mmrec_system_prefault(bytes, size);
 
     struct mmrec_side_header *header = pool->store->header;
@@ -46,11 +46,11 @@ static bool add_pages(struct mmrec_pool *pool, bool is_ahead)
     return true;
 }
 
-bool mmrec_pool_grow(struct mmrec_pool *pool, bool is_ahead)
+bool mmrec_pool_grow(struct mmrec_pool *pool, bool prefaulted)
 {
     if (pool->count == pool->limit || atomic_exchange(&pool->growing, true))
         return false;
-    bool grew = add_pages(pool, is_ahead);
+    bool grew = add_pages(pool, prefaulted);
     pool->growing = false;
     return grew;
 }
@@ -58,7 +58,7 @@ bool mmrec_pool_grow(struct mmrec_pool *pool, bool is_ahead)
 struct mmrec_buffer *mmrec_pool_take(struct mmrec_pool *pool)
 {
     /* Always in one order, so that as few pages as possible are in use and in the caches. The
-     * first step's come last, since they were not added ahead. */
+     * first step's come last, since they were not prefaulted. */
     for (uint32_t count = pool->count, i = 0; i < count; i++) {
         struct mmrec_buffer *page = &pool->pages[(STEP + i) % count];
         if (mmrec_buffer_take(page))
@@ -90,6 +90,16 @@ void mmrec_pool_enqueue(struct mmrec_pool *pool, struct mmrec_buffer *buffer)
     while (!atomic_compare_exchange_weak(&pool->queue, &newest, buffer));
 }
 
+unsigned mmrec_pool_backlog(struct mmrec_pool *pool)
+{
+    if (pool->collect)
+        pool->collect(pool);
+    unsigned count = 0;
+    for (const struct mmrec_buffer *buffer = pool->queue; buffer; buffer = buffer->next)
+        count++;
+    return count;
+}
+
 struct mmrec_buffer *mmrec_pool_dequeue(struct mmrec_pool *pool)
 {
     struct mmrec_buffer *oldest = NULL;
@@ -111,4 +121,5 @@ void mmrec_pool_write_queue(struct mmrec_pool *pool)
         next = buffer->next;
         mmrec_store_write(pool->store, buffer, profile);
     }
+    mmrec_store_check_room(pool->store, profile);
 }

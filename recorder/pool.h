@@ -11,15 +11,18 @@ struct mmrec_pool {
     _Atomic uint32_t count;
     _Atomic bool growing;
     _Atomic(struct mmrec_buffer *) queue;
+    /* In mmrec: queues what the process has offered. */
+    void (*collect)(struct mmrec_pool *pool);
     struct mmrec_buffer pages[MMREC_MOST_PAGES];
 };
 
 void mmrec_pool_init(struct mmrec_pool *pool, struct mmrec_store *store, uint64_t size);
 void mmrec_pool_finish(struct mmrec_pool *pool);
 
-/* Adds pages, if the limit and the disk allow and no other thread is at it. Those that are added
- * ahead of need, which only the flusher may do, cost it some time and their users none. */
-bool mmrec_pool_grow(struct mmrec_pool *pool, bool is_ahead);
+/* Adds pages, if the limit and the disk allow and no other thread is at it. Those that are
+ * `prefaulted` cost the caller some time and their users none; no other thread may be extending the
+ * side file meanwhile. */
+bool mmrec_pool_grow(struct mmrec_pool *pool, bool prefaulted);
 
 /* A free page, or NULL. */
 struct mmrec_buffer *mmrec_pool_take(struct mmrec_pool *pool);
@@ -30,6 +33,9 @@ uint32_t mmrec_pool_count_free(const struct mmrec_pool *pool);
 bool mmrec_pool_is_roomy(const struct mmrec_pool *pool);
 
 void mmrec_pool_enqueue(struct mmrec_pool *pool, struct mmrec_buffer *buffer);
+
+/* How many buffers wait to be written. Only the flusher may ask. */
+unsigned mmrec_pool_backlog(struct mmrec_pool *pool);
 
 /* Takes the whole queue, as a list with the oldest first. */
 struct mmrec_buffer *mmrec_pool_dequeue(struct mmrec_pool *pool);

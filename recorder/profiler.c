@@ -15,7 +15,7 @@ static uint32_t next_serial(void)
 }
 
 static int set_up(struct mmrec_profiler *profiler, const char *path,
-                  const struct mmrec_options *options)
+                  const struct mmrec_grant *grant, const struct mmrec_options *options)
 {
     int error = 0;
     if (options->flags & MMREC_GIVEN_TIMES)
@@ -25,7 +25,7 @@ static int set_up(struct mmrec_profiler *profiler, const char *path,
                                    options->error, options->error_size);
     if (error)
         return error;
-    error = mmrec_store_init(&profiler->store, path, options, &profiler->counter);
+    error = mmrec_store_init(&profiler->store, path, grant, options, &profiler->counter);
     if (error)
         return mmrec_options_fail(options, error, "cannot create", path);
 
@@ -42,7 +42,7 @@ static int set_up(struct mmrec_profiler *profiler, const char *path,
     return 0;
 }
 
-static int create(struct mmrec_profiler **handle, const char *path,
+static int create(struct mmrec_profiler **handle, const char *path, const struct mmrec_grant *grant,
                   const struct mmrec_options *given)
 {
     struct mmrec_options options;
@@ -58,7 +58,7 @@ static int create(struct mmrec_profiler **handle, const char *path,
     if (!profiler)
         return mmrec_options_fail(&options, -ENOMEM, "cannot create", path);
     profiler->references = 1;
-    error = set_up(profiler, path, &options);
+    error = set_up(profiler, path, grant, &options);
     if (error)
         mmrec_profiler_unreference(profiler);
     else
@@ -66,16 +66,23 @@ static int create(struct mmrec_profiler **handle, const char *path,
     return error;
 }
 
-int mmrec_profiler_open(struct mmrec_profiler **profiler, const char *path,
-                        const struct mmrec_options *options)
+int mmrec_profiler_open_granted(struct mmrec_profiler **profiler, const char *path,
+                                const struct mmrec_grant *grant,
+                                const struct mmrec_options *options)
 {
     if (profiler)
         *profiler = NULL;
     struct mmrec_shield shield;
     mmrec_shield_raise(&shield);
-    int error = create(profiler, path, options);
+    int error = create(profiler, path, grant, options);
     mmrec_shield_lower(&shield);
     return error;
+}
+
+int mmrec_profiler_open(struct mmrec_profiler **profiler, const char *path,
+                        const struct mmrec_options *options)
+{
+    return mmrec_profiler_open_granted(profiler, path, NULL, options);
 }
 
 int mmrec_profiler_flush(struct mmrec_profiler *profiler)
@@ -127,11 +134,7 @@ int mmrec_profiler_close(struct mmrec_profiler *profiler)
     struct mmrec_shield shield;
     mmrec_shield_raise(&shield);
     int error = complete(profiler);
-    int first_error = profiler->store.error;
-    if (!error) {
-        profiler->store.header->facts |= MMREC_FACT_CLOSED;
-        mmrec_file_remove(&profiler->store.side);
-    }
+    int first_error = profiler->store.control->error;
     if (error != -EBUSY && error != -ETIMEDOUT) {
         mmrec_file_put_away(&profiler->store.profile);
         mmrec_file_put_away(&profiler->store.side);

@@ -45,4 +45,9 @@ struct mmrec_profiler {
     struct mmrec_pool pool;
 };
 
+/* mmrec_profiler_open(), on files that mmrec has created if there is a grant. */
+int mmrec_profiler_open_granted(struct mmrec_profiler **profiler, const char *path,
+                                const struct mmrec_grant *grant,
+                                const struct mmrec_options *options);
+
 #endif

@@ -14,11 +14,11 @@
 #include "recorder/options.h"
 #include "recorder/own_stack.h"
 #include "recorder/process.h"
+#include "recorder/service.h"
 #include "recorder/stderr.h"
 
 enum {
     MESSAGE_SIZE = 512,
-    LAST_STANDARD_SIGNAL = 31,
 };
 
 int mmrec_active;
@@ -30,7 +30,8 @@ static struct {
     struct mmrec_options options;
     bool is_from_environment;
     bool waits_for_event;
-    pid_t flushing_process; /* the one that may start a flusher at its first event */
+    uint32_t process; /* that made the request */
+    struct stat root; /* of its file system */
 } request;
 
 static bool is_active(void)
@@ -66,15 +67,46 @@ static int make_directories(char *path)
     return MMREC_MARKED(mkdir, mkdir(path, 0777)) == 0 || errno == EEXIST ? 0 : -errno;
 }
 
+static struct stat find_root(void)
+{
+    struct stat root = {0};
+    MMREC_MARKED(newfstatat, stat("/", &root));
+    return root;
+}
+
+/* A folder that a child made inside its chroot would hold a profile that nobody looks for. */
+static bool may_make_directory(void)
+{
+    if (mmrec_service_owns(request.directory))
+        return false;
+    struct stat root = find_root();
+    return root.st_dev == request.root.st_dev && root.st_ino == request.root.st_ino;
+}
+
+static int create_files(struct mmrec_profiler **profiler, struct mmrec_options *options)
+{
+    int error = -ECONNREFUSED;
+    if (mmrec_service_owns(request.directory)) {
+        error = mmrec_service_open(profiler, request.directory, options,
+                                   options->process_id != request.process);
+        options->flags |= MMREC_NO_FLUSHER;
+    }
+    if (error != -ECONNREFUSED)
+        return error;
+    error = may_make_directory() ? make_directories(request.directory) : 0;
+    return error ? mmrec_options_fail(options, error, "cannot create", request.directory)
+                 : mmrec_profiler_open_in(profiler, request.directory, options);
+}
+
 static int open_profile(struct mmrec_process *process, struct mmrec_options options)
 {
     mmrec_options_complete(&options);
-    int error = make_directories(request.directory);
-    if (error)
-        return mmrec_options_fail(&options, error, "cannot create", request.directory);
-
-    struct mmrec_profiler *profiler;
-    error = mmrec_profiler_open_in(&profiler, request.directory, &options);
+    struct mmrec_profiler *profiler = NULL;
+    int error = create_files(&profiler, &options);
+    /* The program that calls mmrec_start hears of a failure itself. */
+    if (error && (mmrec_service_owns(request.directory) || options.process_id != request.process))
+        mmrec_board_add_failure(&options, options.error_size ? options.error
+                                                             : "it could not create its profile");
     if (profiler)
         profiler->is_watched = mmrec_session_is_active(MMREC_ACTIVE_TREES);
     process->session = profiler;
@@ -103,8 +135,11 @@ static int start(struct mmrec_process *process, const char *directory,
         return mmrec_options_fail(&options, error, "cannot create", directory);
 
     snprintf(request.counter, sizeof request.counter, "%s", options.counter ? options.counter : "");
-    /* A child's first event may come in a signal handler, or just before a call that needs a
-     * single thread, so it starts none. */
+    request.process = mmrec_system_process_id();
+    request.root = find_root();
+    mmrec_board_prepare();
+    /* A profile that is opened at the first event gets no flusher thread: that event may come in a
+     * signal handler or an allocator, or just before unshare(). */
     request.options = (struct mmrec_options){
         .size = sizeof request.options,
         .counter = request.counter,
@@ -114,7 +149,6 @@ static int start(struct mmrec_process *process, const char *directory,
     };
     if (!request.waits_for_event)
         return open_profile(process, options);
-    request.flushing_process = options.flags & MMREC_NO_FLUSHER ? 0 : getpid();
     set_active(true);
     return 0;
 }
@@ -138,16 +172,6 @@ static void unlock_session(struct mmrec_process *process, const struct mmrec_shi
     mmrec_shield_lower(shield);
 }
 
-/* A handler's own signal is blocked while it runs. The hooks, too, block signals where a new thread
- * could deadlock. */
-static bool may_be_in_handler(const sigset_t *blocked)
-{
-    for (int number = 1; number <= LAST_STANDARD_SIGNAL; number++)
-        if (sigismember(blocked, number) == 1)
-            return true;
-    return false;
-}
-
 static void open_at_first_event(void)
 {
     struct mmrec_shield shield;
@@ -157,10 +181,6 @@ static void open_at_first_event(void)
     if (is_active() && !process->session) {
         static char message[MESSAGE_SIZE];
         struct mmrec_options options = request.options;
-        if (request.flushing_process == getpid() && !may_be_in_handler(&shield.signals)) {
-            options.flags &= ~(uint64_t)MMREC_NO_FLUSHER;
-            mmrec_system_admit_libc_signals();
-        }
         options.error = request.is_from_environment ? message : NULL;
         options.error_size = options.error ? sizeof message : 0;
         if (open_profile(process, options)) {
@@ -194,11 +214,12 @@ int mmrec_start(const char *directory, const struct mmrec_options *options)
 static int stop(struct mmrec_process *process)
 {
     set_active(false);
+    mmrec_board_pass_on_failures(process->session);
     struct mmrec_profiler *profiler = atomic_exchange(&process->session, NULL);
     struct mmrec_patience patience = {0};
     while (profiler && process->session_users && mmrec_patience_wait(&patience))
         continue;
-    if (profiler && patience.since && process->session_users)
+    if (profiler && patience.waited && process->session_users)
         profiler->references++; /* a thread is stuck on its way in, so this is never freed */
     return mmrec_profiler_close(profiler);
 }
@@ -311,6 +332,7 @@ struct mmrec_lane *mmrec_session_attach(void)
 void mmrec_session_start_from_environment(bool waits_for_event)
 {
     char message[MESSAGE_SIZE] = "there is no memory";
+    mmrec_service_find();
     mmrec_stderr_init();
     request.waits_for_event = waits_for_event;
     if (mmrec_start(NULL, &(struct mmrec_options){.size = sizeof(struct mmrec_options),
@@ -327,6 +349,14 @@ static void stop_at_exit(void *error)
     *(int *)error = mmrec_stop();
 }
 
+static const char *explain_stop(int error)
+{
+    uint64_t max_size = request.options.max_size;
+    return error == -EFBIG && max_size && max_size <= mmrec_system_file_size_limit()
+               ? "the profile has reached the size that --max-size or MMREC_MAX_SIZE allows"
+               : mmrec_explain(error);
+}
+
 void mmrec_session_stop_at_exit(void)
 {
     int error = 0;
@@ -335,5 +365,5 @@ void mmrec_session_stop_at_exit(void)
     mmrec_own_stack_trim();
     /* A close that was too busy has left the side file, and so has lost nothing. */
     if (error && error != -EBUSY && request.is_from_environment)
-        mmrec_warn("recording stopped early", strerror(-error));
+        mmrec_warn("recording stopped early", explain_stop(error));
 }

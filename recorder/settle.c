@@ -80,6 +80,8 @@ static int settle(const struct mmrec_side_view *view, struct settling *settling,
 
 int mmrec_settle(struct mmrec_store *store, bool close, uint64_t time)
 {
+    if (store->header->facts & MMREC_FACT_CLOSED)
+        return 0; /* by an mmrec that was killed before it could say so */
     struct mmrec_side_view view;
     int side = mmrec_file_get(&store->side);
     int error = side < 0 ? side : mmrec_side_view_init(&view, side);
@@ -93,5 +95,9 @@ int mmrec_settle(struct mmrec_store *store, bool close, uint64_t time)
         error = settling.image ? settle(&view, &settling, close, time) : -ENOMEM;
     mmrec_system_unmap(settling.image, MMREC_PAGE_SIZE);
     mmrec_side_view_finish(&view);
+    if (close && !error) {
+        store->header->facts |= MMREC_FACT_CLOSED;
+        mmrec_file_remove(&store->side);
+    }
     return error;
 }

@@ -33,6 +33,13 @@ enum mmrec_buffer_state {
     MMREC_BUFFER_HOLDING, /* an extent that the profile does not have in full */
 };
 
+/* How a sealed buffer passes to mmrec, where that is the flusher. */
+enum mmrec_hand_over {
+    MMREC_NOT_OFFERED,
+    MMREC_OFFERED,
+    MMREC_CLAIMED,
+};
+
 enum mmrec_side_fact {
     MMREC_FACT_IO_URING = 1 << 0,
     MMREC_FACT_DIRECT_IO = 1 << 1,
@@ -49,8 +56,9 @@ struct mmrec_side_buffer {
     _Atomic uint64_t offset; /* of the extent, in the profile */
     _Atomic uint32_t size;   /* of the extent */
     _Atomic uint32_t stream;
-    uint64_t data; /* where in the side file its bytes are */
-    uint64_t unused[4];
+    uint64_t data;              /* where in the side file its bytes are */
+    _Atomic uint32_t hand_over; /* means nothing once the process has ended */
+    uint32_t unused[7];
 };
 
 struct mmrec_side_frame {

@@ -5,37 +5,68 @@
 #define MMREC_STORE_H
 
 #include "counters/counter.h"
+#include "recorder/control.h"
 #include "recorder/file.h"
 #include "recorder/mmrec.h"
-#include "recorder/side.h"
+#include "recorder/service_protocol.h"
 
 /* This process's way to a buffer in the side file. */
 struct mmrec_buffer {
     struct mmrec_side_buffer *shared;
     unsigned char *bytes;
     uint32_t capacity;
+    uint32_t size; /* of its extent. mmrec must not trust the process to leave these two alone. */
+    uint64_t offset;
     struct mmrec_buffer *next; /* in the queue */
 };
 
 struct mmrec_store {
     struct mmrec_side_header *header;
-    uint64_t size_limit;
+    struct mmrec_control *control;
+    bool is_served; /* mmrec has created the files, and is the flusher while it lasts */
     _Atomic uint64_t side_size;
     /* What is left of the latest padding in the side file, for extensions that fit there. */
     _Atomic uint64_t padding;
     uint64_t padding_end;
-    _Atomic int error;   /* the first that cost events */
-    _Atomic bool broken; /* a write failed, so nothing more is reserved */
     struct mmrec_file profile;
     struct mmrec_file side;
 };
 
-/* Creates both files, or neither. */
-int mmrec_store_init(struct mmrec_store *store, const char *path,
+/* The files that mmrec has created for this process. */
+struct mmrec_grant {
+    int files[MMREC_GRANTED_FILE_COUNT];
+    bool keeps_files; /* open, for the time after mmrec */
+};
+
+/* Sets up the files of `grant`, or without one creates both files or neither. */
+int mmrec_store_init(struct mmrec_store *store, const char *path, const struct mmrec_grant *grant,
                      const struct mmrec_options *options, const struct mmrec_counter *counter);
+/* The first half of that without a grant, which is all that mmrec does for a process that it
+ * serves: creates both files or neither, and maps the side file's start. On success the caller must
+ * close the two descriptors. */
+int mmrec_store_create(struct mmrec_store *store, const char *path, bool replace, int *profile,
+                       int *side);
+void mmrec_store_remove(const struct mmrec_store *store);
 void mmrec_store_finish(struct mmrec_store *store);
 
 void mmrec_store_note_error(struct mmrec_store *store, int error);
+
+static inline bool mmrec_store_has_stopped(const struct mmrec_store *store, enum mm_stream stream)
+{
+    return store->control->stopped_streams & 1U << stream;
+}
+
+/* Stops the recording if the disk is down to its reserve: first the events, and then their names.
+ * Call it after writing. */
+void mmrec_store_check_room(struct mmrec_store *store, int profile);
+
+/* Has mmrec carry out an order. False means that it is gone or has stalled, and that the caller has
+ * to do the work. One thread at a time may ask. */
+bool mmrec_store_ask(struct mmrec_store *store, enum mmrec_order order, uint64_t operand,
+                     int *result);
+
+/* Allocates disk space for a range at the side file's end, unless that would touch the reserve. */
+int mmrec_store_allocate(struct mmrec_store *store, uint64_t start, uint64_t end);
 
 static inline void mmrec_store_add_lost(struct mmrec_store *store, uint64_t count)
 {

@@ -44,8 +44,23 @@ int mmrec_system_status(int file, struct mmrec_file_status *status)
     if (fstat(file, &found))
 #endif
         return -errno;
-    *status = (struct mmrec_file_status){found.st_dev, found.st_ino, (uint64_t)found.st_size};
+    *status = (struct mmrec_file_status){found.st_dev, found.st_ino, (uint64_t)found.st_size,
+                                         found.st_uid};
     return 0;
+}
+
+bool mmrec_system_owns(const struct mmrec_file_status *status)
+{
+    return status->owner == MMREC_MARKED(geteuid, geteuid());
+}
+
+int mmrec_system_copy_aside(int file)
+{
+    /* The kernel's table grows to the highest number, so this stays below the usual limit. */
+    long copy = -1;
+    for (int lowest = 1000; copy < 0 && lowest > STDERR_FILENO; lowest /= 4)
+        copy = MMREC_FILE_CALL(fcntl, fcntl, file, F_DUPFD_CLOEXEC, lowest);
+    return mmrec_descriptor_adopt(copy);
 }
 
 int64_t mmrec_system_read(int file, void *bytes, size_t size, uint64_t offset)
@@ -181,6 +196,25 @@ void *mmrec_system_map_file(int file, uint64_t offset, size_t size)
 #endif
     mmrec_system_note_release();
     return memory;
+}
+
+void *mmrec_system_map_more(void *start, uint64_t offset, size_t size)
+{
+#ifdef __linux__
+    /* An old size of 0 asks for a second mapping, which inherits the first one's advice. */
+    char *memory = MMREC_MARKED(mremap, mremap(start, 0, (size_t)offset + size, MREMAP_MAYMOVE));
+    if (memory == MAP_FAILED)
+        return NULL;
+    mmrec_system_unmap(memory, (size_t)offset);
+    mmrec_system_note_release();
+    return memory + offset;
+#else
+    (void)start;
+    (void)offset;
+    (void)size;
+    errno = ENOSYS;
+    return NULL;
+#endif
 }
 
 void mmrec_system_fill_gap(const volatile void *start, size_t size)
@@ -351,8 +385,7 @@ void mmrec_system_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout)
 {
 #if MMREC_RAW_LINUX
     struct timespec span = {(time_t)(timeout / 1000000000), (long)(timeout % 1000000000)};
-    MMREC_SYSTEM_CALL(futex, word, FUTEX_WAIT_PRIVATE, value,
-                      timeout == MMREC_FOR_EVER ? NULL : &span);
+    MMREC_SYSTEM_CALL(futex, word, FUTEX_WAIT, value, timeout == MMREC_FOR_EVER ? NULL : &span);
 #else
     struct timespec span = {0, (long)(timeout < MMREC_MILLISECOND ? timeout : MMREC_MILLISECOND)};
     if (atomic_load(word) == value)
@@ -363,7 +396,7 @@ void mmrec_system_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout)
 void mmrec_system_wake(_Atomic uint32_t *word, int sleepers)
 {
 #if MMREC_RAW_LINUX
-    MMREC_SYSTEM_CALL(futex, word, FUTEX_WAKE_PRIVATE, sleepers);
+    MMREC_SYSTEM_CALL(futex, word, FUTEX_WAKE, sleepers);
 #else
     (void)word;
     (void)sleepers;

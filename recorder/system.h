@@ -27,6 +27,7 @@ struct mmrec_file_status {
     uint64_t device;
     uint64_t inode;
     uint64_t size;
+    uint32_t owner;
 };
 
 /* Returns a close-on-exec descriptor above those of the standard streams. Follows no link. A new
@@ -34,6 +35,11 @@ struct mmrec_file_status {
 int mmrec_system_open(const char *path, int flags);
 void mmrec_system_close(int file);
 int mmrec_system_status(int file, struct mmrec_file_status *status);
+
+/* Whether the file belongs to the effective user. */
+bool mmrec_system_owns(const struct mmrec_file_status *status);
+/* A close-on-exec copy of a descriptor, with a number that the host is unlikely to reach. */
+int mmrec_system_copy_aside(int file);
 
 /* Returns how many bytes there were, which is less than size only at the end of the file. */
 int64_t mmrec_system_read(int file, void *bytes, size_t size, uint64_t offset);
@@ -60,6 +66,8 @@ void *mmrec_system_map_unforked(size_t size);
 void *mmrec_system_map_stack(size_t size, size_t guard_size);
 /* A shared mapping that a forked child does not get, or NULL with errno set. */
 void *mmrec_system_map_file(int file, uint64_t offset, size_t size);
+/* The same for the file whose start is mapped at `start`, with no need of a descriptor. */
+void *mmrec_system_map_more(void *start, uint64_t offset, size_t size);
 /* Puts zeroed private memory at start, unless that is NULL or something is there. */
 void mmrec_system_fill_gap(const volatile void *start, size_t size);
 /* Takes the page faults of a first write now, and in huge pages, where the kernel can do that. */
@@ -94,7 +102,8 @@ void mmrec_system_admit_libc_signals(void);
 
 bool mmrec_system_is_under_valgrind(void);
 
-/* Sleeps while word is value, for at most timeout nanoseconds. It may return early. */
+/* Sleeps while word is value, for at most timeout nanoseconds. It may return early. The
+ * word may be shared with another process. */
 void mmrec_system_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout);
 void mmrec_system_wake(_Atomic uint32_t *word, int sleepers);
 
@@ -105,6 +114,11 @@ void mmrec_system_order_loads(void);
  * tell it where memory changes hands, and do nothing in any other host. */
 void mmrec_system_note_release(void);
 void mmrec_system_note_acquire(void);
+
+static inline uint64_t mmrec_smaller(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
 
 static inline uint64_t mmrec_round_up(uint64_t value, uint64_t multiple)
 {

@@ -14,6 +14,7 @@
 #include <liburing.h>
 
 #include "counters/clock.h"
+#include "recorder/disk_reserve.h"
 
 #define WINDOW_GROWTH_INTERVAL (50 * MMREC_MILLISECOND)
 
@@ -34,7 +35,9 @@ struct mmrec_uring {
     struct io_uring ring;
     struct mmrec_pool *pool;
     struct mmrec_store *store;
+    int profile;
     int direct_profile; /* opened with O_DIRECT, or negative */
+    bool is_direct_refused;
     bool failed;
     uint64_t allocated;
     unsigned in_flight;
@@ -74,14 +77,18 @@ struct mmrec_uring *mmrec_uring_create(struct mmrec_pool *pool)
     uring->store = pool->store;
     uring->window = widest_window(pool);
     uring->direct_profile = mmrec_file_reopen(&pool->store->profile, O_DIRECT);
+    uring->is_direct_refused = uring->direct_profile < 0;
+    uring->profile = mmrec_file_get(&pool->store->profile);
     pool->store->header->facts |= MMREC_FACT_IO_URING;
     return uring;
 }
 
 void mmrec_uring_destroy(struct mmrec_uring *uring)
 {
-    if (uring)
-        io_uring_queue_exit(&uring->ring);
+    if (!uring)
+        return;
+    io_uring_queue_exit(&uring->ring);
+    mmrec_system_close(uring->direct_profile);
     mmrec_system_unmap(uring, sizeof *uring);
 }
 
@@ -91,21 +98,23 @@ static bool preallocate(struct mmrec_uring *uring, uint64_t end)
     if (end <= uring->allocated)
         return true;
     uint64_t target = end + (end < LARGEST_PREALLOCATION / 4 ? end * 4 : LARGEST_PREALLOCATION);
-    if (target > uring->store->size_limit)
-        target = uring->store->size_limit;
+    const struct mmrec_control *control = uring->store->control;
+    target = mmrec_smaller(target, control->size_limit);
+    /* Space that is allocated ahead must not be what makes the disk look full. */
+    if (mmrec_disk_room(uring->profile, 2 * control->reserve) / 4 < target - uring->allocated)
+        return false;
     /* Not posix_fallocate, whose stand-in for file systems without it would race with writes. */
-    if (fallocate(uring->store->profile.kept, 0, (off_t)uring->allocated,
-                  (off_t)(target - uring->allocated))) {
-        uring->direct_profile = -1;
+    if (fallocate(uring->profile, 0, (off_t)uring->allocated, (off_t)(target - uring->allocated))) {
+        uring->is_direct_refused = true;
         return false;
     }
     uring->allocated = target;
     return true;
 }
 
-static bool goes_direct(struct mmrec_uring *uring, const struct mmrec_side_buffer *extent)
+static bool goes_direct(struct mmrec_uring *uring, const struct mmrec_buffer *extent)
 {
-    return uring->direct_profile >= 0 && extent->size == MMREC_PAGE_SIZE &&
+    return !uring->is_direct_refused && extent->size == MMREC_PAGE_SIZE &&
            extent->offset >= SMALLEST_DIRECT_PROFILE &&
            preallocate(uring, extent->offset + extent->size);
 }
@@ -116,7 +125,7 @@ static void complete(struct mmrec_uring *uring, struct request *request, int res
     request->buffer = NULL;
     uring->in_flight--;
     uring->direct_in_flight -= request->direct;
-    if (result == (int)buffer->shared->size) {
+    if (result == (int)buffer->size) {
         if (request->direct)
             uring->store->header->facts |= MMREC_FACT_DIRECT_IO;
         mmrec_buffer_release(buffer);
@@ -124,10 +133,10 @@ static void complete(struct mmrec_uring *uring, struct request *request, int res
     }
     /* A plain write finishes a short one, and tells a refusal from a failure of the disk. */
     if (request->direct)
-        uring->direct_profile = -1;
+        uring->is_direct_refused = true;
     else if (result == -EINVAL || result == -EOPNOTSUPP)
         uring->failed = true;
-    mmrec_store_write(uring->store, buffer, uring->store->profile.kept);
+    mmrec_store_write(uring->store, buffer, uring->profile);
 }
 
 static void reap(struct mmrec_uring *uring)
@@ -172,17 +181,17 @@ static void start_write(struct mmrec_uring *uring, struct mmrec_buffer *buffer)
     struct io_uring_sqe *entry = uring->failed ? NULL : io_uring_get_sqe(&uring->ring);
     if (!entry) {
         uring->store->header->facts &= ~(uint32_t)MMREC_FACT_IO_URING;
-        mmrec_store_write(uring->store, buffer, uring->store->profile.kept);
+        mmrec_store_write(uring->store, buffer, uring->profile);
         return;
     }
     struct request *request = uring->requests;
     while (request->buffer)
         request++;
-    *request = (struct request){.buffer = buffer, .direct = goes_direct(uring, buffer->shared)};
+    *request = (struct request){.buffer = buffer, .direct = goes_direct(uring, buffer)};
     uring->in_flight++;
     uring->direct_in_flight += request->direct;
-    io_uring_prep_write(entry, request->direct ? uring->direct_profile : uring->store->profile.kept,
-                        buffer->bytes, buffer->shared->size, buffer->shared->offset);
+    io_uring_prep_write(entry, request->direct ? uring->direct_profile : uring->profile,
+                        buffer->bytes, buffer->size, buffer->offset);
     io_uring_sqe_set_data(entry, request);
 }
 
@@ -197,12 +206,12 @@ static unsigned length(const struct mmrec_buffer *list)
 /* Lets the disk finish, and narrows the window if that took the recording threads' last pages. */
 static void await_disk(struct mmrec_uring *uring)
 {
-    const struct mmrec_pool *pool = uring->pool;
+    struct mmrec_pool *pool = uring->pool;
     bool waits = uring->direct_in_flight;
     unsigned backlog = 0;
     while (uring->direct_in_flight) {
         submit(uring, 1);
-        backlog = length(pool->queue);
+        backlog = mmrec_pool_backlog(pool);
     }
     uint64_t now = mmrec_monotonic_now();
     if (waits && backlog >= pool->limit * 3 / 4) {
@@ -218,16 +227,18 @@ static void await_disk(struct mmrec_uring *uring)
 bool mmrec_uring_poll(struct mmrec_uring *uring)
 {
     reap(uring);
-    bool is_behind = uring->direct_profile >= 0 && uring->allocated &&
-                     uring->direct_in_flight + length(uring->pool->queue) > 2 * uring->window;
+    bool is_behind = !uring->is_direct_refused && uring->allocated &&
+                     uring->direct_in_flight + mmrec_pool_backlog(uring->pool) > 2 * uring->window;
     if (is_behind)
         await_disk(uring);
 
     struct mmrec_buffer *buffer = mmrec_pool_dequeue(uring->pool);
+    if (buffer)
+        mmrec_store_check_room(uring->store, uring->profile);
     for (unsigned left = length(buffer); buffer; left--) {
         struct mmrec_buffer *next = buffer->next;
         if (is_behind && left > uring->window)
-            mmrec_store_write(uring->store, buffer, uring->store->profile.kept);
+            mmrec_store_write(uring->store, buffer, uring->profile);
         else
             start_write(uring, buffer);
         buffer = next;

@@ -20,6 +20,13 @@ enum lock_state {
     CONTENDED,
 };
 
+uint64_t mmrec_wait_counted(_Atomic uint32_t *word, uint32_t value, uint64_t timeout)
+{
+    uint64_t since = mmrec_monotonic_now();
+    mmrec_system_wait(word, value, timeout);
+    return mmrec_smaller(mmrec_monotonic_now() - since + 1, timeout);
+}
+
 bool mmrec_patience_wait(struct mmrec_patience *patience)
 {
     if (patience->rounds < YIELDING_ROUNDS) {
@@ -27,14 +34,10 @@ bool mmrec_patience_wait(struct mmrec_patience *patience)
         MMREC_MARKED(sched_yield, sched_yield());
         return true;
     }
-    uint64_t now = mmrec_monotonic_now();
-    if (!patience->since)
-        patience->since = now;
-    uint64_t waited = now - patience->since;
-    if (waited >= LONGEST_WAIT)
+    if (patience->waited >= LONGEST_WAIT)
         return false;
     _Atomic uint32_t never_woken = 0;
-    mmrec_system_wait(&never_woken, 0, SHORTEST_SLEEP + waited / 8);
+    patience->waited += mmrec_wait_counted(&never_woken, 0, SHORTEST_SLEEP + patience->waited / 8);
     return true;
 }
 
@@ -53,11 +56,10 @@ bool mmrec_lock_take(_Atomic uint32_t *lock)
     if (mmrec_lock_try(lock))
         return true;
     int saved_errno = errno;
-    uint64_t since = mmrec_monotonic_now(), waited;
     bool is_taken;
-    while (!(is_taken = atomic_exchange(lock, CONTENDED) == FREE) &&
-           (waited = mmrec_monotonic_now() - since) < LONGEST_WAIT)
-        mmrec_system_wait(lock, CONTENDED, LONGEST_WAIT - waited);
+    for (uint64_t waited = 0;
+         !(is_taken = atomic_exchange(lock, CONTENDED) == FREE) && waited < LONGEST_WAIT;)
+        waited += mmrec_wait_counted(lock, CONTENDED, LONGEST_WAIT / 10);
     mmrec_system_note_acquire();
     errno = saved_errno;
     return is_taken;

@@ -4,9 +4,13 @@
 
 #include "recorder/system.h"
 
+/* mmrec_system_wait(), which returns how long it took, but at most timeout. The time for which the
+ * process was stopped must not use up its patience. */
+uint64_t mmrec_wait_counted(_Atomic uint32_t *word, uint32_t value, uint64_t timeout);
+
 /* Zero it, and then: `while (!ready && mmrec_patience_wait(&patience))`. */
 struct mmrec_patience {
-    uint64_t since;
+    uint64_t waited;
     unsigned rounds;
 };
 

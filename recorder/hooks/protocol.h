@@ -13,11 +13,10 @@
 #include <limits.h>
 #include <stddef.h>
 #include <stdio.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 
 #include "recorder/host.h"
+#include "recorder/local_socket.h"
 #include "recorder/preload/sanitizer.h"
 
 /* The values of MMREC_HOOKS_VARIABLE are this, or the name of the socket. */
@@ -63,11 +62,4 @@ static inline void mmrec_spell_time(char version[static MMREC_VERSION_SIZE],
 }
 
 /* An abstract address, which leaves no file behind. Returns its size. */
-static inline socklen_t mmrec_socket_address(struct sockaddr_un *address, const char *name)
-{
-    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    int length = snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "%.100s", name);
-    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
-}
-
 #endif

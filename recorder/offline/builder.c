@@ -145,7 +145,7 @@ int builder_failure(const struct builder *builder)
 {
     if (!builder)
         return 0;
-    const int of_store = builder->profiler->store.error;
+    const int of_store = builder->profiler->store.control->error;
     return of_store ? of_store : builder->failure;
 }
 

@@ -124,7 +124,7 @@ class Faults(RecorderCase):
 
     def test_a_file_size_limit_too_low_to_start(self):
         done = self.run_program("threads", "together", 1, 10, prefix=("prlimit", "--fsize=1000"))
-        self.assertRegex(done.stderr, r"\Ammrec: not recording: .*File too large\n\Z")
+        self.assertRegex(done.stderr, r"\Ammrec: not recording: .*see ulimit -f\n\Z")
         self.assertEqual(self.files(), [])
 
     def test_a_failing_disk(self):
@@ -149,7 +149,7 @@ class Faults(RecorderCase):
 
     def test_an_error_at_exit_gets_one_line(self):
         done = self.run_program("macros", "repeated_label", STEPS, env={"MMREC_MAX_SIZE": "100K"})
-        self.assertEqual(done.stderr, "mmrec: recording stopped early: File too large\n")
+        self.assertRegex(done.stderr, r"\Ammrec: recording stopped early: .*--max-size.*\n\Z")
 
     def test_a_warning_to_a_closed_pipe_raises_no_signal(self):
         reading, writing = os.pipe()

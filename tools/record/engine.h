@@ -12,11 +12,11 @@
 /* One recording, from the driver's side. It lasts until the engines are destroyed. */
 struct session {
     const struct request *request;
-    const char *folder; /* absolute */
-    char **command;     /* what is run; `prepare` may wrap it. Empty with -p. */
-    pid_t process;      /* the command's, or that of -p; known from `attach` on */
-    bool is_traced;     /* set by an engine's `attach` that makes mmrec the command's tracer */
-    bool has_ended;     /* the command has been waited for, so the next two are known */
+    const char *folder;    /* absolute */
+    char **command;        /* what is run; `prepare` may wrap it. Empty with -p. */
+    _Atomic pid_t process; /* the command's, or that of -p; known from `attach` on */
+    bool is_traced;        /* set by an engine's `attach` that makes mmrec the command's tracer */
+    bool has_ended;        /* the command has been waited for, so the next two are known */
     int status;
     struct rusage usage;
 };

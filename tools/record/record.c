@@ -16,6 +16,7 @@
 #include "tools/record/outcome.h"
 #include "tools/record/probes/listing.h"
 #include "tools/record/rotation.h"
+#include "tools/record/service/service.h"
 
 /* Makes the recorder's own checks here too, so that a mistake stops the run before it starts. */
 static bool apply_settings(struct request *request, GError **error)
@@ -75,10 +76,17 @@ static bool record_into_folder(const struct request *request, const struct engin
     const char *folder = rotation->folder;
     setenv("MMREC_OUTPUT", folder, true);
     struct session session = {request, folder, .command = request->command};
-    if (!driver_run(&session, choice, error))
+    /* The exact counter takes the events itself, and a process of -p has its own settings. */
+    struct service *service = NULL;
+    if (!request->process && !counters_is_exact(request->counter) &&
+        !(service = service_create(&session, error)))
+        return false;
+    const bool has_run = driver_run(&session, choice, error);
+    const bool could_record = service_destroy(service);
+    if (!has_run)
         return false;
     rotation->has_started = true;
-    const bool are_finished = finish_engines(&session, choice, error);
+    const bool are_finished = finish_engines(&session, choice, error) && could_record;
     *status = session.status;
     g_autoptr(GError) failure = NULL;
     if (!folder_note_status(folder, session.status, &failure))

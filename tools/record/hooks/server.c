@@ -1,9 +1,9 @@
 /* Answers one question for each connection, and only to mmrec's own user. */
 #include "tools/record/hooks/server.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <unistd.h>
+
+#include "tools/record/listener.h"
 
 enum {
     /* A process that is stopped in the middle of its question keeps the others waiting. */
@@ -48,30 +48,16 @@ static void *serve(void *context)
     return NULL;
 }
 
-static bool open_listener(struct server *server, GError **error)
-{
-    struct sockaddr_un address;
-    socklen_t size = mmrec_socket_address(&address, server->name);
-    server->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    return (server->listener >= 0 && bind(server->listener, (void *)&address, size) == 0 &&
-            listen(server->listener, SOMAXCONN) == 0) ||
-           FAIL_WITH_ERRNO(error, "open", "the local socket that -f and -x need");
-}
-
 struct server *server_start(struct code_files *files, GError **error)
 {
     g_autofree char *unique = g_uuid_string_random();
     struct server *server = g_new0(struct server, 1);
     server->files = files;
     server->name = g_strconcat("mmrec-", unique, NULL);
-    if (open_listener(server, error)) {
-        /* Signals are for the thread that waits for the command. */
-        sigset_t all, previous;
-        sigfillset(&all);
-        pthread_sigmask(SIG_BLOCK, &all, &previous);
-        server->thread = g_thread_try_new("server", serve, server, error);
-        pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    }
+    server->listener = listener_open(server->name, SOCK_STREAM);
+    if (server->listener >= 0 ||
+        FAIL_WITH_ERRNO(error, "open", "the local socket that -f and -x need"))
+        server->thread = listener_start_thread(serve, server, error);
     if (!server->thread)
         g_clear_pointer(&server, server_stop);
     return server;
@@ -81,12 +67,7 @@ void server_stop(struct server *server)
 {
     if (!server)
         return;
-    if (server->thread) {
-        shutdown(server->listener, SHUT_RDWR);
-        g_thread_join(server->thread);
-    }
-    if (server->listener >= 0)
-        close(server->listener);
+    listener_close(server->listener, server->thread);
     g_free(server->name);
     g_free(server);
 }

@@ -1,0 +1,90 @@
+#include "tools/record/service/board.h"
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "recorder/service_protocol.h"
+#include "recorder/system.h"
+#include "tools/record/message.h"
+#include "tools/record/missing/note.h"
+
+struct board {
+    char *path;
+    const struct mmrec_board *shared;
+};
+
+struct board *board_create(uint64_t id)
+{
+    g_autofree char *path = g_strdup_printf(MMREC_BOARD_PATH, id);
+    const int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file < 0)
+        return NULL;
+    const size_t size = sizeof(struct mmrec_board);
+    void *shared = mmrec_system_allocate(file, 0, size) == 0
+                       ? mmap(NULL, size, PROT_READ, MAP_SHARED, file, 0)
+                       : MAP_FAILED;
+    close(file);
+    if (shared == MAP_FAILED) {
+        unlink(path);
+        return NULL;
+    }
+    struct board *board = g_new(struct board, 1);
+    *board = (struct board){g_steal_pointer(&path), shared};
+    return board;
+}
+
+void board_destroy(struct board *board)
+{
+    if (!board)
+        return;
+    unlink(board->path);
+    mmrec_system_unmap(board->shared, sizeof *board->shared);
+    g_free(board->path);
+    g_free(board);
+}
+
+/* The latest mark does not tell, so this prefers any call to the one in which threads sleep. */
+static char *find_unfinished_call(const struct mmrec_board *board)
+{
+    char *found = NULL;
+    for (size_t i = 0; i < MMREC_CALL_MARK_COUNT; i++) {
+        const struct mmrec_call_mark *mark = &board->marks[i];
+        if (mark->is_taken && (!found || strcmp(found, "futex") == 0)) {
+            g_free(found);
+            found = g_strndup(mark->name, sizeof mark->name);
+        }
+    }
+    return found;
+}
+
+static void report_refused_call(const struct mmrec_board *board, int status)
+{
+    /* A shell passes a signal on as 128 more. */
+    if (WIFSIGNALED(status) ? WTERMSIG(status) != SIGSYS : WEXITSTATUS(status) != 128 + SIGSYS)
+        return;
+    g_autofree char *call = find_unfinished_call(board);
+    if (call)
+        say("the program's seccomp filter killed it for %s, a system call that recording needs; "
+            "allow that call, or turn the filter off while you record",
+            call);
+}
+
+bool board_report(const struct board *board, const struct session *session)
+{
+    if (!board)
+        return true;
+    report_refused_call(board->shared, session->status);
+    const uint32_t count = board->shared->failure_count;
+    for (uint32_t i = 0; i < MIN(count, MMREC_MOST_FAILURES); i++) {
+        const struct mmrec_failure *failure = &board->shared->failures[i];
+        const pid_t process = (pid_t)failure->process_id;
+        g_autofree char *program = g_strndup(failure->program, sizeof failure->program);
+        g_autofree char *cause = g_strndup(failure->cause, sizeof failure->cause);
+        g_autoptr(GError) error = NULL;
+        if (process && !missing_note(session, process, program, cause, &error))
+            say("%s", error->message);
+    }
+    if (count > MMREC_MOST_FAILURES)
+        say("%" PRIu32 " more processes could not record", count - MMREC_MOST_FAILURES);
+    return !count;
+}

@@ -1,0 +1,238 @@
+#include "tools/record/service/flushing.h"
+
+#include <glib.h>
+#include <linux/futex.h>
+#include <sys/mman.h>
+
+#include "recorder/naming.h"
+#include "recorder/settle.h"
+#include "recorder/uring.h"
+
+/* Between two looks at whether an idle process is still there. */
+#define SHORTEST_SLEEP (10 * MMREC_MILLISECOND)
+#define LONGEST_SLEEP (1000 * MMREC_MILLISECOND)
+
+enum {
+    SMALLEST_VIEW = 32 << 20
+};
+
+struct flushing {
+    struct mmrec_pool pool; /* first, for its `collect` */
+    struct mmrec_store store;
+    int profile, side;
+    struct mmrec_side_view view; /* writable, and mapped further than the file reaches */
+    size_t mapped_size;
+    bool is_view_short;
+    struct mmrec_uring *uring;
+    bool may_start_uring;
+    _Atomic bool is_stopped;
+    struct robust_list_head robust_head;
+    struct robust_list robust_entry;
+};
+
+static void drain(struct flushing *flushing)
+{
+    if (flushing->uring)
+        mmrec_uring_drain(flushing->uring);
+    mmrec_pool_write_queue(&flushing->pool);
+}
+
+static int follow_growth(struct flushing *flushing)
+{
+    struct mmrec_file_status status;
+    const int error = mmrec_system_status(flushing->side, &status);
+    if (error)
+        return error;
+    if (status.size > flushing->mapped_size) {
+        const size_t size = MAX(2 * status.size, SMALLEST_VIEW);
+        unsigned char *bytes = mmrec_system_map_file(flushing->side, 0, size);
+        if (!bytes)
+            return -errno;
+        drain(flushing); /* whose buffers point into the old mapping */
+        mmrec_system_unmap(flushing->view.bytes, flushing->mapped_size);
+        flushing->view = (struct mmrec_side_view){bytes, 0, (void *)bytes};
+        flushing->mapped_size = size;
+    }
+    flushing->store.side_size = flushing->view.size = status.size;
+    flushing->is_view_short = false;
+    return 0;
+}
+
+/* Only a process that has overwritten its side file offers a page twice. */
+static bool is_queued(const struct mmrec_pool *pool, const struct mmrec_buffer *page)
+{
+    const struct mmrec_buffer *queued = pool->queue;
+    while (queued && queued != page)
+        queued = queued->next;
+    return queued;
+}
+
+static int claim(void *context, const struct mmrec_held_extent *extent)
+{
+    struct flushing *flushing = context;
+    struct mmrec_side_buffer *shared = (void *)(uintptr_t)extent->descriptor;
+    uint32_t hand_over = MMREC_OFFERED;
+    if (shared->hand_over != hand_over ||
+        !atomic_compare_exchange_strong(&shared->hand_over, &hand_over, MMREC_CLAIMED))
+        return 0;
+    if (shared->offset != extent->offset) { /* taken back and offered anew since it was read */
+        shared->hand_over = MMREC_OFFERED;
+        flushing->store.control->has_offers = true;
+        return 0;
+    }
+    struct mmrec_buffer buffer = {shared, (void *)(uintptr_t)extent->bytes, .size = extent->size,
+                                  .offset = extent->offset};
+    const size_t page =
+        ((uintptr_t)shared - (uintptr_t)flushing->view.header->pages) / sizeof *shared;
+    if (page >= MMREC_MOST_PAGES) {
+        /* Not through io_uring: if mmrec is killed, the lane must be able to reuse its buffer. */
+        mmrec_store_write(&flushing->store, &buffer, flushing->profile);
+        mmrec_store_check_room(&flushing->store, flushing->profile);
+    } else if (is_queued(&flushing->pool, &flushing->pool.pages[page])) {
+        mmrec_store_note_error(&flushing->store, -EBADMSG);
+    } else {
+        flushing->pool.pages[page] = buffer;
+        mmrec_pool_enqueue(&flushing->pool, &flushing->pool.pages[page]);
+    }
+    return 0;
+}
+
+static void collect(struct mmrec_pool *pool)
+{
+    struct flushing *flushing = (struct flushing *)pool;
+    _Atomic bool *has_offers = &flushing->store.control->has_offers;
+    if (!*has_offers || !atomic_exchange(has_offers, false))
+        return;
+    for (enum mm_stream stream = 0; stream < MM_STREAM_COUNT; stream++) {
+        /* A process extends the side file by itself while mmrec is stalled. */
+        if (mmrec_side_visit_extents(&flushing->view, stream, claim, flushing) != 0)
+            *has_offers = flushing->is_view_short = true;
+    }
+}
+
+/* Returns whether there was anything to do. */
+static bool work(struct flushing *flushing, struct mmrec_pace *pace)
+{
+    struct mmrec_pool *pool = &flushing->pool;
+    const bool has_offers = flushing->store.control->has_offers;
+    if (has_offers)
+        mmrec_control_step_aside(flushing->store.control, pace);
+    if (flushing->is_view_short)
+        follow_growth(flushing);
+    /* Most processes never fill a page, and are not worth a ring. */
+    if (mmrec_pool_backlog(pool) && flushing->may_start_uring) {
+        flushing->may_start_uring = false;
+        flushing->uring = mmrec_uring_create(pool);
+    }
+    if (!flushing->uring)
+        mmrec_pool_write_queue(pool);
+    return (flushing->uring && mmrec_uring_poll(flushing->uring)) || has_offers;
+}
+
+static int carry_out(struct flushing *flushing, enum mmrec_order order)
+{
+    struct mmrec_store *store = &flushing->store;
+    const uint64_t operand = store->control->operand;
+    if (order == MMREC_ORDER_EXTEND) {
+        const int error =
+            operand > store->side_size ? mmrec_store_allocate(store, store->side_size, operand) : 0;
+        return error ? error : follow_growth(flushing);
+    }
+    collect(&flushing->pool);
+    drain(flushing);
+    return mmrec_settle(store, order == MMREC_ORDER_CLOSE, operand);
+}
+
+void flushing_run(struct flushing *flushing)
+{
+    struct mmrec_control *control = flushing->store.control;
+    struct mmrec_pace pace = {0};
+    for (uint64_t sleep = SHORTEST_SLEEP, is_last = false;;) {
+        const enum mmrec_order order = mmrec_control_take_order(control, &pace);
+        if (order != MMREC_ORDER_NONE)
+            mmrec_control_report(control, carry_out(flushing, order));
+        if (order == MMREC_ORDER_CLOSE || is_last)
+            break;
+        const bool sleeps =
+            mmrec_control_doze(control, &pace, work(flushing, &pace)) && !control->has_offers;
+        /* One more round, for a close that the process has ordered and not waited for. */
+        is_last = flushing->is_stopped ||
+                  ((sleeps || flushing->is_view_short) && !mmrec_system_is_in_use(flushing->side));
+        if (!is_last)
+            mmrec_system_wait(&control->bell, pace.bell, sleeps ? sleep : MMREC_POLL_INTERVAL);
+        sleep = sleeps ? MIN(2 * sleep, LONGEST_SLEEP) : SHORTEST_SLEEP;
+    }
+    drain(flushing);
+}
+
+void flushing_stop(struct flushing *flushing)
+{
+    flushing->is_stopped = true;
+    mmrec_control_ring(flushing->store.control);
+}
+
+/* This takes the place of libc's list, which the thread does not need: it locks no robust mutex. */
+static bool become_flusher(struct flushing *flushing)
+{
+    _Atomic uint32_t *word = &flushing->store.control->flusher;
+    struct robust_list_head *head = &flushing->robust_head;
+    flushing->robust_entry.next = &head->list;
+    *head = (struct robust_list_head){
+        .list.next = &flushing->robust_entry,
+        .futex_offset = (long)((uintptr_t)word - (uintptr_t)&flushing->robust_entry)};
+    *word = mmrec_system_thread_id();
+    return syscall(SYS_set_robust_list, head, sizeof *head) == 0;
+}
+
+static int create_files(void *context, const char *path)
+{
+    struct flushing *flushing = context;
+    return mmrec_store_create(&flushing->store, path, false, &flushing->profile, &flushing->side);
+}
+
+struct flushing *flushing_create(const char *folder, const struct mmrec_service_request *request,
+                                 int files[static MMREC_GRANTED_FILE_COUNT])
+{
+    struct flushing *flushing = g_new0(struct flushing, 1);
+    if (mmrec_create_named(folder, request->program, request->process_id, create_files, flushing)) {
+        g_free(flushing);
+        return NULL;
+    }
+    struct mmrec_store *store = &flushing->store;
+    files[MMREC_GRANTED_PROFILE] = store->profile.exposed = flushing->profile;
+    files[MMREC_GRANTED_SIDE] = store->side.exposed = flushing->side;
+    mmrec_pool_init(&flushing->pool, store, request->pool_size);
+    flushing->pool.collect = collect;
+    flushing->may_start_uring = !(request->flags & MMREC_PLAIN_WRITES);
+    if (follow_growth(flushing) != 0 || !become_flusher(flushing) ||
+        (files[MMREC_GRANTED_MARKED_SIDE] = mmrec_file_reopen(&store->side, 0)) < 0) {
+        flushing_destroy(flushing);
+        return NULL;
+    }
+    mmrec_system_mark_in_use(files[MMREC_GRANTED_MARKED_SIDE]);
+    return flushing;
+}
+
+bool flushing_destroy(struct flushing *flushing)
+{
+    struct mmrec_store *store = &flushing->store;
+    store->control->flusher = 0;
+    mmrec_system_wake(&store->control->order, 1);
+    syscall(SYS_set_robust_list, NULL, sizeof flushing->robust_head);
+
+    const bool is_set_up = mmrec_system_is_in_use(flushing->side) || store->header->version;
+    if (!is_set_up)
+        mmrec_store_remove(store);
+    mmrec_uring_destroy(flushing->uring);
+    mmrec_system_unmap(flushing->view.bytes, flushing->mapped_size);
+    mmrec_file_put_away(&store->profile);
+    mmrec_file_put_away(&store->side);
+    mmrec_store_finish(store);
+    g_free(flushing);
+    return is_set_up;
+}
+
+const char *flushing_path(const struct flushing *flushing)
+{
+    return flushing->store.profile.path;
+}

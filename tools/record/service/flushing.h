@@ -1,0 +1,26 @@
+/* One profile that mmrec owns: creates its files, and is its flusher for as long as its process
+ * lives. The process may have fewer privileges than mmrec, so nothing in the side file is trusted.
+ */
+#ifndef TOOLS_RECORD_SERVICE_FLUSHING_H
+#define TOOLS_RECORD_SERVICE_FLUSHING_H
+
+#include "recorder/store.h"
+
+struct flushing;
+
+/* Fills in `files`, of which the caller must close MMREC_GRANTED_MARKED_SIDE. The calling thread is
+ * the flusher from now on. Returns NULL on failure. */
+struct flushing *flushing_create(const char *folder, const struct mmrec_service_request *request,
+                                 int files[static MMREC_GRANTED_FILE_COUNT]);
+/* Leaves the flushing to the process, or removes the files if the process never set them up.
+ * Returns whether it did set them up. */
+bool flushing_destroy(struct flushing *flushing);
+
+const char *flushing_path(const struct flushing *flushing);
+
+/* Returns once the profile is closed, its process has ended, or flushing_stop() was called. */
+void flushing_run(struct flushing *flushing);
+/* Any thread may call it. */
+void flushing_stop(struct flushing *flushing);
+
+#endif

@@ -1,0 +1,208 @@
+/* One thread accepts connections, and each profile gets a thread of its own. */
+#include "tools/record/service/service.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/random.h>
+
+#include "tools/record/listener.h"
+#include "tools/record/service/board.h"
+#include "tools/record/service/flushing.h"
+
+enum {
+    REQUEST_TIMEOUT_SECONDS = 10,
+    STACK_SIZE = 512 << 10,
+};
+
+struct service {
+    const struct session *session;
+    struct mmrec_service_keys keys;
+    struct board *board;
+    int listener;
+    GThread *acceptor;
+
+    pthread_mutex_t lock; /* guards what follows, and the clients' members */
+    pthread_cond_t has_none;
+    GQueue clients;
+    bool is_stopping;
+    bool has_profile;
+};
+
+struct client {
+    struct service *service;
+    GList link;
+    int channel; /* or -1, once it is answered */
+    struct flushing *flushing;
+};
+
+static bool is_command(const struct client *client)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    return getsockopt(client->channel, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+           peer.pid == client->service->session->process;
+}
+
+static void send_answer(const struct client *client, const char *path, const int *files)
+{
+    struct mmrec_service_answer answer = {client->service->keys.answer, is_command(client), ""};
+    g_strlcpy(answer.name, strrchr(path, '/') + 1, sizeof answer.name);
+    enum {
+        FILES_SIZE = MMREC_GRANTED_FILE_COUNT * sizeof *files
+    };
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(FILES_SIZE)] = {0};
+    struct msghdr message = {.msg_iov = &(struct iovec){&answer, sizeof answer},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+    *header = (struct cmsghdr){
+        .cmsg_len = CMSG_LEN(FILES_SIZE), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(header), files, FILES_SIZE);
+    /* If this fails, the files are left unmarked, as by a process that has ended. */
+    sendmsg(client->channel, &message, MSG_NOSIGNAL);
+}
+
+/* A process that gets no answer creates its files itself, or finds out why it cannot. */
+static struct flushing *answer_request(const struct client *client)
+{
+    const struct timeval timeout = {.tv_sec = REQUEST_TIMEOUT_SECONDS};
+    struct mmrec_service_request request;
+    if (setsockopt(client->channel, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) != 0 ||
+        TEMP_FAILURE_RETRY(recv(client->channel, &request, sizeof request, 0)) != sizeof request ||
+        request.key != client->service->keys.request)
+        return NULL;
+    request.program[sizeof request.program - 1] = '\0';
+    int files[MMREC_GRANTED_FILE_COUNT];
+    struct flushing *flushing = flushing_create(client->service->session->folder, &request, files);
+    if (flushing) {
+        send_answer(client, flushing_path(flushing), files);
+        close(files[MMREC_GRANTED_MARKED_SIDE]);
+    }
+    return flushing;
+}
+
+/* Call it with the lock. */
+static void set_flushing(struct client *client, struct flushing *flushing)
+{
+    if (client->channel >= 0)
+        close(client->channel);
+    client->channel = -1;
+    client->flushing = flushing;
+    if (flushing && client->service->is_stopping)
+        flushing_stop(flushing);
+}
+
+static void forget(struct client *client, bool has_profile)
+{
+    struct service *service = client->service;
+    pthread_mutex_lock(&service->lock);
+    set_flushing(client, NULL);
+    service->has_profile |= has_profile;
+    g_queue_unlink(&service->clients, &client->link);
+    g_free(client);
+    pthread_cond_signal(&service->has_none);
+    pthread_mutex_unlock(&service->lock);
+}
+
+static void *serve(void *context)
+{
+    struct client *client = context;
+    pthread_mutex_t *lock = &client->service->lock;
+    struct flushing *flushing = answer_request(client);
+    if (flushing) {
+        pthread_mutex_lock(lock);
+        set_flushing(client, flushing);
+        pthread_mutex_unlock(lock);
+        flushing_run(flushing);
+        pthread_mutex_lock(lock);
+        set_flushing(client, NULL);
+        pthread_mutex_unlock(lock);
+    }
+    forget(client, flushing && flushing_destroy(flushing));
+    return NULL;
+}
+
+static void *accept_clients(void *context)
+{
+    struct service *service = context;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    for (int channel; (channel = accept4(service->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+        struct client *client = g_new(struct client, 1);
+        *client = (struct client){service, {.data = client}, channel, NULL};
+        pthread_mutex_lock(&service->lock);
+        g_queue_push_tail_link(&service->clients, &client->link);
+        pthread_mutex_unlock(&service->lock);
+        pthread_t thread;
+        if (pthread_create(&thread, &attributes, serve, client) != 0)
+            forget(client, false);
+    }
+    shutdown(service->listener, SHUT_RDWR); /* so that nobody waits in vain */
+    pthread_attr_destroy(&attributes);
+    return NULL;
+}
+
+static bool start(struct service *service, GError **error)
+{
+    struct mmrec_service_keys *keys = &service->keys;
+    if (getentropy(keys, sizeof *keys) != 0)
+        return FAIL_WITH_ERRNO(error, "get", "random numbers");
+    const char *folder = service->session->folder;
+    keys->version = MMREC_SERVICE_VERSION;
+    keys->folder = mmrec_checksum((const unsigned char *)folder, strlen(folder));
+    g_autofree char *name = g_strdup_printf(MMREC_SERVICE_NAME, keys->id);
+    g_autofree char *setting =
+        g_strdup_printf("%" PRIx64 ".%016" PRIx64 ".%016" PRIx64 ".%016" PRIx64 ".%016" PRIx64,
+                        keys->version, keys->folder, keys->id, keys->request, keys->answer);
+    setenv(MMREC_SERVICE_VARIABLE, setting, true);
+    service->board = board_create(keys->id);
+
+    /* In a sandbox without sockets, the processes flush for themselves. */
+    service->listener = listener_open(name, SOCK_SEQPACKET);
+    return service->listener < 0 ||
+           (service->acceptor = listener_start_thread(accept_clients, service, error));
+}
+
+struct service *service_create(const struct session *session, GError **error)
+{
+    struct service *service = g_new(struct service, 1);
+    *service = (struct service){.session = session,
+                                .listener = -1,
+                                .lock = PTHREAD_MUTEX_INITIALIZER,
+                                .has_none = PTHREAD_COND_INITIALIZER};
+    if (!start(service, error))
+        g_clear_pointer(&service, service_destroy);
+    return service;
+}
+
+static void stop_clients(struct service *service)
+{
+    pthread_mutex_lock(&service->lock);
+    service->is_stopping = true;
+    for (GList *link = service->clients.head; link; link = link->next) {
+        struct client *client = link->data;
+        if (client->flushing)
+            flushing_stop(client->flushing);
+        else if (client->channel >= 0)
+            shutdown(client->channel, SHUT_RD);
+    }
+    while (service->clients.length)
+        pthread_cond_wait(&service->has_none, &service->lock);
+    pthread_mutex_unlock(&service->lock);
+}
+
+bool service_destroy(struct service *service)
+{
+    if (!service)
+        return true;
+    listener_close(service->listener, service->acceptor);
+    stop_clients(service);
+    const bool has_recorded =
+        board_report(service->board, service->session) || service->has_profile;
+    board_destroy(service->board);
+    g_free(service);
+    return has_recorded;
+}

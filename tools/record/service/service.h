@@ -1,0 +1,17 @@
+/* mmrec's end of recorder/service_protocol.h: owns the files of the command's processes that have
+ * libmmrec or the hooks in them, so that those need no thread and no right to create files. */
+#ifndef TOOLS_RECORD_SERVICE_SERVICE_H
+#define TOOLS_RECORD_SERVICE_SERVICE_H
+
+#include "tools/record/engine.h"
+
+struct service;
+
+/* Starts to listen, and puts the keys in the environment that the command inherits. */
+struct service *service_create(const struct session *session, GError **error);
+
+/* Leaves the processes that still run to flush for themselves, and reports those that could not
+ * record. Returns false if some could not and none could. It accepts NULL. */
+bool service_destroy(struct service *service);
+
+#endif
