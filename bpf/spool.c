@@ -6,10 +6,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "decoder/error.h"
+
+#include "recorder/disk_reserve.h"
 
 enum {
     CHUNK_SIZE = 256 << 10,
@@ -35,6 +36,7 @@ struct spool {
     int file;
     off_t size;
     uint64_t max_size;
+    uint64_t reserve;    /* of free space on the disk */
     GHashTable *streams; /* by image */
     struct ring_buffer *ring;
     GThread *thread;
@@ -64,9 +66,7 @@ static struct stream *find_stream(const struct spool *spool, uint32_t image)
 /* A spool that filled the disk would leave no room for the profiles, which are about as large. */
 static bool leaves_room(const struct spool *spool)
 {
-    struct statvfs disk;
-    return fstatvfs(spool->file, &disk) != 0 || !disk.f_blocks ||
-           disk.f_bavail * disk.f_frsize >= (uint64_t)spool->size + SPARE_ROOM;
+    return mmrec_disk_room(spool->file, spool->reserve) >= (uint64_t)spool->size + SPARE_ROOM;
 }
 
 static void write_chunk(struct spool *spool, struct stream *stream)
@@ -129,6 +129,7 @@ struct spool *spool_start(const struct kernel *kernel, const char *folder, uint6
     spool->streams = g_hash_table_new_full(NULL, NULL, NULL, destroy_stream);
     g_autofree char *path = g_build_filename(folder, "hits-XXXXXX", NULL);
     spool->file = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+    spool->reserve = spool->file < 0 ? 0 : mmrec_disk_reserve(spool->file);
     if (spool->file < 0 || unlink(path) != 0)
         error_set(error, errno, "cannot write to %s: %s", folder, g_strerror(errno));
     else if (!(spool->ring = ring_buffer__new(kernel->hits, take_hit, spool, NULL)))

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "recorder/naming.h"
+#include "recorder/options.h"
 #include "recorder/text.h"
 
 enum {
@@ -139,6 +140,17 @@ int builder_create_nameless(struct builder **builder, const struct builder_proce
     const int failure = create_and_unlink(builder, &options, file);
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
     return failure;
+}
+
+bool builder_is_full(int failure)
+{
+    return failure == -EFBIG || failure == -ENOSPC;
+}
+
+const char *builder_explain(int failure)
+{
+    return failure == -EFBIG ? "the size that --max-size or ulimit -f allows is reached"
+                             : mmrec_explain(failure);
 }
 
 int builder_failure(const struct builder *builder)

@@ -37,8 +37,13 @@ int builder_create_nameless(struct builder **builder, const struct builder_proce
 /* Completes the profile and frees the builder. Returns as builder_failure() does. */
 int builder_close(struct builder *builder);
 
-/* 0, or the first negative errno that cost an event. -EFBIG means that max_size was reached. */
+/* 0, or the first negative errno that cost an event. */
 int builder_failure(const struct builder *builder);
+/* Whether a failure is only that max_size or the disk's reserve was reached. The profile is then
+ * sound, and counts the rest as lost. */
+bool builder_is_full(int failure);
+/* The cause of a failure, in words. */
+const char *builder_explain(int failure);
 /* Valid until builder_close(). */
 const char *builder_path(const struct builder *builder);
 

@@ -9,18 +9,30 @@
 #include "tools/record/counters.h"
 #include "tools/record/message.h"
 
+static enum recorder_use find_recorder_use(const struct request *request)
+{
+    g_autofree char *path = request->process ? NULL : g_find_program_in_path(request->command[0]);
+    struct binary *binary = path ? binary_open(path, NULL) : NULL;
+    const enum recorder_use use = binary ? libraries_find_recorder(binary) : RECORDER_UNUSED;
+    binary_close(binary);
+    return use;
+}
+
 /* libmmrec records by itself, once the environment names a folder. */
 static void *check_scopes(const struct request *request, GError **error)
 {
     (void)error;
-    return g_strdup(request->command[0]);
-}
-
-static char *explain_lack_of_scopes(void *command)
-{
+    const char *command = request->command[0];
+    if (find_recorder_use(request) == RECORDER_LINKED)
+        return g_strdup_printf("%s links libmmrec, but opened no profile", command);
     return g_strdup_printf("%s did not use libmmrec; add MMREC_SCOPE to it and link it with "
                            "`pkg-config --libs mmrec`",
-                           (const char *)command);
+                           command);
+}
+
+static char *explain_lack_of_scopes(void *explanation)
+{
+    return g_strdup(explanation);
 }
 
 const struct engine scopes_engine = {
@@ -36,15 +48,6 @@ static bool add(struct engine_choice *choice, const struct engine *engine,
     if (state)
         choice->engines[choice->count++] = (struct chosen_engine){engine, state};
     return state;
-}
-
-static enum recorder_use find_recorder_use(const struct request *request)
-{
-    g_autofree char *path = request->process ? NULL : g_find_program_in_path(request->command[0]);
-    struct binary *binary = path ? binary_open(path, NULL) : NULL;
-    const enum recorder_use use = binary ? libraries_find_recorder(binary) : RECORDER_UNUSED;
-    binary_close(binary);
-    return use;
 }
 
 /* Hooks record the whole run, so they are not the default for a part of it. */

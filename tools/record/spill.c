@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "recorder/disk_reserve.h"
+
 enum {
     BLOCK_LENGTH = 512 /* records */
 };
@@ -53,8 +55,12 @@ static void store_block(struct spill_array *array, size_t size)
         g_array_append_val(array->offsets, file->size);
         file->size += size;
     }
+    if (!file->failure &&
+        mmrec_disk_room(file->descriptor, mmrec_disk_reserve(file->descriptor)) < size)
+        file->failure = ENOSPC;
     const off_t offset = (off_t)g_array_index(array->offsets, uint64_t, array->block_number);
-    check_transfer(file, pwrite(file->descriptor, array->block->data, size, offset), size);
+    if (!file->failure)
+        check_transfer(file, pwrite(file->descriptor, array->block->data, size, offset), size);
 }
 
 static char *find_record(struct spill_array *array, uint64_t index)

@@ -34,7 +34,7 @@ static void open_profile(struct process *process)
     };
     const int failure = builder_create(&process->builder, destination->folder, &described);
     if (failure && !atomic_exchange(&destination->has_failed, true))
-        say("cannot create a profile in %s: %s", destination->folder, g_strerror(-failure));
+        say("cannot create a profile in %s: %s", destination->folder, builder_explain(failure));
     builder_describe(process->builder, "cpu_features", process->cpu_features);
     builder_describe(process->builder, "counter_version", process->counter_version);
     builder_describe(process->builder, "pinned", destination->pinned);
@@ -116,11 +116,10 @@ void process_destroy(struct process *process)
         describe_ending(process);
         g_autofree char *path = g_strdup(builder_path(process->builder));
         int error = builder_close(process->builder);
-        /* What went past --max-size is counted in the profile as lost. */
-        if (error == -EFBIG) {
-            say("%s is full; raise --max-size, or record less", path);
+        if (builder_is_full(error)) {
+            say("the rest of the run is missing from %s: %s", path, builder_explain(error));
         } else if (error) {
-            say("cannot write %s: %s", path, g_strerror(-error));
+            say("cannot write %s: %s", path, builder_explain(error));
             process->destination->has_failed = true;
         }
     }

@@ -28,7 +28,7 @@ bool missing_note_quietly(const struct session *session, pid_t process, const ch
     failure = failure ? failure : builder_close(builder);
     return !failure ||
            FAIL(error, -failure, "cannot note in %s that %s (process %d) is missing: %s",
-                session->folder, name, process, g_strerror(-failure));
+                session->folder, name, process, builder_explain(failure));
 }
 
 bool missing_note(const struct session *session, pid_t process, const char *program,

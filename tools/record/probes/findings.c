@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/time.h>
 
+#include "recorder/options.h"
 #include "tools/record/message.h"
 
 enum {
@@ -159,7 +160,8 @@ static void report_gaps(const struct collector *collector)
             overflowed, overflowed == 1 ? "" : "s");
     if (unwritten)
         say("%" PRIu64 " event%s could not be stored: %s", unwritten, unwritten == 1 ? "" : "s",
-            spool_failure == EFBIG ? "raise --max-size, or probe less" : g_strerror(spool_failure));
+            spool_failure == EFBIG ? "raise --max-size, or probe less"
+                                   : mmrec_explain(-spool_failure));
     if (link_failure)
         say("some probes could not be attached: %s%s", g_strerror(link_failure),
             link_failure == EACCES ? "; run mmrec with sudo" : "");

@@ -125,7 +125,7 @@ static bool write_profile(struct output *output, const char *folder, GError **er
     int failure = builder_create(&output->builder, folder, &process);
     if (failure)
         return FAIL(error, -failure, "cannot create a profile in %s: %s", folder,
-                    g_strerror(-failure));
+                    builder_explain(failure));
     g_autofree char *path = g_strdup(builder_path(output->builder));
     const struct own_profile *own = output->own;
     if (own && own->is_closed && own->is_in_wall_time && !settings->counter)
@@ -142,9 +142,8 @@ static bool write_profile(struct output *output, const char *folder, GError **er
     failure = builder_close(output->builder);
     if (!was_read)
         failure = -EIO;
-    /* What went past --max-size is counted in the profile as lost. */
-    if (failure && failure != -EFBIG)
-        return FAIL(error, -failure, "cannot write %s: %s", path, g_strerror(-failure));
+    if (failure && !builder_is_full(failure))
+        return FAIL(error, -failure, "cannot write %s: %s", path, builder_explain(failure));
     return !output->weave || rename(path, output->own->path) == 0 ||
            FAIL(error, errno, "cannot replace %s: %s", output->own->path, g_strerror(errno));
 }

@@ -197,7 +197,7 @@ static bool read_samples(void *context, struct profile *samples, GError **error)
     const int failure = builder_create(&rewrite->builder, rewrite->session->folder, &process);
     if (failure)
         return FAIL(error, -failure, "cannot create a profile in %s: %s", rewrite->session->folder,
-                    g_strerror(-failure));
+                    builder_explain(failure));
     profile_rewind(samples, FORWARD);
     for (struct batch batch; profile_read(samples, &batch);)
         for (size_t i = 0; i < batch.count; i++)
@@ -221,7 +221,7 @@ static bool rewrite_profile(const char *path, const char *scopes_path,
     g_autofree char *new_path = g_strdup(builder_path(rewrite.builder));
     const int failure = builder_close(rewrite.builder);
     if (failure && failure != -EFBIG)
-        is_done = FAIL(error, -failure, "cannot write %s: %s", new_path, g_strerror(-failure));
+        is_done = FAIL(error, -failure, "cannot write %s: %s", new_path, builder_explain(failure));
     is_done = is_done && (rename(new_path, path) == 0 || FAIL_WITH_ERRNO(error, "replace", path));
     if (!is_done && new_path)
         unlink(new_path);

@@ -56,7 +56,7 @@ static void open_output(struct writer *writer, const struct entry *entry)
     const int failure = builder_create(&output->builder, folder, &process);
     if (failure)
         error_set(&writer->failure, -failure, "cannot create a profile in %s: %s", folder,
-                  g_strerror(-failure));
+                  builder_explain(failure));
     builder_describe(output->builder, MM_FACT_SAMPLER, writer->sampler);
     builder_describe(output->builder, MM_FACT_COSTS, MM_COSTS_OF_SAMPLES);
     jit_code_init(&output->jit, writer->resolver, entry->process, entry->name, output->builder);
@@ -67,19 +67,18 @@ static void close_output(struct writer *writer, struct output *output)
     const char *hint = jit_code_finish(&output->jit);
     if (hint && g_hash_table_add(writer->hints, g_strdup(hint)))
         say("%s", hint);
-    if (builder_failure(output->builder) == -EFBIG) {
-        builder_add_doubt(output->builder, BUILDER_INCOMPLETE,
-                          "it reached --max-size or ulimit -f");
-        say("%s is full, so the rest of the run is missing; raise --max-size or ulimit -f",
-            builder_path(output->builder));
+    const int stop = builder_failure(output->builder);
+    if (builder_is_full(stop)) {
+        builder_add_doubt(output->builder, BUILDER_INCOMPLETE, builder_explain(stop));
+        say("the rest of the run is missing from %s: %s", builder_path(output->builder),
+            builder_explain(stop));
     }
     const struct sampled_profile profile = {g_strdup(builder_path(output->builder)),
                                             output->process, output->start, mmrec_monotonic_now()};
     const int failure = builder_close(output->builder);
-    /* What went past --max-size is counted in the profile as lost. */
-    if (failure && failure != -EFBIG)
+    if (failure && !builder_is_full(failure))
         error_set(&writer->failure, -failure, "cannot write %s: %s", profile.path,
-                  g_strerror(-failure));
+                  builder_explain(failure));
     if (profile.path)
         g_array_append_val(writer->profiles, profile);
     g_hash_table_remove(writer->outputs, GUINT_TO_POINTER(output->process));
