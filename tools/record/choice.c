@@ -105,6 +105,16 @@ static bool choose_intervals(struct engine_choice *choice, const struct request 
     return request->process || add(choice, &scopes_engine, request, error);
 }
 
+/* The watcher comes first, so that it finishes before another engine rewrites the profiles. */
+static void add_watcher(struct engine_choice *choice, const struct request *request)
+{
+    if (!add(choice, &watcher_engine, request, NULL))
+        return;
+    const struct chosen_engine watcher = choice->engines[choice->count - 1];
+    memmove(choice->engines + 1, choice->engines, (choice->count - 1) * sizeof watcher);
+    choice->engines[0] = watcher;
+}
+
 bool engine_choice_init(struct engine_choice *choice, const struct request *request, GError **error)
 {
     *choice = (struct engine_choice){0};
@@ -112,10 +122,13 @@ bool engine_choice_init(struct engine_choice *choice, const struct request *requ
     if (!choose_intervals(choice, request, error))
         return false;
     /* Scopes alone do not end with --duration. */
-    if (choice->count && !request->sample && !(request->duration && choice->why_not_sampled))
-        return true;
-    choice->why_not_sampled = NULL;
-    return add(choice, &sampler_engine, request, error);
+    if (!choice->count || request->sample || (request->duration && choice->why_not_sampled)) {
+        choice->why_not_sampled = NULL;
+        if (!add(choice, &sampler_engine, request, error))
+            return false;
+    }
+    add_watcher(choice, request);
+    return true;
 }
 
 void engine_choice_finish(struct engine_choice *choice)

@@ -5,7 +5,7 @@
 #include "tools/record/engine.h"
 
 enum {
-    MOST_ENGINES = 2 /* one that records intervals, and the sampler */
+    MOST_ENGINES = 3 /* the watcher, one that records intervals, and the sampler */
 };
 
 struct chosen_engine {

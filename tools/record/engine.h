@@ -47,6 +47,7 @@ struct engine {
     void (*destroy)(void *state);
 };
 
-extern const struct engine scopes_engine, hooks_engine, probes_engine, exact_engine, sampler_engine;
+extern const struct engine scopes_engine, hooks_engine, probes_engine, exact_engine, sampler_engine,
+    watcher_engine;
 
 #endif
