@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "decoder/error.h"
-
 #include "recorder/disk_reserve.h"
 
 enum {

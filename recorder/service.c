@@ -4,6 +4,10 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#ifdef __linux__
+#include <sys/auxv.h>
+#endif
+
 #include "recorder/local_socket.h"
 #include "recorder/options.h"
 #include "recorder/recording.h"
@@ -15,6 +19,16 @@ enum {
 static struct mmrec_service_keys keys; /* zeroed without an mmrec */
 static struct mmrec_board *board;
 static bool is_mmrecs_board;
+
+/* The effective user with which the program started, for no system call. */
+static uint32_t first_user(void)
+{
+#ifdef __linux__
+    return (uint32_t)getauxval(AT_EUID);
+#else
+    return geteuid();
+#endif
+}
 
 static bool parse_keys(const char *text)
 {
@@ -55,7 +69,7 @@ void mmrec_service_find(void)
     int saved_errno = errno, file = mmrec_system_open(path, O_RDWR);
     struct mmrec_file_status status;
     /* Once mmrec has ended, another user may have a file of that name, and could truncate it. */
-    if (file >= 0 && mmrec_system_status(file, &status) == 0 && mmrec_system_owns(&status) &&
+    if (file >= 0 && mmrec_system_status(file, &status) == 0 && status.owner == first_user() &&
         status.size == sizeof *board && (board = map_board(file, 0))) {
         is_mmrecs_board = true;
         mmrec_call_marks = board->marks;
@@ -130,8 +144,7 @@ int mmrec_service_open(struct mmrec_profiler **profiler, const char *folder,
         char path[PATH_MAX + sizeof answer.name];
         snprintf(path, sizeof path, "%s/%.255s", folder, answer.name);
         /* These processes may outlive mmrec, and be unable to open their files by then. */
-        grant.keeps_files =
-            !answer.is_command && (is_forked || MMREC_MARKED(geteuid, geteuid()) == 0);
+        grant.keeps_files = !answer.is_command && (is_forked || first_user() == 0);
         error = mmrec_profiler_open_granted(profiler, path, &grant, options);
     }
     for (size_t i = 0; i < MMREC_GRANTED_FILE_COUNT; i++)

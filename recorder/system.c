@@ -49,11 +49,6 @@ int mmrec_system_status(int file, struct mmrec_file_status *status)
     return 0;
 }
 
-bool mmrec_system_owns(const struct mmrec_file_status *status)
-{
-    return status->owner == MMREC_MARKED(geteuid, geteuid());
-}
-
 int mmrec_system_copy_aside(int file)
 {
     /* The kernel's table grows to the highest number, so this stays below the usual limit. */

@@ -36,8 +36,6 @@ int mmrec_system_open(const char *path, int flags);
 void mmrec_system_close(int file);
 int mmrec_system_status(int file, struct mmrec_file_status *status);
 
-/* Whether the file belongs to the effective user. */
-bool mmrec_system_owns(const struct mmrec_file_status *status);
 /* A close-on-exec copy of a descriptor, with a number that the host is unlikely to reach. */
 int mmrec_system_copy_aside(int file);
 

@@ -39,7 +39,7 @@ static bool is_recorders_doing(struct mmrec_hook hook, bool is_entry)
 static void begin(struct mmrec_hook hook)
 {
     struct mmrec_lane *lane = mmrec_session_open_lane();
-    if (!lane && !(lane = mmrec_hooks_attach(hook.function)))
+    if (!lane && !(lane = mmrec_session_attach()))
         return;
     bool entered = mmrec_lane_enter(lane, hook.stack);
     if (!mmrec_calls_prepare(lane)) {

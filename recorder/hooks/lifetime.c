@@ -71,20 +71,6 @@ bool mmrec_hooks_are_ready(void)
     return mmrec_session_is_active(MMREC_ACTIVE_PROFILE);
 }
 
-/* The first call in a process starts the flusher, and pthread_create calls calloc. A function in
- * the allocator's own file may hold its lock. There the session is made to act as in a signal
- * handler, where it starts no thread. */
-struct mmrec_lane *mmrec_hooks_attach(uintptr_t function)
-{
-    if (find_file(function) != find_file((uintptr_t)calloc))
-        return mmrec_session_attach();
-    sigset_t signals;
-    mmrec_system_block_signals(&signals);
-    struct mmrec_lane *lane = mmrec_session_attach();
-    mmrec_system_restore_signals(&signals);
-    return lane;
-}
-
 __attribute__((constructor)) static void start(void)
 {
     mmrec_hooks_are_ready();

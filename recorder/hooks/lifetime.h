@@ -18,7 +18,4 @@ extern mmrec_hook_function *mmrec_own_enter, *mmrec_own_exit;
  */
 bool mmrec_hooks_are_ready(void);
 
-/* mmrec_session_attach, for a thread whose first call is of this function. */
-struct mmrec_lane *mmrec_hooks_attach(uintptr_t function);
-
 #endif

@@ -18,6 +18,7 @@ e2e_tests = {
     'io',
     'macros',
     'moments',
+    'service',
     'signals',
     'stacks',
     'stored',

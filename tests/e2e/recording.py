@@ -155,10 +155,11 @@ class RecorderCase(Case):
         return self.mmrec("-o", "out", "--no-probes", "--", PROGRAMS / program,
                           *map(str, arguments), **options)
 
-    def start_program(self, program, *arguments, prefix=(), **options):
+    def start_program(self, program, *arguments, prefix=(), env=None, **options):
         """Starts a test program, and waits for its first line."""
         process = subprocess.Popen([*prefix, PROGRAMS / program, *map(str, arguments)],
-                                   cwd=self.folder, env={**os.environ, "MMREC_OUTPUT": "out"},
+                                   cwd=self.folder,
+                                   env={**os.environ, "MMREC_OUTPUT": "out", **(env or {})},
                                    stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
         self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)

@@ -103,17 +103,6 @@ class Accounting(ExactCase):
     def test_a_profile_that_cannot_be_created_is_an_error(self):
         self.mmrec(*EXACT, "--", "rmdir", "out", status=125)
 
-    @as_root
-    @without_sanitizers
-    def test_a_profile_that_cannot_be_written_is_an_error(self):
-        if self.run_command("unshare", "-m", "true", status=None).returncode:
-            self.skipTest("cannot make a mount namespace")
-        (self.folder / "small").mkdir()
-        done = self.run_command("unshare", "-m", "sh", "-c",
-                                'mount -t tmpfs -o size=24m none small && cd small && exec "$@"',
-                                "sh", MMREC, *EXACT, SCOPED, "many", "400000", status=125)
-        self.assertRegex(done.stderr, "cannot write .*: No space left")
-
     def test_a_system_call_that_valgrind_lacks_is_named(self):
         self.count(sys.executable, "-IS", "-c", "import ctypes; ctypes.CDLL(None).syscall(999)")
         self.assertIn("does not know system call 999", self.output.stderr)

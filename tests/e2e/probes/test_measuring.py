@@ -72,13 +72,13 @@ class Losing(ProbeCase):
 
     def test_recorded_and_lost_add_up_on_a_full_disk(self):
         small_disk = self.in_mount_namespace(
-            'mkdir disk; mount -t tmpfs -o size=6M none disk; "$@"; cp -r disk/out out')
+            'mkdir disk; mount -t tmpfs -o size=8M none disk; "$@"; cp -r disk/out out')
         done = self.run_command(*small_disk, MMREC, "-o", "disk/out", "-f", "p_work", family(),
                                 "work", "60000")
         profile = self.load_only(lost=None)
         self.assertGreater(len(profile.events), 0)
         self.assertEqual(len(profile.events) + profile.facts["lost"], 60000)
-        self.assertIn("No space left", done.stderr)
+        self.assertIn("the disk is nearly full", done.stderr)
 
 
 @without_sanitizers

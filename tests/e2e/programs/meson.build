@@ -1,5 +1,6 @@
 # The programs that the end-to-end tests record.
-foreach name : ['counters', 'deaths', 'handles', 'hosts', 'macros', 'signals', 'threads', 'trees']
+foreach name : ['counters', 'deaths', 'handles', 'hosts', 'macros', 'sandboxes', 'signals',
+                'threads', 'trees']
   executable(name, name + '.c', dependencies: [mmrec_dep, threads])
 endforeach
 

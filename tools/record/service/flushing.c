@@ -194,8 +194,11 @@ struct flushing *flushing_create(const char *folder, const struct mmrec_service_
                                  int files[static MMREC_GRANTED_FILE_COUNT])
 {
     struct flushing *flushing = g_new0(struct flushing, 1);
-    if (mmrec_create_named(folder, request->program, request->process_id, create_files, flushing)) {
+    const int failure =
+        mmrec_create_named(folder, request->program, request->process_id, create_files, flushing);
+    if (failure) {
         g_free(flushing);
+        errno = -failure;
         return NULL;
     }
     struct mmrec_store *store = &flushing->store;
@@ -207,6 +210,7 @@ struct flushing *flushing_create(const char *folder, const struct mmrec_service_
     if (follow_growth(flushing) != 0 || !become_flusher(flushing) ||
         (files[MMREC_GRANTED_MARKED_SIDE] = mmrec_file_reopen(&store->side, 0)) < 0) {
         flushing_destroy(flushing);
+        errno = 0;
         return NULL;
     }
     mmrec_system_mark_in_use(files[MMREC_GRANTED_MARKED_SIDE]);

@@ -9,7 +9,8 @@
 struct flushing;
 
 /* Fills in `files`, of which the caller must close MMREC_GRANTED_MARKED_SIDE. The calling thread is
- * the flusher from now on. Returns NULL on failure. */
+ * the flusher from now on. Returns NULL on failure, with errno set if the files cannot be created.
+ */
 struct flushing *flushing_create(const char *folder, const struct mmrec_service_request *request,
                                  int files[static MMREC_GRANTED_FILE_COUNT]);
 /* Leaves the flushing to the process, or removes the files if the process never set them up.

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
+#include "recorder/options.h"
 #include "tools/record/listener.h"
+#include "tools/record/message.h"
 #include "tools/record/service/board.h"
 #include "tools/record/service/flushing.h"
 
@@ -20,6 +22,7 @@ struct service {
     struct board *board;
     int listener;
     GThread *acceptor;
+    _Atomic int failure; /* to create a profile */
 
     pthread_mutex_t lock; /* guards what follows, and the clients' members */
     pthread_cond_t has_none;
@@ -78,6 +81,8 @@ static struct flushing *answer_request(const struct client *client)
     if (flushing) {
         send_answer(client, flushing_path(flushing), files);
         close(files[MMREC_GRANTED_MARKED_SIDE]);
+    } else if (errno != EMFILE && errno != ENOMEM) { /* which the process itself may not meet */
+        client->service->failure = -errno;
     }
     return flushing;
 }
@@ -200,8 +205,11 @@ bool service_destroy(struct service *service)
         return true;
     listener_close(service->listener, service->acceptor);
     stop_clients(service);
-    const bool has_recorded =
-        board_report(service->board, service->session) || service->has_profile;
+    const bool has_failed = !board_report(service->board, service->session) || service->failure;
+    if (service->failure && !service->board)
+        say("cannot create a profile in %s: %s", service->session->folder,
+            mmrec_explain(service->failure));
+    const bool has_recorded = service->has_profile || !has_failed;
     board_destroy(service->board);
     g_free(service);
     return has_recorded;
