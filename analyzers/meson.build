@@ -134,7 +134,9 @@ if objcopy.found() and not get_option('b_lto')
   sealed = custom_target(
     input: joined,
     output: 'mmprof.o',
-    command: [objcopy, '--wildcard', '--keep-global-symbol=mmprof_*', '@INPUT@', '@OUTPUT@'],
+    # A linker would drop a group of C++ sections in favour of a program's own of the same name.
+    command: [objcopy, '--wildcard', '--keep-global-symbol=mmprof_*', '--remove-section=.group',
+              '@INPUT@', '@OUTPUT@'],
   )
   libmmprof_static = static_library('mmprof', sealed, install: true, link_language: 'c')
 else

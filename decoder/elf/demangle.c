@@ -1,20 +1,22 @@
-/* Demangles through libiberty, which is given symbols without their compilers' suffixes. */
+/* Demangles through libiberty and LLVM, which are given symbols without their compilers' suffixes.
+ */
 #include "decoder/elf/demangle.h"
 
 #include <glib.h>
 #include <setjmp.h>
-#include <stdint.h>
-#include <stdlib.h>
 
-#include "decoder/elf/demangle_clang.h"
+#define HAVE_DECL_BASENAME 1 /* or libiberty.h declares one that clashes with libc's */
+#include <libiberty/demangle.h>
+
 #include "decoder/elf/demangle_d.h"
+#include "decoder/elf/demangle_llvm.h"
 
 /* References let a symbol of a few hundred bytes stand for a name that no memory would hold. */
 enum {
     NAME_LIMIT = 64 * 1024
 };
 
-typedef int demangler(const void *input, int options, demangle_callbackref take, void *context);
+typedef int demangler(const char *symbol, int options, demangle_callbackref take, void *context);
 
 struct growing_name {
     GString *text;
@@ -66,48 +68,28 @@ static void take_piece(const char *piece, size_t size, void *context)
 }
 
 /* These demanglers keep their state on the stack, so they can be left at any time. */
-static char *demangle_with(demangler *run, const void *input, int options)
+static char *demangle_with(demangler *run, const char *symbol, int options)
 {
     struct growing_name name = {.text = g_string_new(NULL)};
     if (setjmp(name.too_long) != 0)
         return g_string_free(name.text, TRUE);
-    const bool is_whole = run(input, options, take_piece, &name);
+    const bool is_whole = run(symbol, options, take_piece, &name);
     return g_string_free(name.text, !is_whole);
 }
 
-static int run_rust(const void *symbol, int options, demangle_callbackref take, void *context)
-{
-    return rust_demangle_callback(symbol, options, take, context);
-}
-
-static int run_cxx(const void *symbol, int options, demangle_callbackref take, void *context)
-{
-    return cplus_demangle_v3_callback(symbol, options, take, context);
-}
-
-static int print_tree(const void *tree, int options, demangle_callbackref take, void *context)
-{
-    return cplus_demangle_print_callback(options, (void *)(uintptr_t)tree, take, context);
-}
-
-static char *demangle_clang(const char *stem, int options)
-{
-    g_autofree char *text = NULL;
-    void *memory = NULL;
-    const struct demangle_component *tree = demangle_parse_clang(stem, options, &text, &memory);
-    char *name = tree ? demangle_with(print_tree, tree, options) : NULL;
-    free(memory);
-    return name;
-}
-
-/* Rust's legacy symbols are valid C++ too, so Rust comes first. */
+/* Rust's legacy symbols are valid C++ too, so Rust comes first. LLVM spells some names in
+ * other ways than GNU tools and stored baselines do, so it comes last. */
 static char *demangle_rust_or_cxx(const char *stem, enum demangling style)
 {
     const int options = DMGL_ANSI | (style == DEMANGLE_SIGNATURE ? DMGL_PARAMS | DMGL_RET_DROP : 0);
-    char *name = demangle_with(run_rust, stem, options);
+    char *name = demangle_with(rust_demangle_callback, stem, options);
     if (!name)
-        name = demangle_with(run_cxx, stem, options);
-    return name ? name : demangle_clang(stem, options);
+        name = demangle_with(cplus_demangle_v3_callback, stem, options);
+#ifdef HAVE_LLVM_DEMANGLER
+    if (!name)
+        name = demangle_llvm(stem, style, NAME_LIMIT);
+#endif
+    return name;
 }
 
 static char *demangle_stem(const char *stem, enum demangling style)

@@ -22,6 +22,54 @@ static void each_language_is_demangled(void **state)
     check_name("_Znonsense", DEMANGLE_NAME, "_Znonsense");
 }
 
+static void need_llvm(void)
+{
+    if (HAS_LLVM_DEMANGLER)
+        return;
+    print_message("# built without llvm_demangler\n");
+    skip();
+}
+
+static char *repeat(const char *start, const char *part, unsigned times, const char *end)
+{
+    GString *text = g_string_new(start);
+    while (times--)
+        g_string_append(text, part);
+    return g_string_free(g_string_append(text, end), FALSE);
+}
+
+static void cxx_is_demangled_as_todays_compilers_write_it(void **state)
+{
+    (void)state;
+    need_llvm();
+    check_name("_ZN2ns4stepITnDaLi3EEEvv", DEMANGLE_NAME, "ns::step<3>");
+    check_name("_ZN2ns4stepITnDaLi3EEEvPKc.cold", DEMANGLE_SIGNATURE,
+               "ns::step<3>(char const*).cold");
+    check_name("_ZN2ns3TnaILi10ETpTnDaJLi1ELi2EEEEvv", DEMANGLE_NAME, "ns::Tna<10, 1, 2>");
+    check_name("_ZN2ns2ifITnPNS_1AELS2_0ES1_EEvv", DEMANGLE_NAME, "ns::if<(ns::A*)0, ns::A>");
+    /* A concept, a requires clause, an explicit object, and the second and twelfth local type. */
+    check_name("_Z1fITk5SmalliEvT_", DEMANGLE_SIGNATURE, "f<int>(int)");
+    check_name("_Z1fIiQ5SmallIT_EEvv", DEMANGLE_NAME, "f<int>");
+    check_name("_ZNH1A1fERS_", DEMANGLE_SIGNATURE, "A::f(this A&)");
+    check_name("_Z1fITk5SmallZ1gvE1A_0Z1gvE1A__10_Evv", DEMANGLE_NAME, "f<g()::A, g()::A>");
+    g_autofree char *symbol = repeat("_ZN", "2ns", 400, "1fEv");
+    g_autofree char *name = repeat("", "ns::", 400, "f");
+    check_name(symbol, DEMANGLE_NAME, name);
+}
+
+static void cxx_that_nests_without_end_stays_mangled(void **state)
+{
+    (void)state;
+    need_llvm();
+    static const char *const levels[] = {"P", "J", "Tp", "Tt", "U1a", "u1aI", "Xng", "L_Z1aI"};
+    for (size_t i = 0; i < G_N_ELEMENTS(levels); i++) {
+        for (unsigned size = 8000; size < 1000000; size *= 7) {
+            g_autofree char *symbol = repeat("_Z1fI", levels[i], size / strlen(levels[i]), "iEvv");
+            check_name(symbol, DEMANGLE_SIGNATURE, symbol);
+        }
+    }
+}
+
 static void d_is_demangled_as_todays_compilers_write_it(void **state)
 {
     (void)state;
@@ -88,6 +136,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_language_is_demangled),
+        cmocka_unit_test(cxx_is_demangled_as_todays_compilers_write_it),
+        cmocka_unit_test(cxx_that_nests_without_end_stays_mangled),
         cmocka_unit_test(d_is_demangled_as_todays_compilers_write_it),
         cmocka_unit_test(copies_lose_their_suffix_and_pieces_keep_it),
         cmocka_unit_test(globs_choose_and_near_misses_are_offered),

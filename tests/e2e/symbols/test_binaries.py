@@ -101,11 +101,7 @@ class Symbols(NamingCase):
         names = {"_ZNK4tool6ParserIiE5parseEPKc": "tool::Parser<int>::parse",
                  "_ZN4tool3lex17h0123456789abcdefE": "tool::lex",
                  "_RNvCs1234_4tool4emit": "tool::emit", "_D4tool5checkFiZv": "tool.check",
-                 "_Dmain": "D main", "copied.constprop.0": "copied", "_Zilch": "_Zilch",
-                 # Template parameters as clang 18 declares them.
-                 "_ZN2ns4stepITnDaLi3EEEvv": "ns::step<3>",
-                 "_ZN2ns3TnaILi10ETpTnDaJLi1ELi2EEEEvv": "ns::Tna<10, 1, 2>",
-                 "_ZN2ns2ifITnPNS_1AELS2_0ES1_EEvv": "ns::if<(ns::A*)0, ns::A>"}
+                 "_Dmain": "D main", "copied.constprop.0": "copied", "_Zilch": "_Zilch"}
         binary, data = self.library("a.so", **dict.fromkeys(names, 8)), Questions()
         data.load(7, binary)
         for symbol, name in names.items():
