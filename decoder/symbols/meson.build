@@ -1,5 +1,6 @@
 # From the addresses of a process, running or recorded, to locations.
 decoder_sources += files(
+  'birth.c',
   'expression.c',
   'identity.c',
   'image.c',

@@ -16,7 +16,6 @@ enum {
     SECOND = 1000000000,
     BUILD_ID_DIGITS = 40,
     CLOCK_SLACK_IN_SECONDS = 2,
-    COPY_SLACK_IN_SECONDS = 24 * 60 * 60,
 };
 
 static int64_t to_nanoseconds(struct statx_timestamp time)
@@ -99,7 +98,7 @@ bool build_id_matches(const char *recorded, const char *whole)
 }
 
 /* perf's clock counts from the boot. Read as this boot's, it gives the date of the file. */
-static bool was_written_in_this_boot(const struct recording *recording)
+bool recording_is_of_this_boot(const struct recording *recording)
 {
     const int64_t date = (g_get_real_time() - g_get_monotonic_time()) / G_USEC_PER_SEC +
                          (int64_t)(recording->time / SECOND);
@@ -112,21 +111,10 @@ bool recording_is_of_this_system(const struct recording *recording)
 {
     /* A killed perf has not written the names. */
     if (!recording->host.name)
-        return was_written_in_this_boot(recording);
+        return recording_is_of_this_boot(recording);
     struct utsname system;
     return uname(&system) == 0 && g_strcmp0(recording->host.name, system.nodename) == 0 &&
            g_strcmp0(recording->host.kernel_release, system.release) == 0;
-}
-
-/* The dates of a copy say when it was made, and its side files may have been copied earlier. */
-int64_t recording_find_earliest_birth(const struct recording *recording)
-{
-    if (!recording->ended)
-        return 0;
-    if (recording->began && recording->began <= recording->ended &&
-        was_written_in_this_boot(recording))
-        return recording->began - (int64_t)CLOCK_SLACK_IN_SECONDS * SECOND;
-    return recording->ended - (int64_t)COPY_SLACK_IN_SECONDS * SECOND;
 }
 
 const char *recording_advise_on_kernel(const char *id)

@@ -44,10 +44,8 @@ bool build_id_matches(const char *recorded, const char *whole);
 
 /* Whether it was made on this machine, under the kernel release that this runs. */
 bool recording_is_of_this_system(const struct recording *recording);
-
-/* A date, in ns since the epoch, that no process was started before whose start is in the
- * recording; or 0. */
-int64_t recording_find_earliest_birth(const struct recording *recording);
+/* Whether its samples were taken in this boot, going by the dates of its file. */
+bool recording_is_of_this_boot(const struct recording *recording);
 
 /* How to get names for the kernel's code, given its build id or NULL. */
 const char *recording_advise_on_kernel(const char *id);

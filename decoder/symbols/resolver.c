@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "decoder/elf/mapping_guard.h"
-#include "decoder/elf/regular_file.h"
 #include "decoder/hash.h"
+#include "decoder/symbols/birth.h"
 #include "decoder/symbols/kernel.h"
 #include "decoder/symbols/module.h"
 #include "decoder/symbols/text_files.h"
@@ -144,29 +144,6 @@ static bool is_named(const char *path, const char *prefix, const char *suffix)
     return slash && g_str_has_prefix(slash + 1, prefix) && g_str_has_suffix(slash, suffix);
 }
 
-static int64_t find_date(clockid_t clock, uint64_t time)
-{
-    struct timespec now = {0};
-    clock_gettime(clock, &now);
-    return (g_get_real_time() - now.tv_sec * G_USEC_PER_SEC) * NS_PER_US - now.tv_nsec +
-           (int64_t)time;
-}
-
-/* For a running process whose fork was not seen. One that has ended already was the command. */
-static int64_t read_birth(const struct resolver *resolver, uint32_t process)
-{
-    enum {
-        START_FIELD = 20 /* in /proc/PID/stat, counted from the parenthesis that ends the name */
-    };
-    g_autofree char *path = g_strdup_printf("/proc/%u/stat", process), *text = NULL;
-    const char *rest = g_file_get_contents(path, &text, NULL, NULL) ? strrchr(text, ')') : NULL;
-    g_auto(GStrv) fields = g_strsplit(rest ? rest : "", " ", 0);
-    if (g_strv_length(fields) <= START_FIELD)
-        return resolver->creation;
-    const uint64_t tick = (uint64_t)(G_USEC_PER_SEC * NS_PER_US / sysconf(_SC_CLK_TCK));
-    return find_date(CLOCK_BOOTTIME, g_ascii_strtoull(fields[START_FIELD], NULL, 10) * tick);
-}
-
 void resolver_map_open(struct resolver *resolver, struct space *space,
                        const struct mapping *recorded, int descriptor)
 {
@@ -174,8 +151,11 @@ void resolver_map_open(struct resolver *resolver, struct space *space,
     g_autofree char *path = copy_path(recorded->path);
     struct mapping mapping = *recorded;
     mapping.path = path;
-    if (recording->is_live && !space->birth)
-        space->birth = space->first_birth = read_birth(resolver, space->process) - DATE_SLACK_IN_NS;
+    if (recording->is_live && !space->birth) {
+        /* Its fork was not seen. If it has ended already, it was the command. */
+        const int64_t birth = birth_read(space->process);
+        space->birth = space->first_birth = (birth ? birth : resolver->creation) - DATE_SLACK_IN_NS;
+    }
     /* A JIT maps its dump only so that the recording has the path. */
     if (is_named(path, "jit-", ".dump")) {
         if (recording->is_live)
@@ -219,7 +199,7 @@ void resolver_fork(struct resolver *resolver, struct space *parent, struct space
     /* perf makes up a fork without a time for each process that was there before it. */
     child->is_new = time;
     if (resolver->recording.is_live) {
-        child->birth = find_date(CLOCK_MONOTONIC, time) - DATE_SLACK_IN_NS;
+        child->birth = birth_find_date(CLOCK_MONOTONIC, time) - DATE_SLACK_IN_NS;
         child->first_birth = parent->first_birth;
     }
 }
@@ -264,19 +244,31 @@ void resolver_set_kernel_symbol(struct resolver *resolver, uint64_t start, uint6
     resolver->kernel_version = ++resolver->last_version;
 }
 
+/* For a perf.data. */
+static int64_t estimate_birth(struct resolver *resolver, uint32_t process)
+{
+    struct space *space = g_hash_table_lookup(resolver->spaces, GUINT_TO_POINTER(process));
+    if (space && !space->has_estimate) {
+        space->birth = birth_estimate(&resolver->recording, process, space->is_new);
+        space->has_estimate = true;
+    }
+    return space ? space->birth : 0;
+}
+
 static const struct location *locate_in_perf_maps(struct resolver *resolver,
                                                   struct jit_files *files,
                                                   const struct space *space, uint64_t address)
 {
-    const int64_t birth = !resolver->recording.is_live && space->is_new
-                              ? recording_find_earliest_birth(&resolver->recording)
-                              : space->birth;
+    const bool is_live = resolver->recording.is_live;
+    const int64_t birth = is_live ? space->birth : estimate_birth(resolver, space->process);
     const struct location *location = jit_locate_mapped(files, space->process, birth, address);
     /* Code from before a fork is in the map of the process that made room for it. */
     const struct range *memory = range_map_find(space->anonymous, address);
-    return location || !memory
-               ? location
-               : jit_locate_mapped(files, (uint32_t)memory->base, space->first_birth, address);
+    if (location || !memory)
+        return location;
+    const uint32_t maker = (uint32_t)memory->base;
+    return jit_locate_mapped(
+        files, maker, is_live ? space->first_birth : estimate_birth(resolver, maker), address);
 }
 
 static const struct location *locate_user(struct resolver *resolver, const struct space *space,

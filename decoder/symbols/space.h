@@ -13,7 +13,8 @@ struct space {
     /* Dates that it, and its earliest known ancestor, did not start before; or 0. */
     int64_t birth;
     int64_t first_birth;
-    bool is_new; /* it started during the recording */
+    bool has_estimate; /* `birth` is worked out, for a perf.data */
+    bool is_new;       /* it started during the recording */
     uint32_t process;
 };
 

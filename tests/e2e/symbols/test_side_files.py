@@ -2,8 +2,11 @@
 
 import json
 import os
+import subprocess
 import time
+from pathlib import Path
 
+from harness import MMPROF
 from perf.perf_files import MONOTONIC
 from symbols.naming import BASE, PAGE, NamingCase, Questions
 from symbols.side_files import bare, jitdump, load, move
@@ -11,6 +14,7 @@ from symbols.side_files import bare, jitdump, load, move
 CODE = 0x10000
 PID = 2**22 + 7  # too high to be a process with a map in /tmp
 SECOND = 10**9
+STARTED = time.time()
 
 
 def as_editors_save(text):
@@ -60,6 +64,48 @@ class PerfMaps(NamingCase):
             data.mmap(PID, CODE, PAGE, "//anon")
             data.expect(PID, CODE, name)
             self.check(data, *warnings)
+
+    def test_a_child_does_not_inherit_a_stale_map(self):
+        self.map.write_text("10000 10 stale\n")
+        os.utime(self.map, (1, 1))
+        data = Questions()
+        data.comm(PID, "app", is_exec=True)
+        data.mmap(PID, CODE, PAGE, "//anon")
+        data.fork(PID, PID + 1)
+        data.expect(PID + 1, CODE, "[jit]")
+        self.check(data, "older than the process")
+
+    def labels_from_this_boot(self, pid, is_new, is_piped):
+        """Makes the recording while mmprof waits for it, or after its file has been created."""
+        def record():
+            data = Questions(hostname=os.uname().nodename, release=os.uname().release)
+            data.now = time.monotonic_ns()
+            data.comm(pid, "app", is_exec=is_new)
+            data.mmap(pid, CODE, PAGE, "//anon")
+            data.expect(pid, CODE, "")
+            return data.to_bytes()
+        if is_piped:
+            with subprocess.Popen([MMPROF, "summarize", "-f", "json", "-"], stdin=subprocess.PIPE,
+                                  stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as reader:
+                output = reader.communicate(record())[0]
+        else:
+            with open(self.folder / "perf.data", "wb") as file:
+                file.write(record())
+            output = self.mmprof("summarize", "-f", "json", "perf.data").stdout
+        return [item["label"] for item in json.loads(output)["items"]]
+
+    def test_a_stale_map_is_told_for_a_pipe_and_for_a_process_that_was_running(self):
+        if self.run_command("stat", "--format=%W", self.folder).stdout == "0\n":
+            self.skipTest("this file system does not say when a file was created")
+        own = Path(f"/tmp/perf-{os.getpid()}.map")
+        self.addCleanup(own.unlink)
+        own.write_text("10000 10 compiled\n")
+        for is_new, is_piped in (True, True), (False, True), (False, False):
+            for age, name in (-3600, "compiled"), (3600, "[jit]"):
+                with self.subTest(is_new=is_new, is_piped=is_piped, age=age):
+                    os.utime(own, (STARTED - age,) * 2)
+                    self.assertEqual(self.labels_from_this_boot(os.getpid(), is_new, is_piped),
+                                     [name])
 
     def test_a_map_past_the_limit_is_refused(self):
         self.map.touch()
