@@ -8,7 +8,9 @@ struct mmrec_call_mark *mmrec_call_mark_take(const char *name)
 {
     struct mmrec_call_mark *marks = mmrec_call_marks;
     for (size_t i = 0; marks && i < MMREC_CALL_MARK_COUNT; i++) {
-        if (marks[i].is_taken || atomic_exchange(&marks[i].is_taken, 1))
+        uint32_t changes = marks[i].changes;
+        if (changes % 2 ||
+            !atomic_compare_exchange_strong(&marks[i].changes, &changes, changes + 1))
             continue;
         /* Not strcpy, which a host may have replaced with a function that has hooks. */
         volatile char *copy = marks[i].name;
@@ -22,5 +24,5 @@ struct mmrec_call_mark *mmrec_call_mark_take(const char *name)
 void mmrec_call_mark_release(struct mmrec_call_mark *const *mark)
 {
     if (*mark)
-        atomic_store_explicit(&(*mark)->is_taken, 0, memory_order_release);
+        (*mark)->changes += (*mark)->changes % 2; /* a handler's fork leaves two to release it */
 }

@@ -20,7 +20,7 @@ enum {
 
 /* One cache line each. A process that dies inside a call leaves its mark taken. */
 struct mmrec_call_mark {
-    _Atomic uint32_t is_taken;
+    _Atomic uint32_t changes; /* odd while it is taken */
     char name[60];
 };
 

@@ -195,7 +195,7 @@ class Seccomp(ServiceCase):
 
     def allow_what_mmrec_names(self, command, *allowed):
         while (done := self.run_filtered(command, allowed, status=None)).returncode:
-            named = re.search(r"seccomp filter killed it for (\w+),", done.stderr)
+            named = re.search(r"seccomp filter killed the program in (\w+),", done.stderr)
             self.assertTrue(named and named[1] not in allowed, (allowed, done.stderr))
             allowed += (named[1],)
         self.assertIn("rt_sigprocmask", allowed)
@@ -214,7 +214,7 @@ class Seccomp(ServiceCase):
                                     *self.OWN)
 
     def test_a_call_of_the_program_s_own_is_not_put_down_to_recording(self):
-        allowed = [name for name in self.numbers if name != "wait4"]
+        allowed = [name for name in self.numbers if name != "clone"]
         done = self.run_filtered((*UNDER_MMREC, SANDBOXES, "filters_itself"), allowed,
                                  status=-signal.SIGSYS)
         self.assertNotIn("seccomp", done.stderr)

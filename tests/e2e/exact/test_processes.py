@@ -7,9 +7,9 @@ import shutil
 import signal
 import sys
 
-from exact.counting import CALLS, EXACT, GUESTS, PLAIN, SCOPED, TOOL, ExactCase, lengths
+from exact.counting import CALLS, EXACT, GUESTS, PLAIN, TOOL, ExactCase, lengths
 from harness import BUILD, MMREC
-from recording import as_root, without_sanitizers
+from recording import without_sanitizers
 
 NOBODY = 65534
 

@@ -8,6 +8,10 @@
 #include "tools/record/message.h"
 #include "tools/record/missing/note.h"
 
+enum {
+    SETTLING_MICROSECONDS = 50000
+};
+
 struct board {
     char *path;
     const struct mmrec_board *shared;
@@ -43,13 +47,19 @@ void board_destroy(struct board *board)
     g_free(board);
 }
 
-/* The latest mark does not tell, so this prefers any call to the one in which threads sleep. */
+/* The marks of processes that still run come and go. Other threads of the killed one may have been
+ * asleep, so any call is a better guess than futex. */
 static char *find_unfinished_call(const struct mmrec_board *board)
 {
+    uint32_t changes[MMREC_CALL_MARK_COUNT];
+    for (size_t i = 0; i < MMREC_CALL_MARK_COUNT; i++)
+        changes[i] = board->marks[i].changes;
+    g_usleep(SETTLING_MICROSECONDS);
     char *found = NULL;
     for (size_t i = 0; i < MMREC_CALL_MARK_COUNT; i++) {
         const struct mmrec_call_mark *mark = &board->marks[i];
-        if (mark->is_taken && (!found || strcmp(found, "futex") == 0)) {
+        if (changes[i] % 2 && mark->changes == changes[i] &&
+            (!found || strcmp(found, "futex") == 0)) {
             g_free(found);
             found = g_strndup(mark->name, sizeof mark->name);
         }
@@ -64,7 +74,7 @@ static void report_refused_call(const struct mmrec_board *board, int status)
         return;
     g_autofree char *call = find_unfinished_call(board);
     if (call)
-        say("the program's seccomp filter killed it for %s, a system call that recording needs; "
+        say("a seccomp filter killed the program in %s, a system call that recording needs; "
             "allow that call, or turn the filter off while you record",
             call);
 }
