@@ -2,6 +2,7 @@
 #include "analyzers/escape.h"
 
 #include "analyzers/text.h"
+#include "recorder/ci_commands.h"
 
 enum language {
     TERMINAL = 0,
@@ -18,7 +19,7 @@ static const uint8_t meanings[0x80] = {
     ['>'] = XML | MARKDOWN,   ['&'] = XML | MARKDOWN,   ['`'] = MARKDOWN,
     ['*'] = MARKDOWN,         ['_'] = MARKDOWN,         ['['] = MARKDOWN,
     [']'] = MARKDOWN,         ['|'] = MARKDOWN,         ['~'] = MARKDOWN,
-    ['$'] = MARKDOWN,         [';'] = FOLDED,
+    ['$'] = MARKDOWN,         [';'] = FOLDED,           ['#'] = JSON | XML,
 };
 
 /* Controls, line separators, changes of direction, and the two characters that XML forbids. */
@@ -63,7 +64,12 @@ static const char *entity_of(char character)
 static void spell_meaningful(GString *out, const char *text, const char *at, enum language language)
 {
     bool is_inside_word = at > text && g_ascii_isalnum(at[-1]) && g_ascii_isalnum(at[1]);
-    if (language == FOLDED) {
+    if (*at == '#') {
+        /* The writer would defuse it with a backslash, which changes the value. */
+        const bool is_marker =
+            mmrec_ci_marker_length(at, at + strnlen(at, MMREC_CI_LONGEST_MARKER));
+        text_add(out, !is_marker ? "#" : language == JSON ? "\\u0023" : "&#35;");
+    } else if (language == FOLDED) {
         text_add(out, "；");
     } else if (language == CSV) {
         text_add(out, "\"\"");
@@ -107,6 +113,17 @@ void escape_terminal(GString *out, const char *text)
     escape(out, text, TERMINAL);
 }
 
+static void add_piece(void *out, const char *text, size_t size)
+{
+    text_add_bytes(out, text, size);
+}
+
+void escape_ci_commands(GString *text, bool is_line_start)
+{
+    g_autofree char *given = g_strdup(text->str);
+    mmrec_ci_defuse(given, strlen(given), is_line_start, add_piece, g_string_truncate(text, 0));
+}
+
 /* Signed, so that the bytes beyond ASCII are below a space. */
 typedef signed char chunk __attribute__((vector_size(16)));
 
@@ -115,7 +132,8 @@ static inline bool copy_if_plain_in_json(char *to, const char *from)
     chunk bytes;
     uint64_t halves[2];
     memcpy(&bytes, from, sizeof bytes);
-    const chunk marks = (bytes < ' ') | (bytes == 0x7F) | (bytes == '"') | (bytes == '\\');
+    const chunk marks =
+        (bytes < ' ') | (bytes == 0x7F) | (bytes == '"') | (bytes == '\\') | (bytes == '#');
     memcpy(halves, &marks, sizeof halves);
     if (halves[0] | halves[1])
         return false;

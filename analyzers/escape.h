@@ -3,6 +3,8 @@
 #ifndef ANALYZERS_ESCAPE_H
 #define ANALYZERS_ESCAPE_H
 
+#include <stdbool.h>
+
 #include "decoder/names.h"
 
 typedef void escape_function(GString *out, const char *text);
@@ -19,6 +21,9 @@ void escape_markdown(GString *out, const char *text);
 /* One frame. The format has no escapes, so a semicolon becomes U+FF1B, its full-width form, and a
  * space before a final number U+2423. */
 void escape_folded(GString *out, const char *text);
+
+/* Defuses what a CI service would obey in text that is escaped already. A writer does so itself. */
+void escape_ci_commands(GString *text, bool is_line_start);
 
 /* A table of names in escaped form, for outputs that repeat them for every event. */
 struct escaped_names {

@@ -7,6 +7,7 @@ analyzers_sources = files(
   'callgraph_stacks.c',
   'census.c',
   'change_text.c',
+  'command_line.c',
   'coverage.c',
   'distribution.c',
   'escape.c',

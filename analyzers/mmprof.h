@@ -252,6 +252,9 @@ struct mmprof_export_options {
     uint64_t max_size;     /* fold the shortest events until it fits these bytes, or fail: -EFBIG */
     bool collapse_threads; /* put threads whose lifetimes do not overlap on one track */
     bool gzip;             /* for any format */
+    /* Unless this is 0, the export has the command line, passwords included. Folded stacks have no
+     * place for it. */
+    uint64_t command_line;
 };
 
 /* Reads the inputs and writes to file, which is flushed and stays the caller's. After a failure,

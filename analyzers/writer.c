@@ -1,11 +1,13 @@
 /* Gathers output in a GString and passes it on in large pieces. */
 #include "analyzers/writer.h"
 
+#define ZLIB_CONST
 #include <zlib.h>
 
 #include "analyzers/text.h"
 #include "decoder/progress.h"
 #include "decoder/source.h"
+#include "recorder/ci_commands.h"
 
 enum {
     GZIP_WINDOW_BITS = 16 + MAX_WBITS, /* zlib's way to ask for a gzip header, without a date */
@@ -47,41 +49,47 @@ static void pass_on(struct writer *writer, const void *bytes, size_t size)
         writer->failure = errno ? errno : EIO;
 }
 
-static void pass_on_compressed(struct writer *writer, bool is_last)
+static void pass_on_compressed(struct writer *writer, const char *bytes, size_t size, bool is_last)
 {
     z_stream *gzip = writer->gzip;
-    const GString *text = writer->text;
     unsigned char piece[WRITER_PIECE_SIZE / 4];
     size_t taken = 0;
     do {
         if (gzip->avail_in == 0) {
-            gzip->next_in = (unsigned char *)text->str + taken;
-            gzip->avail_in = (unsigned)MIN(text->len - taken, UINT_MAX);
+            gzip->next_in = (const unsigned char *)bytes + taken;
+            gzip->avail_in = (unsigned)MIN(size - taken, UINT_MAX);
             taken += gzip->avail_in;
         }
         gzip->next_out = piece;
         gzip->avail_out = sizeof piece;
-        deflate(gzip, is_last && taken == text->len ? Z_FINISH : Z_NO_FLUSH);
+        deflate(gzip, is_last && taken == size ? Z_FINISH : Z_NO_FLUSH);
         pass_on(writer, piece, sizeof piece - gzip->avail_out);
-    } while (gzip->avail_out == 0 || taken < text->len);
+    } while (gzip->avail_out == 0 || taken < size);
 }
 
-static void drain(struct writer *writer, bool is_last)
+static void take_piece(void *context, const char *bytes, size_t size)
 {
+    struct writer *writer = context;
     if (writer->gzip && !writer->failure)
-        pass_on_compressed(writer, is_last);
+        pass_on_compressed(writer, bytes, size, false);
     else
-        pass_on(writer, writer->text->str, writer->text->len);
-    g_string_truncate(writer->text, 0);
+        pass_on(writer, bytes, size);
 }
 
 void writer_drain(struct writer *writer)
 {
-    drain(writer, false);
+    GString *text = writer->text;
+    if (writer->is_binary)
+        take_piece(writer, text->str, text->len);
+    else
+        writer->is_within_line =
+            !mmrec_ci_defuse(text->str, text->len, !writer->is_within_line, take_piece, writer);
+    g_string_truncate(text, 0);
 }
 
 bool writer_add_file(struct writer *writer, FILE *file)
 {
+    writer->is_binary = true;
     while (!writer->failure && !feof(file) && !ferror(file)) {
         char *piece = text_reserve(writer->text, WRITER_PIECE_SIZE);
         text_commit(writer->text, fread(piece, 1, WRITER_PIECE_SIZE, file));
@@ -93,6 +101,7 @@ bool writer_add_file(struct writer *writer, FILE *file)
 bool writer_add_source(struct writer *writer, struct source *source, uint64_t offset, uint64_t size,
                        GError **error)
 {
+    writer->is_binary = true;
     for (uint64_t done = 0; done < size && !writer->failure; done += WRITER_PIECE_SIZE) {
         size_t part = (size_t)MIN(size - done, WRITER_PIECE_SIZE);
         if (!source_read(source, offset + done, text_reserve(writer->text, part), part, error))
@@ -112,7 +121,9 @@ bool writer_check(const struct writer *writer, GError **error)
 bool writer_finish(struct writer *writer, bool is_whole, GError **error)
 {
     if (is_whole)
-        drain(writer, true);
+        writer_drain(writer);
+    if (is_whole && writer->gzip && !writer->failure)
+        pass_on_compressed(writer, "", 0, true);
     g_string_free(writer->text, true);
     if (writer->gzip)
         deflateEnd(writer->gzip);

@@ -21,6 +21,8 @@ struct writer {
     uint64_t size;       /* of what was passed on */
     uint64_t size_limit; /* beyond which the failure is EFBIG; 0 for none */
     struct z_stream_s *gzip;
+    bool is_binary; /* set before any output; in text, the commands of CI services are defused */
+    bool is_within_line;
 };
 
 /* With no file, it only measures. */
@@ -33,9 +35,9 @@ bool writer_finish(struct writer *writer, bool is_whole, GError **error);
 void writer_drain(struct writer *writer);
 /* Fails now if `size` more bytes will take it past its limit. */
 void writer_expect(struct writer *writer, uint64_t size);
-/* Copies the rest of a file. False, with errno set, if that cannot be read. */
+/* Copies the rest of a binary file. False, with errno set, if that cannot be read. */
 bool writer_add_file(struct writer *writer, FILE *file);
-/* Copies bytes of an input. */
+/* Copies bytes of a binary input. */
 bool writer_add_source(struct writer *writer, struct source *source, uint64_t offset, uint64_t size,
                        GError **error);
 bool writer_check(const struct writer *writer, GError **error);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "counters/system_call.h"
+#include "recorder/ci_commands.h"
 #include "recorder/thread.h"
 
 static struct mmrec_file_status first_stderr;
@@ -19,8 +20,9 @@ void mmrec_stderr_init(void)
 }
 
 /* A signal that the write raises is blocked, and is taken back. */
-static void write_quietly(const char *text, size_t size)
+static void write_quietly(void *unused, const char *text, size_t size)
 {
+    (void)unused;
     sigset_t pending, raised;
     MMREC_MARKED(rt_sigpending, sigpending(&pending));
     ssize_t written;
@@ -58,8 +60,8 @@ void mmrec_stderr_print(const void *text, size_t size, bool is_guarded)
     sigaddset(&raised, SIGPIPE);
     sigaddset(&raised, SIGXFSZ);
     MMREC_MARKED(rt_sigprocmask, pthread_sigmask(SIG_BLOCK, &raised, &previous));
-    if (!is_guarded || is_first_stderr())
-        write_quietly(text, size);
+    if (size && (!is_guarded || is_first_stderr()))
+        mmrec_ci_defuse(text, size, true, write_quietly, NULL);
     mmrec_system_restore_signals(&previous);
     errno = saved_errno;
 }

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "analyzers/command_line.h"
 #include "analyzers/edit/cut.h"
 #include "analyzers/edit/event_copier.h"
 #include "analyzers/edit/provenance.h"
@@ -75,6 +76,8 @@ static bool create_builder(struct copy *copy, const struct profile *first, GErro
     /* A title comes from the command line. */
     if (copy->is_merging || copy->edit->drops_arguments)
         process.command = process.pairing_name = process.program;
+    if (copy->edit->drops_command_line)
+        process.command = copy->edit->command_line ? copy->edit->command_line : process.program;
     /* The date serves as a start that lines up with other profiles whose start is their date. */
     const struct builder_process identity = {
         .program = process.program,
@@ -217,6 +220,7 @@ bool edit_write(struct inputs *inputs, const struct edit *edit, struct writer *w
     inputs->choice.uses_cpu |= choice.uses_waits;
     inputs->choice.uses_waits = false;
     provenance_init(&copy.provenance, inputs);
+    copy.provenance.drops_command_line = edit->drops_command_line;
     bool is_written = check_inputs(&copy, error) && timeline_init(&copy.timeline, inputs, error) &&
                       inputs_visit(inputs, copy_profile, &copy, error) &&
                       deliver(&copy, writer, error);
@@ -230,8 +234,12 @@ bool edit_write(struct inputs *inputs, const struct edit *edit, struct writer *w
     return is_written;
 }
 
-bool export_mm(struct inputs *inputs, const struct mmprof_export_options *options G_GNUC_UNUSED,
+bool export_mm(struct inputs *inputs, const struct mmprof_export_options *options,
                struct writer *writer, GError **error)
 {
-    return edit_write(inputs, &(struct edit){0}, writer, error);
+    g_autofree char *command_line = NULL;
+    return command_line_find(inputs, options->command_line, &command_line, error) &&
+           edit_write(inputs,
+                      &(struct edit){.drops_command_line = true, .command_line = command_line},
+                      writer, error);
 }

@@ -14,7 +14,9 @@ struct edit {
     const char *const *labels;
     const char *const *excluded_labels;
     bool drops_arguments; /* and the command line */
-    bool is_in_place;     /* so the input must be in the output's format, and keep an event */
+    bool drops_command_line;
+    const char *command_line; /* in place of the one that is dropped, or NULL */
+    bool is_in_place;         /* so the input must be in the output's format, and keep an event */
 };
 
 /* Fails for a finished call graph, whose costs the format cannot hold. */

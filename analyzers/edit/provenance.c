@@ -43,7 +43,8 @@ static bool is_copied_as_it_is(const struct provenance *provenance, const struct
 {
     if (strcmp(fact->key, FACT_EXIT_STATUS) == 0)
         return !provenance->failure && strcmp(fact->text, "0") == 0;
-    return !fact->is_literal;
+    return !fact->is_literal &&
+           !(provenance->drops_command_line && strcmp(fact->key, FACT_RECORDED_WITH) == 0);
 }
 
 void provenance_add_profile(struct provenance *provenance, const struct profile *profile,

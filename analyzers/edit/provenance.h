@@ -8,6 +8,7 @@
 
 /* Each text is NULL until an input has it. */
 struct provenance {
+    bool drops_command_line;
     bool has_folder;
     char *failure; /* the exit status of the command */
     char *earlier_edits;

@@ -41,6 +41,10 @@ static bool end(void *context, GError **error G_GNUC_UNUSED)
     GString *out = trace->writer->text;
     text_add(out, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{");
     coverage_add_json(out, coverage);
+    if (trace->plan->command_line) {
+        text_add(out, ", \"command_line\": ");
+        escape_json(out, trace->plan->command_line);
+    }
     if (trace->plan->options->min_duration)
         g_string_append_printf(
             out, ", \"left_out\": {\"below\": %" PRIu64 ", \"intervals\": %" PRIu64 "}",

@@ -26,7 +26,6 @@ void metadata_finish(struct metadata *metadata)
 {
     names_finish(&metadata->titles);
     names_finish(&metadata->weights);
-    g_free(metadata->command);
 }
 
 void metadata_add_process(struct metadata *metadata, const struct trace *trace)
@@ -35,8 +34,6 @@ void metadata_add_process(struct metadata *metadata, const struct trace *trace)
     names_intern(&metadata->titles, profile->process.title);
     if (!trace->samples.has_time_weights && strcmp(profile->cost_unit.name, "samples") != 0)
         names_intern(&metadata->weights, profile->cost_unit.name);
-    if (!metadata->command)
-        metadata->command = g_strdup(profile->process.command);
     if (!metadata->start_date && profile->process.start_time > trace->offset)
         metadata->start_date = profile->process.start_time - trace->offset;
     metadata->first_time =
@@ -98,8 +95,10 @@ void metadata_write(const struct metadata *metadata, const struct markers *marke
              "\"sampleUnits\":{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"ns\"}"
              ",\n\"product\":");
     escape_json(out, product->str);
-    text_add(out, ",\"arguments\":");
-    escape_json(out, metadata->command);
+    if (markers->trace->plan->command_line) {
+        text_add(out, ",\"arguments\":");
+        escape_json(out, markers->trace->plan->command_line);
+    }
     /* A range does not hold its end. */
     const struct {
         const char *key;

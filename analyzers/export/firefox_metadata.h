@@ -7,7 +7,6 @@
 struct metadata {
     struct names titles;
     struct names weights; /* what samples count, where the viewer cannot tell */
-    char *command;        /* of the first process */
     uint64_t start_date;  /* of time 0, in ns since the epoch */
     uint64_t first_time;
     uint64_t last_time;

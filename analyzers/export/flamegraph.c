@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "analyzers/assets.h"
+#include "analyzers/command_line.h"
 #include "analyzers/compare/frame_changes.h"
 #include "analyzers/coverage.h"
 #include "analyzers/escape.h"
@@ -36,6 +37,7 @@ struct graph {
     struct flame_layout layout;
     GString *scratch;
     const struct stack_changes *changes; /* NULL unless it is coloured by change */
+    const char *command_line;            /* or NULL */
     bool has_root_frame;                 /* even above a single program */
 };
 
@@ -186,6 +188,9 @@ static char **wrap_caveats(const struct graph *graph)
     if (graph->changes)
         stack_changes_add_caveats(caveats, graph->changes);
     GString *lines = g_string_truncate(graph->scratch, 0);
+    if (graph->command_line)
+        terminal_add_paragraph(lines, &(struct terminal){.width = NOTE_COLUMNS},
+                               graph->command_line);
     if (caveats->len)
         terminal_add_paragraph(lines, &(struct terminal){.width = NOTE_COLUMNS}, caveats->str + 1);
     g_string_truncate(lines, lines->len - (lines->len > 0));
@@ -256,13 +261,17 @@ static bool draw(struct graph graph, const struct inputs *inputs, const char *ti
     return true;
 }
 
-static bool read_and_draw(struct inputs *inputs, const char *title, bool has_root_frame,
-                          struct writer *writer, GError **error)
+static bool read_and_draw(struct inputs *inputs, const struct mmprof_export_options *options,
+                          bool has_root_frame, struct writer *writer, GError **error)
 {
+    g_autofree char *command_line = NULL;
+    if (!command_line_find(inputs, options->command_line, &command_line, error))
+        return false;
     struct stacks stacks;
-    const struct graph graph = {&stacks, .has_root_frame = has_root_frame};
+    const struct graph graph = {&stacks, .command_line = command_line,
+                                .has_root_frame = has_root_frame};
     bool is_drawn =
-        stacks_init(&stacks, inputs, error) && draw(graph, inputs, title, writer, error);
+        stacks_init(&stacks, inputs, error) && draw(graph, inputs, options->title, writer, error);
     stacks_finish(&stacks);
     return is_drawn;
 }
@@ -270,21 +279,25 @@ static bool read_and_draw(struct inputs *inputs, const char *title, bool has_roo
 bool export_flamegraph(struct inputs *inputs, const struct mmprof_export_options *options,
                        struct writer *writer, GError **error)
 {
-    return read_and_draw(inputs, options->title, false, writer, error);
+    return read_and_draw(inputs, options, false, writer, error);
 }
 
 bool export_flamegraph_with_root(struct inputs *inputs, struct writer *writer, GError **error)
 {
-    return read_and_draw(inputs, NULL, true, writer, error);
+    return read_and_draw(inputs, &(struct mmprof_export_options){0}, true, writer, error);
 }
 
-bool export_flamegraph_diff(struct inputs *before, struct inputs *after, const char *title,
-                            struct writer *writer, GError **error)
+bool export_flamegraph_diff(struct inputs *before, struct inputs *after,
+                            const struct mmprof_export_options *options, struct writer *writer,
+                            GError **error)
 {
+    g_autofree char *command_line = NULL;
+    if (!command_line_find(after, options->command_line, &command_line, error))
+        return false;
     struct stack_changes changes;
-    bool is_drawn =
-        stack_changes_init(&changes, before, after, error) &&
-        draw((struct graph){&changes.after, .changes = &changes}, after, title, writer, error);
+    const struct graph graph = {&changes.after, .changes = &changes, .command_line = command_line};
+    bool is_drawn = stack_changes_init(&changes, before, after, error) &&
+                    draw(graph, after, options->title, writer, error);
     stack_changes_finish(&changes);
     return is_drawn;
 }

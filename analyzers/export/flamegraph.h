@@ -2,14 +2,16 @@
 #ifndef ANALYZERS_EXPORT_FLAMEGRAPH_H
 #define ANALYZERS_EXPORT_FLAMEGRAPH_H
 
+#include "analyzers/mmprof.h"
 #include "analyzers/writer.h"
 #include "decoder/inputs.h"
 
 /* It has the frame "all" even above a single program. */
 bool export_flamegraph_with_root(struct inputs *inputs, struct writer *writer, GError **error);
 
-/* The later run, coloured by each frame's change since the earlier. `title` may be NULL. */
-bool export_flamegraph_diff(struct inputs *before, struct inputs *after, const char *title,
-                            struct writer *writer, GError **error);
+/* The later run, coloured by each frame's change since the earlier. */
+bool export_flamegraph_diff(struct inputs *before, struct inputs *after,
+                            const struct mmprof_export_options *options, struct writer *writer,
+                            GError **error);
 
 #endif

@@ -3,6 +3,7 @@
  * A protocol buffer is a run of fields, each a number and then an integer, or a length and bytes.
  * Repeated fields may come in any order, so each string, function, mapping and location is written
  * when a stack first needs it. */
+#include "analyzers/command_line.h"
 #include "analyzers/coverage.h"
 #include "analyzers/escape.h"
 #include "analyzers/export/exports.h"
@@ -109,7 +110,8 @@ static void write_sample_type(struct encoder *encoder, const char *name, const c
     move_bytes(encoder->writer->text, PROFILE_SAMPLE_TYPE, encoder->message);
 }
 
-static void write_head(struct encoder *encoder, const struct coverage *coverage)
+static void write_head(struct encoder *encoder, const struct coverage *coverage,
+                       const char *command_line)
 {
     GString *out = encoder->writer->text;
     const struct unit *unit = &coverage->unit;
@@ -129,6 +131,8 @@ static void write_head(struct encoder *encoder, const struct coverage *coverage)
     coverage_add_caveats(caveats, coverage);
     if (caveats->len)
         add_integer(out, PROFILE_COMMENT, write_string(encoder, caveats->str + 1));
+    if (command_line)
+        add_integer(out, PROFILE_COMMENT, write_string(encoder, command_line));
 }
 
 /* To pprof, a mapping of the whole address space means that addresses are as the file was linked.
@@ -239,7 +243,8 @@ static void write_sample(struct encoder *encoder, uint32_t number)
 }
 
 static void write_profile(struct writer *writer, const struct stacks *stacks,
-                          const struct location_set *locations, const struct coverage *coverage)
+                          const struct location_set *locations, const struct coverage *coverage,
+                          const char *command_line)
 {
     uint32_t *label_locations =
         g_new0(uint32_t, MAX(names_count(stacks->labels), location_set_count(locations)));
@@ -256,8 +261,9 @@ static void write_profile(struct writer *writer, const struct stacks *stacks,
                               .inner = inner,
                               .location = location};
     names_init(&encoder.strings);
+    writer->is_binary = true;
     writer_compress(writer);
-    write_head(&encoder, coverage);
+    write_head(&encoder, coverage, command_line);
     for (uint32_t number = ROOT_NODE + 1; number < stacks->nodes->len && !writer->failure; number++)
         write_sample(&encoder, number);
     names_finish(&encoder.strings);
@@ -268,9 +274,12 @@ static void write_profile(struct writer *writer, const struct stacks *stacks,
     g_free(node_locations);
 }
 
-bool export_pprof(struct inputs *inputs, const struct mmprof_export_options *options G_GNUC_UNUSED,
+bool export_pprof(struct inputs *inputs, const struct mmprof_export_options *options,
                   struct writer *writer, GError **error)
 {
+    g_autofree char *command_line = NULL;
+    if (!command_line_find(inputs, options->command_line, &command_line, error))
+        return false;
     struct stacks stacks;
     struct location_set locations;
     location_set_init(&locations);
@@ -279,7 +288,7 @@ bool export_pprof(struct inputs *inputs, const struct mmprof_export_options *opt
         is_built = FAIL(error, EOVERFLOW,
                         "the total is past the 63 bits that pprof has; choose fewer inputs");
     if (is_built)
-        write_profile(writer, &stacks, &locations, &inputs->coverage);
+        write_profile(writer, &stacks, &locations, &inputs->coverage, command_line);
     stacks_finish(&stacks);
     location_set_finish(&locations);
     return is_built;

@@ -42,6 +42,7 @@ static const GString *spell(const struct layout *layout, size_t line, size_t ind
     if (!is_text(layout, index))
         return plain;
     escape_terminal(g_string_truncate(layout->cell, 0), plain->str);
+    escape_ci_commands(layout->cell, index == 0); /* before the writer does, to keep the columns */
     if (text_width(layout->cell->str) > layout->text_limit) {
         /* A function's own name is often in the middle, between two long lists. */
         g_string_assign(plain, layout->cell->str);

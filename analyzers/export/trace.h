@@ -40,6 +40,7 @@ struct trace_plan {
     const struct mmprof_export_options *options;
     struct timeline timeline;
     GArray *places;
+    char *command_line;  /* or NULL */
     uint64_t fold_below; /* 0 for nothing */
 };
 

@@ -2,6 +2,7 @@
  * ends as soon as it is over the limit, so it costs little more than reading the inputs. */
 #include <inttypes.h>
 
+#include "analyzers/command_line.h"
 #include "analyzers/export/trace.h"
 
 /* Thresholds are round numbers, each about a quarter more than the one before. */
@@ -69,10 +70,12 @@ bool trace_export(const struct trace_format *format, struct inputs *inputs,
     inputs->is_for_timeline = true;
     writer->size_limit = options->max_size;
     const bool is_written =
+        command_line_find(inputs, options->command_line, &plan.command_line, error) &&
         timeline_init(&plan.timeline, inputs, error) &&
         (plan.places = places_assign(inputs, &plan.timeline, error)) &&
         (!options->max_size || choose_threshold(inputs, &plan, writer, error)) &&
         trace_write(inputs, &plan, writer, error);
+    g_free(plan.command_line);
     g_clear_pointer(&plan.places, g_array_unref);
     inputs->is_for_timeline = false;
     return is_written;

@@ -2,6 +2,7 @@
 #include "analyzers/report/report.h"
 
 #include "analyzers/assets.h"
+#include "analyzers/command_line.h"
 #include "analyzers/escape.h"
 #include "analyzers/report/data.h"
 #include "analyzers/text.h"
@@ -99,16 +100,21 @@ static char *make_policy(void)
                            script_hash, style_hash);
 }
 
-static void write_page(struct writer *writer, const char *title, const char *data)
+static void write_page(struct writer *writer, const char *title, const char *command_line,
+                       const char *data)
 {
     g_autofree char *policy = make_policy();
     g_autoptr(GString) heading = g_string_new(NULL);
     escape_xml(heading, title);
-    const char *const blanks[][2] = {{"{{policy}}", policy},
-                                     {"{{title}}", heading->str},
-                                     {"{{style}}", style},
-                                     {"{{script}}", script},
-                                     {"{{data}}", data}};
+    g_autoptr(GString) command = g_string_new(NULL);
+    if (command_line) {
+        text_add(command, "<p id=\"command\" class=\"quiet\">");
+        escape_xml(command, command_line);
+        text_add(command, "</p>");
+    }
+    const char *const blanks[][2] = {{"{{policy}}", policy},        {"{{title}}", heading->str},
+                                     {"{{command}}", command->str}, {"{{style}}", style},
+                                     {"{{script}}", script},        {"{{data}}", data}};
     for (const char *at = REPORT_PAGE; *at;) {
         size_t blank = 0;
         while (blank < G_N_ELEMENTS(blanks) && !g_str_has_prefix(at, blanks[blank][0]))
@@ -127,16 +133,17 @@ bool report_write(struct inputs *inputs, const struct report_options *options,
 {
     struct payload payload;
     payload_init(&payload);
-    g_autofree char *heading = NULL;
+    g_autofree char *heading = NULL, *command_line = NULL;
     struct run run;
     run_init(&run, options->name);
-    bool is_made = run_read_failure(&run, inputs, error) &&
+    bool is_made = command_line_find(inputs, options->has_command_line, &command_line, error) &&
+                   run_read_failure(&run, inputs, error) &&
                    add_costs(&payload, inputs, &run, options->before, error) &&
                    add_stacks(&payload, inputs, options->title, &heading, error) &&
                    add_threads(&payload, inputs, error);
     if (is_made) {
         payload_close(&payload);
-        write_page(writer, heading, payload.json->str);
+        write_page(writer, heading, command_line, payload.json->str);
     }
     run_finish(&run);
     payload_finish(&payload);

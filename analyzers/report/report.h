@@ -9,6 +9,7 @@ struct report_options {
     const char *name;         /* of the inputs, as the user gave it */
     const char *title;        /* NULL for what was recorded */
     const struct run *before; /* to compare with, or NULL */
+    bool has_command_line;
 };
 
 /* Reads the inputs several times. */

@@ -106,7 +106,7 @@ void perf_findings_report(const struct perf_findings *findings, struct perf_cont
     g_autoptr(GString) events = g_string_new(NULL);
     const uint64_t total = list_events(findings, file, events);
     add_fact(contents, "recorded_events", events->str);
-    add_fact(contents, "recorded_with", file->command);
+    add_fact(contents, FACT_RECORDED_WITH, file->command);
     add_fact(contents, "perf_version", file->perf_version);
     add_fact(contents, "clock", name_clock(contents->clock));
     add_fact(contents, "host", file->hostname);

@@ -35,6 +35,7 @@ e2e_tests = {
     'escaping',
     'exports',
     'inputs',
+    'leaks',
     'library',
     'nesting',
     'options',

@@ -18,6 +18,7 @@ void report(const char *format, ...)
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     g_autoptr(GString) line = g_string_new("mmprof: ");
     escape_terminal(line, valid);
+    escape_ci_commands(line, true);
     meter_stop();
     fprintf(stderr, "%s\n", line->str);
 }

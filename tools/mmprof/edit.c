@@ -161,6 +161,7 @@ static bool run(struct command *command, GError **error)
 {
     struct request request = {0};
     bool is_done = parse_options(command, &request, error);
+    command->output.is_private = !request.edit.drops_arguments;
     if (is_done && request.is_in_place)
         is_done = command_add_inputs(command, error) && edit_in_place(command, &request, error);
     else if (is_done)

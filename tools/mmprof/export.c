@@ -23,6 +23,7 @@ static bool parse_options(struct command *command, struct mmprof_export_options 
 {
     gboolean gzip = false;
     gboolean collapses = false;
+    gboolean has_command_line = false;
     g_autofree char *duration = NULL;
     g_autofree char *size = NULL;
     const GOptionEntry entries[] = {
@@ -33,6 +34,7 @@ static bool parse_options(struct command *command, struct mmprof_export_options 
          "chrome, firefox: leave out intervals shorter than this, such as 10us", "COST"},
         {"max-size", 0, 0, G_OPTION_ARG_FILENAME, &size,
          "chrome, firefox: fold the shortest events until the file fits this, such as 50M", "SIZE"},
+        COMMAND_LINE_OPTION_ENTRY(&has_command_line),
         {0},
     };
     if (!command_parse(command, entries, error))
@@ -42,6 +44,10 @@ static bool parse_options(struct command *command, struct mmprof_export_options 
                           collapses  ? "--collapse-threads"
                           : duration ? "--min-duration"
                                      : "--max-size");
+    if (has_command_line && command->format == FOLDED)
+        report("warning: folded stacks have no place for the command line");
+    else
+        options->command_line = command->output.is_private = has_command_line;
     options->gzip = gzip;
     options->collapse_threads = collapses;
     return option_parse_cost("--min-duration", duration, &command->inputs, &options->min_duration,

@@ -8,6 +8,7 @@ static bool run(struct command *command, GError **error)
     /* It adds nothing up, and it is how one finds out which input has which unit. */
     command->inputs.allows_mixed_units = true;
     command->inputs.shows_everything = true;
+    command->output.is_private = true;
     gboolean lists_all = false;
     const GOptionEntry entries[] = {
         {"all", 'a', 0, G_OPTION_ARG_NONE, &lists_all,

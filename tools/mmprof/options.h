@@ -23,6 +23,9 @@ struct label_options {
      "Only labels that match; repeats", "GLOB"},                         \
     {"exclude", 'x', 0, G_OPTION_ARG_FILENAME_ARRAY, &(options)->excluded, \
      "No labels that match; repeats", "GLOB"}
+#define COMMAND_LINE_OPTION_ENTRY(flag)               \
+    {"command-line", 0, 0, G_OPTION_ARG_NONE, (flag), \
+     "Include the recorded command line, with any password in it", NULL}
 /* clang-format on */
 
 void label_options_finish(struct label_options *options);

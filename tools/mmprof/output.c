@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 enum {
-    LINK_LIMIT = 40
+    LINK_LIMIT = 40,
+    PRIVATE_MODE = S_IRUSR | S_IWUSR,
 };
 
 /* The temporary file, for the signal handler. */
@@ -72,9 +73,9 @@ static char *path_of_descriptor(int descriptor)
 }
 
 /* Not even SIGKILL leaves such a file behind. Naming it later takes /proc. */
-static int open_nameless(const char *folder)
+static int open_nameless(const char *folder, mode_t mode)
 {
-    int descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    int descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
     g_autofree char *path = path_of_descriptor(descriptor);
     if (descriptor < 0 || access(path, F_OK) == 0)
         return descriptor;
@@ -90,15 +91,16 @@ static bool open_temporary(struct output *output, const struct stat *replaced, G
     g_autofree char *unique = g_uuid_string_random();
     output->temporary_path = g_strconcat(folder, "/.mmprof-", unique, NULL);
     remove_on_signals(output->temporary_path);
-    int descriptor = open_nameless(folder);
+    const mode_t mode = output->is_private ? PRIVATE_MODE : 0666;
+    int descriptor = open_nameless(folder, mode);
     output->is_nameless = descriptor >= 0;
     if (descriptor < 0)
-        descriptor = open(output->temporary_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+        descriptor = open(output->temporary_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
     if (descriptor < 0)
         return FAIL_WITH_ERRNO(error, "create", output->path);
     /* Some file systems have no modes, which is no reason to fail. */
     if (replaced)
-        (void)fchmod(descriptor, replaced->st_mode & 0777);
+        (void)fchmod(descriptor, replaced->st_mode & (output->is_private ? PRIVATE_MODE : 0777));
     output->file = fdopen(descriptor, "w");
     if (output->file)
         return true;
@@ -129,6 +131,10 @@ static bool open_file(struct output *output, const char *path, const struct inpu
     if (is_standard || names_descriptor(path) || (exists && !S_ISREG(status.st_mode))) {
         output->path = g_strdup(name);
         output->file = is_standard ? stdout : fopen(path, "ae");
+        /* The shell has made this file for the output. One with more in it is a log. */
+        if (output->file && output->is_private && exists && S_ISREG(status.st_mode) &&
+            !status.st_size)
+            (void)fchmod(fileno(output->file), status.st_mode & PRIVATE_MODE);
         return output->file || FAIL_WITH_ERRNO(error, "write", name);
     }
     output->path = follow_links(path);

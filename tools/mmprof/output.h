@@ -13,7 +13,9 @@ struct output {
     struct writer writer; /* to the file; committing finishes it */
     char *path;
     char *temporary_path; /* NULL when writing directly */
-    bool is_nameless;     /* until it is committed */
+    bool is_private; /* set before it is opened: it holds a command line, so only its owner may read
+                        it */
+    bool is_nameless; /* until it is committed */
 };
 
 /* A path of NULL or "-" is standard output. One that ends in .gz is compressed. Refuses to write to

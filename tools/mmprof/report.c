@@ -5,8 +5,8 @@
 #include "tools/mmprof/verbs.h"
 
 /* Of the second run only the inputs are used, because the report reads them itself. */
-static bool write_comparison(struct command *command, struct runs *runs, const char *title,
-                             GError **error)
+static bool write_comparison(struct command *command, struct runs *runs,
+                             struct report_options options, GError **error)
 {
     struct runs before = {runs->runs, 1};
     struct run *after = &runs->runs[1];
@@ -15,7 +15,8 @@ static bool write_comparison(struct command *command, struct runs *runs, const c
                     "%s is a saved summary, which has no stacks to draw; name a profile second, or "
                     "use mmprof diff",
                     after->name);
-    const struct report_options options = {after->name, title, before.runs};
+    options.name = after->name;
+    options.before = before.runs;
     bool is_written = runs_open_output(runs, command, error) &&
                       runs_read(&before, command, error) &&
                       inputs_add(&after->inputs, after->name, error) &&
@@ -24,11 +25,11 @@ static bool write_comparison(struct command *command, struct runs *runs, const c
     return is_written;
 }
 
-static bool write_sum(struct command *command, const struct runs *runs, const char *title,
-                      GError **error)
+static bool write_sum(struct command *command, const struct runs *runs,
+                      struct report_options options, GError **error)
 {
     g_autofree char *count = g_strdup_printf("%zu inputs", runs->count);
-    const struct report_options options = {runs->count > 1 ? count : runs->runs->name, title, NULL};
+    options.name = runs->count > 1 ? count : runs->runs->name;
     return command_open(command, error) &&
            report_write(&command->inputs, &options, &command->output.writer, error);
 }
@@ -36,19 +37,22 @@ static bool write_sum(struct command *command, const struct runs *runs, const ch
 static bool run(struct command *command, GError **error)
 {
     g_autofree char *title = NULL;
-    gboolean merges = false;
+    gboolean merges = false, has_command_line = false;
     const GOptionEntry entries[] = {
         {"title", 0, 0, G_OPTION_ARG_FILENAME, &title, "Put TEXT at the top of the page", "TEXT"},
         {"merge", 0, 0, G_OPTION_ARG_NONE, &merges, "Add two inputs up instead of comparing them",
          NULL},
+        COMMAND_LINE_OPTION_ENTRY(&has_command_line),
         {0},
     };
     if (!command_parse(command, entries, error))
         return false;
+    const struct report_options options = {.title = title, .has_command_line = has_command_line};
+    command->output.is_private = has_command_line;
     struct runs runs;
     runs_init(&runs, command);
-    bool is_written = runs.count == 2 && !merges ? write_comparison(command, &runs, title, error)
-                                                 : write_sum(command, &runs, title, error);
+    bool is_written = runs.count == 2 && !merges ? write_comparison(command, &runs, options, error)
+                                                 : write_sum(command, &runs, options, error);
     runs_finish(&runs);
     return is_written;
 }

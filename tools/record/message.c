@@ -13,5 +13,6 @@ void say(const char *format, ...)
     va_end(arguments);
     g_autoptr(GString) line = g_string_new("mmrec: ");
     escape_terminal(line, text);
+    escape_ci_commands(line, true);
     fprintf(stderr, "%s\n", line->str);
 }

@@ -19,7 +19,7 @@ class Merge(ViewCase):
             profile.interval(profile.call(text, text, ""), n, n + 1, kind="Query")
         profile.unfinished("open", 0, 9).instant("i", 9)
         profile.integer("v", -2**62, time=9).integer("u", 1)
-        self.merge(self.save(profile))
+        self.merge("--command-line", self.save(profile))
         self.assertEqual(self.events(COPY), self.events("test"))
         copy, original = self.info(COPY, "test")
         for key in "program", "title", "pid", "command", "start_time", "threads", "incomplete":

@@ -7,6 +7,7 @@ static bool run(struct command *command, GError **error)
     if (!front_parse(command, NULL, 1, 1, error))
         return false;
     g_autofree char *path = front_name_beside(command->words[1], ".truncated" MM_EXTENSION);
+    command->output.is_private = true;
     return front_write(command, measureme_write_truncated, path, error);
 }
 

@@ -50,6 +50,7 @@ static bool list(struct planner *planner, const struct module *program)
     for (guint i = 0; i < planner->modules->len; i++)
         if (planner_choose(planner, planner->modules->pdata[i], program))
             append_probes(text, planner->modules->pdata[i]);
+    escape_ci_commands(text, true);
     bool is_printed = fputs(text->str, stdout) >= 0 && fflush(stdout) == 0;
     findings_report_plan(planner);
     if (!text->len)
