@@ -1,4 +1,4 @@
-"""A process whose scopes or calls are left out makes the recording incomplete, and no other does."""
+"""A process whose scopes or calls are left out makes the recording incomplete; no other does."""
 
 import ctypes
 import functools

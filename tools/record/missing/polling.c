@@ -12,8 +12,8 @@ enum {
     LONGEST_PAUSE_OF_PROCESS = 100 * 1000 * 1000,
     SWEEPING_PERIOD = 100 * 1000 * 1000,
     PARTS_OF_AGE = 8,
-    /* Polls earn a twentieth of the time that passes, and may save up this much for a burst. */
-    PARTS_OF_TIME = 20,
+    /* Polls earn a tenth of the time that passes, and may save up this much for a burst. */
+    PARTS_OF_TIME = 10,
     MOST_CREDIT = 20 * 1000 * 1000,
     MOST_NEW_IDS = 4096,
 };
@@ -31,7 +31,8 @@ struct polling {
     GHashTable *processes; /* struct polled, by id */
     uint32_t newest_id;    /* at the latest poll */
     uint32_t swept_ids[2]; /* the same at the latest two sweeps, the earlier first */
-    uint64_t changed_at, polled_at, swept_at;
+    uint64_t changed_at, polled_at, swept_at, due;
+    int64_t own_time; /* of the thread on a CPU, with its wake-ups, at the latest poll */
     int64_t credit;
 };
 
@@ -57,10 +58,10 @@ static struct polled *find(const struct polling *polling, uint32_t id)
     return g_hash_table_lookup(polling->processes, GUINT_TO_POINTER(id));
 }
 
-static void add(struct polling *polling, uint32_t id)
+static void add(struct polling *polling, uint32_t id, uint64_t now)
 {
-    polling->changed_at = mmrec_monotonic_now();
-    const struct polled process = {census_exec(NULL, id, 0), .changed_at = polling->changed_at};
+    polling->changed_at = now;
+    const struct polled process = {census_exec(NULL, id, 0), .changed_at = now};
     g_hash_table_insert(polling->processes, GUINT_TO_POINTER(id),
                         g_memdup2(&process, sizeof process));
 }
@@ -69,7 +70,7 @@ void polling_follow(struct polling *polling, uint32_t process)
 {
     if (find(polling, process))
         return;
-    add(polling, process);
+    add(polling, process, mmrec_monotonic_now());
     polling->newest_id = process;
     if (!polling->swept_at)
         polling->swept_ids[0] = polling->swept_ids[1] = process;
@@ -97,7 +98,7 @@ static void discover(struct polling *polling, uint64_t now)
     for (struct process_status status; id++ < newest;)
         if (!find(polling, id) && procfs_read_status(id, &status) && !status.is_thread &&
             find(polling, status.parent) && !is_mmrec(status.parent))
-            add(polling, id);
+            add(polling, id, now);
     polling->newest_id = newest;
 }
 
@@ -165,7 +166,7 @@ static bool look_at(struct polling *polling, struct polled *process, uint64_t no
     if (!status.is_loaded || status.is_exiting)
         return true;
     if (!is_same_program(&process->status, &status)) {
-        census_end_run(polling->census, &process->run, now);
+        census_end_run(polling->census, &process->run, mmrec_monotonic_now());
         *process = (struct polled){census_exec(NULL, id, 0), .changed_at = now};
         polling->changed_at = now;
     }
@@ -185,24 +186,29 @@ static int64_t read_own_time(void)
 
 uint64_t polling_poll(struct polling *polling)
 {
+    const uint64_t now = mmrec_monotonic_now();
+    if (now < polling->due)
+        return polling->due - now;
+    const int64_t time_before = polling->own_time;
+    polling->own_time = read_own_time();
     if (!g_hash_table_size(polling->processes))
         return UINT64_MAX;
-    const int64_t time_before = read_own_time();
-    discover(polling, mmrec_monotonic_now());
-    const uint64_t now = mmrec_monotonic_now();
+    discover(polling, now);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, polling->processes);
     for (void *pointer; g_hash_table_iter_next(&iterator, NULL, &pointer);) {
         struct polled *process = pointer;
         if (now < process->due || look_at(polling, process, now))
             continue;
-        census_end_run(polling->census, &process->run, now);
+        census_end_run(polling->census, &process->run, mmrec_monotonic_now());
         g_hash_table_iter_remove(&iterator);
     }
     const int64_t earned = (int64_t)((now - polling->polled_at) / PARTS_OF_TIME);
-    polling->credit = MIN(polling->credit + earned, MOST_CREDIT) - (read_own_time() - time_before);
+    polling->credit =
+        MIN(polling->credit + earned, MOST_CREDIT) - (polling->own_time - time_before);
     polling->polled_at = now;
     const uint64_t pause =
         CLAMP((now - polling->changed_at) / PARTS_OF_AGE, SHORTEST_PAUSE, LONGEST_PAUSE);
-    return MAX(pause, (uint64_t)MAX(-polling->credit, 0) * PARTS_OF_TIME);
+    polling->due = now + MAX(pause, (uint64_t)MAX(-polling->credit, 0) * PARTS_OF_TIME);
+    return polling->due - now;
 }

@@ -13,7 +13,8 @@ void polling_destroy(struct polling *polling);
 
 /* Follows a process and its descendants from now on. */
 void polling_follow(struct polling *polling, uint32_t process);
-/* Returns the nanoseconds until the next poll is due, or UINT64_MAX if nothing is followed. */
+/* Always for the same thread. Returns the nanoseconds until the next poll is due, or UINT64_MAX if
+ * nothing is followed. */
 uint64_t polling_poll(struct polling *polling);
 
 #endif

@@ -79,8 +79,6 @@ static void end_watch(struct watcher *watcher)
     if (watcher->following)
         following_read(watcher->following);
     g_clear_pointer(&watcher->following, following_destroy);
-    if (watcher->polling)
-        polling_poll(watcher->polling);
     g_clear_pointer(&watcher->polling, polling_destroy);
 }
 
