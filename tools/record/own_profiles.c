@@ -21,6 +21,7 @@ static bool identify(void *context, struct profile *profile, GError **error)
     (void)error;
     struct own_profile *own = context;
     own->process = profile->offer == OFFER_SAMPLES ? 0 : profile->process.id;
+    own->is_note = profile->offer == OFFER_MISSING;
     own->start = profile->process.monotonic_start;
     own->is_in_wall_time =
         profile->process.has_monotonic_start && strcmp(profile->unit.counter, MMREC_WALL_TIME) == 0;

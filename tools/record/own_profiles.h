@@ -10,6 +10,7 @@ struct own_profile {
     uint32_t process;
     uint64_t start; /* CLOCK_MONOTONIC */
     bool is_in_wall_time;
+    bool is_note;   /* it only says that the process is missing */
     bool is_closed; /* its writer has gone */
 };
 

@@ -112,6 +112,10 @@ class WithPerfEvents(ChildCase):
         self.expect(["shared"], "./shared flood; ./plain flood & env -i ./shared; wait",
                     "--no-probes")
 
+    def test_a_child_that_cannot_create_its_files_is_named_once(self):
+        self.expect(["static"], "./shared; ulimit -n 4; ./static", "--no-probes")
+        self.assertIn("Too many open files", self.output.stderr)
+
     def test_many_are_summed_up(self):
         self.provide("./shared")
         done = self.mmrec("-o", "out", "--no-probes", "--", "sh", "-c", "env -i ./shared;" * 12)

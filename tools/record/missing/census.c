@@ -195,6 +195,11 @@ void census_end_run(struct census *census, struct program_run *run, uint64_t tim
 static bool is_missing(const struct census *census, const struct program_run *run,
                        const GArray *profiles)
 {
+    /* A process that told mmrec of its failure has its note, with the true cause. */
+    const struct own_profile *later =
+        own_profiles_match(profiles, run->process, run->start, UINT64_MAX);
+    if (later && later->is_note)
+        return false;
     const bool is_polled = !run->start;
     if (run->traits & IS_HOOKS_OBJECT && !is_polled && run->start <= census->doubted_until)
         return false;

@@ -12,6 +12,7 @@
 #include "recorder/host.h"
 #include "tools/record/counters.h"
 #include "tools/record/missing/following.h"
+#include "tools/record/priority.h"
 
 enum {
     /* In nanoseconds */
@@ -47,6 +48,7 @@ static void *watch(void *state)
         {.fd = watcher->bell, .events = POLLIN},
         {.fd = watcher->following ? following_descriptor(watcher->following) : -1,
          .events = POLLIN}};
+    priority_raise();
     while (!sources[0].revents) {
         if (watcher->following)
             following_read(watcher->following);

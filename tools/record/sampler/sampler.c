@@ -5,12 +5,11 @@
  */
 #include <poll.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "counters/clock.h"
 #include "tools/record/message.h"
+#include "tools/record/priority.h"
 #include "tools/record/sampler/source.h"
 #include "tools/record/sampler/under_scopes.h"
 
@@ -21,7 +20,6 @@ enum {
     IDLE_TICK = 4 * TICK,
     FIRST_FLUSH = 20 * 1000 * 1000,
     LONGEST_FLUSHING_PERIOD = 160 * 1000 * 1000,
-    SHORTEST_SLICE = 100 * 1000,
 };
 
 struct sampler {
@@ -63,24 +61,6 @@ static bool prepare(void *state, struct session *session, GError **error)
     return sampler->source;
 }
 
-/* The sampler's thread competes with all of the command's. From Linux 6.12 on, a thread with a
- * short slice gets a busy CPU soon after it wakes. A higher priority takes privileges. */
-static void ask_for_prompt_service(void)
-{
-    setpriority(PRIO_PROCESS, (id_t)gettid(), PRIO_MIN);
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attributes = {0};
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0) {
-        attributes.runtime = SHORTEST_SLICE;
-        syscall(SYS_sched_setattr, 0, &attributes, 0);
-    }
-}
-
 static void start(struct sampler *sampler, uint64_t now)
 {
     sampler->start_time = 0;
@@ -113,7 +93,7 @@ static uint64_t choose_tick(uint64_t tick, struct task_totals before, struct tas
 static void *sample(void *state)
 {
     struct sampler *sampler = state;
-    ask_for_prompt_service();
+    priority_raise();
     struct task_totals totals = {0};
     uint64_t tick = TICK, next_tick = mmrec_monotonic_now() + TICK;
     uint64_t flushing_period = FIRST_FLUSH, next_flush = next_tick + FIRST_FLUSH;
