@@ -29,16 +29,16 @@ bool encoding_decode(GString *text, const char *encoding, bool obeys_mark)
     ucnv_setToUCallBack(converter, substitute, &is_valid, NULL, NULL, &status);
     /* A byte gives at most the three of U+FFFD. Pages that stay untouched cost nothing. */
     const size_t room = MIN(3 * text->len + 1, (size_t)INT32_MAX);
-    g_autofree char *decoded = g_malloc(room);
+    char *decoded = g_malloc(room);
     const int32_t length = ucnv_toAlgorithmic(UCNV_UTF8, converter, decoded, (int32_t)room,
                                               text->str + mark, size - mark, &status);
     ucnv_close(converter);
-    if (U_FAILURE(status)) {
+    if (U_SUCCESS(status))
+        g_string_append_len(g_string_truncate(text, 0), decoded, length);
+    else
         g_string_assign(text, "\uFFFD");
-        return false;
-    }
-    g_string_append_len(g_string_truncate(text, 0), decoded, length);
-    return is_valid;
+    g_free(decoded);
+    return is_valid && U_SUCCESS(status);
 }
 
 /* Reads to the end, since a pipe or a file of /proc states no size. Returns an errno value. */

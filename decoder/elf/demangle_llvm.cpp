@@ -71,7 +71,7 @@ class arena
 };
 
 #define BOUNDED(rule)                                                           \
-    template <typename... Arguments> Node *rule(Arguments... arguments)         \
+    template <typename... Arguments> auto rule(Arguments... arguments)->Node *  \
     {                                                                           \
         Node *node = nullptr;                                                   \
         work.spend([&] { node = AbstractManglingParser::rule(arguments...); }); \
