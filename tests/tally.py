@@ -1,4 +1,5 @@
-"""Counts the test cases in meson's logs, says why any were skipped, and ends with the totals."""
+"""Counts the test cases in meson's logs, says why any failed or were skipped, and ends with the
+totals."""
 
 import argparse
 import json
@@ -19,6 +20,7 @@ def main() -> int:
 
     passed = 0
     failures: list[str] = arguments.failed
+    causes: list[str] = []
     skips: Counter[str] = Counter()
     for log in arguments.logs:
         for program in map(json.loads, log.read_text().splitlines()):
@@ -33,9 +35,13 @@ def main() -> int:
             # A crash or a time-out reports no case.
             if program["result"] not in ("OK", "SKIP") and len(failures) == known_failures:
                 failures.append(f"{program['name']}: {program['result']}")
+            if len(failures) > known_failures:
+                causes.append(f"{log}: {program['name']}\n{program.get('stderr', '')[-1200:]}")
 
     for reason, count in sorted(skips.items()):
         print(f"skipped {count}: {reason}")
+    for cause in causes:
+        print(cause)
     for failure in failures:
         print(f"failed: {failure}")
     print(f"{passed} passed, {len(failures)} failed, {sum(skips.values())} skipped")

@@ -143,11 +143,8 @@ class WithoutMmrec(ServiceCase):
         self.check_daemon("chroot", "setuid")
 
     def start_pausing(self):
-        process = self.start_program("sandboxes", "pauses", prefix=UNDER_MMREC,
-                                     stderr=subprocess.DEVNULL, env={"MMREC_POOL_SIZE": "4M"})
-        name, _ = find_keys(process)
-        self.addCleanup(Path("/dev/shm/mmrec-" + name).unlink, missing_ok=True)
-        return process
+        return self.start_program("sandboxes", "pauses", prefix=UNDER_MMREC,
+                                  stderr=subprocess.DEVNULL, env={"MMREC_POOL_SIZE": "4M"})
 
     def resume(self, process):
         process.stdin.write(b"\n")
@@ -164,6 +161,16 @@ class WithoutMmrec(ServiceCase):
             process.communicate()
             self.check_whole([STEPS, 11 * STEPS])
             self.clear()
+
+    def test_the_next_mmrec_removes_the_shared_memory_of_a_killed_one(self):
+        process = self.start_pausing()
+        board = Path("/dev/shm/mmrec-" + find_keys(process)[0])
+        self.mmrec("--no-probes", "true")
+        self.assertTrue(board.exists())
+        process.kill()
+        process.communicate()
+        self.mmrec("--no-probes", "true")
+        self.assertFalse(board.exists())
 
     def test_a_stopped_mmrec_costs_no_event(self):
         process = self.start_pausing()

@@ -1,5 +1,6 @@
 #include "tools/record/service/board.h"
 
+#include <glob.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
@@ -17,12 +18,31 @@ struct board {
     const struct mmrec_board *shared;
 };
 
+/* Those of mmrecs that were killed. A board is marked as in use before it gets its size. */
+static void remove_stale_boards(void)
+{
+    glob_t found;
+    if (glob("/dev/shm/mmrec-[0-9a-f]*", GLOB_NOSORT, NULL, &found) != 0)
+        return;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const int file = mmrec_system_open(found.gl_pathv[i], O_RDONLY | O_NONBLOCK);
+        struct mmrec_file_status status;
+        if (file >= 0 && mmrec_system_status(file, &status) == 0 && status.owner == geteuid() &&
+            status.size == sizeof(struct mmrec_board) && !mmrec_system_is_in_use(file))
+            unlink(found.gl_pathv[i]);
+        mmrec_system_close(file);
+    }
+    globfree(&found);
+}
+
 struct board *board_create(uint64_t id)
 {
+    remove_stale_boards();
     g_autofree char *path = g_strdup_printf(MMREC_BOARD_PATH, id);
     const int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file < 0)
         return NULL;
+    mmrec_system_mark_in_use(file); /* for as long as it is mapped */
     const size_t size = sizeof(struct mmrec_board);
     void *shared = mmrec_system_allocate(file, 0, size) == 0
                        ? mmap(NULL, size, PROT_READ, MAP_SHARED, file, 0)
