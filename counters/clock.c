@@ -6,6 +6,10 @@
 
 #include "counters/system_call.h"
 
+#if MMREC_TSC_CAN_BE_FORBIDDEN
+#include <sys/prctl.h>
+#endif
+
 /* In ticks; the times are those of a 2.5 GHz TSC. */
 enum {
     /* Two readings further apart than this were interrupted, and make a bad tie. */
@@ -20,11 +24,58 @@ enum {
 /* So that a fast read always fits the 48 bits of an event. */
 #define LAST_EXTRAPOLATED_TIME ((UINT64_C(1) << 48) - (UINT64_C(1) << 40))
 
+static _Atomic bool is_tsc_banned_somewhere;
+static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
+    _Atomic bool is_checked;
+    _Atomic bool is_on;
+} tsc_ban;
+
+void mmrec_clock_note_tsc_ban(void)
+{
+    tsc_ban.is_on = is_tsc_banned_somewhere = true;
+}
+
+void mmrec_clock_check_tsc_ban(void)
+{
+#if MMREC_TSC_CAN_BE_FORBIDDEN
+    int saved_errno = errno, mode = PR_TSC_ENABLE;
+    MMREC_SYSTEM_CALL(prctl, PR_GET_TSC, &mode, 0L, 0L, 0L);
+    errno = saved_errno;
+    if (mode == PR_TSC_SIGSEGV)
+        mmrec_clock_note_tsc_ban();
+#endif
+    tsc_ban.is_checked = true;
+}
+
+bool mmrec_clock_has_tsc_ban(void)
+{
+    if (!is_tsc_banned_somewhere)
+        return false;
+    if (!tsc_ban.is_on && !tsc_ban.is_checked) /* the thread may have inherited one */
+        mmrec_clock_check_tsc_ban();
+    return tsc_ban.is_on;
+}
+
+static inline uint64_t read_kernels_clock(clockid_t clock)
+{
+    struct timespec now = {0};
+#if MMREC_TSC_CAN_BE_FORBIDDEN
+    if (__builtin_expect(is_tsc_banned_somewhere, 0) && mmrec_clock_has_tsc_ban())
+        MMREC_SYSTEM_CALL(clock_gettime, clock, &now);
+    else
+#endif
+        clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
 uint64_t mmrec_monotonic_now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return read_kernels_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t mmrec_realtime_now(void)
+{
+    return read_kernels_clock(CLOCK_REALTIME);
 }
 
 bool mmrec_clock_kernel_uses_tsc(void)
@@ -52,6 +103,13 @@ void mmrec_clock_init(struct mmrec_clock *clock, uint64_t origin, bool use_tsc)
     clock->reference_ticks = clock->reference_time = clock->latest = 0;
     clock->origin = origin;
     clock->use_tsc = use_tsc;
+}
+
+void mmrec_clock_forgo_tsc(struct mmrec_clock *clock, uint64_t latest)
+{
+    if (latest > clock->latest)
+        clock->latest = latest;
+    clock->use_tsc = false;
 }
 
 uint64_t mmrec_clock_peek(const struct mmrec_clock *clock)

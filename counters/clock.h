@@ -21,6 +21,12 @@
 #define MMREC_HAVE_TSC 0
 #endif
 
+#if defined(__linux__) && defined(__LP64__) && (defined(__x86_64__) || defined(__aarch64__))
+#define MMREC_TSC_CAN_BE_FORBIDDEN 1
+#else
+#define MMREC_TSC_CAN_BE_FORBIDDEN 0
+#endif
+
 /* One thread's view of the clock. Not reentrant. */
 struct mmrec_clock {
     _Atomic uint64_t span; /* 0 makes the next read synchronize */
@@ -35,13 +41,25 @@ struct mmrec_clock {
     bool use_tsc;
 };
 
+/* In nanoseconds. A thread that is known to be forbidden the TSC makes the real system call. */
 uint64_t mmrec_monotonic_now(void);
+uint64_t mmrec_realtime_now(void);
+
+/* After prctl(PR_SET_TSC, PR_TSC_SIGSEGV), a thread and those that it creates fault on reading the
+ * TSC, or aarch64's virtual counter, also inside the vDSO. These concern the calling thread, and a
+ * ban lasts for the rest of its life. Only the check always makes a system call. */
+void mmrec_clock_check_tsc_ban(void);
+void mmrec_clock_note_tsc_ban(void);
+bool mmrec_clock_has_tsc_ban(void);
 
 /* Whether the kernel trusts the TSC enough to keep time by it. */
 bool mmrec_clock_kernel_uses_tsc(void);
 
 /* The clock will give nanoseconds since origin, a CLOCK_MONOTONIC time. */
 void mmrec_clock_init(struct mmrec_clock *clock, uint64_t origin, bool use_tsc);
+
+/* Stops using the TSC. No read has given a time after latest. */
+void mmrec_clock_forgo_tsc(struct mmrec_clock *clock, uint64_t latest);
 
 /* Asks the kernel's clock, and renews the extrapolation. The result is later than every reading
  * before it: equal times would leave nesting ambiguous. */

@@ -6,7 +6,6 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <time.h>
 
 #include "counters/meter.h"
 #include "recorder/system.h"
@@ -107,10 +106,8 @@ static void read_command(char command[static LONGEST_TEXT])
 
 static uint64_t epoch_time_at(uint64_t monotonic)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec -
-           (mmrec_monotonic_now() - monotonic);
+    uint64_t now = mmrec_realtime_now();
+    return now - (mmrec_monotonic_now() - monotonic);
 }
 
 static void print_fixed_metadata(struct text *text, const struct mmrec_options *options,
@@ -145,6 +142,8 @@ size_t mmrec_metadata_encode(unsigned char text[static MMREC_METADATA_SIZE],
     print_reference(&metadata, header->words.ids[MMREC_WORD_METADATA]);
     if (verdict->description)
         print_reference(&metadata, verdict->description);
+    if (facts & MMREC_FACT_TSC_BAN)
+        print_member(&metadata, "clock", "system_call");
     print_member(&metadata, "invalid", mmrec_faults_explain(atomic_load(&header->faults)));
     print(&metadata, "\"io\":\"%s\",\"direct_io\":%s,\"lost\":%" PRIu64 ",\"complete\":%s}}%c",
           facts & MMREC_FACT_IO_URING ? "io_uring" : "write",

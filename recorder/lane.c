@@ -140,6 +140,19 @@ uint64_t mmrec_lane_now(struct mmrec_lane *lane, bool entered)
     return now;
 }
 
+void mmrec_lane_forgo_tsc(struct mmrec_lane *lane)
+{
+    if (!lane->meter.reads_clock)
+        return;
+    /* A scope that begins quickly leaves its time in its frame only. */
+    const struct mmrec_side_lane *shared = lane->shared;
+    uint32_t top = shared->depth - 1;
+    uint64_t start = top < MMREC_MOST_FRAMES ? shared->frames[top].start : 0;
+    uint64_t last = shared->last_time;
+    mmrec_clock_forgo_tsc(&lane->meter.clock, start > last ? start : last);
+    lane->profiler->store.header->facts |= MMREC_FACT_TSC_BAN;
+}
+
 int mmrec_lane_store(struct mmrec_lane *lane, const struct mmrec_group *group, bool entered)
 {
     bool stored = entered

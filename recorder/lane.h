@@ -118,6 +118,9 @@ static inline void mmrec_lane_leave(struct mmrec_lane *lane)
 /* The time for an event. With the lane entered, all that was deferred before it is stored first. */
 uint64_t mmrec_lane_now(struct mmrec_lane *lane, bool entered);
 
+/* Makes the lane's thread, which is the caller, read the clock by the system call from now on. */
+void mmrec_lane_forgo_tsc(struct mmrec_lane *lane);
+
 /* Gives one of its cursors a new extent, if there is one to be had. */
 bool mmrec_lane_advance(struct mmrec_lane *lane, struct mmrec_cursor *cursor);
 

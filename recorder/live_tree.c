@@ -184,6 +184,8 @@ static int set_filter(const char *text, bool is_from_environment, char *error, s
         mmrec_lock_release(&process->tree_filter_lock);
     }
     mmrec_shield_lower(&shield);
+    if (filter.depth)
+        mmrec_clock_check_tsc_ban();
     if (is_set)
         mmrec_session_watch(filter.depth);
     return is_set ? 0 : -EBUSY;

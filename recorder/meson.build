@@ -36,6 +36,7 @@ recorder_core_sources = counters_sources + files(
 # The macros, which the function hooks' object serves too.
 recorder_macro_sources = files(
   'exact.c',
+  'prctl.c',
   'scope.c',
   'service.c',
   'session.c',

@@ -142,6 +142,7 @@ static const char *program_name(void)
 
 void mmrec_options_complete(struct mmrec_options *options)
 {
+    mmrec_clock_check_tsc_ban();
     if (!options->pool_size)
         options->pool_size = DEFAULT_POOL_SIZE;
     if (!options->max_size)

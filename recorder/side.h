@@ -47,6 +47,8 @@ enum mmrec_side_fact {
     MMREC_FACT_SHARED_CLOCK = 1 << 2,
     /* The profile is whole. A host that gave up its privileges cannot remove the side file. */
     MMREC_FACT_CLOSED = 1 << 3,
+    /* A thread was forbidden the TSC, and read the clock by the system call. */
+    MMREC_FACT_TSC_BAN = 1 << 4,
 };
 
 /* One cache line each, since a recording thread stores to its own with every event. */

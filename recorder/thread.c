@@ -195,11 +195,21 @@ struct mmrec_lane *mmrec_thread_find_lane(const struct mmrec_profiler *profiler)
     return lane;
 }
 
+void mmrec_thread_forgo_tsc(void)
+{
+    mmrec_clock_note_tsc_ban();
+    mmrec_thread.quick_lane = NULL;
+    for (struct mmrec_lane *lane = mmrec_thread.lanes; lane; lane = lane->next_of_thread)
+        if (mmrec_lane_serial(lane))
+            mmrec_lane_forgo_tsc(lane);
+}
+
 static void attach(void *profiler_pointer)
 {
     struct mmrec_profiler *profiler = profiler_pointer;
     if (mmrec_thread_find_lane(profiler)) /* a signal handler has attached the thread just now */
         return;
+    mmrec_clock_check_tsc_ban();
     mmrec_thread_sweep();
     struct mmrec_lane *lane = mmrec_lane_acquire(profiler);
     if (!lane)
@@ -208,6 +218,8 @@ static void attach(void *profiler_pointer)
     lane->late_thread = mmrec_thread.is_late ? lane->thread : 0;
     lane->next_of_thread = mmrec_thread.lanes;
     mmrec_thread.lanes = lane;
+    if (mmrec_clock_has_tsc_ban())
+        mmrec_thread_forgo_tsc();
     mmrec_thread_follow();
 }
 

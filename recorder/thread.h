@@ -25,6 +25,9 @@ struct mmrec_lane *mmrec_thread_lane(struct mmrec_profiler *profiler);
 /* Has the recorder told of this thread's exit. Flushers live only as long as such a thread does. */
 void mmrec_thread_follow(void);
 
+/* For a thread that is forbidden the TSC, or is about to be. Makes no system call. */
+void mmrec_thread_forgo_tsc(void);
+
 /* Drops a reference to a profiler, and frees it with the last. */
 void mmrec_profiler_unreference(struct mmrec_profiler *profiler);
 

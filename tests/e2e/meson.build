@@ -24,6 +24,7 @@ e2e_tests = {
     'stored',
     'threads',
     'trees',
+    'tsc_ban',
   ],
 
   'reader': [

@@ -76,7 +76,8 @@ class Bystanders(HookCase):
         listing = self.run_command("nm", "-D", "--defined-only", OBJECTS / "mmrec-hooks.so").stdout
         self.assertCountEqual(re.findall(r"\S+$", listing, re.M),
                               ["__asan_default_options", "__cyg_profile_func_enter",
-                               "__cyg_profile_func_exit", "dlclose", "mmrec_offer_host_1"])
+                               "__cyg_profile_func_exit", "dlclose", "mmrec_offer_host_1",
+                               "prctl", "syscall"])
 
     def test_a_32_bit_process(self):
         self.compile("gcc", "-m32")

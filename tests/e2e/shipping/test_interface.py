@@ -1,19 +1,23 @@
 """What the libraries show to the linker, and what the packaging says of them."""
 
 import re
+from pathlib import Path
 
 from harness import BUILD, SOURCE, Case
 from shipping.headers import declarations
 from shipping.installation import VERSION, plain_build_only
 
 LIBRARIES = {"mmrec": BUILD / "recorder/libmmrec", "mmprof": BUILD / "analyzers/libmmprof"}
+# The functions of libc that a library stands in front of.
+WRAPPED = {"libmmrec": {"prctl", "syscall"}}
 
 
 @plain_build_only
 class Interface(Case):
     def symbols(self, option, path):
         listing = self.run_command("nm", option, "--defined-only", path).stdout
-        return set(re.findall(r"(?m) [^A] (\S+)$", listing))
+        names = set(re.findall(r"(?m) [^A] (\S+)$", listing))
+        return names - WRAPPED.get(Path(path).stem, set())
 
     def test_each_shared_library_exports_its_header_and_nothing_else(self):
         for name, path in LIBRARIES.items():
