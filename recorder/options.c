@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -131,11 +132,26 @@ int mmrec_options_read_environment(struct mmrec_options *options)
     return error;
 }
 
+#ifdef __linux__
+static char first_name[NAME_MAX + 1];
+
+/* A program may write a title over argv[0], with its arguments in it, and then fork or start to
+ * record. Exports show the program's name, and must not show those. */
+__attribute__((constructor(101))) static void remember_name(void)
+{
+    if (program_invocation_short_name)
+        memcpy(first_name, program_invocation_short_name,
+               strnlen(program_invocation_short_name, sizeof first_name - 1));
+}
+#endif
+
 static const char *program_name(void)
 {
 #ifdef __linux__
-    if (program_invocation_short_name && *program_invocation_short_name)
-        return program_invocation_short_name;
+    /* Another constructor may come first. */
+    const char *name = *first_name ? first_name : program_invocation_short_name;
+    if (name && *name)
+        return name;
 #endif
     return "program";
 }

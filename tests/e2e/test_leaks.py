@@ -13,7 +13,7 @@ from harness import MMPROF
 from limits.commands import COMMANDS
 from perf.cases import app, code
 from profiles import Profile, ReaderCase, figures, recorded, sampled
-from recording import PROGRAMS
+from recording import PROGRAMS, RecorderCase, without_sanitizers
 
 SECRET = "--password=hunter2"
 HOLDERS = ("edit ", "info ", "measureme mmedit ")
@@ -98,6 +98,26 @@ class CommandLine(OutputCase):
         modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in self.folder.iterdir()}
         self.assertEqual(modes, {"replaced": 0o600, "redirected": 0o600, "in": 0o600,
                                  "log": 0o644, "public": 0o644})
+
+
+class Titles(RecorderCase):
+    """A program that writes its arguments over argv[0]."""
+
+    def programs(self, folder):
+        profiles = json.loads(self.mmprof("info", "-f", "json", folder).stdout)["profiles"]
+        return [profile["program"] for profile in profiles]
+
+    def test_a_forked_child_keeps_the_name_of_the_program(self):
+        self.run_program("hosts", "sets_title", SECRET)
+        self.assertEqual(self.programs("out"), ["hosts", "hosts"])
+
+    @without_sanitizers
+    def test_the_sampler_takes_no_name_from_the_title(self):
+        process = self.start_program("hosts", "sets_title", SECRET)
+        done = self.mmrec("-o", "sampled", "-p", str(process.pid), "--duration", "0.1", status=None)
+        if done.returncode:
+            self.skipTest(done.stderr)
+        self.assertEqual(self.programs("sampled"), ["hosts sets_titl"])
 
 
 class CiCommands(OutputCase):

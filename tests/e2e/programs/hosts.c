@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -249,8 +250,26 @@ static void runs_out_of_memory(char **arguments)
     printf("%d\n", mmrec_stop());
 }
 
-SCENARIOS(SCENARIO(forks), SCENARIO(records_at_fork), SCENARIO(spawns), SCENARIO(inherited_handle),
-          SCENARIO(execs_itself), SCENARIO(daemonises), SCENARIO(reuses_descriptors),
-          SCENARIO(reuses_descriptors_meanwhile), SCENARIO(descriptors), SCENARIO(main_exits_first),
-          SCENARIO(drops_privileges), SCENARIO(runs_out_of_descriptors), SCENARIO(limits_file_size),
-          SCENARIO(enters_sandbox), SCENARIO(runs_out_of_memory))
+/* As setproctitle() does, it joins the arguments where they lie. */
+static void sets_title(char **arguments)
+{
+    for (char *at = program_invocation_name; at < arguments[0]; at++)
+        if (!*at)
+            *at = ' ';
+    prctl(PR_SET_NAME, program_invocation_short_name);
+    const pid_t child = fork();
+    MMREC_SCOPE("titled");
+    if (!child)
+        return;
+    await_success(child);
+    puts("titled");
+    fflush(stdout);
+    getchar();
+}
+
+SCENARIOS(SCENARIO(sets_title), SCENARIO(forks), SCENARIO(records_at_fork), SCENARIO(spawns),
+          SCENARIO(inherited_handle), SCENARIO(execs_itself), SCENARIO(daemonises),
+          SCENARIO(reuses_descriptors), SCENARIO(reuses_descriptors_meanwhile),
+          SCENARIO(descriptors), SCENARIO(main_exits_first), SCENARIO(drops_privileges),
+          SCENARIO(runs_out_of_descriptors), SCENARIO(limits_file_size), SCENARIO(enters_sandbox),
+          SCENARIO(runs_out_of_memory))

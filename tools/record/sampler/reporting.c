@@ -41,11 +41,12 @@ void reporting_read_command(struct task_group *process)
         reporting_set_command(process, text, size);
 }
 
-static char *complete_name(const char *start, char *const *paths, size_t most)
+/* An argument with a space may be a title that the program has made of all its arguments. */
+static char *complete_name(const char *start, char *const *paths, size_t most, bool allows_spaces)
 {
     for (size_t i = 0; paths && i < most && paths[i]; i++) {
         g_autofree char *name = g_path_get_basename(paths[i]);
-        if (g_str_has_prefix(name, start))
+        if (g_str_has_prefix(name, start) && (allows_spaces || !strchr(name, ' ')))
             return g_steal_pointer(&name);
     }
     return NULL;
@@ -61,8 +62,9 @@ static char *find_program(const struct task_group *process)
                             process->arguments);
     g_autofree char *whole = NULL;
     /* A script's name comes after its interpreter's, and perhaps an option. */
-    if (strlen(name) == LONGEST_TASK_NAME && !(whole = complete_name(name, process->arguments, 3)))
-        whole = complete_name(name, process->files, 1);
+    if (strlen(name) == LONGEST_TASK_NAME &&
+        !(whole = complete_name(name, process->arguments, 3, false)))
+        whole = complete_name(name, process->files, 1, true);
     return program_name(whole ? whole : name, NULL);
 }
 
