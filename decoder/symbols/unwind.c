@@ -64,6 +64,16 @@ static bool read_registers(struct walk *walk, const struct stack_copy *copy)
            knows(&walk->state, architecture->stack_pointer);
 }
 
+/* A return address of 0 ends a stack only under a frame that a runtime made up, such as Go's
+ * goexit. Under a frame that made a call, later code has written the 0. */
+static bool has_plausible_end(const struct walk *walk, uint64_t outermost)
+{
+    uint64_t target;
+    const bool ends_in_zero = walk->address + !walk->is_interrupted == 0;
+    return walk->is_whole &&
+           !(ends_in_zero && walk_is_return_address(walk, outermost + 1, &target));
+}
+
 /* `walk` is at addresses[index]. */
 static struct unwound complete(struct walk *walk, size_t index, struct unwound copied,
                                uint64_t *addresses, size_t most)
@@ -76,7 +86,9 @@ static struct unwound complete(struct walk *walk, size_t index, struct unwound c
             return copied;
         addresses[index++] = walk->address;
     }
-    return walk->is_whole || index == most ? (struct unwound){index, walk->is_whole} : copied;
+    if (index == most)
+        return (struct unwound){index, false};
+    return has_plausible_end(walk, addresses[index - 1]) ? (struct unwound){index, true} : copied;
 }
 
 static struct unwound walk_up(struct walk *walk, uint64_t *addresses, size_t most)
