@@ -67,7 +67,8 @@ static int add_ring(struct following *following, int cpu, size_t size, bool is_o
     struct perf_ring *ring = &following->rings[following->ring_count];
     *ring = (struct perf_ring){perf_open_software_event(attribute, following->command, cpu), cpu,
                                .layout =
-                                   is_of_tasks ? &following->task_layout : &following->data_layout};
+                                   is_of_tasks ? &following->task_layout : &following->data_layout,
+                               .largest_record = LARGEST_RECORD};
     if (ring->descriptor < 0)
         return errno == ENODEV ? 0 : errno; /* the CPU is offline */
     following->ring_count++;
@@ -229,7 +230,7 @@ void following_read(struct following *following)
         continue;
     /* The kernel announces a loss only before the ring's next record, which may never come. */
     for (size_t i = 0; i < following->ring_count; i++)
-        if (perf_ring_is_full(&following->rings[i], LARGEST_RECORD))
+        if (perf_ring_take_overflow(&following->rings[i]))
             take_loss(following, &following->rings[i]);
     perf_rings_read(following->rings, following->ring_count, mmrec_monotonic_now(), take,
                     following);

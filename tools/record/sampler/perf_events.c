@@ -33,6 +33,8 @@ enum {
     RING_TIME = 30 * 1000 * 1000,
     SHORTEST_RING_TIME = RING_TIME / 4,
     FEWEST_RING_SAMPLES = 8,
+    LARGEST_TASK_RECORD = PATH_MAX + 512, /* a mapping */
+    SAMPLE_HEAD_SIZE = 2048,              /* at most, before the copy of the stack */
 };
 
 int perf_open_software_event(struct perf_event_attr attribute, pid_t thread, int cpu)
@@ -171,6 +173,10 @@ bool perf_events_init(struct perf_events *events, unsigned rate, GError **error)
     if (!add_rings(events, error))
         return false;
     pick_gears(events, rate);
+    for (size_t i = 0; i < events->ring_count; i += 2) {
+        events->rings[i].largest_record = LARGEST_TASK_RECORD;
+        events->rings[i + 1].largest_record = events->gears[0].stack_size + SAMPLE_HEAD_SIZE;
+    }
     for (int attempt = 0; attempt < 4; attempt++) {
         events->sees_kernel = attempt < 2;
         events->counts_losses = attempt % 2 == 0;

@@ -25,10 +25,26 @@ void perf_ring_unmap(struct perf_ring *ring)
         munmap(g_steal_pointer(&ring->header), page_size() + ring->size);
 }
 
-bool perf_ring_is_full(const struct perf_ring *ring, size_t record_size)
+static bool is_full(const struct perf_ring *ring, uint64_t tail)
 {
-    const uint64_t head = __atomic_load_n(&ring->header->data_head, __ATOMIC_RELAXED);
-    return head - ring->header->data_tail + record_size >= ring->size;
+    const uint64_t head = __atomic_load_n(&ring->header->data_head, __ATOMIC_SEQ_CST);
+    return head - tail + ring->largest_record >= ring->size;
+}
+
+bool perf_ring_take_overflow(struct perf_ring *ring)
+{
+    const bool has_filled = ring->has_filled;
+    ring->has_filled = false;
+    return has_filled || is_full(ring, ring->header->data_tail);
+}
+
+/* mmrec may have been stalled on this record while the ring filled up. */
+static void free_record(struct perf_ring *ring, size_t size)
+{
+    const uint64_t tail = ring->header->data_tail;
+    /* Comes after the reading of the record, and before is_full() loads the head. */
+    __atomic_store_n(&ring->header->data_tail, tail + size, __ATOMIC_SEQ_CST);
+    ring->has_filled |= is_full(ring, tail);
 }
 
 /* The record at the tail. If it wraps around, it is copied to `scratch`. */
@@ -82,10 +98,7 @@ void perf_rings_read(struct perf_ring *rings, size_t count, uint64_t until, perf
         perf_record_decode(&record, ring->layout, &raw);
         if (!record.problem)
             take(context, ring, &record);
-        /* The record has been read before the kernel may write over it. */
-        __atomic_store_n(&ring->header->data_tail,
-                         ring->header->data_tail + sizeof(struct perf_event_header) + raw.body_size,
-                         __ATOMIC_RELEASE);
+        free_record(ring, sizeof(struct perf_event_header) + raw.body_size);
         if (!has_record(ring, until, scratch))
             ready[first] = ready[--ready_count];
     }

@@ -12,6 +12,8 @@ struct perf_ring {
     const struct perf_file *layout; /* of its records */
     struct perf_event_mmap_page *header;
     size_t size;
+    size_t largest_record;
+    bool has_filled;    /* during a read */
     uint64_t head;      /* as of the start of this read */
     uint64_t next_time; /* of the record at the tail */
 };
@@ -20,8 +22,8 @@ struct perf_ring {
 bool perf_ring_map(struct perf_ring *ring, size_t size);
 void perf_ring_unmap(struct perf_ring *ring);
 
-/* Whether the kernel may have had no room for a record of that size. */
-bool perf_ring_is_full(const struct perf_ring *ring, size_t record_size);
+/* Whether the kernel may have found no room for a record since the last call. */
+bool perf_ring_take_overflow(struct perf_ring *ring);
 
 typedef void perf_record_taker(void *context, const struct perf_ring *ring,
                                const struct perf_record *record);

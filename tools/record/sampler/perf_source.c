@@ -10,12 +10,9 @@ enum {
     START_TIME = 30 * MILLISECOND,
     BRISK_TIME = 200 * MILLISECOND,
     MOST_CUT_PERCENT = 3,
-    STALL = 25 * MILLISECOND,             /* between reads; longer than any tick */
     SHIFTING_INTERVAL = 10 * MILLISECOND, /* of CPU time */
     MEMORY = 100 * MILLISECOND,           /* the CPU time over which threads' lives are averaged */
     DEEPEST_KERNEL_STACK = 128,
-    LARGEST_TASK_RECORD = 512, /* but for a mapping with a very long path */
-    SAMPLE_HEAD_SIZE = 2048,   /* at most, before the copy of the stack */
 };
 
 struct perf_source {
@@ -23,7 +20,6 @@ struct perf_source {
     struct tasks *tasks; /* during a read */
     pid_t joined;        /* a running process that the tasks have yet to hear of */
     uint64_t joined_at;
-    uint64_t read_at;
     GHashTable *covered; /* while joining: the threads that have events */
     bool is_sampling;
     bool has_missed_tasks;
@@ -160,16 +156,13 @@ static void report_lost(struct perf_source *source, uint32_t process, uint64_t t
 
 /* The kernel announces a loss only before the ring's next record. That may never come, and would
  * come after the end of the processes that had the loss. */
-static void notice_full_rings(struct perf_source *source, uint64_t now)
+static void notice_full_rings(struct perf_source *source)
 {
     const struct perf_events *events = &source->events;
-    /* A stall in the middle of a read may have filled a ring, which the rest of that read eased. */
-    bool has_lost_samples = events->counts_losses && now - source->read_at > STALL;
-    source->read_at = now;
+    bool has_lost_samples = false;
     for (size_t i = 0; i < events->ring_count; i += 2) {
-        source->has_missed_tasks |= perf_ring_is_full(&events->rings[i], LARGEST_TASK_RECORD);
-        has_lost_samples |= perf_ring_is_full(&events->rings[i + 1],
-                                              events->gears[0].stack_size + SAMPLE_HEAD_SIZE);
+        source->has_missed_tasks |= perf_ring_take_overflow(&events->rings[i]);
+        has_lost_samples |= perf_ring_take_overflow(&events->rings[i + 1]);
     }
     if (has_lost_samples)
         report_lost(source, 0,
@@ -298,7 +291,7 @@ static void read_records(void *state, struct tasks *tasks, uint64_t now, bool is
     if (source->covered)
         join(source);
     tasks_set_period(tasks, source->events.gears[source->gear].period);
-    notice_full_rings(source, now);
+    notice_full_rings(source);
     read_rings(source, now);
     if (source->has_missed_tasks) {
         source->has_missed_tasks = false;

@@ -163,6 +163,7 @@ struct entry *reporting_make_row(const char *root, const char *leaf)
 static void refresh_name(struct tasks *tasks, struct task *thread)
 {
     struct process_status status;
+    thread->is_name_read = true;
     if (thread->id != thread->process->id &&
         procfs_read_thread_status(thread->process->id, thread->id, &status))
         reporting_name_thread(tasks, thread, status.name);
@@ -172,9 +173,10 @@ void reporting_add(struct tasks *tasks, struct task *thread, struct entry *entry
                    int64_t cost)
 {
     struct task_group *process = thread->process;
-    if (!thread->is_reported && !thread->is_hidden)
+    const bool is_wanted = tasks->is_recording && !process->is_launcher && cost > 0;
+    if (is_wanted && !thread->is_reported && !thread->is_hidden && !thread->is_name_read)
         refresh_name(tasks, thread);
-    if (!tasks->is_recording || process->is_launcher || thread->is_hidden || cost <= 0) {
+    if (!is_wanted || thread->is_hidden) {
         entry_destroy(entry);
         return;
     }

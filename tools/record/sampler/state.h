@@ -48,8 +48,9 @@ struct task {
     int64_t unseen;       /* CPU time, less its samples, since the ledger was last settled */
     int64_t since_sample; /* its CPU time since its latest */
     struct thread_waits waits;
-    bool is_switched; /* the source reports its context switches */
-    bool is_hidden;   /* it is libmmrec's */
+    bool is_switched;  /* the source reports its context switches */
+    bool is_hidden;    /* it is libmmrec's */
+    bool is_name_read; /* from /proc */
     bool is_reported;
 };
 

@@ -98,20 +98,25 @@ void tasks_name_thread(struct tasks *tasks, struct task_moment at, const char *n
     reporting_name_thread(tasks, roster_find_thread(tasks, at), name);
 }
 
-/* The kernel takes perf events away from a process that gains privileges, as if it had ended. */
+/* The kernel takes perf events away from a process that gains privileges, as if it had ended
+ * between its exec and its first mapping. */
 static bool follow_escape(struct tasks *tasks, struct task_moment at)
 {
+    static const char reason[] =
+        "is set-user-ID, has capabilities or is unreadable, so the kernel "
+        "hides it and its children from the sampler; run a plain copy of it";
+    struct task_group *process = roster_look_up(tasks, at.process);
     struct process_status status;
-    if (!procfs_read_status(at.process, &status) || status.is_exiting)
+    if (!procfs_read_status(at.process, &status) || status.is_exiting) {
+        if (process->is_loading && !process->files[0])
+            tasks_note_gap(tasks, at.process, reason);
         return false;
+    }
     at.thread = at.process;
     tasks_exec(tasks, at, status.name);
-    struct task_group *process = roster_look_up(tasks, at.process);
     g_hash_table_remove_all(process->threads);
     process->is_escaped = true;
-    tasks_note_gap(tasks, at.process,
-                   "is set-user-ID, has capabilities or is unreadable, so the kernel hides it "
-                   "and its children from the sampler; run a plain copy of it");
+    tasks_note_gap(tasks, at.process, reason);
     return true;
 }
 

@@ -148,14 +148,16 @@ static void read_sample(struct timer_process *process, struct task_moment at,
 {
     const struct timer_run *run = process->run;
     size_t register_size = TIMER_REGISTER_COUNT * sizeof *registers;
+    const uint64_t cost = weigh_sample(record, run->settings[SETTING_PERIOD]);
     process->image.sample_count++;
+    process->image.sampled_time += cost;
     if (record->size < register_size || record->time < run->start_time)
         return;
     /* JIT code, or a library without the _init that makes the object send its mapping. */
     if (!tasks_is_mapped(run->tasks, process->id, registers[TIMER_PROGRAM_COUNTER]))
         tasks_map_listed(run->tasks, at, NULL);
     struct task_sample sample = {
-        .period = weigh_sample(record, run->settings[SETTING_PERIOD]),
+        .period = cost,
         .user = {.abi = PERF_SAMPLE_REGS_ABI_64,
                  .register_mask = TIMER_REGISTER_MASK,
                  .registers = (const uint8_t *)registers,
@@ -222,8 +224,12 @@ void timer_process_drain(struct timer_process *process)
         tasks_map_listed(run->tasks, advance(process, process->id, 0), NULL);
     uint64_t lost = atomic_exchange(&buffer->lost_samples, 0);
     process->image.sample_count += lost;
+    process->image.sampled_time += lost * run->settings[SETTING_PERIOD];
     if (lost && run->start_time != UINT64_MAX)
         tasks_add_lost(run->tasks, process->id, lost);
+    /* A process that is killed, or exits as Go's do, sends no usage after the last poll. */
+    process->user_time =
+        MAX(process->user_time, process->image.first_user_time + process->image.sampled_time);
     uint32_t gaps = atomic_exchange(&buffer->gaps, 0);
     for (unsigned gap = GAP_COUNT; gaps && gap-- > 0;)
         if (gaps >> gap & 1)

@@ -34,6 +34,7 @@ struct timer_process {
         const char *gap;      /* the latest that was noted */
         uint64_t first_user_time;
         uint64_t sample_count;
+        uint64_t sampled_time; /* that those stand for */
     } image;
 };
 

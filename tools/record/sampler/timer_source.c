@@ -185,8 +185,9 @@ static void audit_command(struct timers *timers, struct timer_process *root, GLi
 
 static void poll_processes(struct timers *timers)
 {
-    uint64_t start = read_own_cpu_time();
+    /* The search costs the same for each new id on the machine, however seldom it is made. */
     discover_children(timers);
+    uint64_t start = read_own_cpu_time();
     g_autoptr(GList) processes = g_hash_table_get_values(timers->processes);
     for (GList *item = processes; item; item = item->next)
         timer_process_poll(item->data);
