@@ -25,8 +25,8 @@ PROGRAMS = {
     "static": (*GCC, "sampler/programs/leaves.c", "-static"),
 }
 RUNS = {
-    "threads": "/work short_threads 50",
-    "children": "/work short_processes 50",
+    "threads": "/work short_tasks threads 50",
+    "children": "/work short_tasks processes 50",
     "dlopen": "/work loads /tmp/{sampler}.so",
     "vdso": "/work reads_clock 400000",
     "own_stack": "/work signals",
@@ -107,7 +107,7 @@ class Stacks:
 
     def test_children(self):
         self.load_run("children")
-        self.check_whole("main", "short_processes", "burn")
+        self.check_whole("short_tasks", "run_brief_process", "burn_briefly", "burn")
 
     def test_a_library_that_is_deleted_while_it_is_loaded(self):
         self.load_run("dlopen")

@@ -1,10 +1,18 @@
-"""Builds test programs, samples them, and reads the result as folded stacks."""
+"""Builds test programs, samples them, and reads the result as folded stacks.
+
+No test may depend on the machine's load. mmrec and the command share a CPU, so that the scheduler
+cannot run the command while it starves mmrec. A program waits wherever mmrec must see it, measures
+its own work as the reference, and burns time by the kernel's ticks."""
 
 import functools
 import os
+import random
 import re
+import select
 import shutil
+import signal
 import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -17,6 +25,7 @@ OBJECTS = BUILD / "recorder/preload"
 REFUSE = (PROGRAMS / "refuse", "perf_permission", "--")
 NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 MILLISECOND = 1_000_000
+PATIENCE = 120  # seconds
 
 
 def build(source, *flags, **options):
@@ -39,6 +48,18 @@ def cost_of(stacks, *frames):
 
 def share_of(stacks, *frames):
     return cost_of(stacks, *frames) / sum(stacks.values())
+
+
+def sampled_share_of(stacks, *frames):
+    """As share_of(), but among the samples: losses and system time do not count."""
+    return share_of({stack: cost for stack, cost in stacks.items()
+                     if stack[-1] not in ("[kernel]", "[not sampled]")}, *frames)
+
+
+def read_states(pid):
+    """The state of each of a process's threads, as ps shows it."""
+    return {path.read_text().rpartition(") ")[2][0]
+            for path in Path(f"/proc/{pid}/task").glob("*/stat")}
 
 
 @functools.cache
@@ -76,6 +97,7 @@ class SamplingCase(RecorderCase):
     """Samples without privileges. A subclass sets `sampler` to the one that it expects."""
 
     sampler = "perf_event"
+    shares_a_cpu = True
 
     def setUp(self):
         if self.sampler == "timers" and not (OBJECTS / "mmrec-timers.so").exists():
@@ -84,6 +106,10 @@ class SamplingCase(RecorderCase):
             self.skipTest("this kernel refuses perf events to ordinary users")
         super().setUp()
         self.folder.chmod(0o777)
+        cpus = sorted(os.sched_getaffinity(0))
+        if self.shares_a_cpu:
+            os.sched_setaffinity(0, {random.choice(cpus)})
+            self.addCleanup(os.sched_setaffinity, 0, cpus)
 
     def mmrec_command(self):
         return unprivileged()
@@ -92,12 +118,51 @@ class SamplingCase(RecorderCase):
         return (*(REFUSE if self.sampler == "timers" else ()), *self.mmrec_command())
 
     def sample(self, *command, options=(), mmrec=None, **keywords):
-        """Runs mmrec. self.remarks is what it said, but for what it wrote and for the losses that
-        a busy machine can cause."""
-        self.output = self.run_command(*(mmrec or self.recorder()), "-o", "out", *options, "--",
-                                       *map(str, command), **keywords)
-        self.remarks = re.sub(r"(?m)^mmrec: (wrote|samples are being lost).*\n", "",
-                              self.output.stderr)
+        self.keep(self.run_command(*(mmrec or self.recorder()), "-o", "out", *options, "--",
+                                   *map(str, command), **keywords))
+
+    def keep(self, output):
+        """self.remarks is what mmrec said, but for what it wrote and for the losses that a busy
+        machine can cause."""
+        self.output = output
+        self.remarks = re.sub(r"(?m)^mmrec: (wrote|samples are being lost).*\n", "", output.stderr)
+
+    def sample_held(self, *command):
+        """Samples a command that reads its input, which ends once mmrec has seen that wait."""
+        process = self.launch(*command)
+        self.await_cost("[wait read]")
+        self.release(process)
+
+    def sample_until_remark(self, *command, status=0, mmrec=None):
+        """Likewise, but the input ends once mmrec has said something."""
+        process = self.launch(*command, mmrec=mmrec)
+        select.select([process.stderr], [], [], PATIENCE)
+        self.release(process, status)
+
+    def launch(self, *command, options=(), mmrec=None, **keywords):
+        shutil.rmtree(self.folder / "out", ignore_errors=True)
+        return self.start(*(mmrec or self.recorder()), "-o", "out", *options, "--", *command,
+                          **keywords)
+
+    def release(self, process, status=0, text=""):
+        self.keep(subprocess.CompletedProcess(process.args, status,
+                                              *process.communicate(text, PATIENCE)))
+        self.assertEqual(process.returncode, status, self.remarks)
+
+    def await_condition(self, condition, pause=0.01):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            self.assertTrue(time.monotonic() < deadline, "the condition never held")
+            time.sleep(pause)
+
+    def await_cost(self, *frames, least=1):
+        """Reads the profiles while mmrec writes them."""
+        self.await_condition(
+            lambda: cost_of(self.stacks("--wall", status=None), *frames) >= least, pause=0.2)
+
+    def stall(self, process):
+        process.send_signal(signal.SIGSTOP)
+        self.await_condition(lambda: read_states(process.pid) == {"T"})
 
     def start(self, *command, **options):
         process = subprocess.Popen(list(map(str, command)), cwd=self.folder, text=True,
@@ -109,7 +174,7 @@ class SamplingCase(RecorderCase):
 
     def start_sampling(self, *command, options=(), **keywords):
         """Starts mmrec on a program that prints "ready" and then reads a line."""
-        process = self.start(*self.recorder(), "-o", "out", *options, "--", *command, **keywords)
+        process = self.launch(*command, options=options, **keywords)
         self.assertEqual(process.stdout.readline(), "ready\n")
         return process
 
@@ -119,8 +184,13 @@ class SamplingCase(RecorderCase):
     def gaps(self):
         return [facts["incomplete"] for facts in self.facts() if "incomplete" in facts]
 
-    def stacks(self, *options, path="out"):
-        folded = self.mmprof("export", "--format", "folded", "--no-inline", *options, path).stdout
+    def lost_time(self, rate=250):
+        """What the lost samples stood for, at most."""
+        return sum(facts.get("lost", 0) for facts in self.facts()) * 1e9 / rate
+
+    def stacks(self, *options, path="out", status=0):
+        folded = self.mmprof("export", "--format", "folded", "--no-inline", *options, path,
+                             status=status).stdout
         stacks = Counter()
         for line in folded.splitlines():
             stack, cost = line.rsplit(" ", 1)

@@ -4,7 +4,7 @@ import re
 import shutil
 
 from probes.probing import need
-from sampler.sampling import SamplingCase, cost_of, share_of, work
+from sampler.sampling import SamplingCase, cost_of, sampled_share_of, work
 
 MAKEFILE = """
 SHELL = bash
@@ -30,7 +30,7 @@ class Builds(SamplingCase):
         (self.folder / "Makefile").write_text(MAKEFILE)
         self.sample(need("make"), "-j2", env={"LC_ALL": "C"})
         timed = {name: float(user) + float(system)
-                 for name, user, system in map(str.split, self.remarks.splitlines())}
+                 for name, user, system in re.findall(r"(?m)^(\w+\.c) (\S+) (\S+)$", self.remarks)}
         sampled = {facts["source"]: sum(self.stacks(path=path).values()) / 1e9
                    for path, facts in zip(self.files(), self.facts()) if facts["program"] == "cc1"}
         self.assertEqual(sorted(sampled, key=sampled.get), sorted(timed, key=timed.get))
@@ -46,7 +46,7 @@ class Builds(SamplingCase):
         self.assertEqual((self.folder / "sampled.o").read_bytes(),
                          (self.folder / "plain.o").read_bytes())
         stacks = self.stacks()
-        self.assertGreater(share_of(stacks, root), 0.4)
+        self.assertGreater(sampled_share_of(stacks, root), 0.5)
         self.assertLess(cost_of(stacks, "[cut stack]"), 0.1 * cost_of(stacks, root))
 
     def test_gcc(self):

@@ -27,10 +27,10 @@ class Scopes(SamplingCase):
         self.assertEqual(self.labels(), expected)
 
     def test_each_sample_is_under_the_scopes_that_were_open(self):
-        self.sample(build("scoped.c", *WITH_MMREC), options=("--sample",))
-        stacks = self.stacks("--wall")
+        self.sample(build("scoped.c", *WITH_MMREC), "sleeps", options=("--sample",))
         for function, scopes in (("in_parse", ("round", "parse")), ("in_round", ("round",)),
                                  ("outside", ()), ("[wait clock_nanosleep]", ("round", "parse"))):
+            stacks = self.stacks("--wall" if function.startswith("[wait") else "--cpu")
             right = sum(cost for stack, cost in stacks.items() if function in stack
                         and tuple(each for each in stack if each in ("round", "parse")) == scopes)
             self.assertGreater(right, 0.8 * cost_of(stacks, function), function)

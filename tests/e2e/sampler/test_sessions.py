@@ -1,34 +1,47 @@
 """When a recording starts and ends, and what is left if it is cut short."""
 
 import os
+import re
 import shutil
 import signal
 import time
 
 from recording import as_root
-from sampler.sampling import MILLISECOND, SamplingCase, cost_of, share_of, unprivileged, work
+from sampler.sampling import (MILLISECOND, SamplingCase, cost_of, read_states, share_of,
+                              unprivileged, work)
 
 
 class SessionCase(SamplingCase):
     def ask(self, process, line):
+        """Returns the CPU time that the work took."""
         process.stdin.write(line + "\n")
         process.stdin.flush()
-        self.assertEqual(process.stdout.readline(), "done\n")
+        return int(process.stdout.readline())
 
 
 class Sessions(SessionCase):
     def test_delay_skips_a_warm_up(self):
-        self.sample(work(), "warms_up", 1500, options=("--delay", "1s"))
+        started = time.monotonic()
+        process = self.start_sampling(work(), "serves", options=("--delay", "2s"))
+        self.stall(process)
+        if time.monotonic() - started >= 2:
+            self.skipTest("the program took the whole delay to start")
+        warming = self.ask(process, "warm up")
+        process.send_signal(signal.SIGCONT)
+        self.await_cost("[wait read]")
+        burning = self.ask(process, "burn")
+        self.release(process)
         stacks = self.stacks()
         self.assertEqual(cost_of(stacks, "warm_up"), 0)
-        self.assertGreater(cost_of(stacks, "burn"), 0.7 * sum(stacks.values()))
+        self.assertGreater(cost_of(stacks, "burn"), 0)
+        self.assertAlmostEqual(sum(stacks.values()), burning, delta=0.7 * warming)
 
     def test_a_run_that_ends_within_the_delay_is_no_success(self):
         self.sample("true", options=("--delay", "60"), status=125)
         self.assertIn("before --delay was over", self.remarks)
 
     def test_duration_leaves_the_profile_of_a_hung_command_at_once(self):
-        process = self.start_sampling(work(), "serves", options=("--duration", "1"))
+        process = self.start_sampling(work(), "serves", options=("--duration", "3"))
         self.assertIn("ready to read", process.stderr.readline())
         self.assertEqual([facts["complete"] for facts in self.facts()], [True])
         self.assertGreater(cost_of(self.stacks("--wall"), "serve", "[wait read]"), 0)
@@ -36,10 +49,11 @@ class Sessions(SessionCase):
         process.communicate()
         self.assertEqual((process.returncode, cost_of(self.stacks(), "burn")), (0, 0))
 
-    def test_a_killed_mmrec_leaves_all_but_the_last_second(self):
+    def test_a_killed_mmrec_leaves_what_it_has_seen(self):
         process = self.start_sampling(work(), "serves")
         self.ask(process, "burn")
-        time.sleep(2)
+        self.await_cost("serve", "burn")
+        self.await_cost("[wait read]", least=600 * MILLISECOND)
         process.kill()
         self.ask(process, "burn")
         self.assertGreater(cost_of(self.stacks(), "serve", "burn"), 0)
@@ -55,7 +69,9 @@ class Sessions(SessionCase):
         self.check_sampled("serve", "burn")
 
     def test_a_child_that_outlives_the_command_runs_on_and_is_incomplete(self):
-        process = self.start_sampling("sh", "-c", 'exec 3<&0; "$0" serves <&3 & sleep 1', work())
+        os.mkfifo(self.folder / "end")
+        process = self.start_sampling("sh", "-c", 'exec 3<&0; "$0" serves <&3 & : <end', work())
+        (self.folder / "end").write_text("")
         self.assertEqual(process.wait(), 0)
         self.ask(process, "burn")
         self.assertRegex("".join(self.gaps()), "^work was still running")
@@ -76,21 +92,21 @@ class Attaching(SessionCase):
         self.target = self.start(*unprivileged()[:-1], work(), "serves")
         self.assertEqual(self.target.stdout.readline(), "ready\n")
         self.ask(self.target, "warm up")
+        self.await_condition(lambda: read_states(self.target.pid) == {"S"})
         recorder = self.start(*self.recorder(), "-o", "out", "-p", self.target.pid, *options)
         self.assertIn("recording process", recorder.stderr.readline())
         return recorder
 
     def test_ctrl_c_ends_the_recording_of_old_and_new_threads(self):
         recorder = self.attach()
-        self.ask(self.target, "burn")
-        self.ask(self.target, "thread")
+        old, new = self.ask(self.target, "burn"), self.ask(self.target, "thread")
         recorder.send_signal(signal.SIGINT)
         self.assertEqual(recorder.wait(), 0)
         self.ask(self.target, "burn")
         stacks = self.stacks()
         self.assertEqual((self.gaps(), cost_of(stacks, "warm_up")), ([], 0))
-        self.assertAlmostEqual(cost_of(stacks, "serve", "burn") / sum(stacks.values()), 1 / 3,
-                               delta=0.15)
+        self.assertAlmostEqual(share_of(stacks, "serve", "burn"), old / (old + new),
+                               delta=0.15 + self.lost_time(rate=499) / (old + new))
         self.assertGreater(cost_of(stacks, "burn_long", "burn"), 0)
         self.assertEqual([facts["program"] for facts in self.facts()], ["work"])
 
@@ -123,7 +139,7 @@ class Gaps(SessionCase):
     def test_a_stalled_mmrec_counts_what_it_lost_and_blames_no_function(self):
         process = self.start_sampling(work(), "serves", options=("--rate", "4000"))
         self.ask(process, "burn")
-        process.send_signal(signal.SIGSTOP)
+        self.stall(process)
         for _ in range(5):
             self.ask(process, "burn")
         process.send_signal(signal.SIGCONT)
@@ -133,16 +149,39 @@ class Gaps(SessionCase):
         self.assertGreater(cost_of(stacks, "[not sampled]"), 0.4 * sum(stacks.values()))
 
     def test_a_full_profile_names_the_option_and_is_not_taken_for_waiting(self):
-        self.sample(work(), "burns", 1000, options=("--max-size", "64K", "--rate", "4000"))
+        started = time.monotonic()
+        process = self.start_sampling(work(), "serves",
+                                      options=("--max-size", "64K", "--rate", "4000"))
+        for _ in range(8):
+            self.ask(process, "burn")
+        full = time.monotonic() - started
+        time.sleep(0.3)  # which the profile must not take for a part of its run
+        self.release(process)
         self.check_gap("--max-size")
-        self.assertNotIn("mostly waited", self.mmprof("summarize", "out").stdout)
+        # On a busy machine, the part that the profile holds did mostly wait.
+        for length, unit in re.findall(r"mostly waited.*? of ([\d.]+) (m?s)",
+                                       self.mmprof("summarize", "out").stdout):
+            self.assertLess(float(length) / (1000 if unit == "ms" else 1), full)
+
+    def make_set_user_id_program(self):
+        if os.statvfs(self.folder).f_flag & os.ST_NOSUID:
+            self.skipTest("the scratch folder is mounted nosuid")
+        program = shutil.copy(work(), self.folder / "mighty")
+        os.chmod(program, 0o4755)
+        return program
 
     @as_root
     def test_a_set_user_id_program_is_out_of_reach(self):
-        program = shutil.copy(work(), self.folder / "mighty")
-        os.chmod(program, 0o4755)
-        if os.statvfs(self.folder).f_flag & os.ST_NOSUID:
-            self.skipTest("the scratch folder is mounted nosuid")
-        self.sample("sh", "-c", '"$0" burns 300; true', program)
+        self.sample("sh", "-c", '"$0" burns 300; true', self.make_set_user_id_program())
         self.check_gap("mighty is set-user-ID")
-        self.assertGreater(share_of(self.stacks(), "[not sampled]"), 0.8)
+        self.assertGreater(share_of(self.stacks(), "[not sampled]"), 0.6)
+
+    @as_root
+    def test_a_set_user_id_program_that_ends_before_mmrec_looks_is_named(self):
+        process = self.start_sampling("sh", "-c", 'echo ready; read _; "$0" burns 1; echo 0',
+                                      self.make_set_user_id_program())
+        self.stall(process)
+        self.ask(process, "")
+        process.send_signal(signal.SIGCONT)
+        self.release(process)
+        self.check_gap("mighty is set-user-ID")

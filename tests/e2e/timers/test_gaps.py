@@ -7,7 +7,7 @@ import subprocess
 from harness import MMREC
 from probes.probing import need
 from recording import as_root
-from sampler.sampling import REFUSE, cost_of
+from sampler.sampling import MILLISECOND, REFUSE, cost_of
 from timers.timing import TimerCase, build, mmrec_without_filter
 
 REMEDY = ".*perf_event_paranoid=2"
@@ -20,7 +20,7 @@ def static():
 
 class Gaps(TimerCase):
     def test_a_static_command(self):
-        self.sample(static(), "work", 300, status=NO_SAMPLES)
+        self.sample_until_remark(static(), "work", 20, status=NO_SAMPLES)
         self.assertEqual(self.output.stdout, "worked\n")
         self.check_gap("static is linked statically" + REMEDY)
         self.check_sampled("[not sampled]")
@@ -32,18 +32,19 @@ class Gaps(TimerCase):
     def test_a_static_child_leaves_its_parent_complete(self):
         for way in ["spawns", "execs"]:
             with self.subTest(way):
-                self.sample(build("tasks.c"), way, static(), "work", 300)
+                self.sample_held(build("tasks.c"), way, static(), "work", 300)
                 self.check_gap("static is linked statically")
-                self.assertEqual((len(self.files()), len(self.gaps())), (2, 1))
-                stacks = self.stacks()
-                self.assertGreater(cost_of(stacks, "[not sampled]"), cost_of(stacks, "burn"))
+                self.assertEqual({(facts["program"], "incomplete" in facts)
+                                  for facts in self.facts()}, {("tasks", False), ("static", True)})
+                self.assertGreater(cost_of(self.stacks(), "[not sampled]"), 150 * MILLISECOND)
 
     def test_static_children_that_are_too_short_to_see(self):
         self.sample("bash", "-c", "for i in {1..300}; do $0 work 1; done", static())
         self.check_gap("static")
 
     def test_a_cleared_environment_for_the_same_program(self):
-        self.sample(build("tasks.c"), "execs", "env", "-i", build("tasks.c"), "work", 300)
+        self.sample_until_remark(build("tasks.c"), "execs", "env", "-i", build("tasks.c"),
+                                 "work", 20)
         self.check_gap("tasks was started without mmrec's LD_PRELOAD")
 
     def test_a_program_linked_with_musl(self):
@@ -57,7 +58,8 @@ class Gaps(TimerCase):
         program = shutil.copy(build("tasks.c"), self.folder / "privileged")
         os.chown(program, 65534, 65534)
         os.chmod(program, 0o4755)
-        self.sample(program, "work", 300, mmrec=mmrec_without_filter(), status=NO_SAMPLES)
+        self.sample_until_remark(program, "work", 20, mmrec=mmrec_without_filter(),
+                                 status=NO_SAMPLES)
         self.assertNotIn("ld.so", self.output.stderr)
         self.check_gap("privileged is set-user-ID")
 

@@ -4,12 +4,13 @@ import ctypes.util
 import signal
 import subprocess
 
-from harness import ONE_CORE
 from probes.probing import need
 from timers.timing import TimerCase, build, mmrec_without_filter
 
 
 class HarmCase(TimerCase):
+    shares_a_cpu = False
+
     def check_unharmed(self, *command, **options):
         alone = self.run_command(*command)
         self.sample(*command, **options)
@@ -142,7 +143,11 @@ class Sandboxes(HarmCase):
         self.check("by_libseccomp")
 
     def test_a_program_that_inherits_a_filter(self):
-        self.check("launches", build("tasks.c"), "work", "300")
+        process = self.launch(build("sandbox.c"), "launches", build("tasks.c"), "work", "20")
+        self.await_condition(lambda: list(self.folder.glob("out/tasks*")))
+        self.release(process)
+        self.assertEqual(self.output.stdout, "worked\n")
+        self.check_gap("sandbox runs under a seccomp filter")
         self.assertRegex("\n".join(self.gaps()), "tasks runs under a seccomp filter")
 
     def test_asking_for_seccomp_support_stops_no_timer(self):
@@ -164,8 +169,8 @@ class AbsentMmrec(TimerCase):
 
     def test_a_stalled_mmrec_holds_nothing_up_and_counts_what_it_lost(self):
         # With one CPU the buffer is smallest.
-        process = self.start_sampling(build("tasks.c"), "lingers", "2500", **ONE_CORE)
-        process.send_signal(signal.SIGSTOP)
+        process = self.start_sampling(build("tasks.c"), "lingers", "1500")
+        self.stall(process)
         self.finish(process)
         process.send_signal(signal.SIGCONT)
         self.assertRegex(process.communicate()[1], r"\d+ \w+ lost")

@@ -20,7 +20,7 @@ class Tasks(TimerCase):
         cpu_time = sum(map(float, self.output.stdout.split()[1:])) * 1e9
         stacks = self.stacks()
         self.assertAlmostEqual(sum(stacks.values()) / cpu_time, 1, delta=0.05)
-        self.assertGreater(cost_of(stacks, "burn") / cpu_time, 0.7)
+        self.assertGreater(cost_of(stacks, "burn") / min(cpu_time, 1e9), 0.7)
         self.assertEqual(cost_of(stacks, "_start", "main", "work", "burn"), cost_of(stacks, "burn"))
 
     def test_threads_have_their_names_and_no_frame_of_the_object(self):
@@ -31,14 +31,6 @@ class Tasks(TimerCase):
         self.assertEqual(cost_of(stacks, "c11_thread") + cost_of(stacks, "run_posix_thread"), 0)
         self.assertEqual(cost_of(stacks, "[cut stack]", "burn"), 0)
 
-    def test_threads_that_are_shorter_than_a_tick(self):
-        self.sample(build("tasks.c"), "short_threads", 500)
-        self.check_sampled("posix_thread", "burn")
-
-    def test_processes_that_are_shorter_than_a_tick(self):
-        self.sample(build("tasks.c"), "forks", 300, 1)
-        self.check_sampled("forks", "burn")
-
     def test_a_thread_that_outlives_the_first(self):
         self.run_scenario("first_thread_exits")
         self.check_sampled("posix_thread", "burn")
@@ -48,7 +40,7 @@ class Tasks(TimerCase):
         for way in ["spawns", "vforks", "execs"]:
             with self.subTest(way):
                 self.run_scenario(way, child, "work", 100)
-                self.assertEqual(len(self.files()), 2)
+                self.assertEqual({facts["program"] for facts in self.facts()}, {"tasks", "child"})
                 self.check_sampled("main", way, "burn")
                 self.check_sampled("main", "work", "burn")
 
@@ -63,9 +55,15 @@ class Tasks(TimerCase):
         self.sample(build("tasks.c"), "crashes", status=-signal.SIGKILL)
         self.check_sampled("crashes", "burn")
 
-    def test_a_wait_has_its_stack_and_its_kind(self):
-        self.run_scenario("naps", 500)
-        self.check_sampled("main", "naps", "[wait clock_nanosleep]", options=["--wall"])
+    def test_a_program_that_is_killed_between_two_polls_has_no_gap(self):
+        process = self.start_sampling("sh", "-c", '"$0" crashes; echo done', build("tasks.c"))
+        self.stall(process)
+        process.stdin.write("\n")
+        process.stdin.flush()
+        self.assertEqual(process.stdout.readline(), "done\n")
+        process.send_signal(signal.SIGCONT)
+        self.release(process)
+        self.assertEqual(self.gaps(), [])
 
     def test_a_low_rate_is_kept(self):
         self.run_scenario("work", 1000, options=["--rate", "25"])

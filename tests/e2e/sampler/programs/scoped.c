@@ -8,15 +8,17 @@ BURNER(in_parse)
 BURNER(in_round)
 BURNER(outside)
 
-int main(void)
+/* With an argument, it also sleeps. */
+int main(int count, char **arguments)
 {
+    (void)arguments;
     for (int i = 0; i < 10; i++) {
         outside(10);
         MMREC_SCOPE("round");
         {
             MMREC_SCOPE("parse");
             in_parse(10);
-            usleep(25000);
+            usleep(count > 1 ? 150000 : 0);
         }
         in_round(10);
     }

@@ -12,10 +12,13 @@
 
 BURNER(burn)
 
+/* Ends with its input. */
 static void work(char **arguments)
 {
     burn((int)number(arguments[0]));
     puts("worked");
+    fflush(stdout);
+    getchar();
 }
 
 static void *posix_thread(void *milliseconds)
@@ -44,7 +47,7 @@ static void threads(char **arguments)
 static void short_threads(char **arguments)
 {
     for (long i = number(arguments[0]); i > 0; i--)
-        run_threads(1, posix_thread, (void *)1);
+        run_threads(1, posix_thread, (void *)(i > 1 ? 1L : 20L));
 }
 
 static void first_thread_exits(char **arguments)
@@ -123,13 +126,6 @@ static void loads(char **arguments)
     }
 }
 
-static void naps(char **arguments)
-{
-    burn(50);
-    usleep((useconds_t)number(arguments[0]) * 1000);
-    burn(50);
-}
-
 /* Works before and after a line of input. */
 static void lingers(char **arguments)
 {
@@ -144,10 +140,12 @@ static void lingers(char **arguments)
 static void crashes(char **arguments)
 {
     (void)arguments;
+    announce("ready");
+    getchar();
     burn(200);
     raise(SIGKILL);
 }
 
 SCENARIOS(SCENARIO(work), SCENARIO(threads), SCENARIO(short_threads), SCENARIO(first_thread_exits),
           SCENARIO(forks), SCENARIO(spawns), SCENARIO(vforks), SCENARIO(execs), SCENARIO(clones),
-          SCENARIO(loads), SCENARIO(naps), SCENARIO(lingers), SCENARIO(crashes))
+          SCENARIO(loads), SCENARIO(lingers), SCENARIO(crashes))

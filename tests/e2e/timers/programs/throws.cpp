@@ -25,7 +25,7 @@ __attribute__((noinline)) void descend(int depth)
 int main()
 {
     long caught = 0;
-    for (int i = 0; i < 20000; i++) {
+    for (int i = 0; i < 50000; i++) {
         try {
             descend(8);
         } catch (const std::exception &) {
