@@ -179,7 +179,15 @@ static void add_subtitle(GString *out, const struct graph *graph)
     escape_xml(out, text->str);
 }
 
-/* The lines that go below the subtitle. */
+static char **wrap_note(const struct graph *graph, const char *text)
+{
+    GString *lines = g_string_truncate(graph->scratch, 0);
+    if (text)
+        terminal_add_paragraph(lines, &(struct terminal){.width = NOTE_COLUMNS}, text);
+    g_string_truncate(lines, lines->len - (lines->len > 0));
+    return g_strsplit(lines->str, "\n", -1);
+}
+
 static char **wrap_caveats(const struct graph *graph)
 {
     g_autoptr(GString) caveats = g_string_new(NULL);
@@ -187,21 +195,27 @@ static char **wrap_caveats(const struct graph *graph)
     coverage_add_caveats(caveats, graph->coverage);
     if (graph->changes)
         stack_changes_add_caveats(caveats, graph->changes);
-    GString *lines = g_string_truncate(graph->scratch, 0);
-    if (graph->command_line)
-        terminal_add_paragraph(lines, &(struct terminal){.width = NOTE_COLUMNS},
-                               graph->command_line);
-    if (caveats->len)
-        terminal_add_paragraph(lines, &(struct terminal){.width = NOTE_COLUMNS}, caveats->str + 1);
-    g_string_truncate(lines, lines->len - (lines->len > 0));
-    return g_strsplit(lines->str, "\n", -1);
+    return wrap_note(graph, caveats->len ? caveats->str + 1 : NULL);
+}
+
+/* The lines go below the subtitle. */
+static void add_note(GString *out, const char *class, char **lines)
+{
+    for (; *lines; lines++) {
+        g_string_append_printf(out, " <tspan class=\"%s\" x=\"1.25%%\" dy=\"%d\">", class,
+                               NOTE_HEIGHT);
+        escape_xml(out, *lines);
+        text_add(out, "</tspan>");
+    }
 }
 
 static void write_graph(struct writer *writer, const struct graph *graph, const char *title)
 {
     GString *out = writer->text;
+    g_auto(GStrv) command = wrap_note(graph, graph->command_line);
     g_auto(GStrv) caveats = wrap_caveats(graph);
-    const uint32_t text_height = HEADER_HEIGHT + g_strv_length(caveats) * NOTE_HEIGHT;
+    const uint32_t text_height =
+        HEADER_HEIGHT + (g_strv_length(command) + g_strv_length(caveats)) * NOTE_HEIGHT;
     const uint32_t header_height = text_height + (graph->changes ? LEGEND_HEIGHT : 0);
     g_string_append_printf(
         out,
@@ -216,12 +230,8 @@ static void write_graph(struct writer *writer, const struct graph *graph, const 
     escape_xml(out, title);
     text_add(out, "</text>\n<text id=\"subtitle\" x=\"1.25%\" y=\"56\">");
     add_subtitle(out, graph);
-    for (char **line = caveats; *line; line++) {
-        g_string_append_printf(out, " <tspan class=\"caveat\" x=\"1.25%%\" dy=\"%d\">",
-                               NOTE_HEIGHT);
-        escape_xml(out, *line);
-        text_add(out, "</tspan>");
-    }
+    add_note(out, "command", command);
+    add_note(out, "caveat", caveats);
     text_add(out, "</text>\n");
     if (graph->changes)
         stack_changes_add_legend(out, graph->changes, (int)text_height + 2);
