@@ -70,8 +70,10 @@ class arena
     }
 };
 
+using parsed = Node *;
+
 #define BOUNDED(rule)                                                           \
-    template <typename... Arguments> auto rule(Arguments... arguments)->Node *  \
+    template <typename... Arguments> parsed rule(Arguments... arguments)        \
     {                                                                           \
         Node *node = nullptr;                                                   \
         work.spend([&] { node = AbstractManglingParser::rule(arguments...); }); \
