@@ -31,11 +31,6 @@ struct mmrec_process *mmrec_process_get(void)
     return process;
 }
 
-bool mmrec_process_has_recorded(void)
-{
-    return process;
-}
-
 uint32_t mmrec_process_identity(void)
 {
     uint32_t none = 0;

@@ -19,10 +19,6 @@ struct mmrec_process {
 /* Sets the state up on first use. NULL if there is no memory for it. */
 struct mmrec_process *mmrec_process_get(void);
 
-/* Whether this process or an ancestor has set the state up. Until then, libmmrec must make no
- * system call: the host may have a seccomp filter that allows only its own. */
-bool mmrec_process_has_recorded(void);
-
 /* Differs from that of every ancestor, even where pids are reused; a vfork child shares it. */
 uint32_t mmrec_process_identity(void);
 

@@ -155,6 +155,19 @@ static void forget_parent(void)
     followed_threads = mmrec_thread.is_followed;
 }
 
+pid_t mmrec_thread_fork(pid_t (*fork_function)(void))
+{
+    prepare_fork();
+    pid_t child = fork_function();
+    int saved_errno = errno;
+    if (child)
+        end_fork();
+    else
+        forget_parent();
+    errno = saved_errno;
+    return child;
+}
+
 void mmrec_thread_follow(void)
 {
     /* Not pthread_once, which makes a system call. The first caller is a constructor. */

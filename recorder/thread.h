@@ -25,6 +25,9 @@ struct mmrec_lane *mmrec_thread_lane(struct mmrec_profiler *profiler);
 /* Has the recorder told of this thread's exit. Flushers live only as long as such a thread does. */
 void mmrec_thread_follow(void);
 
+/* Calls a function that forks without running atfork handlers, and runs the recorder's. */
+pid_t mmrec_thread_fork(pid_t (*fork_function)(void));
+
 /* For a thread that is forbidden the TSC, or is about to be. Makes no system call. */
 void mmrec_thread_forgo_tsc(void);
 

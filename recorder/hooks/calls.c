@@ -6,7 +6,10 @@
 #include "recorder/thread.h"
 
 enum {
-    FIRST_CAPACITY = 256
+    FIRST_CAPACITY = 256,
+    /* Of a frame that holds a stack. Its own stack pointer may move within the margin. */
+    SMALLEST_HOLDER = 4096,
+    HOLDER_MARGIN = 256,
 };
 
 _Atomic uint64_t mmrec_era;
@@ -71,8 +74,33 @@ bool mmrec_calls_prepare(struct mmrec_lane *lane)
     return lane->calls && !lane->calls->is_out_of_memory;
 }
 
+/* A coroutine's stack may be a local array. The call that declares it then seems to be over, but
+ * the hook lies inside its frame, whose return address is still in place. */
+static bool enter_local_stack(struct mmrec_calls *calls, uintptr_t stack, uintptr_t reach)
+{
+    uintptr_t height = mmrec_stacks_plain_height(&calls->stacks, stack);
+    const struct mmrec_hook *holder = NULL;
+    for (const struct mmrec_call *call = calls->top; call->entry.stack < height; call--)
+        holder = &call->entry;
+    const struct mmrec_entrance *entrance =
+        holder ? mmrec_entrances_find(&calls->entrances, holder->place, holder->function) : NULL;
+    if (!entrance || entrance->lift || entrance->reach < SMALLEST_HOLDER)
+        return false;
+    uintptr_t frame = entrance->reach - sizeof holder->caller, offset = height - holder->stack;
+    uintptr_t start = stack - offset;
+    if (offset < HOLDER_MARGIN || offset >= frame || offset + reach > frame ||
+        *(const uintptr_t *)(start + frame) != holder->caller)
+        return false;
+    calls->stacks.inner_stack = start + HOLDER_MARGIN;
+    calls->stacks.inner_stack_size = frame - HOLDER_MARGIN;
+    return true;
+}
+
 static uintptr_t find_height(struct mmrec_calls *calls, uintptr_t stack, uintptr_t reach)
 {
+    if (calls->top->entry.stack >= calls->stacks.inner_stack_size &&
+        enter_local_stack(calls, stack, reach))
+        return stack - calls->stacks.inner_stack;
     return mmrec_stacks_height(&calls->stacks, stack, calls->top->entry.stack, reach);
 }
 
@@ -84,7 +112,7 @@ static bool shares_frame(const struct mmrec_call *call, struct mmrec_hook hook, 
 /* The innermost call that is open at an entry hook. Those in the hook's frame with its return
  * address either hold it inlined, or are left from an earlier call by the same instruction. */
 static struct mmrec_call *find_holder(struct mmrec_call *top, struct mmrec_hook hook,
-                                      uintptr_t frame, uintptr_t known_outer)
+                                      uintptr_t frame, uint32_t known_outer)
 {
     while (top->entry.stack <= hook.stack + frame && !shares_frame(top, hook, frame))
         top--;
@@ -93,7 +121,7 @@ static struct mmrec_call *find_holder(struct mmrec_call *top, struct mmrec_hook 
         if (below->entry.place == hook.place && below->entry.function == hook.function) {
             top = below - 1;
             outer = NULL;
-        } else if (!outer && below->entry.function == known_outer) {
+        } else if (!outer && (uint32_t)below->entry.function == known_outer) {
             outer = below;
         }
     }
@@ -109,20 +137,22 @@ static uintptr_t survey(struct mmrec_lane *lane, struct mmrec_entrance *entrance
 {
     struct mmrec_calls *calls = lane->calls;
     uintptr_t stack = hook.stack;
-    uintptr_t frame = mmrec_stacks_measure_frame(&calls->stacks, stack, hook.caller);
+    bool is_body = mmrec_image_find_body(hook.place) == hook.function;
+    uintptr_t frame = mmrec_stacks_measure_frame(&calls->stacks, stack, hook.caller, is_body);
     uintptr_t reach = frame + sizeof hook.caller;
     hook.stack = mmrec_stacks_plain_height(&calls->stacks, stack);
     bool may_be_inlined = shares_frame(calls->top, hook, frame);
     hook.stack = find_height(calls, stack, may_be_inlined ? 0 : reach);
     end_above(lane, find_holder(calls->top, hook, frame, entrance->outer), MMREC_NOW);
 
-    entrance->outer = shares_frame(calls->top, hook, frame) ? calls->top->entry.function : 0;
+    entrance->outer =
+        shares_frame(calls->top, hook, frame) ? (uint32_t)calls->top->entry.function : 0;
     /* A frame that is aligned at run time has no one size. */
     if (!entrance->reach || reach < entrance->reach)
-        entrance->reach = (uint16_t)reach;
+        entrance->reach = (uint32_t)reach;
     /* In a function without hooks, the stack pointer may rise while an inlined one runs. */
-    bool has_own_frame = entrance->outer || mmrec_image_find_body(hook.place) == hook.function;
-    entrance->lift = has_own_frame ? 0 : (uint16_t)(entrance->reach - sizeof hook.caller);
+    bool has_own_frame = entrance->outer || is_body;
+    entrance->lift = has_own_frame ? 0 : (uint32_t)(entrance->reach - sizeof hook.caller);
     return hook.stack;
 }
 
@@ -203,7 +233,7 @@ static struct mmrec_call *find_ended(const struct mmrec_calls *calls, struct mmr
 void mmrec_calls_end(struct mmrec_lane *lane, struct mmrec_hook hook)
 {
     struct mmrec_calls *calls = lane->calls;
-    hook.stack = calls->top->entry.stack < calls->stacks.signal_stack_size
+    hook.stack = calls->top->entry.stack < calls->stacks.inner_stack_size
                      ? find_height(calls, hook.stack, 0)
                      : mmrec_stacks_plain_height(&calls->stacks, hook.stack);
     struct mmrec_call *call = find_ended(calls, hook);

@@ -65,7 +65,7 @@ bool mmrec_calls_prepare(struct mmrec_lane *lane);
 void mmrec_calls_begin(struct mmrec_lane *lane, struct mmrec_hook hook);
 void mmrec_calls_end(struct mmrec_lane *lane, struct mmrec_hook hook);
 
-/* Whether the innermost call lies below a stack pointer, unless that is on a signal stack. */
+/* Whether the innermost call lies below a stack pointer, unless that is on an inner stack. */
 static inline bool mmrec_calls_seem_over(const struct mmrec_calls *calls, uintptr_t stack)
 {
     return calls->top->entry.stack < mmrec_stacks_plain_height(&calls->stacks, stack);
@@ -78,8 +78,9 @@ void mmrec_calls_end_below(struct mmrec_lane *lane, uintptr_t stack);
 static inline bool mmrec_call_holds(const struct mmrec_call *top,
                                     const struct mmrec_entrance *entrance, uintptr_t stack)
 {
-    return entrance->outer ? top->entry.function == entrance->outer && top->entry.stack >= stack
-                           : top->entry.stack >= stack + entrance->reach;
+    return entrance->outer
+               ? (uint32_t)top->entry.function == entrance->outer && top->entry.stack >= stack
+               : top->entry.stack >= stack + entrance->reach;
 }
 
 /* The entry of the call that begins inside top. */

@@ -8,12 +8,12 @@
 struct mmrec_entrance {
     _Alignas(32) uintptr_t place; /* the hook's return address, or 0 in a free entry */
     uintptr_t function;
-    uintptr_t outer; /* the function that it is inlined in, or 0 */
+    uint32_t outer; /* the low bits of the function that it is inlined in, or 0 */
     uint32_t id;
     /* In bytes above the stack pointer: where a caller's stack pointer is at least, and where the
      * function's own is taken to be. */
-    uint16_t reach;
-    uint16_t lift;
+    uint32_t reach;
+    uint32_t lift;
 };
 
 struct mmrec_entrances {

@@ -38,8 +38,8 @@ static bool is_recorders_doing(struct mmrec_hook hook, bool is_entry)
 
 static void begin(struct mmrec_hook hook)
 {
-    struct mmrec_lane *lane = mmrec_session_open_lane();
-    if (!lane && !(lane = mmrec_session_attach()))
+    struct mmrec_lane *lane = mmrec_session_lane();
+    if (!lane)
         return;
     bool entered = mmrec_lane_enter(lane, hook.stack);
     if (!mmrec_calls_prepare(lane)) {

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "recorder/hooks/bypass.h"
 #include "recorder/hooks/choice.h"
 #include "recorder/hooks/interrupting.h"
 #include "recorder/hooks/protocol.h"
@@ -15,6 +16,9 @@
 #include "recorder/session.h"
 
 mmrec_hook_function *mmrec_own_enter, *mmrec_own_exit;
+
+static pid_t (*_Atomic next_fork)(void);
+static uint32_t loaded_process; /* the one that loaded this object, and not a child of it */
 
 /* The loaded file that holds an address, or NULL. */
 static const struct link_map *find_file(uintptr_t address)
@@ -47,6 +51,7 @@ static void get_ready(void)
     if (!setting || !mmrec_environment("MMREC_OUTPUT"))
         return;
     mark_as_ready();
+    loaded_process = mmrec_system_process_id();
     mmrec_choice_set_up(setting);
     mmrec_session_start_from_environment(true);
     mmrec_era += MMREC_ERA_STEP;
@@ -73,13 +78,22 @@ bool mmrec_hooks_are_ready(void)
 
 __attribute__((constructor)) static void start(void)
 {
+    next_fork = (pid_t(*)(void))dlsym(RTLD_NEXT, "_Fork");
     mmrec_hooks_are_ready();
+}
+
+/* In a forked child, the loader's lock may belong to a thread that the child does not have. */
+static void check_for_bypass(struct link_map *first)
+{
+    if (mmrec_system_process_id() == loaded_process)
+        mmrec_bypass_check(first);
 }
 
 static void stop(int status, void *unused)
 {
     (void)status;
     (void)unused;
+    check_for_bypass(NULL);
     /* The lane's own stack holds only the outermost. */
     struct mmrec_lane *lane = mmrec_session_open_lane();
     if (lane && lane->calls) {
@@ -105,10 +119,18 @@ MMREC_API int dlclose(void *handle)
     int (*next)(void *) = (int (*)(void *))dlsym(RTLD_NEXT, "dlclose");
     if (!mmrec_era)
         return next(handle);
+    check_for_bypass(handle);
     mmrec_era++;
     int result = next(handle);
     mmrec_era += MMREC_ERA_STEP - 1;
     return result;
+}
+
+/* A signal handler may call it while a hook is running, and it runs no atfork handlers. */
+MMREC_API pid_t _Fork(void)
+{
+    pid_t (*next)(void) = next_fork;
+    return mmrec_thread_fork(next ? next : (pid_t(*)(void))dlsym(RTLD_NEXT, "_Fork"));
 }
 
 /* gcc's AddressSanitizer ends a program in which it is not the first library, lest another hide

@@ -4,7 +4,6 @@
 
 #include <stdbool.h>
 
-#include "recorder/lane.h"
 #include "recorder/mmrec.h"
 
 typedef void mmrec_hook_function(void *function, void *caller);

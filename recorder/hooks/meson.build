@@ -11,6 +11,7 @@ endif
 is_plain = get_option('b_sanitize') == 'none' and not get_option('b_coverage')
 preloaded_objects += {'hooks': {
   'sources': recorder_macro_sources + (is_plain ? [] : recorder_core_sources) + files(
+    'bypass.c',
     'calls.c',
     'choice.c',
     'entrances.c',

@@ -6,7 +6,8 @@
 #include <unistd.h>
 
 enum {
-    LARGEST_REACH = UINT16_MAX
+    LARGEST_FRAME = 1 << 16,
+    LARGEST_NEW_FRAME = 1 << 23,
 };
 
 void mmrec_stacks_init(struct mmrec_stacks *stacks, uint32_t thread)
@@ -21,8 +22,8 @@ void mmrec_stacks_init(struct mmrec_stacks *stacks, uint32_t thread)
 uintptr_t mmrec_stacks_height(struct mmrec_stacks *stacks, uintptr_t stack, uintptr_t top,
                               uintptr_t reach)
 {
-    if (top < stacks->signal_stack_size && stack - stacks->signal_stack < stacks->signal_stack_size)
-        return stack - stacks->signal_stack;
+    if (top < stacks->inner_stack_size && stack - stacks->inner_stack < stacks->inner_stack_size)
+        return stack - stacks->inner_stack;
     uintptr_t height = mmrec_stacks_plain_height(stacks, stack);
     if (top >= height + reach)
         return height;
@@ -33,23 +34,24 @@ uintptr_t mmrec_stacks_height(struct mmrec_stacks *stacks, uintptr_t stack, uint
     if (!is_on_it ||
         top - mmrec_stacks_plain_height(stacks, (uintptr_t)current.ss_sp) < current.ss_size)
         return height;
-    stacks->signal_stack = (uintptr_t)current.ss_sp;
-    stacks->signal_stack_size = current.ss_size;
-    return stack - stacks->signal_stack;
+    stacks->inner_stack = (uintptr_t)current.ss_sp;
+    stacks->inner_stack_size = current.ss_size;
+    return stack - stacks->inner_stack;
 }
 
 uintptr_t mmrec_stacks_measure_frame(const struct mmrec_stacks *stacks, uintptr_t stack,
-                                     uintptr_t caller)
+                                     uintptr_t caller, bool is_new)
 {
 #if defined(__x86_64__) || defined(__i386__)
-    for (uintptr_t at = 0; at < stacks->end - stack && at + sizeof at < LARGEST_REACH;
-         at += sizeof at)
+    uintptr_t largest = is_new ? LARGEST_NEW_FRAME : LARGEST_FRAME;
+    for (uintptr_t at = 0; at < stacks->end - stack && at < largest; at += sizeof at)
         if (*(const uintptr_t *)(stack + at) == caller)
             return at;
 #else
     (void)stacks;
     (void)stack;
     (void)caller;
+    (void)is_new;
 #endif
     return 0;
 }

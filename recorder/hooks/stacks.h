@@ -4,22 +4,23 @@
  *
  *     0 | stacks above the thread's | stacks below it | the thread's own | UINTPTR_MAX
  *
- * A signal stack may be part of the thread's own, so heights on it count from its start. */
+ * A signal stack or a coroutine's may be part of the thread's own. Heights on such an inner stack
+ * count from its start. */
 #ifndef MMREC_HOOKS_STACKS_H
 #define MMREC_HOOKS_STACKS_H
 
 #include "recorder/system.h"
 
 struct mmrec_stacks {
-    uintptr_t end;          /* of the thread's own */
-    uintptr_t signal_stack; /* where it was when a handler last ran on one */
-    size_t signal_stack_size;
+    uintptr_t end;         /* of the thread's own */
+    uintptr_t inner_stack; /* the last that a hook ran on */
+    size_t inner_stack_size;
 };
 
 /* For the calling thread, whose id is given. */
 void mmrec_stacks_init(struct mmrec_stacks *stacks, uint32_t thread);
 
-/* The height of a stack pointer that is not on a signal stack. */
+/* The height of a stack pointer that is not on an inner stack. */
 static inline uintptr_t mmrec_stacks_plain_height(const struct mmrec_stacks *stacks,
                                                   uintptr_t stack)
 {
@@ -31,10 +32,10 @@ static inline uintptr_t mmrec_stacks_plain_height(const struct mmrec_stacks *sta
 uintptr_t mmrec_stacks_height(struct mmrec_stacks *stacks, uintptr_t stack, uintptr_t top,
                               uintptr_t reach);
 
-/* How far above a stack pointer a return address lies, up to what an entrance can hold. Too little
- * is safe, so a stale copy of it does no harm, and neither does 0 where it is not found or is kept
- * in a register. */
+/* How far above a stack pointer a return address lies. Too little is safe, so a stale copy of it
+ * does no harm, and neither does 0 where it is not found or is kept in a register. The search goes
+ * far only in a frame that is new, and so cannot have a guard page in it yet. */
 uintptr_t mmrec_stacks_measure_frame(const struct mmrec_stacks *stacks, uintptr_t stack,
-                                     uintptr_t caller);
+                                     uintptr_t caller, bool is_new);
 
 #endif

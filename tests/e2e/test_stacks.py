@@ -10,7 +10,7 @@ from probes.probing import WITH_MMREC, build, static_mmrec
 from recording import RecorderCase, without_sanitizers
 
 PROGRAM = str(SOURCE / "tests/e2e/programs/stacks.c")
-PATHS = ["first_event", "new_labels", "extents", "long_labels", "thread", "forked_child"]
+PATHS = ["first_event", "new_labels", "extents", "long_labels", "jumps", "thread", "forked_child"]
 HOOKED = ("-finstrument-functions", "-finstrument-functions-exclude-file-list=scenario.h")
 # The figures of the manual, with room for the program's own frames.
 MACRO_BYTES, HOOK_BYTES = 768, 1024

@@ -52,6 +52,18 @@ class Commands(HookCase):
         self.assertIn("ran no function that was built with -finstrument-functions",
                       self.mmrec("--hooks", "true").stderr)
 
+    def test_the_build_is_not_blamed_for_a_program_that_ends_before_its_first_call(self):
+        (self.folder / "early.c").write_text(
+            "#include <signal.h>\nvoid hooked(void) {}\n__attribute__((no_instrument_function))\n"
+            "int main(int count, char **words) { return count > 1 && raise(SIGKILL); }")
+        program = build(self.folder / "early.c")
+        self.assertIn("ended before it called a function that has hooks",
+                      self.mmrec(program).stderr)
+        for command in [program], ["--hooks", "env", program]:
+            said = self.mmrec(*command, "die", status=-9).stderr
+            self.assertIn("was killed by signal 9", said)
+            self.assertNotIn("-finstrument-functions", said)
+
     def test_probing_a_wrapper_points_to_the_option(self):
         if find_obstacle():
             self.skipTest(find_obstacle())

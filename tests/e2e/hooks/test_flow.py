@@ -1,6 +1,8 @@
 """Every call is recorded once and nested rightly, however control enters and leaves it."""
 
+import platform
 import signal
+import unittest
 
 from hooks.hooking import (COROUTINES, OUTER, SHAPES, TOOLCHAINS, HookCase, build, build_plain,
                            counts, flow, outlines, plugin)
@@ -32,6 +34,12 @@ class Trees(HookCase):
             with self.subTest(compiler=compiler, level=level):
                 recording = self.hook(build("flow.c", level, compiler=compiler), "coroutines")
                 self.assertCountEqual(outlines(recording), COROUTINES)
+
+    @unittest.skipUnless(platform.machine() == "x86_64", "frames are measured on x86 only")
+    def test_a_coroutine_on_a_local_array_nests_in_the_function_that_declares_it(self):
+        inside = "resume(produce?(leaf)) leaf inner(leaf) resume"
+        self.check_everywhere("local_stacks", f"main(small_holder({inside}) large_holder({inside}) "
+                                              "large_jumper?(jump?) large_frame)")
 
     def test_exceptions_which_skip_the_exit_hook_in_clangs_code(self):
         expected = ("main(guarded?(fail<int>? guard::~guard) recover "
@@ -109,6 +117,23 @@ class Processes(HookCase):
         found = counts(recording)
         self.assertEqual(found["main"], 1)
         self.assertAlmostEqual(found["busy"], calls, delta=handled + recording.facts["lost"])
+
+    def test_a_child_of_underscore_fork_may_return_from_its_handler(self):
+        recordings = self.hook_all(flow(), "bare_forks")
+        self.assertCountEqual([counts(recording)["leaf"] for recording in recordings],
+                              [0] + [1] * 20)
+
+    def test_a_library_that_gets_libcs_hooks_makes_the_profile_incomplete(self):
+        for library in plugin("red"), plugin("red", "-fno-plt"):
+            for how in "deepbind", "dlmopen":
+                for host, closing in (flow(), []), (build_plain("flow.c"), ["close"]):
+                    with self.subTest(how, closing=closing):
+                        recording, = self.hook_all("--hooks", host, "isolated", how, library,
+                                                   *closing)
+                        self.assertIn(f"{library} are missing", recording.facts["incomplete"])
+        self.assertTrue(self.summary("out")["incomplete"])
+        plain = build_plain("plugin.c", "-shared", "-fPIC")
+        self.assertNotIn("incomplete", self.hook(flow(), "isolated", "deepbind", plain).facts)
 
     def test_a_plugin_at_the_addresses_of_one_that_was_closed(self):
         for flags in [(), ("-Wl,--build-id=none",)]:

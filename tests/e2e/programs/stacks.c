@@ -57,6 +57,27 @@ static void long_labels(void)
     }
 }
 
+static void *target[5];
+
+__attribute__((noinline)) static void skipped(void)
+{
+    MMREC_FUNCTION();
+    __builtin_longjmp(target, 1);
+}
+
+__attribute__((noinline)) static void catcher(void)
+{
+    MMREC_FUNCTION();
+    if (!__builtin_setjmp(target))
+        skipped();
+}
+
+static void jumps(void)
+{
+    for (long i = 0; i < ROUNDS; i++)
+        catcher();
+}
+
 static PLAIN size_t touched(void)
 {
     size_t untouched = 0;
@@ -105,6 +126,7 @@ static PLAIN void depths(char **arguments)
     measure("new_labels", second);
     measure("extents", extents);
     measure("long_labels", long_labels);
+    measure("jumps", jumps);
     measure_thread(NULL); /* binds libc's own calls */
     size_t idle = measure_thread(NULL);
     printf("thread %zu\n", measure_thread(stack) - idle);

@@ -1,5 +1,6 @@
 /* The engine of the function hooks, for programs built with -finstrument-functions. */
 #include <stdlib.h>
+#include <sys/wait.h>
 
 #include "recorder/salvage.h"
 #include "tools/record/engine.h"
@@ -14,6 +15,8 @@ struct hooking {
     const struct request *request;
     struct code_files *files;
     struct server *server; /* with -f or -x */
+    bool is_instrumented;  /* the command, or a library that it starts with */
+    int fatal_signal;      /* of the command, or 0 */
 };
 
 static bool start(struct hooking *hooking, GError **error)
@@ -42,8 +45,8 @@ static void *check(const struct request *request, GError **error)
     struct hooking *hooking = g_new0(struct hooking, 1);
     hooking->request = request;
     hooking->files = code_files_create(request->includes, request->excludes);
-    const bool is_instrumented = survey_command(request->command[0], hooking->files, error);
-    if (!*error && (is_instrumented || request->hooks) && start(hooking, error))
+    hooking->is_instrumented = survey_command(request->command[0], hooking->files, error);
+    if (!*error && (hooking->is_instrumented || request->hooks) && start(hooking, error))
         return hooking;
     destroy(hooking);
     return NULL;
@@ -54,6 +57,8 @@ static bool name_functions(void *state, struct session *session, GError **unused
     (void)unused;
     struct hooking *hooking = state;
     g_clear_pointer(&hooking->server, server_stop);
+    if (session->has_ended && WIFSIGNALED(session->status))
+        hooking->fatal_signal = WTERMSIG(session->status);
     g_autoptr(GPtrArray) paths = folder_list_profiles(session->folder, NULL);
     for (guint i = 0; paths && i < paths->len; i++) {
         const char *path = paths->pdata[i];
@@ -71,10 +76,17 @@ static bool name_functions(void *state, struct session *session, GError **unused
 
 static char *explain_empty(void *state)
 {
-    const struct request *request = ((const struct hooking *)state)->request;
-    return g_strdup_printf("%s ran no function that was built with -finstrument-functions%s",
-                           request->command[0],
-                           request->hooks ? "; add that to the compiler's options" : "");
+    const struct hooking *hooking = state;
+    const char *command = hooking->request->command[0];
+    if (hooking->fatal_signal)
+        return g_strdup_printf("%s was killed by signal %d (%s) before its first call was recorded",
+                               command, hooking->fatal_signal, g_strsignal(hooking->fatal_signal));
+    if (hooking->is_instrumented)
+        return g_strdup_printf("%s ended before it called a function that has hooks", command);
+    return g_strdup_printf(
+        "%s ran no function that was built with -finstrument-functions; add that "
+        "to the compiler's options",
+        command);
 }
 
 const struct engine hooks_engine = {

@@ -281,6 +281,75 @@ UNHOOKED void coroutines(void)
     }
 }
 
+#define WITH_LOCAL_STACK(name, size)                                       \
+    CALLED void name(void)                                                 \
+    {                                                                      \
+        char stack[size];                                                  \
+        getcontext(&coroutine);                                            \
+        coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = (size)}; \
+        coroutine.uc_link = &resumer;                                      \
+        makecontext(&coroutine, produce, 0);                               \
+        resume();                                                          \
+        swapcontext(&resumer, &coroutine);                                 \
+        inner();                                                           \
+        resume();                                                          \
+    }
+
+WITH_LOCAL_STACK(small_holder, 1 << 14)
+WITH_LOCAL_STACK(large_holder, 1 << 20)
+
+CALLED void large_jumper(void)
+{
+    volatile char bytes[20000];
+    bytes[0] = 1;
+    sink += bytes[0];
+    jump();
+}
+
+UNHOOKED void local_stacks(void)
+{
+    small_holder();
+    large_holder();
+    if (!sigsetjmp(target, 0))
+        large_jumper();
+    large_frame(); /* lies inside a frame that is gone */
+}
+
+static volatile sig_atomic_t is_child;
+
+UNHOOKED void fork_in_handler(int number)
+{
+    (void)number;
+    int status;
+    if (_Fork() == 0)
+        is_child = 1;
+    else if (wait(&status) < 0 || status)
+        abort();
+    handled++;
+}
+
+/* Most children return into a hook. */
+UNHOOKED void bare_forks(void)
+{
+    signal(SIGALRM, fork_in_handler);
+    for (int round = 0; round < 20 && !is_child; round++) {
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 200}}, NULL);
+        while (handled == round)
+            busy();
+    }
+    if (is_child)
+        leaf();
+}
+
+/* Opens a plugin that gets libc's hooks, and closes it if there is a further argument. */
+UNHOOKED void isolated(void)
+{
+    void *plugin = strcmp(words[2], "dlmopen") == 0 ? dlmopen(LM_ID_NEWLM, words[3], RTLD_NOW)
+                                                    : dlopen(words[3], RTLD_LAZY | RTLD_DEEPBIND);
+    if (!plugin || (words[4] && dlclose(plugin)))
+        abort();
+}
+
 /* Prints where each plugin's function lay. */
 UNHOOKED void plugins(void)
 {
@@ -319,9 +388,10 @@ int main(int count, char **arguments)
         const char *name;
         void (*run)(void);
     } scenarios[] = {
-        SCENARIO(leaf),    SCENARIO(shapes),     SCENARIO(jumps),        SCENARIO(deep),
-        SCENARIO(threads), SCENARIO(family),     SCENARIO(signal_stack), SCENARIO(storm),
-        SCENARIO(plugins), SCENARIO(coroutines), SCENARIO(linger),       SCENARIO(shell),
+        SCENARIO(leaf),         SCENARIO(shapes),     SCENARIO(jumps),        SCENARIO(deep),
+        SCENARIO(threads),      SCENARIO(family),     SCENARIO(signal_stack), SCENARIO(storm),
+        SCENARIO(plugins),      SCENARIO(coroutines), SCENARIO(linger),       SCENARIO(shell),
+        SCENARIO(local_stacks), SCENARIO(bare_forks), SCENARIO(isolated),
     };
     words = arguments;
     for (size_t i = 0; count > 1 && i < sizeof scenarios / sizeof *scenarios; i++)
