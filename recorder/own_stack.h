@@ -5,6 +5,10 @@
 
 #include "recorder/system.h"
 
+/* For a function whose variables, if it were inlined, would take room under its caller's other
+ * calls. */
+#define MMREC_OWN_FRAME __attribute__((noinline))
+
 /* Calls job(context), with signals held. It makes system calls, so it is for work that makes some
  * anyway. The job runs in place, and so must block signals itself, on machines other than x86-64
  * and aarch64, under a sanitizer or Valgrind, and if there is no memory for a stack. */

@@ -10,14 +10,11 @@
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 
-#define UNUSED __attribute__((unused))
-
 /* Both ABIs pass a variadic function's integers as they do these. */
 typedef int prctl_function(int option, long a, long b, long c, long d);
 typedef long syscall_function(long number, long a, long b, long c, long d, long e, long f);
 
 __attribute__((visibility("default"), weak)) prctl_function wrap_prctl __asm__("prctl");
-__attribute__((visibility("default"), weak)) syscall_function wrap_syscall __asm__("syscall");
 
 static long call_kernel(long number, long a, long b, long c, long d, long e, long f)
 {
@@ -95,15 +92,21 @@ long mmrec_syscall_prctl(long number, long a, long b, long c, long d, long e)
 /* The last argument is on the stack, where C code might write it back before a tail call. If the
  * caller passed fewer, that word is one of its variables. */
 _Static_assert(SYS_prctl == 157, "the assembly repeats it");
-__attribute__((naked, no_stack_protector, no_instrument_function)) long
-wrap_syscall(UNUSED long number, UNUSED long a, UNUSED long b, UNUSED long c, UNUSED long d,
-             UNUSED long e, UNUSED long f)
-{
-    __asm__("cmp $157, %rdi\n"
-            "je mmrec_syscall_prctl\n"
-            "jmp *mmrec_next_syscall(%rip)");
-}
+__asm__(".pushsection .text\n"
+        ".weak syscall\n"
+        ".type syscall, @function\n"
+        ".p2align 4\n"
+        "syscall:\n"
+        "    .cfi_startproc\n"
+        "    endbr64\n"
+        "    cmp $157, %rdi\n"
+        "    je mmrec_syscall_prctl\n"
+        "    jmp *mmrec_next_syscall(%rip)\n"
+        "    .cfi_endproc\n"
+        ".size syscall, . - syscall\n"
+        ".popsection");
 #else
+__attribute__((visibility("default"), weak)) syscall_function wrap_syscall __asm__("syscall");
 long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     return number == SYS_prctl ? mmrec_syscall_prctl(number, a, b, c, d, e)

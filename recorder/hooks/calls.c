@@ -3,6 +3,7 @@
 
 #include "recorder/hooks/image.h"
 #include "recorder/hooks/labels.h"
+#include "recorder/own_stack.h"
 #include "recorder/thread.h"
 
 enum {
@@ -132,8 +133,8 @@ static struct mmrec_call *find_holder(struct mmrec_call *top, struct mmrec_hook 
 
 /* Ends the calls that are over, and fills in what is known about the entrance. Returns the hook's
  * height. */
-static uintptr_t survey(struct mmrec_lane *lane, struct mmrec_entrance *entrance,
-                        struct mmrec_hook hook)
+MMREC_OWN_FRAME static uintptr_t survey(struct mmrec_lane *lane, struct mmrec_entrance *entrance,
+                                        struct mmrec_hook hook)
 {
     struct mmrec_calls *calls = lane->calls;
     uintptr_t stack = hook.stack;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "recorder/file.h"
+#include "recorder/own_stack.h"
 #include "recorder/side.h"
 
 enum {
@@ -71,20 +72,24 @@ bool mmrec_image_find(struct mmrec_image *image, uintptr_t address)
     return address >= image->start && address < image->code_end;
 }
 
+MMREC_OWN_FRAME static uint64_t hash_modification_time(const char *path)
+{
+    int saved_errno = errno;
+    struct stat status;
+    bool is_there = MMREC_MARKED(newfstatat, stat(path, &status)) == 0;
+    errno = saved_errno;
+    return is_there ? mmrec_checksum((const unsigned char *)&status.st_mtim, sizeof status.st_mtim)
+                    : 0;
+}
+
 uint64_t mmrec_image_fingerprint(const struct mmrec_image *image)
 {
     uint64_t parts[] = {
         mmrec_checksum((const unsigned char *)image->name, strlen(image->name)),
         mmrec_checksum(image->build_id, image->build_id_size),
         image->code_end - image->start,
-        0,
+        !image->build_id_size && *image->name ? hash_modification_time(image->name) : 0,
     };
-    int saved_errno = errno;
-    struct stat status;
-    if (!image->build_id_size && *image->name &&
-        MMREC_MARKED(newfstatat, stat(image->name, &status)) == 0)
-        parts[3] = mmrec_checksum((const unsigned char *)&status.st_mtim, sizeof status.st_mtim);
-    errno = saved_errno;
     return mmrec_checksum((const unsigned char *)parts, sizeof parts);
 }
 

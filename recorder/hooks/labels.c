@@ -72,7 +72,8 @@ static void warn_of_no_answer(void *profiler)
                             "asked or could not read it");
 }
 
-static mmrec_string store_arguments(struct mmrec_lane *lane, bool entered, struct module *module)
+MMREC_OWN_FRAME static mmrec_string store_arguments(struct mmrec_lane *lane, bool entered,
+                                                    struct module *module)
 {
     mmrec_string id = module->arguments ^ lane->site_tag;
     if (id >> MMREC_SITE_VALUE_BITS == 0)
