@@ -139,9 +139,10 @@ static char first_name[NAME_MAX + 1];
  * record. Exports show the program's name, and must not show those. */
 __attribute__((constructor(101))) static void remember_name(void)
 {
-    if (program_invocation_short_name)
-        memcpy(first_name, program_invocation_short_name,
-               strnlen(program_invocation_short_name, sizeof first_name - 1));
+    const char *name = program_invocation_short_name ? program_invocation_short_name : "";
+    size_t length = strnlen(name, sizeof first_name - 1);
+    /* Not a tail call, which the function hooks would take for the loader's. */
+    ((volatile char *)memcpy(first_name, name, length))[length] = '\0';
 }
 #endif
 
