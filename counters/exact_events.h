@@ -69,6 +69,7 @@ enum exact_type {
     EXACT_UNKNOWN_INSTRUCTION, /* the text gives its bytes and place */
     EXACT_STACK_SWITCH,        /* ended functions that may not have returned */
     EXACT_TIMER,               /* the program set a kernel timer, and the clocks now run */
+    EXACT_INEXACT_ARITHMETIC,  /* it computed in a way that Valgrind only approximates */
 
     EXACT_EXEC, /* of the file that the text names */
     EXACT_EXEC_FAILED,
@@ -101,6 +102,8 @@ enum exact_call {
 
 /* As a label: the function is not recorded, but switches stacks. */
 #define EXACT_SWITCHES_STACKS UINT32_MAX
+/* Likewise, and the functions that are open may go on at another address or on another thread. */
+#define EXACT_MOVES_STACKS (UINT32_MAX - 1)
 
 struct exact_function {
     uint64_t offset; /* in the file */

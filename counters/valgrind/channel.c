@@ -20,10 +20,7 @@ static ULong written;
 Int channel_init(Int inherited_hub)
 {
     hub = VG_(safe_fd)(inherited_hub);
-    /* The public wrapper of this, am_shadow_alloc, differs in type between releases. */
-    SysRes mapping = VG_(am_mmap_anon_float_valgrind)(VG_PGROUNDUP(sizeof *channel_memory));
-    tl_assert(!sr_isError(mapping));
-    channel_memory = (struct exact_memory *)sr_Res(mapping);
+    channel_memory = core_reserve(sizeof *channel_memory);
     return hub;
 }
 
@@ -69,9 +66,7 @@ static bool receive_descriptors(Int descriptors[static 2])
 
 static bool map_memory(UWord flags, Int file)
 {
-    return KERNEL(mmap, (UWord)channel_memory, sizeof *channel_memory,
-                  VKI_PROT_READ | VKI_PROT_WRITE, VKI_MAP_FIXED | flags,
-                  (UWord)file) == (Word)channel_memory;
+    return core_map(channel_memory, sizeof *channel_memory, flags, file);
 }
 
 void channel_connect(void)

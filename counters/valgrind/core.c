@@ -15,6 +15,20 @@ Word core_call_kernel(UWord number, const UWord arguments[6])
     return (Word)number;
 }
 
+void *core_reserve(SizeT size)
+{
+    /* The public wrapper of this, am_shadow_alloc, differs in type between releases. */
+    SysRes mapping = VG_(am_mmap_anon_float_valgrind)(VG_PGROUNDUP(size));
+    tl_assert(!sr_isError(mapping));
+    return (void *)sr_Res(mapping);
+}
+
+bool core_map(void *memory, SizeT size, UWord flags, Int file)
+{
+    return KERNEL(mmap, (UWord)memory, size, VKI_PROT_READ | VKI_PROT_WRITE, VKI_MAP_FIXED | flags,
+                  (UWord)file) == (Word)memory;
+}
+
 ULong guest_register(ThreadId thread, Int offset)
 {
     ULong value;

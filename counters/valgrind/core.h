@@ -30,9 +30,12 @@
 /* The core has these, but its installed headers leave them out. */
 extern Bool VG_(clo_trace_children);
 extern Int VG_(cl_exec_fd);
-extern struct vki_rlimit VG_(client_rlimit_stack);
+extern Int VG_(fd_soft_limit), VG_(fd_hard_limit);
+extern const HChar *VG_(name_of_launcher);
+extern struct vki_rlimit VG_(client_rlimit_data), VG_(client_rlimit_stack);
 void VG_(vg_yield)(void);
 Bool VG_(is_exiting)(ThreadId thread);
+SysRes VG_(mk_SysRes_Error)(UWord error);
 Int VG_(safe_fd)(Int descriptor);
 SysRes VG_(am_mmap_anon_float_valgrind)(SizeT size);
 Bool VG_(extend_stack)(ThreadId thread, Addr address);
@@ -41,6 +44,10 @@ void VG_(discard_translations)(Addr start, ULong length, const HChar *who);
 /* A system call of the tool's own. Returns its result or a negative errno. */
 #define KERNEL(name, ...) core_call_kernel(SYS_##name, (const UWord[6]){__VA_ARGS__})
 Word core_call_kernel(UWord number, const UWord arguments[6]);
+
+/* Memory of the tool's own, and a way to put a new mapping in its place. */
+void *core_reserve(SizeT size);
+bool core_map(void *memory, SizeT size, UWord flags, Int file);
 
 ULong guest_register(ThreadId thread, Int offset);
 void guest_set_register(ThreadId thread, Int offset, ULong value);

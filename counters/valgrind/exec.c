@@ -1,30 +1,134 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Hands the hub on to the next program. One that Valgrind cannot run is let go to run natively,
- * where Valgrind would make the exec fail; mmrec notices that it never reports. */
+ * where Valgrind would make the exec fail; mmrec notices that it never reports. An exec that the
+ * kernel would refuse is refused here, since the core cannot return from one. */
 #include "counters/valgrind/exec.h"
 
 #include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
 
 #include "counters/valgrind/channel.h"
 #include "counters/valgrind/options.h"
+#include "counters/valgrind/rlimits.h"
 
+enum {
+    /* The kernel's limits on one argument, and on all of them with the environment. */
+    LONGEST_ARGUMENT = 128 << 10,
+    LEAST_ROOM = 128 << 10,
+    MOST_ROOM = 6 << 20,
+    OWN_ARGUMENTS_SIZE = 1024, /* what the core adds for the next tool, apart from paths */
+    SCRIPT_LINE_SIZE = 256,
+};
+
+/* What the kernel is going to answer to the current exec, if that is an errno. */
+static Word refusal;
+
+SysRes __real_vgPlain_pre_exec_check(const HChar *path, Int *file, Bool allows_setuid);
+SysRes __wrap_vgPlain_pre_exec_check(const HChar *path, Int *file, Bool allows_setuid);
+
+struct program {
+    bool is_foreign; /* ELF, but not for x86-64 */
+    char interpreter[VKI_PATH_MAX];
+};
+
+static void read_at(Int file, void *bytes, SizeT size, ULong offset)
+{
+    VG_(memset)(bytes, 0, size);
+    KERNEL(pread64, (UWord)file, (UWord)bytes, size, offset);
+}
+
+static void read_program(Int file, struct program *program)
+{
+    union {
+        Elf64_Ehdr elf;
+        char line[SCRIPT_LINE_SIZE + 1];
+    } start = {0};
+    read_at(file, &start, SCRIPT_LINE_SIZE, 0);
+    start.line[SCRIPT_LINE_SIZE] = '\0';
+    if (VG_(strncmp)(start.line, "#!", 2) == 0) {
+        const char *path = start.line + 2 + VG_(strspn)(start.line + 2, " \t");
+        VG_(memcpy)(program->interpreter, path, VG_(strcspn)(path, " \t\n"));
+    }
+    if (VG_(memcmp)(start.elf.e_ident, ELFMAG, SELFMAG) != 0)
+        return;
+    program->is_foreign =
+        start.elf.e_ident[EI_CLASS] != ELFCLASS64 || start.elf.e_machine != EM_X86_64;
+    for (UInt i = 0; !program->is_foreign && i < start.elf.e_phnum; i++) {
+        Elf64_Phdr header;
+        read_at(file, &header, sizeof header, start.elf.e_phoff + i * sizeof header);
+        if (header.p_type == PT_INTERP && header.p_filesz < sizeof program->interpreter)
+            read_at(file, program->interpreter, header.p_filesz, header.p_offset);
+    }
+}
+
+/* Returns 0 or a negative errno. */
+static Word check_access(const char *path, UWord mode)
+{
+    Word result = KERNEL(faccessat2, (UWord)VKI_AT_FDCWD, (UWord)path, mode, AT_EACCESS);
+    return result == -ENOSYS || result == -EPERM ? KERNEL(access, (UWord)path, mode) : result;
+}
+
+/* Sets `refusal` for a missing interpreter. */
 static bool can_follow(const char *path)
 {
     struct vg_stat status;
     if (sr_isError(VG_(stat)(path, &status)) || !VKI_S_ISREG(status.mode))
         return true; /* the exec is going to fail */
-    if (status.mode & (VKI_S_ISUID | VKI_S_ISGID) ||
-        KERNEL(getxattr, (UWord)path, (UWord) "security.capability") >= 0)
-        return false;
-
-    Elf64_Ehdr header = {0};
+    struct program program = {0};
     Int file = VG_(fd_open)(path, VKI_O_RDONLY, 0);
     if (file >= 0) {
-        VG_(read)(file, &header, sizeof header);
+        read_program(file, &program);
         VG_(close)(file);
     }
-    return VG_(memcmp)(header.e_ident, ELFMAG, SELFMAG) != 0 ||
-           (header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_machine == EM_X86_64);
+    if (!refusal)
+        refusal = check_access(path, X_OK);
+    if (!refusal && *program.interpreter)
+        refusal = check_access(program.interpreter, X_OK);
+
+    /* After chroot or setuid, the tool or what it needs may be out of reach. */
+    return !program.is_foreign && !(status.mode & (VKI_S_ISUID | VKI_S_ISGID)) &&
+           KERNEL(getxattr, (UWord)path, (UWord) "security.capability") < 0 &&
+           check_access(VG_(name_of_launcher), X_OK) == 0 &&
+           check_access("/proc/self/maps", R_OK) == 0;
+}
+
+/* The bytes that a list of strings takes on the next program's stack. */
+static SizeT measure_strings(Addr list)
+{
+    SizeT size = 0;
+    for (; guest_can_read(list, sizeof(Addr)) && *(const Addr *)list; list += sizeof(Addr)) {
+        Word length = guest_string_length(*(const Addr *)list);
+        size += length >= LONGEST_ARGUMENT ? MOST_ROOM : (SizeT)(length + 1) + sizeof(Addr);
+    }
+    return size;
+}
+
+static bool is_too_long(const char *path, SizeT size)
+{
+    UWord room = VG_MIN(VG_(client_rlimit_stack).rlim_cur / 4, (UWord)MOST_ROOM);
+    SizeT added = OWN_ARGUMENTS_SIZE + 3 * VG_(strlen)(path) + VG_(strlen)(VG_(name_of_launcher));
+    return size + added > VG_MAX(room, (UWord)LEAST_ROOM);
+}
+
+/* The next tool writes the arguments and the auxiliary vector to files, and would get SIGXFSZ. */
+static bool may_write(SizeT arguments_size)
+{
+    struct vki_rlimit limit;
+    return VG_(getrlimit)(RLIMIT_FSIZE, &limit) != 0 ||
+           limit.rlim_cur >= arguments_size + OWN_ARGUMENTS_SIZE;
+}
+
+/* The core's last check. It ends the process if the exec fails after this. */
+SysRes __wrap_vgPlain_pre_exec_check(const HChar *path, Int *file, Bool allows_setuid)
+{
+    SysRes result = __real_vgPlain_pre_exec_check(path, file, allows_setuid);
+    if (!sr_isError(result) && refusal)
+        return VG_(mk_SysRes_Error)((UWord)-refusal);
+    if (!sr_isError(result))
+        rlimits_hand_on(VG_(clo_trace_children));
+    return result;
 }
 
 static const char *string_or_nothing(Addr address)
@@ -57,9 +161,9 @@ void exec_before_call(UInt number, const UWord *arguments)
     options_hand_on(OPTION_NAME, string_or_nothing(name));
     hand_on_file(number == SYS_execve ? path : "");
 
-    /* The core keeps a program's new limit from the kernel, and so from the next program. */
-    VG_(setrlimit)(VKI_RLIMIT_STACK, &VG_(client_rlimit_stack));
-    VG_(clo_trace_children) = can_follow(path);
+    SizeT size = measure_strings(arguments[1]);
+    refusal = is_too_long(path, size + measure_strings(arguments[2])) ? -E2BIG : 0;
+    VG_(clo_trace_children) = can_follow(path) && may_write(size);
     channel_bequeath(VG_(clo_trace_children));
     channel_put_text(*path ? path : string_or_nothing(name));
     channel_put(EXACT_EXEC, 0, 0, 0);

@@ -24,8 +24,6 @@ enum {
     VECTOR_STEP = 128 << 10,
     KEPT_SIZE = 2 * VKI_PATH_MAX, /* at the top: the file's path, the platform, the random bytes */
     RANDOM_SIZE = 16,
-    LARGEST_STACK = 1 << 30,
-    STACK_PADDING = 2 * TEXT_STEP, /* for the steps by which the stack moves down */
 };
 
 static const char *program;
@@ -131,14 +129,11 @@ static Addr step_down(Addr from, SizeT size, SizeT step)
     return from - VG_ROUNDUP(size, options.pins & EXACT_PIN_STACK ? step : 2 * sizeof(Addr));
 }
 
-/* Left to itself, Valgrind gives a program 16 MiB at most. */
-void image_choose_stack_size(void)
+/* The name by which ps and pkill know the process, which the kernel took from the tool's file. */
+static void name_process(void)
 {
-    struct vki_rlimit limit = {LARGEST_STACK, LARGEST_STACK};
-    VG_(getrlimit)(VKI_RLIMIT_STACK, &limit);
-    char size[24];
-    VG_(sprintf)(size, "%lu", VG_MIN(limit.rlim_cur, (UWord)LARGEST_STACK) + STACK_PADDING);
-    options_hand_on(OPTION_STACK_SIZE, size);
+    const char *slash = VG_(strrchr)(VG_(args_the_exename), '/');
+    KERNEL(prctl, VKI_PR_SET_NAME, (UWord)(slash ? slash + 1 : VG_(args_the_exename)));
 }
 
 void image_prepare(ThreadId thread)
@@ -169,6 +164,7 @@ void image_prepare(ThreadId thread)
     VG_(memcpy)(place(&environment, VG_(client_envp), &text), auxiliary, auxiliary_size);
     VG_(free)(auxiliary);
     guest_set_register(thread, REGISTER(RSP), stack);
+    name_process();
 }
 
 void image_introduce(bool is_forked)

@@ -5,9 +5,6 @@
 
 #include "counters/valgrind/core.h"
 
-/* Makes the stack as large as its limit allows. Call it before the core reads its options. */
-void image_choose_stack_size(void);
-
 /* Sets them up, before the first instruction. */
 void image_prepare(ThreadId thread);
 

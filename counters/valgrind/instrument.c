@@ -10,6 +10,7 @@
 #include "counters/valgrind/functions.h"
 #include "counters/valgrind/hashes.h"
 #include "counters/valgrind/image.h"
+#include "counters/valgrind/joins.h"
 #include "counters/valgrind/lookups.h"
 #include "counters/valgrind/options.h"
 #include "counters/valgrind/random.h"
@@ -156,9 +157,41 @@ static void report_unknown_instruction(Addr address)
     channel_put(EXACT_UNKNOWN_INSTRUCTION, running.thread, 0, running.instructions);
 }
 
+static void report_inexact_arithmetic(void)
+{
+    static bool has_reported;
+    if (!has_reported)
+        channel_put(EXACT_INEXACT_ARITHMETIC, 0, 0, 0);
+    has_reported = true;
+}
+
+/* x87 arithmetic, or a load of 80 bits or of a 64-bit integer. Valgrind rounds each to a double. */
+static bool uses_extended_precision(const UChar *code, UInt length)
+{
+    if (length < 2)
+        return false;
+    code += length > 2 && (code[0] & 0xF0) == 0x40;
+    bool is_wide_load = (code[1] & 0x38) == 5 << 3 && code[1] < 0xC0;
+    return code[0] == 0xD8 || code[0] == 0xDC || code[0] == 0xDE ||
+           ((code[0] == 0xDB || code[0] == 0xDF) && is_wide_load);
+}
+
+/* Valgrind's arithmetic ignores a rounding mode, and warns of the other modes that it ignores. */
+static void watch_floating_point_modes(IRSB *block, const IRStmt *statement)
+{
+    IRExpr *is_ignored = NULL;
+    if (statement->tag == Ist_Exit && statement->Ist.Exit.jk == Ijk_EmWarn)
+        is_ignored = statement->Ist.Exit.guard;
+    else if (statement->tag == Ist_Put && statement->Ist.Put.offset == REGISTER(SSEROUND))
+        is_ignored = compute(block, IRExpr_Binop(Iop_CmpNE64, statement->Ist.Put.data, number(0)));
+    if (is_ignored)
+        CALL(block, report_inexact_arithmetic, mkIRExprVec_0())->guard = is_ignored;
+}
+
 static void begin_instruction(struct counting *counting, Addr address, UInt length)
 {
     IRSB *block = counting->block;
+    tl_assert(address);
     if (address == counting->address && counting->repeats) { /* Valgrind has unrolled it */
         counting->base = base_for_next_round(counting);
         counting->stored = ~0ULL;
@@ -173,6 +206,8 @@ static void begin_instruction(struct counting *counting, Addr address, UInt leng
              mkIRExprVec_2(number(label), get(block, REGISTER(RSP))));
     if (!length)
         CALL(block, report_unknown_instruction, mkIRExprVec_1(number(address)));
+    if (uses_extended_precision((const UChar *)address, length))
+        report_inexact_arithmetic();
 
     counting->begun += length == VG_CLREQ_SZB ? REQUEST_INSTRUCTIONS : 1;
     counting->address = address;
@@ -223,6 +258,7 @@ static void count_statement(struct counting *counting, IRStmt *statement)
     else if ((statement->tag == Ist_Dirty && pin_helper(statement->Ist.Dirty.details)) ||
              (expects_faults && may_fault(statement)))
         store_count(counting, counting->begun - 1);
+    watch_floating_point_modes(counting->block, statement);
     counting->may_retry |= statement->tag == Ist_CAS;
     addStmtToIRSB(counting->block, statement);
 }
@@ -267,6 +303,8 @@ IRSB *instrument_block(VgCallbackClosure *closure, IRSB *block, const VexGuestLa
         CALL(result, threads_begin_lookup, mkIRExprVec_1(get(result, REGISTER(RSP))));
     if (hashes_is_rust_return(closure->nraddr))
         CALL(result, hashes_fix_rust_keys, mkIRExprVec_0());
+    if (joins_is_polled_at(closure->nraddr))
+        CALL(result, joins_show_ends, mkIRExprVec_0());
 
     service *function = services_find(closure->nraddr);
     if (function) {

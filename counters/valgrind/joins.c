@@ -14,6 +14,7 @@
 #include <linux/futex.h>
 
 #include "counters/valgrind/channel.h"
+#include "counters/valgrind/module.h"
 #include "counters/valgrind/threads.h"
 
 enum {
@@ -43,6 +44,7 @@ static struct held {
 static UInt held_count;
 
 static Addr word_of_clone;
+static Addr try_join; /* pthread_tryjoin_np, which looks at the word and never waits */
 static ULong pauses;
 static ULong created;
 
@@ -83,6 +85,18 @@ static void let_parent_lead(ThreadId id)
     thread->parent = VG_INVALID_THREADID;
 }
 
+/* A thread ends in the library that also has pthread_tryjoin_np. */
+static void find_try_join(ThreadId thread)
+{
+    static bool has_searched;
+    if (has_searched)
+        return;
+    has_searched = true;
+    try_join = module_find_symbol(VG_(get_IP)(thread), "pthread_tryjoin_np");
+    if (try_join)
+        VG_(discard_translations)(try_join, 1, "exact.joins");
+}
+
 static void end_thread(ThreadId thread)
 {
     Addr word = threads[thread].word;
@@ -94,6 +108,7 @@ static void end_thread(ThreadId thread)
         return;
     if (held_count == MOST_HELD)
         release(0);
+    find_try_join(thread);
     KERNEL(set_tid_address, 0);
     held[held_count++] = (struct held){word, VG_(gettid)(), threads_progress(), pauses};
 }
@@ -142,6 +157,17 @@ void joins_after_call(ThreadId thread, UInt number, SysRes result)
         let_parent_lead(thread);
 }
 
+bool joins_is_polled_at(Addr address)
+{
+    return try_join && address == try_join;
+}
+
+void joins_show_ends(void)
+{
+    while (held_count)
+        release(0);
+}
+
 void joins_expire(void)
 {
     while (held_count && (threads_progress() - held[0].progress > LONGEST_HOLD ||
@@ -158,7 +184,6 @@ void joins_forget(Addr start, SizeT length)
 
 void joins_forget_parent(void)
 {
-    while (held_count)
-        release(0);
+    joins_show_ends();
     VG_(memset)(threads, 0, sizeof threads);
 }

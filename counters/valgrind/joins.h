@@ -11,6 +11,12 @@ void joins_create_thread(ThreadId parent, ThreadId child);
 void joins_before_call(ThreadId thread, UInt number, const UWord *arguments);
 void joins_after_call(ThreadId thread, UInt number, SysRes result);
 
+/* Whether the code at an address has to call joins_show_ends() first. */
+bool joins_is_polled_at(Addr address);
+
+/* Shows the end of every thread that has ended. */
+void joins_show_ends(void);
+
 /* Call it often. It shows the ends of threads that nobody has waited for in a long time. */
 void joins_expire(void);
 

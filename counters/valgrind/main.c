@@ -11,10 +11,13 @@
 #include "counters/valgrind/joins.h"
 #include "counters/valgrind/options.h"
 #include "counters/valgrind/random.h"
+#include "counters/valgrind/rlimits.h"
 #include "counters/valgrind/services.h"
+#include "counters/valgrind/spawn.h"
 #include "counters/valgrind/threads.h"
 #include "counters/valgrind/waits.h"
 
+#include <linux/memfd.h>
 #include <pub_tool_clientstate.h>
 
 static UChar exit_status;
@@ -27,6 +30,9 @@ void __wrap_vgPlain_split_up_argv(Int count, HChar **words);
 void __real_vgPlain_kill_self(Int signal);
 void __wrap_vgPlain_kill_self(Int signal);
 ULong __wrap_vgPlain_di_notify_mmap(Addr address, Bool is_own, Int file);
+Int __wrap_vgPlain_mkstemp(const HChar *name, HChar *path);
+Int __real_vgPlain_unlink(const HChar *path);
+Int __wrap_vgPlain_unlink(const HChar *path);
 
 /* The tool is its own launcher, so it works wherever it is put. */
 HChar *__wrap_vgPlain_getenv(const HChar *name)
@@ -41,7 +47,7 @@ HChar *__wrap_vgPlain_getenv(const HChar *name)
 void __wrap_vgPlain_split_up_argv(Int count, HChar **words)
 {
     __real_vgPlain_split_up_argv(count, words);
-    image_choose_stack_size();
+    rlimits_reserve();
     const char *file = options_get(OPTION_FILE);
     if (file && *file)
         VG_(args_the_exename) = file;
@@ -60,6 +66,19 @@ ULong __wrap_vgPlain_di_notify_mmap(Addr address, Bool is_own, Int file)
 {
     (void)address, (void)is_own, (void)file;
     return 0;
+}
+
+/* The core would write the command line to a file in TMPDIR, and give up where it cannot. */
+Int __wrap_vgPlain_mkstemp(const HChar *name, HChar *path)
+{
+    *path = '\0';
+    Word file = KERNEL(memfd_create, (UWord)name, MFD_CLOEXEC);
+    return file < 0 ? -1 : VG_(safe_fd)((Int)file);
+}
+
+Int __wrap_vgPlain_unlink(const HChar *path)
+{
+    return *path ? __real_vgPlain_unlink(path) : 0;
 }
 
 static void create_thread(ThreadId parent, ThreadId child)
@@ -124,12 +143,16 @@ static void before_call(ThreadId thread, UInt number, UWord *arguments, UInt cou
     if (options.pins & EXACT_PIN_JOINS)
         joins_before_call(thread, number, arguments);
     exec_before_call(number, arguments);
+    rlimits_before_call(number, arguments);
+    spawn_before_call(thread, number, arguments);
 }
 
 static void after_call(ThreadId thread, UInt number, UWord *arguments, UInt count, SysRes result)
 {
     (void)count;
     exec_after_call(number);
+    rlimits_after_call(thread);
+    spawn_after_call(number, result);
     if (options.pins & EXACT_PIN_JOINS)
         joins_after_call(thread, number, result);
     waits_after_call(thread, result);
@@ -162,6 +185,7 @@ static void start(void)
     options_hand_on(OPTION_HUB, hub);
     channel_connect();
     instrument_init();
+    rlimits_enforce();
 }
 
 static void finish(Int unused)

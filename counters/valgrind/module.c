@@ -21,7 +21,7 @@ struct symbols {
 /* 0 where the guest has no memory. */
 static UInt read_word(Addr address)
 {
-    return guest_can_read(address, sizeof(UInt)) ? *(const UInt *)address : 0;
+    return address && guest_can_read(address, sizeof(UInt)) ? *(const UInt *)address : 0;
 }
 
 /* The first mapping of the last file that starts at or below an address, which may be in the
@@ -55,7 +55,8 @@ static Addr find_segment(Addr within, UInt type, Addr *bias)
 {
     Addr base = find_base(within);
     const Elf64_Ehdr *file = (const Elf64_Ehdr *)base;
-    if (!guest_can_read(base, sizeof *file) || VG_(memcmp)(file->e_ident, ELFMAG, SELFMAG) != 0 ||
+    if (!base || !guest_can_read(base, sizeof *file) ||
+        VG_(memcmp)(file->e_ident, ELFMAG, SELFMAG) != 0 ||
         !guest_can_read(base + file->e_phoff, file->e_phnum * sizeof(Elf64_Phdr)))
         return 0;
     const Elf64_Phdr *headers = (const Elf64_Phdr *)(base + file->e_phoff), *found = NULL;
@@ -101,14 +102,15 @@ static bool has_name_at(const struct symbols *symbols, SizeT offset, const char 
 Addr module_find_symbol(Addr within, const char *name)
 {
     struct symbols symbols;
-    if (!find_symbols(within, &symbols) || !read_word(symbols.hashes))
+    Addr bucket_count = find_symbols(within, &symbols) ? read_word(symbols.hashes) : 0;
+    if (!bucket_count)
         return 0;
     UInt hash = 5381;
     for (const char *at = name; *at; at++)
         hash = hash * 33 + (UChar)*at;
 
     /* | buckets, first symbol, filter words, shift | filter | buckets | chains | */
-    Addr bucket_count = read_word(symbols.hashes), first = read_word(symbols.hashes + 4);
+    Addr first = read_word(symbols.hashes + 4);
     Addr buckets = symbols.hashes + 16 + read_word(symbols.hashes + 8) * sizeof(Addr);
     Addr chains = buckets + 4 * bucket_count;
     for (Addr index = read_word(buckets + 4 * (hash % bucket_count)); index; index++) {

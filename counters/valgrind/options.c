@@ -21,7 +21,7 @@ static Bool read_option(const HChar *word)
         options.selects_functions = VG_(strcmp)(value, "yes") == 0;
     else if ((value = after(word, OPTION_NAME)))
         options.name = value;
-    return value || after(word, OPTION_FILE);
+    return value || after(word, OPTION_FILE) || after(word, OPTION_OPEN_FILES);
 }
 
 static void print_usage(void)

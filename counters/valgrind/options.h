@@ -9,6 +9,8 @@
 #define OPTION_HUB "--log-fd="
 /* Valgrind's own too. */
 #define OPTION_STACK_SIZE "--main-stacksize="
+/* The program's soft and hard limits on open files. */
+#define OPTION_OPEN_FILES "--open-files="
 /* What the program's parent gave as argv[0], which Valgrind replaces with the file's path. */
 #define OPTION_NAME "--name="
 /* The file to run, where Valgrind would take its path to mean another. */

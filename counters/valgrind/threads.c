@@ -209,13 +209,23 @@ static const struct frame *find_in_tail_calls(const struct thread *thread, UInt 
     return NULL;
 }
 
+static void report_switch(void)
+{
+    static Int reported_by;
+    if (reported_by != VG_(getpid)())
+        channel_put(EXACT_STACK_SWITCH, running.thread, 0, running.instructions);
+    reported_by = VG_(getpid)();
+}
+
 void threads_enter_function(UWord label, Addr stack)
 {
-    if (label == EXACT_SWITCHES_STACKS) {
+    struct thread *thread = &threads[running.thread];
+    if (label == EXACT_MOVES_STACKS && find_function(thread, thread->depth))
+        report_switch();
+    if (label == EXACT_SWITCHES_STACKS || label == EXACT_MOVES_STACKS) {
         switches_stacks = true;
         return;
     }
-    struct thread *thread = &threads[running.thread];
     const struct frame *earlier = find_in_tail_calls(thread, (UInt)label, stack);
     if (earlier && earlier == find_function(thread, thread->depth))
         return; /* a loop that starts at the first instruction */
@@ -227,13 +237,8 @@ void threads_enter_function(UWord label, Addr stack)
 /* For a function that was left by other means than a return. A coroutine may come back to it. */
 static void check_for_switch(const struct frame *function, Addr stack)
 {
-    static Int reported_by;
-    if ((switches_stacks ||
-         VG_(am_find_nsegment)(stack) != VG_(am_find_nsegment)(function->stack)) &&
-        reported_by != VG_(getpid)()) {
-        reported_by = VG_(getpid)();
-        channel_put(EXACT_STACK_SWITCH, running.thread, 0, running.instructions);
-    }
+    if (switches_stacks || VG_(am_find_nsegment)(stack) != VG_(am_find_nsegment)(function->stack))
+        report_switch();
 }
 
 void threads_leave_functions(Addr stack)

@@ -1,4 +1,4 @@
-e2e_tests += {'exact': ['counts', 'functions', 'pins', 'processes', 'scopes', 'toolchains']}
+e2e_tests += {'exact': ['counts', 'functions', 'pins', 'processes', 'scopes', 'system', 'toolchains']}
 if not has_exact
   subdir_done()
 endif
@@ -21,6 +21,7 @@ executable('calls', 'calls.c', dependencies: guest_needs, kwargs: unsanitized,
 shared_module('unbound', 'unbound.c', name_prefix: '', kwargs: lazily_bound)
 executable('throws', 'throws.cpp', kwargs: unsanitized)
 executable('plain', 'plain.c', dependencies: guest_needs, kwargs: lazily_bound)
+executable('system', 'system.c', dependencies: guest_needs, kwargs: unsanitized)
 executable('stepper', 'stepper.c', kwargs: unsanitized)
 executable('steps', 'steps.S', pie: false,
   kwargs: unsanitized + {'link_args': ['-fno-sanitize=all', '-nostdlib', '-static']},

@@ -6,12 +6,20 @@ import resource
 import shutil
 import signal
 import sys
+import time
 
-from exact.counting import CALLS, EXACT, GUESTS, PLAIN, TOOL, ExactCase, lengths
+from exact.counting import CALLS, EXACT, GUESTS, PLAIN, SCOPED, TOOL, ExactCase, lengths
 from harness import BUILD, MMREC
 from recording import without_sanitizers
 
 NOBODY = 65534
+
+
+def wait_until(holds):
+    deadline = time.monotonic() + 200
+    while not holds():
+        assert time.monotonic() < deadline, "the condition never came to hold"
+        time.sleep(0.05)
 
 
 class Command(ExactCase):
@@ -84,6 +92,24 @@ class Accounting(ExactCase):
         printed, said = process.communicate("later\n")
         self.assertEqual(printed, "later\n")
         self.assertIn("sh was still running", said)
+
+    @without_sanitizers
+    def test_the_scopes_of_a_running_process_outlast_mmrec(self):
+        process = self.start_counting(SCOPED, "ends", "wait")
+        wait_until(lambda: '"loop"' in self.mmprof("summarize", "-f", "json", "out",
+                                                   status=None).stdout)
+        process.kill()
+        self.assertEqual(process.communicate()[0], "done\n")
+        self.assertEqual((self.costs()["loop"][0], self.summary("out")["incomplete"]), (1, True))
+
+    @without_sanitizers
+    def test_a_run_is_incomplete_if_mmrec_is_killed_between_its_processes(self):
+        process = self.start_counting("sh", "-c", '"$0" loops 5; echo ready; read line', SCOPED)
+        wait_until(lambda: list(self.folder.glob("out/scoped-*.mm_profdata")) and
+                   not list(self.folder.glob("out/scoped-*.side")))
+        process.kill()
+        process.communicate()
+        self.assertEqual((self.costs()["loop"][0], self.summary("out")["incomplete"]), (1, True))
 
     def set_user_id_program(self):
         path = shutil.copy(shutil.which("echo"), self.folder / "privileged")

@@ -44,6 +44,20 @@ fn main() {
 }
 """
 
+GO_PROGRAM = """
+package main
+
+//go:noinline
+func descend(n int) int {
+    var padding [64]int
+    padding[n%64] = n
+    if n == 0 { return 1 }
+    return descend(n-1) + padding[3]
+}
+
+func main() { println(descend(999)) }
+"""
+
 
 class Toolchains(ExactCase):
     def need(self, compiler):
@@ -74,6 +88,14 @@ class Toolchains(ExactCase):
         first, second = (lengths(self.count_one("./maps", options=("-f", "maps::fill"), env=env),
                                  "maps::fill") for env in ({}, {"PADDING": "x" * 777}))
         self.assertEqual((len(first), first, self.output.stdout), (2, second, "4000\n"))
+
+    def test_a_go_function_whose_stack_moves_makes_the_profile_invalid(self):
+        if not shutil.which("go"):
+            self.skipTest("go is not installed")
+        (self.folder / "deep.go").write_text(GO_PROGRAM)
+        self.run_command("go", "build", "deep.go", env={"GOCACHE": str(self.folder / "cache")})
+        recording = self.count_one("./deep", options=("-f", "main.descend"))
+        self.assertIn("switched stacks", recording.facts["invalid"])
 
     def twice(self, *command, **settings):
         """What two runs print, and whether they cost the same."""

@@ -47,6 +47,11 @@ static uint64_t find_label(struct chooser *chooser, struct function *function)
     static const char *const switchers[] = {"swapcontext", "jump_fcontext", NULL};
     if (g_strv_contains(switchers, function->symbol))
         return EXACT_SWITCHES_STACKS;
+    /* Go's ways to grow a goroutine's stack, and to park the goroutine. */
+    static const char *const movers[] = {"runtime.morestack", "runtime.morestack.abi0",
+                                         "runtime.mcall", NULL};
+    if (g_strv_contains(movers, function->symbol))
+        return EXACT_MOVES_STACKS;
     /* A resolver runs once, and is not the function that bears its name. */
     const char *name = function->is_ifunc ? NULL : selection_match(chooser->selection, function);
     if (!name)

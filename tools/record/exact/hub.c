@@ -13,6 +13,7 @@
 
 enum {
     GRACE_SECONDS = 2,
+    READING_PERIOD = 50, /* milliseconds */
     LONGEST_LOG = 1 << 16,
 };
 
@@ -83,12 +84,21 @@ static void release(struct link *link)
     g_mutex_unlock(&hub->lock);
 }
 
+/* Waits for a call from the tool. Meanwhile its records go into the profile, where they outlast
+ * mmrec. */
+static bool await_call(struct link *link, struct transcript *transcript, char *call)
+{
+    while (poll(&(struct pollfd){.fd = link->channel, .events = POLLIN}, 1, READING_PERIOD) == 0)
+        transcript_read(transcript, link->memory);
+    return receive(link->channel, call, 1) == 1;
+}
+
 static void *read_link(void *context)
 {
     struct link *link = context;
     struct run *run = link->hub->run;
     struct transcript *transcript = transcript_create(link->process, run->chooser);
-    for (char call; receive(link->channel, &call, 1) == 1;) {
+    for (char call; await_call(link, transcript, &call);) {
         const GArray *functions = transcript_read(transcript, link->memory);
         if (call != EXACT_CALL_WAIT)
             continue;

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "counters/clock.h"
 #include "counters/counter.h"
@@ -110,8 +111,21 @@ static void describe_ending(const struct process *process)
         say("%s", explanation);
 }
 
+static void warn_of_arithmetic(const struct process *process)
+{
+    g_autofree char *warning = g_strdup_printf(
+        "%s used long double or a floating-point mode, which Valgrind only approximates; check "
+        "its results against a run without --counter exact",
+        process->program);
+    builder_add_doubt(process->builder, BUILDER_WARNING, warning);
+    if (!atomic_exchange(&process->destination->has_told_of_arithmetic, true))
+        say("%s", warning);
+}
+
 void process_destroy(struct process *process)
 {
+    if (process->has_inexact_arithmetic)
+        warn_of_arithmetic(process);
     if (process->builder) {
         describe_ending(process);
         g_autofree char *path = g_strdup(builder_path(process->builder));
@@ -131,4 +145,13 @@ void process_destroy(struct process *process)
     g_free(process->next_program);
     g_free(process->invalid);
     g_free(process);
+}
+
+void process_discard(struct process *process)
+{
+    g_autofree char *path = g_strdup(builder_path(process->builder));
+    builder_close(g_steal_pointer(&process->builder));
+    if (path)
+        unlink(path);
+    process_destroy(process);
 }

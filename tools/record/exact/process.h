@@ -17,6 +17,7 @@ struct destination {
     const char *pinned;
     uint64_t max_size;
     atomic_bool has_failed; /* some profile is missing or cut short */
+    atomic_bool has_told_of_arithmetic;
 };
 
 enum ending {
@@ -49,6 +50,7 @@ struct process {
     char *next_program; /* of the exec */
     char *invalid;
     const char *warning;
+    bool has_inexact_arithmetic;
 
     GArray *totals;   /* of struct thread_total */
     uint64_t startup; /* instructions before the program's entry */
@@ -61,6 +63,9 @@ struct process *process_create(struct destination *destination);
 
 /* Completes the profile, if there is one. */
 void process_destroy(struct process *process);
+
+/* The same, and deletes the profile. */
+void process_discard(struct process *process);
 
 /* Opens the profile on first use. NULL, which the builder accepts, if that failed. */
 struct builder *process_builder(struct process *process);

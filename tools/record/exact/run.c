@@ -3,6 +3,7 @@
 #include "tools/record/exact/run.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 /* A program that is exec'd and never reports ran outside the tool. Processes end in any order. */
 struct execs {
@@ -47,6 +48,18 @@ static bool is_the_command(const struct run *run, const struct process *process)
     return process->id == run->command_id && process->ending != ENDING_EXEC;
 }
 
+/* If mmrec is killed, the profiles that it has closed must not pass for the whole run. So an empty
+ * profile stays open until the run ends. */
+static void mark_as_running(struct run *run, const struct process *first)
+{
+    run->marker = process_create(&run->destination);
+    run->marker->program = g_strdup("mmrec");
+    run->marker->id = (uint32_t)getpid();
+    run->marker->cpu_features = g_strdup(first->cpu_features);
+    run->marker->counter_version = g_strdup(first->counter_version);
+    process_builder(run->marker);
+}
+
 void run_add(struct run *run, struct process *process)
 {
     if (!process->program) { /* it died before its first instruction */
@@ -61,6 +74,8 @@ void run_add(struct run *run, struct process *process)
     run->has_unseen_ending |= process->ending == ENDING_UNSEEN;
     if (!is_decided)
         g_ptr_array_add(run->undecided, process);
+    else if (!run->marker)
+        mark_as_running(run, process);
     g_mutex_unlock(&run->lock);
     if (is_decided)
         process_destroy(process);
@@ -104,6 +119,8 @@ void run_finish(struct run *run, int status)
             process_builder(process);
         process_destroy(process);
     }
+    if (run->marker)
+        process_discard(run->marker);
     g_hash_table_unref(run->execs);
     g_ptr_array_unref(run->undecided);
     g_mutex_clear(&run->lock);

@@ -11,8 +11,9 @@ struct run {
     uint32_t command_id;
 
     GMutex lock;
-    GPtrArray *undecided; /* processes that have ended, and wait for the end of the run */
-    GHashTable *execs;    /* by pid */
+    GPtrArray *undecided;   /* processes that have ended, and wait for the end of the run */
+    GHashTable *execs;      /* by pid */
+    struct process *marker; /* see mark_as_running() */
     bool has_intervals;
     bool has_unseen_ending;
     bool has_started; /* some process has reported */

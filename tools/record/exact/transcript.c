@@ -216,6 +216,9 @@ static bool take(struct transcript *transcript, const struct exact_record *recor
     case EXACT_TIMER:
         process->warning = "the program set a kernel timer, and saw real time pass from then on";
         return true;
+    case EXACT_INEXACT_ARITHMETIC:
+        process->has_inexact_arithmetic = true;
+        return true;
     case EXACT_EXEC:
     case EXACT_EXEC_FAILED:
         process->ending = record->type == EXACT_EXEC ? ENDING_EXEC : ENDING_UNSEEN;

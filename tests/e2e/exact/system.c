@@ -1,0 +1,158 @@
+/* A program that prints what the system answers, for comparison with a native run. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/io_uring.h>
+#include <semaphore.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <xmmintrin.h>
+
+#include "scenario.h"
+
+static void show(long result)
+{
+    puts(result < 0 ? strerror(errno) : "done");
+}
+
+static void show_file_limit(void)
+{
+    struct rlimit limit;
+    REQUIRE(getrlimit(RLIMIT_NOFILE, &limit) == 0);
+    printf("%lu %lu\n", limit.rlim_cur, limit.rlim_max);
+}
+
+/* Each two arguments are a soft and a hard limit. */
+static void file_limits(char **arguments)
+{
+    show_file_limit();
+    for (; *arguments; arguments += 2) {
+        struct rlimit limit = {number(arguments[0]), number(arguments[1])};
+        show(setrlimit(RLIMIT_NOFILE, &limit));
+        show_file_limit();
+        int count = 0;
+        while (open("/dev/null", O_RDONLY) >= 0)
+            count++;
+        printf("%d %s\n", count, strerror(errno));
+        while (count)
+            close(STDERR_FILENO + count--);
+    }
+}
+
+/* Sets the limit on the stack, and uses some of it. */
+static void stack_limit(char **arguments)
+{
+    struct rlimit limit;
+    REQUIRE(getrlimit(RLIMIT_STACK, &limit) == 0);
+    limit.rlim_cur = number(arguments[0]);
+    REQUIRE(setrlimit(RLIMIT_STACK, &limit) == 0);
+    for (long used = 0; used < number(arguments[1]); used += 4096)
+        *(volatile char *)__builtin_alloca(4096) = 1;
+}
+
+static void spawn(char **arguments)
+{
+    for (; *arguments; arguments++) {
+        pid_t child;
+        int status = -1;
+        int error = posix_spawn(&child, *arguments, NULL, NULL, (char *[]){"x", NULL}, environ);
+        if (!error)
+            waitpid(child, &status, 0);
+        printf("%s %d\n", strerror(error), status);
+    }
+}
+
+/* Gives a number of arguments of one length to a program. */
+static void long_arguments(char **arguments)
+{
+    long count = number(arguments[1]), length = number(arguments[2]);
+    char *word = memset(calloc(length + 1, 1), 'x', length);
+    char **words = calloc(count + 1, sizeof *words);
+    for (long i = 0; i < count; i++)
+        words[i] = word;
+    show(execv(arguments[0], words));
+    free(words);
+    free(word);
+}
+
+static void new_root(char **arguments)
+{
+    REQUIRE(chroot(".") == 0);
+    show(execv(arguments[0], arguments));
+}
+
+static void newer_calls(char **arguments)
+{
+    (void)arguments;
+    const unsigned long long how[3] = {O_RDONLY};
+    show(syscall(SYS_pidfd_open, getpid(), 0));
+    show(syscall(SYS_openat2, AT_FDCWD, "/dev/null", how, sizeof how));
+}
+
+static int pipe_ends[2];
+
+static void *write_to_pipe(void *unused)
+{
+    REQUIRE(write(pipe_ends[1], "x", 1) == 1);
+    return unused;
+}
+
+/* Waits in the ring for what only another thread can do. */
+static void ring(char **arguments)
+{
+    (void)arguments;
+    struct io_uring_params sizes = {0};
+    int ring = (int)syscall(SYS_io_uring_setup, 1, &sizes);
+    show(ring);
+    if (ring < 0)
+        return;
+    const int access = PROT_READ | PROT_WRITE;
+    char *queue = mmap(NULL, sizes.sq_off.array + sizeof(int), access, MAP_SHARED, ring, 0);
+    struct io_uring_sqe *entry =
+        mmap(NULL, sizeof *entry, access, MAP_SHARED, ring, IORING_OFF_SQES);
+    REQUIRE(queue != MAP_FAILED && entry != MAP_FAILED && pipe(pipe_ends) == 0);
+    *entry =
+        (struct io_uring_sqe){.opcode = IORING_OP_POLL_ADD, .fd = pipe_ends[0], .poll_events = 1};
+    memcpy(queue + sizes.sq_off.tail, &(unsigned){1}, sizeof(unsigned));
+    pthread_t thread = start_thread(write_to_pipe, NULL);
+    show(syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0));
+    pthread_join(thread, NULL);
+}
+
+static char task_path[64];
+static sem_t has_path;
+
+static void *name_task(void *unused)
+{
+    snprintf(task_path, sizeof task_path, "/proc/self/task/%ld", syscall(SYS_gettid));
+    sem_post(&has_path);
+    return unused;
+}
+
+static void try_join(char **arguments)
+{
+    (void)arguments;
+    sem_init(&has_path, 0, 0);
+    pthread_t thread = start_thread(name_task, NULL);
+    sem_wait(&has_path);
+    while (access(task_path, F_OK) == 0)
+        continue;
+    puts(strerror(pthread_tryjoin_np(thread, NULL)));
+}
+
+static void arithmetic(char **arguments)
+{
+    static volatile long double wide = 3;
+    volatile double narrow = 3;
+    if (strcmp(arguments[0], "wide") == 0)
+        narrow = (double)(1 / wide);
+    else
+        _mm_setcsr(_mm_getcsr() | (unsigned)number(arguments[0]));
+    printf("%.3f\n", 1 / narrow);
+}
+
+SCENARIOS(SCENARIO(file_limits), SCENARIO(stack_limit), SCENARIO(spawn), SCENARIO(long_arguments),
+          SCENARIO(new_root), SCENARIO(newer_calls), SCENARIO(ring), SCENARIO(try_join),
+          SCENARIO(arithmetic))
