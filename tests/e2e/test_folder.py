@@ -167,11 +167,22 @@ class Ownership(FolderCase):
         self.mmrec("-o", "out", *TOUR)
         self.assert_refused(os.path.basename(copy))
 
-    def test_a_project_can_be_moved_with_its_recordings(self):
+    def test_a_project_can_be_moved_or_copied_with_its_recordings(self):
         self.run_twice("here/out")
         (self.folder / "here").rename(self.folder / "there")
         self.run_twice("there/out")
-        self.assertEqual(len(self.names("there/out.old")), 1)
+        shutil.copytree(self.folder / "there", self.folder / "copy")
+        self.run_twice("copy/out")
+        self.assertEqual(len(self.names("copy/out.old")), 1)
+
+    def test_a_profile_from_a_folder_of_the_same_name_is_kept(self):
+        self.need_attributes()
+        self.run_twice()
+        saved, = self.files("out.old")
+        saved.rename(self.folder / "saved")
+        self.mmrec("-o", "out", *TOUR)
+        (self.folder / "saved").rename(saved)
+        self.assert_refused(saved.name)
 
     def test_a_program_with_an_odd_name_is_rotated(self):
         for name in (b"caf\xe9 1-2", "\u65e5".encode() * 80):

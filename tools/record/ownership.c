@@ -1,6 +1,6 @@
 /* A claim is an extended attribute, since scripts take every file in the folder for a profile. It
- * describes the file and its place, so it does not hold for a copy that took it along. A profile
- * that cannot have a claim is known by its name, which its metadata gives. */
+ * describes the file and its place, so it does not hold for a file that took it elsewhere. A
+ * profile that cannot have a claim is known by its name, which its metadata gives. */
 #include "tools/record/ownership.h"
 
 #include <inttypes.h>
@@ -12,6 +12,7 @@
 #include "tools/record/own_profiles.h"
 
 #define CLAIM_ATTRIBUTE "user.mmrec.claim"
+#define GENERATION_ATTRIBUTE "user.mmrec.generation"
 #define UNSETTLED_ATTRIBUTE "user.mmrec.unsettled"
 
 enum {
@@ -27,15 +28,18 @@ struct inspection {
     bool is_original; /* the very file that a program recorded itself to */
 };
 
-/* The folder's own name is enough, so a project can be moved with its recordings. */
+/* A folder is known by its own name and its generation, not by its path or inode, so a whole
+ * project can be moved or copied with its recordings. */
 static char *make_claim(const char *path)
 {
     struct stat status = {0};
     lstat(path, &status);
     g_autofree char *parent = g_path_get_dirname(path), *folder = g_path_get_basename(parent);
+    char generation[64] = "";
+    getxattr(parent, GENERATION_ATTRIBUTE, generation, sizeof generation - 1);
     g_autofree char *text = g_strdup_printf(
-        "%s%s %ju %jd %jd.%ld", folder, strrchr(path, '/'), (uintmax_t)status.st_ino,
-        (intmax_t)status.st_size, (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+        "%s%s %s %jd %jd.%ld", folder, strrchr(path, '/'), generation, (intmax_t)status.st_size,
+        (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
 }
 
@@ -93,8 +97,15 @@ static struct inspection inspect(const char *path, bool needs_namesake)
     return inspection;
 }
 
+void ownership_renew(const char *folder)
+{
+    g_autofree char *generation = g_uuid_string_random();
+    setxattr(folder, GENERATION_ATTRIBUTE, generation, strlen(generation), 0);
+}
+
 void ownership_expect(const char *folder)
 {
+    ownership_renew(folder);
     setxattr(folder, UNSETTLED_ATTRIBUTE, "1", 1, 0);
 }
 

@@ -5,7 +5,10 @@
 
 #include <stdbool.h>
 
-/* Notes that mmrec is about to fill this empty folder. */
+/* Voids the claims on whatever an empty folder has held, in case the user brings that back. */
+void ownership_renew(const char *folder);
+
+/* The same, and notes that a run is about to fill the folder. */
 void ownership_expect(const char *folder);
 
 /* Claims the profiles that a run has written since ownership_expect(). The next run calls it too,

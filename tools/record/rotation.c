@@ -140,6 +140,7 @@ static bool move_recording(const char *from, const char *to, GError **error)
     for (guint i = 0; i < paths->len; i++)
         if (g_str_has_suffix(paths->pdata[i], MM_EXTENSION) && ownership_is_mmrecs(paths->pdata[i]))
             g_hash_table_add(own, paths->pdata[i]);
+    ownership_renew(to);
     for (guint i = 0; i < paths->len; i++) {
         const char *path = paths->pdata[i];
         g_autofree char *target = g_strconcat(to, strrchr(path, '/'), NULL);
