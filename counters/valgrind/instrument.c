@@ -26,11 +26,12 @@ enum {
 
 struct counting {
     IRSB *block;
-    IRExpr *base;   /* the count when the block began */
-    ULong begun;    /* instructions since then, the current one included */
-    ULong stored;   /* how many of them the count in memory has */
-    Addr address;   /* of the current instruction */
-    Int repeats;    /* the width of rcx in bits, if it is a string instruction with a rep prefix */
+    IRExpr *base; /* the count when the block began */
+    ULong begun;  /* instructions since then, the current one included */
+    ULong stored; /* how many of them the count in memory has */
+    Addr address; /* of the current instruction */
+    Int repeats;  /* the width of rcx in bits, if it is a string instruction with a rep prefix */
+    bool is_x87;
     bool may_retry; /* it is atomic, and Valgrind runs it again if another process interferes */
 };
 
@@ -165,12 +166,17 @@ static void report_inexact_arithmetic(void)
     has_reported = true;
 }
 
+static const UChar *skip_rex(const UChar *code, UInt length)
+{
+    return code + (length > 2 && (code[0] & 0xF0) == 0x40);
+}
+
 /* x87 arithmetic, or a load of 80 bits or of a 64-bit integer. Valgrind rounds each to a double. */
 static bool uses_extended_precision(const UChar *code, UInt length)
 {
     if (length < 2)
         return false;
-    code += length > 2 && (code[0] & 0xF0) == 0x40;
+    code = skip_rex(code, length);
     bool is_wide_load = (code[1] & 0x38) == 5 << 3 && code[1] < 0xC0;
     return code[0] == 0xD8 || code[0] == 0xDC || code[0] == 0xDE ||
            ((code[0] == 0xDB || code[0] == 0xDF) && is_wide_load);
@@ -213,6 +219,7 @@ static void begin_instruction(struct counting *counting, Addr address, UInt leng
     counting->address = address;
     counting->repeats = find_repeat_width((const UChar *)address, length);
     counting->may_retry = false;
+    counting->is_x87 = length && (*skip_rex((const UChar *)address, length) & 0xF8) == 0xD8;
 }
 
 static bool may_fault(const IRStmt *statement)
@@ -258,7 +265,9 @@ static void count_statement(struct counting *counting, IRStmt *statement)
     else if ((statement->tag == Ist_Dirty && pin_helper(statement->Ist.Dirty.details)) ||
              (expects_faults && may_fault(statement)))
         store_count(counting, counting->begun - 1);
-    watch_floating_point_modes(counting->block, statement);
+    /* The x87's modes affect only its own arithmetic. CPython sets one to parse a float. */
+    if (!counting->is_x87)
+        watch_floating_point_modes(counting->block, statement);
     counting->may_retry |= statement->tag == Ist_CAS;
     addStmtToIRSB(counting->block, statement);
 }

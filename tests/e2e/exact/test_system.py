@@ -3,6 +3,7 @@
 import resource
 import shutil
 import signal
+import sys
 
 from exact.counting import EXACT, GUESTS, STEPS, ExactCase
 from harness import MMREC
@@ -94,3 +95,4 @@ class System(ExactCase):
                 self.assertIn("only approximates", warning)
                 self.assertIn(warning, self.output.stderr)
         self.assertNotIn("warning", self.count_one(SYSTEM, "arithmetic", 0).facts)
+        self.assertNotIn("warning", self.count_one(sys.executable, "-IS", "-c", "1.5").facts)
