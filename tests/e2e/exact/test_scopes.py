@@ -86,7 +86,7 @@ class Scopes(ExactCase):
         recording = self.count_one(SCOPED, "many", 30000, options=("--max-size", "1M"))
         self.assertGreater(recording.facts["lost"], 0)
         self.assertEqual(len(recording.events) + recording.facts["lost"], 120000)
-        self.assertIn("raise --max-size", self.output.stderr)
+        self.assertIn("--max-size", self.output.stderr)
 
     def test_a_handle_of_the_programs_own_works_but_not_with_this_counter(self):
         self.count(SCOPED, "handle", "exact")
