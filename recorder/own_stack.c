@@ -103,6 +103,8 @@ void mmrec_own_stack_run(void (*job)(void *context), void *context)
     char *stack = take_stack();
     if (stack) {
         mmrec_call_on_stack(context, job, stack + STACK_SIZE);
+        /* Out of a signal frame, unwinders name the instruction after the call. */
+        __asm__ volatile("nop");
         return_stack(stack);
     } else {
         job(context);

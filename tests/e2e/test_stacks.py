@@ -14,7 +14,7 @@ PROGRAM = str(SOURCE / "tests/e2e/programs/stacks.c")
 PATHS = ["first_event", "new_labels", "extents", "long_labels", "jumps", "thread", "forked_child"]
 HOOKED = ("-finstrument-functions", "-finstrument-functions-exclude-file-list=scenario.h")
 # The manual's figure, and what the program's own frames take.
-ROOM = 1024 + 128
+ROOM = (1024 if platform.machine() == "x86_64" else 1280) + 128
 OPTIONS = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
 IS_OPTIMIZED = any(option["name"] == "optimization" and option["value"] in ("2", "3")
                    for option in OPTIONS)

@@ -321,7 +321,7 @@ UNHOOKED void fork_in_handler(int number)
 {
     (void)number;
     int status;
-    if (_Fork() == 0)
+    if (_Fork() == 0) /* NOLINT(bugprone-signal-handler): it is made for handlers */
         is_child = 1;
     else if (wait(&status) < 0 || status)
         abort();
