@@ -13,6 +13,7 @@ enum {
     SHIFTING_INTERVAL = 10 * MILLISECOND, /* of CPU time */
     MEMORY = 100 * MILLISECOND,           /* the CPU time over which threads' lives are averaged */
     DEEPEST_KERNEL_STACK = 128,
+    CROWD = 32, /* runnable threads for each CPU */
 };
 
 struct perf_source {
@@ -23,6 +24,7 @@ struct perf_source {
     GHashTable *covered; /* while joining: the threads that have events */
     bool is_sampling;
     bool has_missed_tasks;
+    bool is_starved; /* it has lost samples in a crowd, which is still there */
     uint64_t announced_lost, reported_lost; /* by the kernel's records, and to the tasks */
     size_t gear;
     size_t fastest_sound;      /* the fastest gear that has neither cut stacks nor lost samples */
@@ -154,6 +156,22 @@ static void report_lost(struct perf_source *source, uint32_t process, uint64_t t
     source->fastest_sound = 0;
 }
 
+static void shift(struct perf_source *source, size_t gear)
+{
+    const size_t old = source->gear;
+    if ((source->gear = gear) == old)
+        return;
+    perf_events_enable(&source->events, old, false);
+    perf_events_enable(&source->events, gear, true);
+    if (old == GEAR_FOR_START)
+        perf_events_close_gear(&source->events, old);
+}
+
+static bool is_crowded(const struct perf_source *source)
+{
+    return procfs_count_runnable() > CROWD * source->events.ring_count / 2;
+}
+
 /* The kernel announces a loss only before the ring's next record. That may never come, and would
  * come after the end of the processes that had the loss. */
 static void notice_full_rings(struct perf_source *source)
@@ -164,10 +182,14 @@ static void notice_full_rings(struct perf_source *source)
         source->has_missed_tasks |= perf_ring_take_overflow(&events->rings[i]);
         has_lost_samples |= perf_ring_take_overflow(&events->rings[i + 1]);
     }
-    if (has_lost_samples)
-        report_lost(source, 0,
-                    events->counts_losses ? perf_events_count_lost(events)
-                                          : source->announced_lost + 1);
+    if (!has_lost_samples)
+        return;
+    /* In a crowd mmrec gets one thread's share of a CPU, and this read may take it seconds. */
+    if (source->is_sampling && (source->is_starved = is_crowded(source)))
+        shift(source, GEAR_USUAL);
+    report_lost(source, 0,
+                events->counts_losses ? perf_events_count_lost(events)
+                                      : source->announced_lost + 1);
 }
 
 static void take(void *state, const struct perf_ring *ring, const struct perf_record *record)
@@ -246,14 +268,9 @@ static void change_gear(struct perf_source *source)
         gears[source->gear].stack_size < gears[GEAR_USUAL].stack_size)
         source->fastest_sound = MIN(source->fastest_sound, source->gear - 1);
     source->totals = totals;
-
-    const size_t old = source->gear;
-    if ((source->gear = choose_gear(source)) == old)
-        return;
-    perf_events_enable(&source->events, old, false);
-    perf_events_enable(&source->events, source->gear, true);
-    if (old == GEAR_FOR_START)
-        perf_events_close_gear(&source->events, old);
+    source->is_starved = source->is_starved && is_crowded(source);
+    if (!source->is_starved)
+        shift(source, choose_gear(source));
 }
 
 static void read_rings(struct perf_source *source, uint64_t until)

@@ -141,6 +141,16 @@ uint32_t procfs_read_newest_id(void)
     return last ? (uint32_t)strtoul(last, NULL, 10) : 0;
 }
 
+uint32_t procfs_count_runnable(void)
+{
+    char text[128];
+    if (!read_line("/proc/loadavg", text, sizeof text))
+        return 0;
+    text[strcspn(text, "/")] = '\0';
+    const char *last = strrchr(text, ' ');
+    return last ? (uint32_t)strtoul(last, NULL, 10) : 0;
+}
+
 size_t procfs_read_memory(void *thread, uint64_t address, void *buffer, size_t size)
 {
     const struct iovec local = {buffer, size}, remote = {GSIZE_TO_POINTER(address), size};
