@@ -243,11 +243,22 @@ uint64_t channel_period(void)
     return settings[SETTING_PERIOD];
 }
 
+static bool is_own_process(void)
+{
+    struct timer_buffer *target = buffer;
+    if (target)
+        target->entering_count++;
+    bool is_own = KERNEL(getpid) == process;
+    if (target)
+        target->entering_count--;
+    return is_own;
+}
+
 bool channel_enter(void)
 {
     /* Sequential consistency: either this thread sees the silence, or the silencer sees it busy. */
     busy_count++;
-    if (is_active && KERNEL(getpid) == process)
+    if (is_active && is_own_process())
         return true;
     busy_count--;
     return false;

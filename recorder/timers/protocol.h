@@ -114,6 +114,9 @@ struct timer_buffer {
     _Atomic uint32_t gaps;
     _Atomic uint32_t has_lost_mappings;
     _Atomic uint32_t is_stopped; /* set by mmrec */
+    /* Threads in getpid(), with which the object begins all its work. One that a seccomp filter
+     * has killed for that call stays counted. */
+    _Atomic uint32_t entering_count;
     /* A bit for each slot, the event slots first. */
     _Atomic uint64_t claimed[ALL_SLOTS / 64];
     _Atomic uint64_t ready[ALL_SLOTS / 64];

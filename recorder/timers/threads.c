@@ -24,8 +24,8 @@ enum {
     /* In nanoseconds. */
     HANDLER_CPU_TIME = 2000000,
     DISARMING_PAUSE = 200000,
-    DISARMING_LIMIT = 1000000000,
 };
+#define DISARMING_LIMIT (10 * NANOSECONDS)
 
 static _Atomic uint64_t in_use[MOST_THREADS / 64];
 static struct thread *_Atomic table[MOST_THREADS];

@@ -7,6 +7,8 @@ import subprocess
 from probes.probing import need
 from timers.timing import TimerCase, build, mmrec_without_filter
 
+AT_MINSIGSTKSZ = 51
+
 
 class HarmCase(TimerCase):
     shares_a_cpu = False
@@ -40,6 +42,15 @@ class Habits(HarmCase):
 
     def test_its_own_signal_stack(self):
         self.check("signal_stack")
+
+    def test_a_signal_stack_with_room_for_one_signal(self):
+        frame = ctypes.CDLL(None).getauxval(AT_MINSIGSTKSZ)
+        if not frame:
+            self.skipTest("this kernel does not tell the size of a signal's frame")
+        self.check("signal_stack", str(max(frame + 1024, 5120)), "used")
+
+    def test_a_forbidden_time_stamp_counter(self):
+        self.check("forbids_tsc")
 
     def test_a_handler_for_every_signal(self):
         self.check("handles_all")
@@ -149,6 +160,13 @@ class Sandboxes(HarmCase):
         self.assertEqual(self.output.stdout, "worked\n")
         self.check_gap("sandbox runs under a seccomp filter")
         self.assertRegex("\n".join(self.gaps()), "tasks runs under a seccomp filter")
+
+    def test_a_filter_that_timers_cannot_see_is_named_as_the_cause_of_death(self):
+        self.sample("sh", "-c", 'ulimit -c 0; "$0" by_instruction; true', build("sandbox.c"))
+        self.check_gap("sandbox was killed by its seccomp filter for a system call of the timers")
+        self.sample("sh", "-c", 'ulimit -c 0; exec "$0" forbids_sigreturn', build("sandbox.c"),
+                    status=-signal.SIGSYS)
+        self.check_gap("killed by a seccomp filter, perhaps for a system call of the timers")
 
     def test_asking_for_seccomp_support_stops_no_timer(self):
         self.check_unharmed(build("sandbox.c"), "probes")

@@ -162,6 +162,8 @@ static void stop(void *state, const struct session *session)
     end_thread(sampler);
     const uint64_t now = mmrec_monotonic_now();
     sampler->kind->read(sampler->source, sampler->tasks, now, true);
+    if (session->has_ended && sampler->kind->explain_end)
+        sampler->kind->explain_end(sampler->source, session->status);
     const bool is_whole_run = session->has_ended && !session->request->delay;
     tasks_finish(sampler->tasks, now, session->has_ended ? &session->status : NULL,
                  is_whole_run ? &session->usage : NULL);

@@ -19,13 +19,15 @@ struct sample_source {
     /* `process` is a child that has yet to exec the command or, if `is_running`, any process. */
     bool (*attach)(void *source, pid_t process, bool is_running, GError **error);
 
-    /* The next four are for the sampler's thread. */
+    /* The next five are for the sampler's thread. */
     /* Takes samples from now on. Before it, and after `stop`, the source still follows tasks. */
     void (*start)(void *source);
     /* Readable when `read` should not wait for the next tick; or -1. */
     int (*descriptor)(void *source);
     /* Passes on all that has happened up to `now`. A tick comes every few milliseconds. */
     void (*read)(void *source, struct tasks *tasks, uint64_t now, bool is_tick);
+    /* After the last read, if the command has ended with this wait status. May be NULL. */
+    void (*explain_end)(void *source, int status);
     /* Sampling ends for good, although processes may run on and outlive mmrec. */
     void (*stop)(void *source);
 

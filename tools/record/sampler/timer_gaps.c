@@ -29,6 +29,12 @@ const char timer_reason_few_samples[] =
     "signal 33, or not come from pthread_create(); " PERF_REMEDY;
 const char timer_reason_unseen_children[] =
     "started programs that timers did not reach, such as static ones; " PERF_REMEDY;
+const char timer_reason_killed[] =
+    "was killed by its seccomp filter for a system call of the timers, which cannot see a filter "
+    "that is installed without libc; turn its sandbox off, or " PERF_REMEDY;
+const char timer_reason_perhaps_killed[] =
+    "or a child was killed by a seccomp filter, perhaps for a system call of the timers, which "
+    "cannot see a filter that is installed without libc; turn the sandbox off, or " PERF_REMEDY;
 const char timer_reason_no_room[] =
     "has samples that mmrec had no room to read; raise `ulimit -n` and `ulimit -v`";
 

@@ -12,7 +12,8 @@
 extern const char *const timer_gap_reasons[GAP_COUNT];
 /* For those that mmrec infers. */
 extern const char timer_reason_not_reached[], timer_reason_few_samples[],
-    timer_reason_unseen_children[], timer_reason_no_room[];
+    timer_reason_unseen_children[], timer_reason_no_room[], timer_reason_killed[],
+    timer_reason_perhaps_killed[];
 
 /* What certainly keeps a running program from greeting mmrec, or NULL. */
 const char *timer_find_obstacle(uint32_t process, const uint64_t settings[SETTING_COUNT]);

@@ -82,6 +82,8 @@ void timer_process_note_gap(struct timer_process *process, const char *reason)
         tasks_map_listed(tasks, advance(process, process->id, 0), NULL);
     }
     process->image.gap = reason;
+    process->run->has_named_filter |=
+        reason == timer_gap_reasons[GAP_SECCOMP] || reason == timer_reason_killed;
     tasks_note_gap(tasks, process->id, reason);
 }
 
@@ -316,6 +318,8 @@ void timer_process_poll(struct timer_process *process)
     struct timer_image *image = &process->image;
     if (image->reader && timer_reader_is_abandoned(image->reader)) {
         timer_process_drain(process);
+        if (image->reader->buffer->entering_count)
+            timer_process_note_gap(process, timer_reason_killed);
         g_clear_pointer(&image->reader, timer_reader_close);
     }
     struct process_status status;

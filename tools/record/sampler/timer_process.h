@@ -11,7 +11,8 @@
 struct timer_run {
     struct tasks *tasks;
     uint64_t settings[SETTING_COUNT];
-    uint64_t start_time; /* of sampling; UINT64_MAX until then */
+    uint64_t start_time;   /* of sampling; UINT64_MAX until then */
+    bool has_named_filter; /* in a gap */
 };
 
 struct timer_process {

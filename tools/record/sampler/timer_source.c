@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "counters/clock.h"
@@ -230,6 +231,15 @@ static void read_timers(void *source, struct tasks *tasks, uint64_t now, bool is
 
 /* The source's life */
 
+/* A shell passes a signal on as 128 more. */
+static void explain_end(void *source, int status)
+{
+    const struct timer_run *run = &((struct timers *)source)->run;
+    int number = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
+    if (number == SIGSYS && !run->has_named_filter)
+        tasks_note_gap(run->tasks, 0, timer_reason_perhaps_killed);
+}
+
 /* Each thread deletes its timer at its next sample, and new processes find no one to greet. */
 static void stop_timers(void *source)
 {
@@ -335,6 +345,7 @@ const struct sample_source timer_source = {
     .start = start_timers,
     .descriptor = give_no_descriptor,
     .read = read_timers,
+    .explain_end = explain_end,
     .stop = stop_timers,
     .destroy = destroy_timers,
 };

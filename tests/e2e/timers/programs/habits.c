@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -102,7 +103,7 @@ static void signal_stack(char **arguments)
     sigaction(SIGUSR1, &action, NULL);
     sigaction(SIGUSR1, NULL, &action);
     printf("mask: %lx\n", action.sa_mask.__val[0]);
-    if (!arguments[0])
+    if (!arguments[0] || arguments[1])
         raise(SIGUSR1);
     burn(100);
     sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, &old);
@@ -247,6 +248,18 @@ static void closes_all(char **arguments)
     printf("errno %d, next %d\n", errno, dup(0));
 }
 
+/* The vDSO's clocks fault from then on. */
+static void forbids_tsc(char **arguments)
+{
+    (void)arguments;
+    printf("%d\n", prctl(PR_SET_TSC, PR_TSC_SIGSEGV, 0, 0, 0));
+    run_threads(1, burn_in_thread, NULL);
+    fflush(stdout);
+    if (fork() != 0)
+        wait(NULL);
+    burn(20);
+}
+
 static void locks_memory(char **arguments)
 {
     (void)arguments;
@@ -260,4 +273,5 @@ static void locks_memory(char **arguments)
 SCENARIOS(SCENARIO(jumps), SCENARIO(coroutines), SCENARIO(small_thread), SCENARIO(signal_stack),
           SCENARIO(handles_all), SCENARIO(resets_all), SCENARIO(awaits_all),
           SCENARIO(blocks_in_kernel), SCENARIO(profiles_itself), SCENARIO(changes_user),
-          SCENARIO(sleeps), SCENARIO(writes), SCENARIO(closes_all), SCENARIO(locks_memory))
+          SCENARIO(sleeps), SCENARIO(writes), SCENARIO(closes_all), SCENARIO(locks_memory),
+          SCENARIO(forbids_tsc))

@@ -7,11 +7,19 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include "../../../../recorder/timers/kernel.h"
 #include "../../programs/scenario.h"
 #include "burn.h"
 
 #define ALLOW(call) \
     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
+#define DENIAL(call)                                                           \
+    {                                                                          \
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)), \
+            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),                   \
+            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),               \
+            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)                       \
+    }
 
 BURNER(burn)
 
@@ -42,6 +50,27 @@ static void by_prctl(char **arguments)
     prepare();
     REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
     work_on();
+}
+
+static void install_without_libc(const struct sock_fprog *rules)
+{
+    prepare();
+    REQUIRE(KERNEL(seccomp, SECCOMP_SET_MODE_FILTER, 0, rules) == 0);
+    for (int i = 0; i < 100000; i++) /* until a timer's signal comes */
+        spin();
+}
+
+static void by_instruction(char **arguments)
+{
+    (void)arguments;
+    install_without_libc(&program);
+}
+
+static void forbids_sigreturn(char **arguments)
+{
+    (void)arguments;
+    struct sock_filter denial[] = DENIAL(SYS_rt_sigreturn);
+    install_without_libc(&(struct sock_fprog){4, denial});
 }
 
 static void strictly(char **arguments)
@@ -103,12 +132,7 @@ static void probes(char **arguments)
 /* Kills only for a call that the object needs, and runs a command. */
 static void launches(char **command)
 {
-    struct sock_filter denial[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
+    struct sock_filter denial[] = DENIAL(SYS_socket);
     char *settings = getenv("MMREC_TIMERS");
     if (settings) /* so that the object's note in the environment does not reach the command */
         setenv("MMREC_TIMERS", settings, 1);
@@ -119,4 +143,5 @@ static void launches(char **command)
 }
 
 SCENARIOS(SCENARIO(by_prctl), SCENARIO(strictly), SCENARIO(in_all_threads), SCENARIO(by_libseccomp),
-          SCENARIO(probes), SCENARIO(launches))
+          SCENARIO(probes), SCENARIO(launches), SCENARIO(by_instruction),
+          SCENARIO(forbids_sigreturn))
