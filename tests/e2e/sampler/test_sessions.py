@@ -76,6 +76,14 @@ class Sessions(SessionCase):
         self.ask(process, "burn")
         self.assertRegex("".join(self.gaps()), "^work was still running")
 
+    def test_a_daemon_that_starts_while_mmrec_is_stalled_is_incomplete(self):
+        process = self.start_sampling(work(), "starts_daemon")
+        self.stall(process)
+        self.ask(process, "")
+        process.send_signal(signal.SIGCONT)
+        self.assertEqual(process.wait(), 0)
+        self.assertRegex("".join(self.gaps()), "^work was still running")
+
     def test_no_file_of_mmrec_s_takes_the_place_of_a_closed_stderr(self):
         self.sample("sh", "-c", "readlink /proc/$PPID/fd/2; test ! -e /proc/$$/fd/2",
                     mmrec=(*self.recorder()[:-1], "sh", "-c", 'exec "$@" 2>&-', "sh",

@@ -141,6 +141,14 @@ uint32_t procfs_read_newest_id(void)
     return last ? (uint32_t)strtoul(last, NULL, 10) : 0;
 }
 
+uint32_t procfs_read_id_limit(void)
+{
+    char text[32];
+    return read_line("/proc/sys/kernel/pid_max", text, sizeof text)
+               ? (uint32_t)strtoul(text, NULL, 10)
+               : 0;
+}
+
 uint32_t procfs_count_runnable(void)
 {
     char text[128];

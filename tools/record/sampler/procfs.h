@@ -41,6 +41,8 @@ GArray *procfs_list_threads(uint32_t process);
 uint32_t procfs_read_inner_id(uint32_t thread);
 /* The id of the newest process or thread, or 0. */
 uint32_t procfs_read_newest_id(void);
+/* kernel.pid_max, or 0. */
+uint32_t procfs_read_id_limit(void);
 /* The threads of the whole machine that run or wait for a CPU, or 0. */
 uint32_t procfs_count_runnable(void);
 

@@ -97,6 +97,13 @@ void timer_process_fork(struct timer_process *process, const struct timer_proces
         process->image.obstacle = parent->image.gap;
 }
 
+void timer_process_adopt(struct timer_process *process, const struct process_status *status)
+{
+    announce_exec(process, status->name, mmrec_monotonic_now());
+    tasks_map_listed(process->run->tasks, advance(process, process->id, 0), NULL);
+    process->image.status = *status;
+}
+
 /* Records */
 
 /* A thread that ended before it could be looked up gets an id that no task has. */

@@ -45,6 +45,8 @@ void timer_process_destroy(struct timer_process *process);
 /* Announces a new process as a copy of its parent. */
 void timer_process_fork(struct timer_process *process, const struct timer_process *parent,
                         uint64_t time);
+/* Announces a forked process whose parent has gone. */
+void timer_process_adopt(struct timer_process *process, const struct process_status *status);
 /* Takes the reader. NULL stands for a buffer that could not be mapped. */
 void timer_process_greet(struct timer_process *process, const struct timer_greeting *greeting,
                          struct timer_reader *reader);

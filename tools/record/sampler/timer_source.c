@@ -38,7 +38,8 @@ struct timers {
     int listener;
     GQueue callers; /* the connections that have yet to greet, oldest first */
     GHashTable *processes;
-    uint32_t root; /* 0 once the command has ended */
+    GHashTable *ancestors; /* the ids of mmrec's */
+    uint32_t root;         /* 0 once the command has ended */
     uint32_t newest_id;
     uint64_t next_poll;
     uint64_t poll_cost; /* of the latest, since one slow poll should not delay the next */
@@ -145,25 +146,47 @@ static void receive_greetings(struct timers *timers)
 
 /* Polls */
 
-/* Ids are given out in rising order, and few kernels have /proc/PID/task/TID/children. */
-static void discover_children(struct timers *timers)
+/* An orphan goes to init or to a subreaper, and either is an ancestor of mmrec. */
+static bool is_orphan_of_command(const struct timers *timers, uint32_t id, uint32_t parent)
 {
-    uint32_t newest = procfs_read_newest_id();
-    uint32_t first = newest < timers->newest_id ? 1 : timers->newest_id + 1;
-    for (uint32_t id = first; id <= newest && id - first < MOST_NEW_IDS; id++) {
+    if (!g_hash_table_contains(timers->ancestors, GUINT_TO_POINTER(parent)))
+        return false;
+    size_t size;
+    g_autofree char *environment = procfs_read(id, "environ", &size);
+    const char *settings = getenv(MMREC_TIMERS_VARIABLE);
+    return environment && settings && memmem(environment, size, settings, strlen(settings));
+}
+
+static void discover_among(struct timers *timers, uint32_t first, uint32_t last)
+{
+    for (uint32_t id = first; id <= last && id - first < MOST_NEW_IDS; id++) {
         struct process_status status;
         if (find_process(timers, id) || !procfs_read_status(id, &status) || status.is_thread ||
             status.is_exiting)
             continue;
         const struct timer_process *parent = find_process(timers, status.parent);
-        if (!parent)
+        if (!parent && !is_orphan_of_command(timers, id, status.parent))
             continue;
         struct timer_process *child = add_process(timers, id);
-        if (status.is_forked && parent->image.is_announced) {
+        if (status.is_forked && !parent) {
+            timer_process_adopt(child, &status);
+        } else if (status.is_forked && parent->image.is_announced) {
             timer_process_fork(child, parent, mmrec_monotonic_now());
             child->image.status = status;
         }
     }
+}
+
+/* Ids are given out in rising order until they wrap around, and few kernels have
+ * /proc/PID/task/TID/children. */
+static void discover_children(struct timers *timers)
+{
+    uint32_t newest = procfs_read_newest_id();
+    if (newest < timers->newest_id) {
+        discover_among(timers, timers->newest_id + 1, procfs_read_id_limit());
+        timers->newest_id = 0;
+    }
+    discover_among(timers, timers->newest_id + 1, newest);
     timers->newest_id = newest;
 }
 
@@ -257,6 +280,7 @@ static void destroy_timers(void *source)
     struct timers *timers = source;
     stop_timers(timers);
     g_hash_table_unref(timers->processes);
+    g_hash_table_unref(timers->ancestors);
     g_free(timers);
 }
 
@@ -288,12 +312,24 @@ static bool listen_for_greetings(struct timers *timers, GError **error)
     return true;
 }
 
+static GHashTable *list_ancestors(void)
+{
+    GHashTable *ids = g_hash_table_new(NULL, NULL);
+    struct process_status status = {.parent = (uint32_t)getppid()};
+    while (g_hash_table_add(ids, GUINT_TO_POINTER(status.parent)) &&
+           procfs_read_status(status.parent, &status))
+        continue;
+    g_hash_table_add(ids, GUINT_TO_POINTER(1));
+    return ids;
+}
+
 static void *create_timers(unsigned rate, GError **error)
 {
     struct timers *timers = g_new0(struct timers, 1);
     timers->listener = -1;
     timers->processes =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)timer_process_destroy);
+    timers->ancestors = list_ancestors();
     timers->run.start_time = UINT64_MAX;
     if (!listen_for_greetings(timers, error) || !preload_object("timers", error)) {
         destroy_timers(timers);

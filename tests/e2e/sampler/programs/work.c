@@ -351,10 +351,26 @@ static void serves(char **arguments)
     run_threads(1, serve, NULL);
 }
 
+/* After a line of input. The daemon lasts until the input ends. */
+static void starts_daemon(char **arguments)
+{
+    (void)arguments;
+    announce("ready");
+    hold();
+    if (fork() == 0) {
+        if (fork() == 0)
+            hold();
+        _exit(0);
+    }
+    wait(NULL);
+    announce("0");
+}
+
 SCENARIOS(SCENARIO(shares), SCENARIO(short_tasks), SCENARIO(wipes), SCENARIO(burns),
           SCENARIO(copies_zeros), SCENARIO(deep), SCENARIO(alternates), SCENARIO(signals),
           SCENARIO(reads_clock), SCENARIO(loads), SCENARIO(waits), SCENARIO(naps),
 #ifdef __x86_64__
           SCENARIO(compiles),
 #endif
-          SCENARIO(competes), SCENARIO(serves), SCENARIO(blocks), SCENARIO(execs_in_thread))
+          SCENARIO(competes), SCENARIO(serves), SCENARIO(blocks), SCENARIO(starts_daemon),
+          SCENARIO(execs_in_thread))
