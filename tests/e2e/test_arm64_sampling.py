@@ -25,15 +25,15 @@ PROGRAMS = {
     "static": (*GCC, "sampler/programs/leaves.c", "-static"),
 }
 RUNS = {
-    "threads": "/work short_tasks threads 50",
-    "children": "/work short_tasks processes 50",
+    "threads": "/work short_tasks threads 80",
+    "children": "/work short_tasks processes 80",
     "dlopen": "/work loads /tmp/{sampler}.so",
-    "vdso": "/work reads_clock 400000",
+    "vdso": "/work reads_clock 600000",
     "own_stack": "/work signals",
     "deep": "--rate 250 /work deep 200",
     "waits": "/work waits",
     "signal": "/leaves interrupted",
-    "stubs": "/leaves stubs 2000000",
+    "stubs": "/leaves stubs 4000000",
     "sleeps": "/leaves sleeps 300",
 }
 PERF_RUNS = {"static": "/static sleeps 300", "static_signal": "/static interrupted"}

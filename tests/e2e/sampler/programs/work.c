@@ -197,7 +197,7 @@ static int is_held;
 
 static void handler(int signal)
 {
-    burn(10 * signal);
+    burn((is_held ? 10 : 30) * signal);
     if (is_held)
         hold();
 }
