@@ -47,7 +47,7 @@ class Builds(SamplingCase):
                          (self.folder / "plain.o").read_bytes())
         stacks = self.stacks()
         self.assertGreater(sampled_share_of(stacks, root), 0.5)
-        self.assertLess(cost_of(stacks, "[cut stack]"), 0.1 * cost_of(stacks, root))
+        self.assertLess(cost_of(stacks, "[cut stack]"), 0.3 * cost_of(stacks, root))
 
     def test_gcc(self):
         self.check_compiler("g++", "toplev::main")

@@ -26,7 +26,7 @@ class Sessions(SessionCase):
         self.stall(process)
         if time.monotonic() - started >= 2:
             self.skipTest("the program took the whole delay to start")
-        warming = self.ask(process, "warm up")
+        warming = sum(self.ask(process, "warm up") for _ in range(3))
         process.send_signal(signal.SIGCONT)
         self.await_cost("[wait read]")
         burning = self.ask(process, "burn")
