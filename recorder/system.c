@@ -299,7 +299,7 @@ void mmrec_system_change_processor(void)
 #if MMREC_RAW_LINUX
     cpu_set_t allowed;
     int present = sched_getcpu();
-    if (present < 0 || MMREC_MARKED(prctl, prctl(PR_GET_SECCOMP)) != 0 ||
+    if (present < 0 || MMREC_MARKED(prctl, prctl(PR_GET_SECCOMP, 0L, 0L, 0L, 0L)) != 0 ||
         MMREC_MARKED(sched_getaffinity, sched_getaffinity(0, sizeof allowed, &allowed)))
         return;
     cpu_set_t others = allowed;

@@ -60,7 +60,7 @@ static bool check_builder(int failure, GError **error)
 {
     return !failure ||
            FAIL(error, -failure, "cannot write a temporary profile in %s: %s; set TMPDIR",
-                g_get_tmp_dir(), builder_explain(failure));
+                g_get_tmp_dir(), g_strerror(-failure));
 }
 
 static bool create_builder(struct copy *copy, const struct profile *first, GError **error)

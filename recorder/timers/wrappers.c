@@ -315,22 +315,66 @@ static bool swap_timer_action(long number, long action, long old, long mask_size
     return true;
 }
 
-/* Takes the arguments in place of the variadic syscall(), which both ABIs pass alike, so that it
- * can end in a tail call. */
-EXPORTED long wrap_syscall(long number, long a, long b, long c, long d, long e,
-                           long f) __asm__("syscall");
-long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
+static long swap_alternate_stack(long number, long stack, long old)
+{
+    (void)number;
+    return sigaltstack((void *)stack, (void *)old);
+}
+
+static long succeed(void)
+{
+    return 0;
+}
+
+/* Returns the function to which syscall() passes its arguments on. */
+__attribute__((used)) void *route_syscall(long number, long a, long b, long c, long d);
+void *route_syscall(long number, long a, long b, long c, long d)
 {
     if (number == SYS_sigaltstack)
-        return sigaltstack((void *)a, (void *)b);
+        return (void *)swap_alternate_stack;
     if (number == SYS_rt_sigaction && swap_timer_action(a, b, c, d))
-        return 0;
+        return (void *)succeed;
     if ((number == SYS_seccomp && seccomp_installs_filter(a, b, c)) ||
         (number == SYS_prctl && prctl_installs_filter(a, b, c)))
         withdraw(GAP_SECCOMP);
     if (number == SYS_exit_group)
         send_times();
-    return NEXT(syscall)(number, a, b, c, d, e, f);
+    return (void *)NEXT(syscall);
 }
+
+#ifdef __x86_64__
+/* The seventh argument is on the stack, where C code writes it back before a tail call. If the
+ * caller passed fewer, that word is one of its variables, which another thread may be changing. */
+__asm__(".pushsection .text\n"
+        ".globl syscall\n"
+        ".type syscall, @function\n"
+        "syscall:\n"
+        "    .cfi_startproc\n"
+        "    endbr64\n"
+        "    .irp register, rdi, rsi, rdx, rcx, r8, r9, rax\n"
+        "    push %\\register\n"
+        "    .cfi_adjust_cfa_offset 8\n"
+        "    .endr\n"
+        "    call route_syscall\n"
+        "    mov %rax, %r11\n"
+        "    .irp register, rax, r9, r8, rcx, rdx, rsi, rdi\n"
+        "    pop %\\register\n"
+        "    .cfi_adjust_cfa_offset -8\n"
+        "    .endr\n"
+        "    jmp *%r11\n"
+        "    .cfi_endproc\n"
+        ".size syscall, . - syscall\n"
+        ".popsection");
+#else
+/* Takes the arguments in place of the variadic syscall(), which the ABI passes alike, so that it
+ * can end in a tail call. */
+EXPORTED long wrap_syscall(long number, long a, long b, long c, long d, long e,
+                           long f) __asm__("syscall");
+long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    __typeof__(&wrap_syscall) next = route_syscall(number, a, b, c, d);
+    return next(number, a, b, c, d, e, f);
+}
+#endif
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

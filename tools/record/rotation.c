@@ -186,6 +186,12 @@ static bool set_aside(struct rotation *rotation, GError **error)
     return move_recording(rotation->folder, rotation->old, error);
 }
 
+static bool has_profiles(const char *folder)
+{
+    g_autoptr(GPtrArray) profiles = folder_list_profiles(folder, NULL);
+    return profiles && profiles->len;
+}
+
 bool rotation_init(struct rotation *rotation, const char *path, GError **error)
 {
     *rotation = (struct rotation){.locks = g_array_new(false, false, sizeof(int))};
@@ -200,8 +206,12 @@ bool rotation_init(struct rotation *rotation, const char *path, GError **error)
         return false;
     if (access(folder, W_OK | X_OK) != 0)
         return FAIL_WITH_ERRNO(error, "write to", folder);
+    /* The note of a failed command is not worth the place of the recording in DIR.old. */
     g_autoptr(GPtrArray) earlier = list_recording(folder);
-    if (earlier->len && !set_aside(rotation, error))
+    const bool is_only_a_note =
+        earlier->len == 1 && g_str_has_suffix(earlier->pdata[0], "/" MM_FAILURE_NOTE);
+    if (is_only_a_note ? !remove_recording(folder, error)
+                       : earlier->len && !set_aside(rotation, error))
         return false;
     ownership_expect(folder);
     rotation->is_ready = true;
@@ -234,19 +244,15 @@ static bool undo_run(const struct rotation *rotation, GError **error)
     return true;
 }
 
-static bool has_profiles(const char *folder)
-{
-    g_autoptr(GPtrArray) profiles = folder_list_profiles(folder, NULL);
-    return profiles && profiles->len;
-}
-
 void rotation_finish(struct rotation *rotation)
 {
     if (!rotation->locks)
         return;
     g_autoptr(GError) error = NULL;
-    const bool has_recorded = rotation->has_started && has_profiles(rotation->folder);
-    if (!(has_recorded ? keep_run(rotation, &error) : undo_run(rotation, &error)))
+    /* With no earlier recording to put back, the note that the command failed may stay. */
+    const bool is_kept =
+        rotation->has_started && (!rotation->has_set_aside || has_profiles(rotation->folder));
+    if (!(is_kept ? keep_run(rotation, &error) : undo_run(rotation, &error)))
         say("%s", error->message);
     for (guint i = 0; i < rotation->locks->len; i++)
         close(g_array_index(rotation->locks, int, i));
