@@ -6,6 +6,7 @@ project('mmprof', 'c',
 )
 
 cc = meson.get_compiler('c')
+fs = import('fs')
 pkgconfig = import('pkgconfig')
 
 add_project_arguments(
@@ -21,7 +22,7 @@ strict_warnings = cc.get_supported_arguments(
   '-Wpointer-arith', '-Wshadow', '-Wstrict-prototypes', '-Wundef', '-Wvla', '-Wwrite-strings',
 )
 
-# Includes are spelled from the top of the tree: "recorder/format.h".
+# Includes are spelled from the top of the tree: "recorder/format/format.h".
 root_include = include_directories('.')
 
 threads = dependency('threads')

@@ -1,136 +1,92 @@
-fs = import('fs')
-
-analyzers_sources = files(
-  'api.c',
-  'callgraph.c',
-  'callgraph_reader.c',
-  'callgraph_stacks.c',
-  'census.c',
-  'change_text.c',
-  'command_line.c',
-  'coverage.c',
-  'distribution.c',
-  'escape.c',
-  'event_feed.c',
-  'export/calls_blame.c',
-  'export/calls_dot.c',
-  'export/calls_json.c',
-  'export/calls_text.c',
-  'export/chrome.c',
-  'export/chrome_records.c',
-  'export/chrome_samples.c',
-  'export/dump.c',
-  'export/dump_records.c',
-  'export/exports.c',
-  'export/firefox.c',
-  'export/firefox_counters.c',
-  'export/firefox_markers.c',
-  'export/firefox_metadata.c',
-  'export/firefox_schemas.c',
-  'export/firefox_tables.c',
-  'export/firefox_tables_json.c',
-  'export/flamegraph.c',
-  'export/flamegraph_layout.c',
-  'export/folded.c',
-  'export/info.c',
-  'export/info_processes.c',
-  'export/info_text.c',
-  'export/pprof.c',
-  'export/sheet_csv.c',
-  'export/sheet_json.c',
-  'export/sheet_markdown.c',
-  'export/sheet_terminal.c',
-  'export/sheets.c',
-  'export/spool.c',
-  'export/trace.c',
-  'export/trace_fit.c',
-  'export/trace_folding.c',
-  'export/trace_names.c',
-  'export/trace_places.c',
-  'export/trace_samples.c',
-  'export/tree.c',
-  'groups.c',
-  'label_filter.c',
-  'location_set.c',
-  'pair_map.c',
-  'series.c',
-  'short_name.c',
-  'stack_builder.c',
-  'stacks.c',
-  'summary.c',
-  'summary_order.c',
-  'summary_samples.c',
-  'summary_sheet.c',
-  'table.c',
-  'terminal.c',
-  'text.c',
-  'tracks.c',
-  'waiting.c',
-  'walk.c',
-  'writer.c',
-)
-
-# Scripts and styles, by the names under which assets.h has them as C string literals.
-embedded_files = {
-  'FLAMEGRAPH_SCRIPT': 'export/flamegraph.js',
-  'FLAMEGRAPH_STYLE': 'export/flamegraph.css',
-}
-
+# The upper half of libmmprof: from the model to every output.
+subdir('text')
+subdir('costs')
+subdir('summary')
+subdir('export')
+subdir('timeline')
+subdir('inspect')
+subdir('callgraph')
 subdir('annotate')
 subdir('compare')
 subdir('edit')
-subdir('measureme')
+subdir('export/chrome')
+subdir('export/firefox')
+subdir('flamegraph')
+subdir('gate')
 subdir('report')
+subdir('measureme')
+subdir('api')
 
+# Scripts and styles, by the names under which assets.h has them as C string literals.
 assets = configuration_data()
-foreach name, path : embedded_files
-  text = fs.read(path)
+foreach name, paths : {
+  'FLAMEGRAPH_SCRIPT': ['flamegraph/flamegraph.js'],
+  'FLAMEGRAPH_STYLE': ['flamegraph/flamegraph.css'],
+  'REPORT_PAGE': ['report/web/page.html'],
+  'REPORT_STYLE': ['report/web/page.css', 'report/web/views.css'],
+  'REPORT_SCRIPT': ['report/web/data.js', 'report/web/shared.js', 'report/web/table.js',
+                    'report/web/details.js', 'report/web/flame.js', 'report/web/threads.js',
+                    'report/web/page.js'],
+}
+  text = ''
+  foreach path : paths
+    text += fs.read(path)
+  endforeach
   foreach pair : [['\\', '\\\\'], ['"', '\\"'], ['?', '\\?'], ['\n', '\\n']]
     text = text.replace(pair[0], pair[1])
   endforeach
   assets.set(name, '"' + text + '"')
 endforeach
-analyzers_sources += configure_file(output: 'assets.h', configuration: assets)
 
-# `edit` and the mm export write through the recorder.
-reader_libraries = [glib, json_c, zlib] + decoder_needs + recorder_needs
-reader_needs = [reader_libraries, builder_dep]
-
-# All of libmmprof with its internals in reach, for the command and the unit tests.
-reader_core = static_library('mmprof_core', decoder_sources, analyzers_sources,
+analyzers_library = static_library('mmprof_analyzers',
+  text_sources,
+  costs_sources,
+  summary_sources,
+  export_sources,
+  timeline_sources,
+  inspect_sources,
+  callgraph_sources,
+  annotate_sources,
+  compare_sources,
+  edit_sources,
+  export_chrome_sources,
+  export_firefox_sources,
+  flamegraph_sources,
+  gate_sources,
+  report_sources,
+  measureme_sources,
+  api_sources,
+  configure_file(output: 'assets.h', configuration: assets),
   c_args: strict_warnings,
-  dependencies: reader_needs,
+  dependencies: decoder_dep,
   gnu_symbol_visibility: 'hidden',
-  include_directories: root_include,
   pic: true,
 )
-reader_core_dep = declare_dependency(
-  dependencies: reader_needs,
-  include_directories: root_include,
-  link_with: reader_core,
-)
+# All of libmmprof with its internals in reach, for the command and the unit tests.
+analyzers_dep = declare_dependency(dependencies: decoder_dep, link_with: analyzers_library)
 
 libmmprof = shared_library('mmprof',
-  dependencies: reader_needs,
+  dependencies: decoder_dep,
   install: true,
   link_args: cc.get_supported_link_arguments(
     '-Wl,--version-script=' + meson.current_source_dir() / 'libmmprof.map',
   ),
   link_depends: 'libmmprof.map',
-  link_whole: reader_core,
+  link_whole: analyzers_library,
   version: abi_version + '.1.0',
 )
 
 # Hidden symbols still clash with a program's own when they come from an archive. So the static
 # library is one object in which they are local, wherever the tools for that are at hand.
+layers = [analyzers_library, decoder_library, demangle_library, offline_library, recorder_core]
 objcopy = find_program('objcopy', required: false)
 if objcopy.found() and not get_option('b_lto')
   joined = custom_target(
-    input: [reader_core, elf_core, builder_core, recorder_core],
+    input: layers,
     output: 'joined.o',
     command: [cc.cmd_array(), '-r', '-nostdlib', '-o', '@OUTPUT@',
               '-Wl,--whole-archive', '@INPUT0@', '-Wl,--no-whole-archive',
-              '@INPUT1@', '@INPUT2@', '@INPUT3@'],
+              '@INPUT1@', '@INPUT2@', '@INPUT3@', '@INPUT4@'],
   )
   sealed = custom_target(
     input: joined,
@@ -142,18 +98,18 @@ if objcopy.found() and not get_option('b_lto')
   libmmprof_static = static_library('mmprof', sealed, install: true, link_language: 'c')
 else
   libmmprof_static = static_library('mmprof', install: true,
-    link_whole: [reader_core, elf_core, builder_core, recorder_core])
+    link_whole: layers)
 endif
 
 mmprof_dep = declare_dependency(include_directories: '.', link_with: libmmprof)
 mmprof_static_dep = declare_dependency(
-  dependencies: reader_libraries,
+  dependencies: decoder_needs,
   include_directories: '.',
   link_with: libmmprof_static,
 )
 offered_libraries += {'mmprof': {
   'header': files('mmprof.h'),
-  'needs': reader_libraries,
+  'needs': decoder_needs,
   'shared': libmmprof,
   'static': libmmprof_static,
 }}

@@ -7,7 +7,7 @@
 
 #include "bpf/links.h"
 #include "counters/clock.h"
-#include "decoder/error.h"
+#include "decoder/base/error.h"
 
 bool collector_init(struct collector *collector, const struct probe_settings *settings,
                     GError **error)

@@ -4,8 +4,8 @@
 #ifndef BPF_COLLECTOR_H
 #define BPF_COLLECTOR_H
 
+#include "bpf/hit_spool.h"
 #include "bpf/linker.h"
-#include "bpf/spool.h"
 #include "bpf/tracer.h"
 
 struct collector {

@@ -2,7 +2,7 @@
 #ifndef BPF_LINKER_H
 #define BPF_LINKER_H
 
-#include "bpf/image.h"
+#include "bpf/traced_process.h"
 
 struct linker {
     struct planner *planner;

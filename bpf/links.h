@@ -4,7 +4,7 @@
 
 #include <linux/bpf.h>
 
-#include "bpf/kernel.h"
+#include "bpf/loader.h"
 
 /* Linux 6.6 added it, so older headers lack its name. */
 #define ATTACH_UPROBE_MULTI ((enum bpf_attach_type)48)

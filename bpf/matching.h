@@ -5,8 +5,8 @@
 #ifndef BPF_MATCHING_H
 #define BPF_MATCHING_H
 
+#include "bpf/hit_spool.h"
 #include "bpf/planner.h"
-#include "bpf/spool.h"
 
 /* What is found out about each hit. */
 enum verdict {

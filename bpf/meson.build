@@ -12,7 +12,7 @@ endif
 
 # For BPF, clang does not look where Debian keeps <asm/types.h>.
 bpf_object = custom_target(
-  input: 'probes.bpf.c',
+  input: 'program/probes.bpf.c',
   output: 'probes.bpf',
   depfile: 'probes.bpf.d',
   command: [clang, '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-D__TARGET_ARCH_x86',
@@ -30,28 +30,28 @@ bpf_bytes = custom_target(
   capture: true,
 )
 
-collector_needs = [elf_dep, libbpf, zydis, recorder_core_dep, threads]
+collector_needs = [decoder_dep, libbpf, zydis]
 collector_dep = declare_dependency(
   dependencies: collector_needs,
   link_with: static_library('mmrec_collector',
-    'choice.c',
+    'sites/probe_choice.c',
     'collector.c',
-    'function_list.c',
-    'image.c',
-    'instruction.c',
-    'kernel.c',
+    'sites/function_list.c',
+    'traced_process.c',
+    'sites/instruction.c',
+    'loader.c',
     'linker.c',
     'links.c',
-    'markers.c',
+    'sites/usdt.c',
     'matching.c',
-    'module.c',
-    'operands.c',
+    'probed_module.c',
+    'sites/operands.c',
     'pairing.c',
     'planner.c',
-    'probe.c',
-    'rules.c',
-    'sites.c',
-    'spool.c',
+    'sites/probe.c',
+    'sites/rules.c',
+    'sites/sites.c',
+    'hit_spool.c',
     'tracer.c',
     bpf_bytes,
     c_args: strict_warnings,

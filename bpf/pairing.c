@@ -7,8 +7,8 @@
 #include "bpf/pairing.h"
 
 #include "bpf/matching.h"
-#include "bpf/operands.h"
-#include "recorder/format.h"
+#include "bpf/sites/operands.h"
+#include "recorder/format/format.h"
 
 enum ending {
     ENDING_SEEN,

@@ -2,8 +2,8 @@
 #ifndef BPF_PAIRING_H
 #define BPF_PAIRING_H
 
-#include "bpf/image.h"
-#include "bpf/spool.h"
+#include "bpf/hit_spool.h"
+#include "bpf/traced_process.h"
 
 /* Between an event's label and each of its arguments. */
 #define ARGUMENT_SEPARATOR "\x1e"

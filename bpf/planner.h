@@ -3,9 +3,9 @@
 #ifndef BPF_PLANNER_H
 #define BPF_PLANNER_H
 
-#include "bpf/choice.h"
-#include "bpf/kernel.h"
-#include "bpf/module.h"
+#include "bpf/loader.h"
+#include "bpf/probed_module.h"
+#include "bpf/sites/probe_choice.h"
 
 /* The probes that share a link. A probe cannot be taken out of a link, so dropping a function
  * means making its shard's link anew. */

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "counters/events.h"
+#include "counters/event_names.h"
 
 #define MMREC_WALL_TIME "wall-time"
 #define MMREC_EXACT "exact"

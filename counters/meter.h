@@ -4,7 +4,7 @@
 
 #include "counters/clock.h"
 #include "counters/counter.h"
-#include "counters/perf.h"
+#include "counters/perf_counter.h"
 
 struct mmrec_meter {
     struct mmrec_clock clock;

@@ -1,45 +1,48 @@
-# The lower half of libmmprof, which analyzers/ builds.
-decoder_sources = files(
-  'ahead.c',
-  'calls.c',
-  'choice.c',
-  'data.c',
-  'encoding.c',
-  'error.c',
-  'formats.c',
-  'inflow.c',
-  'inputs.c',
-  'lines.c',
-  'mm/arguments.c',
-  'mm/events.c',
-  'mm/file.c',
-  'mm/index.c',
-  'mm/labels.c',
-  'mm/metadata.c',
-  'mm/pass.c',
-  'mm/reader.c',
-  'mm/stacks.c',
-  'mm/strings.c',
-  'model.c',
-  'names.c',
-  'parallel.c',
-  'paths.c',
-  'progress.c',
-  'raw_records.c',
-  'rustc.c',
-  'sample_tally.c',
-  'source.c',
-  'temporary.c',
-  'timeline.c',
-  'visit.c',
-  'workers.c',
-)
-
+# The lower half of libmmprof: from the bytes of each input format to one model.
+subdir('base')
+subdir('model')
+subdir('demangle')
 subdir('elf')
-decoder_needs = [elf_dep, dependency('icu-uc', include_type: 'system')]
-
-subdir('dlang')
 subdir('dwarf')
-subdir('perf')
-subdir('perf/fields')
 subdir('symbols')
+subdir('mm')
+subdir('dlang')
+subdir('perf/file')
+subdir('perf/fields')
+subdir('perf')
+subdir('input')
+
+decoder_needs = demangle_needs + recorder_needs + [
+  json_c,
+  zlib,
+  dependency('icu-uc', include_type: 'system'),
+  # Only its header is used at build time: the library is loaded on demand.
+  dependency('libdebuginfod').partial_dependency(compile_args: true),
+  dependency('libdeflate'),
+  dependency('libdw', include_type: 'system'),
+  dependency('libelf', include_type: 'system'),
+  dependency('liblzma'),
+  dependency('libtraceevent', version: '>=1.5', include_type: 'system'),
+  dependency('libzstd'),
+]
+decoder_library = static_library('mmprof_decoder',
+  base_sources,
+  model_sources,
+  elf_sources,
+  dwarf_sources,
+  symbols_sources,
+  mm_sources,
+  dlang_sources,
+  perf_file_sources,
+  perf_fields_sources,
+  perf_sources,
+  input_sources,
+  c_args: strict_warnings,
+  dependencies: [decoder_needs, offline_dep],
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+decoder_dep = declare_dependency(
+  dependencies: [decoder_needs, offline_dep],
+  link_with: [decoder_library, demangle_library],
+)

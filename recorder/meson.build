@@ -1,56 +1,26 @@
+subdir('os')
+subdir('format')
+subdir('store')
+subdir('lanes')
+subdir('handles')
+subdir('tree')
+subdir('api')
+
 # The handle API and what lies under it. The commands and libmmprof link this alone, so that they
 # do not start recording themselves when MMREC_OUTPUT is set.
-recorder_core_sources = counters_sources + files(
-  'arena.c',
-  'control.c',
-  'cursor.c',
-  'disk_reserve.c',
-  'events.c',
-  'extent.c',
-  'file.c',
-  'flusher.c',
-  'fork.c',
-  'gate.c',
-  'head.c',
-  'lane.c',
-  'lane_set.c',
-  'naming.c',
-  'options.c',
-  'own_stack.c',
-  'pool.c',
-  'process.c',
-  'profiler.c',
-  'settle.c',
-  'side.c',
-  'store.c',
-  'strings.c',
-  'system.c',
-  'text.c',
-  'thread.c',
-  'trailer.c',
-  'tree.c',
-  'tree_filter.c',
-  'waiting.c',
-  liburing.found() ? 'uring.c' : 'uring_absent.c',
-)
-# The macros, which the function hooks' object serves too.
-recorder_macro_sources = files(
-  'exact.c',
-  'prctl.c',
-  'scope.c',
-  'service.c',
-  'session.c',
-  'site.c',
-  'stderr.c',
-)
+recorder_core_sources = counters_sources + [
+  os_sources,
+  format_sources,
+  store_sources,
+  lanes_sources,
+  handles_sources,
+  tree_sources,
+]
 recorder_needs = [threads, libdl, liburing]
 # A program may bind a static library's calls lazily, which takes several KiB of its stack.
 recorder_args = strict_warnings + cc.get_supported_arguments('-fno-plt')
 
 recorder_core = static_library('mmrec_core', recorder_core_sources,
-  'overlay.c',
-  'salvage.c',
-  'side_order.c',
   c_args: recorder_args,
   dependencies: recorder_needs,
   gnu_symbol_visibility: 'hidden',
@@ -63,8 +33,7 @@ recorder_core_dep = declare_dependency(
   link_with: recorder_core,
 )
 
-libmmrec = both_libraries('mmrec', recorder_macro_sources, 'lifetime.c', 'live_tree.c',
-  'stopwatch.c',
+libmmrec = both_libraries('mmrec', macro_sources, api_sources,
   c_args: recorder_args,
   dependencies: recorder_needs,
   gnu_symbol_visibility: 'hidden',

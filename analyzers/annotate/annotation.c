@@ -1,8 +1,8 @@
 /* Chooses the functions to annotate, and adds up the costs of them and of their rows. */
 #include "analyzers/annotate/annotation.h"
 
-#include "analyzers/annotate/listing.h"
-#include "decoder/elf/selection.h"
+#include "analyzers/annotate/line_costs.h"
+#include "decoder/elf/function_globs.h"
 
 /* A tally that a location's cost goes to. */
 struct share {

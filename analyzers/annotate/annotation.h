@@ -2,9 +2,9 @@
 #ifndef ANALYZERS_ANNOTATE_ANNOTATION_H
 #define ANALYZERS_ANNOTATE_ANNOTATION_H
 
+#include "analyzers/costs/stacks.h"
 #include "analyzers/mmprof.h"
-#include "analyzers/stacks.h"
-#include "analyzers/writer.h"
+#include "analyzers/text/writer.h"
 
 struct annotation_options {
     char *glob;

@@ -1,7 +1,7 @@
-analyzers_sources += files(
+annotate_sources = files(
   'annotation.c',
-  'listing.c',
+  'annotation_output.c',
+  'line_costs.c',
   'module_file.c',
-  'output.c',
   'source_file.c',
 )

@@ -5,9 +5,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "decoder/base/names.h"
 #include "decoder/elf/regular_file.h"
 #include "decoder/elf/unwind_table.h"
-#include "decoder/names.h"
 
 struct module_file {
     const char *objdump;

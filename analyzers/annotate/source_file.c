@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyzers/location_set.h"
+#include "analyzers/costs/location_set.h"
+#include "decoder/base/encoding.h"
 #include "decoder/elf/regular_file.h"
-#include "decoder/encoding.h"
 
 enum {
     SIZE_LIMIT_IN_MIB = 64

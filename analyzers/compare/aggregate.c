@@ -8,9 +8,9 @@
 #include "analyzers/compare/run_text.h"
 #include "analyzers/compare/spreads.h"
 #include "analyzers/compare/stack_union.h"
-#include "analyzers/escape.h"
-#include "analyzers/export/sheets.h"
-#include "analyzers/text.h"
+#include "analyzers/text/escape.h"
+#include "analyzers/text/table_formats.h"
+#include "analyzers/text/text.h"
 
 struct row {
     struct row_look look;

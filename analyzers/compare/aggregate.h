@@ -3,7 +3,7 @@
 #define ANALYZERS_COMPARE_AGGREGATE_H
 
 #include "analyzers/compare/run.h"
-#include "analyzers/writer.h"
+#include "analyzers/text/writer.h"
 
 enum aggregate_sort {
     AGGREGATE_BY_MEDIAN,

@@ -1,7 +1,7 @@
 /* Says where a label is called from. */
 #include "analyzers/compare/call_paths.h"
 
-#include "analyzers/text.h"
+#include "analyzers/text/text.h"
 
 enum {
     PATH_FRAME_LIMIT = 12

@@ -2,7 +2,7 @@
 #ifndef ANALYZERS_COMPARE_CALL_PATHS_H
 #define ANALYZERS_COMPARE_CALL_PATHS_H
 
-#include "analyzers/stacks.h"
+#include "analyzers/costs/stacks.h"
 
 /* "program > outer > inner". Of a deep stack, only the innermost frames follow an ellipsis. */
 void text_add_call_path(GString *out, const struct stacks *stacks, uint32_t node);

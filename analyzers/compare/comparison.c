@@ -1,7 +1,7 @@
 /* Pairs the programs and labels of two runs, and ranks the changes. */
 #include "analyzers/compare/comparison.h"
 
-#include "analyzers/cost.h"
+#include "analyzers/text/cost.h"
 
 const char *presence_name(enum presence presence)
 {

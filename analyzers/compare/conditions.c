@@ -3,10 +3,10 @@
 
 #include <unistd.h>
 
+#include "decoder/base/encoding.h"
 #include "decoder/elf/regular_file.h"
-#include "decoder/encoding.h"
-#include "decoder/source.h"
-#include "recorder/format.h"
+#include "decoder/model/source.h"
+#include "recorder/format/format.h"
 
 enum {
     NOTE_LIMIT = 4096

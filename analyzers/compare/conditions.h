@@ -2,7 +2,7 @@
 #ifndef ANALYZERS_COMPARE_CONDITIONS_H
 #define ANALYZERS_COMPARE_CONDITIONS_H
 
-#include "decoder/inputs.h"
+#include "decoder/input/inputs.h"
 
 #define FACT_EXIT_STATUS "exit_status"
 /* A condition of a merged profile whose parts differed in it. */

@@ -1,10 +1,10 @@
 /* What changed between two runs, as tables. */
 #include "analyzers/compare/diff.h"
 
-#include "analyzers/change_text.h"
 #include "analyzers/compare/run_text.h"
-#include "analyzers/coverage.h"
-#include "analyzers/export/sheets.h"
+#include "analyzers/costs/data_quality.h"
+#include "analyzers/text/change_text.h"
+#include "analyzers/text/table_formats.h"
 
 struct side {
     uint64_t count;

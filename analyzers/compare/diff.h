@@ -3,7 +3,7 @@
 #define ANALYZERS_COMPARE_DIFF_H
 
 #include "analyzers/compare/comparison.h"
-#include "analyzers/writer.h"
+#include "analyzers/text/writer.h"
 
 /* Lists the first `top` labels. For people, those that did not change are only counted. */
 void diff_write(struct writer *writer, const struct comparison *comparison,

@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyzers/walk.h"
-#include "decoder/calls.h"
-#include "decoder/encoding.h"
-#include "decoder/source.h"
+#include "analyzers/costs/walk.h"
+#include "decoder/base/encoding.h"
+#include "decoder/model/calls.h"
+#include "decoder/model/source.h"
 
 #define JSON_SPACE " \t\r\n"
 

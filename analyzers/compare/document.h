@@ -4,8 +4,8 @@
 #define ANALYZERS_COMPARE_DOCUMENT_H
 
 #include "analyzers/compare/json_text.h"
-#include "decoder/error.h"
-#include "decoder/model.h"
+#include "decoder/base/error.h"
+#include "decoder/model/model.h"
 
 /* Whether the file, or "-", starts as a JSON object does. It consumes nothing of a pipe. */
 bool document_is_json(const char *path);

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "decoder/calls.h"
+#include "decoder/model/calls.h"
 
 static struct program *program_new(const char *title)
 {

@@ -4,7 +4,7 @@
 #define ANALYZERS_COMPARE_RUN_H
 
 #include "analyzers/compare/conditions.h"
-#include "analyzers/summary.h"
+#include "analyzers/summary/summary.h"
 
 /* What only some inputs tell of a label. */
 struct cost_details {

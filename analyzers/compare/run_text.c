@@ -1,8 +1,8 @@
 /* What the outputs of comparisons share. */
 #include "analyzers/compare/run_text.h"
 
-#include "analyzers/coverage.h"
-#include "analyzers/text.h"
+#include "analyzers/costs/data_quality.h"
+#include "analyzers/text/text.h"
 
 static const char *reword_for_samples(const char *heading)
 {

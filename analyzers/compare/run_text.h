@@ -3,7 +3,7 @@
 #define ANALYZERS_COMPARE_RUN_TEXT_H
 
 #include "analyzers/compare/run.h"
-#include "analyzers/table.h"
+#include "analyzers/text/table.h"
 
 /* Each row starts with a struct row_look. What the headings call calls become samples if those are
  * what `run` has, and a column of mangled names stays only if it has such names. */

@@ -3,10 +3,10 @@
 #include "analyzers/compare/saved_summary.h"
 
 #include "analyzers/compare/document.h"
-#include "analyzers/coverage.h"
-#include "analyzers/groups.h"
-#include "decoder/calls.h"
-#include "decoder/rustc.h"
+#include "analyzers/costs/data_quality.h"
+#include "analyzers/summary/groups.h"
+#include "decoder/model/calls.h"
+#include "decoder/model/rustc.h"
 
 enum {
     NANOSECONDS_PER_SECOND = 1000000000

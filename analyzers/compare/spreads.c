@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "analyzers/cost.h"
+#include "analyzers/text/cost.h"
 
 static int compare_values(const void *left, const void *right)
 {

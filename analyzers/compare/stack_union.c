@@ -1,7 +1,7 @@
 /* The stacks of several runs in one tree. */
 #include "analyzers/compare/stack_union.h"
 
-#include "decoder/hash.h"
+#include "decoder/base/hash.h"
 
 enum {
     FIRST_PROGRAM = ROOT_NODE + 1

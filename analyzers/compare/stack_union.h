@@ -2,7 +2,7 @@
 #ifndef ANALYZERS_COMPARE_STACK_UNION_H
 #define ANALYZERS_COMPARE_STACK_UNION_H
 
-#include "analyzers/stacks.h"
+#include "analyzers/costs/stacks.h"
 
 /* It must not move in memory. */
 struct stack_union {

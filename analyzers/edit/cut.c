@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "analyzers/text.h"
+#include "analyzers/text/text.h"
 
 void cut_init(struct cut *cut, const struct edit *edit, const struct catalog *catalog)
 {

@@ -2,8 +2,8 @@
 #ifndef ANALYZERS_EDIT_CUT_H
 #define ANALYZERS_EDIT_CUT_H
 
+#include "analyzers/costs/label_filter.h"
 #include "analyzers/edit/edit.h"
-#include "analyzers/label_filter.h"
 
 struct cut {
     const struct edit *edit;

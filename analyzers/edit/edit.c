@@ -4,15 +4,15 @@
 
 #include <inttypes.h>
 
-#include "analyzers/command_line.h"
+#include "analyzers/costs/command_line.h"
 #include "analyzers/edit/cut.h"
 #include "analyzers/edit/event_copier.h"
 #include "analyzers/edit/provenance.h"
 #include "analyzers/export/exports.h"
-#include "decoder/calls.h"
-#include "decoder/formats.h"
-#include "decoder/timeline.h"
-#include "recorder/format.h"
+#include "decoder/input/formats.h"
+#include "decoder/input/timeline.h"
+#include "decoder/model/calls.h"
+#include "recorder/format/format.h"
 
 #define MERGED_PROGRAM "merged"
 #define UNTIMED_STACKS_WARNING "the range leaves out costs that have no time, so totals are too low"

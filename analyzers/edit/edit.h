@@ -2,8 +2,8 @@
 #ifndef ANALYZERS_EDIT_EDIT_H
 #define ANALYZERS_EDIT_EDIT_H
 
-#include "analyzers/writer.h"
-#include "decoder/inputs.h"
+#include "analyzers/text/writer.h"
+#include "decoder/input/inputs.h"
 
 /* All zero changes nothing. Threads are chosen on the inputs. */
 struct edit {

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "decoder/hash.h"
+#include "decoder/base/hash.h"
 
 enum {
     RECENT_CALL_BITS = 16

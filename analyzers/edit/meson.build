@@ -1,7 +1,7 @@
-analyzers_sources += files(
+edit_sources = files(
   'cut.c',
-  'event_copier.c',
   'edit.c',
+  'event_copier.c',
   'provenance.c',
   'recover.c',
   'stack_copier.c',

@@ -1,6 +1,6 @@
 /* Makes one clean file of a profile and its side file, and leaves both as they are. */
 #include "analyzers/edit/edit.h"
-#include "decoder/source.h"
+#include "decoder/model/source.h"
 
 struct recovery {
     struct writer *writer;

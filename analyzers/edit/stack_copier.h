@@ -9,8 +9,8 @@
 #ifndef ANALYZERS_EDIT_STACK_COPIER_H
 #define ANALYZERS_EDIT_STACK_COPIER_H
 
-#include "analyzers/label_filter.h"
-#include "decoder/model.h"
+#include "analyzers/costs/label_filter.h"
+#include "decoder/model/model.h"
 #include "recorder/offline/builder.h"
 
 struct stack_copier;

@@ -3,8 +3,8 @@
 #define ANALYZERS_EXPORT_EXPORTS_H
 
 #include "analyzers/mmprof.h"
-#include "analyzers/writer.h"
-#include "decoder/inputs.h"
+#include "analyzers/text/writer.h"
+#include "decoder/input/inputs.h"
 
 typedef bool exporter(struct inputs *inputs, const struct mmprof_export_options *options,
                       struct writer *writer, GError **error);

@@ -1,9 +1,9 @@
 /* Folded stacks: a line of "program;outer;inner SELF" for each stack, in the order of their bytes.
  */
-#include "analyzers/escape.h"
+#include "analyzers/costs/stacks.h"
 #include "analyzers/export/exports.h"
-#include "analyzers/stacks.h"
-#include "analyzers/text.h"
+#include "analyzers/text/escape.h"
+#include "analyzers/text/text.h"
 
 /* A node gives two pieces of output: its own line, "name 12", and those below it, "name;...". They
  * are sorted apart, because a sibling such as "name2" comes between them. */

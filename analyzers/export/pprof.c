@@ -3,13 +3,13 @@
  * A protocol buffer is a run of fields, each a number and then an integer, or a length and bytes.
  * Repeated fields may come in any order, so each string, function, mapping and location is written
  * when a stack first needs it. */
-#include "analyzers/command_line.h"
-#include "analyzers/coverage.h"
-#include "analyzers/escape.h"
+#include "analyzers/costs/command_line.h"
+#include "analyzers/costs/data_quality.h"
+#include "analyzers/costs/stacks.h"
 #include "analyzers/export/exports.h"
-#include "analyzers/pair_map.h"
-#include "analyzers/stacks.h"
-#include "analyzers/text.h"
+#include "analyzers/text/escape.h"
+#include "analyzers/text/text.h"
+#include "decoder/base/pair_map.h"
 
 enum field {
     PROFILE_SAMPLE_TYPE = 1,

@@ -1,9 +1,9 @@
 /* The sizes of artifacts, or their changes, with which a summary and a diff both end. */
 #include "analyzers/measureme/artifacts.h"
 
-#include "analyzers/escape.h"
 #include "analyzers/measureme/notation.h"
-#include "analyzers/text.h"
+#include "analyzers/text/escape.h"
+#include "analyzers/text/text.h"
 
 static void add_cell(GString *out, const void *context, size_t row, size_t column)
 {

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "analyzers/writer.h"
+#include "analyzers/text/writer.h"
 
 struct artifact {
     const char *label;

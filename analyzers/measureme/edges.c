@@ -1,9 +1,9 @@
 /* The starts, ends and instants of each thread of a run, in sequence. */
 #include "analyzers/measureme/edges.h"
 
-#include "analyzers/escape.h"
-#include "analyzers/text.h"
-#include "analyzers/walk.h"
+#include "analyzers/costs/walk.h"
+#include "analyzers/text/escape.h"
+#include "analyzers/text/text.h"
 
 /* The walk meets an instant before it leaves the intervals that started after it. So instants wait
  * until the next start or end shows where they belong. */

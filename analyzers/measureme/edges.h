@@ -3,7 +3,7 @@
 #ifndef ANALYZERS_MEASUREME_EDGES_H
 #define ANALYZERS_MEASUREME_EDGES_H
 
-#include "decoder/model.h"
+#include "decoder/model/model.h"
 
 enum edge_type {
     EDGE_START,

@@ -1,13 +1,13 @@
-analyzers_sources += files(
-  'aggregate.c',
+measureme_sources = files(
   'artifacts.c',
-  'diff.c',
+  'crox.c',
   'edges.c',
-  'events.c',
+  'mm_aggregate.c',
+  'mm_diff.c',
+  'mm_summary.c',
+  'mmview.c',
   'notation.c',
   'results.c',
-  'stacks.c',
-  'summary.c',
-  'trace.c',
+  'stack_collapse.c',
   'truncate.c',
 )

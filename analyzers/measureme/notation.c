@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
-#include "analyzers/escape.h"
-#include "analyzers/text.h"
+#include "analyzers/text/escape.h"
+#include "analyzers/text/text.h"
 
 enum {
     NANOSECONDS_PER_SECOND = 1000000000

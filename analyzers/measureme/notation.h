@@ -3,8 +3,8 @@
 #ifndef ANALYZERS_MEASUREME_NOTATION_H
 #define ANALYZERS_MEASUREME_NOTATION_H
 
-#include "analyzers/writer.h"
-#include "decoder/model.h"
+#include "analyzers/text/writer.h"
+#include "decoder/model/model.h"
 
 /* "1.23ms" */
 void notation_add_rounded(GString *out, uint64_t cost, const struct unit *unit);

@@ -4,7 +4,7 @@
 #define ANALYZERS_MEASUREME_OUTPUTS_H
 
 #include "analyzers/compare/comparison.h"
-#include "analyzers/writer.h"
+#include "analyzers/text/writer.h"
 
 /* Fails unless the costs are those of intervals, which are all that these layouts can tell of. Only
  * the stacks take samples too. */

@@ -3,7 +3,7 @@
 
 #include "analyzers/compare/document.h"
 #include "analyzers/measureme/outputs.h"
-#include "decoder/rustc.h"
+#include "decoder/model/rustc.h"
 
 const struct field_description fields[FIELD_LIMIT] = {
     [FIELD_TIME] = {"time", NULL, true},

@@ -1,9 +1,9 @@
 /* `mmedit truncate`: copies a file's pages, except for the pages of events after the first. */
 #include "analyzers/measureme/outputs.h"
-#include "analyzers/text.h"
+#include "analyzers/text/text.h"
 #include "decoder/mm/events.h"
 #include "decoder/mm/reader.h"
-#include "decoder/source.h"
+#include "decoder/model/source.h"
 
 static bool copy_page(struct source *source, uint8_t stream, uint64_t offset, uint32_t size,
                       struct writer *writer, GError **error)

@@ -2,9 +2,9 @@
  * shares their self costs out among the slices. */
 #include "analyzers/report/activity.h"
 
-#include "analyzers/walk.h"
-#include "decoder/timeline.h"
-#include "recorder/format.h"
+#include "analyzers/costs/walk.h"
+#include "decoder/input/timeline.h"
+#include "recorder/format/format.h"
 
 /* Fewer would make steady work look uneven. */
 enum {

@@ -2,7 +2,7 @@
 #ifndef ANALYZERS_REPORT_ACTIVITY_H
 #define ANALYZERS_REPORT_ACTIVITY_H
 
-#include "decoder/inputs.h"
+#include "decoder/input/inputs.h"
 
 enum {
     SLICE_COUNT = 300,

@@ -1,8 +1,8 @@
 /* Builds the JSON object that a report carries. */
 #include "analyzers/report/payload.h"
 
-#include "analyzers/escape.h"
-#include "analyzers/text.h"
+#include "analyzers/text/escape.h"
+#include "analyzers/text/text.h"
 
 enum {
     TEXT_WIDTH_LIMIT = 1000

@@ -3,7 +3,7 @@
 #ifndef ANALYZERS_REPORT_PAYLOAD_H
 #define ANALYZERS_REPORT_PAYLOAD_H
 
-#include "decoder/names.h"
+#include "decoder/base/names.h"
 
 struct payload {
     GString *json;

@@ -2,14 +2,13 @@
 #include "analyzers/report/report.h"
 
 #include "analyzers/assets.h"
-#include "analyzers/command_line.h"
-#include "analyzers/escape.h"
-#include "analyzers/report/data.h"
-#include "analyzers/text.h"
+#include "analyzers/costs/command_line.h"
+#include "analyzers/report/payload_parts.h"
+#include "analyzers/text/escape.h"
+#include "analyzers/text/text.h"
 
-static const char style[] = REPORT_PAGE_STYLE REPORT_VIEWS_STYLE;
-static const char script[] = REPORT_DATA_SCRIPT REPORT_SHARED_SCRIPT REPORT_TABLE_SCRIPT
-    REPORT_DETAILS_SCRIPT REPORT_FLAME_SCRIPT REPORT_THREADS_SCRIPT REPORT_PAGE_SCRIPT;
+static const char style[] = REPORT_STYLE;
+static const char script[] = REPORT_SCRIPT;
 
 static bool add_comparison(struct payload *payload, const struct run *before,
                            const struct run *after, GError **error)

@@ -3,7 +3,7 @@
 #define ANALYZERS_REPORT_REPORT_H
 
 #include "analyzers/compare/run.h"
-#include "analyzers/writer.h"
+#include "analyzers/text/writer.h"
 
 struct report_options {
     const char *name;         /* of the inputs, as the user gave it */

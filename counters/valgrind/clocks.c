@@ -9,7 +9,7 @@
 
 #include <time.h>
 
-#include "counters/valgrind/channel.h"
+#include "counters/valgrind/record_ring.h"
 #include "counters/valgrind/threads.h"
 
 enum {

@@ -22,7 +22,7 @@
 #include <pub_tool_threadstate.h>
 #include <pub_tool_tooliface.h>
 
-#include "counters/exact_events.h"
+#include "counters/exact/records.h"
 
 #define LENGTH_OF(array) (sizeof(array) / sizeof *(array))
 #define REGISTER(name) ((Int)offsetof(VexGuestAMD64State, guest_##name))

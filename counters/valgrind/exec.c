@@ -9,8 +9,8 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
-#include "counters/valgrind/channel.h"
 #include "counters/valgrind/options.h"
+#include "counters/valgrind/record_ring.h"
 #include "counters/valgrind/rlimits.h"
 
 enum {

@@ -2,8 +2,8 @@
 /* Asks mmrec about each mapped file when its code first runs, which covers dlopen and exec. */
 #include "counters/valgrind/functions.h"
 
-#include "counters/valgrind/channel.h"
-#include "counters/valgrind/image.h"
+#include "counters/valgrind/elf_image.h"
+#include "counters/valgrind/record_ring.h"
 
 struct mapping {
     struct mapping *next;

@@ -6,9 +6,9 @@
 
 #include <linux/random.h>
 
-#include "counters/valgrind/channel.h"
-#include "counters/valgrind/module.h"
+#include "counters/valgrind/module_calls.h"
 #include "counters/valgrind/random.h"
+#include "counters/valgrind/record_ring.h"
 #include "counters/valgrind/threads.h"
 
 enum {

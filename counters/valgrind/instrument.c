@@ -5,18 +5,18 @@
 
 #include <pub_tool_options.h>
 
-#include "counters/valgrind/channel.h"
 #include "counters/valgrind/clocks.h"
+#include "counters/valgrind/elf_image.h"
 #include "counters/valgrind/functions.h"
 #include "counters/valgrind/hashes.h"
-#include "counters/valgrind/image.h"
 #include "counters/valgrind/joins.h"
 #include "counters/valgrind/lookups.h"
+#include "counters/valgrind/macro_calls.h"
 #include "counters/valgrind/options.h"
 #include "counters/valgrind/random.h"
-#include "counters/valgrind/services.h"
+#include "counters/valgrind/record_ring.h"
+#include "counters/valgrind/sleeps.h"
 #include "counters/valgrind/threads.h"
-#include "counters/valgrind/waits.h"
 
 /* Valgrind takes the five instructions of a client request as one. */
 enum {

@@ -13,8 +13,8 @@
 #include <errno.h>
 #include <linux/futex.h>
 
-#include "counters/valgrind/channel.h"
-#include "counters/valgrind/module.h"
+#include "counters/valgrind/module_calls.h"
+#include "counters/valgrind/record_ring.h"
 #include "counters/valgrind/threads.h"
 
 enum {

@@ -8,7 +8,7 @@
  * mold's slots lead straight to a header that starts with endbr64 and push %r11. */
 #include "counters/valgrind/lookups.h"
 
-#include "counters/valgrind/image.h"
+#include "counters/valgrind/elf_image.h"
 
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 #define BND "\xf2"

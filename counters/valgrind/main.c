@@ -1,21 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The Valgrind tool behind mmrec --counter exact: joins its parts to the core's events. It links
  * Valgrind's core, and so is a program of its own under the licence in COPYING. */
-#include "counters/valgrind/channel.h"
 #include "counters/valgrind/clocks.h"
+#include "counters/valgrind/elf_image.h"
 #include "counters/valgrind/exec.h"
 #include "counters/valgrind/functions.h"
 #include "counters/valgrind/hashes.h"
-#include "counters/valgrind/image.h"
 #include "counters/valgrind/instrument.h"
 #include "counters/valgrind/joins.h"
+#include "counters/valgrind/macro_calls.h"
 #include "counters/valgrind/options.h"
 #include "counters/valgrind/random.h"
+#include "counters/valgrind/record_ring.h"
 #include "counters/valgrind/rlimits.h"
-#include "counters/valgrind/services.h"
+#include "counters/valgrind/sleeps.h"
 #include "counters/valgrind/spawn.h"
 #include "counters/valgrind/threads.h"
-#include "counters/valgrind/waits.h"
 
 #include <linux/memfd.h>
 #include <pub_tool_clientstate.h>

@@ -7,7 +7,7 @@
 
 #include <stdatomic.h>
 
-#include "counters/valgrind/channel.h"
+#include "counters/valgrind/record_ring.h"
 
 #define NO_WATCH (~(Addr)0)
 

@@ -1,8 +1,8 @@
 /* Parses the text of a trace.log. */
 #include "decoder/dlang/log.h"
 
-#include "decoder/encoding.h"
-#include "decoder/lines.h"
+#include "decoder/base/encoding.h"
+#include "decoder/base/lines.h"
 
 #define BLOCK_START "------------------"
 #define TIMER_START "========"

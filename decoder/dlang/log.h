@@ -11,7 +11,7 @@
 #ifndef DECODER_DLANG_LOG_H
 #define DECODER_DLANG_LOG_H
 
-#include "decoder/calls.h"
+#include "decoder/model/calls.h"
 
 struct trace_log {
     struct call_table table; /* its functions have no labels yet */

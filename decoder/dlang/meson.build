@@ -1,1 +1,4 @@
-decoder_sources += files('log.c', 'reader.c')
+dlang_sources = files(
+  'log.c',
+  'reader.c',
+)

@@ -1,10 +1,10 @@
 /* Makes a profile of calls from a trace.log. */
 #include "decoder/dlang/reader.h"
 
+#include "decoder/base/encoding.h"
+#include "decoder/demangle/demangle.h"
 #include "decoder/dlang/log.h"
-#include "decoder/elf/demangle.h"
-#include "decoder/encoding.h"
-#include "decoder/source.h"
+#include "decoder/model/source.h"
 
 enum {
     SIZE_LIMIT_IN_MIB = 128

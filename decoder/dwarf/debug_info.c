@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "decoder/dwarf/function_names.h"
-#include "decoder/dwarf/scopes.h"
+#include "decoder/dwarf/inline_scopes.h"
 #include "recorder/offline/location.h"
 
 /* What libdw and the tables hold for each, as measured. */

@@ -5,7 +5,7 @@
 
 #include <dwarf.h>
 
-#include "decoder/elf/demangle.h"
+#include "decoder/demangle/demangle.h"
 
 enum {
     LONGEST_CHAIN = 16,

@@ -1,9 +1,10 @@
 # Files, lines and inlined calls, from debug information.
-decoder_sources += files(
+dwarf_sources = files(
   'debug_info.c',
+  'expression.c',
   'function_names.c',
-  'scopes.c',
+  'inline_scopes.c',
   'sections.c',
   'split.c',
+  'unwind_rules.c',
 )
-decoder_needs += [dependency('libdw', include_type: 'system'), dependency('libdeflate')]

@@ -6,7 +6,7 @@
 
 #include <dwarf.h>
 
-#include "decoder/cursor.h"
+#include "decoder/base/byte_cursor.h"
 
 enum share {
     ENTRIES,

@@ -6,7 +6,7 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
-#include "decoder/cursor.h"
+#include "decoder/base/byte_cursor.h"
 
 struct file_version {
     uint64_t device;

@@ -1,9 +1,9 @@
 /* Gathers function symbols, merges those at one address, and gives cold parts to their parents. */
 #include "decoder/elf/functions.h"
 
-#include "decoder/elf/demangle.h"
-#include "decoder/hash.h"
-#include "decoder/word.h"
+#include "decoder/base/hash.h"
+#include "decoder/base/word.h"
+#include "decoder/demangle/demangle.h"
 
 struct symbol {
     struct code_range code;

@@ -12,7 +12,7 @@
  * A series gives a value for each place in a function, as pairs of differences. */
 #include "decoder/elf/go_table.h"
 
-#include "decoder/cursor.h"
+#include "decoder/base/byte_cursor.h"
 #include "recorder/offline/location.h"
 
 #define MAGIC_1_18 UINT32_C(0xFFFFFFF0)

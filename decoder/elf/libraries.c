@@ -32,7 +32,7 @@ static void notice_recorder(void *is_linked, const char *name, const GElf_Sym *s
 
 enum recorder_use libraries_find_recorder(const struct binary *binary)
 {
-    /* recorder/lifetime.c looks this up. A program that only sets MMREC_OUTPUT lacks it. */
+    /* recorder/api/constructor.c looks this up. A program that only sets MMREC_OUTPUT lacks it. */
     static const char trait[] = "mmrec_offer_host_1";
     bool is_linked = false;
     g_auto(GStrv) needed = binary_list_needed(binary);

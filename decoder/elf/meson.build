@@ -1,52 +1,15 @@
-# Functions of ELF files, their demangled names, and choosing among them by glob.
-libelf = dependency('libelf', include_type: 'system')
-libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
-# Only its header is used at build time: the library is loaded on demand.
-libdebuginfod = dependency('libdebuginfod').partial_dependency(compile_args: true)
-elf_needs = [glib, libelf, libiberty, zlib, dependency('liblzma'), libdebuginfod, libdl, threads]
-
-# Only headers of LLVM are used. Its printer can be stopped from version 21 on.
-wanted = get_option('llvm_demangler')
-llvm_config = find_program('llvm-config-22', 'llvm-config-21', 'llvm-config', version: '>=21',
-                           native: false, required: wanted)
-has_llvm_demangler = llvm_config.found() and add_languages('cpp', native: false, required: wanted)
-if has_llvm_demangler
-  llvm_headers = run_command(llvm_config, '--includedir', check: true).stdout().strip()
-  llvm_arguments = ['-isystem', llvm_headers]
-  has_llvm_demangler = meson.get_compiler('cpp').has_header('llvm/Demangle/ItaniumDemangle.h',
-                                                            args: llvm_arguments, required: wanted)
-endif
-summary('llvm_demangler', has_llvm_demangler, bool_yn: true)
-if has_llvm_demangler
-  elf_needs += meson.get_compiler('cpp').find_library('stdc++')
-endif
-
-elf_core = static_library('mmprof_elf',
+# Functions of ELF files, and choosing among them by glob.
+elf_sources = files(
   'assembly.c',
   'binary.c',
   'binary_cache.c',
   'debug_file.c',
-  'demangle.c',
-  'demangle_d.c',
+  'function_globs.c',
   'functions.c',
   'go_table.c',
   'libraries.c',
   'mapping_guard.c',
   'regular_file.c',
-  'selection.c',
   'stubs.c',
   'unwind_table.c',
-  has_llvm_demangler ? 'demangle_llvm.cpp' : [],
-  c_args: strict_warnings + (has_llvm_demangler ? ['-DHAVE_LLVM_DEMANGLER'] : []),
-  cpp_args: has_llvm_demangler ? [llvm_arguments, '-DNDEBUG', '-DLLVM_BUILD_STATIC'] : [],
-  dependencies: elf_needs,
-  gnu_symbol_visibility: 'hidden',
-  include_directories: root_include,
-  override_options: ['cpp_std=c++17', 'cpp_eh=none'],
-  pic: true,
-)
-elf_dep = declare_dependency(
-  dependencies: elf_needs,
-  include_directories: root_include,
-  link_with: elf_core,
 )

@@ -1,7 +1,7 @@
 /* Decodes the event stream into the model's events. */
 #include "decoder/mm/events.h"
 
-#include "decoder/rustc.h"
+#include "decoder/model/rustc.h"
 
 struct record {
     uint64_t kind_id;

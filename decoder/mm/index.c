@@ -1,7 +1,7 @@
 /* The index stream, which maps virtual ids to strings. */
 #include "decoder/mm/index.h"
 
-#include "decoder/huge_pages.h"
+#include "decoder/base/huge_pages.h"
 
 enum {
     ENTRIES_PER_READ = 4096,

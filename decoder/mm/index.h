@@ -3,7 +3,7 @@
 #ifndef DECODER_MM_INDEX_H
 #define DECODER_MM_INDEX_H
 
-#include "decoder/mm/file.h"
+#include "decoder/mm/pages.h"
 
 struct mm_index_entry {
     uint64_t id;

@@ -2,7 +2,7 @@
 #ifndef DECODER_MM_LABELS_H
 #define DECODER_MM_LABELS_H
 
-#include "decoder/hash.h"
+#include "decoder/base/hash.h"
 #include "decoder/mm/strings.h"
 
 enum {

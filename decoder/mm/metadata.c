@@ -4,8 +4,8 @@
 #include <json.h>
 #include <string.h>
 
-#include "decoder/rustc.h"
-#include "recorder/format.h"
+#include "decoder/model/rustc.h"
+#include "recorder/format/format.h"
 
 /* measureme escapes `cmd` as Rust source, where \' and \0 and \u{e9} are not JSON. */
 static char *repair_escapes(const char *text)

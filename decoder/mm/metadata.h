@@ -2,7 +2,7 @@
 #ifndef DECODER_MM_METADATA_H
 #define DECODER_MM_METADATA_H
 
-#include "decoder/model.h"
+#include "decoder/model/model.h"
 
 enum mm_metadata {
     MM_METADATA_UNREADABLE,

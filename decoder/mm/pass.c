@@ -1,7 +1,7 @@
 /* One pass over the event stream. */
 #include "decoder/mm/pass.h"
 
-#include "decoder/ahead.h"
+#include "decoder/base/prefetch.h"
 
 enum {
     /* A second thread pays only on a long pass, and not for one who just looks at the start. */

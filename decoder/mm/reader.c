@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "decoder/mm/arguments.h"
+#include "decoder/mm/event_arguments.h"
 #include "decoder/mm/metadata.h"
 #include "decoder/mm/pass.h"
 

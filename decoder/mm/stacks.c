@@ -1,8 +1,8 @@
-/* Reads stacks and locations, each once and only when an event names it. recorder/format.h has
- * their strings. */
+/* Reads stacks and locations, each once and only when an event names it. recorder/format/format.h
+ * has their strings. */
 #include "decoder/mm/stacks.h"
 
-#include "decoder/source.h"
+#include "decoder/model/source.h"
 
 enum {
     STACK_CALLER,

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "decoder/source.h"
+#include "decoder/model/source.h"
 
 enum {
     BLOCK_SIZE = 2048,

@@ -3,8 +3,8 @@
 #ifndef DECODER_MM_STRINGS_H
 #define DECODER_MM_STRINGS_H
 
+#include "decoder/base/word.h"
 #include "decoder/mm/index.h"
-#include "decoder/word.h"
 
 #define MM_UNKNOWN_TEXT "<unknown>"
 

@@ -3,9 +3,9 @@
 #ifndef DECODER_PERF_CONTENTS_H
 #define DECODER_PERF_CONTENTS_H
 
-#include "decoder/bundle.h"
+#include "decoder/model/bundle.h"
 #include "decoder/perf/fields/tracepoints.h"
-#include "decoder/perf/process.h"
+#include "decoder/perf/processes.h"
 
 /* What a moment other than a sample has to say. Payloads are decoded only when asked for. */
 struct perf_note {

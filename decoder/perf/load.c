@@ -1,11 +1,11 @@
 /* Loads a perf.data file, in one pass over its records. */
 #include "decoder/perf/load.h"
 
-#include "decoder/perf/arrange.h"
-#include "decoder/perf/findings.h"
+#include "decoder/perf/file/record_order.h"
+#include "decoder/perf/file_warnings.h"
+#include "decoder/perf/marker_files.h"
 #include "decoder/perf/markers.h"
-#include "decoder/perf/records.h"
-#include "decoder/perf/spans.h"
+#include "decoder/perf/ordering.h"
 
 enum {
     /* Only compressed data can ask for this many times the file's size in memory. */

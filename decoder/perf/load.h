@@ -2,8 +2,8 @@
 #ifndef DECODER_PERF_LOAD_H
 #define DECODER_PERF_LOAD_H
 
-#include "decoder/formats.h"
-#include "decoder/source.h"
+#include "decoder/input/formats.h"
+#include "decoder/model/source.h"
 
 /* The bundle is the start of a struct perf_contents. */
 struct bundle *perf_load(struct source *source, const struct cost_choice *choice,

@@ -2,7 +2,7 @@
 #ifndef DECODER_PERF_MARKERS_H
 #define DECODER_PERF_MARKERS_H
 
-#include "decoder/perf/stacks.h"
+#include "decoder/perf/sample_stacks.h"
 
 struct perf_markers {
     struct perf_contents *contents;

@@ -1,10 +1,10 @@
 /* The reader of perf.data files: opens one of a loaded file's processes as a profile. */
 #include "decoder/perf/reader.h"
 
-#include "decoder/perf/arguments.h"
-#include "decoder/perf/fields/listing.h"
-#include "decoder/perf/findings.h"
+#include "decoder/perf/file_warnings.h"
 #include "decoder/perf/load.h"
+#include "decoder/perf/marker_arguments.h"
+#include "decoder/perf/record_listing.h"
 
 enum {
     BATCH_SIZE = 2048

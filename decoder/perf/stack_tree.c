@@ -2,7 +2,7 @@
  * nodes directly follow their callers and are found there. Only the others are in the table. */
 #include "decoder/perf/stack_tree.h"
 
-#include "decoder/hash.h"
+#include "decoder/base/hash.h"
 
 enum {
     FIRST_SLOT_BITS = 3

@@ -2,7 +2,7 @@
 #ifndef DECODER_PERF_STACK_TREE_H
 #define DECODER_PERF_STACK_TREE_H
 
-#include "decoder/model.h"
+#include "decoder/model/model.h"
 
 struct perf_stack_node {
     uint32_t caller;

@@ -2,9 +2,9 @@
 #ifndef DECODER_SYMBOLS_JIT_H
 #define DECODER_SYMBOLS_JIT_H
 
+#include "decoder/base/range_map.h"
+#include "decoder/symbols/context.h"
 #include "decoder/symbols/jitdump.h"
-#include "decoder/symbols/range_map.h"
-#include "decoder/symbols/recording.h"
 
 /* Files that have been read, and the locations that they gave. */
 struct jit_files {

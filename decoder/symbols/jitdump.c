@@ -7,7 +7,7 @@
  *   move    pid 4 | tid 4 | vma 8 | old start 8 | start 8 | size 8 | index 8 */
 #include "decoder/symbols/jitdump.h"
 
-#include "decoder/cursor.h"
+#include "decoder/base/byte_cursor.h"
 #include "decoder/symbols/warnings.h"
 
 enum {

@@ -1,8 +1,8 @@
 /* Texts are interned first, so labels are compared by their pointers. */
 #include "decoder/symbols/locations.h"
 
-#include "decoder/elf/demangle.h"
-#include "decoder/hash.h"
+#include "decoder/base/hash.h"
+#include "decoder/demangle/demangle.h"
 
 enum {
     BYTES_PER_LOCATION = 96,

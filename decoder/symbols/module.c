@@ -1,7 +1,7 @@
 /* Tells mapped files apart, ties each to its image, and frees those that are long unused. */
 #include "decoder/symbols/module.h"
 
-#include "decoder/symbols/identity.h"
+#include "decoder/symbols/module_search.h"
 
 /* What is kept of modules that no process has mapped. A build starts the same few programs again
  * and again, and reading their symbols each time would cost more than sampling them. */

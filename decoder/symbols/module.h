@@ -2,8 +2,8 @@
 #ifndef DECODER_SYMBOLS_MODULE_H
 #define DECODER_SYMBOLS_MODULE_H
 
-#include "decoder/symbols/image.h"
-#include "decoder/symbols/recording.h"
+#include "decoder/symbols/context.h"
+#include "decoder/symbols/module_image.h"
 
 struct module {
     struct mapping mapping;            /* the first */

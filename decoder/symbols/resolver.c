@@ -5,11 +5,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "decoder/base/hash.h"
 #include "decoder/elf/mapping_guard.h"
-#include "decoder/hash.h"
-#include "decoder/symbols/birth.h"
-#include "decoder/symbols/kernel.h"
+#include "decoder/symbols/kernel_symbols.h"
 #include "decoder/symbols/module.h"
+#include "decoder/symbols/process_start.h"
 #include "decoder/symbols/text_files.h"
 #include "decoder/symbols/unwind.h"
 

@@ -4,8 +4,8 @@
 #ifndef DECODER_SYMBOLS_RESOLVER_H
 #define DECODER_SYMBOLS_RESOLVER_H
 
-#include "decoder/model.h"
-#include "decoder/symbols/stack_copy.h"
+#include "decoder/dwarf/stack_copy.h"
+#include "decoder/model/model.h"
 
 /* The name of an address where no code was mapped. */
 #define UNKNOWN_FRAME "[unknown]"

@@ -1,7 +1,7 @@
 /* Reads perf maps, marker files and kallsyms, whose lines are all numbers and then a name. */
 #include "decoder/symbols/text_files.h"
 
-#include "decoder/lines.h"
+#include "decoder/base/lines.h"
 #include "decoder/symbols/warnings.h"
 
 #define BLANKS " \t"

@@ -13,8 +13,8 @@
 #include <linux/perf_event.h>
 #include <sys/utsname.h>
 
+#include "decoder/base/word.h"
 #include "decoder/symbols/unwind_leaf.h"
-#include "decoder/word.h"
 
 enum {
     NONE = REGISTER_COUNT,

@@ -2,7 +2,7 @@
 #ifndef DECODER_SYMBOLS_UNWIND_H
 #define DECODER_SYMBOLS_UNWIND_H
 
-#include "decoder/symbols/space.h"
+#include "decoder/symbols/address_space.h"
 
 /* See resolver_unwind(). */
 struct unwound unwind(struct recording *recording, const struct space *space,

@@ -1,7 +1,7 @@
 /* Matches a few instructions by their bytes. */
 #include "decoder/symbols/unwind_code.h"
 
-#include "decoder/cursor.h"
+#include "decoder/base/byte_cursor.h"
 
 enum {
     LONGEST_CALL = 7,

@@ -2,7 +2,7 @@
 #ifndef DECODER_SYMBOLS_UNWIND_CODE_H
 #define DECODER_SYMBOLS_UNWIND_CODE_H
 
-#include "decoder/symbols/image.h"
+#include "decoder/symbols/module_image.h"
 
 enum {
     AARCH64_INSTRUCTION_SIZE = 4

@@ -11,8 +11,8 @@
  * the caller stays unknown if sites in two functions fit. */
 #include "decoder/symbols/unwind_leaf.h"
 
+#include "decoder/base/word.h"
 #include "decoder/elf/stubs.h"
-#include "decoder/word.h"
 
 struct search {
     const struct walk *walk;

@@ -4,7 +4,7 @@
 
 #include <dwarf.h>
 
-#include "decoder/word.h"
+#include "decoder/base/word.h"
 
 enum {
     LONGEST_STUB = 32,

@@ -2,8 +2,8 @@
 #ifndef DECODER_SYMBOLS_UNWIND_STEP_H
 #define DECODER_SYMBOLS_UNWIND_STEP_H
 
+#include "decoder/symbols/address_space.h"
 #include "decoder/symbols/module.h"
-#include "decoder/symbols/space.h"
 #include "decoder/symbols/unwind_code.h"
 
 enum {

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "recorder/own_stack.h"
-#include "recorder/session.h"
+#include "recorder/api/session.h"
+#include "recorder/os/own_stack.h"
 
 /* The value of an entry in a library's dynamic section, or 0. */
 static uintptr_t find_value(const struct link_map *library, ElfW(Sxword) tag)

@@ -1,10 +1,10 @@
 /* The two functions that -finstrument-functions calls. Their quick paths are those of a scope, with
  * one probe of a hash table before them. */
-#include "recorder/hooks/interrupting.h"
-#include "recorder/hooks/labels.h"
+#include "recorder/api/session.h"
+#include "recorder/hooks/function_ids.h"
 #include "recorder/hooks/lifetime.h"
-#include "recorder/own_stack.h"
-#include "recorder/session.h"
+#include "recorder/hooks/signal_calls.h"
+#include "recorder/os/own_stack.h"
 
 #define THIS_HOOK(function, caller)                                  \
     ((struct mmrec_hook){(uintptr_t)(function), (uintptr_t)(caller), \

@@ -8,12 +8,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "recorder/api/session.h"
 #include "recorder/hooks/bypass.h"
-#include "recorder/hooks/choice.h"
-#include "recorder/hooks/interrupting.h"
+#include "recorder/hooks/function_filter.h"
 #include "recorder/hooks/protocol.h"
-#include "recorder/options.h"
-#include "recorder/session.h"
+#include "recorder/hooks/signal_calls.h"
+#include "recorder/lanes/options.h"
 
 mmrec_hook_function *mmrec_own_enter, *mmrec_own_exit;
 

@@ -1,5 +1,4 @@
 # The object that mmrec preloads into programs built with -finstrument-functions.
-renaming_source = files('renaming.c')
 
 has_hooks = cc.has_function('_dl_find_object', prefix: '#define _GNU_SOURCE\n#include <dlfcn.h>')
 summary('function hooks', has_hooks, bool_yn: true)
@@ -10,18 +9,18 @@ endif
 # It has no sanitizer, so it cannot share code that was compiled with one.
 is_plain = get_option('b_sanitize') == 'none' and not get_option('b_coverage')
 preloaded_objects += {'hooks': {
-  'sources': recorder_macro_sources + (is_plain ? [] : recorder_core_sources) + files(
+  'sources': macro_sources + (is_plain ? [] : recorder_core_sources) + files(
     'bypass.c',
-    'calls.c',
-    'choice.c',
-    'entrances.c',
+    'call_sites.c',
+    'call_stack.c',
+    'function_filter.c',
+    'function_ids.c',
     'hooks.c',
-    'host.c',
-    'image.c',
-    'interrupting.c',
-    'labels.c',
     'lifetime.c',
-    'stacks.c',
+    'loaded_object.c',
+    'macro_calls.c',
+    'signal_calls.c',
+    'stack_order.c',
   ),
   'dependencies': recorder_needs,
   'link_args': ['-Wl,--version-script=' + meson.current_source_dir() / 'hooks.map'],

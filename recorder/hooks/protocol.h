@@ -15,8 +15,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "recorder/host.h"
-#include "recorder/local_socket.h"
+#include "recorder/api/hooks_link.h"
+#include "recorder/os/local_socket.h"
 #include "recorder/preload/sanitizer.h"
 
 /* The values of MMREC_HOOKS_VARIABLE are this, or the name of the socket. */

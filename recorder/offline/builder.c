@@ -1,5 +1,6 @@
 /* The profile builder, over libmmrec's store. It puts everything through one lane, so a profile
- * takes no more extents for having many threads. recorder/format.h has the strings of stacks. */
+ * takes no more extents for having many threads. recorder/format/format.h has the strings of
+ * stacks. */
 #include "recorder/offline/builder.h"
 
 #include <errno.h>
@@ -8,9 +9,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "recorder/naming.h"
-#include "recorder/options.h"
-#include "recorder/text.h"
+#include "recorder/handles/file_names.h"
+#include "recorder/lanes/options.h"
+#include "recorder/lanes/string_writer.h"
 
 enum {
     POOL_SIZE = 2 << 20,

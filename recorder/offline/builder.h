@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "recorder/format.h"
+#include "recorder/format/format.h"
 #include "recorder/offline/location.h"
 
 struct builder;

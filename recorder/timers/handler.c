@@ -6,9 +6,9 @@
 #include <sys/uio.h>
 #include <ucontext.h>
 
-#include "recorder/timers/channel.h"
-#include "recorder/timers/kernel.h"
-#include "recorder/timers/threads.h"
+#include "recorder/timers/raw_calls.h"
+#include "recorder/timers/sample_buffer.h"
+#include "recorder/timers/thread_timers.h"
 
 enum {
     /* After so many samples without a free slot, mmrec is taken for dead. */

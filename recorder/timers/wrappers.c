@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "recorder/preload/sanitizer.h"
-#include "recorder/timers/channel.h"
 #include "recorder/timers/handler.h"
-#include "recorder/timers/kernel.h"
-#include "recorder/timers/threads.h"
+#include "recorder/timers/raw_calls.h"
+#include "recorder/timers/sample_buffer.h"
+#include "recorder/timers/thread_timers.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))

@@ -10,7 +10,7 @@ import time
 from harness import MMREC, SANITIZE
 from recording import RecorderCase
 
-# In the side file: see recorder/side.h.
+# In the side file: see recorder/store/side.h.
 FIRST_LANE_OFFSET, FRONTIER_OFFSET, FIRST_PAGE_OFFSET = 40, 128, 4352
 
 OPEN_SCOPES = ["third?", "second|argument?", "first?", "count"]

@@ -1,12 +1,12 @@
 /* Reads a damaged ELF file as the collector and the symbolizer do. Nothing in it is run. */
 #include "decoder/elf/assembly.h"
-#include "decoder/symbols/image.h"
+#include "decoder/symbols/module_image.h"
 #include "recorder/offline/location.h"
 #include "tests/fuzz/targets.h"
 
 #if HAVE_COLLECTOR
-#include "bpf/markers.h"
-#include "bpf/operands.h"
+#include "bpf/sites/operands.h"
+#include "bpf/sites/usdt.h"
 
 static void read_markers(const struct binary *binary)
 {

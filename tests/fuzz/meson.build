@@ -6,10 +6,10 @@ foreach source : mmprof_sources
   endif
 endforeach
 invocation_dep = declare_dependency(
-  dependencies: reader_core_dep,
+  dependencies: analyzers_dep,
   link_with: static_library('invocation', 'invocation.c', '../../tools/mmprof/main.c',
     c_args: '-Dmain=mmprof_main',
-    dependencies: reader_core_dep,
+    dependencies: analyzers_dep,
     objects: mmprof.extract_objects(verb_sources),
   ),
 )

@@ -1,5 +1,5 @@
 /* Gives a profile of any format, or a side file, to every verb. */
-#include "recorder/format.h"
+#include "recorder/format/format.h"
 #include "tests/fuzz/targets.h"
 
 #define KILLED "killed" MM_EXTENSION

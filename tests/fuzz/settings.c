@@ -1,13 +1,13 @@
 /* What users type or keep: filters, the values of options, baselines and saved summaries. */
 #include "counters/counter.h"
-#include "decoder/elf/selection.h"
-#include "recorder/options.h"
-#include "recorder/tree.h"
+#include "decoder/elf/function_globs.h"
+#include "recorder/lanes/options.h"
+#include "recorder/tree/tree.h"
 #include "tests/fuzz/targets.h"
 
 #if HAVE_COLLECTOR
-#include "bpf/function_list.h"
-#include "bpf/operands.h"
+#include "bpf/sites/function_list.h"
+#include "bpf/sites/operands.h"
 #endif
 
 void fuzz_baseline(const uint8_t *data, size_t size)

@@ -7,7 +7,7 @@ unit_tests = [
   ['options', 'recorder', recorder_core_dep],
 
   ['mmprof_api', 'reader', [mmprof_dep, recorder_core_dep, glib]],
-  ['text', 'reader', reader_core_dep],
+  ['text', 'reader', analyzers_dep],
 ]
 
 if host_machine.cpu_family() == 'x86_64'

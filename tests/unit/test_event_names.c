@@ -1,5 +1,5 @@
 /* Which perf events a counter's name stands for, on processors that this machine need not be. */
-#include "counters/events.h"
+#include "counters/event_names.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* However full an extent is, it becomes valid pages that end exactly at its end. */
-#include "recorder/extent.h"
+#include "recorder/format/extent.h"
 
 #include <stdbool.h>
 

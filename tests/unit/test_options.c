@@ -1,5 +1,5 @@
 /* Options from callers of other versions, sizes as people type them, and misused handles. */
-#include "recorder/options.h"
+#include "recorder/lanes/options.h"
 
 #include <errno.h>
 

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "analyzers/text.h"
+#include "analyzers/text/text.h"
 
 static void numbers_of_every_length_read_as_printf_gives_them(void **state G_GNUC_UNUSED)
 {

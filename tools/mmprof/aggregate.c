@@ -1,7 +1,7 @@
 /* mmprof aggregate: the median and the spread of several runs. */
 #include "analyzers/compare/aggregate.h"
 
-#include "tools/mmprof/runs.h"
+#include "tools/mmprof/cli/run_operands.h"
 #include "tools/mmprof/verbs.h"
 
 enum {

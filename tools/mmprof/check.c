@@ -1,8 +1,8 @@
 /* mmprof check: the regression gate. */
-#include "analyzers/compare/admission.h"
-#include "analyzers/compare/baseline.h"
-#include "analyzers/compare/gate_report.h"
-#include "tools/mmprof/runs.h"
+#include "analyzers/gate/baseline.h"
+#include "analyzers/gate/gate_report.h"
+#include "analyzers/gate/run_validation.h"
+#include "tools/mmprof/cli/run_operands.h"
 #include "tools/mmprof/verbs.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* mmprof diff: what changed between two runs. */
 #include "analyzers/compare/diff.h"
 
-#include "tools/mmprof/runs.h"
+#include "tools/mmprof/cli/run_operands.h"
 #include "tools/mmprof/verbs.h"
 
 static bool compare(struct command *command, struct runs *runs, enum pairing pairing, size_t top,

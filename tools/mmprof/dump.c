@@ -1,5 +1,5 @@
 /* mmprof dump: every event or record. */
-#include "analyzers/export/dump.h"
+#include "analyzers/inspect/dump.h"
 
 #include "tools/mmprof/verbs.h"
 

@@ -3,9 +3,9 @@
 
 #include <unistd.h>
 
-#include "decoder/source.h"
-#include "recorder/format.h"
-#include "recorder/salvage.h"
+#include "decoder/model/source.h"
+#include "recorder/format/format.h"
+#include "recorder/offline/salvage.h"
 #include "tools/mmprof/verbs.h"
 
 enum action {

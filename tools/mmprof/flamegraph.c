@@ -1,5 +1,5 @@
 /* mmprof flamegraph: the stacks, as an interactive SVG. */
-#include "analyzers/export/flamegraph.h"
+#include "analyzers/flamegraph/flamegraph.h"
 #include "tools/mmprof/verbs.h"
 
 static bool draw_changes(struct command *command, struct inputs *before,

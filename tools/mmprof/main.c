@@ -1,11 +1,11 @@
 /* The mmprof command: finds the verb and runs it. */
 #include <locale.h>
 
-#include "tools/mmprof/measureme/fronts.h"
-#include "tools/mmprof/safeguards.h"
-#include "tools/mmprof/spelling.h"
+#include "tools/mmprof/cli/arguments.h"
+#include "tools/mmprof/cli/safeguards.h"
+#include "tools/mmprof/cli/spelling.h"
+#include "tools/mmprof/measureme/compat_commands.h"
 #include "tools/mmprof/verbs.h"
-#include "tools/mmprof/words.h"
 
 static const struct verb *const verbs[] = {
     &summarize_verb, &annotate_verb, &flamegraph_verb, &tree_verb,  &callgraph_verb,

@@ -1,7 +1,7 @@
 /* mmprof report: one HTML page about a run, or about two and what changed. */
 #include "analyzers/report/report.h"
 #include "analyzers/compare/document.h"
-#include "tools/mmprof/runs.h"
+#include "tools/mmprof/cli/run_operands.h"
 #include "tools/mmprof/verbs.h"
 
 /* Of the second run only the inputs are used, because the report reads them itself. */

@@ -1,5 +1,5 @@
 /* mmprof summarize: the cost of each label, as a table. */
-#include "analyzers/summary_sheet.h"
+#include "analyzers/summary/summary_tables.h"
 #include "tools/mmprof/verbs.h"
 
 static const char *const sort_keys[] = {

@@ -1,5 +1,5 @@
 /* mmprof tree: the slow scopes, nested. */
-#include "analyzers/export/tree.h"
+#include "analyzers/export/scope_tree.h"
 #include "tools/mmprof/verbs.h"
 
 static bool run(struct command *command, GError **error)

@@ -2,7 +2,7 @@
 #ifndef TOOLS_MMPROF_VERBS_H
 #define TOOLS_MMPROF_VERBS_H
 
-#include "tools/mmprof/command.h"
+#include "tools/mmprof/cli/invocation.h"
 
 extern const struct verb aggregate_verb;
 extern const struct verb annotate_verb;

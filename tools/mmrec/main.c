@@ -6,9 +6,9 @@
 
 #include "decoder/elf/mapping_guard.h"
 #include "tools/mmrec/options.h"
+#include "tools/record/base/message.h"
 #include "tools/record/command.h"
-#include "tools/record/counters.h"
-#include "tools/record/message.h"
+#include "tools/record/counter_check.h"
 #include "tools/record/record.h"
 
 /* The command's own failure comes before mmrec's. */

@@ -2,9 +2,9 @@
 #include "tools/mmrec/options.h"
 
 #include "counters/counter.h"
-#include "decoder/error.h"
-#include "recorder/options.h"
-#include "tools/record/counters.h"
+#include "decoder/base/error.h"
+#include "recorder/lanes/options.h"
+#include "tools/record/counter_check.h"
 #include "tools/record/exact/exact.h"
 
 enum {

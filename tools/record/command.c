@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tools/record/message.h"
+#include "tools/record/base/message.h"
 
 G_DEFINE_QUARK(mmrec_command_error, command_error)
 

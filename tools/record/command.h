@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <sys/types.h>
 
-#include "decoder/error.h"
+#include "decoder/base/error.h"
 
 /* The command cannot be run. The error's code is the exit status that a shell would give. */
 #define COMMAND_ERROR command_error_quark()

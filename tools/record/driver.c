@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #include "counters/clock.h"
+#include "tools/record/base/message.h"
 #include "tools/record/command.h"
-#include "tools/record/message.h"
 
 struct driver {
     struct session *session;

@@ -3,7 +3,7 @@
 #ifndef TOOLS_RECORD_DRIVER_H
 #define TOOLS_RECORD_DRIVER_H
 
-#include "tools/record/choice.h"
+#include "tools/record/engine_choice.h"
 
 /* Runs every step from `prepare` to `stop`. */
 bool driver_run(struct session *session, const struct engine_choice *choice, GError **error);

@@ -1,46 +1,30 @@
+subdir('base')
 subdir('exact')
+subdir('hooks')
+subdir('missing')
 subdir('probes')
 subdir('sampler')
+subdir('service')
 
-record_dependencies = [reader_core_dep, recorder_core_dep]
 record_library = static_library('record',
-  'choice.c',
   'command.c',
-  'counters.c',
+  'counter_check.c',
   'driver.c',
-  'folder.c',
-  'hooks/code_files.c',
-  'hooks/hooking.c',
-  'hooks/names.c',
-  'hooks/server.c',
-  'hooks/survey.c',
-  'identity.c',
-  'listener.c',
-  'location.c',
-  'message.c',
-  'missing/census.c',
-  'missing/following.c',
-  'missing/note.c',
-  'missing/polling.c',
-  'missing/watcher.c',
+  'engine_choice.c',
   'outcome.c',
-  'own_profiles.c',
   'ownership.c',
-  'preload.c',
-  'priority.c',
-  'program.c',
   'record.c',
   'rotation.c',
-  'service/board.c',
-  'service/flushing.c',
-  'service/service.c',
-  'spill.c',
-  renaming_source,
+  'sudo.c',
+  record_base_sources,
+  record_hooks_sources,
+  record_missing_sources,
+  record_service_sources,
   sampler_sources,
   c_args: strict_warnings + [
     '-DINSTALLED_COMMANDS="@0@"'.format(get_option('prefix') / get_option('bindir')),
     '-DINSTALLED_TOOLS="@0@"'.format(get_option('prefix') / private_folder),
   ],
-  dependencies: record_dependencies + [exact_dep, probing_dep],
+  dependencies: [analyzers_dep, exact_dep, probing_dep],
 )
-record_dep = declare_dependency(link_with: record_library, dependencies: record_dependencies)
+record_dep = declare_dependency(link_with: record_library, dependencies: analyzers_dep)

@@ -4,12 +4,12 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "decoder/inputs.h"
-#include "recorder/format.h"
-#include "recorder/options.h"
-#include "recorder/salvage.h"
-#include "tools/record/folder.h"
-#include "tools/record/message.h"
+#include "decoder/input/inputs.h"
+#include "recorder/format/format.h"
+#include "recorder/lanes/options.h"
+#include "recorder/offline/salvage.h"
+#include "tools/record/base/folder.h"
+#include "tools/record/base/message.h"
 
 struct outcome {
     unsigned profiles;

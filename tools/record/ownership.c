@@ -7,9 +7,9 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "recorder/format.h"
-#include "tools/record/folder.h"
-#include "tools/record/own_profiles.h"
+#include "recorder/format/format.h"
+#include "tools/record/base/folder.h"
+#include "tools/record/base/own_profiles.h"
 
 #define CLAIM_ATTRIBUTE "user.mmrec.claim"
 #define GENERATION_ATTRIBUTE "user.mmrec.generation"

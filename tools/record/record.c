@@ -6,17 +6,17 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "recorder/options.h"
+#include "recorder/lanes/options.h"
+#include "tools/record/base/folder.h"
+#include "tools/record/base/message.h"
 #include "tools/record/command.h"
-#include "tools/record/counters.h"
+#include "tools/record/counter_check.h"
 #include "tools/record/driver.h"
-#include "tools/record/folder.h"
-#include "tools/record/identity.h"
-#include "tools/record/message.h"
 #include "tools/record/outcome.h"
-#include "tools/record/probes/listing.h"
+#include "tools/record/probes/probe_listing.h"
 #include "tools/record/rotation.h"
 #include "tools/record/service/service.h"
+#include "tools/record/sudo.h"
 
 /* Makes the recorder's own checks here too, so that a mistake stops the run before it starts. */
 static bool apply_settings(struct request *request, GError **error)

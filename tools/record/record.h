@@ -2,8 +2,8 @@
 #ifndef TOOLS_RECORD_RECORD_H
 #define TOOLS_RECORD_RECORD_H
 
-#include "decoder/error.h"
-#include "tools/record/request.h"
+#include "decoder/base/error.h"
+#include "tools/record/base/request.h"
 
 /* Changes this process's environment and signal mask, so call it once. Stores the command's wait
  * status, or 0 if there was no command. It may fail after a command has run, and then sets no error

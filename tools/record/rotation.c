@@ -10,10 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "recorder/format.h"
-#include "recorder/salvage.h"
-#include "tools/record/folder.h"
-#include "tools/record/message.h"
+#include "recorder/format/format.h"
+#include "recorder/offline/salvage.h"
+#include "tools/record/base/folder.h"
+#include "tools/record/base/message.h"
 #include "tools/record/ownership.h"
 
 #define OLDER_NAME ".mmrec-older"

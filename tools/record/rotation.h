@@ -3,7 +3,7 @@
 #ifndef TOOLS_RECORD_ROTATION_H
 #define TOOLS_RECORD_ROTATION_H
 
-#include "decoder/error.h"
+#include "decoder/base/error.h"
 
 struct rotation {
     char *folder; /* absolute, and the same directory from start to finish */

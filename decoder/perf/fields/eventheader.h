@@ -2,7 +2,7 @@
 #ifndef DECODER_PERF_FIELDS_EVENTHEADER_H
 #define DECODER_PERF_FIELDS_EVENTHEADER_H
 
-#include "decoder/cursor.h"
+#include "decoder/base/byte_cursor.h"
 #include "decoder/perf/fields/tracepoints.h"
 
 enum {

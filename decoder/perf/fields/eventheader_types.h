@@ -2,8 +2,8 @@
 #ifndef DECODER_PERF_FIELDS_EVENTHEADER_TYPES_H
 #define DECODER_PERF_FIELDS_EVENTHEADER_TYPES_H
 
-#include "decoder/cursor.h"
-#include "decoder/data.h"
+#include "decoder/base/byte_cursor.h"
+#include "decoder/model/data.h"
 
 /* How to find the end of a value. Each run of three is for units of 1, 2 and 4 bytes. */
 enum encoding {

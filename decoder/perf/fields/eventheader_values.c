@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "decoder/encoding.h"
+#include "decoder/base/encoding.h"
 #include "decoder/perf/fields/eventheader_types.h"
 
 enum value_format {

@@ -3,7 +3,7 @@
 #ifndef DECODER_PERF_FIELDS_EXPANSION_H
 #define DECODER_PERF_FIELDS_EXPANSION_H
 
-#include "decoder/data.h"
+#include "decoder/model/data.h"
 
 enum {
     EXPANSION_LIMIT = 256

@@ -7,8 +7,8 @@
 
 #include <event-parse.h>
 
-#include "decoder/encoding.h"
-#include "decoder/lines.h"
+#include "decoder/base/encoding.h"
+#include "decoder/base/lines.h"
 #include "decoder/perf/fields/eventheader.h"
 
 #define WORD_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"

@@ -8,7 +8,7 @@
  */
 #include "decoder/perf/fields/tracepoints.h"
 
-#include "decoder/cursor.h"
+#include "decoder/base/byte_cursor.h"
 #include "decoder/perf/fields/tracefs.h"
 
 struct tracepoints {

@@ -4,7 +4,7 @@
 #ifndef DECODER_PERF_FIELDS_TRACEPOINTS_H
 #define DECODER_PERF_FIELDS_TRACEPOINTS_H
 
-#include "decoder/data.h"
+#include "decoder/model/data.h"
 
 enum field_place {
     PLACE_FIXED,

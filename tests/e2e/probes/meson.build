@@ -1,4 +1,4 @@
-test('names', executable('test_names', 'test_names.c', dependencies: [cmocka, elf_dep],
+test('names', executable('test_names', 'test_names.c', dependencies: [cmocka, decoder_dep],
                          c_args: '-DHAS_LLVM_DEMANGLER=@0@'.format(has_llvm_demangler.to_int())),
   suite: 'probes',
   protocol: 'tap',

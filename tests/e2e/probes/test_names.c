@@ -1,6 +1,6 @@
 /* Demangling, and the choice of functions by glob. */
-#include "decoder/elf/demangle.h"
-#include "decoder/elf/selection.h"
+#include "decoder/demangle/demangle.h"
+#include "decoder/elf/function_globs.h"
 #include "tests/unit/unit.h"
 
 static void check_name(const char *symbol, enum demangling style, const char *expected)

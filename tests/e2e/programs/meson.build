@@ -8,7 +8,7 @@ executable('macros_static', 'macros.c', dependencies: mmrec_static_dep)
 executable('macros_cxx', 'macros.cpp', 'other_file.cpp', dependencies: [mmrec_dep, threads])
 executable('macros_cxx_static', 'macros.cpp', 'other_file.cpp', dependencies: mmrec_static_dep)
 executable('has_io_uring', 'has_io_uring.c')
-executable('prefixes', 'prefixes.c', dependencies: reader_core_dep)
+executable('prefixes', 'prefixes.c', dependencies: analyzers_dep)
 executable('refuse', 'refuse.c')
 
 shared_module('plugin', 'plugin.c', dependencies: mmrec_dep, name_prefix: '')

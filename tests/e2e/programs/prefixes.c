@@ -2,7 +2,7 @@
  * thread's id and number of steps. Python is too slow for millions of events. */
 #include <inttypes.h>
 
-#include "decoder/inputs.h"
+#include "decoder/input/inputs.h"
 
 #include "scenario.h"
 
@@ -27,7 +27,8 @@ static void check_event(struct profile *profile, const struct event *event, stru
         REQUIRE(arguments.count == 1 && number(arguments.first) == thread->steps);
         if (event->start >= thread->inner.start || thread->inner.end >= event->end)
             fprintf(stderr, "step %ld is %" PRIu64 "-%" PRIu64 ", around %" PRIu64 "-%" PRIu64 "\n",
-                    thread->steps, event->start, event->end, thread->inner.start, thread->inner.end);
+                    thread->steps, event->start, event->end, thread->inner.start,
+                    thread->inner.end);
         REQUIRE(event->start < thread->inner.start && thread->inner.end < event->end);
         thread->last_end = event->end;
         thread->steps++;

@@ -1,4 +1,4 @@
-executable('ask', 'ask.c', dependencies: reader_core_dep)
+executable('ask', 'ask.c', dependencies: analyzers_dep)
 
 e2e_tests += {
   'symbols': ['binaries', 'engines', 'identity', 'kernel', 'lines', 'live', 'running', 'side_files',

@@ -1,5 +1,5 @@
 /* measureme's summarize aggregate: where runs that did the same differ in cost. */
-#include "tools/mmprof/measureme/front.h"
+#include "tools/mmprof/measureme/compat_command.h"
 
 static bool run(struct command *command, GError **error)
 {

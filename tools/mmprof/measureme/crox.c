@@ -1,5 +1,5 @@
 /* measureme's crox: a trace for Chrome's viewers, in chrome_profiler.json. */
-#include "tools/mmprof/measureme/front.h"
+#include "tools/mmprof/measureme/compat_command.h"
 
 static bool run(struct command *command, GError **error)
 {

@@ -1,6 +1,6 @@
 /* measureme's summarize diff: what changed between two runs, as tables or as a JSON file. */
 #include "analyzers/measureme/results.h"
-#include "tools/mmprof/measureme/front.h"
+#include "tools/mmprof/measureme/compat_command.h"
 
 /* Where the second run is itself a JSON file, the diff must not take its name. */
 static char *name_output(const struct run *after)

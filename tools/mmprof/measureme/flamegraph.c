@@ -1,6 +1,6 @@
 /* measureme's flamegraph: a flame graph, in rustc.svg. */
-#include "analyzers/export/flamegraph.h"
-#include "tools/mmprof/measureme/front.h"
+#include "analyzers/flamegraph/flamegraph.h"
+#include "tools/mmprof/measureme/compat_command.h"
 
 static bool run(struct command *command, GError **error)
 {

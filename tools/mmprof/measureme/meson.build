@@ -1,10 +1,10 @@
-mmprof_sources += files(
+compat_command_sources = files(
   'aggregate.c',
+  'compat_command.c',
+  'compat_commands.c',
   'crox.c',
   'diff.c',
   'flamegraph.c',
-  'front.c',
-  'fronts.c',
   'mmedit.c',
   'mmview.c',
   'stack_collapse.c',

@@ -1,6 +1,6 @@
 /* measureme's mmedit truncate: a small sample of a profile, beside it. */
-#include "recorder/format.h"
-#include "tools/mmprof/measureme/front.h"
+#include "recorder/format/format.h"
+#include "tools/mmprof/measureme/compat_command.h"
 
 static bool run(struct command *command, GError **error)
 {

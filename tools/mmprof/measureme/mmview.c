@@ -1,5 +1,5 @@
 /* measureme's mmview: every event, on standard output. */
-#include "tools/mmprof/measureme/front.h"
+#include "tools/mmprof/measureme/compat_command.h"
 
 static bool run(struct command *command, GError **error)
 {

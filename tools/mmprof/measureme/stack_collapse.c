@@ -1,5 +1,5 @@
 /* measureme's stack_collapse: folded stacks, in out.stacks_folded. */
-#include "tools/mmprof/measureme/front.h"
+#include "tools/mmprof/measureme/compat_command.h"
 
 static bool run(struct command *command, GError **error)
 {

@@ -1,6 +1,6 @@
 /* measureme's summarize summarize: the cost of each label, as tables or as a JSON file. */
 #include "analyzers/measureme/results.h"
-#include "tools/mmprof/measureme/front.h"
+#include "tools/mmprof/measureme/compat_command.h"
 
 static bool write_summary(struct command *command, bool is_json, double percent, GError **error)
 {

@@ -1,7 +1,7 @@
 /* Stands in for this folder in builds without the exact counter. */
 #include "tools/record/exact/exact.h"
 
-#include "tools/record/engine.h"
+#include "tools/record/base/engine.h"
 
 void exact_add_options(GOptionContext *context)
 {

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#include "counters/exact_events.h"
-#include "tools/record/engine.h"
+#include "counters/exact/records.h"
+#include "tools/record/base/engine.h"
+#include "tools/record/base/message.h"
 #include "tools/record/exact/hub.h"
 #include "tools/record/exact/launch.h"
-#include "tools/record/message.h"
 
 enum {
     MOST_LOG_LINES = 12

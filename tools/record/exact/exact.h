@@ -2,7 +2,7 @@
 #ifndef TOOLS_RECORD_EXACT_H
 #define TOOLS_RECORD_EXACT_H
 
-#include "tools/record/request.h"
+#include "tools/record/base/request.h"
 
 void exact_add_options(GOptionContext *context);
 /* Whether one of those options was given. */

@@ -1,4 +1,4 @@
-/* Hands out channels and memory, and reads them. counters/exact_events.h has the protocol. */
+/* Hands out channels and memory, and reads them. counters/exact/records.h has the protocol. */
 #include "tools/record/exact/hub.h"
 
 #include <errno.h>
@@ -8,8 +8,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "tools/record/exact/transcript.h"
-#include "tools/record/message.h"
+#include "tools/record/base/message.h"
+#include "tools/record/exact/record_decoder.h"
 
 enum {
     GRACE_SECONDS = 2,

@@ -2,8 +2,8 @@
 #ifndef TOOLS_RECORD_EXACT_HUB_H
 #define TOOLS_RECORD_EXACT_HUB_H
 
-#include "decoder/error.h"
-#include "tools/record/exact/run.h"
+#include "decoder/base/error.h"
+#include "tools/record/exact/process_tree.h"
 
 struct hub {
     int socket;

@@ -4,8 +4,8 @@
 
 #include <unistd.h>
 
-#include "counters/exact_events.h"
-#include "tools/record/location.h"
+#include "counters/exact/records.h"
+#include "tools/record/base/installed_files.h"
 
 char *launch_find_tool(GError **error)
 {

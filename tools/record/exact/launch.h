@@ -2,7 +2,7 @@
 #ifndef TOOLS_RECORD_EXACT_LAUNCH_H
 #define TOOLS_RECORD_EXACT_LAUNCH_H
 
-#include "decoder/error.h"
+#include "decoder/base/error.h"
 
 /* The caller frees the path. */
 char *launch_find_tool(GError **error);

@@ -4,15 +4,15 @@ if not has_exact
 endif
 
 exact_dep = declare_dependency(
-  dependencies: elf_dep,
+  dependencies: decoder_dep,
   sources: files(
-    'chooser.c',
+    'counted_process.c',
     'exact.c',
+    'function_filter.c',
     'hub.c',
-    'labels.c',
+    'label_ids.c',
     'launch.c',
-    'process.c',
-    'run.c',
-    'transcript.c',
+    'process_tree.c',
+    'record_decoder.c',
   ),
 )

@@ -1,11 +1,11 @@
 /* Reads names only from the very version of a file that the process ran. */
 #include "tools/record/hooks/code_files.h"
 
+#include "decoder/demangle/demangle.h"
 #include "decoder/elf/binary_cache.h"
-#include "decoder/elf/demangle.h"
-#include "decoder/elf/selection.h"
+#include "decoder/elf/function_globs.h"
 #include "decoder/elf/stubs.h"
-#include "tools/record/message.h"
+#include "tools/record/base/message.h"
 
 /* What has been read of a binary. */
 struct code {

@@ -3,8 +3,8 @@
 #ifndef TOOLS_RECORD_CODE_FILES_H
 #define TOOLS_RECORD_CODE_FILES_H
 
+#include "decoder/base/error.h"
 #include "decoder/elf/binary.h"
-#include "decoder/error.h"
 #include "recorder/hooks/protocol.h"
 
 struct code_files;

@@ -2,14 +2,14 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#include "recorder/salvage.h"
-#include "tools/record/engine.h"
-#include "tools/record/folder.h"
-#include "tools/record/hooks/names.h"
-#include "tools/record/hooks/server.h"
-#include "tools/record/hooks/survey.h"
-#include "tools/record/message.h"
-#include "tools/record/preload.h"
+#include "recorder/offline/salvage.h"
+#include "tools/record/base/engine.h"
+#include "tools/record/base/folder.h"
+#include "tools/record/base/message.h"
+#include "tools/record/base/preload.h"
+#include "tools/record/hooks/detection.h"
+#include "tools/record/hooks/filter_server.h"
+#include "tools/record/hooks/function_labels.h"
 
 struct hooking {
     const struct request *request;

@@ -2,8 +2,8 @@
 #include "tools/record/missing/polling.h"
 
 #include "counters/clock.h"
-#include "tools/record/sampler/mappings.h"
-#include "tools/record/sampler/procfs.h"
+#include "tools/record/base/procfs.h"
+#include "tools/record/sampler/tasks/mappings.h"
 
 enum {
     /* In nanoseconds. A pause is a part of the time since the latest change. */

@@ -3,7 +3,7 @@
 #ifndef TOOLS_RECORD_MISSING_POLLING_H
 #define TOOLS_RECORD_MISSING_POLLING_H
 
-#include "tools/record/missing/census.h"
+#include "tools/record/missing/expected_profiles.h"
 
 struct polling;
 

@@ -9,10 +9,10 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "recorder/host.h"
-#include "tools/record/counters.h"
-#include "tools/record/missing/following.h"
-#include "tools/record/priority.h"
+#include "recorder/api/hooks_link.h"
+#include "tools/record/base/priority.h"
+#include "tools/record/counter_check.h"
+#include "tools/record/missing/perf_events.h"
 
 enum {
     /* In nanoseconds */

@@ -2,11 +2,11 @@ if has_collector
   probing_dep = declare_dependency(
     dependencies: collector_dep,
     sources: files(
-      'findings.c',
-      'listing.c',
-      'own_scopes.c',
+      'diagnostics.c',
+      'probe_listing.c',
       'probing.c',
       'profiles.c',
+      'scope_merge.c',
     ),
   )
 else

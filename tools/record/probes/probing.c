@@ -1,11 +1,11 @@
 /* The probes' engine: records an unmodified program through the uprobe collector. */
 #include <unistd.h>
 
-#include "tools/record/engine.h"
-#include "tools/record/hooks/survey.h"
-#include "tools/record/message.h"
-#include "tools/record/own_profiles.h"
-#include "tools/record/probes/findings.h"
+#include "tools/record/base/engine.h"
+#include "tools/record/base/message.h"
+#include "tools/record/base/own_profiles.h"
+#include "tools/record/hooks/detection.h"
+#include "tools/record/probes/diagnostics.h"
 #include "tools/record/probes/profiles.h"
 
 struct probing {

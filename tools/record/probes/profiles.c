@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include "bpf/pairing.h"
-#include "decoder/error.h"
-#include "tools/record/folder.h"
-#include "tools/record/own_profiles.h"
-#include "tools/record/probes/findings.h"
-#include "tools/record/probes/own_scopes.h"
-#include "tools/record/program.h"
+#include "decoder/base/error.h"
+#include "tools/record/base/folder.h"
+#include "tools/record/base/own_profiles.h"
+#include "tools/record/base/program_title.h"
+#include "tools/record/probes/diagnostics.h"
+#include "tools/record/probes/scope_merge.h"
 
 enum {
     LONGEST_MEMBER = 100000

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "counters/clock.h"
-#include "tools/record/message.h"
-#include "tools/record/priority.h"
-#include "tools/record/sampler/source.h"
+#include "tools/record/base/message.h"
+#include "tools/record/base/priority.h"
+#include "tools/record/sampler/tasks/sample_source.h"
 #include "tools/record/sampler/under_scopes.h"
 
 enum {

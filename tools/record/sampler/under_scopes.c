@@ -10,8 +10,8 @@
 
 #include "analyzers/edit/provenance.h"
 #include "analyzers/edit/stack_copier.h"
-#include "tools/record/own_profiles.h"
-#include "tools/record/spill.h"
+#include "tools/record/base/own_profiles.h"
+#include "tools/record/base/spill.h"
 
 struct placed_sample {
     struct event event;

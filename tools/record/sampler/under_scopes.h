@@ -2,7 +2,7 @@
 #ifndef TOOLS_RECORD_SAMPLER_UNDER_SCOPES_H
 #define TOOLS_RECORD_SAMPLER_UNDER_SCOPES_H
 
-#include "tools/record/sampler/writer.h"
+#include "tools/record/sampler/sample_writer.h"
 
 /* Replaces those of `profiles`, an array of struct sampled_profile, whose processes have recorded
  * scopes in wall time. A profile that cannot be replaced stays as it is. */

@@ -4,10 +4,10 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "recorder/service_protocol.h"
-#include "recorder/system.h"
-#include "tools/record/message.h"
-#include "tools/record/missing/note.h"
+#include "recorder/os/system.h"
+#include "recorder/store/service_protocol.h"
+#include "tools/record/base/message.h"
+#include "tools/record/missing/missing_profile.h"
 
 enum {
     SETTLING_MICROSECONDS = 50000

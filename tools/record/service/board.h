@@ -2,7 +2,7 @@
 #ifndef TOOLS_RECORD_SERVICE_BOARD_H
 #define TOOLS_RECORD_SERVICE_BOARD_H
 
-#include "tools/record/engine.h"
+#include "tools/record/base/engine.h"
 
 struct board;
 

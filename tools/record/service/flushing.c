@@ -4,9 +4,9 @@
 #include <linux/futex.h>
 #include <sys/mman.h>
 
-#include "recorder/naming.h"
-#include "recorder/settle.h"
-#include "recorder/uring.h"
+#include "recorder/handles/file_names.h"
+#include "recorder/store/checkpoint.h"
+#include "recorder/store/uring.h"
 
 /* Between two looks at whether an idle process is still there. */
 #define SHORTEST_SLEEP (10 * MMREC_MILLISECOND)

@@ -4,7 +4,7 @@
 #ifndef TOOLS_RECORD_SERVICE_FLUSHING_H
 #define TOOLS_RECORD_SERVICE_FLUSHING_H
 
-#include "recorder/store.h"
+#include "recorder/store/store.h"
 
 struct flushing;
 

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
-#include "recorder/options.h"
-#include "tools/record/listener.h"
-#include "tools/record/message.h"
+#include "recorder/lanes/options.h"
+#include "tools/record/base/listener.h"
+#include "tools/record/base/message.h"
 #include "tools/record/service/board.h"
 #include "tools/record/service/flushing.h"
 

@@ -1,9 +1,9 @@
-/* mmrec's end of recorder/service_protocol.h: owns the files of the command's processes that have
- * libmmrec or the hooks in them, so that those need no thread and no right to create files. */
+/* mmrec's end of recorder/store/service_protocol.h: owns the files of the command's processes that
+ * have libmmrec or the hooks in them, so that those need no thread and no right to create files. */
 #ifndef TOOLS_RECORD_SERVICE_SERVICE_H
 #define TOOLS_RECORD_SERVICE_SERVICE_H
 
-#include "tools/record/engine.h"
+#include "tools/record/base/engine.h"
 
 struct service;
 

@@ -1,0 +1,251 @@
+/* The public functions. They check options, and turn a GError into a number and a message. */
+#include "analyzers/mmprof.h"
+
+#include <string.h>
+
+#include "analyzers/api/event_callback.h"
+#include "analyzers/costs/data_quality.h"
+#include "analyzers/export/exports.h"
+#include "analyzers/summary/summary_tables.h"
+#include "decoder/model/calls.h"
+
+struct mmprof_inputs {
+    struct inputs inputs;
+    GError *error;
+    struct mmprof_status status;
+    bool has_status;
+    bool was_read;
+};
+
+struct mmprof_summary {
+    struct summary summary;
+    struct mmprof_inputs *owner;
+};
+
+static GError **begin_call(struct mmprof_inputs *inputs)
+{
+    g_clear_error(&inputs->error);
+    return &inputs->error;
+}
+
+static int end_call(const struct mmprof_inputs *inputs)
+{
+    return inputs->error ? -inputs->error->code : 0;
+}
+
+static int end_read(struct mmprof_inputs *inputs)
+{
+    const struct coverage *coverage = &inputs->inputs.coverage;
+    inputs->status = (struct mmprof_status){
+        .counter = coverage->unit.counter,
+        .unit = coverage->unit.name,
+        .lost = coverage->lost,
+        .incomplete = coverage->is_incomplete,
+        .invalid = coverage->is_invalid,
+        .ticks_per_second = coverage->unit.name ? unit_frequency(&coverage->unit) : 0,
+        .samples = coverage->samples.count,
+        .cut_samples = coverage->samples.cut,
+        .margin = margin_of_squares(coverage->samples.squares),
+        .dropped_functions = coverage->dropped,
+        .sampler = sampler_name(coverage->sampler),
+    };
+    inputs->was_read = true;
+    inputs->has_status = !inputs->error;
+    return end_call(inputs);
+}
+
+/* `options` starts as the defaults. The caller's struct may be older and shorter than ours, or
+ * newer and longer, which is fine as long as it leaves the members unknown to us at zero. So a
+ * new member must start at or past the old sizeof, never in the padding before it. */
+static bool copy_options(void *options, size_t size, const void *given, GError **error)
+{
+    if (!given)
+        return true;
+    size_t given_size = *(const size_t *)given;
+    if (given_size < sizeof given_size)
+        return FAIL(error, EINVAL, "the options have no size; set it to sizeof their struct");
+    for (size_t i = size; i < given_size; i++)
+        if (((const char *)given)[i])
+            return FAIL(error, ERROR_UNSUPPORTED,
+                        "the options need a newer libmmprof than " PROJECT_VERSION);
+    memcpy(options, given, MIN(size, given_size));
+    return true;
+}
+
+struct mmprof_inputs *mmprof_inputs_create(void)
+{
+    struct mmprof_inputs *inputs = g_new0(struct mmprof_inputs, 1);
+    inputs_init(&inputs->inputs);
+    return inputs;
+}
+
+void mmprof_inputs_destroy(struct mmprof_inputs *inputs)
+{
+    if (!inputs)
+        return;
+    inputs_finish(&inputs->inputs);
+    g_clear_error(&inputs->error);
+    g_free(inputs);
+}
+
+int mmprof_inputs_add(struct mmprof_inputs *inputs, const char *path)
+{
+    inputs_add(&inputs->inputs, path, begin_call(inputs));
+    return end_call(inputs);
+}
+
+void mmprof_inputs_select_thread(struct mmprof_inputs *inputs, const char *pattern)
+{
+    inputs_select_thread(&inputs->inputs, pattern);
+}
+
+static bool check_unread(const struct mmprof_inputs *inputs, GError **error)
+{
+    return !inputs->was_read ||
+           FAIL(error, EINVAL, "the inputs were read already; choose their costs before that");
+}
+
+static bool check_weighing(const char *event, enum mmprof_weighing weighing, GError **error)
+{
+    if ((unsigned)weighing > MMPROF_WEIGH_WALL)
+        return FAIL(error, EINVAL, "there is no weighing %d", (int)weighing);
+    return !(event && weighing == MMPROF_WEIGH_INTERVALS) ||
+           FAIL(error, EINVAL, "weighing intervals leaves samples out, so it takes no event");
+}
+
+int mmprof_inputs_choose_costs(struct mmprof_inputs *inputs, const char *event,
+                               enum mmprof_weighing weighing)
+{
+    GError **error = begin_call(inputs);
+    struct cost_choice *choice = &inputs->inputs.choice;
+    if (check_unread(inputs, error) && check_weighing(event, weighing, error)) {
+        choice->event = event ? g_string_chunk_insert(inputs->inputs.texts, event) : NULL;
+        choice->counts_samples = weighing == MMPROF_WEIGH_SAMPLES;
+        choice->uses_intervals = weighing == MMPROF_WEIGH_INTERVALS;
+        choice->uses_cpu = weighing == MMPROF_WEIGH_CPU;
+        choice->uses_waits = weighing == MMPROF_WEIGH_WALL;
+    }
+    return end_call(inputs);
+}
+
+int mmprof_inputs_hide_inlined(struct mmprof_inputs *inputs)
+{
+    if (check_unread(inputs, begin_call(inputs)))
+        inputs->inputs.choice.hides_inlined = true;
+    return end_call(inputs);
+}
+
+const char *mmprof_inputs_error(const struct mmprof_inputs *inputs)
+{
+    return inputs->error ? inputs->error->message : NULL;
+}
+
+const char *mmprof_inputs_warning(const struct mmprof_inputs *inputs, size_t index)
+{
+    const GPtrArray *warnings = inputs->inputs.warnings;
+    return index < warnings->len ? warnings->pdata[index] : NULL;
+}
+
+const struct mmprof_status *mmprof_inputs_status(const struct mmprof_inputs *inputs)
+{
+    return inputs->has_status ? &inputs->status : NULL;
+}
+
+static bool check_summary_options(const struct mmprof_summary_options *options, GError **error)
+{
+    if ((unsigned)options->sort > MMPROF_SORT_P99)
+        return FAIL(error, EINVAL, "there is no sort order %d", (int)options->sort);
+    if (options->group_by >> GROUP_KEY_COUNT)
+        return FAIL(error, EINVAL, "group_by has a bit that is not of enum mmprof_group");
+    if (!(options->min_percent >= 0 && options->min_percent <= 100))
+        return FAIL(error, EINVAL, "min_percent is not between 0 and 100");
+    return true;
+}
+
+int mmprof_summary_create(struct mmprof_inputs *inputs,
+                          const struct mmprof_summary_options *options,
+                          struct mmprof_summary **summary)
+{
+    GError **error = begin_call(inputs);
+    struct mmprof_summary_options chosen = {0};
+    *summary = NULL;
+    if (copy_options(&chosen, sizeof chosen, options, error) &&
+        check_summary_options(&chosen, error)) {
+        struct mmprof_summary *made = g_new(struct mmprof_summary, 1);
+        made->owner = inputs;
+        if (summary_init(&made->summary, &inputs->inputs, &chosen, error))
+            *summary = made;
+        else
+            mmprof_summary_destroy(made);
+    }
+    return end_read(inputs);
+}
+
+void mmprof_summary_destroy(struct mmprof_summary *summary)
+{
+    if (!summary)
+        return;
+    summary_finish(&summary->summary);
+    g_free(summary);
+}
+
+enum mmprof_costs mmprof_summary_costs(const struct mmprof_summary *summary)
+{
+    static const enum mmprof_costs costs[] = {[COSTS_OF_INTERVALS] = MMPROF_COSTS_OF_INTERVALS,
+                                              [COSTS_OF_SAMPLES] = MMPROF_COSTS_OF_SAMPLES,
+                                              [COSTS_OF_CALLS] = MMPROF_COSTS_OF_CALLS};
+    return costs[summary->summary.totals.source];
+}
+
+uint64_t mmprof_summary_total(const struct mmprof_summary *summary)
+{
+    return summary->summary.totals.total;
+}
+
+const struct mmprof_item *mmprof_summary_item(const struct mmprof_summary *summary, size_t index)
+{
+    const GArray *items = summary->summary.items;
+    return index < items->len ? &g_array_index(items, struct item, index).figures : NULL;
+}
+
+const struct mmprof_series *mmprof_summary_series(const struct mmprof_summary *summary,
+                                                  enum mmprof_series_type type, size_t index)
+{
+    if ((unsigned)type >= SERIES_TYPE_COUNT)
+        return NULL;
+    const GArray *rows = summary->summary.series.rows[type];
+    return index < rows->len ? &g_array_index(rows, struct series, index).figures : NULL;
+}
+
+int mmprof_summary_write(const struct mmprof_summary *summary, enum mmprof_summary_format format,
+                         FILE *file)
+{
+    GError **error = begin_call(summary->owner);
+    struct writer writer;
+    writer_init(&writer, file);
+    writer_finish(&writer, summary_write(&summary->summary, format, &writer, error), error);
+    return end_call(summary->owner);
+}
+
+int mmprof_export(struct mmprof_inputs *inputs, enum mmprof_export_format format,
+                  const struct mmprof_export_options *options, FILE *file)
+{
+    GError **error = begin_call(inputs);
+    struct mmprof_export_options chosen = {0};
+    exporter *export = export_find(format, error);
+    if (export && copy_options(&chosen, sizeof chosen, options, error))
+        export_run(export, &inputs->inputs, &chosen, file, error);
+    return end_read(inputs);
+}
+
+int mmprof_walk(struct mmprof_inputs *inputs, const struct mmprof_walk_options *options,
+                mmprof_event_callback *callback, void *context)
+{
+    GError **error = begin_call(inputs);
+    struct mmprof_walk_options chosen = {0};
+    int answer = 0;
+    if (copy_options(&chosen, sizeof chosen, options, error))
+        answer = event_feed_run(&inputs->inputs, &chosen, callback, context, error);
+    int result = end_read(inputs);
+    return answer ? answer : result;
+}

@@ -1,0 +1,4 @@
+api_sources = files(
+  'api.c',
+  'event_callback.c',
+)

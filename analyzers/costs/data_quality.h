@@ -1,0 +1,44 @@
+/* How every output says what its figures are counted in, and whether they are whole. */
+#ifndef ANALYZERS_COSTS_DATA_QUALITY_H
+#define ANALYZERS_COSTS_DATA_QUALITY_H
+
+#include "analyzers/costs/walk.h"
+#include "decoder/input/inputs.h"
+
+/* The members counter, unit, incomplete, invalid and lost, without braces; and where they apply,
+ * ticks_per_second, dropped_functions and incomplete_samples. */
+void coverage_add_json(GString *out, const struct coverage *coverage);
+
+/* After a comma, the member "costs". Nothing for intervals. */
+void coverage_add_source_json(GString *out, enum cost_source source);
+/* Likewise, and then what there is to know of the samples, if the costs are those. */
+void coverage_add_costs_json(GString *out, const struct coverage *coverage,
+                             enum cost_source source);
+/* " in 12 samples", if the costs are of samples and their unit does not say so. */
+void coverage_add_samples(GString *out, const struct walk_totals *totals, const struct unit *unit);
+
+/* Chance moves a cost that has these squares of weights by less than this, 19 times in 20. That is
+ * for a label with half of the samples; any other's margin is narrower. */
+uint64_t margin_of_squares(double squares);
+/* The reverse. */
+double squares_of_margin(uint64_t margin);
+/* The same margin for a share, in points. */
+double coverage_margin_percent(const struct coverage *coverage);
+/* "±1.5 points", unless the figures have no margin. */
+void coverage_add_margin_points(GString *out, const struct coverage *coverage);
+
+/* Sentences, each after a space: the margin of error of the samples' shares, if they have one, and
+ * what to do if there are too few. */
+void coverage_add_margin(GString *out, const struct coverage *coverage);
+/* Only the second. */
+void coverage_add_scarcity(GString *out, const struct coverage *coverage);
+
+/* A sentence, after a space, unless `count` functions with a negative self cost is none. */
+void coverage_add_negative_note(GString *out, uint64_t count);
+
+/* A sentence, after a space, for each way in which the figures are not whole. */
+void coverage_add_caveats(GString *out, const struct coverage *coverage);
+/* Only those that `is_invalid`, `is_incomplete` and `lost` do not give. */
+void coverage_add_limits(GString *out, const struct coverage *coverage);
+
+#endif

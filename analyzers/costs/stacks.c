@@ -1,0 +1,219 @@
+/* Merges intervals or samples into a tree with one node for each distinct stack of labels. */
+#include "analyzers/costs/stacks.h"
+
+#include "analyzers/costs/stack_builder.h"
+#include "decoder/input/parallel.h"
+
+struct builder {
+    struct stack_builder tree;
+    struct stacks *stacks;
+    struct catalog *catalog;
+    const struct profile *profile;
+    struct location_set *locations; /* NULL unless samples are merged by location */
+    uint64_t recorded_at;
+    uint32_t program;
+    bool has_title;
+};
+
+static void add_sample(void *context, const struct event *sample)
+{
+    struct builder *builder = context;
+    stack_builder_add_sample(&builder->tree, builder->program, builder->profile, sample);
+}
+
+static void enter_frame(void *context, struct frame *frame)
+{
+    struct builder *builder = context;
+    uint32_t parent = frame->depth > 1 ? frame_parent(frame)->note : builder->program;
+    frame->note = stack_builder_find(&builder->tree, parent, frame->event.label);
+}
+
+static void leave_frame(void *context, const struct frame *frame)
+{
+    const struct builder *builder = context;
+    struct node *node = stacks_node(builder->stacks, frame->note);
+    node->self += frame->self;
+    node->count += !catalog_kind(builder->catalog, frame->event.kind)->is_overhead;
+}
+
+/* NULL stands for several. */
+static void note_title(struct builder *builder, const char *text)
+{
+    struct names *labels = &builder->catalog->labels;
+    const char *title = text ? names_text(labels, names_intern(labels, text)) : NULL;
+    bool is_common = !builder->has_title || builder->stacks->title == title;
+    builder->stacks->title = is_common ? title : NULL;
+    builder->has_title = true;
+}
+
+static bool add_profile(void *context, struct profile *profile, GError **error)
+{
+    static const struct visitor of_intervals = {.enter = enter_frame, .leave = leave_frame};
+    static const struct visitor of_samples = {.sample = add_sample};
+    const struct visitor *visitor =
+        profile->cost_source == COSTS_OF_SAMPLES ? &of_samples : &of_intervals;
+    struct builder *builder = context;
+    struct stacks *stacks = builder->stacks;
+    uint32_t label = names_intern(&builder->catalog->labels, profile->process.program);
+    builder->profile = profile;
+    builder->recorded_at = builder->locations ? profile_recording_time(profile) : 0;
+    builder->program = stack_builder_find(&builder->tree, ROOT_NODE, label);
+    note_title(builder, profile->process.title);
+
+    uint64_t gaps_before = stacks->totals.gaps;
+    if (!walk_profile(profile, visitor, builder, &stacks->totals, error))
+        return false;
+    stack_builder_end_profile(&builder->tree);
+    struct node *program = stacks_node(stacks, builder->program);
+    program->self += stacks->totals.gaps - gaps_before;
+    program->count++;
+    return true;
+}
+
+static uint32_t name_location(void *context, const struct stack_entry *entry)
+{
+    const struct builder *builder = context;
+    return stack_entry_is_inlined(entry)
+               ? FRAME_WITHOUT_NODE
+               : location_set_intern(builder->locations, entry->location,
+                                     builder->profile->choice.hides_inlined, builder->recorded_at);
+}
+
+static void builder_init(struct builder *builder, struct stacks *stacks, struct catalog *catalog,
+                         struct location_set *locations)
+{
+    *builder = (struct builder){.stacks = stacks, .catalog = catalog, .locations = locations};
+    stack_builder_init(&builder->tree, stacks, &catalog->labels);
+    if (locations)
+        stack_builder_name_frames(&builder->tree, name_location, builder);
+}
+
+static void *create_part(const void *whole, struct catalog *catalog)
+{
+    struct builder *part = g_new(struct builder, 1);
+    builder_init(part, g_new(struct stacks, 1), catalog,
+                 ((const struct builder *)whole)->locations);
+    return part;
+}
+
+static void destroy_part(void *context)
+{
+    struct builder *part = context;
+    stack_builder_finish(&part->tree);
+    stacks_finish(part->stacks);
+    g_free(part->stacks);
+    g_free(part);
+}
+
+static bool merge_part(void *whole, void *context, const char *name, GError **error)
+{
+    struct builder *builder = whole;
+    const struct stacks *part = ((const struct builder *)context)->stacks;
+    uint32_t *numbers = g_new0(uint32_t, part->nodes->len);
+    const bool has_locations = builder->locations && part->totals.source == COSTS_OF_SAMPLES;
+    for (uint32_t number = ROOT_NODE + 1; number < part->nodes->len; number++) {
+        const struct node *from = stacks_node(part, number);
+        uint32_t label = has_locations && from->parent != ROOT_NODE
+                             ? from->label
+                             : names_intern(&builder->catalog->labels, stacks_label(part, number));
+        numbers[number] = stack_builder_find(&builder->tree, numbers[from->parent], label);
+        struct node *to = stacks_node(builder->stacks, numbers[number]);
+        to->count += from->count;
+        to->self += from->self;
+    }
+    g_free(numbers);
+    if (((const struct builder *)context)->has_title)
+        note_title(builder, part->title);
+    return walk_totals_add(&builder->stacks->totals, &part->totals, name, error);
+}
+
+bool stacks_init_by_location(struct stacks *stacks, struct inputs *inputs,
+                             struct location_set *locations, GError **error)
+{
+    static const struct division division = {add_profile, create_part, merge_part, destroy_part};
+    struct builder builder;
+    builder_init(&builder, stacks, &inputs->catalog, locations);
+    bool is_built = inputs_visit_in_parallel(inputs, &division, &builder, error);
+    stack_builder_finish(&builder.tree);
+    return is_built;
+}
+
+bool stacks_init(struct stacks *stacks, struct inputs *inputs, GError **error)
+{
+    return stacks_init_by_location(stacks, inputs, NULL, error);
+}
+
+void stacks_finish(struct stacks *stacks)
+{
+    g_array_unref(stacks->nodes);
+}
+
+static int compare_weights(const void *left_number, const void *right_number, void *stacks)
+{
+    const uint32_t left = *(const uint32_t *)left_number;
+    const uint32_t right = *(const uint32_t *)right_number;
+    if (stacks_node(stacks, left)->total != stacks_node(stacks, right)->total)
+        return stacks_node(stacks, left)->total > stacks_node(stacks, right)->total ? -1 : 1;
+    return strcmp(stacks_label(stacks, left), stacks_label(stacks, right));
+}
+
+void stacks_put_lightest_first(struct stacks *stacks)
+{
+    g_autoptr(GArray) order = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t number = ROOT_NODE + 1; number < stacks->nodes->len; number++) {
+        stacks_node(stacks, number)->first_child = NO_NODE;
+        if (stacks_node(stacks, number)->parent != ROOT_NODE)
+            g_array_append_val(order, number);
+    }
+    g_array_sort_with_data(order, compare_weights, stacks);
+    for (unsigned i = 0; i < order->len; i++) {
+        const uint32_t number = g_array_index(order, uint32_t, i);
+        struct node *parent = stacks_node(stacks, stacks_node(stacks, number)->parent);
+        stacks_node(stacks, number)->next_sibling = parent->first_child;
+        parent->first_child = number;
+    }
+}
+
+static int compare_widths(const void *left_number, const void *right_number, void *nodes)
+{
+    const uint64_t left = ((const struct node *)nodes)[*(const uint32_t *)left_number].total;
+    const uint64_t right = ((const struct node *)nodes)[*(const uint32_t *)right_number].total;
+    return (left < right) - (left > right);
+}
+
+GArray *stacks_list_widest_first(const struct stacks *stacks)
+{
+    GArray *order = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t number = 0; number < stacks->nodes->len; number++)
+        if (stacks_node(stacks, number)->total)
+            g_array_append_val(order, number);
+    g_array_sort_with_data(order, compare_widths, stacks->nodes->data); /* which is stable */
+    return order;
+}
+
+char *stacks_make_heading(const struct stacks *stacks, const struct coverage *coverage,
+                          const char *chosen)
+{
+    if (chosen)
+        return g_utf8_make_valid(chosen, -1);
+    return stacks->title ? g_strdup(stacks->title)
+                         : g_strdup_printf("%u processes", coverage->profiles);
+}
+
+void stacks_descend(const struct stacks *stacks, uint32_t top, node_visitor *enter,
+                    node_visitor *leave, void *context)
+{
+    uint32_t open = top;
+    uint32_t next = stacks_node(stacks, top)->first_child;
+    while (next != NO_NODE || open != top) {
+        if (next != NO_NODE) {
+            open = next;
+            enter(context, open);
+            next = stacks_node(stacks, open)->first_child;
+        } else {
+            leave(context, open);
+            next = stacks_node(stacks, open)->next_sibling;
+            open = stacks_node(stacks, open)->parent;
+        }
+    }
+}

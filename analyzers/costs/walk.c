@@ -1,0 +1,332 @@
+/* Works out how intervals nest. */
+#include "analyzers/costs/walk.h"
+
+#include <inttypes.h>
+
+#include "decoder/model/calls.h"
+
+enum {
+    FIRST_CAPACITY = 4,
+    BUCKETS_PER_FRAME = 8
+};
+
+/* To tell recursion in constant time, the outermost frame of each open label is in a hash table,
+ * chained through the frames. Frames leave in stack order, so always from the head of a chain.
+ * Most frames never get a child, so a frame is only put in when it does. */
+struct stack {
+    struct frame *frames; /* frames[0] is the thread itself */
+    struct frame *top;
+    uint32_t capacity;
+    uint32_t bucket_mask;
+    uint32_t *buckets; /* depths, with 0 for none */
+    uint64_t first_start;
+    uint64_t last_end;
+    uint64_t samples;
+    uint64_t weight;
+};
+
+struct span {
+    uint64_t start;
+    uint64_t end;
+};
+
+struct walk {
+    struct visitor visitor;
+    void *context;
+    GArray *stacks; /* by thread */
+    uint64_t reversed;
+    uint64_t overlapping;
+    uint64_t out_of_order;
+    bool has_overflowed;
+};
+
+static void link_frame(struct stack *stack, struct frame *frame)
+{
+    uint32_t *bucket = &stack->buckets[frame->event.label & stack->bucket_mask];
+    frame->next_in_bucket = *bucket;
+    frame->is_in_bucket = true;
+    *bucket = frame->depth;
+}
+
+static void resize_stack(struct stack *stack, uint32_t capacity, uint32_t depth)
+{
+    stack->capacity = capacity;
+    stack->frames = g_renew(struct frame, stack->frames, capacity);
+    stack->top = &stack->frames[depth];
+    g_free(stack->buckets);
+    stack->buckets = g_new0(uint32_t, (size_t)capacity * BUCKETS_PER_FRAME);
+    stack->bucket_mask = capacity * BUCKETS_PER_FRAME - 1;
+    for (struct frame *frame = stack->frames + 1; frame <= stack->top; frame++)
+        if (frame->is_in_bucket)
+            link_frame(stack, frame);
+}
+
+static void add_stacks(struct walk *walk, unsigned threads)
+{
+    while (walk->stacks->len < threads) {
+        struct stack stack = {.first_start = UINT64_MAX};
+        resize_stack(&stack, FIRST_CAPACITY, 0);
+        *stack.top = (struct frame){
+            .event.end = UINT64_MAX,
+            .self = UINT64_MAX,
+            .recorded_end = UINT64_MAX,
+            .free_until = UINT64_MAX,
+            .last_child_end = UINT64_MAX,
+        };
+        g_array_append_val(walk->stacks, stack);
+    }
+}
+
+static void free_stack(void *element)
+{
+    struct stack *stack = element;
+    g_free(stack->frames);
+    g_free(stack->buckets);
+}
+
+/* This and push() take the top frame and return the new one, which keeps it in a register. */
+static inline struct frame *pop(const struct walk *walk, struct stack *stack, struct frame *top)
+{
+    if (top->is_in_bucket)
+        stack->buckets[top->event.label & stack->bucket_mask] = top->next_in_bucket;
+    if (walk->visitor.leave)
+        walk->visitor.leave(walk->context, top);
+    return top - 1;
+}
+
+static inline bool is_open(const struct stack *stack, uint32_t label)
+{
+    uint32_t depth = stack->buckets[label & stack->bucket_mask];
+    while (depth && stack->frames[depth].event.label != label)
+        depth = stack->frames[depth].next_in_bucket;
+    return depth != 0;
+}
+
+/* Shortens an interval that does not fit before the sibling that was stored after it. One that is
+ * merely out of order keeps its length, as far as its parent has room. */
+static struct span mend(struct walk *walk, const struct frame *parent, struct span span)
+{
+    if (span.end > parent->last_child_end) {
+        walk->out_of_order++;
+        span.end = MIN(span.end, parent->event.end);
+    } else {
+        walk->overlapping++;
+        span.end = MIN(span.end, parent->free_until);
+    }
+    span.start = MIN(span.start, span.end);
+    span.end = span.start + MIN(span.end - span.start, parent->self);
+    return span;
+}
+
+static inline struct frame *push(struct walk *walk, struct stack *stack, struct frame *parent,
+                                 const struct event *event)
+{
+    const uint64_t end = event->end;
+    uint64_t start = event->start;
+    if (G_UNLIKELY(start > end)) {
+        start = end;
+        walk->reversed++;
+    }
+    while (start < parent->event.start || end > parent->recorded_end)
+        parent = pop(walk, stack, parent);
+    const uint32_t depth = parent->depth + 1;
+    if (G_UNLIKELY(depth == stack->capacity)) {
+        resize_stack(stack, 2 * depth, depth - 1);
+        parent = stack->top;
+    }
+    bool is_recursive = false;
+    if (depth == 1) {
+        stack->first_start = MIN(stack->first_start, start);
+        stack->last_end = MAX(stack->last_end, end);
+    } else {
+        if (!parent->is_in_bucket && !parent->is_recursive)
+            link_frame(stack, parent);
+        is_recursive = is_open(stack, event->label);
+    }
+
+    struct span span = {start, end};
+    if (G_UNLIKELY(end > parent->free_until || end - start > parent->self))
+        span = mend(walk, parent, span);
+    parent->self -= span.end - span.start;
+    parent->free_until = span.start;
+    parent->last_child_end = end;
+
+    struct frame *frame = parent + 1;
+    frame->event = *event;
+    frame->event.start = span.start;
+    frame->event.end = span.end;
+    frame->self = span.end - span.start;
+    frame->depth = depth;
+    frame->is_recursive = is_recursive;
+    frame->is_in_bucket = false;
+    frame->recorded_end = end;
+    frame->free_until = span.end;
+    frame->last_child_end = end;
+    if (walk->visitor.enter)
+        walk->visitor.enter(walk->context, frame);
+    return frame;
+}
+
+static void pass_point(struct walk *walk, struct stack *stack, const struct event *event)
+{
+    if (event->type != EVENT_SAMPLE) {
+        if (walk->visitor.point)
+            walk->visitor.point(walk->context, event);
+        return;
+    }
+    stack->samples += event->count;
+    walk->has_overflowed |= __builtin_add_overflow(stack->weight, event->weight, &stack->weight);
+    if (walk->visitor.sample)
+        walk->visitor.sample(walk->context, event);
+}
+
+static void pass_points(struct walk *walk, const struct batch *batch)
+{
+    for (size_t i = batch->count; i-- > 0;) {
+        const struct event *event = &batch->events[i];
+        if (event->type != EVENT_INTERVAL)
+            pass_point(walk, &g_array_index(walk->stacks, struct stack, event->thread), event);
+    }
+}
+
+static void take_out_waits(const struct walk *walk, struct batch *batch)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct event *event = &batch->events[i];
+        if (event->type != EVENT_INTERVAL || !event->is_wait)
+            batch->events[kept++] = *event;
+        else if (walk->visitor.wait)
+            walk->visitor.wait(walk->context, event);
+    }
+    batch->count = kept;
+}
+
+static void walk_batch(struct walk *walk, const struct batch *batch)
+{
+    const struct event *first = batch->events;
+    const struct event *after = first + batch->count;
+    while (after > first) {
+        const uint32_t thread = after[-1].thread;
+        struct stack *stack = &g_array_index(walk->stacks, struct stack, thread);
+        struct frame *top = stack->top;
+        for (; after > first && after[-1].thread == thread; after--) {
+            if (after[-1].type == EVENT_INTERVAL)
+                top = push(walk, stack, top, after - 1);
+            else
+                pass_point(walk, stack, after - 1);
+        }
+        stack->top = top;
+    }
+}
+
+const char *cost_source_name(enum cost_source source)
+{
+    static const char *const names[] = {[COSTS_OF_INTERVALS] = "intervals",
+                                        [COSTS_OF_SAMPLES] = "samples",
+                                        [COSTS_OF_CALLS] = "calls"};
+    return names[source];
+}
+
+static bool fail_for_overflow(const char *name, GError **error)
+{
+    return FAIL(error, EOVERFLOW, "%s takes the total past 64 bits; choose fewer inputs or threads",
+                name);
+}
+
+bool walk_totals_add(struct walk_totals *totals, const struct walk_totals *more, const char *name,
+                     GError **error)
+{
+    if (more->has_source && totals->has_source && more->source != totals->source)
+        return FAIL(
+            error, ERROR_NOT_COMPARABLE,
+            "%s has the costs of %s, but the input before it has those of %s; read them separately",
+            name, cost_source_name(more->source), cost_source_name(totals->source));
+    if (more->has_source) {
+        totals->source = more->source;
+        totals->has_source = true;
+    }
+    totals->threads += more->threads;
+    totals->gaps += more->gaps;
+    totals->samples += more->samples;
+    totals->magnitude += more->magnitude;
+    return (!__builtin_add_overflow(totals->total, more->total, &totals->total) &&
+            totals->magnitude <= CALL_FIGURE_LIMIT) ||
+           fail_for_overflow(name, error);
+}
+
+bool walk_totals_add_calls(struct walk_totals *totals, const struct profile *profile,
+                           GError **error)
+{
+    const struct walk_totals own = {.total = profile->calls->total,
+                                    .magnitude = profile->calls->magnitude,
+                                    .source = COSTS_OF_CALLS,
+                                    .has_source = true};
+    return walk_totals_add(totals, &own, profile->name, error);
+}
+
+static struct walk_totals finish_thread(struct walk *walk, struct stack *stack)
+{
+    if (stack->top == stack->frames)
+        return (struct walk_totals){0};
+    while (stack->top > stack->frames)
+        stack->top = pop(walk, stack, stack->top);
+    uint64_t busy = UINT64_MAX - stack->top->self;
+    uint64_t total = MAX(busy, stack->last_end - stack->first_start);
+    return (struct walk_totals){.total = total, .gaps = total - busy, .threads = 1};
+}
+
+static void warn_of_mending(struct profile *profile, uint64_t count, const char *fault)
+{
+    if (count)
+        profile_warn(profile, "%" PRIu64 " %s %s", count, count == 1 ? "interval" : "intervals",
+                     fault);
+}
+
+bool walk_profile(struct profile *profile, const struct visitor *visitor, void *context,
+                  struct walk_totals *totals, GError **error)
+{
+    g_autoptr(GArray) stacks = g_array_new(false, false, sizeof(struct stack));
+    g_array_set_clear_func(stacks, free_stack);
+    struct walk walk = {.visitor = *visitor, .context = context, .stacks = stacks};
+    const bool is_sampled = profile->cost_source == COSTS_OF_SAMPLES;
+    const struct walk_totals nothing = {.source = profile->cost_source, .has_source = true};
+    if (!profile_check_events(profile, error) ||
+        !walk_totals_add(totals, &nothing, profile->name, error))
+        return false;
+    struct batch batch;
+    profile_rewind(profile, BACKWARD);
+    while (profile_read(profile, &batch)) {
+        if (batch.count == 0)
+            continue;
+        if (visitor->relabel)
+            visitor->relabel(context, &batch);
+        if (visitor->prepare && !visitor->prepare(context, error))
+            return false;
+        add_stacks(&walk, profile->threads->len);
+        if (profile->has_waits)
+            take_out_waits(&walk, &batch);
+        if (is_sampled && !visitor->enter && !visitor->leave)
+            pass_points(&walk, &batch);
+        else
+            walk_batch(&walk, &batch);
+    }
+    if (is_sampled && walk.has_overflowed)
+        return fail_for_overflow(profile->name, error);
+    for (unsigned thread = 0; thread < stacks->len; thread++) {
+        struct stack *stack = &g_array_index(stacks, struct stack, thread);
+        struct walk_totals own = finish_thread(&walk, stack);
+        if (is_sampled)
+            own = (struct walk_totals){.total = stack->weight,
+                                       .threads = stack->samples || stack->weight,
+                                       .samples = stack->samples};
+        if (!walk_totals_add(totals, &own, profile->name, error))
+            return false;
+    }
+    warn_of_mending(profile, walk.reversed, "ended before starting; taken to have no length");
+    warn_of_mending(profile, walk.overlapping,
+                    "overlapped another without nesting; shortened so that nothing counts twice");
+    warn_of_mending(profile, walk.out_of_order,
+                    "came out of order; nesting and self costs there may be wrong");
+    return !profile->error;
+}

@@ -1,0 +1,98 @@
+/* Texts that wait for their place in an output. */
+#include "analyzers/export/firefox/deferred_text.h"
+
+#include <unistd.h>
+
+#include "analyzers/text/text.h"
+#include "decoder/base/temporary.h"
+
+struct piece {
+    uint64_t start;
+    size_t size;
+};
+
+void spool_finish(struct spool *spool)
+{
+    if (spool->file)
+        fclose(spool->file);
+}
+
+void spool_clear(struct spool *spool)
+{
+    spool->size = 0;
+}
+
+bool spool_check(const struct spool *spool, GError **error)
+{
+    return !spool->failure ||
+           FAIL(error, spool->failure, "cannot use a temporary file in %s: %s; set TMPDIR",
+                g_get_tmp_dir(), g_strerror(spool->failure));
+}
+
+void waiting_text_init(struct waiting_text *text)
+{
+    *text = (struct waiting_text){.end = g_string_new(NULL)};
+}
+
+void waiting_text_finish(struct waiting_text *text)
+{
+    g_string_free(text->end, true);
+    g_clear_pointer(&text->pieces, g_array_unref);
+}
+
+static bool seek(struct spool *spool, uint64_t offset)
+{
+    if (!spool->file) {
+        const int descriptor = temporary_file_create();
+        if (descriptor < 0)
+            return false;
+        if (!(spool->file = fdopen(descriptor, "w+b"))) {
+            close(descriptor);
+            return false;
+        }
+        setbuf(spool->file, NULL);
+    }
+    return fseeko(spool->file, (off_t)offset, SEEK_SET) == 0;
+}
+
+void spool_put_aside(struct spool *spool, struct waiting_text *text)
+{
+    const struct piece piece = {spool->size, text->end->len};
+    if (!spool->failure && (!seek(spool, piece.start) ||
+                            fwrite(text->end->str, 1, piece.size, spool->file) != piece.size))
+        spool->failure = errno;
+    if (!text->pieces)
+        text->pieces = g_array_new(false, false, sizeof piece);
+    g_array_append_val(text->pieces, piece);
+    spool->size += piece.size;
+    g_string_truncate(text->end, 0);
+}
+
+static void write_piece(struct spool *spool, struct piece piece, struct writer *writer)
+{
+    if (!spool->failure && !seek(spool, piece.start))
+        spool->failure = errno;
+    while (piece.size && !spool->failure && !writer->failure) {
+        const size_t size = MIN(piece.size, WRITER_PIECE_SIZE);
+        if (fread(text_reserve(writer->text, size), 1, size, spool->file) == size)
+            text_commit(writer->text, size);
+        else
+            spool->failure = ferror(spool->file) ? errno : EIO;
+        piece.size -= size;
+        writer_advance(writer);
+    }
+}
+
+void spool_write(struct spool *spool, const struct waiting_text *text, size_t skipped,
+                 struct writer *writer)
+{
+    for (unsigned i = 0; text->pieces && i < text->pieces->len; i++, skipped = 0) {
+        const struct piece *piece = &g_array_index(text->pieces, struct piece, i);
+        write_piece(spool, (struct piece){piece->start + skipped, piece->size - skipped}, writer);
+    }
+    for (size_t at = skipped; at < text->end->len; at += WRITER_PIECE_SIZE) {
+        text_add_bytes(writer->text, text->end->str + at,
+                       MIN(WRITER_PIECE_SIZE, text->end->len - at));
+        writer_advance(writer);
+    }
+}

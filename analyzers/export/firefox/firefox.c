@@ -1,0 +1,264 @@
+/* The Firefox Profiler's processed format. Threads are written process by process. What they share,
+ * and the metadata, are known only at the end, and go there. */
+#include <inttypes.h>
+
+#include "analyzers/costs/data_quality.h"
+#include "analyzers/export/firefox/firefox_counters.h"
+#include "analyzers/export/firefox/firefox_json.h"
+#include "analyzers/export/firefox/firefox_metadata.h"
+#include "analyzers/text/escape.h"
+
+enum {
+    LEAST_MARKER_SIZE = 16
+};
+
+struct firefox {
+    struct trace *trace;
+    struct tables tables;
+    struct markers markers;
+    struct counters counters;
+    size_t thread_count;
+    GHashTable *main_threads; /* from a pid to an index among the threads */
+    struct metadata metadata;
+};
+
+static void *create(struct trace *trace)
+{
+    struct firefox *firefox = g_new(struct firefox, 1);
+    *firefox = (struct firefox){trace, .main_threads = g_hash_table_new(NULL, NULL)};
+    tables_init(&firefox->tables, &trace->inputs->catalog);
+    markers_init(&firefox->markers, trace, &firefox->tables);
+    counters_init(&firefox->counters, trace);
+    metadata_init(&firefox->metadata);
+    text_add(trace->writer->text, "{\"threads\":[");
+    return firefox;
+}
+
+static void destroy(void *context)
+{
+    struct firefox *firefox = context;
+    metadata_finish(&firefox->metadata);
+    counters_finish(&firefox->counters);
+    markers_finish(&firefox->markers);
+    tables_finish(&firefox->tables);
+    g_hash_table_destroy(firefox->main_threads);
+    g_free(firefox);
+}
+
+static void begin_profile(void *context)
+{
+    struct firefox *firefox = context;
+    tables_begin_profile(&firefox->tables);
+    markers_begin_profile(&firefox->markers);
+}
+
+static void take_marker(void *context, const struct event *event)
+{
+    markers_add_event(&((struct firefox *)context)->markers, event);
+}
+
+/* A track shows only differences, so a marker has the value itself. Memory has its own events. */
+static void take_level(void *context, const struct event *event)
+{
+    struct firefox *firefox = context;
+    counters_add(&firefox->counters, event);
+    if (!catalog_kind(firefox->tables.catalog, event->kind)->is_memory)
+        markers_add_event(&firefox->markers, event);
+}
+
+static void take_run(void *context, const struct folded_run *run)
+{
+    markers_add_run(&((struct firefox *)context)->markers, run);
+}
+
+static void take_sum(void *context, const char *label, int64_t sum)
+{
+    markers_add_sum(&((struct firefox *)context)->markers, label, sum);
+}
+
+static uint32_t stack_of_scope(void *context, uint32_t caller, const struct event *event)
+{
+    return tables_stack_of_scope(&((struct firefox *)context)->tables, caller, event);
+}
+
+static uint32_t stack_of_sample(struct firefox *firefox, const struct sample *sample)
+{
+    const struct trace *trace = firefox->trace;
+    return trace->samples.is_of_scopes
+               ? sample->stack
+               : tables_stack_of_entry(&firefox->tables, trace->profile, sample->stack);
+}
+
+/* A weight that is no time is given as so many samples, which the viewer shows as a plain count. */
+static void write_samples(struct firefox *firefox, const GArray *array)
+{
+    const struct trace *trace = firefox->trace;
+    const struct sample_set *set = &trace->samples;
+    const struct sample *samples = (const struct sample *)(void *)array->data;
+    struct writer *writer = trace->writer;
+    begin_table(writer, "samples", array->len);
+    text_add(writer->text, set->has_time_weights ? ",\"weightType\":\"tracing-ms\""
+                                                 : ",\"weightType\":\"samples\"");
+    begin_column(writer, "stack");
+    for (unsigned i = 0; i < array->len; i++)
+        tables_add_stack(begin_cell(writer, i), stack_of_sample(firefox, &samples[i]));
+    end_column(writer);
+    begin_column(writer, "timeDeltas");
+    for (unsigned i = 0; i < array->len; i++)
+        add_milliseconds(begin_cell(writer, i), samples[i].time - (i ? samples[i - 1].time : 0));
+    end_column(writer);
+    begin_column(writer, "weight");
+    for (unsigned i = 0; i < array->len; i++)
+        (set->has_time_weights ? add_milliseconds : text_add_unsigned)(begin_cell(writer, i),
+                                                                       samples[i].weight);
+    end_column(writer);
+    if (!set->is_of_scopes && set->has_time_weights) { /* Only then is it time on a CPU. */
+        begin_column(writer, "threadCPUDelta");
+        for (unsigned i = 0; i < array->len; i++)
+            text_add_unsigned(begin_cell(writer, i),
+                              i && !samples[i - 1].is_wait ? samples[i - 1].weight : 0);
+        end_column(writer);
+    }
+    text_add(writer->text, "},\n");
+    if (array->len) {
+        struct metadata *metadata = &firefox->metadata;
+        metadata->last_time = MAX(metadata->last_time, samples[array->len - 1].time);
+        metadata->period = MIN(metadata->period, set->period);
+    }
+}
+
+static size_t find_main_thread(const struct firefox *firefox)
+{
+    return GPOINTER_TO_SIZE(
+        g_hash_table_lookup(firefox->main_threads, GUINT_TO_POINTER(firefox->trace->place.pid)));
+}
+
+/* The row of a process bears the name of its main thread. */
+static char *name_main_thread(const char *title, const char *name)
+{
+    if (!name || g_str_has_prefix(title, name)) /* Linux cuts a thread's name short. */
+        return g_strdup(title);
+    return g_str_has_prefix(name, title) ? g_strdup(name) : g_strdup_printf("%s: %s", title, name);
+}
+
+/* The viewer has one row for a process and its main thread, and would lose a second such thread. */
+static void write_track(struct firefox *firefox, const struct track *track, uint32_t id,
+                        bool is_first)
+{
+    struct trace *trace = firefox->trace;
+    const bool is_main = firefox->thread_count == find_main_thread(firefox);
+    const char *title = trace->profile->process.title;
+    g_autofree char *name =
+        is_main || !track->name ? name_main_thread(title, track->name) : g_strdup(track->name);
+    GString *out = begin_cell(trace->writer, firefox->thread_count++);
+    text_add(out, "\n{\"name\":");
+    escape_json(out, name);
+    text_add(out, ",\"processName\":");
+    escape_json(out, title);
+    text_add(out, ",\"pid\":");
+    add_pid(out, trace);
+    g_string_append_printf(out,
+                           ",\"tid\":\"%" PRIu32 "%s\",\"isMainThread\":%s,"
+                           "\"processType\":\"default\",\"processStartupTime\":0,"
+                           "\"processShutdownTime\":null,\"registerTime\":0,"
+                           "\"unregisterTime\":null,\"pausedRanges\":[],"
+                           "\"showMarkersInTimeline\":true,\n",
+                           id, trace_is_beside_samples(trace) ? ".1" : "",
+                           is_main ? "true" : "false");
+    g_autoptr(GArray) samples = samples_take(&trace->samples, track->threads);
+    write_samples(firefox, samples);
+    markers_write(&firefox->markers, track->number, is_first);
+    text_add(out, "}");
+}
+
+static uint32_t id_of(const struct firefox *firefox, const struct track *track)
+{
+    return profile_thread(firefox->trace->profile, track_first_thread(track))->id;
+}
+
+/* The main thread first. A process with no thread gets one, since the viewer needs it. */
+static void write_tracks(struct firefox *firefox, const GArray *tracks)
+{
+    const uint32_t pid = firefox->trace->profile->process.id;
+    if (tracks->len == 0) {
+        g_autoptr(GArray) none = g_array_new(false, false, sizeof(uint32_t));
+        write_track(firefox, &(struct track){.threads = none}, pid, true);
+        return;
+    }
+    const struct track *all = (void *)tracks->data;
+    const struct track *first = all;
+    for (const struct track *track = all; track < all + tracks->len; track++)
+        if (id_of(firefox, track) == pid)
+            first = track;
+    write_track(firefox, first, id_of(firefox, first), true);
+    for (const struct track *track = all; track < all + tracks->len; track++)
+        if (track != first)
+            write_track(firefox, track, id_of(firefox, track), false);
+}
+
+static void note_process(struct firefox *firefox)
+{
+    const struct trace *trace = firefox->trace;
+    const struct coverage coverage = coverage_of(trace->profile);
+    g_autoptr(GString) caveats = g_string_new(NULL);
+    coverage_add_caveats(caveats, &coverage);
+    if (caveats->len)
+        markers_add_note(&firefox->markers, "(warning)", caveats->str + 1);
+    metadata_add_process(&firefox->metadata, trace);
+}
+
+static bool end_profile(void *context, GError **error)
+{
+    struct firefox *firefox = context;
+    const struct trace *trace = firefox->trace;
+    void *pid = GUINT_TO_POINTER(trace->place.pid);
+    g_autoptr(GArray) tracks = trace_list_tracks(trace);
+    if (tracks->len == 0 && trace->profile->has_excluded_threads)
+        return true;
+    if (!g_hash_table_contains(firefox->main_threads, pid))
+        g_hash_table_insert(firefox->main_threads, pid, GSIZE_TO_POINTER(firefox->thread_count));
+    note_process(firefox);
+    write_tracks(firefox, tracks);
+    counters_end_profile(&firefox->counters, find_main_thread(firefox));
+    return spool_check(&firefox->markers.spool, error);
+}
+
+static bool end(void *context, GError **error)
+{
+    struct firefox *firefox = context;
+    struct inputs *inputs = firefox->trace->inputs;
+    const struct unit *unit = &inputs->coverage.unit;
+    end_column(firefox->trace->writer);
+    if (!counters_write(&firefox->counters, error))
+        return false;
+    tables_write(&firefox->tables, firefox->trace->writer);
+    metadata_write(&firefox->metadata, &firefox->markers);
+    text_add(firefox->trace->writer->text, "}\n");
+    if (!unit_is_time(unit))
+        inputs_warn(inputs,
+                    "the Firefox Profiler's axis knows only time, so it will show %s as ns; the "
+                    "call tree counts them as samples",
+                    unit->name);
+    return true;
+}
+
+bool export_firefox(struct inputs *inputs, const struct mmprof_export_options *options,
+                    struct writer *writer, GError **error)
+{
+    static const struct trace_format format = {
+        .least_held_size = LEAST_MARKER_SIZE,
+        .create = create,
+        .destroy = destroy,
+        .begin_profile = begin_profile,
+        .scope = take_marker,
+        .span = take_marker,
+        .instant = take_marker,
+        .level = take_level,
+        .run = take_run,
+        .sum = take_sum,
+        .stack_of_scope = stack_of_scope,
+        .end_profile = end_profile,
+        .end = end,
+    };
+    return trace_export(&format, inputs, options, writer, error);
+}

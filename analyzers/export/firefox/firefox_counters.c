@@ -1,0 +1,140 @@
+/* The counters of a Firefox profile. */
+#include "analyzers/export/firefox/firefox_counters.h"
+
+#include <inttypes.h>
+
+#include "analyzers/export/firefox/firefox_json.h"
+#include "analyzers/text/escape.h"
+
+/* The first three members tell one track from another. */
+struct level {
+    uint32_t label;
+    uint32_t thread; /* 0 where threads share a clock, and so a track */
+    bool is_memory;
+    uint32_t order; /* as stored, which decides among equal times */
+    uint64_t time;
+    int64_t value;
+};
+
+void counters_init(struct counters *counters, const struct trace *trace)
+{
+    *counters = (struct counters){trace, .levels = g_array_new(false, false, sizeof(struct level))};
+    waiting_text_init(&counters->text);
+}
+
+void counters_finish(struct counters *counters)
+{
+    waiting_text_finish(&counters->text);
+    spool_finish(&counters->spool);
+    g_array_unref(counters->levels);
+}
+
+void counters_add(struct counters *counters, const struct event *event)
+{
+    const struct profile *profile = counters->trace->profile;
+    const uint32_t count = counters->levels->len;
+    const struct level level = {
+        .label = event->label,
+        .thread = unit_is_clock(&profile->unit) ? 0 : event->thread,
+        .is_memory = catalog_kind(profile->catalog, event->kind)->is_memory,
+        .order = profile->cost_source == COSTS_OF_SAMPLES ? count : ~count,
+        .time = event->start,
+        .value = event->value,
+    };
+    g_array_append_val(counters->levels, level);
+}
+
+static int compare_tracks(const struct level *left, const struct level *right)
+{
+    if (left->is_memory != right->is_memory)
+        return left->is_memory ? -1 : 1;
+    if (left->label != right->label)
+        return left->label < right->label ? -1 : 1;
+    return (left->thread > right->thread) - (left->thread < right->thread);
+}
+
+static int compare_levels(const void *left_level, const void *right_level)
+{
+    const struct level *left = left_level;
+    const struct level *right = right_level;
+    const int by_track = compare_tracks(left, right);
+    if (by_track)
+        return by_track;
+    if (left->time != right->time)
+        return left->time < right->time ? -1 : 1;
+    return left->order < right->order ? -1 : 1;
+}
+
+static void add_description(struct counters *counters, const struct level *level,
+                            size_t main_thread)
+{
+    const struct profile *profile = counters->trace->profile;
+    GString *out = spool_advance(&counters->spool, &counters->text);
+    g_autoptr(GString) name = g_string_new(names_text(&profile->catalog->labels, level->label));
+    if (!unit_is_clock(&profile->unit))
+        g_string_append_printf(name, " (thread %" PRIu32 ")",
+                               profile_thread(profile, level->thread)->id);
+    g_autoptr(GString) quoted = g_string_new(NULL);
+    escape_json(quoted, name->str);
+    const char *unit = level->is_memory ? "bytes" : "number";
+    g_string_append_printf(
+        out,
+        "%s\n{\"name\":%s,\"description\":%s,\"category\":\"%s\","
+        "\"mainThreadIndex\":%zu,\"display\":{\"label\":%s,\"graphType\":\"line-accumulated\","
+        "\"unit\":\"%s\",\"color\":\"%s\",\"sortWeight\":%d,\"markerSchemaLocation\":null,"
+        "\"tooltipRows\":[{\"type\":\"value\",\"source\":\"accumulated\",\"format\":{\"unit\":"
+        "\"%s\"},\"label\":\"above the lowest in the graph\"},{\"type\":\"value\",\"source\":"
+        "\"count-range\",\"format\":{\"unit\":\"%s\"},\"label\":\"range in the graph\"}]},",
+        counters->count ? "," : "", quoted->str, quoted->str, level->is_memory ? "Memory" : "Value",
+        main_thread, quoted->str, level->is_memory ? "bytes" : "",
+        level->is_memory ? "orange" : "teal", level->is_memory ? 20 : 50, unit, unit);
+    text_add(out, "\"pid\":");
+    add_pid(out, counters->trace);
+    text_add(out, ",");
+}
+
+/* A counter holds changes, and the viewer ignores the first. So a level of 0 goes in front. */
+static void add_points(struct counters *counters, const struct level *levels, size_t count)
+{
+    GString *out = counters->text.end;
+    g_string_append_printf(out, "\"samples\":{\"length\":%zu,\n\"timeDeltas\":[", count + 1);
+    add_milliseconds(out, counters->trace->offset + levels->time);
+    for (size_t i = 0; i < count; i++) {
+        text_add(spool_advance(&counters->spool, &counters->text), ",");
+        add_milliseconds(out, i ? levels[i].time - levels[i - 1].time : 0);
+    }
+    text_add(out, "],\n\"count\":[0");
+    for (size_t i = 0; i < count; i++) {
+        spool_advance(&counters->spool, &counters->text);
+        const int64_t before = i ? levels[i - 1].value : 0;
+        const uint64_t rise = (uint64_t)levels[i].value - (uint64_t)before;
+        text_add(out, levels[i].value < before ? ",-" : ",");
+        text_add_unsigned(out, levels[i].value < before ? -rise : rise);
+    }
+    text_add(out, "]}}");
+}
+
+void counters_end_profile(struct counters *counters, size_t main_thread)
+{
+    GArray *levels = counters->levels;
+    g_array_sort(levels, compare_levels);
+    for (unsigned first = 0, after = 0; first < levels->len; first = after) {
+        const struct level *level = &g_array_index(levels, struct level, first);
+        while (after < levels->len &&
+               compare_tracks(level, &g_array_index(levels, struct level, after)) == 0)
+            after++;
+        add_description(counters, level, main_thread);
+        add_points(counters, level, after - first);
+        counters->count++;
+    }
+    g_array_set_size(levels, 0);
+}
+
+bool counters_write(struct counters *counters, GError **error)
+{
+    struct writer *writer = counters->trace->writer;
+    begin_column(writer, "counters");
+    spool_write(&counters->spool, &counters->text, 0, writer);
+    end_column(writer);
+    return spool_check(&counters->spool, error);
+}

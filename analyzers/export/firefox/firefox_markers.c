@@ -1,0 +1,240 @@
+/* The markers of a Firefox profile. */
+#include "analyzers/export/firefox/firefox_markers.h"
+
+#include "analyzers/export/firefox/firefox_json.h"
+#include "analyzers/export/firefox/firefox_schemas.h"
+#include "analyzers/text/escape.h"
+
+enum column {
+    NAME,
+    START,
+    END,
+    PHASE,
+    CATEGORY,
+    DATA,
+    COLUMN_COUNT
+};
+
+enum {
+    PROCESS_LIST,
+    FIRST_TRACK_LIST
+};
+
+/* Each cell comes after a comma. */
+struct marker_list {
+    struct waiting_text columns[COLUMN_COUNT];
+    size_t length;
+};
+
+static void finish_list(void *element)
+{
+    struct marker_list *list = element;
+    for (int column = 0; list->length && column < COLUMN_COUNT; column++)
+        waiting_text_finish(&list->columns[column]);
+}
+
+static void finish_usage(void *element)
+{
+    g_free(((struct usage *)element)->opening);
+}
+
+void markers_init(struct markers *markers, const struct trace *trace, struct tables *tables)
+{
+    *markers = (struct markers){trace, tables, g_array_new(false, true, sizeof(struct marker_list)),
+                                .usages = g_array_new(false, true, sizeof(struct usage))};
+    g_array_set_clear_func(markers->lists, finish_list);
+    g_array_set_clear_func(markers->usages, finish_usage);
+}
+
+void markers_finish(struct markers *markers)
+{
+    g_array_unref(markers->lists);
+    g_array_unref(markers->usages);
+    spool_finish(&markers->spool);
+}
+
+void markers_begin_profile(struct markers *markers)
+{
+    g_array_set_size(markers->lists, 0);
+    spool_clear(&markers->spool);
+}
+
+struct placing {
+    uint32_t list;
+    uint32_t name;
+    uint32_t category;
+    uint64_t start;
+    uint64_t end;
+    bool is_interval;
+};
+
+/* Returns where its data goes. */
+static inline GString *add_marker(struct markers *markers, const struct placing *placing)
+{
+    if (G_UNLIKELY(placing->list >= markers->lists->len))
+        g_array_set_size(markers->lists, placing->list + 1);
+    struct marker_list *list = &g_array_index(markers->lists, struct marker_list, placing->list);
+    GString *columns[COLUMN_COUNT];
+    for (int column = 0; column < COLUMN_COUNT; column++) {
+        if (G_UNLIKELY(!list->length))
+            waiting_text_init(&list->columns[column]);
+        columns[column] = spool_advance(&markers->spool, &list->columns[column]);
+        text_add(columns[column], ",");
+    }
+    list->length++;
+    text_add_unsigned(columns[NAME], placing->name);
+    add_milliseconds(columns[START], markers->trace->offset + placing->start);
+    if (placing->is_interval) {
+        add_milliseconds(columns[END], markers->trace->offset + placing->end);
+        text_add(columns[PHASE], "1");
+    } else {
+        text_add(columns[END], "null");
+        text_add(columns[PHASE], "0");
+    }
+    text_add_unsigned(columns[CATEGORY], placing->category);
+    return columns[DATA];
+}
+
+static struct usage *begin_data(struct markers *markers, GString *out, uint32_t kind)
+{
+    if (kind >= markers->usages->len)
+        g_array_set_size(markers->usages, kind + 1);
+    struct usage *usage = &g_array_index(markers->usages, struct usage, kind);
+    if (!usage->opening) {
+        GString *opening = g_string_new("{\"type\":");
+        schemas_add_type(opening, markers->tables->catalog, kind);
+        usage->opening = g_string_free(opening, false);
+    }
+    text_add(out, usage->opening);
+    return usage;
+}
+
+static void add_data(struct markers *markers, GString *out, const struct event *event)
+{
+    const struct trace *trace = markers->trace;
+    struct profile *profile = trace->profile;
+    const uint32_t stack = profile_stack(profile, event);
+    /* The viewer would show the length of such an interval only as a time. */
+    const bool has_cost = event->type == EVENT_INTERVAL && !unit_is_time(&profile->unit);
+    struct arguments arguments = profile_arguments(profile, event);
+    if (!arguments.count && !stack && !has_cost && !event->is_unfinished && !trace->tracks &&
+        event->type != EVENT_VALUE) {
+        text_add(out, "null");
+        return;
+    }
+    struct usage *usage = begin_data(markers, out, event->kind);
+    usage->arguments = MAX(usage->arguments, arguments.count);
+    size_t index = 0;
+    for (const char *argument; (argument = arguments_next(&arguments)); index++) {
+        text_add(out, ",");
+        trace_add_argument(out, catalog_kind(profile->catalog, event->kind), index, argument);
+    }
+    if (event->type == EVENT_VALUE) {
+        usage->has_values = true;
+        text_add(out, ",\"value\":");
+        text_add_signed(out, event->value);
+    }
+    if (has_cost) {
+        usage->has_costs = true;
+        text_add(out, ",\"cost\":");
+        text_add_unsigned(out, event->end - event->start);
+    }
+    if (event->is_unfinished) {
+        usage->has_unfinished = true;
+        text_add(out, ",\"state\":\"unfinished\"");
+    }
+    if (trace->tracks) {
+        text_add(out, ",\"thread\":");
+        text_add_unsigned(out, profile_thread(profile, event->thread)->id);
+    }
+    if (stack) {
+        text_add(out, ",\"cause\":{\"stack\":");
+        tables_add_stack(out, tables_stack_of_entry(markers->tables, profile, stack));
+        text_add(out, "}");
+    }
+    text_add(out, "}");
+}
+
+void markers_add_event(struct markers *markers, const struct event *event)
+{
+    const struct placing placing = {
+        FIRST_TRACK_LIST + trace_track_of(markers->trace, event->thread),
+        tables_string_of_label(markers->tables, event->label),
+        tables_category_of_kind(markers->tables, event->kind),
+        event->start,
+        event->end,
+        event->type == EVENT_INTERVAL,
+    };
+    add_data(markers, add_marker(markers, &placing), event);
+}
+
+void markers_add_run(struct markers *markers, const struct folded_run *run)
+{
+    const struct placing placing = {
+        FIRST_TRACK_LIST + trace_track_of(markers->trace, run->thread),
+        names_intern(&markers->tables->strings, "(folded)"),
+        CATEGORY_OTHER,
+        run->start,
+        run->end,
+        true,
+    };
+    GString *out = add_marker(markers, &placing);
+    text_add(out, "{\"type\":\"" FOLDED_TYPE "\",\"intervals\":");
+    text_add_unsigned(out, run->count);
+    text_add(out, ",\"cost\":");
+    (unit_is_time(&markers->trace->profile->unit) ? add_milliseconds
+                                                  : text_add_unsigned)(out, run->cost);
+    text_add(out, "}");
+}
+
+static GString *add_last_marker(struct markers *markers, const char *name, uint32_t category)
+{
+    const struct placing placing = {PROCESS_LIST, names_intern(&markers->tables->strings, name),
+                                    category, .start = markers->trace->last_time};
+    return add_marker(markers, &placing);
+}
+
+void markers_add_sum(struct markers *markers, const char *label, int64_t sum)
+{
+    GString *out = add_last_marker(markers, label, CATEGORY_OTHER);
+    text_add(out, "{\"type\":\"" TOTAL_TYPE "\",\"total\":");
+    text_add_signed(out, sum);
+    text_add(out, "}");
+}
+
+void markers_add_note(struct markers *markers, const char *name, const char *text)
+{
+    GString *out = add_last_marker(markers, name, CATEGORY_RECORDING);
+    text_add(out, "{\"type\":\"" NOTE_TYPE "\",\"note\":");
+    escape_json(out, text);
+    text_add(out, "}");
+}
+
+static const struct marker_list *find_list(const struct markers *markers, bool is_wanted,
+                                           uint32_t index)
+{
+    static const struct marker_list empty;
+    return is_wanted && index < markers->lists->len
+               ? &g_array_index(markers->lists, struct marker_list, index)
+               : &empty;
+}
+
+void markers_write(struct markers *markers, uint32_t track, bool is_main)
+{
+    static const char *const keys[COLUMN_COUNT] = {
+        [NAME] = "name",   [START] = "startTime",   [END] = "endTime",
+        [PHASE] = "phase", [CATEGORY] = "category", [DATA] = "data"};
+    struct writer *writer = markers->trace->writer;
+    const struct marker_list *own = find_list(markers, true, FIRST_TRACK_LIST + track);
+    const struct marker_list *common = find_list(markers, is_main, PROCESS_LIST);
+    begin_table(writer, "markers", own->length + common->length);
+    for (enum column column = 0; column < COLUMN_COUNT; column++) {
+        begin_column(writer, keys[column]);
+        if (own->length) /* The first cell goes without its comma. */
+            spool_write(&markers->spool, &own->columns[column], 1, writer);
+        if (common->length)
+            spool_write(&markers->spool, &common->columns[column], own->length == 0, writer);
+        end_column(writer);
+    }
+    text_add(writer->text, "}");
+}

@@ -1,0 +1,236 @@
+/* Feeds the walk to the recorder's tree printer. The walk goes backward, so each thread's trees
+ * are gathered and then written last first. Samples have no calls to put in order, so they are
+ * merged by stack, and the heaviest come first. */
+#include "analyzers/export/scope_tree.h"
+
+#include <inttypes.h>
+
+#include "analyzers/costs/stack_builder.h"
+#include "analyzers/text/escape.h"
+#include "analyzers/text/text.h"
+
+struct thread_trees {
+    struct mmrec_tree tree;
+    GString *text;
+    GArray *ends; /* of each tree in text */
+};
+
+struct gathering {
+    const struct mmrec_tree_filter *filter;
+    struct writer *writer;
+    struct profile *profile;
+    char *unit;
+    GArray *threads;
+    bool has_several_profiles;
+    bool has_trees;
+    struct stack_builder samples; /* below a node for each thread */
+};
+
+static struct thread_trees *trees_of(const struct gathering *gathering, uint32_t thread)
+{
+    return &g_array_index(gathering->threads, struct thread_trees, thread);
+}
+
+static void free_trees(void *element)
+{
+    struct thread_trees *trees = element;
+    mmrec_tree_finish(&trees->tree);
+    g_string_free(trees->text, true);
+    g_array_unref(trees->ends);
+}
+
+static bool add_threads(void *context, GError **error G_GNUC_UNUSED)
+{
+    struct gathering *gathering = context;
+    while (gathering->threads->len < gathering->profile->threads->len) {
+        struct thread_trees trees = {
+            .tree = {.filter = gathering->filter,
+                     .divisor = unit_is_time(&gathering->profile->cost_unit) ? 1000000 : 1,
+                     .unit = gathering->unit,
+                     .is_backward = true,
+                     .nodes.reallocate = g_try_realloc,
+                     .buckets.reallocate = g_try_realloc},
+            .text = g_string_new(NULL),
+            .ends = g_array_new(false, false, sizeof(size_t)),
+        };
+        g_array_append_val(gathering->threads, trees);
+    }
+    return true;
+}
+
+static void enter(void *context, struct frame *frame)
+{
+    struct gathering *gathering = context;
+    const char *label = names_text(&gathering->profile->catalog->labels, frame->event.label);
+    frame->note = mmrec_tree_open(&trees_of(gathering, frame->event.thread)->tree, label,
+                                  (struct mmrec_tree_mark){0});
+}
+
+static void add_line(void *text, size_t indent, const char *lead, const char *label,
+                     const char *tail)
+{
+    text_add_spaces(text, indent);
+    escape_terminal(text, lead); /* it has the input's unit in it */
+    escape_terminal(text, label);
+    text_add(text, tail);
+}
+
+static void leave(void *context, const struct frame *frame)
+{
+    struct thread_trees *trees = trees_of(context, frame->event.thread);
+    if (frame->note && mmrec_tree_close(&trees->tree, frame_duration(frame), add_line, trees->text))
+        g_array_append_val(trees->ends, trees->text->len);
+}
+
+struct replay {
+    struct thread_trees *trees;
+    const struct stacks *stacks;
+    GByteArray *are_open; /* by depth: whether the printer took the node */
+    GString *label;
+    uint64_t root_samples;
+};
+
+/* A wait and the kernel's time have a cost and no samples. */
+static void add_samples_to_label(GString *label, uint64_t samples)
+{
+    if (samples == 0)
+        return;
+    text_add(label, " (");
+    text_add_count_of(label, samples, "sample");
+    text_add(label, ")");
+}
+
+/* The filter has to see a root's own label, so that gets its number only when it is printed. */
+static void enter_stack(void *context, uint32_t number)
+{
+    struct replay *replay = context;
+    const uint64_t samples = stacks_node(replay->stacks, number)->samples;
+    g_string_assign(replay->label, stacks_label(replay->stacks, number));
+    if (replay->trees->tree.depth)
+        add_samples_to_label(replay->label, samples);
+    else
+        replay->root_samples = samples;
+    const guint8 is_open =
+        mmrec_tree_open(&replay->trees->tree, replay->label->str, (struct mmrec_tree_mark){0});
+    g_byte_array_append(replay->are_open, &is_open, 1);
+}
+
+static void add_sampled_line(void *context, size_t indent, const char *lead, const char *label,
+                             const char *tail_of_calls G_GNUC_UNUSED)
+{
+    struct replay *replay = context;
+    /* The printer's line for what no child has is a function's self cost here. */
+    g_string_assign(replay->label, indent && g_str_equal(label, "???") ? "(self)" : label);
+    if (indent == 0)
+        add_samples_to_label(replay->label, replay->root_samples);
+    add_line(replay->trees->text, indent, lead, replay->label->str, "\n");
+}
+
+static void leave_stack(void *context, uint32_t number)
+{
+    struct replay *replay = context;
+    struct thread_trees *trees = replay->trees;
+    const bool is_open = replay->are_open->data[replay->are_open->len - 1];
+    g_byte_array_set_size(replay->are_open, replay->are_open->len - 1);
+    if (is_open && mmrec_tree_close(&trees->tree, stacks_node(replay->stacks, number)->total,
+                                    add_sampled_line, replay))
+        g_array_append_val(trees->ends, trees->text->len);
+}
+
+static void replay_stacks(struct thread_trees *trees, const struct stacks *stacks, uint32_t base)
+{
+    g_autoptr(GByteArray) are_open = g_byte_array_new();
+    g_autoptr(GString) label = g_string_new(NULL);
+    struct replay replay = {trees, stacks, are_open, .label = label};
+    stacks_descend(stacks, base, enter_stack, leave_stack, &replay);
+}
+
+static void add_sample(void *context, const struct event *sample)
+{
+    struct gathering *gathering = context;
+    const uint32_t base = stack_builder_find(&gathering->samples, ROOT_NODE, sample->thread);
+    stack_builder_add_sample(&gathering->samples, base, gathering->profile, sample);
+}
+
+static bool gather_samples(struct gathering *gathering, GError **error)
+{
+    static const struct visitor visitor = {.prepare = add_threads, .sample = add_sample};
+    struct stacks stacks;
+    stack_builder_init(&gathering->samples, &stacks, &gathering->profile->catalog->labels);
+    bool is_walked = walk_profile(gathering->profile, &visitor, gathering, &stacks.totals, error);
+    stack_builder_finish(&gathering->samples);
+    stacks_put_lightest_first(&stacks);
+    for (uint32_t base = stacks_node(&stacks, ROOT_NODE)->first_child; is_walked && base != NO_NODE;
+         base = stacks_node(&stacks, base)->next_sibling)
+        replay_stacks(trees_of(gathering, stacks_node(&stacks, base)->label), &stacks, base);
+    stacks_finish(&stacks);
+    return is_walked;
+}
+
+static void write_heading(const struct gathering *gathering, const struct thread *thread)
+{
+    const struct process *process = &gathering->profile->process;
+    g_autofree char *heading = g_strdup_printf(
+        "%s (pid %" PRIu32 "), thread %" PRIu32 "%s%s:", process->title, process->id, thread->id,
+        thread->name ? " " : "", thread->name ? thread->name : "");
+    GString *out = gathering->writer->text;
+    text_add(out, gathering->has_trees ? "\n" : "");
+    escape_terminal(out, heading);
+    text_add(out, "\n");
+}
+
+static bool write_threads(struct gathering *gathering, GError **error)
+{
+    g_autoptr(GArray) numbers = profile_list_threads(gathering->profile);
+    add_threads(gathering, error);
+    for (unsigned i = 0; i < numbers->len; i++) {
+        uint32_t number = g_array_index(numbers, uint32_t, i);
+        const struct thread_trees *trees = trees_of(gathering, number);
+        if (trees->tree.is_short_of_memory)
+            return FAIL(error, ENOMEM, "no memory for the trees; raise the filter's threshold");
+        if (trees->ends->len && (gathering->has_several_profiles || numbers->len > 1))
+            write_heading(gathering, profile_thread(gathering->profile, number));
+        for (unsigned tree = trees->ends->len; tree--; gathering->has_trees = true) {
+            size_t start = tree ? g_array_index(trees->ends, size_t, tree - 1) : 0;
+            text_add_bytes(gathering->writer->text, trees->text->str + start,
+                           g_array_index(trees->ends, size_t, tree) - start);
+            writer_advance(gathering->writer);
+        }
+    }
+    return writer_check(gathering->writer, error);
+}
+
+static bool visit(void *context, struct profile *profile, GError **error)
+{
+    static const struct visitor visitor = {.prepare = add_threads, .enter = enter, .leave = leave};
+    struct gathering *gathering = context;
+    g_autoptr(GArray) threads = g_array_new(false, false, sizeof(struct thread_trees));
+    g_array_set_clear_func(threads, free_trees);
+    g_autofree char *unit = unit_is_time(&profile->cost_unit)
+                                ? g_strdup("ms")
+                                : g_strconcat(" ", profile->cost_unit.name, NULL);
+    gathering->profile = profile;
+    gathering->threads = threads;
+    gathering->unit = unit;
+    bool is_gathered =
+        profile->cost_source == COSTS_OF_SAMPLES
+            ? gather_samples(gathering, error)
+            : walk_profile(profile, &visitor, gathering, &(struct walk_totals){0}, error);
+    return is_gathered && write_threads(gathering, error);
+}
+
+bool export_tree(struct inputs *inputs, const struct mmrec_tree_filter *filter,
+                 struct writer *writer, GError **error)
+{
+    struct gathering gathering = {.filter = filter,
+                                  .writer = writer,
+                                  .has_several_profiles = inputs_have_several_profiles(inputs)};
+    if (!inputs_visit(inputs, visit, &gathering, error))
+        return false;
+    if (!gathering.has_trees)
+        inputs_warn(inputs,
+                    "no scope or function that the filter admits as a root is above %" PRIu64 " %s",
+                    filter->threshold,
+                    unit_is_time(&inputs->coverage.unit) ? "ms" : inputs->coverage.unit.name);
+    return true;
+}

@@ -1,0 +1,17 @@
+/* The flame graphs other than the plain one, which exports.h has. */
+#ifndef ANALYZERS_FLAMEGRAPH_FLAMEGRAPH_H
+#define ANALYZERS_FLAMEGRAPH_FLAMEGRAPH_H
+
+#include "analyzers/mmprof.h"
+#include "analyzers/text/writer.h"
+#include "decoder/input/inputs.h"
+
+/* It has the frame "all" even above a single program. */
+bool export_flamegraph_with_root(struct inputs *inputs, struct writer *writer, GError **error);
+
+/* The later run, coloured by each frame's change since the earlier. */
+bool export_flamegraph_diff(struct inputs *before, struct inputs *after,
+                            const struct mmprof_export_options *options, struct writer *writer,
+                            GError **error);
+
+#endif

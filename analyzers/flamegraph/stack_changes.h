@@ -1,0 +1,34 @@
+/* What each stack of a run cost in an earlier one, for a flame graph that is coloured by change. */
+#ifndef ANALYZERS_FLAMEGRAPH_STACK_CHANGES_H
+#define ANALYZERS_FLAMEGRAPH_STACK_CHANGES_H
+
+#include "analyzers/costs/stacks.h"
+
+struct earlier_node {
+    bool existed;
+    uint64_t count;
+    uint64_t self;
+    uint64_t total;
+    uint64_t gone; /* the totals of its children that cost nothing now */
+};
+
+struct stack_changes {
+    struct stacks after;
+    const struct coverage *earlier_coverage;
+    struct earlier_node *nodes; /* numbered like those of the later run */
+    uint64_t gone;              /* the sum of theirs */
+    uint64_t largest;           /* of the changes in own cost */
+};
+
+/* Reads both, and refuses different counters. It needs stack_changes_finish() even if it fails. */
+bool stack_changes_init(struct stack_changes *changes, struct inputs *before, struct inputs *after,
+                        GError **error);
+void stack_changes_finish(struct stack_changes *changes);
+
+/* What is gone cannot be drawn, so it counts for the frame that it was called from. */
+static inline uint64_t earlier_own_cost(const struct earlier_node *node)
+{
+    return node->self + node->gone;
+}
+
+#endif

@@ -1,0 +1,250 @@
+/* Reads and writes baselines. Reading is strict about keys, since a misspelt limit would otherwise
+ * go unnoticed. Writing gives each label a line, so that a git diff shows just what moved. */
+#include "analyzers/gate/baseline.h"
+
+#include <inttypes.h>
+
+#include "analyzers/compare/document.h"
+#include "analyzers/compare/run_text.h"
+#include "analyzers/text/escape.h"
+#include "analyzers/text/text.h"
+
+#define VERSION_KEY "baseline_version"
+
+enum {
+    BASELINE_VERSION = 1
+};
+
+static bool read_limit(const struct place *place, struct limit *limit, GError **error)
+{
+    json_object *threshold = place_find(place, "threshold");
+    /* A number keeps the digits that it was written with. */
+    if (threshold && !limit_parse_threshold(limit, json_object_get_string(threshold)))
+        return FAIL_AT(place, error, "has %s for \"threshold\", which takes %s",
+                       json_object_to_json_string(threshold), THRESHOLD_FORM);
+    limit->has_floor = place_find(place, "floor") != NULL;
+    return place_get_optional_number(place, "floor", &limit->floor, error);
+}
+
+static bool read_rule(struct place *place, struct policy *policy, GError **error)
+{
+    static const char *const keys[] = {"label", "program", "ignore", "threshold", "floor", NULL};
+    const char *program = NULL;
+    bool ignores = false;
+    struct limit limit = {0};
+    if (!place_check_keys(place, keys, error) ||
+        !place_get_text(place, "label", &place->name, error) ||
+        (place_find(place, "program") && !place_get_text(place, "program", &program, error)) ||
+        !place_get_optional_flag(place, "ignore", &ignores, error) ||
+        !read_limit(place, &limit, error))
+        return false;
+    policy_add_rule(policy, place->name, program, ignores, limit);
+    return true;
+}
+
+static bool read_policy(const struct place *top, struct policy *policy, GError **error)
+{
+    json_object *rules = NULL;
+    if (place_find(top, "rules") && !place_get(top, "rules", json_type_array, &rules, error))
+        return false;
+    for (size_t i = 0; rules && i < json_object_array_length(rules); i++) {
+        g_autoptr(json_object) object = json_text_unfold(json_object_array_get_idx(rules, i));
+        struct place rule = {top->path, "the rule", NULL, object};
+        if (!read_rule(&rule, policy, error))
+            return false;
+    }
+    return read_limit(top, &policy->limit, error);
+}
+
+static bool read_label(struct run *run, struct program *program, const struct place *place,
+                       GError **error)
+{
+    const char *const keys[] = {"self", run_counted_things(run), "noise", NULL};
+    struct cost cost = {.label = run_keep(run, place->name)};
+    if (!place_check_keys(place, keys, error) ||
+        !place_get_number(place, "self", &cost.self, error) ||
+        !place_get_optional_number(place, run_counted_things(run), &cost.count, error) ||
+        !place_get_optional_number(place, "noise", &cost.noise, error))
+        return false;
+    g_array_append_val(program->costs, cost);
+    return true;
+}
+
+static bool read_program(struct run *run, const struct place *place, GError **error)
+{
+    static const char *const keys[] = {"total", "noise", "labels", NULL};
+    struct program *program = run_add_program(run, place->name);
+    json_object *labels;
+    if (!place_check_keys(place, keys, error) ||
+        !place_get_number(place, "total", &program->total, error) ||
+        !place_get_optional_number(place, "noise", &program->noise, error) ||
+        !place_get(place, "labels", json_type_object, &labels, error))
+        return false;
+    json_object_iter member;
+    json_object_object_foreachC(labels, member)
+    {
+        g_autoptr(json_object) object = json_text_unfold(member.val);
+        const struct place label = {place->path, "the label", member.key, object};
+        if (!read_label(run, program, &label, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_programs(struct run *run, const struct place *top, GError **error)
+{
+    json_object *programs;
+    if (!place_get(top, "programs", json_type_object, &programs, error))
+        return false;
+    json_object_iter member;
+    json_object_object_foreachC(programs, member)
+    {
+        g_autoptr(json_object) object = json_text_unfold(member.val);
+        const struct place program = {top->path, "the program", member.key, object};
+        if (!read_program(run, &program, error))
+            return false;
+    }
+    /* Several programs have a total of their own, because medians do not add up. */
+    return run_close(run, error) && place_get_optional_number(top, "total", &run->total, error) &&
+           place_get_optional_number(top, "noise", &run->noise, error);
+}
+
+static bool read_conditions(struct run *run, const struct place *top, GError **error)
+{
+    const char *counter;
+    const char *unit;
+    if (!place_get_text(top, "counter", &counter, error) ||
+        !place_get_text(top, "unit", &unit, error) || !place_get_source(top, &run->source, error))
+        return false;
+    run->coverage.unit = (struct unit){run_keep(run, counter), run_keep(run, unit)};
+    for (size_t i = 0; i < CONDITION_COUNT; i++) {
+        json_object *value = place_find(top, condition_keys[i]);
+        run->conditions[i] = value ? run_keep(run, json_object_get_string(value)) : NULL;
+    }
+    return true;
+}
+
+bool baseline_read(struct run *run, struct policy *policy, GError **error)
+{
+    static const char *const keys[] = {
+        VERSION_KEY, "mmprof_version", "counter",  "unit",      "cpu_features", "counter_version",
+        "pinned",    "environment",    "runs",     "threshold", "floor",        "rules",
+        "total",     "noise",          "programs", "costs",     NULL,
+    };
+    g_autoptr(json_object) document = document_load(run->name, error);
+    if (!document)
+        return false;
+    const struct place top = {run->name, "the baseline", NULL, document};
+    uint64_t version = 0;
+    if (!place_get_optional_number(&top, VERSION_KEY, &version, error))
+        return false;
+    if (version > BASELINE_VERSION)
+        return FAIL(error, ERROR_UNSUPPORTED,
+                    "%s is a baseline of version %" PRIu64 ", which needs a newer mmprof",
+                    run->name, version);
+    if (version == 0 && !place_find(&top, "programs"))
+        return FAIL(error, ERROR_NOT_A_PROFILE,
+                    "%s is JSON, but not a baseline; name a file that check --update wrote",
+                    run->name);
+    if (!place_check_keys(&top, keys, error) ||
+        !place_get_number(&top, VERSION_KEY, &version, error) ||
+        !read_conditions(run, &top, error) || !read_policy(&top, policy, error) ||
+        !read_programs(run, &top, error))
+        return false;
+    if (run->programs->len == 1)
+        run->noise = run_program(run, 0)->noise;
+    return true;
+}
+
+static void add_text(GString *out, const char *separator, const char *key, const char *text)
+{
+    if (!text)
+        return;
+    g_string_append_printf(out, "%s\"%s\": ", separator, key);
+    escape_json(out, text);
+}
+
+static void add_number(GString *out, const char *separator, const char *key, uint64_t number)
+{
+    g_string_append_printf(out, "%s\"%s\": %" PRIu64, separator, key, number);
+}
+
+static void add_noise(GString *out, const char *separator, uint64_t noise)
+{
+    if (noise)
+        add_number(out, separator, "noise", noise);
+}
+
+static void add_limit(GString *out, const char *separator, const struct limit *limit)
+{
+    if (limit->has_threshold) {
+        g_string_append_printf(out, "%s\"threshold\": \"", separator);
+        text_add_threshold(out, limit->threshold);
+        text_add(out, "\"");
+    }
+    if (limit->has_floor)
+        add_number(out, separator, "floor", limit->floor);
+}
+
+static void add_policy(GString *out, const struct policy *policy)
+{
+    add_limit(out, ",\n  ", &policy->limit);
+    text_add(out, ",\n  \"rules\": [");
+    for (unsigned i = 0; i < policy->rules->len; i++) {
+        const struct rule *rule = &g_array_index(policy->rules, struct rule, i);
+        add_text(out, i ? ",\n    {" : "\n    {", "label", rule->label);
+        add_text(out, ", ", "program", rule->program);
+        text_add(out, rule->ignores ? ", \"ignore\": true" : "");
+        add_limit(out, ", ", &rule->limit);
+        text_add(out, "}");
+    }
+    text_add(out, policy->rules->len ? "\n  ]" : "]");
+}
+
+static void write_program(struct writer *writer, const struct run *run,
+                          const struct program *program)
+{
+    GString *out = writer->text;
+    escape_json(out, program->title);
+    add_number(out, ": {\n      ", "total", program->total);
+    add_noise(out, ",\n      ", program->noise);
+    text_add(out, ",\n      \"labels\": {");
+    for (unsigned i = 0; i < program->costs->len; i++) {
+        const struct cost *cost = &g_array_index(program->costs, struct cost, i);
+        text_add(out, i ? ",\n        " : "\n        ");
+        escape_json(out, cost->label);
+        add_number(out, ": {", "self", cost->self);
+        add_number(out, ", ", run_counted_things(run), cost->count);
+        add_noise(out, ", ", cost->noise);
+        text_add(out, "}");
+        writer_advance(writer);
+    }
+    text_add(out, "\n      }\n    }");
+}
+
+void baseline_write(struct writer *writer, const struct run *run, size_t runs,
+                    const struct policy *policy)
+{
+    GString *out = writer->text;
+    const char *next = ",\n  ";
+    add_number(out, "{\n  ", VERSION_KEY, BASELINE_VERSION);
+    add_text(out, next, "mmprof_version", PROJECT_VERSION);
+    add_text(out, next, "counter", run->coverage.unit.counter);
+    add_text(out, next, "unit", run->coverage.unit.name);
+    if (run->source != COSTS_OF_INTERVALS)
+        add_text(out, next, "costs", cost_source_name(run->source));
+    for (size_t i = 0; i < CONDITION_COUNT; i++)
+        add_text(out, next, condition_keys[i], run->conditions[i]);
+    add_number(out, next, "runs", runs);
+    add_policy(out, policy);
+    if (run->programs->len > 1) {
+        add_number(out, next, "total", run->total);
+        add_noise(out, next, run->noise);
+    }
+    text_add(out, ",\n  \"programs\": {");
+    for (unsigned i = 0; i < run->programs->len; i++) {
+        text_add(out, i ? ",\n    " : "\n    ");
+        write_program(writer, run, run_program(run, i));
+    }
+    text_add(out, "\n  }\n}\n");
+}

@@ -1,0 +1,263 @@
+/* The gate's verdict for people: on a terminal, and as Markdown for a pull request. */
+#include "analyzers/gate/gate_report.h"
+
+#include "analyzers/compare/run_text.h"
+#include "analyzers/text/change_text.h"
+#include "analyzers/text/table_formats.h"
+
+#define AT(member) offsetof(struct finding, member)
+#define FIGURE_COLUMNS                                                                             \
+    {"before", "Baseline", QUANTITY_COST, .offset = AT(before), .spare = 2},                       \
+        {"after", "Now", QUANTITY_COST, .offset = AT(after), .spare = 1},                          \
+        {"change", "Change", QUANTITY_COST_CHANGE, .offset = AT(after), .base = AT(before)},       \
+        {"change_percent", "%", QUANTITY_PERCENT_CHANGE, .offset = AT(after), .base = AT(before)}, \
+        {"allowed", "Allowed", QUANTITY_COST, .offset = AT(allowed), .spare = 4},                  \
+    {                                                                                              \
+        "noise", NULL, QUANTITY_COST, .offset = AT(noise)                                          \
+    }
+
+static const struct column label_columns[] = {
+    {"status", "Status", QUANTITY_TEXT, .offset = AT(status_name)},
+    {"program", "Program", QUANTITY_TEXT, .offset = AT(program)},
+    {"label", "Label", QUANTITY_TEXT, .offset = AT(label)},
+    FIGURE_COLUMNS,
+    {"count_before", NULL, QUANTITY_COUNT, .offset = AT(count_before)},
+    {"count_after", "Calls", QUANTITY_COUNT, .offset = AT(count_after)},
+    {NULL, "± Calls", QUANTITY_COUNT_CHANGE, .offset = AT(count_after), .base = AT(count_before),
+     .spare = 3},
+    {"path", "Mostly in", QUANTITY_TEXT, .offset = AT(path)},
+    {0},
+};
+
+static const struct column total_columns[] = {
+    {"status", "Status", QUANTITY_TEXT, .offset = AT(status_name)},
+    {"program", "Total of", QUANTITY_TEXT, .offset = AT(program)},
+    FIGURE_COLUMNS,
+    {0},
+};
+
+struct table gate_lay_out_labels(const struct gate *gate, GArray *findings)
+{
+    struct table table = run_lay_out(&gate->median, "items", label_columns, findings);
+    if (gate->totals->len == 1)
+        table_hide(&table, "program");
+    return table;
+}
+
+struct table gate_lay_out_totals(const struct gate *gate, GArray *findings)
+{
+    return run_lay_out(&gate->median, "totals", total_columns, findings);
+}
+
+/* What both formats say. The text is plain. */
+struct story {
+    const char *verdict;
+    enum style style;
+    GString *headline;
+    GString *details;
+    GArray *labels;
+    GArray *programs;
+};
+
+static const struct finding *finding_at(const GArray *findings, unsigned index)
+{
+    return &g_array_index(findings, struct finding, index);
+}
+
+static const struct finding *first_regressed_total(const struct gate *gate)
+{
+    for (unsigned i = 0; i < gate->totals->len; i++)
+        if (finding_at(gate->totals, i)->status == STATUS_REGRESSED)
+            return finding_at(gate->totals, i);
+    return NULL;
+}
+
+static void tell_regression(GString *out, const struct gate *gate)
+{
+    const uint64_t count = gate->counts[STATUS_REGRESSED];
+    const struct finding *worst = count ? finding_at(gate->labels, 0) : first_regressed_total(gate);
+    if (count)
+        text_add(out, worst->label);
+    else
+        text_add(out, worst->program ? "the total" : "the total cost");
+    if (worst->program && gate->totals->len > 1)
+        g_string_append_printf(out, " of %s", worst->program);
+    text_add(out, " went from ");
+    text_add_movement(out, worst->before, worst->after, &gate->median.coverage.unit);
+    if (count > 1) {
+        text_add(out, ", and ");
+        text_add_count_of(out, count - 1, "more label");
+        text_add(out, " regressed");
+    }
+    text_add(out, ".");
+}
+
+static void tell_verdict(struct story *story, const struct gate *gate)
+{
+    GString *out = story->headline;
+    g_autofree char *baseline = g_utf8_make_valid(gate->baseline.name, -1);
+    switch (gate->verdict) {
+    case VERDICT_PASS:
+        story->verdict = "PASS";
+        story->style = STYLE_GREEN;
+        g_string_append_printf(out, "nothing grew beyond the limits of %s.", baseline);
+        break;
+    case VERDICT_REGRESSION:
+        story->verdict = "REGRESSION";
+        story->style = STYLE_RED;
+        tell_regression(out, gate);
+        break;
+    case VERDICT_NOT_COMPARABLE:
+        story->verdict = "NOT COMPARABLE";
+        story->style = STYLE_YELLOW;
+        g_string_append_printf(out, "%s.", gate->refusal);
+        break;
+    case VERDICT_UPDATED:
+        story->verdict = "UPDATED";
+        story->style = STYLE_BOLD;
+        g_string_append_printf(out, "%s now holds the costs of this run.", baseline);
+        break;
+    }
+}
+
+static void tell_counts(GString *out, const struct gate *gate)
+{
+    static const char *const words[] = {
+        [STATUS_REGRESSED] = "regressed",
+        [STATUS_IMPROVED] = "improved",
+        [STATUS_NEW] = "new",
+        [STATUS_GONE] = "gone",
+        [STATUS_NOISY] = "passed only as noise",
+    };
+    text_add_count_of(out, gate->labels->len, "label");
+    for (size_t status = 0; status < G_N_ELEMENTS(words); status++) {
+        if (gate->counts[status]) {
+            text_add(out, ", ");
+            text_add_grouped(out, gate->counts[status]);
+            g_string_append_printf(out, " %s", words[status]);
+        }
+    }
+    if (gate->ignored) {
+        text_add(out, "; ");
+        text_add_grouped(out, gate->ignored);
+        text_add(out, " more ignored");
+    }
+    text_add(out, ".");
+}
+
+static void tell_details(GString *out, const struct gate *gate, uint64_t unlisted)
+{
+    const struct finding *total = finding_at(gate->totals, 0);
+    const struct unit *unit = &gate->median.coverage.unit;
+    g_string_append_printf(out, "Total (%s): ", unit->counter);
+    if (gate->has_baseline)
+        text_add_movement(out, total->before, total->after, unit);
+    else
+        text_add_cost_and_unit(out, total->after, unit);
+    text_add(out, total->status == STATUS_REGRESSED ? ", beyond its limit. " : ". ");
+    tell_counts(out, gate);
+    if (unlisted) {
+        text_add(out, " Not listed: ");
+        text_add_count_of(out, unlisted, "label");
+        text_add(out, " that moved; see --top.");
+    }
+    text_add(out, " Threshold ");
+    text_add_threshold(out, gate->policy.limit.threshold);
+    text_add(out, ", floor ");
+    text_add_cost_and_unit(out, gate->policy.limit.floor, unit);
+    if (gate->run_count > 1)
+        g_string_append_printf(out, ", median of %zu runs", gate->run_count);
+    text_add(out, ".");
+    if (gate->verdict == VERDICT_REGRESSION)
+        text_add(out, " If the growth is intended, accept it with --update.");
+    else if (gate->verdict == VERDICT_PASS &&
+             (gate->counts[STATUS_IMPROVED] || total->status == STATUS_IMPROVED))
+        text_add(out, " Keep the improvement: run this again with --update.");
+    else if (gate->verdict == VERDICT_PASS && gate->counts[STATUS_NEW])
+        text_add(out, " New labels get limits of their own with --update.");
+}
+
+/* Chooses up to `top` of those that moved, the ones that are not just "ok" first, and keeps their
+ * order. Returns how many are left. */
+static uint64_t choose(GArray *chosen, const GArray *findings, unsigned first, size_t top)
+{
+    size_t notable = 0;
+    for (unsigned i = first; i < findings->len; i++)
+        notable += finding_at(findings, i)->status != STATUS_OK;
+    size_t room_for_others = top - MIN(top, notable);
+    uint64_t left = 0;
+    for (unsigned i = first; i < findings->len; i++) {
+        const struct finding *finding = finding_at(findings, i);
+        bool is_other = finding->status == STATUS_OK;
+        if (!finding_has_moved(finding))
+            continue;
+        if (chosen->len == top || (is_other && room_for_others == 0)) {
+            left++;
+            continue;
+        }
+        room_for_others -= is_other;
+        g_array_append_vals(chosen, finding, 1);
+    }
+    return left;
+}
+
+static struct story story_of(const struct gate *gate, size_t top)
+{
+    struct story story = {
+        .headline = g_string_new(NULL),
+        .details = g_string_new(NULL),
+        .labels = g_array_new(false, false, sizeof(struct finding)),
+        .programs = g_array_new(false, false, sizeof(struct finding)),
+    };
+    tell_verdict(&story, gate);
+    if (gate->verdict != VERDICT_NOT_COMPARABLE) {
+        choose(story.programs, gate->totals, 1, SIZE_MAX);
+        tell_details(story.details, gate, choose(story.labels, gate->labels, 0, top));
+    }
+    return story;
+}
+
+static void story_finish(struct story *story)
+{
+    g_string_free(story->headline, true);
+    g_string_free(story->details, true);
+    g_array_unref(story->labels);
+    g_array_unref(story->programs);
+}
+
+void gate_write_terminal(struct writer *writer, const struct gate *gate, size_t top)
+{
+    const struct terminal terminal = terminal_of(writer->file);
+    struct story story = story_of(gate, top);
+    g_autofree char *headline = g_strconcat(story.verdict, ": ", story.headline->str, NULL);
+    g_autoptr(GString) lines = g_string_new(NULL);
+    terminal_add_paragraph(lines, &terminal, headline);
+    terminal_add_styled(writer->text, &terminal, story.style,
+                        g_string_truncate(lines, lines->len - 1)->str);
+    text_add(writer->text, story.labels->len || story.programs->len ? "\n\n" : "\n");
+
+    struct table labels = gate_lay_out_labels(gate, story.labels);
+    struct table programs = gate_lay_out_totals(gate, story.programs);
+    table_hide(&labels, "path"); /* It is each row's remark. */
+    table_write_terminal(writer, &labels);
+    table_write_terminal(writer, &programs);
+    if (story.details->len)
+        terminal_add_paragraph(writer->text, &terminal, story.details->str);
+    story_finish(&story);
+}
+
+void gate_write_markdown(struct writer *writer, const struct gate *gate, size_t top)
+{
+    struct story story = story_of(gate, top);
+    g_string_append_printf(writer->text, "**%s**: ", story.verdict);
+    escape_markdown(writer->text, story.headline->str);
+    text_add(writer->text, "\n\n");
+
+    struct table labels = gate_lay_out_labels(gate, story.labels);
+    struct table programs = gate_lay_out_totals(gate, story.programs);
+    table_write_markdown(writer, &labels);
+    table_write_markdown(writer, &programs);
+    escape_markdown(writer->text, story.details->str);
+    text_add(writer->text, story.details->len ? "\n" : "");
+    story_finish(&story);
+}

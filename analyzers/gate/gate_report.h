@@ -1,0 +1,21 @@
+/* The gate's verdict, for people and for programs. */
+#ifndef ANALYZERS_GATE_GATE_REPORT_H
+#define ANALYZERS_GATE_GATE_REPORT_H
+
+#include "analyzers/gate/gate.h"
+#include "analyzers/text/writer.h"
+
+/* People are shown the first `top` labels that moved. Programs get every label. */
+typedef void gate_format(struct writer *writer, const struct gate *gate, size_t top);
+
+gate_format gate_write_terminal;
+gate_format gate_write_markdown;
+gate_format gate_write_json;
+gate_format gate_write_junit;
+gate_format gate_write_bencher;
+
+/* Of the gate's labels or of its totals, with the columns that tell something. */
+struct table gate_lay_out_labels(const struct gate *gate, GArray *findings);
+struct table gate_lay_out_totals(const struct gate *gate, GArray *findings);
+
+#endif

@@ -1,0 +1,185 @@
+/* Thresholds, floors and rules. All of it is integer arithmetic, so nothing passes by rounding. */
+#include "analyzers/gate/policy.h"
+
+#include <inttypes.h>
+
+#include "analyzers/text/text.h"
+
+#define PERCENT THRESHOLD_PERCENT
+#define WHOLE (100 * PERCENT)
+#define LARGEST_THRESHOLD (10 * WHOLE)
+
+static void clear_rule(void *element)
+{
+    struct rule *rule = element;
+    g_free(rule->label);
+    g_free(rule->program);
+}
+
+void policy_init(struct policy *policy)
+{
+    *policy = (struct policy){.rules = g_array_new(false, false, sizeof(struct rule))};
+    g_array_set_clear_func(policy->rules, clear_rule);
+}
+
+void policy_finish(struct policy *policy)
+{
+    g_array_unref(policy->rules);
+}
+
+static struct rule *rule_at(const struct policy *policy, unsigned index)
+{
+    return &g_array_index(policy->rules, struct rule, index);
+}
+
+static bool has_globs(const struct rule *rule, const char *label, const char *program)
+{
+    return strcmp(rule->label, label) == 0 && g_strcmp0(rule->program, program) == 0;
+}
+
+void policy_add_rule(struct policy *policy, const char *label, const char *program, bool ignores,
+                     struct limit limit)
+{
+    struct rule rule = {g_utf8_make_valid(label, -1), g_strdup(program), ignores, limit, false};
+    for (unsigned i = policy->rules->len; i-- > 0;)
+        if (has_globs(rule_at(policy, i), rule.label, program))
+            g_array_remove_index(policy->rules, i);
+    g_array_append_val(policy->rules, rule);
+}
+
+static struct limit complete(struct limit limit, const struct limit *fallback)
+{
+    return (struct limit){
+        .has_threshold = limit.has_threshold || fallback->has_threshold,
+        .has_floor = limit.has_floor || fallback->has_floor,
+        .threshold = limit.has_threshold ? limit.threshold : fallback->threshold,
+        .floor = limit.has_floor ? limit.floor : fallback->floor,
+    };
+}
+
+/* So that a new threshold for a rule does not take its floor away. */
+static struct limit amend_limit(const struct policy *policy, const struct rule *change)
+{
+    for (unsigned i = 0; i < policy->rules->len && !change->ignores; i++)
+        if (has_globs(rule_at(policy, i), change->label, change->program))
+            return complete(change->limit, &rule_at(policy, i)->limit);
+    return change->limit;
+}
+
+void policy_amend(struct policy *policy, const struct policy *changes)
+{
+    policy->limit = complete(changes->limit, &policy->limit);
+    for (unsigned i = 0; i < changes->rules->len; i++) {
+        const struct rule *rule = rule_at(changes, i);
+        policy_add_rule(policy, rule->label, rule->program, rule->ignores,
+                        amend_limit(policy, rule));
+    }
+}
+
+void policy_forget_counter(struct policy *policy)
+{
+    policy->limit = (struct limit){0};
+    for (unsigned i = 0; i < policy->rules->len; i++)
+        rule_at(policy, i)->limit.has_floor = false;
+}
+
+void policy_complete(struct policy *policy, const struct run *run)
+{
+    const struct unit *unit = &run->coverage.unit;
+    static const struct limit exact = {true, true, PERCENT / 20, 0};
+    static const struct limit instructions = {true, true, PERCENT / 5, 1000};
+    static const struct limit time = {true, true, 10 * PERCENT, 1000000};
+    static const struct limit other = {true, true, 5 * PERCENT, 100};
+    static const struct limit sampled = {true, true, 10 * PERCENT, 0};
+    const struct limit *usual = run->source == COSTS_OF_SAMPLES && !unit_is_time(unit) ? &sampled
+                                : strcmp(unit->counter, "exact") == 0                  ? &exact
+                                : strcmp(unit->name, "instructions") == 0 ? &instructions
+                                : unit_is_time(unit)                      ? &time
+                                                                          : &other;
+    policy->limit = complete(policy->limit, usual);
+}
+
+static const struct rule *find_rule(struct policy *policy, const char *program, const char *label)
+{
+    const struct rule *found = NULL;
+    for (unsigned i = 0; i < policy->rules->len; i++) {
+        struct rule *rule = rule_at(policy, i);
+        if (g_pattern_match_simple(rule->label, label) &&
+            (!rule->program || g_pattern_match_simple(rule->program, program))) {
+            rule->has_matched = true;
+            found = rule;
+        }
+    }
+    return found;
+}
+
+struct limit policy_limit_of(struct policy *policy, const char *program, const char *label)
+{
+    const struct rule *rule = find_rule(policy, program, label);
+    return rule ? complete(rule->limit, &policy->limit) : policy->limit;
+}
+
+uint64_t policy_drop_ignored(struct policy *policy, struct run *run)
+{
+    uint64_t dropped = 0;
+    for (unsigned number = 0; number < run->programs->len; number++) {
+        struct program *program = run->programs->pdata[number];
+        unsigned kept = 0;
+        for (unsigned i = 0; i < program->costs->len; i++) {
+            const struct cost cost = g_array_index(program->costs, struct cost, i);
+            const struct rule *rule = find_rule(policy, program->title, cost.label);
+            if (rule && rule->ignores) {
+                /* Medians need not add up. */
+                program->total -= MIN(program->total, cost.self);
+                run->total -= MIN(run->total, cost.self);
+                dropped++;
+            } else {
+                g_array_index(program->costs, struct cost, kept++) = cost;
+            }
+        }
+        g_array_set_size(program->costs, kept);
+    }
+    return dropped;
+}
+
+uint64_t limit_allowance(const struct limit *limit, uint64_t cost)
+{
+    uint64_t share;
+    if (__builtin_mul_overflow(cost / WHOLE, limit->threshold, &share))
+        return UINT64_MAX;
+    share = sum_or_most(share, cost % WHOLE * limit->threshold / WHOLE);
+    return MAX(share, limit->floor);
+}
+
+bool limit_parse_threshold(struct limit *limit, const char *text)
+{
+    const char *at = text + strspn(text, " ");
+    uint64_t threshold = 0;
+    bool has_digits = false;
+    for (; g_ascii_isdigit(*at) && threshold <= LARGEST_THRESHOLD; at++, has_digits = true)
+        threshold = threshold * 10 + (uint64_t)(*at - '0') * PERCENT;
+    if (*at == '.') {
+        uint64_t step = PERCENT / 10;
+        for (at++; g_ascii_isdigit(*at) && (step || *at == '0'); at++, has_digits = true) {
+            threshold += (uint64_t)(*at - '0') * step;
+            step /= 10;
+        }
+    }
+    at += strspn(at, " ");
+    at += *at == '%';
+    if (!has_digits || at[strspn(at, " ")] || threshold > LARGEST_THRESHOLD)
+        return false;
+    limit->has_threshold = true;
+    limit->threshold = threshold;
+    return true;
+}
+
+void text_add_threshold(GString *out, uint64_t threshold)
+{
+    g_string_append_printf(out, "%" PRIu64 ".%07" PRIu64, threshold / PERCENT, threshold % PERCENT);
+    while (out->str[out->len - 1] == '0')
+        g_string_truncate(out, out->len - 1);
+    if (out->str[out->len - 1] == '.')
+        g_string_truncate(out, out->len - 1);
+    text_add(out, "%");
+}

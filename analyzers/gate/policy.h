@@ -1,0 +1,59 @@
+/* How much a cost may grow before the gate calls it a regression. */
+#ifndef ANALYZERS_GATE_POLICY_H
+#define ANALYZERS_GATE_POLICY_H
+
+#include "analyzers/compare/run.h"
+
+#define PERCENTAGE_FORM(most) \
+    "a percentage from 0 to " #most " with at most 7 decimals, such as 0.5% or 0.5"
+#define THRESHOLD_FORM PERCENTAGE_FORM(1000)
+#define THRESHOLD_PERCENT UINT64_C(10000000) /* 1%, as a threshold */
+
+/* Growth passes while it is within either part. A part that is not set comes from elsewhere. */
+struct limit {
+    bool has_threshold;
+    bool has_floor;
+    uint64_t threshold; /* in billionths of the cost, so that no decimal is rounded */
+    uint64_t floor;     /* in the unit */
+};
+
+struct rule {
+    char *label;   /* a glob */
+    char *program; /* a glob, or NULL for all */
+    bool ignores;
+    struct limit limit;
+    bool has_matched;
+};
+
+struct policy {
+    struct limit limit;
+    GArray *rules; /* of struct rule. The last that matches holds. */
+};
+
+void policy_init(struct policy *policy);
+void policy_finish(struct policy *policy);
+
+/* Takes the place of any rule for the same globs. `program` may be NULL. */
+void policy_add_rule(struct policy *policy, const char *label, const char *program, bool ignores,
+                     struct limit limit);
+/* What `changes` sets comes before what the policy has. */
+void policy_amend(struct policy *policy, const struct policy *changes);
+/* A limit that suited one counter says nothing about another, and every floor is in its unit. */
+void policy_forget_counter(struct policy *policy);
+/* Gives the parts of its limit that are not set the values that suit how the run was counted. */
+void policy_complete(struct policy *policy, const struct run *run);
+
+/* The label's own limit, completed by the policy's. */
+struct limit policy_limit_of(struct policy *policy, const char *program, const char *label);
+/* Takes the ignored labels out of a closed run and out of its totals. Returns their number. */
+uint64_t policy_drop_ignored(struct policy *policy, struct run *run);
+
+/* The largest growth of `cost` that passes. */
+uint64_t limit_allowance(const struct limit *limit, uint64_t cost);
+
+/* Takes THRESHOLD_FORM. */
+bool limit_parse_threshold(struct limit *limit, const char *text);
+/* "0.5%". */
+void text_add_threshold(GString *out, uint64_t threshold);
+
+#endif

@@ -1,0 +1,117 @@
+/* Which runs the gate may judge or keep. */
+#include "analyzers/gate/run_validation.h"
+
+#include <inttypes.h>
+
+#define REFUSE(error, ...) FAIL(error, ERROR_NOT_COMPARABLE, __VA_ARGS__)
+
+bool admit_command(const struct run *run, GError **error)
+{
+    return !run->failure ||
+           REFUSE(error, "the command recorded in %s %s; make it succeed, and record it again",
+                  run->name, run->failure);
+}
+
+static bool has_costs(const struct run *run)
+{
+    for (unsigned i = 0; i < run->programs->len; i++)
+        if (run_program(run, i)->costs->len)
+            return run->total > 0;
+    return false;
+}
+
+static bool admit_run(const struct run *run, GError **error)
+{
+    if (run->is_saved)
+        return FAIL(error, ERROR_NOT_A_PROFILE,
+                    "%s is a summary, which does not say how it was counted; name the recording",
+                    run->name);
+    if (run->source == COSTS_OF_CALLS)
+        return FAIL(error, ERROR_UNSUPPORTED,
+                    "%s holds only the totals of functions, which can be negative and add up over "
+                    "reruns; compare it with mmprof diff",
+                    run->name);
+    if (!admit_command(run, error))
+        return false;
+    if (run->coverage.is_invalid)
+        return REFUSE(error, "%s is invalid, because its counter failed; record it again",
+                      run->name);
+    if (run->coverage.is_incomplete)
+        return REFUSE(error, "%s is incomplete; record it again, and let every process end",
+                      run->name);
+    if (run->coverage.lost)
+        return REFUSE(error, "%s lost %" PRIu64 " of its events; record it again, with fewer %s",
+                      run->name, run->coverage.lost,
+                      run->source == COSTS_OF_SAMPLES ? "samples" : "scopes");
+    if (run->mixed_condition)
+        return REFUSE(error, "the profiles in %s differ in %s; record them in one go", run->name,
+                      run->mixed_condition);
+    if (run->source == COSTS_OF_SAMPLES && !has_costs(run))
+        return FAIL(error, ERROR_NOTHING_THERE,
+                    "%s is empty: it has no sample that is not ignored; record for longer",
+                    run->name);
+    return has_costs(run) ||
+           FAIL(error, ERROR_NOTHING_THERE,
+                "%s is empty: it has no interval with a cost that is not ignored; add MMREC_SCOPE "
+                "to the program, or record it with -f GLOB or --counter exact",
+                run->name);
+}
+
+static bool admit_conditions(const struct run *first, const struct run *second, const char *advice,
+                             GError **error)
+{
+    for (size_t i = 0; i < CONDITION_COUNT; i++) {
+        const char *left = first->conditions[i];
+        const char *right = second->conditions[i];
+        if (g_strcmp0(left, right) != 0)
+            return REFUSE(error, "%s has the %s '%s' but %s has '%s'; %s", first->name,
+                          condition_keys[i], left ? left : "unknown", second->name,
+                          right ? right : "unknown", advice);
+    }
+    return true;
+}
+
+static bool admit_programs(const struct run *first, const struct run *second, GError **error)
+{
+    for (unsigned i = 0; i < first->programs->len; i++)
+        if (!run_find_program(second, run_program(first, i)->title))
+            return REFUSE(error,
+                          "%s has the program %s but %s does not; each input is one run of the "
+                          "same command, so name a recording's folder and not its files",
+                          first->name, run_program(first, i)->title, second->name);
+    return true;
+}
+
+bool admit_runs(const struct run *runs, size_t count, GError **error)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!admit_run(&runs[i], error) || !run_check_units(runs, &runs[i], error) ||
+            !admit_conditions(runs, &runs[i], "record all runs in one way, on one machine",
+                              error) ||
+            !admit_programs(runs, &runs[i], error) || !admit_programs(&runs[i], runs, error))
+            return false;
+    return true;
+}
+
+bool admit_against(const struct run *baseline, const struct run *run, GError **error)
+{
+    static const char advice[] =
+        "record as the baseline was, or move the baseline here with --update --migrate";
+    g_autoptr(GError) difference = NULL;
+    if (!run_check_units(baseline, run, &difference))
+        return REFUSE(error, "%s, or change the baseline's with --update --migrate",
+                      difference->message);
+    static const char pin_advice[] = "record as the baseline was, with mmrec's --pin and --unpin, "
+                                     "or move the baseline here with --update --migrate";
+    const bool has_same_pins =
+        g_strcmp0(baseline->conditions[CONDITION_PINNED], run->conditions[CONDITION_PINNED]) == 0;
+    if (!admit_conditions(baseline, run, has_same_pins ? advice : pin_advice, error))
+        return false;
+    for (unsigned i = 0; i < baseline->programs->len; i++) {
+        const struct program *program = run_find_program(run, run_program(baseline, i)->title);
+        if (program && program->total)
+            return true;
+    }
+    return REFUSE(error, "%s has costs for none of the programs in %s; %s", run->name,
+                  baseline->name, advice);
+}

@@ -1,0 +1,35 @@
+/* Counts a profile's events by type, kind and thread, as they are stored. */
+#ifndef ANALYZERS_INSPECT_EVENT_COUNTS_H
+#define ANALYZERS_INSPECT_EVENT_COUNTS_H
+
+#include "decoder/model/model.h"
+
+struct census {
+    uint64_t types[EVENT_TYPE_COUNT]; /* without the waits */
+    uint64_t samples;                 /* that the events stand for */
+    uint64_t waits;
+    uint64_t waited;
+    uint64_t unfinished;
+    uint64_t last_time;
+    uint64_t weight; /* of all that is a cost; it stops at UINT64_MAX, as does `waited` */
+    GArray *kinds;   /* of uint64_t, by kind */
+    GArray *threads; /* of uint64_t, by thread */
+};
+
+void census_init(struct census *census);
+void census_finish(struct census *census);
+void census_add(struct census *census, const struct profile *profile, const struct batch *batch);
+/* Adds another profile's, but for its threads and its times, which do not compare. */
+void census_merge(struct census *census, const struct census *other);
+
+uint64_t census_count_events(const struct census *census);
+/* The numbers of the kinds that it met, by name. The caller frees the array. */
+GArray *census_list_kinds(const struct census *census, struct catalog *catalog);
+
+/* An element of census.kinds or census.threads, which may be too short to have it. */
+static inline uint64_t census_count(const GArray *counts, uint32_t number)
+{
+    return number < counts->len ? g_array_index(counts, uint64_t, number) : 0;
+}
+
+#endif

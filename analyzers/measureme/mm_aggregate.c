@@ -1,0 +1,202 @@
+/* `summarize aggregate`: over runs that did the same, the steps from one edge to the next that were
+ * shortest and longest, and that varied least and most. */
+#include "analyzers/measureme/edges.h"
+#include "analyzers/measureme/outputs.h"
+#include "analyzers/text/escape.h"
+#include "analyzers/text/text.h"
+
+enum {
+    RANK_LIMIT = 10
+};
+
+struct range {
+    uint64_t least;
+    uint64_t most;
+};
+
+/* A thread of the first run. Step i leads from edge i + 1 to edge i. */
+struct sequence {
+    GArray *edges;
+    struct range *steps;
+    unsigned runs; /* that had such a thread */
+};
+
+struct aggregate {
+    struct names descriptions;
+    GArray *sequences;
+    unsigned runs;
+    uint64_t threads; /* of all runs */
+};
+
+struct rank {
+    uint64_t value;
+    uint64_t occurrences;
+    const struct edge *end; /* of one of them */
+};
+
+/* The most extreme distinct values, the very most first. */
+struct ranking {
+    const char *heading;
+    bool seeks_largest;
+    bool is_variance;
+    unsigned count;
+    struct rank ranks[RANK_LIMIT + 1];
+};
+
+static struct sequence *sequence_at(const struct aggregate *aggregate, unsigned index)
+{
+    return &g_array_index(aggregate->sequences, struct sequence, index);
+}
+
+static void add_steps(struct sequence *sequence, const GArray *edges)
+{
+    for (unsigned i = 0; i + 1 < edges->len; i++) {
+        uint64_t length = edge_at(edges, i)->time - edge_at(edges, i + 1)->time;
+        struct range *step = &sequence->steps[i];
+        step->least = sequence->runs ? MIN(step->least, length) : length;
+        step->most = MAX(step->most, length);
+    }
+    sequence->runs++;
+}
+
+/* Thread ids differ from run to run, so threads are paired by what they did. */
+static bool add_run(void *context, struct profile *profile, GError **error)
+{
+    struct aggregate *aggregate = context;
+    if (!measureme_check_source(profile->name, profile->cost_source, error))
+        return false;
+    g_autoptr(GPtrArray) threads = edges_collect(profile, &aggregate->descriptions, error);
+    if (!threads)
+        return false;
+    for (unsigned i = 0; aggregate->runs == 0 && i < threads->len; i++) {
+        GArray *edges = g_array_ref(threads->pdata[i]);
+        struct sequence sequence = {edges, g_new0(struct range, edges->len), 0};
+        g_array_append_val(aggregate->sequences, sequence);
+    }
+    bool has_pair = aggregate->sequences->len == 0 && threads->len == 0;
+    for (unsigned known = 0, own = 0; known < aggregate->sequences->len && own < threads->len;) {
+        struct sequence *sequence = sequence_at(aggregate, known);
+        int order = edges_compare(sequence->edges, threads->pdata[own]);
+        if (order == 0 && sequence->runs == aggregate->runs) {
+            add_steps(sequence, threads->pdata[own]);
+            has_pair = true;
+        }
+        known += order <= 0;
+        own += order >= 0;
+    }
+    aggregate->runs++;
+    aggregate->threads += threads->len;
+    return has_pair || FAIL(error, ERROR_NOT_COMPARABLE,
+                            "no thread of %s has the same sequence of events as in the runs before "
+                            "it; mmprof aggregate compares runs that differ",
+                            profile->name);
+}
+
+static void rank(struct ranking *ranking, uint64_t value, const struct edge *end)
+{
+    struct rank *ranks = ranking->ranks;
+    unsigned at = ranking->count;
+    while (at &&
+           (ranking->seeks_largest ? value > ranks[at - 1].value : value < ranks[at - 1].value))
+        at--;
+    if (at && ranks[at - 1].value == value) {
+        ranks[at - 1].occurrences++;
+        return;
+    }
+    memmove(&ranks[at + 1], &ranks[at], (ranking->count - at) * sizeof *ranks);
+    ranks[at] = (struct rank){value, 1, end};
+    ranking->count = MIN(ranking->count + 1, RANK_LIMIT);
+}
+
+static void add_place(GString *out, const struct names *descriptions, const struct edge *end)
+{
+    const struct edge *start = end + 1;
+    const char *first = names_text(descriptions, start->event);
+    const char *second = names_text(descriptions, end->event);
+    if (start->type == EDGE_START && end->type == EDGE_END)
+        text_add(out, first);
+    else if (start->type == EDGE_START)
+        g_string_append_printf(out, "in %s, before %s", first, second);
+    else if (end->type == EDGE_END)
+        g_string_append_printf(out, "in %s, after %s", second, first);
+    else if (start->parent == NO_PARENT)
+        g_string_append_printf(out, "between %s and %s", first, second);
+    else
+        g_string_append_printf(out, "in %s,\n    between %s\n        and %s\n",
+                               names_text(descriptions, start->parent - 1), first, second);
+}
+
+static void add_ranking(GString *out, const struct ranking *ranking, uint64_t steps,
+                        const struct names *descriptions, const struct unit *unit)
+{
+    g_string_append_printf(out, "%s %u %s:\n", ranking->heading, ranking->count,
+                           ranking->is_variance ? "variances" : "durations");
+    for (unsigned i = 0; i < ranking->count; i++) {
+        const struct rank *entry =
+            &ranking->ranks[ranking->seeks_largest ? ranking->count - 1 - i : i];
+        text_add(out, ranking->is_variance ? "  ±" : "  ");
+        text_add_unsigned(out, ranking->is_variance ? entry->value / 2 : entry->value);
+        text_add(out, ranking->is_variance && entry->value % 2 ? ".5 " : " ");
+        escape_terminal(out, unit->name);
+        text_add(out, ": ");
+        if (entry->occurrences == 1) {
+            add_place(out, descriptions, entry->end);
+        } else {
+            text_add_unsigned(out, entry->occurrences);
+            text_add(out, " occurrences, or ");
+            text_add_real(out, "%.2f", (double)entry->occurrences / (double)steps * 100);
+            text_add(out, "%");
+        }
+        text_add(out, "\n");
+    }
+}
+
+static void add_rankings(GString *out, const struct aggregate *aggregate, struct inputs *inputs)
+{
+    struct ranking rankings[] = {
+        {.heading = "Smallest"},
+        {.heading = "Largest", .seeks_largest = true},
+        {.heading = "Smallest", .is_variance = true},
+        {.heading = "Largest", .seeks_largest = true, .is_variance = true},
+    };
+    uint64_t steps = 0;
+    uint64_t unpaired = aggregate->threads;
+    for (unsigned i = 0; i < aggregate->sequences->len; i++) {
+        const struct sequence *sequence = sequence_at(aggregate, i);
+        if (sequence->runs < aggregate->runs)
+            continue;
+        unpaired -= aggregate->runs;
+        for (unsigned step = 0; step + 1 < sequence->edges->len; step++, steps++) {
+            const struct range range = sequence->steps[step];
+            const uint64_t spread = range.most - range.least;
+            const uint64_t values[] = {range.least, range.most, spread, spread};
+            for (size_t which = 0; which < G_N_ELEMENTS(rankings); which++)
+                rank(&rankings[which], values[which], edge_at(sequence->edges, step));
+        }
+    }
+    for (size_t which = 0; which < G_N_ELEMENTS(rankings); which++) {
+        text_add(out, which ? "\n" : "");
+        add_ranking(out, &rankings[which], steps, &aggregate->descriptions, &inputs->coverage.unit);
+    }
+    if (unpaired)
+        inputs_warn(inputs,
+                    "left out %" G_GUINT64_FORMAT " of the runs' %" G_GUINT64_FORMAT
+                    " threads, whose events differ between runs; mmprof aggregate takes those too",
+                    unpaired, aggregate->threads);
+}
+
+bool measureme_write_aggregate(struct inputs *inputs, struct writer *writer, GError **error)
+{
+    g_autoptr(GArray) sequences = g_array_new(false, false, sizeof(struct sequence));
+    struct aggregate aggregate = {.sequences = sequences};
+    names_init(&aggregate.descriptions);
+    bool is_read = inputs_visit(inputs, add_run, &aggregate, error);
+    if (is_read)
+        add_rankings(writer->text, &aggregate, inputs);
+    for (unsigned i = 0; i < sequences->len; i++) {
+        g_array_unref(sequence_at(&aggregate, i)->edges);
+        g_free(sequence_at(&aggregate, i)->steps);
+    }
+    names_finish(&aggregate.descriptions);
+    return is_read;
+}

@@ -1,0 +1,83 @@
+/* The percentiles of any number of values, in bounded memory. */
+#include "analyzers/summary/distribution.h"
+
+#include <stdlib.h>
+
+enum {
+    BUCKET_COUNT = (64 - DISTRIBUTION_STEP_BITS + 1) << DISTRIBUTION_STEP_BITS
+};
+
+void distribution_clear(struct distribution *distribution)
+{
+    g_free(distribution->numbers);
+    *distribution = (struct distribution){0};
+}
+
+static void change_to_buckets(struct distribution *distribution)
+{
+    uint64_t *buckets = g_new0(uint64_t, BUCKET_COUNT);
+    for (uint32_t i = 0; i < distribution->kept; i++)
+        buckets[distribution_bucket_of(distribution->numbers[i])]++;
+    g_free(distribution->numbers);
+    *distribution = (struct distribution){.numbers = buckets, .has_buckets = true};
+}
+
+void distribution_keep(struct distribution *distribution, uint64_t value)
+{
+    const uint32_t kept = distribution->kept;
+    if (kept == DISTRIBUTION_EXACT_LIMIT) {
+        change_to_buckets(distribution);
+        distribution->numbers[distribution_bucket_of(value)]++;
+        return;
+    }
+    /* The room doubles, so it is used up at each power of two. */
+    if ((kept & (kept - 1)) == 0)
+        distribution->numbers = g_renew(uint64_t, distribution->numbers, MAX(2 * kept, 1));
+    distribution->numbers[distribution->kept++] = value;
+    distribution->is_sorted = false;
+}
+
+void distribution_merge(struct distribution *distribution, const struct distribution *more)
+{
+    for (uint32_t i = 0; i < more->kept; i++)
+        distribution_add(distribution, more->numbers[i]);
+    if (!more->has_buckets)
+        return;
+    if (!distribution->has_buckets)
+        change_to_buckets(distribution);
+    for (size_t bucket = 0; bucket < BUCKET_COUNT; bucket++)
+        if (more->numbers[bucket]) /* leaves the pages of unused buckets untouched */
+            distribution->numbers[bucket] += more->numbers[bucket];
+}
+
+static uint64_t middle_of(size_t bucket)
+{
+    size_t shift = MAX(bucket >> DISTRIBUTION_STEP_BITS, 1) - 1;
+    uint64_t least = (uint64_t)(bucket - (shift << DISTRIBUTION_STEP_BITS)) << shift;
+    return least + (UINT64_C(1) << shift) / 2;
+}
+
+static int compare_values(const void *left, const void *right)
+{
+    uint64_t left_value = *(const uint64_t *)left;
+    uint64_t right_value = *(const uint64_t *)right;
+    return (left_value > right_value) - (left_value < right_value);
+}
+
+uint64_t distribution_percentile(struct distribution *distribution, uint64_t count,
+                                 unsigned percent)
+{
+    const uint64_t rank = count / 100 * percent + (count % 100 * percent + 99) / 100;
+    if (rank == 0)
+        return 0;
+    if (distribution->has_buckets) {
+        size_t bucket = 0;
+        for (uint64_t seen = distribution->numbers[0]; seen < rank;)
+            seen += distribution->numbers[++bucket];
+        return middle_of(bucket);
+    }
+    if (!distribution->is_sorted)
+        qsort(distribution->numbers, distribution->kept, sizeof(uint64_t), compare_values);
+    distribution->is_sorted = true;
+    return distribution->numbers[rank - 1];
+}

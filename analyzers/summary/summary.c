@@ -1,0 +1,305 @@
+/* Adds up costs by label or by group, and the events that have none into series. */
+#include "analyzers/summary/summary.h"
+
+#include "analyzers/summary/summary_order.h"
+#include "analyzers/summary/summary_samples.h"
+#include "decoder/input/parallel.h"
+#include "decoder/model/calls.h"
+
+/* While it adds, the summary's items are indexed by label, or by group if there are groups. */
+struct adder {
+    struct summary *summary;
+    const struct mmprof_summary_options *options;
+    struct inputs *inputs; /* NULL in a part */
+    struct catalog *catalog;
+    struct label_filter filter;
+    struct groups *groups; /* NULL if the items are by label */
+    struct profile *profile;
+    unsigned profile_number; /* from 1 */
+    /* The starts of two arrays that move only between batches. */
+    struct item *items;
+    const struct kind *kinds;
+    struct sample_adder samples; /* while a sampled profile is added */
+    bool has_lines;
+};
+
+static struct names *item_names(const struct adder *adder)
+{
+    return adder->groups ? &adder->groups->names : &adder->catalog->labels;
+}
+
+static bool prepare(void *context, GError **error G_GNUC_UNUSED)
+{
+    struct adder *adder = context;
+    GArray *items = g_array_set_size(adder->summary->items, names_count(item_names(adder)));
+    adder->items = (void *)items->data;
+    adder->kinds = (const void *)adder->catalog->kinds->data;
+    return true;
+}
+
+static void add_interval(void *context, const struct frame *frame)
+{
+    const struct adder *adder = context;
+    const struct kind *kind = &adder->kinds[frame->event.kind];
+    struct item *item = &adder->items[frame->event.label];
+    struct mmprof_item *figures = &item->figures;
+    const uint64_t duration = frame_duration(frame);
+    item->is_used = true;
+    figures->self += frame->self;
+    figures->total += frame->is_recursive ? 0 : duration;
+    figures->unfinished += frame->event.is_unfinished;
+    if (G_UNLIKELY(kind->is_overhead)) {
+        item->extras[kind->self_column] += frame->self;
+        item->extras[kind->duration_column] += duration;
+        return;
+    }
+    figures->min = figures->count ? MIN(figures->min, duration) : duration;
+    figures->max = MAX(figures->max, duration);
+    figures->count++;
+    item->call_sum_carry += __builtin_add_overflow(item->call_sum, duration, &item->call_sum);
+    item->extras[kind->call_column]++;
+    distribution_add(&item->durations, duration);
+}
+
+static bool is_for_an_item(const struct event *event, const struct kind *kind)
+{
+    return event->type == EVENT_INTERVAL ||
+           (event->type == EVENT_VALUE ? kind->value_meaning == VALUE_TALLY : kind->tally_column);
+}
+
+static void add_to_series(void *context, const struct event *event)
+{
+    struct adder *adder = context;
+    if (label_filter_admits(&adder->filter, event->label))
+        series_set_add(&adder->summary->series, adder->profile, adder->profile_number, event);
+}
+
+static void add_point(void *context, const struct event *event)
+{
+    struct adder *adder = context;
+    const struct kind *kind = &adder->kinds[event->kind];
+    if (!is_for_an_item(event, kind)) {
+        add_to_series(adder, event);
+        return;
+    }
+    struct item *item = &adder->items[event->label];
+    item->is_used = true;
+    if (event->type == EVENT_VALUE) {
+        item->extras[kind->tally_column] += (uint64_t)event->value;
+        item->tallied_in = adder->profile_number;
+    } else {
+        item->extras[kind->tally_column] += item->tallied_in != adder->profile_number;
+    }
+}
+
+static void label_by_group(void *context, struct batch *batch)
+{
+    struct adder *adder = context;
+    for (struct event *event = batch->events; event < batch->events + batch->count; event++)
+        if (is_for_an_item(event, catalog_kind(adder->catalog, event->kind)))
+            event->label = label_filter_admits(&adder->filter, event->label)
+                               ? groups_find(adder->groups, event)
+                               : NO_GROUP;
+}
+
+static bool add_intervals(struct adder *adder, struct profile *profile, GError **error)
+{
+    const struct visitor visitor = {.relabel = adder->groups ? label_by_group : NULL,
+                                    .prepare = prepare,
+                                    .leave = add_interval,
+                                    .point = add_point};
+    if (adder->groups)
+        groups_begin_profile(adder->groups, profile);
+    return walk_profile(profile, &visitor, adder, &adder->summary->totals, error);
+}
+
+static void add_time(void *context, const struct event *event)
+{
+    waiting_add(&((struct adder *)context)->summary->waiting, event);
+}
+
+static void add_sample(void *context, const struct event *sample)
+{
+    add_time(context, sample);
+    sample_adder_add(&((struct adder *)context)->samples, sample);
+}
+
+static bool add_samples(struct adder *adder, struct profile *profile, GError **error)
+{
+    static const struct visitor visitor = {
+        .point = add_to_series, .sample = add_sample, .wait = add_time};
+    sample_adder_init(&adder->samples, profile, adder->groups, &adder->filter);
+    bool is_walked = walk_profile(profile, &visitor, adder, &adder->summary->totals, error);
+    sample_adder_finish(&adder->samples, adder->summary->items);
+    waiting_end_profile(&adder->summary->waiting, profile);
+    adder->has_lines |= adder->samples.has_lines;
+    return is_walked;
+}
+
+static void name_symbol(struct summary *summary, struct mmprof_item *figures, const char *symbol)
+{
+    if (symbol && !figures->mangled)
+        figures->mangled = g_string_chunk_insert(summary->texts, symbol);
+}
+
+static bool add_calls(struct adder *adder, const struct profile *profile, GError **error)
+{
+    if (adder->groups)
+        return FAIL(error, ERROR_UNSUPPORTED,
+                    "%s holds only the totals of functions; group it by label alone",
+                    profile->name);
+    prepare(adder, error);
+    for (unsigned i = 0; i < profile->calls->functions->len; i++) {
+        const struct called_function *function = call_table_function(profile->calls, i);
+        struct item *item = &adder->items[function->label];
+        item->is_used |= function->has_costs;
+        item->figures.count += function->count;
+        item->figures.self += (uint64_t)function->self;
+        item->figures.total += function->total;
+        name_symbol(adder->summary, &item->figures, function->symbol);
+    }
+    return walk_totals_add_calls(&adder->summary->totals, profile, error);
+}
+
+static bool add_profile(void *context, struct profile *profile, GError **error)
+{
+    struct adder *adder = context;
+    adder->profile = profile;
+    adder->profile_number++;
+    if (adder->summary->group_by & LOCATION_KEYS && profile->cost_source != COSTS_OF_SAMPLES)
+        return fail_for_lack_of_locations(profile->name, error);
+    if (profile->cost_source == COSTS_OF_INTERVALS)
+        return add_intervals(adder, profile, error);
+    if (summary_sort_needs_durations(adder->options->sort))
+        return FAIL(error, EINVAL,
+                    "%s does not tell how long single calls took; sort by self, total, count or "
+                    "label",
+                    profile->name);
+    return profile->cost_source == COSTS_OF_SAMPLES ? add_samples(adder, profile, error)
+                                                    : add_calls(adder, profile, error);
+}
+
+static void adder_init(struct adder *adder, struct summary *summary, struct catalog *catalog,
+                       const struct mmprof_summary_options *options)
+{
+    *summary = (struct summary){
+        .items = g_array_new(false, true, sizeof(struct item)),
+        .group_by = options->group_by ? options->group_by : MMPROF_BY_LABEL,
+        .texts = g_string_chunk_new(4096),
+    };
+    series_set_init(&summary->series);
+    waiting_init(&summary->waiting);
+    *adder = (struct adder){.summary = summary, .options = options, .catalog = catalog};
+    label_filter_init(&adder->filter, &catalog->labels, options->labels, options->excluded_labels);
+    summary->hides_labels = label_filter_is_active(&adder->filter);
+    if (summary->group_by != MMPROF_BY_LABEL)
+        adder->groups = groups_create(summary->group_by);
+}
+
+static void adder_finish(struct adder *adder)
+{
+    groups_destroy(adder->groups);
+    label_filter_finish(&adder->filter);
+}
+
+static void *create_part(const void *whole, struct catalog *catalog)
+{
+    struct adder *part = g_new(struct adder, 1);
+    adder_init(part, g_new(struct summary, 1), catalog, ((const struct adder *)whole)->options);
+    return part;
+}
+
+static void destroy_part(void *context)
+{
+    struct adder *part = context;
+    summary_finish(part->summary);
+    g_free(part->summary);
+    adder_finish(part);
+    g_free(part);
+}
+
+static void merge_item(struct item *item, struct item *more)
+{
+    struct mmprof_item *figures = &item->figures;
+    if (more->figures.count)
+        figures->min = figures->count ? MIN(figures->min, more->figures.min) : more->figures.min;
+    figures->max = MAX(figures->max, more->figures.max);
+    figures->count += more->figures.count;
+    figures->self += more->figures.self;
+    figures->total += more->figures.total;
+    figures->samples += more->figures.samples;
+    figures->unfinished += more->figures.unfinished;
+    for (size_t i = 0; i < EXTRA_COLUMN_LIMIT; i++)
+        item->extras[i] += more->extras[i];
+    item->call_sum_carry += more->call_sum_carry;
+    item->call_sum_carry += __builtin_add_overflow(item->call_sum, more->call_sum, &item->call_sum);
+    item->is_used = true;
+    distribution_merge(&item->durations, &more->durations);
+}
+
+/* The first part's items become the whole's, which saves a copy of what may be millions. */
+static void adopt_items(struct adder *adder, const struct adder *part)
+{
+    GArray *items = part->summary->items;
+    part->summary->items = adder->summary->items;
+    adder->summary->items = items;
+    for (uint32_t number = 0; number < items->len; number++) {
+        struct mmprof_item *figures = &g_array_index(items, struct item, number).figures;
+        names_intern(item_names(adder), names_text(item_names(part), number));
+        name_symbol(adder->summary, figures, g_steal_pointer(&figures->mangled));
+    }
+}
+
+static bool merge_part(void *whole, void *context, const char *name, GError **error)
+{
+    struct adder *adder = whole;
+    const struct adder *part = context;
+    if (names_count(item_names(adder)) == 0)
+        adopt_items(adder, part);
+    GArray *items = adder->summary->items;
+    for (uint32_t number = 0; number < part->summary->items->len; number++) {
+        struct item *more = &g_array_index(part->summary->items, struct item, number);
+        if (!more->is_used)
+            continue;
+        uint32_t index = names_intern(item_names(adder), names_text(item_names(part), number));
+        if (index >= items->len)
+            g_array_set_size(items, index + 1);
+        struct item *item = &g_array_index(items, struct item, index);
+        merge_item(item, more);
+        name_symbol(adder->summary, &item->figures, more->figures.mangled);
+    }
+    adder->has_lines |= part->has_lines;
+    waiting_merge(&adder->summary->waiting, &part->summary->waiting);
+    series_set_merge(&adder->summary->series, &part->summary->series, adder->inputs);
+    return walk_totals_add(&adder->summary->totals, &part->summary->totals, name, error);
+}
+
+bool summary_init(struct summary *summary, struct inputs *inputs,
+                  const struct mmprof_summary_options *options, GError **error)
+{
+    static const struct division division = {add_profile, create_part, merge_part, destroy_part};
+    struct adder adder;
+    adder_init(&adder, summary, &inputs->catalog, options);
+    adder.inputs = inputs;
+    bool is_added = inputs_visit_in_parallel(inputs, &division, &adder, error);
+    if (is_added) {
+        summary->coverage = inputs->coverage;
+        summary_choose_items(summary, options, &adder.filter, adder.groups);
+        series_set_close(&summary->series);
+        if (summary->group_by & (MMPROF_BY_LINE | MMPROF_BY_FILE) && summary->totals.samples &&
+            !adder.has_lines)
+            inputs_warn(inputs, "none of the sampled code has source lines; build it with -g");
+    }
+    adder_finish(&adder);
+    return is_added;
+}
+
+void summary_finish(struct summary *summary)
+{
+    for (unsigned i = 0; i < summary->items->len; i++)
+        distribution_clear(&g_array_index(summary->items, struct item, i).durations);
+    g_array_unref(summary->items);
+    waiting_finish(&summary->waiting);
+    series_set_finish(&summary->series);
+    g_string_chunk_free(summary->texts);
+}

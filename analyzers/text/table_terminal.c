@@ -1,0 +1,169 @@
+/* A table as aligned text. On a terminal it fits the width: long text loses its middle, and then
+ * columns are left out, which a last line says. A pipe or a file gets all of the text. */
+#include "analyzers/text/short_name.h"
+#include "analyzers/text/table_formats.h"
+#include "analyzers/text/text.h"
+
+#define REMARK_INDENT "    "
+
+enum {
+    TEXT_WIDTH_WANTED = 32,
+    TEXT_WIDTH_LEAST = 8,
+    /* Without a terminal, wider text overflows its column, so one long name pads no other row. */
+    TEXT_WIDTH_ALIGNED = 100,
+    GUTTER = 2
+};
+
+/* Line 0 has the headings. */
+struct layout {
+    const struct table *table;
+    struct terminal terminal;
+    size_t widths[COLUMN_LIMIT]; /* 0 for a column that is left out */
+    size_t text_limit;
+    /* Scratch. */
+    GString *plain;
+    GString *cell;
+    GString *line;
+};
+
+static bool is_text(const struct layout *layout, size_t column)
+{
+    return layout->table->columns[column].quantity == QUANTITY_TEXT;
+}
+
+static const GString *spell(const struct layout *layout, size_t line, size_t index)
+{
+    const struct column *column = &layout->table->columns[index];
+    GString *plain = g_string_truncate(layout->plain, 0);
+    if (line)
+        table_add_readable(plain, layout->table, line - 1, column);
+    else
+        text_add(plain, column->heading);
+    if (!is_text(layout, index))
+        return plain;
+    escape_terminal(g_string_truncate(layout->cell, 0), plain->str);
+    escape_ci_commands(layout->cell, index == 0); /* before the writer does, to keep the columns */
+    if (text_width(layout->cell->str) > layout->text_limit) {
+        /* A function's own name is often in the middle, between two long lists. */
+        g_string_assign(plain, layout->cell->str);
+        short_name_add(g_string_truncate(layout->cell, 0), plain->str);
+        text_shorten(layout->cell, layout->text_limit);
+    }
+    return layout->cell;
+}
+
+static void measure(struct layout *layout)
+{
+    const struct table *table = layout->table;
+    for (size_t line = 0; line <= table->rows->len; line++) {
+        for (size_t i = 0; i < table->column_count; i++) {
+            size_t width = table->columns[i].heading ? text_width(spell(layout, line, i)->str) : 0;
+            if (layout->terminal.width || width <= TEXT_WIDTH_ALIGNED)
+                layout->widths[i] = MAX(layout->widths[i], width);
+        }
+    }
+}
+
+static size_t width_of_line(const struct layout *layout, size_t text_limit)
+{
+    size_t width = 0;
+    for (size_t i = 0; i < layout->table->column_count; i++)
+        if (layout->widths[i])
+            width += GUTTER + MIN(layout->widths[i], is_text(layout, i) ? text_limit : SIZE_MAX);
+    return width - GUTTER;
+}
+
+/* One column of figures always stays. */
+static bool drop_column(struct layout *layout, GString *left_out)
+{
+    const struct column *columns = layout->table->columns;
+    size_t shown = 0;
+    size_t chosen = 0;
+    for (size_t i = 0; i < layout->table->column_count; i++)
+        if (layout->widths[i] && !is_text(layout, i) &&
+            (shown++ == 0 || columns[i].spare >= columns[chosen].spare))
+            chosen = i;
+    if (shown < 2)
+        return false;
+    layout->widths[chosen] = 0;
+    text_add(left_out, left_out->len ? ", " : "Widen the terminal, or use a pipe, to see ");
+    text_add(left_out, columns[chosen].heading);
+    return true;
+}
+
+static void fit(struct layout *layout, GString *left_out)
+{
+    const size_t width = layout->terminal.width;
+    const size_t wanted = MIN(TEXT_WIDTH_WANTED, width / 3);
+    while (width_of_line(layout, wanted) > width && drop_column(layout, left_out))
+        continue;
+    layout->text_limit = width;
+    while (layout->text_limit > TEXT_WIDTH_LEAST &&
+           width_of_line(layout, layout->text_limit) > width)
+        layout->text_limit--;
+    for (size_t i = 0; i < layout->table->column_count; i++)
+        if (is_text(layout, i))
+            layout->widths[i] = MIN(layout->widths[i], layout->text_limit);
+}
+
+static void add_line(GString *out, const struct layout *layout, size_t line)
+{
+    GString *text = g_string_truncate(layout->line, 0);
+    size_t owed = 0; /* spaces, which are left off the end of the line */
+    for (size_t i = 0; i < layout->table->column_count; i++) {
+        if (!layout->widths[i])
+            continue;
+        const GString *cell = spell(layout, line, i);
+        const size_t padding = layout->widths[i] - MIN(layout->widths[i], text_width(cell->str));
+        if (cell->len) {
+            text_add_spaces(text, owed + (is_text(layout, i) ? 0 : padding));
+            text_add(text, cell->str);
+            owed = 0;
+        }
+        owed += GUTTER + (is_text(layout, i) ? padding : 0);
+    }
+    terminal_add_styled(out, &layout->terminal,
+                        line ? table_look(layout->table, line - 1)->style : STYLE_BOLD, text->str);
+    text_add(out, "\n");
+}
+
+static void add_remark(GString *out, const struct layout *layout, const char *remark)
+{
+    escape_terminal(g_string_assign(layout->line, REMARK_INDENT), remark);
+    if (layout->terminal.width)
+        text_shorten(layout->line, layout->terminal.width);
+    terminal_add_styled(out, &layout->terminal, STYLE_FAINT, layout->line->str);
+    text_add(out, "\n");
+}
+
+void table_write_terminal(struct writer *writer, const struct table *table)
+{
+    if (table->rows->len == 0)
+        return;
+    g_autoptr(GString) plain = g_string_new(NULL);
+    g_autoptr(GString) cell = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) left_out = g_string_new(NULL);
+    struct layout layout = {table,
+                            terminal_of(writer->file),
+                            .text_limit = SIZE_MAX,
+                            .plain = plain,
+                            .cell = cell,
+                            .line = text};
+    measure(&layout);
+    if (layout.terminal.width)
+        fit(&layout, left_out);
+
+    for (size_t line = 0; line <= table->rows->len; line++) {
+        add_line(writer->text, &layout, line);
+        if (line && table_look(table, line - 1)->remark)
+            add_remark(writer->text, &layout, table_look(table, line - 1)->remark);
+        writer_advance(writer);
+    }
+    if (left_out->len) {
+        text_add(left_out, ".");
+        terminal_add_paragraph(g_string_truncate(text, 0), &layout.terminal, left_out->str);
+        terminal_add_styled(writer->text, &layout.terminal, STYLE_FAINT, text->str);
+    }
+    text_add(writer->text, "\n");
+}

@@ -1,0 +1,60 @@
+/* One process's weighted stacks in time, thread by thread. They are the recorded samples, or the
+ * stretches in which a scope was the innermost, whose weights add up to its self cost:
+ *
+ *     scopes    |------- a -------|    |- c -|
+ *                   |-- b --|
+ *     samples   a   a;b      a    none c     none
+ *
+ * Viewers draw a sample until the next, so one with no stack and no weight ends each burst. */
+#ifndef ANALYZERS_TIMELINE_TRACE_SAMPLES_H
+#define ANALYZERS_TIMELINE_TRACE_SAMPLES_H
+
+#include "decoder/model/model.h"
+
+struct sample {
+    uint64_t time;
+    uint64_t weight;
+    uint32_t stack;
+    bool is_wait;
+    bool is_unseen; /* a cost that no sample saw, which arose before its time */
+};
+
+struct sample_set {
+    bool is_of_scopes;
+    bool has_time_weights;
+    uint64_t window; /* within which samples of one stack become one; 0 for none */
+    GArray *lanes;   /* by thread */
+    GArray *places;  /* by stack: where in its lane it was last put */
+    /* Once it is closed. */
+    uint64_t offset;
+    uint64_t period; /* the usual time between recorded samples, or else `piece` */
+    uint64_t piece;  /* the longest part of a scope's stretch, or of a wait; 0 leaves waits whole */
+};
+
+/* `finest` is the length of the shortest events that are shown, or 0. Among shorter ones, samples
+ * keep their weights but not their exact times. */
+void samples_init(struct sample_set *set, const struct profile *profile, uint64_t finest);
+void samples_finish(struct sample_set *set);
+
+/* A cost that no sample saw moves back into the pause before its time, if there is one. A cost that
+ * has no time gets that of its thread's last sample, and takes no room there. */
+void samples_add(struct sample_set *set, const struct event *event, uint32_t stack);
+/* Follows the walk back to `time`, and gives what it passes to `stack`. If the scope that starts or
+ * ends there `is_shown`, no sample is moved across that time. */
+void samples_rewind(struct sample_set *set, uint32_t thread, uint64_t time, uint32_t stack,
+                    bool is_shown);
+
+struct sample_placing {
+    uint64_t offset;   /* moves the times */
+    uint64_t start;    /* the time for a thread none of whose costs has one */
+    unsigned profiles; /* the more there are, the fewer pieces each gets */
+    bool cuts_waits;
+};
+
+void samples_close(struct sample_set *set, const struct sample_placing *placing);
+/* Takes out the samples of some threads whose lifetimes do not overlap: an array of struct sample,
+ * by time, which the caller frees. Viewers count a sample wholly where it starts, so long stretches
+ * and waits are cut at the multiples of `piece`. */
+GArray *samples_take(struct sample_set *set, const GArray *threads);
+
+#endif

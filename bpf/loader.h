@@ -1,0 +1,36 @@
+/* The collector's BPF programs and maps, loaded into the kernel. */
+#ifndef BPF_LOADER_H
+#define BPF_LOADER_H
+
+#include <sys/types.h>
+
+#include "bpf/program/protocol.h"
+#include "bpf/sites/settings.h"
+
+struct kernel {
+    struct bpf_object *object;
+    int probe_program;
+    bool has_multiple_links; /* uprobe_multi: one link holds any number of probes */
+    int hits, notices;       /* the rings */
+
+    /* Mapped, so the programs see each change at once. */
+    volatile struct shared_state *state;
+    struct site_rule *site_rules;
+    struct operand *operands;
+    volatile struct tally *tallies;
+
+    GPtrArray *tracepoints;
+    GArray *counters; /* descriptors */
+};
+
+/* The error says what is missing, in words that follow "cannot probe functions: ". */
+struct kernel *kernel_load(const struct probe_settings *settings, GError **error);
+void kernel_unload(struct kernel *kernel);
+
+/* Follows a process and all that it starts from now on. Returns its image, or 0. */
+uint32_t kernel_follow(struct kernel *kernel, pid_t process);
+
+/* How many of an image's events found the ring full. */
+uint64_t kernel_count_lost(const struct kernel *kernel, uint32_t image);
+
+#endif

@@ -1,0 +1,53 @@
+/* A probe is one function or marker of one file, and its sites are the instructions that trap. */
+#ifndef BPF_SITES_PROBE_H
+#define BPF_SITES_PROBE_H
+
+#include "bpf/program/protocol.h"
+#include "decoder/elf/functions.h"
+
+struct site {
+    struct probe *probe;
+    uint32_t number; /* among all sites, once the kernel knows it */
+    uint64_t address;
+    uint64_t semaphore; /* the file offset of a marker's, or 0 */
+    uint16_t roles;
+    uint8_t condition;
+    bool is_uretprobe;
+    /* What to add to the stack pointer here to get the one at the function's first instruction. */
+    int32_t stack_shift;
+    uint64_t jump_target; /* of a direct jump that leaves the function */
+    struct operand *jump; /* of an indirect one, or NULL */
+    GArray *captures;     /* of struct operand, or NULL */
+    bool captures_label;  /* the first capture takes the place of the probe's label */
+};
+
+enum probe_type {
+    PROBE_FUNCTION,
+    PROBE_MARKER,
+    PROBE_UNWINDING, /* shows when frames are left without a return */
+    PROBE_LOADER
+};
+
+struct probe {
+    enum probe_type type;
+    char *label;
+    char *symbol;
+    uint64_t address, size;
+    GArray *sites;
+    GArray *ranges;   /* of struct code_range: all the code whose returns are its returns */
+    bool entry_loops; /* it jumps back to its entry, which is then no new call */
+    unsigned pair;    /* for the markers of a pair, its number from 1 */
+    uint32_t tally;
+    char *refusal; /* why it is not probed, or NULL */
+};
+
+struct probe *probe_create(enum probe_type type, const char *label, uint64_t address);
+void probe_destroy(struct probe *probe);
+
+/* The site at an address, made if there is none. It moves when another is made. */
+struct site *probe_site_at(struct probe *probe, uint64_t address);
+struct site *probe_add_site(struct probe *probe, uint64_t address);
+
+bool probe_holds(const struct probe *probe, uint64_t address);
+
+#endif

@@ -1,0 +1,38 @@
+/* An image is a process from its fork or exec to its next exec or its end. Each has its own links,
+ * and its own profile. */
+#ifndef BPF_TRACED_PROCESS_H
+#define BPF_TRACED_PROCESS_H
+
+#include "bpf/planner.h"
+
+struct image {
+    uint32_t number;
+    pid_t process;
+    uint64_t start, end;    /* CLOCK_MONOTONIC; end is 0 while it runs */
+    char **arguments;       /* at least one, or NULL */
+    struct module *program; /* or NULL */
+    GPtrArray *modules;     /* those whose probes it has, or had */
+    bool is_launcher;       /* mmrec's own child, before it becomes the command */
+    bool has_own_scopes;    /* so automatic probes were left out, or their hits are to be */
+    bool is_late;           /* it ran for a while before some of its probes were in place */
+    bool is_leaderless;     /* its main thread has ended, and others ran on */
+    int failure;            /* the errno for which some were never in place, or 0 */
+
+    GHashTable *mapped; /* modules */
+    GHashTable *files;  /* those of them that /proc has shown, by device and inode */
+    GHashTable *links;  /* by shard, arrays of descriptors */
+};
+
+struct image *image_create(uint32_t number, pid_t process, uint64_t start);
+void image_destroy(struct image *image);
+
+/* Reads its name, its command line and its program from /proc. */
+void image_identify(struct image *image, struct planner *planner);
+
+/* Adds the files that it has mapped, and removes those that it has unmapped. False if /proc does
+ * not say. */
+bool image_find_modules(struct image *image, struct planner *planner);
+/* Adds the files that its program is going to map. */
+void image_foresee_modules(struct image *image, struct planner *planner);
+
+#endif

@@ -1,0 +1,72 @@
+/* Decodes through ICU. GLib and iconv cannot tell an encoding by its byte order mark. */
+#include "decoder/base/encoding.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unicode/ucnv.h>
+#include <unistd.h>
+
+static void substitute(const void *is_valid, UConverterToUnicodeArgs *arguments, const char *units,
+                       int32_t length, UConverterCallbackReason reason, UErrorCode *status)
+{
+    if (reason <= UCNV_IRREGULAR)
+        *(bool *)(uintptr_t)is_valid = false;
+    UCNV_TO_U_CALLBACK_SUBSTITUTE(NULL, arguments, units, length, reason, status);
+}
+
+bool encoding_decode(GString *text, const char *encoding, bool obeys_mark)
+{
+    UErrorCode status = U_ZERO_ERROR;
+    const int32_t size = (int32_t)text->len;
+    int32_t mark = 0;
+    const char *marked =
+        obeys_mark ? ucnv_detectUnicodeSignature(text->str, size, &mark, &status) : NULL;
+    if (!marked && !encoding)
+        return true;
+
+    bool is_valid = true;
+    UConverter *converter = ucnv_open(marked ? marked : encoding, &status);
+    ucnv_setToUCallBack(converter, substitute, &is_valid, NULL, NULL, &status);
+    /* A byte gives at most the three of U+FFFD. Pages that stay untouched cost nothing. */
+    const size_t room = MIN(3 * text->len + 1, (size_t)INT32_MAX);
+    char *decoded = g_malloc(room);
+    const int32_t length = ucnv_toAlgorithmic(UCNV_UTF8, converter, decoded, (int32_t)room,
+                                              text->str + mark, size - mark, &status);
+    ucnv_close(converter);
+    if (U_SUCCESS(status))
+        g_string_append_len(g_string_truncate(text, 0), decoded, length);
+    else
+        g_string_assign(text, "\uFFFD");
+    g_free(decoded);
+    return is_valid && U_SUCCESS(status);
+}
+
+/* Reads to the end, since a pipe or a file of /proc states no size. Returns an errno value. */
+static int read_all(int descriptor, size_t limit, GString *text)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) == 0 && (uint64_t)status.st_size > limit)
+        return EFBIG;
+    char block[1 << 16];
+    for (ssize_t count; (count = read(descriptor, block, sizeof block));) {
+        if (count < 0 && errno != EINTR)
+            return errno;
+        if (count > 0 && text->len + (size_t)count > limit)
+            return EFBIG;
+        g_string_append_len(text, block, MAX(count, 0));
+    }
+    return 0;
+}
+
+GString *encoding_read_text(int descriptor, size_t limit)
+{
+    GString *text = g_string_new(NULL);
+    const int failure = read_all(descriptor, limit, text);
+    if (failure) {
+        g_string_free(text, TRUE);
+        errno = failure;
+        return NULL;
+    }
+    encoding_decode(text, NULL, true);
+    return text;
+}

@@ -1,0 +1,11 @@
+base_sources = files(
+  'encoding.c',
+  'error.c',
+  'lines.c',
+  'names.c',
+  'pair_map.c',
+  'prefetch.c',
+  'range_map.c',
+  'temporary.c',
+  'workers.c',
+)

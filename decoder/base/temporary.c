@@ -1,0 +1,15 @@
+/* Files in TMPDIR for what is too large to hold in memory. */
+#include "decoder/base/temporary.h"
+
+#include <fcntl.h>
+#include <glib.h>
+#include <unistd.h>
+
+int temporary_file_create(void)
+{
+    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "mmprof-XXXXXX", NULL);
+    int descriptor = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+    if (descriptor >= 0)
+        unlink(path);
+    return descriptor;
+}

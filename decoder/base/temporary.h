@@ -1,0 +1,8 @@
+/* Files in TMPDIR for what is too large to hold in memory. */
+#ifndef DECODER_BASE_TEMPORARY_H
+#define DECODER_BASE_TEMPORARY_H
+
+/* The descriptor of an empty file that has no name, or -1 with errno set. */
+int temporary_file_create(void);
+
+#endif

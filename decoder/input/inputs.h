@@ -1,0 +1,115 @@
+/* A set of inputs that are read together. It opens one profile at a time, so that its size costs
+ * neither descriptors nor memory, and gathers what every output must say about them. */
+#ifndef DECODER_INPUT_INPUTS_H
+#define DECODER_INPUT_INPUTS_H
+
+#include <sys/stat.h>
+
+#include "decoder/model/bundle.h"
+#include "decoder/model/model.h"
+
+/* Several profiles have the last of these that any has. */
+enum sampler {
+    SAMPLER_NONE,
+    SAMPLER_PERF_EVENT,
+    SAMPLER_TIMERS
+};
+
+/* As MM_FACT_SAMPLER has it. Both take or give NULL for SAMPLER_NONE. */
+const char *sampler_name(enum sampler sampler);
+enum sampler sampler_named(const char *name);
+
+/* What a visit found out about the inputs as a whole. */
+struct coverage {
+    struct unit unit; /* its strings last as long as the inputs */
+    unsigned profiles;
+    unsigned skipped; /* further profiles, which do not have the chosen costs */
+    unsigned empty_files;
+    uint64_t lost;
+    bool is_incomplete;
+    bool is_invalid;
+    uint64_t dropped; /* functions: the most of any profile */
+    struct sample_tally samples;
+    enum sampler sampler;
+    /* The samples beside the intervals are lost or incomplete. That is no fault of the intervals,
+     * so it is not in `lost` and `is_incomplete`. */
+    bool lacks_samples;
+};
+
+/* Its samples are those of the profile's latest pass. */
+struct coverage coverage_of(const struct profile *profile);
+/* All but the unit. */
+void coverage_merge(struct coverage *coverage, const struct coverage *more);
+
+struct input_file {
+    const char *path;
+    bool is_from_folder;
+    struct source *source; /* stays open between visits only if single-shot, or a bundle */
+    GError *failure;       /* to open it */
+    bool is_one_member;    /* of a bundle */
+    unsigned member;
+};
+
+/* What a first look at the files found. It stops once it has two of the sort that is wanted. */
+struct input_survey {
+    unsigned file_count; /* of the inputs at that time */
+    unsigned of_intervals;
+    unsigned of_samples;
+    bool has_counted_intervals; /* their times are not a clock's */
+};
+
+struct inputs {
+    struct catalog catalog;
+    struct cost_choice choice; /* set before the first visit; its text outlives the inputs */
+    bool allows_mixed_units;
+    /* Unless the choice says otherwise, visits read the sampler's profiles beside those of
+     * intervals. Those for a timeline always do. */
+    bool shows_everything;
+    bool is_skimmed;      /* the visitor reads few events, so files are not worth reading ahead */
+    bool is_for_timeline; /* the units of times must agree, rather than those of costs */
+    const char *option_in_time;   /* the name of one that was given in seconds, so needs a time */
+    struct coverage coverage;     /* of the latest visit */
+    GPtrArray *warnings;          /* of the latest visit */
+    const char *standing_warning; /* or NULL; every later visit repeats it */
+
+    GArray *files;
+    struct input_survey survey;
+    GPtrArray *thread_patterns;
+    GStringChunk *texts;
+};
+
+static inline struct input_file *inputs_file(const struct inputs *inputs, unsigned index)
+{
+    return &g_array_index(inputs->files, struct input_file, index);
+}
+
+/* Sets file->source, or else file->failure. That is kept, since a second try at a pipe would find
+ * it empty and hide the cause. */
+bool input_file_open(struct input_file *file);
+
+void inputs_init(struct inputs *inputs);
+void inputs_finish(struct inputs *inputs);
+
+/* Adds what paths_expand() finds for word. */
+bool inputs_add(struct inputs *inputs, const char *word, GError **error);
+/* Adds just this profile, which another set of inputs is visiting. A file that is already loaded,
+ * or that can be read only once, is shared; the two sets are then not to be visited at once. */
+void inputs_add_profile(struct inputs *inputs, const struct profile *profile);
+/* Keeps only threads whose id is a pattern, or whose name matches one as a glob. */
+void inputs_select_thread(struct inputs *inputs, const char *pattern);
+/* Whether the file that stat() described is one of the inputs. */
+bool inputs_include_file(const struct inputs *inputs, const struct stat *status);
+
+/* Whether a visit will meet more than one profile. One file may hold many, so this may load it. If
+ * that fails, so will the visit. */
+bool inputs_have_several_profiles(struct inputs *inputs);
+
+/* Returns false, with *error or profile->error set, to end the visit. */
+typedef bool profile_visitor(void *context, struct profile *profile, GError **error);
+
+/* Opens each profile in turn, hands it to visitor, and closes it. */
+bool inputs_visit(struct inputs *inputs, profile_visitor *visitor, void *context, GError **error);
+
+void inputs_warn(struct inputs *inputs, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+#endif

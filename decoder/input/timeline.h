@@ -1,0 +1,22 @@
+/* Puts several profiles on one timeline, whose 0 is the start of the earliest. */
+#ifndef DECODER_INPUT_TIMELINE_H
+#define DECODER_INPUT_TIMELINE_H
+
+#include "decoder/input/inputs.h"
+
+struct timeline {
+    bool is_shared; /* false for one profile, and for counters that are not clocks */
+    bool is_monotonic;
+    uint64_t origin;
+    /* Of several profiles, for one that merges them. */
+    uint64_t start_time; /* the earliest date, or 0 if none has one */
+    bool has_one_program;
+};
+
+/* Visits the inputs if they hold several profiles. */
+bool timeline_init(struct timeline *timeline, struct inputs *inputs, GError **error);
+
+/* What to add to the times of one of those inputs' profiles. */
+uint64_t timeline_offset(const struct timeline *timeline, const struct profile *profile);
+
+#endif

@@ -1,0 +1,285 @@
+/* One pass over a set of inputs: opens each profile, and gathers what must be said about them. */
+#include "decoder/input/visit.h"
+
+#include <inttypes.h>
+
+#include "decoder/input/formats.h"
+#include "decoder/input/profile_choice.h"
+#include "decoder/model/progress.h"
+#include "decoder/model/source.h"
+
+enum {
+    /* Each holds a descriptor and its events. Any further ones are loaded again by each visit. */
+    KEPT_BUNDLE_LIMIT = 64
+};
+
+bool visit_thread_matches(const struct thread *thread, const char *pattern)
+{
+    char id[sizeof "4294967295"];
+    snprintf(id, sizeof id, "%" PRIu32, thread->id);
+    return strcmp(id, pattern) == 0 ||
+           (thread->name && g_pattern_match_simple(pattern, thread->name));
+}
+
+static void exclude_threads(struct visit *visit, struct profile *profile)
+{
+    const GPtrArray *patterns = visit->whole->thread_patterns;
+    profile_meet_threads(profile);
+    for (uint32_t number = 0; number < profile->threads->len; number++) {
+        struct thread *thread = profile_thread(profile, number);
+        thread->is_excluded = true;
+        for (unsigned i = 0; i < patterns->len; i++) {
+            if (visit_thread_matches(thread, patterns->pdata[i]) ||
+                visit_thread_matches(profile_thread(profile, thread->owner), patterns->pdata[i])) {
+                thread->is_excluded = false;
+                visit->matched_patterns[i] = true;
+            }
+        }
+    }
+    profile->has_excluded_threads = true;
+}
+
+static bool check_unit(struct visit *visit, const char *name, const struct unit *found,
+                       GError **error)
+{
+    struct inputs *inputs = visit->inputs;
+    struct unit *unit = &inputs->coverage.unit;
+    if (!visit->first_name) {
+        visit->first_name = g_string_chunk_insert_const(inputs->texts, name);
+        unit->counter = g_string_chunk_insert_const(inputs->texts, found->counter);
+        unit->name = g_string_chunk_insert_const(inputs->texts, found->name);
+    }
+    if (inputs->option_in_time && !unit_is_time(found))
+        return FAIL(error, EINVAL, "%s is a time, but %s counts %s; give it as a plain number",
+                    inputs->option_in_time, name, found->name);
+    if (inputs->allows_mixed_units ||
+        (strcmp(unit->counter, found->counter) == 0 && strcmp(unit->name, found->name) == 0))
+        return true;
+    return FAIL(error, ERROR_NOT_COMPARABLE,
+                "%s counts %s (%s) but %s counts %s (%s); read them separately", visit->first_name,
+                unit->name, unit->counter, name, found->name, found->counter);
+}
+
+static void add_findings(struct visit *visit, const struct coverage *found, bool has_events,
+                         const GPtrArray *warnings)
+{
+    coverage_merge(&visit->inputs->coverage, found);
+    visit->has_events |= has_events;
+    for (unsigned i = 0; i < warnings->len; i++)
+        inputs_warn(visit->inputs, "%s", (const char *)warnings->pdata[i]);
+}
+
+static void take_stock(struct visit *visit, struct profile *profile)
+{
+    if (profile->lost)
+        profile_warn(profile, "%" PRIu64 " %s lost while recording, and left out of every figure",
+                     profile->lost, profile->lost == 1 ? "event was" : "events were");
+    struct coverage coverage = coverage_of(profile);
+    if (choice_is_beside_intervals(visit->whole, profile)) {
+        coverage.lacks_samples = coverage.is_incomplete || coverage.lost;
+        coverage.is_incomplete = false;
+        coverage.lost = 0;
+    }
+    add_findings(visit, &coverage, profile->has_events, profile->warnings);
+}
+
+static void note_skipped(struct visit *visit, const char *name)
+{
+    if (name && !visit->first_skipped_name)
+        visit->first_skipped_name = g_string_chunk_insert_const(visit->inputs->texts, name);
+}
+
+/* One process that died at birth does not spoil the recording of a whole build. */
+static void note_empty_file(struct visit *visit, const char *name)
+{
+    visit->inputs->coverage.is_incomplete = true;
+    visit->inputs->coverage.empty_files++;
+    inputs_warn(visit->inputs, "%s is empty, so the recording is incomplete", name);
+}
+
+static bool visit_member(struct visit *visit, struct source *source, unsigned member,
+                         struct progress_share *share, GError **error)
+{
+    struct profile *profile =
+        profile_open(source, member, &visit->inputs->catalog, &visit->whole->choice, error);
+    if (!profile)
+        return false;
+    if (!choice_takes(visit->whole, profile)) {
+        if (profile->offer == OFFER_NOTHING) {
+            note_empty_file(visit, profile->name);
+        } else if (choice_misses(visit->whole, profile)) {
+            add_findings(visit, &(struct coverage){.is_incomplete = true}, false,
+                         profile->warnings);
+        } else {
+            visit->inputs->coverage.skipped++;
+            note_skipped(visit, profile->name);
+        }
+        profile_close(profile);
+        return true;
+    }
+    profile->progress = share;
+    if (visit->whole->thread_patterns->len)
+        exclude_threads(visit, profile);
+    const struct unit *unit = visit->whole->is_for_timeline ? &profile->unit : &profile->cost_unit;
+    bool succeeded = choice_check_profile(profile, error) &&
+                     check_unit(visit, profile->name, unit, error) &&
+                     visit->visitor(visit->context, profile, error);
+    if (profile->error)
+        succeeded = FAIL(error, profile->error->code, "%s", profile->error->message);
+    take_stock(visit, profile);
+    profile_close(profile);
+    return succeeded;
+}
+
+static bool load_bundle(const struct inputs *inputs, struct source *source,
+                        struct progress_share *share, GError **error)
+{
+    if (source->bundle)
+        return true;
+    const struct format *format = format_of_source(source, error);
+    if (!format || !format->load)
+        return format != NULL;
+    source->bundle = format->load(source, &inputs->choice, share, error);
+    return source->bundle != NULL;
+}
+
+static unsigned count_members(const struct inputs *inputs, const struct input_file *file)
+{
+    const struct bundle *bundle = file->source->bundle;
+    if (!bundle || file->is_one_member)
+        return 1;
+    return bundle->member_count + (inputs->is_for_timeline ? bundle->extra_count : 0);
+}
+
+static bool visit_members(struct visit *visit, const struct input_file *file,
+                          struct progress_share *share, GError **error)
+{
+    if (visit->whole->is_skimmed)
+        source_skim(file->source);
+    if (!load_bundle(visit->whole, file->source, share, error))
+        return false;
+    /* Nearly all of a bundle's time goes into loading it. */
+    if (file->source->bundle)
+        share = NULL;
+    for (unsigned i = 0; i < count_members(visit->whole, file); i++)
+        if (!visit_member(visit, file->source, file->member + i, share, error))
+            return false;
+    return true;
+}
+
+static bool is_worth_keeping(const struct inputs *inputs, const struct input_file *file)
+{
+    return file->source->is_single_shot ||
+           (file->source->bundle &&
+            (file->is_one_member || file - inputs_file(inputs, 0) < KEPT_BUNDLE_LIMIT));
+}
+
+bool visit_file(struct visit *visit, struct input_file *file, GError **error)
+{
+    if (!input_file_open(file))
+        return FAIL(error, file->failure->code, "%s", file->failure->message);
+    struct progress_share share = {.size = progress_size_of(file->path)};
+    bool succeeded = true;
+    if (file->is_from_folder && file->source->size == 0)
+        note_empty_file(visit, file->path);
+    else
+        succeeded = visit_members(visit, file, &share, error);
+    progress_reach(&share, 1);
+    if (!is_worth_keeping(visit->whole, file))
+        source_close(g_steal_pointer(&file->source));
+    return succeeded;
+}
+
+bool inputs_have_several_profiles(struct inputs *inputs)
+{
+    choice_survey(inputs);
+    if (inputs->files->len != 1)
+        return choice_count_files(inputs) > 1;
+    struct input_file *file = inputs_file(inputs, 0);
+    if (!input_file_open(file))
+        return false;
+    struct progress_share share = {.size = progress_size_of(file->path)};
+    progress_begin_pass(share.size);
+    return load_bundle(inputs, file->source, &share, NULL) && count_members(inputs, file) > 1;
+}
+
+static bool check_findings(const struct visit *visit, GError **error)
+{
+    struct inputs *inputs = visit->inputs;
+    if (inputs->coverage.profiles == 0 && inputs->coverage.skipped)
+        return choice_explain_lack(inputs, visit->first_skipped_name, error);
+    if (inputs->coverage.profiles == 0)
+        return FAIL(error, ERROR_NOTHING_THERE,
+                    "there is no profile to read; record one with mmrec -- COMMAND");
+    for (unsigned i = 0; i < inputs->thread_patterns->len; i++)
+        if (!visit->matched_patterns[i])
+            return FAIL(error, ERROR_NOTHING_THERE,
+                        "no thread has the id or name '%s'; mmprof info lists the threads",
+                        (const char *)inputs->thread_patterns->pdata[i]);
+    choice_warn_of_skipped(inputs);
+    if (inputs->coverage.dropped)
+        inputs_warn(inputs, "some functions were too hot to probe, so their cost counts as their "
+                            "callers' own; mmrec -- COMMAND samples every function");
+    if (!visit->has_events)
+        inputs_warn(inputs, "there are no events in %s",
+                    inputs->coverage.profiles == 1 ? visit->first_name : "these profiles");
+    return true;
+}
+
+static void begin(struct visit *visit)
+{
+    visit->matched_patterns = g_new0(bool, visit->whole->thread_patterns->len + 1);
+    visit->inputs->coverage = (struct coverage){0};
+    g_ptr_array_set_size(visit->inputs->warnings, 0);
+    if (visit->inputs->standing_warning)
+        inputs_warn(visit->inputs, "%s", visit->inputs->standing_warning);
+}
+
+void visit_init(struct visit *visit, struct inputs *inputs, profile_visitor *visitor, void *context)
+{
+    *visit = (struct visit){inputs, inputs, visitor, .context = context};
+    choice_survey(inputs);
+    begin(visit);
+    uint64_t size = 0;
+    for (unsigned i = 0; i < inputs->files->len; i++)
+        size += progress_size_of(inputs_file(inputs, i)->path);
+    progress_begin_pass(size);
+}
+
+bool visit_finish(struct visit *visit, bool succeeded, GError **error)
+{
+    succeeded = succeeded && check_findings(visit, error);
+    g_free(visit->matched_patterns);
+    return succeeded;
+}
+
+void visit_init_part(struct visit *part, const struct visit *whole, struct inputs *inputs)
+{
+    *part = (struct visit){inputs, whole->inputs, .visitor = whole->visitor};
+    begin(part);
+}
+
+void visit_finish_part(struct visit *part)
+{
+    g_free(part->matched_patterns);
+}
+
+bool visit_merge(struct visit *whole, const struct visit *part, GError **error)
+{
+    const struct coverage *found = &part->inputs->coverage;
+    for (unsigned i = 0; i < whole->inputs->thread_patterns->len; i++)
+        whole->matched_patterns[i] |= part->matched_patterns[i];
+    note_skipped(whole, part->first_skipped_name);
+    add_findings(whole, found, part->has_events, part->inputs->warnings);
+    return !part->first_name || check_unit(whole, part->first_name, &found->unit, error);
+}
+
+bool inputs_visit(struct inputs *inputs, profile_visitor *visitor, void *context, GError **error)
+{
+    struct visit visit;
+    visit_init(&visit, inputs, visitor, context);
+    bool succeeded = true;
+    for (unsigned i = 0; succeeded && i < inputs->files->len; i++)
+        succeeded = visit_file(&visit, inputs_file(inputs, i), error);
+    return visit_finish(&visit, succeeded, error);
+}

@@ -1,0 +1,12 @@
+mm_sources = files(
+  'event_arguments.c',
+  'events.c',
+  'index.c',
+  'labels.c',
+  'metadata.c',
+  'pages.c',
+  'pass.c',
+  'reader.c',
+  'stacks.c',
+  'strings.c',
+)

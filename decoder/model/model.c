@@ -1,0 +1,255 @@
+/* The part of a profile that is the same for every input format. */
+#include "decoder/model/model.h"
+
+#include <string.h>
+
+#include "decoder/input/formats.h"
+#include "decoder/model/progress.h"
+#include "decoder/model/source.h"
+
+void catalog_init(struct catalog *catalog)
+{
+    names_init(&catalog->labels);
+    names_init(&catalog->kind_names);
+    catalog->kinds = g_array_new(false, false, sizeof(struct kind));
+}
+
+void catalog_finish(struct catalog *catalog)
+{
+    names_finish(&catalog->labels);
+    names_finish(&catalog->kind_names);
+    g_array_unref(catalog->kinds);
+}
+
+uint32_t catalog_intern_kind(struct catalog *catalog, const struct kind *kind)
+{
+    uint32_t number = names_intern(&catalog->kind_names, kind->name);
+    if (number == catalog->kinds->len) {
+        struct kind kept = *kind;
+        kept.name = names_text(&catalog->kind_names, number);
+        g_array_append_val(catalog->kinds, kept);
+    }
+    return number;
+}
+
+bool unit_is_time(const struct unit *unit)
+{
+    return strcmp(unit->name, "ns") == 0;
+}
+
+bool unit_is_clock(const struct unit *unit)
+{
+    return strcmp(unit->counter, "wall-time") == 0;
+}
+
+bool unit_is_cpu_time(const struct unit *unit)
+{
+    return unit_is_time(unit) && (strcmp(unit->counter, COUNTER_CPU_TIME) == 0 ||
+                                  g_str_has_prefix(unit->counter, "cpu-clock") ||
+                                  g_str_has_prefix(unit->counter, "task-clock"));
+}
+
+static struct profile *open_profile(struct source *source, unsigned member, struct catalog *catalog,
+                                    const struct cost_choice *choice, bool only_peeks,
+                                    GError **error)
+{
+    const struct format *format = format_of_source(source, error);
+    if (!format)
+        return NULL;
+    struct profile *profile = g_new(struct profile, 1);
+    *profile = (struct profile){
+        .member = member,
+        .process = {.program = "unknown", .title = "unknown", .command = ""},
+        .unit = {"wall-time", "ns"},
+        .threads = g_array_new(false, false, sizeof(struct thread)),
+        .stack_entries = g_array_new(false, true, sizeof(struct stack_entry)),
+        .facts = g_array_new(false, false, sizeof(struct fact)),
+        .warnings = g_ptr_array_new_with_free_func(g_free),
+        .choice = *choice,
+        .catalog = catalog,
+        .source = source,
+        .format = format,
+        .thread_numbers = g_hash_table_new(NULL, NULL),
+        .texts = g_string_chunk_new(1024),
+        .stack_marks = g_byte_array_new(),
+    };
+    profile->name = profile_keep(profile, source->name);
+    if (source->is_cut_short) {
+        profile->is_incomplete = true;
+        if (member == 0)
+            profile_warn(profile, "the gzip data is cut short; showing what it holds");
+    }
+    if (source->side_problem)
+        profile_warn(profile, "read without its side file: %s", source->side_problem);
+    g_array_set_size(profile->stack_entries, NO_STACK + 1);
+    (only_peeks ? format->peek : format->open)(profile);
+    if (!profile->process.pairing_name)
+        profile->process.pairing_name = profile->process.title;
+    if (profile->cost_source == COSTS_OF_INTERVALS)
+        profile->cost_unit = profile->unit;
+    if (profile->error) {
+        g_propagate_error(error, g_steal_pointer(&profile->error));
+        profile_close(profile);
+        return NULL;
+    }
+    return profile;
+}
+
+struct profile *profile_open(struct source *source, unsigned member, struct catalog *catalog,
+                             const struct cost_choice *choice, GError **error)
+{
+    return open_profile(source, member, catalog, choice, false, error);
+}
+
+struct profile *profile_peek(struct source *source, struct catalog *catalog, GError **error)
+{
+    return open_profile(source, 0, catalog, &(struct cost_choice){0}, true, error);
+}
+
+void profile_close(struct profile *profile)
+{
+    if (!profile)
+        return;
+    profile->format->close(profile->reader);
+    g_array_unref(profile->threads);
+    g_array_unref(profile->stack_entries);
+    g_array_unref(profile->facts);
+    g_ptr_array_unref(profile->warnings);
+    g_clear_error(&profile->error);
+    g_hash_table_destroy(profile->thread_numbers);
+    g_string_chunk_free(profile->texts);
+    g_byte_array_unref(profile->stack_marks);
+    g_free(profile);
+}
+
+void profile_rewind(struct profile *profile, enum direction direction)
+{
+    profile->tally = (struct sample_tally){0};
+    profile->format->rewind(profile->reader, direction);
+}
+
+static void drop_excluded(const struct profile *profile, struct batch *batch)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < batch->count; i++)
+        if (!profile_thread(profile, batch->events[i].thread)->is_excluded)
+            batch->events[kept++] = batch->events[i];
+    batch->count = kept;
+}
+
+bool profile_read(struct profile *profile, struct batch *batch)
+{
+    if (profile->error || !profile->format->read(profile->reader, batch) || profile->error)
+        return false;
+    if (profile->has_excluded_threads)
+        drop_excluded(profile, batch);
+    if (profile->cost_source == COSTS_OF_SAMPLES)
+        sample_tally_add_batch(profile, batch);
+    progress_reach(profile->progress, profile->pass_fraction);
+    profile->has_events |= batch->count > 0;
+    return true;
+}
+
+struct arguments profile_arguments(struct profile *profile, const struct event *event)
+{
+    if (profile->error || event_is_counted_stack(event))
+        return (struct arguments){0};
+    return profile->format->arguments(profile->reader, event);
+}
+
+uint32_t profile_stack(const struct profile *profile, const struct event *event)
+{
+    if (event_is_counted_stack(event))
+        return event->stack;
+    return profile->format->stack ? profile->format->stack(profile->reader, event) : NO_STACK;
+}
+
+void profile_meet_threads(struct profile *profile)
+{
+    if (profile->has_met_threads)
+        return;
+    profile->has_met_threads = true;
+    struct batch batch;
+    profile_rewind(profile, FORWARD);
+    while (profile_read(profile, &batch))
+        continue;
+}
+
+static int compare_thread_ids(const void *left, const void *right, void *threads)
+{
+    uint32_t left_id = ((const struct thread *)threads)[*(const uint32_t *)left].id;
+    uint32_t right_id = ((const struct thread *)threads)[*(const uint32_t *)right].id;
+    return (left_id > right_id) - (left_id < right_id);
+}
+
+GArray *profile_list_threads(const struct profile *profile)
+{
+    GArray *numbers = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t number = 0; number < profile->threads->len; number++)
+        if (!profile_thread(profile, number)->is_excluded)
+            g_array_append_val(numbers, number);
+    g_array_sort_with_data(numbers, compare_thread_ids, profile->threads->data);
+    return numbers;
+}
+
+void profile_warn(struct profile *profile, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_ptr_array_add(profile->warnings, g_strdup_printf("%s: %s", profile->name, text));
+}
+
+const char *profile_find_fact(const struct profile *profile, const char *key)
+{
+    for (unsigned i = 0; i < profile->facts->len; i++) {
+        const struct fact *fact = &g_array_index(profile->facts, struct fact, i);
+        if (strcmp(fact->key, key) == 0)
+            return fact->text;
+    }
+    return NULL;
+}
+
+bool profile_find_thread(const struct profile *profile, uint32_t id, uint32_t *number)
+{
+    void *found;
+    if (!g_hash_table_lookup_extended(profile->thread_numbers, GUINT_TO_POINTER(id), NULL, &found))
+        return false;
+    *number = GPOINTER_TO_UINT(found);
+    return true;
+}
+
+uint32_t profile_intern_thread(struct profile *profile, uint32_t id)
+{
+    uint32_t number;
+    if (profile_find_thread(profile, id, &number))
+        return number;
+    number = profile->threads->len;
+    struct thread thread = {.id = id, .owner = number};
+    g_array_append_val(profile->threads, thread);
+    g_hash_table_insert(profile->thread_numbers, GUINT_TO_POINTER(id), GUINT_TO_POINTER(number));
+    return number;
+}
+
+uint32_t profile_push_location(struct profile *profile, uint32_t caller,
+                               const struct location *location, const uint32_t *labels)
+{
+    const uint32_t innermost = profile->choice.hides_inlined ? location->frame_count - 1 : 0;
+    for (uint32_t i = location->frame_count; i-- > innermost;) {
+        const struct stack_entry entry = {caller, labels[i], location, &location->frames[i]};
+        caller = g_array_append_val(profile->stack_entries, entry)->len - 1;
+    }
+    return caller;
+}
+
+const char *profile_keep(struct profile *profile, const char *text)
+{
+    return text_keep_valid(profile->texts, text);
+}
+
+void profile_add_fact(struct profile *profile, const char *key, const char *text, bool is_literal)
+{
+    struct fact fact = {key, profile_keep(profile, text), is_literal};
+    g_array_append_val(profile->facts, fact);
+}

@@ -1,0 +1,7 @@
+perf_file_sources = files(
+  'description.c',
+  'header.c',
+  'record.c',
+  'record_order.c',
+  'record_stream.c',
+)

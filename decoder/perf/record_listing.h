@@ -1,0 +1,9 @@
+/* A perf.data as raw records: the `records` function of its format. */
+#ifndef DECODER_PERF_RECORD_LISTING_H
+#define DECODER_PERF_RECORD_LISTING_H
+
+#include "decoder/input/raw_records.h"
+
+bool perf_list_records(struct record_pass *pass, GError **error);
+
+#endif

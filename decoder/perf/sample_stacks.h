@@ -1,0 +1,35 @@
+/* Stores the stacks of samples in their processes' trees, with the middle of very deep ones left
+ * out. */
+#ifndef DECODER_PERF_SAMPLE_STACKS_H
+#define DECODER_PERF_SAMPLE_STACKS_H
+
+#include "decoder/perf/call_chains.h"
+#include "decoder/perf/contents.h"
+
+struct perf_stacks {
+    struct perf_contents *contents;
+    struct perf_chain chain;
+    GArray *frames;   /* the stack in hand, innermost first, as numbers in contents.frames */
+    GArray *by_chain; /* by the chain's location number: its number there plus 1, or 0 */
+    GHashTable *by_name;
+    GHashTable *deferred; /* by tid: the moments that wait for their user frames */
+    uint64_t entry_count; /* that open profiles will have: one for each frame of each node */
+};
+
+void perf_stacks_init(struct perf_stacks *stacks, struct perf_contents *contents,
+                      const struct perf_file *file, bool uses_debuginfod);
+void perf_stacks_finish(struct perf_stacks *stacks);
+
+/* Takes a sample's stack in hand, or an empty one for NULL. */
+void perf_stacks_take(struct perf_stacks *stacks, const struct perf_record *record);
+/* Puts a frame that is only a name on top of it. */
+void perf_stacks_push_name(struct perf_stacks *stacks, uint32_t name);
+/* Its number in this process. */
+uint32_t perf_stacks_store(struct perf_stacks *stacks, struct perf_process *process);
+
+/* After a sample has added the process's moments from `first` on. If its user frames are still to
+ * come, perf_stacks_complete() will add them. */
+void perf_stacks_await(struct perf_stacks *stacks, struct perf_task task, unsigned first);
+void perf_stacks_complete(struct perf_stacks *stacks, const struct perf_record *deferred);
+
+#endif

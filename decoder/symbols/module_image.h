@@ -1,0 +1,35 @@
+/* A binary on this machine's disk, and what has been read of it. However many paths and mappings
+ * lead to it, it is read once, and each part only when that is first needed. */
+#ifndef DECODER_SYMBOLS_MODULE_IMAGE_H
+#define DECODER_SYMBOLS_MODULE_IMAGE_H
+
+#include "decoder/dwarf/unwind_rules.h"
+#include "decoder/elf/binary_cache.h"
+#include "decoder/elf/functions.h"
+
+struct image;
+
+/* A cache whose entries' data are images. */
+struct binary_cache *images_create(void);
+/* The image of an entry that has a binary, with one more user. */
+struct image *image_acquire(struct cached_binary *entry);
+/* The last user's call removes the image from the cache. It accepts NULL. */
+void image_release(struct binary_cache *images, struct image *image);
+
+/* Fills an empty array that clears its elements with the struct source_frame at an address,
+ * innermost first; none if not even the function's extent is known. A function without a name is
+ * called after `file_name`. The texts may be any bytes, and last until the next call. */
+void image_find_frames(struct image *image, const char *file_name, uint64_t address,
+                       GArray *frames);
+/* Whether a look-up has found that the file was overwritten. */
+bool image_was_overwritten(const struct image *image);
+/* Roughly the bytes of memory that it has come to hold. */
+size_t image_weight(const struct image *image);
+
+const struct binary *image_binary(const struct image *image);
+/* The function or cold part that holds an address, by .eh_frame. Its size is 0 if there is none. */
+struct code_range image_find_unwind_entry(struct image *image, uint64_t address);
+/* NULL if it has none there, or is for another ELF machine. */
+const struct frame_rule *image_find_rule(struct image *image, unsigned machine, uint64_t offset);
+
+#endif

@@ -1,8 +1,0 @@
-/* Files in TMPDIR for what is too large to hold in memory. */
-#ifndef DECODER_TEMPORARY_H
-#define DECODER_TEMPORARY_H
-
-/* The descriptor of an empty file that has no name, or -1 with errno set. */
-int temporary_file_create(void);
-
-#endif

@@ -1,0 +1,34 @@
+/* Starts libmmrec with the process, if the environment asks for that, and stops it at exit. */
+#include <dlfcn.h>
+
+#include "recorder/api/exact_link.h"
+#include "recorder/api/hooks_link.h"
+#include "recorder/api/session.h"
+#include "recorder/lanes/options.h"
+
+const struct mmrec_host *mmrec_host;
+
+static const struct mmrec_host *find_host(void)
+{
+    if (!mmrec_environment(MMREC_HOOKS_VARIABLE))
+        return NULL;
+    __typeof__(mmrec_offer_host_1) *offer = dlsym(RTLD_DEFAULT, "mmrec_offer_host_1");
+    if (offer)
+        return offer();
+    dlerror(); /* not the program's error */
+    return NULL;
+}
+
+/* These run before and after the program's own, so that its static objects can record. */
+__attribute__((constructor(101))) static void start(void)
+{
+    if (!mmrec_environment("MMREC_OUTPUT") && !mmrec_exact_hand_over())
+        return;
+    mmrec_host = find_host();
+    mmrec_session_start_from_environment(mmrec_host);
+}
+
+__attribute__((destructor(101))) static void stop(void)
+{
+    mmrec_session_stop_at_exit();
+}

@@ -1,0 +1,243 @@
+/* Begins and ends the macros' scopes. This is the path that has to cost little more than rdtsc,
+ * which does not overlap with other work, so the two quick functions count their instructions.
+ *
+ * The caller holds a scope's start and its token, which is all that its event needs. The lane's
+ * stack repeats the outermost scopes, for when their ends never come: after a crash, a longjmp or
+ * a stop. The token of a scope in a frame is its string id, and its start finds the frame. That of
+ * any other scope says more:
+ *
+ *     | 63  depth  44 | 43  low bits of the profiler's serial  38 | 37  string id  0 |
+ */
+#include "recorder/api/scope.h"
+
+#include "recorder/api/exact_link.h"
+#include "recorder/api/hooks_link.h"
+#include "recorder/api/live_tree.h"
+#include "recorder/api/session.h"
+#include "recorder/api/site.h"
+#include "recorder/lanes/dynamic_label.h"
+
+enum {
+    ID_BITS = 38,
+    SERIAL_BITS = 6,
+    /* The depth of a scope that the stack does not even count. */
+    UNSTACKED = (1 << (64 - ID_BITS - SERIAL_BITS)) - 1,
+};
+_Static_assert(MM_FIRST_DIRECT_ID + MMREC_LARGEST_STRING_STREAM < UINT64_C(1) << ID_BITS,
+               "every id fits in a token");
+
+static const struct mmrec_scope no_scope;
+
+static uint64_t frameless_token(const struct mmrec_lane *lane, uint32_t depth, mmrec_string id)
+{
+    return ((uint64_t)depth << SERIAL_BITS | lane->profiler->serial % (1 << SERIAL_BITS))
+               << ID_BITS |
+           id;
+}
+
+struct mmrec_scope mmrec_scope_push(struct mmrec_lane *lane, bool entered, mmrec_string id)
+{
+    if (id == MMREC_NO_STRING) {
+        mmrec_lane_lose(lane);
+        return no_scope;
+    }
+    uint64_t start = mmrec_lane_now(lane, entered);
+    uint32_t depth = entered ? mmrec_open_scopes(lane->shared) : UNSTACKED;
+    if (depth < MMREC_MOST_FRAMES)
+        return mmrec_push_frame(lane->shared, depth, id, start);
+    if (depth < UNSTACKED)
+        mmrec_set_open_scopes(lane->shared, depth + 1);
+    return (struct mmrec_scope){start, frameless_token(lane, depth, id)};
+}
+
+/* Leaves the lane, if it was entered. */
+static struct mmrec_scope begin(struct mmrec_lane *lane, bool entered, mmrec_string id)
+{
+    struct mmrec_scope scope = mmrec_scope_push(lane, entered, id);
+    if (entered)
+        mmrec_lane_leave(lane);
+    return scope;
+}
+
+__attribute__((noinline)) static struct mmrec_scope begin_slowly(struct mmrec_site *site,
+                                                                 uintptr_t stack)
+{
+    if (mmrec_host)
+        return mmrec_live_tree_begin(site->label, mmrec_host->scope_begin(site, stack));
+    struct mmrec_lane *lane = mmrec_session_lane();
+    if (!lane)
+        return mmrec_live_tree_begin(site->label, no_scope);
+    bool entered = mmrec_lane_enter(lane, stack);
+    return mmrec_live_tree_begin(site->label,
+                                 begin(lane, entered, mmrec_site_label(site, lane, entered)));
+}
+
+/* For an entered lane with a quick meter. Leaves the lane if it succeeds. */
+static inline bool push_quickly(struct mmrec_lane *lane, mmrec_string id, struct mmrec_scope *scope)
+{
+    struct mmrec_side_lane *shared = lane->shared;
+    uint64_t start;
+    uint32_t depth;
+    if (MMREC_UNLIKELY(!mmrec_meter_read_quickly(&lane->meter, &start) ||
+                       (depth = mmrec_open_scopes(shared)) >= MMREC_MOST_FRAMES))
+        return false;
+    *scope = mmrec_push_frame(shared, depth, id, start);
+    mmrec_lane_leave(lane);
+    return true;
+}
+
+MMREC_SERVED struct mmrec_scope mmrec_scope_begin(struct mmrec_site *site)
+{
+    struct mmrec_lane *lane = mmrec_thread.quick_lane;
+    if (MMREC_UNLIKELY(!lane || mmrec_lane_is_busy(lane)))
+        return begin_slowly(site, MMREC_STACK_ADDRESS());
+
+    mmrec_lane_occupy(lane, MMREC_STACK_ADDRESS());
+    mmrec_string id;
+    struct mmrec_scope scope;
+    if (MMREC_LIKELY(mmrec_site_lookup(site, lane, &id) && push_quickly(lane, id, &scope)))
+        return scope;
+    mmrec_lane_leave(lane);
+    return begin_slowly(site, MMREC_STACK_ADDRESS());
+}
+
+/* The fields of a run-time label: texts, and perhaps a number after them. */
+struct fields {
+    const char *const *texts;
+    size_t count;
+    bool has_number;
+    int64_t number;
+};
+
+__attribute__((noinline)) static mmrec_string store_fields(struct mmrec_lane *lane, bool entered,
+                                                           struct fields fields)
+{
+    struct mmrec_text text;
+    mmrec_text_init(&text, lane, entered);
+    for (size_t i = 0; i < fields.count; i++) {
+        if (i)
+            mmrec_text_add_separator(&text);
+        mmrec_text_add_field(&text, fields.texts[i]);
+    }
+    if (fields.has_number) {
+        char digits[MMREC_DIGIT_LIMIT];
+        mmrec_text_add_separator(&text);
+        mmrec_text_add(&text, digits, (size_t)(mmrec_put_signed(digits, fields.number) - digits));
+    }
+    return mmrec_text_store(&text);
+}
+
+__attribute__((always_inline)) static inline mmrec_string intern_fields(struct mmrec_lane *lane,
+                                                                        struct fields fields)
+{
+    struct mmrec_phrase phrase;
+    if (!mmrec_phrase_init(&phrase, lane))
+        return MMREC_NO_STRING;
+    for (size_t i = 0; i < fields.count; i++)
+        mmrec_phrase_add_field(&phrase, fields.texts[i]);
+    if (fields.has_number)
+        mmrec_phrase_add_number(&phrase, fields.number);
+    return MMREC_UNLIKELY(phrase.refusal) ? store_fields(lane, true, fields)
+                                          : mmrec_phrase_intern(&phrase, lane);
+}
+
+static inline struct mmrec_scope pass_on(struct fields fields, uintptr_t stack)
+{
+    return fields.has_number ? mmrec_host->scope_begin_number(fields.texts[0], fields.number, stack)
+                             : mmrec_host->scope_begin_texts(fields.texts, fields.count, stack);
+}
+
+__attribute__((always_inline)) static inline struct mmrec_scope begin_fields(struct fields fields,
+                                                                             uintptr_t stack)
+{
+    struct mmrec_lane *lane = mmrec_session_lane();
+    if (!lane)
+        return mmrec_live_tree_begin(fields.texts[0],
+                                     mmrec_host ? pass_on(fields, stack) : no_scope);
+    bool entered = mmrec_lane_enter(lane, stack);
+    mmrec_string id = entered ? intern_fields(lane, fields) : store_fields(lane, false, fields);
+    struct mmrec_scope scope;
+    if (MMREC_LIKELY(entered && id != MMREC_NO_STRING && mmrec_meter_is_quick(&lane->meter) &&
+                     push_quickly(lane, id, &scope)))
+        return scope;
+    return mmrec_live_tree_begin(fields.texts[0], begin(lane, entered, id));
+}
+
+MMREC_SERVED struct mmrec_scope mmrec_scope_begin_texts(const char *const *texts, size_t count)
+{
+    return count ? begin_fields((struct fields){texts, count, false, 0}, MMREC_STACK_ADDRESS())
+                 : no_scope;
+}
+
+MMREC_SERVED struct mmrec_scope mmrec_scope_begin_number(const char *label, int64_t number)
+{
+    return begin_fields((struct fields){&label, 1, true, number}, MMREC_STACK_ADDRESS());
+}
+
+/* Finds a scope's depth. There is none if it began on another thread or in an earlier recording,
+ * or if it was ended as unfinished when a scope around it ended. */
+static bool locate(const struct mmrec_lane *lane, struct mmrec_scope scope, mmrec_string id,
+                   uint32_t *depth)
+{
+    uint32_t open = mmrec_open_scopes(lane->shared);
+    if (scope.token != id) {
+        *depth = (uint32_t)(scope.token >> (ID_BITS + SERIAL_BITS));
+        return scope.token == frameless_token(lane, *depth, id) &&
+               (*depth < open || *depth == UNSTACKED);
+    }
+    for (*depth = open < MMREC_MOST_FRAMES ? open : MMREC_MOST_FRAMES; (*depth)--;)
+        if (mmrec_frame_start(lane->shared, *depth) == scope.start &&
+            lane->shared->frames[*depth].id == id)
+            return true;
+    return false;
+}
+
+void mmrec_scope_pop(struct mmrec_lane *lane, bool entered, struct mmrec_scope scope,
+                     enum mmrec_event_type type, uint64_t now)
+{
+    mmrec_string id = scope.token & ((UINT64_C(1) << ID_BITS) - 1);
+    uint32_t depth;
+    if (!id || !locate(lane, scope, id, &depth))
+        return;
+    now = now == MMREC_NOW ? mmrec_lane_now(lane, entered) : now;
+    now = now > scope.start ? now : scope.start;
+    if (entered && depth != UNSTACKED)
+        mmrec_lane_unwind(lane, depth + 1, now);
+    struct mmrec_event event = {lane->scope_kind, id, MMREC_THIS_THREAD};
+    int error =
+        mmrec_events_record(lane, entered, &(struct mmrec_record){type, event, scope.start, now});
+    /* A close that has refused the event ends the scope by its frame. */
+    if (depth != UNSTACKED && (!error || mmrec_lane_serial(lane)))
+        mmrec_set_open_scopes(lane->shared, depth);
+}
+
+__attribute__((noinline)) static void end_slowly(struct mmrec_scope scope, uintptr_t stack)
+{
+    struct mmrec_lane *lane = mmrec_session_open_lane();
+    if (lane) {
+        bool entered = mmrec_lane_enter(lane, stack);
+        mmrec_scope_pop(lane, entered, scope, MMREC_TYPE_INTERVAL, MMREC_NOW);
+        if (entered)
+            mmrec_lane_leave(lane);
+    } else if (mmrec_host) {
+        mmrec_host->scope_end(scope);
+    }
+    mmrec_live_tree_end(scope);
+}
+
+MMREC_SERVED void mmrec_scope_end(struct mmrec_scope scope)
+{
+    struct mmrec_lane *lane = mmrec_thread.quick_lane;
+    if (MMREC_UNLIKELY(!lane || mmrec_lane_is_busy(lane))) {
+        end_slowly(scope, MMREC_STACK_ADDRESS());
+        return;
+    }
+
+    mmrec_lane_occupy(lane, MMREC_STACK_ADDRESS());
+    if (MMREC_UNLIKELY(!mmrec_scope_pop_quickly(lane, scope))) {
+        mmrec_lane_leave(lane);
+        end_slowly(scope, MMREC_STACK_ADDRESS());
+        return;
+    }
+    mmrec_lane_leave(lane);
+}

@@ -1,0 +1,124 @@
+/* The .mm_profdata format: its constants, and what mmrec adds within them.
+ * docs/file-format.md describes it in full. Integers are little-endian.
+ *
+ *   file     "MMPD" | u32 version | page...
+ *   page     u8 stream | u32 size, never 0 | payload
+ *   stream   the payloads of its pages, joined: magic | u32 version | records
+ *   event    word kind | word id | u32 thread | u32 A low | u32 B low | u16 B high | u16 A high
+ *   string   (text | 0xFE word id)... 0xFF
+ *   index    word virtual id | word offset into the string stream
+ *
+ * A word has 8 bytes in version 9 and 4 before it. */
+#ifndef MMREC_FORMAT_FORMAT_H
+#define MMREC_FORMAT_FORMAT_H
+
+#include <stdint.h>
+
+#define MM_EXTENSION ".mm_profdata"
+#define MM_LONGEST_PROGRAM 200 /* bytes of the program's name in a profile's */
+/* Appended to a profile's name for the side file, which holds what is not in the profile yet. */
+#define MM_SIDE_SUFFIX ".side"
+
+/* In a recording's folder if the command failed: one line, its status or "signal N". */
+#define MM_FAILURE_NOTE "command-failed"
+
+#define MM_FILE_MAGIC "MMPD"
+#define MM_EVENTS_MAGIC "MMES"
+#define MM_STRINGS_MAGIC "MMSD"
+#define MM_INDEX_MAGIC "MMSI"
+
+enum {
+    MM_OLDEST_VERSION = 7,
+    MM_VERSION = 9,
+    MM_HEADER_SIZE = 8, /* of the file, and of each stream */
+    MM_PAGE_HEADER_SIZE = 5,
+};
+
+enum mm_stream {
+    MM_STREAM_EVENTS,
+    MM_STREAM_STRINGS,
+    MM_STREAM_INDEX,
+    MM_STREAM_COUNT,
+};
+
+enum {
+    MM_ARGUMENT_SEPARATOR = 0x1E,
+    MM_STRING_REFERENCE = 0xFE,
+    MM_STRING_END = 0xFF,
+};
+
+#define MM_LAST_VIRTUAL_ID UINT64_C(100000000)
+#define MM_METADATA_ID UINT64_C(100000001)
+/* Names no string. mmrec pads its files with index entries for this id. */
+#define MM_INVALID_ID UINT64_C(100000002)
+/* From here on, an id is this plus an offset into the string stream, header included. */
+#define MM_FIRST_DIRECT_ID UINT64_C(100000003)
+
+/* Two values of B mark an event's type. Any other is the end of the interval A..B. */
+#define MM_INSTANT_MARK ((UINT64_C(1) << 48) - 1)
+#define MM_INTEGER_MARK ((UINT64_C(1) << 48) - 2)
+#define MM_LAST_TIME (MM_INTEGER_MARK - 1)
+#define MM_VALUE_MASK MM_INSTANT_MARK
+
+/* The kinds of the macros' events. */
+#define MM_KIND_SCOPE "Scope"
+#define MM_KIND_FUNCTION "Function"
+#define MM_KIND_INSTANT "Instant"
+#define MM_KIND_VALUE "Value" /* a level at one moment */
+#define MM_KIND_COUNT "Count" /* an amount to add to its label's total */
+
+/* Kinds with this prefix carry facts about the recording, and are not events of the program. */
+#define MM_KIND_PREFIX "mmrec."
+/* An instant whose label names its thread. The last one wins. */
+#define MM_KIND_THREAD_NAME MM_KIND_PREFIX "thread_name"
+/* The next three qualify the ordinary event that follows them directly in the stream. */
+/* An instant: the time of an integer event, which has no room for one. */
+#define MM_KIND_TIME MM_KIND_PREFIX "time"
+/* An integer: bits 48 to 63 of an integer event's signed 64-bit value, where they are not 0. */
+#define MM_KIND_HIGH_BITS MM_KIND_PREFIX "high_bits"
+/* An instant: the program never ended this interval, so its end is the last time known. */
+#define MM_KIND_UNFINISHED MM_KIND_PREFIX "unfinished"
+
+/* Counted stacks are integer events: the value is the cost, and the id is that of a stack. Stacks
+ * and locations are strings of hexadecimal numbers with a space between them:
+ *
+ *   stack     caller location
+ *   location  origin address module build_id (function file line first_line)...
+ *
+ * The caller is the id of a stack that was stored earlier, or 0. A location's id may be virtual.
+ * The module, build id, function and file are the ids of their texts, or 0.
+ * recorder/offline/location.h says what each means. */
+#define MM_KIND_SAMPLE MM_KIND_PREFIX "sample" /* time on a CPU */
+#define MM_KIND_WAIT MM_KIND_PREFIX "wait"     /* time off it, from the event's time on */
+/* An integer, before the other qualifiers: how many samples the stack stands for, if not 1. */
+#define MM_KIND_SAMPLE_COUNT MM_KIND_PREFIX "count"
+
+/* Frames that are no function's. */
+#define MM_FRAME_KERNEL "[kernel]"           /* system time; any frames of the kernel's follow it */
+#define MM_FRAME_NOT_SAMPLED "[not sampled]" /* time that no sample saw */
+#define MM_FRAME_CUT "[cut stack]"   /* the outermost frame, where the callers are unknown */
+#define MM_FRAME_WAIT_PREFIX "[wait" /* "[wait futex]", or "[wait]" if of no known kind */
+#define MM_FRAME_WAIT_FOR_CPU "[wait for a CPU]"
+
+/* Members of the metadata's object "mmrec". */
+#define MM_FACT_WARNING "warning"
+#define MM_FACT_INCOMPLETE "incomplete"
+#define MM_FACT_INVALID "invalid"
+#define MM_FACT_EXIT_STATUS "exit_status"
+#define MM_FACT_SOURCE "source"   /* the file or crate that a compiler worked on */
+#define MM_FACT_SAMPLER "sampler" /* in every profile with samples: "perf_event" or "timers" */
+/* MM_COSTS_OF_SAMPLES, in a profile whose costs are its samples. Readers ignore any other's. */
+#define MM_FACT_COSTS "costs"
+#define MM_COSTS_OF_SAMPLES "samples"
+/* In an empty profile that stands in for a process's intervals. */
+#define MM_COSTS_MISSING "missing"
+/* What the samples count, and in which unit, if they were copied from perf.data. */
+#define MM_FACT_SAMPLE_COUNTER "sample_counter"
+#define MM_FACT_SAMPLE_UNIT "sample_unit"
+#define MM_FACT_SAMPLE_PERIOD "sample_period" /* "1" if they are all of the counter's events */
+/* Functions that were too hot to probe, with "; " between them. It goes on in "dropped_2" and so
+ * on. A copy without their names has their number. */
+#define MM_FACT_DROPPED "dropped"
+#define MM_FACT_DROPPED_COUNT "dropped_count"
+
+#endif

@@ -1,0 +1,3 @@
+format_sources = files(
+  'extent.c',
+)

@@ -1,0 +1,5 @@
+handles_sources = files(
+  'file_names.c',
+  'handle.c',
+  'handle_strings.c',
+)

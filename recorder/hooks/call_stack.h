@@ -1,0 +1,106 @@
+/* A thread's open calls. They belong to its lane, and so end and are reused with it.
+ *
+ * longjmp, and exceptions in clang's code, leave functions without their exit hooks. So each call
+ * keeps the height of its stack pointer, and one that lies no higher than a later function's return
+ * address is known to be over:
+ *
+ *     | caller's frame | return address | frame of the function |  the hook
+ *                      ^ reach                                  ^ stack         addresses fall ->
+ *
+ * Inlined functions have no frame, and share the stack pointer of the call that holds them. */
+#ifndef MMREC_HOOKS_CALL_STACK_H
+#define MMREC_HOOKS_CALL_STACK_H
+
+#include "recorder/api/scope.h"
+#include "recorder/hooks/call_sites.h"
+#include "recorder/hooks/stack_order.h"
+
+enum {
+    /* A return from further below its call than this may be on another stack. */
+    MMREC_NEAR = 1 << 16,
+};
+
+/* One call of a hook. */
+struct mmrec_hook {
+    uintptr_t function;
+    uintptr_t caller; /* the return address of the frame that the function runs in */
+    uintptr_t place;  /* the hook's own return address */
+    uintptr_t stack;  /* the stack pointer, until its height is put in its place */
+};
+
+struct mmrec_call {
+    struct mmrec_hook entry;
+    struct mmrec_scope scope; /* none for a function that is left out */
+};
+
+struct mmrec_calls {
+    struct mmrec_call *top;
+    struct mmrec_call *last;    /* for which there is room */
+    uint64_t era;               /* in which the quick paths may be used, or 0 */
+    struct mmrec_stacks stacks; /* with no end between threads */
+    struct mmrec_entrances entrances;
+    uint64_t era_of_entrances;
+    struct mmrec_call *root; /* below the first: no call, and never over */
+    bool is_out_of_memory;
+
+    /* The calls of signal handlers that found the lane busy. */
+    _Atomic uint32_t interrupting_count;
+    struct {
+        uintptr_t function;
+        struct mmrec_scope scope;
+    } interrupting[MMREC_MOST_DEFERRED];
+};
+
+/* Counts the starts and ends of dlclose, after which an address may mean another function. It is 0
+ * until the hooks record. */
+extern _Atomic uint64_t mmrec_era __attribute__((visibility("hidden")));
+enum {
+    MMREC_ERA_STEP = 1 << 24 /* the remainder is the number of threads in dlclose */
+};
+
+/* Gives the lane its calls, if it has none. */
+bool mmrec_calls_prepare(struct mmrec_lane *lane);
+
+/* The general paths of the two hooks, for an entered lane. */
+void mmrec_calls_begin(struct mmrec_lane *lane, struct mmrec_hook hook);
+void mmrec_calls_end(struct mmrec_lane *lane, struct mmrec_hook hook);
+
+/* Whether the innermost call lies below a stack pointer, unless that is on an inner stack. */
+static inline bool mmrec_calls_seem_over(const struct mmrec_calls *calls, uintptr_t stack)
+{
+    return calls->top->entry.stack < mmrec_stacks_plain_height(&calls->stacks, stack);
+}
+
+/* Ends, as unfinished, the calls that a stack pointer shows to be over. */
+void mmrec_calls_end_below(struct mmrec_lane *lane, uintptr_t stack);
+
+/* Whether the innermost call is surely still open at an entrance. */
+static inline bool mmrec_call_holds(const struct mmrec_call *top,
+                                    const struct mmrec_entrance *entrance, uintptr_t stack)
+{
+    return entrance->outer
+               ? (uint32_t)top->entry.function == entrance->outer && top->entry.stack >= stack
+               : top->entry.stack >= stack + entrance->reach;
+}
+
+/* The entry of the call that begins inside top. */
+static inline struct mmrec_hook mmrec_call_entry(const struct mmrec_call *top,
+                                                 const struct mmrec_entrance *entrance,
+                                                 struct mmrec_hook hook)
+{
+    hook.stack = entrance->outer ? top->entry.stack : hook.stack + entrance->lift;
+    return hook;
+}
+
+/* Whether an exit hook is that of a call, which is then no deeper in the stack than the hook. A
+ * function that jumps to the hook has dropped its frame, so its caller's counts. */
+static inline bool mmrec_call_is_ended_by(const struct mmrec_call *call, struct mmrec_hook hook)
+{
+    if (MMREC_UNLIKELY(call->entry.function != hook.function))
+        return false;
+    uintptr_t stack = (hook.place == hook.caller ? call - 1 : call)->entry.stack;
+    return MMREC_LIKELY(stack >= hook.stack) &&
+           (MMREC_LIKELY(call->entry.caller == hook.caller) || stack - hook.stack < MMREC_NEAR);
+}
+
+#endif

@@ -1,0 +1,150 @@
+/* Keeps a module for each file whose functions were called, with a place for the id of each.
+ *
+ * Modules are known by fingerprint and functions by offset, so nothing here goes stale when a
+ * library is unloaded. Threads that race may give one function two ids, which get the same name. */
+#include "recorder/hooks/function_ids.h"
+
+#include "recorder/hooks/function_filter.h"
+#include "recorder/hooks/loaded_object.h"
+#include "recorder/lanes/string_writer.h"
+#include "recorder/lanes/thread.h"
+#include "recorder/os/own_stack.h"
+
+enum {
+    /* A module has one entry for this much code. It is tagged as the cache of a site is, since a
+     * forked child has a profile of its own:
+     *
+     *     | 63  serial of the profiler  40 | 34  offset % GRAIN  32 | 31  id  0 |          */
+    GRAIN = 8,
+    ID_BITS = 32,
+};
+
+struct module {
+    struct module *next;
+    uint64_t fingerprint;
+    struct mmrec_code_file file;
+    struct mmrec_choice choice;
+    bool is_unanswered;
+    _Atomic uint64_t arguments; /* the string that its labels end with, tagged */
+    _Atomic uint64_t entries[]; /* few of their pages are ever touched */
+};
+
+static _Atomic(struct module *) modules;
+static _Atomic uint64_t last_id;
+
+struct search {
+    const struct mmrec_image *image;
+    uint64_t fingerprint;
+    struct module *module;
+};
+
+static void create_module(void *context)
+{
+    struct search *search = context;
+    const struct mmrec_image *image = search->image;
+    size_t count = (image->code_end - image->start) / GRAIN + 1;
+    struct module *module = mmrec_system_map(sizeof *module + count * sizeof *module->entries);
+    if (!module)
+        return;
+    module->fingerprint = search->fingerprint;
+    mmrec_image_describe(image, &module->file);
+    module->is_unanswered = !mmrec_choice_init(&module->choice, &module->file);
+    module->next = modules;
+    while (!atomic_compare_exchange_weak(&modules, &module->next, module))
+        continue;
+    search->module = module;
+}
+
+static struct module *find_module(const struct mmrec_image *image)
+{
+    struct search search = {image, mmrec_image_fingerprint(image), NULL};
+    for (struct module *module = modules; module; module = module->next)
+        if (module->fingerprint == search.fingerprint)
+            return module;
+    mmrec_shield_run(create_module, &search);
+    return search.module;
+}
+
+static void warn_of_no_answer(void *profiler)
+{
+    mmrec_profiler_describe(profiler, "warning",
+                            "-f and -x were not applied to every file, because mmrec could not be "
+                            "asked or could not read it");
+}
+
+MMREC_OWN_FRAME static mmrec_string store_arguments(struct mmrec_lane *lane, bool entered,
+                                                    struct module *module)
+{
+    mmrec_string id = module->arguments ^ lane->site_tag;
+    if (id >> MMREC_SITE_VALUE_BITS == 0)
+        return id;
+    if (module->is_unanswered)
+        mmrec_own_stack_run(warn_of_no_answer, lane->profiler);
+    struct mmrec_text text;
+    mmrec_text_init(&text, lane, entered);
+    mmrec_text_add_separator(&text);
+    mmrec_text_add_field(&text, module->file.path);
+    mmrec_text_add_separator(&text);
+    mmrec_text_add_field(&text, module->file.version);
+    id = mmrec_text_store(&text);
+    if (id != MMREC_NO_STRING)
+        module->arguments = lane->site_tag | id;
+    return id;
+}
+
+/* arguments is 0 for code that is in no file. */
+static mmrec_string store_label(struct mmrec_lane *lane, bool entered, const char *file,
+                                uintptr_t address, mmrec_string arguments)
+{
+    char digits[2 * sizeof address], *first = digits + sizeof digits;
+    do
+        *--first = "0123456789abcdef"[address % 16];
+    while (address /= 16);
+    struct mmrec_text text;
+    mmrec_text_init(&text, lane, entered);
+    mmrec_text_add_field(&text, file);
+    mmrec_text_add_field(&text, MMREC_ADDRESS_MARK);
+    mmrec_text_add(&text, first, (size_t)(digits + sizeof digits - first));
+    if (arguments)
+        mmrec_text_add_reference(&text, arguments);
+    return mmrec_text_store(&text);
+}
+
+static mmrec_string create_id(struct mmrec_lane *lane, bool entered, mmrec_string label)
+{
+    mmrec_string id = label == MMREC_NO_STRING ? label : ++last_id;
+    if (id > MM_LAST_VIRTUAL_ID)
+        return MMREC_NO_STRING;
+    if (!entered)
+        return mmrec_string_map(lane->profiler, &id, 1, label) ? MMREC_NO_STRING : id;
+    unsigned char entry[MMREC_INDEX_ENTRY_SIZE];
+    mmrec_put64(entry, id);
+    mmrec_put64(entry + sizeof id, label - MM_FIRST_DIRECT_ID);
+    return mmrec_lane_append(lane, MM_STREAM_INDEX, entry, sizeof entry) ? id : MMREC_NO_STRING;
+}
+
+mmrec_string mmrec_label_function(struct mmrec_lane *lane, bool entered, uintptr_t function)
+{
+    struct mmrec_image image;
+    if (!mmrec_image_find(&image, function))
+        return create_id(lane, entered, store_label(lane, entered, "[no file]", function, 0));
+    struct module *module = find_module(&image);
+    if (!module)
+        return MMREC_NO_STRING;
+    uintptr_t address = function - image.bias, offset = function - image.start;
+    if (!mmrec_choice_includes(&module->choice, address))
+        return MMREC_LEFT_OUT;
+
+    _Atomic uint64_t *entry = &module->entries[offset / GRAIN];
+    uint64_t tag = lane->site_tag | (uint64_t)(offset % GRAIN) << ID_BITS;
+    mmrec_string id = *entry ^ tag;
+    if (id >> ID_BITS == 0)
+        return id;
+    const char *slash = strrchr(module->file.path, '/');
+    id = create_id(lane, entered,
+                   store_label(lane, entered, slash ? slash + 1 : module->file.path, address,
+                               store_arguments(lane, entered, module)));
+    if (id != MMREC_NO_STRING)
+        *entry = tag | id;
+    return id;
+}

@@ -1,0 +1,31 @@
+/* Keeps threads from changing buffers and lanes while a profile is flushed or closed. Passing
+ * through happens once per page; events inside a page never come here. */
+#ifndef MMREC_LANES_FLUSH_LOCK_H
+#define MMREC_LANES_FLUSH_LOCK_H
+
+#include "recorder/os/backoff.h"
+
+struct mmrec_gate {
+    _Atomic uint32_t word; /* how many are inside, and whether it is shut */
+    _Atomic uint32_t waiting;
+};
+
+/* Inside the gate signals are blocked, so that no handler can wait for its own thread or jump out,
+ * and errno is kept. */
+struct mmrec_pass {
+    sigset_t signals;
+    int saved_errno;
+};
+
+/* False means that the profile is closed, or is being flushed for longer than the caller waits. */
+bool mmrec_gate_enter(struct mmrec_gate *gate, struct mmrec_pass *pass, bool may_wait);
+void mmrec_gate_leave(struct mmrec_gate *gate, const struct mmrec_pass *pass);
+
+/* Shuts the gate, and returns whether everyone inside has left. One caller at a time. */
+bool mmrec_gate_shut(struct mmrec_gate *gate, bool for_good);
+void mmrec_gate_reopen(struct mmrec_gate *gate);
+
+/* Shuts it for good in a forked child, which has none of the threads that were inside. */
+void mmrec_gate_abandon(struct mmrec_gate *gate);
+
+#endif

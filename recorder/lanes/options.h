@@ -1,0 +1,34 @@
+/* struct mmrec_options: from a caller of any version, from the environment, and by default. */
+#ifndef MMREC_LANES_OPTIONS_H
+#define MMREC_LANES_OPTIONS_H
+
+#include <stdbool.h>
+
+#include "recorder/mmrec.h"
+
+#define MMREC_DEFAULT_DIRECTORY "mmrec.data"
+#define MMREC_SIZE_EXAMPLES "a size such as 512K, 64M or 2G"
+
+/* Copies given, which may be NULL, older or newer. Fails if it asks for something unknown. */
+int mmrec_options_copy(struct mmrec_options *options, const struct mmrec_options *given);
+
+/* Fills in what is unset from the MMREC_* variables. */
+int mmrec_options_read_environment(struct mmrec_options *options);
+
+/* Fills in what is still unset, except command. */
+void mmrec_options_complete(struct mmrec_options *options);
+
+/* The cause behind a negative errno of the recorder's, other than max_size. It may allocate. */
+const char *mmrec_explain(int error);
+
+/* Leaves "ACTION THING: CAUSE" where options asks for a message, and returns error. */
+int mmrec_options_fail(const struct mmrec_options *options, int error, const char *action,
+                       const char *thing);
+
+/* NULL if it is unset or empty, or if the process runs with raised privileges. */
+const char *mmrec_environment(const char *name);
+
+/* Reads a size such as 4096, 512K, 64M or 2GiB. */
+bool mmrec_parse_size(const char *text, uint64_t *size);
+
+#endif

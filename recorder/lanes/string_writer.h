@@ -1,0 +1,45 @@
+/* Stores strings through a lane. */
+#ifndef MMREC_LANES_STRING_WRITER_H
+#define MMREC_LANES_STRING_WRITER_H
+
+#include "recorder/lanes/lane.h"
+
+enum {
+    MMREC_LONGEST_STRING = 1 << 20,
+};
+
+/* A string being put together in a lane's piece, for which the caller's stack may have no room. */
+struct mmrec_text {
+    struct mmrec_lane *lane; /* NULL if none could be had */
+    size_t total;
+    uint32_t size;
+    bool failed;
+};
+
+/* lane is the thread's own. A caller that has not entered it stores through a shared lane, which
+ * stays locked until mmrec_text_store. */
+void mmrec_text_init(struct mmrec_text *text, struct mmrec_lane *lane, bool entered);
+
+/* Adds bytes that may include argument separators. */
+void mmrec_text_add(struct mmrec_text *text, const char *bytes, size_t length);
+/* Adds a label or an argument, in which a separator is just a bad character. NULL reads "(null)".
+ */
+void mmrec_text_add_field(struct mmrec_text *text, const char *field);
+void mmrec_text_add_separator(struct mmrec_text *text);
+void mmrec_text_add_reference(struct mmrec_text *text, mmrec_string id);
+
+/* Ends the text. Returns the string's id, or MMREC_NO_STRING. */
+mmrec_string mmrec_text_store(struct mmrec_text *text);
+
+/* Stores a lone label. */
+mmrec_string mmrec_text_store_field(struct mmrec_lane *lane, bool entered, const char *field);
+
+/* Whether an id is virtual, or lies in the part of the string stream that is reserved. */
+static inline bool mmrec_string_is_valid(const struct mmrec_profiler *profiler, mmrec_string id)
+{
+    mmrec_frontier frontier =
+        atomic_load_explicit(&profiler->store.header->frontier, memory_order_relaxed);
+    return id <= MM_LAST_VIRTUAL_ID || id - MM_FIRST_DIRECT_ID < mmrec_frontier_strings(frontier);
+}
+
+#endif

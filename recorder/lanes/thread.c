@@ -1,0 +1,246 @@
+/* Attaches threads to profilers, and cleans up after them when they exit or fork. */
+#include "recorder/lanes/thread.h"
+
+#include <errno.h>
+
+#include "recorder/lanes/fork.h"
+#include "recorder/lanes/process_state.h"
+#include "recorder/os/own_stack.h"
+
+MMREC_THREAD_LOCAL struct mmrec_thread mmrec_thread;
+
+static pthread_key_t exit_key;
+static _Atomic bool has_exit_key;
+static _Atomic uint32_t followed_threads;
+
+void mmrec_shield_raise(struct mmrec_shield *shield)
+{
+    shield->saved_errno = errno;
+    mmrec_system_block_signals(&shield->signals);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shield->cancel_state);
+    shield->was_inside = mmrec_thread.is_inside;
+    mmrec_thread.is_inside = true;
+}
+
+void mmrec_shield_lower(const struct mmrec_shield *shield)
+{
+    mmrec_thread.is_inside = shield->was_inside;
+    pthread_setcancelstate(shield->cancel_state, NULL);
+    mmrec_system_restore_signals(&shield->signals);
+    errno = shield->saved_errno;
+}
+
+struct shielded_job {
+    void (*run)(void *context);
+    void *context;
+};
+
+static void run_shielded(void *context)
+{
+    const struct shielded_job *job = context;
+    struct mmrec_shield shield;
+    mmrec_shield_raise(&shield);
+    job->run(job->context);
+    mmrec_shield_lower(&shield);
+}
+
+void mmrec_shield_run(void (*job)(void *context), void *context)
+{
+    mmrec_own_stack_run(run_shielded, &(struct shielded_job){job, context});
+}
+
+void mmrec_profiler_unreference(struct mmrec_profiler *profiler)
+{
+    if (--profiler->references)
+        return;
+    mmrec_lanes_destroy(profiler);
+    mmrec_pool_finish(&profiler->pool);
+    mmrec_store_finish(&profiler->store);
+    mmrec_system_unmap(profiler, sizeof *profiler);
+}
+
+static void leave_lane(struct mmrec_lane **link)
+{
+    struct mmrec_lane *lane = *link;
+    *link = lane->next_of_thread;
+    if (lane == mmrec_thread.session_lane)
+        mmrec_thread.session_lane = mmrec_thread.quick_lane = NULL;
+    struct mmrec_profiler *profiler = lane->profiler; /* none in a forked child */
+    mmrec_lane_release(lane);
+    if (profiler)
+        mmrec_profiler_unreference(profiler);
+}
+
+void mmrec_thread_sweep(void)
+{
+    for (struct mmrec_lane **link = &mmrec_thread.lanes; *link;) {
+        if (mmrec_lane_serial(*link) || *link == mmrec_thread.session_lane) {
+            link = &(*link)->next_of_thread;
+            continue;
+        }
+        leave_lane(link);
+    }
+}
+
+static void leave_lanes(void *unused)
+{
+    (void)unused;
+    while (mmrec_thread.lanes)
+        leave_lane(&mmrec_thread.lanes);
+    mmrec_thread.is_late = true;
+}
+
+static void retire_flushers(void *spares_session)
+{
+    mmrec_system_admit_libc_signals();
+    mmrec_process_retire_flushers(*(bool *)spares_session);
+}
+
+/* This function, the atfork handlers and the destructor also run with recording off, and must then
+ * make no system call. */
+static void leave_profilers(void *unused)
+{
+    (void)unused;
+    if (mmrec_thread.lanes)
+        mmrec_shield_run(leave_lanes, NULL);
+    mmrec_thread.is_late = true;
+    bool was_followed = __atomic_exchange_n(&mmrec_thread.is_followed, false, __ATOMIC_SEQ_CST);
+    /* After pthread_exit in main, a process ends with its last thread, which must not be ours. */
+    if (was_followed && --followed_threads == 0 && mmrec_process_has_open_profilers())
+        mmrec_shield_run(retire_flushers, &(bool){false});
+}
+
+static MMREC_THREAD_LOCAL struct mmrec_fork *own_fork;
+
+static void copy_lanes(void *unused)
+{
+    (void)unused;
+    mmrec_fork_destroy(own_fork); /* a signal handler may fork inside a fork */
+    own_fork = mmrec_fork_create(mmrec_thread.lanes);
+}
+
+static void prepare_fork(void)
+{
+    mmrec_process_prepare_fork();
+    if (mmrec_thread.lanes)
+        mmrec_shield_run(copy_lanes, NULL);
+}
+
+static void end_fork(void)
+{
+    mmrec_fork_destroy(__atomic_exchange_n(&own_fork, NULL, __ATOMIC_RELAXED));
+}
+
+/* The host's own atfork handlers may have run already, and have given the child lanes. */
+static void forget_parents_lanes(void *unused)
+{
+    (void)unused;
+    mmrec_process_forget_parent();
+    struct mmrec_lane **link = &mmrec_thread.lanes;
+    while (*link && mmrec_process_owns((*link)->profiler))
+        link = &(*link)->next_of_thread;
+    *link = NULL;
+    if (mmrec_thread.session_lane && !mmrec_process_owns(mmrec_thread.session_lane->profiler))
+        mmrec_thread.session_lane = mmrec_thread.quick_lane = NULL;
+    mmrec_fork_revive_lanes(own_fork);
+    end_fork();
+}
+
+static void forget_parent(void)
+{
+    if (mmrec_thread.lanes || mmrec_process_has_open_profilers())
+        mmrec_shield_run(forget_parents_lanes, NULL);
+    else
+        mmrec_process_forget_parent();
+    followed_threads = mmrec_thread.is_followed;
+}
+
+pid_t mmrec_thread_fork(pid_t (*fork_function)(void))
+{
+    prepare_fork();
+    pid_t child = fork_function();
+    int saved_errno = errno;
+    if (child)
+        end_fork();
+    else
+        forget_parent();
+    errno = saved_errno;
+    return child;
+}
+
+void mmrec_thread_follow(void)
+{
+    /* Not pthread_once, which makes a system call. The first caller is a constructor. */
+    static _Atomic bool has_tried;
+    if (!has_tried && !atomic_exchange(&has_tried, true)) {
+        pthread_atfork(prepare_fork, end_fork, forget_parent);
+        has_exit_key = pthread_key_create(&exit_key, leave_profilers) == 0;
+    }
+    if (mmrec_thread.is_followed || !has_exit_key || pthread_setspecific(exit_key, &mmrec_thread) ||
+        mmrec_thread.is_late)
+        return;
+    mmrec_thread.is_followed = true;
+    followed_threads++;
+}
+
+/* Early, so that the key is among those for which libc needs no allocation. */
+__attribute__((constructor(101))) static void follow_main_thread(void)
+{
+    mmrec_thread_follow();
+}
+
+/* A plugin that has the static library in it may be unloaded while threads live on, and with
+ * handles open. The macros' profile is closed by another destructor, which may come later. */
+__attribute__((destructor(101))) static void stop_following(void)
+{
+    if (mmrec_process_has_open_profilers())
+        mmrec_shield_run(retire_flushers, &(bool){true});
+    mmrec_own_stack_trim();
+    if (atomic_exchange(&has_exit_key, false))
+        pthread_key_delete(exit_key);
+}
+
+struct mmrec_lane *mmrec_thread_find_lane(const struct mmrec_profiler *profiler)
+{
+    struct mmrec_lane *lane = mmrec_thread.lanes;
+    while (lane && (lane->profiler != profiler || !mmrec_lane_serial(lane)))
+        lane = lane->next_of_thread;
+    return lane;
+}
+
+void mmrec_thread_forgo_tsc(void)
+{
+    mmrec_clock_note_tsc_ban();
+    mmrec_thread.quick_lane = NULL;
+    for (struct mmrec_lane *lane = mmrec_thread.lanes; lane; lane = lane->next_of_thread)
+        if (mmrec_lane_serial(lane))
+            mmrec_lane_forgo_tsc(lane);
+}
+
+static void attach(void *profiler_pointer)
+{
+    struct mmrec_profiler *profiler = profiler_pointer;
+    if (mmrec_thread_find_lane(profiler)) /* a signal handler has attached the thread just now */
+        return;
+    mmrec_clock_check_tsc_ban();
+    mmrec_thread_sweep();
+    struct mmrec_lane *lane = mmrec_lane_acquire(profiler);
+    if (!lane)
+        return;
+    profiler->references++;
+    lane->late_thread = mmrec_thread.is_late ? lane->thread : 0;
+    lane->next_of_thread = mmrec_thread.lanes;
+    mmrec_thread.lanes = lane;
+    if (mmrec_clock_has_tsc_ban())
+        mmrec_thread_forgo_tsc();
+    mmrec_thread_follow();
+}
+
+struct mmrec_lane *mmrec_thread_lane(struct mmrec_profiler *profiler)
+{
+    struct mmrec_lane *lane = mmrec_thread_find_lane(profiler);
+    if (lane || mmrec_thread.is_inside || mmrec_flusher_is_self() || !mmrec_process_owns(profiler))
+        return lane;
+    mmrec_shield_run(attach, profiler);
+    return mmrec_thread_find_lane(profiler);
+}

@@ -1,0 +1,7 @@
+os_sources = files(
+  'arena.c',
+  'backoff.c',
+  'disk_reserve.c',
+  'own_stack.c',
+  'system.c',
+)

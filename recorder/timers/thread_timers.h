@@ -1,0 +1,53 @@
+/* Each sampled thread's timer and alternate signal stack. Unless a comment says otherwise, a
+ * function needs channel_enter(). */
+#ifndef MMREC_TIMERS_THREAD_TIMERS_H
+#define MMREC_TIMERS_THREAD_TIMERS_H
+
+#include <signal.h>
+
+#include "recorder/timers/protocol.h"
+
+enum {
+    /* glibc's SIGSETXID, with which setuid() reaches every thread. glibc lets no program block it,
+     * wait for it or set its action, and the Go and sanitizer runtimes leave it alone. */
+    TIMER_SIGNAL = 33
+};
+
+/* It lies at the top of a mapping that is reused, but never unmapped:
+ *
+ *     | guard | alternate signal stack | the handler's own stack | struct thread | */
+struct thread {
+    _Alignas(16) void (*routine)(void); /* the program's, of either type that starts a thread */
+    void *argument;
+    size_t index;
+    _Atomic uint32_t id; /* 0 unless the thread runs */
+    _Atomic int timer;   /* or -1 */
+    uintptr_t stack_top;
+    unsigned lost_in_a_row;
+};
+
+void threads_initialize(void);
+/* For a thread that is about to start. NULL if there is no room. */
+struct thread *thread_allocate(void);
+/* Needs no channel_enter(). */
+void thread_release(struct thread *thread);
+/* Samples the calling thread until it ends. */
+void thread_begin(struct thread *thread, const void *stack_top);
+void thread_delete_timer(struct thread *thread);
+
+/* These two surround a change of the calling thread's alternate signal stack. The second returns
+ * whether the stack is the program's own, and has little room. */
+void thread_pause(void);
+bool thread_resume(void);
+/* Turns sigaltstack()'s description of our stack into that of none. Needs no channel_enter(). */
+void thread_hide_signal_stack(stack_t *stack);
+
+/* In the child of a fork. */
+void threads_fork(void);
+/* Sends the CPU time of each thread and of the process. */
+void threads_send_times(void);
+/* After channel_silence(), in place of channel_enter(): deletes every timer, and returns when no
+ * thread has a system call of ours ahead of it. */
+void threads_disarm(void);
+
+#endif

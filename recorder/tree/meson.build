@@ -1,0 +1,4 @@
+tree_sources = files(
+  'tree.c',
+  'tree_filter.c',
+)

@@ -1,0 +1,180 @@
+/* What every verb shares: the common options, the inputs, the output, and how a run ends. */
+#include "tools/mmprof/cli/invocation.h"
+
+#include "analyzers/text/escape.h"
+#include "tools/mmprof/cli/arguments.h"
+#include "tools/mmprof/cli/progress_line.h"
+
+enum {
+    WARNING_LIMIT = 20
+};
+
+void report(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_autoptr(GString) line = g_string_new("mmprof: ");
+    escape_terminal(line, valid);
+    escape_ci_commands(line, true);
+    meter_stop();
+    fprintf(stderr, "%s\n", line->str);
+}
+
+static bool check_choice(const struct cost_choice *choice, GError **error)
+{
+    if (choice->uses_cpu + choice->uses_waits + choice->uses_intervals > 1)
+        return FAIL_USAGE(error,
+                          "--cpu, --wall and --intervals each say what the costs are; give one");
+    if (choice->uses_intervals && (choice->event || choice->counts_samples))
+        return FAIL_USAGE(error, "--intervals leaves samples out, so it cannot go with %s",
+                          choice->counts_samples ? "--samples" : "--event");
+    return !(choice->uses_waits && choice->counts_samples) ||
+           FAIL_USAGE(error, "waits are measured, not sampled, so --wall cannot go with --samples");
+}
+
+bool command_parse(struct command *command, const GOptionEntry *options, GError **error)
+{
+    const struct verb *verb = command->verb;
+    g_autofree char *format = NULL;
+    g_autofree char *formats = verb->formats ? option_list_choices(verb->formats) : NULL;
+    g_autofree char *format_help =
+        g_strconcat("Write ", formats, verb->needs_format ? "" : " (default: the first)", NULL);
+    /* Text is taken as file names, which GLib leaves as they are whatever the locale. */
+    const GOptionEntry format_options[] = {
+        {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format, format_help, "FORMAT"},
+        {0},
+    };
+    g_auto(GStrv) threads = NULL;
+    gboolean counts_samples = false, uses_intervals = false, hides_inlined = false;
+    gboolean uses_cpu = false, uses_waits = false, uses_debuginfod = false;
+    const GOptionEntry common_options[] = {
+        {"cpu", 0, 0, G_OPTION_ARG_NONE, &uses_cpu,
+         "Costs are the time on a CPU (default, unless there are scopes, hooks or probes)", NULL},
+        {"wall", 0, 0, G_OPTION_ARG_NONE, &uses_waits, "Costs are the time on a CPU and the waits",
+         NULL},
+        {"intervals", 0, 0, G_OPTION_ARG_NONE, &uses_intervals,
+         "Costs are those of scopes, hooks and probes, or of a perf.data's spans", NULL},
+        {"event", 0, 0, G_OPTION_ARG_FILENAME, &command->event,
+         "Take the samples of a perf.data from this event (default: the first)", "NAME"},
+        {"samples", 0, 0, G_OPTION_ARG_NONE, &counts_samples,
+         "Weigh each sample as 1, not by its period", NULL},
+        {"no-inline", 0, 0, G_OPTION_ARG_NONE, &hides_inlined,
+         "Give the cost of an inlined function to its caller", NULL},
+        {"debuginfod", 0, 0, G_OPTION_ARG_NONE, &uses_debuginfod,
+         "Ask the servers in $DEBUGINFOD_URLS for the debug files of a perf.data", NULL},
+        {"thread", 't', 0, G_OPTION_ARG_FILENAME_ARRAY, &threads,
+         "Only the thread with this id, or threads whose name matches; repeats", "ID|GLOB"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &command->output_path,
+         "Write to FILE instead of standard output", "FILE"},
+        {0},
+    };
+    static const GOptionEntry none[] = {{0}};
+    const GOptionEntry *const tables[] = {verb->formats ? format_options : none,
+                                          options ? options : none, common_options, NULL};
+    g_autofree char *name = g_strconcat("mmprof ", verb->name, NULL);
+    g_autofree char *summary = g_strconcat(verb->purpose, ".\n\n" INPUT_HELP, NULL);
+    const struct help help = {name, verb->operands ? verb->operands : "[INPUT...]", summary,
+                              verb->examples};
+    if (!words_parse(&command->words, tables, &help, error))
+        return false;
+    command->inputs.choice =
+        (struct cost_choice){command->event, counts_samples, uses_intervals, hides_inlined,
+                             uses_cpu,       uses_waits,     uses_debuginfod};
+    if (!check_choice(&command->inputs.choice, error))
+        return false;
+    for (char **thread = threads; thread && *thread; thread++)
+        inputs_select_thread(&command->inputs, *thread);
+    if (command->output_path && !*command->output_path)
+        return FAIL_USAGE(error, "--output takes the name of a file, or - for standard output");
+    if (verb->needs_format && !format)
+        return FAIL_USAGE(error, "%s needs --format, which takes %s", verb->name, formats);
+    return !verb->formats ||
+           option_parse_choice("--format", format, verb->formats, &command->format, error);
+}
+
+void command_share_choices(const struct command *command, struct inputs *inputs)
+{
+    inputs->choice = command->inputs.choice;
+    inputs->option_in_time = command->inputs.option_in_time;
+    const GPtrArray *patterns = command->inputs.thread_patterns;
+    for (unsigned i = 0; i < patterns->len; i++)
+        inputs_select_thread(inputs, patterns->pdata[i]);
+}
+
+void command_take_warnings(struct command *command, const GPtrArray *warnings)
+{
+    for (unsigned i = 0; i < warnings->len; i++)
+        inputs_warn(&command->inputs, "%s", (const char *)warnings->pdata[i]);
+}
+
+bool command_add_inputs(struct command *command, GError **error)
+{
+    struct inputs *inputs = &command->inputs;
+    for (char **word = command->words + 1; *word; word++)
+        if (!inputs_add(inputs, *word, error))
+            return false;
+    return inputs->files->len || inputs_add(inputs, DEFAULT_INPUT, error);
+}
+
+bool command_open(struct command *command, GError **error)
+{
+    return command_add_inputs(command, error) &&
+           output_open(&command->output, command->output_path, &command->inputs, error);
+}
+
+bool command_export(struct command *command, exporter *export,
+                    const struct mmprof_export_options *options, GError **error)
+{
+    static const struct mmprof_export_options defaults = {0};
+    return command_open(command, error) &&
+           export(&command->inputs, options ? options : &defaults, &command->output.writer, error);
+}
+
+static void report_warnings(const GPtrArray *warnings)
+{
+    for (unsigned i = 0; i < MIN(warnings->len, WARNING_LIMIT); i++)
+        report("warning: %s", (const char *)warnings->pdata[i]);
+    if (warnings->len > WARNING_LIMIT)
+        report("warning: and %u more; mmprof info describes each input",
+               warnings->len - WARNING_LIMIT);
+}
+
+static enum exit_status report_failure(const struct command *command, const GError *error)
+{
+    if (error->domain == G_OPTION_ERROR) {
+        report("%s; see mmprof %s --help", error->message, command->verb->name);
+        return EXIT_USAGE;
+    }
+    if (error->code == EPIPE) /* The reader has all that it wants. */
+        return command->verdict;
+    report("%s", error->message);
+    return error->code == ERROR_NOT_COMPARABLE ? EXIT_NOT_COMPARABLE : EXIT_ERROR;
+}
+
+enum exit_status command_run(const struct verb *verb, char **words)
+{
+    struct command command = {.verb = verb, .words = g_strdupv(words)};
+    inputs_init(&command.inputs);
+    g_autoptr(GError) error = NULL;
+    meter_start();
+    bool is_done = verb->run(&command, &error) && output_commit(&command.output, &error);
+    meter_stop();
+    if (!is_done)
+        output_explain_failure(&command.output, &error);
+    output_finish(&command.output);
+    report_warnings(command.inputs.warnings);
+
+    inputs_finish(&command.inputs);
+    g_strfreev(command.words);
+    g_free(command.output_path);
+    g_free(command.event);
+    return is_done ? command.verdict : report_failure(&command, error);
+}
+
+enum exit_status command_show_help(const struct verb *verb)
+{
+    return command_run(verb, (char *[]){(char[]){"help"}, (char[]){"--help"}, NULL});
+}

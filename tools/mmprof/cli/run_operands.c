@@ -1,0 +1,55 @@
+/* What the verbs that compare share. */
+#include "tools/mmprof/cli/run_operands.h"
+
+void runs_init(struct runs *runs, const struct command *command)
+{
+    *runs = (struct runs){g_new(struct run, g_strv_length(command->words)), 0};
+    for (char **word = command->words + 1; *word; word++)
+        run_init(&runs->runs[runs->count++], *word);
+    if (runs->count == 0)
+        run_init(&runs->runs[runs->count++], DEFAULT_INPUT);
+    for (size_t i = 0; i < runs->count; i++)
+        command_share_choices(command, &runs->runs[i].inputs);
+}
+
+void runs_finish(struct runs *runs)
+{
+    for (size_t i = 0; i < runs->count; i++)
+        run_finish(&runs->runs[i]);
+    g_free(runs->runs);
+}
+
+bool runs_read(struct runs *runs, struct command *command, GError **error)
+{
+    for (size_t number = 0; number < runs->count; number++) {
+        struct run *run = &runs->runs[number];
+        bool is_read = run_read(run, error);
+        command_take_warnings(command, run->warnings);
+        if (!is_read)
+            return false;
+    }
+    return true;
+}
+
+bool runs_open_output(const struct runs *runs, struct command *command, GError **error)
+{
+    /* Reading reports an input that is not there. */
+    for (size_t i = 0; i < runs->count; i++)
+        inputs_add(&command->inputs, runs->runs[i].name, NULL);
+    return output_open(&command->output, command->output_path, &command->inputs, error);
+}
+
+void runs_warn_of_doubts(const struct runs *runs, struct command *command)
+{
+    const struct run *first = runs->runs;
+    for (const struct run *run = first; run < first + runs->count; run++) {
+        if (run->failure)
+            inputs_warn(&command->inputs, "the command recorded in %s %s", run->name, run->failure);
+        for (size_t i = 0; i < CONDITION_COUNT; i++)
+            if (first->conditions[i] && run->conditions[i] &&
+                strcmp(first->conditions[i], run->conditions[i]) != 0)
+                inputs_warn(&command->inputs,
+                            "%s and %s differ in %s, which alone can change costs", first->name,
+                            run->name, condition_keys[i]);
+    }
+}

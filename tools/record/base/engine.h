@@ -1,0 +1,53 @@
+/* A way to record, as the driver sees it. The driver calls an engine's steps in the order in which
+ * they stand here. Every step but `check` may be NULL. */
+#ifndef TOOLS_RECORD_BASE_ENGINE_H
+#define TOOLS_RECORD_BASE_ENGINE_H
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include "decoder/base/error.h"
+#include "tools/record/base/request.h"
+
+/* One recording, from the driver's side. It lasts until the engines are destroyed. */
+struct session {
+    const struct request *request;
+    const char *folder;    /* absolute */
+    char **command;        /* what is run; `prepare` may wrap it. Empty with -p. */
+    _Atomic pid_t process; /* the command's, or that of -p; known from `attach` on */
+    bool is_traced;        /* set by an engine's `attach` that makes mmrec the command's tracer */
+    bool has_ended;        /* the command has been waited for, so the next two are known */
+    int status;
+    struct rusage usage;
+};
+
+struct engine {
+    /* Finds out whether the engine can record, before any file is changed, and returns the state
+     * that the other steps get. NULL without an error means that it has nothing to do. */
+    void *(*check)(const struct request *request, GError **error);
+    /* Before the fork: sets the environment that the command inherits. */
+    bool (*prepare)(void *state, struct session *session, GError **error);
+    /* The process is a child that has yet to exec the command, or else that of -p. The signals that
+     * the driver awaits are blocked by now, so new threads do not take them. */
+    bool (*attach)(void *state, struct session *session, GError **error);
+
+    /* While the command runs. `serve` follows each wake-up of the driver, which also polls
+     * `descriptor`. `resume` gets each stop that waitpid() reports to a tracer, and returns whether
+     * the thread stays stopped for job control. */
+    int (*descriptor)(void *state);
+    void (*serve)(void *state);
+    bool (*resume)(void *state, pid_t thread, int status);
+    /* Called once: when the command ends, or earlier for --duration or an interrupted -p. */
+    void (*stop)(void *state, const struct session *session);
+
+    /* Completes the engine's profiles. It sets no error if the user has been told the cause. */
+    bool (*finish)(void *state, struct session *session, GError **error);
+    /* Why the folder has no profile. The caller frees the text. */
+    char *(*explain_empty)(void *state);
+    void (*destroy)(void *state);
+};
+
+extern const struct engine scopes_engine, hooks_engine, probes_engine, exact_engine, sampler_engine,
+    watcher_engine;
+
+#endif

@@ -1,0 +1,38 @@
+/* What the user asked mmrec to do. */
+#ifndef TOOLS_RECORD_BASE_REQUEST_H
+#define TOOLS_RECORD_BASE_REQUEST_H
+
+#include <glib.h>
+
+#include "bpf/sites/settings.h"
+
+struct request {
+    char *output;
+    char *counter; /* from --counter or MMREC_COUNTER, or NULL */
+    char *max_size;
+    char **includes; /* the globs of -f, or NULL */
+    char **excludes; /* the globs of -x, or NULL */
+    gboolean no_probes;
+    gboolean hooks;
+    gboolean no_hooks;
+    gboolean list_counters;
+    gboolean version;
+    char **command; /* empty with -p */
+
+    int process;       /* to attach to, or 0 */
+    uint64_t delay;    /* in nanoseconds, before sampling starts */
+    uint64_t duration; /* in nanoseconds from then on, or 0 */
+
+    gboolean sample; /* also beside intervals */
+    unsigned rate;   /* in Hz, or 0 */
+    gboolean debuginfod;
+
+    /* For the collector alone. */
+    struct probe_settings probes;
+    char *saved_list;
+    gboolean list;
+    gboolean no_ptrace;
+    const char *probe_option; /* one of these options that was given, or NULL */
+};
+
+#endif

@@ -1,0 +1,140 @@
+/* Intervals come from the first of these that applies: the exact counter, hooks, probes, the
+ * program's own scopes. The sampler runs where none does, and beside any of them on request. */
+#include "tools/record/engine_choice.h"
+
+#include <stdlib.h>
+
+#include "decoder/elf/libraries.h"
+#include "recorder/hooks/protocol.h"
+#include "tools/record/base/message.h"
+#include "tools/record/counter_check.h"
+
+static enum recorder_use find_recorder_use(const struct request *request)
+{
+    g_autofree char *path = request->process ? NULL : g_find_program_in_path(request->command[0]);
+    struct binary *binary = path ? binary_open(path, NULL) : NULL;
+    const enum recorder_use use = binary ? libraries_find_recorder(binary) : RECORDER_UNUSED;
+    binary_close(binary);
+    return use;
+}
+
+/* libmmrec records by itself, once the environment names a folder. */
+static void *check_scopes(const struct request *request, GError **error)
+{
+    (void)error;
+    const char *command = request->command[0];
+    if (find_recorder_use(request) == RECORDER_LINKED)
+        return g_strdup_printf("%s links libmmrec, but opened no profile", command);
+    return g_strdup_printf("%s did not use libmmrec; add MMREC_SCOPE to it and link it with "
+                           "`pkg-config --libs mmrec`",
+                           command);
+}
+
+static char *explain_lack_of_scopes(void *explanation)
+{
+    return g_strdup(explanation);
+}
+
+const struct engine scopes_engine = {
+    .check = check_scopes,
+    .explain_empty = explain_lack_of_scopes,
+    .destroy = g_free,
+};
+
+static bool add(struct engine_choice *choice, const struct engine *engine,
+                const struct request *request, GError **error)
+{
+    void *state = engine->check(request, error);
+    if (state)
+        choice->engines[choice->count++] = (struct chosen_engine){engine, state};
+    return state;
+}
+
+/* Hooks record the whole run, so they are not the default for a part of it. */
+static bool may_use_hooks(const struct request *request)
+{
+    return !request->no_hooks && !request->no_probes && !request->probe_option &&
+           !request->process && (!request->duration || request->sample);
+}
+
+static bool try_hooks(struct engine_choice *choice, const struct request *request, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (add(choice, &hooks_engine, request, &failure) || !failure)
+        return true;
+    if (request->hooks)
+        return FAIL(error, failure->code, "cannot use the function hooks: %s", failure->message);
+    say("cannot use the function hooks: %s. Going on as with --no-hooks", failure->message);
+    return true;
+}
+
+/* -x and --counter mean something to a program's scopes. Without scopes, only probes serve them. */
+static bool asks_for_probes(const struct request *request, enum recorder_use use)
+{
+    if (request->includes || request->probe_option)
+        return true;
+    return !request->no_probes && (request->excludes || request->probes.counter) &&
+           (use == RECORDER_UNUSED || request->duration);
+}
+
+static bool choose_intervals(struct engine_choice *choice, const struct request *request,
+                             GError **error)
+{
+    if (counters_is_exact(request->counter))
+        return add(choice, &exact_engine, request, error);
+    if (may_use_hooks(request) && !try_hooks(choice, request, error))
+        return false;
+    if (choice->count)
+        return true;
+
+    const enum recorder_use use = find_recorder_use(request);
+    if (asks_for_probes(request, use)) {
+        g_autoptr(GError) failure = NULL;
+        if (add(choice, &probes_engine, request, &failure))
+            return true;
+        if (failure) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return false;
+        }
+        choice->lacks_probes = true;
+    } else if (use == RECORDER_LINKED && !request->no_probes) {
+        choice->why_not_sampled = "it links libmmrec, so it was not sampled; add --sample";
+    } else if (!request->no_probes && !request->probes.counter) {
+        return true;
+    }
+    return request->process || add(choice, &scopes_engine, request, error);
+}
+
+/* The watcher comes first, so that it finishes before another engine rewrites the profiles. */
+static void add_watcher(struct engine_choice *choice, const struct request *request)
+{
+    if (!add(choice, &watcher_engine, request, NULL))
+        return;
+    const struct chosen_engine watcher = choice->engines[choice->count - 1];
+    memmove(choice->engines + 1, choice->engines, (choice->count - 1) * sizeof watcher);
+    choice->engines[0] = watcher;
+}
+
+bool engine_choice_init(struct engine_choice *choice, const struct request *request, GError **error)
+{
+    *choice = (struct engine_choice){0};
+    unsetenv(MMREC_HOOKS_VARIABLE); /* that of an mmrec around this one */
+    if (!choose_intervals(choice, request, error))
+        return false;
+    /* Scopes alone do not end with --duration. */
+    if (!choice->count || request->sample || (request->duration && choice->why_not_sampled)) {
+        choice->why_not_sampled = NULL;
+        if (!add(choice, &sampler_engine, request, error))
+            return false;
+    }
+    add_watcher(choice, request);
+    return true;
+}
+
+void engine_choice_finish(struct engine_choice *choice)
+{
+    FOR_EACH_ENGINE (chosen, choice)
+        if (chosen->engine->destroy)
+            chosen->engine->destroy(chosen->state);
+    choice->count = 0;
+}

@@ -1,0 +1,290 @@
+/* Keeps each thread's open intervals on this side, so that they outlast the process. The ring lies
+ * in the program's address space, where a stray write can reach it, so no index in it is trusted.
+ */
+#include "tools/record/exact/record_decoder.h"
+
+#include "tools/record/base/program_title.h"
+#include "tools/record/exact/label_ids.h"
+
+enum {
+    /* Above any id of the system's, for threads that got the id of an earlier one. */
+    FIRST_SPARE_ID = 1 << 30,
+    LONGEST_TEXT = 4 * EXACT_LONGEST_TEXT,
+};
+
+struct interval {
+    struct builder_event event;
+    uint64_t start;
+};
+
+struct thread {
+    GArray *open; /* of struct interval; NULL unless the thread is alive */
+    struct thread_total total;
+};
+
+struct transcript {
+    struct process *process;
+    struct labels labels;
+    GString *text;
+    uint64_t number;
+    const GArray *answer;
+    bool has_entered;
+    GHashTable *thread_ids;
+    struct thread threads[EXACT_MOST_THREADS + 1];
+};
+
+struct transcript *transcript_create(struct process *process, struct chooser *chooser)
+{
+    struct transcript *transcript = g_new0(struct transcript, 1);
+    transcript->process = process;
+    labels_init(&transcript->labels, process, chooser);
+    transcript->text = g_string_new(NULL);
+    transcript->thread_ids = g_hash_table_new(NULL, NULL);
+    return transcript;
+}
+
+static struct builder_event make_event(struct transcript *transcript, const struct thread *thread,
+                                       enum kind kind, uint32_t label)
+{
+    struct labels *labels = &transcript->labels;
+    struct builder_event event = {labels_kind(labels, kind), MM_INVALID_ID, thread->total.thread};
+    if (kind == KIND_FUNCTION)
+        event.text = labels_function(labels, label);
+    else if (!label)
+        event.text = labels_text(labels, transcript->text->str);
+    else if (labels_site(labels, label))
+        event.text = labels_site(labels, label)->label;
+    return event;
+}
+
+static void begin_interval(struct transcript *transcript, struct thread *thread, enum kind kind,
+                           uint32_t label)
+{
+    struct interval interval = {make_event(transcript, thread, kind, label), thread->total.end};
+    g_array_append_val(thread->open, interval);
+    transcript->process->has_intervals = true;
+}
+
+static bool end_interval(struct transcript *transcript, struct thread *thread, bool is_finished)
+{
+    if (!thread->open->len)
+        return false;
+    guint depth = thread->open->len - 1;
+    const struct interval *interval = &g_array_index(thread->open, struct interval, depth);
+    builder_add_interval(transcript->process->builder, &interval->event, interval->start,
+                         thread->total.end, !is_finished);
+    g_array_set_size(thread->open, depth);
+    return true;
+}
+
+static void start_thread(struct transcript *transcript, struct thread *thread, uint32_t id)
+{
+    if (g_hash_table_contains(transcript->thread_ids, GUINT_TO_POINTER(id)))
+        id = FIRST_SPARE_ID + g_hash_table_size(transcript->thread_ids);
+    g_hash_table_add(transcript->thread_ids, GUINT_TO_POINTER(id));
+    *thread = (struct thread){g_array_new(FALSE, FALSE, sizeof(struct interval)), {.thread = id}};
+}
+
+static void end_thread(struct transcript *transcript, struct thread *thread)
+{
+    while (end_interval(transcript, thread, false))
+        continue;
+    if (transcript->has_entered)
+        g_array_append_val(transcript->process->totals, thread->total);
+    else
+        transcript->process->startup += thread->total.end;
+    g_clear_pointer(&thread->open, g_array_unref);
+}
+
+/* For the records whose operand is the thread's count. False for one that makes no sense. */
+static bool take_event(struct transcript *transcript, struct thread *thread,
+                       const struct exact_record *record)
+{
+    struct process *process = transcript->process;
+    struct builder_event event;
+    uint64_t now = record->operand;
+    if (!thread->open || now < thread->total.end)
+        return record->type == EXACT_THREAD_END && !thread->open; /* clone has failed */
+    thread->total.end = now;
+
+    switch (record->type) {
+    case EXACT_SCOPE:
+    case EXACT_FUNCTION:
+        begin_interval(transcript, thread, record->type == EXACT_SCOPE ? KIND_SCOPE : KIND_FUNCTION,
+                       record->label);
+        return true;
+    case EXACT_END:
+    case EXACT_CUT:
+        return end_interval(transcript, thread, record->type == EXACT_END);
+    case EXACT_INSTANT:
+        event = make_event(transcript, thread, KIND_INSTANT, record->label);
+        builder_add_instant(process->builder, &event, now);
+        return true;
+    case EXACT_VALUE:
+        event = make_event(transcript, thread, KIND_VALUE, record->label);
+        builder_add_value(process->builder, &event, (int64_t)transcript->number, now);
+        return true;
+    case EXACT_LOST:
+        builder_add_lost(process_builder(process), 1);
+        return true;
+    case EXACT_THREAD_NAME:
+        builder_name_thread(process_builder(process), thread->total.thread, 0,
+                            transcript->text->str);
+        return true;
+    case EXACT_THREAD_END:
+        end_thread(transcript, thread);
+        return true;
+    case EXACT_ENTRY:
+        transcript->has_entered = true;
+        process->startup += thread->total.start = now;
+        return true;
+    case EXACT_UNKNOWN_INSTRUCTION:
+        process_invalidate(process,
+                           "got SIGILL for an instruction that Valgrind does not know (%s); build "
+                           "it without AVX-512 or -march=native, for -march=x86-64-v3 at most",
+                           transcript->text->str);
+        return true;
+    case EXACT_STACK_SWITCH:
+        process_invalidate(process, "switched stacks inside a function that -f selects, whose end "
+                                    "is therefore unknown; leave such functions out with -x");
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void replace(char **place, char *text)
+{
+    g_free(*place);
+    *place = text;
+}
+
+/* Returns false for any other record than those that a process starts with. */
+static bool take_introduction(struct process *process, const struct exact_record *record,
+                              const char *text)
+{
+    if (record->type == EXACT_COMMAND) {
+        g_strfreev(process->arguments);
+        process->arguments = g_strsplit(text, EXACT_ARGUMENT_SEPARATOR, 0);
+    } else if (record->type == EXACT_CPU) {
+        replace(&process->cpu_features, g_strdup(text));
+    } else if (record->type == EXACT_VERSION) {
+        replace(&process->counter_version, g_strdup(text));
+    } else if (record->type == EXACT_PROGRAM) {
+        process->program = program_name(text, process->arguments);
+        process->id = (uint32_t)record->operand;
+        process->is_forked = record->label;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool take(struct transcript *transcript, const struct exact_record *record)
+{
+    struct process *process = transcript->process;
+    const char *text = transcript->text->str;
+    if (!process->program)
+        return take_introduction(process, record, text);
+    if (record->thread >= G_N_ELEMENTS(transcript->threads))
+        return false;
+    struct thread *thread = &transcript->threads[record->thread];
+    struct site *site;
+
+    switch (record->type) {
+    case EXACT_NUMBER:
+        transcript->number = record->operand;
+        return true;
+    case EXACT_LABEL:
+        labels_add_site(&transcript->labels, text);
+        return true;
+    case EXACT_COUNT:
+        if (!(site = labels_site(&transcript->labels, record->label)))
+            return false;
+        site->is_count = true;
+        site->total += record->operand;
+        return true;
+    case EXACT_THREAD_START:
+        if (thread->open)
+            return false;
+        start_thread(transcript, thread, (uint32_t)record->operand);
+        return true;
+    case EXACT_SELECT:
+        if (transcript->labels.chooser)
+            transcript->answer = chooser_choose(transcript->labels.chooser, text);
+        return true;
+    case EXACT_TIMER:
+        process->warning = "the program set a kernel timer, and saw real time pass from then on";
+        return true;
+    case EXACT_INEXACT_ARITHMETIC:
+        process->has_inexact_arithmetic = true;
+        return true;
+    case EXACT_EXEC:
+    case EXACT_EXEC_FAILED:
+        process->ending = record->type == EXACT_EXEC ? ENDING_EXEC : ENDING_UNSEEN;
+        replace(&process->next_program, g_strdup(text));
+        return true;
+    case EXACT_EXIT:
+    case EXACT_KILLED:
+        process->ending = record->type == EXACT_EXIT ? ENDING_EXIT : ENDING_SIGNAL;
+        process->status = (int)record->operand;
+        return true;
+    default:
+        return take_event(transcript, thread, record);
+    }
+}
+
+const GArray *transcript_read(struct transcript *transcript, struct exact_memory *memory)
+{
+    GString *text = transcript->text;
+    uint64_t at = memory->read, written = memory->written;
+    bool is_sound = written - at <= EXACT_RING_SIZE;
+    for (at = is_sound ? at : written; at != written; at++) {
+        const struct exact_record record = memory->ring[at % EXACT_RING_SIZE];
+        if (record.type != EXACT_TEXT) {
+            transcript->answer = NULL;
+            is_sound &= take(transcript, &record);
+            if (text->len)
+                g_string_truncate(text, 0);
+        } else if (text->len < LONGEST_TEXT) {
+            g_string_append_len(text, (const char *)&record.operand,
+                                (gssize)MIN(record.label, sizeof record.operand));
+        }
+    }
+    memory->read = at;
+    if (!is_sound && transcript->process->program)
+        process_invalidate(transcript->process,
+                           "wrote over the counter's memory; look for a wild pointer in it");
+    return transcript->answer;
+}
+
+static void record_counts(struct transcript *transcript)
+{
+    struct labels *labels = &transcript->labels;
+    for (uint32_t label = 1; label <= labels->sites->len; label++) {
+        const struct site *site = labels_site(labels, label);
+        if (!site->is_count)
+            continue;
+        struct builder_event event = {labels_kind(labels, KIND_COUNT), site->label,
+                                      transcript->process->id};
+        builder_add_value(transcript->process->builder, &event, (int64_t)site->total,
+                          BUILDER_NO_TIME);
+    }
+}
+
+void transcript_finish(struct transcript *transcript, const struct exact_memory *memory)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(transcript->threads); i++) {
+        struct thread *thread = &transcript->threads[i];
+        if (thread->open) {
+            uint64_t last = memory->instructions[i];
+            thread->total.end = MAX(thread->total.end, last);
+            end_thread(transcript, thread);
+        }
+    }
+    record_counts(transcript);
+    labels_finish(&transcript->labels);
+    g_hash_table_unref(transcript->thread_ids);
+    g_string_free(transcript->text, TRUE);
+    g_free(transcript);
+}

@@ -1,0 +1,40 @@
+/* Writes the profile that stands in for a missing one. */
+#include "tools/record/missing/missing_profile.h"
+
+#include "counters/clock.h"
+#include "recorder/offline/builder.h"
+#include "tools/record/base/message.h"
+
+static char *explain(pid_t process, const char *program, const char *cause)
+{
+    g_autofree char *name = g_path_get_basename(program);
+    return g_strdup_printf("the intervals of %s (process %d) are missing: %s", name, process,
+                           cause);
+}
+
+bool missing_note_quietly(const struct session *session, pid_t process, const char *program,
+                          const char *cause, GError **error)
+{
+    g_autofree char *name = g_path_get_basename(program);
+    g_autofree char *explanation = explain(process, program, cause);
+    const struct builder_process identity = {.program = name,
+                                             .counter = session->request->counter,
+                                             .id = (uint32_t)process,
+                                             .monotonic_start = mmrec_monotonic_now()};
+    struct builder *builder;
+    int failure = builder_create(&builder, session->folder, &identity);
+    builder_describe(builder, MM_FACT_COSTS, MM_COSTS_MISSING);
+    builder_add_doubt(builder, BUILDER_INCOMPLETE, explanation);
+    failure = failure ? failure : builder_close(builder);
+    return !failure ||
+           FAIL(error, -failure, "cannot note in %s that %s (process %d) is missing: %s",
+                session->folder, name, process, builder_explain(failure));
+}
+
+bool missing_note(const struct session *session, pid_t process, const char *program,
+                  const char *cause, GError **error)
+{
+    g_autofree char *explanation = explain(process, program, cause);
+    say("%s", explanation);
+    return missing_note_quietly(session, process, program, cause, error);
+}

@@ -1,0 +1,201 @@
+/* Sums up the collector's state in a few lines on stderr. */
+#include "tools/record/probes/diagnostics.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+
+#include "recorder/lanes/options.h"
+#include "tools/record/base/message.h"
+
+enum {
+    MOST_NAMED = 5,
+    /* No machine traps in much less. A function is named if even at this price its hits make up a
+     * twentieth of the run. */
+    LEAST_HIT_NANOSECONDS = 1000,
+    LEAST_COSTLY_HITS = 50000
+};
+
+static GPtrArray *list_probes(const GPtrArray *modules)
+{
+    GPtrArray *probes = g_ptr_array_new();
+    for (guint i = 0; i < modules->len; i++) {
+        const struct module *module = modules->pdata[i];
+        if (module->probes)
+            g_ptr_array_extend(probes, module->probes, NULL, NULL);
+    }
+    return probes;
+}
+
+static int compare_texts(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+/* Takes the array, and returns one that has each text once. */
+static GPtrArray *sort_uniquely(GPtrArray *texts)
+{
+    g_ptr_array_sort(texts, compare_texts);
+    GPtrArray *unique = g_ptr_array_new();
+    for (guint i = 0; i < texts->len; i++)
+        if (!i || strcmp(texts->pdata[i - 1], texts->pdata[i]) != 0)
+            g_ptr_array_add(unique, texts->pdata[i]);
+    g_ptr_array_unref(texts);
+    return unique;
+}
+
+GPtrArray *findings_list_dropped(const struct planner *planner, const GPtrArray *modules)
+{
+    g_autoptr(GPtrArray) probes = list_probes(modules);
+    GPtrArray *labels = g_ptr_array_new();
+    for (guint i = 0; i < probes->len; i++) {
+        struct probe *probe = probes->pdata[i];
+        if (planner_has_dropped(planner, probe))
+            g_ptr_array_add(labels, probe->label);
+    }
+    return sort_uniquely(labels);
+}
+
+GPtrArray *findings_list_skipped(const GPtrArray *modules, const char *reason)
+{
+    g_autoptr(GPtrArray) probes = list_probes(modules);
+    GPtrArray *labels = g_ptr_array_new();
+    for (guint i = 0; i < probes->len; i++) {
+        struct probe *probe = probes->pdata[i];
+        if (probe->refusal && (!reason || strcmp(probe->refusal, reason) == 0))
+            g_ptr_array_add(labels, probe->label);
+    }
+    return sort_uniquely(labels);
+}
+
+static char *name_some(const GPtrArray *names)
+{
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < MIN(names->len, (guint)MOST_NAMED); i++)
+        g_string_append_printf(text, "%s%s", i ? ", " : "", (const char *)names->pdata[i]);
+    if (names->len > MOST_NAMED)
+        g_string_append_printf(text, " and %u more", names->len - MOST_NAMED);
+    return g_string_free(text, FALSE);
+}
+
+void findings_report_plan(const struct planner *planner)
+{
+    g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < planner->problems->len; i++)
+        say("%s", (const char *)planner->problems->pdata[i]);
+    choice_explain_unmatched(&planner->choice, sentences);
+    for (guint i = 0; i < sentences->len; i++)
+        say("%s", (const char *)sentences->pdata[i]);
+
+    g_autoptr(GPtrArray) probes = list_probes(planner->modules);
+    g_autoptr(GHashTable) reasons = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < probes->len; i++) {
+        char *reason = ((struct probe *)probes->pdata[i])->refusal;
+        if (!reason || !g_hash_table_add(reasons, reason))
+            continue;
+        g_autoptr(GPtrArray) labels = findings_list_skipped(planner->modules, reason);
+        g_autofree char *names = name_some(labels);
+        say("skipped %s: %s", names, reason);
+    }
+}
+
+/* In nanoseconds: the command's CPU time, or the time that has passed if that is less. */
+static uint64_t measure_run(const struct collector *collector)
+{
+    struct rusage usage;
+    struct timeval sum;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    timeradd(&usage.ru_utime, &usage.ru_stime, &sum);
+    uint64_t busy = (uint64_t)sum.tv_sec * 1000000000 + (uint64_t)sum.tv_usec * 1000;
+    return MIN(busy ? busy : UINT64_MAX, collector->end - collector->start);
+}
+
+static void report_cost(const struct collector *collector)
+{
+    const struct planner *planner = &collector->planner;
+    g_autoptr(GPtrArray) dropped = findings_list_dropped(planner, planner->modules);
+    if (dropped->len)
+        say("dropped %u function%s that proved too hot to probe, whose time is shown as the "
+            "callers'; mmprof info has the names",
+            dropped->len, dropped->len == 1 ? "" : "s");
+    if (planner->choice.is_automatic)
+        return;
+    g_autoptr(GPtrArray) probes = list_probes(planner->modules);
+    GPtrArray *labels = g_ptr_array_new();
+    uint64_t run = measure_run(collector);
+    for (guint i = 0; i < probes->len; i++) {
+        struct probe *probe = probes->pdata[i];
+        uint64_t hits = probe->refusal ? 0 : planner->kernel->tallies[probe->tally].hits;
+        if (hits >= LEAST_COSTLY_HITS && hits * LEAST_HIT_NANOSECONDS >= run / 20)
+            g_ptr_array_add(labels, probe->label);
+    }
+    g_autoptr(GPtrArray) costly = sort_uniquely(labels);
+    g_autofree char *names = name_some(costly);
+    if (costly->len)
+        say("warning: the probes on %s dominate the run, at microseconds a call, and inflate the "
+            "callers' times; leave them out with -x",
+            names);
+}
+
+static void report_gaps(const struct collector *collector)
+{
+    const struct kernel *kernel = collector->planner.kernel;
+    uint64_t overflowed = 0, unwritten = 0;
+    unsigned late = 0;
+    int link_failure = 0, spool_failure = 0;
+    for (guint i = 0; i < collector->images->len; i++) {
+        const struct image *image = collector->images->pdata[i];
+        link_failure = image->failure ? image->failure : link_failure;
+        if (image->is_launcher)
+            continue;
+        struct spool_totals totals = spool_totals(collector->spool, image->number);
+        overflowed += kernel_count_lost(kernel, image->number);
+        unwritten += totals.lost;
+        spool_failure = totals.failure ? totals.failure : spool_failure;
+        late += image->is_late;
+    }
+    if (overflowed)
+        say("%" PRIu64 " event%s found the buffer full; raise --buffer-size, or probe less",
+            overflowed, overflowed == 1 ? "" : "s");
+    if (unwritten)
+        say("%" PRIu64 " event%s could not be stored: %s", unwritten, unwritten == 1 ? "" : "s",
+            spool_failure == EFBIG ? "raise --max-size, or probe less"
+                                   : mmrec_explain(-spool_failure));
+    if (link_failure)
+        say("some probes could not be attached: %s%s", g_strerror(link_failure),
+            link_failure == EACCES ? "; run mmrec with sudo" : "");
+    if (late)
+        say("%u untraced program%s ran before all probes were in place, so calls may be missing",
+            late, late == 1 ? "" : "s");
+    if (kernel->state->lost_notices)
+        say("lost track of some processes or libraries, so calls may be missing");
+}
+
+void findings_report(const struct collector *collector)
+{
+    findings_report_plan(&collector->planner);
+    report_cost(collector);
+    report_gaps(collector);
+}
+
+bool findings_save_functions(const struct collector *collector, const char *path, GError **error)
+{
+    const struct planner *planner = &collector->planner;
+    g_autoptr(GPtrArray) spelled = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < planner->modules->len; i++) {
+        const struct module *module = planner->modules->pdata[i];
+        for (guint j = 0; module->probes && j < module->probes->len; j++) {
+            const struct probe *probe = module->probes->pdata[j];
+            if (probe->symbol && !probe->refusal && planner->kernel->tallies[probe->tally].hits &&
+                !planner_has_dropped(planner, probe))
+                g_ptr_array_add(spelled, function_list_spell(probe->symbol, module->name));
+        }
+    }
+    g_autoptr(GPtrArray) lines = sort_uniquely(g_ptr_array_ref(spelled));
+    g_autoptr(GString) text =
+        g_string_new("# For mmrec --functions-from: a symbol and its file.\n");
+    for (guint i = 0; i < lines->len; i++)
+        g_string_append_printf(text, "%s\n", (const char *)lines->pdata[i]);
+    return g_file_set_contents_full(path, text->str, -1, G_FILE_SET_CONTENTS_NONE, 0666, error);
+}

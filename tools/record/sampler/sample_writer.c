@@ -1,0 +1,270 @@
+/* Keeps a builder for each process that has a profile, and its own picture of their mappings. */
+#include "tools/record/sampler/sample_writer.h"
+
+#include "counters/clock.h"
+#include "tools/record/base/message.h"
+#include "tools/record/sampler/jit_code.h"
+
+struct recorded_thread {
+    uint32_t id;              /* in the profile */
+    builder_stack last_stack; /* the user's part of its latest sample, or 0 */
+};
+
+struct output {
+    struct builder *builder; /* NULL if the profile could not be created */
+    uint32_t process;
+    uint64_t start;
+    GHashTable *threads; /* of struct recorded_thread, by the system's id */
+    struct jit_code jit;
+};
+
+struct writer {
+    GThread *thread;
+    struct journal *journal;
+    const struct session *session;
+    const char *sampler;
+    struct resolver *resolver;
+    GHashTable *outputs; /* by process */
+    GHashTable *hints;   /* those that the user has been given */
+    guint warning_count; /* of the resolver's, that have been passed on */
+    /* The run was over before the first batch. Its few samples of the kernel are not worth the
+     * tenth of a second that their names would take. */
+    bool is_brief;
+    GArray *profiles;
+    GError *failure;
+};
+
+static struct output *find_output(const struct writer *writer, uint32_t process)
+{
+    return g_hash_table_lookup(writer->outputs, GUINT_TO_POINTER(process));
+}
+
+static void open_output(struct writer *writer, const struct entry *entry)
+{
+    const struct request *request = writer->session->request;
+    const char *folder = writer->session->folder;
+    struct output *output = g_new(struct output, 1);
+    *output = (struct output){.process = entry->process,
+                              .start = entry->time,
+                              .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    g_hash_table_insert(writer->outputs, GUINT_TO_POINTER(entry->process), output);
+    const struct builder_process process = {.program = entry->name,
+                                            .command = entry->text,
+                                            .id = entry->process,
+                                            .monotonic_start = entry->time,
+                                            .max_size = request->probes.max_size};
+    const int failure = builder_create(&output->builder, folder, &process);
+    if (failure)
+        error_set(&writer->failure, -failure, "cannot create a profile in %s: %s", folder,
+                  builder_explain(failure));
+    builder_describe(output->builder, MM_FACT_SAMPLER, writer->sampler);
+    builder_describe(output->builder, MM_FACT_COSTS, MM_COSTS_OF_SAMPLES);
+    jit_code_init(&output->jit, writer->resolver, entry->process, entry->name, output->builder);
+}
+
+static void close_output(struct writer *writer, struct output *output)
+{
+    const char *hint = jit_code_finish(&output->jit);
+    if (hint && g_hash_table_add(writer->hints, g_strdup(hint)))
+        say("%s", hint);
+    const int stop = builder_failure(output->builder);
+    if (builder_is_full(stop)) {
+        builder_add_doubt(output->builder, BUILDER_INCOMPLETE, builder_explain(stop));
+        say("the rest of the run is missing from %s: %s", builder_path(output->builder),
+            builder_explain(stop));
+    }
+    const struct sampled_profile profile = {g_strdup(builder_path(output->builder)),
+                                            output->process, output->start, mmrec_monotonic_now()};
+    const int failure = builder_close(output->builder);
+    if (failure && !builder_is_full(failure))
+        error_set(&writer->failure, -failure, "cannot write %s: %s", profile.path,
+                  builder_explain(failure));
+    if (profile.path)
+        g_array_append_val(writer->profiles, profile);
+    g_hash_table_remove(writer->outputs, GUINT_TO_POINTER(output->process));
+    g_hash_table_unref(output->threads);
+    g_free(output);
+}
+
+static struct recorded_thread *find_thread(struct output *output, uint32_t id)
+{
+    struct recorded_thread *thread = g_hash_table_lookup(output->threads, GUINT_TO_POINTER(id));
+    if (!thread) {
+        thread = g_new0(struct recorded_thread, 1);
+        thread->id = builder_add_thread(output->builder, id);
+        g_hash_table_insert(output->threads, GUINT_TO_POINTER(id), thread);
+    }
+    return thread;
+}
+
+static builder_stack push_frame(struct builder *builder, builder_stack caller, const char *name)
+{
+    if (!name)
+        return caller;
+    const enum code_origin origin = g_str_has_prefix(name, MM_FRAME_WAIT_PREFIX) ? CODE_OF_WAIT
+                                    : strcmp(name, MM_FRAME_KERNEL) == 0         ? CODE_OF_KERNEL
+                                                                                 : CODE_OF_USER;
+    return builder_push(builder, caller, builder_intern_frame(builder, name, origin));
+}
+
+static builder_stack push_addresses(struct writer *writer, struct output *output,
+                                    const struct entry *entry, builder_stack stack, bool is_kernel)
+{
+    struct space *space = resolver_space(writer->resolver, entry->process);
+    const uint64_t *addresses = entry->addresses + (is_kernel ? entry->cost.user_count : 0);
+    for (uint32_t i = is_kernel ? entry->cost.kernel_count : entry->cost.user_count; i--;) {
+        const struct location *location =
+            resolver_locate(writer->resolver, space, entry->time, addresses[i], is_kernel);
+        builder_location stored = builder_intern_location(output->builder, location);
+        if (location->origin == CODE_OF_JIT)
+            stored = jit_code_defer(&output->jit, stored, entry->time, addresses[i]);
+        stack = builder_push(output->builder, stack, stored);
+    }
+    return stack;
+}
+
+/* The resolver's warnings are about files, such as one that was replaced while it was in use. */
+static void pass_on_warnings(struct writer *writer, struct output *output)
+{
+    const GPtrArray *warnings = resolver_warnings(writer->resolver);
+    for (; writer->warning_count < warnings->len; writer->warning_count++)
+        builder_add_doubt(output->builder, BUILDER_WARNING, warnings->pdata[writer->warning_count]);
+}
+
+static void add_cost(struct writer *writer, struct output *output, const struct entry *entry)
+{
+    const struct cost *cost = &entry->cost;
+    struct builder *builder = output->builder;
+    struct recorded_thread *thread = find_thread(output, entry->thread);
+    builder_stack stack = thread->last_stack;
+    const bool is_plain_kernel = writer->is_brief && cost->kernel_count;
+    if (is_plain_kernel)
+        stack = 0;
+    else if (!cost->is_on_last_stack || !stack)
+        stack = push_addresses(writer, output, entry, push_frame(builder, 0, cost->root), false);
+    if (cost->count) {
+        thread->last_stack = stack;
+        jit_code_count_sample(&output->jit);
+    }
+    stack = push_frame(builder, stack, cost->leaf);
+    if (!is_plain_kernel)
+        stack = push_addresses(writer, output, entry, stack, true);
+    const uint64_t time = MAX(entry->time, output->start) - output->start;
+    builder_add_sample(builder, &(struct builder_sample){
+                                    stack, thread->id, cost->is_untimed ? BUILDER_NO_TIME : time,
+                                    entry->number, cost->count, cost->is_wait});
+    pass_on_warnings(writer, output);
+}
+
+static void add_to_profile(struct writer *writer, struct output *output, const struct entry *entry)
+{
+    switch (entry->type) {
+    case ENTRY_FACT:
+        builder_describe(output->builder, entry->name, entry->text);
+        break;
+    case ENTRY_DOUBT:
+        builder_add_doubt(output->builder, (enum builder_doubt)entry->number, entry->text);
+        break;
+    case ENTRY_LOST:
+        builder_add_lost(output->builder, entry->number);
+        break;
+    case ENTRY_THREAD_NAME:
+        builder_name_thread(output->builder, find_thread(output, entry->thread)->id, 0,
+                            entry->name);
+        break;
+    case ENTRY_THREAD_END:
+        g_hash_table_remove(output->threads, GUINT_TO_POINTER(entry->thread));
+        break;
+    default:
+        add_cost(writer, output, entry);
+    }
+}
+
+static void take(struct writer *writer, struct entry *entry)
+{
+    struct resolver *resolver = writer->resolver;
+    struct output *output =
+        find_output(writer, entry->type == ENTRY_COST ? entry->cost.profile : entry->process);
+    if (output && (entry->type == ENTRY_EXEC || entry->type == ENTRY_EXIT))
+        close_output(writer, output);
+    switch (entry->type) {
+    case ENTRY_FORK:
+        resolver_fork(resolver, resolver_space(resolver, (uint32_t)entry->number),
+                      resolver_space(resolver, entry->process), entry->time);
+        break;
+    case ENTRY_MAP:
+        entry->mapping.path = entry->name;
+        resolver_map_open(resolver, resolver_space(resolver, entry->process), &entry->mapping,
+                          entry->descriptor);
+        break;
+    case ENTRY_EXEC:
+        resolver_exec(resolver, resolver_space(resolver, entry->process));
+        break;
+    case ENTRY_EXIT:
+        resolver_forget(resolver, entry->process);
+        break;
+    case ENTRY_OPEN:
+        open_output(writer, entry);
+        break;
+    default:
+        if (output && output->builder)
+            add_to_profile(writer, output, entry);
+    }
+}
+
+static void *write_profiles(void *context)
+{
+    struct writer *writer = context;
+    bool are_last;
+    GPtrArray *entries = journal_read(writer->journal, &writer->is_brief);
+    for (; entries; g_ptr_array_unref(entries), entries = journal_read(writer->journal, &are_last))
+        for (guint i = 0; i < entries->len; i++) {
+            take(writer, entries->pdata[i]);
+            g_clear_pointer(&entries->pdata[i], entry_destroy);
+        }
+    g_autoptr(GList) outputs = g_hash_table_get_values(writer->outputs);
+    for (const GList *link = outputs; link; link = link->next)
+        close_output(writer, link->data);
+    return NULL;
+}
+
+static void clear_profile(void *profile)
+{
+    g_free(((struct sampled_profile *)profile)->path);
+}
+
+struct writer *writer_start(struct journal *journal, const struct session *session,
+                            const char *sampler, GError **error)
+{
+    struct writer *writer = g_new(struct writer, 1);
+    *writer = (struct writer){
+        .journal = journal,
+        .session = session,
+        .sampler = sampler,
+        .resolver = resolver_create_live(),
+        .outputs = g_hash_table_new(NULL, NULL),
+        .hints = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .profiles = g_array_new(FALSE, FALSE, sizeof(struct sampled_profile)),
+    };
+    g_array_set_clear_func(writer->profiles, clear_profile);
+    if (session->request->debuginfod)
+        resolver_use_debuginfod(writer->resolver);
+    if ((writer->thread = g_thread_try_new("writer", write_profiles, writer, error)))
+        return writer;
+    g_array_unref(writer_finish(writer, NULL));
+    return NULL;
+}
+
+GArray *writer_finish(struct writer *writer, GError **error)
+{
+    if (writer->thread)
+        g_thread_join(writer->thread);
+    if (writer->failure)
+        g_propagate_error(error, writer->failure);
+    GArray *profiles = writer->profiles;
+    resolver_destroy(writer->resolver);
+    g_hash_table_unref(writer->outputs);
+    g_hash_table_unref(writer->hints);
+    g_free(writer);
+    return profiles;
+}

@@ -1,0 +1,24 @@
+/* The thread that reads the journal, names the addresses in it and writes the profiles. */
+#ifndef TOOLS_RECORD_SAMPLER_SAMPLE_WRITER_H
+#define TOOLS_RECORD_SAMPLER_SAMPLE_WRITER_H
+
+#include "tools/record/base/engine.h"
+#include "tools/record/sampler/tasks/journal.h"
+
+/* A profile that has been closed. */
+struct sampled_profile {
+    char *path;
+    uint32_t process;
+    uint64_t start, end; /* CLOCK_MONOTONIC */
+};
+
+struct writer;
+
+/* `sampler` is the name of the source. The arguments must outlive the writer. */
+struct writer *writer_start(struct journal *journal, const struct session *session,
+                            const char *sampler, GError **error);
+/* Waits until it has read a journal that is closed, and frees the writer. Returns an array of
+ * struct sampled_profile, and sets `error` too if some profile is missing or cut short. */
+GArray *writer_finish(struct writer *writer, GError **error);
+
+#endif

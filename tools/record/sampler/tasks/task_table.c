@@ -1,0 +1,139 @@
+/* Adds processes and threads when they are first named, and closes their accounts when they end. */
+#include "tools/record/sampler/tasks/task_table.h"
+
+#include "tools/record/base/procfs.h"
+#include "tools/record/sampler/tasks/cpu_accounting.h"
+#include "tools/record/sampler/tasks/reporting.h"
+#include "tools/record/sampler/tasks/waits.h"
+
+static void destroy_thread(void *thread)
+{
+    entry_destroy(((struct task *)thread)->waits.caught);
+    g_free(((struct task *)thread)->name);
+    g_free(thread);
+}
+
+static void forget_program(struct task_group *process)
+{
+    g_clear_pointer(&process->name, g_free);
+    g_clear_pointer(&process->arguments, g_strfreev);
+    g_clear_pointer(&process->files[0], g_free);
+    g_clear_pointer(&process->files[1], g_free);
+    g_clear_pointer(&process->program, g_free);
+    g_clear_pointer(&process->held, g_ptr_array_unref);
+}
+
+void roster_destroy_process(void *pointer)
+{
+    struct task_group *process = pointer;
+    forget_program(process);
+    g_hash_table_unref(process->threads);
+    g_ptr_array_unref(process->ended);
+    g_free(process);
+}
+
+struct task_group *roster_look_up(const struct tasks *tasks, uint32_t id)
+{
+    return g_hash_table_lookup(tasks->processes, GUINT_TO_POINTER(id));
+}
+
+struct task_group *roster_add_process(struct tasks *tasks, uint32_t id, uint64_t time)
+{
+    struct task_group *process = g_new(struct task_group, 1);
+    *process = (struct task_group){
+        .id = id,
+        .space = resolver_space(tasks->resolver, id),
+        .threads = g_hash_table_new_full(NULL, NULL, NULL, destroy_thread),
+        .ended = g_ptr_array_new_with_free_func(destroy_thread),
+        .ledger = {.lost_time = tasks->lost_time},
+        .start = time,
+        .settled_at = time,
+    };
+    g_hash_table_insert(tasks->processes, GUINT_TO_POINTER(id), process);
+    return process;
+}
+
+struct task_group *roster_find_process(struct tasks *tasks, struct task_moment at)
+{
+    struct task_group *process = roster_look_up(tasks, at.process);
+    struct process_status status;
+    if (process)
+        return process;
+    process = roster_add_process(tasks, at.process, at.time);
+    if (procfs_read_status(at.process, &status))
+        process->name = g_strdup(status.name);
+    return process;
+}
+
+struct task *roster_find_thread(struct tasks *tasks, struct task_moment at)
+{
+    struct task_group *process = roster_find_process(tasks, at);
+    struct task *thread = g_hash_table_lookup(process->threads, GUINT_TO_POINTER(at.thread));
+    if (!thread) {
+        thread = g_new(struct task, 1);
+        *thread = (struct task){at.thread, process, .time = at.time, .waits.since = at.time};
+        g_hash_table_insert(process->threads, GUINT_TO_POINTER(at.thread), thread);
+    }
+    return thread;
+}
+
+void roster_end_thread(struct tasks *tasks, struct task *thread, uint64_t time)
+{
+    ledger_advance(tasks, thread, time);
+    ledger_end_thread(tasks, thread);
+    waits_finish(tasks, thread, time);
+    g_hash_table_steal(thread->process->threads, GUINT_TO_POINTER(thread->id));
+    g_ptr_array_add(thread->process->ended, thread);
+}
+
+static void end_threads(struct tasks *tasks, struct task_group *process, uint64_t time)
+{
+    g_autoptr(GList) threads = g_hash_table_get_values(process->threads);
+    for (const GList *link = threads; link; link = link->next)
+        roster_end_thread(tasks, link->data, time);
+}
+
+void roster_settle(struct tasks *tasks, struct task_group *process, uint64_t time, bool is_final)
+{
+    reporting_release(tasks, process, process);
+    if (tasks->is_recording)
+        ledger_settle(tasks, process, time, is_final);
+    for (guint i = 0; i < process->ended->len; i++) {
+        const struct task *thread = process->ended->pdata[i];
+        if (thread->is_reported && thread->id != process->id &&
+            !g_hash_table_contains(process->threads, GUINT_TO_POINTER(thread->id)))
+            JOURNAL_ADD(tasks->journal, ENTRY_THREAD_END, process->id, thread->id);
+    }
+    g_ptr_array_set_size(process->ended, 0);
+    process->settled_at = time;
+}
+
+/* The command's profile stays open for what wait4() will say of it. */
+void roster_end_process(struct tasks *tasks, struct task_group *process, uint64_t time)
+{
+    reporting_release(tasks, process, process);
+    end_threads(tasks, process, time);
+    roster_settle(tasks, process, time, true);
+    process->has_ended = true;
+    if (process->id == tasks->root)
+        return;
+    JOURNAL_ADD(tasks->journal, ENTRY_EXIT, process->id);
+    resolver_forget(tasks->resolver, process->id);
+    g_hash_table_remove(tasks->processes, GUINT_TO_POINTER(process->id));
+}
+
+/* The moment between a fork and an exec is not worth a profile. Its samples go to the parent's, and
+ * the rest of its time, which is mostly the kernel's work on the exec, to the new program's. */
+void roster_end_program(struct tasks *tasks, struct task_group *process, uint64_t time)
+{
+    struct task_group *parent = roster_look_up(tasks, process->parent);
+    const bool is_passing = process->is_launcher || (process->held && !process->program && parent &&
+                                                     parent->start <= process->start);
+    end_threads(tasks, process, time);
+    if (is_passing)
+        reporting_release(tasks, process, parent);
+    else
+        roster_settle(tasks, process, time, true);
+    g_ptr_array_set_size(process->ended, 0);
+    forget_program(process);
+}

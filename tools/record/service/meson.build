@@ -1,0 +1,5 @@
+record_service_sources = files(
+  'board.c',
+  'flushing.c',
+  'service.c',
+)
