@@ -173,7 +173,7 @@ static bool read_stacks(struct annotation *annotation, struct inputs *inputs, GE
 {
     if (!stacks_init_by_location(&annotation->stacks, inputs, &annotation->locations, error))
         return false;
-    annotation->coverage = inputs->coverage;
+    annotation->data_quality = inputs->data_quality;
     return annotation->stacks.totals.source == COSTS_OF_SAMPLES ||
            fail_for_lack_of_locations("the input", error);
 }

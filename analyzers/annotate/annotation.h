@@ -51,7 +51,7 @@ struct annotated_function {
  * each module. */
 struct annotation {
     const struct annotation_options *options;
-    struct coverage coverage;
+    struct data_quality data_quality;
     struct stacks stacks;
     struct location_set locations;
     GArray *functions; /* of struct annotated_function, hottest first */

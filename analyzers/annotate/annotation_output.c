@@ -37,7 +37,7 @@ static struct table lay_out_rows(const struct annotation *annotation)
     const bool shows_instructions = annotation->options->shows_instructions;
     struct table table = {.key = shows_instructions ? "instructions" : "lines",
                           .rows = annotation->rows,
-                          .unit = annotation->coverage.unit,
+                          .unit = annotation->data_quality.unit,
                           .whole = annotation->stacks.totals.total};
     table_add_columns(&table,
                       (const struct column[]){{"function", NULL, QUANTITY_TEXT, ROW(function)},
@@ -67,7 +67,7 @@ static struct table lay_out_functions(const struct annotation *annotation)
         {0},
     };
     struct table table = {
-        .key = "functions", .rows = annotation->functions, .unit = annotation->coverage.unit};
+        .key = "functions", .rows = annotation->functions, .unit = annotation->data_quality.unit};
     table_add_columns(&table, columns);
     return table;
 }
@@ -272,11 +272,11 @@ static void write_listing(const struct annotation *annotation, const struct tabl
 
 static char *describe(const struct annotation *annotation)
 {
-    const struct unit *unit = &annotation->coverage.unit;
+    const struct unit *unit = &annotation->data_quality.unit;
     GString *out = g_string_new(NULL);
     g_string_append_printf(out, "Total %s: ", unit->counter);
     text_add_cost_and_unit(out, annotation->stacks.totals.total, unit);
-    coverage_add_samples(out, &annotation->stacks.totals, unit);
+    data_quality_add_samples(out, &annotation->stacks.totals, unit);
     text_add(out, ".");
     if (annotation->omitted_functions) {
         g_string_append_printf(out, " Showing %u of ", annotation->functions->len);
@@ -284,16 +284,16 @@ static char *describe(const struct annotation *annotation)
                           "matching function");
         text_add(out, ".");
     }
-    coverage_add_margin(out, &annotation->coverage);
-    coverage_add_caveats(out, &annotation->coverage);
+    data_quality_add_margin(out, &annotation->data_quality);
+    data_quality_add_caveats(out, &annotation->data_quality);
     return g_string_free(out, false);
 }
 
 static char *describe_in_json(const struct annotation *annotation)
 {
     GString *out = g_string_new(NULL);
-    coverage_add_json(out, &annotation->coverage);
-    coverage_add_costs_json(out, &annotation->coverage, annotation->stacks.totals.source);
+    data_quality_add_json(out, &annotation->data_quality);
+    data_quality_add_costs_json(out, &annotation->data_quality, annotation->stacks.totals.source);
     g_string_append_printf(out, ",\n \"total\": %" PRIu64 ", \"omitted_functions\": %u",
                            annotation->stacks.totals.total, annotation->omitted_functions);
     return g_string_free(out, false);
@@ -308,7 +308,7 @@ void annotation_write(const struct annotation *annotation, enum mmprof_summary_f
         write_listing(annotation, tables, format == MMPROF_SUMMARY_MARKDOWN, writer);
     g_autofree char *json_members = describe_in_json(annotation);
     g_autofree char *paragraph = describe(annotation);
-    const struct sheet sheet = {tables, is_listing ? 0 : G_N_ELEMENTS(tables), json_members,
-                                paragraph};
-    sheet_write(writer, &sheet, format);
+    const struct table_set table_set = {tables, is_listing ? 0 : G_N_ELEMENTS(tables), json_members,
+                                        paragraph};
+    table_set_write(writer, &table_set, format);
 }

@@ -35,19 +35,19 @@ static int end_call(const struct mmprof_inputs *inputs)
 
 static int end_read(struct mmprof_inputs *inputs)
 {
-    const struct coverage *coverage = &inputs->inputs.coverage;
+    const struct data_quality *data_quality = &inputs->inputs.data_quality;
     inputs->status = (struct mmprof_status){
-        .counter = coverage->unit.counter,
-        .unit = coverage->unit.name,
-        .lost = coverage->lost,
-        .incomplete = coverage->is_incomplete,
-        .invalid = coverage->is_invalid,
-        .ticks_per_second = coverage->unit.name ? unit_frequency(&coverage->unit) : 0,
-        .samples = coverage->samples.count,
-        .cut_samples = coverage->samples.cut,
-        .margin = margin_of_squares(coverage->samples.squares),
-        .dropped_functions = coverage->dropped,
-        .sampler = sampler_name(coverage->sampler),
+        .counter = data_quality->unit.counter,
+        .unit = data_quality->unit.name,
+        .lost = data_quality->lost,
+        .incomplete = data_quality->is_incomplete,
+        .invalid = data_quality->is_invalid,
+        .ticks_per_second = data_quality->unit.name ? unit_frequency(&data_quality->unit) : 0,
+        .samples = data_quality->samples.count,
+        .cut_samples = data_quality->samples.cut,
+        .margin = margin_of_squares(data_quality->samples.squares),
+        .dropped_functions = data_quality->dropped,
+        .sampler = sampler_name(data_quality->sampler),
     };
     inputs->was_read = true;
     inputs->has_status = !inputs->error;
@@ -245,7 +245,7 @@ int mmprof_walk(struct mmprof_inputs *inputs, const struct mmprof_walk_options *
     struct mmprof_walk_options chosen = {0};
     int answer = 0;
     if (copy_options(&chosen, sizeof chosen, options, error))
-        answer = event_feed_run(&inputs->inputs, &chosen, callback, context, error);
+        answer = event_callback_run(&inputs->inputs, &chosen, callback, context, error);
     int result = end_read(inputs);
     return answer ? answer : result;
 }

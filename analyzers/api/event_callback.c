@@ -126,8 +126,8 @@ static bool feed_profile(void *context, struct profile *profile, GError **error)
     return walk_profile(profile, &visitor, feed, &totals, error) && check_answer(feed, error);
 }
 
-int event_feed_run(struct inputs *inputs, const struct mmprof_walk_options *options,
-                   mmprof_event_callback *callback, void *context, GError **error)
+int event_callback_run(struct inputs *inputs, const struct mmprof_walk_options *options,
+                       mmprof_event_callback *callback, void *context, GError **error)
 {
     g_autoptr(GArray) arguments = g_array_new(true, false, sizeof(const char *));
     g_autoptr(GArray) stack = g_array_new(true, false, sizeof(const char *));

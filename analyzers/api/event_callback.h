@@ -6,7 +6,7 @@
 #include "decoder/input/inputs.h"
 
 /* Returns what callback ended the walk with, or 0. Sets *error for that too. */
-int event_feed_run(struct inputs *inputs, const struct mmprof_walk_options *options,
-                   mmprof_event_callback *callback, void *context, GError **error);
+int event_callback_run(struct inputs *inputs, const struct mmprof_walk_options *options,
+                       mmprof_event_callback *callback, void *context, GError **error);
 
 #endif

@@ -144,7 +144,8 @@ static uint64_t count_negative(const struct callgraph *graph)
 {
     uint64_t count = 0;
     for (uint32_t number = 0; number < graph->functions->len; number++)
-        count += cost_is_negative(callgraph_function(graph, number)->self, &graph->coverage.unit);
+        count +=
+            cost_is_negative(callgraph_function(graph, number)->self, &graph->data_quality.unit);
     return count;
 }
 
@@ -155,9 +156,9 @@ char *callgraph_describe(const struct callgraph *graph)
         text_add(out,
                  callgraph_is_sampled(graph) ? "There are no samples." : "There are no calls.");
     } else {
-        g_string_append_printf(out, "Total %s: ", graph->coverage.unit.counter);
-        text_add_cost_and_unit(out, graph->totals.total, &graph->coverage.unit);
-        coverage_add_samples(out, &graph->totals, &graph->coverage.unit);
+        g_string_append_printf(out, "Total %s: ", graph->data_quality.unit.counter);
+        text_add_cost_and_unit(out, graph->totals.total, &graph->data_quality.unit);
+        data_quality_add_samples(out, &graph->totals, &graph->data_quality.unit);
         text_add(out, ".");
     }
     if (graph->shown->len < graph->functions->len) {
@@ -167,8 +168,8 @@ char *callgraph_describe(const struct callgraph *graph)
         text_add_count_of(out, graph->functions->len, "function");
         text_add(out, ".");
     }
-    coverage_add_margin(out, &graph->coverage);
-    coverage_add_negative_note(out, count_negative(graph));
-    coverage_add_caveats(out, &graph->coverage);
+    data_quality_add_margin(out, &graph->data_quality);
+    data_quality_add_negative_note(out, count_negative(graph));
+    data_quality_add_caveats(out, &graph->data_quality);
     return g_string_free(out, false);
 }

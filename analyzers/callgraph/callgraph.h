@@ -34,7 +34,7 @@ enum call_side {
 };
 
 struct callgraph {
-    struct coverage coverage;
+    struct data_quality data_quality;
     struct walk_totals totals; /* percentages are of its total */
     GArray *functions;
     GArray *edges;
@@ -77,7 +77,7 @@ static inline bool callgraph_has_edge_costs(const struct callgraph *graph)
 
 static inline double callgraph_percent(const struct callgraph *graph, uint64_t cost)
 {
-    return cost_percent_of(cost, graph->totals.total, &graph->coverage.unit);
+    return cost_percent_of(cost, graph->totals.total, &graph->data_quality.unit);
 }
 
 static inline struct call_function *callgraph_function(const struct callgraph *graph,

@@ -20,9 +20,11 @@ void calls_write_blame(struct writer *writer, const struct callgraph *graph)
     g_autoptr(GArray) rows = g_array_new(false, false, sizeof(struct call_function));
     for (unsigned rank = 0; rank < graph->shown->len; rank++)
         g_array_append_vals(rows, callgraph_function(graph, callgraph_shown(graph, rank)), 1);
-    struct table table = {.rows = rows, .unit = graph->coverage.unit, .whole = graph->totals.total};
+    struct table table = {
+        .rows = rows, .unit = graph->data_quality.unit, .whole = graph->totals.total};
     table_add_columns(&table, columns);
     table_add_column(&table, callgraph_is_sampled(graph) ? samples : calls);
     g_autofree char *paragraph = callgraph_describe(graph);
-    sheet_write(writer, &(struct sheet){&table, 1, .paragraph = paragraph}, MMPROF_SUMMARY_TABLE);
+    table_set_write(writer, &(struct table_set){&table, 1, .paragraph = paragraph},
+                    MMPROF_SUMMARY_TABLE);
 }

@@ -81,7 +81,7 @@ static void write_edges(struct writer *writer, const struct callgraph *graph, co
         g_string_append_printf(out, "  f%u -> f%u [label=\" ", ranks[caller], ranks[edge->callee]);
         if (callgraph_is_sampled(graph) && edge->count == 0) { /* as into a wait */
             g_autoptr(GString) cost = g_string_new(NULL);
-            text_add_cost_and_unit(cost, edge->total, &graph->coverage.unit);
+            text_add_cost_and_unit(cost, edge->total, &graph->data_quality.unit);
             add_wrapped(out, cost->str, SIZE_MAX);
         } else if (callgraph_is_sampled(graph)) {
             text_add_count_of(out, edge->count, "sample");

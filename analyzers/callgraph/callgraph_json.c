@@ -12,7 +12,7 @@ static void add_figure(GString *out, const struct callgraph *graph, const char *
     text_add(out, ", \"");
     text_add(out, key);
     text_add(out, "\": ");
-    text_add_exact_cost(out, figure, &graph->coverage.unit);
+    text_add_exact_cost(out, figure, &graph->data_quality.unit);
 }
 
 static void begin_object(GString *out, const struct call_function *function)
@@ -69,8 +69,8 @@ void calls_write_json(struct writer *writer, const struct callgraph *graph)
 {
     GString *out = writer->text;
     text_add(out, "{");
-    coverage_add_json(out, &graph->coverage);
-    coverage_add_costs_json(out, &graph->coverage, graph->totals.source);
+    data_quality_add_json(out, &graph->data_quality);
+    data_quality_add_costs_json(out, &graph->data_quality, graph->totals.source);
     g_string_append_printf(
         out, ",\n \"total\": %" PRIu64 ", \"omitted_functions\": %u,\n \"functions\": [",
         graph->totals.total, graph->functions->len - graph->shown->len);

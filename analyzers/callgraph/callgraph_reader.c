@@ -56,7 +56,7 @@ bool callgraph_read(struct callgraph *graph, struct inputs *inputs, GError **err
         is_read = inputs_visit(inputs, add_calls, &(struct reading){graph, failure}, error);
     else
         g_propagate_error(error, g_steal_pointer(&failure));
-    graph->coverage = inputs->coverage;
+    graph->data_quality = inputs->data_quality;
     stacks_finish(&stacks);
     return is_read;
 }

@@ -49,7 +49,7 @@ static const char *format_count(const struct printer *printer, uint64_t count)
 
 static const char *format_cost(const struct printer *printer, uint64_t cost)
 {
-    text_add_cost(new_cell(printer), cost, &printer->graph->coverage.unit);
+    text_add_cost(new_cell(printer), cost, &printer->graph->data_quality.unit);
     return printer->cell->str;
 }
 
@@ -102,7 +102,7 @@ static void add_figure(struct printer *printer, const char *heading, uint64_t co
 {
     const double percent = callgraph_percent(printer->graph, cost);
     GString *cell = new_cell(printer);
-    text_add_cost(cell, cost, &printer->graph->coverage.unit);
+    text_add_cost(cell, cost, &printer->graph->data_quality.unit);
     text_add(cell, " (");
     text_add_real(cell, "%.2f", percent);
     text_add(cell, "%)");

@@ -84,7 +84,8 @@ static void list_merged(GArray *rows, const struct run *runs, size_t count)
     for (size_t i = 0; i < count; i++)
         g_ptr_array_add(programs, run_merge_programs(&runs[i]));
     struct lister lister = {rows, NULL};
-    spreads_visit((const void *)programs->pdata, count, &runs->coverage.unit, add_label, &lister);
+    spreads_visit((const void *)programs->pdata, count, &runs->data_quality.unit, add_label,
+                  &lister);
 }
 
 static void list_by_program(GArray *rows, const struct run *runs, size_t count)
@@ -98,7 +99,7 @@ static void list_by_program(GArray *rows, const struct run *runs, size_t count)
                 continue;
             for (size_t i = 0; i < count; i++)
                 programs[i] = run_find_program(&runs[i], lister.program);
-            spreads_visit(programs, count, &runs->coverage.unit, add_label, &lister);
+            spreads_visit(programs, count, &runs->data_quality.unit, add_label, &lister);
         }
     }
     g_free(programs);
@@ -190,9 +191,9 @@ static bool list_places(GArray *rows, struct run *runs, size_t count, size_t top
         if (row.self.min != row.self.max)
             g_array_append_val(rows, row);
         if (rows->len / 2 > top)
-            dropped = keep_most_varied(rows, top, &runs->coverage.unit, dropped);
+            dropped = keep_most_varied(rows, top, &runs->data_quality.unit, dropped);
     }
-    keep_most_varied(rows, top, &runs->coverage.unit, dropped);
+    keep_most_varied(rows, top, &runs->data_quality.unit, dropped);
     name_places(rows, &all.stacks, runs);
     stack_union_finish(&all);
     return is_read;
@@ -202,7 +203,7 @@ static char *describe(const struct run *runs, size_t count, unsigned listed, uns
                       bool has_stacks)
 {
     const struct spread total = spread_of_totals(runs, count);
-    const struct unit *unit = &runs->coverage.unit;
+    const struct unit *unit = &runs->data_quality.unit;
     GString *out = g_string_new(NULL);
     g_string_append_printf(out, "Total %s over %zu runs: median ", unit->counter, count);
     text_add_cost_and_unit(out, total.median, unit);
@@ -231,9 +232,9 @@ static char *describe_in_json(const struct run *runs, size_t count, size_t omitt
 {
     const struct spread total = spread_of_totals(runs, count);
     GString *out = g_string_new("\"counter\": ");
-    escape_json(out, runs->coverage.unit.counter);
+    escape_json(out, runs->data_quality.unit.counter);
     text_add(out, ", \"unit\": ");
-    escape_json(out, runs->coverage.unit.name);
+    escape_json(out, runs->data_quality.unit.name);
     g_string_append_printf(out,
                            ", \"median\": %" PRIu64 ", \"min\": %" PRIu64 ", \"max\": %" PRIu64
                            ", \"deviation\": %" PRIu64 ", \"omitted_items\": %zu,\n \"runs\": [",
@@ -267,7 +268,7 @@ bool aggregate_write(struct writer *writer, struct run *runs, size_t count,
         !list_places(places, runs, count, (size_t)MIN(options->places, SIZE_MAX), error))
         return false;
     (merges ? list_merged : list_by_program)(labels, runs, count);
-    rank(labels, options->sort, &runs->coverage.unit, 0);
+    rank(labels, options->sort, &runs->data_quality.unit, 0);
 
     struct table tables[] = {run_lay_out(runs, "items", label_columns, labels),
                              run_lay_out(runs, "places", place_columns, places)};
@@ -279,7 +280,7 @@ bool aggregate_write(struct writer *writer, struct run *runs, size_t count,
     g_array_set_size(labels, (unsigned)MIN(options->top, listed));
     g_autofree char *json = describe_in_json(runs, count, listed - labels->len);
     g_autofree char *paragraph = describe(runs, count, listed, labels->len, has_stacks);
-    sheet_write(writer, &(struct sheet){tables, G_N_ELEMENTS(tables), json, paragraph},
-                options->format);
+    table_set_write(writer, &(struct table_set){tables, G_N_ELEMENTS(tables), json, paragraph},
+                    options->format);
     return true;
 }

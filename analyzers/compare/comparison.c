@@ -109,7 +109,7 @@ bool comparison_init(struct comparison *comparison, const struct run *before,
     } else {
         pair_by_title(comparison);
     }
-    struct unit unit = after->coverage.unit;
+    struct unit unit = after->data_quality.unit;
     g_array_sort_with_data(comparison->changes, compare_impact, &unit);
     g_array_sort_with_data(comparison->artifacts, compare_impact, &unit);
     return true;

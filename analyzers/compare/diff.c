@@ -102,7 +102,7 @@ static GArray *list_changes(const struct comparison *comparison, const GArray *c
         if (lists_unchanged || change->presence != PRESENCE_BOTH ||
             row.before.self != row.after.self || row.before.count != row.after.count ||
             (row.before.total != row.after.total && totals_compare(comparison)))
-            add_row(rows, row, change->presence, &comparison->after->coverage.unit);
+            add_row(rows, row, change->presence, &comparison->after->data_quality.unit);
     }
     return rows;
 }
@@ -125,7 +125,7 @@ static GArray *list_programs(const struct comparison *comparison)
         struct row row = {.program = pair->title,
                           .before = {.count = pair->before->processes, .self = pair->before->total},
                           .after = {.count = pair->after->processes, .self = pair->after->total}};
-        add_row(rows, row, pair->presence, &comparison->after->coverage.unit);
+        add_row(rows, row, pair->presence, &comparison->after->data_quality.unit);
     }
     g_array_sort(rows, compare_impact);
     return rows;
@@ -151,8 +151,8 @@ static void tell_leftovers(GString *out, const struct comparison *comparison,
 
 static void tell_margin(GString *out, const struct comparison *comparison)
 {
-    const struct sample_tally *before = &comparison->before->coverage.samples;
-    const struct sample_tally *after = &comparison->after->coverage.samples;
+    const struct sample_tally *before = &comparison->before->data_quality.samples;
+    const struct sample_tally *after = &comparison->after->data_quality.samples;
     const uint64_t margin = margin_of_squares(before->squares + after->squares);
     if (margin == 0)
         return;
@@ -161,16 +161,16 @@ static void tell_margin(GString *out, const struct comparison *comparison)
     text_add(out, " and ");
     text_add_count_of(out, after->count, "sample");
     text_add(out, ", sampling alone can change a label by up to ");
-    text_add_cost_and_unit(out, margin, &comparison->after->coverage.unit);
+    text_add_cost_and_unit(out, margin, &comparison->after->data_quality.unit);
     text_add(out, ".");
     const struct run *scarcer =
         before->count < after->count ? comparison->before : comparison->after;
-    coverage_add_scarcity(out, &scarcer->coverage);
+    data_quality_add_scarcity(out, &scarcer->data_quality);
 }
 
 static char *describe(const struct comparison *comparison, unsigned changed, unsigned shown)
 {
-    const struct unit *unit = &comparison->after->coverage.unit;
+    const struct unit *unit = &comparison->after->data_quality.unit;
     GString *out = g_string_new(NULL);
     g_string_append_printf(out, "Total %s: ", unit->counter);
     text_add_movement(out, comparison->before->total, comparison->after->total, unit);
@@ -199,9 +199,9 @@ static void add_json_members(GString *out, const struct comparison *comparison, 
     text_add(out, ",\n \"after\": ");
     run_add_json(out, comparison->after);
     text_add(out, ",\n \"change\": ");
-    text_add_exact_change(out, before, after, &comparison->after->coverage.unit);
+    text_add_exact_change(out, before, after, &comparison->after->data_quality.unit);
     text_add(out, ", \"change_percent\": ");
-    if (!text_add_exact_percent_change(out, before, after, &comparison->after->coverage.unit))
+    if (!text_add_exact_percent_change(out, before, after, &comparison->after->data_quality.unit))
         text_add(out, "null");
     g_string_append_printf(out, ", \"omitted_items\": %zu", omitted);
 }
@@ -232,6 +232,6 @@ void diff_write(struct writer *writer, const struct comparison *comparison,
     g_autoptr(GString) json = g_string_new(NULL);
     add_json_members(json, comparison, listed - labels->len);
     g_autofree char *paragraph = describe(comparison, listed, labels->len);
-    sheet_write(writer, &(struct sheet){tables, G_N_ELEMENTS(tables), json->str, paragraph},
-                format);
+    table_set_write(writer, &(struct table_set){tables, G_N_ELEMENTS(tables), json->str, paragraph},
+                    format);
 }

@@ -89,7 +89,7 @@ void program_add_summary(struct program *program, const struct summary *summary)
 {
     struct run *run = program->run;
     run->source = summary->totals.source;
-    program->processes += summary->coverage.profiles;
+    program->processes += summary->data_quality.profiles;
     program->total += summary->totals.total;
     for (unsigned i = 0; i < summary->items->len; i++) {
         const struct item *item = &g_array_index(summary->items, struct item, i);
@@ -158,8 +158,8 @@ bool run_close(struct run *run, GError **error)
     g_ptr_array_sort(run->programs, compare_titles);
     for (unsigned i = 0; i < run->programs->len; i++) {
         struct program *program = run->programs->pdata[i];
-        settle(program, program->costs, &run->coverage.unit);
-        settle(program, program->artifacts, &run->coverage.unit);
+        settle(program, program->costs, &run->data_quality.unit);
+        settle(program, program->artifacts, &run->data_quality.unit);
         if (__builtin_add_overflow(run->total, program->total, &run->total))
             return FAIL(error, EOVERFLOW,
                         "the total of %s does not fit in 64 bits; read fewer profiles at a time",
@@ -196,8 +196,8 @@ struct program *run_merge_programs(const struct run *run)
         g_array_append_vals(whole->artifacts, part->artifacts->data, part->artifacts->len);
     }
     if (run->programs->len > 1) {
-        settle(whole, whole->costs, &run->coverage.unit);
-        settle(whole, whole->artifacts, &run->coverage.unit);
+        settle(whole, whole->costs, &run->data_quality.unit);
+        settle(whole, whole->artifacts, &run->data_quality.unit);
     }
     return whole;
 }
@@ -228,6 +228,6 @@ bool units_check(const char *first_name, const struct unit *first, const char *s
 bool run_check_units(const struct run *first, const struct run *second, GError **error)
 {
     return sources_check(first->name, first->source, second->name, second->source, error) &&
-           units_check(first->name, &first->coverage.unit, second->name, &second->coverage.unit,
-                       error);
+           units_check(first->name, &first->data_quality.unit, second->name,
+                       &second->data_quality.unit, error);
 }

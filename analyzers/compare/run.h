@@ -47,7 +47,7 @@ struct program {
 /* It must not move in memory. */
 struct run {
     const char *name;
-    struct coverage coverage;
+    struct data_quality data_quality;
     enum cost_source source;
     uint64_t total;
     uint64_t noise;      /* of the total, where this stands for several runs */

@@ -99,9 +99,9 @@ static void select_threads(struct program *program, const GPtrArray *patterns)
         program_close_inputs(program);
 }
 
-static void add_coverage(struct run *run, const struct inputs *inputs)
+static void add_data_quality(struct run *run, const struct inputs *inputs)
 {
-    coverage_merge(&run->coverage, &inputs->coverage);
+    data_quality_merge(&run->data_quality, &inputs->data_quality);
     for (unsigned i = 0; i < inputs->warnings->len; i++)
         g_ptr_array_add(run->warnings, g_strdup(inputs->warnings->pdata[i]));
 }
@@ -115,7 +115,7 @@ static bool summarize_program(struct run *run, struct program *program, GError *
     if (is_read)
         program_add_summary(program, &summary);
     summary_finish(&summary);
-    add_coverage(run, program->inputs);
+    add_data_quality(run, program->inputs);
     return is_read;
 }
 
@@ -133,7 +133,7 @@ static bool summarize_programs(struct run *run, GError **error)
             return false;
     }
     /* A file's losses come with its first profile, which may have none of the threads. */
-    run->coverage.lost = MAX(run->coverage.lost, run->inputs.coverage.lost);
+    run->data_quality.lost = MAX(run->data_quality.lost, run->inputs.data_quality.lost);
     return true;
 }
 
@@ -146,10 +146,10 @@ static bool read_profiles(struct run *run, GError **error)
     if (!inputs_add(&run->inputs, run->name, error) ||
         !inputs_visit(&run->inputs, note_profile, &survey, error))
         return false;
-    run->coverage.unit = run->inputs.coverage.unit;
+    run->data_quality.unit = run->inputs.data_quality.unit;
     /* Only this visit meets the empty files, which belong to no program. */
-    run->coverage.is_incomplete = run->inputs.coverage.is_incomplete;
-    if (run->programs->len > 1 && run->inputs.coverage.empty_files)
+    run->data_quality.is_incomplete = run->inputs.data_quality.is_incomplete;
+    if (run->programs->len > 1 && run->inputs.data_quality.empty_files)
         g_ptr_array_add(run->warnings,
                         g_strdup_printf("%s has an empty profile, so it is incomplete", run->name));
     return summarize_programs(run, error);

@@ -14,7 +14,8 @@ static const char *reword_for_samples(const char *heading)
 struct table run_lay_out(const struct run *run, const char *key, const struct column *columns,
                          GArray *rows)
 {
-    struct table table = {.key = key, .rows = rows, .unit = run->coverage.unit, .has_looks = true};
+    struct table table = {
+        .key = key, .rows = rows, .unit = run->data_quality.unit, .has_looks = true};
     table_add_columns(&table, columns);
     for (size_t i = 0; run->source == COSTS_OF_SAMPLES && i < table.column_count; i++)
         table.columns[i].heading = reword_for_samples(table.columns[i].heading);
@@ -34,8 +35,8 @@ void run_add_json(GString *out, const struct run *run)
     text_add(out, "{\"name\": ");
     escape_json(out, name);
     text_add(out, ", ");
-    coverage_add_json(out, &run->coverage);
-    coverage_add_costs_json(out, &run->coverage, run->source);
+    data_quality_add_json(out, &run->data_quality);
+    data_quality_add_costs_json(out, &run->data_quality, run->source);
     text_add(out, run->failure ? ", \"failed\": true" : ", \"failed\": false");
     text_add(out, ", \"total\": ");
     text_add_unsigned(out, run->total);
@@ -48,8 +49,8 @@ static uint64_t count_negative(const struct run *run)
     for (unsigned number = 0; number < run->programs->len; number++) {
         const GArray *costs = run_program(run, number)->costs;
         for (unsigned i = 0; i < costs->len; i++)
-            count +=
-                cost_is_negative(g_array_index(costs, struct cost, i).self, &run->coverage.unit);
+            count += cost_is_negative(g_array_index(costs, struct cost, i).self,
+                                      &run->data_quality.unit);
     }
     return count;
 }
@@ -57,8 +58,8 @@ static uint64_t count_negative(const struct run *run)
 void run_add_caveats(GString *out, const struct run *run)
 {
     g_autoptr(GString) caveats = g_string_new(NULL);
-    coverage_add_negative_note(caveats, count_negative(run));
-    coverage_add_caveats(caveats, &run->coverage);
+    data_quality_add_negative_note(caveats, count_negative(run));
+    data_quality_add_caveats(caveats, &run->data_quality);
     if (run->failure)
         g_string_append_printf(caveats, " The command %s.", run->failure);
     g_autofree char *name = g_utf8_make_valid(run->name, -1);

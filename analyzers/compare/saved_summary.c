@@ -99,7 +99,7 @@ static bool read_rows(struct run *run, struct program *program, const struct pla
     for (size_t i = 0; i < json_object_array_length(rows); i++) {
         g_autoptr(json_object) object = json_text_unfold(json_object_array_get_idx(rows, i));
         struct place row = {top->path, "the row", NULL, object};
-        struct reading reading = {.unit = &run->coverage.unit};
+        struct reading reading = {.unit = &run->data_quality.unit};
         if (!place_get_text(&row, "label", &row.name, error) || !read_row(&row, &reading, error))
             return false;
         if (reading.details.mangled)
@@ -111,9 +111,10 @@ static bool read_rows(struct run *run, struct program *program, const struct pla
     return true;
 }
 
-static bool read_sampling(struct coverage *coverage, const struct place *top, GError **error)
+static bool read_sampling(struct data_quality *data_quality, const struct place *top,
+                          GError **error)
 {
-    struct sample_tally *samples = &coverage->samples;
+    struct sample_tally *samples = &data_quality->samples;
     const char *sampler = NULL;
     uint64_t margin = 0;
     if (!place_get_optional_number(top, "samples", &samples->count, error) ||
@@ -124,28 +125,28 @@ static bool read_sampling(struct coverage *coverage, const struct place *top, GE
         (place_find(top, "sampler") && !place_get_text(top, "sampler", &sampler, error)))
         return false;
     samples->squares = squares_of_margin(margin);
-    coverage->sampler = sampler_named(sampler);
+    data_quality->sampler = sampler_named(sampler);
     return true;
 }
 
-static bool read_coverage(struct run *run, const struct place *top, GError **error)
+static bool read_data_quality(struct run *run, const struct place *top, GError **error)
 {
-    struct coverage *coverage = &run->coverage;
+    struct data_quality *data_quality = &run->data_quality;
     const char *counter;
     const char *unit;
     uint64_t processes = 1;
     if (!place_get_text(top, "counter", &counter, error) ||
         !place_get_text(top, "unit", &unit, error) || !place_get_source(top, &run->source, error) ||
         !place_get_optional_number(top, "processes", &processes, error) ||
-        !place_get_optional_number(top, "lost", &coverage->lost, error) ||
-        !place_get_optional_number(top, "dropped_functions", &coverage->dropped, error) ||
-        (run->source == COSTS_OF_SAMPLES && !read_sampling(coverage, top, error)) ||
-        !place_get_optional_flag(top, "incomplete", &coverage->is_incomplete, error) ||
-        !place_get_optional_flag(top, "invalid", &coverage->is_invalid, error))
+        !place_get_optional_number(top, "lost", &data_quality->lost, error) ||
+        !place_get_optional_number(top, "dropped_functions", &data_quality->dropped, error) ||
+        (run->source == COSTS_OF_SAMPLES && !read_sampling(data_quality, top, error)) ||
+        !place_get_optional_flag(top, "incomplete", &data_quality->is_incomplete, error) ||
+        !place_get_optional_flag(top, "invalid", &data_quality->is_invalid, error))
         return false;
-    coverage->unit = (struct unit){run_keep(run, counter), run_keep(run, unit)};
-    coverage->profiles = (unsigned)MIN(processes, UINT_MAX);
-    if (coverage->lost || coverage->is_incomplete || coverage->is_invalid)
+    data_quality->unit = (struct unit){run_keep(run, counter), run_keep(run, unit)};
+    data_quality->profiles = (unsigned)MIN(processes, UINT_MAX);
+    if (data_quality->lost || data_quality->is_incomplete || data_quality->is_invalid)
         g_ptr_array_add(run->warnings,
                         g_strdup_printf("%s: its recording was not whole", run->name));
     return true;
@@ -172,7 +173,7 @@ static bool check_all_labels_are_there(const struct run *run, const struct progr
 static bool read_ours(struct run *run, struct program *program, const struct place *top,
                       GError **error)
 {
-    return read_coverage(run, top, error) &&
+    return read_data_quality(run, top, error) &&
            place_get_number(top, "total", &program->total, error) &&
            read_rows(run, program, top, "items", read_item, program->costs, error) &&
            read_rows(run, program, top, "artifacts", read_size, program->artifacts, error) &&
@@ -184,7 +185,7 @@ static bool read_measuremes(struct run *run, struct program *program, const stru
                             GError **error)
 {
     run->is_measuremes = true;
-    run->coverage = (struct coverage){.unit = {"wall-time", "ns"}, .profiles = 1};
+    run->data_quality = (struct data_quality){.unit = {"wall-time", "ns"}, .profiles = 1};
     return read_duration(top, "total_time", &program->total, error) &&
            read_rows(run, program, top, "query_data", read_query, program->costs, error) &&
            read_rows(run, program, top, "artifact_sizes", read_size, program->artifacts, error);
@@ -204,6 +205,6 @@ bool saved_summary_read(struct run *run, GError **error)
     run->is_saved = true;
     struct program *program = run_add_program(run, NULL);
     bool is_read = (is_ours ? read_ours : read_measuremes)(run, program, &top, error);
-    program->processes = run->coverage.profiles;
+    program->processes = run->data_quality.profiles;
     return is_read;
 }

@@ -19,14 +19,14 @@ static void add_member(GString *out, const char *key, uint64_t number)
     text_add_unsigned(out, number);
 }
 
-void coverage_add_json(GString *out, const struct coverage *coverage)
+void data_quality_add_json(GString *out, const struct data_quality *data_quality)
 {
     text_add(out, "\"counter\": ");
-    escape_json(out, coverage->unit.counter);
+    escape_json(out, data_quality->unit.counter);
     text_add(out, ", \"unit\": ");
-    escape_json(out, coverage->unit.name);
-    if (unit_is_ticks(&coverage->unit)) {
-        const uint64_t frequency = unit_frequency(&coverage->unit);
+    escape_json(out, data_quality->unit.name);
+    if (unit_is_ticks(&data_quality->unit)) {
+        const uint64_t frequency = unit_frequency(&data_quality->unit);
         text_add(out, ", \"ticks_per_second\": ");
         if (frequency)
             text_add_unsigned(out, frequency);
@@ -34,17 +34,17 @@ void coverage_add_json(GString *out, const struct coverage *coverage)
             text_add(out, "null");
     }
     text_add(out, ", \"incomplete\": ");
-    text_add(out, coverage->is_incomplete ? "true" : "false");
+    text_add(out, data_quality->is_incomplete ? "true" : "false");
     text_add(out, ", \"invalid\": ");
-    text_add(out, coverage->is_invalid ? "true" : "false");
-    add_member(out, "lost", coverage->lost);
-    if (coverage->dropped)
-        add_member(out, "dropped_functions", coverage->dropped);
-    if (coverage->lacks_samples)
+    text_add(out, data_quality->is_invalid ? "true" : "false");
+    add_member(out, "lost", data_quality->lost);
+    if (data_quality->dropped)
+        add_member(out, "dropped_functions", data_quality->dropped);
+    if (data_quality->lacks_samples)
         text_add(out, ", \"incomplete_samples\": true");
 }
 
-void coverage_add_source_json(GString *out, enum cost_source source)
+void data_quality_add_source_json(GString *out, enum cost_source source)
 {
     if (source != COSTS_OF_INTERVALS)
         g_string_append_printf(out, ", \"costs\": \"%s\"", cost_source_name(source));
@@ -61,61 +61,63 @@ double squares_of_margin(uint64_t margin)
     return root * root;
 }
 
-double coverage_margin_percent(const struct coverage *coverage)
+double data_quality_margin_percent(const struct data_quality *data_quality)
 {
     const double scale = 1e9; /* since the root is an integer */
-    const double cost = (double)coverage->samples.cost / scale;
-    return cost > 0
-               ? 100 * (double)margin_of_squares(coverage->samples.squares / cost / cost) / scale
-               : 0;
+    const double cost = (double)data_quality->samples.cost / scale;
+    return cost > 0 ? 100 * (double)margin_of_squares(data_quality->samples.squares / cost / cost) /
+                          scale
+                    : 0;
 }
 
-void coverage_add_costs_json(GString *out, const struct coverage *coverage, enum cost_source source)
+void data_quality_add_costs_json(GString *out, const struct data_quality *data_quality,
+                                 enum cost_source source)
 {
-    coverage_add_source_json(out, source);
+    data_quality_add_source_json(out, source);
     if (source != COSTS_OF_SAMPLES)
         return;
-    const struct sample_tally *samples = &coverage->samples;
+    const struct sample_tally *samples = &data_quality->samples;
     add_member(out, "samples", samples->count);
     add_member(out, "margin", margin_of_squares(samples->squares));
     text_add(out, ", \"margin_percent\": ");
-    text_add_real(out, "%.4f", coverage_margin_percent(coverage));
+    text_add_real(out, "%.4f", data_quality_margin_percent(data_quality));
     add_member(out, "cut_samples", samples->cut);
     add_member(out, "not_sampled", samples->not_sampled);
-    if (coverage->sampler)
-        g_string_append_printf(out, ", \"sampler\": \"%s\"", sampler_name(coverage->sampler));
+    if (data_quality->sampler)
+        g_string_append_printf(out, ", \"sampler\": \"%s\"", sampler_name(data_quality->sampler));
 }
 
-void coverage_add_scarcity(GString *out, const struct coverage *coverage)
+void data_quality_add_scarcity(GString *out, const struct data_quality *data_quality)
 {
-    const struct sample_tally *samples = &coverage->samples;
-    const bool are_estimates = samples->squares > 0 || (coverage->sampler && !samples->count);
+    const struct sample_tally *samples = &data_quality->samples;
+    const bool are_estimates = samples->squares > 0 || (data_quality->sampler && !samples->count);
     if (are_estimates && samples->count < FEWEST_SAMPLES && samples->waited <= samples->cost / 2)
         text_add(out, " There are too few samples to rank functions by: record a longer run, or "
                       "count every instruction with mmrec --counter exact.");
 }
 
-void coverage_add_margin_points(GString *out, const struct coverage *coverage)
+void data_quality_add_margin_points(GString *out, const struct data_quality *data_quality)
 {
-    if (coverage->samples.squares <= 0)
+    if (data_quality->samples.squares <= 0)
         return;
-    const double percent = coverage_margin_percent(coverage);
+    const double percent = data_quality_margin_percent(data_quality);
     text_add(out, "±");
     text_add_real(out, percent < 1 ? "%.2f" : "%.1f", MAX(percent, 0.01));
     text_add(out, " points");
 }
 
-void coverage_add_margin(GString *out, const struct coverage *coverage)
+void data_quality_add_margin(GString *out, const struct data_quality *data_quality)
 {
-    if (coverage->samples.squares > 0) {
+    if (data_quality->samples.squares > 0) {
         text_add(out, " Each share is within ");
-        coverage_add_margin_points(out, coverage);
+        data_quality_add_margin_points(out, data_quality);
         text_add(out, ", at 95% confidence.");
     }
-    coverage_add_scarcity(out, coverage);
+    data_quality_add_scarcity(out, data_quality);
 }
 
-void coverage_add_samples(GString *out, const struct walk_totals *totals, const struct unit *unit)
+void data_quality_add_samples(GString *out, const struct walk_totals *totals,
+                              const struct unit *unit)
 {
     if (totals->source == COSTS_OF_SAMPLES && strcmp(unit->name, "samples") != 0) {
         text_add(out, " in ");
@@ -123,7 +125,7 @@ void coverage_add_samples(GString *out, const struct walk_totals *totals, const 
     }
 }
 
-void coverage_add_negative_note(GString *out, uint64_t count)
+void data_quality_add_negative_note(GString *out, uint64_t count)
 {
     if (count == 0)
         return;
@@ -140,17 +142,17 @@ static void add_share(GString *out, uint64_t part, uint64_t whole)
     text_add(out, "%");
 }
 
-void coverage_add_limits(GString *out, const struct coverage *coverage)
+void data_quality_add_limits(GString *out, const struct data_quality *data_quality)
 {
-    const struct sample_tally *samples = &coverage->samples;
-    if (coverage->dropped) {
-        text_add(out, coverage->profiles > 1 ? " The recorder dropped at least "
-                                             : " The recorder dropped ");
-        text_add_count_of(out, coverage->dropped, "function");
+    const struct sample_tally *samples = &data_quality->samples;
+    if (data_quality->dropped) {
+        text_add(out, data_quality->profiles > 1 ? " The recorder dropped at least "
+                                                 : " The recorder dropped ");
+        text_add_count_of(out, data_quality->dropped, "function");
         text_add(out,
                  " as too hot to probe, and such a function's cost counts as its caller's own.");
     }
-    if (coverage->lacks_samples)
+    if (data_quality->lacks_samples)
         text_add(out, " The samples beside the intervals are incomplete.");
     if (samples->cut) {
         text_add(out, " The stack is cut in ");
@@ -164,21 +166,21 @@ void coverage_add_limits(GString *out, const struct coverage *coverage)
         add_share(out, samples->not_sampled, samples->cost);
         text_add(out, " of the total, which is in " MM_FRAME_NOT_SAMPLED " and in no function.");
     }
-    if (coverage->sampler == SAMPLER_TIMERS)
+    if (data_quality->sampler == SAMPLER_TIMERS)
         text_add(out, " Timers took the samples, as perf events were refused: they fire at most "
                       "once a kernel tick, and the waits are estimates.");
 }
 
-void coverage_add_caveats(GString *out, const struct coverage *coverage)
+void data_quality_add_caveats(GString *out, const struct data_quality *data_quality)
 {
-    if (coverage->is_invalid)
+    if (data_quality->is_invalid)
         text_add(out, " The counter failed, so the costs are invalid.");
-    if (coverage->is_incomplete)
+    if (data_quality->is_incomplete)
         text_add(out, " The recording is incomplete.");
-    if (coverage->lost) {
+    if (data_quality->lost) {
         text_add(out, " The recorder lost ");
-        text_add_count_of(out, coverage->lost, "event");
+        text_add_count_of(out, data_quality->lost, "event");
         text_add(out, ".");
     }
-    coverage_add_limits(out, coverage);
+    data_quality_add_limits(out, data_quality);
 }

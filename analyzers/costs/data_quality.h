@@ -7,15 +7,16 @@
 
 /* The members counter, unit, incomplete, invalid and lost, without braces; and where they apply,
  * ticks_per_second, dropped_functions and incomplete_samples. */
-void coverage_add_json(GString *out, const struct coverage *coverage);
+void data_quality_add_json(GString *out, const struct data_quality *data_quality);
 
 /* After a comma, the member "costs". Nothing for intervals. */
-void coverage_add_source_json(GString *out, enum cost_source source);
+void data_quality_add_source_json(GString *out, enum cost_source source);
 /* Likewise, and then what there is to know of the samples, if the costs are those. */
-void coverage_add_costs_json(GString *out, const struct coverage *coverage,
-                             enum cost_source source);
+void data_quality_add_costs_json(GString *out, const struct data_quality *data_quality,
+                                 enum cost_source source);
 /* " in 12 samples", if the costs are of samples and their unit does not say so. */
-void coverage_add_samples(GString *out, const struct walk_totals *totals, const struct unit *unit);
+void data_quality_add_samples(GString *out, const struct walk_totals *totals,
+                              const struct unit *unit);
 
 /* Chance moves a cost that has these squares of weights by less than this, 19 times in 20. That is
  * for a label with half of the samples; any other's margin is narrower. */
@@ -23,22 +24,22 @@ uint64_t margin_of_squares(double squares);
 /* The reverse. */
 double squares_of_margin(uint64_t margin);
 /* The same margin for a share, in points. */
-double coverage_margin_percent(const struct coverage *coverage);
+double data_quality_margin_percent(const struct data_quality *data_quality);
 /* "±1.5 points", unless the figures have no margin. */
-void coverage_add_margin_points(GString *out, const struct coverage *coverage);
+void data_quality_add_margin_points(GString *out, const struct data_quality *data_quality);
 
 /* Sentences, each after a space: the margin of error of the samples' shares, if they have one, and
  * what to do if there are too few. */
-void coverage_add_margin(GString *out, const struct coverage *coverage);
+void data_quality_add_margin(GString *out, const struct data_quality *data_quality);
 /* Only the second. */
-void coverage_add_scarcity(GString *out, const struct coverage *coverage);
+void data_quality_add_scarcity(GString *out, const struct data_quality *data_quality);
 
 /* A sentence, after a space, unless `count` functions with a negative self cost is none. */
-void coverage_add_negative_note(GString *out, uint64_t count);
+void data_quality_add_negative_note(GString *out, uint64_t count);
 
 /* A sentence, after a space, for each way in which the figures are not whole. */
-void coverage_add_caveats(GString *out, const struct coverage *coverage);
+void data_quality_add_caveats(GString *out, const struct data_quality *data_quality);
 /* Only those that `is_invalid`, `is_incomplete` and `lost` do not give. */
-void coverage_add_limits(GString *out, const struct coverage *coverage);
+void data_quality_add_limits(GString *out, const struct data_quality *data_quality);
 
 #endif

@@ -191,13 +191,13 @@ GArray *stacks_list_widest_first(const struct stacks *stacks)
     return order;
 }
 
-char *stacks_make_heading(const struct stacks *stacks, const struct coverage *coverage,
+char *stacks_make_heading(const struct stacks *stacks, const struct data_quality *data_quality,
                           const char *chosen)
 {
     if (chosen)
         return g_utf8_make_valid(chosen, -1);
     return stacks->title ? g_strdup(stacks->title)
-                         : g_strdup_printf("%u processes", coverage->profiles);
+                         : g_strdup_printf("%u processes", data_quality->profiles);
 }
 
 void stacks_descend(const struct stacks *stacks, uint32_t top, node_visitor *enter,

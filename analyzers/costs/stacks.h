@@ -46,7 +46,7 @@ void stacks_put_lightest_first(struct stacks *stacks);
 GArray *stacks_list_widest_first(const struct stacks *stacks);
 /* For a picture: the title that the user chose, unless that is NULL, or else what was recorded. The
  * caller frees it. */
-char *stacks_make_heading(const struct stacks *stacks, const struct coverage *coverage,
+char *stacks_make_heading(const struct stacks *stacks, const struct data_quality *data_quality,
                           const char *chosen);
 
 typedef void node_visitor(void *context, uint32_t number);

@@ -69,8 +69,8 @@ char *cut_describe(const struct cut *cut, const struct inputs *inputs)
 {
     const struct edit *edit = cut->edit;
     GString *list = g_string_new(NULL);
-    if (inputs->coverage.profiles > 1)
-        g_string_append_printf(list, "merged from %u profiles", inputs->coverage.profiles);
+    if (inputs->data_quality.profiles > 1)
+        g_string_append_printf(list, "merged from %u profiles", inputs->data_quality.profiles);
     if (edit->event_limit)
         g_string_append_printf(next_item(list), "first %" PRIu64 " event%s", edit->event_limit,
                                edit->event_limit == 1 ? "" : "s");

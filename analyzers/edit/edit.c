@@ -52,7 +52,7 @@ static bool check_inputs(struct copy *copy, GError **error)
     inputs->allows_mixed_units = true;
     const bool is_fit = inputs_visit(inputs, check_profile, copy, error);
     inputs->allows_mixed_units = false;
-    copy->is_merging = inputs->coverage.profiles + inputs->coverage.empty_files > 1;
+    copy->is_merging = inputs->data_quality.profiles + inputs->data_quality.empty_files > 1;
     return is_fit;
 }
 
@@ -180,7 +180,7 @@ static void warn(const struct copy *copy)
                     copy->cut.untimed);
     if (copy->cut.untimed_stacks)
         inputs_warn(copy->inputs, "%s", UNTIMED_STACKS_WARNING);
-    if (copy->inputs->coverage.skipped && !copy->has_samples &&
+    if (copy->inputs->data_quality.skipped && !copy->has_samples &&
         !copy->inputs->choice.uses_intervals)
         inputs_warn(copy->inputs,
                     "the new profile has the intervals only; copy the samples with --cpu");
@@ -200,7 +200,7 @@ static bool deliver(struct copy *copy, struct writer *writer, GError **error)
                     "the edit keeps no event, so %s stays as it is; choose other labels or times",
                     inputs_file(copy->inputs, 0)->path);
     g_autofree char *edits = cut_describe(&copy->cut, copy->inputs);
-    provenance_write(&copy->provenance, &copy->inputs->coverage, copy->is_truncated, edits,
+    provenance_write(&copy->provenance, &copy->inputs->data_quality, copy->is_truncated, edits,
                      copy->builder);
     if (copy->cut.untimed_stacks)
         builder_add_doubt(copy->builder, BUILDER_WARNING, UNTIMED_STACKS_WARNING);

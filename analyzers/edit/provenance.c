@@ -68,20 +68,20 @@ void provenance_add_profile(struct provenance *provenance, const struct profile 
     }
 }
 
-void provenance_write(struct provenance *provenance, const struct coverage *coverage,
+void provenance_write(struct provenance *provenance, const struct data_quality *data_quality,
                       bool is_truncated, const char *edits, struct builder *builder)
 {
-    builder_add_lost(builder, coverage->lost);
-    if (coverage->is_incomplete)
+    builder_add_lost(builder, data_quality->lost);
+    if (data_quality->is_incomplete)
         builder_add_doubt(builder, BUILDER_INCOMPLETE,
                           "it was copied from a profile that was damaged");
     if (is_truncated)
         builder_add_doubt(builder, BUILDER_INCOMPLETE, "it was truncated");
-    if (coverage->is_invalid)
+    if (data_quality->is_invalid)
         builder_add_doubt(builder, BUILDER_INVALID, "a counter failed");
-    builder_describe(builder, MM_FACT_SAMPLER, sampler_name(coverage->sampler));
-    g_autofree char *dropped = g_strdup_printf("%" PRIu64, coverage->dropped);
-    builder_describe(builder, MM_FACT_DROPPED_COUNT, coverage->dropped ? dropped : NULL);
+    builder_describe(builder, MM_FACT_SAMPLER, sampler_name(data_quality->sampler));
+    g_autofree char *dropped = g_strdup_printf("%" PRIu64, data_quality->dropped);
+    builder_describe(builder, MM_FACT_DROPPED_COUNT, data_quality->dropped ? dropped : NULL);
     builder_describe(builder, FACT_EXIT_STATUS, provenance->failure);
     for (size_t i = 0; i < CONDITION_COUNT; i++)
         builder_describe(builder, condition_keys[i], provenance->conditions[i]);
@@ -109,11 +109,11 @@ void provenance_write_costs(const struct profile *profile, struct builder *build
 void provenance_copy(const struct profile *profile, struct builder *builder)
 {
     struct provenance provenance = {0};
-    const struct coverage coverage = {.lost = profile->lost,
-                                      .is_incomplete = profile->is_incomplete,
-                                      .is_invalid = profile->is_invalid};
+    const struct data_quality data_quality = {.lost = profile->lost,
+                                              .is_incomplete = profile->is_incomplete,
+                                              .is_invalid = profile->is_invalid};
     provenance_add_profile(&provenance, profile, true, builder);
     provenance_write_costs(profile, builder);
-    provenance_write(&provenance, &coverage, false, NULL, builder);
+    provenance_write(&provenance, &data_quality, false, NULL, builder);
     provenance_finish(&provenance);
 }

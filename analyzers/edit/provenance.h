@@ -24,7 +24,7 @@ void provenance_add_profile(struct provenance *provenance, const struct profile 
                             bool keeps_all_facts, struct builder *builder);
 
 /* `edits` are what was done this time, or NULL. */
-void provenance_write(struct provenance *provenance, const struct coverage *coverage,
+void provenance_write(struct provenance *provenance, const struct data_quality *data_quality,
                       bool is_truncated, const char *edits, struct builder *builder);
 
 /* Says that the new profile's costs are what this profile's are. */

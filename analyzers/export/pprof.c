@@ -110,11 +110,11 @@ static void write_sample_type(struct encoder *encoder, const char *name, const c
     move_bytes(encoder->writer->text, PROFILE_SAMPLE_TYPE, encoder->message);
 }
 
-static void write_head(struct encoder *encoder, const struct coverage *coverage,
+static void write_head(struct encoder *encoder, const struct data_quality *data_quality,
                        const char *command_line)
 {
     GString *out = encoder->writer->text;
-    const struct unit *unit = &coverage->unit;
+    const struct unit *unit = &data_quality->unit;
     write_string(encoder, "");
     const bool is_sampled = encoder->stacks->totals.source == COSTS_OF_SAMPLES;
     write_sample_type(encoder, is_sampled ? "samples" : "calls", "count");
@@ -128,7 +128,7 @@ static void write_head(struct encoder *encoder, const struct coverage *coverage,
     move_bytes(out, PROFILE_MAPPING, encoder->message);
 
     g_autoptr(GString) caveats = g_string_new(NULL);
-    coverage_add_caveats(caveats, coverage);
+    data_quality_add_caveats(caveats, data_quality);
     if (caveats->len)
         add_integer(out, PROFILE_COMMENT, write_string(encoder, caveats->str + 1));
     if (command_line)
@@ -243,8 +243,8 @@ static void write_sample(struct encoder *encoder, uint32_t number)
 }
 
 static void write_profile(struct writer *writer, const struct stacks *stacks,
-                          const struct location_set *locations, const struct coverage *coverage,
-                          const char *command_line)
+                          const struct location_set *locations,
+                          const struct data_quality *data_quality, const char *command_line)
 {
     uint32_t *label_locations =
         g_new0(uint32_t, MAX(names_count(stacks->labels), location_set_count(locations)));
@@ -263,7 +263,7 @@ static void write_profile(struct writer *writer, const struct stacks *stacks,
     names_init(&encoder.strings);
     writer->is_binary = true;
     writer_compress(writer);
-    write_head(&encoder, coverage, command_line);
+    write_head(&encoder, data_quality, command_line);
     for (uint32_t number = ROOT_NODE + 1; number < stacks->nodes->len && !writer->failure; number++)
         write_sample(&encoder, number);
     names_finish(&encoder.strings);
@@ -288,7 +288,7 @@ bool export_pprof(struct inputs *inputs, const struct mmprof_export_options *opt
         is_built = FAIL(error, EOVERFLOW,
                         "the total is past the 63 bits that pprof has; choose fewer inputs");
     if (is_built)
-        write_profile(writer, &stacks, &locations, &inputs->coverage, command_line);
+        write_profile(writer, &stacks, &locations, &inputs->data_quality, command_line);
     stacks_finish(&stacks);
     location_set_finish(&locations);
     return is_built;

@@ -228,9 +228,9 @@ bool export_tree(struct inputs *inputs, const struct mmrec_tree_filter *filter,
     if (!inputs_visit(inputs, visit, &gathering, error))
         return false;
     if (!gathering.has_trees)
-        inputs_warn(inputs,
-                    "no scope or function that the filter admits as a root is above %" PRIu64 " %s",
-                    filter->threshold,
-                    unit_is_time(&inputs->coverage.unit) ? "ms" : inputs->coverage.unit.name);
+        inputs_warn(
+            inputs, "no scope or function that the filter admits as a root is above %" PRIu64 " %s",
+            filter->threshold,
+            unit_is_time(&inputs->data_quality.unit) ? "ms" : inputs->data_quality.unit.name);
     return true;
 }

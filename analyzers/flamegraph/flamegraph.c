@@ -32,7 +32,7 @@ enum {
 
 struct graph {
     const struct stacks *stacks;
-    const struct coverage *coverage;
+    const struct data_quality *data_quality;
     uint64_t total;
     struct flame_layout layout;
     GString *scratch;
@@ -88,7 +88,7 @@ static void add_tooltip(GString *out, const struct graph *graph, uint32_t number
     for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
         text_add(out, lines[i].heading);
         g_string_truncate(graph->scratch, 0);
-        text_add_cost_and_unit(graph->scratch, lines[i].cost, &graph->coverage->unit);
+        text_add_cost_and_unit(graph->scratch, lines[i].cost, &graph->data_quality->unit);
         escape_xml(out, graph->scratch->str);
         text_add(out, " (");
         text_add_real(out, "%.2f", percent_of(lines[i].cost, graph->total));
@@ -156,19 +156,19 @@ static void write_box(GString *out, const struct graph *graph, const struct box 
 static void add_subtitle(GString *out, const struct graph *graph)
 {
     GString *text = g_string_truncate(graph->scratch, 0);
-    g_string_append_printf(text, "Total %s: ", graph->coverage->unit.counter);
+    g_string_append_printf(text, "Total %s: ", graph->data_quality->unit.counter);
     if (graph->changes)
         stack_changes_add_movement(text, graph->changes);
     else
-        text_add_cost_and_unit(text, graph->total, &graph->coverage->unit);
+        text_add_cost_and_unit(text, graph->total, &graph->data_quality->unit);
     if (!graph->changes)
-        coverage_add_samples(text, &graph->stacks->totals, &graph->coverage->unit);
+        data_quality_add_samples(text, &graph->stacks->totals, &graph->data_quality->unit);
     text_add(text, " on ");
     text_add_count_of(text, graph->stacks->totals.threads, "thread");
     text_add(text, ".");
-    if (!graph->changes && graph->coverage->samples.squares > 0) {
+    if (!graph->changes && graph->data_quality->samples.squares > 0) {
         text_add(text, " Each share is within ");
-        coverage_add_margin_points(text, graph->coverage);
+        data_quality_add_margin_points(text, graph->data_quality);
         text_add(text, ".");
     }
     if (graph->layout.omitted) {
@@ -191,8 +191,8 @@ static char **wrap_note(const struct graph *graph, const char *text)
 static char **wrap_caveats(const struct graph *graph)
 {
     g_autoptr(GString) caveats = g_string_new(NULL);
-    coverage_add_scarcity(caveats, graph->coverage);
-    coverage_add_caveats(caveats, graph->coverage);
+    data_quality_add_scarcity(caveats, graph->data_quality);
+    data_quality_add_caveats(caveats, graph->data_quality);
     if (graph->changes)
         stack_changes_add_caveats(caveats, graph->changes);
     return wrap_note(graph, caveats->len ? caveats->str + 1 : NULL);
@@ -261,11 +261,11 @@ static bool draw(struct graph graph, const struct inputs *inputs, const char *ti
                     : stacks->totals.samples ? " of any weight"
                                              : " of any length");
     g_autoptr(GString) scratch = g_string_new(NULL);
-    graph.coverage = &inputs->coverage;
+    graph.data_quality = &inputs->data_quality;
     graph.total = stacks->totals.total;
     graph.scratch = scratch;
     flame_layout_init(&graph.layout, stacks, graph.has_root_frame);
-    g_autofree char *heading = stacks_make_heading(stacks, graph.coverage, title);
+    g_autofree char *heading = stacks_make_heading(stacks, graph.data_quality, title);
     write_graph(writer, &graph, heading);
     flame_layout_finish(&graph.layout);
     return true;

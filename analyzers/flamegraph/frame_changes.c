@@ -33,7 +33,7 @@ void frame_add_change_colour(GString *out, const struct stack_changes *changes, 
 
 void frame_add_change_lines(GString *out, const struct stack_changes *changes, uint32_t number)
 {
-    const struct unit *unit = &changes->earlier_coverage->unit;
+    const struct unit *unit = &changes->earlier_data_quality->unit;
     const struct earlier_node *before = &changes->nodes[number];
     const struct node *after = stacks_node(&changes->after, number);
     if (!before->existed) {
@@ -63,14 +63,14 @@ void frame_add_change_lines(GString *out, const struct stack_changes *changes, u
 void stack_changes_add_movement(GString *out, const struct stack_changes *changes)
 {
     text_add_movement(out, changes->nodes[ROOT_NODE].total, changes->after.totals.total,
-                      &changes->earlier_coverage->unit);
+                      &changes->earlier_data_quality->unit);
     text_add(out, ",");
 }
 
 void stack_changes_add_caveats(GString *out, const struct stack_changes *changes)
 {
     g_autoptr(GString) caveats = g_string_new(NULL);
-    coverage_add_caveats(caveats, changes->earlier_coverage);
+    data_quality_add_caveats(caveats, changes->earlier_data_quality);
     if (caveats->len)
         g_string_append_printf(out, " In the earlier run:%s", caveats->str);
 }
@@ -78,7 +78,7 @@ void stack_changes_add_caveats(GString *out, const struct stack_changes *changes
 void stack_changes_add_legend(GString *out, const struct stack_changes *changes, int y)
 {
     static const double depths[] = {-1, -0.25, 0, 0.25, 1};
-    const struct unit *unit = &changes->earlier_coverage->unit;
+    const struct unit *unit = &changes->earlier_data_quality->unit;
     g_string_append_printf(out, "<text id=\"legend\" x=\"1.25%%\" y=\"%d\">Own cost fell ", y);
     for (size_t i = 0; i < G_N_ELEMENTS(depths); i++) {
         text_add(out, "<tspan fill=\"");

@@ -40,15 +40,15 @@ static void match_stacks(struct stack_changes *changes, const struct stacks *bef
 bool stack_changes_init(struct stack_changes *changes, struct inputs *before, struct inputs *after,
                         GError **error)
 {
-    *changes = (struct stack_changes){.earlier_coverage = &before->coverage};
+    *changes = (struct stack_changes){.earlier_data_quality = &before->data_quality};
     if (!stacks_init(&changes->after, after, error))
         return false;
     struct stacks earlier;
     bool is_read = stacks_init(&earlier, before, error) &&
                    sources_check("the earlier run", earlier.totals.source, "the later",
                                  changes->after.totals.source, error) &&
-                   units_check("the earlier run", &before->coverage.unit, "the later",
-                               &after->coverage.unit, error);
+                   units_check("the earlier run", &before->data_quality.unit, "the later",
+                               &after->data_quality.unit, error);
     if (is_read)
         match_stacks(changes, &earlier);
     stacks_finish(&earlier);

@@ -14,7 +14,7 @@ struct earlier_node {
 
 struct stack_changes {
     struct stacks after;
-    const struct coverage *earlier_coverage;
+    const struct data_quality *earlier_data_quality;
     struct earlier_node *nodes; /* numbered like those of the later run */
     uint64_t gone;              /* the sum of theirs */
     uint64_t largest;           /* of the changes in own cost */

@@ -116,7 +116,7 @@ static bool read_conditions(struct run *run, const struct place *top, GError **e
     if (!place_get_text(top, "counter", &counter, error) ||
         !place_get_text(top, "unit", &unit, error) || !place_get_source(top, &run->source, error))
         return false;
-    run->coverage.unit = (struct unit){run_keep(run, counter), run_keep(run, unit)};
+    run->data_quality.unit = (struct unit){run_keep(run, counter), run_keep(run, unit)};
     for (size_t i = 0; i < CONDITION_COUNT; i++) {
         json_object *value = place_find(top, condition_keys[i]);
         run->conditions[i] = value ? run_keep(run, json_object_get_string(value)) : NULL;
@@ -229,8 +229,8 @@ void baseline_write(struct writer *writer, const struct run *run, size_t runs,
     const char *next = ",\n  ";
     add_number(out, "{\n  ", VERSION_KEY, BASELINE_VERSION);
     add_text(out, next, "mmprof_version", PROJECT_VERSION);
-    add_text(out, next, "counter", run->coverage.unit.counter);
-    add_text(out, next, "unit", run->coverage.unit.name);
+    add_text(out, next, "counter", run->data_quality.unit.counter);
+    add_text(out, next, "unit", run->data_quality.unit.name);
     if (run->source != COSTS_OF_INTERVALS)
         add_text(out, next, "costs", cost_source_name(run->source));
     for (size_t i = 0; i < CONDITION_COUNT; i++)

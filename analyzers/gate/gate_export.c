@@ -22,10 +22,10 @@ void gate_write_json(struct writer *writer, const struct gate *gate, size_t top 
         escape_json(out, gate->refusal);
     } else {
         text_add(out, ", \"counter\": ");
-        escape_json(out, gate->median.coverage.unit.counter);
+        escape_json(out, gate->median.data_quality.unit.counter);
         text_add(out, ", \"unit\": ");
-        escape_json(out, gate->median.coverage.unit.name);
-        coverage_add_source_json(out, gate->median.source);
+        escape_json(out, gate->median.data_quality.unit.name);
+        data_quality_add_source_json(out, gate->median.source);
         text_add(out, ", \"threshold\": \"");
         text_add_threshold(out, gate->policy.limit.threshold);
         g_string_append_printf(out,
@@ -46,7 +46,7 @@ static bool is_failure(const struct gate *gate, const struct finding *finding)
 
 static void add_explanation(GString *out, const struct gate *gate, const struct finding *finding)
 {
-    const struct unit *unit = &gate->median.coverage.unit;
+    const struct unit *unit = &gate->median.data_quality.unit;
     g_autoptr(GString) text = g_string_new(finding->status_name);
     text_add(text, ": ");
     text_add_movement(text, finding->before, finding->after, unit);
@@ -142,12 +142,12 @@ void gate_write_bencher(struct writer *writer, const struct gate *gate, size_t t
     for (unsigned number = 0; number < run->programs->len; number++) {
         const struct program *program = run_program(run, number);
         text_add(out, number ? ",\n " : "\n ");
-        add_benchmark(out, program->title, &run->coverage.unit, program->total, program->noise);
+        add_benchmark(out, program->title, &run->data_quality.unit, program->total, program->noise);
         for (unsigned i = 0; i < program->costs->len; i++) {
             const struct cost *cost = &g_array_index(program->costs, struct cost, i);
             g_autofree char *name = g_strconcat(program->title, "/", cost->label, NULL);
             text_add(out, ",\n ");
-            add_benchmark(out, name, &run->coverage.unit, cost->self, cost->noise);
+            add_benchmark(out, name, &run->data_quality.unit, cost->self, cost->noise);
             writer_advance(writer);
         }
     }

@@ -83,7 +83,7 @@ static void tell_regression(GString *out, const struct gate *gate)
     if (worst->program && gate->totals->len > 1)
         g_string_append_printf(out, " of %s", worst->program);
     text_add(out, " went from ");
-    text_add_movement(out, worst->before, worst->after, &gate->median.coverage.unit);
+    text_add_movement(out, worst->before, worst->after, &gate->median.data_quality.unit);
     if (count > 1) {
         text_add(out, ", and ");
         text_add_count_of(out, count - 1, "more label");
@@ -148,7 +148,7 @@ static void tell_counts(GString *out, const struct gate *gate)
 static void tell_details(GString *out, const struct gate *gate, uint64_t unlisted)
 {
     const struct finding *total = finding_at(gate->totals, 0);
-    const struct unit *unit = &gate->median.coverage.unit;
+    const struct unit *unit = &gate->median.data_quality.unit;
     g_string_append_printf(out, "Total (%s): ", unit->counter);
     if (gate->has_baseline)
         text_add_movement(out, total->before, total->after, unit);

@@ -47,8 +47,8 @@ static uint64_t find_heaviest(const struct run *runs, size_t count)
 {
     uint64_t heaviest = 0;
     for (size_t i = 0; i < count; i++)
-        if (runs[i].coverage.sampler)
-            heaviest = MAX(heaviest, runs[i].coverage.samples.heaviest);
+        if (runs[i].data_quality.sampler)
+            heaviest = MAX(heaviest, runs[i].data_quality.samples.heaviest);
     return heaviest;
 }
 
@@ -72,7 +72,7 @@ static void add_median(void *context, const struct label_spread *figures)
 void median_take(struct run *median, const struct run *runs, size_t count, bool is_for_baseline)
 {
     const struct program **programs = g_new(const struct program *, count);
-    median->coverage.unit = runs->coverage.unit;
+    median->data_quality.unit = runs->data_quality.unit;
     median->source = runs->source;
     uint64_t samples = 0;
     memcpy(median->conditions, runs->conditions, sizeof median->conditions);
@@ -83,7 +83,7 @@ void median_take(struct run *median, const struct run *runs, size_t count, bool 
                                     is_for_baseline, runs->source == COSTS_OF_SAMPLES, 0,
                                     find_heaviest(runs, count)};
         struct spread total =
-            spreads_visit(programs, count, &runs->coverage.unit, add_median, &averager);
+            spreads_visit(programs, count, &runs->data_quality.unit, add_median, &averager);
         averager.program->total = total.median;
         averager.program->noise = MAX(noise_of(&total, is_for_baseline),
                                       noise_of_sampling(total.median, averager.samples, 0));

@@ -85,7 +85,7 @@ void policy_forget_counter(struct policy *policy)
 
 void policy_complete(struct policy *policy, const struct run *run)
 {
-    const struct unit *unit = &run->coverage.unit;
+    const struct unit *unit = &run->data_quality.unit;
     static const struct limit exact = {true, true, PERCENT / 20, 0};
     static const struct limit instructions = {true, true, PERCENT / 5, 1000};
     static const struct limit time = {true, true, 10 * PERCENT, 1000000};

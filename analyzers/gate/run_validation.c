@@ -33,15 +33,15 @@ static bool admit_run(const struct run *run, GError **error)
                     run->name);
     if (!admit_command(run, error))
         return false;
-    if (run->coverage.is_invalid)
+    if (run->data_quality.is_invalid)
         return REFUSE(error, "%s is invalid, because its counter failed; record it again",
                       run->name);
-    if (run->coverage.is_incomplete)
+    if (run->data_quality.is_incomplete)
         return REFUSE(error, "%s is incomplete; record it again, and let every process end",
                       run->name);
-    if (run->coverage.lost)
+    if (run->data_quality.lost)
         return REFUSE(error, "%s lost %" PRIu64 " of its events; record it again, with fewer %s",
-                      run->name, run->coverage.lost,
+                      run->name, run->data_quality.lost,
                       run->source == COSTS_OF_SAMPLES ? "samples" : "scopes");
     if (run->mixed_condition)
         return REFUSE(error, "the profiles in %s differ in %s; record them in one go", run->name,

@@ -166,12 +166,12 @@ static bool dump_profile(void *context, struct profile *profile, GError **error)
             profile->name);
     if (!dump->is_json)
         write_heading(out, profile);
-    struct census census;
+    struct event_counts event_counts;
     struct batch batch;
-    census_init(&census);
+    event_counts_init(&event_counts);
     profile_rewind(profile, FORWARD);
     while (!dump->writer->failure && profile_read(profile, &batch)) {
-        census_add(&census, profile, &batch);
+        event_counts_add(&event_counts, profile, &batch);
         for (size_t i = 0; i < batch.count && !profile->error; i++) {
             writer_advance(dump->writer);
             (dump->is_json ? write_json : write_text)(dump, profile, &batch.events[i]);
@@ -179,10 +179,10 @@ static bool dump_profile(void *context, struct profile *profile, GError **error)
     }
     if (dump->is_json) {
         text_add(out, "{\"type\":\"profile\", ");
-        info_add_json(out, profile, &census);
+        info_add_json(out, profile, &event_counts);
         text_add(out, "}\n");
     }
-    census_finish(&census);
+    event_counts_finish(&event_counts);
     return writer_check(dump->writer, error);
 }
 

@@ -1,65 +1,67 @@
 /* Counts a profile's events by type, kind and thread, as they are stored. */
 #include "analyzers/inspect/event_counts.h"
 
-void census_init(struct census *census)
+void event_counts_init(struct event_counts *event_counts)
 {
-    *census = (struct census){
+    *event_counts = (struct event_counts){
         .kinds = g_array_new(false, true, sizeof(uint64_t)),
         .threads = g_array_new(false, true, sizeof(uint64_t)),
     };
 }
 
-void census_finish(struct census *census)
+void event_counts_finish(struct event_counts *event_counts)
 {
-    g_array_unref(census->kinds);
-    g_array_unref(census->threads);
+    g_array_unref(event_counts->kinds);
+    g_array_unref(event_counts->threads);
 }
 
-void census_add(struct census *census, const struct profile *profile, const struct batch *batch)
+void event_counts_add(struct event_counts *event_counts, const struct profile *profile,
+                      const struct batch *batch)
 {
-    g_array_set_size(census->kinds, profile->catalog->kinds->len);
-    g_array_set_size(census->threads, profile->threads->len);
+    g_array_set_size(event_counts->kinds, profile->catalog->kinds->len);
+    g_array_set_size(event_counts->threads, profile->threads->len);
     for (size_t i = 0; i < batch->count; i++) {
         const struct event *event = &batch->events[i];
         if (event->is_wait) {
-            census->waits++;
-            census->waited = sum_or_most(census->waited, event_stack_cost(event));
+            event_counts->waits++;
+            event_counts->waited = sum_or_most(event_counts->waited, event_stack_cost(event));
             if (!event->is_untimed)
-                census->last_time =
-                    MAX(census->last_time, sum_or_most(event->start, event_stack_cost(event)));
+                event_counts->last_time = MAX(event_counts->last_time,
+                                              sum_or_most(event->start, event_stack_cost(event)));
         } else {
-            census->types[event->type]++;
-            census->last_time = MAX(census->last_time, event_last_time(event));
+            event_counts->types[event->type]++;
+            event_counts->last_time = MAX(event_counts->last_time, event_last_time(event));
         }
-        census->unfinished += event->is_unfinished;
+        event_counts->unfinished += event->is_unfinished;
         if (event->type == EVENT_SAMPLE) {
-            census->samples += event->count;
-            census->weight = sum_or_most(census->weight, event->weight);
+            event_counts->samples += event->count;
+            event_counts->weight = sum_or_most(event_counts->weight, event->weight);
         }
-        g_array_index(census->kinds, uint64_t, event->kind)++;
-        g_array_index(census->threads, uint64_t, event->thread)++;
+        g_array_index(event_counts->kinds, uint64_t, event->kind)++;
+        g_array_index(event_counts->threads, uint64_t, event->thread)++;
     }
 }
 
-void census_merge(struct census *census, const struct census *other)
+void event_counts_merge(struct event_counts *event_counts, const struct event_counts *other)
 {
     for (int type = 0; type < EVENT_TYPE_COUNT; type++)
-        census->types[type] += other->types[type];
-    census->unfinished += other->unfinished;
-    census->samples += other->samples;
-    census->waits += other->waits;
-    census->waited = sum_or_most(census->waited, other->waited);
-    census->weight = sum_or_most(census->weight, other->weight);
-    g_array_set_size(census->kinds, MAX(census->kinds->len, other->kinds->len));
+        event_counts->types[type] += other->types[type];
+    event_counts->unfinished += other->unfinished;
+    event_counts->samples += other->samples;
+    event_counts->waits += other->waits;
+    event_counts->waited = sum_or_most(event_counts->waited, other->waited);
+    event_counts->weight = sum_or_most(event_counts->weight, other->weight);
+    g_array_set_size(event_counts->kinds, MAX(event_counts->kinds->len, other->kinds->len));
     for (uint32_t kind = 0; kind < other->kinds->len; kind++)
-        g_array_index(census->kinds, uint64_t, kind) += census_count(other->kinds, kind);
+        g_array_index(event_counts->kinds, uint64_t, kind) +=
+            event_counts_count(other->kinds, kind);
 }
 
-uint64_t census_count_events(const struct census *census)
+uint64_t event_counts_read(const struct event_counts *event_counts)
 {
-    uint64_t count = census->waits;
+    uint64_t count = event_counts->waits;
     for (int type = 0; type < EVENT_TYPE_COUNT; type++)
-        count += census->types[type];
+        count += event_counts->types[type];
     return count;
 }
 
@@ -69,11 +71,11 @@ static int compare_kind_names(const void *left, const void *right, void *catalog
                   catalog_kind(catalog, *(const uint32_t *)right)->name);
 }
 
-GArray *census_list_kinds(const struct census *census, struct catalog *catalog)
+GArray *event_counts_list_kinds(const struct event_counts *event_counts, struct catalog *catalog)
 {
     GArray *kinds = g_array_new(false, false, sizeof(uint32_t));
-    for (uint32_t kind = 0; kind < census->kinds->len; kind++)
-        if (census_count(census->kinds, kind))
+    for (uint32_t kind = 0; kind < event_counts->kinds->len; kind++)
+        if (event_counts_count(event_counts->kinds, kind))
             g_array_append_val(kinds, kind);
     g_array_sort_with_data(kinds, compare_kind_names, catalog);
     return kinds;

@@ -4,7 +4,7 @@
 
 #include "decoder/model/model.h"
 
-struct census {
+struct event_counts {
     uint64_t types[EVENT_TYPE_COUNT]; /* without the waits */
     uint64_t samples;                 /* that the events stand for */
     uint64_t waits;
@@ -16,18 +16,19 @@ struct census {
     GArray *threads; /* of uint64_t, by thread */
 };
 
-void census_init(struct census *census);
-void census_finish(struct census *census);
-void census_add(struct census *census, const struct profile *profile, const struct batch *batch);
+void event_counts_init(struct event_counts *event_counts);
+void event_counts_finish(struct event_counts *event_counts);
+void event_counts_add(struct event_counts *event_counts, const struct profile *profile,
+                      const struct batch *batch);
 /* Adds another profile's, but for its threads and its times, which do not compare. */
-void census_merge(struct census *census, const struct census *other);
+void event_counts_merge(struct event_counts *event_counts, const struct event_counts *other);
 
-uint64_t census_count_events(const struct census *census);
+uint64_t event_counts_read(const struct event_counts *event_counts);
 /* The numbers of the kinds that it met, by name. The caller frees the array. */
-GArray *census_list_kinds(const struct census *census, struct catalog *catalog);
+GArray *event_counts_list_kinds(const struct event_counts *event_counts, struct catalog *catalog);
 
 /* An element of census.kinds or census.threads, which may be too short to have it. */
-static inline uint64_t census_count(const GArray *counts, uint32_t number)
+static inline uint64_t event_counts_count(const GArray *counts, uint32_t number)
 {
     return number < counts->len ? g_array_index(counts, uint64_t, number) : 0;
 }

@@ -5,6 +5,7 @@
 #include "analyzers/inspect/event_counts.h"
 
 /* The members of a JSON object, on one line and without braces. */
-void info_add_json(GString *out, const struct profile *profile, const struct census *census);
+void info_add_json(GString *out, const struct profile *profile,
+                   const struct event_counts *event_counts);
 
 #endif

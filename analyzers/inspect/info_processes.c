@@ -35,22 +35,22 @@ GArray *info_processes_create(void)
 }
 
 void info_processes_add(GArray *processes, const struct profile *profile,
-                        const struct census *census)
+                        const struct event_counts *event_counts)
 {
     g_autoptr(GArray) numbers = profile_list_threads(profile);
     if (numbers->len == 0)
         return;
     const struct row process = {profile->process.id,
                                 g_strdup(profile->process.program),
-                                census_count_events(census),
-                                census->samples,
-                                census->weight,
+                                event_counts_read(event_counts),
+                                event_counts->samples,
+                                event_counts->weight,
                                 info_processes_create()};
     for (unsigned i = 0; i < numbers->len; i++) {
         const uint32_t number = g_array_index(numbers, uint32_t, i);
         const struct thread *thread = profile_thread(profile, number);
         const struct row row = {thread->id, g_strdup(thread->name ? thread->name : ""),
-                                .events = census_count(census->threads, number)};
+                                .events = event_counts_count(event_counts->threads, number)};
         g_array_append_val(process.threads, row);
     }
     g_array_append_val(processes, process);

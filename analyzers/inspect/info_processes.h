@@ -8,7 +8,7 @@
 GArray *info_processes_create(void);
 /* Passes over a profile whose threads are all excluded. */
 void info_processes_add(GArray *processes, const struct profile *profile,
-                        const struct census *census);
+                        const struct event_counts *event_counts);
 void info_processes_write(GArray *processes, GString *out, const struct unit *cost_unit,
                           bool lists_all);
 

@@ -18,12 +18,12 @@ enum {
 void info_text_init(struct info_text *text, bool lists_all)
 {
     *text = (struct info_text){lists_all, .processes = info_processes_create()};
-    census_init(&text->census);
+    event_counts_init(&text->event_counts);
 }
 
 void info_text_finish(struct info_text *text)
 {
-    census_finish(&text->census);
+    event_counts_finish(&text->event_counts);
     g_array_unref(text->processes);
 }
 
@@ -69,35 +69,37 @@ static void add_times(GString *out, uint64_t start_time, uint64_t duration, cons
         add_cost_line(out, "duration", duration, unit);
 }
 
-static void add_coverage(GString *out, const struct profile *profile)
+static void add_data_quality(GString *out, const struct profile *profile)
 {
     add_line(out, "counter", "%s, in %s", profile->cost_unit.counter, profile->cost_unit.name);
     add_line(out, "complete", "%s", profile->is_incomplete ? "no" : "yes");
 }
 
-static void add_events(GString *out, const struct profile *profile, const struct census *census)
+static void add_events(GString *out, const struct profile *profile,
+                       const struct event_counts *event_counts)
 {
     if (profile->cost_source == COSTS_OF_SAMPLES) {
-        add_count_line(out, "samples", census->samples);
-        add_cost_line(out, "cost", census->weight, &profile->cost_unit);
+        add_count_line(out, "samples", event_counts->samples);
+        add_cost_line(out, "cost", event_counts->weight, &profile->cost_unit);
     }
     if (profile->has_waits) {
-        add_count_line(out, "waits", census->waits);
-        add_cost_line(out, "waited", census->waited, &profile->unit);
+        add_count_line(out, "waits", event_counts->waits);
+        add_cost_line(out, "waited", event_counts->waited, &profile->unit);
     }
-    add_count_line(out, "intervals", census->types[EVENT_INTERVAL]);
-    add_count_line(out, "unfinished", census->unfinished);
-    add_count_line(out, "instants", census->types[EVENT_INSTANT]);
-    add_count_line(out, "values", census->types[EVENT_VALUE]);
-    g_autoptr(GArray) kinds = census_list_kinds(census, profile->catalog);
+    add_count_line(out, "intervals", event_counts->types[EVENT_INTERVAL]);
+    add_count_line(out, "unfinished", event_counts->unfinished);
+    add_count_line(out, "instants", event_counts->types[EVENT_INSTANT]);
+    add_count_line(out, "values", event_counts->types[EVENT_VALUE]);
+    g_autoptr(GArray) kinds = event_counts_list_kinds(event_counts, profile->catalog);
     for (unsigned i = 0; i < kinds->len; i++) {
         uint32_t kind = g_array_index(kinds, uint32_t, i);
         add_list_line(out, i ? "" : "kinds", catalog_kind(profile->catalog, kind)->name,
-                      census_count(census->kinds, kind));
+                      event_counts_count(event_counts->kinds, kind));
     }
 }
 
-static void add_threads(GString *out, const struct profile *profile, const struct census *census)
+static void add_threads(GString *out, const struct profile *profile,
+                        const struct event_counts *event_counts)
 {
     g_autoptr(GArray) threads = profile_list_threads(profile);
     for (unsigned i = 0; i < threads->len; i++) {
@@ -105,7 +107,8 @@ static void add_threads(GString *out, const struct profile *profile, const struc
         const struct thread *thread = profile_thread(profile, number);
         g_autofree char *name = thread->name ? g_strdup_printf("%u (%s)", thread->id, thread->name)
                                              : g_strdup_printf("%u", thread->id);
-        add_list_line(out, i ? "" : "threads", name, census_count(census->threads, number));
+        add_list_line(out, i ? "" : "threads", name,
+                      event_counts_count(event_counts->threads, number));
     }
 }
 
@@ -131,7 +134,7 @@ static void add_file(GString *out, const struct profile *profile)
 }
 
 static void describe_process(GString *out, const struct profile *profile,
-                             const struct census *census)
+                             const struct event_counts *event_counts)
 {
     const struct process *process = &profile->process;
     add_line(out, "program", "%s", process->program);
@@ -139,19 +142,19 @@ static void describe_process(GString *out, const struct profile *profile,
         add_line(out, "title", "%s", process->title);
     add_line(out, "pid", "%" PRIu32, process->id);
     add_line(out, "command", "%s", process->command);
-    add_times(out, process->start_time, census->last_time, &profile->unit);
-    add_coverage(out, profile);
+    add_times(out, process->start_time, event_counts->last_time, &profile->unit);
+    add_data_quality(out, profile);
     add_line(out, "valid", "%s", profile->is_invalid ? "no" : "yes");
     add_count_line(out, "lost events", profile->lost);
-    add_events(out, profile, census);
-    add_threads(out, profile, census);
+    add_events(out, profile, event_counts);
+    add_threads(out, profile, event_counts);
     add_file(out, profile);
 }
 
 static void describe_calls(GString *out, const struct profile *profile)
 {
     add_line(out, "holds", "totals for each function; no events, stacks or threads");
-    add_coverage(out, profile);
+    add_data_quality(out, profile);
     add_cost_line(out, "cost", profile->calls->total, &profile->cost_unit);
     add_file(out, profile);
 }
@@ -160,11 +163,11 @@ static void describe_bundle(struct info_text *text, GString *out, const struct p
 {
     const struct process *process = &last->process;
     add_times(out, process->start_time ? process->start_time - process->start_in_file : 0,
-              text->census.last_time, &last->unit);
-    add_coverage(out, last);
+              text->event_counts.last_time, &last->unit);
+    add_data_quality(out, last);
     add_count_line(out, "lost events", text->lost);
     add_count_line(out, "processes", text->processes->len);
-    add_events(out, last, &text->census);
+    add_events(out, last, &text->event_counts);
     add_file(out, last);
     info_processes_write(text->processes, out, &last->cost_unit, text->lists_all);
     info_text_finish(text);
@@ -172,16 +175,17 @@ static void describe_bundle(struct info_text *text, GString *out, const struct p
 }
 
 void info_text_add(struct info_text *text, GString *out, const struct profile *profile,
-                   const struct census *census)
+                   const struct event_counts *event_counts)
 {
     const struct bundle *bundle = profile->source->bundle;
     if (bundle) {
-        census_merge(&text->census, census);
-        if (census_count_events(census))
-            text->census.last_time =
-                MAX(text->census.last_time, profile->process.start_in_file + census->last_time);
+        event_counts_merge(&text->event_counts, event_counts);
+        if (event_counts_read(event_counts))
+            text->event_counts.last_time =
+                MAX(text->event_counts.last_time,
+                    profile->process.start_in_file + event_counts->last_time);
         text->lost += profile->lost;
-        info_processes_add(text->processes, profile, census);
+        info_processes_add(text->processes, profile, event_counts);
         if (profile->member + 1 < bundle->member_count)
             return;
     }
@@ -192,5 +196,5 @@ void info_text_add(struct info_text *text, GString *out, const struct profile *p
     else if (profile->cost_source == COSTS_OF_CALLS)
         describe_calls(out, profile);
     else
-        describe_process(out, profile, census);
+        describe_process(out, profile, event_counts);
 }

@@ -8,7 +8,7 @@ struct info_text {
     bool lists_all; /* processes and threads, however many */
 
     /* Of the members so far of a file that holds several. */
-    struct census census;
+    struct event_counts event_counts;
     uint64_t lost;
     GArray *processes;
 };
@@ -18,6 +18,6 @@ void info_text_finish(struct info_text *text);
 
 /* A file's members come in order, and nothing is written until the last. */
 void info_text_add(struct info_text *text, GString *out, const struct profile *profile,
-                   const struct census *census);
+                   const struct event_counts *event_counts);
 
 #endif

@@ -7,7 +7,7 @@
 
 /* The walk meets an instant before it leaves the intervals that started after it. So instants wait
  * until the next start or end shows where they belong. */
-struct strand {
+struct thread_events {
     GArray *edges;
     GArray *instants;
     unsigned placed_instants;
@@ -16,7 +16,7 @@ struct strand {
 struct collector {
     struct profile *profile;
     struct names *descriptions;
-    GArray *strands; /* by thread */
+    GArray *thread_event_lists; /* by thread */
     GString *text;
 };
 
@@ -41,58 +41,61 @@ static uint32_t describe(struct collector *collector, const struct event *event)
     return names_intern(collector->descriptions, text->str);
 }
 
-static struct strand *strand_of(const struct collector *collector, uint32_t thread)
+static struct thread_events *thread_events_of(const struct collector *collector, uint32_t thread)
 {
-    return &g_array_index(collector->strands, struct strand, thread);
+    return &g_array_index(collector->thread_event_lists, struct thread_events, thread);
 }
 
 /* Time never runs backward, even where events came out of order. */
-static void add_edge(struct strand *strand, struct edge edge)
+static void add_edge(struct thread_events *thread_events, struct edge edge)
 {
-    if (strand->edges->len)
-        edge.time = MIN(edge.time, edge_at(strand->edges, strand->edges->len - 1)->time);
-    g_array_append_val(strand->edges, edge);
+    if (thread_events->edges->len)
+        edge.time =
+            MIN(edge.time, edge_at(thread_events->edges, thread_events->edges->len - 1)->time);
+    g_array_append_val(thread_events->edges, edge);
 }
 
-static void place_instants(struct strand *strand, uint64_t since, uint32_t parent)
+static void place_instants(struct thread_events *thread_events, uint64_t since, uint32_t parent)
 {
-    for (; strand->placed_instants < strand->instants->len; strand->placed_instants++) {
-        struct edge edge = *edge_at(strand->instants, strand->placed_instants);
+    for (; thread_events->placed_instants < thread_events->instants->len;
+         thread_events->placed_instants++) {
+        struct edge edge = *edge_at(thread_events->instants, thread_events->placed_instants);
         if (edge.time < since)
             return;
         edge.parent = parent;
-        add_edge(strand, edge);
+        add_edge(thread_events, edge);
     }
-    g_array_set_size(strand->instants, 0);
-    strand->placed_instants = 0;
+    g_array_set_size(thread_events->instants, 0);
+    thread_events->placed_instants = 0;
 }
 
 static bool prepare(void *context, GError **error G_GNUC_UNUSED)
 {
     struct collector *collector = context;
-    while (collector->strands->len < collector->profile->threads->len) {
-        struct strand strand = {.edges = g_array_new(false, false, sizeof(struct edge)),
-                                .instants = g_array_new(false, false, sizeof(struct edge))};
-        g_array_append_val(collector->strands, strand);
+    while (collector->thread_event_lists->len < collector->profile->threads->len) {
+        struct thread_events thread_events = {
+            .edges = g_array_new(false, false, sizeof(struct edge)),
+            .instants = g_array_new(false, false, sizeof(struct edge))};
+        g_array_append_val(collector->thread_event_lists, thread_events);
     }
     return true;
 }
 
 static void enter(void *context, struct frame *frame)
 {
-    struct strand *strand = strand_of(context, frame->event.thread);
+    struct thread_events *thread_events = thread_events_of(context, frame->event.thread);
     uint32_t parent = frame_parent(frame)->note;
     frame->note = describe(context, &frame->event) + 1;
-    place_instants(strand, 0, parent);
-    add_edge(strand, (struct edge){frame->event.end, frame->note - 1, parent, EDGE_END});
+    place_instants(thread_events, 0, parent);
+    add_edge(thread_events, (struct edge){frame->event.end, frame->note - 1, parent, EDGE_END});
 }
 
 static void leave(void *context, const struct frame *frame)
 {
-    struct strand *strand = strand_of(context, frame->event.thread);
-    place_instants(strand, frame->event.start, frame->note);
-    add_edge(strand, (struct edge){frame->event.start, frame->note - 1, frame_parent(frame)->note,
-                                   EDGE_START});
+    struct thread_events *thread_events = thread_events_of(context, frame->event.thread);
+    place_instants(thread_events, frame->event.start, frame->note);
+    add_edge(thread_events, (struct edge){frame->event.start, frame->note - 1,
+                                          frame_parent(frame)->note, EDGE_START});
 }
 
 static void add_point(void *context, const struct event *event)
@@ -100,7 +103,7 @@ static void add_point(void *context, const struct event *event)
     if (event->type != EVENT_INSTANT)
         return;
     struct edge edge = {event->start, describe(context, event), NO_PARENT, EDGE_INSTANT};
-    g_array_append_val(strand_of(context, event->thread)->instants, edge);
+    g_array_append_val(thread_events_of(context, event->thread)->instants, edge);
 }
 
 int edges_compare(const GArray *left, const GArray *right)
@@ -137,20 +140,20 @@ GPtrArray *edges_collect(struct profile *profile, struct names *descriptions, GE
 {
     static const struct visitor visitor = {
         .prepare = prepare, .enter = enter, .leave = leave, .point = add_point};
-    g_autoptr(GArray) strands = g_array_new(false, false, sizeof(struct strand));
+    g_autoptr(GArray) thread_event_lists = g_array_new(false, false, sizeof(struct thread_events));
     g_autoptr(GString) text = g_string_new(NULL);
-    struct collector collector = {profile, descriptions, strands, text};
+    struct collector collector = {profile, descriptions, thread_event_lists, text};
     struct walk_totals totals = {0};
     bool is_walked = walk_profile(profile, &visitor, &collector, &totals, error);
 
     g_autoptr(GPtrArray) threads = g_ptr_array_new_with_free_func(free_edges);
-    for (uint32_t thread = 0; thread < strands->len; thread++) {
-        struct strand *strand = strand_of(&collector, thread);
-        place_instants(strand, 0, NO_PARENT);
-        if (strand->edges->len)
-            g_ptr_array_add(threads, g_array_ref(strand->edges));
-        g_array_unref(strand->edges);
-        g_array_unref(strand->instants);
+    for (uint32_t thread = 0; thread < thread_event_lists->len; thread++) {
+        struct thread_events *thread_events = thread_events_of(&collector, thread);
+        place_instants(thread_events, 0, NO_PARENT);
+        if (thread_events->edges->len)
+            g_ptr_array_add(threads, g_array_ref(thread_events->edges));
+        g_array_unref(thread_events->edges);
+        g_array_unref(thread_events->instants);
     }
     g_ptr_array_sort(threads, compare_threads);
     return is_walked ? g_steal_pointer(&threads) : NULL;

@@ -176,7 +176,8 @@ static void add_rankings(GString *out, const struct aggregate *aggregate, struct
     }
     for (size_t which = 0; which < G_N_ELEMENTS(rankings); which++) {
         text_add(out, which ? "\n" : "");
-        add_ranking(out, &rankings[which], steps, &aggregate->descriptions, &inputs->coverage.unit);
+        add_ranking(out, &rankings[which], steps, &aggregate->descriptions,
+                    &inputs->data_quality.unit);
     }
     if (unpaired)
         inputs_warn(inputs,

@@ -130,7 +130,7 @@ void measureme_write_diff(const struct comparison *comparison, char *const *excl
                           struct writer *writer)
 {
     g_autoptr(GArray) changes = g_array_new(false, false, sizeof(struct change));
-    struct layout layout = {changes, &comparison->after->coverage.unit, 0};
+    struct layout layout = {changes, &comparison->after->data_quality.unit, 0};
     for (unsigned row = 0; row < comparison->changes->len; row++) {
         const struct change *change = change_at(comparison->changes, row);
         size_t size = notation_label_size(change->label);

@@ -80,7 +80,7 @@ static void add_cell(GString *out, const void *context, size_t row, size_t colum
     else if (column == SHARE_COLUMN)
         text_add_real(out, "%.3f", share_of(layout->run, cost));
     else if (fields[field].is_cost)
-        notation_add_rounded(out, field_of(cost, field), &layout->run->coverage.unit);
+        notation_add_rounded(out, field_of(cost, field), &layout->run->data_quality.unit);
     else
         text_add_unsigned(out, field_of(cost, field));
 }
@@ -115,7 +115,7 @@ void measureme_write_summary(const struct run *run, double percent_above, struct
     grid_write(&grid, writer);
 
     text_add(writer->text, "Total cpu time: ");
-    notation_add_exact(writer->text, run->total, &run->coverage.unit);
+    notation_add_exact(writer->text, run->total, &run->data_quality.unit);
     text_add(writer->text, "\n");
     if (percent_above > 0) {
         text_add(writer->text, "Filtered results account for ");

@@ -111,7 +111,7 @@ bool results_add_up(struct run *run, struct inputs *inputs, GError **error)
                     measureme_check_source("the input", summary.totals.source, error) &&
                     replace_totals(&summary, inputs, error);
     if (is_added) {
-        run->coverage = summary.coverage;
+        run->data_quality = summary.data_quality;
         run->is_measuremes = true;
         program_add_summary(run_add_program(run, NULL), &summary);
     }

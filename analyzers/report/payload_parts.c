@@ -14,23 +14,23 @@ enum {
 
 void report_add_run(struct payload *payload, const char *key, const struct run *run)
 {
-    const struct coverage *coverage = &run->coverage;
+    const struct data_quality *data_quality = &run->data_quality;
     payload_begin(payload, key, '{');
     payload_add_text(payload, "name", run->name);
-    payload_add_text(payload, "counter", coverage->unit.counter);
-    payload_add_text(payload, "unit", coverage->unit.name);
-    payload_add_flag(payload, "isTime", unit_is_time(&coverage->unit));
+    payload_add_text(payload, "counter", data_quality->unit.counter);
+    payload_add_text(payload, "unit", data_quality->unit.name);
+    payload_add_flag(payload, "isTime", unit_is_time(&data_quality->unit));
     payload_add_number(payload, "total", run->total);
-    payload_add_number(payload, "processes", coverage->profiles);
-    payload_add_number(payload, "lost", coverage->lost);
-    payload_add_flag(payload, "incomplete", coverage->is_incomplete);
-    payload_add_flag(payload, "invalid", coverage->is_invalid);
+    payload_add_number(payload, "processes", data_quality->profiles);
+    payload_add_number(payload, "lost", data_quality->lost);
+    payload_add_flag(payload, "incomplete", data_quality->is_incomplete);
+    payload_add_flag(payload, "invalid", data_quality->is_invalid);
     g_autoptr(GString) limits = g_string_new(NULL);
-    coverage_add_scarcity(limits, coverage);
-    coverage_add_limits(limits, coverage);
+    data_quality_add_scarcity(limits, data_quality);
+    data_quality_add_limits(limits, data_quality);
     payload_add_text(payload, "limits", g_strchug(limits->str));
     g_autoptr(GString) margin = g_string_new(NULL);
-    coverage_add_margin_points(margin, coverage);
+    data_quality_add_margin_points(margin, data_quality);
     payload_add_text(payload, "margin", margin->str);
     payload_add_text(payload, "failure", run->failure ? run->failure : "");
     payload_add_flag(payload, "countsRecursionTwice", run->is_measuremes);

@@ -26,7 +26,7 @@ static bool add_comparison(struct payload *payload, const struct run *before,
 static bool add_runs(struct payload *payload, struct run *run, const struct summary *summary,
                      const GPtrArray *warnings, const struct run *before, GError **error)
 {
-    run->coverage = summary->coverage;
+    run->data_quality = summary->data_quality;
     run->total = summary->totals.total;
     for (unsigned i = 0; i < warnings->len; i++)
         g_ptr_array_add(run->warnings, g_strdup(warnings->pdata[i]));
@@ -63,7 +63,7 @@ static bool add_stacks(struct payload *payload, struct inputs *inputs, const cha
     if (is_added) {
         report_add_frames(payload, &stacks);
         report_add_calls(payload, &stacks);
-        *heading = stacks_make_heading(&stacks, &inputs->coverage, title);
+        *heading = stacks_make_heading(&stacks, &inputs->data_quality, title);
     }
     stacks_finish(&stacks);
     return is_added;

@@ -283,7 +283,7 @@ bool summary_init(struct summary *summary, struct inputs *inputs,
     adder.inputs = inputs;
     bool is_added = inputs_visit_in_parallel(inputs, &division, &adder, error);
     if (is_added) {
-        summary->coverage = inputs->coverage;
+        summary->data_quality = inputs->data_quality;
         summary_choose_items(summary, options, &adder.filter, adder.groups);
         series_set_close(&summary->series);
         if (summary->group_by & (MMPROF_BY_LINE | MMPROF_BY_FILE) && summary->totals.samples &&

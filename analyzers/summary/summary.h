@@ -22,7 +22,7 @@ struct item {
 
 /* Its labels belong to the inputs' catalog. */
 struct summary {
-    struct coverage coverage;
+    struct data_quality data_quality;
     struct walk_totals totals;
     struct waiting waiting;
     uint64_t unfinished;

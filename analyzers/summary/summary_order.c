@@ -60,7 +60,7 @@ static void work_out_figures(struct item *item)
 static bool is_chosen(const struct summary *summary, const struct mmprof_summary_options *options,
                       const struct item *item)
 {
-    const uint64_t size = cost_size(item->figures.self, &summary->coverage.unit);
+    const uint64_t size = cost_size(item->figures.self, &summary->data_quality.unit);
     return percent_of(size, summary->totals.total) >= options->min_percent;
 }
 
@@ -73,7 +73,7 @@ void summary_choose_items(struct summary *summary, const struct mmprof_summary_o
     for (uint32_t number = 0; number < items->len; number++) {
         struct item item = g_array_index(items, struct item, number);
         summary->unfinished += item.figures.unfinished;
-        summary->negative_items += cost_is_negative(item.figures.self, &summary->coverage.unit);
+        summary->negative_items += cost_is_negative(item.figures.self, &summary->data_quality.unit);
         bool is_row = item.is_used && !(groups && number == NO_GROUP);
         bool is_kept = is_row && is_chosen(summary, options, &item) &&
                        (groups || label_filter_admits(filter, number));
@@ -91,7 +91,7 @@ void summary_choose_items(struct summary *summary, const struct mmprof_summary_o
     }
     g_array_set_size(items, kept);
     g_array_sort_with_data(items, compare_items,
-                           &(struct order){options->sort, &summary->coverage.unit});
+                           &(struct order){options->sort, &summary->data_quality.unit});
     if (options->top && options->top < kept)
         g_array_set_size(items, (unsigned)options->top);
     summary->sort = options->sort;

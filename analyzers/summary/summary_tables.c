@@ -78,7 +78,7 @@ static const struct {
 static struct table begin_table(const struct summary *summary, const char *key, const char *row_key,
                                 GArray *rows)
 {
-    return (struct table){key, row_key, rows, .unit = summary->coverage.unit,
+    return (struct table){key, row_key, rows, .unit = summary->data_quality.unit,
                           .whole = summary->totals.total};
 }
 
@@ -138,7 +138,7 @@ static struct table lay_out_items(const struct summary *summary)
 static void add_share(GString *out, uint64_t part, const struct summary *summary)
 {
     text_add_real(out, "%.2f",
-                  cost_percent_of(part, summary->totals.total, &summary->coverage.unit));
+                  cost_percent_of(part, summary->totals.total, &summary->data_quality.unit));
     text_add(out, "%");
 }
 
@@ -173,15 +173,15 @@ static void describe_total(GString *out, const struct summary *summary)
         g_string_append_printf(out, "There are no %s.", cost_source_name(totals->source));
         return;
     }
-    g_string_append_printf(out, "Total %s: ", summary->coverage.unit.counter);
-    text_add_cost_and_unit(out, totals->total, &summary->coverage.unit);
-    coverage_add_samples(out, totals, &summary->coverage.unit);
+    g_string_append_printf(out, "Total %s: ", summary->data_quality.unit.counter);
+    text_add_cost_and_unit(out, totals->total, &summary->data_quality.unit);
+    data_quality_add_samples(out, totals, &summary->data_quality.unit);
     if (has_threads) {
         text_add(out, " on ");
         text_add_count_of(out, totals->threads, "thread");
     }
-    if (summary->coverage.profiles > 1)
-        g_string_append_printf(out, " of %u processes", summary->coverage.profiles);
+    if (summary->data_quality.profiles > 1)
+        g_string_append_printf(out, " of %u processes", summary->data_quality.profiles);
     if (totals->gaps) {
         text_add(out, ", ");
         add_share(out, totals->gaps, summary);
@@ -204,23 +204,23 @@ static char *describe(const struct summary *summary)
         text_add_count_of(out, summary->unfinished, "interval");
         text_add(out, " never ended.");
     }
-    coverage_add_margin(out, &summary->coverage);
-    coverage_add_negative_note(out, summary->negative_items);
-    coverage_add_caveats(out, &summary->coverage);
+    data_quality_add_margin(out, &summary->data_quality);
+    data_quality_add_negative_note(out, summary->negative_items);
+    data_quality_add_caveats(out, &summary->data_quality);
     return g_string_free(out, false);
 }
 
 static char *describe_in_json(const struct summary *summary)
 {
     GString *out = g_string_new(NULL);
-    coverage_add_json(out, &summary->coverage);
-    coverage_add_costs_json(out, &summary->coverage, summary->totals.source);
-    g_string_append_printf(out,
-                           ",\n \"total\": %" PRIu64 ", \"gaps\": %" PRIu64 ", \"processes\": %u"
-                           ", \"threads\": %" PRIu64 ", \"unfinished\": %" PRIu64
-                           ", \"omitted_items\": %u",
-                           summary->totals.total, summary->totals.gaps, summary->coverage.profiles,
-                           summary->totals.threads, summary->unfinished, summary->omitted_items);
+    data_quality_add_json(out, &summary->data_quality);
+    data_quality_add_costs_json(out, &summary->data_quality, summary->totals.source);
+    g_string_append_printf(
+        out,
+        ",\n \"total\": %" PRIu64 ", \"gaps\": %" PRIu64 ", \"processes\": %u"
+        ", \"threads\": %" PRIu64 ", \"unfinished\": %" PRIu64 ", \"omitted_items\": %u",
+        summary->totals.total, summary->totals.gaps, summary->data_quality.profiles,
+        summary->totals.threads, summary->unfinished, summary->omitted_items);
     waiting_add_json(out, &summary->waiting);
     return g_string_free(out, false);
 }
@@ -236,11 +236,11 @@ bool summary_write(const struct summary *summary, enum mmprof_summary_format for
         tables[1 + type] = summary_lay_out_series(summary, type);
     g_autofree char *json_members = describe_in_json(summary);
     g_autofree char *paragraph = describe(summary);
-    struct sheet sheet = {tables, G_N_ELEMENTS(tables), json_members, paragraph};
-    sheet_write(writer, &sheet, format);
+    struct table_set table_set = {tables, G_N_ELEMENTS(tables), json_members, paragraph};
+    table_set_write(writer, &table_set, format);
     g_autoptr(GString) waiting = g_string_new(NULL);
     waiting_describe(waiting, &summary->waiting);
     if (waiting->len)
-        sheet_write_postscript(writer, waiting->str, format);
+        table_set_write_postscript(writer, waiting->str, format);
     return true;
 }

@@ -53,7 +53,7 @@ struct table {
 };
 
 /* Several tables, and a paragraph of plain text about them. */
-struct sheet {
+struct table_set {
     const struct table *tables;
     size_t table_count;
     const char *json_members; /* what JSON has in place of the paragraph */

@@ -24,20 +24,20 @@ static void write_row(GString *out, const GPtrArray *keys, const struct table *t
     text_add(out, "\n");
 }
 
-void sheet_write_csv(struct writer *writer, const struct sheet *sheet)
+void table_set_write_csv(struct writer *writer, const struct table_set *table_set)
 {
-    const bool merges = sheet->tables->row_key != NULL;
-    const size_t count = merges ? sheet->table_count : 1;
+    const bool merges = table_set->tables->row_key != NULL;
+    const size_t count = merges ? table_set->table_count : 1;
     g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < count; i++)
-        if (i == 0 || sheet->tables[i].rows->len)
-            list_keys(keys, &sheet->tables[i]);
+        if (i == 0 || table_set->tables[i].rows->len)
+            list_keys(keys, &table_set->tables[i]);
     for (unsigned key = 0; key < keys->len; key++)
         g_string_append_printf(writer->text, key ? ",%s" : "%s", (const char *)keys->pdata[key]);
     text_add(writer->text, merges ? ",type\n" : "\n");
     for (size_t i = 0; i < count; i++) {
-        for (size_t row = 0; row < sheet->tables[i].rows->len; row++) {
-            write_row(writer->text, keys, &sheet->tables[i], row);
+        for (size_t row = 0; row < table_set->tables[i].rows->len; row++) {
+            write_row(writer->text, keys, &table_set->tables[i], row);
             writer_advance(writer);
         }
     }

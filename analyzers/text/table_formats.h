@@ -13,12 +13,12 @@ void table_write_markdown(struct writer *writer, const struct table *table);
 void table_write_json(struct writer *writer, const struct table *table);
 /* CSV holds one table only. Tables with a row_key are merged: it gets the columns of them all, and
  * a last one with that key. Otherwise it gets the first. */
-void sheet_write_csv(struct writer *writer, const struct sheet *sheet);
+void table_set_write_csv(struct writer *writer, const struct table_set *table_set);
 
-void sheet_write(struct writer *writer, const struct sheet *sheet,
-                 enum mmprof_summary_format format);
+void table_set_write(struct writer *writer, const struct table_set *table_set,
+                     enum mmprof_summary_format format);
 /* A further paragraph, in the formats for people. */
-void sheet_write_postscript(struct writer *writer, const char *paragraph,
-                            enum mmprof_summary_format format);
+void table_set_write_postscript(struct writer *writer, const char *paragraph,
+                                enum mmprof_summary_format format);
 
 #endif

@@ -227,7 +227,7 @@ void trace_describe_folding(const struct trace *trace, GString *text)
     text_add(text, "folded ");
     text_add_count_of(text, folding->intervals, "interval");
     text_add(text, " shorter than ");
-    text_add_cost_and_unit(text, folding->threshold, &trace->inputs->coverage.unit);
+    text_add_cost_and_unit(text, folding->threshold, &trace->inputs->data_quality.unit);
     if (folding->points) {
         text_add(text, ", and left out ");
         text_add_grouped(text, folding->points);
@@ -237,7 +237,7 @@ void trace_describe_folding(const struct trace *trace, GString *text)
 
 static void warn(const struct trace *trace)
 {
-    const struct unit *unit = &trace->inputs->coverage.unit;
+    const struct unit *unit = &trace->inputs->data_quality.unit;
     if (trace->folding.threshold) {
         g_autoptr(GString) text = g_string_new(NULL);
         trace_describe_folding(trace, text);

@@ -9,8 +9,8 @@ enum {
     LONGEST_REST = 256, /* in jobs */
 };
 
-struct ahead {
-    ahead_job *job;
+struct prefetch {
+    prefetch_job *job;
     void *context;
     uint64_t end;
     pthread_t worker;
@@ -30,81 +30,82 @@ struct ahead {
 
 static void *work(void *context)
 {
-    struct ahead *ahead = context;
-    pthread_mutex_lock(&ahead->lock);
-    while (!ahead->is_stopping) {
-        const uint64_t number = ahead->next;
-        if (ahead->is_resting || number == ahead->end || number - ahead->taken >= AHEAD_SLOTS) {
-            pthread_cond_wait(&ahead->change, &ahead->lock);
+    struct prefetch *prefetch = context;
+    pthread_mutex_lock(&prefetch->lock);
+    while (!prefetch->is_stopping) {
+        const uint64_t number = prefetch->next;
+        if (prefetch->is_resting || number == prefetch->end ||
+            number - prefetch->taken >= AHEAD_SLOTS) {
+            pthread_cond_wait(&prefetch->change, &prefetch->lock);
             continue;
         }
-        pthread_mutex_unlock(&ahead->lock);
-        const bool is_done = ahead->job(ahead->context, number);
-        pthread_mutex_lock(&ahead->lock);
-        ahead->next += is_done;
-        ahead->is_resting = !is_done;
-        if (number == ahead->taken)
-            pthread_cond_signal(&ahead->change);
+        pthread_mutex_unlock(&prefetch->lock);
+        const bool is_done = prefetch->job(prefetch->context, number);
+        pthread_mutex_lock(&prefetch->lock);
+        prefetch->next += is_done;
+        prefetch->is_resting = !is_done;
+        if (number == prefetch->taken)
+            pthread_cond_signal(&prefetch->change);
     }
-    pthread_mutex_unlock(&ahead->lock);
+    pthread_mutex_unlock(&prefetch->lock);
     return NULL;
 }
 
-static void release(struct ahead *ahead)
+static void release(struct prefetch *prefetch)
 {
-    pthread_cond_destroy(&ahead->change);
-    pthread_mutex_destroy(&ahead->lock);
-    g_free(ahead);
+    pthread_cond_destroy(&prefetch->change);
+    pthread_mutex_destroy(&prefetch->lock);
+    g_free(prefetch);
 }
 
-struct ahead *ahead_create(ahead_job *job, void *context, uint64_t end)
+struct prefetch *prefetch_create(prefetch_job *job, void *context, uint64_t end)
 {
     if (workers_count_cores() < 2)
         return NULL;
-    struct ahead *ahead = g_new(struct ahead, 1);
-    *ahead = (struct ahead){.job = job, .context = context, .end = end, .is_resting = true};
-    pthread_mutex_init(&ahead->lock, NULL);
-    pthread_cond_init(&ahead->change, NULL);
-    if (worker_start(&ahead->worker, work, ahead))
-        return ahead;
-    release(ahead);
+    struct prefetch *prefetch = g_new(struct prefetch, 1);
+    *prefetch = (struct prefetch){.job = job, .context = context, .end = end, .is_resting = true};
+    pthread_mutex_init(&prefetch->lock, NULL);
+    pthread_cond_init(&prefetch->change, NULL);
+    if (worker_start(&prefetch->worker, work, prefetch))
+        return prefetch;
+    release(prefetch);
     return NULL;
 }
 
-void ahead_destroy(struct ahead *ahead)
+void prefetch_destroy(struct prefetch *prefetch)
 {
-    if (!ahead)
+    if (!prefetch)
         return;
-    pthread_mutex_lock(&ahead->lock);
-    ahead->is_stopping = true;
-    pthread_cond_signal(&ahead->change);
-    pthread_mutex_unlock(&ahead->lock);
-    pthread_join(ahead->worker, NULL);
-    release(ahead);
+    pthread_mutex_lock(&prefetch->lock);
+    prefetch->is_stopping = true;
+    pthread_cond_signal(&prefetch->change);
+    pthread_mutex_unlock(&prefetch->lock);
+    pthread_join(prefetch->worker, NULL);
+    release(prefetch);
 }
 
-bool ahead_take(struct ahead *ahead, uint64_t number)
+bool prefetch_take(struct prefetch *prefetch, uint64_t number)
 {
-    if (!ahead || number < ahead->resumes_at)
+    if (!prefetch || number < prefetch->resumes_at)
         return false;
-    pthread_mutex_lock(&ahead->lock);
-    ahead->taken = number;
-    const bool resumes = ahead->is_resting && (ahead->next < number || ahead->rest == 0);
+    pthread_mutex_lock(&prefetch->lock);
+    prefetch->taken = number;
+    const bool resumes = prefetch->is_resting && (prefetch->next < number || prefetch->rest == 0);
     if (resumes) {
-        ahead->next = number;
-        ahead->is_resting = false;
-        ahead->rest = MAX(ahead->rest, 1);
+        prefetch->next = number;
+        prefetch->is_resting = false;
+        prefetch->rest = MAX(prefetch->rest, 1);
     }
-    if (resumes || ahead->next - number == AHEAD_SLOTS / 2)
-        pthread_cond_signal(&ahead->change);
-    while (ahead->next == number && !ahead->is_resting)
-        pthread_cond_wait(&ahead->change, &ahead->lock);
-    const bool is_done = ahead->next > number;
-    pthread_mutex_unlock(&ahead->lock);
+    if (resumes || prefetch->next - number == AHEAD_SLOTS / 2)
+        pthread_cond_signal(&prefetch->change);
+    while (prefetch->next == number && !prefetch->is_resting)
+        pthread_cond_wait(&prefetch->change, &prefetch->lock);
+    const bool is_done = prefetch->next > number;
+    pthread_mutex_unlock(&prefetch->lock);
     if (!is_done) {
-        const bool was_worth_it = number - ahead->resumes_at >= AHEAD_SLOTS;
-        ahead->rest = was_worth_it ? 1 : MIN(2 * ahead->rest, LONGEST_REST);
-        ahead->resumes_at = number + ahead->rest;
+        const bool was_worth_it = number - prefetch->resumes_at >= AHEAD_SLOTS;
+        prefetch->rest = was_worth_it ? 1 : MIN(2 * prefetch->rest, LONGEST_REST);
+        prefetch->resumes_at = number + prefetch->rest;
     }
     return is_done;
 }

@@ -15,15 +15,15 @@ enum {
 };
 
 /* Returns false to give up. */
-typedef bool ahead_job(void *context, uint64_t number);
+typedef bool prefetch_job(void *context, uint64_t number);
 
 /* For the jobs below `end`. NULL if there is no second core, or no thread to be had; the other
  * functions accept that. */
-struct ahead *ahead_create(ahead_job *job, void *context, uint64_t end);
-void ahead_destroy(struct ahead *ahead);
+struct prefetch *prefetch_create(prefetch_job *job, void *context, uint64_t end);
+void prefetch_destroy(struct prefetch *prefetch);
 
 /* Call it with consecutive numbers, from any. True means that the job is done, and that its result
  * lasts until the next call. False means that the second thread rests until then. */
-bool ahead_take(struct ahead *ahead, uint64_t number);
+bool prefetch_take(struct prefetch *prefetch, uint64_t number);
 
 #endif

@@ -1,4 +1,3 @@
-/* Tells an input's format by its content. */
 #include "decoder/input/formats.h"
 
 #include "decoder/dlang/reader.h"

@@ -25,32 +25,32 @@ enum sampler sampler_named(const char *name)
     return SAMPLER_NONE;
 }
 
-struct coverage coverage_of(const struct profile *profile)
+struct data_quality data_quality_of(const struct profile *profile)
 {
-    struct coverage coverage = {.unit = profile->unit,
-                                .profiles = 1,
-                                .lost = profile->lost,
-                                .is_incomplete = profile->is_incomplete,
-                                .is_invalid = profile->is_invalid,
-                                .dropped = profile->dropped,
-                                .samples = profile->tally};
+    struct data_quality data_quality = {.unit = profile->unit,
+                                        .profiles = 1,
+                                        .lost = profile->lost,
+                                        .is_incomplete = profile->is_incomplete,
+                                        .is_invalid = profile->is_invalid,
+                                        .dropped = profile->dropped,
+                                        .samples = profile->tally};
     if (profile->cost_source == COSTS_OF_SAMPLES)
-        coverage.sampler = sampler_named(profile_find_fact(profile, MM_FACT_SAMPLER));
-    return coverage;
+        data_quality.sampler = sampler_named(profile_find_fact(profile, MM_FACT_SAMPLER));
+    return data_quality;
 }
 
-void coverage_merge(struct coverage *coverage, const struct coverage *more)
+void data_quality_merge(struct data_quality *data_quality, const struct data_quality *more)
 {
-    coverage->profiles += more->profiles;
-    coverage->skipped += more->skipped;
-    coverage->empty_files += more->empty_files;
-    coverage->lost = sum_or_most(coverage->lost, more->lost);
-    coverage->is_incomplete |= more->is_incomplete;
-    coverage->is_invalid |= more->is_invalid;
-    coverage->dropped = MAX(coverage->dropped, more->dropped);
-    sample_tally_merge(&coverage->samples, &more->samples);
-    coverage->sampler = MAX(coverage->sampler, more->sampler);
-    coverage->lacks_samples |= more->lacks_samples;
+    data_quality->profiles += more->profiles;
+    data_quality->skipped += more->skipped;
+    data_quality->empty_files += more->empty_files;
+    data_quality->lost = sum_or_most(data_quality->lost, more->lost);
+    data_quality->is_incomplete |= more->is_incomplete;
+    data_quality->is_invalid |= more->is_invalid;
+    data_quality->dropped = MAX(data_quality->dropped, more->dropped);
+    sample_tally_merge(&data_quality->samples, &more->samples);
+    data_quality->sampler = MAX(data_quality->sampler, more->sampler);
+    data_quality->lacks_samples |= more->lacks_samples;
 }
 
 bool input_file_open(struct input_file *file)

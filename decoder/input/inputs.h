@@ -20,7 +20,7 @@ const char *sampler_name(enum sampler sampler);
 enum sampler sampler_named(const char *name);
 
 /* What a visit found out about the inputs as a whole. */
-struct coverage {
+struct data_quality {
     struct unit unit; /* its strings last as long as the inputs */
     unsigned profiles;
     unsigned skipped; /* further profiles, which do not have the chosen costs */
@@ -37,9 +37,9 @@ struct coverage {
 };
 
 /* Its samples are those of the profile's latest pass. */
-struct coverage coverage_of(const struct profile *profile);
+struct data_quality data_quality_of(const struct profile *profile);
 /* All but the unit. */
-void coverage_merge(struct coverage *coverage, const struct coverage *more);
+void data_quality_merge(struct data_quality *data_quality, const struct data_quality *more);
 
 struct input_file {
     const char *path;
@@ -67,10 +67,10 @@ struct inputs {
     bool shows_everything;
     bool is_skimmed;      /* the visitor reads few events, so files are not worth reading ahead */
     bool is_for_timeline; /* the units of times must agree, rather than those of costs */
-    const char *option_in_time;   /* the name of one that was given in seconds, so needs a time */
-    struct coverage coverage;     /* of the latest visit */
-    GPtrArray *warnings;          /* of the latest visit */
-    const char *standing_warning; /* or NULL; every later visit repeats it */
+    const char *option_in_time; /* the name of one that was given in seconds, so needs a time */
+    struct data_quality data_quality; /* of the latest visit */
+    GPtrArray *warnings;              /* of the latest visit */
+    const char *standing_warning;     /* or NULL; every later visit repeats it */
 
     GArray *files;
     struct input_survey survey;

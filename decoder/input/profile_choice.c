@@ -24,7 +24,7 @@ static void survey_file(struct input_survey *survey, struct input_file *file)
     struct catalog catalog;
     catalog_init(&catalog);
     struct profile *profile =
-        format && format->peek ? profile_peek(file->source, &catalog, &error) : NULL;
+        format && format->peek ? profile_peek(format, file->source, &catalog, &error) : NULL;
     const bool has_intervals = profile && profile->offer == OFFER_INTERVALS;
     if (profile && profile->offer == OFFER_SAMPLES)
         survey->of_samples++;
@@ -116,7 +116,7 @@ static bool span_folders(const struct inputs *inputs)
 
 void choice_warn_of_skipped(struct inputs *inputs)
 {
-    if (inputs->coverage.skipped && skips_samples(inputs) && !inputs->choice.uses_intervals &&
+    if (inputs->data_quality.skipped && skips_samples(inputs) && !inputs->choice.uses_intervals &&
         span_folders(inputs))
         inputs_warn(inputs, "some inputs have intervals, so those of samples are left out; choose "
                             "with --intervals or --cpu");

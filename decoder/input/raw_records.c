@@ -88,7 +88,7 @@ static bool visit_records(struct visit *visit, const struct format *format,
         inputs_warn(visit->inputs, "%s: %s", name, (const char *)warnings->pdata[i]);
     if (succeeded && !file.has_records && !file.threads)
         inputs_warn(visit->inputs, "there are no records in %s", name);
-    visit->inputs->coverage.profiles++;
+    visit->inputs->data_quality.profiles++;
     visit->has_events = true; /* or else the warning above has said so */
     if (file.threads)
         g_hash_table_destroy(file.threads);

@@ -43,7 +43,7 @@ static bool check_unit(struct visit *visit, const char *name, const struct unit 
                        GError **error)
 {
     struct inputs *inputs = visit->inputs;
-    struct unit *unit = &inputs->coverage.unit;
+    struct unit *unit = &inputs->data_quality.unit;
     if (!visit->first_name) {
         visit->first_name = g_string_chunk_insert_const(inputs->texts, name);
         unit->counter = g_string_chunk_insert_const(inputs->texts, found->counter);
@@ -60,10 +60,10 @@ static bool check_unit(struct visit *visit, const char *name, const struct unit 
                 unit->name, unit->counter, name, found->name, found->counter);
 }
 
-static void add_findings(struct visit *visit, const struct coverage *found, bool has_events,
+static void add_findings(struct visit *visit, const struct data_quality *found, bool has_events,
                          const GPtrArray *warnings)
 {
-    coverage_merge(&visit->inputs->coverage, found);
+    data_quality_merge(&visit->inputs->data_quality, found);
     visit->has_events |= has_events;
     for (unsigned i = 0; i < warnings->len; i++)
         inputs_warn(visit->inputs, "%s", (const char *)warnings->pdata[i]);
@@ -74,13 +74,13 @@ static void take_stock(struct visit *visit, struct profile *profile)
     if (profile->lost)
         profile_warn(profile, "%" PRIu64 " %s lost while recording, and left out of every figure",
                      profile->lost, profile->lost == 1 ? "event was" : "events were");
-    struct coverage coverage = coverage_of(profile);
+    struct data_quality data_quality = data_quality_of(profile);
     if (choice_is_beside_intervals(visit->whole, profile)) {
-        coverage.lacks_samples = coverage.is_incomplete || coverage.lost;
-        coverage.is_incomplete = false;
-        coverage.lost = 0;
+        data_quality.lacks_samples = data_quality.is_incomplete || data_quality.lost;
+        data_quality.is_incomplete = false;
+        data_quality.lost = 0;
     }
-    add_findings(visit, &coverage, profile->has_events, profile->warnings);
+    add_findings(visit, &data_quality, profile->has_events, profile->warnings);
 }
 
 static void note_skipped(struct visit *visit, const char *name)
@@ -92,26 +92,28 @@ static void note_skipped(struct visit *visit, const char *name)
 /* One process that died at birth does not spoil the recording of a whole build. */
 static void note_empty_file(struct visit *visit, const char *name)
 {
-    visit->inputs->coverage.is_incomplete = true;
-    visit->inputs->coverage.empty_files++;
+    visit->inputs->data_quality.is_incomplete = true;
+    visit->inputs->data_quality.empty_files++;
     inputs_warn(visit->inputs, "%s is empty, so the recording is incomplete", name);
 }
 
 static bool visit_member(struct visit *visit, struct source *source, unsigned member,
                          struct progress_share *share, GError **error)
 {
-    struct profile *profile =
-        profile_open(source, member, &visit->inputs->catalog, &visit->whole->choice, error);
+    const struct format *format = format_of_source(source, error);
+    struct profile *profile = format ? profile_open(format, source, member, &visit->inputs->catalog,
+                                                    &visit->whole->choice, error)
+                                     : NULL;
     if (!profile)
         return false;
     if (!choice_takes(visit->whole, profile)) {
         if (profile->offer == OFFER_NOTHING) {
             note_empty_file(visit, profile->name);
         } else if (choice_misses(visit->whole, profile)) {
-            add_findings(visit, &(struct coverage){.is_incomplete = true}, false,
+            add_findings(visit, &(struct data_quality){.is_incomplete = true}, false,
                          profile->warnings);
         } else {
-            visit->inputs->coverage.skipped++;
+            visit->inputs->data_quality.skipped++;
             note_skipped(visit, profile->name);
         }
         profile_close(profile);
@@ -206,9 +208,9 @@ bool inputs_have_several_profiles(struct inputs *inputs)
 static bool check_findings(const struct visit *visit, GError **error)
 {
     struct inputs *inputs = visit->inputs;
-    if (inputs->coverage.profiles == 0 && inputs->coverage.skipped)
+    if (inputs->data_quality.profiles == 0 && inputs->data_quality.skipped)
         return choice_explain_lack(inputs, visit->first_skipped_name, error);
-    if (inputs->coverage.profiles == 0)
+    if (inputs->data_quality.profiles == 0)
         return FAIL(error, ERROR_NOTHING_THERE,
                     "there is no profile to read; record one with mmrec -- COMMAND");
     for (unsigned i = 0; i < inputs->thread_patterns->len; i++)
@@ -217,19 +219,19 @@ static bool check_findings(const struct visit *visit, GError **error)
                         "no thread has the id or name '%s'; mmprof info lists the threads",
                         (const char *)inputs->thread_patterns->pdata[i]);
     choice_warn_of_skipped(inputs);
-    if (inputs->coverage.dropped)
+    if (inputs->data_quality.dropped)
         inputs_warn(inputs, "some functions were too hot to probe, so their cost counts as their "
                             "callers' own; mmrec -- COMMAND samples every function");
     if (!visit->has_events)
         inputs_warn(inputs, "there are no events in %s",
-                    inputs->coverage.profiles == 1 ? visit->first_name : "these profiles");
+                    inputs->data_quality.profiles == 1 ? visit->first_name : "these profiles");
     return true;
 }
 
 static void begin(struct visit *visit)
 {
     visit->matched_patterns = g_new0(bool, visit->whole->thread_patterns->len + 1);
-    visit->inputs->coverage = (struct coverage){0};
+    visit->inputs->data_quality = (struct data_quality){0};
     g_ptr_array_set_size(visit->inputs->warnings, 0);
     if (visit->inputs->standing_warning)
         inputs_warn(visit->inputs, "%s", visit->inputs->standing_warning);
@@ -266,7 +268,7 @@ void visit_finish_part(struct visit *part)
 
 bool visit_merge(struct visit *whole, const struct visit *part, GError **error)
 {
-    const struct coverage *found = &part->inputs->coverage;
+    const struct data_quality *found = &part->inputs->data_quality;
     for (unsigned i = 0; i < whole->inputs->thread_patterns->len; i++)
         whole->matched_patterns[i] |= part->matched_patterns[i];
     note_skipped(whole, part->first_skipped_name);

@@ -9,7 +9,7 @@ enum {
     FEWEST_BATCHES_AHEAD = 64,
 };
 
-struct mm_ahead_buffers {
+struct mm_prefetch_buffers {
     struct mm_records records;
     struct mm_batch batches[AHEAD_SLOTS];
 };
@@ -24,8 +24,8 @@ void mm_pass_begin(struct mm_pass *pass, struct mm_events *events, enum directio
 
 void mm_pass_end(struct mm_pass *pass)
 {
-    g_clear_pointer(&pass->ahead, ahead_destroy);
-    g_clear_pointer(&pass->ahead_buffers, g_free);
+    g_clear_pointer(&pass->prefetch, prefetch_destroy);
+    g_clear_pointer(&pass->prefetch_buffers, g_free);
 }
 
 static struct mm_slice slice_of(const struct mm_pass *pass, uint64_t batch)
@@ -40,7 +40,7 @@ static struct mm_slice slice_of(const struct mm_pass *pass, uint64_t batch)
 static bool decode_ahead(void *context, uint64_t number)
 {
     const struct mm_pass *pass = context;
-    struct mm_ahead_buffers *buffers = pass->ahead_buffers;
+    struct mm_prefetch_buffers *buffers = pass->prefetch_buffers;
     return mm_events_try_decode(pass->events, slice_of(pass, number), &buffers->records,
                                 &buffers->batches[number % AHEAD_SLOTS]);
 }
@@ -55,15 +55,15 @@ bool mm_pass_read(struct mm_pass *pass, struct batch *batch)
         return false;
     }
     if (number == FIRST_BATCH_AHEAD && count >= FEWEST_BATCHES_AHEAD) {
-        pass->ahead_buffers = g_new(struct mm_ahead_buffers, 1);
-        pass->ahead = ahead_create(decode_ahead, pass, count);
+        pass->prefetch_buffers = g_new(struct mm_prefetch_buffers, 1);
+        pass->prefetch = prefetch_create(decode_ahead, pass, count);
     }
     pass->next_batch++;
     events->file->profile->pass_fraction = (double)pass->next_batch / (double)count;
 
     struct mm_batch *decoded = &pass->batch;
-    if (ahead_take(pass->ahead, number)) {
-        decoded = &pass->ahead_buffers->batches[number % AHEAD_SLOTS];
+    if (prefetch_take(pass->prefetch, number)) {
+        decoded = &pass->prefetch_buffers->batches[number % AHEAD_SLOTS];
         mm_events_add_labels(events, decoded);
     } else if (!mm_events_decode(events, slice_of(pass, number), &pass->records, decoded)) {
         return false;

@@ -13,8 +13,8 @@ struct mm_pass {
     struct mm_records records;
     struct mm_batch batch;
 
-    struct ahead *ahead; /* or NULL */
-    struct mm_ahead_buffers *ahead_buffers;
+    struct prefetch *prefetch; /* or NULL */
+    struct mm_prefetch_buffers *prefetch_buffers;
 };
 
 /* Ends the pass before, if there is one. */

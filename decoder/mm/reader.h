@@ -2,7 +2,7 @@
 #ifndef DECODER_MM_READER_H
 #define DECODER_MM_READER_H
 
-#include "decoder/input/formats.h"
+#include "decoder/model/input_format.h"
 
 extern const struct format mm_format;
 

@@ -13,7 +13,7 @@ enum {
     FREE_EXPANSION = 256 << 20,
 };
 
-struct inflow {
+struct gzip_stream {
     int descriptor;
     const char *name;
     z_stream stream; /* its two buffers serve plain bytes too */
@@ -25,44 +25,45 @@ struct inflow {
     uint8_t stored[STORED_CHUNK_SIZE];
 };
 
-bool inflow_is_gzip(const uint8_t *head, size_t size)
+bool gzip_stream_is_gzip(const uint8_t *head, size_t size)
 {
     return size >= 2 && head[0] == 0x1F && head[1] == 0x8B;
 }
 
-struct inflow *inflow_create(int descriptor, const char *name)
+struct gzip_stream *gzip_stream_create(int descriptor, const char *name)
 {
-    struct inflow *inflow = g_new0(struct inflow, 1);
-    inflow->descriptor = descriptor;
-    inflow->name = name;
-    return inflow;
+    struct gzip_stream *gzip_stream = g_new0(struct gzip_stream, 1);
+    gzip_stream->descriptor = descriptor;
+    gzip_stream->name = name;
+    return gzip_stream;
 }
 
-void inflow_destroy(struct inflow *inflow)
+void gzip_stream_destroy(struct gzip_stream *gzip_stream)
 {
-    inflateEnd(&inflow->stream);
-    close(inflow->descriptor);
-    g_free(inflow);
+    inflateEnd(&gzip_stream->stream);
+    close(gzip_stream->descriptor);
+    g_free(gzip_stream);
 }
 
-static bool refill(struct inflow *inflow, GError **error)
+static bool refill(struct gzip_stream *gzip_stream, GError **error)
 {
     size_t size = 0;
-    while (!inflow->has_ended && size < sizeof inflow->stored) {
-        ssize_t got = read(inflow->descriptor, inflow->stored + size, sizeof inflow->stored - size);
+    while (!gzip_stream->has_ended && size < sizeof gzip_stream->stored) {
+        ssize_t got = read(gzip_stream->descriptor, gzip_stream->stored + size,
+                           sizeof gzip_stream->stored - size);
         if (got < 0 && errno != EINTR)
-            return FAIL_WITH_ERRNO(error, "read", inflow->name);
-        inflow->has_ended = got == 0;
+            return FAIL_WITH_ERRNO(error, "read", gzip_stream->name);
+        gzip_stream->has_ended = got == 0;
         size += (size_t)MAX(got, 0);
     }
-    if (inflow->taken == 0 && inflow_is_gzip(inflow->stored, size)) {
-        inflow->is_gzip = true;
-        if (inflateInit2(&inflow->stream, GZIP_WINDOW_BITS) != Z_OK)
-            return FAIL(error, ENOMEM, "no memory to inflate %s", inflow->name);
+    if (gzip_stream->taken == 0 && gzip_stream_is_gzip(gzip_stream->stored, size)) {
+        gzip_stream->is_gzip = true;
+        if (inflateInit2(&gzip_stream->stream, GZIP_WINDOW_BITS) != Z_OK)
+            return FAIL(error, ENOMEM, "no memory to inflate %s", gzip_stream->name);
     }
-    inflow->taken += size;
-    inflow->stream.next_in = inflow->stored;
-    inflow->stream.avail_in = (unsigned)size;
+    gzip_stream->taken += size;
+    gzip_stream->stream.next_in = gzip_stream->stored;
+    gzip_stream->stream.avail_in = (unsigned)size;
     return true;
 }
 
@@ -82,50 +83,52 @@ static void copy_some(z_stream *stream)
 }
 
 /* Members follow one another. As gzip has it, anything else after one ends the data. */
-static bool inflate_some(struct inflow *inflow, GError **error)
+static bool inflate_some(struct gzip_stream *gzip_stream, GError **error)
 {
-    z_stream *stream = &inflow->stream;
-    if (!inflow->is_within_member && stream->avail_in && *stream->next_in != 0x1F) {
-        inflow->has_ended = true;
+    z_stream *stream = &gzip_stream->stream;
+    if (!gzip_stream->is_within_member && stream->avail_in && *stream->next_in != 0x1F) {
+        gzip_stream->has_ended = true;
         pass_over(stream, stream->avail_in);
     }
-    inflow->is_within_member |= stream->avail_in > 0;
+    gzip_stream->is_within_member |= stream->avail_in > 0;
     const int status = inflate(stream, Z_NO_FLUSH);
     if (status == Z_STREAM_END) {
-        inflow->is_within_member = false;
+        gzip_stream->is_within_member = false;
         inflateReset(stream);
     } else if (status == Z_MEM_ERROR) {
-        return FAIL(error, ENOMEM, "no memory to inflate %s", inflow->name);
+        return FAIL(error, ENOMEM, "no memory to inflate %s", gzip_stream->name);
     } else if (status != Z_OK && status != Z_BUF_ERROR) {
-        return FAIL(error, ERROR_DAMAGED, "%s has damaged gzip data; copy it again", inflow->name);
+        return FAIL(error, ERROR_DAMAGED, "%s has damaged gzip data; copy it again",
+                    gzip_stream->name);
     }
     return true;
 }
 
-bool inflow_read(struct inflow *inflow, uint8_t *buffer, size_t *size, GError **error)
+bool gzip_stream_read(struct gzip_stream *gzip_stream, uint8_t *buffer, size_t *size,
+                      GError **error)
 {
-    z_stream *stream = &inflow->stream;
+    z_stream *stream = &gzip_stream->stream;
     stream->next_out = buffer;
     stream->avail_out = (unsigned)MIN(*size, UINT_MAX);
     for (bool is_dry = false; stream->avail_out && !is_dry;) {
-        if (!stream->avail_in && !refill(inflow, error))
+        if (!stream->avail_in && !refill(gzip_stream, error))
             return false;
         is_dry = !stream->avail_in;
-        if (!inflow->is_gzip)
+        if (!gzip_stream->is_gzip)
             copy_some(stream);
-        else if (!inflate_some(inflow, error))
+        else if (!inflate_some(gzip_stream, error))
             return false;
     }
     *size = (size_t)(stream->next_out - buffer);
-    inflow->given += *size;
-    return inflow->given <= MAX(FREE_EXPANSION, EXPANSION_LIMIT * inflow->taken) ||
+    gzip_stream->given += *size;
+    return gzip_stream->given <= MAX(FREE_EXPANSION, EXPANSION_LIMIT * gzip_stream->taken) ||
            FAIL(error, EFBIG,
                 "%s expands past the limit of %d MiB and %d times its size; if you trust it, "
                 "gunzip it first",
-                inflow->name, FREE_EXPANSION >> 20, EXPANSION_LIMIT);
+                gzip_stream->name, FREE_EXPANSION >> 20, EXPANSION_LIMIT);
 }
 
-bool inflow_is_cut_short(const struct inflow *inflow)
+bool gzip_stream_is_cut_short(const struct gzip_stream *gzip_stream)
 {
-    return inflow->is_within_member;
+    return gzip_stream->is_within_member;
 }

@@ -7,17 +7,18 @@
 
 #include "decoder/base/error.h"
 
-struct inflow;
+struct gzip_stream;
 
-bool inflow_is_gzip(const uint8_t *head, size_t size);
+bool gzip_stream_is_gzip(const uint8_t *head, size_t size);
 
 /* Takes the descriptor over. The name is for messages, and must outlive it. */
-struct inflow *inflow_create(int descriptor, const char *name);
-void inflow_destroy(struct inflow *inflow);
+struct gzip_stream *gzip_stream_create(int descriptor, const char *name);
+void gzip_stream_destroy(struct gzip_stream *gzip_stream);
 
 /* Fills the buffer, as far as there are bytes, and leaves their number in *size. */
-bool inflow_read(struct inflow *inflow, uint8_t *buffer, size_t *size, GError **error);
+bool gzip_stream_read(struct gzip_stream *gzip_stream, uint8_t *buffer, size_t *size,
+                      GError **error);
 /* After the last byte: whether that was within gzip data. */
-bool inflow_is_cut_short(const struct inflow *inflow);
+bool gzip_stream_is_cut_short(const struct gzip_stream *gzip_stream);
 
 #endif

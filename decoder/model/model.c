@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "decoder/input/formats.h"
+#include "decoder/model/input_format.h"
 #include "decoder/model/progress.h"
 #include "decoder/model/source.h"
 
@@ -49,13 +49,11 @@ bool unit_is_cpu_time(const struct unit *unit)
                                   g_str_has_prefix(unit->counter, "task-clock"));
 }
 
-static struct profile *open_profile(struct source *source, unsigned member, struct catalog *catalog,
+static struct profile *open_profile(const struct format *format, struct source *source,
+                                    unsigned member, struct catalog *catalog,
                                     const struct cost_choice *choice, bool only_peeks,
                                     GError **error)
 {
-    const struct format *format = format_of_source(source, error);
-    if (!format)
-        return NULL;
     struct profile *profile = g_new(struct profile, 1);
     *profile = (struct profile){
         .member = member,
@@ -95,15 +93,17 @@ static struct profile *open_profile(struct source *source, unsigned member, stru
     return profile;
 }
 
-struct profile *profile_open(struct source *source, unsigned member, struct catalog *catalog,
-                             const struct cost_choice *choice, GError **error)
+struct profile *profile_open(const struct format *format, struct source *source, unsigned member,
+                             struct catalog *catalog, const struct cost_choice *choice,
+                             GError **error)
 {
-    return open_profile(source, member, catalog, choice, false, error);
+    return open_profile(format, source, member, catalog, choice, false, error);
 }
 
-struct profile *profile_peek(struct source *source, struct catalog *catalog, GError **error)
+struct profile *profile_peek(const struct format *format, struct source *source,
+                             struct catalog *catalog, GError **error)
 {
-    return open_profile(source, 0, catalog, &(struct cost_choice){0}, true, error);
+    return open_profile(format, source, 0, catalog, &(struct cost_choice){0}, true, error);
 }
 
 void profile_close(struct profile *profile)

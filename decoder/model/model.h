@@ -243,12 +243,14 @@ bool unit_is_time(const struct unit *unit);
 bool unit_is_clock(const struct unit *unit);
 bool unit_is_cpu_time(const struct unit *unit);
 
-/* Opens source with the reader for its format. The source and the catalog must outlive it. If the
+/* Opens source with the reader of `format`. The source and the catalog must outlive it. If the
  * format has a `load`, that has been done; otherwise `member` is 0. */
-struct profile *profile_open(struct source *source, unsigned member, struct catalog *catalog,
-                             const struct cost_choice *choice, GError **error);
+struct profile *profile_open(const struct format *format, struct source *source, unsigned member,
+                             struct catalog *catalog, const struct cost_choice *choice,
+                             GError **error);
 /* The same for a format with a `peek`, but only to look at its facts: it has no events to read. */
-struct profile *profile_peek(struct source *source, struct catalog *catalog, GError **error);
+struct profile *profile_peek(const struct format *format, struct source *source,
+                             struct catalog *catalog, GError **error);
 void profile_close(struct profile *profile);
 
 /* Starts a pass over the events, from the first batch or from the last. */

@@ -50,7 +50,7 @@ static bool leaves_reserve(int descriptor)
     return disk.f_bavail >= MIN(disk.f_blocks / RESERVE_DIVISOR, MOST_RESERVE / disk.f_frsize);
 }
 
-static bool copy_stream(struct source *source, struct inflow *inflow, source_limit *limit,
+static bool copy_stream(struct source *source, struct gzip_stream *gzip_stream, source_limit *limit,
                         GError **error)
 {
     g_autofree uint8_t *chunk = g_malloc(SPOOL_CHUNK_SIZE);
@@ -58,7 +58,7 @@ static bool copy_stream(struct source *source, struct inflow *inflow, source_lim
     for (size_t size = SPOOL_CHUNK_SIZE; size == SPOOL_CHUNK_SIZE;) {
         if (source->size > most)
             return true;
-        if (!inflow_read(inflow, chunk, &size, error))
+        if (!gzip_stream_read(gzip_stream, chunk, &size, error))
             return false;
         if (source->size == 0)
             most = limit(chunk, size);
@@ -67,19 +67,19 @@ static bool copy_stream(struct source *source, struct inflow *inflow, source_lim
             return fail_to_spool(source, error);
         source->size += size;
     }
-    source->is_cut_short = inflow_is_cut_short(inflow);
+    source->is_cut_short = gzip_stream_is_cut_short(gzip_stream);
     return true;
 }
 
 /* Replaces the descriptor by one for a plain copy. */
 static bool spool(struct source *source, source_limit *limit, GError **error)
 {
-    struct inflow *inflow = inflow_create(source->descriptor, source->name);
+    struct gzip_stream *gzip_stream = gzip_stream_create(source->descriptor, source->name);
     source->size = 0;
     source->descriptor = temporary_file_create();
     bool copied = source->descriptor < 0 ? fail_to_spool(source, error)
-                                         : copy_stream(source, inflow, limit, error);
-    inflow_destroy(inflow);
+                                         : copy_stream(source, gzip_stream, limit, error);
+    gzip_stream_destroy(gzip_stream);
     return copied;
 }
 
@@ -99,7 +99,7 @@ static bool prepare(struct source *source, source_limit *limit, GError **error)
     uint8_t head[2] = {0};
     if (source->size >= sizeof head && !source_read(source, 0, head, sizeof head, error))
         return false;
-    return !inflow_is_gzip(head, sizeof head) || spool(source, limit, error);
+    return !gzip_stream_is_gzip(head, sizeof head) || spool(source, limit, error);
 }
 
 static void add_side_file(struct source *source, const char *path)

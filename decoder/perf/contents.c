@@ -22,7 +22,7 @@ struct perf_contents *perf_contents_create(void)
         .bundle = {.destroy = destroy},
         .processes = g_ptr_array_new_with_free_func(perf_process_destroy),
         .frames = g_ptr_array_new_with_free_func(g_free),
-        .notes = g_array_new(false, false, sizeof(struct perf_note)),
+        .notes = g_array_new(false, false, sizeof(struct marker_payload)),
         .payloads = g_string_chunk_new(65536),
         .tracepoints = tracepoints_create(),
         .facts = g_array_new(false, false, sizeof(struct fact)),
@@ -45,7 +45,7 @@ void perf_contents_warn(struct perf_contents *contents, const char *format, ...)
     va_end(arguments);
 }
 
-uint32_t perf_contents_add_note(struct perf_contents *contents, struct perf_note note)
+uint32_t perf_contents_add_note(struct perf_contents *contents, struct marker_payload note)
 {
     if (note.tracepoint)
         note.payload = (const uint8_t *)g_string_chunk_insert_len(

@@ -8,7 +8,7 @@
 #include "decoder/perf/processes.h"
 
 /* What a moment other than a sample has to say. Payloads are decoded only when asked for. */
-struct perf_note {
+struct marker_payload {
     uint32_t name; /* in contents.names */
     uint32_t payload_size;
     const uint8_t *payload;
@@ -55,12 +55,12 @@ struct perf_contents *perf_contents_create(void);
 const char *perf_contents_keep(struct perf_contents *contents, const char *text);
 void perf_contents_warn(struct perf_contents *contents, const char *format, ...)
     G_GNUC_PRINTF(2, 3);
-uint32_t perf_contents_add_note(struct perf_contents *contents, struct perf_note note);
+uint32_t perf_contents_add_note(struct perf_contents *contents, struct marker_payload note);
 
-static inline struct perf_note *perf_contents_note(const struct perf_contents *contents,
-                                                   uint32_t note)
+static inline struct marker_payload *perf_contents_note(const struct perf_contents *contents,
+                                                        uint32_t note)
 {
-    return &g_array_index(contents->notes, struct perf_note, note);
+    return &g_array_index(contents->notes, struct marker_payload, note);
 }
 
 #endif

@@ -113,10 +113,10 @@ static void take_sample(struct loader *loader, const struct perf_record *record)
     if (is_named)
         perf_stacks_push_name(&loader->stacks, name);
     if (is_cost) {
-        perf_task_add(task, (struct perf_moment){record->time,
-                                                 perf_sampling_weigh(sampling, event, weight),
-                                                 perf_stacks_store(&loader->stacks, task.process),
-                                                 .kind = KIND_SAMPLE});
+        perf_task_add(task,
+                      (struct perf_item){record->time, perf_sampling_weigh(sampling, event, weight),
+                                         perf_stacks_store(&loader->stacks, task.process),
+                                         .kind = KIND_SAMPLE});
         loader->findings.taken_samples++;
     }
     perf_stacks_await(&loader->stacks, task, first);

@@ -2,7 +2,7 @@
 #ifndef DECODER_PERF_LOAD_H
 #define DECODER_PERF_LOAD_H
 
-#include "decoder/input/formats.h"
+#include "decoder/model/input_format.h"
 #include "decoder/model/source.h"
 
 /* The bundle is the start of a struct perf_contents. */

@@ -49,7 +49,8 @@ static void add_number(GString *text, int64_t number)
     g_string_append_printf(text, "%" PRId64 "%c", number, '\0');
 }
 
-static bool add_field(GString *text, const struct perf_note *note, const struct argument_field *as)
+static bool add_field(GString *text, const struct marker_payload *note,
+                      const struct argument_field *as)
 {
     const struct tracepoint_field *field = tracepoint_find_field(note->tracepoint, as->key);
     int64_t number;
@@ -68,7 +69,7 @@ static bool add_field(GString *text, const struct perf_note *note, const struct 
     return true;
 }
 
-static size_t add_switch(GString *text, const struct perf_note *note, GError **problem)
+static size_t add_switch(GString *text, const struct marker_payload *note, GError **problem)
 {
     add_number(text, note->cpu);
     size_t count = 1;
@@ -79,7 +80,7 @@ static size_t add_switch(GString *text, const struct perf_note *note, GError **p
     return count;
 }
 
-static void decode(struct data *data, const struct perf_note *note, GError **problem)
+static void decode(struct data *data, const struct marker_payload *note, GError **problem)
 {
     if (note->tracepoint)
         tracepoint_decode(note->tracepoint, note->payload, note->payload_size, data, problem);
@@ -88,7 +89,7 @@ static void decode(struct data *data, const struct perf_note *note, GError **pro
 /* An activity has the fields of its start, and then those of its stop as one group. */
 static struct arguments decode_payloads(struct perf_arguments *arguments,
                                         const struct perf_contents *contents,
-                                        const struct perf_note *note, GError **problem)
+                                        const struct marker_payload *note, GError **problem)
 {
     struct data *data = &arguments->data;
     data_clear(data);
@@ -107,11 +108,11 @@ static struct arguments decode_payloads(struct perf_arguments *arguments,
 
 struct arguments perf_arguments_of(struct perf_arguments *arguments,
                                    const struct perf_contents *contents,
-                                   const struct perf_moment *moment, GError **problem)
+                                   const struct perf_item *moment, GError **problem)
 {
     if (moment->kind == KIND_SAMPLE || moment->kind == KIND_MEMORY)
         return (struct arguments){0};
-    const struct perf_note *note = perf_contents_note(contents, moment->note);
+    const struct marker_payload *note = perf_contents_note(contents, moment->note);
     GString *text = g_string_truncate(arguments->text, 0);
     if (moment->kind == KIND_SPAN)
         return (struct arguments){names_text(&contents->names, note->name), 1};

@@ -22,6 +22,6 @@ void perf_arguments_finish(struct perf_arguments *arguments);
 /* They last until the next call. A faulty payload gives those before the fault, and a problem. */
 struct arguments perf_arguments_of(struct perf_arguments *arguments,
                                    const struct perf_contents *contents,
-                                   const struct perf_moment *moment, GError **problem);
+                                   const struct perf_item *moment, GError **problem);
 
 #endif

@@ -53,12 +53,11 @@ static void add_file(struct perf_contents *contents, const struct marker_file *f
 {
     for (unsigned i = 0; i < file->spans->len; i++) {
         const struct span *span = &g_array_index(file->spans, struct span, i);
-        const struct perf_note note = {.name = names_intern(&contents->names, span->name)};
-        perf_task_add(file->task,
-                      (struct perf_moment){.time = span->start,
-                                           .amount = span->end,
-                                           .note = perf_contents_add_note(contents, note),
-                                           .kind = KIND_SPAN});
+        const struct marker_payload note = {.name = names_intern(&contents->names, span->name)};
+        perf_task_add(file->task, (struct perf_item){.time = span->start,
+                                                     .amount = span->end,
+                                                     .note = perf_contents_add_note(contents, note),
+                                                     .kind = KIND_SPAN});
         file->task.process->start = MIN(file->task.process->start, span->start);
     }
 }

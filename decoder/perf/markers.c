@@ -22,8 +22,8 @@ struct occasion {
     const struct perf_record *record;
     const struct recipe *recipe;
     struct perf_task task;
-    struct perf_note note;
-    struct perf_moment moment;
+    struct marker_payload note;
+    struct perf_item moment;
 };
 
 struct activity_key {
@@ -187,8 +187,8 @@ static bool add_resident_size(struct perf_markers *markers, struct occasion *occ
     if (owner != occasion->task.process)
         occasion->moment.stack = NO_STACK;
     occasion->task = perf_process_find_task(owner, owner->pid);
-    occasion->note = (struct perf_note){names_intern(&markers->contents->names, names[member]),
-                                        .change = size - owner->resident[member]};
+    occasion->note = (struct marker_payload){names_intern(&markers->contents->names, names[member]),
+                                             .change = size - owner->resident[member]};
     occasion->moment.amount = (uint64_t)size;
     owner->resident[member] = size;
     add(markers, occasion, KIND_RSS);
@@ -226,7 +226,7 @@ static bool pair_activity(struct perf_markers *markers, struct occasion *occasio
         occasion->moment.is_unfinished = markers->has_activities = true;
         add(markers, occasion, KIND_ACTIVITY);
     } else if (open) {
-        struct perf_moment *start =
+        struct perf_item *start =
             perf_process_moment(process, GPOINTER_TO_UINT(g_queue_pop_tail(open)));
         const uint32_t stop = perf_contents_add_note(markers->contents, occasion->note);
         perf_contents_note(markers->contents, start->note)->stop = stop;
@@ -241,7 +241,7 @@ static bool pair_activity(struct perf_markers *markers, struct occasion *occasio
 static bool add_eventheader(struct perf_markers *markers, struct occasion *occasion,
                             GError **problem)
 {
-    struct perf_note *note = &occasion->note;
+    struct marker_payload *note = &occasion->note;
     struct eventheader header;
     if (!eventheader_read(note->tracepoint, note->payload, note->payload_size, &header, problem))
         return false;

@@ -32,16 +32,16 @@ static int compare_numbers(uint64_t left, uint64_t right)
 
 static int compare_starts(const void *left_moment, const void *right_moment)
 {
-    const struct perf_moment *left = left_moment, *right = right_moment;
+    const struct perf_item *left = left_moment, *right = right_moment;
     if (left->thread != right->thread)
         return compare_numbers(left->thread, right->thread);
     return left->time != right->time ? compare_numbers(left->time, right->time)
                                      : compare_numbers(right->amount, left->amount);
 }
 
-static uint64_t last_time(const struct perf_moment *moment)
+static uint64_t last_time(const struct perf_item *moment)
 {
-    return perf_moment_is_interval(moment) ? moment->amount : moment->time;
+    return perf_item_is_interval(moment) ? moment->amount : moment->time;
 }
 
 static int compare_last_times(const void *left, const void *right)
@@ -49,9 +49,9 @@ static int compare_last_times(const void *left, const void *right)
     return compare_numbers(last_time(left), last_time(right));
 }
 
-static const struct perf_moment *innermost(const struct track *track)
+static const struct perf_item *innermost(const struct track *track)
 {
-    return &g_array_index(track->open, struct perf_moment, track->open->len - 1);
+    return &g_array_index(track->open, struct perf_item, track->open->len - 1);
 }
 
 static int compare_tracks(const void *left, const void *right, void *context G_GNUC_UNUSED)
@@ -72,7 +72,7 @@ static struct track *add_track(struct layout *layout, uint32_t owner)
 {
     GArray *threads = layout->process->threads;
     struct track *track = g_new(struct track, 1);
-    *track = (struct track){owner, g_array_new(false, false, sizeof(struct perf_moment))};
+    *track = (struct track){owner, g_array_new(false, false, sizeof(struct perf_item))};
     g_ptr_array_add(layout->tracks, track);
     if (layout->tracks->len == 1)
         return track;
@@ -87,7 +87,7 @@ static struct track *add_track(struct layout *layout, uint32_t owner)
     return track;
 }
 
-static bool try_track(struct layout *layout, struct track *track, struct perf_moment interval)
+static bool try_track(struct layout *layout, struct track *track, struct perf_item interval)
 {
     close_until(layout, track, interval.time);
     if (track->open->len && innermost(track)->amount < interval.amount)
@@ -97,7 +97,7 @@ static bool try_track(struct layout *layout, struct track *track, struct perf_mo
     return true;
 }
 
-static void place(struct layout *layout, struct perf_moment interval)
+static void place(struct layout *layout, struct perf_item interval)
 {
     for (unsigned i = 0; i < NESTING_TRACK_COUNT; i++)
         if (try_track(layout,
@@ -119,7 +119,7 @@ static void place_all_of_thread(struct layout *layout, const GArray *intervals, 
 {
     layout->tracks = g_ptr_array_new_with_free_func(g_free);
     layout->flat_tracks = g_sequence_new(NULL);
-    const struct perf_moment *all = (const struct perf_moment *)(void *)intervals->data;
+    const struct perf_item *all = (const struct perf_item *)(void *)intervals->data;
     for (const uint32_t thread = all[*next].thread;
          *next < intervals->len && all[*next].thread == thread; ++*next)
         place(layout, all[*next]);
@@ -138,9 +138,9 @@ static bool take_intervals(struct perf_process *process, GArray *intervals)
     bool is_in_order = true;
     unsigned kept = 0;
     for (unsigned i = 0; i < process->moments->len; i++) {
-        struct perf_moment moment = *perf_process_moment(process, i);
+        struct perf_item moment = *perf_process_moment(process, i);
         moment.time = MAX(moment.time, process->start); /* for one without a time */
-        if (perf_moment_is_interval(&moment)) {
+        if (perf_item_is_interval(&moment)) {
             moment.amount = MAX(moment.is_unfinished ? process->end : moment.amount, moment.time);
             g_array_append_val(intervals, moment);
         } else {
@@ -177,7 +177,7 @@ void perf_arrange(struct perf_contents *contents, struct perf_process *process, 
 {
     g_clear_pointer(&process->thread_numbers, g_hash_table_destroy);
     perf_stack_tree_seal(&process->stacks);
-    g_autoptr(GArray) intervals = g_array_new(false, false, sizeof(struct perf_moment));
+    g_autoptr(GArray) intervals = g_array_new(false, false, sizeof(struct perf_item));
     const bool is_in_order = take_intervals(process, intervals);
     g_array_sort(intervals, compare_starts);
     struct layout layout = {contents, process, .next_id = next_id};

@@ -14,7 +14,7 @@ struct perf_process *perf_process_create(uint32_t pid)
         .pid = pid,
         .start = UINT64_MAX,
         .threads = g_array_new(false, false, sizeof(struct thread)),
-        .moments = g_array_new(false, false, sizeof(struct perf_moment)),
+        .moments = g_array_new(false, false, sizeof(struct perf_item)),
         .thread_numbers = g_hash_table_new(NULL, NULL),
     };
     return process;
@@ -53,7 +53,7 @@ void perf_process_reach(struct perf_process *process, uint64_t time)
     process->end = MAX(process->end, time);
 }
 
-void perf_task_add(struct perf_task task, struct perf_moment moment)
+void perf_task_add(struct perf_task task, struct perf_item moment)
 {
     moment.thread = task.thread;
     perf_process_reach(task.process, moment.time);

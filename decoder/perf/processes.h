@@ -24,7 +24,7 @@ enum perf_kind {
 };
 
 /* What becomes an event of the model. Times are on the recording's clock. */
-struct perf_moment {
+struct perf_item {
     uint64_t time;
     uint64_t amount; /* a weight, a size or an end */
     uint32_t stack;
@@ -76,13 +76,13 @@ static inline struct thread *perf_task_thread(struct perf_task task)
     return &g_array_index(task.process->threads, struct thread, task.thread);
 }
 
-static inline struct perf_moment *perf_process_moment(const struct perf_process *process,
-                                                      unsigned index)
+static inline struct perf_item *perf_process_moment(const struct perf_process *process,
+                                                    unsigned index)
 {
-    return &g_array_index(process->moments, struct perf_moment, index);
+    return &g_array_index(process->moments, struct perf_item, index);
 }
 
-static inline bool perf_moment_is_interval(const struct perf_moment *moment)
+static inline bool perf_item_is_interval(const struct perf_item *moment)
 {
     return moment->kind >= KIND_ACTIVITY;
 }
@@ -91,7 +91,7 @@ static inline bool perf_moment_is_interval(const struct perf_moment *moment)
 struct perf_task perf_process_find_task(struct perf_process *process, uint32_t tid);
 /* Widens the process's life to hold this time, unless that is 0. */
 void perf_process_reach(struct perf_process *process, uint64_t time);
-void perf_task_add(struct perf_task task, struct perf_moment moment);
+void perf_task_add(struct perf_task task, struct perf_item moment);
 
 /* The task that a record is about. */
 struct perf_task perf_processes_find(struct perf_processes *processes,

@@ -137,11 +137,11 @@ static void rewind_reader(void *opaque, enum direction direction)
 
 static struct event make_event(struct reader *reader, unsigned index)
 {
-    const struct perf_moment *moment = perf_process_moment(reader->process, index);
+    const struct perf_item *moment = perf_process_moment(reader->process, index);
     const uint64_t origin = reader->process->start;
     struct event event = {
         .start = moment->time - origin,
-        .end = moment->amount - (perf_moment_is_interval(moment) ? origin : 0),
+        .end = moment->amount - (perf_item_is_interval(moment) ? origin : 0),
         .detail = index,
         .label = moment->kind == KIND_SAMPLE
                      ? profile_stack_entry(reader->profile, entry_of(reader, moment->stack))->label
@@ -175,7 +175,7 @@ static bool read_batch(void *opaque, struct batch *batch)
 
 static void report_problem(struct reader *reader, uint32_t number, const char *cause)
 {
-    const struct perf_note *note = perf_contents_note(reader->contents, number);
+    const struct marker_payload *note = perf_contents_note(reader->contents, number);
     const unsigned count = g_hash_table_size(reader->reported);
     if (count > PERF_REPORTED_PROBLEM_LIMIT ||
         !g_hash_table_add(reader->reported, GUINT_TO_POINTER(number)))
@@ -191,8 +191,7 @@ static struct arguments read_arguments(void *opaque, const struct event *event)
 {
     struct reader *reader = opaque;
     const struct perf_contents *contents = reader->contents;
-    const struct perf_moment *moment =
-        perf_process_moment(reader->process, (unsigned)event->detail);
+    const struct perf_item *moment = perf_process_moment(reader->process, (unsigned)event->detail);
     g_autoptr(GError) problem = NULL;
     const struct arguments arguments =
         perf_arguments_of(&reader->arguments, contents, moment, &problem);

@@ -2,7 +2,7 @@
 #ifndef DECODER_PERF_RECORD_LISTING_H
 #define DECODER_PERF_RECORD_LISTING_H
 
-#include "decoder/input/raw_records.h"
+#include "decoder/model/raw_record.h"
 
 bool perf_list_records(struct record_pass *pass, GError **error);
 

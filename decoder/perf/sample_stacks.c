@@ -167,7 +167,7 @@ void perf_stacks_await(struct perf_stacks *stacks, struct perf_task task, unsign
 
 static void settle(struct perf_stacks *stacks, const struct debt *debt)
 {
-    struct perf_moment *moment = perf_process_moment(debt->process, debt->moment);
+    struct perf_item *moment = perf_process_moment(debt->process, debt->moment);
     const struct perf_stack_node *nodes = debt->process->stacks.nodes;
     if (moment->stack == NO_STACK)
         return;

@@ -130,15 +130,15 @@ __attribute__((noinline)) static mmrec_string store_fields(struct mmrec_lane *la
 __attribute__((always_inline)) static inline mmrec_string intern_fields(struct mmrec_lane *lane,
                                                                         struct fields fields)
 {
-    struct mmrec_phrase phrase;
-    if (!mmrec_phrase_init(&phrase, lane))
+    struct mmrec_dynamic_label dynamic_label;
+    if (!mmrec_dynamic_label_init(&dynamic_label, lane))
         return MMREC_NO_STRING;
     for (size_t i = 0; i < fields.count; i++)
-        mmrec_phrase_add_field(&phrase, fields.texts[i]);
+        mmrec_dynamic_label_add_field(&dynamic_label, fields.texts[i]);
     if (fields.has_number)
-        mmrec_phrase_add_number(&phrase, fields.number);
-    return MMREC_UNLIKELY(phrase.refusal) ? store_fields(lane, true, fields)
-                                          : mmrec_phrase_intern(&phrase, lane);
+        mmrec_dynamic_label_add_number(&dynamic_label, fields.number);
+    return MMREC_UNLIKELY(dynamic_label.refusal) ? store_fields(lane, true, fields)
+                                                 : mmrec_dynamic_label_intern(&dynamic_label, lane);
 }
 
 static inline struct mmrec_scope pass_on(struct fields fields, uintptr_t stack)

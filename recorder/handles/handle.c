@@ -93,13 +93,13 @@ int mmrec_profiler_flush(struct mmrec_profiler *profiler)
     mmrec_shield_raise(&shield);
     int error = -EBUSY;
     if (mmrec_lock_take(&profiler->control_lock)) {
-        if (mmrec_gate_shut(&profiler->gate, false))
+        if (mmrec_flush_lock_shut(&profiler->flush_lock, false))
             error = mmrec_flusher_order(&profiler->flusher, MMREC_ORDER_FLUSH, 0);
         /* A flush that is still under way must not meet new writes. */
         if (error == -ETIMEDOUT)
-            mmrec_gate_shut(&profiler->gate, true);
+            mmrec_flush_lock_shut(&profiler->flush_lock, true);
         else
-            mmrec_gate_reopen(&profiler->gate);
+            mmrec_flush_lock_reopen(&profiler->flush_lock);
         mmrec_lock_release(&profiler->control_lock);
     }
     mmrec_shield_lower(&shield);
@@ -116,7 +116,7 @@ static int complete(struct mmrec_profiler *profiler)
     mmrec_lanes_close(profiler);
     if (!mmrec_process_remove(profiler) || !mmrec_lock_take(&profiler->control_lock))
         return -EBUSY;
-    bool alone = mmrec_gate_shut(&profiler->gate, true);
+    bool alone = mmrec_flush_lock_shut(&profiler->flush_lock, true);
     mmrec_lanes_close(profiler); /* those that were being created */
     mmrec_lanes_reclaim(profiler);
     if (!alone) {

@@ -5,7 +5,7 @@
 
 #include "recorder/os/system.h"
 
-struct mmrec_entrance {
+struct mmrec_call_site {
     _Alignas(32) uintptr_t place; /* the hook's return address, or 0 in a free entry */
     uintptr_t function;
     uint32_t outer; /* the low bits of the function that it is inlined in, or 0 */
@@ -16,33 +16,33 @@ struct mmrec_entrance {
     uint32_t lift;
 };
 
-struct mmrec_entrances {
-    struct mmrec_entrance *entries;
+struct mmrec_call_sites {
+    struct mmrec_call_site *entries;
     size_t last_offset; /* in bytes; the number of entries is a power of two */
     size_t count;
 };
 
-bool mmrec_entrances_init(struct mmrec_entrances *table);
-void mmrec_entrances_finish(struct mmrec_entrances *table);
-void mmrec_entrances_clear(struct mmrec_entrances *table);
+bool mmrec_call_sites_init(struct mmrec_call_sites *table);
+void mmrec_call_sites_finish(struct mmrec_call_sites *table);
+void mmrec_call_sites_clear(struct mmrec_call_sites *table);
 
 /* Adds or replaces an entrance, unless there is no memory for it. */
-void mmrec_entrances_put(struct mmrec_entrances *table, const struct mmrec_entrance *entrance);
+void mmrec_call_sites_put(struct mmrec_call_sites *table, const struct mmrec_call_site *call_site);
 
 /* Where the search for a place starts. */
-static inline struct mmrec_entrance *mmrec_entrances_start(const struct mmrec_entrances *table,
-                                                           uintptr_t place)
+static inline struct mmrec_call_site *mmrec_call_sites_start(const struct mmrec_call_sites *table,
+                                                             uintptr_t place)
 {
     uint64_t hash = (uint64_t)place * 0x61C88647 >> 16;
-    return (struct mmrec_entrance *)((char *)table->entries + (hash & table->last_offset));
+    return (struct mmrec_call_site *)((char *)table->entries + (hash & table->last_offset));
 }
 
 /* The entrance, or NULL. A compiler may merge the calls for two functions into one, so the place
  * alone is no key. */
-static inline struct mmrec_entrance *mmrec_entrances_find(const struct mmrec_entrances *table,
-                                                          uintptr_t place, uintptr_t function)
+static inline struct mmrec_call_site *mmrec_call_sites_find(const struct mmrec_call_sites *table,
+                                                            uintptr_t place, uintptr_t function)
 {
-    struct mmrec_entrance *entry = mmrec_entrances_start(table, place);
+    struct mmrec_call_site *entry = mmrec_call_sites_start(table, place);
     for (; MMREC_UNLIKELY(entry->place != place || entry->function != function); entry++)
         if (!entry->place)
             return NULL;

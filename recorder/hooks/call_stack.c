@@ -57,13 +57,13 @@ static void create_calls(void *lane_pointer)
     struct mmrec_calls *calls = lane->calls ? NULL : mmrec_system_map(sizeof *calls);
     if (!calls)
         return;
-    if (mmrec_entrances_init(&calls->entrances))
+    if (mmrec_call_sites_init(&calls->call_sites))
         make_room(calls);
     if (calls->root) {
         lane->calls = calls;
         lane->end_calls = end_all;
     } else {
-        mmrec_entrances_finish(&calls->entrances);
+        mmrec_call_sites_finish(&calls->call_sites);
         mmrec_system_unmap(calls, sizeof *calls);
     }
 }
@@ -83,11 +83,11 @@ static bool enter_local_stack(struct mmrec_calls *calls, uintptr_t stack, uintpt
     const struct mmrec_hook *holder = NULL;
     for (const struct mmrec_call *call = calls->top; call->entry.stack < height; call--)
         holder = &call->entry;
-    const struct mmrec_entrance *entrance =
-        holder ? mmrec_entrances_find(&calls->entrances, holder->place, holder->function) : NULL;
-    if (!entrance || entrance->lift || entrance->reach < SMALLEST_HOLDER)
+    const struct mmrec_call_site *call_site =
+        holder ? mmrec_call_sites_find(&calls->call_sites, holder->place, holder->function) : NULL;
+    if (!call_site || call_site->lift || call_site->reach < SMALLEST_HOLDER)
         return false;
-    uintptr_t frame = entrance->reach - sizeof holder->caller, offset = height - holder->stack;
+    uintptr_t frame = call_site->reach - sizeof holder->caller, offset = height - holder->stack;
     uintptr_t start = stack - offset;
     if (offset < HOLDER_MARGIN || offset >= frame || offset + reach > frame ||
         *(const uintptr_t *)(start + frame) != holder->caller)
@@ -133,7 +133,7 @@ static struct mmrec_call *find_holder(struct mmrec_call *top, struct mmrec_hook 
 
 /* Ends the calls that are over, and fills in what is known about the entrance. Returns the hook's
  * height. */
-MMREC_OWN_FRAME static uintptr_t survey(struct mmrec_lane *lane, struct mmrec_entrance *entrance,
+MMREC_OWN_FRAME static uintptr_t survey(struct mmrec_lane *lane, struct mmrec_call_site *call_site,
                                         struct mmrec_hook hook)
 {
     struct mmrec_calls *calls = lane->calls;
@@ -144,16 +144,16 @@ MMREC_OWN_FRAME static uintptr_t survey(struct mmrec_lane *lane, struct mmrec_en
     hook.stack = mmrec_stacks_plain_height(&calls->stacks, stack);
     bool may_be_inlined = shares_frame(calls->top, hook, frame);
     hook.stack = find_height(calls, stack, may_be_inlined ? 0 : reach);
-    end_above(lane, find_holder(calls->top, hook, frame, entrance->outer), MMREC_NOW);
+    end_above(lane, find_holder(calls->top, hook, frame, call_site->outer), MMREC_NOW);
 
-    entrance->outer =
+    call_site->outer =
         shares_frame(calls->top, hook, frame) ? (uint32_t)calls->top->entry.function : 0;
     /* A frame that is aligned at run time has no one size. */
-    if (!entrance->reach || reach < entrance->reach)
-        entrance->reach = (uint32_t)reach;
+    if (!call_site->reach || reach < call_site->reach)
+        call_site->reach = (uint32_t)reach;
     /* In a function without hooks, the stack pointer may rise while an inlined one runs. */
-    bool has_own_frame = entrance->outer || is_body;
-    entrance->lift = has_own_frame ? 0 : (uint32_t)(entrance->reach - sizeof hook.caller);
+    bool has_own_frame = call_site->outer || is_body;
+    call_site->lift = has_own_frame ? 0 : (uint32_t)(call_site->reach - sizeof hook.caller);
     return hook.stack;
 }
 
@@ -163,9 +163,9 @@ static bool adopt_era(struct mmrec_calls *calls)
     uint64_t era = mmrec_era;
     if (era % MMREC_ERA_STEP)
         return false;
-    if (calls->era_of_entrances != era)
-        mmrec_entrances_clear(&calls->entrances);
-    calls->era = calls->era_of_entrances = era;
+    if (calls->era_of_call_sites != era)
+        mmrec_call_sites_clear(&calls->call_sites);
+    calls->era = calls->era_of_call_sites = era;
     return true;
 }
 
@@ -183,17 +183,17 @@ void mmrec_calls_begin(struct mmrec_lane *lane, struct mmrec_hook hook)
     if (!calls->stacks.end)
         mmrec_stacks_init(&calls->stacks, lane->thread);
     bool has_table = adopt_era(calls);
-    const struct mmrec_entrance *known =
-        has_table ? mmrec_entrances_find(&calls->entrances, hook.place, hook.function) : NULL;
-    struct mmrec_entrance entrance =
-        known ? *known : (struct mmrec_entrance){.place = hook.place, .function = hook.function};
+    const struct mmrec_call_site *known =
+        has_table ? mmrec_call_sites_find(&calls->call_sites, hook.place, hook.function) : NULL;
+    struct mmrec_call_site call_site =
+        known ? *known : (struct mmrec_call_site){.place = hook.place, .function = hook.function};
     uintptr_t height = mmrec_stacks_plain_height(&calls->stacks, hook.stack);
-    if (!known || !mmrec_call_holds(calls->top, &entrance, height)) {
-        height = survey(lane, &entrance, hook);
+    if (!known || !mmrec_call_holds(calls->top, &call_site, height)) {
+        height = survey(lane, &call_site, hook);
         if (!known)
-            entrance.id = (uint32_t)mmrec_label_function(lane, true, hook.function);
-        if (has_table && entrance.id != MMREC_NO_STRING)
-            mmrec_entrances_put(&calls->entrances, &entrance);
+            call_site.id = (uint32_t)mmrec_label_function(lane, true, hook.function);
+        if (has_table && call_site.id != MMREC_NO_STRING)
+            mmrec_call_sites_put(&calls->call_sites, &call_site);
     }
     if (calls->top == calls->last)
         mmrec_shield_run(make_room, calls);
@@ -203,9 +203,9 @@ void mmrec_calls_begin(struct mmrec_lane *lane, struct mmrec_hook hook)
     }
     hook.stack = height;
     struct mmrec_call *call = calls->top + 1;
-    *call = (struct mmrec_call){.entry = mmrec_call_entry(calls->top, &entrance, hook)};
-    if (entrance.id != MMREC_LEFT_OUT)
-        call->scope = mmrec_scope_push(lane, true, entrance.id);
+    *call = (struct mmrec_call){.entry = mmrec_call_entry(calls->top, &call_site, hook)};
+    if (call_site.id != MMREC_LEFT_OUT)
+        call->scope = mmrec_scope_push(lane, true, call_site.id);
     atomic_signal_fence(memory_order_seq_cst); /* the call, before the top that covers it */
     calls->top = call;
 }

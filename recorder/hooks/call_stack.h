@@ -38,8 +38,8 @@ struct mmrec_calls {
     struct mmrec_call *last;    /* for which there is room */
     uint64_t era;               /* in which the quick paths may be used, or 0 */
     struct mmrec_stacks stacks; /* with no end between threads */
-    struct mmrec_entrances entrances;
-    uint64_t era_of_entrances;
+    struct mmrec_call_sites call_sites;
+    uint64_t era_of_call_sites;
     struct mmrec_call *root; /* below the first: no call, and never over */
     bool is_out_of_memory;
 
@@ -76,19 +76,19 @@ void mmrec_calls_end_below(struct mmrec_lane *lane, uintptr_t stack);
 
 /* Whether the innermost call is surely still open at an entrance. */
 static inline bool mmrec_call_holds(const struct mmrec_call *top,
-                                    const struct mmrec_entrance *entrance, uintptr_t stack)
+                                    const struct mmrec_call_site *call_site, uintptr_t stack)
 {
-    return entrance->outer
-               ? (uint32_t)top->entry.function == entrance->outer && top->entry.stack >= stack
-               : top->entry.stack >= stack + entrance->reach;
+    return call_site->outer
+               ? (uint32_t)top->entry.function == call_site->outer && top->entry.stack >= stack
+               : top->entry.stack >= stack + call_site->reach;
 }
 
 /* The entry of the call that begins inside top. */
 static inline struct mmrec_hook mmrec_call_entry(const struct mmrec_call *top,
-                                                 const struct mmrec_entrance *entrance,
+                                                 const struct mmrec_call_site *call_site,
                                                  struct mmrec_hook hook)
 {
-    hook.stack = entrance->outer ? top->entry.stack : hook.stack + entrance->lift;
+    hook.stack = call_site->outer ? top->entry.stack : hook.stack + call_site->lift;
     return hook;
 }
 

@@ -106,13 +106,13 @@ static inline bool begin_quickly(struct mmrec_lane *lane, uint64_t era, struct m
     struct mmrec_call *top = calls->top;
     if (MMREC_UNLIKELY(calls->era != era || top == calls->last))
         return false;
-    const struct mmrec_entrance *entrance =
-        mmrec_entrances_find(&calls->entrances, hook.place, hook.function);
+    const struct mmrec_call_site *call_site =
+        mmrec_call_sites_find(&calls->call_sites, hook.place, hook.function);
     hook.stack = mmrec_stacks_plain_height(&calls->stacks, hook.stack);
-    if (MMREC_UNLIKELY(!entrance || !mmrec_call_holds(top, entrance, hook.stack)))
+    if (MMREC_UNLIKELY(!call_site || !mmrec_call_holds(top, call_site, hook.stack)))
         return false;
-    top[1].entry = mmrec_call_entry(top, entrance, hook);
-    mmrec_string id = entrance->id;
+    top[1].entry = mmrec_call_entry(top, call_site, hook);
+    mmrec_string id = call_site->id;
     top[1].scope.token = id;
     uint32_t depth = 0;
     uint64_t start = 0;

@@ -9,23 +9,23 @@ enum {
     INSIDE = FOR_GOOD - 1,
 };
 
-static bool try_to_enter(struct mmrec_gate *gate)
+static bool try_to_enter(struct mmrec_flush_lock *flush_lock)
 {
-    uint32_t word = gate->word;
+    uint32_t word = flush_lock->word;
     while (!(word & SHUT))
-        if (atomic_compare_exchange_weak(&gate->word, &word, word + 1))
+        if (atomic_compare_exchange_weak(&flush_lock->word, &word, word + 1))
             return true;
     return false;
 }
 
-static bool wait_to_enter(struct mmrec_gate *gate)
+static bool wait_to_enter(struct mmrec_flush_lock *flush_lock)
 {
     struct mmrec_patience patience = {0};
     bool entered = false;
-    gate->waiting++;
-    while (!entered && !(gate->word & FOR_GOOD) && mmrec_patience_wait(&patience))
-        entered = try_to_enter(gate);
-    gate->waiting--;
+    flush_lock->waiting++;
+    while (!entered && !(flush_lock->word & FOR_GOOD) && mmrec_patience_wait(&patience))
+        entered = try_to_enter(flush_lock);
+    flush_lock->waiting--;
     return entered;
 }
 
@@ -35,41 +35,42 @@ static void end_pass(const struct mmrec_pass *pass)
     errno = pass->saved_errno;
 }
 
-bool mmrec_gate_enter(struct mmrec_gate *gate, struct mmrec_pass *pass, bool may_wait)
+bool mmrec_flush_lock_enter(struct mmrec_flush_lock *flush_lock, struct mmrec_pass *pass,
+                            bool may_wait)
 {
     pass->saved_errno = errno;
     mmrec_system_block_signals(&pass->signals);
-    bool entered = try_to_enter(gate) || (may_wait && wait_to_enter(gate));
+    bool entered = try_to_enter(flush_lock) || (may_wait && wait_to_enter(flush_lock));
     if (!entered)
         end_pass(pass);
     mmrec_system_note_acquire();
     return entered;
 }
 
-void mmrec_gate_leave(struct mmrec_gate *gate, const struct mmrec_pass *pass)
+void mmrec_flush_lock_leave(struct mmrec_flush_lock *flush_lock, const struct mmrec_pass *pass)
 {
-    gate->word--;
+    flush_lock->word--;
     end_pass(pass);
 }
 
-bool mmrec_gate_shut(struct mmrec_gate *gate, bool for_good)
+bool mmrec_flush_lock_shut(struct mmrec_flush_lock *flush_lock, bool for_good)
 {
     struct mmrec_patience patience = {0};
-    while (!for_good && gate->waiting && mmrec_patience_wait(&patience))
+    while (!for_good && flush_lock->waiting && mmrec_patience_wait(&patience))
         continue;
-    gate->word |= for_good ? SHUT | FOR_GOOD : SHUT;
-    while (gate->word & INSIDE)
+    flush_lock->word |= for_good ? SHUT | FOR_GOOD : SHUT;
+    while (flush_lock->word & INSIDE)
         if (!mmrec_patience_wait(&patience))
             return false;
     return true;
 }
 
-void mmrec_gate_reopen(struct mmrec_gate *gate)
+void mmrec_flush_lock_reopen(struct mmrec_flush_lock *flush_lock)
 {
-    gate->word &= ~(uint32_t)SHUT;
+    flush_lock->word &= ~(uint32_t)SHUT;
 }
 
-void mmrec_gate_abandon(struct mmrec_gate *gate)
+void mmrec_flush_lock_abandon(struct mmrec_flush_lock *flush_lock)
 {
-    gate->word = SHUT | FOR_GOOD;
+    flush_lock->word = SHUT | FOR_GOOD;
 }

@@ -5,7 +5,7 @@
 
 #include "recorder/os/backoff.h"
 
-struct mmrec_gate {
+struct mmrec_flush_lock {
     _Atomic uint32_t word; /* how many are inside, and whether it is shut */
     _Atomic uint32_t waiting;
 };
@@ -18,14 +18,15 @@ struct mmrec_pass {
 };
 
 /* False means that the profile is closed, or is being flushed for longer than the caller waits. */
-bool mmrec_gate_enter(struct mmrec_gate *gate, struct mmrec_pass *pass, bool may_wait);
-void mmrec_gate_leave(struct mmrec_gate *gate, const struct mmrec_pass *pass);
+bool mmrec_flush_lock_enter(struct mmrec_flush_lock *flush_lock, struct mmrec_pass *pass,
+                            bool may_wait);
+void mmrec_flush_lock_leave(struct mmrec_flush_lock *flush_lock, const struct mmrec_pass *pass);
 
 /* Shuts the gate, and returns whether everyone inside has left. One caller at a time. */
-bool mmrec_gate_shut(struct mmrec_gate *gate, bool for_good);
-void mmrec_gate_reopen(struct mmrec_gate *gate);
+bool mmrec_flush_lock_shut(struct mmrec_flush_lock *flush_lock, bool for_good);
+void mmrec_flush_lock_reopen(struct mmrec_flush_lock *flush_lock);
 
 /* Shuts it for good in a forked child, which has none of the threads that were inside. */
-void mmrec_gate_abandon(struct mmrec_gate *gate);
+void mmrec_flush_lock_abandon(struct mmrec_flush_lock *flush_lock);
 
 #endif

@@ -4,7 +4,7 @@
 #include "recorder/lanes/fork.h"
 
 enum {
-    STATE_SIZE = offsetof(struct mmrec_lane, phrase_hints)
+    STATE_SIZE = offsetof(struct mmrec_lane, dynamic_label_hints)
 };
 
 struct mmrec_fork {
@@ -48,7 +48,7 @@ static void revive(struct mmrec_lane *lane, const unsigned char *state)
     lane->serial = 0;
     lane->lock = 0;
     mmrec_meter_trip(&lane->meter);
-    mmrec_gate_abandon(&lane->profiler->gate);
+    mmrec_flush_lock_abandon(&lane->profiler->flush_lock);
 
     mmrec_system_fill_gap(lane->profiler->store.header, sizeof(struct mmrec_side_start));
     mmrec_system_fill_gap(lane->shared, MMREC_LANE_SHARED_SIZE);

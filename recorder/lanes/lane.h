@@ -50,8 +50,8 @@ struct mmrec_lane {
     _Atomic uint32_t late_thread;
     struct mmrec_lane *next_of_profiler;
     struct mmrec_lane *next_of_thread;
-    uint32_t phrase_hints[1 << MMREC_PHRASE_HINT_BITS]; /* see phrase.h */
-    unsigned char piece[MMREC_PIECE_SIZE];              /* see text.h */
+    uint32_t dynamic_label_hints[1 << MMREC_PHRASE_HINT_BITS]; /* see phrase.h */
+    unsigned char piece[MMREC_PIECE_SIZE];                     /* see text.h */
 };
 
 /* A lane for the calling thread, or NULL. */

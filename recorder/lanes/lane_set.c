@@ -101,14 +101,14 @@ static void release(struct mmrec_lane *lane, uint64_t now)
         end_thread(lane, profiler, now);
     mmrec_meter_finish(&lane->meter);
     struct mmrec_pass pass;
-    if (!is_open || !mmrec_gate_enter(&profiler->gate, &pass, true))
+    if (!is_open || !mmrec_flush_lock_enter(&profiler->flush_lock, &pass, true))
         return;
     /* The next thread goes on filling the lane's buffers, unless the pool needs its pages back. */
     bool keeps_pages = mmrec_pool_is_roomy(&profiler->pool);
     for (enum mm_stream stream = 0; !keeps_pages && stream < MM_STREAM_COUNT; stream++)
         if (lane->cursors[stream].buffer != &lane->cursors[stream].own)
             mmrec_cursor_vacate(&lane->cursors[stream], profiler);
-    mmrec_gate_leave(&profiler->gate, &pass);
+    mmrec_flush_lock_leave(&profiler->flush_lock, &pass);
     mmrec_lane_leave(lane);
     mmrec_lock_release(&lane->lock);
 }
@@ -137,14 +137,14 @@ struct mmrec_lane *mmrec_lane_acquire(struct mmrec_profiler *profiler)
 {
     mmrec_lanes_reclaim(profiler);
     struct mmrec_pass pass;
-    if (!mmrec_gate_enter(&profiler->gate, &pass, true))
+    if (!mmrec_flush_lock_enter(&profiler->flush_lock, &pass, true))
         return NULL;
     struct mmrec_lane *lane = find_free(profiler);
     if (!lane)
         lane = create(profiler, false);
     if (lane)
         start_thread(lane, profiler);
-    mmrec_gate_leave(&profiler->gate, &pass);
+    mmrec_flush_lock_leave(&profiler->flush_lock, &pass);
     return lane;
 }
 
@@ -161,10 +161,10 @@ static void create_shared(void *context)
     const struct vacancy *vacancy = context;
     struct mmrec_profiler *profiler = vacancy->profiler;
     struct mmrec_pass pass;
-    if (!mmrec_gate_enter(&profiler->gate, &pass, true))
+    if (!mmrec_flush_lock_enter(&profiler->flush_lock, &pass, true))
         return;
     struct mmrec_lane *lane = create(profiler, true);
-    mmrec_gate_leave(&profiler->gate, &pass);
+    mmrec_flush_lock_leave(&profiler->flush_lock, &pass);
     if (lane) {
         mmrec_lock_release(&lane->lock);
         struct mmrec_lane *none = NULL;

@@ -28,7 +28,7 @@ struct mmrec_profiler {
     _Atomic uint32_t control_lock; /* held to flush, close or retire the flusher */
     struct mmrec_profiler *next_open;
 
-    struct mmrec_gate gate;
+    struct mmrec_flush_lock flush_lock;
     _Atomic(struct mmrec_lane *) lanes;
     /* For explicit thread ids, by their remainder. */
     _Atomic(struct mmrec_lane *) shared_lanes[MMREC_SHARED_LANES];

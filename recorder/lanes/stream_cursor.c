@@ -84,12 +84,12 @@ static void advance(void *context)
     struct advance *job = context;
     struct mmrec_profiler *profiler = job->profiler;
     struct mmrec_pass pass;
-    if (!mmrec_gate_enter(&profiler->gate, &pass, !profiler->drops_when_full))
+    if (!mmrec_flush_lock_enter(&profiler->flush_lock, &pass, !profiler->drops_when_full))
         return;
     hand_over(job->cursor, profiler);
     struct mmrec_buffer *fresh = obtain(job->cursor, profiler);
     job->is_done = fresh && start_extent(job->cursor, &profiler->store, fresh);
-    mmrec_gate_leave(&profiler->gate, &pass);
+    mmrec_flush_lock_leave(&profiler->flush_lock, &pass);
 }
 
 bool mmrec_cursor_advance(struct mmrec_cursor *cursor, struct mmrec_profiler *profiler)

@@ -78,7 +78,7 @@ static int settle(const struct mmrec_side_view *view, struct settling *settling,
     return error;
 }
 
-int mmrec_settle(struct mmrec_store *store, bool close, uint64_t time)
+int mmrec_checkpoint(struct mmrec_store *store, bool close, uint64_t time)
 {
     if (store->header->facts & MMREC_FACT_CLOSED)
         return 0; /* by an mmrec that was killed before it could say so */

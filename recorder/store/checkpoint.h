@@ -7,6 +7,6 @@
 /* Writes the extents that the side file holds as they stand, and cuts the profile after the last.
  * With close set it adds the trailer, with open scopes ending at time. No thread may be reserving
  * or writing meanwhile. */
-int mmrec_settle(struct mmrec_store *store, bool close, uint64_t time);
+int mmrec_checkpoint(struct mmrec_store *store, bool close, uint64_t time);
 
 #endif

@@ -38,8 +38,9 @@ static int carry_out(struct mmrec_flusher *flusher, enum mmrec_order order, uint
         return flusher->extension ? 0 : -errno;
     }
     mmrec_pool_write_queue(flusher->pool);
-    return order == MMREC_ORDER_RETIRE ? 0
-                                       : mmrec_settle(store, order == MMREC_ORDER_CLOSE, operand);
+    return order == MMREC_ORDER_RETIRE
+               ? 0
+               : mmrec_checkpoint(store, order == MMREC_ORDER_CLOSE, operand);
 }
 
 /* The thread */

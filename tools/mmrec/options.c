@@ -4,7 +4,6 @@
 #include "counters/counter.h"
 #include "decoder/base/error.h"
 #include "recorder/lanes/options.h"
-#include "tools/record/counter_check.h"
 #include "tools/record/exact/exact.h"
 
 enum {
@@ -109,7 +108,7 @@ static bool check_sampling(const struct request *request, GError **error)
                            : request->delay  ? "--delay"
                            : request->sample ? "--sample"
                                              : NULL;
-    if (counters_is_exact(request->counter) && (part || sampling))
+    if (counter_is_exact(request->counter) && (part || sampling))
         return FAIL(error, EINVAL, "%s does not go with --counter exact, which counts whole runs",
                     part ? part : sampling);
     if (sampling && request->probes.counter)
@@ -138,14 +137,14 @@ static bool check(const struct request *request, GError **error)
     if (request->no_probes && about_functions)
         return FAIL(error, EINVAL, "--%s asks for probes, so leave out --no-probes",
                     about_functions);
-    if (exact_has_pin_options() && !counters_is_exact(request->counter))
+    if (exact_has_pin_options() && !counter_is_exact(request->counter))
         return FAIL(
             error, EINVAL,
             "--pin, --no-pin and --unpin are for --counter exact; add that, or leave them out");
-    if (request->excludes && !request->includes && counters_is_exact(request->counter))
+    if (request->excludes && !request->includes && counter_is_exact(request->counter))
         return FAIL(error, EINVAL,
                     "--counter exact records no functions without -f, so add -f '*' to -x");
-    if (request->probe_option && counters_is_exact(request->counter))
+    if (request->probe_option && counter_is_exact(request->counter))
         return FAIL(error, EINVAL, "--%s is for probes, which --counter exact does not use",
                     request->probe_option);
     if (request->hooks && (request->no_hooks || request->no_probes || request->probe_option))
@@ -153,7 +152,7 @@ static bool check(const struct request *request, GError **error)
                     request->no_hooks    ? "no-hooks"
                     : request->no_probes ? "no-probes"
                                          : request->probe_option);
-    if (request->hooks && counters_is_exact(request->counter))
+    if (request->hooks && counter_is_exact(request->counter))
         return FAIL(error, EINVAL,
                     "--counter exact finds functions by itself, so use -f '*' "
                     "and leave out --hooks");

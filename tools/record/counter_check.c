@@ -5,17 +5,13 @@
 
 #include "counters/counter.h"
 #include "tools/record/base/message.h"
+#include "tools/record/base/request.h"
 #include "tools/record/exact/exact.h"
-
-bool counters_is_exact(const char *name)
-{
-    return name && g_ascii_strcasecmp(name, MMREC_EXACT) == 0;
-}
 
 /* "cannot count NAME: CAUSE; FIX", or NULL. A counter that works may come with a warning. */
 static char *find_obstacle(const char *name, char **warning)
 {
-    if (counters_is_exact(name)) {
+    if (counter_is_exact(name)) {
         g_autofree char *cause = exact_find_obstacle();
         return cause ? g_strconcat("cannot count " MMREC_EXACT ": ", cause, NULL) : NULL;
     }

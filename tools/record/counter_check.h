@@ -4,9 +4,6 @@
 
 #include "decoder/base/error.h"
 
-/* A NULL name is the default counter. */
-bool counters_is_exact(const char *name);
-
 /* Whether a counter can be used here. */
 bool counters_check(const char *name, GError **error);
 

@@ -7,7 +7,6 @@
 #include "decoder/elf/libraries.h"
 #include "recorder/hooks/protocol.h"
 #include "tools/record/base/message.h"
-#include "tools/record/counter_check.h"
 
 static enum recorder_use find_recorder_use(const struct request *request)
 {
@@ -80,7 +79,7 @@ static bool asks_for_probes(const struct request *request, enum recorder_use use
 static bool choose_intervals(struct engine_choice *choice, const struct request *request,
                              GError **error)
 {
-    if (counters_is_exact(request->counter))
+    if (counter_is_exact(request->counter))
         return add(choice, &exact_engine, request, error);
     if (may_use_hooks(request) && !try_hooks(choice, request, error))
         return false;

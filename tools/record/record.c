@@ -78,7 +78,7 @@ static bool record_into_folder(const struct request *request, const struct engin
     struct session session = {request, folder, .command = request->command};
     /* The exact counter takes the events itself, and a process of -p has its own settings. */
     struct service *service = NULL;
-    if (!request->process && !counters_is_exact(request->counter) &&
+    if (!request->process && !counter_is_exact(request->counter) &&
         !(service = service_create(&session, error)))
         return false;
     const bool has_run = driver_run(&session, choice, error);

@@ -36,11 +36,11 @@ static bool end_profile(void *context, GError **error G_GNUC_UNUSED)
 static bool end(void *context, GError **error G_GNUC_UNUSED)
 {
     const struct trace *trace = ((const struct records *)context)->trace;
-    const struct coverage *coverage = &trace->inputs->coverage;
+    const struct data_quality *data_quality = &trace->inputs->data_quality;
     const struct folding *folding = &trace->folding;
     GString *out = trace->writer->text;
     text_add(out, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{");
-    coverage_add_json(out, coverage);
+    data_quality_add_json(out, data_quality);
     if (trace->plan->command_line) {
         text_add(out, ", \"command_line\": ");
         escape_json(out, trace->plan->command_line);
@@ -55,9 +55,9 @@ static bool end(void *context, GError **error G_GNUC_UNUSED)
                                ", \"points\": %" PRIu64 "}",
                                folding->threshold, folding->intervals, folding->points);
     text_add(out, "}}\n");
-    if (!unit_is_time(&coverage->unit))
+    if (!unit_is_time(&data_quality->unit))
         inputs_warn(trace->inputs, "trace viewers know only time, so they will show %s as ns",
-                    coverage->unit.name);
+                    data_quality->unit.name);
     return true;
 }
 

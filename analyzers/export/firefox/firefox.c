@@ -199,9 +199,9 @@ static void write_tracks(struct firefox *firefox, const GArray *tracks)
 static void note_process(struct firefox *firefox)
 {
     const struct trace *trace = firefox->trace;
-    const struct coverage coverage = coverage_of(trace->profile);
+    const struct data_quality data_quality = data_quality_of(trace->profile);
     g_autoptr(GString) caveats = g_string_new(NULL);
-    coverage_add_caveats(caveats, &coverage);
+    data_quality_add_caveats(caveats, &data_quality);
     if (caveats->len)
         markers_add_note(&firefox->markers, "(warning)", caveats->str + 1);
     metadata_add_process(&firefox->metadata, trace);
@@ -227,7 +227,7 @@ static bool end(void *context, GError **error)
 {
     struct firefox *firefox = context;
     struct inputs *inputs = firefox->trace->inputs;
-    const struct unit *unit = &inputs->coverage.unit;
+    const struct unit *unit = &inputs->data_quality.unit;
     end_column(firefox->trace->writer);
     if (!counters_write(&firefox->counters, error))
         return false;

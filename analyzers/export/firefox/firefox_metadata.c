@@ -44,7 +44,7 @@ void metadata_add_process(struct metadata *metadata, const struct trace *trace)
 /* It is the one text that the viewer always shows, so it has all that a reader must know. */
 static GString *name_product(const struct metadata *metadata, const struct trace *trace)
 {
-    const struct coverage *coverage = &trace->inputs->coverage;
+    const struct data_quality *data_quality = &trace->inputs->data_quality;
     GString *name = g_string_new(names_text(&metadata->titles, 0));
     if (names_count(&metadata->titles) > 1)
         g_string_append_printf(name, " and %" PRIu32 " more", names_count(&metadata->titles) - 1);
@@ -52,17 +52,17 @@ static GString *name_product(const struct metadata *metadata, const struct trace
     text_add(name, ".");
     for (uint32_t i = 0; i < names_count(&metadata->weights); i++)
         g_string_append_printf(name, " Samples count %s.", names_text(&metadata->weights, i));
-    if (!unit_is_time(&coverage->unit))
+    if (!unit_is_time(&data_quality->unit))
         g_string_append_printf(name, " A millisecond stands for 1,000,000 %s.",
-                               coverage->unit.name);
-    if (!unit_is_clock(&coverage->unit))
-        g_string_append_printf(name, " Each thread has its own %s.", coverage->unit.counter);
-    coverage_add_caveats(name, coverage);
+                               data_quality->unit.name);
+    if (!unit_is_clock(&data_quality->unit))
+        g_string_append_printf(name, " Each thread has its own %s.", data_quality->unit.counter);
+    data_quality_add_caveats(name, data_quality);
     if (trace->too_short) {
         text_add(name, " No marker for ");
         text_add_count_of(name, trace->too_short, "interval");
         text_add(name, " shorter than ");
-        text_add_cost_and_unit(name, trace->plan->options->min_duration, &coverage->unit);
+        text_add_cost_and_unit(name, trace->plan->options->min_duration, &data_quality->unit);
         text_add(name, ".");
     }
     if (trace->folding.threshold) {

@@ -67,7 +67,7 @@ static void add_kind_fields(struct schema *schema, const struct trace *trace,
     if (usage->has_values)
         add_field(schema, "value", "Value", kind->is_memory ? "bytes" : "integer", true);
     if (usage->has_costs)
-        add_field(schema, "cost", trace->inputs->coverage.unit.name, "integer", true);
+        add_field(schema, "cost", trace->inputs->data_quality.unit.name, "integer", true);
     if (usage->has_unfinished)
         add_field(schema, "state", "State", "string", true);
     if (trace->plan->options->collapse_threads)
@@ -78,7 +78,7 @@ void schemas_write(const struct trace *trace, const GArray *usages)
 {
     static const char chart[] = ",\"marker-chart\"";
     const struct catalog *catalog = &trace->inputs->catalog;
-    const struct unit *unit = &trace->inputs->coverage.unit;
+    const struct unit *unit = &trace->inputs->data_quality.unit;
     struct writer *writer = trace->writer;
     g_autoptr(GString) fields = g_string_new(NULL);
     g_autoptr(GString) label = g_string_new(NULL);

@@ -4,6 +4,7 @@ e2e_tests += {
     'docs',
     'installed',
     'interface',
+    'layout',
     'man_pages',
     'releases',
     'subproject',

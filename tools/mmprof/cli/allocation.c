@@ -45,7 +45,7 @@ static void end_without_memory(void)
     while (atomic_flag_test_and_set(&is_ending))
         pause();
     output_remove_unfinished();
-    meter_stop();
+    progress_line_stop();
     (void)!write(STDERR_FILENO, message, sizeof message - 1);
     _exit(EXIT_ERROR);
 }

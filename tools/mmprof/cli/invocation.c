@@ -19,7 +19,7 @@ void report(const char *format, ...)
     g_autoptr(GString) line = g_string_new("mmprof: ");
     escape_terminal(line, valid);
     escape_ci_commands(line, true);
-    meter_stop();
+    progress_line_stop();
     fprintf(stderr, "%s\n", line->str);
 }
 
@@ -159,9 +159,9 @@ enum exit_status command_run(const struct verb *verb, char **words)
     struct command command = {.verb = verb, .words = g_strdupv(words)};
     inputs_init(&command.inputs);
     g_autoptr(GError) error = NULL;
-    meter_start();
+    progress_line_start();
     bool is_done = verb->run(&command, &error) && output_commit(&command.output, &error);
-    meter_stop();
+    progress_line_stop();
     if (!is_done)
         output_explain_failure(&command.output, &error);
     output_finish(&command.output);

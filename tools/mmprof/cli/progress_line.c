@@ -28,7 +28,7 @@ static void yield_to_output(FILE *file)
     struct stat status;
     if (is_running && (fstat(fileno(file), &status) != 0 || S_ISFIFO(status.st_mode) ||
                        S_ISSOCK(status.st_mode) || isatty(fileno(file))))
-        meter_stop();
+        progress_line_stop();
 }
 
 static struct progress progress = {.before_output = yield_to_output};
@@ -71,7 +71,7 @@ static void draw(int signal_number G_GNUC_UNUSED)
     errno = saved_errno;
 }
 
-void meter_start(void)
+void progress_line_start(void)
 {
     if (!isatty(STDERR_FILENO) || g_strcmp0(g_getenv("TERM"), "dumb") == 0)
         return;
@@ -84,7 +84,7 @@ void meter_start(void)
         setitimer(ITIMER_REAL, &timer, NULL);
 }
 
-void meter_stop(void)
+void progress_line_stop(void)
 {
     if (!is_running)
         return;

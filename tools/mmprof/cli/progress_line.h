@@ -4,8 +4,8 @@
 
 /* The line appears after a second. It goes for good at the first output to a terminal or a pipe,
  * which may have a pager at its end. */
-void meter_start(void);
+void progress_line_start(void);
 /* Clears the line. May be called at any time, and repeatedly. */
-void meter_stop(void);
+void progress_line_stop(void);
 
 #endif

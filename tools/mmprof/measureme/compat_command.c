@@ -5,8 +5,8 @@
 #include "recorder/format/format.h"
 #include "tools/mmprof/cli/arguments.h"
 
-bool front_parse(struct command *command, const GOptionEntry *options, unsigned least,
-                 unsigned most, GError **error)
+bool compat_command_parse(struct command *command, const GOptionEntry *options, unsigned least,
+                          unsigned most, GError **error)
 {
     const struct verb *verb = command->verb;
     const char *name = verb->name + strlen(FRONT_PREFIX);
@@ -20,27 +20,27 @@ bool front_parse(struct command *command, const GOptionEntry *options, unsigned 
     return true;
 }
 
-bool front_open(struct command *command, const char *output_path, GError **error)
+bool compat_command_open(struct command *command, const char *output_path, GError **error)
 {
     return command_add_inputs(command, error) &&
            output_open(&command->output, output_path, &command->inputs, error);
 }
 
-bool front_write(struct command *command, front_output *write, const char *output_path,
-                 GError **error)
+bool compat_command_write(struct command *command, compat_command_output *write,
+                          const char *output_path, GError **error)
 {
-    return front_open(command, output_path, error) &&
+    return compat_command_open(command, output_path, error) &&
            write(&command->inputs, &command->output.writer, error);
 }
 
-void front_warn_of_unit(struct command *command, const struct unit *unit)
+void compat_command_warn_of_unit(struct command *command, const struct unit *unit)
 {
     if (!unit_is_time(unit))
         inputs_warn(&command->inputs, "this format knows only time, so it gives %s as nanoseconds",
                     unit->name);
 }
 
-char *front_name_beside(const char *input, const char *suffix)
+char *compat_command_name_beside(const char *input, const char *suffix)
 {
     static const char *const endings[] = {".gz", MM_EXTENSION};
     if (strcmp(input, STANDARD_INPUT_PATH) == 0)

@@ -15,7 +15,7 @@ static bool run(struct command *command, GError **error)
         {0},
     };
     struct crox_options options = {0};
-    if (!front_parse(command, entries, 0, UINT_MAX, error) ||
+    if (!compat_command_parse(command, entries, 0, UINT_MAX, error) ||
         !option_parse_number("--minimum-duration", minimum, 0, &options.minimum_microseconds,
                              error))
         return false;
@@ -23,14 +23,14 @@ static bool run(struct command *command, GError **error)
         return FAIL_USAGE(error, "crox needs a FILE or --dir");
     options.collapses_threads = collapses;
     if ((folder && !inputs_add(&command->inputs, folder, error)) ||
-        !front_open(command, "chrome_profiler.json", error) ||
+        !compat_command_open(command, "chrome_profiler.json", error) ||
         !measureme_write_trace(&command->inputs, &options, &command->output.writer, error))
         return false;
-    front_warn_of_unit(command, &command->inputs.coverage.unit);
+    compat_command_warn_of_unit(command, &command->inputs.data_quality.unit);
     return true;
 }
 
-const struct verb crox_front = {
+const struct verb crox_compat_command = {
     .name = FRONT_PREFIX "crox",
     .purpose = "Write a trace for Perfetto and Chrome to chrome_profiler.json",
     .examples = "  crox regex-1234.mm_profdata\n"

@@ -5,7 +5,7 @@
 /* Where the second run is itself a JSON file, the diff must not take its name. */
 static char *name_output(const struct run *after)
 {
-    g_autofree char *path = front_name_beside(after->name, "");
+    g_autofree char *path = compat_command_name_beside(after->name, "");
     if (!path)
         return NULL;
     if (g_str_has_suffix(path, ".json"))
@@ -18,11 +18,11 @@ static bool write_diff(struct command *command, const struct comparison *compari
 {
     g_autofree char *path = is_json ? name_output(comparison->after) : NULL;
     /* Opening makes both runs inputs of the command, which are never written to. */
-    if (!front_open(command, path, error))
+    if (!compat_command_open(command, path, error))
         return false;
     if (is_json) {
         measureme_write_diff_json(comparison, &command->output.writer);
-        front_warn_of_unit(command, &comparison->after->coverage.unit);
+        compat_command_warn_of_unit(command, &comparison->after->data_quality.unit);
     } else {
         measureme_write_diff(comparison, excluded, &command->output.writer);
     }
@@ -40,7 +40,7 @@ static bool run(struct command *command, GError **error)
          "Leave out table rows whose label holds TEXT; repeats", "TEXT"},
         {0},
     };
-    if (!front_parse(command, entries, 2, 2, error))
+    if (!compat_command_parse(command, entries, 2, 2, error))
         return false;
     struct run runs[2];
     run_init(&runs[0], command->words[1]);
@@ -59,7 +59,7 @@ static bool run(struct command *command, GError **error)
     return is_done;
 }
 
-const struct verb diff_front = {
+const struct verb diff_compat_command = {
     .name = FRONT_PREFIX "summarize diff",
     .purpose = "Show what changed between two profiles or saved JSON summaries",
     .examples = "  summarize diff --exclude LLVM before.mm_profdata after.mm_profdata\n",

@@ -4,11 +4,11 @@
 
 static bool run(struct command *command, GError **error)
 {
-    return front_parse(command, NULL, 1, 1, error) &&
-           front_write(command, export_flamegraph_with_root, "rustc.svg", error);
+    return compat_command_parse(command, NULL, 1, 1, error) &&
+           compat_command_write(command, export_flamegraph_with_root, "rustc.svg", error);
 }
 
-const struct verb flamegraph_front = {
+const struct verb flamegraph_compat_command = {
     .name = FRONT_PREFIX "flamegraph",
     .purpose = "Draw a flame graph in rustc.svg",
     .examples = "  flamegraph regex-1234.mm_profdata\n",

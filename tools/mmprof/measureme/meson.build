@@ -12,18 +12,18 @@ compat_command_sources = files(
 )
 
 # The links are relative wherever both folders are below the prefix, so an installation can move.
-fronts_folder = get_option('libexecdir') / 'mmprof'
+links_folder = get_option('libexecdir') / 'mmprof'
 way_to_prefix = ''
-foreach step : fronts_folder.split('/')
+foreach step : links_folder.split('/')
   way_to_prefix = way_to_prefix / '..'
 endforeach
-if fs.is_absolute(fronts_folder)
+if fs.is_absolute(links_folder)
   way_to_prefix = get_option('prefix')
 endif
 
 foreach name : ['crox', 'flamegraph', 'mmedit', 'mmview', 'stack_collapse', 'summarize']
   install_symlink(name,
-    install_dir: fronts_folder,
+    install_dir: links_folder,
     pointing_to: way_to_prefix / get_option('bindir') / 'mmprof',
   )
 endforeach

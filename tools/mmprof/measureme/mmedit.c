@@ -4,14 +4,15 @@
 
 static bool run(struct command *command, GError **error)
 {
-    if (!front_parse(command, NULL, 1, 1, error))
+    if (!compat_command_parse(command, NULL, 1, 1, error))
         return false;
-    g_autofree char *path = front_name_beside(command->words[1], ".truncated" MM_EXTENSION);
+    g_autofree char *path =
+        compat_command_name_beside(command->words[1], ".truncated" MM_EXTENSION);
     command->output.is_private = true;
-    return front_write(command, measureme_write_truncated, path, error);
+    return compat_command_write(command, measureme_write_truncated, path, error);
 }
 
-const struct verb truncate_front = {
+const struct verb truncate_compat_command = {
     .name = FRONT_PREFIX "mmedit truncate",
     .purpose = "Copy FILE to FILE.truncated.mm_profdata with only its first page of events",
     .examples = "  mmedit truncate regex-1234.mm_profdata\n",

@@ -9,14 +9,14 @@ static bool run(struct command *command, GError **error)
         {0},
     };
     uint64_t id = 0;
-    return front_parse(command, entries, 1, 1, error) &&
+    return compat_command_parse(command, entries, 1, 1, error) &&
            option_parse_number("--thread-id", thread, 0, &id, error) &&
-           front_open(command, NULL, error) &&
+           compat_command_open(command, NULL, error) &&
            measureme_write_events(&command->inputs, thread ? &id : NULL, &command->output.writer,
                                   error);
 }
 
-const struct verb mmview_front = {
+const struct verb mmview_compat_command = {
     .name = FRONT_PREFIX "mmview",
     .purpose = "Print every event",
     .examples = "  mmview --thread-id 3 regex-1234.mm_profdata | less\n",

@@ -9,7 +9,7 @@ static bool write_summary(struct command *command, bool is_json, double percent,
     bool is_read = results_add_up(&run, &command->inputs, error);
     if (is_read && is_json) {
         measureme_write_summary_json(&run, &command->output.writer);
-        front_warn_of_unit(command, &run.coverage.unit);
+        compat_command_warn_of_unit(command, &run.data_quality.unit);
     } else if (is_read) {
         measureme_write_summary(&run, percent, &command->output.writer);
     }
@@ -28,15 +28,16 @@ static bool run(struct command *command, GError **error)
          "Only table rows whose self time is at least N% of the total", "N"},
         {0},
     };
-    if (!front_parse(command, entries, 1, 1, error))
+    if (!compat_command_parse(command, entries, 1, 1, error))
         return false;
     if (!(percent >= 0 && percent <= 100)) /* Not a usage error: measureme exits with 1. */
         return FAIL(error, EINVAL, "--percent-above takes a number from 0 to 100, not %g", percent);
-    g_autofree char *path = is_json ? front_name_beside(command->words[1], ".json") : NULL;
-    return front_open(command, path, error) && write_summary(command, is_json, percent, error);
+    g_autofree char *path = is_json ? compat_command_name_beside(command->words[1], ".json") : NULL;
+    return compat_command_open(command, path, error) &&
+           write_summary(command, is_json, percent, error);
 }
 
-const struct verb summarize_front = {
+const struct verb summarize_compat_command = {
     .name = FRONT_PREFIX "summarize summarize",
     .purpose = "Show the time of each label",
     .examples = "  summarize summarize -p 1 regex-1234.mm_profdata\n",

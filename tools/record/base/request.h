@@ -5,6 +5,7 @@
 #include <glib.h>
 
 #include "bpf/sites/settings.h"
+#include "counters/counter.h"
 
 struct request {
     char *output;
@@ -34,5 +35,11 @@ struct request {
     gboolean no_ptrace;
     const char *probe_option; /* one of these options that was given, or NULL */
 };
+
+/* A NULL name is the default counter. */
+static inline bool counter_is_exact(const char *name)
+{
+    return name && g_ascii_strcasecmp(name, MMREC_EXACT) == 0;
+}
 
 #endif

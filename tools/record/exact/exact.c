@@ -150,7 +150,8 @@ static void *check(const struct request *request, GError **error)
     counting->tool = g_steal_pointer(&tool);
     counting->pinned = list_pins(choose_pins());
     if (request->includes)
-        counting->run.chooser = chooser_create(request->includes, request->excludes);
+        counting->run.function_filter =
+            function_filter_create(request->includes, request->excludes);
     return counting;
 }
 
@@ -166,7 +167,7 @@ static bool prepare(void *state, struct session *session, GError **error)
     unsetenv("MMREC_COUNTER");
     session->command = counting->command =
         launch_make_command(counting->tool, counting->hub.inherited, choose_pins(),
-                            counting->run.chooser, session->command);
+                            counting->run.function_filter, session->command);
     return true;
 }
 
@@ -198,15 +199,15 @@ static bool finish(void *state, struct session *session, GError **error)
         return FAIL(error, ENOEXEC, "cannot count %s: " PROCESS_LIMITS,
                     session->request->command[0]);
     }
-    if (run->chooser)
-        chooser_report(run->chooser);
+    if (run->function_filter)
+        function_filter_report(run->function_filter);
     return true;
 }
 
 static void destroy(void *state)
 {
     struct counting *counting = state;
-    chooser_destroy(counting->run.chooser);
+    function_filter_destroy(counting->run.function_filter);
     hub_finish(&counting->hub);
     g_strfreev(counting->command);
     g_free(counting->pinned);

@@ -5,18 +5,18 @@
 #include <glib.h>
 #include <stdint.h>
 
-struct chooser;
+struct function_filter;
 
-struct chooser *chooser_create(char *const *includes, char *const *excludes);
-void chooser_destroy(struct chooser *chooser);
+struct function_filter *function_filter_create(char *const *includes, char *const *excludes);
+void function_filter_destroy(struct function_filter *function_filter);
 
 /* Of struct exact_function, sorted. It lasts as long as the chooser. */
-const GArray *chooser_choose(struct chooser *chooser, const char *path);
+const GArray *function_filter_choose(struct function_filter *function_filter, const char *path);
 
 /* The name for a label that it gave, or else NULL. */
-const char *chooser_name(struct chooser *chooser, uint32_t label);
+const char *function_filter_name(struct function_filter *function_filter, uint32_t label);
 
 /* Says which globs have matched nothing. */
-void chooser_report(struct chooser *chooser);
+void function_filter_report(struct function_filter *function_filter);
 
 #endif

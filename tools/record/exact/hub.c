@@ -86,10 +86,10 @@ static void release(struct link *link)
 
 /* Waits for a call from the tool. Meanwhile its records go into the profile, where they outlast
  * mmrec. */
-static bool await_call(struct link *link, struct transcript *transcript, char *call)
+static bool await_call(struct link *link, struct record_decoder *record_decoder, char *call)
 {
     while (poll(&(struct pollfd){.fd = link->channel, .events = POLLIN}, 1, READING_PERIOD) == 0)
-        transcript_read(transcript, link->memory);
+        record_decoder_read(record_decoder, link->memory);
     return receive(link->channel, call, 1) == 1;
 }
 
@@ -97,9 +97,10 @@ static void *read_link(void *context)
 {
     struct link *link = context;
     struct run *run = link->hub->run;
-    struct transcript *transcript = transcript_create(link->process, run->chooser);
-    for (char call; await_call(link, transcript, &call);) {
-        const GArray *functions = transcript_read(transcript, link->memory);
+    struct record_decoder *record_decoder =
+        record_decoder_create(link->process, run->function_filter);
+    for (char call; await_call(link, record_decoder, &call);) {
+        const GArray *functions = record_decoder_read(record_decoder, link->memory);
         if (call != EXACT_CALL_WAIT)
             continue;
         uint64_t count = functions ? functions->len : 0;
@@ -107,10 +108,10 @@ static void *read_link(void *context)
         if (count)
             send_all(link->channel, functions->data, count * sizeof(struct exact_function));
     }
-    transcript_read(transcript, link->memory);
+    record_decoder_read(record_decoder, link->memory);
     if (link->is_cut && link->process->ending == ENDING_UNSEEN)
         link->process->ending = ENDING_OUTLIVED;
-    transcript_finish(transcript, link->memory);
+    record_decoder_finish(record_decoder, link->memory);
     run_add(run, link->process);
     release(link);
     return NULL;

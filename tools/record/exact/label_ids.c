@@ -3,11 +3,12 @@
 
 #include "recorder/format/format.h"
 
-void labels_init(struct labels *labels, struct process *process, struct chooser *chooser)
+void labels_init(struct labels *labels, struct process *process,
+                 struct function_filter *function_filter)
 {
     *labels = (struct labels){
         .process = process,
-        .chooser = chooser,
+        .function_filter = function_filter,
         .sites = g_array_new(FALSE, FALSE, sizeof(struct site)),
         .functions = g_array_new(FALSE, TRUE, sizeof(builder_text)),
     };
@@ -52,7 +53,8 @@ builder_text labels_function(struct labels *labels, uint32_t label)
 {
     GArray *functions = labels->functions;
     if (label >= functions->len || !g_array_index(functions, builder_text, label)) {
-        const char *name = labels->chooser ? chooser_name(labels->chooser, label) : NULL;
+        const char *name =
+            labels->function_filter ? function_filter_name(labels->function_filter, label) : NULL;
         if (!name)
             return MM_INVALID_ID;
         g_array_set_size(functions, MAX(functions->len, label + 1));

@@ -22,13 +22,14 @@ struct site {
 
 struct labels {
     struct process *process;
-    struct chooser *chooser;
+    struct function_filter *function_filter;
     builder_text kinds[KIND_LIMIT];
     GArray *sites;     /* of struct site, by the tool's label less 1 */
     GArray *functions; /* of builder_text, by the chooser's label */
 };
 
-void labels_init(struct labels *labels, struct process *process, struct chooser *chooser);
+void labels_init(struct labels *labels, struct process *process,
+                 struct function_filter *function_filter);
 void labels_finish(struct labels *labels);
 
 builder_text labels_kind(struct labels *labels, enum kind kind);

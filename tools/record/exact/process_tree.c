@@ -113,7 +113,7 @@ void run_finish(struct run *run, int status)
             process->ending = ENDING_SIGNAL;
             process->status = WTERMSIG(status);
         }
-        if (!run->has_intervals && !run->chooser)
+        if (!run->has_intervals && !run->function_filter)
             process_record_totals(process);
         else if (has_news(run, process))
             process_builder(process);

@@ -7,7 +7,7 @@
 
 struct run {
     struct destination destination;
-    struct chooser *chooser; /* NULL without -f */
+    struct function_filter *function_filter; /* NULL without -f */
     uint32_t command_id;
 
     GMutex lock;

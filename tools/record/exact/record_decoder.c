@@ -22,7 +22,7 @@ struct thread {
     struct thread_total total;
 };
 
-struct transcript {
+struct record_decoder {
     struct process *process;
     struct labels labels;
     GString *text;
@@ -33,74 +33,76 @@ struct transcript {
     struct thread threads[EXACT_MOST_THREADS + 1];
 };
 
-struct transcript *transcript_create(struct process *process, struct chooser *chooser)
+struct record_decoder *record_decoder_create(struct process *process,
+                                             struct function_filter *function_filter)
 {
-    struct transcript *transcript = g_new0(struct transcript, 1);
-    transcript->process = process;
-    labels_init(&transcript->labels, process, chooser);
-    transcript->text = g_string_new(NULL);
-    transcript->thread_ids = g_hash_table_new(NULL, NULL);
-    return transcript;
+    struct record_decoder *record_decoder = g_new0(struct record_decoder, 1);
+    record_decoder->process = process;
+    labels_init(&record_decoder->labels, process, function_filter);
+    record_decoder->text = g_string_new(NULL);
+    record_decoder->thread_ids = g_hash_table_new(NULL, NULL);
+    return record_decoder;
 }
 
-static struct builder_event make_event(struct transcript *transcript, const struct thread *thread,
-                                       enum kind kind, uint32_t label)
+static struct builder_event make_event(struct record_decoder *record_decoder,
+                                       const struct thread *thread, enum kind kind, uint32_t label)
 {
-    struct labels *labels = &transcript->labels;
+    struct labels *labels = &record_decoder->labels;
     struct builder_event event = {labels_kind(labels, kind), MM_INVALID_ID, thread->total.thread};
     if (kind == KIND_FUNCTION)
         event.text = labels_function(labels, label);
     else if (!label)
-        event.text = labels_text(labels, transcript->text->str);
+        event.text = labels_text(labels, record_decoder->text->str);
     else if (labels_site(labels, label))
         event.text = labels_site(labels, label)->label;
     return event;
 }
 
-static void begin_interval(struct transcript *transcript, struct thread *thread, enum kind kind,
-                           uint32_t label)
+static void begin_interval(struct record_decoder *record_decoder, struct thread *thread,
+                           enum kind kind, uint32_t label)
 {
-    struct interval interval = {make_event(transcript, thread, kind, label), thread->total.end};
+    struct interval interval = {make_event(record_decoder, thread, kind, label), thread->total.end};
     g_array_append_val(thread->open, interval);
-    transcript->process->has_intervals = true;
+    record_decoder->process->has_intervals = true;
 }
 
-static bool end_interval(struct transcript *transcript, struct thread *thread, bool is_finished)
+static bool end_interval(struct record_decoder *record_decoder, struct thread *thread,
+                         bool is_finished)
 {
     if (!thread->open->len)
         return false;
     guint depth = thread->open->len - 1;
     const struct interval *interval = &g_array_index(thread->open, struct interval, depth);
-    builder_add_interval(transcript->process->builder, &interval->event, interval->start,
+    builder_add_interval(record_decoder->process->builder, &interval->event, interval->start,
                          thread->total.end, !is_finished);
     g_array_set_size(thread->open, depth);
     return true;
 }
 
-static void start_thread(struct transcript *transcript, struct thread *thread, uint32_t id)
+static void start_thread(struct record_decoder *record_decoder, struct thread *thread, uint32_t id)
 {
-    if (g_hash_table_contains(transcript->thread_ids, GUINT_TO_POINTER(id)))
-        id = FIRST_SPARE_ID + g_hash_table_size(transcript->thread_ids);
-    g_hash_table_add(transcript->thread_ids, GUINT_TO_POINTER(id));
+    if (g_hash_table_contains(record_decoder->thread_ids, GUINT_TO_POINTER(id)))
+        id = FIRST_SPARE_ID + g_hash_table_size(record_decoder->thread_ids);
+    g_hash_table_add(record_decoder->thread_ids, GUINT_TO_POINTER(id));
     *thread = (struct thread){g_array_new(FALSE, FALSE, sizeof(struct interval)), {.thread = id}};
 }
 
-static void end_thread(struct transcript *transcript, struct thread *thread)
+static void end_thread(struct record_decoder *record_decoder, struct thread *thread)
 {
-    while (end_interval(transcript, thread, false))
+    while (end_interval(record_decoder, thread, false))
         continue;
-    if (transcript->has_entered)
-        g_array_append_val(transcript->process->totals, thread->total);
+    if (record_decoder->has_entered)
+        g_array_append_val(record_decoder->process->totals, thread->total);
     else
-        transcript->process->startup += thread->total.end;
+        record_decoder->process->startup += thread->total.end;
     g_clear_pointer(&thread->open, g_array_unref);
 }
 
 /* For the records whose operand is the thread's count. False for one that makes no sense. */
-static bool take_event(struct transcript *transcript, struct thread *thread,
+static bool take_event(struct record_decoder *record_decoder, struct thread *thread,
                        const struct exact_record *record)
 {
-    struct process *process = transcript->process;
+    struct process *process = record_decoder->process;
     struct builder_event event;
     uint64_t now = record->operand;
     if (!thread->open || now < thread->total.end)
@@ -110,39 +112,39 @@ static bool take_event(struct transcript *transcript, struct thread *thread,
     switch (record->type) {
     case EXACT_SCOPE:
     case EXACT_FUNCTION:
-        begin_interval(transcript, thread, record->type == EXACT_SCOPE ? KIND_SCOPE : KIND_FUNCTION,
-                       record->label);
+        begin_interval(record_decoder, thread,
+                       record->type == EXACT_SCOPE ? KIND_SCOPE : KIND_FUNCTION, record->label);
         return true;
     case EXACT_END:
     case EXACT_CUT:
-        return end_interval(transcript, thread, record->type == EXACT_END);
+        return end_interval(record_decoder, thread, record->type == EXACT_END);
     case EXACT_INSTANT:
-        event = make_event(transcript, thread, KIND_INSTANT, record->label);
+        event = make_event(record_decoder, thread, KIND_INSTANT, record->label);
         builder_add_instant(process->builder, &event, now);
         return true;
     case EXACT_VALUE:
-        event = make_event(transcript, thread, KIND_VALUE, record->label);
-        builder_add_value(process->builder, &event, (int64_t)transcript->number, now);
+        event = make_event(record_decoder, thread, KIND_VALUE, record->label);
+        builder_add_value(process->builder, &event, (int64_t)record_decoder->number, now);
         return true;
     case EXACT_LOST:
         builder_add_lost(process_builder(process), 1);
         return true;
     case EXACT_THREAD_NAME:
         builder_name_thread(process_builder(process), thread->total.thread, 0,
-                            transcript->text->str);
+                            record_decoder->text->str);
         return true;
     case EXACT_THREAD_END:
-        end_thread(transcript, thread);
+        end_thread(record_decoder, thread);
         return true;
     case EXACT_ENTRY:
-        transcript->has_entered = true;
+        record_decoder->has_entered = true;
         process->startup += thread->total.start = now;
         return true;
     case EXACT_UNKNOWN_INSTRUCTION:
         process_invalidate(process,
                            "got SIGILL for an instruction that Valgrind does not know (%s); build "
                            "it without AVX-512 or -march=native, for -march=x86-64-v3 at most",
-                           transcript->text->str);
+                           record_decoder->text->str);
         return true;
     case EXACT_STACK_SWITCH:
         process_invalidate(process, "switched stacks inside a function that -f selects, whose end "
@@ -180,26 +182,26 @@ static bool take_introduction(struct process *process, const struct exact_record
     return true;
 }
 
-static bool take(struct transcript *transcript, const struct exact_record *record)
+static bool take(struct record_decoder *record_decoder, const struct exact_record *record)
 {
-    struct process *process = transcript->process;
-    const char *text = transcript->text->str;
+    struct process *process = record_decoder->process;
+    const char *text = record_decoder->text->str;
     if (!process->program)
         return take_introduction(process, record, text);
-    if (record->thread >= G_N_ELEMENTS(transcript->threads))
+    if (record->thread >= G_N_ELEMENTS(record_decoder->threads))
         return false;
-    struct thread *thread = &transcript->threads[record->thread];
+    struct thread *thread = &record_decoder->threads[record->thread];
     struct site *site;
 
     switch (record->type) {
     case EXACT_NUMBER:
-        transcript->number = record->operand;
+        record_decoder->number = record->operand;
         return true;
     case EXACT_LABEL:
-        labels_add_site(&transcript->labels, text);
+        labels_add_site(&record_decoder->labels, text);
         return true;
     case EXACT_COUNT:
-        if (!(site = labels_site(&transcript->labels, record->label)))
+        if (!(site = labels_site(&record_decoder->labels, record->label)))
             return false;
         site->is_count = true;
         site->total += record->operand;
@@ -207,11 +209,12 @@ static bool take(struct transcript *transcript, const struct exact_record *recor
     case EXACT_THREAD_START:
         if (thread->open)
             return false;
-        start_thread(transcript, thread, (uint32_t)record->operand);
+        start_thread(record_decoder, thread, (uint32_t)record->operand);
         return true;
     case EXACT_SELECT:
-        if (transcript->labels.chooser)
-            transcript->answer = chooser_choose(transcript->labels.chooser, text);
+        if (record_decoder->labels.function_filter)
+            record_decoder->answer =
+                function_filter_choose(record_decoder->labels.function_filter, text);
         return true;
     case EXACT_TIMER:
         process->warning = "the program set a kernel timer, and saw real time pass from then on";
@@ -230,20 +233,21 @@ static bool take(struct transcript *transcript, const struct exact_record *recor
         process->status = (int)record->operand;
         return true;
     default:
-        return take_event(transcript, thread, record);
+        return take_event(record_decoder, thread, record);
     }
 }
 
-const GArray *transcript_read(struct transcript *transcript, struct exact_memory *memory)
+const GArray *record_decoder_read(struct record_decoder *record_decoder,
+                                  struct exact_memory *memory)
 {
-    GString *text = transcript->text;
+    GString *text = record_decoder->text;
     uint64_t at = memory->read, written = memory->written;
     bool is_sound = written - at <= EXACT_RING_SIZE;
     for (at = is_sound ? at : written; at != written; at++) {
         const struct exact_record record = memory->ring[at % EXACT_RING_SIZE];
         if (record.type != EXACT_TEXT) {
-            transcript->answer = NULL;
-            is_sound &= take(transcript, &record);
+            record_decoder->answer = NULL;
+            is_sound &= take(record_decoder, &record);
             if (text->len)
                 g_string_truncate(text, 0);
         } else if (text->len < LONGEST_TEXT) {
@@ -252,39 +256,39 @@ const GArray *transcript_read(struct transcript *transcript, struct exact_memory
         }
     }
     memory->read = at;
-    if (!is_sound && transcript->process->program)
-        process_invalidate(transcript->process,
+    if (!is_sound && record_decoder->process->program)
+        process_invalidate(record_decoder->process,
                            "wrote over the counter's memory; look for a wild pointer in it");
-    return transcript->answer;
+    return record_decoder->answer;
 }
 
-static void record_counts(struct transcript *transcript)
+static void record_counts(struct record_decoder *record_decoder)
 {
-    struct labels *labels = &transcript->labels;
+    struct labels *labels = &record_decoder->labels;
     for (uint32_t label = 1; label <= labels->sites->len; label++) {
         const struct site *site = labels_site(labels, label);
         if (!site->is_count)
             continue;
         struct builder_event event = {labels_kind(labels, KIND_COUNT), site->label,
-                                      transcript->process->id};
-        builder_add_value(transcript->process->builder, &event, (int64_t)site->total,
+                                      record_decoder->process->id};
+        builder_add_value(record_decoder->process->builder, &event, (int64_t)site->total,
                           BUILDER_NO_TIME);
     }
 }
 
-void transcript_finish(struct transcript *transcript, const struct exact_memory *memory)
+void record_decoder_finish(struct record_decoder *record_decoder, const struct exact_memory *memory)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(transcript->threads); i++) {
-        struct thread *thread = &transcript->threads[i];
+    for (size_t i = 0; i < G_N_ELEMENTS(record_decoder->threads); i++) {
+        struct thread *thread = &record_decoder->threads[i];
         if (thread->open) {
             uint64_t last = memory->instructions[i];
             thread->total.end = MAX(thread->total.end, last);
-            end_thread(transcript, thread);
+            end_thread(record_decoder, thread);
         }
     }
-    record_counts(transcript);
-    labels_finish(&transcript->labels);
-    g_hash_table_unref(transcript->thread_ids);
-    g_string_free(transcript->text, TRUE);
-    g_free(transcript);
+    record_counts(record_decoder);
+    labels_finish(&record_decoder->labels);
+    g_hash_table_unref(record_decoder->thread_ids);
+    g_string_free(record_decoder->text, TRUE);
+    g_free(record_decoder);
 }

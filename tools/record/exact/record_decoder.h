@@ -6,15 +6,18 @@
 #include "tools/record/exact/counted_process.h"
 #include "tools/record/exact/function_filter.h"
 
-struct transcript;
+struct record_decoder;
 
 /* chooser is NULL without -f. */
-struct transcript *transcript_create(struct process *process, struct chooser *chooser);
+struct record_decoder *record_decoder_create(struct process *process,
+                                             struct function_filter *function_filter);
 
 /* Takes the records that are new. Returns the functions that the latest asks for, or NULL. */
-const GArray *transcript_read(struct transcript *transcript, struct exact_memory *memory);
+const GArray *record_decoder_read(struct record_decoder *record_decoder,
+                                  struct exact_memory *memory);
 
 /* Ends what is still open at each thread's last count, and frees the transcript. */
-void transcript_finish(struct transcript *transcript, const struct exact_memory *memory);
+void record_decoder_finish(struct record_decoder *record_decoder,
+                           const struct exact_memory *memory);
 
 #endif

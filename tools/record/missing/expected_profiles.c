@@ -30,7 +30,7 @@ enum {
     MOST_FILES = 1 << 16,
 };
 
-struct census {
+struct expected_profiles {
     bool wants_hooks;
     GHashTable *files; /* their traits, by the bytes of their struct file_version */
     GArray *suspects;  /* of struct program_run */
@@ -42,40 +42,42 @@ static void clear_run(void *run)
     g_free(((struct program_run *)run)->program);
 }
 
-struct census *census_create(bool wants_hooks)
+struct expected_profiles *expected_profiles_create(bool wants_hooks)
 {
-    struct census *census = g_new(struct census, 1);
-    *census = (struct census){
+    struct expected_profiles *expected_profiles = g_new(struct expected_profiles, 1);
+    *expected_profiles = (struct expected_profiles){
         .wants_hooks = wants_hooks,
         .files =
             g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
         .suspects = g_array_new(FALSE, FALSE, sizeof(struct program_run)),
     };
-    g_array_set_clear_func(census->suspects, clear_run);
-    return census;
+    g_array_set_clear_func(expected_profiles->suspects, clear_run);
+    return expected_profiles;
 }
 
-void census_destroy(struct census *census)
+void expected_profiles_destroy(struct expected_profiles *expected_profiles)
 {
-    g_hash_table_unref(census->files);
-    g_array_unref(census->suspects);
-    g_free(census);
+    g_hash_table_unref(expected_profiles->files);
+    g_array_unref(expected_profiles->suspects);
+    g_free(expected_profiles);
 }
 
-static unsigned read_traits(const struct census *census, int descriptor, const char *path)
+static unsigned read_traits(const struct expected_profiles *expected_profiles, int descriptor,
+                            const char *path)
 {
     struct binary *binary = binary_open_descriptor(descriptor, path, NULL);
     if (!binary)
         return 0;
     unsigned traits = libraries_find_recorder(binary) == RECORDER_UNUSED ? 0 : HAS_SCOPES;
-    if (census->wants_hooks)
+    if (expected_profiles->wants_hooks)
         traits |= (survey_calls_hooks(binary) ? CALLS_HOOKS : 0) |
                   (survey_is_static_with_hooks(binary) ? HAS_STATIC_HOOKS : 0);
     binary_close(binary);
     return traits;
 }
 
-static unsigned find_traits(struct census *census, int descriptor, const char *path)
+static unsigned find_traits(struct expected_profiles *expected_profiles, int descriptor,
+                            const char *path)
 {
     struct stat status;
     if (fstat(descriptor, &status) != 0)
@@ -83,22 +85,24 @@ static unsigned find_traits(struct census *census, int descriptor, const char *p
     const struct file_version version = file_version_of(&status);
     g_autoptr(GBytes) key = g_bytes_new(&version, sizeof version);
     void *known;
-    if (g_hash_table_lookup_extended(census->files, key, NULL, &known))
+    if (g_hash_table_lookup_extended(expected_profiles->files, key, NULL, &known))
         return GPOINTER_TO_UINT(known);
-    if (g_hash_table_size(census->files) == MOST_FILES)
-        g_hash_table_remove_all(census->files);
-    const unsigned traits = read_traits(census, descriptor, path);
-    g_hash_table_insert(census->files, g_steal_pointer(&key), GUINT_TO_POINTER(traits));
+    if (g_hash_table_size(expected_profiles->files) == MOST_FILES)
+        g_hash_table_remove_all(expected_profiles->files);
+    const unsigned traits = read_traits(expected_profiles, descriptor, path);
+    g_hash_table_insert(expected_profiles->files, g_steal_pointer(&key), GUINT_TO_POINTER(traits));
     return traits;
 }
 
-static bool is_settled(const struct census *census, const struct program_run *run)
+static bool is_settled(const struct expected_profiles *expected_profiles,
+                       const struct program_run *run)
 {
-    return run->is_nested || (census->wants_hooks ? run->has_hooks_on : run->is_recording);
+    return run->is_nested ||
+           (expected_profiles->wants_hooks ? run->has_hooks_on : run->is_recording);
 }
 
-static unsigned inspect(struct census *census, const struct program_run *run, uint64_t time,
-                        const struct mapping *mapping, const char *name)
+static unsigned inspect(struct expected_profiles *expected_profiles, const struct program_run *run,
+                        uint64_t time, const struct mapping *mapping, const char *name)
 {
     /* The names also serve for a file that has gone, or is in another mount namespace. */
     if (g_str_has_prefix(name, HOOKS_OBJECT))
@@ -108,13 +112,14 @@ static unsigned inspect(struct census *census, const struct program_run *run, ui
     const int descriptor = mappings_open_file(run->process, time, mapping);
     if (descriptor < 0)
         return 0;
-    const unsigned traits = find_traits(census, descriptor, mapping->path);
+    const unsigned traits = find_traits(expected_profiles, descriptor, mapping->path);
     close(descriptor);
     return traits;
 }
 
-void census_add_code(struct census *census, struct program_run *run, uint64_t time,
-                     const struct mapping *mapping)
+void expected_profiles_add_code(struct expected_profiles *expected_profiles,
+                                struct program_run *run, uint64_t time,
+                                const struct mapping *mapping)
 {
     if (mapping->path[0] != '/' || mapping->path[1] == '/')
         return;
@@ -128,13 +133,13 @@ void census_add_code(struct census *census, struct program_run *run, uint64_t ti
         run->program = g_strdup(name);
         run->is_nested |= strcmp(name, "mmrec") == 0;
     }
-    if (is_settled(census, run))
+    if (is_settled(expected_profiles, run))
         return;
-    const unsigned traits = inspect(census, run, time, mapping, name);
+    const unsigned traits = inspect(expected_profiles, run, time, mapping, name);
     run->traits |= is_program ? traits : traits & ~(unsigned)HAS_STATIC_HOOKS;
 }
 
-void census_add_data(struct program_run *run, const char *path, uint64_t size)
+void expected_profiles_add_data(struct program_run *run, const char *path, uint64_t size)
 {
     run->is_recording |= g_str_has_suffix(path, MM_SIDE_SUFFIX) ||
                          g_str_has_suffix(path, MM_SIDE_SUFFIX " (deleted)");
@@ -144,8 +149,8 @@ void census_add_data(struct program_run *run, const char *path, uint64_t size)
         run->is_only_loaded = false;
 }
 
-bool census_add_environment(const struct census *census, struct program_run *run, const char *text,
-                            size_t size)
+bool expected_profiles_add_environment(const struct expected_profiles *expected_profiles,
+                                       struct program_run *run, const char *text, size_t size)
 {
     bool has_output = false, has_setting = false, has_object = false;
     for (const char *entry = text; entry < text + size; entry += strlen(entry) + 1) {
@@ -154,17 +159,18 @@ bool census_add_environment(const struct census *census, struct program_run *run
         has_object |= g_str_has_prefix(entry, "LD_PRELOAD=") && strstr(entry, HOOKS_OBJECT);
         run->is_only_loaded |= g_str_has_prefix(entry, "LD_TRACE_LOADED_OBJECTS=");
     }
-    run->is_recording |= has_output && !census->wants_hooks;
+    run->is_recording |= has_output && !expected_profiles->wants_hooks;
     run->has_hooks_on |= has_output && has_setting && has_object;
-    return is_settled(census, run);
+    return is_settled(expected_profiles, run);
 }
 
-void census_doubt_data(struct census *census, uint64_t time)
+void expected_profiles_doubt_data(struct expected_profiles *expected_profiles, uint64_t time)
 {
-    census->doubted_until = MAX(census->doubted_until, time);
+    expected_profiles->doubted_until = MAX(expected_profiles->doubted_until, time);
 }
 
-struct program_run census_fork(const struct program_run *earlier, uint32_t process, uint64_t time)
+struct program_run expected_profiles_fork(const struct program_run *earlier, uint32_t process,
+                                          uint64_t time)
 {
     struct program_run run = earlier ? *earlier : (struct program_run){0};
     run.process = process;
@@ -175,25 +181,27 @@ struct program_run census_fork(const struct program_run *earlier, uint32_t proce
     return run;
 }
 
-struct program_run census_exec(const struct program_run *earlier, uint32_t process, uint64_t time)
+struct program_run expected_profiles_exec(const struct program_run *earlier, uint32_t process,
+                                          uint64_t time)
 {
     return (struct program_run){process, time, .is_nested = earlier && earlier->is_nested};
 }
 
-void census_end_run(struct census *census, struct program_run *run, uint64_t time)
+void expected_profiles_end_run(struct expected_profiles *expected_profiles, struct program_run *run,
+                               uint64_t time)
 {
     run->end = time;
     const bool may_lack_intervals =
         run->traits & ANY_HOOKS || (run->traits & HAS_SCOPES && !run->is_recording);
-    if (may_lack_intervals && !is_settled(census, run) && !run->is_only_loaded)
-        g_array_append_val(census->suspects, *run);
+    if (may_lack_intervals && !is_settled(expected_profiles, run) && !run->is_only_loaded)
+        g_array_append_val(expected_profiles->suspects, *run);
     else
         clear_run(run);
     run->program = NULL;
 }
 
-static bool is_missing(const struct census *census, const struct program_run *run,
-                       const GArray *profiles)
+static bool is_missing(const struct expected_profiles *expected_profiles,
+                       const struct program_run *run, const GArray *profiles)
 {
     /* A process that told mmrec of its failure has its note, with the true cause. */
     const struct own_profile *later =
@@ -201,7 +209,8 @@ static bool is_missing(const struct census *census, const struct program_run *ru
     if (later && later->is_note)
         return false;
     const bool is_polled = !run->start;
-    if (run->traits & IS_HOOKS_OBJECT && !is_polled && run->start <= census->doubted_until)
+    if (run->traits & IS_HOOKS_OBJECT && !is_polled &&
+        run->start <= expected_profiles->doubted_until)
         return false;
     /* A profile may have only the scopes. Polls cannot tell, since they miss the hooks' mark. */
     if (own_profiles_match(profiles, run->process, run->start, run->end))
@@ -221,17 +230,19 @@ static const char *find_cause(const struct program_run *run)
            "own, pass it the MMREC_ variables";
 }
 
-bool census_report(struct census *census, const struct session *session, GError **error)
+bool expected_profiles_report(struct expected_profiles *expected_profiles,
+                              const struct session *session, GError **error)
 {
-    if (!census->suspects->len)
+    if (!expected_profiles->suspects->len)
         return true;
     g_autoptr(GArray) profiles = own_profiles_find(session->folder, NULL);
     g_autoptr(GHashTable) programs = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < census->suspects->len; i++) {
-        const struct program_run *run = &g_array_index(census->suspects, struct program_run, i);
+    for (guint i = 0; i < expected_profiles->suspects->len; i++) {
+        const struct program_run *run =
+            &g_array_index(expected_profiles->suspects, struct program_run, i);
         /* Both sources may have seen it. */
-        if (!is_missing(census, run, profiles) ||
+        if (!is_missing(expected_profiles, run, profiles) ||
             !g_hash_table_add(seen, g_strdup_printf("%u %s", run->process, run->program)))
             continue;
         const guint count = g_hash_table_size(seen);

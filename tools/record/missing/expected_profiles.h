@@ -19,30 +19,35 @@ struct program_run {
     bool is_only_loaded; /* that loader has not started the program, as in ldd */
 };
 
-struct census;
+struct expected_profiles;
 
 /* With `wants_hooks`, calls of the function hooks count as intervals too. */
-struct census *census_create(bool wants_hooks);
-void census_destroy(struct census *census);
+struct expected_profiles *expected_profiles_create(bool wants_hooks);
+void expected_profiles_destroy(struct expected_profiles *expected_profiles);
 
 /* Takes in a mapping of code that was made at `time` or before. */
-void census_add_code(struct census *census, struct program_run *run, uint64_t time,
-                     const struct mapping *mapping);
+void expected_profiles_add_code(struct expected_profiles *expected_profiles,
+                                struct program_run *run, uint64_t time,
+                                const struct mapping *mapping);
 /* Takes in a mapping of data. A size of 0 is unknown. */
-void census_add_data(struct program_run *run, const char *path, uint64_t size);
+void expected_profiles_add_data(struct program_run *run, const char *path, uint64_t size);
 /* Takes in the text of /proc/PID/environ. Returns whether no later mapping can matter. */
-bool census_add_environment(const struct census *census, struct program_run *run, const char *text,
-                            size_t size);
+bool expected_profiles_add_environment(const struct expected_profiles *expected_profiles,
+                                       struct program_run *run, const char *text, size_t size);
 /* Mappings of data up to this time may have gone unseen. */
-void census_doubt_data(struct census *census, uint64_t time);
+void expected_profiles_doubt_data(struct expected_profiles *expected_profiles, uint64_t time);
 
 /* What a forked child or a new program starts with. `earlier` may be NULL. */
-struct program_run census_fork(const struct program_run *earlier, uint32_t process, uint64_t time);
-struct program_run census_exec(const struct program_run *earlier, uint32_t process, uint64_t time);
+struct program_run expected_profiles_fork(const struct program_run *earlier, uint32_t process,
+                                          uint64_t time);
+struct program_run expected_profiles_exec(const struct program_run *earlier, uint32_t process,
+                                          uint64_t time);
 /* Takes over the run's memory. */
-void census_end_run(struct census *census, struct program_run *run, uint64_t time);
+void expected_profiles_end_run(struct expected_profiles *expected_profiles, struct program_run *run,
+                               uint64_t time);
 
 /* Notes each ended run whose intervals the session's folder lacks, and tells the user. */
-bool census_report(struct census *census, const struct session *session, GError **error);
+bool expected_profiles_report(struct expected_profiles *expected_profiles,
+                              const struct session *session, GError **error);
 
 #endif

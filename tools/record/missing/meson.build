@@ -1,7 +1,7 @@
 record_missing_sources = files(
   'expected_profiles.c',
   'missing_profile.c',
-  'perf_events.c',
+  'mapping_events.c',
   'polling.c',
   'watcher.c',
 )

@@ -27,7 +27,7 @@ struct polled {
 };
 
 struct polling {
-    struct census *census;
+    struct expected_profiles *expected_profiles;
     GHashTable *processes; /* struct polled, by id */
     uint32_t newest_id;    /* at the latest poll */
     uint32_t swept_ids[2]; /* the same at the latest two sweeps, the earlier first */
@@ -36,9 +36,9 @@ struct polling {
     int64_t credit;
 };
 
-struct polling *polling_create(struct census *census)
+struct polling *polling_create(struct expected_profiles *expected_profiles)
 {
-    const struct polling polling = {census,
+    const struct polling polling = {expected_profiles,
                                     .processes = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     return g_memdup2(&polling, sizeof polling);
 }
@@ -48,7 +48,8 @@ void polling_destroy(struct polling *polling)
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, polling->processes);
     for (void *process; g_hash_table_iter_next(&iterator, NULL, &process);)
-        census_end_run(polling->census, &((struct polled *)process)->run, UINT64_MAX);
+        expected_profiles_end_run(polling->expected_profiles, &((struct polled *)process)->run,
+                                  UINT64_MAX);
     g_hash_table_unref(polling->processes);
     g_free(polling);
 }
@@ -61,7 +62,7 @@ static struct polled *find(const struct polling *polling, uint32_t id)
 static void add(struct polling *polling, uint32_t id, uint64_t now)
 {
     polling->changed_at = now;
-    const struct polled process = {census_exec(NULL, id, 0), .changed_at = now};
+    const struct polled process = {expected_profiles_exec(NULL, id, 0), .changed_at = now};
     g_hash_table_insert(polling->processes, GUINT_TO_POINTER(id),
                         g_memdup2(&process, sizeof process));
 }
@@ -116,7 +117,8 @@ static void guess_program(struct polling *polling, struct polled *process, uint6
     g_autofree char *first = procfs_read(process->run.process, "cmdline", NULL);
     g_autofree char *path = first && *first ? g_find_program_in_path(first) : NULL;
     if (path && g_str_has_prefix(strrchr(path, '/') + 1, process->status.name))
-        census_add_code(polling->census, &process->run, now, &(struct mapping){.path = path});
+        expected_profiles_add_code(polling->expected_profiles, &process->run, now,
+                                   &(struct mapping){.path = path});
     process->is_settled = true;
 }
 
@@ -128,9 +130,9 @@ static void read_mappings(struct polling *polling, struct program_run *run, uint
         struct mapping mapping = {0};
         const char *path = strchr(*line, '/');
         if (mappings_parse_executable(*line, &mapping))
-            census_add_code(polling->census, run, now, &mapping);
+            expected_profiles_add_code(polling->expected_profiles, run, now, &mapping);
         else if (path)
-            census_add_data(run, path, 0);
+            expected_profiles_add_data(run, path, 0);
     }
 }
 
@@ -140,7 +142,8 @@ static void read_program(struct polling *polling, struct polled *process, uint64
     size_t size = 0;
     g_autofree char *environment = procfs_read(id, "environ", &size);
     struct program_run trial = process->run;
-    const bool is_settled = census_add_environment(polling->census, &trial, environment, size);
+    const bool is_settled =
+        expected_profiles_add_environment(polling->expected_profiles, &trial, environment, size);
     g_autofree char *maps = environment && !is_settled ? procfs_read(id, "maps", NULL) : NULL;
     /* Both files are empty during an exec or an exit. */
     struct process_status after;
@@ -166,8 +169,8 @@ static bool look_at(struct polling *polling, struct polled *process, uint64_t no
     if (!status.is_loaded || status.is_exiting)
         return true;
     if (!is_same_program(&process->status, &status)) {
-        census_end_run(polling->census, &process->run, mmrec_monotonic_now());
-        *process = (struct polled){census_exec(NULL, id, 0), .changed_at = now};
+        expected_profiles_end_run(polling->expected_profiles, &process->run, mmrec_monotonic_now());
+        *process = (struct polled){expected_profiles_exec(NULL, id, 0), .changed_at = now};
         polling->changed_at = now;
     }
     process->status = status;
@@ -200,7 +203,7 @@ uint64_t polling_poll(struct polling *polling)
         struct polled *process = pointer;
         if (now < process->due || look_at(polling, process, now))
             continue;
-        census_end_run(polling->census, &process->run, mmrec_monotonic_now());
+        expected_profiles_end_run(polling->expected_profiles, &process->run, mmrec_monotonic_now());
         g_hash_table_iter_remove(&iterator);
     }
     const int64_t earned = (int64_t)((now - polling->polled_at) / PARTS_OF_TIME);

@@ -11,8 +11,7 @@
 
 #include "recorder/api/hooks_link.h"
 #include "tools/record/base/priority.h"
-#include "tools/record/counter_check.h"
-#include "tools/record/missing/perf_events.h"
+#include "tools/record/missing/mapping_events.h"
 
 enum {
     /* In nanoseconds */
@@ -22,7 +21,7 @@ enum {
 };
 
 struct watcher {
-    struct census *census;
+    struct expected_profiles *expected_profiles;
     struct polling *polling;
     struct following *following; /* or NULL */
     GThread *thread;
@@ -33,11 +32,13 @@ struct watcher {
 static void *check(const struct request *request, GError **error)
 {
     (void)error;
-    if (request->process || counters_is_exact(request->counter))
+    if (request->process || counter_is_exact(request->counter))
         return NULL;
-    struct census *census = census_create(getenv(MMREC_HOOKS_VARIABLE) != NULL);
-    struct polling *polling = polling_create(census);
-    const struct watcher watcher = {census, polling, following_create(census, polling), .bell = -1};
+    struct expected_profiles *expected_profiles =
+        expected_profiles_create(getenv(MMREC_HOOKS_VARIABLE) != NULL);
+    struct polling *polling = polling_create(expected_profiles);
+    const struct watcher watcher = {expected_profiles, polling,
+                                    following_create(expected_profiles, polling), .bell = -1};
     return g_memdup2(&watcher, sizeof watcher);
 }
 
@@ -88,14 +89,14 @@ static bool finish(void *state, struct session *session, GError **error)
 {
     struct watcher *watcher = state;
     end_watch(watcher);
-    return census_report(watcher->census, session, error);
+    return expected_profiles_report(watcher->expected_profiles, session, error);
 }
 
 static void destroy(void *state)
 {
     struct watcher *watcher = state;
     end_watch(watcher);
-    census_destroy(watcher->census);
+    expected_profiles_destroy(watcher->expected_profiles);
     if (watcher->bell >= 0)
         close(watcher->bell);
     g_free(watcher);

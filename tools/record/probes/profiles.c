@@ -23,8 +23,8 @@ struct output {
     const struct own_profile *own; /* or NULL */
     const int *status;             /* or NULL */
     struct builder *builder;
-    uint64_t origin;     /* the time that becomes 0 */
-    struct weave *weave; /* or NULL */
+    uint64_t origin;                 /* the time that becomes 0 */
+    struct scope_merge *scope_merge; /* or NULL */
 };
 
 static void take_event(void *context, const struct paired_event *paired)
@@ -44,8 +44,8 @@ static void take_event(void *context, const struct paired_event *paired)
         .type = paired->type == PAIRED_INSTANT ? EVENT_INSTANT : EVENT_INTERVAL,
         .is_unfinished = paired->is_unfinished,
     };
-    if (output->weave)
-        weave_add(output->weave, &event, paired->ends_at_jump);
+    if (output->scope_merge)
+        scope_merge_add(output->scope_merge, &event, paired->ends_at_jump);
     else
         timed_event_write(&event, builder);
 }
@@ -97,7 +97,7 @@ static void describe(struct output *output)
     builder_add_doubt(builder, BUILDER_INCOMPLETE, explain_gap(output->collector, image));
     if (planner->kernel->state->counter_failures)
         builder_add_doubt(builder, BUILDER_INVALID, "a CPU's counter could not always be read");
-    if (output->own && !output->weave)
+    if (output->own && !output->scope_merge)
         builder_add_doubt(builder, BUILDER_WARNING,
                           "this process's own scopes are in another profile, so the two "
                           "count some of the same work");
@@ -129,12 +129,12 @@ static bool write_profile(struct output *output, const char *folder, GError **er
     g_autofree char *path = g_strdup(builder_path(output->builder));
     const struct own_profile *own = output->own;
     if (own && own->is_closed && own->is_in_wall_time && !settings->counter)
-        output->weave = weave_start(own->path, folder, output->builder, output->origin);
+        output->scope_merge = scope_merge_start(own->path, folder, output->builder, output->origin);
     bool knows_end = !settings->counter && !spool_totals(collector->spool, image->number).failure;
     bool was_read = pairing_replay(collector->spool, &collector->planner, image,
                                    knows_end ? image->end : 0, take_event, output);
     describe(output);
-    if (output->weave && !weave_finish(output->weave, error)) {
+    if (output->scope_merge && !scope_merge_finish(output->scope_merge, error)) {
         builder_close(output->builder);
         unlink(path);
         return false;
@@ -144,7 +144,7 @@ static bool write_profile(struct output *output, const char *folder, GError **er
         failure = -EIO;
     if (failure && !builder_is_full(failure))
         return FAIL(error, -failure, "cannot write %s: %s", path, builder_explain(failure));
-    return !output->weave || rename(path, output->own->path) == 0 ||
+    return !output->scope_merge || rename(path, output->own->path) == 0 ||
            FAIL(error, errno, "cannot replace %s: %s", output->own->path, g_strerror(errno));
 }
 

@@ -21,18 +21,18 @@ struct span {
     uint64_t start, end;
 };
 
-struct strand {
+struct thread_events {
     struct spill_array events; /* of struct timed_event */
     uint64_t next;
     struct spill_array roots; /* of struct span: the intervals written so far with no parent yet */
     char *name;
 };
 
-struct weave {
+struct scope_merge {
     struct builder *builder;
     uint64_t origin;
     struct spill_file spill;
-    GHashTable *strands; /* by thread id */
+    GHashTable *thread_event_lists; /* by thread id */
 };
 
 void timed_event_write(const struct timed_event *timed, struct builder *builder)
@@ -47,34 +47,37 @@ void timed_event_write(const struct timed_event *timed, struct builder *builder)
                              timed->is_unfinished);
 }
 
-static void destroy_strand(void *pointer)
+static void destroy_thread_events(void *pointer)
 {
-    struct strand *strand = pointer;
-    spill_array_finish(&strand->events);
-    spill_array_finish(&strand->roots);
-    g_free(strand->name);
-    g_free(strand);
+    struct thread_events *thread_events = pointer;
+    spill_array_finish(&thread_events->events);
+    spill_array_finish(&thread_events->roots);
+    g_free(thread_events->name);
+    g_free(thread_events);
 }
 
-static struct strand *find_strand(struct weave *weave, uint32_t thread)
+static struct thread_events *find_thread_events(struct scope_merge *scope_merge, uint32_t thread)
 {
-    struct strand *strand = g_hash_table_lookup(weave->strands, GUINT_TO_POINTER(thread));
-    if (!strand) {
-        strand = g_new0(struct strand, 1);
-        spill_array_init(&strand->events, &weave->spill, sizeof(struct timed_event));
-        spill_array_init(&strand->roots, &weave->spill, sizeof(struct span));
-        g_hash_table_insert(weave->strands, GUINT_TO_POINTER(thread), strand);
+    struct thread_events *thread_events =
+        g_hash_table_lookup(scope_merge->thread_event_lists, GUINT_TO_POINTER(thread));
+    if (!thread_events) {
+        thread_events = g_new0(struct thread_events, 1);
+        spill_array_init(&thread_events->events, &scope_merge->spill, sizeof(struct timed_event));
+        spill_array_init(&thread_events->roots, &scope_merge->spill, sizeof(struct span));
+        g_hash_table_insert(scope_merge->thread_event_lists, GUINT_TO_POINTER(thread),
+                            thread_events);
     }
-    return strand;
+    return thread_events;
 }
 
-static uint64_t shift(const struct weave *weave, const struct profile *profile, uint64_t time)
+static uint64_t shift(const struct scope_merge *scope_merge, const struct profile *profile,
+                      uint64_t time)
 {
-    return MAX(profile->process.monotonic_start + time, weave->origin) - weave->origin;
+    return MAX(profile->process.monotonic_start + time, scope_merge->origin) - scope_merge->origin;
 }
 
-static void keep(struct weave *weave, struct profile *profile, const struct event *event,
-                 GString *text)
+static void keep(struct scope_merge *scope_merge, struct profile *profile,
+                 const struct event *event, GString *text)
 {
     struct arguments arguments = profile_arguments(profile, event);
     g_string_assign(text, names_text(&profile->catalog->labels, event->label));
@@ -82,56 +85,58 @@ static void keep(struct weave *weave, struct profile *profile, const struct even
         g_string_append(g_string_append_c(text, MM_ARGUMENT_SEPARATOR), argument);
     const char *kind = catalog_kind(profile->catalog, event->kind)->name;
     const struct timed_event kept = {
-        .event = {builder_intern(weave->builder, kind), builder_intern(weave->builder, text->str),
+        .event = {builder_intern(scope_merge->builder, kind),
+                  builder_intern(scope_merge->builder, text->str),
                   profile_thread(profile, event->thread)->id},
-        .start = shift(weave, profile, event->start),
-        .end = shift(weave, profile, event_last_time(event)),
+        .start = shift(scope_merge, profile, event->start),
+        .end = shift(scope_merge, profile, event_last_time(event)),
         .value = event->value,
         .type = event->type,
         .is_untimed = event->is_untimed,
         .is_unfinished = event->is_unfinished,
         .is_scope = strcmp(kind, MM_KIND_SCOPE) == 0,
     };
-    spill_array_append(&find_strand(weave, kept.event.thread)->events, &kept);
+    spill_array_append(&find_thread_events(scope_merge, kept.event.thread)->events, &kept);
 }
 
 static bool load(void *context, struct profile *profile, GError **error)
 {
     (void)error;
-    struct weave *weave = context;
+    struct scope_merge *scope_merge = context;
     g_autoptr(GString) text = g_string_new(NULL);
     profile_rewind(profile, FORWARD);
     for (struct batch batch; profile_read(profile, &batch);)
         for (size_t i = 0; i < batch.count; i++)
-            keep(weave, profile, &batch.events[i], text);
+            keep(scope_merge, profile, &batch.events[i], text);
     if (profile->error)
         return false;
     for (guint i = 0; i < profile->threads->len; i++) {
         const struct thread *thread = profile_thread(profile, i);
-        find_strand(weave, thread->id)->name = g_strdup(thread->name);
+        find_thread_events(scope_merge, thread->id)->name = g_strdup(thread->name);
     }
-    provenance_copy(profile, weave->builder);
+    provenance_copy(profile, scope_merge->builder);
     return true;
 }
 
-static bool destroy_weave(struct weave *weave, GError **error)
+static bool destroy_scope_merge(struct scope_merge *scope_merge, GError **error)
 {
-    g_hash_table_unref(weave->strands);
-    const bool is_whole = spill_file_finish(&weave->spill, error);
-    g_free(weave);
+    g_hash_table_unref(scope_merge->thread_event_lists);
+    const bool is_whole = spill_file_finish(&scope_merge->spill, error);
+    g_free(scope_merge);
     return is_whole;
 }
 
-struct weave *weave_start(const char *path, const char *folder, struct builder *builder,
-                          uint64_t origin)
+struct scope_merge *scope_merge_start(const char *path, const char *folder, struct builder *builder,
+                                      uint64_t origin)
 {
-    struct weave *weave = g_new(struct weave, 1);
-    *weave = (struct weave){builder, origin,
-                            .strands = g_hash_table_new_full(NULL, NULL, NULL, destroy_strand)};
-    spill_file_init(&weave->spill, folder);
-    if (own_profiles_visit(path, load, weave, NULL))
-        return weave;
-    destroy_weave(weave, NULL);
+    struct scope_merge *scope_merge = g_new(struct scope_merge, 1);
+    *scope_merge = (struct scope_merge){
+        builder, origin,
+        .thread_event_lists = g_hash_table_new_full(NULL, NULL, NULL, destroy_thread_events)};
+    spill_file_init(&scope_merge->spill, folder);
+    if (own_profiles_visit(path, load, scope_merge, NULL))
+        return scope_merge;
+    destroy_scope_merge(scope_merge, NULL);
     return NULL;
 }
 
@@ -153,27 +158,30 @@ static void nest(struct spill_array *roots, struct timed_event *event)
     spill_array_append(roots, &(struct span){event->start, event->end});
 }
 
-static void write_nested(struct weave *weave, struct strand *strand, struct timed_event event)
+static void write_nested(struct scope_merge *scope_merge, struct thread_events *thread_events,
+                         struct timed_event event)
 {
     if (event.type == EVENT_INTERVAL)
-        nest(&strand->roots, &event);
-    timed_event_write(&event, weave->builder);
+        nest(&thread_events->roots, &event);
+    timed_event_write(&event, scope_merge->builder);
 }
 
 /* Returns the first own event that is left, or NULL. */
-static const struct timed_event *write_own_until(struct weave *weave, struct strand *strand,
-                                                 uint64_t end)
+static const struct timed_event *write_own_until(struct scope_merge *scope_merge,
+                                                 struct thread_events *thread_events, uint64_t end)
 {
     const struct timed_event *own;
-    for (; (own = spill_array_at(&strand->events, strand->next)) && own->end <= end; strand->next++)
-        write_nested(weave, strand, *own);
+    for (; (own = spill_array_at(&thread_events->events, thread_events->next)) && own->end <= end;
+         thread_events->next++)
+        write_nested(scope_merge, thread_events, *own);
     return own;
 }
 
-void weave_add(struct weave *weave, const struct timed_event *event, bool ends_at_jump)
+void scope_merge_add(struct scope_merge *scope_merge, const struct timed_event *event,
+                     bool ends_at_jump)
 {
-    struct strand *strand = find_strand(weave, event->event.thread);
-    const struct timed_event *next = write_own_until(weave, strand, event->end);
+    struct thread_events *thread_events = find_thread_events(scope_merge, event->event.thread);
+    const struct timed_event *next = write_own_until(scope_merge, thread_events, event->end);
     struct timed_event call = *event;
     /* A function that ends its scope by a tail call has left its probes behind, but it cannot
      * have returned before the scope ends. */
@@ -181,20 +189,21 @@ void weave_add(struct weave *weave, const struct timed_event *event, bool ends_a
         next->start >= call.start && next->start < call.end) {
         call.end = next->end;
         call.is_unfinished = false;
-        write_own_until(weave, strand, call.end);
+        write_own_until(scope_merge, thread_events, call.end);
     }
-    write_nested(weave, strand, call);
+    write_nested(scope_merge, thread_events, call);
 }
 
-bool weave_finish(struct weave *weave, GError **error)
+bool scope_merge_finish(struct scope_merge *scope_merge, GError **error)
 {
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, weave->strands);
+    g_hash_table_iter_init(&iterator, scope_merge->thread_event_lists);
     for (void *thread, *pointer; g_hash_table_iter_next(&iterator, &thread, &pointer);) {
-        struct strand *strand = pointer;
-        write_own_until(weave, strand, UINT64_MAX);
-        if (strand->name)
-            builder_name_thread(weave->builder, GPOINTER_TO_UINT(thread), 0, strand->name);
+        struct thread_events *thread_events = pointer;
+        write_own_until(scope_merge, thread_events, UINT64_MAX);
+        if (thread_events->name)
+            builder_name_thread(scope_merge->builder, GPOINTER_TO_UINT(thread), 0,
+                                thread_events->name);
     }
-    return destroy_weave(weave, error);
+    return destroy_scope_merge(scope_merge, error);
 }

@@ -17,16 +17,17 @@ struct timed_event {
 
 void timed_event_write(const struct timed_event *timed, struct builder *builder);
 
-struct weave;
+struct scope_merge;
 
 /* Reads a whole profile, and passes its losses and doubts on to the builder, whose time 0 is
  * `origin` on CLOCK_MONOTONIC. What does not fit in memory waits in `folder`. NULL on failure. */
-struct weave *weave_start(const char *path, const char *folder, struct builder *builder,
-                          uint64_t origin);
+struct scope_merge *scope_merge_start(const char *path, const char *folder, struct builder *builder,
+                                      uint64_t origin);
 /* Writes a probed event, after the own events of its thread that end before it. `ends_at_jump` is
  * as in struct paired_event. */
-void weave_add(struct weave *weave, const struct timed_event *event, bool ends_at_jump);
+void scope_merge_add(struct scope_merge *scope_merge, const struct timed_event *event,
+                     bool ends_at_jump);
 /* Writes the own events that are left, and frees the weave. False if any were lost on the way. */
-bool weave_finish(struct weave *weave, GError **error);
+bool scope_merge_finish(struct scope_merge *scope_merge, GError **error);
 
 #endif

@@ -1,27 +1,10 @@
-# The names of this machine's system calls, for the kinds of waits.
-system_call_list = custom_target('system_call_list',
-  input: 'list_system_calls.py',
-  output: 'system_call_list.h',
-  command: [find_program('python3'), '@INPUT@', meson.get_compiler('c').cmd_array()],
-  capture: true,
-)
+subdir('tasks')
+subdir('perf')
+subdir('timers')
 
-sampler_sources = [system_call_list] + files(
+sampler_sources = sampler_tasks_sources + sampler_perf_sources + sampler_timers_sources + files(
   'jit_code.c',
-  'perf/perf_events.c',
-  'perf/perf_source.c',
   'sample_writer.c',
   'sampler.c',
-  'tasks/cpu_accounting.c',
-  'tasks/journal.c',
-  'tasks/mappings.c',
-  'tasks/reporting.c',
-  'tasks/task_table.c',
-  'tasks/tasks.c',
-  'tasks/waits.c',
-  'timers/timer_gaps.c',
-  'timers/timer_process.c',
-  'timers/timer_reader.c',
-  'timers/timer_source.c',
   'under_scopes.c',
 )

@@ -32,7 +32,7 @@ enum {
     STRAND_COUNT
 };
 
-struct strand {
+struct thread_events {
     struct spill_array waiting, placed; /* of struct placed_sample */
     GArray *open;                       /* of struct open_scope, the outermost first */
     uint64_t time;                      /* of the latest event that had one */
@@ -44,56 +44,63 @@ struct rewrite {
     const char *scopes_path;
     struct builder *builder;
     struct spill_file spill;
-    GHashTable *strands; /* a pair for each thread id */
+    GHashTable *thread_event_lists; /* a pair for each thread id */
 };
 
-static void destroy_strands(void *pointer)
+static void destroy_thread_event_lists(void *pointer)
 {
-    struct strand *strands = pointer;
+    struct thread_events *thread_event_lists = pointer;
     for (size_t i = 0; i < STRAND_COUNT; i++) {
-        spill_array_finish(&strands[i].waiting);
-        spill_array_finish(&strands[i].placed);
-        g_array_unref(strands[i].open);
+        spill_array_finish(&thread_event_lists[i].waiting);
+        spill_array_finish(&thread_event_lists[i].placed);
+        g_array_unref(thread_event_lists[i].open);
     }
-    g_free(strands);
+    g_free(thread_event_lists);
 }
 
-static struct strand *find_strands(const struct rewrite *rewrite, const struct profile *profile,
-                                   uint32_t thread)
+static struct thread_events *find_thread_event_lists(const struct rewrite *rewrite,
+                                                     const struct profile *profile, uint32_t thread)
 {
-    return g_hash_table_lookup(rewrite->strands,
+    return g_hash_table_lookup(rewrite->thread_event_lists,
                                GUINT_TO_POINTER(profile_thread(profile, thread)->id));
 }
 
 static void keep_sample(struct rewrite *rewrite, const struct profile *profile,
                         const struct event *event)
 {
-    struct strand *strands = find_strands(rewrite, profile, event->thread);
-    if (!strands) {
-        strands = g_new0(struct strand, STRAND_COUNT);
+    struct thread_events *thread_event_lists =
+        find_thread_event_lists(rewrite, profile, event->thread);
+    if (!thread_event_lists) {
+        thread_event_lists = g_new0(struct thread_events, STRAND_COUNT);
         for (size_t i = 0; i < STRAND_COUNT; i++) {
-            spill_array_init(&strands[i].waiting, &rewrite->spill, sizeof(struct placed_sample));
-            spill_array_init(&strands[i].placed, &rewrite->spill, sizeof(struct placed_sample));
-            strands[i].open = g_array_new(FALSE, FALSE, sizeof(struct open_scope));
+            spill_array_init(&thread_event_lists[i].waiting, &rewrite->spill,
+                             sizeof(struct placed_sample));
+            spill_array_init(&thread_event_lists[i].placed, &rewrite->spill,
+                             sizeof(struct placed_sample));
+            thread_event_lists[i].open = g_array_new(FALSE, FALSE, sizeof(struct open_scope));
         }
-        g_hash_table_insert(rewrite->strands,
-                            GUINT_TO_POINTER(profile_thread(profile, event->thread)->id), strands);
+        g_hash_table_insert(rewrite->thread_event_lists,
+                            GUINT_TO_POINTER(profile_thread(profile, event->thread)->id),
+                            thread_event_lists);
     }
     /* A sum of waits goes with the wait or the sample whose stack it has taken. */
     const bool is_wait =
-        event->is_untimed ? event->stack == strands[WAIT_STRAND].stack : event->is_wait;
-    struct strand *strand = &strands[is_wait ? WAIT_STRAND : SAMPLE_STRAND];
+        event->is_untimed ? event->stack == thread_event_lists[WAIT_STRAND].stack : event->is_wait;
+    struct thread_events *thread_events =
+        &thread_event_lists[is_wait ? WAIT_STRAND : SAMPLE_STRAND];
     if (!event->is_untimed && (event->count || event->is_wait)) {
-        strand->time = MAX(strand->time, profile->process.monotonic_start + event->start);
-        strand->stack = event->stack;
+        thread_events->time =
+            MAX(thread_events->time, profile->process.monotonic_start + event->start);
+        thread_events->stack = event->stack;
     }
-    spill_array_append(&strand->waiting, &(struct placed_sample){*event, .time = strand->time});
+    spill_array_append(&thread_events->waiting,
+                       &(struct placed_sample){*event, .time = thread_events->time});
 }
 
 /* Going backward, a scope is over once the time is before its start. */
-static void leave_scopes(struct strand *strand, uint64_t time)
+static void leave_scopes(struct thread_events *thread_events, uint64_t time)
 {
-    GArray *open = strand->open;
+    GArray *open = thread_events->open;
     while (open->len && g_array_index(open, struct open_scope, open->len - 1).start > time)
         g_array_set_size(open, open->len - 1);
 }
@@ -115,33 +122,35 @@ static builder_stack store_scopes(struct rewrite *rewrite, const struct profile 
 }
 
 static void place_samples_from(struct rewrite *rewrite, const struct profile *scopes,
-                               struct strand *strand, uint64_t time)
+                               struct thread_events *thread_events, uint64_t time)
 {
-    for (; strand->waiting.length; strand->waiting.length--) {
+    for (; thread_events->waiting.length; thread_events->waiting.length--) {
         struct placed_sample sample =
-            *(const struct placed_sample *)spill_array_last(&strand->waiting);
+            *(const struct placed_sample *)spill_array_last(&thread_events->waiting);
         if (sample.time < time)
             return;
-        leave_scopes(strand, sample.time);
+        leave_scopes(thread_events, sample.time);
         /* The time that no sample saw is a sum over many scopes. */
         if (sample.event.count || sample.event.is_wait)
-            sample.scopes = store_scopes(rewrite, scopes, strand->open);
-        spill_array_append(&strand->placed, &sample);
+            sample.scopes = store_scopes(rewrite, scopes, thread_events->open);
+        spill_array_append(&thread_events->placed, &sample);
     }
 }
 
 static void take_scope(struct rewrite *rewrite, const struct profile *scopes,
                        const struct event *event)
 {
-    struct strand *strands = find_strands(rewrite, scopes, event->thread);
-    if (!strands || event->type != EVENT_INTERVAL ||
+    struct thread_events *thread_event_lists =
+        find_thread_event_lists(rewrite, scopes, event->thread);
+    if (!thread_event_lists || event->type != EVENT_INTERVAL ||
         strcmp(catalog_kind(scopes->catalog, event->kind)->name, MM_KIND_SCOPE) != 0)
         return;
     const uint64_t origin = scopes->process.monotonic_start;
-    for (struct strand *strand = strands; strand < strands + STRAND_COUNT; strand++) {
-        place_samples_from(rewrite, scopes, strand, origin + event->end);
-        leave_scopes(strand, origin + event->start);
-        g_array_append_vals(strand->open,
+    for (struct thread_events *thread_events = thread_event_lists;
+         thread_events < thread_event_lists + STRAND_COUNT; thread_events++) {
+        place_samples_from(rewrite, scopes, thread_events, origin + event->end);
+        leave_scopes(thread_events, origin + event->start);
+        g_array_append_vals(thread_events->open,
                             &(struct open_scope){origin + event->start, .label = event->label}, 1);
     }
 }
@@ -155,10 +164,10 @@ static bool read_scopes(void *context, struct profile *scopes, GError **error)
         for (size_t i = batch.count; i--;)
             take_scope(rewrite, scopes, &batch.events[i]);
     GHashTableIter threads;
-    g_hash_table_iter_init(&threads, rewrite->strands);
-    for (void *strands; g_hash_table_iter_next(&threads, NULL, &strands);)
+    g_hash_table_iter_init(&threads, rewrite->thread_event_lists);
+    for (void *thread_event_lists; g_hash_table_iter_next(&threads, NULL, &thread_event_lists);)
         for (size_t i = 0; i < STRAND_COUNT; i++)
-            place_samples_from(rewrite, scopes, (struct strand *)strands + i, 0);
+            place_samples_from(rewrite, scopes, (struct thread_events *)thread_event_lists + i, 0);
     if (scopes->lost || scopes->is_incomplete)
         builder_add_doubt(rewrite->builder, BUILDER_WARNING,
                           "some scopes are missing, so some samples are not under theirs");
@@ -170,11 +179,11 @@ static void write_samples(struct rewrite *rewrite, struct profile *samples)
     struct stack_copier *copier = stack_copier_create(rewrite->builder, samples, NULL);
     for (guint i = 0; i < samples->threads->len; i++) {
         const struct thread *thread = profile_thread(samples, i);
-        struct strand *strands = find_strands(rewrite, samples, i);
+        struct thread_events *thread_event_lists = find_thread_event_lists(rewrite, samples, i);
         if (thread->name)
             builder_name_thread(rewrite->builder, thread->id, 0, thread->name);
-        for (size_t j = 0; strands && j < STRAND_COUNT; j++) {
-            for (struct spill_array *placed = &strands[j].placed; placed->length;
+        for (size_t j = 0; thread_event_lists && j < STRAND_COUNT; j++) {
+            for (struct spill_array *placed = &thread_event_lists[j].placed; placed->length;
                  placed->length--) {
                 const struct placed_sample *sample = spill_array_last(placed);
                 stack_copier_add_sample(copier, sample->scopes, &sample->event, thread->id);
@@ -212,11 +221,12 @@ static bool read_samples(void *context, struct profile *samples, GError **error)
 static bool rewrite_profile(const char *path, const char *scopes_path,
                             const struct session *session, GError **error)
 {
-    struct rewrite rewrite = {session, scopes_path,
-                              .strands = g_hash_table_new_full(NULL, NULL, NULL, destroy_strands)};
+    struct rewrite rewrite = {
+        session, scopes_path,
+        .thread_event_lists = g_hash_table_new_full(NULL, NULL, NULL, destroy_thread_event_lists)};
     spill_file_init(&rewrite.spill, session->folder);
     bool is_done = own_profiles_visit(path, read_samples, &rewrite, error);
-    g_hash_table_unref(rewrite.strands);
+    g_hash_table_unref(rewrite.thread_event_lists);
     is_done &= spill_file_finish(&rewrite.spill, error);
     g_autofree char *new_path = g_strdup(builder_path(rewrite.builder));
     const int failure = builder_close(rewrite.builder);

@@ -140,7 +140,7 @@ static int carry_out(struct flushing *flushing, enum mmrec_order order)
     }
     collect(&flushing->pool);
     drain(flushing);
-    return mmrec_settle(store, order == MMREC_ORDER_CLOSE, operand);
+    return mmrec_checkpoint(store, order == MMREC_ORDER_CLOSE, operand);
 }
 
 void flushing_run(struct flushing *flushing)

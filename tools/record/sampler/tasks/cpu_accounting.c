@@ -39,87 +39,89 @@ static struct debt *find_debt(struct tasks *tasks, const struct task_group *proc
     return debt;
 }
 
-void ledger_restart(struct task_group *process)
+void accounting_restart(struct task_group *process)
 {
-    struct ledger *ledger = &process->ledger;
+    struct accounting *accounting = &process->accounting;
     struct process_status status;
     uint64_t clock;
     if (procfs_read_cpu_time(process->id, &clock))
-        ledger->ran = (int64_t)clock;
+        accounting->ran = (int64_t)clock;
     if (procfs_read_status(process->id, &status))
-        ledger->system_time = (int64_t)status.system_time;
-    ledger->charged = ledger->ran_at_reading = ledger->ran;
-    ledger->charged_to_kernel = ledger->system_time;
-    ledger->residue = 0;
+        accounting->system_time = (int64_t)status.system_time;
+    accounting->charged = accounting->ran_at_reading = accounting->ran;
+    accounting->charged_to_kernel = accounting->system_time;
+    accounting->residue = 0;
     FOR_EACH_VALUE (struct task, thread, process->threads)
         thread->unseen = 0;
 }
 
-static void charge(struct tasks *tasks, struct ledger *ledger, int64_t cost, bool is_in_kernel)
+static void charge(struct tasks *tasks, struct accounting *accounting, int64_t cost,
+                   bool is_in_kernel)
 {
-    ledger->charged += cost;
+    accounting->charged += cost;
     tasks->charged += cost;
     if (is_in_kernel) {
-        ledger->charged_to_kernel += cost;
+        accounting->charged_to_kernel += cost;
         tasks->charged_to_kernel += cost;
     }
 }
 
-void ledger_add_time(struct tasks *tasks, struct task *thread, int64_t cpu_time)
+void accounting_add_time(struct tasks *tasks, struct task *thread, int64_t cpu_time)
 {
-    thread->process->ledger.ran += cpu_time;
+    thread->process->accounting.ran += cpu_time;
     thread->since_sample += cpu_time;
     if (tasks->is_recording)
         tasks->totals.cpu_time += (uint64_t)cpu_time;
     /* The time of libmmrec's threads is nobody's cost. Most of it goes on writing files. */
     if (thread->is_hidden)
-        charge(tasks, &thread->process->ledger, cpu_time, true);
+        charge(tasks, &thread->process->accounting, cpu_time, true);
     else
         thread->unseen += cpu_time;
 }
 
-void ledger_advance(struct tasks *tasks, struct task *thread, uint64_t time)
+void accounting_advance(struct tasks *tasks, struct task *thread, uint64_t time)
 {
     if (time <= thread->time)
         return;
     if (thread->is_switched && thread->state == THREAD_RUNNING)
-        ledger_add_time(tasks, thread, (int64_t)(time - thread->time));
+        accounting_add_time(tasks, thread, (int64_t)(time - thread->time));
     thread->time = time;
 }
 
-int64_t ledger_charge(struct tasks *tasks, struct task *thread, int64_t period, bool is_in_kernel)
+int64_t accounting_charge(struct tasks *tasks, struct task *thread, int64_t period,
+                          bool is_in_kernel)
 {
-    struct ledger *ledger = &thread->process->ledger;
+    struct accounting *accounting = &thread->process->accounting;
     int64_t cost = period;
-    if (ledger->ran - ledger->charged < period) {
+    if (accounting->ran - accounting->charged < period) {
         const struct debt *debt = find_debt(tasks, thread->process);
         const int64_t credit = MIN(2 * period, debt->ran) - debt->owed +
-                               (debt->ran + ledger->ran) / 100 * TOLERANCE_PERCENT;
-        cost = CLAMP(ledger->ran - ledger->charged + MAX(credit, 0), 1, period);
+                               (debt->ran + accounting->ran) / 100 * TOLERANCE_PERCENT;
+        cost = CLAMP(accounting->ran - accounting->charged + MAX(credit, 0), 1, period);
     }
-    ledger->period = period;
+    accounting->period = period;
     thread->since_sample = 0;
     thread->unseen -= cost;
-    charge(tasks, ledger, cost, is_in_kernel);
+    charge(tasks, accounting, cost, is_in_kernel);
     return cost;
 }
 
-static int64_t find_period(const struct tasks *tasks, const struct ledger *ledger)
+static int64_t find_period(const struct tasks *tasks, const struct accounting *accounting)
 {
-    return ledger->period ? ledger->period : (int64_t)tasks->period;
+    return accounting->period ? accounting->period : (int64_t)tasks->period;
 }
 
-void ledger_end_thread(struct tasks *tasks, struct task *thread)
+void accounting_end_thread(struct tasks *tasks, struct task *thread)
 {
-    struct ledger *ledger = &thread->process->ledger;
-    ledger->residue += CLAMP(thread->unseen, 0, find_period(tasks, ledger) / 2);
+    struct accounting *accounting = &thread->process->accounting;
+    accounting->residue += CLAMP(thread->unseen, 0, find_period(tasks, accounting) / 2);
 }
 
 /* Time on a CPU includes what a hypervisor steals, which the process's clock leaves out. The clock
  * for its part lags by up to a tick for each running thread, and has moved on since `now`. */
-bool ledger_audit(struct task_group *process, uint64_t now)
+bool accounting_audit(struct task_group *process, uint64_t now)
 {
-    struct ledger *ledger = &process->ledger;
+    struct accounting *accounting = &process->accounting;
     struct process_status status;
     uint64_t clock;
     if (!procfs_read_cpu_time(process->id, &clock))
@@ -129,38 +131,38 @@ bool ledger_audit(struct task_group *process, uint64_t now)
     FOR_EACH_VALUE (struct task, thread, process->threads)
         running += thread->state == THREAD_RUNNING;
     const int64_t least = (int64_t)clock - elapsed * MAX(running, 1);
-    ledger->ran = CLAMP(ledger->ran, least, (int64_t)clock + running * LONGEST_TICK / 2);
-    if (ledger->ran == ledger->ran_at_reading && !process->is_escaped)
+    accounting->ran = CLAMP(accounting->ran, least, (int64_t)clock + running * LONGEST_TICK / 2);
+    if (accounting->ran == accounting->ran_at_reading && !process->is_escaped)
         return true;
     if (!procfs_read_status(process->id, &status))
         return false;
-    ledger->system_time = (int64_t)status.system_time;
-    ledger->ran_at_reading = ledger->ran;
+    accounting->system_time = (int64_t)status.system_time;
+    accounting->ran_at_reading = accounting->ran;
     return status.state != 'Z' || !process->is_escaped;
 }
 
-void ledger_set_usage(struct task_group *process, uint64_t user_time, uint64_t system_time)
+void accounting_set_usage(struct task_group *process, uint64_t user_time, uint64_t system_time)
 {
-    struct ledger *ledger = &process->ledger;
-    ledger->ran = ledger->ran_at_reading = (int64_t)(user_time + system_time);
-    ledger->system_time = (int64_t)system_time;
+    struct accounting *accounting = &process->accounting;
+    accounting->ran = accounting->ran_at_reading = (int64_t)(user_time + system_time);
+    accounting->system_time = (int64_t)system_time;
 }
 
 /* By how much the kernel's figure for system time may fall short. */
-static int64_t find_tolerance(const struct ledger *ledger)
+static int64_t find_tolerance(const struct accounting *accounting)
 {
-    return 2 * (int64_t)LONGEST_TICK + ledger->ran / 100 * TOLERANCE_PERCENT;
+    return 2 * (int64_t)LONGEST_TICK + accounting->ran / 100 * TOLERANCE_PERCENT;
 }
 
 /* How much of the time that no sample saw is system time. */
 static int64_t find_kernel_part(const struct task_group *process, int64_t unseen)
 {
-    const struct ledger *ledger = &process->ledger;
-    const int64_t known = ledger->system_time - ledger->charged_to_kernel;
+    const struct accounting *accounting = &process->accounting;
+    const int64_t known = accounting->system_time - accounting->charged_to_kernel;
     int64_t most = known;
     if (!process->is_escaped && !process->is_polled)
-        most += find_tolerance(ledger) + ledger->ran - ledger->ran_at_reading;
-    const int64_t likely = MIN(unseen - ledger->residue, most);
+        most += find_tolerance(accounting) + accounting->ran - accounting->ran_at_reading;
+    const int64_t likely = MIN(unseen - accounting->residue, most);
     return CLAMP(MAX(known, likely), 0, unseen);
 }
 
@@ -196,8 +198,8 @@ static void hand_out(struct tasks *tasks, struct task *thread, struct shares *sh
 /* Each thread gets a share by the time that its own samples leave. */
 static void report_rows(struct tasks *tasks, struct task_group *process, struct shares shares)
 {
-    charge(tasks, &process->ledger, shares.kernel, true);
-    charge(tasks, &process->ledger, shares.not_sampled, false);
+    charge(tasks, &process->accounting, shares.kernel, true);
+    charge(tasks, &process->accounting, shares.not_sampled, false);
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
     g_ptr_array_extend(threads, process->ended, NULL, NULL);
     FOR_EACH_VALUE (struct task, thread, process->threads)
@@ -214,29 +216,30 @@ static void report_rows(struct tasks *tasks, struct task_group *process, struct 
     report_row(tasks, &leader, MM_FRAME_NOT_SAMPLED, shares.time, shares.not_sampled);
 }
 
-void ledger_settle(struct tasks *tasks, struct task_group *process, uint64_t time, bool is_final)
+void accounting_settle(struct tasks *tasks, struct task_group *process, uint64_t time,
+                       bool is_final)
 {
-    struct ledger *ledger = &process->ledger;
-    const int64_t due = 2 * find_period(tasks, ledger) * g_hash_table_size(process->threads) +
-                        (process->is_polled ? find_tolerance(ledger) : 0);
+    struct accounting *accounting = &process->accounting;
+    const int64_t due = 2 * find_period(tasks, accounting) * g_hash_table_size(process->threads) +
+                        (process->is_polled ? find_tolerance(accounting) : 0);
     const int64_t unseen =
-        ledger->ran - ledger->charged - (is_final ? 0 : MIN(due, (int64_t)LARGEST_RESERVE));
+        accounting->ran - accounting->charged - (is_final ? 0 : MIN(due, (int64_t)LARGEST_RESERVE));
     /* Any of the samples that were lost meanwhile may have been this process's. */
-    ledger->residue += CLAMP(unseen, 0, tasks->lost_time - ledger->lost_time);
-    ledger->lost_time = tasks->lost_time;
+    accounting->residue += CLAMP(unseen, 0, tasks->lost_time - accounting->lost_time);
+    accounting->lost_time = tasks->lost_time;
     struct shares shares = {.time = time};
     if (unseen > 0) {
         shares.kernel = find_kernel_part(process, unseen);
         shares.not_sampled = unseen - shares.kernel;
-        ledger->residue = MAX(ledger->residue - shares.not_sampled, 0);
+        accounting->residue = MAX(accounting->residue - shares.not_sampled, 0);
     }
     if (is_final) {
         struct debt *debt = find_debt(tasks, process);
         const int64_t paid = unseen < 0 ? unseen : MIN(shares.not_sampled, debt->owed);
         debt->owed -= paid;
-        debt->ran += ledger->ran;
+        debt->ran += accounting->ran;
         shares.not_sampled -= MAX(paid, 0);
-        ledger->charged += paid;
+        accounting->charged += paid;
     }
     if (shares.kernel || shares.not_sampled)
         report_rows(tasks, process, shares);
@@ -247,8 +250,8 @@ static int64_t to_nanoseconds(struct timeval time)
     return time.tv_sec * 1000 * MILLISECOND + time.tv_usec * INT64_C(1000);
 }
 
-void ledger_reconcile(struct tasks *tasks, struct task_group *command, uint64_t time,
-                      const struct rusage *usage)
+void accounting_reconcile(struct tasks *tasks, struct task_group *command, uint64_t time,
+                          const struct rusage *usage)
 {
     const int64_t system_time = to_nanoseconds(usage->ru_stime);
     const int64_t rest = to_nanoseconds(usage->ru_utime) + system_time - tasks->charged;

@@ -6,25 +6,27 @@
 #include "tools/record/sampler/tasks/state.h"
 
 /* Leaves out all that a process has done so far. */
-void ledger_restart(struct task_group *process);
+void accounting_restart(struct task_group *process);
 
-void ledger_add_time(struct tasks *tasks, struct task *thread, int64_t cpu_time);
+void accounting_add_time(struct tasks *tasks, struct task *thread, int64_t cpu_time);
 /* Brings a running thread's time up to date, if its context switches are known. */
-void ledger_advance(struct tasks *tasks, struct task *thread, uint64_t time);
+void accounting_advance(struct tasks *tasks, struct task *thread, uint64_t time);
 /* The cost of a sample: its period, as far as the process has run for that long. */
-int64_t ledger_charge(struct tasks *tasks, struct task *thread, int64_t period, bool is_in_kernel);
-void ledger_end_thread(struct tasks *tasks, struct task *thread);
+int64_t accounting_charge(struct tasks *tasks, struct task *thread, int64_t period,
+                          bool is_in_kernel);
+void accounting_end_thread(struct tasks *tasks, struct task *thread);
 
 /* Corrects the ledger by the kernel's own figures. It has been advanced to `now`. False if the
  * process has gone. */
-bool ledger_audit(struct task_group *process, uint64_t now);
-void ledger_set_usage(struct task_group *process, uint64_t user_time, uint64_t system_time);
+bool accounting_audit(struct task_group *process, uint64_t now);
+void accounting_set_usage(struct task_group *process, uint64_t user_time, uint64_t system_time);
 
 /* Reports the time that no sample saw. Unless it `is_final`, it keeps some back for the samples
  * that are due. */
-void ledger_settle(struct tasks *tasks, struct task_group *process, uint64_t time, bool is_final);
+void accounting_settle(struct tasks *tasks, struct task_group *process, uint64_t time,
+                       bool is_final);
 /* Reports the rest of the command's time, which has its descendants' in it. */
-void ledger_reconcile(struct tasks *tasks, struct task_group *command, uint64_t time,
-                      const struct rusage *usage);
+void accounting_reconcile(struct tasks *tasks, struct task_group *command, uint64_t time,
+                          const struct rusage *usage);
 
 #endif

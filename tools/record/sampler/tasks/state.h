@@ -15,7 +15,7 @@ enum {
 };
 
 /* A process's CPU time since it was forked, across any exec. */
-struct ledger {
+struct accounting {
     int64_t ran;
     int64_t charged; /* to samples and to rows of their own */
     int64_t charged_to_kernel;
@@ -60,7 +60,7 @@ struct task_group {
     struct space *space;
     GHashTable *threads; /* of struct task, by id */
     GPtrArray *ended;    /* threads that have yet to be settled */
-    struct ledger ledger;
+    struct accounting accounting;
     uint64_t settled_at;
     uint64_t gone_at; /* when /proc showed no thread of it, or 0 */
 

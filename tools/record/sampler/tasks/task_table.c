@@ -23,7 +23,7 @@ static void forget_program(struct task_group *process)
     g_clear_pointer(&process->held, g_ptr_array_unref);
 }
 
-void roster_destroy_process(void *pointer)
+void task_table_destroy_process(void *pointer)
 {
     struct task_group *process = pointer;
     forget_program(process);
@@ -32,12 +32,12 @@ void roster_destroy_process(void *pointer)
     g_free(process);
 }
 
-struct task_group *roster_look_up(const struct tasks *tasks, uint32_t id)
+struct task_group *task_table_look_up(const struct tasks *tasks, uint32_t id)
 {
     return g_hash_table_lookup(tasks->processes, GUINT_TO_POINTER(id));
 }
 
-struct task_group *roster_add_process(struct tasks *tasks, uint32_t id, uint64_t time)
+struct task_group *task_table_add_process(struct tasks *tasks, uint32_t id, uint64_t time)
 {
     struct task_group *process = g_new(struct task_group, 1);
     *process = (struct task_group){
@@ -45,7 +45,7 @@ struct task_group *roster_add_process(struct tasks *tasks, uint32_t id, uint64_t
         .space = resolver_space(tasks->resolver, id),
         .threads = g_hash_table_new_full(NULL, NULL, NULL, destroy_thread),
         .ended = g_ptr_array_new_with_free_func(destroy_thread),
-        .ledger = {.lost_time = tasks->lost_time},
+        .accounting = {.lost_time = tasks->lost_time},
         .start = time,
         .settled_at = time,
     };
@@ -53,21 +53,21 @@ struct task_group *roster_add_process(struct tasks *tasks, uint32_t id, uint64_t
     return process;
 }
 
-struct task_group *roster_find_process(struct tasks *tasks, struct task_moment at)
+struct task_group *task_table_find_process(struct tasks *tasks, struct task_moment at)
 {
-    struct task_group *process = roster_look_up(tasks, at.process);
+    struct task_group *process = task_table_look_up(tasks, at.process);
     struct process_status status;
     if (process)
         return process;
-    process = roster_add_process(tasks, at.process, at.time);
+    process = task_table_add_process(tasks, at.process, at.time);
     if (procfs_read_status(at.process, &status))
         process->name = g_strdup(status.name);
     return process;
 }
 
-struct task *roster_find_thread(struct tasks *tasks, struct task_moment at)
+struct task *task_table_find_thread(struct tasks *tasks, struct task_moment at)
 {
-    struct task_group *process = roster_find_process(tasks, at);
+    struct task_group *process = task_table_find_process(tasks, at);
     struct task *thread = g_hash_table_lookup(process->threads, GUINT_TO_POINTER(at.thread));
     if (!thread) {
         thread = g_new(struct task, 1);
@@ -77,10 +77,10 @@ struct task *roster_find_thread(struct tasks *tasks, struct task_moment at)
     return thread;
 }
 
-void roster_end_thread(struct tasks *tasks, struct task *thread, uint64_t time)
+void task_table_end_thread(struct tasks *tasks, struct task *thread, uint64_t time)
 {
-    ledger_advance(tasks, thread, time);
-    ledger_end_thread(tasks, thread);
+    accounting_advance(tasks, thread, time);
+    accounting_end_thread(tasks, thread);
     waits_finish(tasks, thread, time);
     g_hash_table_steal(thread->process->threads, GUINT_TO_POINTER(thread->id));
     g_ptr_array_add(thread->process->ended, thread);
@@ -90,14 +90,15 @@ static void end_threads(struct tasks *tasks, struct task_group *process, uint64_
 {
     g_autoptr(GList) threads = g_hash_table_get_values(process->threads);
     for (const GList *link = threads; link; link = link->next)
-        roster_end_thread(tasks, link->data, time);
+        task_table_end_thread(tasks, link->data, time);
 }
 
-void roster_settle(struct tasks *tasks, struct task_group *process, uint64_t time, bool is_final)
+void task_table_settle(struct tasks *tasks, struct task_group *process, uint64_t time,
+                       bool is_final)
 {
     reporting_release(tasks, process, process);
     if (tasks->is_recording)
-        ledger_settle(tasks, process, time, is_final);
+        accounting_settle(tasks, process, time, is_final);
     for (guint i = 0; i < process->ended->len; i++) {
         const struct task *thread = process->ended->pdata[i];
         if (thread->is_reported && thread->id != process->id &&
@@ -109,11 +110,11 @@ void roster_settle(struct tasks *tasks, struct task_group *process, uint64_t tim
 }
 
 /* The command's profile stays open for what wait4() will say of it. */
-void roster_end_process(struct tasks *tasks, struct task_group *process, uint64_t time)
+void task_table_end_process(struct tasks *tasks, struct task_group *process, uint64_t time)
 {
     reporting_release(tasks, process, process);
     end_threads(tasks, process, time);
-    roster_settle(tasks, process, time, true);
+    task_table_settle(tasks, process, time, true);
     process->has_ended = true;
     if (process->id == tasks->root)
         return;
@@ -124,16 +125,16 @@ void roster_end_process(struct tasks *tasks, struct task_group *process, uint64_
 
 /* The moment between a fork and an exec is not worth a profile. Its samples go to the parent's, and
  * the rest of its time, which is mostly the kernel's work on the exec, to the new program's. */
-void roster_end_program(struct tasks *tasks, struct task_group *process, uint64_t time)
+void task_table_end_program(struct tasks *tasks, struct task_group *process, uint64_t time)
 {
-    struct task_group *parent = roster_look_up(tasks, process->parent);
+    struct task_group *parent = task_table_look_up(tasks, process->parent);
     const bool is_passing = process->is_launcher || (process->held && !process->program && parent &&
                                                      parent->start <= process->start);
     end_threads(tasks, process, time);
     if (is_passing)
         reporting_release(tasks, process, parent);
     else
-        roster_settle(tasks, process, time, true);
+        task_table_settle(tasks, process, time, true);
     g_ptr_array_set_size(process->ended, 0);
     forget_program(process);
 }

@@ -5,21 +5,22 @@
 #include "tools/record/sampler/tasks/state.h"
 
 /* NULL if there is none. */
-struct task_group *roster_look_up(const struct tasks *tasks, uint32_t id);
-struct task_group *roster_add_process(struct tasks *tasks, uint32_t id, uint64_t time);
+struct task_group *task_table_look_up(const struct tasks *tasks, uint32_t id);
+struct task_group *task_table_add_process(struct tasks *tasks, uint32_t id, uint64_t time);
 /* Both add one that is missing. */
-struct task_group *roster_find_process(struct tasks *tasks, struct task_moment at);
-struct task *roster_find_thread(struct tasks *tasks, struct task_moment at);
+struct task_group *task_table_find_process(struct tasks *tasks, struct task_moment at);
+struct task *task_table_find_thread(struct tasks *tasks, struct task_moment at);
 
 /* Settles a process's ledger, and frees its threads that have ended. */
-void roster_settle(struct tasks *tasks, struct task_group *process, uint64_t time, bool is_final);
+void task_table_settle(struct tasks *tasks, struct task_group *process, uint64_t time,
+                       bool is_final);
 
-void roster_end_thread(struct tasks *tasks, struct task *thread, uint64_t time);
+void task_table_end_thread(struct tasks *tasks, struct task *thread, uint64_t time);
 /* For an exec. The process is left with no threads. */
-void roster_end_program(struct tasks *tasks, struct task_group *process, uint64_t time);
+void task_table_end_program(struct tasks *tasks, struct task_group *process, uint64_t time);
 /* Frees the process, unless it is the root. */
-void roster_end_process(struct tasks *tasks, struct task_group *process, uint64_t time);
+void task_table_end_process(struct tasks *tasks, struct task_group *process, uint64_t time);
 /* Frees one without a report. */
-void roster_destroy_process(void *pointer);
+void task_table_destroy_process(void *pointer);
 
 #endif

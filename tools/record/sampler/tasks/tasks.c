@@ -20,12 +20,12 @@ enum {
 
 static void fork_process(struct tasks *tasks, struct task_moment child, struct task_group *parent)
 {
-    if (roster_look_up(tasks, child.process)) /* the end of its namesake was missed */
-        roster_end_process(tasks, roster_look_up(tasks, child.process), child.time);
-    if (!parent || roster_look_up(tasks, child.process))
+    if (task_table_look_up(tasks, child.process)) /* the end of its namesake was missed */
+        task_table_end_process(tasks, task_table_look_up(tasks, child.process), child.time);
+    if (!parent || task_table_look_up(tasks, child.process))
         return;
     reporting_read_command(parent);
-    struct task_group *process = roster_add_process(tasks, child.process, child.time);
+    struct task_group *process = task_table_add_process(tasks, child.process, child.time);
     process->parent = parent->id;
     process->name = g_strdup(parent->name);
     process->arguments = g_strdupv(parent->arguments);
@@ -42,13 +42,13 @@ static void fork_process(struct tasks *tasks, struct task_moment child, struct t
 void tasks_fork(struct tasks *tasks, struct task_moment child, uint32_t parent_process,
                 uint32_t parent_thread)
 {
-    struct task_group *parent = roster_look_up(tasks, parent_process);
+    struct task_group *parent = task_table_look_up(tasks, parent_process);
     tasks->totals.starts_and_ends++;
     if (child.process != parent_process)
         fork_process(tasks, child, parent);
     const struct task *creator =
         parent ? g_hash_table_lookup(parent->threads, GUINT_TO_POINTER(parent_thread)) : NULL;
-    struct task *thread = roster_find_thread(tasks, child);
+    struct task *thread = task_table_find_thread(tasks, child);
     if (!creator || creator == thread)
         return;
     thread->is_hidden = creator->is_hidden;
@@ -60,13 +60,13 @@ void tasks_fork(struct tasks *tasks, struct task_moment child, uint32_t parent_p
 
 void tasks_exec(struct tasks *tasks, struct task_moment at, const char *name)
 {
-    struct task_group *process = roster_find_process(tasks, at);
+    struct task_group *process = task_table_find_process(tasks, at);
     /* A thread other than the first takes over the first's id, once that one has ended. */
     bool is_switched = false;
     FOR_EACH_VALUE (struct task, thread, process->threads)
         is_switched |= thread->is_switched;
-    const uint64_t cpu_time = roster_find_thread(tasks, at)->cpu_time;
-    roster_end_program(tasks, process, at.time);
+    const uint64_t cpu_time = task_table_find_thread(tasks, at)->cpu_time;
+    task_table_end_program(tasks, process, at.time);
     resolver_exec(tasks->resolver, process->space);
     JOURNAL_ADD(tasks->journal, ENTRY_EXEC, process->id);
 
@@ -80,7 +80,7 @@ void tasks_exec(struct tasks *tasks, struct task_moment at, const char *name)
     if (program_is_loader(name)) /* its own name comes with its arguments or its second mapping */
         process->held = g_ptr_array_new_with_free_func(entry_destroy);
     process->is_launcher = process->is_32_bit = process->is_escaped = process->has_ended = false;
-    struct task *thread = roster_find_thread(tasks, at);
+    struct task *thread = task_table_find_thread(tasks, at);
     thread->is_switched = is_switched;
     thread->cpu_time = cpu_time;
     reporting_read_command(process);
@@ -88,14 +88,14 @@ void tasks_exec(struct tasks *tasks, struct task_moment at, const char *name)
 
 void tasks_set_command(struct tasks *tasks, uint32_t id, const char *arguments, size_t size)
 {
-    struct task_group *process = roster_look_up(tasks, id);
+    struct task_group *process = task_table_look_up(tasks, id);
     if (process && size)
         reporting_set_command(process, arguments, size);
 }
 
 void tasks_name_thread(struct tasks *tasks, struct task_moment at, const char *name)
 {
-    reporting_name_thread(tasks, roster_find_thread(tasks, at), name);
+    reporting_name_thread(tasks, task_table_find_thread(tasks, at), name);
 }
 
 /* The kernel takes perf events away from a process that gains privileges, as if it had ended
@@ -105,7 +105,7 @@ static bool follow_escape(struct tasks *tasks, struct task_moment at)
     static const char reason[] =
         "is set-user-ID, has capabilities or is unreadable, so the kernel "
         "hides it and its children from the sampler; run a plain copy of it";
-    struct task_group *process = roster_look_up(tasks, at.process);
+    struct task_group *process = task_table_look_up(tasks, at.process);
     struct process_status status;
     if (!procfs_read_status(at.process, &status) || status.is_exiting) {
         if (process->is_loading && !process->files[0])
@@ -122,14 +122,14 @@ static bool follow_escape(struct tasks *tasks, struct task_moment at)
 
 void tasks_exit(struct tasks *tasks, struct task_moment at)
 {
-    struct task_group *process = roster_look_up(tasks, at.process);
+    struct task_group *process = task_table_look_up(tasks, at.process);
     if (!process || process->has_ended)
         return;
-    struct task *thread = roster_find_thread(tasks, at);
-    ledger_advance(tasks, thread, at.time);
+    struct task *thread = task_table_find_thread(tasks, at);
+    accounting_advance(tasks, thread, at.time);
     if (g_hash_table_size(process->threads) > 1 || process->gone_at) {
         tasks->totals.starts_and_ends++;
-        roster_end_thread(tasks, thread, at.time);
+        task_table_end_thread(tasks, thread, at.time);
     } else if (!thread->is_switched || !follow_escape(tasks, at)) {
         tasks_exit_process(tasks, at.process, at.time);
     }
@@ -137,35 +137,35 @@ void tasks_exit(struct tasks *tasks, struct task_moment at)
 
 void tasks_exit_process(struct tasks *tasks, uint32_t id, uint64_t time)
 {
-    struct task_group *process = roster_look_up(tasks, id);
+    struct task_group *process = task_table_look_up(tasks, id);
     if (!process || process->has_ended)
         return;
     tasks->totals.starts_and_ends++;
-    roster_end_process(tasks, process, time);
+    task_table_end_process(tasks, process, time);
 }
 
 void tasks_map(struct tasks *tasks, struct task_moment at, const struct mapping *mapping)
 {
-    mappings_add(tasks, roster_find_process(tasks, at), at.time, mapping);
+    mappings_add(tasks, task_table_find_process(tasks, at), at.time, mapping);
 }
 
 bool tasks_map_listed(struct tasks *tasks, struct task_moment at, const char *text)
 {
-    return mappings_add_listed(tasks, roster_find_process(tasks, at), at.time, text);
+    return mappings_add_listed(tasks, task_table_find_process(tasks, at), at.time, text);
 }
 
 bool tasks_is_mapped(struct tasks *tasks, uint32_t id, uint64_t address)
 {
-    const struct task_group *process = roster_look_up(tasks, id);
+    const struct task_group *process = task_table_look_up(tasks, id);
     return process && resolver_is_mapped(process->space, address);
 }
 
 void tasks_add_sample(struct tasks *tasks, struct task_moment at, const struct task_sample *sample)
 {
-    struct task *thread = roster_find_thread(tasks, at);
+    struct task *thread = task_table_find_thread(tasks, at);
     if (thread->is_switched && thread->state != THREAD_RUNNING) /* a switch was missed */
         tasks_switch(tasks, at, THREAD_RUNNING);
-    ledger_advance(tasks, thread, at.time);
+    accounting_advance(tasks, thread, at.time);
     if (!tasks->is_recording || thread->is_hidden || thread->process->is_launcher)
         return;
     if (!thread->process->files[0] && !thread->process->is_loading) /* its fork was missed */
@@ -174,14 +174,15 @@ void tasks_add_sample(struct tasks *tasks, struct task_moment at, const struct t
     tasks->totals.samples++;
     tasks->totals.cut_samples += entry && entry->cost.root;
     if (entry)
-        reporting_add(tasks, thread, entry, at.time,
-                      ledger_charge(tasks, thread, (int64_t)sample->period, sample->kernel_count));
+        reporting_add(
+            tasks, thread, entry, at.time,
+            accounting_charge(tasks, thread, (int64_t)sample->period, sample->kernel_count));
 }
 
 void tasks_switch(struct tasks *tasks, struct task_moment at, enum thread_state state)
 {
-    struct task *thread = roster_find_thread(tasks, at);
-    ledger_advance(tasks, thread, at.time);
+    struct task *thread = task_table_find_thread(tasks, at);
+    accounting_advance(tasks, thread, at.time);
     thread->is_switched = true;
     tasks->totals.blockings += state == THREAD_BLOCKED;
     waits_switch(tasks, thread, state, at.time);
@@ -189,12 +190,12 @@ void tasks_switch(struct tasks *tasks, struct task_moment at, enum thread_state 
 
 void tasks_set_cpu_time(struct tasks *tasks, struct task_moment at, uint64_t cpu_time)
 {
-    struct task *thread = roster_find_thread(tasks, at);
-    ledger_advance(tasks, thread, at.time);
+    struct task *thread = task_table_find_thread(tasks, at);
+    accounting_advance(tasks, thread, at.time);
     thread->process->is_polled = true;
     if (cpu_time <= thread->cpu_time)
         return;
-    ledger_add_time(tasks, thread, (int64_t)(cpu_time - thread->cpu_time));
+    accounting_add_time(tasks, thread, (int64_t)(cpu_time - thread->cpu_time));
     thread->waits.unpolled += (int64_t)(cpu_time - thread->cpu_time);
     thread->cpu_time = cpu_time;
 }
@@ -203,28 +204,29 @@ void tasks_poll_thread(struct tasks *tasks, struct task_moment at, uint64_t cpu_
                        uint64_t queued_time)
 {
     tasks_set_cpu_time(tasks, at, cpu_time);
-    waits_poll(tasks, roster_find_thread(tasks, at), at.time, queued_time);
+    waits_poll(tasks, task_table_find_thread(tasks, at), at.time, queued_time);
 }
 
 void tasks_poll_process(struct tasks *tasks, uint32_t id, uint64_t system_time)
 {
-    struct task_group *process = roster_look_up(tasks, id);
+    struct task_group *process = task_table_look_up(tasks, id);
     if (process)
-        process->ledger.system_time = MAX(process->ledger.system_time, (int64_t)system_time);
+        process->accounting.system_time =
+            MAX(process->accounting.system_time, (int64_t)system_time);
 }
 
 void tasks_set_usage(struct tasks *tasks, uint32_t id, uint64_t user_time, uint64_t system_time)
 {
-    struct task_group *process = roster_look_up(tasks, id);
+    struct task_group *process = task_table_look_up(tasks, id);
     if (process)
-        ledger_set_usage(process, user_time, system_time);
+        accounting_set_usage(process, user_time, system_time);
 }
 
 void tasks_add_lost(struct tasks *tasks, uint32_t id, uint64_t count)
 {
-    struct task_group *process = roster_look_up(tasks, id);
+    struct task_group *process = task_table_look_up(tasks, id);
     if (!process || process->is_launcher)
-        process = roster_look_up(tasks, tasks->root);
+        process = task_table_look_up(tasks, tasks->root);
     if (!tasks->is_recording)
         return;
     if (!tasks->lost_time)
@@ -237,8 +239,9 @@ void tasks_add_lost(struct tasks *tasks, uint32_t id, uint64_t count)
 
 void tasks_note_gap(struct tasks *tasks, uint32_t id, const char *reason)
 {
-    struct task_group *process =
-        roster_look_up(tasks, id) ? roster_look_up(tasks, id) : roster_look_up(tasks, tasks->root);
+    struct task_group *process = task_table_look_up(tasks, id)
+                                     ? task_table_look_up(tasks, id)
+                                     : task_table_look_up(tasks, tasks->root);
     if (process->is_launcher) /* the source cannot even tell of the exec */
         tasks_exec(tasks, (struct task_moment){process->id, process->id, process->start},
                    tasks->command[0]);
@@ -265,14 +268,14 @@ static bool list_threads(struct tasks *tasks, struct task_group *process, uint64
 {
     g_autoptr(GArray) ids = procfs_list_threads(process->id);
     for (guint i = 0; i < ids->len; i++)
-        roster_find_thread(
+        task_table_find_thread(
             tasks, (struct task_moment){process->id, g_array_index(ids, uint32_t, i), time});
     g_autoptr(GList) threads = g_hash_table_get_values(process->threads);
     for (const GList *link = threads; link; link = link->next) {
         struct task *thread = link->data;
         struct process_status status;
         if (!procfs_read_thread_status(process->id, thread->id, &status) || status.is_exiting) {
-            roster_end_thread(tasks, thread, time);
+            task_table_end_thread(tasks, thread, time);
             continue;
         }
         reporting_name_thread(tasks, thread, status.name);
@@ -284,7 +287,7 @@ static bool list_threads(struct tasks *tasks, struct task_group *process, uint64
 
 void tasks_join(struct tasks *tasks, uint32_t id, uint64_t time)
 {
-    struct task_group *process = roster_find_process(tasks, (struct task_moment){id, id, time});
+    struct task_group *process = task_table_find_process(tasks, (struct task_moment){id, id, time});
     mappings_add_listed(tasks, process, time, NULL);
     /* /proc is ahead of the source, whose last records would bring an ended process back. */
     if (!list_threads(tasks, process, time) && !process->gone_at)
@@ -306,13 +309,13 @@ struct tasks *tasks_create(struct journal *journal, uint32_t root, char **comman
     struct tasks *tasks = g_new0(struct tasks, 1);
     tasks->journal = journal;
     tasks->resolver = resolver_create_live();
-    tasks->processes = g_hash_table_new_full(NULL, NULL, NULL, roster_destroy_process);
+    tasks->processes = g_hash_table_new_full(NULL, NULL, NULL, task_table_destroy_process);
     tasks->debts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     tasks->gaps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     tasks->root = root;
     tasks->command = command;
     tasks->period = 1000 * MILLISECOND / DEFAULT_SAMPLE_RATE;
-    roster_find_process(tasks, (struct task_moment){root, root, time})->is_launcher = command;
+    task_table_find_process(tasks, (struct task_moment){root, root, time})->is_launcher = command;
     return tasks;
 }
 
@@ -331,14 +334,14 @@ void tasks_start(struct tasks *tasks, uint64_t time)
 {
     FOR_EACH_VALUE (struct task_group, process, tasks->processes) {
         FOR_EACH_VALUE (struct task, thread, process->threads) {
-            ledger_advance(tasks, thread, time);
+            accounting_advance(tasks, thread, time);
             waits_restart(thread, time);
         }
         g_ptr_array_set_size(process->ended, 0);
-        ledger_restart(process);
+        accounting_restart(process);
         /* What mmrec's child has done so far is in the command's usage, and is nobody's cost. */
         if (process->is_launcher)
-            tasks->charged = process->ledger.ran;
+            tasks->charged = process->accounting.ran;
     }
     tasks->start = time;
     tasks->is_recording = true;
@@ -348,10 +351,10 @@ void tasks_start(struct tasks *tasks, uint64_t time)
 static bool catch_up(struct tasks *tasks, struct task_group *process, uint64_t now)
 {
     FOR_EACH_VALUE (struct task, thread, process->threads) {
-        ledger_advance(tasks, thread, now);
+        accounting_advance(tasks, thread, now);
         waits_flush(tasks, thread, now);
     }
-    return ledger_audit(process, now);
+    return accounting_audit(process, now);
 }
 
 void tasks_tick(struct tasks *tasks, uint64_t now)
@@ -364,16 +367,16 @@ void tasks_tick(struct tasks *tasks, uint64_t now)
         if (process->has_ended || process->is_launcher)
             continue;
         if (process->gone_at && process->gone_at < now) {
-            roster_end_process(tasks, process, process->gone_at);
+            task_table_end_process(tasks, process, process->gone_at);
             continue;
         }
         reporting_read_command(process);
         if (now < process->settled_at + SETTLING_PERIOD)
             continue;
         if (!catch_up(tasks, process, now) && process->is_escaped)
-            roster_end_process(tasks, process, now);
+            task_table_end_process(tasks, process, now);
         else
-            roster_settle(tasks, process, now, false);
+            task_table_settle(tasks, process, now, false);
     }
 }
 
@@ -389,14 +392,14 @@ void tasks_finish(struct tasks *tasks, uint64_t now, const int *status, const st
             tasks_note_gap(tasks, process->id,
                            "was still running after the command had ended; make the command wait "
                            "for it");
-        roster_end_process(tasks, process, now);
+        task_table_end_process(tasks, process, now);
     }
-    struct task_group *root = roster_look_up(tasks, tasks->root);
+    struct task_group *root = task_table_look_up(tasks, tasks->root);
     if (root->is_launcher || !tasks->is_recording)
         return;
     reporting_open(tasks, root);
     if (usage)
-        ledger_reconcile(tasks, root, root->settled_at, usage);
+        accounting_reconcile(tasks, root, root->settled_at, usage);
     if (status)
         JOURNAL_ADD(tasks->journal, ENTRY_FACT, root->id, .name = g_strdup(MM_FACT_EXIT_STATUS),
                     .text = folder_spell_status(*status));

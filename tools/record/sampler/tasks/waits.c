@@ -35,7 +35,7 @@ static const char *name_wait(const struct task *thread, long call)
 {
     static const char *const names[] = {
 #define SYSTEM_CALL(name) [SYS_##name & 0xfff] = MM_FRAME_WAIT_PREFIX " " #name "]",
-#include "tools/record/sampler/system_call_list.h"
+#include "tools/record/sampler/tasks/system_call_list.h"
 #undef SYSTEM_CALL
     };
     struct process_status status;
@@ -114,7 +114,7 @@ static struct entry *copy_caught(const struct entry *caught)
  */
 static bool is_near_sample(const struct task *thread)
 {
-    return thread->since_sample < NEAR_PERIODS * thread->process->ledger.period;
+    return thread->since_sample < NEAR_PERIODS * thread->process->accounting.period;
 }
 
 static void add_preemption(struct task *thread, int64_t length)

@@ -1,6 +1,6 @@
 /* Each CPU has two inherited dummy events, with a ring each. One reports tasks and mappings of
  * code. The other reports mappings of data, of which a program can make a flood. */
-#include "tools/record/missing/perf_events.h"
+#include "tools/record/missing/mapping_events.h"
 
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -27,7 +27,7 @@ struct followed {
 };
 
 struct following {
-    struct census *census;
+    struct expected_profiles *expected_profiles;
     struct polling *polling;
     pid_t command;
     int cpu_count;
@@ -111,11 +111,12 @@ static void reserve_memory(struct following *following)
     perf_ring_map(&following->rings[0], (size_t)1 << g_bit_storage(size));
 }
 
-struct following *following_create(struct census *census, struct polling *polling)
+struct following *following_create(struct expected_profiles *expected_profiles,
+                                   struct polling *polling)
 {
     const int cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF);
     struct following *following = g_new(struct following, 1);
-    *following = (struct following){census,
+    *following = (struct following){expected_profiles,
                                     polling,
                                     .cpu_count = cpu_count,
                                     .rings = g_new(struct perf_ring, 2 * (size_t)cpu_count),
@@ -138,8 +139,8 @@ void following_destroy(struct following *following)
         struct program_run *run = &((struct followed *)process)->run;
         size_t size = 0;
         g_autofree char *environment = procfs_read(run->process, "environ", &size);
-        census_add_environment(following->census, run, environment, size);
-        census_end_run(following->census, run, UINT64_MAX);
+        expected_profiles_add_environment(following->expected_profiles, run, environment, size);
+        expected_profiles_end_run(following->expected_profiles, run, UINT64_MAX);
     }
     g_hash_table_unref(following->processes);
     close_rings(following);
@@ -165,7 +166,7 @@ static void begin_run(struct following *following, struct program_run run)
 {
     struct followed *earlier = find(following, run.process);
     if (earlier)
-        census_end_run(following->census, &earlier->run, run.start);
+        expected_profiles_end_run(following->expected_profiles, &earlier->run, run.start);
     g_hash_table_insert(following->processes, GUINT_TO_POINTER(run.process),
                         g_memdup2(&(struct followed){run, 1}, sizeof(struct followed)));
 }
@@ -177,13 +178,13 @@ static void end_process(struct following *following, struct followed *process, u
     struct process_status status;
     if (!process->run.is_nested && procfs_read_status(id, &status) && !status.is_exiting)
         polling_follow(following->polling, id);
-    census_end_run(following->census, &process->run, time);
+    expected_profiles_end_run(following->expected_profiles, &process->run, time);
     g_hash_table_remove(following->processes, GUINT_TO_POINTER(id));
 }
 
 static void take_loss(struct following *following, const struct perf_ring *ring)
 {
-    census_doubt_data(following->census, mmrec_monotonic_now());
+    expected_profiles_doubt_data(following->expected_profiles, mmrec_monotonic_now());
     if (ring->layout == &following->task_layout)
         polling_follow(following->polling, (uint32_t)following->command);
 }
@@ -193,18 +194,19 @@ static void take_task_record(struct following *following, const struct perf_reco
     struct followed *process = find(following, record->pid);
     if (perf_record_is_birth(record)) {
         const struct followed *parent = find(following, record->other.pid);
-        begin_run(following, census_fork(parent ? &parent->run : NULL, record->pid, record->time));
-    } else if (perf_record_is_exec(record)) {
         begin_run(following,
-                  census_exec(process ? &process->run : NULL, record->pid, record->time));
+                  expected_profiles_fork(parent ? &parent->run : NULL, record->pid, record->time));
+    } else if (perf_record_is_exec(record)) {
+        begin_run(following, expected_profiles_exec(process ? &process->run : NULL, record->pid,
+                                                    record->time));
     } else if (process && record->type == RECORD_FORK) {
         process->thread_count++;
     } else if (process && record->type == RECORD_EXIT && !--process->thread_count) {
         end_process(following, process, record->time);
     } else if (process && record->type == RECORD_MMAP2) {
         const struct perf_mapping *code = &record->mapping;
-        census_add_code(
-            following->census, &process->run, record->time,
+        expected_profiles_add_code(
+            following->expected_profiles, &process->run, record->time,
             &(struct mapping){code->start, code->size, .path = code->path, .inode = code->inode});
     }
 }
@@ -219,7 +221,7 @@ static void take(void *state, const struct perf_ring *ring, const struct perf_re
     } else if (record->type == RECORD_MMAP) {
         struct followed *process = find(following, record->pid);
         if (process)
-            census_add_data(&process->run, record->mapping.path, record->mapping.size);
+            expected_profiles_add_data(&process->run, record->mapping.path, record->mapping.size);
     }
 }
 

@@ -1,7 +1,7 @@
 /* Follows a command's processes through the kernel's records of their forks, execs, mappings and
  * exits. It sees a process however briefly that lives. */
-#ifndef TOOLS_RECORD_MISSING_PERF_EVENTS_H
-#define TOOLS_RECORD_MISSING_PERF_EVENTS_H
+#ifndef TOOLS_RECORD_MISSING_MAPPING_EVENTS_H
+#define TOOLS_RECORD_MISSING_MAPPING_EVENTS_H
 
 #include "tools/record/missing/polling.h"
 
@@ -9,7 +9,8 @@ struct following;
 
 /* Sets some locked memory aside, before the sampler takes what there is. `polling` gets the
  * processes that perf events lose sight of. */
-struct following *following_create(struct census *census, struct polling *polling);
+struct following *following_create(struct expected_profiles *expected_profiles,
+                                   struct polling *polling);
 /* For a child that has yet to exec the command. False if the kernel refuses. */
 bool following_start(struct following *following, pid_t command);
 /* Ends the runs that are under way. Accepts NULL. */

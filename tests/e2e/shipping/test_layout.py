@@ -1,0 +1,34 @@
+"""The sources keep to the folders, and the order of folders, that docs/architecture.md states."""
+
+import re
+import unittest
+from collections import Counter
+from pathlib import Path
+
+from harness import SOURCE
+
+ORDER = re.findall(r"^\| `([a-z/]+)/` \|", (SOURCE / "docs/architecture.md").read_text(), re.M)
+LAYERS = ("counters", "recorder", "decoder", "analyzers", "bpf", "tools")
+FILES = [path.relative_to(SOURCE) for layer in LAYERS for path in (SOURCE / layer).rglob("*")
+         if path.suffix in (".c", ".h", ".cpp")]
+MOST_FILES = 38
+
+
+def includes():
+    for path in FILES:
+        for name in re.findall(r'^#include "(.*/.*)"', (SOURCE / path).read_text(), re.M):
+            yield path, Path(name)
+
+
+class Layout(unittest.TestCase):
+    def test_the_manual_lists_every_folder_once(self):
+        self.assertCountEqual(ORDER, {str(path.parent) for path in FILES})
+
+    def test_includes_follow_the_order(self):
+        self.assertEqual([f"{path} includes {header}" for path, header in includes()
+                          if ORDER.index(str(header.parent)) > ORDER.index(str(path.parent))
+                          or (path.parts[0], header.parts[0]) == ("bpf", "analyzers")], [])
+
+    def test_no_folder_is_crowded(self):
+        counts = Counter(str(path.parent) for path in FILES)
+        self.assertEqual({name: count for name, count in counts.items() if count > MOST_FILES}, {})
