@@ -4,14 +4,21 @@
 #include <errno.h>
 #include <sys/stat.h>
 #include <unicode/ucnv.h>
+#include <unicode/ucnv_cb.h>
 #include <unistd.h>
 
+/* A stray byte in UTF-8 is read as Latin-1, as EventHeader's own decoders do. */
 static void substitute(const void *is_valid, UConverterToUnicodeArgs *arguments, const char *units,
                        int32_t length, UConverterCallbackReason reason, UErrorCode *status)
 {
-    if (reason <= UCNV_IRREGULAR)
-        *(bool *)(uintptr_t)is_valid = false;
-    UCNV_TO_U_CALLBACK_SUBSTITUTE(NULL, arguments, units, length, reason, status);
+    if (reason > UCNV_IRREGULAR)
+        return;
+    *(bool *)(uintptr_t)is_valid = false;
+    const bool is_utf8 = ucnv_getType(arguments->converter) == UCNV_UTF8;
+    *status = U_ZERO_ERROR;
+    for (int32_t i = 0; i < (is_utf8 ? length : 1); i++)
+        ucnv_cbToUWriteUChars(arguments, &(UChar){is_utf8 ? (uint8_t)units[i] : 0xFFFD}, 1, 0,
+                              status);
 }
 
 bool encoding_decode(GString *text, const char *encoding, bool obeys_mark)

@@ -70,12 +70,17 @@ long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
         memcpy((void *)b, reading, sizeof reading);
         return event->page->index ? sizeof reading : 0;
     }
+    /* The recorder blocks signals while it opens a counter, and the emulation needs this one. */
+    if (number == SYS_rt_sigprocmask && b) {
+        const uint64_t without_fault = *(const uint64_t *)b & ~(UINT64_C(1) << (SIGSEGV - 1));
+        return __real_syscall(number, a, &without_fault, c, d);
+    }
     return __real_syscall(number, a, b, c, d, e, f);
 }
 
 int __real_pthread_sigmask(int how, const sigset_t *set, sigset_t *previous);
 
-/* The recorder blocks signals while it opens a counter, and the emulation needs this one. */
+/* The same, where the recorder blocks them through libc. */
 int __wrap_pthread_sigmask(int how, const sigset_t *set, sigset_t *previous)
 {
     sigset_t without_fault = *set;

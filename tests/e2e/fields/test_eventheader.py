@@ -57,7 +57,7 @@ def cases(order):
         (p.COUNTED16, None, counted(wide, 2), text),
         (p.COUNTED32, None, counted(wider, 4), text),
         (p.COUNTED8, p.LATIN1, counted("é".encode()), "Ã©"),
-        (p.COUNTED8, None, counted(b"a\xff\xe2\x82\xac\xe2"), "a\ufffd€\ufffd"),
+        (p.COUNTED8, None, counted(b"a\xff\xe2\x82\xac\xe2"), "aÿ€â"),
         (p.COUNTED16, None, counted(pack("3H", 0xD800, 65, 0xD800), 2), "\ufffdA\ufffd"),
         (p.COUNTED8, p.MARKED, counted(b"\xfe\xff\0A\0"), "A\ufffd"),
         (p.COUNTED16, p.XML, counted(b"\xff\xfe\0\0A\0\0\0", 2), "A"),
