@@ -15,15 +15,19 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--failed", action="append", default=[], metavar="STEP",
                         help="a step that failed, to be counted as a failure")
+    parser.add_argument("--skipped", action="append", default=[], metavar="REASON",
+                        help="a step that was skipped, to be counted as a skip")
     parser.add_argument("logs", nargs="*", type=Path)
     arguments = parser.parse_args()
 
     passed = 0
     failures: list[str] = arguments.failed
+    seconds: Counter[str] = Counter()
     causes: list[str] = []
-    skips: Counter[str] = Counter()
+    skips: Counter[str] = Counter(arguments.skipped)
     for log in arguments.logs:
         for program in map(json.loads, log.read_text().splitlines()):
+            seconds[program["name"]] += round(program["duration"])
             known_failures = len(failures)
             for case in RESULT.finditer(program["stdout"]):
                 if case[3] is not None:
@@ -38,6 +42,7 @@ def main() -> int:
             if len(failures) > known_failures:
                 causes.append(f"{log}: {program['name']}\n{program.get('stderr', '')[-1200:]}")
 
+    print("slowest:", ", ".join(f"{name} {time} s" for name, time in seconds.most_common(3)))
     for reason, count in sorted(skips.items()):
         print(f"skipped {count}: {reason}")
     for cause in causes:

@@ -1,4 +1,3 @@
-/* Brings the profile up to date with the side file, for a flush or a close. */
 #include "recorder/store/checkpoint.h"
 
 #include <errno.h>
@@ -9,22 +8,22 @@ enum {
     MOST_ATTEMPTS = 100
 };
 
-struct settling {
+struct checkpoint {
     int profile;
     unsigned char *image;
 };
 
 static int write_bytes(void *context, const unsigned char *bytes, size_t size, uint64_t offset)
 {
-    const struct settling *settling = context;
-    return mmrec_system_write(settling->profile, bytes, size, offset);
+    const struct checkpoint *checkpoint = context;
+    return mmrec_system_write(checkpoint->profile, bytes, size, offset);
 }
 
 static int write_extent(void *context, const struct mmrec_held_extent *extent)
 {
-    const struct settling *settling = context;
-    mmrec_side_copy_extent(extent, settling->image);
-    return write_bytes(context, settling->image, extent->size, extent->offset);
+    const struct checkpoint *checkpoint = context;
+    mmrec_side_copy_extent(extent, checkpoint->image);
+    return write_bytes(context, checkpoint->image, extent->size, extent->offset);
 }
 
 static int add_filled(void *total, const struct mmrec_held_extent *extent)
@@ -42,16 +41,16 @@ static uint64_t measure_events(const struct mmrec_side_view *view)
 
 /* A thread that was ending a scope when the close began may move it from its stack to its buffer
  * between the copies of the two, and then neither has it. Each thread does that only once. */
-static int write_events(struct settling *settling, struct mmrec_trailer *trailer, bool close,
+static int write_events(struct checkpoint *checkpoint, struct mmrec_trailer *trailer, bool close,
                         uint64_t time)
 {
     const struct mmrec_trailer blank = *trailer;
     for (int attempt = 1;; attempt++) {
         uint64_t before = measure_events(trailer->view);
-        int error = mmrec_system_truncate(settling->profile, trailer->offset);
+        int error = mmrec_system_truncate(checkpoint->profile, trailer->offset);
         if (!error)
             error =
-                mmrec_side_visit_extents(trailer->view, MM_STREAM_EVENTS, write_extent, settling);
+                mmrec_side_visit_extents(trailer->view, MM_STREAM_EVENTS, write_extent, checkpoint);
         if (!error && close)
             error = mmrec_trailer_write_events(trailer, time);
         if (error || !close || attempt == MOST_ATTEMPTS || measure_events(trailer->view) == before)
@@ -60,19 +59,19 @@ static int write_events(struct settling *settling, struct mmrec_trailer *trailer
     }
 }
 
-static int settle(const struct mmrec_side_view *view, struct settling *settling, bool close,
-                  uint64_t time)
+static int write_checkpoint(const struct mmrec_side_view *view, struct checkpoint *checkpoint,
+                            bool close, uint64_t time)
 {
     mmrec_frontier frontier = atomic_load(&view->header->frontier);
     struct mmrec_trailer trailer = {
-        .view = view, .sink = {write_bytes, settling}, .offset = mmrec_frontier_file(frontier)};
+        .view = view, .sink = {write_bytes, checkpoint}, .offset = mmrec_frontier_file(frontier)};
     /* Threads may still be adding to their buffers, so whatever names a string is copied before
      * the strings are. */
-    int error = write_events(settling, &trailer, close, time);
+    int error = write_events(checkpoint, &trailer, close, time);
     if (!error)
-        error = mmrec_side_visit_extents(view, MM_STREAM_INDEX, write_extent, settling);
+        error = mmrec_side_visit_extents(view, MM_STREAM_INDEX, write_extent, checkpoint);
     if (!error)
-        error = mmrec_side_visit_extents(view, MM_STREAM_STRINGS, write_extent, settling);
+        error = mmrec_side_visit_extents(view, MM_STREAM_STRINGS, write_extent, checkpoint);
     if (!error && close)
         error = mmrec_trailer_write_metadata(&trailer, frontier, true);
     return error;
@@ -88,12 +87,13 @@ int mmrec_checkpoint(struct mmrec_store *store, bool close, uint64_t time)
     if (error)
         return error;
 
-    struct settling settling = {mmrec_file_get(&store->profile), mmrec_system_map(MMREC_PAGE_SIZE)};
-    if (settling.profile < 0)
-        error = settling.profile;
+    struct checkpoint checkpoint = {mmrec_file_get(&store->profile),
+                                    mmrec_system_map(MMREC_PAGE_SIZE)};
+    if (checkpoint.profile < 0)
+        error = checkpoint.profile;
     else
-        error = settling.image ? settle(&view, &settling, close, time) : -ENOMEM;
-    mmrec_system_unmap(settling.image, MMREC_PAGE_SIZE);
+        error = checkpoint.image ? write_checkpoint(&view, &checkpoint, close, time) : -ENOMEM;
+    mmrec_system_unmap(checkpoint.image, MMREC_PAGE_SIZE);
     mmrec_side_view_finish(&view);
     if (close && !error) {
         store->header->facts |= MMREC_FACT_CLOSED;

@@ -1,4 +1,3 @@
-/* Creates, reopens and removes the recorder's files. */
 #include "recorder/store/file.h"
 
 #include <errno.h>

@@ -1,4 +1,3 @@
-/* Builds the head of a profile and its metadata. */
 #include "recorder/store/head.h"
 
 #include <errno.h>

@@ -1,4 +1,3 @@
-/* Grows the page pool, and passes buffers from the threads that fill them to whoever writes. */
 #include "recorder/store/pool.h"
 
 enum {

@@ -1,4 +1,3 @@
-/* Reads a side file through a mapping, trusting nothing in it. */
 #include "recorder/store/side.h"
 
 #include <errno.h>

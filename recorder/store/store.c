@@ -1,4 +1,3 @@
-/* Creates a profile and its side file, and hands out room in both. */
 #include "recorder/store/store.h"
 
 #include <errno.h>
