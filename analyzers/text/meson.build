@@ -1,6 +1,7 @@
 text_sources = files(
   'change_text.c',
   'escape.c',
+  'json_writer.c',
   'short_name.c',
   'table.c',
   'table_csv.c',
