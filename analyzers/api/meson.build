@@ -1,4 +1,3 @@
 api_sources = files(
   'api.c',
-  'event_callback.c',
 )

@@ -4,7 +4,6 @@
 
 #include <inttypes.h>
 
-#include "analyzers/compare/call_paths.h"
 #include "analyzers/compare/run_text.h"
 #include "analyzers/compare/spreads.h"
 #include "analyzers/compare/stack_union.h"

@@ -3,9 +3,12 @@
 #ifndef ANALYZERS_COMPARE_DOCUMENT_H
 #define ANALYZERS_COMPARE_DOCUMENT_H
 
-#include "analyzers/compare/json_text.h"
+#include <json.h>
+
 #include "decoder/base/error.h"
 #include "decoder/model/model.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
 /* Whether the file, or "-", starts as a JSON object does. It consumes nothing of a pipe. */
 bool document_is_json(const char *path);
@@ -13,6 +16,8 @@ bool document_is_json(const char *path);
 /* The object that the file holds, in UTF-8 or with a byte order mark, gzip too; or NULL. The
  * elements of its lists need json_text_unfold(). */
 json_object *document_load(const char *path, GError **error);
+/* A new reference to what an element of a list stands for. */
+json_object *json_text_unfold(json_object *element);
 
 /* An object in a document, and how a message names it. */
 struct place {

@@ -1,15 +1,12 @@
 compare_sources = files(
   'aggregate.c',
-  'call_paths.c',
   'comparison.c',
   'conditions.c',
   'diff.c',
   'document.c',
-  'json_text.c',
   'run.c',
   'run_reader.c',
   'run_text.c',
-  'saved_summary.c',
   'spreads.c',
   'stack_union.c',
 )

@@ -66,3 +66,20 @@ void run_add_caveats(GString *out, const struct run *run)
     if (caveats->len)
         g_string_append_printf(out, " In %s:%s", name, caveats->str);
 }
+
+enum {
+    PATH_FRAME_LIMIT = 12
+};
+
+void text_add_call_path(GString *out, const struct stacks *stacks, uint32_t node)
+{
+    uint32_t frames[PATH_FRAME_LIMIT];
+    size_t count = 0;
+    for (; node != ROOT_NODE && count < PATH_FRAME_LIMIT; node = stacks_node(stacks, node)->parent)
+        frames[count++] = node;
+    text_add(out, node == ROOT_NODE ? "" : "… > ");
+    while (count-- > 0) {
+        text_add(out, stacks_label(stacks, frames[count]));
+        text_add(out, count ? " > " : "");
+    }
+}

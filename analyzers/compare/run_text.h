@@ -3,6 +3,7 @@
 #define ANALYZERS_COMPARE_RUN_TEXT_H
 
 #include "analyzers/compare/run.h"
+#include "analyzers/costs/stacks.h"
 #include "analyzers/text/table.h"
 
 /* Each row starts with a struct row_look. What the headings call calls become samples if those are
@@ -18,5 +19,8 @@ void run_add_json(GString *out, const struct run *run);
 /* If its figures are not whole, or some are negative, sentences that name the run and say so, after
  * a space. */
 void run_add_caveats(GString *out, const struct run *run);
+
+/* "program > outer > inner". Of a deep stack, only the innermost frames follow an ellipsis. */
+void text_add_call_path(GString *out, const struct stacks *stacks, uint32_t node);
 
 #endif

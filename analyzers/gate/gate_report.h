@@ -14,8 +14,4 @@ gate_format gate_write_json;
 gate_format gate_write_junit;
 gate_format gate_write_bencher;
 
-/* Of the gate's labels or of its totals, with the columns that tell something. */
-struct table gate_lay_out_labels(const struct gate *gate, GArray *findings);
-struct table gate_lay_out_totals(const struct gate *gate, GArray *findings);
-
 #endif

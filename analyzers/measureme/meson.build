@@ -1,7 +1,5 @@
 measureme_sources = files(
-  'artifacts.c',
   'crox.c',
-  'edges.c',
   'mm_aggregate.c',
   'mm_diff.c',
   'mm_summary.c',

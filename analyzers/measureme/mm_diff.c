@@ -1,7 +1,6 @@
 /* The tables and the JSON of `summarize diff`. */
 #include <math.h>
 
-#include "analyzers/measureme/artifacts.h"
 #include "analyzers/measureme/notation.h"
 #include "analyzers/measureme/outputs.h"
 #include "analyzers/measureme/results.h"

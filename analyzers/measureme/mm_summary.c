@@ -1,5 +1,4 @@
 /* The tables and the JSON of `summarize summarize`. */
-#include "analyzers/measureme/artifacts.h"
 #include "analyzers/measureme/notation.h"
 #include "analyzers/measureme/outputs.h"
 #include "analyzers/measureme/results.h"

@@ -3,6 +3,8 @@
 #ifndef ANALYZERS_MEASUREME_NOTATION_H
 #define ANALYZERS_MEASUREME_NOTATION_H
 
+#include <stdint.h>
+
 #include "analyzers/text/writer.h"
 #include "decoder/model/model.h"
 
@@ -28,5 +30,14 @@ struct grid {
 };
 
 void grid_write(const struct grid *grid, struct writer *writer);
+
+struct artifact {
+    const char *label;
+    int64_t size;
+};
+
+void artifacts_write(const GArray *artifacts, const char *heading, struct writer *writer);
+/* The member "artifact_sizes", with each size under `key`. */
+void artifacts_write_json(const GArray *artifacts, const char *key, struct writer *writer);
 
 #endif

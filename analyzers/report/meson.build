@@ -1,7 +1,5 @@
 report_sources = files(
   'activity.c',
   'payload.c',
-  'payload_parts.c',
-  'payload_series.c',
   'report.c',
 )

@@ -3,7 +3,7 @@
 
 #include "analyzers/assets.h"
 #include "analyzers/costs/command_line.h"
-#include "analyzers/report/payload_parts.h"
+#include "analyzers/report/payload.h"
 #include "analyzers/text/escape.h"
 #include "analyzers/text/text.h"
 

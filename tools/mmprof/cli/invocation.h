@@ -4,7 +4,7 @@
 
 #include "analyzers/export/exports.h"
 #include "decoder/input/paths.h"
-#include "tools/mmprof/cli/option_values.h"
+#include "tools/mmprof/cli/arguments.h"
 #include "tools/mmprof/cli/output_file.h"
 
 #define INPUT_HELP                                                                         \

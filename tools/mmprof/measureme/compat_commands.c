@@ -1,8 +1,303 @@
-/* Finds the command of measureme that the program's name and first word stand for, and runs it. */
+/* Each command is a verb whose name is COMPAT_PREFIX and the words that start it. None has the
+ * options that mmprof's own verbs have in common. */
 #include "tools/mmprof/measureme/compat_commands.h"
 
+#include "analyzers/flamegraph/flamegraph.h"
+#include "analyzers/measureme/outputs.h"
+#include "analyzers/measureme/results.h"
+#include "decoder/model/source.h"
+#include "recorder/format/format.h"
 #include "tools/mmprof/cli/arguments.h"
-#include "tools/mmprof/measureme/compat_command.h"
+#include "tools/mmprof/cli/invocation.h"
+
+#define FRONT_WORD "measureme"
+#define FRONT_PREFIX FRONT_WORD " "
+
+typedef bool compat_command_output(struct inputs *inputs, struct writer *writer, GError **error);
+
+/* Fails unless there are from `least` to `most` operands. `options` may be NULL. */
+static bool compat_command_parse(struct command *command, const GOptionEntry *options,
+                                 unsigned least, unsigned most, GError **error)
+{
+    const struct verb *verb = command->verb;
+    const char *name = verb->name + strlen(FRONT_PREFIX);
+    const struct help help = {name, verb->operands, verb->purpose, verb->examples};
+    if (!words_parse(&command->words, (const GOptionEntry *const[]){options, NULL}, &help, error))
+        return false;
+    unsigned count = g_strv_length(command->words) - 1;
+    if (count < least || count > most)
+        return FAIL_USAGE(error, "%s takes %s, but got %u %s", name, verb->operands, count,
+                          count == 1 ? "file" : "files");
+    return true;
+}
+
+/* Adds the operands to the inputs, and opens the output, or standard output for NULL. */
+static bool compat_command_open(struct command *command, const char *output_path, GError **error)
+{
+    return command_add_inputs(command, error) &&
+           output_open(&command->output, output_path, &command->inputs, error);
+}
+
+/* Opens, and writes an output that has no options. */
+static bool compat_command_write(struct command *command, compat_command_output *write,
+                                 const char *output_path, GError **error)
+{
+    return compat_command_open(command, output_path, error) &&
+           write(&command->inputs, &command->output.writer, error);
+}
+
+/* For outputs whose schema knows only time. */
+static void compat_command_warn_of_unit(struct command *command, const struct unit *unit)
+{
+    if (!unit_is_time(unit))
+        inputs_warn(&command->inputs, "this format knows only time, so it gives %s as nanoseconds",
+                    unit->name);
+}
+
+/* The name of a file beside an input, to be freed: `suffix` replaces a profile's extension. NULL
+ * for standard input. */
+static char *compat_command_name_beside(const char *input, const char *suffix)
+{
+    static const char *const endings[] = {".gz", MM_EXTENSION};
+    if (strcmp(input, STANDARD_INPUT_PATH) == 0)
+        return NULL;
+    GString *name = g_string_new(input);
+    while (name->len > 1 && name->str[name->len - 1] == '/')
+        g_string_truncate(name, name->len - 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
+        if (g_str_has_suffix(name->str, endings[i]))
+            g_string_truncate(name, name->len - strlen(endings[i]));
+    return g_string_free(g_string_append(name, suffix), false);
+}
+
+static bool write_summary(struct command *command, bool is_json, double percent, GError **error)
+{
+    struct run run;
+    run_init(&run, command->words[1]);
+    bool is_read = results_add_up(&run, &command->inputs, error);
+    if (is_read && is_json) {
+        measureme_write_summary_json(&run, &command->output.writer);
+        compat_command_warn_of_unit(command, &run.data_quality.unit);
+    } else if (is_read) {
+        measureme_write_summary(&run, percent, &command->output.writer);
+    }
+    run_finish(&run);
+    return is_read;
+}
+
+static bool run_summarize(struct command *command, GError **error)
+{
+    gboolean is_json = false;
+    double percent = 0;
+    const GOptionEntry entries[] = {
+        {"json", 0, 0, G_OPTION_ARG_NONE, &is_json,
+         "Write FILE with the extension .json instead of tables", NULL},
+        {"percent-above", 'p', 0, G_OPTION_ARG_DOUBLE, &percent,
+         "Only table rows whose self time is at least N% of the total", "N"},
+        {0},
+    };
+    if (!compat_command_parse(command, entries, 1, 1, error))
+        return false;
+    if (!(percent >= 0 && percent <= 100)) /* Not a usage error: measureme exits with 1. */
+        return FAIL(error, EINVAL, "--percent-above takes a number from 0 to 100, not %g", percent);
+    g_autofree char *path = is_json ? compat_command_name_beside(command->words[1], ".json") : NULL;
+    return compat_command_open(command, path, error) &&
+           write_summary(command, is_json, percent, error);
+}
+
+static const struct verb summarize_compat_command = {
+    .name = FRONT_PREFIX "summarize summarize",
+    .purpose = "Show the time of each label",
+    .examples = "  summarize summarize -p 1 regex-1234.mm_profdata\n",
+    .operands = "FILE",
+    .run = run_summarize,
+};
+
+/* Where the second run is itself a JSON file, the diff must not take its name. */
+static char *name_output(const struct run *after)
+{
+    g_autofree char *path = compat_command_name_beside(after->name, "");
+    if (!path)
+        return NULL;
+    if (g_str_has_suffix(path, ".json"))
+        path[strlen(path) - strlen(".json")] = '\0';
+    return g_strconcat(path, after->is_saved ? ".diff.json" : ".json", NULL);
+}
+
+static bool write_diff(struct command *command, const struct comparison *comparison, bool is_json,
+                       char *const *excluded, GError **error)
+{
+    g_autofree char *path = is_json ? name_output(comparison->after) : NULL;
+    /* Opening makes both runs inputs of the command, which are never written to. */
+    if (!compat_command_open(command, path, error))
+        return false;
+    if (is_json) {
+        measureme_write_diff_json(comparison, &command->output.writer);
+        compat_command_warn_of_unit(command, &comparison->after->data_quality.unit);
+    } else {
+        measureme_write_diff(comparison, excluded, &command->output.writer);
+    }
+    return true;
+}
+
+static bool run_diff(struct command *command, GError **error)
+{
+    gboolean is_json = false;
+    g_auto(GStrv) excluded = NULL;
+    const GOptionEntry entries[] = {
+        {"json", 0, 0, G_OPTION_ARG_NONE, &is_json,
+         "Write CHANGE with the extension .json instead of tables", NULL},
+        {"exclude", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &excluded,
+         "Leave out table rows whose label holds TEXT; repeats", "TEXT"},
+        {0},
+    };
+    if (!compat_command_parse(command, entries, 2, 2, error))
+        return false;
+    struct run runs[2];
+    run_init(&runs[0], command->words[1]);
+    run_init(&runs[1], command->words[2]);
+    bool is_done = results_read_pair(&runs[0], &runs[1], error);
+    if (is_done) {
+        struct comparison comparison;
+        is_done = comparison_init(&comparison, &runs[0], &runs[1], PAIR_MERGED, error) &&
+                  write_diff(command, &comparison, is_json, excluded, error);
+        comparison_finish(&comparison);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(runs); i++) {
+        command_take_warnings(command, runs[i].warnings);
+        run_finish(&runs[i]);
+    }
+    return is_done;
+}
+
+static const struct verb diff_compat_command = {
+    .name = FRONT_PREFIX "summarize diff",
+    .purpose = "Show what changed between two profiles or saved JSON summaries",
+    .examples = "  summarize diff --exclude LLVM before.mm_profdata after.mm_profdata\n",
+    .operands = "BASE CHANGE",
+    .run = run_diff,
+};
+
+static bool run_aggregate(struct command *command, GError **error)
+{
+    return compat_command_parse(command, NULL, 1, UINT_MAX, error) &&
+           compat_command_write(command, measureme_write_aggregate, NULL, error);
+}
+
+static const struct verb aggregate_compat_command = {
+    .name = FRONT_PREFIX "summarize aggregate",
+    .purpose = "Show the extreme durations and variances of runs with the same events",
+    .examples = "  summarize aggregate run1.mm_profdata run2.mm_profdata run3.mm_profdata\n",
+    .operands = "FILE...",
+    .run = run_aggregate,
+};
+
+static bool run_crox(struct command *command, GError **error)
+{
+    g_autofree char *folder = NULL;
+    g_autofree char *minimum = NULL;
+    gboolean collapses = false;
+    const GOptionEntry entries[] = {
+        {"dir", 0, 0, G_OPTION_ARG_FILENAME, &folder, "Also read every profile in DIR", "DIR"},
+        {"collapse-threads", 0, 0, G_OPTION_ARG_NONE, &collapses,
+         "Put threads whose lifetimes do not overlap on one track", NULL},
+        {"minimum-duration", 0, 0, G_OPTION_ARG_FILENAME, &minimum,
+         "Leave out intervals shorter than this", "MICROSECONDS"},
+        {0},
+    };
+    struct crox_options options = {0};
+    if (!compat_command_parse(command, entries, 0, UINT_MAX, error) ||
+        !option_parse_number("--minimum-duration", minimum, 0, &options.minimum_microseconds,
+                             error))
+        return false;
+    if (!folder && !command->words[1])
+        return FAIL_USAGE(error, "crox needs a FILE or --dir");
+    options.collapses_threads = collapses;
+    if ((folder && !inputs_add(&command->inputs, folder, error)) ||
+        !compat_command_open(command, "chrome_profiler.json", error) ||
+        !measureme_write_trace(&command->inputs, &options, &command->output.writer, error))
+        return false;
+    compat_command_warn_of_unit(command, &command->inputs.data_quality.unit);
+    return true;
+}
+
+static const struct verb crox_compat_command = {
+    .name = FRONT_PREFIX "crox",
+    .purpose = "Write a trace for Perfetto and Chrome to chrome_profiler.json",
+    .examples = "  crox regex-1234.mm_profdata\n"
+                "  crox --dir profiles --collapse-threads --minimum-duration 100\n",
+    .operands = "[FILE]...",
+    .run = run_crox,
+};
+
+static bool run_flamegraph(struct command *command, GError **error)
+{
+    return compat_command_parse(command, NULL, 1, 1, error) &&
+           compat_command_write(command, export_flamegraph_with_root, "rustc.svg", error);
+}
+
+static const struct verb flamegraph_compat_command = {
+    .name = FRONT_PREFIX "flamegraph",
+    .purpose = "Draw a flame graph in rustc.svg",
+    .examples = "  flamegraph regex-1234.mm_profdata\n",
+    .operands = "FILE",
+    .run = run_flamegraph,
+};
+
+static bool run_stack_collapse(struct command *command, GError **error)
+{
+    return compat_command_parse(command, NULL, 1, 1, error) &&
+           compat_command_write(command, measureme_write_stacks, "out.stacks_folded", error);
+}
+
+static const struct verb stack_collapse_compat_command = {
+    .name = FRONT_PREFIX "stack_collapse",
+    .purpose = "Write folded stacks to out.stacks_folded",
+    .examples = "  stack_collapse regex-1234.mm_profdata && flamegraph.pl out.stacks_folded\n",
+    .operands = "FILE",
+    .run = run_stack_collapse,
+};
+
+static bool run_mmview(struct command *command, GError **error)
+{
+    g_autofree char *thread = NULL;
+    const GOptionEntry entries[] = {
+        {"thread-id", 't', 0, G_OPTION_ARG_FILENAME, &thread, "Only the thread with this id", "N"},
+        {0},
+    };
+    uint64_t id = 0;
+    return compat_command_parse(command, entries, 1, 1, error) &&
+           option_parse_number("--thread-id", thread, 0, &id, error) &&
+           compat_command_open(command, NULL, error) &&
+           measureme_write_events(&command->inputs, thread ? &id : NULL, &command->output.writer,
+                                  error);
+}
+
+static const struct verb mmview_compat_command = {
+    .name = FRONT_PREFIX "mmview",
+    .purpose = "Print every event",
+    .examples = "  mmview --thread-id 3 regex-1234.mm_profdata | less\n",
+    .operands = "FILE",
+    .run = run_mmview,
+};
+
+static bool run_truncate(struct command *command, GError **error)
+{
+    if (!compat_command_parse(command, NULL, 1, 1, error))
+        return false;
+    g_autofree char *path =
+        compat_command_name_beside(command->words[1], ".truncated" MM_EXTENSION);
+    command->output.is_private = true;
+    return compat_command_write(command, measureme_write_truncated, path, error);
+}
+
+static const struct verb truncate_compat_command = {
+    .name = FRONT_PREFIX "mmedit truncate",
+    .purpose = "Copy FILE to FILE.truncated.mm_profdata with only its first page of events",
+    .examples = "  mmedit truncate regex-1234.mm_profdata\n",
+    .operands = "FILE",
+    .run = run_truncate,
+};
 
 static const struct compat_command {
     const char *program;

@@ -1,14 +1,5 @@
 compat_command_sources = files(
-  'aggregate.c',
-  'compat_command.c',
   'compat_commands.c',
-  'crox.c',
-  'diff.c',
-  'flamegraph.c',
-  'mmedit.c',
-  'mmview.c',
-  'stack_collapse.c',
-  'summarize.c',
 )
 
 # The links are relative wherever both folders are below the prefix, so an installation can move.
