@@ -1,4 +1,5 @@
 base_sources = files(
+  'edit_distance.c',
   'encoding.c',
   'error.c',
   'lines.c',

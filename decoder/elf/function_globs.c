@@ -1,11 +1,11 @@
 /* Matches globs against every spelling of a function, and finds near misses for those that fail. */
 #include "decoder/elf/function_globs.h"
 
+#include "decoder/base/edit_distance.h"
 #include "decoder/demangle/demangle.h"
 
 enum {
-    MOST_SUGGESTIONS = 3,
-    LONGEST_COMPARED = 64
+    MOST_SUGGESTIONS = 3
 };
 
 struct glob {
@@ -134,27 +134,6 @@ const char *selection_match_symbol(struct selection *selection, const char *symb
                                                            : NULL;
 }
 
-/* The fewest edits that make word a part of name, whatever their case. Two swapped letters are
- * one edit. Three columns of the usual table are kept, in rotation. */
-static size_t count_edits(const char *word, size_t length, const char *name)
-{
-    size_t columns[3][LONGEST_COMPARED + 1] = {{0}}, fewest = length;
-    for (size_t i = 0; i <= length; i++)
-        columns[0][i] = i;
-    for (size_t j = 1; name[j - 1]; j++) {
-        size_t *now = columns[j % 3], *last = columns[(j + 2) % 3], *older = columns[(j + 1) % 3];
-        char letter = g_ascii_tolower(name[j - 1]);
-        for (size_t i = 1; i <= length; i++) {
-            size_t gap = MIN(now[i - 1], last[i]) + 1;
-            now[i] = MIN(gap, last[i - 1] + (word[i - 1] != letter));
-            if (i > 1 && j > 1 && word[i - 2] == letter && word[i - 1] == name[j - 2])
-                now[i] = MIN(now[i], older[i - 2] + 1);
-        }
-        fewest = MIN(fewest, now[length]);
-    }
-    return fewest;
-}
-
 struct suggestion {
     const char *name;
     size_t edits;
@@ -179,11 +158,11 @@ static GArray *find_near_misses(const struct selection *selection, const char *g
     for (char **run = runs; *run; run++)
         if (strlen(*run) > strlen(word) && !strchr(*run, ')'))
             word = *run;
-    size_t length = MIN(strlen(word), (size_t)LONGEST_COMPARED);
+    size_t length = MIN(strlen(word), (size_t)EDIT_DISTANCE_LONGEST_WORD);
     GArray *misses = g_array_new(FALSE, FALSE, sizeof(struct suggestion));
     for (guint i = 0; length && i < selection->seen->len; i++) {
         const char *name = selection->seen->pdata[i];
-        struct suggestion miss = {name, count_edits(word, length, name)};
+        struct suggestion miss = {name, edit_distance(word, name, EDIT_TO_PART_OF_NAME)};
         if (miss.edits <= length / 4)
             g_array_append_val(misses, miss);
     }
