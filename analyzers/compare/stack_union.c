@@ -1,45 +1,32 @@
-/* The stacks of several runs in one tree. */
 #include "analyzers/compare/stack_union.h"
-
-#include "decoder/base/hash.h"
 
 enum {
     FIRST_PROGRAM = ROOT_NODE + 1
 };
 
-/* g_int64_hash() would look at the labels alone, or fold them onto the parents. */
-static guint hash_key(const void *key)
-{
-    return (guint)hash_to_bits(*(const uint64_t *)key, 32);
-}
-
 void stack_union_init(struct stack_union *all)
 {
     *all = (struct stack_union){
         .stacks = {.nodes = g_array_new(false, true, sizeof(struct node)), .labels = &all->labels},
-        .numbers = g_hash_table_new_full(hash_key, g_int64_equal, g_free, NULL),
     };
     g_array_set_size(all->stacks.nodes, 1);
+    stack_table_init(&all->table);
     names_init(&all->labels);
 }
 
 void stack_union_finish(struct stack_union *all)
 {
     g_array_unref(all->stacks.nodes);
-    g_hash_table_unref(all->numbers);
+    stack_table_finish(&all->table);
     names_finish(&all->labels);
 }
 
 static uint32_t find_or_add(struct stack_union *all, uint32_t parent, const char *text)
 {
     struct node node = {.label = names_intern(&all->labels, text), .parent = parent};
-    const uint64_t key = (uint64_t)parent << 32 | node.label;
-    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(all->numbers, &key));
-    if (number == NO_NODE) {
-        number = all->stacks.nodes->len;
+    const uint32_t number = stack_table_intern(&all->table, parent, node.label);
+    if (number == all->stacks.nodes->len)
         g_array_append_val(all->stacks.nodes, node);
-        g_hash_table_insert(all->numbers, g_memdup2(&key, sizeof key), GUINT_TO_POINTER(number));
-    }
     return number;
 }
 

@@ -3,12 +3,13 @@
 #define ANALYZERS_COMPARE_STACK_UNION_H
 
 #include "analyzers/costs/stacks.h"
+#include "decoder/model/stack_table.h"
 
 /* It must not move in memory. */
 struct stack_union {
     struct stacks stacks; /* whose nodes have only labels and parents */
     struct names labels;
-    GHashTable *numbers; /* from a parent and a label to a node */
+    struct stack_table table; /* numbers the nodes; its frames are their labels */
 };
 
 void stack_union_init(struct stack_union *all);

@@ -1,20 +1,4 @@
-/* Grows a tree of stacks. */
 #include "analyzers/costs/stack_builder.h"
-
-enum {
-    FIRST_SLOT_BITS = 12
-};
-
-static void resize_slots(struct stack_builder *builder, unsigned bits)
-{
-    g_free(builder->slots);
-    builder->slots = g_new0(uint32_t, (size_t)1 << bits);
-    builder->slot_bits = bits;
-    for (uint32_t number = ROOT_NODE + 1; number < builder->stacks->nodes->len; number++) {
-        const struct node *node = stacks_node(builder->stacks, number);
-        *stack_builder_slot(builder, node->parent, node->label) = number;
-    }
-}
 
 void stack_builder_init(struct stack_builder *builder, struct stacks *stacks,
                         const struct names *labels)
@@ -24,7 +8,7 @@ void stack_builder_init(struct stack_builder *builder, struct stacks *stacks,
     g_array_set_size(stacks->nodes, 1);
     *builder =
         (struct stack_builder){stacks, .unplaced = g_array_new(false, false, sizeof(uint32_t))};
-    resize_slots(builder, FIRST_SLOT_BITS);
+    stack_table_init(&builder->table);
 }
 
 void stack_builder_name_frames(struct stack_builder *builder, frame_namer *name_frame,
@@ -46,23 +30,19 @@ void stack_builder_finish(struct stack_builder *builder)
             node->samples += node->count;
         parent->samples += node->samples;
     }
-    g_free(builder->slots);
+    stack_table_finish(&builder->table);
     pair_map_clear(&builder->sampled);
     g_array_unref(builder->unplaced);
     g_clear_pointer(&builder->frame_names, g_hash_table_destroy);
 }
 
-uint32_t stack_builder_fill_slot(struct stack_builder *builder, uint32_t *slot, uint32_t parent,
-                                 uint32_t label)
+uint32_t stack_builder_add_node(struct stack_builder *builder, uint32_t parent, uint32_t label)
 {
     struct stacks *stacks = builder->stacks;
-    uint32_t number = stacks->nodes->len;
+    uint32_t number = stack_table_add(&builder->table, parent, label);
     struct node node = {label, parent, .next_sibling = stacks_node(stacks, parent)->first_child};
     g_array_append_val(stacks->nodes, node);
     stacks_node(stacks, parent)->first_child = number;
-    *slot = number;
-    if (number >> (builder->slot_bits - 2))
-        resize_slots(builder, builder->slot_bits + 1);
     return number;
 }
 

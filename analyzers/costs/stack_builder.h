@@ -3,23 +3,20 @@
 #define ANALYZERS_COSTS_STACK_BUILDER_H
 
 #include "analyzers/costs/stacks.h"
-#include "decoder/base/hash.h"
 #include "decoder/base/pair_map.h"
+#include "decoder/model/stack_table.h"
 
 #define FRAME_WITHOUT_NODE UINT32_MAX
 
 /* Gives the number that a frame's node has in place of a label, or FRAME_WITHOUT_NODE. */
 typedef uint32_t frame_namer(void *context, const struct stack_entry *entry);
 
-/* Finding a node by its parent and label happens for every interval, hence this open-addressed
- * table of node numbers. It is at most a quarter full. */
 struct stack_builder {
     struct stacks *stacks;
-    uint32_t *slots;
-    unsigned slot_bits;
-    struct pair_map sampled; /* from a base and one of a profile's stacks to their node */
-    GArray *unplaced;        /* scratch: the inner entries of such a stack */
-    frame_namer *name_frame; /* NULL merges frames by label */
+    struct stack_table table; /* numbers the nodes; its frames are their labels */
+    struct pair_map sampled;  /* from a base and one of a profile's stacks to their node */
+    GArray *unplaced;         /* scratch: the inner entries of such a stack */
+    frame_namer *name_frame;  /* NULL merges frames by label */
     void *namer_context;
     GHashTable *frame_names; /* from a location to the answer for each frame, plus 1; or 0 */
 };
@@ -43,29 +40,14 @@ void stack_builder_add_sample(struct stack_builder *builder, uint32_t base,
 void stack_builder_end_profile(struct stack_builder *builder);
 
 /* The rare half of stack_builder_find(). */
-uint32_t stack_builder_fill_slot(struct stack_builder *builder, uint32_t *slot, uint32_t parent,
-                                 uint32_t label);
-
-static inline uint32_t *stack_builder_slot(const struct stack_builder *builder, uint32_t parent,
-                                           uint32_t label)
-{
-    const size_t mask = ((size_t)1 << builder->slot_bits) - 1;
-    size_t at = hash_to_bits((uint64_t)parent << 32 | label, builder->slot_bits);
-    for (; builder->slots[at] != NO_NODE; at = (at + 1) & mask) {
-        const struct node *node = stacks_node(builder->stacks, builder->slots[at]);
-        if (node->parent == parent && node->label == label)
-            break;
-    }
-    return &builder->slots[at];
-}
+uint32_t stack_builder_add_node(struct stack_builder *builder, uint32_t parent, uint32_t label);
 
 /* The child of `parent` with this label, which is added if it is new. */
 static inline uint32_t stack_builder_find(struct stack_builder *builder, uint32_t parent,
                                           uint32_t label)
 {
-    uint32_t *slot = stack_builder_slot(builder, parent, label);
-    return G_LIKELY(*slot != NO_NODE) ? *slot
-                                      : stack_builder_fill_slot(builder, slot, parent, label);
+    const uint32_t number = stack_table_find(&builder->table, parent, label);
+    return G_LIKELY(number != NO_STACK) ? number : stack_builder_add_node(builder, parent, label);
 }
 
 #endif

@@ -7,4 +7,5 @@ model_sources = files(
   'rustc.c',
   'sample_tally.c',
   'source.c',
+  'stack_table.c',
 )

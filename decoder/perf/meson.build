@@ -13,5 +13,4 @@ perf_sources = files(
   'record_listing.c',
   'sample_events.c',
   'sample_stacks.c',
-  'stack_tree.c',
 )

@@ -176,7 +176,7 @@ static void drop_idle_threads(struct perf_process *process)
 void perf_arrange(struct perf_contents *contents, struct perf_process *process, uint32_t *next_id)
 {
     g_clear_pointer(&process->thread_numbers, g_hash_table_destroy);
-    perf_stack_tree_seal(&process->stacks);
+    stack_table_seal(&process->stacks);
     g_autoptr(GArray) intervals = g_array_new(false, false, sizeof(struct perf_item));
     const bool is_in_order = take_intervals(process, intervals);
     g_array_sort(intervals, compare_starts);

@@ -17,6 +17,7 @@ struct perf_process *perf_process_create(uint32_t pid)
         .moments = g_array_new(false, false, sizeof(struct perf_item)),
         .thread_numbers = g_hash_table_new(NULL, NULL),
     };
+    stack_table_init(&process->stacks);
     return process;
 }
 
@@ -27,7 +28,7 @@ void perf_process_destroy(void *opaque)
         return;
     g_array_unref(process->threads);
     g_array_unref(process->moments);
-    perf_stack_tree_finish(&process->stacks);
+    stack_table_finish(&process->stacks);
     g_clear_pointer(&process->thread_numbers, g_hash_table_destroy);
     g_free(process);
 }

@@ -3,8 +3,8 @@
 #ifndef DECODER_PERF_PROCESSES_H
 #define DECODER_PERF_PROCESSES_H
 
+#include "decoder/model/stack_table.h"
 #include "decoder/perf/file/record.h"
-#include "decoder/perf/stack_tree.h"
 
 /* Made-up ids, above all those that Linux gives. */
 enum {
@@ -47,7 +47,7 @@ struct perf_process {
     uint64_t start, end; /* the first and last times that concern it */
     GArray *threads;     /* of struct thread */
     GArray *moments;
-    struct perf_stack_tree stacks;
+    struct stack_table stacks;
     int64_t resident[RSS_MEMBER_COUNT];
     GHashTable *thread_numbers; /* by id, while it is loaded */
 };

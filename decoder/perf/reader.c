@@ -109,22 +109,22 @@ static uint32_t entry_of(const struct reader *reader, uint32_t node)
 /* Not when the profile opens, since a survey of the inputs reads no event. */
 static void publish_stacks(struct reader *reader)
 {
-    const struct perf_stack_tree *tree = &reader->process->stacks;
+    const struct stack_table *table = &reader->process->stacks;
     if (reader->entries->len)
         return;
-    g_array_set_size(reader->entries, tree->last + 1);
+    g_array_set_size(reader->entries, table->last + 1);
     g_autoptr(GArray) labels = g_array_new(false, false, sizeof(uint32_t));
-    for (uint32_t stack = NO_STACK + 1; stack <= tree->last; stack++) {
-        const struct perf_stack_node *node = &tree->nodes[stack];
-        const struct perf_frame *frame = reader->contents->frames->pdata[node->frame];
+    for (uint32_t stack = NO_STACK + 1; stack <= table->last; stack++) {
+        const struct perf_frame *frame =
+            reader->contents->frames->pdata[stack_table_frame(table, stack)];
         const uint32_t count = frame->location.frame_count;
         g_array_set_size(labels, count);
         /* A hidden frame gets no label. */
         for (uint32_t i = reader->profile->choice.hides_inlined ? count - 1 : 0; i < count; i++)
             g_array_index(labels, uint32_t, i) = find_label(reader, frame->names[i]);
-        g_array_index(reader->entries, uint32_t, stack) =
-            profile_push_location(reader->profile, entry_of(reader, node->caller), &frame->location,
-                                  (const void *)labels->data);
+        g_array_index(reader->entries, uint32_t, stack) = profile_push_location(
+            reader->profile, entry_of(reader, stack_table_parent(table, stack)), &frame->location,
+            (const void *)labels->data);
     }
 }
 

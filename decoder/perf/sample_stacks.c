@@ -137,12 +137,13 @@ void perf_stacks_push_name(struct perf_stacks *stacks, uint32_t name)
 
 uint32_t perf_stacks_store(struct perf_stacks *stacks, struct perf_process *process)
 {
-    struct perf_stack_tree *tree = &process->stacks;
-    const uint32_t last = tree->last;
-    const uint32_t stack = perf_stack_tree_add(tree, (const uint32_t *)(void *)stacks->frames->data,
-                                               stacks->frames->len);
-    for (uint32_t node = last + 1; node <= tree->last; node++) {
-        const struct perf_frame *frame = stacks->contents->frames->pdata[tree->nodes[node].frame];
+    struct stack_table *table = &process->stacks;
+    const uint32_t last = table->last;
+    const uint32_t stack = stack_table_intern_frames(
+        table, (const uint32_t *)(void *)stacks->frames->data, stacks->frames->len);
+    for (uint32_t node = last + 1; node <= table->last; node++) {
+        const struct perf_frame *frame =
+            stacks->contents->frames->pdata[stack_table_frame(table, node)];
         stacks->entry_count += frame->location.frame_count;
     }
     return stack;
@@ -168,12 +169,15 @@ void perf_stacks_await(struct perf_stacks *stacks, struct perf_task task, unsign
 static void settle(struct perf_stacks *stacks, const struct debt *debt)
 {
     struct perf_item *moment = perf_process_moment(debt->process, debt->moment);
-    const struct perf_stack_node *nodes = debt->process->stacks.nodes;
+    const struct stack_table *table = &debt->process->stacks;
     if (moment->stack == NO_STACK)
         return;
     g_array_set_size(stacks->frames, 0);
-    for (uint32_t stack = moment->stack; stack != NO_STACK; stack = nodes[stack].caller)
-        g_array_append_val(stacks->frames, nodes[stack].frame);
+    for (uint32_t stack = moment->stack; stack != NO_STACK;
+         stack = stack_table_parent(table, stack)) {
+        const uint32_t frame = stack_table_frame(table, stack);
+        g_array_append_val(stacks->frames, frame);
+    }
     g_array_set_size(stacks->frames, stacks->frames->len - debt->has_stand_in);
     append_links(stacks);
     elide(stacks);

@@ -7,6 +7,7 @@ unit_tests = [
   ['options', 'recorder', recorder_core_dep],
 
   ['mmprof_api', 'reader', [mmprof_dep, recorder_core_dep, glib]],
+  ['stack_table', 'reader', analyzers_dep],
   ['text', 'reader', analyzers_dep],
 ]
 

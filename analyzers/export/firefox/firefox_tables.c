@@ -32,7 +32,7 @@ void tables_init(struct tables *tables, const struct catalog *catalog)
     tables->definitions = g_array_new(false, true, sizeof(struct definition));
     tables->functions.keys = g_array_new(false, false, sizeof(struct pair));
     tables->frames.keys = g_array_new(false, false, sizeof(struct pair));
-    tables->stacks.keys = g_array_new(false, false, sizeof(struct pair));
+    stack_table_init(&tables->stacks);
     tables->category_kinds = g_array_new(false, false, sizeof(uint32_t));
     tables->string_of_label = g_array_new(false, true, sizeof(uint32_t));
     tables->function_of_label = g_array_new(false, true, sizeof(uint32_t));
@@ -57,7 +57,7 @@ void tables_finish(struct tables *tables)
     g_array_unref(tables->definitions);
     finish_pairs(&tables->functions);
     finish_pairs(&tables->frames);
-    finish_pairs(&tables->stacks);
+    stack_table_finish(&tables->stacks);
     g_array_unref(tables->category_kinds);
     g_array_unref(tables->string_of_label);
     g_array_unref(tables->function_of_label);
@@ -99,7 +99,8 @@ uint32_t tables_category_of_kind(struct tables *tables, uint32_t kind)
 static inline uint32_t find_stack(struct tables *tables, uint32_t caller, uint32_t function,
                                   uint32_t site)
 {
-    return intern_pair(&tables->stacks, caller, intern_pair(&tables->frames, function, site)) + 1;
+    return stack_table_intern(&tables->stacks, caller,
+                              intern_pair(&tables->frames, function, site));
 }
 
 uint32_t tables_stack_of_scope(struct tables *tables, uint32_t caller, const struct event *event)

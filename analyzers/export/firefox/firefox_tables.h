@@ -11,7 +11,7 @@
 
 #include "analyzers/text/writer.h"
 #include "decoder/base/pair_map.h"
-#include "decoder/model/model.h"
+#include "decoder/model/stack_table.h"
 
 /* The categories of kinds follow these. */
 enum {
@@ -62,7 +62,7 @@ struct tables {
     GArray *sites;            /* of struct site: where in its function a sampled frame is */
     GHashTable *site_numbers; /* from the bytes of a site, plus 1 */
     GArray *definitions;      /* of struct definition, by function */
-    struct pairs stacks;      /* a caller and a frame */
+    struct stack_table stacks;
     GArray *category_kinds;
     /* What has been looked up, plus 1; or 0. */
     GArray *string_of_label;

@@ -29,12 +29,12 @@ static int64_t null_if_zero(uint32_t number, int64_t offset)
 
 static int64_t stack_prefix(const struct tables *tables, uint32_t row)
 {
-    return null_if_zero(pairs_at(&tables->stacks, row).first, -1);
+    return null_if_zero(stack_table_parent(&tables->stacks, row + 1), -1);
 }
 
 static int64_t stack_frame(const struct tables *tables, uint32_t row)
 {
-    return pairs_at(&tables->stacks, row).second;
+    return stack_table_frame(&tables->stacks, row + 1);
 }
 
 static int64_t frame_function(const struct tables *tables, uint32_t row)
@@ -93,14 +93,14 @@ static int64_t function_line(const struct tables *tables, uint32_t row)
     return null_if_zero(definition_of(tables, row).line, 0);
 }
 
-/* Begins a table with a row for each pair. `columns` end with one that has no key. */
-static void begin_pairs(const struct tables *tables, struct writer *writer, const char *key,
-                        const struct pairs *pairs, const struct number_column *columns)
+/* Begins a table of `length` rows. `columns` end with one that has no key. */
+static void begin_number_table(const struct tables *tables, struct writer *writer, const char *key,
+                               uint32_t length, const struct number_column *columns)
 {
-    begin_table(writer, key, pairs->keys->len);
+    begin_table(writer, key, length);
     for (; columns->key; columns++) {
         begin_column(writer, columns->key);
-        for (uint32_t row = 0; row < pairs->keys->len; row++) {
+        for (uint32_t row = 0; row < length; row++) {
             const int64_t number = columns->cell(tables, row);
             if (number == NULL_CELL)
                 text_add(begin_cell(writer, row), "null");
@@ -207,13 +207,13 @@ void tables_write(struct tables *tables, struct writer *writer)
                                                             {"lineNumber", function_line},
                                                             {0}};
     text_add(writer->text, ",\n\"shared\":{");
-    begin_pairs(tables, writer, "stackTable", &tables->stacks, stack_columns);
+    begin_number_table(tables, writer, "stackTable", tables->stacks.last, stack_columns);
     text_add(writer->text, "},\n");
-    begin_pairs(tables, writer, "frameTable", &tables->frames, frame_columns);
+    begin_number_table(tables, writer, "frameTable", tables->frames.keys->len, frame_columns);
     end_table(writer, tables->frames.keys->len,
               (const char *const[]){"subcategory", "0", "nativeSymbol", "null", "innerWindowID",
                                     "null", "column", "null", NULL});
-    begin_pairs(tables, writer, "funcTable", &tables->functions, function_columns);
+    begin_number_table(tables, writer, "funcTable", tables->functions.keys->len, function_columns);
     end_table(writer, tables->functions.keys->len,
               (const char *const[]){"isJS", "false", "relevantForJS", "false", "columnNumber",
                                     "null", NULL});
