@@ -1,80 +1,105 @@
+subdir('analyzers/costs')
+subdir('analyzers/export')
+subdir('analyzers/gate')
+subdir('decoder/perf')
+subdir('decoder/symbols')
+subdir('mmprof/limits')
 subdir('programs')
+subdir('record/exact')
 
-# The test_NAME.py files of each suite.
+# The test_NAME.py files of each folder. A test is in the suite of its top folder. It is called NAME
+# there, and SUBFOLDER.NAME below.
 e2e_tests = {
+  'analyzers': [
+    'annotate', 'callgraph', 'escaping', 'flamegraph', 'leaks', 'library', 'locations', 'scale',
+    'totals', 'viewers',
+  ],
+  'analyzers/compare': ['aggregate', 'diff', 'flame_diff', 'scale'],
+  'analyzers/costs': ['choice', 'limits', 'sample_verbs', 'sampled', 'sampled_runs', 'waiting'],
+  'analyzers/edit': ['edit', 'merge'],
+  'analyzers/export': ['chrome', 'exports', 'firefox', 'page', 'samples', 'viewers'],
+  'analyzers/gate': ['baseline', 'counted', 'limits', 'refusals', 'reports'],
+  'analyzers/measureme': ['commands', 'corpus'],
+  'analyzers/report': ['page', 'page_data'],
+  'analyzers/summary': ['groups', 'summarize'],
+  'decoder': ['inputs'],
+  'decoder/dlang': ['corpus', 'files', 'verbs'],
+  'decoder/fields': ['corpus', 'dump', 'eventheader', 'info', 'tracefs'],
+  'decoder/mm': ['ahead', 'corpus', 'damage', 'decoding', 'nesting', 'stored_stacks'],
+  'decoder/perf': ['container', 'live', 'markers', 'processes'],
+  'decoder/symbols': [
+    'binaries', 'engines', 'identity', 'kernel', 'lines', 'live', 'running', 'side_files', 'spaces',
+    'unwinding',
+  ],
+  'mmprof': ['options', 'output', 'terminal'],
+  'mmprof/limits': ['cuts', 'failed_writes', 'growth', 'properties', 'refusals'],
+  'record': ['arm64_sampling', 'command', 'folder', 'service'],
+  'record/exact': ['counts', 'functions', 'pins', 'processes', 'scopes', 'system', 'toolchains'],
+  'record/hooks': ['choosing', 'flow', 'neighbours'],
+  'record/missing': ['children'],
+  'record/probes': [
+    'choosing', 'compilers', 'flow', 'following', 'machines', 'measuring', 'values',
+  ],
+  'record/sampler': ['builds', 'costs', 'peers', 'scopes', 'sessions', 'stacks', 'waits'],
+  'record/timers': ['gaps', 'harm', 'samples'],
   'recorder': [
-    'arm64',
-    'arm64_sampling',
-    'clock',
-    'command',
-    'counters',
-    'cross_builds',
-    'deaths',
-    'examples',
-    'faults',
-    'folder',
-    'handles',
-    'hosts',
-    'io',
-    'macros',
-    'moments',
-    'service',
-    'signals',
-    'stacks',
-    'stored',
-    'threads',
-    'trees',
+    'arm64', 'clock', 'counters', 'cross_builds', 'deaths', 'examples', 'faults', 'handles',
+    'hosts', 'io', 'macros', 'moments', 'signals', 'stacks', 'stored', 'threads', 'trees',
     'tsc_ban',
   ],
-
-  'reader': [
-    'ahead',
-    'browser',
-    'corpus',
-    'damage',
-    'decoding',
-    'escaping',
-    'exports',
-    'inputs',
-    'leaks',
-    'library',
-    'nesting',
-    'options',
-    'output',
-    'scale',
-    'summarize',
+  'shipping': [
+    'completion', 'docs', 'installed', 'interface', 'layout', 'man_pages', 'releases', 'subproject',
   ],
 }
 
-# These add suites of their own.
-subdir('compare')
-subdir('costs')
-subdir('exact')
-subdir('fields')
-subdir('firefox')
-subdir('hooks')
-subdir('limits')
-subdir('missing')
-subdir('perf')
-subdir('probes')
-subdir('report')
-subdir('sampler')
-subdir('shipping')
-subdir('symbols')
-subdir('timers')
-subdir('views')
+# The tests that are in a further suite. `./dev check` runs `quick`, the Debian package's build runs
+# `reader`, and ThreadSanitizer runs `recorder` and `threaded`.
+further_suites = {
+  'quick': [
+    'callgraph', 'clock', 'command', 'compare.diff', 'costs.sampled', 'counters', 'dlang.verbs',
+    'edit.edit', 'escaping', 'exact.functions', 'examples', 'export.exports', 'export.samples',
+    'faults', 'fields.dump', 'fields.tracefs', 'folder', 'gate.baseline', 'gate.limits', 'inputs',
+    'interface', 'layout', 'library', 'locations', 'macros', 'man_pages', 'measureme.commands',
+    'mm.ahead', 'mm.damage', 'mm.decoding', 'mm.nesting', 'options', 'output', 'perf.container',
+    'perf.processes', 'probes.values', 'report.page_data', 'stored', 'summary.summarize',
+    'symbols.binaries', 'symbols.engines', 'symbols.unwinding', 'totals', 'trees',
+  ],
+  'reader': [
+    'escaping', 'export.exports', 'flamegraph', 'inputs', 'leaks', 'library', 'mm.ahead',
+    'mm.corpus', 'mm.damage', 'mm.decoding', 'mm.nesting', 'options', 'output', 'scale',
+    'summary.summarize',
+  ],
+  'recorder': ['arm64_sampling', 'command', 'folder', 'service'],
+  'threaded': ['mm.ahead', 'totals'],
+}
 
-foreach suite, names : e2e_tests
-  foreach name : names
+e2e_names = []
+foreach folder, modules : e2e_tests
+  parts = folder.split('/')
+  foreach module : modules
+    name = parts.length() == 1 ? module : parts[1] + '.' + module
+    assert(name not in e2e_names, 'two tests are called ' + name)
+    e2e_names += name
+
+    suites = [parts[0]]
+    foreach suite, members : further_suites
+      suites += name in members ? [suite] : []
+    endforeach
     test(name, python,
-      args: ['-B', files('run.py'), (suite in ['recorder', 'reader'] ? '' : suite + '.') + 'test_' + name],
+      args: ['-B', files('run.py'), '.'.join(parts + ['test_' + module])],
       env: {
         'MMPROF_BUILD': meson.project_build_root(),
         'MMPROF_SANITIZE': get_option('b_sanitize'),
       },
-      suite: [suite] + (name in ['ahead', 'totals'] ? ['threaded'] : []),
+      suite: suites,
       protocol: 'tap',
       timeout: 300,
     )
+  endforeach
+endforeach
+
+foreach suite, members : further_suites
+  foreach name : members
+    assert(name in e2e_names, 'the suite @0@ lists @1@, which is no test'.format(suite, name))
   endforeach
 endforeach

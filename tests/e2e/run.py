@@ -1,6 +1,6 @@
 """Runs the named unittest modules, classes or methods, and reports in TAP for meson.
 
-    MMPROF_BUILD=build python3 tests/e2e/run.py test_summarize
+    MMPROF_BUILD=build python3 tests/e2e/run.py recorder.test_macros
 """
 
 import sys

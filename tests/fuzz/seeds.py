@@ -5,11 +5,11 @@ import gzip
 import re
 import struct
 
+from decoder.perf.perf_files import MONOTONIC, Event, PerfFile, tracepoint
+from decoder.symbols import side_files
+from decoder.symbols.side_files import bare, load, move
 from harness import BUILD, SOURCE
-from perf.perf_files import MONOTONIC, Event, PerfFile, tracepoint
 from profiles import INSTRUCTIONS, Profile, recorded, sampled, small_profile
-from symbols import side_files
-from symbols.side_files import bare, load, move
 
 FIXTURES = SOURCE / "tests/e2e/fixtures"
 

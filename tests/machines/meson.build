@@ -1,4 +1,4 @@
-# What tests/e2e/test_cross_builds.py and test_arm64*.py run from a build for another machine.
+# What test_cross_builds.py and test_arm64*.py of tests/e2e run from a build for another machine.
 executable('portable', 'portable.c', dependencies: [mmrec_dep, threads], include_directories: root_include)
 
 if host_machine.system() == 'linux' and host_machine.cpu_family() == 'aarch64'

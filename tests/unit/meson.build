@@ -6,6 +6,9 @@ unit_tests = [
   ['extent', 'recorder', recorder_core_dep],
   ['options', 'recorder', recorder_core_dep],
 
+  ['function_names', 'decoder', [decoder_dep, declare_dependency(
+    compile_args: '-DHAS_LLVM_DEMANGLER=@0@'.format(has_llvm_demangler.to_int()))]],
+
   ['mmprof_api', 'reader', [mmprof_dep, recorder_core_dep, glib]],
   ['stack_table', 'reader', analyzers_dep],
   ['text', 'reader', analyzers_dep],
@@ -18,9 +21,9 @@ endif
 
 foreach entry : unit_tests
   name = entry[0]
-  test(name,
+  test('unit.' + name,
     executable('test_' + name, 'test_' + name + '.c', dependencies: [cmocka, entry[2]]),
-    suite: entry[1],
+    suite: [entry[1], 'quick'],
     protocol: 'tap',
     env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
     timeout: 120,

@@ -13,7 +13,7 @@ import unittest
 from pathlib import Path
 
 from harness import BUILD, SANITIZE, SOURCE, Case
-from sampler.sampling import NOBODY, OBJECTS, REFUSE
+from record.sampler.sampling import NOBODY, OBJECTS, REFUSE
 
 WORK = Path(__file__).with_name("work.c")
 CALLS = {"parse": 3, "lex": 6}

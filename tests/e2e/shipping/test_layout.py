@@ -1,11 +1,12 @@
 """The sources keep to the folders, and the order of folders, that docs/architecture.md states."""
 
+import json
 import re
 import unittest
 from collections import Counter
 from pathlib import Path
 
-from harness import SOURCE
+from harness import BUILD, SOURCE
 
 ORDER = re.findall(r"^\| `([a-z/]+)/` \|", (SOURCE / "docs/architecture.md").read_text(), re.M)
 LAYERS = ("counters", "recorder", "decoder", "analyzers", "bpf", "tools")
@@ -32,3 +33,11 @@ class Layout(unittest.TestCase):
     def test_no_folder_is_crowded(self):
         counts = Counter(str(path.parent) for path in FILES)
         self.assertEqual({name: count for name, count in counts.items() if count > MOST_FILES}, {})
+
+    def test_meson_runs_every_test_module(self):
+        top = SOURCE / "tests/e2e"
+        modules = {".".join(path.relative_to(top).with_suffix("").parts)
+                   for path in top.rglob("test_*.py")}
+        tests = json.loads((BUILD / "meson-info/intro-tests.json").read_text())
+        self.assertIn(__name__, modules)
+        self.assertEqual(modules - {test["cmd"][-1] for test in tests}, set())

@@ -1,0 +1,2 @@
+executable('library_user', 'library_user.c', dependencies: mmprof_dep)
+executable('stack_walker', 'stack_walker.c', dependencies: mmprof_dep)

@@ -1,0 +1,1 @@
+executable('phases', 'phases.c', dependencies: mmrec_static_dep)

@@ -1,0 +1,1 @@
+executable('workload', 'workload.c', dependencies: [mmrec_dep, threads])

@@ -1,0 +1,1 @@
+executable('ask', 'ask.c', dependencies: analyzers_dep)

@@ -1,9 +1,0 @@
-e2e_tests += {
-  'fields': [
-    'corpus',
-    'dump',
-    'eventheader',
-    'info',
-    'tracefs',
-  ],
-}

@@ -1,1 +1,0 @@
-e2e_tests += {'missing': ['children']}

@@ -1,0 +1,1 @@
+executable('replay', 'replay.c', dependencies: [mmrec_dep, glib])

@@ -1,0 +1,48 @@
+"""Runs commands under mmrec --counter exact, and reads their profiles."""
+
+import subprocess
+import unittest
+
+from harness import BUILD, MMREC
+from recording import RecorderCase
+
+GUESTS = BUILD / "tests/e2e/record/exact"
+TOOL = BUILD / "counters/valgrind/mmrec-exact"
+CALLS, PLAIN, SCOPED, STEPS = (GUESTS / name for name in ("calls", "plain", "scoped", "steps"))
+EXACT = ("--counter", "exact", "-o", "out")
+
+
+def lengths(recording, label):
+    return [event.end - event.start for event in recording.events if event.text == label]
+
+
+@unittest.skipUnless(TOOL.exists(), "this build has no exact counter")
+class ExactCase(RecorderCase):
+    def count(self, *command, options=(), **settings):
+        """Runs a command, and returns its profiles in the order in which they started."""
+        self.output = self.mmrec(*EXACT, *options, "--", *map(str, command), **settings)
+        return self.profiles()
+
+    def count_one(self, *command, **settings):
+        recording, = self.count(*command, **settings)
+        return recording
+
+    def profiles(self):
+        return sorted((self.load(path) for path in self.files() if path.suffix == ".mm_profdata"),
+                      key=lambda recording: recording.facts["monotonic_start"])
+
+    def costs(self, folder="out"):
+        """What the gate compares: each label's count and self cost, and the total."""
+        summary = self.summary(folder)
+        return {"(total)": summary["total"],
+                **{item["label"]: (item["count"], item["self"]) for item in summary["items"]}}
+
+    def start_counting(self, *command):
+        """Returns once the command has printed a line."""
+        process = subprocess.Popen([MMREC, *EXACT, "--", *command], cwd=self.folder, text=True,
+                                   stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                                   stderr=subprocess.PIPE)
+        self.addCleanup(process.__exit__, None, None, None)
+        self.addCleanup(process.kill)
+        self.first_line = process.stdout.readline()
+        return process

@@ -1,0 +1,31 @@
+if not has_exact
+  subdir_done()
+endif
+
+# Valgrind cannot run a sanitizer's runtime, so these have none even where mmrec does.
+unsanitized = {
+  'c_args': '-fno-sanitize=all',
+  'cpp_args': '-fno-sanitize=all',
+  'include_directories': include_directories('../../programs'),
+  'link_args': '-fno-sanitize=all',
+  'override_options': ['b_sanitize=none', 'optimization=2'],
+}
+lazily_bound = unsanitized + {'link_args': ['-fno-sanitize=all', '-Wl,-z,lazy']}
+guest_needs = [threads, cc.find_library('dl', required: false)]
+
+shared_module('loaded', 'library.c', name_prefix: '', kwargs: unsanitized)
+executable('calls', 'calls.c', dependencies: guest_needs, kwargs: unsanitized,
+  link_with: shared_library('linked', 'library.c', kwargs: unsanitized),
+)
+shared_module('unbound', 'unbound.c', name_prefix: '', kwargs: lazily_bound)
+executable('throws', 'throws.cpp', kwargs: unsanitized)
+executable('plain', 'plain.c', dependencies: guest_needs, kwargs: lazily_bound)
+executable('system', 'system.c', dependencies: guest_needs, kwargs: unsanitized)
+executable('stepper', 'stepper.c', kwargs: unsanitized)
+executable('steps', 'steps.S', pie: false,
+  kwargs: unsanitized + {'link_args': ['-fno-sanitize=all', '-nostdlib', '-static']},
+)
+executable('scoped', 'scoped.c', dependencies: [mmrec_dep, threads],
+  include_directories: '../../programs',
+  override_options: 'optimization=2',
+)

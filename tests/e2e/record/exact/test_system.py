@@ -1,0 +1,98 @@
+"""The system gives a counted program the answers that it gives a native one."""
+
+import resource
+import shutil
+import signal
+import sys
+
+from harness import MMREC
+from record.exact.counting import EXACT, GUESTS, STEPS, ExactCase
+from recording import as_root
+
+SYSTEM = GUESTS / "system"
+TRUE = shutil.which("true")
+MEBIBYTE = 1 << 20
+
+
+class System(ExactCase):
+    def agreed(self, *command, before=(), **settings):
+        """What a command prints, both natively and when it is counted."""
+        command = [str(word) for word in command]
+        native = self.run_command(*before, *command, **settings).stdout
+        self.output = self.run_command(*before, MMREC, *EXACT, "--", *command, **settings)
+        self.assertEqual(self.output.stdout, native)
+        return native
+
+    def program(self, name, content):
+        (self.folder / name).write_bytes(content)
+        (self.folder / name).chmod(0o755)
+        return f"./{name}"
+
+    def test_limits_on_open_files_can_be_raised_and_lowered(self):
+        printed = self.agreed(SYSTEM, "file_limits", 500, 900, 64, 64, 65, 64, 20, 100,
+                              before=("sh", "-c", 'ulimit -n 900; ulimit -Sn 99; exec "$@"', "sh"))
+        self.assertRegex(printed, r"\A99 900\ndone\n500 900\n497 Too many open files\ndone\n64 64")
+
+    def test_limits_on_open_files_reach_counted_and_native_children(self):
+        shutil.copy(SYSTEM, self.folder / "privileged")
+        (self.folder / "privileged").chmod(0o4700)
+        script = 'ulimit -n 30; ulimit -Sn 20; "$0" file_limits; ./privileged file_limits'
+        self.assertEqual(self.agreed("sh", "-c", script, SYSTEM), "20 30\n" * 2)
+
+    def test_a_new_limit_on_the_stack_holds_at_once(self):
+        if 0 <= resource.getrlimit(resource.RLIMIT_STACK)[1] < 64 * MEBIBYTE:
+            self.skipTest("the stack limit cannot be raised")
+        self.agreed(SYSTEM, "stack_limit", 64 * MEBIBYTE, 60 * MEBIBYTE)
+        self.agreed(SYSTEM, "stack_limit", 2 * MEBIBYTE, 4 * MEBIBYTE, status=-signal.SIGSEGV,
+                    before=("sh", "-c", 'ulimit -c 0; exec "$@"', "sh"))
+
+    def test_a_child_runs_though_it_may_write_no_file(self):
+        self.assertEqual(self.agreed("sh", "-c", "ulimit -f 0; env echo hello"), "hello\n")
+
+    def test_posix_spawn_says_why_a_program_cannot_run(self):
+        no_linker = SYSTEM.read_bytes().replace(b"/ld-", b"/no-")
+        printed = self.agreed(SYSTEM, "spawn", "./missing", TRUE, "/dev/null",
+                              self.program("script", b"#! /nonexistent -x\n"),
+                              self.program("no_linker", no_linker), TRUE)
+        self.assertEqual(printed.count("No such file"), 3)
+
+    def test_exec_refuses_arguments_that_are_too_long(self):
+        for count, length in (2, 200000), (100, 100000):
+            self.assertIn("too long", self.agreed(SYSTEM, "long_arguments", TRUE, count, length))
+        self.assertEqual(self.agreed(SYSTEM, "long_arguments", TRUE, 2, 60000), "")
+
+    @as_root
+    def test_a_program_in_a_new_root_runs_and_is_reported_as_not_counted(self):
+        shutil.copy(STEPS, self.folder)
+        if self.run_command(SYSTEM, "new_root", "/missing", status=None).returncode:
+            self.skipTest("cannot change the root")
+        self.agreed(SYSTEM, "new_root", "/steps", "unused")
+        self.assertIn("steps was not counted", self.output.stderr)
+
+    def test_tmpdir_is_not_needed(self):
+        self.assertEqual(self.agreed("env", "TMPDIR=/nonexistent", "echo", "hello"), "hello\n")
+
+    def test_a_process_has_the_name_of_its_program(self):
+        self.assertEqual(self.agreed("sh", "-c", "cat /proc/$$/comm /proc/self/comm; true"),
+                         "sh\ncat\n")
+
+    def test_calls_that_are_newer_than_valgrind_reach_the_kernel(self):
+        self.agreed(SYSTEM, "newer_calls")
+        self.assertNotIn("does not know", self.output.stderr)
+
+    def test_other_threads_run_during_a_wait_in_io_uring(self):
+        if self.agreed(SYSTEM, "ring") != "done\ndone\n":
+            self.skipTest("io_uring is not allowed here")
+
+    def test_pthread_tryjoin_np_sees_a_thread_that_has_ended(self):
+        self.assertEqual(self.agreed(SYSTEM, "try_join"), "Success\n")
+
+    def test_arithmetic_that_valgrind_approximates_is_reported(self):
+        round_up, flush_to_zero = 0x4000, 0x8000
+        for how in "wide", round_up, flush_to_zero:
+            with self.subTest(how):
+                warning = self.count_one(SYSTEM, "arithmetic", how).facts["warning"]
+                self.assertIn("only approximates", warning)
+                self.assertIn(warning, self.output.stderr)
+        self.assertNotIn("warning", self.count_one(SYSTEM, "arithmetic", 0).facts)
+        self.assertNotIn("warning", self.count_one(sys.executable, "-IS", "-c", "1.5").facts)

@@ -1,0 +1,95 @@
+"""However a function is entered and left, the program runs as it does unprobed, and its calls are
+counted and nested as its source says."""
+
+import itertools
+import shutil
+
+from harness import SANITIZE
+from record.probes.probing import SOURCES, ProbeCase, build, need
+from recording import outline
+
+BUILDS = [(compiler, (level, *position)) for compiler, level, position in itertools.product(
+    ("gcc", "clang"), ("-O0", "-O2"), (("-fpie", "-pie"), ("-fno-pie", "-no-pie")))]
+if SANITIZE != "none":
+    BUILDS = BUILDS[2:3]
+
+
+class Flow(ProbeCase):
+    def check(self, scenario, expected, source="flow.c", prefix="p_", builds=BUILDS):
+        for compiler, flags in builds:
+            with self.subTest(compiler=compiler, flags=flags):
+                program = build(source, *flags, compiler=compiler)
+                profile = self.probe_unharmed(["-f", prefix + "*", "-x", "*closure*"], program,
+                                              scenario)
+                self.assertEqual(outline(profile).replace(prefix, ""), expected)
+
+    def test_throw_and_rethrow(self):
+        once = "catcher(rethrower?(cleaner?(thrower? leaf) leaf) leaf)"
+        self.check("", f"{once} {once}", "throws.cpp", "p::")
+
+    def test_longjmp(self):
+        self.check("longjmp", "lander(middle?(jumper?) middle?(jumper?) leaf)")
+
+    def test_a_coroutine_is_cut_off_where_it_is_suspended(self):
+        self.check("swapcontext", "scheduler(resume(coroutine?(leaf yield?)) leaf resume(leaf))")
+
+    def test_recursion_1000_deep(self):
+        self.check("recursion", "recurse(" * 999 + "recurse" + ")" * 999)
+
+    def test_a_tail_callee_is_inside_its_caller(self):
+        self.check("tails", "direct(leaf) indirect(leaf) through(leaf) maybe(leaf) maybe",
+                   builds=[*BUILDS, ("clang", ("-Os",))])
+
+    def test_a_tail_call_into_another_file_is_an_inferred_end(self):
+        self.check("library", "printer?", builds=[("gcc", ("-O2",))])
+
+    def test_a_cold_part_belongs_to_its_function_with_or_without_a_symbol(self):
+        self.assertIn("p_split.cold", self.run_command(need("nm"), build("flow.c", "-O2")).stdout)
+        self.check("cold", "split split(leaf) split",
+                   builds=[*BUILDS, ("gcc", ("-O2", "-rdynamic", "-s"))])
+
+    def test_a_switch_is_no_exit_and_a_loop_is_no_entry(self):
+        self.check("branches", "switch switch(leaf) switch spin")
+
+    def test_aliases_count_once(self):
+        self.check("aliases", "named named")
+
+    def test_signal_handlers_on_either_stack(self):
+        self.check("signals", "raiser(handler(leaf) leaf) raiser(handler(leaf) leaf)")
+
+    def test_exit_inside_probed_frames(self):
+        self.check("exit", "doomed?(end?(leaf))")
+
+    def test_a_crash_inside_probed_frames(self):
+        self.check("crash", "doomed?(end?(leaf))")
+
+    def test_a_rust_panic(self):
+        once = "catcher(middle?(panicker?))"
+        self.check("", f"{once} {once}", "panics.rs", "panics::p_",
+                   [("rustc", ()), ("rustc", ("-O",))])
+
+    def test_a_static_program(self):
+        self.check("longjmp", "lander(middle?(jumper?) middle?(jumper?) leaf)",
+                   builds=[("gcc", ("-O2", "-static"))])
+
+    def test_go_is_refused_and_runs(self):
+        shutil.copy(SOURCES / "grows.go", self.folder)
+        self.run_command(need("go"), "build", "grows.go", env={"GOCACHE": str(self.folder / "go")})
+        self.assertEqual(self.probe("-f", "main.*", "./grows"), [])
+        self.assertRegex(self.done.stderr, r"\A10000\nmmrec: skipped \S+grows: it is a Go program")
+
+    def test_uretprobes_come_with_a_warning_and_give_the_same_calls(self):
+        for flags in (["-O0"], ["-O2"]):
+            profile = self.probe_unharmed(["--uretprobes", "-f", "p_*"], build("flow.c", *flags),
+                                          "tails")
+            self.assertEqual(outline(profile).replace("p_", ""),
+                             "direct(leaf) indirect(leaf) through(leaf) maybe(leaf) maybe")
+            self.assertIn("warning: --uretprobes", self.done.stderr)
+
+    def test_functions_that_cannot_be_probed_are_skipped_and_named(self):
+        profile = self.probe_unharmed(["-f", "p_*"], build("awkward.c", "-O2"))
+        self.assertEqual(outline(profile), "p_plain")
+        self.assertEqual(profile.facts["skipped"], "p_locked; p_mixed; p_picked; p_vector")
+        for words in ("p_locked, p_vector: the kernel cannot",
+                      "p_mixed: its code is mixed with data", "p_picked: it is an ifunc"):
+            self.assertIn("skipped " + words, self.done.stderr)

@@ -1,1 +1,0 @@
-e2e_tests += {'sampler': ['builds', 'costs', 'peers', 'scopes', 'sessions', 'stacks', 'waits']}
