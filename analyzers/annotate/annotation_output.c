@@ -3,6 +3,7 @@
 
 #include "analyzers/annotate/annotation.h"
 #include "analyzers/costs/data_quality.h"
+#include "analyzers/text/json_writer.h"
 #include "analyzers/text/table_formats.h"
 #include "analyzers/text/text.h"
 
@@ -291,12 +292,14 @@ static char *describe(const struct annotation *annotation)
 
 static char *describe_in_json(const struct annotation *annotation)
 {
-    GString *out = g_string_new(NULL);
-    data_quality_add_json(out, &annotation->data_quality);
-    data_quality_add_costs_json(out, &annotation->data_quality, annotation->stacks.totals.source);
-    g_string_append_printf(out, ",\n \"total\": %" PRIu64 ", \"omitted_functions\": %u",
-                           annotation->stacks.totals.total, annotation->omitted_functions);
-    return g_string_free(out, false);
+    const struct walk_totals *totals = &annotation->stacks.totals;
+    struct json_writer json = {.out = g_string_new(NULL)};
+    data_quality_add_json(json_writer_value(&json, NULL), &annotation->data_quality);
+    data_quality_add_costs_json(json.out, &annotation->data_quality, totals->source);
+    json_writer_break(&json, 1);
+    json_writer_number(&json, "total", totals->total);
+    json_writer_number(&json, "omitted_functions", annotation->omitted_functions);
+    return g_string_free(json.out, false);
 }
 
 void annotation_write(const struct annotation *annotation, enum mmprof_summary_format format,

@@ -2,12 +2,9 @@
  * most. Runs are lined up by label and by stack, so their threads and events need not match. */
 #include "analyzers/compare/aggregate.h"
 
-#include <inttypes.h>
-
 #include "analyzers/compare/run_text.h"
 #include "analyzers/compare/spreads.h"
 #include "analyzers/compare/stack_union.h"
-#include "analyzers/text/escape.h"
 #include "analyzers/text/table_formats.h"
 #include "analyzers/text/text.h"
 
@@ -230,20 +227,22 @@ static char *describe(const struct run *runs, size_t count, unsigned listed, uns
 static char *describe_in_json(const struct run *runs, size_t count, size_t omitted)
 {
     const struct spread total = spread_of_totals(runs, count);
-    GString *out = g_string_new("\"counter\": ");
-    escape_json(out, runs->data_quality.unit.counter);
-    text_add(out, ", \"unit\": ");
-    escape_json(out, runs->data_quality.unit.name);
-    g_string_append_printf(out,
-                           ", \"median\": %" PRIu64 ", \"min\": %" PRIu64 ", \"max\": %" PRIu64
-                           ", \"deviation\": %" PRIu64 ", \"omitted_items\": %zu,\n \"runs\": [",
-                           total.median, total.min, total.max, total.deviation, omitted);
+    struct json_writer json = {.out = g_string_new(NULL)};
+    json_writer_text(&json, "counter", runs->data_quality.unit.counter);
+    json_writer_text(&json, "unit", runs->data_quality.unit.name);
+    json_writer_number(&json, "median", total.median);
+    json_writer_number(&json, "min", total.min);
+    json_writer_number(&json, "max", total.max);
+    json_writer_number(&json, "deviation", total.deviation);
+    json_writer_number(&json, "omitted_items", omitted);
+    json_writer_break(&json, 1);
+    json_writer_begin(&json, "runs", '[');
     for (size_t i = 0; i < count; i++) {
-        text_add(out, i ? ",\n  " : "\n  ");
-        run_add_json(out, &runs[i]);
+        json_writer_break(&json, 2);
+        run_add_json(&json, NULL, &runs[i]);
     }
-    text_add(out, "]");
-    return g_string_free(out, false);
+    json_writer_end(&json, ']');
+    return g_string_free(json.out, false);
 }
 
 bool aggregate_write(struct writer *writer, struct run *runs, size_t count,

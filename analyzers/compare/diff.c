@@ -190,20 +190,22 @@ static char *describe(const struct comparison *comparison, unsigned changed, uns
     return g_string_free(out, false);
 }
 
-static void add_json_members(GString *out, const struct comparison *comparison, size_t omitted)
+static char *describe_in_json(const struct comparison *comparison, size_t omitted)
 {
     const uint64_t before = comparison->before->total;
     const uint64_t after = comparison->after->total;
-    text_add(out, "\"before\": ");
-    run_add_json(out, comparison->before);
-    text_add(out, ",\n \"after\": ");
-    run_add_json(out, comparison->after);
-    text_add(out, ",\n \"change\": ");
-    text_add_exact_change(out, before, after, &comparison->after->data_quality.unit);
-    text_add(out, ", \"change_percent\": ");
-    if (!text_add_exact_percent_change(out, before, after, &comparison->after->data_quality.unit))
-        text_add(out, "null");
-    g_string_append_printf(out, ", \"omitted_items\": %zu", omitted);
+    const struct unit *unit = &comparison->after->data_quality.unit;
+    struct json_writer json = {.out = g_string_new(NULL)};
+    run_add_json(&json, "before", comparison->before);
+    json_writer_break(&json, 1);
+    run_add_json(&json, "after", comparison->after);
+    json_writer_break(&json, 1);
+    text_add_exact_change(json_writer_value(&json, "change"), before, after, unit);
+    GString *percent = json_writer_value(&json, "change_percent");
+    if (!text_add_exact_percent_change(percent, before, after, unit))
+        text_add(percent, "null");
+    json_writer_number(&json, "omitted_items", omitted);
+    return g_string_free(json.out, false);
 }
 
 void diff_write(struct writer *writer, const struct comparison *comparison,
@@ -229,9 +231,8 @@ void diff_write(struct writer *writer, const struct comparison *comparison,
 
     const unsigned listed = labels->len;
     g_array_set_size(labels, (unsigned)MIN(top, listed));
-    g_autoptr(GString) json = g_string_new(NULL);
-    add_json_members(json, comparison, listed - labels->len);
+    g_autofree char *json = describe_in_json(comparison, listed - labels->len);
     g_autofree char *paragraph = describe(comparison, listed, labels->len);
-    table_set_write(writer, &(struct table_set){tables, G_N_ELEMENTS(tables), json->str, paragraph},
+    table_set_write(writer, &(struct table_set){tables, G_N_ELEMENTS(tables), json, paragraph},
                     format);
 }

@@ -29,18 +29,16 @@ const char *run_counted_things(const struct run *run)
     return run->source == COSTS_OF_SAMPLES ? "samples" : "calls";
 }
 
-void run_add_json(GString *out, const struct run *run)
+void run_add_json(struct json_writer *json, const char *key, const struct run *run)
 {
     g_autofree char *name = g_utf8_make_valid(run->name, -1);
-    text_add(out, "{\"name\": ");
-    escape_json(out, name);
-    text_add(out, ", ");
-    data_quality_add_json(out, &run->data_quality);
-    data_quality_add_costs_json(out, &run->data_quality, run->source);
-    text_add(out, run->failure ? ", \"failed\": true" : ", \"failed\": false");
-    text_add(out, ", \"total\": ");
-    text_add_unsigned(out, run->total);
-    text_add(out, "}");
+    json_writer_begin(json, key, '{');
+    json_writer_text(json, "name", name);
+    data_quality_add_json(json_writer_value(json, NULL), &run->data_quality);
+    data_quality_add_costs_json(json->out, &run->data_quality, run->source);
+    json_writer_flag(json, "failed", run->failure != NULL);
+    json_writer_number(json, "total", run->total);
+    json_writer_end(json, '}');
 }
 
 static uint64_t count_negative(const struct run *run)

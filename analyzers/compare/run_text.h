@@ -4,6 +4,7 @@
 
 #include "analyzers/compare/run.h"
 #include "analyzers/costs/stacks.h"
+#include "analyzers/text/json_writer.h"
 #include "analyzers/text/table.h"
 
 /* Each row starts with a struct row_look. What the headings call calls become samples if those are
@@ -15,7 +16,7 @@ struct table run_lay_out(const struct run *run, const char *key, const struct co
 const char *run_counted_things(const struct run *run);
 
 /* An object with the run's name, total and coverage. */
-void run_add_json(GString *out, const struct run *run);
+void run_add_json(struct json_writer *json, const char *key, const struct run *run);
 /* If its figures are not whole, or some are negative, sentences that name the run and say so, after
  * a space. */
 void run_add_caveats(GString *out, const struct run *run);

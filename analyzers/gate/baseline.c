@@ -6,13 +6,13 @@
 
 #include "analyzers/compare/document.h"
 #include "analyzers/compare/run_text.h"
-#include "analyzers/text/escape.h"
 #include "analyzers/text/text.h"
 
 #define VERSION_KEY "baseline_version"
 
 enum {
-    BASELINE_VERSION = 1
+    BASELINE_VERSION = 1,
+    INDENT = 2, /* for each level */
 };
 
 static bool read_limit(const struct place *place, struct limit *limit, GError **error)
@@ -156,95 +156,86 @@ bool baseline_read(struct run *run, struct policy *policy, GError **error)
     return true;
 }
 
-static void add_text(GString *out, const char *separator, const char *key, const char *text)
+/* Starts a line at `level`, and returns `json`. */
+static struct json_writer *new_line(struct json_writer *json, unsigned level)
 {
-    if (!text)
-        return;
-    g_string_append_printf(out, "%s\"%s\": ", separator, key);
-    escape_json(out, text);
+    json_writer_break(json, level * INDENT);
+    return json;
 }
 
-static void add_number(GString *out, const char *separator, const char *key, uint64_t number)
+static void add_rule(struct json_writer *json, const struct rule *rule)
 {
-    g_string_append_printf(out, "%s\"%s\": %" PRIu64, separator, key, number);
+    json_writer_begin(new_line(json, 2), NULL, '{');
+    json_writer_text(json, "label", rule->label);
+    if (rule->program)
+        json_writer_text(json, "program", rule->program);
+    if (rule->ignores)
+        json_writer_flag(json, "ignore", true);
+    limit_add_json(json, &rule->limit);
+    json_writer_end(json, '}');
 }
 
-static void add_noise(GString *out, const char *separator, uint64_t noise)
+static void add_policy(struct json_writer *json, const struct policy *policy)
 {
+    const struct limit *limit = &policy->limit;
+    limit_add_json(new_line(json, 1),
+                   &(struct limit){.has_threshold = true, .threshold = limit->threshold});
+    json_writer_number(new_line(json, 1), "floor", limit->floor);
+    json_writer_begin(new_line(json, 1), "rules", '[');
+    for (unsigned i = 0; i < policy->rules->len; i++)
+        add_rule(json, &g_array_index(policy->rules, struct rule, i));
+    json_writer_end(policy->rules->len ? new_line(json, 1) : json, ']');
+}
+
+static void add_total(struct json_writer *json, unsigned level, uint64_t total, uint64_t noise)
+{
+    json_writer_number(new_line(json, level), "total", total);
     if (noise)
-        add_number(out, separator, "noise", noise);
+        json_writer_number(new_line(json, level), "noise", noise);
 }
 
-static void add_limit(GString *out, const char *separator, const struct limit *limit)
-{
-    if (limit->has_threshold) {
-        g_string_append_printf(out, "%s\"threshold\": \"", separator);
-        text_add_threshold(out, limit->threshold);
-        text_add(out, "\"");
-    }
-    if (limit->has_floor)
-        add_number(out, separator, "floor", limit->floor);
-}
-
-static void add_policy(GString *out, const struct policy *policy)
-{
-    add_limit(out, ",\n  ", &policy->limit);
-    text_add(out, ",\n  \"rules\": [");
-    for (unsigned i = 0; i < policy->rules->len; i++) {
-        const struct rule *rule = &g_array_index(policy->rules, struct rule, i);
-        add_text(out, i ? ",\n    {" : "\n    {", "label", rule->label);
-        add_text(out, ", ", "program", rule->program);
-        text_add(out, rule->ignores ? ", \"ignore\": true" : "");
-        add_limit(out, ", ", &rule->limit);
-        text_add(out, "}");
-    }
-    text_add(out, policy->rules->len ? "\n  ]" : "]");
-}
-
-static void write_program(struct writer *writer, const struct run *run,
+static void write_program(struct writer *writer, struct json_writer *json, const struct run *run,
                           const struct program *program)
 {
-    GString *out = writer->text;
-    escape_json(out, program->title);
-    add_number(out, ": {\n      ", "total", program->total);
-    add_noise(out, ",\n      ", program->noise);
-    text_add(out, ",\n      \"labels\": {");
+    json_writer_begin(new_line(json, 2), program->title, '{');
+    add_total(json, 3, program->total, program->noise);
+    json_writer_begin(new_line(json, 3), "labels", '{');
     for (unsigned i = 0; i < program->costs->len; i++) {
         const struct cost *cost = &g_array_index(program->costs, struct cost, i);
-        text_add(out, i ? ",\n        " : "\n        ");
-        escape_json(out, cost->label);
-        add_number(out, ": {", "self", cost->self);
-        add_number(out, ", ", run_counted_things(run), cost->count);
-        add_noise(out, ", ", cost->noise);
-        text_add(out, "}");
+        json_writer_begin(new_line(json, 4), cost->label, '{');
+        json_writer_number(json, "self", cost->self);
+        json_writer_number(json, run_counted_things(run), cost->count);
+        if (cost->noise)
+            json_writer_number(json, "noise", cost->noise);
+        json_writer_end(json, '}');
         writer_advance(writer);
     }
-    text_add(out, "\n      }\n    }");
+    json_writer_end(new_line(json, 3), '}');
+    json_writer_end(new_line(json, 2), '}');
 }
 
 void baseline_write(struct writer *writer, const struct run *run, size_t runs,
                     const struct policy *policy)
 {
-    GString *out = writer->text;
-    const char *next = ",\n  ";
-    add_number(out, "{\n  ", VERSION_KEY, BASELINE_VERSION);
-    add_text(out, next, "mmprof_version", PROJECT_VERSION);
-    add_text(out, next, "counter", run->data_quality.unit.counter);
-    add_text(out, next, "unit", run->data_quality.unit.name);
+    struct json_writer json = {.out = writer->text};
+    json_writer_begin(&json, NULL, '{');
+    json_writer_number(new_line(&json, 1), VERSION_KEY, BASELINE_VERSION);
+    json_writer_text(new_line(&json, 1), "mmprof_version", PROJECT_VERSION);
+    json_writer_text(new_line(&json, 1), "counter", run->data_quality.unit.counter);
+    json_writer_text(new_line(&json, 1), "unit", run->data_quality.unit.name);
     if (run->source != COSTS_OF_INTERVALS)
-        add_text(out, next, "costs", cost_source_name(run->source));
+        json_writer_text(new_line(&json, 1), "costs", cost_source_name(run->source));
     for (size_t i = 0; i < CONDITION_COUNT; i++)
-        add_text(out, next, condition_keys[i], run->conditions[i]);
-    add_number(out, next, "runs", runs);
-    add_policy(out, policy);
-    if (run->programs->len > 1) {
-        add_number(out, next, "total", run->total);
-        add_noise(out, next, run->noise);
-    }
-    text_add(out, ",\n  \"programs\": {");
-    for (unsigned i = 0; i < run->programs->len; i++) {
-        text_add(out, i ? ",\n    " : "\n    ");
-        write_program(writer, run, run_program(run, i));
-    }
-    text_add(out, "\n  }\n}\n");
+        if (run->conditions[i])
+            json_writer_text(new_line(&json, 1), condition_keys[i], run->conditions[i]);
+    json_writer_number(new_line(&json, 1), "runs", runs);
+    add_policy(&json, policy);
+    if (run->programs->len > 1)
+        add_total(&json, 1, run->total, run->noise);
+    json_writer_begin(new_line(&json, 1), "programs", '{');
+    for (unsigned i = 0; i < run->programs->len; i++)
+        write_program(writer, &json, run, run_program(run, i));
+    json_writer_end(new_line(&json, 1), '}');
+    json_writer_end(new_line(&json, 0), '}');
+    text_add(writer->text, "\n");
 }

@@ -273,28 +273,25 @@ void gate_write_json(struct writer *writer, const struct gate *gate, size_t top 
         [VERDICT_NOT_COMPARABLE] = "not-comparable",
         [VERDICT_UPDATED] = "updated",
     };
-    GString *out = writer->text;
-    g_string_append_printf(out, "{\"verdict\": \"%s\"", verdicts[gate->verdict]);
+    struct json_writer json = {.out = writer->text};
+    json_writer_begin(&json, NULL, '{');
+    json_writer_text(&json, "verdict", verdicts[gate->verdict]);
     if (gate->verdict == VERDICT_NOT_COMPARABLE) {
-        text_add(out, ", \"reason\": ");
-        escape_json(out, gate->refusal);
+        json_writer_text(&json, "reason", gate->refusal);
     } else {
-        text_add(out, ", \"counter\": ");
-        escape_json(out, gate->median.data_quality.unit.counter);
-        text_add(out, ", \"unit\": ");
-        escape_json(out, gate->median.data_quality.unit.name);
-        data_quality_add_source_json(out, gate->median.source);
-        text_add(out, ", \"threshold\": \"");
-        text_add_threshold(out, gate->policy.limit.threshold);
-        g_string_append_printf(out,
-                               "\", \"floor\": %" PRIu64 ", \"runs\": %zu, \"ignored\": %" PRIu64,
-                               gate->policy.limit.floor, gate->run_count, gate->ignored);
+        json_writer_text(&json, "counter", gate->median.data_quality.unit.counter);
+        json_writer_text(&json, "unit", gate->median.data_quality.unit.name);
+        data_quality_add_source_json(json.out, gate->median.source);
+        limit_add_json(&json, &gate->policy.limit);
+        json_writer_number(&json, "runs", gate->run_count);
+        json_writer_number(&json, "ignored", gate->ignored);
     }
     struct table labels = gate_lay_out_labels(gate, gate->labels);
     struct table totals = gate_lay_out_totals(gate, gate->totals);
     table_write_json(writer, &labels);
     table_write_json(writer, &totals);
-    text_add(out, "}\n");
+    json_writer_end(&json, '}');
+    text_add(writer->text, "\n");
 }
 
 static bool is_failure(const struct gate *gate, const struct finding *finding)
@@ -375,39 +372,43 @@ void gate_write_junit(struct writer *writer, const struct gate *gate, size_t top
     text_add(out, " </testsuite>\n</testsuites>\n");
 }
 
-static void add_benchmark(GString *out, const char *name, const struct unit *unit, uint64_t value,
-                          uint64_t noise)
+static void add_benchmark(struct json_writer *json, const char *name, const struct unit *unit,
+                          uint64_t value, uint64_t noise)
 {
-    escape_json(out, name);
-    text_add(out, ": {");
     /* Bencher's own measure of time is in nanoseconds too. */
-    escape_json(out, strcmp(unit->counter, "wall-time") == 0   ? "latency"
-                     : strcmp(unit->name, "instructions") == 0 ? unit->name
-                                                               : unit->counter);
-    g_string_append_printf(out, ": {\"value\": %" PRIu64, value);
-    if (noise)
-        g_string_append_printf(out, ", \"lower_value\": %" PRIu64 ", \"upper_value\": %" PRIu64,
-                               value - MIN(value, noise), sum_or_most(value, noise));
-    text_add(out, "}}");
+    const char *measure = strcmp(unit->counter, "wall-time") == 0   ? "latency"
+                          : strcmp(unit->name, "instructions") == 0 ? unit->name
+                                                                    : unit->counter;
+    json_writer_break(json, 1);
+    json_writer_begin(json, name, '{');
+    json_writer_begin(json, measure, '{');
+    json_writer_number(json, "value", value);
+    if (noise) {
+        json_writer_number(json, "lower_value", value - MIN(value, noise));
+        json_writer_number(json, "upper_value", sum_or_most(value, noise));
+    }
+    json_writer_end(json, '}');
+    json_writer_end(json, '}');
 }
 
 /* A run that was refused has no programs here, so none of its figures enter Bencher's history. */
 void gate_write_bencher(struct writer *writer, const struct gate *gate, size_t top G_GNUC_UNUSED)
 {
-    GString *out = writer->text;
     const struct run *run = &gate->median;
-    text_add(out, "{");
+    struct json_writer json = {.out = writer->text};
+    json_writer_begin(&json, NULL, '{');
     for (unsigned number = 0; number < run->programs->len; number++) {
         const struct program *program = run_program(run, number);
-        text_add(out, number ? ",\n " : "\n ");
-        add_benchmark(out, program->title, &run->data_quality.unit, program->total, program->noise);
+        add_benchmark(&json, program->title, &run->data_quality.unit, program->total,
+                      program->noise);
         for (unsigned i = 0; i < program->costs->len; i++) {
             const struct cost *cost = &g_array_index(program->costs, struct cost, i);
             g_autofree char *name = g_strconcat(program->title, "/", cost->label, NULL);
-            text_add(out, ",\n ");
-            add_benchmark(out, name, &run->data_quality.unit, cost->self, cost->noise);
+            add_benchmark(&json, name, &run->data_quality.unit, cost->self, cost->noise);
             writer_advance(writer);
         }
     }
-    text_add(out, "\n}\n");
+    json_writer_break(&json, 0);
+    json_writer_end(&json, '}');
+    text_add(writer->text, "\n");
 }

@@ -183,3 +183,14 @@ void text_add_threshold(GString *out, uint64_t threshold)
         g_string_truncate(out, out->len - 1);
     text_add(out, "%");
 }
+
+void limit_add_json(struct json_writer *json, const struct limit *limit)
+{
+    if (limit->has_threshold) {
+        g_autoptr(GString) threshold = g_string_new(NULL);
+        text_add_threshold(threshold, limit->threshold);
+        json_writer_text(json, "threshold", threshold->str);
+    }
+    if (limit->has_floor)
+        json_writer_number(json, "floor", limit->floor);
+}

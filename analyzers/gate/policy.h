@@ -3,6 +3,7 @@
 #define ANALYZERS_GATE_POLICY_H
 
 #include "analyzers/compare/run.h"
+#include "analyzers/text/json_writer.h"
 
 #define PERCENTAGE_FORM(most) \
     "a percentage from 0 to " #most " with at most 7 decimals, such as 0.5% or 0.5"
@@ -55,5 +56,7 @@ uint64_t limit_allowance(const struct limit *limit, uint64_t cost);
 bool limit_parse_threshold(struct limit *limit, const char *text);
 /* "0.5%". */
 void text_add_threshold(GString *out, uint64_t threshold);
+/* The members "threshold" and "floor", where the limit sets them. */
+void limit_add_json(struct json_writer *json, const struct limit *limit);
 
 #endif

@@ -16,8 +16,8 @@ static bool add_comparison(struct payload *payload, const struct run *before,
     struct comparison comparison;
     bool is_compared = comparison_init(&comparison, before, after, PAIR_MERGED, error);
     if (is_compared) {
-        report_add_run(payload, "before", before);
-        report_add_changes(payload, &comparison);
+        payload_add_run(payload, "before", before);
+        payload_add_changes(payload, &comparison);
     }
     comparison_finish(&comparison);
     return is_compared;
@@ -30,7 +30,7 @@ static bool add_runs(struct payload *payload, struct run *run, const struct summ
     run->total = summary->totals.total;
     for (unsigned i = 0; i < warnings->len; i++)
         g_ptr_array_add(run->warnings, g_strdup(warnings->pdata[i]));
-    report_add_run(payload, "run", run);
+    payload_add_run(payload, "run", run);
     if (!before)
         return true;
     run->total = 0; /* Closing adds it up. */
@@ -46,8 +46,8 @@ static bool add_costs(struct payload *payload, struct inputs *inputs, struct run
     struct summary summary;
     bool is_added = summary_init(&summary, inputs, &by_total, error);
     if (is_added) {
-        report_add_summary(payload, &summary);
-        report_add_series(payload, &summary);
+        payload_add_summary(payload, &summary);
+        payload_add_series(payload, &summary);
         is_added = add_runs(payload, run, &summary, inputs->warnings, before, error);
     }
     summary_finish(&summary);
@@ -61,8 +61,8 @@ static bool add_stacks(struct payload *payload, struct inputs *inputs, const cha
     struct stacks stacks;
     bool is_added = stacks_init(&stacks, inputs, error);
     if (is_added) {
-        report_add_frames(payload, &stacks);
-        report_add_calls(payload, &stacks);
+        payload_add_frames(payload, &stacks);
+        payload_add_calls(payload, &stacks);
         *heading = stacks_make_heading(&stacks, &inputs->data_quality, title);
     }
     stacks_finish(&stacks);
@@ -74,7 +74,7 @@ static bool add_threads(struct payload *payload, struct inputs *inputs, GError *
     struct activity activity;
     bool is_added = activity_init(&activity, inputs, error);
     if (is_added)
-        report_add_activity(payload, &activity, &inputs->catalog.labels);
+        payload_add_activity(payload, &activity, &inputs->catalog.labels);
     activity_finish(&activity);
     return is_added;
 }
@@ -142,7 +142,7 @@ bool report_write(struct inputs *inputs, const struct report_options *options,
                    add_threads(&payload, inputs, error);
     if (is_made) {
         payload_close(&payload);
-        write_page(writer, heading, command_line, payload.json->str);
+        write_page(writer, heading, command_line, payload.json.out->str);
     }
     run_finish(&run);
     payload_finish(&payload);
