@@ -7,5 +7,4 @@ measureme_sources = files(
   'notation.c',
   'results.c',
   'stack_collapse.c',
-  'truncate.c',
 )

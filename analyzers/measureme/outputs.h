@@ -37,7 +37,4 @@ bool measureme_write_events(struct inputs *inputs, const uint64_t *thread_id, st
 
 bool measureme_write_stacks(struct inputs *inputs, struct writer *writer, GError **error);
 
-/* A copy of one .mm_profdata file with all its strings and its first page of events. */
-bool measureme_write_truncated(struct inputs *inputs, struct writer *writer, GError **error);
-
 #endif

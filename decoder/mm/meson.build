@@ -9,4 +9,5 @@ mm_sources = files(
   'reader.c',
   'stacks.c',
   'strings.c',
+  'truncate.c',
 )

@@ -5,6 +5,8 @@
 #include "analyzers/flamegraph/flamegraph.h"
 #include "analyzers/measureme/outputs.h"
 #include "analyzers/measureme/results.h"
+#include "analyzers/text/text.h"
+#include "decoder/mm/truncate.h"
 #include "decoder/model/source.h"
 #include "recorder/format/format.h"
 #include "tools/mmprof/cli/arguments.h"
@@ -281,6 +283,27 @@ static const struct verb mmview_compat_command = {
     .run = run_mmview,
 };
 
+static bool write_part(void *context, const uint8_t *header, size_t header_size,
+                       struct source *source, uint64_t offset, uint64_t size, GError **error)
+{
+    struct writer *writer = context;
+    text_add_bytes(writer->text, (const char *)header, header_size);
+    return writer_add_source(writer, source, offset, size, error);
+}
+
+static bool truncate_profile(void *writer, struct profile *profile, GError **error)
+{
+    return mm_truncate(profile, write_part, writer, error);
+}
+
+static bool write_truncated(struct inputs *inputs, struct writer *writer, GError **error)
+{
+    if (inputs->files->len != 1)
+        return FAIL(error, EISDIR, "the folder holds %u profiles; name the one to truncate",
+                    inputs->files->len);
+    return inputs_visit(inputs, truncate_profile, writer, error);
+}
+
 static bool run_truncate(struct command *command, GError **error)
 {
     if (!compat_command_parse(command, NULL, 1, 1, error))
@@ -288,7 +311,7 @@ static bool run_truncate(struct command *command, GError **error)
     g_autofree char *path =
         compat_command_name_beside(command->words[1], ".truncated" MM_EXTENSION);
     command->output.is_private = true;
-    return compat_command_write(command, measureme_write_truncated, path, error);
+    return compat_command_write(command, write_truncated, path, error);
 }
 
 static const struct verb truncate_compat_command = {

@@ -1,18 +1,8 @@
-/* `mmedit truncate`: copies a file's pages, except for the pages of events after the first. */
-#include "analyzers/measureme/outputs.h"
-#include "analyzers/text/text.h"
+#include "decoder/mm/truncate.h"
+
 #include "decoder/mm/events.h"
 #include "decoder/mm/reader.h"
 #include "decoder/model/source.h"
-
-static bool copy_page(struct source *source, uint8_t stream, uint64_t offset, uint32_t size,
-                      struct writer *writer, GError **error)
-{
-    const uint32_t stored_size = GUINT32_TO_LE(size);
-    text_add_bytes(writer->text, (const char *)&stream, sizeof stream);
-    text_add_bytes(writer->text, (const char *)&stored_size, sizeof stored_size);
-    return writer_add_source(writer, source, offset, size, error);
-}
 
 /* Records may straddle pages, and a first page may hold only the stream's header. So this is the
  * size of the event stream up to the end of the record in which its first `size` bytes end. */
@@ -23,7 +13,8 @@ static uint64_t round_up_to_event(uint64_t size, size_t word_size)
     return MM_HEADER_SIZE + events * event_size;
 }
 
-static bool copy_pages(const struct mm_file *file, struct writer *writer, GError **error)
+static bool copy_pages(const struct mm_file *file, mm_part_writer *write_part, void *context,
+                       GError **error)
 {
     struct source *source = file->profile->source;
     uint64_t left[MM_STREAM_COUNT]; /* The reader has found where damage ends each stream. */
@@ -39,7 +30,10 @@ static bool copy_pages(const struct mm_file *file, struct writer *writer, GError
         if (stream == MM_STREAM_EVENTS && left[stream] == file->sizes[stream])
             left[stream] = MIN(left[stream], round_up_to_event(size, file->word_size));
         const uint32_t kept = (uint32_t)MIN(size, left[stream]);
-        if (kept && !copy_page(source, stream, offset + sizeof header, kept, writer, error))
+        const uint32_t stored_size = GUINT32_TO_LE(kept);
+        memcpy(header + 1, &stored_size, sizeof stored_size);
+        if (kept && !write_part(context, header, sizeof header, source, offset + sizeof header,
+                                kept, error))
             return false;
         left[stream] -= kept;
         offset += sizeof header + (uint64_t)size;
@@ -47,25 +41,18 @@ static bool copy_pages(const struct mm_file *file, struct writer *writer, GError
     return true;
 }
 
-static bool truncate_profile(void *context, struct profile *profile, GError **error)
+bool mm_truncate(struct profile *profile, mm_part_writer *write_part, void *context, GError **error)
 {
     if (profile->format != &mm_format)
         return FAIL(error, ERROR_UNSUPPORTED,
                     "%s is not a .mm_profdata file, so it has no pages to drop; see mmprof edit",
                     profile->name);
     struct mm_file file;
-    bool is_copied = mm_file_init(&file, profile) &&
-                     writer_add_source(context, profile->source, 0, MM_HEADER_SIZE, error) &&
-                     copy_pages(&file, context, error);
+    bool is_copied =
+        mm_file_init(&file, profile) &&
+        write_part(context, (const uint8_t *)"", 0, profile->source, 0, MM_HEADER_SIZE, error) &&
+        copy_pages(&file, write_part, context, error);
     profile->has_events |= file.sizes[MM_STREAM_EVENTS] > MM_HEADER_SIZE;
     mm_file_finish(&file);
     return is_copied;
-}
-
-bool measureme_write_truncated(struct inputs *inputs, struct writer *writer, GError **error)
-{
-    if (inputs->files->len != 1)
-        return FAIL(error, EISDIR, "the folder holds %u profiles; name the one to truncate",
-                    inputs->files->len);
-    return inputs_visit(inputs, truncate_profile, writer, error);
 }
