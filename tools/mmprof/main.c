@@ -1,15 +1,40 @@
 /* The mmprof command: finds the verb and runs it. */
 #include <fcntl.h>
+#include <glib.h>
 #include <locale.h>
 #include <signal.h>
+#include <stdint.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "decoder/base/edit_distance.h"
 #include "decoder/elf/mapping_guard.h"
 #include "tools/mmprof/cli/arguments.h"
 #include "tools/mmprof/cli/invocation.h"
-#include "tools/mmprof/cli/spelling.h"
 #include "tools/mmprof/measureme/compat_commands.h"
 #include "tools/mmprof/verbs.h"
+
+enum {
+    SHORTEST_PREFIX = 3
+};
+
+/* The nearest of `choices`, which end with NULL; or NULL if none is near. */
+static const char *spelling_guess(const char *word, const char *const *choices)
+{
+    g_autofree char *plain = g_ascii_strdown(word + strspn(word, "-"), -1);
+    const char *best = NULL;
+    size_t fewest = SIZE_MAX;
+    for (; *choices; choices++) {
+        size_t edits = edit_distance(plain, *choices, EDIT_TO_WHOLE_NAME);
+        if (strlen(plain) >= SHORTEST_PREFIX && g_str_has_prefix(*choices, plain))
+            edits = MIN(edits, 1);
+        if (edits <= strlen(*choices) / 3 && edits < fewest) {
+            best = *choices;
+            fewest = edits;
+        }
+    }
+    return best;
+}
 
 /* Or the next file to be opened would get the number, and with it the output or the warnings. The
  * stand-in is open the wrong way round, so that using it fails as before. */

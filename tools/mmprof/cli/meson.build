@@ -6,5 +6,4 @@ cli_sources = files(
   'output_file.c',
   'progress_line.c',
   'run_operands.c',
-  'spelling.c',
 )
