@@ -1,9 +1,9 @@
-/* Who calls whom: the model. */
 #include "analyzers/callgraph/callgraph.h"
 
 #include "analyzers/costs/data_quality.h"
 #include "analyzers/text/short_name.h"
 #include "analyzers/text/text.h"
+#include "decoder/model/calls.h"
 
 void callgraph_init(struct callgraph *graph)
 {
@@ -172,4 +172,139 @@ char *callgraph_describe(const struct callgraph *graph)
     data_quality_add_negative_note(out, count_negative(graph));
     data_quality_add_caveats(out, &graph->data_quality);
     return g_string_free(out, false);
+}
+
+/* Fills a call graph from stacks. It goes through their tree depth first, and counts how often each
+ * function and each edge is on the path, so that recursion adds to a total only once. */
+
+#define NO_EDGE UINT32_MAX
+
+struct step {
+    uint32_t function;
+    uint32_t edge;
+};
+
+struct descent {
+    struct callgraph *graph;
+    const struct stacks *stacks;
+    GArray *path;
+    uint32_t *open_functions;
+    uint32_t *open_edges;
+};
+
+static const struct step *last_step(const struct descent *descent)
+{
+    return &g_array_index(descent->path, struct step, descent->path->len - 1);
+}
+
+static void enter(void *context, uint32_t number)
+{
+    struct descent *descent = context;
+    struct callgraph *graph = descent->graph;
+    const struct node *node = stacks_node(descent->stacks, number);
+    struct step step = {callgraph_find_function(graph, stacks_label(descent->stacks, number)),
+                        NO_EDGE};
+    struct call_function *function = callgraph_function(graph, step.function);
+    function->has_costs = true;
+    function->count += node->count;
+    function->self += node->self;
+    if (descent->open_functions[step.function]++ == 0) {
+        function->total += node->total;
+        function->samples += node->samples;
+    }
+    if (descent->path->len) {
+        step.edge = callgraph_find_edge(graph, last_step(descent)->function, step.function);
+        struct call_edge *edge = callgraph_edge(graph, step.edge);
+        const bool is_outermost = descent->open_edges[step.edge]++ == 0;
+        edge->total += is_outermost ? node->total : 0;
+        edge->count += !callgraph_is_sampled(graph) ? node->count
+                       : is_outermost               ? node->samples
+                                                    : 0;
+    }
+    g_array_append_val(descent->path, step);
+}
+
+static void leave(void *context, uint32_t number G_GNUC_UNUSED)
+{
+    struct descent *descent = context;
+    const struct step step = *last_step(descent);
+    g_array_set_size(descent->path, descent->path->len - 1);
+    descent->open_functions[step.function]--;
+    if (step.edge != NO_EDGE)
+        descent->open_edges[step.edge]--;
+}
+
+void callgraph_add_stacks(struct callgraph *graph, const struct stacks *stacks)
+{
+    /* A node adds one function and one edge at most. */
+    const size_t nodes = stacks->nodes->len;
+    uint32_t *open_functions = g_new0(uint32_t, graph->functions->len + nodes);
+    uint32_t *open_edges = g_new0(uint32_t, graph->edges->len + nodes);
+    g_autoptr(GArray) path = g_array_new(false, false, sizeof(struct step));
+    struct descent descent = {graph, stacks, path, open_functions, open_edges};
+    graph->totals = stacks->totals;
+    for (uint32_t program = stacks_node(stacks, ROOT_NODE)->first_child; program != NO_NODE;
+         program = stacks_node(stacks, program)->next_sibling)
+        stacks_descend(stacks, program, enter, leave, &descent);
+    g_free(open_functions);
+    g_free(open_edges);
+}
+
+/* Reads a call graph: from stacks or, where the inputs have none, from their tables of calls. */
+
+struct reading {
+    struct callgraph *graph;
+    const GError *stack_failure;
+};
+
+static uint32_t add_function(struct callgraph *graph, const struct profile *profile,
+                             const struct called_function *called)
+{
+    const uint32_t number =
+        callgraph_find_function(graph, names_text(&profile->catalog->labels, called->label));
+    struct call_function *function = callgraph_function(graph, number);
+    if (!function->mangled)
+        function->mangled = g_string_chunk_insert(graph->symbols, called->symbol);
+    function->has_costs |= called->has_costs;
+    function->count += called->count;
+    function->self += (uint64_t)called->self;
+    function->total += called->total;
+    return number;
+}
+
+static bool add_calls(void *context, struct profile *profile, GError **error)
+{
+    const struct reading *reading = context;
+    struct callgraph *graph = reading->graph;
+    if (profile->cost_source != COSTS_OF_CALLS)
+        return FAIL(error, reading->stack_failure->code, "%s", reading->stack_failure->message);
+    if (!walk_totals_add_calls(&graph->totals, profile, error))
+        return false;
+    const struct call_table *table = profile->calls;
+    uint32_t *numbers = g_new0(uint32_t, (size_t)table->functions->len + 1);
+    for (unsigned i = 0; i < table->functions->len; i++)
+        numbers[i] = add_function(graph, profile, call_table_function(table, i));
+    for (unsigned i = 0; i < table->edges->len; i++) {
+        const struct counted_edge *edge = &g_array_index(table->edges, struct counted_edge, i);
+        uint32_t number = callgraph_find_edge(graph, numbers[edge->caller], numbers[edge->callee]);
+        callgraph_edge(graph, number)->count += edge->count;
+    }
+    g_free(numbers);
+    return true;
+}
+
+bool callgraph_read(struct callgraph *graph, struct inputs *inputs, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    struct stacks stacks;
+    bool is_read = stacks_init(&stacks, inputs, &failure);
+    if (is_read)
+        callgraph_add_stacks(graph, &stacks);
+    else if (failure->code == ERROR_UNSUPPORTED)
+        is_read = inputs_visit(inputs, add_calls, &(struct reading){graph, failure}, error);
+    else
+        g_propagate_error(error, g_steal_pointer(&failure));
+    graph->data_quality = inputs->data_quality;
+    stacks_finish(&stacks);
+    return is_read;
 }

@@ -3,6 +3,7 @@
 #ifndef ANALYZERS_CALLGRAPH_CALLGRAPH_H
 #define ANALYZERS_CALLGRAPH_CALLGRAPH_H
 
+#include "analyzers/costs/stacks.h"
 #include "analyzers/costs/walk.h"
 #include "analyzers/text/cost.h"
 #include "decoder/base/pair_map.h"
@@ -114,5 +115,11 @@ static inline uint32_t call_edge_end(const struct call_edge *edge, enum call_sid
 
 /* A paragraph on the total, on what is hidden, and on losses. The caller frees it. */
 char *callgraph_describe(const struct callgraph *graph);
+
+/* Once for a graph. Programs are not functions, so what they call directly has no caller. */
+void callgraph_add_stacks(struct callgraph *graph, const struct stacks *stacks);
+
+/* The graph is empty. */
+bool callgraph_read(struct callgraph *graph, struct inputs *inputs, GError **error);
 
 #endif

@@ -3,8 +3,8 @@
 
 #include "analyzers/compare/run_text.h"
 #include "analyzers/costs/data_quality.h"
-#include "analyzers/text/change_text.h"
 #include "analyzers/text/table_formats.h"
+#include "analyzers/text/text.h"
 
 struct side {
     uint64_t count;

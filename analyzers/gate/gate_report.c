@@ -5,8 +5,8 @@
 
 #include "analyzers/compare/run_text.h"
 #include "analyzers/costs/data_quality.h"
-#include "analyzers/text/change_text.h"
 #include "analyzers/text/table_formats.h"
+#include "analyzers/text/text.h"
 
 #define AT(member) offsetof(struct finding, member)
 #define FIGURE_COLUMNS                                                                             \

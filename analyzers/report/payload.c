@@ -1,7 +1,7 @@
 /* Builds the JSON object that a report carries. */
 #include "analyzers/report/payload.h"
 
-#include "analyzers/callgraph/callgraph_stacks.h"
+#include "analyzers/callgraph/callgraph.h"
 #include "analyzers/costs/data_quality.h"
 #include "analyzers/summary/summary_tables.h"
 #include "analyzers/text/escape.h"

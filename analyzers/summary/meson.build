@@ -3,8 +3,6 @@ summary_sources = files(
   'groups.c',
   'series.c',
   'summary.c',
-  'summary_order.c',
-  'summary_samples.c',
   'summary_tables.c',
   'wait_summary.c',
 )

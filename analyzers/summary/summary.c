@@ -1,10 +1,215 @@
-/* Adds up costs by label or by group, and the events that have none into series. */
 #include "analyzers/summary/summary.h"
 
-#include "analyzers/summary/summary_order.h"
-#include "analyzers/summary/summary_samples.h"
+#include "analyzers/costs/label_filter.h"
+#include "analyzers/costs/stack_builder.h"
+#include "analyzers/summary/groups.h"
+#include "analyzers/text/text.h"
 #include "decoder/input/parallel.h"
 #include "decoder/model/calls.h"
+
+/* Adds one profile's samples to a summary's items. They are first merged by stack, so that each
+ * distinct stack is gone through once. */
+
+/* It must not move in memory. */
+struct sample_adder {
+    struct profile *profile;
+    struct groups *groups; /* NULL if the items are by label */
+    /* Likewise. The groups by FRAME_KEYS, and by the other keys, which a sample's frames share. */
+    struct groups *frames;
+    struct groups *settings;
+    const struct label_filter *filter;
+    bool has_lines;       /* some frame has one; known only if there are groups */
+    struct stacks stacks; /* below a node for each setting */
+    struct stack_builder builder;
+};
+
+struct descent {
+    const struct sample_adder *adder;
+    GArray *items;
+    uint32_t setting;
+    GArray *path; /* of the items' numbers */
+};
+
+static uint32_t name_frame(void *context, const struct stack_entry *entry)
+{
+    struct sample_adder *adder = context;
+    adder->has_lines |= entry->frame->file != NULL;
+    return groups_find_frame(adder->frames, entry, adder->filter);
+}
+
+/* It comes before the pass over the profile. */
+static void sample_adder_init(struct sample_adder *adder, struct profile *profile,
+                              struct groups *groups, const struct label_filter *filter)
+{
+    *adder = (struct sample_adder){.profile = profile, .groups = groups, .filter = filter};
+    stack_builder_init(&adder->builder, &adder->stacks, &profile->catalog->labels);
+    adder->stacks.totals.source = COSTS_OF_SAMPLES;
+    if (groups) {
+        adder->frames = groups_create(groups->keys & FRAME_KEYS);
+        adder->settings = groups_create(groups->keys & ~(uint64_t)FRAME_KEYS);
+        groups_begin_profile(adder->settings, profile);
+        stack_builder_name_frames(&adder->builder, name_frame, adder);
+    }
+}
+
+static void sample_adder_add(struct sample_adder *adder, const struct event *sample)
+{
+    const uint32_t setting = adder->settings ? groups_find(adder->settings, sample) : 0;
+    const uint32_t base = stack_builder_find(&adder->builder, ROOT_NODE, setting);
+    stack_builder_add_sample(&adder->builder, base, adder->profile, sample);
+}
+
+static uint32_t find_item(const struct descent *descent, uint32_t number)
+{
+    const struct sample_adder *adder = descent->adder;
+    const uint32_t label = stacks_node(&adder->stacks, number)->label;
+    if (!adder->groups)
+        return label;
+    return groups_join(adder->groups, adder->frames, label, adder->settings, descent->setting);
+}
+
+static void enter(void *context, uint32_t number)
+{
+    struct descent *descent = context;
+    const struct node *node = stacks_node(&descent->adder->stacks, number);
+    const uint32_t index = find_item(descent, number);
+    if (index >= descent->items->len)
+        g_array_set_size(descent->items, index + 1);
+    g_array_append_val(descent->path, index);
+    struct item *item = &g_array_index(descent->items, struct item, index);
+    item->is_used = true;
+    item->figures.count += node->count;
+    item->figures.self += node->self;
+    if (item->open_frames++ == 0) {
+        item->figures.total += node->total;
+        item->figures.samples += node->samples;
+    }
+}
+
+static void leave(void *context, uint32_t number G_GNUC_UNUSED)
+{
+    struct descent *descent = context;
+    const uint32_t index = g_array_index(descent->path, uint32_t, descent->path->len - 1);
+    g_array_set_size(descent->path, descent->path->len - 1);
+    g_array_index(descent->items, struct item, index).open_frames--;
+}
+
+/* `items` is of struct item, by group or by label, and grows as needed. */
+static void sample_adder_finish(struct sample_adder *adder, GArray *items)
+{
+    const struct stacks *stacks = &adder->stacks;
+    g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
+    stack_builder_finish(&adder->builder);
+    for (uint32_t base = stacks_node(stacks, ROOT_NODE)->first_child; base != NO_NODE;
+         base = stacks_node(stacks, base)->next_sibling) {
+        struct descent descent = {adder, items, stacks_node(stacks, base)->label, path};
+        stacks_descend(stacks, base, enter, leave, &descent);
+    }
+    stacks_finish(&adder->stacks);
+    groups_destroy(adder->frames);
+    groups_destroy(adder->settings);
+}
+
+/* Completes a summary's items, and keeps those that its options choose, in their order. */
+
+static uint64_t mean_of(const struct item *item)
+{
+    uint64_t count = MAX(item->figures.count, 1);
+    if (item->call_sum_carry == 0)
+        return item->call_sum / count;
+    return (uint64_t)(((long double)item->call_sum_carry * 0x1p64L + (long double)item->call_sum) /
+                      (long double)count);
+}
+
+static uint64_t sort_key(const struct mmprof_item *item, enum mmprof_sort sort)
+{
+    const uint64_t keys[] = {
+        [MMPROF_SORT_SELF] = item->self,   [MMPROF_SORT_TOTAL] = item->total,
+        [MMPROF_SORT_COUNT] = item->count, [MMPROF_SORT_MEAN] = item->mean,
+        [MMPROF_SORT_MIN] = item->min,     [MMPROF_SORT_MAX] = item->max,
+        [MMPROF_SORT_P50] = item->p50,     [MMPROF_SORT_P90] = item->p90,
+        [MMPROF_SORT_P99] = item->p99,     [MMPROF_SORT_LABEL] = 0,
+    };
+    return keys[sort];
+}
+
+static bool summary_sort_needs_durations(enum mmprof_sort sort)
+{
+    return sort != MMPROF_SORT_SELF && sort != MMPROF_SORT_TOTAL && sort != MMPROF_SORT_COUNT &&
+           sort != MMPROF_SORT_LABEL;
+}
+
+struct order {
+    enum mmprof_sort sort;
+    const struct unit *unit;
+};
+
+static int compare_items(const void *left_item, const void *right_item, void *context)
+{
+    const struct order *order = context;
+    const struct mmprof_item *left = &((const struct item *)left_item)->figures;
+    const struct mmprof_item *right = &((const struct item *)right_item)->figures;
+    int by_key =
+        cost_compare(sort_key(right, order->sort), sort_key(left, order->sort), order->unit);
+    return by_key ? by_key : groups_compare(left, right);
+}
+
+static void work_out_figures(struct item *item)
+{
+    struct mmprof_item *figures = &item->figures;
+    figures->mean = mean_of(item);
+    uint64_t *const results[] = {&figures->p50, &figures->p90, &figures->p99};
+    static const unsigned percents[] = {50, 90, 99};
+    for (size_t i = 0; i < G_N_ELEMENTS(percents); i++) {
+        uint64_t value = distribution_percentile(&item->durations, figures->count, percents[i]);
+        *results[i] = CLAMP(value, figures->min, figures->max);
+    }
+}
+
+static bool is_chosen(const struct summary *summary, const struct mmprof_summary_options *options,
+                      const struct item *item)
+{
+    const uint64_t size = cost_size(item->figures.self, &summary->data_quality.unit);
+    return percent_of(size, summary->totals.total) >= options->min_percent;
+}
+
+/* Until this, the items are indexed by group or, where `groups` is NULL, by the filter's labels. */
+static void summary_choose_items(struct summary *summary,
+                                 const struct mmprof_summary_options *options,
+                                 struct label_filter *filter, const struct groups *groups)
+{
+    GArray *items = summary->items;
+    unsigned used = 0;
+    unsigned kept = 0;
+    for (uint32_t number = 0; number < items->len; number++) {
+        struct item item = g_array_index(items, struct item, number);
+        summary->unfinished += item.figures.unfinished;
+        summary->negative_items += cost_is_negative(item.figures.self, &summary->data_quality.unit);
+        bool is_row = item.is_used && !(groups && number == NO_GROUP);
+        bool is_kept = is_row && is_chosen(summary, options, &item) &&
+                       (groups || label_filter_admits(filter, number));
+        used += is_row;
+        if (is_kept && summary->totals.source == COSTS_OF_INTERVALS)
+            work_out_figures(&item);
+        distribution_clear(&item.durations);
+        if (!is_kept)
+            continue;
+        if (groups)
+            groups_name_item(groups, number, summary->texts, &item.figures);
+        else
+            item.figures.label = names_text(filter->labels, number);
+        g_array_index(items, struct item, kept++) = item;
+    }
+    g_array_set_size(items, kept);
+    g_array_sort_with_data(items, compare_items,
+                           &(struct order){options->sort, &summary->data_quality.unit});
+    if (options->top && options->top < kept)
+        g_array_set_size(items, (unsigned)options->top);
+    summary->sort = options->sort;
+    summary->omitted_items = used - items->len;
+}
+
+/* Adds up each profile, and merges the parts that worker threads add up. */
 
 /* While it adds, the summary's items are indexed by label, or by group if there are groups. */
 struct adder {

@@ -1,7 +1,7 @@
 /* A table that is independent of its output format. */
 #include "analyzers/text/table.h"
 
-#include "analyzers/text/change_text.h"
+#include "analyzers/text/text.h"
 
 static const struct unit plain_number = {"", ""};
 

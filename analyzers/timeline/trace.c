@@ -1,9 +1,185 @@
-/* Hands the events that the options leave to a format with a timeline. */
 #include "analyzers/timeline/trace.h"
 
 #include <inttypes.h>
 
+#include "analyzers/text/escape.h"
 #include "analyzers/text/text.h"
+
+/* Folding. The walk goes backward, so a folded run grows at its start. */
+
+static void folding_init(struct folding *folding, uint64_t threshold, run_writer *write_run,
+                         void *context)
+{
+    *folding = (struct folding){
+        .threshold = threshold,
+        .write_run = write_run,
+        .context = context,
+        .runs = g_array_new(false, true, sizeof(struct folded_run)),
+        .kept_times = g_array_new(false, false, sizeof(uint64_t)),
+    };
+}
+
+static void folding_finish(struct folding *folding)
+{
+    g_array_unref(folding->runs);
+    g_array_unref(folding->kept_times);
+    pair_map_clear(&folding->kept_numbers);
+}
+
+static struct folded_run *run_of(struct folding *folding, uint32_t thread)
+{
+    if (thread >= folding->runs->len)
+        g_array_set_size(folding->runs, thread + 1);
+    return &g_array_index(folding->runs, struct folded_run, thread);
+}
+
+static void end_run(const struct folding *folding, struct folded_run *run)
+{
+    if (run->count && run->end - run->start >= folding->threshold)
+        folding->write_run(folding->context, run);
+    run->count = 0;
+}
+
+static bool is_short(const struct folding *folding, const struct frame *frame)
+{
+    return frame->depth > 0 && frame_duration(frame) < folding->threshold;
+}
+
+/* For a visitor's enter and leave. Call the first before writing the interval, if it is kept. */
+static bool folding_keeps_interval(struct folding *folding, const struct frame *frame)
+{
+    const struct event *event = &frame->event;
+    struct folded_run *run = run_of(folding, event->thread);
+    if (!is_short(folding, frame)) {
+        end_run(folding, run);
+        return true;
+    }
+    folding->intervals++;
+    if (!is_short(folding, frame_parent(frame))) {
+        if (event->end > run->start || run->start - event->end >= folding->threshold)
+            end_run(folding, run);
+        if (run->count == 0)
+            *run = (struct folded_run){.thread = event->thread, .end = event->end};
+        run->start = event->start;
+        run->cost += frame_duration(frame);
+    }
+    run->count++;
+    return false;
+}
+
+static void folding_leave(struct folding *folding, const struct frame *frame)
+{
+    if (!is_short(folding, frame))
+        end_run(folding, run_of(folding, frame->event.thread));
+}
+
+/* Of the instants of one label, or of its values, it keeps those that are the threshold apart.
+ * Without a clock, only the times of one thread compare. */
+static bool folding_keeps_point(struct folding *folding, const struct event *event,
+                                bool is_on_clock)
+{
+    const uint32_t series = (is_on_clock ? 0 : event->thread) << 1 | (event->type == EVENT_VALUE);
+    const uint32_t number = pair_map_find(&folding->kept_numbers, event->label, series);
+    if (!number) {
+        g_array_append_val(folding->kept_times, event->start);
+        pair_map_add(&folding->kept_numbers, event->label, series, folding->kept_times->len);
+        return true;
+    }
+    uint64_t *kept = &g_array_index(folding->kept_times, uint64_t, number - 1);
+    if (MAX(*kept, event->start) - MIN(*kept, event->start) < folding->threshold) {
+        folding->points++;
+        return false;
+    }
+    *kept = event->start;
+    return true;
+}
+
+/* After each walk. */
+static void folding_end_profile(struct folding *folding)
+{
+    for (uint32_t thread = 0; thread < folding->runs->len; thread++)
+        end_run(folding, run_of(folding, thread));
+    g_array_set_size(folding->runs, 0);
+    g_array_set_size(folding->kept_times, 0);
+    pair_map_clear(&folding->kept_numbers);
+}
+
+/* What a trace calls its tracks and the arguments of events. */
+
+static void finish_track(void *element)
+{
+    struct track *track = element;
+    g_array_unref(track->threads);
+    g_free(track->name);
+}
+
+/* After its thread with the lowest id. */
+static char *name_track(const struct trace *trace, const struct track *track)
+{
+    const struct thread *thread = profile_thread(trace->profile, track_first_thread(track));
+    GString *name = g_string_new(thread->name);
+    if (!thread->name)
+        g_string_printf(name, "thread %" PRIu32, thread->id);
+    if (track->threads->len > 1)
+        g_string_append_printf(name, " and %u more", track->threads->len - 1);
+    if (trace_is_beside_samples(trace))
+        g_string_append(name, " (scopes)");
+    return g_string_free(name, false);
+}
+
+GArray *trace_list_tracks(const struct trace *trace)
+{
+    GArray *tracks = g_array_new(false, false, sizeof(struct track));
+    g_array_set_clear_func(tracks, finish_track);
+    g_autoptr(GArray) threads = profile_list_threads(trace->profile);
+    unsigned *places = g_new0(unsigned, (size_t)trace->profile->threads->len + 1); /* from 1 */
+    for (unsigned i = 0; i < threads->len; i++) {
+        const uint32_t thread = g_array_index(threads, uint32_t, i);
+        const uint32_t number = trace_track_of(trace, thread);
+        if (trace_home_of(trace, thread) != thread)
+            continue;
+        if (!places[number]) {
+            const struct track track = {number, g_array_new(false, false, sizeof thread), NULL};
+            places[number] = g_array_append_val(tracks, track)->len;
+        }
+        g_array_append_val(g_array_index(tracks, struct track, places[number] - 1).threads, thread);
+    }
+    g_free(places);
+    for (unsigned i = 0; i < tracks->len; i++) {
+        struct track *track = &g_array_index(tracks, struct track, i);
+        track->name = name_track(trace, track);
+    }
+    return tracks;
+}
+
+const struct argument_field *trace_find_field(const struct kind *kind, size_t index)
+{
+    for (const struct argument_field *field = kind->fields; field && field->key; field++)
+        if (index-- == 0)
+            return field;
+    return NULL;
+}
+
+void trace_add_argument(GString *out, const struct kind *kind, size_t index, const char *argument)
+{
+    const struct argument_field *field = trace_find_field(kind, index);
+    if (field) {
+        escape_json(out, field->key);
+        text_add(out, ":");
+    } else {
+        text_add(out, "\"arg");
+        text_add_unsigned(out, index);
+        text_add(out, "\":");
+    }
+    gint64 number;
+    if (field && field->format != FIELD_TEXT &&
+        g_ascii_string_to_signed(argument, 10, INT64_MIN, INT64_MAX, &number, NULL))
+        text_add_signed(out, number);
+    else
+        escape_json(out, argument);
+}
+
+/* Hands the events that the options leave to the format. */
 
 static inline void reach(struct trace *trace, uint64_t start, uint64_t end)
 {

@@ -3,12 +3,56 @@
 #ifndef ANALYZERS_TIMELINE_TRACE_H
 #define ANALYZERS_TIMELINE_TRACE_H
 
+#include "analyzers/costs/walk.h"
 #include "analyzers/export/exports.h"
 #include "analyzers/summary/series.h"
-#include "analyzers/timeline/trace_folding.h"
-#include "analyzers/timeline/trace_places.h"
 #include "analyzers/timeline/trace_samples.h"
 #include "analyzers/timeline/tracks.h"
+#include "decoder/base/pair_map.h"
+#include "decoder/input/timeline.h"
+
+/* Decides which process of a trace each profile becomes. Viewers would merge two with one pid,
+ * which exec and pid reuse bring about. But the samples and the scopes of one program are one
+ * process, as two recorders saw it:
+ *
+ *     samples of pid 7   |-- sh --|------ app ------|         7.1   7
+ *     scopes of pid 7               |---- app ----|                 7
+ */
+struct place {
+    uint32_t pid;    /* the real one, or a spare one if `repeat` is not 0 */
+    unsigned repeat; /* how many other processes come before it in having its real pid */
+    bool is_shared;  /* with another profile */
+    bool is_guest;   /* which is written first */
+};
+
+/* Thins a timeline out, so that nothing in it is shorter than a threshold. It follows the walk, and
+ * says which events to keep. Short siblings that follow each other closely become one run:
+ *
+ *     before   |a||b| |c|   |------ d ------|      |e|
+ *     after    |- run 3 -|  |------ d ------|
+ *
+ * A run that is still too short is left out, and so counts as its parent's own cost. */
+struct folded_run {
+    uint32_t thread;
+    uint64_t start;
+    uint64_t end;
+    uint64_t count; /* of intervals, with those that they nest */
+    uint64_t cost;  /* which is the span without the gaps in it */
+};
+
+typedef void run_writer(void *context, const struct folded_run *run);
+
+struct folding {
+    uint64_t threshold; /* 0 folds nothing */
+    run_writer *write_run;
+    void *context;
+    uint64_t intervals; /* that were folded, in all profiles so far */
+    uint64_t points;
+
+    GArray *runs;                 /* by thread */
+    GArray *kept_times;           /* of the latest point that was kept, for each series of them */
+    struct pair_map kept_numbers; /* from a label and the rest of a series to its place, plus 1 */
+};
 
 struct trace;
 

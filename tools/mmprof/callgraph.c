@@ -1,6 +1,6 @@
 /* mmprof callgraph: who calls whom, and what it costs. */
+#include "analyzers/callgraph/callgraph.h"
 #include "analyzers/callgraph/callgraph_formats.h"
-#include "analyzers/callgraph/callgraph_reader.h"
 #include "tools/mmprof/verbs.h"
 
 #define DEFAULT_COLOURS "0=limegreen,10=slateblue,25=steelblue,50=royalblue,75=navy,95=red"

@@ -29,4 +29,7 @@ void markers_add_note(struct markers *markers, const char *name, const char *tex
 /* The member `markers` of a track. The main one also gets those of the whole process. */
 void markers_write(struct markers *markers, uint32_t track, bool is_main);
 
+/* The member `markerSchema` of the metadata. `usages` are by kind. */
+void schemas_write(const struct trace *trace, const GArray *usages);
+
 #endif

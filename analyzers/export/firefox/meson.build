@@ -3,8 +3,5 @@ export_firefox_sources = files(
   'firefox.c',
   'firefox_counters.c',
   'firefox_markers.c',
-  'firefox_metadata.c',
-  'firefox_schemas.c',
   'firefox_tables.c',
-  'firefox_tables_json.c',
 )
