@@ -1,4 +1,3 @@
-/* Chooses the functions to annotate, and adds up the costs of them and of their rows. */
 #include "analyzers/annotate/annotation.h"
 
 #include "analyzers/annotate/line_costs.h"
@@ -6,7 +5,7 @@
 
 /* A tally that a location's cost goes to. */
 struct share {
-    struct tally *tally;
+    struct cost_tally *tally;
     bool is_self;
 };
 
@@ -23,7 +22,7 @@ static void sharing_init(struct sharing *sharing, const struct stacks *stacks)
     g_array_set_size(sharing->starts, 1);
 }
 
-static void add_share(struct sharing *sharing, struct tally *tally, bool is_self)
+static void add_share(struct sharing *sharing, struct cost_tally *tally, bool is_self)
 {
     const struct share share = {tally, is_self};
     g_array_append_val(sharing->shares, share);
@@ -136,17 +135,17 @@ static void share_with_function(struct sharing *sharing, void *annotation, unsig
     add_share(sharing, &function->with_inlined, true);
 }
 
-static void share_with_lines(struct sharing *sharing, void *listing, unsigned function,
+static void share_with_lines(struct sharing *sharing, void *line_costs, unsigned function,
                              const struct kept_location *kept, uint32_t frame)
 {
     for (uint32_t inner = 0; inner <= frame; inner++)
-        add_share(sharing, listing_find_tally(listing, function, kept, inner), inner == 0);
+        add_share(sharing, line_costs_find_tally(line_costs, function, kept, inner), inner == 0);
 }
 
-static void share_with_instruction(struct sharing *sharing, void *listing, unsigned function,
+static void share_with_instruction(struct sharing *sharing, void *line_costs, unsigned function,
                                    const struct kept_location *kept, uint32_t frame G_GNUC_UNUSED)
 {
-    add_share(sharing, listing_find_tally(listing, function, kept, 0), true);
+    add_share(sharing, line_costs_find_tally(line_costs, function, kept, 0), true);
 }
 
 static int compare_heat(const void *left_function, const void *right_function)
@@ -198,11 +197,11 @@ bool annotation_init(struct annotation *annotation, struct inputs *inputs,
         annotation->omitted_functions = annotation->functions->len - (unsigned)options->top;
         g_array_set_size(annotation->functions, (unsigned)options->top);
     }
-    struct listing *listing = listing_create(annotation);
+    struct line_costs *line_costs = line_costs_create(annotation);
     share_costs(annotation, options->shows_instructions ? share_with_instruction : share_with_lines,
-                listing);
-    listing_add_rows(listing);
-    listing_destroy(listing);
+                line_costs);
+    line_costs_add_rows(line_costs);
+    line_costs_destroy(line_costs);
     return true;
 }
 

@@ -15,7 +15,7 @@ struct annotation_options {
     bool trusts_sources; /* whatever their modification times */
 };
 
-struct tally {
+struct cost_tally {
     uint64_t self;
     uint64_t total;
     uint64_t count;       /* of the samples in `self` */
@@ -33,15 +33,15 @@ struct annotated_row {
     const char *address; /* likewise, in hexadecimal */
     const char *text;    /* or NULL */
     const char *problem; /* why there is no text, or NULL */
-    struct tally tally;
+    struct cost_tally tally;
     bool starts_section;
     bool follows_gap;
 };
 
 struct annotated_function {
     const char *label;
-    struct tally tally;
-    struct tally with_inlined; /* its `self` has the code that was inlined into the function */
+    struct cost_tally tally;
+    struct cost_tally with_inlined; /* its `self` has the code that was inlined into the function */
     bool has_lines;
     unsigned first_row;
     unsigned row_count;
@@ -60,8 +60,8 @@ struct annotation {
     GStringChunk *texts;
 };
 
-/* Fails if no function matches, or if none has the source lines that are asked for. The annotation
- * needs annotation_finish() even then. */
+/* Fails if no function matches, or if none has the source lines that are asked for. Call
+ * annotation_finish() even after a failure. */
 bool annotation_init(struct annotation *annotation, struct inputs *inputs,
                      const struct annotation_options *options, GError **error);
 void annotation_finish(struct annotation *annotation);

@@ -73,7 +73,7 @@ static struct table lay_out_functions(const struct annotation *annotation)
     return table;
 }
 
-struct printer {
+struct annotation_printer {
     const struct annotation *annotation;
     const struct table *table;
     struct writer *writer;
@@ -85,12 +85,13 @@ struct printer {
     GString *line;
 };
 
-static const struct annotated_row *row_at(const struct printer *printer, unsigned index)
+static const struct annotated_row *row_at(const struct annotation_printer *printer, unsigned index)
 {
     return &g_array_index(printer->annotation->rows, struct annotated_row, index);
 }
 
-static void write_sentence(const struct printer *printer, enum style style, const char *text)
+static void write_sentence(const struct annotation_printer *printer, enum style style,
+                           const char *text)
 {
     GString *escaped = g_string_truncate(printer->line, 0);
     (printer->is_markdown ? escape_markdown : escape_terminal)(escaped, text);
@@ -102,7 +103,7 @@ static void write_sentence(const struct printer *printer, enum style style, cons
     text_add(out, "\n");
 }
 
-static const char *heading_of(const struct printer *printer, size_t column)
+static const char *heading_of(const struct annotation_printer *printer, size_t column)
 {
     if (column < FIGURE_COUNT)
         return figure_columns[column].heading;
@@ -110,7 +111,7 @@ static const char *heading_of(const struct printer *printer, size_t column)
 }
 
 /* A cost of 0 is left blank, so that the others stand out. */
-static const char *spell(const struct printer *printer, unsigned index, size_t column)
+static const char *spell(const struct annotation_printer *printer, unsigned index, size_t column)
 {
     const struct annotated_row *row = row_at(printer, index);
     GString *cell = g_string_truncate(printer->cell, 0);
@@ -127,7 +128,7 @@ static const char *spell(const struct printer *printer, unsigned index, size_t c
     return cell->str;
 }
 
-static void measure(struct printer *printer, const struct annotated_function *function)
+static void measure(struct annotation_printer *printer, const struct annotated_function *function)
 {
     for (size_t column = 0; column < CELL_COUNT; column++) {
         size_t widest = strlen(heading_of(printer, column));
@@ -139,14 +140,14 @@ static void measure(struct printer *printer, const struct annotated_function *fu
     }
 }
 
-static void add_cell(const struct printer *printer, size_t column, const char *text)
+static void add_cell(const struct annotation_printer *printer, size_t column, const char *text)
 {
     text_add_spaces(printer->line,
                     (column ? GUTTER : 0) + printer->widths[column] - text_width(text));
     text_add(printer->line, text);
 }
 
-static void end_line(const struct printer *printer, enum style style)
+static void end_line(const struct annotation_printer *printer, enum style style)
 {
     GString *out = printer->writer->text;
     text_add(out, printer->is_markdown ? CODE_BLOCK_INDENT : "");
@@ -168,7 +169,7 @@ static void add_text_with_tabs(GString *out, const char *text)
 }
 
 /* An instruction that has a cost ends with its source line. */
-static void add_text(const struct printer *printer, const struct annotated_row *row)
+static void add_text(const struct annotation_printer *printer, const struct annotated_row *row)
 {
     GString *text = g_string_truncate(printer->cell, 0);
     add_text_with_tabs(text, row->text ? row->text : "");
@@ -186,7 +187,8 @@ static void add_text(const struct printer *printer, const struct annotated_row *
     text_add(printer->line, text->str);
 }
 
-static void write_section_head(const struct printer *printer, unsigned index, unsigned end)
+static void write_section_head(const struct annotation_printer *printer, unsigned index,
+                               unsigned end)
 {
     const struct annotated_row *row = row_at(printer, index);
     const bool shows_instructions = printer->annotation->options->shows_instructions;
@@ -208,8 +210,8 @@ static void write_section_head(const struct printer *printer, unsigned index, un
     end_line(printer, STYLE_FAINT);
 }
 
-static void write_row(const struct printer *printer, const struct annotated_function *function,
-                      unsigned index)
+static void write_row(const struct annotation_printer *printer,
+                      const struct annotated_function *function, unsigned index)
 {
     const struct annotated_row *row = row_at(printer, index);
     if (row->follows_gap) {
@@ -235,7 +237,8 @@ static void add_figure(GString *out, const struct table *table, const char *head
     text_add(out, "%)");
 }
 
-static void write_function(struct printer *printer, const struct annotated_function *function)
+static void write_function(struct annotation_printer *printer,
+                           const struct annotated_function *function)
 {
     write_sentence(printer, STYLE_BOLD, function->label);
     g_autoptr(GString) figures = g_string_new(NULL);
@@ -264,7 +267,7 @@ static void write_listing(const struct annotation *annotation, const struct tabl
 {
     g_autoptr(GString) cell = g_string_new(NULL);
     g_autoptr(GString) line = g_string_new(NULL);
-    struct printer printer = {
+    struct annotation_printer printer = {
         annotation,  rows,         writer,      terminal_of(is_markdown ? NULL : writer->file),
         is_markdown, .cell = cell, .line = line};
     for (unsigned i = 0; i < annotation->functions->len && !writer->failure; i++)

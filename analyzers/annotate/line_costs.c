@@ -1,4 +1,3 @@
-/* Sorts the lines or instructions that have a cost into sections, and finds their text. */
 #include "analyzers/annotate/line_costs.h"
 
 #include <inttypes.h>
@@ -10,15 +9,15 @@
 /* A line or an instruction that has a cost. */
 struct spot {
     uint64_t number; /* its line or address; 0 if that is unknown */
-    struct tally tally;
+    struct cost_tally tally;
     const struct source_frame *frame; /* of an instruction: the innermost */
     const GArray *texts;              /* of struct numbered_text, or NULL */
-    unsigned index;                   /* its own among those */
+    unsigned index;                   /* of this spot in `texts` */
     const char *problem;              /* why `texts` is NULL */
 };
 
-/* The first four members tell it from the others. */
-struct section {
+/* The rows of one function from one source file or module. The first four members are the key. */
+struct annotated_section {
     unsigned function;
     const char *inlined;
     const char *path; /* of a source file or of a module, or NULL */
@@ -27,19 +26,19 @@ struct section {
     uint64_t weight;
     uint32_t first_line;
     bool is_user_code;
-    /* The earliest of its locations, or NEVER. */
+    /* The earliest times among the section's locations, or NEVER. */
     uint64_t recorded_at;
     uint64_t built_at;
 };
 
-struct module {
+struct annotated_module {
     const char *path;
     const char *build_id;
     uint64_t recorded_at;
     struct module_file *file; /* opened on first use */
 };
 
-struct listing {
+struct line_costs {
     struct annotation *annotation;
     GTree *sections;
     GTree *modules;
@@ -59,7 +58,7 @@ static int compare_spots(const void *left, const void *right, void *unused G_GNU
 
 static int compare_sections(const void *left_key, const void *right_key, void *unused G_GNUC_UNUSED)
 {
-    const struct section *left = left_key, *right = right_key;
+    const struct annotated_section *left = left_key, *right = right_key;
     int order = compare_numbers(left->function, right->function);
     order = order ? order : g_strcmp0(left->inlined, right->inlined);
     order = order ? order : g_strcmp0(left->path, right->path);
@@ -68,20 +67,20 @@ static int compare_sections(const void *left_key, const void *right_key, void *u
 
 static int compare_modules(const void *left_key, const void *right_key, void *unused G_GNUC_UNUSED)
 {
-    const struct module *left = left_key, *right = right_key;
+    const struct annotated_module *left = left_key, *right = right_key;
     const int order = strcmp(left->path, right->path);
     return order ? order : g_strcmp0(left->build_id, right->build_id);
 }
 
 static void free_section(void *section)
 {
-    g_tree_unref(((struct section *)section)->spots);
+    g_tree_unref(((struct annotated_section *)section)->spots);
     g_free(section);
 }
 
 static void free_module(void *module)
 {
-    g_clear_pointer(&((struct module *)module)->file, module_file_close);
+    g_clear_pointer(&((struct annotated_module *)module)->file, module_file_close);
     g_free(module);
 }
 
@@ -102,67 +101,71 @@ static void keep_earliest(uint64_t *earliest, uint64_t time)
         *earliest = MIN(*earliest, time);
 }
 
-static struct module *find_module(const struct listing *listing, const struct location *location)
+static struct annotated_module *find_module(const struct line_costs *line_costs,
+                                            const struct location *location)
 {
-    const struct module key = {location->module, location->build_id, NEVER, NULL};
-    return intern(listing->modules, &key, sizeof key);
+    const struct annotated_module key = {location->module, location->build_id, NEVER, NULL};
+    return intern(line_costs->modules, &key, sizeof key);
 }
 
-static struct module_file *open_module(const struct listing *listing,
+static struct module_file *open_module(const struct line_costs *line_costs,
                                        const struct location *location)
 {
-    struct module *module = find_module(listing, location);
+    struct annotated_module *module = find_module(line_costs, location);
     if (!module->file)
         module->file = module_file_open(module->path, module->build_id,
                                         module->recorded_at == NEVER ? 0 : module->recorded_at,
-                                        listing->annotation->options->objdump);
+                                        line_costs->annotation->options->objdump);
     return module->file;
 }
 
-struct listing *listing_create(struct annotation *annotation)
+struct line_costs *line_costs_create(struct annotation *annotation)
 {
-    struct listing *listing = g_new(struct listing, 1);
-    *listing = (struct listing){
+    struct line_costs *line_costs = g_new(struct line_costs, 1);
+    *line_costs = (struct line_costs){
         annotation, g_tree_new_full(compare_sections, NULL, free_section, NULL),
         g_tree_new_full(compare_modules, NULL, free_module, NULL),
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)source_file_free)};
     for (uint32_t i = 0; i < location_set_count(&annotation->locations); i++) {
         const struct kept_location *kept = location_set_at(&annotation->locations, i);
         if (kept->location.module)
-            keep_earliest(&find_module(listing, &kept->location)->recorded_at, kept->recorded_at);
+            keep_earliest(&find_module(line_costs, &kept->location)->recorded_at,
+                          kept->recorded_at);
     }
-    return listing;
+    return line_costs;
 }
 
-void listing_destroy(struct listing *listing)
+void line_costs_destroy(struct line_costs *line_costs)
 {
-    g_tree_unref(listing->sections);
-    g_tree_unref(listing->modules);
-    g_hash_table_destroy(listing->sources);
-    g_free(listing);
+    g_tree_unref(line_costs->sections);
+    g_tree_unref(line_costs->modules);
+    g_hash_table_destroy(line_costs->sources);
+    g_free(line_costs);
 }
 
-static struct section *find_section(const struct listing *listing, struct section key)
+static struct annotated_section *find_section(const struct line_costs *line_costs,
+                                              struct annotated_section key)
 {
     key.recorded_at = key.built_at = NEVER;
-    struct section *section = intern(listing->sections, &key, sizeof key);
+    struct annotated_section *section = intern(line_costs->sections, &key, sizeof key);
     if (!section->spots)
         section->spots = g_tree_new_full(compare_spots, NULL, g_free, NULL);
     return section;
 }
 
-static struct spot *find_line(const struct listing *listing, unsigned function,
+static struct spot *find_line(const struct line_costs *line_costs, unsigned function,
                               const struct kept_location *kept, const struct source_frame *frame)
 {
-    const char *label = annotation_function(listing->annotation, function)->label;
-    struct section *section = find_section(
-        listing, (struct section){function, frame->function == label ? NULL : frame->function,
-                                  .path = frame->file});
+    const char *label = annotation_function(line_costs->annotation, function)->label;
+    struct annotated_section *section = find_section(
+        line_costs,
+        (struct annotated_section){function, frame->function == label ? NULL : frame->function,
+                                   .path = frame->file});
     section->is_user_code |= kept->location.origin == CODE_OF_USER;
     keep_earliest(&section->recorded_at, kept->recorded_at);
     if (kept->location.module && frame->file)
         keep_earliest(&section->built_at,
-                      module_file_built_at(open_module(listing, &kept->location)));
+                      module_file_built_at(open_module(line_costs, &kept->location)));
     if (frame->first_line && (!section->first_line || frame->first_line < section->first_line))
         section->first_line = frame->first_line;
     const struct spot key = {.number = frame->file ? frame->line : 0};
@@ -170,17 +173,17 @@ static struct spot *find_line(const struct listing *listing, unsigned function,
 }
 
 /* A caller's address is within its call instruction, which may have been sampled itself too. */
-static struct spot *find_instruction(const struct listing *listing, unsigned function,
+static struct spot *find_instruction(const struct line_costs *line_costs, unsigned function,
                                      const struct location *location)
 {
-    struct section *section =
-        find_section(listing, (struct section){function, .path = location->module,
-                                               .build_id = location->build_id});
+    struct annotated_section *section =
+        find_section(line_costs, (struct annotated_section){function, .path = location->module,
+                                                            .build_id = location->build_id});
     struct spot key = {location->address, .frame = location->frames,
                        .problem = location->module ? "the input has no addresses for this code"
                                                    : "the code is in no file"};
     if (location->module && location->address)
-        key.texts = module_file_disassemble(open_module(listing, location), location->address,
+        key.texts = module_file_disassemble(open_module(line_costs, location), location->address,
                                             &key.index, &key.problem);
     if (key.texts)
         key.number = g_array_index(key.texts, struct numbered_text, key.index).number;
@@ -189,16 +192,17 @@ static struct spot *find_instruction(const struct listing *listing, unsigned fun
     return intern(section->spots, &key, sizeof key);
 }
 
-struct tally *listing_find_tally(struct listing *listing, unsigned function,
-                                 const struct kept_location *kept, uint32_t frame)
+struct cost_tally *line_costs_find_tally(struct line_costs *line_costs, unsigned function,
+                                         const struct kept_location *kept, uint32_t frame)
 {
-    return listing->annotation->options->shows_instructions
-               ? &find_instruction(listing, function, &kept->location)->tally
-               : &find_line(listing, function, kept, &kept->frames[frame])->tally;
+    return line_costs->annotation->options->shows_instructions
+               ? &find_instruction(line_costs, function, &kept->location)->tally
+               : &find_line(line_costs, function, kept, &kept->frames[frame])->tally;
 }
 
 /* Why the file's lines may not be those that were compiled, or NULL. */
-static const char *doubt_source(const struct source_file *file, const struct section *section)
+static const char *doubt_source(const struct source_file *file,
+                                const struct annotated_section *section)
 {
     if (section->recorded_at == NEVER && section->built_at == NEVER)
         return "the input has no date to check the source against; --trust-sources shows it";
@@ -210,21 +214,22 @@ static const char *doubt_source(const struct source_file *file, const struct sec
 }
 
 /* Gives the section's lines, or else NULL and a *problem. */
-static const GArray *read_source(const struct listing *listing, const struct section *section,
-                                 uint64_t last_line, const char **problem)
+static const GArray *read_source(const struct line_costs *line_costs,
+                                 const struct annotated_section *section, uint64_t last_line,
+                                 const char **problem)
 {
     *problem = section->is_user_code
                    ? "this code has no source lines; build it with -g, or use --asm"
                    : "the input has no source lines for kernel and JIT code";
     if (!section->path)
         return NULL;
-    struct source_file *file = g_hash_table_lookup(listing->sources, section->path);
+    struct source_file *file = g_hash_table_lookup(line_costs->sources, section->path);
     if (!file) {
         file = source_file_read(section->path);
-        g_hash_table_insert(listing->sources, g_strdup(section->path), file);
+        g_hash_table_insert(line_costs->sources, g_strdup(section->path), file);
     }
     *problem = file->problem;
-    if (!*problem && !listing->annotation->options->trusts_sources)
+    if (!*problem && !line_costs->annotation->options->trusts_sources)
         *problem = doubt_source(file, section);
     if (!*problem && last_line > file->lines->len)
         *problem = "the source is shorter than the file that was compiled";
@@ -245,12 +250,13 @@ static GPtrArray *list_elements(GTree *tree)
 }
 
 /* The function's first line is shown too, whether or not it has a cost. */
-static void give_lines_their_text(const struct listing *listing, const struct section *section)
+static void give_lines_their_text(const struct line_costs *line_costs,
+                                  const struct annotated_section *section)
 {
     const struct spot *last = g_tree_node_key(g_tree_node_last(section->spots));
     const char *problem;
     const GArray *lines =
-        read_source(listing, section, MAX(last->number, section->first_line), &problem);
+        read_source(line_costs, section, MAX(last->number, section->first_line), &problem);
     if (lines && section->first_line)
         intern(section->spots, &(struct spot){.number = section->first_line}, sizeof(struct spot));
     g_autoptr(GPtrArray) spots = list_elements(section->spots);
@@ -264,10 +270,10 @@ static void give_lines_their_text(const struct listing *listing, const struct se
 
 struct row_maker {
     struct annotation *annotation;
-    const struct section *section;
+    const struct annotated_section *section;
     bool has_rows;
     const GArray *texts; /* of the latest row */
-    unsigned next_index; /* among those */
+    unsigned next_index; /* in `texts` */
 };
 
 static const char *keep(const struct row_maker *maker, const char *text)
@@ -278,7 +284,7 @@ static const char *keep(const struct row_maker *maker, const char *text)
 static void add_row(struct row_maker *maker, const struct spot *spot)
 {
     struct annotation *annotation = maker->annotation;
-    const struct section *section = maker->section;
+    const struct annotated_section *section = maker->section;
     struct annotated_row row = {
         .function = annotation_function(annotation, section->function)->label,
         .inlined = section->inlined,
@@ -334,14 +340,15 @@ static void add_spot(struct row_maker *maker, const struct spot *spot, const str
     add_context(maker, spot->texts, spot->index + 1, MIN(limit, spot->index + 1 + context));
 }
 
-static void add_section(const struct listing *listing, const struct section *section)
+static void add_section(const struct line_costs *line_costs,
+                        const struct annotated_section *section)
 {
-    struct annotation *annotation = listing->annotation;
+    struct annotation *annotation = line_costs->annotation;
     struct annotated_function *function = annotation_function(annotation, section->function);
     if (function->row_count == 0)
         function->first_row = annotation->rows->len;
     if (!annotation->options->shows_instructions)
-        give_lines_their_text(listing, section);
+        give_lines_their_text(line_costs, section);
     g_autoptr(GPtrArray) spots = list_elements(section->spots);
     struct row_maker maker = {annotation, .section = section};
     for (unsigned i = 0; i < spots->len; i++)
@@ -350,7 +357,7 @@ static void add_section(const struct listing *listing, const struct section *sec
 
 static gboolean weigh(void *spot, void *value G_GNUC_UNUSED, void *section)
 {
-    ((struct section *)section)->weight += ((const struct spot *)spot)->tally.self;
+    ((struct annotated_section *)section)->weight += ((const struct spot *)spot)->tally.self;
     return false;
 }
 
@@ -358,19 +365,20 @@ static gboolean weigh(void *spot, void *value G_GNUC_UNUSED, void *section)
  */
 static int compare_places(const void *left_pointer, const void *right_pointer)
 {
-    const struct section *left = *(struct section *const *)left_pointer;
-    const struct section *right = *(struct section *const *)right_pointer;
+    const struct annotated_section *left = *(struct annotated_section *const *)left_pointer;
+    const struct annotated_section *right = *(struct annotated_section *const *)right_pointer;
     int order = compare_numbers(left->function, right->function);
     order = order ? order : compare_numbers(left->inlined != NULL, right->inlined != NULL);
     return order ? order : compare_numbers(right->weight, left->weight);
 }
 
-void listing_add_rows(struct listing *listing)
+void line_costs_add_rows(struct line_costs *line_costs)
 {
-    g_autoptr(GPtrArray) sections = list_elements(listing->sections);
+    g_autoptr(GPtrArray) sections = list_elements(line_costs->sections);
     for (unsigned i = 0; i < sections->len; i++)
-        g_tree_foreach(((struct section *)sections->pdata[i])->spots, weigh, sections->pdata[i]);
+        g_tree_foreach(((struct annotated_section *)sections->pdata[i])->spots, weigh,
+                       sections->pdata[i]);
     g_ptr_array_sort(sections, compare_places); /* which is stable */
     for (unsigned i = 0; i < sections->len; i++)
-        add_section(listing, sections->pdata[i]);
+        add_section(line_costs, sections->pdata[i]);
 }

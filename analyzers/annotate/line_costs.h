@@ -5,17 +5,17 @@
 
 #include "analyzers/annotate/annotation.h"
 
-struct listing;
+struct line_costs;
 
-struct listing *listing_create(struct annotation *annotation);
-void listing_destroy(struct listing *listing);
+struct line_costs *line_costs_create(struct annotation *annotation);
+void line_costs_destroy(struct line_costs *line_costs);
 
 /* The tally of the line that frame `frame` of a location is at, or of the location's instruction,
- * within the annotation's function `function`. It lasts as long as the listing. */
-struct tally *listing_find_tally(struct listing *listing, unsigned function,
-                                 const struct kept_location *kept, uint32_t frame);
+ * within the annotation's function `function`. It lasts until line_costs_destroy(). */
+struct cost_tally *line_costs_find_tally(struct line_costs *line_costs, unsigned function,
+                                         const struct kept_location *kept, uint32_t frame);
 
-/* Once the tallies are whole: makes the annotation's rows. */
-void listing_add_rows(struct listing *listing);
+/* Makes the annotation's rows. Call it after all costs are added to the tallies. */
+void line_costs_add_rows(struct line_costs *line_costs);
 
 #endif

@@ -1,4 +1,4 @@
-/* Checks a module's file against the recording, and disassembles it with binutils' objdump. */
+/* The disassembler is binutils' objdump, run as a program. */
 #include "analyzers/annotate/module_file.h"
 
 #include <errno.h>
@@ -82,7 +82,8 @@ uint64_t module_file_built_at(const struct module_file *module)
     return module->built_at;
 }
 
-/* Instructions can be told apart only from a known start. Its size is 0 if there is none. */
+/* Finds the function around `address`, since disassembly needs a known start. The range's size is 0
+ * if there is none. */
 static struct code_range find_range(struct module_file *module, uint64_t address)
 {
     const struct unwind_table table = unwind_table_find(module->binary);
@@ -152,7 +153,7 @@ static const GArray *find_instructions(struct module_file *module, struct code_r
     g_hash_table_insert(module->disassembled, g_memdup2(&range.address, sizeof range.address),
                         instructions);
     char *problem = run_objdump(module, range, instructions);
-    if (problem) { /* It would fail for the module's other functions too. */
+    if (problem) { /* objdump would fail for the module's other functions too. */
         g_free(module->problem);
         module->problem = problem;
         g_clear_pointer(&module->binary, binary_close);

@@ -6,8 +6,8 @@
 
 struct module_file;
 
-/* Never NULL. The texts must outlast it, and `build_id` may be NULL. Without one, the file counts
- * as the build that ran unless it has changed since `recorded_at`. */
+/* Never returns NULL. The strings must outlive the module_file. If `build_id` is NULL, the file
+ * counts as the build that ran unless it has changed since `recorded_at`. */
 struct module_file *module_file_open(const char *path, const char *build_id, uint64_t recorded_at,
                                      const char *objdump);
 void module_file_close(struct module_file *module);

@@ -1,4 +1,4 @@
-/* Reads a source file, and numbers its lines as a C compiler does: LF, CRLF and CR each end one. */
+/* Lines are numbered as a C compiler numbers them: LF, CRLF and CR each end one. */
 #include "analyzers/annotate/source_file.h"
 
 #include <errno.h>

@@ -26,7 +26,7 @@ struct source_file {
     GStringChunk *texts;
 };
 
-/* Never NULL. It reads only a regular file. */
+/* Never returns NULL. Reads only a regular file. */
 struct source_file *source_file_read(const char *path);
 void source_file_free(struct source_file *file);
 

@@ -1,4 +1,5 @@
-/* The public functions. They check options, and turn a GError into a number and a message. */
+/* libmmprof's public functions. They check options, turn a GError into a number and a message,
+ * and give events their public form. */
 #include "analyzers/mmprof.h"
 
 #include <string.h>
@@ -10,7 +11,7 @@
 #include "decoder/input/inputs.h"
 #include "decoder/model/calls.h"
 
-struct feed {
+struct callback_walk {
     mmprof_event_callback *callback;
     void *context;
     const struct mmprof_walk_options *options;
@@ -24,73 +25,74 @@ struct feed {
 
 static bool check_answer(void *context, GError **error)
 {
-    const struct feed *feed = context;
-    return !feed->answer || FAIL(error, ECANCELED, "the callback ended the walk");
+    const struct callback_walk *walk = context;
+    return !walk->answer || FAIL(error, ECANCELED, "the callback ended the walk");
 }
 
-static void list_stack(struct feed *feed, const struct event *event)
+static void list_stack(struct callback_walk *walk, const struct event *event)
 {
-    const struct profile *profile = feed->profile;
-    g_array_set_size(feed->stack, 0);
-    g_array_set_size(feed->frames, 0);
-    g_array_set_size(feed->frame_list, 0);
+    const struct profile *profile = walk->profile;
+    g_array_set_size(walk->stack, 0);
+    g_array_set_size(walk->frames, 0);
+    g_array_set_size(walk->frame_list, 0);
     for (uint32_t stack = profile_stack(profile, event); stack != NO_STACK;) {
         const struct stack_entry *entry = profile_stack_entry(profile, stack);
         const char *label = names_text(&profile->catalog->labels, entry->label);
-        g_array_append_val(feed->stack, label);
+        g_array_append_val(walk->stack, label);
         const struct mmprof_frame frame = {label, entry->location->module, entry->frame->file,
                                            entry->frame->line, stack_entry_is_inlined(entry)};
-        g_array_append_val(feed->frames, frame);
+        g_array_append_val(walk->frames, frame);
         stack = entry->caller;
     }
-    for (unsigned i = 0; i < feed->frames->len; i++) {
-        const struct mmprof_frame *frame = &g_array_index(feed->frames, struct mmprof_frame, i);
-        g_array_append_val(feed->frame_list, frame);
+    for (unsigned i = 0; i < walk->frames->len; i++) {
+        const struct mmprof_frame *frame = &g_array_index(walk->frames, struct mmprof_frame, i);
+        g_array_append_val(walk->frame_list, frame);
     }
 }
 
 /* Fills in what every type of event has. */
-static void deliver(struct feed *feed, const struct event *event, struct mmprof_event *public)
+static void deliver(struct callback_walk *walk, const struct event *event,
+                    struct mmprof_event *public)
 {
-    struct profile *profile = feed->profile;
-    if (feed->answer)
+    struct profile *profile = walk->profile;
+    if (walk->answer)
         return;
-    g_array_set_size(feed->arguments, 0);
+    g_array_set_size(walk->arguments, 0);
     struct arguments arguments =
-        feed->options->arguments ? profile_arguments(profile, event) : (struct arguments){0};
+        walk->options->arguments ? profile_arguments(profile, event) : (struct arguments){0};
     for (const char *argument; (argument = arguments_next(&arguments));)
-        g_array_append_val(feed->arguments, argument);
-    if (feed->options->stacks)
-        list_stack(feed, event);
+        g_array_append_val(walk->arguments, argument);
+    if (walk->options->stacks)
+        list_stack(walk, event);
 
-    public->stack = (void *)feed->stack->data;
-    public->frames = (void *)feed->frame_list->data;
+    public->stack = (void *)walk->stack->data;
+    public->frames = (void *)walk->frame_list->data;
     public->untimed = event->is_untimed;
     public->wait = event->is_wait;
     public->label = names_text(&profile->catalog->labels, event->label);
     public->kind = catalog_kind(profile->catalog, event->kind)->name;
-    public->arguments = (void *)feed->arguments->data;
+    public->arguments = (void *)walk->arguments->data;
     public->program = profile->process.program;
     public->process_id = profile->process.id;
     public->thread_id = profile_thread(profile, event->thread)->id;
     public->start = event->start;
     if (!profile->error)
-        feed->answer = feed->callback(public, feed->context);
+        walk->answer = walk->callback(public, walk->context);
 }
 
 static void deliver_interval(void *context, const struct frame *frame)
 {
-    struct feed *feed = context;
-    const struct names *labels = &feed->profile->catalog->labels;
+    struct callback_walk *walk = context;
+    const struct names *labels = &walk->profile->catalog->labels;
     struct mmprof_event public = {
         .type = MMPROF_EVENT_INTERVAL,
         .end = frame->event.end,
-        .self = feed->profile->cost_source == COSTS_OF_INTERVALS ? frame->self : 0,
+        .self = walk->profile->cost_source == COSTS_OF_INTERVALS ? frame->self : 0,
         .parent = frame->depth > 1 ? names_text(labels, frame_parent(frame)->event.label) : NULL,
         .depth = frame->depth - 1,
         .unfinished = frame->event.is_unfinished,
     };
-    deliver(feed, &frame->event, &public);
+    deliver(walk, &frame->event, &public);
 }
 
 static void deliver_point(void *context, const struct event *event)
@@ -120,36 +122,36 @@ static void deliver_wait(void *context, const struct event *event)
     deliver(context, event, &(struct mmprof_event){MMPROF_EVENT_INTERVAL, .end = event->end});
 }
 
-static bool feed_profile(void *context, struct profile *profile, GError **error)
+static bool deliver_profile(void *context, struct profile *profile, GError **error)
 {
     static const struct visitor visitor = {.prepare = check_answer,
                                            .leave = deliver_interval,
                                            .point = deliver_point,
                                            .sample = deliver_sample,
                                            .wait = deliver_wait};
-    struct feed *feed = context;
+    struct callback_walk *walk = context;
     struct walk_totals totals = {0};
-    feed->profile = profile;
-    return walk_profile(profile, &visitor, feed, &totals, error) && check_answer(feed, error);
+    walk->profile = profile;
+    return walk_profile(profile, &visitor, walk, &totals, error) && check_answer(walk, error);
 }
 
 /* Returns what callback ended the walk with, or 0. Sets *error for that too. */
-static int event_callback_run(struct inputs *inputs, const struct mmprof_walk_options *options,
-                              mmprof_event_callback *callback, void *context, GError **error)
+static int deliver_events(struct inputs *inputs, const struct mmprof_walk_options *options,
+                          mmprof_event_callback *callback, void *context, GError **error)
 {
     g_autoptr(GArray) arguments = g_array_new(true, false, sizeof(const char *));
     g_autoptr(GArray) stack = g_array_new(true, false, sizeof(const char *));
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct mmprof_frame));
     g_autoptr(GArray) frame_list = g_array_new(true, false, sizeof(const struct mmprof_frame *));
-    struct feed feed = {callback,
-                        context,
-                        options,
-                        .arguments = arguments,
-                        .stack = stack,
-                        .frames = frames,
-                        .frame_list = frame_list};
-    inputs_visit(inputs, feed_profile, &feed, error);
-    return feed.answer;
+    struct callback_walk walk = {callback,
+                                 context,
+                                 options,
+                                 .arguments = arguments,
+                                 .stack = stack,
+                                 .frames = frames,
+                                 .frame_list = frame_list};
+    inputs_visit(inputs, deliver_profile, &walk, error);
+    return walk.answer;
 }
 
 struct mmprof_inputs {
@@ -388,7 +390,7 @@ int mmprof_walk(struct mmprof_inputs *inputs, const struct mmprof_walk_options *
     struct mmprof_walk_options chosen = {0};
     int answer = 0;
     if (copy_options(&chosen, sizeof chosen, options, error))
-        answer = event_callback_run(&inputs->inputs, &chosen, callback, context, error);
+        answer = deliver_events(&inputs->inputs, &chosen, callback, context, error);
     int result = end_read(inputs);
     return answer ? answer : result;
 }

@@ -1,5 +1,4 @@
-/* Several runs of one thing: each label's median and spread, and the stacks whose self cost varies
- * most. Runs are lined up by label and by stack, so their threads and events need not match. */
+/* Runs are lined up by label and by stack, so their threads and events need not match. */
 #include "analyzers/compare/aggregate.h"
 
 #include "analyzers/compare/run_text.h"
@@ -8,7 +7,7 @@
 #include "analyzers/text/table_formats.h"
 #include "analyzers/text/text.h"
 
-struct row {
+struct aggregate_row {
     struct row_look look;
     const char *program;
     const char *label; /* or a call path */
@@ -22,7 +21,7 @@ struct row {
     double variance_percent;
 };
 
-#define AT(member) offsetof(struct row, member)
+#define AT(member) offsetof(struct aggregate_row, member)
 
 static const struct column label_columns[] = {
     {"program", "Program", QUANTITY_TEXT, .offset = AT(program)},
@@ -64,13 +63,13 @@ static double spread_percent_of(const struct spread *spread, const struct unit *
 static void add_label(void *context, const struct label_spread *figures)
 {
     const struct lister *lister = context;
-    struct row row = {.program = lister->program,
-                      .label = figures->label,
-                      .mangled = figures->mangled,
-                      .runs = figures->runs,
-                      .count = figures->count.median,
-                      .total = figures->total.median,
-                      .self = figures->self};
+    struct aggregate_row row = {.program = lister->program,
+                                .label = figures->label,
+                                .mangled = figures->mangled,
+                                .runs = figures->runs,
+                                .count = figures->count.median,
+                                .total = figures->total.median,
+                                .self = figures->self};
     g_array_append_val(lister->rows, row);
 }
 
@@ -101,16 +100,16 @@ static void list_by_program(GArray *rows, const struct run *runs, size_t count)
     g_free(programs);
 }
 
-struct ranking {
+struct row_order {
     enum aggregate_sort sort;
     const struct unit *unit;
 };
 
 static int compare_rows(const void *left_row, const void *right_row, void *context)
 {
-    const struct row *left = left_row;
-    const struct row *right = right_row;
-    const struct ranking *ranking = context;
+    const struct aggregate_row *left = left_row;
+    const struct aggregate_row *right = right_row;
+    const struct row_order *ranking = context;
     const enum aggregate_sort sort = ranking->sort;
     if (sort == AGGREGATE_BY_MEDIAN && left->self.median != right->self.median)
         return cost_compare(right->self.median, left->self.median, ranking->unit);
@@ -120,17 +119,17 @@ static int compare_rows(const void *left_row, const void *right_row, void *conte
     return order ? order : g_strcmp0(left->program, right->program);
 }
 
-/* `variance` is that of any rows that are no longer there. */
+/* `variance` is the sum over any rows that were dropped from `rows`. */
 static void rank(GArray *rows, enum aggregate_sort sort, const struct unit *unit, double variance)
 {
     for (unsigned i = 0; i < rows->len; i++)
-        variance += g_array_index(rows, struct row, i).self.variance;
+        variance += g_array_index(rows, struct aggregate_row, i).self.variance;
     for (unsigned i = 0; i < rows->len; i++) {
-        struct row *row = &g_array_index(rows, struct row, i);
+        struct aggregate_row *row = &g_array_index(rows, struct aggregate_row, i);
         row->spread_percent = spread_percent_of(&row->self, unit);
         row->variance_percent = variance > 0 ? 100 * row->self.variance / variance : 0;
     }
-    g_array_sort_with_data(rows, compare_rows, &(struct ranking){sort, unit});
+    g_array_sort_with_data(rows, compare_rows, &(struct row_order){sort, unit});
 }
 
 /* `selves` has an element for each node of the union, and in it a self cost for each run. */
@@ -153,7 +152,7 @@ static void name_places(GArray *rows, const struct stacks *stacks, struct run *k
 {
     g_autoptr(GString) path = g_string_new(NULL);
     for (unsigned i = 0; i < rows->len; i++) {
-        struct row *row = &g_array_index(rows, struct row, i);
+        struct aggregate_row *row = &g_array_index(rows, struct aggregate_row, i);
         text_add_call_path(g_string_truncate(path, 0), stacks, row->node);
         if (stacks_node(stacks, row->node)->parent == ROOT_NODE)
             text_add(path, " (between intervals)");
@@ -166,7 +165,7 @@ static double keep_most_varied(GArray *rows, size_t top, const struct unit *unit
 {
     rank(rows, AGGREGATE_BY_DEVIATION, unit, dropped);
     for (size_t i = top; i < rows->len; i++)
-        dropped += g_array_index(rows, struct row, i).self.variance;
+        dropped += g_array_index(rows, struct aggregate_row, i).self.variance;
     g_array_set_size(rows, (guint)MIN(rows->len, top));
     return dropped;
 }
@@ -181,7 +180,7 @@ static bool list_places(GArray *rows, struct run *runs, size_t count, size_t top
         is_read = add_stacks(&all, selves, &runs[i], i, error);
     double dropped = 0;
     for (uint32_t node = ROOT_NODE + 1; is_read && node < selves->len; node++) {
-        struct row row = {
+        struct aggregate_row row = {
             .node = node,
             .self = spread_of(&g_array_index(selves, uint64_t, node * count), count, false)};
         if (row.self.min != row.self.max)
@@ -259,8 +258,8 @@ bool aggregate_write(struct writer *writer, struct run *runs, size_t count,
         totals_compare &= runs[i].is_measuremes == runs->is_measuremes;
     }
     const bool merges = options->merges || !has_stacks || !has_programs;
-    g_autoptr(GArray) labels = g_array_new(false, false, sizeof(struct row));
-    g_autoptr(GArray) places = g_array_new(false, false, sizeof(struct row));
+    g_autoptr(GArray) labels = g_array_new(false, false, sizeof(struct aggregate_row));
+    g_autoptr(GArray) places = g_array_new(false, false, sizeof(struct aggregate_row));
     /* The places come first, so that their stacks are freed before the labels take their room. */
     if (has_stacks &&
         !list_places(places, runs, count, (size_t)MIN(options->places, SIZE_MAX), error))

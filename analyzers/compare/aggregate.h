@@ -19,7 +19,7 @@ struct aggregate_options {
     bool merges;     /* programs are added up by label */
 };
 
-/* Reads the runs' profiles once more, for their stacks. */
+/* Reads the runs' profiles once more, to find the stacks whose self cost varies most. */
 bool aggregate_write(struct writer *writer, struct run *runs, size_t count,
                      const struct aggregate_options *options, GError **error);
 

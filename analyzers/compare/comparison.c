@@ -1,4 +1,3 @@
-/* Pairs the programs and labels of two runs, and ranks the changes. */
 #include "analyzers/compare/comparison.h"
 
 #include "analyzers/text/cost.h"

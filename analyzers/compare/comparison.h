@@ -35,7 +35,7 @@ enum pairing {
     PAIR_AS_FITTING /* merged if each run is one program, or one is a saved summary */
 };
 
-/* It points into the runs, which must outlive it. */
+/* A comparison points into its runs, which must outlive it. */
 struct comparison {
     const struct run *before;
     const struct run *after;
@@ -46,7 +46,7 @@ struct comparison {
     struct program *merged[2];
 };
 
-/* Refuses runs that count different things. It needs comparison_finish() even then. */
+/* Refuses runs that count different things. Call comparison_finish() even after a failure. */
 bool comparison_init(struct comparison *comparison, const struct run *before,
                      const struct run *after, enum pairing pairing, GError **error);
 void comparison_finish(struct comparison *comparison);

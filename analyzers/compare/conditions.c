@@ -1,4 +1,3 @@
-/* What a recording says of how it was counted, and of whether its command failed. */
 #include "analyzers/compare/conditions.h"
 
 #include <unistd.h>

@@ -8,7 +8,8 @@
 /* A condition of a merged profile whose parts differed in it. */
 #define CONDITION_MIXED "mixed"
 
-/* What must be equal for counts to compare. Each is NULL where the profiles do not tell. */
+/* What must be equal for two runs' counts to be comparable. A condition's text is NULL where the
+ * profiles do not state it. */
 enum condition {
     CONDITION_CPU_FEATURES,
     CONDITION_COUNTER_VERSION,
@@ -22,14 +23,15 @@ extern const char *const condition_keys[CONDITION_COUNT];
 /* NULL if the profile does not tell. */
 const char *condition_of(const struct profile *profile, enum condition condition);
 
-/* Each gives the status of a command that failed, as "1" or "signal 9", or else NULL. */
+/* The failure_ functions give the status of a command that failed, as "1" or "signal 9", or else
+ * NULL. */
 
-/* From mmrec's note in a folder, or beside a file. The caller frees it. */
+/* Reads mmrec's failure note in a folder, or beside a file. The caller frees the result. */
 char *failure_noted_at(const char *path);
 /* Likewise, from the first note beside any of the inputs. */
 char *failure_noted_among(const struct inputs *inputs);
-/* Of one process. It counts only where the inputs have no folder, since a command may well survive
- * a child that fails. */
+/* The status of one process. Use it only where the inputs have no folder, since a command may well
+ * survive a child that fails. */
 const char *failure_of_process(const struct profile *profile);
 
 bool inputs_have_folder(const struct inputs *inputs);

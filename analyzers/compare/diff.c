@@ -1,4 +1,3 @@
-/* What changed between two runs, as tables. */
 #include "analyzers/compare/diff.h"
 
 #include "analyzers/compare/run_text.h"
@@ -12,7 +11,7 @@ struct side {
     uint64_t total;
 };
 
-struct row {
+struct diff_row {
     struct row_look look;
     const char *program;
     const char *label;
@@ -22,7 +21,7 @@ struct row {
     struct side after;
 };
 
-#define AT(member) offsetof(struct row, member)
+#define AT(member) offsetof(struct diff_row, member)
 #define BOTH(member) .offset = AT(after.member), .base = AT(before.member)
 
 static const struct column label_columns[] = {
@@ -67,7 +66,8 @@ static const struct column artifact_columns[] = {
     {0},
 };
 
-static void add_row(GArray *rows, struct row row, enum presence presence, const struct unit *unit)
+static void add_row(GArray *rows, struct diff_row row, enum presence presence,
+                    const struct unit *unit)
 {
     const int growth = cost_compare(row.after.self, row.before.self, unit);
     row.presence = presence_name(presence);
@@ -90,15 +90,16 @@ static bool totals_compare(const struct comparison *comparison)
 static GArray *list_changes(const struct comparison *comparison, const GArray *changes,
                             bool lists_unchanged)
 {
-    GArray *rows = g_array_new(false, false, sizeof(struct row));
+    GArray *rows = g_array_new(false, false, sizeof(struct diff_row));
     for (unsigned i = 0; i < changes->len; i++) {
         const struct change *change = &g_array_index(changes, struct change, i);
-        struct row row = {.program = change->program,
-                          .label = change->label,
-                          .mangled = cost_mangled(
-                              change->presence == PRESENCE_GONE ? change->before : change->after),
-                          .before = side_of(change->before),
-                          .after = side_of(change->after)};
+        struct diff_row row = {
+            .program = change->program,
+            .label = change->label,
+            .mangled =
+                cost_mangled(change->presence == PRESENCE_GONE ? change->before : change->after),
+            .before = side_of(change->before),
+            .after = side_of(change->after)};
         if (lists_unchanged || change->presence != PRESENCE_BOTH ||
             row.before.self != row.after.self || row.before.count != row.after.count ||
             (row.before.total != row.after.total && totals_compare(comparison)))
@@ -109,8 +110,8 @@ static GArray *list_changes(const struct comparison *comparison, const GArray *c
 
 static int compare_impact(const void *left, const void *right)
 {
-    const struct row *first = left;
-    const struct row *second = right;
+    const struct diff_row *first = left;
+    const struct diff_row *second = right;
     uint64_t first_impact = distance(first->before.self, first->after.self);
     uint64_t second_impact = distance(second->before.self, second->after.self);
     return (first_impact < second_impact) - (first_impact > second_impact);
@@ -118,13 +119,14 @@ static int compare_impact(const void *left, const void *right)
 
 static GArray *list_programs(const struct comparison *comparison)
 {
-    GArray *rows = g_array_new(false, false, sizeof(struct row));
+    GArray *rows = g_array_new(false, false, sizeof(struct diff_row));
     for (unsigned i = 0; i < comparison->programs->len && !comparison->is_merged; i++) {
         const struct program_pair *pair =
             &g_array_index(comparison->programs, struct program_pair, i);
-        struct row row = {.program = pair->title,
-                          .before = {.count = pair->before->processes, .self = pair->before->total},
-                          .after = {.count = pair->after->processes, .self = pair->after->total}};
+        struct diff_row row = {
+            .program = pair->title,
+            .before = {.count = pair->before->processes, .self = pair->before->total},
+            .after = {.count = pair->after->processes, .self = pair->after->total}};
         add_row(rows, row, pair->presence, &comparison->after->data_quality.unit);
     }
     g_array_sort(rows, compare_impact);

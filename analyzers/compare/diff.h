@@ -5,7 +5,8 @@
 #include "analyzers/compare/comparison.h"
 #include "analyzers/text/writer.h"
 
-/* Lists the first `top` labels. For people, those that did not change are only counted. */
+/* Lists the first `top` labels. The formats for people only count the labels that did not change.
+ */
 void diff_write(struct writer *writer, const struct comparison *comparison,
                 enum mmprof_summary_format format, size_t top);
 

@@ -24,22 +24,22 @@ enum {
 
 static char folded_mark;
 
-struct parser {
+struct document_parser {
     const char *at;
     const char *end;
     json_tokener *tokener;
     GString *problem;
 };
 
-static bool fail(const struct parser *parser, enum json_tokener_error error)
+static bool fail(const struct document_parser *parser, enum json_tokener_error error)
 {
     g_string_assign(parser->problem,
                     json_tokener_error_desc(*parser->at ? error : json_tokener_error_parse_eof));
     return false;
 }
 
-/* Gives the next character that means something. */
-static char skip_space(struct parser *parser)
+/* Skips spaces and comments, and returns the next character. */
+static char skip_space(struct document_parser *parser)
 {
     for (;;) {
         parser->at += strspn(parser->at, " \t\r\n");
@@ -51,15 +51,16 @@ static char skip_space(struct parser *parser)
     }
 }
 
-static bool take(struct parser *parser, char wanted)
+static bool take(struct document_parser *parser, char wanted)
 {
     const bool is_there = skip_space(parser) == wanted;
     parser->at += is_there;
     return is_there;
 }
 
-/* Nearly every token is one of these, and each call of json-c's parser sets up a locale. */
-static bool take_plain_scalar(struct parser *parser, json_object **value)
+/* A fast path for strings without escapes and for small integers. Nearly every token is one of
+ * those, and each call of json-c's parser sets up a locale. */
+static bool take_plain_scalar(struct document_parser *parser, json_object **value)
 {
     const char *at = parser->at;
     const bool is_text = *at == '"';
@@ -74,7 +75,7 @@ static bool take_plain_scalar(struct parser *parser, json_object **value)
     return parser->at != at;
 }
 
-static bool parse_scalar(struct parser *parser, json_object **value)
+static bool parse_scalar(struct document_parser *parser, json_object **value)
 {
     if (take_plain_scalar(parser, value))
         return true;
@@ -87,7 +88,7 @@ static bool parse_scalar(struct parser *parser, json_object **value)
     return error == json_tokener_success || fail(parser, error);
 }
 
-static bool parse_key(struct parser *parser, json_object *object, json_object **key)
+static bool parse_key(struct document_parser *parser, json_object *object, json_object **key)
 {
     if (skip_space(parser) != '"' && *parser->at != '\'')
         return fail(parser, json_tokener_error_parse_object_key_name);
@@ -111,7 +112,7 @@ static json_object *fold(json_object *element, const char *start, const char *en
 }
 
 /* *value is the caller's to release, even after a failure. */
-static bool parse_value(struct parser *parser, int depth,
+static bool parse_value(struct document_parser *parser, int depth,
                         json_object **value) // NOLINT(misc-no-recursion)
 {
     const bool is_object = skip_space(parser) == '{';
@@ -155,7 +156,7 @@ struct open_list {
     struct holding before;
 };
 
-static void skip_string(struct parser *parser, char quote)
+static void skip_string(struct document_parser *parser, char quote)
 {
     const char stops[] = {quote, '\\', '\0'};
     while (*(parser->at += strcspn(parser->at, stops)) == '\\')
@@ -163,11 +164,11 @@ static void skip_string(struct parser *parser, char quote)
     parser->at += *parser->at != '\0';
 }
 
-/* The limit that parsing `text` would pass, as a phrase, or NULL. It allocates nothing, and takes
- * text that is malformed or cut short. */
-static const char *json_text_find_excess(const char *text)
+/* Names the limit that parsing `text` would exceed, or returns NULL. It allocates nothing, and
+ * takes text that is malformed or cut short. */
+static const char *find_exceeded_limit(const char *text)
 {
-    struct parser parser = {.at = text, .end = text + strlen(text)};
+    struct document_parser parser = {.at = text, .end = text + strlen(text)};
     struct open_list lists[JSON_TOKENER_DEFAULT_DEPTH + 1] = {0};
     struct open_list *list = lists;
     struct holding held = {0};
@@ -198,11 +199,11 @@ static const char *json_text_find_excess(const char *text)
     return NULL;
 }
 
-/* The object that `text` holds, and nothing else. On failure: NULL, a phrase in `problem`, and in
- * *stop how far it came. */
-static json_object *json_text_parse(const char *text, GString *problem, const char **stop)
+/* Returns the one object that `text` holds. On failure it returns NULL, with the cause in `problem`
+ * and the position in *stop. */
+static json_object *parse_document(const char *text, GString *problem, const char **stop)
 {
-    struct parser parser = {text, text + strlen(text), json_tokener_new(), problem};
+    struct document_parser parser = {text, text + strlen(text), json_tokener_new(), problem};
     g_autoptr(json_object) top = NULL;
     if (parse_value(&parser, 0, &top)) {
         if (!json_object_is_type(top, json_type_object))
@@ -215,13 +216,13 @@ static json_object *json_text_parse(const char *text, GString *problem, const ch
     return problem->len ? NULL : g_steal_pointer(&top);
 }
 
-json_object *json_text_unfold(json_object *element)
+json_object *document_unfold(json_object *element)
 {
     if (!element || json_object_get_userdata(element) != &folded_mark)
         return json_object_get(element);
     g_autoptr(GString) problem = g_string_new(NULL);
     const char *stop;
-    return json_text_parse(json_object_get_string(element), problem, &stop);
+    return parse_document(json_object_get_string(element), problem, &stop);
 }
 
 #define JSON_SPACE " \t\r\n"
@@ -293,7 +294,7 @@ static bool read_text(struct source *source, GString *text, GError **error)
         if (!source_read(source, 0, g_string_set_size(text, size)->str, size, error))
             return false;
         is_valid = encoding_decode(text, NULL, true);
-        const char *excess = json_text_find_excess(text->str);
+        const char *excess = find_exceeded_limit(text->str);
         if (excess)
             return FAIL(error, EFBIG, "%s is too large: the limit for JSON is %s", source->name,
                         excess);
@@ -324,7 +325,7 @@ json_object *document_load(const char *path, GError **error)
     const char *text = whole->str;
     g_autoptr(GString) problem = g_string_new(NULL);
     const char *stop;
-    json_object *top = json_text_parse(text, problem, &stop);
+    json_object *top = parse_document(text, problem, &stop);
     if (!top)
         error_set(error, ERROR_DAMAGED,
                   "%s is not valid JSON at line %u: %s; mend it or write it anew", path,
@@ -333,7 +334,7 @@ json_object *document_load(const char *path, GError **error)
     return top;
 }
 
-void place_complain(const struct place *place, GError **error, const char *format, ...)
+void document_complain(const struct document_place *place, GError **error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -343,7 +344,7 @@ void place_complain(const struct place *place, GError **error, const char *forma
     error_set(error, ERROR_DAMAGED, "%s: %s%s %s", place->path, place->what, name, complaint);
 }
 
-json_object *place_find(const struct place *place, const char *key)
+json_object *document_find(const struct document_place *place, const char *key)
 {
     json_object *value = NULL;
     json_object_object_get_ex(place->object, key, &value);
@@ -357,15 +358,15 @@ static const char *spell(json_object *value)
                                                          : json_object_to_json_string(value);
 }
 
-bool place_get(const struct place *place, const char *key, json_type type, json_object **value,
-               GError **error)
+bool document_get(const struct document_place *place, const char *key, json_type type,
+                  json_object **value, GError **error)
 {
     static const char *const types[] = {
         [json_type_boolean] = "true or false", [json_type_int] = "a whole number",
         [json_type_object] = "an object",      [json_type_array] = "an array",
         [json_type_string] = "text in quotes",
     };
-    *value = place_find(place, key);
+    *value = document_find(place, key);
     if (!*value)
         return FAIL_AT(place, error, "lacks \"%s\", which takes %s", key, types[type]);
     return json_object_is_type(*value, type) ||
@@ -373,10 +374,11 @@ bool place_get(const struct place *place, const char *key, json_type type, json_
                    types[type]);
 }
 
-bool place_get_number(const struct place *place, const char *key, uint64_t *number, GError **error)
+bool document_get_number(const struct document_place *place, const char *key, uint64_t *number,
+                         GError **error)
 {
     json_object *value;
-    if (!place_get(place, key, json_type_int, &value, error))
+    if (!document_get(place, key, json_type_int, &value, error))
         return false;
     *number = json_object_get_uint64(value);
     /* json-c turns every larger number into the largest. */
@@ -384,20 +386,22 @@ bool place_get_number(const struct place *place, const char *key, uint64_t *numb
            FAIL_AT(place, error, "has a \"%s\" that is negative or beyond 64 bits", key);
 }
 
-bool place_get_signed(const struct place *place, const char *key, uint64_t *number, GError **error)
+bool document_get_signed(const struct document_place *place, const char *key, uint64_t *number,
+                         GError **error)
 {
     json_object *value;
-    if (!place_get(place, key, json_type_int, &value, error))
+    if (!document_get(place, key, json_type_int, &value, error))
         return false;
     *number = (uint64_t)json_object_get_int64(value);
     return *number + CALL_FIGURE_LIMIT <= 2 * CALL_FIGURE_LIMIT ||
            FAIL_AT(place, error, "has a \"%s\" that is beyond 61 bits", key);
 }
 
-bool place_get_source(const struct place *place, enum cost_source *source, GError **error)
+bool document_get_source(const struct document_place *place, enum cost_source *source,
+                         GError **error)
 {
     const char *name = cost_source_name(COSTS_OF_INTERVALS);
-    if (place_find(place, "costs") && !place_get_text(place, "costs", &name, error))
+    if (document_find(place, "costs") && !document_get_text(place, "costs", &name, error))
         return false;
     for (*source = COSTS_OF_INTERVALS; *source <= COSTS_OF_CALLS; ++*source)
         if (strcmp(name, cost_source_name(*source)) == 0)
@@ -407,33 +411,36 @@ bool place_get_source(const struct place *place, enum cost_source *source, GErro
                    "has \"%s\" for \"costs\", which takes intervals, samples or calls", name);
 }
 
-bool place_get_text(const struct place *place, const char *key, const char **text, GError **error)
+bool document_get_text(const struct document_place *place, const char *key, const char **text,
+                       GError **error)
 {
     json_object *value;
-    if (!place_get(place, key, json_type_string, &value, error))
+    if (!document_get(place, key, json_type_string, &value, error))
         return false;
     *text = json_object_get_string(value);
     return true;
 }
 
-bool place_get_optional_number(const struct place *place, const char *key, uint64_t *number,
-                               GError **error)
+bool document_get_optional_number(const struct document_place *place, const char *key,
+                                  uint64_t *number, GError **error)
 {
-    return !place_find(place, key) || place_get_number(place, key, number, error);
+    return !document_find(place, key) || document_get_number(place, key, number, error);
 }
 
-bool place_get_optional_flag(const struct place *place, const char *key, bool *flag, GError **error)
+bool document_get_optional_flag(const struct document_place *place, const char *key, bool *flag,
+                                GError **error)
 {
     json_object *value;
-    if (!place_find(place, key))
+    if (!document_find(place, key))
         return true;
-    if (!place_get(place, key, json_type_boolean, &value, error))
+    if (!document_get(place, key, json_type_boolean, &value, error))
         return false;
     *flag = json_object_get_boolean(value);
     return true;
 }
 
-bool place_check_keys(const struct place *place, const char *const *keys, GError **error)
+bool document_check_keys(const struct document_place *place, const char *const *keys,
+                         GError **error)
 {
     if (!json_object_is_type(place->object, json_type_object))
         return FAIL_AT(place, error, "is %s, but must be an object", spell(place->object));

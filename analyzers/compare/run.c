@@ -1,4 +1,3 @@
-/* Holds and orders the costs of one run. */
 #include "analyzers/compare/run.h"
 
 #include <stdlib.h>
@@ -132,7 +131,7 @@ static void add_cost(struct program *program, struct cost *sum, const struct cos
 }
 
 /* Sorts by label, and adds up the costs that have the same one. */
-static void settle(struct program *program, GArray *costs, const struct unit *unit)
+static void sort_and_merge(struct program *program, GArray *costs, const struct unit *unit)
 {
     g_array_sort(costs, compare_labels);
     unsigned kept = 0;
@@ -158,8 +157,8 @@ bool run_close(struct run *run, GError **error)
     g_ptr_array_sort(run->programs, compare_titles);
     for (unsigned i = 0; i < run->programs->len; i++) {
         struct program *program = run->programs->pdata[i];
-        settle(program, program->costs, &run->data_quality.unit);
-        settle(program, program->artifacts, &run->data_quality.unit);
+        sort_and_merge(program, program->costs, &run->data_quality.unit);
+        sort_and_merge(program, program->artifacts, &run->data_quality.unit);
         if (__builtin_add_overflow(run->total, program->total, &run->total))
             return FAIL(error, EOVERFLOW,
                         "the total of %s does not fit in 64 bits; read fewer profiles at a time",
@@ -187,7 +186,7 @@ struct program *run_merge_programs(const struct run *run)
     for (unsigned i = 0; i < run->programs->len; i++) {
         const struct program *part = run_program(run, i);
         whole->processes += part->processes;
-        if (run->programs->len == 1) { /* Its costs are settled, and may be many. */
+        if (run->programs->len == 1) { /* A single program's costs are sorted already. */
             g_array_unref(whole->costs);
             whole->costs = g_array_ref(part->costs);
         } else {
@@ -196,8 +195,8 @@ struct program *run_merge_programs(const struct run *run)
         g_array_append_vals(whole->artifacts, part->artifacts->data, part->artifacts->len);
     }
     if (run->programs->len > 1) {
-        settle(whole, whole->costs, &run->data_quality.unit);
-        settle(whole, whole->artifacts, &run->data_quality.unit);
+        sort_and_merge(whole, whole->costs, &run->data_quality.unit);
+        sort_and_merge(whole, whole->artifacts, &run->data_quality.unit);
     }
     return whole;
 }

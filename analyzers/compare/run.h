@@ -40,11 +40,11 @@ struct program {
     uint64_t noise;        /* of the total, where this stands for several runs */
     GArray *costs;         /* of struct cost, by label */
     GArray *artifacts;     /* likewise, with the size as `self` */
-    GPtrArray *details;    /* that its costs point to */
+    GPtrArray *details;    /* the struct cost_details that `costs` point to */
     struct inputs *inputs; /* its profiles, to read again; NULL if it has none */
 };
 
-/* It must not move in memory. */
+/* A run must not move in memory. */
 struct run {
     const char *name;
     struct data_quality data_quality;
@@ -53,9 +53,9 @@ struct run {
     uint64_t noise;      /* of the total, where this stands for several runs */
     GPtrArray *programs; /* of struct program, by title */
     bool is_saved;       /* a summary, which has no stacks */
-    bool is_measuremes;  /* so its labels' totals count recursion twice */
+    bool is_measuremes;  /* totals count recursion twice, as measureme's do */
     const char *conditions[CONDITION_COUNT];
-    const char *mixed_condition; /* the key of one in which its profiles differ, or NULL */
+    const char *mixed_condition; /* the key of a condition in which the profiles differ, or NULL */
     const char *failure;         /* how the recorded command failed, as "exited with 1"; or NULL */
     GPtrArray *warnings;
 
@@ -63,7 +63,7 @@ struct run {
     GStringChunk *texts;
 };
 
-/* An empty run. It needs run_finish(), whatever happens to it. */
+/* Makes an empty run, which needs run_finish() whatever happens to it. */
 void run_init(struct run *run, const char *name);
 void run_finish(struct run *run);
 
@@ -72,11 +72,11 @@ void run_finish(struct run *run);
  * run->inputs hold for its profiles. */
 bool run_read(struct run *run, GError **error);
 
-/* Only sets run->failure, from other inputs than its own. It may visit them. */
+/* Sets only run->failure, from `inputs` rather than run->inputs. It may visit `inputs`. */
 bool run_read_failure(struct run *run, struct inputs *inputs, GError **error);
 
-/* To fill one in another way: add programs and their costs, in any order, and then close it. The
- * labels must outlive the run: see run_keep(). */
+/* To fill a run without run_read(): add programs and their costs, in any order, and then call
+ * run_close(). The labels must outlive the run: see run_keep(). */
 struct program *run_add_program(struct run *run, const char *title);
 void program_add_summary(struct program *program, const struct summary *summary);
 /* A copy that lives as long as the program; or NULL, if the details are empty. */
@@ -98,10 +98,11 @@ static inline const struct program *run_program(const struct run *run, unsigned 
     return g_ptr_array_index(run->programs, index);
 }
 
-/* In a closed run; or NULL. */
+/* Finds a program in a closed run, or returns NULL. */
 const struct program *run_find_program(const struct run *run, const char *title);
 
-/* These fail with ERROR_NOT_COMPARABLE unless the two count the same thing, in the same way. */
+/* The checks fail with ERROR_NOT_COMPARABLE unless both sides count the same thing, in the same
+ * way. */
 bool sources_check(const char *first_name, enum cost_source first, const char *second_name,
                    enum cost_source second, GError **error);
 bool units_check(const char *first_name, const struct unit *first, const char *second_name,

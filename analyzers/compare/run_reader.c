@@ -12,53 +12,53 @@ enum {
     NANOSECONDS_PER_SECOND = 1000000000
 };
 
-struct reading {
+struct saved_row {
     const struct unit *unit;
     struct cost cost;
     struct cost_details details;
 };
 
-typedef bool row_reader(const struct place *row, struct reading *reading, GError **error);
+typedef bool row_reader(const struct document_place *row, struct saved_row *saved, GError **error);
 
-static bool read_item(const struct place *row, struct reading *reading, GError **error)
+static bool read_item(const struct document_place *row, struct saved_row *saved, GError **error)
 {
     /* The first key is the label. */
     for (size_t i = 1; i < GROUP_KEY_COUNT; i++)
-        if (place_find(row, grouping_keys[i].name))
+        if (document_find(row, grouping_keys[i].name))
             return FAIL_AT(row, error, "is grouped by %s; save the summary by label alone",
                            grouping_keys[i].name);
     for (size_t i = NO_COLUMN + 1; i < EXTRA_COLUMN_LIMIT; i++)
-        if (!place_get_optional_number(row, extra_columns[i].key, &reading->details.extras[i],
-                                       error))
+        if (!document_get_optional_number(row, extra_columns[i].key, &saved->details.extras[i],
+                                          error))
             return false;
-    if (place_find(row, "mangled") &&
-        !place_get_text(row, "mangled", &reading->details.mangled, error))
+    if (document_find(row, "mangled") &&
+        !document_get_text(row, "mangled", &saved->details.mangled, error))
         return false;
-    const bool is_signed = unit_is_ticks(reading->unit);
-    return place_get_number(row, "count", &reading->cost.count, error) &&
-           (is_signed ? place_get_signed : place_get_number)(row, "self", &reading->cost.self,
-                                                             error) &&
-           place_get_number(row, "total", &reading->cost.total, error);
+    const bool is_signed = unit_is_ticks(saved->unit);
+    return document_get_number(row, "count", &saved->cost.count, error) &&
+           (is_signed ? document_get_signed : document_get_number)(row, "self", &saved->cost.self,
+                                                                   error) &&
+           document_get_number(row, "total", &saved->cost.total, error);
 }
 
-static bool read_size(const struct place *row, struct reading *reading, GError **error)
+static bool read_size(const struct document_place *row, struct saved_row *saved, GError **error)
 {
-    return place_get_number(row, place_find(row, "value") ? "value" : "size", &reading->cost.self,
-                            error);
+    return document_get_number(row, document_find(row, "value") ? "value" : "size",
+                               &saved->cost.self, error);
 }
 
-static bool read_duration(const struct place *row, const char *key, uint64_t *nanoseconds,
+static bool read_duration(const struct document_place *row, const char *key, uint64_t *nanoseconds,
                           GError **error)
 {
-    struct place duration = *row;
+    struct document_place duration = *row;
     uint64_t seconds;
     uint64_t rest;
-    if (!place_get(row, key, json_type_object, &duration.object, error))
+    if (!document_get(row, key, json_type_object, &duration.object, error))
         return false;
-    if (place_find(&duration, "is_positive"))
+    if (document_find(&duration, "is_positive"))
         return FAIL_AT(row, error, "holds changes, not costs; name a summary, not a diff");
-    if (!place_get_number(&duration, "secs", &seconds, error) ||
-        !place_get_number(&duration, "nanos", &rest, error))
+    if (!document_get_number(&duration, "secs", &seconds, error) ||
+        !document_get_number(&duration, "nanos", &rest, error))
         return false;
     return (!__builtin_mul_overflow(seconds, NANOSECONDS_PER_SECOND, nanoseconds) &&
             !__builtin_add_overflow(*nanoseconds, rest, nanoseconds)) ||
@@ -66,83 +66,84 @@ static bool read_duration(const struct place *row, const char *key, uint64_t *na
 }
 
 /* measureme calls our "blocked" "blocked_time", and our "cache_hits" "number_of_cache_hits". */
-static bool read_query_extra(const struct place *row, const struct extra_column *column,
+static bool read_query_extra(const struct document_place *row, const struct extra_column *column,
                              uint64_t *figure, GError **error)
 {
     char key[64];
     g_snprintf(key, sizeof key, column->is_cost ? "%s_time" : "number_of_%s", column->key);
-    if (!place_find(row, key))
+    if (!document_find(row, key))
         return true;
     return column->is_cost ? read_duration(row, key, figure, error)
-                           : place_get_number(row, key, figure, error);
+                           : document_get_number(row, key, figure, error);
 }
 
-static bool read_query(const struct place *row, struct reading *reading, GError **error)
+static bool read_query(const struct document_place *row, struct saved_row *saved, GError **error)
 {
-    if (!read_duration(row, "self_time", &reading->cost.self, error) ||
-        !read_duration(row, "time", &reading->cost.total, error))
+    if (!read_duration(row, "self_time", &saved->cost.self, error) ||
+        !read_duration(row, "time", &saved->cost.total, error))
         return false;
     for (size_t i = NO_COLUMN + 1; i < EXTRA_COLUMN_LIMIT; i++)
-        if (!read_query_extra(row, &extra_columns[i], &reading->details.extras[i], error))
+        if (!read_query_extra(row, &extra_columns[i], &saved->details.extras[i], error))
             return false;
-    return place_get_number(row, "invocation_count", &reading->cost.count, error);
+    return document_get_number(row, "invocation_count", &saved->cost.count, error);
 }
 
-static bool read_rows(struct run *run, struct program *program, const struct place *top,
+static bool read_rows(struct run *run, struct program *program, const struct document_place *top,
                       const char *key, row_reader *read_row, GArray *costs, GError **error)
 {
     json_object *rows;
-    if (!place_find(top, key))
+    if (!document_find(top, key))
         return true;
-    if (!place_get(top, key, json_type_array, &rows, error))
+    if (!document_get(top, key, json_type_array, &rows, error))
         return false;
     for (size_t i = 0; i < json_object_array_length(rows); i++) {
-        g_autoptr(json_object) object = json_text_unfold(json_object_array_get_idx(rows, i));
-        struct place row = {top->path, "the row", NULL, object};
-        struct reading reading = {.unit = &run->data_quality.unit};
-        if (!place_get_text(&row, "label", &row.name, error) || !read_row(&row, &reading, error))
+        g_autoptr(json_object) object = document_unfold(json_object_array_get_idx(rows, i));
+        struct document_place row = {top->path, "the row", NULL, object};
+        struct saved_row saved = {.unit = &run->data_quality.unit};
+        if (!document_get_text(&row, "label", &row.name, error) || !read_row(&row, &saved, error))
             return false;
-        if (reading.details.mangled)
-            reading.details.mangled = run_keep(run, reading.details.mangled);
-        reading.cost.label = run_keep(run, row.name);
-        reading.cost.details = program_keep_details(program, &reading.details);
-        g_array_append_val(costs, reading.cost);
+        if (saved.details.mangled)
+            saved.details.mangled = run_keep(run, saved.details.mangled);
+        saved.cost.label = run_keep(run, row.name);
+        saved.cost.details = program_keep_details(program, &saved.details);
+        g_array_append_val(costs, saved.cost);
     }
     return true;
 }
 
-static bool read_sampling(struct data_quality *data_quality, const struct place *top,
+static bool read_sampling(struct data_quality *data_quality, const struct document_place *top,
                           GError **error)
 {
     struct sample_tally *samples = &data_quality->samples;
     const char *sampler = NULL;
     uint64_t margin = 0;
-    if (!place_get_optional_number(top, "samples", &samples->count, error) ||
-        !place_get_optional_number(top, "margin", &margin, error) ||
-        !place_get_optional_number(top, "cut_samples", &samples->cut, error) ||
-        !place_get_optional_number(top, "not_sampled", &samples->not_sampled, error) ||
-        !place_get_number(top, "total", &samples->cost, error) ||
-        (place_find(top, "sampler") && !place_get_text(top, "sampler", &sampler, error)))
+    if (!document_get_optional_number(top, "samples", &samples->count, error) ||
+        !document_get_optional_number(top, "margin", &margin, error) ||
+        !document_get_optional_number(top, "cut_samples", &samples->cut, error) ||
+        !document_get_optional_number(top, "not_sampled", &samples->not_sampled, error) ||
+        !document_get_number(top, "total", &samples->cost, error) ||
+        (document_find(top, "sampler") && !document_get_text(top, "sampler", &sampler, error)))
         return false;
     samples->squares = squares_of_margin(margin);
     data_quality->sampler = sampler_named(sampler);
     return true;
 }
 
-static bool read_data_quality(struct run *run, const struct place *top, GError **error)
+static bool read_data_quality(struct run *run, const struct document_place *top, GError **error)
 {
     struct data_quality *data_quality = &run->data_quality;
     const char *counter;
     const char *unit;
     uint64_t processes = 1;
-    if (!place_get_text(top, "counter", &counter, error) ||
-        !place_get_text(top, "unit", &unit, error) || !place_get_source(top, &run->source, error) ||
-        !place_get_optional_number(top, "processes", &processes, error) ||
-        !place_get_optional_number(top, "lost", &data_quality->lost, error) ||
-        !place_get_optional_number(top, "dropped_functions", &data_quality->dropped, error) ||
+    if (!document_get_text(top, "counter", &counter, error) ||
+        !document_get_text(top, "unit", &unit, error) ||
+        !document_get_source(top, &run->source, error) ||
+        !document_get_optional_number(top, "processes", &processes, error) ||
+        !document_get_optional_number(top, "lost", &data_quality->lost, error) ||
+        !document_get_optional_number(top, "dropped_functions", &data_quality->dropped, error) ||
         (run->source == COSTS_OF_SAMPLES && !read_sampling(data_quality, top, error)) ||
-        !place_get_optional_flag(top, "incomplete", &data_quality->is_incomplete, error) ||
-        !place_get_optional_flag(top, "invalid", &data_quality->is_invalid, error))
+        !document_get_optional_flag(top, "incomplete", &data_quality->is_incomplete, error) ||
+        !document_get_optional_flag(top, "invalid", &data_quality->is_invalid, error))
         return false;
     data_quality->unit = (struct unit){run_keep(run, counter), run_keep(run, unit)};
     data_quality->profiles = (unsigned)MIN(processes, UINT_MAX);
@@ -154,12 +155,12 @@ static bool read_data_quality(struct run *run, const struct place *top, GError *
 
 /* Not every filter counts what it leaves out, but the self costs and the gaps make up the total. */
 static bool check_all_labels_are_there(const struct run *run, const struct program *program,
-                                       const struct place *top, GError **error)
+                                       const struct document_place *top, GError **error)
 {
     uint64_t omitted = 0;
     uint64_t sum = program->total;
-    if (!place_get_optional_number(top, "omitted_items", &omitted, error) ||
-        !place_get_optional_number(top, "gaps", &sum, error))
+    if (!document_get_optional_number(top, "omitted_items", &omitted, error) ||
+        !document_get_optional_number(top, "gaps", &sum, error))
         return false;
     for (unsigned i = 0; i < program->costs->len; i++)
         sum = sum_or_most(sum, g_array_index(program->costs, struct cost, i).self);
@@ -170,19 +171,19 @@ static bool check_all_labels_are_there(const struct run *run, const struct progr
                    "such as --top");
 }
 
-static bool read_ours(struct run *run, struct program *program, const struct place *top,
+static bool read_ours(struct run *run, struct program *program, const struct document_place *top,
                       GError **error)
 {
     return read_data_quality(run, top, error) &&
-           place_get_number(top, "total", &program->total, error) &&
+           document_get_number(top, "total", &program->total, error) &&
            read_rows(run, program, top, "items", read_item, program->costs, error) &&
            read_rows(run, program, top, "artifacts", read_size, program->artifacts, error) &&
            check_all_labels_are_there(run, program, top, error);
 }
 
 /* It names no counter, and writes every cost as a time. */
-static bool read_measuremes(struct run *run, struct program *program, const struct place *top,
-                            GError **error)
+static bool read_measuremes(struct run *run, struct program *program,
+                            const struct document_place *top, GError **error)
 {
     run->is_measuremes = true;
     run->data_quality = (struct data_quality){.unit = {"wall-time", "ns"}, .profiles = 1};
@@ -192,14 +193,14 @@ static bool read_measuremes(struct run *run, struct program *program, const stru
 }
 
 /* Gives the run one program, without a title, from the file of the run's name. */
-static bool saved_summary_read(struct run *run, GError **error)
+static bool read_saved_summary(struct run *run, GError **error)
 {
     g_autoptr(json_object) document = document_load(run->name, error);
     if (!document)
         return false;
-    const struct place top = {run->name, "the summary", NULL, document};
-    bool is_ours = place_find(&top, "items") != NULL;
-    if (!is_ours && !place_find(&top, "query_data"))
+    const struct document_place top = {run->name, "the summary", NULL, document};
+    bool is_ours = document_find(&top, "items") != NULL;
+    if (!is_ours && !document_find(&top, "query_data"))
         return FAIL(error, ERROR_NOT_A_PROFILE,
                     "%s is JSON, but not a summary; save one with mmprof summarize --format json",
                     run->name);
@@ -210,7 +211,7 @@ static bool saved_summary_read(struct run *run, GError **error)
     return is_read;
 }
 
-struct survey {
+struct program_survey {
     struct run *run;
     GHashTable *programs; /* by title */
     const char *first_name;
@@ -252,7 +253,7 @@ bool run_read_failure(struct run *run, struct inputs *inputs, GError **error)
 
 static bool note_profile(void *context, struct profile *profile, GError **error)
 {
-    struct survey *survey = context;
+    struct program_survey *survey = context;
     struct run *run = survey->run;
     if (!survey->first_name) {
         survey->first_name = run_keep(run, profile->name);
@@ -346,7 +347,7 @@ static bool summarize_programs(struct run *run, GError **error)
 static bool read_profiles(struct run *run, GError **error)
 {
     g_autoptr(GHashTable) programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct survey survey = {run, programs, NULL};
+    struct program_survey survey = {run, programs, NULL};
     g_autofree char *status = failure_noted_at(run->name);
     note_failure(run, status);
     if (!inputs_add(&run->inputs, run->name, error) ||
@@ -369,5 +370,5 @@ bool run_read(struct run *run, GError **error)
         return FAIL(error, ERROR_UNSUPPORTED,
                     "%s is a saved summary, which has no threads to choose from; name the profile",
                     run->name);
-    return saved_summary_read(run, error) && run_close(run, error);
+    return read_saved_summary(run, error) && run_close(run, error);
 }

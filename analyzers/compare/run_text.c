@@ -1,4 +1,3 @@
-/* What the outputs of comparisons share. */
 #include "analyzers/compare/run_text.h"
 
 #include "analyzers/costs/data_quality.h"

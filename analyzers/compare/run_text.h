@@ -1,4 +1,5 @@
-/* What the outputs of comparisons share: the form of their tables, and what they say of a run. */
+/* What the outputs of comparisons share: the form of their tables, what they say of a run, and
+ * how they spell a call path. */
 #ifndef ANALYZERS_COMPARE_RUN_TEXT_H
 #define ANALYZERS_COMPARE_RUN_TEXT_H
 
@@ -7,18 +8,18 @@
 #include "analyzers/text/json_writer.h"
 #include "analyzers/text/table.h"
 
-/* Each row starts with a struct row_look. What the headings call calls become samples if those are
- * what `run` has, and a column of mangled names stays only if it has such names. */
+/* Each row starts with a struct row_look. "Calls" in a heading becomes "Samples" for a sampled run,
+ * and the column of mangled names stays only if the run has such names. */
 struct table run_lay_out(const struct run *run, const char *key, const struct column *columns,
                          GArray *rows);
 
 /* "calls" or "samples". */
 const char *run_counted_things(const struct run *run);
 
-/* An object with the run's name, total and coverage. */
+/* Adds an object with the run's name, total and data quality. */
 void run_add_json(struct json_writer *json, const char *key, const struct run *run);
-/* If its figures are not whole, or some are negative, sentences that name the run and say so, after
- * a space. */
+/* If the run's figures are incomplete or negative, adds a space and sentences that name the run and
+ * say so. */
 void run_add_caveats(GString *out, const struct run *run);
 
 /* "program > outer > inner". Of a deep stack, only the innermost frames follow an ellipsis. */

@@ -1,4 +1,3 @@
-/* Lines up the labels of several runs, and measures how their figures spread. */
 #include "analyzers/compare/spreads.h"
 
 #include <stdlib.h>
@@ -28,7 +27,7 @@ struct spread spread_of(uint64_t *values, size_t count, bool is_signed)
         .low = values[count / 5] ^ flip,
         .high = values[count - 1 - count / 5] ^ flip,
     };
-    /* Taken from the least, large values that differ little keep their difference in a double. */
+    /* Subtracting the minimum keeps small differences between large values exact in a double. */
     double mean = 0;
     for (size_t i = 0; i < count; i++)
         mean += (double)(values[i] - values[0]);

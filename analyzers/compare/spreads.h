@@ -15,7 +15,7 @@ struct spread {
     uint64_t deviation; /* its square root, rounded down */
 };
 
-/* Leaves the values, of which there is at least one, changed. */
+/* Reorders and overwrites `values`. `count` is at least 1. */
 struct spread spread_of(uint64_t *values, size_t count, bool is_signed);
 
 /* One label in all the runs. A run that lacks it counts with 0. */
@@ -30,8 +30,8 @@ struct label_spread {
 
 typedef void spread_visitor(void *context, const struct label_spread *figures);
 
-/* Visits the labels of one program, in their order, and returns the spread of its total.
- * `programs` has it from each run, or NULL where a run lacks it. */
+/* Visits the labels of one program, in their order, and returns the spread of its total. `programs`
+ * has that program from each run, or NULL where a run lacks it. */
 struct spread spreads_visit(const struct program *const *programs, size_t count,
                             const struct unit *unit, spread_visitor *visitor, void *context);
 

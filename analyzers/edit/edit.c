@@ -1,5 +1,5 @@
-/* Writes the inputs again as one profile. Events keep their stored order and are not nested here,
- * so reading the copy works out the same nesting, and mends the same faults. */
+/* Events keep their stored order and are not nested here, so reading the copy works out the same
+ * nesting, and mends the same faults. */
 #include "analyzers/edit/edit.h"
 
 #include <inttypes.h>
@@ -16,7 +16,7 @@
 #include "decoder/model/source.h"
 #include "recorder/format/format.h"
 
-struct cut {
+struct event_filter {
     const struct edit *edit;
     struct label_filter labels;
     struct label_filter exclusions; /* the same, without the labels to keep */
@@ -26,54 +26,57 @@ struct cut {
     uint64_t untimed_stacks;
 };
 
-static void cut_init(struct cut *cut, const struct edit *edit, const struct catalog *catalog)
+static void event_filter_init(struct event_filter *filter, const struct edit *edit,
+                              const struct catalog *catalog)
 {
-    *cut = (struct cut){.edit = edit, .stacks = g_byte_array_new()};
-    label_filter_init(&cut->exclusions, &catalog->labels, NULL, edit->excluded_labels);
-    label_filter_init(&cut->labels, &catalog->labels, edit->labels, edit->excluded_labels);
+    *filter = (struct event_filter){.edit = edit, .stacks = g_byte_array_new()};
+    label_filter_init(&filter->exclusions, &catalog->labels, NULL, edit->excluded_labels);
+    label_filter_init(&filter->labels, &catalog->labels, edit->labels, edit->excluded_labels);
 }
 
-static void cut_finish(struct cut *cut)
+static void event_filter_finish(struct event_filter *filter)
 {
-    label_filter_finish(&cut->labels);
-    label_filter_finish(&cut->exclusions);
-    g_byte_array_unref(cut->stacks);
+    label_filter_finish(&filter->labels);
+    label_filter_finish(&filter->exclusions);
+    g_byte_array_unref(filter->stacks);
 }
 
-static void cut_begin_profile(struct cut *cut)
+static void event_filter_begin_profile(struct event_filter *filter)
 {
-    g_byte_array_set_size(cut->stacks, 1);
-    cut->stacks->data[NO_STACK] = false;
+    g_byte_array_set_size(filter->stacks, 1);
+    filter->stacks->data[NO_STACK] = false;
 }
 
-static bool admits_labels(struct cut *cut, const struct profile *profile, const struct event *event)
+static bool admits_labels(struct event_filter *filter, const struct profile *profile,
+                          const struct event *event)
 {
-    if (!event_is_counted_stack(event) || !label_filter_is_active(&cut->labels))
-        return label_filter_admits(&cut->labels, event->label);
+    if (!event_is_counted_stack(event) || !label_filter_is_active(&filter->labels))
+        return label_filter_admits(&filter->labels, event->label);
     /* Without its innermost frame, a wait would pass for its caller's own work. */
-    if (event->is_wait && !label_filter_admits(&cut->exclusions, event->label))
+    if (event->is_wait && !label_filter_admits(&filter->exclusions, event->label))
         return false;
-    while (cut->stacks->len <= event->stack) {
-        const struct stack_entry *entry = profile_stack_entry(profile, cut->stacks->len);
-        const uint8_t is_admitted =
-            cut->stacks->data[entry->caller] || label_filter_admits(&cut->labels, entry->label);
-        g_byte_array_append(cut->stacks, &is_admitted, 1);
+    while (filter->stacks->len <= event->stack) {
+        const struct stack_entry *entry = profile_stack_entry(profile, filter->stacks->len);
+        const uint8_t is_admitted = filter->stacks->data[entry->caller] ||
+                                    label_filter_admits(&filter->labels, entry->label);
+        g_byte_array_append(filter->stacks, &is_admitted, 1);
     }
-    return cut->stacks->data[event->stack];
+    return filter->stacks->data[event->stack];
 }
 
 /* Whether to keep an event whose times are on the shared timeline. An interval that reaches out of
  * the range is shortened, which keeps the nesting and the order of the ends. A sample or a wait
  * is kept if `labels` admits any of its frames. */
-static bool cut_apply(struct cut *cut, const struct profile *profile, struct event *event)
+static bool event_filter_apply(struct event_filter *filter, const struct profile *profile,
+                               struct event *event)
 {
-    const struct edit *edit = cut->edit;
-    if (!admits_labels(cut, profile, event))
+    const struct edit *edit = filter->edit;
+    if (!admits_labels(filter, profile, event))
         return false;
     if (!edit->has_range)
         return true;
     if (event->is_untimed) {
-        ++*(event_is_counted_stack(event) ? &cut->untimed_stacks : &cut->untimed);
+        ++*(event_is_counted_stack(event) ? &filter->untimed_stacks : &filter->untimed);
         return false;
     }
     if (event->type != EVENT_INTERVAL || event->start == event->end)
@@ -88,11 +91,11 @@ static GString *next_item(GString *list)
     return g_string_append(list, list->len ? ", " : "");
 }
 
-/* It has no patterns in it, since they may spell out what was to be hidden. */
+/* The description leaves the patterns out, since they may spell out what was to be hidden. */
 /* What the edit does, for the profile to say; or NULL if nothing. The caller frees it. */
-static char *cut_describe(const struct cut *cut, const struct inputs *inputs)
+static char *event_filter_describe(const struct event_filter *filter, const struct inputs *inputs)
 {
-    const struct edit *edit = cut->edit;
+    const struct edit *edit = filter->edit;
     GString *list = g_string_new(NULL);
     if (inputs->data_quality.profiles > 1)
         g_string_append_printf(list, "merged from %u profiles", inputs->data_quality.profiles);
@@ -105,7 +108,7 @@ static char *cut_describe(const struct cut *cut, const struct inputs *inputs)
         g_string_append_printf(list, " to %" PRIu64 " ns", edit->to);
     if (inputs->thread_patterns->len)
         text_add(next_item(list), "chosen threads");
-    if (label_filter_is_active(&cut->labels))
+    if (label_filter_is_active(&filter->labels))
         text_add(next_item(list), "chosen labels");
     if (inputs->choice.uses_intervals)
         text_add(next_item(list), "no samples");
@@ -119,11 +122,11 @@ static char *cut_describe(const struct cut *cut, const struct inputs *inputs)
 #define MERGED_PROGRAM "merged"
 #define UNTIMED_STACKS_WARNING "the range leaves out costs that have no time, so totals are too low"
 
-struct copy {
+struct profile_copy {
     struct inputs *inputs;
     const struct edit *edit;
     struct timeline timeline;
-    struct cut cut;
+    struct event_filter filter;
     /* The builder cannot stream, so it fills a temporary file, which is then copied. */
     struct builder *builder;
     FILE *file;
@@ -138,7 +141,7 @@ struct copy {
 
 static bool check_profile(void *context, struct profile *profile, GError **error)
 {
-    const struct edit *edit = ((const struct copy *)context)->edit;
+    const struct edit *edit = ((const struct profile_copy *)context)->edit;
     if (!profile_check_events(profile, error))
         return false;
     return !edit->is_in_place || strcmp(profile->format->extension, MM_EXTENSION) == 0 ||
@@ -147,8 +150,8 @@ static bool check_profile(void *context, struct profile *profile, GError **error
                 profile->name, profile->format->name);
 }
 
-/* Before any other visit, which would complain of differing units instead. */
-static bool check_inputs(struct copy *copy, GError **error)
+/* This must be the first visit: any other would complain of differing units instead. */
+static bool check_inputs(struct profile_copy *copy, GError **error)
 {
     struct inputs *inputs = copy->inputs;
     inputs->allows_mixed_units = true;
@@ -165,7 +168,7 @@ static bool check_builder(int failure, GError **error)
                 g_get_tmp_dir(), g_strerror(-failure));
 }
 
-static bool create_builder(struct copy *copy, const struct profile *first, GError **error)
+static bool create_builder(struct profile_copy *copy, const struct profile *first, GError **error)
 {
     struct process process = first->process;
     if (copy->is_merging) {
@@ -197,7 +200,7 @@ static bool create_builder(struct copy *copy, const struct profile *first, GErro
     provenance_write_costs(first, copy->builder);
     copy->has_samples = first->cost_source == COSTS_OF_SAMPLES;
     copy->copier =
-        event_copier_create(copy->builder, !copy->edit->drops_arguments, &copy->cut.labels);
+        event_copier_create(copy->builder, !copy->edit->drops_arguments, &copy->filter.labels);
     return true;
 }
 
@@ -216,7 +219,7 @@ static bool move_to_timeline(struct event *event, uint64_t offset)
     return event_last_time(event) <= MM_LAST_TIME;
 }
 
-static bool copy_events(struct copy *copy, struct profile *profile, GError **error)
+static bool copy_events(struct profile_copy *copy, struct profile *profile, GError **error)
 {
     const struct edit *edit = copy->edit;
     const uint64_t offset = timeline_offset(&copy->timeline, profile);
@@ -230,7 +233,7 @@ static bool copy_events(struct copy *copy, struct profile *profile, GError **err
                             "%s reaches past the 78 hours that one profile can span; merge "
                             "profiles that were recorded together",
                             profile->name);
-            if (!cut_apply(&copy->cut, profile, event))
+            if (!event_filter_apply(&copy->filter, profile, event))
                 continue;
             if (room-- == 0) {
                 copy->is_truncated = true;
@@ -247,7 +250,7 @@ static bool copy_events(struct copy *copy, struct profile *profile, GError **err
 
 static bool copy_profile(void *context, struct profile *profile, GError **error)
 {
-    struct copy *copy = context;
+    struct profile_copy *copy = context;
     if (copy->edit->has_range && !unit_is_clock(&profile->unit))
         return FAIL(error, EINVAL,
                     "%s counts %s on each thread by itself, so it has no time range to cut; cut by "
@@ -262,7 +265,7 @@ static bool copy_profile(void *context, struct profile *profile, GError **error)
                     profile->name);
     const bool keeps_all_facts = !copy->is_merging && !copy->edit->drops_arguments;
     provenance_add_profile(&copy->provenance, profile, keeps_all_facts, copy->builder);
-    cut_begin_profile(&copy->cut);
+    event_filter_begin_profile(&copy->filter);
     event_copier_begin_profile(copy->copier, profile);
     if (copy->edit->event_limit)
         profile_meet_threads(profile);
@@ -274,13 +277,13 @@ static bool copy_profile(void *context, struct profile *profile, GError **error)
     return true;
 }
 
-static void warn(const struct copy *copy)
+static void warn(const struct profile_copy *copy)
 {
-    if (copy->cut.untimed)
+    if (copy->filter.untimed)
         inputs_warn(copy->inputs,
                     "the range leaves out values and counts that have no time (%" PRIu64 ")",
-                    copy->cut.untimed);
-    if (copy->cut.untimed_stacks)
+                    copy->filter.untimed);
+    if (copy->filter.untimed_stacks)
         inputs_warn(copy->inputs, "%s", UNTIMED_STACKS_WARNING);
     if (copy->inputs->data_quality.skipped && !copy->has_samples &&
         !copy->inputs->choice.uses_intervals)
@@ -295,16 +298,16 @@ static void warn(const struct copy *copy)
         inputs_warn(copy->inputs, "the new profile has no events");
 }
 
-static bool deliver(struct copy *copy, struct writer *writer, GError **error)
+static bool deliver(struct profile_copy *copy, struct writer *writer, GError **error)
 {
     if (copy->kept == 0 && copy->edit->is_in_place)
         return FAIL(error, ERROR_NOTHING_THERE,
                     "the edit keeps no event, so %s stays as it is; choose other labels or times",
                     inputs_file(copy->inputs, 0)->path);
-    g_autofree char *edits = cut_describe(&copy->cut, copy->inputs);
+    g_autofree char *edits = event_filter_describe(&copy->filter, copy->inputs);
     provenance_write(&copy->provenance, &copy->inputs->data_quality, copy->is_truncated, edits,
                      copy->builder);
-    if (copy->cut.untimed_stacks)
+    if (copy->filter.untimed_stacks)
         builder_add_doubt(copy->builder, BUILDER_WARNING, UNTIMED_STACKS_WARNING);
     warn(copy);
     return check_builder(builder_close(g_steal_pointer(&copy->builder)), error) &&
@@ -315,8 +318,8 @@ static bool deliver(struct copy *copy, struct writer *writer, GError **error)
 bool edit_write(struct inputs *inputs, const struct edit *edit, struct writer *writer,
                 GError **error)
 {
-    struct copy copy = {.inputs = inputs, .edit = edit};
-    cut_init(&copy.cut, edit, &inputs->catalog);
+    struct profile_copy copy = {.inputs = inputs, .edit = edit};
+    event_filter_init(&copy.filter, edit, &inputs->catalog);
     /* The copy has the waits anyway, and a range shortens them only if they come as intervals. */
     const struct cost_choice choice = inputs->choice;
     inputs->choice.uses_cpu |= choice.uses_waits;
@@ -331,7 +334,7 @@ bool edit_write(struct inputs *inputs, const struct edit *edit, struct writer *w
     builder_close(copy.builder);
     if (copy.file)
         fclose(copy.file);
-    cut_finish(&copy.cut);
+    event_filter_finish(&copy.filter);
     provenance_finish(&copy.provenance);
     return is_written;
 }
@@ -358,7 +361,7 @@ static bool copy_with_overlay(void *context, struct profile *profile, GError **e
     struct batch batch;
     if (!source->overlay.size)
         return true;
-    /* Only so that the visit knows whether there are events. */
+    /* Read one event, so that inputs_visit() knows that there are some. */
     profile_rewind(profile, FORWARD);
     while (!profile->has_events && profile_read(profile, &batch))
         continue;

@@ -5,7 +5,7 @@
 #include "analyzers/text/writer.h"
 #include "decoder/input/inputs.h"
 
-/* All zero changes nothing. Threads are chosen on the inputs. */
+/* What to change. An edit that is all zero changes nothing. Threads are chosen on the inputs. */
 struct edit {
     uint64_t event_limit; /* keeps the first so many of each profile */
     bool has_range;

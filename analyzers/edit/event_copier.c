@@ -1,4 +1,3 @@
-/* Copies events of the model into a builder. */
 #include "analyzers/edit/event_copier.h"
 
 #include <inttypes.h>

@@ -1,4 +1,3 @@
-/* What a new profile says of where it came from. */
 #include "analyzers/edit/provenance.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
-/* What a new profile says of where it came from. No doubt about the inputs may get lost on the way,
- * or a copy would pass where they would not. */
+/* The metadata that a copied profile takes from its inputs. Every mark of an incomplete or
+ * invalid input is carried over, or the gate would accept a copy of a run that it refuses. */
 #ifndef ANALYZERS_EDIT_PROVENANCE_H
 #define ANALYZERS_EDIT_PROVENANCE_H
 
@@ -18,8 +18,8 @@ struct provenance {
 void provenance_init(struct provenance *provenance, const struct inputs *inputs);
 void provenance_finish(struct provenance *provenance);
 
-/* Other facts than the doubts and the conditions are about one process, and may name its files.
- * They are dropped unless it `keeps_all_facts`. */
+/* Facts other than the doubts and the conditions are about one process, and may name its files.
+ * They are copied only with `keeps_all_facts`. */
 void provenance_add_profile(struct provenance *provenance, const struct profile *profile,
                             bool keeps_all_facts, struct builder *builder);
 
@@ -27,10 +27,10 @@ void provenance_add_profile(struct provenance *provenance, const struct profile 
 void provenance_write(struct provenance *provenance, const struct data_quality *data_quality,
                       bool is_truncated, const char *edits, struct builder *builder);
 
-/* Says that the new profile's costs are what this profile's are. */
+/* Gives the new profile the unit and the cost source of `profile`. */
 void provenance_write_costs(const struct profile *profile, struct builder *builder);
 
-/* All of the above, for a builder that takes the place of one profile which has been read. */
+/* Copies all the metadata of `profile`, which has been read, to a builder that replaces it. */
 void provenance_copy(const struct profile *profile, struct builder *builder);
 
 #endif

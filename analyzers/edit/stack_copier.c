@@ -1,5 +1,5 @@
-/* Copies the stacks of one profile into a builder. The model has an entry for each frame, and the
- * builder one for each location, so the entries of inlined frames are joined again. */
+/* The model has a stack entry for each frame, and the builder one for each location, so the
+ * entries of inlined frames are joined again. */
 #include "analyzers/edit/stack_copier.h"
 
 /* The latest copy of a stack. */

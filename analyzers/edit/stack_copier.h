@@ -2,9 +2,10 @@
  * and lines. Each location is stored once. To put a sample under two scopes:
  *
  *     struct stack_copier *copier = stack_copier_create(builder, profile, NULL);
- *     builder_stack scopes = builder_push(builder, 0, builder_intern_frame(builder, "frame",
- * CODE_OF_SCOPE)); scopes = builder_push(builder, scopes, builder_intern_frame(builder, "draw",
- * CODE_OF_SCOPE)); stack_copier_add_sample(copier, scopes, event, thread_id);
+ *     builder_location frame = builder_intern_frame(builder, "frame", CODE_OF_SCOPE);
+ *     builder_location draw = builder_intern_frame(builder, "draw", CODE_OF_SCOPE);
+ *     builder_stack scopes = builder_push(builder, builder_push(builder, 0, frame), draw);
+ *     stack_copier_add_sample(copier, scopes, event, thread_id);
  */
 #ifndef ANALYZERS_EDIT_STACK_COPIER_H
 #define ANALYZERS_EDIT_STACK_COPIER_H

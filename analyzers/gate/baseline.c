@@ -1,5 +1,5 @@
-/* Reads and writes baselines. Reading is strict about keys, since a misspelt limit would otherwise
- * go unnoticed. Writing gives each label a line, so that a git diff shows just what moved. */
+/* Reading is strict about keys, since a misspelt limit would otherwise go unnoticed. Writing
+ * gives each label a line, so that a git diff shows just what moved. */
 #include "analyzers/gate/baseline.h"
 
 #include <inttypes.h>
@@ -15,110 +15,113 @@ enum {
     INDENT = 2, /* for each level */
 };
 
-static bool read_limit(const struct place *place, struct limit *limit, GError **error)
+static bool read_limit(const struct document_place *place, struct limit *limit, GError **error)
 {
-    json_object *threshold = place_find(place, "threshold");
+    json_object *threshold = document_find(place, "threshold");
     /* A number keeps the digits that it was written with. */
     if (threshold && !limit_parse_threshold(limit, json_object_get_string(threshold)))
         return FAIL_AT(place, error, "has %s for \"threshold\", which takes %s",
                        json_object_to_json_string(threshold), THRESHOLD_FORM);
-    limit->has_floor = place_find(place, "floor") != NULL;
-    return place_get_optional_number(place, "floor", &limit->floor, error);
+    limit->has_floor = document_find(place, "floor") != NULL;
+    return document_get_optional_number(place, "floor", &limit->floor, error);
 }
 
-static bool read_rule(struct place *place, struct policy *policy, GError **error)
+static bool read_rule(struct document_place *place, struct policy *policy, GError **error)
 {
     static const char *const keys[] = {"label", "program", "ignore", "threshold", "floor", NULL};
     const char *program = NULL;
     bool ignores = false;
     struct limit limit = {0};
-    if (!place_check_keys(place, keys, error) ||
-        !place_get_text(place, "label", &place->name, error) ||
-        (place_find(place, "program") && !place_get_text(place, "program", &program, error)) ||
-        !place_get_optional_flag(place, "ignore", &ignores, error) ||
+    if (!document_check_keys(place, keys, error) ||
+        !document_get_text(place, "label", &place->name, error) ||
+        (document_find(place, "program") &&
+         !document_get_text(place, "program", &program, error)) ||
+        !document_get_optional_flag(place, "ignore", &ignores, error) ||
         !read_limit(place, &limit, error))
         return false;
     policy_add_rule(policy, place->name, program, ignores, limit);
     return true;
 }
 
-static bool read_policy(const struct place *top, struct policy *policy, GError **error)
+static bool read_policy(const struct document_place *top, struct policy *policy, GError **error)
 {
     json_object *rules = NULL;
-    if (place_find(top, "rules") && !place_get(top, "rules", json_type_array, &rules, error))
+    if (document_find(top, "rules") && !document_get(top, "rules", json_type_array, &rules, error))
         return false;
     for (size_t i = 0; rules && i < json_object_array_length(rules); i++) {
-        g_autoptr(json_object) object = json_text_unfold(json_object_array_get_idx(rules, i));
-        struct place rule = {top->path, "the rule", NULL, object};
+        g_autoptr(json_object) object = document_unfold(json_object_array_get_idx(rules, i));
+        struct document_place rule = {top->path, "the rule", NULL, object};
         if (!read_rule(&rule, policy, error))
             return false;
     }
     return read_limit(top, &policy->limit, error);
 }
 
-static bool read_label(struct run *run, struct program *program, const struct place *place,
+static bool read_label(struct run *run, struct program *program, const struct document_place *place,
                        GError **error)
 {
     const char *const keys[] = {"self", run_counted_things(run), "noise", NULL};
     struct cost cost = {.label = run_keep(run, place->name)};
-    if (!place_check_keys(place, keys, error) ||
-        !place_get_number(place, "self", &cost.self, error) ||
-        !place_get_optional_number(place, run_counted_things(run), &cost.count, error) ||
-        !place_get_optional_number(place, "noise", &cost.noise, error))
+    if (!document_check_keys(place, keys, error) ||
+        !document_get_number(place, "self", &cost.self, error) ||
+        !document_get_optional_number(place, run_counted_things(run), &cost.count, error) ||
+        !document_get_optional_number(place, "noise", &cost.noise, error))
         return false;
     g_array_append_val(program->costs, cost);
     return true;
 }
 
-static bool read_program(struct run *run, const struct place *place, GError **error)
+static bool read_program(struct run *run, const struct document_place *place, GError **error)
 {
     static const char *const keys[] = {"total", "noise", "labels", NULL};
     struct program *program = run_add_program(run, place->name);
     json_object *labels;
-    if (!place_check_keys(place, keys, error) ||
-        !place_get_number(place, "total", &program->total, error) ||
-        !place_get_optional_number(place, "noise", &program->noise, error) ||
-        !place_get(place, "labels", json_type_object, &labels, error))
+    if (!document_check_keys(place, keys, error) ||
+        !document_get_number(place, "total", &program->total, error) ||
+        !document_get_optional_number(place, "noise", &program->noise, error) ||
+        !document_get(place, "labels", json_type_object, &labels, error))
         return false;
     json_object_iter member;
     json_object_object_foreachC(labels, member)
     {
-        g_autoptr(json_object) object = json_text_unfold(member.val);
-        const struct place label = {place->path, "the label", member.key, object};
+        g_autoptr(json_object) object = document_unfold(member.val);
+        const struct document_place label = {place->path, "the label", member.key, object};
         if (!read_label(run, program, &label, error))
             return false;
     }
     return true;
 }
 
-static bool read_programs(struct run *run, const struct place *top, GError **error)
+static bool read_programs(struct run *run, const struct document_place *top, GError **error)
 {
     json_object *programs;
-    if (!place_get(top, "programs", json_type_object, &programs, error))
+    if (!document_get(top, "programs", json_type_object, &programs, error))
         return false;
     json_object_iter member;
     json_object_object_foreachC(programs, member)
     {
-        g_autoptr(json_object) object = json_text_unfold(member.val);
-        const struct place program = {top->path, "the program", member.key, object};
+        g_autoptr(json_object) object = document_unfold(member.val);
+        const struct document_place program = {top->path, "the program", member.key, object};
         if (!read_program(run, &program, error))
             return false;
     }
     /* Several programs have a total of their own, because medians do not add up. */
-    return run_close(run, error) && place_get_optional_number(top, "total", &run->total, error) &&
-           place_get_optional_number(top, "noise", &run->noise, error);
+    return run_close(run, error) &&
+           document_get_optional_number(top, "total", &run->total, error) &&
+           document_get_optional_number(top, "noise", &run->noise, error);
 }
 
-static bool read_conditions(struct run *run, const struct place *top, GError **error)
+static bool read_conditions(struct run *run, const struct document_place *top, GError **error)
 {
     const char *counter;
     const char *unit;
-    if (!place_get_text(top, "counter", &counter, error) ||
-        !place_get_text(top, "unit", &unit, error) || !place_get_source(top, &run->source, error))
+    if (!document_get_text(top, "counter", &counter, error) ||
+        !document_get_text(top, "unit", &unit, error) ||
+        !document_get_source(top, &run->source, error))
         return false;
     run->data_quality.unit = (struct unit){run_keep(run, counter), run_keep(run, unit)};
     for (size_t i = 0; i < CONDITION_COUNT; i++) {
-        json_object *value = place_find(top, condition_keys[i]);
+        json_object *value = document_find(top, condition_keys[i]);
         run->conditions[i] = value ? run_keep(run, json_object_get_string(value)) : NULL;
     }
     return true;
@@ -134,20 +137,20 @@ bool baseline_read(struct run *run, struct policy *policy, GError **error)
     g_autoptr(json_object) document = document_load(run->name, error);
     if (!document)
         return false;
-    const struct place top = {run->name, "the baseline", NULL, document};
+    const struct document_place top = {run->name, "the baseline", NULL, document};
     uint64_t version = 0;
-    if (!place_get_optional_number(&top, VERSION_KEY, &version, error))
+    if (!document_get_optional_number(&top, VERSION_KEY, &version, error))
         return false;
     if (version > BASELINE_VERSION)
         return FAIL(error, ERROR_UNSUPPORTED,
                     "%s is a baseline of version %" PRIu64 ", which needs a newer mmprof",
                     run->name, version);
-    if (version == 0 && !place_find(&top, "programs"))
+    if (version == 0 && !document_find(&top, "programs"))
         return FAIL(error, ERROR_NOT_A_PROFILE,
                     "%s is JSON, but not a baseline; name a file that check --update wrote",
                     run->name);
-    if (!place_check_keys(&top, keys, error) ||
-        !place_get_number(&top, VERSION_KEY, &version, error) ||
+    if (!document_check_keys(&top, keys, error) ||
+        !document_get_number(&top, VERSION_KEY, &version, error) ||
         !read_conditions(run, &top, error) || !read_policy(&top, policy, error) ||
         !read_programs(run, &top, error))
         return false;
@@ -177,10 +180,8 @@ static void add_rule(struct json_writer *json, const struct rule *rule)
 
 static void add_policy(struct json_writer *json, const struct policy *policy)
 {
-    const struct limit *limit = &policy->limit;
-    limit_add_json(new_line(json, 1),
-                   &(struct limit){.has_threshold = true, .threshold = limit->threshold});
-    json_writer_number(new_line(json, 1), "floor", limit->floor);
+    threshold_add_json(new_line(json, 1), policy->limit.threshold);
+    json_writer_number(new_line(json, 1), "floor", policy->limit.floor);
     json_writer_begin(new_line(json, 1), "rules", '[');
     for (unsigned i = 0; i < policy->rules->len; i++)
         add_rule(json, &g_array_index(policy->rules, struct rule, i));

@@ -1,4 +1,4 @@
-/* The regression gate. docs/ci.md gives its rules in words. */
+/* docs/ci.md gives the gate's rules in words. */
 #include "analyzers/gate/gate.h"
 
 #include "analyzers/compare/run.h"
@@ -14,7 +14,7 @@ enum {
     NOISE_FACTOR = 3
 };
 
-struct averager {
+struct median_builder {
     struct program *program;
     bool is_for_baseline;
     bool is_sampled;
@@ -27,9 +27,9 @@ static uint64_t widen(uint64_t width)
     return width > UINT64_MAX / NOISE_FACTOR ? UINT64_MAX : width * NOISE_FACTOR;
 }
 
-/* Runs that are being checked are excused only by the cheaper half of them. Otherwise one that was
- * very slow would hide that all of them were slow. The median of an even number lies above that
- * half, so that stretch is not widened. */
+/* The noise of runs under check comes from the cheaper half of them alone. Otherwise one very slow
+ * run would hide that all were slow. The median of an even number lies above that half; its
+ * distance from the half is added without widen(). */
 static uint64_t noise_of(const struct spread *spread, bool is_for_baseline)
 {
     const uint64_t noise = is_for_baseline ? widen(spread->high - spread->low)
@@ -48,7 +48,7 @@ static uint64_t noise_of_sampling(uint64_t cost, uint64_t samples, uint64_t heav
 
 /* mmrec lowers its rate during a run, so a label's few heavy samples may outweigh its many light
  * ones. [kernel] is what the samples leave, so chance moves it as much. */
-static uint64_t find_heaviest(const struct run *runs, size_t count)
+static uint64_t find_heaviest_sample(const struct run *runs, size_t count)
 {
     uint64_t heaviest = 0;
     for (size_t i = 0; i < count; i++)
@@ -59,23 +59,24 @@ static uint64_t find_heaviest(const struct run *runs, size_t count)
 
 static void add_median(void *context, const struct label_spread *figures)
 {
-    struct averager *averager = context;
+    struct median_builder *builder = context;
     struct cost cost = {.label = figures->label,
                         .count = figures->count.median,
                         .self = figures->self.median,
-                        .noise = noise_of(&figures->self, averager->is_for_baseline)};
-    if (averager->is_sampled) {
+                        .noise = noise_of(&figures->self, builder->is_for_baseline)};
+    if (builder->is_sampled) {
         const bool is_measured = g_str_has_prefix(cost.label, MM_FRAME_WAIT_PREFIX);
         const uint64_t chance =
-            noise_of_sampling(cost.self, cost.count, is_measured ? 0 : averager->heaviest);
+            noise_of_sampling(cost.self, cost.count, is_measured ? 0 : builder->heaviest);
         cost.noise = MAX(cost.noise, chance);
-        averager->samples += cost.count;
+        builder->samples += cost.count;
     }
-    g_array_append_val(averager->program->costs, cost);
+    g_array_append_val(builder->program->costs, cost);
 }
 
-/* Fills an empty run, which points into the others. Those have the same programs. */
-static void median_take(struct run *median, const struct run *runs, size_t count,
+/* Fills the empty run `median` with each cost's median and noise. `median` points into `runs`,
+ * which all have the same programs. */
+static void take_median(struct run *median, const struct run *runs, size_t count,
                         bool is_for_baseline)
 {
     const struct program **programs = g_new(const struct program *, count);
@@ -86,15 +87,15 @@ static void median_take(struct run *median, const struct run *runs, size_t count
     for (unsigned number = 0; number < runs->programs->len; number++) {
         for (size_t i = 0; i < count; i++)
             programs[i] = run_program(&runs[i], number);
-        struct averager averager = {run_add_program(median, run_program(runs, number)->title),
-                                    is_for_baseline, runs->source == COSTS_OF_SAMPLES, 0,
-                                    find_heaviest(runs, count)};
+        struct median_builder builder = {run_add_program(median, run_program(runs, number)->title),
+                                         is_for_baseline, runs->source == COSTS_OF_SAMPLES, 0,
+                                         find_heaviest_sample(runs, count)};
         struct spread total =
-            spreads_visit(programs, count, &runs->data_quality.unit, add_median, &averager);
-        averager.program->total = total.median;
-        averager.program->noise = MAX(noise_of(&total, is_for_baseline),
-                                      noise_of_sampling(total.median, averager.samples, 0));
-        samples += averager.samples;
+            spreads_visit(programs, count, &runs->data_quality.unit, add_median, &builder);
+        builder.program->total = total.median;
+        builder.program->noise = MAX(noise_of(&total, is_for_baseline),
+                                     noise_of_sampling(total.median, builder.samples, 0));
+        samples += builder.samples;
     }
     g_free(programs);
     struct spread total = spread_of_totals(runs, count);
@@ -181,7 +182,7 @@ static uint64_t slack_of(const struct gate *gate, const struct finding *finding,
                : 0;
 }
 
-/* The table leads from a program's title to the sum of its labels' slack. */
+/* `slacks` maps a program's title to the sum of its labels' slack. */
 static void judge_labels(struct gate *gate, const struct comparison *comparison, GHashTable *slacks)
 {
     for (unsigned i = 0; i < comparison->changes->len; i++) {
@@ -258,7 +259,7 @@ static void judge_all(struct gate *gate, const struct comparison *comparison)
 
 /* For each of the stacks' labels, the node below a program in which it has the largest self cost,
  * or NO_NODE. The caller frees the array. */
-static uint32_t *stacks_find_heaviest(const struct stacks *stacks)
+static uint32_t *find_heaviest_stacks(const struct stacks *stacks)
 {
     uint32_t *heaviest = g_new0(uint32_t, names_count(stacks->labels) + 1);
     for (uint32_t number = ROOT_NODE + 1; number < stacks->nodes->len; number++) {
@@ -276,7 +277,7 @@ static bool trace_program(struct gate *gate, const struct program *program,
 {
     struct stacks stacks;
     bool is_read = stacks_init(&stacks, program->inputs, error);
-    g_autofree uint32_t *heaviest = is_read ? stacks_find_heaviest(&stacks) : NULL;
+    g_autofree uint32_t *heaviest = is_read ? find_heaviest_stacks(&stacks) : NULL;
     g_autoptr(GString) path = g_string_new(NULL);
     for (unsigned i = 0; is_read && i < findings->len; i++) {
         struct finding *finding = findings->pdata[i];
@@ -312,9 +313,9 @@ static bool trace_findings(struct gate *gate, const struct run *run, GError **er
     return true;
 }
 
-/* Leaves has_baseline set only if there is one that the runs can be held against. */
-static bool admit(struct gate *gate, struct run *runs, size_t count,
-                  const struct gate_options *options, GError **error)
+/* Leaves has_baseline set only if the runs can be compared with the baseline. */
+static bool validate_runs(struct gate *gate, struct run *runs, size_t count,
+                          const struct gate_options *options, GError **error)
 {
     if (gate->has_baseline && !run_check_units(&gate->baseline, runs, NULL))
         policy_forget_counter(&gate->policy);
@@ -325,10 +326,10 @@ static bool admit(struct gate *gate, struct run *runs, size_t count,
         uint64_t ignored = runs[i].is_saved ? 0 : policy_drop_ignored(&gate->policy, &runs[i]);
         gate->ignored = MAX(gate->ignored, ignored);
     }
-    if (!admit_runs(runs, count, error))
+    if (!run_validation_check_runs(runs, count, error))
         return false;
     if (!gate->has_baseline ||
-        admit_against(&gate->baseline, runs, options->migrates ? NULL : error))
+        run_validation_check_against(&gate->baseline, runs, options->migrates ? NULL : error))
         return true;
     gate->has_baseline = false;
     return options->migrates;
@@ -337,10 +338,10 @@ static bool admit(struct gate *gate, struct run *runs, size_t count,
 bool gate_judge(struct gate *gate, struct run *runs, size_t count,
                 const struct gate_options *options, GError **error)
 {
-    if (!admit(gate, runs, count, options, error))
+    if (!validate_runs(gate, runs, count, options, error))
         return false;
     gate->run_count = count;
-    median_take(&gate->median, runs, count, options->updates);
+    take_median(&gate->median, runs, count, options->updates);
 
     struct comparison comparison;
     bool is_compared =

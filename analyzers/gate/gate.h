@@ -24,7 +24,7 @@ enum status {
     STATUS_COUNT
 };
 
-/* Of a label's self cost, or of a total. */
+/* The judgement of one label's self cost, or of one total. */
 struct finding {
     struct row_look look;
     const char *program; /* NULL for the total of all */
@@ -46,7 +46,7 @@ static inline bool finding_has_moved(const struct finding *finding)
     return finding->before != finding->after || finding->presence != PRESENCE_BOTH;
 }
 
-/* It must not move in memory. */
+/* A gate must not move in memory. */
 struct gate {
     struct run baseline; /* its name is the file's */
     bool has_baseline;
@@ -70,8 +70,8 @@ bool gate_read_baseline(struct gate *gate, bool may_be_missing, GError **error);
 
 struct gate_options {
     bool updates;         /* the runs become the baseline, whatever they cost */
-    bool migrates;        /* and also if they were counted in another way */
-    struct policy policy; /* comes before the baseline's */
+    bool migrates;        /* even if they were counted in another way */
+    struct policy policy; /* overrides the baseline's */
 };
 
 /* Takes the ignored labels out of the runs, which must outlive the gate's findings. */

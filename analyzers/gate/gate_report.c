@@ -1,4 +1,3 @@
-/* The gate's verdict for people: on a terminal, and as Markdown for a pull request. */
 #include "analyzers/gate/gate_report.h"
 
 #include <inttypes.h>
@@ -39,7 +38,7 @@ static const struct column total_columns[] = {
     {0},
 };
 
-static struct table gate_lay_out_labels(const struct gate *gate, GArray *findings)
+static struct table lay_out_labels(const struct gate *gate, GArray *findings)
 {
     struct table table = run_lay_out(&gate->median, "items", label_columns, findings);
     if (gate->totals->len == 1)
@@ -47,13 +46,13 @@ static struct table gate_lay_out_labels(const struct gate *gate, GArray *finding
     return table;
 }
 
-static struct table gate_lay_out_totals(const struct gate *gate, GArray *findings)
+static struct table lay_out_totals(const struct gate *gate, GArray *findings)
 {
     return run_lay_out(&gate->median, "totals", total_columns, findings);
 }
 
-/* What both formats say. The text is plain. */
-struct story {
+/* What the terminal and Markdown formats both say, as plain text. */
+struct verdict_text {
     const char *verdict;
     enum style style;
     GString *headline;
@@ -95,29 +94,29 @@ static void tell_regression(GString *out, const struct gate *gate)
     text_add(out, ".");
 }
 
-static void tell_verdict(struct story *story, const struct gate *gate)
+static void tell_verdict(struct verdict_text *text, const struct gate *gate)
 {
-    GString *out = story->headline;
+    GString *out = text->headline;
     g_autofree char *baseline = g_utf8_make_valid(gate->baseline.name, -1);
     switch (gate->verdict) {
     case VERDICT_PASS:
-        story->verdict = "PASS";
-        story->style = STYLE_GREEN;
+        text->verdict = "PASS";
+        text->style = STYLE_GREEN;
         g_string_append_printf(out, "nothing grew beyond the limits of %s.", baseline);
         break;
     case VERDICT_REGRESSION:
-        story->verdict = "REGRESSION";
-        story->style = STYLE_RED;
+        text->verdict = "REGRESSION";
+        text->style = STYLE_RED;
         tell_regression(out, gate);
         break;
     case VERDICT_NOT_COMPARABLE:
-        story->verdict = "NOT COMPARABLE";
-        story->style = STYLE_YELLOW;
+        text->verdict = "NOT COMPARABLE";
+        text->style = STYLE_YELLOW;
         g_string_append_printf(out, "%s.", gate->refusal);
         break;
     case VERDICT_UPDATED:
-        story->verdict = "UPDATED";
-        story->style = STYLE_BOLD;
+        text->verdict = "UPDATED";
+        text->style = STYLE_BOLD;
         g_string_append_printf(out, "%s now holds the costs of this run.", baseline);
         break;
     }
@@ -180,8 +179,8 @@ static void tell_details(GString *out, const struct gate *gate, uint64_t unliste
         text_add(out, " New labels get limits of their own with --update.");
 }
 
-/* Chooses up to `top` of those that moved, the ones that are not just "ok" first, and keeps their
- * order. Returns how many are left. */
+/* Chooses up to `top` of the findings that moved, preferring those whose status is not "ok", and
+ * keeps their order. Returns how many it left out. */
 static uint64_t choose(GArray *chosen, const GArray *findings, unsigned first, size_t top)
 {
     size_t notable = 0;
@@ -204,65 +203,65 @@ static uint64_t choose(GArray *chosen, const GArray *findings, unsigned first, s
     return left;
 }
 
-static struct story story_of(const struct gate *gate, size_t top)
+static struct verdict_text verdict_text_of(const struct gate *gate, size_t top)
 {
-    struct story story = {
+    struct verdict_text text = {
         .headline = g_string_new(NULL),
         .details = g_string_new(NULL),
         .labels = g_array_new(false, false, sizeof(struct finding)),
         .programs = g_array_new(false, false, sizeof(struct finding)),
     };
-    tell_verdict(&story, gate);
+    tell_verdict(&text, gate);
     if (gate->verdict != VERDICT_NOT_COMPARABLE) {
-        choose(story.programs, gate->totals, 1, SIZE_MAX);
-        tell_details(story.details, gate, choose(story.labels, gate->labels, 0, top));
+        choose(text.programs, gate->totals, 1, SIZE_MAX);
+        tell_details(text.details, gate, choose(text.labels, gate->labels, 0, top));
     }
-    return story;
+    return text;
 }
 
-static void story_finish(struct story *story)
+static void verdict_text_finish(struct verdict_text *text)
 {
-    g_string_free(story->headline, true);
-    g_string_free(story->details, true);
-    g_array_unref(story->labels);
-    g_array_unref(story->programs);
+    g_string_free(text->headline, true);
+    g_string_free(text->details, true);
+    g_array_unref(text->labels);
+    g_array_unref(text->programs);
 }
 
 void gate_write_terminal(struct writer *writer, const struct gate *gate, size_t top)
 {
     const struct terminal terminal = terminal_of(writer->file);
-    struct story story = story_of(gate, top);
-    g_autofree char *headline = g_strconcat(story.verdict, ": ", story.headline->str, NULL);
+    struct verdict_text text = verdict_text_of(gate, top);
+    g_autofree char *headline = g_strconcat(text.verdict, ": ", text.headline->str, NULL);
     g_autoptr(GString) lines = g_string_new(NULL);
     terminal_add_paragraph(lines, &terminal, headline);
-    terminal_add_styled(writer->text, &terminal, story.style,
+    terminal_add_styled(writer->text, &terminal, text.style,
                         g_string_truncate(lines, lines->len - 1)->str);
-    text_add(writer->text, story.labels->len || story.programs->len ? "\n\n" : "\n");
+    text_add(writer->text, text.labels->len || text.programs->len ? "\n\n" : "\n");
 
-    struct table labels = gate_lay_out_labels(gate, story.labels);
-    struct table programs = gate_lay_out_totals(gate, story.programs);
-    table_hide(&labels, "path"); /* It is each row's remark. */
+    struct table labels = lay_out_labels(gate, text.labels);
+    struct table programs = lay_out_totals(gate, text.programs);
+    table_hide(&labels, "path"); /* The terminal shows the path as the row's remark. */
     table_write_terminal(writer, &labels);
     table_write_terminal(writer, &programs);
-    if (story.details->len)
-        terminal_add_paragraph(writer->text, &terminal, story.details->str);
-    story_finish(&story);
+    if (text.details->len)
+        terminal_add_paragraph(writer->text, &terminal, text.details->str);
+    verdict_text_finish(&text);
 }
 
 void gate_write_markdown(struct writer *writer, const struct gate *gate, size_t top)
 {
-    struct story story = story_of(gate, top);
-    g_string_append_printf(writer->text, "**%s**: ", story.verdict);
-    escape_markdown(writer->text, story.headline->str);
+    struct verdict_text text = verdict_text_of(gate, top);
+    g_string_append_printf(writer->text, "**%s**: ", text.verdict);
+    escape_markdown(writer->text, text.headline->str);
     text_add(writer->text, "\n\n");
 
-    struct table labels = gate_lay_out_labels(gate, story.labels);
-    struct table programs = gate_lay_out_totals(gate, story.programs);
+    struct table labels = lay_out_labels(gate, text.labels);
+    struct table programs = lay_out_totals(gate, text.programs);
     table_write_markdown(writer, &labels);
     table_write_markdown(writer, &programs);
-    escape_markdown(writer->text, story.details->str);
-    text_add(writer->text, story.details->len ? "\n" : "");
-    story_finish(&story);
+    escape_markdown(writer->text, text.details->str);
+    text_add(writer->text, text.details->len ? "\n" : "");
+    verdict_text_finish(&text);
 }
 
 void gate_write_json(struct writer *writer, const struct gate *gate, size_t top G_GNUC_UNUSED)
@@ -286,8 +285,8 @@ void gate_write_json(struct writer *writer, const struct gate *gate, size_t top 
         json_writer_number(&json, "runs", gate->run_count);
         json_writer_number(&json, "ignored", gate->ignored);
     }
-    struct table labels = gate_lay_out_labels(gate, gate->labels);
-    struct table totals = gate_lay_out_totals(gate, gate->totals);
+    struct table labels = lay_out_labels(gate, gate->labels);
+    struct table totals = lay_out_totals(gate, gate->totals);
     table_write_json(writer, &labels);
     table_write_json(writer, &totals);
     json_writer_end(&json, '}');

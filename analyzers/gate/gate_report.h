@@ -1,4 +1,5 @@
-/* The gate's verdict, for people and for programs. */
+/* Writes the gate's verdict. For people: on a terminal, and as Markdown for a pull request. For
+ * programs: JSON, JUnit XML, and the JSON that Bencher reads. */
 #ifndef ANALYZERS_GATE_GATE_REPORT_H
 #define ANALYZERS_GATE_GATE_REPORT_H
 

@@ -1,4 +1,4 @@
-/* Thresholds, floors and rules. All of it is integer arithmetic, so nothing passes by rounding. */
+/* Limits use only integer arithmetic, so no growth passes by rounding. */
 #include "analyzers/gate/policy.h"
 
 #include <inttypes.h>
@@ -57,7 +57,8 @@ static struct limit complete(struct limit limit, const struct limit *fallback)
     };
 }
 
-/* So that a new threshold for a rule does not take its floor away. */
+/* Completes `change` from the rule that it replaces, so that a new threshold keeps the rule's
+ * floor. */
 static struct limit amend_limit(const struct policy *policy, const struct rule *change)
 {
     for (unsigned i = 0; i < policy->rules->len && !change->ignores; i++)
@@ -184,13 +185,17 @@ void text_add_threshold(GString *out, uint64_t threshold)
     text_add(out, "%");
 }
 
+void threshold_add_json(struct json_writer *json, uint64_t threshold)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    text_add_threshold(text, threshold);
+    json_writer_text(json, "threshold", text->str);
+}
+
 void limit_add_json(struct json_writer *json, const struct limit *limit)
 {
-    if (limit->has_threshold) {
-        g_autoptr(GString) threshold = g_string_new(NULL);
-        text_add_threshold(threshold, limit->threshold);
-        json_writer_text(json, "threshold", threshold->str);
-    }
+    if (limit->has_threshold)
+        threshold_add_json(json, limit->threshold);
     if (limit->has_floor)
         json_writer_number(json, "floor", limit->floor);
 }

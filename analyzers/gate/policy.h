@@ -10,7 +10,8 @@
 #define THRESHOLD_FORM PERCENTAGE_FORM(1000)
 #define THRESHOLD_PERCENT UINT64_C(10000000) /* 1%, as a threshold */
 
-/* Growth passes while it is within either part. A part that is not set comes from elsewhere. */
+/* Growth passes if it is within the threshold or within the floor. A part that is not set comes
+ * from the policy's limit, or from the defaults. */
 struct limit {
     bool has_threshold;
     bool has_floor;
@@ -34,14 +35,15 @@ struct policy {
 void policy_init(struct policy *policy);
 void policy_finish(struct policy *policy);
 
-/* Takes the place of any rule for the same globs. `program` may be NULL. */
+/* Replaces any rule for the same globs. `program` may be NULL. */
 void policy_add_rule(struct policy *policy, const char *label, const char *program, bool ignores,
                      struct limit limit);
-/* What `changes` sets comes before what the policy has. */
+/* The limits and rules in `changes` override the policy's. */
 void policy_amend(struct policy *policy, const struct policy *changes);
-/* A limit that suited one counter says nothing about another, and every floor is in its unit. */
+/* Unsets the policy's limit and every rule's floor, for a change of counter: a limit that suited
+ * one counter says nothing about another, and a floor is in the counter's unit. */
 void policy_forget_counter(struct policy *policy);
-/* Gives the parts of its limit that are not set the values that suit how the run was counted. */
+/* Fills the unset parts of the policy's limit with the defaults for the run's counter. */
 void policy_complete(struct policy *policy, const struct run *run);
 
 /* The label's own limit, completed by the policy's. */
@@ -56,6 +58,8 @@ uint64_t limit_allowance(const struct limit *limit, uint64_t cost);
 bool limit_parse_threshold(struct limit *limit, const char *text);
 /* "0.5%". */
 void text_add_threshold(GString *out, uint64_t threshold);
+/* The member "threshold". */
+void threshold_add_json(struct json_writer *json, uint64_t threshold);
 /* The members "threshold" and "floor", where the limit sets them. */
 void limit_add_json(struct json_writer *json, const struct limit *limit);
 

@@ -1,11 +1,10 @@
-/* Which runs the gate may judge or keep. */
 #include "analyzers/gate/run_validation.h"
 
 #include <inttypes.h>
 
 #define REFUSE(error, ...) FAIL(error, ERROR_NOT_COMPARABLE, __VA_ARGS__)
 
-bool admit_command(const struct run *run, GError **error)
+bool run_validation_check_command(const struct run *run, GError **error)
 {
     return !run->failure ||
            REFUSE(error, "the command recorded in %s %s; make it succeed, and record it again",
@@ -20,7 +19,7 @@ static bool has_costs(const struct run *run)
     return false;
 }
 
-static bool admit_run(const struct run *run, GError **error)
+static bool check_run(const struct run *run, GError **error)
 {
     if (run->is_saved)
         return FAIL(error, ERROR_NOT_A_PROFILE,
@@ -31,7 +30,7 @@ static bool admit_run(const struct run *run, GError **error)
                     "%s holds only the totals of functions, which can be negative and add up over "
                     "reruns; compare it with mmprof diff",
                     run->name);
-    if (!admit_command(run, error))
+    if (!run_validation_check_command(run, error))
         return false;
     if (run->data_quality.is_invalid)
         return REFUSE(error, "%s is invalid, because its counter failed; record it again",
@@ -57,7 +56,7 @@ static bool admit_run(const struct run *run, GError **error)
                 run->name);
 }
 
-static bool admit_conditions(const struct run *first, const struct run *second, const char *advice,
+static bool check_conditions(const struct run *first, const struct run *second, const char *advice,
                              GError **error)
 {
     for (size_t i = 0; i < CONDITION_COUNT; i++) {
@@ -71,7 +70,7 @@ static bool admit_conditions(const struct run *first, const struct run *second, 
     return true;
 }
 
-static bool admit_programs(const struct run *first, const struct run *second, GError **error)
+static bool check_programs(const struct run *first, const struct run *second, GError **error)
 {
     for (unsigned i = 0; i < first->programs->len; i++)
         if (!run_find_program(second, run_program(first, i)->title))
@@ -82,18 +81,18 @@ static bool admit_programs(const struct run *first, const struct run *second, GE
     return true;
 }
 
-bool admit_runs(const struct run *runs, size_t count, GError **error)
+bool run_validation_check_runs(const struct run *runs, size_t count, GError **error)
 {
     for (size_t i = 0; i < count; i++)
-        if (!admit_run(&runs[i], error) || !run_check_units(runs, &runs[i], error) ||
-            !admit_conditions(runs, &runs[i], "record all runs in one way, on one machine",
+        if (!check_run(&runs[i], error) || !run_check_units(runs, &runs[i], error) ||
+            !check_conditions(runs, &runs[i], "record all runs in one way, on one machine",
                               error) ||
-            !admit_programs(runs, &runs[i], error) || !admit_programs(&runs[i], runs, error))
+            !check_programs(runs, &runs[i], error) || !check_programs(&runs[i], runs, error))
             return false;
     return true;
 }
 
-bool admit_against(const struct run *baseline, const struct run *run, GError **error)
+bool run_validation_check_against(const struct run *baseline, const struct run *run, GError **error)
 {
     static const char advice[] =
         "record as the baseline was, or move the baseline here with --update --migrate";
@@ -105,7 +104,7 @@ bool admit_against(const struct run *baseline, const struct run *run, GError **e
                                      "or move the baseline here with --update --migrate";
     const bool has_same_pins =
         g_strcmp0(baseline->conditions[CONDITION_PINNED], run->conditions[CONDITION_PINNED]) == 0;
-    if (!admit_conditions(baseline, run, has_same_pins ? advice : pin_advice, error))
+    if (!check_conditions(baseline, run, has_same_pins ? advice : pin_advice, error))
         return false;
     for (unsigned i = 0; i < baseline->programs->len; i++) {
         const struct program *program = run_find_program(run, run_program(baseline, i)->title);

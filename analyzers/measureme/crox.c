@@ -5,7 +5,7 @@
 #include "analyzers/text/text.h"
 #include "analyzers/timeline/tracks.h"
 
-struct trace {
+struct crox_trace {
     struct writer *writer;
     const struct crox_options *options;
     struct escaped_names labels;
@@ -17,7 +17,7 @@ struct trace {
     GArray *tracks; /* or NULL */
 };
 
-static GString *begin_record(struct trace *trace)
+static GString *begin_record(struct crox_trace *trace)
 {
     text_add(trace->writer->text, trace->has_records ? ",{" : "{");
     trace->has_records = true;
@@ -44,7 +44,7 @@ static void add_arguments(GString *out, struct arguments arguments)
 
 static void write_interval(void *context, struct frame *frame)
 {
-    struct trace *trace = context;
+    struct crox_trace *trace = context;
     const struct event *event = &frame->event;
     struct profile *profile = trace->profile;
     if (frame_duration(frame) / 1000 < trace->options->minimum_microseconds)
@@ -69,7 +69,7 @@ static void write_interval(void *context, struct frame *frame)
     writer_advance(trace->writer);
 }
 
-static void end_process_record(const struct trace *trace, const char *name)
+static void end_process_record(const struct crox_trace *trace, const char *name)
 {
     g_string_append_printf(trace->writer->text,
                            "},\"cat\":\"\",\"name\":\"%s\",\"ph\":\"M\",\"pid\":%u,\"tid\":0,"
@@ -77,7 +77,7 @@ static void end_process_record(const struct trace *trace, const char *name)
                            name, trace->profile->process.id);
 }
 
-static void write_process(struct trace *trace)
+static void write_process(struct crox_trace *trace)
 {
     const struct process *process = &trace->profile->process;
     text_add(begin_record(trace), "\"args\":{\"name\":");
@@ -90,13 +90,13 @@ static void write_process(struct trace *trace)
 
 static bool check_output(void *trace, GError **error)
 {
-    return writer_check(((struct trace *)trace)->writer, error);
+    return writer_check(((struct crox_trace *)trace)->writer, error);
 }
 
 static bool write_profile(void *context, struct profile *profile, GError **error)
 {
     static const struct visitor visitor = {.prepare = check_output, .enter = write_interval};
-    struct trace *trace = context;
+    struct crox_trace *trace = context;
     if (!measureme_check_source(profile->name, profile->cost_source, error))
         return false;
     g_autoptr(GArray) tracks = trace->options->collapses_threads ? tracks_assign(profile) : NULL;
@@ -112,7 +112,7 @@ static bool write_profile(void *context, struct profile *profile, GError **error
 bool measureme_write_trace(struct inputs *inputs, const struct crox_options *options,
                            struct writer *writer, GError **error)
 {
-    struct trace trace = {.writer = writer, .options = options};
+    struct crox_trace trace = {.writer = writer, .options = options};
     escaped_names_init(&trace.labels, &inputs->catalog.labels, escape_json);
     escaped_names_init(&trace.kinds, &inputs->catalog.kind_names, escape_json);
     text_add(writer->text, "[");

@@ -33,20 +33,20 @@ static inline const struct edge *edge_at(const GArray *edges, unsigned index)
 
 /* The walk meets an instant before it leaves the intervals that started after it. So instants wait
  * until the next start or end shows where they belong. */
-struct thread_events {
+struct thread_edges {
     GArray *edges;
     GArray *instants;
     unsigned placed_instants;
 };
 
-struct collector {
+struct edge_collector {
     struct profile *profile;
     struct names *descriptions;
-    GArray *thread_event_lists; /* by thread */
+    GArray *edges_by_thread; /* by thread */
     GString *text;
 };
 
-static uint32_t describe(struct collector *collector, const struct event *event)
+static uint32_t describe(struct edge_collector *collector, const struct event *event)
 {
     const struct catalog *catalog = collector->profile->catalog;
     const struct kind *kind = catalog_kind(catalog, event->kind);
@@ -67,61 +67,61 @@ static uint32_t describe(struct collector *collector, const struct event *event)
     return names_intern(collector->descriptions, text->str);
 }
 
-static struct thread_events *thread_events_of(const struct collector *collector, uint32_t thread)
+static struct thread_edges *thread_edges_of(const struct edge_collector *collector, uint32_t thread)
 {
-    return &g_array_index(collector->thread_event_lists, struct thread_events, thread);
+    return &g_array_index(collector->edges_by_thread, struct thread_edges, thread);
 }
 
 /* Time never runs backward, even where events came out of order. */
-static void add_edge(struct thread_events *thread_events, struct edge edge)
+static void add_edge(struct thread_edges *thread_edges, struct edge edge)
 {
-    if (thread_events->edges->len)
+    if (thread_edges->edges->len)
         edge.time =
-            MIN(edge.time, edge_at(thread_events->edges, thread_events->edges->len - 1)->time);
-    g_array_append_val(thread_events->edges, edge);
+            MIN(edge.time, edge_at(thread_edges->edges, thread_edges->edges->len - 1)->time);
+    g_array_append_val(thread_edges->edges, edge);
 }
 
-static void place_instants(struct thread_events *thread_events, uint64_t since, uint32_t parent)
+static void place_instants(struct thread_edges *thread_edges, uint64_t since, uint32_t parent)
 {
-    for (; thread_events->placed_instants < thread_events->instants->len;
-         thread_events->placed_instants++) {
-        struct edge edge = *edge_at(thread_events->instants, thread_events->placed_instants);
+    for (; thread_edges->placed_instants < thread_edges->instants->len;
+         thread_edges->placed_instants++) {
+        struct edge edge = *edge_at(thread_edges->instants, thread_edges->placed_instants);
         if (edge.time < since)
             return;
         edge.parent = parent;
-        add_edge(thread_events, edge);
+        add_edge(thread_edges, edge);
     }
-    g_array_set_size(thread_events->instants, 0);
-    thread_events->placed_instants = 0;
+    g_array_set_size(thread_edges->instants, 0);
+    thread_edges->placed_instants = 0;
 }
 
 static bool prepare(void *context, GError **error G_GNUC_UNUSED)
 {
-    struct collector *collector = context;
-    while (collector->thread_event_lists->len < collector->profile->threads->len) {
-        struct thread_events thread_events = {
-            .edges = g_array_new(false, false, sizeof(struct edge)),
-            .instants = g_array_new(false, false, sizeof(struct edge))};
-        g_array_append_val(collector->thread_event_lists, thread_events);
+    struct edge_collector *collector = context;
+    while (collector->edges_by_thread->len < collector->profile->threads->len) {
+        struct thread_edges thread_edges = {.edges = g_array_new(false, false, sizeof(struct edge)),
+                                            .instants =
+                                                g_array_new(false, false, sizeof(struct edge))};
+        g_array_append_val(collector->edges_by_thread, thread_edges);
     }
     return true;
 }
 
 static void enter(void *context, struct frame *frame)
 {
-    struct thread_events *thread_events = thread_events_of(context, frame->event.thread);
+    struct thread_edges *thread_edges = thread_edges_of(context, frame->event.thread);
     uint32_t parent = frame_parent(frame)->note;
     frame->note = describe(context, &frame->event) + 1;
-    place_instants(thread_events, 0, parent);
-    add_edge(thread_events, (struct edge){frame->event.end, frame->note - 1, parent, EDGE_END});
+    place_instants(thread_edges, 0, parent);
+    add_edge(thread_edges, (struct edge){frame->event.end, frame->note - 1, parent, EDGE_END});
 }
 
 static void leave(void *context, const struct frame *frame)
 {
-    struct thread_events *thread_events = thread_events_of(context, frame->event.thread);
-    place_instants(thread_events, frame->event.start, frame->note);
-    add_edge(thread_events, (struct edge){frame->event.start, frame->note - 1,
-                                          frame_parent(frame)->note, EDGE_START});
+    struct thread_edges *thread_edges = thread_edges_of(context, frame->event.thread);
+    place_instants(thread_edges, frame->event.start, frame->note);
+    add_edge(thread_edges, (struct edge){frame->event.start, frame->note - 1,
+                                         frame_parent(frame)->note, EDGE_START});
 }
 
 static void add_point(void *context, const struct event *event)
@@ -129,10 +129,10 @@ static void add_point(void *context, const struct event *event)
     if (event->type != EVENT_INSTANT)
         return;
     struct edge edge = {event->start, describe(context, event), NO_PARENT, EDGE_INSTANT};
-    g_array_append_val(thread_events_of(context, event->thread)->instants, edge);
+    g_array_append_val(thread_edges_of(context, event->thread)->instants, edge);
 }
 
-/* The order of those arrays: 0 if two threads did the same. */
+/* Orders two threads' arrays of edges: 0 if the threads did the same. */
 static int edges_compare(const GArray *left, const GArray *right)
 {
     if (left->len != right->len)
@@ -169,20 +169,20 @@ static GPtrArray *edges_collect(struct profile *profile, struct names *descripti
 {
     static const struct visitor visitor = {
         .prepare = prepare, .enter = enter, .leave = leave, .point = add_point};
-    g_autoptr(GArray) thread_event_lists = g_array_new(false, false, sizeof(struct thread_events));
+    g_autoptr(GArray) edges_by_thread = g_array_new(false, false, sizeof(struct thread_edges));
     g_autoptr(GString) text = g_string_new(NULL);
-    struct collector collector = {profile, descriptions, thread_event_lists, text};
+    struct edge_collector collector = {profile, descriptions, edges_by_thread, text};
     struct walk_totals totals = {0};
     bool is_walked = walk_profile(profile, &visitor, &collector, &totals, error);
 
     g_autoptr(GPtrArray) threads = g_ptr_array_new_with_free_func(free_edges);
-    for (uint32_t thread = 0; thread < thread_event_lists->len; thread++) {
-        struct thread_events *thread_events = thread_events_of(&collector, thread);
-        place_instants(thread_events, 0, NO_PARENT);
-        if (thread_events->edges->len)
-            g_ptr_array_add(threads, g_array_ref(thread_events->edges));
-        g_array_unref(thread_events->edges);
-        g_array_unref(thread_events->instants);
+    for (uint32_t thread = 0; thread < edges_by_thread->len; thread++) {
+        struct thread_edges *thread_edges = thread_edges_of(&collector, thread);
+        place_instants(thread_edges, 0, NO_PARENT);
+        if (thread_edges->edges->len)
+            g_ptr_array_add(threads, g_array_ref(thread_edges->edges));
+        g_array_unref(thread_edges->edges);
+        g_array_unref(thread_edges->instants);
     }
     g_ptr_array_sort(threads, compare_threads);
     return is_walked ? g_steal_pointer(&threads) : NULL;
@@ -192,7 +192,7 @@ enum {
     RANK_LIMIT = 10
 };
 
-struct range {
+struct step_range {
     uint64_t least;
     uint64_t most;
 };
@@ -200,7 +200,7 @@ struct range {
 /* A thread of the first run. Step i leads from edge i + 1 to edge i. */
 struct sequence {
     GArray *edges;
-    struct range *steps;
+    struct step_range *steps;
     unsigned runs; /* that had such a thread */
 };
 
@@ -218,7 +218,7 @@ struct rank {
 };
 
 /* The most extreme distinct values, the very most first. */
-struct ranking {
+struct step_ranking {
     const char *heading;
     bool seeks_largest;
     bool is_variance;
@@ -235,7 +235,7 @@ static void add_steps(struct sequence *sequence, const GArray *edges)
 {
     for (unsigned i = 0; i + 1 < edges->len; i++) {
         uint64_t length = edge_at(edges, i)->time - edge_at(edges, i + 1)->time;
-        struct range *step = &sequence->steps[i];
+        struct step_range *step = &sequence->steps[i];
         step->least = sequence->runs ? MIN(step->least, length) : length;
         step->most = MAX(step->most, length);
     }
@@ -253,7 +253,7 @@ static bool add_run(void *context, struct profile *profile, GError **error)
         return false;
     for (unsigned i = 0; aggregate->runs == 0 && i < threads->len; i++) {
         GArray *edges = g_array_ref(threads->pdata[i]);
-        struct sequence sequence = {edges, g_new0(struct range, edges->len), 0};
+        struct sequence sequence = {edges, g_new0(struct step_range, edges->len), 0};
         g_array_append_val(aggregate->sequences, sequence);
     }
     bool has_pair = aggregate->sequences->len == 0 && threads->len == 0;
@@ -275,7 +275,7 @@ static bool add_run(void *context, struct profile *profile, GError **error)
                             profile->name);
 }
 
-static void rank(struct ranking *ranking, uint64_t value, const struct edge *end)
+static void rank(struct step_ranking *ranking, uint64_t value, const struct edge *end)
 {
     struct rank *ranks = ranking->ranks;
     unsigned at = ranking->count;
@@ -309,7 +309,7 @@ static void add_place(GString *out, const struct names *descriptions, const stru
                                names_text(descriptions, start->parent - 1), first, second);
 }
 
-static void add_ranking(GString *out, const struct ranking *ranking, uint64_t steps,
+static void add_ranking(GString *out, const struct step_ranking *ranking, uint64_t steps,
                         const struct names *descriptions, const struct unit *unit)
 {
     g_string_append_printf(out, "%s %u %s:\n", ranking->heading, ranking->count,
@@ -336,7 +336,7 @@ static void add_ranking(GString *out, const struct ranking *ranking, uint64_t st
 
 static void add_rankings(GString *out, const struct aggregate *aggregate, struct inputs *inputs)
 {
-    struct ranking rankings[] = {
+    struct step_ranking rankings[] = {
         {.heading = "Smallest"},
         {.heading = "Largest", .seeks_largest = true},
         {.heading = "Smallest", .is_variance = true},
@@ -350,7 +350,7 @@ static void add_rankings(GString *out, const struct aggregate *aggregate, struct
             continue;
         unpaired -= aggregate->runs;
         for (unsigned step = 0; step + 1 < sequence->edges->len; step++, steps++) {
-            const struct range range = sequence->steps[step];
+            const struct step_range range = sequence->steps[step];
             const uint64_t spread = range.most - range.least;
             const uint64_t values[] = {range.least, range.most, spread, spread};
             for (size_t which = 0; which < G_N_ELEMENTS(rankings); which++)

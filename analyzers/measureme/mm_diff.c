@@ -24,7 +24,7 @@ static const struct {
     {"Incremental hashing time", FIELD_HASHING, false},
 };
 
-struct layout {
+struct diff_layout {
     const GArray *changes;
     const struct unit *unit;
     size_t label_size;
@@ -110,7 +110,7 @@ static void add_percent(GString *out, double percent)
 
 static void add_cell(GString *out, const void *context, size_t row, size_t column)
 {
-    const struct layout *layout = context;
+    const struct diff_layout *layout = context;
     const struct change *change = change_at(layout->changes, row);
     const struct difference difference = difference_of(change, columns[column].field);
     if (column == 0) {
@@ -129,7 +129,7 @@ void measureme_write_diff(const struct comparison *comparison, char *const *excl
                           struct writer *writer)
 {
     g_autoptr(GArray) changes = g_array_new(false, false, sizeof(struct change));
-    struct layout layout = {changes, &comparison->after->data_quality.unit, 0};
+    struct diff_layout layout = {changes, &comparison->after->data_quality.unit, 0};
     for (unsigned row = 0; row < comparison->changes->len; row++) {
         const struct change *change = change_at(comparison->changes, row);
         size_t size = notation_label_size(change->label);

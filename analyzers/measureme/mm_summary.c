@@ -26,7 +26,7 @@ static const struct {
     {"Incremental result hashing time", FIELD_HASHING, true},
 };
 
-struct layout {
+struct summary_layout {
     const struct run *run;
     const GArray *costs;
     size_t label_size;
@@ -71,7 +71,7 @@ static double share_of(const struct run *run, const struct cost *cost)
 
 static void add_cell(GString *out, const void *context, size_t row, size_t column)
 {
-    const struct layout *layout = context;
+    const struct summary_layout *layout = context;
     const struct cost *cost = cost_at(layout->costs, row);
     enum field field = columns[column].field;
     if (column == LABEL_COLUMN)
@@ -99,7 +99,7 @@ void measureme_write_summary(const struct run *run, double percent_above, struct
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
         if (!columns[i].is_optional || is_used(costs, columns[i].field))
             headings[i] = columns[i].heading;
-    struct layout layout = {run, costs, 0};
+    struct summary_layout layout = {run, costs, 0};
     struct grid grid = {headings, G_N_ELEMENTS(columns), 0, add_cell, &layout};
     double shown_share = 0;
     for (unsigned row = 0; row < costs->len; row++) {

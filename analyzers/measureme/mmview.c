@@ -3,7 +3,7 @@
 #include "analyzers/text/escape.h"
 #include "analyzers/text/text.h"
 
-struct listing {
+struct mmview_listing {
     struct writer *writer;
     const uint64_t *thread_id;
     struct escaped_names labels;
@@ -32,7 +32,7 @@ static uint64_t find_origin(struct profile *profile)
     return origin;
 }
 
-static void add_time(GString *out, const struct listing *listing, uint64_t time)
+static void add_time(GString *out, const struct mmview_listing *listing, uint64_t time)
 {
     if (listing->is_time) {
         text_add_unsigned(out, (time - listing->origin) / 1000);
@@ -44,7 +44,7 @@ static void add_time(GString *out, const struct listing *listing, uint64_t time)
     }
 }
 
-static void write_event(struct listing *listing, const struct event *event)
+static void write_event(struct mmview_listing *listing, const struct event *event)
 {
     GString *out = listing->writer->text;
     uint32_t thread_id = profile_thread(listing->profile, event->thread)->id;
@@ -77,7 +77,7 @@ static void write_event(struct listing *listing, const struct event *event)
 
 static bool write_profile(void *context, struct profile *profile, GError **error)
 {
-    struct listing *listing = context;
+    struct mmview_listing *listing = context;
     if (!measureme_check_source(profile->name, profile->cost_source, error))
         return false;
     listing->profile = profile;
@@ -94,7 +94,7 @@ static bool write_profile(void *context, struct profile *profile, GError **error
 bool measureme_write_events(struct inputs *inputs, const uint64_t *thread_id, struct writer *writer,
                             GError **error)
 {
-    struct listing listing = {.writer = writer, .thread_id = thread_id};
+    struct mmview_listing listing = {.writer = writer, .thread_id = thread_id};
     escaped_names_init(&listing.labels, &inputs->catalog.labels, escape_terminal);
     escaped_names_init(&listing.kinds, &inputs->catalog.kind_names, escape_terminal);
     bool is_written = inputs_visit(inputs, write_profile, &listing, error);

@@ -1,4 +1,3 @@
-/* How measureme's commands spell durations and lay out tables. */
 #include "analyzers/measureme/notation.h"
 
 #include <inttypes.h>

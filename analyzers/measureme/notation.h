@@ -1,5 +1,5 @@
-/* How measureme's commands spell durations and lay out tables. A cost that is not a time is spelled
- * as a whole number with its unit. */
+/* How measureme's `summarize` spells durations, and lays out its tables and its artifact sizes.
+ * A cost that is not a time is spelled as a whole number with its unit. */
 #ifndef ANALYZERS_MEASUREME_NOTATION_H
 #define ANALYZERS_MEASUREME_NOTATION_H
 

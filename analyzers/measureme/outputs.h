@@ -1,17 +1,17 @@
-/* What measureme's commands write, in their layouts and schemas. Those that take inputs read them.
- */
+/* What measureme's commands write, in their layouts and schemas. A function that takes `inputs`
+ * reads them. */
 #ifndef ANALYZERS_MEASUREME_OUTPUTS_H
 #define ANALYZERS_MEASUREME_OUTPUTS_H
 
 #include "analyzers/compare/comparison.h"
 #include "analyzers/text/writer.h"
 
-/* Fails unless the costs are those of intervals, which are all that these layouts can tell of. Only
- * the stacks take samples too. */
+/* Fails unless the costs are those of intervals, which are all that measureme's layouts can show.
+ * Only stack_collapse and flamegraph take samples too. */
 bool measureme_check_source(const char *name, enum cost_source source, GError **error);
 
-/* These take what results_add_up() gave. Rows whose self cost is less than `percent_above` of the
- * total are left out. */
+/* `run` is from results_add_up(). The tables leave out rows whose self cost is less than
+ * `percent_above` of the total. */
 void measureme_write_summary(const struct run *run, double percent_above, struct writer *writer);
 void measureme_write_summary_json(const struct run *run, struct writer *writer);
 

@@ -1,4 +1,3 @@
-/* A run's costs as measureme defines them. */
 #include "analyzers/measureme/results.h"
 
 #include "analyzers/compare/document.h"

@@ -1,42 +1,43 @@
-/* What each thread did over the run. One pass finds the threads and the run's span, and a second
- * shares their self costs out among the slices. */
+/* One pass finds the threads and the run's span, and a second shares the threads' self costs out
+ * among the slices. */
 #include "analyzers/report/activity.h"
 
 #include "analyzers/costs/walk.h"
 #include "decoder/input/timeline.h"
 #include "recorder/format/format.h"
 
-/* Fewer would make steady work look uneven. */
+/* Fewer samples in a slice would make steady work look uneven. */
 enum {
     SAMPLES_PER_SLICE = 8
 };
 
 /* The walk goes back in time on each thread, so only one of its slices is open at once. */
-struct cursor {
-    struct lane *lane; /* NULL for a thread that is left out */
-    uint64_t time;     /* from the origin; everything later is shared out */
+struct slice_cursor {
+    struct activity_lane *lane; /* NULL for a thread that is left out */
+    uint64_t time;              /* from the origin; everything later is shared out */
     size_t slice;
     GHashTable *costs; /* from a label to its self cost in that slice */
 };
 
-struct pass {
+struct activity_pass {
     struct activity *activity;
     struct timeline timeline;
     struct profile *profile;
     unsigned profile_number;
     uint64_t offset;
-    GArray *threads; /* of struct lane in the first pass, and of struct cursor in the second */
+    GArray *threads; /* of struct activity_lane in the first pass, and of struct slice_cursor in the
+                        second */
 };
 
-static struct lane *lane_at(const GArray *lanes, unsigned index)
+static struct activity_lane *lane_at(const GArray *lanes, unsigned index)
 {
-    return &g_array_index(lanes, struct lane, index);
+    return &g_array_index(lanes, struct activity_lane, index);
 }
 
 static bool add_lanes(void *context, GError **error G_GNUC_UNUSED)
 {
-    struct pass *pass = context;
-    const struct lane unused = {.start = UINT64_MAX};
+    struct activity_pass *pass = context;
+    const struct activity_lane unused = {.start = UINT64_MAX};
     while (pass->threads->len < pass->profile->threads->len)
         g_array_append_val(pass->threads, unused);
     return true;
@@ -46,8 +47,8 @@ static void stretch_lane(void *context, struct frame *frame)
 {
     if (frame->depth > 1)
         return;
-    const struct pass *pass = context;
-    struct lane *lane = lane_at(pass->threads, frame->event.thread);
+    const struct activity_pass *pass = context;
+    struct activity_lane *lane = lane_at(pass->threads, frame->event.thread);
     lane->start = MIN(lane->start, pass->offset + frame->event.start);
     lane->end = MAX(lane->end, pass->offset + frame->event.end);
     lane->busy += frame_duration(frame);
@@ -64,16 +65,16 @@ static uint64_t length_of(const struct event *event)
 
 static void stretch_lane_over(void *context, const struct event *event)
 {
-    const struct pass *pass = context;
-    struct lane *lane = lane_at(pass->threads, event->thread);
+    const struct activity_pass *pass = context;
+    struct activity_lane *lane = lane_at(pass->threads, event->thread);
     lane->start = MIN(lane->start, pass->offset + event->start);
     lane->end = MAX(lane->end, pass->offset + event->start + length_of(event));
 }
 
 static void stretch_lane_to_sample(void *context, const struct event *event)
 {
-    const struct pass *pass = context;
-    struct lane *lane = lane_at(pass->threads, event->thread);
+    const struct activity_pass *pass = context;
+    struct activity_lane *lane = lane_at(pass->threads, event->thread);
     stretch_lane_over(context, event);
     lane->busy += event->weight;
     lane->samples += event->count;
@@ -82,8 +83,8 @@ static void stretch_lane_to_sample(void *context, const struct event *event)
 }
 
 /* `visitors` are one for intervals and one for samples. */
-static bool walk(struct pass *pass, struct profile *profile, const struct visitor *visitors,
-                 GArray *threads, GError **error)
+static bool walk(struct activity_pass *pass, struct profile *profile,
+                 const struct visitor *visitors, GArray *threads, GError **error)
 {
     struct walk_totals totals = {0};
     pass->profile = profile;
@@ -100,14 +101,14 @@ static bool find_lanes(void *context, struct profile *profile, GError **error)
     static const struct visitor visitors[] = {
         {.prepare = add_lanes, .enter = stretch_lane},
         {.prepare = add_lanes, .sample = stretch_lane_to_sample, .wait = stretch_lane_over}};
-    struct pass *pass = context;
+    struct activity_pass *pass = context;
     GStringChunk *texts = pass->activity->texts;
-    g_autoptr(GArray) lanes = g_array_new(false, false, sizeof(struct lane));
+    g_autoptr(GArray) lanes = g_array_new(false, false, sizeof(struct activity_lane));
     if (!walk(pass, profile, visitors, lanes, error))
         return false;
     for (uint32_t number = 0; number < lanes->len; number++) {
         const struct thread *thread = profile_thread(profile, number);
-        struct lane *lane = lane_at(lanes, number);
+        struct activity_lane *lane = lane_at(lanes, number);
         if (lane->start == UINT64_MAX)
             continue;
         lane->title = g_string_chunk_insert_const(texts, profile->process.title);
@@ -123,8 +124,8 @@ static bool find_lanes(void *context, struct profile *profile, GError **error)
 
 static int compare_places(const void *left_lane, const void *right_lane)
 {
-    const struct lane *left = left_lane;
-    const struct lane *right = right_lane;
+    const struct activity_lane *left = left_lane;
+    const struct activity_lane *right = right_lane;
     if (left->profile != right->profile)
         return left->profile < right->profile ? -1 : 1;
     if (left->thread_id != right->thread_id)
@@ -134,8 +135,8 @@ static int compare_places(const void *left_lane, const void *right_lane)
 
 static int compare_work(const void *left_lane, const void *right_lane)
 {
-    const struct lane *left = left_lane;
-    const struct lane *right = right_lane;
+    const struct activity_lane *left = left_lane;
+    const struct activity_lane *right = right_lane;
     return (left->busy < right->busy) - (left->busy > right->busy);
 }
 
@@ -147,7 +148,7 @@ static void choose_lanes(struct activity *activity)
     for (unsigned i = 0; i < lanes->len; i++) {
         activity->origin =
             i ? MIN(activity->origin, lane_at(lanes, i)->start) : lane_at(lanes, i)->start;
-        const struct lane *lane = lane_at(lanes, i);
+        const struct activity_lane *lane = lane_at(lanes, i);
         end = MAX(end, lane->end);
         const uint64_t time =
             MIN(lane->end - lane->start, lane->sampled_time ? lane->sampled_time : UINT64_MAX);
@@ -168,14 +169,14 @@ static void choose_lanes(struct activity *activity)
 
 static bool add_cursors(void *context, GError **error G_GNUC_UNUSED)
 {
-    struct pass *pass = context;
+    struct activity_pass *pass = context;
     const GArray *lanes = pass->activity->lanes;
     while (pass->threads->len < pass->profile->threads->len) {
-        const struct lane key = {.profile = pass->profile_number,
-                                 .thread = pass->threads->len,
-                                 .thread_id =
-                                     profile_thread(pass->profile, pass->threads->len)->id};
-        struct cursor cursor = {
+        const struct activity_lane key = {
+            .profile = pass->profile_number,
+            .thread = pass->threads->len,
+            .thread_id = profile_thread(pass->profile, pass->threads->len)->id};
+        struct slice_cursor cursor = {
             .lane = bsearch(&key, lanes->data, lanes->len, sizeof key, compare_places),
             .time = pass->activity->span,
             .slice = SLICE_COUNT - 1,
@@ -187,7 +188,7 @@ static bool add_cursors(void *context, GError **error G_GNUC_UNUSED)
     return true;
 }
 
-static void charge(struct cursor *cursor, uint32_t label, uint64_t cost)
+static void charge(struct slice_cursor *cursor, uint32_t label, uint64_t cost)
 {
     uint64_t *self = g_hash_table_lookup(cursor->costs, GUINT_TO_POINTER(label));
     if (!self) {
@@ -204,10 +205,10 @@ static void charge(struct cursor *cursor, uint32_t label, uint64_t cost)
 }
 
 /* Moves a thread's cursor back to `time`. What it passes is the self cost of `owner`. */
-static void rewind_to(const struct pass *pass, uint32_t thread, uint64_t time,
+static void rewind_to(const struct activity_pass *pass, uint32_t thread, uint64_t time,
                       const struct frame *owner)
 {
-    struct cursor *cursor = &g_array_index(pass->threads, struct cursor, thread);
+    struct slice_cursor *cursor = &g_array_index(pass->threads, struct slice_cursor, thread);
     const struct activity *activity = pass->activity;
     const uint64_t target = MAX(pass->offset + time, activity->origin) - activity->origin;
     while (cursor->lane && cursor->time > target) {
@@ -234,8 +235,8 @@ static void leave(void *context, const struct frame *frame)
 
 static void charge_sample(void *context, const struct event *event)
 {
-    const struct pass *pass = context;
-    struct cursor *cursor = &g_array_index(pass->threads, struct cursor, event->thread);
+    const struct activity_pass *pass = context;
+    struct slice_cursor *cursor = &g_array_index(pass->threads, struct slice_cursor, event->thread);
     const uint64_t width = pass->activity->slice_width;
     const uint64_t start = pass->offset + event->start - pass->activity->origin;
     for (uint64_t end = start + length_of(event); cursor->lane && end > start;) {
@@ -253,7 +254,7 @@ static void charge_sample(void *context, const struct event *event)
 
 static void finish_cursor(void *element)
 {
-    g_clear_pointer(&((struct cursor *)element)->costs, g_hash_table_destroy);
+    g_clear_pointer(&((struct slice_cursor *)element)->costs, g_hash_table_destroy);
 }
 
 static bool fill_slices(void *context, struct profile *profile, GError **error)
@@ -261,7 +262,7 @@ static bool fill_slices(void *context, struct profile *profile, GError **error)
     static const struct visitor visitors[] = {
         {.prepare = add_cursors, .enter = enter, .leave = leave},
         {.prepare = add_cursors, .sample = charge_sample}};
-    g_autoptr(GArray) cursors = g_array_new(false, false, sizeof(struct cursor));
+    g_autoptr(GArray) cursors = g_array_new(false, false, sizeof(struct slice_cursor));
     g_array_set_clear_func(cursors, finish_cursor);
     return walk(context, profile, visitors, cursors, error);
 }
@@ -269,10 +270,10 @@ static bool fill_slices(void *context, struct profile *profile, GError **error)
 bool activity_init(struct activity *activity, struct inputs *inputs, GError **error)
 {
     *activity = (struct activity){
-        .lanes = g_array_new(false, false, sizeof(struct lane)),
+        .lanes = g_array_new(false, false, sizeof(struct activity_lane)),
         .texts = g_string_chunk_new(4096),
     };
-    struct pass pass = {.activity = activity};
+    struct activity_pass pass = {.activity = activity};
     if (!timeline_init(&pass.timeline, inputs, error) ||
         !inputs_visit(inputs, find_lanes, &pass, error))
         return false;

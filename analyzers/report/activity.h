@@ -16,7 +16,7 @@ struct slice {
 };
 
 /* A thread that has intervals, or samples if those have the costs. */
-struct lane {
+struct activity_lane {
     const char *title; /* of its process */
     const char *name;  /* or NULL */
     uint32_t process_id;
@@ -32,7 +32,7 @@ struct lane {
 };
 
 struct activity {
-    GArray *lanes; /* of struct lane: the busiest, by profile and thread id */
+    GArray *lanes; /* of struct activity_lane: the busiest, by profile and thread id */
     uint64_t omitted_lanes;
     uint64_t origin;      /* where the first slice starts, on the inputs' timeline */
     uint64_t span;        /* from there to the last end of an interval, or the last sample */
@@ -41,7 +41,7 @@ struct activity {
     GStringChunk *texts;
 };
 
-/* Reads the inputs twice. It needs activity_finish() even if this fails. */
+/* Reads the inputs twice. Call activity_finish() even after a failure. */
 bool activity_init(struct activity *activity, struct inputs *inputs, GError **error);
 void activity_finish(struct activity *activity);
 

@@ -1,4 +1,3 @@
-/* Builds the JSON object that a report carries. */
 #include "analyzers/report/payload.h"
 
 #include "analyzers/callgraph/callgraph.h"
@@ -30,7 +29,8 @@ void payload_finish(struct payload *payload)
     names_finish(&payload->labels);
 }
 
-/* As people should see it: with control characters spelled out, and of a bounded length. */
+/* Adds text as people should see it: with control characters spelled out, and of a bounded length.
+ */
 static void add_text(struct payload *payload, const char *key, const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
@@ -43,14 +43,14 @@ static void add_text(struct payload *payload, const char *key, const char *text)
     escape_json(quoted, shown->str);
     GString *json = json_writer_value(&payload->json, key);
     for (const char *at = quoted->str; *at; at++) {
-        if (*at == '<') /* Nothing else can end a script element, or start a comment in one. */
+        if (*at == '<') /* Only < can end a script element, or start a comment in one. */
             text_add(json, "\\u003c");
         else
             text_add_bytes(json, at, 1);
     }
 }
 
-/* As an index into the member "labels"; -1 for NULL. */
+/* Adds a label as an index into the member "labels", or -1 for NULL. */
 static void add_label(struct payload *payload, const char *key, const char *label)
 {
     int64_t index = label ? (int64_t)names_intern(&payload->labels, label) : -1;
@@ -272,7 +272,7 @@ void payload_add_calls(struct payload *payload, const struct stacks *stacks)
     callgraph_finish(&graph);
 }
 
-static void add_lane(struct payload *payload, const struct lane *lane,
+static void add_lane(struct payload *payload, const struct activity_lane *lane,
                      const struct activity *activity, const struct names *labels)
 {
     json_writer_begin(&payload->json, NULL, '{');
@@ -305,11 +305,12 @@ void payload_add_activity(struct payload *payload, const struct activity *activi
     json_writer_number(&payload->json, "omittedLanes", activity->omitted_lanes);
     json_writer_begin(&payload->json, "lanes", '[');
     for (unsigned i = 0; i < activity->lanes->len; i++)
-        add_lane(payload, &g_array_index(activity->lanes, struct lane, i), activity, labels);
+        add_lane(payload, &g_array_index(activity->lanes, struct activity_lane, i), activity,
+                 labels);
     json_writer_end(&payload->json, ']');
 }
 
-/* As text, since a value may use all of 64 bits. */
+/* The cells are text, since a value may use all of 64 bits. */
 static void add_series_row(struct payload *payload, const struct table *table, size_t row)
 {
     g_autoptr(GString) cell = g_string_new(NULL);

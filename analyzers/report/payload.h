@@ -20,7 +20,7 @@ void payload_init(struct payload *payload);
 void payload_finish(struct payload *payload);
 
 void payload_add_run(struct payload *payload, const char *key, const struct run *run);
-/* First, because labels get their colours in the order in which they are added. */
+/* Add the summary first, because labels get their colours in the order in which they are added. */
 void payload_add_summary(struct payload *payload, const struct summary *summary);
 void payload_add_series(struct payload *payload, const struct summary *summary);
 void payload_add_changes(struct payload *payload, const struct comparison *comparison);

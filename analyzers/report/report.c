@@ -1,4 +1,3 @@
-/* Runs the analyses of a report, and fills in page.html with their results, styles and scripts. */
 #include "analyzers/report/report.h"
 
 #include "analyzers/assets.h"
@@ -33,7 +32,7 @@ static bool add_runs(struct payload *payload, struct run *run, const struct summ
     payload_add_run(payload, "run", run);
     if (!before)
         return true;
-    run->total = 0; /* Closing adds it up. */
+    run->total = 0; /* run_close() adds the total up again. */
     program_add_summary(run_add_program(run, NULL), summary);
     return run_close(run, error) && add_comparison(payload, before, run, error);
 }

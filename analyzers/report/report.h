@@ -1,4 +1,5 @@
-/* One self-contained HTML page about a run, and what changed since another. */
+/* Writes one self-contained HTML page about a run, and what changed since another:
+ * web/page.html, filled in with the payload, the styles and the scripts. */
 #ifndef ANALYZERS_REPORT_REPORT_H
 #define ANALYZERS_REPORT_REPORT_H
 

@@ -43,15 +43,16 @@ static bool parse_options(struct command *command, struct aggregate_options *opt
            option_parse_number("--places", places, 0, &options->places, error);
 }
 
-static bool aggregate(struct command *command, struct runs *runs,
+static bool aggregate(struct command *command, struct run_operands *runs,
                       const struct aggregate_options *options, GError **error)
 {
     if (runs->count < 2)
         return FAIL_USAGE(error, "aggregate takes two runs or more, each a file or a folder");
-    if (!runs_open_output(runs, command, error) || !runs_read(runs, command, error) ||
+    if (!run_operands_open_output(runs, command, error) ||
+        !run_operands_read(runs, command, error) ||
         !aggregate_write(&command->output.writer, runs->runs, runs->count, options, error))
         return false;
-    runs_warn_of_doubts(runs, command);
+    run_operands_warn_of_doubts(runs, command);
     return true;
 }
 
@@ -60,10 +61,10 @@ static bool run(struct command *command, GError **error)
     struct aggregate_options options;
     if (!parse_options(command, &options, error))
         return false;
-    struct runs runs;
-    runs_init(&runs, command);
+    struct run_operands runs;
+    run_operands_init(&runs, command);
     bool is_written = aggregate(command, &runs, &options, error);
-    runs_finish(&runs);
+    run_operands_finish(&runs);
     return is_written;
 }
 

@@ -15,13 +15,13 @@ enum format_index {
 static const char *const formats[] = {
     [TEXT] = "text", [JSON] = "json", [DOT] = "dot", [BLAME] = "blame", NULL};
 
-struct request {
+struct callgraph_request {
     struct callgraph_view view;
     char **colour_words;
     GArray *colours; /* of struct colour_step, whose text is in those words */
 };
 
-static bool parse_colours(struct request *request, const char *text, GError **error)
+static bool parse_colours(struct callgraph_request *request, const char *text, GError **error)
 {
     request->colour_words = g_strsplit(text, ",", -1);
     for (char **word = request->colour_words; *word; word++) {
@@ -39,7 +39,8 @@ static bool parse_colours(struct request *request, const char *text, GError **er
     return true;
 }
 
-static bool parse_options(struct command *command, struct request *request, GError **error)
+static bool parse_options(struct command *command, struct callgraph_request *request,
+                          GError **error)
 {
     g_autofree char *percent = NULL;
     g_autofree char *colours = NULL;
@@ -63,7 +64,7 @@ static bool parse_options(struct command *command, struct request *request, GErr
            parse_colours(request, colours ? colours : DEFAULT_COLOURS, error);
 }
 
-static void write_graph(struct command *command, const struct request *request,
+static void write_graph(struct command *command, const struct callgraph_request *request,
                         struct callgraph *graph)
 {
     callgraph_close(graph, &request->view);
@@ -86,7 +87,8 @@ static void write_graph(struct command *command, const struct request *request,
 
 static bool run(struct command *command, GError **error)
 {
-    struct request request = {.colours = g_array_new(false, false, sizeof(struct colour_step))};
+    struct callgraph_request request = {.colours =
+                                            g_array_new(false, false, sizeof(struct colour_step))};
     struct callgraph graph;
     callgraph_init(&graph);
     bool is_done = parse_options(command, &request, error) && command_open(command, error) &&

@@ -13,7 +13,7 @@ static const char *const formats[] = {"table", "markdown", "junit", "json", "ben
 static gate_format *const writers[] = {gate_write_terminal, gate_write_markdown, gate_write_junit,
                                        gate_write_json, gate_write_bencher};
 
-struct request {
+struct check_request {
     char *baseline;
     char *environment;
     size_t top;
@@ -45,7 +45,7 @@ static bool parse_rules(struct policy *policy, char **limits, char **ignores, GE
     return true;
 }
 
-static bool check_usage(const struct command *command, const struct request *request,
+static bool check_usage(const struct command *command, const struct check_request *request,
                         GError **error)
 {
     if (!request->baseline || !*request->baseline || strcmp(request->baseline, "-") == 0)
@@ -57,7 +57,7 @@ static bool check_usage(const struct command *command, const struct request *req
     return true;
 }
 
-static bool parse_request(struct command *command, struct request *request, GError **error)
+static bool parse_request(struct command *command, struct check_request *request, GError **error)
 {
     g_autofree char *threshold = NULL;
     g_autofree char *floor = NULL;
@@ -97,20 +97,20 @@ static bool parse_request(struct command *command, struct request *request, GErr
 }
 
 /* A command that failed may have left nothing readable, and its failure is the cause to name. */
-static bool read_runs(struct runs *runs, struct command *command, GError **error)
+static bool read_runs(struct run_operands *runs, struct command *command, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    if (runs_read(runs, command, &failure))
+    if (run_operands_read(runs, command, &failure))
         return true;
     for (size_t i = 0; i < runs->count; i++)
-        if (!admit_command(&runs->runs[i], error))
+        if (!run_validation_check_command(&runs->runs[i], error))
             return false;
     g_propagate_error(error, g_steal_pointer(&failure));
     return false;
 }
 
-static bool judge(struct gate *gate, struct runs *runs, struct command *command,
-                  const struct request *request, GError **error)
+static bool judge(struct gate *gate, struct run_operands *runs, struct command *command,
+                  const struct check_request *request, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     for (size_t i = 0; request->environment && i < runs->count; i++)
@@ -119,7 +119,8 @@ static bool judge(struct gate *gate, struct runs *runs, struct command *command,
     if (read_runs(runs, command, &failure) &&
         gate_judge(gate, runs->runs, runs->count, &request->options, &failure))
         return true;
-    /* What reads a report finds the refusal in it. A person at the terminal needs it only once. */
+    /* A program that reads the report finds the refusal in it. A person at the terminal needs the
+     * refusal only once. */
     bool has_reader = command->format != 0 || command->output_path;
     if (failure->code != ERROR_NOT_COMPARABLE || !has_reader)
         return FAIL(error, failure->code, "%s%s",
@@ -159,15 +160,15 @@ static void warn_of_blindness(struct command *command, const struct gate *gate)
 
 static bool save_baseline(const struct gate *gate, GError **error)
 {
-    struct output output = {0};
-    bool is_saved = output_open(&output, gate->baseline.name, NULL, error);
+    struct output_file output = {0};
+    bool is_saved = output_file_open(&output, gate->baseline.name, NULL, error);
     if (is_saved) {
         baseline_write(&output.writer, &gate->median, gate->run_count, &gate->policy);
-        is_saved = output_commit(&output, error);
+        is_saved = output_file_commit(&output, error);
     }
     if (!is_saved)
-        output_explain_failure(&output, error);
-    output_finish(&output);
+        output_file_explain_failure(&output, error);
+    output_file_finish(&output);
     return is_saved;
 }
 
@@ -175,15 +176,15 @@ static bool save_baseline(const struct gate *gate, GError **error)
 static bool spare_baseline(struct command *command, const char *path, GError **error)
 {
     inputs_add(&command->inputs, path, NULL);
-    return output_spare(&command->output, &command->inputs, error);
+    return output_file_spare(&command->output, &command->inputs, error);
 }
 
 /* The report is opened first, so that one that cannot be written leaves the baseline as it is. */
-static bool check(struct gate *gate, struct runs *runs, struct command *command,
-                  const struct request *request, GError **error)
+static bool check(struct gate *gate, struct run_operands *runs, struct command *command,
+                  const struct check_request *request, GError **error)
 {
     if (!gate_read_baseline(gate, request->options.updates, error) ||
-        !runs_open_output(runs, command, error) ||
+        !run_operands_open_output(runs, command, error) ||
         !spare_baseline(command, request->baseline, error) ||
         !judge(gate, runs, command, request, error))
         return false;
@@ -203,17 +204,17 @@ static bool check(struct gate *gate, struct runs *runs, struct command *command,
 
 static bool run(struct command *command, GError **error)
 {
-    struct request request = {.top = USUAL_TOP};
+    struct check_request request = {.top = USUAL_TOP};
     policy_init(&request.options.policy);
     bool is_done = parse_request(command, &request, error);
     if (is_done) {
         struct gate gate;
-        struct runs runs;
+        struct run_operands runs;
         gate_init(&gate, request.baseline);
-        runs_init(&runs, command);
+        run_operands_init(&runs, command);
         is_done = check(&gate, &runs, command, &request, error);
         gate_finish(&gate);
-        runs_finish(&runs);
+        run_operands_finish(&runs);
     }
     policy_finish(&request.options.policy);
     g_free(request.baseline);

@@ -4,17 +4,17 @@
 #include "tools/mmprof/cli/run_operands.h"
 #include "tools/mmprof/verbs.h"
 
-static bool compare(struct command *command, struct runs *runs, enum pairing pairing, size_t top,
-                    GError **error)
+static bool compare(struct command *command, struct run_operands *runs, enum pairing pairing,
+                    size_t top, GError **error)
 {
     if (runs->count != 2)
         return FAIL_USAGE(error, "diff takes two runs: the one before, and the one after");
-    if (!runs_open_output(runs, command, error) || !runs_read(runs, command, error))
+    if (!run_operands_open_output(runs, command, error) || !run_operands_read(runs, command, error))
         return false;
     struct comparison comparison;
     bool is_compared = comparison_init(&comparison, &runs->runs[0], &runs->runs[1], pairing, error);
     if (is_compared) {
-        runs_warn_of_doubts(runs, command);
+        run_operands_warn_of_doubts(runs, command);
         diff_write(&command->output.writer, &comparison,
                    (enum mmprof_summary_format)command->format, top);
     }
@@ -36,10 +36,10 @@ static bool run(struct command *command, GError **error)
     size_t top = SIZE_MAX;
     if (!command_parse(command, entries, error) || !option_parse_top(top_text, &top, error))
         return false;
-    struct runs runs;
-    runs_init(&runs, command);
+    struct run_operands runs;
+    run_operands_init(&runs, command);
     bool is_written = compare(command, &runs, merges ? PAIR_MERGED : PAIR_AS_FITTING, top, error);
-    runs_finish(&runs);
+    run_operands_finish(&runs);
     return is_written;
 }
 

@@ -21,7 +21,7 @@ enum {
 static const char *const actions[] = {
     [FILTER] = "filter", [TRUNCATE] = "truncate", [RECOVER] = "recover", NULL};
 
-struct request {
+struct edit_request {
     unsigned action;
     struct edit edit;
     struct label_options labels;
@@ -41,7 +41,7 @@ static bool parse_action(struct command *command, unsigned *action, GError **err
     return true;
 }
 
-static bool check_request(const struct command *command, const struct request *request,
+static bool check_request(const struct command *command, const struct edit_request *request,
                           GError **error)
 {
     const struct edit *edit = &request->edit;
@@ -62,7 +62,7 @@ static bool check_request(const struct command *command, const struct request *r
     return true;
 }
 
-static bool parse_options(struct command *command, struct request *request, GError **error)
+static bool parse_options(struct command *command, struct edit_request *request, GError **error)
 {
     struct edit *edit = &request->edit;
     g_autofree char *from = NULL;
@@ -96,14 +96,16 @@ static bool parse_options(struct command *command, struct request *request, GErr
         !option_parse_cost("--from", from, &command->inputs, &edit->from, error) ||
         !option_parse_cost("--to", to, &command->inputs, &edit->to, error))
         return false;
-    /* A range needs more than a time, and the edit has the better message for that. */
+    /* A range needs a clock, not only a unit of time, and edit_write() has the better message for
+     * that. */
     command->inputs.option_in_time = NULL;
     return check_request(command, request, error);
 }
 
-static bool write_profile(struct command *command, const struct request *request, GError **error)
+static bool write_profile(struct command *command, const struct edit_request *request,
+                          GError **error)
 {
-    if (!output_accept_binary(&command->output, error))
+    if (!output_file_accept_binary(&command->output, error))
         return false;
     struct writer *writer = &command->output.writer;
     return request->action == RECOVER ? edit_recover(&command->inputs, writer, error)
@@ -118,7 +120,7 @@ static bool check_replaceable(const char *path, GError **error)
            FAIL(error, EBUSY, "%s is still being recorded; wait, or write a copy with -o", path);
 }
 
-/* One that fails does not keep the others from being recovered. */
+/* A profile that fails does not keep the others from being recovered. */
 static bool recover_in_place(const struct inputs *inputs, GError **error)
 {
     bool is_done = true;
@@ -140,7 +142,8 @@ static bool recover_in_place(const struct inputs *inputs, GError **error)
     return is_done;
 }
 
-static bool edit_in_place(struct command *command, const struct request *request, GError **error)
+static bool edit_in_place(struct command *command, const struct edit_request *request,
+                          GError **error)
 {
     const struct inputs *inputs = &command->inputs;
     if (request->action == RECOVER)
@@ -149,17 +152,18 @@ static bool edit_in_place(struct command *command, const struct request *request
         return FAIL_USAGE(error, "--in-place edits one profile, not %u; merge them with -o",
                           inputs->files->len);
     const char *path = inputs_file(inputs, 0)->path;
-    if (!check_replaceable(path, error) || !output_open(&command->output, path, NULL, error) ||
-        !write_profile(command, request, error) || !output_commit(&command->output, error))
+    if (!check_replaceable(path, error) || !output_file_open(&command->output, path, NULL, error) ||
+        !write_profile(command, request, error) || !output_file_commit(&command->output, error))
         return false;
-    /* The new profile has what it held, and it may hold what was to be dropped. */
+    /* Remove the side file: the new profile has its events, and it may hold what was to be dropped.
+     */
     g_autofree char *side = g_strconcat(path, MM_SIDE_SUFFIX, NULL);
     return unlink(side) == 0 || errno == ENOENT || FAIL_WITH_ERRNO(error, "remove", side);
 }
 
 static bool run(struct command *command, GError **error)
 {
-    struct request request = {0};
+    struct edit_request request = {0};
     bool is_done = parse_options(command, &request, error);
     command->output.is_private = !request.edit.drops_arguments;
     if (is_done && request.is_in_place)

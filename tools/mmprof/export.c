@@ -63,7 +63,7 @@ static bool run(struct command *command, GError **error)
     if (options.gzip)
         writer_compress(&command->output.writer);
     const bool is_binary = options.gzip || command->format == PPROF || command->format == MM;
-    return (!is_binary || output_accept_binary(&command->output, error)) &&
+    return (!is_binary || output_file_accept_binary(&command->output, error)) &&
            exporters[command->format](&command->inputs, &options, &command->output.writer, error);
 }
 

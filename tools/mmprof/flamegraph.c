@@ -7,7 +7,7 @@ static bool draw_changes(struct command *command, struct inputs *before,
 {
     command_share_choices(command, before);
     bool is_drawn =
-        command_open(command, error) && output_spare(&command->output, before, error) &&
+        command_open(command, error) && output_file_spare(&command->output, before, error) &&
         export_flamegraph_diff(before, &command->inputs, options, &command->output.writer, error);
     command_take_warnings(command, before->warnings);
     return is_drawn;

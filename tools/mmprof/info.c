@@ -5,7 +5,7 @@ static const char *const formats[] = {"text", "json", NULL};
 
 static bool run(struct command *command, GError **error)
 {
-    /* It adds nothing up, and it is how one finds out which input has which unit. */
+    /* info adds nothing up, and is how a user finds out which input has which unit. */
     command->inputs.allows_mixed_units = true;
     command->inputs.shows_everything = true;
     command->output.is_private = true;

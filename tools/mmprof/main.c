@@ -1,4 +1,4 @@
-/* The mmprof command: finds the verb and runs it. */
+/* The mmprof command: prepares the process, finds the verb and runs it. */
 #include <fcntl.h>
 #include <glib.h>
 #include <locale.h>
@@ -9,8 +9,8 @@
 
 #include "decoder/base/edit_distance.h"
 #include "decoder/elf/mapping_guard.h"
-#include "tools/mmprof/cli/arguments.h"
 #include "tools/mmprof/cli/invocation.h"
+#include "tools/mmprof/cli/options.h"
 #include "tools/mmprof/measureme/compat_commands.h"
 #include "tools/mmprof/verbs.h"
 
@@ -19,7 +19,7 @@ enum {
 };
 
 /* The nearest of `choices`, which end with NULL; or NULL if none is near. */
-static const char *spelling_guess(const char *word, const char *const *choices)
+static const char *guess_spelling(const char *word, const char *const *choices)
 {
     g_autofree char *plain = g_ascii_strdown(word + strspn(word, "-"), -1);
     const char *best = NULL;
@@ -36,8 +36,9 @@ static const char *spelling_guess(const char *word, const char *const *choices)
     return best;
 }
 
-/* Or the next file to be opened would get the number, and with it the output or the warnings. The
- * stand-in is open the wrong way round, so that using it fails as before. */
+/* Opens /dev/null for each closed standard stream. Otherwise the next file to be opened would get
+ * its number, and with it the output or the warnings. /dev/null is opened the wrong way round, so
+ * that using the stream still fails. */
 static void occupy_closed_streams(void)
 {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
@@ -45,10 +46,11 @@ static void occupy_closed_streams(void)
             (void)open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
 }
 
-/* For the help and the version, after which GLib may call exit() itself. */
+/* Checks at exit that the help or the version was written, since GLib may call exit() itself. */
 static void check_printing(void)
 {
-    if (!output_has_closed_stdout() && (fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {
+    if (!output_file_has_closed_stdout() && (fflush(stdout) != 0 || ferror(stdout)) &&
+        errno != EPIPE) {
         report("cannot write standard output: %s", g_strerror(errno));
         _exit(EXIT_ERROR);
     }
@@ -57,14 +59,14 @@ static void check_printing(void)
 /* Makes the process fail in good order where it would die, or succeed falsely: with a standard
  * stream closed, at a broken pipe or a limit on size, and when its help could not be written.
  * Call it before anything is opened or printed. Further calls do nothing. */
-static void safeguards_install(void)
+static void install_safeguards(void)
 {
     static bool is_installed;
     if (is_installed)
         return;
     is_installed = true;
     occupy_closed_streams();
-    /* Both become failed writes. */
+    /* A broken pipe and a file size limit become failed writes. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     mapping_guards_enable();
@@ -103,7 +105,7 @@ static const char *guess_verb(const char *word)
     const char *names[G_N_ELEMENTS(verbs) + 1] = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
         names[i] = verbs[i]->name;
-    return spelling_guess(word, names);
+    return guess_spelling(word, names);
 }
 
 static enum exit_status dispatch(char **words)
@@ -135,9 +137,9 @@ static enum exit_status dispatch(char **words)
 int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, ""); /* for the help text that GLib prints */
-    safeguards_install();
+    install_safeguards();
     int status;
-    if (argc > 0 && measureme_run(argv, &status))
+    if (argc > 0 && compat_commands_run(argv, &status))
         return status;
     if (argc < 2) {
         print_usage(stderr);

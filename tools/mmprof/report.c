@@ -5,10 +5,10 @@
 #include "tools/mmprof/verbs.h"
 
 /* Of the second run only the inputs are used, because the report reads them itself. */
-static bool write_comparison(struct command *command, struct runs *runs,
+static bool write_comparison(struct command *command, struct run_operands *runs,
                              struct report_options options, GError **error)
 {
-    struct runs before = {runs->runs, 1};
+    struct run_operands before = {runs->runs, 1};
     struct run *after = &runs->runs[1];
     if (document_is_json(after->name))
         return FAIL(error, ERROR_UNSUPPORTED,
@@ -17,15 +17,15 @@ static bool write_comparison(struct command *command, struct runs *runs,
                     after->name);
     options.name = after->name;
     options.before = before.runs;
-    bool is_written = runs_open_output(runs, command, error) &&
-                      runs_read(&before, command, error) &&
+    bool is_written = run_operands_open_output(runs, command, error) &&
+                      run_operands_read(&before, command, error) &&
                       inputs_add(&after->inputs, after->name, error) &&
                       report_write(&after->inputs, &options, &command->output.writer, error);
     command_take_warnings(command, after->inputs.warnings);
     return is_written;
 }
 
-static bool write_sum(struct command *command, const struct runs *runs,
+static bool write_sum(struct command *command, const struct run_operands *runs,
                       struct report_options options, GError **error)
 {
     g_autofree char *count = g_strdup_printf("%zu inputs", runs->count);
@@ -49,11 +49,11 @@ static bool run(struct command *command, GError **error)
         return false;
     const struct report_options options = {.title = title, .has_command_line = has_command_line};
     command->output.is_private = has_command_line;
-    struct runs runs;
-    runs_init(&runs, command);
+    struct run_operands runs;
+    run_operands_init(&runs, command);
     bool is_written = runs.count == 2 && !merges ? write_comparison(command, &runs, options, error)
                                                  : write_sum(command, &runs, options, error);
-    runs_finish(&runs);
+    run_operands_finish(&runs);
     return is_written;
 }
 

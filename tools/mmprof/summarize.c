@@ -17,7 +17,7 @@ static const char *const sort_keys[] = {
 };
 
 /* What parsing leaves for the run to free. */
-struct request {
+struct summarize_request {
     struct mmprof_summary_options options;
     struct label_options labels;
 };
@@ -39,7 +39,8 @@ static bool parse_groups(const char *text, uint64_t *group_by, GError **error)
     return true;
 }
 
-static bool parse_options(struct command *command, struct request *request, GError **error)
+static bool parse_options(struct command *command, struct summarize_request *request,
+                          GError **error)
 {
     struct mmprof_summary_options *options = &request->options;
     g_autofree char *by = NULL;
@@ -84,7 +85,7 @@ static bool summarize(struct command *command, const struct mmprof_summary_optio
 
 static bool run(struct command *command, GError **error)
 {
-    struct request request = {.options.size = sizeof request.options};
+    struct summarize_request request = {.options.size = sizeof request.options};
     bool is_done = parse_options(command, &request, error) && command_open(command, error) &&
                    summarize(command, &request.options, error);
     label_options_finish(&request.labels);

@@ -44,7 +44,7 @@ static void end_without_memory(void)
     static atomic_flag is_ending = ATOMIC_FLAG_INIT;
     while (atomic_flag_test_and_set(&is_ending))
         pause();
-    output_remove_unfinished();
+    output_file_remove_unfinished();
     progress_line_stop();
     (void)!write(STDERR_FILENO, message, sizeof message - 1);
     _exit(EXIT_ERROR);

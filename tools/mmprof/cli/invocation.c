@@ -1,8 +1,7 @@
-/* What every verb shares: the common options, the inputs, the output, and how a run ends. */
 #include "tools/mmprof/cli/invocation.h"
 
 #include "analyzers/text/escape.h"
-#include "tools/mmprof/cli/arguments.h"
+#include "tools/mmprof/cli/options.h"
 #include "tools/mmprof/cli/progress_line.h"
 
 enum {
@@ -78,7 +77,7 @@ bool command_parse(struct command *command, const GOptionEntry *options, GError 
     g_autofree char *summary = g_strconcat(verb->purpose, ".\n\n" INPUT_HELP, NULL);
     const struct help help = {name, verb->operands ? verb->operands : "[INPUT...]", summary,
                               verb->examples};
-    if (!words_parse(&command->words, tables, &help, error))
+    if (!options_parse(&command->words, tables, &help, error))
         return false;
     command->inputs.choice =
         (struct cost_choice){command->event, counts_samples, uses_intervals, hides_inlined,
@@ -122,7 +121,7 @@ bool command_add_inputs(struct command *command, GError **error)
 bool command_open(struct command *command, GError **error)
 {
     return command_add_inputs(command, error) &&
-           output_open(&command->output, command->output_path, &command->inputs, error);
+           output_file_open(&command->output, command->output_path, &command->inputs, error);
 }
 
 bool command_export(struct command *command, exporter *export,
@@ -160,11 +159,11 @@ enum exit_status command_run(const struct verb *verb, char **words)
     inputs_init(&command.inputs);
     g_autoptr(GError) error = NULL;
     progress_line_start();
-    bool is_done = verb->run(&command, &error) && output_commit(&command.output, &error);
+    bool is_done = verb->run(&command, &error) && output_file_commit(&command.output, &error);
     progress_line_stop();
     if (!is_done)
-        output_explain_failure(&command.output, &error);
-    output_finish(&command.output);
+        output_file_explain_failure(&command.output, &error);
+    output_file_finish(&command.output);
     report_warnings(command.inputs.warnings);
 
     inputs_finish(&command.inputs);

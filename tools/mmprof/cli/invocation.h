@@ -4,7 +4,7 @@
 
 #include "analyzers/export/exports.h"
 #include "decoder/input/paths.h"
-#include "tools/mmprof/cli/arguments.h"
+#include "tools/mmprof/cli/options.h"
 #include "tools/mmprof/cli/output_file.h"
 
 #define INPUT_HELP                                                                         \
@@ -39,7 +39,7 @@ struct command {
     char *event;
     unsigned format; /* an index into verb->formats */
     struct inputs inputs;
-    struct output output;
+    struct output_file output;
     enum exit_status verdict; /* of a run that succeeds, or whose reader goes away */
 };
 
@@ -49,7 +49,8 @@ enum exit_status command_show_help(const struct verb *verb);
 
 /* `options` are the verb's own, or NULL. */
 bool command_parse(struct command *command, const GOptionEntry *options, GError **error);
-/* For a verb that reads other inputs than the command's: what the options chose, and back. */
+/* For a verb that reads other inputs than the command's: the first gives those inputs what the
+ * options chose, and the second takes their warnings. */
 void command_share_choices(const struct command *command, struct inputs *inputs);
 void command_take_warnings(struct command *command, const GPtrArray *warnings);
 /* The first half of command_open(), which then opens the output. */

@@ -1,4 +1,3 @@
-/* Where a verb's output goes. */
 #include "tools/mmprof/cli/output_file.h"
 
 #include <fcntl.h>
@@ -16,21 +15,21 @@ static _Atomic(const char *) unfinished_path;
 
 static bool has_closed_stdout;
 
-void output_remove_unfinished(void)
+void output_file_remove_unfinished(void)
 {
     const char *path = unfinished_path;
     if (path)
         unlink(path);
 }
 
-bool output_has_closed_stdout(void)
+bool output_file_has_closed_stdout(void)
 {
     return has_closed_stdout;
 }
 
 static void remove_unfinished_and_die(int signal_number)
 {
-    output_remove_unfinished();
+    output_file_remove_unfinished();
     signal(signal_number, SIG_DFL);
     raise(signal_number);
 }
@@ -44,7 +43,7 @@ static void remove_on_signals(const char *path)
             signal(signals[i], SIG_IGN);
 }
 
-/* These stand for a descriptor that is open already, perhaps on a file that is being added to. */
+/* Such a path stands for a descriptor that is open already, perhaps for appending to a file. */
 static bool names_descriptor(const char *path)
 {
     return g_str_has_prefix(path, "/dev/std") || g_str_has_prefix(path, "/dev/fd/") ||
@@ -72,7 +71,7 @@ static char *path_of_descriptor(int descriptor)
     return g_strdup_printf("/proc/self/fd/%d", descriptor);
 }
 
-/* Not even SIGKILL leaves such a file behind. Naming it later takes /proc. */
+/* Not even SIGKILL leaves an O_TMPFILE file behind. Naming it later needs /proc. */
 static int open_nameless(const char *folder, mode_t mode)
 {
     int descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
@@ -83,7 +82,7 @@ static int open_nameless(const char *folder, mode_t mode)
     return -1;
 }
 
-static bool open_temporary(struct output *output, const struct stat *replaced, GError **error)
+static bool open_temporary(struct output_file *output, const struct stat *replaced, GError **error)
 {
     if (replaced && access(output->path, W_OK) != 0)
         return FAIL_WITH_ERRNO(error, "write", output->path);
@@ -116,7 +115,7 @@ static bool check_is_no_input(const char *name, const struct stat *status,
            FAIL(error, EEXIST, "%s is one of the inputs; choose another output", name);
 }
 
-static bool open_file(struct output *output, const char *path, const struct inputs *inputs,
+static bool open_file(struct output_file *output, const char *path, const struct inputs *inputs,
                       GError **error)
 {
     bool is_standard = !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
@@ -141,8 +140,8 @@ static bool open_file(struct output *output, const char *path, const struct inpu
     return open_temporary(output, exists ? &status : NULL, error);
 }
 
-bool output_open(struct output *output, const char *path, const struct inputs *inputs,
-                 GError **error)
+bool output_file_open(struct output_file *output, const char *path, const struct inputs *inputs,
+                      GError **error)
 {
     if (!open_file(output, path, inputs, error))
         return false;
@@ -152,7 +151,8 @@ bool output_open(struct output *output, const char *path, const struct inputs *i
     return true;
 }
 
-bool output_spare(const struct output *output, const struct inputs *inputs, GError **error)
+bool output_file_spare(const struct output_file *output, const struct inputs *inputs,
+                       GError **error)
 {
     struct stat status;
     const int result =
@@ -160,22 +160,23 @@ bool output_spare(const struct output *output, const struct inputs *inputs, GErr
     return result != 0 || check_is_no_input(output->path, &status, inputs, error);
 }
 
-bool output_accept_binary(const struct output *output, GError **error)
+bool output_file_accept_binary(const struct output_file *output, GError **error)
 {
     return !isatty(fileno(output->file)) ||
            FAIL(error, EINVAL, "the output is binary, and %s is a terminal; name a file with -o",
                 output->path);
 }
 
-static void forget_temporary(struct output *output)
+static void forget_temporary(struct output_file *output)
 {
     unfinished_path = NULL;
     g_free(output->temporary_path);
     output->temporary_path = NULL;
 }
 
-/* A link cannot replace a file. For that it takes the temporary name, and is then renamed. */
-static bool give_name(struct output *output)
+/* linkat() cannot replace a file. In that case the output takes the temporary name, and is then
+ * renamed. */
+static bool give_name(struct output_file *output)
 {
     g_autofree char *path = path_of_descriptor(fileno(output->file));
     if (linkat(AT_FDCWD, path, AT_FDCWD, output->path, AT_SYMLINK_FOLLOW) != 0)
@@ -184,20 +185,20 @@ static bool give_name(struct output *output)
     return true;
 }
 
-static bool close_file(struct output *output)
+static bool close_file(struct output_file *output)
 {
     has_closed_stdout |= output->file == stdout;
     return fclose(g_steal_pointer(&output->file)) == 0;
 }
 
-static bool finish_writer(struct output *output, bool is_whole, GError **error)
+static bool finish_writer(struct output_file *output, bool is_whole, GError **error)
 {
     const bool is_written = output->writer.text && writer_finish(&output->writer, is_whole, error);
     output->writer.text = NULL;
     return is_written;
 }
 
-bool output_commit(struct output *output, GError **error)
+bool output_file_commit(struct output_file *output, GError **error)
 {
     if (!output->file)
         return true;
@@ -211,7 +212,7 @@ bool output_commit(struct output *output, GError **error)
     return true;
 }
 
-void output_explain_failure(const struct output *output, GError **error)
+void output_file_explain_failure(const struct output_file *output, GError **error)
 {
     if (!output->file || !ferror(output->file))
         return;
@@ -221,7 +222,7 @@ void output_explain_failure(const struct output *output, GError **error)
     error_set_from_errno(error, "write", output->path);
 }
 
-void output_finish(struct output *output)
+void output_file_finish(struct output_file *output)
 {
     finish_writer(output, false, NULL);
     if (output->file)

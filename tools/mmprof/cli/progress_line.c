@@ -1,5 +1,5 @@
-/* Shows how far a long run has got. A timer's signal draws the line, so that it needs no thread,
- * and goes on while the work is inflating, sorting or waiting for a pipe. */
+/* A timer's signal draws the line, so that the line needs no thread, and moves on while mmprof
+ * is inflating, sorting or waiting for a pipe. */
 #include "tools/mmprof/cli/progress_line.h"
 
 #include <errno.h>

@@ -1,9 +1,8 @@
-/* What the verbs that compare share. */
 #include "tools/mmprof/cli/run_operands.h"
 
-void runs_init(struct runs *runs, const struct command *command)
+void run_operands_init(struct run_operands *runs, const struct command *command)
 {
-    *runs = (struct runs){g_new(struct run, g_strv_length(command->words)), 0};
+    *runs = (struct run_operands){g_new(struct run, g_strv_length(command->words)), 0};
     for (char **word = command->words + 1; *word; word++)
         run_init(&runs->runs[runs->count++], *word);
     if (runs->count == 0)
@@ -12,14 +11,14 @@ void runs_init(struct runs *runs, const struct command *command)
         command_share_choices(command, &runs->runs[i].inputs);
 }
 
-void runs_finish(struct runs *runs)
+void run_operands_finish(struct run_operands *runs)
 {
     for (size_t i = 0; i < runs->count; i++)
         run_finish(&runs->runs[i]);
     g_free(runs->runs);
 }
 
-bool runs_read(struct runs *runs, struct command *command, GError **error)
+bool run_operands_read(struct run_operands *runs, struct command *command, GError **error)
 {
     for (size_t number = 0; number < runs->count; number++) {
         struct run *run = &runs->runs[number];
@@ -31,15 +30,16 @@ bool runs_read(struct runs *runs, struct command *command, GError **error)
     return true;
 }
 
-bool runs_open_output(const struct runs *runs, struct command *command, GError **error)
+bool run_operands_open_output(const struct run_operands *runs, struct command *command,
+                              GError **error)
 {
     /* Reading reports an input that is not there. */
     for (size_t i = 0; i < runs->count; i++)
         inputs_add(&command->inputs, runs->runs[i].name, NULL);
-    return output_open(&command->output, command->output_path, &command->inputs, error);
+    return output_file_open(&command->output, command->output_path, &command->inputs, error);
 }
 
-void runs_warn_of_doubts(const struct runs *runs, struct command *command)
+void run_operands_warn_of_doubts(const struct run_operands *runs, struct command *command)
 {
     const struct run *first = runs->runs;
     for (const struct run *run = first; run < first + runs->count; run++) {

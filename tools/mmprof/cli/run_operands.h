@@ -5,20 +5,21 @@
 #include "analyzers/compare/run.h"
 #include "tools/mmprof/cli/invocation.h"
 
-struct runs {
+struct run_operands {
     struct run *runs;
     size_t count;
 };
 
 /* An empty run for each operand of a command that was parsed, or for the default input. */
-void runs_init(struct runs *runs, const struct command *command);
-void runs_finish(struct runs *runs);
+void run_operands_init(struct run_operands *runs, const struct command *command);
+void run_operands_finish(struct run_operands *runs);
 
-/* Hands their warnings to the command. */
-bool runs_read(struct runs *runs, struct command *command, GError **error);
-/* Of what the gate would refuse: a command that failed, or another way of counting. */
-void runs_warn_of_doubts(const struct runs *runs, struct command *command);
+/* Reads each run, and hands its warnings to the command. */
+bool run_operands_read(struct run_operands *runs, struct command *command, GError **error);
+/* Warns of what the gate would refuse: a command that failed, or another way of counting. */
+void run_operands_warn_of_doubts(const struct run_operands *runs, struct command *command);
 /* Opens the command's output, which must not be part of a run. */
-bool runs_open_output(const struct runs *runs, struct command *command, GError **error);
+bool run_operands_open_output(const struct run_operands *runs, struct command *command,
+                              GError **error);
 
 #endif

@@ -9,11 +9,11 @@
 #include "decoder/mm/truncate.h"
 #include "decoder/model/source.h"
 #include "recorder/format/format.h"
-#include "tools/mmprof/cli/arguments.h"
 #include "tools/mmprof/cli/invocation.h"
+#include "tools/mmprof/cli/options.h"
 
-#define FRONT_WORD "measureme"
-#define FRONT_PREFIX FRONT_WORD " "
+#define COMPAT_WORD "measureme"
+#define COMPAT_PREFIX COMPAT_WORD " "
 
 typedef bool compat_command_output(struct inputs *inputs, struct writer *writer, GError **error);
 
@@ -22,9 +22,9 @@ static bool compat_command_parse(struct command *command, const GOptionEntry *op
                                  unsigned least, unsigned most, GError **error)
 {
     const struct verb *verb = command->verb;
-    const char *name = verb->name + strlen(FRONT_PREFIX);
+    const char *name = verb->name + strlen(COMPAT_PREFIX);
     const struct help help = {name, verb->operands, verb->purpose, verb->examples};
-    if (!words_parse(&command->words, (const GOptionEntry *const[]){options, NULL}, &help, error))
+    if (!options_parse(&command->words, (const GOptionEntry *const[]){options, NULL}, &help, error))
         return false;
     unsigned count = g_strv_length(command->words) - 1;
     if (count < least || count > most)
@@ -37,7 +37,7 @@ static bool compat_command_parse(struct command *command, const GOptionEntry *op
 static bool compat_command_open(struct command *command, const char *output_path, GError **error)
 {
     return command_add_inputs(command, error) &&
-           output_open(&command->output, output_path, &command->inputs, error);
+           output_file_open(&command->output, output_path, &command->inputs, error);
 }
 
 /* Opens, and writes an output that has no options. */
@@ -108,7 +108,7 @@ static bool run_summarize(struct command *command, GError **error)
 }
 
 static const struct verb summarize_compat_command = {
-    .name = FRONT_PREFIX "summarize summarize",
+    .name = COMPAT_PREFIX "summarize summarize",
     .purpose = "Show the time of each label",
     .examples = "  summarize summarize -p 1 regex-1234.mm_profdata\n",
     .operands = "FILE",
@@ -173,7 +173,7 @@ static bool run_diff(struct command *command, GError **error)
 }
 
 static const struct verb diff_compat_command = {
-    .name = FRONT_PREFIX "summarize diff",
+    .name = COMPAT_PREFIX "summarize diff",
     .purpose = "Show what changed between two profiles or saved JSON summaries",
     .examples = "  summarize diff --exclude LLVM before.mm_profdata after.mm_profdata\n",
     .operands = "BASE CHANGE",
@@ -187,7 +187,7 @@ static bool run_aggregate(struct command *command, GError **error)
 }
 
 static const struct verb aggregate_compat_command = {
-    .name = FRONT_PREFIX "summarize aggregate",
+    .name = COMPAT_PREFIX "summarize aggregate",
     .purpose = "Show the extreme durations and variances of runs with the same events",
     .examples = "  summarize aggregate run1.mm_profdata run2.mm_profdata run3.mm_profdata\n",
     .operands = "FILE...",
@@ -224,7 +224,7 @@ static bool run_crox(struct command *command, GError **error)
 }
 
 static const struct verb crox_compat_command = {
-    .name = FRONT_PREFIX "crox",
+    .name = COMPAT_PREFIX "crox",
     .purpose = "Write a trace for Perfetto and Chrome to chrome_profiler.json",
     .examples = "  crox regex-1234.mm_profdata\n"
                 "  crox --dir profiles --collapse-threads --minimum-duration 100\n",
@@ -239,7 +239,7 @@ static bool run_flamegraph(struct command *command, GError **error)
 }
 
 static const struct verb flamegraph_compat_command = {
-    .name = FRONT_PREFIX "flamegraph",
+    .name = COMPAT_PREFIX "flamegraph",
     .purpose = "Draw a flame graph in rustc.svg",
     .examples = "  flamegraph regex-1234.mm_profdata\n",
     .operands = "FILE",
@@ -253,7 +253,7 @@ static bool run_stack_collapse(struct command *command, GError **error)
 }
 
 static const struct verb stack_collapse_compat_command = {
-    .name = FRONT_PREFIX "stack_collapse",
+    .name = COMPAT_PREFIX "stack_collapse",
     .purpose = "Write folded stacks to out.stacks_folded",
     .examples = "  stack_collapse regex-1234.mm_profdata && flamegraph.pl out.stacks_folded\n",
     .operands = "FILE",
@@ -276,7 +276,7 @@ static bool run_mmview(struct command *command, GError **error)
 }
 
 static const struct verb mmview_compat_command = {
-    .name = FRONT_PREFIX "mmview",
+    .name = COMPAT_PREFIX "mmview",
     .purpose = "Print every event",
     .examples = "  mmview --thread-id 3 regex-1234.mm_profdata | less\n",
     .operands = "FILE",
@@ -315,7 +315,7 @@ static bool run_truncate(struct command *command, GError **error)
 }
 
 static const struct verb truncate_compat_command = {
-    .name = FRONT_PREFIX "mmedit truncate",
+    .name = COMPAT_PREFIX "mmedit truncate",
     .purpose = "Copy FILE to FILE.truncated.mm_profdata with only its first page of events",
     .examples = "  mmedit truncate regex-1234.mm_profdata\n",
     .operands = "FILE",
@@ -350,12 +350,12 @@ static enum exit_status list_commands(const char *program, const char *word)
 {
     FILE *file = word_asks_for_help(word) ? stdout : stderr;
     if (word && !word_asks_for_help(word))
-        report("%s has no command '%s'", program ? program : FRONT_WORD, word);
+        report("%s has no command '%s'", program ? program : COMPAT_WORD, word);
     fputs("Usage:\n", file);
     for (size_t i = 0; i < G_N_ELEMENTS(compat_commands); i++) {
         const struct verb *verb = compat_commands[i].verb;
         if (!program || strcmp(compat_commands[i].program, program) == 0)
-            fprintf(file, "  %s [OPTION]... %s\n      %s\n", verb->name + strlen(FRONT_PREFIX),
+            fprintf(file, "  %s [OPTION]... %s\n      %s\n", verb->name + strlen(COMPAT_PREFIX),
                     verb->operands, verb->purpose);
     }
     fputs("\nAfter a command, --help lists its options and gives an example.\n", file);
@@ -379,13 +379,13 @@ static enum exit_status run_compat_command(const char *program, char **words)
     return list_commands(program, words[1]);
 }
 
-bool measureme_run(char **words, int *status)
+bool compat_commands_run(char **words, int *status)
 {
     const char *slash = strrchr(words[0], '/');
     const char *program = slash ? slash + 1 : words[0];
     if (is_compat_command(program))
         *status = (int)run_compat_command(program, words);
-    else if (g_strcmp0(words[1], FRONT_WORD) != 0)
+    else if (g_strcmp0(words[1], COMPAT_WORD) != 0)
         return false;
     else if (words[2] && is_compat_command(words[2]))
         *status = (int)run_compat_command(words[2], words + 2);

@@ -5,6 +5,6 @@
 #include <stdbool.h>
 
 /* False unless the program was run under one of those names, or as `mmprof measureme NAME`. */
-bool measureme_run(char **words, int *status);
+bool compat_commands_run(char **words, int *status);
 
 #endif

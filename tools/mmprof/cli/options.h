@@ -1,6 +1,8 @@
-/* Takes a verb's words apart into options and operands. */
-#ifndef TOOLS_MMPROF_CLI_ARGUMENTS_H
-#define TOOLS_MMPROF_CLI_ARGUMENTS_H
+/* Splits a verb's words into options and operands, and parses the kinds of value that several
+ * verbs' options take. Each value parser is given the option's name for its message, and leaves
+ * the result alone if `text` is NULL. Letter case never matters in a value. */
+#ifndef TOOLS_MMPROF_CLI_OPTIONS_H
+#define TOOLS_MMPROF_CLI_OPTIONS_H
 
 #include <glib.h>
 #include <stdbool.h>
@@ -16,8 +18,8 @@ struct help {
 
 /* Leaves in *words the first, which names the verb, and then the operands. `tables` end with NULL.
  * For --help it prints the help and exits. */
-bool words_parse(char ***words, const GOptionEntry *const *tables, const struct help *help,
-                 GError **error);
+bool options_parse(char ***words, const GOptionEntry *const *tables, const struct help *help,
+                   GError **error);
 
 /* "help", "--help" or "-h". Accepts NULL. */
 bool word_asks_for_help(const char *word);

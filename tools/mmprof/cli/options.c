@@ -1,6 +1,7 @@
-/* Takes a verb's words apart. GLib parses the options, but knows neither "-n10" nor "-n=10", and
- * may leave a "--" among the operands. So it is given only what is before that, spelled out. */
-#include "tools/mmprof/cli/arguments.h"
+/* GLib parses the options, but knows neither "-n10" nor "-n=10", and may leave a "--" among the
+ * operands. So GLib is given only the words before "--", with short options split from their
+ * values. */
+#include "tools/mmprof/cli/options.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -51,8 +52,8 @@ static void add_copies(GPtrArray *copies, char **words)
         g_ptr_array_add(copies, g_strdup(*words));
 }
 
-bool words_parse(char ***words, const GOptionEntry *const *tables, const struct help *help,
-                 GError **error)
+bool options_parse(char ***words, const GOptionEntry *const *tables, const struct help *help,
+                   GError **error)
 {
     g_autofree char *examples = g_strconcat("Examples:\n", help->examples, NULL);
     g_autoptr(GOptionContext) context = g_option_context_new(help->operands);
@@ -112,7 +113,7 @@ bool option_parse_choice(const char *option, const char *text, const char *const
     return FAIL_USAGE(error, "%s takes %s, not '%s'", option, list, text);
 }
 
-/* A baseline cannot hold the very largest. */
+/* UINT64_MAX is refused, because a baseline cannot hold it. */
 static bool read_number(const char *text, uint64_t least, uint64_t *number)
 {
     guint64 parsed;
