@@ -6,6 +6,7 @@
 
 #ifdef __linux__
 #include <sys/auxv.h>
+#include <sys/xattr.h>
 #endif
 
 #include "recorder/lanes/options.h"
@@ -93,10 +94,17 @@ static bool receive(int channel, struct mmrec_service_answer *answer, int *files
     struct cmsghdr *header = size > 0 ? CMSG_FIRSTHDR(&message) : NULL;
     if (!header || header->cmsg_level != SOL_SOCKET || header->cmsg_type != SCM_RIGHTS)
         return false;
-    memcpy(files, CMSG_DATA(header), header->cmsg_len - CMSG_LEN(0));
-    bool is_whole = size == sizeof *answer && answer->key == keys.answer;
-    for (size_t i = 0; i < MMREC_GRANTED_FILE_COUNT; i++)
-        is_whole &= (files[i] = mmrec_descriptor_adopt(files[i])) >= 0;
+    /* A process that is short of descriptors gets fewer. */
+    size_t count = (header->cmsg_len - CMSG_LEN(0)) / sizeof *files;
+    int received[sizeof control / sizeof *files];
+    memcpy(received, CMSG_DATA(header), count * sizeof *files);
+    bool is_whole =
+        size == sizeof *answer && answer->key == keys.answer && count == MMREC_GRANTED_FILE_COUNT;
+    for (size_t i = 0; i < count; i++)
+        if (i < MMREC_GRANTED_FILE_COUNT)
+            is_whole &= (files[i] = mmrec_descriptor_adopt(received[i])) >= 0;
+        else
+            mmrec_system_close(received[i]);
     return is_whole;
 }
 
@@ -144,12 +152,28 @@ int mmrec_service_open(struct mmrec_profiler **profiler, const char *folder,
         char path[PATH_MAX + sizeof answer.name];
         snprintf(path, sizeof path, "%s/%.255s", folder, answer.name);
         /* These processes may outlive mmrec, and be unable to open their files by then. */
-        grant.keeps_files = !answer.is_command && (is_forked || first_user() == 0);
+        struct mmrec_file_status status = {0};
+        mmrec_system_status(grant.files[MMREC_GRANTED_PROFILE], &status);
+        grant.keeps_files = status.owner != first_user() ||
+                            (!answer.is_command && (is_forked || first_user() == 0));
         error = mmrec_profiler_open_granted(profiler, path, &grant, options);
     }
     for (size_t i = 0; i < MMREC_GRANTED_FILE_COUNT; i++)
         mmrec_system_close(grant.files[i]);
     return error;
+}
+
+bool mmrec_service_has_lost(const char *folder)
+{
+#ifdef __linux__
+    uint64_t owner;
+    return MMREC_MARKED(getxattr, getxattr(folder, MMREC_RUN_ATTRIBUTE, &owner, sizeof owner)) ==
+               sizeof owner &&
+           owner != keys.id;
+#else
+    (void)folder;
+    return false;
+#endif
 }
 
 void mmrec_board_prepare(void)
@@ -171,12 +195,13 @@ void mmrec_board_add_failure(const struct mmrec_options *options, const char *ca
 
 void mmrec_board_pass_on_failures(struct mmrec_profiler *profiler)
 {
-    if (!profiler || !board || is_mmrecs_board || !board->failure_count)
+    if (!profiler || !board || !board->failure_count ||
+        (is_mmrecs_board && mmrec_flusher_is_running(&profiler->flusher)))
         return;
     const struct mmrec_failure *first = board->failures;
     char reason[sizeof *first + 64];
     snprintf(reason, sizeof reason, "the events of %.63s (process %" PRIu32 ") are missing: %.443s",
              first->program, first->process_id, first->cause);
-    if (mmrec_profiler_describe(profiler, MM_FACT_INCOMPLETE, reason) == 0)
+    if (mmrec_profiler_describe(profiler, MM_FACT_INCOMPLETE, reason) == 0 && !is_mmrecs_board)
         board->failure_count = 0;
 }

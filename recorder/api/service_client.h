@@ -17,6 +17,9 @@ bool mmrec_service_owns(const char *folder);
 int mmrec_service_open(struct mmrec_profiler **profiler, const char *folder,
                        const struct mmrec_options *options, bool is_forked);
 
+/* Whether the folder that the service owned now holds another run. */
+bool mmrec_service_has_lost(const char *folder);
+
 /* Without mmrec's board, makes one that forked children will share with this process. */
 void mmrec_board_prepare(void);
 

@@ -90,6 +90,11 @@ static int create_files(struct mmrec_profiler **profiler, struct mmrec_options *
         error = mmrec_service_open(profiler, request.directory, options,
                                    options->process_id != request.process);
         options->flags |= MMREC_NO_FLUSHER;
+        if (error == -ECONNREFUSED && mmrec_service_has_lost(request.directory)) {
+            snprintf(options->error, options->error_size,
+                     "mmrec has ended, and %s holds another run", request.directory);
+            return -ESTALE;
+        }
     }
     if (error != -ECONNREFUSED)
         return error;
@@ -124,6 +129,10 @@ static int start(struct mmrec_process *process, const char *directory,
             .size = sizeof options, .error = options.error, .error_size = options.error_size};
     if (!error)
         error = mmrec_options_read_environment(&options);
+    if (error && options.error_size && mmrec_service_owns(mmrec_environment("MMREC_OUTPUT"))) {
+        mmrec_options_complete(&options);
+        mmrec_board_add_failure(&options, options.error);
+    }
     if (error)
         return error;
     options.flags &= ~(uint64_t)(MMREC_REPLACE | MMREC_GIVEN_TIMES);

@@ -15,6 +15,8 @@
 
 /* Its value is the members of struct mmrec_service_keys, in hexadecimal, with dots between them. */
 #define MMREC_SERVICE_VARIABLE "MMREC_SERVICE"
+/* An extended attribute of the folder: the `id` of the run that it holds, or 0. */
+#define MMREC_RUN_ATTRIBUTE "user.mmrec.run"
 /* Formats for `id`. */
 #define MMREC_SERVICE_NAME "mmrec-%016" PRIx64
 #define MMREC_BOARD_PATH "/dev/shm/" MMREC_SERVICE_NAME

@@ -1,7 +1,5 @@
 /* Reads profiles of take_steps(), checks every event's name, argument and order, and prints each
  * thread's id and number of steps. Python is too slow for millions of events. */
-#include <inttypes.h>
-
 #include "decoder/input/inputs.h"
 
 #include "scenario.h"
@@ -25,11 +23,9 @@ static void check_event(struct profile *profile, const struct event *event, stru
     if (thread->is_after_inner) {
         struct arguments arguments = profile_arguments(profile, event);
         REQUIRE(arguments.count == 1 && number(arguments.first) == thread->steps);
-        if (event->start >= thread->inner.start || thread->inner.end >= event->end)
-            fprintf(stderr, "step %ld is %" PRIu64 "-%" PRIu64 ", around %" PRIu64 "-%" PRIu64 "\n",
-                    thread->steps, event->start, event->end, thread->inner.start,
-                    thread->inner.end);
-        REQUIRE(event->start < thread->inner.start && thread->inner.end < event->end);
+        /* AMD's TSC goes in steps of 10 ns, so two readings in a row may be equal. */
+        REQUIRE(event->start <= thread->inner.start && thread->inner.end <= event->end);
+        REQUIRE(event->start < event->end);
         thread->last_end = event->end;
         thread->steps++;
     }

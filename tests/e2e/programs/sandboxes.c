@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <stddef.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -152,6 +153,40 @@ static void filters_itself(char **numbers)
     starts_filtered(numbers);
 }
 
+/* The child has this many descriptors to spare at its first event. */
+static void crowds_child(char **arguments)
+{
+    pid_t child = fork();
+    if (child) {
+        await_success(child);
+        return;
+    }
+    rlim_t limit = 3 + (rlim_t)number(arguments[0]);
+    REQUIRE(setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit, limit}) == 0);
+    errno = 0;
+    MMREC_INSTANT("first");
+    REQUIRE(fcntl(STDIN_FILENO, F_GETFD) == 0);
+}
+
+/* The child's first event comes when it is told to, and after the parent has ended. */
+static void leaves_idle_child(char **arguments)
+{
+    (void)arguments;
+    if (fork())
+        return;
+    await_input();
+    take_steps(0, 7);
+}
+
+/* A daemon's own child cannot record, after mmrec has ended. */
+static void leaves_parent_of_confined(char **ways)
+{
+    if (fork())
+        return;
+    await_input();
+    confines_child(ways);
+}
+
 static void writes_last(char **arguments)
 {
     static char result[1 << 20];
@@ -163,4 +198,5 @@ static void writes_last(char **arguments)
 
 SCENARIOS(SCENARIO(confines_itself), SCENARIO(confines_child), SCENARIO(looks_at_itself),
           SCENARIO(pauses), SCENARIO(leaves_daemon), SCENARIO(starts_filtered),
-          SCENARIO(filters_itself), SCENARIO(writes_last))
+          SCENARIO(filters_itself), SCENARIO(crowds_child), SCENARIO(leaves_idle_child),
+          SCENARIO(leaves_parent_of_confined), SCENARIO(writes_last))

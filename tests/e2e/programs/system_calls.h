@@ -25,7 +25,8 @@ static inline long fail_call(int error)
     return -1;
 }
 
-long syscall(long __sysno, ...)
+/* It reads six words however many were passed, and the last is on the caller's stack. */
+__attribute__((no_sanitize_address)) long syscall(long __sysno, ...)
 {
     long words[6];
     va_list list;

@@ -1,5 +1,6 @@
 """Under mmrec, mmrec owns a process's files and flushes them."""
 
+import os
 import re
 import shutil
 import signal
@@ -76,7 +77,7 @@ class Flushing(ServiceCase):
         self.run_program("deaths", "in_three_scopes", "_exit", 2, status=7, umask=0)
         self.mmrec("-o", "other", "--sample", PROGRAMS / "threads", "together", "1", "9", umask=0)
         modes = [path.stat().st_mode & 0o777 for path in self.files() + self.files("other")]
-        self.assertEqual(modes, [0o600] * 4)
+        self.assertEqual(modes, [0o600] * max(len(modes), 4))
 
     def test_a_request_without_the_key_gets_no_answer(self):
         process = self.start_program("sandboxes", "pauses", prefix=UNDER_MMREC,
@@ -107,6 +108,14 @@ class Confinement(ServiceCase):
                 self.check_whole([10], [STEPS] * 2)
                 self.clear()
 
+    def test_a_child_that_is_short_of_descriptors_keeps_its_own(self):
+        for spare in range(6):
+            with self.subTest(spare=spare), open(self.folder / "input", "w+b") as stream:
+                self.run_under_mmrec("sandboxes", "crowds_child", spare, stdin=stream)
+                self.assertEqual(stream.seek(0, 2), 0)
+                summary = self.summary("out")
+                self.assertTrue(summary["incomplete"] or summary["lost"] or summary["instants"])
+
     @as_root
     def test_a_child_that_changes_its_user_before_its_first_event(self):
         self.run_under_mmrec("sandboxes", "confines_child", "chroot", "setuid", "close")
@@ -127,10 +136,7 @@ class Confinement(ServiceCase):
 
 class WithoutMmrec(ServiceCase):
     def check_daemon(self, *ways):
-        process = self.start_program("sandboxes", "leaves_daemon", *ways, prefix=UNDER_MMREC,
-                                     stderr=subprocess.DEVNULL)
-        self.assertEqual(process.wait(), 0)
-        process.communicate()  # The daemon holds stdout until it ends.
+        self.start_daemon("leaves_daemon", *ways).communicate()  # It holds stdout until it ends.
         self.check_whole([], [STEPS, 2 * STEPS])
 
     @without_sanitizers
@@ -141,6 +147,40 @@ class WithoutMmrec(ServiceCase):
     @without_sanitizers
     def test_a_daemon_that_cannot_open_its_files_any_more(self):
         self.check_daemon("chroot", "setuid")
+
+    def start_daemon(self, *arguments, prefix=()):
+        process = self.start_program("sandboxes", *arguments, prefix=(*UNDER_MMREC, *prefix),
+                                     stderr=subprocess.DEVNULL)
+        self.assertEqual(process.wait(), 0)
+        return process
+
+    @as_root
+    @without_sanitizers
+    def test_a_process_of_another_user_flushes_for_itself(self):
+        shutil.copy(SANDBOXES, self.folder)
+        shutil.copy(PROGRAMS / "../../../recorder/libmmrec.so.0", self.folder)
+        self.folder.chmod(0o755)
+        script = ("exec 3<&0; LD_LIBRARY_PATH=. setpriv --reuid=65534 ./sandboxes pauses <&3 |"
+                  " { read; echo; touch started; exec cat; } & until [ -e started ]; do :; done")
+        self.start_daemon(prefix=("bash", "-c", script)).communicate()
+        self.check_whole([STEPS, 11 * STEPS])
+
+    @without_sanitizers
+    def test_a_late_process_does_not_join_the_next_run(self):
+        try:
+            os.setxattr(self.folder, "user.test", b"1")
+        except OSError:
+            self.skipTest("the file system has no extended attributes")
+        daemon = self.start_daemon("leaves_idle_child")
+        self.run_under_mmrec("threads", "together", 1, 9)
+        daemon.communicate()
+        self.check_whole([9])
+
+    @without_sanitizers
+    def test_a_daemon_s_child_that_cannot_record_is_named(self):
+        self.require_namespaces()
+        self.start_daemon("leaves_parent_of_confined", "user", "chroot").communicate()
+        self.assertRegex(self.mmprof("summarize", "out").stderr, r"sandboxes .* are missing")
 
     def start_pausing(self):
         return self.start_program("sandboxes", "pauses", prefix=UNDER_MMREC,

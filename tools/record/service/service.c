@@ -1,9 +1,11 @@
 /* One thread accepts connections, and each profile gets a thread of its own. */
 #include "tools/record/service/service.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/random.h>
+#include <sys/xattr.h>
 
 #include "recorder/lanes/options.h"
 #include "tools/record/base/listener.h"
@@ -13,6 +15,7 @@
 
 enum {
     REQUEST_TIMEOUT_SECONDS = 10,
+    RETRY_MICROSECONDS = 10000,
     STACK_SIZE = 512 << 10,
 };
 
@@ -128,6 +131,18 @@ static void *serve(void *context)
     return NULL;
 }
 
+/* Descriptors come free as processes end. */
+static int await_client(int listener)
+{
+    for (struct pollfd awaited = {.fd = listener, .events = POLLIN};;) {
+        const int channel = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+        if (channel >= 0 || (errno != EMFILE && errno != ENFILE && errno != EINTR) ||
+            (poll(&awaited, 1, 0) > 0 && awaited.revents & POLLHUP))
+            return channel;
+        g_usleep(RETRY_MICROSECONDS);
+    }
+}
+
 static void *accept_clients(void *context)
 {
     struct service *service = context;
@@ -135,7 +150,7 @@ static void *accept_clients(void *context)
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    for (int channel; (channel = accept4(service->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+    for (int channel; (channel = await_client(service->listener)) >= 0;) {
         struct client *client = g_new(struct client, 1);
         *client = (struct client){service, {.data = client}, channel, NULL};
         pthread_mutex_lock(&service->lock);
@@ -163,6 +178,7 @@ static bool start(struct service *service, GError **error)
         g_strdup_printf("%" PRIx64 ".%016" PRIx64 ".%016" PRIx64 ".%016" PRIx64 ".%016" PRIx64,
                         keys->version, keys->folder, keys->id, keys->request, keys->answer);
     setenv(MMREC_SERVICE_VARIABLE, setting, true);
+    setxattr(folder, MMREC_RUN_ATTRIBUTE, &keys->id, sizeof keys->id, 0);
     service->board = board_create(keys->id);
 
     /* In a sandbox without sockets, the processes flush for themselves. */
