@@ -277,7 +277,7 @@ static bool trace_program(struct gate *gate, const struct program *program,
 {
     struct stacks stacks;
     bool is_read = stacks_init(&stacks, program->inputs, error);
-    g_autofree uint32_t *heaviest = is_read ? find_heaviest_stacks(&stacks) : NULL;
+    uint32_t *heaviest = is_read ? find_heaviest_stacks(&stacks) : NULL;
     g_autoptr(GString) path = g_string_new(NULL);
     for (unsigned i = 0; is_read && i < findings->len; i++) {
         struct finding *finding = findings->pdata[i];
@@ -287,6 +287,7 @@ static bool trace_program(struct gate *gate, const struct program *program,
         text_add_call_path(g_string_truncate(path, 0), &stacks, heaviest[label]);
         finding->path = finding->look.remark = run_keep(&gate->median, path->str);
     }
+    g_free(heaviest);
     stacks_finish(&stacks);
     return is_read;
 }
