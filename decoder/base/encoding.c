@@ -7,17 +7,23 @@
 #include <unicode/ucnv_cb.h>
 #include <unistd.h>
 
-/* A stray byte in UTF-8 is read as Latin-1, as EventHeader's own decoders do. */
-static void substitute(const void *is_valid, UConverterToUnicodeArgs *arguments, const char *units,
+struct substitution {
+    bool reads_latin1;
+    bool is_valid;
+};
+
+static void substitute(const void *context, UConverterToUnicodeArgs *arguments, const char *units,
                        int32_t length, UConverterCallbackReason reason, UErrorCode *status)
 {
     if (reason > UCNV_IRREGULAR)
         return;
-    *(bool *)(uintptr_t)is_valid = false;
-    const bool is_utf8 = ucnv_getType(arguments->converter) == UCNV_UTF8;
+    struct substitution *substitution = (void *)(uintptr_t)context;
+    substitution->is_valid = false;
+    const bool as_latin1 =
+        substitution->reads_latin1 && ucnv_getType(arguments->converter) == UCNV_UTF8;
     *status = U_ZERO_ERROR;
-    for (int32_t i = 0; i < (is_utf8 ? length : 1); i++)
-        ucnv_cbToUWriteUChars(arguments, &(UChar){is_utf8 ? (uint8_t)units[i] : 0xFFFD}, 1, 0,
+    for (int32_t i = 0; i < (as_latin1 ? length : 1); i++)
+        ucnv_cbToUWriteUChars(arguments, &(UChar){as_latin1 ? (uint8_t)units[i] : 0xFFFD}, 1, 0,
                               status);
 }
 
@@ -31,9 +37,9 @@ bool encoding_decode(GString *text, const char *encoding, bool obeys_mark)
     if (!marked && !encoding)
         return true;
 
-    bool is_valid = true;
+    struct substitution substitution = {.reads_latin1 = encoding, .is_valid = true};
     UConverter *converter = ucnv_open(marked ? marked : encoding, &status);
-    ucnv_setToUCallBack(converter, substitute, &is_valid, NULL, NULL, &status);
+    ucnv_setToUCallBack(converter, substitute, &substitution, NULL, NULL, &status);
     /* A byte gives at most the three of U+FFFD. Pages that stay untouched cost nothing. */
     const size_t room = MIN(3 * text->len + 1, (size_t)INT32_MAX);
     char *decoded = g_malloc(room);
@@ -45,7 +51,7 @@ bool encoding_decode(GString *text, const char *encoding, bool obeys_mark)
     else
         g_string_assign(text, "\uFFFD");
     g_free(decoded);
-    return is_valid && U_SUCCESS(status);
+    return substitution.is_valid && U_SUCCESS(status);
 }
 
 /* Reads to the end, since a pipe or a file of /proc states no size. Returns an errno value. */

@@ -7,8 +7,8 @@
 
 /* Converts up to 1 GiB of `text` to UTF-8 from `encoding`, which is an IANA name, or NULL to leave
  * the bytes as they are. With `obeys_mark`, a byte order mark overrides `encoding`, and is removed.
- * The result is false if something was invalid: that becomes Latin-1 in UTF-8, and otherwise
- * U+FFFD. */
+ * The result is false if something was invalid: that becomes U+FFFD. Where `encoding` is given, a
+ * stray byte in UTF-8 is read as Latin-1, as EventHeader's own decoders do. */
 bool encoding_decode(GString *text, const char *encoding, bool obeys_mark);
 
 /* The rest of a file or a pipe, decoded as its byte order mark says. On failure NULL, with errno
