@@ -174,7 +174,7 @@ char *callgraph_describe(const struct callgraph *graph)
     return g_string_free(out, false);
 }
 
-/* Fills a call graph from stacks. It goes through their tree depth first, and counts how often each
+/* Filling from stacks goes through their tree depth first, and counts how often each
  * function and each edge is on the path, so that recursion adds to a total only once. */
 
 #define NO_EDGE UINT32_MAX
@@ -184,7 +184,7 @@ struct step {
     uint32_t edge;
 };
 
-struct descent {
+struct callgraph_descent {
     struct callgraph *graph;
     const struct stacks *stacks;
     GArray *path;
@@ -192,14 +192,14 @@ struct descent {
     uint32_t *open_edges;
 };
 
-static const struct step *last_step(const struct descent *descent)
+static const struct step *last_step(const struct callgraph_descent *descent)
 {
     return &g_array_index(descent->path, struct step, descent->path->len - 1);
 }
 
 static void enter(void *context, uint32_t number)
 {
-    struct descent *descent = context;
+    struct callgraph_descent *descent = context;
     struct callgraph *graph = descent->graph;
     const struct node *node = stacks_node(descent->stacks, number);
     struct step step = {callgraph_find_function(graph, stacks_label(descent->stacks, number)),
@@ -226,7 +226,7 @@ static void enter(void *context, uint32_t number)
 
 static void leave(void *context, uint32_t number G_GNUC_UNUSED)
 {
-    struct descent *descent = context;
+    struct callgraph_descent *descent = context;
     const struct step step = *last_step(descent);
     g_array_set_size(descent->path, descent->path->len - 1);
     descent->open_functions[step.function]--;
@@ -241,7 +241,7 @@ void callgraph_add_stacks(struct callgraph *graph, const struct stacks *stacks)
     uint32_t *open_functions = g_new0(uint32_t, graph->functions->len + nodes);
     uint32_t *open_edges = g_new0(uint32_t, graph->edges->len + nodes);
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(struct step));
-    struct descent descent = {graph, stacks, path, open_functions, open_edges};
+    struct callgraph_descent descent = {graph, stacks, path, open_functions, open_edges};
     graph->totals = stacks->totals;
     for (uint32_t program = stacks_node(stacks, ROOT_NODE)->first_child; program != NO_NODE;
          program = stacks_node(stacks, program)->next_sibling)
@@ -252,7 +252,7 @@ void callgraph_add_stacks(struct callgraph *graph, const struct stacks *stacks)
 
 /* Reads a call graph: from stacks or, where the inputs have none, from their tables of calls. */
 
-struct reading {
+struct callgraph_reading {
     struct callgraph *graph;
     const GError *stack_failure;
 };
@@ -274,7 +274,7 @@ static uint32_t add_function(struct callgraph *graph, const struct profile *prof
 
 static bool add_calls(void *context, struct profile *profile, GError **error)
 {
-    const struct reading *reading = context;
+    const struct callgraph_reading *reading = context;
     struct callgraph *graph = reading->graph;
     if (profile->cost_source != COSTS_OF_CALLS)
         return FAIL(error, reading->stack_failure->code, "%s", reading->stack_failure->message);
@@ -301,7 +301,8 @@ bool callgraph_read(struct callgraph *graph, struct inputs *inputs, GError **err
     if (is_read)
         callgraph_add_stacks(graph, &stacks);
     else if (failure->code == ERROR_UNSUPPORTED)
-        is_read = inputs_visit(inputs, add_calls, &(struct reading){graph, failure}, error);
+        is_read =
+            inputs_visit(inputs, add_calls, &(struct callgraph_reading){graph, failure}, error);
     else
         g_propagate_error(error, g_steal_pointer(&failure));
     graph->data_quality = inputs->data_quality;

@@ -1,5 +1,5 @@
-/* Who calls whom: a node for each function, and an edge for each pair of caller and callee. This is
- * the model alone. Whatever has calls to tell fills it, as callgraph_stacks.h does. */
+/* Who calls whom: a node for each function, and an edge for each pair of caller and callee.
+ * callgraph_read() fills the graph, and callgraph_formats.h writes it. */
 #ifndef ANALYZERS_CALLGRAPH_CALLGRAPH_H
 #define ANALYZERS_CALLGRAPH_CALLGRAPH_H
 
@@ -116,10 +116,11 @@ static inline uint32_t call_edge_end(const struct call_edge *edge, enum call_sid
 /* A paragraph on the total, on what is hidden, and on losses. The caller frees it. */
 char *callgraph_describe(const struct callgraph *graph);
 
-/* Once for a graph. Programs are not functions, so what they call directly has no caller. */
+/* Fills a graph from stacks; call at most once for a graph. Programs are not functions, so what
+ * they call directly has no caller. */
 void callgraph_add_stacks(struct callgraph *graph, const struct stacks *stacks);
 
-/* The graph is empty. */
+/* Fills an empty graph from any input. */
 bool callgraph_read(struct callgraph *graph, struct inputs *inputs, GError **error);
 
 #endif

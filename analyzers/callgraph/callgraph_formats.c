@@ -18,25 +18,27 @@ enum {
     WARM_PERCENT = 10,
 };
 
-struct printer {
+struct callgraph_printer {
     struct writer *writer;
     const struct callgraph *graph;
     struct terminal terminal;
     GString *cell;
 };
 
-/* Of a function's edges. The figures come first, so that long names cannot push them apart. */
+/* The column widths of a function's edges. The figures come first, so that long names cannot push
+ * them apart. */
 struct widths {
     size_t count;
     size_t cost;
 };
 
-static GString *new_cell(const struct printer *printer)
+static GString *new_cell(const struct callgraph_printer *printer)
 {
     return g_string_truncate(printer->cell, 0);
 }
 
-static void add_name(struct printer *printer, const char *name, size_t column, enum style style)
+static void add_name(struct callgraph_printer *printer, const char *name, size_t column,
+                     enum style style)
 {
     const size_t width = printer->terminal.width;
     escape_terminal(new_cell(printer), name);
@@ -47,13 +49,13 @@ static void add_name(struct printer *printer, const char *name, size_t column, e
     writer_advance(printer->writer);
 }
 
-static const char *format_count(const struct printer *printer, uint64_t count)
+static const char *format_count(const struct callgraph_printer *printer, uint64_t count)
 {
     text_add_grouped(new_cell(printer), count);
     return printer->cell->str;
 }
 
-static const char *format_cost(const struct printer *printer, uint64_t cost)
+static const char *format_cost(const struct callgraph_printer *printer, uint64_t cost)
 {
     text_add_cost(new_cell(printer), cost, &printer->graph->data_quality.unit);
     return printer->cell->str;
@@ -71,7 +73,7 @@ static void widen(size_t *width, const char *text)
     *width = MAX(*width, needed);
 }
 
-static struct widths measure_edges(const struct printer *printer, uint32_t function)
+static struct widths measure_edges(const struct callgraph_printer *printer, uint32_t function)
 {
     struct widths widths = {0};
     const struct call_edge *edge;
@@ -84,8 +86,8 @@ static struct widths measure_edges(const struct printer *printer, uint32_t funct
     return widths;
 }
 
-static void write_text_edges(struct printer *printer, uint32_t function, enum call_side side,
-                             struct widths widths)
+static void write_text_edges(struct callgraph_printer *printer, uint32_t function,
+                             enum call_side side, struct widths widths)
 {
     GString *out = printer->writer->text;
     const struct call_edge *edge;
@@ -104,7 +106,7 @@ static void write_text_edges(struct printer *printer, uint32_t function, enum ca
     }
 }
 
-static void add_text_figure(struct printer *printer, const char *heading, uint64_t cost)
+static void add_text_figure(struct callgraph_printer *printer, const char *heading, uint64_t cost)
 {
     const double percent = callgraph_percent(printer->graph, cost);
     GString *cell = new_cell(printer);
@@ -120,7 +122,7 @@ static void add_text_figure(struct printer *printer, const char *heading, uint64
                         cell->str);
 }
 
-static void write_text_function(struct printer *printer, uint32_t number)
+static void write_text_function(struct callgraph_printer *printer, uint32_t number)
 {
     const struct call_function *function = callgraph_function(printer->graph, number);
     GString *out = printer->writer->text;
@@ -146,7 +148,7 @@ static void write_text_function(struct printer *printer, uint32_t number)
 void calls_write_text(struct writer *writer, const struct callgraph *graph)
 {
     g_autoptr(GString) cell = g_string_new(NULL);
-    struct printer printer = {writer, graph, terminal_of(writer->file), cell};
+    struct callgraph_printer printer = {writer, graph, terminal_of(writer->file), cell};
     for (unsigned rank = 0; rank < graph->shown->len && !writer->failure; rank++)
         write_text_function(&printer, callgraph_shown(graph, rank));
     g_autofree char *paragraph = callgraph_describe(graph);

@@ -1,4 +1,3 @@
-/* How every output says what its figures are counted in, and whether they are whole. */
 #include "analyzers/costs/data_quality.h"
 
 #include "analyzers/text/escape.h"

@@ -5,13 +5,14 @@
 #include "analyzers/costs/walk.h"
 #include "decoder/input/inputs.h"
 
-/* The members counter, unit, incomplete, invalid and lost, without braces; and where they apply,
- * ticks_per_second, dropped_functions and incomplete_samples. */
+/* Adds to an open object the members counter, unit, incomplete, invalid and lost; and where they
+ * apply, ticks_per_second, dropped_functions and incomplete_samples. */
 void data_quality_add_json(GString *out, const struct data_quality *data_quality);
 
-/* After a comma, the member "costs". Nothing for intervals. */
+/* Adds the member "costs". Nothing for intervals. */
 void data_quality_add_source_json(GString *out, enum cost_source source);
-/* Likewise, and then what there is to know of the samples, if the costs are those. */
+/* Calls data_quality_add_source_json() and, if the costs are samples, adds their count and margin.
+ */
 void data_quality_add_costs_json(GString *out, const struct data_quality *data_quality,
                                  enum cost_source source);
 /* " in 12 samples", if the costs are of samples and their unit does not say so. */
@@ -21,9 +22,9 @@ void data_quality_add_samples(GString *out, const struct walk_totals *totals,
 /* Chance moves a cost that has these squares of weights by less than this, 19 times in 20. That is
  * for a label with half of the samples; any other's margin is narrower. */
 uint64_t margin_of_squares(double squares);
-/* The reverse. */
+/* The inverse of margin_of_squares(). */
 double squares_of_margin(uint64_t margin);
-/* The same margin for a share, in points. */
+/* margin_of_squares() as a share of the total, in percentage points. */
 double data_quality_margin_percent(const struct data_quality *data_quality);
 /* "±1.5 points", unless the figures have no margin. */
 void data_quality_add_margin_points(GString *out, const struct data_quality *data_quality);
@@ -31,15 +32,17 @@ void data_quality_add_margin_points(GString *out, const struct data_quality *dat
 /* Sentences, each after a space: the margin of error of the samples' shares, if they have one, and
  * what to do if there are too few. */
 void data_quality_add_margin(GString *out, const struct data_quality *data_quality);
-/* Only the second. */
+/* Only the advice of data_quality_add_margin() for too few samples. */
 void data_quality_add_scarcity(GString *out, const struct data_quality *data_quality);
 
-/* A sentence, after a space, unless `count` functions with a negative self cost is none. */
+/* A sentence, after a space, on the `count` functions with a negative self cost; nothing if `count`
+ * is 0. */
 void data_quality_add_negative_note(GString *out, uint64_t count);
 
 /* A sentence, after a space, for each way in which the figures are not whole. */
 void data_quality_add_caveats(GString *out, const struct data_quality *data_quality);
-/* Only those that `is_invalid`, `is_incomplete` and `lost` do not give. */
+/* Only the sentences of data_quality_add_caveats() that `is_invalid`, `is_incomplete` and `lost` do
+ * not give. */
 void data_quality_add_limits(GString *out, const struct data_quality *data_quality);
 
 #endif

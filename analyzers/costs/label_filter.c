@@ -1,4 +1,3 @@
-/* Chooses labels by globs. */
 #include "analyzers/costs/label_filter.h"
 
 static void free_pattern(void *pattern)
@@ -31,12 +30,9 @@ void label_filter_finish(struct label_filter *filter)
 
 static bool matches_any(const GPtrArray *patterns, const char *text)
 {
-    /* GLib 2.70 renamed this function, and the new name is not in the oldest version we accept. */
-    G_GNUC_BEGIN_IGNORE_DEPRECATIONS
     for (unsigned i = 0; i < patterns->len; i++)
-        if (g_pattern_match_string(patterns->pdata[i], text))
+        if (g_pattern_spec_match_string(patterns->pdata[i], text))
             return true;
-    G_GNUC_END_IGNORE_DEPRECATIONS
     return false;
 }
 

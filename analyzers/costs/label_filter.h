@@ -21,7 +21,7 @@ enum {
     LABEL_EXCLUDED = 2
 };
 
-/* Which of the two any text is. A label is admitted if that is LABEL_KEPT alone. */
+/* The LABEL_ bits of any text. A label is admitted if it has LABEL_KEPT alone. */
 unsigned label_filter_match(const struct label_filter *filter, const char *text);
 bool label_filter_judge(struct label_filter *filter, uint32_t label);
 

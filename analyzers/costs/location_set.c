@@ -1,4 +1,3 @@
-/* The distinct locations of several profiles. */
 #include "analyzers/costs/location_set.h"
 
 #include <sys/stat.h>

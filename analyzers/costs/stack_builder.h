@@ -21,12 +21,13 @@ struct stack_builder {
     GHashTable *frame_names; /* from a location to the answer for each frame, plus 1; or 0 */
 };
 
-/* Makes `stacks` a tree with just its root. That needs stacks_finish(), and outlives the builder.
+/* Makes `stacks` a tree with just its root. The tree needs stacks_finish(), and outlives the
+ * builder.
  */
 void stack_builder_init(struct stack_builder *builder, struct stacks *stacks,
                         const struct names *labels);
-/* Merges the frames of samples by what `name_frame` says. It is asked once for each frame of a
- * location, not for each stack. */
+/* Merges the frames of samples by what `name_frame` says. `name_frame` is asked once for each frame
+ * of a location, not for each stack. */
 void stack_builder_name_frames(struct stack_builder *builder, frame_namer *name_frame,
                                void *context);
 /* Works out the nodes' totals. */
@@ -36,7 +37,7 @@ void stack_builder_finish(struct stack_builder *builder);
  * time for its frames. */
 void stack_builder_add_sample(struct stack_builder *builder, uint32_t base,
                               const struct profile *profile, const struct event *sample);
-/* Comes between the samples of one profile and those of the next. */
+/* Call between the samples of one profile and those of the next. */
 void stack_builder_end_profile(struct stack_builder *builder);
 
 /* The rare half of stack_builder_find(). */

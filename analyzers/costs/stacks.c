@@ -1,10 +1,9 @@
-/* Merges intervals or samples into a tree with one node for each distinct stack of labels. */
 #include "analyzers/costs/stacks.h"
 
 #include "analyzers/costs/stack_builder.h"
 #include "decoder/input/parallel.h"
 
-struct builder {
+struct stacks_reading {
     struct stack_builder tree;
     struct stacks *stacks;
     struct catalog *catalog;
@@ -17,33 +16,33 @@ struct builder {
 
 static void add_sample(void *context, const struct event *sample)
 {
-    struct builder *builder = context;
-    stack_builder_add_sample(&builder->tree, builder->program, builder->profile, sample);
+    struct stacks_reading *reading = context;
+    stack_builder_add_sample(&reading->tree, reading->program, reading->profile, sample);
 }
 
 static void enter_frame(void *context, struct frame *frame)
 {
-    struct builder *builder = context;
-    uint32_t parent = frame->depth > 1 ? frame_parent(frame)->note : builder->program;
-    frame->note = stack_builder_find(&builder->tree, parent, frame->event.label);
+    struct stacks_reading *reading = context;
+    uint32_t parent = frame->depth > 1 ? frame_parent(frame)->note : reading->program;
+    frame->note = stack_builder_find(&reading->tree, parent, frame->event.label);
 }
 
 static void leave_frame(void *context, const struct frame *frame)
 {
-    const struct builder *builder = context;
-    struct node *node = stacks_node(builder->stacks, frame->note);
+    const struct stacks_reading *reading = context;
+    struct node *node = stacks_node(reading->stacks, frame->note);
     node->self += frame->self;
-    node->count += !catalog_kind(builder->catalog, frame->event.kind)->is_overhead;
+    node->count += !catalog_kind(reading->catalog, frame->event.kind)->is_overhead;
 }
 
-/* NULL stands for several. */
-static void note_title(struct builder *builder, const char *text)
+/* A NULL `text` stands for several different titles. */
+static void note_title(struct stacks_reading *reading, const char *text)
 {
-    struct names *labels = &builder->catalog->labels;
+    struct names *labels = &reading->catalog->labels;
     const char *title = text ? names_text(labels, names_intern(labels, text)) : NULL;
-    bool is_common = !builder->has_title || builder->stacks->title == title;
-    builder->stacks->title = is_common ? title : NULL;
-    builder->has_title = true;
+    bool is_common = !reading->has_title || reading->stacks->title == title;
+    reading->stacks->title = is_common ? title : NULL;
+    reading->has_title = true;
 }
 
 static bool add_profile(void *context, struct profile *profile, GError **error)
@@ -52,19 +51,19 @@ static bool add_profile(void *context, struct profile *profile, GError **error)
     static const struct visitor of_samples = {.sample = add_sample};
     const struct visitor *visitor =
         profile->cost_source == COSTS_OF_SAMPLES ? &of_samples : &of_intervals;
-    struct builder *builder = context;
-    struct stacks *stacks = builder->stacks;
-    uint32_t label = names_intern(&builder->catalog->labels, profile->process.program);
-    builder->profile = profile;
-    builder->recorded_at = builder->locations ? profile_recording_time(profile) : 0;
-    builder->program = stack_builder_find(&builder->tree, ROOT_NODE, label);
-    note_title(builder, profile->process.title);
+    struct stacks_reading *reading = context;
+    struct stacks *stacks = reading->stacks;
+    uint32_t label = names_intern(&reading->catalog->labels, profile->process.program);
+    reading->profile = profile;
+    reading->recorded_at = reading->locations ? profile_recording_time(profile) : 0;
+    reading->program = stack_builder_find(&reading->tree, ROOT_NODE, label);
+    note_title(reading, profile->process.title);
 
     uint64_t gaps_before = stacks->totals.gaps;
-    if (!walk_profile(profile, visitor, builder, &stacks->totals, error))
+    if (!walk_profile(profile, visitor, reading, &stacks->totals, error))
         return false;
-    stack_builder_end_profile(&builder->tree);
-    struct node *program = stacks_node(stacks, builder->program);
+    stack_builder_end_profile(&reading->tree);
+    struct node *program = stacks_node(stacks, reading->program);
     program->self += stacks->totals.gaps - gaps_before;
     program->count++;
     return true;
@@ -72,33 +71,34 @@ static bool add_profile(void *context, struct profile *profile, GError **error)
 
 static uint32_t name_location(void *context, const struct stack_entry *entry)
 {
-    const struct builder *builder = context;
+    const struct stacks_reading *reading = context;
     return stack_entry_is_inlined(entry)
                ? FRAME_WITHOUT_NODE
-               : location_set_intern(builder->locations, entry->location,
-                                     builder->profile->choice.hides_inlined, builder->recorded_at);
+               : location_set_intern(reading->locations, entry->location,
+                                     reading->profile->choice.hides_inlined, reading->recorded_at);
 }
 
-static void builder_init(struct builder *builder, struct stacks *stacks, struct catalog *catalog,
-                         struct location_set *locations)
+static void reading_init(struct stacks_reading *reading, struct stacks *stacks,
+                         struct catalog *catalog, struct location_set *locations)
 {
-    *builder = (struct builder){.stacks = stacks, .catalog = catalog, .locations = locations};
-    stack_builder_init(&builder->tree, stacks, &catalog->labels);
+    *reading =
+        (struct stacks_reading){.stacks = stacks, .catalog = catalog, .locations = locations};
+    stack_builder_init(&reading->tree, stacks, &catalog->labels);
     if (locations)
-        stack_builder_name_frames(&builder->tree, name_location, builder);
+        stack_builder_name_frames(&reading->tree, name_location, reading);
 }
 
 static void *create_part(const void *whole, struct catalog *catalog)
 {
-    struct builder *part = g_new(struct builder, 1);
-    builder_init(part, g_new(struct stacks, 1), catalog,
-                 ((const struct builder *)whole)->locations);
+    struct stacks_reading *part = g_new(struct stacks_reading, 1);
+    reading_init(part, g_new(struct stacks, 1), catalog,
+                 ((const struct stacks_reading *)whole)->locations);
     return part;
 }
 
 static void destroy_part(void *context)
 {
-    struct builder *part = context;
+    struct stacks_reading *part = context;
     stack_builder_finish(&part->tree);
     stacks_finish(part->stacks);
     g_free(part->stacks);
@@ -107,34 +107,34 @@ static void destroy_part(void *context)
 
 static bool merge_part(void *whole, void *context, const char *name, GError **error)
 {
-    struct builder *builder = whole;
-    const struct stacks *part = ((const struct builder *)context)->stacks;
+    struct stacks_reading *reading = whole;
+    const struct stacks *part = ((const struct stacks_reading *)context)->stacks;
     uint32_t *numbers = g_new0(uint32_t, part->nodes->len);
-    const bool has_locations = builder->locations && part->totals.source == COSTS_OF_SAMPLES;
+    const bool has_locations = reading->locations && part->totals.source == COSTS_OF_SAMPLES;
     for (uint32_t number = ROOT_NODE + 1; number < part->nodes->len; number++) {
         const struct node *from = stacks_node(part, number);
         uint32_t label = has_locations && from->parent != ROOT_NODE
                              ? from->label
-                             : names_intern(&builder->catalog->labels, stacks_label(part, number));
-        numbers[number] = stack_builder_find(&builder->tree, numbers[from->parent], label);
-        struct node *to = stacks_node(builder->stacks, numbers[number]);
+                             : names_intern(&reading->catalog->labels, stacks_label(part, number));
+        numbers[number] = stack_builder_find(&reading->tree, numbers[from->parent], label);
+        struct node *to = stacks_node(reading->stacks, numbers[number]);
         to->count += from->count;
         to->self += from->self;
     }
     g_free(numbers);
-    if (((const struct builder *)context)->has_title)
-        note_title(builder, part->title);
-    return walk_totals_add(&builder->stacks->totals, &part->totals, name, error);
+    if (((const struct stacks_reading *)context)->has_title)
+        note_title(reading, part->title);
+    return walk_totals_add(&reading->stacks->totals, &part->totals, name, error);
 }
 
 bool stacks_init_by_location(struct stacks *stacks, struct inputs *inputs,
                              struct location_set *locations, GError **error)
 {
     static const struct division division = {add_profile, create_part, merge_part, destroy_part};
-    struct builder builder;
-    builder_init(&builder, stacks, &inputs->catalog, locations);
-    bool is_built = inputs_visit_in_parallel(inputs, &division, &builder, error);
-    stack_builder_finish(&builder.tree);
+    struct stacks_reading reading;
+    reading_init(&reading, stacks, &inputs->catalog, locations);
+    bool is_built = inputs_visit_in_parallel(inputs, &division, &reading, error);
+    stack_builder_finish(&reading.tree);
     return is_built;
 }
 

@@ -33,8 +33,8 @@ struct stacks {
 
 /* The stacks need stacks_finish() even if this fails. Their text belongs to the inputs. */
 bool stacks_init(struct stacks *stacks, struct inputs *inputs, GError **error);
-/* The same, except that samples are merged by location, with all of its inlined frames in one node.
- * Below the programs, a sampled node's `label` is then its number in `locations`. */
+/* As stacks_init(), except that samples are merged by location, with all of its inlined frames in
+ * one node. Below the programs, a sampled node's `label` is then its number in `locations`. */
 bool stacks_init_by_location(struct stacks *stacks, struct inputs *inputs,
                              struct location_set *locations, GError **error);
 void stacks_finish(struct stacks *stacks);

@@ -1,4 +1,3 @@
-/* Works out how intervals nest. */
 #include "analyzers/costs/walk.h"
 
 #include <inttypes.h>
@@ -13,7 +12,7 @@ enum {
 /* To tell recursion in constant time, the outermost frame of each open label is in a hash table,
  * chained through the frames. Frames leave in stack order, so always from the head of a chain.
  * Most frames never get a child, so a frame is only put in when it does. */
-struct stack {
+struct open_frames {
     struct frame *frames; /* frames[0] is the thread itself */
     struct frame *top;
     uint32_t capacity;
@@ -25,12 +24,12 @@ struct stack {
     uint64_t weight;
 };
 
-struct span {
+struct walk_span {
     uint64_t start;
     uint64_t end;
 };
 
-struct walk {
+struct nesting_walk {
     struct visitor visitor;
     void *context;
     GArray *stacks; /* by thread */
@@ -40,7 +39,7 @@ struct walk {
     bool has_overflowed;
 };
 
-static void link_frame(struct stack *stack, struct frame *frame)
+static void link_frame(struct open_frames *stack, struct frame *frame)
 {
     uint32_t *bucket = &stack->buckets[frame->event.label & stack->bucket_mask];
     frame->next_in_bucket = *bucket;
@@ -48,7 +47,7 @@ static void link_frame(struct stack *stack, struct frame *frame)
     *bucket = frame->depth;
 }
 
-static void resize_stack(struct stack *stack, uint32_t capacity, uint32_t depth)
+static void resize_stack(struct open_frames *stack, uint32_t capacity, uint32_t depth)
 {
     stack->capacity = capacity;
     stack->frames = g_renew(struct frame, stack->frames, capacity);
@@ -61,10 +60,10 @@ static void resize_stack(struct stack *stack, uint32_t capacity, uint32_t depth)
             link_frame(stack, frame);
 }
 
-static void add_stacks(struct walk *walk, unsigned threads)
+static void add_stacks(struct nesting_walk *walk, unsigned threads)
 {
     while (walk->stacks->len < threads) {
-        struct stack stack = {.first_start = UINT64_MAX};
+        struct open_frames stack = {.first_start = UINT64_MAX};
         resize_stack(&stack, FIRST_CAPACITY, 0);
         *stack.top = (struct frame){
             .event.end = UINT64_MAX,
@@ -79,13 +78,15 @@ static void add_stacks(struct walk *walk, unsigned threads)
 
 static void free_stack(void *element)
 {
-    struct stack *stack = element;
+    struct open_frames *stack = element;
     g_free(stack->frames);
     g_free(stack->buckets);
 }
 
-/* This and push() take the top frame and return the new one, which keeps it in a register. */
-static inline struct frame *pop(const struct walk *walk, struct stack *stack, struct frame *top)
+/* pop() and push() take the top frame and return the new one, so that the top stays in a register.
+ */
+static inline struct frame *pop(const struct nesting_walk *walk, struct open_frames *stack,
+                                struct frame *top)
 {
     if (top->is_in_bucket)
         stack->buckets[top->event.label & stack->bucket_mask] = top->next_in_bucket;
@@ -94,7 +95,7 @@ static inline struct frame *pop(const struct walk *walk, struct stack *stack, st
     return top - 1;
 }
 
-static inline bool is_open(const struct stack *stack, uint32_t label)
+static inline bool is_open(const struct open_frames *stack, uint32_t label)
 {
     uint32_t depth = stack->buckets[label & stack->bucket_mask];
     while (depth && stack->frames[depth].event.label != label)
@@ -104,7 +105,8 @@ static inline bool is_open(const struct stack *stack, uint32_t label)
 
 /* Shortens an interval that does not fit before the sibling that was stored after it. One that is
  * merely out of order keeps its length, as far as its parent has room. */
-static struct span mend(struct walk *walk, const struct frame *parent, struct span span)
+static struct walk_span mend(struct nesting_walk *walk, const struct frame *parent,
+                             struct walk_span span)
 {
     if (span.end > parent->last_child_end) {
         walk->out_of_order++;
@@ -118,8 +120,8 @@ static struct span mend(struct walk *walk, const struct frame *parent, struct sp
     return span;
 }
 
-static inline struct frame *push(struct walk *walk, struct stack *stack, struct frame *parent,
-                                 const struct event *event)
+static inline struct frame *push(struct nesting_walk *walk, struct open_frames *stack,
+                                 struct frame *parent, const struct event *event)
 {
     const uint64_t end = event->end;
     uint64_t start = event->start;
@@ -144,7 +146,7 @@ static inline struct frame *push(struct walk *walk, struct stack *stack, struct 
         is_recursive = is_open(stack, event->label);
     }
 
-    struct span span = {start, end};
+    struct walk_span span = {start, end};
     if (G_UNLIKELY(end > parent->free_until || end - start > parent->self))
         span = mend(walk, parent, span);
     parent->self -= span.end - span.start;
@@ -167,7 +169,8 @@ static inline struct frame *push(struct walk *walk, struct stack *stack, struct 
     return frame;
 }
 
-static void pass_point(struct walk *walk, struct stack *stack, const struct event *event)
+static void pass_point(struct nesting_walk *walk, struct open_frames *stack,
+                       const struct event *event)
 {
     if (event->type != EVENT_SAMPLE) {
         if (walk->visitor.point)
@@ -180,16 +183,17 @@ static void pass_point(struct walk *walk, struct stack *stack, const struct even
         walk->visitor.sample(walk->context, event);
 }
 
-static void pass_points(struct walk *walk, const struct batch *batch)
+static void pass_points(struct nesting_walk *walk, const struct batch *batch)
 {
     for (size_t i = batch->count; i-- > 0;) {
         const struct event *event = &batch->events[i];
         if (event->type != EVENT_INTERVAL)
-            pass_point(walk, &g_array_index(walk->stacks, struct stack, event->thread), event);
+            pass_point(walk, &g_array_index(walk->stacks, struct open_frames, event->thread),
+                       event);
     }
 }
 
-static void take_out_waits(const struct walk *walk, struct batch *batch)
+static void take_out_waits(const struct nesting_walk *walk, struct batch *batch)
 {
     size_t kept = 0;
     for (size_t i = 0; i < batch->count; i++) {
@@ -202,13 +206,13 @@ static void take_out_waits(const struct walk *walk, struct batch *batch)
     batch->count = kept;
 }
 
-static void walk_batch(struct walk *walk, const struct batch *batch)
+static void walk_batch(struct nesting_walk *walk, const struct batch *batch)
 {
     const struct event *first = batch->events;
     const struct event *after = first + batch->count;
     while (after > first) {
         const uint32_t thread = after[-1].thread;
-        struct stack *stack = &g_array_index(walk->stacks, struct stack, thread);
+        struct open_frames *stack = &g_array_index(walk->stacks, struct open_frames, thread);
         struct frame *top = stack->top;
         for (; after > first && after[-1].thread == thread; after--) {
             if (after[-1].type == EVENT_INTERVAL)
@@ -265,7 +269,7 @@ bool walk_totals_add_calls(struct walk_totals *totals, const struct profile *pro
     return walk_totals_add(totals, &own, profile->name, error);
 }
 
-static struct walk_totals finish_thread(struct walk *walk, struct stack *stack)
+static struct walk_totals finish_thread(struct nesting_walk *walk, struct open_frames *stack)
 {
     if (stack->top == stack->frames)
         return (struct walk_totals){0};
@@ -286,9 +290,9 @@ static void warn_of_mending(struct profile *profile, uint64_t count, const char 
 bool walk_profile(struct profile *profile, const struct visitor *visitor, void *context,
                   struct walk_totals *totals, GError **error)
 {
-    g_autoptr(GArray) stacks = g_array_new(false, false, sizeof(struct stack));
+    g_autoptr(GArray) stacks = g_array_new(false, false, sizeof(struct open_frames));
     g_array_set_clear_func(stacks, free_stack);
-    struct walk walk = {.visitor = *visitor, .context = context, .stacks = stacks};
+    struct nesting_walk walk = {.visitor = *visitor, .context = context, .stacks = stacks};
     const bool is_sampled = profile->cost_source == COSTS_OF_SAMPLES;
     const struct walk_totals nothing = {.source = profile->cost_source, .has_source = true};
     if (!profile_check_events(profile, error) ||
@@ -314,7 +318,7 @@ bool walk_profile(struct profile *profile, const struct visitor *visitor, void *
     if (is_sampled && walk.has_overflowed)
         return fail_for_overflow(profile->name, error);
     for (unsigned thread = 0; thread < stacks->len; thread++) {
-        struct stack *stack = &g_array_index(stacks, struct stack, thread);
+        struct open_frames *stack = &g_array_index(stacks, struct open_frames, thread);
         struct walk_totals own = finish_thread(&walk, stack);
         if (is_sampled)
             own = (struct walk_totals){.total = stack->weight,

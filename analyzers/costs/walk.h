@@ -21,7 +21,7 @@ struct frame {
     uint32_t note;      /* the visitor's own; 0 for the thread itself */
     bool is_recursive;  /* an interval around it has the same label */
 
-    /* The walk's own. */
+    /* Private to walk.c. */
     bool is_in_bucket;
     uint32_t next_in_bucket;
     uint64_t recorded_end;
@@ -50,7 +50,8 @@ struct visitor {
     void (*sample)(void *context, const struct event *event);
     /* A wait that is no cost. Waits do not nest, so they never come as frames. */
     void (*wait)(void *context, const struct event *event);
-    /* Before `prepare`. It may give events numbers of its own as labels; recursion goes by them. */
+    /* Before `prepare`. This callback may give events numbers of its own as labels; recursion goes
+     * by them. */
     void (*relabel)(void *context, struct batch *batch);
 };
 
@@ -59,7 +60,7 @@ struct walk_totals {
     uint64_t gaps;  /* between each thread's top-level intervals */
     uint64_t threads;
     uint64_t samples;
-    uint64_t magnitude; /* the sum of that of each struct call_table */
+    uint64_t magnitude; /* the sum of each call_table.magnitude */
     enum cost_source source;
     bool has_source;
 };
@@ -71,7 +72,7 @@ const char *cost_source_name(enum cost_source source);
 bool walk_totals_add(struct walk_totals *totals, const struct walk_totals *more, const char *name,
                      GError **error);
 
-/* The same, for a profile of calls, which cannot be walked. */
+/* As walk_totals_add(), for a profile of calls, which cannot be walked. */
 bool walk_totals_add_calls(struct walk_totals *totals, const struct profile *profile,
                            GError **error);
 

@@ -1,4 +1,3 @@
-/* Finds and runs an export. */
 #include "analyzers/export/exports.h"
 
 exporter *export_find(enum mmprof_export_format format, GError **error)

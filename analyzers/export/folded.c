@@ -7,7 +7,7 @@
 
 /* A node gives two pieces of output: its own line, "name 12", and those below it, "name;...". They
  * are sorted apart, because a sibling such as "name2" comes between them. */
-struct piece {
+struct folded_piece {
     char *text; /* the name and the byte after it */
     uint32_t node;
     bool is_line;
@@ -16,10 +16,11 @@ struct piece {
 
 static int compare_pieces_reversed(const void *left, const void *right)
 {
-    return strcmp(((const struct piece *)right)->text, ((const struct piece *)left)->text);
+    return strcmp(((const struct folded_piece *)right)->text,
+                  ((const struct folded_piece *)left)->text);
 }
 
-static void push_piece(GArray *pending, const struct stacks *stacks, struct piece piece)
+static void push_piece(GArray *pending, const struct stacks *stacks, struct folded_piece piece)
 {
     GString *text = g_string_new(NULL);
     escape_folded(text, stacks_label(stacks, piece.node));
@@ -35,21 +36,21 @@ static void push_children(GArray *pending, const struct stacks *stacks, uint32_t
     for (uint32_t child = stacks_node(stacks, parent)->first_child; child != NO_NODE;
          child = stacks_node(stacks, child)->next_sibling) {
         if (stacks_is_measured(stacks, child))
-            push_piece(pending, stacks, (struct piece){NULL, child, true, prefix_length});
+            push_piece(pending, stacks, (struct folded_piece){NULL, child, true, prefix_length});
         if (stacks_node(stacks, child)->first_child != NO_NODE)
-            push_piece(pending, stacks, (struct piece){NULL, child, false, prefix_length});
+            push_piece(pending, stacks, (struct folded_piece){NULL, child, false, prefix_length});
     }
-    qsort(&g_array_index(pending, struct piece, first), pending->len - first, sizeof(struct piece),
-          compare_pieces_reversed);
+    qsort(&g_array_index(pending, struct folded_piece, first), pending->len - first,
+          sizeof(struct folded_piece), compare_pieces_reversed);
 }
 
 static void write_lines(struct writer *writer, const struct stacks *stacks)
 {
-    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(struct piece));
+    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(struct folded_piece));
     g_autoptr(GString) path = g_string_new(NULL);
     push_children(pending, stacks, ROOT_NODE, 0);
     while (pending->len) {
-        struct piece piece = g_array_index(pending, struct piece, pending->len - 1);
+        struct folded_piece piece = g_array_index(pending, struct folded_piece, pending->len - 1);
         g_array_set_size(pending, pending->len - 1);
         g_string_truncate(path, piece.prefix_length);
         text_add(path, piece.text);

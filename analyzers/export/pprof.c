@@ -118,7 +118,7 @@ static void write_head(struct encoder *encoder, const struct data_quality *data_
     write_string(encoder, "");
     const bool is_sampled = encoder->stacks->totals.source == COSTS_OF_SAMPLES;
     write_sample_type(encoder, is_sampled ? "samples" : "calls", "count");
-    /* The last type is the one that pprof shows unasked. */
+    /* pprof shows the last sample type by default. */
     write_sample_type(encoder, unit->counter, unit_is_time(unit) ? "nanoseconds" : "count");
 
     const char *title = encoder->stacks->title;

@@ -15,7 +15,7 @@ struct thread_trees {
     GArray *ends; /* of each tree in text */
 };
 
-struct gathering {
+struct scope_trees {
     const struct mmrec_tree_filter *filter;
     struct writer *writer;
     struct profile *profile;
@@ -26,7 +26,7 @@ struct gathering {
     struct stack_builder samples; /* below a node for each thread */
 };
 
-static struct thread_trees *trees_of(const struct gathering *gathering, uint32_t thread)
+static struct thread_trees *trees_of(const struct scope_trees *gathering, uint32_t thread)
 {
     return &g_array_index(gathering->threads, struct thread_trees, thread);
 }
@@ -41,7 +41,7 @@ static void free_trees(void *element)
 
 static bool add_threads(void *context, GError **error G_GNUC_UNUSED)
 {
-    struct gathering *gathering = context;
+    struct scope_trees *gathering = context;
     while (gathering->threads->len < gathering->profile->threads->len) {
         struct thread_trees trees = {
             .tree = {.filter = gathering->filter,
@@ -60,7 +60,7 @@ static bool add_threads(void *context, GError **error G_GNUC_UNUSED)
 
 static void enter(void *context, struct frame *frame)
 {
-    struct gathering *gathering = context;
+    struct scope_trees *gathering = context;
     const char *label = names_text(&gathering->profile->catalog->labels, frame->event.label);
     frame->note = mmrec_tree_open(&trees_of(gathering, frame->event.thread)->tree, label,
                                   (struct mmrec_tree_mark){0});
@@ -70,7 +70,7 @@ static void add_line(void *text, size_t indent, const char *lead, const char *la
                      const char *tail)
 {
     text_add_spaces(text, indent);
-    escape_terminal(text, lead); /* it has the input's unit in it */
+    escape_terminal(text, lead); /* `lead` contains the input's unit */
     escape_terminal(text, label);
     text_add(text, tail);
 }
@@ -100,7 +100,8 @@ static void add_samples_to_label(GString *label, uint64_t samples)
     text_add(label, ")");
 }
 
-/* The filter has to see a root's own label, so that gets its number only when it is printed. */
+/* The filter has to see a root's plain label, so a root gets its count of samples only when it is
+ * printed. */
 static void enter_stack(void *context, uint32_t number)
 {
     struct replay *replay = context;
@@ -147,12 +148,12 @@ static void replay_stacks(struct thread_trees *trees, const struct stacks *stack
 
 static void add_sample(void *context, const struct event *sample)
 {
-    struct gathering *gathering = context;
+    struct scope_trees *gathering = context;
     const uint32_t base = stack_builder_find(&gathering->samples, ROOT_NODE, sample->thread);
     stack_builder_add_sample(&gathering->samples, base, gathering->profile, sample);
 }
 
-static bool gather_samples(struct gathering *gathering, GError **error)
+static bool gather_samples(struct scope_trees *gathering, GError **error)
 {
     static const struct visitor visitor = {.prepare = add_threads, .sample = add_sample};
     struct stacks stacks;
@@ -167,7 +168,7 @@ static bool gather_samples(struct gathering *gathering, GError **error)
     return is_walked;
 }
 
-static void write_heading(const struct gathering *gathering, const struct thread *thread)
+static void write_heading(const struct scope_trees *gathering, const struct thread *thread)
 {
     const struct process *process = &gathering->profile->process;
     g_autofree char *heading = g_strdup_printf(
@@ -179,7 +180,7 @@ static void write_heading(const struct gathering *gathering, const struct thread
     text_add(out, "\n");
 }
 
-static bool write_threads(struct gathering *gathering, GError **error)
+static bool write_threads(struct scope_trees *gathering, GError **error)
 {
     g_autoptr(GArray) numbers = profile_list_threads(gathering->profile);
     add_threads(gathering, error);
@@ -203,7 +204,7 @@ static bool write_threads(struct gathering *gathering, GError **error)
 static bool visit(void *context, struct profile *profile, GError **error)
 {
     static const struct visitor visitor = {.prepare = add_threads, .enter = enter, .leave = leave};
-    struct gathering *gathering = context;
+    struct scope_trees *gathering = context;
     g_autoptr(GArray) threads = g_array_new(false, false, sizeof(struct thread_trees));
     g_array_set_clear_func(threads, free_trees);
     g_autofree char *unit = unit_is_time(&profile->cost_unit)
@@ -222,9 +223,9 @@ static bool visit(void *context, struct profile *profile, GError **error)
 bool export_tree(struct inputs *inputs, const struct mmrec_tree_filter *filter,
                  struct writer *writer, GError **error)
 {
-    struct gathering gathering = {.filter = filter,
-                                  .writer = writer,
-                                  .has_several_profiles = inputs_have_several_profiles(inputs)};
+    struct scope_trees gathering = {.filter = filter,
+                                    .writer = writer,
+                                    .has_several_profiles = inputs_have_several_profiles(inputs)};
     if (!inputs_visit(inputs, visit, &gathering, error))
         return false;
     if (!gathering.has_trees)

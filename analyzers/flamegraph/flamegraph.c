@@ -1,5 +1,3 @@
-/* The flame graph: an SVG with the root on top. It is a whole picture without its script, which
- * adds zoom, search and a tooltip. Widths are percentages, so it fills any window. */
 #include "analyzers/flamegraph/flamegraph.h"
 
 #include <inttypes.h>
@@ -75,7 +73,7 @@ static void push_children(const struct stacks *stacks, GArray *pending, struct b
     }
 }
 
-/* The stacks have some cost. A single program is the root itself, unless it `has_root_frame`. */
+/* The stacks have some cost. A single program is the root itself, unless `has_root_frame`. */
 static void flame_layout_init(struct flame_layout *layout, const struct stacks *stacks,
                               bool has_root_frame)
 {
@@ -117,13 +115,13 @@ enum {
     LABEL_PADDING = 10,
 };
 
-struct graph {
+struct flamegraph {
     const struct stacks *stacks;
     const struct data_quality *data_quality;
     uint64_t total;
     struct flame_layout layout;
     GString *scratch;
-    const struct stack_changes *changes; /* NULL unless it is coloured by change */
+    const struct stack_changes *changes; /* NULL unless the graph is coloured by change */
     const char *command_line;            /* or NULL */
     bool has_root_frame;                 /* even above a single program */
 };
@@ -141,10 +139,10 @@ static const char *find_fixed_colour(const char *label)
 }
 
 /* A label has the same warm colour wherever it appears. Programs are grey: they are not scopes. */
-static void add_colour(GString *out, const struct graph *graph, uint32_t node)
+static void add_colour(GString *out, const struct flamegraph *graph, uint32_t node)
 {
     if (graph->changes) {
-        frame_add_change_colour(out, graph->changes, node);
+        stack_changes_add_colour(out, graph->changes, node);
         return;
     }
     if (node == ROOT_NODE || stacks_node(graph->stacks, node)->parent == ROOT_NODE) {
@@ -165,7 +163,7 @@ static void add_colour(GString *out, const struct graph *graph, uint32_t node)
                            84 + heat / 16 + tint);
 }
 
-static void add_tooltip(GString *out, const struct graph *graph, uint32_t number)
+static void add_tooltip(GString *out, const struct flamegraph *graph, uint32_t number)
 {
     const struct node *node = stacks_node(graph->stacks, number);
     const struct {
@@ -191,11 +189,11 @@ static void add_tooltip(GString *out, const struct graph *graph, uint32_t number
         text_add_count_of(out, node->count, node->parent == ROOT_NODE ? "run" : "call");
     }
     if (graph->changes)
-        frame_add_change_lines(out, graph->changes, number);
+        stack_changes_add_tooltip(out, graph->changes, number);
 }
 
 /* A label that is too wide first loses its template arguments, which would hide a method's name. */
-static void add_fitted_label(GString *out, const struct graph *graph, const char *label,
+static void add_fitted_label(GString *out, const struct flamegraph *graph, const char *label,
                              double percent)
 {
     g_autoptr(GString) whole = g_string_new(NULL);
@@ -218,7 +216,7 @@ static void add_fitted_label(GString *out, const struct graph *graph, const char
     text_add(out, "</text>");
 }
 
-static void write_box(GString *out, const struct graph *graph, const struct box *box)
+static void write_box(GString *out, const struct flamegraph *graph, const struct box *box)
 {
     const char *label = box->node == ROOT_NODE ? "all" : stacks_label(graph->stacks, box->node);
     uint64_t total = stacks_node(graph->stacks, box->node)->total;
@@ -240,7 +238,7 @@ static void write_box(GString *out, const struct graph *graph, const struct box 
     text_add(out, "</svg>\n");
 }
 
-static void add_subtitle(GString *out, const struct graph *graph)
+static void add_subtitle(GString *out, const struct flamegraph *graph)
 {
     GString *text = g_string_truncate(graph->scratch, 0);
     g_string_append_printf(text, "Total %s: ", graph->data_quality->unit.counter);
@@ -266,7 +264,7 @@ static void add_subtitle(GString *out, const struct graph *graph)
     escape_xml(out, text->str);
 }
 
-static char **wrap_note(const struct graph *graph, const char *text)
+static char **wrap_note(const struct flamegraph *graph, const char *text)
 {
     GString *lines = g_string_truncate(graph->scratch, 0);
     if (text)
@@ -275,7 +273,7 @@ static char **wrap_note(const struct graph *graph, const char *text)
     return g_strsplit(lines->str, "\n", -1);
 }
 
-static char **wrap_caveats(const struct graph *graph)
+static char **wrap_caveats(const struct flamegraph *graph)
 {
     g_autoptr(GString) caveats = g_string_new(NULL);
     data_quality_add_scarcity(caveats, graph->data_quality);
@@ -296,7 +294,7 @@ static void add_note(GString *out, const char *class, char **lines)
     }
 }
 
-static void write_graph(struct writer *writer, const struct graph *graph, const char *title)
+static void write_graph(struct writer *writer, const struct flamegraph *graph, const char *title)
 {
     GString *out = writer->text;
     g_auto(GStrv) command = wrap_note(graph, graph->command_line);
@@ -335,7 +333,7 @@ static void write_graph(struct writer *writer, const struct graph *graph, const 
 }
 
 /* `graph` comes with its stacks, and with what sets its kind apart. */
-static bool draw(struct graph graph, const struct inputs *inputs, const char *title,
+static bool draw(struct flamegraph graph, const struct inputs *inputs, const char *title,
                  struct writer *writer, GError **error)
 {
     const struct stacks *stacks = graph.stacks;
@@ -365,8 +363,8 @@ static bool read_and_draw(struct inputs *inputs, const struct mmprof_export_opti
     if (!command_line_find(inputs, options->command_line, &command_line, error))
         return false;
     struct stacks stacks;
-    const struct graph graph = {&stacks, .command_line = command_line,
-                                .has_root_frame = has_root_frame};
+    const struct flamegraph graph = {&stacks, .command_line = command_line,
+                                     .has_root_frame = has_root_frame};
     bool is_drawn =
         stacks_init(&stacks, inputs, error) && draw(graph, inputs, options->title, writer, error);
     stacks_finish(&stacks);
@@ -392,7 +390,8 @@ bool export_flamegraph_diff(struct inputs *before, struct inputs *after,
     if (!command_line_find(after, options->command_line, &command_line, error))
         return false;
     struct stack_changes changes;
-    const struct graph graph = {&changes.after, .changes = &changes, .command_line = command_line};
+    const struct flamegraph graph = {&changes.after, .changes = &changes,
+                                     .command_line = command_line};
     bool is_drawn = stack_changes_init(&changes, before, after, error) &&
                     draw(graph, after, options->title, writer, error);
     stack_changes_finish(&changes);

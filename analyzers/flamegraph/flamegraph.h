@@ -1,4 +1,6 @@
-/* The flame graphs other than the plain one, which exports.h has. */
+/* The flame graph: an SVG with the root on top. The SVG is a whole picture without its script,
+ * which adds zoom, search and a tooltip. Widths are percentages, so the graph fills any window.
+ * exports.h declares the plain export_flamegraph(), and this file its variants. */
 #ifndef ANALYZERS_FLAMEGRAPH_FLAMEGRAPH_H
 #define ANALYZERS_FLAMEGRAPH_FLAMEGRAPH_H
 
@@ -6,7 +8,7 @@
 #include "analyzers/text/writer.h"
 #include "decoder/input/inputs.h"
 
-/* It has the frame "all" even above a single program. */
+/* Draws the frame "all" even above a single program. */
 bool export_flamegraph_with_root(struct inputs *inputs, struct writer *writer, GError **error);
 
 /* The later run, coloured by each frame's change since the earlier. */

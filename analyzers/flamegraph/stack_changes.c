@@ -81,7 +81,7 @@ static void add_shade(GString *out, double depth)
                                (unsigned)(neutral[i] + (full[i] - neutral[i]) * strength));
 }
 
-void frame_add_change_colour(GString *out, const struct stack_changes *changes, uint32_t number)
+void stack_changes_add_colour(GString *out, const struct stack_changes *changes, uint32_t number)
 {
     const uint64_t before = earlier_own_cost(&changes->nodes[number]);
     const uint64_t after = stacks_node(&changes->after, number)->self;
@@ -89,7 +89,7 @@ void frame_add_change_colour(GString *out, const struct stack_changes *changes, 
     add_shade(out, after > before ? size : -size);
 }
 
-void frame_add_change_lines(GString *out, const struct stack_changes *changes, uint32_t number)
+void stack_changes_add_tooltip(GString *out, const struct stack_changes *changes, uint32_t number)
 {
     const struct unit *unit = &changes->earlier_data_quality->unit;
     const struct earlier_node *before = &changes->nodes[number];

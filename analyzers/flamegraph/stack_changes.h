@@ -1,4 +1,5 @@
-/* What each stack of a run cost in an earlier one, for a flame graph that is coloured by change. */
+/* A flame graph that is coloured by change: what each stack of a run cost in an earlier run, and
+ * the SVG that shows the change. */
 #ifndef ANALYZERS_FLAMEGRAPH_STACK_CHANGES_H
 #define ANALYZERS_FLAMEGRAPH_STACK_CHANGES_H
 
@@ -16,11 +17,12 @@ struct stack_changes {
     struct stacks after;
     const struct data_quality *earlier_data_quality;
     struct earlier_node *nodes; /* numbered like those of the later run */
-    uint64_t gone;              /* the sum of theirs */
+    uint64_t gone;              /* the sum of the nodes' `gone` */
     uint64_t largest;           /* of the changes in own cost */
 };
 
-/* Reads both, and refuses different counters. It needs stack_changes_finish() even if it fails. */
+/* Reads both runs, and refuses different counters. `changes` needs stack_changes_finish() even if
+ * this fails. */
 bool stack_changes_init(struct stack_changes *changes, struct inputs *before, struct inputs *after,
                         GError **error);
 void stack_changes_finish(struct stack_changes *changes);
@@ -32,13 +34,13 @@ static inline uint64_t earlier_own_cost(const struct earlier_node *node)
 }
 
 /* Red where a frame's own cost grew and blue where it shrank, deepest for the largest change. */
-void frame_add_change_colour(GString *out, const struct stack_changes *changes, uint32_t number);
-/* Lines for its tooltip, each after a newline. */
-void frame_add_change_lines(GString *out, const struct stack_changes *changes, uint32_t number);
+void stack_changes_add_colour(GString *out, const struct stack_changes *changes, uint32_t number);
+/* Lines for a frame's tooltip, each after a newline. */
+void stack_changes_add_tooltip(GString *out, const struct stack_changes *changes, uint32_t number);
 
 /* How the total moved, as plain text. */
 void stack_changes_add_movement(GString *out, const struct stack_changes *changes);
-/* Of the earlier run, after a space. */
+/* The caveats of the earlier run as plain text, after a space. */
 void stack_changes_add_caveats(GString *out, const struct stack_changes *changes);
 void stack_changes_add_legend(GString *out, const struct stack_changes *changes, int y);
 

@@ -66,7 +66,7 @@ static void add_value(GString *out, const struct data *data, const struct datum 
     text_add_bytes(out, "\"", is_quoted);
 }
 
-/* As further members of what `out` ends with. */
+/* Appends `data` as further members of the record that `out` ends with. */
 static void add_data(GString *out, const struct data *data, bool is_json)
 {
     bool is_first = false;
@@ -83,7 +83,6 @@ static void add_data(GString *out, const struct data *data, bool is_json)
     }
 }
 
-/* A line, and an object. */
 /* `entry` tells the frame's source, and may be NULL. */
 static void dump_add_frame_as_text(GString *out, const struct raw_frame *frame,
                                    const struct stack_entry *entry)

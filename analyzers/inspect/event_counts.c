@@ -1,4 +1,3 @@
-/* Counts a profile's events by type, kind and thread, as they are stored. */
 #include "analyzers/inspect/event_counts.h"
 
 void event_counts_init(struct event_counts *event_counts)

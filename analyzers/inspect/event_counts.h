@@ -20,14 +20,14 @@ void event_counts_init(struct event_counts *event_counts);
 void event_counts_finish(struct event_counts *event_counts);
 void event_counts_add(struct event_counts *event_counts, const struct profile *profile,
                       const struct batch *batch);
-/* Adds another profile's, but for its threads and its times, which do not compare. */
+/* Adds another profile's counts, except for `threads` and `last_time`, which do not compare. */
 void event_counts_merge(struct event_counts *event_counts, const struct event_counts *other);
 
 uint64_t event_counts_read(const struct event_counts *event_counts);
-/* The numbers of the kinds that it met, by name. The caller frees the array. */
+/* The numbers of the kinds that have events, sorted by name. The caller frees the array. */
 GArray *event_counts_list_kinds(const struct event_counts *event_counts, struct catalog *catalog);
 
-/* An element of census.kinds or census.threads, which may be too short to have it. */
+/* An element of event_counts.kinds or event_counts.threads; 0 beyond the end of that array. */
 static inline uint64_t event_counts_count(const GArray *counts, uint32_t number)
 {
     return number < counts->len ? g_array_index(counts, uint64_t, number) : 0;

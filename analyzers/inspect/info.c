@@ -1,4 +1,3 @@
-/* What each input holds: its process, how it was recorded, its threads and its kinds of event. */
 #include "analyzers/inspect/info.h"
 
 #include <inttypes.h>
@@ -20,7 +19,7 @@ enum {
 };
 
 /* A process, or one of its threads. */
-struct row {
+struct process_row {
     uint32_t id;
     char *name;
     uint64_t events;
@@ -31,7 +30,7 @@ struct row {
 
 static void clear_row(void *element)
 {
-    struct row *row = element;
+    struct process_row *row = element;
     g_free(row->name);
     if (row->threads)
         g_array_unref(row->threads);
@@ -40,7 +39,7 @@ static void clear_row(void *element)
 /* An empty list, which g_array_unref() frees. */
 static GArray *info_processes_create(void)
 {
-    GArray *rows = g_array_new(false, false, sizeof(struct row));
+    GArray *rows = g_array_new(false, false, sizeof(struct process_row));
     g_array_set_clear_func(rows, clear_row);
     return rows;
 }
@@ -52,17 +51,18 @@ static void info_processes_add(GArray *processes, const struct profile *profile,
     g_autoptr(GArray) numbers = profile_list_threads(profile);
     if (numbers->len == 0)
         return;
-    const struct row process = {profile->process.id,
-                                g_strdup(profile->process.program),
-                                event_counts_read(event_counts),
-                                event_counts->samples,
-                                event_counts->weight,
-                                info_processes_create()};
+    const struct process_row process = {profile->process.id,
+                                        g_strdup(profile->process.program),
+                                        event_counts_read(event_counts),
+                                        event_counts->samples,
+                                        event_counts->weight,
+                                        info_processes_create()};
     for (unsigned i = 0; i < numbers->len; i++) {
         const uint32_t number = g_array_index(numbers, uint32_t, i);
         const struct thread *thread = profile_thread(profile, number);
-        const struct row row = {thread->id, g_strdup(thread->name ? thread->name : ""),
-                                .events = event_counts_count(event_counts->threads, number)};
+        const struct process_row row = {thread->id, g_strdup(thread->name ? thread->name : ""),
+                                        .events =
+                                            event_counts_count(event_counts->threads, number)};
         g_array_append_val(process.threads, row);
     }
     g_array_append_val(processes, process);
@@ -70,8 +70,8 @@ static void info_processes_add(GArray *processes, const struct profile *profile,
 
 static int compare_rows(const void *left_row, const void *right_row)
 {
-    const struct row *left = left_row;
-    const struct row *right = right_row;
+    const struct process_row *left = left_row;
+    const struct process_row *right = right_row;
     if (left->cost != right->cost)
         return left->cost < right->cost ? 1 : -1;
     return (left->events < right->events) - (left->events > right->events);
@@ -86,12 +86,12 @@ static void add_cells(GString *out, const char *pid, const char *tid, const char
 }
 
 /* A process with one thread takes one line. */
-static void write_row(GString *out, const struct row *row, const struct unit *cost_unit)
+static void write_row(GString *out, const struct process_row *row, const struct unit *cost_unit)
 {
-    const struct row *thread = !row->threads ? row
-                               : row->threads->len == 1
-                                   ? &g_array_index(row->threads, struct row, 0)
-                                   : NULL;
+    const struct process_row *thread = !row->threads ? row
+                                       : row->threads->len == 1
+                                           ? &g_array_index(row->threads, struct process_row, 0)
+                                           : NULL;
     g_autoptr(GString) events = g_string_new(NULL);
     g_autoptr(GString) samples = g_string_new(NULL);
     g_autoptr(GString) cost = g_string_new(NULL);
@@ -121,7 +121,7 @@ static void write_rows(GString *out, GArray *rows, bool are_threads, const struc
     const unsigned shown = lists_all || rows->len <= limit + 1 ? rows->len : limit;
     g_array_sort(rows, compare_rows);
     for (unsigned i = 0; i < shown; i++) {
-        const struct row *row = &g_array_index(rows, struct row, i);
+        const struct process_row *row = &g_array_index(rows, struct process_row, i);
         write_row(out, row, cost_unit);
         if (row->threads && row->threads->len > 1)
             write_rows(out, row->threads, true, cost_unit, lists_all);
@@ -150,7 +150,7 @@ static void info_processes_write(GArray *processes, GString *out, const struct u
 struct info_text {
     bool lists_all; /* processes and threads, however many */
 
-    /* Of the members so far of a file that holds several. */
+    /* Sums over the profiles so far of a file that holds several. */
     struct event_counts event_counts;
     uint64_t lost;
     GArray *processes;
@@ -348,7 +348,7 @@ static void info_text_add(struct info_text *text, GString *out, const struct pro
 
 /* What `info` says to programs, and the pass that counts the events. */
 
-struct report {
+struct info_report {
     struct writer *writer;
     bool is_json;
     struct info_text text;
@@ -451,7 +451,7 @@ void info_add_json(GString *out, const struct profile *profile,
 
 static bool report_profile(void *context, struct profile *profile, GError **error)
 {
-    struct report *report = context;
+    struct info_report *report = context;
     struct event_counts event_counts;
     struct batch batch;
     event_counts_init(&event_counts);
@@ -476,7 +476,7 @@ static bool report_profile(void *context, struct profile *profile, GError **erro
 static bool report_as_text(struct inputs *inputs, bool lists_all, struct writer *writer,
                            GError **error)
 {
-    struct report report = {.writer = writer};
+    struct info_report report = {.writer = writer};
     info_text_init(&report.text, lists_all);
     const bool is_written = inputs_visit(inputs, report_profile, &report, error);
     info_text_finish(&report.text);
@@ -501,7 +501,7 @@ bool export_info_json(struct inputs *inputs,
                       const struct mmprof_export_options *options G_GNUC_UNUSED,
                       struct writer *writer, GError **error)
 {
-    struct report report = {writer, .is_json = true};
+    struct info_report report = {writer, .is_json = true};
     text_add(writer->text, "{\"profiles\": [");
     if (!inputs_visit(inputs, report_profile, &report, error))
         return false;

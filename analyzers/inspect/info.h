@@ -1,10 +1,12 @@
-/* The description of one profile that `info` gives, which a JSON dump ends each profile with. */
+/* `mmprof info`: each input's process, how that was recorded, its threads and its kinds of event.
+ * exports.h declares the exporters. */
 #ifndef ANALYZERS_INSPECT_INFO_H
 #define ANALYZERS_INSPECT_INFO_H
 
 #include "analyzers/inspect/event_counts.h"
 
-/* The members of a JSON object, on one line and without braces. */
+/* Adds the members that describe one profile to an open object. A JSON dump also ends each profile
+ * with them. */
 void info_add_json(GString *out, const struct profile *profile,
                    const struct event_counts *event_counts);
 

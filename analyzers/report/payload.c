@@ -148,7 +148,7 @@ void payload_add_summary(struct payload *payload, const struct summary *summary)
     json_writer_flag(&payload->json, "isSampled", summary->totals.source == COSTS_OF_SAMPLES);
     json_writer_number(&payload->json, "samples", summary->totals.samples);
     g_autoptr(GString) waiting = g_string_new(NULL);
-    waiting_describe(waiting, &summary->waiting);
+    wait_summary_describe(waiting, &summary->waiting);
     add_text(payload, "waiting", waiting->str);
     json_writer_number(&payload->json, "gaps", summary->totals.gaps);
     json_writer_number(&payload->json, "threads", summary->totals.threads);

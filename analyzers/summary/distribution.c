@@ -1,4 +1,3 @@
-/* The percentiles of any number of values, in bounded memory. */
 #include "analyzers/summary/distribution.h"
 
 #include <stdlib.h>

@@ -1,4 +1,3 @@
-/* Sorts events into groups. */
 #include "analyzers/summary/groups.h"
 
 #include "analyzers/costs/location_set.h"

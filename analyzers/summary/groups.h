@@ -35,8 +35,8 @@ struct recent_group {
 
 struct groups {
     uint64_t keys;
-    /* A group's name is the texts of its keys, each ended by a byte that UTF-8 does not have. So
-     * it is not for showing, but it means the same in every profile. */
+    /* A group's name is the texts of its keys, each ended by a byte that UTF-8 does not have. So a
+     * name is not for showing, but means the same in every profile. */
     struct names names;
     struct profile *profile;
     GString *name;
@@ -48,7 +48,7 @@ struct groups *groups_create(uint64_t keys);
 /* Accepts NULL. */
 void groups_destroy(struct groups *groups);
 
-/* May read the profile, so it comes before a pass over that. */
+/* May read the profile, so call this function before a pass over the profile. */
 void groups_begin_profile(struct groups *groups, struct profile *profile);
 uint32_t groups_find(struct groups *groups, const struct event *event);
 /* For groups by FRAME_KEYS alone. The filter sees the frame's label and the text of each key, and

@@ -1,4 +1,3 @@
-/* Sums up the events that are not intervals, label by label. */
 #include "analyzers/summary/series.h"
 
 #include <string.h>
@@ -66,7 +65,7 @@ static void add_level(struct series *row, uint64_t time, unsigned profile_number
 
 #define OVERFLOW_WARNING "the sum of '%s' does not fit in 64 bits; showing the limit"
 
-/* False the first time that the sum does not fit. */
+/* Returns false the first time that the row's sum overflows. */
 static bool add_amount(struct series *row, int64_t amount)
 {
     if (row->has_overflowed || !__builtin_add_overflow(row->figures.sum, amount, &row->figures.sum))

@@ -10,20 +10,21 @@
 /* Adds one profile's samples to a summary's items. They are first merged by stack, so that each
  * distinct stack is gone through once. */
 
-/* It must not move in memory. */
+/* A sample_adder must not move in memory. */
 struct sample_adder {
     struct profile *profile;
     struct groups *groups; /* NULL if the items are by label */
-    /* Likewise. The groups by FRAME_KEYS, and by the other keys, which a sample's frames share. */
+    /* Also NULL then. The groups by FRAME_KEYS, and by the other keys, which a sample's frames
+     * share. */
     struct groups *frames;
     struct groups *settings;
     const struct label_filter *filter;
-    bool has_lines;       /* some frame has one; known only if there are groups */
+    bool has_lines;       /* some frame has a line; known only if there are groups */
     struct stacks stacks; /* below a node for each setting */
     struct stack_builder builder;
 };
 
-struct descent {
+struct item_descent {
     const struct sample_adder *adder;
     GArray *items;
     uint32_t setting;
@@ -37,7 +38,7 @@ static uint32_t name_frame(void *context, const struct stack_entry *entry)
     return groups_find_frame(adder->frames, entry, adder->filter);
 }
 
-/* It comes before the pass over the profile. */
+/* Call before the pass over the profile. */
 static void sample_adder_init(struct sample_adder *adder, struct profile *profile,
                               struct groups *groups, const struct label_filter *filter)
 {
@@ -59,7 +60,7 @@ static void sample_adder_add(struct sample_adder *adder, const struct event *sam
     stack_builder_add_sample(&adder->builder, base, adder->profile, sample);
 }
 
-static uint32_t find_item(const struct descent *descent, uint32_t number)
+static uint32_t find_item(const struct item_descent *descent, uint32_t number)
 {
     const struct sample_adder *adder = descent->adder;
     const uint32_t label = stacks_node(&adder->stacks, number)->label;
@@ -70,7 +71,7 @@ static uint32_t find_item(const struct descent *descent, uint32_t number)
 
 static void enter(void *context, uint32_t number)
 {
-    struct descent *descent = context;
+    struct item_descent *descent = context;
     const struct node *node = stacks_node(&descent->adder->stacks, number);
     const uint32_t index = find_item(descent, number);
     if (index >= descent->items->len)
@@ -88,7 +89,7 @@ static void enter(void *context, uint32_t number)
 
 static void leave(void *context, uint32_t number G_GNUC_UNUSED)
 {
-    struct descent *descent = context;
+    struct item_descent *descent = context;
     const uint32_t index = g_array_index(descent->path, uint32_t, descent->path->len - 1);
     g_array_set_size(descent->path, descent->path->len - 1);
     g_array_index(descent->items, struct item, index).open_frames--;
@@ -102,7 +103,7 @@ static void sample_adder_finish(struct sample_adder *adder, GArray *items)
     stack_builder_finish(&adder->builder);
     for (uint32_t base = stacks_node(stacks, ROOT_NODE)->first_child; base != NO_NODE;
          base = stacks_node(stacks, base)->next_sibling) {
-        struct descent descent = {adder, items, stacks_node(stacks, base)->label, path};
+        struct item_descent descent = {adder, items, stacks_node(stacks, base)->label, path};
         stacks_descend(stacks, base, enter, leave, &descent);
     }
     stacks_finish(&adder->stacks);
@@ -139,14 +140,14 @@ static bool summary_sort_needs_durations(enum mmprof_sort sort)
            sort != MMPROF_SORT_LABEL;
 }
 
-struct order {
+struct item_order {
     enum mmprof_sort sort;
     const struct unit *unit;
 };
 
 static int compare_items(const void *left_item, const void *right_item, void *context)
 {
-    const struct order *order = context;
+    const struct item_order *order = context;
     const struct mmprof_item *left = &((const struct item *)left_item)->figures;
     const struct mmprof_item *right = &((const struct item *)right_item)->figures;
     int by_key =
@@ -173,7 +174,8 @@ static bool is_chosen(const struct summary *summary, const struct mmprof_summary
     return percent_of(size, summary->totals.total) >= options->min_percent;
 }
 
-/* Until this, the items are indexed by group or, where `groups` is NULL, by the filter's labels. */
+/* Before this call, the items are indexed by group or, where `groups` is NULL, by the filter's
+ * labels. */
 static void summary_choose_items(struct summary *summary,
                                  const struct mmprof_summary_options *options,
                                  struct label_filter *filter, const struct groups *groups)
@@ -202,7 +204,7 @@ static void summary_choose_items(struct summary *summary,
     }
     g_array_set_size(items, kept);
     g_array_sort_with_data(items, compare_items,
-                           &(struct order){options->sort, &summary->data_quality.unit});
+                           &(struct item_order){options->sort, &summary->data_quality.unit});
     if (options->top && options->top < kept)
         g_array_set_size(items, (unsigned)options->top);
     summary->sort = options->sort;
@@ -211,7 +213,7 @@ static void summary_choose_items(struct summary *summary,
 
 /* Adds up each profile, and merges the parts that worker threads add up. */
 
-/* While it adds, the summary's items are indexed by label, or by group if there are groups. */
+/* During the adding, the summary's items are indexed by label, or by group if there are groups. */
 struct adder {
     struct summary *summary;
     const struct mmprof_summary_options *options;
@@ -320,7 +322,7 @@ static bool add_intervals(struct adder *adder, struct profile *profile, GError *
 
 static void add_time(void *context, const struct event *event)
 {
-    waiting_add(&((struct adder *)context)->summary->waiting, event);
+    wait_summary_add(&((struct adder *)context)->summary->waiting, event);
 }
 
 static void add_sample(void *context, const struct event *sample)
@@ -336,7 +338,7 @@ static bool add_samples(struct adder *adder, struct profile *profile, GError **e
     sample_adder_init(&adder->samples, profile, adder->groups, &adder->filter);
     bool is_walked = walk_profile(profile, &visitor, adder, &adder->summary->totals, error);
     sample_adder_finish(&adder->samples, adder->summary->items);
-    waiting_end_profile(&adder->summary->waiting, profile);
+    wait_summary_end_profile(&adder->summary->waiting, profile);
     adder->has_lines |= adder->samples.has_lines;
     return is_walked;
 }
@@ -393,7 +395,7 @@ static void adder_init(struct adder *adder, struct summary *summary, struct cata
         .texts = g_string_chunk_new(4096),
     };
     series_set_init(&summary->series);
-    waiting_init(&summary->waiting);
+    wait_summary_init(&summary->waiting);
     *adder = (struct adder){.summary = summary, .options = options, .catalog = catalog};
     label_filter_init(&adder->filter, &catalog->labels, options->labels, options->excluded_labels);
     summary->hides_labels = label_filter_is_active(&adder->filter);
@@ -474,7 +476,7 @@ static bool merge_part(void *whole, void *context, const char *name, GError **er
         name_symbol(adder->summary, &item->figures, more->figures.mangled);
     }
     adder->has_lines |= part->has_lines;
-    waiting_merge(&adder->summary->waiting, &part->summary->waiting);
+    wait_summary_merge(&adder->summary->waiting, &part->summary->waiting);
     series_set_merge(&adder->summary->series, &part->summary->series, adder->inputs);
     return walk_totals_add(&adder->summary->totals, &part->summary->totals, name, error);
 }
@@ -504,7 +506,7 @@ void summary_finish(struct summary *summary)
     for (unsigned i = 0; i < summary->items->len; i++)
         distribution_clear(&g_array_index(summary->items, struct item, i).durations);
     g_array_unref(summary->items);
-    waiting_finish(&summary->waiting);
+    wait_summary_finish(&summary->waiting);
     series_set_finish(&summary->series);
     g_string_chunk_free(summary->texts);
 }

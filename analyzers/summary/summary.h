@@ -15,16 +15,16 @@ struct item {
     uint64_t call_sum;       /* of the calls' durations. Deep recursion can take it past 64 bits, */
     uint32_t call_sum_carry; /* so this is its upper part. */
     unsigned tallied_in;     /* the last profile in which the label had a tally */
-    uint32_t open_frames;    /* while stacks are added: how many on the present one are its own */
+    uint32_t open_frames;    /* while stacks are added: this item's frames on the current one */
     bool is_used;
     struct distribution durations; /* of the calls; emptied once the percentiles are known */
 };
 
-/* Its labels belong to the inputs' catalog. */
+/* A summary's labels belong to the inputs' catalog. */
 struct summary {
     struct data_quality data_quality;
     struct walk_totals totals;
-    struct waiting waiting;
+    struct wait_summary waiting;
     uint64_t unfinished;
     uint64_t negative_items; /* by their self cost, chosen or not */
     GArray *items;           /* of struct item: those that the options chose, in their order */

@@ -1,4 +1,3 @@
-/* Lays a summary out as tables, and writes them. */
 #include "analyzers/summary/summary_tables.h"
 
 #include <inttypes.h>
@@ -221,7 +220,7 @@ static char *describe_in_json(const struct summary *summary)
         ", \"threads\": %" PRIu64 ", \"unfinished\": %" PRIu64 ", \"omitted_items\": %u",
         summary->totals.total, summary->totals.gaps, summary->data_quality.profiles,
         summary->totals.threads, summary->unfinished, summary->omitted_items);
-    waiting_add_json(out, &summary->waiting);
+    wait_summary_add_json(out, &summary->waiting);
     return g_string_free(out, false);
 }
 
@@ -239,7 +238,7 @@ bool summary_write(const struct summary *summary, enum mmprof_summary_format for
     struct table_set table_set = {tables, G_N_ELEMENTS(tables), json_members, paragraph};
     table_set_write(writer, &table_set, format);
     g_autoptr(GString) waiting = g_string_new(NULL);
-    waiting_describe(waiting, &summary->waiting);
+    wait_summary_describe(waiting, &summary->waiting);
     if (waiting->len)
         table_set_write_postscript(writer, waiting->str, format);
     return true;

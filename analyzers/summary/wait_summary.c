@@ -1,4 +1,4 @@
-/* Tells whether a sampled run mostly waited, and where. The sum of the waits cannot tell: a busy
+/* The sum of the waits cannot tell whether a run mostly waited: a busy
  * build has a make that waits throughout, and a busy server has idle threads. So a run has mostly
  * waited if all its threads together ran for less than half of its length. */
 #include "analyzers/summary/wait_summary.h"
@@ -14,7 +14,7 @@ enum {
 };
 
 /* The waits of one kind from one function of one program. */
-struct place {
+struct wait_place {
     char *text;
     uint64_t cost;
     bool is_for_child;
@@ -24,20 +24,20 @@ static const struct unit nanoseconds = {"wall-time", "ns"};
 
 static void free_place(void *place)
 {
-    g_free(((struct place *)place)->text);
+    g_free(((struct wait_place *)place)->text);
     g_free(place);
 }
 
-void waiting_init(struct waiting *waiting)
+void wait_summary_init(struct wait_summary *waiting)
 {
-    *waiting = (struct waiting){
+    *waiting = (struct wait_summary){
         .places = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_place),
         .lives = g_array_new(false, true, sizeof(uint64_t)),
         .waits = g_array_new(false, true, sizeof(uint64_t)),
     };
 }
 
-void waiting_finish(struct waiting *waiting)
+void wait_summary_finish(struct wait_summary *waiting)
 {
     g_hash_table_unref(waiting->places);
     g_array_unref(waiting->lives);
@@ -52,7 +52,7 @@ static void add_at(GArray *sums, uint32_t index, uint64_t cost)
     *sum = sum_or_most(*sum, cost);
 }
 
-void waiting_add(struct waiting *waiting, const struct event *event)
+void wait_summary_add(struct wait_summary *waiting, const struct event *event)
 {
     const uint64_t cost = event_stack_cost(event);
     const uint64_t end = sum_or_most(event->start, event->is_wait || event->count ? cost : 0);
@@ -62,12 +62,12 @@ void waiting_add(struct waiting *waiting, const struct event *event)
         add_at(waiting->waits, event->stack, cost);
 }
 
-static void add_place(struct waiting *waiting, const struct place *more)
+static void add_place(struct wait_summary *waiting, const struct wait_place *more)
 {
-    struct place *place = g_hash_table_lookup(waiting->places, more->text);
+    struct wait_place *place = g_hash_table_lookup(waiting->places, more->text);
     if (!place) {
-        place = g_new(struct place, 1);
-        *place = (struct place){g_strdup(more->text), 0, more->is_for_child};
+        place = g_new(struct wait_place, 1);
+        *place = (struct wait_place){g_strdup(more->text), 0, more->is_for_child};
         g_hash_table_insert(waiting->places, place->text, place);
     }
     place->cost = sum_or_most(place->cost, more->cost);
@@ -96,7 +96,7 @@ static const struct source_frame *find_caller(const struct profile *profile, uin
     return innermost ? innermost->frame : NULL;
 }
 
-static void add_stack(struct waiting *waiting, const struct profile *profile, uint32_t stack,
+static void add_stack(struct wait_summary *waiting, const struct profile *profile, uint32_t stack,
                       uint64_t cost)
 {
     static const char *const for_children[] = {MM_FRAME_WAIT_PREFIX " wait4]",
@@ -109,10 +109,10 @@ static void add_stack(struct waiting *waiting, const struct profile *profile, ui
     if (caller)
         g_string_append_printf(text, " from %s", caller->function);
     g_string_append_printf(text, " in %s", profile->process.program);
-    add_place(waiting, &(struct place){text->str, cost, g_strv_contains(for_children, kind)});
+    add_place(waiting, &(struct wait_place){text->str, cost, g_strv_contains(for_children, kind)});
 }
 
-void waiting_end_profile(struct waiting *waiting, const struct profile *profile)
+void wait_summary_end_profile(struct wait_summary *waiting, const struct profile *profile)
 {
     if (unit_is_cpu_time(&profile->cost_unit)) {
         waiting->running = sum_or_most(waiting->running, profile->tally.cost);
@@ -131,7 +131,7 @@ void waiting_end_profile(struct waiting *waiting, const struct profile *profile)
     g_array_set_size(waiting->waits, 0);
 }
 
-void waiting_merge(struct waiting *waiting, const struct waiting *more)
+void wait_summary_merge(struct wait_summary *waiting, const struct wait_summary *more)
 {
     waiting->running = sum_or_most(waiting->running, more->running);
     waiting->elapsed = MAX(waiting->elapsed, more->elapsed);
@@ -141,35 +141,35 @@ void waiting_merge(struct waiting *waiting, const struct waiting *more)
         add_place(waiting, place);
 }
 
-static bool is_most_of_run(const struct waiting *waiting)
+static bool is_most_of_run(const struct wait_summary *waiting)
 {
     return waiting->elapsed >= SHORTEST_RUN && waiting->running < waiting->elapsed / 2;
 }
 
 static int compare_places(const void *left_place, const void *right_place)
 {
-    const struct place *left = *(const struct place *const *)left_place;
-    const struct place *right = *(const struct place *const *)right_place;
+    const struct wait_place *left = *(const struct wait_place *const *)left_place;
+    const struct wait_place *right = *(const struct wait_place *const *)right_place;
     if (left->cost != right->cost)
         return left->cost < right->cost ? 1 : -1;
     return strcmp(left->text, right->text);
 }
 
 /* A parent's wait for its child only repeats the child's waits, if those explain the run. */
-static GPtrArray *list_longest(const struct waiting *waiting)
+static GPtrArray *list_longest(const struct wait_summary *waiting)
 {
     GHashTableIter iterator;
     uint64_t explained = 0;
     g_hash_table_iter_init(&iterator, waiting->places);
-    for (struct place *place; g_hash_table_iter_next(&iterator, NULL, (void **)&place);)
+    for (struct wait_place *place; g_hash_table_iter_next(&iterator, NULL, (void **)&place);)
         explained = sum_or_most(explained, place->is_for_child ? 0 : place->cost);
     GPtrArray *places = g_ptr_array_new();
     g_hash_table_iter_init(&iterator, waiting->places);
-    for (struct place *place; g_hash_table_iter_next(&iterator, NULL, (void **)&place);)
+    for (struct wait_place *place; g_hash_table_iter_next(&iterator, NULL, (void **)&place);)
         if (!place->is_for_child || explained < (waiting->elapsed - waiting->running) / 2)
             g_ptr_array_add(places, place);
     g_ptr_array_sort(places, compare_places);
-    struct place *const *sorted = (void *)places->pdata;
+    struct wait_place *const *sorted = (void *)places->pdata;
     unsigned count = 0;
     while (count < MIN(places->len, PLACE_LIMIT) &&
            sorted[count]->cost >= sorted[0]->cost / LEAST_FRACTION)
@@ -178,7 +178,7 @@ static GPtrArray *list_longest(const struct waiting *waiting)
     return places;
 }
 
-void waiting_describe(GString *out, const struct waiting *waiting)
+void wait_summary_describe(GString *out, const struct wait_summary *waiting)
 {
     if (!is_most_of_run(waiting))
         return;
@@ -189,7 +189,7 @@ void waiting_describe(GString *out, const struct waiting *waiting)
     text_add(out, " of ");
     text_add_cost(out, waiting->elapsed, &nanoseconds);
     for (unsigned i = 0; i < places->len; i++) {
-        const struct place *place = places->pdata[i];
+        const struct wait_place *place = places->pdata[i];
         text_add(out, i ? "; " : ". Its threads spent ");
         text_add_cost(out, place->cost, &nanoseconds);
         g_string_append_printf(out, " in %s", place->text);
@@ -198,7 +198,7 @@ void waiting_describe(GString *out, const struct waiting *waiting)
                               : ". mmrec -- COMMAND records where a program waits.");
 }
 
-void waiting_add_json(GString *out, const struct waiting *waiting)
+void wait_summary_add_json(GString *out, const struct wait_summary *waiting)
 {
     if (!is_most_of_run(waiting))
         return;
@@ -207,7 +207,7 @@ void waiting_add_json(GString *out, const struct waiting *waiting)
     text_add_unsigned(out, waiting->elapsed);
     text_add(out, ", \"places\": [");
     for (unsigned i = 0; i < places->len; i++) {
-        const struct place *place = places->pdata[i];
+        const struct wait_place *place = places->pdata[i];
         text_add(out, i ? ", {\"place\": " : "{\"place\": ");
         escape_json(out, place->text);
         text_add(out, ", \"time\": ");

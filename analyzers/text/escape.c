@@ -1,4 +1,3 @@
-/* Users' text stays text: one function for each output language. */
 #include "analyzers/text/escape.h"
 
 #include "analyzers/text/text.h"
@@ -65,7 +64,8 @@ static void spell_meaningful(GString *out, const char *text, const char *at, enu
 {
     bool is_inside_word = at > text && g_ascii_isalnum(at[-1]) && g_ascii_isalnum(at[1]);
     if (*at == '#') {
-        /* The writer would defuse it with a backslash, which changes the value. */
+        /* struct writer would defuse a CI command's marker with a backslash, which changes the
+         * value. */
         const bool is_marker =
             mmrec_ci_marker_length(at, at + strnlen(at, MMREC_CI_LONGEST_MARKER));
         text_add(out, !is_marker ? "#" : language == JSON ? "\\u0023" : "&#35;");

@@ -10,7 +10,7 @@
 typedef void escape_function(GString *out, const char *text);
 
 void escape_terminal(GString *out, const char *text);
-/* With its quotes. Reads back unchanged. */
+/* A JSON string with its quotes. A parser reads `text` back unchanged. */
 void escape_json(GString *out, const char *text);
 /* For content, and for attributes in double quotes. */
 void escape_xml(GString *out, const char *text);

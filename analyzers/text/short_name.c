@@ -1,4 +1,3 @@
-/* Shortens the names of C++, Rust and D functions. */
 #include "analyzers/text/short_name.h"
 
 #include "analyzers/text/text.h"

@@ -1,4 +1,3 @@
-/* A table that is independent of its output format. */
 #include "analyzers/text/table.h"
 
 #include "analyzers/text/text.h"

@@ -1,5 +1,5 @@
 /* A table that is independent of its output format: columns that describe the members of an array
- * of structs. export/sheets.h has the formats. */
+ * of structs. table_formats.h has the formats. */
 #ifndef ANALYZERS_TEXT_TABLE_H
 #define ANALYZERS_TEXT_TABLE_H
 
@@ -43,7 +43,7 @@ enum {
 
 struct table {
     const char *key;     /* of the table, in JSON */
-    const char *row_key; /* of one of its rows, in CSV; see sheet_write_csv() */
+    const char *row_key; /* of one of its rows, in CSV; see table_set_write_csv() */
     GArray *rows;        /* borrowed */
     struct column columns[COLUMN_LIMIT];
     size_t column_count;
@@ -63,13 +63,13 @@ struct table_set {
 void table_add_column(struct table *table, struct column column);
 /* `columns` end with one that has neither a key nor a heading. */
 void table_add_columns(struct table *table, const struct column *columns);
-/* Only if the column, which holds integers, is not 0 in every row. */
+/* Adds a column of integers, unless that column is 0 in every row. */
 void table_add_column_if_used(struct table *table, struct column column);
 /* Makes a column the last that a narrow terminal loses. */
 void table_keep(struct table *table, const char *key);
 /* Leaves a column out for people. */
 void table_hide(struct table *table, const char *key);
-/* And for programs too. */
+/* Leaves a column out for people and for programs. */
 void table_remove(struct table *table, const char *key);
 
 const struct row_look *table_look(const struct table *table, size_t row);
@@ -78,7 +78,7 @@ const struct row_look *table_look(const struct table *table, size_t row);
  * where the cell has no value. */
 bool table_add_exact(GString *out, const struct table *table, size_t row,
                      const struct column *column, escape_function *escape);
-/* A cell for people: rounded and grouped, with the unit of a time. It is not escaped. */
+/* A cell for people: rounded and grouped, with the unit of a time. The cell is not escaped. */
 void table_add_readable(GString *out, const struct table *table, size_t row,
                         const struct column *column);
 

@@ -17,7 +17,7 @@ enum {
 };
 
 /* Line 0 has the headings. */
-struct layout {
+struct terminal_layout {
     const struct table *table;
     struct terminal terminal;
     size_t widths[COLUMN_LIMIT]; /* 0 for a column that is left out */
@@ -28,12 +28,12 @@ struct layout {
     GString *line;
 };
 
-static bool is_text(const struct layout *layout, size_t column)
+static bool is_text(const struct terminal_layout *layout, size_t column)
 {
     return layout->table->columns[column].quantity == QUANTITY_TEXT;
 }
 
-static const GString *spell(const struct layout *layout, size_t line, size_t index)
+static const GString *spell(const struct terminal_layout *layout, size_t line, size_t index)
 {
     const struct column *column = &layout->table->columns[index];
     GString *plain = g_string_truncate(layout->plain, 0);
@@ -54,7 +54,7 @@ static const GString *spell(const struct layout *layout, size_t line, size_t ind
     return layout->cell;
 }
 
-static void measure(struct layout *layout)
+static void measure(struct terminal_layout *layout)
 {
     const struct table *table = layout->table;
     for (size_t line = 0; line <= table->rows->len; line++) {
@@ -66,7 +66,7 @@ static void measure(struct layout *layout)
     }
 }
 
-static size_t width_of_line(const struct layout *layout, size_t text_limit)
+static size_t width_of_line(const struct terminal_layout *layout, size_t text_limit)
 {
     size_t width = 0;
     for (size_t i = 0; i < layout->table->column_count; i++)
@@ -76,7 +76,7 @@ static size_t width_of_line(const struct layout *layout, size_t text_limit)
 }
 
 /* One column of figures always stays. */
-static bool drop_column(struct layout *layout, GString *left_out)
+static bool drop_column(struct terminal_layout *layout, GString *left_out)
 {
     const struct column *columns = layout->table->columns;
     size_t shown = 0;
@@ -93,7 +93,7 @@ static bool drop_column(struct layout *layout, GString *left_out)
     return true;
 }
 
-static void fit(struct layout *layout, GString *left_out)
+static void fit(struct terminal_layout *layout, GString *left_out)
 {
     const size_t width = layout->terminal.width;
     const size_t wanted = MIN(TEXT_WIDTH_WANTED, width / 3);
@@ -108,7 +108,7 @@ static void fit(struct layout *layout, GString *left_out)
             layout->widths[i] = MIN(layout->widths[i], layout->text_limit);
 }
 
-static void add_line(GString *out, const struct layout *layout, size_t line)
+static void add_line(GString *out, const struct terminal_layout *layout, size_t line)
 {
     GString *text = g_string_truncate(layout->line, 0);
     size_t owed = 0; /* spaces, which are left off the end of the line */
@@ -129,7 +129,7 @@ static void add_line(GString *out, const struct layout *layout, size_t line)
     text_add(out, "\n");
 }
 
-static void add_remark(GString *out, const struct layout *layout, const char *remark)
+static void add_remark(GString *out, const struct terminal_layout *layout, const char *remark)
 {
     escape_terminal(g_string_assign(layout->line, REMARK_INDENT), remark);
     if (layout->terminal.width)
@@ -146,12 +146,12 @@ void table_write_terminal(struct writer *writer, const struct table *table)
     g_autoptr(GString) cell = g_string_new(NULL);
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GString) left_out = g_string_new(NULL);
-    struct layout layout = {table,
-                            terminal_of(writer->file),
-                            .text_limit = SIZE_MAX,
-                            .plain = plain,
-                            .cell = cell,
-                            .line = text};
+    struct terminal_layout layout = {table,
+                                     terminal_of(writer->file),
+                                     .text_limit = SIZE_MAX,
+                                     .plain = plain,
+                                     .cell = cell,
+                                     .line = text};
     measure(&layout);
     if (layout.terminal.width)
         fit(&layout, left_out);

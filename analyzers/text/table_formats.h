@@ -11,8 +11,8 @@ void table_write_terminal(struct writer *writer, const struct table *table);
 void table_write_markdown(struct writer *writer, const struct table *table);
 /* A comma, and then a member of an object. */
 void table_write_json(struct writer *writer, const struct table *table);
-/* CSV holds one table only. Tables with a row_key are merged: it gets the columns of them all, and
- * a last one with that key. Otherwise it gets the first. */
+/* CSV holds one table only. Tables with a row_key are merged: the CSV gets the columns of them all,
+ * and a last column with that key. Otherwise the CSV gets the first table. */
 void table_set_write_csv(struct writer *writer, const struct table_set *table_set);
 
 void table_set_write(struct writer *writer, const struct table_set *table_set,

@@ -1,4 +1,3 @@
-/* What the terminal behind an output can show. */
 #include "analyzers/text/terminal.h"
 
 #include <sys/ioctl.h>

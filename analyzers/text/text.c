@@ -3,7 +3,7 @@
 #include "decoder/base/word.h"
 #include "recorder/format/decimal.h"
 
-/* With a point before its last digits, of which there are two or three. */
+/* Appends `number` with a point before its last `decimals` digits, which are two or three. */
 static inline void add_fixed_point(GString *text, uint64_t number, unsigned decimals)
 {
     const unsigned scale = decimals == 3 ? 1000 : 100;

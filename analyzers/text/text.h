@@ -1,5 +1,6 @@
-/* Appends to a GString. The inline parts are for outputs that write something for every event,
- * where printf and GLib's calls would take most of the time. Nothing here depends on the locale. */
+/* Appends text, numbers, costs and changes of cost to a GString, and measures text. The inline
+ * parts are for outputs that write something for every event, where printf and GLib's calls would
+ * take most of the time. Nothing here depends on the locale. */
 #ifndef ANALYZERS_TEXT_TEXT_H
 #define ANALYZERS_TEXT_TEXT_H
 
@@ -57,7 +58,7 @@ void text_add_exact_cost(GString *text, uint64_t cost, const struct unit *unit);
 /* For people: "1.23 ms" for time, and for ticks of a known frequency; for any other unit, a grouped
  * number without its name. */
 void text_add_cost(GString *text, uint64_t cost, const struct unit *unit);
-/* Likewise, but always with the unit's name. */
+/* As text_add_cost(), but always with the unit's name. */
 void text_add_cost_and_unit(GString *text, uint64_t cost, const struct unit *unit);
 /* "1 thread", "2 threads". */
 void text_add_count_of(GString *text, uint64_t count, const char *noun);
@@ -69,7 +70,8 @@ size_t text_width(const char *string);
 /* If text is wider than `width`, replaces its middle by an ellipsis. */
 void text_shorten(GString *text, size_t width);
 
-/* For people: "+1.20 ms", "-3,000". */
+/* The change from one cost to another, for people: "+1.20 ms", "-3,000". In the functions below, a
+ * percentage is of the size of `before`. */
 void text_add_cost_change(GString *out, uint64_t before, uint64_t after, const struct unit *unit);
 /* For people: "+2.10%". A small change gets more digits, so that it never reads as none. */
 void text_add_percent_change(GString *out, uint64_t before, uint64_t after,

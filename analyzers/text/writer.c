@@ -1,4 +1,3 @@
-/* Gathers output in a GString and passes it on in large pieces. */
 #include "analyzers/text/writer.h"
 
 #define ZLIB_CONST

@@ -25,15 +25,15 @@ struct writer {
     bool is_within_line;
 };
 
-/* With no file, it only measures. */
+/* A writer whose `file` is NULL only measures its output. */
 void writer_init(struct writer *writer, FILE *file);
-/* Makes the output gzip. It comes before any text, and may be repeated. */
+/* Makes the output gzip. Call this function before adding any text; a second call does nothing. */
 void writer_compress(struct writer *writer);
 /* Writes the rest if the output `is_whole`. Returns whether it is whole and was all written. */
 bool writer_finish(struct writer *writer, bool is_whole, GError **error);
 
 void writer_drain(struct writer *writer);
-/* Fails now if `size` more bytes will take it past its limit. */
+/* Fails now if `size` more bytes will take the output past `size_limit`. */
 void writer_expect(struct writer *writer, uint64_t size);
 /* Copies the rest of a binary file. False, with errno set, if that cannot be read. */
 bool writer_add_file(struct writer *writer, FILE *file);

@@ -45,7 +45,7 @@ static bool is_short(const struct folding *folding, const struct frame *frame)
     return frame->depth > 0 && frame_duration(frame) < folding->threshold;
 }
 
-/* For a visitor's enter and leave. Call the first before writing the interval, if it is kept. */
+/* For a visitor's enter, before the interval is written. folding_leave() is for its leave. */
 static bool folding_keeps_interval(struct folding *folding, const struct frame *frame)
 {
     const struct event *event = &frame->event;
@@ -73,7 +73,7 @@ static void folding_leave(struct folding *folding, const struct frame *frame)
         end_run(folding, run_of(folding, frame->event.thread));
 }
 
-/* Of the instants of one label, or of its values, it keeps those that are the threshold apart.
+/* Keeps those instants of one label, or those values, that are the threshold apart.
  * Without a clock, only the times of one thread compare. */
 static bool folding_keeps_point(struct folding *folding, const struct event *event,
                                 bool is_on_clock)
@@ -108,13 +108,13 @@ static void folding_end_profile(struct folding *folding)
 
 static void finish_track(void *element)
 {
-    struct track *track = element;
+    struct trace_track *track = element;
     g_array_unref(track->threads);
     g_free(track->name);
 }
 
-/* After its thread with the lowest id. */
-static char *name_track(const struct trace *trace, const struct track *track)
+/* Names a track after its thread with the lowest id. */
+static char *name_track(const struct trace *trace, const struct trace_track *track)
 {
     const struct thread *thread = profile_thread(trace->profile, track_first_thread(track));
     GString *name = g_string_new(thread->name);
@@ -129,7 +129,7 @@ static char *name_track(const struct trace *trace, const struct track *track)
 
 GArray *trace_list_tracks(const struct trace *trace)
 {
-    GArray *tracks = g_array_new(false, false, sizeof(struct track));
+    GArray *tracks = g_array_new(false, false, sizeof(struct trace_track));
     g_array_set_clear_func(tracks, finish_track);
     g_autoptr(GArray) threads = profile_list_threads(trace->profile);
     unsigned *places = g_new0(unsigned, (size_t)trace->profile->threads->len + 1); /* from 1 */
@@ -139,14 +139,16 @@ GArray *trace_list_tracks(const struct trace *trace)
         if (trace_home_of(trace, thread) != thread)
             continue;
         if (!places[number]) {
-            const struct track track = {number, g_array_new(false, false, sizeof thread), NULL};
+            const struct trace_track track = {number, g_array_new(false, false, sizeof thread),
+                                              NULL};
             places[number] = g_array_append_val(tracks, track)->len;
         }
-        g_array_append_val(g_array_index(tracks, struct track, places[number] - 1).threads, thread);
+        g_array_append_val(g_array_index(tracks, struct trace_track, places[number] - 1).threads,
+                           thread);
     }
     g_free(places);
     for (unsigned i = 0; i < tracks->len; i++) {
-        struct track *track = &g_array_index(tracks, struct track, i);
+        struct trace_track *track = &g_array_index(tracks, struct trace_track, i);
         track->name = name_track(trace, track);
     }
     return tracks;
@@ -201,8 +203,8 @@ static void enter_scope(void *context, struct frame *frame)
     if (format->stack_of_scope) {
         const uint32_t caller = frame_parent(frame)->note;
         frame->note = format->stack_of_scope(trace->context, caller, &frame->event);
-        samples_rewind(&trace->samples, frame->event.thread, frame->event.end, caller,
-                       is_kept(trace, duration));
+        trace_samples_rewind(&trace->samples, frame->event.thread, frame->event.end, caller,
+                             is_kept(trace, duration));
     }
     if (duration < trace->plan->options->min_duration) {
         trace->too_short++;
@@ -217,8 +219,8 @@ static void leave_scope(void *context, const struct frame *frame)
     struct trace *trace = context;
     const uint64_t duration = frame_duration(frame);
     if (trace->plan->format->stack_of_scope)
-        samples_rewind(&trace->samples, frame->event.thread, frame->event.start, frame->note,
-                       is_kept(trace, duration));
+        trace_samples_rewind(&trace->samples, frame->event.thread, frame->event.start, frame->note,
+                             is_kept(trace, duration));
     if (trace->folding.threshold && duration >= trace->plan->options->min_duration)
         folding_leave(&trace->folding, frame);
 }
@@ -283,8 +285,9 @@ static bool read_scopes(struct trace *trace, GError **error)
     return walk_profile(trace->profile, &visitor, trace, &(struct walk_totals){0}, error);
 }
 
-/* Spans need not nest here, so they go back to their thread from the further tracks that they were
- * given. And viewers take two threads with one id for one, so they get one's events. */
+/* Chooses each thread's home: the thread that gets its events. Spans need not nest in a trace, so
+ * spans that the reader put on extra threads go back to their owner. And viewers merge two threads
+ * with one id, so the first such thread is the home of both. */
 static void find_homes(struct trace *trace)
 {
     const struct profile *profile = trace->profile;
@@ -313,7 +316,7 @@ static void take_sample(struct trace *trace, const struct event *event)
     }
     if (!event->is_untimed)
         reach(trace, event->start, event->start);
-    samples_add(&trace->samples, event, profile_stack(trace->profile, event));
+    trace_samples_add(&trace->samples, event, profile_stack(trace->profile, event));
 }
 
 static bool read_samples(struct trace *trace, GError **error)
@@ -357,8 +360,8 @@ static void begin_profile(struct trace *trace, struct profile *profile)
         profile->cost_source == COSTS_OF_INTERVALS ? plan->options->min_duration : 0;
     trace->profile = profile;
     trace->place = trace->profiles < plan->places->len
-                       ? g_array_index(plan->places, struct place, trace->profiles)
-                       : (struct place){.pid = profile->process.id};
+                       ? g_array_index(plan->places, struct trace_place, trace->profiles)
+                       : (struct trace_place){.pid = profile->process.id};
     trace->profiles++;
     g_array_set_size(trace->homes, 0);
     trace->offset = timeline_offset(&plan->timeline, profile);
@@ -366,8 +369,8 @@ static void begin_profile(struct trace *trace, struct profile *profile)
     trace->first_time = UINT64_MAX;
     trace->last_time = trace->held_events = trace->untimed_levels = 0;
     series_set_init(&trace->sums);
-    samples_init(&trace->samples, profile,
-                 plan->format->stack_of_scope ? MAX(dropped_below, plan->fold_below) : 0);
+    trace_samples_init(&trace->samples, profile,
+                       plan->format->stack_of_scope ? MAX(dropped_below, plan->fold_below) : 0);
     plan->format->begin_profile(trace->context);
 }
 
@@ -383,7 +386,7 @@ static bool write_profile(void *context, struct profile *profile, GError **error
         const struct sample_placing placing = {
             trace->offset, MIN(trace->first_time, trace->last_time), trace->plan->places->len,
             trace->plan->format->stack_of_scope != NULL};
-        samples_close(&trace->samples, &placing);
+        trace_samples_close(&trace->samples, &placing);
         is_written = trace->plan->format->end_profile(trace->context, error);
     }
     if (trace->untimed_levels)
@@ -391,7 +394,7 @@ static bool write_profile(void *context, struct profile *profile, GError **error
                      "the trace leaves out values that have no time (%" PRIu64
                      "); mmprof summarize shows them",
                      trace->untimed_levels);
-    samples_finish(&trace->samples);
+    trace_samples_finish(&trace->samples);
     series_set_finish(&trace->sums);
     g_clear_pointer(&trace->tracks, g_array_unref);
     return is_written;
@@ -439,7 +442,7 @@ bool trace_write(struct inputs *inputs, const struct trace_plan *plan, struct wr
     folding_init(&trace.folding, plan->fold_below, plan->format->run, trace.context);
     bool is_written = inputs_visit(inputs, write_profile, &trace, error);
     if (is_written) {
-        if (writer->file) /* Otherwise it is only a try for size. */
+        if (writer->file) /* Without a file, this pass only measures the size. */
             warn(&trace);
         is_written = plan->format->end(trace.context, error);
     }

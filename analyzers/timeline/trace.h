@@ -11,22 +11,23 @@
 #include "decoder/base/pair_map.h"
 #include "decoder/input/timeline.h"
 
-/* Decides which process of a trace each profile becomes. Viewers would merge two with one pid,
+/* The process of a trace that a profile becomes. Viewers would merge two processes with one pid,
  * which exec and pid reuse bring about. But the samples and the scopes of one program are one
  * process, as two recorders saw it:
  *
  *     samples of pid 7   |-- sh --|------ app ------|         7.1   7
  *     scopes of pid 7               |---- app ----|                 7
  */
-struct place {
+struct trace_place {
     uint32_t pid;    /* the real one, or a spare one if `repeat` is not 0 */
     unsigned repeat; /* how many other processes come before it in having its real pid */
     bool is_shared;  /* with another profile */
-    bool is_guest;   /* which is written first */
+    bool is_guest;   /* the other profile is written first */
 };
 
-/* Thins a timeline out, so that nothing in it is shorter than a threshold. It follows the walk, and
- * says which events to keep. Short siblings that follow each other closely become one run:
+/* Folding thins a timeline out, so that nothing is shorter than a threshold. Folding follows the
+ * walk, and says which events to keep. Short siblings that follow each other closely become one
+ * run:
  *
  *     before   |a||b| |c|   |------ d ------|      |e|
  *     after    |- run 3 -|  |------ d ------|
@@ -58,14 +59,14 @@ struct trace;
 
 /* Events come in no promised order, except that a scope comes before those nested in it. */
 struct trace_format {
-    /* It holds a process's events until end_profile(), and writes so many bytes for each. */
+    /* The least bytes that the format writes for each event that it holds until end_profile(). */
     unsigned least_held_size;
-    /* Writes the head of the file, and gives the context of the others. */
+    /* Writes the head of the file, and returns the `context` of the other callbacks. */
     void *(*create)(struct trace *trace);
     void (*destroy)(void *context);
     void (*begin_profile)(void *context);
     void (*scope)(void *context, const struct event *event);
-    /* An interval among samples. Those need not nest. */
+    /* An interval among samples. Spans need not nest. */
     void (*span)(void *context, const struct event *event);
     void (*instant)(void *context, const struct event *event);
     void (*level)(void *context, const struct event *event);
@@ -101,7 +102,7 @@ struct trace {
 
     /* Of the profile that is being written. */
     struct profile *profile;
-    struct place place;
+    struct trace_place place;
     uint64_t offset; /* to add to its times */
     GArray *tracks;  /* NULL unless threads are collapsed */
     GArray *homes;   /* by thread: the one that gets its events. Empty if each keeps its own. */
@@ -110,11 +111,11 @@ struct trace {
     uint64_t held_events;
     uint64_t untimed_levels;
     struct series_set sums;
-    struct sample_set samples;
+    struct trace_samples samples;
 };
 
 /* A row of the viewer: one thread, or several that were collapsed. */
-struct track {
+struct trace_track {
     uint32_t number; /* as trace_track_of() gives it */
     GArray *threads; /* their numbers, by rising id */
     char *name;
@@ -125,7 +126,7 @@ static inline uint32_t trace_home_of(const struct trace *trace, uint32_t thread)
     return thread < trace->homes->len ? g_array_index(trace->homes, uint32_t, thread) : thread;
 }
 
-/* Its scopes are shown beside the samples of the same threads. */
+/* Whether the current profile's scopes are shown beside the samples of the same threads. */
 static inline bool trace_is_beside_samples(const struct trace *trace)
 {
     return trace->place.is_shared && trace->profile->cost_source != COSTS_OF_SAMPLES;
@@ -136,12 +137,12 @@ static inline uint32_t trace_track_of(const struct trace *trace, uint32_t thread
     return trace->tracks ? track_of(trace->tracks, thread) : thread;
 }
 
-static inline uint32_t track_first_thread(const struct track *track)
+static inline uint32_t track_first_thread(const struct trace_track *track)
 {
     return g_array_index(track->threads, uint32_t, 0);
 }
 
-/* For end_profile(): an array of struct track, which the caller frees. */
+/* For end_profile(): an array of struct trace_track, which the caller frees. */
 GArray *trace_list_tracks(const struct trace *trace);
 
 /* The field that an argument of this kind fills, or NULL if it has no name. */

@@ -5,7 +5,7 @@
 #include "analyzers/costs/command_line.h"
 #include "analyzers/timeline/trace.h"
 
-/* Above any pid of Linux. */
+/* FIRST_SPARE_PID is above any pid of Linux. */
 enum {
     FIRST_SPARE_PID = 1 << 22
 };
@@ -18,14 +18,14 @@ struct claim {
     unsigned partner; /* the number of the profile that it shares with, or its own */
 };
 
-struct survey {
+struct claim_survey {
     const struct timeline *timeline;
     GArray *claims;
 };
 
 static bool add_claim(void *context, struct profile *profile, GError **error G_GNUC_UNUSED)
 {
-    const struct survey *survey = context;
+    const struct claim_survey *survey = context;
     const struct claim claim = {profile->process.id, timeline_offset(survey->timeline, profile),
                                 profile->cost_source == COSTS_OF_SAMPLES, survey->claims->len,
                                 survey->claims->len};
@@ -69,7 +69,7 @@ struct registry {
     uint32_t next_spare_pid;
 };
 
-static struct place register_pid(struct registry *registry, uint32_t pid)
+static struct trace_place register_pid(struct registry *registry, uint32_t pid)
 {
     unsigned repeat =
         GPOINTER_TO_UINT(g_hash_table_lookup(registry->repeats, GUINT_TO_POINTER(pid)));
@@ -77,18 +77,19 @@ static struct place register_pid(struct registry *registry, uint32_t pid)
     while (repeat && g_hash_table_contains(registry->repeats,
                                            GUINT_TO_POINTER(pid = registry->next_spare_pid++)))
         continue;
-    return (struct place){.pid = pid, .repeat = repeat};
+    return (struct trace_place){.pid = pid, .repeat = repeat};
 }
 
-/* An array of struct place, in the order of the visit, which the caller frees; NULL on failure. It
- * is empty if there is only one profile. */
+/* An array of struct trace_place, in the order of the visit, which the caller frees; NULL on
+ * failure. It is empty if there is only one profile. */
 static GArray *places_assign(struct inputs *inputs, const struct timeline *timeline, GError **error)
 {
     g_autoptr(GArray) claims = g_array_new(false, false, sizeof(struct claim));
     if (inputs_have_several_profiles(inputs) &&
-        !inputs_visit(inputs, add_claim, &(struct survey){timeline, claims}, error))
+        !inputs_visit(inputs, add_claim, &(struct claim_survey){timeline, claims}, error))
         return NULL;
-    GArray *places = g_array_set_size(g_array_new(false, true, sizeof(struct place)), claims->len);
+    GArray *places =
+        g_array_set_size(g_array_new(false, true, sizeof(struct trace_place)), claims->len);
     if (claims->len)
         find_partners(claims);
     g_autoptr(GHashTable) repeats = g_hash_table_new(NULL, NULL);
@@ -99,10 +100,10 @@ static GArray *places_assign(struct inputs *inputs, const struct timeline *timel
     for (int is_shared = 1; is_shared >= 0; is_shared--) {
         for (unsigned i = 0; i < claims->len; i++) {
             const struct claim *claim = &g_array_index(claims, struct claim, i);
-            struct place *place = &g_array_index(places, struct place, i);
+            struct trace_place *place = &g_array_index(places, struct trace_place, i);
             if ((claim->partner != i) != is_shared)
                 continue;
-            *place = claim->partner < i ? g_array_index(places, struct place, claim->partner)
+            *place = claim->partner < i ? g_array_index(places, struct trace_place, claim->partner)
                                         : register_pid(&registry, claim->pid);
             place->is_shared = is_shared;
             place->is_guest = claim->partner < i;

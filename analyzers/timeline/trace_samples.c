@@ -1,4 +1,3 @@
-/* One process's weighted stacks in time, thread by thread. */
 #include "analyzers/timeline/trace_samples.h"
 
 enum {
@@ -11,10 +10,11 @@ enum {
     LEAST_PIECES_PER_PROFILE = 100,
 };
 
-/* Scopes fill it from the last to the first. Until it is closed their samples have no times, and
- * their gaps have weights: each sample ends where the one before it starts. */
-struct lane {
-    GArray *samples; /* NULL until it has some */
+/* One thread's samples. Scopes fill the list from the last to the first. Until
+ * trace_samples_close(), the samples of scopes have no times, and gaps have weights: each sample
+ * ends where the one before it starts. */
+struct sample_list {
+    GArray *samples; /* NULL until the thread has some */
     GArray *untimed; /* likewise */
     uint64_t end;
     uint64_t cursor;
@@ -22,119 +22,121 @@ struct lane {
     unsigned window_first; /* the first sample that may still grow */
 };
 
-static inline struct sample *sample_at(const GArray *samples, unsigned index)
+static inline struct trace_sample *sample_at(const GArray *samples, unsigned index)
 {
-    return &g_array_index(samples, struct sample, index);
+    return &g_array_index(samples, struct trace_sample, index);
 }
 
-static void finish_lane(void *element)
+static void finish_list(void *element)
 {
-    g_clear_pointer(&((struct lane *)element)->samples, g_array_unref);
-    g_clear_pointer(&((struct lane *)element)->untimed, g_array_unref);
+    g_clear_pointer(&((struct sample_list *)element)->samples, g_array_unref);
+    g_clear_pointer(&((struct sample_list *)element)->untimed, g_array_unref);
 }
 
-void samples_init(struct sample_set *set, const struct profile *profile, uint64_t finest)
+void trace_samples_init(struct trace_samples *set, const struct profile *profile, uint64_t finest)
 {
-    *set = (struct sample_set){
+    *set = (struct trace_samples){
         .is_of_scopes = profile->cost_source != COSTS_OF_SAMPLES,
         .has_time_weights = unit_is_time(&profile->cost_unit),
         .window = MIN(finest, UINT64_MAX / WINDOW_PER_FINEST) * WINDOW_PER_FINEST,
-        .lanes = g_array_new(false, true, sizeof(struct lane)),
+        .lists = g_array_new(false, true, sizeof(struct sample_list)),
         .places = g_array_new(false, true, sizeof(unsigned)),
     };
-    g_array_set_clear_func(set->lanes, finish_lane);
+    g_array_set_clear_func(set->lists, finish_list);
 }
 
-void samples_finish(struct sample_set *set)
+void trace_samples_finish(struct trace_samples *set)
 {
-    g_array_unref(set->lanes);
+    g_array_unref(set->lists);
     g_array_unref(set->places);
 }
 
-static inline struct lane *open_lane(struct sample_set *set, uint32_t thread, uint64_t time)
+static inline struct sample_list *open_list(struct trace_samples *set, uint32_t thread,
+                                            uint64_t time)
 {
-    if (G_UNLIKELY(thread >= set->lanes->len))
-        g_array_set_size(set->lanes, thread + 1);
-    struct lane *lane = &g_array_index(set->lanes, struct lane, thread);
-    if (G_UNLIKELY(!lane->samples))
-        *lane = (struct lane){g_array_new(false, false, sizeof(struct sample)), .end = time,
-                              .cursor = time, .window_time = time};
-    return lane;
+    if (G_UNLIKELY(thread >= set->lists->len))
+        g_array_set_size(set->lists, thread + 1);
+    struct sample_list *list = &g_array_index(set->lists, struct sample_list, thread);
+    if (G_UNLIKELY(!list->samples))
+        *list = (struct sample_list){g_array_new(false, false, sizeof(struct trace_sample)),
+                                     .end = time, .cursor = time, .window_time = time};
+    return list;
 }
 
-static inline void begin_window(struct lane *lane, uint64_t time)
+static inline void begin_window(struct sample_list *list, uint64_t time)
 {
-    lane->window_time = time;
-    lane->window_first = lane->samples->len;
+    list->window_time = time;
+    list->window_first = list->samples->len;
 }
 
 /* False if the window has no sample of that stack yet. */
-static bool merge(struct sample_set *set, struct lane *lane, const struct sample *sample)
+static bool merge(struct trace_samples *set, struct sample_list *list,
+                  const struct trace_sample *sample)
 {
     if (sample->stack >= set->places->len)
         g_array_set_size(set->places, sample->stack + 1);
     unsigned *place = &g_array_index(set->places, unsigned, sample->stack);
-    if (*place >= lane->window_first && *place < lane->samples->len &&
-        sample_at(lane->samples, *place)->stack == sample->stack) {
-        sample_at(lane->samples, *place)->weight += sample->weight;
+    if (*place >= list->window_first && *place < list->samples->len &&
+        sample_at(list->samples, *place)->stack == sample->stack) {
+        sample_at(list->samples, *place)->weight += sample->weight;
         return true;
     }
-    *place = lane->samples->len;
+    *place = list->samples->len;
     return false;
 }
 
-void samples_add(struct sample_set *set, const struct event *event, uint32_t stack)
+void trace_samples_add(struct trace_samples *set, const struct event *event, uint32_t stack)
 {
-    struct lane *lane = open_lane(set, event->thread, event->start);
-    const struct sample sample = {event->start, event->weight, stack, event->is_wait,
-                                  !event->is_wait && event->count == 0};
+    struct sample_list *list = open_list(set, event->thread, event->start);
+    const struct trace_sample sample = {event->start, event->weight, stack, event->is_wait,
+                                        !event->is_wait && event->count == 0};
     if (event->is_untimed) {
-        if (!lane->untimed)
-            lane->untimed = g_array_new(false, false, sizeof(struct sample));
-        g_array_append_val(lane->untimed, sample);
+        if (!list->untimed)
+            list->untimed = g_array_new(false, false, sizeof(struct trace_sample));
+        g_array_append_val(list->untimed, sample);
         return;
     }
-    if (sample.time - lane->window_time >= set->window)
-        begin_window(lane, sample.time);
-    if (!set->window || !merge(set, lane, &sample))
-        g_array_append_val(lane->samples, sample);
+    if (sample.time - list->window_time >= set->window)
+        begin_window(list, sample.time);
+    if (!set->window || !merge(set, list, &sample))
+        g_array_append_val(list->samples, sample);
 }
 
-void samples_rewind(struct sample_set *set, uint32_t thread, uint64_t time, uint32_t stack,
-                    bool is_shown)
+void trace_samples_rewind(struct trace_samples *set, uint32_t thread, uint64_t time, uint32_t stack,
+                          bool is_shown)
 {
-    struct lane *lane = open_lane(set, thread, time);
-    if (time < lane->cursor) {
-        const struct sample sample = {.weight = lane->cursor - time, .stack = stack};
-        if (lane->window_time - time > set->window)
-            begin_window(lane, lane->cursor);
-        if (!set->window || !merge(set, lane, &sample))
-            g_array_append_val(lane->samples, sample);
-        lane->cursor = time;
+    struct sample_list *list = open_list(set, thread, time);
+    if (time < list->cursor) {
+        const struct trace_sample sample = {.weight = list->cursor - time, .stack = stack};
+        if (list->window_time - time > set->window)
+            begin_window(list, list->cursor);
+        if (!set->window || !merge(set, list, &sample))
+            g_array_append_val(list->samples, sample);
+        list->cursor = time;
     }
     if (is_shown)
-        begin_window(lane, lane->cursor);
+        begin_window(list, list->cursor);
 }
 
-/* Gives a lane of scopes its times, in rising order, and returns its cost. */
-static uint64_t turn_around(struct lane *lane)
+/* Gives a list of scopes its times, in rising order, and returns its cost. */
+static uint64_t turn_around(struct sample_list *list)
 {
-    GArray *samples = lane->samples;
-    uint64_t time = lane->end;
+    GArray *samples = list->samples;
+    uint64_t time = list->end;
     uint64_t busy = 0;
     for (unsigned i = 0; i < samples->len; i++) {
-        struct sample *sample = sample_at(samples, i);
+        struct trace_sample *sample = sample_at(samples, i);
         sample->time = time -= sample->weight;
         if (sample->stack == NO_STACK)
             sample->weight = 0;
         busy += sample->weight;
     }
     for (unsigned i = 0; i < samples->len / 2; i++) {
-        const struct sample early = *sample_at(samples, samples->len - 1 - i);
+        const struct trace_sample early = *sample_at(samples, samples->len - 1 - i);
         *sample_at(samples, samples->len - 1 - i) = *sample_at(samples, i);
         *sample_at(samples, i) = early;
     }
-    const struct sample last = {.time = lane->end};
+    const struct trace_sample last = {.time = list->end};
     if (samples->len)
         g_array_append_val(samples, last);
     return busy;
@@ -142,7 +144,7 @@ static uint64_t turn_around(struct lane *lane)
 
 /* A power of ten, so that a range between round times is exact. `cost` is that of all that is cut.
  */
-static uint64_t choose_piece(const struct sample_set *set, uint64_t span, uint64_t cost,
+static uint64_t choose_piece(const struct trace_samples *set, uint64_t span, uint64_t cost,
                              unsigned profiles)
 {
     const uint64_t pieces = MAX(PIECES_PER_TRACE / MAX(profiles, 1), LEAST_PIECES_PER_PROFILE);
@@ -153,19 +155,19 @@ static uint64_t choose_piece(const struct sample_set *set, uint64_t span, uint64
     return piece;
 }
 
-static void close_scopes(struct sample_set *set, unsigned profiles)
+static void close_scopes(struct trace_samples *set, unsigned profiles)
 {
     uint64_t span = 0;
     uint64_t busy = 0;
-    for (unsigned i = 0; i < set->lanes->len; i++) {
-        struct lane *lane = &g_array_index(set->lanes, struct lane, i);
-        busy += lane->samples ? turn_around(lane) : 0;
-        span = MAX(span, lane->end - lane->cursor);
+    for (unsigned i = 0; i < set->lists->len; i++) {
+        struct sample_list *list = &g_array_index(set->lists, struct sample_list, i);
+        busy += list->samples ? turn_around(list) : 0;
+        span = MAX(span, list->end - list->cursor);
     }
     set->period = set->piece = choose_piece(set, span, busy, profiles);
 }
 
-/* For samples too, whose time comes first. */
+/* Also compares two struct trace_sample, whose first member is the time. */
 static int compare_times(const void *left_time, const void *right_time)
 {
     const uint64_t left = *(const uint64_t *)left_time;
@@ -183,14 +185,14 @@ static void sort_by_time(GArray *samples)
         g_array_sort(samples, compare_times);
 }
 
-static void find_period(struct sample_set *set)
+static void find_period(struct trace_samples *set)
 {
     g_autoptr(GArray) spacings = g_array_new(false, false, sizeof(uint64_t));
-    for (unsigned i = 0; i < set->lanes->len; i++) {
-        GArray *samples = g_array_index(set->lanes, struct lane, i).samples;
+    for (unsigned i = 0; i < set->lists->len; i++) {
+        GArray *samples = g_array_index(set->lists, struct sample_list, i).samples;
         for (unsigned at = 1; samples && at < samples->len;
              at += samples->len / SPACINGS_PER_THREAD + 1) {
-            const struct sample *sample = sample_at(samples, at);
+            const struct trace_sample *sample = sample_at(samples, at);
             const uint64_t spacing =
                 set->has_time_weights ? sample->weight : sample->time - sample[-1].time;
             if (!sample->is_wait && !sample->is_unseen)
@@ -202,12 +204,13 @@ static void find_period(struct sample_set *set)
                                 : UNKNOWN_PERIOD;
 }
 
-/* Within another sample, such as a long wait, it would end that one early, so it goes before. */
+/* An unseen cost within another sample, such as a long wait, would end that sample early. So the
+ * unseen cost goes before that sample. */
 static void place_unseen(GArray *samples, unsigned index, uint64_t start)
 {
-    struct sample unseen = *sample_at(samples, index);
-    const struct sample before =
-        index ? *sample_at(samples, index - 1) : (struct sample){.time = start};
+    struct trace_sample unseen = *sample_at(samples, index);
+    const struct trace_sample before =
+        index ? *sample_at(samples, index - 1) : (struct trace_sample){.time = start};
     const uint64_t room = unseen.time - before.time;
     if (room < before.weight && !before.is_unseen) {
         unseen.time = before.time;
@@ -218,25 +221,25 @@ static void place_unseen(GArray *samples, unsigned index, uint64_t start)
     *sample_at(samples, index) = unseen;
 }
 
-static void place_untimed(struct lane *lane, uint64_t start)
+static void place_untimed(struct sample_list *list, uint64_t start)
 {
-    const unsigned last = MAX(lane->samples->len, 1) - 1;
-    const uint64_t time = lane->samples->len ? sample_at(lane->samples, last)->time : start;
-    for (unsigned i = 0; i < lane->untimed->len; i++)
-        sample_at(lane->untimed, i)->time = time;
-    g_array_insert_vals(lane->samples, last, lane->untimed->data, lane->untimed->len);
+    const unsigned last = MAX(list->samples->len, 1) - 1;
+    const uint64_t time = list->samples->len ? sample_at(list->samples, last)->time : start;
+    for (unsigned i = 0; i < list->untimed->len; i++)
+        sample_at(list->untimed, i)->time = time;
+    g_array_insert_vals(list->samples, last, list->untimed->data, list->untimed->len);
 }
 
-static void close_recorded(struct sample_set *set, const struct sample_placing *placing)
+static void close_recorded(struct trace_samples *set, const struct sample_placing *placing)
 {
     uint64_t waited = 0;
-    for (unsigned i = 0; i < set->lanes->len; i++) {
-        GArray *samples = g_array_index(set->lanes, struct lane, i).samples;
+    for (unsigned i = 0; i < set->lists->len; i++) {
+        GArray *samples = g_array_index(set->lists, struct sample_list, i).samples;
         if (!samples)
             continue;
         sort_by_time(samples);
         for (unsigned at = 0; at < samples->len; at++) {
-            const struct sample *sample = sample_at(samples, at);
+            const struct trace_sample *sample = sample_at(samples, at);
             if (sample->is_wait)
                 waited += MIN(sample->weight, UINT64_MAX - waited);
             else if (sample->is_unseen && set->has_time_weights)
@@ -246,12 +249,12 @@ static void close_recorded(struct sample_set *set, const struct sample_placing *
     find_period(set);
     if (placing->cuts_waits && set->has_time_weights)
         set->piece = choose_piece(set, waited, waited, placing->profiles);
-    for (unsigned i = 0; i < set->lanes->len; i++)
-        if (g_array_index(set->lanes, struct lane, i).untimed)
-            place_untimed(&g_array_index(set->lanes, struct lane, i), placing->start);
+    for (unsigned i = 0; i < set->lists->len; i++)
+        if (g_array_index(set->lists, struct sample_list, i).untimed)
+            place_untimed(&g_array_index(set->lists, struct sample_list, i), placing->start);
 }
 
-void samples_close(struct sample_set *set, const struct sample_placing *placing)
+void trace_samples_close(struct trace_samples *set, const struct sample_placing *placing)
 {
     set->offset = placing->offset;
     if (set->is_of_scopes)
@@ -260,30 +263,32 @@ void samples_close(struct sample_set *set, const struct sample_placing *placing)
         close_recorded(set, placing);
 }
 
-struct output {
-    struct sample *samples; /* NULL only counts them */
+struct sample_output {
+    struct trace_sample *samples; /* NULL only counts them */
     unsigned count;
 };
 
-static inline void put(struct output *out, uint64_t time, uint64_t weight, const struct sample *of)
+static inline void put(struct sample_output *out, uint64_t time, uint64_t weight,
+                       const struct trace_sample *of)
 {
     if (out->samples)
-        out->samples[out->count] = (struct sample){time, weight, of->stack, .is_wait = of->is_wait};
+        out->samples[out->count] =
+            (struct trace_sample){time, weight, of->stack, .is_wait = of->is_wait};
     out->count++;
 }
 
 /* Graphs of activity spread a sample halfway to its neighbours, so a long gap needs two ends. */
-static void put_gap(const struct sample_set *set, struct output *out, uint64_t start,
-                    const struct sample *next)
+static void put_gap(const struct trace_samples *set, struct sample_output *out, uint64_t start,
+                    const struct trace_sample *next)
 {
-    static const struct sample gap = {.stack = NO_STACK};
+    static const struct trace_sample gap = {.stack = NO_STACK};
     put(out, start, 0, &gap);
     if (next && next->time + set->offset - start > set->period)
         put(out, next->time + set->offset, 0, &gap);
 }
 
-static void put_stretch(const struct sample_set *set, struct output *out,
-                        const struct sample *sample, const struct sample *next)
+static void put_stretch(const struct trace_samples *set, struct sample_output *out,
+                        const struct trace_sample *sample, const struct trace_sample *next)
 {
     uint64_t time = sample->time + set->offset;
     if (sample->stack == NO_STACK)
@@ -296,8 +301,8 @@ static void put_stretch(const struct sample_set *set, struct output *out,
     }
 }
 
-static void put_recorded(const struct sample_set *set, struct output *out,
-                         const struct sample *sample, const struct sample *next)
+static void put_recorded(const struct trace_samples *set, struct sample_output *out,
+                         const struct trace_sample *sample, const struct trace_sample *next)
 {
     const uint64_t time = sample->time + set->offset;
     const uint64_t length = set->has_time_weights ? sample->weight : set->period;
@@ -315,13 +320,14 @@ static void put_recorded(const struct sample_set *set, struct output *out,
         put_gap(set, out, time + MIN(length, UINT64_MAX - time), next);
 }
 
-/* Each sample gives at least one. So the output may overlap them, if it ends where they end. */
-static void put_all(const struct sample_set *set, struct output *out, const struct sample *samples,
-                    unsigned count)
+/* Each sample gives at least one sample of output. So `out` may overlap `samples`, if both end at
+ * the same address. */
+static void put_all(const struct trace_samples *set, struct sample_output *out,
+                    const struct trace_sample *samples, unsigned count)
 {
     for (unsigned i = 0; i < count; i++) {
-        const struct sample sample = samples[i];
-        const struct sample *next = i + 1 < count ? &samples[i + 1] : NULL;
+        const struct trace_sample sample = samples[i];
+        const struct trace_sample *next = i + 1 < count ? &samples[i + 1] : NULL;
         if (set->is_of_scopes)
             put_stretch(set, out, &sample, next);
         else
@@ -329,26 +335,26 @@ static void put_all(const struct sample_set *set, struct output *out, const stru
     }
 }
 
-GArray *samples_take(struct sample_set *set, const GArray *threads)
+GArray *trace_samples_take(struct trace_samples *set, const GArray *threads)
 {
     GArray *all = NULL;
     for (unsigned i = 0; i < threads->len; i++) {
         const uint32_t thread = g_array_index(threads, uint32_t, i);
-        g_autoptr(GArray) own = g_steal_pointer(&open_lane(set, thread, 0)->samples);
+        g_autoptr(GArray) own = g_steal_pointer(&open_list(set, thread, 0)->samples);
         if (all)
             g_array_append_vals(all, own->data, own->len);
         else
             all = g_steal_pointer(&own);
     }
     if (!all || all->len == 0)
-        return all ? all : g_array_new(false, false, sizeof(struct sample));
+        return all ? all : g_array_new(false, false, sizeof(struct trace_sample));
     sort_by_time(all);
     const unsigned count = all->len;
-    struct output tally = {0};
+    struct sample_output tally = {0};
     put_all(set, &tally, sample_at(all, 0), count);
     g_array_set_size(all, tally.count);
-    struct sample *moved = sample_at(all, tally.count - count);
+    struct trace_sample *moved = sample_at(all, tally.count - count);
     memmove(moved, all->data, count * sizeof *moved);
-    put_all(set, &(struct output){sample_at(all, 0), 0}, moved, count);
+    put_all(set, &(struct sample_output){sample_at(all, 0), 0}, moved, count);
     return all;
 }

@@ -11,7 +11,7 @@
 
 #include "decoder/model/model.h"
 
-struct sample {
+struct trace_sample {
     uint64_t time;
     uint64_t weight;
     uint32_t stack;
@@ -19,13 +19,13 @@ struct sample {
     bool is_unseen; /* a cost that no sample saw, which arose before its time */
 };
 
-struct sample_set {
+struct trace_samples {
     bool is_of_scopes;
     bool has_time_weights;
     uint64_t window; /* within which samples of one stack become one; 0 for none */
-    GArray *lanes;   /* by thread */
-    GArray *places;  /* by stack: where in its lane it was last put */
-    /* Once it is closed. */
+    GArray *lists;   /* by thread */
+    GArray *places;  /* by stack: where in its list it was last put */
+    /* Set by trace_samples_close(). */
     uint64_t offset;
     uint64_t period; /* the usual time between recorded samples, or else `piece` */
     uint64_t piece;  /* the longest part of a scope's stretch, or of a wait; 0 leaves waits whole */
@@ -33,16 +33,16 @@ struct sample_set {
 
 /* `finest` is the length of the shortest events that are shown, or 0. Among shorter ones, samples
  * keep their weights but not their exact times. */
-void samples_init(struct sample_set *set, const struct profile *profile, uint64_t finest);
-void samples_finish(struct sample_set *set);
+void trace_samples_init(struct trace_samples *set, const struct profile *profile, uint64_t finest);
+void trace_samples_finish(struct trace_samples *set);
 
 /* A cost that no sample saw moves back into the pause before its time, if there is one. A cost that
  * has no time gets that of its thread's last sample, and takes no room there. */
-void samples_add(struct sample_set *set, const struct event *event, uint32_t stack);
+void trace_samples_add(struct trace_samples *set, const struct event *event, uint32_t stack);
 /* Follows the walk back to `time`, and gives what it passes to `stack`. If the scope that starts or
  * ends there `is_shown`, no sample is moved across that time. */
-void samples_rewind(struct sample_set *set, uint32_t thread, uint64_t time, uint32_t stack,
-                    bool is_shown);
+void trace_samples_rewind(struct trace_samples *set, uint32_t thread, uint64_t time, uint32_t stack,
+                          bool is_shown);
 
 struct sample_placing {
     uint64_t offset;   /* moves the times */
@@ -51,10 +51,10 @@ struct sample_placing {
     bool cuts_waits;
 };
 
-void samples_close(struct sample_set *set, const struct sample_placing *placing);
-/* Takes out the samples of some threads whose lifetimes do not overlap: an array of struct sample,
- * by time, which the caller frees. Viewers count a sample wholly where it starts, so long stretches
- * and waits are cut at the multiples of `piece`. */
-GArray *samples_take(struct sample_set *set, const GArray *threads);
+void trace_samples_close(struct trace_samples *set, const struct sample_placing *placing);
+/* Takes out the samples of some threads whose lifetimes do not overlap: an array of struct
+ * trace_sample, by time, which the caller frees. Viewers count a sample wholly where it starts, so
+ * long stretches and waits are cut at the multiples of `piece`. */
+GArray *trace_samples_take(struct trace_samples *set, const GArray *threads);
 
 #endif

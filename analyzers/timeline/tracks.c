@@ -1,4 +1,3 @@
-/* Puts threads whose lifetimes do not overlap on one track. */
 #include "analyzers/timeline/tracks.h"
 
 /* Of a thread with no timed event, start and end are both UINT64_MAX once they are measured. */

@@ -7,9 +7,9 @@
 #include "analyzers/text/text.h"
 #include "analyzers/timeline/trace.h"
 
-/* The records of a Chrome trace, as text. A `context` is the struct records. */
+/* The records of a Chrome trace, as text. A `context` is the struct chrome_records. */
 
-struct records {
+struct chrome_records {
     struct trace *trace;
     struct writer *writer;
     struct escaped_names labels;
@@ -20,16 +20,16 @@ struct records {
     uint64_t place_tid;
 };
 
-/* Above any thread id of Linux. */
+/* SCOPES_TID_BASE is above any thread id of Linux. */
 enum {
     SCOPES_TID_BASE = 1 << 22
 };
 
-static struct records *records_create(struct trace *trace)
+static struct chrome_records *records_create(struct trace *trace)
 {
     const struct catalog *catalog = &trace->inputs->catalog;
-    struct records *records = g_new(struct records, 1);
-    *records = (struct records){trace, trace->writer, .place = g_string_new(NULL)};
+    struct chrome_records *records = g_new(struct chrome_records, 1);
+    *records = (struct chrome_records){trace, trace->writer, .place = g_string_new(NULL)};
     escaped_names_init(&records->labels, &catalog->labels, escape_json);
     escaped_names_init(&records->kinds, &catalog->kind_names, escape_json);
     return records;
@@ -37,7 +37,7 @@ static struct records *records_create(struct trace *trace)
 
 static void records_destroy(void *context)
 {
-    struct records *records = context;
+    struct chrome_records *records = context;
     escaped_names_finish(&records->kinds);
     escaped_names_finish(&records->labels);
     g_string_free(records->place, true);
@@ -46,12 +46,12 @@ static void records_destroy(void *context)
 
 static void records_begin_profile(void *context)
 {
-    ((struct records *)context)->place_tid = UINT64_MAX;
+    ((struct chrome_records *)context)->place_tid = UINT64_MAX;
 }
 
 /* Tracks count from 1, since the records of a whole process have the tid 0. Viewers would nest a
  * thread's samples in its scopes, and so change the self costs of both, if they had one tid. */
-static uint32_t records_tid_of(const struct records *records, uint32_t thread)
+static uint32_t records_tid_of(const struct chrome_records *records, uint32_t thread)
 {
     const struct trace *trace = records->trace;
     return (trace_is_beside_samples(trace) ? SCOPES_TID_BASE : 0) +
@@ -59,7 +59,7 @@ static uint32_t records_tid_of(const struct records *records, uint32_t thread)
                           : profile_thread(trace->profile, thread)->id);
 }
 
-static void change_place(struct records *records, uint32_t tid)
+static void change_place(struct chrome_records *records, uint32_t tid)
 {
     GString *place = g_string_assign(records->place, "\",\"pid\":");
     text_add_unsigned(place, records->trace->place.pid);
@@ -69,7 +69,7 @@ static void change_place(struct records *records, uint32_t tid)
     records->place_tid = tid;
 }
 
-static inline GString *begin_record(struct records *records, char phase, uint32_t tid)
+static inline GString *begin_record(struct chrome_records *records, char phase, uint32_t tid)
 {
     GString *out = records->writer->text;
     if (G_LIKELY(records->has_records))
@@ -85,12 +85,12 @@ static inline GString *begin_record(struct records *records, char phase, uint32_
 }
 
 /* Writes up to where the record's name goes. */
-static GString *records_begin(struct records *records, char phase, uint32_t tid)
+static GString *records_begin(struct chrome_records *records, char phase, uint32_t tid)
 {
     return begin_record(records, phase, tid);
 }
 
-static inline void add_time(struct records *records, uint64_t time)
+static inline void add_time(struct chrome_records *records, uint64_t time)
 {
     text_add(records->writer->text, ",\"ts\":");
     text_add_thousandths(records->writer->text, records->trace->offset + time);
@@ -102,7 +102,8 @@ static inline void add_duration(GString *out, uint64_t duration)
     text_add_thousandths(out, duration);
 }
 
-static inline GString *begin_event(struct records *records, char phase, const struct event *event)
+static inline GString *begin_event(struct chrome_records *records, char phase,
+                                   const struct event *event)
 {
     GString *out = begin_record(records, phase, records_tid_of(records, event->thread));
     escaped_names_add_to(&records->labels, out, event->label);
@@ -112,13 +113,13 @@ static inline GString *begin_event(struct records *records, char phase, const st
     return out;
 }
 
-static inline void end_record(struct records *records)
+static inline void end_record(struct chrome_records *records)
 {
     text_add(records->writer->text, "}}");
     writer_advance(records->writer);
 }
 
-static void end_with_arguments(struct records *records, const struct event *event)
+static void end_with_arguments(struct chrome_records *records, const struct event *event)
 {
     GString *out = records->writer->text;
     struct arguments arguments = profile_arguments(records->trace->profile, event);
@@ -139,7 +140,7 @@ static void end_with_arguments(struct records *records, const struct event *even
     end_record(records);
 }
 
-static void end_with_value(struct records *records, int64_t value)
+static void end_with_value(struct chrome_records *records, int64_t value)
 {
     text_add(records->writer->text, ",\"args\":{\"value\":");
     text_add_signed(records->writer->text, value);
@@ -148,21 +149,21 @@ static void end_with_value(struct records *records, int64_t value)
 
 static void records_write_scope(void *context, const struct event *event)
 {
-    struct records *records = context;
+    struct chrome_records *records = context;
     add_duration(begin_event(records, 'X', event), event->end - event->start);
     end_with_arguments(records, event);
 }
 
-static void add_span_id(const struct records *records, GString *out)
+static void add_span_id(const struct chrome_records *records, GString *out)
 {
     text_add(out, ",\"id\":");
     text_add_unsigned(out, records->last_id);
 }
 
-/* As an asynchronous pair, since viewers drop a slice that overlaps its neighbour. */
+/* Writes a span as an asynchronous pair, since viewers drop a slice that overlaps its neighbour. */
 static void records_write_span(void *context, const struct event *event)
 {
-    struct records *records = context;
+    struct chrome_records *records = context;
     records->last_id++;
     add_span_id(records, begin_event(records, 'b', event));
     end_with_arguments(records, event);
@@ -175,14 +176,14 @@ static void records_write_span(void *context, const struct event *event)
 
 static void records_write_instant(void *context, const struct event *event)
 {
-    struct records *records = context;
+    struct chrome_records *records = context;
     text_add(begin_event(records, 'i', event), ",\"s\":\"t\"");
     end_with_arguments(records, event);
 }
 
 static void records_write_level(void *context, const struct event *event)
 {
-    struct records *records = context;
+    struct chrome_records *records = context;
     GString *out = begin_event(records, 'C', event);
     /* Viewers put a process's values on one track. Without a clock, each thread needs its own. */
     if (!unit_is_clock(&records->trace->profile->unit)) {
@@ -194,7 +195,7 @@ static void records_write_level(void *context, const struct event *event)
 
 static void records_write_run(void *context, const struct folded_run *run)
 {
-    struct records *records = context;
+    struct chrome_records *records = context;
     GString *out = begin_record(records, 'X', records_tid_of(records, run->thread));
     text_add(out, "\"(folded)\",\"cat\":\"Folded\"");
     add_time(records, run->start);
@@ -208,7 +209,7 @@ static void records_write_run(void *context, const struct folded_run *run)
 
 static void records_write_sum(void *context, const char *label, int64_t sum)
 {
-    struct records *records = context;
+    struct chrome_records *records = context;
     GString *out = begin_record(records, 'C', 0);
     escape_json(out, label);
     text_add(out, ",\"cat\":\"Total\"");
@@ -217,7 +218,7 @@ static void records_write_sum(void *context, const char *label, int64_t sum)
 }
 
 /* `what` is process_name or thread_name. */
-static void records_write_name(struct records *records, const char *what, uint32_t tid,
+static void records_write_name(struct chrome_records *records, const char *what, uint32_t tid,
                                const char *name)
 {
     GString *out = begin_record(records, 'M', tid);
@@ -230,7 +231,7 @@ static void records_write_name(struct records *records, const char *what, uint32
 
 #define CATEGORY "\"cat\":\"disabled-by-default-v8.cpu_profiler\""
 
-/* A stack's node is its number plus IDLE_NODE. So that of NO_STACK is the idle one. */
+/* A stack's node is its number plus IDLE_NODE, so the node of NO_STACK is IDLE_NODE. */
 enum {
     ROOT_NODE = 1,
     IDLE_NODE = 2,
@@ -238,7 +239,7 @@ enum {
 };
 
 struct cpu_profile {
-    struct records *records;
+    struct chrome_records *records;
     const GArray *samples;
     uint32_t tid;
     uint64_t *written_in; /* by stack: the id of the latest profile that has its node */
@@ -277,7 +278,7 @@ static void write_node(const struct cpu_profile *cpu, uint32_t stack)
     writer_advance(cpu->records->writer);
 }
 
-/* Each after its caller. */
+/* Writes each node after its caller's. */
 static void write_nodes(const struct cpu_profile *cpu)
 {
     const struct profile *profile = cpu->records->trace->profile;
@@ -287,7 +288,7 @@ static void write_nodes(const struct cpu_profile *cpu)
     text_add(out, "\"(idle)\"}}");
     g_autoptr(GArray) missing = g_array_new(false, false, sizeof(uint32_t));
     for (unsigned i = 0; i < cpu->samples->len; i++) {
-        for (uint32_t stack = g_array_index(cpu->samples, struct sample, i).stack;
+        for (uint32_t stack = g_array_index(cpu->samples, struct trace_sample, i).stack;
              stack != NO_STACK && cpu->written_in[stack] != cpu->records->last_id;
              stack = profile_stack_entry(profile, stack)->caller) {
             cpu->written_in[stack] = cpu->records->last_id;
@@ -307,12 +308,12 @@ static void write_start(const struct cpu_profile *cpu, uint64_t time)
                            time / NS_PER_US);
 }
 
-/* Its times are whole microseconds, which some viewers insist on. */
+/* A CPU profile's times are whole microseconds, which some viewers insist on. */
 static void write_cpu_profile(const struct cpu_profile *cpu)
 {
     struct writer *writer = cpu->records->writer;
     GString *out = writer->text;
-    const struct sample *samples = (void *)cpu->samples->data;
+    const struct trace_sample *samples = (void *)cpu->samples->data;
     write_start(cpu, samples->time);
     cpu->records->last_id++;
     begin_chunk(cpu, "Profile", samples->time);
@@ -336,13 +337,13 @@ static void write_cpu_profile(const struct cpu_profile *cpu)
 }
 
 /* `tracks` are those of trace_list_tracks(). */
-static void records_write_samples(struct records *records, const GArray *tracks)
+static void records_write_samples(struct chrome_records *records, const GArray *tracks)
 {
     struct trace *trace = records->trace;
     uint64_t *written_in = g_new0(uint64_t, trace->profile->stack_entries->len);
     for (unsigned i = 0; i < tracks->len; i++) {
-        const struct track *track = &g_array_index(tracks, struct track, i);
-        g_autoptr(GArray) samples = samples_take(&trace->samples, track->threads);
+        const struct trace_track *track = &g_array_index(tracks, struct trace_track, i);
+        g_autoptr(GArray) samples = trace_samples_take(&trace->samples, track->threads);
         const uint32_t tid = records_tid_of(records, track_first_thread(track));
         if (samples->len)
             write_cpu_profile(&(struct cpu_profile){records, samples, tid, written_in});
@@ -358,7 +359,7 @@ static void *create(struct trace *trace)
 
 static bool end_profile(void *context, GError **error G_GNUC_UNUSED)
 {
-    struct records *records = context;
+    struct chrome_records *records = context;
     struct trace *trace = records->trace;
     const struct process *process = &trace->profile->process;
     g_autofree char *title =
@@ -368,7 +369,7 @@ static bool end_profile(void *context, GError **error G_GNUC_UNUSED)
         records_write_name(records, "process_name", 0, title);
     g_autoptr(GArray) tracks = trace_list_tracks(trace);
     for (unsigned i = 0; i < tracks->len; i++) {
-        const struct track *track = &g_array_index(tracks, struct track, i);
+        const struct trace_track *track = &g_array_index(tracks, struct trace_track, i);
         records_write_name(records, "thread_name",
                            records_tid_of(records, track_first_thread(track)), track->name);
     }
@@ -379,7 +380,7 @@ static bool end_profile(void *context, GError **error G_GNUC_UNUSED)
 
 static bool end(void *context, GError **error G_GNUC_UNUSED)
 {
-    const struct trace *trace = ((const struct records *)context)->trace;
+    const struct trace *trace = ((const struct chrome_records *)context)->trace;
     const struct data_quality *data_quality = &trace->inputs->data_quality;
     const struct folding *folding = &trace->folding;
     GString *out = trace->writer->text;

@@ -1,4 +1,3 @@
-/* Texts that wait for their place in an output. */
 #include "analyzers/export/firefox/deferred_text.h"
 
 #include <unistd.h>
@@ -6,41 +5,41 @@
 #include "analyzers/text/text.h"
 #include "decoder/base/temporary.h"
 
-struct piece {
+struct deferred_piece {
     uint64_t start;
     size_t size;
 };
 
-void spool_finish(struct spool *spool)
+void deferred_file_finish(struct deferred_file *spool)
 {
     if (spool->file)
         fclose(spool->file);
 }
 
-void spool_clear(struct spool *spool)
+void deferred_file_clear(struct deferred_file *spool)
 {
     spool->size = 0;
 }
 
-bool spool_check(const struct spool *spool, GError **error)
+bool deferred_file_check(const struct deferred_file *spool, GError **error)
 {
     return !spool->failure ||
            FAIL(error, spool->failure, "cannot use a temporary file in %s: %s; set TMPDIR",
                 g_get_tmp_dir(), g_strerror(spool->failure));
 }
 
-void waiting_text_init(struct waiting_text *text)
+void deferred_text_init(struct deferred_text *text)
 {
-    *text = (struct waiting_text){.end = g_string_new(NULL)};
+    *text = (struct deferred_text){.end = g_string_new(NULL)};
 }
 
-void waiting_text_finish(struct waiting_text *text)
+void deferred_text_finish(struct deferred_text *text)
 {
     g_string_free(text->end, true);
     g_clear_pointer(&text->pieces, g_array_unref);
 }
 
-static bool seek(struct spool *spool, uint64_t offset)
+static bool seek(struct deferred_file *spool, uint64_t offset)
 {
     if (!spool->file) {
         const int descriptor = temporary_file_create();
@@ -55,9 +54,9 @@ static bool seek(struct spool *spool, uint64_t offset)
     return fseeko(spool->file, (off_t)offset, SEEK_SET) == 0;
 }
 
-void spool_put_aside(struct spool *spool, struct waiting_text *text)
+void deferred_text_put_aside(struct deferred_file *spool, struct deferred_text *text)
 {
-    const struct piece piece = {spool->size, text->end->len};
+    const struct deferred_piece piece = {spool->size, text->end->len};
     if (!spool->failure && (!seek(spool, piece.start) ||
                             fwrite(text->end->str, 1, piece.size, spool->file) != piece.size))
         spool->failure = errno;
@@ -68,7 +67,8 @@ void spool_put_aside(struct spool *spool, struct waiting_text *text)
     g_string_truncate(text->end, 0);
 }
 
-static void write_piece(struct spool *spool, struct piece piece, struct writer *writer)
+static void write_piece(struct deferred_file *spool, struct deferred_piece piece,
+                        struct writer *writer)
 {
     if (!spool->failure && !seek(spool, piece.start))
         spool->failure = errno;
@@ -83,12 +83,13 @@ static void write_piece(struct spool *spool, struct piece piece, struct writer *
     }
 }
 
-void spool_write(struct spool *spool, const struct waiting_text *text, size_t skipped,
-                 struct writer *writer)
+void deferred_text_write(struct deferred_file *spool, const struct deferred_text *text,
+                         size_t skipped, struct writer *writer)
 {
     for (unsigned i = 0; text->pieces && i < text->pieces->len; i++, skipped = 0) {
-        const struct piece *piece = &g_array_index(text->pieces, struct piece, i);
-        write_piece(spool, (struct piece){piece->start + skipped, piece->size - skipped}, writer);
+        const struct deferred_piece *piece = &g_array_index(text->pieces, struct deferred_piece, i);
+        write_piece(spool, (struct deferred_piece){piece->start + skipped, piece->size - skipped},
+                    writer);
     }
     for (size_t at = skipped; at < text->end->len; at += WRITER_PIECE_SIZE) {
         text_add_bytes(writer->text, text->end->str + at,

@@ -10,7 +10,7 @@
 
 /* What a Firefox profile says about the inputs as a whole. */
 
-struct metadata {
+struct firefox_metadata {
     struct names titles;
     struct names weights; /* what samples count, where the viewer cannot tell */
     uint64_t start_date;  /* of time 0, in ns since the epoch */
@@ -26,21 +26,21 @@ enum {
     NS_PER_MS = 1000000
 };
 
-static void metadata_init(struct metadata *metadata)
+static void metadata_init(struct firefox_metadata *metadata)
 {
-    *metadata = (struct metadata){.first_time = UINT64_MAX, .period = UINT64_MAX};
+    *metadata = (struct firefox_metadata){.first_time = UINT64_MAX, .period = UINT64_MAX};
     names_init(&metadata->titles);
     names_init(&metadata->weights);
 }
 
-static void metadata_finish(struct metadata *metadata)
+static void metadata_finish(struct firefox_metadata *metadata)
 {
     names_finish(&metadata->titles);
     names_finish(&metadata->weights);
 }
 
-/* Once the profile that is being written has been read. */
-static void metadata_add_process(struct metadata *metadata, const struct trace *trace)
+/* Call once the current profile has been read. */
+static void metadata_add_process(struct firefox_metadata *metadata, const struct trace *trace)
 {
     const struct profile *profile = trace->profile;
     names_intern(&metadata->titles, profile->process.title);
@@ -53,8 +53,9 @@ static void metadata_add_process(struct metadata *metadata, const struct trace *
     metadata->last_time = MAX(metadata->last_time, trace->offset + trace->last_time);
 }
 
-/* It is the one text that the viewer always shows, so it has all that a reader must know. */
-static GString *name_product(const struct metadata *metadata, const struct trace *trace)
+/* The product's name is the one text that the viewer always shows, so the name has all that a
+ * reader must know. */
+static GString *name_product(const struct firefox_metadata *metadata, const struct trace *trace)
 {
     const struct data_quality *data_quality = &trace->inputs->data_quality;
     GString *name = g_string_new(names_text(&metadata->titles, 0));
@@ -85,8 +86,9 @@ static GString *name_product(const struct metadata *metadata, const struct trace
     return name->len == plain + 1 ? g_string_truncate(name, plain) : name;
 }
 
-/* The viewer counts from there. A round time keeps its round times at the ends of samples. */
-static uint64_t find_origin(const struct metadata *metadata)
+/* The viewer counts times from the origin. With a round origin, the viewer's round times fall at
+ * the ends of samples. */
+static uint64_t find_origin(const struct firefox_metadata *metadata)
 {
     uint64_t step = 1;
     while (step <= (metadata->last_time - metadata->first_time) / 10)
@@ -94,8 +96,9 @@ static uint64_t find_origin(const struct metadata *metadata)
     return metadata->first_time - metadata->first_time % step;
 }
 
-/* The member `meta`. It needs at least one process. */
-static void metadata_write(const struct metadata *metadata, const struct markers *markers)
+/* Writes the member `meta`, which needs at least one process. */
+static void metadata_write(const struct firefox_metadata *metadata,
+                           const struct firefox_markers *markers)
 {
     struct writer *writer = markers->trace->writer;
     GString *out = writer->text;
@@ -124,8 +127,8 @@ static void metadata_write(const struct metadata *metadata, const struct markers
         g_string_append_printf(out, ",\"%s\":", times[i].key);
         add_milliseconds(out, times[i].time);
     }
-    tables_write_categories(markers->tables, writer);
-    schemas_write(markers->trace, markers->usages);
+    firefox_tables_write_categories(markers->tables, writer);
+    firefox_markers_write_schemas(markers->trace, markers->usages);
     text_add(out, "}");
 }
 
@@ -135,21 +138,21 @@ enum {
 
 struct firefox {
     struct trace *trace;
-    struct tables tables;
-    struct markers markers;
-    struct counters counters;
+    struct firefox_tables tables;
+    struct firefox_markers markers;
+    struct firefox_counters counters;
     size_t thread_count;
     GHashTable *main_threads; /* from a pid to an index among the threads */
-    struct metadata metadata;
+    struct firefox_metadata metadata;
 };
 
 static void *create(struct trace *trace)
 {
     struct firefox *firefox = g_new(struct firefox, 1);
     *firefox = (struct firefox){trace, .main_threads = g_hash_table_new(NULL, NULL)};
-    tables_init(&firefox->tables, &trace->inputs->catalog);
-    markers_init(&firefox->markers, trace, &firefox->tables);
-    counters_init(&firefox->counters, trace);
+    firefox_tables_init(&firefox->tables, &trace->inputs->catalog);
+    firefox_markers_init(&firefox->markers, trace, &firefox->tables);
+    firefox_counters_init(&firefox->counters, trace);
     metadata_init(&firefox->metadata);
     text_add(trace->writer->text, "{\"threads\":[");
     return firefox;
@@ -159,9 +162,9 @@ static void destroy(void *context)
 {
     struct firefox *firefox = context;
     metadata_finish(&firefox->metadata);
-    counters_finish(&firefox->counters);
-    markers_finish(&firefox->markers);
-    tables_finish(&firefox->tables);
+    firefox_counters_finish(&firefox->counters);
+    firefox_markers_finish(&firefox->markers);
+    firefox_tables_finish(&firefox->tables);
     g_hash_table_destroy(firefox->main_threads);
     g_free(firefox);
 }
@@ -169,60 +172,60 @@ static void destroy(void *context)
 static void begin_profile(void *context)
 {
     struct firefox *firefox = context;
-    tables_begin_profile(&firefox->tables);
-    markers_begin_profile(&firefox->markers);
+    firefox_tables_begin_profile(&firefox->tables);
+    firefox_markers_begin_profile(&firefox->markers);
 }
 
 static void take_marker(void *context, const struct event *event)
 {
-    markers_add_event(&((struct firefox *)context)->markers, event);
+    firefox_markers_add_event(&((struct firefox *)context)->markers, event);
 }
 
 /* A track shows only differences, so a marker has the value itself. Memory has its own events. */
 static void take_level(void *context, const struct event *event)
 {
     struct firefox *firefox = context;
-    counters_add(&firefox->counters, event);
+    firefox_counters_add(&firefox->counters, event);
     if (!catalog_kind(firefox->tables.catalog, event->kind)->is_memory)
-        markers_add_event(&firefox->markers, event);
+        firefox_markers_add_event(&firefox->markers, event);
 }
 
 static void take_run(void *context, const struct folded_run *run)
 {
-    markers_add_run(&((struct firefox *)context)->markers, run);
+    firefox_markers_add_run(&((struct firefox *)context)->markers, run);
 }
 
 static void take_sum(void *context, const char *label, int64_t sum)
 {
-    markers_add_sum(&((struct firefox *)context)->markers, label, sum);
+    firefox_markers_add_sum(&((struct firefox *)context)->markers, label, sum);
 }
 
 static uint32_t stack_of_scope(void *context, uint32_t caller, const struct event *event)
 {
-    return tables_stack_of_scope(&((struct firefox *)context)->tables, caller, event);
+    return firefox_tables_stack_of_scope(&((struct firefox *)context)->tables, caller, event);
 }
 
-static uint32_t stack_of_sample(struct firefox *firefox, const struct sample *sample)
+static uint32_t stack_of_sample(struct firefox *firefox, const struct trace_sample *sample)
 {
     const struct trace *trace = firefox->trace;
     return trace->samples.is_of_scopes
                ? sample->stack
-               : tables_stack_of_entry(&firefox->tables, trace->profile, sample->stack);
+               : firefox_tables_stack_of_entry(&firefox->tables, trace->profile, sample->stack);
 }
 
 /* A weight that is no time is given as so many samples, which the viewer shows as a plain count. */
 static void write_samples(struct firefox *firefox, const GArray *array)
 {
     const struct trace *trace = firefox->trace;
-    const struct sample_set *set = &trace->samples;
-    const struct sample *samples = (const struct sample *)(void *)array->data;
+    const struct trace_samples *set = &trace->samples;
+    const struct trace_sample *samples = (const struct trace_sample *)(void *)array->data;
     struct writer *writer = trace->writer;
     begin_table(writer, "samples", array->len);
     text_add(writer->text, set->has_time_weights ? ",\"weightType\":\"tracing-ms\""
                                                  : ",\"weightType\":\"samples\"");
     begin_column(writer, "stack");
     for (unsigned i = 0; i < array->len; i++)
-        tables_add_stack(begin_cell(writer, i), stack_of_sample(firefox, &samples[i]));
+        firefox_tables_add_stack(begin_cell(writer, i), stack_of_sample(firefox, &samples[i]));
     end_column(writer);
     begin_column(writer, "timeDeltas");
     for (unsigned i = 0; i < array->len; i++)
@@ -233,7 +236,7 @@ static void write_samples(struct firefox *firefox, const GArray *array)
         (set->has_time_weights ? add_milliseconds : text_add_unsigned)(begin_cell(writer, i),
                                                                        samples[i].weight);
     end_column(writer);
-    if (!set->is_of_scopes && set->has_time_weights) { /* Only then is it time on a CPU. */
+    if (!set->is_of_scopes && set->has_time_weights) { /* Only then is a weight CPU time. */
         begin_column(writer, "threadCPUDelta");
         for (unsigned i = 0; i < array->len; i++)
             text_add_unsigned(begin_cell(writer, i),
@@ -242,7 +245,7 @@ static void write_samples(struct firefox *firefox, const GArray *array)
     }
     text_add(writer->text, "},\n");
     if (array->len) {
-        struct metadata *metadata = &firefox->metadata;
+        struct firefox_metadata *metadata = &firefox->metadata;
         metadata->last_time = MAX(metadata->last_time, samples[array->len - 1].time);
         metadata->period = MIN(metadata->period, set->period);
     }
@@ -263,7 +266,7 @@ static char *name_main_thread(const char *title, const char *name)
 }
 
 /* The viewer has one row for a process and its main thread, and would lose a second such thread. */
-static void write_track(struct firefox *firefox, const struct track *track, uint32_t id,
+static void write_track(struct firefox *firefox, const struct trace_track *track, uint32_t id,
                         bool is_first)
 {
     struct trace *trace = firefox->trace;
@@ -286,33 +289,33 @@ static void write_track(struct firefox *firefox, const struct track *track, uint
                            "\"showMarkersInTimeline\":true,\n",
                            id, trace_is_beside_samples(trace) ? ".1" : "",
                            is_main ? "true" : "false");
-    g_autoptr(GArray) samples = samples_take(&trace->samples, track->threads);
+    g_autoptr(GArray) samples = trace_samples_take(&trace->samples, track->threads);
     write_samples(firefox, samples);
-    markers_write(&firefox->markers, track->number, is_first);
+    firefox_markers_write(&firefox->markers, track->number, is_first);
     text_add(out, "}");
 }
 
-static uint32_t id_of(const struct firefox *firefox, const struct track *track)
+static uint32_t id_of(const struct firefox *firefox, const struct trace_track *track)
 {
     return profile_thread(firefox->trace->profile, track_first_thread(track))->id;
 }
 
-/* The main thread first. A process with no thread gets one, since the viewer needs it. */
+/* Writes the main thread first. A process with no thread gets one, which the viewer needs. */
 static void write_tracks(struct firefox *firefox, const GArray *tracks)
 {
     const uint32_t pid = firefox->trace->profile->process.id;
     if (tracks->len == 0) {
         g_autoptr(GArray) none = g_array_new(false, false, sizeof(uint32_t));
-        write_track(firefox, &(struct track){.threads = none}, pid, true);
+        write_track(firefox, &(struct trace_track){.threads = none}, pid, true);
         return;
     }
-    const struct track *all = (void *)tracks->data;
-    const struct track *first = all;
-    for (const struct track *track = all; track < all + tracks->len; track++)
+    const struct trace_track *all = (void *)tracks->data;
+    const struct trace_track *first = all;
+    for (const struct trace_track *track = all; track < all + tracks->len; track++)
         if (id_of(firefox, track) == pid)
             first = track;
     write_track(firefox, first, id_of(firefox, first), true);
-    for (const struct track *track = all; track < all + tracks->len; track++)
+    for (const struct trace_track *track = all; track < all + tracks->len; track++)
         if (track != first)
             write_track(firefox, track, id_of(firefox, track), false);
 }
@@ -324,7 +327,7 @@ static void note_process(struct firefox *firefox)
     g_autoptr(GString) caveats = g_string_new(NULL);
     data_quality_add_caveats(caveats, &data_quality);
     if (caveats->len)
-        markers_add_note(&firefox->markers, "(warning)", caveats->str + 1);
+        firefox_markers_add_note(&firefox->markers, "(warning)", caveats->str + 1);
     metadata_add_process(&firefox->metadata, trace);
 }
 
@@ -340,8 +343,8 @@ static bool end_profile(void *context, GError **error)
         g_hash_table_insert(firefox->main_threads, pid, GSIZE_TO_POINTER(firefox->thread_count));
     note_process(firefox);
     write_tracks(firefox, tracks);
-    counters_end_profile(&firefox->counters, find_main_thread(firefox));
-    return spool_check(&firefox->markers.spool, error);
+    firefox_counters_end_profile(&firefox->counters, find_main_thread(firefox));
+    return deferred_file_check(&firefox->markers.spool, error);
 }
 
 static bool end(void *context, GError **error)
@@ -350,9 +353,9 @@ static bool end(void *context, GError **error)
     struct inputs *inputs = firefox->trace->inputs;
     const struct unit *unit = &inputs->data_quality.unit;
     end_column(firefox->trace->writer);
-    if (!counters_write(&firefox->counters, error))
+    if (!firefox_counters_write(&firefox->counters, error))
         return false;
-    tables_write(&firefox->tables, firefox->trace->writer);
+    firefox_tables_write(&firefox->tables, firefox->trace->writer);
     metadata_write(&firefox->metadata, &firefox->markers);
     text_add(firefox->trace->writer->text, "}\n");
     if (!unit_is_time(unit))

@@ -1,4 +1,3 @@
-/* The counters of a Firefox profile. */
 #include "analyzers/export/firefox/firefox_counters.h"
 
 #include <inttypes.h>
@@ -16,20 +15,21 @@ struct level {
     int64_t value;
 };
 
-void counters_init(struct counters *counters, const struct trace *trace)
+void firefox_counters_init(struct firefox_counters *counters, const struct trace *trace)
 {
-    *counters = (struct counters){trace, .levels = g_array_new(false, false, sizeof(struct level))};
-    waiting_text_init(&counters->text);
+    *counters =
+        (struct firefox_counters){trace, .levels = g_array_new(false, false, sizeof(struct level))};
+    deferred_text_init(&counters->text);
 }
 
-void counters_finish(struct counters *counters)
+void firefox_counters_finish(struct firefox_counters *counters)
 {
-    waiting_text_finish(&counters->text);
-    spool_finish(&counters->spool);
+    deferred_text_finish(&counters->text);
+    deferred_file_finish(&counters->spool);
     g_array_unref(counters->levels);
 }
 
-void counters_add(struct counters *counters, const struct event *event)
+void firefox_counters_add(struct firefox_counters *counters, const struct event *event)
 {
     const struct profile *profile = counters->trace->profile;
     const uint32_t count = counters->levels->len;
@@ -65,11 +65,11 @@ static int compare_levels(const void *left_level, const void *right_level)
     return left->order < right->order ? -1 : 1;
 }
 
-static void add_description(struct counters *counters, const struct level *level,
+static void add_description(struct firefox_counters *counters, const struct level *level,
                             size_t main_thread)
 {
     const struct profile *profile = counters->trace->profile;
-    GString *out = spool_advance(&counters->spool, &counters->text);
+    GString *out = deferred_text_advance(&counters->spool, &counters->text);
     g_autoptr(GString) name = g_string_new(names_text(&profile->catalog->labels, level->label));
     if (!unit_is_clock(&profile->unit))
         g_string_append_printf(name, " (thread %" PRIu32 ")",
@@ -94,18 +94,18 @@ static void add_description(struct counters *counters, const struct level *level
 }
 
 /* A counter holds changes, and the viewer ignores the first. So a level of 0 goes in front. */
-static void add_points(struct counters *counters, const struct level *levels, size_t count)
+static void add_points(struct firefox_counters *counters, const struct level *levels, size_t count)
 {
     GString *out = counters->text.end;
     g_string_append_printf(out, "\"samples\":{\"length\":%zu,\n\"timeDeltas\":[", count + 1);
     add_milliseconds(out, counters->trace->offset + levels->time);
     for (size_t i = 0; i < count; i++) {
-        text_add(spool_advance(&counters->spool, &counters->text), ",");
+        text_add(deferred_text_advance(&counters->spool, &counters->text), ",");
         add_milliseconds(out, i ? levels[i].time - levels[i - 1].time : 0);
     }
     text_add(out, "],\n\"count\":[0");
     for (size_t i = 0; i < count; i++) {
-        spool_advance(&counters->spool, &counters->text);
+        deferred_text_advance(&counters->spool, &counters->text);
         const int64_t before = i ? levels[i - 1].value : 0;
         const uint64_t rise = (uint64_t)levels[i].value - (uint64_t)before;
         text_add(out, levels[i].value < before ? ",-" : ",");
@@ -114,7 +114,7 @@ static void add_points(struct counters *counters, const struct level *levels, si
     text_add(out, "]}}");
 }
 
-void counters_end_profile(struct counters *counters, size_t main_thread)
+void firefox_counters_end_profile(struct firefox_counters *counters, size_t main_thread)
 {
     GArray *levels = counters->levels;
     g_array_sort(levels, compare_levels);
@@ -130,11 +130,11 @@ void counters_end_profile(struct counters *counters, size_t main_thread)
     g_array_set_size(levels, 0);
 }
 
-bool counters_write(struct counters *counters, GError **error)
+bool firefox_counters_write(struct firefox_counters *counters, GError **error)
 {
     struct writer *writer = counters->trace->writer;
     begin_column(writer, "counters");
-    spool_write(&counters->spool, &counters->text, 0, writer);
+    deferred_text_write(&counters->spool, &counters->text, 0, writer);
     end_column(writer);
-    return spool_check(&counters->spool, error);
+    return deferred_file_check(&counters->spool, error);
 }

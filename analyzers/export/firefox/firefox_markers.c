@@ -14,7 +14,7 @@
 #define NOTE_TYPE "Note"
 
 /* Which fields the markers of one kind have had. */
-struct usage {
+struct marker_usage {
     char *opening; /* of its markers' data; NULL until one has some */
     size_t arguments;
     bool has_values;
@@ -56,7 +56,7 @@ static void add_field(struct schema *schema, const char *key, const char *headin
     g_string_append_printf(schema->label, "{marker.data.%s}", key);
 }
 
-/* What follows its name. Leaves the schema empty for the next. */
+/* Writes what follows a schema's name. Leaves the schema empty for the next. */
 static void end_schema(struct writer *writer, struct schema *schema, const char *more_displays)
 {
     g_string_append_printf(writer->text,
@@ -70,7 +70,7 @@ static void end_schema(struct writer *writer, struct schema *schema, const char 
 }
 
 static void add_kind_fields(struct schema *schema, const struct trace *trace,
-                            const struct kind *kind, const struct usage *usage)
+                            const struct kind *kind, const struct marker_usage *usage)
 {
     static const char *const formats[] = {
         [FIELD_TEXT] = "string", [FIELD_INTEGER] = "integer", [FIELD_BYTES] = "bytes"};
@@ -93,7 +93,7 @@ static void add_kind_fields(struct schema *schema, const struct trace *trace,
         add_field(schema, "thread", "Thread", "tid", false);
 }
 
-void schemas_write(const struct trace *trace, const GArray *usages)
+void firefox_markers_write_schemas(const struct trace *trace, const GArray *usages)
 {
     static const char chart[] = ",\"marker-chart\"";
     const struct catalog *catalog = &trace->inputs->catalog;
@@ -115,7 +115,7 @@ void schemas_write(const struct trace *trace, const GArray *usages)
     add_field(&schema, "cost", "Cost", unit_is_time(unit) ? "duration" : "integer", false);
     end_schema(writer, &schema, chart);
     for (uint32_t kind = 0; kind < usages->len; kind++) {
-        const struct usage *usage = &g_array_index(usages, struct usage, kind);
+        const struct marker_usage *usage = &g_array_index(usages, struct marker_usage, kind);
         if (!usage->opening)
             continue;
         text_add(writer->text, ",\n{\"name\":");
@@ -145,7 +145,7 @@ enum {
 
 /* Each cell comes after a comma. */
 struct marker_list {
-    struct waiting_text columns[COLUMN_COUNT];
+    struct deferred_text columns[COLUMN_COUNT];
     size_t length;
 };
 
@@ -153,36 +153,38 @@ static void finish_list(void *element)
 {
     struct marker_list *list = element;
     for (int column = 0; list->length && column < COLUMN_COUNT; column++)
-        waiting_text_finish(&list->columns[column]);
+        deferred_text_finish(&list->columns[column]);
 }
 
 static void finish_usage(void *element)
 {
-    g_free(((struct usage *)element)->opening);
+    g_free(((struct marker_usage *)element)->opening);
 }
 
-void markers_init(struct markers *markers, const struct trace *trace, struct tables *tables)
+void firefox_markers_init(struct firefox_markers *markers, const struct trace *trace,
+                          struct firefox_tables *tables)
 {
-    *markers = (struct markers){trace, tables, g_array_new(false, true, sizeof(struct marker_list)),
-                                .usages = g_array_new(false, true, sizeof(struct usage))};
+    *markers = (struct firefox_markers){
+        trace, tables, g_array_new(false, true, sizeof(struct marker_list)),
+        .usages = g_array_new(false, true, sizeof(struct marker_usage))};
     g_array_set_clear_func(markers->lists, finish_list);
     g_array_set_clear_func(markers->usages, finish_usage);
 }
 
-void markers_finish(struct markers *markers)
+void firefox_markers_finish(struct firefox_markers *markers)
 {
     g_array_unref(markers->lists);
     g_array_unref(markers->usages);
-    spool_finish(&markers->spool);
+    deferred_file_finish(&markers->spool);
 }
 
-void markers_begin_profile(struct markers *markers)
+void firefox_markers_begin_profile(struct firefox_markers *markers)
 {
     g_array_set_size(markers->lists, 0);
-    spool_clear(&markers->spool);
+    deferred_file_clear(&markers->spool);
 }
 
-struct placing {
+struct marker_placing {
     uint32_t list;
     uint32_t name;
     uint32_t category;
@@ -191,8 +193,9 @@ struct placing {
     bool is_interval;
 };
 
-/* Returns where its data goes. */
-static inline GString *add_marker(struct markers *markers, const struct placing *placing)
+/* Returns the text to which the caller appends the marker's data. */
+static inline GString *add_marker(struct firefox_markers *markers,
+                                  const struct marker_placing *placing)
 {
     if (G_UNLIKELY(placing->list >= markers->lists->len))
         g_array_set_size(markers->lists, placing->list + 1);
@@ -200,8 +203,8 @@ static inline GString *add_marker(struct markers *markers, const struct placing 
     GString *columns[COLUMN_COUNT];
     for (int column = 0; column < COLUMN_COUNT; column++) {
         if (G_UNLIKELY(!list->length))
-            waiting_text_init(&list->columns[column]);
-        columns[column] = spool_advance(&markers->spool, &list->columns[column]);
+            deferred_text_init(&list->columns[column]);
+        columns[column] = deferred_text_advance(&markers->spool, &list->columns[column]);
         text_add(columns[column], ",");
     }
     list->length++;
@@ -218,11 +221,11 @@ static inline GString *add_marker(struct markers *markers, const struct placing 
     return columns[DATA];
 }
 
-static struct usage *begin_data(struct markers *markers, GString *out, uint32_t kind)
+static struct marker_usage *begin_data(struct firefox_markers *markers, GString *out, uint32_t kind)
 {
     if (kind >= markers->usages->len)
         g_array_set_size(markers->usages, kind + 1);
-    struct usage *usage = &g_array_index(markers->usages, struct usage, kind);
+    struct marker_usage *usage = &g_array_index(markers->usages, struct marker_usage, kind);
     if (!usage->opening) {
         GString *opening = g_string_new("{\"type\":");
         schemas_add_type(opening, markers->tables->catalog, kind);
@@ -232,7 +235,7 @@ static struct usage *begin_data(struct markers *markers, GString *out, uint32_t 
     return usage;
 }
 
-static void add_data(struct markers *markers, GString *out, const struct event *event)
+static void add_data(struct firefox_markers *markers, GString *out, const struct event *event)
 {
     const struct trace *trace = markers->trace;
     struct profile *profile = trace->profile;
@@ -245,7 +248,7 @@ static void add_data(struct markers *markers, GString *out, const struct event *
         text_add(out, "null");
         return;
     }
-    struct usage *usage = begin_data(markers, out, event->kind);
+    struct marker_usage *usage = begin_data(markers, out, event->kind);
     usage->arguments = MAX(usage->arguments, arguments.count);
     size_t index = 0;
     for (const char *argument; (argument = arguments_next(&arguments)); index++) {
@@ -272,18 +275,19 @@ static void add_data(struct markers *markers, GString *out, const struct event *
     }
     if (stack) {
         text_add(out, ",\"cause\":{\"stack\":");
-        tables_add_stack(out, tables_stack_of_entry(markers->tables, profile, stack));
+        firefox_tables_add_stack(out,
+                                 firefox_tables_stack_of_entry(markers->tables, profile, stack));
         text_add(out, "}");
     }
     text_add(out, "}");
 }
 
-void markers_add_event(struct markers *markers, const struct event *event)
+void firefox_markers_add_event(struct firefox_markers *markers, const struct event *event)
 {
-    const struct placing placing = {
+    const struct marker_placing placing = {
         FIRST_TRACK_LIST + trace_track_of(markers->trace, event->thread),
-        tables_string_of_label(markers->tables, event->label),
-        tables_category_of_kind(markers->tables, event->kind),
+        firefox_tables_string_of_label(markers->tables, event->label),
+        firefox_tables_category_of_kind(markers->tables, event->kind),
         event->start,
         event->end,
         event->type == EVENT_INTERVAL,
@@ -291,9 +295,9 @@ void markers_add_event(struct markers *markers, const struct event *event)
     add_data(markers, add_marker(markers, &placing), event);
 }
 
-void markers_add_run(struct markers *markers, const struct folded_run *run)
+void firefox_markers_add_run(struct firefox_markers *markers, const struct folded_run *run)
 {
-    const struct placing placing = {
+    const struct marker_placing placing = {
         FIRST_TRACK_LIST + trace_track_of(markers->trace, run->thread),
         names_intern(&markers->tables->strings, "(folded)"),
         CATEGORY_OTHER,
@@ -310,14 +314,16 @@ void markers_add_run(struct markers *markers, const struct folded_run *run)
     text_add(out, "}");
 }
 
-static GString *add_last_marker(struct markers *markers, const char *name, uint32_t category)
+static GString *add_last_marker(struct firefox_markers *markers, const char *name,
+                                uint32_t category)
 {
-    const struct placing placing = {PROCESS_LIST, names_intern(&markers->tables->strings, name),
-                                    category, .start = markers->trace->last_time};
+    const struct marker_placing placing = {PROCESS_LIST,
+                                           names_intern(&markers->tables->strings, name), category,
+                                           .start = markers->trace->last_time};
     return add_marker(markers, &placing);
 }
 
-void markers_add_sum(struct markers *markers, const char *label, int64_t sum)
+void firefox_markers_add_sum(struct firefox_markers *markers, const char *label, int64_t sum)
 {
     GString *out = add_last_marker(markers, label, CATEGORY_OTHER);
     text_add(out, "{\"type\":\"" TOTAL_TYPE "\",\"total\":");
@@ -325,7 +331,7 @@ void markers_add_sum(struct markers *markers, const char *label, int64_t sum)
     text_add(out, "}");
 }
 
-void markers_add_note(struct markers *markers, const char *name, const char *text)
+void firefox_markers_add_note(struct firefox_markers *markers, const char *name, const char *text)
 {
     GString *out = add_last_marker(markers, name, CATEGORY_RECORDING);
     text_add(out, "{\"type\":\"" NOTE_TYPE "\",\"note\":");
@@ -333,7 +339,7 @@ void markers_add_note(struct markers *markers, const char *name, const char *tex
     text_add(out, "}");
 }
 
-static const struct marker_list *find_list(const struct markers *markers, bool is_wanted,
+static const struct marker_list *find_list(const struct firefox_markers *markers, bool is_wanted,
                                            uint32_t index)
 {
     static const struct marker_list empty;
@@ -342,7 +348,7 @@ static const struct marker_list *find_list(const struct markers *markers, bool i
                : &empty;
 }
 
-void markers_write(struct markers *markers, uint32_t track, bool is_main)
+void firefox_markers_write(struct firefox_markers *markers, uint32_t track, bool is_main)
 {
     static const char *const keys[COLUMN_COUNT] = {
         [NAME] = "name",   [START] = "startTime",   [END] = "endTime",
@@ -354,9 +360,10 @@ void markers_write(struct markers *markers, uint32_t track, bool is_main)
     for (enum column column = 0; column < COLUMN_COUNT; column++) {
         begin_column(writer, keys[column]);
         if (own->length) /* The first cell goes without its comma. */
-            spool_write(&markers->spool, &own->columns[column], 1, writer);
+            deferred_text_write(&markers->spool, &own->columns[column], 1, writer);
         if (common->length)
-            spool_write(&markers->spool, &common->columns[column], own->length == 0, writer);
+            deferred_text_write(&markers->spool, &common->columns[column], own->length == 0,
+                                writer);
         end_column(writer);
     }
     text_add(writer->text, "}");

@@ -21,16 +21,16 @@ static inline uint32_t intern_pair(struct pairs *pairs, uint32_t first, uint32_t
     return known - 1;
 }
 
-void tables_init(struct tables *tables, const struct catalog *catalog)
+void firefox_tables_init(struct firefox_tables *tables, const struct catalog *catalog)
 {
-    *tables = (struct tables){.catalog = catalog};
+    *tables = (struct firefox_tables){.catalog = catalog};
     names_init(&tables->strings);
     names_init(&tables->files);
     tables->libraries.keys = g_array_new(false, false, sizeof(struct pair));
-    tables->sites = g_array_new(false, false, sizeof(struct site));
+    tables->sites = g_array_new(false, false, sizeof(struct frame_site));
     tables->site_numbers =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    tables->definitions = g_array_new(false, true, sizeof(struct definition));
+    tables->definitions = g_array_new(false, true, sizeof(struct function_definition));
     tables->functions.keys = g_array_new(false, false, sizeof(struct pair));
     tables->frames.keys = g_array_new(false, false, sizeof(struct pair));
     stack_table_init(&tables->stacks);
@@ -48,7 +48,7 @@ static void finish_pairs(struct pairs *pairs)
     pair_map_clear(&pairs->numbers);
 }
 
-void tables_finish(struct tables *tables)
+void firefox_tables_finish(struct firefox_tables *tables)
 {
     names_finish(&tables->strings);
     names_finish(&tables->files);
@@ -67,7 +67,7 @@ void tables_finish(struct tables *tables)
     g_array_unref(tables->pending_entries);
 }
 
-void tables_begin_profile(struct tables *tables)
+void firefox_tables_begin_profile(struct firefox_tables *tables)
 {
     g_array_set_size(tables->stack_of_entry, 0);
 }
@@ -79,7 +79,7 @@ static inline uint32_t *memo_at(GArray *memo, uint32_t index)
     return &g_array_index(memo, uint32_t, index);
 }
 
-uint32_t tables_string_of_label(struct tables *tables, uint32_t label)
+uint32_t firefox_tables_string_of_label(struct firefox_tables *tables, uint32_t label)
 {
     uint32_t *known = memo_at(tables->string_of_label, label);
     if (G_UNLIKELY(!*known))
@@ -87,7 +87,7 @@ uint32_t tables_string_of_label(struct tables *tables, uint32_t label)
     return *known - 1;
 }
 
-uint32_t tables_category_of_kind(struct tables *tables, uint32_t kind)
+uint32_t firefox_tables_category_of_kind(struct firefox_tables *tables, uint32_t kind)
 {
     uint32_t *known = memo_at(tables->category_of_kind, kind);
     if (G_UNLIKELY(!*known))
@@ -97,23 +97,26 @@ uint32_t tables_category_of_kind(struct tables *tables, uint32_t kind)
     return *known - 1;
 }
 
-static inline uint32_t find_stack(struct tables *tables, uint32_t caller, uint32_t function,
+static inline uint32_t find_stack(struct firefox_tables *tables, uint32_t caller, uint32_t function,
                                   uint32_t site)
 {
     return stack_table_intern(&tables->stacks, caller,
                               intern_pair(&tables->frames, function, site));
 }
 
-uint32_t tables_stack_of_scope(struct tables *tables, uint32_t caller, const struct event *event)
+uint32_t firefox_tables_stack_of_scope(struct firefox_tables *tables, uint32_t caller,
+                                       const struct event *event)
 {
     uint32_t *known = memo_at(tables->function_of_label, event->label);
     if (G_UNLIKELY(!*known))
-        *known =
-            intern_pair(&tables->functions, tables_string_of_label(tables, event->label), 0) + 1;
-    return find_stack(tables, caller, *known - 1, tables_category_of_kind(tables, event->kind));
+        *known = intern_pair(&tables->functions,
+                             firefox_tables_string_of_label(tables, event->label), 0) +
+                 1;
+    return find_stack(tables, caller, *known - 1,
+                      firefox_tables_category_of_kind(tables, event->kind));
 }
 
-static uint32_t find_library(struct tables *tables, const struct location *location)
+static uint32_t find_library(struct firefox_tables *tables, const struct location *location)
 {
     const uint32_t path = names_intern(&tables->strings, location->module);
     return intern_pair(
@@ -121,30 +124,32 @@ static uint32_t find_library(struct tables *tables, const struct location *locat
         names_intern(&tables->strings, location->build_id ? location->build_id : ""));
 }
 
-static uint32_t find_file(struct tables *tables, const struct source_frame *frame)
+static uint32_t find_file(struct firefox_tables *tables, const struct source_frame *frame)
 {
     return frame->file ? names_intern(&tables->files, frame->file) + 1 : 0;
 }
 
-static uint32_t find_function(struct tables *tables, const struct stack_entry *entry)
+static uint32_t find_function(struct firefox_tables *tables, const struct stack_entry *entry)
 {
     const uint32_t library =
         entry->location->module ? find_library(tables, entry->location) + 1 : 0;
-    const uint32_t function =
-        intern_pair(&tables->functions, tables_string_of_label(tables, entry->label), library);
+    const uint32_t function = intern_pair(
+        &tables->functions, firefox_tables_string_of_label(tables, entry->label), library);
     g_array_set_size(tables->definitions, tables->functions.keys->len);
-    struct definition *known = &g_array_index(tables->definitions, struct definition, function);
+    struct function_definition *known =
+        &g_array_index(tables->definitions, struct function_definition, function);
     if (!known->file || (!known->line && entry->frame->first_line))
-        *known = (struct definition){find_file(tables, entry->frame), entry->frame->first_line};
+        *known =
+            (struct function_definition){find_file(tables, entry->frame), entry->frame->first_line};
     return function;
 }
 
-static uint32_t find_site(struct tables *tables, const struct stack_entry *entry)
+static uint32_t find_site(struct firefox_tables *tables, const struct stack_entry *entry)
 {
     const struct location *location = entry->location;
     const bool is_unseen = g_str_equal(entry->frame->function, MM_FRAME_NOT_SAMPLED) ||
                            g_str_equal(entry->frame->function, MM_FRAME_CUT);
-    const struct site site = {
+    const struct frame_site site = {
         is_unseen ? CATEGORY_OTHER : FIRST_CODE_CATEGORY + location->origin,
         /* The viewer has 31 bits for an address. */
         location->module && location->address <= INT32_MAX ? (uint32_t)location->address : 0,
@@ -159,7 +164,8 @@ static uint32_t find_site(struct tables *tables, const struct stack_entry *entry
     return FIRST_SITE + known - 1;
 }
 
-uint32_t tables_stack_of_entry(struct tables *tables, const struct profile *profile, uint32_t entry)
+uint32_t firefox_tables_stack_of_entry(struct firefox_tables *tables, const struct profile *profile,
+                                       uint32_t entry)
 {
     GArray *pending = tables->pending_entries;
     for (; entry != NO_STACK && !*memo_at(tables->stack_of_entry, entry);
@@ -176,14 +182,14 @@ uint32_t tables_stack_of_entry(struct tables *tables, const struct profile *prof
     return stack;
 }
 
-struct site tables_site_of_frame(const struct tables *tables, uint32_t frame)
+struct frame_site firefox_tables_site_of_frame(const struct firefox_tables *tables, uint32_t frame)
 {
     const uint32_t site = pairs_at(&tables->frames, frame).second;
-    return site < FIRST_SITE ? (struct site){.category = site}
-                             : g_array_index(tables->sites, struct site, site - FIRST_SITE);
+    return site < FIRST_SITE ? (struct frame_site){.category = site}
+                             : g_array_index(tables->sites, struct frame_site, site - FIRST_SITE);
 }
 
-void tables_add_stack(GString *out, uint32_t stack)
+void firefox_tables_add_stack(GString *out, uint32_t stack)
 {
     if (stack == NO_STACK)
         text_add(out, "null");
@@ -209,7 +215,7 @@ static void write_constant(struct writer *writer, const char *key, size_t length
 
 struct number_column {
     const char *key;
-    int64_t (*cell)(const struct tables *tables, uint32_t row);
+    int64_t (*cell)(const struct firefox_tables *tables, uint32_t row);
 };
 
 static int64_t null_if_zero(uint32_t number, int64_t offset)
@@ -217,75 +223,77 @@ static int64_t null_if_zero(uint32_t number, int64_t offset)
     return number ? number + offset : NULL_CELL;
 }
 
-static int64_t stack_prefix(const struct tables *tables, uint32_t row)
+static int64_t stack_prefix(const struct firefox_tables *tables, uint32_t row)
 {
     return null_if_zero(stack_table_parent(&tables->stacks, row + 1), -1);
 }
 
-static int64_t stack_frame(const struct tables *tables, uint32_t row)
+static int64_t stack_frame(const struct firefox_tables *tables, uint32_t row)
 {
     return stack_table_frame(&tables->stacks, row + 1);
 }
 
-static int64_t frame_function(const struct tables *tables, uint32_t row)
+static int64_t frame_function(const struct firefox_tables *tables, uint32_t row)
 {
     return pairs_at(&tables->frames, row).first;
 }
 
-static int64_t frame_category(const struct tables *tables, uint32_t row)
+static int64_t frame_category(const struct firefox_tables *tables, uint32_t row)
 {
-    return tables_site_of_frame(tables, row).category;
+    return firefox_tables_site_of_frame(tables, row).category;
 }
 
-static int64_t frame_address(const struct tables *tables, uint32_t row)
+static int64_t frame_address(const struct firefox_tables *tables, uint32_t row)
 {
-    const int64_t address = tables_site_of_frame(tables, row).address;
+    const int64_t address = firefox_tables_site_of_frame(tables, row).address;
     return address ? address : -1;
 }
 
-static int64_t frame_inline_depth(const struct tables *tables, uint32_t row)
+static int64_t frame_inline_depth(const struct firefox_tables *tables, uint32_t row)
 {
-    return tables_site_of_frame(tables, row).inline_depth;
+    return firefox_tables_site_of_frame(tables, row).inline_depth;
 }
 
-static struct definition definition_of(const struct tables *tables, uint32_t function)
+static struct function_definition definition_of(const struct firefox_tables *tables,
+                                                uint32_t function)
 {
     return function < tables->definitions->len
-               ? g_array_index(tables->definitions, struct definition, function)
-               : (struct definition){0};
+               ? g_array_index(tables->definitions, struct function_definition, function)
+               : (struct function_definition){0};
 }
 
 /* The viewer would look a line of another file up in the function's own. */
-static int64_t frame_line(const struct tables *tables, uint32_t row)
+static int64_t frame_line(const struct firefox_tables *tables, uint32_t row)
 {
-    const struct site site = tables_site_of_frame(tables, row);
+    const struct frame_site site = firefox_tables_site_of_frame(tables, row);
     const uint32_t file = definition_of(tables, pairs_at(&tables->frames, row).first).file;
     return null_if_zero(site.file == file ? site.line : 0, 0);
 }
 
-static int64_t function_name(const struct tables *tables, uint32_t row)
+static int64_t function_name(const struct firefox_tables *tables, uint32_t row)
 {
     return pairs_at(&tables->functions, row).first;
 }
 
-static int64_t function_resource(const struct tables *tables, uint32_t row)
+static int64_t function_resource(const struct firefox_tables *tables, uint32_t row)
 {
     return (int64_t)pairs_at(&tables->functions, row).second - 1;
 }
 
-static int64_t function_source(const struct tables *tables, uint32_t row)
+static int64_t function_source(const struct firefox_tables *tables, uint32_t row)
 {
     return null_if_zero(definition_of(tables, row).file, -1);
 }
 
-static int64_t function_line(const struct tables *tables, uint32_t row)
+static int64_t function_line(const struct firefox_tables *tables, uint32_t row)
 {
     return null_if_zero(definition_of(tables, row).line, 0);
 }
 
 /* Begins a table of `length` rows. `columns` end with one that has no key. */
-static void begin_number_table(const struct tables *tables, struct writer *writer, const char *key,
-                               uint32_t length, const struct number_column *columns)
+static void begin_number_table(const struct firefox_tables *tables, struct writer *writer,
+                               const char *key, uint32_t length,
+                               const struct number_column *columns)
 {
     begin_table(writer, key, length);
     for (; columns->key; columns++) {
@@ -309,7 +317,7 @@ static void end_table(struct writer *writer, size_t length, const char *const *c
     text_add(writer->text, "},\n");
 }
 
-static void write_resources(struct tables *tables, struct writer *writer)
+static void write_resources(struct firefox_tables *tables, struct writer *writer)
 {
     const uint32_t count = tables->libraries.keys->len;
     begin_table(writer, "resourceTable", count);
@@ -327,7 +335,7 @@ static void write_resources(struct tables *tables, struct writer *writer)
     end_table(writer, count, (const char *const[]){"host", "null", "type", "1", NULL});
 }
 
-static void write_sources(struct tables *tables, struct writer *writer)
+static void write_sources(struct firefox_tables *tables, struct writer *writer)
 {
     const uint32_t count = names_count(&tables->files);
     begin_table(writer, "sources", count);
@@ -355,7 +363,7 @@ static char *make_breakpad_id(const char *build_id)
     return id;
 }
 
-static void write_libraries(const struct tables *tables, struct writer *writer)
+static void write_libraries(const struct firefox_tables *tables, struct writer *writer)
 {
     begin_column(writer, "libs");
     for (uint32_t row = 0; row < tables->libraries.keys->len; row++) {
@@ -383,7 +391,7 @@ static void write_libraries(const struct tables *tables, struct writer *writer)
     end_column(writer);
 }
 
-void tables_write(struct tables *tables, struct writer *writer)
+void firefox_tables_write(struct firefox_tables *tables, struct writer *writer)
 {
     static const struct number_column stack_columns[] = {
         {"prefix", stack_prefix}, {"frame", stack_frame}, {0}};
@@ -425,7 +433,7 @@ static void add_category(GString *out, const char *name, const char *colour)
     g_string_append_printf(out, ",\"color\":\"%s\",\"subcategories\":[\"Other\"]}", colour);
 }
 
-void tables_write_categories(const struct tables *tables, struct writer *writer)
+void firefox_tables_write_categories(const struct firefox_tables *tables, struct writer *writer)
 {
     static const char *const fixed[FIRST_KIND_CATEGORY][2] = {
         [CATEGORY_OTHER] = {"Other", "grey"},

@@ -22,7 +22,7 @@ enum {
 };
 
 /* Files are numbered from 1 here, and 0 stands for what is not known. */
-struct site {
+struct frame_site {
     uint32_t category;
     uint32_t address;
     uint32_t file;
@@ -31,7 +31,7 @@ struct site {
 };
 
 /* The viewer has one source file for a function. */
-struct definition {
+struct function_definition {
     uint32_t file;
     uint32_t line;
 };
@@ -52,41 +52,42 @@ static inline struct pair pairs_at(const struct pairs *pairs, uint32_t number)
     return g_array_index(pairs->keys, struct pair, number);
 }
 
-struct tables {
+struct firefox_tables {
     const struct catalog *catalog;
     struct names strings;
     struct pairs libraries; /* the strings of a path and of a build id */
     struct names files;
     struct pairs functions;   /* a name, and a library plus 1 or 0 */
     struct pairs frames;      /* a function, and a category or else FIRST_SITE plus a site */
-    GArray *sites;            /* of struct site: where in its function a sampled frame is */
+    GArray *sites;            /* of struct frame_site: where in its function a sampled frame is */
     GHashTable *site_numbers; /* from the bytes of a site, plus 1 */
-    GArray *definitions;      /* of struct definition, by function */
+    GArray *definitions;      /* of struct function_definition, by function */
     struct stack_table stacks;
     GArray *category_kinds;
     /* What has been looked up, plus 1; or 0. */
     GArray *string_of_label;
     GArray *function_of_label;
     GArray *category_of_kind;
-    GArray *stack_of_entry; /* of the profile that is being written; as it is, without the 1 */
+    GArray *stack_of_entry; /* for the current profile; the stack itself, not plus 1 */
     GArray *pending_entries;
 };
 
-void tables_init(struct tables *tables, const struct catalog *catalog);
-void tables_finish(struct tables *tables);
-void tables_begin_profile(struct tables *tables);
+void firefox_tables_init(struct firefox_tables *tables, const struct catalog *catalog);
+void firefox_tables_finish(struct firefox_tables *tables);
+void firefox_tables_begin_profile(struct firefox_tables *tables);
 
-uint32_t tables_string_of_label(struct tables *tables, uint32_t label);
-uint32_t tables_category_of_kind(struct tables *tables, uint32_t kind);
-uint32_t tables_stack_of_scope(struct tables *tables, uint32_t caller, const struct event *event);
-uint32_t tables_stack_of_entry(struct tables *tables, const struct profile *profile,
-                               uint32_t entry);
-struct site tables_site_of_frame(const struct tables *tables, uint32_t frame);
-/* As the file numbers it. */
-void tables_add_stack(GString *out, uint32_t stack);
+uint32_t firefox_tables_string_of_label(struct firefox_tables *tables, uint32_t label);
+uint32_t firefox_tables_category_of_kind(struct firefox_tables *tables, uint32_t kind);
+uint32_t firefox_tables_stack_of_scope(struct firefox_tables *tables, uint32_t caller,
+                                       const struct event *event);
+uint32_t firefox_tables_stack_of_entry(struct firefox_tables *tables, const struct profile *profile,
+                                       uint32_t entry);
+struct frame_site firefox_tables_site_of_frame(const struct firefox_tables *tables, uint32_t frame);
+/* Appends a stack's number as the file has it: from 0, and null for NO_STACK. */
+void firefox_tables_add_stack(GString *out, uint32_t stack);
 
 /* The members `shared` and `libs`, and the member `categories` of the metadata. */
-void tables_write(struct tables *tables, struct writer *writer);
-void tables_write_categories(const struct tables *tables, struct writer *writer);
+void firefox_tables_write(struct firefox_tables *tables, struct writer *writer);
+void firefox_tables_write_categories(const struct firefox_tables *tables, struct writer *writer);
 
 #endif
