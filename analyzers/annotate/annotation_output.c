@@ -297,8 +297,8 @@ static char *describe_in_json(const struct annotation *annotation)
 {
     const struct walk_totals *totals = &annotation->stacks.totals;
     struct json_writer json = {.out = g_string_new(NULL)};
-    data_quality_add_json(json_writer_value(&json, NULL), &annotation->data_quality);
-    data_quality_add_costs_json(json.out, &annotation->data_quality, totals->source);
+    data_quality_add_json(&json, &annotation->data_quality);
+    data_quality_add_costs_json(&json, &annotation->data_quality, totals->source);
     json_writer_break(&json, 1);
     json_writer_number(&json, "total", totals->total);
     json_writer_number(&json, "omitted_functions", annotation->omitted_functions);

@@ -1,7 +1,5 @@
 #include "analyzers/callgraph/callgraph_formats.h"
 
-#include <inttypes.h>
-
 #include "analyzers/costs/data_quality.h"
 #include "analyzers/text/escape.h"
 #include "analyzers/text/table_formats.h"
@@ -186,80 +184,76 @@ void calls_write_blame(struct writer *writer, const struct callgraph *graph)
 
 /* A call graph as one JSON object, with a line for each function. */
 
-static void add_json_figure(GString *out, const struct callgraph *graph, const char *key,
-                            uint64_t figure)
+static void add_json_figure(struct json_writer *json, const struct callgraph *graph,
+                            const char *key, uint64_t figure)
 {
-    text_add(out, ", \"");
-    text_add(out, key);
-    text_add(out, "\": ");
-    text_add_exact_cost(out, figure, &graph->data_quality.unit);
+    text_add_exact_cost(json_writer_value(json, key), figure, &graph->data_quality.unit);
 }
 
-static void begin_object(GString *out, const struct call_function *function)
+static void begin_json_function(struct json_writer *json, const struct call_function *function)
 {
-    text_add(out, "{\"label\": ");
-    escape_json(out, function->label);
-    text_add(out, ", \"name\": ");
-    escape_json(out, function->name);
-    if (function->mangled) {
-        text_add(out, ", \"mangled\": ");
-        escape_json(out, function->mangled);
-    }
+    json_writer_begin(json, NULL, '{');
+    json_writer_text(json, "label", function->label);
+    json_writer_text(json, "name", function->name);
+    if (function->mangled)
+        json_writer_text(json, "mangled", function->mangled);
 }
 
-static void write_json_edges(struct writer *writer, const struct callgraph *graph,
-                             uint32_t function, enum call_side side)
+static void write_json_edges(struct writer *writer, struct json_writer *json,
+                             const struct callgraph *graph, uint32_t function, enum call_side side)
 {
-    GString *out = writer->text;
-    text_add(out, side == CALLEES ? ", \"callees\": [" : ", \"callers\": [");
+    json_writer_begin(json, side == CALLEES ? "callees" : "callers", '[');
     const struct call_edge *edge;
     for (uint32_t i = 0; (edge = callgraph_edge_of(graph, function, side, i)); i++) {
-        text_add(out, i ? ", " : "");
-        begin_object(out, callgraph_function(graph, call_edge_end(edge, side)));
-        add_json_figure(out, graph, callgraph_is_sampled(graph) ? "samples" : "count", edge->count);
+        begin_json_function(json, callgraph_function(graph, call_edge_end(edge, side)));
+        add_json_figure(json, graph, callgraph_is_sampled(graph) ? "samples" : "count",
+                        edge->count);
         if (callgraph_has_edge_costs(graph))
-            add_json_figure(out, graph, "total", edge->total);
-        text_add(out, "}");
+            add_json_figure(json, graph, "total", edge->total);
+        json_writer_end(json, '}');
         writer_advance(writer);
     }
-    text_add(out, "]");
+    json_writer_end(json, ']');
 }
 
-static void write_json_function(struct writer *writer, const struct callgraph *graph,
-                                uint32_t number)
+static void write_json_function(struct writer *writer, struct json_writer *json,
+                                const struct callgraph *graph, uint32_t number)
 {
     const struct call_function *function = callgraph_function(graph, number);
-    GString *out = writer->text;
-    begin_object(out, function);
-    add_json_figure(out, graph, "count", function->count);
+    begin_json_function(json, function);
+    add_json_figure(json, graph, "count", function->count);
     if (callgraph_is_sampled(graph))
-        add_json_figure(out, graph, "samples", function->samples);
-    add_json_figure(out, graph, "total", function->total);
-    text_add(out, ", \"total_percent\": ");
-    text_add_real(out, "%.3f", callgraph_percent(graph, function->total));
-    add_json_figure(out, graph, "self", function->self);
-    text_add(out, ", \"self_percent\": ");
-    text_add_real(out, "%.3f", callgraph_percent(graph, function->self));
-    write_json_edges(writer, graph, number, CALLERS);
-    write_json_edges(writer, graph, number, CALLEES);
-    text_add(out, "}");
+        add_json_figure(json, graph, "samples", function->samples);
+    add_json_figure(json, graph, "total", function->total);
+    text_add_real(json_writer_value(json, "total_percent"), "%.3f",
+                  callgraph_percent(graph, function->total));
+    add_json_figure(json, graph, "self", function->self);
+    text_add_real(json_writer_value(json, "self_percent"), "%.3f",
+                  callgraph_percent(graph, function->self));
+    write_json_edges(writer, json, graph, number, CALLERS);
+    write_json_edges(writer, json, graph, number, CALLEES);
+    json_writer_end(json, '}');
     writer_advance(writer);
 }
 
 void calls_write_json(struct writer *writer, const struct callgraph *graph)
 {
-    GString *out = writer->text;
-    text_add(out, "{");
-    data_quality_add_json(out, &graph->data_quality);
-    data_quality_add_costs_json(out, &graph->data_quality, graph->totals.source);
-    g_string_append_printf(
-        out, ",\n \"total\": %" PRIu64 ", \"omitted_functions\": %u,\n \"functions\": [",
-        graph->totals.total, graph->functions->len - graph->shown->len);
+    struct json_writer json = {.out = writer->text};
+    json_writer_begin(&json, NULL, '{');
+    data_quality_add_json(&json, &graph->data_quality);
+    data_quality_add_costs_json(&json, &graph->data_quality, graph->totals.source);
+    json_writer_break(&json, 1);
+    json_writer_number(&json, "total", graph->totals.total);
+    json_writer_number(&json, "omitted_functions", graph->functions->len - graph->shown->len);
+    json_writer_break(&json, 1);
+    json_writer_begin(&json, "functions", '[');
     for (unsigned rank = 0; rank < graph->shown->len; rank++) {
-        text_add(out, rank ? ",\n  " : "\n  ");
-        write_json_function(writer, graph, callgraph_shown(graph, rank));
+        json_writer_break(&json, 2);
+        write_json_function(writer, &json, graph, callgraph_shown(graph, rank));
     }
-    text_add(out, "]}\n");
+    json_writer_end(&json, ']');
+    json_writer_end(&json, '}');
+    text_add(json.out, "\n");
 }
 
 /* A call graph in Graphviz's DOT language. Nodes are numbered, so users' text is only ever in the

@@ -33,8 +33,8 @@ void run_add_json(struct json_writer *json, const char *key, const struct run *r
     g_autofree char *name = g_utf8_make_valid(run->name, -1);
     json_writer_begin(json, key, '{');
     json_writer_text(json, "name", name);
-    data_quality_add_json(json_writer_value(json, NULL), &run->data_quality);
-    data_quality_add_costs_json(json->out, &run->data_quality, run->source);
+    data_quality_add_json(json, &run->data_quality);
+    data_quality_add_costs_json(json, &run->data_quality, run->source);
     json_writer_flag(json, "failed", run->failure != NULL);
     json_writer_number(json, "total", run->total);
     json_writer_end(json, '}');

@@ -1,6 +1,5 @@
 #include "analyzers/costs/data_quality.h"
 
-#include "analyzers/text/escape.h"
 #include "analyzers/text/text.h"
 #include "recorder/format/format.h"
 
@@ -12,41 +11,30 @@ enum {
     NOTABLE_PERCENT_UNSEEN = 5, /* less is left to its own row */
 };
 
-static void add_member(GString *out, const char *key, uint64_t number)
+void data_quality_add_json(struct json_writer *json, const struct data_quality *data_quality)
 {
-    g_string_append_printf(out, ", \"%s\": ", key);
-    text_add_unsigned(out, number);
-}
-
-void data_quality_add_json(GString *out, const struct data_quality *data_quality)
-{
-    text_add(out, "\"counter\": ");
-    escape_json(out, data_quality->unit.counter);
-    text_add(out, ", \"unit\": ");
-    escape_json(out, data_quality->unit.name);
+    json_writer_text(json, "counter", data_quality->unit.counter);
+    json_writer_text(json, "unit", data_quality->unit.name);
     if (unit_is_ticks(&data_quality->unit)) {
         const uint64_t frequency = unit_frequency(&data_quality->unit);
-        text_add(out, ", \"ticks_per_second\": ");
         if (frequency)
-            text_add_unsigned(out, frequency);
+            json_writer_number(json, "ticks_per_second", frequency);
         else
-            text_add(out, "null");
+            json_writer_text(json, "ticks_per_second", NULL);
     }
-    text_add(out, ", \"incomplete\": ");
-    text_add(out, data_quality->is_incomplete ? "true" : "false");
-    text_add(out, ", \"invalid\": ");
-    text_add(out, data_quality->is_invalid ? "true" : "false");
-    add_member(out, "lost", data_quality->lost);
+    json_writer_flag(json, "incomplete", data_quality->is_incomplete);
+    json_writer_flag(json, "invalid", data_quality->is_invalid);
+    json_writer_number(json, "lost", data_quality->lost);
     if (data_quality->dropped)
-        add_member(out, "dropped_functions", data_quality->dropped);
+        json_writer_number(json, "dropped_functions", data_quality->dropped);
     if (data_quality->lacks_samples)
-        text_add(out, ", \"incomplete_samples\": true");
+        json_writer_flag(json, "incomplete_samples", true);
 }
 
-void data_quality_add_source_json(GString *out, enum cost_source source)
+void data_quality_add_source_json(struct json_writer *json, enum cost_source source)
 {
     if (source != COSTS_OF_INTERVALS)
-        g_string_append_printf(out, ", \"costs\": \"%s\"", cost_source_name(source));
+        json_writer_text(json, "costs", cost_source_name(source));
 }
 
 uint64_t margin_of_squares(double squares)
@@ -69,21 +57,21 @@ double data_quality_margin_percent(const struct data_quality *data_quality)
                     : 0;
 }
 
-void data_quality_add_costs_json(GString *out, const struct data_quality *data_quality,
+void data_quality_add_costs_json(struct json_writer *json, const struct data_quality *data_quality,
                                  enum cost_source source)
 {
-    data_quality_add_source_json(out, source);
+    data_quality_add_source_json(json, source);
     if (source != COSTS_OF_SAMPLES)
         return;
     const struct sample_tally *samples = &data_quality->samples;
-    add_member(out, "samples", samples->count);
-    add_member(out, "margin", margin_of_squares(samples->squares));
-    text_add(out, ", \"margin_percent\": ");
-    text_add_real(out, "%.4f", data_quality_margin_percent(data_quality));
-    add_member(out, "cut_samples", samples->cut);
-    add_member(out, "not_sampled", samples->not_sampled);
+    json_writer_number(json, "samples", samples->count);
+    json_writer_number(json, "margin", margin_of_squares(samples->squares));
+    text_add_real(json_writer_value(json, "margin_percent"), "%.4f",
+                  data_quality_margin_percent(data_quality));
+    json_writer_number(json, "cut_samples", samples->cut);
+    json_writer_number(json, "not_sampled", samples->not_sampled);
     if (data_quality->sampler)
-        g_string_append_printf(out, ", \"sampler\": \"%s\"", sampler_name(data_quality->sampler));
+        json_writer_text(json, "sampler", sampler_name(data_quality->sampler));
 }
 
 void data_quality_add_scarcity(GString *out, const struct data_quality *data_quality)

@@ -3,17 +3,18 @@
 #define ANALYZERS_COSTS_DATA_QUALITY_H
 
 #include "analyzers/costs/walk.h"
+#include "analyzers/text/json_writer.h"
 #include "decoder/input/inputs.h"
 
 /* Adds to an open object the members counter, unit, incomplete, invalid and lost; and where they
  * apply, ticks_per_second, dropped_functions and incomplete_samples. */
-void data_quality_add_json(GString *out, const struct data_quality *data_quality);
+void data_quality_add_json(struct json_writer *json, const struct data_quality *data_quality);
 
 /* Adds the member "costs". Nothing for intervals. */
-void data_quality_add_source_json(GString *out, enum cost_source source);
+void data_quality_add_source_json(struct json_writer *json, enum cost_source source);
 /* Calls data_quality_add_source_json() and, if the costs are samples, adds their count and margin.
  */
-void data_quality_add_costs_json(GString *out, const struct data_quality *data_quality,
+void data_quality_add_costs_json(struct json_writer *json, const struct data_quality *data_quality,
                                  enum cost_source source);
 /* " in 12 samples", if the costs are of samples and their unit does not say so. */
 void data_quality_add_samples(GString *out, const struct walk_totals *totals,

@@ -280,7 +280,7 @@ void gate_write_json(struct writer *writer, const struct gate *gate, size_t top 
     } else {
         json_writer_text(&json, "counter", gate->median.data_quality.unit.counter);
         json_writer_text(&json, "unit", gate->median.data_quality.unit.name);
-        data_quality_add_source_json(json.out, gate->median.source);
+        data_quality_add_source_json(&json, gate->median.source);
         limit_add_json(&json, &gate->policy.limit);
         json_writer_number(&json, "runs", gate->run_count);
         json_writer_number(&json, "ignored", gate->ignored);

@@ -224,10 +224,15 @@ static void dump_add_record_in_json(GString *out, const struct raw_record *recor
 static void dump_add_findings_in_json(GString *out, const char *name,
                                       const struct record_pass *pass)
 {
-    add_text_member(out, "{\"type\":\"file\",\"file\":", name);
-    add_number_member(out, ",\"start_time\":", true, pass->start_time);
-    add_number_member(out, ",\"lost\":", true, pass->lost);
-    text_add(out, pass->is_incomplete ? ",\"incomplete\":true}\n" : ",\"incomplete\":false}\n");
+    struct json_writer json = {.out = out, .is_compact = true};
+    json_writer_begin(&json, NULL, '{');
+    json_writer_text(&json, "type", "file");
+    json_writer_text(&json, "file", name);
+    json_writer_number(&json, "start_time", pass->start_time);
+    json_writer_number(&json, "lost", pass->lost);
+    json_writer_flag(&json, "incomplete", pass->is_incomplete);
+    json_writer_end(&json, '}');
+    text_add(out, "\n");
 }
 
 /* A profile's events as they are stored: one line of text or of JSON for each. */
@@ -403,8 +408,9 @@ static bool dump_profile(void *context, struct profile *profile, GError **error)
         }
     }
     if (dump->is_json) {
-        text_add(out, "{\"type\":\"profile\", ");
-        info_add_json(out, profile, &event_counts);
+        text_add(out, "{\"type\":\"profile\"");
+        info_add_json(&(struct json_writer){.out = out, .needs_comma = true}, profile,
+                      &event_counts);
         text_add(out, "}\n");
     }
     event_counts_finish(&event_counts);

@@ -350,103 +350,88 @@ static void info_text_add(struct info_text *text, GString *out, const struct pro
 
 struct info_report {
     struct writer *writer;
-    bool is_json;
+    struct json_writer *json; /* NULL for text */
     struct info_text text;
     bool has_profiles;
 };
 
-static void add_text_member(GString *out, const char *key, const char *text)
-{
-    g_string_append_printf(out, ", \"%s\": ", key);
-    if (text)
-        escape_json(out, text);
-    else
-        text_add(out, "null");
-}
-
-static void add_number_member(GString *out, const char *key, uint64_t number)
-{
-    g_string_append_printf(out, ", \"%s\": %" PRIu64, key, number);
-}
-
-static void add_lists_in_json(GString *out, const struct profile *profile,
+static void add_lists_in_json(struct json_writer *json, const struct profile *profile,
                               const struct event_counts *event_counts)
 {
     g_autoptr(GArray) kinds = event_counts_list_kinds(event_counts, profile->catalog);
-    text_add(out, ", \"kinds\": {");
+    json_writer_begin(json, "kinds", '{');
     for (unsigned i = 0; i < kinds->len; i++) {
         uint32_t kind = g_array_index(kinds, uint32_t, i);
-        text_add(out, i ? ", " : "");
-        escape_json(out, catalog_kind(profile->catalog, kind)->name);
-        g_string_append_printf(out, ": %" PRIu64, event_counts_count(event_counts->kinds, kind));
+        json_writer_number(json, catalog_kind(profile->catalog, kind)->name,
+                           event_counts_count(event_counts->kinds, kind));
     }
+    json_writer_end(json, '}');
     g_autoptr(GArray) threads = profile_list_threads(profile);
-    text_add(out, "}, \"threads\": [");
+    json_writer_begin(json, "threads", '[');
     for (unsigned i = 0; i < threads->len; i++) {
         uint32_t number = g_array_index(threads, uint32_t, i);
         const struct thread *thread = profile_thread(profile, number);
-        g_string_append_printf(out, "%s{\"id\": %" PRIu32, i ? ", " : "", thread->id);
-        add_text_member(out, "name", thread->name);
-        add_number_member(out, "events", event_counts_count(event_counts->threads, number));
-        text_add(out, "}");
+        json_writer_begin(json, NULL, '{');
+        json_writer_number(json, "id", thread->id);
+        json_writer_text(json, "name", thread->name);
+        json_writer_number(json, "events", event_counts_count(event_counts->threads, number));
+        json_writer_end(json, '}');
     }
-    text_add(out, "]");
+    json_writer_end(json, ']');
 }
 
-static void add_costs_in_json(GString *out, const struct profile *profile,
+static void add_costs_in_json(struct json_writer *json, const struct profile *profile,
                               const struct event_counts *event_counts)
 {
     if (profile->cost_source == COSTS_OF_INTERVALS)
         return;
     const bool has_calls = profile->cost_source == COSTS_OF_CALLS;
-    add_text_member(out, "costs", cost_source_name(profile->cost_source));
+    json_writer_text(json, "costs", cost_source_name(profile->cost_source));
     if (!has_calls)
-        add_number_member(out, "samples", event_counts->samples);
+        json_writer_number(json, "samples", event_counts->samples);
     if (profile->has_waits) {
-        add_number_member(out, "waits", event_counts->waits);
-        add_number_member(out, "waited", event_counts->waited);
+        json_writer_number(json, "waits", event_counts->waits);
+        json_writer_number(json, "waited", event_counts->waited);
     }
-    text_add(out, ", \"cost\": ");
-    text_add_exact_cost(out, has_calls ? profile->calls->total : event_counts->weight,
+    text_add_exact_cost(json_writer_value(json, "cost"),
+                        has_calls ? profile->calls->total : event_counts->weight,
                         &profile->cost_unit);
-    add_text_member(out, "cost_counter", profile->cost_unit.counter);
-    add_text_member(out, "cost_unit", profile->cost_unit.name);
+    json_writer_text(json, "cost_counter", profile->cost_unit.counter);
+    json_writer_text(json, "cost_unit", profile->cost_unit.name);
 }
 
-void info_add_json(GString *out, const struct profile *profile,
+void info_add_json(struct json_writer *json, const struct profile *profile,
                    const struct event_counts *event_counts)
 {
     const struct process *process = &profile->process;
-    text_add(out, "\"file\": ");
-    escape_json(out, profile->name);
-    add_text_member(out, "format", profile->format->name);
-    add_number_member(out, "size", profile->source->size);
-    add_text_member(out, "program", process->program);
-    add_text_member(out, "title", process->title);
-    add_number_member(out, "pid", process->id);
-    add_text_member(out, "command", process->command);
-    add_number_member(out, "start_time", process->start_time);
+    json_writer_text(json, "file", profile->name);
+    json_writer_text(json, "format", profile->format->name);
+    json_writer_number(json, "size", profile->source->size);
+    json_writer_text(json, "program", process->program);
+    json_writer_text(json, "title", process->title);
+    json_writer_number(json, "pid", process->id);
+    json_writer_text(json, "command", process->command);
+    json_writer_number(json, "start_time", process->start_time);
     if (unit_is_clock(&profile->unit))
-        add_number_member(out, "duration", event_counts->last_time);
+        json_writer_number(json, "duration", event_counts->last_time);
     else
-        add_text_member(out, "duration", NULL);
-    text_add(out, ", ");
+        json_writer_text(json, "duration", NULL);
     const struct data_quality data_quality = data_quality_of(profile);
-    data_quality_add_json(out, &data_quality);
+    data_quality_add_json(json, &data_quality);
     for (unsigned i = 0; i < profile->facts->len; i++) {
         const struct fact *fact = &g_array_index(profile->facts, struct fact, i);
         if (fact->is_literal)
-            g_string_append_printf(out, ", \"%s\": %s", fact->key, fact->text);
+            text_add(json_writer_value(json, fact->key), fact->text);
         else
-            add_text_member(out, fact->key, fact->text);
+            json_writer_text(json, fact->key, fact->text);
     }
-    add_number_member(out, "events", event_counts_read(event_counts));
-    add_number_member(out, "intervals", event_counts->types[EVENT_INTERVAL]);
-    add_number_member(out, "instants", event_counts->types[EVENT_INSTANT]);
-    add_number_member(out, "values", event_counts->types[EVENT_VALUE]);
-    add_number_member(out, "unfinished", event_counts->unfinished);
-    add_costs_in_json(out, profile, event_counts);
-    add_lists_in_json(out, profile, event_counts);
+    json_writer_number(json, "events", event_counts_read(event_counts));
+    json_writer_number(json, "intervals", event_counts->types[EVENT_INTERVAL]);
+    json_writer_number(json, "instants", event_counts->types[EVENT_INSTANT]);
+    json_writer_number(json, "values", event_counts->types[EVENT_VALUE]);
+    json_writer_number(json, "unfinished", event_counts->unfinished);
+    add_costs_in_json(json, profile, event_counts);
+    add_lists_in_json(json, profile, event_counts);
 }
 
 static bool report_profile(void *context, struct profile *profile, GError **error)
@@ -459,10 +444,11 @@ static bool report_profile(void *context, struct profile *profile, GError **erro
     while (profile_read(profile, &batch))
         event_counts_add(&event_counts, profile, &batch);
     GString *out = report->writer->text;
-    if (report->is_json) {
-        text_add(out, report->has_profiles ? ",\n {" : "\n {");
-        info_add_json(out, profile, &event_counts);
-        text_add(out, "}");
+    if (report->json) {
+        json_writer_break(report->json, 1);
+        json_writer_begin(report->json, NULL, '{');
+        info_add_json(report->json, profile, &event_counts);
+        json_writer_end(report->json, '}');
     } else {
         text_add(out, report->has_profiles && profile->member == 0 ? "\n" : "");
         info_text_add(&report->text, out, profile, &event_counts);
@@ -501,14 +487,20 @@ bool export_info_json(struct inputs *inputs,
                       const struct mmprof_export_options *options G_GNUC_UNUSED,
                       struct writer *writer, GError **error)
 {
-    struct info_report report = {writer, .is_json = true};
-    text_add(writer->text, "{\"profiles\": [");
+    struct json_writer json = {.out = writer->text};
+    struct info_report report = {writer, .json = &json};
+    json_writer_begin(&json, NULL, '{');
+    json_writer_begin(&json, "profiles", '[');
     if (!inputs_visit(inputs, report_profile, &report, error))
         return false;
-    g_string_append_printf(
-        writer->text, "],\n \"incomplete\": %s, \"invalid\": %s, \"lost\": %" PRIu64 "%s}\n",
-        inputs->data_quality.is_incomplete ? "true" : "false",
-        inputs->data_quality.is_invalid ? "true" : "false", inputs->data_quality.lost,
-        inputs->data_quality.lacks_samples ? ", \"incomplete_samples\": true" : "");
+    json_writer_end(&json, ']');
+    json_writer_break(&json, 1);
+    json_writer_flag(&json, "incomplete", inputs->data_quality.is_incomplete);
+    json_writer_flag(&json, "invalid", inputs->data_quality.is_invalid);
+    json_writer_number(&json, "lost", inputs->data_quality.lost);
+    if (inputs->data_quality.lacks_samples)
+        json_writer_flag(&json, "incomplete_samples", true);
+    json_writer_end(&json, '}');
+    text_add(json.out, "\n");
     return true;
 }

@@ -1,7 +1,5 @@
 #include "analyzers/summary/summary_tables.h"
 
-#include <inttypes.h>
-
 #include "analyzers/costs/data_quality.h"
 #include "analyzers/text/table_formats.h"
 #include "analyzers/text/text.h"
@@ -211,17 +209,18 @@ static char *describe(const struct summary *summary)
 
 static char *describe_in_json(const struct summary *summary)
 {
-    GString *out = g_string_new(NULL);
-    data_quality_add_json(out, &summary->data_quality);
-    data_quality_add_costs_json(out, &summary->data_quality, summary->totals.source);
-    g_string_append_printf(
-        out,
-        ",\n \"total\": %" PRIu64 ", \"gaps\": %" PRIu64 ", \"processes\": %u"
-        ", \"threads\": %" PRIu64 ", \"unfinished\": %" PRIu64 ", \"omitted_items\": %u",
-        summary->totals.total, summary->totals.gaps, summary->data_quality.profiles,
-        summary->totals.threads, summary->unfinished, summary->omitted_items);
-    wait_summary_add_json(out, &summary->waiting);
-    return g_string_free(out, false);
+    struct json_writer json = {.out = g_string_new(NULL)};
+    data_quality_add_json(&json, &summary->data_quality);
+    data_quality_add_costs_json(&json, &summary->data_quality, summary->totals.source);
+    json_writer_break(&json, 1);
+    json_writer_number(&json, "total", summary->totals.total);
+    json_writer_number(&json, "gaps", summary->totals.gaps);
+    json_writer_number(&json, "processes", summary->data_quality.profiles);
+    json_writer_number(&json, "threads", summary->totals.threads);
+    json_writer_number(&json, "unfinished", summary->unfinished);
+    json_writer_number(&json, "omitted_items", summary->omitted_items);
+    wait_summary_add_json(&json, &summary->waiting);
+    return g_string_free(json.out, false);
 }
 
 bool summary_write(const struct summary *summary, enum mmprof_summary_format format,

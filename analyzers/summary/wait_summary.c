@@ -3,7 +3,6 @@
  * waited if all its threads together ran for less than half of its length. */
 #include "analyzers/summary/wait_summary.h"
 
-#include "analyzers/text/escape.h"
 #include "analyzers/text/text.h"
 #include "recorder/format/format.h"
 
@@ -198,21 +197,22 @@ void wait_summary_describe(GString *out, const struct wait_summary *waiting)
                               : ". mmrec -- COMMAND records where a program waits.");
 }
 
-void wait_summary_add_json(GString *out, const struct wait_summary *waiting)
+void wait_summary_add_json(struct json_writer *json, const struct wait_summary *waiting)
 {
     if (!is_most_of_run(waiting))
         return;
     g_autoptr(GPtrArray) places = list_longest(waiting);
-    text_add(out, ",\n \"waiting\": {\"elapsed\": ");
-    text_add_unsigned(out, waiting->elapsed);
-    text_add(out, ", \"places\": [");
+    json_writer_break(json, 1);
+    json_writer_begin(json, "waiting", '{');
+    json_writer_number(json, "elapsed", waiting->elapsed);
+    json_writer_begin(json, "places", '[');
     for (unsigned i = 0; i < places->len; i++) {
         const struct wait_place *place = places->pdata[i];
-        text_add(out, i ? ", {\"place\": " : "{\"place\": ");
-        escape_json(out, place->text);
-        text_add(out, ", \"time\": ");
-        text_add_unsigned(out, place->cost);
-        text_add(out, "}");
+        json_writer_begin(json, NULL, '{');
+        json_writer_text(json, "place", place->text);
+        json_writer_number(json, "time", place->cost);
+        json_writer_end(json, '}');
     }
-    text_add(out, "]}");
+    json_writer_end(json, ']');
+    json_writer_end(json, '}');
 }

@@ -2,6 +2,7 @@
 #ifndef ANALYZERS_SUMMARY_WAIT_SUMMARY_H
 #define ANALYZERS_SUMMARY_WAIT_SUMMARY_H
 
+#include "analyzers/text/json_writer.h"
 #include "decoder/model/model.h"
 
 struct wait_summary {
@@ -25,6 +26,6 @@ void wait_summary_merge(struct wait_summary *waiting, const struct wait_summary 
 /* A paragraph; nothing unless the run mostly waited. */
 void wait_summary_describe(GString *out, const struct wait_summary *waiting);
 /* Adds the member "waiting" to an open object, if the run mostly waited. */
-void wait_summary_add_json(GString *out, const struct wait_summary *waiting);
+void wait_summary_add_json(struct json_writer *json, const struct wait_summary *waiting);
 
 #endif

@@ -1,5 +1,6 @@
 #include "analyzers/text/table_formats.h"
 
+#include "analyzers/text/json_writer.h"
 #include "analyzers/text/short_name.h"
 #include "analyzers/text/text.h"
 
@@ -213,30 +214,29 @@ void table_write_markdown(struct writer *writer, const struct table *table)
 
 /* A table as a JSON array, with a line for each row. */
 
-static void write_json_row(GString *out, const struct table *table, size_t row)
+static void write_json_row(struct json_writer *json, const struct table *table, size_t row)
 {
-    const char *separator = row ? ",\n  {" : "\n  {";
+    json_writer_break(json, 2);
+    json_writer_begin(json, NULL, '{');
     for (size_t i = 0; i < table->column_count; i++) {
-        if (!table->columns[i].key)
-            continue;
-        text_add(out, separator);
-        escape_json(out, table->columns[i].key);
-        text_add(out, ": ");
-        if (!table_add_exact(out, table, row, &table->columns[i], escape_json))
-            text_add(out, "null");
-        separator = ", ";
+        const struct column *column = &table->columns[i];
+        if (column->key &&
+            !table_add_exact(json_writer_value(json, column->key), table, row, column, escape_json))
+            text_add(json->out, "null");
     }
-    text_add(out, "}");
+    json_writer_end(json, '}');
 }
 
 void table_write_json(struct writer *writer, const struct table *table)
 {
-    g_string_append_printf(writer->text, ",\n \"%s\": [", table->key);
+    struct json_writer json = {.out = writer->text, .needs_comma = true};
+    json_writer_break(&json, 1);
+    json_writer_begin(&json, table->key, '[');
     for (size_t row = 0; row < table->rows->len; row++) {
-        write_json_row(writer->text, table, row);
+        write_json_row(&json, table, row);
         writer_advance(writer);
     }
-    text_add(writer->text, "]");
+    json_writer_end(&json, ']');
 }
 
 /* Tables as CSV. */

@@ -69,6 +69,7 @@ static void change_place(struct chrome_records *records, uint32_t tid)
     records->place_tid = tid;
 }
 
+/* Writes up to where the record's name goes. */
 static inline GString *begin_record(struct chrome_records *records, char phase, uint32_t tid)
 {
     GString *out = records->writer->text;
@@ -82,12 +83,6 @@ static inline GString *begin_record(struct chrome_records *records, char phase, 
         change_place(records, tid);
     text_add_bytes(out, records->place->str, records->place->len);
     return out;
-}
-
-/* Writes up to where the record's name goes. */
-static GString *records_begin(struct chrome_records *records, char phase, uint32_t tid)
-{
-    return begin_record(records, phase, tid);
 }
 
 static inline void add_time(struct chrome_records *records, uint64_t time)
@@ -247,7 +242,7 @@ struct cpu_profile {
 
 static void begin_chunk(const struct cpu_profile *cpu, const char *name, uint64_t time)
 {
-    GString *out = records_begin(cpu->records, 'P', cpu->tid);
+    GString *out = begin_record(cpu->records, 'P', cpu->tid);
     g_string_append_printf(out, "\"%s\"," CATEGORY ",\"id\":\"0x%" PRIx64 "\",\"ts\":", name,
                            cpu->records->last_id);
     text_add_thousandths(out, time);
@@ -302,7 +297,7 @@ static void write_nodes(const struct cpu_profile *cpu)
 /* DevTools shows no samples of a process that has neither a slice nor an instant. */
 static void write_start(const struct cpu_profile *cpu, uint64_t time)
 {
-    g_string_append_printf(records_begin(cpu->records, 'I', cpu->tid),
+    g_string_append_printf(begin_record(cpu->records, 'I', cpu->tid),
                            "\"(samples start)\"," CATEGORY ",\"ts\":%" PRIu64
                            ",\"s\":\"t\",\"args\":{}}",
                            time / NS_PER_US);
@@ -383,23 +378,27 @@ static bool end(void *context, GError **error G_GNUC_UNUSED)
     const struct trace *trace = ((const struct chrome_records *)context)->trace;
     const struct data_quality *data_quality = &trace->inputs->data_quality;
     const struct folding *folding = &trace->folding;
-    GString *out = trace->writer->text;
-    text_add(out, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{");
-    data_quality_add_json(out, data_quality);
-    if (trace->plan->command_line) {
-        text_add(out, ", \"command_line\": ");
-        escape_json(out, trace->plan->command_line);
+    text_add(trace->writer->text, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":");
+    struct json_writer json = {.out = trace->writer->text};
+    json_writer_begin(&json, NULL, '{');
+    data_quality_add_json(&json, data_quality);
+    if (trace->plan->command_line)
+        json_writer_text(&json, "command_line", trace->plan->command_line);
+    if (trace->plan->options->min_duration) {
+        json_writer_begin(&json, "left_out", '{');
+        json_writer_number(&json, "below", trace->plan->options->min_duration);
+        json_writer_number(&json, "intervals", trace->too_short);
+        json_writer_end(&json, '}');
     }
-    if (trace->plan->options->min_duration)
-        g_string_append_printf(
-            out, ", \"left_out\": {\"below\": %" PRIu64 ", \"intervals\": %" PRIu64 "}",
-            trace->plan->options->min_duration, trace->too_short);
-    if (folding->threshold)
-        g_string_append_printf(out,
-                               ", \"folded\": {\"below\": %" PRIu64 ", \"intervals\": %" PRIu64
-                               ", \"points\": %" PRIu64 "}",
-                               folding->threshold, folding->intervals, folding->points);
-    text_add(out, "}}\n");
+    if (folding->threshold) {
+        json_writer_begin(&json, "folded", '{');
+        json_writer_number(&json, "below", folding->threshold);
+        json_writer_number(&json, "intervals", folding->intervals);
+        json_writer_number(&json, "points", folding->points);
+        json_writer_end(&json, '}');
+    }
+    json_writer_end(&json, '}');
+    text_add(json.out, "}\n");
     if (!unit_is_time(&data_quality->unit))
         inputs_warn(trace->inputs, "trace viewers know only time, so they will show %s as ns",
                     data_quality->unit.name);

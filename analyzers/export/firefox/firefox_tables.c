@@ -2,6 +2,7 @@
 
 #include "analyzers/export/firefox/firefox_json.h"
 #include "analyzers/text/escape.h"
+#include "analyzers/text/json_writer.h"
 #include "analyzers/text/text.h"
 #include "recorder/format/format.h"
 
@@ -371,22 +372,16 @@ static void write_libraries(const struct firefox_tables *tables, struct writer *
         const char *id = names_text(&tables->strings, pairs_at(&tables->libraries, row).second);
         g_autofree char *name = g_path_get_basename(path);
         g_autofree char *breakpad_id = make_breakpad_id(id);
-        const char *const members[][2] = {{"name", name},
-                                          {"debugName", name},
-                                          {"path", path},
-                                          {"debugPath", path},
-                                          {"breakpadId", breakpad_id}};
-        GString *out = begin_cell(writer, row);
-        text_add(out, "{\"arch\":\"\",\"codeId\":");
-        if (*id)
-            escape_json(out, id);
-        else
-            text_add(out, "null");
-        for (size_t i = 0; i < G_N_ELEMENTS(members); i++) {
-            g_string_append_printf(out, ",\"%s\":", members[i][0]);
-            escape_json(out, members[i][1]);
-        }
-        text_add(out, "}");
+        struct json_writer json = {.out = begin_cell(writer, row), .is_compact = true};
+        json_writer_begin(&json, NULL, '{');
+        json_writer_text(&json, "arch", "");
+        json_writer_text(&json, "codeId", *id ? id : NULL);
+        json_writer_text(&json, "name", name);
+        json_writer_text(&json, "debugName", name);
+        json_writer_text(&json, "path", path);
+        json_writer_text(&json, "debugPath", path);
+        json_writer_text(&json, "breakpadId", breakpad_id);
+        json_writer_end(&json, '}');
     }
     end_column(writer);
 }
@@ -428,9 +423,12 @@ void firefox_tables_write(struct firefox_tables *tables, struct writer *writer)
 
 static void add_category(GString *out, const char *name, const char *colour)
 {
-    text_add(out, "{\"name\":");
-    escape_json(out, name);
-    g_string_append_printf(out, ",\"color\":\"%s\",\"subcategories\":[\"Other\"]}", colour);
+    struct json_writer json = {.out = out, .is_compact = true};
+    json_writer_begin(&json, NULL, '{');
+    json_writer_text(&json, "name", name);
+    json_writer_text(&json, "color", colour);
+    text_add(json_writer_value(&json, "subcategories"), "[\"Other\"]");
+    json_writer_end(&json, '}');
 }
 
 void firefox_tables_write_categories(const struct firefox_tables *tables, struct writer *writer)
