@@ -1,19 +1,32 @@
+/* To add an export: write an `exporter` as folded.c does, declare it in exports.h, give it a
+ * constant in mmprof.h's enum mmprof_export_format, and list it in both arrays here. */
 #include "analyzers/export/exports.h"
+
+const char *const export_names[] = {"chrome", "firefox", "folded", "pprof", "mm", NULL};
+
+static const struct export_format formats[] = {
+    [MMPROF_EXPORT_CHROME] = {"chrome", export_chrome, .has_timeline = true},
+    [MMPROF_EXPORT_FIREFOX] = {"firefox", export_firefox, .has_timeline = true},
+    [MMPROF_EXPORT_FOLDED] = {"folded", export_folded, .lacks_command_line = true},
+    [MMPROF_EXPORT_PPROF] = {"pprof", export_pprof, .is_binary = true},
+    [MMPROF_EXPORT_MM] = {"mm", export_mm, .is_binary = true},
+    [MMPROF_EXPORT_FLAMEGRAPH] = {.write = export_flamegraph},
+};
 
 exporter *export_find(enum mmprof_export_format format, GError **error)
 {
-    static exporter *const exporters[] = {
-        [MMPROF_EXPORT_CHROME] = export_chrome,
-        [MMPROF_EXPORT_FOLDED] = export_folded,
-        [MMPROF_EXPORT_FLAMEGRAPH] = export_flamegraph,
-        [MMPROF_EXPORT_PPROF] = export_pprof,
-        [MMPROF_EXPORT_MM] = export_mm,
-        [MMPROF_EXPORT_FIREFOX] = export_firefox,
-    };
-    if ((size_t)format < G_N_ELEMENTS(exporters))
-        return exporters[format];
+    if ((size_t)format < G_N_ELEMENTS(formats))
+        return formats[format].write;
     error_set(error, EINVAL, "there is no export format %d", (int)format);
     return NULL;
+}
+
+const struct export_format *export_named(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (g_strcmp0(formats[i].name, name) == 0)
+            return &formats[i];
+    g_assert_not_reached();
 }
 
 bool export_run(exporter *export, struct inputs *inputs,

@@ -1,22 +1,10 @@
 /* mmprof export: the profile in the format of another viewer. */
 #include "tools/mmprof/verbs.h"
 
-enum format_index {
-    CHROME,
-    FIREFOX,
-    FOLDED,
-    PPROF,
-    MM
-};
-
-static const char *const formats[] = {
-    [CHROME] = "chrome", [FIREFOX] = "firefox", [FOLDED] = "folded",
-    [PPROF] = "pprof",   [MM] = "mm",           NULL};
-static exporter *const exporters[] = {[CHROME] = export_chrome,
-                                      [FIREFOX] = export_firefox,
-                                      [FOLDED] = export_folded,
-                                      [PPROF] = export_pprof,
-                                      [MM] = export_mm};
+static const struct export_format *format_of(const struct command *command)
+{
+    return export_named(export_names[command->format]);
+}
 
 static bool parse_options(struct command *command, struct mmprof_export_options *options,
                           GError **error)
@@ -39,12 +27,12 @@ static bool parse_options(struct command *command, struct mmprof_export_options 
     };
     if (!command_parse(command, entries, error))
         return false;
-    if (command->format != CHROME && command->format != FIREFOX && (collapses || duration || size))
+    if (!format_of(command)->has_timeline && (collapses || duration || size))
         return FAIL_USAGE(error, "%s is only for --format chrome and firefox",
                           collapses  ? "--collapse-threads"
                           : duration ? "--min-duration"
                                      : "--max-size");
-    if (has_command_line && command->format == FOLDED)
+    if (has_command_line && format_of(command)->lacks_command_line)
         report("warning: folded stacks have no place for the command line");
     else
         options->command_line = command->output.is_private = has_command_line;
@@ -62,9 +50,9 @@ static bool run(struct command *command, GError **error)
         return false;
     if (options.gzip)
         writer_compress(&command->output.writer);
-    const bool is_binary = options.gzip || command->format == PPROF || command->format == MM;
+    const bool is_binary = options.gzip || format_of(command)->is_binary;
     return (!is_binary || output_file_accept_binary(&command->output, error)) &&
-           exporters[command->format](&command->inputs, &options, &command->output.writer, error);
+           format_of(command)->write(&command->inputs, &options, &command->output.writer, error);
 }
 
 const struct verb export_verb = {
@@ -74,7 +62,7 @@ const struct verb export_verb = {
                 "  mmprof export --format firefox -o both.json.gz perf.data mmrec.data\n"
                 "  mmprof export --format folded run | grep parse\n"
                 "  mmprof export --format pprof -o run.pb.gz && go tool pprof -top run.pb.gz\n",
-    .formats = formats,
+    .formats = export_names,
     .needs_format = true,
     .run = run,
 };
