@@ -14,7 +14,6 @@
 #include <elf.h>
 #include <pub_tool_clientstate.h>
 
-#include "counters/valgrind/hashes.h"
 #include "counters/valgrind/options.h"
 #include "counters/valgrind/random.h"
 #include "counters/valgrind/record_ring.h"

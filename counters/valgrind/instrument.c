@@ -6,17 +6,140 @@
 #include <pub_tool_options.h>
 
 #include "counters/valgrind/clocks.h"
+#include "counters/valgrind/core.h"
 #include "counters/valgrind/elf_image.h"
-#include "counters/valgrind/functions.h"
-#include "counters/valgrind/hashes.h"
 #include "counters/valgrind/joins.h"
-#include "counters/valgrind/lookups.h"
 #include "counters/valgrind/macro_calls.h"
 #include "counters/valgrind/options.h"
 #include "counters/valgrind/random.h"
 #include "counters/valgrind/record_ring.h"
-#include "counters/valgrind/sleeps.h"
 #include "counters/valgrind/threads.h"
+
+/* The functions that -f selects. The tool asks mmrec about each mapped file when its code first
+ * runs, which covers dlopen and exec. */
+
+struct mapping {
+    struct mapping *next;
+    Addr start;
+    Addr last;
+    ULong offset; /* of start, in the file */
+    ULong count;
+    struct exact_function *functions;
+};
+
+static struct mapping *mappings;
+
+static const struct mapping *add_mapping(Addr address)
+{
+    const NSegment *segment = VG_(am_find_nsegment)(address);
+    const char *path = segment && segment->kind == SkFileC ? VG_(am_get_filename)(segment) : NULL;
+    if (!path)
+        return NULL;
+    struct mapping *mapping = VG_(malloc)("exact.mapping", sizeof *mapping);
+    *mapping = (struct mapping){.next = mappings,
+                                .start = segment->start,
+                                .last = segment->end,
+                                .offset = (ULong)segment->offset};
+    /* What the dynamic linker does depends on the environment, and its names shadow libc's. */
+    if (!image_is_dynamic_linker(segment))
+        mapping->functions = channel_select(path, &mapping->count);
+    return mappings = mapping;
+}
+
+/* The label of the selected function that begins at an address, or 0. */
+static UInt functions_find(Addr address)
+{
+    const struct mapping *mapping = mappings;
+    while (mapping && (address < mapping->start || address > mapping->last))
+        mapping = mapping->next;
+    if (!mapping && !(mapping = add_mapping(address)))
+        return 0;
+
+    ULong offset = address - mapping->start + mapping->offset;
+    for (ULong low = 0, high = mapping->count; low < high;) {
+        ULong middle = low + (high - low) / 2;
+        if (mapping->functions[middle].offset == offset)
+            return (UInt)mapping->functions[middle].label;
+        if (mapping->functions[middle].offset < offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return 0;
+}
+
+void functions_forget(Addr start, SizeT length)
+{
+    for (struct mapping **link = &mappings; *link;) {
+        struct mapping *mapping = *link;
+        if (mapping->last < start || mapping->start >= start + length) {
+            link = &mapping->next;
+            continue;
+        }
+        *link = mapping->next;
+        VG_(free)(mapping->functions);
+        VG_(free)(mapping);
+    }
+}
+
+/* Pinned lookups: the first call through a PLT entry counts as any later one does. Lazy binding
+ * is recognised by the code that the x86-64 psABI gives for it:
+ *
+ *     entry:  jmp *slot            the slot first leads to the next line
+ *             [endbr64]  push $index  jmp header
+ *     header: push GOT+8  jmp *GOT+16     to the dynamic linker, which ends with jmp *%r11
+ *
+ * mold's slots lead straight to a header that starts with endbr64 and push %r11. */
+
+#define ENDBR64 "\xf3\x0f\x1e\xfa"
+#define BND "\xf2"
+
+/* Moves past an instruction that starts with `code`, and past its operand. */
+static bool take(Addr *at, const char *code, SizeT operand_size)
+{
+    SizeT size = VG_(strlen)(code);
+    bool matches =
+        guest_can_read(*at, size + operand_size) && VG_(memcmp)((const void *)*at, code, size) == 0;
+    *at += matches ? size + operand_size : 0;
+    return matches;
+}
+
+/* What the relative operand that ends at an address refers to. */
+static Addr target_before(Addr end)
+{
+    Int distance;
+    VG_(memcpy)(&distance, (const char *)end - sizeof distance, sizeof distance);
+    return end + (Addr)distance;
+}
+
+/* Whether an address is where an unbound PLT entry jumps to. */
+static bool lookups_start_at(Addr address)
+{
+    take(&address, ENDBR64, 0);
+    if (take(&address, "\x68", 4)) {
+        take(&address, BND, 0);
+        if (!take(&address, "\xe9", 4))
+            return false;
+        address = target_before(address);
+    } else if (!take(&address, "\x41\x53", 0)) {
+        return false;
+    }
+    if (!take(&address, "\xff\x35", 4))
+        return false;
+    Addr pushed = target_before(address);
+    take(&address, BND, 0);
+    return take(&address, "\xff\x25", 4) && target_before(address) == pushed + sizeof(Addr);
+}
+
+/* Whether an address has the dynamic linker's jump to the function that it has found. */
+static bool lookups_end_at(Addr address)
+{
+    Addr at = address + (*(const char *)address == *BND);
+    return *(const char *)at == '\x41' && take(&at, "\x41\xff\xe3", 0) &&
+           image_is_dynamic_linker(VG_(am_find_nsegment)(address));
+}
+
+/* Counting */
 
 /* Valgrind takes the five instructions of a client request as one. */
 enum {

@@ -16,4 +16,7 @@ IRSB *instrument_block(VgCallbackClosure *closure, IRSB *block, const VexGuestLa
                        const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word,
                        IRType host_word);
 
+/* The code in a range has gone. */
+void functions_forget(Addr start, SizeT length);
+
 #endif

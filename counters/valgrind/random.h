@@ -20,4 +20,17 @@ void random_after_call(ThreadId thread, UInt number, const UWord *arguments, UWo
 /* Stands in for Valgrind's helpers for rdrand and rdseed: a carry flag above 32 bits. */
 ULong random_draw_for_processor(void);
 
+/* Pinned hashes: the hash tables of Rust, Python and Perl get the same seeds in every run, even
+ * where all other randomness stays real. */
+
+/* The variable to add to the environment of the program at `entry`, or NULL. */
+const char *hashes_choose_setting(Addr entry);
+
+/* For every system call that succeeded. */
+void hashes_after_call(ThreadId thread, UInt number, const UWord *arguments);
+
+/* Whether the code at an address has to call hashes_fix_rust_keys() first. */
+bool hashes_is_rust_return(Addr address);
+void hashes_fix_rust_keys(void);
+
 #endif

@@ -5,12 +5,10 @@ macro_sources = files(
   'scope.c',
   'service_client.c',
   'session.c',
-  'site.c',
   'stderr.c',
 )
 # For libmmrec alone.
 api_sources = files(
   'constructor.c',
   'live_tree.c',
-  'stopwatch.c',
 )

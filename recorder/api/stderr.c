@@ -2,12 +2,15 @@
 #include "recorder/api/stderr.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "counters/clock.h"
 #include "counters/system_call.h"
 #include "recorder/lanes/thread.h"
+#include "recorder/mmrec.h"
 #include "recorder/os/ci_commands.h"
 
 static struct mmrec_file_status first_stderr;
@@ -83,4 +86,23 @@ void mmrec_warn(const char *outcome, const char *cause)
     size_t length = (size_t)snprintf(line, sizeof line, "mmrec: %.100s: %.900s\n", outcome, cause);
     mmrec_stderr_disarm(line, length - 1);
     mmrec_stderr_print(line, length, true);
+}
+
+/* MMREC_PRINT_TIME: a scope that prints its own time, and needs no recording. */
+
+struct mmrec_stopwatch mmrec_stopwatch_start(const char *label)
+{
+    return (struct mmrec_stopwatch){label ? label : "(null)", mmrec_monotonic_now()};
+}
+
+void mmrec_stopwatch_print(const struct mmrec_stopwatch *stopwatch)
+{
+    uint64_t microseconds = (mmrec_monotonic_now() - stopwatch->start) / 1000;
+    int saved_errno = errno;
+    char line[1024];
+    size_t length = (size_t)snprintf(line, sizeof line, "%.900s: %" PRIu64 ".%03" PRIu64 "ms\n",
+                                     stopwatch->label, microseconds / 1000, microseconds % 1000);
+    mmrec_stderr_disarm(line, length - 1);
+    mmrec_stderr_print(line, length, false);
+    errno = saved_errno;
 }

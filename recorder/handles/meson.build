@@ -1,5 +1,4 @@
 handles_sources = files(
   'file_names.c',
   'handle.c',
-  'handle_strings.c',
 )

@@ -1,10 +1,167 @@
 /* Works out which calls are still open when a function begins or ends, whatever came between. */
 #include "recorder/hooks/call_stack.h"
 
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
 #include "recorder/hooks/function_ids.h"
 #include "recorder/hooks/loaded_object.h"
 #include "recorder/lanes/thread.h"
 #include "recorder/os/own_stack.h"
+
+/* Where a thread's stacks and frames end */
+
+enum {
+    LARGEST_FRAME = 1 << 16,
+    LARGEST_NEW_FRAME = 1 << 23,
+};
+
+/* For the calling thread, whose id is given. */
+static void mmrec_stacks_init(struct mmrec_stacks *stacks, uint32_t thread)
+{
+    /* glibc keeps the descriptor of every other thread at the end of its stack. */
+    extern void *__libc_stack_end;
+    bool is_first = thread == mmrec_system_process_id();
+    *stacks = (struct mmrec_stacks){.end = is_first ? (uintptr_t)__libc_stack_end
+                                                    : (uintptr_t)pthread_self()};
+}
+
+/* The height of any stack pointer. top is that of the innermost call. The system is asked only if
+ * that call seems to be over, being less than reach above. */
+MMREC_OWN_FRAME static uintptr_t mmrec_stacks_height(struct mmrec_stacks *stacks, uintptr_t stack,
+                                                     uintptr_t top, uintptr_t reach)
+{
+    if (top < stacks->inner_stack_size && stack - stacks->inner_stack < stacks->inner_stack_size)
+        return stack - stacks->inner_stack;
+    uintptr_t height = mmrec_stacks_plain_height(stacks, stack);
+    if (top >= height + reach)
+        return height;
+    int saved_errno = errno;
+    stack_t current;
+    bool is_on_it = sigaltstack(NULL, &current) == 0 && current.ss_flags & SS_ONSTACK;
+    errno = saved_errno;
+    if (!is_on_it ||
+        top - mmrec_stacks_plain_height(stacks, (uintptr_t)current.ss_sp) < current.ss_size)
+        return height;
+    stacks->inner_stack = (uintptr_t)current.ss_sp;
+    stacks->inner_stack_size = current.ss_size;
+    return stack - stacks->inner_stack;
+}
+
+/* How far above a stack pointer a return address lies. Too little is safe, so a stale copy of it
+ * does no harm, and neither does 0 where it is not found or is kept in a register. The search goes
+ * far only in a frame that is new, and so cannot have a guard page in it yet. */
+static uintptr_t mmrec_stacks_measure_frame(const struct mmrec_stacks *stacks, uintptr_t stack,
+                                            uintptr_t caller, bool is_new)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    uintptr_t largest = is_new ? LARGEST_NEW_FRAME : LARGEST_FRAME;
+    for (uintptr_t at = 0; at < stacks->end - stack && at < largest; at += sizeof at)
+        if (*(const uintptr_t *)(stack + at) == caller)
+            return at;
+#else
+    (void)stacks;
+    (void)stack;
+    (void)caller;
+    (void)is_new;
+#endif
+    return 0;
+}
+
+/* The table of call sites grows by doubling, so that it is never more than half full. A search
+ * does not wrap: it may run on into a margin that has room for every call site. */
+
+enum {
+    FIRST_CALL_SITES = 256
+};
+
+static size_t capacity_of(const struct mmrec_call_sites *table)
+{
+    return table->last_offset / sizeof *table->entries + 1;
+}
+
+static size_t length_with_margin(const struct mmrec_call_sites *table)
+{
+    return capacity_of(table) + capacity_of(table) / 2;
+}
+
+static size_t size_of(const struct mmrec_call_sites *table)
+{
+    return length_with_margin(table) * sizeof *table->entries;
+}
+
+static bool init(struct mmrec_call_sites *table, size_t capacity)
+{
+    *table = (struct mmrec_call_sites){.last_offset = (capacity - 1) * sizeof *table->entries};
+    table->entries = mmrec_system_map(size_of(table));
+    return table->entries;
+}
+
+static struct mmrec_call_site *take_free_entry(struct mmrec_call_sites *table, uintptr_t place)
+{
+    struct mmrec_call_site *entry = mmrec_call_sites_start(table, place);
+    while (entry->place)
+        entry++;
+    table->count++;
+    return entry;
+}
+
+static bool mmrec_call_sites_init(struct mmrec_call_sites *table)
+{
+    return init(table, FIRST_CALL_SITES);
+}
+
+static void mmrec_call_sites_finish(struct mmrec_call_sites *table)
+{
+    mmrec_system_unmap(table->entries, size_of(table));
+}
+
+static void mmrec_call_sites_clear(struct mmrec_call_sites *table)
+{
+    if (table->count)
+        memset(table->entries, 0, size_of(table));
+    table->count = 0;
+}
+
+static void grow(void *table_pointer)
+{
+    struct mmrec_call_sites *table = table_pointer, larger;
+    if (!init(&larger, 2 * capacity_of(table)))
+        return;
+    for (size_t i = 0; i < length_with_margin(table); i++)
+        if (table->entries[i].place)
+            *take_free_entry(&larger, table->entries[i].place) = table->entries[i];
+    mmrec_call_sites_finish(table);
+    *table = larger;
+}
+
+static bool is_full(const struct mmrec_call_sites *table)
+{
+    return table->count >= capacity_of(table) / 2;
+}
+
+/* Adds or replaces an entrance, unless there is no memory for it. */
+MMREC_OWN_FRAME static void mmrec_call_sites_put(struct mmrec_call_sites *table,
+                                                 const struct mmrec_call_site *call_site)
+{
+    if (is_full(table))
+        mmrec_shield_run(grow, table);
+    if (is_full(table))
+        return;
+    struct mmrec_call_site *entry =
+        mmrec_call_sites_find(table, call_site->place, call_site->function);
+    if (!entry)
+        entry = take_free_entry(table, call_site->place);
+    /* The key comes last, in case a signal handler jumps out of here. */
+    *entry = (struct mmrec_call_site){entry->place,  call_site->function, call_site->outer,
+                                      call_site->id, call_site->reach,    call_site->lift};
+    atomic_signal_fence(memory_order_seq_cst);
+    entry->place = call_site->place;
+}
+
+/* Open calls */
 
 enum {
     FIRST_CAPACITY = 256,
@@ -252,4 +409,49 @@ void mmrec_calls_end_below(struct mmrec_lane *lane, uintptr_t stack)
     while (kept->entry.stack < height)
         kept--;
     end_above(lane, kept, MMREC_NOW);
+}
+
+/* The calls of signal handlers lie on a small stack, on which handlers may interrupt each other:
+ * a slot is taken before it is filled, and read before it is given back. */
+
+void mmrec_interrupting_begin(struct mmrec_lane *lane, uintptr_t function)
+{
+    struct mmrec_calls *calls = lane->calls;
+    mmrec_string id = mmrec_label_function(lane, false, function);
+    uint32_t depth = calls->interrupting_count++;
+    bool has_room = depth < MMREC_MOST_DEFERRED;
+    struct mmrec_scope scope = {0};
+    if (id != MMREC_LEFT_OUT)
+        scope = mmrec_scope_push(lane, false, has_room ? id : MMREC_NO_STRING);
+    if (has_room) {
+        calls->interrupting[depth].function = function;
+        calls->interrupting[depth].scope = scope;
+    }
+}
+
+void mmrec_interrupting_abandon(struct mmrec_lane *lane, uint32_t kept)
+{
+    struct mmrec_calls *calls = lane->calls;
+    for (uint32_t depth = calls->interrupting_count; depth > kept;
+         calls->interrupting_count = depth)
+        if (--depth < MMREC_MOST_DEFERRED && calls->interrupting[depth].scope.token)
+            mmrec_lane_lose(lane);
+}
+
+void mmrec_interrupting_end(struct mmrec_lane *lane, uintptr_t function)
+{
+    struct mmrec_calls *calls = lane->calls;
+    uint32_t count = calls->interrupting_count;
+    if (count > MMREC_MOST_DEFERRED) {
+        calls->interrupting_count--;
+        return;
+    }
+    while (count && calls->interrupting[count - 1].function != function)
+        count--;
+    if (!count)
+        return;
+    mmrec_interrupting_abandon(lane, count);
+    mmrec_scope_pop(lane, false, calls->interrupting[count - 1].scope, MMREC_TYPE_INTERVAL,
+                    MMREC_NOW);
+    calls->interrupting_count--;
 }

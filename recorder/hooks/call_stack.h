@@ -12,8 +12,70 @@
 #define MMREC_HOOKS_CALL_STACK_H
 
 #include "recorder/api/scope.h"
-#include "recorder/hooks/call_sites.h"
-#include "recorder/hooks/stack_order.h"
+#include "recorder/os/system.h"
+
+/* Heights put the places on all of a thread's stacks in one order, in which a call lies lower
+ * than its caller. A place's height counts from the end of the thread's own stack, and wraps. So
+ * a coroutine's stack is lower than the thread's, on whichever side of it it lies:
+ *
+ *     0 | stacks above the thread's | stacks below it | the thread's own | UINTPTR_MAX
+ *
+ * A signal stack or a coroutine's may be part of the thread's own. Heights on such an inner
+ * stack count from its start. */
+
+struct mmrec_stacks {
+    uintptr_t end;         /* of the thread's own */
+    uintptr_t inner_stack; /* the last that a hook ran on */
+    size_t inner_stack_size;
+};
+
+/* The height of a stack pointer that is not on an inner stack. */
+static inline uintptr_t mmrec_stacks_plain_height(const struct mmrec_stacks *stacks,
+                                                  uintptr_t stack)
+{
+    return stack - stacks->end;
+}
+
+/* A lane has a table of call sites: the places that call the entry hook. A function has one for
+ * its own body and one for each copy that was inlined. A call site says all that the quick path
+ * needs to know. */
+
+struct mmrec_call_site {
+    _Alignas(32) uintptr_t place; /* the hook's return address, or 0 in a free entry */
+    uintptr_t function;
+    uint32_t outer; /* the low bits of the function that it is inlined in, or 0 */
+    uint32_t id;
+    /* In bytes above the stack pointer: where a caller's stack pointer is at least, and where the
+     * function's own is taken to be. */
+    uint32_t reach;
+    uint32_t lift;
+};
+
+struct mmrec_call_sites {
+    struct mmrec_call_site *entries;
+    size_t last_offset; /* in bytes; the number of entries is a power of two */
+    size_t count;
+};
+
+/* Where the search for a place starts. */
+static inline struct mmrec_call_site *mmrec_call_sites_start(const struct mmrec_call_sites *table,
+                                                             uintptr_t place)
+{
+    uint64_t hash = (uint64_t)place * 0x61C88647 >> 16;
+    return (struct mmrec_call_site *)((char *)table->entries + (hash & table->last_offset));
+}
+
+/* The entrance, or NULL. A compiler may merge the calls for two functions into one, so the place
+ * alone is no key. */
+static inline struct mmrec_call_site *mmrec_call_sites_find(const struct mmrec_call_sites *table,
+                                                            uintptr_t place, uintptr_t function)
+{
+    struct mmrec_call_site *entry = mmrec_call_sites_start(table, place);
+    for (; MMREC_UNLIKELY(entry->place != place || entry->function != function); entry++)
+        if (!entry->place)
+            return NULL;
+    return entry;
+}
 
 enum {
     /* A return from further below its call than this may be on another stack. */
@@ -102,5 +164,14 @@ static inline bool mmrec_call_is_ended_by(const struct mmrec_call *call, struct 
     return MMREC_LIKELY(stack >= hook.stack) &&
            (MMREC_LIKELY(call->entry.caller == hook.caller) || stack - hook.stack < MMREC_NEAR);
 }
+
+/* For the calls of a signal handler that found its thread inside the recorder. Their events wait
+ * in the lane's deferred list, and nothing that the interrupted code is using is touched. */
+
+void mmrec_interrupting_begin(struct mmrec_lane *lane, uintptr_t function);
+void mmrec_interrupting_end(struct mmrec_lane *lane, uintptr_t function);
+
+/* Counts as lost all but the outermost few, which a jump out of the handler has left. */
+void mmrec_interrupting_abandon(struct mmrec_lane *lane, uint32_t kept);
 
 #endif

@@ -12,4 +12,7 @@ enum {
  * thread, and makes system calls only for the first function of a file. */
 mmrec_string mmrec_label_function(struct mmrec_lane *lane, bool entered, uintptr_t function);
 
+/* Takes the value of MMREC_HOOKS_VARIABLE, which the program may change later. */
+void mmrec_choice_set_up(const char *setting);
+
 #endif

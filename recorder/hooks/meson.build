@@ -10,17 +10,11 @@ endif
 is_plain = get_option('b_sanitize') == 'none' and not get_option('b_coverage')
 preloaded_objects += {'hooks': {
   'sources': macro_sources + (is_plain ? [] : recorder_core_sources) + files(
-    'bypass.c',
-    'call_sites.c',
     'call_stack.c',
-    'function_filter.c',
     'function_ids.c',
     'hooks.c',
     'lifetime.c',
     'loaded_object.c',
-    'macro_calls.c',
-    'signal_calls.c',
-    'stack_order.c',
   ),
   'dependencies': recorder_needs,
   'link_args': ['-Wl,--version-script=' + meson.current_source_dir() / 'hooks.map'],

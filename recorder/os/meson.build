@@ -1,5 +1,4 @@
 os_sources = files(
-  'arena.c',
   'backoff.c',
   'disk_reserve.c',
   'own_stack.c',

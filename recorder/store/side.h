@@ -7,7 +7,7 @@
  *     | header, with the pool's descriptors | pages, lanes and padding, in any order |
  *
  * Users keep side files, so a change to this layout needs a new version and a reader for the old.
- * recorder/offline/side_order.c knows the widths of the members. */
+ * recorder/offline/salvage.c knows the widths of the members. */
 #ifndef MMREC_STORE_SIDE_H
 #define MMREC_STORE_SIDE_H
 

@@ -1,9 +1,11 @@
-/* Each sampled thread's timer and alternate signal stack. Unless a comment says otherwise, a
- * function needs channel_enter(). */
+/* Each sampled thread's timer and alternate signal stack, and the handler of the timers' signal.
+ * Unless a comment says otherwise, a function needs channel_enter(). */
 #ifndef MMREC_TIMERS_THREAD_TIMERS_H
 #define MMREC_TIMERS_THREAD_TIMERS_H
 
 #include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 #include "recorder/timers/protocol.h"
 
@@ -49,5 +51,20 @@ void threads_send_times(void);
 /* After channel_silence(), in place of channel_enter(): deletes every timer, and returns when no
  * thread has a system call of ours ahead of it. */
 void threads_disarm(void);
+
+/* As the rt_sigaction system call has it. */
+struct kernel_action {
+    void (*handler)(int, siginfo_t *, void *);
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+/* Installs the handler unless it is in place, and passes the signals that are not from timers on to
+ * the action that it replaces. glibc installs its own when it makes the first thread, so this must
+ * follow whatever can do so. glibc's handler ignores the timers' signals meanwhile. */
+bool handler_install(void);
+/* Serves the program's own rt_sigaction call for the signal. Either pointer may be NULL. */
+void handler_swap_action(const struct kernel_action *action, struct kernel_action *old);
 
 #endif

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "recorder/preload/sanitizer.h"
-#include "recorder/timers/handler.h"
 #include "recorder/timers/raw_calls.h"
 #include "recorder/timers/sample_buffer.h"
 #include "recorder/timers/thread_timers.h"

@@ -1,4 +1,3 @@
 tree_sources = files(
   'tree.c',
-  'tree_filter.c',
 )

@@ -6,12 +6,53 @@
  * the reverse order of their entry, so always from the head of a chain. */
 #include "recorder/tree/tree.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "recorder/os/system.h"
 #include "recorder/store/side.h"
+
+/* An arena grows by doubling. */
+
+static bool grow(struct mmrec_arena *arena, size_t capacity)
+{
+    if (!arena->reallocate)
+        capacity = (size_t)mmrec_round_up(capacity, 4096);
+    unsigned char *bytes =
+        arena->reallocate ? arena->reallocate(arena->bytes, capacity) : mmrec_system_map(capacity);
+    if (!bytes)
+        return false;
+    if (!arena->reallocate && arena->bytes) {
+        memcpy(bytes, arena->bytes, arena->size);
+        mmrec_system_unmap(arena->bytes, arena->capacity);
+    }
+    arena->bytes = bytes;
+    arena->capacity = capacity;
+    return true;
+}
+
+void *mmrec_arena_extend(struct mmrec_arena *arena, size_t size)
+{
+    if ((!arena->bytes || arena->size + size > arena->capacity) &&
+        !grow(arena, 2 * (arena->size + size) + 1))
+        return NULL;
+    arena->size += size;
+    return arena->bytes + arena->size - size;
+}
+
+void mmrec_arena_finish(struct mmrec_arena *arena)
+{
+    if (arena->reallocate)
+        arena->reallocate(arena->bytes, 0);
+    else
+        mmrec_system_unmap(arena->bytes, arena->capacity);
+    *arena = (struct mmrec_arena){.reallocate = arena->reallocate};
+}
+
+/* Nodes and sums */
 
 enum {
     FIRST_BUCKETS = 8
@@ -275,4 +316,47 @@ bool mmrec_tree_close(struct mmrec_tree *tree, uint64_t cost, mmrec_tree_printer
     else
         add_to_sum(tree, offset);
     return false;
+}
+
+/* The syntax of a filter */
+
+enum {
+    DEFAULT_DEPTH = 999
+};
+
+static void trim_end(char *text)
+{
+    for (size_t length = strlen(text); length && isspace((unsigned char)text[length - 1]);)
+        text[--length] = '\0';
+}
+
+/* Cuts text at the last mark, and reads the number after it, which may end in unit. */
+static bool cut_number(char *text, char mark, const char *unit, uint64_t *number)
+{
+    char *at = strrchr(text, mark), *end;
+    if (!at)
+        return true;
+    *at++ = '\0';
+    trim_end(text);
+    at += strspn(at, " ");
+    *number = strtoull(at, &end, 10);
+    return isdigit((unsigned char)*at) && *number != UINT64_MAX &&
+           (!*end || strcmp(end, unit) == 0);
+}
+
+const char *mmrec_tree_filter_parse(struct mmrec_tree_filter *filter, const char *text)
+{
+    *filter = (struct mmrec_tree_filter){.depth = DEFAULT_DEPTH};
+    text += strspn(text, " \t");
+    if (strlen(text) >= sizeof filter->names)
+        return "it is longer than 1023 bytes";
+    char *names = memcpy(filter->names, text, strlen(text));
+    trim_end(names);
+    if (!cut_number(names, '>', "ms", &filter->threshold))
+        return "a whole number of milliseconds must follow the last >, as in *@3>10";
+    if (!cut_number(names, '@', "", &filter->depth))
+        return "a whole number of levels must follow the last @, as in *@3>10";
+    if (!*names || *names == '|' || names[strlen(names) - 1] == '|' || strstr(names, "||"))
+        return "it must start with * or with labels joined by |, as in parse|lex@3>10";
+    return NULL;
 }
