@@ -1,4 +1,3 @@
-/* The slow half of the wall clock: whether to use the TSC, and tying it to the kernel's clock. */
 #include "counters/clock.h"
 
 #include <string.h>

@@ -45,9 +45,10 @@ struct mmrec_clock {
 uint64_t mmrec_monotonic_now(void);
 uint64_t mmrec_realtime_now(void);
 
-/* After prctl(PR_SET_TSC, PR_TSC_SIGSEGV), a thread and those that it creates fault on reading the
- * TSC, or aarch64's virtual counter, also inside the vDSO. These concern the calling thread, and a
- * ban lasts for the rest of its life. Only the check always makes a system call. */
+/* After prctl(PR_SET_TSC, PR_TSC_SIGSEGV), a thread and those that it creates fault on reading
+ * the TSC, or aarch64's virtual counter, also inside the vDSO. These three functions concern the
+ * calling thread, and a ban lasts for the rest of its life. Only mmrec_clock_check_tsc_ban()
+ * always makes a system call. */
 void mmrec_clock_check_tsc_ban(void);
 void mmrec_clock_note_tsc_ban(void);
 bool mmrec_clock_has_tsc_ban(void);
@@ -68,7 +69,8 @@ uint64_t mmrec_clock_synchronize(struct mmrec_clock *clock);
 /* Asks the kernel's clock and changes nothing, so it may interrupt the other functions. */
 uint64_t mmrec_clock_peek(const struct mmrec_clock *clock);
 
-/* The arithmetic of synchronize. The kernel's clock said time between the two readings of ticks. */
+/* The arithmetic of mmrec_clock_synchronize(). The kernel's clock read `time` between the TSC
+ * readings `before` and `after`. */
 uint64_t mmrec_clock_tie(struct mmrec_clock *clock, uint64_t before, uint64_t time, uint64_t after);
 
 /* Makes the next fast read fail. Other threads and signal handlers may call this. */

@@ -1,4 +1,3 @@
-/* Finds a counter by its name, and checks that it works here. */
 #include "counters/counter.h"
 
 #include <errno.h>

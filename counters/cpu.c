@@ -1,4 +1,3 @@
-/* Asks the processor, or the kernel, what it is. */
 #include "counters/cpu.h"
 
 #include <stdio.h>

@@ -1,4 +1,3 @@
-/* Knows the three instruction counters, hands other names to libpfm4, and explains failures. */
 #include "counters/event_names.h"
 
 #include <errno.h>
@@ -68,7 +67,8 @@ static int encode_with_libpfm(const char *name, struct perf_event_attr *event, c
     int failure = mmrec_pfm_encode(name, event, sizeof *event, &cause);
     if (failure)
         return refuse(failure, name, cause, error, error_size);
-    /* These happen in the kernel, so in user mode they would read 0 for ever. */
+    /* Context switches and migrations happen in the kernel, so in user mode they would read 0
+     * for ever. */
     if (event->type == PERF_TYPE_SOFTWARE && (event->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
                                               event->config == PERF_COUNT_SW_CPU_MIGRATIONS))
         event->exclude_kernel = 0;

@@ -1,4 +1,5 @@
-/* From the name of a counter to the perf events that make it up. */
+/* From the name of a counter to the perf events that make it up. The three instruction counters
+ * are built in, and libpfm4 looks up other names. */
 #ifndef MMREC_EVENT_NAMES_H
 #define MMREC_EVENT_NAMES_H
 

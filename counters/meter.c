@@ -1,4 +1,3 @@
-/* Reads the clock, one perf event, or the difference of two. */
 #include "counters/meter.h"
 
 int mmrec_meter_init(struct mmrec_meter *meter, const struct mmrec_counter *counter, uint64_t first)

@@ -1,4 +1,4 @@
-/* One thread's way to read a counter. */
+/* One thread's way to read a counter: the clock, one perf event, or the difference of two. */
 #ifndef MMREC_METER_H
 #define MMREC_METER_H
 
@@ -16,13 +16,13 @@ struct mmrec_meter {
     _Atomic unsigned faults; /* a bit for each enum mmrec_fault that it has met */
 };
 
-/* Starts counting the calling thread's events, from first. Returns 0 or a negative errno; after a
- * failure it can still be read, and has a fault. */
+/* Starts counting the calling thread's events, from `first`. Returns 0 or a negative errno;
+ * after a failure the meter can still be read, and has a fault. */
 int mmrec_meter_init(struct mmrec_meter *meter, const struct mmrec_counter *counter,
                      uint64_t first);
 void mmrec_meter_finish(struct mmrec_meter *meter);
 
-/* Never goes backward. */
+/* The general read, whose result never goes backward. */
 uint64_t mmrec_meter_read_slowly(struct mmrec_meter *meter);
 
 /* For a signal handler that interrupted a read of the same meter. */

@@ -1,4 +1,4 @@
-/* Opens a perf event, and reads it by rdpmc where the kernel allows that, or else by read(). */
+/* The event is read by rdpmc where the kernel allows that, or else by read(). */
 #include "counters/perf_counter.h"
 
 #include <errno.h>

@@ -29,8 +29,8 @@ struct mmrec_perf_counter {
     uint64_t id;
 };
 
-/* Returns 0 or a negative errno: -EBUSY if the event opens but does not run. Finish it either way.
- */
+/* Returns 0 or a negative errno: -EBUSY if the event opens but does not run. The counter needs
+ * mmrec_perf_counter_finish() either way. */
 int mmrec_perf_counter_init(struct mmrec_perf_counter *counter,
                             const struct perf_event_attr *event);
 void mmrec_perf_counter_finish(struct mmrec_perf_counter *counter);

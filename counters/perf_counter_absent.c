@@ -1,5 +1,5 @@
-/* Stands in for events.c and perf.c on a system that is not Linux. No name gives an event, so none
- * is ever opened. */
+/* Stands in for event_names.c and perf_counter.c on a system that is not Linux. No name gives an
+ * event, so none is ever opened. */
 #include <errno.h>
 #include <stdio.h>
 

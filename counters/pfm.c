@@ -8,14 +8,14 @@
 #include <pthread.h>
 #include <string.h>
 
-/* A static program has these if it was linked with them. */
+/* A static program has these two functions if it was linked with libpfm4. */
 #pragma weak pfm_initialize
 #pragma weak pfm_get_os_event_encoding
 
 static __typeof__(pfm_get_os_event_encoding) *get_encoding;
 
-/* Named outright, dlopen would draw a warning from every static link, and there it is unsafe with
- * any glibc but the linker's. Looked up, it is NULL in such a program. */
+/* A direct call of dlopen would draw a warning from every static link, and there it is unsafe
+ * with any glibc but the linker's. dlsym() finds no dlopen in such a program. */
 static void *open_library(void)
 {
     __typeof__(dlopen) *open_object = (__typeof__(open_object))dlsym(RTLD_DEFAULT, "dlopen");

@@ -45,7 +45,7 @@ enum exact_type {
     EXACT_NUMBER, /* operand: the number */
     EXACT_LABEL,  /* the text is the next label, counting from 1 */
 
-    /* A process starts with these four. */
+    /* A process's first records are of the next four types. */
     EXACT_COMMAND, /* the text */
     EXACT_CPU,     /* the text */
     EXACT_VERSION, /* the text */
@@ -92,7 +92,7 @@ struct exact_memory {
     struct exact_record ring[EXACT_RING_SIZE];
 };
 
-/* One byte on the channel. Either makes mmrec read the records. */
+/* One byte on the channel. Either call makes mmrec read the records. */
 enum exact_call {
     EXACT_CALL_NUDGE,
     /* mmrec then answers with a uint64_t and as many struct exact_function, sorted by offset: the
@@ -102,7 +102,8 @@ enum exact_call {
 
 /* As a label: the function is not recorded, but switches stacks. */
 #define EXACT_SWITCHES_STACKS UINT32_MAX
-/* Likewise, and the functions that are open may go on at another address or on another thread. */
+/* As EXACT_SWITCHES_STACKS, and the open functions may go on at another address or on another
+ * thread. */
 #define EXACT_MOVES_STACKS (UINT32_MAX - 1)
 
 struct exact_function {

@@ -1,8 +1,8 @@
 /* How libmmrec speaks to the exact counter's Valgrind tool.
  *
- * It introduces itself with the addresses of the functions that the macros call. From then on the
- * tool serves each call itself and returns to the caller, so none of libmmrec's instructions run,
- * and a count does not depend on how libmmrec was built or on what it would have had to do. */
+ * libmmrec introduces itself with the addresses of the functions that the macros call. From then on
+ * the tool serves each call itself and returns to the caller, so none of libmmrec's instructions
+ * run, and a count does not depend on how libmmrec was built or on what it would have had to do. */
 #ifndef MMREC_EXACT_REQUESTS_H
 #define MMREC_EXACT_REQUESTS_H
 

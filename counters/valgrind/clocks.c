@@ -68,7 +68,7 @@ static void clocks_release(void)
         return;
     clocks_elapsed();
     released_at = clocks_read_real(CLOCK_MONOTONIC);
-    channel_put(EXACT_TIMER, 0, 0, 0);
+    record_ring_put(EXACT_TIMER, 0, 0, 0);
 }
 
 static ULong read_clock(Int clock)
@@ -271,7 +271,7 @@ static void restore(ThreadId thread)
     *wait = (struct wait){0};
 }
 
-void waits_before_call(void)
+void clocks_before_wait(void)
 {
     ThreadId thread = running.thread;
     restore(thread); /* the call may be a restart */
@@ -288,14 +288,14 @@ void waits_before_call(void)
         waits[thread].end = clocks_elapsed() + time;
 }
 
-void waits_interrupt(ThreadId thread)
+void clocks_interrupt_wait(ThreadId thread)
 {
     ULong step = clocks_elapsed() + INTERRUPTED_WAIT;
     clocks_reach(VG_MIN(step, waits[thread].end));
     restore(thread);
 }
 
-void waits_after_call(ThreadId thread, SysRes result)
+void clocks_after_wait(ThreadId thread, SysRes result)
 {
     const struct wait *wait = &waits[thread];
     bool ran_out = sr_isError(result) ? sr_Err(result) == wait->timeout.error
@@ -303,7 +303,7 @@ void waits_after_call(ThreadId thread, SysRes result)
     if (wait->end && ran_out)
         clocks_reach(wait->end);
     if (sr_isError(result) && sr_Err(result) == EINTR)
-        waits_interrupt(thread);
+        clocks_interrupt_wait(thread);
     else
         restore(thread);
 }

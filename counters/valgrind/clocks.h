@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Pinned clocks: time is made of what the program does, so it is the same in every run. */
-#ifndef EXACT_CLOCKS_H
-#define EXACT_CLOCKS_H
+#ifndef MMREC_VALGRIND_CLOCKS_H
+#define MMREC_VALGRIND_CLOCKS_H
 
 #include "counters/valgrind/core.h"
 
@@ -15,11 +15,11 @@ void clocks_read_stamp_and_processor(VexGuestAMD64State *state);
 /* These keep timed waits working under pinned clocks. */
 
 /* Runs as the last thing before a system call, while its registers can still be changed. */
-void waits_before_call(void);
+void clocks_before_wait(void);
 
-void waits_after_call(ThreadId thread, SysRes result);
+void clocks_after_wait(ThreadId thread, SysRes result);
 
 /* For every signal, whose handler may come before the call's end. */
-void waits_interrupt(ThreadId thread);
+void clocks_interrupt_wait(ThreadId thread);
 
 #endif

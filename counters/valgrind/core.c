@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Reaches the kernel and the guest. */
 #include "counters/valgrind/core.h"
 
 Word core_call_kernel(UWord number, const UWord arguments[6])
@@ -17,7 +16,7 @@ Word core_call_kernel(UWord number, const UWord arguments[6])
 
 void *core_reserve(SizeT size)
 {
-    /* The public wrapper of this, am_shadow_alloc, differs in type between releases. */
+    /* The public wrapper of this call, am_shadow_alloc, differs in type between releases. */
     SysRes mapping = VG_(am_mmap_anon_float_valgrind)(VG_PGROUNDUP(size));
     tl_assert(!sr_isError(mapping));
     return (void *)sr_Res(mapping);

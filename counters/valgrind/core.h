@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What the tool stands on: Valgrind's core, the kernel, and the guest's memory and registers.
  * There is no libc here. Its headers serve for their constants and types alone. */
-#ifndef EXACT_CORE_H
-#define EXACT_CORE_H
+#ifndef MMREC_VALGRIND_CORE_H
+#define MMREC_VALGRIND_CORE_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -27,7 +27,7 @@
 #define LENGTH_OF(array) (sizeof(array) / sizeof *(array))
 #define REGISTER(name) ((Int)offsetof(VexGuestAMD64State, guest_##name))
 
-/* The core has these, but its installed headers leave them out. */
+/* Valgrind's core defines the symbols below, but its installed headers leave them out. */
 extern Bool VG_(clo_trace_children);
 extern Int VG_(cl_exec_fd);
 extern Int VG_(fd_soft_limit), VG_(fd_hard_limit);

@@ -28,7 +28,7 @@ static Word refusal;
 SysRes __real_vgPlain_pre_exec_check(const HChar *path, Int *file, Bool allows_setuid);
 SysRes __wrap_vgPlain_pre_exec_check(const HChar *path, Int *file, Bool allows_setuid);
 
-struct program {
+struct next_program {
     bool is_foreign; /* ELF, but not for x86-64 */
     char interpreter[VKI_PATH_MAX];
 };
@@ -39,7 +39,7 @@ static void read_at(Int file, void *bytes, SizeT size, ULong offset)
     KERNEL(pread64, (UWord)file, (UWord)bytes, size, offset);
 }
 
-static void read_program(Int file, struct program *program)
+static void read_program(Int file, struct next_program *program)
 {
     union {
         Elf64_Ehdr elf;
@@ -76,7 +76,7 @@ static bool can_follow(const char *path)
     struct vg_stat status;
     if (sr_isError(VG_(stat)(path, &status)) || !VKI_S_ISREG(status.mode))
         return true; /* the exec is going to fail */
-    struct program program = {0};
+    struct next_program program = {0};
     Int file = VG_(fd_open)(path, VKI_O_RDONLY, 0);
     if (file >= 0) {
         read_program(file, &program);
@@ -120,7 +120,7 @@ static bool may_write(SizeT arguments_size)
            limit.rlim_cur >= arguments_size + OWN_ARGUMENTS_SIZE;
 }
 
-/* The core's last check. It ends the process if the exec fails after this. */
+/* The core's last check before an exec. The core ends the process if the exec fails after this. */
 SysRes __wrap_vgPlain_pre_exec_check(const HChar *path, Int *file, Bool allows_setuid)
 {
     SysRes result = __real_vgPlain_pre_exec_check(path, file, allows_setuid);
@@ -164,17 +164,17 @@ void exec_before_call(UInt number, const UWord *arguments)
     SizeT size = measure_strings(arguments[1]);
     refusal = is_too_long(path, size + measure_strings(arguments[2])) ? -E2BIG : 0;
     VG_(clo_trace_children) = can_follow(path) && may_write(size);
-    channel_bequeath(VG_(clo_trace_children));
-    channel_put_text(*path ? path : string_or_nothing(name));
-    channel_put(EXACT_EXEC, 0, 0, 0);
+    record_ring_bequeath(VG_(clo_trace_children));
+    record_ring_put_text(*path ? path : string_or_nothing(name));
+    record_ring_put(EXACT_EXEC, 0, 0, 0);
 }
 
 void exec_after_call(UInt number)
 {
     if (number != SYS_execve && number != SYS_execveat)
         return;
-    channel_bequeath(false);
-    channel_put(EXACT_EXEC_FAILED, 0, 0, 0);
+    record_ring_bequeath(false);
+    record_ring_put(EXACT_EXEC_FAILED, 0, 0, 0);
 }
 
 /* posix_spawn. glibc clones a child that shares the parent's memory, and waits. A child that
@@ -192,7 +192,8 @@ static struct copies {
     UChar after[FRAME_SIZE];
 } * copies;
 
-/* Its size is 0 except in a parent during the clone, and in the child. */
+/* The parent's stack frame. frame_size is 0 except in a parent during the clone, and in the
+ * child. */
 static UChar *frame;
 static SizeT frame_size;
 
@@ -216,7 +217,7 @@ static bool is_fork(UInt number)
     return number == SYS_clone || number == SYS_fork || number == SYS_vfork;
 }
 
-void spawn_before_call(ThreadId thread, UInt number, const UWord *arguments)
+void exec_before_spawn(ThreadId thread, UInt number, const UWord *arguments)
 {
     if (is_fork(number))
         frame_size = 0;
@@ -227,7 +228,7 @@ void spawn_before_call(ThreadId thread, UInt number, const UWord *arguments)
         VG_(memcpy)(copies->after, frame, frame_size);
 }
 
-void spawn_after_call(UInt number, SysRes result)
+void exec_after_spawn(UInt number, SysRes result)
 {
     if (!is_fork(number) || (!sr_isError(result) && sr_Res(result) == 0))
         return;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Follows the program through exec, and lets posix_spawn report a program that cannot be run. */
-#ifndef EXACT_EXEC_H
-#define EXACT_EXEC_H
+#ifndef MMREC_VALGRIND_EXEC_H
+#define MMREC_VALGRIND_EXEC_H
 
 #include "counters/valgrind/core.h"
 
@@ -9,8 +9,8 @@
 void exec_before_call(UInt number, const UWord *arguments);
 void exec_after_call(UInt number);
 
-/* For every system call. */
-void spawn_before_call(ThreadId thread, UInt number, const UWord *arguments);
-void spawn_after_call(UInt number, SysRes result);
+/* Likewise for every system call; they act on the clone of posix_spawn, and on its child's exit. */
+void exec_before_spawn(ThreadId thread, UInt number, const UWord *arguments);
+void exec_after_spawn(UInt number, SysRes result);
 
 #endif

@@ -7,19 +7,19 @@
 
 #include "counters/valgrind/clocks.h"
 #include "counters/valgrind/core.h"
-#include "counters/valgrind/elf_image.h"
 #include "counters/valgrind/joins.h"
 #include "counters/valgrind/macro_calls.h"
 #include "counters/valgrind/options.h"
 #include "counters/valgrind/random.h"
 #include "counters/valgrind/record_ring.h"
+#include "counters/valgrind/startup.h"
 #include "counters/valgrind/threads.h"
 
 /* The functions that -f selects. The tool asks mmrec about each mapped file when its code first
  * runs, which covers dlopen and exec. */
 
-struct mapping {
-    struct mapping *next;
+struct selected_mapping {
+    struct selected_mapping *next;
     Addr start;
     Addr last;
     ULong offset; /* of start, in the file */
@@ -27,29 +27,29 @@ struct mapping {
     struct exact_function *functions;
 };
 
-static struct mapping *mappings;
+static struct selected_mapping *mappings;
 
-static const struct mapping *add_mapping(Addr address)
+static const struct selected_mapping *add_mapping(Addr address)
 {
     const NSegment *segment = VG_(am_find_nsegment)(address);
     const char *path = segment && segment->kind == SkFileC ? VG_(am_get_filename)(segment) : NULL;
     if (!path)
         return NULL;
-    struct mapping *mapping = VG_(malloc)("exact.mapping", sizeof *mapping);
-    *mapping = (struct mapping){.next = mappings,
-                                .start = segment->start,
-                                .last = segment->end,
-                                .offset = (ULong)segment->offset};
+    struct selected_mapping *mapping = VG_(malloc)("exact.mapping", sizeof *mapping);
+    *mapping = (struct selected_mapping){.next = mappings,
+                                         .start = segment->start,
+                                         .last = segment->end,
+                                         .offset = (ULong)segment->offset};
     /* What the dynamic linker does depends on the environment, and its names shadow libc's. */
-    if (!image_is_dynamic_linker(segment))
-        mapping->functions = channel_select(path, &mapping->count);
+    if (!startup_is_dynamic_linker(segment))
+        mapping->functions = record_ring_select(path, &mapping->count);
     return mappings = mapping;
 }
 
 /* The label of the selected function that begins at an address, or 0. */
-static UInt functions_find(Addr address)
+static UInt find_selected_function(Addr address)
 {
-    const struct mapping *mapping = mappings;
+    const struct selected_mapping *mapping = mappings;
     while (mapping && (address < mapping->start || address > mapping->last))
         mapping = mapping->next;
     if (!mapping && !(mapping = add_mapping(address)))
@@ -68,10 +68,10 @@ static UInt functions_find(Addr address)
     return 0;
 }
 
-void functions_forget(Addr start, SizeT length)
+void instrument_forget_code(Addr start, SizeT length)
 {
-    for (struct mapping **link = &mappings; *link;) {
-        struct mapping *mapping = *link;
+    for (struct selected_mapping **link = &mappings; *link;) {
+        struct selected_mapping *mapping = *link;
         if (mapping->last < start || mapping->start >= start + length) {
             link = &mapping->next;
             continue;
@@ -113,7 +113,7 @@ static Addr target_before(Addr end)
 }
 
 /* Whether an address is where an unbound PLT entry jumps to. */
-static bool lookups_start_at(Addr address)
+static bool lookup_starts_at(Addr address)
 {
     take(&address, ENDBR64, 0);
     if (take(&address, "\x68", 4)) {
@@ -132,11 +132,11 @@ static bool lookups_start_at(Addr address)
 }
 
 /* Whether an address has the dynamic linker's jump to the function that it has found. */
-static bool lookups_end_at(Addr address)
+static bool lookup_ends_at(Addr address)
 {
     Addr at = address + (*(const char *)address == *BND);
     return *(const char *)at == '\x41' && take(&at, "\x41\xff\xe3", 0) &&
-           image_is_dynamic_linker(VG_(am_find_nsegment)(address));
+           startup_is_dynamic_linker(VG_(am_find_nsegment)(address));
 }
 
 /* Counting */
@@ -147,7 +147,7 @@ enum {
     LONGEST_INSTRUCTION = 15,
 };
 
-struct counting {
+struct block_counting {
     IRSB *block;
     IRExpr *base; /* the count when the block began */
     ULong begun;  /* instructions since then, the current one included */
@@ -214,7 +214,7 @@ static void store_sum(IRSB *block, IRExpr *base, ULong count)
     addStmtToIRSB(block, IRStmt_Store(Iend_LE, number((Addr)&running.instructions), sum));
 }
 
-static void store_count(struct counting *counting, ULong count)
+static void store_count(struct block_counting *counting, ULong count)
 {
     if (count != counting->stored)
         store_sum(counting->block, counting->base, count);
@@ -222,7 +222,7 @@ static void store_count(struct counting *counting, ULong count)
 }
 
 /* Valgrind runs a rep instruction once more to find rcx at 0, so the round before is left out. */
-static IRExpr *base_for_next_round(const struct counting *counting)
+static IRExpr *base_for_next_round(const struct block_counting *counting)
 {
     IRSB *block = counting->block;
     IRExpr *left = compute(block, IRExpr_Binop(Iop_And64, get(block, REGISTER(RCX)),
@@ -232,7 +232,8 @@ static IRExpr *base_for_next_round(const struct counting *counting)
                                        compute(block, IRExpr_Unop(Iop_1Uto64, is_last))));
 }
 
-static void store_count_for_exit(struct counting *counting, IRJumpKind kind, const IRConst *target)
+static void store_count_for_exit(struct block_counting *counting, IRJumpKind kind,
+                                 const IRConst *target)
 {
     bool is_same_instruction = target && target->Ico.U64 == counting->address;
     bool is_fault =
@@ -269,23 +270,23 @@ static void report_unknown_instruction(Addr address)
     char text[32];
     for (Addr at = address; at < address + LONGEST_INSTRUCTION / 2 && guest_can_read(at, 1); at++) {
         VG_(sprintf)(text, "%02x ", *(const UChar *)at);
-        channel_put_text(text);
+        record_ring_put_text(text);
     }
     const NSegment *segment = VG_(am_find_nsegment)(address);
     const char *path = segment ? VG_(am_get_filename)(segment) : NULL;
     VG_(sprintf)
     (text, path ? "at offset %#lx of " : "at %#lx",
      path ? address - segment->start + (Addr)segment->offset : address);
-    channel_put_text(text);
-    channel_put_text(path ? path : "");
-    channel_put(EXACT_UNKNOWN_INSTRUCTION, running.thread, 0, running.instructions);
+    record_ring_put_text(text);
+    record_ring_put_text(path ? path : "");
+    record_ring_put(EXACT_UNKNOWN_INSTRUCTION, running.thread, 0, running.instructions);
 }
 
 static void report_inexact_arithmetic(void)
 {
     static bool has_reported;
     if (!has_reported)
-        channel_put(EXACT_INEXACT_ARITHMETIC, 0, 0, 0);
+        record_ring_put(EXACT_INEXACT_ARITHMETIC, 0, 0, 0);
     has_reported = true;
 }
 
@@ -317,7 +318,7 @@ static void watch_floating_point_modes(IRSB *block, const IRStmt *statement)
         CALL(block, report_inexact_arithmetic, mkIRExprVec_0())->guard = is_ignored;
 }
 
-static void begin_instruction(struct counting *counting, Addr address, UInt length)
+static void begin_instruction(struct block_counting *counting, Addr address, UInt length)
 {
     IRSB *block = counting->block;
     tl_assert(address);
@@ -325,10 +326,10 @@ static void begin_instruction(struct counting *counting, Addr address, UInt leng
         counting->base = base_for_next_round(counting);
         counting->stored = ~0ULL;
     }
-    UInt label = options.selects_functions ? functions_find(address) : 0;
-    if (label || !length || address == image_entry())
+    UInt label = options.selects_functions ? find_selected_function(address) : 0;
+    if (label || !length || address == startup_entry())
         store_count(counting, counting->begun);
-    if (address == image_entry())
+    if (address == startup_entry())
         CALL(block, threads_reach_entry, mkIRExprVec_0());
     if (label)
         CALL(block, threads_enter_function,
@@ -379,7 +380,7 @@ static bool pin_helper(IRDirty *call)
     return false;
 }
 
-static void count_statement(struct counting *counting, IRStmt *statement)
+static void count_statement(struct block_counting *counting, IRStmt *statement)
 {
     if (statement->tag == Ist_IMark)
         begin_instruction(counting, statement->Ist.IMark.addr, statement->Ist.IMark.len);
@@ -431,25 +432,25 @@ IRSB *instrument_block(VgCallbackClosure *closure, IRSB *block, const VexGuestLa
         addStmtToIRSB(result, block->stmts[at]);
 
     bool hides_lookups = options.pins & EXACT_PIN_LOOKUPS;
-    if (hides_lookups && lookups_start_at(closure->nraddr))
+    if (hides_lookups && lookup_starts_at(closure->nraddr))
         CALL(result, threads_begin_lookup, mkIRExprVec_1(get(result, REGISTER(RSP))));
-    if (hashes_is_rust_return(closure->nraddr))
-        CALL(result, hashes_fix_rust_keys, mkIRExprVec_0());
+    if (random_is_rust_return(closure->nraddr))
+        CALL(result, random_fix_rust_keys, mkIRExprVec_0());
     if (joins_is_polled_at(closure->nraddr))
         CALL(result, joins_show_ends, mkIRExprVec_0());
 
-    service *function = services_find(closure->nraddr);
+    service *function = macro_calls_find(closure->nraddr);
     if (function) {
         addStmtToIRSB(result, block->stmts[at]);
         serve(result, function);
     } else {
-        struct counting counting = {.block = result,
-                                    .base = load(result, number((Addr)&running.instructions))};
+        struct block_counting counting = {
+            .block = result, .base = load(result, number((Addr)&running.instructions))};
         for (; at < block->stmts_used; at++)
             count_statement(&counting, block->stmts[at]);
         store_count_for_exit(&counting, block->jumpkind,
                              block->next->tag == Iex_Const ? block->next->Iex.Const.con : NULL);
-        if (hides_lookups && block->jumpkind == Ijk_Boring && lookups_end_at(counting.address))
+        if (hides_lookups && block->jumpkind == Ijk_Boring && lookup_ends_at(counting.address))
             CALL(result, threads_end_lookup, mkIRExprVec_1(get(result, REGISTER(RSP))));
     }
 
@@ -457,6 +458,6 @@ IRSB *instrument_block(VgCallbackClosure *closure, IRSB *block, const VexGuestLa
     if (options.selects_functions && (result->jumpkind == Ijk_Ret || is_indirect_jump))
         watch_stack(result);
     if (options.pins & EXACT_PIN_CLOCKS && result->jumpkind == Ijk_Sys_syscall)
-        CALL(result, waits_before_call, mkIRExprVec_0());
+        CALL(result, clocks_before_wait, mkIRExprVec_0());
     return result;
 }

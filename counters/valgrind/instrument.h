@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Adds counting to the code that Valgrind translates. */
-#ifndef EXACT_INSTRUMENT_H
-#define EXACT_INSTRUMENT_H
+#ifndef MMREC_VALGRIND_INSTRUMENT_H
+#define MMREC_VALGRIND_INSTRUMENT_H
 
 #include "counters/valgrind/core.h"
 
@@ -17,6 +17,6 @@ IRSB *instrument_block(VgCallbackClosure *closure, IRSB *block, const VexGuestLa
                        IRType host_word);
 
 /* The code in a range has gone. */
-void functions_forget(Addr start, SizeT length);
+void instrument_forget_code(Addr start, SizeT length);
 
 #endif

@@ -13,7 +13,7 @@
 #include <errno.h>
 #include <linux/futex.h>
 
-#include "counters/valgrind/module_calls.h"
+#include "counters/valgrind/loaded_object.h"
 #include "counters/valgrind/record_ring.h"
 #include "counters/valgrind/threads.h"
 
@@ -25,7 +25,7 @@ enum {
     MOST_LATER_THREADS = 32,
 };
 
-static struct thread {
+static struct joinable_thread {
     Addr word;    /* its own, or 0 */
     Addr awaited; /* another thread's, during a wait on it */
     bool is_in_call;
@@ -34,7 +34,7 @@ static struct thread {
     ULong number;
 } threads[EXACT_MOST_THREADS + 1];
 
-/* Oldest first. */
+/* The words of ended threads that have not been zeroed yet, oldest first. */
 static struct held {
     Addr word;
     Int id;
@@ -68,18 +68,19 @@ static void release(UInt index)
 
 void joins_create_thread(ThreadId parent, ThreadId child)
 {
-    threads[child] = (struct thread){.word = word_of_clone,
-                                     .parent = parent,
-                                     .parent_start = channel_memory->instructions[parent],
-                                     .number = ++created};
+    threads[child] =
+        (struct joinable_thread){.word = word_of_clone,
+                                 .parent = parent,
+                                 .parent_start = record_ring_memory->instructions[parent],
+                                 .number = ++created};
 }
 
 /* Another thread gets to see its parent in a system call only if that call may block. */
 static void let_parent_lead(ThreadId id)
 {
-    struct thread *thread = &threads[id];
+    struct joinable_thread *thread = &threads[id];
     while (thread->parent && !threads[thread->parent].is_in_call && !VG_(is_exiting)(id) &&
-           channel_memory->instructions[thread->parent] - thread->parent_start < LONGEST_LEAD &&
+           record_ring_memory->instructions[thread->parent] - thread->parent_start < LONGEST_LEAD &&
            created - thread->number < MOST_LATER_THREADS)
         VG_(vg_yield)();
     thread->parent = VG_INVALID_THREADID;
@@ -92,7 +93,7 @@ static void find_try_join(ThreadId thread)
     if (has_searched)
         return;
     has_searched = true;
-    try_join = module_find_symbol(VG_(get_IP)(thread), "pthread_tryjoin_np");
+    try_join = loaded_object_find_symbol(VG_(get_IP)(thread), "pthread_tryjoin_np");
     if (try_join)
         VG_(discard_translations)(try_join, 1, "exact.joins");
 }
@@ -150,9 +151,9 @@ void joins_after_call(ThreadId thread, UInt number, SysRes result)
     if (threads[thread].awaited && sr_isError(result) && sr_Err(result) == EAGAIN)
         guest_set_register(thread, REGISTER(RAX), 0);
     threads[thread].awaited = 0;
-    /* A thread that has ended is in that call for good. */
+    /* A thread that has ended stays in SYS_exit for good. */
     threads[thread].is_in_call = number == SYS_exit;
-    /* glibc makes this call early in each thread, and it is a safe place to step aside. */
+    /* glibc calls set_robust_list early in each thread, and that is a safe place to yield. */
     if (number == SYS_set_robust_list)
         let_parent_lead(thread);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Pinned joins: starting and joining threads costs the same however soon they end. */
-#ifndef EXACT_JOINS_H
-#define EXACT_JOINS_H
+#ifndef MMREC_VALGRIND_JOINS_H
+#define MMREC_VALGRIND_JOINS_H
 
 #include "counters/valgrind/core.h"
 
@@ -17,7 +17,7 @@ bool joins_is_polled_at(Addr address);
 /* Shows the end of every thread that has ended. */
 void joins_show_ends(void);
 
-/* Call it often. It shows the ends of threads that nobody has waited for in a long time. */
+/* Shows the ends of threads that nobody has waited for in a long time. Call it often. */
 void joins_expire(void);
 
 /* The memory in a range has gone. */

@@ -10,7 +10,7 @@
 #include "counters/valgrind/record_ring.h"
 #include "counters/valgrind/threads.h"
 
-static struct entry {
+static struct served_function {
     Addr address;
     service *serve;
 } * entries;
@@ -21,7 +21,7 @@ static UInt last_label;
 
 static ULong lose(void)
 {
-    channel_put(EXACT_LOST, running.thread, 0, running.instructions);
+    record_ring_put(EXACT_LOST, running.thread, 0, running.instructions);
     return 0;
 }
 
@@ -33,9 +33,9 @@ static bool put_fields(const Addr *fields, SizeT count)
             return false;
     for (SizeT i = 0; i < count; i++) {
         if (i)
-            channel_put_text((const char[]){EXACT_FIELD_SEPARATOR, 0});
+            record_ring_put_text((const char[]){EXACT_FIELD_SEPARATOR, 0});
         const char *field = fields[i] ? (const char *)fields[i] : "(null)";
-        channel_put_field(field, VG_(strnlen)(field, EXACT_LONGEST_TEXT));
+        record_ring_put_field(field, VG_(strnlen)(field, EXACT_LONGEST_TEXT));
     }
     return true;
 }
@@ -49,7 +49,7 @@ static UInt find_label(Addr address)
     if ((site->cache ^ site_tag) >> 32 != 0) {
         if (!put_fields(&(Addr){(Addr)site->label}, 1))
             return (UInt)lose();
-        channel_put(EXACT_LABEL, 0, 0, 0);
+        record_ring_put(EXACT_LABEL, 0, 0, 0);
         site->cache = site_tag | ++last_label;
     }
     return (UInt)site->cache;
@@ -76,7 +76,7 @@ static ULong begin_with_number(UWord label, UWord number)
         return lose();
     char argument[sizeof "|-9223372036854775808"];
     VG_(sprintf)(argument, "%c%lld", EXACT_FIELD_SEPARATOR, (Long)number);
-    channel_put_text(argument);
+    record_ring_put_text(argument);
     return threads_begin_scope(0);
 }
 
@@ -100,7 +100,7 @@ static ULong record_value(UWord site, UWord value)
 {
     UInt label = find_label(site);
     if (label) {
-        channel_put(EXACT_NUMBER, 0, 0, value);
+        record_ring_put(EXACT_NUMBER, 0, 0, value);
         threads_report(EXACT_VALUE, label);
     }
     return 0;
@@ -110,7 +110,7 @@ static ULong record_count(UWord site, UWord amount)
 {
     UInt label = find_label(site);
     if (label)
-        channel_put(EXACT_COUNT, running.thread, label, amount);
+        record_ring_put(EXACT_COUNT, running.thread, label, amount);
     return 0;
 }
 
@@ -123,7 +123,7 @@ static ULong name_thread(UWord name, UWord unused)
     return 0;
 }
 
-service *services_find(Addr address)
+service *macro_calls_find(Addr address)
 {
     for (UInt i = 0; i < entry_count; i++)
         if (entries[i].address == address)
@@ -144,15 +144,15 @@ static void take_over(const Addr *addresses, SizeT count)
         [EXACT_NAME_THREAD] = name_thread,
     };
     for (SizeT i = 0; i < count; i++) {
-        if (services_find(addresses[i]))
+        if (macro_calls_find(addresses[i]))
             continue;
         entries = VG_(realloc)("exact.services", entries, (entry_count + 1) * sizeof *entries);
-        entries[entry_count++] = (struct entry){addresses[i], services[i]};
+        entries[entry_count++] = (struct served_function){addresses[i], services[i]};
         VG_(discard_translations)(addresses[i], 1, "exact.services");
     }
 }
 
-Bool services_handle_request(ThreadId thread, UWord *words, UWord *answer)
+Bool macro_calls_handle_request(ThreadId thread, UWord *words, UWord *answer)
 {
     (void)thread;
     /* A newer libmmrec keeps the functions that are unknown here, and they report a loss. */
@@ -167,14 +167,14 @@ Bool services_handle_request(ThreadId thread, UWord *words, UWord *answer)
     return True;
 }
 
-void services_forget(Addr start, SizeT length)
+void macro_calls_forget(Addr start, SizeT length)
 {
     for (UInt i = entry_count; i--;)
         if (entries[i].address - start < length)
             entries[i] = entries[--entry_count];
 }
 
-void services_forget_parent(void)
+void macro_calls_forget_parent(void)
 {
     site_tag += 1ULL << 32;
     last_label = 0;

@@ -8,15 +8,15 @@
 /* Takes the function's two argument registers. A result other than 0 is that of a scope. */
 typedef ULong service(UWord first, UWord second);
 
-Bool services_handle_request(ThreadId thread, UWord *words, UWord *answer);
+Bool macro_calls_handle_request(ThreadId thread, UWord *words, UWord *answer);
 
 /* What to run in place of the code at an address, or NULL. */
-service *services_find(Addr address);
+service *macro_calls_find(Addr address);
 
 /* The code in a range has gone. */
-void services_forget(Addr start, SizeT length);
+void macro_calls_forget(Addr start, SizeT length);
 
 /* In a forked child, whose profile has none of the labels yet. */
-void services_forget_parent(void);
+void macro_calls_forget_parent(void);
 
 #endif

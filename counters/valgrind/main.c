@@ -6,7 +6,6 @@
 
 #include "counters/valgrind/clocks.h"
 #include "counters/valgrind/core.h"
-#include "counters/valgrind/elf_image.h"
 #include "counters/valgrind/exec.h"
 #include "counters/valgrind/instrument.h"
 #include "counters/valgrind/joins.h"
@@ -15,6 +14,7 @@
 #include "counters/valgrind/random.h"
 #include "counters/valgrind/record_ring.h"
 #include "counters/valgrind/rlimits.h"
+#include "counters/valgrind/startup.h"
 #include "counters/valgrind/threads.h"
 
 /* Additions to the core's table of system calls. The core refuses a call whose use of memory it
@@ -76,7 +76,7 @@ const struct handlers *__wrap_vgModuleLocal_get_linux_syscall_entry(UInt number)
 
 static UChar exit_status;
 
-/* The linker sends the core's calls of these here. */
+/* The linker's --wrap sends the core's calls of these functions here. */
 HChar *__real_vgPlain_getenv(const HChar *name);
 HChar *__wrap_vgPlain_getenv(const HChar *name);
 void __real_vgPlain_split_up_argv(Int count, HChar **words);
@@ -110,7 +110,7 @@ void __wrap_vgPlain_split_up_argv(Int count, HChar **words)
 /* Nothing else tells a tool that a signal ended the program. */
 void __wrap_vgPlain_kill_self(Int signal)
 {
-    channel_put(EXACT_KILLED, 0, 0, (ULong)signal);
+    record_ring_put(EXACT_KILLED, 0, 0, (ULong)signal);
     __real_vgPlain_kill_self(signal);
 }
 
@@ -143,9 +143,9 @@ static void create_thread(ThreadId parent, ThreadId child)
 
 static void start_thread(ThreadId thread)
 {
-    if (!image_entry()) {
-        image_prepare(thread);
-        image_introduce(false);
+    if (!startup_entry()) {
+        startup_prepare(thread);
+        startup_introduce(false);
     }
     threads_start(thread);
 }
@@ -159,18 +159,18 @@ static void resume_thread(ThreadId thread, ULong blocks)
 
 static void start_child(ThreadId thread)
 {
-    channel_connect();
-    image_introduce(true);
+    record_ring_connect();
+    startup_introduce(true);
     threads_forget_parent(thread);
-    services_forget_parent();
+    macro_calls_forget_parent();
     random_fork_child(thread);
     joins_forget_parent();
 }
 
 static void forget_memory(Addr start, SizeT length)
 {
-    services_forget(start, length);
-    functions_forget(start, length);
+    macro_calls_forget(start, length);
+    instrument_forget_code(start, length);
     joins_forget(start, length);
 }
 
@@ -198,7 +198,7 @@ static void before_call(ThreadId thread, UInt number, UWord *arguments, UInt cou
         joins_before_call(thread, number, arguments);
     exec_before_call(number, arguments);
     rlimits_before_call(number, arguments);
-    spawn_before_call(thread, number, arguments);
+    exec_before_spawn(thread, number, arguments);
 }
 
 static void after_call(ThreadId thread, UInt number, UWord *arguments, UInt count, SysRes result)
@@ -206,10 +206,10 @@ static void after_call(ThreadId thread, UInt number, UWord *arguments, UInt coun
     (void)count;
     exec_after_call(number);
     rlimits_after_call(thread);
-    spawn_after_call(number, result);
+    exec_after_spawn(number, result);
     if (options.pins & EXACT_PIN_JOINS)
         joins_after_call(thread, number, result);
-    waits_after_call(thread, result);
+    clocks_after_wait(thread, result);
     if (sr_isError(result))
         return;
     if (options.pins & EXACT_PIN_CLOCKS)
@@ -217,27 +217,27 @@ static void after_call(ThreadId thread, UInt number, UWord *arguments, UInt coun
     if (options.pins & EXACT_PIN_RANDOM)
         random_after_call(thread, number, arguments, sr_Res(result));
     if (options.pins & EXACT_PIN_HASHES)
-        hashes_after_call(thread, number, arguments);
+        random_seed_hashes_after_call(thread, number, arguments);
 }
 
 static void before_signal(ThreadId thread, Int signal, Bool has_own_stack)
 {
     (void)signal, (void)has_own_stack;
-    waits_interrupt(thread);
+    clocks_interrupt_wait(thread);
     threads_keep_lookup(thread);
 }
 
 static void start(void)
 {
     const char *inherited = options_get(OPTION_HUB);
-    if (!inherited || VG_N_THREADS > LENGTH_OF(channel_memory->instructions)) {
+    if (!inherited || VG_N_THREADS > LENGTH_OF(record_ring_memory->instructions)) {
         VG_(fmsg)("this tool is not run by hand: use mmrec --counter exact\n");
         VG_(exit)(1);
     }
     char hub[16];
-    VG_(sprintf)(hub, "%d", channel_init((Int)VG_(strtoll10)(inherited, NULL)));
+    VG_(sprintf)(hub, "%d", record_ring_init((Int)VG_(strtoll10)(inherited, NULL)));
     options_hand_on(OPTION_HUB, hub);
-    channel_connect();
+    record_ring_connect();
     instrument_init();
     rlimits_enforce();
 }
@@ -245,7 +245,7 @@ static void start(void)
 static void finish(Int unused)
 {
     (void)unused;
-    channel_put(EXACT_EXIT, 0, 0, exit_status);
+    record_ring_put(EXACT_EXIT, 0, 0, exit_status);
 }
 
 static void register_tool(void)
@@ -258,7 +258,7 @@ static void register_tool(void)
 
     VG_(basic_tool_funcs)(start, instrument_block, finish);
     options_register();
-    VG_(needs_client_requests)(services_handle_request);
+    VG_(needs_client_requests)(macro_calls_handle_request);
     VG_(needs_syscall_wrapper)(before_call, after_call);
     VG_(track_pre_thread_ll_create)(create_thread);
     VG_(track_pre_thread_first_insn)(start_thread);

@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Reads and rewrites the command line that Valgrind keeps for its children. */
 #include "counters/valgrind/options.h"
 
 #include <pub_tool_clientstate.h>

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The tool's options, which mmrec gives and each exec hands on. */
-#ifndef EXACT_OPTIONS_H
-#define EXACT_OPTIONS_H
+#ifndef MMREC_VALGRIND_OPTIONS_H
+#define MMREC_VALGRIND_OPTIONS_H
 
 #include "counters/valgrind/core.h"
 
-/* Valgrind's own, and the hub's number. */
+/* An option of Valgrind's own, whose value is the hub's descriptor. */
 #define OPTION_HUB "--log-fd="
-/* Valgrind's own too. */
+/* An option of Valgrind's own: the most that the main thread's stack can grow to. */
 #define OPTION_STACK_SIZE "--main-stacksize="
 /* The program's soft and hard limits on open files. */
 #define OPTION_OPEN_FILES "--open-files="

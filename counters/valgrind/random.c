@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Replaces the kernel's and the processor's random numbers. Threads share no sequence, so what one
- * draws does not depend on when the others ran. */
+/* Both the kernel's and the processor's random numbers are replaced. Threads share no sequence,
+ * so what one draws does not depend on when the others ran. */
 #include "counters/valgrind/random.h"
 
 #include <linux/random.h>
 
-#include "counters/valgrind/module_calls.h"
+#include "counters/valgrind/loaded_object.h"
 #include "counters/valgrind/record_ring.h"
 #include "counters/valgrind/threads.h"
 
@@ -89,7 +89,7 @@ enum {
 };
 
 /* Each thread's last call of getrandom, if that may have been for Rust's keys. */
-static struct request {
+static struct key_request {
     UChar *keys;
     ULong instructions;
 } requests[EXACT_MOST_THREADS + 1];
@@ -97,10 +97,10 @@ static struct request {
 static Addr *rust_returns;
 static UInt rust_return_count;
 
-const char *hashes_choose_setting(Addr entry)
+const char *random_choose_seed_setting(Addr entry)
 {
     /* A seed of 0 also turns PERL_PERTURB_KEYS off, unless the user has set that. */
-    bool needs_seed = !VG_(getenv)("PERL_HASH_SEED") && module_mentions(entry, "perl_parse");
+    bool needs_seed = !VG_(getenv)("PERL_HASH_SEED") && loaded_object_mentions(entry, "perl_parse");
     return needs_seed ? "PERL_HASH_SEED=0" : NULL;
 }
 
@@ -109,7 +109,7 @@ static bool is_python_secret(Addr buffer)
 {
     const char *choice = VG_(getenv)("PYTHONHASHSEED");
     return !(choice && VG_(strcmp)(choice, "random") == 0) &&
-           module_find_symbol(buffer, "_Py_HashSecret") == buffer;
+           loaded_object_find_symbol(buffer, "_Py_HashSecret") == buffer;
 }
 
 /* A core::panic::Location starts with the address and the length of a source file's path. */
@@ -125,13 +125,14 @@ static bool is_location_in_rust_random(Addr location)
     return file && (VG_(strstr)(file, "/random/linux.rs") || VG_(strstr)(file, "unix/rand.rs"));
 }
 
-/* The function has no symbol in a stripped program, but it can panic, and so refers to its source
- * file. Any four of its bytes may be that reference, as a relative or an absolute address. */
+/* Rust's function that calls getrandom has no symbol in a stripped program, but it can panic,
+ * and so refers to its source file. Any four of its bytes may be that reference, as a relative
+ * or an absolute address. */
 static bool is_in_rust_random(Addr address)
 {
     Addr start, end;
     if (!VG_(am_is_valid_for_client)(address, 1, VKI_PROT_EXEC) ||
-        !module_find_function(address, &start, &end) || end - start > LONGEST_FUNCTION ||
+        !loaded_object_find_function(address, &start, &end) || end - start > LONGEST_FUNCTION ||
         !guest_can_read(start, end - start))
         return false;
     for (Addr at = start; at + sizeof(Int) <= end; at++) {
@@ -144,7 +145,7 @@ static bool is_in_rust_random(Addr address)
     return false;
 }
 
-bool hashes_is_rust_return(Addr address)
+bool random_is_rust_return(Addr address)
 {
     for (UInt i = 0; i < rust_return_count; i++)
         if (rust_returns[i] == address)
@@ -161,8 +162,8 @@ static void await_rust_return(ThreadId thread, UChar *keys)
          i++, word++) {
         if (!is_in_rust_random(*word))
             continue;
-        requests[thread] = (struct request){keys, channel_memory->instructions[thread]};
-        if (hashes_is_rust_return(*word))
+        requests[thread] = (struct key_request){keys, record_ring_memory->instructions[thread]};
+        if (random_is_rust_return(*word))
             continue;
         rust_returns =
             VG_(realloc)("exact.returns", rust_returns, (rust_return_count + 1) * sizeof(Addr));
@@ -171,15 +172,15 @@ static void await_rust_return(ThreadId thread, UChar *keys)
     }
 }
 
-void hashes_fix_rust_keys(void)
+void random_fix_rust_keys(void)
 {
-    struct request *request = &requests[running.thread];
+    struct key_request *request = &requests[running.thread];
     if (request->keys && running.instructions - request->instructions <= LIBC_INSTRUCTIONS)
         random_fill(running.thread, request->keys, RUST_KEYS_SIZE);
     request->keys = NULL;
 }
 
-void hashes_after_call(ThreadId thread, UInt number, const UWord *arguments)
+void random_seed_hashes_after_call(ThreadId thread, UInt number, const UWord *arguments)
 {
     if (number != SYS_getrandom)
         return;

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Pinned randomness: every thread draws from a sequence of its own, the same in every run. */
-#ifndef EXACT_RANDOM_H
-#define EXACT_RANDOM_H
+#ifndef MMREC_VALGRIND_RANDOM_H
+#define MMREC_VALGRIND_RANDOM_H
 
 #include "counters/valgrind/core.h"
 
 /* Gives a new thread its sequence. */
 void random_create_thread(ThreadId parent, ThreadId child);
 
-/* After a fork, the two go different ways. */
+/* After a fork, the parent and the child draw different numbers. */
 void random_fork_parent(ThreadId thread);
 void random_fork_child(ThreadId thread);
 
@@ -24,13 +24,13 @@ ULong random_draw_for_processor(void);
  * where all other randomness stays real. */
 
 /* The variable to add to the environment of the program at `entry`, or NULL. */
-const char *hashes_choose_setting(Addr entry);
+const char *random_choose_seed_setting(Addr entry);
 
 /* For every system call that succeeded. */
-void hashes_after_call(ThreadId thread, UInt number, const UWord *arguments);
+void random_seed_hashes_after_call(ThreadId thread, UInt number, const UWord *arguments);
 
-/* Whether the code at an address has to call hashes_fix_rust_keys() first. */
-bool hashes_is_rust_return(Addr address);
-void hashes_fix_rust_keys(void);
+/* Whether the code at an address has to call random_fix_rust_keys() first. */
+bool random_is_rust_return(Addr address);
+void random_fix_rust_keys(void);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Fills the ring that mmrec reads, and waits for mmrec when it is full. */
+/* The tool fills a ring that mmrec reads, and waits for mmrec when the ring is full. */
 #include "counters/valgrind/record_ring.h"
 
 #include <errno.h>
@@ -11,20 +11,20 @@ enum {
     BAD_CHARACTER = 0xFD,
 };
 
-struct exact_memory *channel_memory;
+struct exact_memory *record_ring_memory;
 
 static Int hub = -1;
 static Int channel = -1;
 static ULong written;
 
-Int channel_init(Int inherited_hub)
+Int record_ring_init(Int inherited_hub)
 {
     hub = VG_(safe_fd)(inherited_hub);
-    channel_memory = core_reserve(sizeof *channel_memory);
+    record_ring_memory = core_reserve(sizeof *record_ring_memory);
     return hub;
 }
 
-void channel_bequeath(bool is_inherited)
+void record_ring_bequeath(bool is_inherited)
 {
     KERNEL(fcntl, (UWord)hub, VKI_F_SETFD, is_inherited ? 0 : VKI_FD_CLOEXEC);
 }
@@ -66,10 +66,10 @@ static bool receive_descriptors(Int descriptors[static 2])
 
 static bool map_memory(UWord flags, Int file)
 {
-    return core_map(channel_memory, sizeof *channel_memory, flags, file);
+    return core_map(record_ring_memory, sizeof *record_ring_memory, flags, file);
 }
 
-void channel_connect(void)
+void record_ring_connect(void)
 {
     disconnect();
     written = 0;
@@ -116,26 +116,26 @@ static ULong wait_for_reader(void)
     return receive(&count, sizeof count) ? count : 0;
 }
 
-/* Makes sure of room up to the next call of this. */
+/* Makes sure that the ring has room for the next NUDGE_INTERVAL records. */
 static void start_stretch(void)
 {
     /* Pairs with mmrec's release: it has done with the records that are about to be overwritten. */
-    if (written + NUDGE_INTERVAL - channel_memory->read > EXACT_RING_SIZE)
+    if (written + NUDGE_INTERVAL - record_ring_memory->read > EXACT_RING_SIZE)
         wait_for_reader();
     else if (written)
         call(EXACT_CALL_NUDGE);
 }
 
-void channel_put(enum exact_type type, ThreadId thread, UInt label, ULong operand)
+void record_ring_put(enum exact_type type, ThreadId thread, UInt label, ULong operand)
 {
     if (UNLIKELY(written % NUDGE_INTERVAL == 0) && channel >= 0)
         start_stretch();
     if (UNLIKELY(channel < 0))
         return;
-    channel_memory->ring[written++ % EXACT_RING_SIZE] =
+    record_ring_memory->ring[written++ % EXACT_RING_SIZE] =
         (struct exact_record){(uint16_t)type, (uint16_t)thread, label, operand};
-    /* The record before the number that covers it. */
-    atomic_store_explicit(&channel_memory->written, written, memory_order_release);
+    /* Orders the record before the count that covers it. */
+    atomic_store_explicit(&record_ring_memory->written, written, memory_order_release);
 }
 
 static void put_bytes(const char *text, SizeT length, UChar barred)
@@ -147,24 +147,24 @@ static void put_bytes(const char *text, SizeT length, UChar barred)
             UChar byte = (UChar)text[at];
             word |= (ULong)(byte == barred ? BAD_CHARACTER : byte) << 8 * count;
         }
-        channel_put(EXACT_TEXT, 0, count, word);
+        record_ring_put(EXACT_TEXT, 0, count, word);
     }
 }
 
-void channel_put_text(const char *text)
+void record_ring_put_text(const char *text)
 {
     put_bytes(text, VG_(strlen)(text), 0);
 }
 
-void channel_put_field(const char *field, SizeT length)
+void record_ring_put_field(const char *field, SizeT length)
 {
     put_bytes(field, length, EXACT_FIELD_SEPARATOR);
 }
 
-struct exact_function *channel_select(const char *path, ULong *count)
+struct exact_function *record_ring_select(const char *path, ULong *count)
 {
-    channel_put_text(path);
-    channel_put(EXACT_SELECT, 0, 0, 0);
+    record_ring_put_text(path);
+    record_ring_put(EXACT_SELECT, 0, 0, 0);
     *count = wait_for_reader();
     if (!*count)
         return NULL;

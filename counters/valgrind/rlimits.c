@@ -15,12 +15,13 @@ enum {
     ROOM_FOR_FILES = 1 << 16,
     SMALLEST_STACK = 1 << 20,
     LARGEST_STACK = 1 << 30,
-    STACK_PADDING = 512 << 10, /* for the steps by which image.c moves the stack down */
+    STACK_PADDING = 512 << 10, /* for the steps by which startup.c moves the stack down */
 };
 
 static struct vki_rlimit files;
 
-/* Of the current system call, which never blocks. */
+/* The tool's answer to the current system call, if that is about the limit on open files. Such a
+ * call never blocks. */
 static bool is_answered;
 static Word answer;
 static Addr old_place;
@@ -38,7 +39,7 @@ static UWord stack_size_for(UWord limit)
     return VG_MAX(VG_MIN(limit, (UWord)LARGEST_STACK) + STACK_PADDING, (UWord)SMALLEST_STACK);
 }
 
-/* The stack grows downwards through this, and the heap upwards. */
+/* The core grows the stack downwards through this function, and the heap upwards. */
 const NSegment *__wrap_vgPlain_am_extend_into_adjacent_reservation_client(Addr address,
                                                                           SSizeT growth,
                                                                           Bool *overflows)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The program's limits on open files and on its stack, which Valgrind's core keeps from the
  * kernel. */
-#ifndef EXACT_RLIMITS_H
-#define EXACT_RLIMITS_H
+#ifndef MMREC_VALGRIND_RLIMITS_H
+#define MMREC_VALGRIND_RLIMITS_H
 
 #include "counters/valgrind/core.h"
 

@@ -15,7 +15,7 @@ enum {
     NAME_SIZE = 16
 };
 
-struct frame {
+struct open_interval {
     ULong serial;
     Addr stack; /* on entry to a function; 0 for a scope */
     UInt label;
@@ -23,8 +23,8 @@ struct frame {
     bool is_on_signal_stack;
 };
 
-static struct thread {
-    struct frame *frames;
+static struct counted_thread {
+    struct open_interval *frames;
     UInt depth;
     UInt capacity;
     bool has_reported;
@@ -42,15 +42,15 @@ static bool switches_stacks;
 static char first_name[NAME_SIZE];
 
 /* The innermost function among the outermost depth frames, or NULL. */
-static const struct frame *find_function(const struct thread *thread, UInt depth)
+static const struct open_interval *find_function(const struct counted_thread *thread, UInt depth)
 {
     UInt found = depth ? thread->frames[depth - 1].function_depth : 0;
     return found ? &thread->frames[found - 1] : NULL;
 }
 
-static void set_watch(const struct thread *thread)
+static void set_watch(const struct counted_thread *thread)
 {
-    const struct frame *function = find_function(thread, thread->depth);
+    const struct open_interval *function = find_function(thread, thread->depth);
     /* A jump off the signal stack may go down as well as up. */
     running.watch = !function ? NO_WATCH : function->is_on_signal_stack ? 0 : function->stack;
 }
@@ -62,19 +62,19 @@ void threads_start(ThreadId thread)
     threads[thread].depth = 0;
     threads[thread].has_reported = false;
     threads_keep_lookup(thread);
-    channel_memory->instructions[thread] = 0;
-    channel_put(EXACT_THREAD_START, thread, 0, (ULong)VG_(gettid)());
+    record_ring_memory->instructions[thread] = 0;
+    record_ring_put(EXACT_THREAD_START, thread, 0, (ULong)VG_(gettid)());
 }
 
 void threads_end(ThreadId thread)
 {
-    channel_put(EXACT_THREAD_END, thread, 0, channel_memory->instructions[thread]);
+    record_ring_put(EXACT_THREAD_END, thread, 0, record_ring_memory->instructions[thread]);
 }
 
 void threads_resume(ThreadId thread)
 {
     running.thread = thread;
-    running.instructions = resumed_at = channel_memory->instructions[thread];
+    running.instructions = resumed_at = record_ring_memory->instructions[thread];
     set_watch(&threads[thread]);
 }
 
@@ -83,7 +83,7 @@ void threads_pause(ThreadId thread, ULong blocks)
     (void)blocks;
     progress = threads_progress();
     resumed_at = running.instructions;
-    atomic_store_explicit(&channel_memory->instructions[thread], running.instructions,
+    atomic_store_explicit(&record_ring_memory->instructions[thread], running.instructions,
                           memory_order_relaxed);
 }
 
@@ -92,7 +92,7 @@ void threads_forget_parent(ThreadId thread)
     threads_start(thread);
     threads_resume(thread);
     if (has_reached_entry)
-        channel_put(EXACT_ENTRY, thread, 0, 0);
+        record_ring_put(EXACT_ENTRY, thread, 0, 0);
 }
 
 void threads_reach_entry(void)
@@ -101,7 +101,7 @@ void threads_reach_entry(void)
         return;
     has_reached_entry = true;
     resumed_at = running.instructions;
-    channel_put(EXACT_ENTRY, running.thread, 0, running.instructions);
+    record_ring_put(EXACT_ENTRY, running.thread, 0, running.instructions);
 }
 
 ULong threads_progress(void)
@@ -115,8 +115,8 @@ static void report_system_name(void)
     char name[NAME_SIZE] = "";
     KERNEL(prctl, VKI_PR_GET_NAME, (UWord)name);
     if (VG_(strcmp)(name, first_name) != 0) {
-        channel_put_field(name, VG_(strlen)(name));
-        channel_put(EXACT_THREAD_NAME, running.thread, 0, running.instructions);
+        record_ring_put_field(name, VG_(strlen)(name));
+        record_ring_put(EXACT_THREAD_NAME, running.thread, 0, running.instructions);
     }
 }
 
@@ -141,7 +141,7 @@ void threads_end_lookup(Addr stack)
 void threads_report(enum exact_type type, UInt label)
 {
     threads_keep_lookup(running.thread); /* no count may fall below one that mmrec has seen */
-    channel_put(type, running.thread, label, running.instructions);
+    record_ring_put(type, running.thread, label, running.instructions);
     if (UNLIKELY(!threads[running.thread].has_reported) && type != EXACT_THREAD_NAME)
         report_system_name();
     threads[running.thread].has_reported = true;
@@ -153,15 +153,15 @@ static bool is_on_signal_stack(Addr stack)
            VG_(thread_get_altstack_size)(running.thread);
 }
 
-static ULong push(struct thread *thread, UInt label, Addr stack)
+static ULong push(struct counted_thread *thread, UInt label, Addr stack)
 {
     if (thread->depth == thread->capacity) {
         thread->capacity = 2 * thread->capacity + 16;
-        thread->frames =
-            VG_(realloc)("exact.frames", thread->frames, thread->capacity * sizeof(struct frame));
+        thread->frames = VG_(realloc)("exact.frames", thread->frames,
+                                      thread->capacity * sizeof(struct open_interval));
     }
     UInt outer = thread->depth ? thread->frames[thread->depth - 1].function_depth : 0;
-    thread->frames[thread->depth] = (struct frame){
+    thread->frames[thread->depth] = (struct open_interval){
         .serial = ++last_serial,
         .stack = stack,
         .label = label,
@@ -175,7 +175,7 @@ static ULong push(struct thread *thread, UInt label, Addr stack)
 }
 
 /* Ends a frame, and cuts short whatever is still open inside it. */
-static void end(struct thread *thread, const struct frame *frame)
+static void end(struct counted_thread *thread, const struct open_interval *frame)
 {
     while (&thread->frames[--thread->depth] != frame)
         threads_report(EXACT_CUT, 0);
@@ -190,7 +190,7 @@ ULong threads_begin_scope(UInt label)
 
 void threads_end_scope(ULong serial)
 {
-    struct thread *thread = &threads[running.thread];
+    struct counted_thread *thread = &threads[running.thread];
     UInt depth = thread->depth;
     while (depth && thread->frames[depth - 1].serial > serial)
         depth--;
@@ -200,9 +200,10 @@ void threads_end_scope(ULong serial)
 
 /* Functions that tail-call each other share a return address. Each nests in its caller, but only
  * until the chain comes back to it, or the stack would grow without end. */
-static const struct frame *find_in_tail_calls(const struct thread *thread, UInt label, Addr stack)
+static const struct open_interval *find_in_tail_calls(const struct counted_thread *thread,
+                                                      UInt label, Addr stack)
 {
-    const struct frame *frame = find_function(thread, thread->depth);
+    const struct open_interval *frame = find_function(thread, thread->depth);
     for (; frame && frame->stack == stack; frame = find_function(thread, frame->function_depth - 1))
         if (frame->label == label)
             return frame;
@@ -213,20 +214,20 @@ static void report_switch(void)
 {
     static Int reported_by;
     if (reported_by != VG_(getpid)())
-        channel_put(EXACT_STACK_SWITCH, running.thread, 0, running.instructions);
+        record_ring_put(EXACT_STACK_SWITCH, running.thread, 0, running.instructions);
     reported_by = VG_(getpid)();
 }
 
 void threads_enter_function(UWord label, Addr stack)
 {
-    struct thread *thread = &threads[running.thread];
+    struct counted_thread *thread = &threads[running.thread];
     if (label == EXACT_MOVES_STACKS && find_function(thread, thread->depth))
         report_switch();
     if (label == EXACT_SWITCHES_STACKS || label == EXACT_MOVES_STACKS) {
         switches_stacks = true;
         return;
     }
-    const struct frame *earlier = find_in_tail_calls(thread, (UInt)label, stack);
+    const struct open_interval *earlier = find_in_tail_calls(thread, (UInt)label, stack);
     if (earlier && earlier == find_function(thread, thread->depth))
         return; /* a loop that starts at the first instruction */
     while (earlier && thread->frames + thread->depth > earlier)
@@ -235,7 +236,7 @@ void threads_enter_function(UWord label, Addr stack)
 }
 
 /* For a function that was left by other means than a return. A coroutine may come back to it. */
-static void check_for_switch(const struct frame *function, Addr stack)
+static void check_for_switch(const struct open_interval *function, Addr stack)
 {
     if (switches_stacks || VG_(am_find_nsegment)(stack) != VG_(am_find_nsegment)(function->stack))
         report_switch();
@@ -243,9 +244,9 @@ static void check_for_switch(const struct frame *function, Addr stack)
 
 void threads_leave_functions(Addr stack)
 {
-    struct thread *thread = &threads[running.thread];
+    struct counted_thread *thread = &threads[running.thread];
     bool is_in_handler = is_on_signal_stack(stack);
-    for (const struct frame *function; (function = find_function(thread, thread->depth));) {
+    for (const struct open_interval *function; (function = find_function(thread, thread->depth));) {
         bool is_same_stack = function->is_on_signal_stack == is_in_handler;
         if (is_same_stack ? stack <= function->stack : is_in_handler)
             return;

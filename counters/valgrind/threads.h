@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Each thread's count of instructions, and its stack of open scopes and functions.
  * Valgrind runs one thread at a time, so nothing here or anywhere in the tool needs a lock. */
-#ifndef EXACT_THREADS_H
-#define EXACT_THREADS_H
+#ifndef MMREC_VALGRIND_THREADS_H
+#define MMREC_VALGRIND_THREADS_H
 
 #include "counters/valgrind/core.h"
 
-/* What translated code touches. It belongs to the running thread. */
+/* The state of the running thread that translated code reads and writes. */
 extern struct running {
     ULong instructions;
     Addr watch; /* a return or jump that leaves the stack pointer above this may end a function */
@@ -27,7 +27,8 @@ void threads_reach_entry(void);
 /* The instructions of all threads since the entry, those of the parent before a fork included. */
 ULong threads_progress(void);
 
-/* Leaves a thread's lookup in its count, because a signal handler is going to add to that. */
+/* Keeps the instructions of a PLT lookup in the thread's count, because a signal handler is
+ * going to add to that count. */
 void threads_keep_lookup(ThreadId thread);
 
 /* The rest is about the running thread. */
@@ -35,7 +36,8 @@ void threads_keep_lookup(ThreadId thread);
 /* A record of something that happens now. */
 void threads_report(enum exact_type type, UInt label);
 
-/* The instructions between these two are taken off the count, unless an event came among them. */
+/* Bracket a PLT lookup. Its instructions are taken off the count, unless an event came among
+ * them. */
 void threads_begin_lookup(Addr stack);
 void threads_end_lookup(Addr stack);
 

@@ -19,7 +19,8 @@ static const struct mmrec_host *find_host(void)
     return NULL;
 }
 
-/* These run before and after the program's own, so that its static objects can record. */
+/* start() and stop() run before and after the program's own constructors and destructors, so
+ * that its static objects can record. */
 __attribute__((constructor(101))) static void start(void)
 {
     if (!mmrec_environment("MMREC_OUTPUT") && !mmrec_exact_hand_over())

@@ -1,4 +1,3 @@
-/* Tells the exact counter's tool where the macros' functions are. */
 #include "recorder/api/exact_link.h"
 
 #include "counters/exact/requests.h"

@@ -15,7 +15,7 @@
 /* True if the tool is there. It then serves the macros, and no profile is to be opened. */
 bool mmrec_exact_hand_over(void);
 
-/* The same answer, for an event that the tool did not see. It counts the event as lost. */
+/* Has the tool count an event that it did not see as lost. False if the tool is not there. */
 bool mmrec_exact_lose(void);
 
 #endif

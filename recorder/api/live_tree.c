@@ -1,4 +1,3 @@
-/* Feeds the macros' scopes to a tree for each thread, and keeps the filter. */
 #include "recorder/api/live_tree.h"
 
 #include <errno.h>
@@ -10,7 +9,7 @@
 #include "recorder/lanes/process_state.h"
 #include "recorder/tree/tree.h"
 
-struct watcher {
+struct live_tree {
     struct mmrec_tree tree;
     struct mmrec_tree_filter filter;
     uint32_t version; /* of the filter */
@@ -19,8 +18,8 @@ struct watcher {
     struct mmrec_arena output;
 };
 
-/* A thread adopts the latest between two roots. The lock is the process's, so that a forked child
- * finds it free. */
+/* The latest filter, which a thread adopts between two roots. Its lock is in struct
+ * mmrec_process, so that a forked child finds it free. */
 static struct {
     _Atomic uint32_t version;
     _Atomic uint32_t pauses; /* how often trees were turned off */
@@ -30,47 +29,47 @@ static struct {
 
 static pthread_key_t exit_key;
 static _Atomic bool has_exit_key;
-static MMREC_THREAD_LOCAL struct watcher *own_watcher;
+static MMREC_THREAD_LOCAL struct live_tree *own_live_tree;
 /* The scopes of a signal handler that interrupts the tree's own code stay out of the tree. */
 static MMREC_THREAD_LOCAL volatile bool is_busy;
 
-static void destroy_watcher(void *unused)
+static void destroy_live_tree(void *unused)
 {
     (void)unused;
-    struct watcher *watcher = own_watcher;
-    own_watcher = NULL;
+    struct live_tree *live = own_live_tree;
+    own_live_tree = NULL;
     atomic_signal_fence(memory_order_seq_cst);
-    mmrec_tree_finish(&watcher->tree);
-    mmrec_arena_finish(&watcher->output);
-    mmrec_system_unmap(watcher, sizeof *watcher);
+    mmrec_tree_finish(&live->tree);
+    mmrec_arena_finish(&live->output);
+    mmrec_system_unmap(live, sizeof *live);
 }
 
-static struct watcher *create_watcher(void)
+static struct live_tree *create_live_tree(void)
 {
-    struct watcher *watcher = has_exit_key ? mmrec_system_map(sizeof *watcher) : NULL;
-    if (watcher) {
-        watcher->tree = (struct mmrec_tree){
-            .filter = &watcher->filter, .divisor = MMREC_MILLISECOND, .unit = "ms"};
-        pthread_setspecific(exit_key, watcher);
+    struct live_tree *live = has_exit_key ? mmrec_system_map(sizeof *live) : NULL;
+    if (live) {
+        live->tree = (struct mmrec_tree){
+            .filter = &live->filter, .divisor = MMREC_MILLISECOND, .unit = "ms"};
+        pthread_setspecific(exit_key, live);
     }
-    return own_watcher = watcher;
+    return own_live_tree = live;
 }
 
-static void adopt_filter(struct watcher *watcher)
+static void adopt_filter(struct live_tree *live)
 {
     /* The ends of scopes are not seen while trees are off. */
-    if (watcher->pauses != latest.pauses)
-        mmrec_tree_finish(&watcher->tree);
-    watcher->pauses = latest.pauses;
-    if (watcher->tree.depth || watcher->version == latest.version)
+    if (live->pauses != latest.pauses)
+        mmrec_tree_finish(&live->tree);
+    live->pauses = latest.pauses;
+    if (live->tree.depth || live->version == latest.version)
         return;
     sigset_t signals;
     mmrec_system_block_signals(&signals);
     struct mmrec_process *process = mmrec_process_get();
     if (mmrec_lock_take(&process->tree_filter_lock)) {
-        watcher->filter = latest.filter;
-        watcher->is_guarded = latest.is_from_environment;
-        watcher->version = latest.version;
+        live->filter = latest.filter;
+        live->is_guarded = latest.is_from_environment;
+        live->version = latest.version;
         mmrec_lock_release(&process->tree_filter_lock);
     }
     mmrec_system_restore_signals(&signals);
@@ -82,13 +81,13 @@ struct mmrec_scope mmrec_live_tree_begin(const char *label, struct mmrec_scope s
         return scope;
     is_busy = true;
     int saved_errno = errno;
-    struct watcher *watcher = own_watcher ? own_watcher : create_watcher();
-    if (watcher) {
-        adopt_filter(watcher);
+    struct live_tree *live = own_live_tree ? own_live_tree : create_live_tree();
+    if (live) {
+        adopt_filter(live);
         uint64_t now = mmrec_monotonic_now();
         struct mmrec_scope held =
             scope.token ? scope : (struct mmrec_scope){now, MMREC_TREE_ONLY_TOKEN};
-        if (mmrec_tree_open(&watcher->tree, label ? label : "(null)",
+        if (mmrec_tree_open(&live->tree, label ? label : "(null)",
                             (struct mmrec_tree_mark){{held.start, held.token}, now}))
             scope = held;
     }
@@ -100,13 +99,13 @@ struct mmrec_scope mmrec_live_tree_begin(const char *label, struct mmrec_scope s
 static void add_line(void *context, size_t indent, const char *lead, const char *label,
                      const char *tail)
 {
-    struct watcher *watcher = context;
-    struct mmrec_arena *output = &watcher->output;
+    struct live_tree *live = context;
+    struct mmrec_arena *output = &live->output;
     size_t label_length = strlen(label);
     char *line =
         mmrec_arena_extend(output, indent + strlen(lead) + label_length + strlen(tail) + 1);
     if (!line) {
-        watcher->tree.is_short_of_memory = true;
+        live->tree.is_short_of_memory = true;
         return;
     }
     char *shown_label = stpcpy((char *)memset(line, ' ', indent) + indent, lead);
@@ -115,17 +114,17 @@ static void add_line(void *context, size_t indent, const char *lead, const char 
     output->size--; /* the end of the string */
 }
 
-static void print_output(struct watcher *watcher)
+static void print_output(struct live_tree *live)
 {
     static const char gap[] = "mmrec: memory ran out, so this tree lacks some scopes\n";
-    mmrec_stderr_print(watcher->output.bytes, watcher->output.size, watcher->is_guarded);
-    if (watcher->tree.is_short_of_memory)
-        mmrec_stderr_print(gap, strlen(gap), watcher->is_guarded);
-    watcher->tree.is_short_of_memory = false;
-    watcher->output.size = 0;
+    mmrec_stderr_print(live->output.bytes, live->output.size, live->is_guarded);
+    if (live->tree.is_short_of_memory)
+        mmrec_stderr_print(gap, strlen(gap), live->is_guarded);
+    live->tree.is_short_of_memory = false;
+    live->output.size = 0;
 }
 
-/* How many open scopes end with this one: none if it is not in the tree, and more than one if
+/* How many open scopes end with `scope`: none if it is not in the tree, and more than one if
  * longjmp skipped some. */
 static size_t count_ending(const struct mmrec_tree *tree, struct mmrec_scope scope)
 {
@@ -142,16 +141,16 @@ static size_t count_ending(const struct mmrec_tree *tree, struct mmrec_scope sco
 
 void mmrec_live_tree_end(struct mmrec_scope scope)
 {
-    struct watcher *watcher = own_watcher;
-    if (!watcher || is_busy || watcher->pauses != latest.pauses)
+    struct live_tree *live = own_live_tree;
+    if (!live || is_busy || live->pauses != latest.pauses)
         return;
     is_busy = true;
     int saved_errno = errno;
-    size_t count = count_ending(&watcher->tree, scope);
+    size_t count = count_ending(&live->tree, scope);
     for (uint64_t now = count ? mmrec_monotonic_now() : 0; count; count--) {
-        uint64_t start = mmrec_tree_next_open(&watcher->tree, &(size_t){0})->start;
-        if (mmrec_tree_close(&watcher->tree, now - start, add_line, watcher))
-            print_output(watcher);
+        uint64_t start = mmrec_tree_next_open(&live->tree, &(size_t){0})->start;
+        if (mmrec_tree_close(&live->tree, now - start, add_line, live))
+            print_output(live);
     }
     errno = saved_errno;
     is_busy = false;
@@ -159,7 +158,7 @@ void mmrec_live_tree_end(struct mmrec_scope scope)
 
 static void create_exit_key(void)
 {
-    has_exit_key = pthread_key_create(&exit_key, destroy_watcher) == 0;
+    has_exit_key = pthread_key_create(&exit_key, destroy_live_tree) == 0;
 }
 
 static int set_filter(const char *text, bool is_from_environment, char *error, size_t error_size)

@@ -49,7 +49,8 @@ static int call_kernels_prctl(int option, long a, long b, long c, long d)
     return (int)call_kernel(SYS_prctl, option, a, b, c, d, 0);
 }
 
-/* The kernel's serve before the constructor, and in a static program. */
+/* libc's two functions. Raw system calls stand in for them before the constructor, and in a
+ * static program. */
 static prctl_function *_Atomic next_prctl = call_kernels_prctl;
 __attribute__((visibility("hidden"), used)) syscall_function *_Atomic mmrec_next_syscall =
     call_kernel;
@@ -78,7 +79,7 @@ int wrap_prctl(int option, long a, long b, long c, long d)
     return next_prctl(option, a, b, c, d);
 }
 
-/* Like mmrec_next_syscall it is global, and marked as used, for the assembly below. */
+/* This function and mmrec_next_syscall are global, and marked as used, for the assembly below. */
 __attribute__((visibility("hidden"), used)) long mmrec_syscall_prctl(long number, long a, long b,
                                                                      long c, long d, long e);
 long mmrec_syscall_prctl(long number, long a, long b, long c, long d, long e)

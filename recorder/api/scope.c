@@ -19,10 +19,10 @@
  *     | 63   serial of the profiler   40 | 39   string id, or the slot of a count   0 | */
 
 /* False at the site's first use in the lane's profiler. */
-static inline bool mmrec_site_lookup(const struct mmrec_site *site, const struct mmrec_lane *lane,
-                                     uint64_t *value)
+static inline bool look_up_site(const struct mmrec_site *site, const struct mmrec_lane *lane,
+                                uint64_t *value)
 {
-    /* Pairs with the release that published it: the string is stored before events name it. */
+    /* Pairs with the release in publish(): the string is stored before events name it. */
     *value = __atomic_load_n(&site->cache, __ATOMIC_ACQUIRE) ^ lane->site_tag;
     return *value >> MMREC_SITE_VALUE_BITS == 0;
 }
@@ -32,7 +32,7 @@ static uint64_t publish(struct mmrec_site *site, const struct mmrec_lane *lane, 
 {
     uint64_t wanted = lane->site_tag | value;
     uint64_t cache = __atomic_load_n(&site->cache, __ATOMIC_RELAXED), found;
-    while (!mmrec_site_lookup(site, lane, &found))
+    while (!look_up_site(site, lane, &found))
         if (__atomic_compare_exchange_n(&site->cache, &cache, wanted, false, __ATOMIC_RELEASE,
                                         __ATOMIC_RELAXED))
             return value;
@@ -40,13 +40,13 @@ static uint64_t publish(struct mmrec_site *site, const struct mmrec_lane *lane, 
 }
 
 /* The id of the site's label, stored on first use; or MMREC_NO_STRING. */
-MMREC_OWN_FRAME static mmrec_string mmrec_site_label(struct mmrec_site *site,
-                                                     struct mmrec_lane *lane, bool entered)
+MMREC_OWN_FRAME static mmrec_string site_label(struct mmrec_site *site, struct mmrec_lane *lane,
+                                               bool entered)
 {
     mmrec_string id;
-    if (MMREC_LIKELY(mmrec_site_lookup(site, lane, &id)))
+    if (MMREC_LIKELY(look_up_site(site, lane, &id)))
         return id;
-    id = mmrec_text_store_field(lane, entered, site->label);
+    id = mmrec_string_writer_store_field(lane, entered, site->label);
     return id == MMREC_NO_STRING ? id : publish(site, lane, id);
 }
 
@@ -69,7 +69,7 @@ static void record_at_site(struct mmrec_site *site, enum mmrec_word kind, int64_
     if (!lane)
         return;
     bool entered = mmrec_lane_enter(lane, stack);
-    record(lane, entered, kind, mmrec_site_label(site, lane, entered), value);
+    record(lane, entered, kind, site_label(site, lane, entered), value);
     if (entered)
         mmrec_lane_leave(lane);
 }
@@ -94,7 +94,7 @@ MMREC_SERVED void mmrec_site_value(struct mmrec_site *site, int64_t value)
 static uint64_t register_count(struct mmrec_site *site, struct mmrec_lane *lane, bool entered)
 {
     struct mmrec_side_header *header = lane->profiler->store.header;
-    mmrec_string label = mmrec_text_store_field(lane, entered, site->label);
+    mmrec_string label = mmrec_string_writer_store_field(lane, entered, site->label);
     if (label == MMREC_NO_STRING)
         return label;
     uint32_t slot = header->count_slots++;
@@ -126,13 +126,13 @@ __attribute__((noinline)) static void count_slowly(struct mmrec_site *site, int6
     }
     bool entered = mmrec_lane_enter(lane, stack);
     uint64_t slot;
-    if (MMREC_UNLIKELY(!mmrec_site_lookup(site, lane, &slot)))
+    if (MMREC_UNLIKELY(!look_up_site(site, lane, &slot)))
         slot = register_count(site, lane, entered);
 
     if (MMREC_LIKELY(slot < MMREC_MOST_COUNTS && entered)) {
         bump(lane, slot, amount);
     } else {
-        /* An event of its own, which readers add to the total. */
+        /* The amount becomes an event of its own, which readers add to the total. */
         struct mmrec_side_header *header = lane->profiler->store.header;
         record(lane, entered, MMREC_WORD_COUNT,
                slot < MMREC_MOST_COUNTS ? header->count_labels[slot] : slot, amount);
@@ -145,7 +145,7 @@ MMREC_SERVED void mmrec_site_count(struct mmrec_site *site, int64_t amount)
 {
     struct mmrec_lane *lane = mmrec_session_open_lane();
     uint64_t slot;
-    if (MMREC_UNLIKELY(!lane || mmrec_lane_is_busy(lane) || !mmrec_site_lookup(site, lane, &slot) ||
+    if (MMREC_UNLIKELY(!lane || mmrec_lane_is_busy(lane) || !look_up_site(site, lane, &slot) ||
                        slot >= MMREC_MOST_COUNTS)) {
         count_slowly(site, amount, MMREC_STACK_ADDRESS());
         return;
@@ -224,7 +224,7 @@ __attribute__((noinline)) static struct mmrec_scope begin_slowly(struct mmrec_si
         return mmrec_live_tree_begin(site->label, no_scope);
     bool entered = mmrec_lane_enter(lane, stack);
     return mmrec_live_tree_begin(site->label,
-                                 begin(lane, entered, mmrec_site_label(site, lane, entered)));
+                                 begin(lane, entered, site_label(site, lane, entered)));
 }
 
 /* For an entered lane with a quick meter. Leaves the lane if it succeeds. */
@@ -250,7 +250,7 @@ MMREC_SERVED struct mmrec_scope mmrec_scope_begin(struct mmrec_site *site)
     mmrec_lane_occupy(lane, MMREC_STACK_ADDRESS());
     mmrec_string id;
     struct mmrec_scope scope;
-    if (MMREC_LIKELY(mmrec_site_lookup(site, lane, &id) && push_quickly(lane, id, &scope)))
+    if (MMREC_LIKELY(look_up_site(site, lane, &id) && push_quickly(lane, id, &scope)))
         return scope;
     mmrec_lane_leave(lane);
     return begin_slowly(site, MMREC_STACK_ADDRESS());
@@ -267,19 +267,20 @@ struct fields {
 __attribute__((noinline)) static mmrec_string store_fields(struct mmrec_lane *lane, bool entered,
                                                            struct fields fields)
 {
-    struct mmrec_text text;
-    mmrec_text_init(&text, lane, entered);
+    struct mmrec_string_writer text;
+    mmrec_string_writer_init(&text, lane, entered);
     for (size_t i = 0; i < fields.count; i++) {
         if (i)
-            mmrec_text_add_separator(&text);
-        mmrec_text_add_field(&text, fields.texts[i]);
+            mmrec_string_writer_add_separator(&text);
+        mmrec_string_writer_add_field(&text, fields.texts[i]);
     }
     if (fields.has_number) {
         char digits[MMREC_DIGIT_LIMIT];
-        mmrec_text_add_separator(&text);
-        mmrec_text_add(&text, digits, (size_t)(mmrec_put_signed(digits, fields.number) - digits));
+        mmrec_string_writer_add_separator(&text);
+        mmrec_string_writer_add(&text, digits,
+                                (size_t)(mmrec_put_signed(digits, fields.number) - digits));
     }
-    return mmrec_text_store(&text);
+    return mmrec_string_writer_store(&text);
 }
 
 __attribute__((always_inline)) static inline mmrec_string intern_fields(struct mmrec_lane *lane,

@@ -51,7 +51,8 @@ static inline bool mmrec_scope_pop_quickly(struct mmrec_lane *lane, struct mmrec
     uint32_t filled = events->filled;
     mmrec_event_encode(events->payload + filled, lane->scope_kind, scope.token, lane->thread,
                        scope.start, now);
-    /* Before the event: after a death in between, the scopes around it must not end earlier. */
+    /* last_time is stored before the event: after a death in between, the scopes around this one
+     * must not end earlier than it. */
     atomic_store_explicit(&shared->last_time, now, memory_order_relaxed);
     mmrec_cursor_commit(events, filled + MMREC_EVENT_SIZE);
     mmrec_set_open_scopes(shared, depth);

@@ -1,4 +1,4 @@
-/* Prints to the host's stderr without stdio's state and without raising a signal. */
+/* The output goes past stdio, whose state is the host's, and raises no signal. */
 #include "recorder/api/stderr.h"
 
 #include <errno.h>

@@ -9,8 +9,8 @@
 /* Notes which file stderr is. */
 void mmrec_stderr_init(void);
 
-/* Prints whole lines, with nothing in them that a CI service would obey. Guarded text is dropped if
- * the host, which did not ask for it, has put another file there. */
+/* Prints whole lines, with nothing in them that a CI service would obey. Guarded text, which the
+ * host did not ask for, is dropped if the host has since made stderr another file. */
 void mmrec_stderr_print(const void *text, size_t size, bool is_guarded);
 
 /* Replaces the bytes that a terminal would act on by question marks. */

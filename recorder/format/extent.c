@@ -1,4 +1,3 @@
-/* Turns a partly filled extent into valid pages. */
 #include "recorder/format/extent.h"
 
 void mmrec_extent_pad(unsigned char *at, size_t size)

@@ -1,4 +1,3 @@
-/* Finds a name for a profile that no other has. */
 #include "recorder/handles/file_names.h"
 
 #include <errno.h>

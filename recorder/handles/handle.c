@@ -10,7 +10,7 @@
 #include "recorder/lanes/thread.h"
 #include "recorder/store/head.h"
 
-/* Sites keep 24 bits of it, and 0 marks a closed lane. */
+/* A site's cache keeps 24 bits of a profiler's serial, and 0 marks a closed lane. */
 static uint32_t next_serial(void)
 {
     static _Atomic uint32_t count;
@@ -175,17 +175,18 @@ enum {
     MOST_DESCRIPTIONS = 1000,
 };
 
-static bool begin(struct mmrec_text *text, struct mmrec_profiler *profiler, uintptr_t stack)
+static bool begin(struct mmrec_string_writer *text, struct mmrec_profiler *profiler,
+                  uintptr_t stack)
 {
     struct mmrec_lane *lane = mmrec_thread_lane(profiler);
     if (lane)
-        mmrec_text_init(text, lane, mmrec_lane_enter(lane, stack));
+        mmrec_string_writer_init(text, lane, mmrec_lane_enter(lane, stack));
     return lane;
 }
 
-static mmrec_string end(struct mmrec_text *text)
+static mmrec_string end(struct mmrec_string_writer *text)
 {
-    mmrec_string id = mmrec_text_store(text);
+    mmrec_string id = mmrec_string_writer_store(text);
     if (text->lane && !text->lane->is_shared)
         mmrec_lane_leave(text->lane);
     return id;
@@ -202,14 +203,14 @@ mmrec_string mmrec_string_create(struct mmrec_profiler *profiler, const char *te
 mmrec_string mmrec_string_compose(struct mmrec_profiler *profiler,
                                   const struct mmrec_string_part *parts, size_t count)
 {
-    struct mmrec_text text;
+    struct mmrec_string_writer text;
     if (!begin(&text, profiler, MMREC_STACK_ADDRESS()))
         return MMREC_NO_STRING;
     for (size_t i = 0; i < count; i++) {
         if (parts[i].text)
-            mmrec_text_add(&text, parts[i].text, parts[i].length);
+            mmrec_string_writer_add(&text, parts[i].text, parts[i].length);
         else
-            mmrec_text_add_reference(&text, parts[i].id);
+            mmrec_string_writer_add_reference(&text, parts[i].id);
     }
     return end(&text);
 }
@@ -217,13 +218,13 @@ mmrec_string mmrec_string_compose(struct mmrec_profiler *profiler,
 mmrec_string mmrec_string_with_arguments(struct mmrec_profiler *profiler, mmrec_string label,
                                          const mmrec_string *arguments, size_t count)
 {
-    struct mmrec_text text;
+    struct mmrec_string_writer text;
     if (!begin(&text, profiler, MMREC_STACK_ADDRESS()))
         return MMREC_NO_STRING;
-    mmrec_text_add_reference(&text, label);
+    mmrec_string_writer_add_reference(&text, label);
     for (size_t i = 0; i < count; i++) {
-        mmrec_text_add_separator(&text);
-        mmrec_text_add_reference(&text, arguments[i]);
+        mmrec_string_writer_add_separator(&text);
+        mmrec_string_writer_add_reference(&text, arguments[i]);
     }
     return end(&text);
 }

@@ -1,4 +1,3 @@
-/* Works out which calls are still open when a function begins or ends, whatever came between. */
 #include "recorder/hooks/call_stack.h"
 
 #include <errno.h>
@@ -19,7 +18,7 @@ enum {
 };
 
 /* For the calling thread, whose id is given. */
-static void mmrec_stacks_init(struct mmrec_stacks *stacks, uint32_t thread)
+static void stacks_init(struct mmrec_stacks *stacks, uint32_t thread)
 {
     /* glibc keeps the descriptor of every other thread at the end of its stack. */
     extern void *__libc_stack_end;
@@ -28,10 +27,10 @@ static void mmrec_stacks_init(struct mmrec_stacks *stacks, uint32_t thread)
                                                     : (uintptr_t)pthread_self()};
 }
 
-/* The height of any stack pointer. top is that of the innermost call. The system is asked only if
- * that call seems to be over, being less than reach above. */
-MMREC_OWN_FRAME static uintptr_t mmrec_stacks_height(struct mmrec_stacks *stacks, uintptr_t stack,
-                                                     uintptr_t top, uintptr_t reach)
+/* The height of any stack pointer. `top` is the height of the innermost call. sigaltstack() is
+ * called only if that call seems to be over, being less than `reach` above. */
+MMREC_OWN_FRAME static uintptr_t stacks_height(struct mmrec_stacks *stacks, uintptr_t stack,
+                                               uintptr_t top, uintptr_t reach)
 {
     if (top < stacks->inner_stack_size && stack - stacks->inner_stack < stacks->inner_stack_size)
         return stack - stacks->inner_stack;
@@ -50,11 +49,12 @@ MMREC_OWN_FRAME static uintptr_t mmrec_stacks_height(struct mmrec_stacks *stacks
     return stack - stacks->inner_stack;
 }
 
-/* How far above a stack pointer a return address lies. Too little is safe, so a stale copy of it
- * does no harm, and neither does 0 where it is not found or is kept in a register. The search goes
- * far only in a frame that is new, and so cannot have a guard page in it yet. */
-static uintptr_t mmrec_stacks_measure_frame(const struct mmrec_stacks *stacks, uintptr_t stack,
-                                            uintptr_t caller, bool is_new)
+/* How far above `stack` the return address `caller` lies. Underestimating is safe, so matching a
+ * stale copy of the return address is harmless, and so is the result 0 where the address is not
+ * found or is kept in a register. The search goes far only in a frame that is new, and so cannot
+ * have a guard page in it yet. */
+static uintptr_t stacks_measure_frame(const struct mmrec_stacks *stacks, uintptr_t stack,
+                                      uintptr_t caller, bool is_new)
 {
 #if defined(__x86_64__) || defined(__i386__)
     uintptr_t largest = is_new ? LARGEST_NEW_FRAME : LARGEST_FRAME;
@@ -108,17 +108,17 @@ static struct mmrec_call_site *take_free_entry(struct mmrec_call_sites *table, u
     return entry;
 }
 
-static bool mmrec_call_sites_init(struct mmrec_call_sites *table)
+static bool call_sites_init(struct mmrec_call_sites *table)
 {
     return init(table, FIRST_CALL_SITES);
 }
 
-static void mmrec_call_sites_finish(struct mmrec_call_sites *table)
+static void call_sites_finish(struct mmrec_call_sites *table)
 {
     mmrec_system_unmap(table->entries, size_of(table));
 }
 
-static void mmrec_call_sites_clear(struct mmrec_call_sites *table)
+static void call_sites_clear(struct mmrec_call_sites *table)
 {
     if (table->count)
         memset(table->entries, 0, size_of(table));
@@ -133,7 +133,7 @@ static void grow(void *table_pointer)
     for (size_t i = 0; i < length_with_margin(table); i++)
         if (table->entries[i].place)
             *take_free_entry(&larger, table->entries[i].place) = table->entries[i];
-    mmrec_call_sites_finish(table);
+    call_sites_finish(table);
     *table = larger;
 }
 
@@ -142,9 +142,9 @@ static bool is_full(const struct mmrec_call_sites *table)
     return table->count >= capacity_of(table) / 2;
 }
 
-/* Adds or replaces an entrance, unless there is no memory for it. */
-MMREC_OWN_FRAME static void mmrec_call_sites_put(struct mmrec_call_sites *table,
-                                                 const struct mmrec_call_site *call_site)
+/* Adds or replaces a call site, unless there is no memory for it. */
+MMREC_OWN_FRAME static void call_sites_put(struct mmrec_call_sites *table,
+                                           const struct mmrec_call_site *call_site)
 {
     if (is_full(table))
         mmrec_shield_run(grow, table);
@@ -165,24 +165,26 @@ MMREC_OWN_FRAME static void mmrec_call_sites_put(struct mmrec_call_sites *table,
 
 enum {
     FIRST_CAPACITY = 256,
-    /* Of a frame that holds a stack. Its own stack pointer may move within the margin. */
+    /* The size of the smallest frame that may hold a coroutine's stack, and the margin within
+     * which that frame's own stack pointer may move. */
     SMALLEST_HOLDER = 4096,
     HOLDER_MARGIN = 256,
 };
 
 _Atomic uint64_t mmrec_era;
 
-/* Ends the calls above one, as unfinished. now may be MMREC_NOW. */
+/* Ends the calls above `kept`, as unfinished. `now` may be MMREC_NOW. */
 static void end_above(struct mmrec_lane *lane, const struct mmrec_call *kept, uint64_t now)
 {
-    struct mmrec_calls *calls = lane->calls;
+    struct mmrec_call_stack *calls = lane->calls;
     if (calls->top > kept && now == MMREC_NOW)
         now = mmrec_lane_now(lane, true);
     for (; calls->top > kept; calls->top--)
         mmrec_scope_pop(lane, true, calls->top->scope, MMREC_TYPE_UNFINISHED, now);
 }
 
-/* The lane's next call may be another thread's. */
+/* Ends every call, and forgets the thread's stacks: the lane's next call may be another
+ * thread's. */
 static void end_all(struct mmrec_lane *lane, uint64_t now)
 {
     end_above(lane, lane->calls->root, now);
@@ -192,7 +194,7 @@ static void end_all(struct mmrec_lane *lane, uint64_t now)
 
 static void make_room(void *calls_pointer)
 {
-    struct mmrec_calls *calls = calls_pointer;
+    struct mmrec_call_stack *calls = calls_pointer;
     size_t count = calls->root ? (size_t)(calls->last - calls->root) + 1 : 0;
     size_t capacity = count ? 2 * count : FIRST_CAPACITY;
     struct mmrec_call *root = mmrec_system_map(capacity * sizeof *root);
@@ -211,21 +213,21 @@ static void create_calls(void *lane_pointer)
 {
     struct mmrec_lane *lane = lane_pointer;
     /* A signal handler may have been here just now. */
-    struct mmrec_calls *calls = lane->calls ? NULL : mmrec_system_map(sizeof *calls);
+    struct mmrec_call_stack *calls = lane->calls ? NULL : mmrec_system_map(sizeof *calls);
     if (!calls)
         return;
-    if (mmrec_call_sites_init(&calls->call_sites))
+    if (call_sites_init(&calls->call_sites))
         make_room(calls);
     if (calls->root) {
         lane->calls = calls;
         lane->end_calls = end_all;
     } else {
-        mmrec_call_sites_finish(&calls->call_sites);
+        call_sites_finish(&calls->call_sites);
         mmrec_system_unmap(calls, sizeof *calls);
     }
 }
 
-bool mmrec_calls_prepare(struct mmrec_lane *lane)
+bool mmrec_call_stack_prepare(struct mmrec_lane *lane)
 {
     if (MMREC_UNLIKELY(!lane->calls))
         mmrec_shield_run(create_calls, lane);
@@ -234,7 +236,7 @@ bool mmrec_calls_prepare(struct mmrec_lane *lane)
 
 /* A coroutine's stack may be a local array. The call that declares it then seems to be over, but
  * the hook lies inside its frame, whose return address is still in place. */
-static bool enter_local_stack(struct mmrec_calls *calls, uintptr_t stack, uintptr_t reach)
+static bool enter_local_stack(struct mmrec_call_stack *calls, uintptr_t stack, uintptr_t reach)
 {
     uintptr_t height = mmrec_stacks_plain_height(&calls->stacks, stack);
     const struct mmrec_hook *holder = NULL;
@@ -254,12 +256,12 @@ static bool enter_local_stack(struct mmrec_calls *calls, uintptr_t stack, uintpt
     return true;
 }
 
-static uintptr_t find_height(struct mmrec_calls *calls, uintptr_t stack, uintptr_t reach)
+static uintptr_t find_height(struct mmrec_call_stack *calls, uintptr_t stack, uintptr_t reach)
 {
     if (calls->top->entry.stack >= calls->stacks.inner_stack_size &&
         enter_local_stack(calls, stack, reach))
         return stack - calls->stacks.inner_stack;
-    return mmrec_stacks_height(&calls->stacks, stack, calls->top->entry.stack, reach);
+    return stacks_height(&calls->stacks, stack, calls->top->entry.stack, reach);
 }
 
 static bool shares_frame(const struct mmrec_call *call, struct mmrec_hook hook, uintptr_t frame)
@@ -267,8 +269,9 @@ static bool shares_frame(const struct mmrec_call *call, struct mmrec_hook hook, 
     return call->entry.caller == hook.caller && call->entry.stack - hook.stack <= frame;
 }
 
-/* The innermost call that is open at an entry hook. Those in the hook's frame with its return
- * address either hold it inlined, or are left from an earlier call by the same instruction. */
+/* The innermost call that is open at an entry hook. A call in the hook's frame, with the same
+ * return address, either holds the hook's function inlined or is left from an earlier call by
+ * the same instruction. */
 static struct mmrec_call *find_holder(struct mmrec_call *top, struct mmrec_hook hook,
                                       uintptr_t frame, uint32_t known_outer)
 {
@@ -284,19 +287,19 @@ static struct mmrec_call *find_holder(struct mmrec_call *top, struct mmrec_hook 
         }
     }
     bool starts_frame = top != below && below[1].entry.function != hook.function &&
-                        mmrec_image_find_body(hook.place) == hook.function;
+                        mmrec_loaded_object_find_body(hook.place) == hook.function;
     return starts_frame ? below : outer ? outer : top;
 }
 
-/* Ends the calls that are over, and fills in what is known about the entrance. Returns the hook's
+/* Ends the calls that are over, and fills in what is known about the call site. Returns the hook's
  * height. */
-MMREC_OWN_FRAME static uintptr_t survey(struct mmrec_lane *lane, struct mmrec_call_site *call_site,
-                                        struct mmrec_hook hook)
+MMREC_OWN_FRAME static uintptr_t
+resynchronize(struct mmrec_lane *lane, struct mmrec_call_site *call_site, struct mmrec_hook hook)
 {
-    struct mmrec_calls *calls = lane->calls;
+    struct mmrec_call_stack *calls = lane->calls;
     uintptr_t stack = hook.stack;
-    bool is_body = mmrec_image_find_body(hook.place) == hook.function;
-    uintptr_t frame = mmrec_stacks_measure_frame(&calls->stacks, stack, hook.caller, is_body);
+    bool is_body = mmrec_loaded_object_find_body(hook.place) == hook.function;
+    uintptr_t frame = stacks_measure_frame(&calls->stacks, stack, hook.caller, is_body);
     uintptr_t reach = frame + sizeof hook.caller;
     hook.stack = mmrec_stacks_plain_height(&calls->stacks, stack);
     bool may_be_inlined = shares_frame(calls->top, hook, frame);
@@ -314,19 +317,20 @@ MMREC_OWN_FRAME static uintptr_t survey(struct mmrec_lane *lane, struct mmrec_ca
     return hook.stack;
 }
 
-/* Whether the lane's entrances may be used. */
-static bool adopt_era(struct mmrec_calls *calls)
+/* Whether the lane's call sites may be used. */
+static bool adopt_era(struct mmrec_call_stack *calls)
 {
     uint64_t era = mmrec_era;
     if (era % MMREC_ERA_STEP)
         return false;
     if (calls->era_of_call_sites != era)
-        mmrec_call_sites_clear(&calls->call_sites);
+        call_sites_clear(&calls->call_sites);
     calls->era = calls->era_of_call_sites = era;
     return true;
 }
 
-/* With a call missing, later exits could be taken for those of others. */
+/* Stops recording the lane's calls: with one call missing, later exits could be taken for those
+ * of others. */
 static void give_up(struct mmrec_lane *lane)
 {
     end_all(lane, MMREC_NOW);
@@ -334,11 +338,11 @@ static void give_up(struct mmrec_lane *lane)
     mmrec_lane_lose(lane);
 }
 
-void mmrec_calls_begin(struct mmrec_lane *lane, struct mmrec_hook hook)
+void mmrec_call_stack_begin(struct mmrec_lane *lane, struct mmrec_hook hook)
 {
-    struct mmrec_calls *calls = lane->calls;
+    struct mmrec_call_stack *calls = lane->calls;
     if (!calls->stacks.end)
-        mmrec_stacks_init(&calls->stacks, lane->thread);
+        stacks_init(&calls->stacks, lane->thread);
     bool has_table = adopt_era(calls);
     const struct mmrec_call_site *known =
         has_table ? mmrec_call_sites_find(&calls->call_sites, hook.place, hook.function) : NULL;
@@ -346,11 +350,11 @@ void mmrec_calls_begin(struct mmrec_lane *lane, struct mmrec_hook hook)
         known ? *known : (struct mmrec_call_site){.place = hook.place, .function = hook.function};
     uintptr_t height = mmrec_stacks_plain_height(&calls->stacks, hook.stack);
     if (!known || !mmrec_call_holds(calls->top, &call_site, height)) {
-        height = survey(lane, &call_site, hook);
+        height = resynchronize(lane, &call_site, hook);
         if (!known)
-            call_site.id = (uint32_t)mmrec_label_function(lane, true, hook.function);
+            call_site.id = (uint32_t)mmrec_function_ids_get(lane, true, hook.function);
         if (has_table && call_site.id != MMREC_NO_STRING)
-            mmrec_call_sites_put(&calls->call_sites, &call_site);
+            call_sites_put(&calls->call_sites, &call_site);
     }
     if (calls->top == calls->last)
         mmrec_shield_run(make_room, calls);
@@ -378,7 +382,7 @@ static struct mmrec_call *find_dropped(struct mmrec_call *call, struct mmrec_hoo
     return dropped;
 }
 
-static struct mmrec_call *find_ended(const struct mmrec_calls *calls, struct mmrec_hook hook)
+static struct mmrec_call *find_ended(const struct mmrec_call_stack *calls, struct mmrec_hook hook)
 {
     struct mmrec_call *ended = hook.place == hook.caller ? find_dropped(calls->top, hook) : NULL;
     for (struct mmrec_call *call = calls->top; !ended && call > calls->root; call--)
@@ -388,9 +392,9 @@ static struct mmrec_call *find_ended(const struct mmrec_calls *calls, struct mmr
 }
 
 /* No call is found for one that began before a fork, or was ended by a switch of stacks. */
-void mmrec_calls_end(struct mmrec_lane *lane, struct mmrec_hook hook)
+void mmrec_call_stack_end(struct mmrec_lane *lane, struct mmrec_hook hook)
 {
-    struct mmrec_calls *calls = lane->calls;
+    struct mmrec_call_stack *calls = lane->calls;
     hook.stack = calls->top->entry.stack < calls->stacks.inner_stack_size
                      ? find_height(calls, hook.stack, 0)
                      : mmrec_stacks_plain_height(&calls->stacks, hook.stack);
@@ -402,7 +406,7 @@ void mmrec_calls_end(struct mmrec_lane *lane, struct mmrec_hook hook)
     calls->top--;
 }
 
-void mmrec_calls_end_below(struct mmrec_lane *lane, uintptr_t stack)
+void mmrec_call_stack_end_below(struct mmrec_lane *lane, uintptr_t stack)
 {
     const struct mmrec_call *kept = lane->calls->top;
     uintptr_t height = find_height(lane->calls, stack, 0);
@@ -414,10 +418,10 @@ void mmrec_calls_end_below(struct mmrec_lane *lane, uintptr_t stack)
 /* The calls of signal handlers lie on a small stack, on which handlers may interrupt each other:
  * a slot is taken before it is filled, and read before it is given back. */
 
-void mmrec_interrupting_begin(struct mmrec_lane *lane, uintptr_t function)
+void mmrec_call_stack_begin_in_handler(struct mmrec_lane *lane, uintptr_t function)
 {
-    struct mmrec_calls *calls = lane->calls;
-    mmrec_string id = mmrec_label_function(lane, false, function);
+    struct mmrec_call_stack *calls = lane->calls;
+    mmrec_string id = mmrec_function_ids_get(lane, false, function);
     uint32_t depth = calls->interrupting_count++;
     bool has_room = depth < MMREC_MOST_DEFERRED;
     struct mmrec_scope scope = {0};
@@ -429,18 +433,18 @@ void mmrec_interrupting_begin(struct mmrec_lane *lane, uintptr_t function)
     }
 }
 
-void mmrec_interrupting_abandon(struct mmrec_lane *lane, uint32_t kept)
+void mmrec_call_stack_abandon_in_handler(struct mmrec_lane *lane, uint32_t kept)
 {
-    struct mmrec_calls *calls = lane->calls;
+    struct mmrec_call_stack *calls = lane->calls;
     for (uint32_t depth = calls->interrupting_count; depth > kept;
          calls->interrupting_count = depth)
         if (--depth < MMREC_MOST_DEFERRED && calls->interrupting[depth].scope.token)
             mmrec_lane_lose(lane);
 }
 
-void mmrec_interrupting_end(struct mmrec_lane *lane, uintptr_t function)
+void mmrec_call_stack_end_in_handler(struct mmrec_lane *lane, uintptr_t function)
 {
-    struct mmrec_calls *calls = lane->calls;
+    struct mmrec_call_stack *calls = lane->calls;
     uint32_t count = calls->interrupting_count;
     if (count > MMREC_MOST_DEFERRED) {
         calls->interrupting_count--;
@@ -450,7 +454,7 @@ void mmrec_interrupting_end(struct mmrec_lane *lane, uintptr_t function)
         count--;
     if (!count)
         return;
-    mmrec_interrupting_abandon(lane, count);
+    mmrec_call_stack_abandon_in_handler(lane, count);
     mmrec_scope_pop(lane, false, calls->interrupting[count - 1].scope, MMREC_TYPE_INTERVAL,
                     MMREC_NOW);
     calls->interrupting_count--;

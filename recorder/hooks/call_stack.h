@@ -65,7 +65,7 @@ static inline struct mmrec_call_site *mmrec_call_sites_start(const struct mmrec_
     return (struct mmrec_call_site *)((char *)table->entries + (hash & table->last_offset));
 }
 
-/* The entrance, or NULL. A compiler may merge the calls for two functions into one, so the place
+/* The call site, or NULL. A compiler may merge the calls for two functions into one, so the place
  * alone is no key. */
 static inline struct mmrec_call_site *mmrec_call_sites_find(const struct mmrec_call_sites *table,
                                                             uintptr_t place, uintptr_t function)
@@ -95,7 +95,7 @@ struct mmrec_call {
     struct mmrec_scope scope; /* none for a function that is left out */
 };
 
-struct mmrec_calls {
+struct mmrec_call_stack {
     struct mmrec_call *top;
     struct mmrec_call *last;    /* for which there is room */
     uint64_t era;               /* in which the quick paths may be used, or 0 */
@@ -121,22 +121,22 @@ enum {
 };
 
 /* Gives the lane its calls, if it has none. */
-bool mmrec_calls_prepare(struct mmrec_lane *lane);
+bool mmrec_call_stack_prepare(struct mmrec_lane *lane);
 
 /* The general paths of the two hooks, for an entered lane. */
-void mmrec_calls_begin(struct mmrec_lane *lane, struct mmrec_hook hook);
-void mmrec_calls_end(struct mmrec_lane *lane, struct mmrec_hook hook);
+void mmrec_call_stack_begin(struct mmrec_lane *lane, struct mmrec_hook hook);
+void mmrec_call_stack_end(struct mmrec_lane *lane, struct mmrec_hook hook);
 
 /* Whether the innermost call lies below a stack pointer, unless that is on an inner stack. */
-static inline bool mmrec_calls_seem_over(const struct mmrec_calls *calls, uintptr_t stack)
+static inline bool mmrec_call_stack_seem_over(const struct mmrec_call_stack *calls, uintptr_t stack)
 {
     return calls->top->entry.stack < mmrec_stacks_plain_height(&calls->stacks, stack);
 }
 
 /* Ends, as unfinished, the calls that a stack pointer shows to be over. */
-void mmrec_calls_end_below(struct mmrec_lane *lane, uintptr_t stack);
+void mmrec_call_stack_end_below(struct mmrec_lane *lane, uintptr_t stack);
 
-/* Whether the innermost call is surely still open at an entrance. */
+/* Whether the innermost call is surely still open at a call site. */
 static inline bool mmrec_call_holds(const struct mmrec_call *top,
                                     const struct mmrec_call_site *call_site, uintptr_t stack)
 {
@@ -168,10 +168,11 @@ static inline bool mmrec_call_is_ended_by(const struct mmrec_call *call, struct 
 /* For the calls of a signal handler that found its thread inside the recorder. Their events wait
  * in the lane's deferred list, and nothing that the interrupted code is using is touched. */
 
-void mmrec_interrupting_begin(struct mmrec_lane *lane, uintptr_t function);
-void mmrec_interrupting_end(struct mmrec_lane *lane, uintptr_t function);
+void mmrec_call_stack_begin_in_handler(struct mmrec_lane *lane, uintptr_t function);
+void mmrec_call_stack_end_in_handler(struct mmrec_lane *lane, uintptr_t function);
 
-/* Counts as lost all but the outermost few, which a jump out of the handler has left. */
-void mmrec_interrupting_abandon(struct mmrec_lane *lane, uint32_t kept);
+/* Counts as lost all but the outermost `kept` calls of signal handlers: a jump out of a handler
+ * has left them. */
+void mmrec_call_stack_abandon_in_handler(struct mmrec_lane *lane, uint32_t kept);
 
 #endif

@@ -19,7 +19,7 @@
 /* The filter of -f and -x. Only mmrec knows the functions' names, so the hooks ask it about each
  * file. */
 
-struct mmrec_choice {
+struct module_filter {
     bool records_by_default;
     uint32_t exception_count;
     uint64_t *exceptions;
@@ -32,7 +32,7 @@ enum {
 static struct sockaddr_un server;
 static socklen_t server_size; /* 0 if there is nothing to ask */
 
-void mmrec_choice_set_up(const char *setting)
+void mmrec_function_ids_set_filter(const char *setting)
 {
     if (strcmp(setting, MMREC_HOOKS_ALL) != 0)
         server_size = mmrec_socket_address(&server, setting);
@@ -49,7 +49,7 @@ static bool receive(int channel, void *bytes, size_t size)
     return true;
 }
 
-static bool ask(int channel, const struct mmrec_code_file *file, struct mmrec_choice *choice)
+static bool ask(int channel, const struct mmrec_code_file *file, struct module_filter *filter)
 {
     const struct timeval patience = {.tv_sec = LONGEST_WAIT_SECONDS};
     struct mmrec_answer answer;
@@ -59,34 +59,35 @@ static bool ask(int channel, const struct mmrec_code_file *file, struct mmrec_ch
         send(channel, file, sizeof *file, MSG_NOSIGNAL) != sizeof *file ||
         !receive(channel, &answer, sizeof answer))
         return false;
-    size_t size = answer.exception_count * sizeof *choice->exceptions;
+    size_t size = answer.exception_count * sizeof *filter->exceptions;
     uint64_t *exceptions = size ? mmrec_system_map(size) : NULL;
     if (size && (!exceptions || !receive(channel, exceptions, size))) {
         mmrec_system_unmap(exceptions, size);
         return false;
     }
-    *choice = (struct mmrec_choice){answer.records_by_default, answer.exception_count, exceptions};
+    *filter = (struct module_filter){answer.records_by_default, answer.exception_count, exceptions};
     return true;
 }
 
-/* False means that mmrec did not answer, and that all is chosen. Call it shielded. */
-static bool mmrec_choice_init(struct mmrec_choice *choice, const struct mmrec_code_file *file)
+/* Asks mmrec about a file. False means that mmrec did not answer, and that every function is
+ * recorded. Call it shielded. */
+static bool module_filter_init(struct module_filter *filter, const struct mmrec_code_file *file)
 {
-    *choice = (struct mmrec_choice){.records_by_default = true};
+    *filter = (struct module_filter){.records_by_default = true};
     if (!server_size)
         return true;
     int channel = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    bool is_answered = channel >= 0 && ask(channel, file, choice);
+    bool is_answered = channel >= 0 && ask(channel, file, filter);
     mmrec_system_close(channel);
     return is_answered;
 }
 
-static bool mmrec_choice_includes(const struct mmrec_choice *choice, uint64_t address)
+static bool module_filter_includes(const struct module_filter *filter, uint64_t address)
 {
     bool is_exception =
-        choice->exceptions && bsearch(&address, choice->exceptions, choice->exception_count,
+        filter->exceptions && bsearch(&address, filter->exceptions, filter->exception_count,
                                       sizeof address, mmrec_compare_addresses);
-    return choice->records_by_default != is_exception;
+    return filter->records_by_default != is_exception;
 }
 
 /* Modules and ids */
@@ -100,46 +101,47 @@ enum {
     ID_BITS = 32,
 };
 
-struct module {
-    struct module *next;
+struct hooked_module {
+    struct hooked_module *next;
     uint64_t fingerprint;
     struct mmrec_code_file file;
-    struct mmrec_choice choice;
+    struct module_filter filter;
     bool is_unanswered;
     _Atomic uint64_t arguments; /* the string that its labels end with, tagged */
     _Atomic uint64_t entries[]; /* few of their pages are ever touched */
 };
 
-static _Atomic(struct module *) modules;
+static _Atomic(struct hooked_module *) modules;
 static _Atomic uint64_t last_id;
 
-struct search {
-    const struct mmrec_image *image;
+struct module_search {
+    const struct mmrec_loaded_object *object;
     uint64_t fingerprint;
-    struct module *module;
+    struct hooked_module *module;
 };
 
 static void create_module(void *context)
 {
-    struct search *search = context;
-    const struct mmrec_image *image = search->image;
-    size_t count = (image->code_end - image->start) / GRAIN + 1;
-    struct module *module = mmrec_system_map(sizeof *module + count * sizeof *module->entries);
+    struct module_search *search = context;
+    const struct mmrec_loaded_object *object = search->object;
+    size_t count = (object->code_end - object->start) / GRAIN + 1;
+    struct hooked_module *module =
+        mmrec_system_map(sizeof *module + count * sizeof *module->entries);
     if (!module)
         return;
     module->fingerprint = search->fingerprint;
-    mmrec_image_describe(image, &module->file);
-    module->is_unanswered = !mmrec_choice_init(&module->choice, &module->file);
+    mmrec_loaded_object_describe(object, &module->file);
+    module->is_unanswered = !module_filter_init(&module->filter, &module->file);
     module->next = modules;
     while (!atomic_compare_exchange_weak(&modules, &module->next, module))
         continue;
     search->module = module;
 }
 
-static struct module *find_module(const struct mmrec_image *image)
+static struct hooked_module *find_module(const struct mmrec_loaded_object *object)
 {
-    struct search search = {image, mmrec_image_fingerprint(image), NULL};
-    for (struct module *module = modules; module; module = module->next)
+    struct module_search search = {object, mmrec_loaded_object_fingerprint(object), NULL};
+    for (struct hooked_module *module = modules; module; module = module->next)
         if (module->fingerprint == search.fingerprint)
             return module;
     mmrec_shield_run(create_module, &search);
@@ -154,20 +156,20 @@ static void warn_of_no_answer(void *profiler)
 }
 
 MMREC_OWN_FRAME static mmrec_string store_arguments(struct mmrec_lane *lane, bool entered,
-                                                    struct module *module)
+                                                    struct hooked_module *module)
 {
     mmrec_string id = module->arguments ^ lane->site_tag;
     if (id >> MMREC_SITE_VALUE_BITS == 0)
         return id;
     if (module->is_unanswered)
         mmrec_own_stack_run(warn_of_no_answer, lane->profiler);
-    struct mmrec_text text;
-    mmrec_text_init(&text, lane, entered);
-    mmrec_text_add_separator(&text);
-    mmrec_text_add_field(&text, module->file.path);
-    mmrec_text_add_separator(&text);
-    mmrec_text_add_field(&text, module->file.version);
-    id = mmrec_text_store(&text);
+    struct mmrec_string_writer text;
+    mmrec_string_writer_init(&text, lane, entered);
+    mmrec_string_writer_add_separator(&text);
+    mmrec_string_writer_add_field(&text, module->file.path);
+    mmrec_string_writer_add_separator(&text);
+    mmrec_string_writer_add_field(&text, module->file.version);
+    id = mmrec_string_writer_store(&text);
     if (id != MMREC_NO_STRING)
         module->arguments = lane->site_tag | id;
     return id;
@@ -181,14 +183,14 @@ static mmrec_string store_label(struct mmrec_lane *lane, bool entered, const cha
     do
         *--first = "0123456789abcdef"[address % 16];
     while (address /= 16);
-    struct mmrec_text text;
-    mmrec_text_init(&text, lane, entered);
-    mmrec_text_add_field(&text, file);
-    mmrec_text_add_field(&text, MMREC_ADDRESS_MARK);
-    mmrec_text_add(&text, first, (size_t)(digits + sizeof digits - first));
+    struct mmrec_string_writer text;
+    mmrec_string_writer_init(&text, lane, entered);
+    mmrec_string_writer_add_field(&text, file);
+    mmrec_string_writer_add_field(&text, MMREC_ADDRESS_MARK);
+    mmrec_string_writer_add(&text, first, (size_t)(digits + sizeof digits - first));
     if (arguments)
-        mmrec_text_add_reference(&text, arguments);
-    return mmrec_text_store(&text);
+        mmrec_string_writer_add_reference(&text, arguments);
+    return mmrec_string_writer_store(&text);
 }
 
 static mmrec_string create_id(struct mmrec_lane *lane, bool entered, mmrec_string label)
@@ -204,16 +206,16 @@ static mmrec_string create_id(struct mmrec_lane *lane, bool entered, mmrec_strin
     return mmrec_lane_append(lane, MM_STREAM_INDEX, entry, sizeof entry) ? id : MMREC_NO_STRING;
 }
 
-mmrec_string mmrec_label_function(struct mmrec_lane *lane, bool entered, uintptr_t function)
+mmrec_string mmrec_function_ids_get(struct mmrec_lane *lane, bool entered, uintptr_t function)
 {
-    struct mmrec_image image;
-    if (!mmrec_image_find(&image, function))
+    struct mmrec_loaded_object object;
+    if (!mmrec_loaded_object_find(&object, function))
         return create_id(lane, entered, store_label(lane, entered, "[no file]", function, 0));
-    struct module *module = find_module(&image);
+    struct hooked_module *module = find_module(&object);
     if (!module)
         return MMREC_NO_STRING;
-    uintptr_t address = function - image.bias, offset = function - image.start;
-    if (!mmrec_choice_includes(&module->choice, address))
+    uintptr_t address = function - object.bias, offset = function - object.start;
+    if (!module_filter_includes(&module->filter, address))
         return MMREC_LEFT_OUT;
 
     _Atomic uint64_t *entry = &module->entries[offset / GRAIN];

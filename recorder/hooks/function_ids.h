@@ -10,9 +10,9 @@ enum {
 
 /* The function's id in the lane's profile, MMREC_LEFT_OUT or MMREC_NO_STRING. It waits for no other
  * thread, and makes system calls only for the first function of a file. */
-mmrec_string mmrec_label_function(struct mmrec_lane *lane, bool entered, uintptr_t function);
+mmrec_string mmrec_function_ids_get(struct mmrec_lane *lane, bool entered, uintptr_t function);
 
 /* Takes the value of MMREC_HOOKS_VARIABLE, which the program may change later. */
-void mmrec_choice_set_up(const char *setting);
+void mmrec_function_ids_set_filter(const char *setting);
 
 #endif

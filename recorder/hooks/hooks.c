@@ -13,8 +13,9 @@
     ((struct mmrec_hook){(uintptr_t)(function), (uintptr_t)(caller), \
                          (uintptr_t)__builtin_return_address(0), MMREC_STACK_ADDRESS()})
 
-/* A program may have its own memcpy or clock_gettime, with hooks. Those of the recorder's calls are
- * not the program's, and recording them would call them again. This is the outermost such call. */
+/* A program may have its own memcpy or clock_gettime, with hooks. The recorder's calls of such a
+ * function are not the program's, and recording them would call the function again. own_call is
+ * the outermost such call. */
 static MMREC_THREAD_LOCAL struct mmrec_hook own_call;
 
 static bool is_called_by_recorder(struct mmrec_hook hook)
@@ -45,13 +46,13 @@ static void begin(struct mmrec_hook hook)
     if (!lane)
         return;
     bool entered = mmrec_lane_enter(lane, hook.stack);
-    if (!mmrec_calls_prepare(lane)) {
+    if (!mmrec_call_stack_prepare(lane)) {
         mmrec_lane_lose(lane);
     } else if (entered) {
-        mmrec_interrupting_abandon(lane, 0);
-        mmrec_calls_begin(lane, hook);
+        mmrec_call_stack_abandon_in_handler(lane, 0);
+        mmrec_call_stack_begin(lane, hook);
     } else {
-        mmrec_interrupting_begin(lane, hook.function);
+        mmrec_call_stack_begin_in_handler(lane, hook.function);
     }
     if (entered)
         mmrec_lane_leave(lane);
@@ -63,11 +64,11 @@ static void end(struct mmrec_hook hook)
     if (!lane || !lane->calls || lane->calls->is_out_of_memory)
         return;
     if (!mmrec_lane_enter(lane, hook.stack)) {
-        mmrec_interrupting_end(lane, hook.function);
+        mmrec_call_stack_end_in_handler(lane, hook.function);
         return;
     }
-    mmrec_interrupting_abandon(lane, 0);
-    mmrec_calls_end(lane, hook);
+    mmrec_call_stack_abandon_in_handler(lane, 0);
+    mmrec_call_stack_end(lane, hook);
     mmrec_lane_leave(lane);
 }
 
@@ -105,7 +106,7 @@ static inline struct mmrec_lane *occupy_quick_lane(uint64_t era, uintptr_t stack
 
 static inline bool begin_quickly(struct mmrec_lane *lane, uint64_t era, struct mmrec_hook hook)
 {
-    struct mmrec_calls *calls = lane->calls;
+    struct mmrec_call_stack *calls = lane->calls;
     struct mmrec_call *top = calls->top;
     if (MMREC_UNLIKELY(calls->era != era || top == calls->last))
         return false;
@@ -149,7 +150,7 @@ void __cyg_profile_func_enter(void *function, void *caller)
 
 static inline bool end_quickly(struct mmrec_lane *lane, struct mmrec_hook hook)
 {
-    struct mmrec_calls *calls = lane->calls;
+    struct mmrec_call_stack *calls = lane->calls;
     struct mmrec_call *top = calls->top;
     hook.stack = mmrec_stacks_plain_height(&calls->stacks, hook.stack);
     if (MMREC_UNLIKELY(!mmrec_call_is_ended_by(top, hook) ||
@@ -177,13 +178,13 @@ void __cyg_profile_func_exit(void *function, void *caller)
 
 const struct mmrec_host *mmrec_host; /* this copy has none */
 
-/* Or a scope would begin inside calls that are over, and be ended with them. */
+/* Without this, a scope would begin inside calls that are over, and be ended with them. */
 static void end_stale_calls(uintptr_t stack)
 {
     struct mmrec_lane *lane = mmrec_session_open_lane();
-    if (lane && lane->calls && mmrec_calls_seem_over(lane->calls, stack) &&
+    if (lane && lane->calls && mmrec_call_stack_seem_over(lane->calls, stack) &&
         mmrec_lane_enter(lane, MMREC_STACK_ADDRESS())) {
-        mmrec_calls_end_below(lane, stack);
+        mmrec_call_stack_end_below(lane, stack);
         mmrec_lane_leave(lane);
     }
 }

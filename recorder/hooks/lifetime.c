@@ -1,4 +1,3 @@
-/* Gets ready to record, follows dlclose, and completes the profile after every destructor. */
 #include "recorder/hooks/lifetime.h"
 
 #include <dlfcn.h>
@@ -106,9 +105,10 @@ static int check_while_locked(struct dl_phdr_info *unused, size_t unused_size, v
     return 1;
 }
 
-/* Marks the profile as incomplete if there is such a library. Only those from first on are looked
- * at, which include what it brought in; NULL means all. It takes the loader's lock. */
-static void mmrec_bypass_check(struct link_map *first)
+/* Marks the profile as incomplete if a library bypasses the hooks. Only the libraries from
+ * `first` on are looked at, which include those that `first` brought in; NULL means all. Takes
+ * the loader's lock. */
+static void check_libraries(struct link_map *first)
 {
     int saved_errno = errno;
     dl_iterate_phdr(check_while_locked, first);
@@ -154,7 +154,7 @@ static void get_ready(void)
         return;
     mark_as_ready();
     loaded_process = mmrec_system_process_id();
-    mmrec_choice_set_up(setting);
+    mmrec_function_ids_set_filter(setting);
     mmrec_session_start_from_environment(true);
     mmrec_era += MMREC_ERA_STEP;
 }
@@ -188,7 +188,7 @@ __attribute__((constructor)) static void start(void)
 static void check_for_bypass(struct link_map *first)
 {
     if (mmrec_system_process_id() == loaded_process)
-        mmrec_bypass_check(first);
+        check_libraries(first);
 }
 
 static void stop(int status, void *unused)
@@ -196,10 +196,10 @@ static void stop(int status, void *unused)
     (void)status;
     (void)unused;
     check_for_bypass(NULL);
-    /* The lane's own stack holds only the outermost. */
+    /* The lane's frames hold only the outermost calls, so all calls are ended here. */
     struct mmrec_lane *lane = mmrec_session_open_lane();
     if (lane && lane->calls) {
-        mmrec_interrupting_abandon(lane, 0);
+        mmrec_call_stack_abandon_in_handler(lane, 0);
         if (mmrec_lane_enter(lane, MMREC_STACK_ADDRESS())) {
             lane->end_calls(lane, MMREC_NOW);
             mmrec_lane_leave(lane);
@@ -228,15 +228,16 @@ MMREC_API int dlclose(void *handle)
     return result;
 }
 
-/* A signal handler may call it while a hook is running, and it runs no atfork handlers. */
+/* A signal handler may call _Fork() while a hook is running, and _Fork() runs no atfork
+ * handlers. */
 MMREC_API pid_t _Fork(void)
 {
     pid_t (*next)(void) = next_fork;
     return mmrec_thread_fork(next ? next : (pid_t(*)(void))dlsym(RTLD_NEXT, "_Fork"));
 }
 
-/* gcc's AddressSanitizer ends a program in which it is not the first library, lest another hide
- * its malloc. This one does not. */
+/* gcc's AddressSanitizer ends a program in which it is not the first library, since an earlier
+ * one could hide its malloc. This object hides no malloc. */
 MMREC_API const char *__asan_default_options(void);
 const char *__asan_default_options(void)
 {

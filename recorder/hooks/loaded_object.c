@@ -1,4 +1,3 @@
-/* Reads the headers of a loaded file. */
 #include "recorder/hooks/loaded_object.h"
 
 #include <dlfcn.h>
@@ -15,9 +14,9 @@ enum {
     SMALLEST_PAGE = 4096
 };
 
-static void find_build_id(struct mmrec_image *image, const ElfW(Phdr) * segment)
+static void find_build_id(struct mmrec_loaded_object *object, const ElfW(Phdr) * segment)
 {
-    const unsigned char *notes = (const unsigned char *)(image->bias + segment->p_vaddr);
+    const unsigned char *notes = (const unsigned char *)(object->bias + segment->p_vaddr);
     uint64_t alignment = segment->p_align == 8 ? 8 : 4;
     ElfW(Nhdr) note;
     for (uint64_t at = 0, contents; at + sizeof note <= segment->p_filesz;
@@ -28,35 +27,36 @@ static void find_build_id(struct mmrec_image *image, const ElfW(Phdr) * segment)
             note.n_descsz <= MMREC_LONGEST_BUILD_ID &&
             contents + note.n_descsz <= segment->p_filesz &&
             memcmp(notes + at + sizeof note, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0) {
-            image->build_id = notes + contents;
-            image->build_id_size = note.n_descsz;
+            object->build_id = notes + contents;
+            object->build_id_size = note.n_descsz;
         }
     }
 }
 
-static void read_segments(struct mmrec_image *image, const ElfW(Phdr) * segments, size_t count)
+static void read_segments(struct mmrec_loaded_object *object, const ElfW(Phdr) * segments,
+                          size_t count)
 {
     for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
-        uintptr_t start = image->bias + segment->p_vaddr;
+        uintptr_t start = object->bias + segment->p_vaddr;
         if (segment->p_type == PT_NOTE)
-            find_build_id(image, segment);
+            find_build_id(object, segment);
         if (segment->p_type != PT_LOAD)
             continue;
-        if (!image->first_segment_end) {
-            image->start = start;
-            image->first_segment_end = start + segment->p_filesz;
+        if (!object->first_segment_end) {
+            object->start = start;
+            object->first_segment_end = start + segment->p_filesz;
         }
         if (segment->p_flags & PF_X)
-            image->code_end = start + segment->p_memsz;
+            object->code_end = start + segment->p_memsz;
     }
 }
 
-bool mmrec_image_find(struct mmrec_image *image, uintptr_t address)
+bool mmrec_loaded_object_find(struct mmrec_loaded_object *object, uintptr_t address)
 {
     struct dl_find_object found;
     if (_dl_find_object((void *)address, &found) != 0)
         return false;
-    *image = (struct mmrec_image){
+    *object = (struct mmrec_loaded_object){
         .name = found.dlfo_link_map->l_name,
         .bias = found.dlfo_link_map->l_addr,
         .start = (uintptr_t)found.dlfo_map_start,
@@ -66,10 +66,11 @@ bool mmrec_image_find(struct mmrec_image *image, uintptr_t address)
     const ElfW(Ehdr) *header = found.dlfo_map_start;
     if (memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
         header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) <= SMALLEST_PAGE)
-        read_segments(image, (const ElfW(Phdr) *)(image->start + header->e_phoff), header->e_phnum);
-    else if (!*image->name)
-        read_segments(image, (const ElfW(Phdr) *)getauxval(AT_PHDR), getauxval(AT_PHNUM));
-    return address >= image->start && address < image->code_end;
+        read_segments(object, (const ElfW(Phdr) *)(object->start + header->e_phoff),
+                      header->e_phnum);
+    else if (!*object->name)
+        read_segments(object, (const ElfW(Phdr) *)getauxval(AT_PHDR), getauxval(AT_PHNUM));
+    return address >= object->start && address < object->code_end;
 }
 
 MMREC_OWN_FRAME static uint64_t hash_modification_time(const char *path)
@@ -82,13 +83,13 @@ MMREC_OWN_FRAME static uint64_t hash_modification_time(const char *path)
                     : 0;
 }
 
-uint64_t mmrec_image_fingerprint(const struct mmrec_image *image)
+uint64_t mmrec_loaded_object_fingerprint(const struct mmrec_loaded_object *object)
 {
     uint64_t parts[] = {
-        mmrec_checksum((const unsigned char *)image->name, strlen(image->name)),
-        mmrec_checksum(image->build_id, image->build_id_size),
-        image->code_end - image->start,
-        !image->build_id_size && *image->name ? hash_modification_time(image->name) : 0,
+        mmrec_checksum((const unsigned char *)object->name, strlen(object->name)),
+        mmrec_checksum(object->build_id, object->build_id_size),
+        object->code_end - object->start,
+        !object->build_id_size && *object->name ? hash_modification_time(object->name) : 0,
     };
     return mmrec_checksum((const unsigned char *)parts, sizeof parts);
 }
@@ -104,25 +105,26 @@ static void drop_removal_mark(char *path)
 }
 
 /* The kernel's name for the file holds after a change of directory, which the loader's may not. */
-static void find_path(const struct mmrec_image *image, char path[static PATH_MAX])
+static void find_path(const struct mmrec_loaded_object *object, char path[static PATH_MAX])
 {
     uintptr_t page = getauxval(AT_PAGESZ);
     char link[64];
     snprintf(link, sizeof link, "/proc/self/map_files/%" PRIxPTR "-%" PRIx64,
-             image->start / page * page, mmrec_round_up(image->first_segment_end, page));
+             object->start / page * page, mmrec_round_up(object->first_segment_end, page));
     ssize_t length = readlink(link, path, PATH_MAX - 1);
-    if (length < 0 && !*image->name)
+    if (length < 0 && !*object->name)
         length = readlink("/proc/self/exe", path, PATH_MAX - 1);
     if (length > 0)
         path[length] = '\0';
     else
-        mmrec_path_absolute(path, *image->name ? image->name : (char *)getauxval(AT_EXECFN), "");
+        mmrec_path_absolute(path, *object->name ? object->name : (char *)getauxval(AT_EXECFN), "");
 }
 
-void mmrec_image_describe(const struct mmrec_image *image, struct mmrec_code_file *file)
+void mmrec_loaded_object_describe(const struct mmrec_loaded_object *object,
+                                  struct mmrec_code_file *file)
 {
-    find_path(image, file->path);
-    if (!image->build_id_size) {
+    find_path(object, file->path);
+    if (!object->build_id_size) {
         struct stat status = {0};
         MMREC_MARKED(newfstatat, stat(file->path, &status));
         mmrec_spell_time(file->version, &status);
@@ -130,11 +132,11 @@ void mmrec_image_describe(const struct mmrec_image *image, struct mmrec_code_fil
     }
     drop_removal_mark(file->path);
     char *digits = stpcpy(file->version, MMREC_BY_BUILD_ID);
-    for (size_t i = 0; i < image->build_id_size; i++)
-        snprintf(digits + 2 * i, sizeof "ff", "%02x", image->build_id[i]);
+    for (size_t i = 0; i < object->build_id_size; i++)
+        snprintf(digits + 2 * i, sizeof "ff", "%02x", object->build_id[i]);
 }
 
-uintptr_t mmrec_image_find_body(uintptr_t address)
+uintptr_t mmrec_loaded_object_find_body(uintptr_t address)
 {
     /* The one form of .eh_frame_hdr that linkers write: offsets of 4 bytes from its own start. */
     static const unsigned char usual_form[] = {1, 0x1B, 0x03, 0x3B};

@@ -8,7 +8,7 @@
 
 #include "recorder/hooks/protocol.h"
 
-struct mmrec_image {
+struct mmrec_loaded_object {
     const char *name; /* as it was loaded; empty for the program */
     uintptr_t bias;
     uintptr_t start;
@@ -19,15 +19,16 @@ struct mmrec_image {
 };
 
 /* False for an address that the dynamic linker did not map. */
-bool mmrec_image_find(struct mmrec_image *image, uintptr_t address);
+bool mmrec_loaded_object_find(struct mmrec_loaded_object *object, uintptr_t address);
 
 /* Differs between files and between versions of one, wherever they are loaded. */
-uint64_t mmrec_image_fingerprint(const struct mmrec_image *image);
+uint64_t mmrec_loaded_object_fingerprint(const struct mmrec_loaded_object *object);
 
-/* Call it shielded. */
-void mmrec_image_describe(const struct mmrec_image *image, struct mmrec_code_file *file);
+/* Fills in the object's path and version. Call it shielded. */
+void mmrec_loaded_object_describe(const struct mmrec_loaded_object *object,
+                                  struct mmrec_code_file *file);
 
 /* Where the machine code that holds an address starts, by the table that exceptions use; or 0. */
-uintptr_t mmrec_image_find_body(uintptr_t address);
+uintptr_t mmrec_loaded_object_find_body(uintptr_t address);
 
 #endif

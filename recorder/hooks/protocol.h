@@ -36,13 +36,13 @@ enum {
     MMREC_VERSION_SIZE = sizeof MMREC_BY_BUILD_ID + (size_t)2 * MMREC_LONGEST_BUILD_ID,
 };
 
-/* An executable or library. It is also the whole of a question. */
+/* An executable or library. A process sends one as its question to mmrec. */
 struct mmrec_code_file {
     char version[MMREC_VERSION_SIZE];
     char path[PATH_MAX];
 };
 
-/* The addresses of the exceptions follow it, rising, as uint64_t. */
+/* mmrec's answer. The addresses of the exceptions follow it, rising, as uint64_t. */
 struct mmrec_answer {
     uint32_t records_by_default;
     uint32_t exception_count;
@@ -61,5 +61,4 @@ static inline void mmrec_spell_time(char version[static MMREC_VERSION_SIZE],
              (int64_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
 }
 
-/* An abstract address, which leaves no file behind. Returns its size. */
 #endif

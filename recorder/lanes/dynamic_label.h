@@ -1,6 +1,6 @@
-/* Puts a run-time label together in place, in the free part of the lane's string extent, a word at
- * a time. If the extent has the same bytes already, they are not kept. Whatever is long or needs
- * mending is left to text.h. */
+/* Puts a run-time label together in place, in the free part of the lane's string extent, a word
+ * at a time. If the extent has the same bytes already, they are not kept. A label that is long
+ * or has bad bytes is left to string_writer.h. */
 #ifndef MMREC_LANES_DYNAMIC_LABEL_H
 #define MMREC_LANES_DYNAMIC_LABEL_H
 
@@ -8,18 +8,18 @@
 #include "recorder/lanes/string_writer.h"
 
 enum {
-    MMREC_PHRASE_ROOM = 256,                         /* a phrase of about this length always fits */
-    MMREC_PHRASE_MARGIN = 1 + MMREC_DIGIT_LIMIT + 1, /* a separator, a number, the end mark */
-    MMREC_PHRASE_OFFSET_BITS = 18,
+    MMREC_LABEL_ROOM = 256,                         /* a label of about this length always fits */
+    MMREC_LABEL_MARGIN = 1 + MMREC_DIGIT_LIMIT + 1, /* a separator, a number, the end mark */
+    MMREC_LABEL_OFFSET_BITS = 18,
 };
-_Static_assert(MMREC_PAGE_SIZE <= 1 << MMREC_PHRASE_OFFSET_BITS, "a hint holds any offset");
+_Static_assert(MMREC_PAGE_SIZE <= 1 << MMREC_LABEL_OFFSET_BITS, "a hint holds any offset");
 
 struct mmrec_dynamic_label {
     unsigned char *start;
     size_t size;
     size_t limit;
     uint64_t hash;
-    uint64_t refusal; /* not 0 if this is a case for text.h */
+    uint64_t refusal; /* not 0 if this is a case for string_writer.h */
 };
 
 /* The lane is entered. False means that no string can be stored now. */
@@ -27,13 +27,13 @@ static inline bool mmrec_dynamic_label_init(struct mmrec_dynamic_label *dynamic_
                                             struct mmrec_lane *lane)
 {
     struct mmrec_cursor *cursor = &lane->cursors[MM_STREAM_STRINGS];
-    if (MMREC_UNLIKELY(!mmrec_cursor_has_room(cursor, MMREC_PHRASE_ROOM)) &&
+    if (MMREC_UNLIKELY(!mmrec_cursor_has_room(cursor, MMREC_LABEL_ROOM)) &&
         !mmrec_lane_advance(lane, cursor))
         return false;
     uint32_t room = cursor->capacity - cursor->filled;
     *dynamic_label = (struct mmrec_dynamic_label){
         .start = cursor->payload + cursor->filled,
-        .limit = (room < MMREC_PIECE_SIZE ? room : MMREC_PIECE_SIZE) - MMREC_PHRASE_MARGIN,
+        .limit = (room < MMREC_PIECE_SIZE ? room : MMREC_PIECE_SIZE) - MMREC_LABEL_MARGIN,
     };
     return true;
 }
@@ -96,15 +96,15 @@ static inline void mmrec_dynamic_label_add_number(struct mmrec_dynamic_label *dy
     mmrec_dynamic_label_mix(dynamic_label, (uint64_t)number);
 }
 
-/* The id of a phrase that has a field and no refusal. A hint says where in the extent bytes with
+/* The id of a label that has a field and no refusal. A hint says where in the extent bytes with
  * this hash were put. It may be of any age, since it is checked against the bytes. */
 static inline mmrec_string
 mmrec_dynamic_label_intern(const struct mmrec_dynamic_label *dynamic_label, struct mmrec_lane *lane)
 {
-    const uint32_t offset_mask = (UINT32_C(1) << MMREC_PHRASE_OFFSET_BITS) - 1;
+    const uint32_t offset_mask = (UINT32_C(1) << MMREC_LABEL_OFFSET_BITS) - 1;
     struct mmrec_cursor *cursor = &lane->cursors[MM_STREAM_STRINGS];
     uint32_t *hint =
-        &lane->dynamic_label_hints[dynamic_label->hash >> (64 - MMREC_PHRASE_HINT_BITS)];
+        &lane->dynamic_label_hints[dynamic_label->hash >> (64 - MMREC_LABEL_HINT_BITS)];
     uint32_t tag = (uint32_t)(dynamic_label->hash >> 16) & ~offset_mask;
     uint32_t size = (uint32_t)dynamic_label->size;
     uint32_t offset = *hint ^ tag;

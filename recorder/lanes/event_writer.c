@@ -1,4 +1,3 @@
-/* Checks and encodes events, and offers them through the handle API. */
 #include "recorder/lanes/event_writer.h"
 
 #include <errno.h>
@@ -78,7 +77,7 @@ int mmrec_events_name_thread(struct mmrec_lane *lane, bool entered, uint32_t thr
                              const char *name)
 {
     struct mmrec_event event = {lane->profiler->words.ids[MMREC_WORD_THREAD_NAME],
-                                mmrec_text_store_field(lane, entered, name), thread};
+                                mmrec_string_writer_store_field(lane, entered, name), thread};
     return mmrec_events_record(lane, entered,
                                &(struct mmrec_record){MMREC_TYPE_INSTANT, event, 0, MMREC_NOW});
 }

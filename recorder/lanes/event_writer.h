@@ -1,4 +1,5 @@
-/* Records one event of any type through a thread's lane. */
+/* Records one event of any type through a thread's lane. The handle API's mmrec_record_*()
+ * functions are defined here too. */
 #ifndef MMREC_LANES_EVENT_WRITER_H
 #define MMREC_LANES_EVENT_WRITER_H
 

@@ -29,28 +29,29 @@ static bool wait_to_enter(struct mmrec_flush_lock *flush_lock)
     return entered;
 }
 
-static void end_pass(const struct mmrec_pass *pass)
+static void restore_thread(const struct mmrec_flush_guard *guard)
 {
-    mmrec_system_restore_signals(&pass->signals);
-    errno = pass->saved_errno;
+    mmrec_system_restore_signals(&guard->signals);
+    errno = guard->saved_errno;
 }
 
-bool mmrec_flush_lock_enter(struct mmrec_flush_lock *flush_lock, struct mmrec_pass *pass,
+bool mmrec_flush_lock_enter(struct mmrec_flush_lock *flush_lock, struct mmrec_flush_guard *guard,
                             bool may_wait)
 {
-    pass->saved_errno = errno;
-    mmrec_system_block_signals(&pass->signals);
+    guard->saved_errno = errno;
+    mmrec_system_block_signals(&guard->signals);
     bool entered = try_to_enter(flush_lock) || (may_wait && wait_to_enter(flush_lock));
     if (!entered)
-        end_pass(pass);
+        restore_thread(guard);
     mmrec_system_note_acquire();
     return entered;
 }
 
-void mmrec_flush_lock_leave(struct mmrec_flush_lock *flush_lock, const struct mmrec_pass *pass)
+void mmrec_flush_lock_leave(struct mmrec_flush_lock *flush_lock,
+                            const struct mmrec_flush_guard *guard)
 {
     flush_lock->word--;
-    end_pass(pass);
+    restore_thread(guard);
 }
 
 bool mmrec_flush_lock_shut(struct mmrec_flush_lock *flush_lock, bool for_good)

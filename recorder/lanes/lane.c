@@ -1,4 +1,3 @@
-/* Stores events in a lane, in the order in which they end, whatever signals interrupt. */
 #include "recorder/lanes/lane.h"
 
 #include <errno.h>
@@ -87,19 +86,19 @@ static void advance(void *context)
 {
     struct advance *job = context;
     struct mmrec_profiler *profiler = job->profiler;
-    struct mmrec_pass pass;
-    if (!mmrec_flush_lock_enter(&profiler->flush_lock, &pass, !profiler->drops_when_full))
+    struct mmrec_flush_guard guard;
+    if (!mmrec_flush_lock_enter(&profiler->flush_lock, &guard, !profiler->drops_when_full))
         return;
     hand_over(job->cursor, profiler);
     struct mmrec_buffer *fresh = obtain(job->cursor, profiler);
     job->is_done = fresh && start_extent(job->cursor, &profiler->store, fresh);
-    mmrec_flush_lock_leave(&profiler->flush_lock, &pass);
+    mmrec_flush_lock_leave(&profiler->flush_lock, &guard);
 }
 
 /* Hands the buffer over and starts a new extent, with room for half a block at least. False means
  * that there is none to be had now. */
-MMREC_OWN_FRAME static bool mmrec_cursor_advance(struct mmrec_cursor *cursor,
-                                                 struct mmrec_profiler *profiler)
+MMREC_OWN_FRAME static bool advance_cursor(struct mmrec_cursor *cursor,
+                                           struct mmrec_profiler *profiler)
 {
     bool is_hopeless =
         mmrec_store_has_stopped(&profiler->store, cursor->stream) ||
@@ -165,7 +164,7 @@ int mmrec_lane_lose(struct mmrec_lane *lane)
 static bool advance_uncounted(struct mmrec_lane *lane, struct mmrec_cursor *cursor)
 {
     uint64_t before = mmrec_meter_peek(&lane->meter);
-    bool advanced = mmrec_cursor_advance(cursor, lane->profiler);
+    bool advanced = advance_cursor(cursor, lane->profiler);
     for (uint32_t at = cursor->filled; at < cursor->capacity; at += MMREC_BLOCK_SIZE / 2)
         ((volatile unsigned char *)cursor->payload)[at] = 0;
     /* A handler's readings from meanwhile must stay in the past. */
@@ -177,7 +176,7 @@ static bool advance_uncounted(struct mmrec_lane *lane, struct mmrec_cursor *curs
 bool mmrec_lane_advance(struct mmrec_lane *lane, struct mmrec_cursor *cursor)
 {
     if (mmrec_meter_counts_events(&lane->meter) ? !advance_uncounted(lane, cursor)
-                                                : !mmrec_cursor_advance(cursor, lane->profiler))
+                                                : !advance_cursor(cursor, lane->profiler))
         return false;
     if (cursor->stream == MM_STREAM_EVENTS) {
         bool own = cursor->buffer == &cursor->own;

@@ -27,7 +27,8 @@ struct mmrec_cursor {
     struct mmrec_buffer own;
 };
 
-/* Hands the buffer over, if there is one, and starts small next time. Call it inside the gate. */
+/* Hands the buffer over, if there is one, and starts small next time. Call it inside the flush
+ * lock. */
 void mmrec_cursor_vacate(struct mmrec_cursor *cursor, struct mmrec_profiler *profiler);
 
 static inline bool mmrec_cursor_has_room(const struct mmrec_cursor *cursor, uint32_t size)
@@ -50,7 +51,7 @@ static inline void mmrec_cursor_commit(struct mmrec_cursor *cursor, uint32_t fil
 
 enum {
     MMREC_SITE_VALUE_BITS = 40,
-    MMREC_PHRASE_HINT_BITS = 12,
+    MMREC_LABEL_HINT_BITS = 12,
     /* A longer string is a chain of pieces, each of which starts with a reference to the one
      * before. This also stays clear of a fault in measureme, which misreads a string that starts
      * with a reference and is as long as its own offset: the head of a profile is longer than a
@@ -61,7 +62,8 @@ enum {
     MMREC_LANE_SHARED_SIZE = MMREC_OWN_BUFFERS_START + MM_STREAM_COUNT * MMREC_OWN_BUFFER_SIZE,
 };
 
-/* A forked child finds all of this zeroed, and so not open. See also fork.h. */
+/* A forked child finds the whole struct zeroed, and so not open. thread.c says how an
+ * interrupted event survives that. */
 struct mmrec_lane {
     _Atomic uintptr_t busy;  /* the stack address of the call that is using it, or 0 */
     _Atomic uint32_t serial; /* the profiler's, or 0 once that is closed */
@@ -72,7 +74,7 @@ struct mmrec_lane {
     struct mmrec_cursor cursors[MM_STREAM_COUNT];
     struct mmrec_meter meter;
     /* What the function hooks keep, if they use the lane, and how they end a thread's calls. */
-    struct mmrec_calls *calls;
+    struct mmrec_call_stack *calls;
     void (*end_calls)(struct mmrec_lane *lane, uint64_t now);
 
     struct mmrec_profiler *profiler;
@@ -81,12 +83,13 @@ struct mmrec_lane {
     _Atomic uint32_t lock; /* held by its thread for life; in a shared lane, for one event */
     bool is_shared;
     _Atomic bool is_stuck;
-    /* Its thread, if that took it after its exit hook had run, and so may never release it. */
+    /* The lane's thread, if that thread took the lane after its exit hook had run, and so may
+     * never release it. */
     _Atomic uint32_t late_thread;
     struct mmrec_lane *next_of_profiler;
     struct mmrec_lane *next_of_thread;
-    uint32_t dynamic_label_hints[1 << MMREC_PHRASE_HINT_BITS]; /* see phrase.h */
-    unsigned char piece[MMREC_PIECE_SIZE];                     /* see text.h */
+    uint32_t dynamic_label_hints[1 << MMREC_LABEL_HINT_BITS]; /* see dynamic_label.h */
+    unsigned char piece[MMREC_PIECE_SIZE];                    /* see string_writer.h */
 };
 
 /* A lane for the calling thread, or NULL. */
@@ -100,7 +103,7 @@ void mmrec_lanes_reclaim(struct mmrec_profiler *profiler);
 /* The lane for an explicit thread id, locked; or NULL. */
 struct mmrec_lane *mmrec_lane_lock_shared(struct mmrec_profiler *profiler, uint32_t thread);
 void mmrec_lane_unlock_shared(struct mmrec_lane *lane);
-/* The one that the calling thread holds or waits for, or NULL. */
+/* The shared lane that the calling thread holds or waits for, or NULL. */
 struct mmrec_lane *mmrec_lane_shared_in_use(const struct mmrec_profiler *profiler);
 
 /* Sends every thread to the slow path for its next event. */
@@ -156,7 +159,7 @@ uint64_t mmrec_lane_now(struct mmrec_lane *lane, bool entered);
 /* Makes the lane's thread, which is the caller, read the clock by the system call from now on. */
 void mmrec_lane_forgo_tsc(struct mmrec_lane *lane);
 
-/* Gives one of its cursors a new extent, if there is one to be had. */
+/* Gives one of the lane's cursors a new extent, if there is one to be had. */
 bool mmrec_lane_advance(struct mmrec_lane *lane, struct mmrec_cursor *cursor);
 
 /* Appends to a stream of a lane that is entered or locked. Returns where, or NULL. */

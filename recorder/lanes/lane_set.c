@@ -22,7 +22,7 @@ static void publish(struct mmrec_lane *lane, struct mmrec_profiler *profiler)
     while (!atomic_compare_exchange_weak(&profiler->lanes, &first, lane));
 }
 
-/* A new lane, locked. Call it inside the gate. */
+/* A new lane, locked. Call it inside the flush lock. */
 static struct mmrec_lane *create(struct mmrec_profiler *profiler, bool is_shared)
 {
     struct mmrec_lane *lane = mmrec_system_map_unforked(sizeof *lane);
@@ -100,15 +100,15 @@ static void release(struct mmrec_lane *lane, uint64_t now)
     if (is_open)
         end_thread(lane, profiler, now);
     mmrec_meter_finish(&lane->meter);
-    struct mmrec_pass pass;
-    if (!is_open || !mmrec_flush_lock_enter(&profiler->flush_lock, &pass, true))
+    struct mmrec_flush_guard guard;
+    if (!is_open || !mmrec_flush_lock_enter(&profiler->flush_lock, &guard, true))
         return;
     /* The next thread goes on filling the lane's buffers, unless the pool needs its pages back. */
     bool keeps_pages = mmrec_pool_is_roomy(&profiler->pool);
     for (enum mm_stream stream = 0; !keeps_pages && stream < MM_STREAM_COUNT; stream++)
         if (lane->cursors[stream].buffer != &lane->cursors[stream].own)
             mmrec_cursor_vacate(&lane->cursors[stream], profiler);
-    mmrec_flush_lock_leave(&profiler->flush_lock, &pass);
+    mmrec_flush_lock_leave(&profiler->flush_lock, &guard);
     mmrec_lane_leave(lane);
     mmrec_lock_release(&lane->lock);
 }
@@ -136,19 +136,19 @@ void mmrec_lanes_reclaim(struct mmrec_profiler *profiler)
 struct mmrec_lane *mmrec_lane_acquire(struct mmrec_profiler *profiler)
 {
     mmrec_lanes_reclaim(profiler);
-    struct mmrec_pass pass;
-    if (!mmrec_flush_lock_enter(&profiler->flush_lock, &pass, true))
+    struct mmrec_flush_guard guard;
+    if (!mmrec_flush_lock_enter(&profiler->flush_lock, &guard, true))
         return NULL;
     struct mmrec_lane *lane = find_free(profiler);
     if (!lane)
         lane = create(profiler, false);
     if (lane)
         start_thread(lane, profiler);
-    mmrec_flush_lock_leave(&profiler->flush_lock, &pass);
+    mmrec_flush_lock_leave(&profiler->flush_lock, &guard);
     return lane;
 }
 
-/* While it is set, the thread's signal handlers must not wait for a shared lane. */
+/* While shared_in_use is set, the thread's signal handlers must not wait for a shared lane. */
 static MMREC_THREAD_LOCAL struct mmrec_lane *volatile shared_in_use;
 
 struct vacancy {
@@ -160,11 +160,11 @@ static void create_shared(void *context)
 {
     const struct vacancy *vacancy = context;
     struct mmrec_profiler *profiler = vacancy->profiler;
-    struct mmrec_pass pass;
-    if (!mmrec_flush_lock_enter(&profiler->flush_lock, &pass, true))
+    struct mmrec_flush_guard guard;
+    if (!mmrec_flush_lock_enter(&profiler->flush_lock, &guard, true))
         return;
     struct mmrec_lane *lane = create(profiler, true);
-    mmrec_flush_lock_leave(&profiler->flush_lock, &pass);
+    mmrec_flush_lock_leave(&profiler->flush_lock, &guard);
     if (lane) {
         mmrec_lock_release(&lane->lock);
         struct mmrec_lane *none = NULL;
@@ -202,7 +202,8 @@ void mmrec_lane_unlock_shared(struct mmrec_lane *lane)
 
 struct mmrec_lane *mmrec_lane_shared_in_use(const struct mmrec_profiler *profiler)
 {
-    /* After a signal handler has jumped out of its use, it may be one that was freed since. */
+    /* After a signal handler has jumped out of an event, shared_in_use may point to a lane that
+     * was freed since. */
     for (size_t i = 0; shared_in_use && i < MMREC_SHARED_LANES; i++)
         if (profiler->shared_lanes[i] == shared_in_use)
             return shared_in_use;

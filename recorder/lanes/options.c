@@ -1,4 +1,3 @@
-/* Gathers and checks the options of a recording. */
 #include "recorder/lanes/options.h"
 
 #include <ctype.h>

@@ -25,7 +25,8 @@ const char *mmrec_explain(int error);
 int mmrec_options_fail(const struct mmrec_options *options, int error, const char *action,
                        const char *thing);
 
-/* NULL if it is unset or empty, or if the process runs with raised privileges. */
+/* The value of a variable. NULL if it is unset or empty, or if the process runs with raised
+ * privileges. */
 const char *mmrec_environment(const char *name);
 
 /* Reads a size such as 4096, 512K, 64M or 2GiB. */

@@ -19,7 +19,8 @@ struct mmrec_process {
 /* Sets the state up on first use. NULL if there is no memory for it. */
 struct mmrec_process *mmrec_process_get(void);
 
-/* Differs from that of every ancestor, even where pids are reused; a vfork child shares it. */
+/* A number for this process that differs from every ancestor's, even where pids are reused; a
+ * vfork child shares it. */
 uint32_t mmrec_process_identity(void);
 
 /* Whether a handle, which may be NULL, was opened by this process. */

@@ -22,8 +22,9 @@ struct mmrec_profiler {
     struct mmrec_counter counter;
     char program_thread_name[16];
 
-    /* The handle has one, and so has each thread with a lane: such a thread may be storing an
-     * event while the profile is closed, and lets go of the memory when it next looks. */
+    /* The handle holds a reference, and so does each thread with a lane: such a thread may be
+     * storing an event while the profile is closed, and lets go of the memory when it next
+     * looks. */
     _Atomic uint32_t references;
     _Atomic uint32_t control_lock; /* held to flush, close or retire the flusher */
     struct mmrec_profiler *next_open;

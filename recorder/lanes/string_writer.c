@@ -1,4 +1,3 @@
-/* Encodes strings, and splits long ones. */
 #include "recorder/lanes/string_writer.h"
 
 enum {
@@ -8,13 +7,14 @@ enum {
     LONGEST_CHARACTER = 4,
 };
 
-void mmrec_text_init(struct mmrec_text *text, struct mmrec_lane *lane, bool entered)
+void mmrec_string_writer_init(struct mmrec_string_writer *text, struct mmrec_lane *lane,
+                              bool entered)
 {
     lane = entered ? lane : mmrec_lane_lock_shared(lane->profiler, 0);
-    *text = (struct mmrec_text){.lane = lane, .failed = !lane};
+    *text = (struct mmrec_string_writer){.lane = lane, .failed = !lane};
 }
 
-static inline mmrec_string store_piece(const struct mmrec_text *text)
+static inline mmrec_string store_piece(const struct mmrec_string_writer *text)
 {
     if (text->failed)
         return MMREC_NO_STRING;
@@ -25,7 +25,7 @@ static inline mmrec_string store_piece(const struct mmrec_text *text)
     return at ? mmrec_cursor_string_id(cursor, (uint32_t)(at - cursor->payload)) : MMREC_NO_STRING;
 }
 
-mmrec_string mmrec_text_store(struct mmrec_text *text)
+mmrec_string mmrec_string_writer_store(struct mmrec_string_writer *text)
 {
     mmrec_string id = store_piece(text);
     if (text->lane && text->lane->is_shared)
@@ -33,19 +33,19 @@ mmrec_string mmrec_text_store(struct mmrec_text *text)
     return id;
 }
 
-static void put_reference(struct mmrec_text *text, mmrec_string id)
+static void put_reference(struct mmrec_string_writer *text, mmrec_string id)
 {
     text->lane->piece[text->size] = MM_STRING_REFERENCE;
     mmrec_put64(text->lane->piece + text->size + 1, id);
     text->size += REFERENCE_SIZE;
 }
 
-static size_t room(const struct mmrec_text *text)
+static size_t room(const struct mmrec_string_writer *text)
 {
     return MMREC_PIECE_SIZE - 1 - text->size;
 }
 
-static void next_piece(struct mmrec_text *text)
+static void next_piece(struct mmrec_string_writer *text)
 {
     mmrec_string id = store_piece(text);
     text->failed = id == MMREC_NO_STRING;
@@ -63,7 +63,7 @@ static size_t fitting_length(const unsigned char *bytes, size_t length, size_t l
     return limit;
 }
 
-static void add(struct mmrec_text *text, const char *characters, size_t length,
+static void add(struct mmrec_string_writer *text, const char *characters, size_t length,
                 unsigned char barred)
 {
     const unsigned char *bytes = (const unsigned char *)characters;
@@ -84,23 +84,23 @@ static void add(struct mmrec_text *text, const char *characters, size_t length,
     }
 }
 
-void mmrec_text_add(struct mmrec_text *text, const char *bytes, size_t length)
+void mmrec_string_writer_add(struct mmrec_string_writer *text, const char *bytes, size_t length)
 {
     add(text, bytes, length, MM_STRING_END);
 }
 
-void mmrec_text_add_field(struct mmrec_text *text, const char *field)
+void mmrec_string_writer_add_field(struct mmrec_string_writer *text, const char *field)
 {
     field = field ? field : "(null)";
     add(text, field, strnlen(field, MMREC_LONGEST_STRING + 1), MM_ARGUMENT_SEPARATOR);
 }
 
-void mmrec_text_add_separator(struct mmrec_text *text)
+void mmrec_string_writer_add_separator(struct mmrec_string_writer *text)
 {
-    mmrec_text_add(text, &(const char){MM_ARGUMENT_SEPARATOR}, 1);
+    mmrec_string_writer_add(text, &(const char){MM_ARGUMENT_SEPARATOR}, 1);
 }
 
-void mmrec_text_add_reference(struct mmrec_text *text, mmrec_string id)
+void mmrec_string_writer_add_reference(struct mmrec_string_writer *text, mmrec_string id)
 {
     text->total += REFERENCE_SIZE;
     if (text->failed || text->total > MMREC_LONGEST_STRING)
@@ -111,10 +111,11 @@ void mmrec_text_add_reference(struct mmrec_text *text, mmrec_string id)
     put_reference(text, id);
 }
 
-mmrec_string mmrec_text_store_field(struct mmrec_lane *lane, bool entered, const char *field)
+mmrec_string mmrec_string_writer_store_field(struct mmrec_lane *lane, bool entered,
+                                             const char *field)
 {
-    struct mmrec_text text;
-    mmrec_text_init(&text, lane, entered);
-    mmrec_text_add_field(&text, field);
-    return mmrec_text_store(&text);
+    struct mmrec_string_writer text;
+    mmrec_string_writer_init(&text, lane, entered);
+    mmrec_string_writer_add_field(&text, field);
+    return mmrec_string_writer_store(&text);
 }

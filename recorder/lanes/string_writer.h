@@ -9,7 +9,7 @@ enum {
 };
 
 /* A string being put together in a lane's piece, for which the caller's stack may have no room. */
-struct mmrec_text {
+struct mmrec_string_writer {
     struct mmrec_lane *lane; /* NULL if none could be had */
     size_t total;
     uint32_t size;
@@ -17,22 +17,24 @@ struct mmrec_text {
 };
 
 /* lane is the thread's own. A caller that has not entered it stores through a shared lane, which
- * stays locked until mmrec_text_store. */
-void mmrec_text_init(struct mmrec_text *text, struct mmrec_lane *lane, bool entered);
+ * stays locked until mmrec_string_writer_store. */
+void mmrec_string_writer_init(struct mmrec_string_writer *text, struct mmrec_lane *lane,
+                              bool entered);
 
 /* Adds bytes that may include argument separators. */
-void mmrec_text_add(struct mmrec_text *text, const char *bytes, size_t length);
+void mmrec_string_writer_add(struct mmrec_string_writer *text, const char *bytes, size_t length);
 /* Adds a label or an argument, in which a separator is just a bad character. NULL reads "(null)".
  */
-void mmrec_text_add_field(struct mmrec_text *text, const char *field);
-void mmrec_text_add_separator(struct mmrec_text *text);
-void mmrec_text_add_reference(struct mmrec_text *text, mmrec_string id);
+void mmrec_string_writer_add_field(struct mmrec_string_writer *text, const char *field);
+void mmrec_string_writer_add_separator(struct mmrec_string_writer *text);
+void mmrec_string_writer_add_reference(struct mmrec_string_writer *text, mmrec_string id);
 
 /* Ends the text. Returns the string's id, or MMREC_NO_STRING. */
-mmrec_string mmrec_text_store(struct mmrec_text *text);
+mmrec_string mmrec_string_writer_store(struct mmrec_string_writer *text);
 
 /* Stores a lone label. */
-mmrec_string mmrec_text_store_field(struct mmrec_lane *lane, bool entered, const char *field);
+mmrec_string mmrec_string_writer_store_field(struct mmrec_lane *lane, bool entered,
+                                             const char *field);
 
 /* Whether an id is virtual, or lies in the part of the string stream that is reserved. */
 static inline bool mmrec_string_is_valid(const struct mmrec_profiler *profiler, mmrec_string id)

@@ -1,4 +1,3 @@
-/* Attaches threads to profilers, and cleans up after them when they exit or fork. */
 #include "recorder/lanes/thread.h"
 
 #include <errno.h>
@@ -17,7 +16,7 @@ enum {
     STATE_SIZE = offsetof(struct mmrec_lane, dynamic_label_hints)
 };
 
-struct mmrec_fork {
+struct fork_snapshot {
     size_t size;
     size_t count;
     struct {
@@ -26,16 +25,16 @@ struct mmrec_fork {
     } copies[];
 };
 
-static void add_copy(struct mmrec_fork *fork, struct mmrec_lane *lane)
+static void add_copy(struct fork_snapshot *fork, struct mmrec_lane *lane)
 {
     fork->copies[fork->count].lane = lane;
     memcpy(fork->copies[fork->count++].state, lane, STATE_SIZE);
 }
 
 /* Notes the state of the calling thread's lanes, a list. NULL if there are none, or no memory. */
-static struct mmrec_fork *mmrec_fork_create(struct mmrec_lane *lanes)
+static struct fork_snapshot *create_snapshot(struct mmrec_lane *lanes)
 {
-    struct mmrec_fork *fork;
+    struct fork_snapshot *fork;
     size_t size = sizeof *fork;
     for (const struct mmrec_lane *lane = lanes; lane; lane = lane->next_of_thread)
         size += 2 * sizeof *fork->copies;
@@ -73,13 +72,13 @@ static void revive(struct mmrec_lane *lane, const unsigned char *state)
 }
 
 /* In the child: brings the lanes back, closed, and with blank memory in place of the side file. */
-static void mmrec_fork_revive_lanes(const struct mmrec_fork *fork)
+static void revive_lanes(const struct fork_snapshot *fork)
 {
     for (size_t i = 0; fork && i < fork->count; i++)
         revive(fork->copies[i].lane, fork->copies[i].state);
 }
 
-static void mmrec_fork_destroy(struct mmrec_fork *fork)
+static void destroy_snapshot(struct fork_snapshot *fork)
 {
     if (fork)
         mmrec_system_unmap(fork, fork->size);
@@ -190,13 +189,13 @@ static void leave_profilers(void *unused)
         mmrec_shield_run(retire_flushers, &(bool){false});
 }
 
-static MMREC_THREAD_LOCAL struct mmrec_fork *own_fork;
+static MMREC_THREAD_LOCAL struct fork_snapshot *own_fork;
 
 static void copy_lanes(void *unused)
 {
     (void)unused;
-    mmrec_fork_destroy(own_fork); /* a signal handler may fork inside a fork */
-    own_fork = mmrec_fork_create(mmrec_thread.lanes);
+    destroy_snapshot(own_fork); /* a signal handler may fork inside a fork */
+    own_fork = create_snapshot(mmrec_thread.lanes);
 }
 
 static void prepare_fork(void)
@@ -208,7 +207,7 @@ static void prepare_fork(void)
 
 static void end_fork(void)
 {
-    mmrec_fork_destroy(__atomic_exchange_n(&own_fork, NULL, __ATOMIC_RELAXED));
+    destroy_snapshot(__atomic_exchange_n(&own_fork, NULL, __ATOMIC_RELAXED));
 }
 
 /* The host's own atfork handlers may have run already, and have given the child lanes. */
@@ -222,7 +221,7 @@ static void forget_parents_lanes(void *unused)
     *link = NULL;
     if (mmrec_thread.session_lane && !mmrec_process_owns(mmrec_thread.session_lane->profiler))
         mmrec_thread.session_lane = mmrec_thread.quick_lane = NULL;
-    mmrec_fork_revive_lanes(own_fork);
+    revive_lanes(own_fork);
     end_fork();
 }
 
@@ -263,7 +262,7 @@ void mmrec_thread_follow(void)
     followed_threads++;
 }
 
-/* Early, so that the key is among those for which libc needs no allocation. */
+/* Runs early, so that exit_key is among the keys for which libc needs no allocation. */
 __attribute__((constructor(101))) static void follow_main_thread(void)
 {
     mmrec_thread_follow();

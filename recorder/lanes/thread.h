@@ -19,7 +19,8 @@ extern MMREC_THREAD_LOCAL struct mmrec_thread mmrec_thread;
 /* The thread's lane in a profiler, or NULL if it has none yet. */
 struct mmrec_lane *mmrec_thread_find_lane(const struct mmrec_profiler *profiler);
 
-/* The same, made if need be. NULL means that it cannot have one now. */
+/* The thread's lane in a profiler, made if need be. NULL means that the thread cannot have one
+ * now. */
 struct mmrec_lane *mmrec_thread_lane(struct mmrec_profiler *profiler);
 
 /* Has the recorder told of this thread's exit. Flushers live only as long as such a thread does. */
@@ -34,8 +35,8 @@ void mmrec_thread_forgo_tsc(void);
 /* Drops a reference to a profiler, and frees it with the last. */
 void mmrec_profiler_unreference(struct mmrec_profiler *profiler);
 
-/* Gives up the thread's lanes in closed profilers, but for that of the macros: this may be a signal
- * handler that interrupted one. Call it shielded. */
+/* Gives up the thread's lanes in closed profilers, except the macros' lane: the caller may be a
+ * signal handler that interrupted a macro. Call it shielded. */
 void mmrec_thread_sweep(void);
 
 /* Brackets slow work, so that no signal handler, cancellation or hook comes back into it, and

@@ -1,4 +1,4 @@
-/* The profile builder, over libmmrec's store. It puts everything through one lane, so a profile
+/* The builder writes through libmmrec's store. It puts everything through one lane, so a profile
  * takes no more extents for having many threads. recorder/format/format.h has the strings of
  * stacks. */
 #include "recorder/offline/builder.h"
@@ -24,8 +24,8 @@ enum {
     FIRST_SLOT_BITS = 6,
 };
 
-/* From a pair of numbers to a string id. Every frame of every sample is looked up in two of these,
- * hence the table made by hand. It is at most half full. */
+/* A hash table from a pair of numbers to a string id, at most half full. It is not GLib's,
+ * because every frame of every sample is looked up in two such tables. */
 struct id_table {
     struct id_slot {
         uint64_t first, second, id;
@@ -191,10 +191,10 @@ static void note_failure(struct builder *builder, int failure)
 
 static builder_text store_text(struct builder *builder, const char *bytes)
 {
-    struct mmrec_text text;
-    mmrec_text_init(&text, builder->lane, true);
-    mmrec_text_add(&text, bytes, strlen(bytes));
-    return mmrec_text_store(&text);
+    struct mmrec_string_writer text;
+    mmrec_string_writer_init(&text, builder->lane, true);
+    mmrec_string_writer_add(&text, bytes, strlen(bytes));
+    return mmrec_string_writer_store(&text);
 }
 
 /* A reader finds a label fastest where the text starts with a reference to it. */
@@ -203,11 +203,11 @@ static builder_text store_with_shared_label(struct builder *builder, const char 
 {
     g_autofree char *label = g_strndup(text, (size_t)(separator - text));
     const builder_text label_id = builder_intern(builder, label);
-    struct mmrec_text stored;
-    mmrec_text_init(&stored, builder->lane, true);
-    mmrec_text_add_reference(&stored, label_id);
-    mmrec_text_add(&stored, separator, strlen(separator));
-    return mmrec_text_store(&stored);
+    struct mmrec_string_writer stored;
+    mmrec_string_writer_init(&stored, builder->lane, true);
+    mmrec_string_writer_add_reference(&stored, label_id);
+    mmrec_string_writer_add(&stored, separator, strlen(separator));
+    return mmrec_string_writer_store(&stored);
 }
 
 builder_text builder_intern(struct builder *builder, const char *text)
@@ -231,14 +231,14 @@ builder_text builder_add_arguments(struct builder *builder, builder_text label,
 {
     if (!builder || !count)
         return label;
-    struct mmrec_text text;
-    mmrec_text_init(&text, builder->lane, true);
-    mmrec_text_add_reference(&text, label);
+    struct mmrec_string_writer text;
+    mmrec_string_writer_init(&text, builder->lane, true);
+    mmrec_string_writer_add_reference(&text, label);
     for (; count--; arguments += strlen(arguments) + 1) {
-        mmrec_text_add_separator(&text);
-        mmrec_text_add_field(&text, arguments);
+        mmrec_string_writer_add_separator(&text);
+        mmrec_string_writer_add_field(&text, arguments);
     }
-    return mmrec_text_store(&text);
+    return mmrec_string_writer_store(&text);
 }
 
 uint32_t builder_add_thread(struct builder *builder, uint32_t id)
@@ -248,7 +248,7 @@ uint32_t builder_add_thread(struct builder *builder, uint32_t id)
     return id;
 }
 
-/* False, with the event counted as lost, if it cannot be stored. */
+/* Whether an event can be stored. If not, it is counted as lost. */
 static bool admit(struct builder *builder, const struct builder_event *event, uint64_t start,
                   uint64_t end)
 {
@@ -295,11 +295,11 @@ void builder_add_instant(struct builder *builder, const struct builder_event *ev
 void builder_name_thread(struct builder *builder, uint32_t thread, uint64_t time, const char *name)
 {
     if (builder)
-        builder_add_instant(
-            builder,
-            &(struct builder_event){builder->profiler->words.ids[MMREC_WORD_THREAD_NAME],
-                                    mmrec_text_store_field(builder->lane, true, name), thread},
-            time);
+        builder_add_instant(builder,
+                            &(struct builder_event){
+                                builder->profiler->words.ids[MMREC_WORD_THREAD_NAME],
+                                mmrec_string_writer_store_field(builder->lane, true, name), thread},
+                            time);
 }
 
 /* A count other than 1 takes a qualifier, before those of any integer. */

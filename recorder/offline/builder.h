@@ -26,9 +26,10 @@ struct builder_process {
     uint64_t max_size;
 };
 
-/* Both return 0 or a negative errno. The first adds FOLDER/PROGRAM-PID.mm_profdata, under a name
- * that is not taken. The second makes a profile with no name in TMPDIR, so that nothing is left
- * however the process ends, and gives a stream from which to read it after builder_close(). */
+/* Both constructors return 0 or a negative errno. builder_create() adds
+ * FOLDER/PROGRAM-PID.mm_profdata, under a name that is not taken. builder_create_nameless()
+ * makes a profile with no name in TMPDIR, so that nothing is left however the process ends, and
+ * gives a stream from which to read it after builder_close(). */
 int builder_create(struct builder **builder, const char *folder,
                    const struct builder_process *process);
 int builder_create_nameless(struct builder **builder, const struct builder_process *process,
@@ -52,7 +53,8 @@ const char *builder_path(const struct builder *builder);
 /* Never 0. A text that could not be stored is MM_INVALID_ID, and its events count as lost. */
 typedef uint64_t builder_text;
 
-/* Stores a text unless it has done so lately. MM_ARGUMENT_SEPARATOR comes before each argument. */
+/* Stores a text, unless the builder remembers storing it. MM_ARGUMENT_SEPARATOR comes before
+ * each argument. */
 builder_text builder_intern(struct builder *builder, const char *text);
 /* A label with arguments, which are `count` strings one after the other. It is stored anew. */
 builder_text builder_add_arguments(struct builder *builder, builder_text label,
@@ -88,7 +90,7 @@ void builder_add_value(struct builder *builder, const struct builder_event *even
 typedef uint64_t builder_stack;
 typedef uint64_t builder_location;
 
-/* Stores a location unless it has done so lately, which it tells by the location's number. */
+/* Stores a location, unless the builder remembers storing one with that location.number. */
 builder_location builder_intern_location(struct builder *builder, const struct location *location);
 /* Stores a location anew, whatever its number. */
 builder_location builder_add_location(struct builder *builder, const struct location *location);
@@ -123,7 +125,7 @@ enum builder_doubt {
     BUILDER_DOUBT_COUNT
 };
 
-/* `reason` is a phrase, or NULL for none. The profile keeps the first reason why it is incomplete
+/* `reason` is a clause, or NULL for none. The profile keeps the first reason why it is incomplete
  * or invalid, and the first ten distinct warnings. */
 void builder_add_doubt(struct builder *builder, enum builder_doubt doubt, const char *reason);
 void builder_add_lost(struct builder *builder, uint64_t count);

@@ -24,7 +24,7 @@ struct source_frame {
 };
 
 struct location {
-    /* Tells it from every other location of the same maker, past or future. */
+    /* Differs from the number of every other location of the same maker, past or future. */
     uint64_t number;
     const char *module;   /* the path of the file that holds the code, or NULL */
     const char *build_id; /* of the module, in hexadecimal, or NULL */

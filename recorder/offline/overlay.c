@@ -1,4 +1,3 @@
-/* Keeps patches in order of their offsets, and lays them over what is read. */
 #include "recorder/offline/overlay.h"
 
 #include <errno.h>

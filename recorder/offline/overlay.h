@@ -32,7 +32,8 @@ int mmrec_overlay_sort(struct mmrec_overlay *overlay);
 
 bool mmrec_overlay_covers(const struct mmrec_overlay *overlay, uint64_t offset);
 
-/* Reads size bytes of the patched file. What neither has reads as zero. */
+/* Reads `size` bytes of the patched file. A byte that is in neither the file nor a patch reads
+ * as zero. */
 int mmrec_overlay_read(const struct mmrec_overlay *overlay, int file, unsigned char *bytes,
                        size_t size, uint64_t offset);
 

@@ -1,5 +1,4 @@
-/* Gives new texts to virtual ids of a closed profile. This is for mmrec: it is not part of the
- * preloaded object. */
+/* Gives new texts to virtual ids of a closed profile. */
 #ifndef MMREC_OFFLINE_RELABEL_H
 #define MMREC_OFFLINE_RELABEL_H
 

@@ -24,7 +24,7 @@
  * mapping. Events and strings are in the profile's byte order already. */
 
 /* Some numbers of one width, from one member of a structure up to another. */
-struct run {
+struct swapped_range {
     size_t start;
     size_t end;
     size_t width;
@@ -36,25 +36,25 @@ struct run {
             width                                                                             \
     }
 
-static const struct run buffer_runs[] = {RUN(buffer, state, offset, 4),
-                                         RUN(buffer, offset, size, 8),
-                                         RUN(buffer, size, data, 4),
-                                         RUN(buffer, data, unused, 8),
-                                         {0}};
-static const struct run lane_runs[] = {
+static const struct swapped_range buffer_runs[] = {RUN(buffer, state, offset, 4),
+                                                   RUN(buffer, offset, size, 8),
+                                                   RUN(buffer, size, data, 4),
+                                                   RUN(buffer, data, unused, 8),
+                                                   {0}};
+static const struct swapped_range lane_runs[] = {
     RUN(lane, next, thread, 8),
     RUN(lane, thread, unused, 4),
     {offsetof(struct mmrec_side_lane, frames), sizeof(struct mmrec_side_lane), 8},
     {0}};
-static const struct run header_runs[] = {RUN(header, version, head_checksum, 4),
-                                         RUN(header, head_checksum, facts, 8),
-                                         RUN(header, facts, first_lane, 4),
-                                         RUN(header, first_lane, count_slots, 8),
-                                         RUN(header, count_slots, words, 4),
-                                         RUN(header, words, pages, 8),
-                                         {0}};
+static const struct swapped_range header_runs[] = {RUN(header, version, head_checksum, 4),
+                                                   RUN(header, head_checksum, facts, 8),
+                                                   RUN(header, facts, first_lane, 4),
+                                                   RUN(header, first_lane, count_slots, 8),
+                                                   RUN(header, count_slots, words, 4),
+                                                   RUN(header, words, pages, 8),
+                                                   {0}};
 
-static void turn(void *structure, const struct run *run)
+static void swap_bytes(void *structure, const struct swapped_range *run)
 {
     for (unsigned char *bytes = structure; run->width; run++) {
         for (size_t at = run->start; at < run->end; at += run->width) {
@@ -67,19 +67,20 @@ static void turn(void *structure, const struct run *run)
     }
 }
 
-/* The visit reads the link to the next lane after this. */
-static int turn_lane(void *context, const struct mmrec_side_lane *found)
+/* mmrec_side_visit_lanes() reads the link to the next lane after this call, and so finds it
+ * swapped. */
+static int swap_lane(void *context, const struct mmrec_side_lane *found)
 {
     (void)context;
     struct mmrec_side_lane *lane = (struct mmrec_side_lane *)(uintptr_t)found;
-    turn(lane, lane_runs);
+    swap_bytes(lane, lane_runs);
     for (size_t stream = 0; stream < MM_STREAM_COUNT; stream++)
-        turn(&lane->own[stream], buffer_runs);
+        swap_bytes(&lane->own[stream], buffer_runs);
     return 0;
 }
 
 /* As mmrec_side_view_init(), for a file in either byte order. */
-static int mmrec_side_view_init_any_order(struct mmrec_side_view *view, int file)
+static int view_in_any_order(struct mmrec_side_view *view, int file)
 {
     int error = mmrec_side_view_init(view, file);
     struct mmrec_file_status status;
@@ -91,11 +92,11 @@ static int mmrec_side_view_init_any_order(struct mmrec_side_view *view, int file
     if (header == MAP_FAILED)
         return -errno;
     *view = (struct mmrec_side_view){(unsigned char *)header, (size_t)status.size, header};
-    turn(header, header_runs);
+    swap_bytes(header, header_runs);
     for (size_t page = 0; page < MMREC_MOST_PAGES; page++)
-        turn(&header->pages[page], buffer_runs);
+        swap_bytes(&header->pages[page], buffer_runs);
     if (header->version == MMREC_SIDE_VERSION)
-        error = mmrec_side_visit_lanes(view, turn_lane, NULL);
+        error = mmrec_side_visit_lanes(view, swap_lane, NULL);
     if (error)
         mmrec_side_view_finish(view);
     return error;
@@ -320,7 +321,7 @@ static int check_pair(const struct salvage *salvage)
 static int attempt(int side, int profile, struct mmrec_overlay *overlay)
 {
     struct salvage salvage = {.overlay = overlay, .profile = profile};
-    int error = mmrec_side_view_init_any_order(&salvage.view, side);
+    int error = view_in_any_order(&salvage.view, side);
     if (!error)
         error = check_pair(&salvage);
     if (!error)

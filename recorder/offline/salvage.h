@@ -1,5 +1,4 @@
-/* Makes a whole profile of one that was not closed and its side file. This is for readers: it is
- * not part of libmmrec. */
+/* Makes a whole profile from one that was not closed and its side file. */
 #ifndef MMREC_OFFLINE_SALVAGE_H
 #define MMREC_OFFLINE_SALVAGE_H
 
@@ -24,7 +23,7 @@ int mmrec_salvage(const char *path, int profile, struct mmrec_overlay *overlay);
  * -EALREADY, or with -EBUSY if the writer is alive. It can be repeated if it is interrupted. */
 int mmrec_salvage_in_place(const char *path);
 
-/* A phrase for the errors above, such as "its side file is damaged". */
+/* The cause of one of the errors above, such as "its side file is damaged". */
 const char *mmrec_salvage_explain(int error);
 
 #endif

@@ -4,8 +4,8 @@
 
 #include "recorder/os/system.h"
 
-/* mmrec_system_wait(), which returns how long it took, but at most timeout. The time for which the
- * process was stopped must not use up its patience. */
+/* As mmrec_system_wait(), and returns how long the wait took, but at most `timeout`: time for
+ * which the process was stopped must not count towards giving up. */
 uint64_t mmrec_wait_counted(_Atomic uint32_t *word, uint32_t value, uint64_t timeout);
 
 /* Zero it, and then: `while (!ready && mmrec_patience_wait(&patience))`. */

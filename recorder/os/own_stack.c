@@ -59,10 +59,11 @@ __asm__(".pushsection .text\n"
         ".size mmrec_call_on_stack, . - mmrec_call_on_stack\n"
         ".popsection");
 
-/* Every sanitizer that replaces malloc has it. */
+/* Every sanitizer that replaces malloc defines this function. */
 size_t __sanitizer_get_heap_size(void) __attribute__((weak));
 
-/* These tools keep books on each thread's stack, and their programs need large ones anyway. */
+/* Sanitizers and Valgrind track each thread's stack, and their programs need large stacks
+ * anyway. */
 static bool is_stack_watched(void)
 {
     static _Atomic enum {

@@ -408,7 +408,8 @@ void mmrec_system_order_loads(void)
 void __tsan_release(void *address) __attribute__((weak));
 void __tsan_acquire(void *address) __attribute__((weak));
 
-/* Where the recorder itself is instrumented, these would only hide its own races. */
+/* Where the recorder itself is built with ThreadSanitizer, the annotations would only hide its
+ * own races. */
 static void tell_sanitizer(void (*function)(void *))
 {
 #ifdef __SANITIZE_THREAD__

@@ -90,7 +90,8 @@ void mmrec_system_block_signals(sigset_t *previous);
 void mmrec_system_restore_signals(const sigset_t *previous);
 
 /* For own_stack.c. Blocks every signal, even those that libc keeps for itself, or returns false.
- * Until the release, the two functions above make no call, and previous is the program's mask. */
+ * Until mmrec_system_release_signals(), blocking and restoring signals make no system call, and
+ * `previous` is the program's mask. */
 bool mmrec_system_hold_signals(void);
 void mmrec_system_release_signals(void);
 bool mmrec_system_holds_signals(void);

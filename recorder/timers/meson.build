@@ -5,7 +5,7 @@ summary('timer sampler', has_timers, bool_yn: true)
 if has_timers
   preloaded_objects += {'timers': {
     'sources': files('sample_buffer.c', 'thread_timers.c', 'wrappers.c'),
-    # kernel.h says why the object must not call memset() or read the thread pointer. Tail calls
+    # raw_calls.h says why the object must not call memset() or read the thread pointer. Tail calls
     # keep the wrappers out of the program's stacks.
     'c_args': ['-fno-builtin', '-fno-stack-protector', '-U_FORTIFY_SOURCE'],
     'options': ['optimization=2'],

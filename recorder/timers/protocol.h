@@ -137,7 +137,7 @@ static inline struct timer_record *timer_slot(struct timer_buffer *buffer, size_
     return (void *)((char *)buffer + timer_large_slot_offset(slot - EVENT_SLOTS));
 }
 
-/* The rest is for both sides, so it calls nothing in libc: kernel.h says why. */
+/* The rest is for both sides, so it calls nothing in libc: raw_calls.h says why. */
 
 /* An abstract address, which leaves no file behind. Returns its size. */
 static inline socklen_t timer_socket_address(struct sockaddr_un *address, uint64_t number)

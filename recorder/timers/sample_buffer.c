@@ -1,4 +1,3 @@
-/* Creates the buffer, hands it to mmrec, and writes the records that describe the process. */
 #include "recorder/timers/sample_buffer.h"
 
 #include <sys/auxv.h>
@@ -28,8 +27,8 @@ static atomic_bool has_greeted, has_failed;
 static struct timer_buffer *_Atomic buffer;
 static size_t large_slots;
 
-/* The loader never unloads these. */
-static struct range {
+/* The executable mappings at start-up, which the loader never unloads. */
+static struct executable_range {
     uint64_t start, end;
 } initial_mappings[MOST_INITIAL_MAPPINGS];
 static size_t initial_count;
@@ -66,7 +65,7 @@ static void publish_in(struct timer_buffer *target, struct timer_record *record)
 }
 
 /* Returns whether the line of /proc/self/maps is of executable memory. */
-static bool parse_mapping(const char *line, struct range *range)
+static bool parse_mapping(const char *line, struct executable_range *range)
 {
     range->start = timer_parse_number(&line, 16);
     range->end = timer_parse_number(&line, 16);
@@ -86,7 +85,7 @@ static size_t read_mappings(long file, char *text, uintptr_t address)
         for (long i = 0; i < length; i++) {
             if ((text[end++] = chunk[i]) != '\n')
                 continue;
-            struct range range;
+            struct executable_range range;
             if (!parse_mapping(text + line, &range) || address >= range.end) {
                 end = line;
                 continue;
@@ -220,7 +219,7 @@ static bool read_settings(char **environment)
            settings[SETTING_SLOTS] <= MOST_LARGE_SLOTS;
 }
 
-/* One that was installed between mmrec and this program's exec. */
+/* Whether a seccomp filter was installed between mmrec and this program's exec. */
 static bool has_new_filter(void)
 {
     char status[STATUS_SIZE];
@@ -228,17 +227,17 @@ static bool has_new_filter(void)
     return timer_count_filters(status) > settings[SETTING_FILTERS];
 }
 
-bool channel_open(char **environment)
+bool sample_buffer_open(char **environment)
 {
     if (!read_settings(environment) || has_new_filter())
         return false;
     entry_point = getauxval(AT_ENTRY);
     process = (uint32_t)KERNEL(getpid);
-    is_active = channel_buffer() != NULL;
+    is_active = sample_buffer_get() != NULL;
     return is_active;
 }
 
-uint64_t channel_period(void)
+uint64_t sample_buffer_period(void)
 {
     return settings[SETTING_PERIOD];
 }
@@ -254,7 +253,7 @@ static bool is_own_process(void)
     return is_own;
 }
 
-bool channel_enter(void)
+bool sample_buffer_enter(void)
 {
     /* Sequential consistency: either this thread sees the silence, or the silencer sees it busy. */
     busy_count++;
@@ -264,31 +263,31 @@ bool channel_enter(void)
     return false;
 }
 
-void channel_leave(void)
+void sample_buffer_leave(void)
 {
     busy_count--;
 }
 
-void channel_silence(bool is_past_exec)
+void sample_buffer_silence(bool is_past_exec)
 {
     if (atomic_exchange(&is_active, false) && is_past_exec)
         *settings_text = '-';
 }
 
-void channel_shrink(void)
+void sample_buffer_shrink(void)
 {
     /* The first page keeps the lock held, so mmrec does not take this for an exec. */
-    if (buffer && !channel_is_busy())
+    if (buffer && !sample_buffer_is_busy())
         KERNEL(munmap, (char *)buffer + BUFFER_ALIGNMENT,
                timer_large_slot_offset(large_slots) - BUFFER_ALIGNMENT);
 }
 
-bool channel_is_busy(void)
+bool sample_buffer_is_busy(void)
 {
     return busy_count > 0;
 }
 
-bool channel_fork(void)
+bool sample_buffer_fork(void)
 {
     if (!is_active)
         return false;
@@ -302,7 +301,7 @@ bool channel_fork(void)
     return true;
 }
 
-struct timer_buffer *channel_buffer(void)
+struct timer_buffer *sample_buffer_get(void)
 {
     if (!has_greeted && !atomic_exchange(&has_greeted, true)) {
         greet();
@@ -311,37 +310,37 @@ struct timer_buffer *channel_buffer(void)
     return buffer;
 }
 
-bool channel_has_failed(void)
+bool sample_buffer_has_failed(void)
 {
     return has_failed;
 }
 
-uint32_t channel_process(void)
+uint32_t sample_buffer_process(void)
 {
     return process;
 }
 
-struct timer_record *channel_claim(enum timer_record_kind kind, uint32_t thread)
+struct timer_record *sample_buffer_claim(enum timer_record_kind kind, uint32_t thread)
 {
-    return channel_buffer() ? claim_in(buffer, kind, thread) : NULL;
+    return sample_buffer_get() ? claim_in(buffer, kind, thread) : NULL;
 }
 
-void channel_publish(struct timer_record *record)
+void sample_buffer_publish(struct timer_record *record)
 {
     publish_in(buffer, record);
 }
 
-void channel_note_gap(enum timer_gap gap)
+void sample_buffer_note_gap(enum timer_gap gap)
 {
-    if (channel_buffer())
+    if (sample_buffer_get())
         buffer->gaps |= 1U << gap;
 }
 
-void channel_send_mapping(uintptr_t address)
+void sample_buffer_send_mapping(uintptr_t address)
 {
     for (size_t i = 0; i < initial_count; i++)
         if (address >= initial_mappings[i].start && address < initial_mappings[i].end)
             return;
-    if (channel_buffer() && !buffer->is_stopped)
+    if (sample_buffer_get() && !buffer->is_stopped)
         send_mappings(buffer, address);
 }

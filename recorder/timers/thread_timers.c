@@ -1,4 +1,4 @@
-/* Keeps the table of threads, which takes no lock, and arms and deletes their timers. */
+/* The table of threads takes no lock. */
 #include "recorder/timers/thread_timers.h"
 
 #include <pthread.h>
@@ -13,7 +13,7 @@
 enum {
     MOST_THREADS = 16384,
     GUARD_SIZE = BUFFER_ALIGNMENT,
-    /* The program's own SA_ONSTACK handlers run on it too, if the program has set no stack. */
+    /* The program's own SA_ONSTACK handlers run on this stack too, if the program has set none. */
     SIGNAL_STACK_SIZE = 240 << 10,
     HANDLER_STACK_SIZE = 16 << 10,
     ROOMY_SIGNAL_STACK = 64 << 10,
@@ -30,27 +30,27 @@ enum {
 #define DISARMING_LIMIT (10 * NANOSECONDS)
 
 static _Atomic uint64_t in_use[MOST_THREADS / 64];
-static struct thread *_Atomic table[MOST_THREADS];
+static struct thread_timer *_Atomic table[MOST_THREADS];
 static atomic_size_t table_size;
 
-static _Thread_local struct thread *self __attribute__((tls_model("initial-exec")));
+static _Thread_local struct thread_timer *self __attribute__((tls_model("initial-exec")));
 static pthread_key_t ending_key;
 static bool has_ending_key;
 static size_t signal_frame_size;
 
-static void *signal_stack_of(struct thread *thread)
+static void *signal_stack_of(struct thread_timer *thread)
 {
     return (char *)(thread + 1) - HANDLER_STACK_SIZE - SIGNAL_STACK_SIZE;
 }
 
-static struct thread *map_thread(void)
+static struct thread_timer *map_thread(void)
 {
     size_t size = GUARD_SIZE + SIGNAL_STACK_SIZE + HANDLER_STACK_SIZE;
     char *memory = kernel_map(size, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1);
     if (!memory)
         return NULL;
     KERNEL(mprotect, memory, GUARD_SIZE, PROT_NONE);
-    struct thread *thread = (struct thread *)(memory + size) - 1;
+    struct thread_timer *thread = (struct thread_timer *)(memory + size) - 1;
     thread->timer = -1;
     return thread;
 }
@@ -60,7 +60,7 @@ static void release_index(size_t index)
     in_use[index / 64] &= ~(UINT64_C(1) << index % 64);
 }
 
-static struct thread *occupy(size_t index)
+static struct thread_timer *occupy(size_t index)
 {
     if (!table[index])
         table[index] = map_thread();
@@ -75,7 +75,7 @@ static struct thread *occupy(size_t index)
     return table[index];
 }
 
-struct thread *thread_allocate(void)
+struct thread_timer *thread_timer_allocate(void)
 {
     for (size_t word = 0; has_ending_key && word < MOST_THREADS / 64; word++)
         for (uint64_t free; (free = ~in_use[word]);) {
@@ -86,13 +86,13 @@ struct thread *thread_allocate(void)
     return NULL;
 }
 
-void thread_release(struct thread *thread)
+void thread_timer_release(struct thread_timer *thread)
 {
     thread->id = 0;
     release_index(thread->index);
 }
 
-static void create_timer(struct thread *thread)
+static void create_timer(struct thread_timer *thread)
 {
     struct sigevent event = {.sigev_value.sival_ptr = thread,
                              .sigev_signo = TIMER_SIGNAL,
@@ -101,12 +101,12 @@ static void create_timer(struct thread *thread)
     int timer = -1;
     if (kernel_limit(RLIMIT_SIGPENDING) < LOWEST_SIGNAL_LIMIT ||
         KERNEL(timer_create, kernel_thread_clock(0, USER_TIME_CLOCK), &event, &timer) != 0)
-        channel_note_gap(GAP_NO_TIMER);
+        sample_buffer_note_gap(GAP_NO_TIMER);
     else
         thread->timer = timer;
 }
 
-void thread_delete_timer(struct thread *thread)
+void thread_timer_delete(struct thread_timer *thread)
 {
     int timer = atomic_exchange(&thread->timer, -1);
     if (timer >= 0)
@@ -125,7 +125,7 @@ static void set_timer(uint64_t first, uint64_t period)
         KERNEL(timer_settime, self->timer, 0, &times, NULL);
 }
 
-void thread_pause(void)
+void thread_timer_pause(void)
 {
     set_timer(0, 0);
 }
@@ -135,10 +135,10 @@ void thread_pause(void)
 static void arm_timer(void)
 {
     uint64_t random = kernel_time(CLOCK_MONOTONIC) * UINT64_C(0x9e3779b97f4a7c15) >> 24;
-    set_timer(1 + random % channel_period(), channel_period());
+    set_timer(1 + random % sample_buffer_period(), sample_buffer_period());
 }
 
-bool thread_resume(void)
+bool thread_timer_resume(void)
 {
     stack_t stack = {0};
     if (!self || KERNEL(sigaltstack, NULL, &stack) != 0)
@@ -149,14 +149,14 @@ bool thread_resume(void)
             stack.ss_size = 0;
     }
     if (stack.ss_size < signal_frame_size) {
-        channel_note_gap(GAP_SMALL_SIGNAL_STACK);
+        sample_buffer_note_gap(GAP_SMALL_SIGNAL_STACK);
         return false;
     }
     arm_timer();
     return stack.ss_size < ROOMY_SIGNAL_STACK;
 }
 
-void thread_hide_signal_stack(stack_t *stack)
+void thread_timer_hide_signal_stack(stack_t *stack)
 {
     if (self && stack->ss_sp == signal_stack_of(self))
         *stack = (stack_t){.ss_flags = SS_DISABLE};
@@ -164,45 +164,45 @@ void thread_hide_signal_stack(stack_t *stack)
 
 static void send_time(enum timer_record_kind kind, uint32_t id, bool is_caller)
 {
-    struct timer_record *record = channel_claim(kind, id);
+    struct timer_record *record = sample_buffer_claim(kind, id);
     if (!record)
         return;
     record->cpu_time = kernel_time(kernel_thread_clock(id, CPU_TIME_CLOCK));
     if (is_caller)
         KERNEL(prctl, PR_GET_NAME, record->name);
-    channel_publish(record);
+    sample_buffer_publish(record);
 }
 
-void thread_begin(struct thread *thread, const void *stack_top)
+void thread_timer_begin(struct thread_timer *thread, const void *stack_top)
 {
     self = thread;
     thread->id = (uint32_t)KERNEL(gettid);
     thread->stack_top = (uintptr_t)stack_top;
     thread->lost_in_a_row = 0;
     pthread_setspecific(ending_key, thread);
-    if (thread->id != channel_process())
+    if (thread->id != sample_buffer_process())
         send_time(RECORD_THREAD_START, thread->id, true);
     create_timer(thread);
-    thread_resume();
+    thread_timer_resume();
 }
 
 static void end_thread(void *value)
 {
-    struct thread *thread = value;
-    if (!channel_enter())
+    struct thread_timer *thread = value;
+    if (!sample_buffer_enter())
         return;
-    thread_delete_timer(thread);
+    thread_timer_delete(thread);
     send_time(RECORD_THREAD_END, thread->id, true);
     stack_t stack = {0};
     KERNEL(sigaltstack, NULL, &stack);
     self = NULL;
     if (stack.ss_sp != signal_stack_of(thread) ||
         KERNEL(sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0)
-        thread_release(thread);
-    channel_leave();
+        thread_timer_release(thread);
+    sample_buffer_leave();
 }
 
-void threads_initialize(void)
+void thread_timers_initialize(void)
 {
     has_ending_key = pthread_key_create(&ending_key, end_thread) == 0;
     signal_frame_size = getauxval(AT_MINSIGSTKSZ);
@@ -212,19 +212,19 @@ void threads_initialize(void)
 #endif
 }
 
-void threads_fork(void)
+void thread_timers_fork(void)
 {
     for (size_t i = 0; i < table_size; i++) {
-        struct thread *thread = table[i];
+        struct thread_timer *thread = table[i];
         if (!thread || !(in_use[i / 64] >> i % 64 & 1))
             continue;
         thread->timer = -1; /* a child inherits none */
         if (thread != self)
-            thread_release(thread);
+            thread_timer_release(thread);
     }
-    struct thread *thread = self ? self : thread_allocate();
+    struct thread_timer *thread = self ? self : thread_timer_allocate();
     if (thread)
-        thread_begin(thread, self ? (void *)self->stack_top : NULL);
+        thread_timer_begin(thread, self ? (void *)self->stack_top : NULL);
 }
 
 static uint64_t from_timeval(struct timeval time)
@@ -232,14 +232,14 @@ static uint64_t from_timeval(struct timeval time)
     return (uint64_t)time.tv_sec * NANOSECONDS + (uint64_t)time.tv_usec * 1000;
 }
 
-void threads_send_times(void)
+void thread_timers_send_times(void)
 {
     for (size_t i = 0; i < table_size; i++) {
         uint32_t id = table[i] ? table[i]->id : 0;
         if (id)
             send_time(RECORD_THREAD_TIME, id, table[i] == self);
     }
-    struct timer_record *record = channel_claim(RECORD_USAGE, channel_process());
+    struct timer_record *record = sample_buffer_claim(RECORD_USAGE, sample_buffer_process());
     if (!record)
         return;
     struct rusage usage;
@@ -247,7 +247,7 @@ void threads_send_times(void)
     KERNEL(getrusage, RUSAGE_SELF, &usage);
     record->user_time = from_timeval(usage.ru_utime);
     record->system_time = from_timeval(usage.ru_stime);
-    channel_publish(record);
+    sample_buffer_publish(record);
 }
 
 /* The handler never sleeps interruptibly, and a sleeping thread has no signal to take. */
@@ -283,14 +283,14 @@ static void await_handler(uint32_t id, uint64_t deadline)
         time = kernel_time(clock);
 }
 
-void threads_disarm(void)
+void thread_timers_disarm(void)
 {
     uint64_t deadline = kernel_time(CLOCK_MONOTONIC) + DISARMING_LIMIT;
-    while (channel_is_busy() && pause_before(deadline))
+    while (sample_buffer_is_busy() && pause_before(deadline))
         continue;
     for (size_t i = 0; i < table_size; i++)
         if (table[i])
-            thread_delete_timer(table[i]);
+            thread_timer_delete(table[i]);
     for (size_t i = 0; i < table_size; i++) {
         uint32_t id = table[i] && table[i] != self ? table[i]->id : 0;
         if (id)
@@ -312,12 +312,12 @@ static struct kernel_action replaced;
 
 void timer_signal_entry(int number, siginfo_t *signal, void *context);
 void timer_signal_return(void);
-void take_sample(struct thread *thread, const ucontext_t *context);
+void take_sample(struct thread_timer *thread, const ucontext_t *context);
 void forward_signal(int number, siginfo_t *signal, void *context);
 
 /* The program's alternate stack may have room for the kernel's frame and no more, so the entry
- * moves to the stack below the `struct thread` that the timer's value points to. The return from
- * the signal restores every register. */
+ * moves to the stack below the `struct thread_timer` that the timer's value points to. The return
+ * from the signal restores every register. */
 _Static_assert(SI_TIMER == -2 && offsetof(siginfo_t, si_code) == 8 &&
                    offsetof(siginfo_t, si_value) == 24,
                "timer_signal_entry spells these out");
@@ -382,25 +382,26 @@ static void copy_registers(uint64_t *registers, const mcontext_t *machine)
 
 /* The thread may be on a coroutine's stack, whose end is not known. The kernel stops at the first
  * page that cannot be read, where a plain copy would fault. */
-static size_t copy_stack(const struct thread *thread, uint64_t pointer, void *copy, size_t room)
+static size_t copy_stack(const struct thread_timer *thread, uint64_t pointer, void *copy,
+                         size_t room)
 {
     size_t depth = thread->stack_top - pointer, size = depth < room ? depth : room;
     struct iovec local = {copy, size}, remote = {(void *)pointer, size};
     long copied = KERNEL(process_vm_readv, thread->id, &local, 1, &remote, 1, 0);
     if (copied == -EPERM || copied == -ENOSYS)
-        channel_note_gap(GAP_NO_STACK_COPY);
+        sample_buffer_note_gap(GAP_NO_STACK_COPY);
     return copied < 0 ? 0 : (size_t)copied;
 }
 
-static void write_sample(struct timer_buffer *buffer, struct thread *thread,
+static void write_sample(struct timer_buffer *buffer, struct thread_timer *thread,
                          const mcontext_t *machine)
 {
-    struct timer_record *record = channel_claim(RECORD_SAMPLE, thread->id);
+    struct timer_record *record = sample_buffer_claim(RECORD_SAMPLE, thread->id);
     if (!record) {
         buffer->lost_samples++;
         if (++thread->lost_in_a_row == MOST_LOST_IN_A_ROW) {
-            channel_note_gap(GAP_NOT_READ);
-            thread_delete_timer(thread);
+            sample_buffer_note_gap(GAP_NOT_READ);
+            thread_timer_delete(thread);
         }
         return;
     }
@@ -413,19 +414,19 @@ static void write_sample(struct timer_buffer *buffer, struct thread *thread,
     record->size = TIMER_REGISTER_COUNT * sizeof *registers;
     record->size += copy_stack(thread, registers[TIMER_STACK_POINTER],
                                registers + TIMER_REGISTER_COUNT, PAYLOAD_LIMIT - record->size);
-    channel_publish(record);
+    sample_buffer_publish(record);
 }
 
-__attribute__((used)) void take_sample(struct thread *thread, const ucontext_t *context)
+__attribute__((used)) void take_sample(struct thread_timer *thread, const ucontext_t *context)
 {
-    if (!channel_enter())
+    if (!sample_buffer_enter())
         return;
-    struct timer_buffer *buffer = channel_buffer();
-    if (buffer ? buffer->is_stopped : channel_has_failed())
-        thread_delete_timer(thread);
+    struct timer_buffer *buffer = sample_buffer_get();
+    if (buffer ? buffer->is_stopped : sample_buffer_has_failed())
+        thread_timer_delete(thread);
     else if (buffer)
         write_sample(buffer, thread, &context->uc_mcontext);
-    channel_leave();
+    sample_buffer_leave();
 }
 
 static long swap_in_kernel(const struct kernel_action *action, struct kernel_action *old)
@@ -444,7 +445,7 @@ __attribute__((used)) void forward_signal(int number, siginfo_t *signal, void *c
     }
 }
 
-bool handler_install(void)
+bool thread_timers_install_handler(void)
 {
     struct kernel_action action = {0};
     if (swap_in_kernel(NULL, &action) != 0)
@@ -463,7 +464,7 @@ bool handler_install(void)
     return swap_in_kernel(&action, NULL) == 0;
 }
 
-void handler_swap_action(const struct kernel_action *action, struct kernel_action *old)
+void thread_timers_swap_action(const struct kernel_action *action, struct kernel_action *old)
 {
     struct kernel_action previous = replaced;
     if (action)

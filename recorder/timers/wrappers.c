@@ -39,9 +39,9 @@ static void *find_next(void *_Atomic *cache, const char *name)
 
 static void continue_in_child(void)
 {
-    if (channel_fork() && channel_enter()) {
-        threads_fork();
-        channel_leave();
+    if (sample_buffer_fork() && sample_buffer_enter()) {
+        thread_timers_fork();
+        sample_buffer_leave();
     }
 }
 
@@ -49,27 +49,28 @@ static void continue_in_child(void)
 __attribute__((constructor)) static void start(int count, char **arguments, char **environment)
 {
     (void)count;
-    /* These may be called where dlsym() is not safe: in a signal handler, or after vfork(). */
+    /* These five functions may be called where dlsym() is not safe: in a signal handler, or
+     * after vfork(). */
     (void)NEXT(_exit), (void)NEXT(prctl), (void)NEXT(sigaction), (void)NEXT(sigaltstack);
     (void)NEXT(syscall);
-    if (!channel_open(environment) || !channel_enter())
+    if (!sample_buffer_open(environment) || !sample_buffer_enter())
         return;
-    threads_initialize();
-    struct thread *thread = handler_install() ? thread_allocate() : NULL;
+    thread_timers_initialize();
+    struct thread_timer *thread = thread_timers_install_handler() ? thread_timer_allocate() : NULL;
     if (thread && pthread_atfork(NULL, NULL, continue_in_child) == 0) {
         KERNEL(rt_sigprocmask, SIG_UNBLOCK, &(uint64_t){SIGNAL_BIT(TIMER_SIGNAL)}, NULL, 8);
-        thread_begin(thread, arguments);
+        thread_timer_begin(thread, arguments);
     } else {
-        channel_note_gap(GAP_NO_TIMER);
+        sample_buffer_note_gap(GAP_NO_TIMER);
     }
-    channel_leave();
+    sample_buffer_leave();
 }
 
 __attribute__((destructor)) static void send_times(void)
 {
-    if (channel_enter()) {
-        threads_send_times();
-        channel_leave();
+    if (sample_buffer_enter()) {
+        thread_timers_send_times();
+        sample_buffer_leave();
     }
 }
 
@@ -87,9 +88,9 @@ EXPORTED void _Exit(int status) __attribute__((noreturn, alias("_exit")));
 EXPORTED void __gmon_start__(void);
 void __gmon_start__(void)
 {
-    if (channel_enter()) {
-        channel_send_mapping((uintptr_t)__builtin_return_address(0));
-        channel_leave();
+    if (sample_buffer_enter()) {
+        sample_buffer_send_mapping((uintptr_t)__builtin_return_address(0));
+        sample_buffer_leave();
     }
 }
 
@@ -101,15 +102,15 @@ const char *__asan_default_options(void)
 
 /* Threads */
 
-static struct thread *prepare_thread(void (*routine)(void), void *argument)
+static struct thread_timer *prepare_thread(void (*routine)(void), void *argument)
 {
-    if (!channel_enter())
+    if (!sample_buffer_enter())
         return NULL;
-    struct timer_buffer *buffer = channel_buffer();
-    struct thread *thread = NULL;
-    if (buffer && !buffer->is_stopped && !(thread = thread_allocate()))
-        channel_note_gap(GAP_NO_TIMER);
-    channel_leave();
+    struct timer_buffer *buffer = sample_buffer_get();
+    struct thread_timer *thread = NULL;
+    if (buffer && !buffer->is_stopped && !(thread = thread_timer_allocate()))
+        sample_buffer_note_gap(GAP_NO_TIMER);
+    sample_buffer_leave();
     if (thread) {
         thread->routine = routine;
         thread->argument = argument;
@@ -119,40 +120,40 @@ static struct thread *prepare_thread(void (*routine)(void), void *argument)
 
 static void reinstall_handler(void)
 {
-    if (channel_enter()) {
-        handler_install();
-        channel_leave();
+    if (sample_buffer_enter()) {
+        thread_timers_install_handler();
+        sample_buffer_leave();
     }
 }
 
 /* Not inlined, so that its callers end in a tail call and leave no frame in the program's stacks.
  */
-__attribute__((noinline)) static void begin_thread(struct thread *thread)
+__attribute__((noinline)) static void begin_thread(struct thread_timer *thread)
 {
-    if (channel_enter()) {
-        thread_begin(thread, (char *)__builtin_frame_address(0) + START_FRAMES_SIZE);
-        channel_leave();
+    if (sample_buffer_enter()) {
+        thread_timer_begin(thread, (char *)__builtin_frame_address(0) + START_FRAMES_SIZE);
+        sample_buffer_leave();
     }
 }
 
 static void *run_posix_thread(void *context)
 {
-    struct thread *thread = context;
+    struct thread_timer *thread = context;
     begin_thread(thread);
     return ((void *(*)(void *))thread->routine)(thread->argument);
 }
 
 static int run_c11_thread(void *context)
 {
-    struct thread *thread = context;
+    struct thread_timer *thread = context;
     begin_thread(thread);
     return ((thrd_start_t)thread->routine)(thread->argument);
 }
 
-static int finish_creation(struct thread *thread, int failure)
+static int finish_creation(struct thread_timer *thread, int failure)
 {
     if (thread && failure)
-        thread_release(thread);
+        thread_timer_release(thread);
     reinstall_handler();
     return failure;
 }
@@ -163,7 +164,7 @@ static int finish_creation(struct thread *thread, int failure)
 EXPORTED int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
                             void *(*routine)(void *), void *argument)
 {
-    struct thread *thread = prepare_thread((void (*)(void))routine, argument);
+    struct thread_timer *thread = prepare_thread((void (*)(void))routine, argument);
     return finish_creation(thread, NEXT(pthread_create)(handle, attributes,
                                                         thread ? run_posix_thread : routine,
                                                         thread ? thread : argument));
@@ -171,13 +172,13 @@ EXPORTED int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
 
 EXPORTED int thrd_create(thrd_t *handle, thrd_start_t routine, void *argument)
 {
-    struct thread *thread = prepare_thread((void (*)(void))routine, argument);
+    struct thread_timer *thread = prepare_thread((void (*)(void))routine, argument);
     return finish_creation(thread, NEXT(thrd_create)(handle, thread ? run_c11_thread : routine,
                                                      thread ? thread : argument));
 }
 
-/* In these glibc may make the process's first thread for itself. Each returns an int, and takes at
- * most four integers or pointers. */
+/* In the functions below glibc may make the process's first thread for itself. Each returns an
+ * int, and takes at most four integers or pointers. */
 #define WRAP_THREAD_MAKER(name)                                                              \
     EXPORTED int wrap_##name(long a, long b, long c, long d) __asm__(#name);                 \
     int wrap_##name(long a, long b, long c, long d)                                          \
@@ -226,28 +227,28 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
         return result;
     if (old && masked_handlers & SIGNAL_BIT(number))
         old->sa_mask.__val[0] &= ~SIGNAL_BIT(TIMER_SIGNAL);
-    if (action && channel_enter()) {
+    if (action && sample_buffer_enter()) {
         masked_handlers &= ~SIGNAL_BIT(number);
         mask_handler(number);
-        channel_leave();
+        sample_buffer_leave();
     }
     return result;
 }
 
 EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
 {
-    bool is_entered = stack && channel_enter();
+    bool is_entered = stack && sample_buffer_enter();
     if (is_entered)
-        thread_pause();
+        thread_timer_pause();
     int result = NEXT(sigaltstack)(stack, old);
     if (result == 0 && old)
-        thread_hide_signal_stack(old);
+        thread_timer_hide_signal_stack(old);
     if (!is_entered)
         return result;
-    if (thread_resume() && !atomic_exchange(&has_small_stack, true))
+    if (thread_timer_resume() && !atomic_exchange(&has_small_stack, true))
         for (int number = 1; number < NSIG; number++)
             mask_handler(number);
-    channel_leave();
+    sample_buffer_leave();
     return result;
 }
 
@@ -256,15 +257,15 @@ EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
 /* Returns whether the process was being sampled. */
 static bool withdraw(enum timer_gap reason)
 {
-    bool is_entered = channel_enter();
+    bool is_entered = sample_buffer_enter();
     if (is_entered) {
-        threads_send_times();
-        channel_note_gap(reason);
-        channel_leave();
+        thread_timers_send_times();
+        sample_buffer_note_gap(reason);
+        sample_buffer_leave();
     }
-    channel_silence(reason == GAP_SECCOMP);
+    sample_buffer_silence(reason == GAP_SECCOMP);
     if (is_entered)
-        threads_disarm();
+        thread_timers_disarm();
     return is_entered;
 }
 
@@ -274,7 +275,7 @@ EXPORTED int mlockall(int flags)
     int old_errno = errno, result = NEXT(mlockall)(flags);
     if (result == 0 || errno != ENOMEM || !withdraw(GAP_LOCKED_MEMORY))
         return result;
-    channel_shrink();
+    sample_buffer_shrink();
     errno = old_errno;
     return NEXT(mlockall)(flags);
 }
@@ -304,13 +305,14 @@ EXPORTED int prctl(int option, ...)
     return NEXT(prctl)(option, a, b, c, d);
 }
 
-/* Launchers reset every signal this way, to reach those that sigaction() refuses. */
+/* Launchers reset every signal by the raw rt_sigaction call, to reach those that sigaction()
+ * refuses. */
 static bool swap_timer_action(long number, long action, long old, long mask_size)
 {
-    if ((int)number != TIMER_SIGNAL || mask_size != sizeof(uint64_t) || !channel_enter())
+    if ((int)number != TIMER_SIGNAL || mask_size != sizeof(uint64_t) || !sample_buffer_enter())
         return false;
-    handler_swap_action((void *)action, (void *)old);
-    channel_leave();
+    thread_timers_swap_action((void *)action, (void *)old);
+    sample_buffer_leave();
     return true;
 }
 

@@ -58,7 +58,7 @@ enum {
     FIRST_BUCKETS = 8
 };
 
-struct node {
+struct scope_node {
     struct mmrec_tree_mark mark;
     uint64_t cost;
     uint64_t in_children;
@@ -75,14 +75,14 @@ struct node {
 };
 
 /* Offset 0 stands for no node, so offsets count from 1. */
-static struct node *node_at(const struct mmrec_tree *tree, size_t offset)
+static struct scope_node *node_at(const struct mmrec_tree *tree, size_t offset)
 {
     return (void *)(tree->nodes.bytes + offset - 1);
 }
 
 static size_t node_size(size_t label_length)
 {
-    return (size_t)mmrec_round_up(sizeof(struct node) + label_length + 1, sizeof(uint64_t));
+    return (size_t)mmrec_round_up(sizeof(struct scope_node) + label_length + 1, sizeof(uint64_t));
 }
 
 void mmrec_tree_finish(struct mmrec_tree *tree)
@@ -114,12 +114,12 @@ bool mmrec_tree_open(struct mmrec_tree *tree, const char *label, struct mmrec_tr
         (!tree->depth && !may_be_root(filter->names, label)))
         return false;
     size_t length = strlen(label), offset = tree->nodes.size + 1;
-    struct node *node = mmrec_arena_extend(&tree->nodes, node_size(length));
+    struct scope_node *node = mmrec_arena_extend(&tree->nodes, node_size(length));
     if (!node) {
         tree->is_short_of_memory = true;
         return false;
     }
-    *node = (struct node){.mark = mark, .previous = tree->last, .parent = tree->open};
+    *node = (struct scope_node){.mark = mark, .previous = tree->last, .parent = tree->open};
     memcpy(node->label, label, length + 1);
     tree->last = tree->open = offset;
     tree->depth++;
@@ -141,7 +141,7 @@ static size_t *bucket_of(const struct mmrec_tree *tree, uint64_t hash)
 
 static void link_sum(struct mmrec_tree *tree, size_t offset)
 {
-    struct node *sum = node_at(tree, offset);
+    struct scope_node *sum = node_at(tree, offset);
     sum->next_in_bucket = *bucket_of(tree, sum->hash);
     *bucket_of(tree, sum->hash) = offset;
 }
@@ -154,7 +154,7 @@ static bool grow_table(struct mmrec_tree *tree)
         return tree->buckets.size;
     memset(tree->buckets.bytes, 0, tree->buckets.size);
     for (size_t offset = 1; offset <= tree->last;) {
-        const struct node *node = node_at(tree, offset);
+        const struct scope_node *node = node_at(tree, offset);
         if (node->calls)
             link_sum(tree, offset);
         offset += node_size(strlen(node->label));
@@ -166,7 +166,7 @@ static bool grow_table(struct mmrec_tree *tree)
 static void cut_after(struct mmrec_tree *tree, size_t kept)
 {
     while (tree->last > kept) {
-        const struct node *node = node_at(tree, tree->last);
+        const struct scope_node *node = node_at(tree, tree->last);
         if (node->calls) {
             *bucket_of(tree, node->hash) = node->next_in_bucket;
             tree->sum_count--;
@@ -178,7 +178,7 @@ static void cut_after(struct mmrec_tree *tree, size_t kept)
 
 static void add_to_sum(struct mmrec_tree *tree, size_t offset)
 {
-    struct node *node = node_at(tree, offset);
+    struct scope_node *node = node_at(tree, offset);
     cut_after(tree, offset);
     if (!grow_table(tree)) {
         tree->is_short_of_memory = true;
@@ -188,7 +188,7 @@ static void add_to_sum(struct mmrec_tree *tree, size_t offset)
     uint64_t checksum = mmrec_checksum((const unsigned char *)node->label, strlen(node->label));
     node->hash = (checksum + node->parent) * UINT64_C(0x9E3779B97F4A7C15);
     for (size_t other = *bucket_of(tree, node->hash); other;) {
-        struct node *sum = node_at(tree, other);
+        struct scope_node *sum = node_at(tree, other);
         if (sum->parent == node->parent && strcmp(sum->label, node->label) == 0) {
             sum->calls++;
             sum->cost += node->cost;
@@ -197,7 +197,7 @@ static void add_to_sum(struct mmrec_tree *tree, size_t offset)
         }
         other = sum->next_in_bucket;
     }
-    struct node *parent = node_at(tree, node->parent);
+    struct scope_node *parent = node_at(tree, node->parent);
     node->calls = 1;
     node->next = parent->first_sum;
     parent->first_sum = offset;
@@ -207,7 +207,7 @@ static void add_to_sum(struct mmrec_tree *tree, size_t offset)
 
 static void add_to_slow(struct mmrec_tree *tree, size_t offset)
 {
-    struct node *node = node_at(tree, offset), *parent = node_at(tree, node->parent);
+    struct scope_node *node = node_at(tree, offset), *parent = node_at(tree, node->parent);
     if (tree->is_backward || !parent->first_slow) {
         node->next = parent->first_slow;
         parent->first_slow = offset;
@@ -224,7 +224,7 @@ static size_t sort_sums(const struct mmrec_tree *tree, size_t list)
         return list;
     size_t halves[2] = {0};
     for (int half = 0; list; half = !half) {
-        struct node *node = node_at(tree, list);
+        struct scope_node *node = node_at(tree, list);
         size_t rest = node->next;
         node->next = halves[half];
         halves[half] = list;
@@ -266,11 +266,11 @@ static void print_line(const struct printing *printing, uint64_t cost, const cha
 }
 
 /* What stands under a node after its slow children. */
-static void print_rest(const struct printing *printing, const struct node *node)
+static void print_rest(const struct printing *printing, const struct scope_node *node)
 {
     const struct mmrec_tree *tree = printing->tree;
     for (size_t offset = sort_sums(tree, node->first_sum); offset;) {
-        const struct node *sum = node_at(tree, offset);
+        const struct scope_node *sum = node_at(tree, offset);
         print_line(printing, sum->cost, sum->label, sum->calls);
         offset = sum->next;
     }
@@ -282,7 +282,7 @@ static void print_rest(const struct printing *printing, const struct node *node)
 static void print_tree(struct printing *printing, size_t offset)
 {
     while (offset) {
-        const struct node *node = node_at(printing->tree, offset);
+        const struct scope_node *node = node_at(printing->tree, offset);
         print_line(printing, node->cost, node->label, 0);
         printing->level++;
         for (offset = node->first_slow; !offset; node = node_at(printing->tree, node->parent)) {
@@ -299,7 +299,7 @@ bool mmrec_tree_close(struct mmrec_tree *tree, uint64_t cost, mmrec_tree_printer
                       void *context)
 {
     size_t offset = tree->open;
-    struct node *node = node_at(tree, offset);
+    struct scope_node *node = node_at(tree, offset);
     bool was_slow = is_slow(tree, cost);
     node->cost = cost;
     tree->open = node->parent;

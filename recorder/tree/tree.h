@@ -34,7 +34,7 @@ struct mmrec_tree_filter {
     uint64_t threshold; /* a scope is slow above this, in the unit that is printed */
 };
 
-/* Returns NULL, or a phrase on what is wrong with text. */
+/* Returns NULL, or what is wrong with text. */
 const char *mmrec_tree_filter_parse(struct mmrec_tree_filter *filter, const char *text);
 
 /* One thread's scopes under its present root. Zero it, and set the first four members. Its memory

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Reads a module's dynamic symbols and .eh_frame_hdr in the guest's memory, and checks each read.
- */
-#include "counters/valgrind/module_calls.h"
+/* The dynamic symbols and .eh_frame_hdr lie in the guest's memory, so each read is checked. */
+#include "counters/valgrind/loaded_object.h"
 
 #include <elf.h>
 
@@ -99,7 +98,7 @@ static bool has_name_at(const struct symbols *symbols, SizeT offset, const char 
            VG_(memcmp)((const char *)symbols->names + offset, name, size) == 0;
 }
 
-Addr module_find_symbol(Addr within, const char *name)
+Addr loaded_object_find_symbol(Addr within, const char *name)
 {
     struct symbols symbols;
     Addr bucket_count = find_symbols(within, &symbols) ? read_word(symbols.hashes) : 0;
@@ -126,7 +125,7 @@ Addr module_find_symbol(Addr within, const char *name)
     return 0;
 }
 
-bool module_mentions(Addr within, const char *name)
+bool loaded_object_mentions(Addr within, const char *name)
 {
     struct symbols symbols;
     if (!find_symbols(within, &symbols))
@@ -139,7 +138,7 @@ bool module_mentions(Addr within, const char *name)
     return false;
 }
 
-bool module_find_function(Addr within, Addr *start, Addr *end)
+bool loaded_object_find_function(Addr within, Addr *start, Addr *end)
 {
     Addr bias, header = find_segment(within, PT_GNU_EH_FRAME, &bias);
     if (read_word(header) != USUAL_UNWIND_HEADER)

@@ -8,7 +8,7 @@
  *
  * The marks are whole steps apart.
  */
-#include "counters/valgrind/elf_image.h"
+#include "counters/valgrind/startup.h"
 
 #include <config.h>
 #include <elf.h>
@@ -57,7 +57,7 @@ static bool restore_preload(char *setting)
     const char *others = own ? VG_(strchr)(own, ':') : NULL;
     if (others)
         VG_(memmove)(value, others + 1, VG_(strlen)(others));
-    /* Before an exec it removes that library, but leaves the variable. */
+    /* Before an exec Valgrind removes its library, but leaves the variable. */
     return !own || (others && *value);
 }
 
@@ -74,7 +74,7 @@ static struct strings gather_environment(char **settings)
     }
     if (binds_now)
         add(&environment, "LD_BIND_NOW=1");
-    const char *seed = options.pins & EXACT_PIN_HASHES ? hashes_choose_setting(entry) : NULL;
+    const char *seed = options.pins & EXACT_PIN_HASHES ? random_choose_seed_setting(entry) : NULL;
     if (seed)
         add(&environment, seed);
     return environment;
@@ -135,7 +135,7 @@ static void name_process(void)
     KERNEL(prctl, VKI_PR_SET_NAME, (UWord)(slash ? slash + 1 : VG_(args_the_exename)));
 }
 
-void image_prepare(ThreadId thread)
+void startup_prepare(ThreadId thread)
 {
     Addr stack = VG_(get_SP)(thread);
     SizeT count = *(const SizeT *)stack;
@@ -166,33 +166,33 @@ void image_prepare(ThreadId thread)
     name_process();
 }
 
-void image_introduce(bool is_forked)
+void startup_introduce(bool is_forked)
 {
-    channel_put_text(program);
+    record_ring_put_text(program);
     for (Word i = 0; i < VG_(sizeXA)(VG_(args_for_client)); i++) {
-        channel_put_text(EXACT_ARGUMENT_SEPARATOR);
-        channel_put_text(*(char **)VG_(indexXA)(VG_(args_for_client), i));
+        record_ring_put_text(EXACT_ARGUMENT_SEPARATOR);
+        record_ring_put_text(*(char **)VG_(indexXA)(VG_(args_for_client), i));
     }
-    channel_put(EXACT_COMMAND, 0, 0, 0);
+    record_ring_put(EXACT_COMMAND, 0, 0, 0);
 
     VexArch architecture;
     VexArchInfo processor;
     VG_(machine_get_VexArchInfo)(&architecture, &processor);
-    channel_put_text(LibVEX_ppVexHwCaps(architecture, processor.hwcaps));
-    channel_put(EXACT_CPU, 0, 0, 0);
+    record_ring_put_text(LibVEX_ppVexHwCaps(architecture, processor.hwcaps));
+    record_ring_put(EXACT_CPU, 0, 0, 0);
 
-    channel_put_text("rules " EXACT_RULES_VERSION ", valgrind " VERSION);
-    channel_put(EXACT_VERSION, 0, 0, 0);
-    channel_put_text(program);
-    channel_put(EXACT_PROGRAM, 0, is_forked, (ULong)VG_(getpid)());
+    record_ring_put_text("rules " EXACT_RULES_VERSION ", valgrind " VERSION);
+    record_ring_put(EXACT_VERSION, 0, 0, 0);
+    record_ring_put_text(program);
+    record_ring_put(EXACT_PROGRAM, 0, is_forked, (ULong)VG_(getpid)());
 }
 
-Addr image_entry(void)
+Addr startup_entry(void)
 {
     return entry;
 }
 
-bool image_is_dynamic_linker(const NSegment *segment)
+bool startup_is_dynamic_linker(const NSegment *segment)
 {
     return linker_inode && segment->ino == linker_inode && segment->dev == linker_device;
 }
