@@ -5,7 +5,6 @@ base_sources = files(
   'lines.c',
   'names.c',
   'pair_map.c',
-  'prefetch.c',
   'range_map.c',
   'temporary.c',
   'workers.c',

@@ -19,7 +19,6 @@ endif
 
 demangle_library = static_library('mmprof_demangle',
   'demangle.c',
-  'demangle_d.c',
   has_llvm_demangler ? 'demangle_llvm.cpp' : [],
   c_args: strict_warnings + (has_llvm_demangler ? ['-DHAVE_LLVM_DEMANGLER'] : []),
   cpp_args: has_llvm_demangler ? [llvm_arguments, '-DNDEBUG', '-DLLVM_BUILD_STATIC'] : [],

@@ -1,4 +1,3 @@
 dlang_sources = files(
-  'log.c',
   'reader.c',
 )

@@ -2,7 +2,6 @@
 dwarf_sources = files(
   'debug_info.c',
   'expression.c',
-  'function_names.c',
   'inline_scopes.c',
   'sections.c',
   'split.c',

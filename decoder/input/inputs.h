@@ -5,8 +5,9 @@
 
 #include <sys/stat.h>
 
-#include "decoder/model/bundle.h"
 #include "decoder/model/model.h"
+
+#define DEFAULT_INPUT "mmrec.data"
 
 /* Several profiles have the last of these that any has. */
 enum sampler {
@@ -90,7 +91,8 @@ bool input_file_open(struct input_file *file);
 void inputs_init(struct inputs *inputs);
 void inputs_finish(struct inputs *inputs);
 
-/* Adds what paths_expand() finds for word. */
+/* Adds the files that a user's word stands for: the file itself; a stem with a profile's extension
+ * added; "-"; or a folder's profiles, sorted by name. */
 bool inputs_add(struct inputs *inputs, const char *word, GError **error);
 /* Adds just this profile, which another set of inputs is visiting. A file that is already loaded,
  * or that can be read only once, is shared; the two sets are then not to be visited at once. */

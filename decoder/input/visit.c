@@ -1,12 +1,156 @@
-/* One pass over a set of inputs: opens each profile, and gathers what must be said about them. */
+/* A visit first chooses its profiles. One recording may have profiles of intervals beside the
+ * sampler's, even of the same process. Their costs do not add up, so a visit skips one sort, by the
+ * rules in docs/reading.md. The visit then opens each chosen profile, and gathers the data quality
+ * and the warnings. */
 #include "decoder/input/visit.h"
 
 #include <inttypes.h>
 
 #include "decoder/input/formats.h"
-#include "decoder/input/profile_choice.h"
+#include "decoder/input/inputs.h"
 #include "decoder/model/progress.h"
 #include "decoder/model/source.h"
+
+static bool asks_for_samples(const struct cost_choice *choice)
+{
+    return choice->uses_cpu || choice->uses_waits;
+}
+
+static bool prefers_samples(const struct cost_choice *choice)
+{
+    return asks_for_samples(choice) || choice->counts_samples;
+}
+
+static void survey_file(struct input_survey *survey, struct input_file *file)
+{
+    const bool was_open = file->source != NULL;
+    if (!input_file_open(file))
+        return;
+    g_autoptr(GError) error = NULL;
+    const struct format *format = format_of_source(file->source, &error);
+    struct catalog catalog;
+    catalog_init(&catalog);
+    struct profile *profile =
+        format && format->peek ? profile_peek(format, file->source, &catalog, &error) : NULL;
+    const bool has_intervals = profile && profile->offer == OFFER_INTERVALS;
+    if (profile && profile->offer == OFFER_SAMPLES)
+        survey->of_samples++;
+    survey->of_intervals += has_intervals;
+    survey->has_counted_intervals |= has_intervals && !unit_is_clock(&profile->unit);
+    profile_close(profile);
+    catalog_finish(&catalog);
+    /* The first files may be large and compressed. Keeping all would take too many descriptors. */
+    if (!was_open && !file->source->is_single_shot && !(has_intervals && survey->of_intervals <= 2))
+        source_close(g_steal_pointer(&file->source));
+}
+
+/* Fills in inputs->survey, unless it is up to date. A file that cannot be read is left for the
+ * visit to report. */
+static void choice_survey(struct inputs *inputs)
+{
+    struct input_survey *survey = &inputs->survey;
+    if (survey->file_count == inputs->files->len)
+        return;
+    *survey = (struct input_survey){.file_count = inputs->files->len};
+    const unsigned *preferred =
+        prefers_samples(&inputs->choice) ? &survey->of_samples : &survey->of_intervals;
+    for (unsigned i = 0; survey->file_count > 1 && i < survey->file_count && *preferred < 2; i++)
+        survey_file(survey, inputs_file(inputs, i));
+}
+
+static bool skips_intervals(const struct inputs *inputs)
+{
+    return asks_for_samples(&inputs->choice) ||
+           (inputs->choice.counts_samples && inputs->survey.of_samples);
+}
+
+static bool skips_samples(const struct inputs *inputs)
+{
+    if (inputs->choice.uses_intervals || prefers_samples(&inputs->choice))
+        return inputs->choice.uses_intervals;
+    if (inputs->shows_everything)
+        return false;
+    /* Intervals in the unit of a counter cannot share a timeline with samples. */
+    return inputs->is_for_timeline ? inputs->survey.has_counted_intervals
+                                   : inputs->survey.of_intervals > 0;
+}
+
+/* Whether a visit of the surveyed inputs reads this profile. */
+static bool choice_takes(const struct inputs *inputs, const struct profile *profile)
+{
+    if (profile->offer == OFFER_SAMPLES)
+        return !skips_samples(inputs);
+    const bool is_empty = profile->offer == OFFER_NOTHING || profile->offer == OFFER_MISSING;
+    if (is_empty && inputs->survey.of_samples && !skips_samples(inputs))
+        return inputs->shows_everything;
+    return profile->cost_source == COSTS_OF_SAMPLES || !skips_intervals(inputs);
+}
+
+/* Whether a profile that is not taken makes the visit incomplete all the same: the default fell on
+ * the samples only because these intervals are missing. */
+static bool choice_misses(const struct inputs *inputs, const struct profile *profile)
+{
+    return profile->offer == OFFER_MISSING && !prefers_samples(&inputs->choice);
+}
+
+/* Whether a profile that is taken is the sampler's, in a visit that also reads intervals. */
+static bool choice_is_beside_intervals(const struct inputs *inputs, const struct profile *profile)
+{
+    return profile->offer == OFFER_SAMPLES && inputs->survey.of_intervals &&
+           !skips_intervals(inputs);
+}
+
+/* How many of several surveyed files a visit reads. Exact only below 2. */
+static unsigned choice_count_files(const struct inputs *inputs)
+{
+    const struct input_survey *survey = &inputs->survey;
+    return survey->file_count - (skips_samples(inputs) ? survey->of_samples : 0) -
+           (skips_intervals(inputs) ? survey->of_intervals : 0);
+}
+
+/* Fails if a profile that is taken lacks a part of the chosen costs. */
+static bool choice_check_profile(const struct profile *profile, GError **error)
+{
+    return !profile->choice.uses_waits || profile->has_waits ||
+           FAIL(
+               error, ERROR_NOTHING_THERE,
+               "%s has no waits for --wall to add; leave that out, or record with mmrec -- COMMAND",
+               profile->name);
+}
+
+static bool span_folders(const struct inputs *inputs)
+{
+    g_autofree char *first = g_path_get_dirname(inputs_file(inputs, 0)->path);
+    for (unsigned i = 1; i < inputs->files->len; i++) {
+        g_autofree char *folder = g_path_get_dirname(inputs_file(inputs, i)->path);
+        if (strcmp(folder, first) != 0)
+            return true;
+    }
+    return false;
+}
+
+/* Warns if the default left samples out that may not belong to the intervals' recording. */
+static void choice_warn_of_skipped(struct inputs *inputs)
+{
+    if (inputs->data_quality.skipped && skips_samples(inputs) && !inputs->choice.uses_intervals &&
+        span_folders(inputs))
+        inputs_warn(inputs, "some inputs have intervals, so those of samples are left out; choose "
+                            "with --intervals or --cpu");
+}
+
+/* Always fails: for a visit that skipped every profile, of which `name` is the first. */
+static bool choice_explain_lack(const struct inputs *inputs, const char *name, GError **error)
+{
+    const char *subject = inputs->files->len == 1 ? name : "the recording";
+    if (inputs->choice.uses_intervals)
+        return FAIL(error, ERROR_NOTHING_THERE,
+                    "%s has samples but no intervals; leave out --intervals, or record a program "
+                    "with scopes or hooks, or choose functions with mmrec -f GLOB",
+                    subject);
+    return FAIL(error, ERROR_NOTHING_THERE,
+                "%s has no samples; leave out %s, or record with mmrec --sample -- COMMAND",
+                subject, inputs->choice.uses_waits ? "--wall" : "--cpu");
+}
 
 enum {
     /* Each holds a descriptor and its events. Any further ones are loaded again by each visit. */

@@ -3,7 +3,6 @@ mm_sources = files(
   'events.c',
   'index.c',
   'labels.c',
-  'metadata.c',
   'pages.c',
   'pass.c',
   'reader.c',

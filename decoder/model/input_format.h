@@ -2,7 +2,6 @@
 #ifndef DECODER_MODEL_INPUT_FORMAT_H
 #define DECODER_MODEL_INPUT_FORMAT_H
 
-#include "decoder/model/bundle.h"
 #include "decoder/model/model.h"
 
 struct progress_share;

@@ -3,14 +3,49 @@
 #ifndef DECODER_MODEL_MODEL_H
 #define DECODER_MODEL_MODEL_H
 
+#include <stdint.h>
 #include <string.h>
 
 #include "decoder/base/error.h"
 #include "decoder/base/names.h"
-#include "decoder/model/bundle.h"
 #include "decoder/model/kind.h"
-#include "decoder/model/sample_tally.h"
 #include "recorder/offline/location.h"
+
+/* What says where the cost went, in an input that offers a choice. All zero is the default. */
+struct cost_choice {
+    const char *event;    /* the one that supplies samples */
+    bool counts_samples;  /* each weighs 1, not its period */
+    bool uses_intervals;  /* in place of samples */
+    bool hides_inlined;   /* an inlined function's cost is its caller's */
+    bool uses_cpu;        /* samples, in place of intervals */
+    bool uses_waits;      /* samples and waits, in place of intervals */
+    bool uses_debuginfod; /* to name the code of a perf.data */
+};
+
+/* An input that holds several processes. It is parsed once, and each member opens as a profile.
+ * This struct is the start of what a format's `load` returns, and holds no number of any catalog's.
+ */
+struct bundle {
+    unsigned member_count; /* at least 1 */
+    unsigned extra_count;  /* of further members, which are only for timelines */
+    void (*destroy)(struct bundle *bundle);
+};
+
+/* The samples that a pass has read, to tell how far their figures can be trusted. The sums stop at
+ * their limits. */
+struct sample_tally {
+    uint64_t count;
+    uint64_t cut;         /* samples whose outer frames are unknown */
+    uint64_t cost;        /* of the samples, and of the costs that were measured beside them */
+    uint64_t waited;      /* the part of `cost` that is waits */
+    uint64_t not_sampled; /* the part that ends in MM_FRAME_NOT_SAMPLED */
+    uint64_t heaviest;    /* the greatest weight of one sample */
+    /* The sum of the squares of the samples' weights. A label with the share p of the samples has a
+     * cost whose variance is about p (1 - p) times this. */
+    double squares;
+};
+
+void sample_tally_merge(struct sample_tally *tally, const struct sample_tally *more);
 
 enum event_type {
     EVENT_INTERVAL,

@@ -1,4 +1,11 @@
-/* A perf.data file once it is loaded. */
+/* perf_arrange() puts a loaded process's moments and threads in the order that the model promises.
+ * An interval goes on the first of its thread's tracks where it nests or follows, and keeps its
+ * length:
+ *
+ *   thread     |---- a ----|  |- d -|
+ *                |- b -|
+ *   track 2          |---- c ----|
+ */
 #include "decoder/perf/contents.h"
 
 static void destroy(struct bundle *bundle)
@@ -52,4 +59,185 @@ uint32_t perf_contents_add_note(struct perf_contents *contents, struct marker_pa
             contents->payloads, (const char *)note.payload, note.payload_size);
     g_array_append_val(contents->notes, note);
     return contents->notes->len - 1;
+}
+
+enum {
+    /* Trying every track would take quadratic time, so later ones hold no nested intervals. */
+    NESTING_TRACK_COUNT = 16
+};
+
+struct track {
+    uint32_t thread;
+    GArray *open; /* of struct perf_moment, outermost first */
+};
+
+struct layout {
+    struct perf_contents *contents;
+    struct perf_process *process;
+    uint32_t *next_id;
+    GPtrArray *tracks;      /* of the thread in hand */
+    GSequence *flat_tracks; /* those past the nesting ones, by when they fall free */
+};
+
+static int compare_numbers(uint64_t left, uint64_t right)
+{
+    return (left > right) - (left < right);
+}
+
+static int compare_starts(const void *left_moment, const void *right_moment)
+{
+    const struct perf_item *left = left_moment, *right = right_moment;
+    if (left->thread != right->thread)
+        return compare_numbers(left->thread, right->thread);
+    return left->time != right->time ? compare_numbers(left->time, right->time)
+                                     : compare_numbers(right->amount, left->amount);
+}
+
+static uint64_t last_time(const struct perf_item *moment)
+{
+    return perf_item_is_interval(moment) ? moment->amount : moment->time;
+}
+
+static int compare_last_times(const void *left, const void *right)
+{
+    return compare_numbers(last_time(left), last_time(right));
+}
+
+static const struct perf_item *innermost(const struct track *track)
+{
+    return &g_array_index(track->open, struct perf_item, track->open->len - 1);
+}
+
+static int compare_tracks(const void *left, const void *right, void *context G_GNUC_UNUSED)
+{
+    return compare_last_times(innermost(left), innermost(right));
+}
+
+/* This stores each interval after those within it. */
+static void close_until(struct layout *layout, struct track *track, uint64_t time)
+{
+    while (track->open->len && innermost(track)->amount <= time) {
+        g_array_append_vals(layout->process->moments, innermost(track), 1);
+        g_array_set_size(track->open, track->open->len - 1);
+    }
+}
+
+static struct track *add_track(struct layout *layout, uint32_t owner)
+{
+    GArray *threads = layout->process->threads;
+    struct track *track = g_new(struct track, 1);
+    *track = (struct track){owner, g_array_new(false, false, sizeof(struct perf_item))};
+    g_ptr_array_add(layout->tracks, track);
+    if (layout->tracks->len == 1)
+        return track;
+    const struct thread *first = &g_array_index(threads, struct thread, owner);
+    g_autofree char *name =
+        first->name ? g_strdup_printf("%s (track %u)", first->name, layout->tracks->len)
+                    : g_strdup_printf("thread %u (track %u)", first->id, layout->tracks->len);
+    const struct thread thread = {(*layout->next_id)++, perf_contents_keep(layout->contents, name),
+                                  .owner = owner};
+    track->thread = threads->len;
+    g_array_append_val(threads, thread);
+    return track;
+}
+
+static bool try_track(struct layout *layout, struct track *track, struct perf_item interval)
+{
+    close_until(layout, track, interval.time);
+    if (track->open->len && innermost(track)->amount < interval.amount)
+        return false;
+    interval.thread = track->thread;
+    g_array_append_val(track->open, interval);
+    return true;
+}
+
+static void place(struct layout *layout, struct perf_item interval)
+{
+    for (unsigned i = 0; i < NESTING_TRACK_COUNT; i++)
+        if (try_track(layout,
+                      i < layout->tracks->len ? layout->tracks->pdata[i]
+                                              : add_track(layout, interval.thread),
+                      interval))
+            return;
+    GSequenceIter *first = g_sequence_get_begin_iter(layout->flat_tracks);
+    struct track *track = g_sequence_iter_is_end(first) ? NULL : g_sequence_get(first);
+    if (track && innermost(track)->amount <= interval.time)
+        g_sequence_remove(first);
+    else
+        track = add_track(layout, interval.thread);
+    try_track(layout, track, interval);
+    g_sequence_insert_sorted(layout->flat_tracks, track, compare_tracks, NULL);
+}
+
+static void place_all_of_thread(struct layout *layout, const GArray *intervals, unsigned *next)
+{
+    layout->tracks = g_ptr_array_new_with_free_func(g_free);
+    layout->flat_tracks = g_sequence_new(NULL);
+    const struct perf_item *all = (const struct perf_item *)(void *)intervals->data;
+    for (const uint32_t thread = all[*next].thread;
+         *next < intervals->len && all[*next].thread == thread; ++*next)
+        place(layout, all[*next]);
+    for (unsigned i = 0; i < layout->tracks->len; i++) {
+        struct track *track = layout->tracks->pdata[i];
+        close_until(layout, track, UINT64_MAX);
+        g_array_unref(track->open);
+    }
+    g_sequence_free(layout->flat_tracks);
+    g_ptr_array_unref(layout->tracks);
+}
+
+/* Returns whether the moments that stay are already in order. */
+static bool take_intervals(struct perf_process *process, GArray *intervals)
+{
+    bool is_in_order = true;
+    unsigned kept = 0;
+    for (unsigned i = 0; i < process->moments->len; i++) {
+        struct perf_item moment = *perf_process_moment(process, i);
+        moment.time = MAX(moment.time, process->start); /* for one without a time */
+        if (perf_item_is_interval(&moment)) {
+            moment.amount = MAX(moment.is_unfinished ? process->end : moment.amount, moment.time);
+            g_array_append_val(intervals, moment);
+        } else {
+            is_in_order &= kept == 0 || perf_process_moment(process, kept - 1)->time <= moment.time;
+            *perf_process_moment(process, kept++) = moment;
+        }
+    }
+    g_array_set_size(process->moments, kept);
+    return is_in_order;
+}
+
+static void drop_idle_threads(struct perf_process *process)
+{
+    GArray *threads = process->threads;
+    g_autoptr(GArray) table = g_array_new(false, true, sizeof(uint32_t));
+    uint32_t *numbers = (uint32_t *)(void *)g_array_set_size(table, threads->len)->data;
+    for (unsigned i = 0; i < process->moments->len; i++)
+        numbers[perf_process_moment(process, i)->thread] = 1;
+    uint32_t kept = 0;
+    for (unsigned i = 0; i < threads->len; i++) {
+        if (!numbers[i])
+            continue;
+        struct thread thread = g_array_index(threads, struct thread, i);
+        numbers[i] = kept;
+        thread.owner = numbers[thread.owner];
+        g_array_index(threads, struct thread, kept++) = thread;
+    }
+    g_array_set_size(threads, kept);
+    for (unsigned i = 0; i < process->moments->len; i++)
+        perf_process_moment(process, i)->thread = numbers[perf_process_moment(process, i)->thread];
+}
+
+void perf_arrange(struct perf_contents *contents, struct perf_process *process, uint32_t *next_id)
+{
+    g_clear_pointer(&process->thread_numbers, g_hash_table_destroy);
+    stack_table_seal(&process->stacks);
+    g_autoptr(GArray) intervals = g_array_new(false, false, sizeof(struct perf_item));
+    const bool is_in_order = take_intervals(process, intervals);
+    g_array_sort(intervals, compare_starts);
+    struct layout layout = {contents, process, .next_id = next_id};
+    for (unsigned next = 0; next < intervals->len;)
+        place_all_of_thread(&layout, intervals, &next);
+    if (!is_in_order || intervals->len)
+        g_array_sort(process->moments, compare_last_times); /* which is stable */
+    drop_idle_threads(process);
 }

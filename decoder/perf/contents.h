@@ -3,9 +3,17 @@
 #ifndef DECODER_PERF_CONTENTS_H
 #define DECODER_PERF_CONTENTS_H
 
-#include "decoder/model/bundle.h"
+#include <inttypes.h>
+
+#include "decoder/model/model.h"
 #include "decoder/perf/fields/tracepoints.h"
 #include "decoder/perf/processes.h"
+
+#define PERF_PROBLEM_FORMAT "cannot decode the %s record at byte %" PRIu64 ": %s"
+
+enum {
+    PERF_REPORTED_PROBLEM_LIMIT = 5
+};
 
 /* What a moment other than a sample has to say. Payloads are decoded only when asked for. */
 struct marker_payload {
@@ -62,5 +70,10 @@ static inline struct marker_payload *perf_contents_note(const struct perf_conten
 {
     return &g_array_index(contents->notes, struct marker_payload, note);
 }
+
+/* Ends unfinished intervals, moves intervals that overlap without nesting to further tracks, sorts
+ * the moments by their last times, and drops threads that have none. `next_id` counts the ids of
+ * the tracks. Nothing can be added afterward. */
+void perf_arrange(struct perf_contents *contents, struct perf_process *process, uint32_t *next_id);
 
 #endif

@@ -1,4 +1,5 @@
-/* Makes markers of tracepoints and of events that supply no samples. */
+/* Makes markers of tracepoints, of events that supply no samples, and of the lines of marker files.
+ */
 #ifndef DECODER_PERF_MARKERS_H
 #define DECODER_PERF_MARKERS_H
 
@@ -23,5 +24,22 @@ void perf_markers_finish(struct perf_markers *markers);
  * becomes a plain marker, and *problem says why. */
 uint32_t perf_markers_add(struct perf_markers *markers, const struct perf_record *record,
                           struct perf_task task, GError **problem);
+
+struct perf_spans {
+    struct perf_contents *contents;
+    struct perf_processes *processes;
+    struct resolver *resolver;
+    GArray *files;
+};
+
+void perf_spans_init(struct perf_spans *spans, struct perf_processes *processes,
+                     const struct perf_stacks *stacks);
+void perf_spans_finish(struct perf_spans *spans);
+
+/* For a mapping, which may be that of a marker file. */
+void perf_spans_follow(struct perf_spans *spans, const struct perf_record *record);
+/* After the last record, given the times of the first and the last. Returns whether it added any.
+ */
+bool perf_spans_add(struct perf_spans *spans, uint64_t earliest, uint64_t latest);
 
 #endif

@@ -2,7 +2,6 @@
 #ifndef DECODER_PERF_SAMPLE_EVENTS_H
 #define DECODER_PERF_SAMPLE_EVENTS_H
 
-#include "decoder/model/bundle.h"
 #include "decoder/model/model.h"
 #include "decoder/perf/file/header.h"
 

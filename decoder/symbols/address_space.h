@@ -2,7 +2,7 @@
 #ifndef DECODER_SYMBOLS_ADDRESS_SPACE_H
 #define DECODER_SYMBOLS_ADDRESS_SPACE_H
 
-#include "decoder/symbols/jit_history.h"
+#include "decoder/symbols/jit.h"
 
 struct space {
     uint64_t version;

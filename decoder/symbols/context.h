@@ -3,8 +3,8 @@
 #ifndef DECODER_SYMBOLS_CONTEXT_H
 #define DECODER_SYMBOLS_CONTEXT_H
 
+#include "decoder/base/names.h"
 #include "decoder/symbols/locations.h"
-#include "decoder/symbols/warnings.h"
 
 struct recording {
     char *folder;   /* or NULL */
@@ -62,5 +62,8 @@ char *recording_read_text(struct recording *recording, const char *path, size_t 
 char *descriptor_read_text(int descriptor, size_t *size);
 /* The text of an errno value that one of those two set. */
 const char *recording_explain_text(int number);
+
+/* Adds a sentence for the user to `warnings`, unless it is there. Its paths may be any bytes. */
+void warnings_add(struct names *warnings, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 #endif

@@ -25,10 +25,6 @@ struct jit_state {
 void jit_files_init(struct jit_files *files, struct recording *recording);
 void jit_files_finish(struct jit_files *files);
 
-/* Opens `path` if `descriptor` is -1. NULL, with a warning, if it cannot be read. The result refers
- * to `path`. */
-struct jitdump *jit_read_dump(struct recording *recording, const char *path, int descriptor);
-
 void jit_state_clear(struct jit_state *state);
 void jit_add_dump(struct jit_files *files, struct jit_state *state, const char *path);
 
@@ -46,5 +42,22 @@ const struct location *jit_locate_dumped(struct jit_files *files, const struct j
                                          uint64_t address);
 const struct location *jit_locate_mapped(struct jit_files *files, uint32_t process, int64_t birth,
                                          uint64_t address);
+
+/* The code that a running process compiles. Its jitdumps and its perf map are read once it has
+ * ended, and then answer for any time. A history is a pointer, NULL when empty. */
+struct jit_history;
+
+/* `descriptor` is the dump's and stays the caller's, or is -1. */
+void jit_history_add_dump(struct jit_history **history, const char *path, int descriptor);
+bool jit_history_has_dump(const struct jit_history *history);
+/* What a child inherits that was forked at a time. */
+struct jit_history *jit_history_fork(const struct jit_history *parent, uint64_t time);
+void jit_history_clear(struct jit_history **history);
+
+/* NULL if no dump has code there at that time. */
+const struct location *jit_history_locate(struct jit_history **history, struct recording *recording,
+                                          uint64_t time, uint64_t address);
+/* For the perf maps. They are freed with the history. */
+struct jit_files *jit_history_files(struct jit_history **history, struct recording *recording);
 
 #endif

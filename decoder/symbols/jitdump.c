@@ -8,7 +8,7 @@
 #include "decoder/symbols/jitdump.h"
 
 #include "decoder/base/byte_cursor.h"
-#include "decoder/symbols/warnings.h"
+#include "decoder/symbols/context.h"
 
 enum {
     MAGIC = 0x4A695444,

@@ -2,7 +2,7 @@
 #include "decoder/symbols/text_files.h"
 
 #include "decoder/base/lines.h"
-#include "decoder/symbols/warnings.h"
+#include "decoder/symbols/context.h"
 
 #define BLANKS " \t"
 

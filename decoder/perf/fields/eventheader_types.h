@@ -26,14 +26,6 @@ struct definition {
     unsigned end;   /* the index after its members, and theirs */
 };
 
-/* Appends to an array of struct definition, even on failure. `names` keeps their names. */
-bool definitions_read(struct cursor cursor, GArray *definitions, GStringChunk *names,
-                      GError **error);
-
-/* Takes a name, a key or a value off *text, up to a semicolon or one of `ends`. Returns it as valid
- * UTF-8, for the caller to free. */
-char *definitions_take_word(const char **text, const char *ends);
-
 /* Takes one value that is not a struct off the cursor. Adds nothing if that runs out. */
 void eventheader_add_value(struct data *data, const char *name, const struct definition *definition,
                            struct cursor *cursor);

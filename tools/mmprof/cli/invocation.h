@@ -3,7 +3,7 @@
 #define TOOLS_MMPROF_CLI_INVOCATION_H
 
 #include "analyzers/export/exports.h"
-#include "decoder/input/paths.h"
+#include "decoder/input/inputs.h"
 #include "tools/mmprof/cli/options.h"
 #include "tools/mmprof/cli/output_file.h"
 
