@@ -31,7 +31,7 @@ uint32_t stack_table_intern_frames(struct stack_table *table, const uint32_t *fr
 
 static inline uint64_t stack_table_key(uint32_t parent, uint32_t frame)
 {
-    return (uint64_t)parent << 32 | frame;
+    return parent * (UINT64_C(1) << 32) | frame;
 }
 
 static inline uint32_t stack_table_parent(const struct stack_table *table, uint32_t stack)
