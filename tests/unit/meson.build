@@ -6,6 +6,7 @@ unit_tests = [
   ['extent', 'recorder', recorder_core_dep],
   ['options', 'recorder', recorder_core_dep],
 
+  ['expression', 'decoder', decoder_dep],
   ['function_names', 'decoder', [decoder_dep, declare_dependency(
     compile_args: '-DHAS_LLVM_DEMANGLER=@0@'.format(has_llvm_demangler.to_int()))]],
 
@@ -17,6 +18,12 @@ unit_tests = [
 if host_machine.cpu_family() == 'x86_64'
   wraps = declare_dependency(link_args: '-Wl,--wrap=syscall,--wrap=pthread_sigmask')
   unit_tests += [['rdpmc', 'recorder', [recorder_core_dep, wraps]]]
+  unit_tests += [['unwind', 'decoder', decoder_dep]]
+endif
+
+if has_collector
+  wraps = declare_dependency(link_args: '-Wl,--wrap=spool_visit')
+  unit_tests += [['pairing', 'record', [collector_dep, wraps]]]
 endif
 
 foreach entry : unit_tests
