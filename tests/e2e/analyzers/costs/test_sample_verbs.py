@@ -131,7 +131,8 @@ class Gate(ReaderCase):
     def test_chance_is_that_of_the_heaviest_samples(self):
         self.mmprof("check", "-b", "base.json", "--update", self.run_of("base", heavy=50))
         self.mmprof("check", "-b", "base.json", self.run_of("lucky", heavy=70, kernel=55))
-        self.mmprof("check", "-b", "base.json", self.run_of("slow", heavy=150), status=3)
+        done = self.mmprof("check", "-b", "base.json", self.run_of("slow", heavy=150), status=3)
+        self.assertIn("REGRESSION: early went from 200.00 ms to 400.00 ms", done.stdout)
 
     def test_waits_are_measured_and_judged_only_with_wall(self):
         self.mmprof("check", "-b", "base.json", "--update", "--wall", self.run_of("base", heavy=50))
@@ -167,4 +168,5 @@ class Builds(ReaderCase):
         self.mmprof("check", "--baseline", "base.json", "--update", before)
         self.assertNotIn("lvm", (self.folder / "base.json").read_text())
         self.mmprof("check", "--baseline", "base.json", "after")
-        self.mmprof("check", "--baseline", "base.json", self.build("slow", all=900), status=3)
+        done = self.mmprof("check", "-b", "base.json", self.build("slow", all=900), status=3)
+        self.assertIn("REGRESSION: parse went from 400.00 ms to 900.00 ms", done.stdout)

@@ -54,8 +54,9 @@ class Counted(CompareCase):
         for extra, options, status in (0, ["--update"], 0), (0, [], 0), (200, [], 3):
             self.run_command(MMREC, "--counter", "exact", "-o", "run", "--", WORKLOAD, "1",
                              str(extra), **user)
-            self.run_command(MMPROF, "check", "--baseline", "base.json", *options, "run",
-                             status=status, **user)
+            done = self.run_command(MMPROF, "check", "--baseline", "base.json", *options, "run",
+                                    status=status, **user)
+        self.assertIn("REGRESSION: step_01 went from", done.stdout)
 
     def test_the_projects_own_gate_fails_a_regression_and_skips_another_compiler(self):
         (self.folder / ".ci").mkdir()

@@ -109,6 +109,7 @@ class Pins(ExactCase):
     def test_a_library_may_have_undefined_functions_that_it_never_calls(self):
         self.count(PLAIN, "load", GUESTS / "unbound.so")
         self.count(PLAIN, "load", GUESTS / "unbound.so", options=("--pin", "binding"), status=99)
+        self.assertIn("dlopen(arguments[0], RTLD_LAZY) does not hold", self.output.stderr)
 
     def test_the_profile_lists_what_the_options_pin(self):
         for options, pinned in (("--no-pin", "nothing"),

@@ -127,7 +127,8 @@ class Accounting(ExactCase):
         self.assertIn("cannot count", self.output.stderr)
 
     def test_a_profile_that_cannot_be_created_is_an_error(self):
-        self.mmrec(*EXACT, "--", "rmdir", "out", status=125)
+        done = self.mmrec(*EXACT, "--", "rmdir", "out", status=125)
+        self.assertIn(f"cannot create a profile in {self.folder}/out: No such file", done.stderr)
 
     def test_a_system_call_that_valgrind_lacks_is_named(self):
         self.count(sys.executable, "-IS", "-c", "import ctypes; ctypes.CDLL(None).syscall(999)")
