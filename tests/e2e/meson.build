@@ -47,6 +47,7 @@ e2e_tests = {
     'hosts', 'io', 'macros', 'moments', 'signals', 'stacks', 'stored', 'threads', 'trees',
     'tsc_ban',
   ],
+  'scenarios': ['exact', 'hooks', 'probes', 'samplers', 'scopes'],
   'shipping': [
     'completion', 'docs', 'installed', 'interface', 'layout', 'man_pages', 'releases', 'subproject',
   ],
@@ -56,13 +57,12 @@ e2e_tests = {
 # `reader`, and ThreadSanitizer runs `recorder` and `threaded`.
 further_suites = {
   'quick': [
-    'callgraph', 'clock', 'command', 'compare.diff', 'costs.sampled', 'counters', 'dlang.verbs',
-    'edit.edit', 'escaping', 'exact.functions', 'examples', 'export.exports', 'export.samples',
-    'faults', 'fields.dump', 'fields.tracefs', 'folder', 'gate.baseline', 'gate.limits', 'inputs',
-    'interface', 'layout', 'library', 'locations', 'macros', 'man_pages', 'measureme.commands',
-    'mm.ahead', 'mm.damage', 'mm.decoding', 'mm.nesting', 'options', 'output', 'perf.container',
-    'perf.processes', 'probes.values', 'report.page_data', 'stored', 'summary.summarize',
-    'symbols.binaries', 'symbols.engines', 'symbols.unwinding', 'totals', 'trees',
+    'callgraph', 'command', 'compare.diff', 'costs.sampled', 'dlang.verbs', 'edit.edit', 'escaping',
+    'exact', 'examples', 'export.exports', 'fields.dump', 'gate.baseline', 'inputs', 'interface',
+    'layout', 'library', 'locations', 'macros', 'man_pages', 'measureme.commands', 'mm.ahead',
+    'mm.decoding', 'mm.nesting', 'options', 'perf.container', 'probes.values', 'report.page_data',
+    'scopes', 'stored', 'summary.summarize', 'symbols.binaries', 'symbols.engines',
+    'symbols.unwinding', 'timers.samples', 'totals',
   ],
   'reader': [
     'escaping', 'export.exports', 'flamegraph', 'inputs', 'leaks', 'library', 'mm.ahead',

@@ -1,7 +1,6 @@
 /* Ways into and out of functions, for -f. A spin(1) after a call keeps it from being a jump. */
 #include <dlfcn.h>
 #include <setjmp.h>
-#include <signal.h>
 #include <ucontext.h>
 
 #include "scenario.h"
@@ -72,30 +71,6 @@ static void long_jump(char **arguments)
     f_land(f_jump, 1);
 }
 
-WHOLE void f_handle(int signal)
-{
-    f_leaf(signal);
-    spin(1);
-}
-
-static void raise_signal(int signal)
-{
-    raise(signal);
-}
-
-/* The signal stack is above the frames that the handlers interrupt. */
-static void signal_stack(char **arguments)
-{
-    (void)arguments;
-    char stack[STACK_SIZE];
-    REQUIRE(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL) == 0);
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = f_handle, .sa_flags = SA_ONSTACK}, NULL);
-    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = f_jump, .sa_flags = SA_ONSTACK}, NULL);
-    f_land(raise_signal, SIGUSR1);
-    f_land(raise_signal, SIGUSR2);
-    REQUIRE(sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0);
-}
-
 static ucontext_t scheduler, task;
 
 WHOLE void f_task(void)
@@ -140,4 +115,4 @@ static void threads(char **arguments)
 }
 
 SCENARIOS(SCENARIO(leaf), SCENARIO(tail_calls), SCENARIO(recursion), SCENARIO(long_jump),
-          SCENARIO(signal_stack), SCENARIO(coroutine), SCENARIO(libraries), SCENARIO(threads))
+          SCENARIO(coroutine), SCENARIO(libraries), SCENARIO(threads))

@@ -5,7 +5,6 @@ endif
 # Valgrind cannot run a sanitizer's runtime, so these have none even where mmrec does.
 unsanitized = {
   'c_args': '-fno-sanitize=all',
-  'cpp_args': '-fno-sanitize=all',
   'include_directories': include_directories('../../programs'),
   'link_args': '-fno-sanitize=all',
   'override_options': ['b_sanitize=none', 'optimization=2'],
@@ -18,7 +17,6 @@ executable('calls', 'calls.c', dependencies: guest_needs, kwargs: unsanitized,
   link_with: shared_library('linked', 'library.c', kwargs: unsanitized),
 )
 shared_module('unbound', 'unbound.c', name_prefix: '', kwargs: lazily_bound)
-executable('throws', 'throws.cpp', kwargs: unsanitized)
 executable('plain', 'plain.c', dependencies: guest_needs, kwargs: lazily_bound)
 executable('system', 'system.c', dependencies: guest_needs, kwargs: unsanitized)
 executable('stepper', 'stepper.c', kwargs: unsanitized)

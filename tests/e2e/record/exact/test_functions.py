@@ -14,32 +14,12 @@ class Functions(ExactCase):
         self.assertEqual(lengths(self.calls("leaf", 1000), "f_leaf"), [2001])
         self.assertEqual(self.costs(), {"(total)": 2001, "f_leaf": (1, 2001)})
 
-    def test_recursion_nests(self):
-        self.assertEqual(outline(self.calls("recursion", 3)), "f_recurse(f_recurse(f_recurse))")
+    def test_recursion_50000_deep(self):
         self.assertEqual(len(self.calls("recursion", 50000).events), 50000)
 
     def test_tail_calls_are_counted_and_do_not_pile_up(self):
         self.assertEqual(outline(self.calls("tail_calls", 3)), " ".join(["f_ping(f_pong)"] * 3))
         self.assertEqual(self.costs(), {"(total)": 10, "f_ping": (3, 3), "f_pong": (3, 7)})
-
-    def test_longjmp_ends_the_functions_that_it_skips(self):
-        recording = self.calls("long_jump")
-        self.assertEqual(outline(recording), "f_land(f_through(f_jump) f_leaf)")
-        self.assertNotIn("invalid", recording.facts)
-
-    def test_exceptions_end_functions_and_names_are_demangled(self):
-        recording = self.count_one(GUESTS / "throws", options=("-f", "parser::*"))
-        self.assertEqual(outline(recording).replace("parser::", ""), "parse(descend(fail) recover)")
-
-    def test_handlers_on_a_signal_stack_nest_in_what_they_interrupt(self):
-        recording = self.calls("signal_stack")
-        self.assertEqual(outline(recording), "f_land(f_through(f_handle(f_leaf)) f_leaf) "
-                                             "f_land(f_through(f_jump) f_leaf)")
-        self.assertNotIn("invalid", recording.facts)
-
-    def test_a_function_that_switches_stacks_makes_the_profile_invalid(self):
-        self.assertIn("switched stacks", self.calls("coroutine").facts["invalid"])
-        self.assertIn("-x", self.output.stderr)
 
     def test_a_function_that_only_runs_on_another_stack_is_counted(self):
         recording = self.calls("coroutine", glob="f_leaf")

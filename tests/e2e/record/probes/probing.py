@@ -1,6 +1,7 @@
 """Builds the unmodified programs in programs/, records them, and shows the result as call trees."""
 
 import functools
+import itertools
 import json
 import os
 import shutil
@@ -10,7 +11,7 @@ import unittest
 from collections import Counter
 from pathlib import Path
 
-from harness import BUILD, MMREC, SOURCE
+from harness import BUILD, MMREC, SANITIZE, SOURCE
 from recording import RecorderCase
 
 SOURCES = Path(__file__).parent / "programs"
@@ -18,6 +19,10 @@ SCRATCH = tempfile.TemporaryDirectory(prefix="mmprof-probes-")
 os.chmod(SCRATCH.name, 0o755)
 WITH_MMREC = (f"-I{SOURCE}/recorder", f"-L{BUILD}/recorder", f"-Wl,-rpath,{BUILD}/recorder",
               "-lmmrec")
+BUILDS = [(compiler, (level, *position)) for compiler, level, position in itertools.product(
+    ("gcc", "clang"), ("-O0", "-O2"), (("-fpie", "-pie"), ("-fno-pie", "-no-pie")))]
+if SANITIZE != "none":
+    BUILDS = BUILDS[2:3]
 
 
 def static_mmrec():

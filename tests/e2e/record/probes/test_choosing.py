@@ -4,6 +4,7 @@ import random
 import shutil
 import unittest
 
+from harness import SOURCE
 from record.probes.probing import WITH_MMREC, ProbeCase, build, has_collector, need
 from recording import RecorderCase, outline, without_sanitizers
 
@@ -15,10 +16,10 @@ class Listing(RecorderCase):
         return sorted(line.split("\t")[0] for line in self.done.stdout.splitlines())
 
     def test_it_shows_demangled_matches_and_runs_nothing(self):
-        program = build("throws.cpp", "-O2")
-        self.assertEqual(self.list("-f", "p::*er", "-x", "*::c*", program),
-                         ["p::rethrower", "p::thrower"])
-        self.assertIn(f"p::thrower\t{program}\n", self.done.stdout)
+        program = build(str(SOURCE / "tests/e2e/scenarios/exceptions.cpp"), "-O2")
+        self.assertEqual(self.list("-f", "t::*er", "-x", "*::c*", program),
+                         ["t::rethrower", "t::thrower"])
+        self.assertIn(f"t::thrower\t{program}\n", self.done.stdout)
         self.assertEqual((self.done.stderr, self.files(".")), ("", []))
 
     def test_a_list_past_its_limits_is_refused(self):

@@ -1,17 +1,10 @@
 """However a function is entered and left, the program runs as it does unprobed, and its calls are
 counted and nested as its source says."""
 
-import itertools
 import shutil
 
-from harness import SANITIZE
-from record.probes.probing import SOURCES, ProbeCase, build, need
+from record.probes.probing import BUILDS, SOURCES, ProbeCase, build, need
 from recording import outline
-
-BUILDS = [(compiler, (level, *position)) for compiler, level, position in itertools.product(
-    ("gcc", "clang"), ("-O0", "-O2"), (("-fpie", "-pie"), ("-fno-pie", "-no-pie")))]
-if SANITIZE != "none":
-    BUILDS = BUILDS[2:3]
 
 
 class Flow(ProbeCase):
@@ -22,19 +15,6 @@ class Flow(ProbeCase):
                 profile = self.probe_unharmed(["-f", prefix + "*", "-x", "*closure*"], program,
                                               scenario)
                 self.assertEqual(outline(profile).replace(prefix, ""), expected)
-
-    def test_throw_and_rethrow(self):
-        once = "catcher(rethrower?(cleaner?(thrower? leaf) leaf) leaf)"
-        self.check("", f"{once} {once}", "throws.cpp", "p::")
-
-    def test_longjmp(self):
-        self.check("longjmp", "lander(middle?(jumper?) middle?(jumper?) leaf)")
-
-    def test_a_coroutine_is_cut_off_where_it_is_suspended(self):
-        self.check("swapcontext", "scheduler(resume(coroutine?(leaf yield?)) leaf resume(leaf))")
-
-    def test_recursion_1000_deep(self):
-        self.check("recursion", "recurse(" * 999 + "recurse" + ")" * 999)
 
     def test_a_tail_callee_is_inside_its_caller(self):
         self.check("tails", "direct(leaf) indirect(leaf) through(leaf) maybe(leaf) maybe",
@@ -54,12 +34,6 @@ class Flow(ProbeCase):
     def test_aliases_count_once(self):
         self.check("aliases", "named named")
 
-    def test_signal_handlers_on_either_stack(self):
-        self.check("signals", "raiser(handler(leaf) leaf) raiser(handler(leaf) leaf)")
-
-    def test_exit_inside_probed_frames(self):
-        self.check("exit", "doomed?(end?(leaf))")
-
     def test_a_crash_inside_probed_frames(self):
         self.check("crash", "doomed?(end?(leaf))")
 
@@ -67,10 +41,6 @@ class Flow(ProbeCase):
         once = "catcher(middle?(panicker?))"
         self.check("", f"{once} {once}", "panics.rs", "panics::p_",
                    [("rustc", ()), ("rustc", ("-O",))])
-
-    def test_a_static_program(self):
-        self.check("longjmp", "lander(middle?(jumper?) middle?(jumper?) leaf)",
-                   builds=[("gcc", ("-O2", "-static"))])
 
     def test_go_is_refused_and_runs(self):
         shutil.copy(SOURCES / "grows.go", self.folder)

@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "../../../../../recorder/timers/kernel.h"
+#include "../../../../../recorder/timers/raw_calls.h"
 #include "../../../programs/scenario.h"
 #include "burn.h"
 

@@ -1,0 +1,60 @@
+/* Throws through a destructor, and throws again from a handler. */
+#include "traced.h"
+
+namespace t
+{
+WHOLE void thrower(int number)
+{
+    SCOPE();
+    if (sink >= 0)
+        throw number;
+}
+} // namespace t
+
+struct guard {
+    __attribute__((always_inline)) ~guard()
+    {
+        t_leaf();
+    }
+};
+
+namespace t
+{
+WHOLE void cleaner()
+{
+    SCOPE();
+    guard held;
+    thrower(1);
+    sink++;
+}
+
+WHOLE void rethrower()
+{
+    SCOPE();
+    try {
+        cleaner();
+    } catch (int) {
+        t_leaf();
+        throw;
+    }
+}
+
+WHOLE void catcher()
+{
+    SCOPE();
+    try {
+        rethrower();
+    } catch (int number) {
+        sink += number;
+    }
+    t_leaf();
+    sink++;
+}
+} // namespace t
+
+int main() // NOLINT(bugprone-exception-escape): catcher catches it
+{
+    t::catcher();
+    t::catcher();
+    return finish();
+}
