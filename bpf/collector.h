@@ -6,7 +6,12 @@
 
 #include "bpf/hit_spool.h"
 #include "bpf/linker.h"
-#include "bpf/tracer.h"
+
+struct tracer {
+    GHashTable *awaited;  /* by thread, the signal that a probe has sent to make it stop */
+    GHashTable *released; /* the threads to let go of at their next stop */
+    bool releases_all;
+};
 
 struct collector {
     struct planner planner;
@@ -47,5 +52,8 @@ bool collector_resume(struct collector *collector, pid_t thread, int status);
 
 /* Ends the recording and removes the probes. Stops must still be resumed. */
 void collector_stop(struct collector *collector);
+
+/* Traces a process and all that it starts. False, with errno set, if that is not allowed. */
+bool tracer_seize(pid_t process);
 
 #endif

@@ -2,7 +2,12 @@
 #ifndef BPF_LINKER_H
 #define BPF_LINKER_H
 
+#include <linux/bpf.h>
+
 #include "bpf/traced_process.h"
+
+/* Linux 6.6 added it, so older headers lack its name. */
+#define ATTACH_UPROBE_MULTI ((enum bpf_attach_type)48)
 
 struct linker {
     struct planner *planner;
@@ -18,5 +23,14 @@ bool linker_link(struct linker *linker, struct image *image);
 void linker_relink(struct linker *linker, struct image *image, struct shard *shard);
 
 void linker_unlink(struct linker *linker, struct image *image);
+
+/* Whether the kernel has uprobe_multi, in a version that sees all threads of a process. */
+bool links_can_be_multiple(void);
+
+/* Closing a link removes its probes at once, and then waits for tens of milliseconds. A closer
+ * closes links on many threads, whose waits overlap. */
+GThreadPool *links_start_closer(void);
+/* Waits until every link is closed. */
+void links_finish_closer(GThreadPool *closer);
 
 #endif

@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "bpf/links.h"
+#include "bpf/linker.h"
 #include "counters/event_names.h"
 #include "decoder/base/error.h"
 

@@ -1,14 +1,185 @@
+/* Reads an image's hits twice: first to match entries with exits, and then to nest the calls. */
+#include "bpf/pairing.h"
+
+#include "bpf/hit_spool.h"
+#include "bpf/planner.h"
+#include "bpf/sites/operands.h"
+#include "recorder/format/format.h"
+
+/* The first pass over an image's hits: which entries have an exit, and which exits an entry.
+ *
+ * A call is known by its function and its stack pointer, not by its place in a stack. So calls on
+ * the stack of a coroutine or a signal handler are never mistaken for the end of those below.
+ * Each thread has a table of open calls. A second entry with the same key shows that the first
+ * call was left without a return. */
+
+/* What is found out about each hit. */
+enum verdict {
+    VERDICT_OPENS = 1 << 0,      /* a new call or instant, not a jump back to the entry */
+    VERDICT_RETURNS = 1 << 1,    /* of an entry: its exit will come */
+    VERDICT_CLOSES = 1 << 2,     /* the exit of an open call */
+    VERDICT_SPANS_LOSS = 1 << 3, /* of an entry: hits were lost, so its exit may be another's */
+};
+
+struct call_key {
+    uint64_t place; /* the stack pointer at entry; for a pair of markers, their depth */
+    uintptr_t owner;
+};
+
+struct open_call {
+    struct call_key key; /* first, so that the table can look a call up by its key */
+    guint hit;
+    unsigned losses;
+    bool entry_loops;
+};
+
+struct matched_thread {
+    GHashTable *calls;
+    GArray *depths;
+    unsigned losses;
+};
+
+struct matching {
+    const struct planner *planner;
+    GHashTable *threads;
+    GByteArray *verdicts;
+};
+
+/* The site of a hit, or NULL if it has none or its function was dropped. */
+static const struct site *matching_find_site(const struct planner *planner, const struct hit *hit)
+{
+    if (hit->roles & (ROLE_BLOCKED | ROLE_PREEMPTED | ROLE_THREAD_END))
+        return NULL;
+    const struct site *site = planner->sites->pdata[hit->site];
+    return site->probe->refusal || planner_has_dropped(planner, site->probe) ? NULL : site;
+}
+
+/* To be called once for each hit with a site. depths is an array of unsigned for each thread, and
+ * must clear its new members. */
+static struct call_key matching_identify(const struct site *site, const struct hit *hit,
+                                         GArray *depths)
+{
+    unsigned pair = site->probe->pair;
+    if (!pair)
+        return (struct call_key){hit->stack_pointer + (__u64)site->stack_shift,
+                                 (uintptr_t)site->probe};
+    if (pair >= depths->len)
+        g_array_set_size(depths, pair + 1);
+    unsigned *depth = &g_array_index(depths, unsigned, pair);
+    if (hit->roles & ROLE_ENTRY)
+        return (struct call_key){++*depth, pair};
+    return (struct call_key){*depth ? (*depth)-- : 0, pair};
+}
+
+/* Where a jump out of the function leads, or 0 for a return. */
+static uint64_t matching_jump_target(const struct site *site, const struct hit *hit)
+{
+    return site->jump ? site->address + (uint64_t)hit->jump_distance : site->jump_target;
+}
+
+static guint hash_key(const void *pointer)
+{
+    const struct call_key *key = pointer;
+    return (guint)(key->place * 31 + key->owner);
+}
+
+static gboolean keys_are_equal(const void *left, const void *right)
+{
+    return memcmp(left, right, sizeof(struct call_key)) == 0;
+}
+
+static void destroy_matched_thread(void *pointer)
+{
+    struct matched_thread *thread = pointer;
+    g_hash_table_unref(thread->calls);
+    g_array_unref(thread->depths);
+    g_free(thread);
+}
+
+static struct matched_thread *find_matched_thread(struct matching *matching, uint32_t id)
+{
+    struct matched_thread *thread = g_hash_table_lookup(matching->threads, GUINT_TO_POINTER(id));
+    if (!thread) {
+        thread = g_new0(struct matched_thread, 1);
+        thread->calls = g_hash_table_new_full(hash_key, keys_are_equal, g_free, NULL);
+        thread->depths = g_array_new(FALSE, TRUE, sizeof(unsigned));
+        g_hash_table_insert(matching->threads, GUINT_TO_POINTER(id), thread);
+    }
+    return thread;
+}
+
+static void match_entry(struct matching *matching, struct matched_thread *thread,
+                        const struct site *site, struct call_key key)
+{
+    struct open_call call = {key, matching->verdicts->len - 1, thread->losses,
+                             site->probe->entry_loops};
+    const struct open_call *earlier = g_hash_table_lookup(thread->calls, &key);
+    if (call.entry_loops && earlier && earlier->losses == thread->losses)
+        return;
+    matching->verdicts->data[call.hit] |= VERDICT_OPENS;
+    if (site->roles & ROLE_ENTRY || call.entry_loops)
+        g_hash_table_add(thread->calls, g_memdup2(&call, sizeof call));
+}
+
+static void match_exit(struct matching *matching, struct matched_thread *thread,
+                       const struct site *site, const struct hit *hit, struct call_key key)
+{
+    uint64_t target = matching_jump_target(site, hit);
+    const struct open_call *call = g_hash_table_lookup(thread->calls, &key);
+    if (!call || (site->jump && target != site->probe->address && probe_holds(site->probe, target)))
+        return;
+    guint8 *verdicts = matching->verdicts->data;
+    verdicts[call->hit] |=
+        VERDICT_RETURNS | (call->losses != thread->losses ? VERDICT_SPANS_LOSS : 0);
+    verdicts[matching->verdicts->len - 1] |= VERDICT_CLOSES;
+    g_hash_table_remove(thread->calls, &key);
+}
+
+/* Left in the table, such a call would make the next one look like a turn of its loop. */
+static gboolean is_unwound_loop(void *key, void *value, void *place)
+{
+    (void)value;
+    const struct open_call *call = key;
+    return call->entry_loops && call->key.place <= *(uint64_t *)place;
+}
+
+static void match_hit(void *context, const struct hit *hit, const char *captured)
+{
+    (void)captured;
+    struct matching *matching = context;
+    g_byte_array_append(matching->verdicts, &(guint8){0}, 1);
+    struct matched_thread *thread = find_matched_thread(matching, hit->thread);
+    thread->losses += (hit->roles & ROLE_AFTER_LOSS) != 0;
+    if (hit->roles & ROLE_THREAD_END)
+        g_hash_table_remove(matching->threads, GUINT_TO_POINTER(hit->thread));
+    const struct site *site = matching_find_site(matching->planner, hit);
+    if (!site || hit->roles & ROLE_THREAD_END)
+        return;
+    struct call_key key = matching_identify(site, hit, thread->depths);
+    if (hit->roles & (ROLE_CATCH | ROLE_LONGJMP))
+        g_hash_table_foreach_remove(thread->calls, is_unwound_loop, &key.place);
+    if (hit->roles & (ROLE_ENTRY | ROLE_INSTANT))
+        match_entry(matching, thread, site, key);
+    if (hit->roles & ROLE_EXIT)
+        match_exit(matching, thread, site, hit, key);
+}
+
+/* A byte of enum verdict for each hit of the image, or NULL if the spool cannot be read. */
+static GByteArray *matching_judge(const struct spool *spool, uint32_t image,
+                                  const struct planner *planner)
+{
+    g_autoptr(GHashTable) threads = g_hash_table_new_full(NULL, NULL, NULL, destroy_matched_thread);
+    g_autoptr(GByteArray) verdicts = g_byte_array_new();
+    struct matching matching = {planner, threads, verdicts};
+    return spool_visit(spool, image, match_hit, &matching) ? g_steal_pointer(&verdicts) : NULL;
+}
+
 /* The second pass over an image's hits keeps a stack of frames for each thread. A frame ends
  *
  *   - at its exit, which also cuts off the frames above it: those of a suspended coroutine;
  *   - with the probed function that it tail-called, as it would have without that optimisation;
  *   - at its jump to any other function, which is an inferred end since the call goes on unseen;
  *   - if it never returns, at the first hit whose stack pointer shows that it is gone. */
-#include "bpf/pairing.h"
-
-#include "bpf/matching.h"
-#include "bpf/sites/operands.h"
-#include "recorder/format/format.h"
 
 enum ending {
     ENDING_SEEN,

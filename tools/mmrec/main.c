@@ -1,15 +1,246 @@
-/* mmrec: runs a command with recording turned on. */
+/* The mmrec command: parses the options, refuses those that make no sense together, and records. */
 #include <errno.h>
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "counters/counter.h"
+#include "decoder/base/error.h"
 #include "decoder/elf/mapping_guard.h"
-#include "tools/mmrec/options.h"
+#include "recorder/lanes/options.h"
 #include "tools/record/base/message.h"
+#include "tools/record/base/request.h"
 #include "tools/record/command.h"
 #include "tools/record/counter_check.h"
+#include "tools/record/exact/exact.h"
 #include "tools/record/record.h"
+
+enum {
+    HIGHEST_RATE = 100000 /* the kernel allows no period under 10 microseconds */
+};
+
+/* Numbers, as they were typed. */
+struct numbers {
+    char *process, *delay, *duration, *rate, *buffer_size;
+};
+
+static GOptionEntry *list_probe_entries(struct request *request, struct numbers *words)
+{
+    struct probe_settings *probes = &request->probes;
+    const GOptionEntry entries[] = {
+        {"list", 0, 0, G_OPTION_ARG_NONE, &request->list,
+         "Show what would be probed, and run nothing", NULL},
+        {"label", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &probes->labels,
+         "Label calls with a value, such as run_pass=arg1->16:string; repeats", "GLOB=VALUE"},
+        {"argument", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &probes->arguments,
+         "Record a value with each call, such as parse=arg2:int; repeats", "GLOB=VALUE"},
+        {"instant", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &probes->instants,
+         "Record only the moment at which these functions are called; repeats", "GLOB"},
+        {"marker", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &probes->markers,
+         "Record the USDT markers whose PROVIDER:NAME matches; repeats", "GLOB"},
+        {"marker-pair", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &probes->marker_pairs,
+         "Record an interval from one USDT marker to another; repeats", "BEGIN,END"},
+        {"save-functions", 0, 0, G_OPTION_ARG_FILENAME, &request->saved_list,
+         "List the functions that were recorded in FILE", "FILE"},
+        {"functions-from", 0, 0, G_OPTION_ARG_FILENAME, &probes->function_list,
+         "Record the functions that FILE lists", "FILE"},
+        {"off-cpu", 0, 0, G_OPTION_ARG_NONE, &probes->records_waits,
+         "Record when each thread is blocked or preempted", NULL},
+        {"buffer-size", 0, 0, G_OPTION_ARG_FILENAME, &words->buffer_size,
+         "Room for events on their way from the kernel (16M)", "SIZE"},
+        {"no-ptrace", 0, 0, G_OPTION_ARG_NONE, &request->no_ptrace,
+         "Leave ptrace to a debugger; child processes are then probed late", NULL},
+        {"uretprobes", 0, 0, G_OPTION_ARG_NONE, &probes->uses_uretprobes,
+         "Halve the cost of a call, but crash programs that throw or switch stacks", NULL},
+        {0},
+    };
+    return g_memdup2(entries, sizeof entries);
+}
+
+static const char *find_given(const GOptionEntry *entries)
+{
+    for (; entries->long_name; entries++)
+        if (entries->arg == G_OPTION_ARG_NONE ? *(gboolean *)entries->arg_data
+                                              : *(void **)entries->arg_data != NULL)
+            return entries->long_name;
+    return NULL;
+}
+
+/* A bare number is seconds. */
+static bool read_time(const char *option, const char *text, uint64_t *nanoseconds, GError **error)
+{
+    if (!text)
+        return true;
+    char *unit;
+    const double number = g_ascii_strtod(text, &unit);
+    const bool is_in_seconds = !*unit || g_ascii_strcasecmp(unit, "s") == 0;
+    const double seconds = is_in_seconds ? number : number / 1000;
+    if (!(seconds >= 1e-9 && seconds < 1e9) ||
+        (!is_in_seconds && g_ascii_strcasecmp(unit, "ms") != 0))
+        return FAIL(error, EINVAL, "%s is \"%s\": give seconds, or a time such as 500ms", option,
+                    text);
+    *nanoseconds = (uint64_t)(seconds * 1e9);
+    return true;
+}
+
+static bool read_numbers(struct request *request, const struct numbers *words, GError **error)
+{
+    struct probe_settings *probes = &request->probes;
+    probes->includes = request->includes;
+    probes->excludes = request->excludes;
+    if (request->counter && g_ascii_strcasecmp(request->counter, MMREC_WALL_TIME) != 0)
+        probes->counter = request->counter;
+    guint64 process = 0;
+    if (words->process &&
+        !g_ascii_string_to_unsigned(words->process, 10, 1, G_MAXINT, &process, NULL))
+        return FAIL(error, EINVAL, "-p is \"%s\": give a process id", words->process);
+    request->process = (int)process;
+    guint64 rate = 0;
+    if (words->rate && !g_ascii_string_to_unsigned(words->rate, 10, 1, HIGHEST_RATE, &rate, NULL))
+        return FAIL(error, EINVAL, "--rate is \"%s\": give samples a second, from 1 to %d",
+                    words->rate, HIGHEST_RATE);
+    request->rate = (unsigned)rate;
+    if (!read_time("--delay", words->delay, &request->delay, error) ||
+        !read_time("--duration", words->duration, &request->duration, error))
+        return false;
+    request->sample |= request->rate || request->delay;
+    return !words->buffer_size || mmrec_parse_size(words->buffer_size, &probes->buffer_size) ||
+           FAIL(error, EINVAL, "--buffer-size is \"%s\": use " MMREC_SIZE_EXAMPLES,
+                words->buffer_size);
+}
+
+/* The options that limit a recording to a part of the run, and those of the sampler. */
+static bool check_sampling(const struct request *request, GError **error)
+{
+    const char *part = request->process ? "--pid" : request->duration ? "--duration" : NULL;
+    const char *sampling = request->rate     ? "--rate"
+                           : request->delay  ? "--delay"
+                           : request->sample ? "--sample"
+                                             : NULL;
+    if (counter_is_exact(request->counter) && (part || sampling))
+        return FAIL(error, EINVAL, "%s does not go with --counter exact, which counts whole runs",
+                    part ? part : sampling);
+    if (sampling && request->probes.counter)
+        return FAIL(error, EINVAL,
+                    "%s is for samples, which measure time; leave out the counter %s", sampling,
+                    request->counter);
+    if (request->hooks && request->process)
+        return FAIL(error, EINVAL, "--pid does not go with --hooks; leave one out");
+    if (part && !sampling && (request->hooks || request->no_probes))
+        return FAIL(error, EINVAL, "%s is for samples and probes; add --sample, or leave out %s",
+                    part, request->hooks ? "--hooks" : "--no-probes");
+    return true;
+}
+
+static bool check(const struct request *request, GError **error)
+{
+    if (request->process && *request->command)
+        return FAIL(error, EINVAL, "give either -p or a command, not both");
+    if (!request->process && !*request->command)
+        return FAIL(error, EINVAL, "no command was given");
+    if (request->output && !*request->output)
+        return FAIL(error, EINVAL, "-o is empty: give a folder");
+    const char *about_functions = request->includes   ? "function"
+                                  : request->excludes ? "exclude"
+                                                      : request->probe_option;
+    if (request->no_probes && about_functions)
+        return FAIL(error, EINVAL, "--%s asks for probes, so leave out --no-probes",
+                    about_functions);
+    if (exact_has_pin_options() && !counter_is_exact(request->counter))
+        return FAIL(
+            error, EINVAL,
+            "--pin, --no-pin and --unpin are for --counter exact; add that, or leave them out");
+    if (request->excludes && !request->includes && counter_is_exact(request->counter))
+        return FAIL(error, EINVAL,
+                    "--counter exact records no functions without -f, so add -f '*' to -x");
+    if (request->probe_option && counter_is_exact(request->counter))
+        return FAIL(error, EINVAL, "--%s is for probes, which --counter exact does not use",
+                    request->probe_option);
+    if (request->hooks && (request->no_hooks || request->no_probes || request->probe_option))
+        return FAIL(error, EINVAL, "--%s does not go with --hooks; leave one out",
+                    request->no_hooks    ? "no-hooks"
+                    : request->no_probes ? "no-probes"
+                                         : request->probe_option);
+    if (request->hooks && counter_is_exact(request->counter))
+        return FAIL(error, EINVAL,
+                    "--counter exact finds functions by itself, so use -f '*' "
+                    "and leave out --hooks");
+    if (request->probes.records_waits && request->probes.counter)
+        return FAIL(error, EINVAL, "--off-cpu measures wall time, so leave out --counter");
+    return check_sampling(request, error);
+}
+
+/* `request` must be zero, and the words must outlive it. */
+static bool request_parse(struct request *request, int count, char **words, GError **error)
+{
+    struct numbers numbers = {0};
+    const GOptionEntry entries[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request->output,
+         "Write one profile per process to DIR (" MMREC_DEFAULT_DIRECTORY ")", "DIR"},
+        {"pid", 'p', 0, G_OPTION_ARG_FILENAME, &numbers.process,
+         "Record a running process, until Ctrl-C", "PID"},
+        {"duration", 0, 0, G_OPTION_ARG_FILENAME, &numbers.duration,
+         "End the recording after this time, such as 10s or 500ms", "TIME"},
+        {"delay", 0, 0, G_OPTION_ARG_FILENAME, &numbers.delay, "Start to sample after this time",
+         "TIME"},
+        {"sample", 0, 0, G_OPTION_ARG_NONE, &request->sample,
+         "Sample beside scopes, hooks or probes", NULL},
+        {"rate", 0, 0, G_OPTION_ARG_FILENAME, &numbers.rate,
+         "Samples for each second of CPU time (499, and more in short runs)", "HZ"},
+        {"debuginfod", 0, 0, G_OPTION_ARG_NONE, &request->debuginfod,
+         "Fetch missing debug information for samples from $DEBUGINFOD_URLS", NULL},
+        {"counter", 0, 0, G_OPTION_ARG_FILENAME, &request->counter,
+         "What to measure (" MMREC_WALL_TIME ")", "NAME"},
+        {"function", 'f', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->includes,
+         "Record the functions whose demangled names match; repeats", "GLOB"},
+        {"exclude", 'x', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->excludes,
+         "Leave out the functions whose demangled names match; repeats", "GLOB"},
+        {"max-size", 0, 0, G_OPTION_ARG_FILENAME, &request->max_size,
+         "Count events as lost once a profile has this size, such as 500M", "SIZE"},
+        {"no-probes", 0, 0, G_OPTION_ARG_NONE, &request->no_probes,
+         "Record only the program's own scopes", NULL},
+        {"hooks", 0, 0, G_OPTION_ARG_NONE, &request->hooks,
+         "Record through -finstrument-functions in a script's children or in plugins", NULL},
+        {"no-hooks", 0, 0, G_OPTION_ARG_NONE, &request->no_hooks,
+         "Sample or probe even if the program was built with -finstrument-functions", NULL},
+        {"list-counters", 0, 0, G_OPTION_ARG_NONE, &request->list_counters,
+         "Say which counters work on this machine", NULL},
+        {"version", 0, 0, G_OPTION_ARG_NONE, &request->version, "Print the version", NULL},
+        {0},
+    };
+    g_autoptr(GOptionContext) context = g_option_context_new("-- COMMAND [ARGUMENT...]");
+    g_option_context_set_summary(context, "Runs a command, and records where it spends its time.");
+    g_option_context_set_description(
+        context,
+        "A program is sampled, with no privileges, unless it has scopes of its own or was\n"
+        "built with -finstrument-functions. -f probes the functions of any program, as root.\n\n"
+        "An earlier recording in DIR becomes DIR.old. The exit status is the command's;\n"
+        "125 means that mmrec failed, 126 that the command cannot run, 127 that it was\n"
+        "not found.\n\n"
+        "Example:\n  mmrec -- ./compiler input.c && mmprof summarize\n");
+    g_option_context_set_strict_posix(context, TRUE);
+    g_option_context_add_main_entries(context, entries, NULL);
+    g_autofree GOptionEntry *probe_entries = list_probe_entries(request, &numbers);
+    GOptionGroup *group = g_option_group_new(
+        "probes", "Probing an unmodified program:", "Show the options for probing", NULL, NULL);
+    g_option_group_add_entries(group, probe_entries);
+    g_option_context_add_group(context, group);
+    exact_add_options(context);
+    if (!g_option_context_parse(context, &count, &words, error))
+        return false;
+    request->command = words + 1 + (count > 1 && strcmp(words[1], "--") == 0);
+    words[count] = NULL;
+    if (!request->counter)
+        request->counter = g_strdup(mmrec_environment("MMREC_COUNTER"));
+    request->probe_option = find_given(probe_entries);
+    bool are_valid = read_numbers(request, &numbers, error);
+    g_free(numbers.process);
+    g_free(numbers.delay);
+    g_free(numbers.duration);
+    g_free(numbers.rate);
+    g_free(numbers.buffer_size);
+    return are_valid && (request->version || request->list_counters || check(request, error));
+}
 
 /* The command's own failure comes before mmrec's. */
 static int record_and_exit(struct request *request)

@@ -1,6 +1,5 @@
 mmrec = executable('mmrec',
   'main.c',
-  'options.c',
   c_args: strict_warnings,
   dependencies: record_dep,
   install: true,

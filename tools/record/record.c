@@ -1,22 +1,189 @@
 /* The course of a recording. */
 #include "tools/record/record.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
+#include <inttypes.h>
+#include <linux/capability.h>
+#include <pwd.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "decoder/base/error.h"
+#include "decoder/input/inputs.h"
+#include "recorder/format/format.h"
 #include "recorder/lanes/options.h"
+#include "recorder/offline/salvage.h"
 #include "tools/record/base/folder.h"
 #include "tools/record/base/message.h"
 #include "tools/record/command.h"
 #include "tools/record/counter_check.h"
 #include "tools/record/driver.h"
-#include "tools/record/outcome.h"
-#include "tools/record/probes/probe_listing.h"
+#include "tools/record/probes/probing.h"
 #include "tools/record/rotation.h"
 #include "tools/record/service/service.h"
-#include "tools/record/sudo.h"
+
+/* Under sudo, mmrec gives up root, so that
+ * nothing that mmrec creates, moves or runs is root's doing. */
+
+static bool read_id(const char *variable, guint64 *id)
+{
+    const char *text = getenv(variable);
+    return text && g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT32 - 1, id, NULL);
+}
+
+static bool keep_probing_capabilities(void)
+{
+    static const unsigned kept[] = {CAP_BPF,        CAP_PERFMON,         CAP_SYS_ADMIN,
+                                    CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH, CAP_SYSLOG};
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct old[_LINUX_CAPABILITY_U32S_3] = {{0}};
+    struct __user_cap_data_struct new[_LINUX_CAPABILITY_U32S_3] = {{0}};
+    if (syscall(SYS_capget, &header, old) != 0)
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++) {
+        unsigned word = CAP_TO_INDEX(kept[i]);
+        new[word].permitted |= old[word].permitted & 1U << kept[i] % 32;
+        new[word].effective = new[word].permitted;
+    }
+    return syscall(SYS_capset, &header, new) == 0;
+}
+
+/* Under sudo, becomes the user who invoked it, and keeps only the capabilities that probes and the
+ * kernel's stacks take. No command inherits those. Call it before any thread is started. */
+static bool identity_leave_sudo(GError **error)
+{
+    guint64 user, group;
+    if (geteuid() != 0 || !read_id("SUDO_UID", &user) || !read_id("SUDO_GID", &group) || !user)
+        return true;
+    const struct passwd *account = getpwuid((uid_t)user);
+    if (account) {
+        setenv("HOME", account->pw_dir, true);
+        setenv("USER", account->pw_name, true);
+        setenv("LOGNAME", account->pw_name, true);
+    }
+    if ((account ? initgroups(account->pw_name, (gid_t)group) : setgroups(0, NULL)) == 0 &&
+        setgid((gid_t)group) == 0 && prctl(PR_SET_KEEPCAPS, 1) == 0 && setuid((uid_t)user) == 0 &&
+        keep_probing_capabilities())
+        return true;
+    return FAIL(error, errno,
+                "cannot become user %u, who ran sudo: %s; unset SUDO_UID to run as root",
+                (unsigned)user, g_strerror(errno));
+}
+
+/* After the run: completes the profiles, and sums up the folder. */
+
+struct outcome {
+    unsigned profiles;
+    unsigned running;
+    unsigned incomplete;
+    unsigned with_events;
+    uint64_t lost;
+    uint64_t size;
+};
+
+static bool note_profile(void *context, struct profile *profile, GError **error)
+{
+    (void)error;
+    struct outcome *outcome = context;
+    outcome->lost += profile->lost;
+    outcome->incomplete += profile->is_incomplete;
+    struct batch batch;
+    profile_rewind(profile, FORWARD);
+    while (!profile->has_events && profile_read(profile, &batch))
+        continue;
+    outcome->with_events += profile->has_events;
+    return !profile->error;
+}
+
+static void inspect(struct outcome *outcome, const char *path)
+{
+    g_autoptr(GError) error = NULL;
+    struct inputs inputs;
+    inputs_init(&inputs);
+    inputs.is_skimmed = true;
+    if (!inputs_add(&inputs, path, &error) || !inputs_visit(&inputs, note_profile, outcome, &error))
+        say("%s", error->message);
+    inputs_finish(&inputs);
+}
+
+static void complete(struct outcome *outcome, const char *path)
+{
+    int error = mmrec_salvage_in_place(path);
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return;
+    /* A process that died while it was starting to record has nothing to keep. */
+    if (error == -ENODATA || (error == -ENOENT && !status.st_size)) {
+        g_autofree char *side = g_strconcat(path, MM_SIDE_SUFFIX, NULL);
+        unlink(side);
+        unlink(path);
+        return;
+    }
+    outcome->profiles++;
+    if (error == -EBUSY) {
+        outcome->running++;
+        return;
+    }
+    if (error && error != -ENOENT)
+        say("cannot complete %s: %s; keep its side file with it", path,
+            mmrec_salvage_explain(error));
+    outcome->size += (uint64_t)status.st_size;
+    inspect(outcome, path);
+}
+
+/* How to name the folder to mmprof in a shell, with a space before it. */
+static char *as_argument(const char *name)
+{
+    if (strcmp(name, MMREC_DEFAULT_DIRECTORY) == 0)
+        return g_strdup("");
+    g_autofree char *path = g_strconcat(*name == '-' ? "./" : "", name, NULL);
+    bool is_plain = !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-./+")];
+    g_autofree char *quoted = is_plain ? g_strdup(path) : g_shell_quote(path);
+    return g_strconcat(" ", quoted, NULL);
+}
+
+static void sum_up(const struct outcome *outcome, const char *name)
+{
+    g_autofree char *size = g_format_size(outcome->size), *argument = as_argument(name);
+    g_autoptr(GString) details = g_string_new(size);
+    if (outcome->incomplete)
+        g_string_append_printf(details, ", %u incomplete", outcome->incomplete);
+    if (outcome->running)
+        g_string_append_printf(details, ", %u still being written", outcome->running);
+    if (outcome->lost)
+        g_string_append_printf(details, ", %" PRIu64 " event%s lost", outcome->lost,
+                               outcome->lost == 1 ? "" : "s");
+    else if (!outcome->with_events && !outcome->running)
+        g_string_append(details, ", no events");
+    say("wrote %u profile%s (%s) to %s; view with: mmprof summarize%s", outcome->profiles,
+        outcome->profiles == 1 ? "" : "s", details->str, name, argument);
+}
+
+/* Completes the profiles of processes that did not close them, and says in one line what the
+ * folder holds. `name` is the folder as the user wrote it. False if there is no profile. */
+static bool outcome_report(const char *folder, const char *name)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) paths = folder_list_profiles(folder, &error);
+    if (!paths) {
+        say("%s", error->message);
+        return false;
+    }
+    struct outcome outcome = {0};
+    for (guint i = 0; i < paths->len; i++)
+        complete(&outcome, paths->pdata[i]);
+    if (outcome.profiles)
+        sum_up(&outcome, name);
+    return outcome.profiles;
+}
+
+/* The course of a recording */
 
 /* Makes the recorder's own checks here too, so that a mistake stops the run before it starts. */
 static bool apply_settings(struct request *request, GError **error)

@@ -1,8 +1,9 @@
-/* The folder that a recording goes to. */
+/* The folder that a recording goes to, and the profiles in it. */
 #ifndef TOOLS_RECORD_BASE_FOLDER_H
 #define TOOLS_RECORD_BASE_FOLDER_H
 
 #include "decoder/base/error.h"
+#include "decoder/input/inputs.h"
 
 /* The paths of everything in a folder, sorted. */
 GPtrArray *folder_list(const char *folder, GError **error);
@@ -15,5 +16,28 @@ char *folder_spell_status(int status);
 
 /* Leaves the file command-failed in the folder, unless the wait status is that of a success. */
 bool folder_note_status(const char *folder, int status, GError **error);
+
+/* A profile that a process has written itself, through libmmrec. Some engines combine it with
+ * their own findings. */
+struct own_profile {
+    char *path;
+    uint32_t process;
+    uint64_t start; /* CLOCK_MONOTONIC */
+    bool is_in_wall_time;
+    bool is_note;   /* it only says that the process is missing */
+    bool is_closed; /* its writer has gone */
+};
+
+/* A folder's profiles but the sampler's, as an array of struct own_profile that frees its
+ * members. Those whose processes died are completed first. `ignored` is a set of paths that need
+ * not be read, or NULL. */
+GArray *own_profiles_find(const char *folder, GHashTable *ignored);
+
+/* The first of a process that began within a span of CLOCK_MONOTONIC, or NULL. */
+const struct own_profile *own_profiles_match(const GArray *profiles, uint32_t process,
+                                             uint64_t start, uint64_t end);
+
+/* Opens one file, whatever costs it has, and hands it to `visitor`. Waits are read as samples. */
+bool own_profiles_visit(const char *path, profile_visitor *visitor, void *context, GError **error);
 
 #endif

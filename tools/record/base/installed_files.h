@@ -1,4 +1,4 @@
-/* Finds the files that mmrec brings along, installed or in the build tree. */
+/* Finds the files that mmrec brings along, installed or in the build tree, and preloads them. */
 #ifndef TOOLS_RECORD_BASE_INSTALLED_FILES_H
 #define TOOLS_RECORD_BASE_INSTALLED_FILES_H
 
@@ -6,5 +6,9 @@
 
 /* The path of one that allows a mode of access(), or NULL. The caller frees it. */
 char *location_find(const char *name, const char *source_folder, int mode, GError **error);
+
+/* Adds mmrec-NAME.so, whose source is in recorder/NAME/, to LD_PRELOAD. A failure changes nothing.
+ */
+bool preload_object(const char *name, GError **error);
 
 #endif

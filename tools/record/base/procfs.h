@@ -49,4 +49,12 @@ uint32_t procfs_count_runnable(void);
 /* A memory_reader whose context is GUINT_TO_POINTER() of a thread's id. */
 size_t procfs_read_memory(void *thread, uint64_t address, void *buffer, size_t size);
 
+struct mapping;
+
+/* A descriptor of the very file that a process mapped at `time`, never of another that has taken
+ * its name; or -1. */
+int mappings_open_file(uint32_t process, uint64_t time, const struct mapping *mapping);
+/* False unless the line of /proc/PID/maps is of code. The path points into the line. */
+bool mappings_parse_executable(char *line, struct mapping *mapping);
+
 #endif

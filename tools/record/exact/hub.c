@@ -21,7 +21,7 @@ struct link {
     struct hub *hub;
     int channel;
     struct exact_memory *memory;
-    struct process *process;
+    struct counted_process *process;
     atomic_bool is_cut;
 };
 

@@ -6,12 +6,9 @@ endif
 exact_dep = declare_dependency(
   dependencies: decoder_dep,
   sources: files(
-    'counted_process.c',
     'exact.c',
     'function_filter.c',
     'hub.c',
-    'label_ids.c',
-    'launch.c',
     'process_tree.c',
     'record_decoder.c',
   ),

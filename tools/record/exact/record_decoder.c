@@ -3,8 +3,100 @@
  */
 #include "tools/record/exact/record_decoder.h"
 
+#include "recorder/format/format.h"
 #include "tools/record/base/program_title.h"
-#include "tools/record/exact/label_ids.h"
+#include "tools/record/exact/function_filter.h"
+#include "tools/record/exact/process_tree.h"
+
+/* The Valgrind tool names things by numbers, and struct labels maps those to the texts of one
+ * profile. A text is stored when it is first needed. No builder_text is 0, so 0 means "not
+ * stored yet". */
+
+enum kind {
+    KIND_SCOPE,
+    KIND_FUNCTION,
+    KIND_INSTANT,
+    KIND_VALUE,
+    KIND_COUNT,
+    KIND_LIMIT,
+};
+
+struct site {
+    builder_text label;
+    bool is_count;
+    uint64_t total;
+};
+
+struct labels {
+    struct counted_process *process;
+    struct function_filter *function_filter;
+    builder_text kinds[KIND_LIMIT];
+    GArray *sites;     /* of struct site, by the tool's label less 1 */
+    GArray *functions; /* of builder_text, by the chooser's label */
+};
+
+static void labels_init(struct labels *labels, struct counted_process *process,
+                        struct function_filter *function_filter)
+{
+    *labels = (struct labels){
+        .process = process,
+        .function_filter = function_filter,
+        .sites = g_array_new(FALSE, FALSE, sizeof(struct site)),
+        .functions = g_array_new(FALSE, TRUE, sizeof(builder_text)),
+    };
+}
+
+static void labels_finish(struct labels *labels)
+{
+    g_array_unref(labels->sites);
+    g_array_unref(labels->functions);
+}
+
+static builder_text labels_text(struct labels *labels, const char *text)
+{
+    return builder_intern(process_builder(labels->process), text);
+}
+
+static builder_text labels_kind(struct labels *labels, enum kind kind)
+{
+    static const char *const texts[KIND_LIMIT] = {
+        [KIND_SCOPE] = MM_KIND_SCOPE,     [KIND_FUNCTION] = MM_KIND_FUNCTION,
+        [KIND_INSTANT] = MM_KIND_INSTANT, [KIND_VALUE] = MM_KIND_VALUE,
+        [KIND_COUNT] = MM_KIND_COUNT,
+    };
+    if (G_UNLIKELY(!labels->kinds[kind]))
+        labels->kinds[kind] = labels_text(labels, texts[kind]);
+    return labels->kinds[kind];
+}
+
+static void labels_add_site(struct labels *labels, const char *text)
+{
+    struct site site = {.label = labels_text(labels, text)};
+    g_array_append_val(labels->sites, site);
+}
+
+/* For a label that was never given, these return NULL and MM_INVALID_ID. */
+static struct site *labels_site(const struct labels *labels, uint32_t label)
+{
+    return label - 1 < labels->sites->len ? &g_array_index(labels->sites, struct site, label - 1)
+                                          : NULL;
+}
+
+static builder_text labels_function(struct labels *labels, uint32_t label)
+{
+    GArray *functions = labels->functions;
+    if (label >= functions->len || !g_array_index(functions, builder_text, label)) {
+        const char *name =
+            labels->function_filter ? function_filter_name(labels->function_filter, label) : NULL;
+        if (!name)
+            return MM_INVALID_ID;
+        g_array_set_size(functions, MAX(functions->len, label + 1));
+        g_array_index(functions, builder_text, label) = labels_text(labels, name);
+    }
+    return g_array_index(functions, builder_text, label);
+}
+
+/* The records */
 
 enum {
     /* Above any id of the system's, for threads that got the id of an earlier one. */
@@ -23,7 +115,7 @@ struct thread {
 };
 
 struct record_decoder {
-    struct process *process;
+    struct counted_process *process;
     struct labels labels;
     GString *text;
     uint64_t number;
@@ -33,7 +125,7 @@ struct record_decoder {
     struct thread threads[EXACT_MOST_THREADS + 1];
 };
 
-struct record_decoder *record_decoder_create(struct process *process,
+struct record_decoder *record_decoder_create(struct counted_process *process,
                                              struct function_filter *function_filter)
 {
     struct record_decoder *record_decoder = g_new0(struct record_decoder, 1);
@@ -102,7 +194,7 @@ static void end_thread(struct record_decoder *record_decoder, struct thread *thr
 static bool take_event(struct record_decoder *record_decoder, struct thread *thread,
                        const struct exact_record *record)
 {
-    struct process *process = record_decoder->process;
+    struct counted_process *process = record_decoder->process;
     struct builder_event event;
     uint64_t now = record->operand;
     if (!thread->open || now < thread->total.end)
@@ -162,7 +254,7 @@ static void replace(char **place, char *text)
 }
 
 /* Returns false for any other record than those that a process starts with. */
-static bool take_introduction(struct process *process, const struct exact_record *record,
+static bool take_introduction(struct counted_process *process, const struct exact_record *record,
                               const char *text)
 {
     if (record->type == EXACT_COMMAND) {
@@ -184,7 +276,7 @@ static bool take_introduction(struct process *process, const struct exact_record
 
 static bool take(struct record_decoder *record_decoder, const struct exact_record *record)
 {
-    struct process *process = record_decoder->process;
+    struct counted_process *process = record_decoder->process;
     const char *text = record_decoder->text->str;
     if (!process->program)
         return take_introduction(process, record, text);

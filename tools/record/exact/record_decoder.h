@@ -3,13 +3,13 @@
 #define TOOLS_RECORD_EXACT_RECORD_DECODER_H
 
 #include "counters/exact/records.h"
-#include "tools/record/exact/counted_process.h"
 #include "tools/record/exact/function_filter.h"
+#include "tools/record/exact/process_tree.h"
 
 struct record_decoder;
 
 /* chooser is NULL without -f. */
-struct record_decoder *record_decoder_create(struct process *process,
+struct record_decoder *record_decoder_create(struct counted_process *process,
                                              struct function_filter *function_filter);
 
 /* Takes the records that are new. Returns the functions that the latest asks for, or NULL. */

@@ -1,7 +1,8 @@
-/* The executables and libraries that hooked processes name, each read once, and what -f and -x make
- * of their functions. One thread uses them at a time. */
-#ifndef TOOLS_RECORD_CODE_FILES_H
-#define TOOLS_RECORD_CODE_FILES_H
+/* The executables and libraries of hooked processes: which of them call the hooks, the names of
+ * their functions, and what -f and -x select. Each file is read once. One thread at a time may
+ * use a struct code_files. */
+#ifndef TOOLS_RECORD_HOOKS_CODE_FILES_H
+#define TOOLS_RECORD_HOOKS_CODE_FILES_H
 
 #include "decoder/base/error.h"
 #include "decoder/elf/binary.h"
@@ -26,5 +27,16 @@ char *code_files_name(struct code_files *files, const char *path, const char *ve
 
 /* Says which files lacked names, and which globs matched nothing. */
 void code_files_report(const struct code_files *files);
+
+/* Whether the program, or a library that it starts with, calls them. If so, and mmrec's cannot
+ * stand in, it sets error. The files that call them are kept open in files. */
+bool survey_command(const char *command, struct code_files *files, GError **error);
+
+/* Whether one file calls hooks that it does not define. */
+bool survey_calls_hooks(const struct binary *binary);
+/* A static program has the hooks in it only if it calls them. */
+bool survey_is_static_with_hooks(const struct binary *program);
+/* Tells the user that such a file could have been recorded with --hooks. */
+void survey_suggest_hooks(const char *name);
 
 #endif

@@ -1,15 +1,191 @@
 /* The engine of the function hooks, for programs built with -finstrument-functions. */
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
+#include "decoder/input/inputs.h"
+#include "decoder/mm/strings.h"
+#include "recorder/offline/relabel.h"
 #include "recorder/offline/salvage.h"
 #include "tools/record/base/engine.h"
 #include "tools/record/base/folder.h"
+#include "tools/record/base/installed_files.h"
+#include "tools/record/base/listener.h"
 #include "tools/record/base/message.h"
-#include "tools/record/base/preload.h"
-#include "tools/record/hooks/detection.h"
-#include "tools/record/hooks/filter_server.h"
-#include "tools/record/hooks/function_labels.h"
+#include "tools/record/hooks/code_files.h"
+
+/* The filter server tells hooked processes, while they run, which functions -f and -x select. It
+ * answers one question for each connection, and only to mmrec's own user. */
+
+struct server;
+
+enum {
+    /* A process that is stopped in the middle of its question keeps the others waiting. */
+    LONGEST_WAIT_SECONDS = 5
+};
+
+struct server {
+    struct code_files *files;
+    char *name;
+    int listener;
+    GThread *thread;
+};
+
+static void answer(struct code_files *files, int channel)
+{
+    const struct timeval patience = {.tv_sec = LONGEST_WAIT_SECONDS};
+    struct ucred peer;
+    socklen_t peer_size = sizeof peer;
+    struct mmrec_code_file file;
+    if (getsockopt(channel, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) != 0 ||
+        peer.uid != geteuid() ||
+        setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0 ||
+        setsockopt(channel, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) != 0 ||
+        TEMP_FAILURE_RETRY(recv(channel, &file, sizeof file, MSG_WAITALL)) != sizeof file)
+        return;
+    file.path[sizeof file.path - 1] = file.version[sizeof file.version - 1] = '\0';
+    const GByteArray *bytes = code_files_answer(files, file.path, file.version);
+    ssize_t sent = 0;
+    for (size_t done = 0; bytes && sent >= 0 && done < bytes->len; done += (size_t)sent)
+        sent =
+            TEMP_FAILURE_RETRY(send(channel, bytes->data + done, bytes->len - done, MSG_NOSIGNAL));
+}
+
+static void *serve(void *context)
+{
+    struct server *server = context;
+    for (int channel; (channel = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+        answer(server->files, channel);
+        close(channel);
+    }
+    shutdown(server->listener, SHUT_RDWR); /* so that nobody waits in vain */
+    return NULL;
+}
+
+static void server_stop(struct server *server)
+{
+    if (!server)
+        return;
+    listener_close(server->listener, server->thread);
+    g_free(server->name);
+    g_free(server);
+}
+
+/* Its thread has files to itself until it is stopped. NULL on failure. */
+static struct server *server_start(struct code_files *files, GError **error)
+{
+    g_autofree char *unique = g_uuid_string_random();
+    struct server *server = g_new0(struct server, 1);
+    server->files = files;
+    server->name = g_strconcat("mmrec-", unique, NULL);
+    server->listener = listener_open(server->name, SOCK_STREAM);
+    if (server->listener >= 0 ||
+        FAIL_WITH_ERRNO(error, "open", "the local socket that -f and -x need"))
+        server->thread = listener_start_thread(serve, server, error);
+    if (!server->thread)
+        g_clear_pointer(&server, server_stop);
+    return server;
+}
+
+/* The name of its socket. */
+static const char *server_name(const struct server *server)
+{
+    return server->name;
+}
+
+/* After the run, the addresses in a profile's labels become the names of functions. That takes
+ * the profile's index, and none of its events. recorder/hooks/protocol.h describes the labels. */
+
+enum {
+    LABEL,
+    PATH,
+    VERSION,
+    FIELD_COUNT
+};
+
+struct job {
+    const char *path;
+    struct code_files *files;
+    GError *reading_error; /* which is told when the recording is summed up */
+    int failure;
+};
+
+/* NULL if the text is no function's, or if the function has no name. */
+static char *find_name(struct code_files *files, const char *text)
+{
+    g_auto(GStrv) fields = g_strsplit(text, (const char[]){MM_ARGUMENT_SEPARATOR, '\0'}, 0);
+    if (g_strv_length(fields) != FIELD_COUNT ||
+        (!g_str_has_prefix(fields[VERSION], MMREC_BY_BUILD_ID) &&
+         !g_str_has_prefix(fields[VERSION], MMREC_BY_TIME)))
+        return NULL;
+    const char *mark = g_strrstr(fields[LABEL], MMREC_ADDRESS_MARK);
+    guint64 address;
+    if (!mark || !g_ascii_string_to_unsigned(mark + strlen(MMREC_ADDRESS_MARK), 16, 0, G_MAXUINT64,
+                                             &address, NULL))
+        return NULL;
+    g_autofree char *raw = code_files_name(files, fields[PATH], fields[VERSION], address);
+    char *name = raw ? g_utf8_make_valid(raw, -1) : NULL;
+    for (char *at = name; at && *at; at++)
+        if (g_ascii_iscntrl(*at))
+            *at = '?';
+    return name;
+}
+
+static void gather(struct mm_file *file, struct code_files *files, GArray *names,
+                   GStringChunk *texts)
+{
+    struct mm_strings strings;
+    struct mm_index_cursor cursor;
+    mm_strings_init(&strings, file);
+    mm_index_cursor_init(&cursor, file);
+    while (mm_index_cursor_next(&cursor)) {
+        for (const struct mm_index_entry *entry = cursor.entries;
+             entry < cursor.entries + cursor.count; entry++) {
+            if (entry->id > MM_LAST_VIRTUAL_ID ||
+                !mm_strings_expand(&strings, mm_direct_id(entry->offset), MM_EXPAND_ALL))
+                continue;
+            g_autofree char *text = find_name(files, strings.text->str);
+            struct mmrec_new_name name = {entry->id, text ? g_string_chunk_insert(texts, text) : 0};
+            if (text)
+                g_array_append_val(names, name);
+        }
+    }
+    mm_index_cursor_finish(&cursor);
+    mm_strings_finish(&strings);
+}
+
+static bool rename_functions(void *context, struct profile *profile, GError **error)
+{
+    (void)error;
+    struct job *job = context;
+    g_autoptr(GArray) names = g_array_new(FALSE, FALSE, sizeof(struct mmrec_new_name));
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(1 << 16);
+    struct mm_file file;
+    if (mm_file_init(&file, profile) && file.version == MM_VERSION)
+        gather(&file, job->files, names, texts);
+    if (!profile->error && !file.is_damaged)
+        job->failure =
+            mmrec_rename(job->path, file.sizes[MM_STREAM_STRINGS], (void *)names->data, names->len);
+    mm_file_finish(&file);
+    return !profile->error;
+}
+
+/* The profile must be closed. One with no such labels, or that does not open, is left as it is. */
+static bool names_resolve(const char *path, struct code_files *files, GError **error)
+{
+    struct job job = {.path = path, .files = files};
+    struct inputs inputs;
+    inputs_init(&inputs);
+    inputs.is_skimmed = true;
+    if (inputs_add(&inputs, path, &job.reading_error))
+        inputs_visit(&inputs, rename_functions, &job, &job.reading_error);
+    inputs_finish(&inputs);
+    g_clear_error(&job.reading_error);
+    errno = -job.failure;
+    return !job.failure || FAIL_WITH_ERRNO(error, "add names to", path);
+}
+
+/* The engine */
 
 struct hooking {
     const struct request *request;

@@ -7,12 +7,12 @@
 #include "decoder/elf/libraries.h"
 #include "recorder/format/format.h"
 #include "recorder/hooks/protocol.h"
+#include "tools/record/base/folder.h"
 #include "tools/record/base/message.h"
-#include "tools/record/base/own_profiles.h"
+#include "tools/record/base/procfs.h"
 #include "tools/record/base/program_title.h"
-#include "tools/record/hooks/detection.h"
+#include "tools/record/hooks/code_files.h"
 #include "tools/record/missing/missing_profile.h"
-#include "tools/record/sampler/tasks/mappings.h"
 
 #define HOOKS_OBJECT "mmrec-hooks"
 

@@ -1,7 +1,6 @@
 record_missing_sources = files(
   'expected_profiles.c',
   'missing_profile.c',
-  'mapping_events.c',
   'polling.c',
   'watcher.c',
 )

@@ -3,7 +3,6 @@
 
 #include "counters/clock.h"
 #include "tools/record/base/procfs.h"
-#include "tools/record/sampler/tasks/mappings.h"
 
 enum {
     /* In nanoseconds. A pause is a part of the time since the latest change. */

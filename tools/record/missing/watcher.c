@@ -6,12 +6,259 @@
  */
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "counters/clock.h"
 #include "recorder/api/hooks_link.h"
 #include "tools/record/base/priority.h"
-#include "tools/record/missing/mapping_events.h"
+#include "tools/record/base/procfs.h"
+#include "tools/record/missing/polling.h"
+#include "tools/record/sampler/perf/perf_events.h"
+
+/* Follows a command's processes through the kernel's records of their forks, execs, mappings and
+ * exits. It sees a process however briefly that lives. Each CPU has two inherited dummy events,
+ * with a ring each. One reports tasks and mappings of code. The other reports mappings of data,
+ * of which a program can make a flood. */
+
+struct following;
+
+#define FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
+
+enum {
+    /* The rings count against the user's locked memory, which the command may need too. */
+    LARGEST_TOTAL = 1 << 20,
+    LARGEST_RING = 256 << 10,
+    MODEST_RING = 16 << 10,
+    /* Less than the records of one exec, so that a program's file is read before it is deleted. */
+    TASK_WATERMARK = 256,
+    LARGEST_RECORD = 512, /* but for a mapping with a very long path */
+};
+
+struct followed {
+    struct program_run run;
+    unsigned thread_count;
+};
+
+struct following {
+    struct expected_profiles *expected_profiles;
+    struct polling *polling;
+    pid_t command;
+    int cpu_count;
+    struct perf_file task_layout, data_layout; /* alike, but they tell the rings apart */
+    struct perf_ring *rings;
+    size_t ring_count;
+    int poller;
+    GHashTable *processes; /* struct followed, by id */
+};
+
+static void close_rings(struct following *following)
+{
+    for (; following->ring_count; following->ring_count--) {
+        struct perf_ring *ring = &following->rings[following->ring_count - 1];
+        perf_ring_unmap(ring);
+        close(ring->descriptor);
+    }
+}
+
+/* Returns 0 or an errno value, which is ENOMEM if a smaller ring might do. */
+static int add_ring(struct following *following, int cpu, size_t size, bool is_of_tasks)
+{
+    const struct perf_event_attr attribute = {
+        .config = PERF_COUNT_SW_DUMMY,
+        .sample_type = FIELDS,
+        .inherit = true,
+        .exclude_kernel = true,
+        .mmap = is_of_tasks,
+        .mmap2 = is_of_tasks,
+        .comm = is_of_tasks,
+        .comm_exec = is_of_tasks,
+        .task = is_of_tasks,
+        .mmap_data = !is_of_tasks,
+        .watermark = true,
+        .wakeup_watermark = is_of_tasks ? TASK_WATERMARK : (uint32_t)(size / 4),
+    };
+    struct perf_ring *ring = &following->rings[following->ring_count];
+    *ring = (struct perf_ring){perf_open_software_event(attribute, following->command, cpu), cpu,
+                               .layout =
+                                   is_of_tasks ? &following->task_layout : &following->data_layout,
+                               .largest_record = LARGEST_RECORD};
+    if (ring->descriptor < 0)
+        return errno == ENODEV ? 0 : errno; /* the CPU is offline */
+    following->ring_count++;
+    if (!perf_ring_map(ring, size))
+        return ENOMEM;
+    /* An event whose tasks have all gone stays readable. */
+    struct epoll_event interest = {.events = EPOLLIN | EPOLLET};
+    return epoll_ctl(following->poller, EPOLL_CTL_ADD, ring->descriptor, &interest) ? errno : 0;
+}
+
+/* For a child that has yet to exec the command. False if the kernel refuses. */
+static bool following_start(struct following *following, pid_t command)
+{
+    const int cpu_count = following->cpu_count;
+    following->command = command;
+    close_rings(following);
+    const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+    size_t size = LARGEST_RING;
+    while (size > MAX(MODEST_RING, page_size) && 2 * size * (size_t)cpu_count > LARGEST_TOTAL)
+        size /= 2;
+    for (int failure = ENOMEM; failure == ENOMEM && size >= page_size; size /= 2) {
+        failure = 0;
+        for (int i = 0; i < 2 * cpu_count && !failure; i++)
+            failure = add_ring(following, i / 2, size, i % 2 == 0);
+        if (!failure)
+            return following->ring_count;
+        close_rings(following);
+    }
+    return false;
+}
+
+static void reserve_memory(struct following *following)
+{
+    const struct perf_event_attr idle = {
+        .config = PERF_COUNT_SW_DUMMY, .disabled = true, .exclude_kernel = true};
+    following->rings[0] = (struct perf_ring){.descriptor = perf_open_software_event(idle, 0, -1)};
+    if (following->rings[0].descriptor < 0)
+        return;
+    following->ring_count = 1;
+    const gulong size = (gulong)following->cpu_count * 3 * MODEST_RING;
+    perf_ring_map(&following->rings[0], (size_t)1 << g_bit_storage(size));
+}
+
+/* Sets some locked memory aside, before the sampler takes what there is. `polling` gets the
+ * processes that perf events lose sight of. */
+static struct following *following_create(struct expected_profiles *expected_profiles,
+                                          struct polling *polling)
+{
+    const int cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF);
+    struct following *following = g_new(struct following, 1);
+    *following = (struct following){expected_profiles,
+                                    polling,
+                                    .cpu_count = cpu_count,
+                                    .rings = g_new(struct perf_ring, 2 * (size_t)cpu_count),
+                                    .poller = epoll_create1(EPOLL_CLOEXEC),
+                                    .processes = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    perf_layout_init(&following->task_layout, FIELDS);
+    perf_layout_init(&following->data_layout, FIELDS);
+    reserve_memory(following);
+    return following;
+}
+
+/* Ends the runs that are under way. Accepts NULL. */
+static void following_destroy(struct following *following)
+{
+    if (!following)
+        return;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, following->processes);
+    for (void *process; g_hash_table_iter_next(&iterator, NULL, &process);) {
+        /* A process that outlives the command may not have come to its constructors yet. */
+        struct program_run *run = &((struct followed *)process)->run;
+        size_t size = 0;
+        g_autofree char *environment = procfs_read(run->process, "environ", &size);
+        expected_profiles_add_environment(following->expected_profiles, run, environment, size);
+        expected_profiles_end_run(following->expected_profiles, run, UINT64_MAX);
+    }
+    g_hash_table_unref(following->processes);
+    close_rings(following);
+    g_free(following->rings);
+    g_ptr_array_unref(following->task_layout.events);
+    g_ptr_array_unref(following->data_layout.events);
+    if (following->poller >= 0)
+        close(following->poller);
+    g_free(following);
+}
+
+/* Readable when there are new records. */
+static int following_descriptor(const struct following *following)
+{
+    return following->poller;
+}
+
+static struct followed *find(const struct following *following, uint32_t id)
+{
+    return g_hash_table_lookup(following->processes, GUINT_TO_POINTER(id));
+}
+
+static void begin_run(struct following *following, struct program_run run)
+{
+    struct followed *earlier = find(following, run.process);
+    if (earlier)
+        expected_profiles_end_run(following->expected_profiles, &earlier->run, run.start);
+    g_hash_table_insert(following->processes, GUINT_TO_POINTER(run.process),
+                        g_memdup2(&(struct followed){run, 1}, sizeof(struct followed)));
+}
+
+static void end_process(struct following *following, struct followed *process, uint64_t time)
+{
+    /* The kernel takes the events from a process that runs a set-user-ID program, such as sudo. */
+    const uint32_t id = process->run.process;
+    struct process_status status;
+    if (!process->run.is_nested && procfs_read_status(id, &status) && !status.is_exiting)
+        polling_follow(following->polling, id);
+    expected_profiles_end_run(following->expected_profiles, &process->run, time);
+    g_hash_table_remove(following->processes, GUINT_TO_POINTER(id));
+}
+
+static void take_loss(struct following *following, const struct perf_ring *ring)
+{
+    expected_profiles_doubt_data(following->expected_profiles, mmrec_monotonic_now());
+    if (ring->layout == &following->task_layout)
+        polling_follow(following->polling, (uint32_t)following->command);
+}
+
+static void take_task_record(struct following *following, const struct perf_record *record)
+{
+    struct followed *process = find(following, record->pid);
+    if (perf_record_is_birth(record)) {
+        const struct followed *parent = find(following, record->other.pid);
+        begin_run(following,
+                  expected_profiles_fork(parent ? &parent->run : NULL, record->pid, record->time));
+    } else if (perf_record_is_exec(record)) {
+        begin_run(following, expected_profiles_exec(process ? &process->run : NULL, record->pid,
+                                                    record->time));
+    } else if (process && record->type == RECORD_FORK) {
+        process->thread_count++;
+    } else if (process && record->type == RECORD_EXIT && !--process->thread_count) {
+        end_process(following, process, record->time);
+    } else if (process && record->type == RECORD_MMAP2) {
+        const struct perf_mapping *code = &record->mapping;
+        expected_profiles_add_code(
+            following->expected_profiles, &process->run, record->time,
+            &(struct mapping){code->start, code->size, .path = code->path, .inode = code->inode});
+    }
+}
+
+static void take(void *state, const struct perf_ring *ring, const struct perf_record *record)
+{
+    struct following *following = state;
+    if (record->type == RECORD_LOST) {
+        take_loss(following, ring);
+    } else if (ring->layout == &following->task_layout) {
+        take_task_record(following, record);
+    } else if (record->type == RECORD_MMAP) {
+        struct followed *process = find(following, record->pid);
+        if (process)
+            expected_profiles_add_data(&process->run, record->mapping.path, record->mapping.size);
+    }
+}
+
+static void following_read(struct following *following)
+{
+    struct epoll_event ready[16];
+    while (epoll_wait(following->poller, ready, G_N_ELEMENTS(ready), 0) == G_N_ELEMENTS(ready))
+        continue;
+    /* The kernel announces a loss only before the ring's next record, which may never come. */
+    for (size_t i = 0; i < following->ring_count; i++)
+        if (perf_ring_take_overflow(&following->rings[i]))
+            take_loss(following, &following->rings[i]);
+    perf_rings_read(following->rings, following->ring_count, mmrec_monotonic_now(), take,
+                    following);
+}
+
+/* The engine */
 
 enum {
     /* In nanoseconds */

@@ -1,6 +1,6 @@
 /* Stands in for this folder in builds without the collector. */
 #include "tools/record/base/engine.h"
-#include "tools/record/probes/probe_listing.h"
+#include "tools/record/probes/probing.h"
 
 #define ABSENCE                                                                               \
     "this mmrec was built without the collector; install libbpf-dev, libzydis-dev and clang " \

@@ -3,10 +3,8 @@ if has_collector
     dependencies: collector_dep,
     sources: files(
       'diagnostics.c',
-      'probe_listing.c',
       'probing.c',
       'profiles.c',
-      'scope_merge.c',
     ),
   )
 else

@@ -1,10 +1,13 @@
-/* The probes' engine: records an unmodified program through the uprobe collector. */
+#include "tools/record/probes/probing.h"
+
+#include <stdio.h>
 #include <unistd.h>
 
+#include "analyzers/text/escape.h"
 #include "tools/record/base/engine.h"
+#include "tools/record/base/folder.h"
 #include "tools/record/base/message.h"
-#include "tools/record/base/own_profiles.h"
-#include "tools/record/hooks/detection.h"
+#include "tools/record/hooks/code_files.h"
 #include "tools/record/probes/diagnostics.h"
 #include "tools/record/probes/profiles.h"
 
@@ -170,3 +173,70 @@ const struct engine probes_engine = {
     .explain_empty = explain_empty,
     .destroy = destroy,
 };
+
+/* --list plans the probes as a recording would, and prints the plan. */
+
+static bool find_modules(const struct request *request, struct image *image,
+                         struct planner *planner, GError **error)
+{
+    if (request->process) {
+        image_identify(image, planner);
+        image_find_modules(image, planner);
+        return image->program ||
+               FAIL(error, ESRCH,
+                    "cannot read the program of process %d; check the id, or run mmrec with sudo",
+                    request->process);
+    }
+    g_autofree char *path = g_find_program_in_path(request->command[0]);
+    image->program = planner_open_path(planner, path);
+    image_foresee_modules(image, planner);
+    return image->program || FAIL(error, ENOEXEC,
+                                  "cannot list the functions of %s: it is not a readable ELF file; "
+                                  "name the program that it runs",
+                                  request->command[0]);
+}
+
+static void append_probes(GString *text, const struct module *module)
+{
+    for (guint i = 0; i < module->probes->len; i++) {
+        const struct probe *probe = module->probes->pdata[i];
+        if (probe->refusal)
+            continue;
+        escape_terminal(text, probe->label);
+        g_string_append_c(text, '\t');
+        escape_terminal(text, module->binary->path);
+        g_string_append_c(text, '\n');
+    }
+}
+
+static bool list(struct planner *planner, const struct module *program)
+{
+    if (planner->choice.is_automatic && program->uses_mmrec) {
+        say("%s has scopes of its own, so nothing is probed without -f", program->name);
+        return true;
+    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < planner->modules->len; i++)
+        if (planner_choose(planner, planner->modules->pdata[i], program))
+            append_probes(text, planner->modules->pdata[i]);
+    escape_ci_commands(text, true);
+    bool is_printed = fputs(text->str, stdout) >= 0 && fflush(stdout) == 0;
+    findings_report_plan(planner);
+    if (!text->len)
+        say("nothing would be probed in %s or its libraries; the programs that it starts and the "
+            "libraries that it opens later are searched only in a real run",
+            program->name);
+    return is_printed;
+}
+
+bool listing_print(const struct request *request, GError **error)
+{
+    struct planner planner;
+    struct image *image = image_create(0, request->process, 0);
+    const bool is_done = planner_init(&planner, &request->probes, error) &&
+                         find_modules(request, image, &planner, error) &&
+                         list(&planner, image->program);
+    image_destroy(image);
+    planner_finish(&planner);
+    return is_done;
+}

@@ -10,7 +10,7 @@
 
 #include "analyzers/edit/provenance.h"
 #include "analyzers/edit/stack_copier.h"
-#include "tools/record/base/own_profiles.h"
+#include "tools/record/base/folder.h"
 #include "tools/record/base/spill.h"
 
 struct placed_sample {

@@ -9,7 +9,6 @@ system_call_list = custom_target('system_call_list',
 sampler_tasks_sources = [system_call_list] + files(
   'cpu_accounting.c',
   'journal.c',
-  'mappings.c',
   'reporting.c',
   'task_table.c',
   'tasks.c',

@@ -138,3 +138,32 @@ void task_table_end_program(struct tasks *tasks, struct task_group *process, uin
     g_ptr_array_set_size(process->ended, 0);
     forget_program(process);
 }
+
+void mappings_add(struct tasks *tasks, struct task_group *process, uint64_t time,
+                  const struct mapping *mapping)
+{
+    const bool is_file = mapping->path[0] == '/' && mapping->path[1] != '/';
+    const int descriptor = is_file ? mappings_open_file(process->id, time, mapping) : -1;
+    char **unknown = &process->files[process->files[0] != NULL];
+    if (is_file && !*unknown && g_strcmp0(process->files[0], mapping->path) != 0)
+        *unknown = g_strdup(mapping->path);
+    resolver_map_open(tasks->resolver, process->space, mapping, descriptor);
+    JOURNAL_ADD(tasks->journal, ENTRY_MAP, process->id, .name = g_strdup(mapping->path),
+                .mapping = *mapping, .descriptor = descriptor);
+}
+
+bool mappings_add_listed(struct tasks *tasks, struct task_group *process, uint64_t time,
+                         const char *text)
+{
+    g_autofree char *read = text ? NULL : procfs_read(process->id, "maps", NULL);
+    if (!text && !read)
+        return false;
+    g_auto(GStrv) lines = g_strsplit(text ? text : read, "\n", 0);
+    for (char **line = lines; *line; line++) {
+        struct mapping mapping = {0};
+        if (mappings_parse_executable(*line, &mapping) &&
+            !resolver_has_mapping(process->space, &mapping))
+            mappings_add(tasks, process, time, &mapping);
+    }
+    return *lines;
+}

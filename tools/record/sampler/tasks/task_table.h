@@ -23,4 +23,12 @@ void task_table_end_process(struct tasks *tasks, struct task_group *process, uin
 /* Frees one without a report. */
 void task_table_destroy_process(void *pointer);
 
+/* Tells the sampler's resolver and the writer's what a process has mapped. The file is opened at
+ * once, since a build may delete or replace it before the writer needs its symbols. */
+void mappings_add(struct tasks *tasks, struct task_group *process, uint64_t time,
+                  const struct mapping *mapping);
+/* As tasks_map_listed(). */
+bool mappings_add_listed(struct tasks *tasks, struct task_group *process, uint64_t time,
+                         const char *text);
+
 #endif

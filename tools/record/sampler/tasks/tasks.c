@@ -7,7 +7,6 @@
 #include "tools/record/base/procfs.h"
 #include "tools/record/base/program_title.h"
 #include "tools/record/sampler/tasks/cpu_accounting.h"
-#include "tools/record/sampler/tasks/mappings.h"
 #include "tools/record/sampler/tasks/reporting.h"
 #include "tools/record/sampler/tasks/sample_source.h"
 #include "tools/record/sampler/tasks/task_table.h"

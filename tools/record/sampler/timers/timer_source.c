@@ -11,8 +11,8 @@
 
 #include "counters/clock.h"
 #include "decoder/base/error.h"
+#include "tools/record/base/installed_files.h"
 #include "tools/record/base/message.h"
-#include "tools/record/base/preload.h"
 #include "tools/record/sampler/tasks/sample_source.h"
 #include "tools/record/sampler/timers/timer_gaps.h"
 #include "tools/record/sampler/timers/timer_process.h"
