@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "decoder/base/command_line.h"
 #include "decoder/elf/libraries.h"
 
 static GHashTable *create_file_table(void)
@@ -49,12 +50,8 @@ void image_identify(struct image *image, struct planner *planner)
     size_t size = 0;
     g_autofree char *words = read_proc(image, "cmdline", &size);
     if (size) {
-        GPtrArray *arguments = g_ptr_array_new();
-        for (const char *word = words; word < words + size; word += strlen(word) + 1)
-            g_ptr_array_add(arguments, g_strdup(word));
-        g_ptr_array_add(arguments, NULL);
         g_strfreev(image->arguments);
-        image->arguments = (char **)g_ptr_array_free(arguments, FALSE);
+        image->arguments = command_line_split(words, size);
     }
     g_autofree char *route = g_strdup_printf("/proc/%d/exe", image->process);
     g_autofree char *path = g_file_read_link(route, NULL);

@@ -1,6 +1,7 @@
 #include "recorder/api/service_client.h"
 
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 

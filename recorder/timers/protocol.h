@@ -23,7 +23,7 @@
 #define MMREC_TIMERS_VARIABLE "MMREC_TIMERS"
 
 enum timer_setting {
-    SETTING_SOCKET,  /* for timer_socket_address() */
+    SETTING_SOCKET,  /* for timer_socket_name() */
     SETTING_TOKEN,   /* any user can list sockets, but not read the command's environment */
     SETTING_USER,    /* mmrec's effective user id */
     SETTING_PERIOD,  /* nanoseconds of user time between samples */
@@ -139,17 +139,18 @@ static inline struct timer_record *timer_slot(struct timer_buffer *buffer, size_
 
 /* The rest is for both sides, so it calls nothing in libc: raw_calls.h says why. */
 
-/* An abstract address, which leaves no file behind. Returns its size. */
-static inline socklen_t timer_socket_address(struct sockaddr_un *address, uint64_t number)
+enum {
+    TIMER_SOCKET_NAME_SIZE = 32
+};
+
+/* The name of mmrec's abstract socket, for mmrec_socket_address(). */
+static inline void timer_socket_name(char name[TIMER_SOCKET_NAME_SIZE], uint64_t number)
 {
-    address->sun_family = AF_UNIX;
-    char *end = address->sun_path;
-    *end++ = '\0';
     for (const char *prefix = "mmrec-timers-"; *prefix; prefix++)
-        *end++ = *prefix;
+        *name++ = *prefix;
     for (; number; number /= 16)
-        *end++ = "0123456789abcdef"[number % 16];
-    return (socklen_t)(end - (char *)address);
+        *name++ = "0123456789abcdef"[number % 16];
+    *name = '\0';
 }
 
 /* What follows the prefix in the text, or NULL if the text starts otherwise. */

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <sys/prctl.h>
 
+#include "recorder/os/local_socket.h"
 #include "recorder/timers/raw_calls.h"
 
 enum {
@@ -128,7 +129,9 @@ static void send_command(struct timer_buffer *target)
 static bool connect_to_mmrec(long socket)
 {
     struct sockaddr_un address;
-    socklen_t address_size = timer_socket_address(&address, settings[SETTING_SOCKET]);
+    char name[TIMER_SOCKET_NAME_SIZE];
+    timer_socket_name(name, settings[SETTING_SOCKET]);
+    socklen_t address_size = mmrec_socket_address(&address, name);
     struct ucred peer = {0};
     socklen_t peer_size = sizeof peer;
     return KERNEL(connect, socket, &address, address_size) == 0 &&

@@ -186,7 +186,9 @@ static bool request_parse(struct request *request, int count, char **words, GErr
         {"sample", 0, 0, G_OPTION_ARG_NONE, &request->sample,
          "Sample beside scopes, hooks or probes", NULL},
         {"rate", 0, 0, G_OPTION_ARG_FILENAME, &numbers.rate,
-         "Samples for each second of CPU time (499, and more in short runs)", "HZ"},
+         "Samples for each second of CPU time (" G_STRINGIFY(
+             DEFAULT_SAMPLE_RATE) ", and more in short runs)",
+         "HZ"},
         {"debuginfod", 0, 0, G_OPTION_ARG_NONE, &request->debuginfod,
          "Fetch missing debug information for samples from $DEBUGINFOD_URLS", NULL},
         {"counter", 0, 0, G_OPTION_ARG_FILENAME, &request->counter,

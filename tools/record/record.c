@@ -104,12 +104,8 @@ static bool note_profile(void *context, struct profile *profile, GError **error)
 static void inspect(struct outcome *outcome, const char *path)
 {
     g_autoptr(GError) error = NULL;
-    struct inputs inputs;
-    inputs_init(&inputs);
-    inputs.is_skimmed = true;
-    if (!inputs_add(&inputs, path, &error) || !inputs_visit(&inputs, note_profile, outcome, &error))
+    if (!own_profiles_visit(path, note_profile, outcome, &error))
         say("%s", error->message);
-    inputs_finish(&inputs);
 }
 
 static void complete(struct outcome *outcome, const char *path)

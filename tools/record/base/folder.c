@@ -34,6 +34,14 @@ GPtrArray *folder_list_profiles(const char *folder, GError **error)
     return profiles;
 }
 
+bool folder_create_profile(struct builder **builder, const char *folder,
+                           const struct builder_process *process, GError **error)
+{
+    const int failure = builder_create(builder, folder, process);
+    return !failure || FAIL(error, -failure, "cannot create a profile in %s: %s", folder,
+                            builder_explain(failure));
+}
+
 char *folder_spell_status(int status)
 {
     return WIFSIGNALED(status) ? g_strdup_printf("signal %d", WTERMSIG(status))

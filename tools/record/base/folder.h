@@ -4,12 +4,17 @@
 
 #include "decoder/base/error.h"
 #include "decoder/input/inputs.h"
+#include "recorder/offline/builder.h"
 
 /* The paths of everything in a folder, sorted. */
 GPtrArray *folder_list(const char *folder, GError **error);
 
 /* The paths of the profiles in a folder, sorted. */
 GPtrArray *folder_list_profiles(const char *folder, GError **error);
+
+/* builder_create() with an error for the user. A failure leaves *builder NULL. */
+bool folder_create_profile(struct builder **builder, const char *folder,
+                           const struct builder_process *process, GError **error);
 
 /* A wait status as recordings hold it: "3" or "signal 9". The caller frees it. */
 char *folder_spell_status(int status);

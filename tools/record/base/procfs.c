@@ -13,6 +13,7 @@
 #include "counters/clock.h"
 #include "decoder/elf/regular_file.h"
 #include "decoder/symbols/resolver.h"
+#include "tools/record/base/nanoseconds.h"
 
 enum stat_field {
     FIELD_PARENT = 4,
@@ -63,7 +64,7 @@ static bool read_status(const char *path, struct process_status *status)
     char state = name_end[2], *next = name_end + 3;
     for (size_t i = FIELD_PARENT; i < G_N_ELEMENTS(fields); i++)
         fields[i] = strtoull(next, &next, 10);
-    uint64_t unit = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK);
+    uint64_t unit = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
     *status = (struct process_status){
         .state = state,
         .parent = (uint32_t)fields[FIELD_PARENT],
@@ -103,7 +104,7 @@ bool procfs_read_cpu_time(uint32_t process, uint64_t *time)
     struct timespec reading;
     if (clock_getcpuclockid((pid_t)process, &clock) != 0 || clock_gettime(clock, &reading) != 0)
         return false;
-    *time = (uint64_t)reading.tv_sec * 1000000000 + (uint64_t)reading.tv_nsec;
+    *time = (uint64_t)nanoseconds_of_timespec(reading);
     return true;
 }
 
@@ -175,8 +176,7 @@ size_t procfs_read_memory(void *thread, uint64_t address, void *buffer, size_t s
 /* A new file may have the inode of a deleted one, and an old one may have been written over. */
 static bool has_changed_since(const struct stat *status, uint64_t time)
 {
-    const int64_t age = g_get_real_time() * 1000 -
-                        (status->st_ctim.tv_sec * INT64_C(1000000000) + status->st_ctim.tv_nsec);
+    const int64_t age = g_get_real_time() * 1000 - nanoseconds_of_timespec(status->st_ctim);
     return age >= 0 && (uint64_t)age < mmrec_monotonic_now() - time;
 }
 

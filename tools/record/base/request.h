@@ -7,6 +7,10 @@
 #include "bpf/sites/settings.h"
 #include "counters/counter.h"
 
+/* Samples for each second of CPU time, without --rate. The start of a run and short threads get
+ * the faster gears of pick_gears() in tools/record/sampler/perf/perf_events.c. */
+#define DEFAULT_SAMPLE_RATE 499
+
 struct request {
     char *output;
     char *counter; /* from --counter or MMREC_COUNTER, or NULL */
@@ -25,7 +29,7 @@ struct request {
     uint64_t duration; /* in nanoseconds from then on, or 0 */
 
     gboolean sample; /* also beside intervals */
-    unsigned rate;   /* in Hz, or 0 */
+    unsigned rate;   /* in Hz, or 0 for DEFAULT_SAMPLE_RATE */
     gboolean debuginfod;
 
     /* For the collector alone. */

@@ -34,9 +34,10 @@ static void open_profile(struct counted_process *process)
         .monotonic_start = process->started,
         .max_size = destination->max_size,
     };
-    const int failure = builder_create(&process->builder, destination->folder, &described);
-    if (failure && !atomic_exchange(&destination->has_failed, true))
-        say("cannot create a profile in %s: %s", destination->folder, builder_explain(failure));
+    g_autoptr(GError) error = NULL;
+    if (!folder_create_profile(&process->builder, destination->folder, &described, &error) &&
+        !atomic_exchange(&destination->has_failed, true))
+        say("%s", error->message);
     builder_describe(process->builder, "cpu_features", process->cpu_features);
     builder_describe(process->builder, "counter_version", process->counter_version);
     builder_describe(process->builder, "pinned", destination->pinned);

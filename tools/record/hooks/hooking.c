@@ -106,7 +106,6 @@ enum {
 struct job {
     const char *path;
     struct code_files *files;
-    GError *reading_error; /* which is told when the recording is summed up */
     int failure;
 };
 
@@ -174,13 +173,8 @@ static bool rename_functions(void *context, struct profile *profile, GError **er
 static bool names_resolve(const char *path, struct code_files *files, GError **error)
 {
     struct job job = {.path = path, .files = files};
-    struct inputs inputs;
-    inputs_init(&inputs);
-    inputs.is_skimmed = true;
-    if (inputs_add(&inputs, path, &job.reading_error))
-        inputs_visit(&inputs, rename_functions, &job, &job.reading_error);
-    inputs_finish(&inputs);
-    g_clear_error(&job.reading_error);
+    /* A failure to read is reported when the recording is summed up. */
+    own_profiles_visit(path, rename_functions, &job, NULL);
     errno = -job.failure;
     return !job.failure || FAIL_WITH_ERRNO(error, "add names to", path);
 }

@@ -2,18 +2,19 @@
 #include "tools/record/missing/polling.h"
 
 #include "counters/clock.h"
+#include "tools/record/base/nanoseconds.h"
 #include "tools/record/base/procfs.h"
 
 enum {
     /* In nanoseconds. A pause is a part of the time since the latest change. */
     SHORTEST_PAUSE = 250 * 1000,
-    LONGEST_PAUSE = 10 * 1000 * 1000,
-    LONGEST_PAUSE_OF_PROCESS = 100 * 1000 * 1000,
-    SWEEPING_PERIOD = 100 * 1000 * 1000,
+    LONGEST_PAUSE = 10 * MMREC_MILLISECOND,
+    LONGEST_PAUSE_OF_PROCESS = 100 * MMREC_MILLISECOND,
+    SWEEPING_PERIOD = 100 * MMREC_MILLISECOND,
     PARTS_OF_AGE = 8,
     /* Polls earn a tenth of the time that passes, and may save up this much for a burst. */
     PARTS_OF_TIME = 10,
-    MOST_CREDIT = 20 * 1000 * 1000,
+    MOST_CREDIT = 20 * MMREC_MILLISECOND,
     MOST_NEW_IDS = 4096,
 };
 
@@ -179,20 +180,13 @@ static bool look_at(struct polling *polling, struct polled *process, uint64_t no
     return true;
 }
 
-static int64_t read_own_time(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
-}
-
 uint64_t polling_poll(struct polling *polling)
 {
     const uint64_t now = mmrec_monotonic_now();
     if (now < polling->due)
         return polling->due - now;
     const int64_t time_before = polling->own_time;
-    polling->own_time = read_own_time();
+    polling->own_time = nanoseconds_on_cpu();
     if (!g_hash_table_size(polling->processes))
         return UINT64_MAX;
     discover(polling, now);

@@ -12,6 +12,7 @@
 
 #include "counters/clock.h"
 #include "recorder/api/hooks_link.h"
+#include "tools/record/base/nanoseconds.h"
 #include "tools/record/base/priority.h"
 #include "tools/record/base/procfs.h"
 #include "tools/record/missing/polling.h"
@@ -264,7 +265,7 @@ enum {
     /* In nanoseconds */
     SHORTEST_PAUSE =
         500 * 1000, /* after a wake-up by records, so that a flood is read in batches */
-    LONGEST_PAUSE = 500 * 1000 * 1000,
+    LONGEST_PAUSE = 500 * MMREC_MILLISECOND,
 };
 
 struct watcher {

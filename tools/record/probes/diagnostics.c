@@ -4,10 +4,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/resource.h>
-#include <sys/time.h>
 
 #include "recorder/lanes/options.h"
 #include "tools/record/base/message.h"
+#include "tools/record/base/nanoseconds.h"
 
 enum {
     MOST_NAMED = 5,
@@ -104,10 +104,9 @@ void findings_report_plan(const struct planner *planner)
 static uint64_t measure_run(const struct collector *collector)
 {
     struct rusage usage;
-    struct timeval sum;
     getrusage(RUSAGE_CHILDREN, &usage);
-    timeradd(&usage.ru_utime, &usage.ru_stime, &sum);
-    uint64_t busy = (uint64_t)sum.tv_sec * 1000000000 + (uint64_t)sum.tv_usec * 1000;
+    uint64_t busy =
+        (uint64_t)(nanoseconds_of_timeval(usage.ru_utime) + nanoseconds_of_timeval(usage.ru_stime));
     return MIN(busy ? busy : UINT64_MAX, collector->end - collector->start);
 }
 

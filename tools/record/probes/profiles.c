@@ -350,10 +350,8 @@ static bool write_profile(struct output *output, const char *folder, GError **er
         .max_size = settings->max_size,
     };
     output->origin = settings->counter ? 0 : image->start;
-    int failure = builder_create(&output->builder, folder, &process);
-    if (failure)
-        return FAIL(error, -failure, "cannot create a profile in %s: %s", folder,
-                    builder_explain(failure));
+    if (!folder_create_profile(&output->builder, folder, &process, error))
+        return false;
     g_autofree char *path = g_strdup(builder_path(output->builder));
     const struct own_profile *own = output->own;
     if (own && own->is_closed && own->is_in_wall_time && !settings->counter)
@@ -367,7 +365,7 @@ static bool write_profile(struct output *output, const char *folder, GError **er
         unlink(path);
         return false;
     }
-    failure = builder_close(output->builder);
+    int failure = builder_close(output->builder);
     if (!was_read)
         failure = -EIO;
     if (failure && !builder_is_full(failure))

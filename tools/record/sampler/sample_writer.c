@@ -4,7 +4,9 @@
 #include "counters/clock.h"
 #include "decoder/symbols/resolver.h"
 #include "recorder/offline/builder.h"
+#include "tools/record/base/folder.h"
 #include "tools/record/base/message.h"
+#include "tools/record/base/nanoseconds.h"
 
 /* Some runtimes list their JIT code only when they exit. So struct jit_code remembers the
  * addresses of one profile, and names them when the profile is closed. */
@@ -27,7 +29,7 @@ static inline void jit_code_count_sample(struct jit_code *jit)
 enum {
     /* A jitdump tells when code took another's place, so an address is looked up again this often,
      * in nanoseconds. */
-    EPOCH = 250 * 1000 * 1000,
+    EPOCH = 250 * MMREC_MILLISECOND,
     FEWEST_SAMPLES_FOR_HINT = 100,
     UNNAMED_PERCENT_FOR_HINT = 5,
 };
@@ -167,10 +169,7 @@ static void open_output(struct writer *writer, const struct entry *entry)
                                             .id = entry->process,
                                             .monotonic_start = entry->time,
                                             .max_size = request->probes.max_size};
-    const int failure = builder_create(&output->builder, folder, &process);
-    if (failure)
-        error_set(&writer->failure, -failure, "cannot create a profile in %s: %s", folder,
-                  builder_explain(failure));
+    folder_create_profile(&output->builder, folder, &process, &writer->failure);
     builder_describe(output->builder, MM_FACT_SAMPLER, writer->sampler);
     builder_describe(output->builder, MM_FACT_COSTS, MM_COSTS_OF_SAMPLES);
     jit_code_init(&output->jit, writer->resolver, entry->process, entry->name, output->builder);

@@ -2,13 +2,15 @@
  * still there to be read. Another names the addresses and writes the profiles:
  *
  *     source -> tasks -> journal -> writer -> a builder for each process
- */
+ *
+ * The default rate is DEFAULT_SAMPLE_RATE, in tools/record/base/request.h. */
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "counters/clock.h"
 #include "tools/record/base/message.h"
+#include "tools/record/base/nanoseconds.h"
 #include "tools/record/base/priority.h"
 #include "tools/record/sampler/tasks/sample_source.h"
 #include "tools/record/sampler/under_scopes.h"
@@ -18,8 +20,8 @@ enum {
     TICK = 4700 * 1000,
     BUSY_TICK = 5 * TICK / 2,
     IDLE_TICK = 4 * TICK,
-    FIRST_FLUSH = 20 * 1000 * 1000,
-    LONGEST_FLUSHING_PERIOD = 160 * 1000 * 1000,
+    FIRST_FLUSH = 20 * MMREC_MILLISECOND,
+    LONGEST_FLUSHING_PERIOD = 160 * MMREC_MILLISECOND,
 };
 
 struct sampler {

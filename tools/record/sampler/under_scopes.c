@@ -203,10 +203,8 @@ static bool read_samples(void *context, struct profile *samples, GError **error)
                                             .monotonic_start = samples->process.monotonic_start,
                                             .start_time = samples->process.start_time,
                                             .max_size = rewrite->session->request->probes.max_size};
-    const int failure = builder_create(&rewrite->builder, rewrite->session->folder, &process);
-    if (failure)
-        return FAIL(error, -failure, "cannot create a profile in %s: %s", rewrite->session->folder,
-                    builder_explain(failure));
+    if (!folder_create_profile(&rewrite->builder, rewrite->session->folder, &process, error))
+        return false;
     profile_rewind(samples, FORWARD);
     for (struct batch batch; profile_read(samples, &batch);)
         for (size_t i = 0; i < batch.count; i++)

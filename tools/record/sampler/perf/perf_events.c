@@ -7,9 +7,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "tools/record/base/nanoseconds.h"
 #include "tools/record/sampler/tasks/sample_source.h"
 
-#define SECOND UINT64_C(1000000000)
 #define TASK_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 #define SAMPLE_FIELDS \
     (TASK_FIELDS | PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)

@@ -1,17 +1,17 @@
 /* The sample source of perf events: passes on their records, and changes gear. */
 #include "counters/clock.h"
+#include "tools/record/base/nanoseconds.h"
 #include "tools/record/base/procfs.h"
 #include "tools/record/sampler/perf/perf_events.h"
 #include "tools/record/sampler/tasks/sample_source.h"
 
 enum {
-    MILLISECOND = 1000 * 1000,
     /* The CPU time up to which a run gets the fastest gear, and the brisk one. */
-    START_TIME = 30 * MILLISECOND,
-    BRISK_TIME = 200 * MILLISECOND,
+    START_TIME = 30 * MMREC_MILLISECOND,
+    BRISK_TIME = 200 * MMREC_MILLISECOND,
     MOST_CUT_PERCENT = 3,
-    SHIFTING_INTERVAL = 10 * MILLISECOND, /* of CPU time */
-    MEMORY = 100 * MILLISECOND,           /* the CPU time over which threads' lives are averaged */
+    SHIFTING_INTERVAL = 10 * MMREC_MILLISECOND, /* of CPU time */
+    MEMORY = 100 * MMREC_MILLISECOND, /* the CPU time over which threads' lives are averaged */
     DEEPEST_KERNEL_STACK = 128,
     CROWD = 32, /* runnable threads for each CPU */
 };
@@ -238,7 +238,8 @@ static void take(void *state, const struct perf_ring *ring, const struct perf_re
 static size_t choose_gear(const struct perf_source *source)
 {
     /* A thread loses about a period, so short ones need a faster gear. */
-    static const int shortest_lives[GEAR_FOR_SHORT_TASKS] = {40 * MILLISECOND, 5 * MILLISECOND};
+    static const int shortest_lives[GEAR_FOR_SHORT_TASKS] = {40 * MMREC_MILLISECOND,
+                                                             5 * MMREC_MILLISECOND};
     const size_t last = source->events.gear_count - 1;
     size_t gear = GEAR_USUAL;
     while (gear < MIN(last, GEAR_FOR_SHORT_TASKS) &&

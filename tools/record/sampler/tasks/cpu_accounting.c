@@ -15,11 +15,12 @@
 #define CHILDREN_FRAME "[children]"
 
 enum {
-    LONGEST_TICK = 10 * MILLISECOND, /* by which the kernel's figures may lag, for each thread */
-    LARGEST_RESERVE = 100 * MILLISECOND,
+    LONGEST_TICK =
+        10 * MMREC_MILLISECOND, /* by which the kernel's figures may lag, for each thread */
+    LARGEST_RESERVE = 100 * MMREC_MILLISECOND,
     TOLERANCE_PERCENT = 3,
     /* What a process may take to free its memory, after the last that the source hears of it. */
-    USUAL_TEARDOWN = 2 * MILLISECOND,
+    USUAL_TEARDOWN = 2 * MMREC_MILLISECOND,
 };
 
 /* A process that is shorter than a period gets one sample or none. That sample stands for the
@@ -245,16 +246,11 @@ void accounting_settle(struct tasks *tasks, struct task_group *process, uint64_t
         report_rows(tasks, process, shares);
 }
 
-static int64_t to_nanoseconds(struct timeval time)
-{
-    return time.tv_sec * 1000 * MILLISECOND + time.tv_usec * INT64_C(1000);
-}
-
 void accounting_reconcile(struct tasks *tasks, struct task_group *command, uint64_t time,
                           const struct rusage *usage)
 {
-    const int64_t system_time = to_nanoseconds(usage->ru_stime);
-    const int64_t rest = to_nanoseconds(usage->ru_utime) + system_time - tasks->charged;
+    const int64_t system_time = nanoseconds_of_timeval(usage->ru_stime);
+    const int64_t rest = nanoseconds_of_timeval(usage->ru_utime) + system_time - tasks->charged;
     const int64_t most = MAX(system_time - tasks->charged_to_kernel, 0) + LONGEST_TICK +
                          (int64_t)tasks->process_count * USUAL_TEARDOWN;
     const int64_t kernel = MIN(rest, most);

@@ -3,6 +3,7 @@
 
 #include <linux/perf_event.h>
 
+#include "decoder/base/command_line.h"
 #include "tools/record/base/procfs.h"
 #include "tools/record/base/program_title.h"
 
@@ -14,12 +15,8 @@ enum {
 
 void reporting_set_command(struct task_group *process, const char *arguments, size_t size)
 {
-    GPtrArray *words = g_ptr_array_new();
-    for (size_t at = 0; at < size; at += strnlen(arguments + at, size - at) + 1)
-        g_ptr_array_add(words, g_strndup(arguments + at, strnlen(arguments + at, size - at)));
-    g_ptr_array_add(words, NULL);
     g_strfreev(process->arguments);
-    process->arguments = (char **)g_ptr_array_free(words, FALSE);
+    process->arguments = command_line_split(arguments, size);
     process->has_command = true;
 }
 

@@ -5,11 +5,8 @@
 
 #include <sys/types.h>
 
+#include "tools/record/base/request.h"
 #include "tools/record/sampler/tasks/tasks.h"
-
-enum {
-    DEFAULT_SAMPLE_RATE = 499
-};
 
 struct sample_source {
     const char *name; /* for the profile's metadata */

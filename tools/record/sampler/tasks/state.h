@@ -5,10 +5,9 @@
 #ifndef TOOLS_RECORD_SAMPLER_TASKS_STATE_H
 #define TOOLS_RECORD_SAMPLER_TASKS_STATE_H
 
+#include "tools/record/base/nanoseconds.h"
 #include "tools/record/sampler/tasks/journal.h"
 #include "tools/record/sampler/tasks/tasks.h"
-
-#define MILLISECOND INT64_C(1000000)
 
 enum {
     DEEPEST_STACK = 4096

@@ -13,7 +13,7 @@
 #include "tools/record/sampler/tasks/waits.h"
 
 enum {
-    SETTLING_PERIOD = 250 * MILLISECOND,
+    SETTLING_PERIOD = 250 * MMREC_MILLISECOND,
     STRAY_SAMPLES = 2, /* that a shell may get by chance, on its way to the real program */
 };
 
@@ -313,7 +313,7 @@ struct tasks *tasks_create(struct journal *journal, uint32_t root, char **comman
     tasks->gaps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     tasks->root = root;
     tasks->command = command;
-    tasks->period = 1000 * MILLISECOND / DEFAULT_SAMPLE_RATE;
+    tasks->period = SECOND / DEFAULT_SAMPLE_RATE;
     task_table_find_process(tasks, (struct task_moment){root, root, time})->is_launcher = command;
     return tasks;
 }

@@ -17,11 +17,11 @@
 enum {
     INSPECTIONS_PER_TICK = 4,
     NEAR_PERIODS = 3,
-    LONGEST_INSPECTION = 2 * MILLISECOND, /* of all the others in one tick */
-    LONG_WAIT = 20 * MILLISECOND,
-    LONG_PREEMPTION = 2 * MILLISECOND,
-    FLUSH_AGE = 500 * MILLISECOND,
-    POLLING_ERROR = 10 * MILLISECOND, /* a polled thread's figures lag by up to a tick */
+    LONGEST_INSPECTION = 2 * MMREC_MILLISECOND, /* of all the others in one tick */
+    LONG_WAIT = 20 * MMREC_MILLISECOND,
+    LONG_PREEMPTION = 2 * MMREC_MILLISECOND,
+    FLUSH_AGE = 500 * MMREC_MILLISECOND,
+    POLLING_ERROR = 10 * MMREC_MILLISECOND, /* a polled thread's figures lag by up to a tick */
 /* Bits of perf's register mask. */
 #ifdef __aarch64__
     STACK_POINTER = 31,

@@ -12,12 +12,12 @@
 #include "counters/clock.h"
 #include "decoder/base/error.h"
 #include "tools/record/base/installed_files.h"
+#include "tools/record/base/listener.h"
 #include "tools/record/base/message.h"
+#include "tools/record/base/nanoseconds.h"
 #include "tools/record/sampler/tasks/sample_source.h"
 #include "tools/record/sampler/timers/timer_gaps.h"
 #include "tools/record/sampler/timers/timer_process.h"
-
-#define NANOSECONDS UINT64_C(1000000000)
 
 enum {
     SLOTS_PER_CPU = 128, /* half a second at 250 Hz */
@@ -47,18 +47,11 @@ struct timers {
     uint64_t explained_time;
 };
 
-static uint64_t read_own_cpu_time(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (uint64_t)time.tv_sec * NANOSECONDS + (uint64_t)time.tv_nsec;
-}
-
 static uint64_t read_children_time(void)
 {
     struct rusage usage;
     getrusage(RUSAGE_CHILDREN, &usage);
-    return (uint64_t)usage.ru_utime.tv_sec * NANOSECONDS + (uint64_t)usage.ru_utime.tv_usec * 1000;
+    return (uint64_t)nanoseconds_of_timeval(usage.ru_utime);
 }
 
 static struct timer_process *find_process(struct timers *timers, uint32_t id)
@@ -211,11 +204,11 @@ static void poll_processes(struct timers *timers)
 {
     /* The search costs the same for each new id on the machine, however seldom it is made. */
     discover_children(timers);
-    uint64_t start = read_own_cpu_time();
+    const int64_t start = nanoseconds_on_cpu();
     g_autoptr(GList) processes = g_hash_table_get_values(timers->processes);
     for (GList *item = processes; item; item = item->next)
         timer_process_poll(item->data);
-    uint64_t cost = read_own_cpu_time() - start;
+    uint64_t cost = (uint64_t)(nanoseconds_on_cpu() - start);
     timers->next_poll = mmrec_monotonic_now() + MIN(cost, timers->poll_cost) * POLLING_SHARE;
     timers->poll_cost = cost;
 
@@ -290,10 +283,10 @@ static uint64_t choose_period(unsigned rate)
     struct timespec resolution;
     clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
     uint64_t tick = (uint64_t)resolution.tv_nsec;
-    uint64_t period = NANOSECONDS / (rate ? rate : DEFAULT_SAMPLE_RATE);
+    uint64_t period = SECOND / (rate ? rate : DEFAULT_SAMPLE_RATE);
     if (rate && period < tick)
         say("timers sample at %" PRIu64 " Hz at most on this kernel; for %u Hz, " PERF_REMEDY,
-            NANOSECONDS / tick, rate);
+            SECOND / tick, rate);
     return MAX((period + tick / 2) / tick, 1) * tick;
 }
 
@@ -303,11 +296,10 @@ static bool listen_for_greetings(struct timers *timers, GError **error)
     if (getrandom(&settings[SETTING_SOCKET], sizeof *settings, 0) < 0 ||
         getrandom(&settings[SETTING_TOKEN], sizeof *settings, 0) < 0)
         return FAIL_WITH_ERRNO(error, "name", "the timers' socket");
-    struct sockaddr_un address;
-    socklen_t size = timer_socket_address(&address, settings[SETTING_SOCKET]);
-    timers->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (timers->listener < 0 || bind(timers->listener, (struct sockaddr *)&address, size) != 0 ||
-        listen(timers->listener, SOMAXCONN) != 0)
+    char name[TIMER_SOCKET_NAME_SIZE];
+    timer_socket_name(name, settings[SETTING_SOCKET]);
+    timers->listener = listener_open(name, SOCK_SEQPACKET | SOCK_NONBLOCK);
+    if (timers->listener < 0)
         return FAIL_WITH_ERRNO(error, "open", "the timers' socket");
     return true;
 }
