@@ -28,7 +28,7 @@ static void tracer_finish(struct tracer *tracer)
     g_hash_table_unref(tracer->released);
 }
 
-bool tracer_seize(pid_t process)
+bool collector_seize(pid_t process)
 {
     long options =
         PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC;
@@ -91,7 +91,7 @@ void collector_finish(struct collector *collector)
 {
     if (collector->linker.closer) {
         collector_stop(collector);
-        links_finish_closer(collector->linker.closer);
+        linker_finish_closer(collector->linker.closer);
     }
     ring_buffer__free(collector->notices);
     spool_destroy(collector->spool);
@@ -227,7 +227,7 @@ bool collector_start(struct collector *collector, const char *folder, GError **e
         spool_start(kernel, folder, collector->planner.choice.settings->max_size, error);
     if (!collector->spool)
         return false;
-    collector->linker.closer = links_start_closer();
+    collector->linker.closer = linker_start_closer();
     collector->start = mmrec_monotonic_now();
     return true;
 }

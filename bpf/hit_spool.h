@@ -16,8 +16,8 @@ void spool_destroy(struct spool *spool);
 
 struct spool_totals {
     uint64_t events; /* that were kept */
-    uint64_t lost;   /* all those after the first that found no room */
-    int failure;     /* the errno for that, which is EFBIG at max_size; or 0 */
+    uint64_t lost;   /* every event from the first that found no room */
+    int failure;     /* the errno of that loss, which is EFBIG at max_size; or 0 */
 };
 struct spool_totals spool_totals(const struct spool *spool, uint32_t image);
 

@@ -1,4 +1,3 @@
-/* Makes one link for each shard of each module that an image has mapped. */
 #include "bpf/linker.h"
 
 #include <bpf/bpf.h>
@@ -52,9 +51,10 @@ static int create_multiple(int program, const char *path, const struct link_requ
     return (int)syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof attributes);
 }
 
-/* Both trials name a folder, so neither attaches anything. Only a kernel that knows the link type
- * gets as far as objecting to that. The fix for threads came with a check for negative ids. */
-bool links_can_be_multiple(void)
+/* Both trial links name a folder, so neither attaches anything. Only a kernel that knows
+ * uprobe_multi gets as far as refusing the folder, with EBADF. The kernel's fix for threads came
+ * with EINVAL for a negative process id. */
+bool linker_has_uprobe_multi(void)
 {
     const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
                                        {.code = BPF_JMP | BPF_EXIT}};
@@ -128,7 +128,7 @@ static void close_link(void *link, void *unused)
     close(GPOINTER_TO_INT(link) - 1);
 }
 
-GThreadPool *links_start_closer(void)
+GThreadPool *linker_start_closer(void)
 {
     g_thread_pool_set_max_unused_threads(MOST_CLOSING_THREADS);
     return g_thread_pool_new(close_link, NULL, MOST_CLOSING_THREADS, FALSE, NULL);
@@ -142,7 +142,7 @@ static void links_close(GThreadPool *closer, GArray *links)
     g_array_set_size(links, 0);
 }
 
-void links_finish_closer(GThreadPool *closer)
+void linker_finish_closer(GThreadPool *closer)
 {
     g_thread_pool_free(closer, FALSE, TRUE);
 }
@@ -246,7 +246,7 @@ static void ensure_link(struct linker *linker, struct image *image, struct shard
         replace_link(linker, image, shard);
 }
 
-/* Returns whether that made any link. */
+/* Returns whether any link was made. */
 static bool link_module(struct linker *linker, struct image *image, struct module *module)
 {
     if (!planner_choose(linker->planner, module, image->program) || !module->probes->len)
@@ -273,8 +273,8 @@ static void unlink_unmapped(struct linker *linker, struct image *image)
         }
     }
     if (g_hash_table_size(image->links) < earlier) {
-        links_finish_closer(linker->closer);
-        linker->closer = links_start_closer();
+        linker_finish_closer(linker->closer);
+        linker->closer = linker_start_closer();
     }
 }
 

@@ -16,7 +16,7 @@ struct linker {
 };
 
 /* Makes the links that the image lacks, and closes those of files that it has unmapped. Returns
- * whether it made any for the user's probes. */
+ * whether any link was made for the user's probes. */
 bool linker_link(struct linker *linker, struct image *image);
 
 /* Replaces a shard's link, if the image has one, by one without the functions that were dropped. */
@@ -25,12 +25,12 @@ void linker_relink(struct linker *linker, struct image *image, struct shard *sha
 void linker_unlink(struct linker *linker, struct image *image);
 
 /* Whether the kernel has uprobe_multi, in a version that sees all threads of a process. */
-bool links_can_be_multiple(void);
+bool linker_has_uprobe_multi(void);
 
 /* Closing a link removes its probes at once, and then waits for tens of milliseconds. A closer
  * closes links on many threads, whose waits overlap. */
-GThreadPool *links_start_closer(void);
+GThreadPool *linker_start_closer(void);
 /* Waits until every link is closed. */
-void links_finish_closer(GThreadPool *closer);
+void linker_finish_closer(GThreadPool *closer);
 
 #endif

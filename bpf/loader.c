@@ -171,7 +171,7 @@ static bool open_counters(struct kernel *kernel, const char *name, GError **erro
 
 static bool prepare(struct kernel *kernel, const struct probe_settings *settings, GError **error)
 {
-    kernel->has_multiple_links = links_can_be_multiple();
+    kernel->has_multiple_links = linker_has_uprobe_multi();
     bool may_sleep = !settings->counter && (settings->labels || settings->arguments ||
                                             settings->markers || settings->marker_pairs);
     int failure = load(kernel, settings, may_sleep);

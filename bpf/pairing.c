@@ -135,7 +135,8 @@ static void match_exit(struct matching *matching, struct matched_thread *thread,
     g_hash_table_remove(thread->calls, &key);
 }
 
-/* Left in the table, such a call would make the next one look like a turn of its loop. */
+/* An unwound call of a function that jumps back to its entry must leave the table, or the next call
+ * would look like such a jump. */
 static gboolean is_unwound_loop(void *key, void *value, void *place)
 {
     (void)value;
@@ -187,7 +188,7 @@ enum ending {
     ENDING_AT_JUMP
 };
 
-struct frame {
+struct paired_frame {
     struct call_key key;
     const struct probe *probe;
     char *text; /* or NULL for the probe's label */
@@ -196,7 +197,7 @@ struct frame {
     bool awaits_tail_callee;
 };
 
-struct thread {
+struct paired_thread {
     uint32_t id;
     GArray *frames, *depths;
     uint64_t now;
@@ -217,20 +218,20 @@ struct pairing {
 
 static void destroy_thread(void *pointer)
 {
-    struct thread *thread = pointer;
+    struct paired_thread *thread = pointer;
     g_array_unref(thread->frames);
     g_array_unref(thread->depths);
     g_array_unref(thread->waits);
     g_free(thread);
 }
 
-static struct thread *find_thread(struct pairing *pairing, uint32_t id)
+static struct paired_thread *find_thread(struct pairing *pairing, uint32_t id)
 {
-    struct thread *thread = g_hash_table_lookup(pairing->threads, GUINT_TO_POINTER(id));
+    struct paired_thread *thread = g_hash_table_lookup(pairing->threads, GUINT_TO_POINTER(id));
     if (!thread) {
-        thread = g_new0(struct thread, 1);
+        thread = g_new0(struct paired_thread, 1);
         thread->id = id;
-        thread->frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
+        thread->frames = g_array_new(FALSE, FALSE, sizeof(struct paired_frame));
         thread->depths = g_array_new(FALSE, TRUE, sizeof(unsigned));
         thread->waits = g_array_new(FALSE, FALSE, sizeof(struct paired_event));
         g_hash_table_insert(pairing->threads, GUINT_TO_POINTER(id), thread);
@@ -238,14 +239,14 @@ static struct thread *find_thread(struct pairing *pairing, uint32_t id)
     return thread;
 }
 
-static struct frame *top_frame(const struct thread *thread)
+static struct paired_frame *top_frame(const struct paired_thread *thread)
 {
     guint count = thread->frames->len;
-    return count ? &g_array_index(thread->frames, struct frame, count - 1) : NULL;
+    return count ? &g_array_index(thread->frames, struct paired_frame, count - 1) : NULL;
 }
 
-static void emit(struct pairing *pairing, const struct thread *thread, enum paired_type type,
-                 struct frame *frame, uint64_t end, enum ending ending)
+static void emit(struct pairing *pairing, const struct paired_thread *thread, enum paired_type type,
+                 struct paired_frame *frame, uint64_t end, enum ending ending)
 {
     struct paired_event event = {
         .type = type,
@@ -262,10 +263,10 @@ static void emit(struct pairing *pairing, const struct thread *thread, enum pair
 }
 
 /* Ends the top frame, and those that tail-called it. */
-static void close_top(struct pairing *pairing, struct thread *thread, uint64_t end,
+static void close_top(struct pairing *pairing, struct paired_thread *thread, uint64_t end,
                       enum ending ending)
 {
-    struct frame *frame = top_frame(thread);
+    struct paired_frame *frame = top_frame(thread);
     do {
         if (frame->verdict & VERDICT_SPANS_LOSS)
             ending = ENDING_INFERRED;
@@ -275,12 +276,12 @@ static void close_top(struct pairing *pairing, struct thread *thread, uint64_t e
 }
 
 /* entered is the function that the thread's next hit enters, if any. */
-static void settle_tail_call(struct pairing *pairing, struct thread *thread,
+static void settle_tail_call(struct pairing *pairing, struct paired_thread *thread,
                              const struct probe *entered, uint64_t place)
 {
     if (!thread->tail_target)
         return;
-    struct frame *frame = top_frame(thread);
+    struct paired_frame *frame = top_frame(thread);
     if (entered && entered->address == thread->tail_target && place == frame->key.place)
         frame->awaits_tail_callee = true;
     else
@@ -291,26 +292,28 @@ static void settle_tail_call(struct pairing *pairing, struct thread *thread,
     g_array_set_size(thread->waits, 0);
 }
 
-static void close_all(struct pairing *pairing, struct thread *thread, uint64_t end)
+static void close_all(struct pairing *pairing, struct paired_thread *thread, uint64_t end)
 {
     settle_tail_call(pairing, thread, NULL, 0);
     while (thread->frames->len)
         close_top(pairing, thread, MAX(end, thread->now), ENDING_INFERRED);
 }
 
-static void close_abandoned(struct pairing *pairing, struct thread *thread, uint64_t lowest_alive)
+static void close_abandoned(struct pairing *pairing, struct paired_thread *thread,
+                            uint64_t lowest_alive)
 {
-    for (const struct frame *frame; (frame = top_frame(thread)) && !frame->probe->pair &&
-                                    !(frame->verdict & VERDICT_RETURNS) &&
-                                    frame->key.place < lowest_alive;)
+    for (const struct paired_frame *frame; (frame = top_frame(thread)) && !frame->probe->pair &&
+                                           !(frame->verdict & VERDICT_RETURNS) &&
+                                           frame->key.place < lowest_alive;)
         close_top(pairing, thread, thread->now, ENDING_INFERRED);
 }
 
-static void leave(struct pairing *pairing, struct thread *thread, struct call_key key,
+static void leave(struct pairing *pairing, struct paired_thread *thread, struct call_key key,
                   uint64_t tail_target)
 {
     for (guint depth = thread->frames->len; depth > 0; depth--) {
-        const struct frame *frame = &g_array_index(thread->frames, struct frame, depth - 1);
+        const struct paired_frame *frame =
+            &g_array_index(thread->frames, struct paired_frame, depth - 1);
         if (frame->awaits_tail_callee || memcmp(&frame->key, &key, sizeof key) != 0)
             continue;
         while (thread->frames->len > depth)
@@ -338,8 +341,9 @@ static char *spell_captures(const struct site *site, const char *captured)
     return g_string_free(text, FALSE);
 }
 
-static void pair_site(struct pairing *pairing, struct thread *thread, const struct site *site,
-                      const struct hit *hit, const char *captured, uint8_t verdict)
+static void pair_site(struct pairing *pairing, struct paired_thread *thread,
+                      const struct site *site, const struct hit *hit, const char *captured,
+                      uint8_t verdict)
 {
     const struct probe *probe = site->probe;
     struct call_key key = matching_identify(site, hit, thread->depths);
@@ -351,8 +355,8 @@ static void pair_site(struct pairing *pairing, struct thread *thread, const stru
                     (probe->pair ? hit->stack_pointer : key.place) +
                         (is_call || hit->roles & ROLE_CATCH));
     if (opens) {
-        struct frame frame = {key,         probe,   spell_captures(site, captured),
-                              thread->now, verdict, false};
+        struct paired_frame frame = {key,         probe,   spell_captures(site, captured),
+                                     thread->now, verdict, false};
         if (is_timed)
             g_array_append_val(thread->frames, frame);
         else
@@ -362,7 +366,7 @@ static void pair_site(struct pairing *pairing, struct thread *thread, const stru
         leave(pairing, thread, key, matching_jump_target(site, hit));
 }
 
-static void end_thread(struct pairing *pairing, struct thread *thread, const char *name)
+static void end_thread(struct pairing *pairing, struct paired_thread *thread, const char *name)
 {
     close_all(pairing, thread, 0);
     g_autofree char *text = name ? g_utf8_make_valid(name, -1) : NULL;
@@ -376,7 +380,7 @@ static void pair_hit(void *context, const struct hit *hit, const char *captured)
 {
     struct pairing *pairing = context;
     uint8_t verdict = *pairing->next_verdict++;
-    struct thread *thread = find_thread(pairing, hit->thread);
+    struct paired_thread *thread = find_thread(pairing, hit->thread);
     /* A probe that is preempted after it has read the clock comes after that wait. */
     uint64_t earlier = thread->now;
     thread->now = MAX(earlier, hit->time);

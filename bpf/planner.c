@@ -113,7 +113,7 @@ struct module *planner_open(struct planner *planner, const char *route, const ch
 {
     g_autoptr(GError) error = NULL;
     struct cached_binary *entry = binary_cache_open(planner->binaries, route, path, &error);
-    /* Without an entry it is no regular file, or its process has just ended. */
+    /* Without an entry the path is no regular file, or its process has just ended. */
     if (!entry)
         return NULL;
     if (error && error->code != G_FILE_ERROR_INVAL)

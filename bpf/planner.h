@@ -33,7 +33,7 @@ void planner_finish(struct planner *planner);
 /* The module in the file that route leads to, and that its process knows as path. NULL if there
  * is no ELF file. */
 struct module *planner_open(struct planner *planner, const char *route, const char *path);
-/* The same for a path of mmrec's own. */
+/* planner_open() for a path in mmrec's own mount namespace. */
 struct module *planner_open_path(struct planner *planner, const char *path);
 
 /* Sets module->probes, if a process of this program should have them, and says whether so. */

@@ -105,8 +105,9 @@ void module_destroy(struct module *module)
     g_free(module);
 }
 
-/* Among the system's libraries, a program's own are those for which it is a thin driver, as clang
- * is for libLLVM: it names them itself, and they are large, and larger than it is. */
+/* Among the system's libraries, a program's own are those for which the program is a thin driver,
+ * as clang is for libLLVM. Such a library is in the program's DT_NEEDED, is large, and is larger
+ * than the program. */
 bool module_belongs_to(const struct module *module, const struct module *program)
 {
     if (module->is_runtime || (program && program->is_shell))

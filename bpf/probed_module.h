@@ -22,11 +22,11 @@ struct module {
     struct shard *loader, *unwinding;
 };
 
-/* The binary must outlive it. */
+/* The binary must outlive the module. */
 struct module *module_create(struct binary *binary);
 void module_destroy(struct module *module);
 
-/* Whether it is the program or one of its own libraries, rather than one of the system's.
+/* Whether the module is the program or one of its own libraries, rather than one of the system's.
  * Nothing belongs to a shell. */
 bool module_belongs_to(const struct module *module, const struct module *program);
 

@@ -1,4 +1,3 @@
-/* Finds out from /proc what a process runs. */
 #include "bpf/traced_process.h"
 
 #include <errno.h>

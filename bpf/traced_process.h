@@ -16,23 +16,23 @@ struct image {
     bool has_own_scopes;    /* so automatic probes were left out, or their hits are to be */
     bool is_late;           /* it ran for a while before some of its probes were in place */
     bool is_leaderless;     /* its main thread has ended, and others ran on */
-    int failure;            /* the errno for which some were never in place, or 0 */
+    int failure;            /* the errno for which some probes were never in place, or 0 */
 
     GHashTable *mapped; /* modules */
-    GHashTable *files;  /* those of them that /proc has shown, by device and inode */
+    GHashTable *files;  /* the mapped modules that /proc has shown, by device and inode */
     GHashTable *links;  /* by shard, arrays of descriptors */
 };
 
 struct image *image_create(uint32_t number, pid_t process, uint64_t start);
 void image_destroy(struct image *image);
 
-/* Reads its name, its command line and its program from /proc. */
+/* Reads the image's command line and program from /proc. */
 void image_identify(struct image *image, struct planner *planner);
 
-/* Adds the files that it has mapped, and removes those that it has unmapped. False if /proc does
- * not say. */
+/* Adds the files that the image has mapped, and removes those that it has unmapped. False if /proc
+ * does not say. */
 bool image_find_modules(struct image *image, struct planner *planner);
-/* Adds the files that its program is going to map. */
+/* Adds the files that the image's program is going to map. */
 void image_foresee_modules(struct image *image, struct planner *planner);
 
 #endif

@@ -53,7 +53,7 @@ static __always_inline long read_string(char *to, __u64 from, bool may_sleep)
     return bpf_probe_read_user_str(to, LONGEST_STRING, (void *)from);
 }
 
-static __always_inline void capture(struct pt_regs *registers, struct thread *thread,
+static __always_inline void capture(struct pt_regs *registers, struct probed_thread *thread,
                                     const struct site_rule *rule, bool may_sleep)
 {
     for (__u32 i = 0; i < MOST_CAPTURES && i < rule->captures; i++) {
@@ -86,7 +86,7 @@ static __always_inline bool holds(__u8 condition, __u64 flags)
 }
 
 /* glibc keeps the stack pointer in a jmp_buf's seventh word, mixed with a secret of the thread.
- * With another C library the result is implausible, and the present one is used. */
+ * With another C library the result is implausible, and the present stack pointer is used. */
 static __always_inline __u64 find_longjmp_target(struct pt_regs *registers,
                                                  struct task_struct *task)
 {
@@ -98,7 +98,7 @@ static __always_inline __u64 find_longjmp_target(struct pt_regs *registers,
 }
 
 /* While a link is being replaced, one trap runs the new link's probe and then the old one's. */
-static __always_inline bool is_echo(struct thread *thread, __u64 cookie, __u64 stack_pointer)
+static __always_inline bool is_echo(struct probed_thread *thread, __u64 cookie, __u64 stack_pointer)
 {
     if ((__u32)cookie == (__u32)thread->last_cookie && cookie < thread->last_cookie &&
         stack_pointer == thread->last_stack_pointer)
@@ -109,7 +109,7 @@ static __always_inline bool is_echo(struct thread *thread, __u64 cookie, __u64 s
 }
 
 static __always_inline bool is_too_hot(struct shared_state *shared, struct task_struct *task,
-                                       struct thread *thread, const struct site_rule *rule)
+                                       struct probed_thread *thread, const struct site_rule *rule)
 {
     struct tally *tally = look_up(&tallies, rule->tally);
     if (!tally)
@@ -133,7 +133,8 @@ static __always_inline bool is_too_hot(struct shared_state *shared, struct task_
  * even if the tracer dies first. SIGSTOP would stay in force, until the tracer has waited for it.
  */
 static __always_inline void announce_libraries(struct shared_state *shared,
-                                               struct task_struct *task, struct thread *thread)
+                                               struct task_struct *task,
+                                               struct probed_thread *thread)
 {
     bool is_blocked = task->blocked.sig[0] >> (SIGNAL_URGENT - 1) & 1;
     __u32 signal = is_blocked ? SIGNAL_STOP : SIGNAL_URGENT;
@@ -145,7 +146,7 @@ static __always_inline int handle_probe(struct pt_regs *registers, bool may_slee
 {
     struct shared_state *shared = find_state();
     struct task_struct *task = bpf_get_current_task_btf();
-    struct thread *thread = shared ? find_thread(shared, task) : 0;
+    struct probed_thread *thread = shared ? find_thread(shared, task) : 0;
     __u64 cookie = bpf_get_attach_cookie(registers);
     const struct site_rule *rule = look_up(&site_rules, (__u32)cookie);
     if (!thread || !rule || is_echo(thread, cookie, registers->rsp))
@@ -191,7 +192,7 @@ int on_probe_sleepable(struct pt_regs *registers)
     return handle_probe(registers, true);
 }
 
-static __always_inline void end_thread(struct shared_state *shared, struct thread *thread,
+static __always_inline void end_thread(struct shared_state *shared, struct probed_thread *thread,
                                        __u16 name_size)
 {
     thread->hit = (struct hit){
@@ -214,13 +215,13 @@ SEC("tp_btf/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 {
     struct shared_state *shared = find_state();
-    struct thread *creator = shared ? find_thread(shared, parent) : 0;
+    struct probed_thread *creator = shared ? find_thread(shared, parent) : 0;
     if (!creator)
         return 0;
     __u32 process = process_of(shared, child);
     if (process != creator->process)
         begin_image(shared, process);
-    struct thread *thread = find_thread(shared, child);
+    struct probed_thread *thread = find_thread(shared, child);
     bool shares_memory = BPF_CORE_READ(child, mm) == BPF_CORE_READ(parent, mm);
     if (thread && process != creator->process)
         send_notice(shared, child, thread, shares_memory ? NOTICE_VFORK : NOTICE_FORK,
@@ -232,7 +233,7 @@ SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct *task)
 {
     struct shared_state *shared = find_state();
-    struct thread *thread = shared ? find_thread(shared, task) : 0;
+    struct probed_thread *thread = shared ? find_thread(shared, task) : 0;
     if (!thread)
         return 0;
     end_thread(shared, thread, 0); /* its name is the new program's already */
@@ -247,7 +248,7 @@ SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_exit, struct task_struct *task)
 {
     struct shared_state *shared = find_state();
-    struct thread *thread = shared ? find_thread(shared, task) : 0;
+    struct probed_thread *thread = shared ? find_thread(shared, task) : 0;
     if (!thread)
         return 0;
     end_thread(shared, thread, THREAD_NAME_SIZE);
@@ -267,8 +268,8 @@ SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool is_preemption, struct task_struct *previous, struct task_struct *next)
 {
     struct shared_state *shared = find_state();
-    struct thread *leaving = bpf_task_storage_get(&threads, previous, 0, 0);
-    struct thread *arriving = bpf_task_storage_get(&threads, next, 0, 0);
+    struct probed_thread *leaving = bpf_task_storage_get(&threads, previous, 0, 0);
+    struct probed_thread *arriving = bpf_task_storage_get(&threads, next, 0, 0);
     if (!shared || (!leaving && !arriving))
         return 0;
     __u64 now = shared->counter_events ? read_cpu_count(shared) : bpf_ktime_get_ns();

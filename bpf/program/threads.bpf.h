@@ -72,7 +72,7 @@ enum {
     CAPTURE_ROOM = 1 + LONGEST_STRING
 };
 
-struct thread {
+struct probed_thread {
     __u32 process, id, image;
     bool has_lost, has_hits, is_counting, was_blocked;
     __u64 last_cookie, last_stack_pointer;
@@ -99,7 +99,7 @@ MAP(operands, ARRAY, __u32, struct operand, MOST_OPERANDS, BPF_F_MMAPABLE);
 MAP(tallies, ARRAY, __u32, struct tally, MOST_TALLIES, BPF_F_MMAPABLE);
 MAP(images, HASH, __u32, __u32, MOST_PROCESSES, 0); /* by process: the tree that is followed */
 MAP(losses, HASH, __u32, __u64, MOST_PROCESSES, 0); /* by image */
-MAP(threads, TASK_STORAGE, int, struct thread, 0, BPF_F_NO_PREALLOC);
+MAP(threads, TASK_STORAGE, int, struct probed_thread, 0, BPF_F_NO_PREALLOC);
 MAP(counters, PERF_EVENT_ARRAY, int, int, 0, 0);
 MAP(subtracted, PERF_EVENT_ARRAY, int, int, 0, 0);
 
@@ -133,10 +133,10 @@ static __always_inline __u32 process_of(const struct shared_state *shared, struc
 }
 
 /* NULL for a thread of a process that is not followed. */
-static __always_inline struct thread *find_thread(struct shared_state *shared,
-                                                  struct task_struct *task)
+static __always_inline struct probed_thread *find_thread(struct shared_state *shared,
+                                                         struct task_struct *task)
 {
-    struct thread *thread = bpf_task_storage_get(&threads, task, 0, 0);
+    struct probed_thread *thread = bpf_task_storage_get(&threads, task, 0, 0);
     if (thread)
         return thread;
     __u32 process = process_of(shared, task);
@@ -165,7 +165,8 @@ static __always_inline __u64 read_cpu_count(struct shared_state *shared)
 }
 
 /* The time or the count of the running thread. */
-static __always_inline __u64 read_clock(struct shared_state *shared, volatile struct thread *thread)
+static __always_inline __u64 read_clock(struct shared_state *shared,
+                                        volatile struct probed_thread *thread)
 {
     if (!shared->counter_events)
         return bpf_ktime_get_ns();
@@ -193,10 +194,10 @@ static __always_inline void count_loss(__u32 image)
         __sync_fetch_and_add(lost, 1);
 }
 
-/* Waking the reader would double the cost of a hit, so it is left to its timer until the ring
- * starts to fill. */
-static __always_inline void send_hit(const struct shared_state *shared, struct thread *thread,
-                                     struct hit *hit, __u64 size)
+/* Waking the reader would double the cost of a hit, so the reader is left to its timer until the
+ * ring starts to fill. */
+static __always_inline void send_hit(const struct shared_state *shared,
+                                     struct probed_thread *thread, struct hit *hit, __u64 size)
 {
     hit->image = thread->image;
     hit->thread = thread->id;
@@ -215,7 +216,8 @@ static __always_inline void send_hit(const struct shared_state *shared, struct t
 
 /* Returns whether the collector has been told, and is tracing the task. */
 static __always_inline bool send_notice(struct shared_state *shared, struct task_struct *task,
-                                        const struct thread *thread, __u32 type, __u32 subject)
+                                        const struct probed_thread *thread, __u32 type,
+                                        __u32 subject)
 {
     struct notice notice = {
         .time = bpf_ktime_get_ns(),

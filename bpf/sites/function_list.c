@@ -1,4 +1,3 @@
-/* Reads saved sets of functions, however an editor has saved them since. */
 #include "bpf/sites/function_list.h"
 
 #include <fcntl.h>

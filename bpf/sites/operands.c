@@ -1,4 +1,3 @@
-/* Parses the two spellings of operands, and prints captured values. */
 #include "bpf/sites/operands.h"
 
 #include <asm/ptrace.h>

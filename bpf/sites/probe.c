@@ -1,4 +1,3 @@
-/* Makes and frees probes and their sites. */
 #include "bpf/sites/probe.h"
 
 static void clear_site(void *pointer)

@@ -9,7 +9,7 @@ struct site {
     struct probe *probe;
     uint32_t number; /* among all sites, once the kernel knows it */
     uint64_t address;
-    uint64_t semaphore; /* the file offset of a marker's, or 0 */
+    uint64_t semaphore; /* the file offset of a marker's semaphore, or 0 */
     uint16_t roles;
     uint8_t condition;
     bool is_uretprobe;
@@ -44,7 +44,7 @@ struct probe {
 struct probe *probe_create(enum probe_type type, const char *label, uint64_t address);
 void probe_destroy(struct probe *probe);
 
-/* The site at an address, made if there is none. It moves when another is made. */
+/* The site at an address, made if there is none. Making another site invalidates the pointer. */
 struct site *probe_site_at(struct probe *probe, uint64_t address);
 struct site *probe_add_site(struct probe *probe, uint64_t address);
 

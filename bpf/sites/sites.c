@@ -87,7 +87,7 @@ static bool resembles_jump(const ZydisDecodedInstruction *decoded)
            ((decoded->opcode & 0xf0) == 0x70 || memchr(opcodes, decoded->opcode, sizeof opcodes));
 }
 
-/* Whether the kernel will put a uprobe on it, and still run it rightly. */
+/* Whether the kernel will put a uprobe on the instruction, and still run it rightly. */
 static bool instruction_can_be_probed(const struct instruction *instruction)
 {
     static const uint8_t refused_prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0xf0};
@@ -107,7 +107,7 @@ static uint8_t instruction_condition(const struct instruction *instruction)
     return row == 0x70 || row == 0x80 ? instruction->decoded.opcode & 0x0f : ALWAYS;
 }
 
-/* Whether the kernel emulates it, which costs a quarter of stepping over it. */
+/* Whether the kernel emulates the instruction, which costs a quarter of stepping over it. */
 static bool instruction_is_emulated(const struct instruction *instruction)
 {
     const ZydisDecodedInstruction *decoded = &instruction->decoded;
@@ -119,8 +119,8 @@ static bool instruction_is_emulated(const struct instruction *instruction)
            (decoded->mnemonic == ZYDIS_MNEMONIC_PUSH && (decoded->opcode & 0xf8) == 0x50);
 }
 
-/* Whether it is quick and touches no memory, so that a function's time may as well start after
- * it. If so, adds the room that it makes on the stack to *stack_shift. */
+/* Whether the instruction is quick and touches no memory, so that a function's time may as well
+ * start after it. If so, adds the room that it makes on the stack to *stack_shift. */
 static bool instruction_is_negligible(const struct instruction *instruction, int32_t *stack_shift)
 {
     ZydisMnemonic mnemonic = instruction->decoded.mnemonic;
@@ -155,7 +155,7 @@ static bool instruction_is_negligible(const struct instruction *instruction, int
     return !__builtin_add_overflow(*stack_shift, from->imm.value.s, stack_shift);
 }
 
-/* The register that it adds another register to, or ZYDIS_REGISTER_NONE. */
+/* The register that the instruction adds another register to, or ZYDIS_REGISTER_NONE. */
 static ZydisRegister instruction_sum_register(const struct instruction *instruction)
 {
     if (instruction->decoded.mnemonic != ZYDIS_MNEMONIC_ADD ||
@@ -204,7 +204,7 @@ enum {
     SWITCH_REACH = 6
 };
 
-struct sweep {
+struct site_sweep {
     const struct site_search *search;
     struct probe *probe;
     GArray *starts;  /* of all instructions */
@@ -234,7 +234,7 @@ static void add_function(struct probe *probe, const struct function *function)
 
 /* Takes the code that a jump leads to as part of the function, if it is a cold part without a
  * symbol, or if it is a tail callee whose time would otherwise be missing. */
-static bool adopt_target(struct sweep *sweep, const struct instruction *jump)
+static bool adopt_target(struct site_sweep *sweep, const struct instruction *jump)
 {
     const struct site_search *search = sweep->search;
     if (sweep->probe->ranges->len >= MOST_RANGES ||
@@ -255,7 +255,7 @@ static bool adopt_target(struct sweep *sweep, const struct instruction *jump)
     return true;
 }
 
-static struct site *add_exit(struct sweep *sweep, const struct instruction *instruction)
+static struct site *add_exit(struct site_sweep *sweep, const struct instruction *instruction)
 {
     if (sweep->search->uses_uretprobes || !instruction_can_be_probed(instruction))
         return NULL;
@@ -264,7 +264,7 @@ static struct site *add_exit(struct sweep *sweep, const struct instruction *inst
     return site;
 }
 
-static void visit_direct_jump(struct sweep *sweep, const struct instruction *jump)
+static void visit_direct_jump(struct site_sweep *sweep, const struct instruction *jump)
 {
     bool calls_back = sweep->is_in_callee && jump->target == sweep->probe->address;
     if (!calls_back && (probe_holds(sweep->probe, jump->target) || adopt_target(sweep, jump))) {
@@ -282,7 +282,7 @@ static void visit_direct_jump(struct sweep *sweep, const struct instruction *jum
 
 /* A switch may run in a tight loop, so the usual forms are spared a probe: a jump through a
  * table's address plus an entry, and one through a table of addresses inside the function. */
-static bool is_switch(const struct sweep *sweep, const struct instruction *jump,
+static bool is_switch(const struct site_sweep *sweep, const struct instruction *jump,
                       const struct operand *operand)
 {
     if (!operand->loads)
@@ -299,7 +299,7 @@ static bool is_switch(const struct sweep *sweep, const struct instruction *jump,
     return probe_holds(sweep->probe, first_case);
 }
 
-static void visit(struct sweep *sweep, const struct instruction *instruction)
+static void visit(struct site_sweep *sweep, const struct instruction *instruction)
 {
     ZydisRegister sum_register = instruction_sum_register(instruction);
     sweep->since_sum = sum_register ? 0 : sweep->since_sum + 1;
@@ -318,7 +318,7 @@ static void visit(struct sweep *sweep, const struct instruction *instruction)
     }
 }
 
-static bool sweep_range(struct sweep *sweep, struct code_range range)
+static bool sweep_range(struct site_sweep *sweep, struct code_range range)
 {
     const uint8_t *code = binary_read(sweep->search->binary, range.address, range.size);
     struct instruction instruction;
@@ -331,10 +331,10 @@ static bool sweep_range(struct sweep *sweep, struct code_range range)
     return code;
 }
 
-static bool sweep_function(struct sweep *sweep)
+static bool sweep_function(struct site_sweep *sweep)
 {
     GArray *ranges = sweep->probe->ranges;
-    for (guint i = 0, own = ranges->len; i < ranges->len; i++) { /* which grows meanwhile */
+    for (guint i = 0, own = ranges->len; i < ranges->len; i++) { /* `ranges` grows meanwhile */
         sweep->is_in_callee = i >= own;
         if (!sweep_range(sweep, g_array_index(ranges, struct code_range, i)))
             return false;
@@ -350,7 +350,7 @@ static bool sweep_function(struct sweep *sweep)
 
 /* The entry moves over a negligible prologue to an instruction that is cheaper to probe, if
  * nothing jumps in between. Returns NULL if the kernel would refuse it. */
-static struct site *place_entry(struct sweep *sweep, bool may_move)
+static struct site *place_entry(struct site_sweep *sweep, bool may_move)
 {
     struct probe *probe = sweep->probe;
     const uint8_t *code = binary_read(sweep->search->binary, probe->address, probe->size);
@@ -399,7 +399,8 @@ struct site *sites_find(const struct site_search *search, const struct function 
 
     g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    struct sweep sweep = {.search = search, .probe = probe, .starts = starts, .targets = targets};
+    struct site_sweep sweep = {
+        .search = search, .probe = probe, .starts = starts, .targets = targets};
     if (!sweep_function(&sweep))
         return refuse(probe, "its code is mixed with data, or cannot be decoded");
     probe->entry_loops = contains(targets, probe->address);

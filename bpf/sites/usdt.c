@@ -11,7 +11,7 @@ enum {
     LONG_NOP = 0x0f /* its first byte */
 };
 
-struct reading {
+struct note_reading {
     const struct binary *binary;
     uint64_t base;
     GArray *markers;
@@ -19,7 +19,7 @@ struct reading {
 
 static void read_note(void *context, const uint8_t *data, size_t size)
 {
-    struct reading *reading = context;
+    struct note_reading *reading = context;
     struct {
         uint64_t address, base, semaphore;
     } head;
@@ -55,8 +55,8 @@ static void clear_marker(void *pointer)
 
 GArray *markers_read(const struct binary *binary)
 {
-    struct reading reading = {binary, binary_section(binary, ".stapsdt.base").address,
-                              g_array_new(FALSE, FALSE, sizeof(struct marker))};
+    struct note_reading reading = {binary, binary_section(binary, ".stapsdt.base").address,
+                                   g_array_new(FALSE, FALSE, sizeof(struct marker))};
     g_array_set_clear_func(reading.markers, clear_marker);
     binary_visit_notes(binary, "stapsdt", NOTE_TYPE, read_note, &reading);
     return reading.markers;

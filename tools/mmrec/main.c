@@ -24,7 +24,7 @@ struct numbers {
     char *process, *delay, *duration, *rate, *buffer_size;
 };
 
-static GOptionEntry *list_probe_entries(struct request *request, struct numbers *words)
+static GOptionEntry *list_probe_entries(struct record_request *request, struct numbers *words)
 {
     struct probe_settings *probes = &request->probes;
     const GOptionEntry entries[] = {
@@ -83,7 +83,8 @@ static bool read_time(const char *option, const char *text, uint64_t *nanosecond
     return true;
 }
 
-static bool read_numbers(struct request *request, const struct numbers *words, GError **error)
+static bool read_numbers(struct record_request *request, const struct numbers *words,
+                         GError **error)
 {
     struct probe_settings *probes = &request->probes;
     probes->includes = request->includes;
@@ -110,7 +111,7 @@ static bool read_numbers(struct request *request, const struct numbers *words, G
 }
 
 /* The options that limit a recording to a part of the run, and those of the sampler. */
-static bool check_sampling(const struct request *request, GError **error)
+static bool check_sampling(const struct record_request *request, GError **error)
 {
     const char *part = request->process ? "--pid" : request->duration ? "--duration" : NULL;
     const char *sampling = request->rate     ? "--rate"
@@ -132,7 +133,7 @@ static bool check_sampling(const struct request *request, GError **error)
     return true;
 }
 
-static bool check(const struct request *request, GError **error)
+static bool check(const struct record_request *request, GError **error)
 {
     if (request->process && *request->command)
         return FAIL(error, EINVAL, "give either -p or a command, not both");
@@ -171,7 +172,7 @@ static bool check(const struct request *request, GError **error)
 }
 
 /* `request` must be zero, and the words must outlive it. */
-static bool request_parse(struct request *request, int count, char **words, GError **error)
+static bool request_parse(struct record_request *request, int count, char **words, GError **error)
 {
     struct numbers numbers = {0};
     const GOptionEntry entries[] = {
@@ -245,7 +246,7 @@ static bool request_parse(struct request *request, int count, char **words, GErr
 }
 
 /* The command's own failure comes before mmrec's. */
-static int record_and_exit(struct request *request)
+static int record_and_exit(struct record_request *request)
 {
     int status;
     g_autoptr(GError) error = NULL;
@@ -263,7 +264,7 @@ int main(int count, char **words)
 {
     setlocale(LC_CTYPE, "");
     mapping_guards_enable();
-    static struct request request;
+    static struct record_request request;
     g_autoptr(GError) error = NULL;
     if (!request_parse(&request, count, words, &error)) {
         say("%s; see mmrec --help", error->message);
@@ -272,7 +273,7 @@ int main(int count, char **words)
     if (request.version)
         puts("mmrec " PROJECT_VERSION);
     else if (request.list_counters)
-        counters_list();
+        counter_check_list();
     else
         return record_and_exit(&request);
     if (fflush(stdout) == 0 && !ferror(stdout))

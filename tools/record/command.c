@@ -1,4 +1,3 @@
-/* Starts the command, stands in for it toward whoever signals mmrec, and ends as it did. */
 #include "tools/record/command.h"
 
 #include <errno.h>

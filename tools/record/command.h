@@ -1,4 +1,5 @@
-/* Runs the user's command as a shell would have, with mmrec out of its way. */
+/* Runs the user's command as a shell would have, passes signals on to it, and ends mmrec as the
+ * command ended. */
 #ifndef TOOLS_RECORD_COMMAND_H
 #define TOOLS_RECORD_COMMAND_H
 

@@ -1,4 +1,3 @@
-/* Tries counters, for the check before a run and for --list-counters. */
 #include "tools/record/counter_check.h"
 
 #include <stdio.h>
@@ -23,7 +22,7 @@ static char *find_obstacle(const char *name, char **warning)
     return NULL;
 }
 
-bool counters_check(const char *name, GError **error)
+bool counter_check(const char *name, GError **error)
 {
     g_autofree char *warning = NULL;
     g_autofree char *obstacle = find_obstacle(name, &warning);
@@ -32,7 +31,7 @@ bool counters_check(const char *name, GError **error)
     return !obstacle || FAIL(error, ENOTSUP, "%s", obstacle);
 }
 
-void counters_list(void)
+void counter_check_list(void)
 {
     static const char *const names[] = {
         MMREC_WALL_TIME,

@@ -5,9 +5,9 @@
 #include "decoder/base/error.h"
 
 /* Whether a counter can be used here. */
-bool counters_check(const char *name, GError **error);
+bool counter_check(const char *name, GError **error);
 
 /* Prints the usual counters, and for each whether it works here or why not. */
-void counters_list(void);
+void counter_check_list(void);
 
 #endif

@@ -135,7 +135,7 @@ static void wait_once(struct driver *driver)
 
 static void supervise(struct driver *driver)
 {
-    const struct request *request = driver->session->request;
+    const struct record_request *request = driver->session->request;
     if (request->duration)
         driver->deadline = mmrec_monotonic_now() + request->delay + request->duration;
     while (!driver->is_over) {
@@ -210,7 +210,7 @@ static bool join_process(struct driver *driver, GError **error)
 {
     const pid_t process = driver->session->process = driver->session->request->process;
     driver->end_of_life = (int)syscall(SYS_pidfd_open, process, 0);
-    /* Which of the two a thread's id gets depends on the kernel's version. */
+    /* Whether a thread's id gets EINVAL or ENOENT depends on the kernel's version. */
     if (driver->end_of_life < 0 && (errno == EINVAL || errno == ENOENT))
         return FAIL(error, EINVAL, "cannot attach to %d: it is a thread; give its process's id",
                     process);

@@ -8,7 +8,7 @@
 #include "recorder/hooks/protocol.h"
 #include "tools/record/base/message.h"
 
-static enum recorder_use find_recorder_use(const struct request *request)
+static enum recorder_use find_recorder_use(const struct record_request *request)
 {
     g_autofree char *path = request->process ? NULL : g_find_program_in_path(request->command[0]);
     struct binary *binary = path ? binary_open(path, NULL) : NULL;
@@ -18,7 +18,7 @@ static enum recorder_use find_recorder_use(const struct request *request)
 }
 
 /* libmmrec records by itself, once the environment names a folder. */
-static void *check_scopes(const struct request *request, GError **error)
+static void *check_scopes(const struct record_request *request, GError **error)
 {
     (void)error;
     const char *command = request->command[0];
@@ -41,7 +41,7 @@ const struct engine scopes_engine = {
 };
 
 static bool add(struct engine_choice *choice, const struct engine *engine,
-                const struct request *request, GError **error)
+                const struct record_request *request, GError **error)
 {
     void *state = engine->check(request, error);
     if (state)
@@ -50,13 +50,14 @@ static bool add(struct engine_choice *choice, const struct engine *engine,
 }
 
 /* Hooks record the whole run, so they are not the default for a part of it. */
-static bool may_use_hooks(const struct request *request)
+static bool may_use_hooks(const struct record_request *request)
 {
     return !request->no_hooks && !request->no_probes && !request->probe_option &&
            !request->process && (!request->duration || request->sample);
 }
 
-static bool try_hooks(struct engine_choice *choice, const struct request *request, GError **error)
+static bool try_hooks(struct engine_choice *choice, const struct record_request *request,
+                      GError **error)
 {
     g_autoptr(GError) failure = NULL;
     if (add(choice, &hooks_engine, request, &failure) || !failure)
@@ -68,7 +69,7 @@ static bool try_hooks(struct engine_choice *choice, const struct request *reques
 }
 
 /* -x and --counter mean something to a program's scopes. Without scopes, only probes serve them. */
-static bool asks_for_probes(const struct request *request, enum recorder_use use)
+static bool asks_for_probes(const struct record_request *request, enum recorder_use use)
 {
     if (request->includes || request->probe_option)
         return true;
@@ -76,7 +77,7 @@ static bool asks_for_probes(const struct request *request, enum recorder_use use
            (use == RECORDER_UNUSED || request->duration);
 }
 
-static bool choose_intervals(struct engine_choice *choice, const struct request *request,
+static bool choose_intervals(struct engine_choice *choice, const struct record_request *request,
                              GError **error)
 {
     if (counter_is_exact(request->counter))
@@ -105,7 +106,7 @@ static bool choose_intervals(struct engine_choice *choice, const struct request 
 }
 
 /* The watcher comes first, so that it finishes before another engine rewrites the profiles. */
-static void add_watcher(struct engine_choice *choice, const struct request *request)
+static void add_watcher(struct engine_choice *choice, const struct record_request *request)
 {
     if (!add(choice, &watcher_engine, request, NULL))
         return;
@@ -114,10 +115,11 @@ static void add_watcher(struct engine_choice *choice, const struct request *requ
     choice->engines[0] = watcher;
 }
 
-bool engine_choice_init(struct engine_choice *choice, const struct request *request, GError **error)
+bool engine_choice_init(struct engine_choice *choice, const struct record_request *request,
+                        GError **error)
 {
     *choice = (struct engine_choice){0};
-    unsetenv(MMREC_HOOKS_VARIABLE); /* that of an mmrec around this one */
+    unsetenv(MMREC_HOOKS_VARIABLE); /* an outer mmrec may have set it */
     if (!choose_intervals(choice, request, error))
         return false;
     /* Scopes alone do not end with --duration. */

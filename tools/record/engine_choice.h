@@ -16,8 +16,8 @@ struct chosen_engine {
 struct engine_choice {
     struct chosen_engine engines[MOST_ENGINES];
     size_t count;
-    const char *why_not_sampled; /* a phrase with the remedy, or NULL */
-    bool lacks_probes;           /* they were asked for, and the user has been told why not */
+    const char *why_not_sampled; /* a clause with the remedy, or NULL */
+    bool lacks_probes;           /* probes were asked for, and the user knows why there are none */
 };
 
 #define FOR_EACH_ENGINE(chosen, choice)                            \
@@ -25,7 +25,7 @@ struct engine_choice {
          (chosen) < (choice)->engines + (choice)->count; (chosen)++)
 
 /* Checks each engine that it picks. Call engine_choice_finish() even if this fails. */
-bool engine_choice_init(struct engine_choice *choice, const struct request *request,
+bool engine_choice_init(struct engine_choice *choice, const struct record_request *request,
                         GError **error);
 void engine_choice_finish(struct engine_choice *choice);
 

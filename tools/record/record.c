@@ -1,4 +1,3 @@
-/* The course of a recording. */
 #include "tools/record/record.h"
 
 #include <errno.h>
@@ -28,9 +27,6 @@
 #include "tools/record/rotation.h"
 #include "tools/record/service/service.h"
 
-/* Under sudo, mmrec gives up root, so that
- * nothing that mmrec creates, moves or runs is root's doing. */
-
 static bool read_id(const char *variable, guint64 *id)
 {
     const char *text = getenv(variable);
@@ -54,9 +50,10 @@ static bool keep_probing_capabilities(void)
     return syscall(SYS_capset, &header, new) == 0;
 }
 
-/* Under sudo, becomes the user who invoked it, and keeps only the capabilities that probes and the
- * kernel's stacks take. No command inherits those. Call it before any thread is started. */
-static bool identity_leave_sudo(GError **error)
+/* Under sudo, becomes the user who invoked it, so that nothing that mmrec creates, moves or runs
+ * is root's doing. Only the capabilities that probes and the kernel's stacks need are kept, and
+ * no command inherits those. Call it before any thread is started. */
+static bool leave_sudo(GError **error)
 {
     guint64 user, group;
     if (geteuid() != 0 || !read_id("SUDO_UID", &user) || !read_id("SUDO_GID", &group) || !user)
@@ -104,7 +101,7 @@ static bool note_profile(void *context, struct profile *profile, GError **error)
 static void inspect(struct outcome *outcome, const char *path)
 {
     g_autoptr(GError) error = NULL;
-    if (!own_profiles_visit(path, note_profile, outcome, &error))
+    if (!folder_visit_profile(path, note_profile, outcome, &error))
         say("%s", error->message);
 }
 
@@ -182,7 +179,7 @@ static bool outcome_report(const char *folder, const char *name)
 /* The course of a recording */
 
 /* Makes the recorder's own checks here too, so that a mistake stops the run before it starts. */
-static bool apply_settings(struct request *request, GError **error)
+static bool apply_settings(struct record_request *request, GError **error)
 {
     uint64_t size;
     if (request->max_size && !mmrec_parse_size(request->max_size, &size))
@@ -197,10 +194,10 @@ static bool apply_settings(struct request *request, GError **error)
     if (mmrec_options_read_environment(&options) != 0)
         return FAIL(error, EINVAL, "%s", message);
     request->probes.max_size = options.max_size;
-    return counters_check(request->counter, error);
+    return counter_check(request->counter, error);
 }
 
-static bool check_target(const struct request *request, GError **error)
+static bool check_target(const struct record_request *request, GError **error)
 {
     if (!request->process)
         return command_check(request->command[0], error);
@@ -230,8 +227,9 @@ static bool finish_engines(struct session *session, const struct engine_choice *
     return are_finished;
 }
 
-static bool record_into_folder(const struct request *request, const struct engine_choice *choice,
-                               struct rotation *rotation, int *status, GError **error)
+static bool record_into_folder(const struct record_request *request,
+                               const struct engine_choice *choice, struct rotation *rotation,
+                               int *status, GError **error)
 {
     const char *name = request->output ? request->output : MMREC_DEFAULT_DIRECTORY;
     if (!rotation_init(rotation, name, error))
@@ -270,14 +268,14 @@ static void reserve_standard_descriptors(void)
             open("/dev/null", O_RDWR | O_CLOEXEC);
 }
 
-bool record(struct request *request, int *status, GError **error)
+bool record(struct record_request *request, int *status, GError **error)
 {
     *status = 0;
     reserve_standard_descriptors();
-    if (!identity_leave_sudo(error) || !apply_settings(request, error))
+    if (!leave_sudo(error) || !apply_settings(request, error))
         return false;
     if (request->list)
-        return (request->process || check_target(request, error)) && listing_print(request, error);
+        return (request->process || check_target(request, error)) && probing_list(request, error);
     struct engine_choice choice = {0};
     struct rotation rotation = {0};
     const bool is_recorded = check_target(request, error) &&

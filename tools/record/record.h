@@ -8,6 +8,6 @@
 /* Changes this process's environment and signal mask, so call it once. Stores the command's wait
  * status, or 0 if there was no command. It may fail after a command has run, and then sets no error
  * if the user has been told the cause. An error of the domain COMMAND_ERROR is command.h's. */
-bool record(struct request *request, int *status, GError **error);
+bool record(struct record_request *request, int *status, GError **error);
 
 #endif

@@ -106,7 +106,7 @@ static struct inspection inspect(const char *path, bool needs_namesake)
     if (status.st_size == 0)
         inspection.is_as_recorded = inspection.is_of_first_release = true;
     else
-        own_profiles_visit(path, inspect_profile, &inspection, NULL);
+        folder_visit_profile(path, inspect_profile, &inspection, NULL);
     return inspection;
 }
 
@@ -117,7 +117,7 @@ static void ownership_renew(const char *folder)
     setxattr(folder, GENERATION_ATTRIBUTE, generation, strlen(generation), 0);
 }
 
-/* The same, and notes that a run is about to fill the folder. */
+/* Calls ownership_renew(), and notes that a run is about to fill the folder. */
 static void ownership_expect(const char *folder)
 {
     ownership_renew(folder);

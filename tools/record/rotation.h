@@ -8,7 +8,7 @@
 struct rotation {
     char *folder; /* absolute, and the same directory from start to finish */
     char *old;
-    char *older; /* hidden in `old`: what that held, until the run has recorded something */
+    char *older; /* hidden in `old`; has its earlier files until the run has recorded something */
     GArray *locks;
     bool has_made_old;
     bool has_set_aside;

@@ -11,12 +11,12 @@
 
 /* One recording, from the driver's side. It lasts until the engines are destroyed. */
 struct session {
-    const struct request *request;
+    const struct record_request *request;
     const char *folder;    /* absolute */
     char **command;        /* what is run; `prepare` may wrap it. Empty with -p. */
-    _Atomic pid_t process; /* the command's, or that of -p; known from `attach` on */
+    _Atomic pid_t process; /* the command's process, or that of -p; known from `attach` on */
     bool is_traced;        /* set by an engine's `attach` that makes mmrec the command's tracer */
-    bool has_ended;        /* the command has been waited for, so the next two are known */
+    bool has_ended;        /* the command has been waited for, so `status` and `usage` are known */
     int status;
     struct rusage usage;
 };
@@ -24,7 +24,7 @@ struct session {
 struct engine {
     /* Finds out whether the engine can record, before any file is changed, and returns the state
      * that the other steps get. NULL without an error means that it has nothing to do. */
-    void *(*check)(const struct request *request, GError **error);
+    void *(*check)(const struct record_request *request, GError **error);
     /* Before the fork: sets the environment that the command inherits. */
     bool (*prepare)(void *state, struct session *session, GError **error);
     /* The process is a child that has yet to exec the command, or else that of -p. The signals that

@@ -1,4 +1,3 @@
-/* Lists a recording's folder, and notes in it how the command ended. */
 #include "tools/record/base/folder.h"
 
 #include <sys/wait.h>
@@ -57,7 +56,7 @@ bool folder_note_status(const char *folder, int status, GError **error)
     return g_file_set_contents_full(path, line, -1, G_FILE_SET_CONTENTS_NONE, 0666, error);
 }
 
-bool own_profiles_visit(const char *path, profile_visitor *visitor, void *context, GError **error)
+bool folder_visit_profile(const char *path, profile_visitor *visitor, void *context, GError **error)
 {
     struct inputs inputs;
     inputs_init(&inputs);
@@ -85,7 +84,7 @@ static void clear_own_profile(void *own)
     g_free(((struct own_profile *)own)->path);
 }
 
-GArray *own_profiles_find(const char *folder, GHashTable *ignored)
+GArray *folder_find_own_profiles(const char *folder, GHashTable *ignored)
 {
     GArray *found = g_array_new(FALSE, FALSE, sizeof(struct own_profile));
     g_array_set_clear_func(found, clear_own_profile);
@@ -95,7 +94,7 @@ GArray *own_profiles_find(const char *folder, GHashTable *ignored)
             continue;
         const int failure = mmrec_salvage_in_place(paths->pdata[i]);
         struct own_profile own = {.is_closed = !failure || failure == -ENOENT};
-        if (own_profiles_visit(paths->pdata[i], identify, &own, NULL) && own.process) {
+        if (folder_visit_profile(paths->pdata[i], identify, &own, NULL) && own.process) {
             own.path = g_strdup(paths->pdata[i]);
             g_array_append_val(found, own);
         }
@@ -103,8 +102,8 @@ GArray *own_profiles_find(const char *folder, GHashTable *ignored)
     return found;
 }
 
-const struct own_profile *own_profiles_match(const GArray *profiles, uint32_t process,
-                                             uint64_t start, uint64_t end)
+const struct own_profile *folder_match_own_profile(const GArray *profiles, uint32_t process,
+                                                   uint64_t start, uint64_t end)
 {
     for (guint i = 0; i < profiles->len; i++) {
         const struct own_profile *own = &g_array_index(profiles, struct own_profile, i);

@@ -24,7 +24,7 @@ static char *find_installed_folder(const char *own_folder)
     return g_canonicalize_filename(way->str, own_folder);
 }
 
-char *location_find(const char *name, const char *source_folder, int mode, GError **error)
+char *installed_files_find(const char *name, const char *source_folder, int mode, GError **error)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     if (!self) {
@@ -48,8 +48,8 @@ char *location_find(const char *name, const char *source_folder, int mode, GErro
 /* LD_PRELOAD has no way to quote these. */
 #define UNSPEAKABLE " :$"
 
-/* A link to the folder in the user's cache. It stays, since a daemon that outlives mmrec would load
- * whatever came to have the name of a temporary one. */
+/* A link to the folder in the user's cache. The link is never removed, since a daemon that outlives
+ * mmrec would load whatever came to have the name of a temporary one. */
 static char *make_alias(const char *folder, GError **error)
 {
     g_autofree char *cache = g_build_filename(g_get_user_cache_dir(), "mmrec", NULL);
@@ -86,10 +86,10 @@ static void append_to_list(const char *variable, const char *item)
 
 /* Spells the object's path so that the processes which cannot load it come to no harm:
  * recorder/preload/meson.build says how. */
-bool preload_object(const char *name, GError **error)
+bool installed_files_preload(const char *name, GError **error)
 {
     g_autofree char *file = g_strdup_printf("mmrec-%s.so", name);
-    g_autofree char *object = location_find(file, "recorder/preload", R_OK, error);
+    g_autofree char *object = installed_files_find(file, "recorder/preload", R_OK, error);
     if (!object)
         return false;
     g_autofree char *folder = g_path_get_dirname(object);

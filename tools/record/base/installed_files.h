@@ -4,11 +4,11 @@
 
 #include "decoder/base/error.h"
 
-/* The path of one that allows a mode of access(), or NULL. The caller frees it. */
-char *location_find(const char *name, const char *source_folder, int mode, GError **error);
+/* The path of the file `name`, if access() allows `mode` for it, or NULL. The caller frees it. */
+char *installed_files_find(const char *name, const char *source_folder, int mode, GError **error);
 
 /* Adds mmrec-NAME.so, whose source is in recorder/NAME/, to LD_PRELOAD. A failure changes nothing.
  */
-bool preload_object(const char *name, GError **error);
+bool installed_files_preload(const char *name, GError **error);
 
 #endif

@@ -11,7 +11,8 @@ int listener_open(const char *name, int type);
 /* The thread takes no signals: those are for the one that waits for the command. */
 GThread *listener_start_thread(GThreadFunc run, void *context, GError **error);
 
-/* Makes the thread's accept() fail, and joins it. It accepts -1 and NULL. */
+/* Makes the thread's accept() fail, and joins the thread. `listener` may be -1, and `thread`
+ * NULL. */
 void listener_close(int listener, GThread *thread);
 
 #endif

@@ -1,4 +1,3 @@
-/* Prints mmrec's messages. */
 #include "tools/record/base/message.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-/* What mmrec says, which all goes to stderr, and how it ends when it fails. */
+/* mmrec's messages, which all go to stderr, and the exit statuses of its failures. */
 #ifndef TOOLS_RECORD_BASE_MESSAGE_H
 #define TOOLS_RECORD_BASE_MESSAGE_H
 

@@ -1,4 +1,4 @@
-/* Reads and parses files of /proc. proc(5) numbers the fields. */
+/* proc(5) numbers the fields of /proc/PID/stat. */
 #include "tools/record/base/procfs.h"
 
 #include <fcntl.h>
@@ -196,7 +196,7 @@ static int open_if_mapped(char *path, const struct mapping *mapping, uint64_t un
     return -1;
 }
 
-int mappings_open_file(uint32_t process, uint64_t time, const struct mapping *mapping)
+int procfs_open_mapped_file(uint32_t process, uint64_t time, const struct mapping *mapping)
 {
     int descriptor = open_if_mapped(g_strdup(mapping->path), mapping, time);
     if (descriptor < 0) /* it may have a mount namespace of its own */
@@ -213,7 +213,7 @@ int mappings_open_file(uint32_t process, uint64_t time, const struct mapping *ma
 }
 
 /* A line is "START-END rwxp OFFSET MAJOR:MINOR INODE PATH". */
-bool mappings_parse_executable(char *line, struct mapping *mapping)
+bool procfs_parse_code_mapping(char *line, struct mapping *mapping)
 {
     char *at = line;
     mapping->start = g_ascii_strtoull(at, &at, 16);

@@ -14,7 +14,7 @@ struct process_status {
     uint32_t parent;
     uint32_t thread_count;
     bool is_thread;  /* the id is that of a thread other than a process's first */
-    bool is_forked;  /* it has not called exec */
+    bool is_forked;  /* the process has not called exec */
     bool is_loaded;  /* no exec is under way */
     bool is_exiting; /* of the first thread */
     bool is_zombie;  /* likewise */
@@ -53,8 +53,8 @@ struct mapping;
 
 /* A descriptor of the very file that a process mapped at `time`, never of another that has taken
  * its name; or -1. */
-int mappings_open_file(uint32_t process, uint64_t time, const struct mapping *mapping);
+int procfs_open_mapped_file(uint32_t process, uint64_t time, const struct mapping *mapping);
 /* False unless the line of /proc/PID/maps is of code. The path points into the line. */
-bool mappings_parse_executable(char *line, struct mapping *mapping);
+bool procfs_parse_code_mapping(char *line, struct mapping *mapping);
 
 #endif

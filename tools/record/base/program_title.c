@@ -1,4 +1,3 @@
-/* Knows the command lines of loaders and compilers. */
 #include "tools/record/base/program_title.h"
 
 #include <glib.h>

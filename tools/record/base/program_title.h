@@ -1,4 +1,4 @@
-/* What a process is called, going by its arguments. */
+/* What a process is called, going by the command lines of loaders and compilers. */
 #ifndef TOOLS_RECORD_BASE_PROGRAM_TITLE_H
 #define TOOLS_RECORD_BASE_PROGRAM_TITLE_H
 

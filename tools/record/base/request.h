@@ -11,7 +11,7 @@
  * the faster gears of pick_gears() in tools/record/sampler/perf/perf_events.c. */
 #define DEFAULT_SAMPLE_RATE 499
 
-struct request {
+struct record_request {
     char *output;
     char *counter; /* from --counter or MMREC_COUNTER, or NULL */
     char *max_size;
@@ -37,7 +37,7 @@ struct request {
     char *saved_list;
     gboolean list;
     gboolean no_ptrace;
-    const char *probe_option; /* one of these options that was given, or NULL */
+    const char *probe_option; /* the name of a probes' option that was given, or NULL */
 };
 
 /* A NULL name is the default counter. */

@@ -17,7 +17,7 @@ struct spill_file {
 
 struct spill_array {
     struct spill_file *file;
-    uint64_t length; /* the caller may lower it */
+    uint64_t length; /* in records; the caller may lower it */
     GArray *block;   /* the records of block `block_number` */
     uint64_t block_number;
     bool is_dirty;

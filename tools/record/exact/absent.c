@@ -19,7 +19,7 @@ char *exact_find_obstacle(void)
                     "-Dexact=enabled");
 }
 
-static void *check(const struct request *request, GError **error)
+static void *check(const struct record_request *request, GError **error)
 {
     (void)request;
     g_autofree char *obstacle = exact_find_obstacle();

@@ -1,4 +1,3 @@
-/* The exact counter's options, and its engine. */
 #include "tools/record/exact/exact.h"
 
 #include <stdlib.h>
@@ -18,7 +17,7 @@
 /* The caller frees the path. */
 static char *launch_find_tool(GError **error)
 {
-    return location_find(EXACT_TOOL_NAME, "counters/valgrind", X_OK, error);
+    return installed_files_find(EXACT_TOOL_NAME, "counters/valgrind", X_OK, error);
 }
 
 /* The caller frees the words with g_strfreev. */
@@ -171,18 +170,18 @@ static void report_log(const char *log, bool is_wanted)
     }
 }
 
-struct counting {
+struct exact_recording {
     char *tool;
     char *pinned;
     char **command; /* the user's, under the tool */
     struct hub hub;
-    struct run run;
+    struct process_tree tree;
 };
 
-static void *check(const struct request *request, GError **error)
+static void *check(const struct record_request *request, GError **error)
 {
     g_autofree char *tool = launch_find_tool(error);
-    struct counting *counting = g_new0(struct counting, 1);
+    struct exact_recording *counting = g_new0(struct exact_recording, 1);
     if (!tool || !hub_init(&counting->hub, error)) {
         g_free(counting);
         return NULL;
@@ -190,7 +189,7 @@ static void *check(const struct request *request, GError **error)
     counting->tool = g_steal_pointer(&tool);
     counting->pinned = list_pins(choose_pins());
     if (request->includes)
-        counting->run.function_filter =
+        counting->tree.function_filter =
             function_filter_create(request->includes, request->excludes);
     return counting;
 }
@@ -198,56 +197,57 @@ static void *check(const struct request *request, GError **error)
 static bool prepare(void *state, struct session *session, GError **error)
 {
     (void)error;
-    struct counting *counting = state;
-    counting->run.destination = (struct destination){.folder = session->folder,
-                                                     .pinned = counting->pinned,
-                                                     .max_size = session->request->probes.max_size};
+    struct exact_recording *counting = state;
+    counting->tree.destination =
+        (struct destination){.folder = session->folder,
+                             .pinned = counting->pinned,
+                             .max_size = session->request->probes.max_size};
     /* libmmrec finds the tool by itself, and the folder's name must not move a count. */
     unsetenv("MMREC_OUTPUT");
     unsetenv("MMREC_COUNTER");
     session->command = counting->command =
         launch_make_command(counting->tool, counting->hub.inherited, choose_pins(),
-                            counting->run.function_filter, session->command);
+                            counting->tree.function_filter, session->command);
     return true;
 }
 
 static bool attach(void *state, struct session *session, GError **error)
 {
     (void)error;
-    struct counting *counting = state;
-    run_init(&counting->run, (uint32_t)session->process);
-    hub_open(&counting->hub, &counting->run);
+    struct exact_recording *counting = state;
+    process_tree_init(&counting->tree, (uint32_t)session->process);
+    hub_open(&counting->hub, &counting->tree);
     return true;
 }
 
 static void stop(void *state, const struct session *session)
 {
-    struct counting *counting = state;
+    struct exact_recording *counting = state;
     hub_close(&counting->hub);
-    run_finish(&counting->run, session->status);
+    process_tree_finish(&counting->tree, session->status);
 }
 
 static bool finish(void *state, struct session *session, GError **error)
 {
-    const struct counting *counting = state;
-    const struct run *run = &counting->run;
-    report_log(counting->hub.log->str, run->has_unseen_ending || !run->has_started);
-    if (run->destination.has_failed)
+    const struct exact_recording *counting = state;
+    const struct process_tree *tree = &counting->tree;
+    report_log(counting->hub.log->str, tree->has_unseen_ending || !tree->has_started);
+    if (tree->destination.has_failed)
         return false;
-    if (!run->has_started && !WIFSIGNALED(session->status)) {
-        session->status = 0; /* it was Valgrind's, and says nothing of the command */
+    if (!tree->has_started && !WIFSIGNALED(session->status)) {
+        session->status = 0; /* the status was Valgrind's, and says nothing of the command */
         return FAIL(error, ENOEXEC, "cannot count %s: " PROCESS_LIMITS,
                     session->request->command[0]);
     }
-    if (run->function_filter)
-        function_filter_report(run->function_filter);
+    if (tree->function_filter)
+        function_filter_report(tree->function_filter);
     return true;
 }
 
 static void destroy(void *state)
 {
-    struct counting *counting = state;
-    function_filter_destroy(counting->run.function_filter);
+    struct exact_recording *counting = state;
+    function_filter_destroy(counting->tree.function_filter);
     hub_finish(&counting->hub);
     g_strfreev(counting->command);
     g_free(counting->pinned);

@@ -1,4 +1,4 @@
-/* Tells the tool which functions of a file -f and -x select. Any thread may use a chooser. */
+/* Tells the Valgrind tool which functions of a file -f and -x select. Any thread may call these. */
 #ifndef TOOLS_RECORD_EXACT_FUNCTION_FILTER_H
 #define TOOLS_RECORD_EXACT_FUNCTION_FILTER_H
 
@@ -8,15 +8,15 @@
 struct function_filter;
 
 struct function_filter *function_filter_create(char *const *includes, char *const *excludes);
-void function_filter_destroy(struct function_filter *function_filter);
+void function_filter_destroy(struct function_filter *filter);
 
-/* Of struct exact_function, sorted. It lasts as long as the chooser. */
-const GArray *function_filter_choose(struct function_filter *function_filter, const char *path);
+/* A sorted array of struct exact_function, which lasts as long as the filter. */
+const GArray *function_filter_choose(struct function_filter *filter, const char *path);
 
-/* The name for a label that it gave, or else NULL. */
-const char *function_filter_name(struct function_filter *function_filter, uint32_t label);
+/* The name for a label that function_filter_choose() gave, or else NULL. */
+const char *function_filter_name(struct function_filter *filter, uint32_t label);
 
 /* Says which globs have matched nothing. */
-void function_filter_report(struct function_filter *function_filter);
+void function_filter_report(struct function_filter *filter);
 
 #endif

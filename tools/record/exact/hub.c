@@ -1,4 +1,4 @@
-/* Hands out channels and memory, and reads them. counters/exact/records.h has the protocol. */
+/* counters/exact/records.h has the protocol. */
 #include "tools/record/exact/hub.h"
 
 #include <errno.h>
@@ -17,7 +17,7 @@ enum {
     LONGEST_LOG = 1 << 16,
 };
 
-struct link {
+struct tool_link {
     struct hub *hub;
     int channel;
     struct exact_memory *memory;
@@ -71,7 +71,7 @@ static bool has_hung_up(int socket)
     return poll(&(struct pollfd){.fd = socket}, 1, 0) > 0;
 }
 
-static void release(struct link *link)
+static void release(struct tool_link *link)
 {
     struct hub *hub = link->hub;
     if (link->memory != MAP_FAILED)
@@ -86,21 +86,20 @@ static void release(struct link *link)
 
 /* Waits for a call from the tool. Meanwhile its records go into the profile, where they outlast
  * mmrec. */
-static bool await_call(struct link *link, struct record_decoder *record_decoder, char *call)
+static bool await_call(struct tool_link *link, struct record_decoder *decoder, char *call)
 {
     while (poll(&(struct pollfd){.fd = link->channel, .events = POLLIN}, 1, READING_PERIOD) == 0)
-        record_decoder_read(record_decoder, link->memory);
+        record_decoder_read(decoder, link->memory);
     return receive(link->channel, call, 1) == 1;
 }
 
 static void *read_link(void *context)
 {
-    struct link *link = context;
-    struct run *run = link->hub->run;
-    struct record_decoder *record_decoder =
-        record_decoder_create(link->process, run->function_filter);
-    for (char call; await_call(link, record_decoder, &call);) {
-        const GArray *functions = record_decoder_read(record_decoder, link->memory);
+    struct tool_link *link = context;
+    struct process_tree *tree = link->hub->tree;
+    struct record_decoder *decoder = record_decoder_create(link->process, tree->function_filter);
+    for (char call; await_call(link, decoder, &call);) {
+        const GArray *functions = record_decoder_read(decoder, link->memory);
         if (call != EXACT_CALL_WAIT)
             continue;
         uint64_t count = functions ? functions->len : 0;
@@ -108,11 +107,11 @@ static void *read_link(void *context)
         if (count)
             send_all(link->channel, functions->data, count * sizeof(struct exact_function));
     }
-    record_decoder_read(record_decoder, link->memory);
+    record_decoder_read(decoder, link->memory);
     if (link->is_cut && link->process->ending == ENDING_UNSEEN)
         link->process->ending = ENDING_OUTLIVED;
-    record_decoder_finish(record_decoder, link->memory);
-    run_add(run, link->process);
+    record_decoder_finish(decoder, link->memory);
+    process_tree_add(tree, link->process);
     release(link);
     return NULL;
 }
@@ -123,8 +122,8 @@ static int start_link(struct hub *hub, int given[static 2])
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return errno;
-    struct link *link = g_new(struct link, 1);
-    *link = (struct link){.hub = hub, .channel = ends[0], .memory = MAP_FAILED};
+    struct tool_link *link = g_new(struct tool_link, 1);
+    *link = (struct tool_link){.hub = hub, .channel = ends[0], .memory = MAP_FAILED};
     g_mutex_lock(&hub->lock);
     hub->links = g_list_prepend(hub->links, link);
     g_mutex_unlock(&hub->lock);
@@ -135,25 +134,25 @@ static int start_link(struct hub *hub, int given[static 2])
         link->memory =
             mmap(NULL, sizeof *link->memory, PROT_READ | PROT_WRITE, MAP_SHARED, given[1], 0);
     int error = link->memory == MAP_FAILED ? errno : EAGAIN;
-    link->process = process_create(&hub->run->destination);
+    link->process = counted_process_create(&hub->tree->destination);
     GThread *thread =
         link->memory == MAP_FAILED ? NULL : g_thread_try_new("exact", read_link, link, NULL);
     if (thread) {
         g_thread_unref(thread);
         return 0;
     }
-    process_destroy(link->process);
+    counted_process_destroy(link->process);
     release(link);
     return error;
 }
 
-/* Any of the processes that have asked may get the answer, so it is the same for all. One without
- * descriptors lets the process run unrecorded. */
+/* Any of the processes that have asked may get the answer, so the answer is the same for all. An
+ * answer without descriptors lets the process run unrecorded. */
 static void admit(struct hub *hub)
 {
     int given[2] = {-1, -1};
     int error = start_link(hub, given);
-    if (error && !atomic_exchange(&hub->run->destination.has_failed, true))
+    if (error && !atomic_exchange(&hub->tree->destination.has_failed, true))
         say("cannot follow one more process: %s; raise the limits that ulimit -a shows",
             g_strerror(error));
 
@@ -166,7 +165,7 @@ static void admit(struct hub *hub)
                              .msg_control = control,
                              .msg_controllen = error ? 0 : sizeof control};
     if (sendmsg(hub->socket, &message, MSG_NOSIGNAL) < 0 && errno != EPIPE) {
-        hub->run->destination.has_failed = true;
+        hub->tree->destination.has_failed = true;
         say("cannot follow one more process: %s", g_strerror(errno));
         shutdown(hub->socket, SHUT_RDWR);
     }
@@ -194,18 +193,18 @@ static void *listen_to_hub(void *context)
     return NULL;
 }
 
-void hub_open(struct hub *hub, struct run *run)
+void hub_open(struct hub *hub, struct process_tree *tree)
 {
     close(hub->inherited);
     hub->inherited = -1;
-    hub->run = run;
+    hub->tree = tree;
     hub->listener = g_thread_new("hub", listen_to_hub, hub);
 }
 
 static void cut(void *item, void *unused)
 {
     (void)unused;
-    struct link *link = item;
+    struct tool_link *link = item;
     link->is_cut = !has_hung_up(link->channel);
     shutdown(link->channel, SHUT_RDWR);
 }

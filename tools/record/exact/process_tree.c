@@ -13,7 +13,7 @@
 
 #define KIND_TOTAL "Process"
 
-struct counted_process *process_create(struct destination *destination)
+struct counted_process *counted_process_create(struct destination *destination)
 {
     struct counted_process *process = g_new0(struct counted_process, 1);
     process->destination = destination;
@@ -43,7 +43,7 @@ static void open_profile(struct counted_process *process)
     builder_describe(process->builder, "pinned", destination->pinned);
 }
 
-struct builder *process_builder(struct counted_process *process)
+struct builder *counted_process_builder(struct counted_process *process)
 {
     if (G_UNLIKELY(!process->has_profile)) {
         process->has_profile = true;
@@ -52,7 +52,7 @@ struct builder *process_builder(struct counted_process *process)
     return process->builder;
 }
 
-void process_invalidate(struct counted_process *process, const char *format, ...)
+void counted_process_invalidate(struct counted_process *process, const char *format, ...)
 {
     if (process->invalid)
         return;
@@ -62,12 +62,12 @@ void process_invalidate(struct counted_process *process, const char *format, ...
     va_end(arguments);
     process->invalid = g_strconcat(process->program, " ", reason, NULL);
     say("%s", process->invalid);
-    builder_add_doubt(process_builder(process), BUILDER_INVALID, process->invalid);
+    builder_add_doubt(counted_process_builder(process), BUILDER_INVALID, process->invalid);
 }
 
-void process_record_totals(struct counted_process *process)
+void counted_process_record_totals(struct counted_process *process)
 {
-    struct builder *builder = process_builder(process);
+    struct builder *builder = counted_process_builder(process);
     struct builder_event event = {.kind = builder_intern(builder, KIND_TOTAL),
                                   .text = builder_intern(builder, process->program)};
     bool is_finished = process->ending == ENDING_EXIT || process->ending == ENDING_EXEC;
@@ -124,7 +124,7 @@ static void warn_of_arithmetic(const struct counted_process *process)
         say("%s", warning);
 }
 
-void process_destroy(struct counted_process *process)
+void counted_process_destroy(struct counted_process *process)
 {
     if (process->has_inexact_arithmetic)
         warn_of_arithmetic(process);
@@ -149,13 +149,13 @@ void process_destroy(struct counted_process *process)
     g_free(process);
 }
 
-void process_discard(struct counted_process *process)
+void counted_process_discard(struct counted_process *process)
 {
     g_autofree char *path = g_strdup(builder_path(process->builder));
     builder_close(g_steal_pointer(&process->builder));
     if (path)
         unlink(path);
-    process_destroy(process);
+    counted_process_destroy(process);
 }
 
 /* A program that is exec'd and never reports ran outside the tool. Processes end in any order. */
@@ -171,22 +171,22 @@ static void free_execs(void *execs)
     g_free(execs);
 }
 
-void run_init(struct run *run, uint32_t command_id)
+void process_tree_init(struct process_tree *tree, uint32_t command_id)
 {
-    run->command_id = command_id;
-    g_mutex_init(&run->lock);
-    run->undecided = g_ptr_array_new();
-    run->execs = g_hash_table_new_full(NULL, NULL, NULL, free_execs);
+    tree->command_id = command_id;
+    g_mutex_init(&tree->lock);
+    tree->undecided = g_ptr_array_new();
+    tree->execs = g_hash_table_new_full(NULL, NULL, NULL, free_execs);
 }
 
-static void match_execs(struct run *run, const struct counted_process *process)
+static void match_execs(struct process_tree *tree, const struct counted_process *process)
 {
     void *key = GUINT_TO_POINTER(process->id);
-    struct execs *execs = g_hash_table_lookup(run->execs, key);
+    struct execs *execs = g_hash_table_lookup(tree->execs, key);
     if (!execs) {
         execs = g_new0(struct execs, 1);
-        execs->unanswered = process->id == run->command_id;
-        g_hash_table_insert(run->execs, key, execs);
+        execs->unanswered = process->id == tree->command_id;
+        g_hash_table_insert(tree->execs, key, execs);
     }
     execs->unanswered += (process->ending == ENDING_EXEC) - !process->is_forked;
     if (process->ending == ENDING_EXEC && process->started >= execs->latest) {
@@ -196,85 +196,85 @@ static void match_execs(struct run *run, const struct counted_process *process)
     }
 }
 
-static bool is_the_command(const struct run *run, const struct counted_process *process)
+static bool is_the_command(const struct process_tree *tree, const struct counted_process *process)
 {
-    return process->id == run->command_id && process->ending != ENDING_EXEC;
+    return process->id == tree->command_id && process->ending != ENDING_EXEC;
 }
 
 /* If mmrec is killed, the profiles that it has closed must not pass for the whole run. So an empty
  * profile stays open until the run ends. */
-static void mark_as_running(struct run *run, const struct counted_process *first)
+static void mark_as_running(struct process_tree *tree, const struct counted_process *first)
 {
-    run->marker = process_create(&run->destination);
-    run->marker->program = g_strdup("mmrec");
-    run->marker->id = (uint32_t)getpid();
-    run->marker->cpu_features = g_strdup(first->cpu_features);
-    run->marker->counter_version = g_strdup(first->counter_version);
-    process_builder(run->marker);
+    tree->marker = counted_process_create(&tree->destination);
+    tree->marker->program = g_strdup("mmrec");
+    tree->marker->id = (uint32_t)getpid();
+    tree->marker->cpu_features = g_strdup(first->cpu_features);
+    tree->marker->counter_version = g_strdup(first->counter_version);
+    counted_process_builder(tree->marker);
 }
 
-void run_add(struct run *run, struct counted_process *process)
+void process_tree_add(struct process_tree *tree, struct counted_process *process)
 {
-    if (!process->program) { /* it died before its first instruction */
-        process_destroy(process);
+    if (!process->program) { /* the process died before its first instruction */
+        counted_process_destroy(process);
         return;
     }
-    bool is_decided = process->has_intervals && !is_the_command(run, process);
-    g_mutex_lock(&run->lock);
-    match_execs(run, process);
-    run->has_started = true;
-    run->has_intervals |= process->has_intervals;
-    run->has_unseen_ending |= process->ending == ENDING_UNSEEN;
+    bool is_decided = process->has_intervals && !is_the_command(tree, process);
+    g_mutex_lock(&tree->lock);
+    match_execs(tree, process);
+    tree->has_started = true;
+    tree->has_intervals |= process->has_intervals;
+    tree->has_unseen_ending |= process->ending == ENDING_UNSEEN;
     if (!is_decided)
-        g_ptr_array_add(run->undecided, process);
-    else if (!run->marker)
-        mark_as_running(run, process);
-    g_mutex_unlock(&run->lock);
+        g_ptr_array_add(tree->undecided, process);
+    else if (!tree->marker)
+        mark_as_running(tree, process);
+    g_mutex_unlock(&tree->lock);
     if (is_decided)
-        process_destroy(process);
+        counted_process_destroy(process);
 }
 
 static void add_uncounted(void *id, void *value, void *context)
 {
     const struct execs *execs = value;
-    struct run *run = context;
+    struct process_tree *tree = context;
     if (execs->unanswered <= 0 || !execs->program)
         return;
-    struct counted_process *process = process_create(&run->destination);
+    struct counted_process *process = counted_process_create(&tree->destination);
     process->program = g_strdup(execs->program);
     process->id = GPOINTER_TO_UINT(id);
     process->ending = ENDING_UNCOUNTED;
-    g_ptr_array_add(run->undecided, process);
+    g_ptr_array_add(tree->undecided, process);
 }
 
 /* Without events a profile is still needed to tell of a failure, or to stand for an empty run. */
-static bool has_news(const struct run *run, const struct counted_process *process)
+static bool has_news(const struct process_tree *tree, const struct counted_process *process)
 {
-    if (is_the_command(run, process))
-        return process->ending != ENDING_EXIT || process->status || !run->has_intervals;
+    if (is_the_command(tree, process))
+        return process->ending != ENDING_EXIT || process->status || !tree->has_intervals;
     return process->ending == ENDING_UNSEEN || process->ending == ENDING_OUTLIVED ||
            process->ending == ENDING_UNCOUNTED;
 }
 
-void run_finish(struct run *run, int status)
+void process_tree_finish(struct process_tree *tree, int status)
 {
-    g_hash_table_foreach(run->execs, add_uncounted, run);
-    for (guint i = 0; i < run->undecided->len; i++) {
-        struct counted_process *process = run->undecided->pdata[i];
-        if (is_the_command(run, process) && process->ending == ENDING_UNSEEN &&
+    g_hash_table_foreach(tree->execs, add_uncounted, tree);
+    for (guint i = 0; i < tree->undecided->len; i++) {
+        struct counted_process *process = tree->undecided->pdata[i];
+        if (is_the_command(tree, process) && process->ending == ENDING_UNSEEN &&
             WIFSIGNALED(status)) {
             process->ending = ENDING_SIGNAL;
             process->status = WTERMSIG(status);
         }
-        if (!run->has_intervals && !run->function_filter)
-            process_record_totals(process);
-        else if (has_news(run, process))
-            process_builder(process);
-        process_destroy(process);
+        if (!tree->has_intervals && !tree->function_filter)
+            counted_process_record_totals(process);
+        else if (has_news(tree, process))
+            counted_process_builder(process);
+        counted_process_destroy(process);
     }
-    if (run->marker)
-        process_discard(run->marker);
-    g_hash_table_unref(run->execs);
-    g_ptr_array_unref(run->undecided);
-    g_mutex_clear(&run->lock);
+    if (tree->marker)
+        counted_process_discard(tree->marker);
+    g_hash_table_unref(tree->execs);
+    g_ptr_array_unref(tree->undecided);
+    g_mutex_clear(&tree->lock);
 }

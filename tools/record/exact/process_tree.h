@@ -57,29 +57,30 @@ struct counted_process {
     GArray *totals;   /* of struct thread_total */
     uint64_t startup; /* instructions before the program's entry */
     bool has_intervals;
-    bool has_profile; /* it was opened, or could not be */
+    bool has_profile; /* opening the profile has been tried */
     struct builder *builder;
 };
 
-struct counted_process *process_create(struct destination *destination);
+struct counted_process *counted_process_create(struct destination *destination);
 
 /* Completes the profile, if there is one. */
-void process_destroy(struct counted_process *process);
+void counted_process_destroy(struct counted_process *process);
 
-/* The same, and deletes the profile. */
-void process_discard(struct counted_process *process);
+/* counted_process_destroy(), which also deletes the profile. */
+void counted_process_discard(struct counted_process *process);
 
 /* Opens the profile on first use. NULL, which the builder accepts, if that failed. */
-struct builder *process_builder(struct counted_process *process);
+struct builder *counted_process_builder(struct counted_process *process);
 
-/* Says why its counts cannot be trusted, here and in the profile. The first reason stays. */
-void process_invalidate(struct counted_process *process, const char *format, ...)
+/* Says why the process's counts cannot be trusted, on stderr and in the profile. The first reason
+ * stays. */
+void counted_process_invalidate(struct counted_process *process, const char *format, ...)
     G_GNUC_PRINTF(2, 3);
 
 /* Records an interval for all that each thread did, named for the program. */
-void process_record_totals(struct counted_process *process);
+void counted_process_record_totals(struct counted_process *process);
 
-struct run {
+struct process_tree {
     struct destination destination;
     struct function_filter *function_filter; /* NULL without -f */
     uint32_t command_id;
@@ -93,13 +94,13 @@ struct run {
     bool has_started; /* some process has reported */
 };
 
-/* The first two members are the caller's to fill in. */
-void run_init(struct run *run, uint32_t command_id);
+/* The caller fills in `destination` and `function_filter`. */
+void process_tree_init(struct process_tree *tree, uint32_t command_id);
 
 /* Takes over a process that has ended. Any thread may call it. */
-void run_add(struct run *run, struct counted_process *process);
+void process_tree_add(struct process_tree *tree, struct counted_process *process);
 
 /* Writes the remaining profiles, given the command's wait status. */
-void run_finish(struct run *run, int status);
+void process_tree_finish(struct process_tree *tree, int status);
 
 #endif

@@ -1,4 +1,4 @@
-/* Keeps each thread's open intervals on this side, so that they outlast the process. The ring lies
+/* Keeps each thread's open intervals in mmrec, so that they outlast the process. The ring lies
  * in the program's address space, where a stray write can reach it, so no index in it is trusted.
  */
 #include "tools/record/exact/record_decoder.h"
@@ -21,7 +21,7 @@ enum kind {
     KIND_LIMIT,
 };
 
-struct site {
+struct scope_site {
     builder_text label;
     bool is_count;
     uint64_t total;
@@ -31,8 +31,8 @@ struct labels {
     struct counted_process *process;
     struct function_filter *function_filter;
     builder_text kinds[KIND_LIMIT];
-    GArray *sites;     /* of struct site, by the tool's label less 1 */
-    GArray *functions; /* of builder_text, by the chooser's label */
+    GArray *sites;     /* of struct scope_site, by the tool's label less 1 */
+    GArray *functions; /* of builder_text, by the function filter's label */
 };
 
 static void labels_init(struct labels *labels, struct counted_process *process,
@@ -41,7 +41,7 @@ static void labels_init(struct labels *labels, struct counted_process *process,
     *labels = (struct labels){
         .process = process,
         .function_filter = function_filter,
-        .sites = g_array_new(FALSE, FALSE, sizeof(struct site)),
+        .sites = g_array_new(FALSE, FALSE, sizeof(struct scope_site)),
         .functions = g_array_new(FALSE, TRUE, sizeof(builder_text)),
     };
 }
@@ -54,7 +54,7 @@ static void labels_finish(struct labels *labels)
 
 static builder_text labels_text(struct labels *labels, const char *text)
 {
-    return builder_intern(process_builder(labels->process), text);
+    return builder_intern(counted_process_builder(labels->process), text);
 }
 
 static builder_text labels_kind(struct labels *labels, enum kind kind)
@@ -71,15 +71,16 @@ static builder_text labels_kind(struct labels *labels, enum kind kind)
 
 static void labels_add_site(struct labels *labels, const char *text)
 {
-    struct site site = {.label = labels_text(labels, text)};
+    struct scope_site site = {.label = labels_text(labels, text)};
     g_array_append_val(labels->sites, site);
 }
 
 /* For a label that was never given, these return NULL and MM_INVALID_ID. */
-static struct site *labels_site(const struct labels *labels, uint32_t label)
+static struct scope_site *labels_site(const struct labels *labels, uint32_t label)
 {
-    return label - 1 < labels->sites->len ? &g_array_index(labels->sites, struct site, label - 1)
-                                          : NULL;
+    return label - 1 < labels->sites->len
+               ? &g_array_index(labels->sites, struct scope_site, label - 1)
+               : NULL;
 }
 
 static builder_text labels_function(struct labels *labels, uint32_t label)
@@ -104,13 +105,13 @@ enum {
     LONGEST_TEXT = 4 * EXACT_LONGEST_TEXT,
 };
 
-struct interval {
+struct open_interval {
     struct builder_event event;
     uint64_t start;
 };
 
-struct thread {
-    GArray *open; /* of struct interval; NULL unless the thread is alive */
+struct counted_thread {
+    GArray *open; /* of struct open_interval; NULL unless the thread is alive */
     struct thread_total total;
 };
 
@@ -122,79 +123,82 @@ struct record_decoder {
     const GArray *answer;
     bool has_entered;
     GHashTable *thread_ids;
-    struct thread threads[EXACT_MOST_THREADS + 1];
+    struct counted_thread threads[EXACT_MOST_THREADS + 1];
 };
 
 struct record_decoder *record_decoder_create(struct counted_process *process,
                                              struct function_filter *function_filter)
 {
-    struct record_decoder *record_decoder = g_new0(struct record_decoder, 1);
-    record_decoder->process = process;
-    labels_init(&record_decoder->labels, process, function_filter);
-    record_decoder->text = g_string_new(NULL);
-    record_decoder->thread_ids = g_hash_table_new(NULL, NULL);
-    return record_decoder;
+    struct record_decoder *decoder = g_new0(struct record_decoder, 1);
+    decoder->process = process;
+    labels_init(&decoder->labels, process, function_filter);
+    decoder->text = g_string_new(NULL);
+    decoder->thread_ids = g_hash_table_new(NULL, NULL);
+    return decoder;
 }
 
-static struct builder_event make_event(struct record_decoder *record_decoder,
-                                       const struct thread *thread, enum kind kind, uint32_t label)
+static struct builder_event make_event(struct record_decoder *decoder,
+                                       const struct counted_thread *thread, enum kind kind,
+                                       uint32_t label)
 {
-    struct labels *labels = &record_decoder->labels;
+    struct labels *labels = &decoder->labels;
     struct builder_event event = {labels_kind(labels, kind), MM_INVALID_ID, thread->total.thread};
     if (kind == KIND_FUNCTION)
         event.text = labels_function(labels, label);
     else if (!label)
-        event.text = labels_text(labels, record_decoder->text->str);
+        event.text = labels_text(labels, decoder->text->str);
     else if (labels_site(labels, label))
         event.text = labels_site(labels, label)->label;
     return event;
 }
 
-static void begin_interval(struct record_decoder *record_decoder, struct thread *thread,
+static void begin_interval(struct record_decoder *decoder, struct counted_thread *thread,
                            enum kind kind, uint32_t label)
 {
-    struct interval interval = {make_event(record_decoder, thread, kind, label), thread->total.end};
+    struct open_interval interval = {make_event(decoder, thread, kind, label), thread->total.end};
     g_array_append_val(thread->open, interval);
-    record_decoder->process->has_intervals = true;
+    decoder->process->has_intervals = true;
 }
 
-static bool end_interval(struct record_decoder *record_decoder, struct thread *thread,
+static bool end_interval(struct record_decoder *decoder, struct counted_thread *thread,
                          bool is_finished)
 {
     if (!thread->open->len)
         return false;
     guint depth = thread->open->len - 1;
-    const struct interval *interval = &g_array_index(thread->open, struct interval, depth);
-    builder_add_interval(record_decoder->process->builder, &interval->event, interval->start,
+    const struct open_interval *interval =
+        &g_array_index(thread->open, struct open_interval, depth);
+    builder_add_interval(decoder->process->builder, &interval->event, interval->start,
                          thread->total.end, !is_finished);
     g_array_set_size(thread->open, depth);
     return true;
 }
 
-static void start_thread(struct record_decoder *record_decoder, struct thread *thread, uint32_t id)
+static void start_thread(struct record_decoder *decoder, struct counted_thread *thread, uint32_t id)
 {
-    if (g_hash_table_contains(record_decoder->thread_ids, GUINT_TO_POINTER(id)))
-        id = FIRST_SPARE_ID + g_hash_table_size(record_decoder->thread_ids);
-    g_hash_table_add(record_decoder->thread_ids, GUINT_TO_POINTER(id));
-    *thread = (struct thread){g_array_new(FALSE, FALSE, sizeof(struct interval)), {.thread = id}};
+    if (g_hash_table_contains(decoder->thread_ids, GUINT_TO_POINTER(id)))
+        id = FIRST_SPARE_ID + g_hash_table_size(decoder->thread_ids);
+    g_hash_table_add(decoder->thread_ids, GUINT_TO_POINTER(id));
+    *thread = (struct counted_thread){g_array_new(FALSE, FALSE, sizeof(struct open_interval)),
+                                      {.thread = id}};
 }
 
-static void end_thread(struct record_decoder *record_decoder, struct thread *thread)
+static void end_thread(struct record_decoder *decoder, struct counted_thread *thread)
 {
-    while (end_interval(record_decoder, thread, false))
+    while (end_interval(decoder, thread, false))
         continue;
-    if (record_decoder->has_entered)
-        g_array_append_val(record_decoder->process->totals, thread->total);
+    if (decoder->has_entered)
+        g_array_append_val(decoder->process->totals, thread->total);
     else
-        record_decoder->process->startup += thread->total.end;
+        decoder->process->startup += thread->total.end;
     g_clear_pointer(&thread->open, g_array_unref);
 }
 
 /* For the records whose operand is the thread's count. False for one that makes no sense. */
-static bool take_event(struct record_decoder *record_decoder, struct thread *thread,
+static bool take_event(struct record_decoder *decoder, struct counted_thread *thread,
                        const struct exact_record *record)
 {
-    struct counted_process *process = record_decoder->process;
+    struct counted_process *process = decoder->process;
     struct builder_event event;
     uint64_t now = record->operand;
     if (!thread->open || now < thread->total.end)
@@ -204,43 +208,45 @@ static bool take_event(struct record_decoder *record_decoder, struct thread *thr
     switch (record->type) {
     case EXACT_SCOPE:
     case EXACT_FUNCTION:
-        begin_interval(record_decoder, thread,
-                       record->type == EXACT_SCOPE ? KIND_SCOPE : KIND_FUNCTION, record->label);
+        begin_interval(decoder, thread, record->type == EXACT_SCOPE ? KIND_SCOPE : KIND_FUNCTION,
+                       record->label);
         return true;
     case EXACT_END:
     case EXACT_CUT:
-        return end_interval(record_decoder, thread, record->type == EXACT_END);
+        return end_interval(decoder, thread, record->type == EXACT_END);
     case EXACT_INSTANT:
-        event = make_event(record_decoder, thread, KIND_INSTANT, record->label);
+        event = make_event(decoder, thread, KIND_INSTANT, record->label);
         builder_add_instant(process->builder, &event, now);
         return true;
     case EXACT_VALUE:
-        event = make_event(record_decoder, thread, KIND_VALUE, record->label);
-        builder_add_value(process->builder, &event, (int64_t)record_decoder->number, now);
+        event = make_event(decoder, thread, KIND_VALUE, record->label);
+        builder_add_value(process->builder, &event, (int64_t)decoder->number, now);
         return true;
     case EXACT_LOST:
-        builder_add_lost(process_builder(process), 1);
+        builder_add_lost(counted_process_builder(process), 1);
         return true;
     case EXACT_THREAD_NAME:
-        builder_name_thread(process_builder(process), thread->total.thread, 0,
-                            record_decoder->text->str);
+        builder_name_thread(counted_process_builder(process), thread->total.thread, 0,
+                            decoder->text->str);
         return true;
     case EXACT_THREAD_END:
-        end_thread(record_decoder, thread);
+        end_thread(decoder, thread);
         return true;
     case EXACT_ENTRY:
-        record_decoder->has_entered = true;
+        decoder->has_entered = true;
         process->startup += thread->total.start = now;
         return true;
     case EXACT_UNKNOWN_INSTRUCTION:
-        process_invalidate(process,
-                           "got SIGILL for an instruction that Valgrind does not know (%s); build "
-                           "it without AVX-512 or -march=native, for -march=x86-64-v3 at most",
-                           record_decoder->text->str);
+        counted_process_invalidate(
+            process,
+            "got SIGILL for an instruction that Valgrind does not know (%s); build "
+            "it without AVX-512 or -march=native, for -march=x86-64-v3 at most",
+            decoder->text->str);
         return true;
     case EXACT_STACK_SWITCH:
-        process_invalidate(process, "switched stacks inside a function that -f selects, whose end "
-                                    "is therefore unknown; leave such functions out with -x");
+        counted_process_invalidate(process,
+                                   "switched stacks inside a function that -f selects, whose end "
+                                   "is therefore unknown; leave such functions out with -x");
         return true;
     default:
         return false;
@@ -274,26 +280,26 @@ static bool take_introduction(struct counted_process *process, const struct exac
     return true;
 }
 
-static bool take(struct record_decoder *record_decoder, const struct exact_record *record)
+static bool take(struct record_decoder *decoder, const struct exact_record *record)
 {
-    struct counted_process *process = record_decoder->process;
-    const char *text = record_decoder->text->str;
+    struct counted_process *process = decoder->process;
+    const char *text = decoder->text->str;
     if (!process->program)
         return take_introduction(process, record, text);
-    if (record->thread >= G_N_ELEMENTS(record_decoder->threads))
+    if (record->thread >= G_N_ELEMENTS(decoder->threads))
         return false;
-    struct thread *thread = &record_decoder->threads[record->thread];
-    struct site *site;
+    struct counted_thread *thread = &decoder->threads[record->thread];
+    struct scope_site *site;
 
     switch (record->type) {
     case EXACT_NUMBER:
-        record_decoder->number = record->operand;
+        decoder->number = record->operand;
         return true;
     case EXACT_LABEL:
-        labels_add_site(&record_decoder->labels, text);
+        labels_add_site(&decoder->labels, text);
         return true;
     case EXACT_COUNT:
-        if (!(site = labels_site(&record_decoder->labels, record->label)))
+        if (!(site = labels_site(&decoder->labels, record->label)))
             return false;
         site->is_count = true;
         site->total += record->operand;
@@ -301,12 +307,11 @@ static bool take(struct record_decoder *record_decoder, const struct exact_recor
     case EXACT_THREAD_START:
         if (thread->open)
             return false;
-        start_thread(record_decoder, thread, (uint32_t)record->operand);
+        start_thread(decoder, thread, (uint32_t)record->operand);
         return true;
     case EXACT_SELECT:
-        if (record_decoder->labels.function_filter)
-            record_decoder->answer =
-                function_filter_choose(record_decoder->labels.function_filter, text);
+        if (decoder->labels.function_filter)
+            decoder->answer = function_filter_choose(decoder->labels.function_filter, text);
         return true;
     case EXACT_TIMER:
         process->warning = "the program set a kernel timer, and saw real time pass from then on";
@@ -325,21 +330,20 @@ static bool take(struct record_decoder *record_decoder, const struct exact_recor
         process->status = (int)record->operand;
         return true;
     default:
-        return take_event(record_decoder, thread, record);
+        return take_event(decoder, thread, record);
     }
 }
 
-const GArray *record_decoder_read(struct record_decoder *record_decoder,
-                                  struct exact_memory *memory)
+const GArray *record_decoder_read(struct record_decoder *decoder, struct exact_memory *memory)
 {
-    GString *text = record_decoder->text;
+    GString *text = decoder->text;
     uint64_t at = memory->read, written = memory->written;
     bool is_sound = written - at <= EXACT_RING_SIZE;
     for (at = is_sound ? at : written; at != written; at++) {
         const struct exact_record record = memory->ring[at % EXACT_RING_SIZE];
         if (record.type != EXACT_TEXT) {
-            record_decoder->answer = NULL;
-            is_sound &= take(record_decoder, &record);
+            decoder->answer = NULL;
+            is_sound &= take(decoder, &record);
             if (text->len)
                 g_string_truncate(text, 0);
         } else if (text->len < LONGEST_TEXT) {
@@ -348,39 +352,38 @@ const GArray *record_decoder_read(struct record_decoder *record_decoder,
         }
     }
     memory->read = at;
-    if (!is_sound && record_decoder->process->program)
-        process_invalidate(record_decoder->process,
-                           "wrote over the counter's memory; look for a wild pointer in it");
-    return record_decoder->answer;
+    if (!is_sound && decoder->process->program)
+        counted_process_invalidate(
+            decoder->process, "wrote over the counter's memory; look for a wild pointer in it");
+    return decoder->answer;
 }
 
-static void record_counts(struct record_decoder *record_decoder)
+static void record_counts(struct record_decoder *decoder)
 {
-    struct labels *labels = &record_decoder->labels;
+    struct labels *labels = &decoder->labels;
     for (uint32_t label = 1; label <= labels->sites->len; label++) {
-        const struct site *site = labels_site(labels, label);
+        const struct scope_site *site = labels_site(labels, label);
         if (!site->is_count)
             continue;
         struct builder_event event = {labels_kind(labels, KIND_COUNT), site->label,
-                                      record_decoder->process->id};
-        builder_add_value(record_decoder->process->builder, &event, (int64_t)site->total,
-                          BUILDER_NO_TIME);
+                                      decoder->process->id};
+        builder_add_value(decoder->process->builder, &event, (int64_t)site->total, BUILDER_NO_TIME);
     }
 }
 
-void record_decoder_finish(struct record_decoder *record_decoder, const struct exact_memory *memory)
+void record_decoder_finish(struct record_decoder *decoder, const struct exact_memory *memory)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(record_decoder->threads); i++) {
-        struct thread *thread = &record_decoder->threads[i];
+    for (size_t i = 0; i < G_N_ELEMENTS(decoder->threads); i++) {
+        struct counted_thread *thread = &decoder->threads[i];
         if (thread->open) {
             uint64_t last = memory->instructions[i];
             thread->total.end = MAX(thread->total.end, last);
-            end_thread(record_decoder, thread);
+            end_thread(decoder, thread);
         }
     }
-    record_counts(record_decoder);
-    labels_finish(&record_decoder->labels);
-    g_hash_table_unref(record_decoder->thread_ids);
-    g_string_free(record_decoder->text, TRUE);
-    g_free(record_decoder);
+    record_counts(decoder);
+    labels_finish(&decoder->labels);
+    g_hash_table_unref(decoder->thread_ids);
+    g_string_free(decoder->text, TRUE);
+    g_free(decoder);
 }

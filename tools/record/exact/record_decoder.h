@@ -8,16 +8,14 @@
 
 struct record_decoder;
 
-/* chooser is NULL without -f. */
+/* `function_filter` is NULL without -f. */
 struct record_decoder *record_decoder_create(struct counted_process *process,
                                              struct function_filter *function_filter);
 
-/* Takes the records that are new. Returns the functions that the latest asks for, or NULL. */
-const GArray *record_decoder_read(struct record_decoder *record_decoder,
-                                  struct exact_memory *memory);
+/* Takes the records that are new. Returns the functions that the last record asks for, or NULL. */
+const GArray *record_decoder_read(struct record_decoder *decoder, struct exact_memory *memory);
 
-/* Ends what is still open at each thread's last count, and frees the transcript. */
-void record_decoder_finish(struct record_decoder *record_decoder,
-                           const struct exact_memory *memory);
+/* Ends what is still open at each thread's last count, and frees the decoder. */
+void record_decoder_finish(struct record_decoder *decoder, const struct exact_memory *memory);
 
 #endif

@@ -12,7 +12,7 @@
 #include "tools/record/base/message.h"
 
 /* What has been read of a binary. */
-struct code {
+struct code_symbols {
     struct functions *functions;
     /* Symbols by address, for the functions that have the address of a stub: a library's in a
      * program that is not position-independent, and those that a resolver picks. */
@@ -24,7 +24,7 @@ struct code {
 struct code_file {
     char *path;
     struct cached_binary *entry; /* or NULL */
-    char *failure;               /* to read it, or NULL */
+    char *failure;               /* why the file cannot be read, or NULL */
     bool lacks_names;
 };
 
@@ -38,7 +38,7 @@ struct code_files {
 
 static void destroy_code(void *pointer)
 {
-    struct code *code = pointer;
+    struct code_symbols *code = pointer;
     functions_free(code->functions);
     g_hash_table_unref(code->stubs);
     g_clear_pointer(&code->answer, g_byte_array_unref);
@@ -108,7 +108,7 @@ void code_files_keep(struct code_files *files, struct binary *binary)
     file->entry = binary_cache_add(files->binaries, binary);
 }
 
-static void add_stub(struct code *code, uint64_t address, const char *symbol)
+static void add_stub(struct code_symbols *code, uint64_t address, const char *symbol)
 {
     g_hash_table_insert(code->stubs, g_memdup2(&address, sizeof address), g_strdup(symbol));
 }
@@ -119,7 +119,7 @@ static void note_import(void *code, const char *name, const GElf_Sym *symbol)
         add_stub(code, symbol->st_value, name);
 }
 
-static void find_stubs(struct code *code, const struct binary *binary)
+static void find_stubs(struct code_symbols *code, const struct binary *binary)
 {
     binary_visit_symbols(binary, SHT_DYNSYM, note_import, code);
     g_autoptr(GHashTable) picked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -134,9 +134,9 @@ static void find_stubs(struct code *code, const struct binary *binary)
     }
 }
 
-static struct code *read_code(struct binary *binary)
+static struct code_symbols *read_code(struct binary *binary)
 {
-    struct code *code = g_new0(struct code, 1);
+    struct code_symbols *code = g_new0(struct code_symbols, 1);
     code->functions = functions_read(binary);
     code->stubs = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
     find_stubs(code, binary);
@@ -156,9 +156,10 @@ static void open_version(struct code_files *files, struct code_file *file, const
                               : g_strconcat(file->path, " has changed since it ran", NULL);
 }
 
-/* NULL if it cannot be read. A kept file may have been moved or removed, but is of no use if it was
- * written over before it was read. */
-static struct code *read_file(struct code_files *files, struct code_file *file, const char *version)
+/* NULL if the file cannot be read. A kept file may have been moved or removed, but is of no use if
+ * it was written over before it was read. */
+static struct code_symbols *read_file(struct code_files *files, struct code_file *file,
+                                      const char *version)
 {
     if (!file->failure &&
         !(file->entry && (file->entry->data || binary_is_intact(file->entry->binary))))
@@ -170,7 +171,7 @@ static struct code *read_file(struct code_files *files, struct code_file *file, 
     return file->entry->data;
 }
 
-static GByteArray *make_answer(struct code_files *files, const struct code *code)
+static GByteArray *make_answer(struct code_files *files, const struct code_symbols *code)
 {
     g_autoptr(GArray) exceptions = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (size_t i = 0; i < code->functions->count; i++) {
@@ -193,7 +194,7 @@ static GByteArray *make_answer(struct code_files *files, const struct code *code
 
 const GByteArray *code_files_answer(struct code_files *files, const char *path, const char *version)
 {
-    struct code *code = read_file(files, find(files, path, version), version);
+    struct code_symbols *code = read_file(files, find(files, path, version), version);
     if (code && !code->answer)
         code->answer = make_answer(files, code);
     return code ? code->answer : NULL;
@@ -203,7 +204,7 @@ char *code_files_name(struct code_files *files, const char *path, const char *ve
                       uint64_t address)
 {
     struct code_file *file = find(files, path, version);
-    const struct code *code = read_file(files, file, version);
+    const struct code_symbols *code = read_file(files, file, version);
     if (!code)
         return NULL;
     const char *symbol = g_hash_table_lookup(code->stubs, &address);
@@ -239,12 +240,12 @@ void code_files_report(const struct code_files *files)
 /* Detection looks for the entry hook among the symbols of a program and of its libraries. */
 #define ENTRY_HOOK "__cyg_profile_func_enter"
 
-struct mention {
+struct hook_mention {
     bool is_imported;
     bool is_defined;
 };
 
-struct survey {
+struct hook_survey {
     struct code_files *files;
     bool calls_hooks;
     char *owner; /* of hooks that are not libc's or mmrec's, or NULL */
@@ -252,24 +253,24 @@ struct survey {
 
 static void notice(void *context, const char *name, const GElf_Sym *symbol)
 {
-    struct mention *mention = context;
+    struct hook_mention *mention = context;
     if (strcmp(name, ENTRY_HOOK) == 0)
         *(symbol->st_shndx == SHN_UNDEF ? &mention->is_imported : &mention->is_defined) = true;
 }
 
-bool survey_calls_hooks(const struct binary *binary)
+bool code_files_calls_hooks(const struct binary *binary)
 {
-    struct mention mention = {0};
+    struct hook_mention mention = {0};
     binary_visit_symbols(binary, SHT_DYNSYM, notice, &mention);
     return mention.is_imported;
 }
 
-bool survey_is_static_with_hooks(const struct binary *program)
+bool code_files_has_static_hooks(const struct binary *program)
 {
     return !binary_section(program, ".interp").data && binary_find_symbol(program, ENTRY_HOOK);
 }
 
-void survey_suggest_hooks(const char *name)
+void code_files_suggest_hooks(const char *name)
 {
     say("%s was built with -finstrument-functions; add --hooks to record its functions at far less "
         "cost than by probes",
@@ -283,9 +284,9 @@ static struct binary *open_real_path(const char *path)
 }
 
 /* Takes the binary. */
-static void look_at(struct survey *survey, struct binary *binary)
+static void look_at(struct hook_survey *survey, struct binary *binary)
 {
-    struct mention mention = {0};
+    struct hook_mention mention = {0};
     g_autofree char *name = g_path_get_basename(binary->path);
     if (!g_str_has_prefix(name, "libc.so") && !g_str_has_prefix(name, "mmrec-hooks"))
         binary_visit_symbols(binary, SHT_DYNSYM, notice, &mention);
@@ -322,16 +323,16 @@ static const char *find_obstacle(const struct binary *program, struct bytes load
     return NULL;
 }
 
-static bool survey_static(struct binary *program, const char *command, GError **error)
+static bool detect_static_hooks(struct binary *program, const char *command, GError **error)
 {
-    bool calls_hooks = survey_is_static_with_hooks(program);
+    bool calls_hooks = code_files_has_static_hooks(program);
     binary_close(program);
     if (calls_hooks)
         (void)FAIL(error, ENOTSUP, "%s is linked statically; link it without -static", command);
     return calls_hooks;
 }
 
-bool survey_command(const char *command, struct code_files *files, GError **error)
+bool code_files_detect_hooks(const char *command, struct code_files *files, GError **error)
 {
     g_autofree char *path = g_find_program_in_path(command);
     struct binary *program = open_real_path(path);
@@ -339,11 +340,11 @@ bool survey_command(const char *command, struct code_files *files, GError **erro
         return false;
     struct bytes loader = binary_section(program, ".interp");
     if (!loader.data)
-        return survey_static(program, command, error);
+        return detect_static_hooks(program, command, error);
 
     const char *obstacle = find_obstacle(program, loader);
     g_auto(GStrv) libraries = libraries_list(program);
-    struct survey survey = {.files = files};
+    struct hook_survey survey = {.files = files};
     look_at(&survey, program);
     for (char **name = libraries; *name; name++) {
         struct binary *library = open_real_path(*name);

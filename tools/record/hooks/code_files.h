@@ -16,8 +16,8 @@ void code_files_destroy(struct code_files *files);
 /* Takes a binary, whose names then outlast a rebuild or a removal during the run. */
 void code_files_keep(struct code_files *files, struct binary *binary);
 
-/* The answer to a process's question, or NULL if that version of the file cannot be read. It lasts
- * as long as files. */
+/* The answer to a process's question, or NULL if that version of the file cannot be read. The
+ * answer lasts as long as `files`. */
 const GByteArray *code_files_answer(struct code_files *files, const char *path,
                                     const char *version);
 
@@ -28,15 +28,16 @@ char *code_files_name(struct code_files *files, const char *path, const char *ve
 /* Says which files lacked names, and which globs matched nothing. */
 void code_files_report(const struct code_files *files);
 
-/* Whether the program, or a library that it starts with, calls them. If so, and mmrec's cannot
- * stand in, it sets error. The files that call them are kept open in files. */
-bool survey_command(const char *command, struct code_files *files, GError **error);
+/* Whether the program, or a library that it starts with, calls the hooks. If so, and mmrec's hooks
+ * cannot be preloaded, `error` is set too. The files that call the hooks are kept open in
+ * `files`. */
+bool code_files_detect_hooks(const char *command, struct code_files *files, GError **error);
 
 /* Whether one file calls hooks that it does not define. */
-bool survey_calls_hooks(const struct binary *binary);
+bool code_files_calls_hooks(const struct binary *binary);
 /* A static program has the hooks in it only if it calls them. */
-bool survey_is_static_with_hooks(const struct binary *program);
-/* Tells the user that such a file could have been recorded with --hooks. */
-void survey_suggest_hooks(const char *name);
+bool code_files_has_static_hooks(const struct binary *program);
+/* Tells the user that a file which calls the hooks could have been recorded with --hooks. */
+void code_files_suggest_hooks(const char *name);
 
 #endif

@@ -17,14 +17,12 @@
 /* The filter server tells hooked processes, while they run, which functions -f and -x select. It
  * answers one question for each connection, and only to mmrec's own user. */
 
-struct server;
-
 enum {
     /* A process that is stopped in the middle of its question keeps the others waiting. */
     LONGEST_WAIT_SECONDS = 5
 };
 
-struct server {
+struct filter_server {
     struct code_files *files;
     char *name;
     int listener;
@@ -53,7 +51,7 @@ static void answer(struct code_files *files, int channel)
 
 static void *serve(void *context)
 {
-    struct server *server = context;
+    struct filter_server *server = context;
     for (int channel; (channel = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
         answer(server->files, channel);
         close(channel);
@@ -62,7 +60,7 @@ static void *serve(void *context)
     return NULL;
 }
 
-static void server_stop(struct server *server)
+static void filter_server_stop(struct filter_server *server)
 {
     if (!server)
         return;
@@ -71,11 +69,11 @@ static void server_stop(struct server *server)
     g_free(server);
 }
 
-/* Its thread has files to itself until it is stopped. NULL on failure. */
-static struct server *server_start(struct code_files *files, GError **error)
+/* Only the server's thread may use `files` until the server is stopped. NULL on failure. */
+static struct filter_server *filter_server_start(struct code_files *files, GError **error)
 {
     g_autofree char *unique = g_uuid_string_random();
-    struct server *server = g_new0(struct server, 1);
+    struct filter_server *server = g_new0(struct filter_server, 1);
     server->files = files;
     server->name = g_strconcat("mmrec-", unique, NULL);
     server->listener = listener_open(server->name, SOCK_STREAM);
@@ -83,12 +81,12 @@ static struct server *server_start(struct code_files *files, GError **error)
         FAIL_WITH_ERRNO(error, "open", "the local socket that -f and -x need"))
         server->thread = listener_start_thread(serve, server, error);
     if (!server->thread)
-        g_clear_pointer(&server, server_stop);
+        g_clear_pointer(&server, filter_server_stop);
     return server;
 }
 
-/* The name of its socket. */
-static const char *server_name(const struct server *server)
+/* The name of the server's socket. */
+static const char *filter_server_name(const struct filter_server *server)
 {
     return server->name;
 }
@@ -103,7 +101,7 @@ enum {
     FIELD_COUNT
 };
 
-struct job {
+struct naming_job {
     const char *path;
     struct code_files *files;
     int failure;
@@ -156,7 +154,7 @@ static void gather(struct mm_file *file, struct code_files *files, GArray *names
 static bool rename_functions(void *context, struct profile *profile, GError **error)
 {
     (void)error;
-    struct job *job = context;
+    struct naming_job *job = context;
     g_autoptr(GArray) names = g_array_new(FALSE, FALSE, sizeof(struct mmrec_new_name));
     g_autoptr(GStringChunk) texts = g_string_chunk_new(1 << 16);
     struct mm_file file;
@@ -170,11 +168,11 @@ static bool rename_functions(void *context, struct profile *profile, GError **er
 }
 
 /* The profile must be closed. One with no such labels, or that does not open, is left as it is. */
-static bool names_resolve(const char *path, struct code_files *files, GError **error)
+static bool name_functions_in(const char *path, struct code_files *files, GError **error)
 {
-    struct job job = {.path = path, .files = files};
+    struct naming_job job = {.path = path, .files = files};
     /* A failure to read is reported when the recording is summed up. */
-    own_profiles_visit(path, rename_functions, &job, NULL);
+    folder_visit_profile(path, rename_functions, &job, NULL);
     errno = -job.failure;
     return !job.failure || FAIL_WITH_ERRNO(error, "add names to", path);
 }
@@ -182,40 +180,40 @@ static bool names_resolve(const char *path, struct code_files *files, GError **e
 /* The engine */
 
 struct hooking {
-    const struct request *request;
+    const struct record_request *request;
     struct code_files *files;
-    struct server *server; /* with -f or -x */
-    bool is_instrumented;  /* the command, or a library that it starts with */
-    int fatal_signal;      /* of the command, or 0 */
+    struct filter_server *server; /* with -f or -x */
+    bool is_instrumented;         /* the command, or a library that it starts with */
+    int fatal_signal;             /* of the command, or 0 */
 };
 
 static bool start(struct hooking *hooking, GError **error)
 {
-    const struct request *request = hooking->request;
+    const struct record_request *request = hooking->request;
     if ((request->includes || request->excludes) &&
-        !(hooking->server = server_start(hooking->files, error)))
+        !(hooking->server = filter_server_start(hooking->files, error)))
         return false;
-    if (!preload_object("hooks", error))
+    if (!installed_files_preload("hooks", error))
         return false;
-    setenv(MMREC_HOOKS_VARIABLE, hooking->server ? server_name(hooking->server) : MMREC_HOOKS_ALL,
-           true);
+    setenv(MMREC_HOOKS_VARIABLE,
+           hooking->server ? filter_server_name(hooking->server) : MMREC_HOOKS_ALL, true);
     return true;
 }
 
 static void destroy(void *state)
 {
     struct hooking *hooking = state;
-    server_stop(hooking->server);
+    filter_server_stop(hooking->server);
     code_files_destroy(hooking->files);
     g_free(hooking);
 }
 
-static void *check(const struct request *request, GError **error)
+static void *check(const struct record_request *request, GError **error)
 {
     struct hooking *hooking = g_new0(struct hooking, 1);
     hooking->request = request;
     hooking->files = code_files_create(request->includes, request->excludes);
-    hooking->is_instrumented = survey_command(request->command[0], hooking->files, error);
+    hooking->is_instrumented = code_files_detect_hooks(request->command[0], hooking->files, error);
     if (!*error && (hooking->is_instrumented || request->hooks) && start(hooking, error))
         return hooking;
     destroy(hooking);
@@ -226,7 +224,7 @@ static bool name_functions(void *state, struct session *session, GError **unused
 {
     (void)unused;
     struct hooking *hooking = state;
-    g_clear_pointer(&hooking->server, server_stop);
+    g_clear_pointer(&hooking->server, filter_server_stop);
     if (session->has_ended && WIFSIGNALED(session->status))
         hooking->fatal_signal = WTERMSIG(session->status);
     g_autoptr(GPtrArray) paths = folder_list_profiles(session->folder, NULL);
@@ -237,7 +235,8 @@ static bool name_functions(void *state, struct session *session, GError **unused
         g_autoptr(GError) error = NULL;
         if (failure == -EBUSY)
             say("%s is still being written, so its functions keep their addresses for names", path);
-        else if ((!failure || failure == -ENOENT) && !names_resolve(path, hooking->files, &error))
+        else if ((!failure || failure == -ENOENT) &&
+                 !name_functions_in(path, hooking->files, &error))
             say("%s; its functions keep their addresses for names", error->message);
     }
     code_files_report(hooking->files);

@@ -44,40 +44,39 @@ static void clear_run(void *run)
 
 struct expected_profiles *expected_profiles_create(bool wants_hooks)
 {
-    struct expected_profiles *expected_profiles = g_new(struct expected_profiles, 1);
-    *expected_profiles = (struct expected_profiles){
+    struct expected_profiles *expected = g_new(struct expected_profiles, 1);
+    *expected = (struct expected_profiles){
         .wants_hooks = wants_hooks,
         .files =
             g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
         .suspects = g_array_new(FALSE, FALSE, sizeof(struct program_run)),
     };
-    g_array_set_clear_func(expected_profiles->suspects, clear_run);
-    return expected_profiles;
+    g_array_set_clear_func(expected->suspects, clear_run);
+    return expected;
 }
 
-void expected_profiles_destroy(struct expected_profiles *expected_profiles)
+void expected_profiles_destroy(struct expected_profiles *expected)
 {
-    g_hash_table_unref(expected_profiles->files);
-    g_array_unref(expected_profiles->suspects);
-    g_free(expected_profiles);
+    g_hash_table_unref(expected->files);
+    g_array_unref(expected->suspects);
+    g_free(expected);
 }
 
-static unsigned read_traits(const struct expected_profiles *expected_profiles, int descriptor,
+static unsigned read_traits(const struct expected_profiles *expected, int descriptor,
                             const char *path)
 {
     struct binary *binary = binary_open_descriptor(descriptor, path, NULL);
     if (!binary)
         return 0;
     unsigned traits = libraries_find_recorder(binary) == RECORDER_UNUSED ? 0 : HAS_SCOPES;
-    if (expected_profiles->wants_hooks)
-        traits |= (survey_calls_hooks(binary) ? CALLS_HOOKS : 0) |
-                  (survey_is_static_with_hooks(binary) ? HAS_STATIC_HOOKS : 0);
+    if (expected->wants_hooks)
+        traits |= (code_files_calls_hooks(binary) ? CALLS_HOOKS : 0) |
+                  (code_files_has_static_hooks(binary) ? HAS_STATIC_HOOKS : 0);
     binary_close(binary);
     return traits;
 }
 
-static unsigned find_traits(struct expected_profiles *expected_profiles, int descriptor,
-                            const char *path)
+static unsigned find_traits(struct expected_profiles *expected, int descriptor, const char *path)
 {
     struct stat status;
     if (fstat(descriptor, &status) != 0)
@@ -85,23 +84,21 @@ static unsigned find_traits(struct expected_profiles *expected_profiles, int des
     const struct file_version version = file_version_of(&status);
     g_autoptr(GBytes) key = g_bytes_new(&version, sizeof version);
     void *known;
-    if (g_hash_table_lookup_extended(expected_profiles->files, key, NULL, &known))
+    if (g_hash_table_lookup_extended(expected->files, key, NULL, &known))
         return GPOINTER_TO_UINT(known);
-    if (g_hash_table_size(expected_profiles->files) == MOST_FILES)
-        g_hash_table_remove_all(expected_profiles->files);
-    const unsigned traits = read_traits(expected_profiles, descriptor, path);
-    g_hash_table_insert(expected_profiles->files, g_steal_pointer(&key), GUINT_TO_POINTER(traits));
+    if (g_hash_table_size(expected->files) == MOST_FILES)
+        g_hash_table_remove_all(expected->files);
+    const unsigned traits = read_traits(expected, descriptor, path);
+    g_hash_table_insert(expected->files, g_steal_pointer(&key), GUINT_TO_POINTER(traits));
     return traits;
 }
 
-static bool is_settled(const struct expected_profiles *expected_profiles,
-                       const struct program_run *run)
+static bool is_settled(const struct expected_profiles *expected, const struct program_run *run)
 {
-    return run->is_nested ||
-           (expected_profiles->wants_hooks ? run->has_hooks_on : run->is_recording);
+    return run->is_nested || (expected->wants_hooks ? run->has_hooks_on : run->is_recording);
 }
 
-static unsigned inspect(struct expected_profiles *expected_profiles, const struct program_run *run,
+static unsigned inspect(struct expected_profiles *expected, const struct program_run *run,
                         uint64_t time, const struct mapping *mapping, const char *name)
 {
     /* The names also serve for a file that has gone, or is in another mount namespace. */
@@ -109,17 +106,16 @@ static unsigned inspect(struct expected_profiles *expected_profiles, const struc
         return IS_HOOKS_OBJECT;
     if (g_str_has_prefix(name, "libmmrec.so"))
         return HAS_SCOPES;
-    const int descriptor = mappings_open_file(run->process, time, mapping);
+    const int descriptor = procfs_open_mapped_file(run->process, time, mapping);
     if (descriptor < 0)
         return 0;
-    const unsigned traits = find_traits(expected_profiles, descriptor, mapping->path);
+    const unsigned traits = find_traits(expected, descriptor, mapping->path);
     close(descriptor);
     return traits;
 }
 
-void expected_profiles_add_code(struct expected_profiles *expected_profiles,
-                                struct program_run *run, uint64_t time,
-                                const struct mapping *mapping)
+void expected_profiles_add_code(struct expected_profiles *expected, struct program_run *run,
+                                uint64_t time, const struct mapping *mapping)
 {
     if (mapping->path[0] != '/' || mapping->path[1] == '/')
         return;
@@ -133,9 +129,9 @@ void expected_profiles_add_code(struct expected_profiles *expected_profiles,
         run->program = g_strdup(name);
         run->is_nested |= strcmp(name, "mmrec") == 0;
     }
-    if (is_settled(expected_profiles, run))
+    if (is_settled(expected, run))
         return;
-    const unsigned traits = inspect(expected_profiles, run, time, mapping, name);
+    const unsigned traits = inspect(expected, run, time, mapping, name);
     run->traits |= is_program ? traits : traits & ~(unsigned)HAS_STATIC_HOOKS;
 }
 
@@ -149,7 +145,7 @@ void expected_profiles_add_data(struct program_run *run, const char *path, uint6
         run->is_only_loaded = false;
 }
 
-bool expected_profiles_add_environment(const struct expected_profiles *expected_profiles,
+bool expected_profiles_add_environment(const struct expected_profiles *expected,
                                        struct program_run *run, const char *text, size_t size)
 {
     bool has_output = false, has_setting = false, has_object = false;
@@ -159,14 +155,14 @@ bool expected_profiles_add_environment(const struct expected_profiles *expected_
         has_object |= g_str_has_prefix(entry, "LD_PRELOAD=") && strstr(entry, HOOKS_OBJECT);
         run->is_only_loaded |= g_str_has_prefix(entry, "LD_TRACE_LOADED_OBJECTS=");
     }
-    run->is_recording |= has_output && !expected_profiles->wants_hooks;
+    run->is_recording |= has_output && !expected->wants_hooks;
     run->has_hooks_on |= has_output && has_setting && has_object;
-    return is_settled(expected_profiles, run);
+    return is_settled(expected, run);
 }
 
-void expected_profiles_doubt_data(struct expected_profiles *expected_profiles, uint64_t time)
+void expected_profiles_doubt_data(struct expected_profiles *expected, uint64_t time)
 {
-    expected_profiles->doubted_until = MAX(expected_profiles->doubted_until, time);
+    expected->doubted_until = MAX(expected->doubted_until, time);
 }
 
 struct program_run expected_profiles_fork(const struct program_run *earlier, uint32_t process,
@@ -187,33 +183,32 @@ struct program_run expected_profiles_exec(const struct program_run *earlier, uin
     return (struct program_run){process, time, .is_nested = earlier && earlier->is_nested};
 }
 
-void expected_profiles_end_run(struct expected_profiles *expected_profiles, struct program_run *run,
+void expected_profiles_end_run(struct expected_profiles *expected, struct program_run *run,
                                uint64_t time)
 {
     run->end = time;
     const bool may_lack_intervals =
         run->traits & ANY_HOOKS || (run->traits & HAS_SCOPES && !run->is_recording);
-    if (may_lack_intervals && !is_settled(expected_profiles, run) && !run->is_only_loaded)
-        g_array_append_val(expected_profiles->suspects, *run);
+    if (may_lack_intervals && !is_settled(expected, run) && !run->is_only_loaded)
+        g_array_append_val(expected->suspects, *run);
     else
         clear_run(run);
     run->program = NULL;
 }
 
-static bool is_missing(const struct expected_profiles *expected_profiles,
-                       const struct program_run *run, const GArray *profiles)
+static bool is_missing(const struct expected_profiles *expected, const struct program_run *run,
+                       const GArray *profiles)
 {
     /* A process that told mmrec of its failure has its note, with the true cause. */
     const struct own_profile *later =
-        own_profiles_match(profiles, run->process, run->start, UINT64_MAX);
+        folder_match_own_profile(profiles, run->process, run->start, UINT64_MAX);
     if (later && later->is_note)
         return false;
     const bool is_polled = !run->start;
-    if (run->traits & IS_HOOKS_OBJECT && !is_polled &&
-        run->start <= expected_profiles->doubted_until)
+    if (run->traits & IS_HOOKS_OBJECT && !is_polled && run->start <= expected->doubted_until)
         return false;
     /* A profile may have only the scopes. Polls cannot tell, since they miss the hooks' mark. */
-    if (own_profiles_match(profiles, run->process, run->start, run->end))
+    if (folder_match_own_profile(profiles, run->process, run->start, run->end))
         return run->traits & ANY_HOOKS && !is_polled;
     return !run->is_recording;
 }
@@ -230,19 +225,18 @@ static const char *find_cause(const struct program_run *run)
            "own, pass it the MMREC_ variables";
 }
 
-bool expected_profiles_report(struct expected_profiles *expected_profiles,
-                              const struct session *session, GError **error)
+bool expected_profiles_report(struct expected_profiles *expected, const struct session *session,
+                              GError **error)
 {
-    if (!expected_profiles->suspects->len)
+    if (!expected->suspects->len)
         return true;
-    g_autoptr(GArray) profiles = own_profiles_find(session->folder, NULL);
+    g_autoptr(GArray) profiles = folder_find_own_profiles(session->folder, NULL);
     g_autoptr(GHashTable) programs = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < expected_profiles->suspects->len; i++) {
-        const struct program_run *run =
-            &g_array_index(expected_profiles->suspects, struct program_run, i);
-        /* Both sources may have seen it. */
-        if (!is_missing(expected_profiles, run, profiles) ||
+    for (guint i = 0; i < expected->suspects->len; i++) {
+        const struct program_run *run = &g_array_index(expected->suspects, struct program_run, i);
+        /* Both perf events and polling may have seen the run. */
+        if (!is_missing(expected, run, profiles) ||
             !g_hash_table_add(seen, g_strdup_printf("%u %s", run->process, run->program)))
             continue;
         const guint count = g_hash_table_size(seen);

@@ -1,4 +1,3 @@
-/* Writes the profile that stands in for a missing one. */
 #include "tools/record/missing/missing_profile.h"
 
 #include "counters/clock.h"

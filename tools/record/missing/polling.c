@@ -27,7 +27,7 @@ struct polled {
 };
 
 struct polling {
-    struct expected_profiles *expected_profiles;
+    struct expected_profiles *expected;
     GHashTable *processes; /* struct polled, by id */
     uint32_t newest_id;    /* at the latest poll */
     uint32_t swept_ids[2]; /* the same at the latest two sweeps, the earlier first */
@@ -36,9 +36,9 @@ struct polling {
     int64_t credit;
 };
 
-struct polling *polling_create(struct expected_profiles *expected_profiles)
+struct polling *polling_create(struct expected_profiles *expected)
 {
-    const struct polling polling = {expected_profiles,
+    const struct polling polling = {expected,
                                     .processes = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     return g_memdup2(&polling, sizeof polling);
 }
@@ -48,8 +48,7 @@ void polling_destroy(struct polling *polling)
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, polling->processes);
     for (void *process; g_hash_table_iter_next(&iterator, NULL, &process);)
-        expected_profiles_end_run(polling->expected_profiles, &((struct polled *)process)->run,
-                                  UINT64_MAX);
+        expected_profiles_end_run(polling->expected, &((struct polled *)process)->run, UINT64_MAX);
     g_hash_table_unref(polling->processes);
     g_free(polling);
 }
@@ -117,7 +116,7 @@ static void guess_program(struct polling *polling, struct polled *process, uint6
     g_autofree char *first = procfs_read(process->run.process, "cmdline", NULL);
     g_autofree char *path = first && *first ? g_find_program_in_path(first) : NULL;
     if (path && g_str_has_prefix(strrchr(path, '/') + 1, process->status.name))
-        expected_profiles_add_code(polling->expected_profiles, &process->run, now,
+        expected_profiles_add_code(polling->expected, &process->run, now,
                                    &(struct mapping){.path = path});
     process->is_settled = true;
 }
@@ -129,8 +128,8 @@ static void read_mappings(struct polling *polling, struct program_run *run, uint
     for (char **line = lines; *line; line++) {
         struct mapping mapping = {0};
         const char *path = strchr(*line, '/');
-        if (mappings_parse_executable(*line, &mapping))
-            expected_profiles_add_code(polling->expected_profiles, run, now, &mapping);
+        if (procfs_parse_code_mapping(*line, &mapping))
+            expected_profiles_add_code(polling->expected, run, now, &mapping);
         else if (path)
             expected_profiles_add_data(run, path, 0);
     }
@@ -143,7 +142,7 @@ static void read_program(struct polling *polling, struct polled *process, uint64
     g_autofree char *environment = procfs_read(id, "environ", &size);
     struct program_run trial = process->run;
     const bool is_settled =
-        expected_profiles_add_environment(polling->expected_profiles, &trial, environment, size);
+        expected_profiles_add_environment(polling->expected, &trial, environment, size);
     g_autofree char *maps = environment && !is_settled ? procfs_read(id, "maps", NULL) : NULL;
     /* Both files are empty during an exec or an exit. */
     struct process_status after;
@@ -169,7 +168,7 @@ static bool look_at(struct polling *polling, struct polled *process, uint64_t no
     if (!status.is_loaded || status.is_exiting)
         return true;
     if (!is_same_program(&process->status, &status)) {
-        expected_profiles_end_run(polling->expected_profiles, &process->run, mmrec_monotonic_now());
+        expected_profiles_end_run(polling->expected, &process->run, mmrec_monotonic_now());
         *process = (struct polled){expected_profiles_exec(NULL, id, 0), .changed_at = now};
         polling->changed_at = now;
     }
@@ -196,7 +195,7 @@ uint64_t polling_poll(struct polling *polling)
         struct polled *process = pointer;
         if (now < process->due || look_at(polling, process, now))
             continue;
-        expected_profiles_end_run(polling->expected_profiles, &process->run, mmrec_monotonic_now());
+        expected_profiles_end_run(polling->expected, &process->run, mmrec_monotonic_now());
         g_hash_table_iter_remove(&iterator);
     }
     const int64_t earned = (int64_t)((now - polling->polled_at) / PARTS_OF_TIME);

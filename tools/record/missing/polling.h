@@ -7,7 +7,7 @@
 
 struct polling;
 
-struct polling *polling_create(struct expected_profiles *expected_profiles);
+struct polling *polling_create(struct expected_profiles *expected);
 /* Ends the runs that are under way. */
 void polling_destroy(struct polling *polling);
 

@@ -6,7 +6,7 @@
     "this mmrec was built without the collector; install libbpf-dev, libzydis-dev and clang " \
     "and build with -Dcollector=enabled, or use --counter exact"
 
-static void *check(const struct request *request, GError **error)
+static void *check(const struct record_request *request, GError **error)
 {
     if (request->includes || request->excludes || request->probe_option || request->process)
         error_set(error, ENOTSUP, "cannot probe functions: " ABSENCE);
@@ -15,7 +15,7 @@ static void *check(const struct request *request, GError **error)
 
 const struct engine probes_engine = {.check = check};
 
-bool listing_print(const struct request *request, GError **error)
+bool probing_list(const struct record_request *request, GError **error)
 {
     (void)request;
     return FAIL(error, ENOTSUP, "cannot list functions: " ABSENCE);

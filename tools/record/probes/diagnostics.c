@@ -1,4 +1,3 @@
-/* Sums up the collector's state in a few lines on stderr. */
 #include "tools/record/probes/diagnostics.h"
 
 #include <errno.h>
@@ -45,7 +44,7 @@ static GPtrArray *sort_uniquely(GPtrArray *texts)
     return unique;
 }
 
-GPtrArray *findings_list_dropped(const struct planner *planner, const GPtrArray *modules)
+GPtrArray *diagnostics_list_dropped(const struct planner *planner, const GPtrArray *modules)
 {
     g_autoptr(GPtrArray) probes = list_probes(modules);
     GPtrArray *labels = g_ptr_array_new();
@@ -57,7 +56,7 @@ GPtrArray *findings_list_dropped(const struct planner *planner, const GPtrArray 
     return sort_uniquely(labels);
 }
 
-GPtrArray *findings_list_skipped(const GPtrArray *modules, const char *reason)
+GPtrArray *diagnostics_list_skipped(const GPtrArray *modules, const char *reason)
 {
     g_autoptr(GPtrArray) probes = list_probes(modules);
     GPtrArray *labels = g_ptr_array_new();
@@ -79,7 +78,7 @@ static char *name_some(const GPtrArray *names)
     return g_string_free(text, FALSE);
 }
 
-void findings_report_plan(const struct planner *planner)
+void diagnostics_report_plan(const struct planner *planner)
 {
     g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < planner->problems->len; i++)
@@ -94,7 +93,7 @@ void findings_report_plan(const struct planner *planner)
         char *reason = ((struct probe *)probes->pdata[i])->refusal;
         if (!reason || !g_hash_table_add(reasons, reason))
             continue;
-        g_autoptr(GPtrArray) labels = findings_list_skipped(planner->modules, reason);
+        g_autoptr(GPtrArray) labels = diagnostics_list_skipped(planner->modules, reason);
         g_autofree char *names = name_some(labels);
         say("skipped %s: %s", names, reason);
     }
@@ -113,7 +112,7 @@ static uint64_t measure_run(const struct collector *collector)
 static void report_cost(const struct collector *collector)
 {
     const struct planner *planner = &collector->planner;
-    g_autoptr(GPtrArray) dropped = findings_list_dropped(planner, planner->modules);
+    g_autoptr(GPtrArray) dropped = diagnostics_list_dropped(planner, planner->modules);
     if (dropped->len)
         say("dropped %u function%s that proved too hot to probe, whose time is shown as the "
             "callers'; mmprof info has the names",
@@ -171,14 +170,14 @@ static void report_gaps(const struct collector *collector)
         say("lost track of some processes or libraries, so calls may be missing");
 }
 
-void findings_report(const struct collector *collector)
+void diagnostics_report(const struct collector *collector)
 {
-    findings_report_plan(&collector->planner);
+    diagnostics_report_plan(&collector->planner);
     report_cost(collector);
     report_gaps(collector);
 }
 
-bool findings_save_functions(const struct collector *collector, const char *path, GError **error)
+bool diagnostics_save_functions(const struct collector *collector, const char *path, GError **error)
 {
     const struct planner *planner = &collector->planner;
     g_autoptr(GPtrArray) spelled = g_ptr_array_new_with_free_func(g_free);

@@ -12,11 +12,11 @@
 #include "tools/record/probes/profiles.h"
 
 struct probing {
-    const struct request *request;
+    const struct record_request *request;
     struct collector collector;
-    char *program; /* the path of the command's */
+    char *program; /* the path of the command's program */
     bool has_written;
-    GError *failure; /* to write */
+    GError *failure; /* of writing the profiles */
 };
 
 static void destroy(void *state)
@@ -30,7 +30,7 @@ static void destroy(void *state)
 
 static bool check_options(struct probing *probing, GError **error)
 {
-    const struct request *request = probing->request;
+    const struct record_request *request = probing->request;
     if (!collector_init(&probing->collector, &request->probes, error))
         return false;
     g_autofree char *folder = request->saved_list ? g_path_get_dirname(request->saved_list) : NULL;
@@ -54,7 +54,7 @@ static bool load(struct probing *probing, GError **error)
     return false;
 }
 
-static void *check(const struct request *request, GError **error)
+static void *check(const struct record_request *request, GError **error)
 {
     struct probing *probing = g_new0(struct probing, 1);
     probing->request = request;
@@ -64,9 +64,9 @@ static void *check(const struct request *request, GError **error)
     return NULL;
 }
 
-static bool trace(const struct request *request, pid_t child)
+static bool trace(const struct record_request *request, pid_t child)
 {
-    if (request->no_ptrace || tracer_seize(child))
+    if (request->no_ptrace || collector_seize(child))
         return !request->no_ptrace;
     say("cannot trace %s: %s; going on as with --no-ptrace", request->command[0],
         g_strerror(errno));
@@ -76,7 +76,7 @@ static bool trace(const struct request *request, pid_t child)
 static bool attach(void *state, struct session *session, GError **error)
 {
     struct probing *probing = state;
-    const struct request *request = probing->request;
+    const struct record_request *request = probing->request;
     if (request->probes.uses_uretprobes)
         say("warning: --uretprobes changes return addresses, which crashes a program that throws, "
             "panics or switches stacks through a probed function");
@@ -106,21 +106,21 @@ static bool resume(void *state, pid_t thread, int status)
 
 static void write_profiles(struct probing *probing, const struct session *session)
 {
-    const struct request *request = probing->request;
+    const struct record_request *request = probing->request;
     const GPtrArray *modules = probing->collector.planner.modules;
     probing->has_written = true;
-    findings_report(&probing->collector);
+    diagnostics_report(&probing->collector);
     for (guint i = 0; i < modules->len && !request->no_hooks && !request->probe_option; i++) {
         const struct module *module = modules->pdata[i];
-        if (survey_calls_hooks(module->binary)) {
-            survey_suggest_hooks(module->name);
+        if (code_files_calls_hooks(module->binary)) {
+            code_files_suggest_hooks(module->name);
             break;
         }
     }
     if (profiles_write(&probing->collector, session->folder,
                        session->has_ended ? &session->status : NULL, &probing->failure) &&
         request->saved_list)
-        findings_save_functions(&probing->collector, request->saved_list, &probing->failure);
+        diagnostics_save_functions(&probing->collector, request->saved_list, &probing->failure);
 }
 
 /* A command that outlasts --duration may never end, so its profiles are written at once. They wait
@@ -131,7 +131,7 @@ static void stop(void *state, const struct session *session)
     collector_stop(&probing->collector);
     if (session->has_ended || probing->request->process)
         return;
-    g_autoptr(GArray) own = own_profiles_find(session->folder, NULL);
+    g_autoptr(GArray) own = folder_find_own_profiles(session->folder, NULL);
     if (!own->len)
         write_profiles(probing, session);
 }
@@ -156,7 +156,7 @@ static char *explain_empty(void *state)
     }
     if (!planner->choice.is_automatic)
         return g_strdup("there was nothing to probe; -f '*' --list shows the functions with names");
-    const struct request *request = probing->request;
+    const struct record_request *request = probing->request;
     return g_strdup_printf("%s did not use libmmrec, and ran no functions worth probing; "
                            "if the program is stripped, install its debug symbols",
                            request->process ? "the process" : request->command[0]);
@@ -176,7 +176,7 @@ const struct engine probes_engine = {
 
 /* --list plans the probes as a recording would, and prints the plan. */
 
-static bool find_modules(const struct request *request, struct image *image,
+static bool find_modules(const struct record_request *request, struct image *image,
                          struct planner *planner, GError **error)
 {
     if (request->process) {
@@ -221,7 +221,7 @@ static bool list(struct planner *planner, const struct module *program)
             append_probes(text, planner->modules->pdata[i]);
     escape_ci_commands(text, true);
     bool is_printed = fputs(text->str, stdout) >= 0 && fflush(stdout) == 0;
-    findings_report_plan(planner);
+    diagnostics_report_plan(planner);
     if (!text->len)
         say("nothing would be probed in %s or its libraries; the programs that it starts and the "
             "libraries that it opens later are searched only in a real run",
@@ -229,7 +229,7 @@ static bool list(struct planner *planner, const struct module *program)
     return is_printed;
 }
 
-bool listing_print(const struct request *request, GError **error)
+bool probing_list(const struct record_request *request, GError **error)
 {
     struct planner planner;
     struct image *image = image_create(0, request->process, 0);

@@ -6,6 +6,6 @@
 #include "tools/record/base/request.h"
 
 /* For --list: prints what would be probed, which needs no privileges. */
-bool listing_print(const struct request *request, GError **error);
+bool probing_list(const struct record_request *request, GError **error);
 
 #endif

@@ -1,5 +1,3 @@
-/* Writes each image's events, and says in its profile whatever keeps it from being the whole
- * truth. */
 #include "tools/record/probes/profiles.h"
 
 #include <stdio.h>
@@ -27,30 +25,29 @@
  *        [ later    ]   becomes    [ later      ]   but             [ later ]   loses its head.
  */
 
-/* Its times count from the start of the builder's profile. */
+/* An event whose times count from the start of the builder's profile. */
 struct timed_event {
     struct builder_event event;
     uint64_t start;
-    uint64_t end; /* the same, but for an interval */
+    uint64_t end; /* equal to `start`, except for an interval */
     int64_t value;
     uint8_t type; /* of enum event_type */
     bool is_untimed, is_unfinished, is_scope;
 };
 
-struct scope_merge;
-
 enum {
     CLOCK_TOLERANCE = 2000
 };
 
-struct span {
+struct root_interval {
     uint64_t start, end;
 };
 
-struct thread_events {
+struct merged_thread {
     struct spill_array events; /* of struct timed_event */
     uint64_t next;
-    struct spill_array roots; /* of struct span: the intervals written so far with no parent yet */
+    struct spill_array
+        roots; /* of struct root_interval: the intervals written so far with no parent yet */
     char *name;
 };
 
@@ -58,7 +55,7 @@ struct scope_merge {
     struct builder *builder;
     uint64_t origin;
     struct spill_file spill;
-    GHashTable *thread_event_lists; /* by thread id */
+    GHashTable *threads; /* by thread id */
 };
 
 static void timed_event_write(const struct timed_event *timed, struct builder *builder)
@@ -73,37 +70,34 @@ static void timed_event_write(const struct timed_event *timed, struct builder *b
                              timed->is_unfinished);
 }
 
-static void destroy_thread_events(void *pointer)
+static void destroy_merged_thread(void *pointer)
 {
-    struct thread_events *thread_events = pointer;
-    spill_array_finish(&thread_events->events);
-    spill_array_finish(&thread_events->roots);
-    g_free(thread_events->name);
-    g_free(thread_events);
+    struct merged_thread *merged = pointer;
+    spill_array_finish(&merged->events);
+    spill_array_finish(&merged->roots);
+    g_free(merged->name);
+    g_free(merged);
 }
 
-static struct thread_events *find_thread_events(struct scope_merge *scope_merge, uint32_t thread)
+static struct merged_thread *find_merged_thread(struct scope_merge *merge, uint32_t thread)
 {
-    struct thread_events *thread_events =
-        g_hash_table_lookup(scope_merge->thread_event_lists, GUINT_TO_POINTER(thread));
-    if (!thread_events) {
-        thread_events = g_new0(struct thread_events, 1);
-        spill_array_init(&thread_events->events, &scope_merge->spill, sizeof(struct timed_event));
-        spill_array_init(&thread_events->roots, &scope_merge->spill, sizeof(struct span));
-        g_hash_table_insert(scope_merge->thread_event_lists, GUINT_TO_POINTER(thread),
-                            thread_events);
+    struct merged_thread *merged = g_hash_table_lookup(merge->threads, GUINT_TO_POINTER(thread));
+    if (!merged) {
+        merged = g_new0(struct merged_thread, 1);
+        spill_array_init(&merged->events, &merge->spill, sizeof(struct timed_event));
+        spill_array_init(&merged->roots, &merge->spill, sizeof(struct root_interval));
+        g_hash_table_insert(merge->threads, GUINT_TO_POINTER(thread), merged);
     }
-    return thread_events;
+    return merged;
 }
 
-static uint64_t shift(const struct scope_merge *scope_merge, const struct profile *profile,
-                      uint64_t time)
+static uint64_t shift(const struct scope_merge *merge, const struct profile *profile, uint64_t time)
 {
-    return MAX(profile->process.monotonic_start + time, scope_merge->origin) - scope_merge->origin;
+    return MAX(profile->process.monotonic_start + time, merge->origin) - merge->origin;
 }
 
-static void keep(struct scope_merge *scope_merge, struct profile *profile,
-                 const struct event *event, GString *text)
+static void keep(struct scope_merge *merge, struct profile *profile, const struct event *event,
+                 GString *text)
 {
     struct arguments arguments = profile_arguments(profile, event);
     g_string_assign(text, names_text(&profile->catalog->labels, event->label));
@@ -111,44 +105,43 @@ static void keep(struct scope_merge *scope_merge, struct profile *profile,
         g_string_append(g_string_append_c(text, MM_ARGUMENT_SEPARATOR), argument);
     const char *kind = catalog_kind(profile->catalog, event->kind)->name;
     const struct timed_event kept = {
-        .event = {builder_intern(scope_merge->builder, kind),
-                  builder_intern(scope_merge->builder, text->str),
+        .event = {builder_intern(merge->builder, kind), builder_intern(merge->builder, text->str),
                   profile_thread(profile, event->thread)->id},
-        .start = shift(scope_merge, profile, event->start),
-        .end = shift(scope_merge, profile, event_last_time(event)),
+        .start = shift(merge, profile, event->start),
+        .end = shift(merge, profile, event_last_time(event)),
         .value = event->value,
         .type = event->type,
         .is_untimed = event->is_untimed,
         .is_unfinished = event->is_unfinished,
         .is_scope = strcmp(kind, MM_KIND_SCOPE) == 0,
     };
-    spill_array_append(&find_thread_events(scope_merge, kept.event.thread)->events, &kept);
+    spill_array_append(&find_merged_thread(merge, kept.event.thread)->events, &kept);
 }
 
 static bool load(void *context, struct profile *profile, GError **error)
 {
     (void)error;
-    struct scope_merge *scope_merge = context;
+    struct scope_merge *merge = context;
     g_autoptr(GString) text = g_string_new(NULL);
     profile_rewind(profile, FORWARD);
     for (struct batch batch; profile_read(profile, &batch);)
         for (size_t i = 0; i < batch.count; i++)
-            keep(scope_merge, profile, &batch.events[i], text);
+            keep(merge, profile, &batch.events[i], text);
     if (profile->error)
         return false;
     for (guint i = 0; i < profile->threads->len; i++) {
         const struct thread *thread = profile_thread(profile, i);
-        find_thread_events(scope_merge, thread->id)->name = g_strdup(thread->name);
+        find_merged_thread(merge, thread->id)->name = g_strdup(thread->name);
     }
-    provenance_copy(profile, scope_merge->builder);
+    provenance_copy(profile, merge->builder);
     return true;
 }
 
-static bool destroy_scope_merge(struct scope_merge *scope_merge, GError **error)
+static bool destroy_scope_merge(struct scope_merge *merge, GError **error)
 {
-    g_hash_table_unref(scope_merge->thread_event_lists);
-    const bool is_whole = spill_file_finish(&scope_merge->spill, error);
-    g_free(scope_merge);
+    g_hash_table_unref(merge->threads);
+    const bool is_whole = spill_file_finish(&merge->spill, error);
+    g_free(merge);
     return is_whole;
 }
 
@@ -157,21 +150,20 @@ static bool destroy_scope_merge(struct scope_merge *scope_merge, GError **error)
 static struct scope_merge *scope_merge_start(const char *path, const char *folder,
                                              struct builder *builder, uint64_t origin)
 {
-    struct scope_merge *scope_merge = g_new(struct scope_merge, 1);
-    *scope_merge = (struct scope_merge){
-        builder, origin,
-        .thread_event_lists = g_hash_table_new_full(NULL, NULL, NULL, destroy_thread_events)};
-    spill_file_init(&scope_merge->spill, folder);
-    if (own_profiles_visit(path, load, scope_merge, NULL))
-        return scope_merge;
-    destroy_scope_merge(scope_merge, NULL);
+    struct scope_merge *merge = g_new(struct scope_merge, 1);
+    *merge = (struct scope_merge){
+        builder, origin, .threads = g_hash_table_new_full(NULL, NULL, NULL, destroy_merged_thread)};
+    spill_file_init(&merge->spill, folder);
+    if (folder_visit_profile(path, load, merge, NULL))
+        return merge;
+    destroy_scope_merge(merge, NULL);
     return NULL;
 }
 
 static void nest(struct spill_array *roots, struct timed_event *event)
 {
     for (; roots->length; roots->length--) {
-        const struct span root = *(const struct span *)spill_array_last(roots);
+        const struct root_interval root = *(const struct root_interval *)spill_array_last(roots);
         event->end = MAX(event->end, root.end);
         if (root.start >= event->start)
             continue;
@@ -183,35 +175,34 @@ static void nest(struct spill_array *roots, struct timed_event *event)
         if (before >= after)
             break;
     }
-    spill_array_append(roots, &(struct span){event->start, event->end});
+    spill_array_append(roots, &(struct root_interval){event->start, event->end});
 }
 
-static void write_nested(struct scope_merge *scope_merge, struct thread_events *thread_events,
+static void write_nested(struct scope_merge *merge, struct merged_thread *merged,
                          struct timed_event event)
 {
     if (event.type == EVENT_INTERVAL)
-        nest(&thread_events->roots, &event);
-    timed_event_write(&event, scope_merge->builder);
+        nest(&merged->roots, &event);
+    timed_event_write(&event, merge->builder);
 }
 
 /* Returns the first own event that is left, or NULL. */
-static const struct timed_event *write_own_until(struct scope_merge *scope_merge,
-                                                 struct thread_events *thread_events, uint64_t end)
+static const struct timed_event *write_own_until(struct scope_merge *merge,
+                                                 struct merged_thread *merged, uint64_t end)
 {
     const struct timed_event *own;
-    for (; (own = spill_array_at(&thread_events->events, thread_events->next)) && own->end <= end;
-         thread_events->next++)
-        write_nested(scope_merge, thread_events, *own);
+    for (; (own = spill_array_at(&merged->events, merged->next)) && own->end <= end; merged->next++)
+        write_nested(merge, merged, *own);
     return own;
 }
 
 /* Writes a probed event, after the own events of its thread that end before it. `ends_at_jump` is
  * as in struct paired_event. */
-static void scope_merge_add(struct scope_merge *scope_merge, const struct timed_event *event,
+static void scope_merge_add(struct scope_merge *merge, const struct timed_event *event,
                             bool ends_at_jump)
 {
-    struct thread_events *thread_events = find_thread_events(scope_merge, event->event.thread);
-    const struct timed_event *next = write_own_until(scope_merge, thread_events, event->end);
+    struct merged_thread *merged = find_merged_thread(merge, event->event.thread);
+    const struct timed_event *next = write_own_until(merge, merged, event->end);
     struct timed_event call = *event;
     /* A function that ends its scope by a tail call has left its probes behind, but it cannot
      * have returned before the scope ends. */
@@ -219,24 +210,23 @@ static void scope_merge_add(struct scope_merge *scope_merge, const struct timed_
         next->start >= call.start && next->start < call.end) {
         call.end = next->end;
         call.is_unfinished = false;
-        write_own_until(scope_merge, thread_events, call.end);
+        write_own_until(merge, merged, call.end);
     }
-    write_nested(scope_merge, thread_events, call);
+    write_nested(merge, merged, call);
 }
 
-/* Writes the own events that are left, and frees the weave. False if any were lost on the way. */
-static bool scope_merge_finish(struct scope_merge *scope_merge, GError **error)
+/* Writes the own events that are left, and frees the merge. False if any were lost on the way. */
+static bool scope_merge_finish(struct scope_merge *merge, GError **error)
 {
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, scope_merge->thread_event_lists);
+    g_hash_table_iter_init(&iterator, merge->threads);
     for (void *thread, *pointer; g_hash_table_iter_next(&iterator, &thread, &pointer);) {
-        struct thread_events *thread_events = pointer;
-        write_own_until(scope_merge, thread_events, UINT64_MAX);
-        if (thread_events->name)
-            builder_name_thread(scope_merge->builder, GPOINTER_TO_UINT(thread), 0,
-                                thread_events->name);
+        struct merged_thread *merged = pointer;
+        write_own_until(merge, merged, UINT64_MAX);
+        if (merged->name)
+            builder_name_thread(merge->builder, GPOINTER_TO_UINT(thread), 0, merged->name);
     }
-    return destroy_scope_merge(scope_merge, error);
+    return destroy_scope_merge(merge, error);
 }
 
 /* The profiles */
@@ -245,19 +235,19 @@ enum {
     LONGEST_MEMBER = 100000
 };
 
-struct output {
+struct probed_output {
     const struct collector *collector;
     const struct image *image;
     const struct own_profile *own; /* or NULL */
     const int *status;             /* or NULL */
     struct builder *builder;
-    uint64_t origin;                 /* the time that becomes 0 */
-    struct scope_merge *scope_merge; /* or NULL */
+    uint64_t origin;           /* the time that becomes 0 */
+    struct scope_merge *merge; /* or NULL */
 };
 
 static void take_event(void *context, const struct paired_event *paired)
 {
-    struct output *output = context;
+    struct probed_output *output = context;
     struct builder *builder = output->builder;
     if (paired->type == PAIRED_THREAD_NAME) {
         if (paired->thread != (uint32_t)output->image->process)
@@ -272,14 +262,14 @@ static void take_event(void *context, const struct paired_event *paired)
         .type = paired->type == PAIRED_INSTANT ? EVENT_INSTANT : EVENT_INTERVAL,
         .is_unfinished = paired->is_unfinished,
     };
-    if (output->scope_merge)
-        scope_merge_add(output->scope_merge, &event, paired->ends_at_jump);
+    if (output->merge)
+        scope_merge_add(output->merge, &event, paired->ends_at_jump);
     else
         timed_event_write(&event, builder);
 }
 
 /* A long list goes on in NAME_2, NAME_3 and so on. */
-static void describe_names(struct output *output, const char *member, const GPtrArray *names)
+static void describe_names(struct probed_output *output, const char *member, const GPtrArray *names)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     for (guint i = 0, part = 1; i < names->len; i++) {
@@ -309,7 +299,7 @@ static const char *explain_gap(const struct collector *collector, const struct i
     return NULL;
 }
 
-static void describe(struct output *output)
+static void describe(struct probed_output *output)
 {
     const struct planner *planner = &output->collector->planner;
     const struct image *image = output->image;
@@ -318,14 +308,14 @@ static void describe(struct output *output)
                                   spool_totals(output->collector->spool, image->number).lost);
     builder_describe(builder, "probes",
                      planner->choice.settings->uses_uretprobes ? "uretprobes" : "uprobes");
-    g_autoptr(GPtrArray) dropped = findings_list_dropped(planner, image->modules);
-    g_autoptr(GPtrArray) skipped = findings_list_skipped(image->modules, NULL);
+    g_autoptr(GPtrArray) dropped = diagnostics_list_dropped(planner, image->modules);
+    g_autoptr(GPtrArray) skipped = diagnostics_list_skipped(image->modules, NULL);
     describe_names(output, "dropped", dropped);
     describe_names(output, "skipped", skipped);
     builder_add_doubt(builder, BUILDER_INCOMPLETE, explain_gap(output->collector, image));
     if (planner->kernel->state->counter_failures)
         builder_add_doubt(builder, BUILDER_INVALID, "a CPU's counter could not always be read");
-    if (output->own && !output->scope_merge)
+    if (output->own && !output->merge)
         builder_add_doubt(builder, BUILDER_WARNING,
                           "this process's own scopes are in another profile, so the two "
                           "count some of the same work");
@@ -333,7 +323,7 @@ static void describe(struct output *output)
     builder_describe(builder, MM_FACT_EXIT_STATUS, status);
 }
 
-static bool write_profile(struct output *output, const char *folder, GError **error)
+static bool write_profile(struct probed_output *output, const char *folder, GError **error)
 {
     const struct collector *collector = output->collector;
     const struct probe_settings *settings = collector->planner.choice.settings;
@@ -355,12 +345,12 @@ static bool write_profile(struct output *output, const char *folder, GError **er
     g_autofree char *path = g_strdup(builder_path(output->builder));
     const struct own_profile *own = output->own;
     if (own && own->is_closed && own->is_in_wall_time && !settings->counter)
-        output->scope_merge = scope_merge_start(own->path, folder, output->builder, output->origin);
+        output->merge = scope_merge_start(own->path, folder, output->builder, output->origin);
     bool knows_end = !settings->counter && !spool_totals(collector->spool, image->number).failure;
     bool was_read = pairing_replay(collector->spool, &collector->planner, image,
                                    knows_end ? image->end : 0, take_event, output);
     describe(output);
-    if (output->scope_merge && !scope_merge_finish(output->scope_merge, error)) {
+    if (output->merge && !scope_merge_finish(output->merge, error)) {
         builder_close(output->builder);
         unlink(path);
         return false;
@@ -370,7 +360,7 @@ static bool write_profile(struct output *output, const char *folder, GError **er
         failure = -EIO;
     if (failure && !builder_is_full(failure))
         return FAIL(error, -failure, "cannot write %s: %s", path, builder_explain(failure));
-    return !output->scope_merge || rename(path, output->own->path) == 0 ||
+    return !output->merge || rename(path, output->own->path) == 0 ||
            FAIL(error, errno, "cannot replace %s: %s", output->own->path, g_strerror(errno));
 }
 
@@ -400,7 +390,7 @@ static const struct image *find_witness(const struct collector *collector)
 bool profiles_write(const struct collector *collector, const char *folder, const int *status,
                     GError **error)
 {
-    g_autoptr(GArray) own_profiles = own_profiles_find(folder, NULL);
+    g_autoptr(GArray) own_profiles = folder_find_own_profiles(folder, NULL);
     const struct image *witness = find_witness(collector);
     const struct image *command = collector->images->pdata[0];
     for (guint i = 0; i < collector->images->len; i++)
@@ -411,11 +401,12 @@ bool profiles_write(const struct collector *collector, const char *folder, const
         const struct image *image = collector->images->pdata[i];
         if (!has_events(collector, image) && image != witness)
             continue;
-        struct output output = {.collector = collector,
-                                .image = image,
-                                .own = own_profiles_match(own_profiles, (uint32_t)image->process,
-                                                          image->start, image->end),
-                                .status = image == command ? status : NULL};
+        struct probed_output output = {.collector = collector,
+                                       .image = image,
+                                       .own = folder_match_own_profile(own_profiles,
+                                                                       (uint32_t)image->process,
+                                                                       image->start, image->end),
+                                       .status = image == command ? status : NULL};
         if (!write_profile(&output, folder, error))
             return false;
     }

@@ -34,7 +34,7 @@ enum {
     UNNAMED_PERCENT_FOR_HINT = 5,
 };
 
-struct place {
+struct jit_address {
     uint64_t address, time;
     builder_location location;
     uint64_t hits;
@@ -48,7 +48,7 @@ static void jit_code_init(struct jit_code *jit, struct resolver *resolver, uint3
                              process,
                              g_strdup(program),
                              g_hash_table_new(NULL, NULL),
-                             .places = g_array_new(FALSE, FALSE, sizeof(struct place))};
+                             .places = g_array_new(FALSE, FALSE, sizeof(struct jit_address))};
 }
 
 /* The location of the code at an address, which reads as `meanwhile` until it has a name. */
@@ -57,14 +57,16 @@ static builder_location jit_code_defer(struct jit_code *jit, builder_location me
 {
     const guint number =
         GPOINTER_TO_UINT(g_hash_table_lookup(jit->latest, GSIZE_TO_POINTER(address)));
-    struct place *place = number ? &g_array_index(jit->places, struct place, number - 1) : NULL;
+    struct jit_address *place =
+        number ? &g_array_index(jit->places, struct jit_address, number - 1) : NULL;
     if (place &&
         (time < place->time + EPOCH ||
          !resolver_has_jitdump(jit->resolver, resolver_space(jit->resolver, jit->process)))) {
         place->hits++;
         return place->location;
     }
-    const struct place added = {address, time, builder_defer_location(jit->builder, meanwhile), 1};
+    const struct jit_address added = {address, time,
+                                      builder_defer_location(jit->builder, meanwhile), 1};
     if (added.location != meanwhile) {
         g_array_append_val(jit->places, added);
         g_hash_table_insert(jit->latest, GSIZE_TO_POINTER(address),
@@ -95,7 +97,7 @@ static const char *jit_code_finish(struct jit_code *jit)
 {
     uint64_t hits = 0, unnamed = 0;
     for (guint i = 0; i < jit->places->len; i++) {
-        const struct place *place = &g_array_index(jit->places, struct place, i);
+        const struct jit_address *place = &g_array_index(jit->places, struct jit_address, i);
         const struct location *location =
             resolver_locate_jit(jit->resolver, jit->process, place->time, place->address);
         hits += place->hits;
@@ -126,7 +128,7 @@ struct recorded_thread {
     builder_stack last_stack; /* the user's part of its latest sample, or 0 */
 };
 
-struct output {
+struct sampled_output {
     struct builder *builder; /* NULL if the profile could not be created */
     uint32_t process;
     uint64_t start;
@@ -134,15 +136,15 @@ struct output {
     struct jit_code jit;
 };
 
-struct writer {
+struct sample_writer {
     GThread *thread;
     struct journal *journal;
     const struct session *session;
     const char *sampler;
     struct resolver *resolver;
     GHashTable *outputs; /* by process */
-    GHashTable *hints;   /* those that the user has been given */
-    guint warning_count; /* of the resolver's, that have been passed on */
+    GHashTable *hints;   /* the hints that the user has been given */
+    guint warning_count; /* how many of the resolver's have been passed on */
     /* The run was over before the first batch. Its few samples of the kernel are not worth the
      * tenth of a second that their names would take. */
     bool is_brief;
@@ -150,19 +152,19 @@ struct writer {
     GError *failure;
 };
 
-static struct output *find_output(const struct writer *writer, uint32_t process)
+static struct sampled_output *find_output(const struct sample_writer *writer, uint32_t process)
 {
     return g_hash_table_lookup(writer->outputs, GUINT_TO_POINTER(process));
 }
 
-static void open_output(struct writer *writer, const struct entry *entry)
+static void open_output(struct sample_writer *writer, const struct journal_entry *entry)
 {
-    const struct request *request = writer->session->request;
+    const struct record_request *request = writer->session->request;
     const char *folder = writer->session->folder;
-    struct output *output = g_new(struct output, 1);
-    *output = (struct output){.process = entry->process,
-                              .start = entry->time,
-                              .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    struct sampled_output *output = g_new(struct sampled_output, 1);
+    *output = (struct sampled_output){.process = entry->process,
+                                      .start = entry->time,
+                                      .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     g_hash_table_insert(writer->outputs, GUINT_TO_POINTER(entry->process), output);
     const struct builder_process process = {.program = entry->name,
                                             .command = entry->text,
@@ -175,7 +177,7 @@ static void open_output(struct writer *writer, const struct entry *entry)
     jit_code_init(&output->jit, writer->resolver, entry->process, entry->name, output->builder);
 }
 
-static void close_output(struct writer *writer, struct output *output)
+static void close_output(struct sample_writer *writer, struct sampled_output *output)
 {
     const char *hint = jit_code_finish(&output->jit);
     if (hint && g_hash_table_add(writer->hints, g_strdup(hint)))
@@ -199,7 +201,7 @@ static void close_output(struct writer *writer, struct output *output)
     g_free(output);
 }
 
-static struct recorded_thread *find_thread(struct output *output, uint32_t id)
+static struct recorded_thread *find_thread(struct sampled_output *output, uint32_t id)
 {
     struct recorded_thread *thread = g_hash_table_lookup(output->threads, GUINT_TO_POINTER(id));
     if (!thread) {
@@ -220,8 +222,9 @@ static builder_stack push_frame(struct builder *builder, builder_stack caller, c
     return builder_push(builder, caller, builder_intern_frame(builder, name, origin));
 }
 
-static builder_stack push_addresses(struct writer *writer, struct output *output,
-                                    const struct entry *entry, builder_stack stack, bool is_kernel)
+static builder_stack push_addresses(struct sample_writer *writer, struct sampled_output *output,
+                                    const struct journal_entry *entry, builder_stack stack,
+                                    bool is_kernel)
 {
     struct space *space = resolver_space(writer->resolver, entry->process);
     const uint64_t *addresses = entry->addresses + (is_kernel ? entry->cost.user_count : 0);
@@ -237,16 +240,17 @@ static builder_stack push_addresses(struct writer *writer, struct output *output
 }
 
 /* The resolver's warnings are about files, such as one that was replaced while it was in use. */
-static void pass_on_warnings(struct writer *writer, struct output *output)
+static void pass_on_warnings(struct sample_writer *writer, struct sampled_output *output)
 {
     const GPtrArray *warnings = resolver_warnings(writer->resolver);
     for (; writer->warning_count < warnings->len; writer->warning_count++)
         builder_add_doubt(output->builder, BUILDER_WARNING, warnings->pdata[writer->warning_count]);
 }
 
-static void add_cost(struct writer *writer, struct output *output, const struct entry *entry)
+static void add_cost(struct sample_writer *writer, struct sampled_output *output,
+                     const struct journal_entry *entry)
 {
-    const struct cost *cost = &entry->cost;
+    const struct entry_cost *cost = &entry->cost;
     struct builder *builder = output->builder;
     struct recorded_thread *thread = find_thread(output, entry->thread);
     builder_stack stack = thread->last_stack;
@@ -269,7 +273,8 @@ static void add_cost(struct writer *writer, struct output *output, const struct 
     pass_on_warnings(writer, output);
 }
 
-static void add_to_profile(struct writer *writer, struct output *output, const struct entry *entry)
+static void add_to_profile(struct sample_writer *writer, struct sampled_output *output,
+                           const struct journal_entry *entry)
 {
     switch (entry->type) {
     case ENTRY_FACT:
@@ -293,10 +298,10 @@ static void add_to_profile(struct writer *writer, struct output *output, const s
     }
 }
 
-static void take(struct writer *writer, struct entry *entry)
+static void take(struct sample_writer *writer, struct journal_entry *entry)
 {
     struct resolver *resolver = writer->resolver;
-    struct output *output =
+    struct sampled_output *output =
         find_output(writer, entry->type == ENTRY_COST ? entry->cost.profile : entry->process);
     if (output && (entry->type == ENTRY_EXEC || entry->type == ENTRY_EXIT))
         close_output(writer, output);
@@ -327,7 +332,7 @@ static void take(struct writer *writer, struct entry *entry)
 
 static void *write_profiles(void *context)
 {
-    struct writer *writer = context;
+    struct sample_writer *writer = context;
     bool are_last;
     GPtrArray *entries = journal_read(writer->journal, &writer->is_brief);
     for (; entries; g_ptr_array_unref(entries), entries = journal_read(writer->journal, &are_last))
@@ -346,11 +351,11 @@ static void clear_profile(void *profile)
     g_free(((struct sampled_profile *)profile)->path);
 }
 
-struct writer *writer_start(struct journal *journal, const struct session *session,
-                            const char *sampler, GError **error)
+struct sample_writer *sample_writer_start(struct journal *journal, const struct session *session,
+                                          const char *sampler, GError **error)
 {
-    struct writer *writer = g_new(struct writer, 1);
-    *writer = (struct writer){
+    struct sample_writer *writer = g_new(struct sample_writer, 1);
+    *writer = (struct sample_writer){
         .journal = journal,
         .session = session,
         .sampler = sampler,
@@ -364,11 +369,11 @@ struct writer *writer_start(struct journal *journal, const struct session *sessi
         resolver_use_debuginfod(writer->resolver);
     if ((writer->thread = g_thread_try_new("writer", write_profiles, writer, error)))
         return writer;
-    g_array_unref(writer_finish(writer, NULL));
+    g_array_unref(sample_writer_finish(writer, NULL));
     return NULL;
 }
 
-GArray *writer_finish(struct writer *writer, GError **error)
+GArray *sample_writer_finish(struct sample_writer *writer, GError **error)
 {
     if (writer->thread)
         g_thread_join(writer->thread);

@@ -12,13 +12,13 @@ struct sampled_profile {
     uint64_t start, end; /* CLOCK_MONOTONIC */
 };
 
-struct writer;
+struct sample_writer;
 
 /* `sampler` is the name of the source. The arguments must outlive the writer. */
-struct writer *writer_start(struct journal *journal, const struct session *session,
-                            const char *sampler, GError **error);
-/* Waits until it has read a journal that is closed, and frees the writer. Returns an array of
- * struct sampled_profile, and sets `error` too if some profile is missing or cut short. */
-GArray *writer_finish(struct writer *writer, GError **error);
+struct sample_writer *sample_writer_start(struct journal *journal, const struct session *session,
+                                          const char *sampler, GError **error);
+/* Waits until the writer has read all of a closed journal, and frees the writer. Returns an array
+ * of struct sampled_profile, and sets `error` too if some profile is missing or cut short. */
+GArray *sample_writer_finish(struct sample_writer *writer, GError **error);
 
 #endif

@@ -30,7 +30,7 @@ struct sampler {
     void *source;
     struct journal *journal;
     struct tasks *tasks;
-    struct writer *writer;
+    struct sample_writer *writer;
     GThread *thread;
     int bell;            /* an eventfd, which ends the thread */
     uint64_t start_time; /* with --delay, until it has come */
@@ -38,7 +38,7 @@ struct sampler {
     GError *failure;
 };
 
-static void *check(const struct request *request, GError **error)
+static void *check(const struct record_request *request, GError **error)
 {
     (void)request;
     const int bell = eventfd(0, EFD_CLOEXEC);
@@ -123,11 +123,11 @@ static void *sample(void *state)
 static bool attach(void *state, struct session *session, GError **error)
 {
     struct sampler *sampler = state;
-    const struct request *request = session->request;
+    const struct record_request *request = session->request;
     if (!sampler->kind->attach(sampler->source, session->process, request->process, error))
         return false;
     sampler->journal = journal_create();
-    sampler->writer = writer_start(sampler->journal, session, sampler->kind->name, error);
+    sampler->writer = sample_writer_start(sampler->journal, session, sampler->kind->name, error);
     if (!sampler->writer)
         return false;
     uint64_t now = mmrec_monotonic_now();
@@ -147,7 +147,7 @@ static void close_profiles(struct sampler *sampler)
     if (!sampler->writer)
         return;
     journal_close(sampler->journal);
-    sampler->profiles = writer_finish(g_steal_pointer(&sampler->writer), &sampler->failure);
+    sampler->profiles = sample_writer_finish(g_steal_pointer(&sampler->writer), &sampler->failure);
 }
 
 static void end_thread(struct sampler *sampler)

@@ -27,12 +27,12 @@ struct open_scope {
 
 /* A thread's samples come in the order of time, and so do its waits, but not the two together. */
 enum {
-    SAMPLE_STRAND,
-    WAIT_STRAND,
-    STRAND_COUNT
+    SAMPLE_QUEUE,
+    WAIT_QUEUE,
+    QUEUE_COUNT
 };
 
-struct thread_events {
+struct sample_queue {
     struct spill_array waiting, placed; /* of struct placed_sample */
     GArray *open;                       /* of struct open_scope, the outermost first */
     uint64_t time;                      /* of the latest event that had one */
@@ -44,63 +44,56 @@ struct rewrite {
     const char *scopes_path;
     struct builder *builder;
     struct spill_file spill;
-    GHashTable *thread_event_lists; /* a pair for each thread id */
+    GHashTable *queues; /* a pair for each thread id */
 };
 
-static void destroy_thread_event_lists(void *pointer)
+static void destroy_queues(void *pointer)
 {
-    struct thread_events *thread_event_lists = pointer;
-    for (size_t i = 0; i < STRAND_COUNT; i++) {
-        spill_array_finish(&thread_event_lists[i].waiting);
-        spill_array_finish(&thread_event_lists[i].placed);
-        g_array_unref(thread_event_lists[i].open);
+    struct sample_queue *queues = pointer;
+    for (size_t i = 0; i < QUEUE_COUNT; i++) {
+        spill_array_finish(&queues[i].waiting);
+        spill_array_finish(&queues[i].placed);
+        g_array_unref(queues[i].open);
     }
-    g_free(thread_event_lists);
+    g_free(queues);
 }
 
-static struct thread_events *find_thread_event_lists(const struct rewrite *rewrite,
-                                                     const struct profile *profile, uint32_t thread)
+static struct sample_queue *find_queues(const struct rewrite *rewrite,
+                                        const struct profile *profile, uint32_t thread)
 {
-    return g_hash_table_lookup(rewrite->thread_event_lists,
+    return g_hash_table_lookup(rewrite->queues,
                                GUINT_TO_POINTER(profile_thread(profile, thread)->id));
 }
 
 static void keep_sample(struct rewrite *rewrite, const struct profile *profile,
                         const struct event *event)
 {
-    struct thread_events *thread_event_lists =
-        find_thread_event_lists(rewrite, profile, event->thread);
-    if (!thread_event_lists) {
-        thread_event_lists = g_new0(struct thread_events, STRAND_COUNT);
-        for (size_t i = 0; i < STRAND_COUNT; i++) {
-            spill_array_init(&thread_event_lists[i].waiting, &rewrite->spill,
-                             sizeof(struct placed_sample));
-            spill_array_init(&thread_event_lists[i].placed, &rewrite->spill,
-                             sizeof(struct placed_sample));
-            thread_event_lists[i].open = g_array_new(FALSE, FALSE, sizeof(struct open_scope));
+    struct sample_queue *queues = find_queues(rewrite, profile, event->thread);
+    if (!queues) {
+        queues = g_new0(struct sample_queue, QUEUE_COUNT);
+        for (size_t i = 0; i < QUEUE_COUNT; i++) {
+            spill_array_init(&queues[i].waiting, &rewrite->spill, sizeof(struct placed_sample));
+            spill_array_init(&queues[i].placed, &rewrite->spill, sizeof(struct placed_sample));
+            queues[i].open = g_array_new(FALSE, FALSE, sizeof(struct open_scope));
         }
-        g_hash_table_insert(rewrite->thread_event_lists,
-                            GUINT_TO_POINTER(profile_thread(profile, event->thread)->id),
-                            thread_event_lists);
+        g_hash_table_insert(rewrite->queues,
+                            GUINT_TO_POINTER(profile_thread(profile, event->thread)->id), queues);
     }
     /* A sum of waits goes with the wait or the sample whose stack it has taken. */
     const bool is_wait =
-        event->is_untimed ? event->stack == thread_event_lists[WAIT_STRAND].stack : event->is_wait;
-    struct thread_events *thread_events =
-        &thread_event_lists[is_wait ? WAIT_STRAND : SAMPLE_STRAND];
+        event->is_untimed ? event->stack == queues[WAIT_QUEUE].stack : event->is_wait;
+    struct sample_queue *queue = &queues[is_wait ? WAIT_QUEUE : SAMPLE_QUEUE];
     if (!event->is_untimed && (event->count || event->is_wait)) {
-        thread_events->time =
-            MAX(thread_events->time, profile->process.monotonic_start + event->start);
-        thread_events->stack = event->stack;
+        queue->time = MAX(queue->time, profile->process.monotonic_start + event->start);
+        queue->stack = event->stack;
     }
-    spill_array_append(&thread_events->waiting,
-                       &(struct placed_sample){*event, .time = thread_events->time});
+    spill_array_append(&queue->waiting, &(struct placed_sample){*event, .time = queue->time});
 }
 
 /* Going backward, a scope is over once the time is before its start. */
-static void leave_scopes(struct thread_events *thread_events, uint64_t time)
+static void leave_scopes(struct sample_queue *queue, uint64_t time)
 {
-    GArray *open = thread_events->open;
+    GArray *open = queue->open;
     while (open->len && g_array_index(open, struct open_scope, open->len - 1).start > time)
         g_array_set_size(open, open->len - 1);
 }
@@ -122,35 +115,33 @@ static builder_stack store_scopes(struct rewrite *rewrite, const struct profile 
 }
 
 static void place_samples_from(struct rewrite *rewrite, const struct profile *scopes,
-                               struct thread_events *thread_events, uint64_t time)
+                               struct sample_queue *queue, uint64_t time)
 {
-    for (; thread_events->waiting.length; thread_events->waiting.length--) {
+    for (; queue->waiting.length; queue->waiting.length--) {
         struct placed_sample sample =
-            *(const struct placed_sample *)spill_array_last(&thread_events->waiting);
+            *(const struct placed_sample *)spill_array_last(&queue->waiting);
         if (sample.time < time)
             return;
-        leave_scopes(thread_events, sample.time);
+        leave_scopes(queue, sample.time);
         /* The time that no sample saw is a sum over many scopes. */
         if (sample.event.count || sample.event.is_wait)
-            sample.scopes = store_scopes(rewrite, scopes, thread_events->open);
-        spill_array_append(&thread_events->placed, &sample);
+            sample.scopes = store_scopes(rewrite, scopes, queue->open);
+        spill_array_append(&queue->placed, &sample);
     }
 }
 
 static void take_scope(struct rewrite *rewrite, const struct profile *scopes,
                        const struct event *event)
 {
-    struct thread_events *thread_event_lists =
-        find_thread_event_lists(rewrite, scopes, event->thread);
-    if (!thread_event_lists || event->type != EVENT_INTERVAL ||
+    struct sample_queue *queues = find_queues(rewrite, scopes, event->thread);
+    if (!queues || event->type != EVENT_INTERVAL ||
         strcmp(catalog_kind(scopes->catalog, event->kind)->name, MM_KIND_SCOPE) != 0)
         return;
     const uint64_t origin = scopes->process.monotonic_start;
-    for (struct thread_events *thread_events = thread_event_lists;
-         thread_events < thread_event_lists + STRAND_COUNT; thread_events++) {
-        place_samples_from(rewrite, scopes, thread_events, origin + event->end);
-        leave_scopes(thread_events, origin + event->start);
-        g_array_append_vals(thread_events->open,
+    for (struct sample_queue *queue = queues; queue < queues + QUEUE_COUNT; queue++) {
+        place_samples_from(rewrite, scopes, queue, origin + event->end);
+        leave_scopes(queue, origin + event->start);
+        g_array_append_vals(queue->open,
                             &(struct open_scope){origin + event->start, .label = event->label}, 1);
     }
 }
@@ -164,10 +155,10 @@ static bool read_scopes(void *context, struct profile *scopes, GError **error)
         for (size_t i = batch.count; i--;)
             take_scope(rewrite, scopes, &batch.events[i]);
     GHashTableIter threads;
-    g_hash_table_iter_init(&threads, rewrite->thread_event_lists);
-    for (void *thread_event_lists; g_hash_table_iter_next(&threads, NULL, &thread_event_lists);)
-        for (size_t i = 0; i < STRAND_COUNT; i++)
-            place_samples_from(rewrite, scopes, (struct thread_events *)thread_event_lists + i, 0);
+    g_hash_table_iter_init(&threads, rewrite->queues);
+    for (void *queues; g_hash_table_iter_next(&threads, NULL, &queues);)
+        for (size_t i = 0; i < QUEUE_COUNT; i++)
+            place_samples_from(rewrite, scopes, (struct sample_queue *)queues + i, 0);
     if (scopes->lost || scopes->is_incomplete)
         builder_add_doubt(rewrite->builder, BUILDER_WARNING,
                           "some scopes are missing, so some samples are not under theirs");
@@ -179,12 +170,11 @@ static void write_samples(struct rewrite *rewrite, struct profile *samples)
     struct stack_copier *copier = stack_copier_create(rewrite->builder, samples, NULL);
     for (guint i = 0; i < samples->threads->len; i++) {
         const struct thread *thread = profile_thread(samples, i);
-        struct thread_events *thread_event_lists = find_thread_event_lists(rewrite, samples, i);
+        struct sample_queue *queues = find_queues(rewrite, samples, i);
         if (thread->name)
             builder_name_thread(rewrite->builder, thread->id, 0, thread->name);
-        for (size_t j = 0; thread_event_lists && j < STRAND_COUNT; j++) {
-            for (struct spill_array *placed = &thread_event_lists[j].placed; placed->length;
-                 placed->length--) {
+        for (size_t j = 0; queues && j < QUEUE_COUNT; j++) {
+            for (struct spill_array *placed = &queues[j].placed; placed->length; placed->length--) {
                 const struct placed_sample *sample = spill_array_last(placed);
                 stack_copier_add_sample(copier, sample->scopes, &sample->event, thread->id);
             }
@@ -210,7 +200,7 @@ static bool read_samples(void *context, struct profile *samples, GError **error)
         for (size_t i = 0; i < batch.count; i++)
             if (event_is_counted_stack(&batch.events[i]))
                 keep_sample(rewrite, samples, &batch.events[i]);
-    if (samples->error || !own_profiles_visit(rewrite->scopes_path, read_scopes, rewrite, error))
+    if (samples->error || !folder_visit_profile(rewrite->scopes_path, read_scopes, rewrite, error))
         return false;
     write_samples(rewrite, samples);
     return true;
@@ -219,12 +209,11 @@ static bool read_samples(void *context, struct profile *samples, GError **error)
 static bool rewrite_profile(const char *path, const char *scopes_path,
                             const struct session *session, GError **error)
 {
-    struct rewrite rewrite = {
-        session, scopes_path,
-        .thread_event_lists = g_hash_table_new_full(NULL, NULL, NULL, destroy_thread_event_lists)};
+    struct rewrite rewrite = {session, scopes_path,
+                              .queues = g_hash_table_new_full(NULL, NULL, NULL, destroy_queues)};
     spill_file_init(&rewrite.spill, session->folder);
-    bool is_done = own_profiles_visit(path, read_samples, &rewrite, error);
-    g_hash_table_unref(rewrite.thread_event_lists);
+    bool is_done = folder_visit_profile(path, read_samples, &rewrite, error);
+    g_hash_table_unref(rewrite.queues);
     is_done &= spill_file_finish(&rewrite.spill, error);
     g_autofree char *new_path = g_strdup(builder_path(rewrite.builder));
     const int failure = builder_close(rewrite.builder);
@@ -241,11 +230,11 @@ bool under_scopes_rewrite(const GArray *profiles, const struct session *session,
     g_autoptr(GHashTable) sampled = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < profiles->len; i++)
         g_hash_table_add(sampled, g_array_index(profiles, struct sampled_profile, i).path);
-    g_autoptr(GArray) own_profiles = own_profiles_find(session->folder, sampled);
+    g_autoptr(GArray) own_profiles = folder_find_own_profiles(session->folder, sampled);
     for (guint i = 0; i < profiles->len; i++) {
         const struct sampled_profile *profile = &g_array_index(profiles, struct sampled_profile, i);
         const struct own_profile *own =
-            own_profiles_match(own_profiles, profile->process, profile->start, profile->end);
+            folder_match_own_profile(own_profiles, profile->process, profile->start, profile->end);
         if (own && own->is_in_wall_time &&
             !rewrite_profile(profile->path, own->path, session, error))
             return false;

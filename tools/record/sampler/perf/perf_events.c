@@ -155,7 +155,7 @@ static void pick_gears(struct perf_events *events, unsigned rate)
         /* Short tasks have shallow stacks, and a crowd of them keeps mmrec off a CPU for long. */
         if (i == GEAR_FOR_SHORT_TASKS)
             room = MIN(room, SMALLEST_COPY);
-        if (i == GEAR_FOR_START) /* it is in use only for a few rings full */
+        if (i == GEAR_FOR_START) /* this gear fills the ring only a few times */
             room = size * period / SHORTEST_RING_TIME / 2;
         if (i && (room < SMALLEST_COPY || rates[i] > highest_rate))
             break;

@@ -37,8 +37,7 @@ typedef void perf_record_taker(void *context, const struct perf_ring *ring,
 void perf_rings_read(struct perf_ring *rings, size_t count, uint64_t until, perf_record_taker *take,
                      void *context);
 
-/* A gear may be missing, if the rings are small or the user has given a rate. So are the later ones
- * then. */
+/* If the rings are small or the user has given a rate, only the first gears exist. */
 enum gear_number {
     GEAR_USUAL,
     GEAR_BRISK,
@@ -54,8 +53,8 @@ struct gear {
 };
 
 struct perf_events {
-    /* For each CPU, the ring of the tasks' records and then that of the samples. A flood of samples
-     * so cannot cost a mapping. */
+    /* For each CPU, the ring of the tasks' records and then that of the samples. So a flood of
+     * samples cannot push out the record of a mapping. */
     struct perf_ring *rings;
     size_t ring_count;
     int poller; /* readable when a ring is filling up */
@@ -68,7 +67,8 @@ struct perf_events {
     size_t gear_count;
 };
 
-/* Its records carry the time of CLOCK_MONOTONIC. Returns a descriptor, or -1 with errno set. */
+/* Opens an event whose records carry the time of CLOCK_MONOTONIC. Returns a descriptor, or -1 with
+ * errno set. */
 int perf_open_software_event(struct perf_event_attr attribute, pid_t thread, int cpu);
 /* For the records of such an event with these sample fields. The caller frees layout->events. */
 void perf_layout_init(struct perf_file *layout, uint64_t fields);

@@ -24,12 +24,12 @@ struct perf_source {
     GHashTable *covered; /* while joining: the threads that have events */
     bool is_sampling;
     bool has_missed_tasks;
-    bool is_starved; /* it has lost samples in a crowd, which is still there */
+    bool is_starved;                        /* samples were lost, and is_crowded() still holds */
     uint64_t announced_lost, reported_lost; /* by the kernel's records, and to the tasks */
     size_t gear;
     size_t fastest_sound;      /* the fastest gear that has neither cut stacks nor lost samples */
     struct task_totals totals; /* at the latest choice of a gear */
-    double recent_time, recent_threads; /* both fade */
+    double recent_time, recent_threads; /* decaying sums, over MEMORY */
 };
 
 static void destroy(void *state)
@@ -286,8 +286,9 @@ static void note_fork(void *state, const struct perf_ring *ring, const struct pe
         g_hash_table_add(((struct perf_source *)state)->covered, GUINT_TO_POINTER(record->tid));
 }
 
-/* A thread that began while the events were being opened has inherited some only if its creator had
- * them, and then it was announced. What the records say up to here, /proc says too. */
+/* A thread that began while the events were being opened has inherited events only if its creator
+ * had them, and then a fork record announces the thread. The other records up to `joined_at` are
+ * skipped, since /proc says the same. */
 static void join(struct perf_source *source)
 {
     g_autoptr(GArray) threads = procfs_list_threads((uint32_t)source->joined);

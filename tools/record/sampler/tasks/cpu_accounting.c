@@ -26,21 +26,21 @@ enum {
 /* A process that is shorter than a period gets one sample or none. That sample stands for the
  * processes that got none too, so it may exceed its own process's time. The excess is a debt, which
  * later processes of the same program pay off with their unsampled time. */
-struct debt {
+struct sample_debt {
     int64_t owed;
     int64_t ran; /* by the processes that have ended */
 };
 
-static struct debt *find_debt(struct tasks *tasks, const struct task_group *process)
+static struct sample_debt *find_debt(struct tasks *tasks, const struct task_group *process)
 {
     const char *name = process->name ? process->name : "";
-    struct debt *debt = g_hash_table_lookup(tasks->debts, name);
+    struct sample_debt *debt = g_hash_table_lookup(tasks->debts, name);
     if (!debt)
-        g_hash_table_insert(tasks->debts, g_strdup(name), debt = g_new0(struct debt, 1));
+        g_hash_table_insert(tasks->debts, g_strdup(name), debt = g_new0(struct sample_debt, 1));
     return debt;
 }
 
-void accounting_restart(struct task_group *process)
+void cpu_accounting_restart(struct task_group *process)
 {
     struct accounting *accounting = &process->accounting;
     struct process_status status;
@@ -67,7 +67,7 @@ static void charge(struct tasks *tasks, struct accounting *accounting, int64_t c
     }
 }
 
-void accounting_add_time(struct tasks *tasks, struct task *thread, int64_t cpu_time)
+void cpu_accounting_add_time(struct tasks *tasks, struct task *thread, int64_t cpu_time)
 {
     thread->process->accounting.ran += cpu_time;
     thread->since_sample += cpu_time;
@@ -80,22 +80,22 @@ void accounting_add_time(struct tasks *tasks, struct task *thread, int64_t cpu_t
         thread->unseen += cpu_time;
 }
 
-void accounting_advance(struct tasks *tasks, struct task *thread, uint64_t time)
+void cpu_accounting_advance(struct tasks *tasks, struct task *thread, uint64_t time)
 {
     if (time <= thread->time)
         return;
     if (thread->is_switched && thread->state == THREAD_RUNNING)
-        accounting_add_time(tasks, thread, (int64_t)(time - thread->time));
+        cpu_accounting_add_time(tasks, thread, (int64_t)(time - thread->time));
     thread->time = time;
 }
 
-int64_t accounting_charge(struct tasks *tasks, struct task *thread, int64_t period,
-                          bool is_in_kernel)
+int64_t cpu_accounting_charge(struct tasks *tasks, struct task *thread, int64_t period,
+                              bool is_in_kernel)
 {
     struct accounting *accounting = &thread->process->accounting;
     int64_t cost = period;
     if (accounting->ran - accounting->charged < period) {
-        const struct debt *debt = find_debt(tasks, thread->process);
+        const struct sample_debt *debt = find_debt(tasks, thread->process);
         const int64_t credit = MIN(2 * period, debt->ran) - debt->owed +
                                (debt->ran + accounting->ran) / 100 * TOLERANCE_PERCENT;
         cost = CLAMP(accounting->ran - accounting->charged + MAX(credit, 0), 1, period);
@@ -112,7 +112,7 @@ static int64_t find_period(const struct tasks *tasks, const struct accounting *a
     return accounting->period ? accounting->period : (int64_t)tasks->period;
 }
 
-void accounting_end_thread(struct tasks *tasks, struct task *thread)
+void cpu_accounting_end_thread(struct tasks *tasks, struct task *thread)
 {
     struct accounting *accounting = &thread->process->accounting;
     accounting->residue += CLAMP(thread->unseen, 0, find_period(tasks, accounting) / 2);
@@ -120,7 +120,7 @@ void accounting_end_thread(struct tasks *tasks, struct task *thread)
 
 /* Time on a CPU includes what a hypervisor steals, which the process's clock leaves out. The clock
  * for its part lags by up to a tick for each running thread, and has moved on since `now`. */
-bool accounting_audit(struct task_group *process, uint64_t now)
+bool cpu_accounting_audit(struct task_group *process, uint64_t now)
 {
     struct accounting *accounting = &process->accounting;
     struct process_status status;
@@ -142,7 +142,7 @@ bool accounting_audit(struct task_group *process, uint64_t now)
     return status.state != 'Z' || !process->is_escaped;
 }
 
-void accounting_set_usage(struct task_group *process, uint64_t user_time, uint64_t system_time)
+void cpu_accounting_set_usage(struct task_group *process, uint64_t user_time, uint64_t system_time)
 {
     struct accounting *accounting = &process->accounting;
     accounting->ran = accounting->ran_at_reading = (int64_t)(user_time + system_time);
@@ -217,8 +217,8 @@ static void report_rows(struct tasks *tasks, struct task_group *process, struct 
     report_row(tasks, &leader, MM_FRAME_NOT_SAMPLED, shares.time, shares.not_sampled);
 }
 
-void accounting_settle(struct tasks *tasks, struct task_group *process, uint64_t time,
-                       bool is_final)
+void cpu_accounting_settle(struct tasks *tasks, struct task_group *process, uint64_t time,
+                           bool is_final)
 {
     struct accounting *accounting = &process->accounting;
     const int64_t due = 2 * find_period(tasks, accounting) * g_hash_table_size(process->threads) +
@@ -235,7 +235,7 @@ void accounting_settle(struct tasks *tasks, struct task_group *process, uint64_t
         accounting->residue = MAX(accounting->residue - shares.not_sampled, 0);
     }
     if (is_final) {
-        struct debt *debt = find_debt(tasks, process);
+        struct sample_debt *debt = find_debt(tasks, process);
         const int64_t paid = unseen < 0 ? unseen : MIN(shares.not_sampled, debt->owed);
         debt->owed -= paid;
         debt->ran += accounting->ran;
@@ -246,8 +246,8 @@ void accounting_settle(struct tasks *tasks, struct task_group *process, uint64_t
         report_rows(tasks, process, shares);
 }
 
-void accounting_reconcile(struct tasks *tasks, struct task_group *command, uint64_t time,
-                          const struct rusage *usage)
+void cpu_accounting_reconcile(struct tasks *tasks, struct task_group *command, uint64_t time,
+                              const struct rusage *usage)
 {
     const int64_t system_time = nanoseconds_of_timeval(usage->ru_stime);
     const int64_t rest = nanoseconds_of_timeval(usage->ru_utime) + system_time - tasks->charged;

@@ -6,27 +6,27 @@
 #include "tools/record/sampler/tasks/state.h"
 
 /* Leaves out all that a process has done so far. */
-void accounting_restart(struct task_group *process);
+void cpu_accounting_restart(struct task_group *process);
 
-void accounting_add_time(struct tasks *tasks, struct task *thread, int64_t cpu_time);
+void cpu_accounting_add_time(struct tasks *tasks, struct task *thread, int64_t cpu_time);
 /* Brings a running thread's time up to date, if its context switches are known. */
-void accounting_advance(struct tasks *tasks, struct task *thread, uint64_t time);
+void cpu_accounting_advance(struct tasks *tasks, struct task *thread, uint64_t time);
 /* The cost of a sample: its period, as far as the process has run for that long. */
-int64_t accounting_charge(struct tasks *tasks, struct task *thread, int64_t period,
-                          bool is_in_kernel);
-void accounting_end_thread(struct tasks *tasks, struct task *thread);
+int64_t cpu_accounting_charge(struct tasks *tasks, struct task *thread, int64_t period,
+                              bool is_in_kernel);
+void cpu_accounting_end_thread(struct tasks *tasks, struct task *thread);
 
-/* Corrects the ledger by the kernel's own figures. It has been advanced to `now`. False if the
- * process has gone. */
-bool accounting_audit(struct task_group *process, uint64_t now);
-void accounting_set_usage(struct task_group *process, uint64_t user_time, uint64_t system_time);
+/* Corrects process->accounting by the kernel's own figures. The threads have been advanced to
+ * `now`. False if the process has gone. */
+bool cpu_accounting_audit(struct task_group *process, uint64_t now);
+void cpu_accounting_set_usage(struct task_group *process, uint64_t user_time, uint64_t system_time);
 
-/* Reports the time that no sample saw. Unless it `is_final`, it keeps some back for the samples
+/* Reports the time that no sample saw. Unless `is_final`, some time is kept back for the samples
  * that are due. */
-void accounting_settle(struct tasks *tasks, struct task_group *process, uint64_t time,
-                       bool is_final);
+void cpu_accounting_settle(struct tasks *tasks, struct task_group *process, uint64_t time,
+                           bool is_final);
 /* Reports the rest of the command's time, which has its descendants' in it. */
-void accounting_reconcile(struct tasks *tasks, struct task_group *command, uint64_t time,
-                          const struct rusage *usage);
+void cpu_accounting_reconcile(struct tasks *tasks, struct task_group *command, uint64_t time,
+                              const struct rusage *usage);
 
 #endif

@@ -12,7 +12,7 @@ enum {
 };
 
 struct journal {
-    GPtrArray *batch; /* the sampler's */
+    GPtrArray *batch; /* only the sampler's thread uses it */
     size_t batch_bytes;
 
     pthread_mutex_t lock; /* for the rest; ThreadSanitizer cannot see a GMutex */
@@ -22,16 +22,17 @@ struct journal {
     bool is_closed;
 };
 
-struct entry *entry_create(const struct entry *model, size_t address_count)
+struct journal_entry *entry_create(const struct journal_entry *model, size_t address_count)
 {
-    struct entry *entry = g_malloc(sizeof *entry + address_count * sizeof *entry->addresses);
+    struct journal_entry *entry =
+        g_malloc(sizeof *entry + address_count * sizeof *entry->addresses);
     *entry = *model;
     return entry;
 }
 
 void entry_destroy(void *pointer)
 {
-    struct entry *entry = pointer;
+    struct journal_entry *entry = pointer;
     if (!entry)
         return;
     if (entry->type == ENTRY_MAP && entry->descriptor >= 0)
@@ -62,7 +63,7 @@ void journal_destroy(struct journal *journal)
     g_free(journal);
 }
 
-void journal_add(struct journal *journal, struct entry *entry)
+void journal_add(struct journal *journal, struct journal_entry *entry)
 {
     journal->batch_bytes += sizeof *entry;
     if (entry->type == ENTRY_COST)

@@ -19,7 +19,7 @@ enum entry_type {
     ENTRY_COST, /* `number` nanoseconds, and `cost` */
 };
 
-struct cost {
+struct entry_cost {
     uint32_t profile; /* the process whose profile gets it */
     uint32_t count;   /* of samples */
     bool is_wait;
@@ -30,7 +30,7 @@ struct cost {
     uint32_t user_count, kernel_count;
 };
 
-struct entry {
+struct journal_entry {
     enum entry_type type;
     uint32_t process, thread;
     uint64_t time;
@@ -41,13 +41,13 @@ struct entry {
             struct mapping mapping;
             int descriptor; /* the entry's own, or -1 */
         };
-        struct cost cost;
+        struct entry_cost cost;
     };
     uint64_t addresses[]; /* the user's and then the kernel's, each innermost first */
 };
 
 /* A copy of `model` with room for some addresses. It takes over the texts. */
-struct entry *entry_create(const struct entry *model, size_t address_count);
+struct journal_entry *entry_create(const struct journal_entry *model, size_t address_count);
 void entry_destroy(void *pointer);
 
 struct journal;
@@ -56,9 +56,9 @@ struct journal *journal_create(void);
 void journal_destroy(struct journal *journal);
 
 /* Takes over the entry. The reader gets it after the next flush. */
-void journal_add(struct journal *journal, struct entry *entry);
+void journal_add(struct journal *journal, struct journal_entry *entry);
 #define JOURNAL_ADD(journal, ...) \
-    journal_add(journal, entry_create(&(struct entry){.type = __VA_ARGS__}, 0))
+    journal_add(journal, entry_create(&(struct journal_entry){.type = __VA_ARGS__}, 0))
 /* Blocks while the reader is far behind, which bounds the memory. */
 void journal_flush(struct journal *journal);
 /* Flushes for the last time. A second call does nothing. */

@@ -1,4 +1,3 @@
-/* Names programs and threads, and turns copies of stacks into entries. */
 #include "tools/record/sampler/tasks/reporting.h"
 
 #include <linux/perf_event.h>
@@ -118,8 +117,8 @@ void reporting_name_thread(struct tasks *tasks, struct task *thread, const char 
     report_name(tasks, thread);
 }
 
-struct entry *reporting_unwind(struct tasks *tasks, struct task *thread,
-                               const struct task_sample *sample)
+struct journal_entry *reporting_unwind(struct tasks *tasks, struct task *thread,
+                                       const struct task_sample *sample)
 {
     struct task_group *process = thread->process;
     struct stack_copy copy = sample->user;
@@ -136,24 +135,25 @@ struct entry *reporting_unwind(struct tasks *tasks, struct task *thread,
     process->is_loading = false;
     process->is_32_bit |= copy.abi == PERF_SAMPLE_REGS_ABI_32;
 
-    const struct cost cost = {
+    const struct entry_cost cost = {
         .count = 1,
         .root = unwound.is_whole || (!unwound.count && sample->kernel_count) ? NULL : MM_FRAME_CUT,
         .leaf = sample->kernel_count ? MM_FRAME_KERNEL : NULL,
         .user_count = (uint32_t)unwound.count,
         .kernel_count = (uint32_t)sample->kernel_count,
     };
-    struct entry *entry = entry_create(&(struct entry){ENTRY_COST, .cost = cost},
-                                       unwound.count + sample->kernel_count);
+    struct journal_entry *entry = entry_create(&(struct journal_entry){ENTRY_COST, .cost = cost},
+                                               unwound.count + sample->kernel_count);
     memcpy(entry->addresses, tasks->addresses, unwound.count * sizeof *entry->addresses);
     for (size_t i = 0; i < sample->kernel_count; i++)
         entry->addresses[unwound.count + i] = sample->kernel[i];
     return entry;
 }
 
-struct entry *reporting_make_row(const char *root, const char *leaf)
+struct journal_entry *reporting_make_row(const char *root, const char *leaf)
 {
-    return entry_create(&(struct entry){ENTRY_COST, .cost = {.root = root, .leaf = leaf}}, 0);
+    return entry_create(&(struct journal_entry){ENTRY_COST, .cost = {.root = root, .leaf = leaf}},
+                        0);
 }
 
 /* A new thread names itself at once, which the source may not have passed on yet. */
@@ -166,8 +166,8 @@ static void refresh_name(struct tasks *tasks, struct task *thread)
         reporting_name_thread(tasks, thread, status.name);
 }
 
-void reporting_add(struct tasks *tasks, struct task *thread, struct entry *entry, uint64_t time,
-                   int64_t cost)
+void reporting_add(struct tasks *tasks, struct task *thread, struct journal_entry *entry,
+                   uint64_t time, int64_t cost)
 {
     struct task_group *process = thread->process;
     const bool is_wanted = tasks->is_recording && !process->is_launcher && cost > 0;
@@ -200,7 +200,7 @@ void reporting_release(struct tasks *tasks, struct task_group *process, struct t
         return;
     reporting_open(tasks, owner);
     for (guint i = 0; i < held->len; i++) {
-        struct entry *entry = g_steal_pointer(&held->pdata[i]);
+        struct journal_entry *entry = g_steal_pointer(&held->pdata[i]);
         /* The parent is not to blame for the wait of a child that it has just started. */
         if (owner != process && entry->cost.is_wait) {
             entry_destroy(entry);

@@ -15,14 +15,14 @@ void reporting_doubt(struct tasks *tasks, struct task_group *process, enum build
 void reporting_name_thread(struct tasks *tasks, struct task *thread, const char *name);
 
 /* An ENTRY_COST with the user's stack and the kernel's, or NULL if the process is still in exec. */
-struct entry *reporting_unwind(struct tasks *tasks, struct task *thread,
-                               const struct task_sample *sample);
+struct journal_entry *reporting_unwind(struct tasks *tasks, struct task *thread,
+                                       const struct task_sample *sample);
 /* An ENTRY_COST with no addresses. */
-struct entry *reporting_make_row(const char *root, const char *leaf);
+struct journal_entry *reporting_make_row(const char *root, const char *leaf);
 
 /* Takes over an ENTRY_COST. */
-void reporting_add(struct tasks *tasks, struct task *thread, struct entry *entry, uint64_t time,
-                   int64_t cost);
+void reporting_add(struct tasks *tasks, struct task *thread, struct journal_entry *entry,
+                   uint64_t time, int64_t cost);
 /* Passes on what a forked child holds, to the profile of `owner`. */
 void reporting_release(struct tasks *tasks, struct task_group *process, struct task_group *owner);
 

@@ -1,6 +1,6 @@
-/* What the files behind tasks.h share. Includes run this way:
+/* What the files behind tasks.h share. Calls run this way:
  *
- *     tasks.c -> roster.c -> mappings.c, waits.c, ledger.c -> reporting.c -> journal.c
+ *     tasks.c -> task_table.c -> waits.c, cpu_accounting.c -> reporting.c -> journal.c
  */
 #ifndef TOOLS_RECORD_SAMPLER_TASKS_STATE_H
 #define TOOLS_RECORD_SAMPLER_TASKS_STATE_H
@@ -19,16 +19,16 @@ struct accounting {
     int64_t charged; /* to samples and to rows of their own */
     int64_t charged_to_kernel;
     int64_t system_time;    /* at the latest reading */
-    int64_t ran_at_reading; /* of the system time */
+    int64_t ran_at_reading; /* `ran` when `system_time` was read */
     int64_t residue;        /* user time that is probably unsampled */
     int64_t period;         /* of the latest sample */
-    int64_t lost_time;      /* that of the tasks, when it was last settled */
+    int64_t lost_time;      /* tasks.lost_time at the latest cpu_accounting_settle() */
 };
 
 struct thread_waits {
-    uint64_t since;       /* when the present wait began, or was last reported */
-    bool is_long;         /* a part of it has been reported */
-    struct entry *caught; /* its stack and kind, or NULL */
+    uint64_t since;               /* when the present wait began, or was last reported */
+    bool is_long;                 /* a part of it has been reported */
+    struct journal_entry *caught; /* its stack and kind, or NULL */
     uint64_t caught_at;
     GList link; /* in tasks.uninspected, where `data` is not NULL */
     /* Waits that were too short to report one by one. */
@@ -42,13 +42,13 @@ struct task {
     struct task_group *process;
     char *name; /* or NULL */
     enum thread_state state;
-    uint64_t time;        /* up to which its CPU time is in the ledger */
+    uint64_t time;        /* up to which its CPU time is accounted for */
     uint64_t cpu_time;    /* as of the latest tasks_set_cpu_time() */
-    int64_t unseen;       /* CPU time, less its samples, since the ledger was last settled */
-    int64_t since_sample; /* its CPU time since its latest */
+    int64_t unseen;       /* CPU time, less its samples, since cpu_accounting_settle() */
+    int64_t since_sample; /* CPU time since the thread's latest sample */
     struct thread_waits waits;
     bool is_switched;  /* the source reports its context switches */
-    bool is_hidden;    /* it is libmmrec's */
+    bool is_hidden;    /* the thread is libmmrec's */
     bool is_name_read; /* from /proc */
     bool is_reported;
 };
@@ -66,7 +66,7 @@ struct task_group {
     uint64_t start; /* of the program */
     char *name;     /* the kernel's, which may be cut short */
     char **arguments;
-    char *files[2]; /* the first that it mapped */
+    char *files[2]; /* the first two files that the process mapped */
     char *program;  /* set once its profile is open */
     /* Entries whose profile is still in doubt: a forked child may be on its way to an exec. */
     GPtrArray *held;
@@ -83,16 +83,16 @@ struct tasks {
     struct journal *journal;
     struct resolver *resolver; /* only to unwind */
     GHashTable *processes;     /* of struct task_group, by id */
-    GHashTable *debts;         /* the ledger's, by program */
+    GHashTable *debts;         /* of struct sample_debt, by program */
     GHashTable *gaps;          /* the reasons that the user has been told */
     GQueue uninspected;        /* of struct task, in the order in which they blocked */
     uint32_t root;             /* the command, or the process of -p */
     char **command;            /* or NULL */
     bool is_recording;
     bool has_gap_at_root;
-    uint64_t samples_before_exec; /* the root's, if they are strays */
+    uint64_t samples_before_exec; /* the root's, if at most STRAY_SAMPLES */
     uint64_t start;               /* of the recording */
-    uint64_t period;              /* the source's at present */
+    uint64_t period;              /* the present sampling period */
     int64_t lost_time;            /* that the lost samples stood for */
     uint64_t process_count;
     struct task_totals totals;

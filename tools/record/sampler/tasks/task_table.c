@@ -79,8 +79,8 @@ struct task *task_table_find_thread(struct tasks *tasks, struct task_moment at)
 
 void task_table_end_thread(struct tasks *tasks, struct task *thread, uint64_t time)
 {
-    accounting_advance(tasks, thread, time);
-    accounting_end_thread(tasks, thread);
+    cpu_accounting_advance(tasks, thread, time);
+    cpu_accounting_end_thread(tasks, thread);
     waits_finish(tasks, thread, time);
     g_hash_table_steal(thread->process->threads, GUINT_TO_POINTER(thread->id));
     g_ptr_array_add(thread->process->ended, thread);
@@ -98,7 +98,7 @@ void task_table_settle(struct tasks *tasks, struct task_group *process, uint64_t
 {
     reporting_release(tasks, process, process);
     if (tasks->is_recording)
-        accounting_settle(tasks, process, time, is_final);
+        cpu_accounting_settle(tasks, process, time, is_final);
     for (guint i = 0; i < process->ended->len; i++) {
         const struct task *thread = process->ended->pdata[i];
         if (thread->is_reported && thread->id != process->id &&
@@ -139,11 +139,11 @@ void task_table_end_program(struct tasks *tasks, struct task_group *process, uin
     forget_program(process);
 }
 
-void mappings_add(struct tasks *tasks, struct task_group *process, uint64_t time,
-                  const struct mapping *mapping)
+void task_table_map(struct tasks *tasks, struct task_group *process, uint64_t time,
+                    const struct mapping *mapping)
 {
     const bool is_file = mapping->path[0] == '/' && mapping->path[1] != '/';
-    const int descriptor = is_file ? mappings_open_file(process->id, time, mapping) : -1;
+    const int descriptor = is_file ? procfs_open_mapped_file(process->id, time, mapping) : -1;
     char **unknown = &process->files[process->files[0] != NULL];
     if (is_file && !*unknown && g_strcmp0(process->files[0], mapping->path) != 0)
         *unknown = g_strdup(mapping->path);
@@ -152,8 +152,8 @@ void mappings_add(struct tasks *tasks, struct task_group *process, uint64_t time
                 .mapping = *mapping, .descriptor = descriptor);
 }
 
-bool mappings_add_listed(struct tasks *tasks, struct task_group *process, uint64_t time,
-                         const char *text)
+bool task_table_map_listed(struct tasks *tasks, struct task_group *process, uint64_t time,
+                           const char *text)
 {
     g_autofree char *read = text ? NULL : procfs_read(process->id, "maps", NULL);
     if (!text && !read)
@@ -161,9 +161,9 @@ bool mappings_add_listed(struct tasks *tasks, struct task_group *process, uint64
     g_auto(GStrv) lines = g_strsplit(text ? text : read, "\n", 0);
     for (char **line = lines; *line; line++) {
         struct mapping mapping = {0};
-        if (mappings_parse_executable(*line, &mapping) &&
+        if (procfs_parse_code_mapping(*line, &mapping) &&
             !resolver_has_mapping(process->space, &mapping))
-            mappings_add(tasks, process, time, &mapping);
+            task_table_map(tasks, process, time, &mapping);
     }
     return *lines;
 }

@@ -1,4 +1,3 @@
-/* Acts on what the source and the sampler's ticks say. */
 #include "tools/record/sampler/tasks/tasks.h"
 
 #include "counters/clock.h"
@@ -125,7 +124,7 @@ void tasks_exit(struct tasks *tasks, struct task_moment at)
     if (!process || process->has_ended)
         return;
     struct task *thread = task_table_find_thread(tasks, at);
-    accounting_advance(tasks, thread, at.time);
+    cpu_accounting_advance(tasks, thread, at.time);
     if (g_hash_table_size(process->threads) > 1 || process->gone_at) {
         tasks->totals.starts_and_ends++;
         task_table_end_thread(tasks, thread, at.time);
@@ -145,12 +144,12 @@ void tasks_exit_process(struct tasks *tasks, uint32_t id, uint64_t time)
 
 void tasks_map(struct tasks *tasks, struct task_moment at, const struct mapping *mapping)
 {
-    mappings_add(tasks, task_table_find_process(tasks, at), at.time, mapping);
+    task_table_map(tasks, task_table_find_process(tasks, at), at.time, mapping);
 }
 
 bool tasks_map_listed(struct tasks *tasks, struct task_moment at, const char *text)
 {
-    return mappings_add_listed(tasks, task_table_find_process(tasks, at), at.time, text);
+    return task_table_map_listed(tasks, task_table_find_process(tasks, at), at.time, text);
 }
 
 bool tasks_is_mapped(struct tasks *tasks, uint32_t id, uint64_t address)
@@ -164,24 +163,24 @@ void tasks_add_sample(struct tasks *tasks, struct task_moment at, const struct t
     struct task *thread = task_table_find_thread(tasks, at);
     if (thread->is_switched && thread->state != THREAD_RUNNING) /* a switch was missed */
         tasks_switch(tasks, at, THREAD_RUNNING);
-    accounting_advance(tasks, thread, at.time);
+    cpu_accounting_advance(tasks, thread, at.time);
     if (!tasks->is_recording || thread->is_hidden || thread->process->is_launcher)
         return;
     if (!thread->process->files[0] && !thread->process->is_loading) /* its fork was missed */
-        mappings_add_listed(tasks, thread->process, at.time, NULL);
-    struct entry *entry = reporting_unwind(tasks, thread, sample);
+        task_table_map_listed(tasks, thread->process, at.time, NULL);
+    struct journal_entry *entry = reporting_unwind(tasks, thread, sample);
     tasks->totals.samples++;
     tasks->totals.cut_samples += entry && entry->cost.root;
     if (entry)
         reporting_add(
             tasks, thread, entry, at.time,
-            accounting_charge(tasks, thread, (int64_t)sample->period, sample->kernel_count));
+            cpu_accounting_charge(tasks, thread, (int64_t)sample->period, sample->kernel_count));
 }
 
 void tasks_switch(struct tasks *tasks, struct task_moment at, enum thread_state state)
 {
     struct task *thread = task_table_find_thread(tasks, at);
-    accounting_advance(tasks, thread, at.time);
+    cpu_accounting_advance(tasks, thread, at.time);
     thread->is_switched = true;
     tasks->totals.blockings += state == THREAD_BLOCKED;
     waits_switch(tasks, thread, state, at.time);
@@ -190,11 +189,11 @@ void tasks_switch(struct tasks *tasks, struct task_moment at, enum thread_state 
 void tasks_set_cpu_time(struct tasks *tasks, struct task_moment at, uint64_t cpu_time)
 {
     struct task *thread = task_table_find_thread(tasks, at);
-    accounting_advance(tasks, thread, at.time);
+    cpu_accounting_advance(tasks, thread, at.time);
     thread->process->is_polled = true;
     if (cpu_time <= thread->cpu_time)
         return;
-    accounting_add_time(tasks, thread, (int64_t)(cpu_time - thread->cpu_time));
+    cpu_accounting_add_time(tasks, thread, (int64_t)(cpu_time - thread->cpu_time));
     thread->waits.unpolled += (int64_t)(cpu_time - thread->cpu_time);
     thread->cpu_time = cpu_time;
 }
@@ -218,7 +217,7 @@ void tasks_set_usage(struct tasks *tasks, uint32_t id, uint64_t user_time, uint6
 {
     struct task_group *process = task_table_look_up(tasks, id);
     if (process)
-        accounting_set_usage(process, user_time, system_time);
+        cpu_accounting_set_usage(process, user_time, system_time);
 }
 
 void tasks_add_lost(struct tasks *tasks, uint32_t id, uint64_t count)
@@ -287,7 +286,7 @@ static bool list_threads(struct tasks *tasks, struct task_group *process, uint64
 void tasks_join(struct tasks *tasks, uint32_t id, uint64_t time)
 {
     struct task_group *process = task_table_find_process(tasks, (struct task_moment){id, id, time});
-    mappings_add_listed(tasks, process, time, NULL);
+    task_table_map_listed(tasks, process, time, NULL);
     /* /proc is ahead of the source, whose last records would bring an ended process back. */
     if (!list_threads(tasks, process, time) && !process->gone_at)
         process->gone_at = mmrec_monotonic_now();
@@ -333,11 +332,11 @@ void tasks_start(struct tasks *tasks, uint64_t time)
 {
     FOR_EACH_VALUE (struct task_group, process, tasks->processes) {
         FOR_EACH_VALUE (struct task, thread, process->threads) {
-            accounting_advance(tasks, thread, time);
+            cpu_accounting_advance(tasks, thread, time);
             waits_restart(thread, time);
         }
         g_ptr_array_set_size(process->ended, 0);
-        accounting_restart(process);
+        cpu_accounting_restart(process);
         /* What mmrec's child has done so far is in the command's usage, and is nobody's cost. */
         if (process->is_launcher)
             tasks->charged = process->accounting.ran;
@@ -350,10 +349,10 @@ void tasks_start(struct tasks *tasks, uint64_t time)
 static bool catch_up(struct tasks *tasks, struct task_group *process, uint64_t now)
 {
     FOR_EACH_VALUE (struct task, thread, process->threads) {
-        accounting_advance(tasks, thread, now);
+        cpu_accounting_advance(tasks, thread, now);
         waits_flush(tasks, thread, now);
     }
-    return accounting_audit(process, now);
+    return cpu_accounting_audit(process, now);
 }
 
 void tasks_tick(struct tasks *tasks, uint64_t now)
@@ -398,7 +397,7 @@ void tasks_finish(struct tasks *tasks, uint64_t now, const int *status, const st
         return;
     reporting_open(tasks, root);
     if (usage)
-        accounting_reconcile(tasks, root, root->settled_at, usage);
+        cpu_accounting_reconcile(tasks, root, root->settled_at, usage);
     if (status)
         JOURNAL_ADD(tasks->journal, ENTRY_FACT, root->id, .name = g_strdup(MM_FACT_EXIT_STATUS),
                     .text = folder_spell_status(*status));

@@ -1,5 +1,5 @@
-/* The processes and threads that are being sampled. A sample source tells what they do, and this
- * unwinds their stacks, accounts for their time and has their profiles written.
+/* The processes and threads that are being sampled. A sample source tells what they do, and struct
+ * tasks unwinds their stacks, accounts for their time and has their profiles written.
  *
  * All is for the sampler's thread. Times are CLOCK_MONOTONIC nanoseconds, and rise for each
  * process. A task that was never announced is added when it is first named. */
@@ -44,7 +44,8 @@ struct task_sample {
     size_t kernel_count;
 };
 
-/* The thread's CPU time up to the sample must be known already, in one of the next two ways. */
+/* The thread's CPU time up to the sample must be known already, from tasks_switch() or
+ * tasks_set_cpu_time(). */
 void tasks_add_sample(struct tasks *tasks, struct task_moment at, const struct task_sample *sample);
 
 enum thread_state {
@@ -55,13 +56,15 @@ enum thread_state {
 
 /* For a source that sees every context switch. */
 void tasks_switch(struct tasks *tasks, struct task_moment at, enum thread_state state);
-/* For one that does not: the CPU time of the thread since it was created, across any exec. */
+/* For a source that sees no context switches: the CPU time of the thread since it was created,
+ * across any exec. */
 void tasks_set_cpu_time(struct tasks *tasks, struct task_moment at, uint64_t cpu_time);
-/* Likewise, with its time in the run queue, as /proc/PID/task/TID/schedstat has the two. The rest
- * of the time since the last such call was a wait, so call it for each thread at each tick. */
+/* tasks_set_cpu_time(), with the thread's time in the run queue, as /proc/PID/task/TID/schedstat
+ * has the two. The rest of the time since the last such call was a wait, so call it for each thread
+ * at each tick. */
 void tasks_poll_thread(struct tasks *tasks, struct task_moment at, uint64_t cpu_time,
                        uint64_t queued_time);
-/* Likewise the system time of a process, as /proc/PID/stat has it. */
+/* Sets the system time of a process, as /proc/PID/stat has it. */
 void tasks_poll_process(struct tasks *tasks, uint32_t id, uint64_t system_time);
 /* The user and system time of a process that is about to end, as getrusage() has them. */
 void tasks_set_usage(struct tasks *tasks, uint32_t id, uint64_t user_time, uint64_t system_time);
@@ -69,7 +72,7 @@ void tasks_set_usage(struct tasks *tasks, uint32_t id, uint64_t user_time, uint6
 /* Samples that were taken and did not arrive. `id` is the process's, or 0 if it is not known. */
 void tasks_add_lost(struct tasks *tasks, uint32_t id, uint64_t count);
 /* Marks a process's samples as incomplete, and tells the user once for each reason. `reason` is a
- * phrase that follows the program's name, with the remedy: "is linked statically; ...". */
+ * clause that follows the program's name, with the remedy: "is linked statically; ...". */
 void tasks_note_gap(struct tasks *tasks, uint32_t id, const char *reason);
 
 /* For a source that adapts its rate. */
@@ -101,7 +104,7 @@ void tasks_start(struct tasks *tasks, uint64_t time);
 /* Follows each tick's read of the source. */
 void tasks_tick(struct tasks *tasks, uint64_t now);
 /* Reports all that is left. `status` is the command's wait status, or NULL if it has not ended.
- * `usage` is its too, or NULL unless all of its run was recorded. */
+ * `usage` is the command's too, or NULL unless all of its run was recorded. */
 void tasks_finish(struct tasks *tasks, uint64_t now, const int *status, const struct rusage *usage);
 /* Whether the source has reported a gap for `root`, and has taken no sample to speak of. */
 bool tasks_are_out_of_reach(const struct tasks *tasks);

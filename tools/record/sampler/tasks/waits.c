@@ -60,8 +60,9 @@ static void join_queue(struct tasks *tasks, struct task *thread)
     g_queue_push_tail_link(&tasks->uninspected, &thread->waits.link);
 }
 
-/* The file has "running", or a call's number, its arguments, the stack pointer and the program
- * counter. It is read twice, since the stack means nothing if the thread has moved meanwhile. */
+/* /proc/TID/syscall has "running", or a call's number, its arguments, the stack pointer and the
+ * program counter. It is read twice, since the stack means nothing if the thread has moved
+ * meanwhile. */
 static void inspect(struct tasks *tasks, struct task *thread)
 {
     const struct task_group *process = thread->process;
@@ -77,7 +78,7 @@ static void inspect(struct tasks *tasks, struct task *thread)
                  .register_mask = UINT64_C(1) << STACK_POINTER | UINT64_C(1) << PROGRAM_COUNTER,
                  .registers = (const uint8_t *)registers,
                  .is_blocked = true}};
-    struct entry *entry = reporting_unwind(tasks, thread, &sample);
+    struct journal_entry *entry = reporting_unwind(tasks, thread, &sample);
     g_autofree char *again = entry ? procfs_read(thread->id, "syscall", NULL) : NULL;
     if (!entry || g_strcmp0(again, text) != 0) {
         entry_destroy(entry);
@@ -103,15 +104,15 @@ void waits_inspect(struct tasks *tasks, uint64_t now)
     }
 }
 
-static struct entry *copy_caught(const struct entry *caught)
+static struct journal_entry *copy_caught(const struct journal_entry *caught)
 {
-    struct entry *copy = entry_create(caught, caught->cost.user_count);
+    struct journal_entry *copy = entry_create(caught, caught->cost.user_count);
     memcpy(copy->addresses, caught->addresses, caught->cost.user_count * sizeof *copy->addresses);
     return copy;
 }
 
-/* A thread that has run for long without a sample is in the kernel, and may be far from that one.
- */
+/* A thread that has run for long without a sample is in the kernel, and may be far from its latest
+ * sample's stack. */
 static bool is_near_sample(const struct task *thread)
 {
     return thread->since_sample < NEAR_PERIODS * thread->process->accounting.period;
@@ -123,16 +124,16 @@ static void add_preemption(struct task *thread, int64_t length)
         length;
 }
 
-static struct entry *make_preemption(bool is_on_last_stack)
+static struct journal_entry *make_preemption(bool is_on_last_stack)
 {
-    struct entry *entry = reporting_make_row(MM_FRAME_NOT_SAMPLED, MM_FRAME_WAIT_FOR_CPU);
+    struct journal_entry *entry = reporting_make_row(MM_FRAME_NOT_SAMPLED, MM_FRAME_WAIT_FOR_CPU);
     entry->cost.is_on_last_stack = is_on_last_stack;
     return entry;
 }
 
 /* A sum of waits has no place on the timeline. */
-static void report(struct tasks *tasks, struct task *thread, struct entry *entry, uint64_t start,
-                   int64_t length, bool is_sum)
+static void report(struct tasks *tasks, struct task *thread, struct journal_entry *entry,
+                   uint64_t start, int64_t length, bool is_sum)
 {
     entry->cost.is_wait = true;
     entry->cost.is_untimed = is_sum;

@@ -15,7 +15,7 @@ void waits_restart(struct task *thread, uint64_t time);
 void waits_inspect(struct tasks *tasks, uint64_t now);
 /* Reports the short waits, and a long one as far as it has come. */
 void waits_flush(struct tasks *tasks, struct task *thread, uint64_t now);
-/* Reports all of them, for a thread that will not be heard of again. */
+/* Reports all waits, for a thread that will not be heard of again. */
 void waits_finish(struct tasks *tasks, struct task *thread, uint64_t time);
 
 #endif

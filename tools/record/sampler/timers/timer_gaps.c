@@ -1,4 +1,3 @@
-/* Words the gaps, and finds out from /proc why the loader will not preload the object. */
 #include "tools/record/sampler/timers/timer_gaps.h"
 
 #include <elf.h>

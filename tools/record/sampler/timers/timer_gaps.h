@@ -1,4 +1,4 @@
-/* Why timers miss a process's samples, as phrases for tasks_note_gap(). */
+/* Why timers miss a process's samples, as reasons for tasks_note_gap(). */
 #ifndef TOOLS_RECORD_SAMPLER_TIMERS_TIMER_GAPS_H
 #define TOOLS_RECORD_SAMPLER_TIMERS_TIMER_GAPS_H
 
@@ -10,7 +10,7 @@
 
 /* For each gap that a process reports itself. */
 extern const char *const timer_gap_reasons[GAP_COUNT];
-/* For those that mmrec infers. */
+/* For the gaps that mmrec infers. */
 extern const char timer_reason_not_reached[], timer_reason_few_samples[],
     timer_reason_unseen_children[], timer_reason_no_room[], timer_reason_killed[],
     timer_reason_perhaps_killed[];

@@ -12,7 +12,7 @@ struct timer_run {
     struct tasks *tasks;
     uint64_t settings[SETTING_COUNT];
     uint64_t start_time;   /* of sampling; UINT64_MAX until then */
-    bool has_named_filter; /* in a gap */
+    bool has_named_filter; /* some gap has named a seccomp filter as its cause */
 };
 
 struct timer_process {
@@ -23,7 +23,7 @@ struct timer_process {
     uint64_t user_time; /* the latest that is known, across any exec */
     GHashTable *threads;
 
-    /* Of the program that it runs now. */
+    /* The state of the program that the process runs now. */
     struct timer_image {
         struct timer_reader *reader; /* NULL before its greeting, and after its end */
         struct timer_greeting greeting;
@@ -35,7 +35,7 @@ struct timer_process {
         const char *gap;      /* the latest that was noted */
         uint64_t first_user_time;
         uint64_t sample_count;
-        uint64_t sampled_time; /* that those stand for */
+        uint64_t sampled_time; /* the CPU time that the samples stand for */
     } image;
 };
 

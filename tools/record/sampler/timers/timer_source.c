@@ -323,7 +323,7 @@ static void *create_timers(unsigned rate, GError **error)
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)timer_process_destroy);
     timers->ancestors = list_ancestors();
     timers->run.start_time = UINT64_MAX;
-    if (!listen_for_greetings(timers, error) || !preload_object("timers", error)) {
+    if (!listen_for_greetings(timers, error) || !installed_files_preload("timers", error)) {
         destroy_timers(timers);
         return NULL;
     }
