@@ -7,6 +7,11 @@
 /* Cursors. A thread's extents double from one block to a whole page, so that quiet threads take
  * little of the file and of the pool. */
 
+enum {
+    /* With no buffer free, a try to write the full ones takes several system calls. */
+    DROPS_BETWEEN_TRIES = 256
+};
+
 static struct mmrec_buffer *take_own(struct mmrec_cursor *cursor)
 {
     return mmrec_buffer_take(&cursor->own) ? &cursor->own : NULL;
@@ -42,6 +47,11 @@ static struct mmrec_buffer *obtain(struct mmrec_cursor *cursor, struct mmrec_pro
             store->control->is_stalled = true;
         buffer = take_any(cursor, profiler);
     }
+    if (!buffer && !cursor->is_dropping)
+        cursor->dropping_since = mmrec_monotonic_now();
+    else if (!buffer && store->is_served &&
+             mmrec_monotonic_now() - cursor->dropping_since >= MMREC_STALL_TIME)
+        store->control->is_stalled = true;
     cursor->is_dropping = !buffer;
     return buffer;
 }
@@ -102,7 +112,7 @@ MMREC_OWN_FRAME static bool advance_cursor(struct mmrec_cursor *cursor,
 {
     bool is_hopeless =
         mmrec_store_has_stopped(&profiler->store, cursor->stream) ||
-        (cursor->is_dropping && mmrec_flusher_is_running(&profiler->flusher) &&
+        (cursor->is_dropping && ++cursor->drops % DROPS_BETWEEN_TRIES &&
          cursor->own.shared->state != MMREC_BUFFER_FREE && !mmrec_pool_count_free(&profiler->pool));
     struct advance job = {cursor, profiler, false};
     if (cursor->buffer || !is_hopeless)

@@ -22,6 +22,8 @@ struct mmrec_cursor {
     uint32_t next_size;
     enum mm_stream stream;
     bool is_dropping; /* it found no buffer last time, and will not wait for one again */
+    uint32_t drops;
+    uint64_t dropping_since;
     uint64_t string_offset;
     struct mmrec_buffer *buffer;
     struct mmrec_buffer own;

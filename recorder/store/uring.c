@@ -25,7 +25,7 @@ enum {
     LARGEST_PREALLOCATION = 128 << 20,
 };
 
-struct request {
+struct write_request {
     struct mmrec_buffer *buffer;
     bool direct;
     bool is_submitted;
@@ -44,7 +44,7 @@ struct mmrec_uring {
     unsigned direct_in_flight;
     unsigned window; /* how many pages the disk is given at a time while it is behind */
     uint64_t window_changed;
-    struct request requests[RING_ENTRIES];
+    struct write_request requests[RING_ENTRIES];
 };
 
 static int start_ring(struct io_uring *ring)
@@ -119,7 +119,7 @@ static bool goes_direct(struct mmrec_uring *uring, const struct mmrec_buffer *ex
            preallocate(uring, extent->offset + extent->size);
 }
 
-static void complete(struct mmrec_uring *uring, struct request *request, int result)
+static void complete(struct mmrec_uring *uring, struct write_request *request, int result)
 {
     struct mmrec_buffer *buffer = request->buffer;
     request->buffer = NULL;
@@ -155,7 +155,7 @@ static void abandon_ring(struct mmrec_uring *uring)
 {
     uring->failed = true;
     reap(uring);
-    for (struct request *request = uring->requests; request < uring->requests + RING_ENTRIES;
+    for (struct write_request *request = uring->requests; request < uring->requests + RING_ENTRIES;
          request++) {
         if (request->buffer && !request->is_submitted)
             complete(uring, request, -ECANCELED);
@@ -184,10 +184,10 @@ static void start_write(struct mmrec_uring *uring, struct mmrec_buffer *buffer)
         mmrec_store_write(uring->store, buffer, uring->profile);
         return;
     }
-    struct request *request = uring->requests;
+    struct write_request *request = uring->requests;
     while (request->buffer)
         request++;
-    *request = (struct request){.buffer = buffer, .direct = goes_direct(uring, buffer)};
+    *request = (struct write_request){.buffer = buffer, .direct = goes_direct(uring, buffer)};
     uring->in_flight++;
     uring->direct_in_flight += request->direct;
     io_uring_prep_write(entry, request->direct ? uring->direct_profile : uring->profile,

@@ -15,6 +15,7 @@
 
 #include "recorder/format/format.h"
 #include "recorder/offline/salvage.h"
+#include "recorder/store/service_protocol.h"
 #include "tools/record/base/folder.h"
 #include "tools/record/base/message.h"
 
@@ -341,6 +342,12 @@ static bool has_profiles(const char *folder)
     return profiles && profiles->len;
 }
 
+/* Keeps the processes that outlived an mmrec from opening profiles in another run's folder. */
+static void disown_late_processes(const char *folder)
+{
+    setxattr(folder, MMREC_RUN_ATTRIBUTE, &(uint64_t){0}, sizeof(uint64_t), 0);
+}
+
 bool rotation_init(struct rotation *rotation, const char *path, GError **error)
 {
     *rotation = (struct rotation){.locks = g_array_new(false, false, sizeof(int))};
@@ -363,6 +370,7 @@ bool rotation_init(struct rotation *rotation, const char *path, GError **error)
                        : earlier->len && !set_aside(rotation, error))
         return false;
     ownership_expect(folder);
+    disown_late_processes(folder);
     rotation->is_ready = true;
     return true;
 }
@@ -381,6 +389,8 @@ static bool undo_run(const struct rotation *rotation, GError **error)
         ownership_settle(rotation->folder);
     }
     if (rotation->has_set_aside) {
+        if (rotation->is_ready)
+            disown_late_processes(rotation->folder);
         if (!move_recording(rotation->old, rotation->folder, error) ||
             !move_recording(rotation->older, rotation->old, error))
             return false;

@@ -287,6 +287,19 @@ class Failures(ServiceCase):
         self.assertGreater(summary["lost"], 0)
         return {item["label"]: item["count"] for item in summary["items"]}, summary["lost"]
 
+    def test_a_process_that_starts_at_the_reserve_makes_the_recording_incomplete(self):
+        script = '"$0" together 1 9; head -c 27M /dev/zero >big; "$0" together 1 9'
+        prefix = self.in_mount_namespace('mkdir disk; mount -t tmpfs -o size=32m none disk;'
+                                         ' cd disk; "$@" || true; cp -r out ..')
+        self.run_command(*prefix, *UNDER_MMREC, "sh", "-c", script, PROGRAMS / "threads")
+        self.assertTrue(self.summary("out")["incomplete"])
+
+    def test_a_bad_setting_in_the_only_process_is_mmrec_s_failure(self):
+        done = self.run_command(*UNDER_MMREC, "env", "MMREC_POOL_SIZE=big", PROGRAMS / "threads",
+                                "together", "1", "9", status=125)
+        self.assertIn('are missing: MMREC_POOL_SIZE is "big"', done.stderr)
+        self.assertNotIn("pass it", done.stderr)
+
     def test_scopes_leave_a_reserve(self):
         counts, lost = self.check_reserve(SANDBOXES, "writes_last", "1000000")
         self.assertEqual((set(counts), sum(counts.values()) + lost), ({"step", "inner"}, 2000000))

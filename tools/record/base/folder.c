@@ -1,10 +1,14 @@
 #include "tools/record/base/folder.h"
 
+#include <inttypes.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "counters/counter.h"
 #include "recorder/format/format.h"
 #include "recorder/offline/salvage.h"
+
+#define MISSING_SUFFIX ".missing" MM_EXTENSION
 
 static int compare_paths(const void *left, const void *right)
 {
@@ -28,15 +32,26 @@ GPtrArray *folder_list_profiles(const char *folder, GError **error)
     g_autoptr(GPtrArray) paths = folder_list(folder, error);
     GPtrArray *profiles = paths ? g_ptr_array_new_with_free_func(g_free) : NULL;
     for (guint i = 0; paths && i < paths->len; i++)
-        if (g_str_has_suffix(paths->pdata[i], MM_EXTENSION))
+        if (g_str_has_suffix(paths->pdata[i], MM_EXTENSION) &&
+            !g_str_has_suffix(paths->pdata[i], MISSING_SUFFIX))
             g_ptr_array_add(profiles, g_strdup(paths->pdata[i]));
     return profiles;
+}
+
+void folder_mark_missing(const char *folder, const struct builder_process *process)
+{
+    g_autofree char *name = g_path_get_basename(process->program);
+    g_autofree char *path = g_strdup_printf("%s/%.*s-%" PRIu32 MISSING_SUFFIX, folder,
+                                            MM_LONGEST_PROGRAM, name, process->id);
+    mknod(path, S_IFREG | 0600, 0);
 }
 
 bool folder_create_profile(struct builder **builder, const char *folder,
                            const struct builder_process *process, GError **error)
 {
     const int failure = builder_create(builder, folder, process);
+    if (failure)
+        folder_mark_missing(folder, process);
     return !failure || FAIL(error, -failure, "cannot create a profile in %s: %s", folder,
                             builder_explain(failure));
 }

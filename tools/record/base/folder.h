@@ -12,7 +12,11 @@ GPtrArray *folder_list(const char *folder, GError **error);
 /* The paths of the profiles in a folder, sorted. */
 GPtrArray *folder_list_profiles(const char *folder, GError **error);
 
-/* builder_create() with an error for the user. A failure leaves *builder NULL. */
+/* Leaves an empty file in place of a profile, which makes readers call the recording incomplete.
+ * That takes no disk space and no descriptor. folder_list_profiles() passes over it. */
+void folder_mark_missing(const char *folder, const struct builder_process *process);
+
+/* builder_create() with an error for the user. A failure leaves *builder NULL, and such a mark. */
 bool folder_create_profile(struct builder **builder, const char *folder,
                            const struct builder_process *process, GError **error);
 

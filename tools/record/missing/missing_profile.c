@@ -2,6 +2,7 @@
 
 #include "counters/clock.h"
 #include "recorder/offline/builder.h"
+#include "tools/record/base/folder.h"
 #include "tools/record/base/message.h"
 
 static char *explain(pid_t process, const char *program, const char *cause)
@@ -25,6 +26,8 @@ bool missing_note_quietly(const struct session *session, pid_t process, const ch
     builder_describe(builder, MM_FACT_COSTS, MM_COSTS_MISSING);
     builder_add_doubt(builder, BUILDER_INCOMPLETE, explanation);
     failure = failure ? failure : builder_close(builder);
+    if (failure)
+        folder_mark_missing(session->folder, &identity);
     return !failure ||
            FAIL(error, -failure, "cannot note in %s that %s (process %d) is missing: %s",
                 session->folder, name, process, builder_explain(failure));

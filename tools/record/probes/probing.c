@@ -157,7 +157,7 @@ static char *explain_empty(void *state)
     if (!planner->choice.is_automatic)
         return g_strdup("there was nothing to probe; -f '*' --list shows the functions with names");
     const struct record_request *request = probing->request;
-    return g_strdup_printf("%s did not use libmmrec, and ran no functions worth probing; "
+    return g_strdup_printf("%s ran no functions worth probing; "
                            "if the program is stripped, install its debug symbols",
                            request->process ? "the process" : request->command[0]);
 }
