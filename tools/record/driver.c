@@ -196,7 +196,7 @@ static bool launch_command(struct driver *driver, GError **error)
     struct launch launch;
     if (!command_hold(driver->session->command, &launch, error))
         return false;
-    driver->child = driver->session->process = launch.child;
+    driver->session->process = driver->child = launch.child;
     if (!attach_engines(driver, error)) {
         command_cancel(&launch);
         return false;
@@ -208,7 +208,8 @@ static bool launch_command(struct driver *driver, GError **error)
 
 static bool join_process(struct driver *driver, GError **error)
 {
-    const pid_t process = driver->session->process = driver->session->request->process;
+    const pid_t process = driver->session->request->process;
+    driver->session->process = process;
     driver->end_of_life = (int)syscall(SYS_pidfd_open, process, 0);
     /* Whether a thread's id gets EINVAL or ENOENT depends on the kernel's version. */
     if (driver->end_of_life < 0 && (errno == EINVAL || errno == ENOENT))
