@@ -12,7 +12,7 @@ ORDER = re.findall(r"^\| `([a-z/]+)/` \|", (SOURCE / "docs/architecture.md").rea
 LAYERS = ("counters", "recorder", "decoder", "analyzers", "bpf", "tools")
 FILES = [path.relative_to(SOURCE) for layer in LAYERS for path in (SOURCE / layer).rglob("*")
          if path.suffix in (".c", ".h", ".cpp")]
-MOST_FILES = 38
+MOST_FILES = 30
 
 
 def includes():

@@ -105,13 +105,13 @@ enum {
     LONGEST_TEXT = 4 * EXACT_LONGEST_TEXT,
 };
 
-struct open_interval {
+struct pending_interval {
     struct builder_event event;
     uint64_t start;
 };
 
-struct counted_thread {
-    GArray *open; /* of struct open_interval; NULL unless the thread is alive */
+struct decoded_thread {
+    GArray *open; /* of struct pending_interval; NULL unless the thread is alive */
     struct thread_total total;
 };
 
@@ -123,7 +123,7 @@ struct record_decoder {
     const GArray *answer;
     bool has_entered;
     GHashTable *thread_ids;
-    struct counted_thread threads[EXACT_MOST_THREADS + 1];
+    struct decoded_thread threads[EXACT_MOST_THREADS + 1];
 };
 
 struct record_decoder *record_decoder_create(struct counted_process *process,
@@ -138,7 +138,7 @@ struct record_decoder *record_decoder_create(struct counted_process *process,
 }
 
 static struct builder_event make_event(struct record_decoder *decoder,
-                                       const struct counted_thread *thread, enum kind kind,
+                                       const struct decoded_thread *thread, enum kind kind,
                                        uint32_t label)
 {
     struct labels *labels = &decoder->labels;
@@ -152,38 +152,39 @@ static struct builder_event make_event(struct record_decoder *decoder,
     return event;
 }
 
-static void begin_interval(struct record_decoder *decoder, struct counted_thread *thread,
+static void begin_interval(struct record_decoder *decoder, struct decoded_thread *thread,
                            enum kind kind, uint32_t label)
 {
-    struct open_interval interval = {make_event(decoder, thread, kind, label), thread->total.end};
+    struct pending_interval interval = {make_event(decoder, thread, kind, label),
+                                        thread->total.end};
     g_array_append_val(thread->open, interval);
     decoder->process->has_intervals = true;
 }
 
-static bool end_interval(struct record_decoder *decoder, struct counted_thread *thread,
+static bool end_interval(struct record_decoder *decoder, struct decoded_thread *thread,
                          bool is_finished)
 {
     if (!thread->open->len)
         return false;
     guint depth = thread->open->len - 1;
-    const struct open_interval *interval =
-        &g_array_index(thread->open, struct open_interval, depth);
+    const struct pending_interval *interval =
+        &g_array_index(thread->open, struct pending_interval, depth);
     builder_add_interval(decoder->process->builder, &interval->event, interval->start,
                          thread->total.end, !is_finished);
     g_array_set_size(thread->open, depth);
     return true;
 }
 
-static void start_thread(struct record_decoder *decoder, struct counted_thread *thread, uint32_t id)
+static void start_thread(struct record_decoder *decoder, struct decoded_thread *thread, uint32_t id)
 {
     if (g_hash_table_contains(decoder->thread_ids, GUINT_TO_POINTER(id)))
         id = FIRST_SPARE_ID + g_hash_table_size(decoder->thread_ids);
     g_hash_table_add(decoder->thread_ids, GUINT_TO_POINTER(id));
-    *thread = (struct counted_thread){g_array_new(FALSE, FALSE, sizeof(struct open_interval)),
+    *thread = (struct decoded_thread){g_array_new(FALSE, FALSE, sizeof(struct pending_interval)),
                                       {.thread = id}};
 }
 
-static void end_thread(struct record_decoder *decoder, struct counted_thread *thread)
+static void end_thread(struct record_decoder *decoder, struct decoded_thread *thread)
 {
     while (end_interval(decoder, thread, false))
         continue;
@@ -195,7 +196,7 @@ static void end_thread(struct record_decoder *decoder, struct counted_thread *th
 }
 
 /* For the records whose operand is the thread's count. False for one that makes no sense. */
-static bool take_event(struct record_decoder *decoder, struct counted_thread *thread,
+static bool take_event(struct record_decoder *decoder, struct decoded_thread *thread,
                        const struct exact_record *record)
 {
     struct counted_process *process = decoder->process;
@@ -288,7 +289,7 @@ static bool take(struct record_decoder *decoder, const struct exact_record *reco
         return take_introduction(process, record, text);
     if (record->thread >= G_N_ELEMENTS(decoder->threads))
         return false;
-    struct counted_thread *thread = &decoder->threads[record->thread];
+    struct decoded_thread *thread = &decoder->threads[record->thread];
     struct scope_site *site;
 
     switch (record->type) {
@@ -374,7 +375,7 @@ static void record_counts(struct record_decoder *decoder)
 void record_decoder_finish(struct record_decoder *decoder, const struct exact_memory *memory)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(decoder->threads); i++) {
-        struct counted_thread *thread = &decoder->threads[i];
+        struct decoded_thread *thread = &decoder->threads[i];
         if (thread->open) {
             uint64_t last = memory->instructions[i];
             thread->total.end = MAX(thread->total.end, last);

@@ -202,8 +202,8 @@ struct flushing *flushing_create(const char *folder, const struct mmrec_service_
         return NULL;
     }
     struct mmrec_store *store = &flushing->store;
-    files[MMREC_GRANTED_PROFILE] = store->profile.exposed = flushing->profile;
-    files[MMREC_GRANTED_SIDE] = store->side.exposed = flushing->side;
+    store->profile.exposed = files[MMREC_GRANTED_PROFILE] = flushing->profile;
+    store->side.exposed = files[MMREC_GRANTED_SIDE] = flushing->side;
     mmrec_pool_init(&flushing->pool, store, request->pool_size);
     flushing->pool.collect = collect;
     flushing->may_start_uring = !(request->flags & MMREC_PLAIN_WRITES);
