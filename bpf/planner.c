@@ -116,7 +116,7 @@ struct module *planner_open(struct planner *planner, const char *route, const ch
     /* Without an entry the path is no regular file, or its process has just ended. */
     if (!entry)
         return NULL;
-    if (error && error->code != G_FILE_ERROR_INVAL)
+    if (error && error->code != EINVAL)
         g_ptr_array_add(planner->problems, g_strdup_printf("skipped %s: %s", path, error->message));
     if (entry->binary && !entry->data) {
         entry->data = module_create(entry->binary);

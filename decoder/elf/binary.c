@@ -21,8 +21,7 @@ struct file_version file_version_of(const struct stat *status)
 
 void binary_set_error(GError **error, const char *path, int number, const char *cause)
 {
-    g_set_error(error, G_FILE_ERROR, (int)g_file_error_from_errno(number), "cannot read %s: %s",
-                path, cause ? cause : g_strerror(number));
+    error_set(error, number, "cannot read %s: %s", path, cause ? cause : g_strerror(number));
 }
 
 static struct binary *fail(const char *path, int number, const char *cause, GError **error)

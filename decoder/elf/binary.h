@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "decoder/base/byte_cursor.h"
+#include "decoder/base/error.h"
 
 struct file_version {
     uint64_t device;
@@ -45,7 +46,7 @@ struct bytes {
     uint64_t address;
 };
 
-/* Errors are of the domain G_FILE_ERROR. */
+/* The error's code is EINVAL for a file that is not ELF. */
 struct binary *binary_open(const char *path, GError **error);
 /* The same for a file that is open already. It keeps a duplicate of the descriptor. */
 struct binary *binary_open_descriptor(int descriptor, const char *path, GError **error);

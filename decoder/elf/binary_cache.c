@@ -92,7 +92,7 @@ struct cached_binary *binary_cache_open(struct binary_cache *cache, const char *
         binary_rename(binary, path);
         return binary_cache_add(cache, binary);
     }
-    const bool has_vanished = failure->code == G_FILE_ERROR_NOENT;
+    const bool has_vanished = failure->code == ENOENT;
     g_propagate_error(error, g_steal_pointer(&failure));
     return has_vanished ? NULL : insert(cache, file_version_of(&status), NULL);
 }
