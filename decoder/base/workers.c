@@ -5,7 +5,7 @@
 #include <sched.h>
 #include <signal.h>
 
-struct errand {
+struct worker_job {
     void *(*work)(void *context);
     void *context;
 };
@@ -26,10 +26,10 @@ unsigned workers_count_cores(void)
 
 static void *run(void *given)
 {
-    const struct errand errand = *(struct errand *)given;
+    const struct worker_job job = *(struct worker_job *)given;
     g_free(given);
     is_worker = true;
-    return errand.work(errand.context);
+    return job.work(job.context);
 }
 
 bool worker_start(pthread_t *worker, void *(*work)(void *context), void *context)
@@ -37,13 +37,13 @@ bool worker_start(pthread_t *worker, void *(*work)(void *context), void *context
     /* GLib makes its C locale at the first use. A thread that waits for that may get an errno, and
      * then refuses a sound number. */
     g_ascii_strtoull("0", NULL, 10);
-    struct errand *errand = g_memdup2(&(struct errand){work, context}, sizeof *errand);
+    struct worker_job *job = g_memdup2(&(struct worker_job){work, context}, sizeof *job);
     sigset_t all, usual;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &usual);
-    const bool has_started = pthread_create(worker, NULL, run, errand) == 0;
+    const bool has_started = pthread_create(worker, NULL, run, job) == 0;
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
     if (!has_started)
-        g_free(errand);
+        g_free(job);
     return has_started;
 }

@@ -41,12 +41,12 @@ enum position {
 };
 
 /* A whole log tells of each edge twice: in the caller's block, and in the callee's. */
-struct mention {
+struct edge_mention {
     struct counted_edge edge;
     bool is_by_caller;
 };
 
-struct parser {
+struct log_parser {
     struct trace_log *log;
     const char *name;
     struct lines lines;
@@ -84,20 +84,20 @@ static void trace_log_finish(struct trace_log *log)
     names_finish(&log->symbols);
 }
 
-static bool complain(const struct parser *parser, const char *problem, GError **error)
+static bool complain(const struct log_parser *parser, const char *problem, GError **error)
 {
     return FAIL(error, ERROR_DAMAGED,
                 "%s, line %zu: %s; mend the line, or delete the log and run the program again",
                 parser->name, parser->lines.number, problem);
 }
 
-static bool refuse(const struct parser *parser, int limit, const char *things, GError **error)
+static bool refuse(const struct log_parser *parser, int limit, const char *things, GError **error)
 {
     return FAIL(error, EFBIG, "%s has more than %d %s, which is the limit; profile fewer modules",
                 parser->name, limit, things);
 }
 
-static bool find_function(struct parser *parser, const char *symbol, uint32_t *number,
+static bool find_function(struct log_parser *parser, const char *symbol, uint32_t *number,
                           GError **error)
 {
     struct trace_log *log = parser->log;
@@ -129,7 +129,7 @@ static bool take_number(char **rest, bool may_be_negative, int64_t *number)
     return is_number;
 }
 
-static bool add_magnitude(struct parser *parser, int64_t figure, GError **error)
+static bool add_magnitude(struct log_parser *parser, int64_t figure, GError **error)
 {
     uint64_t *magnitude = &parser->log->table.magnitude;
     *magnitude += (uint64_t)ABS(figure);
@@ -137,7 +137,7 @@ static bool add_magnitude(struct parser *parser, int64_t figure, GError **error)
            complain(parser, "the figures up to here add up to more than 2^61", error);
 }
 
-static bool parse_edge(struct parser *parser, char *rest, GError **error)
+static bool parse_edge(struct log_parser *parser, char *rest, GError **error)
 {
     int64_t count;
     uint32_t other;
@@ -148,14 +148,14 @@ static bool parse_edge(struct parser *parser, char *rest, GError **error)
         return refuse(parser, MENTION_LIMIT, "lines of callers and callees", error);
     if (!add_magnitude(parser, count, error) || !find_function(parser, symbol, &other, error))
         return false;
-    struct mention mention = {{other, 0, (uint64_t)count}, false};
+    struct edge_mention mention = {{other, 0, (uint64_t)count}, false};
     if (parser->position == AMONG_CALLEES)
-        mention = (struct mention){{parser->function, other, (uint64_t)count}, true};
+        mention = (struct edge_mention){{parser->function, other, (uint64_t)count}, true};
     g_array_append_val(parser->mentions, mention);
     return true;
 }
 
-static bool parse_function(struct parser *parser, char *rest, GError **error)
+static bool parse_function(struct log_parser *parser, char *rest, GError **error)
 {
     const char *symbol = take_word(&rest);
     int64_t count, total, self;
@@ -177,7 +177,7 @@ static bool parse_function(struct parser *parser, char *rest, GError **error)
     function->total += (uint64_t)total;
     function->self += self;
     for (unsigned i = parser->block_start; i < parser->mentions->len; i++)
-        g_array_index(parser->mentions, struct mention, i).edge.callee = parser->function;
+        g_array_index(parser->mentions, struct edge_mention, i).edge.callee = parser->function;
     parser->position = AMONG_CALLEES;
     return true;
 }
@@ -196,7 +196,7 @@ static bool read_frequency(char *rest, int64_t *frequency)
            g_ascii_strncasecmp(rest, unit, strlen(unit)) == 0;
 }
 
-static bool parse_timer(struct parser *parser, char *line, GError **error)
+static bool parse_timer(struct log_parser *parser, char *line, GError **error)
 {
     int64_t frequency;
     if (!read_frequency(line, &frequency))
@@ -212,7 +212,7 @@ static bool parse_timer(struct parser *parser, char *line, GError **error)
 
 /* Blocks after the table are those of a further log, which adds to the first. Its first line
  * may follow the rest of the table's last line. */
-static bool parse_line(struct parser *parser, char *line, GError **error)
+static bool parse_line(struct log_parser *parser, char *line, GError **error)
 {
     const bool is_timer = g_str_has_prefix(line, TIMER_START);
     const bool starts_block = parser->position == OUTSIDE_BLOCKS
@@ -234,8 +234,8 @@ static bool parse_line(struct parser *parser, char *line, GError **error)
 
 static int compare_mentions(const void *left_mention, const void *right_mention)
 {
-    const struct counted_edge *left = &((const struct mention *)left_mention)->edge;
-    const struct counted_edge *right = &((const struct mention *)right_mention)->edge;
+    const struct counted_edge *left = &((const struct edge_mention *)left_mention)->edge;
+    const struct counted_edge *right = &((const struct edge_mention *)right_mention)->edge;
     if (left->caller != right->caller)
         return left->caller < right->caller ? -1 : 1;
     return (left->callee > right->callee) - (left->callee < right->callee);
@@ -247,7 +247,7 @@ static void merge_mentions(GArray *mentions, GArray *edges)
     g_array_sort(mentions, compare_mentions);
     uint64_t counts[2] = {0};
     for (unsigned i = 0; i < mentions->len; i++) {
-        const struct mention *mention = &g_array_index(mentions, struct mention, i);
+        const struct edge_mention *mention = &g_array_index(mentions, struct edge_mention, i);
         counts[mention->is_by_caller] += mention->edge.count;
         if (i + 1 < mentions->len && compare_mentions(mention, mention + 1) == 0)
             continue;
@@ -271,7 +271,7 @@ static uint64_t total_of(const struct call_table *table)
 }
 
 /* Before the timer's line, a line without its end may have lost digits. */
-static bool parse_lines(struct parser *parser, bool ends_within_line, GError **error)
+static bool parse_lines(struct log_parser *parser, bool ends_within_line, GError **error)
 {
     for (char *line; (line = lines_next(&parser->lines));) {
         g_strchug(line);
@@ -291,9 +291,9 @@ static bool parse_lines(struct parser *parser, bool ends_within_line, GError **e
 static bool trace_log_parse(struct trace_log *log, const char *name, char *text, size_t size,
                             GError **error)
 {
-    g_autoptr(GArray) mentions = g_array_new(false, false, sizeof(struct mention));
+    g_autoptr(GArray) mentions = g_array_new(false, false, sizeof(struct edge_mention));
     g_autoptr(GString) symbol = g_string_new(NULL);
-    struct parser parser = {log, name, .mentions = mentions, .symbol = symbol};
+    struct log_parser parser = {log, name, .mentions = mentions, .symbol = symbol};
     lines_init(&parser.lines, text, size);
     if (!parse_lines(&parser, size > 0 && text[size - 1] != '\n', error))
         return false;
@@ -393,7 +393,7 @@ static bool read_nothing(void *log G_GNUC_UNUSED, struct batch *batch G_GNUC_UNU
     return false;
 }
 
-const struct format dlang_format = {
+const struct input_format dlang_format = {
     .name = "D trace.log",
     .extension = "trace.log", /* Other logs that lie in a folder are no damaged profiles. */
     .size_limit = (uint64_t)SIZE_LIMIT_IN_MIB << 20,

@@ -4,6 +4,6 @@
 
 #include "decoder/model/input_format.h"
 
-extern const struct format dlang_format;
+extern const struct input_format dlang_format;
 
 #endif

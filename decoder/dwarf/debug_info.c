@@ -140,7 +140,7 @@ enum {
     BYTES_PER_SCOPE = 128,
 };
 
-struct unit {
+struct compile_unit {
     Dwarf_Die root; /* in the file that has the lines, so the skeleton of a split unit */
     bool was_read;
     struct split_unit *split;
@@ -182,7 +182,7 @@ static uint64_t find_lowest_code(const struct binary *binary)
 static void list_units(struct debug_info *info)
 {
     g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(struct address_range));
-    struct unit unit = {0};
+    struct compile_unit unit = {0};
     for (Dwarf_CU *next = NULL;
          dwarf_get_units(info->dwarf, next, &next, NULL, NULL, &unit.root, NULL) == 0;) {
         info->weight += BYTES_PER_UNIT;
@@ -215,7 +215,7 @@ struct debug_info *debug_info_open(const struct binary *binary, const struct fun
         .shared_file = binary_open_shared_debug_file(file),
         .split_files = {.program = binary, .skeletons = file},
         .lowest_address = find_lowest_code(file),
-        .units = g_array_new(FALSE, FALSE, sizeof(struct unit)),
+        .units = g_array_new(FALSE, FALSE, sizeof(struct compile_unit)),
         .unit_spans = g_array_new(FALSE, FALSE, sizeof(struct code_span)),
         .texts = g_string_chunk_new(1 << 14),
         .names = g_hash_table_new(NULL, NULL),
@@ -235,7 +235,7 @@ void debug_info_close(struct debug_info *info)
     if (!info)
         return;
     for (guint i = 0; i < info->units->len; i++) {
-        struct unit *unit = &g_array_index(info->units, struct unit, i);
+        struct compile_unit *unit = &g_array_index(info->units, struct compile_unit, i);
         if (unit->was_read)
             code_scopes_finish(&unit->scopes);
         split_unit_close(unit->split);
@@ -252,7 +252,7 @@ void debug_info_close(struct debug_info *info)
     g_free(info);
 }
 
-static void read_unit(struct debug_info *info, struct unit *unit)
+static void read_unit(struct debug_info *info, struct compile_unit *unit)
 {
     unit->was_read = true;
     unit->split = split_unit_open(&info->split_files, &unit->root);
@@ -300,7 +300,8 @@ static const char *keep_path(struct debug_info *info, Dwarf_Die *root, const cha
 }
 
 /* A file's number counts in the line table of the unit that has the attribute. */
-static const char *read_file(struct debug_info *info, struct unit *unit, Dwarf_Attribute *attribute)
+static const char *read_file(struct debug_info *info, struct compile_unit *unit,
+                             Dwarf_Attribute *attribute)
 {
     Dwarf_Die root = unit->root;
     Dwarf_Word number;
@@ -318,7 +319,8 @@ static uint32_t read_line(Dwarf_Attribute *attribute)
     return dwarf_formudata(attribute, &line) == 0 ? (uint32_t)line : 0;
 }
 
-static const char *name_function(struct debug_info *info, const struct unit *unit, Dwarf_Die *entry)
+static const char *name_function(struct debug_info *info, const struct compile_unit *unit,
+                                 Dwarf_Die *entry)
 {
     void *origin = code_scope_origin(*entry).addr, *kept;
     if (g_hash_table_lookup_extended(info->names, origin, NULL, &kept))
@@ -331,7 +333,8 @@ static const char *name_function(struct debug_info *info, const struct unit *uni
     return kept;
 }
 
-static struct source_frame find_line(struct debug_info *info, struct unit *unit, uint64_t address)
+static struct source_frame find_line(struct debug_info *info, struct compile_unit *unit,
+                                     uint64_t address)
 {
     Dwarf_Line *row =
         address >= unit->scopes.end_of_dropped ? dwarf_getsrc_die(&unit->root, address) : NULL;
@@ -348,7 +351,8 @@ void debug_info_find(struct debug_info *info, uint64_t address, bool names_outer
     const uint32_t found = code_spans_find(info->unit_spans, address);
     if (found == NO_SCOPE || (info->shared_file && !binary_is_intact(info->shared_file)))
         return;
-    struct unit *unit = &g_array_index(info->units, struct unit, NO_SCOPE - 1 - found);
+    struct compile_unit *unit =
+        &g_array_index(info->units, struct compile_unit, NO_SCOPE - 1 - found);
     if (!unit->was_read)
         read_unit(info, unit);
     struct source_frame frame = find_line(info, unit, address);

@@ -8,7 +8,7 @@ enum {
     LONGEST_ORIGIN_CHAIN = 16,
 };
 
-struct walk {
+struct scope_walk {
     struct code_scopes *scopes;
     const struct split_unit *split;
     uint64_t lowest_address;
@@ -71,7 +71,7 @@ Dwarf_Die code_scope_origin(Dwarf_Die entry)
 }
 
 /* Returns its number, or NO_SCOPE if the entry has no code. */
-static uint32_t add_scope(struct walk *walk, Dwarf_Die *entry, uint32_t caller)
+static uint32_t add_scope(struct scope_walk *walk, Dwarf_Die *entry, uint32_t caller)
 {
     struct code_scopes *scopes = walk->scopes;
     g_array_set_size(walk->ranges, 0);
@@ -107,7 +107,8 @@ static bool may_hold_code(int tag)
            tag == DW_TAG_enumeration_type;
 }
 
-static void walk_children(struct walk *walk, Dwarf_Die *parent, uint32_t scope, unsigned depth)
+static void walk_children(struct scope_walk *walk, Dwarf_Die *parent, uint32_t scope,
+                          unsigned depth)
 {
     Dwarf_Die entry;
     if (depth > DEEPEST_NESTING || dwarf_child(parent, &entry) != 0)
@@ -130,7 +131,7 @@ void code_scopes_read(struct code_scopes *scopes, Dwarf_Die *root, const struct 
                                    g_array_new(FALSE, FALSE, sizeof(struct code_span)),
                                    g_hash_table_new(NULL, NULL), 0};
     g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(struct address_range));
-    walk_children(&(struct walk){scopes, split, lowest_address, ranges}, root, NO_SCOPE, 0);
+    walk_children(&(struct scope_walk){scopes, split, lowest_address, ranges}, root, NO_SCOPE, 0);
     code_spans_sort(scopes->spans);
 }
 

@@ -16,7 +16,7 @@ struct assembly {
     struct unwind_table unwind_table;
 };
 
-struct gathering {
+struct mark_collector {
     struct assembly *assembly;
     const struct binary *file;
 };
@@ -24,21 +24,21 @@ struct gathering {
 /* Names with a $ or a dot in front are notes of the tools, such as Arm's $x. */
 static void gather(void *context, const char *name, const GElf_Sym *entry)
 {
-    const struct gathering *gathering = context;
+    const struct mark_collector *collector = context;
     GElf_Shdr section;
     if (strchr("$.", *name) ||
-        !gelf_getshdr(elf_getscn(gathering->file->elf, entry->st_shndx), &section) ||
+        !gelf_getshdr(elf_getscn(collector->file->elf, entry->st_shndx), &section) ||
         !(section.sh_flags & SHF_EXECINSTR) || entry->st_value - section.sh_addr >= section.sh_size)
         return;
     const uint64_t rest = section.sh_addr + section.sh_size - entry->st_value;
     const bool is_data = GELF_ST_TYPE(entry->st_info) == STT_OBJECT;
     const struct mark mark = {
         .code = {.address = entry->st_value, .size = entry->st_size ? entry->st_size : rest},
-        .symbol = is_data ? NULL : g_string_chunk_insert(gathering->assembly->symbols, name),
+        .symbol = is_data ? NULL : g_string_chunk_insert(collector->assembly->symbols, name),
         .has_size = entry->st_size,
         .is_local = GELF_ST_BIND(entry->st_info) == STB_LOCAL,
     };
-    g_array_append_val(gathering->assembly->marks, mark);
+    g_array_append_val(collector->assembly->marks, mark);
 }
 
 /* At one address, the symbol that says most comes first. */
@@ -71,11 +71,12 @@ struct assembly *assembly_read(const struct binary *binary)
     struct assembly *assembly = g_new(struct assembly, 1);
     *assembly = (struct assembly){g_array_new(FALSE, FALSE, sizeof(struct mark)),
                                   g_string_chunk_new(1 << 16), unwind_table_find(binary)};
-    if (!binary_visit_symbols(binary, SHT_SYMTAB, gather, &(struct gathering){assembly, binary})) {
+    if (!binary_visit_symbols(binary, SHT_SYMTAB, gather,
+                              &(struct mark_collector){assembly, binary})) {
         const struct binary *debug_file = binary_debug_file(binary);
         if (debug_file)
             binary_visit_symbols(debug_file, SHT_SYMTAB, gather,
-                                 &(struct gathering){assembly, debug_file});
+                                 &(struct mark_collector){assembly, debug_file});
     }
     keep_outermost(assembly->marks);
     return assembly;

@@ -357,21 +357,21 @@ void binary_visit_relocations(const struct binary *binary, relocation_visitor *v
     }
 }
 
-struct search {
+struct symbol_search {
     const char *name;
     uint64_t address;
 };
 
 static void compare_symbol(void *context, const char *name, const GElf_Sym *symbol)
 {
-    struct search *search = context;
+    struct symbol_search *search = context;
     if (symbol->st_shndx != SHN_UNDEF && strcmp(name, search->name) == 0)
         search->address = symbol->st_value;
 }
 
 uint64_t binary_find_symbol(const struct binary *binary, const char *name)
 {
-    struct search search = {name, 0};
+    struct symbol_search search = {name, 0};
     binary_visit_symbols(binary, SHT_DYNSYM, compare_symbol, &search);
     if (!search.address)
         binary_visit_symbols(binary, SHT_SYMTAB, compare_symbol, &search);

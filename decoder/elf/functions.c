@@ -19,7 +19,7 @@ struct cold_owner {
     struct function *function;
 };
 
-struct gathering {
+struct symbol_collector {
     const struct binary *binary;
     GArray *symbols;
     GArray *cold_symbols;
@@ -48,24 +48,24 @@ static uint32_t rate_obscurity(const char *name, size_t length, bool is_local)
 
 static void gather(void *context, const char *name, const GElf_Sym *entry)
 {
-    struct gathering *gathering = context;
+    struct symbol_collector *collector = context;
     unsigned type = GELF_ST_TYPE(entry->st_info);
-    gathering->source += type == STT_FILE;
+    collector->source += type == STT_FILE;
     struct symbol symbol = {
         .code = {.address = entry->st_value, .size = entry->st_size},
         .is_ifunc = type == STT_GNU_IFUNC,
     };
     if ((type != STT_FUNC && !symbol.is_ifunc) || entry->st_shndx == SHN_UNDEF || !*name ||
-        !binary_address_to_offset(gathering->binary, entry->st_value, &symbol.code.offset))
+        !binary_address_to_offset(collector->binary, entry->st_value, &symbol.code.offset))
         return;
     const size_t length = (size_t)(strchrnul(name, '@') - name);
     const bool is_local = GELF_ST_BIND(entry->st_info) == STB_LOCAL;
     const char *cold_suffix = find_cold_suffix(name);
     symbol.name = name;
     symbol.length = (uint32_t)(cold_suffix ? (size_t)(cold_suffix - name) : length);
-    symbol.source = is_local ? gathering->source : 0;
+    symbol.source = is_local ? collector->source : 0;
     symbol.obscurity = rate_obscurity(name, length, is_local);
-    g_array_append_vals(cold_suffix ? gathering->cold_symbols : gathering->symbols, &symbol, 1);
+    g_array_append_vals(cold_suffix ? collector->cold_symbols : collector->symbols, &symbol, 1);
 }
 
 static int compare_names(const struct symbol *left, const struct symbol *right)
@@ -198,16 +198,16 @@ static struct functions *read_functions(const struct binary *binary, bool is_in_
     functions->cold_owners = g_array_new(FALSE, FALSE, sizeof(struct cold_owner));
     g_autoptr(GArray) symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
     g_autoptr(GArray) cold_symbols = g_array_new(FALSE, FALSE, sizeof(struct symbol));
-    struct gathering gathering = {binary, symbols, cold_symbols, 1};
+    struct symbol_collector collector = {binary, symbols, cold_symbols, 1};
     struct binary *mini = NULL;
 
-    if (!binary_visit_symbols(binary, SHT_SYMTAB, gather, &gathering)) {
+    if (!binary_visit_symbols(binary, SHT_SYMTAB, gather, &collector)) {
         const struct binary *debug_file = binary_debug_file(binary);
         mini = debug_file ? NULL : binary_open_mini_debug_file(binary);
         if (debug_file || mini)
-            binary_visit_symbols(mini ? mini : debug_file, SHT_SYMTAB, gather, &gathering);
+            binary_visit_symbols(mini ? mini : debug_file, SHT_SYMTAB, gather, &collector);
     }
-    binary_visit_symbols(binary, SHT_DYNSYM, gather, &gathering);
+    binary_visit_symbols(binary, SHT_DYNSYM, gather, &collector);
     functions->is_in_place = is_in_place && !mini;
     merge_symbols(functions, symbols);
     tie_cold_parts(functions, symbols, cold_symbols);

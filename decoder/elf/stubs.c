@@ -51,13 +51,14 @@ uint64_t stubs_find_aarch64_slot(const struct binary *binary, uint64_t address)
     return code.data && decode_aarch64(code, &slot) ? slot : 0;
 }
 
-struct search {
+struct stub_search {
     const struct functions *functions;
     GHashTable *stubs_by_slot; /* to indexes */
     GArray *stubs;
 };
 
-static void find_stubs(struct search *search, struct bytes code, stub_decoder *decode, size_t step)
+static void find_stubs(struct stub_search *search, struct bytes code, stub_decoder *decode,
+                       size_t step)
 {
     while (code.size) {
         uint64_t slot;
@@ -74,7 +75,7 @@ static void find_stubs(struct search *search, struct bytes code, stub_decoder *d
 
 static void name_stub(void *context, const GElf_Rela *relocation, const char *symbol)
 {
-    struct search *search = context;
+    struct stub_search *search = context;
     void *index;
     if (!g_hash_table_lookup_extended(search->stubs_by_slot, &relocation->r_offset, NULL, &index))
         return;
@@ -89,7 +90,7 @@ GArray *stubs_read(const struct binary *binary, const struct functions *function
 {
     static const char *const sections[] = {".plt", ".plt.got", ".plt.sec", ".iplt"};
     g_autoptr(GHashTable) slots = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    struct search search = {functions, slots, g_array_new(FALSE, FALSE, sizeof(struct stub))};
+    struct stub_search search = {functions, slots, g_array_new(FALSE, FALSE, sizeof(struct stub))};
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
         if (binary->header.e_machine == EM_X86_64)
             find_stubs(&search, binary_section(binary, sections[i]), decode_x86_64, 8);

@@ -5,11 +5,11 @@
 #include "decoder/model/source.h"
 #include "decoder/perf/reader.h"
 
-const struct format *const formats[] = {&mm_format, &perf_format, &dlang_format, NULL};
+const struct input_format *const formats[] = {&mm_format, &perf_format, &dlang_format, NULL};
 
-static const struct format *find_format(const uint8_t *head, size_t size)
+static const struct input_format *find_format(const uint8_t *head, size_t size)
 {
-    for (const struct format *const *format = formats; *format; format++)
+    for (const struct input_format *const *format = formats; *format; format++)
         if ((*format)->recognise(head, size))
             return *format;
     return NULL;
@@ -17,11 +17,11 @@ static const struct format *find_format(const uint8_t *head, size_t size)
 
 uint64_t format_size_limit(const uint8_t *head, size_t size)
 {
-    const struct format *format = find_format(head, size);
+    const struct input_format *format = find_format(head, size);
     return !format ? 0 : format->size_limit ? format->size_limit : UINT64_MAX;
 }
 
-const struct format *format_of_source(struct source *source, GError **error)
+const struct input_format *format_of_source(struct source *source, GError **error)
 {
     uint8_t head[256];
     size_t size = (size_t)MIN(sizeof head, source->size);
@@ -32,7 +32,7 @@ const struct format *format_of_source(struct source *source, GError **error)
     }
     if (!source_read(source, 0, head, size, error))
         return NULL;
-    const struct format *format = find_format(head, size);
+    const struct input_format *format = find_format(head, size);
     if (!format)
         error_set(
             error, ERROR_NOT_A_PROFILE,

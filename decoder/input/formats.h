@@ -5,10 +5,10 @@
 #include "decoder/model/input_format.h"
 
 /* Ends with NULL. */
-extern const struct format *const formats[];
+extern const struct input_format *const formats[];
 
 /* A source_limit. */
 uint64_t format_size_limit(const uint8_t *head, size_t size);
-const struct format *format_of_source(struct source *source, GError **error);
+const struct input_format *format_of_source(struct source *source, GError **error);
 
 #endif

@@ -18,7 +18,7 @@ static const char *const compression_suffixes[] = {"", ".gz"};
 static GPtrArray *list_extensions(void)
 {
     GPtrArray *extensions = g_ptr_array_new_with_free_func(g_free);
-    for (const struct format *const *format = formats; *format; format++)
+    for (const struct input_format *const *format = formats; *format; format++)
         for (size_t i = 0; i < G_N_ELEMENTS(compression_suffixes); i++)
             g_ptr_array_add(extensions,
                             g_strconcat((*format)->extension, compression_suffixes[i], NULL));

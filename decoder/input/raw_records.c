@@ -50,8 +50,8 @@ static bool take_record(struct record_pass *pass, const struct raw_record *recor
 }
 
 /* As everywhere, a thread goes by its last name, so finding those takes a pass of its own. */
-static bool select_threads(struct visit *visit, const struct format *format, struct file_pass *file,
-                           GError **error)
+static bool select_threads(struct visit *visit, const struct input_format *format,
+                           struct file_pass *file, GError **error)
 {
     file->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     struct file_pass search = *file;
@@ -64,7 +64,7 @@ static bool select_threads(struct visit *visit, const struct format *format, str
     return true;
 }
 
-static bool visit_records(struct visit *visit, const struct format *format,
+static bool visit_records(struct visit *visit, const struct input_format *format,
                           const struct input_file *input, const struct record_visitor *visitor,
                           GError **error)
 {
@@ -96,7 +96,7 @@ static bool visit_records(struct visit *visit, const struct format *format,
 }
 
 /* NULL after any failure, which visit_file() then meets and reports. */
-static const struct format *find_format(struct input_file *file)
+static const struct input_format *find_format(struct input_file *file)
 {
     return input_file_open(file) ? format_of_source(file->source, NULL) : NULL;
 }
@@ -109,7 +109,7 @@ bool inputs_visit_records(struct inputs *inputs, const struct record_visitor *vi
     bool succeeded = true;
     for (unsigned i = 0; succeeded && i < inputs->files->len; i++) {
         struct input_file *file = inputs_file(inputs, i);
-        const struct format *format = find_format(file);
+        const struct input_format *format = find_format(file);
         if (!format || !format->records) {
             succeeded = visit_file(&visit, file, error);
             continue;

@@ -5,7 +5,7 @@
 
 #define SAME_BOOT_TOLERANCE_NS INT64_C(60000000000)
 
-struct survey {
+struct clock_survey {
     struct inputs *inputs;
     bool all_are_on_clocks;
     bool all_have_monotonic_start;
@@ -20,7 +20,7 @@ struct survey {
 
 static bool survey_profile(void *context, struct profile *profile, GError **error G_GNUC_UNUSED)
 {
-    struct survey *survey = context;
+    struct clock_survey *survey = context;
     const struct process *process = &profile->process;
     names_intern(&survey->programs, process->program);
     survey->all_are_on_clocks &= unit_is_clock(&profile->unit);
@@ -41,7 +41,7 @@ static bool survey_profile(void *context, struct profile *profile, GError **erro
     return true;
 }
 
-static bool share_a_boot(const struct survey *survey)
+static bool share_a_boot(const struct clock_survey *survey)
 {
     return survey->latest_boot < survey->earliest_boot ||
            (uint64_t)survey->latest_boot - (uint64_t)survey->earliest_boot <=
@@ -60,7 +60,7 @@ bool timeline_init(struct timeline *timeline, struct inputs *inputs, GError **er
     *timeline = (struct timeline){0};
     if (!inputs_have_several_profiles(inputs))
         return true;
-    struct survey survey = {
+    struct clock_survey survey = {
         inputs, true, true, UINT64_MAX, UINT64_MAX, INT64_MAX, .latest_boot = INT64_MIN};
     names_init(&survey.programs);
     const bool is_surveyed = inputs_visit(inputs, survey_profile, &survey, error);

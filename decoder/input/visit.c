@@ -27,7 +27,7 @@ static void survey_file(struct input_survey *survey, struct input_file *file)
     if (!input_file_open(file))
         return;
     g_autoptr(GError) error = NULL;
-    const struct format *format = format_of_source(file->source, &error);
+    const struct input_format *format = format_of_source(file->source, &error);
     struct catalog catalog;
     catalog_init(&catalog);
     struct profile *profile =
@@ -244,7 +244,7 @@ static void note_empty_file(struct visit *visit, const char *name)
 static bool visit_member(struct visit *visit, struct source *source, unsigned member,
                          struct progress_share *share, GError **error)
 {
-    const struct format *format = format_of_source(source, error);
+    const struct input_format *format = format_of_source(source, error);
     struct profile *profile = format ? profile_open(format, source, member, &visit->inputs->catalog,
                                                     &visit->whole->choice, error)
                                      : NULL;
@@ -282,7 +282,7 @@ static bool load_bundle(const struct inputs *inputs, struct source *source,
 {
     if (source->bundle)
         return true;
-    const struct format *format = format_of_source(source, error);
+    const struct input_format *format = format_of_source(source, error);
     if (!format || !format->load)
         return format != NULL;
     source->bundle = format->load(source, &inputs->choice, share, error);

@@ -104,7 +104,7 @@ static void resolve_kind(struct mm_events *events, uint64_t id, struct mm_recent
 
 /* Two slots to a hash, so that two busy kinds never push each other out. */
 static inline const struct mm_recent_kind *find_kind(struct mm_events *events, uint64_t id,
-                                                     bool is_ahead)
+                                                     bool is_prefetch)
 {
     struct mm_recent_kind *pair =
         &events->recent_kinds[2 * hash_to_bits(id, MM_RECENT_KIND_BITS - 1)];
@@ -112,7 +112,7 @@ static inline const struct mm_recent_kind *find_kind(struct mm_events *events, u
         return &pair[0];
     if (pair[1].id == id && pair[1].role != MM_ROLE_UNRESOLVED)
         return &pair[1];
-    if (is_ahead)
+    if (is_prefetch)
         return NULL;
     pair[1] = pair[0];
     resolve_kind(events, id, &pair[0]);
@@ -238,7 +238,7 @@ static uint64_t first_to_read(struct mm_slice slice)
 
 /* Inlined for each word size and each thread. */
 __attribute__((always_inline)) static inline bool decode(struct mm_events *events, size_t word_size,
-                                                         bool is_ahead, struct mm_slice slice,
+                                                         bool is_prefetch, struct mm_slice slice,
                                                          const struct mm_records *records,
                                                          struct mm_batch *batch)
 {
@@ -258,8 +258,8 @@ __attribute__((always_inline)) static inline bool decode(struct mm_events *event
     while (bytes < bytes_end) {
         const uint64_t here = from + (size_t)(bytes - records->bytes) / record_size;
         struct record record = parse_record(bytes, word_size);
-        const struct mm_recent_kind *kind = find_kind(events, record.kind_id, is_ahead);
-        if (is_ahead &&
+        const struct mm_recent_kind *kind = find_kind(events, record.kind_id, is_prefetch);
+        if (is_prefetch &&
             (!kind || kind->role == MM_ROLE_THREAD_NAME || is_counted_stack(kind->role)))
             return false;
         if (kind->role != MM_ROLE_ORDINARY || here < slice.first) {
@@ -271,7 +271,7 @@ __attribute__((always_inline)) static inline bool decode(struct mm_events *event
             continue;
         }
         if (record.thread_id != thread_id) {
-            if (!is_ahead)
+            if (!is_prefetch)
                 thread = profile_intern_thread(profile, record.thread_id);
             else if (!profile_find_thread(profile, record.thread_id, &thread))
                 return false;
@@ -285,9 +285,9 @@ __attribute__((always_inline)) static inline bool decode(struct mm_events *event
         do {
             event->kind = kind_number;
             event->thread = thread;
-            event->label = is_ahead ? mm_labels_peek(labels, record.event_id)
-                                    : mm_labels_find(labels, record.event_id);
-            lacks_labels |= is_ahead && event->label == MM_NO_LABEL;
+            event->label = is_prefetch ? mm_labels_peek(labels, record.event_id)
+                                       : mm_labels_find(labels, record.event_id);
+            lacks_labels |= is_prefetch && event->label == MM_NO_LABEL;
             fill_event(event++, &record, first_mark);
             bytes += record_size;
             if (bytes == bytes_end)
@@ -302,7 +302,7 @@ __attribute__((always_inline)) static inline bool decode(struct mm_events *event
     return true;
 }
 
-__attribute__((always_inline)) static inline bool load(struct mm_events *events, bool is_ahead,
+__attribute__((always_inline)) static inline bool load(struct mm_events *events, bool is_prefetch,
                                                        struct mm_slice slice,
                                                        struct mm_records *records,
                                                        struct mm_batch *batch)
@@ -311,11 +311,11 @@ __attribute__((always_inline)) static inline bool load(struct mm_events *events,
     const uint64_t from = first_to_read(slice);
     if (!mm_file_try_read(file, MM_STREAM_EVENTS, MM_HEADER_SIZE + from * events->record_size,
                           records->bytes, (size_t)(slice.end - from) * events->record_size,
-                          is_ahead ? NULL : &file->profile->error))
+                          is_prefetch ? NULL : &file->profile->error))
         return false;
     return file->word_size == sizeof(uint64_t)
-               ? decode(events, sizeof(uint64_t), is_ahead, slice, records, batch)
-               : decode(events, sizeof(uint32_t), is_ahead, slice, records, batch);
+               ? decode(events, sizeof(uint64_t), is_prefetch, slice, records, batch)
+               : decode(events, sizeof(uint32_t), is_prefetch, slice, records, batch);
 }
 
 bool mm_events_decode(struct mm_events *events, struct mm_slice slice, struct mm_records *records,

@@ -17,7 +17,7 @@ enum {
     HEAD_LIMIT = 2 + sizeof(uint64_t),
 };
 
-struct sweep {
+struct label_sweep {
     struct mm_labels *labels;
     size_t word_size;
     uint64_t previous_offset;
@@ -60,7 +60,7 @@ static uint64_t read_label_id(struct mm_strings *strings, uint64_t direct_id)
     return label_id_of(head, word_size, direct_id);
 }
 
-static bool move_window(struct sweep *sweep, uint64_t offset)
+static bool move_window(struct label_sweep *sweep, uint64_t offset)
 {
     const struct mm_file *file = sweep->labels->strings->file;
     uint64_t stream_size = file->sizes[MM_STREAM_STRINGS];
@@ -74,7 +74,7 @@ static bool move_window(struct sweep *sweep, uint64_t offset)
 }
 
 /* What the table gets for a string that no event has asked for yet. */
-static uint32_t look_ahead(struct sweep *sweep, uint64_t direct_id)
+static uint32_t look_ahead(struct label_sweep *sweep, uint64_t direct_id)
 {
     struct mm_labels *labels = sweep->labels;
     uint64_t offset = direct_id - MM_FIRST_DIRECT_ID;
@@ -103,7 +103,7 @@ static uint32_t look_ahead(struct sweep *sweep, uint64_t direct_id)
 
 void mm_labels_init(struct mm_labels *labels, struct mm_strings *strings)
 {
-    struct sweep *sweep = g_new0(struct sweep, 1);
+    struct label_sweep *sweep = g_new0(struct label_sweep, 1);
     sweep->labels = labels;
     sweep->word_size = strings->file->word_size;
     struct mm_index_cursor cursor;

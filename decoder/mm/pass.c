@@ -15,7 +15,7 @@
 
 /* A job may reuse the memory of the one this many before it. */
 enum {
-    AHEAD_SLOTS = 16
+    PREFETCH_SLOTS = 16
 };
 
 /* Returns false to give up. */
@@ -51,7 +51,7 @@ static void *work(void *context)
     while (!prefetch->is_stopping) {
         const uint64_t number = prefetch->next;
         if (prefetch->is_resting || number == prefetch->end ||
-            number - prefetch->taken >= AHEAD_SLOTS) {
+            number - prefetch->taken >= PREFETCH_SLOTS) {
             pthread_cond_wait(&prefetch->change, &prefetch->lock);
             continue;
         }
@@ -116,14 +116,14 @@ static bool prefetch_take(struct prefetch *prefetch, uint64_t number)
         prefetch->is_resting = false;
         prefetch->rest = MAX(prefetch->rest, 1);
     }
-    if (resumes || prefetch->next - number == AHEAD_SLOTS / 2)
+    if (resumes || prefetch->next - number == PREFETCH_SLOTS / 2)
         pthread_cond_signal(&prefetch->change);
     while (prefetch->next == number && !prefetch->is_resting)
         pthread_cond_wait(&prefetch->change, &prefetch->lock);
     const bool is_done = prefetch->next > number;
     pthread_mutex_unlock(&prefetch->lock);
     if (!is_done) {
-        const bool was_worth_it = number - prefetch->resumes_at >= AHEAD_SLOTS;
+        const bool was_worth_it = number - prefetch->resumes_at >= PREFETCH_SLOTS;
         prefetch->rest = was_worth_it ? 1 : MIN(2 * prefetch->rest, LONGEST_REST);
         prefetch->resumes_at = number + prefetch->rest;
     }
@@ -132,13 +132,13 @@ static bool prefetch_take(struct prefetch *prefetch, uint64_t number)
 
 enum {
     /* A second thread pays only on a long pass, and not for one who just looks at the start. */
-    FIRST_BATCH_AHEAD = 4,
-    FEWEST_BATCHES_AHEAD = 64,
+    FIRST_PREFETCHED_BATCH = 4,
+    FEWEST_BATCHES_TO_PREFETCH = 64,
 };
 
 struct mm_prefetch_buffers {
     struct mm_records records;
-    struct mm_batch batches[AHEAD_SLOTS];
+    struct mm_batch batches[PREFETCH_SLOTS];
 };
 
 void mm_pass_begin(struct mm_pass *pass, struct mm_events *events, enum direction direction)
@@ -164,12 +164,12 @@ static struct mm_slice slice_of(const struct mm_pass *pass, uint64_t batch)
     return (struct mm_slice){first, first + count};
 }
 
-static bool decode_ahead(void *context, uint64_t number)
+static bool prefetch_batch(void *context, uint64_t number)
 {
     const struct mm_pass *pass = context;
     struct mm_prefetch_buffers *buffers = pass->prefetch_buffers;
     return mm_events_try_decode(pass->events, slice_of(pass, number), &buffers->records,
-                                &buffers->batches[number % AHEAD_SLOTS]);
+                                &buffers->batches[number % PREFETCH_SLOTS]);
 }
 
 bool mm_pass_read(struct mm_pass *pass, struct batch *batch)
@@ -181,16 +181,16 @@ bool mm_pass_read(struct mm_pass *pass, struct batch *batch)
         mm_pass_end(pass);
         return false;
     }
-    if (number == FIRST_BATCH_AHEAD && count >= FEWEST_BATCHES_AHEAD) {
+    if (number == FIRST_PREFETCHED_BATCH && count >= FEWEST_BATCHES_TO_PREFETCH) {
         pass->prefetch_buffers = g_new(struct mm_prefetch_buffers, 1);
-        pass->prefetch = prefetch_create(decode_ahead, pass, count);
+        pass->prefetch = prefetch_create(prefetch_batch, pass, count);
     }
     pass->next_batch++;
     events->file->profile->pass_fraction = (double)pass->next_batch / (double)count;
 
     struct mm_batch *decoded = &pass->batch;
     if (prefetch_take(pass->prefetch, number)) {
-        decoded = &pass->prefetch_buffers->batches[number % AHEAD_SLOTS];
+        decoded = &pass->prefetch_buffers->batches[number % PREFETCH_SLOTS];
         mm_events_add_labels(events, decoded);
     } else if (!mm_events_decode(events, slice_of(pass, number), &pass->records, decoded)) {
         return false;

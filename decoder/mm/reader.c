@@ -225,7 +225,7 @@ static enum mm_metadata mm_metadata_parse(struct profile *profile, const char *t
     return found;
 }
 
-struct reader {
+struct mm_reader {
     struct mm_file file;
     struct mm_strings strings;
     struct mm_labels labels;
@@ -240,7 +240,7 @@ static bool recognise(const uint8_t *head, size_t size)
 }
 
 /* `id` is 0 if the file is known to have none. */
-static void read_metadata(struct reader *reader, uint64_t id)
+static void read_metadata(struct mm_reader *reader, uint64_t id)
 {
     struct profile *profile = reader->file.profile;
     enum mm_metadata found = MM_METADATA_UNREADABLE;
@@ -262,9 +262,9 @@ static void read_metadata(struct reader *reader, uint64_t id)
 }
 
 /* NULL on failure. */
-static struct reader *open_strings(struct profile *profile)
+static struct mm_reader *open_strings(struct profile *profile)
 {
-    struct reader *reader = g_new0(struct reader, 1);
+    struct mm_reader *reader = g_new0(struct mm_reader, 1);
     profile->reader = reader;
     if (!mm_file_init(&reader->file, profile))
         return NULL;
@@ -276,14 +276,14 @@ static struct reader *open_strings(struct profile *profile)
 
 static void peek(struct profile *profile)
 {
-    struct reader *reader = open_strings(profile);
+    struct mm_reader *reader = open_strings(profile);
     if (reader)
         read_metadata(reader, MM_METADATA_ID);
 }
 
 static void open_reader(struct profile *profile)
 {
-    struct reader *reader = open_strings(profile);
+    struct mm_reader *reader = open_strings(profile);
     if (!reader)
         return;
     mm_labels_init(&reader->labels, &reader->strings);
@@ -294,7 +294,7 @@ static void open_reader(struct profile *profile)
 
 static void close_reader(void *opaque)
 {
-    struct reader *reader = opaque;
+    struct mm_reader *reader = opaque;
     mm_pass_end(&reader->pass);
     mm_arguments_destroy(reader->arguments);
     mm_events_finish(&reader->events);
@@ -306,13 +306,13 @@ static void close_reader(void *opaque)
 
 static void rewind_reader(void *opaque, enum direction direction)
 {
-    struct reader *reader = opaque;
+    struct mm_reader *reader = opaque;
     mm_pass_begin(&reader->pass, &reader->events, direction);
 }
 
 static bool read_batch(void *opaque, struct batch *batch)
 {
-    struct reader *reader = opaque;
+    struct mm_reader *reader = opaque;
     if (!mm_pass_read(&reader->pass, batch))
         return false;
     if (reader->arguments && reader->file.profile->cost_source != COSTS_OF_SAMPLES)
@@ -322,13 +322,13 @@ static bool read_batch(void *opaque, struct batch *batch)
 
 static struct arguments read_arguments(void *opaque, const struct event *event)
 {
-    struct reader *reader = opaque;
+    struct mm_reader *reader = opaque;
     if (!reader->arguments)
         reader->arguments = mm_arguments_create(&reader->strings);
     return mm_arguments_find(reader->arguments, event->detail);
 }
 
-const struct format mm_format = {
+const struct input_format mm_format = {
     .name = "mm_profdata",
     .extension = MM_EXTENSION,
     .recognise = recognise,

@@ -8,7 +8,7 @@ struct progress_share;
 struct record_pass;
 
 /* A reader reports failure in profile->error. The other members are as described in model.h. */
-struct format {
+struct input_format {
     const char *name;
     const char *extension;
     uint64_t size_limit; /* past which `open` refuses a file, or 0 */

@@ -109,7 +109,7 @@ bool unit_is_cpu_time(const struct unit *unit)
                                   g_str_has_prefix(unit->counter, "task-clock"));
 }
 
-static struct profile *open_profile(const struct format *format, struct source *source,
+static struct profile *open_profile(const struct input_format *format, struct source *source,
                                     unsigned member, struct catalog *catalog,
                                     const struct cost_choice *choice, bool only_peeks,
                                     GError **error)
@@ -153,14 +153,14 @@ static struct profile *open_profile(const struct format *format, struct source *
     return profile;
 }
 
-struct profile *profile_open(const struct format *format, struct source *source, unsigned member,
-                             struct catalog *catalog, const struct cost_choice *choice,
-                             GError **error)
+struct profile *profile_open(const struct input_format *format, struct source *source,
+                             unsigned member, struct catalog *catalog,
+                             const struct cost_choice *choice, GError **error)
 {
     return open_profile(format, source, member, catalog, choice, false, error);
 }
 
-struct profile *profile_peek(const struct format *format, struct source *source,
+struct profile *profile_peek(const struct input_format *format, struct source *source,
                              struct catalog *catalog, GError **error)
 {
     return open_profile(format, source, 0, catalog, &(struct cost_choice){0}, true, error);

@@ -196,7 +196,7 @@ struct profile {
     struct cost_choice choice;
     struct catalog *catalog;
     struct source *source;
-    const struct format *format;
+    const struct input_format *format;
     void *reader;
     GHashTable *thread_numbers;
     GStringChunk *texts;
@@ -280,11 +280,11 @@ bool unit_is_cpu_time(const struct unit *unit);
 
 /* Opens source with the reader of `format`. The source and the catalog must outlive it. If the
  * format has a `load`, that has been done; otherwise `member` is 0. */
-struct profile *profile_open(const struct format *format, struct source *source, unsigned member,
-                             struct catalog *catalog, const struct cost_choice *choice,
-                             GError **error);
+struct profile *profile_open(const struct input_format *format, struct source *source,
+                             unsigned member, struct catalog *catalog,
+                             const struct cost_choice *choice, GError **error);
 /* The same for a format with a `peek`, but only to look at its facts: it has no events to read. */
-struct profile *profile_peek(const struct format *format, struct source *source,
+struct profile *profile_peek(const struct input_format *format, struct source *source,
                              struct catalog *catalog, GError **error);
 void profile_close(struct profile *profile);
 

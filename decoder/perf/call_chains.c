@@ -9,7 +9,7 @@ enum {
 };
 
 /* Where addresses are to be looked up. */
-struct place {
+struct lookup_context {
     struct space *space;
     uint64_t time;
     enum perf_mode mode;
@@ -92,14 +92,15 @@ void perf_chain_follow(struct perf_chain *chain, const struct perf_record *recor
                                    record->symbol.is_removed ? NULL : record->symbol.name);
 }
 
-static void add_link(struct perf_chain *chain, const struct place *place, uint64_t address)
+static void add_link(struct perf_chain *chain, const struct lookup_context *context,
+                     uint64_t address)
 {
     const struct location *location =
-        place->mode <= MODE_USER
-            ? resolver_locate(chain->resolver, place->space, place->time, address,
-                              place->mode == MODE_KERNEL)
+        context->mode <= MODE_USER
+            ? resolver_locate(chain->resolver, context->space, context->time, address,
+                              context->mode == MODE_KERNEL)
             : resolver_intern_label(chain->resolver,
-                                    place->mode == MODE_HYPERVISOR ? "[hypervisor]" : "[guest]",
+                                    context->mode == MODE_HYPERVISOR ? "[hypervisor]" : "[guest]",
                                     CODE_OF_KERNEL);
     chain->links[chain->count++] = (struct perf_link){address, location};
 }
@@ -115,23 +116,24 @@ static enum perf_mode mode_of_context(uint64_t context)
 
 /* The first address after each mark is where the code was stopped; the others are where calls
  * return to, which may already be in the next function. Returns the count before the user's. */
-static size_t add_callchain(struct perf_chain *chain, struct place place, const struct words *words)
+static size_t add_callchain(struct perf_chain *chain, struct lookup_context context,
+                            const struct words *words)
 {
     size_t before_user = 0;
     bool is_return = false;
     for (size_t i = 0; i < words->count; i++) {
         const uint64_t word = words_at(words, i);
         if (word < CONTEXT_LOWEST) {
-            add_link(chain, &place, word - (is_return && word));
+            add_link(chain, &context, word - (is_return && word));
             is_return = true;
-            if (place.mode != MODE_USER)
+            if (context.mode != MODE_USER)
                 before_user = chain->count;
         } else if (word == CONTEXT_USER_DEFERRED) {
             chain->is_deferred = i + 1 < words->count;
             chain->cookie = chain->is_deferred ? words_at(words, i + 1) : 0;
             break;
         } else {
-            place.mode = mode_of_context(word);
+            context.mode = mode_of_context(word);
             is_return = false;
         }
     }
@@ -139,19 +141,19 @@ static size_t add_callchain(struct perf_chain *chain, struct place place, const 
 }
 
 /* The hardware's stack of calls. Without an address of the user's, its latest target stands in. */
-static void add_branches(struct perf_chain *chain, const struct place *place,
+static void add_branches(struct perf_chain *chain, const struct lookup_context *context,
                          const struct words *branches, size_t before_user)
 {
     chain->is_cut = chain->is_at_frame_limit = false;
     if (chain->count > before_user)
         chain->count = before_user + 1;
     else
-        add_link(chain, place, words_at(branches, 1));
+        add_link(chain, context, words_at(branches, 1));
     for (size_t i = 0; i < branches->count; i += BRANCH_WIDTH)
-        add_link(chain, place, words_at(branches, i));
+        add_link(chain, context, words_at(branches, i));
 }
 
-static void add_unwound(struct perf_chain *chain, const struct place *place,
+static void add_unwound(struct perf_chain *chain, const struct lookup_context *context,
                         const struct perf_record *record)
 {
     const struct perf_sample *sample = &record->sample;
@@ -160,9 +162,9 @@ static void add_unwound(struct perf_chain *chain, const struct place *place,
                                     .stack_size = sample->stack_size};
     uint64_t addresses[UNWOUND_LIMIT];
     const struct unwound unwound =
-        resolver_unwind(chain->resolver, place->space, &copy, addresses, UNWOUND_LIMIT);
+        resolver_unwind(chain->resolver, context->space, &copy, addresses, UNWOUND_LIMIT);
     for (size_t i = 0; i < unwound.count; i++)
-        add_link(chain, place, addresses[i]);
+        add_link(chain, context, addresses[i]);
     chain->is_cut |= unwound.count && !unwound.is_whole;
 }
 
@@ -180,14 +182,14 @@ void perf_chain_resolve(struct perf_chain *chain, const struct perf_record *reco
     tell_build_ids(chain);
     chain->count = 0;
     chain->is_deferred = chain->is_cut = chain->is_at_frame_limit = false;
-    const struct place user = {resolver_space(chain->resolver, record->pid), record->time,
-                               MODE_USER};
+    const struct lookup_context user = {resolver_space(chain->resolver, record->pid), record->time,
+                                        MODE_USER};
     if (record->type == RECORD_CALLCHAIN_DEFERRED) {
         add_callchain(chain, user, &record->deferred.callchain);
         return;
     }
     const struct perf_sample *sample = &record->sample;
-    struct place own = user;
+    struct lookup_context own = user;
     if (record->misc & MISC_MODE_MASK)
         own.mode = record->misc & MISC_MODE_MASK;
     size_t before_user = add_callchain(chain, own, &sample->callchain);

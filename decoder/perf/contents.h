@@ -15,7 +15,7 @@ enum {
     PERF_REPORTED_PROBLEM_LIMIT = 5
 };
 
-/* What a moment other than a sample has to say. Payloads are decoded only when asked for. */
+/* What a item other than a sample has to say. Payloads are decoded only when asked for. */
 struct marker_payload {
     uint32_t name; /* in contents.names */
     uint32_t payload_size;
@@ -25,7 +25,7 @@ struct marker_payload {
     union {
         int64_t change; /* KIND_RSS */
         uint32_t cpu;   /* KIND_SWITCH */
-        uint32_t stop;  /* KIND_ACTIVITY: the note of its stop event, or 0 */
+        uint32_t stop;  /* KIND_ACTIVITY: the marker of its stop event, or 0 */
     };
 };
 
@@ -40,7 +40,7 @@ struct perf_contents {
     GPtrArray *processes; /* the members */
     struct names names;
     GPtrArray *frames;
-    GArray *notes;
+    GArray *markers;
     GStringChunk *payloads;
     struct tracepoints *tracepoints;
 
@@ -63,16 +63,16 @@ struct perf_contents *perf_contents_create(void);
 const char *perf_contents_keep(struct perf_contents *contents, const char *text);
 void perf_contents_warn(struct perf_contents *contents, const char *format, ...)
     G_GNUC_PRINTF(2, 3);
-uint32_t perf_contents_add_note(struct perf_contents *contents, struct marker_payload note);
+uint32_t perf_contents_add_marker(struct perf_contents *contents, struct marker_payload marker);
 
-static inline struct marker_payload *perf_contents_note(const struct perf_contents *contents,
-                                                        uint32_t note)
+static inline struct marker_payload *perf_contents_marker(const struct perf_contents *contents,
+                                                          uint32_t marker)
 {
-    return &g_array_index(contents->notes, struct marker_payload, note);
+    return &g_array_index(contents->markers, struct marker_payload, marker);
 }
 
 /* Ends unfinished intervals, moves intervals that overlap without nesting to further tracks, sorts
- * the moments by their last times, and drops threads that have none. `next_id` counts the ids of
+ * the items by their last times, and drops threads that have none. `next_id` counts the ids of
  * the tracks. Nothing can be added afterward. */
 void perf_arrange(struct perf_contents *contents, struct perf_process *process, uint32_t *next_id);
 

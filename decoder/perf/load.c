@@ -180,7 +180,7 @@ struct loader {
     struct perf_processes processes;
     struct perf_stacks stacks;
     struct perf_markers markers;
-    struct perf_spans spans;
+    struct perf_marker_files spans;
     struct perf_findings findings;
     GHashTable *counters; /* of struct counter */
     uint64_t earliest_time;
@@ -254,7 +254,7 @@ static void take_sample(struct loader *loader, const struct perf_record *record)
         !loader->findings.other_event)
         loader->findings.other_event = event;
     const struct perf_task task = perf_processes_find(&loader->processes, record);
-    const unsigned first = task.process->moments->len;
+    const unsigned first = task.process->items->len;
     const bool is_named = is_cost && is_marker && sampling->takes_all_tracepoints;
     perf_process_reach(task.process, record->time);
     const bool needs_stack = (is_cost && !is_named) || event->sample_fields & SAMPLE_CALLCHAIN;
@@ -291,7 +291,7 @@ static void take_record(struct loader *loader, const struct perf_record *record)
     perf_chain_follow(&loader->stacks.chain, record);
     perf_processes_follow(&loader->processes, record);
     if (record->type == RECORD_MMAP || record->type == RECORD_MMAP2)
-        perf_spans_follow(&loader->spans, record);
+        perf_marker_files_follow(&loader->spans, record);
     else if (record->type == RECORD_CALLCHAIN_DEFERRED)
         perf_stacks_complete(&loader->stacks, record);
     loader->findings.throttles += record->type == RECORD_THROTTLE;
@@ -330,7 +330,7 @@ static void gather_members(struct loader *loader)
     struct perf_contents *contents = loader->contents;
     GPtrArray *all = loader->processes.all;
     for (unsigned i = 0; i < all->len; i++)
-        if (((struct perf_process *)all->pdata[i])->moments->len)
+        if (((struct perf_process *)all->pdata[i])->items->len)
             g_ptr_array_add(contents->processes, g_steal_pointer(&all->pdata[i]));
     if (contents->processes->len == 0)
         g_ptr_array_add(contents->processes, all->len ? g_ptr_array_steal_index(all, all->len - 1)
@@ -379,13 +379,13 @@ static bool load(struct loader *loader, struct progress_share *progress, GError 
     perf_stacks_init(&loader->stacks, contents, loader->file, loader->uses_debuginfod);
     loader->stacks.chain.has_raised_frame_limit = loader->has_raised_frame_limit;
     perf_markers_init(&loader->markers, &loader->processes, &loader->stacks);
-    perf_spans_init(&loader->spans, &loader->processes, &loader->stacks);
+    perf_marker_files_init(&loader->spans, &loader->processes, &loader->stacks);
     loader->earliest_time = UINT64_MAX;
 
     const bool is_loaded = take_records(loader, progress, error);
     if (is_loaded) {
         loader->findings.has_spans =
-            perf_spans_add(&loader->spans, loader->earliest_time, loader->latest_time);
+            perf_marker_files_add(&loader->spans, loader->earliest_time, loader->latest_time);
         gather_members(loader);
         loader->findings.has_activities = loader->markers.has_activities;
         perf_findings_report(&loader->findings, contents, loader->file, &loader->sampling);
@@ -394,7 +394,7 @@ static bool load(struct loader *loader, struct progress_share *progress, GError 
             perf_contents_warn(contents, "%s", (const char *)warnings->pdata[i]);
     }
     loader->has_raised_frame_limit = loader->stacks.chain.has_raised_frame_limit;
-    perf_spans_finish(&loader->spans);
+    perf_marker_files_finish(&loader->spans);
     perf_markers_finish(&loader->markers);
     perf_stacks_finish(&loader->stacks);
     g_hash_table_destroy(loader->counters);

@@ -18,12 +18,12 @@ struct recipe {
 };
 
 /* One sample on its way to becoming a marker. */
-struct occasion {
+struct pending_marker {
     const struct perf_record *record;
     const struct recipe *recipe;
     struct perf_task task;
-    struct marker_payload note;
-    struct perf_item moment;
+    struct marker_payload marker;
+    struct perf_item item;
 };
 
 struct activity_key {
@@ -106,26 +106,26 @@ static const struct recipe *find_recipe(struct perf_markers *markers,
     return recipe;
 }
 
-static void add(struct perf_markers *markers, struct occasion *occasion, enum perf_kind kind)
+static void add(struct perf_markers *markers, struct pending_marker *pending, enum perf_kind kind)
 {
-    occasion->moment.kind = (uint8_t)kind;
-    occasion->moment.note = perf_contents_add_note(markers->contents, occasion->note);
-    perf_task_add(occasion->task, occasion->moment);
+    pending->item.kind = (uint8_t)kind;
+    pending->item.marker = perf_contents_add_marker(markers->contents, pending->marker);
+    perf_task_add(pending->task, pending->item);
 }
 
-static void add_switch(struct perf_markers *markers, struct occasion *occasion)
+static void add_switch(struct perf_markers *markers, struct pending_marker *pending)
 {
-    const struct perf_record *record = occasion->record;
+    const struct perf_record *record = pending->record;
     const char *name;
     size_t length;
     /* In a pid namespace, 0 stands for every task outside it. */
-    if (record->tid != 0 && !perf_task_thread(occasion->task)->name &&
-        tracepoint_read_text(occasion->recipe->task_name, record->sample.raw,
+    if (record->tid != 0 && !perf_task_thread(pending->task)->name &&
+        tracepoint_read_text(pending->recipe->task_name, record->sample.raw,
                              record->sample.raw_size, &name, &length))
-        perf_processes_name(markers->processes, occasion->task, name, length);
-    occasion->note.name = names_intern(&markers->contents->names, "sched_switch");
-    occasion->note.cpu = record->cpu;
-    add(markers, occasion, KIND_SWITCH);
+        perf_processes_name(markers->processes, pending->task, name, length);
+    pending->marker.name = names_intern(&markers->contents->names, "sched_switch");
+    pending->marker.cpu = record->cpu;
+    add(markers, pending, KIND_SWITCH);
 
     if (!markers->cpus) {
         markers->cpus = perf_process_create(PERF_FIRST_CPU_ID);
@@ -137,15 +137,15 @@ static void add_switch(struct perf_markers *markers, struct occasion *occasion)
         g_autofree char *text = g_strdup_printf("CPU %u", record->cpu);
         perf_task_thread(cpu)->name = perf_contents_keep(markers->contents, text);
     }
-    if (occasion->moment.stack != NO_STACK)
-        occasion->moment.stack = perf_stacks_store(markers->stacks, markers->cpus);
-    perf_task_add(cpu, occasion->moment);
+    if (pending->item.stack != NO_STACK)
+        pending->item.stack = perf_stacks_store(markers->stacks, markers->cpus);
+    perf_task_add(cpu, pending->item);
 }
 
-static bool read_number(const struct occasion *occasion, const struct tracepoint_field *field,
+static bool read_number(const struct pending_marker *pending, const struct tracepoint_field *field,
                         int64_t *number)
 {
-    const struct perf_sample *sample = &occasion->record->sample;
+    const struct perf_sample *sample = &pending->record->sample;
     return tracepoint_read_number(field, sample->raw, sample->raw_size, number);
 }
 
@@ -153,13 +153,13 @@ static bool read_number(const struct occasion *occasion, const struct tracepoint
  * while it execs, its former own while it exits, and anyone's while it reclaims. The kernel reuses
  * the ids, so that of an ended process counts only while that process gives memory back. */
 static struct perf_process *find_memory_owner(struct perf_markers *markers,
-                                              const struct occasion *occasion, int64_t member,
+                                              const struct pending_marker *pending, int64_t member,
                                               int64_t size)
 {
-    struct perf_process *actor = occasion->task.process;
+    struct perf_process *actor = pending->task.process;
     int64_t memory = 0, is_its_own = true;
-    read_number(occasion, occasion->recipe->memory, &memory);
-    read_number(occasion, occasion->recipe->is_its_own, &is_its_own);
+    read_number(pending, pending->recipe->memory, &memory);
+    read_number(pending, pending->recipe->is_its_own, &is_its_own);
     void *key = GUINT_TO_POINTER((uint32_t)memory);
     struct perf_process *owner = key ? g_hash_table_lookup(markers->memory_owners, key) : NULL;
     if (owner && !owner->has_ended)
@@ -171,31 +171,32 @@ static struct perf_process *find_memory_owner(struct perf_markers *markers,
     return owner && owner->pid == actor->pid && size <= owner->resident[member] ? owner : NULL;
 }
 
-static bool add_resident_size(struct perf_markers *markers, struct occasion *occasion,
+static bool add_resident_size(struct perf_markers *markers, struct pending_marker *pending,
                               GError **problem)
 {
     static const char *const names[RSS_MEMBER_COUNT] = {"RSS Stat FILEPAGES", "RSS Stat ANONPAGES",
                                                         "RSS Stat SWAPENTS", "RSS Stat SHMEMPAGES"};
     int64_t member, size;
-    if (!read_number(occasion, occasion->recipe->member, &member) || member < 0 ||
-        member >= RSS_MEMBER_COUNT || !read_number(occasion, occasion->recipe->size, &size))
+    if (!read_number(pending, pending->recipe->member, &member) || member < 0 ||
+        member >= RSS_MEMBER_COUNT || !read_number(pending, pending->recipe->size, &size))
         return FAIL(problem, ERROR_DAMAGED, "it has no size of a known kind of memory");
     size = MAX(size, 0); /* the kernel's sum over CPUs is not exact */
-    struct perf_process *owner = find_memory_owner(markers, occasion, member, size);
+    struct perf_process *owner = find_memory_owner(markers, pending, member, size);
     if (!owner)
         return true;
-    if (owner != occasion->task.process)
-        occasion->moment.stack = NO_STACK;
-    occasion->task = perf_process_find_task(owner, owner->pid);
-    occasion->note = (struct marker_payload){names_intern(&markers->contents->names, names[member]),
-                                             .change = size - owner->resident[member]};
-    occasion->moment.amount = (uint64_t)size;
+    if (owner != pending->task.process)
+        pending->item.stack = NO_STACK;
+    pending->task = perf_process_find_task(owner, owner->pid);
+    pending->marker =
+        (struct marker_payload){names_intern(&markers->contents->names, names[member]),
+                                .change = size - owner->resident[member]};
+    pending->item.amount = (uint64_t)size;
     owner->resident[member] = size;
-    add(markers, occasion, KIND_RSS);
+    add(markers, pending, KIND_RSS);
     if (member == RSS_ANONYMOUS) {
-        occasion->note.name = names_intern(&markers->contents->names, "Anonymous memory");
-        occasion->moment.stack = NO_STACK;
-        add(markers, occasion, KIND_MEMORY);
+        pending->marker.name = names_intern(&markers->contents->names, "Anonymous memory");
+        pending->item.stack = NO_STACK;
+        add(markers, pending, KIND_MEMORY);
     }
     return true;
 }
@@ -211,26 +212,26 @@ static GBytes *make_activity_key(struct perf_task task, const struct eventheader
 }
 
 /* A stop ends the latest open start with its id. False for an event that is neither. */
-static bool pair_activity(struct perf_markers *markers, struct occasion *occasion,
+static bool pair_activity(struct perf_markers *markers, struct pending_marker *pending,
                           const struct eventheader *header)
 {
     if (header->opcode != EVENTHEADER_ACTIVITY_START && header->opcode != EVENTHEADER_ACTIVITY_STOP)
         return false;
-    const struct perf_process *process = occasion->task.process;
-    g_autoptr(GBytes) key = make_activity_key(occasion->task, header);
+    const struct perf_process *process = pending->task.process;
+    g_autoptr(GBytes) key = make_activity_key(pending->task, header);
     GQueue *open = g_hash_table_lookup(markers->open_activities, key);
     if (header->opcode == EVENTHEADER_ACTIVITY_START) {
         if (!open)
             g_hash_table_insert(markers->open_activities, g_bytes_ref(key), open = g_queue_new());
-        g_queue_push_tail(open, GUINT_TO_POINTER(process->moments->len));
-        occasion->moment.is_unfinished = markers->has_activities = true;
-        add(markers, occasion, KIND_ACTIVITY);
+        g_queue_push_tail(open, GUINT_TO_POINTER(process->items->len));
+        pending->item.is_unfinished = markers->has_activities = true;
+        add(markers, pending, KIND_ACTIVITY);
     } else if (open) {
         struct perf_item *start =
-            perf_process_moment(process, GPOINTER_TO_UINT(g_queue_pop_tail(open)));
-        const uint32_t stop = perf_contents_add_note(markers->contents, occasion->note);
-        perf_contents_note(markers->contents, start->note)->stop = stop;
-        start->amount = MAX(occasion->moment.time, start->time);
+            perf_process_item(process, GPOINTER_TO_UINT(g_queue_pop_tail(open)));
+        const uint32_t stop = perf_contents_add_marker(markers->contents, pending->marker);
+        perf_contents_marker(markers->contents, start->marker)->stop = stop;
+        start->amount = MAX(pending->item.time, start->time);
         start->is_unfinished = false;
         if (g_queue_is_empty(open))
             g_hash_table_remove(markers->open_activities, key);
@@ -238,42 +239,43 @@ static bool pair_activity(struct perf_markers *markers, struct occasion *occasio
     return open != NULL;
 }
 
-static bool add_eventheader(struct perf_markers *markers, struct occasion *occasion,
+static bool add_eventheader(struct perf_markers *markers, struct pending_marker *pending,
                             GError **problem)
 {
-    struct marker_payload *note = &occasion->note;
+    struct marker_payload *marker = &pending->marker;
     struct eventheader header;
-    if (!eventheader_read(note->tracepoint, note->payload, note->payload_size, &header, problem))
+    if (!eventheader_read(marker->tracepoint, marker->payload, marker->payload_size, &header,
+                          problem))
         return false;
     g_autofree char *label = eventheader_label(&header);
-    note->name = names_intern(&markers->contents->names, label);
-    return pair_activity(markers, occasion, &header);
+    marker->name = names_intern(&markers->contents->names, label);
+    return pair_activity(markers, pending, &header);
 }
 
 uint32_t perf_markers_add(struct perf_markers *markers, const struct perf_record *record,
                           struct perf_task task, GError **problem)
 {
     const struct recipe *recipe = find_recipe(markers, record->event);
-    struct occasion occasion = {record, recipe, task,
-                                .note = {recipe->name, (uint32_t)record->sample.raw_size,
-                                         record->sample.raw, recipe->tracepoint,
-                                         .offset = record->offset},
-                                .moment = {.time = record->time}};
+    struct pending_marker pending = {record, recipe, task,
+                                     .marker = {recipe->name, (uint32_t)record->sample.raw_size,
+                                                record->sample.raw, recipe->tracepoint,
+                                                .offset = record->offset},
+                                     .item = {.time = record->time}};
     if (record->event->sample_fields & SAMPLE_CALLCHAIN)
-        occasion.moment.stack = perf_stacks_store(markers->stacks, task.process);
+        pending.item.stack = perf_stacks_store(markers->stacks, task.process);
     if (recipe->kind == KIND_SWITCH && record->has_cpu) {
-        add_switch(markers, &occasion);
+        add_switch(markers, &pending);
         return recipe->name;
     }
-    if (recipe->kind == KIND_RSS && add_resident_size(markers, &occasion, problem))
+    if (recipe->kind == KIND_RSS && add_resident_size(markers, &pending, problem))
         return recipe->name;
     if (!recipe->tracepoint || !recipe->tracepoint->is_eventheader ||
-        !add_eventheader(markers, &occasion, problem)) {
+        !add_eventheader(markers, &pending, problem)) {
         if (*problem)
-            occasion.note.tracepoint = NULL;
-        add(markers, &occasion, KIND_OTHER_EVENT);
+            pending.marker.tracepoint = NULL;
+        add(markers, &pending, KIND_OTHER_EVENT);
     }
-    return occasion.note.name;
+    return pending.marker.name;
 }
 
 /* A program writes its marker file anew on each run, and only the times tell which run that was. So
@@ -290,20 +292,20 @@ static void clear_file(void *file)
     g_array_unref(((struct marker_file *)file)->spans);
 }
 
-void perf_spans_init(struct perf_spans *spans, struct perf_processes *processes,
-                     const struct perf_stacks *stacks)
+void perf_marker_files_init(struct perf_marker_files *spans, struct perf_processes *processes,
+                            const struct perf_stacks *stacks)
 {
-    *spans = (struct perf_spans){stacks->contents, processes, stacks->chain.resolver,
-                                 g_array_new(false, false, sizeof(struct marker_file))};
+    *spans = (struct perf_marker_files){stacks->contents, processes, stacks->chain.resolver,
+                                        g_array_new(false, false, sizeof(struct marker_file))};
     g_array_set_clear_func(spans->files, clear_file);
 }
 
-void perf_spans_finish(struct perf_spans *spans)
+void perf_marker_files_finish(struct perf_marker_files *spans)
 {
     g_array_unref(spans->files);
 }
 
-void perf_spans_follow(struct perf_spans *spans, const struct perf_record *record)
+void perf_marker_files_follow(struct perf_marker_files *spans, const struct perf_record *record)
 {
     const char *path = NULL;
     g_autoptr(GArray) listed = resolver_read_markers(spans->resolver, record->mapping.path, &path);
@@ -330,16 +332,17 @@ static void add_file(struct perf_contents *contents, const struct marker_file *f
 {
     for (unsigned i = 0; i < file->spans->len; i++) {
         const struct span *span = &g_array_index(file->spans, struct span, i);
-        const struct marker_payload note = {.name = names_intern(&contents->names, span->name)};
-        perf_task_add(file->task, (struct perf_item){.time = span->start,
-                                                     .amount = span->end,
-                                                     .note = perf_contents_add_note(contents, note),
-                                                     .kind = KIND_SPAN});
+        const struct marker_payload marker = {.name = names_intern(&contents->names, span->name)};
+        perf_task_add(file->task,
+                      (struct perf_item){.time = span->start,
+                                         .amount = span->end,
+                                         .marker = perf_contents_add_marker(contents, marker),
+                                         .kind = KIND_SPAN});
         file->task.process->start = MIN(file->task.process->start, span->start);
     }
 }
 
-bool perf_spans_add(struct perf_spans *spans, uint64_t earliest, uint64_t latest)
+bool perf_marker_files_add(struct perf_marker_files *spans, uint64_t earliest, uint64_t latest)
 {
     const bool can_compare = spans->contents->clock != PERF_CLOCK_OWN && earliest <= latest;
     bool has_added = false;

@@ -25,21 +25,21 @@ void perf_markers_finish(struct perf_markers *markers);
 uint32_t perf_markers_add(struct perf_markers *markers, const struct perf_record *record,
                           struct perf_task task, GError **problem);
 
-struct perf_spans {
+struct perf_marker_files {
     struct perf_contents *contents;
     struct perf_processes *processes;
     struct resolver *resolver;
     GArray *files;
 };
 
-void perf_spans_init(struct perf_spans *spans, struct perf_processes *processes,
-                     const struct perf_stacks *stacks);
-void perf_spans_finish(struct perf_spans *spans);
+void perf_marker_files_init(struct perf_marker_files *spans, struct perf_processes *processes,
+                            const struct perf_stacks *stacks);
+void perf_marker_files_finish(struct perf_marker_files *spans);
 
 /* For a mapping, which may be that of a marker file. */
-void perf_spans_follow(struct perf_spans *spans, const struct perf_record *record);
+void perf_marker_files_follow(struct perf_marker_files *spans, const struct perf_record *record);
 /* After the last record, given the times of the first and the last. Returns whether it added any.
  */
-bool perf_spans_add(struct perf_spans *spans, uint64_t earliest, uint64_t latest);
+bool perf_marker_files_add(struct perf_marker_files *spans, uint64_t earliest, uint64_t latest);
 
 #endif

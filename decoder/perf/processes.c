@@ -14,7 +14,7 @@ struct perf_process *perf_process_create(uint32_t pid)
         .pid = pid,
         .start = UINT64_MAX,
         .threads = g_array_new(false, false, sizeof(struct thread)),
-        .moments = g_array_new(false, false, sizeof(struct perf_item)),
+        .items = g_array_new(false, false, sizeof(struct perf_item)),
         .thread_numbers = g_hash_table_new(NULL, NULL),
     };
     stack_table_init(&process->stacks);
@@ -27,7 +27,7 @@ void perf_process_destroy(void *opaque)
     if (!process)
         return;
     g_array_unref(process->threads);
-    g_array_unref(process->moments);
+    g_array_unref(process->items);
     stack_table_finish(&process->stacks);
     g_clear_pointer(&process->thread_numbers, g_hash_table_destroy);
     g_free(process);
@@ -54,11 +54,11 @@ void perf_process_reach(struct perf_process *process, uint64_t time)
     process->end = MAX(process->end, time);
 }
 
-void perf_task_add(struct perf_task task, struct perf_item moment)
+void perf_task_add(struct perf_task task, struct perf_item item)
 {
-    moment.thread = task.thread;
-    perf_process_reach(task.process, moment.time);
-    g_array_append_val(task.process->moments, moment);
+    item.thread = task.thread;
+    perf_process_reach(task.process, item.time);
+    g_array_append_val(task.process->items, item);
 }
 
 void perf_processes_init(struct perf_processes *processes, struct names *names)

@@ -29,7 +29,7 @@ struct perf_item {
     uint64_t amount; /* a weight, a size or an end */
     uint32_t stack;
     uint32_t thread; /* in process.threads */
-    uint32_t note;   /* in contents.notes, unless it is a sample */
+    uint32_t marker; /* in contents.markers, unless it is a sample */
     uint8_t kind;
     bool is_unfinished;
 };
@@ -46,7 +46,7 @@ struct perf_process {
     bool has_ended;
     uint64_t start, end; /* the first and last times that concern it */
     GArray *threads;     /* of struct thread */
-    GArray *moments;
+    GArray *items;
     struct stack_table stacks;
     int64_t resident[RSS_MEMBER_COUNT];
     GHashTable *thread_numbers; /* by id, while it is loaded */
@@ -76,22 +76,22 @@ static inline struct thread *perf_task_thread(struct perf_task task)
     return &g_array_index(task.process->threads, struct thread, task.thread);
 }
 
-static inline struct perf_item *perf_process_moment(const struct perf_process *process,
-                                                    unsigned index)
+static inline struct perf_item *perf_process_item(const struct perf_process *process,
+                                                  unsigned index)
 {
-    return &g_array_index(process->moments, struct perf_item, index);
+    return &g_array_index(process->items, struct perf_item, index);
 }
 
-static inline bool perf_item_is_interval(const struct perf_item *moment)
+static inline bool perf_item_is_interval(const struct perf_item *item)
 {
-    return moment->kind >= KIND_ACTIVITY;
+    return item->kind >= KIND_ACTIVITY;
 }
 
 /* Adds the thread if it is new. */
 struct perf_task perf_process_find_task(struct perf_process *process, uint32_t tid);
 /* Widens the process's life to hold this time, unless that is 0. */
 void perf_process_reach(struct perf_process *process, uint64_t time);
-void perf_task_add(struct perf_task task, struct perf_item moment);
+void perf_task_add(struct perf_task task, struct perf_item item);
 
 /* The task that a record is about. */
 struct perf_task perf_processes_find(struct perf_processes *processes,

@@ -64,19 +64,19 @@ static void add_number(GString *text, int64_t number)
     g_string_append_printf(text, "%" PRId64 "%c", number, '\0');
 }
 
-static bool add_field(GString *text, const struct marker_payload *note,
+static bool add_field(GString *text, const struct marker_payload *marker,
                       const struct argument_field *as)
 {
-    const struct tracepoint_field *field = tracepoint_find_field(note->tracepoint, as->key);
+    const struct tracepoint_field *field = tracepoint_find_field(marker->tracepoint, as->key);
     int64_t number;
     const char *bytes;
     size_t length;
     if (as->format != FIELD_TEXT) {
-        if (!tracepoint_read_number(field, note->payload, note->payload_size, &number))
+        if (!tracepoint_read_number(field, marker->payload, marker->payload_size, &number))
             return false;
         add_number(text, number);
     } else {
-        if (!tracepoint_read_text(field, note->payload, note->payload_size, &bytes, &length))
+        if (!tracepoint_read_text(field, marker->payload, marker->payload_size, &bytes, &length))
             return false;
         g_autofree char *valid = g_utf8_make_valid(bytes, (gssize)length);
         g_string_append_len(text, valid, (gssize)strlen(valid) + 1);
@@ -84,35 +84,35 @@ static bool add_field(GString *text, const struct marker_payload *note,
     return true;
 }
 
-static size_t add_switch(GString *text, const struct marker_payload *note, GError **problem)
+static size_t add_switch(GString *text, const struct marker_payload *marker, GError **problem)
 {
-    add_number(text, note->cpu);
+    add_number(text, marker->cpu);
     size_t count = 1;
-    while (switch_fields[count].key && add_field(text, note, &switch_fields[count]))
+    while (switch_fields[count].key && add_field(text, marker, &switch_fields[count]))
         count++;
     if (switch_fields[count].key)
         error_set(problem, ERROR_DAMAGED, "it lacks %s", switch_fields[count].key);
     return count;
 }
 
-static void decode(struct data *data, const struct marker_payload *note, GError **problem)
+static void decode(struct data *data, const struct marker_payload *marker, GError **problem)
 {
-    if (note->tracepoint)
-        tracepoint_decode(note->tracepoint, note->payload, note->payload_size, data, problem);
+    if (marker->tracepoint)
+        tracepoint_decode(marker->tracepoint, marker->payload, marker->payload_size, data, problem);
 }
 
 /* An activity has the fields of its start, and then those of its stop as one group. */
 static struct arguments decode_payloads(struct perf_arguments *arguments,
                                         const struct perf_contents *contents,
-                                        const struct marker_payload *note, GError **problem)
+                                        const struct marker_payload *marker, GError **problem)
 {
     struct data *data = &arguments->data;
     data_clear(data);
-    decode(data, note, problem);
-    if (note->stop && !*problem) {
+    decode(data, marker, problem);
+    if (marker->stop && !*problem) {
         const size_t count = data->count;
         data_add(data, "stop", DATUM_GROUP, 0);
-        decode(data, perf_contents_note(contents, note->stop), problem);
+        decode(data, perf_contents_marker(contents, marker->stop), problem);
         if (data->count == count + 1)
             data->count = count;
         else
@@ -124,31 +124,31 @@ static struct arguments decode_payloads(struct perf_arguments *arguments,
 /* They last until the next call. A faulty payload gives those before the fault, and a problem. */
 static struct arguments perf_arguments_of(struct perf_arguments *arguments,
                                           const struct perf_contents *contents,
-                                          const struct perf_item *moment, GError **problem)
+                                          const struct perf_item *item, GError **problem)
 {
-    if (moment->kind == KIND_SAMPLE || moment->kind == KIND_MEMORY)
+    if (item->kind == KIND_SAMPLE || item->kind == KIND_MEMORY)
         return (struct arguments){0};
-    const struct marker_payload *note = perf_contents_note(contents, moment->note);
+    const struct marker_payload *marker = perf_contents_marker(contents, item->marker);
     GString *text = g_string_truncate(arguments->text, 0);
-    if (moment->kind == KIND_SPAN)
-        return (struct arguments){names_text(&contents->names, note->name), 1};
-    if (moment->kind == KIND_RSS) {
-        add_number(text, (int64_t)moment->amount);
-        add_number(text, note->change);
+    if (item->kind == KIND_SPAN)
+        return (struct arguments){names_text(&contents->names, marker->name), 1};
+    if (item->kind == KIND_RSS) {
+        add_number(text, (int64_t)item->amount);
+        add_number(text, marker->change);
         return (struct arguments){text->str, 2};
     }
-    if (moment->kind == KIND_SWITCH) {
-        const size_t count = add_switch(text, note, problem);
+    if (item->kind == KIND_SWITCH) {
+        const size_t count = add_switch(text, marker, problem);
         return (struct arguments){text->str, count};
     }
-    return decode_payloads(arguments, contents, note, problem);
+    return decode_payloads(arguments, contents, marker, problem);
 }
 
 enum {
     BATCH_SIZE = 2048
 };
 
-struct reader {
+struct perf_reader {
     struct profile *profile;
     const struct perf_contents *contents;
     const struct perf_process *process;
@@ -159,7 +159,7 @@ struct reader {
     unsigned done;
     struct event *events;
     struct perf_arguments arguments;
-    GHashTable *reported; /* the notes that could not be decoded */
+    GHashTable *reported; /* the markers that could not be decoded */
 };
 
 static void describe_process(struct process *to, const struct perf_contents *contents,
@@ -182,14 +182,15 @@ static void open_reader(struct profile *profile)
 {
     const struct perf_contents *contents = (const struct perf_contents *)profile->source->bundle;
     const struct perf_process *process = contents->processes->pdata[profile->member];
-    struct reader *reader = g_new(struct reader, 1);
-    *reader = (struct reader){profile,
-                              contents,
-                              process,
-                              g_array_new(false, true, sizeof(uint32_t)),
-                              g_hash_table_new(NULL, NULL),
-                              .events = g_new(struct event, MIN(process->moments->len, BATCH_SIZE)),
-                              .reported = g_hash_table_new(NULL, NULL)};
+    struct perf_reader *reader = g_new(struct perf_reader, 1);
+    *reader =
+        (struct perf_reader){profile,
+                             contents,
+                             process,
+                             g_array_new(false, true, sizeof(uint32_t)),
+                             g_hash_table_new(NULL, NULL),
+                             .events = g_new(struct event, MIN(process->items->len, BATCH_SIZE)),
+                             .reported = g_hash_table_new(NULL, NULL)};
     perf_arguments_init(&reader->arguments);
     profile->reader = reader;
 
@@ -211,7 +212,7 @@ static void open_reader(struct profile *profile)
 
 static void close_reader(void *opaque)
 {
-    struct reader *reader = opaque;
+    struct perf_reader *reader = opaque;
     perf_arguments_finish(&reader->arguments);
     g_array_unref(reader->entries);
     g_hash_table_destroy(reader->labels);
@@ -220,7 +221,7 @@ static void close_reader(void *opaque)
     g_free(reader);
 }
 
-static uint32_t find_label(struct reader *reader, uint32_t name)
+static uint32_t find_label(struct perf_reader *reader, uint32_t name)
 {
     uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(reader->labels, GUINT_TO_POINTER(name)));
     if (!known) {
@@ -231,7 +232,7 @@ static uint32_t find_label(struct reader *reader, uint32_t name)
     return known - 1;
 }
 
-static uint32_t find_kind(struct reader *reader, enum perf_kind kind)
+static uint32_t find_kind(struct perf_reader *reader, enum perf_kind kind)
 {
     if (!reader->kinds[kind])
         reader->kinds[kind] =
@@ -239,13 +240,13 @@ static uint32_t find_kind(struct reader *reader, enum perf_kind kind)
     return reader->kinds[kind] - 1;
 }
 
-static uint32_t entry_of(const struct reader *reader, uint32_t node)
+static uint32_t entry_of(const struct perf_reader *reader, uint32_t node)
 {
     return g_array_index(reader->entries, uint32_t, node);
 }
 
 /* Not when the profile opens, since a survey of the inputs reads no event. */
-static void publish_stacks(struct reader *reader)
+static void publish_stacks(struct perf_reader *reader)
 {
     const struct stack_table *table = &reader->process->stacks;
     if (reader->entries->len)
@@ -268,29 +269,30 @@ static void publish_stacks(struct reader *reader)
 
 static void rewind_reader(void *opaque, enum direction direction)
 {
-    struct reader *reader = opaque;
+    struct perf_reader *reader = opaque;
     reader->direction = direction;
     reader->done = 0;
 }
 
-static struct event make_event(struct reader *reader, unsigned index)
+static struct event make_event(struct perf_reader *reader, unsigned index)
 {
-    const struct perf_item *moment = perf_process_moment(reader->process, index);
+    const struct perf_item *item = perf_process_item(reader->process, index);
     const uint64_t origin = reader->process->start;
     struct event event = {
-        .start = moment->time - origin,
-        .end = moment->amount - (perf_item_is_interval(moment) ? origin : 0),
+        .start = item->time - origin,
+        .end = item->amount - (perf_item_is_interval(item) ? origin : 0),
         .detail = index,
-        .label = moment->kind == KIND_SAMPLE
-                     ? profile_stack_entry(reader->profile, entry_of(reader, moment->stack))->label
-                     : find_label(reader, perf_contents_note(reader->contents, moment->note)->name),
-        .kind = find_kind(reader, moment->kind),
-        .thread = moment->thread,
-        .type = (uint8_t)perf_kinds[moment->kind].type,
-        .is_unfinished = moment->is_unfinished,
+        .label =
+            item->kind == KIND_SAMPLE
+                ? profile_stack_entry(reader->profile, entry_of(reader, item->stack))->label
+                : find_label(reader, perf_contents_marker(reader->contents, item->marker)->name),
+        .kind = find_kind(reader, item->kind),
+        .thread = item->thread,
+        .type = (uint8_t)perf_kinds[item->kind].type,
+        .is_unfinished = item->is_unfinished,
     };
-    if (moment->kind == KIND_SAMPLE) {
-        event.stack = entry_of(reader, moment->stack);
+    if (item->kind == KIND_SAMPLE) {
+        event.stack = entry_of(reader, item->stack);
         event.count = 1;
     }
     return event;
@@ -298,8 +300,8 @@ static struct event make_event(struct reader *reader, unsigned index)
 
 static bool read_batch(void *opaque, struct batch *batch)
 {
-    struct reader *reader = opaque;
-    const unsigned total = reader->process->moments->len;
+    struct perf_reader *reader = opaque;
+    const unsigned total = reader->process->items->len;
     const unsigned count = MIN(total - reader->done, BATCH_SIZE);
     const unsigned first =
         reader->direction == FORWARD ? reader->done : total - reader->done - count;
@@ -311,9 +313,9 @@ static bool read_batch(void *opaque, struct batch *batch)
     return count > 0;
 }
 
-static void report_problem(struct reader *reader, uint32_t number, const char *cause)
+static void report_problem(struct perf_reader *reader, uint32_t number, const char *cause)
 {
-    const struct marker_payload *note = perf_contents_note(reader->contents, number);
+    const struct marker_payload *marker = perf_contents_marker(reader->contents, number);
     const unsigned count = g_hash_table_size(reader->reported);
     if (count > PERF_REPORTED_PROBLEM_LIMIT ||
         !g_hash_table_add(reader->reported, GUINT_TO_POINTER(number)))
@@ -322,29 +324,29 @@ static void report_problem(struct reader *reader, uint32_t number, const char *c
         profile_warn(reader->profile, "cannot decode some more; mmprof dump shows each");
     else
         profile_warn(reader->profile, PERF_PROBLEM_FORMAT,
-                     names_text(&reader->contents->names, note->name), note->offset, cause);
+                     names_text(&reader->contents->names, marker->name), marker->offset, cause);
 }
 
 static struct arguments read_arguments(void *opaque, const struct event *event)
 {
-    struct reader *reader = opaque;
+    struct perf_reader *reader = opaque;
     const struct perf_contents *contents = reader->contents;
-    const struct perf_item *moment = perf_process_moment(reader->process, (unsigned)event->detail);
+    const struct perf_item *item = perf_process_item(reader->process, (unsigned)event->detail);
     g_autoptr(GError) problem = NULL;
     const struct arguments arguments =
-        perf_arguments_of(&reader->arguments, contents, moment, &problem);
+        perf_arguments_of(&reader->arguments, contents, item, &problem);
     if (problem)
-        report_problem(reader, moment->note, problem->message);
+        report_problem(reader, item->marker, problem->message);
     return arguments;
 }
 
 static uint32_t read_stack(void *opaque, const struct event *event)
 {
-    const struct reader *reader = opaque;
-    return entry_of(reader, perf_process_moment(reader->process, (unsigned)event->detail)->stack);
+    const struct perf_reader *reader = opaque;
+    return entry_of(reader, perf_process_item(reader->process, (unsigned)event->detail)->stack);
 }
 
-const struct format perf_format = {
+const struct input_format perf_format = {
     .name = "perf.data",
     .extension = "perf.data",
     .recognise = perf_file_recognise,

@@ -6,7 +6,7 @@
 #include "decoder/model/raw_record.h"
 #include "decoder/model/source.h"
 
-extern const struct format perf_format;
+extern const struct input_format perf_format;
 
 /* The `load` of perf_format. The bundle is the start of a struct perf_contents. */
 struct bundle *perf_load(struct source *source, const struct cost_choice *choice,

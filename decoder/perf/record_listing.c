@@ -161,7 +161,7 @@ static bool perf_add_payload_data(struct data *data, const struct tracepoint *tr
     return is_whole;
 }
 
-struct listing {
+struct record_listing {
     struct record_pass *pass;
     struct perf_file *file;
     struct perf_chain chain;
@@ -179,7 +179,7 @@ struct listing {
 #define WARN(listing, ...) g_ptr_array_add((listing)->pass->warnings, g_strdup_printf(__VA_ARGS__))
 
 /* In pipe mode, the formats come among the records. */
-static const struct tracepoint *find_tracepoint(struct listing *listing, uint64_t id)
+static const struct tracepoint *find_tracepoint(struct record_listing *listing, uint64_t id)
 {
     if (!listing->has_loaded_formats && listing->file->tracing_data) {
         listing->has_loaded_formats = true;
@@ -192,7 +192,8 @@ static const struct tracepoint *find_tracepoint(struct listing *listing, uint64_
     return tracepoints_find(listing->tracepoints, id);
 }
 
-static const char *follow_thread_name(struct listing *listing, const struct perf_record *record)
+static const char *follow_thread_name(struct record_listing *listing,
+                                      const struct perf_record *record)
 {
     GHashTable *names = listing->thread_names;
     void *id = GUINT_TO_POINTER(record->tid);
@@ -207,7 +208,7 @@ static const char *follow_thread_name(struct listing *listing, const struct perf
     return name || record->tid || !record->has_time ? name : "swapper";
 }
 
-static const char *name_type(struct listing *listing, uint32_t type)
+static const char *name_type(struct record_listing *listing, uint32_t type)
 {
     const char *name = perf_record_type_name(type);
     if (!name)
@@ -239,7 +240,7 @@ static void list_recorded_frames(GArray *frames, const struct perf_record *recor
 }
 
 /* A raw frame says apart from its name that it is the kernel's. */
-static const char *name_link(struct listing *listing, const struct perf_link *link)
+static const char *name_link(struct record_listing *listing, const struct perf_link *link)
 {
     const char *name = perf_link_function(link);
     if (link->location->origin != CODE_OF_KERNEL || !g_str_has_suffix(name, KERNEL_MARK))
@@ -249,7 +250,7 @@ static const char *name_link(struct listing *listing, const struct perf_link *li
 }
 
 /* A return address is looked up less one, and shown as it was recorded. */
-static void name_frames(struct listing *listing, const struct perf_record *record)
+static void name_frames(struct record_listing *listing, const struct perf_record *record)
 {
     struct perf_chain *chain = &listing->chain;
     perf_chain_resolve(chain, record);
@@ -273,7 +274,8 @@ static bool has_stack(const struct perf_record *record)
            record->sample.stack_size;
 }
 
-static void decode(struct listing *listing, const struct perf_record *record, GError **problem)
+static void decode(struct record_listing *listing, const struct perf_record *record,
+                   GError **problem)
 {
     data_clear(&listing->data);
     g_array_set_size(listing->frames, 0);
@@ -302,7 +304,7 @@ static bool concerns_one_event(uint32_t type)
            type == RECORD_THROTTLE || type == RECORD_UNTHROTTLE;
 }
 
-static bool list_record(struct listing *listing, const struct perf_record *record)
+static bool list_record(struct record_listing *listing, const struct perf_record *record)
 {
     const bool is_of_kernel = record->pid == PERF_NO_TASK && !record->has_time;
     struct raw_record listed = {
@@ -337,7 +339,7 @@ static bool list_record(struct listing *listing, const struct perf_record *recor
     return listing->pass->take(listing->pass, &listed);
 }
 
-static void report(struct listing *listing)
+static void report(struct record_listing *listing)
 {
     struct record_pass *pass = listing->pass;
     const struct perf_file *file = listing->file;
@@ -357,7 +359,7 @@ static void report(struct listing *listing)
         WARN(listing, "%s", (const char *)warnings->pdata[i]);
 }
 
-static bool list_records(struct listing *listing, GError **error)
+static bool list_records(struct record_listing *listing, GError **error)
 {
     struct record_pass *pass = listing->pass;
     struct perf_records *records = perf_records_open(
@@ -375,7 +377,7 @@ bool perf_list_records(struct record_pass *pass, GError **error)
     struct perf_file *file = perf_file_open(pass->source, error);
     if (!file)
         return false;
-    struct listing listing = {
+    struct record_listing listing = {
         .pass = pass,
         .file = file,
         .tracepoints = tracepoints_create(),

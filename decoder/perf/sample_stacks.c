@@ -11,9 +11,9 @@ enum {
     KEPT_ROOTS = 200,
 };
 
-struct debt {
+struct deferred_item {
     struct perf_process *process;
-    unsigned moment;
+    unsigned item;
     uint64_t cookie;
     bool has_stand_in; /* its outermost frame, which the user frames replace */
 };
@@ -154,45 +154,47 @@ void perf_stacks_await(struct perf_stacks *stacks, struct perf_task task, unsign
     if (!stacks->chain.is_deferred)
         return;
     void *tid = GUINT_TO_POINTER(perf_task_thread(task)->id);
-    GArray *debts = g_hash_table_lookup(stacks->deferred, tid);
-    if (!debts) {
-        debts = g_array_new(false, false, sizeof(struct debt));
-        g_hash_table_insert(stacks->deferred, tid, debts);
+    GArray *waiting_items = g_hash_table_lookup(stacks->deferred, tid);
+    if (!waiting_items) {
+        waiting_items = g_array_new(false, false, sizeof(struct deferred_item));
+        g_hash_table_insert(stacks->deferred, tid, waiting_items);
     }
-    for (unsigned moment = first; moment < task.process->moments->len; moment++) {
-        const struct debt debt = {task.process, moment, stacks->chain.cookie,
-                                  stacks->chain.has_only_address};
-        g_array_append_val(debts, debt);
+    for (unsigned item = first; item < task.process->items->len; item++) {
+        const struct deferred_item waiting = {task.process, item, stacks->chain.cookie,
+                                              stacks->chain.has_only_address};
+        g_array_append_val(waiting_items, waiting);
     }
 }
 
-static void settle(struct perf_stacks *stacks, const struct debt *debt)
+static void add_user_frames(struct perf_stacks *stacks, const struct deferred_item *waiting)
 {
-    struct perf_item *moment = perf_process_moment(debt->process, debt->moment);
-    const struct stack_table *table = &debt->process->stacks;
-    if (moment->stack == NO_STACK)
+    struct perf_item *item = perf_process_item(waiting->process, waiting->item);
+    const struct stack_table *table = &waiting->process->stacks;
+    if (item->stack == NO_STACK)
         return;
     g_array_set_size(stacks->frames, 0);
-    for (uint32_t stack = moment->stack; stack != NO_STACK;
+    for (uint32_t stack = item->stack; stack != NO_STACK;
          stack = stack_table_parent(table, stack)) {
         const uint32_t frame = stack_table_frame(table, stack);
         g_array_append_val(stacks->frames, frame);
     }
-    g_array_set_size(stacks->frames, stacks->frames->len - debt->has_stand_in);
+    g_array_set_size(stacks->frames, stacks->frames->len - waiting->has_stand_in);
     append_links(stacks);
     elide(stacks);
-    moment->stack = perf_stacks_store(stacks, debt->process);
+    item->stack = perf_stacks_store(stacks, waiting->process);
 }
 
 /* The thread is back in user code, so whatever has another cookie waits in vain. */
 void perf_stacks_complete(struct perf_stacks *stacks, const struct perf_record *deferred)
 {
-    const GArray *debts = g_hash_table_lookup(stacks->deferred, GUINT_TO_POINTER(deferred->tid));
-    if (!debts)
+    const GArray *waiting_items =
+        g_hash_table_lookup(stacks->deferred, GUINT_TO_POINTER(deferred->tid));
+    if (!waiting_items)
         return;
     perf_chain_resolve(&stacks->chain, deferred);
-    for (unsigned i = 0; i < debts->len && stacks->chain.count; i++)
-        if (g_array_index(debts, struct debt, i).cookie == deferred->deferred.cookie)
-            settle(stacks, &g_array_index(debts, struct debt, i));
+    for (unsigned i = 0; i < waiting_items->len && stacks->chain.count; i++)
+        if (g_array_index(waiting_items, struct deferred_item, i).cookie ==
+            deferred->deferred.cookie)
+            add_user_frames(stacks, &g_array_index(waiting_items, struct deferred_item, i));
     g_hash_table_remove(stacks->deferred, GUINT_TO_POINTER(deferred->tid));
 }

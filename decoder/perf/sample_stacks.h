@@ -12,7 +12,7 @@ struct perf_stacks {
     GArray *frames;   /* the stack in hand, innermost first, as numbers in contents.frames */
     GArray *by_chain; /* by the chain's location number: its number there plus 1, or 0 */
     GHashTable *by_name;
-    GHashTable *deferred; /* by tid: the moments that wait for their user frames */
+    GHashTable *deferred; /* by tid: the items that wait for their user frames */
     uint64_t entry_count; /* that open profiles will have: one for each frame of each node */
 };
 
@@ -27,7 +27,7 @@ void perf_stacks_push_name(struct perf_stacks *stacks, uint32_t name);
 /* Its number in this process. */
 uint32_t perf_stacks_store(struct perf_stacks *stacks, struct perf_process *process);
 
-/* After a sample has added the process's moments from `first` on. If its user frames are still to
+/* After a sample has added the process's items from `first` on. If its user frames are still to
  * come, perf_stacks_complete() will add them. */
 void perf_stacks_await(struct perf_stacks *stacks, struct perf_task task, unsigned first);
 void perf_stacks_complete(struct perf_stacks *stacks, const struct perf_record *deferred);

@@ -8,7 +8,7 @@ struct space {
     uint64_t version;
     struct jit_state jit;        /* for a recording */
     struct jit_history *history; /* for a running process */
-    struct range_map *files;     /* of struct module; an address less the base is an offset */
+    struct range_map *files; /* of struct mapped_module; an address less the base is an offset */
     struct range_map *anonymous; /* executable memory; the base is the process that mapped it */
     /* Dates that it, and its earliest known ancestor, did not start before; or 0. */
     int64_t birth;

@@ -244,60 +244,62 @@ struct history_dump {
 };
 
 struct jit_history {
-    GArray *sources;
+    GArray *dumps;
     struct jit_files files; /* all zeros until it is needed */
 };
 
-static void clear_source(void *pointer)
+static void clear_history_dump(void *pointer)
 {
-    struct history_dump *source = pointer;
-    range_map_clear(&source->last_code);
-    jitdump_free(source->dump);
-    if (source->descriptor >= 0)
-        close(source->descriptor);
-    g_free(source->path);
+    struct history_dump *history_dump = pointer;
+    range_map_clear(&history_dump->last_code);
+    jitdump_free(history_dump->dump);
+    if (history_dump->descriptor >= 0)
+        close(history_dump->descriptor);
+    g_free(history_dump->path);
 }
 
 static struct jit_history *ensure(struct jit_history **history)
 {
     if (!*history) {
         *history = g_new0(struct jit_history, 1);
-        (*history)->sources = g_array_new(FALSE, FALSE, sizeof(struct history_dump));
-        g_array_set_clear_func((*history)->sources, clear_source);
+        (*history)->dumps = g_array_new(FALSE, FALSE, sizeof(struct history_dump));
+        g_array_set_clear_func((*history)->dumps, clear_history_dump);
     }
     return *history;
 }
 
-static void add_source(struct jit_history **history, const char *path, int descriptor,
-                       uint64_t until)
+static void add_history_dump(struct jit_history **history, const char *path, int descriptor,
+                             uint64_t until)
 {
-    GArray *sources = ensure(history)->sources;
-    for (guint i = 0; i < sources->len; i++) {
-        const struct history_dump *known = &g_array_index(sources, struct history_dump, i);
+    GArray *dumps = ensure(history)->dumps;
+    for (guint i = 0; i < dumps->len; i++) {
+        const struct history_dump *known = &g_array_index(dumps, struct history_dump, i);
         if (known->until == until && strcmp(known->path, path) == 0)
             return;
     }
-    const struct history_dump source = {g_strdup(path), fcntl(descriptor, F_DUPFD_CLOEXEC, 0),
-                                        .until = until};
-    g_array_append_val(sources, source);
+    const struct history_dump history_dump = {g_strdup(path), fcntl(descriptor, F_DUPFD_CLOEXEC, 0),
+                                              .until = until};
+    g_array_append_val(dumps, history_dump);
 }
 
 void jit_history_add_dump(struct jit_history **history, const char *path, int descriptor)
 {
-    add_source(history, path, descriptor, UINT64_MAX);
+    add_history_dump(history, path, descriptor, UINT64_MAX);
 }
 
 bool jit_history_has_dump(const struct jit_history *history)
 {
-    return history && history->sources->len;
+    return history && history->dumps->len;
 }
 
 struct jit_history *jit_history_fork(const struct jit_history *parent, uint64_t time)
 {
     struct jit_history *child = NULL;
-    for (guint i = 0; parent && i < parent->sources->len; i++) {
-        const struct history_dump *source = &g_array_index(parent->sources, struct history_dump, i);
-        add_source(&child, source->path, source->descriptor, MIN(source->until, time));
+    for (guint i = 0; parent && i < parent->dumps->len; i++) {
+        const struct history_dump *history_dump =
+            &g_array_index(parent->dumps, struct history_dump, i);
+        add_history_dump(&child, history_dump->path, history_dump->descriptor,
+                         MIN(history_dump->until, time));
     }
     return child;
 }
@@ -306,7 +308,7 @@ void jit_history_clear(struct jit_history **history)
 {
     if (!*history)
         return;
-    g_array_unref((*history)->sources);
+    g_array_unref((*history)->dumps);
     if ((*history)->files.recording)
         jit_files_finish(&(*history)->files);
     g_free(g_steal_pointer(history));
@@ -320,23 +322,24 @@ struct jit_files *jit_history_files(struct jit_history **history, struct recordi
     return files;
 }
 
-static void read_source(struct history_dump *source, struct recording *recording)
+static void read_history_dump(struct history_dump *history_dump, struct recording *recording)
 {
-    source->was_read = true;
-    source->dump = jit_read_dump(recording, source->path, source->descriptor);
-    for (guint i = 0; source->dump && i < source->dump->changes->len; i++) {
-        struct jit_change *change = &g_array_index(source->dump->changes, struct jit_change, i);
-        range_map_set(&source->last_code, change->code.start, change->code.size, change, 0);
+    history_dump->was_read = true;
+    history_dump->dump = jit_read_dump(recording, history_dump->path, history_dump->descriptor);
+    for (guint i = 0; history_dump->dump && i < history_dump->dump->changes->len; i++) {
+        struct jit_change *change =
+            &g_array_index(history_dump->dump->changes, struct jit_change, i);
+        range_map_set(&history_dump->last_code, change->code.start, change->code.size, change, 0);
     }
 }
 
-static struct jit_change *find_change(const struct history_dump *source, uint64_t time,
+static struct jit_change *find_change(const struct history_dump *history_dump, uint64_t time,
                                       uint64_t address)
 {
-    const struct range *range = range_map_find(source->last_code, address);
+    const struct range *range = range_map_find(history_dump->last_code, address);
     if (!range)
         return NULL;
-    struct jit_change *changes = (void *)source->dump->changes->data;
+    struct jit_change *changes = (void *)history_dump->dump->changes->data;
     size_t count = 0; /* of those up to the last code that are not after the time */
     for (size_t high = (size_t)((struct jit_change *)range->owner - changes) + 1; count < high;) {
         const size_t middle = count + (high - count) / 2;
@@ -356,11 +359,13 @@ const struct location *jit_history_locate(struct jit_history **history, struct r
 {
     struct jit_files *files = jit_history_files(history, recording);
     struct jit_change *latest = NULL;
-    for (guint i = 0; i < (*history)->sources->len; i++) {
-        struct history_dump *source = &g_array_index((*history)->sources, struct history_dump, i);
-        if (!source->was_read)
-            read_source(source, recording);
-        struct jit_change *change = find_change(source, MIN(time, source->until), address);
+    for (guint i = 0; i < (*history)->dumps->len; i++) {
+        struct history_dump *history_dump =
+            &g_array_index((*history)->dumps, struct history_dump, i);
+        if (!history_dump->was_read)
+            read_history_dump(history_dump, recording);
+        struct jit_change *change =
+            find_change(history_dump, MIN(time, history_dump->until), address);
         if (change && (!latest || change->time >= latest->time))
             latest = change;
     }

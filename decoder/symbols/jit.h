@@ -3,8 +3,8 @@
 #define DECODER_SYMBOLS_JIT_H
 
 #include "decoder/base/range_map.h"
-#include "decoder/symbols/context.h"
 #include "decoder/symbols/jitdump.h"
+#include "decoder/symbols/recording.h"
 
 /* Files that have been read, and the locations that they gave. */
 struct jit_files {

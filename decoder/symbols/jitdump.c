@@ -8,7 +8,7 @@
 #include "decoder/symbols/jitdump.h"
 
 #include "decoder/base/byte_cursor.h"
-#include "decoder/symbols/context.h"
+#include "decoder/symbols/recording.h"
 
 enum {
     MAGIC = 0x4A695444,
@@ -24,13 +24,13 @@ enum record_type {
     RECORD_CLOSE = 3
 };
 
-struct parser {
+struct jitdump_parser {
     struct jitdump *dump;
     const char *path;
     GHashTable *names_by_index;
 };
 
-static void read_load(struct parser *parser, struct cursor *body, struct jit_change *change)
+static void read_load(struct jitdump_parser *parser, struct cursor *body, struct jit_change *change)
 {
     cursor_take(body, UNUSED_BODY_SIZE);
     change->code.start = cursor_take_u64(body);
@@ -42,7 +42,7 @@ static void read_load(struct parser *parser, struct cursor *body, struct jit_cha
     g_hash_table_insert(parser->names_by_index, g_memdup2(&index, sizeof index), name);
 }
 
-static void read_move(struct parser *parser, struct cursor *body, struct jit_change *change)
+static void read_move(struct jitdump_parser *parser, struct cursor *body, struct jit_change *change)
 {
     cursor_take(body, UNUSED_BODY_SIZE);
     change->old_start = cursor_take_u64(body);
@@ -54,7 +54,7 @@ static void read_move(struct parser *parser, struct cursor *body, struct jit_cha
     change->code.name = name ? name : JIT_FRAME;
 }
 
-static bool read_record(struct parser *parser, struct cursor *file)
+static bool read_record(struct jitdump_parser *parser, struct cursor *file)
 {
     const uint32_t type = cursor_take_u32(file);
     const uint32_t size = cursor_take_u32(file);
@@ -69,7 +69,7 @@ static bool read_record(struct parser *parser, struct cursor *file)
     return !body.has_overrun;
 }
 
-static void read_records(struct parser *parser, struct cursor file, size_t size,
+static void read_records(struct jitdump_parser *parser, struct cursor file, size_t size,
                          struct names *warnings)
 {
     while (file.left || file.has_overrun) {
@@ -106,8 +106,8 @@ struct jitdump *jitdump_parse(const uint8_t *data, size_t size, const char *path
     }
     cursor_take(&file, header_size - HEADER_SIZE);
     dump->has_cycle_times = flags & FLAG_CYCLE_TIMES;
-    struct parser parser = {dump, path,
-                            g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
+    struct jitdump_parser parser = {
+        dump, path, g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
     read_records(&parser, file, size, warnings);
     g_hash_table_unref(parser.names_by_index);
     g_array_sort(dump->changes, compare_times);

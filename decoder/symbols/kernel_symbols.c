@@ -19,14 +19,14 @@ enum listing_source {
     LISTING_COUNT
 };
 
-struct listing {
+struct kallsyms_listing {
     bool was_sought;
     GArray *symbols;       /* or NULL */
     GHashTable *landmarks; /* _text, _stext, and each module's first symbol by "[name]" */
 };
 
 /* The image or a module. */
-struct part {
+struct kernel_part {
     const char *path;
     const char *anchor; /* the symbol that the image's mapping places; NULL for a module */
     uint64_t start;     /* of that symbol, or of the module */
@@ -37,26 +37,26 @@ struct part {
     uint64_t relocation; /* from recorded addresses to listed ones */
 };
 
-struct kernel {
+struct kernel_symbols {
     struct recording *recording;
     struct range_map *parts;
     struct range_map *compiled; /* of struct listed_code */
     GHashTable *known_parts;
     GPtrArray *compiled_code;
-    struct part *image;
-    struct listing listings[LISTING_COUNT];
+    struct kernel_part *image;
+    struct kallsyms_listing listings[LISTING_COUNT];
 };
 
-struct kernel *kernel_create(struct recording *recording)
+struct kernel_symbols *kernel_symbols_create(struct recording *recording)
 {
-    struct kernel *kernel = g_new0(struct kernel, 1);
+    struct kernel_symbols *kernel = g_new0(struct kernel_symbols, 1);
     kernel->recording = recording;
     kernel->known_parts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     kernel->compiled_code = g_ptr_array_new_with_free_func(g_free);
     return kernel;
 }
 
-void kernel_destroy(struct kernel *kernel)
+void kernel_symbols_destroy(struct kernel_symbols *kernel)
 {
     range_map_clear(&kernel->parts);
     range_map_clear(&kernel->compiled);
@@ -71,18 +71,18 @@ void kernel_destroy(struct kernel *kernel)
     g_free(kernel);
 }
 
-void kernel_map(struct kernel *kernel, const struct mapping *mapping)
+void kernel_symbols_map(struct kernel_symbols *kernel, const struct mapping *mapping)
 {
     struct recording *recording = kernel->recording;
     const bool is_image = g_str_has_prefix(mapping->path, IMAGE);
-    const struct part fresh = {
+    const struct kernel_part fresh = {
         .path = recording_keep(recording, is_image ? IMAGE : mapping->path),
         .anchor = is_image ? recording_keep(recording, mapping->path + strlen(IMAGE)) : NULL,
         .start = is_image ? mapping->offset : mapping->start,
         .build_id = recording_keep_build_id(recording, &mapping->build_id),
     };
     g_autofree char *key = g_strdup_printf("%" G_GINT64_MODIFIER "x %s", fresh.start, fresh.path);
-    struct part *part = g_hash_table_lookup(kernel->known_parts, key);
+    struct kernel_part *part = g_hash_table_lookup(kernel->known_parts, key);
     if (!part) {
         part = g_memdup2(&fresh, sizeof fresh);
         g_hash_table_insert(kernel->known_parts, g_steal_pointer(&key), part);
@@ -93,7 +93,8 @@ void kernel_map(struct kernel *kernel, const struct mapping *mapping)
         range_map_set(&kernel->parts, mapping->start, mapping->size, part, 0);
 }
 
-void kernel_set_symbol(struct kernel *kernel, uint64_t start, uint64_t size, const char *name)
+void kernel_symbols_set(struct kernel_symbols *kernel, uint64_t start, uint64_t size,
+                        const char *name)
 {
     const struct listed_code code = {start, size, recording_keep(kernel->recording, name), IMAGE,
                                      NULL};
@@ -103,7 +104,7 @@ void kernel_set_symbol(struct kernel *kernel, uint64_t start, uint64_t size, con
     range_map_set(&kernel->compiled, start, size, kept, 0);
 }
 
-static const char *build_id_of(const struct kernel *kernel, const struct part *part)
+static const char *build_id_of(const struct kernel_symbols *kernel, const struct kernel_part *part)
 {
     return part->build_id ? part->build_id : recording_build_id(kernel->recording, part->path);
 }
@@ -137,7 +138,7 @@ static bool may_be_of_this_boot(const struct recording *recording)
            (!recording->ended || recording->ended / 1000000000 >= boot);
 }
 
-static char *find_listing(const struct kernel *kernel, enum listing_source source)
+static char *find_listing(const struct kernel_symbols *kernel, enum listing_source source)
 {
     if (kernel->recording->is_live)
         return g_strdup(RUNNING_SYMBOLS);
@@ -149,9 +150,10 @@ static char *find_listing(const struct kernel *kernel, enum listing_source sourc
     return is_running ? g_strdup(RUNNING_SYMBOLS) : NULL;
 }
 
-static const struct listing *read_listing(struct kernel *kernel, enum listing_source source)
+static const struct kallsyms_listing *read_listing(struct kernel_symbols *kernel,
+                                                   enum listing_source source)
 {
-    struct listing *listing = &kernel->listings[source];
+    struct kallsyms_listing *listing = &kernel->listings[source];
     if (listing->was_sought)
         return listing;
     listing->was_sought = true;
@@ -173,7 +175,8 @@ static const struct listing *read_listing(struct kernel *kernel, enum listing_so
     return listing;
 }
 
-static bool place_image(struct kernel *kernel, struct part *part, const struct listing *listing)
+static bool place_image(struct kernel_symbols *kernel, struct kernel_part *part,
+                        const struct kallsyms_listing *listing)
 {
     const struct listed_code *anchor = g_hash_table_lookup(listing->landmarks, part->anchor);
     if (!anchor || !part->start)
@@ -193,7 +196,8 @@ static char *spell_tag(const char *path)
 }
 
 /* Nothing says how a module was moved, so it must be listed where it was recorded. */
-static bool place_module(struct kernel *kernel, struct part *part, enum listing_source source)
+static bool place_module(struct kernel_symbols *kernel, struct kernel_part *part,
+                         enum listing_source source)
 {
     g_autofree char *tag = spell_tag(part->path);
     const struct listed_code *first = g_hash_table_lookup(kernel->listings[source].landmarks, tag);
@@ -206,18 +210,18 @@ static bool place_module(struct kernel *kernel, struct part *part, enum listing_
     return !id || source != LISTING_LIVE || notes_hold(kernel->recording, notes, id);
 }
 
-static void warn_of_hidden_addresses(struct kernel *kernel)
+static void warn_of_hidden_addresses(struct kernel_symbols *kernel)
 {
     warnings_add(&kernel->recording->warnings,
                  "the kernel hides its addresses, so its functions have no names; "
                  "record and read as root, or lower the sysctl kernel.kptr_restrict");
 }
 
-static void seek_symbols(struct kernel *kernel, struct part *part)
+static void seek_symbols(struct kernel_symbols *kernel, struct kernel_part *part)
 {
     part->was_sought = true;
     for (enum listing_source source = 0; kernel->image && source < LISTING_COUNT; source++) {
-        const struct listing *listing = read_listing(kernel, source);
+        const struct kallsyms_listing *listing = read_listing(kernel, source);
         if (listing->symbols && (part->anchor ? place_image(kernel, part, listing)
                                               : place_module(kernel, part, source))) {
             part->symbols = listing->symbols;
@@ -254,8 +258,8 @@ static struct listed_code *find_symbol(GArray *symbols, uint64_t address)
                                    : NULL;
 }
 
-static const struct location *locate_symbol(struct kernel *kernel, const struct listed_code *symbol,
-                                            const char *module)
+static const struct location *locate_symbol(struct kernel_symbols *kernel,
+                                            const struct listed_code *symbol, const char *module)
 {
     struct locations *pool = &kernel->recording->locations;
     if (!symbol)
@@ -264,7 +268,7 @@ static const struct location *locate_symbol(struct kernel *kernel, const struct 
     return locations_intern_listed(pool, &code, CODE_OF_KERNEL);
 }
 
-static const struct location *locate_running(struct kernel *kernel, uint64_t address)
+static const struct location *locate_running(struct kernel_symbols *kernel, uint64_t address)
 {
     GArray *symbols = read_listing(kernel, LISTING_LIVE)->symbols;
     if (!symbols || !symbols->len)
@@ -273,7 +277,7 @@ static const struct location *locate_running(struct kernel *kernel, uint64_t add
     return locate_symbol(kernel, symbol, symbol && symbol->module ? symbol->module : IMAGE);
 }
 
-const struct location *kernel_locate(struct kernel *kernel, uint64_t address)
+const struct location *kernel_symbols_locate(struct kernel_symbols *kernel, uint64_t address)
 {
     const struct range *range = range_map_find(kernel->compiled, address);
     if (range)
@@ -282,7 +286,7 @@ const struct location *kernel_locate(struct kernel *kernel, uint64_t address)
         return locate_running(kernel, address);
     /* The image's mapping leaves out some of its code, so it gets all that is no module's. */
     range = range_map_find(kernel->parts, address);
-    struct part *part = range ? range->owner : kernel->image;
+    struct kernel_part *part = range ? range->owner : kernel->image;
     if (!part)
         return locate_symbol(kernel, NULL, IMAGE);
     if (!part->was_sought)

@@ -2,17 +2,18 @@
 #ifndef DECODER_SYMBOLS_KERNEL_SYMBOLS_H
 #define DECODER_SYMBOLS_KERNEL_SYMBOLS_H
 
-#include "decoder/symbols/context.h"
+#include "decoder/symbols/recording.h"
 
-struct kernel;
+struct kernel_symbols;
 
-struct kernel *kernel_create(struct recording *recording);
-void kernel_destroy(struct kernel *kernel);
+struct kernel_symbols *kernel_symbols_create(struct recording *recording);
+void kernel_symbols_destroy(struct kernel_symbols *kernel);
 
-void kernel_map(struct kernel *kernel, const struct mapping *mapping);
-void kernel_set_symbol(struct kernel *kernel, uint64_t start, uint64_t size, const char *name);
+void kernel_symbols_map(struct kernel_symbols *kernel, const struct mapping *mapping);
+void kernel_symbols_set(struct kernel_symbols *kernel, uint64_t start, uint64_t size,
+                        const char *name);
 
 /* Never NULL. */
-const struct location *kernel_locate(struct kernel *kernel, uint64_t address);
+const struct location *kernel_symbols_locate(struct kernel_symbols *kernel, uint64_t address);
 
 #endif

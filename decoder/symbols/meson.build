@@ -1,12 +1,12 @@
 # From the addresses of a process, running or recorded, to locations.
 symbols_sources = files(
-  'context.c',
   'jit.c',
   'jitdump.c',
   'kernel_symbols.c',
   'locations.c',
   'module.c',
   'module_image.c',
+  'recording.c',
   'resolver.c',
   'text_files.c',
   'unwind.c',

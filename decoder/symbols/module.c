@@ -11,7 +11,7 @@
 #include <sys/sysmacros.h>
 
 #include "decoder/elf/binary.h"
-#include "decoder/symbols/context.h"
+#include "decoder/symbols/recording.h"
 
 #define VDSO_PATH "[vdso]"
 
@@ -197,8 +197,7 @@ static struct binary *open_vdso(struct recording *recording, const struct mappin
 }
 
 /* NULL, with a warning, if it is nowhere to be found. The caller closes it. */
-static struct binary *identity_open_binary(struct recording *recording,
-                                           const struct mapping *mapping)
+static struct binary *open_mapped_binary(struct recording *recording, const struct mapping *mapping)
 {
     const char *id = recording_keep_build_id(recording, &mapping->build_id);
     if (!id)
@@ -218,7 +217,7 @@ enum {
 
 static guint hash_module(const void *pointer)
 {
-    const struct mapping *mapping = &((const struct module *)pointer)->mapping;
+    const struct mapping *mapping = &((const struct mapped_module *)pointer)->mapping;
     guint hash = g_str_hash(mapping->path) + (guint)(mapping->inode * 31 + mapping->generation);
     for (size_t i = 0; i < mapping->build_id.size; i++)
         hash = hash * 33 + mapping->build_id.bytes[i];
@@ -227,7 +226,7 @@ static guint hash_module(const void *pointer)
 
 static gboolean are_same_file(const void *left_pointer, const void *right_pointer)
 {
-    const struct module *first = left_pointer, *second = right_pointer;
+    const struct mapped_module *first = left_pointer, *second = right_pointer;
     const struct mapping *left = &first->mapping, *right = &second->mapping;
     return first->given == second->given && strcmp(left->path, right->path) == 0 &&
            left->major == right->major && left->minor == right->minor &&
@@ -238,12 +237,12 @@ static gboolean are_same_file(const void *left_pointer, const void *right_pointe
 
 static void free_module(void *pointer)
 {
-    struct module *module = pointer;
+    struct mapped_module *module = pointer;
     if (module->by_offset) {
         g_hash_table_unref(module->by_offset);
         locations_finish(&module->locations);
     }
-    image_release(module->recording->images, module->image);
+    module_image_release(module->recording->images, module->image);
     g_free(module->build_id);
     g_free(module->path);
     g_free(module);
@@ -275,22 +274,22 @@ static struct cached_binary *open_given(struct recording *recording, const char 
     return entry;
 }
 
-static void set_image(struct module *module, struct cached_binary *entry)
+static void set_image(struct mapped_module *module, struct cached_binary *entry)
 {
     entry->binary->uses_debuginfod = module->recording->uses_debuginfod;
-    module->image = image_acquire(entry);
+    module->image = module_image_acquire(entry);
     module->build_id = binary_build_id(entry->binary);
     module->was_sought = true;
 }
 
-struct module *modules_intern(GHashTable *modules, struct recording *recording,
-                              const struct mapping *mapping, int descriptor)
+struct mapped_module *modules_intern(GHashTable *modules, struct recording *recording,
+                                     const struct mapping *mapping, int descriptor)
 {
     /* A program may also run from a memfd. */
     struct cached_binary *given = open_given(recording, mapping->path, descriptor);
     if (!given && !is_file(mapping->path))
         return NULL;
-    struct module key = {.mapping = *mapping, .given = given, .recording = recording};
+    struct mapped_module key = {.mapping = *mapping, .given = given, .recording = recording};
     key.mapping.build_id.size = MIN(mapping->build_id.size, sizeof mapping->build_id.bytes);
     /* The vdso is no file, but differs with the word size of the process. */
     if (mapping->path[0] == '[')
@@ -298,7 +297,7 @@ struct module *modules_intern(GHashTable *modules, struct recording *recording,
     /* `perf inject --jit` makes these files, and gives them the jitdump's inode. */
     if (strstr(mapping->path, "/jitted-") && g_str_has_suffix(mapping->path, ".so"))
         key.mapping.inode = key.mapping.generation = 0;
-    struct module *module = g_hash_table_lookup(modules, &key);
+    struct mapped_module *module = g_hash_table_lookup(modules, &key);
     if (!module) {
         module = g_memdup2(&key, sizeof key);
         module->mapping.path = module->path = g_strdup(mapping->path);
@@ -312,7 +311,7 @@ struct module *modules_intern(GHashTable *modules, struct recording *recording,
 
 static int compare_last_uses(const void *left_pointer, const void *right_pointer)
 {
-    const struct module *left = left_pointer, *right = right_pointer;
+    const struct mapped_module *left = left_pointer, *right = right_pointer;
     return (left->last_use < right->last_use) - (left->last_use > right->last_use);
 }
 
@@ -321,7 +320,7 @@ void modules_evict(GHashTable *modules, const struct recording *recording)
     g_autoptr(GList) latest_first = g_list_sort(g_hash_table_get_keys(modules), compare_last_uses);
     size_t count = 0, weight = 0;
     for (const GList *link = latest_first; link; link = link->next) {
-        struct module *module = link->data;
+        struct mapped_module *module = link->data;
         if (module->last_use == recording->round)
             continue;
         /* The module that crosses the limit stays, or a large compiler would be read for each file.
@@ -329,25 +328,25 @@ void modules_evict(GHashTable *modules, const struct recording *recording)
         if (count++ >= MOST_IDLE_MODULES || weight > MOST_IDLE_BYTES) {
             g_hash_table_remove(modules, module);
         } else if (module->image) {
-            weight += module->locations.weight + image_weight(module->image);
+            weight += module->locations.weight + module_image_weight(module->image);
             if (module->last_use + IDLE_ROUNDS_IN_MEMORY == recording->round)
-                binary_release_pages(image_binary(module->image));
+                binary_release_pages(module_image_binary(module->image));
         }
     }
 }
 
-struct image *module_image(struct module *module, struct recording *recording)
+struct module_image *module_open_image(struct mapped_module *module, struct recording *recording)
 {
     if (!module->was_sought) {
         module->was_sought = true;
-        struct binary *binary = identity_open_binary(recording, &module->mapping);
+        struct binary *binary = open_mapped_binary(recording, &module->mapping);
         if (binary)
             set_image(module, binary_cache_add(recording->images, binary));
     }
     return module->image;
 }
 
-static void prepare_locations(struct module *module)
+static void prepare_locations(struct mapped_module *module)
 {
     if (module->by_offset)
         return;
@@ -355,12 +354,12 @@ static void prepare_locations(struct module *module)
     locations_init(&module->locations, &module->recording->last_location);
 }
 
-static const struct location *read_location(struct module *module, uint64_t address)
+static const struct location *read_location(struct mapped_module *module, uint64_t address)
 {
     g_autoptr(GArray) frames = g_array_new(FALSE, TRUE, sizeof(struct source_frame));
     const char *slash = strrchr(module->path, '/');
-    image_find_frames(module->image, slash ? slash + 1 : module->path, address, frames);
-    if (image_was_overwritten(module->image))
+    module_image_find_frames(module->image, slash ? slash + 1 : module->path, address, frames);
+    if (module_image_was_overwritten(module->image))
         warnings_add(&module->recording->warnings,
                      "%s was overwritten while it was in use, so some of its code has "
                      "no name; remove a file before writing its successor",
@@ -373,11 +372,11 @@ static const struct location *read_location(struct module *module, uint64_t addr
     return frames->len ? locations_add(&module->locations, &model) : NULL;
 }
 
-const struct location *module_locate(struct module *module, uint64_t offset)
+const struct location *module_locate(struct mapped_module *module, uint64_t offset)
 {
     uint64_t address;
-    if (!module_image(module, module->recording) ||
-        !binary_offset_to_address(image_binary(module->image), offset, &address))
+    if (!module_open_image(module, module->recording) ||
+        !binary_offset_to_address(module_image_binary(module->image), offset, &address))
         return NULL;
     prepare_locations(module);
     const struct location *location =
@@ -388,7 +387,7 @@ const struct location *module_locate(struct module *module, uint64_t offset)
     return location;
 }
 
-const struct location *module_locate_unnamed(struct module *module)
+const struct location *module_locate_unnamed(struct mapped_module *module)
 {
     prepare_locations(module);
     return locations_intern_unnamed(&module->locations, module->path, CODE_OF_USER);

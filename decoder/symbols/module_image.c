@@ -21,7 +21,7 @@ enum {
     SYMBOLS_BETWEEN_RELEASES = 128,
 };
 
-struct image {
+struct module_image {
     struct cached_binary *entry;
     struct binary *binary;
     unsigned users;
@@ -41,7 +41,7 @@ struct image {
 
 static void free_image(void *pointer)
 {
-    struct image *image = pointer;
+    struct module_image *image = pointer;
     unwind_rules_free(image->unwind_rules);
     g_free(image->latest_name);
     assembly_free(image->assembly);
@@ -53,17 +53,17 @@ static void free_image(void *pointer)
     g_free(image);
 }
 
-struct binary_cache *images_create(void)
+struct binary_cache *module_images_create(void)
 {
     return binary_cache_create(free_image);
 }
 
-struct image *image_acquire(struct cached_binary *entry)
+struct module_image *module_image_acquire(struct cached_binary *entry)
 {
-    struct image *image = entry->data;
+    struct module_image *image = entry->data;
     if (!image) {
-        entry->data = image = g_new(struct image, 1);
-        *image = (struct image){.entry = entry, .binary = entry->binary};
+        entry->data = image = g_new(struct module_image, 1);
+        *image = (struct module_image){.entry = entry, .binary = entry->binary};
         /* A recording may name more binaries than a process may have descriptors. */
         binary_drop_descriptor(image->binary);
     }
@@ -71,26 +71,26 @@ struct image *image_acquire(struct cached_binary *entry)
     return image;
 }
 
-void image_release(struct binary_cache *images, struct image *image)
+void module_image_release(struct binary_cache *images, struct module_image *image)
 {
     if (image && --image->users == 0)
         binary_cache_remove(images, image->entry);
 }
 
-static bool check_intact(struct image *image)
+static bool check_intact(struct module_image *image)
 {
     image->was_overwritten = image->was_overwritten || !binary_is_intact(image->binary);
     return !image->was_overwritten;
 }
 
-static void read_tables(struct image *image)
+static void read_tables(struct module_image *image)
 {
     image->functions = functions_read_in_place(image->binary);
     image->go_table = go_table_open(image->binary);
     image->debug_info = debug_info_open(image->binary, image->functions);
 }
 
-struct code_range image_find_unwind_entry(struct image *image, uint64_t address)
+struct code_range module_image_find_unwind_entry(struct module_image *image, uint64_t address)
 {
     if (!image->unwind_table.binary)
         image->unwind_table = unwind_table_find(image->binary);
@@ -104,20 +104,20 @@ struct code_range image_find_unwind_entry(struct image *image, uint64_t address)
 }
 
 /* Takes over a text from g_malloc. */
-static const char *hold(struct image *image, char *name)
+static const char *hold(struct module_image *image, char *name)
 {
     g_free(image->latest_name);
     image->latest_name = name;
     return name;
 }
 
-static const char *name_symbol(struct image *image, const char *symbol, const char *suffix)
+static const char *name_symbol(struct module_image *image, const char *symbol, const char *suffix)
 {
     g_autofree char *demangled = demangle(symbol, DEMANGLE_NAME);
     return hold(image, g_strconcat(demangled, suffix, NULL));
 }
 
-static const char *name_by_function(struct image *image, uint64_t address)
+static const char *name_by_function(struct module_image *image, uint64_t address)
 {
     struct function *function = functions_find(image->functions, address);
     if (function && address - function->code.address >= MAX(function->code.size, 1))
@@ -126,10 +126,10 @@ static const char *name_by_function(struct image *image, uint64_t address)
     return function ? function_name(function) : NULL;
 }
 
-static const char *name_by_other_symbol(struct image *image, uint64_t address)
+static const char *name_by_other_symbol(struct module_image *image, uint64_t address)
 {
     /* Assembly often gives a symbol no size, but does say how to unwind its code. */
-    const struct code_range entry = image_find_unwind_entry(image, address);
+    const struct code_range entry = module_image_find_unwind_entry(image, address);
     struct function *sizeless = entry.size ? functions_find(image->functions, entry.address) : NULL;
     if (sizeless && !sizeless->code.size)
         return function_name(sizeless);
@@ -145,9 +145,10 @@ static const char *name_by_other_symbol(struct image *image, uint64_t address)
     return symbol ? name_symbol(image, symbol, "") : NULL;
 }
 
-static const char *name_by_extent(struct image *image, const char *file_name, uint64_t address)
+static const char *name_by_extent(struct module_image *image, const char *file_name,
+                                  uint64_t address)
 {
-    const struct code_range entry = image_find_unwind_entry(image, address);
+    const struct code_range entry = module_image_find_unwind_entry(image, address);
     return entry.size ? hold(image, g_strdup_printf("%s+0x%" PRIx64, file_name, entry.address))
                       : NULL;
 }
@@ -165,7 +166,7 @@ static void set_outermost(GArray *frames, const char *name)
     }
 }
 
-static void read_frames(struct image *image, const char *file_name, uint64_t address,
+static void read_frames(struct module_image *image, const char *file_name, uint64_t address,
                         GArray *frames)
 {
     const char *name = name_by_function(image, address);
@@ -178,7 +179,8 @@ static void read_frames(struct image *image, const char *file_name, uint64_t add
     set_outermost(frames, name ? name : name_by_extent(image, file_name, address));
 }
 
-void image_find_frames(struct image *image, const char *file_name, uint64_t address, GArray *frames)
+void module_image_find_frames(struct module_image *image, const char *file_name, uint64_t address,
+                              GArray *frames)
 {
     if (!check_intact(image))
         return;
@@ -187,7 +189,7 @@ void image_find_frames(struct image *image, const char *file_name, uint64_t addr
     read_frames(image, file_name, address, frames);
     if (!check_intact(image))
         g_array_set_size(frames, 0);
-    const size_t weight = image_weight(image);
+    const size_t weight = module_image_weight(image);
     if (weight - image->weight_at_release > GROWTH_BETWEEN_RELEASES ||
         image->symbols_read >= SYMBOLS_BETWEEN_RELEASES) {
         image->weight_at_release = weight;
@@ -196,24 +198,25 @@ void image_find_frames(struct image *image, const char *file_name, uint64_t addr
     }
 }
 
-bool image_was_overwritten(const struct image *image)
+bool module_image_was_overwritten(const struct module_image *image)
 {
     return image->was_overwritten;
 }
 
-size_t image_weight(const struct image *image)
+size_t module_image_weight(const struct module_image *image)
 {
     return binary_weight(image->binary) +
            (image->functions ? image->functions->count * BYTES_PER_FUNCTION : 0) +
            (image->debug_info ? debug_info_weight(image->debug_info) : 0);
 }
 
-const struct binary *image_binary(const struct image *image)
+const struct binary *module_image_binary(const struct module_image *image)
 {
     return image->binary;
 }
 
-const struct frame_rule *image_find_rule(struct image *image, unsigned machine, uint64_t offset)
+const struct frame_rule *module_image_find_rule(struct module_image *image, unsigned machine,
+                                                uint64_t offset)
 {
     if (image->binary->header.e_machine != machine)
         return NULL;

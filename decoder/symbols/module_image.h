@@ -7,29 +7,30 @@
 #include "decoder/elf/binary_cache.h"
 #include "decoder/elf/functions.h"
 
-struct image;
+struct module_image;
 
 /* A cache whose entries' data are images. */
-struct binary_cache *images_create(void);
+struct binary_cache *module_images_create(void);
 /* The image of an entry that has a binary, with one more user. */
-struct image *image_acquire(struct cached_binary *entry);
+struct module_image *module_image_acquire(struct cached_binary *entry);
 /* The last user's call removes the image from the cache. It accepts NULL. */
-void image_release(struct binary_cache *images, struct image *image);
+void module_image_release(struct binary_cache *images, struct module_image *image);
 
 /* Fills an empty array that clears its elements with the struct source_frame at an address,
  * innermost first; none if not even the function's extent is known. A function without a name is
  * called after `file_name`. The texts may be any bytes, and last until the next call. */
-void image_find_frames(struct image *image, const char *file_name, uint64_t address,
-                       GArray *frames);
+void module_image_find_frames(struct module_image *image, const char *file_name, uint64_t address,
+                              GArray *frames);
 /* Whether a look-up has found that the file was overwritten. */
-bool image_was_overwritten(const struct image *image);
+bool module_image_was_overwritten(const struct module_image *image);
 /* Roughly the bytes of memory that it has come to hold. */
-size_t image_weight(const struct image *image);
+size_t module_image_weight(const struct module_image *image);
 
-const struct binary *image_binary(const struct image *image);
+const struct binary *module_image_binary(const struct module_image *image);
 /* The function or cold part that holds an address, by .eh_frame. Its size is 0 if there is none. */
-struct code_range image_find_unwind_entry(struct image *image, uint64_t address);
+struct code_range module_image_find_unwind_entry(struct module_image *image, uint64_t address);
 /* NULL if it has none there, or is for another ELF machine. */
-const struct frame_rule *image_find_rule(struct image *image, unsigned machine, uint64_t offset);
+const struct frame_rule *module_image_find_rule(struct module_image *image, unsigned machine,
+                                                uint64_t offset);
 
 #endif

@@ -8,9 +8,9 @@
 
 #include "decoder/base/hash.h"
 #include "decoder/elf/mapping_guard.h"
-#include "decoder/symbols/context.h"
 #include "decoder/symbols/kernel_symbols.h"
 #include "decoder/symbols/module.h"
+#include "decoder/symbols/recording.h"
 #include "decoder/symbols/text_files.h"
 #include "decoder/symbols/unwind.h"
 
@@ -33,7 +33,7 @@ enum {
 #define COPY_SLACK (SECOND * 24 * 60 * 60)
 
 /* The date of a time on one of this boot's clocks. */
-static int64_t birth_find_date(clockid_t clock, uint64_t time)
+static int64_t date_of_clock_time(clockid_t clock, uint64_t time)
 {
     struct timespec now = {0};
     clock_gettime(clock, &now);
@@ -42,7 +42,7 @@ static int64_t birth_find_date(clockid_t clock, uint64_t time)
 }
 
 /* Of a running process; 0 if there is none. */
-static int64_t birth_read(uint32_t process)
+static int64_t read_birth(uint32_t process)
 {
     enum {
         START_FIELD = 20 /* in /proc/PID/stat, counted from the parenthesis that ends the name */
@@ -53,7 +53,8 @@ static int64_t birth_read(uint32_t process)
     if (g_strv_length(fields) <= START_FIELD)
         return 0;
     const uint64_t tick = (uint64_t)(G_USEC_PER_SEC * NS_PER_US / sysconf(_SC_CLK_TCK));
-    return birth_find_date(CLOCK_BOOTTIME, g_ascii_strtoull(fields[START_FIELD], NULL, 10) * tick);
+    return date_of_clock_time(CLOCK_BOOTTIME,
+                              g_ascii_strtoull(fields[START_FIELD], NULL, 10) * tick);
 }
 
 /* When the recording began, if that was in this boot; or 0. A pipe has no dates, but one from a
@@ -64,7 +65,7 @@ static int64_t find_beginning(const struct recording *recording, int64_t sampled
         return recording->began <= recording->ended && recording_is_of_this_boot(recording)
                    ? recording->began
                    : 0;
-    const int64_t reader = birth_read((uint32_t)getpid());
+    const int64_t reader = read_birth((uint32_t)getpid());
     const bool is_fresh =
         sampled >= reader - CLOCK_SLACK && sampled <= g_get_real_time() * NS_PER_US + CLOCK_SLACK;
     return is_fresh && (!recording->host.name || recording_is_of_this_system(recording)) ? reader
@@ -73,17 +74,19 @@ static int64_t find_beginning(const struct recording *recording, int64_t sampled
 
 /* A date that a process of a perf.data did not start before, or 0. It `is_new` if the recording has
  * its fork or exec. */
-static int64_t birth_estimate(const struct recording *recording, uint32_t process, bool is_new)
+static int64_t estimate_birth_from_dates(const struct recording *recording, uint32_t process,
+                                         bool is_new)
 {
-    const int64_t sampled = birth_find_date(CLOCK_MONOTONIC, MIN(recording->time, INT64_MAX / 2));
+    const int64_t sampled =
+        date_of_clock_time(CLOCK_MONOTONIC, MIN(recording->time, INT64_MAX / 2));
     const int64_t began = find_beginning(recording, sampled);
     /* The dates of a copy say when it was made, and its side files may have been copied earlier. */
     if (!began)
         return is_new && recording->ended ? recording->ended - COPY_SLACK : 0;
     if (is_new)
         return began - CLOCK_SLACK;
-    const int64_t running = birth_read(process);
-    return (running && running <= began ? running : birth_find_date(CLOCK_BOOTTIME, 0)) -
+    const int64_t running = read_birth(process);
+    return (running && running <= began ? running : date_of_clock_time(CLOCK_BOOTTIME, 0)) -
            CLOCK_SLACK;
 }
 
@@ -95,7 +98,7 @@ struct answer {
 
 struct resolver {
     struct recording recording;
-    struct kernel *kernel;
+    struct kernel_symbols *kernel;
     struct jit_files jit_files;
     GHashTable *modules;
     GHashTable *spaces;       /* by process id */
@@ -125,7 +128,7 @@ struct resolver *resolver_create(const char *path)
 {
     struct resolver *resolver = g_new0(struct resolver, 1);
     recording_init(&resolver->recording, path);
-    resolver->kernel = kernel_create(&resolver->recording);
+    resolver->kernel = kernel_symbols_create(&resolver->recording);
     jit_files_init(&resolver->jit_files, &resolver->recording);
     resolver->modules = modules_create();
     resolver->spaces = g_hash_table_new_full(NULL, NULL, NULL, free_space);
@@ -164,7 +167,7 @@ void resolver_destroy(struct resolver *resolver)
     g_hash_table_unref(resolver->spaces);
     g_hash_table_unref(resolver->modules);
     jit_files_finish(&resolver->jit_files);
-    kernel_destroy(resolver->kernel);
+    kernel_symbols_destroy(resolver->kernel);
     recording_finish(&resolver->recording);
     g_free(resolver);
 }
@@ -216,7 +219,7 @@ void resolver_map_open(struct resolver *resolver, struct space *space,
     mapping.path = path;
     if (recording->is_live && !space->birth) {
         /* Its fork was not seen. If it has ended already, it was the command. */
-        const int64_t birth = birth_read(space->process);
+        const int64_t birth = read_birth(space->process);
         space->birth = space->first_birth = (birth ? birth : resolver->creation) - DATE_SLACK_IN_NS;
     }
     /* A JIT maps its dump only so that the recording has the path. */
@@ -227,7 +230,7 @@ void resolver_map_open(struct resolver *resolver, struct space *space,
             jit_add_dump(&resolver->jit_files, &space->jit, path);
         mapping.is_data = true;
     }
-    struct module *module =
+    struct mapped_module *module =
         mapping.is_data ? NULL : modules_intern(resolver->modules, recording, &mapping, descriptor);
     range_map_set(&space->files, mapping.start, mapping.size, module,
                   mapping.start - mapping.offset);
@@ -262,7 +265,7 @@ void resolver_fork(struct resolver *resolver, struct space *parent, struct space
     /* perf makes up a fork without a time for each process that was there before it. */
     child->is_new = time;
     if (resolver->recording.is_live) {
-        child->birth = birth_find_date(CLOCK_MONOTONIC, time) - DATE_SLACK_IN_NS;
+        child->birth = date_of_clock_time(CLOCK_MONOTONIC, time) - DATE_SLACK_IN_NS;
         child->first_birth = parent->first_birth;
     }
 }
@@ -276,7 +279,7 @@ void resolver_exec(struct resolver *resolver, struct space *space)
 
 static void mark_as_used(void *owner)
 {
-    struct module *module = owner;
+    struct mapped_module *module = owner;
     module->last_use = module->recording->round;
 }
 
@@ -296,14 +299,14 @@ void resolver_forget(struct resolver *resolver, uint32_t process)
 
 void resolver_map_kernel(struct resolver *resolver, const struct mapping *mapping)
 {
-    kernel_map(resolver->kernel, mapping);
+    kernel_symbols_map(resolver->kernel, mapping);
     resolver->kernel_version = ++resolver->last_version;
 }
 
 void resolver_set_kernel_symbol(struct resolver *resolver, uint64_t start, uint64_t size,
                                 const char *name)
 {
-    kernel_set_symbol(resolver->kernel, start, size, name);
+    kernel_symbols_set(resolver->kernel, start, size, name);
     resolver->kernel_version = ++resolver->last_version;
 }
 
@@ -312,7 +315,7 @@ static int64_t estimate_birth(struct resolver *resolver, uint32_t process)
 {
     struct space *space = g_hash_table_lookup(resolver->spaces, GUINT_TO_POINTER(process));
     if (space && !space->has_estimate) {
-        space->birth = birth_estimate(&resolver->recording, process, space->is_new);
+        space->birth = estimate_birth_from_dates(&resolver->recording, process, space->is_new);
         space->has_estimate = true;
     }
     return space ? space->birth : 0;
@@ -362,7 +365,7 @@ const struct location *resolver_locate(struct resolver *resolver, struct space *
     if (G_UNLIKELY(answer->address != address || answer->version != version)) {
         resolver->recording.time = time;
         *answer = (struct answer){address, version,
-                                  is_kernel ? kernel_locate(resolver->kernel, address)
+                                  is_kernel ? kernel_symbols_locate(resolver->kernel, address)
                                             : locate_user(resolver, space, address)};
     }
     return answer->location;
@@ -383,7 +386,7 @@ bool resolver_has_mapping(const struct space *space, const struct mapping *mappi
 {
     const struct range *range = range_map_find(space->files, mapping->start);
     if (range && (range->base != mapping->start - mapping->offset ||
-                  ((const struct module *)range->owner)->mapping.inode != mapping->inode))
+                  ((const struct mapped_module *)range->owner)->mapping.inode != mapping->inode))
         return false;
     if (!range && !mapping->inode)
         range = range_map_find(space->anonymous, mapping->start);

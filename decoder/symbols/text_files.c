@@ -2,7 +2,7 @@
 #include "decoder/symbols/text_files.h"
 
 #include "decoder/base/lines.h"
-#include "decoder/symbols/context.h"
+#include "decoder/symbols/recording.h"
 
 #define BLANKS " \t"
 
@@ -10,7 +10,7 @@ enum {
     MOST_LINES_REPORTED = 5
 };
 
-struct reading {
+struct line_reader {
     struct lines lines;
     const char *path;
     const char *form; /* of a good line */
@@ -30,7 +30,7 @@ static bool take_number(char **at, unsigned base, uint64_t *number)
     return errno == 0 && *at > end && **at;
 }
 
-static void reject_line(struct reading *reading)
+static void reject_line(struct line_reader *reading)
 {
     if (++reading->malformed <= MOST_LINES_REPORTED)
         warnings_add(reading->warnings, "%s: line %zu is left out, since it is not %s, in UTF-8",
@@ -38,7 +38,7 @@ static void reject_line(struct reading *reading)
 }
 
 /* The name on the next line that starts with two numbers, or NULL at the end. */
-static const char *next_entry(struct reading *reading, unsigned base, uint64_t *first,
+static const char *next_entry(struct line_reader *reading, unsigned base, uint64_t *first,
                               uint64_t *second)
 {
     for (char *at; (at = lines_next(&reading->lines)); reject_line(reading))
@@ -52,7 +52,7 @@ static const char *next_entry(struct reading *reading, unsigned base, uint64_t *
 
 GArray *perf_map_parse(char *text, size_t size, const char *path, struct names *warnings)
 {
-    struct reading reading = {
+    struct line_reader reading = {
         .path = path, .form = "ADDRESS SIZE NAME with hexadecimal numbers", .warnings = warnings};
     lines_init(&reading.lines, text, size);
     GArray *list = g_array_new(FALSE, FALSE, sizeof(struct listed_code));
@@ -64,7 +64,7 @@ GArray *perf_map_parse(char *text, size_t size, const char *path, struct names *
 
 GArray *marker_file_parse(char *text, size_t size, const char *path, struct names *warnings)
 {
-    struct reading reading = {
+    struct line_reader reading = {
         .path = path, .form = "START END NAME with rising nanoseconds", .warnings = warnings};
     lines_init(&reading.lines, text, size);
     GArray *spans = g_array_new(FALSE, FALSE, sizeof(struct span));

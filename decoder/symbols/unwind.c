@@ -30,8 +30,8 @@
  * by plausible calls to the thread's start. The stack also holds the remains of earlier calls, so
  * the caller stays unknown if sites in two functions fit. */
 
-struct search {
-    const struct walk *walk;
+struct caller_search {
+    const struct unwind_walk *walk;
     size_t most;
     uint64_t leaf; /* its first instruction */
     uint64_t end;  /* of the part of the stack to search */
@@ -42,7 +42,7 @@ struct search {
 };
 
 /* The function that a branch to `target` enters, through the PLT if need be; or 0. */
-static uint64_t follow_stub(const struct walk *walk, uint64_t target)
+static uint64_t follow_stub(const struct unwind_walk *walk, uint64_t target)
 {
     uint64_t bound;
     const struct code_address code = walk_find_code(walk, target);
@@ -59,14 +59,15 @@ static uint64_t follow_stub(const struct walk *walk, uint64_t target)
 /* 0 unless a function starts there. */
 static uint64_t measure_function(struct code_address code)
 {
-    const struct code_range range =
-        code.binary ? image_find_unwind_entry(code.image, code.address) : (struct code_range){0};
+    const struct code_range range = code.binary
+                                        ? module_image_find_unwind_entry(code.image, code.address)
+                                        : (struct code_range){0};
     return range.address == code.address ? range.size : 0;
 }
 
 /* A wrapper, such as the timers' own syscall(), ends with a jump to the leaf or through a register.
  */
-static bool leads_to_leaf(const struct search *search, uint64_t callee)
+static bool leads_to_leaf(const struct caller_search *search, uint64_t callee)
 {
     if (callee == search->leaf)
         return true;
@@ -82,7 +83,7 @@ static bool leads_to_leaf(const struct search *search, uint64_t callee)
 }
 
 /* A frame that alloca() has grown would fit any stack pointer, so it fits none. */
-static bool fix_frame(struct walk *trial)
+static bool fix_frame(struct unwind_walk *trial)
 {
     const struct architecture *architecture = trial->architecture;
     struct machine_state *state = &trial->state;
@@ -97,10 +98,10 @@ static bool fix_frame(struct walk *trial)
     return true;
 }
 
-static void try_site(struct search *search, uint64_t caller, uint64_t link, uint64_t target,
+static void try_site(struct caller_search *search, uint64_t caller, uint64_t link, uint64_t target,
                      uint64_t outer)
 {
-    struct walk trial = *search->walk;
+    struct unwind_walk trial = *search->walk;
     set_register(&trial.state, LINK_REGISTER, link);
     if (!walk_step(&trial) || !fix_frame(&trial) || !walk_step(&trial) ||
         trial.address + 1 != outer || !leads_to_leaf(search, follow_stub(&trial, target)))
@@ -120,9 +121,9 @@ static void try_site(struct search *search, uint64_t caller, uint64_t link, uint
     search->end = MIN(search->end, trial.state.registers[trial.architecture->stack_pointer]);
 }
 
-static void try_word(struct search *search, uint64_t word)
+static void try_word(struct caller_search *search, uint64_t word)
 {
-    const struct walk *walk = search->walk;
+    const struct unwind_walk *walk = search->walk;
     uint64_t target;
     if (!walk_is_return_address(walk, word, &target) || !target)
         return;
@@ -136,7 +137,7 @@ static void try_word(struct search *search, uint64_t word)
     }
 }
 
-static bool needs_link_register(const struct walk *walk)
+static bool needs_link_register(const struct unwind_walk *walk)
 {
     if (walk->architecture->machine != EM_AARCH64 || !walk->state.live ||
         knows(&walk->state, LINK_REGISTER))
@@ -151,7 +152,7 @@ static bool needs_link_register(const struct walk *walk)
 /* Sets the link register of a walk that has yet to take a step, and returns the address to show for
  * the caller. Returns 0 if the walk does not need the register, or if the caller is in doubt.
  * `most` is the greatest number of frames. */
-static uint64_t walk_recover_link_register(struct walk *walk, size_t most)
+static uint64_t walk_recover_link_register(struct unwind_walk *walk, size_t most)
 {
     if (most < 3 || !needs_link_register(walk))
         return 0;
@@ -160,8 +161,8 @@ static uint64_t walk_recover_link_register(struct walk *walk, size_t most)
     if (!start)
         return 0;
     uint64_t at = walk->state.registers[walk->architecture->stack_pointer], word;
-    struct search search = {walk, most, .leaf = walk->address - code.address + start,
-                            .end = at + LARGEST_SEARCHED_FRAME};
+    struct caller_search search = {walk, most, .leaf = walk->address - code.address + start,
+                                   .end = at + LARGEST_SEARCHED_FRAME};
     g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
     for (; at < search.end && machine_state_load(&walk->state, at, &word); at += WORD_SIZE) {
         word &= walk->architecture->address_mask;
@@ -203,7 +204,7 @@ static const struct architecture *find_architecture(struct recording *recording)
 }
 
 /* False without the two registers that every walk starts from. */
-static bool read_registers(struct walk *walk, const struct stack_copy *copy)
+static bool read_registers(struct unwind_walk *walk, const struct stack_copy *copy)
 {
     const struct architecture *architecture = walk->architecture;
     const uint8_t *next = copy->registers;
@@ -226,7 +227,7 @@ static bool read_registers(struct walk *walk, const struct stack_copy *copy)
 
 /* A return address of 0 ends a stack only under a frame that a runtime made up, such as Go's
  * goexit. Under a frame that made a call, later code has written the 0. */
-static bool has_plausible_end(const struct walk *walk, uint64_t outermost)
+static bool has_plausible_end(const struct unwind_walk *walk, uint64_t outermost)
 {
     uint64_t target;
     const bool ends_in_zero = walk->address + !walk->is_interrupted == 0;
@@ -235,7 +236,7 @@ static bool has_plausible_end(const struct walk *walk, uint64_t outermost)
 }
 
 /* `walk` is at addresses[index]. */
-static struct unwound complete(struct walk *walk, size_t index, struct unwound copied,
+static struct unwound complete(struct unwind_walk *walk, size_t index, struct unwound copied,
                                uint64_t *addresses, size_t most)
 {
     while (++index < copied.count)
@@ -251,7 +252,7 @@ static struct unwound complete(struct walk *walk, size_t index, struct unwound c
     return has_plausible_end(walk, addresses[index - 1]) ? (struct unwound){index, true} : copied;
 }
 
-static struct unwound walk_up(struct walk *walk, uint64_t *addresses, size_t most)
+static struct unwound walk_up(struct unwind_walk *walk, uint64_t *addresses, size_t most)
 {
     const struct stack_copy *copy = walk->copy;
     const struct bytes stack = walk->state.stack;
@@ -263,7 +264,7 @@ static struct unwound walk_up(struct walk *walk, uint64_t *addresses, size_t mos
     walk->state.live = copy->is_blocked ? &live : NULL;
 
     const uint64_t leaf_caller = walk_recover_link_register(walk, most);
-    struct walk checkpoint = *walk;
+    struct unwind_walk checkpoint = *walk;
     size_t count = 0, checkpoint_index = 0;
     do {
         const uint64_t depth =
@@ -289,8 +290,8 @@ struct unwound unwind(struct recording *recording, const struct space *space,
 {
     if (copy->abi == PERF_SAMPLE_REGS_ABI_NONE || !most)
         return (struct unwound){0};
-    struct walk walk = {recording, space, find_architecture(recording), .is_interrupted = true,
-                        .copy = copy};
+    struct unwind_walk walk = {recording, space, find_architecture(recording),
+                               .is_interrupted = true, .copy = copy};
     const char *obstacle = NULL;
     if (!walk.architecture)
         obstacle = "machines other than x86_64 and aarch64";

@@ -82,7 +82,8 @@ bool code_enters_lazy_binder(struct code_address code)
 
 static struct code_range find_range(struct code_address code)
 {
-    return code.binary ? image_find_unwind_entry(code.image, code.address) : (struct code_range){0};
+    return code.binary ? module_image_find_unwind_entry(code.image, code.address)
+                       : (struct code_range){0};
 }
 
 bool code_jumps_through_table(struct code_address code)

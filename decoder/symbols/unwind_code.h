@@ -12,7 +12,7 @@ enum {
 struct code_address {
     const struct binary *binary;
     uint64_t address;
-    struct image *image; /* of the binary */
+    struct module_image *image; /* of the binary */
 };
 
 /* Whether a call comes right before an address. `target` gets what it calls, or 0 if that is in a

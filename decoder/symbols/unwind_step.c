@@ -12,30 +12,32 @@ enum {
     SIGNAL_REGISTERS = 128 + 176 + 8,
 };
 
-struct code_address walk_find_code(const struct walk *walk, uint64_t address)
+struct code_address walk_find_code(const struct unwind_walk *walk, uint64_t address)
 {
     const struct range *file = range_map_find(walk->space->files, address);
-    struct image *image = file ? module_image(file->owner, walk->recording) : NULL;
-    struct code_address code = {.image = image, .binary = image ? image_binary(image) : NULL};
+    struct module_image *image = file ? module_open_image(file->owner, walk->recording) : NULL;
+    struct code_address code = {.image = image,
+                                .binary = image ? module_image_binary(image) : NULL};
     if (image && (code.binary->header.e_machine != walk->architecture->machine ||
                   !binary_offset_to_address(code.binary, address - file->base, &code.address)))
         code.binary = NULL;
     return code;
 }
 
-static const struct frame_rule *find_rule(const struct walk *walk, uint64_t address,
+static const struct frame_rule *find_rule(const struct unwind_walk *walk, uint64_t address,
                                           const struct range *file)
 {
-    struct image *image = file ? module_image(file->owner, walk->recording) : NULL;
-    return image ? image_find_rule(image, walk->architecture->machine, address - file->base) : NULL;
+    struct module_image *image = file ? module_open_image(file->owner, walk->recording) : NULL;
+    return image ? module_image_find_rule(image, walk->architecture->machine, address - file->base)
+                 : NULL;
 }
 
-const struct frame_rule *walk_find_rule(const struct walk *walk)
+const struct frame_rule *walk_find_rule(const struct unwind_walk *walk)
 {
     return find_rule(walk, walk->address, walk->file);
 }
 
-bool walk_is_return_address(const struct walk *walk, uint64_t word, uint64_t *target)
+bool walk_is_return_address(const struct unwind_walk *walk, uint64_t word, uint64_t *target)
 {
     word &= walk->architecture->address_mask;
     const struct code_address code = walk_find_code(walk, word);
@@ -46,7 +48,7 @@ bool walk_is_return_address(const struct walk *walk, uint64_t word, uint64_t *ta
 }
 
 /* Whether the function around `callee` can have been entered by a call of `target`. */
-static bool can_lead_to(const struct walk *walk, uint64_t target, uint64_t callee)
+static bool can_lead_to(const struct unwind_walk *walk, uint64_t target, uint64_t callee)
 {
     const struct code_address code = walk_find_code(walk, callee);
     return !target || target == callee - code.address + code_find_function(code) ||
@@ -56,7 +58,7 @@ static bool can_lead_to(const struct walk *walk, uint64_t target, uint64_t calle
 /* A blocked thread shows only its stack pointer. The first function with a frame pointer has its
  * frame record where its prologue says or, after alloca(), at the first return address that follows
  * a call of it. */
-static void recover_frame_pointer(struct walk *walk, const struct frame_rule *rule)
+static void recover_frame_pointer(struct unwind_walk *walk, const struct frame_rule *rule)
 {
     struct machine_state *state = &walk->state;
     const struct architecture *architecture = walk->architecture;
@@ -102,7 +104,7 @@ static bool find_slot(const struct frame_rule *rule, unsigned number, uint64_t *
 
 /* aarch64's frame record may lie anywhere in its frame, so a step without a rule does not tell
  * where the caller's frame begins. The caller's own record does. */
-static bool locate_frame_by_record(struct walk *walk, const struct frame_rule *rule)
+static bool locate_frame_by_record(struct unwind_walk *walk, const struct frame_rule *rule)
 {
     struct machine_state *state = &walk->state;
     const unsigned number = walk->architecture->frame_pointer;
@@ -119,7 +121,7 @@ static bool locate_frame_by_record(struct walk *walk, const struct frame_rule *r
 /* The first entry of aarch64's PLT pushes the link register. The rules of glibc's lazy binder find
  * it there, above their frame address, but leave it on the stack. They miss it at the binder's
  * first instruction. */
-static uint64_t measure_leftover(const struct walk *walk, const struct frame_rule *rule)
+static uint64_t measure_leftover(const struct unwind_walk *walk, const struct frame_rule *rule)
 {
     if (walk->architecture->machine != EM_AARCH64)
         return 0;
@@ -129,7 +131,7 @@ static uint64_t measure_leftover(const struct walk *walk, const struct frame_rul
     return rule && find_slot(rule, LINK_REGISTER, &link) && link == WORD_SIZE ? 2 * WORD_SIZE : 0;
 }
 
-static bool step_by_rule(struct walk *walk, const struct frame_rule *rule, uint64_t *caller)
+static bool step_by_rule(struct unwind_walk *walk, const struct frame_rule *rule, uint64_t *caller)
 {
     struct machine_state *state = &walk->state;
     if (!locate_frame_by_record(walk, rule) &&
@@ -162,7 +164,7 @@ static bool step_by_rule(struct walk *walk, const struct frame_rule *rule, uint6
 }
 
 /* On both machines it points at the caller's frame pointer, and the return address follows. */
-static bool step_by_frame_pointer(struct walk *walk, uint64_t *caller)
+static bool step_by_frame_pointer(struct unwind_walk *walk, uint64_t *caller)
 {
     struct machine_state *state = &walk->state;
     const unsigned number = walk->architecture->frame_pointer;
@@ -180,7 +182,7 @@ static bool step_by_frame_pointer(struct walk *walk, uint64_t *caller)
 /* aarch64's vDSO and PLT have no rules, and may have no frame record either. Had the code made a
  * call, the link register would point back into it, so one that points at code with rules still
  * holds the return address. So does one whose call has only just arrived. */
-static bool step_by_link_register(struct walk *walk, uint64_t *caller)
+static bool step_by_link_register(struct unwind_walk *walk, uint64_t *caller)
 {
     struct machine_state *state = &walk->state;
     const struct architecture *architecture = walk->architecture;
@@ -203,7 +205,7 @@ static bool step_by_link_register(struct walk *walk, uint64_t *caller)
 }
 
 /* On x86-64: a stub of the PLT, or the first instructions of a function. */
-static bool step_from_entry(struct walk *walk, uint64_t *caller)
+static bool step_from_entry(struct unwind_walk *walk, uint64_t *caller)
 {
     struct machine_state *state = &walk->state;
     uint64_t *stack_pointer = &state->registers[walk->architecture->stack_pointer], target;
@@ -220,7 +222,7 @@ static bool step_from_entry(struct walk *walk, uint64_t *caller)
 
 /* `python -X perf` calls each function through a copy of a trampoline. In Python 3.12 that keeps no
  * frame pointer, and ends with `add $8, %rsp; ret`. */
-static bool step_from_trampoline(struct walk *walk, uint64_t *caller)
+static bool step_from_trampoline(struct unwind_walk *walk, uint64_t *caller)
 {
     static const uint8_t ending[] = {0x48, 0x83, 0xc4, 0x08, 0xc3};
     const struct stack_copy *copy = walk->copy;
@@ -238,7 +240,7 @@ static bool step_from_trampoline(struct walk *walk, uint64_t *caller)
     return true;
 }
 
-static bool step_without_rule(struct walk *walk, uint64_t *caller)
+static bool step_without_rule(struct unwind_walk *walk, uint64_t *caller)
 {
     return (walk->architecture->machine == EM_AARCH64
                 ? step_by_link_register(walk, caller)
@@ -246,7 +248,7 @@ static bool step_without_rule(struct walk *walk, uint64_t *caller)
            step_by_frame_pointer(walk, caller);
 }
 
-static bool step_from_signal(struct walk *walk, uint64_t *caller)
+static bool step_from_signal(struct unwind_walk *walk, uint64_t *caller)
 {
     struct machine_state *state = &walk->state;
     if (walk->architecture->machine != EM_AARCH64 ||
@@ -262,7 +264,7 @@ static bool step_from_signal(struct walk *walk, uint64_t *caller)
     return true;
 }
 
-static void note_if_cut(struct walk *walk)
+static void note_if_cut(struct unwind_walk *walk)
 {
     const struct bytes *stack = &walk->state.stack;
     if (walk->copy->read_memory || !stack->size ||
@@ -275,7 +277,7 @@ static void note_if_cut(struct walk *walk)
                  "record larger copies, up to --call-graph dwarf,65528");
 }
 
-bool walk_step(struct walk *walk)
+bool walk_step(struct unwind_walk *walk)
 {
     const unsigned stack_pointer = walk->architecture->stack_pointer;
     const uint64_t old_stack = walk->state.registers[stack_pointer];
@@ -303,7 +305,7 @@ bool walk_step(struct walk *walk)
 }
 
 /* The kernel and makecontext() push return addresses that follow no call. */
-bool walk_is_plausible(const struct walk *walk, uint64_t callee)
+bool walk_is_plausible(const struct unwind_walk *walk, uint64_t callee)
 {
     uint64_t target;
     const struct code_address code = walk_find_code(walk, walk->address + 1);

@@ -22,7 +22,7 @@ struct architecture {
     uint64_t address_mask; /* takes off a signature */
 };
 
-struct walk {
+struct unwind_walk {
     struct recording *recording;
     const struct space *space;
     const struct architecture *architecture;
@@ -46,19 +46,19 @@ static inline bool knows(const struct machine_state *state, unsigned number)
     return state->known >> number & 1;
 }
 
-struct code_address walk_find_code(const struct walk *walk, uint64_t address);
+struct code_address walk_find_code(const struct unwind_walk *walk, uint64_t address);
 
 /* The rule of the present frame, or NULL. */
-const struct frame_rule *walk_find_rule(const struct walk *walk);
+const struct frame_rule *walk_find_rule(const struct unwind_walk *walk);
 
 /* Whether a word is an address to return to. `target` gets the callee's address in the process, or
  * 0 for an indirect call. */
-bool walk_is_return_address(const struct walk *walk, uint64_t word, uint64_t *target);
+bool walk_is_return_address(const struct unwind_walk *walk, uint64_t word, uint64_t *target);
 
 /* Moves to the caller. False at the thread's start, and where the caller is unknown. */
-bool walk_step(struct walk *walk);
+bool walk_step(struct unwind_walk *walk);
 
 /* Whether the present frame can have called the function around `callee`. */
-bool walk_is_plausible(const struct walk *walk, uint64_t callee);
+bool walk_is_plausible(const struct unwind_walk *walk, uint64_t callee);
 
 #endif

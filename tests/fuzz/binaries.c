@@ -47,11 +47,11 @@ static void read_functions(const struct binary *binary)
 static void read_frames(struct binary *binary)
 {
     const struct bytes text = binary_section(binary, ".text");
-    struct binary_cache *images = images_create();
-    struct image *image = image_acquire(binary_cache_add(images, binary));
+    struct binary_cache *images = module_images_create();
+    struct module_image *image = module_image_acquire(binary_cache_add(images, binary));
     g_autoptr(GArray) frames = g_array_new(FALSE, TRUE, sizeof(struct source_frame));
     for (size_t at = 0; at < text.size; at += text.size / 64 + 1) {
-        image_find_frames(image, "input", text.address + at, g_array_set_size(frames, 0));
+        module_image_find_frames(image, "input", text.address + at, g_array_set_size(frames, 0));
         for (guint i = 0; i < frames->len; i++)
             note_outcome(g_array_index(frames, struct source_frame, i).function);
     }

@@ -24,7 +24,7 @@ enum {
     DEPTH_LIMIT = 32
 };
 
-struct reading {
+struct definition_reader {
     struct cursor cursor;
     GArray *definitions;
     GStringChunk *names;
@@ -42,7 +42,7 @@ static char *definitions_take_word(const char **text, const char *ends)
     return g_utf8_make_valid(word->str, (gssize)word->len);
 }
 
-static bool read_definition(struct reading *reading, GHashTable *seen,
+static bool read_definition(struct definition_reader *reading, GHashTable *seen,
                             struct definition *definition, GError **error)
 {
     struct cursor *cursor = &reading->cursor;
@@ -70,8 +70,8 @@ static bool read_definition(struct reading *reading, GHashTable *seen,
 }
 
 /* The end of the bytes ends every struct that has a member: producers may declare too many. */
-static bool read_member_definitions(struct reading *reading, unsigned count, unsigned depth,
-                                    GError **error)
+static bool read_member_definitions(struct definition_reader *reading, unsigned count,
+                                    unsigned depth, GError **error)
 {
     if (depth > DEPTH_LIMIT)
         return FAIL(error, ERROR_UNSUPPORTED, "its structs nest more than %d deep", DEPTH_LIMIT);
@@ -99,7 +99,7 @@ static bool read_member_definitions(struct reading *reading, unsigned count, uns
 static bool definitions_read(struct cursor cursor, GArray *definitions, GStringChunk *names,
                              GError **error)
 {
-    struct reading reading = {cursor, definitions, names};
+    struct definition_reader reading = {cursor, definitions, names};
     return read_member_definitions(&reading, UINT_MAX, 0, error);
 }
 

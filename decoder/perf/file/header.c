@@ -25,7 +25,7 @@ enum {
     KNOWN_FEATURE_BITS = 64,
 };
 
-struct section {
+struct file_section {
     uint64_t offset;
     uint64_t size;
 };
@@ -54,20 +54,20 @@ void perf_file_report_damage(struct perf_file *file, const char *format, ...)
     file->why_incomplete = g_string_chunk_insert(file->texts, text);
 }
 
-static struct section take_section(struct cursor *cursor)
+static struct file_section take_section(struct cursor *cursor)
 {
     const uint64_t offset = cursor_take_u64(cursor);
-    return (struct section){offset, cursor_take_u64(cursor)};
+    return (struct file_section){offset, cursor_take_u64(cursor)};
 }
 
-static bool is_within(const struct perf_file *file, struct section section)
+static bool is_within(const struct perf_file *file, struct file_section section)
 {
     return section.offset <= file->source->size &&
            section.size <= MIN(file->source->size - section.offset, G_MAXINT32);
 }
 
 /* Points `content` at a copy in `buffer` of a section that is within the file. */
-static bool load(const struct perf_file *file, struct section section, GByteArray *buffer,
+static bool load(const struct perf_file *file, struct file_section section, GByteArray *buffer,
                  struct cursor *content, GError **error)
 {
     g_byte_array_set_size(buffer, (unsigned)section.size + 1);
@@ -82,7 +82,7 @@ static bool fail_in_header(const struct perf_file *file, GError **error)
                 file->source->name);
 }
 
-static bool read_events(struct perf_file *file, struct section table, uint64_t entry_size,
+static bool read_events(struct perf_file *file, struct file_section table, uint64_t entry_size,
                         GError **error)
 {
     g_autoptr(GByteArray) table_buffer = g_byte_array_new();
@@ -95,7 +95,7 @@ static bool read_events(struct perf_file *file, struct section table, uint64_t e
     uint64_t room = file->source->size; /* which lists that overlap would outgrow */
     while (entries.left >= entry_size) {
         const struct cursor attribute = cursor_take_part(&entries, entry_size - SECTION_SIZE);
-        const struct section list = take_section(&entries);
+        const struct file_section list = take_section(&entries);
         if (!is_within(file, list) || list.size > room)
             return fail_in_header(file, error);
         room -= list.size;
@@ -115,12 +115,12 @@ static bool read_features(struct perf_file *file, uint64_t bits, GError **error)
         bits >> 32 >> FEATURE_HOSTNAME & 1)
         bits = bits << 32 | bits >> 32;
     g_autoptr(GByteArray) buffer = g_byte_array_new();
-    struct section entry = {file->data_end, SECTION_SIZE};
+    struct file_section entry = {file->data_end, SECTION_SIZE};
     for (unsigned feature = 0; feature < KNOWN_FEATURE_BITS; feature++) {
         if (!(bits >> feature & 1))
             continue;
         struct cursor content;
-        struct section section = entry;
+        struct file_section section = entry;
         if (is_within(file, entry)) {
             if (!load(file, entry, buffer, &content, error))
                 return false;
@@ -141,8 +141,8 @@ static bool read_features(struct perf_file *file, uint64_t bits, GError **error)
 static bool read_sections(struct perf_file *file, struct cursor *header, GError **error)
 {
     const uint64_t entry_size = cursor_take_u64(header);
-    const struct section attributes = take_section(header);
-    const struct section data = take_section(header);
+    const struct file_section attributes = take_section(header);
+    const struct file_section data = take_section(header);
     take_section(header);
     const uint64_t feature_bits = cursor_take_u64(header);
     if (header->has_overrun || data.offset < FILE_HEADER_SIZE || data.offset > file->data_end)
@@ -176,7 +176,7 @@ static bool read_header(struct perf_file *file, GError **error)
 {
     g_autoptr(GByteArray) buffer = g_byte_array_new();
     struct cursor header;
-    const struct section start = {0, MIN(file->source->size, FILE_HEADER_SIZE)};
+    const struct file_section start = {0, MIN(file->source->size, FILE_HEADER_SIZE)};
     if (!load(file, start, buffer, &header, error))
         return false;
     if (header.left >= MAGIC_SIZE && is_version_1(buffer->data))

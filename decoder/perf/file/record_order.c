@@ -18,7 +18,7 @@ enum {
     RECORDS_PER_PROGRESS = 256
 };
 
-struct waiting {
+struct queued_record {
     uint64_t time;
     uint64_t offset;
     uint32_t place; /* of its body, in the bodies of its round */
@@ -58,7 +58,7 @@ struct perf_records *perf_records_open(struct perf_file *file, enum perf_order o
         CLAMP(file->data_end * ROUND_GROWTH_LIMIT, SMALLEST_ROUND_LIMIT, LARGEST_ROUND_LIMIT);
     for (size_t i = 0; i < G_N_ELEMENTS(records->bodies); i++)
         records->bodies[i] = g_byte_array_sized_new(1);
-    records->queue = g_array_new(false, false, sizeof(struct waiting));
+    records->queue = g_array_new(false, false, sizeof(struct queued_record));
     return records;
 }
 
@@ -74,8 +74,8 @@ bool perf_records_close(struct perf_records *records, GError **error)
 
 static int compare_times(const void *left, const void *right)
 {
-    const uint64_t left_time = ((const struct waiting *)left)->time;
-    const uint64_t right_time = ((const struct waiting *)right)->time;
+    const uint64_t left_time = ((const struct queued_record *)left)->time;
+    const uint64_t right_time = ((const struct queued_record *)right)->time;
     return (left_time > right_time) - (left_time < right_time);
 }
 
@@ -87,7 +87,7 @@ static void release_until(struct perf_records *records, uint64_t time)
     g_array_sort(queue, compare_times); /* which is stable */
     records->given = records->ready = 0;
     while (records->ready < queue->len &&
-           g_array_index(queue, struct waiting, records->ready).time <= time)
+           g_array_index(queue, struct queued_record, records->ready).time <= time)
         records->ready++;
 }
 
@@ -106,10 +106,11 @@ static void enqueue(struct perf_records *records, const struct perf_raw_record *
     if (records->is_round_new)
         g_byte_array_set_size(bodies, 0);
     records->is_round_new = false;
-    const struct waiting waiting = {time,           raw->offset,        bodies->len,   raw->misc,
-                                    raw->body_size, (uint8_t)raw->type, records->round};
+    const struct queued_record queued = {time,          raw->offset,    bodies->len,
+                                         raw->misc,     raw->body_size, (uint8_t)raw->type,
+                                         records->round};
     g_byte_array_append(bodies, raw->body, raw->body_size);
-    g_array_append_val(records->queue, waiting);
+    g_array_append_val(records->queue, queued);
     records->newest = MAX(records->newest, time);
     if (bodies->len > records->round_limit)
         end_round(records);
@@ -134,7 +135,8 @@ static bool next_by_time(struct perf_records *records, struct perf_raw_record *r
             end_round(records);
         return true;
     }
-    const struct waiting *next = &g_array_index(records->queue, struct waiting, records->given++);
+    const struct queued_record *next =
+        &g_array_index(records->queue, struct queued_record, records->given++);
     *raw = (struct perf_raw_record){next->offset, records->bodies[next->round]->data + next->place,
                                     next->type, next->misc, next->body_size};
     return true;

@@ -1,5 +1,5 @@
 /* Keeps the facts of a recording, and reads the text files that it names. */
-#include "decoder/symbols/context.h"
+#include "decoder/symbols/recording.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -27,7 +27,7 @@ void recording_init(struct recording *recording, const char *path)
 {
     *recording = (struct recording){
         .build_ids = g_hash_table_new(g_str_hash, g_str_equal),
-        .images = images_create(),
+        .images = module_images_create(),
         .texts = g_string_chunk_new(1 << 12),
         .contents = g_ptr_array_new_with_free_func(g_free),
     };

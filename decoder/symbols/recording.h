@@ -1,7 +1,7 @@
 /* What all parts of the resolver share: the facts of the recording, its locations and its warnings,
  * and the way to the files that it names. */
-#ifndef DECODER_SYMBOLS_CONTEXT_H
-#define DECODER_SYMBOLS_CONTEXT_H
+#ifndef DECODER_SYMBOLS_RECORDING_H
+#define DECODER_SYMBOLS_RECORDING_H
 
 #include "decoder/base/names.h"
 #include "decoder/symbols/locations.h"
