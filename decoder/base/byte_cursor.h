@@ -1,5 +1,5 @@
-/* Takes numbers and text from untrusted bytes of either byte order. Once it has overrun the end, it
- * gives only NULL, 0 and "", so one check after a whole structure is enough. */
+/* Takes numbers and text from untrusted bytes of either byte order. A cursor that has overrun its
+ * end gives only NULL, 0 and "", so one check after a whole structure is enough. */
 #ifndef DECODER_BASE_BYTE_CURSOR_H
 #define DECODER_BASE_BYTE_CURSOR_H
 
@@ -45,7 +45,7 @@ static inline uint64_t extend_sign(uint64_t number, size_t size)
     return (number ^ sign) - sign;
 }
 
-/* NULL if there are not that many. */
+/* NULL if fewer than `size` bytes are left. */
 static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
 {
     if (size > cursor->left || cursor->has_overrun) {

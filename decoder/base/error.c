@@ -1,4 +1,3 @@
-/* How libmmprof fails inside: a GError whose code is an errno value. */
 #include "decoder/base/error.h"
 
 void error_set(GError **error, int code, const char *format, ...)

@@ -1,4 +1,5 @@
-/* For large tables, on which small pages' faults and misses would cost more than the work. */
+/* Asks for transparent huge pages for large tables, on which small pages' faults and misses would
+ * cost more than the work. */
 #ifndef DECODER_BASE_HUGE_PAGES_H
 #define DECODER_BASE_HUGE_PAGES_H
 
@@ -6,7 +7,7 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
-/* The start keeps small pages, for tables of which little is used. */
+/* The start of `memory` keeps small pages, for tables of which little is used. */
 static inline void ask_for_huge_pages(void *memory G_GNUC_UNUSED, size_t size G_GNUC_UNUSED)
 {
 #ifdef MADV_HUGEPAGE

@@ -1,4 +1,3 @@
-/* Splits a text file into lines. */
 #include "decoder/base/lines.h"
 
 #include <glib.h>

@@ -1,4 +1,3 @@
-/* Interned text. */
 #include "decoder/base/names.h"
 
 #include "decoder/base/word.h"

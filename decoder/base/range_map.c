@@ -50,7 +50,7 @@ static struct range_map *unshare_node(struct range_map *node)
     return own;
 }
 
-/* Uses up both, of which the first lies wholly below the second. */
+/* Consumes both maps. `low` lies wholly below `high`. */
 static struct range_map *join(struct range_map *low, struct range_map *high)
 {
     if (!low || !high)
@@ -65,7 +65,7 @@ static struct range_map *join(struct range_map *low, struct range_map *high)
     return high;
 }
 
-/* Uses up a map. A range that lies across the address ends there, and `rest` gets the rest. */
+/* Consumes `node`. A range that lies across the address ends there, and `rest` gets the rest. */
 static void divide(struct range_map *node, uint64_t address, struct range_map **low,
                    struct range_map **high, struct range *rest)
 {
@@ -87,7 +87,7 @@ static void divide(struct range_map *node, uint64_t address, struct range_map **
     divide(node->above, address, &node->above, high, rest);
 }
 
-/* Takes off all from an address on, and returns it. */
+/* Removes the ranges from `address` on, and returns them. */
 static struct range_map *cut_off(struct range_map **map, uint64_t address)
 {
     struct range rest = {0};

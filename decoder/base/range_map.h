@@ -14,7 +14,7 @@ struct range {
     uint64_t base; /* stays the same in the pieces of a range that is cut */
 };
 
-/* With no owner, it leaves a hole. A range that would pass the last address stops there. */
+/* A NULL `owner` leaves a hole. A range that would pass the last address stops there. */
 void range_map_set(struct range_map **map, uint64_t start, uint64_t size, void *owner,
                    uint64_t base);
 /* NULL in a hole. The result lasts until the map changes. */

@@ -1,4 +1,3 @@
-/* Files in TMPDIR for what is too large to hold in memory. */
 #include "decoder/base/temporary.h"
 
 #include <fcntl.h>

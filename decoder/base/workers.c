@@ -1,4 +1,3 @@
-/* The threads that libmmprof starts. */
 #include "decoder/base/workers.h"
 
 #include <glib.h>

@@ -5,7 +5,8 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-/* How many cores the calling thread may spread its work over. A worker has just its own. */
+/* How many cores the calling thread may spread its work over. On a worker thread the answer is 1.
+ */
 unsigned workers_count_cores(void);
 
 /* The thread leaves every signal to the host's threads. */

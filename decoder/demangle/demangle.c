@@ -17,7 +17,7 @@
  * what newer compilers write. References count bytes, so a rewritten part keeps its length. */
 
 enum {
-    SYMBOL_LIMIT = 16384, /* It recurses for each byte of some symbols. */
+    SYMBOL_LIMIT = 16384, /* libiberty recurses for each byte of some symbols. */
     OVERSHOOT = 16,       /* how far past the limit one try may go */
 };
 
@@ -40,7 +40,7 @@ static size_t measure_type_reference(const char *symbol, size_t at, char *kind)
     return g_ascii_isdigit(*kind) ? 0 : end + 1 - at;
 }
 
-/* Makes it a const int. */
+/* Replaces the type from `start` to `end` by a const int. */
 static void blank_type(char *symbol, size_t start, size_t end)
 {
     memset(symbol + start, 'x', end - start);
@@ -56,7 +56,8 @@ static size_t find_prefix(const char *symbol, size_t type, char letter)
     return start > strlen("_D") && symbol[start - 1] == letter ? start - 1 : type;
 }
 
-/* A delegate's D goes too, since only a function may follow that. Adds where each ends to `ends`.
+/* A delegate's D goes too, since only a function may follow that. Adds where each reference ends to
+ * `ends`.
  */
 static void blank_references(const char *symbol, char *plain, GArray *ends)
 {
@@ -123,7 +124,8 @@ static GString *demangle_newer(const char *symbol, size_t limit)
     return name;
 }
 
-/* They are the last group in parentheses, unless that is a template's or an outer function's. */
+/* The parameters are the last group in parentheses, unless that is a template's or an outer
+ * function's. */
 static void drop_parameters(GString *name)
 {
     const char *end = strrchr(name->str, ')');
@@ -238,7 +240,7 @@ static char *demangle_with(demangler *run, const char *symbol, int options)
 }
 
 /* Rust's legacy symbols are valid C++ too, so Rust comes first. LLVM spells some names in
- * other ways than GNU tools and stored baselines do, so it comes last. */
+ * other ways than GNU tools and stored baselines do, so LLVM comes last. */
 static char *demangle_rust_or_cxx(const char *stem, enum demangling style)
 {
     const int options = DMGL_ANSI | (style == DEMANGLE_SIGNATURE ? DMGL_PARAMS | DMGL_RET_DROP : 0);

@@ -22,7 +22,7 @@ struct trace_log {
     struct names symbols;    /* numbered like the functions */
     uint64_t frequency;      /* or 0 */
     bool is_cut_short;
-    size_t last_line; /* that was taken */
+    size_t last_line; /* the number of the last that was parsed */
 };
 
 #define BLOCK_START "------------------"
@@ -54,7 +54,7 @@ struct log_parser {
     bool has_timer;
     uint32_t function; /* of the block, once among its callees */
     GArray *mentions;
-    unsigned block_start; /* in those */
+    unsigned block_start; /* an index into `mentions` */
     GString *symbol;
 };
 

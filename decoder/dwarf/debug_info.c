@@ -1,5 +1,6 @@
 /* Finds an address's unit by the ranges in each unit's first entry, since clang writes no
- * .debug_aranges. Lines come from libdw's table of the unit, and inlined calls from scopes.c. */
+ * .debug_aranges. Lines come from libdw's table of the unit, and inlined calls from
+ * inline_scopes.c. */
 #include "decoder/dwarf/debug_info.h"
 
 #include <dwarf.h>
@@ -133,7 +134,7 @@ static char *debug_function_name(Dwarf_Die *entry, const struct function *own_co
     return name_entry(entry, own_copy, 0);
 }
 
-/* What libdw and the tables hold for each, as measured. */
+/* What libdw and the tables hold for each unit, line and scope, as measured. */
 enum {
     BYTES_PER_UNIT = 1024,
     BYTES_PER_LINE = 64,
@@ -150,7 +151,7 @@ struct compile_unit {
 struct debug_info {
     const struct functions *functions;
     const struct binary *file;
-    struct binary *shared_file; /* what dwz moved out of it, or NULL */
+    struct binary *shared_file; /* what dwz moved out of `file`, or NULL */
     Dwarf *dwarf;
     Dwarf *shared_dwarf;
     struct split_files split_files;

@@ -7,17 +7,18 @@
 
 struct debug_info;
 
-/* NULL if neither the binary nor its debug file has any. Both arguments must outlive the result. */
+/* NULL if neither the binary nor its debug file has DWARF. Both arguments must outlive the result.
+ */
 struct debug_info *debug_info_open(const struct binary *binary, const struct functions *functions);
 void debug_info_close(struct debug_info *info);
 
-/* Appends the frames at an address, innermost first, as struct source_frame; none if it is not
- * described. Their texts last as long as `info`, may be any bytes, and may be NULL. The outermost
- * frame gets a name only with `names_outermost`. */
+/* Appends the frames at an address, innermost first, as struct source_frame; none if the address is
+ * not described. Their texts last as long as `info`, may be any bytes, and may be NULL. The
+ * outermost frame gets a name only with `names_outermost`. */
 void debug_info_find(struct debug_info *info, uint64_t address, bool names_outermost,
                      GArray *frames);
 
-/* Roughly the bytes of memory that it has come to hold. */
+/* Roughly the bytes of memory that `info` has come to hold. */
 size_t debug_info_weight(const struct debug_info *info);
 
 #endif

@@ -34,7 +34,8 @@ struct machine_state {
     struct live_memory *live; /* stands in for `stack`, unless it is NULL */
 };
 
-/* False if it needs something that the sample lacks, or a step that unwinding has no use for. */
+/* False if the expression needs something that the sample lacks, or a step that unwinding has no
+ * use for. */
 bool expression_evaluate(struct expression expression, const struct machine_state *state,
                          uint64_t *result);
 

@@ -70,7 +70,7 @@ Dwarf_Die code_scope_origin(Dwarf_Die entry)
     return entry;
 }
 
-/* Returns its number, or NO_SCOPE if the entry has no code. */
+/* Returns the new scope's number, or NO_SCOPE if the entry has no code. */
 static uint32_t add_scope(struct scope_walk *walk, Dwarf_Die *entry, uint32_t caller)
 {
     struct code_scopes *scopes = walk->scopes;

@@ -87,7 +87,8 @@ static bool open_object(struct split_unit *unit, const char *path, uint64_t id)
     return true;
 }
 
-/* Where the compiler wrote it, or else where it would be if it had moved with the program. */
+/* Seeks the .dwo file where the compiler wrote it, and then where it would be if it had moved with
+ * the program. */
 static bool seek_object(struct split_unit *unit, const struct split_files *files,
                         Dwarf_Die *skeleton, const char *name, uint64_t id)
 {

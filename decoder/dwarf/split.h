@@ -10,7 +10,8 @@ struct address_range {
     uint64_t end;
 };
 
-/* Starts as all zeros but for the first two, which must outlive it. */
+/* The caller sets `program` and `skeletons`, which must outlive this struct, and zeroes the rest.
+ */
 struct split_files {
     const struct binary *program;
     const struct binary *skeletons; /* the program, or its debug file */

@@ -20,8 +20,8 @@ struct unwind_rules {
 };
 
 /* libdw uses .eh_frame_hdr only if that section comes before .eh_frame, which after gold or BOLT it
- * does not. It would then parse and keep every entry: 30 MB for rustc. If it sees no .eh_frame, it
- * finds both through the program headers. */
+ * does not. libdw would then parse and keep every entry: 30 MB for rustc. If libdw sees no
+ * .eh_frame section, it finds both tables through the program headers. */
 static Dwarf_CFI *open_exception_frames(const struct binary *binary)
 {
     GElf_Shdr header;

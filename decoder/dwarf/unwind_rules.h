@@ -1,5 +1,6 @@
 /* How to get from a frame's registers to its caller's, as a binary's call frame information has it.
- * libdw reads that. Each address's rules are kept, so a frame costs a look-up and a few loads. */
+ * libdw parses that information. Each address's rules are kept, so a frame costs a look-up and a
+ * few loads. */
 #ifndef DECODER_DWARF_UNWIND_RULES_H
 #define DECODER_DWARF_UNWIND_RULES_H
 
@@ -21,7 +22,7 @@ struct frame_rule {
 
 struct unwind_rules;
 
-/* The binary must outlive them. */
+/* The binary must outlive the rules. */
 struct unwind_rules *unwind_rules_create(const struct binary *binary);
 void unwind_rules_free(struct unwind_rules *rules);
 

@@ -56,13 +56,14 @@ struct binary *binary_open_bytes(const void *data, size_t size, const char *path
 void binary_set_error(GError **error, const char *path, int number, const char *cause);
 /* Sets the path that messages show, and that its debug files are looked for beside. */
 void binary_rename(struct binary *binary, const char *path);
-/* Closes its descriptor early. All else goes on working. */
+/* Closes the binary's descriptor early. The other functions go on working. */
 void binary_drop_descriptor(struct binary *binary);
 void binary_close(struct binary *binary);
 
-/* The file is mapped, so it outlasts its deletion, but changes if it is overwritten in place. The
- * first of these is false from then on, also if that happened to its debug file. The second makes
- * no system call, and may miss a change to a file without a build id. */
+/* The file is mapped, so it outlasts its deletion, but changes if it is overwritten in place.
+ * binary_is_intact() is false from then on, also if the debug file was overwritten.
+ * binary_has_same_head() makes no system call, and may miss a change to a file without a build id.
+ */
 bool binary_is_intact(const struct binary *binary);
 bool binary_has_same_head(const struct binary *binary);
 
@@ -99,7 +100,8 @@ void binary_visit_notes(const struct binary *binary, const char *owner, uint32_t
 /* In hexadecimal, or NULL. The caller frees it. */
 char *binary_build_id(const struct binary *binary);
 
-/* The names of the libraries that it asks for. The caller frees the list with g_strfreev. */
+/* The names of the libraries in its DT_NEEDED entries. The caller frees the list with g_strfreev.
+ */
 char **binary_list_needed(const struct binary *binary);
 
 /* Calls visitor for each entry of the table of a type, SHT_SYMTAB or SHT_DYNSYM, in order.

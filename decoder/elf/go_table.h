@@ -7,7 +7,8 @@
 
 struct go_table;
 
-/* NULL if the binary has none. The binary must outlive the result, which is freed with g_free. */
+/* NULL if the binary has no such table. The binary must outlive the result, which is freed with
+ * g_free. */
 struct go_table *go_table_open(const struct binary *binary);
 
 /* Appends the frames at an address, innermost first, as struct source_frame. Their texts are the

@@ -4,13 +4,13 @@
 
 #include "decoder/elf/binary.h"
 
-/* Their paths. This runs the program's loader, so it is only for a program that the user means to
- * run. The caller frees the list with g_strfreev. */
+/* The libraries' paths. This runs the program's loader, so it is only for a program that the user
+ * means to run. The caller frees the list with g_strfreev. */
 char **libraries_list(const struct binary *program);
 
 enum recorder_use {
     RECORDER_UNUSED,
-    RECORDER_LIKELY, /* it is stripped, and has one of libmmrec's texts among its own */
+    RECORDER_LIKELY, /* the file is stripped, and has one of libmmrec's texts among its own */
     RECORDER_LINKED
 };
 

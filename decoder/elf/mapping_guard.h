@@ -17,7 +17,7 @@ struct mapping_guard *mapping_guard_add(const void *start, size_t size);
 void mapping_guard_remove(struct mapping_guard *guard);
 bool mapping_guard_has_faulted(const struct mapping_guard *guard);
 
-/* Between these, the calling thread reads a mapping whose place it does not know yet. */
+/* Between these two calls, the calling thread reads a mapping whose place it does not know yet. */
 void mapping_guard_begin_unknown(void);
 void mapping_guard_end_unknown(void);
 

@@ -1,5 +1,5 @@
-/* Looks before it opens, since opening a device can do things, and again after, since the path may
- * have changed in between. */
+/* Checks the file's type before open(), since opening a device can have side effects, and again
+ * after, since the path may have changed in between. */
 #include "decoder/elf/regular_file.h"
 
 #include <fcntl.h>

@@ -5,6 +5,8 @@
 #include "decoder/model/source.h"
 #include "decoder/perf/reader.h"
 
+/* The first format that recognises a file reads it. A new format goes here, and into the message of
+ * format_of_source() below; decoder/model/input_format.h says how to write its reader. */
 const struct input_format *const formats[] = {&mm_format, &perf_format, &dlang_format, NULL};
 
 static const struct input_format *find_format(const uint8_t *head, size_t size)

@@ -7,7 +7,8 @@
 /* Ends with NULL. */
 extern const struct input_format *const formats[];
 
-/* A source_limit. */
+/* The source_limit for source_open(): the size limit of the format that `head` starts, or 0 if
+ * there is no such format. */
 uint64_t format_size_limit(const uint8_t *head, size_t size);
 const struct input_format *format_of_source(struct source *source, GError **error);
 

@@ -1,4 +1,3 @@
-/* A set of inputs that are read together. */
 #include "decoder/input/inputs.h"
 
 #include <dirent.h>

@@ -9,14 +9,14 @@
 
 #define DEFAULT_INPUT "mmrec.data"
 
-/* Several profiles have the last of these that any has. */
+/* The sampler of several profiles is the highest value that any of them has. */
 enum sampler {
     SAMPLER_NONE,
     SAMPLER_PERF_EVENT,
     SAMPLER_TIMERS
 };
 
-/* As MM_FACT_SAMPLER has it. Both take or give NULL for SAMPLER_NONE. */
+/* Converts to and from the text of MM_FACT_SAMPLER. NULL is the name of SAMPLER_NONE. */
 const char *sampler_name(enum sampler sampler);
 enum sampler sampler_named(const char *name);
 
@@ -37,21 +37,22 @@ struct data_quality {
     bool lacks_samples;
 };
 
-/* Its samples are those of the profile's latest pass. */
+/* The result's `samples` are those of the profile's latest pass. */
 struct data_quality data_quality_of(const struct profile *profile);
-/* All but the unit. */
+/* Merges every member but `unit`. */
 void data_quality_merge(struct data_quality *data_quality, const struct data_quality *more);
 
 struct input_file {
     const char *path;
     bool is_from_folder;
     struct source *source; /* stays open between visits only if single-shot, or a bundle */
-    GError *failure;       /* to open it */
+    GError *failure;       /* why the file could not be opened */
     bool is_one_member;    /* of a bundle */
     unsigned member;
 };
 
-/* What a first look at the files found. It stops once it has two of the sort that is wanted. */
+/* What a first look at the files found. The survey stops at the second file with the preferred sort
+ * of costs. */
 struct input_survey {
     unsigned file_count; /* of the inputs at that time */
     unsigned of_intervals;
@@ -64,11 +65,11 @@ struct inputs {
     struct cost_choice choice; /* set before the first visit; its text outlives the inputs */
     bool allows_mixed_units;
     /* Unless the choice says otherwise, visits read the sampler's profiles beside those of
-     * intervals. Those for a timeline always do. */
+     * intervals. Visits for a timeline always do. */
     bool shows_everything;
     bool is_skimmed;      /* the visitor reads few events, so files are not worth reading ahead */
     bool is_for_timeline; /* the units of times must agree, rather than those of costs */
-    const char *option_in_time; /* the name of one that was given in seconds, so needs a time */
+    const char *option_in_time; /* an option that was given in seconds, so the unit must be ns */
     struct data_quality data_quality; /* of the latest visit */
     GPtrArray *warnings;              /* of the latest visit */
     const char *standing_warning;     /* or NULL; every later visit repeats it */
@@ -84,8 +85,8 @@ static inline struct input_file *inputs_file(const struct inputs *inputs, unsign
     return &g_array_index(inputs->files, struct input_file, index);
 }
 
-/* Sets file->source, or else file->failure. That is kept, since a second try at a pipe would find
- * it empty and hide the cause. */
+/* Sets file->source, or else file->failure. The failure is kept, since a second try would find a
+ * pipe empty and hide the cause. */
 bool input_file_open(struct input_file *file);
 
 void inputs_init(struct inputs *inputs);

@@ -1,4 +1,4 @@
-/* Reads a set of inputs on all cores. Workers take the files in order, and the calling thread
+/* Workers take the files in order, and the calling thread
  * merges their parts in that order. */
 #include "decoder/input/parallel.h"
 
@@ -7,7 +7,7 @@
 
 enum {
     WORKER_LIMIT = 64,
-    /* How far the others may run ahead of a large file, whose part they have to wait for. */
+    /* How far the other workers may run ahead of a large file, whose part they have to wait for. */
     PARTS_PER_WORKER = 4,
 };
 
@@ -24,7 +24,7 @@ struct worker_pool {
     unsigned file_count;
     unsigned window;
 
-    pthread_mutex_t lock; /* for the rest */
+    pthread_mutex_t lock; /* guards the members below */
     pthread_cond_t change;
     struct file_part **finished; /* by file */
     unsigned taken;

@@ -1,4 +1,3 @@
-/* A visit of the inputs that takes raw records from the formats that have them. */
 #include "decoder/input/raw_records.h"
 
 #include "decoder/input/formats.h"
@@ -49,7 +48,7 @@ static bool take_record(struct record_pass *pass, const struct raw_record *recor
     return file->visitor->take(file->visitor->context, record);
 }
 
-/* As everywhere, a thread goes by its last name, so finding those takes a pass of its own. */
+/* As everywhere, a thread goes by its last name, so finding the names takes a pass of its own. */
 static bool select_threads(struct visit *visit, const struct input_format *format,
                            struct file_pass *file, GError **error)
 {

@@ -1,6 +1,6 @@
-/* Puts several profiles on one timeline. CLOCK_MONOTONIC is the better link, since nobody sets it,
- * but it only compares within one boot of one machine. Profiles are taken to share a boot when
- * they agree on the date at which that clock read 0; one without a date is taken at its word. */
+/* CLOCK_MONOTONIC aligns profiles better than the date does, since nobody sets it, but it only
+ * compares within one boot of one machine. Profiles are taken to share a boot when they agree on
+ * the date at which that clock read 0; a profile without a date is assumed to share the boot. */
 #include "decoder/input/timeline.h"
 
 #define SAME_BOOT_TOLERANCE_NS INT64_C(60000000000)

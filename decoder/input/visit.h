@@ -5,7 +5,7 @@
 #include "decoder/input/inputs.h"
 
 struct visit {
-    struct inputs *inputs;      /* takes the labels, the coverage and the warnings */
+    struct inputs *inputs;      /* takes the labels, the data quality and the warnings */
     const struct inputs *whole; /* has the files and the options; differs only in a part */
     profile_visitor *visitor;
     void *context;
@@ -15,10 +15,10 @@ struct visit {
     bool has_events;
 };
 
-/* Forgets the coverage and the warnings of the visit before. */
+/* Forgets the data quality and the warnings of the visit before. */
 void visit_init(struct visit *visit, struct inputs *inputs, profile_visitor *visitor,
                 void *context);
-/* Returns whether it `succeeded` so far, and found what was asked for. */
+/* Returns whether the visit `succeeded` so far, and found what was asked for. */
 bool visit_finish(struct visit *visit, bool succeeded, GError **error);
 
 /* A visit of some of the whole's files. `inputs` is empty, and serves to keep its findings apart,

@@ -1,6 +1,4 @@
-/* Finds the arguments of event ids.
- *
- * Events name their strings in no useful order, and following references all over the stream is
+/* Events name their strings in no useful order, and following references all over the stream is
  * slow. So, as for labels, one sweep over the index notes what each virtual id's string is. Nearly
  * all are a plain label, or have the shape
  *

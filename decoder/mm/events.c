@@ -1,4 +1,3 @@
-/* Decodes the event stream into the model's events. */
 #include "decoder/mm/events.h"
 
 #include "decoder/model/rustc.h"
@@ -236,7 +235,7 @@ static uint64_t first_to_read(struct mm_slice slice)
     return slice.first - MIN(slice.first, MM_QUALIFIER_LIMIT);
 }
 
-/* Inlined for each word size and each thread. */
+/* Inlined for each word size, and for the main and the prefetch thread. */
 __attribute__((always_inline)) static inline bool decode(struct mm_events *events, size_t word_size,
                                                          bool is_prefetch, struct mm_slice slice,
                                                          const struct mm_records *records,

@@ -67,9 +67,10 @@ void mm_events_finish(struct mm_events *events);
 bool mm_events_decode(struct mm_events *events, struct mm_slice slice, struct mm_records *records,
                       struct mm_batch *batch);
 
-/* The same for a second thread, while the first is anywhere but in mm_events_decode(). It changes
- * nothing in `events` or the profile, and gives up at a failure, a new kind, a new thread, a
- * thread's name or a sample. The first thread then has to add the labels that the batch lacks. */
+/* mm_events_decode() for the prefetch thread, while the main thread is anywhere but in
+ * mm_events_decode(). It changes nothing in `events` or the profile, and gives up at a failure, a
+ * new kind, a new thread, a thread's name or a sample. The main thread then has to add the labels
+ * that the batch lacks. */
 bool mm_events_try_decode(struct mm_events *events, struct mm_slice slice,
                           struct mm_records *records, struct mm_batch *batch);
 void mm_events_add_labels(struct mm_events *events, struct mm_batch *batch);

@@ -1,4 +1,3 @@
-/* The index stream, which maps virtual ids to strings. */
 #include "decoder/mm/index.h"
 
 #include "decoder/base/huge_pages.h"

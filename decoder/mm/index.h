@@ -43,7 +43,7 @@ static inline uint32_t mm_id_table_get(const struct mm_id_table *table, uint64_t
     return GPOINTER_TO_UINT(g_hash_table_lookup(table->beyond, GUINT_TO_POINTER(id)));
 }
 
-/* Ids come in no order, so those who go through many ask for each one this far ahead. */
+/* Ids come in no order, so a loop over the index prefetches the slot of the id this far ahead. */
 enum {
     MM_ID_LOOKAHEAD = 16
 };

@@ -1,13 +1,11 @@
-/* Finds the labels of event ids.
- *
- * With arguments, each virtual id has a string of its own, and events name them in no useful order.
- * The index does list them in the order of the string stream, so their labels are worked out ahead,
+/* With arguments, each virtual id has a string of its own, and events name them in no useful order.
+ * The index does list them in the order of the string stream, so the labels are worked out ahead,
  * in one sweep over both. Nearly all of those strings start with a reference to a shared label,
  *
  *     0xFE | id of the label | 0x1E | arguments... 0xFF
  *
- * and these first bytes are all that is looked at. Whatever is not that easy is put off until an
- * event asks for it, which also keeps unused strings from costing memory or causing errors. */
+ * and these first bytes are all that is looked at. Any other string is put off until an event asks
+ * for its label, which also keeps unused strings from costing memory or causing errors. */
 #include "decoder/mm/labels.h"
 
 enum {

@@ -42,7 +42,8 @@ uint32_t mm_labels_resolve(struct mm_labels *labels, uint64_t id);
 
 #define MM_NO_LABEL UINT32_MAX
 
-/* For another thread, while this one finds labels: the label if it is at hand, or MM_NO_LABEL. */
+/* For the prefetch thread, while the main thread finds labels: the label if it is at hand, or
+ * MM_NO_LABEL. */
 static inline uint32_t mm_labels_peek(const struct mm_labels *labels, uint64_t id)
 {
     if (id >= labels->virtual_ids.flat_size)

@@ -1,6 +1,4 @@
-/* Finds the pages of a .mm_profdata file, and reads its streams across them.
- *
- * A stream is a list of segments. A segment is one page, or a run of small neighbouring pages,
+/* A stream is a list of segments. A segment is one page, or a run of small neighbouring pages,
  * such as mmrec's padding, which then cost one entry and one read between them:
  *
  *   file       | h events...... | h i | h i | h i | h strings... | h events...... |
@@ -170,8 +168,8 @@ uint64_t mm_file_count_records(struct mm_file *file, enum mm_stream stream, size
     return size / record_size;
 }
 
-/* While measureme runs, it writes a page when it has no room for another record, or in bulk at
- * half that size. */
+/* While measureme runs, its writer emits a page when that has no room for another record, or in
+ * bulk at half that size. */
 static bool is_full_page(uint32_t size)
 {
     enum {

@@ -31,15 +31,15 @@ struct prefetch {
     uint64_t end;
     pthread_t worker;
 
-    /* The taker's own. Waking the worker costs more than a job, so each time that it gives up
-     * soon after, it gets a rest of twice the length. */
+    /* Only the main thread uses these two. Waking the worker costs more than a job, so each time
+     * that the worker gives up soon after waking, its next pause is twice as long. */
     uint64_t rest; /* 0 until the first call */
     uint64_t resumes_at;
 
-    pthread_mutex_t lock; /* for the rest */
+    pthread_mutex_t lock; /* guards the members below */
     pthread_cond_t change;
     uint64_t taken; /* the job whose result is in use */
-    uint64_t next;  /* the worker's */
+    uint64_t next;  /* the worker's next job */
     bool is_resting;
     bool is_stopping;
 };
@@ -102,8 +102,8 @@ static void prefetch_destroy(struct prefetch *prefetch)
     release(prefetch);
 }
 
-/* Call it with consecutive numbers, from any. True means that the job is done, and that its result
- * lasts until the next call. False means that the second thread rests until then. */
+/* Takes consecutive job numbers, starting from any. True means that the job is done, and that its
+ * result lasts until the next call. False means that the prefetch thread pauses until then. */
 static bool prefetch_take(struct prefetch *prefetch, uint64_t number)
 {
     if (!prefetch || number < prefetch->resumes_at)
@@ -131,7 +131,7 @@ static bool prefetch_take(struct prefetch *prefetch, uint64_t number)
 }
 
 enum {
-    /* A second thread pays only on a long pass, and not for one who just looks at the start. */
+    /* Prefetching pays only on a long pass, and not for a caller that just looks at the start. */
     FIRST_PREFETCHED_BATCH = 4,
     FEWEST_BATCHES_TO_PREFETCH = 64,
 };

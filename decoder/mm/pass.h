@@ -1,5 +1,5 @@
-/* One pass over the event stream, a batch at a time and in either direction. In a long one, a
- * second thread decodes the next batches meanwhile. */
+/* One pass over the event stream, a batch at a time and in either direction. In a long pass, the
+ * prefetch thread decodes the next batches meanwhile. */
 #ifndef DECODER_MM_PASS_H
 #define DECODER_MM_PASS_H
 
@@ -17,7 +17,7 @@ struct mm_pass {
     struct mm_prefetch_buffers *prefetch_buffers;
 };
 
-/* Ends the pass before, if there is one. */
+/* Ends the previous pass, if there is one. */
 void mm_pass_begin(struct mm_pass *pass, struct mm_events *events, enum direction direction);
 void mm_pass_end(struct mm_pass *pass);
 

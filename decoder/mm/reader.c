@@ -190,7 +190,7 @@ static void read_recorder_members(struct profile *profile, json_object *recorder
     read_costs(profile, recorder);
     struct process *process = &profile->process;
     process->program = text_member(profile, recorder, "program", process->program);
-    /* These two are from mmprof's copies of other writers' profiles. */
+    /* "title" and "unit" are from mmprof's copies of other writers' profiles. */
     process->title = text_member(profile, recorder, "title", process->program);
     profile->unit.name = text_member(profile, recorder, "unit", profile->unit.name);
     process->pairing_name = process->title;
@@ -239,7 +239,7 @@ static bool recognise(const uint8_t *head, size_t size)
     return size >= strlen(MM_FILE_MAGIC) && memcmp(head, MM_FILE_MAGIC, strlen(MM_FILE_MAGIC)) == 0;
 }
 
-/* `id` is 0 if the file is known to have none. */
+/* `id` is 0 if the file is known to have no metadata. */
 static void read_metadata(struct mm_reader *reader, uint64_t id)
 {
     struct profile *profile = reader->file.profile;

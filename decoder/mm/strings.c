@@ -1,4 +1,3 @@
-/* Turns string ids into text, following references. */
 #include "decoder/mm/strings.h"
 
 #include <inttypes.h>

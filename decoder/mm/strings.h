@@ -32,7 +32,7 @@ struct mm_strings {
 enum mm_expansion {
     MM_EXPAND_ALL,
     MM_EXPAND_LABEL, /* up to the first argument */
-    /* Likewise, for a string that may never be used: they give up, with no error or warning, on
+    /* For a string that may never be used: these two give up, with no error or warning, on
      * damage, on a virtual id, and on long text. */
     MM_EXPAND_LABEL_IF_EASY,
     MM_EXPAND_ALL_IF_EASY,

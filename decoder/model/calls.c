@@ -1,4 +1,3 @@
-/* What sets a profile of calls apart: it has no events, and it counts in ticks. */
 #include "decoder/model/calls.h"
 
 #include <inttypes.h>

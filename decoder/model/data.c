@@ -1,4 +1,3 @@
-/* The named values of one record. */
 #include "decoder/model/data.h"
 
 #include <inttypes.h>

@@ -108,7 +108,8 @@ enum cost_source {
     COSTS_OF_CALLS,   /* the input is a finished call graph: no events, so no timeline */
 };
 
-/* What a profile has to offer, where a recording has profiles of both sorts. See choice.h. */
+/* What a profile has to offer, where a recording has profiles of both sorts. decoder/input/visit.c
+ * chooses. */
 enum cost_offer {
     OFFER_OTHER, /* it was not recorded by mmrec or measureme */
     OFFER_INTERVALS,
@@ -143,7 +144,8 @@ struct process {
     uint32_t id;
     const char *program;
     const char *title; /* the program, or what it worked on where that tells more */
-    /* What pairs it with a process of another run: the program, or the crate of rustc's own. */
+    /* What pairs this process with a process of another run: the program, or the crate that rustc
+     * compiled. */
     const char *pairing_name;
     const char *command;
     uint64_t start_time; /* of time 0, in ns since the epoch; 0 if unknown */
@@ -177,7 +179,7 @@ struct profile {
     struct unit unit; /* of the events' times */
     enum cost_source cost_source;
     enum cost_offer offer;
-    bool has_waits;                 /* its recorder looked for them */
+    bool has_waits;                 /* the recorder looked for waits */
     bool has_every_event;           /* each event of the counter is a sample, so none is a guess */
     struct unit cost_unit;          /* the same as `unit`, where the costs are those of intervals */
     GArray *stack_entries;          /* whole for the events that have been read so far */
@@ -200,7 +202,7 @@ struct profile {
     void *reader;
     GHashTable *thread_numbers;
     GStringChunk *texts;
-    GByteArray *stack_marks; /* the tally's */
+    GByteArray *stack_marks; /* by stack, for `tally` */
     bool has_excluded_threads;
     bool has_met_threads;
     double pass_fraction;            /* how much of this pass is done; the reader's to set */
@@ -254,7 +256,7 @@ static inline const char *arguments_next(struct arguments *arguments)
     return argument;
 }
 
-/* Whether it has a `stack` and a `count`. */
+/* Whether the event has a `stack` and a `count`. */
 static inline bool event_is_counted_stack(const struct event *event)
 {
     return event->type == EVENT_SAMPLE || event->is_wait;

@@ -1,4 +1,3 @@
-/* How far reading has got. */
 #include "decoder/model/progress.h"
 
 #include <sys/stat.h>

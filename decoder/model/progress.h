@@ -16,7 +16,7 @@ struct progress {
 };
 
 /* NULL, except in the mmprof command, which sets it before it reads. A process has one terminal,
- * however many sets of inputs it has, so this is not a member of theirs. */
+ * however many sets of inputs it has, so this is no member of struct inputs. */
 extern struct progress *watched_progress;
 
 /* One file's part in a pass. */

@@ -21,7 +21,7 @@ struct raw_record {
     uint32_t cpu, pid, tid;
     const char *thread_name; /* at that time, or NULL */
 
-    /* These are filled in only once it is wanted. */
+    /* The members below are filled in only after record_pass.wants() has accepted the record. */
     const char *event; /* what was being recorded, or NULL */
     const struct data *data;
     const struct raw_frame *frames; /* innermost first */
@@ -42,7 +42,7 @@ struct record_pass {
     uint64_t start_time; /* of time 0, in ns since the epoch; 0 if unknown */
     uint64_t lost;
     bool is_incomplete;
-    GPtrArray *warnings; /* which it owns; without the file's name */
+    GPtrArray *warnings; /* owned strings, without the file's name */
 };
 
 #endif

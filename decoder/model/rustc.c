@@ -1,4 +1,3 @@
-/* Everything that mmprof knows about rustc: its event kinds and its command line. */
 #include "decoder/model/rustc.h"
 
 #include <glib.h>

@@ -141,7 +141,7 @@ static bool gzip_stream_read(struct gzip_stream *gzip_stream, uint8_t *buffer, s
                 gzip_stream->name, FREE_EXPANSION >> 20, EXPANSION_LIMIT);
 }
 
-/* After the last byte: whether that was within gzip data. */
+/* After the last byte: whether the input ended inside a gzip member. */
 static bool gzip_stream_is_cut_short(const struct gzip_stream *gzip_stream)
 {
     return gzip_stream->is_within_member;

@@ -26,9 +26,9 @@ struct source {
 /* The most bytes that the caller takes of an input that starts with `head`. */
 typedef uint64_t source_limit(const uint8_t *head, size_t size);
 
-/* A copy ends as soon as it is past the limit. Refusing it is left to the caller. */
+/* A copy ends as soon as it is past the limit. Refusing such a source is left to the caller. */
 struct source *source_open(const char *path, source_limit *limit, GError **error);
-/* For one more user. Each closes it. */
+/* Adds a user. Each user calls source_close(). */
 struct source *source_share(struct source *source);
 void source_close(struct source *source);
 
@@ -36,7 +36,7 @@ void source_close(struct source *source);
  * input's bytes. */
 bool source_read(struct source *source, uint64_t offset, void *buffer, size_t size, GError **error);
 
-/* Says that little of it will be read, which stops the kernel from reading ahead. */
+/* Says that little of the source will be read, which stops the kernel from reading ahead. */
 void source_skim(struct source *source);
 /* Has the kernel fetch a part of a skimmed source that will probably be read. */
 void source_expect(const struct source *source, uint64_t offset, size_t size);

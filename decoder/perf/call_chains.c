@@ -1,4 +1,3 @@
-/* Gives the frames of a file's samples. */
 #include "decoder/perf/call_chains.h"
 
 enum {
@@ -43,7 +42,7 @@ static struct build_id copy_build_id(const uint8_t *bytes, size_t size)
     return id;
 }
 
-/* In pipe mode they come among the other records. */
+/* In pipe mode build ids come among the other records. */
 static void tell_build_ids(struct perf_chain *chain)
 {
     const GArray *ids = chain->file->build_ids;
@@ -115,7 +114,8 @@ static enum perf_mode mode_of_context(uint64_t context)
 }
 
 /* The first address after each mark is where the code was stopped; the others are where calls
- * return to, which may already be in the next function. Returns the count before the user's. */
+ * return to, which may already be in the next function. Returns the number of links before the
+ * first in user code. */
 static size_t add_callchain(struct perf_chain *chain, struct lookup_context context,
                             const struct words *words)
 {

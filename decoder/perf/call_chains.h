@@ -24,15 +24,15 @@ struct perf_chain {
     /* Of the latest sample, innermost first. */
     struct perf_link *links;
     size_t count;
-    /* If so, its user frames come in a later CALLCHAIN_DEFERRED with this cookie. */
+    /* With `is_deferred`, the user frames come in a later CALLCHAIN_DEFERRED with this cookie. */
     bool is_deferred;
     uint64_t cookie;
     bool has_only_address;  /* the one link is the sample's own address, in user code */
     bool is_cut;            /* the last link has callers that are not known */
-    bool is_at_frame_limit; /* and that is why */
+    bool is_at_frame_limit; /* the kernel's frame limit cut it */
 };
 
-/* The file must outlive it. */
+/* The file must outlive the chain. */
 void perf_chain_init(struct perf_chain *chain, const struct perf_file *file, bool uses_debuginfod);
 void perf_chain_finish(struct perf_chain *chain);
 

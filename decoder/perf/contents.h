@@ -15,7 +15,7 @@ enum {
     PERF_REPORTED_PROBLEM_LIMIT = 5
 };
 
-/* What a item other than a sample has to say. Payloads are decoded only when asked for. */
+/* What an item other than a sample has to say. Payloads are decoded only when asked for. */
 struct marker_payload {
     uint32_t name; /* in contents.names */
     uint32_t payload_size;

@@ -10,7 +10,7 @@
 #include "decoder/perf/markers.h"
 #include "decoder/perf/sample_events.h"
 
-/* What loading came across. */
+/* What the pass found, for the facts and the warnings. */
 struct perf_findings {
     GArray *sample_counts; /* of uint64_t, by event */
     uint64_t taken_samples;
@@ -38,14 +38,14 @@ static void perf_findings_add_sample(struct perf_findings *findings,
     findings->has_untimed_samples |= !record->has_time;
 }
 
-/* `chain` has just resolved the sample. A walk that went astray can also reach the limit, but not
- * in code. */
+/* `chain` has just resolved the sample. A stack walk that went astray can also reach the frame
+ * limit, but does not end in code. */
 static void perf_findings_add_stack(struct perf_findings *findings, const struct perf_chain *chain)
 {
     findings->cut_stacks += chain->is_at_frame_limit;
 }
 
-/* The first few are reported one by one. */
+/* The first few problems are reported one by one. */
 static void perf_findings_add_problem(struct perf_findings *findings,
                                       struct perf_contents *contents,
                                       const struct perf_record *record, const char *cause)
@@ -166,7 +166,8 @@ enum {
     BYTES_PER_STACK_ENTRY = 48, /* here and in an open profile */
 };
 
-/* What only a whole pass can show. A pass that learns something of consequence is repeated. */
+/* What only a whole pass over the records can show. A pass that learns something of consequence is
+ * repeated. */
 struct hindsight {
     unsigned first_event;        /* to consider for the default; those before it have no samples */
     bool has_raised_frame_limit; /* so stacks of the usual limit's depth are whole */
@@ -208,8 +209,9 @@ static uint64_t advance_counter(struct loader *loader, uint64_t key, uint64_t va
     return value >= before ? value - before : 0;
 }
 
-/* Whether the record is a sample of the chosen event. One that reads the counters of a group is a
- * sample of each, and weighs what that has counted since the last. */
+/* Whether the record is a sample of the chosen event. A record that reads the counters of a group
+ * is a sample of each counter, and weighs what that counter has counted since the previous record.
+ */
 static bool weigh(struct loader *loader, const struct perf_record *record, uint64_t *weight)
 {
     const struct perf_sample *sample = &record->sample;

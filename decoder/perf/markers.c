@@ -1,4 +1,3 @@
-/* Makes markers of tracepoints and of events that supply no samples. */
 #include "decoder/perf/markers.h"
 
 #include "decoder/perf/fields/eventheader.h"

@@ -20,8 +20,8 @@ void perf_markers_init(struct perf_markers *markers, struct perf_processes *proc
                        struct perf_stacks *stacks);
 void perf_markers_finish(struct perf_markers *markers);
 
-/* For a sample whose stack is in hand. Gives the event's name. If its payload makes no sense it
- * becomes a plain marker, and *problem says why. */
+/* For a sample whose stack perf_stacks_take() has taken. Gives the event's name. If its payload
+ * makes no sense it becomes a plain marker, and *problem says why. */
 uint32_t perf_markers_add(struct perf_markers *markers, const struct perf_record *record,
                           struct perf_task task, GError **problem);
 
@@ -38,7 +38,8 @@ void perf_marker_files_finish(struct perf_marker_files *spans);
 
 /* For a mapping, which may be that of a marker file. */
 void perf_marker_files_follow(struct perf_marker_files *spans, const struct perf_record *record);
-/* After the last record, given the times of the first and the last. Returns whether it added any.
+/* After the last record, given the times of the first and the last. Returns whether any span was
+ * added.
  */
 bool perf_marker_files_add(struct perf_marker_files *spans, uint64_t earliest, uint64_t latest);
 

@@ -1,4 +1,3 @@
-/* The processes of a perf.data file, their threads, and the names of both. */
 #include "decoder/perf/processes.h"
 
 #define EXITED "[exited]"
@@ -137,8 +136,8 @@ static const char *keep(struct perf_processes *processes, const char *text, size
     return names_text(processes->names, names_intern(processes->names, valid));
 }
 
-/* A program keeps its name when its main thread takes another. A forked copy has none of its own,
- * and so takes that. */
+/* A program keeps its name when its main thread takes another. A forked copy has no program name of
+ * its own, and so takes its main thread's. */
 void perf_processes_name(struct perf_processes *processes, struct perf_task task, const char *name,
                          size_t length)
 {
@@ -196,7 +195,8 @@ static void follow_mapping(struct perf_processes *processes, const struct perf_r
         process->program = name;
 }
 
-/* It stays the latest of its pid, since samples follow while the kernel takes it down. */
+/* A process that exits stays the latest of its pid, since samples follow while the kernel takes it
+ * down. */
 static void follow_exit(struct perf_processes *processes, const struct perf_record *record)
 {
     const struct perf_task task = perf_processes_find(processes, record);

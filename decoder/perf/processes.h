@@ -1,5 +1,5 @@
-/* The processes of a perf.data file. One lasts from a fork or an exec to the next exec or the end,
- * so that each program's samples are under its own name and a reused pid starts afresh. */
+/* The processes of a perf.data file. A process lasts from a fork or an exec to the next exec or the
+ * end, so that each program's samples are under its own name and a reused pid starts afresh. */
 #ifndef DECODER_PERF_PROCESSES_H
 #define DECODER_PERF_PROCESSES_H
 

@@ -121,7 +121,8 @@ static struct arguments decode_payloads(struct perf_arguments *arguments,
     return data_as_arguments(data, arguments->text);
 }
 
-/* They last until the next call. A faulty payload gives those before the fault, and a problem. */
+/* The arguments last until the next call. A faulty payload gives the arguments before the fault,
+ * and a problem. */
 static struct arguments perf_arguments_of(struct perf_arguments *arguments,
                                           const struct perf_contents *contents,
                                           const struct perf_item *item, GError **problem)
@@ -245,7 +246,8 @@ static uint32_t entry_of(const struct perf_reader *reader, uint32_t node)
     return g_array_index(reader->entries, uint32_t, node);
 }
 
-/* Not when the profile opens, since a survey of the inputs reads no event. */
+/* Adds the stack entries at the first read and not when the profile opens, since a survey of the
+ * inputs reads no event. */
 static void publish_stacks(struct perf_reader *reader)
 {
     const struct stack_table *table = &reader->process->stacks;

@@ -94,7 +94,7 @@ static void add_switch(struct data *data, const struct perf_record *record)
     }
 }
 
-/* All but its time, CPU, task, event, call chain and payload. */
+/* Adds all of a record but its time, CPU, task, event, call chain and payload. */
 static void perf_add_record_data(struct data *data, const struct perf_record *record)
 {
     switch (record->problem ? 0 : record->type) {
@@ -204,7 +204,8 @@ static const char *follow_thread_name(struct record_listing *listing,
                             g_hash_table_lookup(names, GUINT_TO_POINTER(record->other.tid)));
     }
     const char *name = g_hash_table_lookup(names, id);
-    /* No record names the idle task. Those that perf makes up have its id too, but no time. */
+    /* No record names the idle task. The records that perf makes up have its id too, but no time.
+     */
     return name || record->tid || !record->has_time ? name : "swapper";
 }
 

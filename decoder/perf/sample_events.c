@@ -1,4 +1,3 @@
-/* Decides which of a file's events supply the samples, and what those weigh. */
 #include "decoder/perf/sample_events.h"
 
 enum {

@@ -15,7 +15,7 @@ struct perf_sampling {
     struct unit unit; /* its texts last as long as the file */
 };
 
-/* Unless the choice names an event, it passes over those before the one numbered `first`. */
+/* Unless the choice names an event, this skips the events before the one numbered `first`. */
 bool perf_sampling_init(struct perf_sampling *sampling, const struct perf_file *file,
                         const struct cost_choice *choice, unsigned first, GError **error);
 /* `period` is the sample's. */

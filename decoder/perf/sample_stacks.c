@@ -1,4 +1,3 @@
-/* Stores the stacks of samples in their processes' trees. */
 #include "decoder/perf/sample_stacks.h"
 
 #include "recorder/format/format.h"
@@ -184,7 +183,8 @@ static void add_user_frames(struct perf_stacks *stacks, const struct deferred_it
     item->stack = perf_stacks_store(stacks, waiting->process);
 }
 
-/* The thread is back in user code, so whatever has another cookie waits in vain. */
+/* The thread is back in user code, so an item with another cookie will never get its user frames.
+ */
 void perf_stacks_complete(struct perf_stacks *stacks, const struct perf_record *deferred)
 {
     const GArray *waiting_items =

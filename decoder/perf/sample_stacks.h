@@ -9,7 +9,7 @@
 struct perf_stacks {
     struct perf_contents *contents;
     struct perf_chain chain;
-    GArray *frames;   /* the stack in hand, innermost first, as numbers in contents.frames */
+    GArray *frames;   /* the current stack, innermost first, as numbers in contents.frames */
     GArray *by_chain; /* by the chain's location number: its number there plus 1, or 0 */
     GHashTable *by_name;
     GHashTable *deferred; /* by tid: the items that wait for their user frames */
@@ -20,11 +20,11 @@ void perf_stacks_init(struct perf_stacks *stacks, struct perf_contents *contents
                       const struct perf_file *file, bool uses_debuginfod);
 void perf_stacks_finish(struct perf_stacks *stacks);
 
-/* Takes a sample's stack in hand, or an empty one for NULL. */
+/* Makes a sample's stack the current one in `frames`; for NULL, an empty stack. */
 void perf_stacks_take(struct perf_stacks *stacks, const struct perf_record *record);
-/* Puts a frame that is only a name on top of it. */
+/* Puts a frame that is only a name on top of the current stack. */
 void perf_stacks_push_name(struct perf_stacks *stacks, uint32_t name);
-/* Its number in this process. */
+/* Stores the current stack, and returns its number in this process. */
 uint32_t perf_stacks_store(struct perf_stacks *stacks, struct perf_process *process);
 
 /* After a sample has added the process's items from `first` on. If its user frames are still to

@@ -98,7 +98,7 @@ static struct binary *open_copy(struct recording *recording, const struct mappin
     g_autofree char *cached = perf_cache_path(id, "elf");
     struct binary *binary = keep_if_built_as(binary_open(cached, NULL), id);
     if (binary) {
-        /* Its debug link leads from where it used to be. */
+        /* The copy's debug link is relative to the original path. */
         binary_rename(binary, mapping->path);
         return binary;
     }
@@ -176,7 +176,7 @@ static struct binary *open_own_vdso(void)
 static struct binary *open_vdso(struct recording *recording, const struct mapping *mapping,
                                 const char *id)
 {
-    /* That of a 32-bit process has the same name, and is another image. */
+    /* The vDSO of a 32-bit process has the same name, and is another image. */
     if (mapping->start <= UINT32_MAX)
         return NULL;
     struct binary *binary = NULL;
@@ -196,7 +196,7 @@ static struct binary *open_vdso(struct recording *recording, const struct mappin
     return binary;
 }
 
-/* NULL, with a warning, if it is nowhere to be found. The caller closes it. */
+/* NULL, with a warning, if the binary is nowhere to be found. The caller closes it. */
 static struct binary *open_mapped_binary(struct recording *recording, const struct mapping *mapping)
 {
     const char *id = recording_keep_build_id(recording, &mapping->build_id);

@@ -26,7 +26,7 @@ struct mapped_module *modules_intern(GHashTable *modules, struct recording *reco
 /* Of the modules that were not mapped in the present round, frees all but the latest. */
 void modules_evict(GHashTable *modules, const struct recording *recording);
 
-/* Seeks it on first use. NULL if it cannot be had. */
+/* Seeks the module's binary on first use. NULL if that cannot be found. */
 struct module_image *module_open_image(struct mapped_module *module, struct recording *recording);
 /* The location at an offset in the file, or NULL if nothing is known of that code. */
 const struct location *module_locate(struct mapped_module *module, uint64_t offset);

@@ -23,13 +23,13 @@ void module_image_find_frames(struct module_image *image, const char *file_name,
                               GArray *frames);
 /* Whether a look-up has found that the file was overwritten. */
 bool module_image_was_overwritten(const struct module_image *image);
-/* Roughly the bytes of memory that it has come to hold. */
+/* Roughly the bytes of memory that the image has come to hold. */
 size_t module_image_weight(const struct module_image *image);
 
 const struct binary *module_image_binary(const struct module_image *image);
 /* The function or cold part that holds an address, by .eh_frame. Its size is 0 if there is none. */
 struct code_range module_image_find_unwind_entry(struct module_image *image, uint64_t address);
-/* NULL if it has none there, or is for another ELF machine. */
+/* NULL if the binary has no rule there, or is for another ELF machine. */
 const struct frame_rule *module_image_find_rule(struct module_image *image, unsigned machine,
                                                 uint64_t offset);
 

@@ -1,4 +1,3 @@
-/* Keeps the facts of a recording, and reads the text files that it names. */
 #include "decoder/symbols/recording.h"
 
 #include <fcntl.h>

@@ -42,9 +42,9 @@ const char *recording_build_id(const struct recording *recording, const char *pa
 /* Whether a whole id, or NULL, is the one that perf stored in its 20 bytes. */
 bool build_id_matches(const char *recorded, const char *whole);
 
-/* Whether it was made on this machine, under the kernel release that this runs. */
+/* Whether the recording was made on this machine, under the running kernel's release. */
 bool recording_is_of_this_system(const struct recording *recording);
-/* Whether its samples were taken in this boot, going by the dates of its file. */
+/* Whether the recording's samples were taken in this boot, going by the dates of its file. */
 bool recording_is_of_this_boot(const struct recording *recording);
 
 /* How to get names for the kernel's code, given its build id or NULL. */
@@ -60,7 +60,7 @@ const char *recording_find_side_file(struct recording *recording, const char *pa
 char *recording_read_text(struct recording *recording, const char *path, size_t *size);
 /* The same for an open file, but the caller frees the result. */
 char *descriptor_read_text(int descriptor, size_t *size);
-/* The text of an errno value that one of those two set. */
+/* The text of an errno value that recording_read_text() or descriptor_read_text() set. */
 const char *recording_explain_text(int number);
 
 /* Adds a sentence for the user to `warnings`, unless it is there. Its paths may be any bytes. */

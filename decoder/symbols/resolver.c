@@ -41,7 +41,7 @@ static int64_t date_of_clock_time(clockid_t clock, uint64_t time)
            (int64_t)time;
 }
 
-/* Of a running process; 0 if there is none. */
+/* The start date of a running process; 0 if there is no such process. */
 static int64_t read_birth(uint32_t process)
 {
     enum {
@@ -103,7 +103,7 @@ struct resolver {
     GHashTable *modules;
     GHashTable *spaces;       /* by process id */
     GHashTable *marker_paths; /* of the files that have been read */
-    int64_t creation;         /* its date */
+    int64_t creation;         /* the date of resolver_create_live() */
     unsigned ended_count;     /* of processes, since the last search for unused modules */
     uint64_t kernel_version;
     uint64_t last_version;
@@ -218,7 +218,7 @@ void resolver_map_open(struct resolver *resolver, struct space *space,
     struct mapping mapping = *recorded;
     mapping.path = path;
     if (recording->is_live && !space->birth) {
-        /* Its fork was not seen. If it has ended already, it was the command. */
+        /* The process's fork was not seen. If the process has ended already, it was the command. */
         const int64_t birth = read_birth(space->process);
         space->birth = space->first_birth = (birth ? birth : resolver->creation) - DATE_SLACK_IN_NS;
     }

@@ -54,11 +54,11 @@ struct span {
 struct resolver *resolver_create(const char *path);
 /* For processes that run on this machine now. Times are CLOCK_MONOTONIC's, and the vDSO and the
  * kernel's symbols are this kernel's. Resolvers share nothing, so each thread may have its own.
- * The first installs a handler for SIGBUS; see decoder/elf/mapping_guard.h. */
+ * The first call installs a handler for SIGBUS; see decoder/elf/mapping_guard.h. */
 struct resolver *resolver_create_live(void);
 void resolver_destroy(struct resolver *resolver);
 
-/* Lets it ask the servers in $DEBUGINFOD_URLS for debug files that this machine lacks. */
+/* Lets the resolver ask the servers in $DEBUGINFOD_URLS for debug files that this machine lacks. */
 void resolver_use_debuginfod(struct resolver *resolver);
 
 /* Both may come after the mappings that they bear on, but must come before the look-ups. */

@@ -22,10 +22,10 @@ bool code_follows_call(struct code_address code, uint64_t *target);
 /* The same for a jump of aarch64 that links nothing, as a tail call is. */
 bool code_follows_jump(struct code_address code, uint64_t *target);
 
-/* Whether it is aarch64's return from a signal handler, which has no call frame information. */
+/* Whether `code` is aarch64's return from a signal handler, which has no call frame information. */
 bool code_returns_from_signal(struct code_address code);
 
-/* Whether it is in the first entry of aarch64's PLT, which has pushed two registers by then. */
+/* Whether `code` is in the first entry of aarch64's PLT, which has pushed two registers by then. */
 bool code_enters_lazy_binder(struct code_address code);
 
 /* Whether x86-64 is about to jump through the GOT, as a stub of the PLT or a tail call does. */

@@ -1,5 +1,5 @@
-/* Steps by each binary's rules. Where there are none, as in the code of JIT compilers, it follows
- * the frame pointer. It stops rather than name a caller that is not code. */
+/* Steps by each binary's rules. Where there are none, as in the code of JIT compilers, a step
+ * follows the frame pointer. A step fails rather than name a caller that is not code. */
 #include "decoder/symbols/unwind_step.h"
 
 #include <dwarf.h>
@@ -119,8 +119,8 @@ static bool locate_frame_by_record(struct unwind_walk *walk, const struct frame_
 }
 
 /* The first entry of aarch64's PLT pushes the link register. The rules of glibc's lazy binder find
- * it there, above their frame address, but leave it on the stack. They miss it at the binder's
- * first instruction. */
+ * it there, above their frame address, but leave it on the stack. Those rules miss the register at
+ * the binder's first instruction. */
 static uint64_t measure_leftover(const struct unwind_walk *walk, const struct frame_rule *rule)
 {
     if (walk->architecture->machine != EM_AARCH64)
@@ -163,7 +163,8 @@ static bool step_by_rule(struct unwind_walk *walk, const struct frame_rule *rule
     return knows(state, rule->return_register);
 }
 
-/* On both machines it points at the caller's frame pointer, and the return address follows. */
+/* On both machines the frame pointer points at the caller's frame pointer, and the return address
+ * follows. */
 static bool step_by_frame_pointer(struct unwind_walk *walk, uint64_t *caller)
 {
     struct machine_state *state = &walk->state;

@@ -54,10 +54,11 @@ void tracepoints_destroy(struct tracepoints *tracepoints);
  * fails, and those before the damage stay. One bad format is no failure: see `problem`. */
 bool tracepoints_load(struct tracepoints *tracepoints, const uint8_t *bytes, size_t size,
                       GError **error);
-/* Or NULL. It lives as long as the set. */
+/* NULL for an unknown id. The tracepoint lives as long as the set. */
 const struct tracepoint *tracepoints_find(const struct tracepoints *tracepoints, uint64_t id);
 
-/* Or NULL, also for no tracepoint. Look a field up once, and read it for each event. */
+/* NULL for an unknown name, or if `tracepoint` is NULL. Look a field up once, and read it for each
+ * event. */
 const struct tracepoint_field *tracepoint_find_field(const struct tracepoint *tracepoint,
                                                      const char *name);
 /* These fail if the field is NULL, is of another shape, or lies outside the payload. */

@@ -1,4 +1,3 @@
-/* Learns what a perf.data file says about itself. */
 #include "decoder/perf/file/description.h"
 
 #include <inttypes.h>

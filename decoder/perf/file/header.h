@@ -31,8 +31,8 @@ struct perf_build_id {
     uint8_t bytes[PERF_BUILD_ID_LIMIT];
 };
 
-/* In pipe mode it is filled from the records before the first sample, and grows if a pass over the
- * records meets more. */
+/* In pipe mode this struct is filled from the records before the first sample, and grows if a pass
+ * over the records meets more. */
 struct perf_file {
     struct source *source;
     bool is_big_endian;
@@ -55,7 +55,7 @@ struct perf_file {
 
 bool perf_file_recognise(const uint8_t *head, size_t size);
 
-/* The source must outlive it. */
+/* The source must outlive the file. */
 struct perf_file *perf_file_open(struct source *source, GError **error);
 void perf_file_close(struct perf_file *file);
 
@@ -64,7 +64,7 @@ static inline struct perf_event *perf_file_event(const struct perf_file *file, u
     return g_ptr_array_index(file->events, number);
 }
 
-/* perf adds one to carry the mappings and names. It has no samples. */
+/* perf adds a dummy event to carry the mappings and names. It has no samples. */
 static inline bool perf_event_is_dummy(const struct perf_event *event)
 {
     return event->class == CLASS_SOFTWARE && event->config == SOFTWARE_DUMMY;

@@ -1,4 +1,3 @@
-/* Takes the records of a perf.data file apart. */
 #include "decoder/perf/file/record.h"
 
 enum {

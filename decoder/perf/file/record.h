@@ -45,7 +45,7 @@ struct perf_record {
     uint16_t misc;
     uint16_t body_size;
     const struct perf_event *event; /* NULL for perf's own records, and perhaps after a problem */
-    /* Why it could not be taken apart, or NULL. If so, nothing below is to be trusted. */
+    /* Why it could not be taken apart, or NULL. With a problem, nothing below is to be trusted. */
     const char *problem;
 
     bool has_time, has_task, has_cpu;
@@ -78,7 +78,8 @@ static inline bool perf_record_is_exec(const struct perf_record *record)
     return record->type == RECORD_COMM && record->misc & MISC_COMM_EXEC;
 }
 
-/* Of a process, not a thread, and while perf was recording. */
+/* Whether the record is the fork of a process, not of a thread, and happened while perf was
+ * recording. */
 static inline bool perf_record_is_birth(const struct perf_record *record)
 {
     return record->type == RECORD_FORK && record->pid != record->other.pid &&
@@ -87,7 +88,7 @@ static inline bool perf_record_is_birth(const struct perf_record *record)
 
 void perf_record_decode(struct perf_record *record, const struct perf_file *file,
                         const struct perf_raw_record *raw);
-/* Only its time, or 0 if it has none. */
+/* Decodes only the record's time, or 0 if it has none. */
 uint64_t perf_record_time(const struct perf_file *file, const struct perf_raw_record *raw);
 
 /* "MMAP2", as perf names it, or NULL for an unknown type. */

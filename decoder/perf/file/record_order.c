@@ -1,4 +1,4 @@
-/* One pass over the records of a perf.data file. perf empties each CPU's buffer in turn, and marks
+/* perf empties each CPU's buffer in turn, and marks
  * the end of each such round. No record is older than the newest of two rounds before, so sorting
  * needs only two rounds in memory:
  *
@@ -36,7 +36,7 @@ struct perf_records {
     uint64_t count;
 
     GByteArray *bodies[2]; /* of this round and the one before */
-    uint8_t round;         /* an index into those */
+    uint8_t round;         /* an index into `bodies` */
     bool is_round_new;
     uint64_t round_limit;
     GArray *queue;
@@ -102,7 +102,7 @@ static void end_round(struct perf_records *records)
 static void enqueue(struct perf_records *records, const struct perf_raw_record *raw, uint64_t time)
 {
     GByteArray *bodies = records->bodies[records->round];
-    /* Those of two rounds ago have all been given out by now. */
+    /* The records of two rounds ago have all been given out by now. */
     if (records->is_round_new)
         g_byte_array_set_size(bodies, 0);
     records->is_round_new = false;
@@ -147,7 +147,7 @@ static uint64_t add_up(uint64_t left, uint64_t right)
     return left + MIN(right, UINT64_MAX - left);
 }
 
-/* The kernel reports a full buffer with LOST once there is room again. When perf stops, it asks for
+/* The kernel reports a full buffer with LOST once there is room again. On stopping, perf asks for
  * the same losses once more, and writes them as LOST_SAMPLES without a time. */
 static void count_losses(struct perf_records *records, const struct perf_record *record)
 {

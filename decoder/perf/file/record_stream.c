@@ -1,4 +1,3 @@
-/* Cuts the data of a perf.data file into records, in file order, and unpacks compressed ones. */
 #include "decoder/perf/file/record_stream.h"
 
 #include <inttypes.h>
