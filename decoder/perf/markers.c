@@ -320,7 +320,7 @@ static bool is_of_other_run(const struct marker_file *file, uint64_t earliest, u
 {
     bool all_are_before = true, all_are_after = true;
     for (unsigned i = 0; i < file->spans->len; i++) {
-        const struct span *span = &g_array_index(file->spans, struct span, i);
+        const struct marker_span *span = &g_array_index(file->spans, struct marker_span, i);
         all_are_before &= span->end < earliest;
         all_are_after &= span->start > latest;
     }
@@ -330,7 +330,7 @@ static bool is_of_other_run(const struct marker_file *file, uint64_t earliest, u
 static void add_file(struct perf_contents *contents, const struct marker_file *file)
 {
     for (unsigned i = 0; i < file->spans->len; i++) {
-        const struct span *span = &g_array_index(file->spans, struct span, i);
+        const struct marker_span *span = &g_array_index(file->spans, struct marker_span, i);
         const struct marker_payload marker = {.name = names_intern(&contents->names, span->name)};
         perf_task_add(file->task,
                       (struct perf_item){.time = span->start,

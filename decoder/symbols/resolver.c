@@ -428,7 +428,7 @@ static GArray *read_markers(struct recording *recording, const char *path)
     }
     GArray *spans = marker_file_parse(text, size, path, &recording->warnings);
     for (guint i = 0; i < spans->len; i++) {
-        struct span *span = &g_array_index(spans, struct span, i);
+        struct marker_span *span = &g_array_index(spans, struct marker_span, i);
         span->name = text_keep_valid(recording->texts, span->name);
     }
     return spans;

@@ -44,7 +44,7 @@ struct mapping {
 };
 
 /* A line of a marker file. Times are in ns, on the recording's clock. */
-struct span {
+struct marker_span {
     uint64_t start;
     uint64_t end;
     const char *name; /* valid UTF-8 */
@@ -113,8 +113,8 @@ struct unwound resolver_unwind(struct resolver *resolver, struct space *space,
                                const struct stack_copy *copy, uint64_t *addresses, size_t most);
 
 /* If a mapped path is that of a marker file, its spans in the file's order; otherwise NULL. Each
- * file is given only once. The caller frees the array, of struct span. `shown_path` gets where the
- * file was found, as valid UTF-8. */
+ * file is given only once. The caller frees the array, of struct marker_span. `shown_path` gets
+ * where the file was found, as valid UTF-8. */
 GArray *resolver_read_markers(struct resolver *resolver, const char *recorded_path,
                               const char **shown_path);
 

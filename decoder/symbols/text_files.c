@@ -67,8 +67,8 @@ GArray *marker_file_parse(char *text, size_t size, const char *path, struct name
     struct line_reader reading = {
         .path = path, .form = "START END NAME with rising nanoseconds", .warnings = warnings};
     lines_init(&reading.lines, text, size);
-    GArray *spans = g_array_new(FALSE, FALSE, sizeof(struct span));
-    for (struct span span; (span.name = next_entry(&reading, 10, &span.start, &span.end));) {
+    GArray *spans = g_array_new(FALSE, FALSE, sizeof(struct marker_span));
+    for (struct marker_span span; (span.name = next_entry(&reading, 10, &span.start, &span.end));) {
         if (span.start <= span.end)
             g_array_append_val(spans, span);
         else

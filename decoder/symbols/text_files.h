@@ -9,7 +9,8 @@
 /* Lines of ADDRESS SIZE NAME, in hexadecimal. Gives struct listed_code, in the file's order. */
 GArray *perf_map_parse(char *text, size_t size, const char *path, struct names *warnings);
 
-/* Lines of START END NAME, in decimal. Gives struct span, with names as they are in the file. */
+/* Lines of START END NAME, in decimal. Gives struct marker_span, with names as they are in the
+ * file. */
 GArray *marker_file_parse(char *text, size_t size, const char *path, struct names *warnings);
 
 /* The kernel's lines of ADDRESS TYPE NAME [MODULE]. Gives struct listed_code by rising address,
