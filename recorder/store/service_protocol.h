@@ -22,7 +22,9 @@
 #define MMREC_BOARD_PATH "/dev/shm/" MMREC_SERVICE_NAME
 
 enum {
-    MMREC_SERVICE_VERSION = 1, /* of this header and of struct mmrec_control */
+    /* Of this header and of struct mmrec_control. An emulated program of the other byte order gets
+     * another, and so records as it does without mmrec. */
+    MMREC_SERVICE_VERSION = 1 << 16 | __BYTE_ORDER__,
     MMREC_MOST_FAILURES = 32,
 };
 
