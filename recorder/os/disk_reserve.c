@@ -12,7 +12,9 @@ enum {
 static bool measure(int file, uint64_t *size, uint64_t *free_space)
 {
     struct statvfs disk = {0};
+    mmrec_system_hide_begin();
     bool is_known = MMREC_MARKED(fstatfs, fstatvfs(file, &disk)) == 0 && disk.f_blocks;
+    mmrec_system_hide_end();
     *size = (uint64_t)disk.f_blocks * disk.f_frsize;
     *free_space = (uint64_t)disk.f_bavail * disk.f_frsize;
     return is_known;

@@ -180,8 +180,10 @@ void *mmrec_system_map_stack(size_t size, size_t guard_size)
 
 void *mmrec_system_map_file(int file, uint64_t offset, size_t size)
 {
+    mmrec_system_hide_begin();
     void *memory = MMREC_MARKED(
         mmap, mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset));
+    mmrec_system_hide_end();
     if (memory == MAP_FAILED)
         return NULL;
 #ifdef MADV_DONTFORK
@@ -429,4 +431,21 @@ void mmrec_system_note_release(void)
 void mmrec_system_note_acquire(void)
 {
     tell_sanitizer(__tsan_acquire);
+}
+
+void AnnotateIgnoreReadsBegin(const char *file, int line) __attribute__((weak));
+void AnnotateIgnoreReadsEnd(const char *file, int line) __attribute__((weak));
+
+void mmrec_system_hide_begin(void)
+{
+#ifdef __SANITIZE_THREAD__
+    AnnotateIgnoreReadsBegin(__FILE__, __LINE__);
+#endif
+}
+
+void mmrec_system_hide_end(void)
+{
+#ifdef __SANITIZE_THREAD__
+    AnnotateIgnoreReadsEnd(__FILE__, __LINE__);
+#endif
 }

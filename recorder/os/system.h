@@ -114,6 +114,11 @@ void mmrec_system_order_loads(void);
 void mmrec_system_note_release(void);
 void mmrec_system_note_acquire(void);
 
+/* ThreadSanitizer does not see a raw close, so it would take a libc call on one of our descriptors
+ * for a race with the number's next owner. Such a call goes between these two. */
+void mmrec_system_hide_begin(void);
+void mmrec_system_hide_end(void);
+
 static inline uint64_t mmrec_smaller(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;

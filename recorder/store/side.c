@@ -33,8 +33,10 @@ int mmrec_side_view_init(struct mmrec_side_view *view, int file)
     if (status.size < sizeof *view->header)
         return status.size ? -EBADMSG : -ENODATA;
 
+    mmrec_system_hide_begin();
     void *bytes =
         MMREC_MARKED(mmap, mmap(NULL, (size_t)status.size, PROT_READ, MAP_SHARED, file, 0));
+    mmrec_system_hide_end();
     if (bytes == MAP_FAILED)
         return -errno;
     *view = (struct mmrec_side_view){.bytes = bytes, .size = (size_t)status.size, .header = bytes};
