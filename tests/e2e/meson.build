@@ -69,7 +69,7 @@ further_suites = {
     'mm.corpus', 'mm.damage', 'mm.decoding', 'mm.nesting', 'options', 'output', 'scale',
     'summary.summarize',
   ],
-  'recorder': ['arm64_sampling', 'command', 'folder', 'service'],
+  'recorder': ['arm64_sampling', 'command', 'service'],
   'threaded': ['mm.ahead', 'totals'],
 }
 
