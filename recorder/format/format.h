@@ -93,7 +93,31 @@ enum {
 /* An integer, before the other qualifiers: how many samples the stack stands for, if not 1. */
 #define MM_KIND_SAMPLE_COUNT MM_KIND_PREFIX "count"
 
+/* Exact counts are integer events too. A context's string is packed numbers:
+ *
+ *   context   caller function (step cost)...
+ *
+ * The caller is the id of a stack or 0, and the function that of a location. Each step leads from
+ * the id of the location before to that of the cost's: 2n is n forward, and 2n - 1 is n back. */
+#define MM_KIND_CONTEXT MM_KIND_PREFIX "context" /* the value is its calls */
+/* The inclusive cost of calls that were not broken down. The id is that of their stack. */
+#define MM_KIND_MERGED_STACK MM_KIND_PREFIX "merged_stack"
+/* A context with no caller, which has costs of the merged stacks over again. */
+#define MM_KIND_MERGED_COUNTS MM_KIND_PREFIX "merged_counts"
+/* The inclusive cost of a function. The id is that of a location in it. */
+#define MM_KIND_FUNCTION_TOTAL MM_KIND_PREFIX "function_total"
+/* All that a thread counted, from the event's time on. */
+#define MM_KIND_THREAD_TOTAL MM_KIND_PREFIX "thread_total"
+
+/* A packed number has a character for each digit, the lowest first: MM_PACKED_ZERO plus the digit,
+ * and plus MM_PACKED_BASE if another digit follows. */
+enum {
+    MM_PACKED_ZERO = '0',
+    MM_PACKED_BASE = 32,
+};
+
 /* Frames that are no function's. */
+#define MM_FRAME_MERGED "[merged stacks]"    /* all that a merged stack's function did */
 #define MM_FRAME_KERNEL "[kernel]"           /* system time; any frames of the kernel's follow it */
 #define MM_FRAME_NOT_SAMPLED "[not sampled]" /* time that no sample saw */
 #define MM_FRAME_CUT "[cut stack]"   /* the outermost frame, where the callers are unknown */
@@ -110,6 +134,8 @@ enum {
 /* MM_COSTS_OF_SAMPLES, in a profile whose costs are its samples. Readers ignore any other's. */
 #define MM_FACT_COSTS "costs"
 #define MM_COSTS_OF_SAMPLES "samples"
+/* In a profile of exact counts whose only intervals are one for each thread. */
+#define MM_COSTS_FUNCTIONS "functions"
 /* In an empty profile that stands in for a process's intervals. */
 #define MM_COSTS_MISSING "missing"
 /* What the samples count, and in which unit, if they were copied from perf.data. */

@@ -22,6 +22,7 @@ enum {
     MOST_WARNINGS = 10,
     FIRST_SPARE_THREAD = 1 << 30, /* above any id of the system's */
     FIRST_SLOT_BITS = 6,
+    MOST_COSTS_PER_EVENT = 1024,
 };
 
 /* A hash table from a pair of numbers to a string id, at most half full. It is not GLib's,
@@ -342,6 +343,76 @@ void builder_add_sample(struct builder *builder, const struct builder_sample *sa
     const struct builder_event event = {sample->is_wait ? builder->wait_kind : builder->sample_kind,
                                         has_kinds ? sample->stack : MM_INVALID_ID, sample->thread};
     add_integer(builder, &event, sample->cost, sample->time, sample->count);
+}
+
+static void add_total(struct builder *builder, const char *kind, uint32_t thread, uint64_t id,
+                      uint64_t total)
+{
+    const struct builder_event event = {builder_intern(builder, kind), id, thread};
+    add_integer(builder, &event, total, BUILDER_NO_TIME, 1);
+}
+
+static void pack_number(GString *list, uint64_t number)
+{
+    for (; number >= MM_PACKED_BASE; number /= MM_PACKED_BASE)
+        g_string_append_c(list, (char)(MM_PACKED_ZERO + MM_PACKED_BASE + number % MM_PACKED_BASE));
+    g_string_append_c(list, (char)(MM_PACKED_ZERO + number));
+}
+
+/* MM_INVALID_ID if one of the context's locations could not be stored. */
+static builder_text store_context(struct builder *builder, const struct builder_counts *counts)
+{
+    GString *list = g_string_truncate(builder->scratch, 0);
+    const builder_stack caller = counts->is_merged ? 0 : counts->caller;
+    bool is_whole = caller != MM_INVALID_ID && counts->function != MM_INVALID_ID;
+    pack_number(list, caller);
+    pack_number(list, counts->function);
+    builder_location previous = counts->function;
+    for (size_t i = 0; i < counts->cost_count; i++) {
+        const builder_location location = counts->costs[i].location;
+        is_whole &= location != MM_INVALID_ID;
+        pack_number(list, location >= previous ? 2 * (location - previous)
+                                               : 2 * (previous - location) - 1);
+        pack_number(list, counts->costs[i].cost);
+        previous = location;
+    }
+    return is_whole ? store_text(builder, list->str) : MM_INVALID_ID;
+}
+
+void builder_add_counts(struct builder *builder, const struct builder_counts *counts)
+{
+    if (!builder)
+        return;
+    const char *kind = counts->is_merged ? MM_KIND_MERGED_COUNTS : MM_KIND_CONTEXT;
+    struct builder_counts part = *counts;
+    for (size_t left = counts->cost_count;; part.costs += part.cost_count, part.calls = 0) {
+        part.cost_count = MIN(left, MOST_COSTS_PER_EVENT);
+        add_total(builder, kind, part.thread, store_context(builder, &part), part.calls);
+        left -= part.cost_count;
+        if (!left)
+            return;
+    }
+}
+
+void builder_add_merged_stack(struct builder *builder, uint32_t thread, builder_stack stack,
+                              uint64_t cost)
+{
+    add_total(builder, MM_KIND_MERGED_STACK, thread, stack, cost);
+}
+
+void builder_add_function_total(struct builder *builder, uint32_t thread, builder_location function,
+                                uint64_t total)
+{
+    add_total(builder, MM_KIND_FUNCTION_TOTAL, thread, function, total);
+}
+
+void builder_add_thread_total(struct builder *builder, uint32_t thread, uint64_t start,
+                              uint64_t end)
+{
+    const builder_text kind = builder_intern(builder, MM_KIND_THREAD_TOTAL);
+    const struct builder_event event = {kind, kind, thread};
+    if (admit(builder, &event, start, end))
+        add_integer(builder, &event, end - start, start, 1);
 }
 
 static struct id_slot *find_slot(const struct id_table *table, uint64_t first, uint64_t second)

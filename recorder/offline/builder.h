@@ -116,6 +116,36 @@ struct builder_sample {
 
 void builder_add_sample(struct builder *builder, const struct builder_sample *sample);
 
+/* Exact counts. Several calls may describe one stack or function; their figures add up. */
+
+struct builder_cost {
+    builder_location location;
+    uint64_t cost;
+};
+
+/* A calling context: the calls of one function from one stack, and their self costs. */
+struct builder_counts {
+    uint32_t thread;
+    builder_stack caller;
+    builder_location function; /* where it is entered; its outermost frame gets the calls */
+    uint64_t calls;
+    const struct builder_cost *costs;
+    size_t cost_count;
+    bool is_merged; /* the costs are those of merged stacks over again, and `caller` is unused */
+};
+
+void builder_add_counts(struct builder *builder, const struct builder_counts *counts);
+/* The whole cost of calls that were not broken down further. `stack` ends in the callee. */
+void builder_add_merged_stack(struct builder *builder, uint32_t thread, builder_stack stack,
+                              uint64_t cost);
+/* The inclusive cost of the outermost frame of `function`, with recursion counted once. Only a
+ * thread with merged stacks needs it. */
+void builder_add_function_total(struct builder *builder, uint32_t thread, builder_location function,
+                                uint64_t total);
+/* The thread's whole count, on the axis of its intervals. */
+void builder_add_thread_total(struct builder *builder, uint32_t thread, uint64_t start,
+                              uint64_t end);
+
 /* Metadata */
 
 enum builder_doubt {
