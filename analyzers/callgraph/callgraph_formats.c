@@ -143,7 +143,7 @@ static void write_text_function(struct callgraph_printer *printer, uint32_t numb
     text_add(out, "\n");
 }
 
-void calls_write_text(struct writer *writer, const struct callgraph *graph)
+void callgraph_write_text(struct writer *writer, const struct callgraph *graph)
 {
     g_autoptr(GString) cell = g_string_new(NULL);
     struct callgraph_printer printer = {writer, graph, terminal_of(writer->file), cell};
@@ -157,7 +157,7 @@ void calls_write_text(struct writer *writer, const struct callgraph *graph)
 
 #define FUNCTION(member) .offset = offsetof(struct call_function, member)
 
-void calls_write_blame(struct writer *writer, const struct callgraph *graph)
+void callgraph_write_blame(struct writer *writer, const struct callgraph *graph)
 {
     static const struct column columns[] = {
         {"name", "Function", QUANTITY_TEXT, FUNCTION(name)},
@@ -236,7 +236,7 @@ static void write_json_function(struct writer *writer, struct json_writer *json,
     writer_advance(writer);
 }
 
-void calls_write_json(struct writer *writer, const struct callgraph *graph)
+void callgraph_write_json(struct writer *writer, const struct callgraph *graph)
 {
     struct json_writer json = {.out = writer->text};
     json_writer_begin(&json, NULL, '{');
@@ -351,7 +351,8 @@ static void write_dot_edges(struct writer *writer, const struct callgraph *graph
     }
 }
 
-void calls_write_dot(struct writer *writer, const struct callgraph *graph, const GArray *colours)
+void callgraph_write_dot(struct writer *writer, const struct callgraph *graph,
+                         const GArray *colours)
 {
     GString *out = writer->text;
     g_autofree char *paragraph = callgraph_describe(graph);

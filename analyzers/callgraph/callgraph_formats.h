@@ -11,10 +11,11 @@ struct colour_step {
     const char *colour; /* letters and digits, or #rrggbb */
 };
 
-void calls_write_text(struct writer *writer, const struct callgraph *graph);
-void calls_write_json(struct writer *writer, const struct callgraph *graph);
-void calls_write_blame(struct writer *writer, const struct callgraph *graph);
+void callgraph_write_text(struct writer *writer, const struct callgraph *graph);
+void callgraph_write_json(struct writer *writer, const struct callgraph *graph);
+void callgraph_write_blame(struct writer *writer, const struct callgraph *graph);
 /* `colours` is of struct colour_step, in any order. */
-void calls_write_dot(struct writer *writer, const struct callgraph *graph, const GArray *colours);
+void callgraph_write_dot(struct writer *writer, const struct callgraph *graph,
+                         const GArray *colours);
 
 #endif

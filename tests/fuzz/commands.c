@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "tests/fuzz/targets.h"
-#include "tools/mmprof/cli/invocation.h"
+#include "tools/mmprof/cli/in_process.h"
 
 enum {
     JSON_DEPTH_LIMIT = 1000,
@@ -48,7 +48,7 @@ static bool is_harmless_text(const GString *text)
     return g_utf8_validate_len(text->str, text->len, NULL) && !strpbrk(text->str, "\033\a\b");
 }
 
-static const char *find_fault(const char *command, const struct invocation *run)
+static const char *find_fault(const char *command, const struct in_process *run)
 {
     const bool has_failed = run->status == EXIT_ERROR || run->status == EXIT_USAGE;
     if (run->status < EXIT_DONE || run->status > EXIT_NOT_COMPARABLE)
@@ -76,8 +76,8 @@ void check_command(const char *command, const char *ending)
     g_autofree char *start = *last;
     *last = g_strconcat(start, ending, NULL);
 
-    struct invocation run;
-    invocation_run(&run, words);
+    struct in_process run;
+    in_process_run(&run, words);
     const char *fault = find_fault(command, &run);
     if (fault) {
         fprintf(stderr, "mmprof %s%s: %s\nstatus %d\n%.*s%.*s\n", command, ending, fault,
@@ -85,5 +85,5 @@ void check_command(const char *command, const char *ending)
         abort();
     }
     note_outcome(run.messages->str);
-    invocation_finish(&run);
+    in_process_finish(&run);
 }

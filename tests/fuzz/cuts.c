@@ -9,9 +9,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tests/fuzz/invocation.h"
+#include "tests/fuzz/in_process.h"
 
-static int judge(const struct invocation *cut, const struct invocation *whole)
+static int judge(const struct in_process *cut, const struct in_process *whole)
 {
     if (cut->messages->len && !g_string_equal(cut->messages, whole->messages))
         return cut->status == 0 ? 'w' : cut->status == 1 ? 'r' : '?';
@@ -25,18 +25,18 @@ int main(int count, char **words)
     if (count < 5 || !g_file_get_contents(words[1], &bytes, &size, NULL))
         return 2;
     const size_t step = strtoul(words[3], NULL, 10);
-    struct invocation whole;
+    struct in_process whole;
     save_bytes(words[2], bytes, size);
-    invocation_run(&whole, words + 4);
+    in_process_run(&whole, words + 4);
     fputs(whole.messages->str, stderr);
     for (size_t left = (size + step - 1) / step; whole.status == 0 && left--;) {
-        struct invocation cut;
+        struct in_process cut;
         if (truncate(words[2], (off_t)(left * step)) != 0)
             return 2;
-        invocation_run(&cut, words + 4);
+        in_process_run(&cut, words + 4);
         putchar(judge(&cut, &whole));
-        invocation_finish(&cut);
+        in_process_finish(&cut);
     }
-    invocation_finish(&whole);
+    in_process_finish(&whole);
     return whole.status;
 }

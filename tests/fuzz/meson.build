@@ -5,9 +5,9 @@ foreach source : mmprof_sources
     verb_sources += source
   endif
 endforeach
-invocation_dep = declare_dependency(
+in_process_dep = declare_dependency(
   dependencies: analyzers_dep,
-  link_with: static_library('invocation', 'invocation.c', '../../tools/mmprof/main.c',
+  link_with: static_library('in_process', 'in_process.c', '../../tools/mmprof/main.c',
     c_args: '-Dmain=mmprof_main',
     dependencies: analyzers_dep,
     objects: mmprof.extract_objects(verb_sources),
@@ -15,7 +15,7 @@ invocation_dep = declare_dependency(
 )
 
 foreach name : ['cuts', 'series']
-  executable(name, name + '.c', dependencies: invocation_dep)
+  executable(name, name + '.c', dependencies: in_process_dep)
 endforeach
 
 # Packed tight and without debug information, since most of a seed's bytes should matter.
@@ -37,7 +37,7 @@ if any_clang.found() and get_option('b_sanitize').contains('address')
     executable('fuzzer',
       'binaries.c', 'commands.c', 'fuzzer.c', 'perf_parts.c', 'profiles.c', 'settings.c',
       c_args: '-DHAVE_COLLECTOR=@0@'.format(has_collector.to_int()),
-      dependencies: [invocation_dep, has_collector ? collector_dep : []],
+      dependencies: [in_process_dep, has_collector ? collector_dep : []],
       link_args: libfuzzer,
       link_language: 'cpp',
     )

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "tests/fuzz/invocation.h"
+#include "tests/fuzz/in_process.h"
 
 #define INPUT "input"
 

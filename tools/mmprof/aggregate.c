@@ -15,7 +15,7 @@ static const char *const sort_keys[] = {
     NULL,
 };
 
-static bool parse_options(struct command *command, struct aggregate_options *options,
+static bool parse_options(struct invocation *invocation, struct aggregate_options *options,
                           GError **error)
 {
     g_autofree char *sort = NULL;
@@ -33,37 +33,37 @@ static bool parse_options(struct command *command, struct aggregate_options *opt
         {0},
     };
     unsigned sort_key;
-    if (!command_parse(command, entries, error) ||
+    if (!invocation_parse(invocation, entries, error) ||
         !option_parse_choice("--sort", sort, sort_keys, &sort_key, error))
         return false;
     *options =
-        (struct aggregate_options){(enum mmprof_summary_format)command->format,
+        (struct aggregate_options){(enum mmprof_summary_format)invocation->format,
                                    (enum aggregate_sort)sort_key, SIZE_MAX, USUAL_PLACES, merges};
     return option_parse_top(top, &options->top, error) &&
            option_parse_number("--places", places, 0, &options->places, error);
 }
 
-static bool aggregate(struct command *command, struct run_operands *runs,
+static bool aggregate(struct invocation *invocation, struct run_operands *runs,
                       const struct aggregate_options *options, GError **error)
 {
     if (runs->count < 2)
         return FAIL_USAGE(error, "aggregate takes two runs or more, each a file or a folder");
-    if (!run_operands_open_output(runs, command, error) ||
-        !run_operands_read(runs, command, error) ||
-        !aggregate_write(&command->output.writer, runs->runs, runs->count, options, error))
+    if (!run_operands_open_output(runs, invocation, error) ||
+        !run_operands_read(runs, invocation, error) ||
+        !aggregate_write(&invocation->output.writer, runs->runs, runs->count, options, error))
         return false;
-    run_operands_warn_of_doubts(runs, command);
+    run_operands_warn_of_doubts(runs, invocation);
     return true;
 }
 
-static bool run(struct command *command, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
     struct aggregate_options options;
-    if (!parse_options(command, &options, error))
+    if (!parse_options(invocation, &options, error))
         return false;
     struct run_operands runs;
-    run_operands_init(&runs, command);
-    bool is_written = aggregate(command, &runs, &options, error);
+    run_operands_init(&runs, invocation);
+    bool is_written = aggregate(invocation, &runs, &options, error);
     run_operands_finish(&runs);
     return is_written;
 }

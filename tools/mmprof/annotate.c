@@ -6,7 +6,7 @@ enum {
     DEFAULT_CONTEXT = 3
 };
 
-static bool parse_options(struct command *command, struct annotation_options *options,
+static bool parse_options(struct invocation *invocation, struct annotation_options *options,
                           GError **error)
 {
     g_autofree char *top = NULL;
@@ -25,14 +25,15 @@ static bool parse_options(struct command *command, struct annotation_options *op
          "Show a source even if it is newer than the recording or the binary", NULL},
         {0},
     };
-    if (!command_parse(command, entries, error) || !option_parse_top(top, &options->top, error) ||
+    if (!invocation_parse(invocation, entries, error) ||
+        !option_parse_top(top, &options->top, error) ||
         !option_parse_number("--context", context, 0, &options->context, error))
         return false;
     if (!options->objdump)
         options->objdump = g_strdup("objdump");
     options->shows_instructions = shows_instructions;
     options->trusts_sources = trusts_sources;
-    char **operands = command->words + 1;
+    char **operands = invocation->words + 1;
     if (!operands[0])
         return FAIL_USAGE(error, "annotate needs the name of a function, or a glob such as 'lex*'");
     /* The inputs are the operands that are left. */
@@ -41,23 +42,24 @@ static bool parse_options(struct command *command, struct annotation_options *op
     return true;
 }
 
-static bool annotate(struct command *command, const struct annotation_options *options,
+static bool annotate(struct invocation *invocation, const struct annotation_options *options,
                      GError **error)
 {
     struct annotation annotation;
-    const bool is_made = annotation_init(&annotation, &command->inputs, options, error);
+    const bool is_made = annotation_init(&annotation, &invocation->inputs, options, error);
     if (is_made)
-        annotation_write(&annotation, (enum mmprof_summary_format)command->format,
-                         &command->output.writer);
+        annotation_write(&annotation, (enum mmprof_summary_format)invocation->format,
+                         &invocation->output.writer);
     annotation_finish(&annotation);
     return is_made;
 }
 
-static bool run(struct command *command, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
     struct annotation_options options = {.context = DEFAULT_CONTEXT};
-    const bool is_done = parse_options(command, &options, error) && command_open(command, error) &&
-                         annotate(command, &options, error);
+    const bool is_done = parse_options(invocation, &options, error) &&
+                         invocation_open(invocation, error) &&
+                         annotate(invocation, &options, error);
     g_free(options.glob);
     g_free(options.objdump);
     return is_done;

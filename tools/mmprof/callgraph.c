@@ -39,7 +39,7 @@ static bool parse_colours(struct callgraph_request *request, const char *text, G
     return true;
 }
 
-static bool parse_options(struct command *command, struct callgraph_request *request,
+static bool parse_options(struct invocation *invocation, struct callgraph_request *request,
                           GError **error)
 {
     g_autofree char *percent = NULL;
@@ -55,46 +55,47 @@ static bool parse_options(struct command *command, struct callgraph_request *req
         {"colors", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &colours, NULL, NULL},
         {0},
     };
-    if (!command_parse(command, entries, error))
+    if (!invocation_parse(invocation, entries, error))
         return false;
-    if (colours && command->format != DOT)
+    if (colours && invocation->format != DOT)
         return FAIL_USAGE(error, "--colours is only for --format dot");
     request->view.has_full_names = has_full_names;
     return option_parse_percent("--min-percent", percent, &request->view.threshold, error) &&
            parse_colours(request, colours ? colours : DEFAULT_COLOURS, error);
 }
 
-static void write_graph(struct command *command, const struct callgraph_request *request,
+static void write_graph(struct invocation *invocation, const struct callgraph_request *request,
                         struct callgraph *graph)
 {
     callgraph_close(graph, &request->view);
-    struct writer *writer = &command->output.writer;
-    switch ((enum format_index)command->format) {
+    struct writer *writer = &invocation->output.writer;
+    switch ((enum format_index)invocation->format) {
     case TEXT:
-        calls_write_text(writer, graph);
+        callgraph_write_text(writer, graph);
         break;
     case JSON:
-        calls_write_json(writer, graph);
+        callgraph_write_json(writer, graph);
         break;
     case DOT:
-        calls_write_dot(writer, graph, request->colours);
+        callgraph_write_dot(writer, graph, request->colours);
         break;
     case BLAME:
-        calls_write_blame(writer, graph);
+        callgraph_write_blame(writer, graph);
         break;
     }
 }
 
-static bool run(struct command *command, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
     struct callgraph_request request = {.colours =
                                             g_array_new(false, false, sizeof(struct colour_step))};
     struct callgraph graph;
     callgraph_init(&graph);
-    bool is_done = parse_options(command, &request, error) && command_open(command, error) &&
-                   callgraph_read(&graph, &command->inputs, error);
+    bool is_done = parse_options(invocation, &request, error) &&
+                   invocation_open(invocation, error) &&
+                   callgraph_read(&graph, &invocation->inputs, error);
     if (is_done)
-        write_graph(command, &request, &graph);
+        write_graph(invocation, &request, &graph);
     callgraph_finish(&graph);
     g_array_unref(request.colours);
     g_strfreev(request.colour_words);

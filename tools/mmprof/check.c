@@ -45,19 +45,20 @@ static bool parse_rules(struct policy *policy, char **limits, char **ignores, GE
     return true;
 }
 
-static bool check_usage(const struct command *command, const struct check_request *request,
+static bool check_usage(const struct invocation *invocation, const struct check_request *request,
                         GError **error)
 {
     if (!request->baseline || !*request->baseline || strcmp(request->baseline, "-") == 0)
         return FAIL_USAGE(error, "check needs --baseline with the name of a file");
     if (request->options.migrates && !request->options.updates)
         return FAIL_USAGE(error, "--migrate goes with --update");
-    if (command->inputs.thread_patterns->len)
+    if (invocation->inputs.thread_patterns->len)
         return FAIL_USAGE(error, "check judges whole runs, so it takes no --thread; use --ignore");
     return true;
 }
 
-static bool parse_request(struct command *command, struct check_request *request, GError **error)
+static bool parse_request(struct invocation *invocation, struct check_request *request,
+                          GError **error)
 {
     g_autofree char *threshold = NULL;
     g_autofree char *floor = NULL;
@@ -87,20 +88,21 @@ static bool parse_request(struct command *command, struct check_request *request
         {"top", 'n', 0, G_OPTION_ARG_FILENAME, &top, "List N labels that moved (default: 10)", "N"},
         {0},
     };
-    if (!command_parse(command, entries, error))
+    if (!invocation_parse(invocation, entries, error))
         return false;
     request->options.updates = updates;
     request->options.migrates = migrates;
-    return check_usage(command, request, error) && option_parse_top(top, &request->top, error) &&
-           parse_limit(&request->options.policy.limit, threshold, floor, &command->inputs, error) &&
+    return check_usage(invocation, request, error) && option_parse_top(top, &request->top, error) &&
+           parse_limit(&request->options.policy.limit, threshold, floor, &invocation->inputs,
+                       error) &&
            parse_rules(&request->options.policy, limits, ignores, error);
 }
 
 /* A command that failed may have left nothing readable, and its failure is the cause to name. */
-static bool read_runs(struct run_operands *runs, struct command *command, GError **error)
+static bool read_runs(struct run_operands *runs, struct invocation *invocation, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    if (run_operands_read(runs, command, &failure))
+    if (run_operands_read(runs, invocation, &failure))
         return true;
     for (size_t i = 0; i < runs->count; i++)
         if (!run_validation_check_command(&runs->runs[i], error))
@@ -109,19 +111,19 @@ static bool read_runs(struct run_operands *runs, struct command *command, GError
     return false;
 }
 
-static bool judge(struct gate *gate, struct run_operands *runs, struct command *command,
+static bool judge(struct gate *gate, struct run_operands *runs, struct invocation *invocation,
                   const struct check_request *request, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     for (size_t i = 0; request->environment && i < runs->count; i++)
         runs->runs[i].conditions[CONDITION_ENVIRONMENT] =
             run_keep(&runs->runs[i], request->environment);
-    if (read_runs(runs, command, &failure) &&
+    if (read_runs(runs, invocation, &failure) &&
         gate_judge(gate, runs->runs, runs->count, &request->options, &failure))
         return true;
     /* A program that reads the report finds the refusal in it. A person at the terminal needs the
      * refusal only once. */
-    bool has_reader = command->format != 0 || command->output_path;
+    bool has_reader = invocation->format != 0 || invocation->output_path;
     if (failure->code != ERROR_NOT_COMPARABLE || !has_reader)
         return FAIL(error, failure->code, "%s%s",
                     failure->code == ERROR_NOT_COMPARABLE ? "not comparable: " : "",
@@ -131,27 +133,27 @@ static bool judge(struct gate *gate, struct run_operands *runs, struct command *
     return true;
 }
 
-static void warn_of_idle_rules(struct command *command, const struct policy *policy)
+static void warn_of_idle_rules(struct invocation *invocation, const struct policy *policy)
 {
     for (unsigned i = 0; i < policy->rules->len; i++) {
         const struct rule *rule = &g_array_index(policy->rules, struct rule, i);
         if (!rule->has_matched)
-            inputs_warn(&command->inputs, "the rule for '%s' matches no label", rule->label);
+            inputs_warn(&invocation->inputs, "the rule for '%s' matches no label", rule->label);
     }
 }
 
 /* A gate that cannot fail should not seem to guard anything. */
-static void warn_of_blindness(struct command *command, const struct gate *gate)
+static void warn_of_blindness(struct invocation *invocation, const struct gate *gate)
 {
     const bool is_update = gate->verdict == VERDICT_UPDATED;
     const uint64_t held = is_update ? gate->median.total : gate->baseline.total;
     const uint64_t noise = MAX(gate->median.noise, is_update ? 0 : gate->baseline.noise);
     if (gate->median.source == COSTS_OF_SAMPLES)
-        inputs_warn(&command->inputs,
+        inputs_warn(&invocation->inputs,
                     "these costs are sampled, so the gate sees only what is beyond chance; for "
                     "small changes, record with mmrec --counter exact");
     else if (gate->verdict != VERDICT_REGRESSION && MAX(gate->policy.limit.floor, noise) >= held)
-        inputs_warn(&command->inputs,
+        inputs_warn(&invocation->inputs,
                     "the %s is as large as the whole baseline, so the total may double; %s",
                     noise >= held ? "noise" : "floor",
                     noise >= held ? "give more runs, or record with mmrec --counter exact"
@@ -173,46 +175,46 @@ static bool save_baseline(const struct gate *gate, GError **error)
 }
 
 /* The report must not take the baseline's place, also where that was written just now. */
-static bool spare_baseline(struct command *command, const char *path, GError **error)
+static bool spare_baseline(struct invocation *invocation, const char *path, GError **error)
 {
-    inputs_add(&command->inputs, path, NULL);
-    return output_file_spare(&command->output, &command->inputs, error);
+    inputs_add(&invocation->inputs, path, NULL);
+    return output_file_spare(&invocation->output, &invocation->inputs, error);
 }
 
 /* The report is opened first, so that one that cannot be written leaves the baseline as it is. */
-static bool check(struct gate *gate, struct run_operands *runs, struct command *command,
+static bool check(struct gate *gate, struct run_operands *runs, struct invocation *invocation,
                   const struct check_request *request, GError **error)
 {
     if (!gate_read_baseline(gate, request->options.updates, error) ||
-        !run_operands_open_output(runs, command, error) ||
-        !spare_baseline(command, request->baseline, error) ||
-        !judge(gate, runs, command, request, error))
+        !run_operands_open_output(runs, invocation, error) ||
+        !spare_baseline(invocation, request->baseline, error) ||
+        !judge(gate, runs, invocation, request, error))
         return false;
     if (gate->verdict != VERDICT_NOT_COMPARABLE) {
-        warn_of_idle_rules(command, &gate->policy);
-        warn_of_blindness(command, gate);
+        warn_of_idle_rules(invocation, &gate->policy);
+        warn_of_blindness(invocation, gate);
     }
     if (gate->verdict == VERDICT_UPDATED &&
-        !(save_baseline(gate, error) && spare_baseline(command, request->baseline, error)))
+        !(save_baseline(gate, error) && spare_baseline(invocation, request->baseline, error)))
         return false;
-    command->verdict = gate->verdict == VERDICT_REGRESSION       ? EXIT_REGRESSION
-                       : gate->verdict == VERDICT_NOT_COMPARABLE ? EXIT_NOT_COMPARABLE
-                                                                 : EXIT_DONE;
-    writers[command->format](&command->output.writer, gate, request->top);
+    invocation->verdict = gate->verdict == VERDICT_REGRESSION       ? EXIT_REGRESSION
+                          : gate->verdict == VERDICT_NOT_COMPARABLE ? EXIT_NOT_COMPARABLE
+                                                                    : EXIT_DONE;
+    writers[invocation->format](&invocation->output.writer, gate, request->top);
     return true;
 }
 
-static bool run(struct command *command, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
     struct check_request request = {.top = USUAL_TOP};
     policy_init(&request.options.policy);
-    bool is_done = parse_request(command, &request, error);
+    bool is_done = parse_request(invocation, &request, error);
     if (is_done) {
         struct gate gate;
         struct run_operands runs;
         gate_init(&gate, request.baseline);
-        run_operands_init(&runs, command);
-        is_done = check(&gate, &runs, command, &request, error);
+        run_operands_init(&runs, invocation);
+        is_done = check(&gate, &runs, invocation, &request, error);
         gate_finish(&gate);
         run_operands_finish(&runs);
     }

@@ -4,25 +4,26 @@
 #include "tools/mmprof/cli/run_operands.h"
 #include "tools/mmprof/verbs.h"
 
-static bool compare(struct command *command, struct run_operands *runs, enum pairing pairing,
+static bool compare(struct invocation *invocation, struct run_operands *runs, enum pairing pairing,
                     size_t top, GError **error)
 {
     if (runs->count != 2)
         return FAIL_USAGE(error, "diff takes two runs: the one before, and the one after");
-    if (!run_operands_open_output(runs, command, error) || !run_operands_read(runs, command, error))
+    if (!run_operands_open_output(runs, invocation, error) ||
+        !run_operands_read(runs, invocation, error))
         return false;
     struct comparison comparison;
     bool is_compared = comparison_init(&comparison, &runs->runs[0], &runs->runs[1], pairing, error);
     if (is_compared) {
-        run_operands_warn_of_doubts(runs, command);
-        diff_write(&command->output.writer, &comparison,
-                   (enum mmprof_summary_format)command->format, top);
+        run_operands_warn_of_doubts(runs, invocation);
+        diff_write(&invocation->output.writer, &comparison,
+                   (enum mmprof_summary_format)invocation->format, top);
     }
     comparison_finish(&comparison);
     return is_compared;
 }
 
-static bool run(struct command *command, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
     g_autofree char *top_text = NULL;
     gboolean merges = false;
@@ -34,11 +35,12 @@ static bool run(struct command *command, GError **error)
         {0},
     };
     size_t top = SIZE_MAX;
-    if (!command_parse(command, entries, error) || !option_parse_top(top_text, &top, error))
+    if (!invocation_parse(invocation, entries, error) || !option_parse_top(top_text, &top, error))
         return false;
     struct run_operands runs;
-    run_operands_init(&runs, command);
-    bool is_written = compare(command, &runs, merges ? PAIR_MERGED : PAIR_AS_FITTING, top, error);
+    run_operands_init(&runs, invocation);
+    bool is_written =
+        compare(invocation, &runs, merges ? PAIR_MERGED : PAIR_AS_FITTING, top, error);
     run_operands_finish(&runs);
     return is_written;
 }

@@ -6,7 +6,7 @@
 static const char *const formats[] = {"text", "json", NULL};
 static const char *const orders[] = {"time", "file", NULL};
 
-static bool run(struct command *command, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
     g_autofree char *order = NULL;
     gboolean wants_events = false;
@@ -18,18 +18,18 @@ static bool run(struct command *command, GError **error)
         {0},
     };
     unsigned choice;
-    command->inputs.allows_mixed_units = true;
-    command->inputs.shows_everything = true;
-    if (!command_parse(command, entries, error) ||
+    invocation->inputs.allows_mixed_units = true;
+    invocation->inputs.shows_everything = true;
+    if (!invocation_parse(invocation, entries, error) ||
         !option_parse_choice("--order", order, orders, &choice, error) ||
-        !command_open(command, error))
+        !invocation_open(invocation, error))
         return false;
     const struct dump_options options = {
-        .is_json = command->format == 1,
+        .is_json = invocation->format == 1,
         .wants_events = wants_events,
         .order = order ? ORDER_OF_TIME + choice : ORDER_USUAL,
     };
-    return export_dump(&command->inputs, &options, &command->output.writer, error);
+    return export_dump(&invocation->inputs, &options, &invocation->output.writer, error);
 }
 
 const struct verb dump_verb = {

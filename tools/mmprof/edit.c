@@ -29,9 +29,9 @@ struct edit_request {
 };
 
 /* Takes the action out of the words, which leaves the inputs. */
-static bool parse_action(struct command *command, unsigned *action, GError **error)
+static bool parse_action(struct invocation *invocation, unsigned *action, GError **error)
 {
-    char **words = command->words;
+    char **words = invocation->words;
     if (!words[1])
         return FAIL_USAGE(error, "edit needs an action: filter, truncate or recover");
     if (!option_parse_choice("edit", words[1], actions, action, error))
@@ -41,12 +41,12 @@ static bool parse_action(struct command *command, unsigned *action, GError **err
     return true;
 }
 
-static bool check_request(const struct command *command, const struct edit_request *request,
+static bool check_request(const struct invocation *invocation, const struct edit_request *request,
                           GError **error)
 {
     const struct edit *edit = &request->edit;
     const bool filters = edit->has_range || edit->labels || edit->excluded_labels ||
-                         edit->drops_arguments || command->inputs.thread_patterns->len;
+                         edit->drops_arguments || invocation->inputs.thread_patterns->len;
     if (edit->event_limit && request->action != TRUNCATE)
         return FAIL_USAGE(error, "--max-events is only for edit truncate");
     if (request->action == RECOVER && filters)
@@ -57,12 +57,13 @@ static bool check_request(const struct command *command, const struct edit_reque
                                  "--drop-arguments");
     if (edit->from >= edit->to)
         return FAIL_USAGE(error, "--from must be before --to");
-    if (!request->is_in_place == !command->output_path)
+    if (!request->is_in_place == !invocation->output_path)
         return FAIL_USAGE(error, "edit needs either -o FILE or --in-place");
     return true;
 }
 
-static bool parse_options(struct command *command, struct edit_request *request, GError **error)
+static bool parse_options(struct invocation *invocation, struct edit_request *request,
+                          GError **error)
 {
     struct edit *edit = &request->edit;
     g_autofree char *from = NULL;
@@ -81,7 +82,8 @@ static bool parse_options(struct command *command, struct edit_request *request,
         {"in-place", 0, 0, G_OPTION_ARG_NONE, &request->is_in_place, "Replace the input", NULL},
         {0},
     };
-    if (!command_parse(command, entries, error) || !parse_action(command, &request->action, error))
+    if (!invocation_parse(invocation, entries, error) ||
+        !parse_action(invocation, &request->action, error))
         return false;
     *edit = (struct edit){
         .event_limit = request->action == TRUNCATE ? DEFAULT_EVENT_LIMIT : 0,
@@ -93,23 +95,24 @@ static bool parse_options(struct command *command, struct edit_request *request,
         .is_in_place = request->is_in_place,
     };
     if (!option_parse_number("--max-events", events, 1, &edit->event_limit, error) ||
-        !option_parse_cost("--from", from, &command->inputs, &edit->from, error) ||
-        !option_parse_cost("--to", to, &command->inputs, &edit->to, error))
+        !option_parse_cost("--from", from, &invocation->inputs, &edit->from, error) ||
+        !option_parse_cost("--to", to, &invocation->inputs, &edit->to, error))
         return false;
     /* A range needs a clock, not only a unit of time, and edit_write() has the better message for
      * that. */
-    command->inputs.option_in_time = NULL;
-    return check_request(command, request, error);
+    invocation->inputs.option_in_time = NULL;
+    return check_request(invocation, request, error);
 }
 
-static bool write_profile(struct command *command, const struct edit_request *request,
+static bool write_profile(struct invocation *invocation, const struct edit_request *request,
                           GError **error)
 {
-    if (!output_file_accept_binary(&command->output, error))
+    if (!output_file_accept_binary(&invocation->output, error))
         return false;
-    struct writer *writer = &command->output.writer;
-    return request->action == RECOVER ? edit_recover(&command->inputs, writer, error)
-                                      : edit_write(&command->inputs, &request->edit, writer, error);
+    struct writer *writer = &invocation->output.writer;
+    return request->action == RECOVER
+               ? edit_recover(&invocation->inputs, writer, error)
+               : edit_write(&invocation->inputs, &request->edit, writer, error);
 }
 
 static bool check_replaceable(const char *path, GError **error)
@@ -142,18 +145,20 @@ static bool recover_in_place(const struct inputs *inputs, GError **error)
     return is_done;
 }
 
-static bool edit_in_place(struct command *command, const struct edit_request *request,
+static bool edit_in_place(struct invocation *invocation, const struct edit_request *request,
                           GError **error)
 {
-    const struct inputs *inputs = &command->inputs;
+    const struct inputs *inputs = &invocation->inputs;
     if (request->action == RECOVER)
         return recover_in_place(inputs, error);
     if (inputs->files->len > 1)
         return FAIL_USAGE(error, "--in-place edits one profile, not %u; merge them with -o",
                           inputs->files->len);
     const char *path = inputs_file(inputs, 0)->path;
-    if (!check_replaceable(path, error) || !output_file_open(&command->output, path, NULL, error) ||
-        !write_profile(command, request, error) || !output_file_commit(&command->output, error))
+    if (!check_replaceable(path, error) ||
+        !output_file_open(&invocation->output, path, NULL, error) ||
+        !write_profile(invocation, request, error) ||
+        !output_file_commit(&invocation->output, error))
         return false;
     /* Remove the side file: the new profile has its events, and it may hold what was to be dropped.
      */
@@ -161,15 +166,16 @@ static bool edit_in_place(struct command *command, const struct edit_request *re
     return unlink(side) == 0 || errno == ENOENT || FAIL_WITH_ERRNO(error, "remove", side);
 }
 
-static bool run(struct command *command, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
     struct edit_request request = {0};
-    bool is_done = parse_options(command, &request, error);
-    command->output.is_private = !request.edit.drops_arguments;
+    bool is_done = parse_options(invocation, &request, error);
+    invocation->output.is_private = !request.edit.drops_arguments;
     if (is_done && request.is_in_place)
-        is_done = command_add_inputs(command, error) && edit_in_place(command, &request, error);
+        is_done =
+            invocation_add_inputs(invocation, error) && edit_in_place(invocation, &request, error);
     else if (is_done)
-        is_done = command_open(command, error) && write_profile(command, &request, error);
+        is_done = invocation_open(invocation, error) && write_profile(invocation, &request, error);
     label_options_finish(&request.labels);
     return is_done;
 }

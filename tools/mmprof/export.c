@@ -1,12 +1,12 @@
 /* mmprof export: the profile in the format of another viewer. */
 #include "tools/mmprof/verbs.h"
 
-static const struct export_format *format_of(const struct command *command)
+static const struct export_format *format_of(const struct invocation *invocation)
 {
-    return export_named(export_names[command->format]);
+    return export_named(export_names[invocation->format]);
 }
 
-static bool parse_options(struct command *command, struct mmprof_export_options *options,
+static bool parse_options(struct invocation *invocation, struct mmprof_export_options *options,
                           GError **error)
 {
     gboolean gzip = false;
@@ -25,34 +25,35 @@ static bool parse_options(struct command *command, struct mmprof_export_options 
         COMMAND_LINE_OPTION_ENTRY(&has_command_line),
         {0},
     };
-    if (!command_parse(command, entries, error))
+    if (!invocation_parse(invocation, entries, error))
         return false;
-    if (!format_of(command)->has_timeline && (collapses || duration || size))
+    if (!format_of(invocation)->has_timeline && (collapses || duration || size))
         return FAIL_USAGE(error, "%s is only for --format chrome and firefox",
                           collapses  ? "--collapse-threads"
                           : duration ? "--min-duration"
                                      : "--max-size");
-    if (has_command_line && format_of(command)->lacks_command_line)
+    if (has_command_line && format_of(invocation)->lacks_command_line)
         report("warning: folded stacks have no place for the command line");
     else
-        options->command_line = command->output.is_private = has_command_line;
+        options->command_line = invocation->output.is_private = has_command_line;
     options->gzip = gzip;
     options->collapse_threads = collapses;
-    return option_parse_cost("--min-duration", duration, &command->inputs, &options->min_duration,
-                             error) &&
+    return option_parse_cost("--min-duration", duration, &invocation->inputs,
+                             &options->min_duration, error) &&
            option_parse_size("--max-size", size, &options->max_size, error);
 }
 
-static bool run(struct command *command, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
     struct mmprof_export_options options = {.size = sizeof options};
-    if (!parse_options(command, &options, error) || !command_open(command, error))
+    if (!parse_options(invocation, &options, error) || !invocation_open(invocation, error))
         return false;
     if (options.gzip)
-        writer_compress(&command->output.writer);
-    const bool is_binary = options.gzip || format_of(command)->is_binary;
-    return (!is_binary || output_file_accept_binary(&command->output, error)) &&
-           format_of(command)->write(&command->inputs, &options, &command->output.writer, error);
+        writer_compress(&invocation->output.writer);
+    const bool is_binary = options.gzip || format_of(invocation)->is_binary;
+    return (!is_binary || output_file_accept_binary(&invocation->output, error)) &&
+           format_of(invocation)
+               ->write(&invocation->inputs, &options, &invocation->output.writer, error);
 }
 
 const struct verb export_verb = {

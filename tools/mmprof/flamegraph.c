@@ -2,18 +2,19 @@
 #include "analyzers/flamegraph/flamegraph.h"
 #include "tools/mmprof/verbs.h"
 
-static bool draw_changes(struct command *command, struct inputs *before,
+static bool draw_changes(struct invocation *invocation, struct inputs *before,
                          const struct mmprof_export_options *options, GError **error)
 {
-    command_share_choices(command, before);
-    bool is_drawn =
-        command_open(command, error) && output_file_spare(&command->output, before, error) &&
-        export_flamegraph_diff(before, &command->inputs, options, &command->output.writer, error);
-    command_take_warnings(command, before->warnings);
+    invocation_share_choices(invocation, before);
+    bool is_drawn = invocation_open(invocation, error) &&
+                    output_file_spare(&invocation->output, before, error) &&
+                    export_flamegraph_diff(before, &invocation->inputs, options,
+                                           &invocation->output.writer, error);
+    invocation_take_warnings(invocation, before->warnings);
     return is_drawn;
 }
 
-static bool run(struct command *command, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
     g_autofree char *title = NULL;
     g_autofree char *earlier = NULL;
@@ -25,16 +26,16 @@ static bool run(struct command *command, GError **error)
         COMMAND_LINE_OPTION_ENTRY(&has_command_line),
         {0},
     };
-    if (!command_parse(command, entries, error))
+    if (!invocation_parse(invocation, entries, error))
         return false;
     struct mmprof_export_options options = {.size = sizeof options, .title = title};
-    options.command_line = command->output.is_private = has_command_line;
+    options.command_line = invocation->output.is_private = has_command_line;
     if (!earlier)
-        return command_export(command, export_flamegraph, &options, error);
+        return invocation_export(invocation, export_flamegraph, &options, error);
     struct inputs before;
     inputs_init(&before);
     bool is_drawn =
-        inputs_add(&before, earlier, error) && draw_changes(command, &before, &options, error);
+        inputs_add(&before, earlier, error) && draw_changes(invocation, &before, &options, error);
     inputs_finish(&before);
     return is_drawn;
 }

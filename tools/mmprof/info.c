@@ -3,23 +3,23 @@
 
 static const char *const formats[] = {"text", "json", NULL};
 
-static bool run(struct command *command, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
     /* info adds nothing up, and is how a user finds out which input has which unit. */
-    command->inputs.allows_mixed_units = true;
-    command->inputs.shows_everything = true;
-    command->output.is_private = true;
+    invocation->inputs.allows_mixed_units = true;
+    invocation->inputs.shows_everything = true;
+    invocation->output.is_private = true;
     gboolean lists_all = false;
     const GOptionEntry entries[] = {
         {"all", 'a', 0, G_OPTION_ARG_NONE, &lists_all,
          "List every process and thread of a perf.data, not just the busiest", NULL},
         {0},
     };
-    if (!command_parse(command, entries, error))
+    if (!invocation_parse(invocation, entries, error))
         return false;
     exporter *const exporters[] = {lists_all ? export_info_text_in_full : export_info_text,
                                    export_info_json};
-    return command_export(command, exporters[command->format], NULL, error);
+    return invocation_export(invocation, exporters[invocation->format], NULL, error);
 }
 
 const struct verb info_verb = {

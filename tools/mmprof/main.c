@@ -112,7 +112,7 @@ static enum exit_status dispatch(char **words)
 {
     const char *word = words[0];
     if (find_verb(word))
-        return command_run(find_verb(word), words);
+        return invocation_run(find_verb(word), words);
     if (strcmp(word, "--version") == 0) {
         puts("mmprof " PROJECT_VERSION);
         return EXIT_DONE;
@@ -120,7 +120,7 @@ static enum exit_status dispatch(char **words)
     if (word_asks_for_help(word)) {
         const struct verb *topic = words[1] ? find_verb(words[1]) : NULL;
         if (topic)
-            return command_show_help(topic);
+            return invocation_show_help(topic);
         print_usage(stdout);
         return EXIT_DONE;
     }

@@ -5,7 +5,7 @@
 #include "tools/mmprof/verbs.h"
 
 /* Of the second run only the inputs are used, because the report reads them itself. */
-static bool write_comparison(struct command *command, struct run_operands *runs,
+static bool write_comparison(struct invocation *invocation, struct run_operands *runs,
                              struct report_options options, GError **error)
 {
     struct run_operands before = {runs->runs, 1};
@@ -17,24 +17,24 @@ static bool write_comparison(struct command *command, struct run_operands *runs,
                     after->name);
     options.name = after->name;
     options.before = before.runs;
-    bool is_written = run_operands_open_output(runs, command, error) &&
-                      run_operands_read(&before, command, error) &&
+    bool is_written = run_operands_open_output(runs, invocation, error) &&
+                      run_operands_read(&before, invocation, error) &&
                       inputs_add(&after->inputs, after->name, error) &&
-                      report_write(&after->inputs, &options, &command->output.writer, error);
-    command_take_warnings(command, after->inputs.warnings);
+                      report_write(&after->inputs, &options, &invocation->output.writer, error);
+    invocation_take_warnings(invocation, after->inputs.warnings);
     return is_written;
 }
 
-static bool write_sum(struct command *command, const struct run_operands *runs,
+static bool write_sum(struct invocation *invocation, const struct run_operands *runs,
                       struct report_options options, GError **error)
 {
     g_autofree char *count = g_strdup_printf("%zu inputs", runs->count);
     options.name = runs->count > 1 ? count : runs->runs->name;
-    return command_open(command, error) &&
-           report_write(&command->inputs, &options, &command->output.writer, error);
+    return invocation_open(invocation, error) &&
+           report_write(&invocation->inputs, &options, &invocation->output.writer, error);
 }
 
-static bool run(struct command *command, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
     g_autofree char *title = NULL;
     gboolean merges = false, has_command_line = false;
@@ -45,14 +45,15 @@ static bool run(struct command *command, GError **error)
         COMMAND_LINE_OPTION_ENTRY(&has_command_line),
         {0},
     };
-    if (!command_parse(command, entries, error))
+    if (!invocation_parse(invocation, entries, error))
         return false;
     const struct report_options options = {.title = title, .has_command_line = has_command_line};
-    command->output.is_private = has_command_line;
+    invocation->output.is_private = has_command_line;
     struct run_operands runs;
-    run_operands_init(&runs, command);
-    bool is_written = runs.count == 2 && !merges ? write_comparison(command, &runs, options, error)
-                                                 : write_sum(command, &runs, options, error);
+    run_operands_init(&runs, invocation);
+    bool is_written = runs.count == 2 && !merges
+                          ? write_comparison(invocation, &runs, options, error)
+                          : write_sum(invocation, &runs, options, error);
     run_operands_finish(&runs);
     return is_written;
 }

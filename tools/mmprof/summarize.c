@@ -39,7 +39,7 @@ static bool parse_groups(const char *text, uint64_t *group_by, GError **error)
     return true;
 }
 
-static bool parse_options(struct command *command, struct summarize_request *request,
+static bool parse_options(struct invocation *invocation, struct summarize_request *request,
                           GError **error)
 {
     struct mmprof_summary_options *options = &request->options;
@@ -61,7 +61,7 @@ static bool parse_options(struct command *command, struct summarize_request *req
         {0},
     };
     unsigned sort_key;
-    if (!command_parse(command, entries, error) ||
+    if (!invocation_parse(invocation, entries, error) ||
         !option_parse_choice("--sort", sort, sort_keys, &sort_key, error) ||
         !option_parse_top(top, &options->top, error))
         return false;
@@ -72,22 +72,23 @@ static bool parse_options(struct command *command, struct summarize_request *req
            option_parse_percent("--min-percent", percent, &options->min_percent, error);
 }
 
-static bool summarize(struct command *command, const struct mmprof_summary_options *options,
+static bool summarize(struct invocation *invocation, const struct mmprof_summary_options *options,
                       GError **error)
 {
     struct summary summary;
-    bool is_written = summary_init(&summary, &command->inputs, options, error) &&
-                      summary_write(&summary, (enum mmprof_summary_format)command->format,
-                                    &command->output.writer, error);
+    bool is_written = summary_init(&summary, &invocation->inputs, options, error) &&
+                      summary_write(&summary, (enum mmprof_summary_format)invocation->format,
+                                    &invocation->output.writer, error);
     summary_finish(&summary);
     return is_written;
 }
 
-static bool run(struct command *command, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
     struct summarize_request request = {.options.size = sizeof request.options};
-    bool is_done = parse_options(command, &request, error) && command_open(command, error) &&
-                   summarize(command, &request.options, error);
+    bool is_done = parse_options(invocation, &request, error) &&
+                   invocation_open(invocation, error) &&
+                   summarize(invocation, &request.options, error);
     label_options_finish(&request.labels);
     return is_done;
 }

@@ -2,7 +2,7 @@
 #include "analyzers/export/scope_tree.h"
 #include "tools/mmprof/verbs.h"
 
-static bool run(struct command *command, GError **error)
+static bool run(struct invocation *invocation, GError **error)
 {
     g_autofree char *text = NULL;
     const GOptionEntry entries[] = {
@@ -11,14 +11,14 @@ static bool run(struct command *command, GError **error)
          "NAMES[@DEPTH][>MS]"},
         {0},
     };
-    if (!command_parse(command, entries, error))
+    if (!invocation_parse(invocation, entries, error))
         return false;
     struct mmrec_tree_filter filter;
     const char *problem = mmrec_tree_filter_parse(&filter, text ? text : "*");
     if (problem)
         return FAIL_USAGE(error, "bad filter '%s': %s", text, problem);
-    return command_open(command, error) &&
-           export_tree(&command->inputs, &filter, &command->output.writer, error);
+    return invocation_open(invocation, error) &&
+           export_tree(&invocation->inputs, &filter, &invocation->output.writer, error);
 }
 
 const struct verb tree_verb = {

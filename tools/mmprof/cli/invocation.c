@@ -34,9 +34,9 @@ static bool check_choice(const struct cost_choice *choice, GError **error)
            FAIL_USAGE(error, "waits are measured, not sampled, so --wall cannot go with --samples");
 }
 
-bool command_parse(struct command *command, const GOptionEntry *options, GError **error)
+bool invocation_parse(struct invocation *invocation, const GOptionEntry *options, GError **error)
 {
-    const struct verb *verb = command->verb;
+    const struct verb *verb = invocation->verb;
     g_autofree char *format = NULL;
     g_autofree char *formats = verb->formats ? option_list_choices(verb->formats) : NULL;
     g_autofree char *format_help =
@@ -56,7 +56,7 @@ bool command_parse(struct command *command, const GOptionEntry *options, GError 
          NULL},
         {"intervals", 0, 0, G_OPTION_ARG_NONE, &uses_intervals,
          "Costs are those of scopes, hooks and probes, or of a perf.data's spans", NULL},
-        {"event", 0, 0, G_OPTION_ARG_FILENAME, &command->event,
+        {"event", 0, 0, G_OPTION_ARG_FILENAME, &invocation->event,
          "Take the samples of a perf.data from this event (default: the first)", "NAME"},
         {"samples", 0, 0, G_OPTION_ARG_NONE, &counts_samples,
          "Weigh each sample as 1, not by its period", NULL},
@@ -66,7 +66,7 @@ bool command_parse(struct command *command, const GOptionEntry *options, GError 
          "Ask the servers in $DEBUGINFOD_URLS for the debug files of a perf.data", NULL},
         {"thread", 't', 0, G_OPTION_ARG_FILENAME_ARRAY, &threads,
          "Only the thread with this id, or threads whose name matches; repeats", "ID|GLOB"},
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &command->output_path,
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &invocation->output_path,
          "Write to FILE instead of standard output", "FILE"},
         {0},
     };
@@ -77,59 +77,61 @@ bool command_parse(struct command *command, const GOptionEntry *options, GError 
     g_autofree char *summary = g_strconcat(verb->purpose, ".\n\n" INPUT_HELP, NULL);
     const struct help help = {name, verb->operands ? verb->operands : "[INPUT...]", summary,
                               verb->examples};
-    if (!options_parse(&command->words, tables, &help, error))
+    if (!options_parse(&invocation->words, tables, &help, error))
         return false;
-    command->inputs.choice =
-        (struct cost_choice){command->event, counts_samples, uses_intervals, hides_inlined,
-                             uses_cpu,       uses_waits,     uses_debuginfod};
-    if (!check_choice(&command->inputs.choice, error))
+    invocation->inputs.choice =
+        (struct cost_choice){invocation->event, counts_samples, uses_intervals, hides_inlined,
+                             uses_cpu,          uses_waits,     uses_debuginfod};
+    if (!check_choice(&invocation->inputs.choice, error))
         return false;
     for (char **thread = threads; thread && *thread; thread++)
-        inputs_select_thread(&command->inputs, *thread);
-    if (command->output_path && !*command->output_path)
+        inputs_select_thread(&invocation->inputs, *thread);
+    if (invocation->output_path && !*invocation->output_path)
         return FAIL_USAGE(error, "--output takes the name of a file, or - for standard output");
     if (verb->needs_format && !format)
         return FAIL_USAGE(error, "%s needs --format, which takes %s", verb->name, formats);
     return !verb->formats ||
-           option_parse_choice("--format", format, verb->formats, &command->format, error);
+           option_parse_choice("--format", format, verb->formats, &invocation->format, error);
 }
 
-void command_share_choices(const struct command *command, struct inputs *inputs)
+void invocation_share_choices(const struct invocation *invocation, struct inputs *inputs)
 {
-    inputs->choice = command->inputs.choice;
-    inputs->option_in_time = command->inputs.option_in_time;
-    const GPtrArray *patterns = command->inputs.thread_patterns;
+    inputs->choice = invocation->inputs.choice;
+    inputs->option_in_time = invocation->inputs.option_in_time;
+    const GPtrArray *patterns = invocation->inputs.thread_patterns;
     for (unsigned i = 0; i < patterns->len; i++)
         inputs_select_thread(inputs, patterns->pdata[i]);
 }
 
-void command_take_warnings(struct command *command, const GPtrArray *warnings)
+void invocation_take_warnings(struct invocation *invocation, const GPtrArray *warnings)
 {
     for (unsigned i = 0; i < warnings->len; i++)
-        inputs_warn(&command->inputs, "%s", (const char *)warnings->pdata[i]);
+        inputs_warn(&invocation->inputs, "%s", (const char *)warnings->pdata[i]);
 }
 
-bool command_add_inputs(struct command *command, GError **error)
+bool invocation_add_inputs(struct invocation *invocation, GError **error)
 {
-    struct inputs *inputs = &command->inputs;
-    for (char **word = command->words + 1; *word; word++)
+    struct inputs *inputs = &invocation->inputs;
+    for (char **word = invocation->words + 1; *word; word++)
         if (!inputs_add(inputs, *word, error))
             return false;
     return inputs->files->len || inputs_add(inputs, DEFAULT_INPUT, error);
 }
 
-bool command_open(struct command *command, GError **error)
+bool invocation_open(struct invocation *invocation, GError **error)
 {
-    return command_add_inputs(command, error) &&
-           output_file_open(&command->output, command->output_path, &command->inputs, error);
+    return invocation_add_inputs(invocation, error) &&
+           output_file_open(&invocation->output, invocation->output_path, &invocation->inputs,
+                            error);
 }
 
-bool command_export(struct command *command, exporter *export,
-                    const struct mmprof_export_options *options, GError **error)
+bool invocation_export(struct invocation *invocation, exporter *export,
+                       const struct mmprof_export_options *options, GError **error)
 {
     static const struct mmprof_export_options defaults = {0};
-    return command_open(command, error) &&
-           export(&command->inputs, options ? options : &defaults, &command->output.writer, error);
+    return invocation_open(invocation, error) &&
+           export(&invocation->inputs, options ? options : &defaults, &invocation->output.writer,
+                  error);
 }
 
 static void report_warnings(const GPtrArray *warnings)
@@ -141,39 +143,39 @@ static void report_warnings(const GPtrArray *warnings)
                warnings->len - WARNING_LIMIT);
 }
 
-static enum exit_status report_failure(const struct command *command, const GError *error)
+static enum exit_status report_failure(const struct invocation *invocation, const GError *error)
 {
     if (error->domain == G_OPTION_ERROR) {
-        report("%s; see mmprof %s --help", error->message, command->verb->name);
+        report("%s; see mmprof %s --help", error->message, invocation->verb->name);
         return EXIT_USAGE;
     }
     if (error->code == EPIPE) /* The reader has all that it wants. */
-        return command->verdict;
+        return invocation->verdict;
     report("%s", error->message);
     return error->code == ERROR_NOT_COMPARABLE ? EXIT_NOT_COMPARABLE : EXIT_ERROR;
 }
 
-enum exit_status command_run(const struct verb *verb, char **words)
+enum exit_status invocation_run(const struct verb *verb, char **words)
 {
-    struct command command = {.verb = verb, .words = g_strdupv(words)};
-    inputs_init(&command.inputs);
+    struct invocation invocation = {.verb = verb, .words = g_strdupv(words)};
+    inputs_init(&invocation.inputs);
     g_autoptr(GError) error = NULL;
     progress_line_start();
-    bool is_done = verb->run(&command, &error) && output_file_commit(&command.output, &error);
+    bool is_done = verb->run(&invocation, &error) && output_file_commit(&invocation.output, &error);
     progress_line_stop();
     if (!is_done)
-        output_file_explain_failure(&command.output, &error);
-    output_file_finish(&command.output);
-    report_warnings(command.inputs.warnings);
+        output_file_explain_failure(&invocation.output, &error);
+    output_file_finish(&invocation.output);
+    report_warnings(invocation.inputs.warnings);
 
-    inputs_finish(&command.inputs);
-    g_strfreev(command.words);
-    g_free(command.output_path);
-    g_free(command.event);
-    return is_done ? command.verdict : report_failure(&command, error);
+    inputs_finish(&invocation.inputs);
+    g_strfreev(invocation.words);
+    g_free(invocation.output_path);
+    g_free(invocation.event);
+    return is_done ? invocation.verdict : report_failure(&invocation, error);
 }
 
-enum exit_status command_show_help(const struct verb *verb)
+enum exit_status invocation_show_help(const struct verb *verb)
 {
-    return command_run(verb, (char *[]){(char[]){"help"}, (char[]){"--help"}, NULL});
+    return invocation_run(verb, (char *[]){(char[]){"help"}, (char[]){"--help"}, NULL});
 }

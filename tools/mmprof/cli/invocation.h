@@ -19,7 +19,7 @@ enum exit_status {
     EXIT_NOT_COMPARABLE = 4,
 };
 
-struct command;
+struct invocation;
 
 struct verb {
     const char *name;
@@ -28,11 +28,11 @@ struct verb {
     const char *operands;       /* for the help, where they are not just inputs */
     const char *const *formats; /* the choices of --format, ended by NULL; or NULL */
     bool needs_format;          /* otherwise the first is the default */
-    /* Calls command_parse(), checks its own options, calls command_open(), and does its job. */
-    bool (*run)(struct command *command, GError **error);
+    /* Calls invocation_parse(), checks its options, calls invocation_open(), and does its job. */
+    bool (*run)(struct invocation *invocation, GError **error);
 };
 
-struct command {
+struct invocation {
     const struct verb *verb;
     char **words; /* after parsing: the verb, then the operands */
     char *output_path;
@@ -44,21 +44,21 @@ struct command {
 };
 
 /* Runs a verb on the words from its name on, reports on stderr, and gives the exit status. */
-enum exit_status command_run(const struct verb *verb, char **words);
-enum exit_status command_show_help(const struct verb *verb);
+enum exit_status invocation_run(const struct verb *verb, char **words);
+enum exit_status invocation_show_help(const struct verb *verb);
 
 /* `options` are the verb's own, or NULL. */
-bool command_parse(struct command *command, const GOptionEntry *options, GError **error);
-/* For a verb that reads other inputs than the command's: the first gives those inputs what the
+bool invocation_parse(struct invocation *invocation, const GOptionEntry *options, GError **error);
+/* For a verb that reads other inputs than the invocation's: the first gives those inputs what the
  * options chose, and the second takes their warnings. */
-void command_share_choices(const struct command *command, struct inputs *inputs);
-void command_take_warnings(struct command *command, const GPtrArray *warnings);
-/* The first half of command_open(), which then opens the output. */
-bool command_add_inputs(struct command *command, GError **error);
-bool command_open(struct command *command, GError **error);
+void invocation_share_choices(const struct invocation *invocation, struct inputs *inputs);
+void invocation_take_warnings(struct invocation *invocation, const GPtrArray *warnings);
+/* The first half of invocation_open(), which then opens the output. */
+bool invocation_add_inputs(struct invocation *invocation, GError **error);
+bool invocation_open(struct invocation *invocation, GError **error);
 /* Opens, and writes an export. `options` may be NULL. */
-bool command_export(struct command *command, exporter *export,
-                    const struct mmprof_export_options *options, GError **error);
+bool invocation_export(struct invocation *invocation, exporter *export,
+                       const struct mmprof_export_options *options, GError **error);
 
 /* Prints "mmprof: " and a line on stderr. The text may hold anything. */
 void report(const char *format, ...) G_GNUC_PRINTF(1, 2);

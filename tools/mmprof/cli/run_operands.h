@@ -10,16 +10,16 @@ struct run_operands {
     size_t count;
 };
 
-/* An empty run for each operand of a command that was parsed, or for the default input. */
-void run_operands_init(struct run_operands *runs, const struct command *command);
+/* An empty run for each operand of an invocation that was parsed, or for the default input. */
+void run_operands_init(struct run_operands *runs, const struct invocation *invocation);
 void run_operands_finish(struct run_operands *runs);
 
-/* Reads each run, and hands its warnings to the command. */
-bool run_operands_read(struct run_operands *runs, struct command *command, GError **error);
+/* Reads each run, and hands its warnings to the invocation. */
+bool run_operands_read(struct run_operands *runs, struct invocation *invocation, GError **error);
 /* Warns of what the gate would refuse: a command that failed, or another way of counting. */
-void run_operands_warn_of_doubts(const struct run_operands *runs, struct command *command);
-/* Opens the command's output, which must not be part of a run. */
-bool run_operands_open_output(const struct run_operands *runs, struct command *command,
+void run_operands_warn_of_doubts(const struct run_operands *runs, struct invocation *invocation);
+/* Opens the invocation's output, which must not be part of a run. */
+bool run_operands_open_output(const struct run_operands *runs, struct invocation *invocation,
                               GError **error);
 
 #endif

@@ -18,15 +18,16 @@
 typedef bool compat_command_output(struct inputs *inputs, struct writer *writer, GError **error);
 
 /* Fails unless there are from `least` to `most` operands. `options` may be NULL. */
-static bool compat_command_parse(struct command *command, const GOptionEntry *options,
+static bool compat_command_parse(struct invocation *invocation, const GOptionEntry *options,
                                  unsigned least, unsigned most, GError **error)
 {
-    const struct verb *verb = command->verb;
+    const struct verb *verb = invocation->verb;
     const char *name = verb->name + strlen(COMPAT_PREFIX);
     const struct help help = {name, verb->operands, verb->purpose, verb->examples};
-    if (!options_parse(&command->words, (const GOptionEntry *const[]){options, NULL}, &help, error))
+    if (!options_parse(&invocation->words, (const GOptionEntry *const[]){options, NULL}, &help,
+                       error))
         return false;
-    unsigned count = g_strv_length(command->words) - 1;
+    unsigned count = g_strv_length(invocation->words) - 1;
     if (count < least || count > most)
         return FAIL_USAGE(error, "%s takes %s, but got %u %s", name, verb->operands, count,
                           count == 1 ? "file" : "files");
@@ -34,26 +35,27 @@ static bool compat_command_parse(struct command *command, const GOptionEntry *op
 }
 
 /* Adds the operands to the inputs, and opens the output, or standard output for NULL. */
-static bool compat_command_open(struct command *command, const char *output_path, GError **error)
+static bool compat_command_open(struct invocation *invocation, const char *output_path,
+                                GError **error)
 {
-    return command_add_inputs(command, error) &&
-           output_file_open(&command->output, output_path, &command->inputs, error);
+    return invocation_add_inputs(invocation, error) &&
+           output_file_open(&invocation->output, output_path, &invocation->inputs, error);
 }
 
 /* Opens, and writes an output that has no options. */
-static bool compat_command_write(struct command *command, compat_command_output *write,
+static bool compat_command_write(struct invocation *invocation, compat_command_output *write,
                                  const char *output_path, GError **error)
 {
-    return compat_command_open(command, output_path, error) &&
-           write(&command->inputs, &command->output.writer, error);
+    return compat_command_open(invocation, output_path, error) &&
+           write(&invocation->inputs, &invocation->output.writer, error);
 }
 
 /* For outputs whose schema knows only time. */
-static void compat_command_warn_of_unit(struct command *command, const struct unit *unit)
+static void compat_command_warn_of_unit(struct invocation *invocation, const struct unit *unit)
 {
     if (!unit_is_time(unit))
-        inputs_warn(&command->inputs, "this format knows only time, so it gives %s as nanoseconds",
-                    unit->name);
+        inputs_warn(&invocation->inputs,
+                    "this format knows only time, so it gives %s as nanoseconds", unit->name);
 }
 
 /* The name of a file beside an input, to be freed: `suffix` replaces a profile's extension. NULL
@@ -72,22 +74,23 @@ static char *compat_command_name_beside(const char *input, const char *suffix)
     return g_string_free(g_string_append(name, suffix), false);
 }
 
-static bool write_summary(struct command *command, bool is_json, double percent, GError **error)
+static bool write_summary(struct invocation *invocation, bool is_json, double percent,
+                          GError **error)
 {
     struct run run;
-    run_init(&run, command->words[1]);
-    bool is_read = results_add_up(&run, &command->inputs, error);
+    run_init(&run, invocation->words[1]);
+    bool is_read = results_add_up(&run, &invocation->inputs, error);
     if (is_read && is_json) {
-        measureme_write_summary_json(&run, &command->output.writer);
-        compat_command_warn_of_unit(command, &run.data_quality.unit);
+        measureme_write_summary_json(&run, &invocation->output.writer);
+        compat_command_warn_of_unit(invocation, &run.data_quality.unit);
     } else if (is_read) {
-        measureme_write_summary(&run, percent, &command->output.writer);
+        measureme_write_summary(&run, percent, &invocation->output.writer);
     }
     run_finish(&run);
     return is_read;
 }
 
-static bool run_summarize(struct command *command, GError **error)
+static bool run_summarize(struct invocation *invocation, GError **error)
 {
     gboolean is_json = false;
     double percent = 0;
@@ -98,13 +101,14 @@ static bool run_summarize(struct command *command, GError **error)
          "Only table rows whose self time is at least N% of the total", "N"},
         {0},
     };
-    if (!compat_command_parse(command, entries, 1, 1, error))
+    if (!compat_command_parse(invocation, entries, 1, 1, error))
         return false;
     if (!(percent >= 0 && percent <= 100)) /* Not a usage error: measureme exits with 1. */
         return FAIL(error, EINVAL, "--percent-above takes a number from 0 to 100, not %g", percent);
-    g_autofree char *path = is_json ? compat_command_name_beside(command->words[1], ".json") : NULL;
-    return compat_command_open(command, path, error) &&
-           write_summary(command, is_json, percent, error);
+    g_autofree char *path =
+        is_json ? compat_command_name_beside(invocation->words[1], ".json") : NULL;
+    return compat_command_open(invocation, path, error) &&
+           write_summary(invocation, is_json, percent, error);
 }
 
 static const struct verb summarize_compat_command = {
@@ -126,23 +130,23 @@ static char *name_output(const struct run *after)
     return g_strconcat(path, after->is_saved ? ".diff.json" : ".json", NULL);
 }
 
-static bool write_diff(struct command *command, const struct comparison *comparison, bool is_json,
-                       char *const *excluded, GError **error)
+static bool write_diff(struct invocation *invocation, const struct comparison *comparison,
+                       bool is_json, char *const *excluded, GError **error)
 {
     g_autofree char *path = is_json ? name_output(comparison->after) : NULL;
-    /* Opening makes both runs inputs of the command, which are never written to. */
-    if (!compat_command_open(command, path, error))
+    /* Opening makes both runs inputs of the invocation, which are never written to. */
+    if (!compat_command_open(invocation, path, error))
         return false;
     if (is_json) {
-        measureme_write_diff_json(comparison, &command->output.writer);
-        compat_command_warn_of_unit(command, &comparison->after->data_quality.unit);
+        measureme_write_diff_json(comparison, &invocation->output.writer);
+        compat_command_warn_of_unit(invocation, &comparison->after->data_quality.unit);
     } else {
-        measureme_write_diff(comparison, excluded, &command->output.writer);
+        measureme_write_diff(comparison, excluded, &invocation->output.writer);
     }
     return true;
 }
 
-static bool run_diff(struct command *command, GError **error)
+static bool run_diff(struct invocation *invocation, GError **error)
 {
     gboolean is_json = false;
     g_auto(GStrv) excluded = NULL;
@@ -153,20 +157,20 @@ static bool run_diff(struct command *command, GError **error)
          "Leave out table rows whose label holds TEXT; repeats", "TEXT"},
         {0},
     };
-    if (!compat_command_parse(command, entries, 2, 2, error))
+    if (!compat_command_parse(invocation, entries, 2, 2, error))
         return false;
     struct run runs[2];
-    run_init(&runs[0], command->words[1]);
-    run_init(&runs[1], command->words[2]);
+    run_init(&runs[0], invocation->words[1]);
+    run_init(&runs[1], invocation->words[2]);
     bool is_done = results_read_pair(&runs[0], &runs[1], error);
     if (is_done) {
         struct comparison comparison;
         is_done = comparison_init(&comparison, &runs[0], &runs[1], PAIR_MERGED, error) &&
-                  write_diff(command, &comparison, is_json, excluded, error);
+                  write_diff(invocation, &comparison, is_json, excluded, error);
         comparison_finish(&comparison);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(runs); i++) {
-        command_take_warnings(command, runs[i].warnings);
+        invocation_take_warnings(invocation, runs[i].warnings);
         run_finish(&runs[i]);
     }
     return is_done;
@@ -180,10 +184,10 @@ static const struct verb diff_compat_command = {
     .run = run_diff,
 };
 
-static bool run_aggregate(struct command *command, GError **error)
+static bool run_aggregate(struct invocation *invocation, GError **error)
 {
-    return compat_command_parse(command, NULL, 1, UINT_MAX, error) &&
-           compat_command_write(command, measureme_write_aggregate, NULL, error);
+    return compat_command_parse(invocation, NULL, 1, UINT_MAX, error) &&
+           compat_command_write(invocation, measureme_write_aggregate, NULL, error);
 }
 
 static const struct verb aggregate_compat_command = {
@@ -194,7 +198,7 @@ static const struct verb aggregate_compat_command = {
     .run = run_aggregate,
 };
 
-static bool run_crox(struct command *command, GError **error)
+static bool run_crox(struct invocation *invocation, GError **error)
 {
     g_autofree char *folder = NULL;
     g_autofree char *minimum = NULL;
@@ -208,18 +212,18 @@ static bool run_crox(struct command *command, GError **error)
         {0},
     };
     struct crox_options options = {0};
-    if (!compat_command_parse(command, entries, 0, UINT_MAX, error) ||
+    if (!compat_command_parse(invocation, entries, 0, UINT_MAX, error) ||
         !option_parse_number("--minimum-duration", minimum, 0, &options.minimum_microseconds,
                              error))
         return false;
-    if (!folder && !command->words[1])
+    if (!folder && !invocation->words[1])
         return FAIL_USAGE(error, "crox needs a FILE or --dir");
     options.collapses_threads = collapses;
-    if ((folder && !inputs_add(&command->inputs, folder, error)) ||
-        !compat_command_open(command, "chrome_profiler.json", error) ||
-        !measureme_write_trace(&command->inputs, &options, &command->output.writer, error))
+    if ((folder && !inputs_add(&invocation->inputs, folder, error)) ||
+        !compat_command_open(invocation, "chrome_profiler.json", error) ||
+        !measureme_write_trace(&invocation->inputs, &options, &invocation->output.writer, error))
         return false;
-    compat_command_warn_of_unit(command, &command->inputs.data_quality.unit);
+    compat_command_warn_of_unit(invocation, &invocation->inputs.data_quality.unit);
     return true;
 }
 
@@ -232,10 +236,10 @@ static const struct verb crox_compat_command = {
     .run = run_crox,
 };
 
-static bool run_flamegraph(struct command *command, GError **error)
+static bool run_flamegraph(struct invocation *invocation, GError **error)
 {
-    return compat_command_parse(command, NULL, 1, 1, error) &&
-           compat_command_write(command, export_flamegraph_with_root, "rustc.svg", error);
+    return compat_command_parse(invocation, NULL, 1, 1, error) &&
+           compat_command_write(invocation, export_flamegraph_with_root, "rustc.svg", error);
 }
 
 static const struct verb flamegraph_compat_command = {
@@ -246,10 +250,10 @@ static const struct verb flamegraph_compat_command = {
     .run = run_flamegraph,
 };
 
-static bool run_stack_collapse(struct command *command, GError **error)
+static bool run_stack_collapse(struct invocation *invocation, GError **error)
 {
-    return compat_command_parse(command, NULL, 1, 1, error) &&
-           compat_command_write(command, measureme_write_stacks, "out.stacks_folded", error);
+    return compat_command_parse(invocation, NULL, 1, 1, error) &&
+           compat_command_write(invocation, measureme_write_stacks, "out.stacks_folded", error);
 }
 
 static const struct verb stack_collapse_compat_command = {
@@ -260,7 +264,7 @@ static const struct verb stack_collapse_compat_command = {
     .run = run_stack_collapse,
 };
 
-static bool run_mmview(struct command *command, GError **error)
+static bool run_mmview(struct invocation *invocation, GError **error)
 {
     g_autofree char *thread = NULL;
     const GOptionEntry entries[] = {
@@ -268,11 +272,11 @@ static bool run_mmview(struct command *command, GError **error)
         {0},
     };
     uint64_t id = 0;
-    return compat_command_parse(command, entries, 1, 1, error) &&
+    return compat_command_parse(invocation, entries, 1, 1, error) &&
            option_parse_number("--thread-id", thread, 0, &id, error) &&
-           compat_command_open(command, NULL, error) &&
-           measureme_write_events(&command->inputs, thread ? &id : NULL, &command->output.writer,
-                                  error);
+           compat_command_open(invocation, NULL, error) &&
+           measureme_write_events(&invocation->inputs, thread ? &id : NULL,
+                                  &invocation->output.writer, error);
 }
 
 static const struct verb mmview_compat_command = {
@@ -304,14 +308,14 @@ static bool write_truncated(struct inputs *inputs, struct writer *writer, GError
     return inputs_visit(inputs, truncate_profile, writer, error);
 }
 
-static bool run_truncate(struct command *command, GError **error)
+static bool run_truncate(struct invocation *invocation, GError **error)
 {
-    if (!compat_command_parse(command, NULL, 1, 1, error))
+    if (!compat_command_parse(invocation, NULL, 1, 1, error))
         return false;
     g_autofree char *path =
-        compat_command_name_beside(command->words[1], ".truncated" MM_EXTENSION);
-    command->output.is_private = true;
-    return compat_command_write(command, write_truncated, path, error);
+        compat_command_name_beside(invocation->words[1], ".truncated" MM_EXTENSION);
+    invocation->output.is_private = true;
+    return compat_command_write(invocation, write_truncated, path, error);
 }
 
 static const struct verb truncate_compat_command = {
@@ -370,11 +374,11 @@ static enum exit_status run_compat_command(const char *program, char **words)
         if (strcmp(compat_command->program, program) != 0)
             continue;
         if (!compat_command->subcommand)
-            return command_run(compat_command->verb, words);
+            return invocation_run(compat_command->verb, words);
         if (g_strcmp0(compat_command->subcommand, words[1]) == 0)
-            return command_run(compat_command->verb, words + 1);
+            return invocation_run(compat_command->verb, words + 1);
         if (wants_help_on_subcommand && strcmp(compat_command->subcommand, words[2]) == 0)
-            return command_show_help(compat_command->verb);
+            return invocation_show_help(compat_command->verb);
     }
     return list_commands(program, words[1]);
 }

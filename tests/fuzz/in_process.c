@@ -1,5 +1,5 @@
 /* Calls mmprof's own main(), with its standard streams led into memory. */
-#include "tests/fuzz/invocation.h"
+#include "tests/fuzz/in_process.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -38,7 +38,7 @@ static GString *capture_end(struct capture *capture)
     return capture->text;
 }
 
-void invocation_run(struct invocation *invocation, char *const *words)
+void in_process_run(struct in_process *run, char *const *words)
 {
     g_autoptr(GPtrArray) line = g_ptr_array_new();
     g_ptr_array_add(line, "mmprof");
@@ -50,17 +50,17 @@ void invocation_run(struct invocation *invocation, char *const *words)
     struct capture output, messages;
     stdout = capture_start(&output);
     stderr = capture_start(&messages);
-    invocation->status = mmprof_main((int)line->len - 1, (char **)line->pdata);
+    run->status = mmprof_main((int)line->len - 1, (char **)line->pdata);
     stdout = real_output;
     stderr = real_messages;
-    invocation->output = capture_end(&output);
-    invocation->messages = capture_end(&messages);
+    run->output = capture_end(&output);
+    run->messages = capture_end(&messages);
 }
 
-void invocation_finish(struct invocation *invocation)
+void in_process_finish(struct in_process *run)
 {
-    g_string_free(invocation->output, TRUE);
-    g_string_free(invocation->messages, TRUE);
+    g_string_free(run->output, TRUE);
+    g_string_free(run->messages, TRUE);
 }
 
 /* Truncating to nothing first would make some file systems write to the disk at each close. */
