@@ -1,4 +1,5 @@
 record_base_sources = files(
+  'descriptors.c',
   'folder.c',
   'installed_files.c',
   'listener.c',

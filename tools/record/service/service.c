@@ -8,6 +8,7 @@
 #include <sys/xattr.h>
 
 #include "recorder/lanes/options.h"
+#include "tools/record/base/descriptors.h"
 #include "tools/record/base/listener.h"
 #include "tools/record/base/message.h"
 #include "tools/record/service/board.h"
@@ -53,20 +54,8 @@ static void send_answer(const struct client *client, const char *path, const int
 {
     struct mmrec_service_answer answer = {client->service->keys.answer, is_command(client), ""};
     g_strlcpy(answer.name, strrchr(path, '/') + 1, sizeof answer.name);
-    enum {
-        FILES_SIZE = MMREC_GRANTED_FILE_COUNT * sizeof *files
-    };
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(FILES_SIZE)] = {0};
-    struct msghdr message = {.msg_iov = &(struct iovec){&answer, sizeof answer},
-                             .msg_iovlen = 1,
-                             .msg_control = control,
-                             .msg_controllen = sizeof control};
-    struct cmsghdr *header = CMSG_FIRSTHDR(&message);
-    *header = (struct cmsghdr){
-        .cmsg_len = CMSG_LEN(FILES_SIZE), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    memcpy(CMSG_DATA(header), files, FILES_SIZE);
     /* If this fails, the files are left unmarked, as by a process that has ended. */
-    sendmsg(client->channel, &message, MSG_NOSIGNAL);
+    descriptors_send(client->channel, &answer, sizeof answer, files, MMREC_GRANTED_FILE_COUNT);
 }
 
 /* A process that gets no answer creates its files itself, or finds out why it cannot. */
