@@ -15,18 +15,7 @@ static guint hash_location(const void *key)
 
 static gboolean are_locations_equal(const void *left_key, const void *right_key)
 {
-    const struct location *left = left_key, *right = right_key;
-    if (left->address != right->address || left->module != right->module ||
-        left->build_id != right->build_id || left->origin != right->origin ||
-        left->frame_count != right->frame_count)
-        return false;
-    for (uint32_t i = 0; i < left->frame_count; i++) {
-        const struct source_frame *one = &left->frames[i], *other = &right->frames[i];
-        if (one->function != other->function || one->file != other->file ||
-            one->line != other->line || one->first_line != other->first_line)
-            return false;
-    }
-    return true;
+    return locations_are_equal(left_key, right_key);
 }
 
 void location_set_init(struct location_set *set)

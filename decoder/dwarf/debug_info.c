@@ -146,6 +146,14 @@ struct compile_unit {
     bool was_read;
     struct split_unit *split;
     struct code_scopes scopes;
+    Dwarf_Lines *rows; /* by rising address */
+    size_t row_count;
+};
+
+/* What a scope's entry says. Reading that again for each line would take most of a look-up. */
+struct scope_source {
+    struct source_frame definition; /* only an inlined function is named */
+    struct source_frame call;
 };
 
 struct debug_info {
@@ -158,6 +166,7 @@ struct debug_info {
     uint64_t lowest_address;
     GArray *units;
     GArray *unit_spans;
+    GArray *sources; /* of struct scope_source, by code_scope.note less 1 */
     GStringChunk *texts;
     GHashTable *names; /* by the `addr` of a function's origin */
     GHashTable *paths; /* by libdw's pointer to the path as it is stored */
@@ -218,6 +227,7 @@ struct debug_info *debug_info_open(const struct binary *binary, const struct fun
         .lowest_address = find_lowest_code(file),
         .units = g_array_new(FALSE, FALSE, sizeof(struct compile_unit)),
         .unit_spans = g_array_new(FALSE, FALSE, sizeof(struct code_span)),
+        .sources = g_array_new(FALSE, FALSE, sizeof(struct scope_source)),
         .texts = g_string_chunk_new(1 << 14),
         .names = g_hash_table_new(NULL, NULL),
         .paths = g_hash_table_new(NULL, NULL),
@@ -247,6 +257,7 @@ void debug_info_close(struct debug_info *info)
     binary_close(info->shared_file);
     g_array_unref(info->units);
     g_array_unref(info->unit_spans);
+    g_array_unref(info->sources);
     g_string_chunk_free(info->texts);
     g_hash_table_unref(info->names);
     g_hash_table_unref(info->paths);
@@ -260,10 +271,10 @@ static void read_unit(struct debug_info *info, struct compile_unit *unit)
     Dwarf_Die *split_root = unit->split ? split_unit_enter(unit->split) : NULL;
     code_scopes_read(&unit->scopes, split_root ? split_root : &unit->root,
                      split_root ? unit->split : NULL, info->lowest_address);
-    Dwarf_Lines *lines;
-    size_t count = 0;
-    dwarf_getsrclines(&unit->root, &lines, &count);
-    info->weight += count * BYTES_PER_LINE + (size_t)unit->scopes.items->len * BYTES_PER_SCOPE;
+    if (dwarf_getsrclines(&unit->root, &unit->rows, &unit->row_count) != 0)
+        unit->row_count = 0;
+    info->weight +=
+        unit->row_count * BYTES_PER_LINE + (size_t)unit->scopes.items->len * BYTES_PER_SCOPE;
 }
 
 /* Gives a file one spelling. Only the file system can take ".." out of a path with symbolic links,
@@ -334,11 +345,35 @@ static const char *name_function(struct debug_info *info, const struct compile_u
     return kept;
 }
 
-static struct source_frame find_line(struct debug_info *info, struct compile_unit *unit,
-                                     uint64_t address)
+static Dwarf_Line *find_row(const struct compile_unit *unit, uint64_t address, uint64_t *end)
 {
-    Dwarf_Line *row =
-        address >= unit->scopes.end_of_dropped ? dwarf_getsrc_die(&unit->root, address) : NULL;
+    if (address < unit->scopes.end_of_dropped) {
+        *end = MIN(*end, unit->scopes.end_of_dropped);
+        return NULL;
+    }
+    Dwarf_Line *last = NULL;
+    for (size_t low = 0, high = unit->row_count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        Dwarf_Line *row = dwarf_onesrcline(unit->rows, middle);
+        Dwarf_Addr start = 0;
+        dwarf_lineaddr(row, &start);
+        if (start <= address) {
+            last = row;
+            low = middle + 1;
+        } else {
+            *end = MIN(*end, start);
+            high = middle;
+        }
+    }
+    bool ends_sequence = true;
+    dwarf_lineendsequence(last, &ends_sequence);
+    return ends_sequence ? NULL : last;
+}
+
+static struct source_frame find_line(struct debug_info *info, struct compile_unit *unit,
+                                     uint64_t address, uint64_t *end)
+{
+    Dwarf_Line *row = find_row(unit, address, end);
     int line = 0;
     dwarf_lineno(row, &line);
     return (struct source_frame){.file =
@@ -346,37 +381,54 @@ static struct source_frame find_line(struct debug_info *info, struct compile_uni
                                  .line = (uint32_t)line};
 }
 
-void debug_info_find(struct debug_info *info, uint64_t address, bool names_outermost,
-                     GArray *frames)
+/* The result lasts until the next call. */
+static const struct scope_source *find_source(struct debug_info *info, struct compile_unit *unit,
+                                              struct code_scope *scope)
 {
-    const uint32_t found = code_spans_find(info->unit_spans, address);
+    if (!scope->note) {
+        Dwarf_Die *entry = &scope->entry;
+        Dwarf_Attribute room;
+        struct scope_source source = {0};
+        if (scope->caller != NO_SCOPE)
+            source.definition.function = name_function(info, unit, entry);
+        source.definition.file =
+            read_file(info, unit, dwarf_attr_integrate(entry, DW_AT_decl_file, &room));
+        source.definition.line = read_line(dwarf_attr_integrate(entry, DW_AT_decl_line, &room));
+        source.call.file = read_file(info, unit, dwarf_attr(entry, DW_AT_call_file, &room));
+        source.call.line = read_line(dwarf_attr(entry, DW_AT_call_line, &room));
+        scope->note = g_array_append_val(info->sources, source)->len;
+        info->weight += sizeof source;
+    }
+    return &g_array_index(info->sources, struct scope_source, scope->note - 1);
+}
+
+void debug_info_find(struct debug_info *info, uint64_t address, bool names_outermost,
+                     GArray *frames, uint64_t *end)
+{
+    const uint32_t found = code_spans_find(info->unit_spans, address, end);
     if (found == NO_SCOPE || (info->shared_file && !binary_is_intact(info->shared_file)))
         return;
     struct compile_unit *unit =
         &g_array_index(info->units, struct compile_unit, NO_SCOPE - 1 - found);
     if (!unit->was_read)
         read_unit(info, unit);
-    struct source_frame frame = find_line(info, unit, address);
+    struct source_frame frame = find_line(info, unit, address, end);
     uint32_t number = unit->split && !split_unit_enter(unit->split)
                           ? NO_SCOPE
-                          : code_scopes_find(&unit->scopes, address);
+                          : code_spans_find(unit->scopes.spans, address, end);
     if (number == NO_SCOPE)
         g_array_append_val(frames, frame);
     while (number != NO_SCOPE) {
         struct code_scope *scope = &g_array_index(unit->scopes.items, struct code_scope, number);
-        Dwarf_Die *entry = &scope->entry;
-        Dwarf_Attribute room;
+        const struct scope_source *source = find_source(info, unit, scope);
         number = scope->caller;
-        if (number != NO_SCOPE || names_outermost)
-            frame.function = name_function(info, unit, entry);
-        if (frame.file &&
-            frame.file ==
-                read_file(info, unit, dwarf_attr_integrate(entry, DW_AT_decl_file, &room)))
-            frame.first_line = read_line(dwarf_attr_integrate(entry, DW_AT_decl_line, &room));
+        frame.function = number == NO_SCOPE && names_outermost
+                             ? name_function(info, unit, &scope->entry)
+                             : source->definition.function;
+        if (frame.file && frame.file == source->definition.file)
+            frame.first_line = source->definition.line;
         g_array_append_val(frames, frame);
-        frame = (struct source_frame){
-            .file = read_file(info, unit, dwarf_attr(entry, DW_AT_call_file, &room))};
-        frame.line = read_line(dwarf_attr(entry, DW_AT_call_line, &room));
+        frame = source->call;
     }
 }
 

@@ -14,9 +14,10 @@ void debug_info_close(struct debug_info *info);
 
 /* Appends the frames at an address, innermost first, as struct source_frame; none if the address is
  * not described. Their texts last as long as `info`, may be any bytes, and may be NULL. The
- * outermost frame gets a name only with `names_outermost`. */
+ * outermost frame gets a name only with `names_outermost`. Lowers *end to where the frames may
+ * change. */
 void debug_info_find(struct debug_info *info, uint64_t address, bool names_outermost,
-                     GArray *frames);
+                     GArray *frames, uint64_t *end);
 
 /* Roughly the bytes of memory that `info` has come to hold. */
 size_t debug_info_weight(const struct debug_info *info);

@@ -33,7 +33,7 @@ void code_spans_sort(GArray *spans)
     }
 }
 
-uint32_t code_spans_find(const GArray *spans, uint64_t address)
+uint32_t code_spans_find(const GArray *spans, uint64_t address, uint64_t *end)
 {
     const struct code_span *items = (const void *)spans->data;
     uint32_t low = 0, found = NO_SCOPE;
@@ -44,9 +44,13 @@ uint32_t code_spans_find(const GArray *spans, uint64_t address)
         else
             high = middle;
     }
+    if (low < spans->len)
+        *end = MIN(*end, items[low].range.start);
     for (uint32_t i = low - 1; i != NO_SCOPE; i = items[i].enclosing)
-        if (address < items[i].range.end && (found == NO_SCOPE || items[i].number > found))
+        if (address < items[i].range.end && (found == NO_SCOPE || items[i].number > found)) {
             found = items[i].number;
+            *end = MIN(*end, items[i].range.end);
+        }
     return found;
 }
 
@@ -94,7 +98,7 @@ static uint32_t add_scope(struct scope_walk *walk, Dwarf_Die *entry, uint32_t ca
         g_hash_table_insert(
             scopes->own_copies, code_scope_origin(*entry).addr,
             GSIZE_TO_POINTER(g_array_index(scopes->spans, struct code_span, first).range.start));
-    g_array_append_vals(scopes->items, &(struct code_scope){*entry, caller}, 1);
+    g_array_append_vals(scopes->items, &(struct code_scope){*entry, caller, 0}, 1);
     return scopes->items->len - 1;
 }
 
@@ -140,9 +144,4 @@ void code_scopes_finish(struct code_scopes *scopes)
     g_array_unref(scopes->items);
     g_array_unref(scopes->spans);
     g_hash_table_unref(scopes->own_copies);
-}
-
-uint32_t code_scopes_find(const struct code_scopes *scopes, uint64_t address)
-{
-    return code_spans_find(scopes->spans, address);
 }

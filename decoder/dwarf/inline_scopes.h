@@ -11,11 +11,12 @@
 struct code_scope {
     Dwarf_Die entry;
     uint32_t caller; /* the scope that it is inlined into, which comes earlier; or NO_SCOPE */
+    uint32_t note;   /* the user's own; 0 at first */
 };
 
 struct code_scopes {
     GArray *items; /* of struct code_scope */
-    GArray *spans;
+    GArray *spans; /* of those at an address, the innermost has the highest number */
     /* For each function that is also inlined, by its origin's `addr`: where its own code is. */
     GHashTable *own_copies;
     /* A linker moves the functions that it drops to address 0, with their lines. This is where the
@@ -28,9 +29,6 @@ void code_scopes_read(struct code_scopes *scopes, Dwarf_Die *root, const struct 
                       uint64_t lowest_address);
 void code_scopes_finish(struct code_scopes *scopes);
 
-/* The number of the innermost scope at an address, or NO_SCOPE. */
-uint32_t code_scopes_find(const struct code_scopes *scopes, uint64_t address);
-
 /* The entry that describes a function itself, given that of any copy of its code. */
 Dwarf_Die code_scope_origin(Dwarf_Die entry);
 
@@ -42,8 +40,9 @@ struct code_span {
 };
 
 void code_spans_sort(GArray *spans);
-/* The highest number among the sorted spans that hold an address, or NO_SCOPE. */
-uint32_t code_spans_find(const GArray *spans, uint64_t address);
+/* The highest number among the sorted spans that hold an address, or NO_SCOPE. Lowers *end to where
+ * the answer may change. */
+uint32_t code_spans_find(const GArray *spans, uint64_t address, uint64_t *end);
 /* Appends the ranges of an entry that is not in a split unit, as struct address_range. */
 void code_ranges_of_entry(Dwarf_Die *entry, GArray *ranges);
 

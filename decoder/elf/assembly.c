@@ -91,8 +91,10 @@ void assembly_free(struct assembly *assembly)
     g_free(assembly);
 }
 
-const char *assembly_find(const struct assembly *assembly, uint64_t address)
+const char *assembly_find(const struct assembly *assembly, uint64_t address, uint64_t *end)
 {
+    code_ranges_limit(assembly->marks->data, assembly->marks->len, sizeof(struct mark), address,
+                      end);
     const struct mark *mark =
         code_ranges_find(assembly->marks->data, assembly->marks->len, sizeof *mark, address);
     if (!mark)

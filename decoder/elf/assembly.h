@@ -11,7 +11,8 @@ struct assembly;
 struct assembly *assembly_read(const struct binary *binary);
 void assembly_free(struct assembly *assembly);
 
-/* The outermost symbol that covers an address, or NULL. */
-const char *assembly_find(const struct assembly *assembly, uint64_t address);
+/* The outermost symbol that covers an address, or NULL. Lowers *end to where the next symbol starts
+ * or this one ends. */
+const char *assembly_find(const struct assembly *assembly, uint64_t address, uint64_t *end);
 
 #endif

@@ -254,20 +254,37 @@ void code_ranges_sort(GArray *items)
     g_array_sort(items, compare_ranges);
 }
 
+static size_t count_started(const void *items, size_t count, size_t item_size, uint64_t address)
+{
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        const struct code_range *range = (const void *)((const char *)items + middle * item_size);
+        if (range->address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 void *code_ranges_find(void *items, size_t count, size_t item_size, uint64_t address)
 {
-    struct code_range *last = NULL;
-    for (size_t low = 0, high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        struct code_range *range = (void *)((char *)items + middle * item_size);
-        if (range->address <= address) {
-            last = range;
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
+    const size_t started = count_started(items, count, item_size, address);
+    struct code_range *last = started ? (void *)((char *)items + (started - 1) * item_size) : NULL;
     return last && address - last->address < MAX(last->size, 1) ? last : NULL;
+}
+
+void code_ranges_limit(const void *items, size_t count, size_t item_size, uint64_t address,
+                       uint64_t *end)
+{
+    const size_t started = count_started(items, count, item_size, address);
+    for (size_t i = started - (started > 0); i <= started && i < count; i++) {
+        const struct code_range *range = (const void *)((const char *)items + i * item_size);
+        const uint64_t edge = range->address + (i < started ? MAX(range->size, 1) : 0);
+        if (edge > address)
+            *end = MIN(*end, edge);
+    }
 }
 
 struct function *functions_find(const struct functions *functions, uint64_t address)
@@ -279,6 +296,13 @@ struct function *functions_find(const struct functions *functions, uint64_t addr
     const struct cold_owner *owner = code_ranges_find(
         functions->cold_owners->data, functions->cold_owners->len, sizeof *owner, address);
     return owner ? owner->function : NULL;
+}
+
+void functions_limit(const struct functions *functions, uint64_t address, uint64_t *end)
+{
+    code_ranges_limit(functions->items, functions->count, sizeof *functions->items, address, end);
+    code_ranges_limit(functions->cold_owners->data, functions->cold_owners->len,
+                      sizeof(struct cold_owner), address, end);
 }
 
 const char *function_name(struct function *function)

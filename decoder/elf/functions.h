@@ -14,6 +14,9 @@ struct code_range {
 void code_ranges_sort(GArray *items);
 /* The last of the sorted items to start at or before an address, if its range holds that. */
 void *code_ranges_find(void *items, size_t count, size_t item_size, uint64_t address);
+/* Lowers *end to the first address past `address` at which code_ranges_find() may differ. */
+void code_ranges_limit(const void *items, size_t count, size_t item_size, uint64_t address,
+                       uint64_t *end);
 
 struct function {
     struct code_range code;
@@ -42,6 +45,8 @@ void functions_free(struct functions *functions);
 
 /* The function whose code or cold part holds an address, or NULL. */
 struct function *functions_find(const struct functions *functions, uint64_t address);
+/* As code_ranges_limit(), for functions_find(). */
+void functions_limit(const struct functions *functions, uint64_t address, uint64_t *end);
 
 /* The demangled name without parameters, made on first use and kept with the function. */
 const char *function_name(struct function *function);

@@ -49,6 +49,7 @@ struct go_table {
 
 struct go_function {
     uint32_t entry;
+    uint32_t end;
     uint32_t name;
     uint32_t files;
     uint32_t lines;
@@ -131,6 +132,7 @@ static bool find_function(const struct go_table *table, uint64_t place, struct g
     }
     struct cursor fields = skip(index, number_of(index, 2 * low + 1));
     *found = (struct go_function){.entry = number_of(fields, 0),
+                                  .end = number_of(index, 2 * low + 2),
                                   .name = number_of(fields, 1),
                                   .files = number_of(fields, 5),
                                   .lines = number_of(fields, 6),
@@ -145,8 +147,10 @@ static bool find_function(const struct go_table *table, uint64_t place, struct g
     return !fields.has_overrun;
 }
 
-/* Negative if the series has no value at that distance from the function's entry. */
-static int32_t value_at(const struct go_table *table, uint32_t series, uint64_t distance)
+/* Negative if the series has no value at that distance from the function's entry. Lowers *span to
+ * the number of bytes for which the value holds. */
+static int32_t value_at(const struct go_table *table, uint32_t series, uint64_t distance,
+                        uint64_t *span)
 {
     struct cursor pairs = skip(table->parts[SERIES], series);
     uint32_t value = UINT32_MAX;
@@ -156,17 +160,19 @@ static int32_t value_at(const struct go_table *table, uint32_t series, uint64_t 
             break;
         value += change >> 1 ^ -(change & 1);
         end += cursor_take_varint(&pairs) * table->instruction_size;
-        if (distance < end)
+        if (distance < end) {
+            *span = MIN(*span, end - distance);
             return (int32_t)value;
+        }
     }
     return -1;
 }
 
 /* Names the frame if it is an inlined call, and moves `distance` to the place of that call. */
 static bool leave_call(const struct go_table *table, const struct go_function *function,
-                       uint64_t *distance, struct source_frame *frame)
+                       uint64_t *distance, uint64_t *span, struct source_frame *frame)
 {
-    const int32_t number = value_at(table, function->call_series, *distance);
+    const int32_t number = value_at(table, function->call_series, *distance, span);
     if (number < 0 || !table->data)
         return false;
     const size_t size = table->has_first_lines ? 16 : 20, name = table->has_first_lines ? 1 : 3;
@@ -181,22 +187,29 @@ static bool leave_call(const struct go_table *table, const struct go_function *f
     return true;
 }
 
-bool go_table_find(const struct go_table *table, uint64_t address, GArray *frames)
+bool go_table_find(const struct go_table *table, uint64_t address, GArray *frames, uint64_t *end)
 {
     struct go_function function;
-    if (!find_function(table, address - table->text, &function))
+    if (!find_function(table, address - table->text, &function)) {
+        const uint64_t first = table->text + number_of(table->parts[FUNCTIONS], 0);
+        *end = first > address ? MIN(*end, first) : *end;
         return false;
+    }
+    uint64_t span = function.end - (address - table->text), span_of_callers = 0;
     uint64_t distance = address - table->text - function.entry;
     for (unsigned depth = 0, is_inlined = true; is_inlined; depth++) {
-        const int32_t file = value_at(table, function.files, distance);
-        const int32_t line = value_at(table, function.lines, distance);
+        uint64_t *limit = depth ? &span_of_callers : &span;
+        const int32_t file = value_at(table, function.files, distance, limit);
+        const int32_t line = value_at(table, function.lines, distance, limit);
         struct source_frame frame = {text_at(table, NAMES, function.name), NULL,
                                      (uint32_t)MAX(line, 0), function.first_line};
         if (file >= 0)
             frame.file = text_at(table, FILES,
                                  number_of(table->parts[UNITS], function.unit + (uint64_t)file));
-        is_inlined = depth < DEEPEST_INLINING && leave_call(table, &function, &distance, &frame);
+        is_inlined =
+            depth < DEEPEST_INLINING && leave_call(table, &function, &distance, limit, &frame);
         g_array_append_val(frames, frame);
     }
+    *end = MIN(*end, address + span);
     return true;
 }

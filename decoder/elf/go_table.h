@@ -12,7 +12,8 @@ struct go_table;
 struct go_table *go_table_open(const struct binary *binary);
 
 /* Appends the frames at an address, innermost first, as struct source_frame. Their texts are the
- * binary's, and may be any bytes. False if the address is in no Go function. */
-bool go_table_find(const struct go_table *table, uint64_t address, GArray *frames);
+ * binary's, and may be any bytes. False if the address is in no Go function. Lowers *end to where
+ * the answer may change. */
+bool go_table_find(const struct go_table *table, uint64_t address, GArray *frames, uint64_t *end);
 
 #endif

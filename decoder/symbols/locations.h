@@ -9,7 +9,9 @@
 struct locations {
     uint64_t *last_number; /* shared by all the pools of a resolver */
     GPtrArray *items;
-    GHashTable *labels; /* a set of those that locations_intern() gave */
+    GHashTable *shared; /* the set of those without an address */
+    GHashTable *copies; /* of the texts that locations_add() was given, by their addresses */
+    GArray *frames;     /* scratch */
     GStringChunk *texts;
     size_t weight; /* roughly, in bytes */
 };
@@ -31,7 +33,8 @@ void locations_finish(struct locations *pool);
 
 /* In all of these the texts may be any bytes, and `module` may be NULL. */
 
-/* A copy of `model` with a new number. */
+/* A copy of `model`, whose texts must not change or move while the pool is in use. Equal models
+ * without an address share one copy, and any other copy has a new number. */
 const struct location *locations_add(struct locations *pool, const struct location *model);
 /* The location of one frame that stands for all code of that name. */
 const struct location *locations_intern(struct locations *pool, const char *name,

@@ -240,6 +240,7 @@ static void free_module(void *pointer)
     struct mapped_module *module = pointer;
     if (module->by_offset) {
         g_hash_table_unref(module->by_offset);
+        g_array_unref(module->frames);
         locations_finish(&module->locations);
     }
     module_image_release(module->recording->images, module->image);
@@ -351,14 +352,18 @@ static void prepare_locations(struct mapped_module *module)
     if (module->by_offset)
         return;
     module->by_offset = g_hash_table_new(NULL, NULL);
+    module->frames = g_array_new(FALSE, TRUE, sizeof(struct source_frame));
     locations_init(&module->locations, &module->recording->last_location);
 }
 
-static const struct location *read_location(struct mapped_module *module, uint64_t address)
+/* With `end`, the result stands for the whole line. */
+static const struct location *read_location(struct mapped_module *module, uint64_t address,
+                                            uint64_t *end)
 {
-    g_autoptr(GArray) frames = g_array_new(FALSE, TRUE, sizeof(struct source_frame));
+    GArray *frames = g_array_set_size(module->frames, 0);
     const char *slash = strrchr(module->path, '/');
-    module_image_find_frames(module->image, slash ? slash + 1 : module->path, address, frames);
+    module_image_find_frames(module->image, slash ? slash + 1 : module->path, address, frames,
+                             end ? end : &(uint64_t){UINT64_MAX});
     if (module_image_was_overwritten(module->image))
         warnings_add(&module->recording->warnings,
                      "%s was overwritten while it was in use, so some of its code has "
@@ -366,7 +371,7 @@ static const struct location *read_location(struct mapped_module *module, uint64
                      module->path);
     const struct location model = {.module = module->path,
                                    .build_id = module->build_id,
-                                   .address = address,
+                                   .address = end ? 0 : address,
                                    .frame_count = frames->len,
                                    .frames = (const void *)frames->data};
     return frames->len ? locations_add(&module->locations, &model) : NULL;
@@ -381,9 +386,26 @@ const struct location *module_locate(struct mapped_module *module, uint64_t offs
     prepare_locations(module);
     const struct location *location =
         g_hash_table_lookup(module->by_offset, GSIZE_TO_POINTER(offset));
-    if (!location && (location = read_location(module, address)))
+    if (!location && (location = read_location(module, address, NULL)))
         g_hash_table_insert(module->by_offset, GSIZE_TO_POINTER(offset),
                             (void *)(uintptr_t)location);
+    return location;
+}
+
+const struct location *module_locate_line(struct mapped_module *module, uint64_t offset,
+                                          uint64_t *size)
+{
+    uint64_t address;
+    if (!module_open_image(module, module->recording))
+        return NULL;
+    if (!binary_offset_to_address(module_image_binary(module->image), offset, &address)) {
+        *size = 1;
+        return NULL;
+    }
+    prepare_locations(module);
+    uint64_t end = sum_or_most(address, *size);
+    const struct location *location = read_location(module, address, &end);
+    *size = end > address ? end - address : 1;
     return location;
 }
 

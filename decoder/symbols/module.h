@@ -15,6 +15,7 @@ struct mapped_module {
     char *path;
     char *build_id;
     GHashTable *by_offset; /* NULL until a location is needed */
+    GArray *frames;        /* scratch */
     struct locations locations;
 };
 
@@ -30,6 +31,10 @@ void modules_evict(GHashTable *modules, const struct recording *recording);
 struct module_image *module_open_image(struct mapped_module *module, struct recording *recording);
 /* The location at an offset in the file, or NULL if nothing is known of that code. */
 const struct location *module_locate(struct mapped_module *module, uint64_t offset);
+/* The same for the whole source line there. Lowers *size to the bytes for which the answer holds.
+ */
+const struct location *module_locate_line(struct mapped_module *module, uint64_t offset,
+                                          uint64_t *size);
 const struct location *module_locate_unnamed(struct mapped_module *module);
 
 #endif

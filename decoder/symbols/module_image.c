@@ -33,7 +33,7 @@ struct module_image {
     GArray *unwind_entries; /* where the table has no index */
     GArray *stubs;
     struct assembly *assembly;
-    char *latest_name;
+    GStringChunk *names; /* those that no table holds */
     size_t weight_at_release;
     unsigned symbols_read; /* since that release */
     struct unwind_rules *unwind_rules;
@@ -43,7 +43,7 @@ static void free_image(void *pointer)
 {
     struct module_image *image = pointer;
     unwind_rules_free(image->unwind_rules);
-    g_free(image->latest_name);
+    g_clear_pointer(&image->names, g_string_chunk_free);
     assembly_free(image->assembly);
     g_clear_pointer(&image->stubs, g_array_unref);
     g_clear_pointer(&image->unwind_entries, g_array_unref);
@@ -85,6 +85,7 @@ static bool check_intact(struct module_image *image)
 
 static void read_tables(struct module_image *image)
 {
+    image->names = g_string_chunk_new(1 << 10);
     image->functions = functions_read_in_place(image->binary);
     image->go_table = go_table_open(image->binary);
     image->debug_info = debug_info_open(image->binary, image->functions);
@@ -106,9 +107,9 @@ struct code_range module_image_find_unwind_entry(struct module_image *image, uin
 /* Takes over a text from g_malloc. */
 static const char *hold(struct module_image *image, char *name)
 {
-    g_free(image->latest_name);
-    image->latest_name = name;
-    return name;
+    const char *kept = g_string_chunk_insert_const(image->names, name);
+    g_free(name);
+    return kept;
 }
 
 static const char *name_symbol(struct module_image *image, const char *symbol, const char *suffix)
@@ -126,10 +127,11 @@ static const char *name_by_function(struct module_image *image, uint64_t address
     return function ? function_name(function) : NULL;
 }
 
-static const char *name_by_other_symbol(struct module_image *image, uint64_t address)
+static const char *name_by_other_symbol(struct module_image *image, uint64_t address, uint64_t *end)
 {
     /* Assembly often gives a symbol no size, but does say how to unwind its code. */
     const struct code_range entry = module_image_find_unwind_entry(image, address);
+    *end = MIN(*end, entry.size ? entry.address + entry.size : address + 1);
     struct function *sizeless = entry.size ? functions_find(image->functions, entry.address) : NULL;
     if (sizeless && !sizeless->code.size)
         return function_name(sizeless);
@@ -137,11 +139,12 @@ static const char *name_by_other_symbol(struct module_image *image, uint64_t add
         image->stubs = stubs_read(image->binary, image->functions);
     const struct stub *stub =
         code_ranges_find(image->stubs->data, image->stubs->len, sizeof *stub, address);
+    code_ranges_limit(image->stubs->data, image->stubs->len, sizeof *stub, address, end);
     if (stub)
         return name_symbol(image, stub->symbol, "@plt");
     if (!image->assembly)
         image->assembly = assembly_read(image->binary);
-    const char *symbol = assembly_find(image->assembly, address);
+    const char *symbol = assembly_find(image->assembly, address, end);
     return symbol ? name_symbol(image, symbol, "") : NULL;
 }
 
@@ -167,26 +170,28 @@ static void set_outermost(GArray *frames, const char *name)
 }
 
 static void read_frames(struct module_image *image, const char *file_name, uint64_t address,
-                        GArray *frames)
+                        GArray *frames, uint64_t *end)
 {
+    functions_limit(image->functions, address, end);
     const char *name = name_by_function(image, address);
     if (!name)
-        name = name_by_other_symbol(image, address);
-    if (!(image->go_table && go_table_find(image->go_table, address, frames)) && image->debug_info)
-        debug_info_find(image->debug_info, address, !name, frames);
+        name = name_by_other_symbol(image, address, end);
+    if (!(image->go_table && go_table_find(image->go_table, address, frames, end)) &&
+        image->debug_info)
+        debug_info_find(image->debug_info, address, !name, frames, end);
     if (!name && frames->len)
         name = g_array_index(frames, struct source_frame, frames->len - 1).function;
     set_outermost(frames, name ? name : name_by_extent(image, file_name, address));
 }
 
 void module_image_find_frames(struct module_image *image, const char *file_name, uint64_t address,
-                              GArray *frames)
+                              GArray *frames, uint64_t *end)
 {
     if (!check_intact(image))
         return;
     if (!image->functions)
         read_tables(image);
-    read_frames(image, file_name, address, frames);
+    read_frames(image, file_name, address, frames, end);
     if (!check_intact(image))
         g_array_set_size(frames, 0);
     const size_t weight = module_image_weight(image);

@@ -18,9 +18,10 @@ void module_image_release(struct binary_cache *images, struct module_image *imag
 
 /* Fills an empty array that clears its elements with the struct source_frame at an address,
  * innermost first; none if not even the function's extent is known. A function without a name is
- * called after `file_name`. The texts may be any bytes, and last until the next call. */
+ * called after `file_name`. The texts may be any bytes, and last as long as the image. Lowers *end
+ * to the first later address at which the frames may differ. */
 void module_image_find_frames(struct module_image *image, const char *file_name, uint64_t address,
-                              GArray *frames);
+                              GArray *frames, uint64_t *end);
 /* Whether a look-up has found that the file was overwritten. */
 bool module_image_was_overwritten(const struct module_image *image);
 /* Roughly the bytes of memory that the image has come to hold. */

@@ -371,6 +371,20 @@ const struct location *resolver_locate(struct resolver *resolver, struct space *
     return answer->location;
 }
 
+const struct location *resolver_locate_line(struct resolver *resolver, struct space *space,
+                                            uint64_t address, uint64_t *end)
+{
+    const struct range *file = range_map_find(space->files, address);
+    if (!file) {
+        *end = address + 1;
+        return locate_user(resolver, space, address);
+    }
+    uint64_t size = file->end - address;
+    const struct location *location = module_locate_line(file->owner, address - file->base, &size);
+    *end = address + size;
+    return location ? location : module_locate_unnamed(file->owner);
+}
+
 const struct location *resolver_intern_label(struct resolver *resolver, const char *name,
                                              enum code_origin origin)
 {

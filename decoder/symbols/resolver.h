@@ -91,6 +91,11 @@ void resolver_set_kernel_symbol(struct resolver *resolver, uint64_t start, uint6
  * are numbered from 1, without gaps. */
 const struct location *resolver_locate(struct resolver *resolver, struct space *space,
                                        uint64_t time, uint64_t address, bool is_kernel);
+/* The same for user code, but all of a module's code with one function, inline chain, file and line
+ * shares a location, whose address is 0. Sets *end to the first address past `address` at which the
+ * answer may differ. Nothing is remembered by address, so the caller should use *end. */
+const struct location *resolver_locate_line(struct resolver *resolver, struct space *space,
+                                            uint64_t address, uint64_t *end);
 
 bool resolver_is_mapped(const struct space *space, uint64_t address);
 /* Whether a space has that very mapping already, or larger ones of which it is a part. */

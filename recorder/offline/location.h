@@ -3,6 +3,7 @@
 #ifndef RECORDER_OFFLINE_LOCATION_H
 #define RECORDER_OFFLINE_LOCATION_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Profiles store these numbers, so a new origin goes at the end. */
@@ -36,5 +37,21 @@ struct location {
     /* Innermost first. Each but the last was inlined into the next. */
     const struct source_frame *frames;
 };
+
+/* For locations whose equal texts are equal pointers. Their numbers may differ. */
+static inline bool locations_are_equal(const struct location *left, const struct location *right)
+{
+    if (left->address != right->address || left->module != right->module ||
+        left->build_id != right->build_id || left->origin != right->origin ||
+        left->frame_count != right->frame_count)
+        return false;
+    for (uint32_t i = 0; i < left->frame_count; i++) {
+        const struct source_frame *one = &left->frames[i], *other = &right->frames[i];
+        if (one->function != other->function || one->file != other->file ||
+            one->line != other->line || one->first_line != other->first_line)
+            return false;
+    }
+    return true;
+}
 
 #endif

@@ -32,7 +32,7 @@ static void read_functions(const struct binary *binary)
         struct function *function = &functions->items[i];
         const struct code_range code = function->code;
         note_outcome(function_name(function));
-        functions_find(functions, code.address + code.size);
+        functions_find(functions, code.address + code.size, &(uint64_t){UINT64_MAX});
         assembly_find(assembly, code.address + code.size);
         unwind_table_look_up(&table, code.address);
         const volatile uint8_t *bytes = binary_read(binary, code.address, code.size);
@@ -51,7 +51,8 @@ static void read_frames(struct binary *binary)
     struct module_image *image = module_image_acquire(binary_cache_add(images, binary));
     g_autoptr(GArray) frames = g_array_new(FALSE, TRUE, sizeof(struct source_frame));
     for (size_t at = 0; at < text.size; at += text.size / 64 + 1) {
-        module_image_find_frames(image, "input", text.address + at, g_array_set_size(frames, 0));
+        module_image_find_frames(image, "input", text.address + at, g_array_set_size(frames, 0),
+                                 &(uint64_t){UINT64_MAX});
         for (guint i = 0; i < frames->len; i++)
             note_outcome(g_array_index(frames, struct source_frame, i).function);
     }

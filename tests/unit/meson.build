@@ -9,6 +9,7 @@ unit_tests = [
   ['expression', 'decoder', decoder_dep],
   ['function_names', 'decoder', [decoder_dep, declare_dependency(
     compile_args: '-DHAS_LLVM_DEMANGLER=@0@'.format(has_llvm_demangler.to_int()))]],
+  ['line_locations', 'decoder', decoder_dep],
 
   ['mmprof_api', 'reader', [mmprof_dep, recorder_core_dep, glib]],
   ['stack_table', 'reader', analyzers_dep],
