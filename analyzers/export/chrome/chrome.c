@@ -212,19 +212,30 @@ static void records_write_sum(void *context, const char *label, int64_t sum)
     end_with_value(records, sum);
 }
 
+/* For the records that are not written for every event. */
+static struct json_writer begin_named_record(struct chrome_records *records, char phase,
+                                             uint32_t tid, const char *name, const char *category)
+{
+    struct json_writer json = {begin_record(records, phase, tid), .is_compact = true};
+    json_writer_text(&json, NULL, name);
+    json_writer_text(&json, "cat", category);
+    return json;
+}
+
 /* `what` is process_name or thread_name. */
 static void records_write_name(struct chrome_records *records, const char *what, uint32_t tid,
                                const char *name)
 {
-    GString *out = begin_record(records, 'M', tid);
-    g_string_append_printf(out, "\"%s\",\"cat\":\"__metadata\",\"ts\":0,\"args\":{\"name\":", what);
-    escape_json(out, name);
+    struct json_writer json = begin_named_record(records, 'M', tid, what, "__metadata");
+    json_writer_number(&json, "ts", 0);
+    json_writer_begin(&json, "args", '{');
+    json_writer_text(&json, "name", name);
     end_record(records);
 }
 
 /* Samples in a Chrome trace: a CPU profile for each track, in the form in which V8 writes one. */
 
-#define CATEGORY "\"cat\":\"disabled-by-default-v8.cpu_profiler\""
+#define CATEGORY "disabled-by-default-v8.cpu_profiler"
 
 /* A stack's node is its number plus IDLE_NODE, so the node of NO_STACK is IDLE_NODE. */
 enum {
@@ -240,13 +251,21 @@ struct cpu_profile {
     uint64_t *written_in; /* by stack: the id of the latest profile that has its node */
 };
 
-static void begin_chunk(const struct cpu_profile *cpu, const char *name, uint64_t time)
+/* Leaves three objects open: the record, `args` and `data`. */
+static struct json_writer begin_chunk(const struct cpu_profile *cpu, const char *name, uint64_t time)
 {
-    GString *out = begin_record(cpu->records, 'P', cpu->tid);
-    g_string_append_printf(out, "\"%s\"," CATEGORY ",\"id\":\"0x%" PRIx64 "\",\"ts\":", name,
-                           cpu->records->last_id);
-    text_add_thousandths(out, time);
-    text_add(out, ",\"args\":{\"data\":{");
+    g_autofree char *id = g_strdup_printf("0x%" PRIx64, cpu->records->last_id);
+    struct json_writer json = begin_named_record(cpu->records, 'P', cpu->tid, name, CATEGORY);
+    json_writer_text(&json, "id", id);
+    text_add_thousandths(json_writer_value(&json, "ts"), time);
+    json_writer_begin(&json, "args", '{');
+    json_writer_begin(&json, "data", '{');
+    return json;
+}
+
+static void end_chunk(struct json_writer *json)
+{
+    text_add(json->out, "}}}");
 }
 
 static void begin_node(GString *out, uint64_t node, uint64_t parent)
@@ -297,38 +316,49 @@ static void write_nodes(const struct cpu_profile *cpu)
 /* DevTools shows no samples of a process that has neither a slice nor an instant. */
 static void write_start(const struct cpu_profile *cpu, uint64_t time)
 {
-    g_string_append_printf(begin_record(cpu->records, 'I', cpu->tid),
-                           "\"(samples start)\"," CATEGORY ",\"ts\":%" PRIu64
-                           ",\"s\":\"t\",\"args\":{}}",
-                           time / NS_PER_US);
+    struct json_writer json =
+        begin_named_record(cpu->records, 'I', cpu->tid, "(samples start)", CATEGORY);
+    json_writer_number(&json, "ts", time / NS_PER_US);
+    json_writer_text(&json, "s", "t");
+    json_writer_begin(&json, "args", '{');
+    end_record(cpu->records);
 }
 
 /* A CPU profile's times are whole microseconds, which some viewers insist on. */
 static void write_cpu_profile(const struct cpu_profile *cpu)
 {
     struct writer *writer = cpu->records->writer;
-    GString *out = writer->text;
     const struct trace_sample *samples = (void *)cpu->samples->data;
     write_start(cpu, samples->time);
     cpu->records->last_id++;
-    begin_chunk(cpu, "Profile", samples->time);
-    g_string_append_printf(out, "\"startTime\":%" PRIu64 "}}}", samples->time / NS_PER_US);
-    begin_chunk(cpu, "ProfileChunk", samples[cpu->samples->len - 1].time);
-    text_add(out, "\"cpuProfile\":{\"nodes\":[");
+    struct json_writer json = begin_chunk(cpu, "Profile", samples->time);
+    json_writer_number(&json, "startTime", samples->time / NS_PER_US);
+    end_chunk(&json);
+
+    json = begin_chunk(cpu, "ProfileChunk", samples[cpu->samples->len - 1].time);
+    json_writer_begin(&json, "cpuProfile", '{');
+    json_writer_begin(&json, "nodes", '[');
     write_nodes(cpu);
-    text_add(out, "],\n\"samples\":[");
+    json_writer_end(&json, ']');
+    json_writer_break(&json, 0);
+    json_writer_begin(&json, "samples", '[');
     for (unsigned i = 0; i < cpu->samples->len; i++) {
-        text_add(out, i ? "," : "");
-        text_add_unsigned(out, (uint64_t)samples[i].stack + IDLE_NODE);
+        text_add(json.out, i ? "," : "");
+        text_add_unsigned(json.out, (uint64_t)samples[i].stack + IDLE_NODE);
         writer_advance(writer);
     }
-    text_add(out, "]},\n\"timeDeltas\":[0");
+    json_writer_end(&json, ']');
+    json_writer_end(&json, '}');
+    json_writer_break(&json, 0);
+    json_writer_begin(&json, "timeDeltas", '[');
+    json_writer_number(&json, NULL, 0);
     for (unsigned i = 1; i < cpu->samples->len; i++) {
-        text_add(out, ",");
-        text_add_unsigned(out, samples[i].time / NS_PER_US - samples[i - 1].time / NS_PER_US);
+        text_add(json.out, ",");
+        text_add_unsigned(json.out, samples[i].time / NS_PER_US - samples[i - 1].time / NS_PER_US);
         writer_advance(writer);
     }
-    text_add(out, "]}}}");
+    json_writer_end(&json, ']');
+    end_chunk(&json);
 }
 
 /* `tracks` are those of trace_list_tracks(). */

@@ -6,7 +6,6 @@
 #include "analyzers/export/firefox/firefox_counters.h"
 #include "analyzers/export/firefox/firefox_json.h"
 #include "analyzers/export/firefox/firefox_markers.h"
-#include "analyzers/text/escape.h"
 
 /* What a Firefox profile says about the inputs as a whole. */
 
@@ -19,10 +18,10 @@ struct firefox_metadata {
     uint64_t period;
 };
 
-/* 63 is the first version in which a counter says how it is shown. The viewer upgrades it. */
-#define VERSIONS "\"version\":33,\"preprocessedProfileVersion\":63"
-
 enum {
+    GECKO_VERSION = 33,
+    /* The first in which a counter says how it is shown. The viewer upgrades it. */
+    PROCESSED_VERSION = 63,
     NS_PER_MS = 1000000
 };
 
@@ -96,25 +95,39 @@ static uint64_t find_origin(const struct firefox_metadata *metadata)
     return metadata->first_time - metadata->first_time % step;
 }
 
+static void add_constant_metadata(struct json_writer *json)
+{
+    json_writer_number(json, "version", GECKO_VERSION);
+    json_writer_number(json, "preprocessedProfileVersion", PROCESSED_VERSION);
+    json_writer_text(json, "importedFrom", "mmprof");
+    json_writer_number(json, "processType", 0);
+    json_writer_number(json, "stackwalk", 0);
+    json_writer_flag(json, "symbolicated", true);
+    json_writer_flag(json, "symbolicationNotSupported", true);
+    json_writer_flag(json, "usesOnlyOneStackType", true);
+    json_writer_flag(json, "sourceCodeIsNotOnSearchfox", true);
+    json_writer_flag(json, "keepProfileThreadOrder", true);
+    json_writer_begin(json, "sampleUnits", '{');
+    json_writer_text(json, "time", "ms");
+    json_writer_text(json, "eventDelay", "ms");
+    json_writer_text(json, "threadCPUDelta", "ns");
+    json_writer_end(json, '}');
+}
+
 /* Writes the member `meta`, which needs at least one process. */
 static void metadata_write(const struct firefox_metadata *metadata,
                            const struct firefox_markers *markers)
 {
     struct writer *writer = markers->trace->writer;
-    GString *out = writer->text;
+    struct json_writer json = continue_object(writer->text);
+    json_writer_break(&json, 0);
+    json_writer_begin(&json, "meta", '{');
+    add_constant_metadata(&json);
     g_autoptr(GString) product = name_product(metadata, markers->trace);
-    text_add(out,
-             ",\n\"meta\":{" VERSIONS ",\"importedFrom\":\"mmprof\",\"processType\":0,"
-             "\"stackwalk\":0,\"symbolicated\":true,\"symbolicationNotSupported\":true,"
-             "\"usesOnlyOneStackType\":true,\"sourceCodeIsNotOnSearchfox\":true,"
-             "\"keepProfileThreadOrder\":true,"
-             "\"sampleUnits\":{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"ns\"}"
-             ",\n\"product\":");
-    escape_json(out, product->str);
-    if (markers->trace->plan->command_line) {
-        text_add(out, ",\"arguments\":");
-        escape_json(out, markers->trace->plan->command_line);
-    }
+    json_writer_break(&json, 0);
+    json_writer_text(&json, "product", product->str);
+    if (markers->trace->plan->command_line)
+        json_writer_text(&json, "arguments", markers->trace->plan->command_line);
     /* A range does not hold its end. */
     const struct {
         const char *key;
@@ -123,13 +136,11 @@ static void metadata_write(const struct firefox_metadata *metadata,
                  {"profilingStartTime", find_origin(metadata)},
                  {"profilingEndTime", metadata->last_time + 1},
                  {"interval", metadata->period == UINT64_MAX ? NS_PER_MS : metadata->period}};
-    for (size_t i = 0; i < G_N_ELEMENTS(times); i++) {
-        g_string_append_printf(out, ",\"%s\":", times[i].key);
-        add_milliseconds(out, times[i].time);
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
+        add_milliseconds(json_writer_value(&json, times[i].key), times[i].time);
     firefox_tables_write_categories(markers->tables, writer);
     firefox_markers_write_schemas(markers->trace, markers->usages);
-    text_add(out, "}");
+    json_writer_end(&json, '}');
 }
 
 enum {
@@ -221,8 +232,8 @@ static void write_samples(struct firefox *firefox, const GArray *array)
     const struct trace_sample *samples = (const struct trace_sample *)(void *)array->data;
     struct writer *writer = trace->writer;
     begin_table(writer, "samples", array->len);
-    text_add(writer->text, set->has_time_weights ? ",\"weightType\":\"tracing-ms\""
-                                                 : ",\"weightType\":\"samples\"");
+    struct json_writer json = continue_object(writer->text);
+    json_writer_text(&json, "weightType", set->has_time_weights ? "tracing-ms" : "samples");
     begin_column(writer, "stack");
     for (unsigned i = 0; i < array->len; i++)
         firefox_tables_add_stack(begin_cell(writer, i), stack_of_sample(firefox, &samples[i]));
@@ -274,25 +285,28 @@ static void write_track(struct firefox *firefox, const struct trace_track *track
     const char *title = trace->profile->process.title;
     g_autofree char *name =
         is_main || !track->name ? name_main_thread(title, track->name) : g_strdup(track->name);
-    GString *out = begin_cell(trace->writer, firefox->thread_count++);
-    text_add(out, "\n{\"name\":");
-    escape_json(out, name);
-    text_add(out, ",\"processName\":");
-    escape_json(out, title);
-    text_add(out, ",\"pid\":");
-    add_pid(out, trace);
-    g_string_append_printf(out,
-                           ",\"tid\":\"%" PRIu32 "%s\",\"isMainThread\":%s,"
-                           "\"processType\":\"default\",\"processStartupTime\":0,"
-                           "\"processShutdownTime\":null,\"registerTime\":0,"
-                           "\"unregisterTime\":null,\"pausedRanges\":[],"
-                           "\"showMarkersInTimeline\":true,\n",
-                           id, trace_is_beside_samples(trace) ? ".1" : "",
-                           is_main ? "true" : "false");
+    g_autofree char *tid =
+        g_strdup_printf("%" PRIu32 "%s", id, trace_is_beside_samples(trace) ? ".1" : "");
+    struct json_writer json = {begin_cell(trace->writer, firefox->thread_count++), .is_compact = true};
+    json_writer_break(&json, 0);
+    json_writer_begin(&json, NULL, '{');
+    json_writer_text(&json, "name", name);
+    json_writer_text(&json, "processName", title);
+    add_pid(json_writer_value(&json, "pid"), trace);
+    json_writer_text(&json, "tid", tid);
+    json_writer_flag(&json, "isMainThread", is_main);
+    json_writer_text(&json, "processType", "default");
+    json_writer_number(&json, "processStartupTime", 0);
+    json_writer_text(&json, "processShutdownTime", NULL);
+    json_writer_number(&json, "registerTime", 0);
+    json_writer_text(&json, "unregisterTime", NULL);
+    add_empty_array(&json, "pausedRanges");
+    json_writer_flag(&json, "showMarkersInTimeline", true);
+    text_add(json.out, ",\n");
     g_autoptr(GArray) samples = trace_samples_take(&trace->samples, track->threads);
     write_samples(firefox, samples);
     firefox_markers_write(&firefox->markers, track->number, is_first);
-    text_add(out, "}");
+    json_writer_end(&json, '}');
 }
 
 static uint32_t id_of(const struct firefox *firefox, const struct trace_track *track)

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "analyzers/export/firefox/firefox_json.h"
-#include "analyzers/text/escape.h"
 
 /* The first three members tell one track from another. */
 struct level {
@@ -65,6 +64,35 @@ static int compare_levels(const void *left_level, const void *right_level)
     return left->order < right->order ? -1 : 1;
 }
 
+static void add_tooltip_row(struct json_writer *json, const struct level *level, const char *source,
+                            const char *label)
+{
+    json_writer_begin(json, NULL, '{');
+    json_writer_text(json, "type", "value");
+    json_writer_text(json, "source", source);
+    json_writer_begin(json, "format", '{');
+    json_writer_text(json, "unit", level->is_memory ? "bytes" : "number");
+    json_writer_end(json, '}');
+    json_writer_text(json, "label", label);
+    json_writer_end(json, '}');
+}
+
+static void add_display(struct json_writer *json, const struct level *level, const char *name)
+{
+    json_writer_begin(json, "display", '{');
+    json_writer_text(json, "label", name);
+    json_writer_text(json, "graphType", "line-accumulated");
+    json_writer_text(json, "unit", level->is_memory ? "bytes" : "");
+    json_writer_text(json, "color", level->is_memory ? "orange" : "teal");
+    json_writer_number(json, "sortWeight", level->is_memory ? 20 : 50);
+    json_writer_text(json, "markerSchemaLocation", NULL);
+    json_writer_begin(json, "tooltipRows", '[');
+    add_tooltip_row(json, level, "accumulated", "above the lowest in the graph");
+    add_tooltip_row(json, level, "count-range", "range in the graph");
+    json_writer_end(json, ']');
+    json_writer_end(json, '}');
+}
+
 static void add_description(struct firefox_counters *counters, const struct level *level,
                             size_t main_thread)
 {
@@ -74,22 +102,15 @@ static void add_description(struct firefox_counters *counters, const struct leve
     if (!unit_is_clock(&profile->unit))
         g_string_append_printf(name, " (thread %" PRIu32 ")",
                                profile_thread(profile, level->thread)->id);
-    g_autoptr(GString) quoted = g_string_new(NULL);
-    escape_json(quoted, name->str);
-    const char *unit = level->is_memory ? "bytes" : "number";
-    g_string_append_printf(
-        out,
-        "%s\n{\"name\":%s,\"description\":%s,\"category\":\"%s\","
-        "\"mainThreadIndex\":%zu,\"display\":{\"label\":%s,\"graphType\":\"line-accumulated\","
-        "\"unit\":\"%s\",\"color\":\"%s\",\"sortWeight\":%d,\"markerSchemaLocation\":null,"
-        "\"tooltipRows\":[{\"type\":\"value\",\"source\":\"accumulated\",\"format\":{\"unit\":"
-        "\"%s\"},\"label\":\"above the lowest in the graph\"},{\"type\":\"value\",\"source\":"
-        "\"count-range\",\"format\":{\"unit\":\"%s\"},\"label\":\"range in the graph\"}]},",
-        counters->count ? "," : "", quoted->str, quoted->str, level->is_memory ? "Memory" : "Value",
-        main_thread, quoted->str, level->is_memory ? "bytes" : "",
-        level->is_memory ? "orange" : "teal", level->is_memory ? 20 : 50, unit, unit);
-    text_add(out, "\"pid\":");
-    add_pid(out, counters->trace);
+    struct json_writer json = {out, .is_compact = true, .needs_comma = counters->count > 0};
+    json_writer_break(&json, 0);
+    json_writer_begin(&json, NULL, '{');
+    json_writer_text(&json, "name", name->str);
+    json_writer_text(&json, "description", name->str);
+    json_writer_text(&json, "category", level->is_memory ? "Memory" : "Value");
+    json_writer_number(&json, "mainThreadIndex", main_thread);
+    add_display(&json, level, name->str);
+    add_pid(json_writer_value(&json, "pid"), counters->trace);
     text_add(out, ",");
 }
 

@@ -2,8 +2,21 @@
 #ifndef ANALYZERS_EXPORT_FIREFOX_FIREFOX_JSON_H
 #define ANALYZERS_EXPORT_FIREFOX_FIREFOX_JSON_H
 
+#include "analyzers/text/json_writer.h"
 #include "analyzers/text/text.h"
 #include "analyzers/timeline/trace.h"
+
+/* For the next members of an object that has some. */
+static inline struct json_writer continue_object(GString *out)
+{
+    return (struct json_writer){.out = out, .is_compact = true, .needs_comma = true};
+}
+
+static inline void add_empty_array(struct json_writer *json, const char *key)
+{
+    json_writer_begin(json, key, '[');
+    json_writer_end(json, ']');
+}
 
 /* In milliseconds, exactly: 1234 becomes 1234e-6. */
 static inline void add_milliseconds(GString *out, uint64_t nanoseconds)

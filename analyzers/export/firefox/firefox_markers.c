@@ -26,17 +26,15 @@ enum {
     LABEL_ARGUMENT_LIMIT = 8
 };
 
-/* The name of a kind's schema, as a JSON string. */
-static void schemas_add_type(GString *out, const struct catalog *catalog, uint32_t kind)
+/* The name of a kind's schema. */
+static char *name_type(const struct catalog *catalog, uint32_t kind)
 {
-    g_autofree char *type =
-        g_strconcat(names_text(&catalog->kind_names, kind), KIND_TYPE_SUFFIX, NULL);
-    escape_json(out, type);
+    return g_strconcat(names_text(&catalog->kind_names, kind), KIND_TYPE_SUFFIX, NULL);
 }
 
 /* A schema that is being put together. Labels are templates, so only keys go into them. */
 struct schema {
-    GString *fields;
+    struct json_writer fields; /* the elements of that array */
     GString *label;
     bool has_keys_in_label;
 };
@@ -44,10 +42,11 @@ struct schema {
 static void add_field(struct schema *schema, const char *key, const char *heading,
                       const char *format, bool is_in_label)
 {
-    g_string_append_printf(schema->fields, "%s{\"key\":\"%s\",\"format\":\"%s\",\"label\":",
-                           schema->fields->len ? "," : "", key, format);
-    escape_json(schema->fields, heading);
-    text_add(schema->fields, "}");
+    json_writer_begin(&schema->fields, NULL, '{');
+    json_writer_text(&schema->fields, "key", key);
+    json_writer_text(&schema->fields, "format", format);
+    json_writer_text(&schema->fields, "label", heading);
+    json_writer_end(&schema->fields, '}');
     if (!is_in_label)
         return;
     text_add(schema->label, schema->label->len ? " " : "");
@@ -56,17 +55,28 @@ static void add_field(struct schema *schema, const char *key, const char *headin
     g_string_append_printf(schema->label, "{marker.data.%s}", key);
 }
 
-/* Writes what follows a schema's name. Leaves the schema empty for the next. */
-static void end_schema(struct writer *writer, struct schema *schema, const char *more_displays)
+/* Leaves the schema empty for the next. */
+static void write_schema(struct json_writer *json, struct schema *schema, const char *name,
+                         bool is_in_overview)
 {
-    g_string_append_printf(writer->text,
-                           ",\"display\":[\"marker-table\"%s],\"fields\":[%s],"
-                           "\"chartLabel\":\"%s\",\"tableLabel\":\"%s\"}",
-                           more_displays, schema->fields->str, schema->label->str,
-                           schema->label->str);
-    g_string_truncate(schema->fields, 0);
+    json_writer_begin(json, NULL, '{');
+    json_writer_text(json, "name", name);
+    json_writer_begin(json, "display", '[');
+    json_writer_text(json, NULL, "marker-table");
+    json_writer_text(json, NULL, "marker-chart");
+    if (is_in_overview)
+        json_writer_text(json, NULL, "timeline-overview");
+    json_writer_end(json, ']');
+    json_writer_begin(json, "fields", '[');
+    text_add(json->out, schema->fields.out->str);
+    json_writer_end(json, ']');
+    json_writer_text(json, "chartLabel", schema->label->str);
+    json_writer_text(json, "tableLabel", schema->label->str);
+    json_writer_end(json, '}');
+    json_writer_break(json, 0);
+    g_string_truncate(schema->fields.out, 0);
+    schema->fields.needs_comma = false;
     g_string_truncate(schema->label, 0);
-    writer_advance(writer);
 }
 
 static void add_kind_fields(struct schema *schema, const struct trace *trace,
@@ -95,33 +105,30 @@ static void add_kind_fields(struct schema *schema, const struct trace *trace,
 
 void firefox_markers_write_schemas(const struct trace *trace, const GArray *usages)
 {
-    static const char chart[] = ",\"marker-chart\"";
     const struct catalog *catalog = &trace->inputs->catalog;
     const struct unit *unit = &trace->inputs->data_quality.unit;
     struct writer *writer = trace->writer;
     g_autoptr(GString) fields = g_string_new(NULL);
     g_autoptr(GString) label = g_string_new(NULL);
-    struct schema schema = {fields, label, false};
+    struct schema schema = {{fields, .is_compact = true}, label, false};
+    struct json_writer json = {writer->text, .is_compact = true};
 
     begin_column(writer, "markerSchema");
-    text_add(writer->text, "{\"name\":\"" NOTE_TYPE "\"");
     add_field(&schema, "note", "Note", "string", true);
-    end_schema(writer, &schema, ",\"marker-chart\",\"timeline-overview\"");
-    text_add(writer->text, ",\n{\"name\":\"" TOTAL_TYPE "\"");
+    write_schema(&json, &schema, NOTE_TYPE, true);
     add_field(&schema, "total", "Total", "integer", true);
-    end_schema(writer, &schema, chart);
-    text_add(writer->text, ",\n{\"name\":\"" FOLDED_TYPE "\"");
+    write_schema(&json, &schema, TOTAL_TYPE, false);
     add_field(&schema, "intervals", "Intervals", "integer", true);
     add_field(&schema, "cost", "Cost", unit_is_time(unit) ? "duration" : "integer", false);
-    end_schema(writer, &schema, chart);
+    write_schema(&json, &schema, FOLDED_TYPE, false);
     for (uint32_t kind = 0; kind < usages->len; kind++) {
         const struct marker_usage *usage = &g_array_index(usages, struct marker_usage, kind);
         if (!usage->opening)
             continue;
-        text_add(writer->text, ",\n{\"name\":");
-        schemas_add_type(writer->text, catalog, kind);
+        g_autofree char *type = name_type(catalog, kind);
         add_kind_fields(&schema, trace, catalog_kind(catalog, kind), usage);
-        end_schema(writer, &schema, chart);
+        write_schema(&json, &schema, type, false);
+        writer_advance(writer);
     }
     end_column(writer);
 }
@@ -228,7 +235,8 @@ static struct marker_usage *begin_data(struct firefox_markers *markers, GString 
     struct marker_usage *usage = &g_array_index(markers->usages, struct marker_usage, kind);
     if (!usage->opening) {
         GString *opening = g_string_new("{\"type\":");
-        schemas_add_type(opening, markers->tables->catalog, kind);
+        g_autofree char *type = name_type(markers->tables->catalog, kind);
+        escape_json(opening, type);
         usage->opening = g_string_free(opening, false);
     }
     text_add(out, usage->opening);

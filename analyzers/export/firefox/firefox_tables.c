@@ -350,6 +350,18 @@ static void write_sources(struct firefox_tables *tables, struct writer *writer)
                                     "sourceMapURL", "null", NULL});
 }
 
+/* The viewer needs the table, and nothing refers to it. */
+static void write_native_symbols(struct writer *writer)
+{
+    begin_table(writer, "nativeSymbols", 0);
+    struct json_writer json = continue_object(writer->text);
+    add_empty_array(&json, "libIndex");
+    add_empty_array(&json, "address");
+    add_empty_array(&json, "name");
+    add_empty_array(&json, "functionSize");
+    json_writer_end(&json, '}');
+}
+
 /* Breakpad reads the first 16 bytes of a build id as a little-endian GUID, and adds an age of 0. */
 static char *make_breakpad_id(const char *build_id)
 {
@@ -412,8 +424,7 @@ void firefox_tables_write(struct firefox_tables *tables, struct writer *writer)
                                     "null", NULL});
     write_resources(tables, writer);
     write_sources(tables, writer);
-    text_add(writer->text, "\"nativeSymbols\":{\"length\":0,\"libIndex\":[],\"address\":[],"
-                           "\"name\":[],\"functionSize\":[]}");
+    write_native_symbols(writer);
     begin_column(writer, "stringArray");
     for (uint32_t row = 0; row < names_count(&tables->strings); row++)
         escape_json(begin_cell(writer, row), names_text(&tables->strings, row));
@@ -427,7 +438,9 @@ static void add_category(GString *out, const char *name, const char *colour)
     json_writer_begin(&json, NULL, '{');
     json_writer_text(&json, "name", name);
     json_writer_text(&json, "color", colour);
-    text_add(json_writer_value(&json, "subcategories"), "[\"Other\"]");
+    json_writer_begin(&json, "subcategories", '[');
+    json_writer_text(&json, NULL, "Other");
+    json_writer_end(&json, ']');
     json_writer_end(&json, '}');
 }
 
