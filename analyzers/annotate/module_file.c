@@ -25,9 +25,10 @@ static char *open_build(struct module_file *module, const char *path, const char
 {
     if (!g_path_is_absolute(path))
         return g_strdup("the code is in no file");
-    const int descriptor = regular_file_open(path);
+    g_autoptr(GError) cause = NULL;
+    const int descriptor = regular_file_open(path, &cause);
     if (descriptor < 0)
-        return g_strconcat("cannot read the binary: ", regular_file_explain(errno), NULL);
+        return g_strconcat("cannot read the binary: ", cause->message, NULL);
     *times = file_times_of(descriptor);
     struct binary *binary = binary_open_descriptor(descriptor, path, NULL);
     close(descriptor);

@@ -49,11 +49,12 @@ static char *read_lines(struct source_file *file, int descriptor)
         return g_strdup(g_strerror(errno));
     if (status.st_size > SIZE_LIMIT_IN_MIB << 20)
         return g_strdup_printf("it is larger than %d MiB", SIZE_LIMIT_IN_MIB);
-    g_autoptr(GString) content = status.st_size
-                                     ? encoding_read_text(descriptor, SIZE_LIMIT_IN_MIB << 20)
-                                     : g_string_new(NULL);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GString) content =
+        status.st_size ? encoding_read_text(descriptor, SIZE_LIMIT_IN_MIB << 20, &cause)
+                       : g_string_new(NULL);
     if (!content)
-        return g_strdup(g_strerror(errno));
+        return g_strdup(cause->message);
     file->times = file_times_of(descriptor);
     split_lines(file, content->str, content->len);
     return NULL;
@@ -63,9 +64,10 @@ struct source_file *source_file_read(const char *path)
 {
     struct source_file *file = g_new0(struct source_file, 1);
     file->texts = g_string_chunk_new(4096);
-    const int descriptor = regular_file_open(path);
+    g_autoptr(GError) error = NULL;
+    const int descriptor = regular_file_open(path, &error);
     g_autofree char *cause =
-        descriptor < 0 ? g_strdup(regular_file_explain(errno)) : read_lines(file, descriptor);
+        descriptor < 0 ? g_strdup(error->message) : read_lines(file, descriptor);
     if (descriptor >= 0)
         close(descriptor);
     if (cause)

@@ -30,8 +30,8 @@ char *failure_noted_at(const char *path)
     g_autofree char *note = g_build_filename(folder, MM_FAILURE_NOTE, NULL);
     if (strcmp(path, STANDARD_INPUT_PATH) == 0 || !g_file_test(note, G_FILE_TEST_IS_REGULAR))
         return NULL;
-    const int descriptor = regular_file_open(note);
-    g_autoptr(GString) line = encoding_read_text(descriptor, NOTE_LIMIT);
+    const int descriptor = regular_file_open(note, NULL);
+    g_autoptr(GString) line = encoding_read_text(descriptor, NOTE_LIMIT, NULL);
     if (descriptor >= 0)
         close(descriptor);
     return g_utf8_make_valid(line && *g_strstrip(line->str) ? line->str : "unknown", -1);

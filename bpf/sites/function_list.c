@@ -37,16 +37,19 @@ static void add_line(struct function_list *list, char *line)
 static GString *read_text(const char *path, GError **error)
 {
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    g_autoptr(GString) text =
-        descriptor < 0 ? NULL : encoding_read_text(descriptor, SIZE_LIMIT_IN_MIB << 20);
-    if (!text && errno == EFBIG)
+    if (descriptor < 0) {
+        error_set_from_errno(error, "read", path);
+        return NULL;
+    }
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GString) text = encoding_read_text(descriptor, SIZE_LIMIT_IN_MIB << 20, &cause);
+    close(descriptor);
+    if (!text && cause->code == EFBIG)
         error_set(error, EFBIG,
                   "%s is larger than %d MiB, which is the limit for a list of functions", path,
                   SIZE_LIMIT_IN_MIB);
     else if (!text)
-        error_set_from_errno(error, "read", path);
-    if (descriptor >= 0)
-        close(descriptor);
+        error_set(error, cause->code, "cannot read %s: %s", path, cause->message);
     if (!text || strlen(text->str) == text->len)
         return g_steal_pointer(&text);
     error_set(error, EINVAL, "%s is not a list of functions; save it as UTF-8 text", path);

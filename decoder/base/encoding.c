@@ -1,11 +1,12 @@
 /* Decodes through ICU. GLib and iconv cannot tell an encoding by its byte order mark. */
 #include "decoder/base/encoding.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 #include <unicode/ucnv.h>
 #include <unicode/ucnv_cb.h>
 #include <unistd.h>
+
+#include "decoder/base/error.h"
 
 struct substitution {
     bool reads_latin1;
@@ -71,13 +72,16 @@ static int read_all(int descriptor, size_t limit, GString *text)
     return 0;
 }
 
-GString *encoding_read_text(int descriptor, size_t limit)
+GString *encoding_read_text(int descriptor, size_t limit, GError **error)
 {
     GString *text = g_string_new(NULL);
     const int failure = read_all(descriptor, limit, text);
     if (failure) {
         g_string_free(text, TRUE);
-        errno = failure;
+        if (failure == EFBIG)
+            error_set(error, EFBIG, "it is larger than the limit of %zu MiB", limit >> 20);
+        else
+            error_set(error, failure, "%s", g_strerror(failure));
         return NULL;
     }
     encoding_decode(text, NULL, true);

@@ -11,8 +11,8 @@
  * stray byte in UTF-8 is read as Latin-1, as EventHeader's own decoders do. */
 bool encoding_decode(GString *text, const char *encoding, bool obeys_mark);
 
-/* The rest of a file or a pipe, decoded as its byte order mark says. On failure NULL, with errno
- * set: to EFBIG if there are more than `limit` bytes. */
-GString *encoding_read_text(int descriptor, size_t limit);
+/* The rest of a file or a pipe, decoded as its byte order mark says; or NULL. The error is a
+ * cause, with the code EFBIG if there are more than `limit` bytes. */
+GString *encoding_read_text(int descriptor, size_t limit, GError **error);
 
 #endif

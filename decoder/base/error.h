@@ -24,4 +24,8 @@ void error_set(GError **error, int code, const char *format, ...) G_GNUC_PRINTF(
 #define FAIL_WITH_ERRNO(error, action, name) (error_set_from_errno(error, action, name), false)
 void error_set_from_errno(GError **error, const char *action, const char *name);
 
+/* For a helper whose callers each have a sentence of their own: the message is only the text of
+ * errno, and the helper's comment says that its error is a cause. */
+void error_set_cause_from_errno(GError **error);
+
 #endif

@@ -2,7 +2,9 @@
 #ifndef DECODER_BASE_TEMPORARY_H
 #define DECODER_BASE_TEMPORARY_H
 
-/* The descriptor of an empty file that has no name, or -1 with errno set. */
-int temporary_file_create(void);
+#include <glib.h>
+
+/* The descriptor of an empty file that has no name, or -1. The error is a cause. */
+int temporary_file_create(GError **error);
 
 #endif

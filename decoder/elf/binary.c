@@ -19,14 +19,10 @@ struct file_version file_version_of(const struct stat *status)
                                            (uint64_t)status->st_mtim.tv_nsec)};
 }
 
-void binary_set_error(GError **error, const char *path, int number, const char *cause)
-{
-    error_set(error, number, "cannot read %s: %s", path, cause ? cause : g_strerror(number));
-}
-
+/* `cause` may be NULL, for the text of the errno value `number`. */
 static struct binary *fail(const char *path, int number, const char *cause, GError **error)
 {
-    binary_set_error(error, path, number, cause);
+    error_set(error, number, "cannot read %s: %s", path, cause ? cause : g_strerror(number));
     return NULL;
 }
 
@@ -92,11 +88,10 @@ struct binary *binary_open_descriptor(int descriptor, const char *path, GError *
 
 struct binary *binary_open(const char *path, GError **error)
 {
-    int descriptor = regular_file_open(path);
-    if (descriptor < 0) {
-        const int number = errno;
-        return fail(path, number, regular_file_explain(number), error);
-    }
+    g_autoptr(GError) cause = NULL;
+    int descriptor = regular_file_open(path, &cause);
+    if (descriptor < 0)
+        return fail(path, cause->code, cause->message, error);
     struct binary *binary = binary_open_descriptor(descriptor, path, error);
     close(descriptor);
     return binary;

@@ -52,8 +52,6 @@ struct binary *binary_open(const char *path, GError **error);
 struct binary *binary_open_descriptor(int descriptor, const char *path, GError **error);
 /* The same for the contents of a file. The result has no descriptor. */
 struct binary *binary_open_bytes(const void *data, size_t size, const char *path);
-/* `cause` may be NULL, for the text of the errno value `number`. */
-void binary_set_error(GError **error, const char *path, int number, const char *cause);
 /* Sets the path that messages show, and that its debug files are looked for beside. */
 void binary_rename(struct binary *binary, const char *path);
 /* Closes the binary's descriptor early. The other functions go on working. */

@@ -70,10 +70,9 @@ static struct cached_binary *insert(struct binary_cache *cache, struct file_vers
 
 static bool check_status(int result, const struct stat *status, const char *path, GError **error)
 {
-    if (result == 0 && S_ISREG(status->st_mode))
+    if (regular_file_check(result, status, error))
         return true;
-    const int number = result == 0 ? REGULAR_FILE_OTHER_TYPE : errno;
-    binary_set_error(error, path, number, regular_file_explain(number));
+    g_prefix_error(error, "cannot read %s: ", path);
     return false;
 }
 

@@ -3,26 +3,29 @@
 #include "decoder/elf/regular_file.h"
 
 #include <fcntl.h>
-#include <glib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-int regular_file_open(const char *path)
+#include "decoder/base/error.h"
+
+bool regular_file_check(int result, const struct stat *status, GError **error)
 {
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return -1;
-    if (S_ISREG(status.st_mode)) {
-        const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-        if (descriptor < 0 || (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)))
-            return descriptor;
-        close(descriptor);
-    }
-    errno = REGULAR_FILE_OTHER_TYPE;
-    return -1;
+    if (result == 0)
+        return S_ISREG(status->st_mode) || FAIL(error, ENODEV, "it is not a regular file");
+    error_set_cause_from_errno(error);
+    return false;
 }
 
-const char *regular_file_explain(int number)
+int regular_file_open(const char *path, GError **error)
 {
-    return number == REGULAR_FILE_OTHER_TYPE ? "it is not a regular file" : g_strerror(number);
+    struct stat status;
+    if (!regular_file_check(stat(path, &status), &status, error))
+        return -1;
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (descriptor < 0) {
+        error_set_cause_from_errno(error);
+    } else if (!regular_file_check(fstat(descriptor, &status), &status, error)) {
+        close(descriptor);
+        return -1;
+    }
+    return descriptor;
 }

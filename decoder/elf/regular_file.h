@@ -2,14 +2,15 @@
 #ifndef DECODER_ELF_REGULAR_FILE_H
 #define DECODER_ELF_REGULAR_FILE_H
 
-#include <errno.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/stat.h>
 
-#define REGULAR_FILE_OTHER_TYPE ENODEV
+/* A descriptor for reading, or -1. It opens no device and waits for no FIFO. The error is a cause.
+ */
+int regular_file_open(const char *path, GError **error);
 
-/* A descriptor for reading, or -1 with errno set. It opens no device and waits for no FIFO. */
-int regular_file_open(const char *path);
-
-/* The text of an errno value that regular_file_open() set. */
-const char *regular_file_explain(int number);
+/* Judges the `result` and the `status` of a call of stat(). The error is a cause. */
+bool regular_file_check(int result, const struct stat *status, GError **error);
 
 #endif

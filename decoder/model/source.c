@@ -7,7 +7,6 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -15,6 +14,7 @@
 #include "decoder/base/temporary.h"
 #include "decoder/model/model.h"
 #include "recorder/offline/salvage.h"
+#include "recorder/os/disk_reserve.h"
 
 enum {
     STORED_CHUNK_SIZE = 64 * 1024,
@@ -154,9 +154,8 @@ enum {
     MOST_RESERVE = 64 << 20,
 };
 
-static bool fail_to_spool(const struct source *source, GError **error)
+static bool fail_to_spool(const struct source *source, int code, GError **error)
 {
-    int code = errno;
     return FAIL(error, code, "cannot copy %s to a temporary file in %s: %s; set TMPDIR",
                 source->name, g_get_tmp_dir(), g_strerror(code));
 }
@@ -178,11 +177,8 @@ static bool write_fully(int descriptor, const uint8_t *bytes, size_t size)
 /* An endless pipe must not take the last of a disk that other programs write to. */
 static bool leaves_reserve(int descriptor)
 {
-    struct statvfs disk;
-    if (fstatvfs(descriptor, &disk) != 0 || !disk.f_frsize)
-        return true;
-    errno = ENOSPC;
-    return disk.f_bavail >= MIN(disk.f_blocks / RESERVE_DIVISOR, MOST_RESERVE / disk.f_frsize);
+    const uint64_t share = mmrec_disk_size(descriptor) / RESERVE_DIVISOR;
+    return mmrec_disk_room(descriptor, MIN(share, MOST_RESERVE)) > 0;
 }
 
 static bool copy_stream(struct source *source, struct gzip_stream *gzip_stream, source_limit *limit,
@@ -197,9 +193,10 @@ static bool copy_stream(struct source *source, struct gzip_stream *gzip_stream, 
             return false;
         if (source->size == 0)
             most = limit(chunk, size);
-        if ((source->size >= ALWAYS_COPIED && !leaves_reserve(source->descriptor)) ||
-            !write_fully(source->descriptor, chunk, size))
-            return fail_to_spool(source, error);
+        if (source->size >= ALWAYS_COPIED && !leaves_reserve(source->descriptor))
+            return fail_to_spool(source, ENOSPC, error);
+        if (!write_fully(source->descriptor, chunk, size))
+            return fail_to_spool(source, errno, error);
         source->size += size;
     }
     source->is_cut_short = gzip_stream_is_cut_short(gzip_stream);
@@ -211,8 +208,9 @@ static bool spool(struct source *source, source_limit *limit, GError **error)
 {
     struct gzip_stream *gzip_stream = gzip_stream_create(source->descriptor, source->name);
     source->size = 0;
-    source->descriptor = temporary_file_create();
-    bool copied = source->descriptor < 0 ? fail_to_spool(source, error)
+    g_autoptr(GError) cause = NULL;
+    source->descriptor = temporary_file_create(&cause);
+    bool copied = source->descriptor < 0 ? fail_to_spool(source, cause->code, error)
                                          : copy_stream(source, gzip_stream, limit, error);
     gzip_stream_destroy(gzip_stream);
     return copied;

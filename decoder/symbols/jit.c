@@ -80,13 +80,12 @@ static void drop_foreign_times(struct recording *recording, struct jitdump *dump
 static struct jitdump *jit_read_dump(struct recording *recording, const char *path, int descriptor)
 {
     g_autoptr(GError) error = NULL;
-    const int opened = descriptor < 0 ? regular_file_open(path) : descriptor;
+    const int opened = descriptor < 0 ? regular_file_open(path, &error) : descriptor;
     g_autoptr(GMappedFile) file =
         opened < 0 ? NULL : g_mapped_file_new_from_fd(opened, FALSE, &error);
     if (!file)
         warnings_add(&recording->warnings, "cannot read %s: %s, so its code has no names%s", path,
-                     error ? error->message : regular_file_explain(errno),
-                     recording->is_live ? "" : "; put it beside the recording");
+                     error->message, recording->is_live ? "" : "; put it beside the recording");
     if (opened >= 0 && opened != descriptor)
         close(opened);
     if (!file)
@@ -189,14 +188,16 @@ static const char *find_objection(const struct recording *recording, int descrip
 static char *read_map_text(struct recording *recording, const char *path, int64_t birth,
                            size_t *size)
 {
-    const int descriptor = regular_file_open(path);
+    g_autoptr(GError) cause = NULL;
+    const int descriptor = regular_file_open(path, &cause);
     const char *objection = descriptor < 0 ? NULL : find_objection(recording, descriptor, birth);
-    char *text = descriptor < 0 || objection ? NULL : descriptor_read_text(descriptor, size);
+    char *text =
+        descriptor < 0 || objection ? NULL : descriptor_read_text(descriptor, size, &cause);
     if (objection)
         warnings_add(&recording->warnings, "%s is not used, since %s", path, objection);
-    else if (!text && errno != ENOENT)
+    else if (cause && cause->code != ENOENT)
         warnings_add(&recording->warnings, "cannot read %s: %s, so its code has no names", path,
-                     recording_explain_text(errno));
+                     cause->message);
     if (descriptor >= 0)
         close(descriptor);
     return text;

@@ -113,7 +113,7 @@ static const char *build_id_of(const struct kernel_symbols *kernel, const struct
 static bool notes_hold(struct recording *recording, const char *path, const char *id)
 {
     size_t size;
-    const char *notes = recording_read_text(recording, path, &size);
+    const char *notes = recording_read_text(recording, path, &size, NULL);
     Elf64_Nhdr note;
     for (uint64_t at = 0; notes && at + sizeof note <= size;) {
         memcpy(&note, notes + at, sizeof note);
@@ -159,7 +159,7 @@ static const struct kallsyms_listing *read_listing(struct kernel_symbols *kernel
     listing->was_sought = true;
     g_autofree char *path = find_listing(kernel, source);
     size_t size;
-    char *text = path ? recording_read_text(kernel->recording, path, &size) : NULL;
+    char *text = path ? recording_read_text(kernel->recording, path, &size, NULL) : NULL;
     if (!text)
         return listing;
     listing->symbols = kallsyms_parse(text, size);

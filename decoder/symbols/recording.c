@@ -138,33 +138,25 @@ const char *recording_find_side_file(struct recording *recording, const char *pa
     return beside ? beside : recording_keep(recording, path);
 }
 
-char *descriptor_read_text(int descriptor, size_t *size)
+char *descriptor_read_text(int descriptor, size_t *size, GError **error)
 {
-    GString *text = encoding_read_text(descriptor, LARGEST_TEXT_IN_MIB << 20);
+    GString *text = encoding_read_text(descriptor, LARGEST_TEXT_IN_MIB << 20, error);
     if (!text)
         return NULL;
     *size = text->len;
     return g_string_free(text, FALSE);
 }
 
-const char *recording_explain_text(int number)
+char *recording_read_text(struct recording *recording, const char *path, size_t *size,
+                          GError **error)
 {
-    return number == EFBIG
-               ? "it is larger than the limit of " G_STRINGIFY(LARGEST_TEXT_IN_MIB) " MiB"
-               : regular_file_explain(number);
-}
-
-char *recording_read_text(struct recording *recording, const char *path, size_t *size)
-{
-    const int descriptor = regular_file_open(path);
+    const int descriptor = regular_file_open(path, error);
     if (descriptor < 0)
         return NULL;
-    char *contents = descriptor_read_text(descriptor, size);
-    const int failure = errno;
+    char *contents = descriptor_read_text(descriptor, size, error);
     close(descriptor);
     if (contents)
         g_ptr_array_add(recording->contents, contents);
-    errno = failure;
     return contents;
 }
 

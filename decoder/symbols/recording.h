@@ -55,13 +55,12 @@ const char *recording_find_beside(struct recording *recording, const char *path)
 /* Where a perf map, jitdump or marker file is. One beside the recording comes first: if the
  * recording was copied, the file at the original path belongs to some other process. */
 const char *recording_find_side_file(struct recording *recording, const char *path);
-/* The contents of a regular file and a NUL, which last as long as the recording. On failure NULL,
- * with errno set. */
-char *recording_read_text(struct recording *recording, const char *path, size_t *size);
+/* The contents of a regular file and a NUL, which last as long as the recording; or NULL. The
+ * error is a cause. */
+char *recording_read_text(struct recording *recording, const char *path, size_t *size,
+                          GError **error);
 /* The same for an open file, but the caller frees the result. */
-char *descriptor_read_text(int descriptor, size_t *size);
-/* The text of an errno value that recording_read_text() or descriptor_read_text() set. */
-const char *recording_explain_text(int number);
+char *descriptor_read_text(int descriptor, size_t *size, GError **error);
 
 /* Adds a sentence for the user to `warnings`, unless it is there. Its paths may be any bytes. */
 void warnings_add(struct names *warnings, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -433,11 +433,12 @@ struct unwound resolver_unwind(struct resolver *resolver, struct space *space,
 static GArray *read_markers(struct recording *recording, const char *path)
 {
     size_t size;
-    char *text = recording_read_text(recording, path, &size);
+    g_autoptr(GError) cause = NULL;
+    char *text = recording_read_text(recording, path, &size, &cause);
     if (!text) {
         warnings_add(&recording->warnings,
                      "cannot read %s: %s, so its spans are left out; put it beside the recording",
-                     path, recording_explain_text(errno));
+                     path, cause->message);
         return NULL;
     }
     GArray *spans = marker_file_parse(text, size, path, &recording->warnings);

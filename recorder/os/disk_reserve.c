@@ -20,6 +20,12 @@ static bool measure(int file, uint64_t *size, uint64_t *free_space)
     return is_known;
 }
 
+uint64_t mmrec_disk_size(int file)
+{
+    uint64_t size, free_space;
+    return measure(file, &size, &free_space) ? size : 0;
+}
+
 uint64_t mmrec_disk_reserve(int file)
 {
     uint64_t size, free_space;

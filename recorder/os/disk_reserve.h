@@ -4,6 +4,9 @@
 
 #include <stdint.h>
 
+/* The size of an open file's file system, or 0 if that does not tell. */
+uint64_t mmrec_disk_size(int file);
+
 /* The reserve for a recording that starts now, on the file system of an open file: half of the free
  * space, but from 128 MiB to 1 GiB, and at most a quarter of the file system. */
 uint64_t mmrec_disk_reserve(int file);

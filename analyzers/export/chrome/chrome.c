@@ -252,7 +252,8 @@ struct cpu_profile {
 };
 
 /* Leaves three objects open: the record, `args` and `data`. */
-static struct json_writer begin_chunk(const struct cpu_profile *cpu, const char *name, uint64_t time)
+static struct json_writer begin_chunk(const struct cpu_profile *cpu, const char *name,
+                                      uint64_t time)
 {
     g_autofree char *id = g_strdup_printf("0x%" PRIx64, cpu->records->last_id);
     struct json_writer json = begin_named_record(cpu->records, 'P', cpu->tid, name, CATEGORY);

@@ -14,6 +14,7 @@ void deferred_file_finish(struct deferred_file *spool)
 {
     if (spool->file)
         fclose(spool->file);
+    g_clear_error(&spool->failure);
 }
 
 void deferred_file_clear(struct deferred_file *spool)
@@ -24,8 +25,8 @@ void deferred_file_clear(struct deferred_file *spool)
 bool deferred_file_check(const struct deferred_file *spool, GError **error)
 {
     return !spool->failure ||
-           FAIL(error, spool->failure, "cannot use a temporary file in %s: %s; set TMPDIR",
-                g_get_tmp_dir(), g_strerror(spool->failure));
+           FAIL(error, spool->failure->code, "cannot use a temporary file in %s: %s; set TMPDIR",
+                g_get_tmp_dir(), spool->failure->message);
 }
 
 void deferred_text_init(struct deferred_text *text)
@@ -39,27 +40,35 @@ void deferred_text_finish(struct deferred_text *text)
     g_clear_pointer(&text->pieces, g_array_unref);
 }
 
+static void open_file(struct deferred_file *spool)
+{
+    const int descriptor = temporary_file_create(&spool->failure);
+    if (descriptor < 0)
+        return;
+    if ((spool->file = fdopen(descriptor, "w+b"))) {
+        setbuf(spool->file, NULL);
+    } else {
+        error_set_cause_from_errno(&spool->failure);
+        close(descriptor);
+    }
+}
+
+/* False after any failure, also an earlier one. */
 static bool seek(struct deferred_file *spool, uint64_t offset)
 {
-    if (!spool->file) {
-        const int descriptor = temporary_file_create();
-        if (descriptor < 0)
-            return false;
-        if (!(spool->file = fdopen(descriptor, "w+b"))) {
-            close(descriptor);
-            return false;
-        }
-        setbuf(spool->file, NULL);
-    }
-    return fseeko(spool->file, (off_t)offset, SEEK_SET) == 0;
+    if (!spool->failure && !spool->file)
+        open_file(spool);
+    if (!spool->failure && fseeko(spool->file, (off_t)offset, SEEK_SET) != 0)
+        error_set_cause_from_errno(&spool->failure);
+    return !spool->failure;
 }
 
 void deferred_text_put_aside(struct deferred_file *spool, struct deferred_text *text)
 {
     const struct deferred_piece piece = {spool->size, text->end->len};
-    if (!spool->failure && (!seek(spool, piece.start) ||
-                            fwrite(text->end->str, 1, piece.size, spool->file) != piece.size))
-        spool->failure = errno;
+    if (seek(spool, piece.start) &&
+        fwrite(text->end->str, 1, piece.size, spool->file) != piece.size)
+        error_set_cause_from_errno(&spool->failure);
     if (!text->pieces)
         text->pieces = g_array_new(false, false, sizeof piece);
     g_array_append_val(text->pieces, piece);
@@ -70,14 +79,15 @@ void deferred_text_put_aside(struct deferred_file *spool, struct deferred_text *
 static void write_piece(struct deferred_file *spool, struct deferred_piece piece,
                         struct writer *writer)
 {
-    if (!spool->failure && !seek(spool, piece.start))
-        spool->failure = errno;
+    seek(spool, piece.start);
     while (piece.size && !spool->failure && !writer->failure) {
         const size_t size = MIN(piece.size, WRITER_PIECE_SIZE);
         if (fread(text_reserve(writer->text, size), 1, size, spool->file) == size)
             text_commit(writer->text, size);
+        else if (ferror(spool->file))
+            error_set_cause_from_errno(&spool->failure);
         else
-            spool->failure = ferror(spool->file) ? errno : EIO;
+            error_set(&spool->failure, EIO, "%s", g_strerror(EIO));
         piece.size -= size;
         writer_advance(writer);
     }

@@ -13,7 +13,7 @@ enum {
 struct deferred_file {
     FILE *file;
     uint64_t size;
-    int failure; /* an errno value */
+    GError *failure; /* a cause */
 };
 
 struct deferred_text {

@@ -287,7 +287,8 @@ static void write_track(struct firefox *firefox, const struct trace_track *track
         is_main || !track->name ? name_main_thread(title, track->name) : g_strdup(track->name);
     g_autofree char *tid =
         g_strdup_printf("%" PRIu32 "%s", id, trace_is_beside_samples(trace) ? ".1" : "");
-    struct json_writer json = {begin_cell(trace->writer, firefox->thread_count++), .is_compact = true};
+    struct json_writer json = {begin_cell(trace->writer, firefox->thread_count++),
+                               .is_compact = true};
     json_writer_break(&json, 0);
     json_writer_begin(&json, NULL, '{');
     json_writer_text(&json, "name", name);

@@ -1,5 +1,6 @@
 #include "tools/record/base/folder.h"
 
+#include <dirent.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -17,12 +18,16 @@ static int compare_paths(const void *left, const void *right)
 
 GPtrArray *folder_list(const char *folder, GError **error)
 {
-    g_autoptr(GDir) directory = g_dir_open(folder, 0, error);
-    if (!directory)
+    DIR *directory = opendir(folder);
+    if (!directory) {
+        error_set_from_errno(error, "read", folder);
         return NULL;
+    }
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    for (const char *name; (name = g_dir_read_name(directory));)
-        g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            g_ptr_array_add(paths, g_build_filename(folder, entry->d_name, NULL));
+    closedir(directory);
     g_ptr_array_sort(paths, compare_paths);
     return paths;
 }

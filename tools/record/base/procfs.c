@@ -185,7 +185,7 @@ static int open_if_mapped(char *path, const struct mapping *mapping, uint64_t un
 {
     g_autofree char *owned = path;
     struct stat status;
-    const int descriptor = regular_file_open(owned);
+    const int descriptor = regular_file_open(owned, NULL);
     if (descriptor < 0)
         return -1;
     if (fstat(descriptor, &status) == 0 &&
