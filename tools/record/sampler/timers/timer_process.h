@@ -3,9 +3,9 @@
 #ifndef TOOLS_RECORD_SAMPLER_TIMERS_TIMER_PROCESS_H
 #define TOOLS_RECORD_SAMPLER_TIMERS_TIMER_PROCESS_H
 
-#include "recorder/timers/protocol.h"
 #include "tools/record/base/procfs.h"
 #include "tools/record/sampler/tasks/tasks.h"
+#include "tools/record/sampler/timers/timer_reader.h"
 
 /* What all the processes share. */
 struct timer_run {
@@ -38,10 +38,6 @@ struct timer_process {
         uint64_t sampled_time; /* the CPU time that the samples stand for */
     } image;
 };
-
-/* Maps the buffer that a process has passed. The caller closes `memory`, which would keep the
- * process's lock held. NULL on failure. */
-struct timer_reader *timer_reader_open(int memory);
 
 struct timer_process *timer_process_create(struct timer_run *run, uint32_t id);
 void timer_process_destroy(struct timer_process *process);
