@@ -17,9 +17,11 @@
 #define MMREC_SERVICE_VARIABLE "MMREC_SERVICE"
 /* An extended attribute of the folder: the `id` of the run that it holds, or 0. */
 #define MMREC_RUN_ATTRIBUTE "user.mmrec.run"
+#define MMREC_SERVICE_PREFIX "mmrec-"
+#define MMREC_BOARD_PREFIX "/dev/shm/" MMREC_SERVICE_PREFIX
 /* Formats for `id`. */
-#define MMREC_SERVICE_NAME "mmrec-%016" PRIx64
-#define MMREC_BOARD_PATH "/dev/shm/" MMREC_SERVICE_NAME
+#define MMREC_SERVICE_NAME MMREC_SERVICE_PREFIX "%016" PRIx64
+#define MMREC_BOARD_PATH MMREC_BOARD_PREFIX "%016" PRIx64
 
 enum {
     /* Of this header and of struct mmrec_control. An emulated program of the other byte order gets

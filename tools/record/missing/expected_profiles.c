@@ -242,8 +242,8 @@ bool expected_profiles_report(struct expected_profiles *expected, const struct s
         const guint count = g_hash_table_size(seen);
         const bool is_new = g_hash_table_add(programs, run->program);
         if ((is_new || count <= MOST_NOTES) &&
-            !(count <= MOST_LINES ? missing_note : missing_note_quietly)(
-                session, (pid_t)run->process, run->program, find_cause(run), error))
+            !missing_profile_add(session, (pid_t)run->process, run->program, find_cause(run),
+                                 count <= MOST_LINES, error))
             return false;
     }
     if (g_hash_table_size(seen) > MOST_LINES)

@@ -5,18 +5,14 @@
 #include "tools/record/base/folder.h"
 #include "tools/record/base/message.h"
 
-static char *explain(pid_t process, const char *program, const char *cause)
+bool missing_profile_add(const struct session *session, pid_t process, const char *program,
+                         const char *cause, bool tells_user, GError **error)
 {
     g_autofree char *name = g_path_get_basename(program);
-    return g_strdup_printf("the intervals of %s (process %d) are missing: %s", name, process,
-                           cause);
-}
-
-bool missing_note_quietly(const struct session *session, pid_t process, const char *program,
-                          const char *cause, GError **error)
-{
-    g_autofree char *name = g_path_get_basename(program);
-    g_autofree char *explanation = explain(process, program, cause);
+    g_autofree char *explanation =
+        g_strdup_printf("the intervals of %s (process %d) are missing: %s", name, process, cause);
+    if (tells_user)
+        say("%s", explanation);
     const struct builder_process identity = {.program = name,
                                              .counter = session->request->counter,
                                              .id = (uint32_t)process,
@@ -31,12 +27,4 @@ bool missing_note_quietly(const struct session *session, pid_t process, const ch
     return !failure ||
            FAIL(error, -failure, "cannot note in %s that %s (process %d) is missing: %s",
                 session->folder, name, process, builder_explain(failure));
-}
-
-bool missing_note(const struct session *session, pid_t process, const char *program,
-                  const char *cause, GError **error)
-{
-    g_autofree char *explanation = explain(process, program, cause);
-    say("%s", explanation);
-    return missing_note_quietly(session, process, program, cause, error);
 }

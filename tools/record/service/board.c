@@ -22,7 +22,7 @@ struct board {
 static void remove_stale_boards(void)
 {
     glob_t found;
-    if (glob("/dev/shm/mmrec-[0-9a-f]*", GLOB_NOSORT, NULL, &found) != 0)
+    if (glob(MMREC_BOARD_PREFIX "[0-9a-f]*", GLOB_NOSORT, NULL, &found) != 0)
         return;
     for (size_t i = 0; i < found.gl_pathc; i++) {
         const int file = mmrec_system_open(found.gl_pathv[i], O_RDONLY | O_NONBLOCK);
@@ -111,7 +111,7 @@ bool board_report(const struct board *board, const struct session *session)
         g_autofree char *program = g_strndup(failure->program, sizeof failure->program);
         g_autofree char *cause = g_strndup(failure->cause, sizeof failure->cause);
         g_autoptr(GError) error = NULL;
-        if (process && !missing_note(session, process, program, cause, &error))
+        if (process && !missing_profile_add(session, process, program, cause, true, &error))
             say("%s", error->message);
     }
     if (count > MMREC_MOST_FAILURES)

@@ -17,9 +17,8 @@ enum {
 };
 
 struct flushing {
-    struct mmrec_pool pool; /* first, for its `collect` */
-    struct mmrec_store store;
-    int profile, side;
+    struct mmrec_pool pool;      /* first, for its `collect` */
+    struct mmrec_store store;    /* its files stay open, as `exposed` */
     struct mmrec_side_view view; /* writable, and mapped further than the file reaches */
     size_t mapped_size;
     bool is_view_short;
@@ -40,12 +39,12 @@ static void drain(struct flushing *flushing)
 static int follow_growth(struct flushing *flushing)
 {
     struct mmrec_file_status status;
-    const int error = mmrec_system_status(flushing->side, &status);
+    const int error = mmrec_system_status(flushing->store.side.exposed, &status);
     if (error)
         return error;
     if (status.size > flushing->mapped_size) {
         const size_t size = MAX(2 * status.size, SMALLEST_VIEW);
-        unsigned char *bytes = mmrec_system_map_file(flushing->side, 0, size);
+        unsigned char *bytes = mmrec_system_map_file(flushing->store.side.exposed, 0, size);
         if (!bytes)
             return -errno;
         drain(flushing); /* whose buffers point into the old mapping */
@@ -86,8 +85,8 @@ static int claim(void *context, const struct mmrec_held_extent *extent)
         ((uintptr_t)shared - (uintptr_t)flushing->view.header->pages) / sizeof *shared;
     if (page >= MMREC_MOST_PAGES) {
         /* Not through io_uring: if mmrec is killed, the lane must be able to reuse its buffer. */
-        mmrec_store_write(&flushing->store, &buffer, flushing->profile);
-        mmrec_store_check_room(&flushing->store, flushing->profile);
+        mmrec_store_write(&flushing->store, &buffer, flushing->store.profile.exposed);
+        mmrec_store_check_room(&flushing->store, flushing->store.profile.exposed);
     } else if (is_queued(&flushing->pool, &flushing->pool.pages[page])) {
         mmrec_store_note_error(&flushing->store, -EBADMSG);
     } else {
@@ -156,8 +155,8 @@ void flushing_run(struct flushing *flushing)
         const bool sleeps =
             mmrec_control_doze(control, &pace, work(flushing, &pace)) && !control->has_offers;
         /* One more round, for a close that the process has ordered and not waited for. */
-        is_last = flushing->is_stopped ||
-                  ((sleeps || flushing->is_view_short) && !mmrec_system_is_in_use(flushing->side));
+        is_last = flushing->is_stopped || ((sleeps || flushing->is_view_short) &&
+                                           !mmrec_system_is_in_use(flushing->store.side.exposed));
         if (!is_last)
             mmrec_system_wait(&control->bell, pace.bell, sleeps ? sleep : MMREC_POLL_INTERVAL);
         sleep = sleeps ? MIN(2 * sleep, LONGEST_SLEEP) : SHORTEST_SLEEP;
@@ -186,24 +185,30 @@ static bool become_flusher(struct flushing *flushing)
 
 static int create_files(void *context, const char *path)
 {
-    struct flushing *flushing = context;
-    return mmrec_store_create(&flushing->store, path, false, &flushing->profile, &flushing->side);
+    struct mmrec_store *store = context;
+    int profile, side;
+    const int failure = mmrec_store_create(store, path, false, &profile, &side);
+    if (!failure) {
+        store->profile.exposed = profile;
+        store->side.exposed = side;
+    }
+    return failure;
 }
 
 struct flushing *flushing_create(const char *folder, const struct mmrec_service_request *request,
                                  int files[static MMREC_GRANTED_FILE_COUNT])
 {
     struct flushing *flushing = g_new0(struct flushing, 1);
+    struct mmrec_store *store = &flushing->store;
     const int failure =
-        mmrec_create_named(folder, request->program, request->process_id, create_files, flushing);
+        mmrec_create_named(folder, request->program, request->process_id, create_files, store);
     if (failure) {
         g_free(flushing);
         errno = -failure;
         return NULL;
     }
-    struct mmrec_store *store = &flushing->store;
-    store->profile.exposed = files[MMREC_GRANTED_PROFILE] = flushing->profile;
-    store->side.exposed = files[MMREC_GRANTED_SIDE] = flushing->side;
+    files[MMREC_GRANTED_PROFILE] = store->profile.exposed;
+    files[MMREC_GRANTED_SIDE] = store->side.exposed;
     mmrec_pool_init(&flushing->pool, store, request->pool_size);
     flushing->pool.collect = collect;
     flushing->may_start_uring = !(request->flags & MMREC_PLAIN_WRITES);
@@ -224,7 +229,7 @@ bool flushing_destroy(struct flushing *flushing)
     mmrec_system_wake(&store->control->order, 1);
     syscall(SYS_set_robust_list, NULL, sizeof flushing->robust_head);
 
-    const bool is_set_up = mmrec_system_is_in_use(flushing->side) || store->header->version;
+    const bool is_set_up = mmrec_system_is_in_use(store->side.exposed) || store->header->version;
     if (!is_set_up)
         mmrec_store_remove(store);
     mmrec_uring_destroy(flushing->uring);
