@@ -78,7 +78,7 @@ bool collector_init(struct collector *collector, const struct probe_settings *se
                     GError **error)
 {
     *collector = (struct collector){
-        .images = g_ptr_array_new_with_free_func((GDestroyNotify)image_destroy),
+        .images = g_ptr_array_new_with_free_func((GDestroyNotify)process_image_destroy),
         .linker.planner = &collector->planner,
         .running = g_hash_table_new(NULL, NULL),
         .stale_shards = g_hash_table_new(NULL, NULL),
@@ -94,8 +94,8 @@ void collector_finish(struct collector *collector)
         linker_finish_closer(collector->linker.closer);
     }
     ring_buffer__free(collector->notices);
-    spool_destroy(collector->spool);
-    kernel_unload(collector->planner.kernel);
+    hit_spool_destroy(collector->spool);
+    kernel_side_unload(collector->planner.kernel);
     g_ptr_array_unref(collector->images);
     g_hash_table_unref(collector->running);
     g_hash_table_unref(collector->stale_shards);
@@ -105,25 +105,25 @@ void collector_finish(struct collector *collector)
 
 bool collector_load(struct collector *collector, GError **error)
 {
-    collector->planner.kernel = kernel_load(collector->planner.choice.settings, error);
+    collector->planner.kernel = kernel_side_load(collector->planner.choice.settings, error);
     return collector->planner.kernel;
 }
 
-static struct image *find_running(const struct collector *collector, uint32_t number)
+static struct process_image *find_running(const struct collector *collector, uint32_t number)
 {
     return g_hash_table_lookup(collector->running, GUINT_TO_POINTER(number));
 }
 
-static struct image *begin_image(struct collector *collector, uint32_t number, pid_t process,
-                                 uint64_t time)
+static struct process_image *begin_image(struct collector *collector, uint32_t number,
+                                         pid_t process, uint64_t time)
 {
-    struct image *image = image_create(number, process, time);
+    struct process_image *image = process_image_create(number, process, time);
     g_ptr_array_add(collector->images, image);
     g_hash_table_insert(collector->running, GUINT_TO_POINTER(number), image);
     return image;
 }
 
-static void end_image(struct collector *collector, struct image *image, uint64_t time)
+static void end_image(struct collector *collector, struct process_image *image, uint64_t time)
 {
     if (!image)
         return;
@@ -133,17 +133,17 @@ static void end_image(struct collector *collector, struct image *image, uint64_t
 }
 
 /* A process that is not held may load more before the loader's probe is in, so look twice. */
-static void probe_modules(struct collector *collector, struct image *image, bool is_held)
+static void probe_modules(struct collector *collector, struct process_image *image, bool is_held)
 {
     for (int round = 0; round < (is_held ? 1 : 2); round++) {
-        bool is_gone = !image_find_modules(image, &collector->planner);
+        bool is_gone = !process_image_find_modules(image, &collector->planner);
         bool is_unknown = is_gone && !g_hash_table_size(image->mapped);
         bool has_new_probes = linker_link(&collector->linker, image);
         image->is_late |= !is_held && (has_new_probes || is_unknown);
     }
 }
 
-static void copy_identity(struct image *image, const struct image *from)
+static void copy_identity(struct process_image *image, const struct process_image *from)
 {
     image->arguments = g_strdupv(from->arguments);
     image->program = from->program;
@@ -151,9 +151,9 @@ static void copy_identity(struct image *image, const struct image *from)
 
 static void follow_fork(struct collector *collector, const struct notice *notice)
 {
-    struct image *image =
+    struct process_image *image =
         begin_image(collector, notice->image, (pid_t)notice->process, notice->time);
-    const struct image *parent = find_running(collector, notice->subject);
+    const struct process_image *parent = find_running(collector, notice->subject);
     if (parent)
         copy_identity(image, parent);
     /* A child of vfork does little but exec, which is not worth thousands of probes. */
@@ -170,9 +170,9 @@ static void follow_fork(struct collector *collector, const struct notice *notice
 
 static void follow_exec(struct collector *collector, const struct notice *notice)
 {
-    struct image *image =
+    struct process_image *image =
         begin_image(collector, notice->image, (pid_t)notice->process, notice->time);
-    struct image *earlier = find_running(collector, notice->subject);
+    struct process_image *earlier = find_running(collector, notice->subject);
     if (earlier && earlier->is_launcher) { /* its links were made for this program */
         copy_identity(image, earlier);
         image->failure = earlier->failure;
@@ -181,9 +181,9 @@ static void follow_exec(struct collector *collector, const struct notice *notice
         SWAP(GPtrArray *, image->modules, earlier->modules);
     }
     end_image(collector, earlier, notice->time);
-    image_identify(image, &collector->planner);
+    process_image_identify(image, &collector->planner);
     if (notice->is_held && image->program && image->program->uses_leak_checker) {
-        image_foresee_modules(image, &collector->planner);
+        process_image_foresee_modules(image, &collector->planner);
         tracer_release(&collector->tracer, (pid_t)notice->thread);
     }
     probe_modules(collector, image, notice->is_held);
@@ -194,7 +194,7 @@ static int take_notice(void *context, void *data, size_t size)
     (void)size;
     struct collector *collector = context;
     const struct notice *notice = data;
-    struct image *image = find_running(collector, notice->image);
+    struct process_image *image = find_running(collector, notice->image);
     if (notice->type == NOTICE_LIBRARIES && notice->is_held)
         tracer_await(&collector->tracer, (pid_t)notice->thread, (int)notice->subject);
     if (collector->end)
@@ -219,12 +219,12 @@ static int take_notice(void *context, void *data, size_t size)
 
 bool collector_start(struct collector *collector, const char *folder, GError **error)
 {
-    const struct kernel *kernel = collector->planner.kernel;
+    const struct kernel_side *kernel = collector->planner.kernel;
     collector->notices = ring_buffer__new(kernel->notices, take_notice, collector, NULL);
     if (!collector->notices)
         return FAIL(error, errno, "cannot map the collector's buffer: %s", g_strerror(errno));
     collector->spool =
-        spool_start(kernel, folder, collector->planner.choice.settings->max_size, error);
+        hit_spool_start(kernel, folder, collector->planner.choice.settings->max_size, error);
     if (!collector->spool)
         return false;
     collector->linker.closer = linker_start_closer();
@@ -232,10 +232,10 @@ bool collector_start(struct collector *collector, const char *folder, GError **e
     return true;
 }
 
-static struct image *follow(struct collector *collector, pid_t process, GError **error)
+static struct process_image *follow(struct collector *collector, pid_t process, GError **error)
 {
     uint64_t start = mmrec_monotonic_now();
-    uint32_t number = kernel_follow(collector->planner.kernel, process);
+    uint32_t number = kernel_side_follow(collector->planner.kernel, process);
     if (number)
         return begin_image(collector, number, process, start);
     error_set(error, errno, "cannot follow process %d: %s", process, g_strerror(errno));
@@ -245,14 +245,14 @@ static struct image *follow(struct collector *collector, pid_t process, GError *
 bool collector_launch(struct collector *collector, pid_t child, const char *path, char **command,
                       bool is_traced, GError **error)
 {
-    struct image *image = follow(collector, child, error);
+    struct process_image *image = follow(collector, child, error);
     if (!image)
         return false;
     image->is_launcher = true;
     image->arguments = g_strdupv(command);
     if (!is_traced) {
         image->program = planner_open_path(&collector->planner, path);
-        image_foresee_modules(image, &collector->planner);
+        process_image_foresee_modules(image, &collector->planner);
         linker_link(&collector->linker, image);
     }
     return true;
@@ -260,10 +260,10 @@ bool collector_launch(struct collector *collector, pid_t child, const char *path
 
 bool collector_attach(struct collector *collector, pid_t process, GError **error)
 {
-    struct image *image = follow(collector, process, error);
+    struct process_image *image = follow(collector, process, error);
     if (!image)
         return false;
-    image_identify(image, &collector->planner);
+    process_image_identify(image, &collector->planner);
     if (!image->program)
         return FAIL(error, EPERM, "cannot read the program of process %d; run mmrec with sudo",
                     process);
@@ -306,9 +306,9 @@ void collector_stop(struct collector *collector)
     collector->end = end;
     collector->tracer.releases_all = true;
     for (guint i = 0; i < collector->images->len; i++) {
-        struct image *image = collector->images->pdata[i];
+        struct process_image *image = collector->images->pdata[i];
         if (!image->end)
             end_image(collector, image, end);
     }
-    spool_stop(collector->spool);
+    hit_spool_stop(collector->spool);
 }

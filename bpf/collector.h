@@ -15,7 +15,7 @@ struct tracer {
 
 struct collector {
     struct planner planner;
-    struct spool *spool;
+    struct hit_spool *spool;
     GPtrArray *images; /* in the order of their starts */
     uint64_t start, end;
 
@@ -32,7 +32,7 @@ bool collector_init(struct collector *collector, const struct probe_settings *se
                     GError **error);
 void collector_finish(struct collector *collector);
 
-/* Fails as kernel_load does. */
+/* Fails as kernel_side_load does. */
 bool collector_load(struct collector *collector, GError **error);
 
 /* Starts threads and raises the limit on open files, so fork the command first. */

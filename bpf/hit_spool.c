@@ -28,10 +28,10 @@ struct stream {
     GByteArray *pending;
     uint64_t pending_events, size;
     GArray *chunks;
-    struct spool_totals totals;
+    struct hit_spool_totals totals;
 };
 
-struct spool {
+struct hit_spool {
     int file;
     off_t size;
     uint64_t max_size;
@@ -50,7 +50,7 @@ static void destroy_stream(void *pointer)
     g_free(stream);
 }
 
-static struct stream *find_stream(const struct spool *spool, uint32_t image)
+static struct stream *find_stream(const struct hit_spool *spool, uint32_t image)
 {
     struct stream *stream = g_hash_table_lookup(spool->streams, GUINT_TO_POINTER(image));
     if (!stream) {
@@ -63,12 +63,12 @@ static struct stream *find_stream(const struct spool *spool, uint32_t image)
 }
 
 /* A spool that filled the disk would leave no room for the profiles, which are about as large. */
-static bool leaves_room(const struct spool *spool)
+static bool leaves_room(const struct hit_spool *spool)
 {
     return mmrec_disk_room(spool->file, spool->reserve) >= (uint64_t)spool->size + SPARE_ROOM;
 }
 
-static void write_chunk(struct spool *spool, struct stream *stream)
+static void write_chunk(struct hit_spool *spool, struct stream *stream)
 {
     struct chunk chunk = {spool->size, stream->pending->len};
     ssize_t written = leaves_room(spool)
@@ -89,7 +89,7 @@ static void write_chunk(struct spool *spool, struct stream *stream)
 
 static int take_hit(void *context, void *data, size_t size)
 {
-    struct spool *spool = context;
+    struct hit_spool *spool = context;
     const struct hit *hit = data;
     struct stream *stream = find_stream(spool, hit->image);
     bool is_event = hit->roles & ROLES_OF_EVENTS;
@@ -110,7 +110,7 @@ static int take_hit(void *context, void *data, size_t size)
 
 static void *drain(void *context)
 {
-    struct spool *spool = context;
+    struct hit_spool *spool = context;
     struct pollfd ring = {.fd = ring_buffer__epoll_fd(spool->ring), .events = POLLIN};
     while (!g_atomic_int_get(&spool->is_stopping)) {
         poll(&ring, 1, DRAIN_MILLISECONDS);
@@ -120,10 +120,10 @@ static void *drain(void *context)
     return NULL;
 }
 
-struct spool *spool_start(const struct kernel *kernel, const char *folder, uint64_t max_size,
-                          GError **error)
+struct hit_spool *hit_spool_start(const struct kernel_side *kernel, const char *folder,
+                                  uint64_t max_size, GError **error)
 {
-    struct spool *spool = g_new0(struct spool, 1);
+    struct hit_spool *spool = g_new0(struct hit_spool, 1);
     spool->max_size = max_size;
     spool->streams = g_hash_table_new_full(NULL, NULL, NULL, destroy_stream);
     g_autofree char *path = g_build_filename(folder, "hits-XXXXXX", NULL);
@@ -136,22 +136,22 @@ struct spool *spool_start(const struct kernel *kernel, const char *folder, uint6
                   g_strerror(errno));
     else if ((spool->thread = g_thread_try_new("spool", drain, spool, error)))
         return spool;
-    spool_destroy(spool);
+    hit_spool_destroy(spool);
     return NULL;
 }
 
-void spool_stop(struct spool *spool)
+void hit_spool_stop(struct hit_spool *spool)
 {
     g_atomic_int_set(&spool->is_stopping, true);
     if (spool->thread)
         g_thread_join(g_steal_pointer(&spool->thread));
 }
 
-void spool_destroy(struct spool *spool)
+void hit_spool_destroy(struct hit_spool *spool)
 {
     if (!spool)
         return;
-    spool_stop(spool);
+    hit_spool_stop(spool);
     ring_buffer__free(spool->ring);
     if (spool->file >= 0)
         close(spool->file);
@@ -159,7 +159,7 @@ void spool_destroy(struct spool *spool)
     g_free(spool);
 }
 
-struct spool_totals spool_totals(const struct spool *spool, uint32_t image)
+struct hit_spool_totals hit_spool_totals(const struct hit_spool *spool, uint32_t image)
 {
     return find_stream(spool, image)->totals;
 }
@@ -173,7 +173,8 @@ static void visit_bytes(const char *data, size_t size, hit_visitor *visitor, voi
     }
 }
 
-bool spool_visit(const struct spool *spool, uint32_t image, hit_visitor *visitor, void *context)
+bool hit_spool_visit(const struct hit_spool *spool, uint32_t image, hit_visitor *visitor,
+                     void *context)
 {
     const struct stream *stream = find_stream(spool, image);
     for (guint i = 0; i < stream->chunks->len; i++) {

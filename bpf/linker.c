@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "bpf/loader.h"
+#include "bpf/kernel_side.h"
 
 /* A link holds probes in one process, until the link is closed or mmrec dies. It is made through
  * uprobe_multi, or else through one perf event for each probe. The system calls are made
@@ -104,7 +104,7 @@ static int create_single(int program, const char *path, const struct link_reques
 
 /* Appends the descriptors that hold the probes to links, also those made before a failure.
  * Returns 0 or an errno. */
-static int links_create(const struct kernel *kernel, const struct link_request *request,
+static int links_create(const struct kernel_side *kernel, const struct link_request *request,
                         GArray *links)
 {
     char path[32]; /* the very file that was analysed, whatever has happened to its name */
@@ -154,7 +154,7 @@ enum {
 };
 
 struct linking {
-    struct image *image;
+    struct process_image *image;
     struct linker *linker;
     const struct binary *binary;
     GArray *links;
@@ -217,7 +217,7 @@ static void link_probes(const struct linking *linking, struct probe **probes, si
 }
 
 /* The new link is there before the old one goes, so that no call slips through. */
-static void replace_link(struct linker *linker, struct image *image, struct shard *shard)
+static void replace_link(struct linker *linker, struct process_image *image, struct shard *shard)
 {
     g_autoptr(GPtrArray) probes = g_ptr_array_new();
     for (guint i = 0; i < shard->probes->len; i++) {
@@ -234,20 +234,21 @@ static void replace_link(struct linker *linker, struct image *image, struct shar
     g_hash_table_insert(image->links, shard, linking.links);
 }
 
-void linker_relink(struct linker *linker, struct image *image, struct shard *shard)
+void linker_relink(struct linker *linker, struct process_image *image, struct shard *shard)
 {
     if (g_hash_table_contains(image->links, shard))
         replace_link(linker, image, shard);
 }
 
-static void ensure_link(struct linker *linker, struct image *image, struct shard *shard)
+static void ensure_link(struct linker *linker, struct process_image *image, struct shard *shard)
 {
     if (shard->probes->len && !g_hash_table_contains(image->links, shard))
         replace_link(linker, image, shard);
 }
 
 /* Returns whether any link was made. */
-static bool link_module(struct linker *linker, struct image *image, struct module *module)
+static bool link_module(struct linker *linker, struct process_image *image,
+                        struct probed_module *module)
 {
     if (!planner_choose(linker->planner, module, image->program) || !module->probes->len)
         return false;
@@ -261,7 +262,7 @@ static bool link_module(struct linker *linker, struct image *image, struct modul
 
 /* The kernel ties a probe to an inode and an offset, and keeps a copy of the instruction. So the
  * probes of a library that was closed must be gone before a new version is written over it. */
-static void unlink_unmapped(struct linker *linker, struct image *image)
+static void unlink_unmapped(struct linker *linker, struct process_image *image)
 {
     guint earlier = g_hash_table_size(image->links);
     GHashTableIter iterator;
@@ -278,12 +279,12 @@ static void unlink_unmapped(struct linker *linker, struct image *image)
     }
 }
 
-bool linker_link(struct linker *linker, struct image *image)
+bool linker_link(struct linker *linker, struct process_image *image)
 {
     unlink_unmapped(linker, image);
     guint count;
-    g_autofree struct module **modules =
-        (struct module **)g_hash_table_get_keys_as_array(image->mapped, &count);
+    g_autofree struct probed_module **modules =
+        (struct probed_module **)g_hash_table_get_keys_as_array(image->mapped, &count);
     for (guint i = 0; linker->planner->choice.is_automatic && i < count; i++)
         image->has_own_scopes |= modules[i]->uses_mmrec;
     if (image->has_own_scopes) {
@@ -301,7 +302,7 @@ bool linker_link(struct linker *linker, struct image *image)
     return has_new_probes;
 }
 
-void linker_unlink(struct linker *linker, struct image *image)
+void linker_unlink(struct linker *linker, struct process_image *image)
 {
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, image->links);

@@ -4,7 +4,7 @@
 
 #include <linux/bpf.h>
 
-#include "bpf/traced_process.h"
+#include "bpf/process_image.h"
 
 /* Linux 6.6 added it, so older headers lack its name. */
 #define ATTACH_UPROBE_MULTI ((enum bpf_attach_type)48)
@@ -17,12 +17,12 @@ struct linker {
 
 /* Makes the links that the image lacks, and closes those of files that it has unmapped. Returns
  * whether any link was made for the user's probes. */
-bool linker_link(struct linker *linker, struct image *image);
+bool linker_link(struct linker *linker, struct process_image *image);
 
 /* Replaces a shard's link, if the image has one, by one without the functions that were dropped. */
-void linker_relink(struct linker *linker, struct image *image, struct shard *shard);
+void linker_relink(struct linker *linker, struct process_image *image, struct shard *shard);
 
-void linker_unlink(struct linker *linker, struct image *image);
+void linker_unlink(struct linker *linker, struct process_image *image);
 
 /* Whether the kernel has uprobe_multi, in a version that sees all threads of a process. */
 bool linker_has_uprobe_multi(void);

@@ -14,7 +14,7 @@
  * call was left without a return. */
 
 /* What is found out about each hit. */
-enum verdict {
+enum hit_verdict {
     VERDICT_OPENS = 1 << 0,      /* a new call or instant, not a jump back to the entry */
     VERDICT_RETURNS = 1 << 1,    /* of an entry: its exit will come */
     VERDICT_CLOSES = 1 << 2,     /* the exit of an open call */
@@ -165,14 +165,14 @@ static void match_hit(void *context, const struct hit *hit, const char *captured
         match_exit(matching, thread, site, hit, key);
 }
 
-/* A byte of enum verdict for each hit of the image, or NULL if the spool cannot be read. */
-static GByteArray *matching_judge(const struct spool *spool, uint32_t image,
+/* A byte of enum hit_verdict for each hit of the image, or NULL if the spool cannot be read. */
+static GByteArray *matching_judge(const struct hit_spool *spool, uint32_t image,
                                   const struct planner *planner)
 {
     g_autoptr(GHashTable) threads = g_hash_table_new_full(NULL, NULL, NULL, destroy_matched_thread);
     g_autoptr(GByteArray) verdicts = g_byte_array_new();
     struct matching matching = {planner, threads, verdicts};
-    return spool_visit(spool, image, match_hit, &matching) ? g_steal_pointer(&verdicts) : NULL;
+    return hit_spool_visit(spool, image, match_hit, &matching) ? g_steal_pointer(&verdicts) : NULL;
 }
 
 /* The second pass over an image's hits keeps a stack of frames for each thread. A frame ends
@@ -182,7 +182,7 @@ static GByteArray *matching_judge(const struct spool *spool, uint32_t image,
  *   - at its jump to any other function, which is an inferred end since the call goes on unseen;
  *   - if it never returns, at the first hit whose stack pointer shows that it is gone. */
 
-enum ending {
+enum call_ending {
     ENDING_SEEN,
     ENDING_INFERRED,
     ENDING_AT_JUMP
@@ -207,9 +207,9 @@ struct paired_thread {
     GArray *waits;
 };
 
-struct pairing {
+struct hit_pairing {
     const struct planner *planner;
-    const struct image *image;
+    const struct process_image *image;
     const guint8 *next_verdict;
     GHashTable *threads;
     paired_visitor *visitor;
@@ -225,7 +225,7 @@ static void destroy_thread(void *pointer)
     g_free(thread);
 }
 
-static struct paired_thread *find_thread(struct pairing *pairing, uint32_t id)
+static struct paired_thread *find_thread(struct hit_pairing *pairing, uint32_t id)
 {
     struct paired_thread *thread = g_hash_table_lookup(pairing->threads, GUINT_TO_POINTER(id));
     if (!thread) {
@@ -245,8 +245,9 @@ static struct paired_frame *top_frame(const struct paired_thread *thread)
     return count ? &g_array_index(thread->frames, struct paired_frame, count - 1) : NULL;
 }
 
-static void emit(struct pairing *pairing, const struct paired_thread *thread, enum paired_type type,
-                 struct paired_frame *frame, uint64_t end, enum ending ending)
+static void emit(struct hit_pairing *pairing, const struct paired_thread *thread,
+                 enum paired_type type, struct paired_frame *frame, uint64_t end,
+                 enum call_ending ending)
 {
     struct paired_event event = {
         .type = type,
@@ -263,8 +264,8 @@ static void emit(struct pairing *pairing, const struct paired_thread *thread, en
 }
 
 /* Ends the top frame, and those that tail-called it. */
-static void close_top(struct pairing *pairing, struct paired_thread *thread, uint64_t end,
-                      enum ending ending)
+static void close_top(struct hit_pairing *pairing, struct paired_thread *thread, uint64_t end,
+                      enum call_ending ending)
 {
     struct paired_frame *frame = top_frame(thread);
     do {
@@ -276,7 +277,7 @@ static void close_top(struct pairing *pairing, struct paired_thread *thread, uin
 }
 
 /* entered is the function that the thread's next hit enters, if any. */
-static void settle_tail_call(struct pairing *pairing, struct paired_thread *thread,
+static void settle_tail_call(struct hit_pairing *pairing, struct paired_thread *thread,
                              const struct probe *entered, uint64_t place)
 {
     if (!thread->tail_target)
@@ -292,14 +293,14 @@ static void settle_tail_call(struct pairing *pairing, struct paired_thread *thre
     g_array_set_size(thread->waits, 0);
 }
 
-static void close_all(struct pairing *pairing, struct paired_thread *thread, uint64_t end)
+static void close_all(struct hit_pairing *pairing, struct paired_thread *thread, uint64_t end)
 {
     settle_tail_call(pairing, thread, NULL, 0);
     while (thread->frames->len)
         close_top(pairing, thread, MAX(end, thread->now), ENDING_INFERRED);
 }
 
-static void close_abandoned(struct pairing *pairing, struct paired_thread *thread,
+static void close_abandoned(struct hit_pairing *pairing, struct paired_thread *thread,
                             uint64_t lowest_alive)
 {
     for (const struct paired_frame *frame; (frame = top_frame(thread)) && !frame->probe->pair &&
@@ -308,7 +309,7 @@ static void close_abandoned(struct pairing *pairing, struct paired_thread *threa
         close_top(pairing, thread, thread->now, ENDING_INFERRED);
 }
 
-static void leave(struct pairing *pairing, struct paired_thread *thread, struct call_key key,
+static void leave(struct hit_pairing *pairing, struct paired_thread *thread, struct call_key key,
                   uint64_t tail_target)
 {
     for (guint depth = thread->frames->len; depth > 0; depth--) {
@@ -341,7 +342,7 @@ static char *spell_captures(const struct site *site, const char *captured)
     return g_string_free(text, FALSE);
 }
 
-static void pair_site(struct pairing *pairing, struct paired_thread *thread,
+static void pair_site(struct hit_pairing *pairing, struct paired_thread *thread,
                       const struct site *site, const struct hit *hit, const char *captured,
                       uint8_t verdict)
 {
@@ -366,7 +367,7 @@ static void pair_site(struct pairing *pairing, struct paired_thread *thread,
         leave(pairing, thread, key, matching_jump_target(site, hit));
 }
 
-static void end_thread(struct pairing *pairing, struct paired_thread *thread, const char *name)
+static void end_thread(struct hit_pairing *pairing, struct paired_thread *thread, const char *name)
 {
     close_all(pairing, thread, 0);
     g_autofree char *text = name ? g_utf8_make_valid(name, -1) : NULL;
@@ -378,7 +379,7 @@ static void end_thread(struct pairing *pairing, struct paired_thread *thread, co
 
 static void pair_hit(void *context, const struct hit *hit, const char *captured)
 {
-    struct pairing *pairing = context;
+    struct hit_pairing *pairing = context;
     uint8_t verdict = *pairing->next_verdict++;
     struct paired_thread *thread = find_thread(pairing, hit->thread);
     /* A probe that is preempted after it has read the clock comes after that wait. */
@@ -404,15 +405,16 @@ static void pair_hit(void *context, const struct hit *hit, const char *captured)
     }
 }
 
-bool pairing_replay(const struct spool *spool, const struct planner *planner,
-                    const struct image *image, uint64_t end, paired_visitor *visitor, void *context)
+bool pairing_replay(const struct hit_spool *spool, const struct planner *planner,
+                    const struct process_image *image, uint64_t end, paired_visitor *visitor,
+                    void *context)
 {
     g_autoptr(GByteArray) verdicts = matching_judge(spool, image->number, planner);
     if (!verdicts)
         return false;
     g_autoptr(GHashTable) threads = g_hash_table_new_full(NULL, NULL, NULL, destroy_thread);
-    struct pairing pairing = {planner, image, verdicts->data, threads, visitor, context};
-    bool was_read = spool_visit(spool, image->number, pair_hit, &pairing);
+    struct hit_pairing pairing = {planner, image, verdicts->data, threads, visitor, context};
+    bool was_read = hit_spool_visit(spool, image->number, pair_hit, &pairing);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, threads);
     for (void *thread; g_hash_table_iter_next(&iterator, NULL, &thread);)

@@ -3,7 +3,7 @@
 #define BPF_PAIRING_H
 
 #include "bpf/hit_spool.h"
-#include "bpf/traced_process.h"
+#include "bpf/process_image.h"
 
 /* Between an event's label and each of its arguments. */
 #define ARGUMENT_SEPARATOR "\x1e"
@@ -28,8 +28,8 @@ struct paired_event {
  * last end at the time given, or with their thread's last hit if that is later. False if the spool
  * cannot be read. */
 typedef void paired_visitor(void *context, const struct paired_event *event);
-bool pairing_replay(const struct spool *spool, const struct planner *planner,
-                    const struct image *image, uint64_t end, paired_visitor *visitor,
+bool pairing_replay(const struct hit_spool *spool, const struct planner *planner,
+                    const struct process_image *image, uint64_t end, paired_visitor *visitor,
                     void *context);
 
 #endif

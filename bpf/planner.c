@@ -24,7 +24,7 @@ enum {
 bool planner_init(struct planner *planner, const struct probe_settings *settings, GError **error)
 {
     *planner = (struct planner){
-        .modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_destroy),
+        .modules = g_ptr_array_new_with_free_func((GDestroyNotify)probed_module_destroy),
         .sites = g_ptr_array_new(),
         .tally_shards = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
         .problems = g_ptr_array_new_with_free_func(g_free),
@@ -33,12 +33,12 @@ bool planner_init(struct planner *planner, const struct probe_settings *settings
         .operand_count = 1,
     };
     g_ptr_array_add(planner->tally_shards, g_ptr_array_new()); /* the helpers' */
-    return choice_init(&planner->choice, settings, error);
+    return probe_choice_init(&planner->choice, settings, error);
 }
 
 void planner_finish(struct planner *planner)
 {
-    choice_finish(&planner->choice);
+    probe_choice_finish(&planner->choice);
     g_hash_table_unref(planner->tallies_by_label);
     g_ptr_array_unref(planner->sites);
     g_ptr_array_unref(planner->tally_shards);
@@ -54,7 +54,7 @@ static void destroy_shard(void *pointer)
     g_free(shard);
 }
 
-static struct shard *create_shard(struct module *module)
+static struct shard *create_shard(struct probed_module *module)
 {
     struct shard *shard = g_new(struct shard, 1);
     *shard = (struct shard){module, g_ptr_array_new()};
@@ -96,7 +96,7 @@ static void publish(struct planner *planner, struct probe *probe, struct shard *
     g_ptr_array_add(shard->probes, probe);
 }
 
-static void publish_helpers(struct planner *planner, struct module *module)
+static void publish_helpers(struct planner *planner, struct probed_module *module)
 {
     module->shards = g_ptr_array_new_with_free_func(destroy_shard);
     module->loader = create_shard(module);
@@ -109,7 +109,7 @@ static void publish_helpers(struct planner *planner, struct module *module)
     }
 }
 
-struct module *planner_open(struct planner *planner, const char *route, const char *path)
+struct probed_module *planner_open(struct planner *planner, const char *route, const char *path)
 {
     g_autoptr(GError) error = NULL;
     struct cached_binary *entry = binary_cache_open(planner->binaries, route, path, &error);
@@ -119,7 +119,7 @@ struct module *planner_open(struct planner *planner, const char *route, const ch
     if (error && error->code != EINVAL)
         g_ptr_array_add(planner->problems, g_strdup_printf("skipped %s: %s", path, error->message));
     if (entry->binary && !entry->data) {
-        entry->data = module_create(entry->binary);
+        entry->data = probed_module_create(entry->binary);
         g_ptr_array_add(planner->modules, entry->data);
         if (planner->kernel)
             publish_helpers(planner, entry->data);
@@ -127,7 +127,7 @@ struct module *planner_open(struct planner *planner, const char *route, const ch
     return entry->data;
 }
 
-struct module *planner_open_path(struct planner *planner, const char *path)
+struct probed_module *planner_open_path(struct planner *planner, const char *path)
 {
     char real[PATH_MAX];
     return path && realpath(path, real) ? planner_open(planner, real, real) : NULL;
@@ -178,7 +178,7 @@ static void limit_for_perf_links(GPtrArray *probes)
     }
 }
 
-static void publish_probes(struct planner *planner, struct module *module)
+static void publish_probes(struct planner *planner, struct probed_module *module)
 {
     if (!planner->kernel->has_multiple_links)
         limit_for_perf_links(module->probes);
@@ -200,9 +200,10 @@ static void publish_probes(struct planner *planner, struct module *module)
     }
 }
 
-bool planner_choose(struct planner *planner, struct module *module, const struct module *program)
+bool planner_choose(struct planner *planner, struct probed_module *module,
+                    const struct probed_module *program)
 {
-    if (planner->choice.is_automatic && !module_belongs_to(module, program))
+    if (planner->choice.is_automatic && !probed_module_belongs_to(module, program))
         return false;
     if (module->probes)
         return true;
@@ -212,7 +213,7 @@ bool planner_choose(struct planner *planner, struct module *module, const struct
         module->probes = g_ptr_array_new();
         return true;
     }
-    module->probes = choice_make_probes(&planner->choice, module->binary, module->is_runtime);
+    module->probes = probe_choice_make_probes(&planner->choice, module->binary, module->is_runtime);
     if (planner->kernel)
         publish_probes(planner, module);
     return true;

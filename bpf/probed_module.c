@@ -16,7 +16,7 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
     return false;
 }
 
-static bool needs_any(const struct module *module, const char *const *prefixes)
+static bool needs_any(const struct probed_module *module, const char *const *prefixes)
 {
     for (char **name = module->needed; *name; name++)
         if (starts_with_any(*name, prefixes))
@@ -24,7 +24,8 @@ static bool needs_any(const struct module *module, const char *const *prefixes)
     return false;
 }
 
-static void add_helper(struct module *module, const char *name, uint64_t address, uint16_t role)
+static void add_helper(struct probed_module *module, const char *name, uint64_t address,
+                       uint16_t role)
 {
     for (guint i = 0; i < module->helpers->len; i++)
         if (((struct probe *)module->helpers->pdata[i])->address == address)
@@ -45,7 +46,7 @@ static void notice_symbol(void *context, const char *name, const GElf_Sym *symbo
         {"__rust_panic_cleanup", ROLE_CATCH}, {"longjmp", ROLE_LONGJMP},
         {"__longjmp_chk", ROLE_LONGJMP},
     };
-    struct module *module = context;
+    struct probed_module *module = context;
     if (symbol->st_shndx == SHN_UNDEF)
         return;
     module->uses_leak_checker |= strcmp(name, "__lsan_do_leak_check") == 0;
@@ -64,7 +65,7 @@ static const char *find_refusal(const struct binary *binary)
     return NULL;
 }
 
-struct module *module_create(struct binary *binary)
+struct probed_module *probed_module_create(struct binary *binary)
 {
     static const char *const runtimes[] = {
         "ld-",        "libc.so",     "libc-",      "libm.so",  "libm-",      "libdl.",
@@ -73,7 +74,7 @@ struct module *module_create(struct binary *binary)
         "libstd-",    "libmmrec.",   NULL};
     static const char *const shells[] = {"sh",      "bash", "dash",  "zsh",   "ksh",
                                          "busybox", "make", "gmake", "ninja", NULL};
-    struct module *module = g_new0(struct module, 1);
+    struct probed_module *module = g_new0(struct probed_module, 1);
     module->binary = binary;
     module->name = g_path_get_basename(binary->path);
     module->size = (uint64_t)binary->version.size;
@@ -93,7 +94,7 @@ struct module *module_create(struct binary *binary)
     return module;
 }
 
-void module_destroy(struct module *module)
+void probed_module_destroy(struct probed_module *module)
 {
     if (!module)
         return;
@@ -108,7 +109,8 @@ void module_destroy(struct module *module)
 /* Among the system's libraries, a program's own are those for which the program is a thin driver,
  * as clang is for libLLVM. Such a library is in the program's DT_NEEDED, is large, and is larger
  * than the program. */
-bool module_belongs_to(const struct module *module, const struct module *program)
+bool probed_module_belongs_to(const struct probed_module *module,
+                              const struct probed_module *program)
 {
     if (module->is_runtime || (program && program->is_shell))
         return false;

@@ -4,7 +4,7 @@
 
 #include "bpf/sites/probe.h"
 
-struct module {
+struct probed_module {
     struct binary *binary;
     char *name; /* without its folder */
     uint64_t size;
@@ -23,11 +23,12 @@ struct module {
 };
 
 /* The binary must outlive the module. */
-struct module *module_create(struct binary *binary);
-void module_destroy(struct module *module);
+struct probed_module *probed_module_create(struct binary *binary);
+void probed_module_destroy(struct probed_module *module);
 
 /* Whether the module is the program or one of its own libraries, rather than one of the system's.
  * Nothing belongs to a shell. */
-bool module_belongs_to(const struct module *module, const struct module *program);
+bool probed_module_belongs_to(const struct probed_module *module,
+                              const struct probed_module *program);
 
 #endif

@@ -17,17 +17,18 @@ struct pick {
     bool is_from_glob; /* so it is worth a probe on its tail callees' returns too */
 };
 
-bool choice_init(struct choice *choice, const struct probe_settings *settings, GError **error)
+bool probe_choice_init(struct probe_choice *choice, const struct probe_settings *settings,
+                       GError **error)
 {
-    *choice = (struct choice){.settings = settings,
-                              .rules = rules_create(settings, error),
-                              .is_automatic = probe_settings_are_automatic(settings)};
+    *choice = (struct probe_choice){.settings = settings,
+                                    .rules = rules_create(settings, error),
+                                    .is_automatic = probe_settings_are_automatic(settings)};
     if (choice->rules && settings->function_list)
         choice->list = function_list_read(settings->function_list, error);
     return choice->rules && (choice->list || !settings->function_list);
 }
 
-void choice_finish(struct choice *choice)
+void probe_choice_finish(struct probe_choice *choice)
 {
     rules_destroy(choice->rules);
     function_list_free(choice->list);
@@ -54,7 +55,8 @@ static uint64_t find_smallest_size(const struct functions *functions)
 
 /* No label may stand for only some of the calls that it seems to. So the automatic choice takes
  * all the functions of a name, or none. */
-static void want_namesakes(struct choice *choice, struct functions *functions, bool *is_wanted)
+static void want_namesakes(struct probe_choice *choice, struct functions *functions,
+                           bool *is_wanted)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < functions->count; i++)
@@ -95,7 +97,7 @@ static void label_wanted(struct functions *functions, const bool *is_wanted, str
             g_clear_pointer(&picks[i].label, g_free);
 }
 
-static void pick_functions(struct choice *choice, const struct binary *binary,
+static void pick_functions(struct probe_choice *choice, const struct binary *binary,
                            struct functions *functions, bool is_runtime, struct pick *picks)
 {
     g_autofree char *file = g_path_get_basename(binary->path);
@@ -124,7 +126,7 @@ static void pick_functions(struct choice *choice, const struct binary *binary,
     }
 }
 
-static struct probe *make_function_probe(struct choice *choice, struct site_search *search,
+static struct probe *make_function_probe(struct probe_choice *choice, struct site_search *search,
                                          struct function *function, const struct pick *pick)
 {
     struct probe *probe = probe_create(PROBE_FUNCTION, pick->label, function->code.address);
@@ -145,7 +147,7 @@ static struct probe *make_function_probe(struct choice *choice, struct site_sear
     return probe;
 }
 
-static void add_functions(struct choice *choice, const struct binary *binary, bool is_runtime,
+static void add_functions(struct probe_choice *choice, const struct binary *binary, bool is_runtime,
                           GPtrArray *probes)
 {
     struct functions *functions = functions_read(binary);
@@ -173,11 +175,11 @@ static void add_functions(struct choice *choice, const struct binary *binary, bo
     functions_free(functions);
 }
 
-static void add_markers(struct choice *choice, const struct binary *binary, GPtrArray *probes)
+static void add_markers(struct probe_choice *choice, const struct binary *binary, GPtrArray *probes)
 {
-    g_autoptr(GArray) markers = markers_read(binary);
+    g_autoptr(GArray) markers = usdt_read_markers(binary);
     for (guint i = 0; i < markers->len; i++) {
-        const struct marker *marker = &g_array_index(markers, struct marker, i);
+        const struct usdt_marker *marker = &g_array_index(markers, struct usdt_marker, i);
         struct marker_use use = rules_match_marker(choice->rules, marker->name);
         if (!use.roles)
             continue;
@@ -192,7 +194,8 @@ static void add_markers(struct choice *choice, const struct binary *binary, GPtr
     }
 }
 
-GPtrArray *choice_make_probes(struct choice *choice, const struct binary *binary, bool is_runtime)
+GPtrArray *probe_choice_make_probes(struct probe_choice *choice, const struct binary *binary,
+                                    bool is_runtime)
 {
     GPtrArray *probes = g_ptr_array_new_with_free_func((GDestroyNotify)probe_destroy);
     add_functions(choice, binary, is_runtime, probes);
@@ -200,7 +203,7 @@ GPtrArray *choice_make_probes(struct choice *choice, const struct binary *binary
     return probes;
 }
 
-void choice_explain_unmatched(const struct choice *choice, GPtrArray *sentences)
+void probe_choice_explain_unmatched(const struct probe_choice *choice, GPtrArray *sentences)
 {
     rules_explain_unmatched(choice->rules, sentences);
     char *unused = choice->list ? function_list_explain_unused(choice->list) : NULL;

@@ -170,7 +170,7 @@ void rules_capture_function(struct rules *rules, struct function *function, stru
     }
 }
 
-static void capture_marker_argument(const struct marker *marker, const struct binary *binary,
+static void capture_marker_argument(const struct usdt_marker *marker, const struct binary *binary,
                                     const struct capture_rule *rule, struct site *site)
 {
     struct operand argument;
@@ -180,7 +180,7 @@ static void capture_marker_argument(const struct marker *marker, const struct bi
     add_capture(site, rule, is_known ? &argument : NULL);
 }
 
-void rules_capture_marker(struct rules *rules, const struct marker *marker,
+void rules_capture_marker(struct rules *rules, const struct usdt_marker *marker,
                           const struct binary *binary, struct site *site)
 {
     for (guint i = 0; i < rules->captures->len; i++) {

@@ -19,7 +19,7 @@ bool rules_want_instant(struct rules *rules, struct function *function);
 
 /* Both set the captures of a site. */
 void rules_capture_function(struct rules *rules, struct function *function, struct site *site);
-void rules_capture_marker(struct rules *rules, const struct marker *marker,
+void rules_capture_marker(struct rules *rules, const struct usdt_marker *marker,
                           const struct binary *binary, struct site *site);
 
 struct marker_use {

@@ -34,7 +34,7 @@ static void read_note(void *context, const uint8_t *data, size_t size)
         at++;
     }
     uint64_t shift = reading->base ? reading->base - head.base : 0;
-    struct marker marker = {.address = head.address + shift};
+    struct usdt_marker marker = {.address = head.address + shift};
     /* The note of a function that the linker discarded points at something else. */
     const uint8_t *code = binary_read(reading->binary, marker.address, 1);
     if (!code || (*code != NOP && *code != LONG_NOP) ||
@@ -48,15 +48,15 @@ static void read_note(void *context, const uint8_t *data, size_t size)
 
 static void clear_marker(void *pointer)
 {
-    struct marker *marker = pointer;
+    struct usdt_marker *marker = pointer;
     g_free(marker->name);
     g_strfreev(marker->arguments);
 }
 
-GArray *markers_read(const struct binary *binary)
+GArray *usdt_read_markers(const struct binary *binary)
 {
     struct note_reading reading = {binary, binary_section(binary, ".stapsdt.base").address,
-                                   g_array_new(FALSE, FALSE, sizeof(struct marker))};
+                                   g_array_new(FALSE, FALSE, sizeof(struct usdt_marker))};
     g_array_set_clear_func(reading.markers, clear_marker);
     binary_visit_notes(binary, "stapsdt", NOTE_TYPE, read_note, &reading);
     return reading.markers;

@@ -4,14 +4,14 @@
 
 #include "decoder/elf/binary.h"
 
-struct marker {
+struct usdt_marker {
     char *name; /* PROVIDER:NAME */
     char **arguments;
     uint64_t address;
     uint64_t semaphore; /* its file offset, or 0 */
 };
 
-/* An array of struct marker that frees its members. A name may be there many times. */
-GArray *markers_read(const struct binary *binary);
+/* An array of struct usdt_marker that frees its members. A name may be there many times. */
+GArray *usdt_read_markers(const struct binary *binary);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#include "decoder/perf/call_chains.h"
+#include "decoder/perf/call_chain.h"
 #include "decoder/perf/contents.h"
 #include "decoder/perf/file/record_order.h"
 #include "decoder/perf/markers.h"
@@ -40,7 +40,8 @@ static void perf_findings_add_sample(struct perf_findings *findings,
 
 /* `chain` has just resolved the sample. A stack walk that went astray can also reach the frame
  * limit, but does not end in code. */
-static void perf_findings_add_stack(struct perf_findings *findings, const struct perf_chain *chain)
+static void perf_findings_add_stack(struct perf_findings *findings,
+                                    const struct perf_call_chain *chain)
 {
     findings->cut_stacks += chain->is_at_frame_limit;
 }
@@ -131,7 +132,7 @@ static void warn(const struct perf_findings *findings, struct perf_contents *con
 
 static void perf_findings_report(const struct perf_findings *findings,
                                  struct perf_contents *contents, const struct perf_file *file,
-                                 const struct perf_sampling *sampling)
+                                 const struct perf_sample_events *sampling)
 {
     g_autoptr(GString) events = g_string_new(NULL);
     const uint64_t total = list_events(findings, file, events);
@@ -177,9 +178,9 @@ struct hindsight {
 struct loader {
     struct perf_contents *contents;
     struct perf_file *file;
-    struct perf_sampling sampling;
+    struct perf_sample_events sampling;
     struct perf_processes processes;
-    struct perf_stacks stacks;
+    struct perf_sample_stacks stacks;
     struct perf_markers markers;
     struct perf_marker_files spans;
     struct perf_findings findings;
@@ -217,11 +218,11 @@ static bool weigh(struct loader *loader, const struct perf_record *record, uint6
     const struct perf_sample *sample = &record->sample;
     *weight = sample->counter_id_column ? 0 : sample->period;
     if (!sample->counter_id_column)
-        return perf_sampling_takes(&loader->sampling, record->event);
+        return perf_sample_events_takes(&loader->sampling, record->event);
     for (size_t row = 0; row < sample->counters.count; row += sample->counter_width) {
         const uint64_t id = words_at(&sample->counters, row + sample->counter_id_column);
         const struct perf_event *event = perf_file_find_event(loader->file, id);
-        if (event && perf_sampling_takes(&loader->sampling, event))
+        if (event && perf_sample_events_takes(&loader->sampling, event))
             *weight += advance_counter(loader,
                                        id ^ (event->is_inherited ? (uint64_t)record->tid << 32 : 0),
                                        words_at(&sample->counters, row));
@@ -243,12 +244,13 @@ static uint32_t add_marker(struct loader *loader, const struct perf_record *reco
 static void take_sample(struct loader *loader, const struct perf_record *record)
 {
     const struct perf_event *event = record->event;
-    const struct perf_sampling *sampling = &loader->sampling;
+    const struct perf_sample_events *sampling = &loader->sampling;
     uint64_t weight = 0;
     const bool is_cost =
         loader->contents->cost_source == COSTS_OF_SAMPLES && weigh(loader, record, &weight);
-    const bool is_marker = event->class == CLASS_TRACEPOINT ||
-                           !(perf_sampling_takes(sampling, event) || record->sample.counters.count);
+    const bool is_marker =
+        event->class == CLASS_TRACEPOINT ||
+        !(perf_sample_events_takes(sampling, event) || record->sample.counters.count);
     perf_findings_add_sample(&loader->findings, record);
     if (!is_cost && !is_marker)
         return;
@@ -260,20 +262,20 @@ static void take_sample(struct loader *loader, const struct perf_record *record)
     const bool is_named = is_cost && is_marker && sampling->takes_all_tracepoints;
     perf_process_reach(task.process, record->time);
     const bool needs_stack = (is_cost && !is_named) || event->sample_fields & SAMPLE_CALLCHAIN;
-    perf_stacks_take(&loader->stacks, needs_stack ? record : NULL);
+    perf_sample_stacks_take(&loader->stacks, needs_stack ? record : NULL);
     if (is_cost && needs_stack)
         perf_findings_add_stack(&loader->findings, &loader->stacks.chain);
     const uint32_t name = is_marker ? add_marker(loader, record, task) : 0;
     if (is_named)
-        perf_stacks_push_name(&loader->stacks, name);
+        perf_sample_stacks_push_name(&loader->stacks, name);
     if (is_cost) {
-        perf_task_add(task,
-                      (struct perf_item){record->time, perf_sampling_weigh(sampling, event, weight),
-                                         perf_stacks_store(&loader->stacks, task.process),
-                                         .kind = KIND_SAMPLE});
+        perf_task_add(task, (struct perf_item){
+                                record->time, perf_sample_events_weigh(sampling, event, weight),
+                                perf_sample_stacks_store(&loader->stacks, task.process),
+                                .kind = KIND_SAMPLE});
         loader->findings.taken_samples++;
     }
-    perf_stacks_await(&loader->stacks, task, first);
+    perf_sample_stacks_await(&loader->stacks, task, first);
 }
 
 static void take_record(struct loader *loader, const struct perf_record *record)
@@ -290,12 +292,12 @@ static void take_record(struct loader *loader, const struct perf_record *record)
         take_sample(loader, record);
         return;
     }
-    perf_chain_follow(&loader->stacks.chain, record);
+    perf_call_chain_follow(&loader->stacks.chain, record);
     perf_processes_follow(&loader->processes, record);
     if (record->type == RECORD_MMAP || record->type == RECORD_MMAP2)
         perf_marker_files_follow(&loader->spans, record);
     else if (record->type == RECORD_CALLCHAIN_DEFERRED)
-        perf_stacks_complete(&loader->stacks, record);
+        perf_sample_stacks_complete(&loader->stacks, record);
     loader->findings.throttles += record->type == RECORD_THROTTLE;
     loader->findings.has_hardware_trace |= record->type == RECORD_AUXTRACE;
     loader->findings.has_counts |= record->type == RECORD_STAT;
@@ -315,15 +317,16 @@ static bool check_growth(const struct loader *loader, GError **error)
 
 static bool take_records(struct loader *loader, struct progress_share *progress, GError **error)
 {
-    struct perf_records *records = perf_records_open(loader->file, PERF_TIME_ORDER, progress);
+    struct perf_record_order *records =
+        perf_record_order_open(loader->file, PERF_TIME_ORDER, progress);
     const struct perf_record *record;
     bool fits = true;
-    while (fits && (record = perf_records_next(records))) {
+    while (fits && (record = perf_record_order_next(records))) {
         take_record(loader, record);
         fits = check_growth(loader, error);
     }
-    loader->contents->lost = perf_records_lost(records);
-    return perf_records_close(records, error) && fits;
+    loader->contents->lost = perf_record_order_lost(records);
+    return perf_record_order_close(records, error) && fits;
 }
 
 /* A process that left no event is no member, unless there would be none. */
@@ -355,7 +358,7 @@ static void gather_members(struct loader *loader)
 }
 
 static void describe(struct perf_contents *contents, const struct perf_file *file,
-                     const struct perf_sampling *sampling)
+                     const struct perf_sample_events *sampling)
 {
     contents->cost_unit = (struct unit){perf_contents_keep(contents, sampling->unit.counter),
                                         perf_contents_keep(contents, sampling->unit.name)};
@@ -378,7 +381,7 @@ static bool load(struct loader *loader, struct progress_share *progress, GError 
     perf_processes_init(&loader->processes, &contents->names);
     loader->findings.sample_counts = g_array_new(false, true, sizeof(uint64_t));
     loader->counters = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    perf_stacks_init(&loader->stacks, contents, loader->file, loader->uses_debuginfod);
+    perf_sample_stacks_init(&loader->stacks, contents, loader->file, loader->uses_debuginfod);
     loader->stacks.chain.has_raised_frame_limit = loader->has_raised_frame_limit;
     perf_markers_init(&loader->markers, &loader->processes, &loader->stacks);
     perf_marker_files_init(&loader->spans, &loader->processes, &loader->stacks);
@@ -398,7 +401,7 @@ static bool load(struct loader *loader, struct progress_share *progress, GError 
     loader->has_raised_frame_limit = loader->stacks.chain.has_raised_frame_limit;
     perf_marker_files_finish(&loader->spans);
     perf_markers_finish(&loader->markers);
-    perf_stacks_finish(&loader->stacks);
+    perf_sample_stacks_finish(&loader->stacks);
     g_hash_table_destroy(loader->counters);
     g_array_unref(loader->findings.sample_counts);
     perf_processes_finish(&loader->processes);
@@ -424,10 +427,10 @@ static struct perf_contents *load_from(struct source *source, const struct cost_
                             .has_raised_frame_limit = hindsight->has_raised_frame_limit};
     struct bundle *bundle = &loader.contents->bundle;
     loader.contents->cost_source = choice->uses_intervals ? COSTS_OF_INTERVALS : COSTS_OF_SAMPLES;
-    const bool is_loaded =
-        loader.file &&
-        perf_sampling_init(&loader.sampling, loader.file, choice, hindsight->first_event, error) &&
-        load(&loader, progress, error);
+    const bool is_loaded = loader.file &&
+                           perf_sample_events_init(&loader.sampling, loader.file, choice,
+                                                   hindsight->first_event, error) &&
+                           load(&loader, progress, error);
     if (is_loaded) {
         const unsigned substitute = find_substitute(&loader);
         *hindsight = (struct hindsight){

@@ -32,7 +32,7 @@ struct activity_key {
 };
 
 void perf_markers_init(struct perf_markers *markers, struct perf_processes *processes,
-                       struct perf_stacks *stacks)
+                       struct perf_sample_stacks *stacks)
 {
     *markers = (struct perf_markers){
         .contents = stacks->contents,
@@ -137,7 +137,7 @@ static void add_switch(struct perf_markers *markers, struct pending_marker *pend
         perf_task_thread(cpu)->name = perf_contents_keep(markers->contents, text);
     }
     if (pending->item.stack != NO_STACK)
-        pending->item.stack = perf_stacks_store(markers->stacks, markers->cpus);
+        pending->item.stack = perf_sample_stacks_store(markers->stacks, markers->cpus);
     perf_task_add(cpu, pending->item);
 }
 
@@ -261,7 +261,7 @@ uint32_t perf_markers_add(struct perf_markers *markers, const struct perf_record
                                                 .offset = record->offset},
                                      .item = {.time = record->time}};
     if (record->event->sample_fields & SAMPLE_CALLCHAIN)
-        pending.item.stack = perf_stacks_store(markers->stacks, task.process);
+        pending.item.stack = perf_sample_stacks_store(markers->stacks, task.process);
     if (recipe->kind == KIND_SWITCH && record->has_cpu) {
         add_switch(markers, &pending);
         return recipe->name;
@@ -292,7 +292,7 @@ static void clear_file(void *file)
 }
 
 void perf_marker_files_init(struct perf_marker_files *spans, struct perf_processes *processes,
-                            const struct perf_stacks *stacks)
+                            const struct perf_sample_stacks *stacks)
 {
     *spans = (struct perf_marker_files){stacks->contents, processes, stacks->chain.resolver,
                                         g_array_new(false, false, sizeof(struct marker_file))};

@@ -8,7 +8,7 @@
 struct perf_markers {
     struct perf_contents *contents;
     struct perf_processes *processes;
-    struct perf_stacks *stacks;
+    struct perf_sample_stacks *stacks;
     GArray *recipes;           /* by event */
     struct perf_process *cpus; /* made up, with a thread for each CPU; or NULL */
     GHashTable *memory_owners; /* processes, by the kernel's id for their memory */
@@ -17,11 +17,11 @@ struct perf_markers {
 };
 
 void perf_markers_init(struct perf_markers *markers, struct perf_processes *processes,
-                       struct perf_stacks *stacks);
+                       struct perf_sample_stacks *stacks);
 void perf_markers_finish(struct perf_markers *markers);
 
-/* For a sample whose stack perf_stacks_take() has taken. Gives the event's name. If its payload
- * makes no sense it becomes a plain marker, and *problem says why. */
+/* For a sample whose stack perf_sample_stacks_take() has taken. Gives the event's name. If its
+ * payload makes no sense it becomes a plain marker, and *problem says why. */
 uint32_t perf_markers_add(struct perf_markers *markers, const struct perf_record *record,
                           struct perf_task task, GError **problem);
 
@@ -33,7 +33,7 @@ struct perf_marker_files {
 };
 
 void perf_marker_files_init(struct perf_marker_files *spans, struct perf_processes *processes,
-                            const struct perf_stacks *stacks);
+                            const struct perf_sample_stacks *stacks);
 void perf_marker_files_finish(struct perf_marker_files *spans);
 
 /* For a mapping, which may be that of a marker file. */

@@ -1,5 +1,5 @@
 perf_sources = files(
-  'call_chains.c',
+  'call_chain.c',
   'contents.c',
   'load.c',
   'markers.c',

@@ -4,7 +4,7 @@
 #define DECODER_PERF_PROCESSES_H
 
 #include "decoder/model/stack_table.h"
-#include "decoder/perf/file/record.h"
+#include "decoder/perf/file/perf_record.h"
 
 /* Made-up ids, above all those that Linux gives. */
 enum {

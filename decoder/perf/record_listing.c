@@ -4,10 +4,10 @@
 
 #include <inttypes.h>
 
-#include "decoder/perf/call_chains.h"
+#include "decoder/perf/call_chain.h"
 #include "decoder/perf/fields/eventheader.h"
 #include "decoder/perf/fields/tracepoints.h"
-#include "decoder/perf/file/record.h"
+#include "decoder/perf/file/perf_record.h"
 #include "decoder/perf/file/record_order.h"
 
 static void add_flag(struct data *data, const char *name, bool is_set)
@@ -164,7 +164,7 @@ static bool perf_add_payload_data(struct data *data, const struct tracepoint *tr
 struct record_listing {
     struct record_pass *pass;
     struct perf_file *file;
-    struct perf_chain chain;
+    struct perf_call_chain chain;
     struct tracepoints *tracepoints;
     bool has_loaded_formats;
     GHashTable *thread_names; /* by id */
@@ -253,8 +253,8 @@ static const char *name_link(struct record_listing *listing, const struct perf_l
 /* A return address is looked up less one, and shown as it was recorded. */
 static void name_frames(struct record_listing *listing, const struct perf_record *record)
 {
-    struct perf_chain *chain = &listing->chain;
-    perf_chain_resolve(chain, record);
+    struct perf_call_chain *chain = &listing->chain;
+    perf_call_chain_resolve(chain, record);
     g_array_set_size(listing->frames, (unsigned)chain->count);
     for (size_t i = 0; i < chain->count; i++) {
         struct raw_frame *frame = &g_array_index(listing->frames, struct raw_frame, i);
@@ -319,7 +319,7 @@ static bool list_record(struct record_listing *listing, const struct perf_record
         .tid = record->tid,
     };
     if (listing->pass->is_in_time_order && !record->problem) {
-        perf_chain_follow(&listing->chain, record);
+        perf_call_chain_follow(&listing->chain, record);
         listed.thread_name = listed.has_task ? follow_thread_name(listing, record) : NULL;
     }
     listing->pass->is_incomplete |= record->problem != NULL;
@@ -363,14 +363,14 @@ static void report(struct record_listing *listing)
 static bool list_records(struct record_listing *listing, GError **error)
 {
     struct record_pass *pass = listing->pass;
-    struct perf_records *records = perf_records_open(
+    struct perf_record_order *records = perf_record_order_open(
         listing->file, pass->is_in_time_order ? PERF_TIME_ORDER : PERF_FILE_ORDER, pass->progress);
     const struct perf_record *record;
-    while ((record = perf_records_next(records)) && list_record(listing, record))
+    while ((record = perf_record_order_next(records)) && list_record(listing, record))
         continue;
-    pass->lost = perf_records_lost(records);
+    pass->lost = perf_record_order_lost(records);
     report(listing);
-    return perf_records_close(records, error);
+    return perf_record_order_close(records, error);
 }
 
 bool perf_list_records(struct record_pass *pass, GError **error)
@@ -386,11 +386,11 @@ bool perf_list_records(struct record_pass *pass, GError **error)
         .texts = g_string_chunk_new(1024),
         .frames = g_array_new(false, true, sizeof(struct raw_frame)),
     };
-    perf_chain_init(&listing.chain, file, pass->uses_debuginfod);
+    perf_call_chain_init(&listing.chain, file, pass->uses_debuginfod);
     data_init(&listing.data);
     const bool was_read = list_records(&listing, error);
     data_finish(&listing.data);
-    perf_chain_finish(&listing.chain);
+    perf_call_chain_finish(&listing.chain);
     g_free(listing.first_problem);
     g_array_unref(listing.frames);
     g_string_chunk_free(listing.texts);

@@ -41,14 +41,14 @@ static bool fail_to_choose(const struct perf_file *file, const char *word, const
                 file->events->len > LISTED_EVENT_LIMIT ? ", ..." : "");
 }
 
-static bool choose_by_name(struct perf_sampling *sampling, const struct perf_file *file,
+static bool choose_by_name(struct perf_sample_events *sampling, const struct perf_file *file,
                            const char *word, GError **error)
 {
     bool is_ambiguous = false;
     for (unsigned i = 0; i < file->events->len; i++) {
         const struct perf_event *event = perf_file_event(file, i);
         if (strcmp(event->name, word) == 0) {
-            *sampling = (struct perf_sampling){.chosen = event};
+            *sampling = (struct perf_sample_events){.chosen = event};
             return true;
         }
         if (!*word || !answers_to(event, word))
@@ -63,7 +63,7 @@ static bool choose_by_name(struct perf_sampling *sampling, const struct perf_fil
 }
 
 /* Without a stack, or beside others, a tracepoint's address says less than its name does. */
-static void choose_by_default(struct perf_sampling *sampling, const struct perf_file *file,
+static void choose_by_default(struct perf_sample_events *sampling, const struct perf_file *file,
                               unsigned first)
 {
     unsigned real_count = 0, tracepoint_count = 0;
@@ -96,7 +96,7 @@ static bool counts_time(const struct perf_event *event)
            (event->class == CLASS_TRACEPOINT && g_str_has_prefix(event->name, "sched:sched_stat_"));
 }
 
-static const char *name_unit(const struct perf_sampling *sampling)
+static const char *name_unit(const struct perf_sample_events *sampling)
 {
     const struct perf_event *event = sampling->chosen;
     if (counts_time(event) && !sampling->takes_all_tracepoints)
@@ -104,10 +104,10 @@ static const char *name_unit(const struct perf_sampling *sampling)
     return event->generic_name && !perf_event_is_dummy(event) ? event->generic_name : "events";
 }
 
-bool perf_sampling_init(struct perf_sampling *sampling, const struct perf_file *file,
-                        const struct cost_choice *choice, unsigned first, GError **error)
+bool perf_sample_events_init(struct perf_sample_events *sampling, const struct perf_file *file,
+                             const struct cost_choice *choice, unsigned first, GError **error)
 {
-    *sampling = (struct perf_sampling){.is_default = !choice->event, .takes_all_cores = true};
+    *sampling = (struct perf_sample_events){.is_default = !choice->event, .takes_all_cores = true};
     if (!choice->event)
         choose_by_default(sampling, file, first);
     else if (!choose_by_name(sampling, file, choice->event, error))
@@ -123,15 +123,16 @@ bool perf_sampling_init(struct perf_sampling *sampling, const struct perf_file *
 }
 
 /* A tracepoint's period may be an amount, which does not add up with the others' counts. */
-uint64_t perf_sampling_weigh(const struct perf_sampling *sampling, const struct perf_event *event,
-                             uint64_t period)
+uint64_t perf_sample_events_weigh(const struct perf_sample_events *sampling,
+                                  const struct perf_event *event, uint64_t period)
 {
     return sampling->counts_samples || (sampling->takes_all_tracepoints && event->period == 1)
                ? 1
                : period;
 }
 
-bool perf_sampling_takes(const struct perf_sampling *sampling, const struct perf_event *event)
+bool perf_sample_events_takes(const struct perf_sample_events *sampling,
+                              const struct perf_event *event)
 {
     return event == sampling->chosen ||
            (sampling->takes_all_tracepoints && event->class == CLASS_TRACEPOINT) ||

@@ -5,7 +5,7 @@
 #include "decoder/model/model.h"
 #include "decoder/perf/file/header.h"
 
-struct perf_sampling {
+struct perf_sample_events {
     const struct perf_event *chosen;
     bool is_default;      /* the user named no event */
     bool takes_all_cores; /* also the same event on other kinds of core */
@@ -16,11 +16,12 @@ struct perf_sampling {
 };
 
 /* Unless the choice names an event, this skips the events before the one numbered `first`. */
-bool perf_sampling_init(struct perf_sampling *sampling, const struct perf_file *file,
-                        const struct cost_choice *choice, unsigned first, GError **error);
+bool perf_sample_events_init(struct perf_sample_events *sampling, const struct perf_file *file,
+                             const struct cost_choice *choice, unsigned first, GError **error);
 /* `period` is the sample's. */
-uint64_t perf_sampling_weigh(const struct perf_sampling *sampling, const struct perf_event *event,
-                             uint64_t period);
-bool perf_sampling_takes(const struct perf_sampling *sampling, const struct perf_event *event);
+uint64_t perf_sample_events_weigh(const struct perf_sample_events *sampling,
+                                  const struct perf_event *event, uint64_t period);
+bool perf_sample_events_takes(const struct perf_sample_events *sampling,
+                              const struct perf_event *event);
 
 #endif

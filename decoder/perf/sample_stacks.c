@@ -17,22 +17,22 @@ struct deferred_item {
     bool has_stand_in; /* its outermost frame, which the user frames replace */
 };
 
-void perf_stacks_init(struct perf_stacks *stacks, struct perf_contents *contents,
-                      const struct perf_file *file, bool uses_debuginfod)
+void perf_sample_stacks_init(struct perf_sample_stacks *stacks, struct perf_contents *contents,
+                             const struct perf_file *file, bool uses_debuginfod)
 {
-    *stacks = (struct perf_stacks){
+    *stacks = (struct perf_sample_stacks){
         .contents = contents,
         .frames = g_array_new(false, false, sizeof(uint32_t)),
         .by_chain = g_array_new(false, true, sizeof(uint32_t)),
         .by_name = g_hash_table_new(NULL, NULL),
         .deferred = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
     };
-    perf_chain_init(&stacks->chain, file, uses_debuginfod);
+    perf_call_chain_init(&stacks->chain, file, uses_debuginfod);
 }
 
-void perf_stacks_finish(struct perf_stacks *stacks)
+void perf_sample_stacks_finish(struct perf_sample_stacks *stacks)
 {
-    perf_chain_finish(&stacks->chain);
+    perf_call_chain_finish(&stacks->chain);
     g_array_unref(stacks->frames);
     g_array_unref(stacks->by_chain);
     g_hash_table_destroy(stacks->by_name);
@@ -65,7 +65,8 @@ static void add_frame(struct perf_contents *contents, const struct location *fro
     g_ptr_array_add(contents->frames, frame);
 }
 
-static inline uint32_t frame_of_link(struct perf_stacks *stacks, const struct location *location)
+static inline uint32_t frame_of_link(struct perf_sample_stacks *stacks,
+                                     const struct location *location)
 {
     const unsigned number = (unsigned)location->number;
     if (G_UNLIKELY(number >= stacks->by_chain->len))
@@ -78,7 +79,7 @@ static inline uint32_t frame_of_link(struct perf_stacks *stacks, const struct lo
     return *known - 1;
 }
 
-static uint32_t frame_of_name(struct perf_stacks *stacks, uint32_t name)
+static uint32_t frame_of_name(struct perf_sample_stacks *stacks, uint32_t name)
 {
     const GPtrArray *frames = stacks->contents->frames;
     void *known = g_hash_table_lookup(stacks->by_name, GUINT_TO_POINTER(name));
@@ -90,7 +91,7 @@ static uint32_t frame_of_name(struct perf_stacks *stacks, uint32_t name)
     return frames->len - 1;
 }
 
-static void append_links(struct perf_stacks *stacks)
+static void append_links(struct perf_sample_stacks *stacks)
 {
     const unsigned first = stacks->frames->len;
     g_array_set_size(stacks->frames, first + (unsigned)stacks->chain.count);
@@ -104,7 +105,7 @@ static void append_links(struct perf_stacks *stacks)
     }
 }
 
-static void elide(struct perf_stacks *stacks)
+static void elide(struct perf_sample_stacks *stacks)
 {
     const unsigned depth = stacks->frames->len;
     if (depth < ELISION_DEPTH)
@@ -117,24 +118,24 @@ static void elide(struct perf_stacks *stacks)
         frame_of_name(stacks, names_intern(&stacks->contents->names, name));
 }
 
-void perf_stacks_take(struct perf_stacks *stacks, const struct perf_record *record)
+void perf_sample_stacks_take(struct perf_sample_stacks *stacks, const struct perf_record *record)
 {
     g_array_set_size(stacks->frames, 0);
     stacks->chain.is_deferred = false;
     if (!record)
         return;
-    perf_chain_resolve(&stacks->chain, record);
+    perf_call_chain_resolve(&stacks->chain, record);
     append_links(stacks);
     elide(stacks);
 }
 
-void perf_stacks_push_name(struct perf_stacks *stacks, uint32_t name)
+void perf_sample_stacks_push_name(struct perf_sample_stacks *stacks, uint32_t name)
 {
     const uint32_t frame = frame_of_name(stacks, name);
     g_array_prepend_val(stacks->frames, frame);
 }
 
-uint32_t perf_stacks_store(struct perf_stacks *stacks, struct perf_process *process)
+uint32_t perf_sample_stacks_store(struct perf_sample_stacks *stacks, struct perf_process *process)
 {
     struct stack_table *table = &process->stacks;
     const uint32_t last = table->last;
@@ -148,7 +149,8 @@ uint32_t perf_stacks_store(struct perf_stacks *stacks, struct perf_process *proc
     return stack;
 }
 
-void perf_stacks_await(struct perf_stacks *stacks, struct perf_task task, unsigned first)
+void perf_sample_stacks_await(struct perf_sample_stacks *stacks, struct perf_task task,
+                              unsigned first)
 {
     if (!stacks->chain.is_deferred)
         return;
@@ -165,7 +167,7 @@ void perf_stacks_await(struct perf_stacks *stacks, struct perf_task task, unsign
     }
 }
 
-static void add_user_frames(struct perf_stacks *stacks, const struct deferred_item *waiting)
+static void add_user_frames(struct perf_sample_stacks *stacks, const struct deferred_item *waiting)
 {
     struct perf_item *item = perf_process_item(waiting->process, waiting->item);
     const struct stack_table *table = &waiting->process->stacks;
@@ -180,18 +182,19 @@ static void add_user_frames(struct perf_stacks *stacks, const struct deferred_it
     g_array_set_size(stacks->frames, stacks->frames->len - waiting->has_stand_in);
     append_links(stacks);
     elide(stacks);
-    item->stack = perf_stacks_store(stacks, waiting->process);
+    item->stack = perf_sample_stacks_store(stacks, waiting->process);
 }
 
 /* The thread is back in user code, so an item with another cookie will never get its user frames.
  */
-void perf_stacks_complete(struct perf_stacks *stacks, const struct perf_record *deferred)
+void perf_sample_stacks_complete(struct perf_sample_stacks *stacks,
+                                 const struct perf_record *deferred)
 {
     const GArray *waiting_items =
         g_hash_table_lookup(stacks->deferred, GUINT_TO_POINTER(deferred->tid));
     if (!waiting_items)
         return;
-    perf_chain_resolve(&stacks->chain, deferred);
+    perf_call_chain_resolve(&stacks->chain, deferred);
     for (unsigned i = 0; i < waiting_items->len && stacks->chain.count; i++)
         if (g_array_index(waiting_items, struct deferred_item, i).cookie ==
             deferred->deferred.cookie)

@@ -6,9 +6,9 @@
 #include "recorder/api/session.h"
 #include "recorder/lanes/options.h"
 
-const struct mmrec_host *mmrec_host;
+const struct mmrec_hooks_link *mmrec_hooks_link;
 
-static const struct mmrec_host *find_host(void)
+static const struct mmrec_hooks_link *find_hooks_link(void)
 {
     if (!mmrec_environment(MMREC_HOOKS_VARIABLE))
         return NULL;
@@ -25,8 +25,8 @@ __attribute__((constructor(101))) static void start(void)
 {
     if (!mmrec_environment("MMREC_OUTPUT") && !mmrec_exact_hand_over())
         return;
-    mmrec_host = find_host();
-    mmrec_session_start_from_environment(mmrec_host);
+    mmrec_hooks_link = find_hooks_link();
+    mmrec_session_start_from_environment(mmrec_hooks_link);
 }
 
 __attribute__((destructor(101))) static void stop(void)

@@ -10,7 +10,7 @@
 #define MMREC_HOOKS_VARIABLE "MMREC_HOOKS"
 
 /* stack is MMREC_STACK_ADDRESS() of the function that the program called. */
-struct mmrec_host {
+struct mmrec_hooks_link {
     struct mmrec_scope (*scope_begin)(struct mmrec_site *site, uintptr_t stack);
     struct mmrec_scope (*scope_begin_texts)(const char *const *texts, size_t count,
                                             uintptr_t stack);
@@ -25,9 +25,9 @@ struct mmrec_host {
 
 /* The hooks' object exports this. NULL means that it is not recording. Programs keep their static
  * copies, so a change to the struct needs a new number. */
-MMREC_API const struct mmrec_host *mmrec_offer_host_1(void);
+MMREC_API const struct mmrec_hooks_link *mmrec_offer_host_1(void);
 
 /* NULL, unless this copy of the recorder has a host. */
-extern const struct mmrec_host *mmrec_host __attribute__((visibility("hidden")));
+extern const struct mmrec_hooks_link *mmrec_hooks_link __attribute__((visibility("hidden")));
 
 #endif

@@ -59,7 +59,7 @@ static void record(struct mmrec_lane *lane, bool entered, enum mmrec_word kind, 
         .first = (uint64_t)value,
         .time = kind == MMREC_WORD_COUNT ? MMREC_NO_TIME : MMREC_NOW,
     };
-    mmrec_events_record(lane, entered, &wanted);
+    mmrec_event_writer_record(lane, entered, &wanted);
 }
 
 static void record_at_site(struct mmrec_site *site, enum mmrec_word kind, int64_t value,
@@ -76,16 +76,16 @@ static void record_at_site(struct mmrec_site *site, enum mmrec_word kind, int64_
 
 MMREC_SERVED void mmrec_site_instant(struct mmrec_site *site)
 {
-    if (MMREC_UNLIKELY(mmrec_host))
-        mmrec_host->site_instant(site);
+    if (MMREC_UNLIKELY(mmrec_hooks_link))
+        mmrec_hooks_link->site_instant(site);
     else
         record_at_site(site, MMREC_WORD_INSTANT, 0, MMREC_STACK_ADDRESS());
 }
 
 MMREC_SERVED void mmrec_site_value(struct mmrec_site *site, int64_t value)
 {
-    if (MMREC_UNLIKELY(mmrec_host))
-        mmrec_host->site_value(site, value);
+    if (MMREC_UNLIKELY(mmrec_hooks_link))
+        mmrec_hooks_link->site_value(site, value);
     else
         record_at_site(site, MMREC_WORD_VALUE, value, MMREC_STACK_ADDRESS());
 }
@@ -120,8 +120,8 @@ __attribute__((noinline)) static void count_slowly(struct mmrec_site *site, int6
 {
     struct mmrec_lane *lane = mmrec_session_lane();
     if (!lane) {
-        if (mmrec_host)
-            mmrec_host->site_count(site, amount);
+        if (mmrec_hooks_link)
+            mmrec_hooks_link->site_count(site, amount);
         return;
     }
     bool entered = mmrec_lane_enter(lane, stack);
@@ -160,8 +160,8 @@ MMREC_SERVED void mmrec_name_thread(const char *name)
     struct mmrec_lane *lane = mmrec_session_lane();
     if (lane)
         mmrec_record_thread_name(lane->profiler, MMREC_THIS_THREAD, name);
-    else if (mmrec_host)
-        mmrec_host->name_thread(name);
+    else if (mmrec_hooks_link)
+        mmrec_hooks_link->name_thread(name);
 }
 
 /* Scopes. The caller holds a scope's start and its token, which is all that the scope's event
@@ -217,8 +217,8 @@ static struct mmrec_scope begin(struct mmrec_lane *lane, bool entered, mmrec_str
 __attribute__((noinline)) static struct mmrec_scope begin_slowly(struct mmrec_site *site,
                                                                  uintptr_t stack)
 {
-    if (mmrec_host)
-        return mmrec_live_tree_begin(site->label, mmrec_host->scope_begin(site, stack));
+    if (mmrec_hooks_link)
+        return mmrec_live_tree_begin(site->label, mmrec_hooks_link->scope_begin(site, stack));
     struct mmrec_lane *lane = mmrec_session_lane();
     if (!lane)
         return mmrec_live_tree_begin(site->label, no_scope);
@@ -299,8 +299,9 @@ __attribute__((always_inline)) static inline mmrec_string intern_fields(struct m
 
 static inline struct mmrec_scope pass_on(struct fields fields, uintptr_t stack)
 {
-    return fields.has_number ? mmrec_host->scope_begin_number(fields.texts[0], fields.number, stack)
-                             : mmrec_host->scope_begin_texts(fields.texts, fields.count, stack);
+    return fields.has_number
+               ? mmrec_hooks_link->scope_begin_number(fields.texts[0], fields.number, stack)
+               : mmrec_hooks_link->scope_begin_texts(fields.texts, fields.count, stack);
 }
 
 __attribute__((always_inline)) static inline struct mmrec_scope begin_fields(struct fields fields,
@@ -309,7 +310,7 @@ __attribute__((always_inline)) static inline struct mmrec_scope begin_fields(str
     struct mmrec_lane *lane = mmrec_session_lane();
     if (!lane)
         return mmrec_live_tree_begin(fields.texts[0],
-                                     mmrec_host ? pass_on(fields, stack) : no_scope);
+                                     mmrec_hooks_link ? pass_on(fields, stack) : no_scope);
     bool entered = mmrec_lane_enter(lane, stack);
     mmrec_string id = entered ? intern_fields(lane, fields) : store_fields(lane, false, fields);
     struct mmrec_scope scope;
@@ -360,8 +361,8 @@ void mmrec_scope_pop(struct mmrec_lane *lane, bool entered, struct mmrec_scope s
     if (entered && depth != UNSTACKED)
         mmrec_lane_unwind(lane, depth + 1, now);
     struct mmrec_event event = {lane->scope_kind, id, MMREC_THIS_THREAD};
-    int error =
-        mmrec_events_record(lane, entered, &(struct mmrec_record){type, event, scope.start, now});
+    int error = mmrec_event_writer_record(lane, entered,
+                                          &(struct mmrec_record){type, event, scope.start, now});
     /* A close that has refused the event ends the scope by its frame. */
     if (depth != UNSTACKED && (!error || mmrec_lane_serial(lane)))
         mmrec_set_open_scopes(lane->shared, depth);
@@ -375,8 +376,8 @@ __attribute__((noinline)) static void end_slowly(struct mmrec_scope scope, uintp
         mmrec_scope_pop(lane, entered, scope, MMREC_TYPE_INTERVAL, MMREC_NOW);
         if (entered)
             mmrec_lane_leave(lane);
-    } else if (mmrec_host) {
-        mmrec_host->scope_end(scope);
+    } else if (mmrec_hooks_link) {
+        mmrec_hooks_link->scope_end(scope);
     }
     mmrec_live_tree_end(scope);
 }

@@ -225,10 +225,10 @@ static int stop(struct mmrec_process *process)
     set_active(false);
     mmrec_board_pass_on_failures(process->session);
     struct mmrec_profiler *profiler = atomic_exchange(&process->session, NULL);
-    struct mmrec_patience patience = {0};
-    while (profiler && process->session_users && mmrec_patience_wait(&patience))
+    struct mmrec_backoff backoff = {0};
+    while (profiler && process->session_users && mmrec_backoff_wait(&backoff))
         continue;
-    if (profiler && patience.waited && process->session_users)
+    if (profiler && backoff.waited && process->session_users)
         profiler->references++; /* a thread is stuck on its way in, so this is never freed */
     return mmrec_profiler_close(profiler);
 }
@@ -260,7 +260,7 @@ int mmrec_flush(void)
         return -EBUSY;
     int error = process->session ? mmrec_profiler_flush(process->session) : 0;
     unlock_session(process, &shield);
-    return !error && mmrec_host ? mmrec_host->flush() : error;
+    return !error && mmrec_hooks_link ? mmrec_hooks_link->flush() : error;
 }
 
 void mmrec_session_watch(bool is_on)
@@ -285,7 +285,7 @@ struct mmrec_profiler *mmrec_current_profiler(void)
         return lane->profiler;
     if (!is_active() || mmrec_exact_hand_over())
         return NULL;
-    if (!mmrec_host)
+    if (!mmrec_hooks_link)
         mmrec_session_attach();
     else if (!mmrec_process_get()->session)
         open_at_first_event();
@@ -299,7 +299,7 @@ static void record_system_name(struct mmrec_lane *lane)
     mmrec_system_thread_name(name);
     if (strcmp(name, lane->profiler->program_thread_name) != 0 &&
         mmrec_lane_enter(lane, MMREC_STACK_ADDRESS())) {
-        mmrec_events_name_thread(lane, true, MMREC_THIS_THREAD, name);
+        mmrec_event_writer_name_thread(lane, true, MMREC_THIS_THREAD, name);
         mmrec_lane_leave(lane);
     }
 }
@@ -333,7 +333,7 @@ struct mmrec_lane *mmrec_session_attach(void)
 {
     struct mmrec_lane *lane = NULL;
     /* What a hook records on the flusher's thread is the recorder's doing, not the program's. */
-    if (is_active() && !mmrec_host && !mmrec_flusher_is_self() && !mmrec_exact_lose())
+    if (is_active() && !mmrec_hooks_link && !mmrec_flusher_is_self() && !mmrec_exact_lose())
         mmrec_own_stack_run(attach, &lane);
     return lane;
 }

@@ -176,7 +176,7 @@ void __cyg_profile_func_exit(void *function, void *caller)
 
 /* The macros of the program's copies of libmmrec, which are recorded among the calls */
 
-const struct mmrec_host *mmrec_host; /* this copy has none */
+const struct mmrec_hooks_link *mmrec_hooks_link; /* this copy has none */
 
 /* Without this, a scope would begin inside calls that are over, and be ended with them. */
 static void end_stale_calls(uintptr_t stack)
@@ -207,9 +207,9 @@ static struct mmrec_scope begin_scope_number(const char *label, int64_t number, 
     return mmrec_scope_begin_number(label, number);
 }
 
-const struct mmrec_host *mmrec_offer_host_1(void)
+const struct mmrec_hooks_link *mmrec_offer_host_1(void)
 {
-    static const struct mmrec_host host = {
+    static const struct mmrec_hooks_link host = {
         .scope_begin = begin_scope,
         .scope_begin_texts = begin_scope_texts,
         .scope_begin_number = begin_scope_number,

@@ -56,7 +56,8 @@ static int store(struct mmrec_lane *own, bool entered, struct mmrec_lane *destin
     return mmrec_lane_store(destination, &group, entered);
 }
 
-int mmrec_events_record(struct mmrec_lane *lane, bool entered, const struct mmrec_record *record)
+int mmrec_event_writer_record(struct mmrec_lane *lane, bool entered,
+                              const struct mmrec_record *record)
 {
     uint32_t thread = record->event.thread;
     /* The macros use the thread's own id, and events of one id belong in one lane. */
@@ -73,13 +74,13 @@ int mmrec_events_record(struct mmrec_lane *lane, bool entered, const struct mmre
     return error;
 }
 
-int mmrec_events_name_thread(struct mmrec_lane *lane, bool entered, uint32_t thread,
-                             const char *name)
+int mmrec_event_writer_name_thread(struct mmrec_lane *lane, bool entered, uint32_t thread,
+                                   const char *name)
 {
     struct mmrec_event event = {lane->profiler->words.ids[MMREC_WORD_THREAD_NAME],
                                 mmrec_string_writer_store_field(lane, entered, name), thread};
-    return mmrec_events_record(lane, entered,
-                               &(struct mmrec_record){MMREC_TYPE_INSTANT, event, 0, MMREC_NOW});
+    return mmrec_event_writer_record(
+        lane, entered, &(struct mmrec_record){MMREC_TYPE_INSTANT, event, 0, MMREC_NOW});
 }
 
 static int lose_without_lane(struct mmrec_profiler *profiler)
@@ -96,7 +97,7 @@ __attribute__((always_inline)) static inline int record(struct mmrec_profiler *p
     if (!lane)
         return lose_without_lane(profiler);
     bool entered = mmrec_lane_enter(lane, MMREC_STACK_ADDRESS());
-    int error = mmrec_events_record(lane, entered, &wanted);
+    int error = mmrec_event_writer_record(lane, entered, &wanted);
     if (entered)
         mmrec_lane_leave(lane);
     return error;
@@ -133,7 +134,7 @@ int mmrec_record_thread_name(struct mmrec_profiler *profiler, uint32_t thread, c
     if (!lane)
         return lose_without_lane(profiler);
     bool entered = mmrec_lane_enter(lane, MMREC_STACK_ADDRESS());
-    int error = mmrec_events_name_thread(lane, entered, thread, name);
+    int error = mmrec_event_writer_name_thread(lane, entered, thread, name);
     if (entered)
         mmrec_lane_leave(lane);
     return error;

@@ -21,10 +21,11 @@ struct mmrec_record {
 
 /* lane is the calling thread's, and entered is what mmrec_lane_enter said of it. An event that
  * cannot be recorded is counted as lost. */
-int mmrec_events_record(struct mmrec_lane *lane, bool entered, const struct mmrec_record *record);
+int mmrec_event_writer_record(struct mmrec_lane *lane, bool entered,
+                              const struct mmrec_record *record);
 
 /* Records a thread's name in the same way. */
-int mmrec_events_name_thread(struct mmrec_lane *lane, bool entered, uint32_t thread,
-                             const char *name);
+int mmrec_event_writer_name_thread(struct mmrec_lane *lane, bool entered, uint32_t thread,
+                                   const char *name);
 
 #endif

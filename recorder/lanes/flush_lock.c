@@ -20,10 +20,10 @@ static bool try_to_enter(struct mmrec_flush_lock *flush_lock)
 
 static bool wait_to_enter(struct mmrec_flush_lock *flush_lock)
 {
-    struct mmrec_patience patience = {0};
+    struct mmrec_backoff backoff = {0};
     bool entered = false;
     flush_lock->waiting++;
-    while (!entered && !(flush_lock->word & FOR_GOOD) && mmrec_patience_wait(&patience))
+    while (!entered && !(flush_lock->word & FOR_GOOD) && mmrec_backoff_wait(&backoff))
         entered = try_to_enter(flush_lock);
     flush_lock->waiting--;
     return entered;
@@ -56,12 +56,12 @@ void mmrec_flush_lock_leave(struct mmrec_flush_lock *flush_lock,
 
 bool mmrec_flush_lock_shut(struct mmrec_flush_lock *flush_lock, bool for_good)
 {
-    struct mmrec_patience patience = {0};
-    while (!for_good && flush_lock->waiting && mmrec_patience_wait(&patience))
+    struct mmrec_backoff backoff = {0};
+    while (!for_good && flush_lock->waiting && mmrec_backoff_wait(&backoff))
         continue;
     flush_lock->word |= for_good ? SHUT | FOR_GOOD : SHUT;
     while (flush_lock->word & INSIDE)
-        if (!mmrec_patience_wait(&patience))
+        if (!mmrec_backoff_wait(&backoff))
             return false;
     return true;
 }

@@ -40,10 +40,10 @@ static struct mmrec_buffer *obtain(struct mmrec_cursor *cursor, struct mmrec_pro
     if (!buffer && !cursor->is_dropping)
         mmrec_flusher_hurry(&profiler->flusher);
     bool may_wait = !profiler->drops_when_full && !cursor->is_dropping;
-    for (struct mmrec_patience patience = {0};
+    for (struct mmrec_backoff backoff = {0};
          !buffer && may_wait && !mmrec_store_has_stopped(store, cursor->stream);) {
-        may_wait = mmrec_flusher_is_running(&profiler->flusher) && mmrec_patience_wait(&patience);
-        if (store->is_served && patience.waited >= MMREC_STALL_TIME)
+        may_wait = mmrec_flusher_is_running(&profiler->flusher) && mmrec_backoff_wait(&backoff);
+        if (store->is_served && backoff.waited >= MMREC_STALL_TIME)
             store->control->is_stalled = true;
         buffer = take_any(cursor, profiler);
     }

@@ -21,8 +21,8 @@ static int append(const char *path, const unsigned char *bytes, size_t size)
     return error;
 }
 
-int mmrec_rename(const char *path, uint64_t string_stream_size, const struct mmrec_new_name *names,
-                 size_t count)
+int mmrec_relabel(const char *path, uint64_t string_stream_size,
+                  const struct mmrec_new_label *names, size_t count)
 {
     size_t text_size = 0, index_size = count * MMREC_INDEX_ENTRY_SIZE;
     for (size_t i = 0; i < count; i++)

@@ -27,17 +27,17 @@ uint64_t mmrec_wait_counted(_Atomic uint32_t *word, uint32_t value, uint64_t tim
     return mmrec_smaller(mmrec_monotonic_now() - since + 1, timeout);
 }
 
-bool mmrec_patience_wait(struct mmrec_patience *patience)
+bool mmrec_backoff_wait(struct mmrec_backoff *backoff)
 {
-    if (patience->rounds < YIELDING_ROUNDS) {
-        patience->rounds++;
+    if (backoff->rounds < YIELDING_ROUNDS) {
+        backoff->rounds++;
         MMREC_MARKED(sched_yield, sched_yield());
         return true;
     }
-    if (patience->waited >= LONGEST_WAIT)
+    if (backoff->waited >= LONGEST_WAIT)
         return false;
     _Atomic uint32_t never_woken = 0;
-    patience->waited += mmrec_wait_counted(&never_woken, 0, SHORTEST_SLEEP + patience->waited / 8);
+    backoff->waited += mmrec_wait_counted(&never_woken, 0, SHORTEST_SLEEP + backoff->waited / 8);
     return true;
 }
 

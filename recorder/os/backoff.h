@@ -8,15 +8,15 @@
  * which the process was stopped must not count towards giving up. */
 uint64_t mmrec_wait_counted(_Atomic uint32_t *word, uint32_t value, uint64_t timeout);
 
-/* Zero it, and then: `while (!ready && mmrec_patience_wait(&patience))`. */
-struct mmrec_patience {
+/* Zero it, and then: `while (!ready && mmrec_backoff_wait(&backoff))`. */
+struct mmrec_backoff {
     uint64_t waited;
     unsigned rounds;
 };
 
 /* Lets others run, for longer the longer it has waited. Returns false when it is time to give up.
  */
-bool mmrec_patience_wait(struct mmrec_patience *patience);
+bool mmrec_backoff_wait(struct mmrec_backoff *backoff);
 
 /* A lock that is free when zeroed, and may be used in signal handlers and forked children. */
 bool mmrec_lock_try(_Atomic uint32_t *lock);

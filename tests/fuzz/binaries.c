@@ -10,11 +10,11 @@
 
 static void read_markers(const struct binary *binary)
 {
-    g_autoptr(GArray) markers = markers_read(binary);
+    g_autoptr(GArray) markers = usdt_read_markers(binary);
     struct value_request request;
     operands_parse_request("arg1+8:int", &request, NULL);
     for (unsigned i = 0; i < markers->len; i++) {
-        const struct marker *marker = &g_array_index(markers, struct marker, i);
+        const struct usdt_marker *marker = &g_array_index(markers, struct usdt_marker, i);
         struct operand argument, resolved;
         for (char **text = marker->arguments; *text; text++)
             if (operands_parse_marker(*text, binary, marker->address, &argument))

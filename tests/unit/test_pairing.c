@@ -109,8 +109,8 @@ static const struct row rows[] = {
 
 static const struct step *spooled;
 
-bool __wrap_spool_visit(const struct spool *spool, uint32_t image, hit_visitor *visitor,
-                        void *context)
+bool __wrap_hit_spool_visit(const struct hit_spool *spool, uint32_t image, hit_visitor *visitor,
+                            void *context)
 {
     (void)spool;
     for (uint32_t i = 0; spooled && spooled[i].roles; i++) {
@@ -164,11 +164,12 @@ static void check_row(void **state)
     }
 
     struct tally tallies[SUBJECT_COUNT] = {[HOT] = {.is_hot = true}};
-    struct kernel kernel = {.tallies = tallies};
+    struct kernel_side kernel = {.tallies = tallies};
     const struct planner planner = {.kernel = &kernel, .sites = by_number};
     g_autoptr(GString) events = g_string_new(NULL);
     spooled = row->steps;
-    assert_true(pairing_replay(NULL, &planner, &(struct image){0}, END_OF_RUN, describe, events));
+    assert_true(
+        pairing_replay(NULL, &planner, &(struct process_image){0}, END_OF_RUN, describe, events));
     assert_string_equal(events->str, row->events);
     g_free(sites);
     g_free(probes);
@@ -178,7 +179,8 @@ static void a_spool_that_cannot_be_read_is_a_failure(void **state)
 {
     (void)state;
     spooled = NULL;
-    assert_false(pairing_replay(NULL, NULL, &(struct image){0}, END_OF_RUN, describe, NULL));
+    assert_false(
+        pairing_replay(NULL, NULL, &(struct process_image){0}, END_OF_RUN, describe, NULL));
 }
 
 int main(void)

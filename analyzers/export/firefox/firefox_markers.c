@@ -135,7 +135,7 @@ void firefox_markers_write_schemas(const struct trace *trace, const GArray *usag
 
 /* The markers themselves. */
 
-enum column {
+enum marker_column {
     NAME,
     START,
     END,
@@ -365,7 +365,7 @@ void firefox_markers_write(struct firefox_markers *markers, uint32_t track, bool
     const struct marker_list *own = find_list(markers, true, FIRST_TRACK_LIST + track);
     const struct marker_list *common = find_list(markers, is_main, PROCESS_LIST);
     begin_table(writer, "markers", own->length + common->length);
-    for (enum column column = 0; column < COLUMN_COUNT; column++) {
+    for (enum marker_column column = 0; column < COLUMN_COUNT; column++) {
         begin_column(writer, keys[column]);
         if (own->length) /* The first cell goes without its comma. */
             deferred_text_write(&markers->spool, &own->columns[column], 1, writer);

@@ -164,12 +164,12 @@ static bool read_sections(struct perf_file *file, struct cursor *header, GError 
 /* The stream learns from the records as it passes them. */
 static bool read_leading_records(struct perf_file *file, GError **error)
 {
-    struct perf_stream stream;
+    struct perf_record_stream stream;
     struct perf_raw_record record;
-    perf_stream_init(&stream, file);
-    while (perf_stream_next(&stream, &record) && record.type != RECORD_SAMPLE)
+    perf_record_stream_init(&stream, file);
+    while (perf_record_stream_next(&stream, &record) && record.type != RECORD_SAMPLE)
         continue;
-    return perf_stream_finish(&stream, error);
+    return perf_record_stream_finish(&stream, error);
 }
 
 static bool read_header(struct perf_file *file, GError **error)

@@ -1,7 +1,7 @@
 perf_file_sources = files(
   'description.c',
   'header.c',
-  'record.c',
+  'perf_record.c',
   'record_order.c',
   'record_stream.c',
 )

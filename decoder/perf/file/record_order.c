@@ -28,8 +28,8 @@ struct queued_record {
     uint8_t round;
 };
 
-struct perf_records {
-    struct perf_stream stream;
+struct perf_record_order {
+    struct perf_record_stream stream;
     enum perf_order order;
     struct perf_record record;
     struct progress_share *progress;
@@ -47,11 +47,11 @@ struct perf_records {
     uint64_t lost_in_buffers, lost_by_final_count, lost_in_hardware;
 };
 
-struct perf_records *perf_records_open(struct perf_file *file, enum perf_order order,
-                                       struct progress_share *progress)
+struct perf_record_order *perf_record_order_open(struct perf_file *file, enum perf_order order,
+                                                 struct progress_share *progress)
 {
-    struct perf_records *records = g_new0(struct perf_records, 1);
-    perf_stream_init(&records->stream, file);
+    struct perf_record_order *records = g_new0(struct perf_record_order, 1);
+    perf_record_stream_init(&records->stream, file);
     records->order = order;
     records->progress = progress;
     records->round_limit =
@@ -62,9 +62,9 @@ struct perf_records *perf_records_open(struct perf_file *file, enum perf_order o
     return records;
 }
 
-bool perf_records_close(struct perf_records *records, GError **error)
+bool perf_record_order_close(struct perf_record_order *records, GError **error)
 {
-    const bool was_read = perf_stream_finish(&records->stream, error);
+    const bool was_read = perf_record_stream_finish(&records->stream, error);
     for (size_t i = 0; i < G_N_ELEMENTS(records->bodies); i++)
         g_byte_array_unref(records->bodies[i]);
     g_array_unref(records->queue);
@@ -79,7 +79,7 @@ static int compare_times(const void *left, const void *right)
     return (left_time > right_time) - (left_time < right_time);
 }
 
-static void release_until(struct perf_records *records, uint64_t time)
+static void release_until(struct perf_record_order *records, uint64_t time)
 {
     GArray *queue = records->queue;
     if (records->given)
@@ -91,7 +91,7 @@ static void release_until(struct perf_records *records, uint64_t time)
         records->ready++;
 }
 
-static void end_round(struct perf_records *records)
+static void end_round(struct perf_record_order *records)
 {
     release_until(records, records->newest_of_last_round);
     records->newest_of_last_round = records->newest;
@@ -99,7 +99,8 @@ static void end_round(struct perf_records *records)
     records->is_round_new = true;
 }
 
-static void enqueue(struct perf_records *records, const struct perf_raw_record *raw, uint64_t time)
+static void enqueue(struct perf_record_order *records, const struct perf_raw_record *raw,
+                    uint64_t time)
 {
     GByteArray *bodies = records->bodies[records->round];
     /* The records of two rounds ago have all been given out by now. */
@@ -116,12 +117,12 @@ static void enqueue(struct perf_records *records, const struct perf_raw_record *
         end_round(records);
 }
 
-static bool next_by_time(struct perf_records *records, struct perf_raw_record *raw)
+static bool next_by_time(struct perf_record_order *records, struct perf_raw_record *raw)
 {
     while (records->given == records->ready) {
         if (records->is_draining)
             return false;
-        if (!perf_stream_next(&records->stream, raw)) {
+        if (!perf_record_stream_next(&records->stream, raw)) {
             records->is_draining = true;
             release_until(records, UINT64_MAX);
             continue;
@@ -149,7 +150,7 @@ static uint64_t add_up(uint64_t left, uint64_t right)
 
 /* The kernel reports a full buffer with LOST once there is room again. On stopping, perf asks for
  * the same losses once more, and writes them as LOST_SAMPLES without a time. */
-static void count_losses(struct perf_records *records, const struct perf_record *record)
+static void count_losses(struct perf_record_order *records, const struct perf_record *record)
 {
     if (record->type == RECORD_LOST) {
         records->lost_in_buffers = add_up(records->lost_in_buffers, record->lost);
@@ -160,11 +161,11 @@ static void count_losses(struct perf_records *records, const struct perf_record 
     }
 }
 
-const struct perf_record *perf_records_next(struct perf_records *records)
+const struct perf_record *perf_record_order_next(struct perf_record_order *records)
 {
     struct perf_raw_record raw;
     if (!(records->order == PERF_TIME_ORDER ? next_by_time(records, &raw)
-                                            : perf_stream_next(&records->stream, &raw)))
+                                            : perf_record_stream_next(&records->stream, &raw)))
         return NULL;
     perf_record_decode(&records->record, records->stream.file, &raw);
     if (!records->record.problem)
@@ -175,7 +176,7 @@ const struct perf_record *perf_records_next(struct perf_records *records)
     return &records->record;
 }
 
-uint64_t perf_records_lost(const struct perf_records *records)
+uint64_t perf_record_order_lost(const struct perf_record_order *records)
 {
     return add_up(MAX(records->lost_in_buffers, records->lost_by_final_count),
                   records->lost_in_hardware);

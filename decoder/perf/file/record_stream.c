@@ -15,15 +15,15 @@ enum {
     FIRST_ALLOWANCE = 64 * 1024 * 1024,
 };
 
-void perf_stream_init(struct perf_stream *stream, struct perf_file *file)
+void perf_record_stream_init(struct perf_record_stream *stream, struct perf_file *file)
 {
-    *stream = (struct perf_stream){.file = file,
-                                   .plain = {.bytes = g_malloc(WINDOW_SIZE)},
-                                   .offset = file->data_start,
-                                   .allowance = FIRST_ALLOWANCE};
+    *stream = (struct perf_record_stream){.file = file,
+                                          .plain = {.bytes = g_malloc(WINDOW_SIZE)},
+                                          .offset = file->data_start,
+                                          .allowance = FIRST_ALLOWANCE};
 }
 
-bool perf_stream_finish(struct perf_stream *stream, GError **error)
+bool perf_record_stream_finish(struct perf_record_stream *stream, GError **error)
 {
     ZSTD_freeDCtx(stream->unpacker);
     g_free(stream->unpacked.bytes);
@@ -35,7 +35,7 @@ bool perf_stream_finish(struct perf_stream *stream, GError **error)
     return false;
 }
 
-static bool end_at_damage(struct perf_stream *stream, const char *what, uint64_t offset)
+static bool end_at_damage(struct perf_record_stream *stream, const char *what, uint64_t offset)
 {
     perf_file_report_damage(stream->file, "%s at byte %" PRIu64, what, offset);
     stream->has_ended = true;
@@ -43,7 +43,7 @@ static bool end_at_damage(struct perf_stream *stream, const char *what, uint64_t
 }
 
 /* Takes a record if the window holds a whole one. */
-static bool cut(struct perf_stream *stream, struct perf_window *window, uint64_t offset,
+static bool cut(struct perf_record_stream *stream, struct perf_window *window, uint64_t offset,
                 struct perf_raw_record *record)
 {
     if (window->end - window->start < PERF_RECORD_HEADER_SIZE)
@@ -70,7 +70,7 @@ static void make_room(struct perf_window *window)
     window->start = 0;
 }
 
-static void read_more(struct perf_stream *stream)
+static void read_more(struct perf_record_stream *stream)
 {
     struct perf_window *window = &stream->plain;
     make_room(window);
@@ -84,7 +84,7 @@ static void read_more(struct perf_stream *stream)
     window->end += size;
 }
 
-static void unpack_more(struct perf_stream *stream)
+static void unpack_more(struct perf_record_stream *stream)
 {
     struct perf_window *window = &stream->unpacked;
     make_room(window);
@@ -99,7 +99,7 @@ static void unpack_more(struct perf_stream *stream)
     stream->may_unpack_more = stream->packed.left || output.pos == output.size;
 }
 
-static void start_unpacking(struct perf_stream *stream, const struct perf_raw_record *record)
+static void start_unpacking(struct perf_record_stream *stream, const struct perf_raw_record *record)
 {
     if (!stream->unpacker) {
         stream->unpacker = ZSTD_createDCtx();
@@ -121,7 +121,7 @@ static void start_unpacking(struct perf_stream *stream, const struct perf_raw_re
         end_at_damage(stream, "the compressed data is damaged", record->offset);
 }
 
-static bool charge(struct perf_stream *stream, const struct perf_raw_record *record)
+static bool charge(struct perf_record_stream *stream, const struct perf_raw_record *record)
 {
     const uint64_t cost = MAX(record->body_size, SMALLEST_RECORD_COST);
     if (cost > stream->allowance)
@@ -131,7 +131,7 @@ static bool charge(struct perf_stream *stream, const struct perf_raw_record *rec
     return true;
 }
 
-static void load_tracing_data(struct perf_stream *stream, size_t size)
+static void load_tracing_data(struct perf_record_stream *stream, size_t size)
 {
     uint8_t *bytes = g_malloc(size);
     if (source_read(stream->file->source, stream->offset, bytes, size, &stream->error))
@@ -142,7 +142,7 @@ static void load_tracing_data(struct perf_stream *stream, size_t size)
 }
 
 /* Two kinds of record are followed by bytes that their size does not count. */
-static void pass_attachment(struct perf_stream *stream, const struct perf_raw_record *record)
+static void pass_attachment(struct perf_record_stream *stream, const struct perf_raw_record *record)
 {
     struct cursor body = perf_raw_body(stream->file, record);
     const bool is_tracing_data = record->type == RECORD_HEADER_TRACING_DATA;
@@ -157,7 +157,7 @@ static void pass_attachment(struct perf_stream *stream, const struct perf_raw_re
     stream->plain.start += (size_t)MIN(size, stream->plain.end - stream->plain.start);
 }
 
-static void learn_from(struct perf_stream *stream, const struct perf_raw_record *record)
+static void learn_from(struct perf_record_stream *stream, const struct perf_raw_record *record)
 {
     struct perf_file *file = stream->file;
     if (record->type == RECORD_HEADER_TRACING_DATA || record->type == RECORD_AUXTRACE)
@@ -168,7 +168,7 @@ static void learn_from(struct perf_stream *stream, const struct perf_raw_record 
     perf_describe_from_record(file, record->type, record->misc, perf_raw_body(file, record));
 }
 
-bool perf_stream_next(struct perf_stream *stream, struct perf_raw_record *record)
+bool perf_record_stream_next(struct perf_record_stream *stream, struct perf_raw_record *record)
 {
     while (!stream->has_ended) {
         if (cut(stream, &stream->unpacked, stream->packed_offset, record))

@@ -18,7 +18,7 @@ struct perf_window {
     size_t start, end;
 };
 
-struct perf_stream {
+struct perf_record_stream {
     struct perf_file *file;
     struct perf_window plain;
     uint64_t offset; /* of plain.start */
@@ -34,12 +34,12 @@ struct perf_stream {
     uint64_t allowance; /* how much more may be unpacked */
 };
 
-void perf_stream_init(struct perf_stream *stream, struct perf_file *file);
+void perf_record_stream_init(struct perf_record_stream *stream, struct perf_file *file);
 /* False if the file could not be read. Damage only ends the stream: see file.why_incomplete. */
-bool perf_stream_finish(struct perf_stream *stream, GError **error);
+bool perf_record_stream_finish(struct perf_record_stream *stream, GError **error);
 
 /* The record's body lasts until the next call. */
-bool perf_stream_next(struct perf_stream *stream, struct perf_raw_record *record);
+bool perf_record_stream_next(struct perf_record_stream *stream, struct perf_raw_record *record);
 
 static inline struct cursor perf_raw_body(const struct perf_file *file,
                                           const struct perf_raw_record *record)

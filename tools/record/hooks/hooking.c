@@ -142,7 +142,8 @@ static void gather(struct mm_file *file, struct code_files *files, GArray *names
                 !mm_strings_expand(&strings, mm_direct_id(entry->offset), MM_EXPAND_ALL))
                 continue;
             g_autofree char *text = find_name(files, strings.text->str);
-            struct mmrec_new_name name = {entry->id, text ? g_string_chunk_insert(texts, text) : 0};
+            struct mmrec_new_label name = {entry->id,
+                                           text ? g_string_chunk_insert(texts, text) : 0};
             if (text)
                 g_array_append_val(names, name);
         }
@@ -155,14 +156,14 @@ static bool rename_functions(void *context, struct profile *profile, GError **er
 {
     (void)error;
     struct naming_job *job = context;
-    g_autoptr(GArray) names = g_array_new(FALSE, FALSE, sizeof(struct mmrec_new_name));
+    g_autoptr(GArray) names = g_array_new(FALSE, FALSE, sizeof(struct mmrec_new_label));
     g_autoptr(GStringChunk) texts = g_string_chunk_new(1 << 16);
     struct mm_file file;
     if (mm_file_init(&file, profile) && file.version == MM_VERSION)
         gather(&file, job->files, names, texts);
     if (!profile->error && !file.is_damaged)
-        job->failure =
-            mmrec_rename(job->path, file.sizes[MM_STREAM_STRINGS], (void *)names->data, names->len);
+        job->failure = mmrec_relabel(job->path, file.sizes[MM_STREAM_STRINGS], (void *)names->data,
+                                     names->len);
     mm_file_finish(&file);
     return !profile->error;
 }

@@ -20,7 +20,7 @@ static GPtrArray *list_probes(const GPtrArray *modules)
 {
     GPtrArray *probes = g_ptr_array_new();
     for (guint i = 0; i < modules->len; i++) {
-        const struct module *module = modules->pdata[i];
+        const struct probed_module *module = modules->pdata[i];
         if (module->probes)
             g_ptr_array_extend(probes, module->probes, NULL, NULL);
     }
@@ -83,7 +83,7 @@ void diagnostics_report_plan(const struct planner *planner)
     g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < planner->problems->len; i++)
         say("%s", (const char *)planner->problems->pdata[i]);
-    choice_explain_unmatched(&planner->choice, sentences);
+    probe_choice_explain_unmatched(&planner->choice, sentences);
     for (guint i = 0; i < sentences->len; i++)
         say("%s", (const char *)sentences->pdata[i]);
 
@@ -138,17 +138,17 @@ static void report_cost(const struct collector *collector)
 
 static void report_gaps(const struct collector *collector)
 {
-    const struct kernel *kernel = collector->planner.kernel;
+    const struct kernel_side *kernel = collector->planner.kernel;
     uint64_t overflowed = 0, unwritten = 0;
     unsigned late = 0;
     int link_failure = 0, spool_failure = 0;
     for (guint i = 0; i < collector->images->len; i++) {
-        const struct image *image = collector->images->pdata[i];
+        const struct process_image *image = collector->images->pdata[i];
         link_failure = image->failure ? image->failure : link_failure;
         if (image->is_launcher)
             continue;
-        struct spool_totals totals = spool_totals(collector->spool, image->number);
-        overflowed += kernel_count_lost(kernel, image->number);
+        struct hit_spool_totals totals = hit_spool_totals(collector->spool, image->number);
+        overflowed += kernel_side_count_lost(kernel, image->number);
         unwritten += totals.lost;
         spool_failure = totals.failure ? totals.failure : spool_failure;
         late += image->is_late;
@@ -182,7 +182,7 @@ bool diagnostics_save_functions(const struct collector *collector, const char *p
     const struct planner *planner = &collector->planner;
     g_autoptr(GPtrArray) spelled = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < planner->modules->len; i++) {
-        const struct module *module = planner->modules->pdata[i];
+        const struct probed_module *module = planner->modules->pdata[i];
         for (guint j = 0; module->probes && j < module->probes->len; j++) {
             const struct probe *probe = module->probes->pdata[j];
             if (probe->symbol && !probe->refusal && planner->kernel->tallies[probe->tally].hits &&

@@ -111,7 +111,7 @@ static void write_profiles(struct probing *probing, const struct session *sessio
     probing->has_written = true;
     diagnostics_report(&probing->collector);
     for (guint i = 0; i < modules->len && !request->no_hooks && !request->probe_option; i++) {
-        const struct module *module = modules->pdata[i];
+        const struct probed_module *module = modules->pdata[i];
         if (code_files_calls_hooks(module->binary)) {
             code_files_suggest_hooks(module->name);
             break;
@@ -150,7 +150,7 @@ static char *explain_empty(void *state)
     const struct probing *probing = state;
     const struct planner *planner = &probing->collector.planner;
     for (guint i = 0; i < planner->modules->len; i++) {
-        const struct module *module = planner->modules->pdata[i];
+        const struct probed_module *module = planner->modules->pdata[i];
         if (module->probes && module->probes->len)
             return g_strdup("no probed function was called; --list shows what is probed");
     }
@@ -176,12 +176,12 @@ const struct engine probes_engine = {
 
 /* --list plans the probes as a recording would, and prints the plan. */
 
-static bool find_modules(const struct record_request *request, struct image *image,
+static bool find_modules(const struct record_request *request, struct process_image *image,
                          struct planner *planner, GError **error)
 {
     if (request->process) {
-        image_identify(image, planner);
-        image_find_modules(image, planner);
+        process_image_identify(image, planner);
+        process_image_find_modules(image, planner);
         return image->program ||
                FAIL(error, ESRCH,
                     "cannot read the program of process %d; check the id, or run mmrec with sudo",
@@ -189,14 +189,14 @@ static bool find_modules(const struct record_request *request, struct image *ima
     }
     g_autofree char *path = g_find_program_in_path(request->command[0]);
     image->program = planner_open_path(planner, path);
-    image_foresee_modules(image, planner);
+    process_image_foresee_modules(image, planner);
     return image->program || FAIL(error, ENOEXEC,
                                   "cannot list the functions of %s: it is not a readable ELF file; "
                                   "name the program that it runs",
                                   request->command[0]);
 }
 
-static void append_probes(GString *text, const struct module *module)
+static void append_probes(GString *text, const struct probed_module *module)
 {
     for (guint i = 0; i < module->probes->len; i++) {
         const struct probe *probe = module->probes->pdata[i];
@@ -209,7 +209,7 @@ static void append_probes(GString *text, const struct module *module)
     }
 }
 
-static bool list(struct planner *planner, const struct module *program)
+static bool list(struct planner *planner, const struct probed_module *program)
 {
     if (planner->choice.is_automatic && program->uses_mmrec) {
         say("%s has scopes of its own, so nothing is probed without -f", program->name);
@@ -232,11 +232,11 @@ static bool list(struct planner *planner, const struct module *program)
 bool probing_list(const struct record_request *request, GError **error)
 {
     struct planner planner;
-    struct image *image = image_create(0, request->process, 0);
+    struct process_image *image = process_image_create(0, request->process, 0);
     const bool is_done = planner_init(&planner, &request->probes, error) &&
                          find_modules(request, image, &planner, error) &&
                          list(&planner, image->program);
-    image_destroy(image);
+    process_image_destroy(image);
     planner_finish(&planner);
     return is_done;
 }

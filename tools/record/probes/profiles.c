@@ -237,7 +237,7 @@ enum {
 
 struct probed_output {
     const struct collector *collector;
-    const struct image *image;
+    const struct process_image *image;
     const struct own_profile *own; /* or NULL */
     const int *status;             /* or NULL */
     struct builder *builder;
@@ -285,7 +285,7 @@ static void describe_names(struct probed_output *output, const char *member, con
 }
 
 /* Why some of an image's calls may not have been seen, or NULL. */
-static const char *explain_gap(const struct collector *collector, const struct image *image)
+static const char *explain_gap(const struct collector *collector, const struct process_image *image)
 {
     if (image->failure)
         return "some of its probes could not be attached";
@@ -302,10 +302,10 @@ static const char *explain_gap(const struct collector *collector, const struct i
 static void describe(struct probed_output *output)
 {
     const struct planner *planner = &output->collector->planner;
-    const struct image *image = output->image;
+    const struct process_image *image = output->image;
     struct builder *builder = output->builder;
-    builder_add_lost(builder, kernel_count_lost(planner->kernel, image->number) +
-                                  spool_totals(output->collector->spool, image->number).lost);
+    builder_add_lost(builder, kernel_side_count_lost(planner->kernel, image->number) +
+                                  hit_spool_totals(output->collector->spool, image->number).lost);
     builder_describe(builder, "probes",
                      planner->choice.settings->uses_uretprobes ? "uretprobes" : "uprobes");
     g_autoptr(GPtrArray) dropped = diagnostics_list_dropped(planner, image->modules);
@@ -327,7 +327,7 @@ static bool write_profile(struct probed_output *output, const char *folder, GErr
 {
     const struct collector *collector = output->collector;
     const struct probe_settings *settings = collector->planner.choice.settings;
-    const struct image *image = output->image;
+    const struct process_image *image = output->image;
     g_autofree char *program =
         program_name(image->arguments ? image->arguments[0] : "program", image->arguments);
     g_autofree char *command = image->arguments ? g_strjoinv(" ", image->arguments) : NULL;
@@ -346,7 +346,8 @@ static bool write_profile(struct probed_output *output, const char *folder, GErr
     const struct own_profile *own = output->own;
     if (own && own->is_closed && own->is_in_wall_time && !settings->counter)
         output->merge = scope_merge_start(own->path, folder, output->builder, output->origin);
-    bool knows_end = !settings->counter && !spool_totals(collector->spool, image->number).failure;
+    bool knows_end =
+        !settings->counter && !hit_spool_totals(collector->spool, image->number).failure;
     bool was_read = pairing_replay(collector->spool, &collector->planner, image,
                                    knows_end ? image->end : 0, take_event, output);
     describe(output);
@@ -364,20 +365,21 @@ static bool write_profile(struct probed_output *output, const char *folder, GErr
            FAIL(error, errno, "cannot replace %s: %s", output->own->path, g_strerror(errno));
 }
 
-static bool has_events(const struct collector *collector, const struct image *image)
+static bool has_events(const struct collector *collector, const struct process_image *image)
 {
-    struct spool_totals totals = spool_totals(collector->spool, image->number);
-    return !image->is_launcher && (totals.events || totals.lost ||
-                                   kernel_count_lost(collector->planner.kernel, image->number));
+    struct hit_spool_totals totals = hit_spool_totals(collector->spool, image->number);
+    return !image->is_launcher &&
+           (totals.events || totals.lost ||
+            kernel_side_count_lost(collector->planner.kernel, image->number));
 }
 
 /* The image that gets an empty profile, because no other would show that calls may be missing from
  * the recording. NULL if none has to. */
-static const struct image *find_witness(const struct collector *collector)
+static const struct process_image *find_witness(const struct collector *collector)
 {
-    const struct image *witness = NULL;
+    const struct process_image *witness = NULL;
     for (guint i = 0; i < collector->images->len; i++) {
-        const struct image *image = collector->images->pdata[i];
+        const struct process_image *image = collector->images->pdata[i];
         if (image->is_launcher || image->has_own_scopes || !explain_gap(collector, image))
             continue;
         if (has_events(collector, image))
@@ -391,14 +393,15 @@ bool profiles_write(const struct collector *collector, const char *folder, const
                     GError **error)
 {
     g_autoptr(GArray) own_profiles = folder_find_own_profiles(folder, NULL);
-    const struct image *witness = find_witness(collector);
-    const struct image *command = collector->images->pdata[0];
+    const struct process_image *witness = find_witness(collector);
+    const struct process_image *command = collector->images->pdata[0];
     for (guint i = 0; i < collector->images->len; i++)
-        if (((const struct image *)collector->images->pdata[i])->process == command->process)
+        if (((const struct process_image *)collector->images->pdata[i])->process ==
+            command->process)
             command = collector->images->pdata[i];
 
     for (guint i = 0; i < collector->images->len; i++) {
-        const struct image *image = collector->images->pdata[i];
+        const struct process_image *image = collector->images->pdata[i];
         if (!has_events(collector, image) && image != witness)
             continue;
         struct probed_output output = {.collector = collector,

@@ -338,7 +338,7 @@ static void *write_profiles(void *context)
     for (; entries; g_ptr_array_unref(entries), entries = journal_read(writer->journal, &are_last))
         for (guint i = 0; i < entries->len; i++) {
             take(writer, entries->pdata[i]);
-            g_clear_pointer(&entries->pdata[i], entry_destroy);
+            g_clear_pointer(&entries->pdata[i], journal_entry_destroy);
         }
     g_autoptr(GList) outputs = g_hash_table_get_values(writer->outputs);
     for (const GList *link = outputs; link; link = link->next)

@@ -24,7 +24,7 @@ enum {
     LONGEST_FLUSHING_PERIOD = 160 * MMREC_MILLISECOND,
 };
 
-struct sampler {
+struct sampler_state {
     const struct session *session;
     const struct sample_source *kind;
     void *source;
@@ -46,12 +46,12 @@ static void *check(const struct record_request *request, GError **error)
         error_set_from_errno(error, "start", "the sampler");
         return NULL;
     }
-    return g_memdup2(&(struct sampler){.bell = bell}, sizeof(struct sampler));
+    return g_memdup2(&(struct sampler_state){.bell = bell}, sizeof(struct sampler_state));
 }
 
 static bool prepare(void *state, struct session *session, GError **error)
 {
-    struct sampler *sampler = state;
+    struct sampler_state *sampler = state;
     g_autoptr(GError) refusal = NULL;
     sampler->session = session;
     sampler->kind = &perf_event_source;
@@ -63,7 +63,7 @@ static bool prepare(void *state, struct session *session, GError **error)
     return sampler->source;
 }
 
-static void start(struct sampler *sampler, uint64_t now)
+static void start(struct sampler_state *sampler, uint64_t now)
 {
     sampler->start_time = 0;
     tasks_start(sampler->tasks, now);
@@ -71,7 +71,7 @@ static void start(struct sampler *sampler, uint64_t now)
 }
 
 /* False once the bell has rung. */
-static bool wait_until(const struct sampler *sampler, uint64_t time)
+static bool wait_until(const struct sampler_state *sampler, uint64_t time)
 {
     struct pollfd sources[] = {
         {.fd = sampler->bell, .events = POLLIN},
@@ -94,7 +94,7 @@ static uint64_t choose_tick(uint64_t tick, struct task_totals before, struct tas
 
 static void *sample(void *state)
 {
-    struct sampler *sampler = state;
+    struct sampler_state *sampler = state;
     priority_raise();
     struct task_totals totals = {0};
     uint64_t tick = TICK, next_tick = mmrec_monotonic_now() + TICK;
@@ -122,7 +122,7 @@ static void *sample(void *state)
 
 static bool attach(void *state, struct session *session, GError **error)
 {
-    struct sampler *sampler = state;
+    struct sampler_state *sampler = state;
     const struct record_request *request = session->request;
     if (!sampler->kind->attach(sampler->source, session->process, request->process, error))
         return false;
@@ -142,7 +142,7 @@ static bool attach(void *state, struct session *session, GError **error)
     return (sampler->thread = g_thread_try_new("sampler", sample, sampler, error));
 }
 
-static void close_profiles(struct sampler *sampler)
+static void close_profiles(struct sampler_state *sampler)
 {
     if (!sampler->writer)
         return;
@@ -150,7 +150,7 @@ static void close_profiles(struct sampler *sampler)
     sampler->profiles = sample_writer_finish(g_steal_pointer(&sampler->writer), &sampler->failure);
 }
 
-static void end_thread(struct sampler *sampler)
+static void end_thread(struct sampler_state *sampler)
 {
     if (!sampler->thread)
         return;
@@ -160,7 +160,7 @@ static void end_thread(struct sampler *sampler)
 
 static void stop(void *state, const struct session *session)
 {
-    struct sampler *sampler = state;
+    struct sampler_state *sampler = state;
     end_thread(sampler);
     const uint64_t now = mmrec_monotonic_now();
     sampler->kind->read(sampler->source, sampler->tasks, now, true);
@@ -178,7 +178,7 @@ static void stop(void *state, const struct session *session)
 
 static bool finish(void *state, struct session *session, GError **error)
 {
-    struct sampler *sampler = state;
+    struct sampler_state *sampler = state;
     if (sampler->failure) {
         g_propagate_error(error, g_steal_pointer(&sampler->failure));
         return false;
@@ -192,7 +192,7 @@ static bool finish(void *state, struct session *session, GError **error)
 
 static void destroy(void *state)
 {
-    struct sampler *sampler = state;
+    struct sampler_state *sampler = state;
     end_thread(sampler);
     close_profiles(sampler);
     tasks_destroy(sampler->tasks);

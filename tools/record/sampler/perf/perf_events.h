@@ -8,7 +8,7 @@
 #include <linux/perf_event.h>
 #include <sys/types.h>
 
-#include "decoder/perf/file/record.h"
+#include "decoder/perf/file/perf_record.h"
 
 /* A buffer in which the kernel puts perf records. */
 struct perf_ring {

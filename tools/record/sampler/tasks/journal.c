@@ -22,7 +22,7 @@ struct journal {
     bool is_closed;
 };
 
-struct journal_entry *entry_create(const struct journal_entry *model, size_t address_count)
+struct journal_entry *journal_entry_create(const struct journal_entry *model, size_t address_count)
 {
     struct journal_entry *entry =
         g_malloc(sizeof *entry + address_count * sizeof *entry->addresses);
@@ -30,7 +30,7 @@ struct journal_entry *entry_create(const struct journal_entry *model, size_t add
     return entry;
 }
 
-void entry_destroy(void *pointer)
+void journal_entry_destroy(void *pointer)
 {
     struct journal_entry *entry = pointer;
     if (!entry)
@@ -45,8 +45,8 @@ void entry_destroy(void *pointer)
 struct journal *journal_create(void)
 {
     struct journal *journal = g_new0(struct journal, 1);
-    journal->batch = g_ptr_array_new_with_free_func(entry_destroy);
-    journal->queued = g_ptr_array_new_with_free_func(entry_destroy);
+    journal->batch = g_ptr_array_new_with_free_func(journal_entry_destroy);
+    journal->queued = g_ptr_array_new_with_free_func(journal_entry_destroy);
     pthread_mutex_init(&journal->lock, NULL);
     pthread_cond_init(&journal->changed, NULL);
     return journal;
@@ -86,7 +86,7 @@ static void hand_over(struct journal *journal, bool is_last)
     journal->is_closed = is_last;
     pthread_mutex_unlock(&journal->lock);
     pthread_cond_broadcast(&journal->changed);
-    journal->batch = g_ptr_array_new_with_free_func(entry_destroy);
+    journal->batch = g_ptr_array_new_with_free_func(journal_entry_destroy);
     journal->batch_bytes = 0;
 }
 
@@ -110,7 +110,7 @@ GPtrArray *journal_read(struct journal *journal, bool *are_last)
     *are_last = journal->is_closed;
     if (journal->queued->len) {
         entries = journal->queued;
-        journal->queued = g_ptr_array_new_with_free_func(entry_destroy);
+        journal->queued = g_ptr_array_new_with_free_func(journal_entry_destroy);
         journal->queued_bytes = 0;
     }
     pthread_mutex_unlock(&journal->lock);

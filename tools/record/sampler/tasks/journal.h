@@ -47,8 +47,8 @@ struct journal_entry {
 };
 
 /* A copy of `model` with room for some addresses. It takes over the texts. */
-struct journal_entry *entry_create(const struct journal_entry *model, size_t address_count);
-void entry_destroy(void *pointer);
+struct journal_entry *journal_entry_create(const struct journal_entry *model, size_t address_count);
+void journal_entry_destroy(void *pointer);
 
 struct journal;
 
@@ -58,7 +58,7 @@ void journal_destroy(struct journal *journal);
 /* Takes over the entry. The reader gets it after the next flush. */
 void journal_add(struct journal *journal, struct journal_entry *entry);
 #define JOURNAL_ADD(journal, ...) \
-    journal_add(journal, entry_create(&(struct journal_entry){.type = __VA_ARGS__}, 0))
+    journal_add(journal, journal_entry_create(&(struct journal_entry){.type = __VA_ARGS__}, 0))
 /* Blocks while the reader is far behind, which bounds the memory. */
 void journal_flush(struct journal *journal);
 /* Flushes for the last time. A second call does nothing. */

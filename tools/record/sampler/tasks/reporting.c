@@ -142,8 +142,8 @@ struct journal_entry *reporting_unwind(struct tasks *tasks, struct task *thread,
         .user_count = (uint32_t)unwound.count,
         .kernel_count = (uint32_t)sample->kernel_count,
     };
-    struct journal_entry *entry = entry_create(&(struct journal_entry){ENTRY_COST, .cost = cost},
-                                               unwound.count + sample->kernel_count);
+    struct journal_entry *entry = journal_entry_create(
+        &(struct journal_entry){ENTRY_COST, .cost = cost}, unwound.count + sample->kernel_count);
     memcpy(entry->addresses, tasks->addresses, unwound.count * sizeof *entry->addresses);
     for (size_t i = 0; i < sample->kernel_count; i++)
         entry->addresses[unwound.count + i] = sample->kernel[i];
@@ -152,8 +152,8 @@ struct journal_entry *reporting_unwind(struct tasks *tasks, struct task *thread,
 
 struct journal_entry *reporting_make_row(const char *root, const char *leaf)
 {
-    return entry_create(&(struct journal_entry){ENTRY_COST, .cost = {.root = root, .leaf = leaf}},
-                        0);
+    return journal_entry_create(
+        &(struct journal_entry){ENTRY_COST, .cost = {.root = root, .leaf = leaf}}, 0);
 }
 
 /* A new thread names itself at once, which the source may not have passed on yet. */
@@ -174,7 +174,7 @@ void reporting_add(struct tasks *tasks, struct task *thread, struct journal_entr
     if (is_wanted && !thread->is_reported && !thread->is_hidden && !thread->is_name_read)
         refresh_name(tasks, thread);
     if (!is_wanted || thread->is_hidden) {
-        entry_destroy(entry);
+        journal_entry_destroy(entry);
         return;
     }
     entry->process = entry->cost.profile = process->id;
@@ -203,7 +203,7 @@ void reporting_release(struct tasks *tasks, struct task_group *process, struct t
         struct journal_entry *entry = g_steal_pointer(&held->pdata[i]);
         /* The parent is not to blame for the wait of a child that it has just started. */
         if (owner != process && entry->cost.is_wait) {
-            entry_destroy(entry);
+            journal_entry_destroy(entry);
             continue;
         }
         entry->cost.profile = owner->id;

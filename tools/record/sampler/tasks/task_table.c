@@ -8,7 +8,7 @@
 
 static void destroy_thread(void *thread)
 {
-    entry_destroy(((struct task *)thread)->waits.caught);
+    journal_entry_destroy(((struct task *)thread)->waits.caught);
     g_free(((struct task *)thread)->name);
     g_free(thread);
 }

@@ -31,7 +31,7 @@ static void fork_process(struct tasks *tasks, struct task_moment child, struct t
     process->files[1] = g_strdup(parent->files[1]);
     process->has_command = true;
     process->is_32_bit = parent->is_32_bit;
-    process->held = g_ptr_array_new_with_free_func(entry_destroy);
+    process->held = g_ptr_array_new_with_free_func(journal_entry_destroy);
     resolver_fork(tasks->resolver, parent->space, process->space, child.time);
     JOURNAL_ADD(tasks->journal, ENTRY_FORK, child.process, .time = child.time,
                 .number = parent->id);
@@ -76,7 +76,7 @@ void tasks_exec(struct tasks *tasks, struct task_moment at, const char *name)
     process->has_command = process->is_launcher;
     process->is_loading = true;
     if (program_is_loader(name)) /* its own name comes with its arguments or its second mapping */
-        process->held = g_ptr_array_new_with_free_func(entry_destroy);
+        process->held = g_ptr_array_new_with_free_func(journal_entry_destroy);
     process->is_launcher = process->is_32_bit = process->is_escaped = process->has_ended = false;
     struct task *thread = task_table_find_thread(tasks, at);
     thread->is_switched = is_switched;

@@ -81,7 +81,7 @@ static void inspect(struct tasks *tasks, struct task *thread)
     struct journal_entry *entry = reporting_unwind(tasks, thread, &sample);
     g_autofree char *again = entry ? procfs_read(thread->id, "syscall", NULL) : NULL;
     if (!entry || g_strcmp0(again, text) != 0) {
-        entry_destroy(entry);
+        journal_entry_destroy(entry);
         return;
     }
     entry->cost.leaf = name_wait(thread, strtol(words[0], NULL, 10));
@@ -106,7 +106,7 @@ void waits_inspect(struct tasks *tasks, uint64_t now)
 
 static struct journal_entry *copy_caught(const struct journal_entry *caught)
 {
-    struct journal_entry *copy = entry_create(caught, caught->cost.user_count);
+    struct journal_entry *copy = journal_entry_create(caught, caught->cost.user_count);
     memcpy(copy->addresses, caught->addresses, caught->cost.user_count * sizeof *copy->addresses);
     return copy;
 }
@@ -184,9 +184,9 @@ void waits_switch(struct tasks *tasks, struct task *thread, enum thread_state st
     struct thread_waits *waits = &thread->waits;
     /* The thread had woken before it was inspected, so the stack is that of a later wait. */
     if (thread->is_switched && time < waits->caught_at)
-        g_clear_pointer(&waits->caught, entry_destroy);
+        g_clear_pointer(&waits->caught, journal_entry_destroy);
     report_present_wait(tasks, thread, time);
-    g_clear_pointer(&waits->caught, entry_destroy);
+    g_clear_pointer(&waits->caught, journal_entry_destroy);
     leave_queue(tasks, thread);
     waits->is_long = false;
     thread->state = state;

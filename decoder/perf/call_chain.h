@@ -1,9 +1,9 @@
 /* Gives the frames of a file's samples. It follows the records in time order, so that addresses
  * mean what they meant then. */
-#ifndef DECODER_PERF_CALL_CHAINS_H
-#define DECODER_PERF_CALL_CHAINS_H
+#ifndef DECODER_PERF_CALL_CHAIN_H
+#define DECODER_PERF_CALL_CHAIN_H
 
-#include "decoder/perf/file/record.h"
+#include "decoder/perf/file/perf_record.h"
 #include "decoder/symbols/resolver.h"
 
 enum {
@@ -15,7 +15,7 @@ struct perf_link {
     const struct location *location; /* lasts as long as the chain */
 };
 
-struct perf_chain {
+struct perf_call_chain {
     const struct perf_file *file;
     struct resolver *resolver;
     unsigned build_ids_told;
@@ -33,13 +33,14 @@ struct perf_chain {
 };
 
 /* The file must outlive the chain. */
-void perf_chain_init(struct perf_chain *chain, const struct perf_file *file, bool uses_debuginfod);
-void perf_chain_finish(struct perf_chain *chain);
+void perf_call_chain_init(struct perf_call_chain *chain, const struct perf_file *file,
+                          bool uses_debuginfod);
+void perf_call_chain_finish(struct perf_call_chain *chain);
 
 /* For every record without a problem. Only mappings, forks, execs and kernel symbols matter. */
-void perf_chain_follow(struct perf_chain *chain, const struct perf_record *record);
+void perf_call_chain_follow(struct perf_call_chain *chain, const struct perf_record *record);
 /* Sets the links from a SAMPLE, which has at least one, or from a CALLCHAIN_DEFERRED. */
-void perf_chain_resolve(struct perf_chain *chain, const struct perf_record *record);
+void perf_call_chain_resolve(struct perf_call_chain *chain, const struct perf_record *record);
 
 /* The function that holds a link's code, whatever was inlined there. */
 static inline const char *perf_link_function(const struct perf_link *link)

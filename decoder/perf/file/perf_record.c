@@ -1,4 +1,4 @@
-#include "decoder/perf/file/record.h"
+#include "decoder/perf/file/perf_record.h"
 
 enum {
     /* What stands before the ID in a sample, and after it at the end of another record. */

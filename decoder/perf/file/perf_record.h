@@ -1,7 +1,7 @@
 /* One record of a perf.data file, taken apart. Its pointers lead into the raw record, and its text
  * may hold any bytes. */
-#ifndef DECODER_PERF_FILE_RECORD_H
-#define DECODER_PERF_FILE_RECORD_H
+#ifndef DECODER_PERF_FILE_PERF_RECORD_H
+#define DECODER_PERF_FILE_PERF_RECORD_H
 
 #include "decoder/perf/file/record_stream.h"
 

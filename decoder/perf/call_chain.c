@@ -1,4 +1,4 @@
-#include "decoder/perf/call_chains.h"
+#include "decoder/perf/call_chain.h"
 
 enum {
     /* A record has fewer than 8192 words. */
@@ -14,9 +14,10 @@ struct lookup_context {
     enum perf_mode mode;
 };
 
-void perf_chain_init(struct perf_chain *chain, const struct perf_file *file, bool uses_debuginfod)
+void perf_call_chain_init(struct perf_call_chain *chain, const struct perf_file *file,
+                          bool uses_debuginfod)
 {
-    *chain = (struct perf_chain){
+    *chain = (struct perf_call_chain){
         .file = file,
         .resolver = resolver_create(file->source->is_single_shot ? NULL : file->source->name),
         .links = g_new(struct perf_link, LINK_LIMIT),
@@ -28,7 +29,7 @@ void perf_chain_init(struct perf_chain *chain, const struct perf_file *file, boo
         resolver_use_debuginfod(chain->resolver);
 }
 
-void perf_chain_finish(struct perf_chain *chain)
+void perf_call_chain_finish(struct perf_call_chain *chain)
 {
     resolver_destroy(chain->resolver);
     g_free(chain->links);
@@ -43,7 +44,7 @@ static struct build_id copy_build_id(const uint8_t *bytes, size_t size)
 }
 
 /* In pipe mode build ids come among the other records. */
-static void tell_build_ids(struct perf_chain *chain)
+static void tell_build_ids(struct perf_call_chain *chain)
 {
     const GArray *ids = chain->file->build_ids;
     for (; chain->build_ids_told < ids->len; chain->build_ids_told++) {
@@ -54,7 +55,7 @@ static void tell_build_ids(struct perf_chain *chain)
     }
 }
 
-static void follow_mapping(struct perf_chain *chain, const struct perf_record *record)
+static void follow_mapping(struct perf_call_chain *chain, const struct perf_record *record)
 {
     const struct perf_mapping *from = &record->mapping;
     const struct mapping mapping = {
@@ -76,7 +77,7 @@ static void follow_mapping(struct perf_chain *chain, const struct perf_record *r
         resolver_map(chain->resolver, resolver_space(chain->resolver, record->pid), &mapping);
 }
 
-void perf_chain_follow(struct perf_chain *chain, const struct perf_record *record)
+void perf_call_chain_follow(struct perf_call_chain *chain, const struct perf_record *record)
 {
     struct resolver *resolver = chain->resolver;
     if (record->type == RECORD_MMAP || record->type == RECORD_MMAP2)
@@ -91,7 +92,7 @@ void perf_chain_follow(struct perf_chain *chain, const struct perf_record *recor
                                    record->symbol.is_removed ? NULL : record->symbol.name);
 }
 
-static void add_link(struct perf_chain *chain, const struct lookup_context *context,
+static void add_link(struct perf_call_chain *chain, const struct lookup_context *context,
                      uint64_t address)
 {
     const struct location *location =
@@ -116,7 +117,7 @@ static enum perf_mode mode_of_context(uint64_t context)
 /* The first address after each mark is where the code was stopped; the others are where calls
  * return to, which may already be in the next function. Returns the number of links before the
  * first in user code. */
-static size_t add_callchain(struct perf_chain *chain, struct lookup_context context,
+static size_t add_callchain(struct perf_call_chain *chain, struct lookup_context context,
                             const struct words *words)
 {
     size_t before_user = 0;
@@ -141,7 +142,7 @@ static size_t add_callchain(struct perf_chain *chain, struct lookup_context cont
 }
 
 /* The hardware's stack of calls. Without an address of the user's, its latest target stands in. */
-static void add_branches(struct perf_chain *chain, const struct lookup_context *context,
+static void add_branches(struct perf_call_chain *chain, const struct lookup_context *context,
                          const struct words *branches, size_t before_user)
 {
     chain->is_cut = chain->is_at_frame_limit = false;
@@ -153,7 +154,7 @@ static void add_branches(struct perf_chain *chain, const struct lookup_context *
         add_link(chain, context, words_at(branches, i));
 }
 
-static void add_unwound(struct perf_chain *chain, const struct lookup_context *context,
+static void add_unwound(struct perf_call_chain *chain, const struct lookup_context *context,
                         const struct perf_record *record)
 {
     const struct perf_sample *sample = &record->sample;
@@ -169,7 +170,7 @@ static void add_unwound(struct perf_chain *chain, const struct lookup_context *c
 }
 
 /* A chain that ends outside all code is a walk that went astray, and lacks no real caller. */
-static void check_frame_limit(struct perf_chain *chain)
+static void check_frame_limit(struct perf_call_chain *chain)
 {
     chain->has_raised_frame_limit |= chain->count > PERF_USUAL_FRAME_LIMIT;
     chain->is_cut = chain->is_at_frame_limit =
@@ -177,7 +178,7 @@ static void check_frame_limit(struct perf_chain *chain)
         strcmp(perf_link_function(&chain->links[chain->count - 1]), UNKNOWN_FRAME) != 0;
 }
 
-void perf_chain_resolve(struct perf_chain *chain, const struct perf_record *record)
+void perf_call_chain_resolve(struct perf_call_chain *chain, const struct perf_record *record)
 {
     tell_build_ids(chain);
     chain->count = 0;

@@ -1,13 +1,13 @@
 /* The collector's BPF programs and maps, loaded into the kernel. */
-#ifndef BPF_LOADER_H
-#define BPF_LOADER_H
+#ifndef BPF_KERNEL_SIDE_H
+#define BPF_KERNEL_SIDE_H
 
 #include <sys/types.h>
 
 #include "bpf/program/protocol.h"
 #include "bpf/sites/settings.h"
 
-struct kernel {
+struct kernel_side {
     struct bpf_object *object;
     int probe_program;
     bool has_multiple_links; /* uprobe_multi: one link holds any number of probes */
@@ -24,13 +24,13 @@ struct kernel {
 };
 
 /* The error says what is missing, in words that follow "cannot probe functions: ". */
-struct kernel *kernel_load(const struct probe_settings *settings, GError **error);
-void kernel_unload(struct kernel *kernel);
+struct kernel_side *kernel_side_load(const struct probe_settings *settings, GError **error);
+void kernel_side_unload(struct kernel_side *kernel);
 
 /* Follows a process and all that it starts from now on. Returns its image, or 0. */
-uint32_t kernel_follow(struct kernel *kernel, pid_t process);
+uint32_t kernel_side_follow(struct kernel_side *kernel, pid_t process);
 
 /* How many of an image's events found the ring full. */
-uint64_t kernel_count_lost(const struct kernel *kernel, uint32_t image);
+uint64_t kernel_side_count_lost(const struct kernel_side *kernel, uint32_t image);
 
 #endif

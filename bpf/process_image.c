@@ -1,4 +1,4 @@
-#include "bpf/traced_process.h"
+#include "bpf/process_image.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -11,10 +11,10 @@ static GHashTable *create_file_table(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
-struct image *image_create(uint32_t number, pid_t process, uint64_t start)
+struct process_image *process_image_create(uint32_t number, pid_t process, uint64_t start)
 {
-    struct image *image = g_new(struct image, 1);
-    *image = (struct image){
+    struct process_image *image = g_new(struct process_image, 1);
+    *image = (struct process_image){
         .number = number,
         .process = process,
         .start = start,
@@ -26,7 +26,7 @@ struct image *image_create(uint32_t number, pid_t process, uint64_t start)
     return image;
 }
 
-void image_destroy(struct image *image)
+void process_image_destroy(struct process_image *image)
 {
     g_strfreev(image->arguments);
     g_ptr_array_unref(image->modules);
@@ -36,7 +36,7 @@ void image_destroy(struct image *image)
     g_free(image);
 }
 
-static char *read_proc(const struct image *image, const char *name, size_t *size)
+static char *read_proc(const struct process_image *image, const char *name, size_t *size)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", image->process, name);
     char *text = NULL;
@@ -44,7 +44,7 @@ static char *read_proc(const struct image *image, const char *name, size_t *size
     return text;
 }
 
-void image_identify(struct image *image, struct planner *planner)
+void process_image_identify(struct process_image *image, struct planner *planner)
 {
     size_t size = 0;
     g_autofree char *words = read_proc(image, "cmdline", &size);
@@ -58,7 +58,7 @@ void image_identify(struct image *image, struct planner *planner)
         image->program = planner_open(planner, route, path);
 }
 
-static void add_module(struct image *image, struct module *module)
+static void add_module(struct process_image *image, struct probed_module *module)
 {
     if (module)
         g_hash_table_add(image->mapped, module);
@@ -66,8 +66,9 @@ static void add_module(struct image *image, struct module *module)
 
 /* The folder map_files reaches files that were deleted too, but takes more privilege than the
  * process's root does. */
-static struct module *open_mapping(const struct image *image, struct planner *planner,
-                                   const char *range, const char *path)
+static struct probed_module *open_mapping(const struct process_image *image,
+                                          struct planner *planner, const char *range,
+                                          const char *path)
 {
     char *rest;
     uintmax_t start = g_ascii_strtoull(range, &rest, 16);
@@ -75,13 +76,13 @@ static struct module *open_mapping(const struct image *image, struct planner *pl
     g_autofree char *direct =
         g_strdup_printf("/proc/%d/map_files/%jx-%jx", image->process, start, end);
     g_autofree char *rooted = g_strdup_printf("/proc/%d/root%s", image->process, path);
-    struct module *module = planner_open(planner, direct, path);
+    struct probed_module *module = planner_open(planner, direct, path);
     return module ? module : planner_open(planner, rooted, path);
 }
 
 /* A file stays the module that it was for as long as any of it is mapped. Looked up again after a
  * change of its time, it would be probed twice. */
-static void add_mapping(struct image *image, struct planner *planner, const char *line,
+static void add_mapping(struct process_image *image, struct planner *planner, const char *line,
                         GHashTable *earlier_files)
 {
     enum {
@@ -99,7 +100,7 @@ static void add_mapping(struct image *image, struct planner *planner, const char
     g_autofree char *file = g_strconcat(fields[DEVICE], " ", fields[INODE], NULL);
     if (g_hash_table_contains(image->files, file))
         return;
-    struct module *module = g_hash_table_lookup(earlier_files, file);
+    struct probed_module *module = g_hash_table_lookup(earlier_files, file);
     g_hash_table_remove(earlier_files, file);
     if (!module && strcmp(fields[PERMISSIONS], "r-xp") == 0)
         module = open_mapping(image, planner, fields[RANGE], g_strchug(fields[PATH]));
@@ -109,13 +110,13 @@ static void add_mapping(struct image *image, struct planner *planner, const char
 }
 
 /* A process that has made itself undumpable shows its files only to CAP_SYS_PTRACE. */
-static bool hides_files(const struct image *image)
+static bool hides_files(const struct process_image *image)
 {
     g_autofree char *root = g_strdup_printf("/proc/%d/root", image->process);
     return stat(root, &(struct stat){0}) != 0 && errno == EACCES;
 }
 
-bool image_find_modules(struct image *image, struct planner *planner)
+bool process_image_find_modules(struct process_image *image, struct planner *planner)
 {
     if (hides_files(image))
         image->failure = EACCES;
@@ -136,7 +137,7 @@ bool image_find_modules(struct image *image, struct planner *planner)
     return true;
 }
 
-void image_foresee_modules(struct image *image, struct planner *planner)
+void process_image_foresee_modules(struct process_image *image, struct planner *planner)
 {
     add_module(image, image->program);
     g_auto(GStrv) paths = image->program ? libraries_list(image->program->binary) : NULL;

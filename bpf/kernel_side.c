@@ -1,6 +1,6 @@
 /* Loads the BPF object, finding out by trial what the kernel can do, and opens the per-CPU
  * counters that it reads. */
-#include "bpf/loader.h"
+#include "bpf/kernel_side.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -63,13 +63,13 @@ static uint32_t choose_buffer_size(uint64_t wish)
     return size;
 }
 
-static struct bpf_map *find_map(const struct kernel *kernel, const char *name)
+static struct bpf_map *find_map(const struct kernel_side *kernel, const char *name)
 {
     return bpf_object__find_map_by_name(kernel->object, name);
 }
 
 /* Returns 0 or an errno. */
-static int load(struct kernel *kernel, const struct probe_settings *settings, bool may_sleep)
+static int load(struct kernel_side *kernel, const struct probe_settings *settings, bool may_sleep)
 {
     bpf_object__close(kernel->object);
     kernel->object = bpf_object__open_mem(object_file, sizeof object_file, NULL);
@@ -95,7 +95,7 @@ static size_t size_of_array(const struct bpf_map *map)
     return (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map);
 }
 
-static void *map_array(const struct kernel *kernel, const char *name)
+static void *map_array(const struct kernel_side *kernel, const char *name)
 {
     const struct bpf_map *map = find_map(kernel, name);
     void *memory =
@@ -103,13 +103,13 @@ static void *map_array(const struct kernel *kernel, const char *name)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-static void unmap_array(const struct kernel *kernel, const char *name, volatile void *memory)
+static void unmap_array(const struct kernel_side *kernel, const char *name, volatile void *memory)
 {
     if (memory)
         munmap((void *)(uintptr_t)memory, size_of_array(find_map(kernel, name)));
 }
 
-static int share_state(struct kernel *kernel, const struct probe_settings *settings)
+static int share_state(struct kernel_side *kernel, const struct probe_settings *settings)
 {
     struct stat namespace;
     if (!(kernel->state = map_array(kernel, "state")) ||
@@ -127,7 +127,7 @@ static int share_state(struct kernel *kernel, const struct probe_settings *setti
     return 0;
 }
 
-static int attach_tracepoints(struct kernel *kernel)
+static int attach_tracepoints(struct kernel_side *kernel)
 {
     for (struct bpf_program *program = NULL;
          (program = bpf_object__next_program(kernel->object, program));) {
@@ -143,7 +143,7 @@ static int attach_tracepoints(struct kernel *kernel)
 
 /* A thread's own counter can be read only by that thread, and is not inherited through a map. So
  * each CPU has one, and on_switch shares it out among the threads. */
-static bool open_counters(struct kernel *kernel, const char *name, GError **error)
+static bool open_counters(struct kernel_side *kernel, const char *name, GError **error)
 {
     char message[512];
     struct mmrec_perf_events events;
@@ -169,7 +169,8 @@ static bool open_counters(struct kernel *kernel, const char *name, GError **erro
     return true;
 }
 
-static bool prepare(struct kernel *kernel, const struct probe_settings *settings, GError **error)
+static bool prepare(struct kernel_side *kernel, const struct probe_settings *settings,
+                    GError **error)
 {
     kernel->has_multiple_links = linker_has_uprobe_multi();
     bool may_sleep = !settings->counter && (settings->labels || settings->arguments ||
@@ -191,21 +192,21 @@ static void destroy_link(void *link)
     bpf_link__destroy(link);
 }
 
-struct kernel *kernel_load(const struct probe_settings *settings, GError **error)
+struct kernel_side *kernel_side_load(const struct probe_settings *settings, GError **error)
 {
     if (!check_privileges(error))
         return NULL;
     libbpf_set_print(NULL); /* it blames a refusal on RLIMIT_MEMLOCK */
-    struct kernel *kernel = g_new0(struct kernel, 1);
+    struct kernel_side *kernel = g_new0(struct kernel_side, 1);
     kernel->tracepoints = g_ptr_array_new_with_free_func(destroy_link);
     kernel->counters = g_array_new(FALSE, FALSE, sizeof(int));
     if (prepare(kernel, settings, error))
         return kernel;
-    kernel_unload(kernel);
+    kernel_side_unload(kernel);
     return NULL;
 }
 
-void kernel_unload(struct kernel *kernel)
+void kernel_side_unload(struct kernel_side *kernel)
 {
     if (!kernel)
         return;
@@ -221,14 +222,14 @@ void kernel_unload(struct kernel *kernel)
     g_free(kernel);
 }
 
-uint32_t kernel_follow(struct kernel *kernel, pid_t process)
+uint32_t kernel_side_follow(struct kernel_side *kernel, pid_t process)
 {
     uint32_t image = __atomic_add_fetch(&kernel->state->last_image, 1, __ATOMIC_RELAXED);
     int map = bpf_map__fd(find_map(kernel, "images"));
     return bpf_map_update_elem(map, &process, &image, BPF_ANY) == 0 ? image : 0;
 }
 
-uint64_t kernel_count_lost(const struct kernel *kernel, uint32_t image)
+uint64_t kernel_side_count_lost(const struct kernel_side *kernel, uint32_t image)
 {
     uint64_t lost = 0;
     bpf_map_lookup_elem(bpf_map__fd(find_map(kernel, "losses")), &image, &lost);
