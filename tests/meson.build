@@ -11,6 +11,10 @@ if not build_tests
   subdir_done()
 endif
 
+# A version manager's python3 is a script, which takes longer to start than many tests take to run.
+python = find_program(
+  run_command(python, '-c', 'import sys; print(sys.executable)', check: true).stdout().strip())
+
 subdir('unit')
 subdir('e2e')
 subdir('fuzz')

@@ -1,10 +1,14 @@
 """What every end-to-end test needs: the built programs, a scratch folder, the outside corpus."""
 
+import contextlib
+import functools
+import io
 import json
 import os
+import runpy
 import subprocess
-import sys
 import tempfile
+import threading
 import unittest
 from pathlib import Path
 
@@ -14,6 +18,7 @@ SANITIZE = os.environ.get("MMPROF_SANITIZE", "none")
 ONE_CORE = {"preexec_fn": lambda: os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})}
 MMREC = BUILD / "tools/mmrec/mmrec"
 MMPROF = BUILD / "tools/mmprof/mmprof"
+REDIRECTING = threading.Lock()  # sys.stdout is one for all threads.
 
 
 def reference(relative):
@@ -22,6 +27,11 @@ def reference(relative):
     if not folder:
         raise unittest.SkipTest("MMPROF_REFERENCE does not name the reference corpus")
     return Path(folder).resolve() / relative
+
+
+@functools.cache
+def reference_main():
+    return runpy.run_path(str(reference("tools/mmref.py")))["main"]
 
 
 class Case(unittest.TestCase):
@@ -56,5 +66,10 @@ class Case(unittest.TestCase):
         return json.loads(self.mmprof("summarize", "--format", "json", *arguments).stdout)
 
     def reference_reader(self, verb, path):
-        """The answer of an independent reader that behaves as measureme does."""
-        return self.run_command(sys.executable, reference("tools/mmref.py"), verb, path).stdout
+        """The answer of an independent reader that behaves as measureme does. It runs in this
+        process, since starting Python takes longer than reading most files."""
+        output, messages = io.TextIOWrapper(io.BytesIO()), io.StringIO()
+        with REDIRECTING, contextlib.redirect_stdout(output), contextlib.redirect_stderr(messages):
+            status = reference_main()(["mmref.py", verb, str(self.folder / path)])
+        self.assertEqual(status, 0, messages.getvalue())
+        return output.buffer.getvalue().decode()
