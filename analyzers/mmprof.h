@@ -54,6 +54,7 @@ struct mmprof_status {
     uint64_t margin;
     uint64_t dropped_functions; /* too hot to probe, so their cost counts as their callers' own */
     const char *sampler;        /* mmrec's: "perf_event" or "timers"; or NULL */
+    uint64_t merged; /* the part of the exact counts whose stacks end in [merged stacks] */
 };
 
 /* An empty set, which the caller destroys. Never NULL. */
@@ -72,12 +73,14 @@ MMPROF_API void mmprof_inputs_select_thread(struct mmprof_inputs *inputs, const 
 
 /* What the costs are. A read fails with -ENODATA if the inputs lack what is chosen. */
 enum mmprof_weighing {
-    /* The default: the intervals of a recording that has some, or else as MMPROF_WEIGH_CPU. */
+    /* The default: the intervals of a recording that has some, or else its exact counts, or else as
+     * MMPROF_WEIGH_CPU. */
     MMPROF_WEIGH_PERIODS,
     MMPROF_WEIGH_SAMPLES,   /* each sample weighs 1 */
     MMPROF_WEIGH_INTERVALS, /* samples are left out, and intervals or spans have the costs */
     MMPROF_WEIGH_CPU,       /* each sample weighs its period, and intervals are left out */
     MMPROF_WEIGH_WALL,      /* likewise, and each wait weighs its length */
+    MMPROF_WEIGH_FUNCTIONS, /* the exact counter's counts of every function */
 };
 
 /* `event` names the one of a perf.data that supplies the samples; NULL is the first that has some.
@@ -124,7 +127,7 @@ enum mmprof_group {
     MMPROF_BY_THREAD = 1 << 2,
     MMPROF_BY_KIND = 1 << 3,
     MMPROF_BY_ARGUMENT = 1 << 4,
-    /* Of each frame of a sample. Inputs without samples fail with -ENOTSUP. */
+    /* Of each frame of a sample. Inputs without samples or exact counts fail with -ENOTSUP. */
     MMPROF_BY_LINE = 1 << 5,
     MMPROF_BY_FILE = 1 << 6,
     MMPROF_BY_MODULE = 1 << 7,
@@ -140,6 +143,9 @@ enum mmprof_costs {
     /* The totals of functions, as in D's trace.log. They group by label only, and have no events to
      * walk or export (-ENOTSUP). An item's self can be below 0: cast it to int64_t. */
     MMPROF_COSTS_OF_CALLS,
+    /* Exact counts. An item's count is of calls, which an inlined function has none of. A walk
+     * gives each stack's self cost as a sample that has no time and stands for 0 samples. */
+    MMPROF_COSTS_OF_FUNCTIONS,
 };
 
 /* None of these changes the total, which is that of all costs. */
@@ -216,8 +222,9 @@ MMPROF_API void mmprof_summary_destroy(struct mmprof_summary *summary);
 
 MMPROF_API enum mmprof_costs mmprof_summary_costs(const struct mmprof_summary *summary);
 
-/* The sum, over threads, of the span from the first interval's start to the last one's end. Without
- * intervals, the sum of the self costs. */
+/* The sum, over threads, of the span from the first interval's start to the last one's end, or
+ * under the exact counter of all that the thread ran. Without intervals, the sum of the self costs.
+ */
 MMPROF_API uint64_t mmprof_summary_total(const struct mmprof_summary *summary);
 
 /* The items one by one, then NULL. They belong to the summary. */

@@ -1,6 +1,7 @@
 #include "analyzers/annotate/annotation.h"
 
 #include "analyzers/annotate/line_costs.h"
+#include "analyzers/summary/summary.h"
 #include "decoder/elf/function_globs.h"
 
 /* A tally that a location's cost goes to. */
@@ -12,13 +13,14 @@ struct share {
 struct sharing {
     const struct stacks *stacks;
     GArray *shares;
-    GArray *starts; /* by location, and one more: where its shares start */
+    GArray *starts;       /* by location, and one more: where its shares start */
+    enum count_part part; /* that is being added */
 };
 
 static void sharing_init(struct sharing *sharing, const struct stacks *stacks)
 {
     *sharing = (struct sharing){stacks, g_array_new(false, false, sizeof(struct share)),
-                                g_array_new(false, true, sizeof(unsigned))};
+                                g_array_new(false, true, sizeof(unsigned)), PART_CONTEXTS};
     g_array_set_size(sharing->starts, 1);
 }
 
@@ -40,12 +42,13 @@ static void enter(void *context, uint32_t number)
     const unsigned *start = &g_array_index(sharing->starts, unsigned, node->label);
     for (unsigned i = start[0]; i < start[1]; i++) {
         const struct share *share = &g_array_index(sharing->shares, struct share, i);
-        if (share->is_self) {
+        if (share->is_self && sharing->part != PART_MERGED_STACKS) {
             share->tally->self += node->self;
             share->tally->count += node->count;
         }
         if (share->tally->open_frames++ == 0) {
-            share->tally->total += node->total;
+            share->tally->totals[sharing->part] += node->total;
+            share->tally->total = count_parts_total(share->tally->totals);
             share->tally->samples += node->samples;
         }
     }
@@ -60,20 +63,37 @@ static void leave(void *context, uint32_t number)
         g_array_index(sharing->shares, struct share, i).tally->open_frames--;
 }
 
+/* The totals of functions hold for one thread each, so they come from a summary instead. */
+static void add_parts(struct sharing *sharing, uint32_t program)
+{
+    const struct stacks *stacks = sharing->stacks;
+    for (uint32_t part = stacks_node(stacks, program)->first_child; part != NO_NODE;
+         part = stacks_node(stacks, part)->next_sibling) {
+        sharing->part = (enum count_part)stacks_node(stacks, part)->label;
+        if (sharing->part != PART_FUNCTION_TOTALS)
+            stacks_descend(stacks, part, enter, leave, sharing);
+    }
+}
+
 /* Gives each stack's cost to the tallies of its locations, and finishes `sharing`. */
 static void add_up(struct sharing *sharing)
 {
     const struct stacks *stacks = sharing->stacks;
     for (uint32_t program = stacks_node(stacks, ROOT_NODE)->first_child; program != NO_NODE;
          program = stacks_node(stacks, program)->next_sibling)
-        stacks_descend(stacks, program, enter, leave, sharing);
+        if (stacks->totals.source == COSTS_OF_FUNCTIONS)
+            add_parts(sharing, program);
+        else
+            stacks_descend(stacks, program, enter, leave, sharing);
     g_array_unref(sharing->shares);
     g_array_unref(sharing->starts);
 }
 
-static bool fail_for_lack_of_a_match(const struct selection *selection, GError **error)
+static bool fail_for_lack_of_a_match(const struct annotation *annotation,
+                                     const struct selection *selection, GError **error)
 {
-    g_auto(GStrv) sentences = selection_explain_unmatched(selection, "sampled function");
+    g_auto(GStrv) sentences = selection_explain_unmatched(
+        selection, annotation_is_sampled(annotation) ? "sampled function" : "counted function");
     return FAIL(error, ERROR_NOTHING_THERE, "%s", sentences[0]);
 }
 
@@ -91,7 +111,8 @@ static bool match_functions(struct annotation *annotation, GError **error)
                 g_array_append_val(annotation->functions, function);
         }
     }
-    const bool is_found = annotation->functions->len || fail_for_lack_of_a_match(selection, error);
+    const bool is_found =
+        annotation->functions->len || fail_for_lack_of_a_match(annotation, selection, error);
     selection_destroy(selection);
     return is_found;
 }
@@ -164,17 +185,42 @@ static bool check_lines(const struct annotation *annotation, GError **error)
         if (annotation_function(annotation, i)->has_lines)
             return true;
     return FAIL(error, ERROR_NOTHING_THERE,
-                "%s has no source lines; build it with -g and record again, or use --asm",
-                annotation_function(annotation, 0)->label);
+                "%s has no source lines; build it with -g and record again%s",
+                annotation_function(annotation, 0)->label,
+                annotation_is_sampled(annotation) ? ", or use --asm" : "");
 }
 
 static bool read_stacks(struct annotation *annotation, struct inputs *inputs, GError **error)
 {
-    if (!stacks_init_by_location(&annotation->stacks, inputs, &annotation->locations, error))
+    if (!stacks_init_by_part(&annotation->stacks, inputs, &annotation->locations, error))
         return false;
     annotation->data_quality = inputs->data_quality;
-    return annotation->stacks.totals.source == COSTS_OF_SAMPLES ||
-           fail_for_lack_of_locations("the input", error);
+    if (!costs_have_stacks(annotation->stacks.totals.source))
+        return fail_for_lack_of_locations("the input", error);
+    return annotation_is_sampled(annotation) || !annotation->options->shows_instructions ||
+           FAIL(error, ERROR_UNSUPPORTED,
+                "exact counts are kept by source line, so they have no instructions to show; leave "
+                "out --asm, or record with mmrec -- COMMAND");
+}
+
+static bool add_merged_totals(struct annotation *annotation, struct inputs *inputs, GError **error)
+{
+    struct summary summary;
+    const bool is_read = summary_init(&summary, inputs, &(struct mmprof_summary_options){0}, error);
+    g_autoptr(GHashTable) items = g_hash_table_new(g_str_hash, g_str_equal);
+    for (unsigned i = 0; is_read && i < summary.items->len; i++) {
+        struct mmprof_item *item = &g_array_index(summary.items, struct item, i).figures;
+        g_hash_table_insert(items, (void *)(uintptr_t)item->label, item);
+    }
+    for (unsigned i = 0; i < annotation->functions->len; i++) {
+        struct annotated_function *function = annotation_function(annotation, i);
+        const struct mmprof_item *item = g_hash_table_lookup(items, function->label);
+        if (item)
+            function->tally.total = item->total;
+    }
+    annotation->stacks.totals = summary.totals;
+    summary_finish(&summary);
+    return is_read;
 }
 
 bool annotation_init(struct annotation *annotation, struct inputs *inputs,
@@ -190,6 +236,8 @@ bool annotation_init(struct annotation *annotation, struct inputs *inputs,
     if (!read_stacks(annotation, inputs, error) || !match_functions(annotation, error))
         return false;
     share_costs(annotation, share_with_function, annotation);
+    if (annotation->data_quality.samples.merged && !add_merged_totals(annotation, inputs, error))
+        return false;
     g_array_sort(annotation->functions, compare_heat);
     if (!options->shows_instructions && !check_lines(annotation, error))
         return false;

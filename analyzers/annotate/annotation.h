@@ -1,8 +1,8 @@
-/* The cost of each source line, or of each instruction, of some sampled functions. */
+/* The cost of each source line, or of each instruction, of some functions. */
 #ifndef ANALYZERS_ANNOTATE_ANNOTATION_H
 #define ANALYZERS_ANNOTATE_ANNOTATION_H
 
-#include "analyzers/costs/stacks.h"
+#include "analyzers/costs/stack_builder.h"
 #include "analyzers/mmprof.h"
 #include "analyzers/text/writer.h"
 
@@ -18,8 +18,9 @@ struct annotation_options {
 struct cost_tally {
     uint64_t self;
     uint64_t total;
-    uint64_t count;       /* of the samples in `self` */
-    uint64_t samples;     /* in `total` */
+    uint64_t count;                    /* of the samples in `self`, or of calls */
+    uint64_t samples;                  /* in `total` */
+    uint64_t totals[COUNT_PART_COUNT]; /* while stacks are added; samples are PART_CONTEXTS */
     uint32_t open_frames; /* while stacks are added: recursion counts once in the total */
 };
 
@@ -68,6 +69,11 @@ void annotation_finish(struct annotation *annotation);
 
 void annotation_write(const struct annotation *annotation, enum mmprof_summary_format format,
                       struct writer *writer);
+
+static inline bool annotation_is_sampled(const struct annotation *annotation)
+{
+    return annotation->stacks.totals.source == COSTS_OF_SAMPLES;
+}
 
 static inline struct annotated_function *annotation_function(const struct annotation *annotation,
                                                              unsigned index)

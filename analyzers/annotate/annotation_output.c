@@ -51,6 +51,8 @@ static struct table lay_out_rows(const struct annotation *annotation)
         table_add_column(&table, (struct column){"address", NULL, QUANTITY_TEXT, ROW(address)});
     }
     table_add_columns(&table, figure_columns);
+    if (!annotation_is_sampled(annotation))
+        table_remove(&table, "samples");
     table_add_column(&table, (struct column){"text", NULL, QUANTITY_TEXT, ROW(text)});
     table_add_column(&table, (struct column){"problem", NULL, QUANTITY_TEXT, ROW(problem)});
     return table;
@@ -70,6 +72,8 @@ static struct table lay_out_functions(const struct annotation *annotation)
     struct table table = {
         .key = "functions", .rows = annotation->functions, .unit = annotation->data_quality.unit};
     table_add_columns(&table, columns);
+    if (!annotation_is_sampled(annotation))
+        table_remove(&table, "samples");
     return table;
 }
 
@@ -246,8 +250,12 @@ static void write_function(struct annotation_printer *printer,
     if (function->with_inlined.self != function->tally.self)
         add_figure(figures, printer->table, ", with inlined code ", function->with_inlined.self);
     add_figure(figures, printer->table, ", total ", function->tally.total);
-    text_add(figures, ", ");
-    text_add_count_of(figures, function->tally.samples, "sample");
+    const bool is_sampled = annotation_is_sampled(printer->annotation);
+    if (is_sampled || function->tally.count) {
+        text_add(figures, ", ");
+        text_add_count_of(figures, is_sampled ? function->tally.samples : function->tally.count,
+                          is_sampled ? "sample" : "call");
+    }
     write_sentence(printer, STYLE_PLAIN, figures->str);
     measure(printer, function);
     const unsigned end = function->first_row + function->row_count;

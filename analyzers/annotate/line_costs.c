@@ -218,9 +218,10 @@ static const GArray *read_source(const struct line_costs *line_costs,
                                  const struct annotated_section *section, uint64_t last_line,
                                  const char **problem)
 {
-    *problem = section->is_user_code
+    *problem = !section->is_user_code ? "the input has no source lines for kernel and JIT code"
+               : annotation_is_sampled(line_costs->annotation)
                    ? "this code has no source lines; build it with -g, or use --asm"
-                   : "the input has no source lines for kernel and JIT code";
+                   : "this code has no source lines; build it with -g";
     if (!section->path)
         return NULL;
     struct source_file *file = g_hash_table_lookup(line_costs->sources, section->path);

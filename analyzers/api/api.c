@@ -193,6 +193,7 @@ static int end_read(struct mmprof_inputs *inputs)
         .margin = margin_of_squares(data_quality->samples.squares),
         .dropped_functions = data_quality->dropped,
         .sampler = sampler_name(data_quality->sampler),
+        .merged = data_quality->samples.merged,
     };
     inputs->was_read = true;
     inputs->has_status = !inputs->error;
@@ -252,10 +253,11 @@ static bool check_unread(const struct mmprof_inputs *inputs, GError **error)
 
 static bool check_weighing(const char *event, enum mmprof_weighing weighing, GError **error)
 {
-    if ((unsigned)weighing > MMPROF_WEIGH_WALL)
+    if ((unsigned)weighing > MMPROF_WEIGH_FUNCTIONS)
         return FAIL(error, EINVAL, "there is no weighing %d", (int)weighing);
-    return !(event && weighing == MMPROF_WEIGH_INTERVALS) ||
-           FAIL(error, EINVAL, "weighing intervals leaves samples out, so it takes no event");
+    return !event || (weighing != MMPROF_WEIGH_INTERVALS && weighing != MMPROF_WEIGH_FUNCTIONS) ||
+           FAIL(error, EINVAL, "weighing %s leaves samples out, so it takes no event",
+                weighing == MMPROF_WEIGH_INTERVALS ? "intervals" : "functions");
 }
 
 int mmprof_inputs_choose_costs(struct mmprof_inputs *inputs, const char *event,
@@ -267,6 +269,7 @@ int mmprof_inputs_choose_costs(struct mmprof_inputs *inputs, const char *event,
         choice->event = event ? g_string_chunk_insert(inputs->inputs.texts, event) : NULL;
         choice->counts_samples = weighing == MMPROF_WEIGH_SAMPLES;
         choice->uses_intervals = weighing == MMPROF_WEIGH_INTERVALS;
+        choice->uses_functions = weighing == MMPROF_WEIGH_FUNCTIONS;
         choice->uses_cpu = weighing == MMPROF_WEIGH_CPU;
         choice->uses_waits = weighing == MMPROF_WEIGH_WALL;
     }
@@ -338,7 +341,8 @@ enum mmprof_costs mmprof_summary_costs(const struct mmprof_summary *summary)
 {
     static const enum mmprof_costs costs[] = {[COSTS_OF_INTERVALS] = MMPROF_COSTS_OF_INTERVALS,
                                               [COSTS_OF_SAMPLES] = MMPROF_COSTS_OF_SAMPLES,
-                                              [COSTS_OF_CALLS] = MMPROF_COSTS_OF_CALLS};
+                                              [COSTS_OF_CALLS] = MMPROF_COSTS_OF_CALLS,
+                                              [COSTS_OF_FUNCTIONS] = MMPROF_COSTS_OF_FUNCTIONS};
     return costs[summary->summary.totals.source];
 }
 

@@ -1,9 +1,11 @@
 #include "analyzers/callgraph/callgraph.h"
 
 #include "analyzers/costs/data_quality.h"
+#include "analyzers/summary/summary.h"
 #include "analyzers/text/short_name.h"
 #include "analyzers/text/text.h"
 #include "decoder/model/calls.h"
+#include "recorder/format/format.h"
 
 void callgraph_init(struct callgraph *graph)
 {
@@ -293,6 +295,26 @@ static bool add_calls(void *context, struct profile *profile, GError **error)
     return true;
 }
 
+/* Merged stacks hide calls and costs that a summary has. */
+static bool add_merged_figures(struct callgraph *graph, struct inputs *inputs, GError **error)
+{
+    struct summary summary;
+    const bool is_read = summary_init(&summary, inputs, &(struct mmprof_summary_options){0}, error);
+    callgraph_function(graph, callgraph_find_function(graph, MM_FRAME_MERGED))->self = 0;
+    for (unsigned i = 0; is_read && i < summary.items->len; i++) {
+        const struct mmprof_item *item = &g_array_index(summary.items, struct item, i).figures;
+        struct call_function *function =
+            callgraph_function(graph, callgraph_find_function(graph, item->label));
+        function->has_costs = true;
+        function->count = item->count;
+        function->self = item->self;
+        function->total = MAX(function->total, item->total);
+    }
+    graph->totals = summary.totals;
+    summary_finish(&summary);
+    return is_read;
+}
+
 bool callgraph_read(struct callgraph *graph, struct inputs *inputs, GError **error)
 {
     g_autoptr(GError) failure = NULL;
@@ -307,5 +329,6 @@ bool callgraph_read(struct callgraph *graph, struct inputs *inputs, GError **err
         g_propagate_error(error, g_steal_pointer(&failure));
     graph->data_quality = inputs->data_quality;
     stacks_finish(&stacks);
-    return is_read;
+    return is_read &&
+           (!graph->data_quality.samples.merged || add_merged_figures(graph, inputs, error));
 }

@@ -71,6 +71,12 @@ static inline bool callgraph_is_sampled(const struct callgraph *graph)
     return graph->totals.source == COSTS_OF_SAMPLES;
 }
 
+/* Exact counts have no calls of an inlined function, nor those on a merged stack. */
+static inline bool callgraph_knows_count(const struct callgraph *graph, uint64_t count)
+{
+    return count || graph->totals.source != COSTS_OF_FUNCTIONS;
+}
+
 static inline bool callgraph_has_edge_costs(const struct callgraph *graph)
 {
     return graph->totals.source != COSTS_OF_CALLS;

@@ -93,9 +93,13 @@ static void write_text_edges(struct callgraph_printer *printer, uint32_t functio
         if (i == 0)
             text_add(out, side == CALLEES ? "  Calls:\n" : "  Called by:\n");
         const size_t line_start = out->len;
-        add_flush_right(out, format_count(printer, edge->count), INDENT + widths.count);
-        text_add(out, callgraph_is_sampled(printer->graph) ? " sample" : " time");
-        text_add(out, edge->count == 1 ? " " : "s");
+        if (callgraph_knows_count(printer->graph, edge->count)) {
+            add_flush_right(out, format_count(printer, edge->count), INDENT + widths.count);
+            text_add(out, callgraph_is_sampled(printer->graph) ? " sample" : " time");
+            text_add(out, edge->count == 1 ? " " : "s");
+        } else {
+            text_add_spaces(out, INDENT + widths.count + strlen(" times"));
+        }
         if (callgraph_has_edge_costs(printer->graph))
             add_flush_right(out, format_cost(printer, edge->total), GUTTER + widths.cost);
         text_add_spaces(out, GUTTER);
@@ -127,13 +131,14 @@ static void write_text_function(struct callgraph_printer *printer, uint32_t numb
     add_name(printer, function->name, 0, STYLE_BOLD);
     add_text_figure(printer, "  Total ", function->total);
     add_text_figure(printer, ", self ", function->self);
-    text_add(out, ", ");
     if (callgraph_is_sampled(printer->graph)) {
+        text_add(out, ", ");
         text_add_count_of(out, function->samples, "sample");
         text_add(out, ", ");
         text_add_grouped(out, function->count);
         text_add(out, " of them its own");
-    } else {
+    } else if (callgraph_knows_count(printer->graph, function->count)) {
+        text_add(out, ", ");
         text_add_count_of(out, function->count, "call");
     }
     text_add(out, "\n");
@@ -340,7 +345,7 @@ static void write_dot_edges(struct writer *writer, const struct callgraph *graph
             add_wrapped(out, cost->str, SIZE_MAX);
         } else if (callgraph_is_sampled(graph)) {
             text_add_count_of(out, edge->count, "sample");
-        } else {
+        } else if (callgraph_knows_count(graph, edge->count)) {
             text_add_grouped(out, edge->count);
             text_add(out, "x");
         }

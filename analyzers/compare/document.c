@@ -403,12 +403,13 @@ bool document_get_source(const struct document_place *place, enum cost_source *s
     const char *name = cost_source_name(COSTS_OF_INTERVALS);
     if (document_find(place, "costs") && !document_get_text(place, "costs", &name, error))
         return false;
-    for (*source = COSTS_OF_INTERVALS; *source <= COSTS_OF_CALLS; ++*source)
+    for (*source = COSTS_OF_INTERVALS; *source <= COSTS_OF_FUNCTIONS; ++*source)
         if (strcmp(name, cost_source_name(*source)) == 0)
             return true;
     *source = COSTS_OF_INTERVALS;
     return FAIL_AT(place, error,
-                   "has \"%s\" for \"costs\", which takes intervals, samples or calls", name);
+                   "has \"%s\" for \"costs\", which takes intervals, samples, calls or functions",
+                   name);
 }
 
 bool document_get_text(const struct document_place *place, const char *key, const char **text,

@@ -206,8 +206,11 @@ bool sources_check(const char *first_name, enum cost_source first, const char *s
 {
     return first == second ||
            FAIL(error, ERROR_NOT_COMPARABLE,
-                "%s has the costs of %s but %s has those of %s; record both in one way", first_name,
-                cost_source_name(first), second_name, cost_source_name(second));
+                "%s has the costs of %s but %s has those of %s; record both in one way%s",
+                first_name, cost_source_name(first), second_name, cost_source_name(second),
+                first == COSTS_OF_FUNCTIONS || second == COSTS_OF_FUNCTIONS
+                    ? ", or choose with --functions or --intervals"
+                    : "");
 }
 
 bool units_check(const char *first_name, const struct unit *first, const char *second_name,

@@ -121,6 +121,7 @@ static bool read_sampling(struct data_quality *data_quality, const struct docume
         !document_get_optional_number(top, "margin", &margin, error) ||
         !document_get_optional_number(top, "cut_samples", &samples->cut, error) ||
         !document_get_optional_number(top, "not_sampled", &samples->not_sampled, error) ||
+        !document_get_optional_number(top, "merged", &samples->merged, error) ||
         !document_get_number(top, "total", &samples->cost, error) ||
         (document_find(top, "sampler") && !document_get_text(top, "sampler", &sampler, error)))
         return false;
@@ -141,7 +142,7 @@ static bool read_data_quality(struct run *run, const struct document_place *top,
         !document_get_optional_number(top, "processes", &processes, error) ||
         !document_get_optional_number(top, "lost", &data_quality->lost, error) ||
         !document_get_optional_number(top, "dropped_functions", &data_quality->dropped, error) ||
-        (run->source == COSTS_OF_SAMPLES && !read_sampling(data_quality, top, error)) ||
+        (costs_have_stacks(run->source) && !read_sampling(data_quality, top, error)) ||
         !document_get_optional_flag(top, "incomplete", &data_quality->is_incomplete, error) ||
         !document_get_optional_flag(top, "invalid", &data_quality->is_invalid, error))
         return false;
@@ -354,8 +355,15 @@ static bool read_profiles(struct run *run, GError **error)
         !inputs_visit(&run->inputs, note_profile, &survey, error))
         return false;
     run->data_quality.unit = run->inputs.data_quality.unit;
-    /* Only this visit meets the empty files, which belong to no program. */
+    /* Only this visit meets the empty and the skipped files, which belong to no program. */
     run->data_quality.is_incomplete = run->inputs.data_quality.is_incomplete;
+    run->data_quality.is_invalid = run->inputs.data_quality.is_invalid;
+    if (run->programs->len > 1 && run->inputs.data_quality.flawed_skips)
+        g_ptr_array_add(
+            run->warnings,
+            g_strdup_printf(
+                "%s has another process that is incomplete or invalid; mmprof info says why",
+                run->name));
     if (run->programs->len > 1 && run->inputs.data_quality.empty_files)
         g_ptr_array_add(run->warnings,
                         g_strdup_printf("%s has an empty profile, so it is incomplete", run->name));

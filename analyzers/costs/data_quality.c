@@ -61,6 +61,8 @@ void data_quality_add_costs_json(struct json_writer *json, const struct data_qua
                                  enum cost_source source)
 {
     data_quality_add_source_json(json, source);
+    if (source == COSTS_OF_FUNCTIONS)
+        json_writer_number(json, "merged", data_quality->samples.merged);
     if (source != COSTS_OF_SAMPLES)
         return;
     const struct sample_tally *samples = &data_quality->samples;
@@ -152,6 +154,12 @@ void data_quality_add_limits(GString *out, const struct data_quality *data_quali
         text_add(out, " No sample saw ");
         add_share(out, samples->not_sampled, samples->cost);
         text_add(out, " of the total, which is in " MM_FRAME_NOT_SAMPLED " and in no function.");
+    }
+    if (samples->merged) {
+        text_add(out, " Stacks are merged for ");
+        add_share(out, samples->merged, samples->cost);
+        text_add(out, " of the total, so the totals of inlined functions and lines, and the "
+                      "figures by caller, are lower bounds.");
     }
     if (data_quality->sampler == SAMPLER_TIMERS)
         text_add(out, " Timers took the samples, as perf events were refused: they fire at most "

@@ -12,7 +12,8 @@ void data_quality_add_json(struct json_writer *json, const struct data_quality *
 
 /* Adds the member "costs". Nothing for intervals. */
 void data_quality_add_source_json(struct json_writer *json, enum cost_source source);
-/* Calls data_quality_add_source_json() and, if the costs are samples, adds their count and margin.
+/* Calls data_quality_add_source_json() and, if the costs are samples, adds their count and margin;
+ * or, for exact counts, "merged".
  */
 void data_quality_add_costs_json(struct json_writer *json, const struct data_quality *data_quality,
                                  enum cost_source source);

@@ -100,6 +100,7 @@ bool fail_for_lack_of_locations(const char *name, GError **error)
 {
     return FAIL(error, ERROR_UNSUPPORTED,
                 "the costs of %s are not samples, so they have no lines, files or modules; "
-                "record with mmrec --sample, and read with --cpu",
+                "record with mmrec --sample and read with --cpu, or with mmrec --counter exact "
+                "and read with --functions",
                 name);
 }

@@ -97,6 +97,22 @@ static uint32_t place_stack(struct stack_builder *builder, uint32_t base,
     return node;
 }
 
+/* Exact counts have each line's stack only once, so only its callers are worth remembering. */
+static uint32_t place_line(struct stack_builder *builder, uint32_t base,
+                           const struct profile *profile, uint32_t stack)
+{
+    const struct stack_entry *innermost = profile_stack_entry(profile, stack), *entry = innermost;
+    while (stack_entry_is_inlined(entry))
+        entry--;
+    uint32_t node = place_stack(builder, base, profile, entry->caller);
+    for (; entry <= innermost; entry++) {
+        const uint32_t name = name_entry(builder, entry);
+        if (name != FRAME_WITHOUT_NODE)
+            node = stack_builder_find(builder, node, name);
+    }
+    return node;
+}
+
 void stack_builder_add_sample(struct stack_builder *builder, uint32_t base,
                               const struct profile *profile, const struct event *sample)
 {
@@ -104,10 +120,31 @@ void stack_builder_add_sample(struct stack_builder *builder, uint32_t base,
     const uint32_t number =
         stack == NO_STACK
             ? stack_builder_find(builder, base, name_bare_label(builder, profile, sample->label))
-            : place_stack(builder, base, profile, stack);
+        : profile->cost_source == COSTS_OF_FUNCTIONS ? place_line(builder, base, profile, stack)
+                                                     : place_stack(builder, base, profile, stack);
     struct node *node = stacks_node(builder->stacks, number);
-    node->count += sample->count;
-    node->self += sample->weight;
+    if (sample->type == EVENT_SAMPLE)
+        node->count += sample->count;
+    *(event_is_calls(sample) ? &node->count : &node->self) += sample->weight;
+}
+
+void stack_builder_add_to_part(struct stack_builder *builder, uint32_t base,
+                               const struct profile *profile, const struct event *event)
+{
+    static const enum count_part parts[] = {[FIGURE_NONE] = PART_CONTEXTS,
+                                            [FIGURE_CALLS] = PART_CONTEXTS,
+                                            [FIGURE_MERGED_CALLS] = PART_MERGED_COUNTS,
+                                            [FIGURE_MERGED_COST] = PART_MERGED_COUNTS,
+                                            [FIGURE_FUNCTION_TOTAL] = PART_FUNCTION_TOTALS};
+    if (!event_is_merged_stack(profile, event)) {
+        stack_builder_add_sample(builder, stack_builder_find(builder, base, parts[event->figure]),
+                                 profile, event);
+        return;
+    }
+    const uint32_t number =
+        place_stack(builder, stack_builder_find(builder, base, PART_MERGED_STACKS), profile,
+                    profile_stack_entry(profile, event->stack)->caller);
+    stacks_node(builder->stacks, number)->self += event->weight;
 }
 
 void stack_builder_end_profile(struct stack_builder *builder)

@@ -33,10 +33,31 @@ void stack_builder_name_frames(struct stack_builder *builder, frame_namer *name_
 /* Works out the nodes' totals. */
 void stack_builder_finish(struct stack_builder *builder);
 
-/* Counts a sample, with its frames below the node `base`. Only a stack that is new there takes
- * time for its frames. */
+/* Counts a sample or a figure, with its frames below the node `base`. Only a stack that is new
+ * there takes time for its frames. */
 void stack_builder_add_sample(struct stack_builder *builder, uint32_t base,
                               const struct profile *profile, const struct event *sample);
+/* For exact counts, where what was merged must stay apart from the rest. Each part is a child of
+ * the caller's base, with the part as its label. The merged stacks lose their MM_FRAME_MERGED. */
+enum count_part {
+    PART_CONTEXTS,
+    PART_MERGED_STACKS,
+    PART_MERGED_COUNTS,
+    PART_FUNCTION_TOTALS,
+    COUNT_PART_COUNT
+};
+
+void stack_builder_add_to_part(struct stack_builder *builder, uint32_t base,
+                               const struct profile *profile, const struct event *event);
+
+/* The merged stacks and the merged counts each show a side of the same cost, so either gives a
+ * lower bound on anything's total. `totals` are by part. */
+static inline uint64_t count_parts_total(const uint64_t *totals)
+{
+    const uint64_t merged = MAX(totals[PART_MERGED_STACKS], totals[PART_MERGED_COUNTS]);
+    return MAX(sum_or_most(totals[PART_CONTEXTS], merged), totals[PART_FUNCTION_TOTALS]);
+}
+
 /* Call between the samples of one profile and those of the next. */
 void stack_builder_end_profile(struct stack_builder *builder);
 

@@ -12,12 +12,25 @@ struct stacks_reading {
     uint64_t recorded_at;
     uint32_t program;
     bool has_title;
+    bool has_parts;
 };
 
 static void add_sample(void *context, const struct event *sample)
 {
     struct stacks_reading *reading = context;
     stack_builder_add_sample(&reading->tree, reading->program, reading->profile, sample);
+}
+
+static void add_calls(void *context, const struct event *figure)
+{
+    if (figure->figure == FIGURE_CALLS)
+        add_sample(context, figure);
+}
+
+static void add_to_part(void *context, const struct event *event)
+{
+    struct stacks_reading *reading = context;
+    stack_builder_add_to_part(&reading->tree, reading->program, reading->profile, event);
 }
 
 static void enter_frame(void *context, struct frame *frame)
@@ -48,10 +61,13 @@ static void note_title(struct stacks_reading *reading, const char *text)
 static bool add_profile(void *context, struct profile *profile, GError **error)
 {
     static const struct visitor of_intervals = {.enter = enter_frame, .leave = leave_frame};
-    static const struct visitor of_samples = {.sample = add_sample};
-    const struct visitor *visitor =
-        profile->cost_source == COSTS_OF_SAMPLES ? &of_samples : &of_intervals;
+    static const struct visitor of_samples = {.sample = add_sample, .figure = add_calls};
+    static const struct visitor of_parts = {.sample = add_to_part, .figure = add_to_part};
     struct stacks_reading *reading = context;
+    const bool has_parts = reading->has_parts && profile->cost_source == COSTS_OF_FUNCTIONS;
+    const struct visitor *visitor = has_parts                                 ? &of_parts
+                                    : costs_have_stacks(profile->cost_source) ? &of_samples
+                                                                              : &of_intervals;
     struct stacks *stacks = reading->stacks;
     uint32_t label = names_intern(&reading->catalog->labels, profile->process.program);
     reading->profile = profile;
@@ -93,6 +109,7 @@ static void *create_part(const void *whole, struct catalog *catalog)
     struct stacks_reading *part = g_new(struct stacks_reading, 1);
     reading_init(part, g_new(struct stacks, 1), catalog,
                  ((const struct stacks_reading *)whole)->locations);
+    part->has_parts = ((const struct stacks_reading *)whole)->has_parts;
     return part;
 }
 
@@ -110,7 +127,7 @@ static bool merge_part(void *whole, void *context, const char *name, GError **er
     struct stacks_reading *reading = whole;
     const struct stacks *part = ((const struct stacks_reading *)context)->stacks;
     uint32_t *numbers = g_new0(uint32_t, part->nodes->len);
-    const bool has_locations = reading->locations && part->totals.source == COSTS_OF_SAMPLES;
+    const bool has_locations = reading->locations && costs_have_stacks(part->totals.source);
     for (uint32_t number = ROOT_NODE + 1; number < part->nodes->len; number++) {
         const struct node *from = stacks_node(part, number);
         uint32_t label = has_locations && from->parent != ROOT_NODE
@@ -127,15 +144,28 @@ static bool merge_part(void *whole, void *context, const char *name, GError **er
     return walk_totals_add(&reading->stacks->totals, &part->totals, name, error);
 }
 
-bool stacks_init_by_location(struct stacks *stacks, struct inputs *inputs,
-                             struct location_set *locations, GError **error)
+static bool read_inputs(struct stacks *stacks, struct inputs *inputs,
+                        struct location_set *locations, bool has_parts, GError **error)
 {
     static const struct division division = {add_profile, create_part, merge_part, destroy_part};
     struct stacks_reading reading;
     reading_init(&reading, stacks, &inputs->catalog, locations);
+    reading.has_parts = has_parts;
     bool is_built = inputs_visit_in_parallel(inputs, &division, &reading, error);
     stack_builder_finish(&reading.tree);
     return is_built;
+}
+
+bool stacks_init_by_location(struct stacks *stacks, struct inputs *inputs,
+                             struct location_set *locations, GError **error)
+{
+    return read_inputs(stacks, inputs, locations, false, error);
+}
+
+bool stacks_init_by_part(struct stacks *stacks, struct inputs *inputs,
+                         struct location_set *locations, GError **error)
+{
+    return read_inputs(stacks, inputs, locations, true, error);
 }
 
 bool stacks_init(struct stacks *stacks, struct inputs *inputs, GError **error)

@@ -37,6 +37,10 @@ bool stacks_init(struct stacks *stacks, struct inputs *inputs, GError **error);
  * one node. Below the programs, a sampled node's `label` is then its number in `locations`. */
 bool stacks_init_by_location(struct stacks *stacks, struct inputs *inputs,
                              struct location_set *locations, GError **error);
+/* As stacks_init_by_location(), except that a program with exact counts has the parts of enum
+ * count_part as its children, so only totals below those mean anything. */
+bool stacks_init_by_part(struct stacks *stacks, struct inputs *inputs,
+                         struct location_set *locations, GError **error);
 void stacks_finish(struct stacks *stacks);
 
 /* Orders the siblings below each child of the root by rising total, and then by falling label. */
@@ -78,7 +82,7 @@ static inline uint64_t stacks_count(const struct stacks *stacks, uint32_t number
 static inline bool stacks_is_measured(const struct stacks *stacks, uint32_t number)
 {
     const struct node *node = stacks_node(stacks, number);
-    return stacks->totals.source != COSTS_OF_SAMPLES ||
+    return !costs_have_stacks(stacks->totals.source) ||
            ((node->count || node->self) && node->parent != ROOT_NODE);
 }
 

@@ -22,6 +22,8 @@ struct open_frames {
     uint64_t last_end;
     uint64_t samples;
     uint64_t weight;
+    uint64_t merged_weight; /* of the figures that have the merged stacks' cost again */
+    uint64_t calls;
 };
 
 struct walk_span {
@@ -169,9 +171,23 @@ static inline struct frame *push(struct nesting_walk *walk, struct open_frames *
     return frame;
 }
 
+static void pass_figure(struct nesting_walk *walk, struct open_frames *stack,
+                        const struct event *event)
+{
+    uint64_t *sum = event_is_calls(event) ? &stack->calls : &stack->merged_weight;
+    if (event->figure != FIGURE_FUNCTION_TOTAL)
+        walk->has_overflowed |= __builtin_add_overflow(*sum, event->weight, sum);
+    if (walk->visitor.figure)
+        walk->visitor.figure(walk->context, event);
+}
+
 static void pass_point(struct nesting_walk *walk, struct open_frames *stack,
                        const struct event *event)
 {
+    if (event->type == EVENT_FIGURE) {
+        pass_figure(walk, stack, event);
+        return;
+    }
     if (event->type != EVENT_SAMPLE) {
         if (walk->visitor.point)
             walk->visitor.point(walk->context, event);
@@ -228,7 +244,8 @@ const char *cost_source_name(enum cost_source source)
 {
     static const char *const names[] = {[COSTS_OF_INTERVALS] = "intervals",
                                         [COSTS_OF_SAMPLES] = "samples",
-                                        [COSTS_OF_CALLS] = "calls"};
+                                        [COSTS_OF_CALLS] = "calls",
+                                        [COSTS_OF_FUNCTIONS] = "functions"};
     return names[source];
 }
 
@@ -269,10 +286,15 @@ bool walk_totals_add_calls(struct walk_totals *totals, const struct profile *pro
     return walk_totals_add(totals, &own, profile->name, error);
 }
 
-static struct walk_totals finish_thread(struct nesting_walk *walk, struct open_frames *stack)
+static struct walk_totals finish_thread(struct nesting_walk *walk, struct open_frames *stack,
+                                        const struct thread *thread)
 {
-    if (stack->top == stack->frames)
+    if (thread->has_total && !thread->is_excluded) {
+        stack->first_start = MIN(stack->first_start, thread->start);
+        stack->last_end = MAX(stack->last_end, thread->end);
+    } else if (stack->top == stack->frames) {
         return (struct walk_totals){0};
+    }
     while (stack->top > stack->frames)
         stack->top = pop(walk, stack, stack->top);
     uint64_t busy = UINT64_MAX - stack->top->self;
@@ -293,7 +315,7 @@ bool walk_profile(struct profile *profile, const struct visitor *visitor, void *
     g_autoptr(GArray) stacks = g_array_new(false, false, sizeof(struct open_frames));
     g_array_set_clear_func(stacks, free_stack);
     struct nesting_walk walk = {.visitor = *visitor, .context = context, .stacks = stacks};
-    const bool is_sampled = profile->cost_source == COSTS_OF_SAMPLES;
+    const bool is_sampled = costs_have_stacks(profile->cost_source);
     const struct walk_totals nothing = {.source = profile->cost_source, .has_source = true};
     if (!profile_check_events(profile, error) ||
         !walk_totals_add(totals, &nothing, profile->name, error))
@@ -317,12 +339,14 @@ bool walk_profile(struct profile *profile, const struct visitor *visitor, void *
     }
     if (is_sampled && walk.has_overflowed)
         return fail_for_overflow(profile->name, error);
+    add_stacks(&walk, profile->threads->len);
     for (unsigned thread = 0; thread < stacks->len; thread++) {
         struct open_frames *stack = &g_array_index(stacks, struct open_frames, thread);
-        struct walk_totals own = finish_thread(&walk, stack);
+        struct walk_totals own = finish_thread(&walk, stack, profile_thread(profile, thread));
         if (is_sampled)
             own = (struct walk_totals){.total = stack->weight,
-                                       .threads = stack->samples || stack->weight,
+                                       .threads =
+                                           stack->samples || stack->weight || stack->merged_weight,
                                        .samples = stack->samples};
         if (!walk_totals_add(totals, &own, profile->name, error))
             return false;

@@ -48,6 +48,7 @@ struct visitor {
     /* Instants and values. */
     void (*point)(void *context, const struct event *event);
     void (*sample)(void *context, const struct event *event);
+    void (*figure)(void *context, const struct event *event);
     /* A wait that is no cost. Waits do not nest, so they never come as frames. */
     void (*wait)(void *context, const struct event *event);
     /* Before `prepare`. This callback may give events numbers of its own as labels; recursion goes
@@ -57,7 +58,7 @@ struct visitor {
 
 struct walk_totals {
     uint64_t total; /* the self costs of all intervals and the gaps, or the samples' weights */
-    uint64_t gaps;  /* between each thread's top-level intervals */
+    uint64_t gaps;  /* outside each thread's top-level intervals */
     uint64_t threads;
     uint64_t samples;
     uint64_t magnitude; /* the sum of each call_table.magnitude */
@@ -65,7 +66,7 @@ struct walk_totals {
     bool has_source;
 };
 
-/* "intervals", "samples" or "calls". */
+/* "intervals", "samples", "calls" or "functions". */
 const char *cost_source_name(enum cost_source source);
 
 /* Fails, naming the input, if the total no longer fits, or if the costs have different sources. */
@@ -78,7 +79,7 @@ bool walk_totals_add_calls(struct walk_totals *totals, const struct profile *pro
 
 /* Walks one profile, and adds to *totals. Fails as a profile_visitor does, and also if the profile
  * can have no events. A visitor with neither `enter` nor `leave` is spared the intervals of a
- * sampled profile, and the warnings about them. */
+ * profile whose costs have stacks, and the warnings about them. */
 bool walk_profile(struct profile *profile, const struct visitor *visitor, void *context,
                   struct walk_totals *totals, GError **error);
 

@@ -52,6 +52,9 @@ static bool admits_labels(struct event_filter *filter, const struct profile *pro
 {
     if (!event_is_counted_stack(event) || !label_filter_is_active(&filter->labels))
         return label_filter_admits(&filter->labels, event->label);
+    /* A merged stack may hide any function, so its cost stays in the total. */
+    if (event_is_merged_stack(profile, event))
+        return true;
     /* Without its innermost frame, a wait would pass for its caller's own work. */
     if (event->is_wait && !label_filter_admits(&filter->exclusions, event->label))
         return false;
@@ -93,7 +96,8 @@ static GString *next_item(GString *list)
 
 /* The description leaves the patterns out, since they may spell out what was to be hidden. */
 /* What the edit does, for the profile to say; or NULL if nothing. The caller frees it. */
-static char *event_filter_describe(const struct event_filter *filter, const struct inputs *inputs)
+static char *event_filter_describe(const struct event_filter *filter, const struct inputs *inputs,
+                                   bool has_counts)
 {
     const struct edit *edit = filter->edit;
     GString *list = g_string_new(NULL);
@@ -111,7 +115,7 @@ static char *event_filter_describe(const struct event_filter *filter, const stru
     if (label_filter_is_active(&filter->labels))
         text_add(next_item(list), "chosen labels");
     if (inputs->choice.uses_intervals)
-        text_add(next_item(list), "no samples");
+        text_add(next_item(list), has_counts ? "no functions" : "no samples");
     if (inputs->choice.hides_inlined)
         text_add(next_item(list), "no inlined frames");
     if (edit->drops_arguments)
@@ -134,6 +138,9 @@ struct profile_copy {
     struct provenance provenance;
     bool is_merging;
     bool has_samples;
+    bool has_counts;
+    bool has_intervals; /* other than those of whole threads */
+    bool lacks_counts;  /* some profile with intervals does */
     uint64_t kept;
     uint64_t dropped_stacks;
     bool is_truncated;
@@ -141,7 +148,11 @@ struct profile_copy {
 
 static bool check_profile(void *context, struct profile *profile, GError **error)
 {
-    const struct edit *edit = ((const struct profile_copy *)context)->edit;
+    struct profile_copy *copy = context;
+    const struct edit *edit = copy->edit;
+    copy->has_counts |= profile->has_counts;
+    copy->has_intervals |= profile->offer == OFFER_INTERVALS;
+    copy->lacks_counts |= profile->offer == OFFER_INTERVALS && !profile->has_counts;
     if (!profile_check_events(profile, error))
         return false;
     return !edit->is_in_place || strcmp(profile->format->extension, MM_EXTENSION) == 0 ||
@@ -198,6 +209,8 @@ static bool create_builder(struct profile_copy *copy, const struct profile *firs
     if (strcmp(process.pairing_name, process.program) != 0)
         builder_describe(copy->builder, "title", process.pairing_name);
     provenance_write_costs(first, copy->builder);
+    if (copy->has_counts && !copy->has_intervals && !copy->inputs->choice.uses_intervals)
+        builder_describe(copy->builder, MM_FACT_COSTS, MM_COSTS_FUNCTIONS);
     copy->has_samples = first->cost_source == COSTS_OF_SAMPLES;
     copy->copier =
         event_copier_create(copy->builder, !copy->edit->drops_arguments, &copy->filter.labels);
@@ -219,11 +232,19 @@ static bool move_to_timeline(struct event *event, uint64_t offset)
     return event_last_time(event) <= MM_LAST_TIME;
 }
 
+/* A process without scopes adds only its counts to a copy that has some other's intervals. */
+static bool keeps_intervals(const struct profile_copy *copy, const struct profile *profile)
+{
+    return profile->offer != OFFER_FUNCTIONS || !copy->has_intervals;
+}
+
+/* Exact counts do not grow with time, and a part of them would be wrong, so no limit cuts them. */
 static bool copy_events(struct profile_copy *copy, struct profile *profile, GError **error)
 {
     const struct edit *edit = copy->edit;
     const uint64_t offset = timeline_offset(&copy->timeline, profile);
     uint64_t room = edit->event_limit ? edit->event_limit : UINT64_MAX;
+    bool is_cut = false;
     struct batch batch;
     profile_rewind(profile, FORWARD);
     while (check_builder(builder_failure(copy->builder), error) && profile_read(profile, &batch)) {
@@ -233,18 +254,25 @@ static bool copy_events(struct profile_copy *copy, struct profile *profile, GErr
                             "%s reaches past the 78 hours that one profile can span; merge "
                             "profiles that were recorded together",
                             profile->name);
-            if (!event_filter_apply(&copy->filter, profile, event))
+            const bool is_count = profile->has_counts && event_is_counted_stack(event);
+            if (!(is_count || keeps_intervals(copy, profile)) ||
+                !event_filter_apply(&copy->filter, profile, event))
                 continue;
-            if (room-- == 0) {
-                copy->is_truncated = true;
-                return true;
+            if (!is_count && room == 0) {
+                copy->is_truncated = is_cut = true;
+                if (profile->cost_source != COSTS_OF_FUNCTIONS)
+                    return true;
+                continue;
             }
+            room -= !is_count;
             copy->kept++;
             copy->dropped_stacks +=
                 !event_is_counted_stack(event) && profile_stack(profile, event) != NO_STACK;
             event_copier_add(copy->copier, event);
         }
     }
+    if (!is_cut && keeps_intervals(copy, profile))
+        event_copier_add_thread_totals(copy->copier);
     return check_builder(builder_failure(copy->builder), error);
 }
 
@@ -285,7 +313,7 @@ static void warn(const struct profile_copy *copy)
                     copy->filter.untimed);
     if (copy->filter.untimed_stacks)
         inputs_warn(copy->inputs, "%s", UNTIMED_STACKS_WARNING);
-    if (copy->inputs->data_quality.skipped && !copy->has_samples &&
+    if (copy->inputs->data_quality.skipped && !copy->has_samples && !copy->has_counts &&
         !copy->inputs->choice.uses_intervals)
         inputs_warn(copy->inputs,
                     "the new profile has the intervals only; copy the samples with --cpu");
@@ -304,9 +332,12 @@ static bool deliver(struct profile_copy *copy, struct writer *writer, GError **e
         return FAIL(error, ERROR_NOTHING_THERE,
                     "the edit keeps no event, so %s stays as it is; choose other labels or times",
                     inputs_file(copy->inputs, 0)->path);
-    g_autofree char *edits = event_filter_describe(&copy->filter, copy->inputs);
+    g_autofree char *edits = event_filter_describe(&copy->filter, copy->inputs, copy->has_counts);
     provenance_write(&copy->provenance, &copy->inputs->data_quality, copy->is_truncated, edits,
                      copy->builder);
+    if (copy->has_counts && copy->lacks_counts)
+        builder_add_doubt(copy->builder, BUILDER_WARNING,
+                          "some of its processes have no exact counts of functions");
     if (copy->filter.untimed_stacks)
         builder_add_doubt(copy->builder, BUILDER_WARNING, UNTIMED_STACKS_WARNING);
     warn(copy);
@@ -324,6 +355,7 @@ bool edit_write(struct inputs *inputs, const struct edit *edit, struct writer *w
     const struct cost_choice choice = inputs->choice;
     inputs->choice.uses_cpu |= choice.uses_waits;
     inputs->choice.uses_waits = false;
+    inputs->choice.copies_counts = true;
     provenance_init(&copy.provenance, inputs);
     copy.provenance.drops_command_line = edit->drops_command_line;
     bool is_written = check_inputs(&copy, error) && timeline_init(&copy.timeline, inputs, error) &&

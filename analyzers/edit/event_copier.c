@@ -96,24 +96,27 @@ static builder_text copy_text(struct event_copier *copier, const struct event *e
     return recent->text;
 }
 
-static uint32_t copy_thread(struct event_copier *copier, const struct event *event)
+static uint32_t copy_thread(struct event_copier *copier, uint32_t number, uint64_t time)
 {
-    if (event->thread >= copier->threads->len)
-        g_array_set_size(copier->threads, event->thread + 1);
-    struct copied_thread *thread =
-        &g_array_index(copier->threads, struct copied_thread, event->thread);
+    if (number >= copier->threads->len)
+        g_array_set_size(copier->threads, number + 1);
+    struct copied_thread *thread = &g_array_index(copier->threads, struct copied_thread, number);
     if (!thread->has_events)
         thread->id =
-            builder_add_thread(copier->builder, profile_thread(copier->profile, event->thread)->id);
+            builder_add_thread(copier->builder, profile_thread(copier->profile, number)->id);
     thread->has_events = true;
-    thread->last_time = MAX(thread->last_time, event_last_time(event));
+    thread->last_time = MAX(thread->last_time, time);
     return thread->id;
 }
 
 void event_copier_add(struct event_copier *copier, const struct event *event)
 {
     struct builder *builder = copier->builder;
-    const uint32_t thread = copy_thread(copier, event);
+    const uint32_t thread = copy_thread(copier, event->thread, event_last_time(event));
+    if (event_is_counted_stack(event) && copier->profile->has_counts) {
+        stack_copier_add_count(copier->stacks, event, thread);
+        return;
+    }
     if (event_is_counted_stack(event)) {
         stack_copier_add_sample(copier->stacks, 0, event, thread);
         return;
@@ -130,9 +133,21 @@ void event_copier_add(struct event_copier *copier, const struct event *event)
         builder_add_interval(builder, &copy, event->start, event->end, event->is_unfinished);
 }
 
+void event_copier_add_thread_totals(struct event_copier *copier)
+{
+    for (uint32_t number = 0; number < copier->profile->threads->len; number++) {
+        const struct thread *thread = profile_thread(copier->profile, number);
+        const uint64_t end = MIN(thread->end, MM_LAST_TIME);
+        if (thread->has_total && !thread->is_excluded)
+            builder_add_thread_total(copier->builder, copy_thread(copier, number, end),
+                                     MIN(thread->start, end), end);
+    }
+}
+
 void event_copier_end_profile(struct event_copier *copier, const char *title)
 {
     const struct profile *profile = copier->profile;
+    stack_copier_flush(copier->stacks);
     g_autoptr(GString) name = g_string_new(NULL);
     for (uint32_t number = 0; number < copier->threads->len; number++) {
         const struct copied_thread *copied =

@@ -15,6 +15,8 @@ void event_copier_destroy(struct event_copier *copier);
 
 void event_copier_begin_profile(struct event_copier *copier, struct profile *profile);
 void event_copier_add(struct event_copier *copier, const struct event *event);
+/* Call after the last event. */
+void event_copier_add_thread_totals(struct event_copier *copier);
 /* Names the threads that got an event. With a `title`, each name says which process had it. */
 void event_copier_end_profile(struct event_copier *copier, const char *title);
 

@@ -17,6 +17,8 @@ struct stack_copier {
     GHashTable *locations; /* from the model's to the builder's, or to 0 if no frame is left */
     GArray *pending;       /* the innermost entry of each location that is still to be copied */
     GArray *frames;
+    struct builder_counts context; /* being gathered, if it has a function */
+    GArray *costs;                 /* its struct builder_cost */
 };
 
 struct stack_copier *stack_copier_create(struct builder *builder, const struct profile *profile,
@@ -31,6 +33,7 @@ struct stack_copier *stack_copier_create(struct builder *builder, const struct p
         .locations = g_hash_table_new(NULL, NULL),
         .pending = g_array_new(false, false, sizeof(uint32_t)),
         .frames = g_array_new(false, false, sizeof(struct source_frame)),
+        .costs = g_array_new(false, false, sizeof(struct builder_cost)),
     };
     return copier;
 }
@@ -43,6 +46,7 @@ void stack_copier_destroy(struct stack_copier *copier)
     g_hash_table_unref(copier->locations);
     g_array_unref(copier->pending);
     g_array_unref(copier->frames);
+    g_array_unref(copier->costs);
     g_free(copier);
 }
 
@@ -119,9 +123,63 @@ void stack_copier_add_sample(struct stack_copier *copier, builder_stack caller,
         .stack = stack_copier_copy(copier, caller, event->stack),
         .thread = thread,
         .time = event->is_untimed ? BUILDER_NO_TIME : event->start,
-        .cost = event->type == EVENT_SAMPLE ? event->weight : event->end - event->start,
+        .cost = event_stack_cost(event),
         .count = event->count,
         .is_wait = event->is_wait,
     };
     builder_add_sample(copier->builder, &sample);
+}
+
+void stack_copier_flush(struct stack_copier *copier)
+{
+    copier->context.costs = (const void *)copier->costs->data;
+    copier->context.cost_count = copier->costs->len;
+    if (copier->context.function)
+        builder_add_counts(copier->builder, &copier->context);
+    copier->context.function = 0;
+    g_array_set_size(copier->costs, 0);
+}
+
+static void add_to_context(struct stack_copier *copier, const struct event *event,
+                           const struct builder_counts *own)
+{
+    struct builder_counts *context = &copier->context;
+    if (!context->function || own->calls || own->thread != context->thread ||
+        own->caller != context->caller || own->is_merged != context->is_merged) {
+        stack_copier_flush(copier);
+        *context = *own;
+    }
+    if (!event_is_calls(event))
+        g_array_append_vals(copier->costs, &(struct builder_cost){own->function, event->weight}, 1);
+}
+
+/* The cost of a frame that is left out goes to its caller, but its calls and its total do not. */
+void stack_copier_add_count(struct stack_copier *copier, const struct event *event, uint32_t thread)
+{
+    const struct profile *profile = copier->profile;
+    uint32_t stack = event->stack;
+    if (event_is_merged_stack(profile, event)) {
+        const uint32_t call = profile_stack_entry(profile, stack)->caller;
+        builder_add_merged_stack(copier->builder, thread, stack_copier_copy(copier, 0, call),
+                                 event->weight);
+        return;
+    }
+    builder_location location = copy_location(copier, profile_stack_entry(profile, stack));
+    while (!location && event->type == EVENT_SAMPLE &&
+           (stack = caller_of_location(profile, stack)) != NO_STACK)
+        location = copy_location(copier, profile_stack_entry(profile, stack));
+    if (!location)
+        return;
+    if (event->figure == FIGURE_FUNCTION_TOTAL) {
+        builder_add_function_total(copier->builder, thread, location, event->weight);
+        return;
+    }
+    const struct builder_counts own = {
+        .thread = thread,
+        .caller = stack_copier_copy(copier, 0, caller_of_location(profile, stack)),
+        .function = location,
+        .calls = event_is_calls(event) ? event->weight : 0,
+        .is_merged = event->figure == FIGURE_MERGED_CALLS || event->figure == FIGURE_MERGED_COST,
+    };
+    add_to_context(copier, event, &own);
 }

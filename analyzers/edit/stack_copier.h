@@ -32,4 +32,10 @@ builder_stack stack_copier_copy(struct stack_copier *copier, builder_stack calle
 void stack_copier_add_sample(struct stack_copier *copier, builder_stack caller,
                              const struct event *event, uint32_t thread);
 
+/* Adds a sample or a figure of exact counts. Those of one context are gathered, so call
+ * stack_copier_flush() after the last. */
+void stack_copier_add_count(struct stack_copier *copier, const struct event *event,
+                            uint32_t thread);
+void stack_copier_flush(struct stack_copier *copier);
+
 #endif

@@ -219,7 +219,7 @@ static uint32_t find_location(struct encoder *encoder, uint32_t number)
     }
     uint32_t *known = &encoder->label_locations[node->label];
     if (!*known)
-        *known = stacks->totals.source == COSTS_OF_SAMPLES
+        *known = costs_have_stacks(stacks->totals.source)
                      ? write_location(encoder,
                                       &location_set_at(encoder->locations, node->label)->location)
                      : write_label(encoder, stacks_label(stacks, number));

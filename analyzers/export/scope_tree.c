@@ -87,30 +87,31 @@ struct replay {
     const struct stacks *stacks;
     GByteArray *are_open; /* by depth: whether the printer took the node */
     GString *label;
-    uint64_t root_samples;
+    uint32_t root;
 };
 
-/* A wait and the kernel's time have a cost and no samples. */
-static void add_samples_to_label(GString *label, uint64_t samples)
+/* A wait and the kernel's time have a cost and no samples, and an inlined function has no calls. */
+static void add_count_to_label(const struct replay *replay, uint32_t number)
 {
-    if (samples == 0)
+    const uint64_t count = stacks_count(replay->stacks, number);
+    if (count == 0)
         return;
-    text_add(label, " (");
-    text_add_count_of(label, samples, "sample");
-    text_add(label, ")");
+    text_add(replay->label, " (");
+    text_add_count_of(replay->label, count,
+                      replay->stacks->totals.source == COSTS_OF_SAMPLES ? "sample" : "call");
+    text_add(replay->label, ")");
 }
 
-/* The filter has to see a root's plain label, so a root gets its count of samples only when it is
+/* The filter has to see a root's plain label, so a root gets its count only when it is
  * printed. */
 static void enter_stack(void *context, uint32_t number)
 {
     struct replay *replay = context;
-    const uint64_t samples = stacks_node(replay->stacks, number)->samples;
     g_string_assign(replay->label, stacks_label(replay->stacks, number));
     if (replay->trees->tree.depth)
-        add_samples_to_label(replay->label, samples);
+        add_count_to_label(replay, number);
     else
-        replay->root_samples = samples;
+        replay->root = number;
     const guint8 is_open =
         mmrec_tree_open(&replay->trees->tree, replay->label->str, (struct mmrec_tree_mark){0});
     g_byte_array_append(replay->are_open, &is_open, 1);
@@ -123,7 +124,7 @@ static void add_sampled_line(void *context, size_t indent, const char *lead, con
     /* The printer's line for what no child has is a function's self cost here. */
     g_string_assign(replay->label, indent && g_str_equal(label, "???") ? "(self)" : label);
     if (indent == 0)
-        add_samples_to_label(replay->label, replay->root_samples);
+        add_count_to_label(replay, replay->root);
     add_line(replay->trees->text, indent, lead, replay->label->str, "\n");
 }
 
@@ -153,9 +154,16 @@ static void add_sample(void *context, const struct event *sample)
     stack_builder_add_sample(&gathering->samples, base, gathering->profile, sample);
 }
 
+static void add_calls(void *context, const struct event *figure)
+{
+    if (figure->figure == FIGURE_CALLS)
+        add_sample(context, figure);
+}
+
 static bool gather_samples(struct scope_trees *gathering, GError **error)
 {
-    static const struct visitor visitor = {.prepare = add_threads, .sample = add_sample};
+    static const struct visitor visitor = {
+        .prepare = add_threads, .sample = add_sample, .figure = add_calls};
     struct stacks stacks;
     stack_builder_init(&gathering->samples, &stacks, &gathering->profile->catalog->labels);
     bool is_walked = walk_profile(gathering->profile, &visitor, gathering, &stacks.totals, error);
@@ -214,7 +222,7 @@ static bool visit(void *context, struct profile *profile, GError **error)
     gathering->threads = threads;
     gathering->unit = unit;
     bool is_gathered =
-        profile->cost_source == COSTS_OF_SAMPLES
+        costs_have_stacks(profile->cost_source)
             ? gather_samples(gathering, error)
             : walk_profile(profile, &visitor, gathering, &(struct walk_totals){0}, error);
     return is_gathered && write_threads(gathering, error);

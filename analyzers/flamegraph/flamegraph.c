@@ -133,7 +133,8 @@ static const char *find_fixed_colour(const char *label)
         return "#8fbcf0";
     if (g_str_equal(label, MM_FRAME_KERNEL) || g_str_has_suffix(label, "_[k]"))
         return "#8fd0b0";
-    if (g_str_equal(label, MM_FRAME_NOT_SAMPLED) || g_str_equal(label, MM_FRAME_CUT))
+    if (g_str_equal(label, MM_FRAME_NOT_SAMPLED) || g_str_equal(label, MM_FRAME_CUT) ||
+        g_str_equal(label, MM_FRAME_MERGED))
         return "#b4b0aa";
     return NULL;
 }
@@ -151,7 +152,7 @@ static void add_colour(GString *out, const struct flamegraph *graph, uint32_t no
     }
     const char *label = stacks_label(graph->stacks, node);
     const char *fixed =
-        graph->stacks->totals.source == COSTS_OF_SAMPLES ? find_fixed_colour(label) : NULL;
+        costs_have_stacks(graph->stacks->totals.source) ? find_fixed_colour(label) : NULL;
     if (fixed) {
         text_add(out, fixed);
         return;

@@ -287,6 +287,19 @@ static void add_stack(GString *out, const struct profile *profile, uint32_t inne
         text_add(out, "]");
 }
 
+/* The type of an event of exact counts, or NULL for any other. */
+static const char *name_figure(const struct profile *profile, const struct event *event)
+{
+    static const char *const names[] = {[FIGURE_NONE] = "cost",
+                                        [FIGURE_CALLS] = "calls",
+                                        [FIGURE_MERGED_CALLS] = "merged_calls",
+                                        [FIGURE_MERGED_COST] = "merged_cost",
+                                        [FIGURE_FUNCTION_TOTAL] = "total"};
+    return profile->cost_source == COSTS_OF_FUNCTIONS && event_is_counted_stack(event)
+               ? names[event->figure]
+               : NULL;
+}
+
 static void write_text(struct dump *dump, struct profile *profile, const struct event *event)
 {
     static const char types[EVENT_TYPE_COUNT][13] = {"  interval  ", "  instant   ", "  value     ",
@@ -299,7 +312,12 @@ static void write_text(struct dump *dump, struct profile *profile, const struct 
                         sum_or_most(event->start, event_stack_cost(event)));
     else
         add_time_column(out, event->type == EVENT_INTERVAL, event->end);
-    text_add_bytes(out, event->is_wait ? "  wait      " : types[event->type], sizeof types[0] - 1);
+    const char *figure = name_figure(profile, event);
+    if (figure)
+        g_string_append_printf(out, "  %-9s ", figure);
+    else
+        text_add_bytes(out, event->is_wait ? "  wait      " : types[event->type],
+                       sizeof types[0] - 1);
     escaped_names_add_to(&dump->kinds, out, event->kind);
     text_add(out, "  ");
     escaped_names_add_to(&dump->labels, out, event->label);
@@ -315,8 +333,10 @@ static void write_text(struct dump *dump, struct profile *profile, const struct 
         text_add(out, "  = ");
         text_add_unsigned(out, event_stack_cost(event));
         text_add(out, " ");
-        escape_terminal(out, event->is_wait ? profile->unit.name : profile->cost_unit.name);
-        if (!event->is_wait && event->count != 1) {
+        escape_terminal(out, event_is_calls(event) ? "calls"
+                             : event->is_wait      ? profile->unit.name
+                                                   : profile->cost_unit.name);
+        if (!event->is_wait && !figure && event->count != 1) {
             text_add(out, " in ");
             text_add_count_of(out, event->count, "sample");
         }
@@ -327,8 +347,15 @@ static void write_text(struct dump *dump, struct profile *profile, const struct 
     add_stack(out, profile, profile_stack(profile, event), false);
 }
 
-static void add_payload_in_json(GString *out, const struct event *event)
+static void add_payload_in_json(GString *out, const struct profile *profile,
+                                const struct event *event)
 {
+    const char *figure = name_figure(profile, event);
+    if (figure) {
+        g_string_append_printf(out, "{\"type\":\"%s\",\"value\":", figure);
+        text_add_unsigned(out, event->weight);
+        return;
+    }
     if (event->type == EVENT_INTERVAL && !event->is_wait) {
         text_add(out, "{\"type\":\"interval\",\"start\":");
         text_add_unsigned(out, event->start);
@@ -363,7 +390,7 @@ static void add_payload_in_json(GString *out, const struct event *event)
 static void write_json(struct dump *dump, struct profile *profile, const struct event *event)
 {
     GString *out = dump->writer->text;
-    add_payload_in_json(out, event);
+    add_payload_in_json(out, profile, event);
     text_add(out, ",\"pid\":");
     text_add_unsigned(out, profile->process.id);
     text_add(out, ",\"thread\":");

@@ -31,6 +31,8 @@ void event_counts_add(struct event_counts *event_counts, const struct profile *p
             event_counts->types[event->type]++;
             event_counts->last_time = MAX(event_counts->last_time, event_last_time(event));
         }
+        if (event_is_calls(event))
+            event_counts->calls = sum_or_most(event_counts->calls, event->weight);
         event_counts->unfinished += event->is_unfinished;
         if (event->type == EVENT_SAMPLE) {
             event_counts->samples += event->count;

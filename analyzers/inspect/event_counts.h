@@ -7,6 +7,7 @@
 struct event_counts {
     uint64_t types[EVENT_TYPE_COUNT]; /* without the waits */
     uint64_t samples;                 /* that the events stand for */
+    uint64_t calls;                   /* of exact counts */
     uint64_t waits;
     uint64_t waited;
     uint64_t unfinished;

@@ -228,6 +228,13 @@ static void add_events(GString *out, const struct profile *profile,
         add_count_line(out, "samples", event_counts->samples);
         add_cost_line(out, "cost", event_counts->weight, &profile->cost_unit);
     }
+    if (profile->cost_source == COSTS_OF_FUNCTIONS) {
+        add_count_line(out, "calls", event_counts->calls);
+        add_cost_line(out, "cost", event_counts->weight, &profile->cost_unit);
+        add_cost_line(out, "merged", profile->tally.merged, &profile->cost_unit);
+    } else if (profile->has_counts) {
+        add_line(out, "functions", "counted too; --functions shows them");
+    }
     if (profile->has_waits) {
         add_count_line(out, "waits", event_counts->waits);
         add_cost_line(out, "waited", event_counts->waited, &profile->unit);
@@ -383,12 +390,18 @@ static void add_lists_in_json(struct json_writer *json, const struct profile *pr
 static void add_costs_in_json(struct json_writer *json, const struct profile *profile,
                               const struct event_counts *event_counts)
 {
+    if (profile->has_counts)
+        json_writer_flag(json, "has_functions", true);
     if (profile->cost_source == COSTS_OF_INTERVALS)
         return;
     const bool has_calls = profile->cost_source == COSTS_OF_CALLS;
     json_writer_text(json, "costs", cost_source_name(profile->cost_source));
-    if (!has_calls)
+    if (profile->cost_source == COSTS_OF_SAMPLES)
         json_writer_number(json, "samples", event_counts->samples);
+    if (profile->cost_source == COSTS_OF_FUNCTIONS) {
+        json_writer_number(json, "calls", event_counts->calls);
+        json_writer_number(json, "merged", profile->tally.merged);
+    }
     if (profile->has_waits) {
         json_writer_number(json, "waits", event_counts->waits);
         json_writer_number(json, "waited", event_counts->waited);

@@ -92,6 +92,7 @@ static bool walk(struct activity_pass *pass, struct profile *profile,
     pass->offset = timeline_offset(&pass->timeline, profile);
     pass->threads = threads;
     pass->activity->is_on_clock = unit_is_clock(&profile->unit);
+    profile->skips_counts = true;
     return walk_profile(profile, &visitors[profile->cost_source == COSTS_OF_SAMPLES], pass, &totals,
                         error);
 }

@@ -146,6 +146,7 @@ void payload_add_summary(struct payload *payload, const struct summary *summary)
 {
     json_writer_number(&payload->json, "exactPercentileLimit", DISTRIBUTION_EXACT_LIMIT);
     json_writer_flag(&payload->json, "isSampled", summary->totals.source == COSTS_OF_SAMPLES);
+    json_writer_flag(&payload->json, "isCounted", summary->totals.source == COSTS_OF_FUNCTIONS);
     json_writer_number(&payload->json, "samples", summary->totals.samples);
     g_autoptr(GString) waiting = g_string_new(NULL);
     wait_summary_describe(waiting, &summary->waiting);

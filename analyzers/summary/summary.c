@@ -1,115 +1,11 @@
 #include "analyzers/summary/summary.h"
 
 #include "analyzers/costs/label_filter.h"
-#include "analyzers/costs/stack_builder.h"
 #include "analyzers/summary/groups.h"
+#include "analyzers/summary/stack_items.h"
 #include "analyzers/text/text.h"
 #include "decoder/input/parallel.h"
 #include "decoder/model/calls.h"
-
-/* Adds one profile's samples to a summary's items. They are first merged by stack, so that each
- * distinct stack is gone through once. */
-
-/* A sample_adder must not move in memory. */
-struct sample_adder {
-    struct profile *profile;
-    struct groups *groups; /* NULL if the items are by label */
-    /* Also NULL then. The groups by FRAME_KEYS, and by the other keys, which a sample's frames
-     * share. */
-    struct groups *frames;
-    struct groups *settings;
-    const struct label_filter *filter;
-    bool has_lines;       /* some frame has a line; known only if there are groups */
-    struct stacks stacks; /* below a node for each setting */
-    struct stack_builder builder;
-};
-
-struct item_descent {
-    const struct sample_adder *adder;
-    GArray *items;
-    uint32_t setting;
-    GArray *path; /* of the items' numbers */
-};
-
-static uint32_t name_frame(void *context, const struct stack_entry *entry)
-{
-    struct sample_adder *adder = context;
-    adder->has_lines |= entry->frame->file != NULL;
-    return groups_find_frame(adder->frames, entry, adder->filter);
-}
-
-/* Call before the pass over the profile. */
-static void sample_adder_init(struct sample_adder *adder, struct profile *profile,
-                              struct groups *groups, const struct label_filter *filter)
-{
-    *adder = (struct sample_adder){.profile = profile, .groups = groups, .filter = filter};
-    stack_builder_init(&adder->builder, &adder->stacks, &profile->catalog->labels);
-    adder->stacks.totals.source = COSTS_OF_SAMPLES;
-    if (groups) {
-        adder->frames = groups_create(groups->keys & FRAME_KEYS);
-        adder->settings = groups_create(groups->keys & ~(uint64_t)FRAME_KEYS);
-        groups_begin_profile(adder->settings, profile);
-        stack_builder_name_frames(&adder->builder, name_frame, adder);
-    }
-}
-
-static void sample_adder_add(struct sample_adder *adder, const struct event *sample)
-{
-    const uint32_t setting = adder->settings ? groups_find(adder->settings, sample) : 0;
-    const uint32_t base = stack_builder_find(&adder->builder, ROOT_NODE, setting);
-    stack_builder_add_sample(&adder->builder, base, adder->profile, sample);
-}
-
-static uint32_t find_item(const struct item_descent *descent, uint32_t number)
-{
-    const struct sample_adder *adder = descent->adder;
-    const uint32_t label = stacks_node(&adder->stacks, number)->label;
-    if (!adder->groups)
-        return label;
-    return groups_join(adder->groups, adder->frames, label, adder->settings, descent->setting);
-}
-
-static void enter(void *context, uint32_t number)
-{
-    struct item_descent *descent = context;
-    const struct node *node = stacks_node(&descent->adder->stacks, number);
-    const uint32_t index = find_item(descent, number);
-    if (index >= descent->items->len)
-        g_array_set_size(descent->items, index + 1);
-    g_array_append_val(descent->path, index);
-    struct item *item = &g_array_index(descent->items, struct item, index);
-    item->is_used = true;
-    item->figures.count += node->count;
-    item->figures.self += node->self;
-    if (item->open_frames++ == 0) {
-        item->figures.total += node->total;
-        item->figures.samples += node->samples;
-    }
-}
-
-static void leave(void *context, uint32_t number G_GNUC_UNUSED)
-{
-    struct item_descent *descent = context;
-    const uint32_t index = g_array_index(descent->path, uint32_t, descent->path->len - 1);
-    g_array_set_size(descent->path, descent->path->len - 1);
-    g_array_index(descent->items, struct item, index).open_frames--;
-}
-
-/* `items` is of struct item, by group or by label, and grows as needed. */
-static void sample_adder_finish(struct sample_adder *adder, GArray *items)
-{
-    const struct stacks *stacks = &adder->stacks;
-    g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
-    stack_builder_finish(&adder->builder);
-    for (uint32_t base = stacks_node(stacks, ROOT_NODE)->first_child; base != NO_NODE;
-         base = stacks_node(stacks, base)->next_sibling) {
-        struct item_descent descent = {adder, items, stacks_node(stacks, base)->label, path};
-        stacks_descend(stacks, base, enter, leave, &descent);
-    }
-    stacks_finish(&adder->stacks);
-    groups_destroy(adder->frames);
-    groups_destroy(adder->settings);
-}
 
 /* Completes a summary's items, and keeps those that its options choose, in their order. */
 
@@ -226,7 +122,7 @@ struct adder {
     /* The starts of two arrays that move only between batches. */
     struct item *items;
     const struct kind *kinds;
-    struct sample_adder samples; /* while a sampled profile is added */
+    struct stack_items samples; /* while a profile whose costs have stacks is added */
     bool has_lines;
 };
 
@@ -325,22 +221,33 @@ static void add_time(void *context, const struct event *event)
     wait_summary_add(&((struct adder *)context)->summary->waiting, event);
 }
 
+static void add_stack(void *context, const struct event *event)
+{
+    stack_items_add(&((struct adder *)context)->samples, event);
+}
+
 static void add_sample(void *context, const struct event *sample)
 {
     add_time(context, sample);
-    sample_adder_add(&((struct adder *)context)->samples, sample);
+    add_stack(context, sample);
 }
 
-static bool add_samples(struct adder *adder, struct profile *profile, GError **error)
+static bool add_stacks(struct adder *adder, struct profile *profile, GError **error)
 {
-    static const struct visitor visitor = {
+    static const struct visitor of_samples = {
         .point = add_to_series, .sample = add_sample, .wait = add_time};
-    sample_adder_init(&adder->samples, profile, adder->groups, &adder->filter);
-    bool is_walked = walk_profile(profile, &visitor, adder, &adder->summary->totals, error);
-    sample_adder_finish(&adder->samples, adder->summary->items);
-    wait_summary_end_profile(&adder->summary->waiting, profile);
+    static const struct visitor of_counts = {
+        .point = add_to_series, .sample = add_stack, .figure = add_stack};
+    struct summary *summary = adder->summary;
+    const bool is_sampled = profile->cost_source == COSTS_OF_SAMPLES;
+    stack_items_init(&adder->samples, profile, adder->groups, &adder->filter);
+    const bool is_walked = walk_profile(profile, is_sampled ? &of_samples : &of_counts, adder,
+                                        &summary->totals, error);
+    const struct walk_totals more = {.total = stack_items_finish(&adder->samples, summary->items)};
+    if (is_sampled)
+        wait_summary_end_profile(&summary->waiting, profile);
     adder->has_lines |= adder->samples.has_lines;
-    return is_walked;
+    return is_walked && walk_totals_add(&summary->totals, &more, profile->name, error);
 }
 
 static void name_symbol(struct summary *summary, struct mmprof_item *figures, const char *symbol)
@@ -373,7 +280,7 @@ static bool add_profile(void *context, struct profile *profile, GError **error)
     struct adder *adder = context;
     adder->profile = profile;
     adder->profile_number++;
-    if (adder->summary->group_by & LOCATION_KEYS && profile->cost_source != COSTS_OF_SAMPLES)
+    if (adder->summary->group_by & LOCATION_KEYS && !costs_have_stacks(profile->cost_source))
         return fail_for_lack_of_locations(profile->name, error);
     if (profile->cost_source == COSTS_OF_INTERVALS)
         return add_intervals(adder, profile, error);
@@ -382,8 +289,8 @@ static bool add_profile(void *context, struct profile *profile, GError **error)
                     "%s does not tell how long single calls took; sort by self, total, count or "
                     "label",
                     profile->name);
-    return profile->cost_source == COSTS_OF_SAMPLES ? add_samples(adder, profile, error)
-                                                    : add_calls(adder, profile, error);
+    return costs_have_stacks(profile->cost_source) ? add_stacks(adder, profile, error)
+                                                   : add_calls(adder, profile, error);
 }
 
 static void adder_init(struct adder *adder, struct summary *summary, struct catalog *catalog,
@@ -493,9 +400,11 @@ bool summary_init(struct summary *summary, struct inputs *inputs,
         summary->data_quality = inputs->data_quality;
         summary_choose_items(summary, options, &adder.filter, adder.groups);
         series_set_close(&summary->series);
-        if (summary->group_by & (MMPROF_BY_LINE | MMPROF_BY_FILE) && summary->totals.samples &&
-            !adder.has_lines)
-            inputs_warn(inputs, "none of the sampled code has source lines; build it with -g");
+        const bool is_counted = summary->totals.source == COSTS_OF_FUNCTIONS;
+        if (summary->group_by & (MMPROF_BY_LINE | MMPROF_BY_FILE) &&
+            (summary->totals.samples || is_counted) && !adder.has_lines)
+            inputs_warn(inputs, "none of the %s code has source lines; build it with -g",
+                        is_counted ? "counted" : "sampled");
     }
     adder_finish(&adder);
     return is_added;

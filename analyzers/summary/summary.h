@@ -14,8 +14,11 @@ struct item {
     uint64_t extras[EXTRA_COLUMN_LIMIT];
     uint64_t call_sum;       /* of the calls' durations. Deep recursion can take it past 64 bits, */
     uint32_t call_sum_carry; /* so this is its upper part. */
-    unsigned tallied_in;     /* the last profile in which the label had a tally */
-    uint32_t open_frames;    /* while stacks are added: this item's frames on the current one */
+    union {
+        unsigned tallied_in;  /* the last profile in which the label had a tally */
+        unsigned part_totals; /* while a thread's exact counts are added: see stack_items.c */
+    };
+    uint32_t open_frames; /* while stacks are added: this item's frames on the current one */
     bool is_used;
     struct distribution durations; /* of the calls; emptied once the percentiles are known */
 };

@@ -50,6 +50,7 @@ static const struct {
     [COSTS_OF_INTERVALS] = {"interval", interval_columns},
     [COSTS_OF_SAMPLES] = {"sample", sample_columns},
     [COSTS_OF_CALLS] = {"function", call_columns},
+    [COSTS_OF_FUNCTIONS] = {"function", call_columns + 1}, /* which have no symbols */
 };
 
 static const struct {

@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 
+#include "analyzers/costs/stack_builder.h"
 #include "analyzers/text/escape.h"
 #include "analyzers/text/text.h"
+#include "recorder/format/format.h"
 
 /* Folding. The walk goes backward, so a folded run grows at its start. */
 
@@ -333,11 +335,89 @@ static bool read_samples(struct trace *trace, GError **error)
                 take_sample(trace, event);
             else if (event->type == EVENT_INTERVAL)
                 take_span(trace, event);
-            else
+            else if (event->type != EVENT_FIGURE)
                 take_point(trace, event);
         }
     }
     return !profile->error && check_output(trace, error);
+}
+
+/* Exact counts have no order in time. A format without weighted samples shows them as a flame
+ * graph: each stack is an interval as long as its total, and the heaviest come first. */
+struct flame_layout {
+    struct trace *trace;
+    struct stack_builder builder; /* has a node for each thread */
+    struct event interval;        /* its `end` is where the next one ends */
+};
+
+static void add_to_flame(void *context, const struct event *sample)
+{
+    struct flame_layout *layout = context;
+    stack_builder_add_sample(&layout->builder,
+                             stack_builder_find(&layout->builder, ROOT_NODE, sample->thread),
+                             layout->trace->profile, sample);
+    layout->interval.kind = sample->kind;
+}
+
+static void enter_flame(void *context, uint32_t number)
+{
+    struct flame_layout *layout = context;
+    struct trace *trace = layout->trace;
+    const struct node *node = stacks_node(layout->builder.stacks, number);
+    struct event *interval = &layout->interval;
+    interval->start = interval->end - node->total;
+    interval->label = node->label;
+    if (node->total < trace->plan->options->min_duration)
+        trace->too_short++;
+    else if (node->total < trace->folding.threshold)
+        trace->folding.intervals++;
+    else
+        trace->plan->format->scope(trace->context, interval);
+    interval->end -= node->self;
+}
+
+static void leave_flame(void *context G_GNUC_UNUSED, uint32_t number G_GNUC_UNUSED)
+{
+}
+
+static bool read_flames(struct trace *trace, GError **error)
+{
+    struct profile *profile = trace->profile;
+    struct stacks stacks;
+    struct flame_layout layout = {trace, .interval = {.detail = NO_DETAIL}};
+    stack_builder_init(&layout.builder, &stacks, &profile->catalog->labels);
+    bool is_read = walk_profile(profile, &(struct visitor){.sample = add_to_flame}, &layout,
+                                &stacks.totals, error);
+    stack_builder_finish(&layout.builder);
+    stacks_put_lightest_first(&stacks);
+    if (is_read && stacks.totals.total > MM_LAST_TIME)
+        is_read =
+            FAIL(error, EOVERFLOW,
+                 "%s counts more than the 48 bits that a trace can span; use --format firefox",
+                 profile->name);
+    for (uint32_t base = stacks_node(&stacks, ROOT_NODE)->first_child; is_read && base != NO_NODE;
+         base = stacks_node(&stacks, base)->next_sibling) {
+        const struct node *node = stacks_node(&stacks, base);
+        const uint64_t start = profile_thread(profile, node->label)->start;
+        layout.interval.thread = node->label;
+        layout.interval.end = start + node->total;
+        reach(trace, start, layout.interval.end);
+        stacks_descend(&stacks, base, enter_flame, leave_flame, &layout);
+    }
+    stacks_finish(&stacks);
+    trace->has_flames = true;
+    return is_read && check_output(trace, error);
+}
+
+static bool read_events(struct trace *trace, GError **error)
+{
+    struct profile *profile = trace->profile;
+    if (profile->cost_source != COSTS_OF_FUNCTIONS || trace->plan->format->stack_of_scope)
+        return costs_have_stacks(profile->cost_source) ? read_samples(trace, error)
+                                                       : read_scopes(trace, error);
+    /* Only the intervals of whole threads can enclose the flames. */
+    return (profile->offer != OFFER_FUNCTIONS || read_scopes(trace, error)) &&
+           read_flames(trace, error);
 }
 
 /* Only the totals of amounts are known, so they go at the end of their process. */
@@ -378,8 +458,7 @@ static bool write_profile(void *context, struct profile *profile, GError **error
 {
     struct trace *trace = context;
     begin_profile(trace, profile);
-    bool is_written = profile->cost_source == COSTS_OF_SAMPLES ? read_samples(trace, error)
-                                                               : read_scopes(trace, error);
+    bool is_written = read_events(trace, error);
     if (is_written) {
         folding_end_profile(&trace->folding);
         write_sums(trace);
@@ -427,6 +506,10 @@ static void warn(const struct trace *trace)
                     "the trace leaves out costs that have no time "
                     "(%.1f%% of the total); --format firefox keeps them",
                     percent_of(trace->untimed_cost, trace->sampled_cost));
+    if (trace->has_flames)
+        inputs_warn(trace->inputs,
+                    "exact counts have no order in time, so the trace has each stack "
+                    "once, the heaviest first; --intervals gives the timeline");
     if (!unit_is_clock(unit))
         inputs_warn(
             trace->inputs, "%s counts on each thread by itself, so threads do not line up%s",

@@ -98,6 +98,7 @@ struct trace {
     uint64_t too_short; /* intervals below the minimum duration */
     uint64_t sampled_cost;
     uint64_t untimed_cost; /* the part of that which the format has no place for */
+    bool has_flames;       /* exact counts were laid out as intervals */
     unsigned profiles;     /* so far */
 
     /* Of the profile that is being written. */

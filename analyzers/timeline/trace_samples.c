@@ -36,7 +36,7 @@ static void finish_list(void *element)
 void trace_samples_init(struct trace_samples *set, const struct profile *profile, uint64_t finest)
 {
     *set = (struct trace_samples){
-        .is_of_scopes = profile->cost_source != COSTS_OF_SAMPLES,
+        .is_of_scopes = !costs_have_stacks(profile->cost_source),
         .has_time_weights = unit_is_time(&profile->cost_unit),
         .window = MIN(finest, UINT64_MAX / WINDOW_PER_FINEST) * WINDOW_PER_FINEST,
         .lists = g_array_new(false, true, sizeof(struct sample_list)),

@@ -141,6 +141,7 @@ void data_quality_merge(struct data_quality *data_quality, const struct data_qua
 {
     data_quality->profiles += more->profiles;
     data_quality->skipped += more->skipped;
+    data_quality->flawed_skips += more->flawed_skips;
     data_quality->empty_files += more->empty_files;
     data_quality->lost = sum_or_most(data_quality->lost, more->lost);
     data_quality->is_incomplete |= more->is_incomplete;

@@ -26,6 +26,7 @@ struct data_quality {
     unsigned profiles;
     unsigned skipped; /* further profiles, which do not have the chosen costs */
     unsigned empty_files;
+    unsigned flawed_skips; /* skipped profiles that make the whole incomplete or invalid */
     uint64_t lost;
     bool is_incomplete;
     bool is_invalid;
@@ -57,6 +58,8 @@ struct input_survey {
     unsigned file_count; /* of the inputs at that time */
     unsigned of_intervals;
     unsigned of_samples;
+    unsigned of_functions; /* which have exact counts and no intervals of their own */
+    unsigned with_counts;  /* those, and the profiles of intervals that have exact counts too */
     bool has_counted_intervals; /* their times are not a clock's */
 };
 

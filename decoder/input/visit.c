@@ -35,6 +35,8 @@ static void survey_file(struct input_survey *survey, struct input_file *file)
     const bool has_intervals = profile && profile->offer == OFFER_INTERVALS;
     if (profile && profile->offer == OFFER_SAMPLES)
         survey->of_samples++;
+    survey->of_functions += profile && profile->offer == OFFER_FUNCTIONS;
+    survey->with_counts += profile && profile->has_counts;
     survey->of_intervals += has_intervals;
     survey->has_counted_intervals |= has_intervals && !unit_is_clock(&profile->unit);
     profile_close(profile);
@@ -52,8 +54,9 @@ static void choice_survey(struct inputs *inputs)
     if (survey->file_count == inputs->files->len)
         return;
     *survey = (struct input_survey){.file_count = inputs->files->len};
-    const unsigned *preferred =
-        prefers_samples(&inputs->choice) ? &survey->of_samples : &survey->of_intervals;
+    const unsigned *preferred = inputs->choice.uses_functions      ? &survey->with_counts
+                                : prefers_samples(&inputs->choice) ? &survey->of_samples
+                                                                   : &survey->of_intervals;
     for (unsigned i = 0; survey->file_count > 1 && i < survey->file_count && *preferred < 2; i++)
         survey_file(survey, inputs_file(inputs, i));
 }
@@ -66,6 +69,8 @@ static bool skips_intervals(const struct inputs *inputs)
 
 static bool skips_samples(const struct inputs *inputs)
 {
+    if (inputs->choice.uses_functions)
+        return true;
     if (inputs->choice.uses_intervals || prefers_samples(&inputs->choice))
         return inputs->choice.uses_intervals;
     if (inputs->shows_everything)
@@ -75,13 +80,27 @@ static bool skips_samples(const struct inputs *inputs)
                                    : inputs->survey.of_intervals > 0;
 }
 
+/* A shell or `make` around a program with scopes adds nothing to the intervals. */
+static bool skips_functions(const struct inputs *inputs)
+{
+    const struct cost_choice *choice = &inputs->choice;
+    const bool takes_all =
+        inputs->shows_everything || (choice->copies_counts && !choice->uses_intervals);
+    return skips_intervals(inputs) || (inputs->survey.of_intervals && !takes_all);
+}
+
 /* Whether a visit of the surveyed inputs reads this profile. */
 static bool choice_takes(const struct inputs *inputs, const struct profile *profile)
 {
+    if (inputs->choice.uses_functions)
+        return profile->has_counts;
+    if (profile->offer == OFFER_FUNCTIONS)
+        return !skips_functions(inputs);
     if (profile->offer == OFFER_SAMPLES)
         return !skips_samples(inputs);
     const bool is_empty = profile->offer == OFFER_NOTHING || profile->offer == OFFER_MISSING;
-    if (is_empty && inputs->survey.of_samples && !skips_samples(inputs))
+    if (is_empty && ((inputs->survey.of_samples && !skips_samples(inputs)) ||
+                     (inputs->survey.of_functions && !skips_functions(inputs))))
         return inputs->shows_everything;
     return profile->cost_source == COSTS_OF_SAMPLES || !skips_intervals(inputs);
 }
@@ -91,6 +110,14 @@ static bool choice_takes(const struct inputs *inputs, const struct profile *prof
 static bool choice_misses(const struct inputs *inputs, const struct profile *profile)
 {
     return profile->offer == OFFER_MISSING && !prefers_samples(&inputs->choice);
+}
+
+/* Whether a profile that is not taken is a process of the very run that the visit is about, so that
+ * its flaws are the run's. */
+static bool choice_shares_flaws(const struct inputs *inputs, const struct profile *profile)
+{
+    return (profile->is_incomplete || profile->is_invalid) && !skips_intervals(inputs) &&
+           profile->offer == (inputs->choice.uses_functions ? OFFER_INTERVALS : OFFER_FUNCTIONS);
 }
 
 /* Whether a profile that is taken is the sampler's, in a visit that also reads intervals. */
@@ -104,7 +131,10 @@ static bool choice_is_beside_intervals(const struct inputs *inputs, const struct
 static unsigned choice_count_files(const struct inputs *inputs)
 {
     const struct input_survey *survey = &inputs->survey;
-    return survey->file_count - (skips_samples(inputs) ? survey->of_samples : 0) -
+    if (inputs->choice.uses_functions)
+        return survey->with_counts;
+    return survey->file_count - (skips_functions(inputs) ? survey->of_functions : 0) -
+           (skips_samples(inputs) ? survey->of_samples : 0) -
            (skips_intervals(inputs) ? survey->of_intervals : 0);
 }
 
@@ -129,11 +159,19 @@ static bool span_folders(const struct inputs *inputs)
     return false;
 }
 
-/* Warns if the default left samples out that may not belong to the intervals' recording. */
+/* Warns if profiles were left out that may not belong to the recording of the others. */
 static void choice_warn_of_skipped(struct inputs *inputs)
 {
-    if (inputs->data_quality.skipped && skips_samples(inputs) && !inputs->choice.uses_intervals &&
-        span_folders(inputs))
+    if (!inputs->data_quality.skipped || inputs->choice.uses_intervals)
+        return;
+    if (inputs->choice.uses_functions)
+        inputs_warn(inputs, "some inputs have no exact counts of functions, and are left out");
+    else if (!skips_samples(inputs) || !span_folders(inputs))
+        return;
+    else if (inputs->survey.of_functions)
+        inputs_warn(inputs, "some inputs have intervals, so those without are left out; choose "
+                            "with --intervals or --functions");
+    else
         inputs_warn(inputs, "some inputs have intervals, so those of samples are left out; choose "
                             "with --intervals or --cpu");
 }
@@ -142,6 +180,11 @@ static void choice_warn_of_skipped(struct inputs *inputs)
 static bool choice_explain_lack(const struct inputs *inputs, const char *name, GError **error)
 {
     const char *subject = inputs->files->len == 1 ? name : "the recording";
+    if (inputs->choice.uses_functions)
+        return FAIL(error, ERROR_NOTHING_THERE,
+                    "%s has no exact counts of functions; leave out --functions, or record with "
+                    "mmrec --counter exact -- COMMAND",
+                    subject);
     if (inputs->choice.uses_intervals)
         return FAIL(error, ERROR_NOTHING_THERE,
                     "%s has samples but no intervals; leave out --intervals, or record a program "
@@ -257,6 +300,11 @@ static bool visit_member(struct visit *visit, struct source *source, unsigned me
             add_findings(visit, &(struct data_quality){.is_incomplete = true}, false,
                          profile->warnings);
         } else {
+            const struct data_quality flaws = {.flawed_skips = 1,
+                                               .is_incomplete = profile->is_incomplete,
+                                               .is_invalid = profile->is_invalid};
+            if (choice_shares_flaws(visit->whole, profile))
+                add_findings(visit, &flaws, false, profile->warnings);
             visit->inputs->data_quality.skipped++;
             note_skipped(visit, profile->name);
         }

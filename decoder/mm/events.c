@@ -38,6 +38,13 @@ void mm_events_finish(struct mm_events *events)
     mm_stacks_destroy(events->stacks);
 }
 
+struct mm_stacks *mm_events_stacks(struct mm_events *events)
+{
+    if (!events->stacks)
+        events->stacks = mm_stacks_create(events->labels);
+    return events->stacks;
+}
+
 static inline struct record parse_record(const uint8_t *bytes, size_t word_size)
 {
     const uint8_t *tail = bytes + 2 * word_size;
@@ -61,6 +68,11 @@ static enum mm_role role_of(const char *name)
         [MM_ROLE_SAMPLE_COUNT] = MM_KIND_SAMPLE_COUNT,
         [MM_ROLE_SAMPLE] = MM_KIND_SAMPLE,
         [MM_ROLE_WAIT] = MM_KIND_WAIT,
+        [MM_ROLE_THREAD_TOTAL] = MM_KIND_THREAD_TOTAL,
+        [MM_ROLE_CONTEXT] = MM_KIND_CONTEXT,
+        [MM_ROLE_MERGED_COUNTS] = MM_KIND_MERGED_COUNTS,
+        [MM_ROLE_MERGED_STACK] = MM_KIND_MERGED_STACK,
+        [MM_ROLE_FUNCTION_TOTAL] = MM_KIND_FUNCTION_TOTAL,
     };
     if (!g_str_has_prefix(name, MM_KIND_PREFIX))
         return MM_ROLE_ORDINARY;
@@ -83,8 +95,10 @@ static void resolve_kind(struct mm_events *events, uint64_t id, struct mm_recent
         return;
     const char *name = strings->text->str;
     recent->role = role_of(name);
-    if (is_counted_stack(recent->role) && events->file->profile->cost_source == COSTS_OF_SAMPLES)
-        name = recent->role == MM_ROLE_WAIT ? "Wait" : "Sample";
+    const bool is_exact = recent->role >= MM_ROLE_CONTEXT;
+    if (is_counted_stack(recent->role) &&
+        events->file->profile->cost_source == (is_exact ? COSTS_OF_FUNCTIONS : COSTS_OF_SAMPLES))
+        name = is_exact ? "Context" : recent->role == MM_ROLE_WAIT ? "Wait" : "Sample";
     else if (is_counted_stack(recent->role))
         recent->role = MM_ROLE_IGNORED;
     if (recent->role != MM_ROLE_ORDINARY && !is_counted_stack(recent->role))
@@ -135,12 +149,29 @@ static void name_thread(struct mm_events *events, const struct record *record, u
         strings->text->len ? profile_keep(profile, strings->text->str) : NULL;
 }
 
+/* A batch also reads the last records of the one before, where a total may lack its time. */
+static void take_thread_total(struct profile *profile, const struct record *record,
+                              uint64_t position, const struct qualifiers *qualifiers)
+{
+    if (qualifiers->position != position || qualifiers->thread_id != record->thread_id ||
+        !qualifiers->has_time || record->second != MM_INTEGER_MARK ||
+        profile->choice.ignores_thread_totals)
+        return;
+    struct thread *thread =
+        profile_thread(profile, profile_intern_thread(profile, record->thread_id));
+    thread->start = thread->has_total ? MIN(thread->start, qualifiers->time) : qualifiers->time;
+    thread->end = MAX(thread->end, qualifiers->time + record->first);
+    thread->has_total = true;
+}
+
 static void take_recorder_fact(struct mm_events *events, enum mm_role role, const uint8_t *bytes,
                                uint64_t position, struct qualifiers *qualifiers)
 {
     const struct record record = parse_record(bytes, events->file->word_size);
     if (role == MM_ROLE_THREAD_NAME)
         name_thread(events, &record, position);
+    if (role == MM_ROLE_THREAD_TOTAL)
+        take_thread_total(events->file->profile, &record, position, qualifiers);
     if (role != MM_ROLE_TIME && role != MM_ROLE_HIGH_BITS && role != MM_ROLE_UNFINISHED &&
         role != MM_ROLE_SAMPLE_COUNT)
         return;
@@ -192,7 +223,8 @@ static inline void fill_event(struct event *event, const struct record *record, 
     }
 }
 
-/* Makes an event of a sample or a wait. False if the chosen costs leave it out. */
+/* Makes an event of a sample, a wait or a record of exact counts. False if the chosen costs leave
+ * it out. */
 static bool take_counted_stack(struct mm_events *events, const struct mm_recent_kind *kind,
                                const uint8_t *bytes, uint64_t position,
                                const struct qualifiers *latest, struct event *event)
@@ -202,14 +234,22 @@ static bool take_counted_stack(struct mm_events *events, const struct mm_recent_
     const struct record record = parse_record(bytes, events->file->word_size);
     const struct qualifiers *qualifiers =
         latest->position == position && latest->thread_id == record.thread_id ? latest : &none;
+    if (kind->role >= MM_ROLE_CONTEXT) {
+        *event = (struct event){.weight = record.first | qualifiers->high_bits,
+                                .detail = record.event_id,
+                                .label = kind->role,
+                                .kind = kind->kind,
+                                .thread = profile_intern_thread(profile, record.thread_id),
+                                .type = EVENT_FIGURE,
+                                .is_untimed = true};
+        return record.second == MM_INTEGER_MARK;
+    }
     const bool is_wait = kind->role == MM_ROLE_WAIT;
     const uint32_t count = qualifiers->has_count ? qualifiers->count : 1;
     const bool weighs_count = profile->choice.counts_samples && !is_wait;
     if (record.second != MM_INTEGER_MARK || (weighs_count && count == 0))
         return false;
-    if (!events->stacks)
-        events->stacks = mm_stacks_create(events->labels);
-    const uint32_t stack = mm_stacks_find(events->stacks, record.event_id);
+    const uint32_t stack = mm_stacks_find(mm_events_stacks(events), record.event_id);
     *event = (struct event){
         .start = qualifiers->time,
         .weight = weighs_count ? count : record.first | qualifiers->high_bits,
@@ -258,8 +298,8 @@ __attribute__((always_inline)) static inline bool decode(struct mm_events *event
         const uint64_t here = from + (size_t)(bytes - records->bytes) / record_size;
         struct record record = parse_record(bytes, word_size);
         const struct mm_recent_kind *kind = find_kind(events, record.kind_id, is_prefetch);
-        if (is_prefetch &&
-            (!kind || kind->role == MM_ROLE_THREAD_NAME || is_counted_stack(kind->role)))
+        if (is_prefetch && (!kind || kind->role == MM_ROLE_THREAD_NAME ||
+                            kind->role == MM_ROLE_THREAD_TOTAL || is_counted_stack(kind->role)))
             return false;
         if (kind->role != MM_ROLE_ORDINARY || here < slice.first) {
             if (is_counted_stack(kind->role) && here >= slice.first)

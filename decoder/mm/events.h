@@ -22,8 +22,16 @@ enum mm_role {
     MM_ROLE_HIGH_BITS,
     MM_ROLE_UNFINISHED,
     MM_ROLE_SAMPLE_COUNT,
+    MM_ROLE_THREAD_TOTAL,
+    /* From here on, a record's id leads to a stack. */
     MM_ROLE_SAMPLE,
     MM_ROLE_WAIT,
+    /* From here on, exact counts. */
+    MM_ROLE_CONTEXT,
+    MM_ROLE_MERGED_COUNTS,
+    MM_ROLE_MERGED_STACK,
+    MM_ROLE_FUNCTION_TOTAL,
+    MM_ROLE_COUNT
 };
 
 struct mm_recent_kind {
@@ -52,7 +60,7 @@ struct mm_records {
 struct mm_events {
     struct mm_file *file;
     struct mm_labels *labels;
-    struct mm_stacks *stacks; /* NULL until the first sample */
+    struct mm_stacks *stacks; /* see mm_events_stacks() */
     size_t record_size;
     uint64_t total;
     GArray *name_positions; /* by thread: the record that named it, plus 1 */
@@ -63,14 +71,17 @@ struct mm_events {
 /* `events` must be all zero, which mm_events_finish() accepts too. */
 void mm_events_init(struct mm_events *events, struct mm_file *file, struct mm_labels *labels);
 void mm_events_finish(struct mm_events *events);
+/* Creates them on first use. */
+struct mm_stacks *mm_events_stacks(struct mm_events *events);
 
+/* The records of exact counts are left for mm_counts_expand(). */
 bool mm_events_decode(struct mm_events *events, struct mm_slice slice, struct mm_records *records,
                       struct mm_batch *batch);
 
 /* mm_events_decode() for the prefetch thread, while the main thread is anywhere but in
  * mm_events_decode(). It changes nothing in `events` or the profile, and gives up at a failure, a
- * new kind, a new thread, a thread's name or a sample. The main thread then has to add the labels
- * that the batch lacks. */
+ * new kind, a new thread, a thread's name or total, or a stack. The main thread then has to add the
+ * labels that the batch lacks. */
 bool mm_events_try_decode(struct mm_events *events, struct mm_slice slice,
                           struct mm_records *records, struct mm_batch *batch);
 void mm_events_add_labels(struct mm_events *events, struct mm_batch *batch);

@@ -1,4 +1,5 @@
 mm_sources = files(
+  'counts.c',
   'event_arguments.c',
   'events.c',
   'index.c',

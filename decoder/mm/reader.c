@@ -6,6 +6,7 @@
 #include <json.h>
 #include <string.h>
 
+#include "decoder/mm/counts.h"
 #include "decoder/mm/event_arguments.h"
 #include "decoder/mm/pass.h"
 #include "decoder/model/model.h"
@@ -100,10 +101,18 @@ static void read_command(struct profile *profile, const json_object *top)
 
 static void add_facts(struct profile *profile, json_object *recorder)
 {
-    static const char *const in_the_model[] = {
-        "program", "lost", "complete",    "incomplete",           "invalid",
-        "title",   "unit", MM_FACT_COSTS, MM_FACT_SAMPLE_COUNTER, MM_FACT_SAMPLE_UNIT,
-        NULL};
+    static const char *const in_the_model[] = {"program",
+                                               "lost",
+                                               "complete",
+                                               "incomplete",
+                                               "invalid",
+                                               "title",
+                                               "unit",
+                                               MM_FACT_COSTS,
+                                               MM_FACT_COUNTS,
+                                               MM_FACT_SAMPLE_COUNTER,
+                                               MM_FACT_SAMPLE_UNIT,
+                                               NULL};
     json_object_object_foreach(recorder, key, value)
     {
         bool is_literal = json_object_is_type(value, json_type_int) ||
@@ -157,11 +166,28 @@ static uint64_t count_dropped(const json_object *recorder)
     return count;
 }
 
+static void choose_counts(struct profile *profile)
+{
+    const struct cost_choice *choice = &profile->choice;
+    const bool is_default = profile->offer == OFFER_FUNCTIONS && !choice->prefers_intervals;
+    if (!choice->uses_intervals && (choice->uses_functions || choice->copies_counts || is_default))
+        profile->cost_source = COSTS_OF_FUNCTIONS;
+}
+
 static void read_costs(struct profile *profile, const json_object *recorder)
 {
     const char *costs = text_member(profile, recorder, MM_FACT_COSTS, "");
     if (strcmp(costs, MM_COSTS_MISSING) == 0)
         profile->offer = OFFER_MISSING;
+    if (strcmp(costs, MM_COSTS_FUNCTIONS) == 0)
+        profile->offer = OFFER_FUNCTIONS;
+    const char *counts = text_member(profile, recorder, MM_FACT_COUNTS, "");
+    profile->has_counts =
+        profile->offer == OFFER_FUNCTIONS ||
+        (profile->offer == OFFER_INTERVALS && strcmp(costs, MM_COSTS_OF_SAMPLES) != 0 &&
+         strcmp(counts, MM_COUNTS_OF_CONTEXTS) == 0);
+    if (profile->has_counts)
+        choose_counts(profile);
     if (strcmp(costs, MM_COSTS_OF_SAMPLES) != 0)
         return;
     const struct cost_choice *choice = &profile->choice;
@@ -232,6 +258,7 @@ struct mm_reader {
     struct mm_events events;
     struct mm_pass pass;
     struct mm_arguments *arguments; /* NULL until some are asked for */
+    struct mm_counts *counts;       /* likewise */
 };
 
 static bool recognise(const uint8_t *head, size_t size)
@@ -297,6 +324,7 @@ static void close_reader(void *opaque)
     struct mm_reader *reader = opaque;
     mm_pass_end(&reader->pass);
     mm_arguments_destroy(reader->arguments);
+    mm_counts_destroy(reader->counts);
     mm_events_finish(&reader->events);
     mm_labels_finish(&reader->labels);
     mm_strings_finish(&reader->strings);
@@ -315,8 +343,14 @@ static bool read_batch(void *opaque, struct batch *batch)
     struct mm_reader *reader = opaque;
     if (!mm_pass_read(&reader->pass, batch))
         return false;
-    if (reader->arguments && reader->file.profile->cost_source != COSTS_OF_SAMPLES)
+    const enum cost_source source = reader->file.profile->cost_source;
+    if (source == COSTS_OF_FUNCTIONS) {
+        if (!reader->counts)
+            reader->counts = mm_counts_create(&reader->events);
+        mm_counts_expand(reader->counts, batch);
+    } else if (reader->arguments && source == COSTS_OF_INTERVALS) {
         mm_arguments_prefetch(reader->arguments, batch);
+    }
     return true;
 }
 

@@ -30,11 +30,13 @@ enum {
     /* Many stacks may name one location of many frames, so a small file could fill the memory. */
     FRAME_LIMIT_BASE = 4 << 20,
     FRAME_LIMIT_PER_BYTE = 2,
+    COUNTED_FRAME_LIMIT_PER_BYTE = 8, /* a context names a location in a few bytes */
 };
 
 struct stored_location {
     struct location location;
-    uint32_t *labels; /* by frame; in the same allocation */
+    struct location outermost; /* has only the last of the frames */
+    uint32_t *labels;          /* by frame; in the same allocation */
     struct source_frame frames[];
 };
 
@@ -114,16 +116,18 @@ static const uint64_t *parse_numbers(struct mm_stacks *stacks, uint64_t id, size
     return &g_array_index(numbers, uint64_t, 0);
 }
 
-static bool admit_frames(struct mm_stacks *stacks, size_t count)
+bool mm_stacks_admit_frames(struct mm_stacks *stacks, size_t count)
 {
     struct profile *profile = stacks->profile;
-    const uint64_t limit = FRAME_LIMIT_BASE + FRAME_LIMIT_PER_BYTE * profile->source->size;
+    const unsigned per_byte =
+        profile->has_counts ? COUNTED_FRAME_LIMIT_PER_BYTE : FRAME_LIMIT_PER_BYTE;
+    const uint64_t limit = FRAME_LIMIT_BASE + per_byte * profile->source->size;
     stacks->frame_count += count;
     return stacks->frame_count <= MIN(limit, INT32_MAX) ||
            FAIL(&profile->error, ERROR_DAMAGED,
-                "%s is damaged: its stacks expand past the limit of %d frames and %d for each of "
+                "%s is damaged: its stacks expand past the limit of %d frames and %u for each of "
                 "its bytes; record it again",
-                profile->name, FRAME_LIMIT_BASE, FRAME_LIMIT_PER_BYTE);
+                profile->name, FRAME_LIMIT_BASE, per_byte);
 }
 
 static const char *find_text(struct mm_stacks *stacks, uint64_t id)
@@ -165,6 +169,9 @@ static struct stored_location *make_location(struct mm_stacks *stacks, uint64_t 
             .first_line = (uint32_t)MIN(frame[FRAME_FIRST_LINE], UINT32_MAX),
         };
     }
+    stored->outermost = stored->location;
+    stored->outermost.frame_count = 1;
+    stored->outermost.frames += frame_count - 1;
     return stored;
 }
 
@@ -177,7 +184,7 @@ static const struct stored_location *find_location(struct mm_stacks *stacks, uin
     size_t count;
     const uint64_t *numbers = parse_numbers(stacks, id, &count);
     if (count > LOCATION_NUMBERS && (count - LOCATION_NUMBERS) % FRAME_NUMBERS == 0 &&
-        admit_frames(stacks, (count - LOCATION_NUMBERS) / FRAME_NUMBERS)) {
+        mm_stacks_admit_frames(stacks, (count - LOCATION_NUMBERS) / FRAME_NUMBERS)) {
         stored = make_location(stacks, id, numbers, (count - LOCATION_NUMBERS) / FRAME_NUMBERS);
     } else {
         report_damage(stacks);
@@ -187,23 +194,45 @@ static const struct stored_location *find_location(struct mm_stacks *stacks, uin
     return stored;
 }
 
+struct mm_place mm_stacks_find_place(struct mm_stacks *stacks, uint64_t location)
+{
+    const struct stored_location *stored = find_location(stacks, location);
+    return (struct mm_place){&stored->location, stored->labels};
+}
+
+struct mm_place mm_stacks_find_function(struct mm_stacks *stacks, uint64_t location)
+{
+    const struct stored_location *stored = find_location(stacks, location);
+    const uint32_t inlined = stored->location.frame_count - 1;
+    return (struct mm_place){inlined ? &stored->outermost : &stored->location,
+                             stored->labels + inlined};
+}
+
+/* A caller must have a lower id, which rules out cycles. */
+struct mm_call mm_stacks_read_call(struct mm_stacks *stacks, uint64_t id)
+{
+    size_t count;
+    const uint64_t *numbers = parse_numbers(stacks, id, &count);
+    return count == STACK_NUMBERS && numbers[STACK_CALLER] < id
+               ? (struct mm_call){numbers[STACK_CALLER], numbers[STACK_LOCATION]}
+               : (struct mm_call){0, MM_INVALID_ID};
+}
+
 static uint32_t look_up(const struct mm_stacks *stacks, uint64_t id)
 {
     return GPOINTER_TO_UINT(g_hash_table_lookup(stacks->entries, GSIZE_TO_POINTER(id)));
 }
 
 /* Lists the stack and its callers as pending, up to the first that has an entry, and returns that
- * entry. A caller must have a lower id, which rules out cycles. */
+ * entry. */
 static uint32_t list_pending(struct mm_stacks *stacks, uint64_t id)
 {
     uint32_t entry = NO_STACK;
     do {
-        size_t count;
-        const uint64_t *numbers = parse_numbers(stacks, id, &count);
-        const bool is_sound = count == STACK_NUMBERS && numbers[STACK_CALLER] < id;
-        const struct pending_stack stack = {id, is_sound ? numbers[STACK_LOCATION] : MM_INVALID_ID};
+        const struct mm_call call = mm_stacks_read_call(stacks, id);
+        const struct pending_stack stack = {id, call.location};
         g_array_append_val(stacks->pending, stack);
-        id = is_sound ? numbers[STACK_CALLER] : 0;
+        id = call.caller;
     } while (id && (entry = look_up(stacks, id)) == NO_STACK);
     return entry;
 }
@@ -218,7 +247,7 @@ uint32_t mm_stacks_find(struct mm_stacks *stacks, uint64_t id)
         const struct pending_stack *stack =
             &g_array_index(stacks->pending, struct pending_stack, i);
         const struct stored_location *stored = find_location(stacks, stack->location);
-        if (!admit_frames(stacks, stored->location.frame_count))
+        if (!mm_stacks_admit_frames(stacks, stored->location.frame_count))
             stored = find_location(stacks, MM_INVALID_ID);
         entry = profile_push_location(stacks->profile, entry, &stored->location, stored->labels);
         g_hash_table_insert(stacks->entries, GSIZE_TO_POINTER(stack->id), GUINT_TO_POINTER(entry));

@@ -13,6 +13,9 @@ enum {
     STACK_IS_NOT_SAMPLED = 1 << 1,
 };
 
+const struct location merged_stacks_location = {
+    .frame_count = 1, .frames = &(const struct source_frame){.function = MM_FRAME_MERGED}};
+
 /* The open scopes come before MM_FRAME_CUT, so it may be anywhere in a stack. */
 static const uint8_t *mark_new_stacks(struct profile *profile)
 {
@@ -40,6 +43,7 @@ void sample_tally_merge(struct sample_tally *tally, const struct sample_tally *m
     tally->cost = sum_or_most(tally->cost, more->cost);
     tally->waited = sum_or_most(tally->waited, more->waited);
     tally->not_sampled = sum_or_most(tally->not_sampled, more->not_sampled);
+    tally->merged = sum_or_most(tally->merged, more->merged);
     tally->heaviest = MAX(tally->heaviest, more->heaviest);
     tally->squares += more->squares;
 }
@@ -65,6 +69,17 @@ static void sample_tally_add_batch(struct profile *profile, const struct batch *
         sample_tally_merge(&tally, &own);
     }
     profile->tally = tally;
+}
+
+static void sample_tally_add_counts(struct profile *profile, const struct batch *batch)
+{
+    struct sample_tally *tally = &profile->tally;
+    for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
+        if (event->type == EVENT_SAMPLE)
+            tally->cost = sum_or_most(tally->cost, event->weight);
+        if (event_is_merged_stack(profile, event))
+            tally->merged = sum_or_most(tally->merged, event->weight);
+    }
 }
 
 void catalog_init(struct catalog *catalog)
@@ -143,7 +158,7 @@ static struct profile *open_profile(const struct input_format *format, struct so
     (only_peeks ? format->peek : format->open)(profile);
     if (!profile->process.pairing_name)
         profile->process.pairing_name = profile->process.title;
-    if (profile->cost_source == COSTS_OF_INTERVALS)
+    if (profile->cost_source == COSTS_OF_INTERVALS || profile->cost_source == COSTS_OF_FUNCTIONS)
         profile->cost_unit = profile->unit;
     if (profile->error) {
         g_propagate_error(error, g_steal_pointer(&profile->error));
@@ -205,6 +220,8 @@ bool profile_read(struct profile *profile, struct batch *batch)
         drop_excluded(profile, batch);
     if (profile->cost_source == COSTS_OF_SAMPLES)
         sample_tally_add_batch(profile, batch);
+    else if (profile->cost_source == COSTS_OF_FUNCTIONS)
+        sample_tally_add_counts(profile, batch);
     progress_reach(profile->progress, profile->pass_fraction);
     profile->has_events |= batch->count > 0;
     return true;
@@ -212,7 +229,7 @@ bool profile_read(struct profile *profile, struct batch *batch)
 
 struct arguments profile_arguments(struct profile *profile, const struct event *event)
 {
-    if (profile->error || event_is_counted_stack(event))
+    if (profile->error || event_is_counted_stack(event) || event->detail == NO_DETAIL)
         return (struct arguments){0};
     return profile->format->arguments(profile->reader, event);
 }
@@ -230,9 +247,11 @@ void profile_meet_threads(struct profile *profile)
         return;
     profile->has_met_threads = true;
     struct batch batch;
+    profile->skips_counts = true;
     profile_rewind(profile, FORWARD);
     while (profile_read(profile, &batch))
         continue;
+    profile->skips_counts = false;
 }
 
 static int compare_thread_ids(const void *left, const void *right, void *threads)

@@ -13,13 +13,17 @@
 
 /* What says where the cost went, in an input that offers a choice. All zero is the default. */
 struct cost_choice {
-    const char *event;    /* the one that supplies samples */
-    bool counts_samples;  /* each weighs 1, not its period */
-    bool uses_intervals;  /* in place of samples */
-    bool hides_inlined;   /* an inlined function's cost is its caller's */
-    bool uses_cpu;        /* samples, in place of intervals */
-    bool uses_waits;      /* samples and waits, in place of intervals */
-    bool uses_debuginfod; /* to name the code of a perf.data */
+    const char *event;          /* the one that supplies samples */
+    bool counts_samples;        /* each weighs 1, not its period */
+    bool uses_intervals;        /* in place of samples */
+    bool hides_inlined;         /* an inlined function's cost is its caller's */
+    bool uses_cpu;              /* samples, in place of intervals */
+    bool uses_waits;            /* samples and waits, in place of intervals */
+    bool uses_debuginfod;       /* to name the code of a perf.data */
+    bool uses_functions;        /* exact counts, in place of intervals */
+    bool prefers_intervals;     /* by default, also where they are only one for each thread */
+    bool ignores_thread_totals; /* as measureme's tools do */
+    bool copies_counts; /* profiles with exact counts are all read, and those are their costs */
 };
 
 /* An input that holds several processes. It is parsed once, and each member opens as a profile.
@@ -39,6 +43,7 @@ struct sample_tally {
     uint64_t cost;        /* of the samples, and of the costs that were measured beside them */
     uint64_t waited;      /* the part of `cost` that is waits */
     uint64_t not_sampled; /* the part that ends in MM_FRAME_NOT_SAMPLED */
+    uint64_t merged;      /* the part that ends in MM_FRAME_MERGED */
     uint64_t heaviest;    /* the greatest weight of one sample */
     /* The sum of the squares of the samples' weights. A label with the share p of the samples has a
      * cost whose variance is about p (1 - p) times this. */
@@ -52,7 +57,19 @@ enum event_type {
     EVENT_INSTANT,
     EVENT_VALUE,
     EVENT_SAMPLE, /* a counted stack; its label is that of the innermost frame */
+    EVENT_FIGURE, /* exact counts' further facts about a stack, which add nothing to the total */
     EVENT_TYPE_COUNT
+};
+
+/* Exact counts are samples with no time and a `count` of 0, and these figures. Past the recorder's
+ * bound on stacks, a sample has the whole cost of some calls and ends in MM_FRAME_MERGED. The
+ * merged figures then have the same cost again, with one location as their stack. */
+enum figure {
+    FIGURE_NONE,
+    FIGURE_CALLS, /* of the stack's innermost function, from the rest of the stack */
+    FIGURE_MERGED_CALLS,
+    FIGURE_MERGED_COST,
+    FIGURE_FUNCTION_TOTAL, /* over the whole thread */
 };
 
 /* Times count from the profile's start, in its unit. On each thread, intervals are stored in the
@@ -62,13 +79,16 @@ struct event {
     union {
         uint64_t end;
         int64_t value;
-        uint64_t weight; /* in profile.cost_unit */
+        uint64_t weight; /* in profile.cost_unit, or a number of calls */
     };
     union {
         uint64_t detail; /* the reader's handle, for profile_arguments() and profile_stack() */
-        struct {         /* of a sample or a wait, which have no arguments */
+        struct {         /* of a sample, a figure or a wait, which have no arguments */
             uint32_t stack;
-            uint32_t count; /* of the samples that it stands for; 0 for a cost that none saw */
+            union {
+                uint32_t count; /* of the samples that it stands for; 0 for a cost that none saw */
+                uint32_t figure;
+            };
         };
     };
     uint32_t label;  /* in catalog.labels */
@@ -82,9 +102,12 @@ struct event {
     bool is_wait;
 };
 
+#define NO_DETAIL UINT64_MAX /* of an event that an analysis makes up */
+
 /* Recorded stacks form a tree, and a stack is the number of its innermost entry. An entry comes
  * after its caller. Entry 0 stands for no stack, and is the caller of the outermost frames. A
- * location has an entry for each of its frames, so many entries may have one caller and label. */
+ * location has an entry for each of its frames, one after the other, so many entries may have one
+ * caller and label. */
 enum {
     NO_STACK = 0
 };
@@ -96,6 +119,9 @@ struct stack_entry {
     const struct source_frame *frame; /* one of the location's */
 };
 
+/* That of every MM_FRAME_MERGED. */
+extern const struct location merged_stacks_location;
+
 static inline bool stack_entry_is_inlined(const struct stack_entry *entry)
 {
     return entry->frame != &entry->location->frames[entry->location->frame_count - 1];
@@ -104,9 +130,16 @@ static inline bool stack_entry_is_inlined(const struct stack_entry *entry)
 /* What says where the cost went. Only one of them does, so that nothing counts twice. */
 enum cost_source {
     COSTS_OF_INTERVALS,
-    COSTS_OF_SAMPLES, /* any intervals are then just marks on the timeline */
-    COSTS_OF_CALLS,   /* the input is a finished call graph: no events, so no timeline */
+    COSTS_OF_SAMPLES,   /* any intervals are then just marks on the timeline */
+    COSTS_OF_CALLS,     /* the input is a finished call graph: no events, so no timeline */
+    COSTS_OF_FUNCTIONS, /* exact counts; see enum figure. Any intervals are just marks. */
 };
+
+/* Whether the costs come as events of type EVENT_SAMPLE. */
+static inline bool costs_have_stacks(enum cost_source source)
+{
+    return source == COSTS_OF_SAMPLES || source == COSTS_OF_FUNCTIONS;
+}
 
 /* What a profile has to offer, where a recording has profiles of both sorts. decoder/input/visit.c
  * chooses. */
@@ -114,8 +147,9 @@ enum cost_offer {
     OFFER_OTHER, /* it was not recorded by mmrec or measureme */
     OFFER_INTERVALS,
     OFFER_SAMPLES,
-    OFFER_MISSING, /* it only says that a process's intervals were not recorded */
-    OFFER_NOTHING, /* it is too damaged to tell */
+    OFFER_FUNCTIONS, /* exact counts, and only an interval for each whole thread */
+    OFFER_MISSING,   /* it only says that a process's intervals were not recorded */
+    OFFER_NOTHING,   /* it is too damaged to tell */
 };
 
 /* The labels and kinds of all the profiles that are read together. It grows as they are read. */
@@ -138,6 +172,10 @@ struct thread {
     bool is_excluded; /* profile_read() leaves its events out */
     /* Intervals that overlap without nesting go on further tracks, with made-up ids. */
     uint32_t owner; /* the number of the thread whose track this is; usually its own */
+    /* All that the thread counted, within intervals or not. Known when the name is. */
+    bool has_total;
+    uint64_t start;
+    uint64_t end;
 };
 
 struct process {
@@ -179,10 +217,12 @@ struct profile {
     struct unit unit; /* of the events' times */
     enum cost_source cost_source;
     enum cost_offer offer;
-    bool has_waits;                 /* the recorder looked for waits */
-    bool has_every_event;           /* each event of the counter is a sample, so none is a guess */
-    struct unit cost_unit;          /* the same as `unit`, where the costs are those of intervals */
-    GArray *stack_entries;          /* whole for the events that have been read so far */
+    bool has_counts;       /* exact ones, whether or not they are the costs */
+    bool skips_counts;     /* set for a pass that needs no exact counts, which are slow to read */
+    bool has_waits;        /* the recorder looked for waits */
+    bool has_every_event;  /* each event of the counter is a sample, so none is a guess */
+    struct unit cost_unit; /* the same as `unit`, where the costs are those of intervals */
+    GArray *stack_entries; /* whole for the events that have been read so far */
     const struct call_table *calls; /* for COSTS_OF_CALLS; the reader's */
     GArray *threads;                /* of struct thread, in the order that reading met them */
     GArray *facts;
@@ -256,16 +296,28 @@ static inline const char *arguments_next(struct arguments *arguments)
     return argument;
 }
 
-/* Whether the event has a `stack` and a `count`. */
+/* Whether the event has a `stack`, and a `count` or a `figure`. */
 static inline bool event_is_counted_stack(const struct event *event)
 {
-    return event->type == EVENT_SAMPLE || event->is_wait;
+    return event->type == EVENT_SAMPLE || event->type == EVENT_FIGURE || event->is_wait;
 }
 
-/* The weight of a sample, or the length of a wait of either type. */
+static inline bool event_is_merged_stack(const struct profile *profile, const struct event *event)
+{
+    return event->type == EVENT_SAMPLE &&
+           profile_stack_entry(profile, event->stack)->location == &merged_stacks_location;
+}
+
+static inline bool event_is_calls(const struct event *event)
+{
+    return event->type == EVENT_FIGURE &&
+           (event->figure == FIGURE_CALLS || event->figure == FIGURE_MERGED_CALLS);
+}
+
+/* The weight of a sample or a figure, or the length of a wait of either type. */
 static inline uint64_t event_stack_cost(const struct event *event)
 {
-    return event->type == EVENT_SAMPLE ? event->weight : event->end - event->start;
+    return event->type == EVENT_INTERVAL ? event->end - event->start : event->weight;
 }
 
 static inline uint64_t event_last_time(const struct event *event)

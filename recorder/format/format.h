@@ -100,7 +100,7 @@ enum {
  * The caller is the id of a stack or 0, and the function that of a location. Each step leads from
  * the id of the location before to that of the cost's: 2n is n forward, and 2n - 1 is n back. */
 #define MM_KIND_CONTEXT MM_KIND_PREFIX "context" /* the value is its calls */
-/* The inclusive cost of calls that were not broken down. The id is that of their stack. */
+/* The inclusive cost of calls that were not broken down. The id is their stack's, or 0. */
 #define MM_KIND_MERGED_STACK MM_KIND_PREFIX "merged_stack"
 /* A context with no caller, which has costs of the merged stacks over again. */
 #define MM_KIND_MERGED_COUNTS MM_KIND_PREFIX "merged_counts"
@@ -114,6 +114,7 @@ enum {
 enum {
     MM_PACKED_ZERO = '0',
     MM_PACKED_BASE = 32,
+    MM_MOST_COSTS = 1024, /* in one context's string */
 };
 
 /* Frames that are no function's. */
@@ -138,6 +139,9 @@ enum {
 #define MM_COSTS_FUNCTIONS "functions"
 /* In an empty profile that stands in for a process's intervals. */
 #define MM_COSTS_MISSING "missing"
+/* MM_COUNTS_OF_CONTEXTS, in every profile with exact counts. Readers ignore any other's. */
+#define MM_FACT_COUNTS "counts"
+#define MM_COUNTS_OF_CONTEXTS "contexts"
 /* What the samples count, and in which unit, if they were copied from perf.data. */
 #define MM_FACT_SAMPLE_COUNTER "sample_counter"
 #define MM_FACT_SAMPLE_UNIT "sample_unit"

@@ -22,7 +22,7 @@ enum {
     MOST_WARNINGS = 10,
     FIRST_SPARE_THREAD = 1 << 30, /* above any id of the system's */
     FIRST_SLOT_BITS = 6,
-    MOST_COSTS_PER_EVENT = 1024,
+    INNERMOST_LINE = 6, /* its place among a location's numbers */
 };
 
 /* A hash table from a pair of numbers to a string id, at most half full. It is not GLib's,
@@ -46,6 +46,7 @@ struct builder {
     struct id_table stacks;    /* by caller and location */
     uint64_t deferred_count;
     builder_text sample_kind, wait_kind, count_kind;
+    bool has_counts;
     bool has_doubt[BUILDER_DOUBT_COUNT];
     GPtrArray *warnings;
     GString *scratch;
@@ -348,6 +349,10 @@ void builder_add_sample(struct builder *builder, const struct builder_sample *sa
 static void add_total(struct builder *builder, const char *kind, uint32_t thread, uint64_t id,
                       uint64_t total)
 {
+    if (builder && !builder->has_counts) {
+        builder_describe(builder, MM_FACT_COUNTS, MM_COUNTS_OF_CONTEXTS);
+        builder->has_counts = true;
+    }
     const struct builder_event event = {builder_intern(builder, kind), id, thread};
     add_integer(builder, &event, total, BUILDER_NO_TIME, 1);
 }
@@ -386,7 +391,7 @@ void builder_add_counts(struct builder *builder, const struct builder_counts *co
     const char *kind = counts->is_merged ? MM_KIND_MERGED_COUNTS : MM_KIND_CONTEXT;
     struct builder_counts part = *counts;
     for (size_t left = counts->cost_count;; part.costs += part.cost_count, part.calls = 0) {
-        part.cost_count = MIN(left, MOST_COSTS_PER_EVENT);
+        part.cost_count = MIN(left, MM_MOST_COSTS);
         add_total(builder, kind, part.thread, store_context(builder, &part), part.calls);
         left -= part.cost_count;
         if (!left)
@@ -488,10 +493,42 @@ static bool spell_location(struct builder *builder, const struct location *locat
     return is_whole;
 }
 
+/* Where the list in builder->scratch has its number `index`, or its end. */
+static size_t find_number(const struct builder *builder, unsigned index)
+{
+    const char *at = builder->scratch->str;
+    for (; index && *at; at++)
+        index -= *at == ' ';
+    return (size_t)(at - builder->scratch->str);
+}
+
+/* The lines of one function, or of one inlined call, differ only in the innermost frame's line. So
+ * the numbers before and after that are stored once, and referred to. */
+static builder_text store_line(struct builder *builder, bool is_inlined)
+{
+    const char *list = builder->scratch->str;
+    const size_t start = find_number(builder, INNERMOST_LINE);
+    const size_t end =
+        is_inlined ? find_number(builder, INNERMOST_LINE + 1) : builder->scratch->len;
+    g_autofree char *head = g_strndup(list, start);
+    const builder_text before = builder_intern(builder, head);
+    const builder_text after = is_inlined ? builder_intern(builder, list + end) : 0;
+    struct mmrec_string_writer text;
+    mmrec_string_writer_init(&text, builder->lane, true);
+    mmrec_string_writer_add_reference(&text, before);
+    mmrec_string_writer_add(&text, list + start, end - start);
+    if (is_inlined)
+        mmrec_string_writer_add_reference(&text, after);
+    return mmrec_string_writer_store(&text);
+}
+
 builder_location builder_add_location(struct builder *builder, const struct location *location)
 {
-    return builder && spell_location(builder, location) ? store_text(builder, builder->scratch->str)
-                                                        : MM_INVALID_ID;
+    if (!builder || !spell_location(builder, location))
+        return MM_INVALID_ID;
+    return !location->address && location->frames->line
+               ? store_line(builder, location->frame_count > 1)
+               : store_text(builder, builder->scratch->str);
 }
 
 builder_location builder_intern_location(struct builder *builder, const struct location *location)

@@ -15,7 +15,10 @@ e2e_tests = {
     'totals', 'viewers',
   ],
   'analyzers/compare': ['aggregate', 'diff', 'flame_diff', 'scale'],
-  'analyzers/costs': ['choice', 'limits', 'sample_verbs', 'sampled', 'sampled_runs', 'waiting'],
+  'analyzers/costs': [
+    'choice', 'function_verbs', 'functions', 'limits', 'sample_verbs', 'sampled', 'sampled_runs',
+    'waiting',
+  ],
   'analyzers/edit': ['edit', 'merge'],
   'analyzers/export': ['chrome', 'exports', 'firefox', 'page', 'samples', 'viewers'],
   'analyzers/gate': ['baseline', 'counted', 'limits', 'refusals', 'reports'],
@@ -57,7 +60,8 @@ e2e_tests = {
 # `reader`, and ThreadSanitizer runs `recorder` and `threaded`.
 further_suites = {
   'quick': [
-    'callgraph', 'command', 'compare.diff', 'costs.sampled', 'dlang.verbs', 'edit.edit', 'escaping',
+    'callgraph', 'command', 'compare.diff', 'costs.functions', 'costs.sampled',
+    'dlang.verbs', 'edit.edit', 'escaping',
     'exact', 'examples', 'export.exports', 'fields.dump', 'gate.baseline', 'inputs', 'interface',
     'layout', 'library', 'locations', 'macros', 'man_pages', 'measureme.commands', 'mm.ahead',
     'mm.decoding', 'mm.nesting', 'options', 'perf.container', 'probes.values', 'report.page_data',

@@ -22,6 +22,11 @@ def page(stream, payload):
     return struct.pack("<BI", stream, len(payload)) + payload
 
 
+def packed(number):
+    rest, digit = divmod(number, 32)
+    return chr(ord("0") + digit + 32) + packed(rest) if rest else chr(ord("0") + digit)
+
+
 class Profile:
     """Wherever a name goes, text or bytes are stored once, and a number is a string id.
     Keyword arguments become members of the metadata."""
@@ -143,6 +148,16 @@ class Profile:
         """The stack ends in a frame such as "[wait futex]"."""
         return self.sample(stack, cost, time, thread, count=0, kind="mmrec.wait")
 
+    def context(self, caller, function, calls, costs, thread=1, kind="mmrec.context"):
+        """For a profile from counted(). `costs` is by frame, or by the id of a location."""
+        numbers = [self.stack(caller), self.location(function)]
+        previous = numbers[1]
+        for place, cost in costs.items():
+            place = place if isinstance(place, int) else self.location(place)
+            numbers += [2 * abs(place - previous) - (place < previous), cost]
+            previous = place
+        return self.integer("".join(map(packed, numbers)), calls, thread, kind)
+
     def pages(self, page_size=256 * 1024):
         """The streams take turns."""
         for at in range(0, max(map(len, self.streams)), page_size):
@@ -168,6 +183,11 @@ def sampled(program="app", facts=None, **options):
     """A profile as the sampler writes it."""
     return recorded(program, facts={"sampler": "perf_event", "costs": "samples",
                                     "sample_rate": "1000", **(facts or {})}, **options)
+
+
+def counted(program="app"):
+    """A profile as the exact counter writes it for a process without scopes."""
+    return recorded(program, facts={"costs": "functions"}, counter=INSTRUCTIONS)
 
 
 def small_profile(**metadata):

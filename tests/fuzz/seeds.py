@@ -9,7 +9,7 @@ from decoder.perf.perf_files import MONOTONIC, Event, PerfFile, tracepoint
 from decoder.symbols import side_files
 from decoder.symbols.side_files import bare, load, move
 from harness import BUILD, SOURCE
-from profiles import INSTRUCTIONS, Profile, recorded, sampled, small_profile
+from profiles import INSTRUCTIONS, Profile, counted, recorded, sampled, small_profile
 
 FIXTURES = SOURCE / "tests/e2e/fixtures"
 
@@ -36,6 +36,16 @@ def stacks(profile):
     return profile.sample("[not sampled]", count=0).wait("main;[wait futex]", 2**48, 5, thread=2)
 
 
+def counts(profile):
+    """Every record of exact counts."""
+    inlined = profile.location(("min", "a.h", 3, 1), ("draw", "b.c", 40, 30), module="/bin/app")
+    profile.context(["main"], "draw", 2, {inlined: 2**50, "draw": 9}).context([], "main", 1, {})
+    profile.context([], "lex", 3, {"lex": 7}, thread=2, kind="mmrec.merged_counts")
+    profile.integer(profile.stack(["main", inlined]), 8, 2, "mmrec.merged_stack")
+    profile.integer(inlined, 8, 2, "mmrec.function_total").interval("app", 0, 9, kind="Process")
+    return profile.integer("", 20, kind="mmrec.thread_total", time=0)
+
+
 def rustc(version):
     profile = Profile(version, cmd="rustc --crate-name app \\u{e9}\\' src/lib.rs")
     profile.map(1, profile.call("typeck", "main"))
@@ -60,7 +70,7 @@ def furnish(case):
 def mm_profdata(case):
     doubtful = Profile(mmrec={"invalid": "shared", "warning": "hot", "lost": 3, "complete": False})
     profiles = [small_profile(counter=INSTRUCTIONS), tour(recorded()), tour(doubtful),
-                stacks(sampled(facts={"source": "b.c"})), *map(rustc, (7, 8, 9))]
+                stacks(sampled(facts={"source": "b.c"})), counts(counted()), *map(rustc, (7, 8, 9))]
     files = [profile.encode() for profile in profiles] + [tour(recorded()).encode(page_size=50)]
     return files + [gzip.compress(files[1], level, mtime=0) for level in (0, 9)]
 

@@ -1,4 +1,4 @@
-/* mmprof annotate: the source or the instructions of sampled functions, with each one's cost. */
+/* mmprof annotate: the source or the instructions of functions, with each one's cost. */
 #include "analyzers/annotate/annotation.h"
 #include "tools/mmprof/verbs.h"
 
@@ -67,7 +67,7 @@ static bool run(struct invocation *invocation, GError **error)
 
 const struct verb annotate_verb = {
     .name = "annotate",
-    .purpose = "Show the source of sampled functions, with each line's cost",
+    .purpose = "Show the source of sampled or counted functions, with each line's cost",
     .examples = "  mmprof annotate parse\n"
                 "  mmprof annotate '*' --top 3\n"
                 "  mmprof annotate --asm 'Lexer::*' perf.data\n",

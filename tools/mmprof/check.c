@@ -90,6 +90,9 @@ static bool parse_request(struct invocation *invocation, struct check_request *r
     };
     if (!invocation_parse(invocation, entries, error))
         return false;
+    /* Cost moves between functions with every change to inlining, so they are judged only on
+     * request. */
+    invocation->inputs.choice.prefers_intervals = true;
     request->options.updates = updates;
     request->options.migrates = migrates;
     return check_usage(invocation, request, error) && option_parse_top(top, &request->top, error) &&

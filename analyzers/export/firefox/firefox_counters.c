@@ -36,7 +36,7 @@ void firefox_counters_add(struct firefox_counters *counters, const struct event 
         .label = event->label,
         .thread = unit_is_clock(&profile->unit) ? 0 : event->thread,
         .is_memory = catalog_kind(profile->catalog, event->kind)->is_memory,
-        .order = profile->cost_source == COSTS_OF_SAMPLES ? count : ~count,
+        .order = costs_have_stacks(profile->cost_source) ? count : ~count,
         .time = event->start,
         .value = event->value,
     };

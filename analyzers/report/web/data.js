@@ -26,11 +26,12 @@
  *     series: Series[], changes?: Change[], omittedChanges?: number,
  *     frames: number[][], omittedFrames: number, calls: number[][], omittedCalls: number,
  *     lanes: Lane[], omittedLanes: number, span: number, sliceWidth: number, isOnClock: boolean,
- *     isSampled: boolean, samples: number, waiting: string}}
+ *     isSampled: boolean, isCounted: boolean, samples: number, waiting: string}}
  * A frame is [parent, label, count, self, total], widest first. A call is [caller, callee, count,
  * cost], costliest first. The root is its own parent. Its label, and the top level as a
  * caller, are -1. In a sampled run, their counts are of the samples that pass through them, and a
- * row's is of those that end in it.
+ * row's is of those that end in it. Exact counts have calls, but no cost of a single call, and a
+ * count of 0 means that the calls are not known.
  */
 const data = JSON.parse(document.getElementById("data").textContent);
 

@@ -13,7 +13,8 @@ function addCosts(list, row) {
         addFigure(list, "Total samples", formatCount(row.samples));
         return;
     }
-    addFigure(list, "Calls", formatCount(row.count));
+    if (row.count || !data.isCounted) addFigure(list, "Calls", formatCount(row.count));
+    if (data.isCounted) return;
     for (const [heading, cost] of [["Min", row.min], ["Mean", row.mean], ["Max", row.max]])
         if (row.count) addFigure(list, heading, formatCost(cost));
     const doubt = row.count > data.exactPercentileLimit ? "≈ " : "";
@@ -47,7 +48,8 @@ function addCalls(panel, heading, calls) {
         const button = add(list, "button", "call");
         if (label < 0) add(button, "span", "name", "(top level)");
         else addName(button, "span", label);
-        add(button, "span", "quiet", formatCount(count) + (data.isSampled ? "" : "×"));
+        const times = formatCount(count) + (data.isSampled ? "" : "×");
+        add(button, "span", "quiet", count || !data.isCounted ? times : "");
         add(button, "span", "cost", formatCost(cost));
         button.style.setProperty("--share", formatShare(cost, calls[0].cost));
         button.disabled = label < 0;

@@ -109,7 +109,8 @@ class FlameGraph {
             return;
         }
         const cost = (heading, size) => `${heading} ${formatCost(size)} (${formatShare(size)})`;
-        const own = frame.isProgram && !data.isSampled ? "Between intervals" : "Self";
+        const hasGaps = frame.isProgram && !data.isSampled && !data.isCounted;
+        const own = hasGaps ? "Between intervals" : "Self";
         const lines = [cost("Total", frame.total), cost(own, frame.self)];
         const counted = frame.isProgram ? "run" : "call";
         if (frame.count) lines.push(countOf(frame.count, data.isSampled ? "sample" : counted));

@@ -23,7 +23,7 @@ function drawTotals() {
     addFigure(list, "Total of all threads", formatCost(run.total));
     if (data.isOnClock) addFigure(list, "Elapsed", formatTime(data.span));
     if (data.isSampled) addFigure(list, "Samples", formatCount(data.samples));
-    else addFigure(list, "Between intervals", formatCost(data.gaps));
+    else if (!data.isCounted) addFigure(list, "Between intervals", formatCost(data.gaps));
     if (run.margin) addFigure(list, "Margin of a share", run.margin);
     if (run.processes > 1) addFigure(list, "Processes", formatCount(run.processes));
     addFigure(list, "Threads", formatCount(data.threads));
@@ -51,7 +51,7 @@ function warnOf(run, prefix) {
         addAlert(`${prefix}The recording is incomplete.`, "The figures cover only what was saved.");
     if (run.lost) {
         addAlert(`${prefix}The recorder lost ${countOf(run.lost, "event")}.`,
-            data.isSampled ? "They are in no figure."
+            data.isSampled || data.isCounted ? "They are in no figure."
                 : "They are in no count, and their cost falls to their callers or between " +
                     "intervals.");
     }

@@ -26,9 +26,10 @@ function viewOfCosts() {
     const perCall = (heading, key) => ({
         heading, key: (row) => row[key], text: (row) => (row.count ? formatCost(row[key]) : "–"),
     });
-    const counts = data.isSampled ? [
+    const counts = data.isSampled || data.isCounted ? [
         figureColumn("Total %", (row) => row.total, formatShare),
-        figureColumn("Self samples", (row) => row.count, formatCount),
+        figureColumn(data.isSampled ? "Self samples" : "Calls", (row) => row.count,
+            (count) => (count || data.isSampled ? formatCount(count) : "–")),
     ] : [
         figureColumn("Calls", (row) => row.count, formatCount),
         perCall("Mean", "mean"), perCall("Max", "max"),

@@ -27,8 +27,16 @@ static bool check_choice(const struct cost_choice *choice, GError **error)
     if (choice->uses_cpu + choice->uses_waits + choice->uses_intervals > 1)
         return FAIL_USAGE(error,
                           "--cpu, --wall and --intervals each say what the costs are; give one");
-    if (choice->uses_intervals && (choice->event || choice->counts_samples))
-        return FAIL_USAGE(error, "--intervals leaves samples out, so it cannot go with %s",
+    if (choice->uses_functions &&
+        (choice->uses_cpu || choice->uses_waits || choice->uses_intervals))
+        return FAIL_USAGE(error, "--functions and %s each say what the costs are; give one",
+                          choice->uses_cpu     ? "--cpu"
+                          : choice->uses_waits ? "--wall"
+                                               : "--intervals");
+    if ((choice->uses_intervals || choice->uses_functions) &&
+        (choice->event || choice->counts_samples))
+        return FAIL_USAGE(error, "%s leaves samples out, so it cannot go with %s",
+                          choice->uses_intervals ? "--intervals" : "--functions",
                           choice->counts_samples ? "--samples" : "--event");
     return !(choice->uses_waits && choice->counts_samples) ||
            FAIL_USAGE(error, "waits are measured, not sampled, so --wall cannot go with --samples");
@@ -48,7 +56,7 @@ bool invocation_parse(struct invocation *invocation, const GOptionEntry *options
     };
     g_auto(GStrv) threads = NULL;
     gboolean counts_samples = false, uses_intervals = false, hides_inlined = false;
-    gboolean uses_cpu = false, uses_waits = false, uses_debuginfod = false;
+    gboolean uses_cpu = false, uses_waits = false, uses_debuginfod = false, uses_functions = false;
     const GOptionEntry common_options[] = {
         {"cpu", 0, 0, G_OPTION_ARG_NONE, &uses_cpu,
          "Costs are the time on a CPU (default, unless there are scopes, hooks or probes)", NULL},
@@ -56,6 +64,10 @@ bool invocation_parse(struct invocation *invocation, const GOptionEntry *options
          NULL},
         {"intervals", 0, 0, G_OPTION_ARG_NONE, &uses_intervals,
          "Costs are those of scopes, hooks and probes, or of a perf.data's spans", NULL},
+        {"functions", 0, 0, G_OPTION_ARG_NONE, &uses_functions,
+         "Costs are every function's exact counts (default for those, unless there are scopes or "
+         "-f)",
+         NULL},
         {"event", 0, 0, G_OPTION_ARG_FILENAME, &invocation->event,
          "Take the samples of a perf.data from this event (default: the first)", "NAME"},
         {"samples", 0, 0, G_OPTION_ARG_NONE, &counts_samples,
@@ -79,9 +91,14 @@ bool invocation_parse(struct invocation *invocation, const GOptionEntry *options
                               verb->examples};
     if (!options_parse(&invocation->words, tables, &help, error))
         return false;
-    invocation->inputs.choice =
-        (struct cost_choice){invocation->event, counts_samples, uses_intervals, hides_inlined,
-                             uses_cpu,          uses_waits,     uses_debuginfod};
+    invocation->inputs.choice = (struct cost_choice){.event = invocation->event,
+                                                     .counts_samples = counts_samples,
+                                                     .uses_intervals = uses_intervals,
+                                                     .hides_inlined = hides_inlined,
+                                                     .uses_cpu = uses_cpu,
+                                                     .uses_waits = uses_waits,
+                                                     .uses_debuginfod = uses_debuginfod,
+                                                     .uses_functions = uses_functions};
     if (!check_choice(&invocation->inputs.choice, error))
         return false;
     for (char **thread = threads; thread && *thread; thread++)

@@ -17,6 +17,9 @@
 
 typedef bool compat_command_output(struct inputs *inputs, struct writer *writer, GError **error);
 
+static const struct cost_choice measuremes_choice = {.prefers_intervals = true,
+                                                     .ignores_thread_totals = true};
+
 /* Fails unless there are from `least` to `most` operands. `options` may be NULL. */
 static bool compat_command_parse(struct invocation *invocation, const GOptionEntry *options,
                                  unsigned least, unsigned most, GError **error)
@@ -27,6 +30,7 @@ static bool compat_command_parse(struct invocation *invocation, const GOptionEnt
     if (!options_parse(&invocation->words, (const GOptionEntry *const[]){options, NULL}, &help,
                        error))
         return false;
+    invocation->inputs.choice = measuremes_choice;
     unsigned count = g_strv_length(invocation->words) - 1;
     if (count < least || count > most)
         return FAIL_USAGE(error, "%s takes %s, but got %u %s", name, verb->operands, count,
@@ -162,6 +166,7 @@ static bool run_diff(struct invocation *invocation, GError **error)
     struct run runs[2];
     run_init(&runs[0], invocation->words[1]);
     run_init(&runs[1], invocation->words[2]);
+    runs[0].inputs.choice = runs[1].inputs.choice = measuremes_choice;
     bool is_done = results_read_pair(&runs[0], &runs[1], error);
     if (is_done) {
         struct comparison comparison;

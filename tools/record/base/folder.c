@@ -81,6 +81,7 @@ bool folder_visit_profile(const char *path, profile_visitor *visitor, void *cont
     struct inputs inputs;
     inputs_init(&inputs);
     inputs.is_skimmed = true;
+    inputs.choice.prefers_intervals = true;
     const bool was_read =
         inputs_add(&inputs, path, error) && inputs_visit(&inputs, visitor, context, error);
     inputs_finish(&inputs);
