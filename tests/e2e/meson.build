@@ -60,13 +60,12 @@ e2e_tests = {
 # `reader`, and ThreadSanitizer runs `recorder` and `threaded`.
 further_suites = {
   'quick': [
-    'callgraph', 'command', 'compare.diff', 'costs.functions', 'costs.sampled',
-    'dlang.verbs', 'edit.edit', 'escaping',
-    'exact', 'examples', 'export.exports', 'fields.dump', 'gate.baseline', 'inputs', 'interface',
-    'layout', 'library', 'locations', 'macros', 'man_pages', 'measureme.commands', 'mm.ahead',
-    'mm.decoding', 'mm.nesting', 'options', 'perf.container', 'probes.values', 'report.page_data',
-    'scopes', 'stored', 'summary.summarize', 'symbols.binaries', 'symbols.engines',
-    'symbols.unwinding', 'timers.samples', 'totals',
+    'callgraph', 'command', 'compare.diff', 'costs.functions', 'costs.sampled', 'dlang.verbs',
+    'edit.edit', 'escaping', 'exact', 'examples', 'export.exports', 'fields.dump', 'gate.baseline',
+    'inputs', 'interface', 'layout', 'library', 'locations', 'macros', 'man_pages',
+    'measureme.commands', 'mm.ahead', 'mm.decoding', 'mm.nesting', 'options', 'perf.container',
+    'probes.values', 'report.page_data', 'scopes', 'stored', 'summary.summarize',
+    'symbols.binaries', 'symbols.engines', 'symbols.unwinding', 'timers.samples', 'totals',
   ],
   'reader': [
     'escaping', 'export.exports', 'flamegraph', 'inputs', 'leaks', 'library', 'mm.ahead',
