@@ -32,8 +32,8 @@ static void read_functions(const struct binary *binary)
         struct function *function = &functions->items[i];
         const struct code_range code = function->code;
         note_outcome(function_name(function));
-        functions_find(functions, code.address + code.size, &(uint64_t){UINT64_MAX});
-        assembly_find(assembly, code.address + code.size);
+        functions_find(functions, code.address + code.size);
+        assembly_find(assembly, code.address + code.size, &(uint64_t){UINT64_MAX});
         unwind_table_look_up(&table, code.address);
         const volatile uint8_t *bytes = binary_read(binary, code.address, code.size);
         if (bytes && code.size)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "tests/fuzz/targets.h"
-#include "tools/mmprof/cli/in_process.h"
+#include "tools/mmprof/cli/invocation.h"
 
 enum {
     JSON_DEPTH_LIMIT = 1000,

@@ -72,13 +72,13 @@ class Growth(ReaderCase):
         self.save(profile, "in")
         for baseline in "base", "new":
             (self.folder / baseline).unlink(missing_ok=True)
-        done = self.mmrec("--counter", "exact", "-f", "invocation_run", "--",
+        done = self.mmrec("--counter", "exact", "-f", "in_process_run", "--",
                           BUILD / "tests/fuzz/series", *commands, status=None)
         if done.returncode == 125:
             self.skipTest("the exact counter is not available")
         self.assertEqual(done.returncode, 0, done.stderr)
         costs = [event["end"] - event["start"] for event in self.events("mmrec.data")
-                 if event["label"] == "invocation_run"]
+                 if event["label"] == "in_process_run"]
         self.assertEqual(len(costs), len(commands))
         return costs
 
