@@ -101,12 +101,13 @@ static uint32_t place_stack(struct stack_builder *builder, uint32_t base,
 static uint32_t place_line(struct stack_builder *builder, uint32_t base,
                            const struct profile *profile, uint32_t stack)
 {
-    const struct stack_entry *innermost = profile_stack_entry(profile, stack), *entry = innermost;
-    while (stack_entry_is_inlined(entry))
-        entry--;
-    uint32_t node = place_stack(builder, base, profile, entry->caller);
-    for (; entry <= innermost; entry++) {
-        const uint32_t name = name_entry(builder, entry);
+    const struct stack_entry *entries = profile_stack_entry(profile, NO_STACK);
+    uint32_t at = stack;
+    while (entries[at].caller == at - 1 && entries[at - 1].location == entries[at].location)
+        at--;
+    uint32_t node = place_stack(builder, base, profile, entries[at].caller);
+    for (; at <= stack; at++) {
+        const uint32_t name = name_entry(builder, &entries[at]);
         if (name != FRAME_WITHOUT_NODE)
             node = stack_builder_find(builder, node, name);
     }

@@ -35,8 +35,9 @@ enum {
 
 struct stored_location {
     struct location location;
-    struct location outermost; /* has only the last of the frames */
-    uint32_t *labels;          /* by frame; in the same allocation */
+    struct location outermost;         /* has only the last of the frames */
+    struct stored_location *successor; /* the one that was asked for next, the last time */
+    uint32_t *labels;                  /* by frame; in the same allocation */
     struct source_frame frames[];
 };
 
@@ -57,6 +58,7 @@ struct mm_stacks {
     GArray *pending;
     GArray *numbers; /* of the string that was parsed last */
     uint64_t frame_count;
+    struct stored_location *latest; /* that mm_stacks_find_place() gave */
 };
 
 struct mm_stacks *mm_stacks_create(struct mm_labels *labels)
@@ -105,7 +107,7 @@ static const uint64_t *parse_numbers(struct mm_stacks *stacks, uint64_t id, size
         const char *first = at;
         uint64_t number = 0;
         for (; g_ascii_isxdigit(*at); at++)
-            number = number << 4 | (uint64_t)g_ascii_xdigit_value(*at);
+            number = number << 4 | (uint64_t)(*at <= '9' ? *at - '0' : (*at | ' ') - 'a' + 10);
         if (at == first || at - first > (ptrdiff_t)(2 * sizeof number) || (*at && *at != ' '))
             return NULL;
         g_array_append_val(numbers, number);
@@ -146,6 +148,7 @@ static struct stored_location *make_location(struct mm_stacks *stacks, uint64_t 
 {
     struct stored_location *stored =
         g_malloc(sizeof *stored + frame_count * (sizeof *stored->frames + sizeof *stored->labels));
+    stored->successor = NULL;
     stored->labels = (uint32_t *)(void *)(stored->frames + frame_count);
     /* A later mmrec may know more origins. */
     const uint64_t origin = numbers[LOCATION_ORIGIN];
@@ -175,7 +178,7 @@ static struct stored_location *make_location(struct mm_stacks *stacks, uint64_t 
     return stored;
 }
 
-static const struct stored_location *find_location(struct mm_stacks *stacks, uint64_t id)
+static struct stored_location *find_location(struct mm_stacks *stacks, uint64_t id)
 {
     static const uint64_t unknown[LOCATION_NUMBERS + FRAME_NUMBERS];
     struct stored_location *stored = g_hash_table_lookup(stacks->locations, GSIZE_TO_POINTER(id));
@@ -194,9 +197,16 @@ static const struct stored_location *find_location(struct mm_stacks *stacks, uin
     return stored;
 }
 
+/* The contexts of one function list much the same lines in the same order. Following that order
+ * spares the cache misses of a search. */
 struct mm_place mm_stacks_find_place(struct mm_stacks *stacks, uint64_t location)
 {
-    const struct stored_location *stored = find_location(stacks, location);
+    struct stored_location *stored = stacks->latest ? stacks->latest->successor : NULL;
+    if (!stored || stored->location.number != location)
+        stored = find_location(stacks, location);
+    if (stacks->latest)
+        stacks->latest->successor = stored;
+    stacks->latest = stored;
     return (struct mm_place){&stored->location, stored->labels};
 }
 

@@ -135,7 +135,7 @@ static struct profile *open_profile(const struct input_format *format, struct so
         .process = {.program = "unknown", .title = "unknown", .command = ""},
         .unit = {"wall-time", "ns"},
         .threads = g_array_new(false, false, sizeof(struct thread)),
-        .stack_entries = g_array_new(false, true, sizeof(struct stack_entry)),
+        .stack_entries = g_array_new(false, false, sizeof(struct stack_entry)),
         .facts = g_array_new(false, false, sizeof(struct fact)),
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .choice = *choice,
@@ -154,7 +154,7 @@ static struct profile *open_profile(const struct input_format *format, struct so
     }
     if (source->side_problem)
         profile_warn(profile, "read without its side file: %s", source->side_problem);
-    g_array_set_size(profile->stack_entries, NO_STACK + 1);
+    g_array_append_vals(profile->stack_entries, &(struct stack_entry){0}, 1); /* NO_STACK */
     (only_peeks ? format->peek : format->open)(profile);
     if (!profile->process.pairing_name)
         profile->process.pairing_name = profile->process.title;
@@ -315,10 +315,11 @@ uint32_t profile_push_location(struct profile *profile, uint32_t caller,
                                const struct location *location, const uint32_t *labels)
 {
     const uint32_t innermost = profile->choice.hides_inlined ? location->frame_count - 1 : 0;
-    for (uint32_t i = location->frame_count; i-- > innermost;) {
-        const struct stack_entry entry = {caller, labels[i], location, &location->frames[i]};
-        caller = g_array_append_val(profile->stack_entries, entry)->len - 1;
-    }
+    uint32_t stack = profile->stack_entries->len;
+    g_array_set_size(profile->stack_entries, stack + location->frame_count - innermost);
+    for (uint32_t i = location->frame_count; i-- > innermost; caller = stack++)
+        g_array_index(profile->stack_entries, struct stack_entry, stack) =
+            (struct stack_entry){caller, labels[i], location, &location->frames[i]};
     return caller;
 }
 
