@@ -213,10 +213,16 @@ static void list_units(struct debug_info *info)
     code_spans_sort(info->unit_spans);
 }
 
-struct debug_info *debug_info_open(const struct binary *binary, const struct functions *functions)
+const struct binary *debug_info_find_file(const struct binary *binary)
 {
     const struct binary *file = has_entries(binary) ? binary : binary_debug_file(binary);
-    if (!has_entries(file))
+    return has_entries(file) ? file : NULL;
+}
+
+struct debug_info *debug_info_open(const struct binary *binary, const struct functions *functions)
+{
+    const struct binary *file = debug_info_find_file(binary);
+    if (!file)
         return NULL;
     struct debug_info *info = g_new(struct debug_info, 1);
     *info = (struct debug_info){

@@ -7,6 +7,9 @@
 
 struct debug_info;
 
+/* The binary or its debug file, whichever has the DWARF; or NULL. */
+const struct binary *debug_info_find_file(const struct binary *binary);
+
 /* NULL if neither the binary nor its debug file has DWARF. Both arguments must outlive the result.
  */
 struct debug_info *debug_info_open(const struct binary *binary, const struct functions *functions);

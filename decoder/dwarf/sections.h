@@ -6,6 +6,12 @@
 
 #include "decoder/elf/binary.h"
 
+/* Starts to unpack the sections on another thread, if they are large, so that a later
+ * debug_sections_open() finds that done. End it before the binary is closed. */
+struct unpacking *debug_sections_begin(const struct binary *binary);
+/* Waits for that thread, and if the sections are wanted, shares the work. Accepts NULL. */
+void debug_sections_end(struct unpacking *unpacking, bool is_wanted);
+
 /* NULL if the binary has no DWARF. The binary must outlive the result. */
 Dwarf *debug_sections_open(const struct binary *binary);
 

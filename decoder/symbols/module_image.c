@@ -7,6 +7,7 @@
 
 #include "decoder/demangle/demangle.h"
 #include "decoder/dwarf/debug_info.h"
+#include "decoder/dwarf/sections.h"
 #include "decoder/elf/assembly.h"
 #include "decoder/elf/go_table.h"
 #include "decoder/elf/stubs.h"
@@ -26,6 +27,7 @@ struct module_image {
     struct binary *binary;
     unsigned users;
     bool was_overwritten;
+    struct unpacking *unpacking; /* until the functions are read */
     struct functions *functions; /* the next two are read with these */
     struct go_table *go_table;
     struct debug_info *debug_info;
@@ -42,6 +44,7 @@ struct module_image {
 static void free_image(void *pointer)
 {
     struct module_image *image = pointer;
+    debug_sections_end(image->unpacking, false);
     unwind_rules_free(image->unwind_rules);
     g_clear_pointer(&image->names, g_string_chunk_free);
     assembly_free(image->assembly);
@@ -83,11 +86,21 @@ static bool check_intact(struct module_image *image)
     return !image->was_overwritten;
 }
 
+void module_image_prefetch(struct module_image *image)
+{
+    if (image->functions || image->unpacking || !check_intact(image))
+        return;
+    const struct binary *file = debug_info_find_file(image->binary);
+    image->unpacking = file ? debug_sections_begin(file) : NULL;
+}
+
 static void read_tables(struct module_image *image)
 {
+    module_image_prefetch(image);
     image->names = g_string_chunk_new(1 << 10);
     image->functions = functions_read_in_place(image->binary);
     image->go_table = go_table_open(image->binary);
+    debug_sections_end(g_steal_pointer(&image->unpacking), true);
     image->debug_info = debug_info_open(image->binary, image->functions);
 }
 

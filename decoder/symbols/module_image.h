@@ -16,6 +16,8 @@ struct module_image *module_image_acquire(struct cached_binary *entry);
 /* The last user's call removes the image from the cache. It accepts NULL. */
 void module_image_release(struct binary_cache *images, struct module_image *image);
 
+/* Starts the slowest part of the first look-up on another thread. */
+void module_image_prefetch(struct module_image *image);
 /* Fills an empty array that clears its elements with the struct source_frame at an address,
  * innermost first; none if not even the function's extent is known. A function without a name is
  * called after `file_name`. The texts may be any bytes, and last as long as the image. Lowers *end

@@ -385,6 +385,14 @@ const struct location *resolver_locate_line(struct resolver *resolver, struct sp
     return location ? location : module_locate_unnamed(file->owner);
 }
 
+void resolver_prefetch(struct resolver *resolver, struct space *space, uint64_t address)
+{
+    const struct range *file = range_map_find(space->files, address);
+    struct module_image *image = file ? module_open_image(file->owner, &resolver->recording) : NULL;
+    if (image)
+        module_image_prefetch(image);
+}
+
 const struct location *resolver_intern_label(struct resolver *resolver, const char *name,
                                              enum code_origin origin)
 {

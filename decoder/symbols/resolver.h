@@ -96,6 +96,9 @@ const struct location *resolver_locate(struct resolver *resolver, struct space *
  * answer may differ. Nothing is remembered by address, so the caller should use *end. */
 const struct location *resolver_locate_line(struct resolver *resolver, struct space *space,
                                             uint64_t address, uint64_t *end);
+/* Says that the file at `address` will be looked up in. Its compressed DWARF is then unpacked on
+ * another thread, which is most of the time that a first look-up in libc takes. */
+void resolver_prefetch(struct resolver *resolver, struct space *space, uint64_t address);
 
 bool resolver_is_mapped(const struct space *space, uint64_t address);
 /* Whether a space has that very mapping already, or larger ones of which it is a part. */

@@ -81,6 +81,28 @@ static void check_module(void **state)
     resolver_destroy(resolver);
 }
 
+static void a_prefetch_changes_no_answer_and_need_not_be_used(void **state G_GNUC_UNUSED)
+{
+    struct code_search search = {.glob = "*/libc.so*"};
+    if (!dl_iterate_phdr(find_code, &search))
+        skip();
+    const uint64_t address = search.mapping.start + search.mapping.size / 2;
+    char *answers[2];
+    for (size_t i = 0; i <= G_N_ELEMENTS(answers); i++) {
+        struct resolver *resolver = resolver_create_live();
+        struct space *space = resolver_space(resolver, 1);
+        resolver_map(resolver, space, &search.mapping);
+        if (i > 0)
+            resolver_prefetch(resolver, space, address);
+        if (i < G_N_ELEMENTS(answers))
+            answers[i] = spell(resolver_locate_line(resolver, space, address, &(uint64_t){0}));
+        resolver_destroy(resolver);
+    }
+    assert_string_equal(answers[1], answers[0]);
+    g_free(answers[0]);
+    g_free(answers[1]);
+}
+
 static void code_of_no_file_has_one_location(void **state G_GNUC_UNUSED)
 {
     struct resolver *resolver = resolver_create_live();
@@ -99,8 +121,9 @@ static void code_of_no_file_has_one_location(void **state G_GNUC_UNUSED)
 
 int main(void)
 {
-    struct CMUnitTest tests[G_N_ELEMENTS(module_rows) + 1] = {
-        [G_N_ELEMENTS(module_rows)] = cmocka_unit_test(code_of_no_file_has_one_location)};
+    struct CMUnitTest tests[G_N_ELEMENTS(module_rows) + 2] = {
+        [G_N_ELEMENTS(module_rows)] = cmocka_unit_test(code_of_no_file_has_one_location),
+        cmocka_unit_test(a_prefetch_changes_no_answer_and_need_not_be_used)};
     ADD_ROWS(tests, module_rows, check_module);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
