@@ -83,7 +83,8 @@ class Figures(CountsCase):
 
     def test_where_the_two_sides_of_merged_stacks_differ_the_self_costs_make_up_the_total(self):
         for cost, total, rest in (8, 10, 2), (13, 13, None):
-            counts = Counts().merged_stack("main:1", 10).merged_counts("main:1", 1, {"main:1": cost})
+            counts = Counts().merged_stack("main:1", 10)
+            counts.merged_counts("main:1", 1, {"main:1": cost})
             summary = self.summary(self.write(counts.without_scopes(10), name=f"run{cost}"))
             self.assertEqual(summary["total"], total)
             self.assertEqual(sum(figures(summary, "self").values()), total)
@@ -121,7 +122,8 @@ class Choice(CountsCase):
     def test_without_scopes_the_intervals_are_the_processes(self):
         run = self.write(small(Counts("app", 8)).without_scopes(100), shell())
         self.assertEqual(self.summary(run)["costs"], "functions")
-        self.assertEqual(figures(self.summary("--intervals", run), "self"), {"app": 100, "sh": 1000})
+        self.assertEqual(figures(self.summary("--intervals", run), "self"),
+                         {"app": 100, "sh": 1000})
 
     def test_the_flaws_of_a_process_that_adds_nothing_still_count(self):
         for flaw in "incomplete", "invalid":

@@ -3,7 +3,7 @@
 import json
 
 from browser import Browser
-from profiles import INSTRUCTIONS, Profile, ReaderCase, recorded, sampled
+from profiles import INSTRUCTIONS, Profile, ReaderCase, counted, recorded, sampled
 
 HOSTILE = "</script><!--<img src=http://localhost/x onerror=alert(1)>{{data}}"
 TROUBLE = {"Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded",
@@ -229,3 +229,14 @@ class SampledPage(PageCase):
         limits, waiting = self.each(".alert")
         self.assertIn("cut in 100 samples (25.0%)", limits)
         self.assertIn(f"1.00 s in [wait read] from {HOSTILE} in app", waiting)
+
+
+class CountedPage(PageCase):
+    def test_it_shows_calls_and_the_merged_share_but_no_samples_and_no_cost_of_one_call(self):
+        profile = counted().context([], "main", 1, {"main": 10})
+        profile.context(["main"], "lex", 7, {"lex": 65}).interval("app", 0, 100, kind="Process")
+        profile.context([], "emit", 2, {"emit": 25}, kind="mmrec.merged_counts")
+        self.open(profile.integer(profile.stack("main;emit"), 25, kind="mmrec.merged_stack"))
+        self.assertIn("merged for 25.0%", self.each(".alert")[0])
+        self.assertEqual(self.each("#callers .quiet"), ["7×"])
+        self.assertNotRegex(self.each("body")[0], r"(?i)sample|mean|between intervals")
