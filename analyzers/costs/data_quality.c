@@ -158,8 +158,8 @@ void data_quality_add_limits(GString *out, const struct data_quality *data_quali
     if (samples->merged) {
         text_add(out, " Stacks are merged for ");
         add_share(out, samples->merged, samples->cost);
-        text_add(out, " of the total, so the totals of inlined functions and lines, and the "
-                      "figures by caller, are lower bounds.");
+        text_add(out, " of the total, so the figures by caller are lower bounds, as are the "
+                      "totals of inlined functions, lines, files and modules.");
     }
     if (data_quality->sampler == SAMPLER_TIMERS)
         text_add(out, " Timers took the samples, as perf events were refused: they fire at most "

@@ -116,7 +116,9 @@ struct builder_sample {
 
 void builder_add_sample(struct builder *builder, const struct builder_sample *sample);
 
-/* Exact counts. Several calls may describe one stack or function; their figures add up. */
+/* Exact counts. Several calls may describe one stack or function; their figures add up.
+ * A process without scopes or -f intervals also needs MM_FACT_COSTS set to MM_COSTS_FUNCTIONS. Set
+ * that first, so that a killed recording has it, and replace it by any other value at a scope. */
 
 struct builder_cost {
     builder_location location;

@@ -93,7 +93,11 @@ function drawDetails() {
         add(panel, "h3", "", "This label occurs only in the run before.");
         return;
     }
-    if (!rowOf.has(label)) add(panel, "h3", "", "This label is too small for the report's table.");
+    if (!rowOf.has(label)) {
+        add(panel, "h3", "", data.isCounted && data.labels[label] === "[merged stacks]"
+            ? "The table has this cost in the rows of the functions that ran."
+            : "This label is too small for the report's table.");
+    }
 
     const neighbours = (own, other) => data.calls.filter((call) => call[own] === label)
         .map((call) => ({label: call[other], count: call[2], cost: call[3]}));
