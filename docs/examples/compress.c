@@ -19,7 +19,7 @@ enum {
 
 struct worker {
     pthread_t thread;
-    char name[16];
+    char name[24];
     size_t packed_total;
     bool failed;
     unsigned char text[BLOCK_SIZE];

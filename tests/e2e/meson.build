@@ -76,6 +76,9 @@ further_suites = {
   'threaded': ['mm.ahead', 'totals'],
 }
 
+# These take longest. They start first, so that no core idles while the last test runs.
+slowest = ['deaths', 'docs', 'limits.cuts', 'limits.growth', 'probes', 'timers.harm']
+
 e2e_names = []
 foreach folder, modules : e2e_tests
   parts = folder.split('/')
@@ -95,13 +98,14 @@ foreach folder, modules : e2e_tests
         'MMPROF_SANITIZE': get_option('b_sanitize'),
       },
       suite: suites,
+      priority: name in slowest ? 1 : 0,
       protocol: 'tap',
       timeout: 300,
     )
   endforeach
 endforeach
 
-foreach suite, members : further_suites
+foreach suite, members : further_suites + {'slowest': slowest}
   foreach name : members
     assert(name in e2e_names, 'the suite @0@ lists @1@, which is no test'.format(suite, name))
   endforeach

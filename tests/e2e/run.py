@@ -3,6 +3,7 @@
     MMPROF_BUILD=build python3 tests/e2e/run.py recorder.test_macros
 """
 
+import gc
 import sys
 import unittest
 
@@ -41,6 +42,8 @@ class TapResult(unittest.TestResult):
 
 
 def main():
+    # Reading a profile makes up to a million objects that all stay alive.
+    gc.set_threshold(200_000)
     result = TapResult()
     unittest.defaultTestLoader.loadTestsFromNames(sys.argv[1:]).run(result)
     result.report_fixtures()

@@ -18,7 +18,7 @@ static void tour(char **arguments)
     lex();
     MMREC_INSTANT("cache_miss");
     MMREC_VALUE("tokens", 42);
-    char label[16];
+    char label[24];
     for (int i = 0; i < 2; i++) {
         snprintf(label, sizeof label, "pass %d", i);
         MMREC_SCOPE_DYNAMIC(label);

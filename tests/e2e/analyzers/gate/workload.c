@@ -13,7 +13,7 @@ enum {
 int main(int argc, char **argv)
 {
     long extra[SCOPES] = {0};
-    char labels[SCOPES][16];
+    char labels[SCOPES][24];
     if (argc == 3)
         extra[strtoul(argv[1], NULL, 10) % SCOPES] = strtol(argv[2], NULL, 10);
     for (int i = 0; i < SCOPES; i++)
