@@ -8,8 +8,9 @@ import unittest
 from pathlib import Path
 
 from harness import MMPROF, reference
-from record.hooks.hooking import COROUTINES, SHAPES, SOURCES, counts, outlines
+from record.hooks.hooking import SHAPES, SOURCES, counts, outlines
 from recording import RecorderCase
+from scenarios.suite import Scenario, check_calls
 
 BUILDS = os.environ.get("MMPROF_CROSS_BUILDS")
 VERBS = [["summarize", "--format", "json"], ["export", "--format", "folded"], ["callgraph"]]
@@ -72,27 +73,36 @@ class Records:
 
 
 class Hooks:
-    def hook_there(self, *scenario):
+    def compile(self, source, *flags):
+        self.run_command(f"{self.machine}-linux-gnu-gcc", "-finstrument-functions", "-D_GNU_SOURCE",
+                         *flags, source, "-o", "hooked")
+
+    def hook_there(self, *arguments):
         """This machine's mmrec finds the names."""
         preload = f"LD_PRELOAD={self.build}/recorder/preload/mmrec-hooks.so"
-        self.mmrec("--hooks", "-o", "out", *self.emulator(), "-E", preload, "./flow", *scenario)
+        self.mmrec("--hooks", "-o", "out", *self.emulator(), "-E", preload, "./hooked", *arguments)
         return self.load_only()
 
     def test_its_hooks_record_and_nest_every_call(self):
+        coroutines = Scenario("coroutines")
+        schedule = coroutines.tree("hooks").split(", ")[-1]
         for level in ["-O0", "-O2"]:
             with self.subTest(level):
-                self.run_command(f"{self.machine}-linux-gnu-gcc", level, "-finstrument-functions",
-                                 "-D_GNU_SOURCE", SOURCES / "flow.c", "-o", "flow")
+                self.compile(SOURCES / "flow.c", level)
                 self.assertEqual(outlines(self.hook_there("shapes")), [SHAPES])
-                self.assertCountEqual(outlines(self.hook_there("coroutines")), COROUTINES)
                 self.assertEqual(counts(self.hook_there("threads")),
                                  {"main": 1, "work": 4, "leaf": 40000})
                 self.assertEqual(outlines(self.hook_there("deep", "jump", "2")),
                                  ["main(descend?(descend?(jump?)) leaf)"])
-                self.assertEqual(counts(self.hook_there("signal_stack")),
-                                 {"main": 1, "signal_stack": 1, "send_signal": 1, "send_signal?": 1,
-                                  "handler": 1, "handler?": 1, "inner": 2, "leaf": 3, "jump?": 1,
-                                  "large_frame": 1})
+                self.compile(coroutines.source, level, "-DWITHOUT_LOCAL_STACK",
+                             "-finstrument-functions-exclude-function-list=main,start_on,finish")
+                check_calls(self, [self.hook_there()], ", ".join([schedule] * 3))
+                # Only on x86 does a larger frame show that the skipped calls are gone.
+                self.compile(Scenario("signals").source, level)
+                self.assertEqual(counts(self.hook_there()),
+                                 {"main": 1, "t_raiser": 2, "t_raiser?": 1, "t_handler": 2,
+                                  "t_handler?": 1, "t_inner": 3, "t_leaf": 6, "t_lander": 1,
+                                  "t_large": 1, "finish": 1})
 
 
 class Reads:

@@ -1,7 +1,11 @@
-/* Resumes a coroutine twice. Its stack lies above the frames of the scheduler. */
+/* Resumes a coroutine twice, on a stack above the scheduler's frames and then on one below. Two
+ * threads do the same in turn, on stacks just below and just above the coroutine's. */
+#include <pthread.h>
 #include <ucontext.h>
 
 #include "traced.h"
+
+#define COROUTINE_STACK_SIZE ((size_t)1 << 16)
 
 static ucontext_t home, away;
 
@@ -37,13 +41,30 @@ WHOLE void t_scheduler(void)
     sink++;
 }
 
-int main(void)
+static void *start_on(void *stack)
 {
-    char stack[65536];
     getcontext(&away);
-    away.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    away.uc_stack = (stack_t){.ss_sp = stack, .ss_size = COROUTINE_STACK_SIZE};
     away.uc_link = &home;
     makecontext(&away, t_coroutine, 0);
     t_scheduler();
+    return NULL;
+}
+
+int main(void)
+{
+    static _Alignas(4096) char stacks[3][4 * COROUTINE_STACK_SIZE];
+#ifndef WITHOUT_LOCAL_STACK /* which the hooks follow only on x86 */
+    start_on((char[COROUTINE_STACK_SIZE]){0});
+#endif
+    start_on(stacks[1]);
+    for (int i = 0; i < 3; i += 2) {
+        pthread_attr_t attributes;
+        pthread_attr_init(&attributes);
+        pthread_attr_setstack(&attributes, stacks[i], sizeof stacks[i]);
+        pthread_t thread;
+        if (pthread_create(&thread, &attributes, start_on, stacks[1]) == 0)
+            pthread_join(thread, NULL);
+    }
     return finish();
 }

@@ -1,4 +1,5 @@
-/* Throws through a destructor, and throws again from a handler. */
+/* Throws through a destructor, and throws again from a handler. Then throws through inlined
+ * functions. */
 #include "traced.h"
 
 namespace t
@@ -50,11 +51,36 @@ WHOLE void catcher()
     t_leaf();
     sink++;
 }
+
+INLINED void deeper()
+{
+    SCOPE();
+    thrower(2);
+}
+
+INLINED void attempt()
+{
+    SCOPE();
+    deeper();
+}
+
+WHOLE void retrier()
+{
+    SCOPE();
+    for (volatile int i = 0; i < 2; i++) {
+        try {
+            attempt();
+        } catch (int) {
+            sink++;
+        }
+    }
+}
 } // namespace t
 
 int main() // NOLINT(bugprone-exception-escape): catcher catches it
 {
     t::catcher();
     t::catcher();
+    t::retrier();
     return finish();
 }

@@ -7,9 +7,16 @@
 
 static sigjmp_buf landing;
 
+INLINED void t_inner(void)
+{
+    SCOPE();
+    sink++;
+}
+
 WHOLE void t_handler(int number)
 {
     SCOPE();
+    t_inner();
     t_leaf();
     if (number == SIGUSR2)
         siglongjmp(landing, 1);
@@ -30,6 +37,7 @@ WHOLE void t_lander(void)
     SCOPE();
     if (!sigsetjmp(landing, 1))
         t_raiser(SIGUSR2, SA_ONSTACK);
+    t_large();
     t_leaf();
     sink++;
 }

@@ -20,11 +20,11 @@ PREFIX = re.compile(r"\bt(_|::)")
 
 
 class Scenario:
-    def __init__(self, path):
+    def __init__(self, name):
         parser = configparser.ConfigParser()
-        parser.read_string("[keys]\n" + path.read_text())
+        parser.read_string("[keys]\n" + (FOLDER / f"{name}.tree").read_text())
         self.keys = {key: self.expand(" ".join(text.split())) for key, text in parser.items("keys")}
-        self.source, = map(str, FOLDER.glob(path.stem + ".c*"))
+        self.source, = map(str, FOLDER.glob(name + ".c*"))
         self.selection = ("-f", "t_*", *(("-f", "t::*") if self.source.endswith(".cpp") else ()))
         self.status = int(self.keys.get("status", 0))
 
@@ -40,7 +40,7 @@ class Scenario:
 def for_each_scenario(case):
     """Gives a class a test for each scenario, which calls its check()."""
     for path in FOLDER.glob("*.tree"):
-        setattr(case, f"test_{path.stem}", lambda self, path=path: self.check(Scenario(path)))
+        setattr(case, f"test_{path.stem}", lambda self, path=path: self.check(Scenario(path.stem)))
     return case
 
 

@@ -11,6 +11,8 @@
 #else
 #define WHOLE __attribute__((noipa))
 #endif
+/* Only the engines that the compiler serves, and the samplers, can see such a function. */
+#define INLINED static inline __attribute__((always_inline))
 
 #ifdef WITH_SCOPES
 #include <mmrec.h>
@@ -35,6 +37,15 @@ WHOLE void t_leaf(void)
     SCOPE();
     burn(40);
     sink++;
+}
+
+/* After a jump, its frame reaches below every frame that was left. */
+WHOLE void t_large(void)
+{
+    SCOPE();
+    volatile char room[4096];
+    room[0] = 0;
+    sink += room[0];
 }
 
 /* For main() to return. The tests compare the output with that of a run without mmrec. */

@@ -8,16 +8,15 @@ from pathlib import Path
 from harness import BUILD, MMREC
 from record.probes import probing
 from recording import RecorderCase, outline
+from scenarios.suite import Scenario
 
 SOURCES = Path(__file__).parent / "programs"
 OBJECTS = BUILD / "recorder/preload"
 TOOLCHAINS = [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2")]
 
-# What flow.c's scenarios come to on every machine.
+# What flow.c's shapes come to on every machine.
 OUTER = "outer(inner(leaf) inner(leaf))"
 SHAPES = f"main(shapes({f'with_alloca({OUTER}) ' * 3}aligned(aligned(aligned)) {OUTER}))"
-SCHEDULE = "schedule(resume(produce?(leaf)) resume(leaf) resume)"
-COROUTINES = [f"main({SCHEDULE})", SCHEDULE, SCHEDULE]
 
 
 def build_plain(source, *flags, **options):
@@ -30,6 +29,10 @@ def build(source, *flags, **options):
 
 def flow():
     return build("flow.c", "-O2", compiler="gcc")
+
+
+def build_scenario(name):
+    return build(Scenario(name).source, "-O2")
 
 
 def plugin(name, *flags):

@@ -5,16 +5,18 @@ import platform
 import shutil
 import unittest
 
-from record.hooks.hooking import SOURCES, HookCase, build, build_plain, counts, flow, plugin
+from record.hooks.hooking import (SOURCES, HookCase, build, build_plain, build_scenario, counts,
+                                  flow, plugin)
 from record.probes.probing import find_obstacle, need
 from recording import outline
 
 
 class Globs(HookCase):
     def test_the_time_of_what_is_left_out_goes_to_its_caller(self):
-        recording = self.hook("-f", "*_case", "-f", "j*", "-x", "first*", flow(), "jumps")
-        self.assertEqual(outline(recording),
-                         "jumps(jump? second_case?(jump?) second_case?(jump?) jump? jump?)")
+        recording = self.hook("-f", "t_*er", "-f", "t_f*", "-f", "*second", "-x", "*first",
+                              build_scenario("longjmp"))
+        lander = "lander(jumper? second?(jumper?) second?(jumper?) jumper?)"
+        self.assertEqual(outline(recording).replace("t_", ""), f"{lander} {lander} jumper?")
 
     def test_what_is_left_out_takes_no_room(self):
         self.assertEqual(counts(self.hook("-x", "leaf", flow(), "threads")), {"main": 1, "work": 4})
@@ -22,7 +24,7 @@ class Globs(HookCase):
 
     def test_demangled_names_and_signatures(self):
         recording = self.hook("-f", "parser::*", "-x", "*fail<char>", "-x", "*::recover(int)",
-                              build("throws.cpp", "-O2", compiler="gcc"))
+                              build("names.cpp", "-O2", compiler="gcc"))
         self.assertEqual(outline(recording).replace("parser::", ""),
                          "guarded(fail<int> guard::~guard) attempt(deeper) attempt(deeper)")
 

@@ -4,9 +4,10 @@ import platform
 import signal
 import unittest
 
-from record.hooks.hooking import (COROUTINES, OUTER, SHAPES, TOOLCHAINS, HookCase, build,
-                                  build_plain, counts, flow, outlines, plugin)
+from record.hooks.hooking import (OUTER, SHAPES, TOOLCHAINS, HookCase, build, build_plain,
+                                  build_scenario, counts, flow, plugin)
 from recording import outline
+from scenarios.suite import Scenario, check_calls
 
 
 class Trees(HookCase):
@@ -19,36 +20,18 @@ class Trees(HookCase):
     def test_inlined_functions_tail_positions_and_frames_of_any_shape(self):
         self.check_everywhere("shapes", SHAPES)
 
-    def test_longjmp_ends_the_calls_that_it_skips(self):
-        cases = " ".join(f"{name}_case?(jump?)" for name in ("first", "second", "second", "first"))
-        self.check_everywhere("jumps", f"main(jumps({cases} large_frame catch_at_the_top("
-                                       "catch_at_the_top?(catch_at_the_top?(jump?))) leaf))")
-
-    def test_a_handler_on_a_higher_stack_nests_in_what_it_interrupts(self):
-        self.check_everywhere("signal_stack",
-                              "main(signal_stack(send_signal(handler(inner(leaf)) leaf) "
-                              "send_signal?(handler?(inner(leaf) jump?)) large_frame))")
-
-    def test_a_coroutine_above_or_below_ends_with_the_function_that_resumed_it(self):
+    def test_a_signal_stack_may_lie_in_the_frame_of_a_recorded_function(self):
+        signals = Scenario("signals")
         for compiler, level in TOOLCHAINS:
             with self.subTest(compiler=compiler, level=level):
-                recording = self.hook(build("flow.c", level, compiler=compiler), "coroutines")
-                self.assertCountEqual(outlines(recording), COROUTINES)
+                recording = self.hook(build(signals.source, level, compiler=compiler))
+                check_calls(self, [recording], f"main({signals.tree('hooks')} finish)")
 
     @unittest.skipUnless(platform.machine() == "x86_64", "frames are measured on x86 only")
     def test_a_coroutine_on_a_local_array_nests_in_the_function_that_declares_it(self):
         inside = "resume(produce?(leaf)) leaf inner(leaf) resume"
         self.check_everywhere("local_stacks", f"main(small_holder({inside}) large_holder({inside}) "
                                               "large_jumper?(jump?) large_frame)")
-
-    def test_exceptions_which_skip_the_exit_hook_in_clangs_code(self):
-        expected = ("main(guarded?(fail<int>? guard::~guard) recover "
-                    "attempt?(deeper?(fail<char>?)) attempt?(deeper?(fail<char>?)))")
-        for compiler, level in TOOLCHAINS:
-            with self.subTest(compiler=compiler, level=level):
-                found = outline(self.hook(build("throws.cpp", level, compiler=compiler)))
-                self.assertEqual(found.replace("parser::", ""),
-                                 expected if compiler == "clang" else expected.replace("?", ""))
 
     def test_more_functions_than_the_first_table_holds(self):
         names = [f"function_{number}" for number in range(700)]
@@ -60,9 +43,10 @@ class Trees(HookCase):
     def test_other_counters(self):
         if "task-clock                   yes" not in self.mmrec("--list-counters").stdout:
             self.skipTest("this machine has no perf events")
-        recording = self.hook("--counter", "task-clock", flow(), "jumps")
+        program = build_scenario("longjmp")
+        recording = self.hook("--counter", "task-clock", program)
         self.assertEqual(recording.metadata["counter"]["name"], "task-clock")
-        self.assertEqual(outline(recording), outline(self.hook(flow(), "jumps")))
+        self.assertEqual(outline(recording), outline(self.hook(program)))
 
 
 class Depths(HookCase):

@@ -1,4 +1,5 @@
-/* The ways in which control enters and leaves functions. The first argument names one. */
+/* What only the hooks have to cope with; tests/e2e/scenarios has what every engine must. The first
+ * argument names a case. */
 #include <alloca.h>
 #include <dlfcn.h>
 #include <errno.h>
@@ -66,43 +67,11 @@ CALLED void jump(void)
     siglongjmp(target, 1);
 }
 
-CALLED void first_case(void)
-{
-    jump();
-}
-
-CALLED void second_case(void)
-{
-    sink++;
-    jump();
-}
-
 CALLED void large_frame(void)
 {
     volatile char bytes[4000];
     bytes[0] = 1;
     sink += bytes[0];
-}
-
-CALLED void catch_at_the_top(int depth)
-{
-    if (!depth)
-        jump();
-    if (depth == 2 && sigsetjmp(target, 0))
-        return;
-    catch_at_the_top(depth - 1);
-}
-
-CALLED void jumps(void)
-{
-    static void (*volatile const cases[])(void) = {first_case, second_case, second_case,
-                                                   first_case};
-    for (volatile int i = 0; i < 4; i++)
-        if (!sigsetjmp(target, 0))
-            cases[i]();
-    large_frame();
-    catch_at_the_top(2);
-    leaf();
 }
 
 static void (*at_the_bottom)(void);
@@ -196,26 +165,6 @@ CALLED void handler(int number)
         jump();
 }
 
-CALLED void send_signal(void)
-{
-    raise(SIGALRM);
-    leaf();
-}
-
-/* The signal stack lies in this frame, and so above those of the functions that it calls. */
-CALLED void signal_stack(void)
-{
-    char stack[1 << 16];
-    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, NULL);
-    send_signal();
-    leaves_handler = 1;
-    if (!sigsetjmp(target, 1))
-        send_signal();
-    large_frame();
-    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
-}
-
 CALLED void busy(void)
 {
     sink++;
@@ -249,36 +198,6 @@ CALLED void produce(void)
 CALLED void resume(void)
 {
     swapcontext(&resumer, &coroutine);
-}
-
-static char low_stack[1 << 17], *coroutine_stack = low_stack;
-
-CALLED void *schedule(void *unused)
-{
-    getcontext(&coroutine);
-    coroutine.uc_stack = (stack_t){.ss_sp = coroutine_stack, .ss_size = sizeof low_stack};
-    coroutine.uc_link = &resumer;
-    makecontext(&coroutine, produce, 0);
-    for (int i = 0; i < 3; i++)
-        resume();
-    return unused;
-}
-
-/* Then in a thread whose stack lies just below the coroutine's, and in one that inherits its lane
- * and has a stack just above. */
-UNHOOKED void coroutines(void)
-{
-    schedule(NULL);
-    static _Alignas(4096) char stacks[3][2 * sizeof low_stack];
-    coroutine_stack = stacks[1];
-    for (int i = 0; i < 3; i += 2) {
-        pthread_attr_t attributes;
-        pthread_attr_init(&attributes);
-        pthread_attr_setstack(&attributes, stacks[i], sizeof stacks[i]);
-        pthread_t thread;
-        if (pthread_create(&thread, &attributes, schedule, NULL) == 0)
-            pthread_join(thread, NULL);
-    }
 }
 
 #define WITH_LOCAL_STACK(name, size)                                       \
@@ -388,10 +307,9 @@ int main(int count, char **arguments)
         const char *name;
         void (*run)(void);
     } scenarios[] = {
-        SCENARIO(leaf),         SCENARIO(shapes),     SCENARIO(jumps),        SCENARIO(deep),
-        SCENARIO(threads),      SCENARIO(family),     SCENARIO(signal_stack), SCENARIO(storm),
-        SCENARIO(plugins),      SCENARIO(coroutines), SCENARIO(linger),       SCENARIO(shell),
-        SCENARIO(local_stacks), SCENARIO(bare_forks), SCENARIO(isolated),
+        SCENARIO(leaf),   SCENARIO(shapes),       SCENARIO(deep),       SCENARIO(threads),
+        SCENARIO(family), SCENARIO(storm),        SCENARIO(plugins),    SCENARIO(linger),
+        SCENARIO(shell),  SCENARIO(local_stacks), SCENARIO(bare_forks), SCENARIO(isolated),
     };
     words = arguments;
     for (size_t i = 0; count > 1 && i < sizeof scenarios / sizeof *scenarios; i++)

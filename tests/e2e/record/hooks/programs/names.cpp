@@ -1,4 +1,4 @@
-/* Exceptions, through called and inlined functions, and names that need demangling. */
+/* Names that need demangling: templates, overloads and a destructor. */
 #include "marks.h"
 
 static volatile int sink;
@@ -14,8 +14,7 @@ struct guard {
 
 template <typename T> CALLED void fail(T value)
 {
-    if (sink >= 0)
-        throw value;
+    sink += value;
 }
 
 CALLED void guarded()
@@ -47,17 +46,9 @@ CALLED void recover(const char *)
 
 int main()
 {
-    try {
-        parser::guarded();
-    } catch (int) {
-        parser::recover(1);
-    }
-    for (volatile int i = 0; i < 2; i++) {
-        try {
-            parser::attempt();
-        } catch (char) {
-            sink++;
-        }
-    }
+    parser::guarded();
+    parser::recover(1);
+    parser::attempt();
+    parser::attempt();
     return sink ? 0 : (parser::recover("never"), 1);
 }
