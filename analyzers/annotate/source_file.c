@@ -53,7 +53,7 @@ static char *read_lines(struct source_file *file, int descriptor)
     g_autoptr(GString) content =
         status.st_size ? encoding_read_text(descriptor, SIZE_LIMIT_IN_MIB << 20, &cause)
                        : g_string_new(NULL);
-    if (!content)
+    if (cause)
         return g_strdup(cause->message);
     file->times = file_times_of(descriptor);
     split_lines(file, content->str, content->len);

@@ -64,7 +64,7 @@ INLINED void attempt()
     deeper();
 }
 
-WHOLE void retrier()
+WHOLE void retry()
 {
     SCOPE();
     for (volatile int i = 0; i < 2; i++) {
@@ -81,6 +81,6 @@ int main() // NOLINT(bugprone-exception-escape): catcher catches it
 {
     t::catcher();
     t::catcher();
-    t::retrier();
+    t::retry();
     return finish();
 }
