@@ -142,7 +142,7 @@ bool code_may_jump_away(struct code_address function)
     const unsigned machine = function.binary->header.e_machine;
     for (size_t at = 0; at < range.size; at += machine == EM_AARCH64 ? 4 : 1) {
         bool is_direct;
-        int64_t distance;
+        int64_t distance = 0;
         if (!is_jump(machine, bytes + at, range.size - at, &is_direct, &distance))
             continue;
         if (!is_direct)

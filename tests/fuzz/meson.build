@@ -49,7 +49,7 @@ if get_option('b_sanitize').contains('address')
     args: ['-B', files('../e2e/run.py'), 'campaign'],
     env: {'MMPROF_BUILD': meson.project_build_root(), 'PYTHONPATH': meson.current_source_dir()},
     suite: 'fuzz',
-    priority: 2, # the longest test, so it starts first
+    priority: 1, # as the slowest of e2e/
     protocol: 'tap',
     timeout: 300,
   )
