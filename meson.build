@@ -62,7 +62,7 @@ if has_reader
   subdir('decoder')
   subdir('analyzers')
   subdir('bpf')
-  subdir('counters/valgrind')
+  subdir('counters/translator')
   subdir('tools')
 endif
 

@@ -1,0 +1,80 @@
+#include "counters/translator/base/kernel.h"
+
+#include <linux/futex.h>
+#include <stdatomic.h>
+
+unsigned settings;
+
+enum {
+    UNLOCKED,
+    LOCKED,
+    CONTENDED,
+    SPINS = 100,
+};
+
+static atomic_int lock;
+
+void lock_take(void)
+{
+    for (int spin = 0; spin < SPINS; spin++) {
+        int expected = UNLOCKED;
+        if (lock == UNLOCKED && atomic_compare_exchange_weak(&lock, &expected, LOCKED))
+            return;
+        __asm__ volatile("pause");
+    }
+    while (atomic_exchange(&lock, CONTENDED) != UNLOCKED)
+        kernel_call(SYS_futex, &lock, FUTEX_WAIT_PRIVATE, CONTENDED, NULL);
+}
+
+void lock_release(void)
+{
+    if (atomic_exchange(&lock, UNLOCKED) == CONTENDED)
+        kernel_call(SYS_futex, &lock, FUTEX_WAKE_PRIVATE, 1);
+}
+
+long guest_read_string(char *to, uint64_t address, size_t size)
+{
+    size_t length = 0;
+    while (length + 1 < size) {
+        /* A piece never crosses a page, beyond which the string may have ended. */
+        const size_t end = length + LESSER(size - 1 - length, 64 - (address + length) % 64);
+        if (!guest_read(to + length, address + length, end - length))
+            return -1;
+        for (; length < end; length++)
+            if (!to[length])
+                return (long)length;
+    }
+    to[length] = 0;
+    return (long)length;
+}
+
+char *text_append(char *to, const char *text)
+{
+    while ((*to = *text++))
+        to++;
+    return to;
+}
+
+char *text_append_number(char *to, uint64_t number, unsigned base)
+{
+    if (number >= base)
+        to = text_append_number(to, number / base, base);
+    return text_append(to, (const char[]){"0123456789abcdef"[number % base], 0});
+}
+
+uint64_t text_take_number(const char **text)
+{
+    uint64_t number = 0;
+    for (; **text >= '0' && **text <= '9'; ++*text)
+        number = 10 * number + (uint64_t)(**text - '0');
+    *text += **text != 0;
+    return number;
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+    for (; *prefix; prefix++)
+        if (*text++ != *prefix)
+            return NULL;
+    return text;
+}

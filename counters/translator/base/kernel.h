@@ -1,0 +1,86 @@
+/* System calls, the translator's lock, and safe access to the program's memory. The translator has
+ * no libc: the program owns thread-local storage, the vector registers and the signal handlers. */
+#ifndef TRANSLATOR_BASE_KERNEL_H
+#define TRANSLATOR_BASE_KERNEL_H
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define GREATER(a, b) ((a) > (b) ? (a) : (b))
+
+#define PAGE 4096ULL
+
+static inline uint64_t round_up(uint64_t value, uint64_t unit)
+{
+    return (value + unit - 1) & -unit;
+}
+
+/* Bits of enum exact_setting. */
+extern unsigned settings;
+
+/* A call on the translator's own behalf. All return a negative errno for a failure. */
+long kernel_call(long number, ...);
+extern const char kernel_call_done[];
+
+static inline bool kernel_has_failed(long result)
+{
+    return result < 0 && result > -4096;
+}
+
+/* The kernel's ERESTARTSYS: the call was not made, because a signal has to be delivered first. */
+#define KERNEL_RESTART (-512)
+
+struct system_call {
+    long number;
+    uint64_t arguments[6];
+};
+
+/* A call on the program's behalf. From its start to `kernel_forward_done`, the signal handler sends
+ * the thread to `kernel_forward_refused`, which returns KERNEL_RESTART. */
+long kernel_forward(const struct system_call *call);
+extern const char kernel_forward_done[], kernel_forward_refused[];
+/* The same, made whether or not a signal is pending. For calls that do not wait. */
+long kernel_forward_now(const struct system_call *call);
+
+/* rt_sigreturn: for any ucontext_t, and as a handler's return address. */
+_Noreturn void kernel_restore_context(const void *context);
+extern const char kernel_leave_handler[];
+
+/* One lock guards all of the translator's state. Translated code runs without it. */
+void lock_take(void);
+void lock_release(void);
+
+/* A copy, and rdpmc, on the program's behalf. Each is false if it faults: the signal handler sends
+ * a fault at either of the first two labels to the third. */
+bool guest_copy(void *to, const void *from, size_t size);
+bool guest_read_counter(uint32_t number, uint64_t *value);
+extern const char guest_copy_access[], guest_counter_access[], guest_access_failed[];
+
+static inline bool guest_read(void *to, uint64_t address, size_t size)
+{
+    return guest_copy(to, (const void *)address, size);
+}
+
+static inline bool guest_write(uint64_t address, const void *from, size_t size)
+{
+    return guest_copy((void *)address, from, size);
+}
+
+/* Copies a string, cut to fit `size` with its end. Returns its length, or -1 if it faults. */
+long guest_read_string(char *to, uint64_t address, size_t size);
+
+/* Each writes at `to`, ends the string, and returns where it ends. */
+char *text_append(char *to, const char *text);
+char *text_append_number(char *to, uint64_t number, unsigned base);
+/* Reads decimal digits, and steps over one character after them. */
+uint64_t text_take_number(const char **text);
+/* What follows the prefix, or NULL if the text does not start with it. */
+const char *text_after(const char *text, const char *prefix);
+
+#endif

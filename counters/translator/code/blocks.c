@@ -1,0 +1,533 @@
+#include "counters/translator/code/blocks.h"
+
+#include <stdatomic.h>
+
+#include "counters/translator/code/patterns.h"
+
+enum {
+    MOST_INSTRUCTIONS = 40,
+    /* Bounds on translated code. */
+    MOST_FOR_OPERANDS = 48, /* beyond an instruction's length, to load registers and reach data */
+    MOST_FOR_A_BRANCH = 32,
+    MOST_FOR_A_CALL = 112,
+    MOST_FOR_AN_EDGE = 112,
+    MOST_FOR_A_CHECK = 128,
+    CHECK_BYTES_PER_BYTE = 5,
+};
+
+static struct table blocks, entries;
+static uint32_t block_count;
+
+struct translation {
+    struct region *region;
+    struct emitter emitter;
+};
+
+/* The instructions of one block. */
+struct source {
+    uint64_t address, end;
+    unsigned count;
+    bool is_volatile;
+    struct instruction instructions[MOST_INSTRUCTIONS];
+};
+
+static void reserve(struct translation *translation, size_t size)
+{
+    struct region *region = translation->region;
+    if (translation->emitter.at)
+        region->chunk->cursor = translation->emitter.at;
+    translation->emitter.at = cache_reserve(region, size);
+}
+
+/* The block starts where the emitter stands. */
+static struct block *add_block(struct translation *translation, const struct block *parent,
+                               const struct source *source, struct exact_block record)
+{
+    struct region *region = translation->region;
+    struct block *block = memory_take(sizeof *block + source->count * sizeof *block->steps);
+    uint8_t lengths[MOST_INSTRUCTIONS];
+    *block = (struct block){
+        .link.key = source->address,
+        .code = translation->emitter.at,
+        .number = ++block_count,
+        .potential = parent ? block_end_potential(parent) : 0,
+        .size = (uint16_t)(source->end - source->address),
+        .count = (uint8_t)source->count,
+        .extra = (uint8_t)record.extra,
+        .held = (uint8_t)translation->emitter.held,
+    };
+    for (unsigned i = 0; i < source->count; i++)
+        lengths[i] = source->instructions[i].length;
+    region->lowest = LESSER(region->lowest, source->address);
+    region->highest = GREATER(region->highest, source->end);
+    record.place = regions_find_place(source->address, &record.module);
+    record.region = region->number;
+    record.parent = parent ? parent->number : 0;
+    link_put(EXACT_BLOCK, &record, sizeof record, lengths, source->count);
+    return block;
+}
+
+static struct block *add_empty_block(struct translation *translation, const struct block *parent,
+                                     uint64_t address, struct exact_block record)
+{
+    struct source none;
+    none.address = none.end = address;
+    none.count = 0;
+    return add_block(translation, parent, &none, record);
+}
+
+static bool is_in_extent(const struct region *region, uint64_t address)
+{
+    return address >= region->extent.start && address < region->extent.end;
+}
+
+static bool is_plain(const struct instruction *instruction, uint64_t address)
+{
+    switch (instruction->kind) {
+    case INSTRUCTION_RDTSC:
+    case INSTRUCTION_RDTSCP:
+        return !(settings & EXACT_PIN_CLOCKS);
+    case INSTRUCTION_RDRAND:
+        return !(settings & EXACT_PIN_RANDOM);
+    case INSTRUCTION_REQUEST:
+        return !patterns_is_request(address);
+    default:
+        return instruction->kind == INSTRUCTION_PLAIN;
+    }
+}
+
+static void read_source(struct source *source, const struct region *region, uint64_t address)
+{
+    const struct mapping *mapping = mappings_find(address);
+    const uint64_t stop =
+        is_in_extent(region, address) ? LESSER(mapping->end, region->extent.end) : mapping->end;
+    source->address = source->end = address;
+    source->count = 0;
+    source->is_volatile = mapping_is_volatile(mapping);
+    while (source->count < MOST_INSTRUCTIONS && source->end < stop) {
+        struct instruction *instruction = &source->instructions[source->count];
+        if (!patterns_decode(instruction, source->end))
+            break;
+        if (is_plain(instruction, source->end))
+            instruction->kind = INSTRUCTION_PLAIN;
+        source->end += instruction->length;
+        source->count++;
+        if (instruction->kind != INSTRUCTION_PLAIN)
+            break;
+    }
+}
+
+static size_t bound_code(const struct source *source)
+{
+    const size_t size = source->end - source->address;
+    size_t bound = size + sizeof source->instructions->bytes;
+    unsigned last_kind = INSTRUCTION_PLAIN;
+    for (unsigned i = 0; i < source->count; i++) {
+        const struct instruction *instruction = &source->instructions[i];
+        bound += instruction->is_relative || instruction_held(instruction) ? MOST_FOR_OPERANDS : 0;
+        last_kind = instruction->kind;
+    }
+    if (source->is_volatile)
+        bound += MOST_FOR_A_CHECK + CHECK_BYTES_PER_BYTE * size;
+    switch (last_kind) {
+    case INSTRUCTION_PLAIN:
+    case INSTRUCTION_JUMP:
+    case INSTRUCTION_BRANCH:
+        return bound + MOST_FOR_A_BRANCH;
+    case INSTRUCTION_CALL:
+    case INSTRUCTION_RETURN:
+        return bound + MOST_FOR_A_CALL;
+    default:
+        return bound + EXITS_MOST_CODE;
+    }
+}
+
+static void restore_after_check(struct emitter *emitter)
+{
+    EMIT(emitter, 0x04, 0x7F, 0x9E, 0x4C, 0x89, 0xD0); /* add $127, %al; sahf; mov %r10, %rax */
+    emitter->stale = HELD_BOTH;
+    emit_own(emitter, HELD_BOTH);
+}
+
+/* Compares volatile code with what was translated, each time that it runs. */
+static void emit_check(struct emitter *emitter, const struct block *check,
+                       const struct source *source)
+{
+    enum {
+        FAILURE_SIZE = 32
+    };
+    uint8_t bytes[MOST_INSTRUCTIONS * LONGEST_INSTRUCTION];
+    int32_t size = 0;
+    for (unsigned i = 0; i < source->count; size += source->instructions[i++].length)
+        memcpy(bytes + size, source->instructions[i].bytes, source->instructions[i].length);
+
+    uint8_t *failure = cache_take_stub(FAILURE_SIZE, 1);
+    struct emitter cold = {.at = failure};
+    restore_after_check(&cold);
+    exits_emit_unlinked(
+        &cold, (struct exit){.block = check, .target = source->address, .kind = EXIT_TO_REWRITE});
+
+    emit_save(emitter, HELD_BOTH);
+    EMIT(emitter, 0x49, 0x89, 0xC2, 0x9F, 0x0F, 0x90, 0xC0); /* mov %rax, %r10; lahf; seto %al */
+    emit_constant(emitter, R11, source->address);
+    const int32_t width = size >= 4 ? 4 : 1;
+    for (int32_t offset = 0; offset < size; offset += width) {
+        const int32_t at = LESSER(offset, size - width);
+        emit_access(emitter, width == 4 ? 0x81 : 0x80, 7, R11, at); /* cmp $BYTES */
+        emit_bytes(emitter, bytes + at, (size_t)width);
+        emit_branch(emitter, IF_NOT_EQUAL, failure);
+    }
+    restore_after_check(emitter);
+}
+
+/* Adds the rounds beyond the first to a slot and to the cost, and keeps the flags. */
+static void emit_rounds(struct emitter *emitter, int32_t slot, bool has_low_address)
+{
+    emit_save(emitter, HELD_BOTH);
+    emit_access(emitter, LOAD, R11, THREAD_BASE, THREAD_SPILL);
+    emit_access(emitter, STORE, RCX, THREAD_BASE, THREAD_SPILL);
+    EMIT(emitter, 0x48, 0xF7, 0xD1);                                     /* not %rcx */
+    EMIT(emitter, has_low_address ? 0x41 : 0x49, 0x8D, 0x4C, 0x0B, 1);   /* lea 1(%r11,%rcx) */
+    EMIT(emitter, 0xE3, 0);                                              /* jrcxz */
+    uint8_t *counting = emitter->at;
+    emit_access(emitter, LOAD, R11, THREAD_BASE, THREAD_TOP);
+    for (int32_t i = 0, offset = FRAME_COST; i < 2; i++, offset = slot) {
+        emit_access(emitter, LOAD, R10, R11, offset);
+        EMIT(emitter, 0x4D, 0x8D, 0x54, 0x0A, 0xFF); /* lea -1(%r10,%rcx), %r10 */
+        emit_access(emitter, STORE, R10, R11, offset);
+        if (!i)
+            emit_access(emitter, LOAD, R11, R11, FRAME_SLOTS);
+    }
+    counting[-1] = (uint8_t)(emitter->at - counting);
+    emit_access(emitter, LOAD, RCX, THREAD_BASE, THREAD_SPILL);
+    emitter->stale = HELD_BOTH;
+    emit_own(emitter, HELD_BOTH);
+}
+
+/* A block, while its instructions are translated. */
+struct writing {
+    struct translation *translation;
+    const struct source *source;
+    struct block *block;
+    const struct linkage_stub *stub; /* that its call goes through, or NULL */
+    unsigned index;
+    uint64_t address;
+    const uint8_t *previous_step;
+};
+
+static void mark_step(struct writing *writing, const uint8_t *code, unsigned borrowed)
+{
+    writing->block->steps[writing->index] = (struct step){
+        .length = writing->source->instructions[writing->index].length & 15,
+        .held = writing->translation->emitter.held & 3,
+        .borrowed = borrowed & 3,
+        .distance = (uint8_t)(code - writing->previous_step),
+    };
+    writing->previous_step = code;
+}
+
+static void copy(struct writing *writing)
+{
+    unsigned borrowed;
+    const uint8_t *code = emit_copy(&writing->translation->emitter,
+                                    &writing->source->instructions[writing->index],
+                                    writing->address, &borrowed);
+    mark_step(writing, code, borrowed);
+}
+
+static bool has_popf(const struct source *source)
+{
+    for (unsigned i = 0; i < source->count; i++)
+        if (!source->instructions[i].map && source->instructions[i].opcode == 0x9D)
+            return true;
+    return false;
+}
+
+/* Position-independent code adds a table's entry to its address, and nothing reads those flags. */
+static bool follows_addition(const struct source *source)
+{
+    const struct instruction *before = source->count > 1 ? &source->instructions[source->count - 2] : NULL;
+    return before && !before->map && (before->opcode == 0x01 || before->opcode == 0x03) &&
+           before->rex & REX_W;
+}
+
+/* For the instructions that need both registers. Returns the address that follows, or 0. */
+static uint64_t write_transfer(struct writing *writing, const struct instruction *instruction,
+                               uint64_t target)
+{
+    struct region *region = writing->translation->region;
+    struct emitter *emitter = &writing->translation->emitter;
+    struct block *block = writing->block;
+    const uint64_t end = writing->source->end;
+    const unsigned loaded = emitter->held;
+    emit_save(emitter, HELD_BOTH);
+    mark_step(writing, emitter->at, 0);
+    if (instruction->kind == INSTRUCTION_RETURN) {
+        exits_emit_return(emitter, region, block, region->keeps_flags || has_popf(writing->source),
+                          (uint64_t)instruction->operand);
+        return 0;
+    }
+    if (instruction->kind == INSTRUCTION_CALL && target == end) { /* it only fetches its address */
+        emit_push(emitter, end);
+        emit_own(emitter, HELD_BOTH);
+        return end;
+    }
+    if (writing->stub)
+        emit_load_target(emitter, &writing->stub->jump, writing->stub->address, 0);
+    else if (instruction->kind == INSTRUCTION_CALL)
+        block->callee = target ? target : 1; /* which faults likewise */
+    else
+        emit_load_target(emitter, instruction, writing->address, loaded);
+    if (instruction->kind == INSTRUCTION_INDIRECT_JUMP) {
+        exits_emit_indirect_jump(emitter, region, block, !follows_addition(writing->source));
+        return 0;
+    }
+    block->needs_flags = patterns_find_flags_use(end) == FLAGS_READ;
+    exits_emit_call(emitter, region, block);
+    return end;
+}
+
+static void write_loop(struct writing *writing, const struct instruction *instruction,
+                       uint64_t target)
+{
+    struct emitter *emitter = &writing->translation->emitter;
+    mark_step(writing, emitter->at, 0);
+    if (instruction->has_low_address)
+        EMIT(emitter, 0x67);
+    EMIT(emitter, instruction->opcode, 2, 0xEB, 0);
+    uint8_t *taken = emitter->at;
+    exits_emit_unlinked(
+        emitter, (struct exit){.block = writing->block, .target = target, .is_conditional = true});
+    taken[-1] = (uint8_t)(emitter->at - taken);
+}
+
+/* Returns the address that the block goes on to, or 0. */
+static uint64_t write_last(struct writing *writing)
+{
+    const struct instruction *instruction = &writing->source->instructions[writing->index];
+    struct emitter *emitter = &writing->translation->emitter;
+    struct block *block = writing->block;
+    const uint64_t end = writing->source->end;
+    const uint64_t target = end + (uint64_t)(int64_t)instruction->operand;
+    switch (block->last_kind = instruction->kind) {
+    case INSTRUCTION_PLAIN:
+        copy(writing);
+        return end;
+    case INSTRUCTION_TRAP:
+        copy(writing);
+        exits_emit_unlinked(emitter, (struct exit){.block = block, .target = end});
+        return 0;
+    case INSTRUCTION_REPEAT:
+        block->slot =
+            (uint32_t)region_add_slot(writing->translation->region, EXACT_SLOT_REPEAT, block, 0);
+        emit_access(emitter, STORE, RCX, THREAD_BASE, THREAD_SPILL);
+        copy(writing);
+        emit_rounds(emitter, (int32_t)block->slot, instruction->has_low_address);
+        return end;
+    case INSTRUCTION_JUMP:
+        mark_step(writing, emitter->at, 0);
+        return target ? target : 1;
+    case INSTRUCTION_BRANCH:
+        emit_align_patch(emitter, BRANCH_SIZE);
+        mark_step(writing, emitter->at, 0);
+        exits_emit_unlinked(emitter, (struct exit){.block = block,
+                                                   .target = target,
+                                                   .kind = EXIT_TO_BRANCH,
+                                                   .condition = instruction->opcode & 15,
+                                                   .is_conditional = true});
+        return 0;
+    case INSTRUCTION_LOOP:
+        write_loop(writing, instruction, target);
+        return end;
+    case INSTRUCTION_CALL:
+    case INSTRUCTION_INDIRECT_CALL:
+    case INSTRUCTION_INDIRECT_JUMP:
+    case INSTRUCTION_RETURN:
+        return write_transfer(writing, instruction, target);
+    default:
+        mark_step(writing, emitter->at, 0);
+        exits_emit_instruction(emitter, block, 0);
+        return instruction->kind == INSTRUCTION_INVALID ||
+                       instruction->kind == INSTRUCTION_UNSUPPORTED
+                   ? 0
+                   : end;
+    }
+}
+
+/* Translates the block at *address, and stores the address that it goes on to, or 0. */
+static const struct block *write_block(struct translation *translation, const struct block *parent,
+                                       uint64_t *address)
+{
+    struct region *region = translation->region;
+    struct emitter *emitter = &translation->emitter;
+    struct source source;
+    read_source(&source, region, *address);
+    reserve(translation, bound_code(&source));
+    struct block *check = NULL;
+    if (source.is_volatile) {
+        parent = check = add_empty_block(translation, parent, *address, (struct exact_block){0});
+        emit_check(emitter, check, &source);
+    }
+
+    const struct instruction *last = &source.instructions[source.count - 1];
+    struct linkage_stub stub;
+    const bool has_stub = last->kind == INSTRUCTION_CALL && last->operand &&
+                          patterns_find_stub(source.end + (uint64_t)(int64_t)last->operand, &stub);
+    struct block *block = add_block(translation, parent, &source,
+                                    (struct exact_block){.extra = has_stub ? stub.count : 0});
+    struct writing writing = {translation, &source, block, has_stub ? &stub : NULL,
+                              0,           *address, block->code};
+    for (; writing.index + 1 < source.count;
+         writing.address += source.instructions[writing.index++].length)
+        copy(&writing);
+    *address = write_last(&writing);
+    block->reach = (uint16_t)(emitter->at - block->code);
+
+    block->earlier = region->chunk->latest;
+    /* A signal handler may be reading the chunk's list. */
+    atomic_thread_fence(memory_order_release);
+    region->chunk->latest = block;
+    table_put(&blocks, check ? &check->link : &block->link, region, source.address);
+    return block;
+}
+
+static bool needs_flags(const struct region *region, uint64_t address)
+{
+    const enum flags_use use = patterns_find_flags_use(address);
+    const struct mapping *mapping = mappings_find(address);
+    return !mapping || mapping_is_volatile(mapping) || use == FLAGS_READ || use == FLAGS_UNKNOWN ||
+           (use == FLAGS_RETURNED && region->keeps_flags);
+}
+
+/* Translates from an edge on, for as long as there is only one way to go. */
+static void write_from(struct translation *translation, const struct block *from, uint64_t address)
+{
+    struct region *region = translation->region;
+    struct emitter *emitter = &translation->emitter;
+    for (const struct block *known; address;) {
+        if ((known = table_find(&blocks, region, address))) {
+            reserve(translation, MOST_FOR_AN_EDGE);
+            emit_count(emitter, region_add_slot(region, EXACT_SLOT_EDGE, from, known->number),
+                       (int32_t)(block_end_potential(from) - known->potential),
+                       needs_flags(region, address), known->held);
+            emit_jump(emitter, known->code);
+            break;
+        }
+        from = write_block(translation, from, &address);
+        if (address && !(is_in_extent(region, address) && region_has_room(region) &&
+                         patterns_can_run(address))) {
+            exits_emit_unlinked(emitter, (struct exit){.block = from, .target = address});
+            break;
+        }
+    }
+    region->chunk->cursor = emitter->at;
+}
+
+static uint64_t make_entry_key(uint64_t address, enum arrival arrival)
+{
+    return address | (uint64_t)(arrival == ARRIVAL_BY_JUMP) << 63;
+}
+
+struct entry *blocks_find_entry(const struct region *region, uint64_t address, enum arrival arrival)
+{
+    return table_find(&entries, region, make_entry_key(address, arrival));
+}
+
+struct entry *blocks_add_entry(struct region *region, uint64_t address, enum arrival arrival)
+{
+    struct entry *entry = memory_take(sizeof *entry);
+    table_put(&entries, &entry->link, region, make_entry_key(address, arrival));
+    entry->older = region->entries;
+    region->entries = entry;
+    entry->reads_flags = patterns_find_flags_use(address) == FLAGS_READ;
+    if (arrival == ARRIVAL_BY_DIRECT_CALL)
+        exits_link_call(0, region, entry); /* so that the prologue falls through to the code */
+
+    struct translation translation = {.region = region};
+    reserve(&translation, MOST_FOR_A_BRANCH);
+    if (arrival == ARRIVAL_BY_JUMP) {
+        entry->landing = translation.emitter.at;
+        exits_emit_landing(&translation.emitter, needs_flags(region, address));
+    }
+    entry->code = translation.emitter.at;
+    const struct exact_block root = {.is_call = arrival != ARRIVAL_BY_JUMP};
+    write_from(&translation, add_empty_block(&translation, NULL, address, root), address);
+    return entry;
+}
+
+uint64_t blocks_find_target(const struct exit *exit, uint64_t flags)
+{
+    return exit->kind != EXIT_TO_BRANCH || instruction_is_taken(exit->condition, flags)
+               ? exit->target
+               : block_address(exit->block) + exit->block->size;
+}
+
+static void write_tail_call(struct translation *translation, const struct block *from,
+                            uint64_t target)
+{
+    struct emitter *emitter = &translation->emitter;
+    struct linkage_stub stub;
+    reserve(translation, EXITS_MOST_CODE);
+    emit_save(emitter, HELD_BOTH);
+    if (patterns_find_stub(target, &stub)) {
+        /* Any byte of the jump has its line. */
+        const uint64_t jump = block_address(from) + from->size - (from->size > 0);
+        from = add_empty_block(translation, from, jump, (struct exact_block){.extra = stub.count});
+        emit_load_target(emitter, &stub.jump, stub.address, 0);
+        target = 0;
+    }
+    exits_emit_tail_call(emitter, translation->region, from, target,
+                         target && patterns_find_flags_use(target) == FLAGS_READ);
+    translation->region->chunk->cursor = emitter->at;
+}
+
+/* Writes a jump at `code` as if it stood there, into `bytes`, and returns its size. */
+static size_t spell_jump(uint8_t *bytes, const uint8_t *code, int condition, const uint8_t *target)
+{
+    struct emitter emitter = {.at = bytes};
+    const void *shifted = (const void *)((uint64_t)target - (uint64_t)code + (uint64_t)bytes);
+    if (condition < 0)
+        emit_jump(&emitter, shifted);
+    else
+        emit_branch(&emitter, (unsigned)condition, shifted);
+    return (size_t)(emitter.at - bytes);
+}
+
+void blocks_link(struct region *region, struct exit *exit, uint64_t flags, bool is_tail_call)
+{
+    const uint64_t target = blocks_find_target(exit, flags);
+    uint8_t *const jump = exit->code, bytes[BRANCH_SIZE];
+    const bool is_branch = exit->kind == EXIT_TO_BRANCH;
+    if (is_branch && region->chunk->cursor == jump + BRANCH_SIZE + JUMP_SIZE)
+        region->chunk->cursor = jump + BRANCH_SIZE;
+    if (exit->kind == EXIT_TO_REWRITE) {
+        region->rewrites++;
+        if (table_find(&blocks, region, target) == exit->block)
+            table_remove(&blocks, region, target);
+    }
+
+    struct translation translation = {region, {region->chunk->cursor, exit->held, 0}};
+    const uint8_t *start = translation.emitter.at;
+    if (is_tail_call)
+        write_tail_call(&translation, exit->block, target);
+    else
+        write_from(&translation, exit->block, target);
+
+    size_t size;
+    if (is_branch) {
+        const bool is_taken = instruction_is_taken(exit->condition, flags);
+        const uint64_t other = is_taken ? block_address(exit->block) + exit->block->size : exit->target;
+        const uint8_t *stub = exits_make_stub((struct exit){
+            exit->block, jump, other, EXIT_TO_EDGE, exit->held, .is_conditional = !is_taken});
+        if (start != jump + BRANCH_SIZE)
+            emit_jump(&(struct emitter){.at = jump + BRANCH_SIZE}, start);
+        size = spell_jump(bytes, jump, exit->condition ^ is_taken, stub);
+    } else if (*jump == 0xE9 && start == jump + JUMP_SIZE) {
+        memcpy(bytes, "\x0F\x1F\x44\x00", size = JUMP_SIZE); /* a nop */
+    } else {
+        size = spell_jump(bytes, jump, *jump == 0xE9 ? -1 : jump[1] & 15, start);
+    }
+    emit_patch(jump, bytes, size);
+    exit->code = is_branch ? jump : (uint8_t *)(uint64_t)start;
+    exit->is_linked = true;
+}

@@ -1,0 +1,441 @@
+#include "counters/translator/system/signals.h"
+
+#include <sys/mman.h>
+#include <sys/ucontext.h>
+
+#include "counters/translator/code/stubs.h"
+#include "counters/translator/counting/transfers.h"
+
+#define BIT(number) (1ULL << ((number)-1))
+#define FAULTS (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE))
+/* The translator needs these for itself, whatever the program does with them. */
+#define NEEDED (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGTRAP))
+#define UNCATCHABLE (BIT(SIGKILL) | BIT(SIGSTOP))
+#define NOT_FATAL                                                                         \
+    (BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGURG) | BIT(SIGWINCH) | BIT(SIGTSTP) | BIT(SIGTTIN) | \
+     BIT(SIGTTOU))
+
+#define DEFAULT_HANDLER 0
+#define IGNORING_HANDLER 1
+#define HAS_RESTORER 0x04000000U   /* SA_RESTORER */
+#define DISARMS_STACK (int)(1U << 31) /* SS_AUTODISARM */
+
+enum {
+    RED_ZONE = 128,
+    LEAST_SIGNAL_STACK = 2048,
+    DIRECTION_FLAG = 0x400,
+    RESUME_FLAG = 0x10000,
+    PAGE_FAULT = 14,
+    INVALID_OPCODE = 6,
+    FETCH_ERROR = 0x14,
+};
+
+/* The kernel's struct ucontext and struct rt_sigframe. */
+struct signal_context {
+    uint64_t flags;
+    uint64_t link;
+    stack_t stack;
+    uint64_t registers[NGREG];
+    uint64_t vector_state;
+    uint64_t reserved[8];
+    uint64_t mask;
+};
+
+struct signal_frame {
+    uint64_t restorer;
+    struct signal_context context;
+    siginfo_t info;
+};
+
+void signals_set_mask(uint64_t mask)
+{
+    kernel_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+}
+
+bool signals_hold(const struct thread *thread, uint64_t *mask)
+{
+    kernel_call(SYS_rt_sigprocmask, SIG_SETMASK, &(uint64_t){~NEEDED}, mask, sizeof *mask);
+    return !thread->has_signal;
+}
+
+static void set_kernel_action(int number, struct signal_action action)
+{
+    kernel_call(SYS_rt_sigaction, number, &action, NULL, sizeof action.mask);
+}
+
+static _Noreturn void die(int number)
+{
+    set_kernel_action(number, (struct signal_action){.handler = DEFAULT_HANDLER});
+    signals_set_mask(~BIT(number));
+    kernel_call(SYS_tkill, kernel_call(SYS_gettid), number);
+    for (;;) /* the first process of a namespace cannot signal itself */
+        kernel_call(SYS_exit_group, 128 + number);
+}
+
+static void handle(int number, siginfo_t *info, struct signal_context *context);
+
+/* A signal that would kill is caught too, so that the counts end at the right instruction. */
+static void install(int number, const struct signal_action *action)
+{
+    const bool is_caught = BIT(number) & NEEDED || action->handler > IGNORING_HANDLER ||
+                           (action->handler == DEFAULT_HANDLER && !(BIT(number) & NOT_FATAL));
+    const uint64_t kept = action->flags & (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT);
+    const uint64_t restart = action->handler > IGNORING_HANDLER ? 0 : SA_RESTART;
+    set_kernel_action(number,
+                      (struct signal_action){
+                          is_caught ? (uint64_t)handle : action->handler,
+                          kept | restart | SA_SIGINFO | SA_ONSTACK | SA_NODEFER | HAS_RESTORER,
+                          (uint64_t)kernel_leave_handler,
+                          ~(BIT(SIGSEGV) | BIT(SIGBUS)),
+                      });
+}
+
+void signals_init(struct process *process)
+{
+    for (int number = 1; number <= SIGNAL_COUNT; number++) {
+        struct signal_action *action = &process->actions[number];
+        if (!(BIT(number) & UNCATCHABLE))
+            kernel_call(SYS_rt_sigaction, number, NULL, action, sizeof action->mask);
+        if (!(BIT(number) & (UNCATCHABLE | NOT_FATAL)))
+            install(number, action);
+    }
+}
+
+void signals_prepare_exec(const struct process *process, bool is_undone)
+{
+    for (int number = 1; number <= SIGSEGV; number++) {
+        const struct signal_action *action = &process->actions[number];
+        if (!(BIT(number) & NEEDED) || action->handler != IGNORING_HANDLER)
+            continue;
+        if (is_undone)
+            install(number, action);
+        else
+            set_kernel_action(number, *action);
+    }
+}
+
+static stack_t find_own_stack(const struct thread *thread)
+{
+    return (stack_t){.ss_sp = thread->stack, .ss_size = SIGNAL_STACK_SIZE};
+}
+
+void signals_use_own_stack(const struct thread *thread)
+{
+    const stack_t stack = find_own_stack(thread);
+    kernel_call(SYS_sigaltstack, &stack, NULL);
+}
+
+long signals_set_action(struct thread *thread, const uint64_t *arguments)
+{
+    const int number = (int)arguments[0];
+    struct signal_action action;
+    if (arguments[3] != sizeof action.mask || number < 1 || number > SIGNAL_COUNT ||
+        (arguments[1] && BIT(number) & UNCATCHABLE))
+        return -EINVAL;
+    if (arguments[1] && !guest_read(&action, arguments[1], sizeof action))
+        return -EFAULT;
+    lock_take();
+    const struct signal_action old = thread->process->actions[number];
+    if (arguments[1]) {
+        action.mask &= ~UNCATCHABLE;
+        action.flags &= SA_NOCLDSTOP | SA_NOCLDWAIT | SA_SIGINFO | SA_ONSTACK | SA_RESTART |
+                        SA_NODEFER | SA_RESETHAND | HAS_RESTORER;
+        thread->process->actions[number] = action;
+        install(number, &action);
+    }
+    lock_release();
+    return !arguments[2] || guest_write(arguments[2], &old, sizeof old) ? 0 : -EFAULT;
+}
+
+/* The program's alternate stack */
+
+static bool is_on_signal_stack(const struct thread *thread, uint64_t stack)
+{
+    const stack_t *alternate = &thread->signal_stack;
+    return !(alternate->ss_flags & DISARMS_STACK) &&
+           stack - 1 - (uint64_t)alternate->ss_sp < alternate->ss_size;
+}
+
+static stack_t describe_stack(const struct thread *thread, uint64_t stack)
+{
+    stack_t described = thread->signal_stack;
+    described.ss_flags |= !described.ss_size                  ? SS_DISABLE
+                          : is_on_signal_stack(thread, stack) ? SS_ONSTACK
+                                                              : 0;
+    return described;
+}
+
+static long change_stack(struct thread *thread, stack_t wanted, uint64_t stack)
+{
+    const int mode = wanted.ss_flags & ~DISARMS_STACK;
+    if (is_on_signal_stack(thread, stack))
+        return -EPERM;
+    if (mode && mode != SS_DISABLE && mode != SS_ONSTACK)
+        return -EINVAL;
+    if (mode != SS_DISABLE && wanted.ss_size < LEAST_SIGNAL_STACK)
+        return -ENOMEM;
+    wanted.ss_flags &= DISARMS_STACK;
+    thread->signal_stack = mode == SS_DISABLE ? (stack_t){0} : wanted;
+    return 0;
+}
+
+long signals_set_stack(struct thread *thread, const uint64_t *arguments)
+{
+    const stack_t old = describe_stack(thread, thread->registers[RSP]);
+    stack_t wanted;
+    if (arguments[0] && !guest_read(&wanted, arguments[0], sizeof wanted))
+        return -EFAULT;
+    const long result = arguments[0] ? change_stack(thread, wanted, thread->registers[RSP]) : 0;
+    return result || !arguments[1] || guest_write(arguments[1], &old, sizeof old) ? result : -EFAULT;
+}
+
+/* Delivery */
+
+static size_t measure_vector_state(uint64_t state)
+{
+    enum {
+        LEGACY_SIZE = 512,
+        SIZES_AT = 464,
+        EXTENDED_MAGIC = 0x46505853
+    };
+    const uint32_t *sizes = (const uint32_t *)(state + SIZES_AT);
+    return sizes[0] == EXTENDED_MAGIC ? sizes[1] : LEGACY_SIZE;
+}
+
+/* Returns the address of the frame, or 0 if it does not fit. */
+static uint64_t push_frame(struct thread *thread, const struct signal_action *action,
+                           const struct signal_context *context)
+{
+    const stack_t alternate = thread->signal_stack;
+    const uint64_t stack = context->registers[REG_RSP];
+    const bool was_on_alternate = is_on_signal_stack(thread, stack);
+    const bool moves = action->flags & SA_ONSTACK && alternate.ss_size && !was_on_alternate;
+    const uint64_t top = moves ? (uint64_t)alternate.ss_sp + alternate.ss_size : stack - RED_ZONE;
+    const size_t size = measure_vector_state(context->vector_state);
+    struct signal_frame frame = {action->restorer, *context, thread->pending.info};
+    frame.context.stack = describe_stack(thread, stack);
+    frame.context.mask = thread->pending.mask;
+    frame.context.vector_state = (top - size) & ~63ULL;
+    const uint64_t address = ((frame.context.vector_state - sizeof frame) & ~15ULL) - sizeof stack;
+    if (((moves || was_on_alternate) && address < (uint64_t)alternate.ss_sp) ||
+        !guest_write(frame.context.vector_state, (const void *)context->vector_state, size) ||
+        !guest_write(address, &frame, sizeof frame))
+        return 0;
+    if (alternate.ss_flags & DISARMS_STACK)
+        thread->signal_stack = (stack_t){0};
+    return address;
+}
+
+/* Makes a context the program's own, as it would be without the translator. */
+static void recover(struct thread *thread, const struct position *position, uint64_t *registers)
+{
+    struct pending_signal *pending = &thread->pending;
+    thread->interruption = position->interruption;
+    if (position->is_repeat)
+        thread->interruption.rounds = thread->spill[0] - registers[REG_RCX];
+    if (position->borrowed >= 0)
+        registers[position->borrowed == RBP   ? REG_RBP
+                  : position->borrowed == RSI ? REG_RSI
+                                              : REG_RDI] = thread->spill[0];
+    if (position->held & HELD_R10)
+        thread->registers[R10] = registers[REG_R10];
+    if (position->held & HELD_R11)
+        thread->registers[R11] = registers[REG_R11];
+    registers[REG_R10] = thread->registers[R10];
+    registers[REG_R11] = thread->registers[R11];
+    registers[REG_RSP] += position->has_pushed ? sizeof(uint64_t) : 0;
+    registers[REG_RIP] = position->interruption.address;
+    registers[REG_EFL] &= ~(uint64_t)TRAP_FLAG;
+    registers[REG_ERR] = pending->error;
+    registers[REG_TRAPNO] = pending->trap;
+    registers[REG_CR2] = pending->fault_address;
+    const uint64_t named = (uint64_t)pending->info.si_addr; /* also si_call_addr */
+    if (pending->is_forced && (pending->info.si_signo == SIGSYS || (named >= ZONE && named < ZONE_END)))
+        pending->info.si_addr = (void *)registers[REG_RIP];
+}
+
+/* Changes the context so that the thread goes to the dispatcher, and from there to the handler. */
+static void deliver(struct thread *thread, const struct position *position,
+                    struct signal_context *context)
+{
+    const struct pending_signal *pending = &thread->pending;
+    const int number = pending->info.si_signo;
+    uint64_t *registers = context->registers;
+    recover(thread, position, registers);
+    struct signal_action *action = &thread->process->actions[number];
+    const struct signal_action taken = *action;
+    const bool is_handled = taken.handler > IGNORING_HANDLER &&
+                            !(pending->is_forced && pending->handler_mask & BIT(number));
+    const uint64_t frame = is_handled ? push_frame(thread, &taken, context) : 0;
+    thread->target = frame ? taken.handler : 0;
+    context->mask = pending->mask;
+    if (frame) {
+        registers[REG_RSP] = frame;
+        registers[REG_RAX] = 0;
+        registers[REG_RDI] = (uint64_t)number;
+        registers[REG_RSI] = frame + offsetof(struct signal_frame, info);
+        registers[REG_RDX] = frame + offsetof(struct signal_frame, context);
+        registers[REG_EFL] &= ~(uint64_t)(DIRECTION_FLAG | RESUME_FLAG);
+        context->vector_state = 0; /* the kernel resets it */
+        context->mask =
+            pending->handler_mask | taken.mask | (taken.flags & SA_NODEFER ? 0 : BIT(number));
+        if (taken.flags & SA_RESETHAND) {
+            action->handler = DEFAULT_HANDLER;
+            install(number, action);
+        }
+    } else if (is_handled) {
+        thread->interruption.fatal_signal = SIGSEGV;
+    } else if (pending->is_forced ||
+               (taken.handler == DEFAULT_HANDLER && !(BIT(number) & NOT_FATAL))) {
+        thread->interruption.fatal_signal = number;
+        context->mask = ~NEEDED;
+    }
+    registers[REG_RIP] = (uint64_t)stub_exit;
+    thread->exit = EXIT_SIGNAL;
+    thread->has_signal = false;
+}
+
+/* False if the signal has no effect yet. */
+static bool accept(struct thread *thread, const siginfo_t *info, struct signal_context *context)
+{
+    const int number = info->si_signo;
+    const uint64_t *registers = context->registers, handler = thread->process->actions[number].handler;
+    const bool is_forced = info->si_code > 0 && BIT(number) & (FAULTS | BIT(SIGTRAP) | BIT(SIGSYS));
+    if (!is_forced && (handler == IGNORING_HANDLER ||
+                       (handler == DEFAULT_HANDLER && kernel_call(SYS_getpid) == 1)))
+        return false;
+    if (thread->has_signal) {
+        /* Another process has sent one of the few that stay unblocked. It is raised again later. */
+        if (number != SIGTRAP) {
+            context->mask |= BIT(number);
+            signals_set_mask(UINT64_MAX);
+            kernel_call(SYS_rt_tgsigqueueinfo, kernel_call(SYS_getpid), kernel_call(SYS_gettid),
+                        number, info);
+        }
+        return false;
+    }
+    const bool has_ended_wait = thread->waiting_mask && registers[REG_RAX] == (uint64_t)-EINTR &&
+                                registers[REG_RIP] == (uint64_t)kernel_forward_done;
+    thread->pending = (struct pending_signal){
+        .info = *info,
+        .mask = context->mask,
+        .handler_mask = has_ended_wait ? *thread->waiting_mask : context->mask,
+        .error = registers[REG_ERR],
+        .trap = registers[REG_TRAPNO],
+        .fault_address = registers[REG_CR2],
+        .is_forced = is_forced,
+    };
+    thread->has_signal = true;
+    context->mask = ~NEEDED;
+    return true;
+}
+
+static _Noreturn void report_own_fault(int number, uint64_t code)
+{
+    char reason[128];
+    text_append_number(text_append(reason, "made the exact counter's own code fault, at 0x"), code, 16);
+    link_tell(EXACT_INVALID, 0, reason);
+    die(number);
+}
+
+static void handle(int number, siginfo_t *info, struct signal_context *context)
+{
+    struct thread *thread = thread_current();
+    uint64_t *registers = context->registers;
+    const uint64_t code = registers[REG_RIP];
+    const bool is_fault = BIT(number) & FAULTS && info->si_code > 0;
+    const bool is_step = number == SIGTRAP && info->si_code == TRAP_TRACE && thread->has_signal;
+    if (is_fault && (code == (uint64_t)guest_copy_access || code == (uint64_t)guest_counter_access)) {
+        registers[REG_RIP] = (uint64_t)guest_access_failed;
+        return;
+    }
+    /* A fault on the way to a position comes again after the pending signal. */
+    if (!is_step && !(is_fault && thread->has_signal) && !accept(thread, info, context))
+        return;
+
+    struct position position = {.interruption.address = thread->target, .borrowed = -1};
+    if (code == (uint64_t)stub_await_signal || cache_find_position(code, is_fault, &position))
+        deliver(thread, &position, context);
+    else if (is_fault)
+        report_own_fault(number, code);
+    else if (code >= (uint64_t)kernel_forward && code < (uint64_t)kernel_forward_done)
+        registers[REG_RIP] = (uint64_t)kernel_forward_refused;
+    else if (cache_holds(code) || (code >= (uint64_t)stubs_start && code < (uint64_t)stubs_end))
+        registers[REG_EFL] |= TRAP_FLAG;
+    else
+        registers[REG_EFL] &= ~(uint64_t)TRAP_FLAG;
+}
+
+void signals_raise(struct thread *thread, int number, int code, uint64_t address)
+{
+    uint64_t mask;
+    if (!signals_hold(thread, &mask))
+        return;
+    thread->pending = (struct pending_signal){
+        .info = {.si_signo = number, .si_code = code},
+        .mask = mask,
+        .handler_mask = mask,
+        .error = number == SIGSEGV ? FETCH_ERROR | (code == SEGV_ACCERR) : 0,
+        .trap = number == SIGSEGV ? PAGE_FAULT : INVALID_OPCODE,
+        .fault_address = number == SIGSEGV ? address : 0,
+        .is_forced = true,
+    };
+    thread->pending.info.si_addr = (void *)address;
+    thread->has_signal = true;
+}
+
+void signals_go_on(struct thread *thread, const uint8_t *code, unsigned held)
+{
+    if (!code) {
+        const uint64_t address = thread->target + mappings_measure_code(thread->target);
+        signals_raise(thread, SIGSEGV, mappings_find(address) ? SEGV_ACCERR : SEGV_MAPERR, address);
+        held = 0;
+    }
+    const struct exact_frame *top = thread->shared.top;
+    frames_stand_at(thread, NULL);
+    thread->next = code ? code : stub_await_signal;
+    thread->live[0] = held & HELD_R10 ? thread->registers[R10] : (uint64_t)top;
+    thread->live[1] = held & HELD_R11 ? thread->registers[R11] : (uint64_t)top->slots;
+}
+
+const uint8_t *signals_enter_handler(struct thread *thread)
+{
+    const struct interruption *where = &thread->interruption;
+    if (where->rounds) {
+        thread->shared.top->slots[where->block->slot / sizeof(uint64_t)] += where->rounds;
+        thread->shared.top->cost += where->rounds;
+    }
+    if (where->block)
+        frames_stop(thread, where->block, where->done);
+    if (where->fatal_signal) {
+        if (thread->process->is_vforked)
+            lock_release();
+        else
+            link_tell(EXACT_KILLED, (uint64_t)where->fatal_signal, NULL);
+        die(where->fatal_signal);
+    }
+    return thread->target ? transfers_enter_handler(thread, thread->target, where->address)
+                          : transfers_resume(thread, where->address);
+}
+
+long signals_return(struct thread *thread)
+{
+    struct signal_context context;
+    uint64_t mask, *registers = context.registers;
+    if (!signals_hold(thread, &mask))
+        return KERNEL_RESTART;
+    if (!guest_read(&context, thread->registers[RSP], sizeof context))
+        die(SIGSEGV);
+    lock_take();
+    thread->interruption.address = transfers_leave_handler(thread);
+    lock_release();
+    change_stack(thread, context.stack, thread->registers[RSP]);
+    context.stack = find_own_stack(thread);
+    thread->registers[R10] = registers[REG_R10];
+    thread->registers[R11] = registers[REG_R11];
+    thread->target = registers[REG_RIP];
+    thread->exit = EXIT_SIGNAL_RETURN;
+    registers[REG_RIP] = (uint64_t)stub_exit;
+    registers[REG_EFL] &= ~(uint64_t)TRAP_FLAG;
+    kernel_restore_context(&context);
+}

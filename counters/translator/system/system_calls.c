@@ -1,0 +1,265 @@
+#include "counters/translator/system/system_calls.h"
+
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/prctl.h>
+#include <linux/seccomp.h>
+
+#include "counters/translator/pins/clocks.h"
+#include "counters/translator/pins/joins.h"
+#include "counters/translator/pins/random.h"
+#include "counters/translator/system/exec.h"
+#include "counters/translator/system/memory_calls.h"
+#include "counters/translator/system/perf_events.h"
+#include "counters/translator/system/signals.h"
+#include "counters/translator/system/threads.h"
+
+/* The channel to mmrec is a descriptor that the program must neither see nor close. */
+
+static bool probes_descriptor(long number)
+{
+    return number == SYS_close || number == SYS_fcntl || number == SYS_fstat ||
+           number == SYS_newfstatat || number == SYS_ioctl || number == SYS_dup ||
+           number == SYS_dup2 || number == SYS_dup3 || number == SYS_read || number == SYS_write;
+}
+
+static void forget_descriptors(const struct thread *thread, uint64_t first, uint64_t last)
+{
+    if (thread->process->is_vforked)
+        return;
+    lock_take();
+    perf_events_close((uint32_t)first, (uint32_t)last);
+    lock_release();
+}
+
+static long close_range_around(const struct thread *thread, struct system_call *call)
+{
+    enum {
+        ONLY_AT_EXEC = 4 /* CLOSE_RANGE_CLOEXEC */
+    };
+    const uint32_t first = (uint32_t)call->arguments[0], last = (uint32_t)call->arguments[1];
+    const uint32_t channel = (uint32_t)thread->process->channel;
+    if (!(call->arguments[2] & ONLY_AT_EXEC))
+        forget_descriptors(thread, first, last);
+    if (channel < first || channel > last || channel == UINT32_MAX)
+        return kernel_forward_now(call);
+    call->arguments[1] = channel - 1;
+    const long result = first < channel ? kernel_forward_now(call) : 0;
+    call->arguments[0] = channel + 1;
+    call->arguments[1] = last;
+    return result || last == channel ? result : kernel_forward_now(call);
+}
+
+static void make_way(struct thread *thread, uint64_t descriptor)
+{
+    forget_descriptors(thread, descriptor, descriptor);
+    if ((int)descriptor != thread->process->channel)
+        return;
+    lock_take();
+    thread->process->channel = link_hide_descriptor(thread->process->channel);
+    lock_release();
+}
+
+/* /proc/self/exe is the translator. */
+
+static long read_own_link(uint64_t buffer, uint64_t size)
+{
+    if ((int)size <= 0)
+        return -EINVAL;
+    size = LESSER(strlen(program_path), (uint32_t)size);
+    return guest_write(buffer, program_path, size) ? (long)size : -EFAULT;
+}
+
+static void follow_own_link(uint64_t *path, uint64_t flags)
+{
+    if (!(flags & AT_SYMLINK_NOFOLLOW) && exec_is_own_link(*path))
+        *path = (uint64_t)program_path;
+}
+
+/* A program's seccomp filter is for its own calls, so it gets a start that lets those of
+ * kernel_call() through. The program's calls are made from other addresses. */
+static long add_filter(struct system_call *call)
+{
+    const uint32_t address_at = offsetof(struct seccomp_data, instruction_pointer);
+    const uint64_t site = (uint64_t)kernel_call_done;
+    const struct sock_filter start[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, address_at),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)site, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, address_at + 4),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)(site >> 32), 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        BPF_STMT(BPF_LD | BPF_IMM, 0),
+    };
+    static struct sock_filter rules[BPF_MAXINSNS];
+    static struct sock_fprog filter;
+    lock_take();
+    if (call->arguments[2] && guest_read(&filter, call->arguments[2], sizeof filter) && filter.len &&
+        filter.len <= BPF_MAXINSNS - COUNT_OF(start) &&
+        guest_copy(rules + COUNT_OF(start), filter.filter, filter.len * sizeof *rules)) {
+        memcpy(rules, start, sizeof start);
+        filter = (struct sock_fprog){(unsigned short)(filter.len + COUNT_OF(start)), rules};
+        call->arguments[2] = (uint64_t)&filter;
+    }
+    const long result = kernel_forward_now(call);
+    lock_release();
+    return result;
+}
+
+/* %gs is the translator's. The program may set its base, though it cannot use it. */
+static long control_architecture(struct thread *thread, const struct system_call *call)
+{
+    enum {
+        ENABLE_SHADOW_STACK = 0x5001
+    };
+    switch ((int)call->arguments[0]) {
+    case ARCH_SET_GS:
+        thread->segment_base = call->arguments[1];
+        return 0;
+    case ARCH_GET_GS:
+        return guest_write(call->arguments[1], &thread->segment_base, sizeof(uint64_t)) ? 0 : -EFAULT;
+    case ENABLE_SHADOW_STACK:
+        return -EINVAL;
+    default:
+        return kernel_forward(call);
+    }
+}
+
+static long change_memory(const struct system_call *call)
+{
+    const uint64_t *arguments = call->arguments;
+    long result;
+    lock_take();
+    if (call->number == SYS_mmap)
+        result = memory_calls_map(arguments[0], arguments[1], (int)arguments[2], (int)arguments[3],
+                                  (int)arguments[4], arguments[5]);
+    else if (call->number == SYS_mremap)
+        result = memory_calls_remap(arguments);
+    else if (call->number == SYS_brk)
+        result = memory_calls_move_break(arguments[0]);
+    else if (call->number != SYS_munmap)
+        result = memory_calls_protect(call);
+    else if (!(result = memory_calls_unmap(arguments[0], arguments[1])))
+        perf_events_unmap(arguments[0], arguments[0] + arguments[1]);
+    lock_release();
+    return result;
+}
+
+/* The address of the mask with which a call waits, or 0. */
+static uint64_t find_waiting_mask(const struct system_call *call)
+{
+    uint64_t address = 0;
+    switch (call->number) {
+    case SYS_rt_sigsuspend:
+        return call->arguments[0];
+    case SYS_ppoll:
+        return call->arguments[3];
+    case SYS_epoll_pwait:
+    case SYS_epoll_pwait2:
+        return call->arguments[4];
+    case SYS_pselect6:
+        return call->arguments[5] && guest_read(&address, call->arguments[5], sizeof address) ? address : 0;
+    default:
+        return 0;
+    }
+}
+
+static long forward(struct thread *thread, struct system_call *call)
+{
+    const uint64_t address = find_waiting_mask(call);
+    uint64_t mask;
+    const bool is_join = settings & EXACT_PIN_JOINS && joins_before_call(call);
+    thread->waiting_mask = address && guest_read(&mask, address, sizeof mask) ? &mask : NULL;
+    const long result = settings & EXACT_PIN_CLOCKS ? clocks_forward(thread, call) : kernel_forward(call);
+    thread->waiting_mask = NULL;
+    if (result > 0)
+        random_after_call(thread, call, (uint64_t)result);
+    return is_join && result == -EAGAIN ? 0 : result;
+}
+
+static long make(struct thread *thread, struct system_call *call)
+{
+    uint64_t *arguments = call->arguments;
+    long result;
+    switch (call->number) {
+    case SYS_mmap:
+        return perf_events_serve(thread, call, &result) ? result : change_memory(call);
+    case SYS_munmap:
+    case SYS_mprotect:
+    case SYS_pkey_mprotect:
+    case SYS_mremap:
+    case SYS_brk:
+        return change_memory(call);
+    case SYS_rt_sigaction:
+        return signals_set_action(thread, arguments);
+    case SYS_sigaltstack:
+        return signals_set_stack(thread, arguments);
+    case SYS_rt_sigreturn:
+        return signals_return(thread);
+    case SYS_clone:
+    case SYS_clone3:
+    case SYS_fork:
+    case SYS_vfork:
+        return threads_clone(thread, call);
+    case SYS_exit:
+    case SYS_exit_group:
+        return threads_exit(thread, call);
+    case SYS_execve:
+    case SYS_execveat:
+        return exec_run(thread, call, true);
+    case SYS_arch_prctl:
+        return control_architecture(thread, call);
+    case SYS_rseq: /* the kernel would not know a critical section in translated code */
+        return -ENOSYS;
+    case SYS_seccomp:
+        return arguments[0] == SECCOMP_SET_MODE_FILTER ? add_filter(call) : forward(thread, call);
+    case SYS_prctl:
+        if ((int)arguments[0] == PR_SET_SECCOMP && arguments[1] == SECCOMP_MODE_FILTER)
+            return add_filter(call);
+        return (int)arguments[0] == PR_SET_SYSCALL_USER_DISPATCH ? -EINVAL : forward(thread, call);
+    case SYS_perf_event_open:
+        return perf_events_open(thread, arguments, &result) ? result : forward(thread, call);
+    case SYS_read:
+    case SYS_ioctl:
+        return perf_events_serve(thread, call, &result) ? result : forward(thread, call);
+    case SYS_close:
+        forget_descriptors(thread, arguments[0], arguments[0]);
+        break;
+    case SYS_close_range:
+        return close_range_around(thread, call);
+    case SYS_dup2:
+    case SYS_dup3:
+        make_way(thread, arguments[1]);
+        break;
+    case SYS_readlink:
+    case SYS_readlinkat:
+        arguments += call->number == SYS_readlinkat;
+        return exec_is_own_link(arguments[0]) ? read_own_link(arguments[1], arguments[2]) : forward(thread, call);
+    case SYS_open:
+    case SYS_stat:
+        follow_own_link(&arguments[0], 0);
+        break;
+    case SYS_openat:
+        follow_own_link(&arguments[1], arguments[2] & O_NOFOLLOW ? AT_SYMLINK_NOFOLLOW : 0);
+        break;
+    case SYS_newfstatat:
+    case SYS_statx:
+        follow_own_link(&arguments[1], arguments[call->number == SYS_statx ? 2 : 3]);
+        break;
+    default:
+        break;
+    }
+    return forward(thread, call);
+}
+
+long system_calls_make(struct thread *thread)
+{
+    const uint64_t *registers = thread->registers;
+    struct system_call call = {(int)registers[RAX],
+                               {registers[RDI], registers[RSI], registers[RDX], registers[R10],
+                                registers[R8], registers[R9]}};
+    if (thread->has_signal)
+        return KERNEL_RESTART;
+    if ((int)call.arguments[0] == thread->process->channel && probes_descriptor(call.number))
+        call.arguments[0] = INT32_MAX;
+    return make(thread, &call);
+}

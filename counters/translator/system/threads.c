@@ -1,0 +1,284 @@
+/* A child of vfork shares its parent's memory, and so is counted as a thread of its parent until it
+ * runs a program. */
+#include "counters/translator/system/threads.h"
+
+#include <linux/sched.h>
+
+#include "counters/translator/code/stubs.h"
+#include "counters/translator/counting/scopes.h"
+#include "counters/translator/counting/stacks.h"
+#include "counters/translator/counting/transfers.h"
+#include "counters/translator/pins/joins.h"
+#include "counters/translator/pins/random.h"
+#include "counters/translator/system/perf_events.h"
+#include "counters/translator/system/signals.h"
+
+enum {
+    DISPATCHER_STACK_SIZE = 48 << 10
+};
+
+/* What a thread has outside the shared memory. */
+struct thread_memory {
+    struct process process; /* for a child of vfork */
+    _Alignas(64) uint8_t stack[DISPATCHER_STACK_SIZE];
+    uint8_t signal_stack[SIGNAL_STACK_SIZE];
+};
+
+static uint32_t thread_count;
+static unsigned running_count; /* in the process itself */
+
+static struct thread_memory *find_memory(const struct thread *thread)
+{
+    return (struct thread_memory *)(void *)(thread->stack - offsetof(struct thread_memory, signal_stack));
+}
+
+/* `stack` is that of the thread that has forked, or NULL. */
+static struct thread *take_thread(struct process *process, uint8_t *stack)
+{
+    struct thread *thread = newest_thread;
+    while (thread && thread->is_alive)
+        thread = thread->older;
+    if (!thread) {
+        thread = link_take_memory(sizeof *thread);
+        thread->stack =
+            stack ? stack : ((struct thread_memory *)memory_take_sparse(sizeof(struct thread_memory)))->signal_stack;
+        thread->number = ++thread_count;
+        thread->older = newest_thread;
+        newest_thread = thread;
+    }
+    *thread = (struct thread){
+        .shared = {thread->shared.root, thread->shared.root, 0},
+        .limit = thread->limit,
+        .stack = thread->stack,
+        .process = process,
+        .number = thread->number,
+        .older = thread->older,
+        .is_alive = true,
+    };
+    return thread;
+}
+
+/* On the thread itself, with the lock. */
+static void begin_counting(struct thread *thread, bool is_hidden)
+{
+    const struct exact_event event = {thread->number, (uint32_t)kernel_call(SYS_gettid), 0,
+                                      (uint64_t)thread};
+    thread_make_current(thread);
+    signals_use_own_stack(thread);
+    link_put(EXACT_THREAD_START, &event, sizeof event, NULL, 0);
+    contexts_open_ledger(thread);
+    frames_init(thread, is_hidden);
+    if (!is_hidden)
+        transfers_reach_entry(thread);
+}
+
+static void end_counting(struct thread *thread)
+{
+    if (!thread->ledger)
+        return;
+    for (struct exact_frame *frame = thread->shared.top; frame > thread->shared.root; frame--)
+        frame->guest &= ~EXACT_FRAME_INTERVAL; /* mmrec marks them as unfinished */
+    frames_unwind(thread, thread->shared.root);
+    frames_report(thread, EXACT_THREAD_END, 0, 0, NULL);
+    perf_events_end_thread(thread);
+    contexts_close_ledger(thread);
+}
+
+struct thread *threads_create_first(bool has_interpreter)
+{
+    struct thread *thread = take_thread(thread_current()->process, NULL);
+    running_count = 1;
+    begin_counting(thread, has_interpreter);
+    return thread;
+}
+
+/* Goes on after the system call, whose end is in rcx. It is called with the lock. */
+static _Noreturn void run_child(struct thread *thread, bool is_hidden)
+{
+    const uint64_t address = thread->registers[RCX];
+    begin_counting(thread, is_hidden);
+    if (thread->callers)
+        stacks_restore(thread, thread->callers);
+    signals_set_mask(thread->start_mask);
+    signals_go_on(thread,
+                  thread->callers ? transfers_resume(thread, address) : transfers_start(thread, address), 0);
+    lock_release();
+    stub_resume();
+}
+
+static void start_thread(struct thread *thread)
+{
+    lock_take();
+    run_child(thread, false);
+}
+
+struct request {
+    const struct system_call *call;
+    uint64_t flags;
+    uint64_t stack; /* or 0 for the parent's */
+    uint64_t join_word;
+    uint64_t mask;
+};
+
+static bool read_request(struct request *request)
+{
+    const uint64_t *arguments = request->call->arguments;
+    const uint64_t pthread_flags = CLONE_THREAD | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
+    struct clone_args given = {.flags = (uint32_t)arguments[0],
+                               .stack = arguments[1],
+                               .parent_tid = arguments[2],
+                               .child_tid = arguments[3]};
+    if (request->call->number == SYS_clone3) {
+        if (!arguments[0] || arguments[1] < CLONE_ARGS_SIZE_VER0 ||
+            !guest_read(&given, arguments[0], CLONE_ARGS_SIZE_VER0))
+            return false;
+    } else if (request->call->number != SYS_clone) {
+        given = (struct clone_args){
+            .flags = request->call->number == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0};
+    }
+    request->flags = given.flags;
+    request->stack = given.stack ? given.stack + given.stack_size : 0;
+    if (settings & EXACT_PIN_JOINS && (given.flags & pthread_flags) == pthread_flags &&
+        given.parent_tid == given.child_tid)
+        request->join_word = given.child_tid;
+    return true;
+}
+
+static void inherit(struct thread *child, struct thread *parent, const struct request *request)
+{
+    const struct block *block = parent->block;
+    memcpy(child->registers, parent->registers, sizeof child->registers);
+    child->flags = child->registers[R11] = parent->flags;
+    child->registers[RAX] = 0;
+    child->registers[RCX] = block_address(block) + block->size;
+    if (request->stack)
+        child->registers[RSP] = request->stack;
+    else
+        child->callers = stacks_park(parent);
+    if ((request->flags & (CLONE_VM | CLONE_VFORK)) != CLONE_VM)
+        child->signal_stack = parent->signal_stack;
+    parent->children++;
+    child->start_mask = request->mask;
+    child->random_state = random_draw(parent);
+    child->join_word = request->join_word;
+}
+
+static void clear_handlers(struct process *process, uint64_t flags)
+{
+    for (int number = 1; flags & CLONE_CLEAR_SIGHAND && number <= SIGNAL_COUNT; number++)
+        process->actions[number] = (struct signal_action){.handler = process->actions[number].handler == 1};
+}
+
+static long share_memory(struct thread *parent, const struct request *request)
+{
+    const bool is_thread = request->flags & CLONE_THREAD;
+    lock_take();
+    struct thread *child = take_thread(parent->process, NULL);
+    inherit(child, parent, request);
+    if (!is_thread) {
+        child->process = &find_memory(child)->process;
+        *child->process = *parent->process;
+        child->process->is_vforked = true;
+        clear_handlers(child->process, request->flags);
+    }
+    const bool waits = child->has_waiting_parent = !is_thread && request->flags & CLONE_VFORK;
+    running_count += is_thread;
+    lock_release();
+    const long result = thread_clone(request->call, child, start_thread);
+    if (result > 0 && !waits)
+        return result;
+    lock_take();
+    running_count -= is_thread;
+    end_counting(child);
+    if (child->exec_arguments)
+        kernel_call(SYS_munmap, child->exec_arguments, child->exec_arguments_size);
+    child->is_alive = false;
+    lock_release();
+    return result;
+}
+
+/* What a forked child needs, where it still is once the child has its own shared memory. */
+static struct {
+    struct thread thread;
+    int descriptors[2]; /* its channel and its memory */
+    uint64_t flags;
+    bool is_hidden;
+} forking;
+
+static void start_forked(struct thread *copy)
+{
+    struct process *process = copy->process;
+    thread_make_current(copy);
+    if (!(forking.flags & CLONE_FILES))
+        kernel_call(SYS_close, process->channel);
+    process->channel = link_hide_descriptor(forking.descriptors[0]);
+    process->is_vforked = false;
+    clear_handlers(process, forking.flags);
+    link_open_memory(forking.descriptors[1]);
+    link_tell(EXACT_FORKED, (uint64_t)kernel_call(SYS_getpid), NULL);
+    contexts_forget_ledgers();
+    scopes_forget_labels();
+    perf_events_forget_threads();
+    joins_forget_threads();
+    thread_count = 0;
+    running_count = 1;
+
+    struct thread *thread = take_thread(process, copy->stack);
+    copy->number = thread->number;
+    copy->is_alive = true;
+    *thread = *copy;
+    run_child(thread, forking.is_hidden);
+}
+
+static long copy_memory(struct thread *parent, const struct request *request)
+{
+    lock_take();
+    if (!link_ask(EXACT_CALL_FORK, forking.descriptors, COUNT_OF(forking.descriptors)))
+        link_tell(EXACT_INCOMPLETE, 0,
+                  "forked a child that was not counted, for lack of file descriptors");
+    forking.thread = (struct thread){.process = parent->process, .stack = parent->stack};
+    forking.flags = request->flags;
+    forking.is_hidden = parent->shared.root->context->is_hidden;
+    inherit(&forking.thread, parent, request);
+    const long result = thread_clone(request->call, &forking.thread, start_forked);
+    for (size_t i = 0; i < COUNT_OF(forking.descriptors); i++)
+        if (result < 0 || !(request->flags & CLONE_FILES))
+            kernel_call(SYS_close, forking.descriptors[i]);
+    lock_release();
+    return result;
+}
+
+long threads_clone(struct thread *thread, const struct system_call *call)
+{
+    struct request request = {.call = call};
+    if (!read_request(&request))
+        return kernel_forward(call); /* for the kernel's error */
+    if (!signals_hold(thread, &request.mask))
+        return KERNEL_RESTART;
+    const long result =
+        request.flags & CLONE_VM ? share_memory(thread, &request) : copy_memory(thread, &request);
+    signals_set_mask(request.mask);
+    return result;
+}
+
+long threads_exit(struct thread *thread, const struct system_call *call)
+{
+    const uint64_t status = call->arguments[0] & 0xFF;
+    uint64_t mask;
+    if (!signals_hold(thread, &mask))
+        return KERNEL_RESTART;
+    if (thread->has_waiting_parent)
+        kernel_forward_now(call);
+    lock_take();
+    frames_report_name(thread);
+    if (!thread->process->is_vforked && (call->number == SYS_exit_group || !--running_count)) {
+        /* The other threads stop at the lock, or wherever the kernel ends them. */
+        link_tell(EXACT_EXIT, status, NULL);
+        kernel_forward_now(call);
+    }
+    end_counting(thread);
+    lock_release();
+    joins_linger(thread);
+    signals_set_mask(UINT64_MAX);
+    thread_vanish(status, &thread->is_alive);
+}
