@@ -24,7 +24,7 @@
  * an offset in a module, or the address of anonymous code. */
 
 struct exact_region {
-    uint64_t place;
+    uint64_t place; /* of the function, or else where it was first entered */
     uint32_t module;
     uint32_t capacity; /* of slots */
 };

@@ -109,14 +109,14 @@ enum exact_type {
 
     EXACT_THREAD_START, /* label: the system's id; value: the address of its struct exact_thread */
     EXACT_LEDGER,       /* value: the address of a new struct exact_ledger, the thread's */
-    EXACT_THREAD_NAME,  /* the text */
+    EXACT_THREAD_NAME,  /* the text; label: 1 if it is only the kernel's name */
     EXACT_THREAD_END,
     EXACT_ENTRY, /* the dynamic linker has handed over to the program */
 
     EXACT_SCOPE,        /* value: a serial number. A label of 0 means the text. */
-    EXACT_SCOPE_END,    /* value: that number */
+    EXACT_SCOPE_LEFT,   /* value: that number */
     EXACT_FUNCTION,     /* value: the depth of its frame */
-    EXACT_FUNCTION_END, /* value: that depth */
+    EXACT_FUNCTION_LEFT, /* value: that depth */
     EXACT_INSTANT,
     EXACT_VALUE,
     EXACT_COUNT,

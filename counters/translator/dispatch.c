@@ -142,7 +142,7 @@ static void run_instruction(struct thread *thread, const struct exit *exit)
 }
 
 /* Translates what a jump leads to. */
-static void link(struct thread *thread, struct exit *exit)
+static void follow_jump(struct thread *thread, struct exit *exit)
 {
     struct region *region = frame_region(thread->shared.top);
     if (!exit->is_linked) {
@@ -196,7 +196,7 @@ void dispatch(struct thread *thread)
     }
     lock_take();
     if (exit)
-        link(thread, exit);
+        follow_jump(thread, exit);
     else
         signals_go_on(thread, transfer(thread), 0);
     const struct region *region = frame_region(thread->shared.top);

@@ -218,7 +218,7 @@ struct writing {
 static void mark_step(struct writing *writing, const uint8_t *code, unsigned borrowed)
 {
     writing->block->steps[writing->index] = (struct step){
-        .length = writing->source->instructions[writing->index].length & 15,
+        .length = writing->source->instructions[writing->index].length & 15U,
         .held = writing->translation->emitter.held & 3,
         .borrowed = borrowed & 3,
         .distance = (uint8_t)(code - writing->previous_step),

@@ -51,7 +51,7 @@ struct region *regions_find(uint64_t address)
     table_put(&regions, &region->link, NULL, extent.start);
 
     struct exact_region record = {.capacity = region->capacity};
-    record.place = regions_find_place(address, &record.module) - (address - extent.start);
+    record.place = regions_find_place(address, &record.module) - (extent.is_function ? address - extent.start : 0);
     link_put(EXACT_REGION, &record, sizeof record, NULL, 0);
     return region;
 }

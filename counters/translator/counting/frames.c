@@ -138,7 +138,7 @@ struct exact_frame frames_pop(struct thread *thread)
 {
     struct exact_thread *shared = &thread->shared;
     if (shared->top->guest & EXACT_FRAME_INTERVAL)
-        frames_report(thread, EXACT_FUNCTION_END, 0, (uint64_t)(shared->top - shared->root), NULL);
+        frames_report(thread, EXACT_FUNCTION_LEFT, 0, (uint64_t)(shared->top - shared->root), NULL);
     const struct exact_frame frame = *shared->top--;
     struct exact_context *context = frame.context;
     if (frame.guest & EXACT_FRAME_SIGNAL)

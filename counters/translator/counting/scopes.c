@@ -141,7 +141,7 @@ static bool serve(struct thread *thread, enum exact_service service)
     switch (service) {
     case EXACT_SCOPE_END:
         if (second)
-            frames_report(thread, EXACT_SCOPE_END, 0, first, NULL);
+            frames_report(thread, EXACT_SCOPE_LEFT, 0, first, NULL);
         return true;
     case EXACT_NAME_THREAD:
         if (!read_field(text, first))

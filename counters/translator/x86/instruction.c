@@ -89,7 +89,7 @@ static unsigned read_escape(struct instruction *instruction, const uint8_t *code
     const bool is_brief = escape == 0xC5;
     instruction->is_vector = true;
     instruction->map = is_brief ? 1 : first & (escape == 0x62 ? 7 : 31);
-    instruction->rex = ~first >> 5 & (is_brief ? REX_R : 7);
+    instruction->rex = (uint8_t)((first ^ 0xFF) >> 5 & (is_brief ? REX_R : 7));
     instruction->rex_at = (int8_t)(is_brief ? -1 : (int)at + 1);
     instruction->registers = (uint16_t)(1U << (~code[at + (is_brief ? 1 : 2)] >> 3 & 15));
     return at + (is_brief ? 2 : escape == 0x62 ? 4 : 3);

@@ -8,14 +8,14 @@ void exact_add_options(GOptionContext *context)
     (void)context;
 }
 
-bool exact_has_pin_options(void)
+bool exact_has_options(void)
 {
     return false;
 }
 
 char *exact_find_obstacle(void)
 {
-    return g_strdup("this mmrec was built without it; install valgrind and build with "
+    return g_strdup("this mmrec was built without it; build on Linux on x86-64, with "
                     "-Dexact=enabled");
 }
 

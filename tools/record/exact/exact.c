@@ -9,51 +9,11 @@
 #include "tools/record/base/engine.h"
 #include "tools/record/base/installed_files.h"
 #include "tools/record/base/message.h"
-#include "tools/record/exact/hub.h"
+#include "tools/record/exact/channels.h"
 
-/* The Valgrind tool is run directly: Valgrind's launcher is not needed, and Debian's changes the
- * environment. */
+/* The options */
 
-/* The caller frees the path. */
-static char *launch_find_tool(GError **error)
-{
-    return installed_files_find(EXACT_TOOL_NAME, "counters/valgrind", X_OK, error);
-}
-
-/* The caller frees the words with g_strfreev. */
-static char **launch_make_command(const char *tool, int hub, unsigned pins, bool selects_functions,
-                                  char *const *command)
-{
-    static const char *const settings[] = {
-        "--command-line-only=yes", /* no .valgrindrc, no VALGRIND_OPTS */
-        "--quiet",
-        "--vgdb=no",
-        "--trace-children=yes",
-        "--fair-sched=try", /* or a thread that spins may starve the one that it waits for */
-    };
-    GPtrArray *words = g_ptr_array_new();
-    g_ptr_array_add(words, g_strdup(tool));
-    g_ptr_array_add(words, g_strdup("--tool=" EXACT_TOOL_NAME));
-    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
-        g_ptr_array_add(words, g_strdup(settings[i]));
-    g_ptr_array_add(words, g_strdup_printf("--max-threads=%d", EXACT_MOST_THREADS + 1));
-    g_ptr_array_add(words, g_strdup_printf("--log-fd=%d", hub));
-    g_ptr_array_add(words, g_strdup_printf("--pin=%u", pins));
-    g_ptr_array_add(words, g_strdup_printf("--functions=%s", selects_functions ? "yes" : "no"));
-    g_ptr_array_add(words, g_strdup("--"));
-    for (; *command; command++)
-        g_ptr_array_add(words, g_strdup(*command));
-    g_ptr_array_add(words, NULL);
-    return (char **)g_ptr_array_free(words, FALSE);
-}
-
-/* The options and the engine */
-
-enum {
-    MOST_LOG_LINES = 12
-};
-
-/* In the order of enum exact_pin. */
+/* In the order of enum exact_setting. */
 static const char *const pin_names[] = {"binding", "clocks", "hashes", "joins",
                                         "lookups", "random", "stack"};
 _Static_assert(EXACT_PIN_ALL + 1 == 1 << G_N_ELEMENTS(pin_names), "each has a name");
@@ -62,6 +22,7 @@ _Static_assert(EXACT_PIN_ALL + 1 == 1 << G_N_ELEMENTS(pin_names), "each has a na
 #define DEFAULT_PINS (EXACT_PIN_HASHES | EXACT_PIN_JOINS | EXACT_PIN_LOOKUPS | EXACT_PIN_STACK)
 
 static unsigned added_pins, removed_pins;
+static gboolean has_native_cpu;
 
 static gboolean read_pins(const char *option, const char *list, unsigned *pins, GError **error)
 {
@@ -104,14 +65,16 @@ void exact_add_options(GOptionContext *context)
          "With --counter exact: pin nothing, not even the seeds of hash tables", NULL},
         {"unpin", 0, 0, G_OPTION_ARG_CALLBACK, (void *)unpin,
          "The same for some of binding,clocks,hashes,joins,lookups,random,stack", "LIST"},
+        {"native-cpu", 0, 0, G_OPTION_ARG_NONE, &has_native_cpu,
+         "With --counter exact: show the program this machine's processor, not x86-64-v3", NULL},
         {0},
     };
     g_option_context_add_main_entries(context, entries, NULL);
 }
 
-bool exact_has_pin_options(void)
+bool exact_has_options(void)
 {
-    return added_pins || removed_pins;
+    return added_pins || removed_pins || has_native_cpu;
 }
 
 /* `random` includes `hashes` and `binding` includes `lookups`, so naming the wider pin in either
@@ -137,77 +100,86 @@ static char *list_pins(unsigned pins)
     return g_string_free(list, FALSE);
 }
 
+/* The engine */
+
+/* The caller frees the path. */
+static char *find_translator(GError **error)
+{
+    return installed_files_find(EXACT_TOOL_NAME, "counters/translator", X_OK, error);
+}
+
 char *exact_find_obstacle(void)
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *tool = launch_find_tool(&error);
-    return tool ? NULL : g_strdup(error->message);
-}
-
-/* Valgrind's log is about its own workings, and has stack traces of crashes without symbols. It is
- * of use when a process has ended for no known reason. */
-static void report_log(const char *log, bool is_wanted)
-{
-    static const char mark[] = "unhandled amd64-linux syscall: ";
-    g_autoptr(GHashTable) calls = g_hash_table_new(NULL, NULL);
-    for (const char *at = log; (at = strstr(at, mark));) {
-        at += strlen(mark);
-        long call = strtol(at, NULL, 10);
-        if (g_hash_table_add(calls, GSIZE_TO_POINTER(call)))
-            say("Valgrind does not know system call %ld, so the program got ENOSYS for it", call);
-    }
-    if (strstr(log, "--max-threads")) {
-        say("a process had more than %d threads at once, which the exact counter cannot run",
-            EXACT_MOST_THREADS);
-        return;
-    }
-    g_auto(GStrv) lines = g_strsplit(is_wanted ? log : "", "\n", -1);
-    for (size_t i = 0, said = 0; lines[i] && said < MOST_LOG_LINES; i++) {
-        if (*lines[i]) {
-            say("Valgrind said: %s", lines[i]);
-            said++;
-        }
-    }
+    g_autofree char *translator = find_translator(&error);
+    return translator ? NULL : g_strdup(error->message);
 }
 
 struct exact_recording {
-    char *tool;
+    char *translator;
     char *pinned;
-    char **command; /* the user's, under the tool */
-    struct hub hub;
-    struct process_tree tree;
+    char **command; /* the user's, under the translator */
+    struct destination destination;
+    struct channels channels;
+    bool has_started; /* some process has reported */
 };
 
 static void *check(const struct record_request *request, GError **error)
 {
-    g_autofree char *tool = launch_find_tool(error);
+    g_autofree char *translator = find_translator(error);
     struct exact_recording *counting = g_new0(struct exact_recording, 1);
-    if (!tool || !hub_init(&counting->hub, error)) {
+    if (!translator || !channels_init(&counting->channels, error)) {
         g_free(counting);
         return NULL;
     }
-    counting->tool = g_steal_pointer(&tool);
+    counting->translator = g_steal_pointer(&translator);
     counting->pinned = list_pins(choose_pins());
-    if (request->includes)
-        counting->tree.function_filter =
-            function_filter_create(request->includes, request->excludes);
+    counting->channels.destination = &counting->destination;
+    counting->channels.files = function_tables_create(request->includes, request->excludes);
     return counting;
+}
+
+/* Whether execvp would hand the file to the shell. */
+static bool is_bare_script(const char *path)
+{
+    char head[4] = "";
+    FILE *file = fopen(path, "re");
+    const bool is_bare = file && fread(head, 1, sizeof head, file) > 0 && memcmp(head, "#!", 2) != 0 &&
+                         memcmp(head, "\177ELF", 4) != 0;
+    if (file)
+        fclose(file);
+    return is_bare;
+}
+
+/* The caller frees the words with g_strfreev. */
+static char **wrap_command(const struct exact_recording *counting, char **command)
+{
+    g_autofree char *found = strchr(command[0], '/') ? NULL : g_find_program_in_path(command[0]);
+    g_autofree char *channel = g_strdup_printf("%d", counting->channels.inherited);
+    g_autofree char *settings = g_strdup_printf("%u", choose_pins() | (has_native_cpu ? EXACT_NATIVE_CPU : 0));
+    const char *path = found ? found : command[0];
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, counting->translator, channel, settings, NULL);
+    if (is_bare_script(path))
+        g_strv_builder_add_many(words, "/bin/sh", "/bin/sh", path, NULL);
+    else
+        g_strv_builder_add_many(words, path, command[0], NULL);
+    while (*++command)
+        g_strv_builder_add(words, *command);
+    return g_strv_builder_end(words);
 }
 
 static bool prepare(void *state, struct session *session, GError **error)
 {
     (void)error;
     struct exact_recording *counting = state;
-    counting->tree.destination =
-        (struct destination){.folder = session->folder,
-                             .pinned = counting->pinned,
-                             .max_size = session->request->probes.max_size};
-    /* libmmrec finds the tool by itself, and the folder's name must not move a count. */
+    counting->destination = (struct destination){.folder = session->folder,
+                                                 .pinned = counting->pinned,
+                                                 .max_size = session->request->probes.max_size};
+    /* libmmrec finds the translator by itself, and the folder's name must not move a count. */
     unsetenv("MMREC_OUTPUT");
     unsetenv("MMREC_COUNTER");
-    session->command = counting->command =
-        launch_make_command(counting->tool, counting->hub.inherited, choose_pins(),
-                            counting->tree.function_filter, session->command);
+    session->command = counting->command = wrap_command(counting, session->command);
     return true;
 }
 
@@ -215,43 +187,39 @@ static bool attach(void *state, struct session *session, GError **error)
 {
     (void)error;
     struct exact_recording *counting = state;
-    process_tree_init(&counting->tree, (uint32_t)session->process);
-    hub_open(&counting->hub, &counting->tree);
+    counting->channels.writer = profile_writer_create(&counting->destination, (uint32_t)session->process);
+    channels_open(&counting->channels);
     return true;
 }
 
 static void stop(void *state, const struct session *session)
 {
     struct exact_recording *counting = state;
-    hub_close(&counting->hub);
-    process_tree_finish(&counting->tree, session->status);
+    channels_close(&counting->channels);
+    counting->has_started = profile_writer_finish(counting->channels.writer, session->status);
 }
 
 static bool finish(void *state, struct session *session, GError **error)
 {
     const struct exact_recording *counting = state;
-    const struct process_tree *tree = &counting->tree;
-    report_log(counting->hub.log->str, tree->has_unseen_ending || !tree->has_started);
-    if (tree->destination.has_failed)
+    if (counting->destination.has_failed)
         return false;
-    if (!tree->has_started && !WIFSIGNALED(session->status)) {
-        session->status = 0; /* the status was Valgrind's, and says nothing of the command */
-        return FAIL(error, ENOEXEC, "cannot count %s: " PROCESS_LIMITS,
-                    session->request->command[0]);
+    if (!counting->has_started && !WIFSIGNALED(session->status)) {
+        session->status = 0; /* the status was the translator's, and says nothing of the command */
+        return FAIL(error, ENOEXEC, "cannot count %s: " PROCESS_LIMITS, session->request->command[0]);
     }
-    if (tree->function_filter)
-        function_filter_report(tree->function_filter);
+    function_tables_report(counting->channels.files);
     return true;
 }
 
 static void destroy(void *state)
 {
     struct exact_recording *counting = state;
-    function_filter_destroy(counting->tree.function_filter);
-    hub_finish(&counting->hub);
+    function_tables_destroy(counting->channels.files);
+    channels_finish(&counting->channels);
     g_strfreev(counting->command);
     g_free(counting->pinned);
-    g_free(counting->tool);
+    g_free(counting->translator);
     g_free(counting);
 }
 

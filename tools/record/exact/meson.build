@@ -6,10 +6,15 @@ endif
 exact_dep = declare_dependency(
   dependencies: decoder_dep,
   sources: files(
+    'channels.c',
+    'code_map.c',
+    'code_names.c',
+    'counted_process.c',
+    'counts.c',
     'exact.c',
-    'function_filter.c',
-    'hub.c',
-    'process_tree.c',
+    'function_tables.c',
+    'ledgers.c',
+    'profile_writer.c',
     'record_decoder.c',
   ),
 )
