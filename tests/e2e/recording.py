@@ -17,6 +17,8 @@ METADATA_ID = 100_000_001
 INSTANT, INTEGER = 2**48 - 1, 2**48 - 2
 MARK = re.compile(b"[\xfe\xff]")
 
+COST_KINDS = {f"mmrec.{name}" for name in ("sample", "wait", "context", "merged_counts",
+                                           "merged_stack", "function_total", "thread_total")}
 Event = namedtuple("Event", "kind text thread start end value unfinished")
 
 without_sanitizers = unittest.skipIf(SANITIZE != "none", "a sanitizer's runtime is in the way")
@@ -77,7 +79,7 @@ class Recording:
             kind, a, b = self.text(kind), a_high << 32 | a, b_high << 32 | b
             if kind == "mmrec.thread_name":
                 self.thread_names[thread] = self.text(name)
-            elif kind in ("mmrec.sample", "mmrec.wait"):
+            elif kind in COST_KINDS:
                 qualifiers.clear()
             elif kind.startswith("mmrec."):
                 qualifiers[kind] = a

@@ -92,7 +92,7 @@ static void record_totals(const struct counted_process *process)
 {
     struct builder *builder = process->builder;
     const bool is_finished = process->ending == ENDING_EXIT || process->ending == ENDING_EXEC;
-    for (guint i = 0; i < process->totals->len; i++) {
+    for (guint i = 0; i < process->totals->len && !builder_failure(builder); i++) {
         const struct thread_total *total = &g_array_index(process->totals, struct thread_total, i);
         builder_add_thread_total(builder, total->thread, total->start, total->end);
         if (!process->has_intervals)

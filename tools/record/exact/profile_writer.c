@@ -85,7 +85,10 @@ static void write_profile(struct profile_writer *writer, struct record_decoder *
     struct builder *builder = counted_process_builder(process);
     struct ledgers *ledgers = record_decoder_finish(decoder);
     unlink(checkpoint);
-    counts_write(builder, ledgers, writer->names, process->id);
+    if (builder_failure(builder))
+        builder_add_doubt(builder, BUILDER_INCOMPLETE, "the counts of functions did not fit");
+    else
+        counts_write(builder, ledgers, writer->names, process->id);
     code_names_forget(writer->names, process->id);
     ledgers_destroy(ledgers);
 

@@ -1,5 +1,6 @@
 """Runs commands under mmrec --counter exact, and reads their profiles."""
 
+import json
 import subprocess
 import unittest
 
@@ -7,7 +8,7 @@ from harness import BUILD, MMREC
 from recording import RecorderCase
 
 GUESTS = BUILD / "tests/e2e/record/exact"
-TOOL = BUILD / "counters/valgrind/mmrec-exact"
+TOOL = BUILD / "counters/translator/mmrec-exact"
 CALLS, PLAIN, SCOPED, STEPS = (GUESTS / name for name in ("calls", "plain", "scoped", "steps"))
 EXACT = ("--counter", "exact", "-o", "out")
 
@@ -28,12 +29,14 @@ class ExactCase(RecorderCase):
         return recording
 
     def profiles(self):
-        return sorted((self.load(path) for path in self.files() if path.suffix == ".mm_profdata"),
-                      key=lambda recording: recording.facts["monotonic_start"])
+        """Where some have scopes or selected functions, only those."""
+        every = sorted((self.load(path) for path in self.files() if path.suffix == ".mm_profdata"),
+                       key=lambda recording: recording.facts["monotonic_start"])
+        return [one for one in every if one.facts["costs"] != "functions"] or every
 
     def costs(self, folder="out"):
         """What the gate compares: each label's count and self cost, and the total."""
-        summary = self.summary(folder)
+        summary = json.loads(self.mmprof("summarize", "-f", "json", "--intervals", folder).stdout)
         return {"(total)": summary["total"],
                 **{item["label"]: (item["count"], item["self"]) for item in summary["items"]}}
 
