@@ -88,7 +88,7 @@ struct exact_context {
     uint32_t slot;   /* in the parent */
     uint16_t depth;
     uint8_t kind;
-    uint8_t is_hidden; /* of the dynamic linker, and nobody's cost */
+    uint8_t is_hidden; /* of the dynamic linker or libmmrec, and nobody's cost */
     uint64_t region;
     uint64_t *slots;
     struct exact_context *total;
@@ -104,7 +104,7 @@ struct exact_ledger {
 #define EXACT_FRAME_SIGNAL (1ULL << 62)
 #define EXACT_FRAME_DETACHED (1ULL << 61) /* the caller's block has been counted as stopped */
 #define EXACT_FRAME_INTERVAL (1ULL << 60) /* -f selects the function */
-#define EXACT_FRAME_BINDING (1ULL << 59)  /* the dynamic linker looks up the callee */
+#define EXACT_FRAME_HIDDEN (1ULL << 59)   /* its cost is not added to its caller's */
 #define EXACT_FRAME_TIMED (1ULL << 58)    /* `start` is valid */
 #define EXACT_FRAME_TAGS (63ULL << 58)
 /* Without these, the caller stands at the end of the block that made the call. */

@@ -86,6 +86,7 @@ enum exact_function_flag {
     EXACT_FUNCTION_NAMED = 1 << 0,
     EXACT_FUNCTION_COLD = 1 << 1,       /* a part of the function at `owner` */
     EXACT_FUNCTION_POLLS_JOIN = 1 << 2, /* pthread_tryjoin_np */
+    EXACT_FUNCTION_OWN = 1 << 3,        /* a constructor or destructor of libmmrec */
 };
 
 /* A module's functions are sorted by offset, and do not overlap. */
@@ -113,9 +114,9 @@ enum exact_type {
     EXACT_THREAD_END,
     EXACT_ENTRY, /* the dynamic linker has handed over to the program */
 
-    EXACT_SCOPE,        /* value: a serial number. A label of 0 means the text. */
-    EXACT_SCOPE_LEFT,   /* value: that number */
-    EXACT_FUNCTION,     /* value: the depth of its frame */
+    EXACT_SCOPE,         /* value: a serial number. A label of 0 means the text. */
+    EXACT_SCOPE_LEFT,    /* value: that number */
+    EXACT_FUNCTION,      /* value: the depth of its frame */
     EXACT_FUNCTION_LEFT, /* value: that depth */
     EXACT_INSTANT,
     EXACT_VALUE,
@@ -124,6 +125,7 @@ enum exact_type {
 
     EXACT_INVALID,    /* the text says why, as a clause about the program */
     EXACT_INCOMPLETE, /* likewise */
+    EXACT_INPUT,      /* value: an enum exact_input that the program has read for the first time */
     EXACT_TIMER,      /* the program set a kernel timer, and the pinned clocks now run */
 
     EXACT_EXEC,        /* value: the pid; label: 1 if it will run natively; text: the path */
@@ -135,6 +137,14 @@ enum exact_type {
     EXACT_REGION,
     EXACT_BLOCK, /* text: the length of each instruction */
     EXACT_SLOT,
+};
+
+/* What may differ between two runs, since it is not pinned. */
+enum exact_input {
+    EXACT_INPUT_CLOCKS,
+    EXACT_INPUT_RANDOM,
+    EXACT_INPUT_THREADS,
+    EXACT_INPUT_COUNT,
 };
 
 struct exact_header {

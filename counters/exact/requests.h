@@ -1,14 +1,19 @@
-/* How libmmrec speaks to the exact counter's Valgrind tool.
+/* How libmmrec speaks to the exact counter's translator.
  *
  * libmmrec introduces itself with the addresses of the functions that the macros call. From then on
- * the tool serves each call itself and returns to the caller, so none of libmmrec's instructions
- * run, and a count does not depend on how libmmrec was built or on what it would have had to do. */
+ * the translator serves each call itself and returns to the caller, so none of libmmrec's
+ * instructions run, and a count does not depend on how libmmrec was built or on what it would have
+ * had to do. */
 #ifndef MMREC_EXACT_REQUESTS_H
 #define MMREC_EXACT_REQUESTS_H
 
 #include <stdint.h>
 
-/* Valgrind's client requests start with two letters that name their tool. */
+/* libmmrec's constructors and destructors are in this section, and the translator does not count
+ * them. Unlike a symbol, a section's name stays in a stripped file. */
+#define EXACT_OWN_SECTION "mmrec_setup"
+
+/* A request has the form of Valgrind's client requests, which start with two letters of a name. */
 enum exact_request {
     /* Operands: an array of addresses in the order of enum exact_service, and its length. */
     EXACT_REQUEST_SERVE = 'M' << 24 | 'X' << 16,
@@ -29,14 +34,14 @@ enum exact_service {
     EXACT_SERVICE_COUNT,
 };
 
-/* struct mmrec_site, as the tool sees it. */
+/* struct mmrec_site, as the translator sees it. */
 struct exact_site {
     const char *label;
     uint64_t cache;
 };
 
-/* Returns 1 under the tool, and 0 anywhere else. To a processor the rotations add up to nothing;
- * Valgrind takes them as a request whose words rax points to, and answers in rdx. */
+/* Returns 1 under the translator, and 0 anywhere else. To a processor the rotations add up to
+ * nothing; the translator takes them as a request whose words rax points to, and answers in rdx. */
 static inline uint64_t exact_ask(enum exact_request request, const void *first, uint64_t second)
 {
     uint64_t answer = 0;

@@ -32,7 +32,8 @@ static void report_unsupported(uint64_t address)
 {
     struct instruction instruction = {0};
     char reason[320];
-    char *end = text_append(reason, "got SIGILL for an instruction that the exact counter cannot follow (");
+    char *end =
+        text_append(reason, "got SIGILL for an instruction that the exact counter cannot follow (");
     patterns_decode(&instruction, address);
     for (unsigned i = 0; i < instruction.length; i++) {
         end = text_append(end, instruction.bytes[i] < 16 ? "0" : "");
@@ -53,7 +54,8 @@ static void draw_into_register(struct thread *thread, uint64_t address)
 {
     struct instruction instruction = {0};
     patterns_decode(&instruction, address);
-    const unsigned number = (instruction.bytes[instruction.modrm_at] & 7U) | (instruction.rex & REX_B ? 8 : 0);
+    const unsigned number =
+        (instruction.bytes[instruction.modrm_at] & 7U) | (instruction.rex & REX_B ? 8 : 0);
     const uint64_t value = random_draw(thread), old = thread->registers[number];
     thread->registers[number] = instruction.rex & REX_W ? value
                                 : instruction.is_short  ? (old & ~0xFFFFULL) | (uint16_t)value
@@ -68,7 +70,8 @@ static bool emulate(struct thread *thread, const struct block *block)
     const uint64_t address = find_last_address(block);
     switch (block->last_kind) {
     case INSTRUCTION_CPUID: {
-        const struct cpuid answer = processor_identify((uint32_t)registers[RAX], (uint32_t)registers[RCX]);
+        const struct cpuid answer =
+            processor_identify((uint32_t)registers[RAX], (uint32_t)registers[RCX]);
         registers[RAX] = answer.eax;
         registers[RBX] = answer.ebx;
         registers[RCX] = answer.ecx;
@@ -134,7 +137,10 @@ static void run_instruction(struct thread *thread, const struct exit *exit)
         signals_go_on(thread, NULL, 0);
     } else if (kind == INSTRUCTION_SYSTEM_CALL || kind == INSTRUCTION_RETURN) {
         frames_stop_here(thread);
-        signals_go_on(thread, kind == INSTRUCTION_RETURN ? transfers_return(thread, exit->target) : transfers_resume(thread, end), 0);
+        signals_go_on(thread,
+                      kind == INSTRUCTION_RETURN ? transfers_return(thread, exit->target)
+                                                 : transfers_resume(thread, end),
+                      0);
     } else {
         signals_go_on(thread, emulate(thread, block) ? exit->code : NULL, exit->held);
     }
@@ -155,7 +161,9 @@ static void follow_jump(struct thread *thread, struct exit *exit)
                 region_retire(region);
             thread->target = target;
             thread->site = 0;
-            signals_go_on(thread, is_tail_call ? transfers_tail_call(thread) : transfers_resume(thread, target), 0);
+            signals_go_on(
+                thread,
+                is_tail_call ? transfers_tail_call(thread) : transfers_resume(thread, target), 0);
             return;
         }
         blocks_link(region, exit, thread->flags, is_tail_call);

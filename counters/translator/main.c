@@ -34,7 +34,9 @@ static _Noreturn void launch(char **arguments, char **environment)
         settings = (unsigned)text_take_number(&bits);
         link_open_memory(-1);
         exec_run(&boot_thread,
-                 &(struct system_call){SYS_execve, {(uint64_t)arguments[3], (uint64_t)(arguments + 4), (uint64_t)environment}},
+                 &(struct system_call){
+                     SYS_execve,
+                     {(uint64_t)arguments[3], (uint64_t)(arguments + 4), (uint64_t)environment}},
                  false);
     }
     for (;;)

@@ -21,7 +21,7 @@ static const struct mmrec_hooks_link *find_hooks_link(void)
 
 /* start() and stop() run before and after the program's own constructors and destructors, so
  * that its static objects can record. */
-__attribute__((constructor(101))) static void start(void)
+MMREC_CONSTRUCTOR static void start(void)
 {
     if (!mmrec_environment("MMREC_OUTPUT") && !mmrec_exact_hand_over())
         return;
@@ -29,7 +29,7 @@ __attribute__((constructor(101))) static void start(void)
     mmrec_session_start_from_environment(mmrec_hooks_link);
 }
 
-__attribute__((destructor(101))) static void stop(void)
+MMREC_DESTRUCTOR static void stop(void)
 {
     mmrec_session_stop_at_exit();
 }

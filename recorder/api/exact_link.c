@@ -5,7 +5,7 @@
 
 _Static_assert(offsetof(struct mmrec_site, label) == offsetof(struct exact_site, label) &&
                    offsetof(struct mmrec_site, cache) == offsetof(struct exact_site, cache),
-               "the tool reads sites");
+               "the translator reads sites");
 
 bool mmrec_exact_hand_over(void)
 {

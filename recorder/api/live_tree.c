@@ -195,7 +195,7 @@ int mmrec_print_trees(const char *filter, char *error, size_t error_size)
     return set_filter(filter, false, error, error_size);
 }
 
-__attribute__((constructor(101))) static void start_from_environment(void)
+MMREC_CONSTRUCTOR static void start_from_environment(void)
 {
     const char *filter = mmrec_environment("MMREC_TREE");
     if (!filter)
@@ -207,7 +207,7 @@ __attribute__((constructor(101))) static void start_from_environment(void)
 }
 
 /* A plugin that has the static library in it may be unloaded while threads live on. */
-__attribute__((destructor(101))) static void stop_watching(void)
+MMREC_DESTRUCTOR static void stop_watching(void)
 {
     if (atomic_exchange(&has_exit_key, false))
         pthread_key_delete(exit_key);

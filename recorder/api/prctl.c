@@ -55,7 +55,7 @@ static prctl_function *_Atomic next_prctl = call_kernels_prctl;
 __attribute__((visibility("hidden"), used)) syscall_function *_Atomic mmrec_next_syscall =
     call_kernel;
 
-__attribute__((constructor(101))) static void find_next_functions(void)
+MMREC_CONSTRUCTOR static void find_next_functions(void)
 {
     int saved_errno = errno;
     bool has_loader = getauxval(AT_BASE);

@@ -136,7 +136,7 @@ static char first_name[NAME_MAX + 1];
 
 /* A program may write a title over argv[0], with its arguments in it, and then fork or start to
  * record. Exports show the program's name, and must not show those. */
-__attribute__((constructor(101))) static void remember_name(void)
+MMREC_CONSTRUCTOR static void remember_name(void)
 {
     const char *name = program_invocation_short_name ? program_invocation_short_name : "";
     size_t length = strnlen(name, sizeof first_name - 1);

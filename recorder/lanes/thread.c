@@ -263,14 +263,14 @@ void mmrec_thread_follow(void)
 }
 
 /* Runs early, so that exit_key is among the keys for which libc needs no allocation. */
-__attribute__((constructor(101))) static void follow_main_thread(void)
+MMREC_CONSTRUCTOR static void follow_main_thread(void)
 {
     mmrec_thread_follow();
 }
 
 /* A plugin that has the static library in it may be unloaded while threads live on, and with
  * handles open. The macros' profile is closed by another destructor, which may come later. */
-__attribute__((destructor(101))) static void stop_following(void)
+MMREC_DESTRUCTOR static void stop_following(void)
 {
     if (mmrec_process_has_open_profilers())
         mmrec_shield_run(retire_flushers, &(bool){true});

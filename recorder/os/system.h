@@ -12,6 +12,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "counters/exact/requests.h"
 #include "counters/system_call.h"
 
 #define MMREC_LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -19,6 +20,15 @@
 
 /* Reached without a call, and without the allocation that other models make on first use. */
 #define MMREC_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+/* These run before and after the program's own constructors and destructors. */
+#if defined(__linux__) && defined(__x86_64__)
+#define MMREC_CONSTRUCTOR __attribute__((constructor(101), section(EXACT_OWN_SECTION)))
+#define MMREC_DESTRUCTOR __attribute__((destructor(101), section(EXACT_OWN_SECTION)))
+#else
+#define MMREC_CONSTRUCTOR __attribute__((constructor(101)))
+#define MMREC_DESTRUCTOR __attribute__((destructor(101)))
+#endif
 
 #define MMREC_MILLISECOND UINT64_C(1000000)
 #define MMREC_FOR_EVER UINT64_MAX

@@ -16,6 +16,7 @@ enum {
 static struct exact_memory *const memory = (struct exact_memory *)EXACT_MEMORY_ADDRESS;
 static struct area shared;
 static bool is_open;
+static atomic_bool noted_inputs[EXACT_INPUT_COUNT];
 
 struct message {
     struct msghdr header;
@@ -118,13 +119,15 @@ static void report_exhaustion(void)
 void link_open_memory(int file)
 {
     memory_on_exhaustion = report_exhaustion;
+    for (size_t i = 0; i < EXACT_INPUT_COUNT; i++)
+        noted_inputs[i] = false;
     if (shared.mapped)
         kernel_call(SYS_munmap, shared.start, shared.mapped);
     shared = (struct area){EXACT_MEMORY_ADDRESS, EXACT_LARGEST_MEMORY,
                            .protection = PROT_READ | PROT_WRITE};
-    is_open = file >= 0 &&
-              !kernel_has_failed(kernel_call(SYS_mmap, shared.start, PAGE, shared.protection,
-                                             MAP_SHARED | MAP_FIXED_NOREPLACE, file, 0L));
+    is_open =
+        file >= 0 && !kernel_has_failed(kernel_call(SYS_mmap, shared.start, PAGE, shared.protection,
+                                                    MAP_SHARED | MAP_FIXED_NOREPLACE, file, 0L));
     if (is_open) {
         shared.is_shared = true;
         shared.mapped = PAGE;
@@ -200,6 +203,18 @@ void link_tell(enum exact_type type, uint64_t value, const char *text)
 {
     const struct exact_event event = {.value = value};
     link_put(type, &event, sizeof event, text, text ? strlen(text) : 0);
+}
+
+void link_note_input(enum exact_input input, bool takes_lock)
+{
+    if (noted_inputs[input] || thread_current()->shared.top->context->is_hidden)
+        return;
+    noted_inputs[input] = true;
+    if (takes_lock)
+        lock_take();
+    link_tell(EXACT_INPUT, input, NULL);
+    if (takes_lock)
+        lock_release();
 }
 
 void link_give_up(const char *reason)

@@ -26,6 +26,9 @@ void link_put(enum exact_type type, const void *body, size_t size, const void *t
 /* A record about the whole process. `text` may be NULL. */
 void link_tell(enum exact_type type, uint64_t value, const char *text);
 
+/* Reports the first use of each by the program's own code. It needs no lock if `takes_lock`. */
+void link_note_input(enum exact_input input, bool takes_lock);
+
 /* Ends the process. `reason` is a clause about the program. */
 _Noreturn void link_give_up(const char *reason);
 

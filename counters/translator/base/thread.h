@@ -69,7 +69,7 @@ struct thread {
     volatile uint32_t has_signal;
     struct table *contexts; /* the ledger's */
     const uint8_t *next;    /* where translated code goes on */
-    uint8_t *stack;         /* the top of the dispatcher's, and the bottom of the signal handler's */
+    uint8_t *stack; /* the top of the dispatcher's, and the bottom of the signal handler's */
     struct thread *self;
     uint64_t flags;
     uint64_t live[2]; /* r10 and r11 as translated code has them */
@@ -89,11 +89,11 @@ struct thread {
 
     struct thread *older;
     volatile bool is_alive;
-    bool has_waiting_parent;           /* in vfork */
-    uint64_t start_mask;               /* of signals, for a new thread */
+    bool has_waiting_parent;            /* in vfork */
+    uint64_t start_mask;                /* of signals, for a new thread */
     const struct parked_frame *callers; /* that a new thread inherits, or NULL */
-    uint64_t segment_base;             /* of %gs, as the program has set it */
-    void *exec_arguments; /* mapped during an exec */
+    uint64_t segment_base;              /* of %gs, as the program has set it */
+    void *exec_arguments;               /* mapped during an exec */
     size_t exec_arguments_size;
 
     uint64_t children; /* threads and processes that it has started */
@@ -101,6 +101,12 @@ struct thread {
     uint64_t clocked_millions; /* of instructions, that have moved the pinned clocks */
     uint64_t join_word;        /* the address that pthread_join waits on, or 0 */
     _Atomic int join_state;
+    _Atomic uint32_t gate;       /* rises when it lets its new threads start */
+    uint32_t held_count;         /* of those */
+    _Atomic int64_t cloned_at;   /* its CPU time when it last made one */
+    const struct thread *holder; /* its parent, with that one's gate and CPU clock */
+    uint32_t holder_gate;
+    int holder_clock;
 };
 
 #define CHECK_OFFSET(type, member, offset) \

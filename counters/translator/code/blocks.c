@@ -92,7 +92,7 @@ static bool is_plain(const struct instruction *instruction, uint64_t address)
     case INSTRUCTION_REQUEST:
         return !patterns_is_request(address);
     default:
-        return instruction->kind == INSTRUCTION_PLAIN;
+        return false;
     }
 }
 
@@ -108,8 +108,13 @@ static void read_source(struct source *source, const struct region *region, uint
         struct instruction *instruction = &source->instructions[source->count];
         if (!patterns_decode(instruction, source->end))
             break;
-        if (is_plain(instruction, source->end))
+        if (instruction->kind != INSTRUCTION_PLAIN && is_plain(instruction, source->end)) {
+            if (instruction->kind != INSTRUCTION_REQUEST)
+                link_note_input(instruction->kind == INSTRUCTION_RDRAND ? EXACT_INPUT_RANDOM
+                                                                        : EXACT_INPUT_CLOCKS,
+                                false);
             instruction->kind = INSTRUCTION_PLAIN;
+        }
         source->end += instruction->length;
         source->count++;
         if (instruction->kind != INSTRUCTION_PLAIN)
@@ -186,9 +191,9 @@ static void emit_rounds(struct emitter *emitter, int32_t slot, bool has_low_addr
     emit_save(emitter, HELD_BOTH);
     emit_access(emitter, LOAD, R11, THREAD_BASE, THREAD_SPILL);
     emit_access(emitter, STORE, RCX, THREAD_BASE, THREAD_SPILL);
-    EMIT(emitter, 0x48, 0xF7, 0xD1);                                     /* not %rcx */
-    EMIT(emitter, has_low_address ? 0x41 : 0x49, 0x8D, 0x4C, 0x0B, 1);   /* lea 1(%r11,%rcx) */
-    EMIT(emitter, 0xE3, 0);                                              /* jrcxz */
+    EMIT(emitter, 0x48, 0xF7, 0xD1);                                   /* not %rcx */
+    EMIT(emitter, has_low_address ? 0x41 : 0x49, 0x8D, 0x4C, 0x0B, 1); /* lea 1(%r11,%rcx) */
+    EMIT(emitter, 0xE3, 0);                                            /* jrcxz */
     uint8_t *counting = emitter->at;
     emit_access(emitter, LOAD, R11, THREAD_BASE, THREAD_TOP);
     for (int32_t i = 0, offset = FRAME_COST; i < 2; i++, offset = slot) {
@@ -229,9 +234,9 @@ static void mark_step(struct writing *writing, const uint8_t *code, unsigned bor
 static void copy(struct writing *writing)
 {
     unsigned borrowed;
-    const uint8_t *code = emit_copy(&writing->translation->emitter,
-                                    &writing->source->instructions[writing->index],
-                                    writing->address, &borrowed);
+    const uint8_t *code =
+        emit_copy(&writing->translation->emitter, &writing->source->instructions[writing->index],
+                  writing->address, &borrowed);
     mark_step(writing, code, borrowed);
 }
 
@@ -246,7 +251,8 @@ static bool has_popf(const struct source *source)
 /* Position-independent code adds a table's entry to its address, and nothing reads those flags. */
 static bool follows_addition(const struct source *source)
 {
-    const struct instruction *before = source->count > 1 ? &source->instructions[source->count - 2] : NULL;
+    const struct instruction *before =
+        source->count > 1 ? &source->instructions[source->count - 2] : NULL;
     return before && !before->map && (before->opcode == 0x01 || before->opcode == 0x03) &&
            before->rex & REX_W;
 }
@@ -375,7 +381,7 @@ static const struct block *write_block(struct translation *translation, const st
                           patterns_find_stub(source.end + (uint64_t)(int64_t)last->operand, &stub);
     struct block *block = add_block(translation, parent, &source,
                                     (struct exact_block){.extra = has_stub ? stub.count : 0});
-    struct writing writing = {translation, &source, block, has_stub ? &stub : NULL,
+    struct writing writing = {translation, &source,  block,      has_stub ? &stub : NULL,
                               0,           *address, block->code};
     for (; writing.index + 1 < source.count;
          writing.address += source.instructions[writing.index++].length)
@@ -516,7 +522,8 @@ void blocks_link(struct region *region, struct exit *exit, uint64_t flags, bool 
     size_t size;
     if (is_branch) {
         const bool is_taken = instruction_is_taken(exit->condition, flags);
-        const uint64_t other = is_taken ? block_address(exit->block) + exit->block->size : exit->target;
+        const uint64_t other =
+            is_taken ? block_address(exit->block) + exit->block->size : exit->target;
         const uint8_t *stub = exits_make_stub((struct exit){
             exit->block, jump, other, EXIT_TO_EDGE, exit->held, .is_conditional = !is_taken});
         if (start != jump + BRANCH_SIZE)

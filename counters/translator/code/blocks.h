@@ -13,7 +13,8 @@ enum arrival {
 };
 
 /* NULL if there is none yet. It needs no room. */
-struct entry *blocks_find_entry(const struct region *region, uint64_t address, enum arrival arrival);
+struct entry *blocks_find_entry(const struct region *region, uint64_t address,
+                                enum arrival arrival);
 struct entry *blocks_add_entry(struct region *region, uint64_t address, enum arrival arrival);
 
 /* Where an exit that is not linked leads, given the program's flags. */

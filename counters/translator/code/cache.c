@@ -33,9 +33,9 @@ uint8_t *cache_reserve(struct region *region, size_t size)
         old->end = (uint8_t *)area_take(&code_area, more, 1) + more;
         return old->cursor;
     }
-    const size_t guess =
-        old ? LESSER(2 * (size_t)(old->end - old->start), LARGEST_CHUNK)
-            : LESSER(LEAST_CHUNK + 2 * (region->extent.end - region->extent.start), MOST_FIRST_CHUNK);
+    const size_t guess = old ? LESSER(2 * (size_t)(old->end - old->start), LARGEST_CHUNK)
+                             : LESSER(LEAST_CHUNK + 2 * (region->extent.end - region->extent.start),
+                                      MOST_FIRST_CHUNK);
     size = round_up(GREATER(size, guess), CHUNK_ALIGNMENT);
     uint8_t *start = area_take(&code_area, size, CHUNK_ALIGNMENT);
     region->chunk = area_take(&chunk_area, sizeof *chunks, 1);

@@ -27,7 +27,8 @@ void emit_branch(struct emitter *emitter, unsigned condition, const void *target
 void emit_access(struct emitter *emitter, unsigned opcode, unsigned reg, unsigned base,
                  int32_t displacement)
 {
-    const unsigned rex = (opcode & WIDE ? REX_W : 0) | (reg & 8 ? REX_R : 0) | (base & 8 ? REX_B : 0);
+    const unsigned rex =
+        (opcode & WIDE ? REX_W : 0) | (reg & 8 ? REX_R : 0) | (base & 8 ? REX_B : 0);
     const bool is_brief = base != THREAD_BASE && displacement == (int8_t)displacement;
     const unsigned field = (reg & 7) << 3;
     if (base == THREAD_BASE)
@@ -182,7 +183,8 @@ void emit_count(struct emitter *emitter, int32_t slot, int32_t cost, bool keeps_
         add_without_flags(emitter, FRAME_COST, cost);
         emitter->stale = HELD_BOTH;
     } else if (kept) {
-        const unsigned spare = kept & HELD_R10 ? R11 : R10, bit = spare == R11 ? HELD_R11 : HELD_R10;
+        const unsigned spare = kept & HELD_R10 ? R11 : R10,
+                       bit = spare == R11 ? HELD_R11 : HELD_R10;
         emit_save(emitter, bit);
         if (spare == R11 || emitter->stale & bit)
             emit_access(emitter, LOAD, spare, THREAD_BASE, THREAD_TOP);
@@ -202,7 +204,8 @@ void emit_count(struct emitter *emitter, int32_t slot, int32_t cost, bool keeps_
 
 static uint64_t find_operand(const struct instruction *instruction, uint64_t address)
 {
-    const uint64_t operand = address + instruction->length + (uint64_t)(int64_t)instruction->operand;
+    const uint64_t operand =
+        address + instruction->length + (uint64_t)(int64_t)instruction->operand;
     return instruction->has_low_address ? (uint32_t)operand : operand;
 }
 

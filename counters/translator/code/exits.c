@@ -163,7 +163,7 @@ void exits_emit_indirect_jump(struct emitter *emitter, struct region *region,
     }
     emit_own(emitter, HELD_R10);
     emit_access(emitter, LOAD, RAX, R10, FRAME_SLOTS);
-    emit_access(emitter, WIDE | 0xFF, 0, RAX, counter); /* incq */
+    emit_access(emitter, WIDE | 0xFF, 0, RAX, counter);    /* incq */
     emit_access(emitter, WIDE | 0x81, 0, R10, FRAME_COST); /* addq */
     emit_word(emitter, (uint32_t)cost);
 

@@ -72,8 +72,8 @@ static void merge_with_previous(size_t index)
     struct mapping *first = &mappings[index - 1];
     const struct mapping *second = &mappings[index];
     if (first->end == second->start && first->protection == second->protection &&
-        first->is_shared == second->is_shared && first->had_code == second->had_code && first->module == second->module &&
-        first->bias == second->bias) {
+        first->is_shared == second->is_shared && first->had_code == second->had_code &&
+        first->module == second->module && first->bias == second->bias) {
         first->end = second->end;
         splice(index, 1, NULL);
     }
@@ -175,8 +175,9 @@ struct extent mappings_find_extent(uint64_t address)
     const struct exact_function *function = &functions[low - 1];
     const uint64_t start = bias + function->offset, end = start + function->size;
     if (address < end)
-        return (struct extent){start,           end,  bias + function->owner, function->name,
-                               function->label, function->flags, true, false};
+        return (struct extent){
+            start, end,  bias + function->owner, function->name, function->label, function->flags,
+            true,  false};
     extent.owner = extent.start = GREATER(extent.start, end);
     return extent;
 }

@@ -89,7 +89,8 @@ bool patterns_is_unbound(uint64_t address)
 
 bool patterns_is_request(uint64_t address)
 {
-    static const char rotations[] = "\x48\xC1\xC7\x03\x48\xC1\xC7\x0D\x48\xC1\xC7\x3D\x48\xC1\xC7\x33";
+    static const char rotations[] =
+        "\x48\xC1\xC7\x03\x48\xC1\xC7\x0D\x48\xC1\xC7\x3D\x48\xC1\xC7\x33";
     const size_t size = sizeof rotations - 1;
     return mappings_measure_code(address - size) >= size &&
            !memcmp((const void *)(address - size), rotations, size);

@@ -24,7 +24,8 @@ uint64_t regions_find_place(uint64_t address, uint32_t *module)
 static uint32_t choose_capacity(const struct extent *extent, const struct region *retired)
 {
     if (retired)
-        return retired->capacity * (retired->used + SLOTS_FOR_A_BLOCK > retired->capacity ? GROWTH : 1);
+        return retired->capacity *
+               (retired->used + SLOTS_FOR_A_BLOCK > retired->capacity ? GROWTH : 1);
     return (uint32_t)LESSER(LEAST_CAPACITY + (extent->end - extent->start) / BYTES_FOR_A_SLOT,
                             MOST_FIRST_CAPACITY);
 }
@@ -51,7 +52,8 @@ struct region *regions_find(uint64_t address)
     table_put(&regions, &region->link, NULL, extent.start);
 
     struct exact_region record = {.capacity = region->capacity};
-    record.place = regions_find_place(address, &record.module) - (extent.is_function ? address - extent.start : 0);
+    record.place = regions_find_place(address, &record.module) -
+                   (extent.is_function ? address - extent.start : 0);
     link_put(EXACT_REGION, &record, sizeof record, NULL, 0);
     return region;
 }

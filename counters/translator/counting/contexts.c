@@ -86,7 +86,8 @@ void contexts_forget_ledgers(void)
     slot_bytes = 0;
 }
 
-static struct exact_context *find_total(struct ledger *ledger, struct region *region, bool is_hidden)
+static struct exact_context *find_total(struct ledger *ledger, struct region *region,
+                                        bool is_hidden)
 {
     const void *owner = &ledger->roots[is_hidden]->total;
     struct exact_context *total = table_find(&ledger->contexts, owner, region->extent.name);

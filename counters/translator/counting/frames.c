@@ -57,8 +57,8 @@ void frames_push(struct thread *thread, struct exact_context *context, uint64_t 
         shared->top = frames + count - 1;
         thread->limit = frames + 2 * count - 1;
     }
-    shared->top[1] =
-        (struct exact_frame){context->slots, context, stack, guest, code, 0, context->total->cost, 0};
+    shared->top[1] = (struct exact_frame){context->slots,       context, stack, guest, code, 0,
+                                          context->total->cost, 0};
     shared->top++;
 }
 
@@ -129,7 +129,7 @@ static void promote_running(struct thread *thread)
 struct exact_frame *frames_find_visible(const struct thread *thread)
 {
     struct exact_frame *frame = thread->shared.top;
-    while (frame->context->is_hidden && !thread->shared.root->context->is_hidden)
+    while (!frames_is_visible(thread, frame))
         frame--;
     return frame;
 }
@@ -143,7 +143,7 @@ struct exact_frame frames_pop(struct thread *thread)
     struct exact_context *context = frame.context;
     if (frame.guest & EXACT_FRAME_SIGNAL)
         frames_find_visible(thread)->cost += frame.cost;
-    else if (!(frame.guest & EXACT_FRAME_BINDING))
+    else if (!(frame.guest & EXACT_FRAME_HIDDEN))
         shared->top->cost += frame.cost;
     context->total->cost = frame.total + frame.cost;
     if (__builtin_add_overflow(context->cost, frame.cost, &context->cost)) {
@@ -182,7 +182,7 @@ void frames_replace(struct thread *thread, struct region *region)
 static uint64_t measure(const struct thread *thread, const struct exact_frame *frame,
                         const struct block *block)
 {
-    if (frame->context->is_hidden && !thread->shared.root->context->is_hidden)
+    if (!frames_is_visible(thread, frame))
         return 0;
     return frame->cost + (block ? block_end_potential(block) : 0);
 }

@@ -17,6 +17,12 @@ static inline uint64_t frame_return_address(const struct exact_frame *frame)
     return frame->guest & ~EXACT_FRAME_TAGS;
 }
 
+/* Before the program's entry point every frame is hidden, and counts toward the start-up. */
+static inline bool frames_is_visible(const struct thread *thread, const struct exact_frame *frame)
+{
+    return !frame->context->is_hidden || thread->shared.root->context->is_hidden;
+}
+
 /* The offset of the caller's slot that leads to a frame. */
 uint64_t frame_slot(const struct exact_frame *frame);
 
@@ -33,7 +39,7 @@ struct exact_frame frames_pop(struct thread *thread);
 void frames_unwind(struct thread *thread, const struct exact_frame *frame);
 /* Puts a frame of another region in place of the top one, for the same call. */
 void frames_replace(struct thread *thread, struct region *region);
-/* The top frame that is not the dynamic linker's lookup. */
+/* The top frame that is visible. */
 struct exact_frame *frames_find_visible(const struct thread *thread);
 
 /* Each leaves the top frame between blocks: after `done` instructions of a block; wherever the

@@ -39,7 +39,8 @@ void scopes_answer_request(struct thread *thread)
     else if (words[0] != EXACT_REQUEST_SERVE)
         return;
     /* A newer libmmrec keeps the functions that are unknown here, and they report a loss. */
-    for (unsigned i = 0; words[0] == EXACT_REQUEST_SERVE && i < LESSER(words[2], EXACT_SERVICE_COUNT); i++)
+    for (unsigned i = 0;
+         words[0] == EXACT_REQUEST_SERVE && i < LESSER(words[2], EXACT_SERVICE_COUNT); i++)
         if (guest_read(&address, words[1] + i * sizeof address, sizeof address))
             take_over(address, (enum exact_service)i);
     thread->registers[RDX] = 1;
@@ -160,7 +161,8 @@ static bool serve(struct thread *thread, enum exact_service service)
         if (!(label = find_label(first)))
             return false;
     }
-    if (service == EXACT_SITE_INSTANT || service == EXACT_SITE_VALUE || service == EXACT_SITE_COUNT) {
+    if (service == EXACT_SITE_INSTANT || service == EXACT_SITE_VALUE ||
+        service == EXACT_SITE_COUNT) {
         frames_report(thread, EXACT_INSTANT + (service - EXACT_SITE_INSTANT), label, second, NULL);
         return true;
     }
@@ -172,7 +174,8 @@ static bool serve(struct thread *thread, enum exact_service service)
 
 void scopes_serve(struct thread *thread, uint64_t address)
 {
-    const enum exact_service service = ((struct served *)table_find(&served, NULL, address))->service;
+    const enum exact_service service =
+        ((struct served *)table_find(&served, NULL, address))->service;
     thread->registers[RAX] = thread->registers[RDX] = 0;
     thread->has_told_name |= service == EXACT_NAME_THREAD;
     frames_report_name(thread);

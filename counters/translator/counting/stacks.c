@@ -1,6 +1,5 @@
 #include "counters/translator/counting/stacks.h"
 
-
 /* A later frame at the same address reuses the note, so a chain holds only as far as each caller
  * still has the region that its callee remembers. */
 struct parked_frame {

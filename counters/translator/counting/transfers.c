@@ -34,8 +34,9 @@ static struct destination find_destination(uint64_t address, enum arrival arriva
             continue;
         }
         const bool is_selected = region->extent.label && address == region->extent.start;
-        const bool is_plain = !is_selected && !entry->reads_flags &&
-                              !(region->extent.flags & EXACT_FUNCTION_POLLS_JOIN);
+        const bool is_plain =
+            !is_selected && !entry->reads_flags &&
+            !(region->extent.flags & (EXACT_FUNCTION_POLLS_JOIN | EXACT_FUNCTION_OWN));
         entry->shortcut = is_plain ? entry->code : NULL;
         return (struct destination){region, entry, is_selected, is_plain};
     }
@@ -55,25 +56,33 @@ static const uint8_t *enter(struct thread *thread, const struct destination *to,
                             const struct exact_frame *fields, enum lookup lookup)
 {
     const uint64_t address = to->entry->link.key;
+    if (to->region->extent.flags & EXACT_FUNCTION_OWN && !thread->shared.top->context->is_hidden) {
+        frames_push(thread, contexts_find_flat(thread->ledger, to->region, true), fields->stack,
+                    fields->guest | EXACT_FRAME_HIDDEN, fields->code);
+        return to->entry->code;
+    }
     uint64_t *slots =
-        (fields->guest & EXACT_FRAME_SIGNAL ? frames_find_visible(thread) : thread->shared.top)->slots;
+        (fields->guest & EXACT_FRAME_SIGNAL ? frames_find_visible(thread) : thread->shared.top)
+            ->slots;
     struct exact_context *context =
         contexts_find(thread->ledger, slots, frame_slot(fields), to->region, address, lookup);
     if (lookup == LOOKUP_BY_TARGET)
         context->entry = to->entry;
     frames_push(thread, context, fields->stack, fields->guest, fields->code);
-    if (to->is_selected)
+    if (to->is_selected && frames_is_visible(thread, thread->shared.top))
         begin_interval(thread);
     return to->entry->code;
 }
 
 /* The same for a call that no instruction has made. */
-static const uint8_t *enter_at(struct thread *thread, uint64_t address, uint64_t guest, uint64_t code)
+static const uint8_t *enter_at(struct thread *thread, uint64_t address, uint64_t guest,
+                               uint64_t code)
 {
     if (!patterns_can_run(address))
         return refuse(thread, address);
     const struct destination to = find_destination(address, ARRIVAL_BY_CALL, false);
-    const struct exact_frame fields = {.stack = thread->registers[RSP], .guest = guest, .code = code};
+    const struct exact_frame fields = {
+        .stack = thread->registers[RSP], .guest = guest, .code = code};
     return enter(thread, &to, &fields, LOOKUP_NEVER);
 }
 
@@ -87,7 +96,7 @@ static const uint8_t *begin_binding(struct thread *thread, uint64_t address, uin
                                     uint64_t code)
 {
     frames_push(thread, contexts_find_flat(thread->ledger, regions_find(address), true),
-                thread->registers[RSP], guest | EXACT_FRAME_BINDING, code);
+                thread->registers[RSP], guest | EXACT_FRAME_HIDDEN, code);
     return transfers_resume(thread, address);
 }
 
@@ -186,7 +195,7 @@ static const uint8_t *tail_call(struct thread *thread, uint64_t slot, uint64_t t
     if (earlier && to.is_selected) {
         frames_unwind(thread, earlier);
         lookup = LOOKUP_NEVER;
-    } else if (depth < most || top->guest & EXACT_FRAME_INTERVAL) {
+    } else if (depth < most || top->guest & (EXACT_FRAME_INTERVAL | EXACT_FRAME_HIDDEN)) {
         return enter(thread, &to, &fields, lookup);
     }
     fields = frames_pop(thread);
@@ -330,7 +339,8 @@ const uint8_t *transfers_jump(struct thread *thread)
         transfers_reach_entry(thread);
         return transfers_start(thread, target);
     }
-    if (top->guest & EXACT_FRAME_BINDING) {
+    if (top->guest & EXACT_FRAME_HIDDEN &&
+        !(frame_region(top)->extent.flags & EXACT_FUNCTION_OWN)) {
         if (stack != top->stack)
             return transfers_resume(thread, target);
         const struct exact_frame binding = frames_pop(thread);

@@ -20,6 +20,51 @@ struct thread *newest_thread;
 
 static _Atomic unsigned lingering, sleeps;
 
+/* A parent that computes, or spins until its child runs, holds it for this much CPU time. */
+#define LONGEST_HOLD 5000000
+
+static int64_t read_cpu_time(int clock)
+{
+    struct timespec time;
+    return kernel_call(SYS_clock_gettime, clock, &time) ? INT64_MAX
+                                                        : time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+void joins_hold(struct thread *parent, struct thread *child)
+{
+    enum {
+        OF_A_THREAD = 6 /* the kernel's CPUCLOCK_PERTHREAD_MASK | CPUCLOCK_SCHED */
+    };
+    if (!child->join_word)
+        return;
+    child->holder = parent;
+    child->holder_gate = parent->gate;
+    child->holder_clock = (int)(~(uint32_t)kernel_call(SYS_gettid) << 3 | OF_A_THREAD);
+    parent->cloned_at = read_cpu_time(child->holder_clock);
+    parent->held_count++;
+}
+
+void joins_await_start(const struct thread *thread)
+{
+    const struct thread *parent = thread->holder;
+    while (parent && parent->gate == thread->holder_gate &&
+           read_cpu_time(thread->holder_clock) - parent->cloned_at < LONGEST_HOLD)
+        kernel_call(SYS_futex, &parent->gate, FUTEX_WAIT_PRIVATE, thread->holder_gate,
+                    &(struct timespec){.tv_nsec = LONGEST_HOLD / 2});
+}
+
+void joins_start_children(struct thread *parent, long number)
+{
+    const bool is_creating = number == SYS_mmap || number == SYS_mprotect || number == SYS_brk ||
+                             number == SYS_rt_sigprocmask || number == SYS_clone ||
+                             number == SYS_clone3;
+    if (!parent->held_count || (is_creating && parent->held_count < MOST_LINGERING))
+        return;
+    parent->held_count = 0;
+    parent->gate++;
+    kernel_call(SYS_futex, &parent->gate, FUTEX_WAKE_PRIVATE, INT32_MAX);
+}
+
 static void release(struct thread *thread)
 {
     const bool lingers = thread->join_state == LINGERING;

@@ -27,7 +27,8 @@ uint64_t random_draw(struct thread *thread)
 void random_fill(struct thread *thread, uint64_t address, uint64_t size)
 {
     for (uint64_t done = 0; done < size; done += sizeof done)
-        guest_write(address + done, &(uint64_t){random_draw(thread)}, LESSER(size - done, sizeof done));
+        guest_write(address + done, &(uint64_t){random_draw(thread)},
+                    LESSER(size - done, sizeof done));
 }
 
 void random_note_module(const struct module *module, uint64_t start)
@@ -123,6 +124,13 @@ void random_after_call(struct thread *thread, const struct system_call *call, ui
     case SYS_getrandom:
         if (is_pinned || (settings & EXACT_PIN_HASHES && is_hash_seed(thread, call)))
             random_fill(thread, arguments[0], size);
+        else if (size != sizeof(uint64_t) || arguments[2] != GRND_NONBLOCK) /* glibc's malloc */
+            link_note_input(EXACT_INPUT_RANDOM, true);
+        break;
+    case SYS_open:
+    case SYS_openat:
+        if (!is_pinned && is_random_device(size))
+            link_note_input(EXACT_INPUT_RANDOM, true);
         break;
     case SYS_read:
     case SYS_pread64:
@@ -134,7 +142,8 @@ void random_after_call(struct thread *thread, const struct system_call *call, ui
     case SYS_preadv2:
         if (!is_pinned || !is_random_device(arguments[0]))
             break;
-        for (uint64_t at = arguments[1]; size && guest_read(&part, at, sizeof part); at += sizeof part) {
+        for (uint64_t at = arguments[1]; size && guest_read(&part, at, sizeof part);
+             at += sizeof part) {
             random_fill(thread, (uint64_t)part.iov_base, LESSER(size, part.iov_len));
             size -= LESSER(size, part.iov_len);
         }

@@ -35,7 +35,8 @@ bool elf_file_read(struct elf_file *elf, int file)
                 segment->p_memsz >= GUEST_STACK_TOP / 4)
                 return false;
             elf->lowest = LESSER(elf->lowest, segment->p_vaddr & -PAGE);
-            elf->highest = GREATER(elf->highest, round_up(segment->p_vaddr + segment->p_memsz, PAGE));
+            elf->highest =
+                GREATER(elf->highest, round_up(segment->p_vaddr + segment->p_memsz, PAGE));
             if (!(segment->p_align & (segment->p_align - 1)))
                 elf->alignment = GREATER(elf->alignment, segment->p_align);
         }

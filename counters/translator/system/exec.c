@@ -22,10 +22,10 @@ char program_path[PATH_MAX];
 bool exec_is_own_link(uint64_t address)
 {
     char path[32], own[32];
-    const char *rest = address >= PAGE && *program_path &&
-                               guest_read_string(path, address, sizeof path) > 0
-                           ? text_after(path, "/proc/")
-                           : NULL;
+    const char *rest =
+        address >= PAGE && *program_path && guest_read_string(path, address, sizeof path) > 0
+            ? text_after(path, "/proc/")
+            : NULL;
     const size_t length = rest ? strlen(rest) : 0;
     if (length < 5 || !text_after(rest + length - 4, "/exe"))
         return false;
@@ -70,7 +70,8 @@ static int open_program(int folder, const char *path)
     if (kernel_call(SYS_newfstatat, folder, path, &status, 0) || !S_ISREG(status.st_mode) ||
         status.st_mode & (S_ISUID | S_ISGID) || kernel_call(SYS_faccessat, folder, path, X_OK))
         return -1;
-    const long file = memory_call_beyond_limit(RLIMIT_NOFILE, open_file, &(struct opening){folder, path});
+    const long file =
+        memory_call_beyond_limit(RLIMIT_NOFILE, open_file, &(struct opening){folder, path});
     if (file >= 0 && kernel_call(SYS_fgetxattr, file, "security.capability", NULL, 0L) > 0) {
         kernel_call(SYS_close, file);
         return -1;
@@ -129,12 +130,14 @@ static void find_program(struct execution *execution)
     const bool is_relative = execution->folder != AT_FDCWD && *execution->path != '/';
     char *end = text_append(execution->name, is_relative ? "/dev/fd/" : "");
     if (is_relative)
-        end = text_append(text_append_number(end, (uint32_t)execution->folder, 10), *execution->path ? "/" : "");
+        end = text_append(text_append_number(end, (uint32_t)execution->folder, 10),
+                          *execution->path ? "/" : "");
     text_append(end, execution->path);
     text_append_number(text_append(route, "/proc/self/fd/"), (uint32_t)execution->folder, 10);
     int file = open_program(execution->folder, *execution->path ? execution->path : route);
     for (size_t depth = 0; file >= 0 && !can_load(file); depth++) {
-        char *head = depth < MOST_SCRIPTS ? memset(execution->heads[depth], 0, SCRIPT_HEAD + 1) : NULL;
+        char *head =
+            depth < MOST_SCRIPTS ? memset(execution->heads[depth], 0, SCRIPT_HEAD + 1) : NULL;
         const bool is_script = head && kernel_call(SYS_pread64, file, head, SCRIPT_HEAD, 0L) > 2 &&
                                text_after(head, "#!") &&
                                !(is_relative && kernel_call(SYS_fcntl, execution->folder, F_GETFD));
@@ -165,24 +168,28 @@ static long forward(const struct thread *thread, const struct system_call *call)
 
 static long run_translator(struct thread *thread, const struct execution *execution, int channel)
 {
-    const long given = count_words(execution->arguments), settings_count = count_words(execution->environment);
+    const long given = count_words(execution->arguments),
+               settings_count = count_words(execution->environment);
     if (given < 0 || settings_count < 0)
         return -EFAULT;
     const size_t skipped = execution->word_count && given;
     const size_t count = execution->word_count + (size_t)given - skipped;
-    const size_t size = (count + (size_t)settings_count + 3) * sizeof(char *) + sizeof execution->name + 128;
-    const long memory =
-        kernel_call(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
+    const size_t size =
+        (count + (size_t)settings_count + 3) * sizeof(char *) + sizeof execution->name + 128;
+    const long memory = kernel_call(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+                                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
     if (kernel_has_failed(memory))
         return memory;
-    const char **arguments = thread->exec_arguments = (void *)memory, **environment = arguments + count + 1;
+    const char **arguments = thread->exec_arguments = (void *)memory,
+               **environment = arguments + count + 1;
     thread->exec_arguments_size = size;
     for (size_t i = 0; i < execution->word_count; i++)
         arguments[i] = execution->words[execution->word_count - 1 - i];
     guest_read(arguments + execution->word_count, execution->arguments + skipped * sizeof(char *),
                ((size_t)given - skipped) * sizeof(char *));
     guest_read(environment, execution->environment, (size_t)settings_count * sizeof(char *));
-    char *variable = (char *)(environment + settings_count + 2), *end = text_append(variable, EXEC_VARIABLE);
+    char *variable = (char *)(environment + settings_count + 2),
+         *end = text_append(variable, EXEC_VARIABLE);
     environment[settings_count] = variable;
     const uint32_t numbers[] = {(uint32_t)channel, settings, (uint32_t)execution->file};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
@@ -191,8 +198,10 @@ static long run_translator(struct thread *thread, const struct execution *execut
 
     kernel_call(SYS_fcntl, channel, F_SETFD, 0);
     kernel_call(SYS_fcntl, execution->file, F_SETFD, 0);
-    const long result = forward(
-        thread, &(struct system_call){SYS_execve, {(uint64_t)translator_path, (uint64_t)arguments, (uint64_t)environment}});
+    const long result =
+        forward(thread, &(struct system_call){SYS_execve,
+                                              {(uint64_t)translator_path, (uint64_t)arguments,
+                                               (uint64_t)environment}});
     kernel_call(SYS_fcntl, channel, F_SETFD, FD_CLOEXEC);
     kernel_call(SYS_munmap, arguments, size);
     thread->exec_arguments = NULL;
@@ -201,7 +210,8 @@ static long run_translator(struct thread *thread, const struct execution *execut
 
 static void report(enum exact_type type, bool is_native, const char *path)
 {
-    const struct exact_event event = {.label = is_native, .value = (uint64_t)kernel_call(SYS_getpid)};
+    const struct exact_event event = {.label = is_native,
+                                      .value = (uint64_t)kernel_call(SYS_getpid)};
     lock_take();
     link_put(type, &event, sizeof event, path, strlen(path));
     lock_release();
@@ -238,9 +248,11 @@ long exec_run(struct thread *thread, const struct system_call *call, bool may_ru
     execution.environment = arguments[2];
     execution.word_count = 0;
     execution.path = exec_is_own_link(arguments[0]) ? program_path : execution.given_path;
-    const long length = arguments[0] ? guest_read_string(execution.given_path, arguments[0], PATH_MAX) : -1;
+    const long length =
+        arguments[0] ? guest_read_string(execution.given_path, arguments[0], PATH_MAX) : -1;
     struct stat status;
-    const long problem = kernel_call(SYS_newfstatat, execution.folder, arguments[0], &status, execution.flags);
+    const long problem =
+        kernel_call(SYS_newfstatat, execution.folder, arguments[0], &status, execution.flags);
     if (length < 0 || problem || S_ISLNK(status.st_mode))
         return length < 0 ? -EFAULT : problem ? problem : -ELOOP;
 

@@ -81,7 +81,8 @@ static struct image map_image(struct elf_file *elf, int file)
     if (header->e_type == ET_DYN) {
         const uint64_t size = elf->highest - elf->lowest;
         image.bias = map(mappings_find_room(size, elf->alignment), size, PROT_NONE,
-                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) - elf->lowest;
+                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) -
+                     elf->lowest;
     }
     for (const Elf64_Phdr *segment = elf->segments; segment < elf->segments + header->e_phnum;
          segment++) {
@@ -110,8 +111,8 @@ static uint64_t map_vdso(void)
 
 /* The stack
  *
- *     ... grows down | argc | argv, envp, auxv ... | random, names ... argv[0] | argv[1] ... environ
- *                           GUEST_STACK_TOP
+ *     ... grows down | argc | argv, envp, auxv ... | random, names ... argv[0] | argv[1] ...
+ * environ GUEST_STACK_TOP
  *
  * Each bar is at a fixed address, unless the lists or argv[0] are huge. Only the part below
  * GUEST_STACK_TOP is the mapping that counts against RLIMIT_STACK. */
@@ -153,7 +154,8 @@ static struct stack_plan plan_stack(const struct invocation *invocation, bool is
     plan.setting_count = measure(invocation->environment, &size) + added;
     const size_t words = plan.argument_count + plan.setting_count + 3 + 2 * (size_t)FACT_COUNT;
     const size_t first = plan.argument_count ? strlen(invocation->arguments[0]) : 0;
-    plan.pointer = GUEST_STACK_TOP - 16 - (settings & EXACT_PIN_STACK ? 0 : round_up(size, 16) % PAGE);
+    plan.pointer =
+        GUEST_STACK_TOP - 16 - (settings & EXACT_PIN_STACK ? 0 : round_up(size, 16) % PAGE);
     plan.names = GUEST_STACK_TOP + round_up(words * sizeof(uint64_t), step);
     plan.second_argument = plan.names + round_up(2ULL * PATH_MAX + first, step);
     plan.end = round_up(plan.second_argument + size, PAGE);
@@ -176,18 +178,20 @@ static void build_stack(struct thread *thread, const struct invocation *invocati
     map(GUEST_STACK_TOP, plan.end - GUEST_STACK_TOP, READ_WRITE, PRIVATE_MEMORY, -1, 0);
     map(GUEST_STACK_TOP - FIRST_STACK_SIZE, FIRST_STACK_SIZE, protection,
         PRIVATE_MEMORY | MAP_GROWSDOWN, -1, 0);
-    mappings_add((struct mapping){GUEST_STACK_TOP - LARGEST_STACK, GUEST_STACK_TOP, .protection = protection});
+    mappings_add((struct mapping){GUEST_STACK_TOP - LARGEST_STACK, GUEST_STACK_TOP,
+                                  .protection = protection});
 
     const uint64_t platform = plan.names + RANDOM_SIZE, name = platform + 16;
-    memcpy((void *)plan.names, (const void *)invocation_find_fact(invocation, AT_RANDOM), RANDOM_SIZE);
+    memcpy((void *)plan.names, (const void *)invocation_find_fact(invocation, AT_RANDOM),
+           RANDOM_SIZE);
     if (settings & EXACT_PIN_RANDOM)
         random_fill(thread, plan.names, RANDOM_SIZE);
     text_append((char *)platform, "x86_64");
     text_append((char *)name, invocation->name);
 
     uint64_t *list = (uint64_t *)plan.pointer;
-    char *const first =
-        (char *)plan.second_argument - (plan.argument_count ? strlen(invocation->arguments[0]) + 1 : 0);
+    char *const first = (char *)plan.second_argument -
+                        (plan.argument_count ? strlen(invocation->arguments[0]) + 1 : 0);
     char *at = first;
     *list++ = plan.argument_count;
     list = put_strings(list, &at, (const char *const *)invocation->arguments) + 1;

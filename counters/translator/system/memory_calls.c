@@ -49,10 +49,12 @@ static long forward_map(uint64_t address, uint64_t size, int protection, int fla
         SYS_mmap, {address, size, (uint32_t)protection, (uint32_t)flags, (uint64_t)file, offset}});
 }
 
-static long place(uint64_t hint, uint64_t size, int protection, int flags, int file, uint64_t offset)
+static long place(uint64_t hint, uint64_t size, int protection, int flags, int file,
+                  uint64_t offset)
 {
     if (flags & (MAP_FIXED | MAP_FIXED_NOREPLACE))
-        return is_in_zone(hint, size) ? -ENOMEM : forward_map(hint, size, protection, flags, file, offset);
+        return is_in_zone(hint, size) ? -ENOMEM
+                                      : forward_map(hint, size, protection, flags, file, offset);
     hint &= -PAGE;
     const uint64_t pages = round_up(size, PAGE);
     const bool is_placed = !(flags & (MAP_HUGETLB | MAP_32BIT)) && pages && pages < ZONE;
@@ -61,8 +63,9 @@ static long place(uint64_t hint, uint64_t size, int protection, int flags, int f
         is_in_zone(hint, size) ? 0 : hint,
         is_placed ? mappings_find_room(pages, pages % HUGE_PAGE ? PAGE : HUGE_PAGE) : 0};
     for (size_t i = 0; is_placed && i < COUNT_OF(choices); i++) {
-        const long result =
-            choices[i] ? forward_map(choices[i], size, protection, flags | MAP_FIXED_NOREPLACE, file, offset) : -EEXIST;
+        const long result = choices[i] ? forward_map(choices[i], size, protection,
+                                                     flags | MAP_FIXED_NOREPLACE, file, offset)
+                                       : -EEXIST;
         if (!kernel_has_failed(result))
             return result;
     }
@@ -97,9 +100,10 @@ long memory_calls_map(uint64_t address, uint64_t size, int protection, int flags
 
 long memory_calls_unmap(uint64_t address, uint64_t size)
 {
-    const long result = is_in_zone(address, size)
-                            ? -EINVAL
-                            : kernel_forward_now(&(struct system_call){SYS_munmap, {address, size}});
+    const long result =
+        is_in_zone(address, size)
+            ? -EINVAL
+            : kernel_forward_now(&(struct system_call){SYS_munmap, {address, size}});
     if (!result)
         forget(address, address + round_up(size, PAGE));
     return result;
@@ -165,7 +169,8 @@ long memory_calls_remap(const uint64_t *arguments)
 {
     const uint64_t from = arguments[0];
     const struct mapping *known = mappings_find(from);
-    struct mapping mapping = known ? *known : (struct mapping){.protection = PROT_READ | PROT_WRITE};
+    struct mapping mapping =
+        known ? *known : (struct mapping){.protection = PROT_READ | PROT_WRITE};
     const long result = is_in_zone(from, arguments[1]) ? -EFAULT : place_again(arguments);
     if (kernel_has_failed(result))
         return result;

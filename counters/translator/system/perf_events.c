@@ -61,10 +61,11 @@ bool perf_events_open(struct thread *thread, const uint64_t *arguments, long *re
     size_t index = 0;
     while (index < event_count && events[index].is_used)
         index++;
-    *result = index == MOST_EVENTS
-                  ? -EMFILE
-                  : kernel_call(SYS_eventfd2, 0,
-                                EFD_NONBLOCK | (arguments[4] & PERF_FLAG_FD_CLOEXEC ? EFD_CLOEXEC : 0));
+    *result =
+        index == MOST_EVENTS
+            ? -EMFILE
+            : kernel_call(SYS_eventfd2, 0,
+                          EFD_NONBLOCK | (arguments[4] & PERF_FLAG_FD_CLOEXEC ? EFD_CLOEXEC : 0));
     if (*result >= 0) {
         events[index] = (struct event){
             .descriptor = (int)*result,
@@ -123,7 +124,8 @@ static long read_event(const struct event *event, uint64_t buffer, uint64_t size
     count += (event->format & has_lost) != 0;
     if (size < count * sizeof *words)
         return -ENOSPC;
-    return guest_write(buffer, words, count * sizeof *words) ? (long)(count * sizeof *words) : -EFAULT;
+    return guest_write(buffer, words, count * sizeof *words) ? (long)(count * sizeof *words)
+                                                             : -EFAULT;
 }
 
 static long control(struct event *event, uint32_t request, uint64_t argument)
@@ -162,9 +164,9 @@ bool perf_events_serve(struct thread *thread, const struct system_call *call, lo
     lock_take();
     struct event *event = find_event(arguments[is_mapping ? 4 : 0]);
     /* Another thread's count is known only to that thread, and its children's to nobody. */
-    const bool is_unknown = event && event->thread &&
-                            (event->thread != thread ||
-                             (event->is_inherited && event->children != thread->children));
+    const bool is_unknown =
+        event && event->thread &&
+        (event->thread != thread || (event->is_inherited && event->children != thread->children));
     if (event && is_mapping)
         *result = map_page(event, arguments);
     else if (is_unknown)
@@ -191,7 +193,8 @@ void perf_events_close(uint32_t first, uint32_t last)
 {
     for (size_t i = 0; i < event_count; i++) {
         struct event *event = &events[i];
-        if (event->is_used && (uint32_t)event->descriptor >= first && (uint32_t)event->descriptor <= last)
+        if (event->is_used && (uint32_t)event->descriptor >= first &&
+            (uint32_t)event->descriptor <= last)
             event->descriptor = -1;
         /* A mapping keeps an event alive. */
         if (event->descriptor < 0 && !event->page)

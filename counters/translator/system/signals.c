@@ -11,13 +11,13 @@
 /* The translator needs these for itself, whatever the program does with them. */
 #define NEEDED (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGTRAP))
 #define UNCATCHABLE (BIT(SIGKILL) | BIT(SIGSTOP))
-#define NOT_FATAL                                                                         \
+#define NOT_FATAL                                                                              \
     (BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGURG) | BIT(SIGWINCH) | BIT(SIGTSTP) | BIT(SIGTTIN) | \
      BIT(SIGTTOU))
 
 #define DEFAULT_HANDLER 0
 #define IGNORING_HANDLER 1
-#define HAS_RESTORER 0x04000000U   /* SA_RESTORER */
+#define HAS_RESTORER 0x04000000U      /* SA_RESTORER */
 #define DISARMS_STACK (int)(1U << 31) /* SS_AUTODISARM */
 
 enum {
@@ -186,7 +186,8 @@ long signals_set_stack(struct thread *thread, const uint64_t *arguments)
     if (arguments[0] && !guest_read(&wanted, arguments[0], sizeof wanted))
         return -EFAULT;
     const long result = arguments[0] ? change_stack(thread, wanted, thread->registers[RSP]) : 0;
-    return result || !arguments[1] || guest_write(arguments[1], &old, sizeof old) ? result : -EFAULT;
+    return result || !arguments[1] || guest_write(arguments[1], &old, sizeof old) ? result
+                                                                                  : -EFAULT;
 }
 
 /* Delivery */
@@ -250,7 +251,8 @@ static void recover(struct thread *thread, const struct position *position, uint
     registers[REG_TRAPNO] = pending->trap;
     registers[REG_CR2] = pending->fault_address;
     const uint64_t named = (uint64_t)pending->info.si_addr; /* also si_call_addr */
-    if (pending->is_forced && (pending->info.si_signo == SIGSYS || (named >= ZONE && named < ZONE_END)))
+    if (pending->is_forced &&
+        (pending->info.si_signo == SIGSYS || (named >= ZONE && named < ZONE_END)))
         pending->info.si_addr = (void *)registers[REG_RIP];
 }
 
@@ -299,7 +301,8 @@ static void deliver(struct thread *thread, const struct position *position,
 static bool accept(struct thread *thread, const siginfo_t *info, struct signal_context *context)
 {
     const int number = info->si_signo;
-    const uint64_t *registers = context->registers, handler = thread->process->actions[number].handler;
+    const uint64_t *registers = context->registers,
+                   handler = thread->process->actions[number].handler;
     const bool is_forced = info->si_code > 0 && BIT(number) & (FAULTS | BIT(SIGTRAP) | BIT(SIGSYS));
     if (!is_forced && (handler == IGNORING_HANDLER ||
                        (handler == DEFAULT_HANDLER && kernel_call(SYS_getpid) == 1)))
@@ -333,7 +336,8 @@ static bool accept(struct thread *thread, const siginfo_t *info, struct signal_c
 static _Noreturn void report_own_fault(int number, uint64_t code)
 {
     char reason[128];
-    text_append_number(text_append(reason, "made the exact counter's own code fault, at 0x"), code, 16);
+    text_append_number(text_append(reason, "made the exact counter's own code fault, at 0x"), code,
+                       16);
     link_tell(EXACT_INVALID, 0, reason);
     die(number);
 }
@@ -345,7 +349,8 @@ static void handle(int number, siginfo_t *info, struct signal_context *context)
     const uint64_t code = registers[REG_RIP];
     const bool is_fault = BIT(number) & FAULTS && info->si_code > 0;
     const bool is_step = number == SIGTRAP && info->si_code == TRAP_TRACE && thread->has_signal;
-    if (is_fault && (code == (uint64_t)guest_copy_access || code == (uint64_t)guest_counter_access)) {
+    if (is_fault &&
+        (code == (uint64_t)guest_copy_access || code == (uint64_t)guest_counter_access)) {
         registers[REG_RIP] = (uint64_t)guest_access_failed;
         return;
     }

@@ -93,8 +93,8 @@ static long add_filter(struct system_call *call)
     static struct sock_filter rules[BPF_MAXINSNS];
     static struct sock_fprog filter;
     lock_take();
-    if (call->arguments[2] && guest_read(&filter, call->arguments[2], sizeof filter) && filter.len &&
-        filter.len <= BPF_MAXINSNS - COUNT_OF(start) &&
+    if (call->arguments[2] && guest_read(&filter, call->arguments[2], sizeof filter) &&
+        filter.len && filter.len <= BPF_MAXINSNS - COUNT_OF(start) &&
         guest_copy(rules + COUNT_OF(start), filter.filter, filter.len * sizeof *rules)) {
         memcpy(rules, start, sizeof start);
         filter = (struct sock_fprog){(unsigned short)(filter.len + COUNT_OF(start)), rules};
@@ -116,7 +116,8 @@ static long control_architecture(struct thread *thread, const struct system_call
         thread->segment_base = call->arguments[1];
         return 0;
     case ARCH_GET_GS:
-        return guest_write(call->arguments[1], &thread->segment_base, sizeof(uint64_t)) ? 0 : -EFAULT;
+        return guest_write(call->arguments[1], &thread->segment_base, sizeof(uint64_t)) ? 0
+                                                                                        : -EFAULT;
     case ENABLE_SHADOW_STACK:
         return -EINVAL;
     default:
@@ -157,7 +158,9 @@ static uint64_t find_waiting_mask(const struct system_call *call)
     case SYS_epoll_pwait2:
         return call->arguments[4];
     case SYS_pselect6:
-        return call->arguments[5] && guest_read(&address, call->arguments[5], sizeof address) ? address : 0;
+        return call->arguments[5] && guest_read(&address, call->arguments[5], sizeof address)
+                   ? address
+                   : 0;
     default:
         return 0;
     }
@@ -169,7 +172,8 @@ static long forward(struct thread *thread, struct system_call *call)
     uint64_t mask;
     const bool is_join = settings & EXACT_PIN_JOINS && joins_before_call(call);
     thread->waiting_mask = address && guest_read(&mask, address, sizeof mask) ? &mask : NULL;
-    const long result = settings & EXACT_PIN_CLOCKS ? clocks_forward(thread, call) : kernel_forward(call);
+    const long result =
+        settings & EXACT_PIN_CLOCKS ? clocks_forward(thread, call) : kernel_forward(call);
     thread->waiting_mask = NULL;
     if (result > 0)
         random_after_call(thread, call, (uint64_t)result);
@@ -208,6 +212,14 @@ static long make(struct thread *thread, struct system_call *call)
         return exec_run(thread, call, true);
     case SYS_arch_prctl:
         return control_architecture(thread, call);
+    case SYS_clock_gettime:
+    case SYS_gettimeofday:
+    case SYS_time:
+    case SYS_times:
+    case SYS_getrusage:
+        if (!(settings & EXACT_PIN_CLOCKS))
+            link_note_input(EXACT_INPUT_CLOCKS, true);
+        break;
     case SYS_rseq: /* the kernel would not know a critical section in translated code */
         return -ENOSYS;
     case SYS_seccomp:
@@ -233,7 +245,8 @@ static long make(struct thread *thread, struct system_call *call)
     case SYS_readlink:
     case SYS_readlinkat:
         arguments += call->number == SYS_readlinkat;
-        return exec_is_own_link(arguments[0]) ? read_own_link(arguments[1], arguments[2]) : forward(thread, call);
+        return exec_is_own_link(arguments[0]) ? read_own_link(arguments[1], arguments[2])
+                                              : forward(thread, call);
     case SYS_open:
     case SYS_stat:
         follow_own_link(&arguments[0], 0);
@@ -259,6 +272,7 @@ long system_calls_make(struct thread *thread)
                                 registers[R8], registers[R9]}};
     if (thread->has_signal)
         return KERNEL_RESTART;
+    joins_start_children(thread, call.number);
     if ((int)call.arguments[0] == thread->process->channel && probes_descriptor(call.number))
         call.arguments[0] = INT32_MAX;
     return make(thread, &call);

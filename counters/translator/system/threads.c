@@ -29,7 +29,8 @@ static unsigned running_count; /* in the process itself */
 
 static struct thread_memory *find_memory(const struct thread *thread)
 {
-    return (struct thread_memory *)(void *)(thread->stack - offsetof(struct thread_memory, signal_stack));
+    return (struct thread_memory *)(void *)(thread->stack -
+                                            offsetof(struct thread_memory, signal_stack));
 }
 
 /* `stack` is that of the thread that has forked, or NULL. */
@@ -41,7 +42,9 @@ static struct thread *take_thread(struct process *process, uint8_t *stack)
     if (!thread) {
         thread = link_take_memory(sizeof *thread);
         thread->stack =
-            stack ? stack : ((struct thread_memory *)memory_take_sparse(sizeof(struct thread_memory)))->signal_stack;
+            stack ? stack
+                  : ((struct thread_memory *)memory_take_sparse(sizeof(struct thread_memory)))
+                        ->signal_stack;
         thread->number = ++thread_count;
         thread->older = newest_thread;
         newest_thread = thread;
@@ -100,14 +103,17 @@ static _Noreturn void run_child(struct thread *thread, bool is_hidden)
     if (thread->callers)
         stacks_restore(thread, thread->callers);
     signals_set_mask(thread->start_mask);
-    signals_go_on(thread,
-                  thread->callers ? transfers_resume(thread, address) : transfers_start(thread, address), 0);
+    signals_go_on(
+        thread,
+        thread->callers ? transfers_resume(thread, address) : transfers_start(thread, address), 0);
     lock_release();
     stub_resume();
 }
 
 static void start_thread(struct thread *thread)
 {
+    thread_make_current(thread);
+    joins_await_start(thread);
     lock_take();
     run_child(thread, false);
 }
@@ -166,7 +172,8 @@ static void inherit(struct thread *child, struct thread *parent, const struct re
 static void clear_handlers(struct process *process, uint64_t flags)
 {
     for (int number = 1; flags & CLONE_CLEAR_SIGHAND && number <= SIGNAL_COUNT; number++)
-        process->actions[number] = (struct signal_action){.handler = process->actions[number].handler == 1};
+        process->actions[number] =
+            (struct signal_action){.handler = process->actions[number].handler == 1};
 }
 
 static long share_memory(struct thread *parent, const struct request *request)
@@ -183,7 +190,10 @@ static long share_memory(struct thread *parent, const struct request *request)
     }
     const bool waits = child->has_waiting_parent = !is_thread && request->flags & CLONE_VFORK;
     running_count += is_thread;
+    if (is_thread)
+        link_note_input(EXACT_INPUT_THREADS, false);
     lock_release();
+    joins_hold(parent, child);
     const long result = thread_clone(request->call, child, start_thread);
     if (result > 0 && !waits)
         return result;

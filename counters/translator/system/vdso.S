@@ -32,12 +32,28 @@ dynamic:
     .quad 6, AT(symbols)       /* DT_SYMTAB */
     .quad 10, code - strings   /* DT_STRSZ */
     .quad 11, 24               /* DT_SYMENT */
+    .quad 0x6FFFFFF0, AT(versions)    /* DT_VERSYM */
+    .quad 0x6FFFFFFC, AT(definitions) /* DT_VERDEF */
+    .quad 0x6FFFFFFD, 2               /* DT_VERDEFNUM */
     .quad 0, 0
 
 /* One bucket, whose chain has all the symbols. */
 hash:
     .long 1, 6, 1
     .long 0, 2, 3, 4, 5, 0
+
+versions:
+    .short 0, 2, 2, 2, 2, 2
+
+/* Flags, a number, the ELF hash of a name, and the distance to the next. */
+.macro version flags, number, hash, name, next
+    .short 1, \flags, \number, 1
+    .long \hash, 20, \next, \name - strings, 0
+.endm
+
+definitions:
+    version 1, 1, 0x0DEEBFA1, soname, 28
+    version 0, 2, 0x03AE75F6, version_name, 0
 
     .balign 8
 symbols:
@@ -53,6 +69,8 @@ strings:
     .byte 0
 soname:
     .asciz "linux-vdso.so.1"
+version_name:
+    .asciz "LINUX_2.6"
     .irp function, FUNCTIONS
 name_\function:
     .asciz "__vdso_\function"

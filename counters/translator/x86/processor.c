@@ -28,7 +28,7 @@ static const uint32_t model[WORD_COUNT] = {
     [BASIC_ECX] = bit_SSE3 | bit_PCLMUL | bit_SSSE3 | bit_FMA | bit_CMPXCHG16B | bit_SSE4_1 |
                   bit_SSE4_2 | bit_MOVBE | bit_POPCNT | bit_AES | bit_XSAVE | bit_OSXSAVE |
                   bit_AVX | bit_F16C | bit_RDRND,
-    [BASIC_EDX] = 0x078BFBFF, /* all that every x86-64 processor has */
+    [BASIC_EDX] = 0x07888111, /* x87, rdtsc, cmpxchg8b, cmov, clflush, MMX, fxsave, SSE and SSE2 */
     [STRUCTURED_EBX] = bit_BMI | bit_AVX2 | bit_BMI2,
     [EXTENDED_ECX] = bit_LAHF_LM | bit_LZCNT,
     [EXTENDED_EDX] = 0x28100800, /* syscall, NX, rdtscp and long mode */

@@ -65,7 +65,8 @@ static void report_failure(struct channels *channels, int cause)
 static struct record_decoder *make_decoder(struct channels *channels,
                                            const struct record_decoder *parent)
 {
-    struct record_decoder *decoder = record_decoder_create(channels->destination, channels->files, parent);
+    struct record_decoder *decoder =
+        record_decoder_create(channels->destination, channels->files, parent);
     if (!decoder)
         report_failure(channels, errno);
     return decoder;
@@ -110,12 +111,14 @@ static bool start_serving(struct channels *channels, int socket, struct record_d
 static void admit_child(struct channel *channel, bool is_fork)
 {
     int ends[2] = {-1, -1};
-    struct record_decoder *decoder = is_fork ? make_decoder(channel->channels, channel->decoder) : NULL;
+    struct record_decoder *decoder =
+        is_fork ? make_decoder(channel->channels, channel->decoder) : NULL;
     bool is_served = false;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         report_failure(channel->channels, errno);
     /* The decoder lasts at least until the last copy of the child's end is closed. */
-    const int given[] = {ends[1], decoder ? fcntl(record_decoder_file(decoder), F_DUPFD_CLOEXEC, 0) : -1};
+    const int given[] = {ends[1],
+                         decoder ? fcntl(record_decoder_file(decoder), F_DUPFD_CLOEXEC, 0) : -1};
     if (decoder || !is_fork)
         is_served = start_serving(channel->channels, ends[0], decoder) && ends[0] >= 0;
     else
@@ -145,7 +148,8 @@ static void describe_module(struct channel *channel, const struct exact_call *ca
     bool is_new;
     if (file < 0)
         report_failure(channels, EMFILE);
-    g_autoptr(GArray) functions = function_tables_describe(channels->files, file, call, &module, &is_new);
+    g_autoptr(GArray) functions =
+        function_tables_describe(channels->files, file, call, &module, &is_new);
     if (is_new || (file >= 0 && module.number == EXACT_ANONYMOUS && channel->decoder))
         profile_writer_add_file(channels->writer, file, module.number,
                                 is_new ? 0 : record_decoder_process(channel->decoder)->id);

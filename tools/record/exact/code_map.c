@@ -7,9 +7,9 @@ static GArray *make_array(guint item_size)
 
 struct code_map *code_map_create(void)
 {
-    const struct code_map map = {
-        make_array(sizeof(struct mapped_region)), make_array(sizeof(struct mapped_block)),
-        make_array(sizeof(struct mapped_slot)), make_array(1)};
+    const struct code_map map = {make_array(sizeof(struct mapped_region)),
+                                 make_array(sizeof(struct mapped_block)),
+                                 make_array(sizeof(struct mapped_slot)), make_array(1)};
     return g_memdup2(&map, sizeof map);
 }
 
@@ -36,7 +36,8 @@ static bool add_block(struct code_map *map, const uint8_t *body, size_t size)
     memcpy(&block.record, body, sizeof block.record);
     struct mapped_region *region = code_map_region(map, block.record.region);
     const struct mapped_block *parent = code_map_block(map, block.record.parent);
-    if (!region || (block.record.parent && (!parent || parent->record.region != block.record.region)))
+    if (!region ||
+        (block.record.parent && (!parent || parent->record.region != block.record.region)))
         return false;
     block.end_potential = (parent ? parent->end_potential : 0) + block.count + block.record.extra;
     block.earlier = region->last_block;

@@ -43,7 +43,8 @@ static struct space *map_file(struct code_names *names, uint32_t id, int descrip
 
 void code_names_add_module(struct code_names *names, uint32_t module, int descriptor)
 {
-    resolver_prefetch(names->resolver, map_file(names, FIRST_SPACE + module, descriptor), MODULE_START);
+    resolver_prefetch(names->resolver, map_file(names, FIRST_SPACE + module, descriptor),
+                      MODULE_START);
 }
 
 void code_names_add_other_file(struct code_names *names, uint32_t process, int descriptor)
@@ -63,8 +64,9 @@ const struct location *code_names_find(struct code_names *names, uint32_t proces
         return location ? location : resolver_intern_label(resolver, "[jit]", CODE_OF_JIT);
     }
     if (module != names->module || place < names->start || place >= names->end) {
-        names->location = resolver_locate_line(resolver, resolver_space(resolver, FIRST_SPACE + module),
-                                               MODULE_START + place, &names->end);
+        names->location =
+            resolver_locate_line(resolver, resolver_space(resolver, FIRST_SPACE + module),
+                                 MODULE_START + place, &names->end);
         names->module = module;
         names->start = place;
         names->end -= MODULE_START;

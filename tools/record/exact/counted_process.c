@@ -53,7 +53,8 @@ struct builder *counted_process_builder(struct counted_process *process)
     if (G_UNLIKELY(!process->has_profile)) {
         const struct builder_process described = describe(process);
         g_autoptr(GError) error = NULL;
-        if (!folder_create_profile(&process->builder, process->destination->folder, &described, &error) &&
+        if (!folder_create_profile(&process->builder, process->destination->folder, &described,
+                                   &error) &&
             !atomic_exchange(&process->destination->has_failed, true))
             say("%s", error->message);
         add_facts(process);
@@ -98,7 +99,8 @@ static void record_totals(const struct counted_process *process)
         if (!process->has_intervals)
             builder_add_interval(builder,
                                  &(struct builder_event){builder_intern(builder, KIND_TOTAL),
-                                                         builder_intern(builder, process->program), total->thread},
+                                                         builder_intern(builder, process->program),
+                                                         total->thread},
                                  total->start, total->end, !is_finished && !total->has_ended);
     }
 }
@@ -109,7 +111,8 @@ static char *explain_ending(const struct counted_process *process)
     switch (process->ending) {
     case ENDING_UNSEEN:
         return process->is_invalid ? NULL : g_strdup_printf("%s was killed", process->program);
-    case ENDING_SIGNAL: /* as SIGPIPE ends a part of a pipeline, with all its instructions counted */
+    case ENDING_SIGNAL: /* as SIGPIPE ends a part of a pipeline, with all its instructions counted
+                         */
         return process->is_command || process->has_intervals
                    ? g_strdup_printf("%s was ended by signal %d", process->program, process->status)
                    : NULL;
@@ -124,6 +127,16 @@ static char *explain_ending(const struct counted_process *process)
     }
 }
 
+static void describe_inputs(const struct counted_process *process)
+{
+    static const char *const names[EXACT_INPUT_COUNT] = {"clocks", "random", "threads"};
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (size_t i = 0; i < EXACT_INPUT_COUNT; i++)
+        if (process->inputs & 1U << i)
+            g_string_append_printf(list, "%s%s", list->len ? "," : "", names[i]);
+    builder_describe(process->builder, "unpinned_inputs", list->len ? list->str : NULL);
+}
+
 static void describe_ending(const struct counted_process *process)
 {
     g_autofree char *status = folder_spell_status(
@@ -132,6 +145,7 @@ static void describe_ending(const struct counted_process *process)
         builder_describe(process->builder, MM_FACT_EXIT_STATUS, status);
     g_autofree char *startup = g_strdup_printf("%" PRIu64, process->startup);
     builder_describe(process->builder, "startup", startup);
+    describe_inputs(process);
     g_autofree char *explanation = explain_ending(process);
     builder_add_doubt(process->builder, BUILDER_INCOMPLETE, explanation);
     /* A signal is for whoever waits for the process to report. */
@@ -179,9 +193,9 @@ void counted_process_publish(struct counted_process *process, FILE *draft, const
     g_autoptr(GMappedFile) bytes =
         draft && is_whole ? g_mapped_file_new_from_fd(fileno(draft), FALSE, NULL) : NULL;
     if (bytes)
-        g_file_set_contents_full(path, g_mapped_file_get_contents(bytes),
-                                 (gssize)g_mapped_file_get_length(bytes),
-                                 G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0666, NULL);
+        g_file_set_contents_full(
+            path, g_mapped_file_get_contents(bytes), (gssize)g_mapped_file_get_length(bytes),
+            G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0666, NULL);
     if (draft)
         fclose(draft);
     counted_process_destroy(process);

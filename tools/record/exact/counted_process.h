@@ -7,8 +7,9 @@
 
 #include "recorder/offline/builder.h"
 
-#define PROCESS_LIMITS \
-    "the exact counter runs x86-64 programs and scripts that it can read and that are not set-user-ID"
+#define PROCESS_LIMITS                                                                      \
+    "the exact counter runs x86-64 programs and scripts that it can read and that are not " \
+    "set-user-ID"
 
 /* What all profiles of a run share. */
 struct destination {
@@ -46,6 +47,7 @@ struct counted_process {
     int status; /* of the exit, or the signal */
     bool is_command;
     bool is_invalid;
+    unsigned inputs; /* a bit for each enum exact_input */
 
     GArray *totals;   /* of struct thread_total */
     uint64_t startup; /* instructions before the program's entry */
@@ -75,8 +77,8 @@ void counted_process_publish(struct counted_process *process, FILE *draft, const
 /* For the first scope or selected function. */
 void counted_process_begin_intervals(struct counted_process *process);
 
-/* Says why the counts cannot be trusted or are not all there, on stderr and in the profile. `clause`
- * is about the program. */
+/* Says why the counts cannot be trusted or are not all there, on stderr and in the profile.
+ * `clause` is about the program. */
 void counted_process_doubt(struct counted_process *process, enum builder_doubt doubt,
                            const char *clause);
 

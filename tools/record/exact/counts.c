@@ -61,9 +61,10 @@ static void add_stretch(struct writer *writer, struct plan *plan, struct planned
 {
     const struct location *location =
         code_names_find(writer->names, writer->process, block->mapped->record.module, place);
-    struct stretch *last = plan->stretches->len > block->first_stretch
-                               ? &g_array_index(plan->stretches, struct stretch, plan->stretches->len - 1)
-                               : NULL;
+    struct stretch *last =
+        plan->stretches->len > block->first_stretch
+            ? &g_array_index(plan->stretches, struct stretch, plan->stretches->len - 1)
+            : NULL;
     if (last && g_array_index(plan->lines, const struct location *, last->line) == location) {
         last->count += count;
         return;
@@ -71,7 +72,8 @@ static void add_stretch(struct writer *writer, struct plan *plan, struct planned
     guint line = GPOINTER_TO_UINT(g_hash_table_lookup(writer->line_indexes, location));
     if (!line) {
         line = g_array_append_val(plan->lines, location)->len;
-        g_hash_table_insert(writer->line_indexes, (void *)(uintptr_t)location, GUINT_TO_POINTER(line));
+        g_hash_table_insert(writer->line_indexes, (void *)(uintptr_t)location,
+                            GUINT_TO_POINTER(line));
     }
     g_array_append_val(plan->stretches, ((struct stretch){line - 1, count}));
 }
@@ -88,7 +90,8 @@ static void plan_block(struct writer *writer, struct plan *plan, struct planned_
     for (uint32_t i = 0; i + 1 < mapped->count; place += lengths[i++])
         add_stretch(writer, plan, block, place, 1);
     if (mapped->count || mapped->record.extra)
-        add_stretch(writer, plan, block, place, (mapped->count > 0) + (uint32_t)mapped->record.extra);
+        add_stretch(writer, plan, block, place,
+                    (mapped->count > 0) + (uint32_t)mapped->record.extra);
     block->end_stretch = plan->stretches->len;
 }
 
@@ -118,7 +121,8 @@ static const struct plan *find_plan(struct writer *writer, uint32_t number)
         const struct mapped_block *block = code_map_block(map, slot->record.block);
         const struct mapped_block *target =
             slot->record.use == EXACT_SLOT_EDGE ? code_map_block(map, slot->record.target) : NULL;
-        *--planned = (struct planned_slot){slot->record.use, block ? block->index : 0, target ? target->index : NO_BLOCK};
+        *--planned = (struct planned_slot){slot->record.use, block ? block->index : 0,
+                                           target ? target->index : NO_BLOCK};
     }
     return plan;
 }
@@ -134,7 +138,8 @@ static uint32_t find_last_line(const struct plan *plan, uint32_t block)
 
 static builder_location store_line(struct writer *writer, const struct plan *plan, uint32_t line)
 {
-    return builder_intern_location(writer->builder, g_array_index(plan->lines, const struct location *, line));
+    return builder_intern_location(writer->builder,
+                                   g_array_index(plan->lines, const struct location *, line));
 }
 
 /* The stack of the call sites that lead to a context. */
@@ -145,17 +150,21 @@ static builder_stack find_callers(struct writer *writer, uint32_t index)
     const struct mapped_region *region = code_map_region(writer->ledgers->map, parent->region);
     if (!region)
         return context->slot == EXACT_SLOT_CUT_STACK
-                   ? builder_push(writer->builder, 0, builder_intern_frame(writer->builder, MM_FRAME_CUT, CODE_OF_USER))
+                   ? builder_push(writer->builder, 0,
+                                  builder_intern_frame(writer->builder, MM_FRAME_CUT, CODE_OF_USER))
                    : 0;
     if (!writer->callers[index]) {
         const struct plan *plan = find_plan(writer, parent->region);
-        const uint32_t line = context->slot >= EXACT_FIRST_SLOT && context->slot < region->slot_count
-                                  ? find_last_line(plan, plan->slots[context->slot].block)
-                                  : NO_BLOCK;
+        const uint32_t line =
+            context->slot >= EXACT_FIRST_SLOT && context->slot < region->slot_count
+                ? find_last_line(plan, plan->slots[context->slot].block)
+                : NO_BLOCK;
         /* Parents come first, so theirs are known. */
         const builder_stack above = writer->callers[context->parent];
-        writer->callers[index] = 1 + builder_push(writer->builder, above ? above - 1 : find_callers(writer, context->parent),
-                                                  line == NO_BLOCK ? plan->function : store_line(writer, plan, line));
+        writer->callers[index] =
+            1 + builder_push(writer->builder,
+                             above ? above - 1 : find_callers(writer, context->parent),
+                             line == NO_BLOCK ? plan->function : store_line(writer, plan, line));
     }
     return writer->callers[index] - 1;
 }
@@ -174,7 +183,8 @@ static void add_runs(const struct plan *plan, uint32_t block, uint32_t skipped, 
         const struct stretch stretch = g_array_index(plan->stretches, struct stretch, i);
         const uint32_t left = stretch.count - MIN(skipped, stretch.count);
         skipped -= stretch.count - left;
-        line_costs[stretch.line] = (int64_t)((uint64_t)line_costs[stretch.line] + (uint64_t)runs * left);
+        line_costs[stretch.line] =
+            (int64_t)((uint64_t)line_costs[stretch.line] + (uint64_t)runs * left);
     }
 }
 
@@ -228,7 +238,8 @@ static void write_context(struct writer *writer, uint32_t index)
     for (uint32_t line = 0; line < plan->lines->len; line++) {
         const int64_t cost = g_array_index(writer->line_costs, int64_t, line);
         if (cost > 0)
-            g_array_append_val(writer->costs, ((struct builder_cost){store_line(writer, plan, line), (uint64_t)cost}));
+            g_array_append_val(writer->costs, ((struct builder_cost){store_line(writer, plan, line),
+                                                                     (uint64_t)cost}));
     }
     if (!writer->costs->len)
         return;
@@ -270,7 +281,8 @@ static void write_all(struct writer *writer)
             continue;
         const builder_location function = find_plan(writer, context->region)->function;
         builder_add_merged_stack(writer->builder, context->thread,
-                                 builder_push(writer->builder, find_callers(writer, i), function), context->cost);
+                                 builder_push(writer->builder, find_callers(writer, i), function),
+                                 context->cost);
         g_hash_table_add(merging, GUINT_TO_POINTER(context->thread));
     }
     for (uint32_t i = 1; i < writer->ledgers->contexts->len; i++) {

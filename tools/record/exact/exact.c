@@ -144,8 +144,8 @@ static bool is_bare_script(const char *path)
 {
     char head[4] = "";
     FILE *file = fopen(path, "re");
-    const bool is_bare = file && fread(head, 1, sizeof head, file) > 0 && memcmp(head, "#!", 2) != 0 &&
-                         memcmp(head, "\177ELF", 4) != 0;
+    const bool is_bare = file && fread(head, 1, sizeof head, file) > 0 &&
+                         memcmp(head, "#!", 2) != 0 && memcmp(head, "\177ELF", 4) != 0;
     if (file)
         fclose(file);
     return is_bare;
@@ -156,7 +156,8 @@ static char **wrap_command(const struct exact_recording *counting, char **comman
 {
     g_autofree char *found = strchr(command[0], '/') ? NULL : g_find_program_in_path(command[0]);
     g_autofree char *channel = g_strdup_printf("%d", counting->channels.inherited);
-    g_autofree char *settings = g_strdup_printf("%u", choose_pins() | (has_native_cpu ? EXACT_NATIVE_CPU : 0));
+    g_autofree char *settings =
+        g_strdup_printf("%u", choose_pins() | (has_native_cpu ? EXACT_NATIVE_CPU : 0));
     const char *path = found ? found : command[0];
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add_many(words, counting->translator, channel, settings, NULL);
@@ -187,7 +188,8 @@ static bool attach(void *state, struct session *session, GError **error)
 {
     (void)error;
     struct exact_recording *counting = state;
-    counting->channels.writer = profile_writer_create(&counting->destination, (uint32_t)session->process);
+    counting->channels.writer =
+        profile_writer_create(&counting->destination, (uint32_t)session->process);
     channels_open(&counting->channels);
     return true;
 }
@@ -206,7 +208,8 @@ static bool finish(void *state, struct session *session, GError **error)
         return false;
     if (!counting->has_started && !WIFSIGNALED(session->status)) {
         session->status = 0; /* the status was the translator's, and says nothing of the command */
-        return FAIL(error, ENOEXEC, "cannot count %s: " PROCESS_LIMITS, session->request->command[0]);
+        return FAIL(error, ENOEXEC, "cannot count %s: " PROCESS_LIMITS,
+                    session->request->command[0]);
     }
     function_tables_report(counting->channels.files);
     return true;

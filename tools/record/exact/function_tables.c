@@ -1,5 +1,6 @@
 #include "tools/record/exact/function_tables.h"
 
+#include "counters/exact/requests.h"
 #include "decoder/elf/binary_cache.h"
 #include "decoder/elf/function_globs.h"
 #include "decoder/elf/unwind_table.h"
@@ -50,8 +51,9 @@ void function_tables_destroy(struct function_tables *files)
 static uint32_t choose_label(struct function_tables *files, struct function *function)
 {
     /* A resolver runs once, and is not the function that bears its name. */
-    const char *name =
-        files->selection && !function->is_ifunc ? selection_match(files->selection, function) : NULL;
+    const char *name = files->selection && !function->is_ifunc
+                           ? selection_match(files->selection, function)
+                           : NULL;
     if (!name)
         return 0;
     g_ptr_array_add(files->labels, g_strdup(name));
@@ -125,6 +127,21 @@ static void remove_overlaps(GArray *table)
     g_array_set_size(table, count);
 }
 
+static void mark_own_functions(const struct binary *binary, GArray *table)
+{
+    const struct bytes section = binary_section(binary, EXACT_OWN_SECTION);
+    uint64_t start;
+    if (!section.size || !binary_address_to_offset(binary, section.address, &start))
+        return;
+    for (guint i = 0; i < table->len; i++) {
+        struct exact_function *function = &g_array_index(table, struct exact_function, i);
+        if (function->offset - start < section.size) {
+            function->flags |= EXACT_FUNCTION_OWN;
+            function->label = 0;
+        }
+    }
+}
+
 static void note_symbol(void *context, const char *name, const GElf_Sym *symbol)
 {
     struct function_table *file = context;
@@ -146,12 +163,14 @@ static struct function_table *read_file(struct function_tables *files, struct bi
     for (guint i = 0; i < entries->len; i++) {
         struct code_range code = g_array_index(entries, struct code_range, i);
         if (code.size && binary_address_to_offset(binary, code.address, &code.offset))
-            add_function(file->functions, code,
-                         (struct exact_function){.owner = (uint32_t)code.offset,
-                                                 .name = ((uint64_t)file->number << 32 | code.offset) << 1});
+            add_function(
+                file->functions, code,
+                (struct exact_function){.owner = (uint32_t)code.offset,
+                                        .name = ((uint64_t)file->number << 32 | code.offset) << 1});
     }
     g_array_sort(file->functions, compare_functions);
     remove_overlaps(file->functions);
+    mark_own_functions(binary, file->functions);
     binary_visit_symbols(binary, SHT_DYNSYM, note_symbol, file);
     binary_drop_descriptor(binary);
     binary_release_pages(binary);
@@ -175,13 +194,15 @@ static GArray *copy_without_labels(GArray *functions)
     return copy;
 }
 
-GArray *function_tables_describe(struct function_tables *files, int descriptor, const struct exact_call *call,
-                            struct exact_module *module, bool *is_new)
+GArray *function_tables_describe(struct function_tables *files, int descriptor,
+                                 const struct exact_call *call, struct exact_module *module,
+                                 bool *is_new)
 {
     g_autofree char *path = function_tables_find_path(descriptor);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&files->lock);
     /* A file that is not ELF has code that was made at run time. */
-    struct cached_binary *entry = binary_cache_open_descriptor(files->binaries, descriptor, path, NULL);
+    struct cached_binary *entry =
+        binary_cache_open_descriptor(files->binaries, descriptor, path, NULL);
     *module = (struct exact_module){.number = EXACT_ANONYMOUS};
     *is_new = entry && entry->binary && !entry->data;
     if (*is_new)
@@ -196,7 +217,8 @@ GArray *function_tables_describe(struct function_tables *files, int descriptor, 
         if (binary_offset_to_address(entry->binary, offset, &address))
             module->hash_secret = (int64_t)(file->hash_secret - (address - offset + call->offset));
     }
-    return call->is_interpreter ? copy_without_labels(file->functions) : g_array_ref(file->functions);
+    return call->is_interpreter ? copy_without_labels(file->functions)
+                                : g_array_ref(file->functions);
 }
 
 const char *function_tables_find_label(struct function_tables *files, uint32_t label)

@@ -16,8 +16,9 @@ void function_tables_destroy(struct function_tables *files);
 
 /* Answers EXACT_CALL_MODULE. Returns the array of struct exact_function, which the caller unrefs.
  * `is_new` is set if no process has mapped the file before. */
-GArray *function_tables_describe(struct function_tables *files, int descriptor, const struct exact_call *call,
-                            struct exact_module *module, bool *is_new);
+GArray *function_tables_describe(struct function_tables *files, int descriptor,
+                                 const struct exact_call *call, struct exact_module *module,
+                                 bool *is_new);
 
 /* The name for a label of a struct exact_function, or else NULL. */
 const char *function_tables_find_label(struct function_tables *files, uint32_t label);

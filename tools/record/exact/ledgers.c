@@ -69,7 +69,8 @@ static void add_context(struct ledgers *ledgers, const struct exact_context *con
         .kind = context->kind,
     };
     if (region && (is_full || context->kind == EXACT_CONTEXT_FLAT))
-        added.slots = find_shared(ledgers, (uint64_t)context->slots, region->slot_count, sizeof address);
+        added.slots =
+            find_shared(ledgers, (uint64_t)context->slots, region->slot_count, sizeof address);
     g_array_append_val(ledgers->contexts, added);
 }
 
@@ -98,7 +99,8 @@ static void find_parents(struct ledgers *ledgers)
         uint64_t address = 0;
         if (!context->region || context->kind > EXACT_CONTEXT_LUMP)
             continue;
-        copy_shared(ledgers, &address, context->address + offsetof(struct exact_context, parent), sizeof address);
+        copy_shared(ledgers, &address, context->address + offsetof(struct exact_context, parent),
+                    sizeof address);
         const struct ledger_context *parent = find_context(ledgers, address);
         if (parent && parent < context)
             context->parent = (uint32_t)(parent - contexts);
@@ -111,7 +113,8 @@ struct ledgers *ledgers_read(int file, const struct code_map *map, const GArray 
 {
     struct ledgers *ledgers = g_new0(struct ledgers, 1);
     ledgers->map = map;
-    ledgers->contexts = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct ledger_context)), 1);
+    ledgers->contexts =
+        g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct ledger_context)), 1);
     ledgers->stops = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct block_stop)), 1);
     struct stat status;
     uint64_t used = 0;
@@ -135,7 +138,8 @@ struct ledgers *ledgers_read(int file, const struct code_map *map, const GArray 
     for (guint i = 0; i < stops->len; i++) {
         const struct exact_context *stop = &g_array_index(stops, struct exact_context, i);
         add_stop(ledgers, (uint64_t)stop->parent,
-                 (struct block_stop){(uint32_t)(stop->link.key >> 8), (uint8_t)stop->link.key, stop->cost, 0});
+                 (struct block_stop){(uint32_t)(stop->link.key >> 8), (uint8_t)stop->link.key,
+                                     stop->cost, 0});
     }
     return ledgers;
 }
@@ -153,8 +157,8 @@ void ledgers_destroy(struct ledgers *ledgers)
 static uint32_t find_call(const struct code_map *map, uint64_t region_number, uint64_t code)
 {
     const struct mapped_region *region = code_map_region(map, region_number);
-    for (const struct mapped_slot *slot = region ? code_map_slot(map, region->last_slot) : NULL; slot;
-         slot = code_map_slot(map, slot->earlier))
+    for (const struct mapped_slot *slot = region ? code_map_slot(map, region->last_slot) : NULL;
+         slot; slot = code_map_slot(map, slot->earlier))
         if (slot->record.use == EXACT_SLOT_CALLEE && slot->record.target == code)
             return slot->record.block;
     return 0;
@@ -170,7 +174,9 @@ static uint64_t close_frame(struct ledgers *ledgers, const struct exact_frame *f
         !copy_shared(ledgers, &owner, (uint64_t)frame->slots - sizeof owner, sizeof owner))
         return cost;
     if (callee)
-        block_number = callee->guest & EXACT_FRAME_UNCALLED ? 0 : find_call(ledgers->map, context.region, callee->code);
+        block_number = callee->guest & EXACT_FRAME_UNCALLED
+                           ? 0
+                           : find_call(ledgers->map, context.region, callee->code);
     const struct mapped_block *block = code_map_block(ledgers->map, block_number);
     /* A thread that was killed in the dispatcher may have left its block for another frame. */
     if (block && block->record.region == context.region) {
@@ -184,7 +190,7 @@ static uint64_t close_frame(struct ledgers *ledgers, const struct exact_frame *f
         lump->cost += cost;
     if (total && context.total)
         total->cost = frame->total + cost;
-    return frame->guest & EXACT_FRAME_BINDING ? 0 : cost;
+    return frame->guest & EXACT_FRAME_HIDDEN ? 0 : cost;
 }
 
 uint64_t ledgers_close_thread(struct ledgers *ledgers, uint64_t address)
@@ -193,9 +199,11 @@ uint64_t ledgers_close_thread(struct ledgers *ledgers, uint64_t address)
     if (!copy_shared(ledgers, &thread, address, sizeof thread) || !thread.root)
         return 0;
     const size_t count = ((uint64_t)thread.top - (uint64_t)thread.root) / sizeof *thread.top + 1;
-    const struct exact_frame *frames = find_shared(ledgers, (uint64_t)thread.root, count, sizeof *frames);
+    const struct exact_frame *frames =
+        find_shared(ledgers, (uint64_t)thread.root, count, sizeof *frames);
     uint64_t cost = 0;
     for (size_t i = frames ? count : 0; i--;)
-        cost = close_frame(ledgers, &frames[i], i + 1 < count ? &frames[i + 1] : NULL, thread.block, cost);
+        cost = close_frame(ledgers, &frames[i], i + 1 < count ? &frames[i + 1] : NULL, thread.block,
+                           cost);
     return cost;
 }

@@ -21,12 +21,12 @@ struct block_stop {
 /* A context of the program's own code that is full, a lump, flat or a total. */
 struct ledger_context {
     uint64_t address;
-    uint64_t cost;          /* of a lump, of what a full context was as one, or of a total */
-    const uint64_t *slots;  /* of a full or a flat context; or NULL */
-    uint32_t parent;        /* an earlier context; or 0 for a root */
-    uint32_t region;        /* or 0 for a root */
-    uint32_t slot;          /* in the parent */
-    uint32_t stops;         /* the first, or 0 */
+    uint64_t cost;         /* of a lump, of what a full context was as one, or of a total */
+    const uint64_t *slots; /* of a full or a flat context; or NULL */
+    uint32_t parent;       /* an earlier context; or 0 for a root */
+    uint32_t region;       /* or 0 for a root */
+    uint32_t slot;         /* in the parent */
+    uint32_t stops;        /* the first, or 0 */
     uint32_t thread;
     uint8_t kind;
 };

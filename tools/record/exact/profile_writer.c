@@ -42,8 +42,8 @@ struct job {
 
 static char *make_checkpoint_path(const struct counted_process *process)
 {
-    return g_strdup_printf("%s/so-far-%" PRIu32 "-%" PRIx64 MM_EXTENSION, process->destination->folder,
-                           process->id, process->started);
+    return g_strdup_printf("%s/so-far-%" PRIu32 "-%" PRIx64 MM_EXTENSION,
+                           process->destination->folder, process->id, process->started);
 }
 
 static void write_checkpoint(struct profile_writer *writer, struct record_decoder *decoder)
@@ -150,12 +150,14 @@ static void add_job(struct profile_writer *writer, struct job job)
 void profile_writer_add_file(struct profile_writer *writer, int descriptor, uint32_t module,
                              uint32_t process)
 {
-    add_job(writer, (struct job){JOB_FILE, .descriptor = descriptor, .module = module, .process = process});
+    add_job(writer,
+            (struct job){JOB_FILE, .descriptor = descriptor, .module = module, .process = process});
 }
 
 void profile_writer_checkpoint(struct profile_writer *writer, const struct record_decoder *decoder)
 {
-    if (record_decoder_process(decoder)->id && g_thread_pool_unprocessed(writer->thread) < MOST_JOBS / 4)
+    if (record_decoder_process(decoder)->id &&
+        g_thread_pool_unprocessed(writer->thread) < MOST_JOBS / 4)
         add_job(writer, (struct job){JOB_CHECKPOINT, .decoder = record_decoder_copy(decoder)});
 }
 

@@ -142,7 +142,8 @@ struct record_decoder {
     GString *body; /* of the record that is being read */
 };
 
-static struct record_decoder *make_decoder(struct destination *destination, struct function_tables *files,
+static struct record_decoder *make_decoder(struct destination *destination,
+                                           struct function_tables *files,
                                            const struct record_decoder *like)
 {
     struct record_decoder *decoder = g_new0(struct record_decoder, 1);
@@ -165,11 +166,13 @@ struct record_decoder *record_decoder_create(struct destination *destination,
     /* The file is sparse, but its size counts against the limit all the same. */
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_FSIZE, &limit);
-    const uint64_t size = MAX(MIN(limit.rlim_cur, EXACT_LARGEST_MEMORY), 2 * sizeof(struct exact_memory));
+    const uint64_t size =
+        MAX(MIN(limit.rlim_cur, EXACT_LARGEST_MEMORY), 2 * sizeof(struct exact_memory));
     const int file = memfd_create(EXACT_TOOL_NAME, MFD_CLOEXEC);
-    void *memory = file >= 0 && ftruncate(file, (off_t)size) == 0
-                       ? mmap(NULL, sizeof(struct exact_memory), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
-                       : MAP_FAILED;
+    void *memory =
+        file >= 0 && ftruncate(file, (off_t)size) == 0
+            ? mmap(NULL, sizeof(struct exact_memory), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+            : MAP_FAILED;
     if (memory == MAP_FAILED) {
         const int cause = errno;
         close(file);
@@ -185,7 +188,8 @@ struct record_decoder *record_decoder_create(struct destination *destination,
 struct record_decoder *record_decoder_copy(const struct record_decoder *decoder)
 {
     const struct counted_process *process = decoder->process;
-    struct record_decoder *copy = make_decoder(process->destination, decoder->labels.files, decoder);
+    struct record_decoder *copy =
+        make_decoder(process->destination, decoder->labels.files, decoder);
     copy->file = decoder->file;
     copy->process->id = process->id;
     copy->process->started = process->started;
@@ -193,7 +197,8 @@ struct record_decoder *record_decoder_copy(const struct record_decoder *decoder)
     g_array_append_vals(copy->ledgers, decoder->ledgers->data, decoder->ledgers->len);
     for (guint i = 0; i < decoder->threads->len; i++) {
         struct decoded_thread thread = g_array_index(decoder->threads, struct decoded_thread, i);
-        thread.open = thread.open ? g_array_new(FALSE, FALSE, sizeof(struct pending_interval)) : NULL;
+        thread.open =
+            thread.open ? g_array_new(FALSE, FALSE, sizeof(struct pending_interval)) : NULL;
         g_array_append_val(copy->threads, thread);
     }
     return copy;
@@ -206,7 +211,8 @@ void record_decoder_destroy(struct record_decoder *decoder)
         close(decoder->file);
     }
     for (guint i = 0; i < decoder->threads->len; i++)
-        g_clear_pointer(&g_array_index(decoder->threads, struct decoded_thread, i).open, g_array_unref);
+        g_clear_pointer(&g_array_index(decoder->threads, struct decoded_thread, i).open,
+                        g_array_unref);
     labels_finish(&decoder->labels);
     code_map_destroy(decoder->map);
     g_array_unref(decoder->ledgers);
@@ -317,7 +323,8 @@ static bool take_event(struct record_decoder *decoder, struct decoded_thread *th
     struct builder_event event;
     struct scope_site *site;
     if (type == EXACT_LEDGER) {
-        g_array_append_val(decoder->ledgers, ((struct shared_address){record->value, thread->total.thread}));
+        g_array_append_val(decoder->ledgers,
+                           ((struct shared_address){record->value, thread->total.thread}));
         return true;
     }
     if (record->now < thread->total.end)
@@ -352,7 +359,8 @@ static bool take_event(struct record_decoder *decoder, struct decoded_thread *th
         return true;
     case EXACT_THREAD_NAME:
         if (!record->label || g_strcmp0(find_text(decoder), decoder->kernel_name) != 0)
-            builder_name_thread(counted_process_builder(process), thread->total.thread, 0, find_text(decoder));
+            builder_name_thread(counted_process_builder(process), thread->total.thread, 0,
+                                find_text(decoder));
         return true;
     case EXACT_THREAD_END:
         thread->total.has_ended = true;
@@ -387,7 +395,8 @@ static bool take_program(struct record_decoder *decoder, const struct exact_even
     return true;
 }
 
-static void take_exec(struct record_decoder *decoder, const struct exact_event *record, bool has_failed)
+static void take_exec(struct record_decoder *decoder, const struct exact_event *record,
+                      bool has_failed)
 {
     void *id = GUINT_TO_POINTER(record->value);
     if (record->value == decoder->process->id)
@@ -410,7 +419,8 @@ static bool take_thread_record(struct record_decoder *decoder, enum exact_type t
         g_array_set_size(decoder->threads, MAX(decoder->threads->len, record->thread + 1));
     if (record->thread >= decoder->threads->len)
         return false;
-    struct decoded_thread *thread = &g_array_index(decoder->threads, struct decoded_thread, record->thread);
+    struct decoded_thread *thread =
+        &g_array_index(decoder->threads, struct decoded_thread, record->thread);
     if (thread->open)
         return take_event(decoder, thread, type, record);
     if (type == EXACT_THREAD_START)
@@ -439,7 +449,11 @@ static bool take(struct record_decoder *decoder, enum exact_type type)
         return true;
     case EXACT_INVALID:
     case EXACT_INCOMPLETE:
-        counted_process_doubt(process, type == EXACT_INVALID ? BUILDER_INVALID : BUILDER_INCOMPLETE, find_text(decoder));
+        counted_process_doubt(process, type == EXACT_INVALID ? BUILDER_INVALID : BUILDER_INCOMPLETE,
+                              find_text(decoder));
+        return true;
+    case EXACT_INPUT:
+        process->inputs |= 1U << record.value % EXACT_INPUT_COUNT;
         return true;
     case EXACT_TIMER:
         builder_add_doubt(counted_process_builder(process), BUILDER_WARNING,
@@ -530,11 +544,13 @@ GPtrArray *record_decoder_list_uncounted(const struct record_decoder *decoder, b
     GPtrArray *list = g_ptr_array_new();
     GHashTableIter execs;
     void *id, *value;
-    for (g_hash_table_iter_init(&execs, decoder->execs); g_hash_table_iter_next(&execs, &id, &value);) {
+    for (g_hash_table_iter_init(&execs, decoder->execs);
+         g_hash_table_iter_next(&execs, &id, &value);) {
         const struct pending_exec *exec = value;
         if (!exec->is_native && has_successor)
             continue;
-        struct counted_process *process = counted_process_create(decoder->process->destination, NULL);
+        struct counted_process *process =
+            counted_process_create(decoder->process->destination, NULL);
         process->program = program_name(exec->path, NULL);
         process->cpu_features = g_strdup(decoder->process->cpu_features);
         process->id = GPOINTER_TO_UINT(id);

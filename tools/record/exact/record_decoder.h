@@ -2,8 +2,8 @@
 #ifndef TOOLS_RECORD_EXACT_RECORD_DECODER_H
 #define TOOLS_RECORD_EXACT_RECORD_DECODER_H
 
-#include "tools/record/exact/function_tables.h"
 #include "tools/record/exact/counted_process.h"
+#include "tools/record/exact/function_tables.h"
 #include "tools/record/exact/ledgers.h"
 
 struct record_decoder;
