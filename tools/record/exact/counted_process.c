@@ -46,6 +46,9 @@ static void add_facts(struct counted_process *process)
     builder_describe(process->builder, "cpu_features", process->cpu_features);
     builder_describe(process->builder, "counter_version", "rules " EXACT_RULES_VERSION);
     builder_describe(process->builder, "pinned", process->destination->pinned);
+    const GPtrArray *facts = process->destination->facts;
+    for (guint i = 0; facts && i < facts->len; i += 2)
+        builder_describe(process->builder, facts->pdata[i], facts->pdata[i + 1]);
 }
 
 struct builder *counted_process_builder(struct counted_process *process)

@@ -15,6 +15,7 @@
 struct destination {
     const char *folder;
     const char *pinned;
+    GPtrArray *facts; /* on how the command was started: each key, and then its text */
     uint64_t max_size;
     atomic_bool has_failed; /* some profile is missing or cut short */
 };

@@ -170,6 +170,32 @@ static char **wrap_command(const struct exact_recording *counting, char **comman
     return g_strv_builder_end(words);
 }
 
+static void add_fact(GPtrArray *facts, const char *key, char *text)
+{
+    g_ptr_array_add(facts, g_strdup(key));
+    g_ptr_array_add(facts, text);
+}
+
+/* The gate compares the globs, and allows for what longer paths and more variables cost. */
+static GPtrArray *describe_start(const struct record_request *request)
+{
+    GPtrArray *facts = g_ptr_array_new_with_free_func(g_free);
+    if (request->includes)
+        add_fact(facts, "chosen_functions", g_strjoinv("\n", request->includes));
+    if (request->includes && request->excludes)
+        add_fact(facts, "excluded_functions", g_strjoinv("\n", request->excludes));
+    g_autofree char *folder = g_get_current_dir();
+    g_autofree char *words = g_strjoinv(" ", request->command);
+    const char *const paths[] = {
+        folder, words, getenv("PATH"), getenv("HOME"), getenv("TMPDIR"), getenv("LD_LIBRARY_PATH")};
+    size_t bytes = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
+        bytes += paths[i] ? strlen(paths[i]) : 0;
+    add_fact(facts, "path_bytes", g_strdup_printf("%zu", bytes));
+    add_fact(facts, "variables", g_strdup_printf("%u", g_strv_length(environ)));
+    return facts;
+}
+
 static bool prepare(void *state, struct session *session, GError **error)
 {
     (void)error;
@@ -180,6 +206,7 @@ static bool prepare(void *state, struct session *session, GError **error)
     /* libmmrec finds the translator by itself, and the folder's name must not move a count. */
     unsetenv("MMREC_OUTPUT");
     unsetenv("MMREC_COUNTER");
+    counting->destination.facts = describe_start(session->request);
     session->command = counting->command = wrap_command(counting, session->command);
     return true;
 }
@@ -221,6 +248,7 @@ static void destroy(void *state)
     function_tables_destroy(counting->channels.files);
     channels_finish(&counting->channels);
     g_strfreev(counting->command);
+    g_clear_pointer(&counting->destination.facts, g_ptr_array_unref);
     g_free(counting->pinned);
     g_free(counting->translator);
     g_free(counting);
