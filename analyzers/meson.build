@@ -7,6 +7,7 @@ subdir('timeline')
 subdir('inspect')
 subdir('callgraph')
 subdir('annotate')
+subdir('growth')
 subdir('compare')
 subdir('edit')
 subdir('export/chrome')
@@ -47,6 +48,7 @@ analyzers_library = static_library('mmprof_analyzers',
   inspect_sources,
   callgraph_sources,
   annotate_sources,
+  growth_sources,
   compare_sources,
   edit_sources,
   export_chrome_sources,

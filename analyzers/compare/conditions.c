@@ -15,12 +15,33 @@ const char *const condition_keys[CONDITION_COUNT] = {
     [CONDITION_CPU_FEATURES] = "cpu_features",
     [CONDITION_COUNTER_VERSION] = "counter_version",
     [CONDITION_PINNED] = "pinned",
+    [CONDITION_CHOSEN] = "chosen_functions",
+    [CONDITION_EXCLUDED] = "excluded_functions",
     [CONDITION_ENVIRONMENT] = "environment",
 };
 
 const char *condition_of(const struct profile *profile, enum condition condition)
 {
     return profile_find_fact(profile, condition_keys[condition]);
+}
+
+static int compare_texts(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+char *condition_join_globs(char *const *globs)
+{
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    for (; globs && *globs; globs++)
+        if (**globs)
+            g_ptr_array_add(sorted, *globs);
+    g_ptr_array_sort(sorted, compare_texts);
+    GString *text = g_string_new(NULL);
+    for (unsigned i = 0; i < sorted->len; i++)
+        if (i == 0 || strcmp(sorted->pdata[i - 1], sorted->pdata[i]) != 0)
+            g_string_append_printf(text, "%s%s", i ? "\n" : "", (const char *)sorted->pdata[i]);
+    return g_string_free(text, text->len == 0);
 }
 
 char *failure_noted_at(const char *path)

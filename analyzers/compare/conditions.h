@@ -14,6 +14,8 @@ enum condition {
     CONDITION_CPU_FEATURES,
     CONDITION_COUNTER_VERSION,
     CONDITION_PINNED,
+    CONDITION_CHOSEN,      /* the globs of -f, one a line; NULL also stands for none */
+    CONDITION_EXCLUDED,    /* those of -x */
     CONDITION_ENVIRONMENT, /* whatever else a user says matters, such as the compiler */
     CONDITION_COUNT
 };
@@ -22,6 +24,10 @@ extern const char *const condition_keys[CONDITION_COUNT];
 
 /* NULL if the profile does not tell. */
 const char *condition_of(const struct profile *profile, enum condition condition);
+
+/* Sorts globs, drops those that are empty or come twice, and gives them one a line. NULL if none is
+ * left. The caller frees the text. */
+char *condition_join_globs(char *const *globs);
 
 /* The failure_ functions give the status of a command that failed, as "1" or "signal 9", or else
  * NULL. */

@@ -1,9 +1,15 @@
 #include "analyzers/compare/diff.h"
 
+#include "analyzers/compare/run_functions.h"
 #include "analyzers/compare/run_text.h"
 #include "analyzers/costs/data_quality.h"
+#include "analyzers/growth/growth_text.h"
 #include "analyzers/text/table_formats.h"
 #include "analyzers/text/text.h"
+
+enum {
+    MOST_LINES = 10
+};
 
 struct side {
     uint64_t count;
@@ -192,7 +198,8 @@ static char *describe(const struct comparison *comparison, unsigned changed, uns
     return g_string_free(out, false);
 }
 
-static char *describe_in_json(const struct comparison *comparison, size_t omitted)
+static char *describe_in_json(const struct comparison *comparison, size_t omitted,
+                              const GArray *functions)
 {
     const uint64_t before = comparison->before->total;
     const uint64_t after = comparison->after->total;
@@ -207,7 +214,34 @@ static char *describe_in_json(const struct comparison *comparison, size_t omitte
     if (!text_add_exact_percent_change(percent, before, after, unit))
         text_add(percent, "null");
     json_writer_number(&json, "omitted_items", omitted);
+    if (functions) {
+        json_writer_break(&json, 1);
+        function_change_add_json(&json, "blame", function_changes_lead(functions));
+    }
     return g_string_free(json.out, false);
+}
+
+/* NULL unless the functions of both runs were read. */
+static GArray *find_grown_functions(const struct comparison *comparison)
+{
+    if (!run_has_functions(comparison->before) || !run_has_functions(comparison->after))
+        return NULL;
+    GArray *functions = function_changes_create();
+    run_add_function_changes(functions, comparison->before, comparison->after);
+    function_changes_rank(functions);
+    g_array_set_size(functions, MIN(functions->len, MOST_LINES));
+    for (unsigned i = 0; i < functions->len; i++)
+        function_change_locate(function_change_at(functions, i));
+    return functions;
+}
+
+static void write_lead(struct writer *writer, const struct function_change *lead,
+                       const struct unit *unit, enum mmprof_summary_format format)
+{
+    g_autoptr(GString) text = g_string_new("Grew most: ");
+    text_add_growth_paragraph(text, lead, unit);
+    table_set_write(writer, &(struct table_set){.paragraph = text->str}, format);
+    text_add(writer->text, "\n");
 }
 
 void diff_write(struct writer *writer, const struct comparison *comparison,
@@ -218,9 +252,14 @@ void diff_write(struct writer *writer, const struct comparison *comparison,
     g_autoptr(GArray) labels = list_changes(comparison, comparison->changes, is_for_programs);
     g_autoptr(GArray) programs = list_programs(comparison);
     g_autoptr(GArray) artifacts = list_changes(comparison, comparison->artifacts, is_for_programs);
+    g_autoptr(GArray) functions = find_grown_functions(comparison);
+    g_autoptr(GArray) lines =
+        functions ? function_changes_list_grown_lines(functions, MIN(top, MOST_LINES))
+                  : line_changes_create();
     struct table tables[] = {run_lay_out(run, "items", label_columns, labels),
                              run_lay_out(run, "programs", program_columns, programs),
-                             run_lay_out(run, "artifacts", artifact_columns, artifacts)};
+                             run_lay_out(run, "artifacts", artifact_columns, artifacts),
+                             line_changes_lay_out(lines, &run->data_quality.unit)};
     if (!totals_compare(comparison)) {
         table_remove(&tables[0], "total_before");
         table_remove(&tables[0], "total_after");
@@ -233,8 +272,12 @@ void diff_write(struct writer *writer, const struct comparison *comparison,
 
     const unsigned listed = labels->len;
     g_array_set_size(labels, (unsigned)MIN(top, listed));
-    g_autofree char *json = describe_in_json(comparison, listed - labels->len);
+    g_autofree char *json = describe_in_json(comparison, listed - labels->len, functions);
     g_autofree char *paragraph = describe(comparison, listed, labels->len);
-    table_set_write(writer, &(struct table_set){tables, G_N_ELEMENTS(tables), json, paragraph},
+    const struct function_change *lead = functions ? function_changes_lead(functions) : NULL;
+    if (lead && (lead->place || run->has_counts) && !is_for_programs)
+        write_lead(writer, lead, &run->data_quality.unit, format);
+    table_set_write(writer,
+                    &(struct table_set){tables, G_N_ELEMENTS(tables) - !functions, json, paragraph},
                     format);
 }

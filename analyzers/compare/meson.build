@@ -1,10 +1,13 @@
 compare_sources = files(
   'aggregate.c',
+  'annotated_diff.c',
   'comparison.c',
   'conditions.c',
   'diff.c',
   'document.c',
+  'line_hashes.c',
   'run.c',
+  'run_functions.c',
   'run_reader.c',
   'run_text.c',
   'spreads.c',

@@ -21,6 +21,7 @@ void program_free(struct program *program)
     g_array_unref(program->costs);
     g_array_unref(program->artifacts);
     g_ptr_array_unref(program->details);
+    function_costs_unref(program->functions);
     g_free(program);
 }
 
@@ -167,7 +168,20 @@ bool run_close(struct run *run, GError **error)
     return true;
 }
 
-const struct program *run_find_program(const struct run *run, const char *title)
+void program_sort_costs(struct program *program)
+{
+    sort_and_merge(program, program->costs, &program->run->data_quality.unit);
+}
+
+void run_remove_program(struct run *run, unsigned index)
+{
+    struct program *program = g_ptr_array_steal_index(run->programs, index);
+    run->total -= MIN(run->total, program->total);
+    program_close_inputs(program);
+    program_free(program);
+}
+
+struct program *run_find_program(const struct run *run, const char *title)
 {
     const struct program wanted = {.title = title};
     const struct program *key = &wanted;

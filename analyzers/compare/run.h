@@ -4,6 +4,7 @@
 #define ANALYZERS_COMPARE_RUN_H
 
 #include "analyzers/compare/conditions.h"
+#include "analyzers/growth/function_costs.h"
 #include "analyzers/summary/summary.h"
 
 /* What only some inputs tell of a label. */
@@ -17,8 +18,10 @@ struct cost {
     uint64_t count;
     uint64_t self;
     uint64_t total;
-    uint64_t noise;                     /* of `self`, where this stands for several runs */
+    uint64_t noise;     /* of `self`, where this stands for several runs */
+    uint64_t shortfall; /* likewise: by how much the cheapest of them is below `self` */
     const struct cost_details *details; /* or NULL */
+    bool is_function; /* not an interval, but a function that has a limit; `self` is its total */
 };
 
 static inline const char *cost_mangled(const struct cost *cost)
@@ -36,12 +39,28 @@ struct program {
     struct run *run;   /* NULL in a sum of programs */
     const char *title; /* NULL where a saved summary does not tell */
     unsigned processes;
-    uint64_t total;        /* the self costs, and the gaps between intervals */
-    uint64_t noise;        /* of the total, where this stands for several runs */
-    GArray *costs;         /* of struct cost, by label */
-    GArray *artifacts;     /* likewise, with the size as `self` */
-    GPtrArray *details;    /* the struct cost_details that `costs` point to */
-    struct inputs *inputs; /* its profiles, to read again; NULL if it has none */
+    uint64_t total;                   /* the self costs, and the gaps between intervals */
+    uint64_t noise;                   /* of the total, where this stands for several runs */
+    uint64_t shortfall;               /* as in struct cost */
+    bool has_intervals;               /* other than the one that stands for a whole thread */
+    struct function_costs *functions; /* or NULL; see run_read_functions() */
+    GArray *costs;                    /* of struct cost, by label */
+    GArray *artifacts;                /* likewise, with the size as `self` */
+    GPtrArray *details;               /* the struct cost_details that `costs` point to */
+    struct inputs *inputs;            /* its profiles, to read again; NULL if it has none */
+};
+
+/* What a counted program read that can differ from run to run. */
+enum unpinned_input {
+    UNPINNED_CLOCKS = 1 << 0,
+    UNPINNED_RANDOM = 1 << 1,
+    UNPINNED_THREADS = 1 << 2,
+};
+
+/* How a counted command was started. docs/file-format.md has both figures. */
+struct run_start {
+    uint64_t path_bytes; /* 0 if the run does not tell */
+    uint64_t variables;
 };
 
 /* A run must not move in memory. */
@@ -51,6 +70,7 @@ struct run {
     enum cost_source source;
     uint64_t total;
     uint64_t noise;      /* of the total, where this stands for several runs */
+    uint64_t shortfall;  /* as in struct cost */
     GPtrArray *programs; /* of struct program, by title */
     bool is_saved;       /* a summary, which has no stacks */
     bool is_measuremes;  /* totals count recursion twice, as measureme's do */
@@ -58,6 +78,12 @@ struct run {
     const char *mixed_condition; /* the key of a condition in which the profiles differ, or NULL */
     const char *failure;         /* how the recorded command failed, as "exited with 1"; or NULL */
     GPtrArray *warnings;
+
+    bool has_counts; /* exact ones, by function */
+    struct run_start start;
+    /* run_read_functions() sets these two. */
+    unsigned unpinned_inputs;
+    const char *processes; /* all that it started, as "cc (3 times), make" */
 
     struct inputs inputs; /* all its profiles */
     GStringChunk *texts;
@@ -83,6 +109,10 @@ void program_add_summary(struct program *program, const struct summary *summary)
 const struct cost_details *program_keep_details(struct program *program,
                                                 const struct cost_details *details);
 bool run_close(struct run *run, GError **error);
+/* Restores the order of a closed run's program that got more costs. */
+void program_sort_costs(struct program *program);
+/* Takes a program out of a closed run and out of its total. */
+void run_remove_program(struct run *run, unsigned index);
 
 void program_close_inputs(struct program *program);
 
@@ -93,13 +123,13 @@ const char *run_keep(struct run *run, const char *text);
 struct program *run_merge_programs(const struct run *run);
 void program_free(struct program *program);
 
-static inline const struct program *run_program(const struct run *run, unsigned index)
+static inline struct program *run_program(const struct run *run, unsigned index)
 {
     return g_ptr_array_index(run->programs, index);
 }
 
 /* Finds a program in a closed run, or returns NULL. */
-const struct program *run_find_program(const struct run *run, const char *title);
+struct program *run_find_program(const struct run *run, const char *title);
 
 /* The checks fail with ERROR_NOT_COMPARABLE unless both sides count the same thing, in the same
  * way. */

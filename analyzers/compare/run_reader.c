@@ -222,11 +222,21 @@ static void note_conditions(struct run *run, const struct profile *profile)
 {
     for (enum condition i = 0; i < CONDITION_COUNT; i++) {
         const char *text = condition_of(profile, i);
+        const bool has_globs = text && (i == CONDITION_CHOSEN || i == CONDITION_EXCLUDED);
+        g_auto(GStrv) globs = has_globs ? g_strsplit(text, "\n", -1) : NULL;
+        g_autofree char *sorted = condition_join_globs(globs);
+        text = has_globs ? sorted : text;
         if (text && !run->conditions[i])
             run->conditions[i] = run_keep(run, text);
         if (text && (strcmp(text, run->conditions[i]) != 0 || strcmp(text, CONDITION_MIXED) == 0))
             run->mixed_condition = condition_keys[i];
     }
+}
+
+static uint64_t number_of_fact(const struct profile *profile, const char *key)
+{
+    const char *text = profile_find_fact(profile, key);
+    return text ? MIN(g_ascii_strtoull(text, NULL, 10), UINT32_MAX) : 0;
 }
 
 static void note_failure(struct run *run, const char *status)
@@ -259,7 +269,11 @@ static bool note_profile(void *context, struct profile *profile, GError **error)
     if (!survey->first_name) {
         survey->first_name = run_keep(run, profile->name);
         run->source = profile->cost_source;
+        run->has_counts = true;
+        run->start = (struct run_start){number_of_fact(profile, "path_bytes"),
+                                        number_of_fact(profile, "variables")};
     }
+    run->has_counts &= profile->has_counts;
     if (!sources_check(survey->first_name, run->source, profile->name, profile->cost_source, error))
         return false;
     note_conditions(run, profile);
@@ -274,6 +288,8 @@ static bool note_profile(void *context, struct profile *profile, GError **error)
         inputs_init(program->inputs);
         program->inputs->choice = run->inputs.choice;
     }
+    program->has_intervals |=
+        profile->offer != OFFER_FUNCTIONS && profile->cost_source == COSTS_OF_INTERVALS;
     inputs_add_profile(program->inputs, profile);
     return true;
 }

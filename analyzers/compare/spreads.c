@@ -21,7 +21,6 @@ struct spread spread_of(uint64_t *values, size_t count, bool is_signed)
     const uint64_t lower_middle = values[(count - 1) / 2];
     struct spread spread = {
         .median = (lower_middle + (values[count / 2] - lower_middle) / 2) ^ flip,
-        .lower_middle = lower_middle ^ flip,
         .min = values[0] ^ flip,
         .max = values[count - 1] ^ flip,
         .low = values[count / 5] ^ flip,

@@ -5,8 +5,7 @@
 #include "analyzers/compare/run.h"
 
 struct spread {
-    uint64_t median;       /* of an even number, halfway between the middle two, rounded down */
-    uint64_t lower_middle; /* the first of those two; of an odd number, the median */
+    uint64_t median; /* of an even number, halfway between the middle two, rounded down */
     uint64_t min;
     uint64_t max;
     uint64_t low; /* the least and the most without the outer fifth on each side */

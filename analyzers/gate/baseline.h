@@ -6,11 +6,32 @@
 #include "analyzers/gate/policy.h"
 #include "analyzers/text/writer.h"
 
-/* Fills an empty run, whose name is the file's, and an empty policy. */
-bool baseline_read(struct run *run, struct policy *policy, GError **error);
+struct benchmark {
+    char *name;            /* or NULL */
+    struct run run;        /* the costs to hold */
+    uint64_t runs;         /* of which those are the median */
+    char *locale;          /* the command's LANG, which is empty if it had none; NULL if unknown */
+    struct run *recording; /* that `run` is taken from, or NULL */
+    const struct run *update; /* to write in place of `run`, or NULL */
+};
 
-/* `run` is the median of `runs` runs. The policy is complete. */
-void baseline_write(struct writer *writer, const struct run *run, size_t runs,
-                    const struct policy *policy);
+struct baseline {
+    const char *path;
+    bool is_recording; /* its benchmarks are then added as they are needed */
+    struct policy policy;
+    GPtrArray *benchmarks; /* by name */
+};
+
+void baseline_init(struct baseline *baseline, const char *path);
+void baseline_finish(struct baseline *baseline);
+
+/* A baseline that `may_be_missing` may also be an empty file. */
+bool baseline_read(struct baseline *baseline, bool may_be_missing, GError **error);
+/* Its policy has a threshold. */
+void baseline_write(struct writer *writer, const struct baseline *baseline);
+
+/* `name` may be NULL. */
+struct benchmark *baseline_find(const struct baseline *baseline, const char *name);
+struct benchmark *baseline_add(struct baseline *baseline, const char *name);
 
 #endif

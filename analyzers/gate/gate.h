@@ -1,11 +1,9 @@
-/* The regression gate: holds the median of some runs against a baseline, and judges each label and
- * each total. */
+/* The regression gate: takes the runs of one or more benchmarks, decides whether they can be
+ * compared with the baseline and whether more are needed, and comes to one verdict. */
 #ifndef ANALYZERS_GATE_GATE_H
 #define ANALYZERS_GATE_GATE_H
 
-#include "analyzers/compare/comparison.h"
-#include "analyzers/gate/policy.h"
-#include "analyzers/text/table.h"
+#include "analyzers/gate/judgement.h"
 
 enum verdict {
     VERDICT_PASS,
@@ -14,70 +12,61 @@ enum verdict {
     VERDICT_UPDATED,
 };
 
-enum status {
-    STATUS_REGRESSED,
-    STATUS_IMPROVED,
-    STATUS_NEW,
-    STATUS_GONE,
-    STATUS_NOISY, /* beyond its limit, but within its noise */
-    STATUS_OK,
-    STATUS_COUNT
+enum {
+    GATE_MOST_RUNS = 10 /* that gate_wants_another_run() asks for */
 };
 
-/* The judgement of one label's self cost, or of one total. */
-struct finding {
-    struct row_look look;
-    const char *program; /* NULL for the total of all */
-    const char *label;   /* NULL for a total */
-    enum presence presence;
-    enum status status;
-    const char *status_name;
-    uint64_t before;
-    uint64_t after;
-    uint64_t allowed; /* growth */
-    uint64_t noise;
-    uint64_t count_before;
-    uint64_t count_after;
-    const char *path; /* of the stack in which a label that moved costs most; or NULL */
+struct gate_options {
+    bool updates;  /* the runs become the baseline, whatever they cost */
+    bool migrates; /* even if they were counted in another way */
+    /* A bit for each enum condition that an update may change without `migrates`. */
+    unsigned changed_conditions;
+    const char *environment;   /* or NULL */
+    struct policy policy;      /* overrides the baseline's */
+    struct cost_choice choice; /* for a baseline that is a recording */
+    size_t top;                /* of the labels, functions and lines that people are shown */
 };
-
-static inline bool finding_has_moved(const struct finding *finding)
-{
-    return finding->before != finding->after || finding->presence != PRESENCE_BOTH;
-}
 
 /* A gate must not move in memory. */
 struct gate {
-    struct run baseline; /* its name is the file's */
-    bool has_baseline;
-    struct policy policy;
-    struct run median;
-    size_t run_count;
-    uint64_t ignored; /* labels */
+    const struct gate_options *options;
+    struct baseline baseline;
+    bool has_policy; /* the options have been applied to the baseline's */
+    GPtrArray *judgements;
 
+    /* gate_conclude() sets the rest. */
     enum verdict verdict;
-    const char *refusal; /* why the verdict is "not comparable" */
-    GArray *labels;      /* of struct finding: regressions first, then by impact */
-    GArray *totals;      /* likewise: that of all, then each program's if there are several */
+    const struct judgement *first; /* that was not refused; or NULL */
+    const char *refusal;           /* the first, or NULL */
+    GArray *labels;                /* of struct finding, from all judgements: regressions first */
+    GArray *totals;
     uint64_t counts[STATUS_COUNT]; /* of the labels */
 };
 
-void gate_init(struct gate *gate, const char *baseline_path);
+/* Needs gate_finish() even if it fails. */
+bool gate_open(struct gate *gate, const char *baseline_path, const struct gate_options *options,
+               GError **error);
 void gate_finish(struct gate *gate);
 
-/* A baseline that `may_be_missing` may also be an empty file. */
-bool gate_read_baseline(struct gate *gate, bool may_be_missing, GError **error);
+/* Starts to judge a benchmark, whose name may be NULL, or fails if the baseline lacks it. `runs`
+ * must outlive the gate's findings. */
+struct judgement *gate_add_benchmark(struct gate *gate, const char *name, struct run *runs,
+                                     GError **error);
+/* Takes the next of the judgement's runs, which run_read() has filled. */
+bool gate_admit_run(struct gate *gate, struct judgement *judgement, GError **error);
+/* Judges the runs so far. */
+bool gate_judge(struct gate *gate, struct judgement *judgement, GError **error);
+/* After gate_judge(). */
+bool gate_wants_another_run(const struct gate *gate, const struct judgement *judgement);
+/* Makes a benchmark "not comparable". */
+void gate_refuse(struct judgement *judgement, const char *reason);
 
-struct gate_options {
-    bool updates;         /* the runs become the baseline, whatever they cost */
-    bool migrates;        /* even if they were counted in another way */
-    struct policy policy; /* overrides the baseline's */
-};
+/* Gives the verdict. After an update, gate->baseline is ready to be written. */
+bool gate_conclude(struct gate *gate, GError **error);
 
-/* Takes the ignored labels out of the runs, which must outlive the gate's findings. */
-bool gate_judge(struct gate *gate, struct run *runs, size_t count,
-                const struct gate_options *options, GError **error);
-/* Gives the verdict "not comparable". */
-void gate_refuse(struct gate *gate, const char *reason);
+static inline struct judgement *gate_judgement(const struct gate *gate, unsigned index)
+{
+    return gate->judgements->pdata[index];
+}
 
 #endif

@@ -47,7 +47,7 @@ void policy_add_rule(struct policy *policy, const char *label, const char *progr
     g_array_append_val(policy->rules, rule);
 }
 
-static struct limit complete(struct limit limit, const struct limit *fallback)
+struct limit limit_complete(struct limit limit, const struct limit *fallback)
 {
     return (struct limit){
         .has_threshold = limit.has_threshold || fallback->has_threshold,
@@ -63,13 +63,13 @@ static struct limit amend_limit(const struct policy *policy, const struct rule *
 {
     for (unsigned i = 0; i < policy->rules->len && !change->ignores; i++)
         if (has_globs(rule_at(policy, i), change->label, change->program))
-            return complete(change->limit, &rule_at(policy, i)->limit);
+            return limit_complete(change->limit, &rule_at(policy, i)->limit);
     return change->limit;
 }
 
 void policy_amend(struct policy *policy, const struct policy *changes)
 {
-    policy->limit = complete(changes->limit, &policy->limit);
+    policy->limit = limit_complete(changes->limit, &policy->limit);
     for (unsigned i = 0; i < changes->rules->len; i++) {
         const struct rule *rule = rule_at(changes, i);
         policy_add_rule(policy, rule->label, rule->program, rule->ignores,
@@ -84,7 +84,7 @@ void policy_forget_counter(struct policy *policy)
         rule_at(policy, i)->limit.has_floor = false;
 }
 
-void policy_complete(struct policy *policy, const struct run *run)
+const struct limit *limit_default_of(const struct run *run)
 {
     const struct unit *unit = &run->data_quality.unit;
     static const struct limit exact = {true, true, PERCENT / 20, 0};
@@ -92,15 +92,14 @@ void policy_complete(struct policy *policy, const struct run *run)
     static const struct limit time = {true, true, 10 * PERCENT, 1000000};
     static const struct limit other = {true, true, 5 * PERCENT, 100};
     static const struct limit sampled = {true, true, 10 * PERCENT, 0};
-    const struct limit *usual = run->source == COSTS_OF_SAMPLES && !unit_is_time(unit) ? &sampled
-                                : strcmp(unit->counter, "exact") == 0                  ? &exact
-                                : strcmp(unit->name, "instructions") == 0 ? &instructions
-                                : unit_is_time(unit)                      ? &time
-                                                                          : &other;
-    policy->limit = complete(policy->limit, usual);
+    return run->source == COSTS_OF_SAMPLES && !unit_is_time(unit) ? &sampled
+           : strcmp(unit->counter, "exact") == 0                  ? &exact
+           : strcmp(unit->name, "instructions") == 0              ? &instructions
+           : unit_is_time(unit)                                   ? &time
+                                                                  : &other;
 }
 
-static const struct rule *find_rule(struct policy *policy, const char *program, const char *label)
+const struct rule *policy_find_rule(struct policy *policy, const char *program, const char *label)
 {
     const struct rule *found = NULL;
     for (unsigned i = 0; i < policy->rules->len; i++) {
@@ -114,31 +113,53 @@ static const struct rule *find_rule(struct policy *policy, const char *program, 
     return found;
 }
 
-struct limit policy_limit_of(struct policy *policy, const char *program, const char *label)
+/* Returns whether the label is ignored. */
+static bool subtract_if_ignored(struct policy *policy, struct program *program, const char *label,
+                                uint64_t self)
 {
-    const struct rule *rule = find_rule(policy, program, label);
-    return rule ? complete(rule->limit, &policy->limit) : policy->limit;
+    const struct rule *rule = policy_find_rule(policy, program->title, label);
+    if (!rule || !rule->ignores)
+        return false;
+    /* Medians need not add up. */
+    program->total -= MIN(program->total, self);
+    program->run->total -= MIN(program->run->total, self);
+    return true;
+}
+
+static uint64_t drop_labels(struct policy *policy, struct program *program)
+{
+    const unsigned count = program->costs->len;
+    unsigned kept = 0;
+    for (unsigned i = 0; i < count; i++) {
+        const struct cost cost = g_array_index(program->costs, struct cost, i);
+        if (cost.is_function || !subtract_if_ignored(policy, program, cost.label, cost.self))
+            g_array_index(program->costs, struct cost, kept++) = cost;
+    }
+    g_array_set_size(program->costs, kept);
+    return count - kept;
+}
+
+static uint64_t drop_functions(struct policy *policy, struct program *program)
+{
+    uint64_t dropped = 0;
+    for (unsigned i = 0; i < program->functions->functions->len; i++) {
+        struct function_cost *function = function_costs_at(program->functions, i);
+        if (subtract_if_ignored(policy, program, function->name, function->self)) {
+            function->self = 0;
+            dropped++;
+        }
+    }
+    return dropped;
 }
 
 uint64_t policy_drop_ignored(struct policy *policy, struct run *run)
 {
     uint64_t dropped = 0;
-    for (unsigned number = 0; number < run->programs->len; number++) {
-        struct program *program = run->programs->pdata[number];
-        unsigned kept = 0;
-        for (unsigned i = 0; i < program->costs->len; i++) {
-            const struct cost cost = g_array_index(program->costs, struct cost, i);
-            const struct rule *rule = find_rule(policy, program->title, cost.label);
-            if (rule && rule->ignores) {
-                /* Medians need not add up. */
-                program->total -= MIN(program->total, cost.self);
-                run->total -= MIN(run->total, cost.self);
-                dropped++;
-            } else {
-                g_array_index(program->costs, struct cost, kept++) = cost;
-            }
-        }
-        g_array_set_size(program->costs, kept);
+    for (unsigned i = 0; i < run->programs->len; i++) {
+        struct program *program = run_program(run, i);
+        dropped += drop_labels(policy, program);
+        if (program->functions && !program->has_intervals)
+            dropped += drop_functions(policy, program);
     }
     return dropped;
 }

@@ -43,12 +43,15 @@ void policy_amend(struct policy *policy, const struct policy *changes);
 /* Unsets the policy's limit and every rule's floor, for a change of counter: a limit that suited
  * one counter says nothing about another, and a floor is in the counter's unit. */
 void policy_forget_counter(struct policy *policy);
-/* Fills the unset parts of the policy's limit with the defaults for the run's counter. */
-void policy_complete(struct policy *policy, const struct run *run);
+/* The defaults for the run's counter. */
+const struct limit *limit_default_of(const struct run *run);
+/* `limit`, with the parts that it does not set taken from `fallback`. */
+struct limit limit_complete(struct limit limit, const struct limit *fallback);
 
-/* The label's own limit, completed by the policy's. */
-struct limit policy_limit_of(struct policy *policy, const char *program, const char *label);
-/* Takes the ignored labels out of a closed run and out of its totals. Returns their number. */
+/* The last rule that matches, or NULL. */
+const struct rule *policy_find_rule(struct policy *policy, const char *program, const char *label);
+/* Takes the ignored labels out of a closed run and out of its totals, and likewise the ignored
+ * functions of programs that have no intervals. Returns their number. */
 uint64_t policy_drop_ignored(struct policy *policy, struct run *run);
 
 /* The largest growth of `cost` that passes. */

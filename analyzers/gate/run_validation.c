@@ -14,12 +14,12 @@ bool run_validation_check_command(const struct run *run, GError **error)
 static bool has_costs(const struct run *run)
 {
     for (unsigned i = 0; i < run->programs->len; i++)
-        if (run_program(run, i)->costs->len)
+        if (run_program(run, i)->costs->len || run_program(run, i)->functions)
             return run->total > 0;
     return false;
 }
 
-static bool check_run(const struct run *run, GError **error)
+bool run_validation_check_whole(const struct run *run, GError **error)
 {
     if (run->is_saved)
         return FAIL(error, ERROR_NOT_A_PROFILE,
@@ -42,9 +42,13 @@ static bool check_run(const struct run *run, GError **error)
         return REFUSE(error, "%s lost %" PRIu64 " of its events; record it again, with fewer %s",
                       run->name, run->data_quality.lost,
                       run->source == COSTS_OF_SAMPLES ? "samples" : "scopes");
-    if (run->mixed_condition)
-        return REFUSE(error, "the profiles in %s differ in %s; record them in one go", run->name,
-                      run->mixed_condition);
+    return !run->mixed_condition ||
+           REFUSE(error, "the profiles in %s differ in %s; record them in one go", run->name,
+                  run->mixed_condition);
+}
+
+bool run_validation_check_costs(const struct run *run, GError **error)
+{
     if (run->source == COSTS_OF_SAMPLES && !has_costs(run))
         return FAIL(error, ERROR_NOTHING_THERE,
                     "%s is empty: it has no sample that is not ignored; record for longer",
@@ -56,16 +60,35 @@ static bool check_run(const struct run *run, GError **error)
                 run->name);
 }
 
+/* "with -f 'lex' -f 'parse'", or "without -f". */
+static char *spell_globs(const char *option, const char *condition)
+{
+    if (!condition)
+        return g_strconcat("without ", option, NULL);
+    GString *text = g_string_new("with");
+    g_auto(GStrv) globs = g_strsplit(condition, "\n", -1);
+    for (char **glob = globs; *glob; glob++)
+        g_string_append_printf(text, " %s '%s'", option, *glob);
+    return g_string_free(text, false);
+}
+
 static bool check_conditions(const struct run *first, const struct run *second, const char *advice,
                              GError **error)
 {
     for (size_t i = 0; i < CONDITION_COUNT; i++) {
         const char *left = first->conditions[i];
         const char *right = second->conditions[i];
-        if (g_strcmp0(left, right) != 0)
+        if (g_strcmp0(left, right) == 0)
+            continue;
+        if (i != CONDITION_CHOSEN && i != CONDITION_EXCLUDED)
             return REFUSE(error, "%s has the %s '%s' but %s has '%s'; %s", first->name,
                           condition_keys[i], left ? left : "unknown", second->name,
                           right ? right : "unknown", advice);
+        const char *option = i == CONDITION_CHOSEN ? "-f" : "-x";
+        g_autofree char *left_options = spell_globs(option, left);
+        g_autofree char *right_options = spell_globs(option, right);
+        return REFUSE(error, "%s was recorded %s but %s %s; %s", first->name, left_options,
+                      second->name, right_options, advice);
     }
     return true;
 }
@@ -81,15 +104,23 @@ static bool check_programs(const struct run *first, const struct run *second, GE
     return true;
 }
 
-bool run_validation_check_runs(const struct run *runs, size_t count, GError **error)
+/* A second `make` has nothing left to do, and must not pass for a cheaper run of the first. */
+static bool check_processes(const struct run *first, const struct run *second, GError **error)
 {
-    for (size_t i = 0; i < count; i++)
-        if (!check_run(&runs[i], error) || !run_check_units(runs, &runs[i], error) ||
-            !check_conditions(runs, &runs[i], "record all runs in one way, on one machine",
-                              error) ||
-            !check_programs(runs, &runs[i], error) || !check_programs(&runs[i], runs, error))
-            return false;
-    return true;
+    return !first->processes || !second->processes ||
+           strcmp(first->processes, second->processes) == 0 ||
+           REFUSE(error,
+                  "%s started %s but %s started %s; let every run do the same work, as with "
+                  "--prepare 'make clean'",
+                  first->name, first->processes, second->name, second->processes);
+}
+
+bool run_validation_check_alike(const struct run *first, const struct run *second, GError **error)
+{
+    return run_check_units(first, second, error) &&
+           check_conditions(first, second, "record all runs in one way, on one machine", error) &&
+           check_processes(first, second, error) && check_programs(first, second, error) &&
+           check_programs(second, first, error);
 }
 
 bool run_validation_check_against(const struct run *baseline, const struct run *run, GError **error)

@@ -8,8 +8,12 @@
  * be read. */
 bool run_validation_check_command(const struct run *run, GError **error);
 
-/* Fails unless each run is whole and has costs, and all are runs of one thing. */
-bool run_validation_check_runs(const struct run *runs, size_t count, GError **error);
+/* Fails unless the run is a recording that lacks nothing. */
+bool run_validation_check_whole(const struct run *run, GError **error);
+/* Fails if the run is empty. */
+bool run_validation_check_costs(const struct run *run, GError **error);
+/* Fails with ERROR_NOT_COMPARABLE unless both are runs of one thing. */
+bool run_validation_check_alike(const struct run *first, const struct run *second, GError **error);
 
 /* Fails with ERROR_NOT_COMPARABLE unless the run was counted as the baseline was, and has one of
  * its programs. */

@@ -21,6 +21,8 @@
 
 /* In a recording's folder if the command failed: one line, its status or "signal N". */
 #define MM_FAILURE_NOTE "command-failed"
+/* In a recording that mmprof check kept: hashes of the source lines that ran. */
+#define MM_LINE_HASHES "line-hashes"
 
 #define MM_FILE_MAGIC "MMPD"
 #define MM_EVENTS_MAGIC "MMES"

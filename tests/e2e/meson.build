@@ -21,7 +21,10 @@ e2e_tests = {
   ],
   'analyzers/edit': ['edit', 'merge'],
   'analyzers/export': ['chrome', 'exports', 'firefox', 'page', 'samples', 'viewers'],
-  'analyzers/gate': ['baseline', 'counted', 'limits', 'refusals', 'reports'],
+  'analyzers/gate': [
+    'action', 'baseline', 'blame', 'command', 'counted', 'functions', 'limits', 'refusals',
+    'reports',
+  ],
   'analyzers/measureme': ['commands', 'corpus'],
   'analyzers/report': ['page', 'page_data'],
   'analyzers/summary': ['groups', 'summarize'],

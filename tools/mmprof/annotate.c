@@ -1,5 +1,7 @@
 /* mmprof annotate: the source or the instructions of functions, with each one's cost. */
 #include "analyzers/annotate/annotation.h"
+#include "analyzers/compare/annotated_diff.h"
+#include "tools/mmprof/cli/run_operands.h"
 #include "tools/mmprof/verbs.h"
 
 enum {
@@ -7,7 +9,7 @@ enum {
 };
 
 static bool parse_options(struct invocation *invocation, struct annotation_options *options,
-                          GError **error)
+                          gboolean *compares, GError **error)
 {
     g_autofree char *top = NULL;
     g_autofree char *context = NULL;
@@ -17,6 +19,8 @@ static bool parse_options(struct invocation *invocation, struct annotation_optio
          "Show instructions instead of source lines; needs objdump", NULL},
         {"context", 'C', 0, G_OPTION_ARG_FILENAME, &context,
          "Show N rows around each that has a cost (default: 3)", "N"},
+        {"diff", 0, 0, G_OPTION_ARG_NONE, compares,
+         "Take two runs, before and after, and show how each line's cost changed", NULL},
         {"objdump", 0, 0, G_OPTION_ARG_FILENAME, &options->objdump,
          "Disassemble with this program, as for another machine's code", "FILE"},
         {"top", 'n', 0, G_OPTION_ARG_FILENAME, &top, "Only the N hottest functions that match",
@@ -54,12 +58,34 @@ static bool annotate(struct invocation *invocation, const struct annotation_opti
     return is_made;
 }
 
+static bool compare(struct invocation *invocation, const struct annotation_options *options,
+                    GError **error)
+{
+    if (g_strv_length(invocation->words) != 3)
+        return FAIL_USAGE(error, "--diff takes two runs: the one before, and the one after");
+    if (options->shows_instructions)
+        return FAIL_USAGE(error, "--diff compares source lines, so it cannot go with --asm");
+    struct run_operands runs;
+    run_operands_init(&runs, invocation);
+    const bool is_done =
+        run_operands_open_output(&runs, invocation, error) &&
+        run_operands_read(&runs, invocation, error) &&
+        annotated_diff_write(&invocation->output.writer, runs.runs, options,
+                             (enum mmprof_summary_format)invocation->format, error);
+    if (is_done)
+        run_operands_warn_of_doubts(&runs, invocation);
+    run_operands_finish(&runs);
+    return is_done;
+}
+
 static bool run(struct invocation *invocation, GError **error)
 {
     struct annotation_options options = {.context = DEFAULT_CONTEXT};
-    const bool is_done = parse_options(invocation, &options, error) &&
-                         invocation_open(invocation, error) &&
-                         annotate(invocation, &options, error);
+    gboolean compares = false;
+    const bool is_done =
+        parse_options(invocation, &options, &compares, error) &&
+        (compares ? compare(invocation, &options, error)
+                  : invocation_open(invocation, error) && annotate(invocation, &options, error));
     g_free(options.glob);
     g_free(options.objdump);
     return is_done;
@@ -70,6 +96,7 @@ const struct verb annotate_verb = {
     .purpose = "Show the source of sampled or counted functions, with each line's cost",
     .examples = "  mmprof annotate parse\n"
                 "  mmprof annotate '*' --top 3\n"
+                "  mmprof annotate --diff parse mmrec.data.old mmrec.data\n"
                 "  mmprof annotate --asm 'Lexer::*' perf.data\n",
     .operands = "GLOB [INPUT...]",
     .formats = table_formats,

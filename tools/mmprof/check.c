@@ -1,105 +1,33 @@
 /* mmprof check: the regression gate. */
-#include "analyzers/gate/baseline.h"
-#include "analyzers/gate/gate_report.h"
+#include <inttypes.h>
+
+#include "analyzers/compare/line_hashes.h"
+#include "analyzers/gate/gate_exports.h"
 #include "analyzers/gate/run_validation.h"
+#include "analyzers/text/text.h"
+#include "tools/mmprof/check/runner.h"
 #include "tools/mmprof/cli/run_operands.h"
 #include "tools/mmprof/verbs.h"
 
 enum {
-    USUAL_TOP = 10
+    /* More environment variables than the baseline's, by which an interpreter's start shows. */
+    NOTABLE_VARIABLES = 5
 };
 
-static const char *const formats[] = {"table", "markdown", "junit", "json", "bencher", NULL};
-static gate_format *const writers[] = {gate_write_terminal, gate_write_markdown, gate_write_junit,
-                                       gate_write_json, gate_write_bencher};
+/* In the order of check_formats. */
+static gate_format *const writers[] = {gate_write_terminal, gate_write_markdown,  gate_write_junit,
+                                       gate_write_json,     gate_write_github,    gate_write_gitlab,
+                                       gate_write_bencher,  gate_write_bencher_v1};
 
-struct check_request {
-    char *baseline;
-    char *environment;
-    size_t top;
-    struct gate_options options;
+struct check {
+    struct invocation *invocation;
+    struct check_request request;
+    struct gate gate;
+    struct runner runner;      /* only if there are commands */
+    struct run_operands *runs; /* for each benchmark */
 };
 
-static bool parse_limit(struct limit *limit, const char *threshold, const char *floor,
-                        struct inputs *inputs, GError **error)
-{
-    if (threshold && !limit_parse_threshold(limit, threshold))
-        return FAIL_USAGE(error, "--threshold takes %s, not '%s'", THRESHOLD_FORM, threshold);
-    limit->has_floor = floor != NULL;
-    return option_parse_cost("--floor", floor, inputs, &limit->floor, error);
-}
-
-static bool parse_rules(struct policy *policy, char **limits, char **ignores, GError **error)
-{
-    for (char **text = limits; text && *text; text++) {
-        const char *equals = strrchr(*text, '=');
-        struct limit limit = {0};
-        if (!equals || equals == *text || !limit_parse_threshold(&limit, equals + 1))
-            return FAIL_USAGE(error, "--limit takes a glob, =, and %s, not '%s'", THRESHOLD_FORM,
-                              *text);
-        g_autofree char *glob = g_strndup(*text, (size_t)(equals - *text));
-        policy_add_rule(policy, glob, NULL, false, limit);
-    }
-    for (char **glob = ignores; glob && *glob; glob++)
-        policy_add_rule(policy, *glob, NULL, true, (struct limit){0});
-    return true;
-}
-
-static bool check_usage(const struct invocation *invocation, const struct check_request *request,
-                        GError **error)
-{
-    if (!request->baseline || !*request->baseline || strcmp(request->baseline, "-") == 0)
-        return FAIL_USAGE(error, "check needs --baseline with the name of a file");
-    if (request->options.migrates && !request->options.updates)
-        return FAIL_USAGE(error, "--migrate goes with --update");
-    if (invocation->inputs.thread_patterns->len)
-        return FAIL_USAGE(error, "check judges whole runs, so it takes no --thread; use --ignore");
-    return true;
-}
-
-static bool parse_request(struct invocation *invocation, struct check_request *request,
-                          GError **error)
-{
-    g_autofree char *threshold = NULL;
-    g_autofree char *floor = NULL;
-    g_autofree char *top = NULL;
-    g_auto(GStrv) limits = NULL;
-    g_auto(GStrv) ignores = NULL;
-    gboolean updates = false;
-    gboolean migrates = false;
-    const GOptionEntry entries[] = {
-        {"baseline", 'b', 0, G_OPTION_ARG_FILENAME, &request->baseline,
-         "The costs to hold, and their limits", "FILE"},
-        {"update", 0, 0, G_OPTION_ARG_NONE, &updates,
-         "Write the runs' costs to the baseline, with the limits given here", NULL},
-        {"migrate", 0, 0, G_OPTION_ARG_NONE, &migrates,
-         "Let --update change the baseline's counter, CPU features, environment or programs", NULL},
-        {"environment", 0, 0, G_OPTION_ARG_FILENAME, &request->environment,
-         "Compare only with a baseline that was written with the same TEXT", "TEXT"},
-        {"threshold", 0, 0, G_OPTION_ARG_FILENAME, &threshold,
-         "Let a cost grow by this share, as in 0.5%", "PERCENT"},
-        {"floor", 0, 0, G_OPTION_ARG_FILENAME, &floor,
-         "Let any cost grow by this much: a number in the counter's unit, or a time such as 1ms",
-         "COST"},
-        {"limit", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &limits,
-         "Give the labels that match a threshold of their own; repeats", "GLOB=PERCENT"},
-        {"ignore", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &ignores,
-         "Leave out the labels that match, from the totals too; repeats", "GLOB"},
-        {"top", 'n', 0, G_OPTION_ARG_FILENAME, &top, "List N labels that moved (default: 10)", "N"},
-        {0},
-    };
-    if (!invocation_parse(invocation, entries, error))
-        return false;
-    /* Cost moves between functions with every change to inlining, so they are judged only on
-     * request. */
-    invocation->inputs.choice.prefers_intervals = true;
-    request->options.updates = updates;
-    request->options.migrates = migrates;
-    return check_usage(invocation, request, error) && option_parse_top(top, &request->top, error) &&
-           parse_limit(&request->options.policy.limit, threshold, floor, &invocation->inputs,
-                       error) &&
-           parse_rules(&request->options.policy, limits, ignores, error);
-}
+/* Runs that the user recorded */
 
 /* A command that failed may have left nothing readable, and its failure is the cause to name. */
 static bool read_runs(struct run_operands *runs, struct invocation *invocation, GError **error)
@@ -114,127 +42,354 @@ static bool read_runs(struct run_operands *runs, struct invocation *invocation, 
     return false;
 }
 
-static bool judge(struct gate *gate, struct run_operands *runs, struct invocation *invocation,
-                  const struct check_request *request, GError **error)
+static bool judge_operands(struct check *check, struct judgement *judgement, GError **error)
 {
-    g_autoptr(GError) failure = NULL;
-    for (size_t i = 0; request->environment && i < runs->count; i++)
-        runs->runs[i].conditions[CONDITION_ENVIRONMENT] =
-            run_keep(&runs->runs[i], request->environment);
-    if (read_runs(runs, invocation, &failure) &&
-        gate_judge(gate, runs->runs, runs->count, &request->options, &failure))
-        return true;
-    /* A program that reads the report finds the refusal in it. A person at the terminal needs the
-     * refusal only once. */
-    bool has_reader = invocation->format != 0 || invocation->output_path;
-    if (failure->code != ERROR_NOT_COMPARABLE || !has_reader)
-        return FAIL(error, failure->code, "%s%s",
-                    failure->code == ERROR_NOT_COMPARABLE ? "not comparable: " : "",
-                    failure->message);
-    report("not comparable: %s", failure->message);
-    gate_refuse(gate, failure->message);
-    return true;
+    if (!read_runs(check->runs, check->invocation, error))
+        return false;
+    while (judgement->run_count < check->runs->count)
+        if (!gate_admit_run(&check->gate, judgement, error))
+            return false;
+    return gate_judge(&check->gate, judgement, error);
 }
 
-static void warn_of_idle_rules(struct invocation *invocation, const struct policy *policy)
+/* Runs of a command */
+
+/* The folder for a benchmark's next run, or NULL. */
+static char *choose_folder(struct check *check, const struct judgement *judgement, GError **error)
 {
-    for (unsigned i = 0; i < policy->rules->len; i++) {
-        const struct rule *rule = &g_array_index(policy->rules, struct rule, i);
+    const struct check_request *request = &check->request;
+    const char *kept =
+        judgement->updates && check->gate.baseline.is_recording ? request->baseline : request->keep;
+    if (!kept || judgement->run_count)
+        return runner_name_folder(&check->runner);
+    if (judgement->name && g_mkdir_with_parents(kept, 0777) != 0) {
+        error_set_from_errno(error, "create", kept);
+        return NULL;
+    }
+    return g_build_filename(kept, judgement->name, NULL);
+}
+
+static bool add_run(struct check *check, struct judgement *judgement, struct run_operands *runs,
+                    const struct recipe *recipe, char **command, GError **error)
+{
+    g_autofree char *folder = choose_folder(check, judgement, error);
+    if (!folder || !runner_record(&check->runner, recipe, command, folder, !runs->count, error))
+        return false;
+    struct run *run = &runs->runs[runs->count++];
+    run_init(run, folder);
+    invocation_share_choices(check->invocation, &run->inputs);
+    if (judgement->baseline && !run->inputs.choice.uses_intervals)
+        run->inputs.choice.uses_functions |= judgement->baseline->run.source == COSTS_OF_FUNCTIONS;
+    if (!run_read(run, error))
+        return false;
+    g_autofree char *name = g_strdup_printf("run %zu", runs->count);
+    run->name = run_keep(run, runs->count == 1 ? "the first run" : name);
+    run->conditions[CONDITION_CHOSEN] = recipe->chosen ? run_keep(run, recipe->chosen) : NULL;
+    run->conditions[CONDITION_EXCLUDED] = recipe->excluded ? run_keep(run, recipe->excluded) : NULL;
+    const bool is_kept = !g_str_has_prefix(folder, check->runner.scratch);
+    return gate_admit_run(&check->gate, judgement, error) &&
+           (!is_kept || line_hashes_save(run, folder, error)) &&
+           gate_judge(&check->gate, judgement, error);
+}
+
+/* A program that reads the clock gets a second of its own for each run. */
+static bool needs_new_second(const struct judgement *judgement)
+{
+    return judgement->runs->unpinned_inputs & UNPINNED_CLOCKS ||
+           (judgement->updates && judgement->run_count == 1);
+}
+
+static bool judge_command(struct check *check, struct judgement *judgement,
+                          struct run_operands *runs, char **command, GError **error)
+{
+    struct recipe recipe;
+    recipe_init(&recipe, &check->request, judgement->baseline);
+    judgement->has_own_runs = true;
+    judgement->locale = g_strdup(recipe.locale);
+    bool is_done = check->request.excludes && !recipe.chosen
+                       ? FAIL_USAGE(error, "--exclude narrows --function, so it needs that")
+                       : add_run(check, judgement, runs, &recipe, command, error);
+    while (is_done && gate_wants_another_run(&check->gate, judgement)) {
+        if (needs_new_second(judgement))
+            runner_await_next_second(&check->runner);
+        is_done = add_run(check, judgement, runs, &recipe, command, error);
+    }
+    recipe_finish(&recipe);
+    return is_done;
+}
+
+/* The verdict */
+
+/* A program that reads the report finds a refusal in it. A person at the terminal needs the refusal
+ * only once. */
+static bool has_reader(const struct check *check)
+{
+    return check->invocation->format != 0 || check->invocation->output_path ||
+           check->request.reports->len || check->request.benchmarks->len > 1;
+}
+
+static bool judge(struct check *check, unsigned index, GError **error)
+{
+    const struct requested_benchmark *benchmark = check_request_benchmark(&check->request, index);
+    struct run_operands *runs = &check->runs[index];
+    struct judgement *judgement =
+        gate_add_benchmark(&check->gate, benchmark->name, runs->runs, error);
+    if (!judgement)
+        return false;
+    g_autoptr(GError) failure = NULL;
+    if (benchmark->command ? judge_command(check, judgement, runs, benchmark->command, &failure)
+                           : judge_operands(check, judgement, &failure))
+        return true;
+    const bool is_refusal =
+        failure->domain != G_OPTION_ERROR && failure->code == ERROR_NOT_COMPARABLE;
+    if (is_refusal && has_reader(check)) {
+        if (check->invocation->format != 0 || check->invocation->output_path)
+            report("not comparable: %s", failure->message);
+        gate_refuse(judgement, failure->message);
+        return true;
+    }
+    g_propagate_prefixed_error(error, g_steal_pointer(&failure), "%s",
+                               is_refusal ? "not comparable: " : "");
+    return false;
+}
+
+static void warn_of_idle_rules(struct inputs *inputs, const struct gate *gate)
+{
+    /* A rule may be for a benchmark that was not run. */
+    const GArray *rules = gate->baseline.policy.rules;
+    for (unsigned i = 0; gate->judgements->len >= gate->baseline.benchmarks->len && i < rules->len;
+         i++) {
+        const struct rule *rule = &g_array_index(rules, struct rule, i);
         if (!rule->has_matched)
-            inputs_warn(&invocation->inputs, "the rule for '%s' matches no label", rule->label);
+            inputs_warn(inputs, "the rule for '%s' matches no label", rule->label);
     }
 }
 
 /* A gate that cannot fail should not seem to guard anything. */
-static void warn_of_blindness(struct invocation *invocation, const struct gate *gate)
+static void warn_of_blindness(struct inputs *inputs, const struct judgement *judgement)
 {
-    const bool is_update = gate->verdict == VERDICT_UPDATED;
-    const uint64_t held = is_update ? gate->median.total : gate->baseline.total;
-    const uint64_t noise = MAX(gate->median.noise, is_update ? 0 : gate->baseline.noise);
-    if (gate->median.source == COSTS_OF_SAMPLES)
-        inputs_warn(&invocation->inputs,
-                    "these costs are sampled, so the gate sees only what is beyond chance; for "
-                    "small changes, record with mmrec --counter exact");
-    else if (gate->verdict != VERDICT_REGRESSION && MAX(gate->policy.limit.floor, noise) >= held)
-        inputs_warn(&invocation->inputs,
-                    "the %s is as large as the whole baseline, so the total may double; %s",
-                    noise >= held ? "noise" : "floor",
-                    noise >= held ? "give more runs, or record with mmrec --counter exact"
-                                  : "lower it with --floor");
+    const struct run *held = judgement->updates ? &judgement->median : &judgement->baseline->run;
+    const uint64_t noise = MAX(judgement->median.noise, held->noise);
+    const bool is_noise = noise >= held->total;
+    if (held->source == COSTS_OF_SAMPLES)
+        inputs_warn(inputs, "these costs are sampled, so the gate sees only what is beyond chance; "
+                            "for small changes, record with mmrec --counter exact");
+    else if ((judgement->updates || !judgement->has_regressed) &&
+             (is_noise || judgement->limit.floor >= held->total))
+        inputs_warn(inputs, "the %s is as large as the whole baseline, so the total may double; %s",
+                    is_noise ? "noise" : "floor",
+                    !is_noise                     ? "lower it with --floor"
+                    : judgement->runs->has_counts ? "make the runs do the same work"
+                                                  : "give more runs, or record with mmrec "
+                                                    "--counter exact");
 }
 
-static bool save_baseline(const struct gate *gate, GError **error)
+static void warn_of_other_start(struct inputs *inputs, const struct judgement *judgement)
+{
+    if (judgement->updates || !judgement->runs->has_counts)
+        return;
+    for (unsigned i = 0; judgement->has_own_runs && i < judgement->totals->len; i++)
+        if (finding_at(judgement->totals, i)->status == STATUS_GONE)
+            inputs_warn(inputs,
+                        "the command did not start %s, as the baseline's did; if it had less to "
+                        "do, reset that with --prepare",
+                        finding_at(judgement->totals, i)->program);
+    const struct run_start *before = &judgement->baseline->run.start;
+    const struct run_start *after = &judgement->median.start;
+    const enum status status = finding_at(judgement->totals, 0)->status;
+    if (before->path_bytes && after->path_bytes &&
+        distance(before->variables, after->variables) > NOTABLE_VARIABLES &&
+        (status == STATUS_REGRESSED || status == STATUS_IMPROVED))
+        inputs_warn(inputs,
+                    "the baseline had %" PRIu64 " environment variables and this run %" PRIu64
+                    ", which moves the cost of a program that reads them all; let mmprof check "
+                    "run the command for both",
+                    before->variables, after->variables);
+}
+
+static void warn(struct inputs *inputs, const struct gate *gate)
+{
+    if (gate->refusal)
+        return;
+    warn_of_idle_rules(inputs, gate);
+    for (unsigned i = 0; i < gate->judgements->len; i++) {
+        warn_of_blindness(inputs, gate_judgement(gate, i));
+        warn_of_other_start(inputs, gate_judgement(gate, i));
+    }
+}
+
+/* The outputs */
+
+static bool commit(struct output_file *output, GError **error)
+{
+    if (output_file_commit(output, error))
+        return true;
+    output_file_explain_failure(output, error);
+    return false;
+}
+
+static bool save_baseline(const struct baseline *baseline, GError **error)
 {
     struct output_file output = {0};
-    bool is_saved = output_file_open(&output, gate->baseline.name, NULL, error);
+    bool is_saved = output_file_open(&output, baseline->path, NULL, error);
     if (is_saved) {
-        baseline_write(&output.writer, &gate->median, gate->run_count, &gate->policy);
-        is_saved = output_file_commit(&output, error);
+        baseline_write(&output.writer, baseline);
+        is_saved = commit(&output, error);
     }
-    if (!is_saved)
-        output_file_explain_failure(&output, error);
     output_file_finish(&output);
     return is_saved;
 }
 
-/* The report must not take the baseline's place, also where that was written just now. */
-static bool spare_baseline(struct invocation *invocation, const char *path, GError **error)
+static struct requested_report *report_at(const struct check *check, unsigned index)
 {
-    inputs_add(&invocation->inputs, path, NULL);
-    return output_file_spare(&invocation->output, &invocation->inputs, error);
+    return &g_array_index(check->request.reports, struct requested_report, index);
 }
 
-/* The report is opened first, so that one that cannot be written leaves the baseline as it is. */
-static bool check(struct gate *gate, struct run_operands *runs, struct invocation *invocation,
-                  const struct check_request *request, GError **error)
+/* No report may take the baseline's place, also where that was written just now. */
+static bool spare_baseline(const struct check *check, GError **error)
 {
-    if (!gate_read_baseline(gate, request->options.updates, error) ||
-        !run_operands_open_output(runs, invocation, error) ||
-        !spare_baseline(invocation, request->baseline, error) ||
-        !judge(gate, runs, invocation, request, error))
+    struct inputs *inputs = &check->invocation->inputs;
+    inputs_add(inputs, check->request.baseline, NULL);
+    for (unsigned i = 0; i < check->request.reports->len; i++)
+        if (!output_file_spare(&report_at(check, i)->output, inputs, error))
+            return false;
+    return output_file_spare(&check->invocation->output, inputs, error);
+}
+
+static bool open_reports(const struct check *check, GError **error)
+{
+    if (!run_operands_open_output(check->runs, check->invocation, error))
         return false;
-    if (gate->verdict != VERDICT_NOT_COMPARABLE) {
-        warn_of_idle_rules(invocation, &gate->policy);
-        warn_of_blindness(invocation, gate);
+    for (unsigned i = 0; i < check->request.reports->len; i++)
+        if (!output_file_open(&report_at(check, i)->output, report_at(check, i)->path,
+                              &check->invocation->inputs, error))
+            return false;
+    return spare_baseline(check, error);
+}
+
+/* A summary that cannot be written must not hide the verdict. */
+static void add_job_summary(struct check *check)
+{
+    const char *path = g_getenv("GITHUB_STEP_SUMMARY");
+    if (!path || !*path)
+        return;
+    FILE *file = fopen(path, "ae");
+    struct writer writer;
+    writer_init(&writer, file);
+    gate_write_markdown(&writer, &check->gate);
+    text_add(writer.text, "\n");
+    const bool is_written = writer_finish(&writer, true, NULL);
+    if (!file || fclose(file) != 0 || !is_written)
+        inputs_warn(&check->invocation->inputs, "cannot add the job summary to %s", path);
+}
+
+static bool write_reports(struct check *check, GError **error)
+{
+    for (unsigned i = 0; i < check->request.reports->len; i++) {
+        struct requested_report *extra = report_at(check, i);
+        writers[extra->format](&extra->output.writer, &check->gate);
+        if (!commit(&extra->output, error))
+            return false;
     }
-    if (gate->verdict == VERDICT_UPDATED &&
-        !(save_baseline(gate, error) && spare_baseline(invocation, request->baseline, error)))
-        return false;
-    invocation->verdict = gate->verdict == VERDICT_REGRESSION       ? EXIT_REGRESSION
-                          : gate->verdict == VERDICT_NOT_COMPARABLE ? EXIT_NOT_COMPARABLE
-                                                                    : EXIT_DONE;
-    writers[invocation->format](&invocation->output.writer, gate, request->top);
+    gate_format *write_report = writers[check->invocation->format];
+    write_report(&check->invocation->output.writer, &check->gate);
+    if (write_report == gate_write_github)
+        add_job_summary(check);
     return true;
+}
+
+/* The whole */
+
+static bool judge_and_report(struct check *check, GError **error)
+{
+    struct gate *gate = &check->gate;
+    for (unsigned i = 0; i < check->request.benchmarks->len; i++)
+        if (!judge(check, i, error))
+            return false;
+    if (!gate_conclude(gate, error))
+        return false;
+    warn(&check->invocation->inputs, gate);
+    if (gate->verdict == VERDICT_UPDATED && !gate->baseline.is_recording &&
+        !(save_baseline(&gate->baseline, error) && spare_baseline(check, error)))
+        return false;
+    check->invocation->verdict = gate->verdict == VERDICT_REGRESSION       ? EXIT_REGRESSION
+                                 : gate->verdict == VERDICT_NOT_COMPARABLE ? EXIT_NOT_COMPARABLE
+                                                                           : EXIT_DONE;
+    return write_reports(check, error);
+}
+
+static bool are_one_file(const char *first, const char *second)
+{
+    struct stat one, other;
+    return stat(first, &one) == 0 && stat(second, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+static bool check_recording(const struct check *check, GError **error)
+{
+    const struct check_request *request = &check->request;
+    if (!check->gate.baseline.is_recording)
+        return true;
+    if (request->keep &&
+        (request->options.updates || are_one_file(request->keep, request->baseline)))
+        return FAIL_USAGE(error,
+                          "%s is a recording already, so leave out --keep, or name another "
+                          "folder when you check against it",
+                          request->baseline);
+    return !request->options.updates ||
+           (check_request_has_commands(request) &&
+            !g_file_test(request->baseline, G_FILE_TEST_IS_REGULAR)) ||
+           FAIL_USAGE(error,
+                      "%s is a recording, so --update needs it to be a folder, and a command "
+                      "to record there; or name a JSON file",
+                      request->baseline);
+}
+
+/* The reports are opened first, so that one that cannot be written leaves the baseline as it is. */
+static bool run_gate(struct check *check, GError **error)
+{
+    const struct check_request *request = &check->request;
+    if (!gate_open(&check->gate, request->baseline, &request->options, error) ||
+        !check_recording(check, error) || !open_reports(check, error))
+        return false;
+    if (!check_request_has_commands(request))
+        return judge_and_report(check, error);
+    const bool is_done =
+        runner_init(&check->runner, request->prepare, error) && judge_and_report(check, error);
+    runner_finish(&check->runner);
+    return is_done;
 }
 
 static bool run(struct invocation *invocation, GError **error)
 {
-    struct check_request request = {.top = USUAL_TOP};
-    policy_init(&request.options.policy);
-    bool is_done = parse_request(invocation, &request, error);
+    struct check check = {.invocation = invocation};
+    bool is_done = check_request_parse(&check.request, invocation, error);
     if (is_done) {
-        struct gate gate;
-        struct run_operands runs;
-        gate_init(&gate, request.baseline);
-        run_operands_init(&runs, invocation);
-        is_done = check(&gate, &runs, invocation, &request, error);
-        gate_finish(&gate);
-        run_operands_finish(&runs);
+        const unsigned count = check.request.benchmarks->len;
+        check.runs = g_new0(struct run_operands, count);
+        for (unsigned i = 0; i < count; i++)
+            if (check_request_has_commands(&check.request))
+                check.runs[i].runs = g_new(struct run, GATE_MOST_RUNS);
+            else
+                run_operands_init(&check.runs[i], invocation);
+        is_done = run_gate(&check, error);
+        gate_finish(&check.gate);
+        for (unsigned i = 0; i < count; i++)
+            run_operands_finish(&check.runs[i]);
+        g_free(check.runs);
     }
-    policy_finish(&request.options.policy);
-    g_free(request.baseline);
-    g_free(request.environment);
+    check_request_finish(&check.request);
     return is_done;
 }
 
 const struct verb check_verb = {
     .name = "check",
-    .purpose = "Fail if a run, or the median of several, costs more than a baseline",
-    .examples = "  mmrec --counter exact -o run -- ./bench\n"
-                "  mmprof check --baseline perf-baseline.json --update run\n"
-                "  mmprof check --baseline perf-baseline.json run\n\n"
+    .purpose = "Fail if a command or a run costs more than a baseline, and say which line grew",
+    .examples = "  mmprof check --baseline perf.json --update -- ./bench\n"
+                "  mmprof check --baseline perf.json -- ./bench\n"
+                "  mmprof check --baseline perf.json run\n\n"
                 "Exit status: 0 pass, 3 regression, 4 not comparable, 1 error, 2 usage.\n",
-    .operands = "--baseline FILE [RUN...]",
-    .formats = formats,
+    .operands = "--baseline FILE [RUN... | -- COMMAND]",
+    .formats = check_formats,
     .run = run,
 };

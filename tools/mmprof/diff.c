@@ -1,6 +1,7 @@
 /* mmprof diff: what changed between two runs. */
 #include "analyzers/compare/diff.h"
 
+#include "analyzers/compare/run_functions.h"
 #include "tools/mmprof/cli/run_operands.h"
 #include "tools/mmprof/verbs.h"
 
@@ -12,6 +13,12 @@ static bool compare(struct invocation *invocation, struct run_operands *runs, en
     if (!run_operands_open_output(runs, invocation, error) ||
         !run_operands_read(runs, invocation, error))
         return false;
+    const bool has_functions = invocation->format != MMPROF_SUMMARY_CSV &&
+                               run_offers_functions(&runs->runs[0]) &&
+                               run_offers_functions(&runs->runs[1]);
+    for (size_t i = 0; has_functions && i < runs->count; i++)
+        if (!run_read_functions(&runs->runs[i], &(struct function_choice){0}, error))
+            return false;
     struct comparison comparison;
     bool is_compared = comparison_init(&comparison, &runs->runs[0], &runs->runs[1], pairing, error);
     if (is_compared) {

@@ -1,7 +1,8 @@
 subdir('cli')
+subdir('check')
 subdir('measureme')
 
-mmprof_sources = cli_sources + compat_command_sources + files(
+mmprof_sources = cli_sources + check_sources + compat_command_sources + files(
   'aggregate.c',
   'annotate.c',
   'callgraph.c',

@@ -185,12 +185,14 @@ static GPtrArray *describe_start(const struct record_request *request)
     if (request->includes && request->excludes)
         add_fact(facts, "excluded_functions", g_strjoinv("\n", request->excludes));
     g_autofree char *folder = g_get_current_dir();
-    g_autofree char *words = g_strjoinv(" ", request->command);
-    const char *const paths[] = {
-        folder, words, getenv("PATH"), getenv("HOME"), getenv("TMPDIR"), getenv("LD_LIBRARY_PATH")};
+    const char *const paths[] = {folder, getenv("PATH"), getenv("HOME"), getenv("TMPDIR"),
+                                 getenv("LD_LIBRARY_PATH")};
     size_t bytes = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
         bytes += paths[i] ? strlen(paths[i]) : 0;
+    /* Twice, so that the sum changes when a part of a path moves from the folder to a word. */
+    for (char **word = request->command; *word; word++)
+        bytes += strchr(*word, '/') ? 2 * strlen(*word) : 0;
     add_fact(facts, "path_bytes", g_strdup_printf("%zu", bytes));
     add_fact(facts, "variables", g_strdup_printf("%u", g_strv_length(environ)));
     return facts;

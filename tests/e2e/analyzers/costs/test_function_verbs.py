@@ -123,12 +123,11 @@ class Gate(CountsCase):
 
     def test_a_run_without_scopes_is_judged_by_its_processes(self):
         self.mmprof("check", "--update", "-b", "base.json", self.run_of("base", 10**7, 10**7))
-        self.assertNotIn("parse", (self.folder / "base.json").read_text())
         self.mmprof("check", "-b", "base.json", self.run_of("moved", 1, 2 * 10**7 - 1))
         self.mmprof("check", "-b", "base.json", self.run_of("slower", 10**7, 2 * 10**7), status=3)
 
     def test_functions_are_judged_on_request(self):
-        check = "check", "--functions", "-b", "base.json"
+        check = "check", "--limit", "*=1%", "-b", "base.json"
         self.mmprof(*check, "--update", self.run_of("base", 10**7, 10**7))
         result = self.mmprof(*check, self.run_of("moved", 1, 2 * 10**7 - 1), status=3)
         self.assertIn("parse", result.stdout)

@@ -23,6 +23,22 @@ class Stored(CompareCase):
             self.judge({label: most}, 0)
             self.assertEqual(self.judge({label: most + 1}, 3)["items"][0]["label"], label)
 
+    def test_an_update_makes_it_version_2_and_keeps_its_policy(self):
+        self.save(VERSION_1.encode(), "base.json")
+        self.update({"parse": 5}, "--migrate")
+        old = json.loads(VERSION_1)
+        self.assertEqual([self.baseline()[key] for key in ("baseline_version", "floor", "rules")],
+                         [2, old["floor"], old["rules"]])
+
+    def test_version_2_reads_with_all_that_it_can_say(self):
+        self.save((Path(__file__).parent / "baseline-2.json").read_bytes(), "base.json")
+        self.check({"load": 1000})
+        self.check({"load": 1031}, status=3)
+        self.check({"load": 1000}, "--name", "parse", status=4)
+        before = self.baseline()["benchmarks"]
+        self.update({"load": 5})
+        self.assertEqual(self.baseline()["benchmarks"], before)
+
     def test_what_editors_do_to_it_changes_nothing(self):
         self.save(VERSION_1.encode(), "base.json")
         expected = self.judge({"parse": 10051}, 3)
@@ -63,7 +79,7 @@ class Stored(CompareCase):
             ('"runs": 3,', '"floor": 3,', 'line 12: the key "floor" comes twice'),
             ('"parse"', '"allocate"', 'the key "allocate" comes twice'),
             ('  "runs"', '<<<<<<< HEAD\n  "runs"', "merge conflict"),
-            ('"baseline_version": 1', '"baseline_version": 2, "more": 1', "newer mmprof"),
+            ('"baseline_version": 1', '"baseline_version": 3, "more": 1', "newer mmprof"),
             (VERSION_1, VERSION_1[:400], "not valid JSON"),
             (VERSION_1, VERSION_1 * 2, "more after"),
             (VERSION_1, '{"items": []}', "not a baseline"),

@@ -2,26 +2,17 @@
 
 import json
 import os
-import re
 import shutil
 
-from analyzers.compare.runs import CompareCase
-from harness import BUILD, MMPROF, MMREC, SANITIZE, SOURCE
+from analyzers.gate.builds import BuildCase
+from harness import BUILD, MMPROF, MMREC, SOURCE
 
 WORKLOAD = BUILD / "tests/e2e/analyzers/gate/workload"
 SCOPE = 200_000
 NOBODY = 65534
 
 
-class Counted(CompareCase):
-    def setUp(self):
-        super().setUp()
-        if SANITIZE != "none":
-            self.skipTest("Valgrind cannot run a sanitized program")
-        obstacle = re.search(r"(?m)^exact +no: (.*)", self.mmrec("--list-counters").stdout)
-        if obstacle:
-            self.skipTest(obstacle[1])
-
+class Counted(BuildCase):
     def count(self, scope=0, extra=0):
         self.mmrec("--counter", "exact", "-o", "run", "--", WORKLOAD, str(scope), str(extra))
         return "run"
@@ -52,11 +43,9 @@ class Counted(CompareCase):
             if self.run_command("test", "-x", MMREC, status=None, **user).returncode:
                 self.skipTest("the build folder is closed to other users")
         for extra, options, status in (0, ["--update"], 0), (0, [], 0), (200, [], 3):
-            self.run_command(MMREC, "--counter", "exact", "-o", "run", "--", WORKLOAD, "1",
-                             str(extra), **user)
-            done = self.run_command(MMPROF, "check", "--baseline", "base.json", *options, "run",
-                                    status=status, **user)
-        self.assertIn("REGRESSION: step_01 went from", done.stdout)
+            done = self.run_command(MMPROF, "check", "--baseline", "base.json", *options, "--",
+                                    WORKLOAD, "1", str(extra), status=status, **user)
+        self.assertRegex(done.stdout, r"(?s)\AREGRESSION: spin at .*regressed +step_01")
 
     def test_the_projects_own_gate_fails_a_regression_and_skips_another_compiler(self):
         (self.folder / ".ci").mkdir()

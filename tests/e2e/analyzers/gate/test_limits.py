@@ -1,7 +1,11 @@
 """What the gate lets pass: thresholds, floors, rules, totals and noise."""
 
-from analyzers.compare.runs import WALL_TIME, CompareCase, by_label, process
+from analyzers.compare.runs import EXACT, WALL_TIME, CompareCase, by_label, process
 from profiles import INSTRUCTIONS
+
+
+def timed(**costs):
+    return process(costs, counter=WALL_TIME)
 
 
 class Thresholds(CompareCase):
@@ -16,12 +20,28 @@ class Thresholds(CompareCase):
 
     def test_the_usual_limits_suit_the_counter(self):
         cycles = {"name": "cycles", "units": [["cycles", 1]]}
-        self.update({"a": 5})
-        self.assertEqual((self.baseline()["threshold"], self.baseline()["floor"]), ("0.05%", 0))
-        for counter, limit in [(INSTRUCTIONS, ("0.2%", 1000)), (WALL_TIME, ("10%", 10**6)),
-                               (cycles, ("5%", 100))]:
-            self.update(process({"a": 5}, counter=counter), "--migrate")
-            self.assertEqual((self.baseline()["threshold"], self.baseline()["floor"]), limit)
+        for counter, limit in [(EXACT, ("0.05%", 0)), (INSTRUCTIONS, ("0.2%", 1000)),
+                               (WALL_TIME, ("10%", 10**6)), (cycles, ("5%", 100))]:
+            report = self.verdict(process({"a": 5}, counter=counter), "--update", "--migrate")
+            self.assertEqual((self.baseline()["threshold"], report["floor"]), limit)
+
+    def test_a_label_under_the_floor_is_too_small_to_judge(self):
+        self.update(timed(hot=40_000, setup=20_000_000))
+        slower = timed(hot=800_000, setup=20_000_000)
+        self.assertEqual(by_label(self.verdict(slower)["items"], "status"),
+                         {"hot": "too small to judge", "setup": "ok"})
+        self.assertIn("1 too small to judge", self.check(slower).stdout)
+
+    def test_several_runs_replace_the_default_floor_but_not_a_chosen_one(self):
+        base = [timed(hot=cost) for cost in (40_000, 41_000, 42_000)]
+        self.update(base[0])
+        self.check(*(timed(hot=cost) for cost in (800_000, 810_000, 820_000)), status=3)
+        self.check(timed(hot=50_000), timed(hot=60_000))
+        self.update(*base)
+        self.check(timed(hot=47_000))
+        self.check(timed(hot=47_001), status=3)
+        self.update(*base, "--floor", "1ms")
+        self.check(timed(hot=800_000))
 
     def test_the_floor_excuses_small_growth_of_small_labels(self):
         self.update({"small": 10, "zero": 0, "large": 10**7}, "--floor", "50")
@@ -135,6 +155,11 @@ class Noise(CompareCase):
         self.check({"a": 1500}, {"a": 9000}, {"a": 1500}, status=3)
         self.check({"a": 1000}, {"a": 9000})
         self.check({"a": 1500}, {"a": 9000}, status=3)
+
+    def test_runs_that_are_all_dearer_fail_however_they_scatter(self):
+        self.update({"a": 1000})
+        for costs in (2000, 3000, 3000), (1150, 1290, 1290):
+            self.check(*({"a": cost} for cost in costs), status=3)
 
     def test_a_gate_that_would_let_the_run_double_says_so(self):
         self.assertIn("the noise is as large", self.update({"a": 1000}, {"a": 2000}).stderr)

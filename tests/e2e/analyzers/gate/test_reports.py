@@ -64,6 +64,31 @@ class Reports(CompareCase):
             name: {"instructions": {"value": value}} for name, value in
             [("app", 3610), ("app/lex", 3010), ("app/main", 100), ("app/parse", 500)]})
 
+    def test_bencher_has_both_versions_and_names_that_fit(self):
+        run = self.record({"é" * 600 + "a": 1, "é" * 600 + "b": 2})
+        old, new = (json.loads(self.check(run, "-f", name).stdout)
+                    for name in ("bencher", "bencher-v1"))
+        self.assertEqual(new, {name: [{"measures": measures}] for name, measures in old.items()})
+        self.assertEqual(len(old), 3)
+        self.assertIn(max(len(name.encode()) for name in old), (1023, 1024))
+
+    def test_further_reports_go_to_files_but_never_over_the_baseline(self):
+        done = self.check(self.worse, "--report", "json=a", "--report", "gitlab=b", status=3)
+        self.assertRegex(done.stdout, r"\AREGRESSION")
+        self.assertEqual(json.loads((self.folder / "a").read_text())["verdict"], "regression")
+        issue, = json.loads((self.folder / "b").read_text())
+        self.assertEqual(issue["location"], {"path": "base.json", "lines": {"begin": 1}})
+        self.check(self.worse, "--report", "json=base.json", status=1)
+        self.assertEqual(self.check(nested(1000), "-f", "gitlab").stdout, "[]\n")
+
+    def test_a_label_cannot_add_a_workflow_command(self):
+        label = "::stop-commands::x\n::error::100% ##[error]"
+        self.update({label: 1}, "--migrate")
+        lines = self.check({label: 9}, "-f", "github", status=3).stdout.splitlines()
+        command, = (line for line in lines if line.lstrip().startswith("::"))
+        self.assertRegex(command, r"\A::error file=base.json,line=1,title=[\w ]+::.*100%25 ")
+        self.assertNotIn("##[", "".join(lines))
+
     def test_labels_and_programs_stay_text(self):
         self.update(self.record(process({HOSTILE: 100}, HOSTILE), {"a": 1}), "--migrate")
         run = self.record(process({HOSTILE: 200}, HOSTILE), {"a": 1})

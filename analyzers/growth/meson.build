@@ -1,0 +1,8 @@
+growth_sources = files(
+  'function_costs.c',
+  'function_reader.c',
+  'growth.c',
+  'growth_listing.c',
+  'growth_text.c',
+  'line_matching.c',
+)

@@ -1,0 +1,5 @@
+check_sources = files(
+  'check_request.c',
+  'recipe.c',
+  'runner.c',
+)
