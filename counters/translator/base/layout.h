@@ -73,6 +73,7 @@
 #define MOST_INDIRECT_TAIL_CALLS 2
 
 #define TRAP_FLAG 0x100
+#define ALIGNMENT_FLAG 0x40000
 
 #ifdef __ASSEMBLER__
 /* clang-format off */

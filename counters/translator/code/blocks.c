@@ -11,7 +11,7 @@ enum {
     MOST_FOR_A_BRANCH = 32,
     MOST_FOR_A_CALL = 112,
     MOST_FOR_AN_EDGE = 112,
-    MOST_FOR_A_CHECK = 128,
+    MOST_FOR_A_CHECK = 160,
     CHECK_BYTES_PER_BYTE = 5,
 };
 
@@ -175,10 +175,13 @@ static void emit_check(struct emitter *emitter, const struct block *check,
     emit_save(emitter, HELD_BOTH);
     EMIT(emitter, 0x49, 0x89, 0xC2, 0x9F, 0x0F, 0x90, 0xC0); /* mov %rax, %r10; lahf; seto %al */
     emit_constant(emitter, R11, source->address);
-    const int32_t width = size >= 4 ? 4 : 1;
-    for (int32_t offset = 0; offset < size; offset += width) {
-        const int32_t at = LESSER(offset, size - width);
-        emit_access(emitter, width == 4 ? 0x81 : 0x80, 7, R11, at); /* cmp $BYTES */
+    /* Each access is aligned, since the program may have set the flag that checks that. */
+    for (int32_t at = 0, width; at < size; at += width) {
+        for (width = 4; width > size - at || (source->address + (uint32_t)at) % (uint32_t)width;)
+            width /= 2;
+        if (width == 2)
+            EMIT(emitter, 0x66);
+        emit_access(emitter, width > 1 ? 0x81 : 0x80, 7, R11, at); /* cmp $BYTES */
         emit_bytes(emitter, bytes + at, (size_t)width);
         emit_branch(emitter, IF_NOT_EQUAL, failure);
     }

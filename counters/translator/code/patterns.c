@@ -20,10 +20,12 @@ bool patterns_can_run(uint64_t address)
 enum flags_use patterns_find_flags_use(uint64_t address)
 {
     unsigned live = FLAGS_ALL;
+    bool is_untouched = true;
     struct instruction instruction;
     for (int i = 0; i < MOST_LOOKED_AT && patterns_decode(&instruction, address); i++) {
         if (instruction.flags_read & live)
-            return FLAGS_READ;
+            return is_untouched ? FLAGS_READ : FLAGS_UNKNOWN;
+        is_untouched &= !instruction.may_set_flags;
         live &= ~(unsigned)instruction.flags_set;
         address += instruction.length;
         switch (live ? instruction.kind : INSTRUCTION_INDIRECT_CALL) {
@@ -38,7 +40,7 @@ enum flags_use patterns_find_flags_use(uint64_t address)
             return FLAGS_RETURNED;
         case INSTRUCTION_INDIRECT_JUMP: /* through the GOT, it is a tail call */
             return instruction.is_relative ? FLAGS_OVERWRITTEN : FLAGS_UNKNOWN;
-        case INSTRUCTION_BRANCH: /* after inc or dec */
+        
         case INSTRUCTION_LOOP:
         case INSTRUCTION_INVALID:
         case INSTRUCTION_UNSUPPORTED:

@@ -230,7 +230,11 @@ LABEL(stub_exit)
     pushf
     pop %gs:THREAD_FLAGS
     cld
-    mov %rax, SAVED(0)
+    testl $ALIGNMENT_FLAG, %gs:THREAD_FLAGS
+    jz 1f
+    push $0
+    popf
+1:  mov %rax, SAVED(0)
     mov %rcx, SAVED(1)
     mov %rdx, SAVED(2)
     mov %rbx, SAVED(3)

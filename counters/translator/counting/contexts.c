@@ -4,20 +4,22 @@
 
 /* docs/exact-counter.md states these bounds. */
 enum {
-    FREE_CONTEXTS = 8192, /* in a ledger, before any is a lump */
+    /* A ledger has this many full contexts before any is a lump. */
+    FIRST_FREE_CONTEXTS = 4096,
+    LATER_FREE_CONTEXTS = 1024,
     DEEPEST_CONTEXT = 256,
     MOST_SLOT_BYTES = 96 << 20, /* in the full contexts of a process */
     OWN_LEDGERS = 256,
     /* Each promotion takes more than the one before, so N instructions make at most the square
      * root of 2 N / PROMOTION_STEP of them. */
     FIRST_PROMOTION = 4096,
-    PROMOTION_STEP = 32,
+    PROMOTION_STEP = 64,
     /* Flat contexts carry less often. That only lets a lump be promoted while it runs. */
     FLAT_PATIENCE = 4,
 };
 
 static struct ledger *free_ledgers;
-static uint32_t ledger_count;
+static uint32_t ledger_count, promotions;
 static uint64_t slot_bytes;
 
 /* The word before a context's slots points to that context. */
@@ -56,17 +58,18 @@ static struct exact_context *add_context(struct ledger *ledger, struct exact_con
 
 void contexts_open_ledger(struct thread *thread)
 {
-    struct ledger *ledger = ledger_count >= OWN_LEDGERS ? free_ledgers : NULL;
+    struct ledger *ledger = free_ledgers;
     if (ledger) {
         free_ledgers = ledger->next_free;
     } else {
-        ledger_count++;
         ledger = memory_take(sizeof *ledger);
+        ledger->free_count = ledger_count ? LATER_FREE_CONTEXTS : FIRST_FREE_CONTEXTS;
+        ledger->is_pooled = ledger_count++ >= OWN_LEDGERS;
         ledger->shared = link_take_memory(sizeof *ledger->shared);
         ledger->roots[0] = add_context(ledger, (struct exact_context){.kind = EXACT_CONTEXT_FULL});
         ledger->roots[1] =
             add_context(ledger, (struct exact_context){.kind = EXACT_CONTEXT_FLAT, .is_hidden = 1});
-        const struct exact_event event = {thread->number, .value = (uint64_t)ledger->shared};
+        const struct exact_event event = {thread->number, ledger->is_pooled, 0, (uint64_t)ledger->shared};
         link_put(EXACT_LEDGER, &event, sizeof event, NULL, 0);
     }
     thread->ledger = ledger;
@@ -75,6 +78,8 @@ void contexts_open_ledger(struct thread *thread)
 
 void contexts_close_ledger(struct thread *thread)
 {
+    if (!thread->ledger->is_pooled)
+        return;
     thread->ledger->next_free = free_ledgers;
     free_ledgers = thread->ledger;
 }
@@ -82,7 +87,7 @@ void contexts_close_ledger(struct thread *thread)
 void contexts_forget_ledgers(void)
 {
     free_ledgers = NULL;
-    ledger_count = 0;
+    ledger_count = promotions = 0;
     slot_bytes = 0;
 }
 
@@ -113,7 +118,7 @@ struct exact_context *contexts_find_flat(struct ledger *ledger, struct region *r
                                        .total = find_total(ledger, region, is_hidden),
                                    });
         table_put(&ledger->contexts, &flat->link, owner, region->number);
-        contexts_arm(ledger, flat);
+        contexts_arm(flat);
     }
     return flat;
 }
@@ -135,14 +140,14 @@ static struct exact_context *add_callee(struct ledger *ledger, struct exact_cont
         .is_hidden = caller->is_hidden,
         .total = find_total(ledger, region, caller->is_hidden),
     };
-    if (fields.kind == EXACT_CONTEXT_LUMP && ledger->full_count < FREE_CONTEXTS &&
+    if (fields.kind == EXACT_CONTEXT_LUMP && ledger->free_count &&
         may_be_full(&fields)) {
         fields.kind = EXACT_CONTEXT_FULL;
-        ledger->full_count++;
+        ledger->free_count--;
         slot_bytes += measure_slots(region);
     } else {
         fields.slots = contexts_find_flat(ledger, region, caller->is_hidden)->slots;
-        contexts_arm(ledger, &fields);
+        contexts_arm(&fields);
     }
     return add_context(ledger, fields);
 }
@@ -185,32 +190,32 @@ void contexts_add_stop(struct ledger *ledger, const uint64_t *slots, const struc
     stop->cost++;
 }
 
-static uint64_t find_threshold(const struct ledger *ledger)
+static uint64_t find_threshold(void)
 {
-    return FIRST_PROMOTION + (uint64_t)PROMOTION_STEP * ledger->promotions;
+    return FIRST_PROMOTION + (uint64_t)PROMOTION_STEP * promotions;
 }
 
-bool contexts_is_dear(const struct ledger *ledger, const struct exact_context *context,
+bool contexts_is_dear(const struct exact_context *context,
                       uint64_t running)
 {
     return context->kind == EXACT_CONTEXT_LUMP && may_be_full(context) &&
-           context->merged + context->cost + running >= find_threshold(ledger);
+           context->merged + context->cost + running >= find_threshold();
 }
 
-void contexts_promote(struct ledger *ledger, struct exact_context *lump)
+void contexts_promote(struct exact_context *lump)
 {
     const size_t size = measure_slots(lump->code);
     give_slots(lump, link_take_memory(size));
     slot_bytes += size;
-    ledger->promotions++;
+    promotions++;
     lump->merged += lump->cost;
     lump->kind = EXACT_CONTEXT_FULL;
     lump->cost = 0;
 }
 
-void contexts_arm(const struct ledger *ledger, struct exact_context *context)
+void contexts_arm(struct exact_context *context)
 {
-    const uint64_t recorded = context->merged + context->cost, threshold = find_threshold(ledger);
+    const uint64_t recorded = context->merged + context->cost, threshold = find_threshold();
     const bool is_lump = context->kind == EXACT_CONTEXT_LUMP;
     if (context->is_hidden || slot_bytes >= MOST_SLOT_BYTES || (is_lump && !may_be_full(context)))
         context->cost = 0;

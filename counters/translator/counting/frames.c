@@ -106,7 +106,7 @@ static void promote_running(struct thread *thread)
     for (const struct exact_frame *inner = frame; inner <= top; inner++)
         running += inner->cost;
     for (; frame < top && !frame[1].context->is_hidden &&
-           contexts_is_dear(thread->ledger, frame->context, running);
+           contexts_is_dear(frame->context, running);
          frame++) {
         struct exact_frame *callee = frame + 1;
         const struct block *call = find_call(frame, callee);
@@ -118,7 +118,7 @@ static void promote_running(struct thread *thread)
             callee->code = slot;
         }
         frame->context->merged += frame->cost;
-        contexts_promote(thread->ledger, frame->context);
+        contexts_promote(frame->context);
         frame->slots = frame->context->slots;
         struct region *region = frame_region(callee);
         callee->context = contexts_find(thread->ledger, frame->slots, slot, region,
@@ -147,10 +147,10 @@ struct exact_frame frames_pop(struct thread *thread)
         shared->top->cost += frame.cost;
     context->total->cost = frame.total + frame.cost;
     if (__builtin_add_overflow(context->cost, frame.cost, &context->cost)) {
-        if (contexts_is_dear(thread->ledger, context, 0))
-            contexts_promote(thread->ledger, context);
+        if (contexts_is_dear(context, 0))
+            contexts_promote(context);
         else
-            contexts_arm(thread->ledger, context);
+            contexts_arm(context);
         promote_running(thread);
     }
     return frame;

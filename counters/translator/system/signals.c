@@ -344,6 +344,7 @@ static _Noreturn void report_own_fault(int number, uint64_t code)
 
 static void handle(int number, siginfo_t *info, struct signal_context *context)
 {
+    __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() & ~(uint64_t)ALIGNMENT_FLAG);
     struct thread *thread = thread_current();
     uint64_t *registers = context->registers;
     const uint64_t code = registers[REG_RIP];

@@ -65,6 +65,7 @@ struct instruction {
     bool is_relative;     /* it has a RIP-relative operand */
     uint8_t flags_read;   /* at least those that it reads */
     uint8_t flags_set;    /* at most those that it always overwrites */
+    bool may_set_flags;
     /* A bit for each register that an operand's field names. A vector register sets the bit of the
      * general register with its number. */
     uint16_t registers;

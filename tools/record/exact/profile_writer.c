@@ -8,7 +8,9 @@
 
 enum {
     /* Each holds a process's shared memory, so the processes wait once there are more. */
-    MOST_JOBS = 32
+    MOST_JOBS = 32,
+    /* The writer rests this many times as long as a checkpoint took, before it takes another. */
+    CHECKPOINT_REST = 20,
 };
 
 struct profile_writer {
@@ -18,6 +20,7 @@ struct profile_writer {
     GMutex lock;
     GCond has_room;
     unsigned job_count;
+    _Atomic gint64 resting_until;
 
     /* The thread's own. */
     struct code_names *names;
@@ -50,11 +53,13 @@ static void write_checkpoint(struct profile_writer *writer, struct record_decode
 {
     struct counted_process *process = record_decoder_process(decoder);
     g_autofree char *path = make_checkpoint_path(process);
+    const gint64 started = g_get_monotonic_time();
     FILE *draft = counted_process_open_draft(process);
     struct ledgers *ledgers = record_decoder_finish(decoder);
     counts_write(process->builder, ledgers, writer->names, 0);
     ledgers_destroy(ledgers);
     counted_process_publish(process, draft, path);
+    writer->resting_until = MAX(writer->resting_until, started) + (g_get_monotonic_time() - started) * CHECKPOINT_REST;
 }
 
 /* If mmrec is killed, the profiles that it has closed must not pass for the whole run. So an empty
@@ -154,11 +159,13 @@ void profile_writer_add_file(struct profile_writer *writer, int descriptor, uint
             (struct job){JOB_FILE, .descriptor = descriptor, .module = module, .process = process});
 }
 
-void profile_writer_checkpoint(struct profile_writer *writer, const struct record_decoder *decoder)
+bool profile_writer_checkpoint(struct profile_writer *writer, const struct record_decoder *decoder)
 {
-    if (record_decoder_process(decoder)->id &&
-        g_thread_pool_unprocessed(writer->thread) < MOST_JOBS / 4)
+    const bool is_due = record_decoder_process(decoder)->id && !g_thread_pool_unprocessed(writer->thread) &&
+                        g_get_monotonic_time() >= writer->resting_until;
+    if (is_due)
         add_job(writer, (struct job){JOB_CHECKPOINT, .decoder = record_decoder_copy(decoder)});
+    return is_due;
 }
 
 void profile_writer_add(struct profile_writer *writer, struct record_decoder *decoder,
