@@ -37,6 +37,7 @@ enum exact_setting {
     EXACT_PIN_STACK = 1 << 6,
     EXACT_PIN_ALL = (1 << 7) - 1,
     EXACT_NATIVE_CPU = 1 << 7,
+    EXACT_NO_STACKS = 1 << 8,
 };
 
 struct exact_memory {

@@ -10,6 +10,7 @@
 /* Both lie where the sanitizers' runtimes expect a program's mappings. */
 #define GUEST_STACK_TOP 0x7e9000000000
 #define ZONE 0x7ef000000000
+#define ZONE_DETOURS (ZONE + 0x2C000000)
 #define ZONE_STUBS (ZONE + 0x30000000)
 #define ZONE_TRANSLATOR (ZONE + 0x40000000) /* as in meson.build */
 #define ZONE_CHUNKS (ZONE + 0x50000000)

@@ -9,7 +9,8 @@ enum {
     /* Bounds on translated code. */
     MOST_FOR_OPERANDS = 48, /* beyond an instruction's length, to load registers and reach data */
     MOST_FOR_A_BRANCH = 32,
-    MOST_FOR_A_CALL = 112,
+    MOST_FOR_A_LANDING = 32,
+    MOST_FOR_A_CALL = 120,
     MOST_FOR_AN_EDGE = 112,
     MOST_FOR_A_CHECK = 160,
     CHECK_BYTES_PER_BYTE = 5,
@@ -149,7 +150,7 @@ static size_t bound_code(const struct source *source)
 
 static void restore_after_check(struct emitter *emitter)
 {
-    EMIT(emitter, 0x04, 0x7F, 0x9E, 0x4C, 0x89, 0xD0); /* add $127, %al; sahf; mov %r10, %rax */
+    emit_restore_flags(emitter);
     emitter->stale = HELD_BOTH;
     emit_own(emitter, HELD_BOTH);
 }
@@ -173,7 +174,7 @@ static void emit_check(struct emitter *emitter, const struct block *check,
         &cold, (struct exit){.block = check, .target = source->address, .kind = EXIT_TO_REWRITE});
 
     emit_save(emitter, HELD_BOTH);
-    EMIT(emitter, 0x49, 0x89, 0xC2, 0x9F, 0x0F, 0x90, 0xC0); /* mov %rax, %r10; lahf; seto %al */
+    emit_read_flags(emitter);
     emit_constant(emitter, R11, source->address);
     /* Each access is aligned, since the program may have set the flag that checks that. */
     for (int32_t at = 0, width; at < size; at += width) {
@@ -337,7 +338,7 @@ static uint64_t write_last(struct writing *writing)
         mark_step(writing, emitter->at, 0);
         return target ? target : 1;
     case INSTRUCTION_BRANCH:
-        emit_align_patch(emitter, BRANCH_SIZE);
+        emit_align_patch(emitter, 0, BRANCH_SIZE);
         mark_step(writing, emitter->at, 0);
         exits_emit_unlinked(emitter, (struct exit){.block = block,
                                                    .target = target,
@@ -453,7 +454,7 @@ struct entry *blocks_add_entry(struct region *region, uint64_t address, enum arr
         exits_link_call(0, region, entry); /* so that the prologue falls through to the code */
 
     struct translation translation = {.region = region};
-    reserve(&translation, MOST_FOR_A_BRANCH);
+    reserve(&translation, MOST_FOR_A_LANDING);
     if (arrival == ARRIVAL_BY_JUMP) {
         entry->landing = translation.emitter.at;
         exits_emit_landing(&translation.emitter, needs_flags(region, address));

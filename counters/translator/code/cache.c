@@ -15,7 +15,8 @@ enum {
     LARGEST_CHUNK = 16384,
 };
 
-static struct area code_area = {ZONE, ZONE_STUBS - ZONE, PROTECTION, .is_dense = true};
+static struct area code_area = {ZONE, ZONE_DETOURS - ZONE, PROTECTION, .is_dense = true};
+static struct area detour_area = {ZONE_DETOURS, ZONE_STUBS - ZONE_DETOURS, .protection = PROTECTION};
 static struct area stub_area = {ZONE_STUBS, ZONE_TRANSLATOR - ZONE_STUBS, .protection = PROTECTION};
 static struct area chunk_area = {ZONE_CHUNKS, ZONE_MAPPINGS - ZONE_CHUNKS,
                                  .protection = PROT_READ | PROT_WRITE};
@@ -54,6 +55,11 @@ uint8_t *cache_take_stub(size_t size, size_t alignment)
     return area_take(&stub_area, size, alignment);
 }
 
+void *cache_take_detour(size_t size)
+{
+    return area_take(&detour_area, size, 8);
+}
+
 bool cache_holds(uint64_t code)
 {
     return code >= ZONE && code < ZONE_TRANSLATOR;
@@ -78,7 +84,7 @@ static const struct block *find_block(const uint8_t *code)
 bool cache_find_position(uint64_t address, bool is_fault, struct position *position)
 {
     const uint8_t *code = (const uint8_t *)address;
-    const struct block *block = address >= ZONE && address < ZONE_STUBS ? find_block(code) : NULL;
+    const struct block *block = address >= ZONE && address < ZONE_DETOURS ? find_block(code) : NULL;
     if (!block)
         return false;
     const uint8_t *at = block->code;

@@ -17,6 +17,9 @@ uint8_t *cache_reserve(struct region *region, size_t size);
 /* Executable memory for what rarely runs. */
 uint8_t *cache_take_stub(size_t size, size_t alignment);
 
+/* The same for what may run often, but belongs in no block. */
+void *cache_take_detour(size_t size);
+
 bool cache_holds(uint64_t code);
 
 /* The state of the program at a place in translated code. */

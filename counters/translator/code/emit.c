@@ -87,11 +87,21 @@ void emit_set_target(struct emitter *emitter, uint64_t value)
     emitter->stale |= HELD_R11;
 }
 
-void emit_align_patch(struct emitter *emitter, size_t size)
+void emit_read_flags(struct emitter *emitter)
+{
+    EMIT(emitter, 0x49, 0x89, 0xC2, 0x9F, 0x0F, 0x90, 0xC0); /* mov %rax, %r10; lahf; seto %al */
+}
+
+void emit_restore_flags(struct emitter *emitter)
+{
+    EMIT(emitter, 0x04, 0x7F, 0x9E, 0x4C, 0x89, 0xD0); /* add $127, %al; sahf; mov %r10, %rax */
+}
+
+void emit_align_patch(struct emitter *emitter, size_t distance, size_t size)
 {
     static const uint8_t nops[][5] = {
         {0x90}, {0x66, 0x90}, {0x0F, 0x1F, 0}, {0x0F, 0x1F, 0x40, 0}, {0x0F, 0x1F, 0x44, 0, 0}};
-    const size_t left = CACHE_LINE - (uint64_t)emitter->at % CACHE_LINE;
+    const size_t left = CACHE_LINE - ((uint64_t)emitter->at + distance) % CACHE_LINE;
     if (left < size)
         emit_bytes(emitter, nops[left - 1], left);
 }

@@ -62,8 +62,12 @@ void emit_constant(struct emitter *emitter, unsigned reg, uint64_t value);
 void emit_push(struct emitter *emitter, uint64_t value);
 void emit_set_target(struct emitter *emitter, uint64_t value);
 
-/* Pads so that the next `size` bytes lie in one cache line, as emit_patch() needs. */
-void emit_align_patch(struct emitter *emitter, size_t size);
+/* The first moves rax to r10, and puts the arithmetic flags in rax. The second undoes both. */
+void emit_read_flags(struct emitter *emitter);
+void emit_restore_flags(struct emitter *emitter);
+
+/* Pads so that `size` bytes, `distance` ahead, lie in one cache line, as emit_patch() needs. */
+void emit_align_patch(struct emitter *emitter, size_t distance, size_t size);
 /* Replaces an instruction of at most 8 bytes, which other threads may be running. */
 void emit_patch(uint8_t *code, const uint8_t *bytes, size_t size);
 

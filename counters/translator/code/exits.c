@@ -4,7 +4,9 @@
 
 enum {
     STUB_SIZE = 17,
-    /* A table of landings starts with the code that its zeros lead to. */
+    /* A table of landings starts with the code that its zeros lead to, and with two words. */
+    HEAD_ADDRESS = 16,
+    EXTENT_START = 24,
     LANDINGS_HEAD = 64,
 };
 
@@ -28,7 +30,7 @@ const uint8_t *exits_make_stub(struct exit exit)
 void exits_emit_unlinked(struct emitter *emitter, struct exit exit)
 {
     const bool is_branch = exit.kind == EXIT_TO_BRANCH;
-    emit_align_patch(emitter, is_branch ? BRANCH_SIZE : JUMP_SIZE);
+    emit_align_patch(emitter, 0, is_branch ? BRANCH_SIZE : JUMP_SIZE);
     exit.code = emitter->at;
     exit.held = (uint8_t)emitter->held;
     emit_jump(emitter, exits_make_stub(exit));
@@ -53,27 +55,67 @@ static void count_exit(struct emitter *emitter, struct region *region, const str
                (int32_t)block_end_potential(block), keeps_flags, 0);
 }
 
-void exits_emit_call(struct emitter *emitter, struct region *region, const struct block *block)
+enum {
+    SLOT_ACCESS_SIZE = 7
+};
+
+/* exits_find_call_slot() reads the word before the call. */
+static int32_t emit_call(struct emitter *emitter, struct region *region, const struct block *block,
+                         enum access access, const uint8_t *stub)
 {
-    enum {
-        SLOT_ACCESS_SIZE = 7
-    };
-    if (!block->callee)
-        emit_access(emitter, STORE, R11, THREAD_BASE, THREAD_TARGET);
-    emit_push(emitter, block_address(block) + block->size);
-    emit_own(emitter, HELD_BOTH);
-    /* The call is patched, and exits_find_call_slot() reads the word before it. */
-    emitter->at += SLOT_ACCESS_SIZE;
-    const uint8_t *unpadded = emitter->at;
-    emit_align_patch(emitter, JUMP_SIZE);
-    const size_t padding = (size_t)(emitter->at - unpadded);
-    emitter->at -= SLOT_ACCESS_SIZE + padding;
-    emit_bytes(emitter, unpadded, padding);
     const uint64_t back = (uint64_t)emitter->at + SLOT_ACCESS_SIZE + JUMP_SIZE;
-    EMIT(emitter, 0x4D, (uint8_t)(block->callee ? LOAD : ADDRESS), 0x9B); /* SLOT(%r11), %r11 */
-    emit_word(emitter, (uint32_t)region_add_slot(region, EXACT_SLOT_CALLEE, block, back));
+    const int32_t slot = region_add_slot(region, EXACT_SLOT_CALLEE, block, back);
+    EMIT(emitter, 0x4D, (uint8_t)access, 0x9B); /* SLOT(%r11), %r11 */
+    emit_word(emitter, (uint32_t)slot);
     EMIT(emitter, 0xE8);
-    emit_distance(emitter, block->callee ? stub_slow_call : stub_indirect_call);
+    emit_distance(emitter, stub);
+    return slot;
+}
+
+/* Most indirect calls, and all through the PLT, have one target. So each is a direct call of the
+ * first target that it has, and takes this detour for any other. */
+struct detour {
+    uint64_t expected;
+    uint64_t guest;      /* the return address */
+    const uint8_t *back; /* of the direct call */
+    uint8_t call[25];
+    uint8_t jump[JUMP_SIZE];
+};
+
+void exits_emit_call(struct emitter *emitter, struct region *region, struct block *block)
+{
+    const uint64_t guest = block_address(block) + block->size;
+    struct detour *detour = block->callee ? NULL : cache_take_detour(sizeof *detour);
+    if (detour && !fits_word(guest)) {
+        EMIT(emitter, 0xFF, 0x35); /* push */
+        emit_distance(emitter, &detour->guest);
+    } else {
+        emit_push(emitter, guest);
+    }
+    if (detour) {
+        emit_own(emitter, HELD_R10);
+        EMIT(emitter, 0x4C, 0x3B, 0x1D); /* cmp with %r11 */
+        emit_distance(emitter, &detour->expected);
+        emit_branch(emitter, IF_NOT_EQUAL, detour->call);
+    }
+    emit_own(emitter, HELD_BOTH);
+    emit_align_patch(emitter, SLOT_ACCESS_SIZE, JUMP_SIZE);
+    block->slot = (uint32_t)emit_call(emitter, region, block, LOAD, stub_slow_call);
+    if (!detour)
+        return;
+    *detour = (struct detour){.expected = EXACT_FRAME_TAGS, .guest = guest, .back = emitter->at};
+    struct emitter aside = {.at = detour->call, .stale = HELD_R11};
+    emit_access(&aside, STORE, R11, THREAD_BASE, THREAD_TARGET);
+    emit_own(&aside, HELD_R11);
+    emit_call(&aside, region, block, ADDRESS, stub_indirect_call);
+    emit_jump(&aside, emitter->at);
+}
+
+uint64_t exits_expect_target(uint64_t code, uint64_t target)
+{
+    struct detour *detour = (struct detour *)(code - offsetof(struct detour, jump));
+    detour->expected = target;
+    return (uint64_t)detour->back;
 }
 
 int32_t exits_find_call_slot(uint64_t code)
@@ -120,7 +162,8 @@ void exits_emit_return(struct emitter *emitter, struct region *region, const str
         exits_emit_instruction(emitter, block, popped);
         return;
     }
-    count_exit(emitter, region, block, false);
+    emit_count(emitter, region_add_slot(region, EXACT_SLOT_EDGE, block, 0), 0, false, 0);
+    emit_constant(emitter, R11, block_end_potential(block));
     emit_jump(emitter, stub_return);
 }
 
@@ -141,7 +184,12 @@ static const uint8_t *find_landings(struct region *region)
     if (!region->landings) {
         const uint64_t size = region->extent.end - region->extent.start;
         uint8_t *head = cache_take_stub(LANDINGS_HEAD + size * sizeof(int32_t), LANDINGS_HEAD);
-        emit_jump(&(struct emitter){.at = head}, stub_slow_jump);
+        const uint64_t words[] = {(uint64_t)head, region->extent.start};
+        struct emitter emitter = {.at = head};
+        memcpy(head + HEAD_ADDRESS, words, sizeof words);
+        EMIT(&emitter, 0x4C, 0x03, 0x1D); /* add to %r11 */
+        emit_distance(&emitter, head + EXTENT_START);
+        emit_jump(&emitter, stub_slow_jump);
         region->landings = (int32_t *)(void *)(head + LANDINGS_HEAD);
     }
     return (const uint8_t *)region->landings - LANDINGS_HEAD;
@@ -152,34 +200,38 @@ static const uint8_t *find_landings(struct region *region)
 void exits_emit_indirect_jump(struct emitter *emitter, struct region *region,
                               const struct block *block, bool keeps_flags)
 {
-    const int32_t cost = (int32_t)block_end_potential(block);
     const int32_t counter = region_add_slot(region, EXACT_SLOT_EDGE, block, 0);
     const int32_t callee = region_add_slot(region, EXACT_SLOT_CALLEE, block, 0);
-    emit_access(emitter, STORE, R11, THREAD_BASE, THREAD_TARGET);
-    emit_access(emitter, STORE, RAX, THREAD_BASE, THREAD_SPILL);
+    const uint8_t *head = find_landings(region);
     if (keeps_flags) {
-        EMIT(emitter, 0x9F, 0x0F, 0x90, 0xC0); /* lahf; seto %al */
+        emit_read_flags(emitter);
         emit_access(emitter, STORE_HALF, RAX, THREAD_BASE, THREAD_JUMP_FLAGS);
+        EMIT(emitter, 0x4C, 0x89, 0xD0); /* mov %r10, %rax */
+        emitter->stale |= HELD_R10;
     }
     emit_own(emitter, HELD_R10);
-    emit_access(emitter, LOAD, RAX, R10, FRAME_SLOTS);
-    emit_access(emitter, WIDE | 0xFF, 0, RAX, counter);    /* incq */
     emit_access(emitter, WIDE | 0x81, 0, R10, FRAME_COST); /* addq */
-    emit_word(emitter, (uint32_t)cost);
+    emit_word(emitter, block_end_potential(block));
+    emit_access(emitter, LOAD, R10, R10, FRAME_SLOTS);
+    emit_access(emitter, WIDE | 0xFF, 0, R10, counter); /* incq */
 
-    emit_constant(emitter, RAX, region->extent.start);
-    EMIT(emitter, 0x49, 0x29, 0xC3, 0x49, 0x81, 0xFB); /* sub %rax, %r11; cmp $SIZE, %r11 */
+    EMIT(emitter, 0x4C, 0x2B, 0x1D); /* sub from %r11 */
+    emit_distance(emitter, head + EXTENT_START);
+    EMIT(emitter, 0x49, 0x81, 0xFB); /* cmp $SIZE, %r11 */
     emit_word(emitter, (uint32_t)(region->extent.end - region->extent.start));
     EMIT(emitter, 0x70 | IF_NOT_BELOW, 0);
     uint8_t *inside = emitter->at;
-    emit_constant(emitter, RAX, (uint64_t)find_landings(region));
-    EMIT(emitter, 0x4E, 0x63, 0x5C, 0x98, LANDINGS_HEAD); /* movslq HEAD(%rax,%r11,4), %r11 */
-    EMIT(emitter, 0x49, 0x01, 0xC3);                      /* add %rax, %r11 */
-    emit_access(emitter, LOAD, RAX, THREAD_BASE, THREAD_SPILL);
-    EMIT(emitter, 0x41, 0xFF, 0xE3); /* jmp *%r11 */
+    emit_constant(emitter, R10, (uint64_t)region->landings);
+    EMIT(emitter, 0x4F, 0x63, 0x14, 0x9A); /* movslq (%r10,%r11,4), %r10 */
+    EMIT(emitter, 0x4C, 0x03, 0x15);       /* add to %r10 */
+    emit_distance(emitter, head + HEAD_ADDRESS);
+    EMIT(emitter, 0x41, 0xFF, 0xE2); /* jmp *%r10 */
 
     inside[-1] = (uint8_t)(emitter->at - inside);
-    emit_access(emitter, LOAD, RAX, THREAD_BASE, THREAD_SPILL);
+    EMIT(emitter, 0x4C, 0x03, 0x1D); /* add to %r11 */
+    emit_distance(emitter, head + EXTENT_START);
+    emit_access(emitter, STORE, R11, THREAD_BASE, THREAD_TARGET);
+    emit_access(emitter, LOAD, R10, THREAD_BASE, THREAD_TOP);
     emit_constant(emitter, R11, (uint64_t)callee);
     emit_jump(emitter, stub_indirect_tail);
 }
@@ -187,11 +239,12 @@ void exits_emit_indirect_jump(struct emitter *emitter, struct region *region,
 void exits_emit_landing(struct emitter *emitter, bool restores_flags)
 {
     if (restores_flags) {
-        EMIT(emitter, 0x49, 0x89, 0xC3); /* mov %rax, %r11 */
+        EMIT(emitter, 0x49, 0x89, 0xC2); /* mov %rax, %r10 */
         emit_access(emitter, LOAD_HALF, RAX, THREAD_BASE, THREAD_JUMP_FLAGS);
-        EMIT(emitter, 0x04, 0x7F, 0x9E, 0x4C, 0x89, 0xD8); /* add $127, %al; sahf; mov %r11, %rax */
+        emit_restore_flags(emitter);
     }
-    emit_access(emitter, LOAD, R11, R10, FRAME_SLOTS);
+    emitter->stale = HELD_BOTH;
+    emit_own(emitter, HELD_BOTH);
 }
 
 void exits_link_landing(struct region *region, uint64_t address, const struct entry *entry)

@@ -43,7 +43,7 @@ void exits_emit_unlinked(struct emitter *emitter, struct exit exit);
 void exits_emit_instruction(struct emitter *emitter, const struct block *block, uint64_t detail);
 
 /* Each of these needs nothing held, and the target of an indirect branch in r11. */
-void exits_emit_call(struct emitter *emitter, struct region *region, const struct block *block);
+void exits_emit_call(struct emitter *emitter, struct region *region, struct block *block);
 void exits_emit_return(struct emitter *emitter, struct region *region, const struct block *block,
                        bool keeps_flags, uint64_t popped);
 void exits_emit_indirect_jump(struct emitter *emitter, struct region *region,
@@ -54,6 +54,9 @@ void exits_emit_tail_call(struct emitter *emitter, struct region *region, const 
 
 /* The offset of the slot of the call that returns to `code`. */
 int32_t exits_find_call_slot(uint64_t code);
+/* Makes the indirect call that returns to `code` a direct one for a target, and returns where that
+ * one returns to. */
+uint64_t exits_expect_target(uint64_t code, uint64_t target);
 /* Makes the direct call that returns to `code` go straight to an entry of a region. */
 void exits_link_call(uint64_t code, struct region *region, struct entry *entry);
 

@@ -69,7 +69,7 @@ int32_t region_add_slot(struct region *region, enum exact_slot_use use, const st
 {
     const struct exact_slot record = {use, block->number, target};
     link_put(EXACT_SLOT, &record, sizeof record, NULL, 0);
-    region->sites[region->used] = block;
+    region->sites[region->used] = (struct block *)(uint64_t)block;
     return (int32_t)(region->used++ * sizeof(uint64_t));
 }
 

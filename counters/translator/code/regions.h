@@ -20,12 +20,12 @@ struct block {
     struct exact_link link; /* the key is its address */
     const uint8_t *code;
     const struct block *earlier; /* in its chunk */
-    uint64_t callee;             /* of a direct call */
+    uint64_t callee;             /* of a direct call, or what an indirect one expects; or 0 */
     uint32_t number;
     uint32_t potential;
     uint16_t size;     /* of the program's code */
     uint16_t reach;    /* of the translated code in which the program may fault */
-    uint32_t slot;     /* of a rep instruction */
+    uint32_t slot;     /* the offset of that of a rep instruction, or of a direct call */
     uint8_t count;     /* of instructions */
     uint8_t extra;     /* instructions of a PLT stub */
     uint8_t held;      /* at its start */
@@ -63,7 +63,7 @@ struct region {
     uint32_t number;
     uint32_t capacity, used;    /* of slots */
     uint32_t rewrites;          /* how often its volatile code has changed */
-    const struct block **sites; /* for each slot of a call or a tail call */
+    struct block **sites; /* for each slot of a call or a tail call */
     struct entry *entries;
     int32_t *landings; /* for each byte of the extent, as offsets; NULL without indirect jumps */
     struct chunk *chunk;

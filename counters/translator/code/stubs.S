@@ -12,39 +12,43 @@
     jmp stub_exit
 .endm
 
-/* Completes the new frame at r10 for the context in r11, and leaves its slots in r11. */
+/* Completes the new frame at r10, which has its context, and leaves its slots in r11. */
 .macro open_frame
-    mov %r11, FRAME_CONTEXT(%r10)
     movq $0, FRAME_COST(%r10)
-    mov CONTEXT_TOTAL(%r11), %r11
-    mov CONTEXT_COST(%r11), %r11
-    mov %r11, FRAME_TOTAL(%r10)
     mov FRAME_CONTEXT(%r10), %r11
     mov CONTEXT_SLOTS(%r11), %r11
     mov %r11, FRAME_SLOTS(%r10)
     mov %r10, %gs:THREAD_TOP
 .endm
 
-.macro push_call_frame
+.macro take_context
     add $FRAME_SIZE, %r10
+    mov %r11, FRAME_CONTEXT(%r10)
+    mov CONTEXT_TOTAL(%r11), %r11
+    mov CONTEXT_COST(%r11), %r11
+    mov %r11, FRAME_TOTAL(%r10)
+.endm
+
+/* For the context in r11. */
+.macro push_call_frame
+    take_context
     pop FRAME_CODE(%r10)
     mov %rsp, FRAME_STACK(%r10)
-    push (%rsp)
-    pop FRAME_GUEST(%r10)
+    mov (%rsp), %r11
+    mov %r11, FRAME_GUEST(%r10)
     open_frame
 .endm
 
-/* Uses rax and r11. It goes to `overdrawn`, with the cost in rax still added to the context in r11,
- * if the dispatcher has to look at that context. */
+/* For the frame's cost in r11; uses rax. It goes to `overdrawn`, with that cost still added to the
+ * context in rax, if the dispatcher has to look at that context. */
 .macro close_frame overdrawn
-    mov FRAME_COST(%r10), %rax
-    mov FRAME_CONTEXT(%r10), %r11
-    add %rax, CONTEXT_COST(%r11)
+    mov FRAME_CONTEXT(%r10), %rax
+    add %r11, CONTEXT_COST(%rax)
     jc \overdrawn
-    add %rax, FRAME_COST - FRAME_SIZE(%r10)
-    add FRAME_TOTAL(%r10), %rax
-    mov CONTEXT_TOTAL(%r11), %r11
-    mov %rax, CONTEXT_COST(%r11)
+    add %r11, FRAME_COST - FRAME_SIZE(%r10)
+    add FRAME_TOTAL(%r10), %r11
+    mov CONTEXT_TOTAL(%rax), %rax
+    mov %r11, CONTEXT_COST(%rax)
     sub $FRAME_SIZE, %r10
     mov %r10, %gs:THREAD_TOP
 .endm
@@ -115,8 +119,8 @@
     mov %rax, FRAME_SIZE + FRAME_STACK(%r10)
     mov %gs:THREAD_SITE, %eax
     mov %rax, FRAME_SIZE + FRAME_CODE(%r10)
-4:  add $FRAME_SIZE, %r10
-    mov %rcx, %r11
+4:  mov %rcx, %r11
+    take_context
     open_frame
     unspill
     jmp *%gs:THREAD_NEXT
@@ -127,9 +131,10 @@
     mov FRAME_SLOTS - FRAME_SIZE(%r10), %r11
     add FRAME_CODE(%r10), %r11
     find_context 8f
+    mov FRAME_COST(%r10), %r11
     close_frame 7f
     jmp 4b
-7:  sub %rax, CONTEXT_COST(%r11)
+7:  sub %r11, CONTEXT_COST(%rax)
 8:  unspill
     exit_with \reason
 .endm
@@ -141,27 +146,29 @@ LABEL(stub_enter_end)
 
     .balign 64
 LABEL(stubs_start)
+/* r11 has the potential at the end of the block that returns. */
 LABEL(stub_return)
+    add FRAME_COST(%r10), %r11
     cmp FRAME_STACK(%r10), %rsp
-    jne 4f
-    mov (%rsp), %r11
-    cmp FRAME_GUEST(%r10), %r11
-    jne 2f
+    jne 5f
     push %rax
+1:  mov 8(%rsp), %rax
+    cmp FRAME_GUEST(%r10), %rax
+    jne 2f
     close_frame 3f
     pop %rax
     mov FRAME_SLOTS(%r10), %r11
     push FRAME_SIZE + FRAME_CODE(%r10)
     ret $8
-2:  cmpb $0x80, FRAME_GUEST + 7(%r10)
+2:  cmpb $0x80, FRAME_GUEST + 7(%r10) /* a tail call's, with no other tag */
     jne 4f
-    push %rax
     close_frame 3f
-    pop %rax
-    jmp stub_return
-3:  sub %rax, CONTEXT_COST(%r11)
-    pop %rax
-4:  exit_with EXIT_RETURN
+    mov FRAME_COST(%r10), %r11
+    jmp 1b
+3:  sub %r11, CONTEXT_COST(%rax)
+4:  pop %rax
+5:  mov %r11, FRAME_COST(%r10)
+    exit_with EXIT_RETURN
 
     .balign 64
 /* r11 has the address of the site's slot. */
@@ -191,6 +198,7 @@ LABEL(stub_slow_tail_call)
     exit_with EXIT_TAIL_CALL
 
 LABEL(stub_slow_jump)
+    mov %r11, %gs:THREAD_TARGET
     movl $0, %gs:THREAD_SITE
     exit_with EXIT_JUMP
 

@@ -123,9 +123,14 @@ struct exact_context *contexts_find_flat(struct ledger *ledger, struct region *r
     return flat;
 }
 
+static bool has_room(void)
+{
+    return slot_bytes < MOST_SLOT_BYTES && !(settings & EXACT_NO_STACKS);
+}
+
 static bool may_be_full(const struct exact_context *context)
 {
-    return context->depth <= DEEPEST_CONTEXT && slot_bytes < MOST_SLOT_BYTES;
+    return context->depth <= DEEPEST_CONTEXT && has_room();
 }
 
 static struct exact_context *add_callee(struct ledger *ledger, struct exact_context *caller,
@@ -217,7 +222,7 @@ void contexts_arm(struct exact_context *context)
 {
     const uint64_t recorded = context->merged + context->cost, threshold = find_threshold();
     const bool is_lump = context->kind == EXACT_CONTEXT_LUMP;
-    if (context->is_hidden || slot_bytes >= MOST_SLOT_BYTES || (is_lump && !may_be_full(context)))
+    if (context->is_hidden || !has_room() || (is_lump && !may_be_full(context)))
         context->cost = 0;
     else
         context->cost = is_lump ? recorded - threshold : -(FLAT_PATIENCE * threshold);

@@ -123,12 +123,11 @@ const uint8_t *transfers_resume(struct thread *thread, uint64_t address)
 /* The return address is on the program's stack, and `back` is its translation. */
 static const uint8_t *call(struct thread *thread, uint64_t back, uint64_t target)
 {
-    const struct exact_frame *caller = thread->shared.top;
-    const struct block *site =
-        frame_region(caller)->sites[(uint64_t)exits_find_call_slot(back) / sizeof(uint64_t)];
-    const struct exact_frame fields = {
-        .stack = thread->registers[RSP], .guest = block_address(site) + site->size, .code = back};
-    target = site->callee ? site->callee : target;
+    const uint32_t slot = (uint32_t)exits_find_call_slot(back);
+    struct block *site = frame_region(thread->shared.top)->sites[slot / sizeof(uint64_t)];
+    const uint64_t guest = block_address(site) + site->size;
+    bool is_direct = slot == site->slot;
+    target = is_direct ? site->callee : target;
     if (scopes_is_served(target)) {
         frames_stand_at(thread, site);
         scopes_serve(thread, target);
@@ -139,13 +138,18 @@ static const uint8_t *call(struct thread *thread, uint64_t back, uint64_t target
         frames_stop(thread, site, site->count);
         return refuse(thread, target);
     }
-    if (!site->callee && is_unbound(target))
-        return begin_binding(thread, target, fields.guest, back);
-    const struct destination to = find_destination(
-        target, site->callee ? ARRIVAL_BY_DIRECT_CALL : ARRIVAL_BY_CALL, site->needs_flags);
-    if (site->callee && to.is_plain)
+    if (!is_direct && is_unbound(target))
+        return begin_binding(thread, target, guest, back);
+    if (!site->callee) {
+        site->callee = target;
+        back = exits_expect_target(back, target);
+        is_direct = true;
+    }
+    const struct destination to = find_destination(target, is_direct ? ARRIVAL_BY_DIRECT_CALL : ARRIVAL_BY_CALL, site->needs_flags);
+    if (is_direct && to.is_plain)
         exits_link_call(back, to.region, to.entry);
-    return enter(thread, &to, &fields, site->callee ? LOOKUP_BY_REGION : LOOKUP_BY_TARGET);
+    const struct exact_frame fields = {.stack = thread->registers[RSP], .guest = guest, .code = back};
+    return enter(thread, &to, &fields, is_direct ? LOOKUP_BY_REGION : LOOKUP_BY_TARGET);
 }
 
 const uint8_t *transfers_call(struct thread *thread)

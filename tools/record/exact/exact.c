@@ -22,7 +22,7 @@ _Static_assert(EXACT_PIN_ALL + 1 == 1 << G_N_ELEMENTS(pin_names), "each has a na
 #define DEFAULT_PINS (EXACT_PIN_HASHES | EXACT_PIN_JOINS | EXACT_PIN_LOOKUPS | EXACT_PIN_STACK)
 
 static unsigned added_pins, removed_pins;
-static gboolean has_native_cpu;
+static gboolean has_native_cpu, has_no_stacks;
 
 static gboolean read_pins(const char *option, const char *list, unsigned *pins, GError **error)
 {
@@ -65,7 +65,9 @@ void exact_add_options(GOptionContext *context)
          "With --counter exact: pin nothing, not even the seeds of hash tables", NULL},
         {"unpin", 0, 0, G_OPTION_ARG_CALLBACK, (void *)unpin,
          "The same for some of binding,clocks,hashes,joins,lookups,random,stack", "LIST"},
-        {"native-cpu", 0, 0, G_OPTION_ARG_NONE, &has_native_cpu,
+        {"no-stacks", 0, 0, G_OPTION_ARG_NONE, &has_no_stacks,
+ "With --counter exact: merge all stacks, for a faster run and a smaller file", NULL},
+ {"native-cpu", 0, 0, G_OPTION_ARG_NONE, &has_native_cpu,
          "With --counter exact: show the program this machine's processor, not x86-64-v3", NULL},
         {0},
     };
@@ -74,7 +76,7 @@ void exact_add_options(GOptionContext *context)
 
 bool exact_has_options(void)
 {
-    return added_pins || removed_pins || has_native_cpu;
+    return added_pins || removed_pins || has_native_cpu || has_no_stacks;
 }
 
 /* `random` includes `hashes` and `binding` includes `lookups`, so naming the wider pin in either
@@ -157,7 +159,7 @@ static char **wrap_command(const struct exact_recording *counting, char **comman
     g_autofree char *found = strchr(command[0], '/') ? NULL : g_find_program_in_path(command[0]);
     g_autofree char *channel = g_strdup_printf("%d", counting->channels.inherited);
     g_autofree char *settings =
-        g_strdup_printf("%u", choose_pins() | (has_native_cpu ? EXACT_NATIVE_CPU : 0));
+        g_strdup_printf("%u", choose_pins() | (has_native_cpu ? EXACT_NATIVE_CPU : 0) | (has_no_stacks ? EXACT_NO_STACKS : 0));
     const char *path = found ? found : command[0];
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add_many(words, counting->translator, channel, settings, NULL);
