@@ -151,7 +151,7 @@ static void run_instruction(struct thread *thread, const struct exit *exit)
 static void follow_jump(struct thread *thread, struct exit *exit)
 {
     struct region *region = frame_region(thread->shared.top);
-    if (!exit->is_linked) {
+    if (!blocks_is_linked(exit, thread->flags)) {
         const uint64_t target = blocks_find_target(exit, thread->flags);
         const bool can_run = patterns_can_run(target);
         const bool is_tail_call = can_run && transfers_is_tail_call(thread, exit, target);

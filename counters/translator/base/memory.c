@@ -98,8 +98,8 @@ void *table_find(const struct table *table, const void *owner, uint64_t key)
 static void grow(struct table *table)
 {
     const struct table old = *table;
-    table->mask = old.buckets ? 4 * old.mask + 3 : 255;
-    table->buckets = memory_take((table->mask + 1) * sizeof(void *));
+    table->mask = old.buckets ? 2 * old.mask + 1 : PAGE / sizeof(void *) - 1;
+    table->buckets = area_take(&heap, (table->mask + 1) * sizeof(void *), PAGE);
     for (uint64_t i = 0; old.buckets && i <= old.mask; i++) {
         for (struct exact_link *link = old.buckets[i], *next; link; link = next) {
             struct exact_link **bucket = find_bucket(table, link->owner, link->key);

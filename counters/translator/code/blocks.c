@@ -465,6 +465,13 @@ struct entry *blocks_add_entry(struct region *region, uint64_t address, enum arr
     return entry;
 }
 
+bool blocks_is_linked(const struct exit *exit, uint64_t flags)
+{
+    /* A thread may have been on its way to the dispatcher while another linked the first way. */
+    return exit->is_linked ||
+           (exit->kind == EXIT_TO_OTHER_WAY && !instruction_is_taken(exit->condition, flags));
+}
+
 uint64_t blocks_find_target(const struct exit *exit, uint64_t flags)
 {
     return exit->kind != EXIT_TO_BRANCH || instruction_is_taken(exit->condition, flags)
@@ -525,20 +532,23 @@ void blocks_link(struct region *region, struct exit *exit, uint64_t flags, bool 
 
     size_t size;
     if (is_branch) {
-        const bool is_taken = instruction_is_taken(exit->condition, flags);
-        const uint64_t other =
-            is_taken ? block_address(exit->block) + exit->block->size : exit->target;
-        const uint8_t *stub = exits_make_stub((struct exit){
-            exit->block, jump, other, EXIT_TO_EDGE, exit->held, .is_conditional = !is_taken});
+        int32_t to_stub;
+        memcpy(&to_stub, jump + 1, sizeof to_stub);
         if (start != jump + BRANCH_SIZE)
             emit_jump(&(struct emitter){.at = jump + BRANCH_SIZE}, start);
-        size = spell_jump(bytes, jump, exit->condition ^ is_taken, stub);
-    } else if (*jump == 0xE9 && start == jump + JUMP_SIZE) {
+        if (instruction_is_taken(exit->condition, flags)) {
+            exit->condition ^= 1;
+            exit->target = block_address(exit->block) + exit->block->size;
+        }
+        exit->kind = EXIT_TO_OTHER_WAY;
+        size = spell_jump(bytes, jump, exit->condition, jump + JUMP_SIZE + to_stub);
+    } else if (exit->kind == EXIT_TO_OTHER_WAY) {
+        size = spell_jump(bytes, jump, exit->condition, start);
+    } else if (start == jump + JUMP_SIZE) {
         memcpy(bytes, "\x0F\x1F\x44\x00", size = JUMP_SIZE); /* a nop */
     } else {
-        size = spell_jump(bytes, jump, *jump == 0xE9 ? -1 : jump[1] & 15, start);
+        size = spell_jump(bytes, jump, -1, start);
     }
     emit_patch(jump, bytes, size);
-    exit->code = is_branch ? jump : (uint8_t *)(uint64_t)start;
-    exit->is_linked = true;
+    exit->is_linked = !is_branch;
 }

@@ -17,7 +17,8 @@ struct entry *blocks_find_entry(const struct region *region, uint64_t address,
                                 enum arrival arrival);
 struct entry *blocks_add_entry(struct region *region, uint64_t address, enum arrival arrival);
 
-/* Where an exit that is not linked leads, given the program's flags. */
+/* Whether an exit is linked, and if not where it leads, given the program's flags. */
+bool blocks_is_linked(const struct exit *exit, uint64_t flags);
 uint64_t blocks_find_target(const struct exit *exit, uint64_t flags);
 
 /* Translates what an exit leads to, and patches its jump. The thread then goes on at exit->code. */

@@ -20,7 +20,7 @@ static struct exit *emit_departure(struct emitter *emitter, struct exit exit)
     return copy;
 }
 
-const uint8_t *exits_make_stub(struct exit exit)
+static const uint8_t *make_stub(struct exit exit)
 {
     uint8_t *stub = cache_take_stub(STUB_SIZE, 1);
     emit_departure(&(struct emitter){.at = stub}, exit);
@@ -33,7 +33,7 @@ void exits_emit_unlinked(struct emitter *emitter, struct exit exit)
     emit_align_patch(emitter, 0, is_branch ? BRANCH_SIZE : JUMP_SIZE);
     exit.code = emitter->at;
     exit.held = (uint8_t)emitter->held;
-    emit_jump(emitter, exits_make_stub(exit));
+    emit_jump(emitter, make_stub(exit));
     /* There is room for a jcc, and for a jmp to the way that it does not take. */
     if (is_branch)
         emitter->at += BRANCH_SIZE;

@@ -13,20 +13,20 @@ enum {
 };
 
 enum exit_kind {
-    EXIT_TO_EDGE,        /* a jmp or jcc whose target has yet to be translated */
+    EXIT_TO_EDGE,        /* a jmp whose target has yet to be translated */
     EXIT_TO_BRANCH,      /* a jcc that has yet to run; the way that it first goes falls through */
+    EXIT_TO_OTHER_WAY, /* the same exit afterwards */
     EXIT_TO_REWRITE,     /* an edge from the check of volatile code that has changed */
     EXIT_TO_INSTRUCTION, /* the dispatcher runs the block's last instruction */
 };
 
 struct exit {
     const struct block *block;
-    /* The jump to be patched, and once it is, where it leads. For an instruction, what follows. */
-    uint8_t *code;
-    uint64_t target; /* for ret, what it pops; for rdrand, its ModRM byte, REX bits and size */
+    uint8_t *code; /* the jump to be patched; for an instruction, what follows it */
+    uint64_t target; /* for ret, what it pops */
     uint8_t kind;
     uint8_t held;
-    uint8_t condition;
+    uint8_t condition; /* under which the exit goes to `target` */
     bool is_conditional;
     bool is_linked;
 };
@@ -36,9 +36,7 @@ static inline struct exit *exits_find(uint32_t number)
     return (struct exit *)(ZONE_HEAP + (uint64_t)number - EXIT_FIRST_RECORD);
 }
 
-/* Returns code that takes a copy of `exit` to the dispatcher. */
-const uint8_t *exits_make_stub(struct exit exit);
-/* A jump to such a stub, which can be patched. `exit.code` and `exit.held` are filled in. */
+/* A jump to the dispatcher, which can be patched. `exit.code` and `exit.held` are filled in. */
 void exits_emit_unlinked(struct emitter *emitter, struct exit exit);
 void exits_emit_instruction(struct emitter *emitter, const struct block *block, uint64_t detail);
 

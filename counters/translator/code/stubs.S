@@ -12,31 +12,30 @@
     jmp stub_exit
 .endm
 
-/* Completes the new frame at r10, which has its context, and leaves its slots in r11. */
+/* Fills in the frame at r10 for the context in r11, and leaves its slots in r11. Uses rax. Some
+ * processors hold each load until the addresses of earlier stores are known, and the callee's first
+ * counter is such a store. So the slots are loaded early. */
 .macro open_frame
-    movq $0, FRAME_COST(%r10)
-    mov FRAME_CONTEXT(%r10), %r11
+    mov %r11, FRAME_CONTEXT(%r10)
+    mov CONTEXT_TOTAL(%r11), %rax
     mov CONTEXT_SLOTS(%r11), %r11
+    mov CONTEXT_COST(%rax), %rax
+    mov %rax, FRAME_TOTAL(%r10)
+    movq $0, FRAME_COST(%r10)
     mov %r11, FRAME_SLOTS(%r10)
     mov %r10, %gs:THREAD_TOP
 .endm
 
-.macro take_context
-    add $FRAME_SIZE, %r10
-    mov %r11, FRAME_CONTEXT(%r10)
-    mov CONTEXT_TOTAL(%r11), %r11
-    mov CONTEXT_COST(%r11), %r11
-    mov %r11, FRAME_TOTAL(%r10)
-.endm
-
-/* For the context in r11. */
+/* Keeps rax where the real call's return address was. */
 .macro push_call_frame
-    take_context
+    add $FRAME_SIZE, %r10
     pop FRAME_CODE(%r10)
     mov %rsp, FRAME_STACK(%r10)
-    mov (%rsp), %r11
-    mov %r11, FRAME_GUEST(%r10)
+    push %rax
+    mov 8(%rsp), %rax
+    mov %rax, FRAME_GUEST(%r10)
     open_frame
+    pop %rax
 .endm
 
 /* For the frame's cost in r11; uses rax. It goes to `overdrawn`, with that cost still added to the
@@ -120,7 +119,7 @@
     mov %gs:THREAD_SITE, %eax
     mov %rax, FRAME_SIZE + FRAME_CODE(%r10)
 4:  mov %rcx, %r11
-    take_context
+    add $FRAME_SIZE, %r10
     open_frame
     unspill
     jmp *%gs:THREAD_NEXT

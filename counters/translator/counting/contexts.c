@@ -8,12 +8,14 @@ enum {
     FIRST_FREE_CONTEXTS = 4096,
     LATER_FREE_CONTEXTS = 1024,
     DEEPEST_CONTEXT = 256,
-    MOST_SLOT_BYTES = 96 << 20, /* in the full contexts of a process */
+    MOST_SLOT_BYTES = 64 << 20, /* in the full contexts of a process */
+    /* Threads that start after either of these share their ledgers. */
     OWN_LEDGERS = 256,
+    OWN_LEDGER_BYTES = 32 << 20,
     /* Each promotion takes more than the one before, so N instructions make at most the square
      * root of 2 N / PROMOTION_STEP of them. */
     FIRST_PROMOTION = 4096,
-    PROMOTION_STEP = 64,
+    PROMOTION_STEP = 128,
     /* Flat contexts carry less often. That only lets a lump be promoted while it runs. */
     FLAT_PATIENCE = 4,
 };
@@ -63,9 +65,10 @@ void contexts_open_ledger(struct thread *thread)
         free_ledgers = ledger->next_free;
     } else {
         ledger = memory_take(sizeof *ledger);
-        ledger->free_count = ledger_count ? LATER_FREE_CONTEXTS : FIRST_FREE_CONTEXTS;
-        ledger->is_pooled = ledger_count++ >= OWN_LEDGERS;
         ledger->shared = link_take_memory(sizeof *ledger->shared);
+        ledger->free_count = ledger_count ? LATER_FREE_CONTEXTS : FIRST_FREE_CONTEXTS;
+        ledger->is_pooled = ledger_count++ >= OWN_LEDGERS || (uint64_t)ledger->shared > EXACT_MEMORY_ADDRESS + OWN_LEDGER_BYTES;
+        
         ledger->roots[0] = add_context(ledger, (struct exact_context){.kind = EXACT_CONTEXT_FULL});
         ledger->roots[1] =
             add_context(ledger, (struct exact_context){.kind = EXACT_CONTEXT_FLAT, .is_hidden = 1});

@@ -13,7 +13,7 @@ struct ledger {
     struct ledger *next_free;
 };
 
-/* Gives a thread a ledger. After the first few hundred, threads share those of ended ones. */
+/* Gives a thread a ledger. Once there are many, new threads take over those of ended ones. */
 void contexts_open_ledger(struct thread *thread);
 void contexts_close_ledger(struct thread *thread);
 /* In a forked child, whose shared memory is new. */

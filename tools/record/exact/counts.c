@@ -18,6 +18,7 @@ struct planned_slot {
 };
 
 #define NO_BLOCK UINT32_MAX
+#define SMALL_LUMP_PART 50000
 
 /* What all the contexts of one region share. */
 struct plan {
@@ -38,6 +39,7 @@ struct writer {
     GHashTable *line_indexes;
     GArray *runs, *entering, *line_costs; /* of int64_t, for one context */
     GArray *costs;                        /* of struct builder_cost, likewise */
+    uint64_t total; /* of the costs written so far */
 };
 
 static const struct ledger_context *find_context(const struct writer *writer, uint32_t index)
@@ -237,8 +239,8 @@ static void write_context(struct writer *writer, uint32_t index)
     g_array_set_size(writer->costs, 0);
     for (uint32_t line = 0; line < plan->lines->len; line++) {
         const int64_t cost = g_array_index(writer->line_costs, int64_t, line);
-        if (cost > 0)
-            g_array_append_val(writer->costs, ((struct builder_cost){store_line(writer, plan, line),
+        writer->total += (uint64_t)MAX(cost, 0);
+        if (cost > 0) g_array_append_val(writer->costs, ((struct builder_cost){store_line(writer, plan, line),
                                                                      (uint64_t)cost}));
     }
     if (!writer->costs->len)
@@ -270,21 +272,40 @@ static void write_context(struct writer *writer, uint32_t index)
     builder_add_counts(writer->builder, &counts);
 }
 
+static void write_merged(struct writer *writer, uint32_t index, uint64_t cost)
+{
+    const struct ledger_context *context = find_context(writer, index);
+    const builder_location function = find_plan(writer, context->region)->function;
+    builder_add_merged_stack(writer->builder, context->thread,
+                             builder_push(writer->builder, find_callers(writer, index), function), cost);
+}
+
+/* Most lumps are far too small to see, and would be most of the file. Each of those goes to its
+ * caller's merged stack. */
+static void write_lumps(struct writer *writer, GHashTable *threads)
+{
+    const guint count = writer->ledgers->contexts->len;
+    g_autofree uint64_t *costs = g_new0(uint64_t, count);
+    for (uint32_t i = count; --i;) {
+        const struct ledger_context *context = find_context(writer, i);
+        const bool is_small = context->kind == EXACT_CONTEXT_LUMP && find_context(writer, context->parent)->region &&
+                              context->cost < writer->total / SMALL_LUMP_PART;
+        if (context->kind <= EXACT_CONTEXT_LUMP && context->region && (int64_t)context->cost > 0)
+            costs[is_small ? context->parent : i] += context->cost;
+        if (costs[i]) {
+            write_merged(writer, i, costs[i]);
+            g_hash_table_add(threads, GUINT_TO_POINTER(context->thread));
+        }
+    }
+}
+
 static void write_all(struct writer *writer)
 {
     g_autoptr(GHashTable) merging = g_hash_table_new(NULL, NULL); /* threads */
-    for (uint32_t i = 1; i < writer->ledgers->contexts->len; i++) {
-        const struct ledger_context *context = find_context(writer, i);
-        if (context->slots)
+    for (uint32_t i = 1; i < writer->ledgers->contexts->len; i++)
+        if (find_context(writer, i)->slots)
             write_context(writer, i);
-        if (context->kind > EXACT_CONTEXT_LUMP || !context->region || (int64_t)context->cost <= 0)
-            continue;
-        const builder_location function = find_plan(writer, context->region)->function;
-        builder_add_merged_stack(writer->builder, context->thread,
-                                 builder_push(writer->builder, find_callers(writer, i), function),
-                                 context->cost);
-        g_hash_table_add(merging, GUINT_TO_POINTER(context->thread));
-    }
+    write_lumps(writer, merging);
     for (uint32_t i = 1; i < writer->ledgers->contexts->len; i++) {
         const struct ledger_context *context = find_context(writer, i);
         if (context->kind == EXACT_CONTEXT_TOTAL && context->cost &&
@@ -305,7 +326,7 @@ void counts_write(struct builder *builder, const struct ledgers *ledgers, struct
     g_autoptr(GArray) line_costs = g_array_new(FALSE, FALSE, sizeof(int64_t));
     g_autoptr(GArray) costs = g_array_new(FALSE, FALSE, sizeof(struct builder_cost));
     write_all(&(struct writer){builder, ledgers, names, process, plans, callers, line_indexes, runs,
-                               entering, line_costs, costs});
+                               entering, line_costs, costs, 0});
     for (guint i = 0; i < ledgers->map->regions->len; i++) {
         g_free(plans[i].blocks);
         g_free(plans[i].slots);
