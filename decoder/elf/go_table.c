@@ -13,6 +13,7 @@
 #include "decoder/elf/go_table.h"
 
 #include "decoder/base/byte_cursor.h"
+#include "decoder/elf/functions.h"
 #include "recorder/offline/location.h"
 
 #define MAGIC_1_18 UINT32_C(0xFFFFFFF0)
@@ -118,6 +119,19 @@ struct go_table *go_table_open(const struct binary *binary)
     read_module(&table, module.data ? module : binary_section(binary, ".noptrdata"),
                 section.address);
     return table.text ? g_memdup2(&table, sizeof table) : NULL;
+}
+
+GArray *go_table_list(const struct go_table *table)
+{
+    GArray *list = g_array_new(FALSE, FALSE, sizeof(struct code_range));
+    for (uint64_t i = 0; i < table->function_count; i++) {
+        const uint32_t entry = number_of(table->parts[FUNCTIONS], 2 * i);
+        const uint32_t end = number_of(table->parts[FUNCTIONS], 2 * i + 2);
+        if (end <= entry)
+            break;
+        g_array_append_val(list, ((struct code_range){.address = table->text + entry, .size = end - entry}));
+    }
+    return list;
 }
 
 static bool find_function(const struct go_table *table, uint64_t place, struct go_function *found)

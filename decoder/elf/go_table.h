@@ -11,6 +11,9 @@ struct go_table;
  * g_free. */
 struct go_table *go_table_open(const struct binary *binary);
 
+/* The extents of its functions, as struct code_range without offsets. The caller frees the array. */
+GArray *go_table_list(const struct go_table *table);
+
 /* Appends the frames at an address, innermost first, as struct source_frame. Their texts are the
  * binary's, and may be any bytes. False if the address is in no Go function. Lowers *end to where
  * the answer may change. */

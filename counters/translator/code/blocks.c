@@ -292,7 +292,8 @@ static uint64_t write_transfer(struct writing *writing, const struct instruction
         exits_emit_indirect_jump(emitter, region, block, !follows_addition(writing->source));
         return 0;
     }
-    block->needs_flags = patterns_find_flags_use(end) == FLAGS_READ;
+    const enum flags_use use = patterns_find_flags_use(end);
+    block->needs_flags = use == FLAGS_READ || (use == FLAGS_RETURNED && region->keeps_flags);
     exits_emit_call(emitter, region, block);
     return end;
 }

@@ -20,12 +20,13 @@ bool patterns_can_run(uint64_t address)
 enum flags_use patterns_find_flags_use(uint64_t address)
 {
     unsigned live = FLAGS_ALL;
-    bool is_untouched = true;
+    bool is_untouched = true, has_called = false;
     struct instruction instruction;
     for (int i = 0; i < MOST_LOOKED_AT && patterns_decode(&instruction, address); i++) {
         if (instruction.flags_read & live)
             return is_untouched ? FLAGS_READ : FLAGS_UNKNOWN;
-        is_untouched &= !instruction.may_set_flags;
+        is_untouched &= !instruction.may_set_flags || instruction.flags_set;
+        has_called |= instruction.kind == INSTRUCTION_CALL;
         live &= ~(unsigned)instruction.flags_set;
         address += instruction.length;
         switch (live ? instruction.kind : INSTRUCTION_INDIRECT_CALL) {
@@ -37,7 +38,7 @@ enum flags_use patterns_find_flags_use(uint64_t address)
         case INSTRUCTION_TRAP:
             return FLAGS_OVERWRITTEN;
         case INSTRUCTION_RETURN:
-            return FLAGS_RETURNED;
+            return has_called ? FLAGS_UNKNOWN : FLAGS_RETURNED;
         case INSTRUCTION_INDIRECT_JUMP: /* through the GOT, it is a tail call */
             return instruction.is_relative ? FLAGS_OVERWRITTEN : FLAGS_UNKNOWN;
         

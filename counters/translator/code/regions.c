@@ -4,8 +4,8 @@ enum {
     SLOTS_FOR_A_BLOCK = 4,
     /* Each context has all the slots, and most functions run a small part of their code. */
     LEAST_CAPACITY = 12,
-    BYTES_FOR_A_SLOT = 16,
-    MOST_FIRST_CAPACITY = 1 << 12,
+    BYTES_FOR_A_SLOT = 28,
+    MOST_FIRST_CAPACITY = 1 << 10,
     GROWTH = 3,
     MOST_REWRITES = 64,
 };

@@ -6,9 +6,9 @@
 enum {
     /* A ledger has this many full contexts before any is a lump. */
     FIRST_FREE_CONTEXTS = 4096,
-    LATER_FREE_CONTEXTS = 1024,
+    LATER_FREE_CONTEXTS = 512,
     DEEPEST_CONTEXT = 256,
-    MOST_SLOT_BYTES = 64 << 20, /* in the full contexts of a process */
+    MOST_SLOT_BYTES = 48 << 20, /* in the full contexts of a process */
     /* Threads that start after either of these share their ledgers. */
     OWN_LEDGERS = 256,
     OWN_LEDGER_BYTES = 32 << 20,
