@@ -65,7 +65,7 @@ static bool start_extent(struct mmrec_cursor *cursor, struct mmrec_store *store,
         mmrec_buffer_release(buffer);
         return false;
     }
-    if (cursor->next_size < MMREC_PAGE_SIZE)
+    if (cursor->next_size < cursor->largest_size)
         cursor->next_size *= 2;
     cursor->buffer = buffer;
     cursor->payload = buffer->bytes + MM_PAGE_HEADER_SIZE;

@@ -20,6 +20,7 @@ struct mmrec_cursor {
     uint32_t filled;
     uint32_t capacity; /* 0 while it has no buffer */
     uint32_t next_size;
+    uint32_t largest_size;
     enum mm_stream stream;
     bool is_dropping; /* it found no buffer last time, and will not wait for one again */
     uint32_t drops;

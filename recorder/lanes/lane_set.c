@@ -47,6 +47,7 @@ static struct mmrec_lane *create(struct mmrec_profiler *profiler, bool is_shared
         lane->cursors[stream] = (struct mmrec_cursor){
             .stream = stream,
             .next_size = MMREC_BLOCK_SIZE,
+            .largest_size = MMREC_PAGE_SIZE,
             .own = {&lane->shared->own[stream], bytes + at, .capacity = MMREC_OWN_BUFFER_SIZE},
         };
     }

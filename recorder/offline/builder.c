@@ -79,6 +79,9 @@ static int adopt(struct builder **result, struct mmrec_profiler *profiler)
         return failure ? failure : -ENOMEM;
     }
     mmrec_lane_unlock_shared(lane);
+    /* The rest of each stream's last extent is padding, and a build has thousands of profiles. */
+    for (size_t i = 0; i < MM_STREAM_COUNT; i++)
+        lane->cursors[i].largest_size = MMREC_PAGE_SIZE / 4;
     struct builder *builder = *result = g_new(struct builder, 1);
     *builder = (struct builder){
         .profiler = profiler,

@@ -40,7 +40,8 @@ e2e_tests = {
   'mmprof': ['options', 'output', 'terminal'],
   'mmprof/limits': ['cuts', 'failed_writes', 'growth', 'properties', 'refusals'],
   'record': ['arm64_sampling', 'command', 'folder', 'service'],
-  'record/exact': ['counts', 'functions', 'pins', 'processes', 'scopes', 'system', 'toolchains'],
+  'record/exact': ['counts', 'functions', 'pins', 'processes', 'scopes', 'stacks', 'system',
+    'toolchains', 'translation'],
   'record/hooks': ['choosing', 'flow', 'neighbours'],
   'record/missing': ['children'],
   'record/probes': [

@@ -27,6 +27,11 @@ if has_collector
   unit_tests += [['pairing', 'record', [collector_dep, wraps]]]
 endif
 
+if has_exact and zydis.found()
+  unit_tests += [['instruction', 'record', [zydis, declare_dependency(
+    include_directories: root_include, sources: instruction_source)]]]
+endif
+
 foreach entry : unit_tests
   name = entry[0]
   test('unit.' + name,

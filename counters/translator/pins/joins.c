@@ -12,13 +12,14 @@ enum join_state {
 /* A detached thread is never waited for, and a program may poll for a thread's end. */
 enum {
     MOST_LINGERING = 64,
-    MOST_SLEEPS = 10,
-    MOST_SECONDS = 30,
+    MOST_CALLS = 10000, /* of the other threads */
+    CALLS_FOR_A_SLEEP = 1000,
+    MOST_SECONDS = 10,
 };
 
 struct thread *newest_thread;
 
-static _Atomic unsigned lingering, sleeps;
+static _Atomic unsigned lingering, calls;
 
 /* A parent that computes, or spins until its child runs, holds it for this much CPU time. */
 #define LONGEST_HOLD 5000000
@@ -92,7 +93,7 @@ void joins_release_all(void)
              word && guest_read(&id, word, sizeof id) && id && (!first || id == first); first = id)
             kernel_call(SYS_sched_yield);
     }
-    sleeps = 0;
+    calls = 0;
 }
 
 /* The kernel frees a robust mutex only when its holder has really gone. */
@@ -113,7 +114,8 @@ void joins_linger(struct thread *thread)
     lock_take();
     if (thread->join_state == RUNNING) {
         thread->join_state = LINGERING;
-        lingering++;
+        if (!lingering++)
+            calls = 0;
     }
     lock_release();
     while (thread->join_state == LINGERING &&
@@ -132,7 +134,7 @@ bool joins_before_call(const struct system_call *call)
                           number == SYS_sched_yield ||
                           ((number == SYS_select || number == SYS_pselect6) && !call->arguments[0]);
     if (number == SYS_unshare || number == SYS_setns ||
-        (is_sleep && lingering && ++sleeps >= MOST_SLEEPS))
+        (lingering && (calls += is_sleep ? CALLS_FOR_A_SLEEP : 1) >= MOST_CALLS))
         joins_release_all();
     /* The kernel's wake-up at a thread's end is not a private one. */
     const int operation = (int)call->arguments[1] & ~FUTEX_CLOCK_REALTIME;

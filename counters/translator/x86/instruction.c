@@ -35,7 +35,7 @@ static const char second_map[] = "mmmmx.....x.xm.B"
                                  "BBBBmmm.mmmmmmmm"
                                  "dddddddddddddddd"
                                  "mmmmmmmmmmmmmmmm"
-                                 "...mBmmm...mBmmm"
+                                 "...mBmmm..xmBmmm"
                                  "mmmmmmmmmmBmmmmm"
                                  "mmBmBBBm........"
                                  "mmmmmmmmmmmmmmmm"
@@ -385,7 +385,7 @@ static struct flag_effect find_effect(const struct instruction *instruction, uns
         if (opcode == 0xF6 && !instruction->is_vector) /* adcx, adox */
             return (struct flag_effect){FLAGS_ALL, 0, true};
         if (opcode == 0x17 || is_within(opcode, 0x0E, 0x0F)) /* ptest, vtestps */
-            return sets_all;
+            return instruction->is_vector ? sets_some : sets_all;
         return opcode >= 0xD8 ? sets_some : keeps; /* BMI, and rarer ones */
     case 3: /* pcmpistri and its kin */
         return is_within(opcode, 0x60, 0x63) ? sets_all : keeps;

@@ -2,7 +2,7 @@ if not has_exact
   subdir_done()
 endif
 
-# Valgrind cannot run a sanitizer's runtime, so these have none even where mmrec does.
+# A sanitizer would add to the counts, so these have none even where mmrec does.
 unsanitized = {
   'c_args': '-fno-sanitize=all',
   'include_directories': include_directories('../../programs'),
@@ -19,6 +19,13 @@ executable('calls', 'calls.c', dependencies: guest_needs, kwargs: unsanitized,
 shared_module('unbound', 'unbound.c', name_prefix: '', kwargs: lazily_bound)
 executable('plain', 'plain.c', dependencies: guest_needs, kwargs: lazily_bound)
 executable('system', 'system.c', dependencies: guest_needs, kwargs: unsanitized)
+executable('asking', 'asking.c', dependencies: guest_needs, kwargs: unsanitized)
+executable('tree', 'tree.c', dependencies: guest_needs,
+  kwargs: unsanitized + {'c_args': ['-fno-sanitize=all', '-g']},
+)
+executable('unchanged', 'unchanged.c', dependencies: [guest_needs, cc.find_library('m')],
+  kwargs: unsanitized,
+)
 executable('stepper', 'stepper.c', kwargs: unsanitized)
 executable('steps', 'steps.S', pie: false,
   kwargs: unsanitized + {'link_args': ['-fno-sanitize=all', '-nostdlib', '-static']},

@@ -1,4 +1,4 @@
-/* A program without libc, which runs the same instructions natively and under Valgrind. The first
+/* A program without libc, which runs the same instructions natively and when counted. The first
  * letter of its argument picks what it does. */
 #include <sys/syscall.h>
 
@@ -29,12 +29,11 @@ _start:
     pick 'f', faults
     pick 'r', repeats
     pick 's', signals
-    pick 'u', unknown
 done:
     xor %edi, %edi
     kernel SYS_exit_group
 
-/* Short branches of the kind that Valgrind likes to run both ways, calls, and a long block. */
+/* Short branches, calls, and a long block. */
 branches:
     mov $300, %ebx
 1:  test $1, %bl
@@ -51,7 +50,7 @@ branches:
     .rept 250
     inc %edx
     .endr
-    /* A client request that the tool does not know. */
+    /* A request that the translator does not know. */
     mov $buffer + 64, %eax
     .irp bits, 3, 13, 61, 51
     rol $\bits, %rdi
@@ -125,10 +124,6 @@ protect:
     mov $4096, %esi
     kernel SYS_mprotect
     ret
-
-unknown:
-    .byte 0x62, 0xf1, 0x7d, 0x48, 0xef, 0xc0 /* vpxord %zmm0, %zmm0, %zmm0 */
-    jmp done
 
 restore:
     kernel SYS_rt_sigreturn

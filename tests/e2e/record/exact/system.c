@@ -8,7 +8,6 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <xmmintrin.h>
 
 #include "scenario.h"
 
@@ -142,17 +141,5 @@ static void try_join(char **arguments)
     puts(strerror(pthread_tryjoin_np(thread, NULL)));
 }
 
-static void arithmetic(char **arguments)
-{
-    static volatile long double wide = 3;
-    volatile double narrow = 3;
-    if (strcmp(arguments[0], "wide") == 0)
-        narrow = (double)(1 / wide);
-    else
-        _mm_setcsr(_mm_getcsr() | (unsigned)number(arguments[0]));
-    printf("%.3f\n", 1 / narrow);
-}
-
 SCENARIOS(SCENARIO(file_limits), SCENARIO(stack_limit), SCENARIO(spawn), SCENARIO(long_arguments),
-          SCENARIO(new_root), SCENARIO(newer_calls), SCENARIO(ring), SCENARIO(try_join),
-          SCENARIO(arithmetic))
+          SCENARIO(new_root), SCENARIO(newer_calls), SCENARIO(ring), SCENARIO(try_join))

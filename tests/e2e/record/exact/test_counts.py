@@ -1,17 +1,12 @@
 """A process's total, against single-stepping and against loops of a known length."""
 
-import signal
-
-from record.exact.counting import GUESTS, PLAIN, STEPS, ExactCase, lengths
+from record.exact.counting import PLAIN, STEPS, ExactCase, lengths
 
 
 class SingleStepping(ExactCase):
     def check(self, scenario):
-        stepped = self.run_command(GUESTS / "stepper", STEPS, scenario, status=None)
-        if stepped.returncode == 77:
-            self.skipTest("ptrace is not allowed here")
-        self.assertEqual(stepped.returncode, 0, stepped.stderr)
-        self.assertEqual(lengths(self.count_one(STEPS, scenario), "steps"), [int(stepped.stdout)])
+        self.assertEqual(lengths(self.count_one(STEPS, scenario), "steps"),
+                         [self.step(STEPS, scenario)])
 
     def test_branches_calls_and_atomics(self):
         self.check("branches")
@@ -63,16 +58,10 @@ class Totals(ExactCase):
 
     def test_the_profile_says_what_it_can_be_compared_with(self):
         facts = self.count_one(PLAIN, "work", 1).facts
-        self.assertRegex(facts["cpu_features"], "^amd64-")
-        self.assertRegex(facts["counter_version"], r"^rules \d+, valgrind \d+\.\d+")
+        self.assertRegex(facts["cpu_features"], "^x86-64")
+        self.assertRegex(facts["counter_version"], r"^rules \d+$")
         self.assertEqual((facts["pinned"], facts["exit_status"], facts["program"]),
                          ("hashes,joins,lookups,stack", "0", "plain"))
         summary = self.summary("out")
         self.assertEqual((summary["counter"], summary["unit"], summary["incomplete"]),
                          ("exact", "instructions", False))
-
-    def test_an_instruction_that_valgrind_lacks_is_named(self):
-        recording = self.count_one(STEPS, "unknown", status=-signal.SIGILL)
-        for text in (self.output.stderr, recording.facts["invalid"]):
-            self.assertRegex(text, r"Valgrind does not know \(62 f1 7d 48 ef c0 .*/steps\); build")
-        self.assertEqual(recording.facts["exit_status"], "signal 4")

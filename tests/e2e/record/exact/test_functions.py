@@ -12,14 +12,14 @@ class Functions(ExactCase):
 
     def test_a_function_counts_from_its_first_instruction_to_its_return(self):
         self.assertEqual(lengths(self.calls("leaf", 1000), "f_leaf"), [2001])
-        self.assertEqual(self.costs(), {"(total)": 2001, "f_leaf": (1, 2001)})
+        self.assertEqual(self.functions(), {"f_leaf": (1, 2001, 2001)})
 
     def test_recursion_50000_deep(self):
         self.assertEqual(len(self.calls("recursion", 50000).events), 50000)
 
     def test_tail_calls_are_counted_and_do_not_pile_up(self):
         self.assertEqual(outline(self.calls("tail_calls", 3)), " ".join(["f_ping(f_pong)"] * 3))
-        self.assertEqual(self.costs(), {"(total)": 10, "f_ping": (3, 3), "f_pong": (3, 7)})
+        self.assertEqual(self.functions(), {"f_ping": (3, 3, 10), "f_pong": (3, 7, 7)})
 
     def test_a_function_that_only_runs_on_another_stack_is_counted(self):
         recording = self.calls("coroutine", glob="f_leaf")
@@ -55,5 +55,5 @@ class Functions(ExactCase):
                          lengths(self.calls("long_jump", glob="f_land"), "f_land"))
 
     def test_a_glob_that_matches_nothing_is_reported(self):
-        self.assertEqual(self.calls("leaf", 1, glob="f_laef").events, [])
+        self.assertEqual(self.calls("leaf", 1, glob="f_laef").labels(), ["calls"])
         self.assertIn('"f_laef" matched no function', self.output.stderr)

@@ -89,6 +89,13 @@ class Pins(ExactCase):
         self.assertTrue(before[0] <= int(date) <= time.time())
         self.assertTrue(before[1] <= int(monotonic) <= time.monotonic_ns())
 
+    def test_the_profile_says_what_was_read_that_is_not_pinned(self):
+        for scenario, options, inputs in (("work", (), None), ("clocks", (), "clocks"),
+                                          ("clocks", ALL, None),
+                                          ("randomness", (), "random,threads")):
+            facts = self.count(PLAIN, scenario, 1, options=options)[0].facts
+            self.assertEqual(facts.get("unpinned_inputs"), inputs)
+
     def test_by_default_a_new_file_is_not_old(self):
         (self.folder / "fresh").touch()
         self.count("find", "fresh", "-mtime", "-1")

@@ -5,21 +5,13 @@ import os
 import resource
 import shutil
 import signal
-import sys
-import time
 
 from harness import BUILD, MMREC
-from record.exact.counting import CALLS, EXACT, GUESTS, PLAIN, SCOPED, TOOL, ExactCase, lengths
+from record.exact.counting import (CALLS, EXACT, GUESTS, PLAIN, SCOPED, TOOL, ExactCase, lengths,
+                                   wait_until)
 from recording import without_sanitizers
 
 NOBODY = 65534
-
-
-def wait_until(holds):
-    deadline = time.monotonic() + 200
-    while not holds():
-        assert time.monotonic() < deadline, "the condition never came to hold"
-        time.sleep(0.05)
 
 
 class Command(ExactCase):
@@ -28,12 +20,10 @@ class Command(ExactCase):
         self.assertEqual(self.output.stdout, "text")
         self.assertRegex(self.output.stderr, r"\Aproblem\nmmrec: wrote .*\n\Z")
 
-    def test_its_environment_has_no_trace_of_valgrind(self):
+    def test_its_environment_has_no_trace_of_the_counter(self):
         for command in (["env"], ["env", "env"]):
             with self.subTest(command):
-                env = {"VALGRIND_OPTS": "--no-such-option"}
-                self.count(*command, env=env)
-                self.assertEqual(self.output.stdout, self.run_command(*command, env=env).stdout)
+                self.assertIn("PATH=", self.agreed(*command))
 
     def test_its_own_preloads_stay(self):
         self.count("env", f"LD_PRELOAD={GUESTS}/loaded.so", "env", "printenv", "LD_PRELOAD")
@@ -54,6 +44,16 @@ class Command(ExactCase):
         recordings = self.count("env", "./two words", "--flag")
         self.assertEqual(self.output.stdout, "./two words --flag\n")
         self.assertEqual([recording.labels() for recording in recordings], [["env"], ["two words"]])
+
+    def test_a_script_without_an_interpreter_goes_to_the_shell(self):
+        (self.folder / "bare").write_text('echo "$1"\n')
+        (self.folder / "bare").chmod(0o755)
+        self.count("./bare", "word")
+        self.assertEqual(self.output.stdout, "word\n")
+
+    def test_a_pipeline_that_ends_by_sigpipe_is_complete(self):
+        self.count("sh", "-c", "yes | head -n 1")
+        self.assertEqual((self.output.stdout, self.summary("out")["incomplete"]), ("y\n", False))
 
     def test_its_descriptors_are_its_own(self):
         script = "exec 3>&- 4>&- 5>&- 6>three; sh -c 'echo yes >&6; echo no >&3' 2>&-; cat three"
@@ -116,23 +116,19 @@ class Accounting(ExactCase):
         os.chmod(path, 0o4700)
         return path
 
-    def test_a_child_that_valgrind_cannot_run_runs_natively_and_is_reported(self):
+    def test_a_child_that_cannot_be_counted_runs_natively_and_is_reported(self):
         self.count("sh", "-c", '"$0" hello; true', self.set_user_id_program(), options=("-f", "x"))
         self.assertEqual(self.output.stdout, "hello\n")
         self.assertIn("privileged was not counted", self.output.stderr)
         self.assertTrue(self.summary("out")["incomplete"])
 
-    def test_a_command_that_valgrind_cannot_run_is_an_error(self):
+    def test_a_command_that_cannot_be_counted_is_an_error(self):
         self.count(self.set_user_id_program(), status=125)
         self.assertIn("cannot count", self.output.stderr)
 
     def test_a_profile_that_cannot_be_created_is_an_error(self):
         done = self.mmrec(*EXACT, "--", "rmdir", "out", status=125)
         self.assertIn(f"cannot create a profile in {self.folder}/out: No such file", done.stderr)
-
-    def test_a_system_call_that_valgrind_lacks_is_named(self):
-        self.count(sys.executable, "-IS", "-c", "import ctypes; ctypes.CDLL(None).syscall(999)")
-        self.assertIn("does not know system call 999", self.output.stderr)
 
 
 class Installation(ExactCase):

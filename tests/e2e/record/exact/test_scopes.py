@@ -64,7 +64,7 @@ class Scopes(ExactCase):
         self.assertEqual(lengths(child, "loop"), [lengths(parent, "loop")[0] + 400])
 
     def test_a_shell_around_the_program_adds_nothing(self):
-        self.count(SCOPED, "loops", 10)
+        self.count("env", "-i", SCOPED, "loops", 10)
         alone = self.costs()
         self.count_one("sh", "-c", 'env -i "$0" loops 10; true', SCOPED)
         self.assertEqual(self.costs(), alone)

@@ -3,10 +3,8 @@
 import resource
 import shutil
 import signal
-import sys
 
-from harness import MMREC
-from record.exact.counting import EXACT, GUESTS, STEPS, ExactCase
+from record.exact.counting import GUESTS, STEPS, ExactCase
 from recording import as_root
 
 SYSTEM = GUESTS / "system"
@@ -15,14 +13,6 @@ MEBIBYTE = 1 << 20
 
 
 class System(ExactCase):
-    def agreed(self, *command, before=(), **settings):
-        """What a command prints, both natively and when it is counted."""
-        command = [str(word) for word in command]
-        native = self.run_command(*before, *command, **settings).stdout
-        self.output = self.run_command(*before, MMREC, *EXACT, "--", *command, **settings)
-        self.assertEqual(self.output.stdout, native)
-        return native
-
     def program(self, name, content):
         (self.folder / name).write_bytes(content)
         (self.folder / name).chmod(0o755)
@@ -66,7 +56,7 @@ class System(ExactCase):
         shutil.copy(STEPS, self.folder)
         if self.run_command(SYSTEM, "new_root", "/missing", status=None).returncode:
             self.skipTest("cannot change the root")
-        self.agreed(SYSTEM, "new_root", "/steps", "unused")
+        self.agreed(SYSTEM, "new_root", "/steps", "nothing")
         self.assertIn("steps was not counted", self.output.stderr)
 
     def test_tmpdir_is_not_needed(self):
@@ -76,9 +66,8 @@ class System(ExactCase):
         self.assertEqual(self.agreed("sh", "-c", "cat /proc/$$/comm /proc/self/comm; true"),
                          "sh\ncat\n")
 
-    def test_calls_that_are_newer_than_valgrind_reach_the_kernel(self):
+    def test_recent_calls_reach_the_kernel(self):
         self.agreed(SYSTEM, "newer_calls")
-        self.assertNotIn("does not know", self.output.stderr)
 
     def test_other_threads_run_during_a_wait_in_io_uring(self):
         if self.agreed(SYSTEM, "ring") != "done\ndone\n":
@@ -86,13 +75,3 @@ class System(ExactCase):
 
     def test_pthread_tryjoin_np_sees_a_thread_that_has_ended(self):
         self.assertEqual(self.agreed(SYSTEM, "try_join"), "Success\n")
-
-    def test_arithmetic_that_valgrind_approximates_is_reported(self):
-        round_up, flush_to_zero = 0x4000, 0x8000
-        for how in "wide", round_up, flush_to_zero:
-            with self.subTest(how):
-                warning = self.count_one(SYSTEM, "arithmetic", how).facts["warning"]
-                self.assertIn("only approximates", warning)
-                self.assertIn(warning, self.output.stderr)
-        self.assertNotIn("warning", self.count_one(SYSTEM, "arithmetic", 0).facts)
-        self.assertNotIn("warning", self.count_one(sys.executable, "-IS", "-c", "1.5").facts)

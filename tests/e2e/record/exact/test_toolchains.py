@@ -47,6 +47,8 @@ fn main() {
 GO_PROGRAM = """
 package main
 
+import ("fmt"; "runtime")
+
 //go:noinline
 func descend(n int) int {
     var padding [64]int
@@ -55,7 +57,18 @@ func descend(n int) int {
     return descend(n-1) + padding[3]
 }
 
-func main() { println(descend(999)) }
+func main() {
+    results := make(chan int)
+    for i := 0; i < 20; i++ {
+        go func() {
+            sum := descend(999)
+            for j := 0; j < 5000000; j++ { sum += j % 7 }
+            runtime.GC()
+            results <- sum
+        }()
+    }
+    for i := 0; i < 20; i++ { fmt.Println(<-results) }
+}
 """
 
 
@@ -96,6 +109,25 @@ class Toolchains(ExactCase):
         self.run_command("go", "build", "deep.go", env={"GOCACHE": str(self.folder / "cache")})
         recording = self.count_one("./deep", options=("-f", "main.descend"))
         self.assertIn("switched stacks", recording.facts["invalid"])
+
+    def test_goroutines_are_preempted_and_their_calls_counted(self):
+        if not shutil.which("go"):
+            self.skipTest("go is not installed")
+        (self.folder / "deep.go").write_text(GO_PROGRAM)
+        self.run_command("go", "build", "-ldflags=-s", "deep.go",
+                         env={"GOCACHE": str(self.folder / "cache")})
+        self.agreed("./deep")
+        self.assertEqual(self.functions()["main.descend"][0], 20 * 1000)
+
+    def test_rustc_gets_instruction_counts_for_its_own_profile(self):
+        self.need("rustc")
+        (self.folder / "maps.rs").write_text(RUST_PROGRAM)
+        self.count("rustc", "--emit=metadata", "-Zself-profile=own",
+                   "-Zself-profile-counter=instructions:u", "maps.rs", env={"RUSTC_BOOTSTRAP": "1"},
+                   options=("--no-stacks",))
+        summary = self.summary("own")
+        self.assertEqual(summary["counter"], "instructions:u")
+        self.assertGreater({item["label"]: item["self"] for item in summary["items"]}["typeck"], 10000)
 
     def twice(self, *command, **settings):
         """What two runs print, and whether they cost the same."""

@@ -1,0 +1,57 @@
+/* Functions of known costs, under more stacks than the exact counter keeps apart. */
+#include <signal.h>
+
+#include "scenario.h"
+#include "spin.h"
+
+/* walk(n) takes 9 instructions of its own for n > 0, and calls left(n - 1) and right(n - 1). Those
+ * take 1 and jump to walk. walk(0) takes 3 and jumps to leaf, which takes 201. */
+void walk(long depth);
+#define FUNCTION(name, code) ".type " #name ", @function; " #name ": " code "; .size " #name ", . - " #name "\n"
+__asm__(".text; .globl walk\n"
+        FUNCTION(walk, "dec %rdi; js 1f; push %rdi; call left; mov (%rsp), %rdi; call right; pop %rdi; nop; ret; 1: jmp leaf")
+        FUNCTION(left, "jmp walk")
+        FUNCTION(right, "jmp walk")
+        FUNCTION(leaf, "mov $99, %ecx; 1: dec %ecx; jnz 1b; nop; ret"));
+
+static void *walk_in_thread(void *depth)
+{
+    walk((long)depth);
+    return NULL;
+}
+
+static void tree(char **arguments)
+{
+    walk(number(arguments[0]));
+}
+
+static void threads(char **arguments)
+{
+    for (long i = number(arguments[0]); i > 0; i--)
+        run_threads(2, walk_in_thread, (void *)3);
+}
+
+static inline __attribute__((always_inline)) void inlined(long rounds)
+{
+    __asm__ volatile("1: dec %0; nop; jnz 1b" : "+r"(rounds) : : "cc"); /* the inlined line */
+}
+
+WHOLE void lines(char **arguments)
+{
+    inlined(number(arguments[0]));
+    walk(0);
+    spin(1);
+}
+
+static void stop(char **arguments)
+{
+    walk(2);
+    announce("walked");
+    if (strcmp(arguments[0], "kill") == 0)
+        raise(SIGKILL);
+    if (strcmp(arguments[0], "crash") == 0)
+        __builtin_trap();
+    REQUIRE(getchar() == EOF);
+}
+
+SCENARIOS(SCENARIO(tree), SCENARIO(threads), SCENARIO(lines), SCENARIO(stop))
