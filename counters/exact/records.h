@@ -110,8 +110,9 @@ enum exact_type {
     EXACT_LABEL,   /* the text is the next label, counting from 1 */
 
     EXACT_THREAD_START, /* label: the system's id; value: the address of its struct exact_thread */
-    EXACT_LEDGER,       /* value: the address of a new struct exact_ledger; label: 1 if later threads share it */
-    EXACT_THREAD_NAME,  /* the text; label: 1 if it is only the kernel's name */
+    EXACT_LEDGER,      /* value: the address of a new struct exact_ledger; label: 1 if later threads
+                          share it */
+    EXACT_THREAD_NAME, /* the text; label: 1 if it is only the kernel's name */
     EXACT_THREAD_END,
     EXACT_ENTRY, /* the dynamic linker has handed over to the program */
 

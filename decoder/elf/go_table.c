@@ -129,7 +129,8 @@ GArray *go_table_list(const struct go_table *table)
         const uint32_t end = number_of(table->parts[FUNCTIONS], 2 * i + 2);
         if (end <= entry)
             break;
-        g_array_append_val(list, ((struct code_range){.address = table->text + entry, .size = end - entry}));
+        g_array_append_val(
+            list, ((struct code_range){.address = table->text + entry, .size = end - entry}));
     }
     return list;
 }

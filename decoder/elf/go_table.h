@@ -11,7 +11,8 @@ struct go_table;
  * g_free. */
 struct go_table *go_table_open(const struct binary *binary);
 
-/* The extents of its functions, as struct code_range without offsets. The caller frees the array. */
+/* The extents of its functions, as struct code_range without offsets. The caller frees the array.
+ */
 GArray *go_table_list(const struct go_table *table);
 
 /* Appends the frames at an address, innermost first, as struct source_frame. Their texts are the

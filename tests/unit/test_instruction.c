@@ -93,9 +93,11 @@ static unsigned check_start(const uint8_t *start, size_t size, size_t random_cou
         struct instruction ours;
         assert_true(instruction_decode(&ours, code, sizeof code));
         if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code, sizeof code, &theirs, operands)) ||
-            theirs.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED || theirs.mnemonic == ZYDIS_MNEMONIC_RSM ||
+            theirs.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED ||
+            theirs.mnemonic == ZYDIS_MNEMONIC_RSM ||
             theirs.encoding == ZYDIS_INSTRUCTION_ENCODING_MVEX ||
-            theirs.meta.isa_ext == ZYDIS_ISA_EXT_KNC || theirs.meta.isa_ext == ZYDIS_ISA_EXT_KNCV || theirs.meta.isa_ext == ZYDIS_ISA_EXT_KNCE || ours.kind == INSTRUCTION_UNSUPPORTED)
+            theirs.meta.isa_ext == ZYDIS_ISA_EXT_KNC || theirs.meta.isa_ext == ZYDIS_ISA_EXT_KNCV ||
+            theirs.meta.isa_ext == ZYDIS_ISA_EXT_KNCE || ours.kind == INSTRUCTION_UNSUPPORTED)
             continue;
         expect(ours.length == theirs.length && ours.kind != INSTRUCTION_INVALID, "the length", code,
                &theirs);
@@ -110,7 +112,8 @@ static unsigned check_start(const uint8_t *start, size_t size, size_t random_cou
 static void legacy_instructions_agree(void **state)
 {
     (void)state;
-    static const char *const prefixes[] = {"", "\x66", "\xF2", "\xF3", "\x67", "\x4D", "\x66\x47", "\x41\x66", "\xF0\x64"};
+    static const char *const prefixes[] = {"",     "\x66",     "\xF2",     "\xF3",    "\x67",
+                                           "\x4D", "\x66\x47", "\x41\x66", "\xF0\x64"};
     static const char *const escapes[] = {"", "\x0F", "\x0F\x38", "\x0F\x3A"};
     unsigned checked = 0;
     for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++) {
@@ -131,7 +134,8 @@ static void vector_instructions_agree(void **state)
         for (unsigned high = 0; high < 3; high++) {
             const uint8_t first = (uint8_t)((draw() & 0xE0) | map), second = draw() | 0x78;
             checked += check_start((const uint8_t[]){map < 8 ? 0xC4 : 0x8F, first}, 2, 1);
-            checked += check_start((const uint8_t[]){0x62, first | 0x10, (second & 0xFC) | 5}, 3, 1);
+            checked +=
+                check_start((const uint8_t[]){0x62, first | 0x10, (second & 0xFC) | 5}, 3, 1);
         }
     }
     assert_in_range(checked, 10000, UINT32_MAX);
@@ -140,7 +144,15 @@ static void vector_instructions_agree(void **state)
 static void conditions_follow_the_flags(void **state)
 {
     (void)state;
-    enum { CARRY = 1, ZERO = 0x40, SIGN = 0x80, OVERFLOW = 0x800, ABOVE = 7, LESS = 12, GREATER = 15 };
+    enum {
+        CARRY = 1,
+        ZERO = 0x40,
+        SIGN = 0x80,
+        OVERFLOW = 0x800,
+        ABOVE = 7,
+        LESS = 12,
+        GREATER = 15
+    };
     assert_true(instruction_is_taken(ABOVE, SIGN));
     assert_false(instruction_is_taken(ABOVE, CARRY));
     assert_true(instruction_is_taken(LESS, OVERFLOW));

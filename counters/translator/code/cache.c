@@ -16,7 +16,8 @@ enum {
 };
 
 static struct area code_area = {ZONE, ZONE_DETOURS - ZONE, PROTECTION, .is_dense = true};
-static struct area detour_area = {ZONE_DETOURS, ZONE_STUBS - ZONE_DETOURS, .protection = PROTECTION};
+static struct area detour_area = {ZONE_DETOURS, ZONE_STUBS - ZONE_DETOURS,
+                                  .protection = PROTECTION};
 static struct area stub_area = {ZONE_STUBS, ZONE_TRANSLATOR - ZONE_STUBS, .protection = PROTECTION};
 static struct area chunk_area = {ZONE_CHUNKS, ZONE_MAPPINGS - ZONE_CHUNKS,
                                  .protection = PROT_READ | PROT_WRITE};

@@ -15,14 +15,14 @@ enum {
 enum exit_kind {
     EXIT_TO_EDGE,        /* a jmp whose target has yet to be translated */
     EXIT_TO_BRANCH,      /* a jcc that has yet to run; the way that it first goes falls through */
-    EXIT_TO_OTHER_WAY, /* the same exit afterwards */
+    EXIT_TO_OTHER_WAY,   /* the same exit afterwards */
     EXIT_TO_REWRITE,     /* an edge from the check of volatile code that has changed */
     EXIT_TO_INSTRUCTION, /* the dispatcher runs the block's last instruction */
 };
 
 struct exit {
     const struct block *block;
-    uint8_t *code; /* the jump to be patched; for an instruction, what follows it */
+    uint8_t *code;   /* the jump to be patched; for an instruction, what follows it */
     uint64_t target; /* for ret, what it pops */
     uint8_t kind;
     uint8_t held;

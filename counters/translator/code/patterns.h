@@ -11,7 +11,7 @@ bool patterns_can_run(uint64_t address);
 
 enum flags_use {
     FLAGS_OVERWRITTEN,
-    FLAGS_READ, /* before anything may have changed them */
+    FLAGS_READ,     /* before anything may have changed them */
     FLAGS_RETURNED, /* a ret comes first */
     FLAGS_UNKNOWN,
 };

@@ -61,9 +61,9 @@ struct region {
     struct extent extent;
     uint64_t lowest, highest; /* of all the code that it has translated */
     uint32_t number;
-    uint32_t capacity, used;    /* of slots */
-    uint32_t rewrites;          /* how often its volatile code has changed */
-    struct block **sites; /* for each slot of a call or a tail call */
+    uint32_t capacity, used; /* of slots */
+    uint32_t rewrites;       /* how often its volatile code has changed */
+    struct block **sites;    /* for each slot of a call or a tail call */
     struct entry *entries;
     int32_t *landings; /* for each byte of the extent, as offsets; NULL without indirect jumps */
     struct chunk *chunk;

@@ -67,12 +67,14 @@ void contexts_open_ledger(struct thread *thread)
         ledger = memory_take(sizeof *ledger);
         ledger->shared = link_take_memory(sizeof *ledger->shared);
         ledger->free_count = ledger_count ? LATER_FREE_CONTEXTS : FIRST_FREE_CONTEXTS;
-        ledger->is_pooled = ledger_count++ >= OWN_LEDGERS || (uint64_t)ledger->shared > EXACT_MEMORY_ADDRESS + OWN_LEDGER_BYTES;
-        
+        ledger->is_pooled = ledger_count++ >= OWN_LEDGERS ||
+                            (uint64_t)ledger->shared > EXACT_MEMORY_ADDRESS + OWN_LEDGER_BYTES;
+
         ledger->roots[0] = add_context(ledger, (struct exact_context){.kind = EXACT_CONTEXT_FULL});
         ledger->roots[1] =
             add_context(ledger, (struct exact_context){.kind = EXACT_CONTEXT_FLAT, .is_hidden = 1});
-        const struct exact_event event = {thread->number, ledger->is_pooled, 0, (uint64_t)ledger->shared};
+        const struct exact_event event = {thread->number, ledger->is_pooled, 0,
+                                          (uint64_t)ledger->shared};
         link_put(EXACT_LEDGER, &event, sizeof event, NULL, 0);
     }
     thread->ledger = ledger;
@@ -148,8 +150,7 @@ static struct exact_context *add_callee(struct ledger *ledger, struct exact_cont
         .is_hidden = caller->is_hidden,
         .total = find_total(ledger, region, caller->is_hidden),
     };
-    if (fields.kind == EXACT_CONTEXT_LUMP && ledger->free_count &&
-        may_be_full(&fields)) {
+    if (fields.kind == EXACT_CONTEXT_LUMP && ledger->free_count && may_be_full(&fields)) {
         fields.kind = EXACT_CONTEXT_FULL;
         ledger->free_count--;
         slot_bytes += measure_slots(region);
@@ -203,8 +204,7 @@ static uint64_t find_threshold(void)
     return FIRST_PROMOTION + (uint64_t)PROMOTION_STEP * promotions;
 }
 
-bool contexts_is_dear(const struct exact_context *context,
-                      uint64_t running)
+bool contexts_is_dear(const struct exact_context *context, uint64_t running)
 {
     return context->kind == EXACT_CONTEXT_LUMP && may_be_full(context) &&
            context->merged + context->cost + running >= find_threshold();

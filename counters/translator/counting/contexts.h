@@ -8,8 +8,8 @@ struct ledger {
     struct table contexts;
     struct exact_ledger *shared;
     struct exact_context *roots[2]; /* by is_hidden */
-    uint32_t free_count; /* of full contexts that need no promotion */
-    bool is_pooled;      /* it goes to another thread when its own ends */
+    uint32_t free_count;            /* of full contexts that need no promotion */
+    bool is_pooled;                 /* it goes to another thread when its own ends */
     struct ledger *next_free;
 };
 
@@ -37,8 +37,7 @@ void contexts_add_stop(struct ledger *ledger, const uint64_t *slots, const struc
                        unsigned done);
 
 /* Whether a lump is dear enough for promotion, with `running` more than it has recorded. */
-bool contexts_is_dear(const struct exact_context *context,
-                      uint64_t running);
+bool contexts_is_dear(const struct exact_context *context, uint64_t running);
 void contexts_promote(struct exact_context *lump);
 /* Sets when the cost of a context that is not full carries next. */
 void contexts_arm(struct exact_context *context);

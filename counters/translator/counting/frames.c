@@ -105,8 +105,7 @@ static void promote_running(struct thread *thread)
     uint64_t running = 0;
     for (const struct exact_frame *inner = frame; inner <= top; inner++)
         running += inner->cost;
-    for (; frame < top && !frame[1].context->is_hidden &&
-           contexts_is_dear(frame->context, running);
+    for (; frame < top && !frame[1].context->is_hidden && contexts_is_dear(frame->context, running);
          frame++) {
         struct exact_frame *callee = frame + 1;
         const struct block *call = find_call(frame, callee);

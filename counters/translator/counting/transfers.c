@@ -145,10 +145,12 @@ static const uint8_t *call(struct thread *thread, uint64_t back, uint64_t target
         back = exits_expect_target(back, target);
         is_direct = true;
     }
-    const struct destination to = find_destination(target, is_direct ? ARRIVAL_BY_DIRECT_CALL : ARRIVAL_BY_CALL, site->needs_flags);
+    const struct destination to = find_destination(
+        target, is_direct ? ARRIVAL_BY_DIRECT_CALL : ARRIVAL_BY_CALL, site->needs_flags);
     if (is_direct && to.is_plain && !site->needs_flags)
         exits_link_call(back, to.region, to.entry);
-    const struct exact_frame fields = {.stack = thread->registers[RSP], .guest = guest, .code = back};
+    const struct exact_frame fields = {
+        .stack = thread->registers[RSP], .guest = guest, .code = back};
     return enter(thread, &to, &fields, is_direct ? LOOKUP_BY_REGION : LOOKUP_BY_TARGET);
 }
 

@@ -387,7 +387,7 @@ static struct flag_effect find_effect(const struct instruction *instruction, uns
         if (opcode == 0x17 || is_within(opcode, 0x0E, 0x0F)) /* ptest, vtestps */
             return instruction->is_vector ? sets_some : sets_all;
         return opcode >= 0xD8 ? sets_some : keeps; /* BMI, and rarer ones */
-    case 3: /* pcmpistri and its kin */
+    case 3:                                        /* pcmpistri and its kin */
         return is_within(opcode, 0x60, 0x63) ? sets_all : keeps;
     default:
         return sets_some;

@@ -83,5 +83,4 @@ class Packages(MainJob, InstalledCase):
 
     def test_what_is_linked_statically_is_named(self):
         self.assertRegex(self.field("libmmprof0", "Built-Using"), r"libiberty \(= ")
-        if (self.installation.prefix / "libexec/mmrec/mmrec-exact").exists():
-            self.assertRegex(self.field("mmprof", "Built-Using"), r"valgrind \(= ")
+        self.assertRegex(self.field("mmprof", "Built-Using"), r"libiberty \(= ")

@@ -166,7 +166,8 @@ static void keep_up(struct channel *channel)
         return;
     record_decoder_read(channel->decoder);
     const gint64 now = g_get_monotonic_time();
-    if (now >= channel->next_checkpoint && profile_writer_checkpoint(channel->channels->writer, channel->decoder)) {
+    if (now >= channel->next_checkpoint &&
+        profile_writer_checkpoint(channel->channels->writer, channel->decoder)) {
         channel->next_checkpoint = now + CLAMP((now - channel->started) / CHECKPOINT_PART,
                                                G_TIME_SPAN_SECOND, LONGEST_CHECKPOINT_PERIOD);
     }

@@ -39,7 +39,7 @@ struct writer {
     GHashTable *line_indexes;
     GArray *runs, *entering, *line_costs; /* of int64_t, for one context */
     GArray *costs;                        /* of struct builder_cost, likewise */
-    uint64_t total; /* of the costs written so far */
+    uint64_t total;                       /* of the costs written so far */
 };
 
 static const struct ledger_context *find_context(const struct writer *writer, uint32_t index)
@@ -240,7 +240,8 @@ static void write_context(struct writer *writer, uint32_t index)
     for (uint32_t line = 0; line < plan->lines->len; line++) {
         const int64_t cost = g_array_index(writer->line_costs, int64_t, line);
         writer->total += (uint64_t)MAX(cost, 0);
-        if (cost > 0) g_array_append_val(writer->costs, ((struct builder_cost){store_line(writer, plan, line),
+        if (cost > 0)
+            g_array_append_val(writer->costs, ((struct builder_cost){store_line(writer, plan, line),
                                                                      (uint64_t)cost}));
     }
     if (!writer->costs->len)
@@ -277,7 +278,8 @@ static void write_merged(struct writer *writer, uint32_t index, uint64_t cost)
     const struct ledger_context *context = find_context(writer, index);
     const builder_location function = find_plan(writer, context->region)->function;
     builder_add_merged_stack(writer->builder, context->thread,
-                             builder_push(writer->builder, find_callers(writer, index), function), cost);
+                             builder_push(writer->builder, find_callers(writer, index), function),
+                             cost);
 }
 
 /* Most lumps are far too small to see, and would be most of the file. Each of those goes to its
@@ -288,7 +290,8 @@ static void write_lumps(struct writer *writer, GHashTable *threads)
     g_autofree uint64_t *costs = g_new0(uint64_t, count);
     for (uint32_t i = count; --i;) {
         const struct ledger_context *context = find_context(writer, i);
-        const bool is_small = context->kind == EXACT_CONTEXT_LUMP && find_context(writer, context->parent)->region &&
+        const bool is_small = context->kind == EXACT_CONTEXT_LUMP &&
+                              find_context(writer, context->parent)->region &&
                               context->cost < writer->total / SMALL_LUMP_PART;
         if (context->kind <= EXACT_CONTEXT_LUMP && context->region && (int64_t)context->cost > 0)
             costs[is_small ? context->parent : i] += context->cost;

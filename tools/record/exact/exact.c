@@ -66,8 +66,8 @@ void exact_add_options(GOptionContext *context)
         {"unpin", 0, 0, G_OPTION_ARG_CALLBACK, (void *)unpin,
          "The same for some of binding,clocks,hashes,joins,lookups,random,stack", "LIST"},
         {"no-stacks", 0, 0, G_OPTION_ARG_NONE, &has_no_stacks,
- "With --counter exact: merge all stacks, for a faster run and a smaller file", NULL},
- {"native-cpu", 0, 0, G_OPTION_ARG_NONE, &has_native_cpu,
+         "With --counter exact: merge all stacks, for a faster run and a smaller file", NULL},
+        {"native-cpu", 0, 0, G_OPTION_ARG_NONE, &has_native_cpu,
          "With --counter exact: show the program this machine's processor, not x86-64-v3", NULL},
         {0},
     };
@@ -159,7 +159,8 @@ static char **wrap_command(const struct exact_recording *counting, char **comman
     g_autofree char *found = strchr(command[0], '/') ? NULL : g_find_program_in_path(command[0]);
     g_autofree char *channel = g_strdup_printf("%d", counting->channels.inherited);
     g_autofree char *settings =
-        g_strdup_printf("%u", choose_pins() | (has_native_cpu ? EXACT_NATIVE_CPU : 0) | (has_no_stacks ? EXACT_NO_STACKS : 0));
+        g_strdup_printf("%u", choose_pins() | (has_native_cpu ? EXACT_NATIVE_CPU : 0) |
+                                  (has_no_stacks ? EXACT_NO_STACKS : 0));
     const char *path = found ? found : command[0];
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add_many(words, counting->translator, channel, settings, NULL);

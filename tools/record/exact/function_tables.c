@@ -4,6 +4,7 @@
 #include "decoder/elf/binary_cache.h"
 #include "decoder/elf/function_globs.h"
 #include "decoder/elf/go_table.h"
+#include "decoder/elf/stubs.h"
 #include "decoder/elf/unwind_table.h"
 #include "tools/record/base/message.h"
 
@@ -128,10 +129,13 @@ static void remove_overlaps(GArray *table)
     g_array_set_size(table, count);
 }
 
-/* The extents of functions that a stripped file still has. */
-static GArray *list_unnamed(const struct binary *binary)
+/* The extents of PLT stubs, and those of functions that a stripped file still has. */
+static GArray *list_unnamed(const struct binary *binary, const struct functions *functions)
 {
     GArray *list = unwind_table_list(binary);
+    g_autoptr(GArray) stubs = stubs_read(binary, functions);
+    for (guint i = 0; i < stubs->len; i++)
+        g_array_append_val(list, g_array_index(stubs, struct stub, i).code);
     g_autofree struct go_table *go_table = go_table_open(binary);
     g_autoptr(GArray) go_functions = go_table ? go_table_list(go_table) : NULL;
     return go_functions ? g_array_append_vals(list, go_functions->data, go_functions->len) : list;
@@ -168,8 +172,8 @@ static struct function_table *read_file(struct function_tables *files, struct bi
     struct functions *functions = functions_read(binary);
     for (size_t i = 0; i < functions->count; i++)
         add_named(files, file->functions, &functions->items[i]);
+    g_autoptr(GArray) entries = list_unnamed(binary, functions);
     functions_free(functions);
-    g_autoptr(GArray) entries = list_unnamed(binary);
     for (guint i = 0; i < entries->len; i++) {
         struct code_range code = g_array_index(entries, struct code_range, i);
         if (code.size && binary_address_to_offset(binary, code.address, &code.offset))

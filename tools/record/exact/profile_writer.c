@@ -59,7 +59,8 @@ static void write_checkpoint(struct profile_writer *writer, struct record_decode
     counts_write(process->builder, ledgers, writer->names, 0);
     ledgers_destroy(ledgers);
     counted_process_publish(process, draft, path);
-    writer->resting_until = MAX(writer->resting_until, started) + (g_get_monotonic_time() - started) * CHECKPOINT_REST;
+    writer->resting_until =
+        MAX(writer->resting_until, started) + (g_get_monotonic_time() - started) * CHECKPOINT_REST;
 }
 
 /* If mmrec is killed, the profiles that it has closed must not pass for the whole run. So an empty
@@ -161,7 +162,8 @@ void profile_writer_add_file(struct profile_writer *writer, int descriptor, uint
 
 bool profile_writer_checkpoint(struct profile_writer *writer, const struct record_decoder *decoder)
 {
-    const bool is_due = record_decoder_process(decoder)->id && !g_thread_pool_unprocessed(writer->thread) &&
+    const bool is_due = record_decoder_process(decoder)->id &&
+                        !g_thread_pool_unprocessed(writer->thread) &&
                         g_get_monotonic_time() >= writer->resting_until;
     if (is_due)
         add_job(writer, (struct job){JOB_CHECKPOINT, .decoder = record_decoder_copy(decoder)});

@@ -13,8 +13,8 @@ struct profile_writer *profile_writer_create(struct destination *destination, ui
 void profile_writer_add_file(struct profile_writer *writer, int descriptor, uint32_t module,
                              uint32_t process);
 
-/* Saves a running process's counts so far, where they outlast mmrec. False if the writer has no time for that
- * now. */
+/* Saves a running process's counts so far, where they outlast mmrec. False if the writer has no
+ * time for that now. */
 bool profile_writer_checkpoint(struct profile_writer *writer, const struct record_decoder *decoder);
 
 /* Takes over the decoder of a program that has ended. `has_successor` is as for

@@ -105,7 +105,7 @@ enum {
     /* Above any id of the system's, for threads that got the id of an earlier one. */
     FIRST_SPARE_ID = 1 << 30,
     LATER_THREADS = FIRST_SPARE_ID - 1, /* those that share their ledgers */
-    MOST_THREADS = 1 << 22, /* as many as there can be ids */
+    MOST_THREADS = 1 << 22,             /* as many as there can be ids */
     KERNEL_NAME_LENGTH = 15,
 };
 
@@ -325,9 +325,12 @@ static bool take_event(struct record_decoder *decoder, struct decoded_thread *th
     struct scope_site *site;
     if (type == EXACT_LEDGER) {
         if (record->label)
-            builder_name_thread(counted_process_builder(process), LATER_THREADS, 0, "[later threads]");
-        g_array_append_val(decoder->ledgers,
-                           ((struct shared_address){record->value, record->label ? LATER_THREADS : thread->total.thread}));
+            builder_name_thread(counted_process_builder(process), LATER_THREADS, 0,
+                                "[later threads]");
+        g_array_append_val(
+            decoder->ledgers,
+            ((struct shared_address){record->value,
+                                     record->label ? LATER_THREADS : thread->total.thread}));
         return true;
     }
     if (record->now < thread->total.end)

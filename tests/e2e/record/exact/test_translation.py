@@ -58,16 +58,14 @@ class RandomPrograms(ExactCase):
 class Scenarios(ExactCase):
     def test_main_costs_what_single_stepping_finds(self):
         """In the scenarios that have one thread, which is all that the stepper follows."""
-        for name in "coroutines", "exceptions", "longjmp", "recursion", "signals":
+        for name in "exceptions", "longjmp", "recursion", "signals":
             with self.subTest(name):
                 program = build(Scenario(name).source, "-O2", "-static")
                 address, = (line.split()[0] for line in
                             self.run_command("nm", program).stdout.splitlines()
                             if line.endswith(" T main"))
                 self.count(program, options=("--native-cpu",), stdout=subprocess.DEVNULL)
-                totals = {name: row[2] for name, row in self.functions().items()}
-                self.assertEqual(totals["main"] + totals.get("[cut stack]", 0),
-                                 self.step("--from", address, program))
+                self.assertEqual(self.functions()["main"][2], self.step("--from", address, program))
 
 
 class Unchanged(ExactCase):

@@ -7,12 +7,12 @@
 /* walk(n) takes 9 instructions of its own for n > 0, and calls left(n - 1) and right(n - 1). Those
  * take 1 and jump to walk. walk(0) takes 3 and jumps to leaf, which takes 201. */
 void walk(long depth);
-#define FUNCTION(name, code) ".type " #name ", @function; " #name ": " code "; .size " #name ", . - " #name "\n"
-__asm__(".text; .globl walk\n"
-        FUNCTION(walk, "dec %rdi; js 1f; push %rdi; call left; mov (%rsp), %rdi; call right; pop %rdi; nop; ret; 1: jmp leaf")
-        FUNCTION(left, "jmp walk")
-        FUNCTION(right, "jmp walk")
-        FUNCTION(leaf, "mov $99, %ecx; 1: dec %ecx; jnz 1b; nop; ret"));
+#define FUNCTION(name, code) \
+    ".type " #name ", @function; " #name ": " code "; .size " #name ", . - " #name "\n"
+__asm__(".text; .globl walk\n" FUNCTION(walk, "dec %rdi; js 1f; push %rdi; call left; mov (%rsp), "
+                                              "%rdi; call right; pop %rdi; nop; ret; 1: jmp leaf")
+            FUNCTION(left, "jmp walk") FUNCTION(right, "jmp walk")
+                FUNCTION(leaf, "mov $99, %ecx; 1: dec %ecx; jnz 1b; nop; ret"));
 
 static void *walk_in_thread(void *depth)
 {

@@ -197,7 +197,8 @@ static void distant_code(char **arguments)
             "2: lea (%rsi, %rdi), %rax; add %r10, %rax; ret\n"
             "1: .quad 100; 3: .quad 0\n"
             "distant_end: .popsection");
-    unsigned char *code = mmap((void *)0x300000000000, PAGE, ALL_ACCESS, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    unsigned char *code =
+        mmap((void *)0x300000000000, PAGE, ALL_ACCESS, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(code, distant_start, (size_t)(distant_end - distant_start));
     printf("%d\n", run(code));
 }
@@ -271,13 +272,15 @@ static void surroundings(char **arguments)
     REQUIRE(readlink("/proc/self/exe", path, sizeof path - 1) > 0);
     REQUIRE(pthread_getattr_np(pthread_self(), &attributes) == 0);
     pthread_attr_getstack(&attributes, &stack, &size);
-    printf("%s %s %d %d %d\n", path, (const char *)getauxval(AT_EXECFN), dl_iterate_phdr(note_vdso, NULL),
-           sched_getcpu() >= 0, (size_t)(path - (char *)stack) < size && size > 1 << 20);
+    printf("%s %s %d %d %d\n", path, (const char *)getauxval(AT_EXECFN),
+           dl_iterate_phdr(note_vdso, NULL), sched_getcpu() >= 0,
+           (size_t)(path - (char *)stack) < size && size > 1 << 20);
     char *heap = sbrk(64 << 20);
     heap[(64 << 20) - 1] = 1;
     REQUIRE(setrlimit(RLIMIT_AS, &(struct rlimit){512 << 20, 512 << 20}) == 0);
     for (size = 1 << 30; size >= 1 << 27; size /= 8)
-        printf("%d\n", mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
+        printf("%d\n",
+               mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
 }
 
 /* The filter allows only write and exit_group. */
@@ -293,7 +296,8 @@ static void sandbox(char **arguments)
     };
     printf("%d\n", prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
     printf("%d\n", prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){5, rules}));
-    printf("%d %ld\n", mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED,
+    printf("%d %ld\n",
+           mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED,
            syscall(SYS_getppid));
 }
 
