@@ -57,9 +57,9 @@ exact_tool = executable('mmrec-exact',
   install: true,
   install_dir: private_folder,
   link_args: [
-    '-static', '-no-pie', '-nostdlib', '-fno-sanitize=all', '-Wl,--no-relax',
+    '-static', '-nostdlib', '-fno-sanitize=all', '-Wl,--no-relax',
     load_option + '0x7ef040000000',
-  ],
+  ] + (cc.get_id() == 'clang' ? ['-Wno-unused-command-line-argument'] : []),
   override_options: ['c_std=gnu11', 'b_coverage=false', 'b_lto=false', 'b_sanitize=none'],
   pie: false,
 )

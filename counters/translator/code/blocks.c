@@ -102,13 +102,13 @@ static void read_source(struct source *source, const struct region *region, uint
     const struct mapping *mapping = mappings_find(address);
     const uint64_t stop =
         is_in_extent(region, address) ? LESSER(mapping->end, region->extent.end) : mapping->end;
+
     source->address = source->end = address;
     source->count = 0;
     source->is_volatile = mapping_is_volatile(mapping);
-    while (source->count < MOST_INSTRUCTIONS && source->end < stop) {
-        struct instruction *instruction = &source->instructions[source->count];
-        if (!patterns_decode(instruction, source->end))
-            break;
+    struct instruction *instruction = source->instructions;
+    patterns_decode(instruction, address); /* the caller has checked that it can run */
+    do {
         if (instruction->kind != INSTRUCTION_PLAIN && is_plain(instruction, source->end)) {
             if (instruction->kind != INSTRUCTION_REQUEST)
                 link_note_input(instruction->kind == INSTRUCTION_RDRAND ? EXACT_INPUT_RANDOM
@@ -117,10 +117,8 @@ static void read_source(struct source *source, const struct region *region, uint
             instruction->kind = INSTRUCTION_PLAIN;
         }
         source->end += instruction->length;
-        source->count++;
-        if (instruction->kind != INSTRUCTION_PLAIN)
-            break;
-    }
+    } while (++source->count < MOST_INSTRUCTIONS && instruction->kind == INSTRUCTION_PLAIN &&
+             source->end < stop && patterns_decode(++instruction, source->end));
 }
 
 static size_t bound_code(const struct source *source)

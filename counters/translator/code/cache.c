@@ -30,7 +30,7 @@ uint8_t *cache_reserve(struct region *region, size_t size)
     size += JUMP_SIZE;
     if (old && old->cursor + size <= old->end)
         return old->cursor;
-    if (old == chunks + chunk_count - 1 && old->end - old->start < LARGEST_CHUNK) {
+    if (old && old == chunks + chunk_count - 1 && old->end - old->start < LARGEST_CHUNK) {
         const size_t more = round_up(size, CHUNK_ALIGNMENT);
         old->end = (uint8_t *)area_take(&code_area, more, 1) + more;
         return old->cursor;

@@ -1,6 +1,7 @@
 #include "counters/translator/pins/joins.h"
 
 #include <linux/futex.h>
+#include <stdatomic.h>
 #include <time.h>
 
 enum join_state {
@@ -134,7 +135,7 @@ bool joins_before_call(const struct system_call *call)
                           number == SYS_sched_yield ||
                           ((number == SYS_select || number == SYS_pselect6) && !call->arguments[0]);
     if (number == SYS_unshare || number == SYS_setns ||
-        (lingering && (calls += is_sleep ? CALLS_FOR_A_SLEEP : 1) >= MOST_CALLS))
+        (lingering && atomic_fetch_add(&calls, is_sleep ? CALLS_FOR_A_SLEEP : 1) >= MOST_CALLS))
         joins_release_all();
     /* The kernel's wake-up at a thread's end is not a private one. */
     const int operation = (int)call->arguments[1] & ~FUTEX_CLOCK_REALTIME;

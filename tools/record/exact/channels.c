@@ -241,7 +241,7 @@ static void cut(void *item, void *unused)
 void channels_close(struct channels *channels)
 {
     const gint64 deadline = g_get_monotonic_time() + GRACE_SECONDS * G_TIME_SPAN_SECOND;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&channels->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&channels->lock);
     while (channels->served && g_cond_wait_until(&channels->changed, &channels->lock, deadline))
         continue;
     channels->is_closing = true;

@@ -7,7 +7,7 @@ struct stretch {
 };
 
 struct planned_block {
-    const struct mapped_block *mapped;
+    struct mapped_block mapped;
     uint32_t parent; /* an index in the plan, or NO_BLOCK */
     uint32_t first_stretch, end_stretch;
 };
@@ -62,7 +62,7 @@ static void add_stretch(struct writer *writer, struct plan *plan, struct planned
                         uint64_t place, uint32_t count)
 {
     const struct location *location =
-        code_names_find(writer->names, writer->process, block->mapped->record.module, place);
+        code_names_find(writer->names, writer->process, block->mapped.record.module, place);
     struct stretch *last =
         plan->stretches->len > block->first_stretch
             ? &g_array_index(plan->stretches, struct stretch, plan->stretches->len - 1)
@@ -83,7 +83,7 @@ static void add_stretch(struct writer *writer, struct plan *plan, struct planned
 static void plan_block(struct writer *writer, struct plan *plan, struct planned_block *block)
 {
     const struct code_map *map = writer->ledgers->map;
-    const struct mapped_block *mapped = block->mapped;
+    const struct mapped_block *mapped = &block->mapped;
     const struct mapped_block *parent = code_map_block(map, mapped->record.parent);
     const uint8_t *lengths = (const uint8_t *)map->lengths->data + mapped->lengths;
     uint64_t place = mapped->record.place;
@@ -114,7 +114,7 @@ static const struct plan *find_plan(struct writer *writer, uint32_t number)
     g_hash_table_remove_all(writer->line_indexes);
     for (const struct mapped_block *block = code_map_block(map, region->last_block); block;
          block = code_map_block(map, block->earlier)) {
-        plan->blocks[block->index].mapped = block;
+        plan->blocks[block->index].mapped = *block;
         plan_block(writer, plan, &plan->blocks[block->index]);
     }
     struct planned_slot *planned = plan->slots + region->slot_count;
@@ -254,7 +254,7 @@ static void write_context(struct writer *writer, uint32_t index)
     };
     uint64_t calls = 0;
     for (uint32_t i = 0; i < region->block_count; i++) {
-        const struct exact_block *root = &plan->blocks[i].mapped->record;
+        const struct exact_block *root = &plan->blocks[i].mapped.record;
         const int64_t runs = g_array_index(writer->runs, int64_t, i);
         if (runs <= 0 || !root->is_call)
             continue;
@@ -287,7 +287,7 @@ static void write_merged(struct writer *writer, uint32_t index, uint64_t cost)
 static void write_lumps(struct writer *writer, GHashTable *threads)
 {
     const guint count = writer->ledgers->contexts->len;
-    g_autofree uint64_t *costs = g_new0(uint64_t, count);
+    uint64_t *costs = g_new0(uint64_t, count);
     for (uint32_t i = count; --i;) {
         const struct ledger_context *context = find_context(writer, i);
         const bool is_small = context->kind == EXACT_CONTEXT_LUMP &&
@@ -300,6 +300,7 @@ static void write_lumps(struct writer *writer, GHashTable *threads)
             g_hash_table_add(threads, GUINT_TO_POINTER(context->thread));
         }
     }
+    g_free(costs);
 }
 
 static void write_all(struct writer *writer)
@@ -321,8 +322,8 @@ static void write_all(struct writer *writer)
 void counts_write(struct builder *builder, const struct ledgers *ledgers, struct code_names *names,
                   uint32_t process)
 {
-    g_autofree struct plan *plans = g_new0(struct plan, ledgers->map->regions->len);
-    g_autofree builder_stack *callers = g_new0(builder_stack, ledgers->contexts->len);
+    struct plan *plans = g_new0(struct plan, ledgers->map->regions->len);
+    builder_stack *callers = g_new0(builder_stack, ledgers->contexts->len);
     g_autoptr(GHashTable) line_indexes = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(int64_t));
     g_autoptr(GArray) entering = g_array_new(FALSE, FALSE, sizeof(int64_t));
@@ -336,4 +337,6 @@ void counts_write(struct builder *builder, const struct ledgers *ledgers, struct
         g_clear_pointer(&plans[i].stretches, g_array_unref);
         g_clear_pointer(&plans[i].lines, g_array_unref);
     }
+    g_free(plans);
+    g_free(callers);
 }

@@ -213,7 +213,7 @@ GArray *function_tables_describe(struct function_tables *files, int descriptor,
                                  bool *is_new)
 {
     g_autofree char *path = function_tables_find_path(descriptor);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&files->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&files->lock);
     /* A file that is not ELF has code that was made at run time. */
     struct cached_binary *entry =
         binary_cache_open_descriptor(files->binaries, descriptor, path, NULL);
@@ -237,7 +237,7 @@ GArray *function_tables_describe(struct function_tables *files, int descriptor,
 
 const char *function_tables_find_label(struct function_tables *files, uint32_t label)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&files->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&files->lock);
     return label < files->labels->len ? files->labels->pdata[label] : NULL;
 }
 

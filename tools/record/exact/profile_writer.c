@@ -127,7 +127,7 @@ static void do_job(void *item, void *context)
         record_decoder_destroy(job->decoder);
     else
         close(job->descriptor);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
     writer->job_count--;
     g_cond_signal(&writer->has_room);
 }
@@ -146,7 +146,7 @@ struct profile_writer *profile_writer_create(struct destination *destination, ui
 
 static void add_job(struct profile_writer *writer, struct job job)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
     while (writer->job_count >= MOST_JOBS)
         g_cond_wait(&writer->has_room, &writer->lock);
     writer->job_count++;

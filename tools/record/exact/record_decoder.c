@@ -506,7 +506,7 @@ void record_decoder_read(struct record_decoder *decoder)
         if (!(is_sound = header.size <= written - at))
             break;
         copy_out(memory, at, g_string_set_size(decoder->body, header.size)->str, header.size);
-        at += (header.size + 7) / 8 * 8;
+        at += (header.size + 7ULL) / 8 * 8;
         is_sound = header.type <= EXACT_SLOT && take(decoder, header.type);
     }
     memory->read = written;
