@@ -181,7 +181,7 @@ static void judge_all(struct judgement *judgement, struct policy *policy,
                       const struct comparison *comparison)
 {
     const GArray *pairs = comparison->programs;
-    g_autofree struct program_room *rooms = g_new0(struct program_room, pairs->len + 1);
+    struct program_room *rooms = g_new0(struct program_room, pairs->len + 1);
     g_autoptr(GHashTable) by_title = g_hash_table_new(g_str_hash, g_str_equal);
     for (unsigned i = 0; i < pairs->len; i++) {
         const struct program_pair *pair = &g_array_index(pairs, struct program_pair, i);
@@ -190,6 +190,7 @@ static void judge_all(struct judgement *judgement, struct policy *policy,
     }
     judge_labels(judgement, policy, comparison, by_title);
     judge_totals(judgement, comparison, rooms);
+    g_free(rooms);
     findings_sort(judgement->labels);
     judgement->has_regressed = judgement_find_worst(judgement) != NULL;
 }

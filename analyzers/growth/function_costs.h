@@ -87,6 +87,13 @@ static inline struct function_cost *function_costs_at(const struct function_cost
     return costs->functions->pdata[index];
 }
 
+/* Of the stack's innermost frame. */
+static inline const char *function_costs_stack_name(const struct function_costs *costs,
+                                                    uint32_t stack)
+{
+    return names_text(&costs->names, stack_table_frame(&costs->stacks, stack));
+}
+
 static inline struct line_cost *function_cost_line(const struct function_cost *function,
                                                    unsigned index)
 {

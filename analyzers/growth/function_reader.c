@@ -168,8 +168,7 @@ static void add_line(struct function_cost *function, const struct source_frame *
 static void add_stack_cost(struct function_costs *costs, uint32_t stack,
                            const struct function_cost *function, uint64_t cost)
 {
-    if (stack == NO_STACK ||
-        names_text(&costs->names, stack_table_frame(&costs->stacks, stack)) != function->name)
+    if (stack == NO_STACK || function_costs_stack_name(costs, stack) != function->name)
         return;
     g_array_set_size(costs->stack_costs, costs->stacks.last + 1);
     struct stack_cost *sum = &g_array_index(costs->stack_costs, struct stack_cost, stack);

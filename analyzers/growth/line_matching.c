@@ -53,7 +53,7 @@ static uint8_t *find_moves(const struct function_cost *before, const struct func
 {
     const size_t rows = before->lines->len + 1, width = after->lines->len + 1;
     uint8_t *moves = g_malloc(rows * width);
-    g_autofree int64_t *scores = g_new0(int64_t, 2 * width);
+    int64_t *scores = g_new0(int64_t, 2 * width);
     memset(moves, MOVE_NEW, width);
     moves[0] = MOVE_PAIR; /* the functions' first lines */
     for (unsigned row = 1; row < rows; row++) {
@@ -71,6 +71,7 @@ static uint8_t *find_moves(const struct function_cost *before, const struct func
                                                             : MOVE_PAIR;
         }
     }
+    g_free(scores);
     return moves;
 }
 
@@ -89,8 +90,7 @@ GArray *lines_match(const struct function_cost *before, const struct function_co
 {
     unsigned left = before->lines->len, right = after->lines->len, end = left + right;
     const size_t width = (size_t)right + 1;
-    g_autofree uint8_t *moves =
-        ((uint64_t)left + 1) * width <= CELL_LIMIT ? find_moves(before, after) : NULL;
+    uint8_t *moves = ((uint64_t)left + 1) * width <= CELL_LIMIT ? find_moves(before, after) : NULL;
     GArray *pairs = g_array_set_size(g_array_new(false, true, sizeof(struct line_pair)), end);
     while (left || right) {
         const enum move move =
@@ -101,5 +101,6 @@ GArray *lines_match(const struct function_cost *before, const struct function_co
         if (move != MOVE_GONE)
             pair->after = *function_cost_line(after, --right);
     }
+    g_free(moves);
     return end ? g_array_remove_range(pairs, 0, end) : pairs;
 }

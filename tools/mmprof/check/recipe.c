@@ -73,7 +73,7 @@ static char **pass_on(char **environment, const char *variable)
 static char **make_environment(const struct check_request *request, const char *locale)
 {
     static const char *const usual[] = {"PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH"};
-    char **environment = g_new0(char *, 1);
+    char **environment = g_strdupv((char *[]){NULL});
     for (size_t i = 0; i < G_N_ELEMENTS(usual); i++)
         environment = pass_on(environment, usual[i]);
     if (*locale)

@@ -247,10 +247,9 @@ static bool prepare(const struct runner *runner, GError **error)
 {
     if (!runner->prepare)
         return true;
-    g_auto(GStrv) words = g_new0(char *, 4);
-    words[0] = g_strdup("/bin/sh");
-    words[1] = g_strdup("-c");
-    words[2] = g_strdup(runner->prepare);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, "/bin/sh", "-c", runner->prepare, NULL);
+    g_auto(GStrv) words = g_strv_builder_end(builder);
     struct child child = {words, .input = -1, .idle_input = -1, .log = -1};
     bool is_done = run_child(&child, error);
     if (is_done && child.status != 0) {
