@@ -204,6 +204,8 @@ static char *describe_variation(const struct judgement *judgement)
         text_add(out, " Growth of up to ");
         text_add_cost_and_unit(out, judgement->median.noise, &cheapest->data_quality.unit);
         text_add(out, " now passes as noise.");
+    } else if (judgement->updates) {
+        text_add(out, " Most runs have the same total, so that gets no noise.");
     }
     return g_string_free(out, false);
 }

@@ -153,6 +153,8 @@ static void judge_totals(struct judgement *judgement, const struct comparison *c
                             .after = comparison->after->total,
                             .noise = MAX(comparison->before->noise, comparison->after->noise)};
     judge(&whole, judgement->limit, judgement->leeway, slack, comparison->after->shortfall);
+    if (!judgement->baseline && judgement->name)
+        whole.status_name = "new";
     g_array_prepend_val(judgement->totals, whole);
 }
 
