@@ -192,6 +192,14 @@ struct program *run_find_program(const struct run *run, const char *title)
     return found ? *found : NULL;
 }
 
+const struct cost *program_find_cost(const struct program *program, const char *label)
+{
+    const GArray *costs = program->costs;
+    return costs->len == 0 ? NULL
+                           : bsearch(&(struct cost){.label = label}, costs->data, costs->len,
+                                     sizeof(struct cost), compare_labels);
+}
+
 struct program *run_merge_programs(const struct run *run)
 {
     struct program *whole =

@@ -131,6 +131,9 @@ static inline struct program *run_program(const struct run *run, unsigned index)
 /* Finds a program in a closed run, or returns NULL. */
 struct program *run_find_program(const struct run *run, const char *title);
 
+/* Likewise, a cost. */
+const struct cost *program_find_cost(const struct program *program, const char *label);
+
 /* The checks fail with ERROR_NOT_COMPARABLE unless both sides count the same thing, in the same
  * way. */
 bool sources_check(const char *first_name, enum cost_source first, const char *second_name,

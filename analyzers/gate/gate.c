@@ -157,6 +157,14 @@ bool gate_admit_run(struct gate *gate, struct judgement *judgement, GError **err
            run_validation_check_alike(judgement->runs, run, error);
 }
 
+bool gate_admit_padded_run(struct gate *gate, struct judgement *judgement, struct run *run)
+{
+    if (prepare_run(gate, run, &judgement->ignored, NULL) &&
+        run_validation_check_alike(judgement->runs, run, NULL))
+        judgement->padded = run;
+    return judgement->padded != NULL;
+}
+
 bool gate_judge(struct gate *gate, struct judgement *judgement, GError **error)
 {
     const bool is_first_time = judgement->totals->len == 0;

@@ -54,6 +54,8 @@ struct judgement *gate_add_benchmark(struct gate *gate, const char *name, struct
                                      GError **error);
 /* Takes the next of the judgement's runs, which run_read() has filled. */
 bool gate_admit_run(struct gate *gate, struct judgement *judgement, GError **error);
+/* Likewise, the judgement's padded run. False if it is not like the first. */
+bool gate_admit_padded_run(struct gate *gate, struct judgement *judgement, struct run *run);
 /* Judges the runs so far. */
 bool gate_judge(struct gate *gate, struct judgement *judgement, GError **error);
 /* After gate_judge(). */

@@ -173,8 +173,8 @@ static void tell_limits(GString *out, const struct gate *gate)
     text_add(out, ".");
     const struct finding *total = finding_at(judgement->totals, 0);
     if (judgement->leeway > limit_allowance(&judgement->limit, total->before)) {
-        text_add(out, " Its paths or its environment differ from the baseline's, so any cost may "
-                      "grow by ");
+        text_add(out, " Its paths or its environment differ from the baseline's, so the total "
+                      "may grow by ");
         text_add_cost_and_unit(out, judgement->leeway, unit);
         text_add(out, ".");
     }

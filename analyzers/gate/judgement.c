@@ -36,12 +36,39 @@ void judgement_destroy(struct judgement *judgement)
     g_free(judgement);
 }
 
-static uint64_t find_leeway(const struct comparison *comparison, const struct program *program)
+bool judgement_has_other_start(const struct judgement *judgement)
 {
-    const struct run_start *before = &comparison->before->start, *after = &comparison->after->start;
-    if (!program->functions || !before->path_bytes || !after->path_bytes ||
-        (before->path_bytes == after->path_bytes && before->variables == after->variables))
+    if (!judgement->baseline)
+        return false;
+    const struct run_start *before = &judgement->baseline->run.start,
+                           *after = &judgement->runs->start;
+    return before->path_bytes && after->path_bytes &&
+           (before->path_bytes != after->path_bytes || before->variables != after->variables);
+}
+
+/* Of a label, or of the total if `label` is NULL. */
+static uint64_t cost_in(const struct run *run, const char *title, const char *label)
+{
+    const struct program *program = run_find_program(run, title);
+    const struct cost *cost = program && label ? program_find_cost(program, label) : NULL;
+    return cost ? cost->self : program && !label ? program->total : 0;
+}
+
+/* An interpreter spends far more on its paths than estimate_leeway() allows. */
+static uint64_t measure_leeway(const struct judgement *judgement, const char *title,
+                               const char *label)
+{
+    return judgement->padded ? growth_of(cost_in(judgement->runs, title, label),
+                                         cost_in(judgement->padded, title, label))
+                             : 0;
+}
+
+static uint64_t estimate_leeway(const struct judgement *judgement, const struct program *program)
+{
+    if (!program->functions || !judgement_has_other_start(judgement))
         return 0;
+    const struct run_start *before = &judgement->baseline->run.start,
+                           *after = &judgement->runs->start;
     const uint64_t of_variable =
         program->functions->has_named_startup ? LEEWAY_OF_VARIABLE : LEEWAY_OF_VARIABLE_AT_STARTUP;
     const uint64_t each = LEEWAY_OF_ANY_CHANGE +
@@ -122,7 +149,8 @@ static void judge_labels(struct judgement *judgement, struct policy *policy,
         const struct limit limit =
             rule ? limit_complete(rule->limit, &judgement->limit) : judgement->limit;
         struct program_room *room = g_hash_table_lookup(rooms, change->program);
-        judge(&finding, limit, room->leeway, 0, change->after->shortfall);
+        const uint64_t measured = measure_leeway(judgement, change->program, change->label);
+        judge(&finding, limit, MAX(room->leeway, measured), 0, change->after->shortfall);
         room->slack = sum_or_most(room->slack, slack_of(judgement, &finding, &limit));
         g_array_append_val(judgement->labels, finding);
     }
@@ -142,9 +170,11 @@ static void judge_totals(struct judgement *judgement, const struct comparison *c
                                   .before = pair->before->total,
                                   .after = pair->after->total,
                                   .noise = MAX(pair->before->noise, pair->after->noise)};
-        judge(&finding, judgement->limit, rooms[i].leeway, rooms[i].slack, pair->after->shortfall);
+        const uint64_t measured = measure_leeway(judgement, pair->title, NULL);
+        const uint64_t leeway = MAX(rooms[i].leeway, measured);
+        judge(&finding, judgement->limit, leeway, rooms[i].slack, pair->after->shortfall);
         slack = sum_or_most(slack, rooms[i].slack);
-        judgement->leeway = sum_or_most(judgement->leeway, rooms[i].leeway);
+        judgement->leeway = sum_or_most(judgement->leeway, leeway);
         if (pairs->len > 1)
             g_array_append_val(judgement->totals, finding);
     }
@@ -187,7 +217,7 @@ static void judge_all(struct judgement *judgement, struct policy *policy,
     g_autoptr(GHashTable) by_title = g_hash_table_new(g_str_hash, g_str_equal);
     for (unsigned i = 0; i < pairs->len; i++) {
         const struct program_pair *pair = &g_array_index(pairs, struct program_pair, i);
-        rooms[i].leeway = find_leeway(comparison, pair->after);
+        rooms[i].leeway = estimate_leeway(judgement, pair->after);
         g_hash_table_insert(by_title, (void *)(uintptr_t)pair->title, &rooms[i]);
     }
     judge_labels(judgement, policy, comparison, by_title);

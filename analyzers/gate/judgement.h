@@ -50,6 +50,9 @@ struct judgement {
     struct benchmark *baseline; /* NULL if there is none that the runs can be compared with */
     struct run *runs;           /* borrowed */
     size_t run_count;
+    /* Like the first, but with longer paths and more variables, to show what those cost; or NULL.
+     */
+    const struct run *padded;
     bool has_own_runs; /* the gate ran the command */
     bool updates;      /* the runs become the baseline */
     char *locale;      /* as in struct benchmark */
@@ -75,6 +78,8 @@ void judgement_destroy(struct judgement *judgement);
 /* May be called again when there are more runs. */
 bool judgement_make(struct judgement *judgement, struct policy *policy, GError **error);
 
+/* Whether the runs' paths or variables differ in size from the baseline's. */
+bool judgement_has_other_start(const struct judgement *judgement);
 /* Whether the runs differ in a total or a label. */
 bool judgement_runs_differ(const struct judgement *judgement);
 /* The first label that regressed, or else the first such total, or else NULL. */

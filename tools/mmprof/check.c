@@ -1,11 +1,10 @@
 /* mmprof check: the regression gate. */
 #include <inttypes.h>
 
-#include "analyzers/compare/line_hashes.h"
 #include "analyzers/gate/gate_exports.h"
 #include "analyzers/gate/run_validation.h"
 #include "analyzers/text/text.h"
-#include "tools/mmprof/check/runner.h"
+#include "tools/mmprof/check/trial.h"
 #include "tools/mmprof/cli/run_operands.h"
 #include "tools/mmprof/verbs.h"
 
@@ -23,8 +22,9 @@ struct check {
     struct invocation *invocation;
     struct check_request request;
     struct gate gate;
-    struct runner runner;      /* only if there are commands */
-    struct run_operands *runs; /* for each benchmark */
+    struct runner runner;       /* only if there are commands */
+    struct run_operands *runs;  /* for each benchmark */
+    struct run_operands padded; /* at most one for each benchmark */
 };
 
 /* Runs that the user recorded */
@@ -52,72 +52,6 @@ static bool judge_operands(struct check *check, struct judgement *judgement, GEr
     return gate_judge(&check->gate, judgement, error);
 }
 
-/* Runs of a command */
-
-/* The folder for a benchmark's next run, or NULL. */
-static char *choose_folder(struct check *check, const struct judgement *judgement, GError **error)
-{
-    const struct check_request *request = &check->request;
-    const char *kept =
-        judgement->updates && check->gate.baseline.is_recording ? request->baseline : request->keep;
-    if (!kept || judgement->run_count)
-        return runner_name_folder(&check->runner);
-    if (judgement->name && g_mkdir_with_parents(kept, 0777) != 0) {
-        error_set_from_errno(error, "create", kept);
-        return NULL;
-    }
-    return g_build_filename(kept, judgement->name, NULL);
-}
-
-static bool add_run(struct check *check, struct judgement *judgement, struct run_operands *runs,
-                    const struct recipe *recipe, char **command, GError **error)
-{
-    g_autofree char *folder = choose_folder(check, judgement, error);
-    if (!folder || !runner_record(&check->runner, recipe, command, folder, !runs->count, error))
-        return false;
-    struct run *run = &runs->runs[runs->count++];
-    run_init(run, folder);
-    invocation_share_choices(check->invocation, &run->inputs);
-    if (judgement->baseline && !run->inputs.choice.uses_intervals)
-        run->inputs.choice.uses_functions |= judgement->baseline->run.source == COSTS_OF_FUNCTIONS;
-    if (!run_read(run, error))
-        return false;
-    g_autofree char *name = g_strdup_printf("run %zu", runs->count);
-    run->name = run_keep(run, runs->count == 1 ? "the first run" : name);
-    run->conditions[CONDITION_CHOSEN] = recipe->chosen ? run_keep(run, recipe->chosen) : NULL;
-    run->conditions[CONDITION_EXCLUDED] = recipe->excluded ? run_keep(run, recipe->excluded) : NULL;
-    const bool is_kept = !g_str_has_prefix(folder, check->runner.scratch);
-    return gate_admit_run(&check->gate, judgement, error) &&
-           (!is_kept || line_hashes_save(run, folder, error)) &&
-           gate_judge(&check->gate, judgement, error);
-}
-
-/* A program that reads the clock gets a second of its own for each run. */
-static bool needs_new_second(const struct judgement *judgement)
-{
-    return judgement->runs->unpinned_inputs & UNPINNED_CLOCKS ||
-           (judgement->updates && judgement->run_count == 1);
-}
-
-static bool judge_command(struct check *check, struct judgement *judgement,
-                          struct run_operands *runs, char **command, GError **error)
-{
-    struct recipe recipe;
-    recipe_init(&recipe, &check->request, judgement->baseline);
-    judgement->has_own_runs = true;
-    judgement->locale = g_strdup(recipe.locale);
-    bool is_done = check->request.excludes && !recipe.chosen
-                       ? FAIL_USAGE(error, "--exclude narrows --function, so it needs that")
-                       : add_run(check, judgement, runs, &recipe, command, error);
-    while (is_done && gate_wants_another_run(&check->gate, judgement)) {
-        if (needs_new_second(judgement))
-            runner_await_next_second(&check->runner);
-        is_done = add_run(check, judgement, runs, &recipe, command, error);
-    }
-    recipe_finish(&recipe);
-    return is_done;
-}
-
 /* The verdict */
 
 /* A program that reads the report finds a refusal in it. A person at the terminal needs the refusal
@@ -137,7 +71,10 @@ static bool judge(struct check *check, unsigned index, GError **error)
     if (!judgement)
         return false;
     g_autoptr(GError) failure = NULL;
-    if (benchmark->command ? judge_command(check, judgement, runs, benchmark->command, &failure)
+    const struct trial trial = {
+        check->invocation, &check->request,    &check->gate, &check->runner,
+        judgement,         benchmark->command, runs,         &check->padded};
+    if (benchmark->command ? trial_run(&trial, &failure)
                            : judge_operands(check, judgement, &failure))
         return true;
     const bool is_refusal =
@@ -367,6 +304,7 @@ static bool run(struct invocation *invocation, GError **error)
     if (is_done) {
         const unsigned count = check.request.benchmarks->len;
         check.runs = g_new0(struct run_operands, count);
+        check.padded.runs = g_new(struct run, count);
         for (unsigned i = 0; i < count; i++)
             if (check_request_has_commands(&check.request))
                 check.runs[i].runs = g_new(struct run, GATE_MOST_RUNS);
@@ -376,6 +314,7 @@ static bool run(struct invocation *invocation, GError **error)
         gate_finish(&check.gate);
         for (unsigned i = 0; i < count; i++)
             run_operands_finish(&check.runs[i]);
+        run_operands_finish(&check.padded);
         g_free(check.runs);
     }
     check_request_finish(&check.request);

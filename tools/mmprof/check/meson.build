@@ -2,4 +2,5 @@ check_sources = files(
   'check_request.c',
   'recipe.c',
   'runner.c',
+  'trial.c',
 )

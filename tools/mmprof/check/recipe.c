@@ -1,6 +1,14 @@
 #include "tools/mmprof/check/recipe.h"
 
 #include "analyzers/gate/counted_run.h"
+#include "analyzers/growth/growth.h"
+
+#define NO_FOLDER "/nonexistent"
+
+enum {
+    LEAST_PADDING = 32, /* bytes */
+    MOST_PADDING = 2048,
+};
 
 static const char *stored(const struct benchmark *baseline, enum condition condition)
 {
@@ -76,6 +84,8 @@ static char **make_environment(const struct check_request *request, const char *
     char **environment = g_strdupv((char *[]){NULL});
     for (size_t i = 0; i < G_N_ELEMENTS(usual); i++)
         environment = pass_on(environment, usual[i]);
+    /* Without HOME, a program asks the user database, which may load libraries. */
+    environment = g_environ_setenv(environment, "HOME", NO_FOLDER, false);
     if (*locale)
         environment = g_environ_setenv(environment, "LANG", locale, true);
     for (char **variable = request->variables; variable && *variable; variable++)
@@ -84,12 +94,13 @@ static char **make_environment(const struct check_request *request, const char *
 }
 
 void recipe_init(struct recipe *recipe, const struct check_request *request,
-                 const struct benchmark *baseline)
+                 const struct benchmark *baseline, char **command)
 {
     const char *locale = baseline && baseline->locale && !request->options.updates
                              ? baseline->locale
                              : g_getenv("LANG");
     *recipe = (struct recipe){
+        .command = g_strdupv(command),
         .locale = g_utf8_make_valid(locale ? locale : "", -1),
         .chosen = choose_globs(request->functions, stored(baseline, CONDITION_CHOSEN)),
     };
@@ -99,9 +110,54 @@ void recipe_init(struct recipe *recipe, const struct check_request *request,
     recipe->environment = make_environment(request, recipe->locale);
 }
 
+/* A word without a slash may be a subcommand that only happens to have a file's name. */
+static bool names_file(char *const *command, size_t index)
+{
+    const char *word = command[index];
+    return (strchr(word, '/') || (index && strchr(word, '.'))) &&
+           g_file_test(word, G_FILE_TEST_IS_REGULAR);
+}
+
+/* Shares `bytes` among the words that name files: dir/name becomes dir/././name. */
+static void pad_words(char **command, uint64_t bytes)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; command[i]; i++)
+        count += names_file(command, i);
+    for (size_t i = 0; count && command[i]; i++) {
+        if (!names_file(command, i))
+            continue;
+        GString *word = g_string_new(command[i]);
+        const char *slash = strrchr(command[i], '/');
+        for (uint64_t added = 0; added < bytes / count; added += 2)
+            g_string_insert(word, slash ? slash + 1 - command[i] : 0, "./");
+        g_free(command[i]);
+        command[i] = g_string_free(word, false);
+    }
+}
+
+void recipe_pad(struct recipe *recipe, const struct run_start *baseline,
+                const struct run_start *start)
+{
+    const uint64_t further = growth_of(baseline->path_bytes, start->path_bytes);
+    const uint64_t bytes = MIN(LEAST_PADDING + further + further / 2, MOST_PADDING);
+    pad_words(recipe->command, bytes);
+    const char *path = g_environ_getenv(recipe->environment, "PATH");
+    g_autoptr(GString) padded = g_string_new(NULL);
+    while (padded->len < bytes)
+        g_string_append(padded, NO_FOLDER ":");
+    g_string_append(padded, path ? path : "/bin:/usr/bin");
+    recipe->environment = g_environ_setenv(recipe->environment, "PATH", padded->str, true);
+    for (unsigned i = 0; i < growth_of(baseline->variables, start->variables); i++) {
+        g_string_printf(padded, "MMPROF_PADDING_%u", i);
+        recipe->environment = g_environ_setenv(recipe->environment, padded->str, "1", true);
+    }
+}
+
 void recipe_finish(struct recipe *recipe)
 {
     g_strfreev(recipe->options);
+    g_strfreev(recipe->command);
     g_strfreev(recipe->environment);
     g_free(recipe->locale);
     g_free(recipe->chosen);

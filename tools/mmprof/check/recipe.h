@@ -6,6 +6,7 @@
 
 struct recipe {
     char **options; /* mmrec's */
+    char **command;
     char **environment;
     char *locale; /* as in struct benchmark */
     /* As in enum condition. `options` may choose fewer functions, with the same result. */
@@ -15,7 +16,11 @@ struct recipe {
 
 /* `baseline` may be NULL. */
 void recipe_init(struct recipe *recipe, const struct check_request *request,
-                 const struct benchmark *baseline);
+                 const struct benchmark *baseline, char **command);
+/* Adds to PATH, to the command's paths and to the variables at least what `start` has over the
+ * baseline's. The command still finds the same files. */
+void recipe_pad(struct recipe *recipe, const struct run_start *baseline,
+                const struct run_start *start);
 void recipe_finish(struct recipe *recipe);
 
 #endif

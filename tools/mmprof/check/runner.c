@@ -299,21 +299,21 @@ static bool explain_failure(const char *program, const char *folder, GError **er
                 status);
 }
 
-bool runner_record(struct runner *runner, const struct recipe *recipe, char **command,
-                   const char *folder, bool is_first, GError **error)
+bool runner_record(struct runner *runner, const struct recipe *recipe, const char *folder,
+                   enum telling telling, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, runner->mmrec, "--output", folder, NULL);
     g_strv_builder_addv(builder, (const char **)(void *)recipe->options);
     g_strv_builder_add(builder, "--");
-    g_strv_builder_addv(builder, (const char **)(void *)command);
+    g_strv_builder_addv(builder, (const char **)(void *)recipe->command);
     g_auto(GStrv) words = g_strv_builder_end(builder);
     struct child child = {words, recipe->environment, .log = -1};
     bool is_done = run_command(runner, &child, error);
     runner->last_second = g_get_real_time() / G_USEC_PER_SEC;
-    if (is_done && (is_first || child.status != 0))
+    if (is_done && (telling == TELL_ALL || (telling == TELL_FAILURE && child.status != 0)))
         show_log(child.log, child.status != 0);
     if (child.log >= 0)
         close(child.log);
-    return is_done && (child.status == 0 || explain_failure(command[0], folder, error));
+    return is_done && (child.status == 0 || explain_failure(recipe->command[0], folder, error));
 }

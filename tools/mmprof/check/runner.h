@@ -11,6 +11,13 @@ enum {
     ENDING_SIGNAL_COUNT = 4
 };
 
+/* What of a run's output is passed on. */
+enum telling {
+    TELL_NOTHING,
+    TELL_FAILURE, /* its last lines, if the command fails */
+    TELL_ALL,     /* that, or else mmrec's warnings */
+};
+
 /* Only one may exist at a time, since it handles signals. */
 struct runner {
     const char *prepare; /* a shell command, or NULL */
@@ -33,9 +40,8 @@ void runner_finish(struct runner *runner);
 char *runner_name_folder(struct runner *runner);
 /* So that a program which seeds itself by time() gets another seed. */
 void runner_await_next_second(const struct runner *runner);
-/* Fails with ERROR_NOT_COMPARABLE if the command does. mmrec's warnings are passed on only if this
- * run `is_first`. */
-bool runner_record(struct runner *runner, const struct recipe *recipe, char **command,
-                   const char *folder, bool is_first, GError **error);
+/* Fails with ERROR_NOT_COMPARABLE if the command does. */
+bool runner_record(struct runner *runner, const struct recipe *recipe, const char *folder,
+                   enum telling telling, GError **error);
 
 #endif

@@ -102,6 +102,21 @@ class Command(BuildCase):
                          [("roll", 0, 0)])
         self.check("--pin", "", "--", "./app", status=4)
 
+    def test_what_a_longer_path_costs_the_program_is_measured_and_excuses_no_more(self):
+        reads_path = 'for (size_t i = strlen(getenv("PATH")); i--;) rare();'
+        self.build(MAIN=reads_path)
+        self.update("--", "./app")
+        longer = {"PATH": os.environ["PATH"] + ":/nowhere" * 5}
+        self.assertIn("Its paths or its environment differ",
+                      self.check("--", "./app", env=longer).stdout)
+        self.build(MAIN=reads_path + "for (int i = 0; i < 200; i++) rare();")
+        self.check("--", "./app", env=longer, status=3)
+
+    def test_so_is_what_its_own_path_costs_it(self):
+        self.build(MAIN="for (size_t i = strlen(argv[0]); i--;) rare();")
+        self.update("--", "./app")
+        self.check("--", self.folder / "app")
+
     def test_benchmarks_share_a_baseline_and_a_report(self):
         self.build(MAIN="if (argc > 1) rare();")
         both = "--bench", "short=./app", "--bench", "long=./app 'a b'"
