@@ -6,6 +6,7 @@
 
 enum {
     MOST_INSTRUCTIONS = 40,
+    MOST_COPIED = 32,
     /* Bounds on translated code. */
     MOST_FOR_OPERANDS = 48, /* beyond an instruction's length, to load registers and reach data */
     MOST_FOR_A_BRANCH = 32,
@@ -56,7 +57,10 @@ static struct block *add_block(struct translation *translation, const struct blo
         .count = (uint8_t)source->count,
         .extra = (uint8_t)record.extra,
         .held = (uint8_t)translation->emitter.held,
+        .stale = (uint8_t)translation->emitter.stale,
     };
+    if (parent && !parent->first_child)
+        ((struct block *)(uint64_t)parent)->first_child = block;
     for (unsigned i = 0; i < source->count; i++)
         lengths[i] = source->instructions[i].length;
     region->lowest = LESSER(region->lowest, source->address);
@@ -150,7 +154,6 @@ static void restore_after_check(struct emitter *emitter)
 {
     emit_restore_flags(emitter);
     emitter->stale = HELD_BOTH;
-    emit_own(emitter, HELD_BOTH);
 }
 
 /* Compares volatile code with what was translated, each time that it runs. */
@@ -208,7 +211,6 @@ static void emit_rounds(struct emitter *emitter, int32_t slot, bool has_low_addr
     counting[-1] = (uint8_t)(emitter->at - counting);
     emit_access(emitter, LOAD, RCX, THREAD_BASE, THREAD_SPILL);
     emitter->stale = HELD_BOTH;
-    emit_own(emitter, HELD_BOTH);
 }
 
 /* A block, while its instructions are translated. */
@@ -365,7 +367,7 @@ static uint64_t write_last(struct writing *writing)
 
 /* Translates the block at *address, and stores the address that it goes on to, or 0. */
 static const struct block *write_block(struct translation *translation, const struct block *parent,
-                                       uint64_t *address)
+                                       uint64_t *address, bool is_copy)
 {
     struct region *region = translation->region;
     struct emitter *emitter = &translation->emitter;
@@ -396,7 +398,10 @@ static const struct block *write_block(struct translation *translation, const st
     /* A signal handler may be reading the chunk's list. */
     atomic_thread_fence(memory_order_release);
     region->chunk->latest = block;
-    table_put(&blocks, check ? &check->link : &block->link, region, source.address);
+    if (is_copy)
+        block->copied = (uint8_t)(parent->copied + block->count);
+    else
+        table_put(&blocks, check ? &check->link : &block->link, region, source.address);
     return block;
 }
 
@@ -408,21 +413,37 @@ static bool needs_flags(const struct region *region, uint64_t address)
            (use == FLAGS_RETURNED && region->keeps_flags);
 }
 
+/* An edge into a block needs a counter, and so does the exit that soon follows an epilogue or an
+ * interpreter's dispatch. A copy of those few instructions saves the first. */
+static bool is_worth_copying(const struct block *from, const struct block *block)
+{
+    for (unsigned count = from->copied; block && block->count; block = block->first_child) {
+        if ((count += block->count) > MOST_COPIED)
+            return false;
+        if (block->last_kind == INSTRUCTION_RETURN || block->last_kind == INSTRUCTION_INDIRECT_JUMP)
+            return true;
+        if (block->last_kind != INSTRUCTION_BRANCH && block->last_kind != INSTRUCTION_JUMP)
+            return false;
+    }
+    return false;
+}
+
 /* Translates from an edge on, for as long as there is only one way to go. */
 static void write_from(struct translation *translation, const struct block *from, uint64_t address)
 {
     struct region *region = translation->region;
     struct emitter *emitter = &translation->emitter;
     for (const struct block *known; address;) {
-        if ((known = table_find(&blocks, region, address))) {
+        if ((known = table_find(&blocks, region, address)) && !is_worth_copying(from, known)) {
             reserve(translation, MOST_FOR_AN_EDGE);
             emit_count(emitter, region_add_slot(region, EXACT_SLOT_EDGE, from, known->number),
                        (int32_t)(block_end_potential(from) - known->potential),
                        needs_flags(region, address), known->held);
+            emit_own(emitter, HELD_BOTH & ~(unsigned)(known->held | known->stale));
             emit_jump(emitter, known->code);
             break;
         }
-        from = write_block(translation, from, &address);
+        from = write_block(translation, from, &address, known);
         if (address && !(is_in_extent(region, address) && region_has_room(region) &&
                          patterns_can_run(address))) {
             exits_emit_unlinked(emitter, (struct exit){.block = from, .target = address});
@@ -522,7 +543,7 @@ void blocks_link(struct region *region, struct exit *exit, uint64_t flags, bool 
             table_remove(&blocks, region, target);
     }
 
-    struct translation translation = {region, {region->chunk->cursor, exit->held, 0}};
+    struct translation translation = {region, {region->chunk->cursor, exit->held, exit->stale}};
     const uint8_t *start = translation.emitter.at;
     if (is_tail_call)
         write_tail_call(&translation, exit->block, target);

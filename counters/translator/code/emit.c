@@ -208,7 +208,7 @@ void emit_count(struct emitter *emitter, int32_t slot, int32_t cost, bool keeps_
         if (cost)
             add_cost(emitter, R10, cost);
     }
-    emit_own(emitter, HELD_BOTH & ~held);
+    emit_save(emitter, HELD_BOTH & ~held);
     emit_hold(emitter, held);
 }
 

@@ -77,7 +77,7 @@ void emit_hold(struct emitter *emitter, unsigned registers);
 void emit_save(struct emitter *emitter, unsigned registers);
 void emit_own(struct emitter *emitter, unsigned registers);
 
-/* Adds 1 to a slot and `cost` to the top frame, and ends with `held` held and none stale. */
+/* Adds 1 to a slot and `cost` to the top frame, and ends with `held` held. */
 void emit_count(struct emitter *emitter, int32_t slot, int32_t cost, bool keeps_flags,
                 unsigned held);
 

@@ -33,6 +33,7 @@ void exits_emit_unlinked(struct emitter *emitter, struct exit exit)
     emit_align_patch(emitter, 0, is_branch ? BRANCH_SIZE : JUMP_SIZE);
     exit.code = emitter->at;
     exit.held = (uint8_t)emitter->held;
+    exit.stale = (uint8_t)emitter->stale;
     emit_jump(emitter, make_stub(exit));
     /* There is room for a jcc, and for a jmp to the way that it does not take. */
     if (is_branch)
@@ -53,6 +54,7 @@ static void count_exit(struct emitter *emitter, struct region *region, const str
 {
     emit_count(emitter, region_add_slot(region, EXACT_SLOT_EDGE, block, 0),
                (int32_t)block_end_potential(block), keeps_flags, 0);
+    emit_own(emitter, HELD_R10);
 }
 
 enum {
@@ -244,7 +246,6 @@ void exits_emit_landing(struct emitter *emitter, bool restores_flags)
         emit_restore_flags(emitter);
     }
     emitter->stale = HELD_BOTH;
-    emit_own(emitter, HELD_BOTH);
 }
 
 void exits_link_landing(struct region *region, uint64_t address, const struct entry *entry)

@@ -25,7 +25,7 @@ struct exit {
     uint8_t *code;   /* the jump to be patched; for an instruction, what follows it */
     uint64_t target; /* for ret, what it pops */
     uint8_t kind;
-    uint8_t held;
+    uint8_t held, stale;
     uint8_t condition; /* under which the exit goes to `target` */
     bool is_conditional;
     bool is_linked;

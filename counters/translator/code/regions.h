@@ -20,7 +20,8 @@ struct block {
     struct exact_link link; /* the key is its address */
     const uint8_t *code;
     const struct block *earlier; /* in its chunk */
-    uint64_t callee;             /* of a direct call, or what an indirect one expects; or 0 */
+    const struct block *first_child;
+    uint64_t callee; /* of a direct call, or what an indirect one expects; or 0 */
     uint32_t number;
     uint32_t potential;
     uint16_t size;     /* of the program's code */
@@ -29,6 +30,8 @@ struct block {
     uint8_t count;     /* of instructions */
     uint8_t extra;     /* instructions of a PLT stub */
     uint8_t held;      /* at its start */
+    uint8_t stale;     /* likewise; see struct emitter */
+    uint8_t copied;    /* instructions in it and its ancestors that repeat those of other blocks */
     uint8_t last_kind; /* enum instruction_kind */
     bool needs_flags;  /* after its call */
     struct step steps[];
