@@ -2,6 +2,9 @@
 
 #include <linux/futex.h>
 #include <stdatomic.h>
+#include <time.h>
+
+#include "counters/translator/base/thread.h"
 
 unsigned settings;
 
@@ -14,6 +17,15 @@ enum {
 
 static atomic_int lock;
 
+/* A child of vfork may outlive its parent, which has then died with the lock. One child takes over.
+ */
+static bool inherits_lock(int parent_id)
+{
+    static atomic_bool is_inherited;
+    const long now = kernel_call(SYS_getppid); /* 0 in a new namespace */
+    return now && now != parent_id && !atomic_exchange(&is_inherited, true);
+}
+
 void lock_take(void)
 {
     for (int spin = 0; spin < SPINS; spin++) {
@@ -22,8 +34,13 @@ void lock_take(void)
             return;
         __asm__ volatile("pause");
     }
+    const int parent_id = thread_current()->process->parent_id;
+    const struct timespec patience = {.tv_nsec = 100000000};
     while (atomic_exchange(&lock, CONTENDED) != UNLOCKED)
-        kernel_call(SYS_futex, &lock, FUTEX_WAIT_PRIVATE, CONTENDED, NULL);
+        if (kernel_call(SYS_futex, &lock, FUTEX_WAIT_PRIVATE, CONTENDED,
+                        parent_id ? &patience : NULL) == -ETIMEDOUT &&
+            inherits_lock(parent_id))
+            return;
 }
 
 void lock_release(void)

@@ -7,6 +7,9 @@
 #ifndef TRANSLATOR_BASE_LAYOUT_H
 #define TRANSLATOR_BASE_LAYOUT_H
 
+/* Mappings that do not fit above the stack go below its reserve. The kernel would put them right
+ * under the stack, which then could not grow. */
+#define LOWEST_MAPPING 0x100000000000
 /* Both lie where the sanitizers' runtimes expect a program's mappings. */
 #define GUEST_STACK_TOP 0x7e9000000000
 #define ZONE 0x7ef000000000

@@ -37,6 +37,7 @@ struct signal_action {
 struct process {
     int channel; /* to mmrec, or -1 */
     bool is_vforked;
+    int parent_id; /* of the process whose memory it shares, or 0 */
     struct signal_action actions[SIGNAL_COUNT + 1]; /* the program's */
 };
 
@@ -90,6 +91,7 @@ struct thread {
     struct thread *older;
     volatile bool is_alive;
     bool has_waiting_parent;            /* in vfork */
+    bool starts_without_handlers;       /* by CLONE_CLEAR_SIGHAND */
     uint64_t start_mask;                /* of signals, for a new thread */
     const struct parked_frame *callers; /* that a new thread inherits, or NULL */
     uint64_t segment_base;              /* of %gs, as the program has set it */

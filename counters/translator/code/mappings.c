@@ -2,11 +2,17 @@
 
 #include <sys/mman.h>
 
-/* Sorted, with neighbours that are alike merged. */
+/* Sorted, with neighbours that are alike merged. New mappings lie below most others, so the array
+ * ends with the area and grows at its start. */
 static struct area area = {ZONE_MAPPINGS, ZONE_HEAP - ZONE_MAPPINGS,
                            .protection = PROT_READ | PROT_WRITE};
-static struct mapping *const mappings = (struct mapping *)ZONE_MAPPINGS;
+static struct mapping *mappings = (struct mapping *)ZONE_MAPPINGS;
 static size_t count;
+
+/* No gap above `top` has room for this size and alignment. */
+static struct {
+    uint64_t size, alignment, top;
+} last_search;
 
 static struct table modules;
 
@@ -44,11 +50,14 @@ static size_t search(uint64_t address)
 
 static void splice(size_t index, size_t removed, const struct mapping *added)
 {
-    if (area.used < (count + 1) * sizeof *mappings)
-        area_take(&area, sizeof *mappings, 1);
-    memmove(mappings + index + (added != NULL), mappings + index + removed,
-            (count - index - removed) * sizeof *mappings);
-    count += (added != NULL) - removed;
+    if (mappings == (struct mapping *)ZONE_MAPPINGS) {
+        area_take(&area, (count + 1) * sizeof *mappings, 1);
+        mappings = memcpy(mappings + count + 1, mappings, count * sizeof *mappings);
+    }
+    const ptrdiff_t growth = (added != NULL) - (ptrdiff_t)removed;
+    if (growth)
+        mappings = memmove(mappings - growth, mappings, index * sizeof *mappings);
+    count += (size_t)growth;
     if (added)
         mappings[index] = *added;
 }
@@ -91,7 +100,10 @@ void mappings_add(struct mapping mapping)
 void mappings_remove(uint64_t start, uint64_t end)
 {
     const size_t first = split(start);
-    splice(first, split(end) - first, NULL);
+    const size_t removed = split(end) - first;
+    splice(first, removed, NULL);
+    if (removed)
+        last_search.top = 0;
 }
 
 void mappings_protect(uint64_t start, uint64_t end, int protection)
@@ -125,15 +137,20 @@ const struct mapping *mappings_find(uint64_t address)
 
 uint64_t mappings_find_room(uint64_t size, uint64_t alignment)
 {
-    uint64_t top = ZONE;
-    for (size_t index = search(top); top > GUEST_STACK_TOP; top = mappings[--index].start) {
-        const uint64_t bottom = GREATER(index ? mappings[index - 1].end : 0, GUEST_STACK_TOP);
-        if (top >= bottom + size && ((top - size) & -alignment) >= bottom)
+    const bool resumes =
+        last_search.top && size >= last_search.size && alignment >= last_search.alignment;
+    for (size_t index = search(resumes ? last_search.top : ZONE);; index--) {
+        const uint64_t top = index < count ? LESSER(mappings[index].start, ZONE) : ZONE;
+        const uint64_t bottom = GREATER(index ? mappings[index - 1].end : 0, LOWEST_MAPPING);
+        if (top >= bottom + size && ((top - size) & -alignment) >= bottom) {
+            last_search.size = size;
+            last_search.alignment = alignment;
+            last_search.top = top;
             return (top - size) & -alignment;
-        if (!index)
-            break;
+        }
+        if (bottom == LOWEST_MAPPING)
+            return 0;
     }
-    return 0;
 }
 
 uint64_t mappings_measure_code(uint64_t address)

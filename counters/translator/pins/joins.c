@@ -81,17 +81,20 @@ void joins_release_all(void)
 {
     while (lingering) {
         uint64_t word = 0;
+        uint32_t id = 0;
         lock_take();
         for (struct thread *thread = newest_thread; thread && !word; thread = thread->older) {
             if (thread->is_alive && thread->join_state == LINGERING) {
                 word = thread->join_word;
+                guest_read(&id, word, sizeof id);
                 release(thread);
             }
         }
         lock_release();
-        /* The kernel wakes only one waiter, which must be the program's. */
-        for (uint32_t first = 0, id = 0;
-             word && guest_read(&id, word, sizeof id) && id && (!first || id == first); first = id)
+        /* The kernel wakes only one waiter, which must be the program's. So this only has it
+         * compare the word, which another thread may unmap while this one blocks SIGSEGV. */
+        while (id &&
+               !kernel_call(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, word, (uint64_t)id))
             kernel_call(SYS_sched_yield);
     }
     calls = 0;

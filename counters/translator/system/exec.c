@@ -9,6 +9,7 @@
 #include "counters/translator/base/link.h"
 #include "counters/translator/system/elf_file.h"
 #include "counters/translator/system/signals.h"
+#include "counters/translator/system/threads.h"
 
 /* The kernel's limits. */
 enum {
@@ -212,9 +213,23 @@ static void report(enum exact_type type, bool is_native, const char *path)
 {
     const struct exact_event event = {.label = is_native,
                                       .value = (uint64_t)kernel_call(SYS_getpid)};
-    lock_take();
     link_put(type, &event, sizeof event, path, strlen(path));
-    lock_release();
+}
+
+/* An exec ends the other threads wherever they are. It keeps the lock, so that none of them is in
+ * the middle of a call on the channel. The exec of a child of vfork ends nothing. */
+static void begin_exec(const struct thread *thread, bool is_native, const char *path)
+{
+    report(EXACT_EXEC, is_native, path);
+    if (thread->process->is_vforked)
+        lock_release();
+}
+
+static void fail_exec(const struct thread *thread, bool is_native)
+{
+    if (thread->process->is_vforked)
+        lock_take();
+    report(EXACT_EXEC_FAILED, is_native, "");
 }
 
 /* Fails with ENOEXEC if the translator cannot be run, as after chroot. */
@@ -222,16 +237,13 @@ static long run_counted(struct thread *thread, const struct execution *execution
 {
     const bool is_vforked = thread->process->is_vforked;
     int channel = thread->process->channel;
-    lock_take();
     if (is_vforked)
         link_ask(EXACT_CALL_SPAWN, &channel, 1);
-    const bool is_awaited = channel >= 0 && link_ask(EXACT_CALL_WAIT, NULL, 0);
-    lock_release();
-    if (!is_awaited)
+    if (channel < 0 || !link_ask(EXACT_CALL_WAIT, NULL, 0))
         return -ENOEXEC;
-    report(EXACT_EXEC, false, execution->name);
+    begin_exec(thread, false, execution->name);
     const long result = run_translator(thread, execution, channel);
-    report(EXACT_EXEC_FAILED, false, "");
+    fail_exec(thread, false);
     if (is_vforked)
         kernel_call(SYS_close, channel);
     return result == -E2BIG || result == -EFAULT || result == KERNEL_RESTART ? result : -ENOEXEC;
@@ -257,15 +269,19 @@ long exec_run(struct thread *thread, const struct system_call *call, bool may_ru
         return length < 0 ? -EFAULT : problem ? problem : -ELOOP;
 
     find_program(&execution);
+    lock_take();
+    if (!thread->process->is_vforked)
+        threads_await_vforks();
     long result = execution.file >= 0 ? run_counted(thread, &execution) : -ENOEXEC;
     kernel_call(SYS_close, execution.file);
-    if (result != -ENOEXEC || !may_run_natively)
-        return result;
-    struct system_call native = *call;
-    native.arguments[has_folder] = (uint64_t)execution.path;
-    kernel_call(SYS_fcntl, thread->process->channel, F_SETFD, FD_CLOEXEC);
-    report(EXACT_EXEC, true, execution.name);
-    result = forward(thread, &native);
-    report(EXACT_EXEC_FAILED, true, "");
+    if (result == -ENOEXEC && may_run_natively) {
+        struct system_call native = *call;
+        native.arguments[has_folder] = (uint64_t)execution.path;
+        kernel_call(SYS_fcntl, thread->process->channel, F_SETFD, FD_CLOEXEC);
+        begin_exec(thread, true, execution.name);
+        result = forward(thread, &native);
+        fail_exec(thread, true);
+    }
+    lock_release();
     return result;
 }

@@ -1,6 +1,7 @@
 #include "counters/translator/system/memory_calls.h"
 
 #include <sys/mman.h>
+#include <sys/shm.h>
 
 #include "counters/translator/counting/scopes.h"
 #include "counters/translator/pins/random.h"
@@ -181,6 +182,19 @@ long memory_calls_remap(const uint64_t *arguments)
         forget(from, from + round_up(arguments[1], PAGE));
     forget(mapping.start, mapping.end);
     mappings_add(mapping);
+    return result;
+}
+
+long memory_calls_attach_code(const struct system_call *call)
+{
+    struct shmid_ds segment;
+    const long result = kernel_forward_now(call);
+    if (kernel_has_failed(result) ||
+        kernel_call(SYS_shmctl, call->arguments[0], IPC_STAT, &segment))
+        return result;
+    const uint64_t start = (uint64_t)result, end = start + round_up(segment.shm_segsz, PAGE);
+    forget(start, end);
+    mappings_add((struct mapping){start, end, PROT_READ | PROT_EXEC, .is_shared = true});
     return result;
 }
 

@@ -13,6 +13,8 @@ long memory_calls_map(uint64_t address, uint64_t size, int protection, int flags
 long memory_calls_unmap(uint64_t address, uint64_t size);
 /* mprotect or pkey_mprotect. */
 long memory_calls_protect(const struct system_call *call);
+/* shmat with SHM_EXEC. */
+long memory_calls_attach_code(const struct system_call *call);
 long memory_calls_remap(const uint64_t *arguments);
 
 void memory_calls_init_break(uint64_t address);

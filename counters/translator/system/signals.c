@@ -101,6 +101,17 @@ void signals_init(struct process *process)
     }
 }
 
+void signals_clear_handlers(struct process *process)
+{
+    for (int number = 1; number <= SIGNAL_COUNT; number++) {
+        struct signal_action *action = &process->actions[number];
+        *action = (struct signal_action){
+            .handler = action->handler == IGNORING_HANDLER ? IGNORING_HANDLER : DEFAULT_HANDLER};
+        if (!(BIT(number) & (UNCATCHABLE | NOT_FATAL)))
+            install(number, action);
+    }
+}
+
 void signals_prepare_exec(const struct process *process, bool is_undone)
 {
     for (int number = 1; number <= SIGSEGV; number++) {

@@ -14,6 +14,8 @@ enum {
 
 /* At the start of a program. */
 void signals_init(struct process *process);
+/* In a child for which the kernel has reset the handlers, and the translator's with them. */
+void signals_clear_handlers(struct process *process);
 /* At the start of a thread. */
 void signals_use_own_stack(const struct thread *thread);
 

@@ -1,9 +1,12 @@
 #include "counters/translator/system/system_calls.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
 
 #include "counters/translator/pins/clocks.h"
 #include "counters/translator/pins/joins.h"
@@ -58,6 +61,33 @@ static void make_way(struct thread *thread, uint64_t descriptor)
     lock_take();
     thread->process->channel = link_hide_descriptor(thread->process->channel);
     lock_release();
+}
+
+static bool names_channel(const struct thread *thread, uint64_t folder, const char *name)
+{
+    const int channel = thread->process->channel;
+    const char *digits = name;
+    struct stat listed, own;
+    return text_take_number(&digits) == (uint64_t)channel &&
+           !kernel_call(SYS_newfstatat, folder, name, &listed, 0) &&
+           !kernel_call(SYS_fstat, channel, &own) && listed.st_dev == own.st_dev &&
+           listed.st_ino == own.st_ino;
+}
+
+/* Where close_range is missing, glibc's closefrom reads /proc/self/fd until nothing is left. */
+static long list_folder(const struct thread *thread, const struct system_call *call)
+{
+    const long size = kernel_forward(call);
+    char *const entries = (char *)call->arguments[1];
+    for (long at = 0, next; at < size; at = next) {
+        const struct dirent64 *entry = (const void *)(entries + at);
+        next = at + GREATER(entry->d_reclen, 1);
+        if (entry->d_type == DT_LNK && names_channel(thread, call->arguments[0], entry->d_name)) {
+            memmove(entries + at, entries + next, (size_t)(size - next));
+            return size > next - at ? size - (next - at) : kernel_forward(call);
+        }
+    }
+    return size;
 }
 
 /* /proc/self/exe is the translator. */
@@ -135,6 +165,8 @@ static long change_memory(const struct system_call *call)
                                   (int)arguments[4], arguments[5]);
     else if (call->number == SYS_mremap)
         result = memory_calls_remap(arguments);
+    else if (call->number == SYS_shmat)
+        result = memory_calls_attach_code(call);
     else if (call->number == SYS_brk)
         result = memory_calls_move_break(arguments[0]);
     else if (call->number != SYS_munmap)
@@ -193,6 +225,10 @@ static long make(struct thread *thread, struct system_call *call)
     case SYS_mremap:
     case SYS_brk:
         return change_memory(call);
+    case SYS_shmat:
+        return arguments[2] & SHM_EXEC ? change_memory(call) : forward(thread, call);
+    case SYS_getdents64:
+        return list_folder(thread, call);
     case SYS_rt_sigaction:
         return signals_set_action(thread, arguments);
     case SYS_sigaltstack:

@@ -3,6 +3,7 @@
 #include "counters/translator/system/threads.h"
 
 #include <linux/sched.h>
+#include <time.h>
 
 #include "counters/translator/code/stubs.h"
 #include "counters/translator/counting/scopes.h"
@@ -102,6 +103,8 @@ static _Noreturn void run_child(struct thread *thread, bool is_hidden)
     begin_counting(thread, is_hidden);
     if (thread->callers)
         stacks_restore(thread, thread->callers);
+    if (thread->starts_without_handlers)
+        signals_clear_handlers(thread->process);
     signals_set_mask(thread->start_mask);
     signals_go_on(
         thread,
@@ -165,15 +168,9 @@ static void inherit(struct thread *child, struct thread *parent, const struct re
         child->signal_stack = parent->signal_stack;
     parent->children++;
     child->start_mask = request->mask;
+    child->starts_without_handlers = request->flags & CLONE_CLEAR_SIGHAND;
     child->random_state = random_draw(parent);
     child->join_word = request->join_word;
-}
-
-static void clear_handlers(struct process *process, uint64_t flags)
-{
-    for (int number = 1; flags & CLONE_CLEAR_SIGHAND && number <= SIGNAL_COUNT; number++)
-        process->actions[number] =
-            (struct signal_action){.handler = process->actions[number].handler == 1};
 }
 
 static long share_memory(struct thread *parent, const struct request *request)
@@ -186,7 +183,8 @@ static long share_memory(struct thread *parent, const struct request *request)
         child->process = &find_memory(child)->process;
         *child->process = *parent->process;
         child->process->is_vforked = true;
-        clear_handlers(child->process, request->flags);
+        child->process->parent_id =
+            request->flags & CLONE_PARENT ? 0 : (int)kernel_call(SYS_getpid);
     }
     const bool waits = child->has_waiting_parent = !is_thread && request->flags & CLONE_VFORK;
     running_count += is_thread;
@@ -223,7 +221,7 @@ static void start_forked(struct thread *copy)
         kernel_call(SYS_close, process->channel);
     process->channel = link_hide_descriptor(forking.descriptors[0]);
     process->is_vforked = false;
-    clear_handlers(process, forking.flags);
+    process->parent_id = 0;
     link_open_memory(forking.descriptors[1]);
     link_tell(EXACT_FORKED, (uint64_t)kernel_call(SYS_getpid), NULL);
     contexts_forget_ledgers();
@@ -271,6 +269,25 @@ long threads_clone(struct thread *thread, const struct system_call *call)
     return result;
 }
 
+void threads_await_vforks(void)
+{
+    enum {
+        MOST_MILLISECONDS = 2000
+    };
+    const struct thread *thread = newest_thread;
+    for (int waited = 0; thread && waited < MOST_MILLISECONDS;) {
+        if (!thread->is_alive || !thread->has_waiting_parent) {
+            thread = thread->older;
+            continue;
+        }
+        lock_release();
+        kernel_call(SYS_nanosleep, &(struct timespec){.tv_nsec = 1000000}, NULL);
+        lock_take();
+        waited++;
+        thread = newest_thread;
+    }
+}
+
 long threads_exit(struct thread *thread, const struct system_call *call)
 {
     const uint64_t status = call->arguments[0] & 0xFF;
@@ -282,9 +299,12 @@ long threads_exit(struct thread *thread, const struct system_call *call)
     lock_take();
     frames_report_name(thread);
     if (!thread->process->is_vforked && (call->number == SYS_exit_group || !--running_count)) {
-        /* The other threads stop at the lock, or wherever the kernel ends them. */
+        /* The other threads stop at the lock, or wherever the kernel ends them. After the last
+         * thread's exit, some that have ended may still linger. */
         link_tell(EXACT_EXIT, status, NULL);
-        kernel_forward_now(call);
+        if (call->number == SYS_exit_group)
+            kernel_forward_now(call);
+        kernel_call(SYS_exit_group, status);
     }
     end_counting(thread);
     lock_release();

@@ -13,4 +13,8 @@ long threads_clone(struct thread *thread, const struct system_call *call);
 /* exit and exit_group. It returns only KERNEL_RESTART. */
 long threads_exit(struct thread *thread, const struct system_call *call);
 
+/* Before an exec, after which a child of vfork could not use its parent's channel. The caller holds
+ * the lock, which is released while it waits. */
+void threads_await_vforks(void);
+
 #endif

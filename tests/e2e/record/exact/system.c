@@ -1,12 +1,18 @@
 /* A program that prints what the system answers, for comparison with a native run. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/io_uring.h>
+#include <linux/sched.h>
+#include <sched.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/shm.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 
 #include "scenario.h"
@@ -141,5 +147,125 @@ static void try_join(char **arguments)
     puts(strerror(pthread_tryjoin_np(thread, NULL)));
 }
 
-SCENARIOS(SCENARIO(file_limits), SCENARIO(stack_limit), SCENARIO(spawn), SCENARIO(long_arguments),
-          SCENARIO(new_root), SCENARIO(newer_calls), SCENARIO(ring), SCENARIO(try_join))
+static void *do_nothing(void *unused)
+{
+    return unused;
+}
+
+static void last_exit(char **arguments)
+{
+    (void)arguments;
+    pthread_detach(start_thread(do_nothing, NULL));
+    usleep(100000);
+    syscall(SYS_exit, 0);
+}
+
+/* Reserves a number of ranges of one size, and then uses 4 MiB of stack. */
+static void reserve(char **arguments)
+{
+    for (long i = 0; i < number(arguments[0]); i++)
+        if (mmap(NULL, number(arguments[1]), i % 2 ? PROT_NONE : PROT_READ,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) == MAP_FAILED)
+            show(-1);
+    for (int i = 0; i < 1024; i++)
+        *(volatile char *)__builtin_alloca(4096) = 1;
+}
+
+static sem_t is_busy;
+
+static void *stay_busy(void *how)
+{
+    for (;; sem_post(&is_busy)) {
+        pid_t child = -1;
+        if (!strcmp(how, "dlopen"))
+            dlclose(dlopen("libm.so.6", RTLD_NOW));
+        else if (!strcmp(how, "spawn"))
+            posix_spawn(&child, "/dev/null", NULL, NULL, (char *[]){"x", NULL}, environ);
+        else if (!(child = fork()))
+            _exit(0);
+        if (child > 0)
+            waitpid(child, NULL, 0);
+    }
+    return NULL;
+}
+
+/* Runs a command while another thread is busy in the way that the first argument names. */
+static void busy_exec(char **arguments)
+{
+    sem_init(&is_busy, 0, 0);
+    start_thread(stay_busy, arguments[0]);
+    for (int i = 0; i < 3; i++)
+        sem_wait(&is_busy);
+    show(execv(arguments[1], arguments + 1));
+}
+
+static int outlive_parent(void *unused)
+{
+    (void)unused;
+    const pid_t parent = getppid();
+    sem_post(&is_busy);
+    while (getppid() == parent)
+        usleep(1000);
+    return execlp("echo", "echo", "orphan", NULL);
+}
+
+static void *start_orphan(void *unused)
+{
+    static _Alignas(16) char stack[1 << 16];
+    clone(outlive_parent, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
+    return unused;
+}
+
+static void vfork_orphan(char **arguments)
+{
+    (void)arguments;
+    sem_init(&is_busy, 1, 0);
+    start_thread(start_orphan, NULL);
+    sem_wait(&is_busy);
+}
+
+static volatile sig_atomic_t alarms;
+
+static void count_alarm(int number)
+{
+    (void)number;
+    alarms++;
+}
+
+static void cleared_handlers(char **arguments)
+{
+    (void)arguments;
+    struct clone_args how = {.flags = CLONE_CLEAR_SIGHAND, .exit_signal = SIGCHLD};
+    int status = -1;
+    if (syscall(SYS_clone3, &how, sizeof how) == 0) {
+        signal(SIGALRM, count_alarm);
+        setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
+        while (alarms < 50)
+            continue;
+        _exit(0);
+    }
+    wait(&status);
+    printf("%d\n", status);
+}
+
+static void shared_code(char **arguments)
+{
+    (void)arguments;
+    const int segment = shmget(IPC_PRIVATE, 4096, 0700);
+    union {
+        void *bytes;
+        int (*run)(void);
+    } code = {shmat(segment, NULL, SHM_EXEC)};
+    shmctl(segment, IPC_RMID, NULL);
+    if (code.bytes == MAP_FAILED) {
+        show(-1);
+        return;
+    }
+    memcpy(code.bytes, "\xB8\7\0\0\0\xC3", 6); /* mov $7, %eax; ret */
+    printf("%d\n", code.run());
+}
+
+SCENARIOS(SCENARIO(last_exit), SCENARIO(reserve), SCENARIO(busy_exec), SCENARIO(vfork_orphan),
+          SCENARIO(cleared_handlers), SCENARIO(shared_code), SCENARIO(file_limits),
+          SCENARIO(stack_limit), SCENARIO(spawn), SCENARIO(long_arguments), SCENARIO(new_root),
+          SCENARIO(newer_calls), SCENARIO(ring), SCENARIO(try_join))

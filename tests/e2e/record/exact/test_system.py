@@ -75,3 +75,30 @@ class System(ExactCase):
 
     def test_pthread_tryjoin_np_sees_a_thread_that_has_ended(self):
         self.assertEqual(self.agreed(SYSTEM, "try_join"), "Success\n")
+
+    def test_the_last_thread_ends_the_process_though_another_was_never_joined(self):
+        self.agreed(SYSTEM, "last_exit")
+
+    def test_the_stack_grows_after_huge_or_many_reservations(self):
+        for count, size in (3, 1 << 40), (3000, 1 << 30), (30000, 4096):
+            self.agreed(SYSTEM, "reserve", count, size)
+
+    def test_an_exec_is_followed_whatever_another_thread_is_doing(self):
+        for how in "dlopen", "fork", "spawn":
+            with self.subTest(how):
+                chain = (SYSTEM, "busy_exec", how) * 6
+                profiles = self.count(*chain, shutil.which("echo"), "done")
+                self.assertEqual(self.output.stdout, "done\n")
+                self.assertIn("echo", [profile.facts["program"] for profile in profiles])
+
+    def test_a_child_of_vfork_outlives_its_parent(self):
+        self.assertEqual(self.agreed(SYSTEM, "vfork_orphan"), "orphan\n")
+
+    def test_signals_reach_a_child_whose_handlers_clone3_has_cleared(self):
+        self.agreed(SYSTEM, "cleared_handlers")
+
+    def test_code_runs_in_system_v_shared_memory(self):
+        self.agreed(SYSTEM, "shared_code")
+
+    def test_proc_lists_only_the_programs_descriptors(self):
+        self.agreed("ls", "/proc/self/fd")
