@@ -168,8 +168,12 @@ bool gate_admit_padded_run(struct gate *gate, struct judgement *judgement, struc
 bool gate_judge(struct gate *gate, struct judgement *judgement, GError **error)
 {
     const bool is_first_time = judgement->totals->len == 0;
-    return (!is_first_time || check_baseline(gate, judgement, error)) &&
-           judgement_make(judgement, &gate->baseline.policy, error);
+    if ((is_first_time && !check_baseline(gate, judgement, error)) ||
+        !judgement_make(judgement, &gate->baseline.policy, error))
+        return false;
+    /* A `make` that found nothing to do must not pass as an improvement. */
+    return judgement->updates || judgement->has_regressed || !judgement->has_own_runs ||
+           run_validation_check_nothing_skipped(&judgement->baseline->run, judgement->runs, error);
 }
 
 /* Three runs understate a spread, and a failure stands only if no run is cheap enough. */

@@ -172,9 +172,10 @@ static void tell_limits(GString *out, const struct gate *gate)
         g_string_append_printf(out, ", median of %zu runs", judgement->run_count);
     text_add(out, ".");
     const struct finding *total = finding_at(judgement->totals, 0);
-    if (judgement->leeway > limit_allowance(&judgement->limit, total->before)) {
-        text_add(out, " Its paths or its environment differ from the baseline's, so the total "
-                      "may grow by ");
+    if (judgement->leeway > limit_allowance(&judgement->limit, total->before) ||
+        (judgement->leeway > judgement->limit.floor && gate->counts[STATUS_SMALL])) {
+        text_add(out, " Its paths or its environment differ from the baseline's, so its floor "
+                      "is ");
         text_add_cost_and_unit(out, judgement->leeway, unit);
         text_add(out, ".");
     }

@@ -133,9 +133,12 @@ bool run_validation_check_against(const struct run *baseline, const struct run *
                       difference->message);
     static const char pin_advice[] = "record as the baseline was, with mmrec's --pin and --unpin, "
                                      "or move the baseline here with --update --migrate";
-    const bool has_same_pins =
-        g_strcmp0(baseline->conditions[CONDITION_PINNED], run->conditions[CONDITION_PINNED]) == 0;
-    if (!check_conditions(baseline, run, has_same_pins ? advice : pin_advice, error))
+    size_t differing = 0;
+    while (differing < CONDITION_COUNT &&
+           g_strcmp0(baseline->conditions[differing], run->conditions[differing]) == 0)
+        differing++;
+    if (!check_conditions(baseline, run, differing == CONDITION_PINNED ? pin_advice : advice,
+                          error))
         return false;
     for (unsigned i = 0; i < baseline->programs->len; i++) {
         const struct program *program = run_find_program(run, run_program(baseline, i)->title);
@@ -144,4 +147,19 @@ bool run_validation_check_against(const struct run *baseline, const struct run *
     }
     return REFUSE(error, "%s has costs for none of the programs in %s; %s", run->name,
                   baseline->name, advice);
+}
+
+bool run_validation_check_nothing_skipped(const struct run *baseline, const struct run *run,
+                                          GError **error)
+{
+    g_autoptr(GString) skipped = g_string_new(NULL);
+    for (unsigned i = 0; i < baseline->programs->len; i++)
+        if (!run_find_program(run, run_program(baseline, i)->title))
+            g_string_append_printf(skipped, "%s%s", skipped->len ? ", " : "",
+                                   run_program(baseline, i)->title);
+    return skipped->len == 0 ||
+           REFUSE(error,
+                  "%s has costs for %s, but %s has none; if it had less to do, reset that with "
+                  "--prepare, and if that is intended, accept it with --update",
+                  baseline->name, skipped->str, run->name);
 }

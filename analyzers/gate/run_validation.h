@@ -19,5 +19,8 @@ bool run_validation_check_alike(const struct run *first, const struct run *secon
  * its programs. */
 bool run_validation_check_against(const struct run *baseline, const struct run *run,
                                   GError **error);
+/* Fails with ERROR_NOT_COMPARABLE if the run lacks one of the baseline's programs. */
+bool run_validation_check_nothing_skipped(const struct run *baseline, const struct run *run,
+                                          GError **error);
 
 #endif

@@ -38,6 +38,11 @@ static bool read_runs(struct run_operands *runs, struct invocation *invocation, 
     for (size_t i = 0; i < runs->count; i++)
         if (!run_validation_check_command(&runs->runs[i], error))
             return false;
+    const char *first = runs->runs->name;
+    if (failure->code == ERROR_NOT_A_PROFILE && g_file_test(first, G_FILE_TEST_IS_REGULAR) &&
+        g_file_test(first, G_FILE_TEST_IS_EXECUTABLE))
+        return FAIL(error, ERROR_NOT_A_PROFILE, "%s is not a profile; to run it, put -- before it",
+                    first);
     g_propagate_error(error, g_steal_pointer(&failure));
     return false;
 }
@@ -125,12 +130,6 @@ static void warn_of_other_start(struct inputs *inputs, const struct judgement *j
 {
     if (judgement->updates || !judgement->runs->has_counts)
         return;
-    for (unsigned i = 0; judgement->has_own_runs && i < judgement->totals->len; i++)
-        if (finding_at(judgement->totals, i)->status == STATUS_GONE)
-            inputs_warn(inputs,
-                        "the command did not start %s, as the baseline's did; if it had less to "
-                        "do, reset that with --prepare",
-                        finding_at(judgement->totals, i)->program);
     const struct run_start *before = &judgement->baseline->run.start;
     const struct run_start *after = &judgement->median.start;
     const enum status status = finding_at(judgement->totals, 0)->status;

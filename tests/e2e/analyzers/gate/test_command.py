@@ -88,7 +88,7 @@ class Command(BuildCase):
         self.build(MIX=THOUSANDTH)
         (self.folder / "made").unlink()
         self.check(*make, status=4)
-        self.assertIn("did not start app", self.check(*make).stderr)
+        self.assertIn("has costs for app, but", self.check(*make, status=4).stderr)
 
     def test_chance_is_explained_and_becomes_the_noise_and_a_pin_is_remembered(self):
         self.build(DICE)
