@@ -48,8 +48,7 @@ static void write_functions(struct writer *writer, const struct run *runs, GArra
     const unsigned count = changes->len;
     if (options->top)
         g_array_set_size(changes, (unsigned)MIN(options->top, count));
-    for (unsigned i = 0; i < changes->len; i++)
-        function_change_locate(function_change_at(changes, i));
+    function_changes_locate(changes);
 
     g_autoptr(GString) paragraph = g_string_new(NULL);
     g_string_append_printf(paragraph, "Total %s: ", unit->counter);

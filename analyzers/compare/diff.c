@@ -230,8 +230,7 @@ static GArray *find_grown_functions(const struct comparison *comparison)
     run_add_function_changes(functions, comparison->before, comparison->after);
     function_changes_rank(functions);
     g_array_set_size(functions, MIN(functions->len, MOST_LINES));
-    for (unsigned i = 0; i < functions->len; i++)
-        function_change_locate(function_change_at(functions, i));
+    function_changes_locate(functions);
     return functions;
 }
 

@@ -127,10 +127,9 @@ static void find_functions(struct judgement *judgement, size_t top)
     }
     function_changes_rank(functions);
     g_array_set_size(functions, (unsigned)MIN(functions->len, MAX(top, SUSPECT_COUNT)));
-    for (unsigned i = 0; i < functions->len; i++) {
+    for (unsigned i = 0; i < functions->len; i++)
         function_change_at(functions, i)->benchmark = judgement->name;
-        function_change_locate(function_change_at(functions, i));
-    }
+    function_changes_locate(functions);
     if (judgement->has_regressed)
         put_culprit_first(judgement);
     g_array_set_size(functions, (unsigned)MIN(functions->len, top));

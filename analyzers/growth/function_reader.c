@@ -206,7 +206,8 @@ static void add_cost(struct function_reader *reader, const struct event *event)
     struct function_cost *function = frame->function;
     function->self = sum_or_most(function->self, event->weight);
     add_line(function, owner->frame, event->weight);
-    add_stack_cost(costs, facts->stack, function, event->weight);
+    if (event->type == EVENT_SAMPLE) /* a merged cost has no callers */
+        add_stack_cost(costs, facts->stack, function, event->weight);
     if (event->weight > function->heaviest) {
         function->heaviest = event->weight;
         note_heaviest(reader, function, facts, host);

@@ -8,6 +8,7 @@
 
 enum {
     RENAME_LIMIT = 64, /* the dearest new functions, which may be old ones under another name */
+    STACK_LIMIT = 20,  /* each takes a pass over all of the program's stacks */
     STACK_FRAME_LIMIT = 12,
 };
 
@@ -327,12 +328,15 @@ static void locate_stack(struct function_change *change)
     change->stack = g_string_free(text, false);
 }
 
-void function_change_locate(struct function_change *change)
+void function_changes_locate(GArray *changes)
 {
-    if (!change->new || change->frames)
-        return;
-    change->frames = g_ptr_array_new();
-    locate_line(change);
-    if (change->after > change->before)
-        locate_stack(change);
+    for (unsigned i = 0; i < changes->len; i++) {
+        struct function_change *change = function_change_at(changes, i);
+        if (!change->new)
+            continue;
+        change->frames = g_ptr_array_new();
+        locate_line(change);
+        if (change->after > change->before && i < STACK_LIMIT)
+            locate_stack(change);
+    }
 }

@@ -21,7 +21,7 @@ struct function_change {
     const struct function_cost *old; /* NULL if it is new */
     const struct function_cost *new; /* NULL if it is gone */
 
-    /* function_change_locate() sets the rest. */
+    /* function_changes_locate() sets the rest. */
     char *file; /* relative to the current folder if it is below that; or NULL */
     uint64_t line;
     char *place;       /* FILE:LINE, or NULL */
@@ -53,8 +53,8 @@ void function_changes_add(GArray *changes, const char *program, struct function_
  * that fell follow, and again the largest change leads. */
 void function_changes_rank(GArray *changes);
 
-/* Finds the line and the stack in which the function grew most. */
-void function_change_locate(struct function_change *change);
+/* Finds the line in which each function grew most, and for the first 20 the stack. */
+void function_changes_locate(GArray *changes);
 /* Appends each line of a located function that has a cost on either side, in their order. */
 void function_change_add_lines(const struct function_change *change, GArray *lines);
 /* Appends a line that has no cost on either side, if its text is known. */
