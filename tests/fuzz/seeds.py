@@ -92,6 +92,7 @@ def baseline(case):
     case.mmprof("summarize", "-f", "json", "-o", "queries.json", "rustc")
     texts = [(case.folder / f"{name}.json").read_text("utf-8")
              for name in ("baseline", "summary", "rustc", "queries")]
+    texts.append((SOURCE / "tests/e2e/analyzers/gate/baseline-2.json").read_text("utf-8"))
     return [text.encode() for text in texts] + [texts[0].encode("utf-16")]
 
 
