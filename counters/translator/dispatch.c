@@ -1,4 +1,5 @@
 /* The dispatcher: all that translated code cannot do by itself comes here, through stub_exit. */
+#include "counters/translator/code/critical_sections.h"
 #include "counters/translator/code/patterns.h"
 #include "counters/translator/code/stubs.h"
 #include "counters/translator/counting/scopes.h"
@@ -159,11 +160,11 @@ static void follow_jump(struct thread *thread, struct exit *exit)
             frames_stop(thread, exit->block, exit->block->count);
             if (can_run)
                 region_retire(region);
-            thread->target = target;
+            const uint64_t next = thread->target = critical_sections_abort(thread, target);
             thread->site = 0;
             signals_go_on(
-                thread,
-                is_tail_call ? transfers_tail_call(thread) : transfers_resume(thread, target), 0);
+                thread, is_tail_call ? transfers_tail_call(thread) : transfers_resume(thread, next),
+                0);
             return;
         }
         blocks_link(region, exit, thread->flags, is_tail_call);
@@ -198,6 +199,11 @@ void dispatch(struct thread *thread)
         thread->registers[R10] = thread->live[0];
     if (exit && exit->held & HELD_R11)
         thread->registers[R11] = thread->live[1];
+    if (exit && exit->kind == EXIT_TO_SECTION) {
+        critical_sections_move(thread, (const struct critical_section *)exit->target);
+        signals_go_on(thread, exit->code, exit->held);
+        return;
+    }
     if (exit && exit->kind == EXIT_TO_INSTRUCTION) {
         run_instruction(thread, exit);
         return;

@@ -15,7 +15,7 @@ enum {
     SPINS = 100,
 };
 
-static atomic_int lock;
+static struct mutex lock;
 
 /* A child of vfork may outlive its parent, which has then died with the lock. One child takes over.
  */
@@ -26,27 +26,38 @@ static bool inherits_lock(int parent_id)
     return now && now != parent_id && !atomic_exchange(&is_inherited, true);
 }
 
-void lock_take(void)
+void mutex_take(struct mutex *mutex)
 {
     for (int spin = 0; spin < SPINS; spin++) {
         int expected = UNLOCKED;
-        if (lock == UNLOCKED && atomic_compare_exchange_weak(&lock, &expected, LOCKED))
+        if (mutex->state == UNLOCKED &&
+            atomic_compare_exchange_weak(&mutex->state, &expected, LOCKED))
             return;
         __asm__ volatile("pause");
     }
-    const int parent_id = thread_current()->process->parent_id;
+    const int parent_id = mutex == &lock ? thread_current()->process->parent_id : 0;
     const struct timespec patience = {.tv_nsec = 100000000};
-    while (atomic_exchange(&lock, CONTENDED) != UNLOCKED)
-        if (kernel_call(SYS_futex, &lock, FUTEX_WAIT_PRIVATE, CONTENDED,
+    while (atomic_exchange(&mutex->state, CONTENDED) != UNLOCKED)
+        if (kernel_call(SYS_futex, &mutex->state, FUTEX_WAIT_PRIVATE, CONTENDED,
                         parent_id ? &patience : NULL) == -ETIMEDOUT &&
             inherits_lock(parent_id))
             return;
 }
 
+void mutex_release(struct mutex *mutex)
+{
+    if (atomic_exchange(&mutex->state, UNLOCKED) == CONTENDED)
+        kernel_call(SYS_futex, &mutex->state, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void lock_take(void)
+{
+    mutex_take(&lock);
+}
+
 void lock_release(void)
 {
-    if (atomic_exchange(&lock, UNLOCKED) == CONTENDED)
-        kernel_call(SYS_futex, &lock, FUTEX_WAKE_PRIVATE, 1);
+    mutex_release(&lock);
 }
 
 long guest_read_string(char *to, uint64_t address, size_t size)

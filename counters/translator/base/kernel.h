@@ -52,6 +52,13 @@ long kernel_forward_now(const struct system_call *call);
 _Noreturn void kernel_restore_context(const void *context);
 extern const char kernel_leave_handler[];
 
+struct mutex {
+    _Atomic int state;
+};
+
+void mutex_take(struct mutex *mutex);
+void mutex_release(struct mutex *mutex);
+
 /* One lock guards all of the translator's state. Translated code runs without it. */
 void lock_take(void);
 void lock_release(void);

@@ -78,7 +78,8 @@ struct thread {
 
     struct process *process;
     struct ledger *ledger;
-    const struct block *block; /* at whose end the thread stands, or NULL */
+    const struct block *block;              /* at whose end the thread stands, or NULL */
+    const struct critical_section *section; /* whose turn it has, or NULL */
     uint32_t number;
     uint64_t entered_at; /* its count at the program's entry point */
     bool has_told_name;

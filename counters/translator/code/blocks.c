@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "counters/translator/code/critical_sections.h"
 #include "counters/translator/code/patterns.h"
 
 enum {
@@ -23,6 +24,7 @@ static uint32_t block_count;
 struct translation {
     struct region *region;
     struct emitter emitter;
+    const struct critical_section *section; /* that the code at the emitter is in */
 };
 
 /* The instructions of one block. */
@@ -51,6 +53,7 @@ static struct block *add_block(struct translation *translation, const struct blo
     *block = (struct block){
         .link.key = source->address,
         .code = translation->emitter.at,
+        .section = translation->section,
         .number = ++block_count,
         .potential = parent ? block_end_potential(parent) : 0,
         .size = (uint16_t)(source->end - source->address),
@@ -101,8 +104,10 @@ static bool is_plain(const struct instruction *instruction, uint64_t address)
     }
 }
 
-static void read_source(struct source *source, const struct region *region, uint64_t address)
+static void read_source(struct source *source, const struct translation *translation,
+                        uint64_t address)
 {
+    const struct region *region = translation->region;
     const struct mapping *mapping = mappings_find(address);
     const uint64_t stop =
         is_in_extent(region, address) ? LESSER(mapping->end, region->extent.end) : mapping->end;
@@ -121,8 +126,11 @@ static void read_source(struct source *source, const struct region *region, uint
             instruction->kind = INSTRUCTION_PLAIN;
         }
         source->end += instruction->length;
+        critical_sections_note(instruction_find_constant(instruction, source->end), source->end);
     } while (++source->count < MOST_INSTRUCTIONS && instruction->kind == INSTRUCTION_PLAIN &&
-             source->end < stop && patterns_decode(++instruction, source->end));
+             source->end < stop &&
+             critical_sections_find(translation->section, source->end) == translation->section &&
+             patterns_decode(++instruction, source->end));
 }
 
 static size_t bound_code(const struct source *source)
@@ -357,7 +365,7 @@ static uint64_t write_last(struct writing *writing)
         return write_transfer(writing, instruction, target);
     default:
         mark_step(writing, emitter->at, 0);
-        exits_emit_instruction(emitter, block, 0);
+        exits_emit_visit(emitter, EXIT_TO_INSTRUCTION, block, 0);
         return instruction->kind == INSTRUCTION_INVALID ||
                        instruction->kind == INSTRUCTION_UNSUPPORTED
                    ? 0
@@ -372,7 +380,7 @@ static const struct block *write_block(struct translation *translation, const st
     struct region *region = translation->region;
     struct emitter *emitter = &translation->emitter;
     struct source source;
-    read_source(&source, region, *address);
+    read_source(&source, translation, *address);
     reserve(translation, bound_code(&source));
     struct block *check = NULL;
     if (source.is_volatile) {
@@ -413,6 +421,17 @@ static bool needs_flags(const struct region *region, uint64_t address)
            (use == FLAGS_RETURNED && region->keeps_flags);
 }
 
+static void cross_sections(struct translation *translation, const struct block *from,
+                           uint64_t address)
+{
+    const struct critical_section *section = critical_sections_find(translation->section, address);
+    if (section == translation->section)
+        return;
+    reserve(translation, MOST_FOR_A_BRANCH);
+    exits_emit_visit(&translation->emitter, EXIT_TO_SECTION, from, (uint64_t)section);
+    translation->section = section;
+}
+
 /* An edge into a block needs a counter, and so does the exit that soon follows an epilogue or an
  * interpreter's dispatch. A copy of those few instructions saves the first. */
 static bool is_worth_copying(const struct block *from, const struct block *block)
@@ -434,6 +453,7 @@ static void write_from(struct translation *translation, const struct block *from
     struct region *region = translation->region;
     struct emitter *emitter = &translation->emitter;
     for (const struct block *known; address;) {
+        cross_sections(translation, from, address);
         if ((known = table_find(&blocks, region, address)) && !is_worth_copying(from, known)) {
             reserve(translation, MOST_FOR_AN_EDGE);
             emit_count(emitter, region_add_slot(region, EXACT_SLOT_EDGE, from, known->number),
@@ -504,6 +524,7 @@ static void write_tail_call(struct translation *translation, const struct block 
 {
     struct emitter *emitter = &translation->emitter;
     struct linkage_stub stub;
+    cross_sections(translation, from, target);
     reserve(translation, EXITS_MOST_CODE);
     emit_save(emitter, HELD_BOTH);
     if (patterns_find_stub(target, &stub)) {
@@ -543,7 +564,8 @@ void blocks_link(struct region *region, struct exit *exit, uint64_t flags, bool 
             table_remove(&blocks, region, target);
     }
 
-    struct translation translation = {region, {region->chunk->cursor, exit->held, exit->stale}};
+    struct translation translation = {
+        region, {region->chunk->cursor, exit->held, exit->stale}, exit->block->section};
     const uint8_t *start = translation.emitter.at;
     if (is_tail_call)
         write_tail_call(&translation, exit->block, target);

@@ -40,11 +40,12 @@ void exits_emit_unlinked(struct emitter *emitter, struct exit exit)
         emitter->at += BRANCH_SIZE;
 }
 
-void exits_emit_instruction(struct emitter *emitter, const struct block *block, uint64_t detail)
+void exits_emit_visit(struct emitter *emitter, enum exit_kind kind, const struct block *block,
+                      uint64_t target)
 {
     struct exit *exit = emit_departure(emitter, (struct exit){.block = block,
-                                                              .target = detail,
-                                                              .kind = EXIT_TO_INSTRUCTION,
+                                                              .target = target,
+                                                              .kind = (uint8_t)kind,
                                                               .held = (uint8_t)emitter->held});
     exit->code = emitter->at;
 }
@@ -161,7 +162,7 @@ void exits_emit_return(struct emitter *emitter, struct region *region, const str
                        bool keeps_flags, uint64_t popped)
 {
     if (keeps_flags || popped) {
-        exits_emit_instruction(emitter, block, popped);
+        exits_emit_visit(emitter, EXIT_TO_INSTRUCTION, block, popped);
         return;
     }
     emit_count(emitter, region_add_slot(region, EXACT_SLOT_EDGE, block, 0), 0, false, 0);

@@ -18,11 +18,12 @@ enum exit_kind {
     EXIT_TO_OTHER_WAY,   /* the same exit afterwards */
     EXIT_TO_REWRITE,     /* an edge from the check of volatile code that has changed */
     EXIT_TO_INSTRUCTION, /* the dispatcher runs the block's last instruction */
+    EXIT_TO_SECTION,     /* `target` is the critical section that the code enters, or 0 */
 };
 
 struct exit {
     const struct block *block;
-    uint8_t *code;   /* the jump to be patched; for an instruction, what follows it */
+    uint8_t *code;   /* the jump to be patched; or else what follows the exit */
     uint64_t target; /* for ret, what it pops */
     uint8_t kind;
     uint8_t held, stale;
@@ -38,7 +39,9 @@ static inline struct exit *exits_find(uint32_t number)
 
 /* A jump to the dispatcher, which can be patched. `exit.code` and `exit.held` are filled in. */
 void exits_emit_unlinked(struct emitter *emitter, struct exit exit);
-void exits_emit_instruction(struct emitter *emitter, const struct block *block, uint64_t detail);
+/* An exit that the dispatcher comes back from. */
+void exits_emit_visit(struct emitter *emitter, enum exit_kind kind, const struct block *block,
+                      uint64_t target);
 
 /* Each of these needs nothing held, and the target of an indirect branch in r11. */
 void exits_emit_call(struct emitter *emitter, struct region *region, struct block *block);

@@ -21,6 +21,7 @@ struct block {
     const uint8_t *code;
     const struct block *earlier; /* in its chunk */
     const struct block *first_child;
+    const struct critical_section *section; /* or NULL */
     uint64_t callee; /* of a direct call, or what an indirect one expects; or 0 */
     uint32_t number;
     uint32_t potential;

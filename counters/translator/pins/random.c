@@ -76,12 +76,8 @@ static bool is_rust_key_maker(const struct region *region)
     const uint64_t end = LESSER(region->extent.end, region->extent.start + LONGEST_SEARCH);
     for (uint64_t at = region->extent.start;
          region != known && at < end && patterns_decode(&instruction, at);) {
-        uint32_t immediate = 0;
         at += instruction.length;
-        if (!instruction.map && instruction.opcode >> 3 == 0xB8 >> 3)
-            memcpy(&immediate, instruction.bytes + GREATER(instruction.length, 4) - 4, 4);
-        const uint64_t address =
-            instruction.is_relative ? at + (uint64_t)(int64_t)instruction.operand : immediate;
+        const uint64_t address = instruction_find_constant(&instruction, at);
         const struct mapping *mapping = mappings_find(address);
         if (mapping && mapping->protection && is_rust_location(address))
             known = region;

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <sys/ucontext.h>
 
+#include "counters/translator/code/critical_sections.h"
 #include "counters/translator/code/stubs.h"
 #include "counters/translator/counting/transfers.h"
 
@@ -256,7 +257,8 @@ static void recover(struct thread *thread, const struct position *position, uint
     registers[REG_R10] = thread->registers[R10];
     registers[REG_R11] = thread->registers[R11];
     registers[REG_RSP] += position->has_pushed ? sizeof(uint64_t) : 0;
-    registers[REG_RIP] = position->interruption.address;
+    registers[REG_RIP] = thread->interruption.address =
+        critical_sections_abort(thread, position->interruption.address);
     registers[REG_EFL] &= ~(uint64_t)TRAP_FLAG;
     registers[REG_ERR] = pending->error;
     registers[REG_TRAPNO] = pending->trap;

@@ -8,6 +8,7 @@
 #include <sys/shm.h>
 #include <sys/stat.h>
 
+#include "counters/translator/code/critical_sections.h"
 #include "counters/translator/pins/clocks.h"
 #include "counters/translator/pins/joins.h"
 #include "counters/translator/pins/random.h"
@@ -256,8 +257,9 @@ static long make(struct thread *thread, struct system_call *call)
         if (!(settings & EXACT_PIN_CLOCKS))
             link_note_input(EXACT_INPUT_CLOCKS, true);
         break;
-    case SYS_rseq: /* the kernel would not know a critical section in translated code */
-        return -ENOSYS;
+    case SYS_membarrier:
+        critical_sections_await(thread);
+        break;
     case SYS_seccomp:
         return arguments[0] == SECCOMP_SET_MODE_FILTER ? add_filter(call) : forward(thread, call);
     case SYS_prctl:
@@ -308,6 +310,7 @@ long system_calls_make(struct thread *thread)
                                 registers[R8], registers[R9]}};
     if (thread->has_signal)
         return KERNEL_RESTART;
+    critical_sections_move(thread, NULL);
     joins_start_children(thread, call.number);
     if ((int)call.arguments[0] == thread->process->channel && probes_descriptor(call.number))
         call.arguments[0] = INT32_MAX;

@@ -5,6 +5,7 @@
 #include <linux/sched.h>
 #include <time.h>
 
+#include "counters/translator/code/critical_sections.h"
 #include "counters/translator/code/stubs.h"
 #include "counters/translator/counting/scopes.h"
 #include "counters/translator/counting/stacks.h"
@@ -228,6 +229,7 @@ static void start_forked(struct thread *copy)
     scopes_forget_labels();
     perf_events_forget_threads();
     joins_forget_threads();
+    critical_sections_forget_threads();
     thread_count = 0;
     running_count = 1;
 

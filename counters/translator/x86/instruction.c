@@ -444,6 +444,20 @@ bool instruction_decode(struct instruction *instruction, const uint8_t *source, 
     return at <= size;
 }
 
+uint64_t instruction_find_constant(const struct instruction *instruction, uint64_t end)
+{
+    const unsigned opcode = instruction->opcode;
+    const size_t size = opcode != 0xC7 && instruction->rex & REX_W ? 8 : 4;
+    uint64_t constant = 0;
+    if (instruction->map)
+        return 0;
+    if (opcode == 0x8D && instruction->is_relative)
+        return end + (uint64_t)(int64_t)instruction->operand;
+    if ((opcode == 0xC7 || is_within(opcode, 0xB8, 0xBF)) && instruction->length > size)
+        memcpy(&constant, instruction->bytes + instruction->length - size, size);
+    return constant;
+}
+
 bool instruction_is_taken(unsigned condition, uint64_t flags)
 {
     const bool carry = flags & 1, parity = flags >> 2 & 1, zero = flags >> 6 & 1;

@@ -75,6 +75,9 @@ struct instruction {
 /* False if the instruction does not end within `size` bytes. */
 bool instruction_decode(struct instruction *instruction, const uint8_t *code, size_t size);
 
+/* The address that a lea or a mov loads as a constant, or 0. The instruction ends at `end`. */
+uint64_t instruction_find_constant(const struct instruction *instruction, uint64_t end);
+
 /* Whether the condition of a jcc holds. */
 bool instruction_is_taken(unsigned condition, uint64_t flags);
 

@@ -107,6 +107,12 @@ class Unchanged(ExactCase):
     def test_threads_that_spin_for_each_other(self):
         self.assertEqual(self.agreed(UNCHANGED, "spinning"), "20\n")
 
+    def test_restartable_sequences_stay_atomic(self):
+        printed = self.agreed(GUESTS / "sequences")
+        if not printed:
+            self.skipTest("this system has no rseq")
+        self.assertEqual(printed, "120000\n")
+
     def test_a_use_of_gs_is_named_and_makes_the_profile_invalid(self):
         recording = self.count_one(UNCHANGED, "segment", status=-signal.SIGILL)
         for text in (self.output.stderr, recording.facts["invalid"]):

@@ -1,0 +1,33 @@
+/* The critical sections of restartable sequences. The kernel restarts one that it preempts, but
+ * would not know it in translated code. So a process's threads take turns in them, which makes each
+ * as atomic as a restart would, and a signal goes to the abort handler. */
+#ifndef TRANSLATOR_CODE_CRITICAL_SECTIONS_H
+#define TRANSLATOR_CODE_CRITICAL_SECTIONS_H
+
+#include "counters/translator/code/mappings.h"
+
+struct critical_section {
+    struct exact_link link; /* the key is its start */
+    uint64_t end;
+    uint64_t abort;
+};
+
+/* For these two the caller holds the lock. */
+
+/* Takes the constant of an instruction that ends at `after`. It may point to a struct rseq_cs. */
+void critical_sections_note(uint64_t operand, uint64_t after);
+/* The section that code is in if it comes to an address from within `current`, or from NULL. */
+const struct critical_section *critical_sections_find(const struct critical_section *current,
+                                                      uint64_t address);
+
+/* Leaves the thread's section, if it is in one, and enters another unless that is NULL. Entering
+ * may wait, and so the caller must not hold the lock for it. */
+void critical_sections_move(struct thread *thread, const struct critical_section *section);
+/* Leaves it, and returns where a thread that was about to go to an address goes instead. */
+uint64_t critical_sections_abort(struct thread *thread, uint64_t address);
+/* Returns once any section that had begun has ended. */
+void critical_sections_await(struct thread *thread);
+/* In a forked child. */
+void critical_sections_forget_threads(void);
+
+#endif
