@@ -71,13 +71,14 @@ void start(uint64_t *stack)
     uint64_t mask;
     int memory;
     kernel_call(SYS_rt_sigprocmask, SIG_SETMASK, &(uint64_t){UINT64_MAX}, &mask, sizeof mask);
-    process.channel = link_hide_descriptor((int)text_take_number(&rest));
+    process.channel = (int)text_take_number(&rest);
     settings = (unsigned)text_take_number(&rest);
     const int file = (int)text_take_number(&rest);
     invocation.name = rest;
     lock_take();
     link_ask(EXACT_CALL_HELLO, &memory, 1);
     link_open_memory(memory);
+    process.channel = link_hide_descriptor(process.channel);
     processor_init();
     introduce(&invocation);
     signals_init(&process);

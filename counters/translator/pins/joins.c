@@ -24,6 +24,8 @@ static _Atomic unsigned lingering, calls;
 
 /* A parent that computes, or spins until its child runs, holds it for this much CPU time. */
 #define LONGEST_HOLD 5000000
+/* A parent may also sleep in a page fault that its child has to serve. These take 2 s. */
+#define MOST_HOLD_WAITS 800
 
 static int64_t read_cpu_time(int clock)
 {
@@ -49,8 +51,9 @@ void joins_hold(struct thread *parent, struct thread *child)
 void joins_await_start(const struct thread *thread)
 {
     const struct thread *parent = thread->holder;
-    while (parent && parent->gate == thread->holder_gate &&
-           read_cpu_time(thread->holder_clock) - parent->cloned_at < LONGEST_HOLD)
+    for (int waits = 0; parent && parent->gate == thread->holder_gate && waits < MOST_HOLD_WAITS &&
+                        read_cpu_time(thread->holder_clock) - parent->cloned_at < LONGEST_HOLD;
+         waits++)
         kernel_call(SYS_futex, &parent->gate, FUTEX_WAIT_PRIVATE, thread->holder_gate,
                     &(struct timespec){.tv_nsec = LONGEST_HOLD / 2});
 }

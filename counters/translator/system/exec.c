@@ -232,6 +232,17 @@ static void fail_exec(const struct thread *thread, bool is_native)
     report(EXACT_EXEC_FAILED, is_native, "");
 }
 
+static long duplicate(void *file)
+{
+    return kernel_call(SYS_fcntl, *(const int *)file, F_DUPFD_CLOEXEC, 0L);
+}
+
+/* The next translator needs one for its shared memory, and without that could report nothing. */
+static bool has_spare_descriptor(int file)
+{
+    return !kernel_call(SYS_close, memory_call_beyond_limit(RLIMIT_NOFILE, duplicate, &file));
+}
+
 /* Fails with ENOEXEC if the translator cannot be run, as after chroot. */
 static long run_counted(struct thread *thread, const struct execution *execution)
 {
@@ -239,11 +250,13 @@ static long run_counted(struct thread *thread, const struct execution *execution
     int channel = thread->process->channel;
     if (is_vforked)
         link_ask(EXACT_CALL_SPAWN, &channel, 1);
-    if (channel < 0 || !link_ask(EXACT_CALL_WAIT, NULL, 0))
-        return -ENOEXEC;
-    begin_exec(thread, false, execution->name);
-    const long result = run_translator(thread, execution, channel);
-    fail_exec(thread, false);
+    long result = -ENOEXEC;
+    if (channel >= 0 && has_spare_descriptor(execution->file) &&
+        link_ask(EXACT_CALL_WAIT, NULL, 0)) {
+        begin_exec(thread, false, execution->name);
+        result = run_translator(thread, execution, channel);
+        fail_exec(thread, false);
+    }
     if (is_vforked)
         kernel_call(SYS_close, channel);
     return result == -E2BIG || result == -EFAULT || result == KERNEL_RESTART ? result : -ENOEXEC;

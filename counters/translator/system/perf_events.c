@@ -143,6 +143,15 @@ static long control(struct event *event, uint32_t request, uint64_t argument)
     return 0;
 }
 
+void perf_events_switch_all(const struct thread *thread, bool enables)
+{
+    lock_take();
+    for (size_t i = 0; i < event_count; i++)
+        if (events[i].is_used && events[i].thread == thread)
+            control(&events[i], enables ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    lock_release();
+}
+
 static long map_page(struct event *event, const uint64_t *arguments)
 {
     const long page =

@@ -8,6 +8,8 @@
  * read, ioctl and mmap. The caller does not hold the lock. */
 bool perf_events_open(struct thread *thread, const uint64_t *arguments, long *result);
 bool perf_events_serve(struct thread *thread, const struct system_call *call, long *result);
+/* prctl's PR_TASK_PERF_EVENTS_ENABLE and _DISABLE, likewise without the lock. */
+void perf_events_switch_all(const struct thread *thread, bool enables);
 
 /* For the rest the caller holds the lock. */
 

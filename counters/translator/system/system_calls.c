@@ -263,6 +263,9 @@ static long make(struct thread *thread, struct system_call *call)
     case SYS_seccomp:
         return arguments[0] == SECCOMP_SET_MODE_FILTER ? add_filter(call) : forward(thread, call);
     case SYS_prctl:
+        if ((int)arguments[0] == PR_TASK_PERF_EVENTS_ENABLE ||
+            (int)arguments[0] == PR_TASK_PERF_EVENTS_DISABLE)
+            perf_events_switch_all(thread, (int)arguments[0] == PR_TASK_PERF_EVENTS_ENABLE);
         if ((int)arguments[0] == PR_SET_SECCOMP && arguments[1] == SECCOMP_MODE_FILTER)
             return add_filter(call);
         return (int)arguments[0] == PR_SET_SYSCALL_USER_DISPATCH ? -EINVAL : forward(thread, call);

@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <x86intrin.h>
 
@@ -34,6 +35,18 @@ WHOLE uint64_t by_read(long rounds)
     return count;
 }
 
+WHOLE uint64_t by_prctl(long rounds)
+{
+    uint64_t count;
+    ioctl(event, PERF_EVENT_IOC_RESET, 0);
+    prctl(PR_TASK_PERF_EVENTS_ENABLE, 0, 0, 0, 0);
+    spin(rounds);
+    prctl(PR_TASK_PERF_EVENTS_DISABLE, 0, 0, 0, 0);
+    spin(rounds);
+    REQUIRE(read(event, &count, sizeof count) == sizeof count);
+    return count;
+}
+
 static void *read_elsewhere(void *unused)
 {
     printf("%d\n", read(event, &(uint64_t){0}, sizeof(uint64_t)) < 0 && errno == EOPNOTSUPP);
@@ -45,6 +58,7 @@ static void reading(char **arguments)
     (void)arguments;
     open_event(1);
     printf("%ld\n", (long)(by_read(2000) - by_read(1000)));
+    printf("%ld\n", (long)(by_prctl(2000) - by_prctl(1000)));
     run_threads(1, read_elsewhere, NULL);
 }
 

@@ -4,10 +4,12 @@
 #include <fcntl.h>
 #include <linux/io_uring.h>
 #include <linux/sched.h>
+#include <linux/userfaultfd.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
@@ -265,7 +267,28 @@ static void shared_code(char **arguments)
     printf("%d\n", code.run());
 }
 
-SCENARIOS(SCENARIO(last_exit), SCENARIO(reserve), SCENARIO(busy_exec), SCENARIO(vfork_orphan),
-          SCENARIO(cleared_handlers), SCENARIO(shared_code), SCENARIO(file_limits),
-          SCENARIO(stack_limit), SCENARIO(spawn), SCENARIO(long_arguments), SCENARIO(new_root),
-          SCENARIO(newer_calls), SCENARIO(ring), SCENARIO(try_join))
+static void *release_faults(void *descriptor)
+{
+    close(*(int *)descriptor);
+    return NULL;
+}
+
+/* Waits, with no system call, for a thread that it has just started. */
+static void page_fault(char **arguments)
+{
+    (void)arguments;
+    static int faults;
+    char *page = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct uffdio_register range = {{(size_t)page, 4096}, .mode = UFFDIO_REGISTER_MODE_MISSING};
+    faults = (int)syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY);
+    if (ioctl(faults, UFFDIO_API, &(struct uffdio_api){.api = UFFD_API}) != 0 ||
+        ioctl(faults, UFFDIO_REGISTER, &range) != 0)
+        return;
+    start_thread(release_faults, &faults);
+    printf("%d\n", *(volatile char *)page);
+}
+
+SCENARIOS(SCENARIO(page_fault), SCENARIO(last_exit), SCENARIO(reserve), SCENARIO(busy_exec),
+          SCENARIO(vfork_orphan), SCENARIO(cleared_handlers), SCENARIO(shared_code),
+          SCENARIO(file_limits), SCENARIO(stack_limit), SCENARIO(spawn), SCENARIO(long_arguments),
+          SCENARIO(new_root), SCENARIO(newer_calls), SCENARIO(ring), SCENARIO(try_join))

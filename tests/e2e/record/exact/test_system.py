@@ -102,3 +102,11 @@ class System(ExactCase):
 
     def test_proc_lists_only_the_programs_descriptors(self):
         self.agreed("ls", "/proc/self/fd")
+
+    def test_a_new_thread_starts_while_its_parent_waits_in_a_page_fault(self):
+        if not self.agreed(SYSTEM, "page_fault"):
+            self.skipTest("userfaultfd is not allowed here")
+
+    def test_a_program_with_no_descriptor_to_spare_is_reported_as_not_counted(self):
+        self.agreed("sh", "-c", 'ulimit -n 4; exec "$0" nothing', STEPS)
+        self.assertIn("steps was not counted", self.output.stderr)

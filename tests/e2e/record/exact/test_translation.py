@@ -135,7 +135,7 @@ class Processor(ExactCase):
 
     def test_a_program_reads_its_own_instructions(self):
         self.count(GUESTS / "asking", "reading")
-        self.assertEqual(self.output.stdout.split(), ["2000", "1"])
+        self.assertEqual(self.output.stdout.split(), ["2000", "2000", "1"])
 
     def test_each_thread_gets_its_own_from_rdpmc(self):
         recording = self.count_one(GUESTS / "asking", "mapping")
