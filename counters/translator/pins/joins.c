@@ -103,6 +103,16 @@ void joins_release_all(void)
     calls = 0;
 }
 
+bool joins_make_room(void)
+{
+    if (!lingering)
+        return false;
+    joins_release_all();
+    /* The kernel counts a thread for a moment after it has cleared its word. */
+    kernel_call(SYS_nanosleep, &(struct timespec){.tv_nsec = 10000000}, NULL);
+    return true;
+}
+
 /* The kernel frees a robust mutex only when its holder has really gone. */
 static bool holds_robust_mutex(void)
 {

@@ -24,6 +24,8 @@ bool joins_before_call(const struct system_call *call);
 
 /* Returns once no thread lingers. */
 void joins_release_all(void);
+/* Threads that linger count against the limits on tasks. False if there were none to release. */
+bool joins_make_room(void);
 
 /* In a forked child. */
 void joins_forget_threads(void);

@@ -265,8 +265,11 @@ long threads_clone(struct thread *thread, const struct system_call *call)
         return kernel_forward(call); /* for the kernel's error */
     if (!signals_hold(thread, &request.mask))
         return KERNEL_RESTART;
-    const long result =
-        request.flags & CLONE_VM ? share_memory(thread, &request) : copy_memory(thread, &request);
+    long result;
+    do
+        result = request.flags & CLONE_VM ? share_memory(thread, &request)
+                                          : copy_memory(thread, &request);
+    while (result == -EAGAIN && joins_make_room());
     signals_set_mask(request.mask);
     return result;
 }

@@ -5,6 +5,7 @@
 #include <linux/io_uring.h>
 #include <linux/sched.h>
 #include <linux/userfaultfd.h>
+#include <poll.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -162,6 +163,29 @@ static void last_exit(char **arguments)
     syscall(SYS_exit, 0);
 }
 
+static void *post(void *semaphore)
+{
+    sem_post(semaphore);
+    return NULL;
+}
+
+/* Starts detached threads one after another, as a user who may have few tasks. */
+static void task_limit(char **arguments)
+{
+    (void)arguments;
+    static sem_t has_run;
+    sem_init(&has_run, 0, 0);
+    if (setuid(1000000 + getpid()) != 0)
+        return;
+    REQUIRE(setrlimit(RLIMIT_NPROC, &(struct rlimit){40, 40}) == 0);
+    for (int i = 0; i < 100; i++) {
+        pthread_detach(start_thread(post, &has_run));
+        sem_wait(&has_run);
+        poll(NULL, 0, 1);
+    }
+    show(0);
+}
+
 /* Reserves a number of ranges of one size, and then uses 4 MiB of stack. */
 static void reserve(char **arguments)
 {
@@ -288,7 +312,8 @@ static void page_fault(char **arguments)
     printf("%d\n", *(volatile char *)page);
 }
 
-SCENARIOS(SCENARIO(page_fault), SCENARIO(last_exit), SCENARIO(reserve), SCENARIO(busy_exec),
-          SCENARIO(vfork_orphan), SCENARIO(cleared_handlers), SCENARIO(shared_code),
-          SCENARIO(file_limits), SCENARIO(stack_limit), SCENARIO(spawn), SCENARIO(long_arguments),
-          SCENARIO(new_root), SCENARIO(newer_calls), SCENARIO(ring), SCENARIO(try_join))
+SCENARIOS(SCENARIO(task_limit), SCENARIO(page_fault), SCENARIO(last_exit), SCENARIO(reserve),
+          SCENARIO(busy_exec), SCENARIO(vfork_orphan), SCENARIO(cleared_handlers),
+          SCENARIO(shared_code), SCENARIO(file_limits), SCENARIO(stack_limit), SCENARIO(spawn),
+          SCENARIO(long_arguments), SCENARIO(new_root), SCENARIO(newer_calls), SCENARIO(ring),
+          SCENARIO(try_join))

@@ -110,3 +110,7 @@ class System(ExactCase):
     def test_a_program_with_no_descriptor_to_spare_is_reported_as_not_counted(self):
         self.agreed("sh", "-c", 'ulimit -n 4; exec "$0" nothing', STEPS)
         self.assertIn("steps was not counted", self.output.stderr)
+
+    def test_threads_that_have_ended_do_not_use_up_the_limit_on_tasks(self):
+        if not self.agreed(SYSTEM, "task_limit"):
+            self.skipTest("cannot change the user")
