@@ -17,7 +17,9 @@
 
 enum {
     DEFAULT_BUFFER_SIZE = 16 << 20,
-    LARGEST_BUFFER_SIZE = 1 << 30
+    LARGEST_BUFFER_SIZE = 1 << 30,
+    /* Before Linux 6.4 a log that is full keeps its start, and the reason is at its end. */
+    LOG_SIZE = (1 << 24) - 1,
 };
 
 static _Alignas(8) const unsigned char object_file[] = {
@@ -42,8 +44,24 @@ static bool check_privileges(GError **error)
                               : "CAP_BPF and CAP_PERFMON");
 }
 
-static bool explain(int number, GError **error)
+/* The verifier's last words before its statistics, or NULL if it has refused nothing. */
+static char *find_refusal(const char *log)
 {
+    g_auto(GStrv) lines = g_strsplit(log, "\n", -1);
+    for (guint i = g_strv_length(lines); i--;)
+        if (*lines[i] && !g_str_has_prefix(lines[i], "processed "))
+            return g_strdup(lines[i]);
+    return NULL;
+}
+
+static bool explain(int number, const char *log, GError **error)
+{
+    g_autofree char *refusal = find_refusal(log);
+    if (refusal)
+        return FAIL(
+            error, EINVAL,
+            "the kernel's verifier did not pass the collector: %s; use --counter exact here",
+            refusal);
     if (number == EPERM || number == EACCES)
         return FAIL(error, EPERM,
                     "the kernel refuses BPF here, as it does in a container without the "
@@ -68,11 +86,14 @@ static struct bpf_map *find_map(const struct kernel_side *kernel, const char *na
     return bpf_object__find_map_by_name(kernel->object, name);
 }
 
-/* Returns 0 or an errno. */
-static int load(struct kernel_side *kernel, const struct probe_settings *settings, bool may_sleep)
+/* Returns 0 or an errno. The verifier writes to `log` only if it refuses a program. */
+static int load(struct kernel_side *kernel, const struct probe_settings *settings, bool may_sleep,
+                char *log)
 {
+    LIBBPF_OPTS(bpf_object_open_opts, options, .kernel_log_buf = log, .kernel_log_size = LOG_SIZE);
+    *log = 0;
     bpf_object__close(kernel->object);
-    kernel->object = bpf_object__open_mem(object_file, sizeof object_file, NULL);
+    kernel->object = bpf_object__open_mem(object_file, sizeof object_file, &options);
     if (!kernel->object)
         return errno;
     struct bpf_program *programs[] = {
@@ -85,6 +106,9 @@ static int load(struct kernel_side *kernel, const struct probe_settings *setting
     if (kernel->has_multiple_links)
         bpf_program__set_expected_attach_type(programs[may_sleep], ATTACH_UPROBE_MULTI);
     bpf_map__set_max_entries(find_map(kernel, "hits"), choose_buffer_size(settings->buffer_size));
+    const bool reads_counters = settings->counter;
+    bpf_map__set_initial_value(find_map(kernel, ".rodata.counters"), &reads_counters,
+                               sizeof reads_counters);
     int failure = -bpf_object__load(kernel->object);
     kernel->probe_program = bpf_program__fd(programs[may_sleep]);
     return failure;
@@ -175,16 +199,17 @@ static bool prepare(struct kernel_side *kernel, const struct probe_settings *set
     kernel->has_multiple_links = linker_has_uprobe_multi();
     bool may_sleep = !settings->counter && (settings->labels || settings->arguments ||
                                             settings->markers || settings->marker_pairs);
-    int failure = load(kernel, settings, may_sleep);
+    g_autofree char *log = g_malloc(LOG_SIZE);
+    int failure = load(kernel, settings, may_sleep, log);
     if (failure && may_sleep) /* before Linux 6.0 */
-        failure = load(kernel, settings, false);
+        failure = load(kernel, settings, false, log);
     if (!failure)
         failure = share_state(kernel, settings);
     if (!failure && settings->counter && !open_counters(kernel, settings->counter, error))
         return false;
     if (!failure)
         failure = attach_tracepoints(kernel);
-    return !failure || explain(failure, error);
+    return !failure || explain(failure, log, error);
 }
 
 static void destroy_link(void *link)

@@ -270,8 +270,14 @@ int BPF_PROG(on_switch, bool is_preemption, struct task_struct *previous, struct
     struct shared_state *shared = find_state();
     struct probed_thread *leaving = bpf_task_storage_get(&threads, previous, 0, 0);
     struct probed_thread *arriving = bpf_task_storage_get(&threads, next, 0, 0);
-    if (!shared || (!leaving && !arriving))
+    if (!shared)
         return 0;
+    if (!leaving) {
+        /* Clang would test both with one OR of the pointers, which verifiers before 7.3 refuse. */
+        __asm__ volatile("" : "+r"(arriving));
+        if (!arriving)
+            return 0;
+    }
     __u64 now = shared->counter_events ? read_cpu_count(shared) : bpf_ktime_get_ns();
     if (leaving) {
         leaving->count_offset = leaving->is_counting ? leaving->count_offset + now : 0;

@@ -119,7 +119,11 @@ static __noinline __u32 id_of(const struct shared_state *shared, struct task_str
     struct pid *pid = BPF_CORE_READ(task, thread_pid);
     unsigned deepest = BPF_CORE_READ(pid, level);
     char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
-    for (unsigned level = 0; level <= DEEPEST_NAMESPACE && level <= deepest; level++) {
+    for (unsigned level = 0; level <= DEEPEST_NAMESPACE; level++) {
+        /* Clang 18 would fold the two bounds into one, in which the verifier of 6.1 finds none. */
+        __asm__ volatile("" : "+r"(deepest));
+        if (level > deepest)
+            break;
         struct upid *number = (void *)(numbers + (__u64)level * bpf_core_type_size(struct upid));
         if (BPF_CORE_READ(number, ns, ns.inum) == shared->pid_namespace)
             return BPF_CORE_READ(number, nr);
@@ -154,8 +158,13 @@ static __always_inline struct probed_thread *find_thread(struct shared_state *sh
     return thread;
 }
 
+/* Set before loading. Linux 6.12.122 refuses a program that can reach the helper for counters. */
+const volatile bool reads_counters SEC(".rodata.counters") = false;
+
 static __always_inline __u64 read_cpu_count(struct shared_state *shared)
 {
+    if (!reads_counters)
+        return 0;
     struct bpf_perf_event_value first = {}, second = {};
     if (bpf_perf_event_read_value(&counters, BPF_F_CURRENT_CPU, &first, sizeof first) ||
         (shared->counter_events > 1 &&
