@@ -2,11 +2,10 @@
 
 #include <stdatomic.h>
 
-#include "counters/translator/code/critical_sections.h"
+#include "counters/translator/code/block_source.h"
 #include "counters/translator/code/patterns.h"
 
 enum {
-    MOST_INSTRUCTIONS = 40,
     MOST_COPIED = 32,
     /* Bounds on translated code. */
     MOST_FOR_OPERANDS = 48, /* beyond an instruction's length, to load registers and reach data */
@@ -27,14 +26,6 @@ struct translation {
     const struct critical_section *section; /* that the code at the emitter is in */
 };
 
-/* The instructions of one block. */
-struct source {
-    uint64_t address, end;
-    unsigned count;
-    bool is_volatile;
-    struct instruction instructions[MOST_INSTRUCTIONS];
-};
-
 static void reserve(struct translation *translation, size_t size)
 {
     struct region *region = translation->region;
@@ -45,7 +36,7 @@ static void reserve(struct translation *translation, size_t size)
 
 /* The block starts where the emitter stands. */
 static struct block *add_block(struct translation *translation, const struct block *parent,
-                               const struct source *source, struct exact_block record)
+                               const struct block_source *source, struct exact_block record)
 {
     struct region *region = translation->region;
     struct block *block = memory_take(sizeof *block + source->count * sizeof *block->steps);
@@ -78,62 +69,13 @@ static struct block *add_block(struct translation *translation, const struct blo
 static struct block *add_empty_block(struct translation *translation, const struct block *parent,
                                      uint64_t address, struct exact_block record)
 {
-    struct source none;
+    struct block_source none;
     none.address = none.end = address;
     none.count = 0;
     return add_block(translation, parent, &none, record);
 }
 
-static bool is_in_extent(const struct region *region, uint64_t address)
-{
-    return address >= region->extent.start && address < region->extent.end;
-}
-
-static bool is_plain(const struct instruction *instruction, uint64_t address)
-{
-    switch (instruction->kind) {
-    case INSTRUCTION_RDTSC:
-    case INSTRUCTION_RDTSCP:
-        return !(settings & EXACT_PIN_CLOCKS);
-    case INSTRUCTION_RDRAND:
-        return !(settings & EXACT_PIN_RANDOM);
-    case INSTRUCTION_REQUEST:
-        return !patterns_is_request(address);
-    default:
-        return false;
-    }
-}
-
-static void read_source(struct source *source, const struct translation *translation,
-                        uint64_t address)
-{
-    const struct region *region = translation->region;
-    const struct mapping *mapping = mappings_find(address);
-    const uint64_t stop =
-        is_in_extent(region, address) ? LESSER(mapping->end, region->extent.end) : mapping->end;
-
-    source->address = source->end = address;
-    source->count = 0;
-    source->is_volatile = mapping_is_volatile(mapping);
-    struct instruction *instruction = source->instructions;
-    patterns_decode(instruction, address); /* the caller has checked that it can run */
-    do {
-        if (instruction->kind != INSTRUCTION_PLAIN && is_plain(instruction, source->end)) {
-            if (instruction->kind != INSTRUCTION_REQUEST)
-                link_note_input(instruction->kind == INSTRUCTION_RDRAND ? EXACT_INPUT_RANDOM
-                                                                        : EXACT_INPUT_CLOCKS,
-                                false);
-            instruction->kind = INSTRUCTION_PLAIN;
-        }
-        source->end += instruction->length;
-        critical_sections_note(instruction_find_constant(instruction, source->end), source->end);
-    } while (++source->count < MOST_INSTRUCTIONS && instruction->kind == INSTRUCTION_PLAIN &&
-             source->end < stop &&
-             critical_sections_find(translation->section, source->end) == translation->section &&
-             patterns_decode(++instruction, source->end));
-}
-
-static size_t bound_code(const struct source *source)
+static size_t bound_code(const struct block_source *source)
 {
     const size_t size = source->end - source->address;
     size_t bound = size + sizeof source->instructions->bytes;
@@ -156,46 +98,6 @@ static size_t bound_code(const struct source *source)
     default:
         return bound + EXITS_MOST_CODE;
     }
-}
-
-static void restore_after_check(struct emitter *emitter)
-{
-    emit_restore_flags(emitter);
-    emitter->stale = HELD_BOTH;
-}
-
-/* Compares volatile code with what was translated, each time that it runs. */
-static void emit_check(struct emitter *emitter, const struct block *check,
-                       const struct source *source)
-{
-    enum {
-        FAILURE_SIZE = 32
-    };
-    uint8_t bytes[MOST_INSTRUCTIONS * LONGEST_INSTRUCTION];
-    int32_t size = 0;
-    for (unsigned i = 0; i < source->count; size += source->instructions[i++].length)
-        memcpy(bytes + size, source->instructions[i].bytes, source->instructions[i].length);
-
-    uint8_t *failure = cache_take_stub(FAILURE_SIZE, 1);
-    struct emitter cold = {.at = failure};
-    restore_after_check(&cold);
-    exits_emit_unlinked(
-        &cold, (struct exit){.block = check, .target = source->address, .kind = EXIT_TO_REWRITE});
-
-    emit_save(emitter, HELD_BOTH);
-    emit_read_flags(emitter);
-    emit_constant(emitter, R11, source->address);
-    /* Each access is aligned, since the program may have set the flag that checks that. */
-    for (int32_t at = 0, width; at < size; at += width) {
-        for (width = 4; width > size - at || (source->address + (uint32_t)at) % (uint32_t)width;)
-            width /= 2;
-        if (width == 2)
-            EMIT(emitter, 0x66);
-        emit_access(emitter, width > 1 ? 0x81 : 0x80, 7, R11, at); /* cmp $BYTES */
-        emit_bytes(emitter, bytes + at, (size_t)width);
-        emit_branch(emitter, IF_NOT_EQUAL, failure);
-    }
-    restore_after_check(emitter);
 }
 
 /* Adds the rounds beyond the first to a slot and to the cost, and keeps the flags. */
@@ -224,7 +126,7 @@ static void emit_rounds(struct emitter *emitter, int32_t slot, bool has_low_addr
 /* A block, while its instructions are translated. */
 struct writing {
     struct translation *translation;
-    const struct source *source;
+    const struct block_source *source;
     struct block *block;
     const struct linkage_stub *stub; /* that its call goes through, or NULL */
     unsigned index;
@@ -252,23 +154,6 @@ static void copy(struct writing *writing)
     mark_step(writing, code, borrowed);
 }
 
-static bool has_popf(const struct source *source)
-{
-    for (unsigned i = 0; i < source->count; i++)
-        if (!source->instructions[i].map && source->instructions[i].opcode == 0x9D)
-            return true;
-    return false;
-}
-
-/* Position-independent code adds a table's entry to its address, and nothing reads those flags. */
-static bool follows_addition(const struct source *source)
-{
-    const struct instruction *before =
-        source->count > 1 ? &source->instructions[source->count - 2] : NULL;
-    return before && !before->map && (before->opcode == 0x01 || before->opcode == 0x03) &&
-           before->rex & REX_W;
-}
-
 /* For the instructions that need both registers. Returns the address that follows, or 0. */
 static uint64_t write_transfer(struct writing *writing, const struct instruction *instruction,
                                uint64_t target)
@@ -281,7 +166,8 @@ static uint64_t write_transfer(struct writing *writing, const struct instruction
     emit_save(emitter, HELD_BOTH);
     mark_step(writing, emitter->at, 0);
     if (instruction->kind == INSTRUCTION_RETURN) {
-        exits_emit_return(emitter, region, block, region->keeps_flags || has_popf(writing->source),
+        exits_emit_return(emitter, region, block,
+                          region->keeps_flags || block_source_has_popf(writing->source),
                           (uint64_t)instruction->operand);
         return 0;
     }
@@ -297,7 +183,8 @@ static uint64_t write_transfer(struct writing *writing, const struct instruction
     else
         emit_load_target(emitter, instruction, writing->address, loaded);
     if (instruction->kind == INSTRUCTION_INDIRECT_JUMP) {
-        exits_emit_indirect_jump(emitter, region, block, !follows_addition(writing->source));
+        exits_emit_indirect_jump(emitter, region, block,
+                                 !block_source_ends_in_addition(writing->source));
         return 0;
     }
     const enum flags_use use = patterns_find_flags_use(end);
@@ -379,13 +266,13 @@ static const struct block *write_block(struct translation *translation, const st
 {
     struct region *region = translation->region;
     struct emitter *emitter = &translation->emitter;
-    struct source source;
-    read_source(&source, translation, *address);
+    struct block_source source;
+    block_source_read(&source, region, translation->section, *address);
     reserve(translation, bound_code(&source));
     struct block *check = NULL;
     if (source.is_volatile) {
         parent = check = add_empty_block(translation, parent, *address, (struct exact_block){0});
-        emit_check(emitter, check, &source);
+        block_source_emit_check(emitter, check, &source);
     }
 
     const struct instruction *last = &source.instructions[source.count - 1];
@@ -464,7 +351,7 @@ static void write_from(struct translation *translation, const struct block *from
             break;
         }
         from = write_block(translation, from, &address, known);
-        if (address && !(is_in_extent(region, address) && region_has_room(region) &&
+        if (address && !(region_holds(region, address) && region_has_room(region) &&
                          patterns_can_run(address))) {
             exits_emit_unlinked(emitter, (struct exit){.block = from, .target = address});
             break;

@@ -76,6 +76,11 @@ struct region {
     bool keeps_flags; /* a caller reads the flags that it returns with */
 };
 
+static inline bool region_holds(const struct region *region, uint64_t address)
+{
+    return address >= region->extent.start && address < region->extent.end;
+}
+
 /* The region that is entered at an executable address. */
 struct region *regions_find(uint64_t address);
 

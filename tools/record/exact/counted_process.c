@@ -22,6 +22,7 @@ struct counted_process *counted_process_create(struct destination *destination,
     if (like) {
         process->program = g_strdup(like->program);
         process->command = g_strdup(like->command);
+        memcpy(process->kernel_name, like->kernel_name, sizeof like->kernel_name);
         process->cpu_features = g_strdup(like->cpu_features);
     }
     return process;

@@ -41,6 +41,7 @@ struct counted_process {
     char *program; /* NULL until the translator has said */
     char *command;
     char *cpu_features;
+    char kernel_name[16]; /* that its threads have until they take others */
     uint32_t id;
     uint64_t started; /* CLOCK_MONOTONIC */
 

@@ -10,6 +10,7 @@ exact_dep = declare_dependency(
     'code_map.c',
     'code_names.c',
     'counted_process.c',
+    'counted_threads.c',
     'counts.c',
     'exact.c',
     'function_tables.c',
