@@ -11,7 +11,6 @@ import random
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -107,8 +106,8 @@ def time_peer(tool: str, work: Work, native_seconds: float, folder: Path) -> str
     """One run is enough, as a peer takes many times as long."""
     if not shutil.which("valgrind"):
         return ""
-    run = run_once([*QUIETLY, "valgrind", f"--tool={tool}", "--cache-sim=no", "--trace-children=yes",
-                    f"--{tool}-out-file={folder}/{tool}.%p", *work.command])
+    run = run_once([*QUIETLY, "valgrind", f"--tool={tool}", "--cache-sim=no",
+                    "--trace-children=yes", f"--{tool}-out-file={folder}/{tool}.%p", *work.command])
     return f"{run.wall_seconds / native_seconds:.1f}"
 
 
@@ -124,7 +123,8 @@ def compare(work: Work, mmrec: Path, folder: Path) -> list[str]:
     peaks = {way: max(run.peak_bytes for run in results) for way, results in runs.items()}
     native = statistics.median(seconds["native"])
     size = sum(path.stat().st_size for path in (folder / "run").iterdir())
-    return [work.name, f"{native:.2f}", *ratio_cells(seconds["exact"], seconds["native"], work.target),
+    return [work.name, f"{native:.2f}",
+            *ratio_cells(seconds["exact"], seconds["native"], work.target),
             f"{median_ratio(seconds['flat'], seconds['native']):.2f}",
             f"{(peaks['exact'] - peaks['native']) / MIB:.0f}", f"{size / 1e6:.2f}",
             *(time_peer(tool, work, native, folder) for tool in ("cachegrind", "callgrind"))]

@@ -149,7 +149,8 @@ static bool check(const struct record_request *request, GError **error)
                     about_functions);
     if (exact_has_options() && !counter_is_exact(request->counter))
         return FAIL(error, EINVAL,
-                    "--pin, --no-pin, --unpin, --native-cpu and --no-stacks are for --counter exact; add that, or leave them out");
+                    "--pin, --no-pin, --unpin, --native-cpu and --no-stacks are for --counter "
+                    "exact; add that, or leave them out");
     if (request->excludes && !request->includes && counter_is_exact(request->counter))
         return FAIL(error, EINVAL,
                     "--counter exact records no functions without -f, so add -f '*' to -x");

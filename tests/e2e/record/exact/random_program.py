@@ -24,7 +24,8 @@ _start:
     .irp register, rax, rbx, rdx, rsi, rdi, r8, r9, r10, r11
     push %\\register
     .endr
-    xor %edi, %edi; lea everything(%rip), %rsi; xor %edx, %edx; mov $8, %r10d; mov $14, %eax; syscall
+    xor %edi, %edi; lea everything(%rip), %rsi; xor %edx, %edx; mov $8, %r10d
+    mov $14, %eax; syscall
     push ticks(%rip)
     mov $1, %edi; mov %rsp, %rsi; mov $80, %edx; mov $1, %eax; syscall
     xor %edi, %edi; mov $231, %eax; syscall
@@ -63,7 +64,8 @@ class Maker:
             f"add {a}, {b}", f"adc {a}, {b}", f"sbb $77, {b}", f"inc {a}", f"cmp {a}, {b}",
             f"lea 12345({a}, {b}, 4), {b}", f"cmov{self.condition()} {a}, {b}", f"bswap {a}",
             f"mov {a}, {cell}", f"adc {cell}, {a}", f"addq $0x1234567, {cell}", f"xchg {a}, {b}",
-            f"mov {a}, -64(%rsp); not {a}; sub -64(%rsp), {b}", f"movq {a}, %xmm10; movq %xmm10, {b}",
+            f"mov {a}, -64(%rsp); not {a}; sub -64(%rsp), {b}",
+            f"movq {a}, %xmm10; movq %xmm10, {b}",
             f"set{self.condition()} %ah", f"imul $2654435, {a}; add $1, {a}"]))
 
     def choice(self, function, depth):
@@ -89,7 +91,8 @@ class Maker:
 
     def switch(self, function, depth):
         table, end, cases = self.label(), self.label(), [self.label() for _ in range(4)]
-        self.lines.append(f"mov {self.register()}, %rcx; and $3, %ecx; cmp {self.register()}, %rbx; "
+        self.lines.append(f"mov {self.register()}, %rcx; and $3, %ecx; "
+                          f"cmp {self.register()}, %rbx; "
                           f"lea {table}(%rip), %rbp; movslq (%rbp, %rcx, 4), %rcx; "
                           "lea (%rcx, %rbp), %rcx; jmp *%rcx")
         self.lines.append(f"{table}: .long " + ", ".join(f"{case} - {table}" for case in cases))

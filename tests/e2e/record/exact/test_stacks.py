@@ -24,8 +24,9 @@ def expect_tree(depth, times=1):
 
     # The outermost calls of left are those after a row of calls of right.
     side = sum(below(level) for level in range(depth))
-    figures = {"walk": (inner + leaves, 9 * inner + 3 * leaves, total), "left": (inner, inner, side),
-               "right": (inner, inner, side), "leaf": (leaves, 201 * leaves, 201 * leaves)}
+    figures = {"walk": (inner + leaves, 9 * inner + 3 * leaves, total),
+               "left": (inner, inner, side), "right": (inner, inner, side),
+               "leaf": (leaves, 201 * leaves, 201 * leaves)}
     return {name: tuple(times * figure for figure in row) for name, row in figures.items()}
 
 
@@ -41,8 +42,8 @@ class Functions(ExactCase):
     def test_calls_self_and_total(self):
         self.count(TREE, "tree", 4)
         self.assertEqual(self.tree(), expect_tree(4))
-        self.assertEqual([cost for stack, cost in self.stacks().items()
-                          if stack.endswith(";walk;left;walk;right;walk;right;walk;left;walk;leaf")],
+        path = ";walk;left;walk;right;walk;right;walk;left;walk;leaf"
+        self.assertEqual([cost for stack, cost in self.stacks().items() if stack.endswith(path)],
                          [201])
 
     def test_past_the_bound_stacks_merge_and_figures_stay_exact(self):
@@ -72,8 +73,8 @@ class Functions(ExactCase):
 
     def test_a_coroutine_gets_its_stack_back(self):
         self.count(CALLS, "coroutine")
-        self.assertEqual({stack: cost for stack, cost in self.stacks().items() if "f_leaf" in stack},
-                         {"calls;[cut stack];f_task;f_leaf": 21})
+        self.assertEqual({stack: cost for stack, cost in self.stacks().items()
+                          if "f_leaf" in stack}, {"calls;[cut stack];f_task;f_leaf": 21})
         self.assertFalse([stack for stack in self.stacks() if re.search("cut stack.*;exit", stack)])
 
     def test_a_forked_child_has_the_stack_that_it_was_forked_with(self):
@@ -118,8 +119,9 @@ class Functions(ExactCase):
     def test_callgrind_finds_the_same_in_a_real_program(self):
         if not shutil.which("valgrind") or not shutil.which("gcc"):
             self.skipTest("valgrind or gcc is not installed")
-        self.run_command("gcc", "-O2", "-DMMREC_DISABLE", f"-I{SOURCE}/recorder", "-Wl,-z,now", "-o",
-                         "compress", SOURCE / "docs/examples/compress.c", "-pthread", "-l:libz.a")
+        self.run_command("gcc", "-O2", "-DMMREC_DISABLE", f"-I{SOURCE}/recorder", "-Wl,-z,now",
+                         "-o", "compress", SOURCE / "docs/examples/compress.c", "-pthread",
+                         "-l:libz.a")
         self.run_command("valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=theirs",
                          "--compress-strings=no", "--compress-pos=no", "--separate-recs=1",
                          "./compress")

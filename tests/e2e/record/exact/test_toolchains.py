@@ -127,7 +127,8 @@ class Toolchains(ExactCase):
                    options=("--no-stacks",))
         summary = self.summary("own")
         self.assertEqual(summary["counter"], "instructions:u")
-        self.assertGreater({item["label"]: item["self"] for item in summary["items"]}["typeck"], 10000)
+        costs = {item["label"]: item["self"] for item in summary["items"]}
+        self.assertGreater(costs["typeck"], 10000)
 
     def twice(self, *command, **settings):
         """What two runs print, and whether they cost the same."""
