@@ -19,9 +19,11 @@ static struct thread boot_thread = {.process = &process};
 
 _Noreturn void start(uint64_t *stack);
 
-__asm__(".globl _start\n"
+__asm__(".pushsection .text\n"
+        ".globl _start\n"
         "_start: mov %rsp, %rdi\n"
-        "call start");
+        "call start\n"
+        ".popsection");
 
 static _Noreturn void launch(char **arguments, char **environment)
 {
