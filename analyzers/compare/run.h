@@ -68,18 +68,18 @@ struct run {
     const char *name;
     struct data_quality data_quality;
     enum cost_source source;
+    bool is_saved;      /* a summary, which has no stacks */
+    bool is_measuremes; /* totals count recursion twice, as measureme's do */
+    bool has_counts;    /* exact ones, by function */
     uint64_t total;
     uint64_t noise;      /* of the total, where this stands for several runs */
     uint64_t shortfall;  /* as in struct cost */
     GPtrArray *programs; /* of struct program, by title */
-    bool is_saved;       /* a summary, which has no stacks */
-    bool is_measuremes;  /* totals count recursion twice, as measureme's do */
     const char *conditions[CONDITION_COUNT];
     const char *mixed_condition; /* the key of a condition in which the profiles differ, or NULL */
     const char *failure;         /* how the recorded command failed, as "exited with 1"; or NULL */
     GPtrArray *warnings;
 
-    bool has_counts; /* exact ones, by function */
     struct run_start start;
     /* run_read_functions() sets these two. */
     unsigned unpinned_inputs;
