@@ -41,7 +41,7 @@ enum flags_use patterns_find_flags_use(uint64_t address)
             return has_called ? FLAGS_UNKNOWN : FLAGS_RETURNED;
         case INSTRUCTION_INDIRECT_JUMP: /* through the GOT, it is a tail call */
             return instruction.is_relative ? FLAGS_OVERWRITTEN : FLAGS_UNKNOWN;
-
+        case INSTRUCTION_BRANCH:
         case INSTRUCTION_LOOP:
         case INSTRUCTION_INVALID:
         case INSTRUCTION_UNSUPPORTED:

@@ -273,6 +273,15 @@ static const struct flag_effect keeps = {0}, reads_all = {.read = FLAGS_ALL},
                                 sets_all = {0, FLAGS_ALL, true}, sets_carry = {0, FLAG_CARRY, true},
                                 sets_some = {.may_set = true};
 
+/* For jcc, cmovcc and setcc. */
+static struct flag_effect find_condition_effect(unsigned opcode)
+{
+    const unsigned condition = opcode >> 1 & 7; /* 1 is "below", and 3 "below or equal" */
+    return (struct flag_effect){.read = condition == 1   ? FLAG_CARRY
+                                        : condition == 3 ? FLAGS_ALL
+                                                         : FLAG_OTHERS};
+}
+
 static struct flag_effect find_shift_effect(const struct instruction *instruction, unsigned group)
 {
     const unsigned opcode = instruction->opcode;
@@ -291,7 +300,7 @@ static struct flag_effect find_first_effect(const struct instruction *instructio
         return (struct flag_effect){adds_carry ? FLAG_CARRY : 0, FLAGS_ALL, true};
     }
     if (is_within(opcode, 0x70, 0x7F))
-        return reads_all;
+        return find_condition_effect(opcode);
     switch (opcode) {
     case 0x69: /* imul */
     case 0x6B:
@@ -348,8 +357,8 @@ static struct flag_effect find_second_effect(const struct instruction *instructi
         return sets_all;
     if (instruction->is_vector) /* kortest, ktest */
         return is_within(opcode, 0x98, 0x99) ? sets_all : keeps;
-    if (row == 4 || row == 8 || row == 9) /* cmovcc, jcc, setcc */
-        return reads_all;
+    if (row == 4 || row == 8 || row == 9)
+        return find_condition_effect(opcode);
     switch (opcode) {
     case 0xA3: /* bt and its kin */
     case 0xAB:
