@@ -222,7 +222,7 @@ bool collector_start(struct collector *collector, const char *folder, GError **e
     const struct kernel_side *kernel = collector->planner.kernel;
     collector->notices = ring_buffer__new(kernel->notices, take_notice, collector, NULL);
     if (!collector->notices)
-        return FAIL(error, errno, "cannot map the collector's buffer: %s", g_strerror(errno));
+        return FAIL(error, errno, "cannot map the collector's buffer: %s", strerror(errno));
     collector->spool =
         hit_spool_start(kernel, folder, collector->planner.choice.settings->max_size, error);
     if (!collector->spool)
@@ -238,7 +238,7 @@ static struct process_image *follow(struct collector *collector, pid_t process, 
     uint32_t number = kernel_side_follow(collector->planner.kernel, process);
     if (number)
         return begin_image(collector, number, process, start);
-    error_set(error, errno, "cannot follow process %d: %s", process, g_strerror(errno));
+    error_set(error, errno, "cannot follow process %d: %s", process, strerror(errno));
     return NULL;
 }
 

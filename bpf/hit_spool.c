@@ -130,10 +130,10 @@ struct hit_spool *hit_spool_start(const struct kernel_side *kernel, const char *
     spool->file = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
     spool->reserve = spool->file < 0 ? 0 : mmrec_disk_reserve(spool->file);
     if (spool->file < 0 || unlink(path) != 0)
-        error_set(error, errno, "cannot write to %s: %s", folder, g_strerror(errno));
+        error_set(error, errno, "cannot write to %s: %s", folder, strerror(errno));
     else if (!(spool->ring = ring_buffer__new(kernel->hits, take_hit, spool, NULL)))
         error_set(error, errno, "cannot map the buffer: %s; try a smaller --buffer-size",
-                  g_strerror(errno));
+                  strerror(errno));
     else if ((spool->thread = g_thread_try_new("spool", drain, spool, error)))
         return spool;
     hit_spool_destroy(spool);

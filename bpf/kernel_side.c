@@ -70,7 +70,7 @@ static bool explain(int number, const char *log, GError **error)
     return FAIL(error, number,
                 "the kernel did not take the collector (%s); it needs Linux 5.15 or later with "
                 "BTF and uprobes, so use --counter exact here",
-                g_strerror(number));
+                strerror(number));
 }
 
 static uint32_t choose_buffer_size(uint64_t wish)
@@ -186,7 +186,7 @@ static bool open_counters(struct kernel_side *kernel, const char *name, GError *
                 g_array_append_val(kernel->counters, counter);
             if (counter < 0 || bpf_map_update_elem(map, &cpu, &counter, BPF_ANY) != 0)
                 return FAIL(error, errno, "CPU %d does not count %s (%s); choose another --counter",
-                            cpu, name, g_strerror(errno));
+                            cpu, name, strerror(errno));
         }
     }
     kernel->state->counter_events = events.count;

@@ -81,7 +81,7 @@ GString *encoding_read_text(int descriptor, size_t limit, GError **error)
         if (failure == EFBIG)
             error_set(error, EFBIG, "it is larger than the limit of %zu MiB", limit >> 20);
         else
-            error_set(error, failure, "%s", g_strerror(failure));
+            error_set(error, failure, "%s", strerror(failure));
         return NULL;
     }
     encoding_decode(text, NULL, true);

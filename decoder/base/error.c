@@ -13,11 +13,11 @@ void error_set(GError **error, int code, const char *format, ...)
 void error_set_from_errno(GError **error, const char *action, const char *name)
 {
     int code = errno;
-    error_set(error, code, "cannot %s %s: %s", action, name, g_strerror(code));
+    error_set(error, code, "cannot %s %s: %s", action, name, strerror(code));
 }
 
 void error_set_cause_from_errno(GError **error)
 {
     int code = errno;
-    error_set(error, code, "%s", g_strerror(code));
+    error_set(error, code, "%s", strerror(code));
 }

@@ -22,7 +22,7 @@ struct file_version file_version_of(const struct stat *status)
 /* `cause` may be NULL, for the text of the errno value `number`. */
 static struct binary *fail(const char *path, int number, const char *cause, GError **error)
 {
-    error_set(error, number, "cannot read %s: %s", path, cause ? cause : g_strerror(number));
+    error_set(error, number, "cannot read %s: %s", path, cause ? cause : strerror(number));
     return NULL;
 }
 

@@ -87,7 +87,7 @@ static bool expand_stem(const char *stem, const GPtrArray *extensions, GPtrArray
     }
     return FAIL(error, ENOENT,
                 "cannot open %s: %s; name a profile, or record one with mmrec -- COMMAND", stem,
-                g_strerror(ENOENT));
+                strerror(ENOENT));
 }
 
 /* Appends to paths, which takes the strings over: the file itself; a stem with a profile's

@@ -157,7 +157,7 @@ enum {
 static bool fail_to_spool(const struct source *source, int code, GError **error)
 {
     return FAIL(error, code, "cannot copy %s to a temporary file in %s: %s; set TMPDIR",
-                source->name, g_get_tmp_dir(), g_strerror(code));
+                source->name, g_get_tmp_dir(), strerror(code));
 }
 
 static bool write_fully(int descriptor, const uint8_t *bytes, size_t size)

@@ -278,6 +278,6 @@ int main(int count, char **words)
         return record_and_exit(&request);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return 0;
-    say("cannot write to stdout: %s", g_strerror(errno));
+    say("cannot write to stdout: %s", strerror(errno));
     return EXIT_OWN_FAILURE;
 }

@@ -17,7 +17,7 @@ static bool explain(const char *name, int cause, GError **error)
     g_set_error(error, COMMAND_ERROR, is_missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN,
                 "cannot run %s: %s", name,
                 is_missing && !strchr(name, '/') ? "there is no such command in PATH"
-                                                 : g_strerror(cause));
+                                                 : strerror(cause));
     return false;
 }
 

@@ -216,7 +216,7 @@ static bool join_process(struct driver *driver, GError **error)
         return FAIL(error, EINVAL, "cannot attach to %d: it is a thread; give its process's id",
                     process);
     if (driver->end_of_life < 0)
-        return FAIL(error, errno, "cannot attach to %d: %s", process, g_strerror(errno));
+        return FAIL(error, errno, "cannot attach to %d: %s", process, strerror(errno));
     if (!attach_engines(driver, error))
         return false;
     say("recording process %d; Ctrl-C ends the recording", process);

@@ -70,7 +70,7 @@ static bool leave_sudo(GError **error)
         return true;
     return FAIL(error, errno,
                 "cannot become user %u, who ran sudo: %s; unset SUDO_UID to run as root",
-                (unsigned)user, g_strerror(errno));
+                (unsigned)user, strerror(errno));
 }
 
 /* After the run: completes the profiles, and sums up the folder. */

@@ -296,7 +296,7 @@ static bool move_recording(const char *from, const char *to, GError **error)
         const char *path = paths->pdata[i];
         g_autofree char *target = g_strconcat(to, strrchr(path, '/'), NULL);
         if (rename(path, target) != 0 && (errno != EXDEV || !move_between_mounts(path, target)))
-            return FAIL(error, errno, "cannot move %s to %s: %s", path, to, g_strerror(errno));
+            return FAIL(error, errno, "cannot move %s to %s: %s", path, to, strerror(errno));
         if (g_hash_table_contains(own, path))
             ownership_claim(target);
     }
@@ -313,7 +313,7 @@ static bool open_old(struct rotation *rotation, GError **error)
         return FAIL(error, errno,
                     "cannot create %s for the earlier recording: %s; remove that recording, or "
                     "choose another folder with -o",
-                    rotation->old, g_strerror(errno));
+                    rotation->old, strerror(errno));
     if (!lock(rotation, rotation->old, error) ||
         !check_holds_only_a_recording(rotation->old, error))
         return false;

@@ -107,7 +107,7 @@ static void start_unpacking(struct perf_record_stream *stream, const struct perf
     }
     if (!stream->unpacker) {
         error_set(&stream->error, ENOMEM, "cannot unpack %s: %s", stream->file->source->name,
-                  g_strerror(ENOMEM));
+                  strerror(ENOMEM));
         stream->has_ended = true;
         return;
     }

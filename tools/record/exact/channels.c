@@ -59,7 +59,7 @@ static void report_failure(struct channels *channels, int cause)
 {
     if (!atomic_exchange(&channels->destination->has_failed, true))
         say("cannot follow one more process: %s; raise the limits that ulimit -a shows",
-            g_strerror(cause));
+            strerror(cause));
 }
 
 static struct record_decoder *make_decoder(struct channels *channels,

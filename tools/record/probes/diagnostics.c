@@ -161,7 +161,7 @@ static void report_gaps(const struct collector *collector)
             spool_failure == EFBIG ? "raise --max-size, or probe less"
                                    : mmrec_explain(-spool_failure));
     if (link_failure)
-        say("some probes could not be attached: %s%s", g_strerror(link_failure),
+        say("some probes could not be attached: %s%s", strerror(link_failure),
             link_failure == EACCES ? "; run mmrec with sudo" : "");
     if (late)
         say("%u untraced program%s ran before all probes were in place, so calls may be missing",

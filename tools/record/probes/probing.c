@@ -68,8 +68,7 @@ static bool trace(const struct record_request *request, pid_t child)
 {
     if (request->no_ptrace || collector_seize(child))
         return !request->no_ptrace;
-    say("cannot trace %s: %s; going on as with --no-ptrace", request->command[0],
-        g_strerror(errno));
+    say("cannot trace %s: %s; going on as with --no-ptrace", request->command[0], strerror(errno));
     return false;
 }
 

@@ -362,7 +362,7 @@ static bool write_profile(struct probed_output *output, const char *folder, GErr
     if (failure && !builder_is_full(failure))
         return FAIL(error, -failure, "cannot write %s: %s", path, builder_explain(failure));
     return !output->merge || rename(path, output->own->path) == 0 ||
-           FAIL(error, errno, "cannot replace %s: %s", output->own->path, g_strerror(errno));
+           FAIL(error, errno, "cannot replace %s: %s", output->own->path, strerror(errno));
 }
 
 static bool has_events(const struct collector *collector, const struct process_image *image)

@@ -124,7 +124,7 @@ static bool add_rings(struct perf_events *events, GError **error)
                 result = add_ring(events, cpu, size, &events->sample_layout);
         }
         if (result == RING_REFUSED || !events->ring_count)
-            return FAIL(error, errno, "perf_event_open: %s", g_strerror(errno));
+            return FAIL(error, errno, "perf_event_open: %s", strerror(errno));
         if (result == RING_ADDED)
             return true;
         close_rings(events);
@@ -190,7 +190,7 @@ bool perf_events_init(struct perf_events *events, unsigned rate, GError **error)
         perf_layout_init(&events->sample_layout, sampler.sample_type);
         return true;
     }
-    return FAIL(error, errno, "perf_event_open: %s", g_strerror(errno));
+    return FAIL(error, errno, "perf_event_open: %s", strerror(errno));
 }
 
 void perf_events_finish(struct perf_events *events)

@@ -81,7 +81,7 @@ static bool attach(void *state, pid_t process, bool is_running, GError **error)
                          : failure == EMFILE ? "; raise ulimit -n"
                                              : "";
     return !failure || FAIL(error, failure, "cannot sample process %d: %s%s", process,
-                            g_strerror(failure), remedy);
+                            strerror(failure), remedy);
 }
 
 static void start(void *state)
