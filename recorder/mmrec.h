@@ -140,6 +140,9 @@ struct mmrec_options {
     uint64_t process_id;
     uint64_t monotonic_start; /* CLOCK_MONOTONIC nanoseconds at time 0 of the profile: now */
     uint64_t start_time;      /* the same moment in nanoseconds since the epoch: by the clocks */
+    /* What tells this recording from those of other machines. */
+    const char *host; /* this machine's name; "" for none */
+    const char *tags; /* "KEY=VALUE,KEY=VALUE", with \ before a value's , or \: $MMREC_TAGS */
 };
 
 struct mmrec_profiler;

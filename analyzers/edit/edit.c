@@ -15,6 +15,7 @@
 #include "decoder/model/calls.h"
 #include "decoder/model/source.h"
 #include "recorder/format/format.h"
+#include "recorder/format/tags.h"
 
 struct event_filter {
     const struct edit *edit;
@@ -179,6 +180,11 @@ static bool check_builder(int failure, GError **error)
                 g_get_tmp_dir(), g_strerror(-failure));
 }
 
+static bool keeps_all_facts(const struct profile_copy *copy)
+{
+    return !copy->is_merging && !copy->edit->drops_arguments;
+}
+
 static bool create_builder(struct profile_copy *copy, const struct profile *first, GError **error)
 {
     struct process process = first->process;
@@ -194,6 +200,11 @@ static bool create_builder(struct profile_copy *copy, const struct profile *firs
         process.command = process.pairing_name = process.program;
     if (copy->edit->drops_command_line)
         process.command = copy->edit->command_line ? copy->edit->command_line : process.program;
+    g_autoptr(GString) tags = g_string_new(NULL);
+    for (unsigned i = 0; keeps_all_facts(copy) && i < first->tags->len; i++) {
+        const struct fact *tag = &g_array_index(first->tags, struct fact, i);
+        builder_list_tag(tags, tag->key, tag->text);
+    }
     /* The date serves as a start that lines up with other profiles whose start is their date. */
     const struct builder_process identity = {
         .program = process.program,
@@ -203,6 +214,7 @@ static bool create_builder(struct profile_copy *copy, const struct profile *firs
         .monotonic_start =
             process.has_monotonic_start ? process.monotonic_start : process.start_time,
         .start_time = process.start_time,
+        .tags = mmrec_tags_are_valid(tags->str) ? tags->str : NULL,
     };
     if (!check_builder(builder_create_nameless(&copy->builder, &identity, &copy->file), error))
         return false;
@@ -291,8 +303,7 @@ static bool copy_profile(void *context, struct profile *profile, GError **error)
                     "one profile cannot have the costs of both samples and intervals; copy %s by "
                     "itself, or give --intervals",
                     profile->name);
-    const bool keeps_all_facts = !copy->is_merging && !copy->edit->drops_arguments;
-    provenance_add_profile(&copy->provenance, profile, keeps_all_facts, copy->builder);
+    provenance_add_profile(&copy->provenance, profile, keeps_all_facts(copy), copy->builder);
     event_filter_begin_profile(&copy->filter);
     event_copier_begin_profile(copy->copier, profile);
     if (copy->edit->event_limit)

@@ -295,6 +295,10 @@ static void describe_process(GString *out, const struct profile *profile,
         add_line(out, "title", "%s", process->title);
     add_line(out, "pid", "%" PRIu32, process->id);
     add_line(out, "command", "%s", process->command);
+    for (unsigned i = 0; i < profile->tags->len; i++) {
+        const struct fact *tag = &g_array_index(profile->tags, struct fact, i);
+        add_line(out, i ? "" : "tags", "%s=%s", tag->key, tag->text);
+    }
     add_times(out, process->start_time, event_counts->last_time, &profile->unit);
     add_data_quality(out, profile);
     add_line(out, "valid", "%s", profile->is_invalid ? "no" : "yes");
@@ -381,7 +385,7 @@ static void add_lists_in_json(struct json_writer *json, const struct profile *pr
         json_writer_begin(json, NULL, '{');
         json_writer_number(json, "id", thread->id);
         json_writer_text(json, "name", thread->name);
-        json_writer_number(json, "events", event_counts_count(event_counts->threads, number));
+            json_writer_number(json, "events", event_counts_count(event_counts->threads, number));
         json_writer_end(json, '}');
     }
     json_writer_end(json, ']');
@@ -413,6 +417,18 @@ static void add_costs_in_json(struct json_writer *json, const struct profile *pr
     json_writer_text(json, "cost_unit", profile->cost_unit.name);
 }
 
+static void add_tags_in_json(struct json_writer *json, const GArray *tags)
+{
+    if (tags->len == 0)
+        return;
+    json_writer_begin(json, "tags", '{');
+    for (unsigned i = 0; i < tags->len; i++) {
+        const struct fact *tag = &g_array_index(tags, struct fact, i);
+        json_writer_text(json, tag->key, tag->text);
+    }
+    json_writer_end(json, '}');
+}
+
 void info_add_json(struct json_writer *json, const struct profile *profile,
                    const struct event_counts *event_counts)
 {
@@ -438,6 +454,7 @@ void info_add_json(struct json_writer *json, const struct profile *profile,
         else
             json_writer_text(json, fact->key, fact->text);
     }
+    add_tags_in_json(json, profile->tags);
     json_writer_number(json, "events", event_counts_read(event_counts));
     json_writer_number(json, "intervals", event_counts->types[EVENT_INTERVAL]);
     json_writer_number(json, "instants", event_counts->types[EVENT_INSTANT]);

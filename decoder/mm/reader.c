@@ -209,12 +209,28 @@ static void read_costs(struct profile *profile, const json_object *recorder)
     };
 }
 
+static void read_tags(struct profile *profile, json_object *tags)
+{
+    if (!tags)
+        return;
+    json_object_object_foreach(tags, key, value)
+    {
+        if (!json_object_is_type(value, json_type_string))
+            continue;
+        const struct fact tag = {.key = profile_keep(profile, key),
+                                 .text = profile_keep(profile, json_object_get_string(value))};
+        g_array_append_val(profile->tags, tag);
+    }
+}
+
 static void read_recorder_members(struct profile *profile, json_object *recorder)
 {
     add_facts(profile, recorder);
     read_doubts(profile, recorder);
     read_costs(profile, recorder);
+    read_tags(profile, member(recorder, MM_FACT_TAGS, json_type_object));
     struct process *process = &profile->process;
+    process->host = text_member(profile, recorder, MM_FACT_HOST, NULL);
     process->program = text_member(profile, recorder, "program", process->program);
     /* "title" and "unit" are from mmprof's copies of other writers' profiles. */
     process->title = text_member(profile, recorder, "title", process->program);

@@ -137,6 +137,7 @@ static struct profile *open_profile(const struct input_format *format, struct so
         .threads = g_array_new(false, false, sizeof(struct thread)),
         .stack_entries = g_array_new(false, false, sizeof(struct stack_entry)),
         .facts = g_array_new(false, false, sizeof(struct fact)),
+        .tags = g_array_new(false, false, sizeof(struct fact)),
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .choice = *choice,
         .catalog = catalog,
@@ -189,6 +190,7 @@ void profile_close(struct profile *profile)
     g_array_unref(profile->threads);
     g_array_unref(profile->stack_entries);
     g_array_unref(profile->facts);
+    g_array_unref(profile->tags);
     g_ptr_array_unref(profile->warnings);
     g_clear_error(&profile->error);
     g_hash_table_destroy(profile->thread_numbers);

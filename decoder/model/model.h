@@ -186,6 +186,7 @@ struct process {
      * compiled. */
     const char *pairing_name;
     const char *command;
+    const char *host;    /* the machine's name, or NULL */
     uint64_t start_time; /* of time 0, in ns since the epoch; 0 if unknown */
     bool has_monotonic_start;
     uint64_t monotonic_start; /* CLOCK_MONOTONIC at time 0 */
@@ -226,6 +227,7 @@ struct profile {
     const struct call_table *calls; /* for COSTS_OF_CALLS; the reader's */
     GArray *threads;                /* of struct thread, in the order that reading met them */
     GArray *facts;
+    GArray *tags; /* of struct fact: what the user tagged the recording with */
     uint64_t lost;
     uint64_t dropped;          /* functions that were too hot to probe */
     struct sample_tally tally; /* of the latest pass */

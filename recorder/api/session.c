@@ -11,6 +11,7 @@
 #include "recorder/api/hooks_link.h"
 #include "recorder/api/service_client.h"
 #include "recorder/api/stderr.h"
+#include "recorder/format/tags.h"
 #include "recorder/handles/file_names.h"
 #include "recorder/lanes/event_writer.h"
 #include "recorder/lanes/options.h"
@@ -27,6 +28,8 @@ int mmrec_active;
 static struct {
     char directory[PATH_MAX];
     char counter[sizeof((struct mmrec_counter){0}).name];
+    char host[256];
+    char tags[MMREC_LONGEST_TAGS + 1];
     struct mmrec_options options;
     bool is_from_environment;
     bool waits_for_event;
@@ -144,6 +147,8 @@ static int start(struct mmrec_process *process, const char *directory,
         return mmrec_options_fail(&options, error, "cannot create", directory);
 
     snprintf(request.counter, sizeof request.counter, "%s", options.counter ? options.counter : "");
+    snprintf(request.host, sizeof request.host, "%s", options.host ? options.host : "");
+    snprintf(request.tags, sizeof request.tags, "%s", options.tags ? options.tags : "");
     request.process = mmrec_system_process_id();
     request.root = find_root();
     mmrec_board_prepare();
@@ -155,6 +160,8 @@ static int start(struct mmrec_process *process, const char *directory,
         .flags = options.flags | MMREC_NO_FLUSHER,
         .pool_size = options.pool_size,
         .max_size = options.max_size,
+        .host = options.host ? request.host : NULL,
+        .tags = request.tags,
     };
     if (!request.waits_for_event)
         return open_profile(process, options);

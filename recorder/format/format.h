@@ -132,6 +132,8 @@ enum {
 #define MM_FACT_INCOMPLETE "incomplete"
 #define MM_FACT_INVALID "invalid"
 #define MM_FACT_EXIT_STATUS "exit_status"
+#define MM_FACT_HOST "host"
+#define MM_FACT_TAGS "tags"       /* an object of strings */
 #define MM_FACT_SOURCE "source"   /* the file or crate that a compiler worked on */
 #define MM_FACT_SAMPLER "sampler" /* in every profile with samples: "perf_event" or "timers" */
 /* MM_COSTS_OF_SAMPLES, in a profile whose costs are its samples. Readers ignore any other's. */

@@ -258,8 +258,9 @@ int mmrec_string_map(struct mmrec_profiler *profiler, const mmrec_string *virtua
 
 static bool is_free_name(const char *name)
 {
-    static const char *const taken[] = {"version", "monotonic_start", "program", "clock",
-                                        "io",      "direct_io",       "lost",    "complete"};
+    static const char *const taken[] = {"version",   "monotonic_start", "program", "clock",
+                                        "io",        "direct_io",       "lost",    "complete",
+                                        MM_FACT_TAGS};
     for (size_t i = 0; i < sizeof taken / sizeof *taken; i++)
         if (strcmp(name, taken[i]) == 0)
             return false;

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "counters/clock.h"
+#include "recorder/format/tags.h"
 #include "recorder/os/system.h"
 
 #define DEFAULT_POOL_SIZE (UINT64_C(16) << 20)
@@ -39,6 +40,20 @@ int mmrec_options_fail(const struct mmrec_options *options, int error, const cha
     return error;
 }
 
+static int reject(const struct mmrec_options *options, const char *name, const char *value,
+                  const char *expected)
+{
+    snprintf(options->error, options->error_size, "%s is \"%s\": use %s", name, value, expected);
+    return -EINVAL;
+}
+
+static int check_tags(const struct mmrec_options *options, const char *name)
+{
+    return !options->tags || mmrec_tags_are_valid(options->tags)
+               ? 0
+               : reject(options, name, options->tags, "a list with commas of " MMREC_TAG_RULE);
+}
+
 int mmrec_options_copy(struct mmrec_options *options, const struct mmrec_options *given)
 {
     *options = (struct mmrec_options){0};
@@ -54,9 +69,9 @@ int mmrec_options_copy(struct mmrec_options *options, const struct mmrec_options
     bool is_newer = options->flags & ~(uint64_t)KNOWN_FLAGS;
     for (size_t at = sizeof *options; at < size; at++)
         is_newer |= ((const char *)given)[at] != 0;
-    return is_newer
-               ? mmrec_options_fail(options, -ENOTSUP, "cannot use", "options of a newer libmmrec")
-               : 0;
+    if (is_newer)
+        return mmrec_options_fail(options, -ENOTSUP, "cannot use", "options of a newer libmmrec");
+    return check_tags(options, "tags");
 }
 
 const char *mmrec_environment(const char *name)
@@ -83,13 +98,6 @@ bool mmrec_parse_size(const char *text, uint64_t *size)
     bool is_known = !*unit || strcasecmp(unit, "B") == 0 || (prefix && strcasecmp(unit, "iB") == 0);
     *size = number << shift;
     return is_known && number && number < UINT64_MAX >> shift;
-}
-
-static int reject(const struct mmrec_options *options, const char *name, const char *value,
-                  const char *expected)
-{
-    snprintf(options->error, options->error_size, "%s is \"%s\": use %s", name, value, expected);
-    return -EINVAL;
 }
 
 static int read_size(struct mmrec_options *options, const char *name, uint64_t *size)
@@ -119,7 +127,11 @@ int mmrec_options_read_environment(struct mmrec_options *options)
 {
     if (!options->counter)
         options->counter = mmrec_environment("MMREC_COUNTER");
-    int error = read_size(options, "MMREC_POOL_SIZE", &options->pool_size);
+    if (!options->tags)
+        options->tags = mmrec_environment("MMREC_TAGS");
+    int error = check_tags(options, "MMREC_TAGS");
+    if (!error)
+        error = read_size(options, "MMREC_POOL_SIZE", &options->pool_size);
     if (!error)
         error = read_size(options, "MMREC_MAX_SIZE", &options->max_size);
     if (!error)
@@ -165,6 +177,8 @@ void mmrec_options_complete(struct mmrec_options *options)
         options->max_size = UINT64_MAX;
     if (!options->program)
         options->program = program_name();
+    if (!options->tags)
+        options->tags = mmrec_environment("MMREC_TAGS");
     if (!options->process_id)
         options->process_id = mmrec_system_process_id();
     if (!options->monotonic_start)

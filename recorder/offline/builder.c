@@ -65,6 +65,8 @@ static struct mmrec_options make_options(const struct builder_process *process)
         .process_id = process->id,
         .monotonic_start = process->monotonic_start,
         .start_time = process->start_time,
+        .host = process->host,
+        .tags = process->tags,
     };
 }
 
@@ -137,6 +139,8 @@ int builder_create_nameless(struct builder **builder, const struct builder_proce
     /* For a 0, libmmrec would put in this process's own id and start. It keeps 32 bits of an id. */
     struct mmrec_options options = make_options(process);
     options.process_id |= UINT64_C(1) << 32;
+    options.host = options.host ? options.host : "";
+    options.tags = options.tags ? options.tags : "";
     options.start_time = MAX(options.start_time, 1);
     options.monotonic_start = MAX(options.monotonic_start, 1);
     *builder = NULL;
@@ -146,6 +150,16 @@ int builder_create_nameless(struct builder **builder, const struct builder_proce
     const int failure = create_and_unlink(builder, &options, file);
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
     return failure;
+}
+
+void builder_list_tag(GString *list, const char *key, const char *value)
+{
+    g_string_append_printf(list, "%s%s=", list->len ? "," : "", key);
+    for (; *value; value++) {
+        if (*value == ',' || *value == '\\')
+            g_string_append_c(list, '\\');
+        g_string_append_c(list, *value);
+    }
 }
 
 bool builder_is_full(int failure)

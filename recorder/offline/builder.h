@@ -7,6 +7,7 @@
 #ifndef RECORDER_OFFLINE_BUILDER_H
 #define RECORDER_OFFLINE_BUILDER_H
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -24,6 +25,10 @@ struct builder_process {
     uint64_t monotonic_start; /* CLOCK_MONOTONIC at time 0 */
     uint64_t start_time;      /* the same moment since the epoch; 0 derives it from the clocks */
     uint64_t max_size;
+    /* As in struct mmrec_options. NULL means this machine and MMREC_TAGS, but in a nameless profile
+     * none. */
+    const char *host;
+    const char *tags;
 };
 
 /* Both constructors return 0 or a negative errno. builder_create() adds
@@ -34,6 +39,9 @@ int builder_create(struct builder **builder, const char *folder,
                    const struct builder_process *process);
 int builder_create_nameless(struct builder **builder, const struct builder_process *process,
                             FILE **file);
+
+/* Adds a tag to a list for builder_process.tags. */
+void builder_list_tag(GString *list, const char *key, const char *value);
 
 /* Completes the profile and frees the builder. Returns as builder_failure() does. */
 int builder_close(struct builder *builder);

@@ -5,14 +5,19 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "counters/meter.h"
+#include "recorder/format/tags.h"
 #include "recorder/os/system.h"
 
 enum {
-    LONGEST_TEXT = 12 * 1024
+    LONGEST_TEXT = 12 * 1024,
+    LONGEST_HOST = 255,
 };
-_Static_assert(3 * MMREC_JSON_EXPANSION * LONGEST_TEXT + 2 * MMREC_BLOCK_SIZE < MMREC_LARGEST_HEAD,
+_Static_assert(MMREC_JSON_EXPANSION *(3 * LONGEST_TEXT + LONGEST_HOST + MMREC_LONGEST_TAGS) +
+                       2 * MMREC_BLOCK_SIZE <
+                   MMREC_LARGEST_HEAD,
                "the head fits");
 
 /* Where the head's three pages and their contents start. */
@@ -103,6 +108,43 @@ static void read_command(char command[static LONGEST_TEXT])
             command[i] = ' ';
 }
 
+/* Empty where the system does not tell. Linux's file takes no system call that a seccomp filter
+ * would have to allow anew. */
+static void read_host(char host[static LONGEST_HOST + 1])
+{
+#ifdef __linux__
+    int file = mmrec_system_open("/proc/sys/kernel/hostname", O_RDONLY);
+    if (file >= 0)
+        mmrec_system_read(file, host, LONGEST_HOST, 0);
+    mmrec_system_close(file);
+    host[strcspn(host, "\n")] = '\0';
+#else
+    if (gethostname(host, LONGEST_HOST) != 0)
+        *host = '\0';
+#endif
+}
+
+/* `scratch` is zeroed, and has LONGEST_TEXT bytes. */
+static void print_host_and_tags(struct text *text, const struct mmrec_options *options,
+                                char *scratch)
+{
+    if (!options->host)
+        read_host(scratch);
+    const char *host = options->host ? options->host : scratch;
+    if (*host)
+        text->size += mmrec_metadata_encode_member(text->bytes + text->size, MM_FACT_HOST, host,
+                                                   LONGEST_HOST);
+    print(text, "\"" MM_FACT_TAGS "\":{");
+    char *key = scratch, *value = scratch + MMREC_LONGEST_TAG_KEY + 1;
+    const char *rest = options->tags && mmrec_tags_are_valid(options->tags) ? options->tags : "";
+    while (*rest) {
+        rest = mmrec_tags_take(rest, key, value);
+        print_member(text, key, value);
+    }
+    text->size -= text->bytes[text->size - 1] == ',';
+    print(text, "},");
+}
+
 static uint64_t epoch_time_at(uint64_t monotonic)
 {
     uint64_t now = mmrec_realtime_now();
@@ -184,7 +226,7 @@ static void open_stream(unsigned char *page, enum mm_stream stream, const char *
 int mmrec_head_write(int file, const struct mmrec_options *options,
                      const struct mmrec_counter *counter, struct mmrec_side_header *header)
 {
-    unsigned char *head = mmrec_system_map(MMREC_LARGEST_HEAD + LONGEST_TEXT);
+    unsigned char *head = mmrec_system_map(MMREC_LARGEST_HEAD + 2 * LONGEST_TEXT);
     if (!head)
         return -ENOMEM;
     char *own_command = (char *)head + MMREC_LARGEST_HEAD;
@@ -196,6 +238,7 @@ int mmrec_head_write(int file, const struct mmrec_options *options,
     header->words.ids[MMREC_WORD_METADATA] = MM_FIRST_DIRECT_ID + strings.size;
     print_fixed_metadata(&strings, options, counter,
                          options->command ? options->command : own_command);
+    print_host_and_tags(&strings, options, own_command + LONGEST_TEXT);
     /* This lets mmrec tell a profile that was recorded into its folder from a copy. */
     struct mmrec_file_status status;
     if (!(options->flags & MMREC_GIVEN_TIMES) && mmrec_system_status(file, &status) == 0)
@@ -218,6 +261,6 @@ int mmrec_head_write(int file, const struct mmrec_options *options,
     header->head_checksum = mmrec_checksum(head, MMREC_BLOCK_SIZE);
     header->head_end = mmrec_frontier_at(size, string_size);
     int error = mmrec_system_write(file, head, size, 0);
-    mmrec_system_unmap(head, MMREC_LARGEST_HEAD + LONGEST_TEXT);
+    mmrec_system_unmap(head, MMREC_LARGEST_HEAD + 2 * LONGEST_TEXT);
     return error;
 }

@@ -39,7 +39,7 @@ e2e_tests = {
   ],
   'mmprof': ['options', 'output', 'terminal'],
   'mmprof/limits': ['cuts', 'failed_writes', 'growth', 'properties', 'refusals'],
-  'record': ['arm64_sampling', 'command', 'folder', 'service'],
+  'record': ['arm64_sampling', 'command', 'folder', 'service', 'tags'],
   'record/exact': ['counts', 'functions', 'pins', 'processes', 'scopes', 'stacks', 'system',
     'toolchains', 'translation'],
   'record/hooks': ['choosing', 'flow', 'neighbours'],

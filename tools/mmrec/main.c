@@ -200,6 +200,8 @@ static bool request_parse(struct record_request *request, int count, char **word
          "Leave out the functions whose demangled names match; repeats", "GLOB"},
         {"max-size", 0, 0, G_OPTION_ARG_FILENAME, &request->max_size,
          "Count events as lost once a profile has this size, such as 500M", "SIZE"},
+        {"tag", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->tags,
+         "Store a tag in each profile, such as region=eu; repeats", "KEY=VALUE"},
         {"no-probes", 0, 0, G_OPTION_ARG_NONE, &request->no_probes,
          "Record only the program's own scopes", NULL},
         {"hooks", 0, 0, G_OPTION_ARG_NONE, &request->hooks,

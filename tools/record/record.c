@@ -16,6 +16,7 @@
 #include "decoder/base/error.h"
 #include "decoder/input/inputs.h"
 #include "recorder/format/format.h"
+#include "recorder/format/tags.h"
 #include "recorder/lanes/options.h"
 #include "recorder/offline/salvage.h"
 #include "tools/record/base/folder.h"
@@ -178,6 +179,24 @@ static bool outcome_report(const char *folder, const char *name)
 
 /* The course of a recording */
 
+/* The processes and the builder both find the tags in the environment. The last of a key wins. */
+static bool apply_tags(char **tags, GError **error)
+{
+    g_autoptr(GString) list = g_string_new(mmrec_environment("MMREC_TAGS"));
+    if (!tags || !mmrec_tags_are_valid(list->str))
+        return true;
+    for (; *tags; tags++) {
+        g_auto(GStrv) parts = g_strsplit(*tags, "=", 2);
+        const bool is_pair = g_strv_length(parts) == 2 && !strchr(parts[0], ',');
+        if (is_pair)
+            builder_list_tag(list, parts[0], parts[1]);
+        if (!is_pair || !mmrec_tags_are_valid(list->str))
+            return FAIL(error, EINVAL, "--tag is \"%.100s\": use " MMREC_TAG_RULE, *tags);
+    }
+    setenv("MMREC_TAGS", list->str, true);
+    return true;
+}
+
 /* Makes the recorder's own checks here too, so that a mistake stops the run before it starts. */
 static bool apply_settings(struct record_request *request, GError **error)
 {
@@ -187,6 +206,8 @@ static bool apply_settings(struct record_request *request, GError **error)
                     request->max_size);
     if (request->max_size)
         setenv("MMREC_MAX_SIZE", request->max_size, true);
+    if (!apply_tags(request->tags, error))
+        return false;
     if (request->counter)
         setenv("MMREC_COUNTER", request->counter, true);
     char message[512];

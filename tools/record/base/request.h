@@ -15,6 +15,7 @@ struct record_request {
     char *output;
     char *counter; /* from --counter or MMREC_COUNTER, or NULL */
     char *max_size;
+    char **tags;     /* each KEY=VALUE, or NULL */
     char **includes; /* the globs of -f, or NULL */
     char **excludes; /* the globs of -x, or NULL */
     gboolean no_probes;
