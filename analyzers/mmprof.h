@@ -71,6 +71,12 @@ MMPROF_API int mmprof_inputs_add(struct mmprof_inputs *inputs, const char *path)
  * matches. Calls add up. A read fails with -ENODATA if a pattern matches nothing. */
 MMPROF_API void mmprof_inputs_select_thread(struct mmprof_inputs *inputs, const char *pattern);
 
+/* Restricts later reads to the nanoseconds from `from` up to, but without, `to`, which may be
+ * UINT64_MAX. 0 is the start of the earliest input. An interval or a wait counts for its part
+ * inside. A call replaces the one before. Fails with -EINVAL unless `from` is below `to`. A read
+ * fails with -ENOTSUP if an input has no times on a clock. */
+MMPROF_API int mmprof_inputs_select_range(struct mmprof_inputs *inputs, uint64_t from, uint64_t to);
+
 /* What the costs are. A read fails with -ENODATA if the inputs lack what is chosen. */
 enum mmprof_weighing {
     /* The default: the intervals of a recording that has some, or else its exact counts, or else as

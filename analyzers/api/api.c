@@ -245,6 +245,16 @@ void mmprof_inputs_select_thread(struct mmprof_inputs *inputs, const char *patte
     inputs_select_thread(&inputs->inputs, pattern);
 }
 
+int mmprof_inputs_select_range(struct mmprof_inputs *inputs, uint64_t from, uint64_t to)
+{
+    GError **error = begin_call(inputs);
+    if (from < to)
+        inputs_select_range(&inputs->inputs, (struct time_range){from, to});
+    else
+        error_set(error, EINVAL, "a range must start before it ends");
+    return end_call(inputs);
+}
+
 static bool check_unread(const struct mmprof_inputs *inputs, GError **error)
 {
     return !inputs->was_read ||

@@ -130,6 +130,21 @@ static bool read_sampling(struct data_quality *data_quality, const struct docume
     return true;
 }
 
+static bool read_range(struct data_quality *data_quality, const struct document_place *top,
+                       GError **error)
+{
+    struct time_range range = {END_OF_TIME, END_OF_TIME};
+    bool lacks_costs = false;
+    if (!document_get_optional_number(top, "from", &range.from, error) ||
+        !document_get_optional_number(top, "to", &range.to, error) ||
+        !document_get_optional_flag(top, "untimed_costs_left_out", &lacks_costs, error))
+        return false;
+    if (range.from < range.to)
+        data_quality->range = range;
+    data_quality->range_tally.untimed_costs = lacks_costs;
+    return true;
+}
+
 static bool read_data_quality(struct run *run, const struct document_place *top, GError **error)
 {
     struct data_quality *data_quality = &run->data_quality;
@@ -144,7 +159,8 @@ static bool read_data_quality(struct run *run, const struct document_place *top,
         !document_get_optional_number(top, "dropped_functions", &data_quality->dropped, error) ||
         (costs_have_stacks(run->source) && !read_sampling(data_quality, top, error)) ||
         !document_get_optional_flag(top, "incomplete", &data_quality->is_incomplete, error) ||
-        !document_get_optional_flag(top, "invalid", &data_quality->is_invalid, error))
+        !document_get_optional_flag(top, "invalid", &data_quality->is_invalid, error) ||
+        !read_range(data_quality, top, error))
         return false;
     data_quality->unit = (struct unit){run_keep(run, counter), run_keep(run, unit)};
     data_quality->profiles = (unsigned)MIN(processes, UINT_MAX);
@@ -393,6 +409,10 @@ bool run_read(struct run *run, GError **error)
     if (run->inputs.thread_patterns->len)
         return FAIL(error, ERROR_UNSUPPORTED,
                     "%s is a saved summary, which has no threads to choose from; name the profile",
+                    run->name);
+    if (time_range_is_set(run->inputs.range))
+        return FAIL(error, ERROR_UNSUPPORTED,
+                    "%s is a saved summary, which has no time range to choose; name the profile",
                     run->name);
     return read_saved_summary(run, error) && run_close(run, error);
 }

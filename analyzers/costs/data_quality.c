@@ -25,6 +25,13 @@ void data_quality_add_json(struct json_writer *json, const struct data_quality *
     json_writer_flag(json, "incomplete", data_quality->is_incomplete);
     json_writer_flag(json, "invalid", data_quality->is_invalid);
     json_writer_number(json, "lost", data_quality->lost);
+    if (time_range_is_set(data_quality->range)) {
+        json_writer_number(json, "from", data_quality->range.from);
+        if (data_quality->range.to != END_OF_TIME)
+            json_writer_number(json, "to", data_quality->range.to);
+    }
+    if (data_quality->range_tally.untimed_costs)
+        json_writer_flag(json, "untimed_costs_left_out", true);
     if (data_quality->dropped)
         json_writer_number(json, "dropped_functions", data_quality->dropped);
     if (data_quality->lacks_samples)
@@ -134,6 +141,13 @@ static void add_share(GString *out, uint64_t part, uint64_t whole)
 void data_quality_add_limits(GString *out, const struct data_quality *data_quality)
 {
     const struct sample_tally *samples = &data_quality->samples;
+    if (time_range_is_set(data_quality->range)) {
+        text_add(out, " This is only the part of the recording ");
+        time_range_describe(out, data_quality->range);
+        text_add(out, data_quality->range_tally.untimed_costs
+                          ? ", without the costs that have no time, so totals are too low."
+                          : ".");
+    }
     if (data_quality->dropped) {
         text_add(out, data_quality->profiles > 1 ? " The recorder dropped at least "
                                                  : " The recorder dropped ");

@@ -22,9 +22,6 @@ struct event_filter {
     struct label_filter labels;
     struct label_filter exclusions; /* the same, without the labels to keep */
     GByteArray *stacks;             /* by stack entry: whether `labels` admits any of its frames */
-    /* What the range left out for having no time. */
-    uint64_t untimed;
-    uint64_t untimed_stacks;
 };
 
 static void event_filter_init(struct event_filter *filter, const struct edit *edit,
@@ -48,6 +45,7 @@ static void event_filter_begin_profile(struct event_filter *filter)
     filter->stacks->data[NO_STACK] = false;
 }
 
+/* A sample or a wait is kept if `labels` admits any of its frames. */
 static bool admits_labels(struct event_filter *filter, const struct profile *profile,
                           const struct event *event)
 {
@@ -68,28 +66,6 @@ static bool admits_labels(struct event_filter *filter, const struct profile *pro
     return filter->stacks->data[event->stack];
 }
 
-/* Whether to keep an event whose times are on the shared timeline. An interval that reaches out of
- * the range is shortened, which keeps the nesting and the order of the ends. A sample or a wait
- * is kept if `labels` admits any of its frames. */
-static bool event_filter_apply(struct event_filter *filter, const struct profile *profile,
-                               struct event *event)
-{
-    const struct edit *edit = filter->edit;
-    if (!admits_labels(filter, profile, event))
-        return false;
-    if (!edit->has_range)
-        return true;
-    if (event->is_untimed) {
-        ++*(event_is_counted_stack(event) ? &filter->untimed_stacks : &filter->untimed);
-        return false;
-    }
-    if (event->type != EVENT_INTERVAL || event->start == event->end)
-        return event->start >= edit->from && event->start < edit->to;
-    event->start = MAX(event->start, edit->from);
-    event->end = MIN(event->end, edit->to);
-    return event->start < event->end;
-}
-
 static GString *next_item(GString *list)
 {
     return g_string_append(list, list->len ? ", " : "");
@@ -107,10 +83,10 @@ static char *event_filter_describe(const struct event_filter *filter, const stru
     if (edit->event_limit)
         g_string_append_printf(next_item(list), "first %" PRIu64 " event%s", edit->event_limit,
                                edit->event_limit == 1 ? "" : "s");
-    if (edit->has_range)
-        g_string_append_printf(next_item(list), "from %" PRIu64 " ns", edit->from);
-    if (edit->has_range && edit->to != UINT64_MAX)
-        g_string_append_printf(list, " to %" PRIu64 " ns", edit->to);
+    if (time_range_is_set(inputs->range))
+        g_string_append_printf(next_item(list), "from %" PRIu64 " ns", inputs->range.from);
+    if (time_range_is_set(inputs->range) && inputs->range.to != END_OF_TIME)
+        g_string_append_printf(list, " to %" PRIu64 " ns", inputs->range.to);
     if (inputs->thread_patterns->len)
         text_add(next_item(list), "chosen threads");
     if (label_filter_is_active(&filter->labels))
@@ -125,7 +101,6 @@ static char *event_filter_describe(const struct event_filter *filter, const stru
 }
 
 #define MERGED_PROGRAM "merged"
-#define UNTIMED_STACKS_WARNING "the range leaves out costs that have no time, so totals are too low"
 
 struct profile_copy {
     struct inputs *inputs;
@@ -254,7 +229,7 @@ static bool keeps_intervals(const struct profile_copy *copy, const struct profil
 static bool copy_events(struct profile_copy *copy, struct profile *profile, GError **error)
 {
     const struct edit *edit = copy->edit;
-    const uint64_t offset = timeline_offset(&copy->timeline, profile);
+    const uint64_t offset = copy->is_merging ? timeline_offset(&copy->timeline, profile) : 0;
     uint64_t room = edit->event_limit ? edit->event_limit : UINT64_MAX;
     bool is_cut = false;
     struct batch batch;
@@ -268,7 +243,7 @@ static bool copy_events(struct profile_copy *copy, struct profile *profile, GErr
                             profile->name);
             const bool is_count = profile->has_counts && event_is_counted_stack(event);
             if (!(is_count || keeps_intervals(copy, profile)) ||
-                !event_filter_apply(&copy->filter, profile, event))
+                !admits_labels(&copy->filter, profile, event))
                 continue;
             if (!is_count && room == 0) {
                 copy->is_truncated = is_cut = true;
@@ -291,11 +266,6 @@ static bool copy_events(struct profile_copy *copy, struct profile *profile, GErr
 static bool copy_profile(void *context, struct profile *profile, GError **error)
 {
     struct profile_copy *copy = context;
-    if (copy->edit->has_range && !unit_is_clock(&profile->unit))
-        return FAIL(error, EINVAL,
-                    "%s counts %s on each thread by itself, so it has no time range to cut; cut by "
-                    "thread or label",
-                    profile->name, profile->unit.counter);
     if (!copy->builder && !create_builder(copy, profile, error))
         return false;
     if (copy->has_samples != (profile->cost_source == COSTS_OF_SAMPLES))
@@ -318,12 +288,6 @@ static bool copy_profile(void *context, struct profile *profile, GError **error)
 
 static void warn(const struct profile_copy *copy)
 {
-    if (copy->filter.untimed)
-        inputs_warn(copy->inputs,
-                    "the range leaves out values and counts that have no time (%" PRIu64 ")",
-                    copy->filter.untimed);
-    if (copy->filter.untimed_stacks)
-        inputs_warn(copy->inputs, "%s", UNTIMED_STACKS_WARNING);
     if (copy->inputs->data_quality.skipped && !copy->has_samples && !copy->has_counts &&
         !copy->inputs->choice.uses_intervals)
         inputs_warn(copy->inputs,
@@ -349,8 +313,8 @@ static bool deliver(struct profile_copy *copy, struct writer *writer, GError **e
     if (copy->has_counts && copy->lacks_counts)
         builder_add_doubt(copy->builder, BUILDER_WARNING,
                           "some of its processes have no exact counts of functions");
-    if (copy->filter.untimed_stacks)
-        builder_add_doubt(copy->builder, BUILDER_WARNING, UNTIMED_STACKS_WARNING);
+    if (copy->inputs->data_quality.range_tally.untimed_costs)
+        builder_add_doubt(copy->builder, BUILDER_WARNING, UNTIMED_COSTS_WARNING);
     warn(copy);
     return check_builder(builder_close(g_steal_pointer(&copy->builder)), error) &&
            (writer_add_file(writer, copy->file) ||
@@ -362,7 +326,7 @@ bool edit_write(struct inputs *inputs, const struct edit *edit, struct writer *w
 {
     struct profile_copy copy = {.inputs = inputs, .edit = edit};
     event_filter_init(&copy.filter, edit, &inputs->catalog);
-    /* The copy has the waits anyway, and a range shortens them only if they come as intervals. */
+    /* The copy has the waits whether or not they are costs. */
     const struct cost_choice choice = inputs->choice;
     inputs->choice.uses_cpu |= choice.uses_waits;
     inputs->choice.uses_waits = false;

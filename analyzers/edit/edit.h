@@ -5,12 +5,10 @@
 #include "analyzers/text/writer.h"
 #include "decoder/input/inputs.h"
 
-/* What to change. An edit that is all zero changes nothing. Threads are chosen on the inputs. */
+/* What to change. An edit that is all zero changes nothing. Threads and times are chosen on the
+ * inputs. */
 struct edit {
     uint64_t event_limit; /* keeps the first so many of each profile */
-    bool has_range;
-    uint64_t from; /* on the inputs' shared timeline */
-    uint64_t to;   /* which is not in the range */
     const char *const *labels;
     const char *const *excluded_labels;
     bool drops_arguments; /* and the command line */

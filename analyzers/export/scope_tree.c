@@ -234,6 +234,11 @@ bool export_tree(struct inputs *inputs, const struct mmrec_tree_filter *filter,
     struct scope_trees gathering = {.filter = filter,
                                     .writer = writer,
                                     .has_several_profiles = inputs_have_several_profiles(inputs)};
+    if (time_range_is_set(inputs->range)) {
+        text_add(writer->text, "Only the part of the recording ");
+        time_range_describe(writer->text, inputs->range);
+        text_add(writer->text, ":\n");
+    }
     if (!inputs_visit(inputs, visit, &gathering, error))
         return false;
     if (!gathering.has_trees)

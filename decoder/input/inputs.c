@@ -150,6 +150,11 @@ void data_quality_merge(struct data_quality *data_quality, const struct data_qua
     sample_tally_merge(&data_quality->samples, &more->samples);
     data_quality->sampler = MAX(data_quality->sampler, more->sampler);
     data_quality->lacks_samples |= more->lacks_samples;
+    if (time_range_is_set(more->range))
+        data_quality->range = more->range;
+    data_quality->range_tally.timed += more->range_tally.timed;
+    data_quality->range_tally.untimed_values += more->range_tally.untimed_values;
+    data_quality->range_tally.untimed_costs += more->range_tally.untimed_costs;
 }
 
 bool input_file_open(struct input_file *file)
@@ -209,6 +214,17 @@ void inputs_add_profile(struct inputs *inputs, const struct profile *profile)
     if (source->bundle || source->is_single_shot)
         file.source = source_share(source);
     g_array_append_val(inputs->files, file);
+    const struct range_filter *filter = range_filter_of(profile);
+    if (filter) {
+        inputs->range = filter->range;
+        inputs->timeline = *filter->timeline;
+        inputs->placed_files = inputs->files->len;
+    }
+}
+
+void inputs_select_range(struct inputs *inputs, struct time_range range)
+{
+    inputs->range = range;
 }
 
 void inputs_select_thread(struct inputs *inputs, const char *pattern)

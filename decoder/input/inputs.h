@@ -5,7 +5,7 @@
 
 #include <sys/stat.h>
 
-#include "decoder/model/model.h"
+#include "decoder/input/time_range.h"
 
 #define DEFAULT_INPUT "mmrec.data"
 
@@ -36,6 +36,8 @@ struct data_quality {
     /* The samples beside the intervals are lost or incomplete. That is no fault of the intervals,
      * so it is not in `lost` and `is_incomplete`. */
     bool lacks_samples;
+    struct time_range range; /* if the figures are of a part of the recording */
+    struct range_tally range_tally;
 };
 
 /* The result's `samples` are those of the profile's latest pass. */
@@ -80,6 +82,9 @@ struct inputs {
     GArray *files;
     struct input_survey survey;
     GPtrArray *thread_patterns;
+    struct time_range range;
+    struct timeline timeline; /* of `range` */
+    unsigned placed_files;    /* how many files there were when `timeline` was made */
     GStringChunk *texts;
 };
 
@@ -99,10 +104,16 @@ void inputs_finish(struct inputs *inputs);
  * added; "-"; or a folder's profiles, sorted by name. */
 bool inputs_add(struct inputs *inputs, const char *word, GError **error);
 /* Adds just this profile, which another set of inputs is visiting. A file that is already loaded,
- * or that can be read only once, is shared; the two sets are then not to be visited at once. */
+ * or that can be read only once, is shared; the two sets are then not to be visited at once.
+ * The other set's range of time, if it has one, becomes the range of this set. */
 void inputs_add_profile(struct inputs *inputs, const struct profile *profile);
 /* Keeps only threads whose id is a pattern, or whose name matches one as a glob. */
 void inputs_select_thread(struct inputs *inputs, const char *pattern);
+/* Later visits see only this part of the inputs' timeline (timeline.h), and fail for a profile that
+ * has no times. An interval or a wait is shortened to the range. It can be set again between
+ * visits.
+ */
+void inputs_select_range(struct inputs *inputs, struct time_range range);
 /* Whether the file that stat() described is one of the inputs. */
 bool inputs_include_file(const struct inputs *inputs, const struct stat *status);
 

@@ -8,7 +8,8 @@
 struct file_pass {
     struct record_pass pass; /* first, so that its functions can find the rest */
     const struct record_visitor *visitor;
-    GHashTable *threads; /* from id to name or NULL: those selected. NULL selects all. */
+    GHashTable *threads;     /* from id to name or NULL: those selected. NULL selects all. */
+    struct time_range range; /* on the records' clock */
     bool has_records;
 };
 
@@ -36,9 +37,45 @@ static gboolean is_unselected(void *id, void *name, void *context)
 
 static bool is_selected(struct record_pass *pass, const struct raw_record *record)
 {
-    GHashTable *threads = ((struct file_pass *)pass)->threads;
-    return !threads ||
-           (record->has_task && g_hash_table_contains(threads, GUINT_TO_POINTER(record->tid)));
+    const struct file_pass *file = (const struct file_pass *)pass;
+    if (time_range_is_set(file->range) &&
+        !(record->has_time && time_range_contains(file->range, record->time)))
+        return false;
+    return !file->threads || (record->has_task &&
+                              g_hash_table_contains(file->threads, GUINT_TO_POINTER(record->tid)));
+}
+
+static bool move_to_clock(void *context, struct profile *profile, GError **error G_GNUC_UNUSED)
+{
+    const struct range_filter *filter = range_filter_of(profile);
+    const uint64_t start = profile->process.start_in_records;
+    const uint64_t offset = timeline_offset(filter->timeline, profile);
+    const uint64_t from = sum_or_most(start, filter->range.from);
+    const uint64_t to = sum_or_most(start, filter->range.to);
+    /* No record has the time 0, and a range that ends there would be none. */
+    *(struct time_range *)context =
+        (struct time_range){from - MIN(from, offset), MAX(to - MIN(to, offset), 1)};
+    return true;
+}
+
+/* Only the file's profiles tell where its clock stands on the timeline. */
+static bool find_range(const struct visit *visit, struct input_file *input,
+                       struct time_range *range, GError **error)
+{
+    struct inputs findings;
+    struct visit part;
+    inputs_init(&findings);
+    visit_init_part(&part, visit, &findings);
+    part.visitor = move_to_clock;
+    part.context = range;
+    const bool is_found =
+        visit_file(&part, input, error) &&
+        (time_range_is_set(*range) ||
+         FAIL(error, ERROR_NOTHING_THERE,
+              "%s has none of the chosen costs, so it has no time range to choose", input->path));
+    visit_finish_part(&part);
+    inputs_finish(&findings);
+    return is_found;
 }
 
 static bool take_record(struct record_pass *pass, const struct raw_record *record)
@@ -64,9 +101,14 @@ static bool select_threads(struct visit *visit, const struct input_format *forma
 }
 
 static bool visit_records(struct visit *visit, const struct input_format *format,
-                          const struct input_file *input, const struct record_visitor *visitor,
+                          struct input_file *input, const struct record_visitor *visitor,
                           GError **error)
 {
+    struct time_range range = {0};
+    if (time_range_is_set(visit->whole->range) && !find_range(visit, input, &range, error))
+        return false;
+    if (!input_file_open(input))
+        return FAIL(error, input->failure->code, "%s", input->failure->message);
     struct progress_share share = {.size = progress_size_of(input->path)};
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *name = g_utf8_make_valid(input->source->name, -1);
@@ -74,6 +116,7 @@ static bool visit_records(struct visit *visit, const struct input_format *format
         .pass = {input->source, visitor->order != ORDER_OF_FILE, is_selected, take_record, &share,
                  visit->whole->choice.uses_debuginfod, .warnings = warnings},
         .visitor = visitor,
+        .range = range,
     };
     bool succeeded =
         !visit->whole->thread_patterns->len || select_threads(visit, format, &file, error);
@@ -86,7 +129,8 @@ static bool visit_records(struct visit *visit, const struct input_format *format
     for (unsigned i = 0; i < warnings->len; i++)
         inputs_warn(visit->inputs, "%s: %s", name, (const char *)warnings->pdata[i]);
     if (succeeded && !file.has_records && !file.threads)
-        inputs_warn(visit->inputs, "there are no records in %s", name);
+        inputs_warn(visit->inputs, "there are no records in %s%s", name,
+                    time_range_is_set(range) ? " within the range" : "");
     visit->inputs->data_quality.profiles++;
     visit->has_events = true; /* or else the warning above has said so */
     if (file.threads)
@@ -114,7 +158,7 @@ bool inputs_visit_records(struct inputs *inputs, const struct record_visitor *vi
             continue;
         }
         succeeded = visit_records(&visit, format, file, visitor, error);
-        if (!file->source->is_single_shot)
+        if (file->source && !file->source->is_single_shot)
             source_close(g_steal_pointer(&file->source));
     }
     return visit_finish(&visit, succeeded, error);

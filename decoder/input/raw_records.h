@@ -22,7 +22,8 @@ struct record_visitor {
     profile_visitor *visit_profile; /* for the inputs whose format has no records */
 };
 
-/* Like inputs_visit(). Where threads were selected, records of no thread are left out. */
+/* Like inputs_visit(). Where threads were selected, records of no thread are left out, and
+ * where a range was, records of no time. */
 bool inputs_visit_records(struct inputs *inputs, const struct record_visitor *visitor,
                           GError **error);
 

@@ -3,6 +3,8 @@
  * the date at which that clock read 0; a profile without a date is assumed to share the boot. */
 #include "decoder/input/timeline.h"
 
+#include "decoder/input/visit.h"
+
 #define SAME_BOOT_TOLERANCE_NS INT64_C(60000000000)
 
 struct clock_survey {
@@ -13,20 +15,26 @@ struct clock_survey {
     uint64_t first_monotonic_start;
     int64_t earliest_boot;
     int64_t latest_boot;
+    unsigned profile_count;
     struct names programs;
     const char *private_name; /* of an input on a clock of its own */
     const char *undated_name; /* of one that has only CLOCK_MONOTONIC */
 };
 
-static bool survey_profile(void *context, struct profile *profile, GError **error G_GNUC_UNUSED)
+static void survey_profile(void *context, const struct profile *profile, bool is_taken)
 {
     struct clock_survey *survey = context;
     const struct process *process = &profile->process;
-    names_intern(&survey->programs, process->program);
-    survey->all_are_on_clocks &= unit_is_clock(&profile->unit);
+    if (is_taken) {
+        names_intern(&survey->programs, process->program);
+        survey->all_are_on_clocks &= unit_is_clock(&profile->unit);
+    } else if (!unit_is_clock(&profile->unit) || profile->offer == OFFER_NOTHING) {
+        return;
+    }
+    survey->profile_count++;
     if (process->is_on_private_clock) {
         survey->private_name = g_string_chunk_insert_const(survey->inputs->texts, profile->name);
-        return true;
+        return;
     }
     survey->all_have_monotonic_start &= process->has_monotonic_start;
     survey->first_monotonic_start = MIN(survey->first_monotonic_start, process->monotonic_start);
@@ -38,7 +46,6 @@ static bool survey_profile(void *context, struct profile *profile, GError **erro
     } else if (process->has_monotonic_start) {
         survey->undated_name = g_string_chunk_insert_const(survey->inputs->texts, profile->name);
     }
-    return true;
 }
 
 static bool share_a_boot(const struct clock_survey *survey)
@@ -58,18 +65,18 @@ static void warn_of_misfit(struct inputs *inputs, const char *name, const char *
 bool timeline_init(struct timeline *timeline, struct inputs *inputs, GError **error)
 {
     *timeline = (struct timeline){0};
-    if (!inputs_have_several_profiles(inputs))
+    if (!inputs_hold_several_profiles(inputs))
         return true;
     struct clock_survey survey = {
         inputs, true, true, UINT64_MAX, UINT64_MAX, INT64_MAX, .latest_boot = INT64_MIN};
     names_init(&survey.programs);
-    const bool is_surveyed = inputs_visit(inputs, survey_profile, &survey, error);
+    const bool is_surveyed = inputs_list_profiles(inputs, survey_profile, &survey, error);
     timeline->has_one_program = names_count(&survey.programs) == 1;
     names_finish(&survey.programs);
     if (!is_surveyed)
         return false;
     timeline->start_time = survey.first_start_time == UINT64_MAX ? 0 : survey.first_start_time;
-    timeline->is_shared = survey.all_are_on_clocks;
+    timeline->is_shared = survey.all_are_on_clocks && survey.profile_count > 1;
     timeline->is_monotonic = survey.all_have_monotonic_start && share_a_boot(&survey);
     timeline->origin =
         timeline->is_monotonic ? survey.first_monotonic_start : survey.first_start_time;

@@ -1,8 +1,11 @@
-/* Puts several profiles on one timeline, whose 0 is the start of the earliest. */
+/* Puts several profiles on one timeline, whose 0 is the start of the earliest. The profiles that
+ * the choice of costs skips count too, so that a time means the same with --cpu and --intervals. */
 #ifndef DECODER_INPUT_TIMELINE_H
 #define DECODER_INPUT_TIMELINE_H
 
-#include "decoder/input/inputs.h"
+#include "decoder/model/model.h"
+
+struct inputs;
 
 struct timeline {
     bool is_shared; /* false for one profile, and for counters that are not clocks */
@@ -13,7 +16,7 @@ struct timeline {
     bool has_one_program;
 };
 
-/* Visits the inputs if they hold several profiles. */
+/* Opens each profile if the inputs hold several, which resets their data quality and warnings. */
 bool timeline_init(struct timeline *timeline, struct inputs *inputs, GError **error);
 
 /* What to add to the times of one of those inputs' profiles. */

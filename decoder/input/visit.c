@@ -1,199 +1,13 @@
-/* A visit first chooses its profiles. One recording may have profiles of intervals beside the
- * sampler's, even of the same process. Their costs do not add up, so a visit skips one sort, by the
- * rules in docs/reading.md. The visit then opens each chosen profile, and gathers the data quality
- * and the warnings. */
+/* A visit opens each chosen profile, and gathers the data quality and the warnings. */
 #include "decoder/input/visit.h"
 
 #include <inttypes.h>
 
+#include "decoder/input/choice.h"
 #include "decoder/input/formats.h"
 #include "decoder/input/inputs.h"
 #include "decoder/model/progress.h"
 #include "decoder/model/source.h"
-
-static bool asks_for_samples(const struct cost_choice *choice)
-{
-    return choice->uses_cpu || choice->uses_waits;
-}
-
-static bool prefers_samples(const struct cost_choice *choice)
-{
-    return asks_for_samples(choice) || choice->counts_samples;
-}
-
-static void survey_file(struct input_survey *survey, struct input_file *file)
-{
-    const bool was_open = file->source != NULL;
-    if (!input_file_open(file))
-        return;
-    g_autoptr(GError) error = NULL;
-    const struct input_format *format = format_of_source(file->source, &error);
-    struct catalog catalog;
-    catalog_init(&catalog);
-    struct profile *profile =
-        format && format->peek ? profile_peek(format, file->source, &catalog, &error) : NULL;
-    const bool has_intervals = profile && profile->offer == OFFER_INTERVALS;
-    if (profile && profile->offer == OFFER_SAMPLES)
-        survey->of_samples++;
-    survey->of_functions += profile && profile->offer == OFFER_FUNCTIONS;
-    survey->with_counts += profile && profile->has_counts;
-    survey->of_intervals += has_intervals;
-    survey->has_counted_intervals |= has_intervals && !unit_is_clock(&profile->unit);
-    profile_close(profile);
-    catalog_finish(&catalog);
-    /* The first files may be large and compressed. Keeping all would take too many descriptors. */
-    if (!was_open && !file->source->is_single_shot && !(has_intervals && survey->of_intervals <= 2))
-        source_close(g_steal_pointer(&file->source));
-}
-
-/* Fills in inputs->survey, unless it is up to date. A file that cannot be read is left for the
- * visit to report. */
-static void choice_survey(struct inputs *inputs)
-{
-    struct input_survey *survey = &inputs->survey;
-    if (survey->file_count == inputs->files->len)
-        return;
-    *survey = (struct input_survey){.file_count = inputs->files->len};
-    const unsigned *preferred = inputs->choice.uses_functions      ? &survey->with_counts
-                                : prefers_samples(&inputs->choice) ? &survey->of_samples
-                                                                   : &survey->of_intervals;
-    for (unsigned i = 0; survey->file_count > 1 && i < survey->file_count && *preferred < 2; i++)
-        survey_file(survey, inputs_file(inputs, i));
-}
-
-static bool skips_intervals(const struct inputs *inputs)
-{
-    return asks_for_samples(&inputs->choice) ||
-           (inputs->choice.counts_samples && inputs->survey.of_samples);
-}
-
-static bool skips_samples(const struct inputs *inputs)
-{
-    if (inputs->choice.uses_functions)
-        return true;
-    if (inputs->choice.uses_intervals || prefers_samples(&inputs->choice))
-        return inputs->choice.uses_intervals;
-    if (inputs->shows_everything)
-        return false;
-    /* Intervals in the unit of a counter cannot share a timeline with samples. */
-    return inputs->is_for_timeline ? inputs->survey.has_counted_intervals
-                                   : inputs->survey.of_intervals > 0;
-}
-
-/* A shell or `make` around a program with scopes adds nothing to the intervals. */
-static bool skips_functions(const struct inputs *inputs)
-{
-    const struct cost_choice *choice = &inputs->choice;
-    const bool takes_all =
-        inputs->shows_everything || (choice->copies_counts && !choice->uses_intervals);
-    return skips_intervals(inputs) || (inputs->survey.of_intervals && !takes_all);
-}
-
-/* Whether a visit of the surveyed inputs reads this profile. */
-static bool choice_takes(const struct inputs *inputs, const struct profile *profile)
-{
-    if (inputs->choice.uses_functions)
-        return profile->has_counts;
-    if (profile->offer == OFFER_FUNCTIONS)
-        return !skips_functions(inputs);
-    if (profile->offer == OFFER_SAMPLES)
-        return !skips_samples(inputs);
-    const bool is_empty = profile->offer == OFFER_NOTHING || profile->offer == OFFER_MISSING;
-    if (is_empty && ((inputs->survey.of_samples && !skips_samples(inputs)) ||
-                     (inputs->survey.of_functions && !skips_functions(inputs))))
-        return inputs->shows_everything;
-    return profile->cost_source == COSTS_OF_SAMPLES || !skips_intervals(inputs);
-}
-
-/* Whether a profile that is not taken makes the visit incomplete all the same: the default fell on
- * the samples only because these intervals are missing. */
-static bool choice_misses(const struct inputs *inputs, const struct profile *profile)
-{
-    return profile->offer == OFFER_MISSING && !prefers_samples(&inputs->choice);
-}
-
-/* Whether a profile that is not taken is a process of the very run that the visit is about, so that
- * its flaws are the run's. */
-static bool choice_shares_flaws(const struct inputs *inputs, const struct profile *profile)
-{
-    return (profile->is_incomplete || profile->is_invalid) && !skips_intervals(inputs) &&
-           profile->offer == (inputs->choice.uses_functions ? OFFER_INTERVALS : OFFER_FUNCTIONS);
-}
-
-/* Whether a profile that is taken is the sampler's, in a visit that also reads intervals. */
-static bool choice_is_beside_intervals(const struct inputs *inputs, const struct profile *profile)
-{
-    return profile->offer == OFFER_SAMPLES && inputs->survey.of_intervals &&
-           !skips_intervals(inputs);
-}
-
-/* How many of several surveyed files a visit reads. Exact only below 2. */
-static unsigned choice_count_files(const struct inputs *inputs)
-{
-    const struct input_survey *survey = &inputs->survey;
-    if (inputs->choice.uses_functions)
-        return survey->with_counts;
-    return survey->file_count - (skips_functions(inputs) ? survey->of_functions : 0) -
-           (skips_samples(inputs) ? survey->of_samples : 0) -
-           (skips_intervals(inputs) ? survey->of_intervals : 0);
-}
-
-/* Fails if a profile that is taken lacks a part of the chosen costs. */
-static bool choice_check_profile(const struct profile *profile, GError **error)
-{
-    return !profile->choice.uses_waits || profile->has_waits ||
-           FAIL(
-               error, ERROR_NOTHING_THERE,
-               "%s has no waits for --wall to add; leave that out, or record with mmrec -- COMMAND",
-               profile->name);
-}
-
-static bool span_folders(const struct inputs *inputs)
-{
-    g_autofree char *first = g_path_get_dirname(inputs_file(inputs, 0)->path);
-    for (unsigned i = 1; i < inputs->files->len; i++) {
-        g_autofree char *folder = g_path_get_dirname(inputs_file(inputs, i)->path);
-        if (strcmp(folder, first) != 0)
-            return true;
-    }
-    return false;
-}
-
-/* Warns if profiles were left out that may not belong to the recording of the others. */
-static void choice_warn_of_skipped(struct inputs *inputs)
-{
-    if (!inputs->data_quality.skipped || inputs->choice.uses_intervals)
-        return;
-    if (inputs->choice.uses_functions)
-        inputs_warn(inputs, "some inputs have no exact counts of functions, and are left out");
-    else if (!skips_samples(inputs) || !span_folders(inputs))
-        return;
-    else if (inputs->survey.of_functions)
-        inputs_warn(inputs, "some inputs have intervals, so those without are left out; choose "
-                            "with --intervals or --functions");
-    else
-        inputs_warn(inputs, "some inputs have intervals, so those of samples are left out; choose "
-                            "with --intervals or --cpu");
-}
-
-/* Always fails: for a visit that skipped every profile, of which `name` is the first. */
-static bool choice_explain_lack(const struct inputs *inputs, const char *name, GError **error)
-{
-    const char *subject = inputs->files->len == 1 ? name : "the recording";
-    if (inputs->choice.uses_functions)
-        return FAIL(error, ERROR_NOTHING_THERE,
-                    "%s has no exact counts of functions; leave out --functions, or record with "
-                    "mmrec --counter exact -- COMMAND",
-                    subject);
-    if (inputs->choice.uses_intervals)
-        return FAIL(error, ERROR_NOTHING_THERE,
-                    "%s has samples but no intervals; leave out --intervals, or record a program "
-                    "with scopes or hooks, or choose functions with mmrec -f GLOB",
-                    subject);
-    return FAIL(error, ERROR_NOTHING_THERE,
-                "%s has no samples; leave out %s, or record with mmrec --sample -- COMMAND",
-                subject, inputs->choice.uses_waits ? "--wall" : "--cpu");
-}
 
 enum {
     /* Each holds a descriptor and its events. Any further ones are loaded again by each visit. */
@@ -267,6 +81,11 @@ static void take_stock(struct visit *visit, struct profile *profile)
         data_quality.is_incomplete = false;
         data_quality.lost = 0;
     }
+    const struct range_filter *filter = range_filter_of(profile);
+    if (filter) {
+        data_quality.range = filter->range;
+        data_quality.range_tally = filter->tally;
+    }
     add_findings(visit, &data_quality, profile->has_events, profile->warnings);
 }
 
@@ -293,6 +112,14 @@ static bool visit_member(struct visit *visit, struct source *source, unsigned me
                                      : NULL;
     if (!profile)
         return false;
+    if (visit->lister) {
+        const bool is_extra = source->bundle && member >= source->bundle->member_count;
+        visit->lister(visit->context, profile,
+                      choice_takes(visit->whole, profile) &&
+                          (!is_extra || visit->whole->is_for_timeline));
+        profile_close(profile);
+        return true;
+    }
     if (!choice_takes(visit->whole, profile)) {
         if (profile->offer == OFFER_NOTHING) {
             note_empty_file(visit, profile->name);
@@ -315,7 +142,11 @@ static bool visit_member(struct visit *visit, struct source *source, unsigned me
     if (visit->whole->thread_patterns->len)
         exclude_threads(visit, profile);
     const struct unit *unit = visit->whole->is_for_timeline ? &profile->unit : &profile->cost_unit;
+    struct range_filter filter;
     bool succeeded = choice_check_profile(profile, error) &&
+                     (!time_range_is_set(visit->whole->range) ||
+                      range_filter_attach(&filter, profile, visit->whole->range,
+                                          &visit->whole->timeline, error)) &&
                      check_unit(visit, profile->name, unit, error) &&
                      visit->visitor(visit->context, profile, error);
     if (profile->error)
@@ -337,12 +168,12 @@ static bool load_bundle(const struct inputs *inputs, struct source *source,
     return source->bundle != NULL;
 }
 
-static unsigned count_members(const struct inputs *inputs, const struct input_file *file)
+static unsigned count_members(const struct input_file *file, bool counts_extras)
 {
     const struct bundle *bundle = file->source->bundle;
     if (!bundle || file->is_one_member)
         return 1;
-    return bundle->member_count + (inputs->is_for_timeline ? bundle->extra_count : 0);
+    return bundle->member_count + (counts_extras ? bundle->extra_count : 0);
 }
 
 static bool visit_members(struct visit *visit, const struct input_file *file,
@@ -355,7 +186,8 @@ static bool visit_members(struct visit *visit, const struct input_file *file,
     /* Nearly all of a bundle's time goes into loading it. */
     if (file->source->bundle)
         share = NULL;
-    for (unsigned i = 0; i < count_members(visit->whole, file); i++)
+    const unsigned count = count_members(file, visit->whole->is_for_timeline || visit->lister);
+    for (unsigned i = 0; i < count; i++)
         if (!visit_member(visit, file->source, file->member + i, share, error))
             return false;
     return true;
@@ -384,17 +216,53 @@ bool visit_file(struct visit *visit, struct input_file *file, GError **error)
     return succeeded;
 }
 
-bool inputs_have_several_profiles(struct inputs *inputs)
+static bool only_file_has_several(struct inputs *inputs, bool counts_extras)
 {
-    choice_survey(inputs);
-    if (inputs->files->len != 1)
-        return choice_count_files(inputs) > 1;
     struct input_file *file = inputs_file(inputs, 0);
     if (!input_file_open(file))
         return false;
     struct progress_share share = {.size = progress_size_of(file->path)};
     progress_begin_pass(share.size);
-    return load_bundle(inputs, file->source, &share, NULL) && count_members(inputs, file) > 1;
+    return load_bundle(inputs, file->source, &share, NULL) &&
+           count_members(file, counts_extras) > 1;
+}
+
+bool inputs_have_several_profiles(struct inputs *inputs)
+{
+    choice_survey(inputs);
+    return inputs->files->len == 1 ? only_file_has_several(inputs, inputs->is_for_timeline)
+                                   : choice_count_files(inputs) > 1;
+}
+
+bool inputs_hold_several_profiles(struct inputs *inputs)
+{
+    return inputs->files->len == 1 ? only_file_has_several(inputs, true) : inputs->files->len > 1;
+}
+
+static bool check_range_findings(const struct visit *visit, const char *name, GError **error)
+{
+    struct inputs *inputs = visit->inputs;
+    const struct range_tally *tally = &inputs->data_quality.range_tally;
+    if (!tally->timed && (tally->untimed_costs || tally->untimed_values))
+        return FAIL(error, ERROR_UNSUPPORTED,
+                    "no event in %s has a time, so there is no time range to choose; leave out "
+                    "--from and --to",
+                    name);
+    if (tally->untimed_values)
+        inputs_warn(inputs,
+                    "the range leaves out values and counts that have no time (%" PRIu64 ")",
+                    tally->untimed_values);
+    if (tally->untimed_costs)
+        inputs_warn(inputs, UNTIMED_COSTS_WARNING);
+    return true;
+}
+
+static void warn_of_no_events(struct inputs *inputs, const char *name)
+{
+    g_autoptr(GString) range = g_string_new(NULL);
+    if (time_range_is_set(inputs->range))
+        time_range_describe(g_string_append_c(range, ' '), inputs->range);
+    inputs_warn(inputs, "there are no events in %s%s", name, range->str);
 }
 
 static bool check_findings(const struct visit *visit, GError **error)
@@ -414,9 +282,11 @@ static bool check_findings(const struct visit *visit, GError **error)
     if (inputs->data_quality.dropped)
         inputs_warn(inputs, "some functions were too hot to probe, so their cost counts as their "
                             "callers' own; mmrec -- COMMAND samples every function");
+    const char *name = inputs->data_quality.profiles == 1 ? visit->first_name : "these profiles";
+    if (!check_range_findings(visit, name, error))
+        return false;
     if (!visit->has_events)
-        inputs_warn(inputs, "there are no events in %s",
-                    inputs->data_quality.profiles == 1 ? visit->first_name : "these profiles");
+        warn_of_no_events(inputs, name);
     return true;
 }
 
@@ -429,15 +299,25 @@ static void begin(struct visit *visit)
         inputs_warn(visit->inputs, "%s", visit->inputs->standing_warning);
 }
 
-void visit_init(struct visit *visit, struct inputs *inputs, profile_visitor *visitor, void *context)
+static void begin_whole(struct visit *visit)
 {
-    *visit = (struct visit){inputs, inputs, visitor, .context = context};
+    struct inputs *inputs = visit->inputs;
     choice_survey(inputs);
     begin(visit);
     uint64_t size = 0;
     for (unsigned i = 0; i < inputs->files->len; i++)
         size += progress_size_of(inputs_file(inputs, i)->path);
     progress_begin_pass(size);
+}
+
+void visit_init(struct visit *visit, struct inputs *inputs, profile_visitor *visitor, void *context)
+{
+    /* If the timeline cannot be made, the visit meets the same failure and reports it. */
+    if (time_range_is_set(inputs->range) && inputs->placed_files != inputs->files->len &&
+        timeline_init(&inputs->timeline, inputs, NULL))
+        inputs->placed_files = inputs->files->len;
+    *visit = (struct visit){inputs, inputs, visitor, .context = context};
+    begin_whole(visit);
 }
 
 bool visit_finish(struct visit *visit, bool succeeded, GError **error)
@@ -468,12 +348,27 @@ bool visit_merge(struct visit *whole, const struct visit *part, GError **error)
     return !part->first_name || check_unit(whole, part->first_name, &found->unit, error);
 }
 
+static bool visit_files(struct visit *visit, GError **error)
+{
+    for (unsigned i = 0; i < visit->inputs->files->len; i++)
+        if (!visit_file(visit, inputs_file(visit->inputs, i), error))
+            return false;
+    return true;
+}
+
 bool inputs_visit(struct inputs *inputs, profile_visitor *visitor, void *context, GError **error)
 {
     struct visit visit;
     visit_init(&visit, inputs, visitor, context);
-    bool succeeded = true;
-    for (unsigned i = 0; succeeded && i < inputs->files->len; i++)
-        succeeded = visit_file(&visit, inputs_file(inputs, i), error);
-    return visit_finish(&visit, succeeded, error);
+    return visit_finish(&visit, visit_files(&visit, error), error);
+}
+
+bool inputs_list_profiles(struct inputs *inputs, profile_lister *lister, void *context,
+                          GError **error)
+{
+    struct visit visit = {inputs, inputs, .context = context, .lister = lister};
+    begin_whole(&visit);
+    const bool succeeded = visit_files(&visit, error);
+    g_free(visit.matched_patterns);
+    return succeeded;
 }

@@ -4,6 +4,9 @@
 
 #include "decoder/input/inputs.h"
 
+/* `is_taken` tells whether inputs_visit() would read the profile. */
+typedef void profile_lister(void *context, const struct profile *profile, bool is_taken);
+
 struct visit {
     struct inputs *inputs;      /* takes the labels, the data quality and the warnings */
     const struct inputs *whole; /* has the files and the options; differs only in a part */
@@ -13,6 +16,7 @@ struct visit {
     const char *first_skipped_name;
     bool *matched_patterns;
     bool has_events;
+    profile_lister *lister; /* in place of `visitor` */
 };
 
 /* Forgets the data quality and the warnings of the visit before. */
@@ -29,6 +33,12 @@ void visit_finish_part(struct visit *part);
 bool visit_merge(struct visit *whole, const struct visit *part, GError **error);
 
 bool visit_file(struct visit *visit, struct input_file *file, GError **error);
+
+/* As inputs_have_several_profiles(), but it counts the profiles that a visit skips too. */
+bool inputs_hold_several_profiles(struct inputs *inputs);
+/* Opens every profile, whatever the choice of costs, threads and times, and reads no event. */
+bool inputs_list_profiles(struct inputs *inputs, profile_lister *lister, void *context,
+                          GError **error);
 
 bool visit_thread_matches(const struct thread *thread, const char *pattern);
 

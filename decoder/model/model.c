@@ -202,6 +202,8 @@ void profile_close(struct profile *profile)
 void profile_rewind(struct profile *profile, enum direction direction)
 {
     profile->tally = (struct sample_tally){0};
+    if (profile->filter)
+        profile->filter->begin_pass(profile->filter);
     profile->format->rewind(profile->reader, direction);
 }
 
@@ -216,10 +218,15 @@ static void drop_excluded(const struct profile *profile, struct batch *batch)
 
 bool profile_read(struct profile *profile, struct batch *batch)
 {
-    if (profile->error || !profile->format->read(profile->reader, batch) || profile->error)
+    if (profile->error || !profile->format->read(profile->reader, batch) || profile->error) {
+        if (profile->filter)
+            profile->filter->end_pass(profile->filter, profile);
         return false;
+    }
     if (profile->has_excluded_threads)
         drop_excluded(profile, batch);
+    if (profile->filter)
+        profile->filter->apply(profile->filter, batch);
     if (profile->cost_source == COSTS_OF_SAMPLES)
         sample_tally_add_batch(profile, batch);
     else if (profile->cost_source == COSTS_OF_FUNCTIONS)

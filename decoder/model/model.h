@@ -141,7 +141,7 @@ static inline bool costs_have_stacks(enum cost_source source)
     return source == COSTS_OF_SAMPLES || source == COSTS_OF_FUNCTIONS;
 }
 
-/* What a profile has to offer, where a recording has profiles of both sorts. decoder/input/visit.c
+/* What a profile has to offer, where a recording has profiles of both sorts. decoder/input/choice.c
  * chooses. */
 enum cost_offer {
     OFFER_OTHER, /* it was not recorded by mmrec or measureme */
@@ -189,10 +189,11 @@ struct process {
     const char *host;    /* the machine's name, or NULL */
     uint64_t start_time; /* of time 0, in ns since the epoch; 0 if unknown */
     bool has_monotonic_start;
-    uint64_t monotonic_start; /* CLOCK_MONOTONIC at time 0 */
-    bool is_on_private_clock; /* its times compare only with those of its own file */
-    uint64_t start_in_file;   /* how long after the earliest of its file's members time 0 is */
-    uint64_t lifetime;        /* in ns, where no waits tell it; otherwise 0 */
+    uint64_t monotonic_start;  /* CLOCK_MONOTONIC at time 0 */
+    bool is_on_private_clock;  /* its times compare only with those of its own file */
+    uint64_t start_in_file;    /* how long after the earliest of its file's members time 0 is */
+    uint64_t start_in_records; /* time 0 on the clock of its file's raw records */
+    uint64_t lifetime;         /* in ns, where no waits tell it; otherwise 0 */
 };
 
 /* Something that only one format has to say, for `info` to show. */
@@ -221,6 +222,7 @@ struct profile {
     bool has_counts;       /* exact ones, whether or not they are the costs */
     bool skips_counts;     /* set for a pass that needs no exact counts, which are slow to read */
     bool has_waits;        /* the recorder looked for waits */
+    bool lacks_times;      /* some events were given a time only to have a place */
     bool has_every_event;  /* each event of the counter is a sample, so none is a guess */
     struct unit cost_unit; /* the same as `unit`, where the costs are those of intervals */
     GArray *stack_entries; /* whole for the events that have been read so far */
@@ -244,7 +246,8 @@ struct profile {
     void *reader;
     GHashTable *thread_numbers;
     GStringChunk *texts;
-    GByteArray *stack_marks; /* by stack, for `tally` */
+    GByteArray *stack_marks;     /* by stack, for `tally` */
+    struct batch_filter *filter; /* or NULL */
     bool has_excluded_threads;
     bool has_met_threads;
     double pass_fraction;            /* how much of this pass is done; the reader's to set */
@@ -255,6 +258,13 @@ struct profile {
 struct batch {
     struct event *events;
     size_t count;
+};
+
+/* Changes what profile_read() gives, before anything counts it. */
+struct batch_filter {
+    void (*begin_pass)(struct batch_filter *filter);
+    void (*apply)(struct batch_filter *filter, struct batch *batch);
+    void (*end_pass)(struct batch_filter *filter, struct profile *profile);
 };
 
 /* An event's arguments: `count` strings, one after the other, each valid UTF-8 ended by NUL. */

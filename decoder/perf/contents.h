@@ -51,6 +51,7 @@ struct perf_contents {
     uint64_t date_offset; /* from the clock to the wall clock, modulo 2^64 */
     bool has_date;
     uint64_t lost;
+    bool has_untimed_samples;
     bool has_every_event;
     bool is_incomplete;
     GArray *facts;

@@ -118,6 +118,7 @@ static void warn(const struct perf_findings *findings, struct perf_contents *con
     if (findings->has_counts)
         perf_contents_warn(contents, "its counts from perf stat are left out; see them with perf "
                                      "stat report, or take samples with perf record");
+    contents->has_untimed_samples = findings->has_untimed_samples;
     if (findings->has_untimed_samples)
         perf_contents_warn(contents, "it has samples without a time, which a timeline shows at "
                                      "the start; record with perf record -T");

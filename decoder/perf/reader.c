@@ -176,6 +176,7 @@ static void describe_process(struct process *to, const struct perf_contents *con
     to->monotonic_start = to->has_monotonic_start ? process->start : 0;
     to->is_on_private_clock = !contents->has_date && !to->has_monotonic_start;
     to->start_in_file = process->start - contents->start;
+    to->start_in_records = process->start;
     to->lifetime = process->end - process->start;
 }
 
@@ -199,6 +200,7 @@ static void open_reader(struct profile *profile)
     profile->cost_source = contents->cost_source;
     profile->cost_unit = contents->cost_unit;
     profile->has_every_event = contents->has_every_event;
+    profile->lacks_times = contents->has_untimed_samples;
     profile->is_incomplete |= contents->is_incomplete;
     g_array_append_vals(profile->threads, process->threads->data, process->threads->len);
     profile->has_met_threads = true;

@@ -28,7 +28,7 @@ e2e_tests = {
   'analyzers/measureme': ['commands', 'corpus'],
   'analyzers/report': ['page', 'page_data'],
   'analyzers/summary': ['groups', 'summarize'],
-  'decoder': ['inputs'],
+  'decoder': ['inputs', 'ranges'],
   'decoder/dlang': ['corpus', 'files', 'verbs'],
   'decoder/fields': ['corpus', 'dump', 'eventheader', 'info', 'tracefs'],
   'decoder/mm': ['ahead', 'corpus', 'damage', 'decoding', 'nesting', 'stored_stacks'],

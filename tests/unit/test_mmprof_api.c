@@ -186,6 +186,20 @@ static void output_goes_to_any_stream_and_a_failed_write_is_returned(void **stat
     fclose(full);
 }
 
+static void a_range_can_change_between_reads(void **state)
+{
+    struct mmprof_inputs *inputs = inputs_of(state);
+    assert_int_equal(mmprof_inputs_select_range(inputs, 7, 7), -EINVAL);
+    const uint64_t ranges[][3] = {{20, 50, 30}, {90, UINT64_MAX, 10}};
+    for (size_t i = 0; i < G_N_ELEMENTS(ranges); i++) {
+        struct mmprof_summary *summary;
+        assert_int_equal(mmprof_inputs_select_range(inputs, ranges[i][0], ranges[i][1]), 0);
+        assert_int_equal(mmprof_summary_create(inputs, NULL, &summary), 0);
+        assert_int_equal(mmprof_summary_total(summary), ranges[i][2]);
+        mmprof_summary_destroy(summary);
+    }
+}
+
 static void each_failure_has_a_number_and_a_message(void **state)
 {
     struct mmprof_inputs *inputs = inputs_of(state);
@@ -211,6 +225,7 @@ int main(void)
         TEST(a_callback_ends_the_walk_with_its_answer),
         TEST(options_may_be_older_or_newer_than_the_library),
         TEST(output_goes_to_any_stream_and_a_failed_write_is_returned),
+        TEST(a_range_can_change_between_reads),
         TEST(each_failure_has_a_number_and_a_message),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -45,8 +45,9 @@ static bool check_request(const struct invocation *invocation, const struct edit
                           GError **error)
 {
     const struct edit *edit = &request->edit;
-    const bool filters = edit->has_range || edit->labels || edit->excluded_labels ||
-                         edit->drops_arguments || invocation->inputs.thread_patterns->len;
+    const bool filters = time_range_is_set(invocation->inputs.range) || edit->labels ||
+                         edit->excluded_labels || edit->drops_arguments ||
+                         invocation->inputs.thread_patterns->len;
     if (edit->event_limit && request->action != TRUNCATE)
         return FAIL_USAGE(error, "--max-events is only for edit truncate");
     if (request->action == RECOVER && filters)
@@ -55,8 +56,6 @@ static bool check_request(const struct invocation *invocation, const struct edit
     if (request->action == FILTER && !filters)
         return FAIL_USAGE(error, "edit filter needs --from, --to, --thread, --label, --exclude or "
                                  "--drop-arguments");
-    if (edit->from >= edit->to)
-        return FAIL_USAGE(error, "--from must be before --to");
     if (!request->is_in_place == !invocation->output_path)
         return FAIL_USAGE(error, "edit needs either -o FILE or --in-place");
     return true;
@@ -66,14 +65,9 @@ static bool parse_options(struct invocation *invocation, struct edit_request *re
                           GError **error)
 {
     struct edit *edit = &request->edit;
-    g_autofree char *from = NULL;
-    g_autofree char *to = NULL;
     g_autofree char *events = NULL;
     gboolean drops_arguments = false;
     const GOptionEntry entries[] = {
-        {"from", 0, 0, G_OPTION_ARG_FILENAME, &from, "Cut off what is before this, such as 1.5s",
-         "TIME"},
-        {"to", 0, 0, G_OPTION_ARG_FILENAME, &to, "Cut off what is from this on", "TIME"},
         LABEL_OPTION_ENTRIES(&request->labels),
         {"drop-arguments", 0, 0, G_OPTION_ARG_NONE, &drops_arguments,
          "Remove the events' arguments and the command line", NULL},
@@ -87,21 +81,13 @@ static bool parse_options(struct invocation *invocation, struct edit_request *re
         return false;
     *edit = (struct edit){
         .event_limit = request->action == TRUNCATE ? DEFAULT_EVENT_LIMIT : 0,
-        .has_range = from || to,
-        .to = UINT64_MAX,
         .labels = (const char *const *)request->labels.kept,
         .excluded_labels = (const char *const *)request->labels.excluded,
         .drops_arguments = drops_arguments,
         .is_in_place = request->is_in_place,
     };
-    if (!option_parse_number("--max-events", events, 1, &edit->event_limit, error) ||
-        !option_parse_cost("--from", from, &invocation->inputs, &edit->from, error) ||
-        !option_parse_cost("--to", to, &invocation->inputs, &edit->to, error))
-        return false;
-    /* A range needs a clock, not only a unit of time, and edit_write() has the better message for
-     * that. */
-    invocation->inputs.option_in_time = NULL;
-    return check_request(invocation, request, error);
+    return option_parse_number("--max-events", events, 1, &edit->event_limit, error) &&
+           check_request(invocation, request, error);
 }
 
 static bool write_profile(struct invocation *invocation, const struct edit_request *request,

@@ -219,6 +219,9 @@ static bool check_usage(const struct check_request *request, const struct inputs
         return FAIL_USAGE(error, "--migrate goes with --update");
     if (inputs->thread_patterns->len)
         return FAIL_USAGE(error, "check judges whole runs, so it takes no --thread; use --ignore");
+    if (time_range_is_set(inputs->range))
+        return FAIL_USAGE(error, "check judges whole runs, so it takes no --from or --to; put a "
+                                 "scope around the part that matters");
     for (char **variable = request->variables; variable && *variable; variable++)
         if (!**variable || **variable == '=')
             return FAIL_USAGE(error, "--env takes NAME or NAME=VALUE, not '%s'", *variable);

@@ -42,6 +42,19 @@ static bool check_choice(const struct cost_choice *choice, GError **error)
            FAIL_USAGE(error, "waits are measured, not sampled, so --wall cannot go with --samples");
 }
 
+static bool select_range(struct inputs *inputs, const char *from, const char *to, GError **error)
+{
+    struct time_range range = {0, END_OF_TIME};
+    if (!option_parse_time("--from", from, &range.from, error) ||
+        !option_parse_time("--to", to, &range.to, error))
+        return false;
+    if (range.from >= range.to)
+        return FAIL_USAGE(error, "--from must be before --to");
+    if (from || to)
+        inputs_select_range(inputs, range);
+    return true;
+}
+
 bool invocation_parse(struct invocation *invocation, const GOptionEntry *options, GError **error)
 {
     const struct verb *verb = invocation->verb;
@@ -55,6 +68,7 @@ bool invocation_parse(struct invocation *invocation, const GOptionEntry *options
         {0},
     };
     g_auto(GStrv) threads = NULL;
+    g_autofree char *from = NULL, *to = NULL;
     gboolean counts_samples = false, uses_intervals = false, hides_inlined = false;
     gboolean uses_cpu = false, uses_waits = false, uses_debuginfod = false, uses_functions = false;
     const GOptionEntry common_options[] = {
@@ -78,6 +92,9 @@ bool invocation_parse(struct invocation *invocation, const GOptionEntry *options
          "Ask the servers in $DEBUGINFOD_URLS for the debug files of a perf.data", NULL},
         {"thread", 't', 0, G_OPTION_ARG_FILENAME_ARRAY, &threads,
          "Only the thread with this id, or threads whose name matches; repeats", "ID|GLOB"},
+        {"from", 0, 0, G_OPTION_ARG_FILENAME, &from,
+         "Only what happened from this time on, such as 1.5s after the recording began", "TIME"},
+        {"to", 0, 0, G_OPTION_ARG_FILENAME, &to, "Only what happened before this time", "TIME"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &invocation->output_path,
          "Write to FILE instead of standard output", "FILE"},
         {0},
@@ -99,7 +116,8 @@ bool invocation_parse(struct invocation *invocation, const GOptionEntry *options
                                                      .uses_waits = uses_waits,
                                                      .uses_debuginfod = uses_debuginfod,
                                                      .uses_functions = uses_functions};
-    if (!check_choice(&invocation->inputs.choice, error))
+    if (!check_choice(&invocation->inputs.choice, error) ||
+        !select_range(&invocation->inputs, from, to, error))
         return false;
     for (char **thread = threads; thread && *thread; thread++)
         inputs_select_thread(&invocation->inputs, *thread);
@@ -115,6 +133,7 @@ void invocation_share_choices(const struct invocation *invocation, struct inputs
 {
     inputs->choice = invocation->inputs.choice;
     inputs->option_in_time = invocation->inputs.option_in_time;
+    inputs_select_range(inputs, invocation->inputs.range);
     const GPtrArray *patterns = invocation->inputs.thread_patterns;
     for (unsigned i = 0; i < patterns->len; i++)
         inputs_select_thread(inputs, patterns->pdata[i]);

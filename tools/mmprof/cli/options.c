@@ -177,6 +177,15 @@ static bool read_time(const char *text, uint64_t *nanoseconds)
     return false;
 }
 
+bool option_parse_time(const char *option, const char *text, uint64_t *time, GError **error)
+{
+    return !text || read_number(text, 0, time) || read_time(text, time) ||
+           FAIL_USAGE(error,
+                      "%s takes a time such as 250us, 1.5ms or 2s, or a whole number of "
+                      "nanoseconds, not '%s'",
+                      option, text);
+}
+
 bool option_parse_cost(const char *option, const char *text, struct inputs *inputs, uint64_t *cost,
                        GError **error)
 {

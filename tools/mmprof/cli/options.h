@@ -62,6 +62,8 @@ bool option_parse_top(const char *text, size_t *top, GError **error);
 bool option_parse_percent(const char *option, const char *text, double *percent, GError **error);
 /* Bytes, as mmrec takes them: 500K, 20MiB. */
 bool option_parse_size(const char *option, const char *text, uint64_t *size, GError **error);
+/* Such as 1.5ms, or a whole number of nanoseconds. */
+bool option_parse_time(const char *option, const char *text, uint64_t *time, GError **error);
 /* A time such as 1.5ms, after which the inputs must count time, or a whole number in their
  * own unit. */
 bool option_parse_cost(const char *option, const char *text, struct inputs *inputs, uint64_t *cost,
