@@ -72,6 +72,13 @@ const char *failure_of_process(const struct profile *profile)
     return g_strcmp0(status, "0") != 0 ? status : NULL;
 }
 
+char *failure_describe(const char *status)
+{
+    return g_strconcat(g_str_has_prefix(status, "signal") ? "was killed by "
+                                                          : "exited with status ",
+                       status, NULL);
+}
+
 bool inputs_have_folder(const struct inputs *inputs)
 {
     for (unsigned i = 0; i < inputs->files->len; i++)

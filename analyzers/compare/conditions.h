@@ -4,7 +4,6 @@
 
 #include "decoder/input/inputs.h"
 
-#define FACT_EXIT_STATUS "exit_status"
 /* A condition of a merged profile whose parts differed in it. */
 #define CONDITION_MIXED "mixed"
 
@@ -39,6 +38,9 @@ char *failure_noted_among(const struct inputs *inputs);
 /* The status of one process. Use it only where the inputs have no folder, since a command may well
  * survive a child that fails. */
 const char *failure_of_process(const struct profile *profile);
+
+/* "exited with status 1" or "was killed by signal 9". The caller frees the text. */
+char *failure_describe(const char *status);
 
 bool inputs_have_folder(const struct inputs *inputs);
 

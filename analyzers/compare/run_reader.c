@@ -259,9 +259,7 @@ static void note_failure(struct run *run, const char *status)
 {
     if (!status)
         return;
-    g_autofree char *text =
-        g_strconcat(g_str_has_prefix(status, "signal") ? "was killed by " : "exited with status ",
-                    status, NULL);
+    g_autofree char *text = failure_describe(status);
     run->failure = run_keep(run, text);
 }
 

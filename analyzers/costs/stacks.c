@@ -48,11 +48,29 @@ static void leave_frame(void *context, const struct frame *frame)
     node->count += !catalog_kind(reading->catalog, frame->event.kind)->is_overhead;
 }
 
+static const char *keep_text(const struct stacks_reading *reading, const char *text)
+{
+    struct names *labels = &reading->catalog->labels;
+    return text ? names_text(labels, names_intern(labels, text)) : NULL;
+}
+
+/* Either text may be NULL. */
+static void note_process(const struct stacks_reading *reading, const char *title, uint64_t start,
+                         const char *exit_status)
+{
+    struct stacks *stacks = reading->stacks;
+    if (title && (!stacks->first_title || start < stacks->first_start)) {
+        stacks->first_title = keep_text(reading, title);
+        stacks->first_start = start;
+    }
+    if (exit_status && strcmp(exit_status, "0") != 0)
+        stacks->failed_status = keep_text(reading, exit_status);
+}
+
 /* A NULL `text` stands for several different titles. */
 static void note_title(struct stacks_reading *reading, const char *text)
 {
-    struct names *labels = &reading->catalog->labels;
-    const char *title = text ? names_text(labels, names_intern(labels, text)) : NULL;
+    const char *title = keep_text(reading, text);
     bool is_common = !reading->has_title || reading->stacks->title == title;
     reading->stacks->title = is_common ? title : NULL;
     reading->has_title = true;
@@ -74,6 +92,9 @@ static bool add_profile(void *context, struct profile *profile, GError **error)
     reading->recorded_at = reading->locations ? profile_recording_time(profile) : 0;
     reading->program = stack_builder_find(&reading->tree, ROOT_NODE, label);
     note_title(reading, profile->process.title);
+    const bool is_of_mmrec = profile->offer != OFFER_OTHER && profile->process.has_monotonic_start;
+    note_process(reading, is_of_mmrec ? profile->process.title : NULL,
+                 profile->process.monotonic_start, profile_find_fact(profile, FACT_EXIT_STATUS));
 
     uint64_t gaps_before = stacks->totals.gaps;
     if (!walk_profile(profile, visitor, reading, &stacks->totals, error))
@@ -141,6 +162,7 @@ static bool merge_part(void *whole, void *context, const char *name, GError **er
     g_free(numbers);
     if (((const struct stacks_reading *)context)->has_title)
         note_title(reading, part->title);
+    note_process(reading, part->first_title, part->first_start, part->failed_status);
     return walk_totals_add(&reading->stacks->totals, &part->totals, name, error);
 }
 
@@ -226,8 +248,12 @@ char *stacks_make_heading(const struct stacks *stacks, const struct data_quality
 {
     if (chosen)
         return g_utf8_make_valid(chosen, -1);
-    return stacks->title ? g_strdup(stacks->title)
-                         : g_strdup_printf("%u processes", data_quality->profiles);
+    if (stacks->title)
+        return g_strdup(stacks->title);
+    const unsigned count = data_quality->profiles;
+    return stacks->first_title ? g_strdup_printf("%s and %u more %s", stacks->first_title,
+                                                 count - 1, count == 2 ? "process" : "processes")
+                               : g_strdup_printf("%u processes", count);
 }
 
 void stacks_descend(const struct stacks *stacks, uint32_t top, node_visitor *enter,

@@ -29,6 +29,10 @@ struct stacks {
     const struct names *labels;
     struct walk_totals totals;
     const char *title; /* of the processes, if they all have the same; otherwise NULL */
+    /* Of the processes that mmrec recorded, the one that started first; or NULL. */
+    const char *first_title;
+    uint64_t first_start;
+    const char *failed_status; /* the FACT_EXIT_STATUS of some process that failed, or NULL */
 };
 
 /* The stacks need stacks_finish() even if this fails. Their text belongs to the inputs. */

@@ -203,6 +203,7 @@ struct fact {
     bool is_literal; /* a number, true or false */
 };
 
+#define FACT_EXIT_STATUS "exit_status"
 #define FACT_WHY_INCOMPLETE "why_incomplete"
 #define FACT_WHY_INVALID "why_invalid"
 #define FACT_RECORDED_WITH "recorded_with" /* perf's command line, which has the program's */
