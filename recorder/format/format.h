@@ -24,6 +24,11 @@
 /* In a recording that mmprof check kept: hashes of the source lines that ran. */
 #define MM_LINE_HASHES "line-hashes"
 
+/* A recording's subfolders are recordings too. Their names end in a number, from 1. */
+#define MM_SNAPSHOT_PREFIX "snapshot-"
+#define MM_PERIOD_PREFIX "period-"
+#define MM_DRAFT_FOLDER ".mmrec-draft" /* one of the two, while mmrec fills it */
+
 #define MM_FILE_MAGIC "MMPD"
 #define MM_EVENTS_MAGIC "MMES"
 #define MM_STRINGS_MAGIC "MMSD"

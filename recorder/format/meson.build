@@ -1,3 +1,3 @@
 format_sources = files(
-  'extent.c',
+  'extent.c', 'triggers.c',
 )

@@ -8,6 +8,12 @@
 
 #define MMREC_DEFAULT_DIRECTORY "mmrec.data"
 #define MMREC_SIZE_EXAMPLES "a size such as 512K, 64M or 2G"
+#define MMREC_RING_SIZES "a size from 64K to 1G, such as 16M"
+
+enum {
+    MMREC_SMALLEST_RING = 64 << 10,
+    MMREC_LARGEST_RING = 1 << 30,
+};
 
 /* Copies given, which may be NULL, older or newer. Fails if it asks for something unknown. */
 int mmrec_options_copy(struct mmrec_options *options, const struct mmrec_options *given);

@@ -16,12 +16,15 @@
 #include "tools/record/record.h"
 
 enum {
-    HIGHEST_RATE = 100000 /* the kernel allows no period under 10 microseconds */
+    SHORTEST_PERIOD = 10000000,
+    HIGHEST_RATE = 100000, /* the kernel allows no period under 10 microseconds */
 };
 
 /* Numbers, as they were typed. */
 struct numbers {
     char *process, *delay, *duration, *rate, *buffer_size;
+    char *keep_last, *most_snapshots, *period, *most_periods;
+    char **triggers;
 };
 
 static GOptionEntry *list_probe_entries(struct record_request *request, struct numbers *words)
@@ -66,20 +69,58 @@ static const char *find_given(const GOptionEntry *entries)
     return NULL;
 }
 
-/* A bare number is seconds. */
 static bool read_time(const char *option, const char *text, uint64_t *nanoseconds, GError **error)
 {
-    if (!text)
-        return true;
-    char *unit;
-    const double number = g_ascii_strtod(text, &unit);
-    const bool is_in_seconds = !*unit || g_ascii_strcasecmp(unit, "s") == 0;
-    const double seconds = is_in_seconds ? number : number / 1000;
-    if (!(seconds >= 1e-9 && seconds < 1e9) ||
-        (!is_in_seconds && g_ascii_strcasecmp(unit, "ms") != 0))
-        return FAIL(error, EINVAL, "%s is \"%s\": give seconds, or a time such as 500ms", option,
-                    text);
-    *nanoseconds = (uint64_t)(seconds * 1e9);
+    return !text || mmrec_parse_time(text, strlen(text), nanoseconds) ||
+           FAIL(error, EINVAL, "%s is \"%s\": give " MMREC_TIME_EXAMPLES, option, text);
+}
+
+static bool read_count(const char *option, const char *text, unsigned *count, GError **error)
+{
+    guint64 number = *count;
+    if (text && !g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &number, NULL))
+        return FAIL(error, EINVAL, "%s is \"%s\": give a number from 1 up", option, text);
+    *count = (unsigned)number;
+    return true;
+}
+
+/* The options of long runs. The processes find the first three in the environment. */
+static bool read_long_run(struct record_request *request, const struct numbers *words,
+                          GError **error)
+{
+    g_autofree char *list = words->triggers ? g_strjoinv(";", words->triggers) : NULL;
+    const char *size = words->keep_last ? words->keep_last : mmrec_environment("MMREC_KEEP_LAST");
+    const char *triggers = list ? list : mmrec_environment("MMREC_TRIGGER");
+    const char *most =
+        words->most_snapshots ? words->most_snapshots : mmrec_environment("MMREC_MAX_SNAPSHOTS");
+    request->most_snapshots = MMREC_DEFAULT_MOST_SNAPSHOTS;
+    request->most_periods = DEFAULT_MOST_PERIODS;
+    if (size &&
+        (!mmrec_parse_size(size, &request->keep_last) || request->keep_last < MMREC_SMALLEST_RING ||
+         request->keep_last > MMREC_LARGEST_RING))
+        return FAIL(error, EINVAL, "--keep-last is \"%s\": use " MMREC_RING_SIZES, size);
+    if (!mmrec_triggers_parse(&request->triggers, triggers) || (triggers && !*triggers))
+        return FAIL(error, EINVAL, "--trigger is \"%.200s\": use " MMREC_TRIGGER_RULE, triggers);
+    if (!read_count("--max-snapshots", most, &request->most_snapshots, error) ||
+        !read_count("--max-periods", words->most_periods, &request->most_periods, error) ||
+        !read_time("--every", words->period, &request->period, error))
+        return false;
+    if (request->period && request->period < SHORTEST_PERIOD)
+        return FAIL(error, EINVAL, "--every is \"%s\": give at least 10ms", words->period);
+    if (triggers && !size)
+        return FAIL(error, EINVAL, "--trigger saves what a flight recorder holds; add --keep-last");
+    if (triggers && request->probes.counter)
+        return FAIL(error, EINVAL, "--trigger measures wall time, so leave out --counter");
+    if (words->most_snapshots && !triggers)
+        return FAIL(error, EINVAL, "--max-snapshots limits the snapshots of --trigger; add that");
+    if (words->most_periods && !request->period)
+        return FAIL(error, EINVAL, "--max-periods limits the periods of --every; add that");
+    if (words->keep_last)
+        setenv("MMREC_KEEP_LAST", words->keep_last, true);
+    if (list)
+        setenv("MMREC_TRIGGER", list, true);
+    if (words->most_snapshots)
+        setenv("MMREC_MAX_SNAPSHOTS", words->most_snapshots, true);
     return true;
 }
 
@@ -102,7 +143,8 @@ static bool read_numbers(struct record_request *request, const struct numbers *w
                     words->rate, HIGHEST_RATE);
     request->rate = (unsigned)rate;
     if (!read_time("--delay", words->delay, &request->delay, error) ||
-        !read_time("--duration", words->duration, &request->duration, error))
+        !read_time("--duration", words->duration, &request->duration, error) ||
+        !read_long_run(request, words, error))
         return false;
     request->sample |= request->rate || request->delay;
     return !words->buffer_size || mmrec_parse_size(words->buffer_size, &probes->buffer_size) ||
@@ -200,6 +242,16 @@ static bool request_parse(struct record_request *request, int count, char **word
          "Leave out the functions whose demangled names match; repeats", "GLOB"},
         {"max-size", 0, 0, G_OPTION_ARG_FILENAME, &request->max_size,
          "Count events as lost once a profile has this size, such as 500M", "SIZE"},
+        {"keep-last", 0, 0, G_OPTION_ARG_FILENAME, &numbers.keep_last,
+         "Keep only each process's newest events; SIGUSR2 saves a snapshot of them", "SIZE"},
+        {"trigger", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &numbers.triggers,
+         "Save a snapshot when an interval takes this long; repeats", "GLOB>TIME"},
+        {"max-snapshots", 0, 0, G_OPTION_ARG_FILENAME, &numbers.most_snapshots,
+         "How many snapshots triggers may save (16)", "N"},
+        {"every", 0, 0, G_OPTION_ARG_FILENAME, &numbers.period,
+         "Close the recording at each such period, as DIR/period-N", "TIME"},
+        {"max-periods", 0, 0, G_OPTION_ARG_FILENAME, &numbers.most_periods,
+         "How many of the newest periods to keep (" G_STRINGIFY(DEFAULT_MOST_PERIODS) ")", "N"},
         {"tag", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->tags,
          "Store a tag in each profile, such as region=eu; repeats", "KEY=VALUE"},
         {"no-probes", 0, 0, G_OPTION_ARG_NONE, &request->no_probes,
@@ -244,6 +296,11 @@ static bool request_parse(struct record_request *request, int count, char **word
     g_free(numbers.duration);
     g_free(numbers.rate);
     g_free(numbers.buffer_size);
+    g_free(numbers.keep_last);
+    g_free(numbers.most_snapshots);
+    g_free(numbers.period);
+    g_free(numbers.most_periods);
+    g_strfreev(numbers.triggers);
     return are_valid && (request->version || request->list_counters || check(request, error));
 }
 

@@ -13,16 +13,18 @@
 
 #include "counters/clock.h"
 #include "tools/record/base/message.h"
+#include "tools/record/base/snapshot_requests.h"
 #include "tools/record/command.h"
 
 struct driver {
     struct session *session;
     const struct engine_choice *choice;
+    struct saving *saving;
     pid_t child;     /* or 0 with -p */
     int end_of_life; /* a pidfd with -p, or -1 */
     sigset_t awaited;
     int signals;
-    uint64_t deadline; /* or 0 */
+    uint64_t deadline; /* or UINT64_MAX */
     bool has_stopped_engines;
     bool is_over;
     bool is_child_stopped;
@@ -41,6 +43,10 @@ static void add_stop_signals(sigset_t *signals)
 static void take_signal(struct driver *driver, const siginfo_t *signal)
 {
     const int number = signal->si_signo;
+    if (number == SIGUSR2 && driver->session->snapshot_requests) {
+        snapshot_requests_add(driver->session->snapshot_requests, false, 0);
+        return;
+    }
     if (!driver->child) {
         driver->is_over |= number != SIGCHLD && number != SIGPIPE && number != SIGXFSZ;
         return;
@@ -104,10 +110,11 @@ static void stop_with_child(struct driver *driver)
 /* In milliseconds, or -1 for no limit. */
 static int find_time_left(const struct driver *driver)
 {
-    if (!driver->deadline || driver->has_stopped_engines)
+    const uint64_t due = MIN(saving_due(driver->saving), driver->deadline);
+    if (due == UINT64_MAX || driver->has_stopped_engines)
         return -1;
     const uint64_t now = mmrec_monotonic_now();
-    return now < driver->deadline ? (int)MIN((driver->deadline - now) / 1000000 + 1, G_MAXINT) : 0;
+    return now < due ? (int)MIN((due - now) / 1000000 + 1, G_MAXINT) : 0;
 }
 
 static void stop_engines(struct driver *driver)
@@ -115,6 +122,7 @@ static void stop_engines(struct driver *driver)
     if (driver->has_stopped_engines)
         return;
     driver->has_stopped_engines = true;
+    saving_serve(driver->saving, true);
     FOR_EACH_ENGINE (chosen, driver->choice)
         if (chosen->engine->stop)
             chosen->engine->stop(chosen->state, driver->session);
@@ -122,9 +130,12 @@ static void stop_engines(struct driver *driver)
 
 static void wait_once(struct driver *driver)
 {
-    struct pollfd sources[2 + MOST_ENGINES] = {{.fd = driver->end_of_life, .events = POLLIN},
-                                               {.fd = driver->signals, .events = POLLIN}};
-    nfds_t count = 2;
+    struct snapshot_requests *requests = driver->session->snapshot_requests;
+    struct pollfd sources[3 + MOST_ENGINES] = {
+        {.fd = driver->end_of_life, .events = POLLIN},
+        {.fd = driver->signals, .events = POLLIN},
+        {.fd = requests ? snapshot_requests_descriptor(requests) : -1, .events = POLLIN}};
+    nfds_t count = 3;
     FOR_EACH_ENGINE (chosen, driver->choice)
         if (chosen->engine->descriptor)
             sources[count++] =
@@ -136,8 +147,9 @@ static void wait_once(struct driver *driver)
 static void supervise(struct driver *driver)
 {
     const struct record_request *request = driver->session->request;
-    if (request->duration)
-        driver->deadline = mmrec_monotonic_now() + request->delay + request->duration;
+    driver->deadline =
+        request->duration ? mmrec_monotonic_now() + request->delay + request->duration : UINT64_MAX;
+    saving_start(driver->saving);
     while (!driver->is_over) {
         wait_once(driver);
         siginfo_t signal;
@@ -150,7 +162,9 @@ static void supervise(struct driver *driver)
                 chosen->engine->serve(chosen->state);
         if (driver->stop_signal && driver->is_child_stopped)
             stop_with_child(driver);
-        if (find_time_left(driver) == 0) {
+        if (!driver->has_stopped_engines && !driver->is_over)
+            saving_serve(driver->saving, false);
+        if (mmrec_monotonic_now() >= driver->deadline) {
             stop_engines(driver);
             driver->is_over |= !driver->child;
         }
@@ -224,12 +238,13 @@ static bool join_process(struct driver *driver, GError **error)
     return true;
 }
 
-bool driver_run(struct session *session, const struct engine_choice *choice, GError **error)
+bool driver_run(struct session *session, const struct engine_choice *choice, struct saving *saving,
+                GError **error)
 {
     FOR_EACH_ENGINE (chosen, choice)
         if (chosen->engine->prepare && !chosen->engine->prepare(chosen->state, session, error))
             return false;
-    struct driver driver = {session, choice, .end_of_life = -1, .signals = -1};
+    struct driver driver = {session, choice, saving, .end_of_life = -1, .signals = -1};
     const bool has_run =
         session->request->process ? join_process(&driver, error) : launch_command(&driver, error);
     if (driver.signals >= 0)

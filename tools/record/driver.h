@@ -3,9 +3,10 @@
 #ifndef TOOLS_RECORD_DRIVER_H
 #define TOOLS_RECORD_DRIVER_H
 
-#include "tools/record/engine_choice.h"
+#include "tools/record/saving.h"
 
 /* Runs every step from `prepare` to `stop`. */
-bool driver_run(struct session *session, const struct engine_choice *choice, GError **error);
+bool driver_run(struct session *session, const struct engine_choice *choice, struct saving *saving,
+                GError **error);
 
 #endif

@@ -35,6 +35,7 @@ static char *explain_lack_of_scopes(void *explanation)
 }
 
 const struct engine scopes_engine = {
+    .subject = "scopes",
     .check = check_scopes,
     .explain_empty = explain_lack_of_scopes,
     .destroy = g_free,
@@ -115,6 +116,21 @@ static void add_watcher(struct engine_choice *choice, const struct record_reques
     choice->engines[0] = watcher;
 }
 
+static bool check_saving(const struct engine_choice *choice, const struct record_request *request,
+                         GError **error)
+{
+    FOR_EACH_ENGINE (chosen, choice) {
+        const struct engine *engine = chosen->engine;
+        const char *option = request->keep_last && !engine->snapshot    ? "--keep-last"
+                             : request->period && !engine->close_period ? "--every"
+                                                                        : NULL;
+        if (option)
+            return FAIL(error, ENOTSUP, "%s does not work with %s; leave it out", option,
+                        engine->subject);
+    }
+    return true;
+}
+
 bool engine_choice_init(struct engine_choice *choice, const struct record_request *request,
                         GError **error)
 {
@@ -128,6 +144,8 @@ bool engine_choice_init(struct engine_choice *choice, const struct record_reques
         if (!add(choice, &sampler_engine, request, error))
             return false;
     }
+    if (!check_saving(choice, request, error))
+        return false;
     add_watcher(choice, request);
     return true;
 }

@@ -21,6 +21,7 @@
 #include "recorder/offline/salvage.h"
 #include "tools/record/base/folder.h"
 #include "tools/record/base/message.h"
+#include "tools/record/base/snapshot_requests.h"
 #include "tools/record/command.h"
 #include "tools/record/counter_check.h"
 #include "tools/record/driver.h"
@@ -248,6 +249,46 @@ static bool finish_engines(struct session *session, const struct engine_choice *
     return are_finished;
 }
 
+static void report_saved(const struct saving *saving, const char *name)
+{
+    if (saving->snapshots)
+        say("saved %u snapshot%s in %s/" MM_SNAPSHOT_PREFIX "*", saving->snapshots,
+            saving->snapshots == 1 ? "" : "s", name);
+    if (saving->periods)
+        say("closed %u period%s, and kept %u in %s/" MM_PERIOD_PREFIX "*", saving->periods,
+            saving->periods == 1 ? "" : "s", saving->kept_periods.length, name);
+}
+
+static bool run_session(struct session *session, struct saving *saving, struct rotation *rotation,
+                        const char *name, GError **error)
+{
+    const struct record_request *request = session->request;
+    const struct engine_choice *choice = saving->choice;
+    /* The exact counter takes the events itself, and a process of -p has its own settings. */
+    struct service *service = NULL;
+    if (!request->process && !counter_is_exact(request->counter) &&
+        !(service = service_create(session, error)))
+        return false;
+    const bool has_run = driver_run(session, choice, saving, error);
+    const bool could_record = service_destroy(service);
+    if (!has_run)
+        return false;
+    rotation->has_started = true;
+    const bool are_finished = finish_engines(session, choice, error) && could_record;
+    g_autoptr(GError) failure = NULL;
+    if (!folder_note_status(session->folder, session->status, &failure))
+        say("%s", failure->message);
+    const bool has_profiles = outcome_report(session->folder, name);
+    if (request->period)
+        saving_close_last_period(saving);
+    report_saved(saving, name);
+    if (has_profiles || saving->periods)
+        return are_finished;
+    if (are_finished)
+        explain_emptiness(choice);
+    return are_finished && !choice->lacks_probes;
+}
+
 static bool record_into_folder(const struct record_request *request,
                                const struct engine_choice *choice, struct rotation *rotation,
                                int *status, GError **error)
@@ -255,29 +296,17 @@ static bool record_into_folder(const struct record_request *request,
     const char *name = request->output ? request->output : MMREC_DEFAULT_DIRECTORY;
     if (!rotation_init(rotation, name, error))
         return false;
-    const char *folder = rotation->folder;
-    setenv("MMREC_OUTPUT", folder, true);
-    struct session session = {request, folder, .command = request->command};
-    /* The exact counter takes the events itself, and a process of -p has its own settings. */
-    struct service *service = NULL;
-    if (!request->process && !counter_is_exact(request->counter) &&
-        !(service = service_create(&session, error)))
+    setenv("MMREC_OUTPUT", rotation->folder, true);
+    struct session session = {request, rotation->folder, .command = request->command};
+    if (request->keep_last &&
+        !(session.snapshot_requests = snapshot_requests_create(request, error)))
         return false;
-    const bool has_run = driver_run(&session, choice, error);
-    const bool could_record = service_destroy(service);
-    if (!has_run)
-        return false;
-    rotation->has_started = true;
-    const bool are_finished = finish_engines(&session, choice, error) && could_record;
-    *status = session.status;
-    g_autoptr(GError) failure = NULL;
-    if (!folder_note_status(folder, session.status, &failure))
-        say("%s", failure->message);
-    if (outcome_report(folder, name))
-        return are_finished;
-    if (are_finished)
-        explain_emptiness(choice);
-    return are_finished && !choice->lacks_probes;
+    struct saving saving = {&session, choice, .period_end = 0};
+    const bool is_recorded = run_session(&session, &saving, rotation, name, error);
+    *status = rotation->has_started ? session.status : 0;
+    saving_finish(&saving);
+    snapshot_requests_destroy(session.snapshot_requests);
+    return is_recorded;
 }
 
 /* Otherwise a file of mmrec's would take the number, and get its messages. The command still finds

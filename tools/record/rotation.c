@@ -42,6 +42,36 @@ struct inspection {
     bool is_original; /* the very file that a program recorded itself to */
 };
 
+static bool is_numbered(const char *name, const char *prefix)
+{
+    return g_str_has_prefix(name, prefix) &&
+           g_ascii_string_to_unsigned(name + strlen(prefix), 10, 1, G_MAXUINT64, NULL, NULL);
+}
+
+/* Whether a path is that of a snapshot or a period, which go where their recording goes. */
+static bool is_subrecording(const char *path)
+{
+    const char *name = strrchr(path, '/') + 1;
+    struct stat status;
+    return (is_numbered(name, MM_SNAPSHOT_PREFIX) || is_numbered(name, MM_PERIOD_PREFIX) ||
+            strcmp(name, MM_DRAFT_FOLDER) == 0) &&
+           lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+/* The profiles of a folder and of its snapshots and periods. */
+static GPtrArray *list_all_profiles(const char *folder)
+{
+    GPtrArray *profiles = folder_list_profiles(folder, NULL);
+    g_autoptr(GPtrArray) paths = folder_list(folder, NULL);
+    for (guint i = 0; profiles && paths && i < paths->len; i++) {
+        GPtrArray *more =
+            is_subrecording(paths->pdata[i]) ? list_all_profiles(paths->pdata[i]) : NULL;
+        if (more)
+            g_ptr_array_extend_and_steal(profiles, more);
+    }
+    return profiles;
+}
+
 /* A folder is known by its own name and its generation, not by its path or inode, so a whole
  * project can be moved or copied with its recordings. */
 static char *make_claim(const char *path)
@@ -137,7 +167,7 @@ static void ownership_claim(const char *path)
 static void ownership_settle(const char *folder)
 {
     const bool is_unsettled = getxattr(folder, UNSETTLED_ATTRIBUTE, NULL, 0) >= 0;
-    g_autoptr(GPtrArray) paths = folder_list_profiles(folder, NULL);
+    g_autoptr(GPtrArray) paths = list_all_profiles(folder);
     bool may_change = false;
     for (guint i = 0; paths && i < paths->len; i++) {
         g_autofree char *side = g_strconcat(paths->pdata[i], MM_SIDE_SUFFIX, NULL);
@@ -206,6 +236,11 @@ static bool check_holds_only_a_recording(const char *folder, GError **error)
     g_autoptr(GPtrArray) paths = folder_list(folder, error);
     for (guint i = 0; paths && i < paths->len; i++) {
         const char *path = paths->pdata[i];
+        if (is_subrecording(path)) {
+            if (!check_holds_only_a_recording(path, error))
+                return false;
+            continue;
+        }
         if (!is_part_of_a_recording(path) && !is_passed_over(path))
             return FAIL(error, ENOTEMPTY,
                         "%s is not part of a recording; move it, or choose another folder with -o",
@@ -224,14 +259,14 @@ static GPtrArray *list_recording(const char *folder)
     GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) paths = folder_list(folder, NULL);
     for (guint i = 0; paths && i < paths->len; i++)
-        if (is_part_of_a_recording(paths->pdata[i]))
+        if (is_part_of_a_recording(paths->pdata[i]) || is_subrecording(paths->pdata[i]))
             g_ptr_array_add(files, g_strdup(paths->pdata[i]));
     return files;
 }
 
 static bool check_is_disposable(const char *folder, GError **error)
 {
-    g_autoptr(GPtrArray) profiles = folder_list_profiles(folder, NULL);
+    g_autoptr(GPtrArray) profiles = list_all_profiles(folder);
     for (guint i = 0; profiles && i < profiles->len; i++)
         if (!ownership_is_mmrecs(profiles->pdata[i]))
             return FAIL(error, ENOTEMPTY,
@@ -244,9 +279,12 @@ static bool check_is_disposable(const char *folder, GError **error)
 static bool remove_recording(const char *folder, GError **error)
 {
     g_autoptr(GPtrArray) paths = list_recording(folder);
-    for (guint i = 0; i < paths->len; i++)
-        if (unlink(paths->pdata[i]) != 0)
+    for (guint i = 0; i < paths->len; i++) {
+        if (is_subrecording(paths->pdata[i]) && !remove_recording(paths->pdata[i], error))
+            return false;
+        if (remove(paths->pdata[i]) != 0)
             return FAIL_WITH_ERRNO(error, "remove", paths->pdata[i]);
+    }
     return true;
 }
 
@@ -295,6 +333,14 @@ static bool move_recording(const char *from, const char *to, GError **error)
     for (guint i = 0; i < paths->len; i++) {
         const char *path = paths->pdata[i];
         g_autofree char *target = g_strconcat(to, strrchr(path, '/'), NULL);
+        if (is_subrecording(path)) {
+            if (mkdir(target, 0777) != 0 && errno != EEXIST)
+                return FAIL_WITH_ERRNO(error, "create", target);
+            if (!move_recording(path, target, error))
+                return false;
+            rmdir(path);
+            continue;
+        }
         if (rename(path, target) != 0 && (errno != EXDEV || !move_between_mounts(path, target)))
             return FAIL(error, errno, "cannot move %s to %s: %s", path, to, strerror(errno));
         if (g_hash_table_contains(own, path))
@@ -339,7 +385,7 @@ static bool set_aside(struct rotation *rotation, GError **error)
 
 static bool has_profiles(const char *folder)
 {
-    g_autoptr(GPtrArray) profiles = folder_list_profiles(folder, NULL);
+    g_autoptr(GPtrArray) profiles = list_all_profiles(folder);
     return profiles && profiles->len;
 }
 

@@ -19,9 +19,17 @@ struct session {
     bool has_ended;        /* the command has been waited for, so `status` and `usage` are known */
     int status;
     struct rusage usage;
+    /* With --keep-last: where an engine reports an interval that passes a trigger's threshold. */
+    struct snapshot_requests *snapshot_requests;
 };
 
+/* Writes closed profiles into `folder`, which is new, and is renamed afterwards. `error` may be
+ * NULL. */
+typedef bool engine_saver(void *state, const struct session *session, const char *folder,
+                          GError **error);
+
 struct engine {
+    const char *subject; /* what it records, for messages: "samples" */
     /* Finds out whether the engine can record, before any file is changed, and returns the state
      * that the other steps get. NULL without an error means that it has nothing to do. */
     void *(*check)(const struct record_request *request, GError **error);
@@ -37,6 +45,12 @@ struct engine {
     int (*descriptor)(void *state);
     void (*serve)(void *state);
     bool (*resume)(void *state, pid_t thread, int status);
+    /* On the driver's thread, between `attach` and `stop`. `snapshot` copies what --keep-last
+     * holds. `close_period` writes what came since the last period of --every; what `finish` leaves
+     * in the session's folder then becomes the last period. An engine that lacks one refuses its
+     * option. */
+    engine_saver *snapshot;
+    engine_saver *close_period;
     /* Called once: when the command ends, or earlier for --duration or an interrupted -p. */
     void (*stop)(void *state, const struct session *session);
 

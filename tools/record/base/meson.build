@@ -7,5 +7,6 @@ record_base_sources = files(
   'priority.c',
   'procfs.c',
   'program_title.c',
+  'snapshot_requests.c',
   'spill.c',
 )

@@ -6,10 +6,12 @@
 
 #include "bpf/sites/settings.h"
 #include "counters/counter.h"
+#include "recorder/format/triggers.h"
 
 /* Samples for each second of CPU time, without --rate. The start of a run and short threads get
  * the faster gears of pick_gears() in tools/record/sampler/perf/perf_events.c. */
 #define DEFAULT_SAMPLE_RATE 499
+#define DEFAULT_MOST_PERIODS 60
 
 struct record_request {
     char *output;
@@ -28,6 +30,12 @@ struct record_request {
     int process;       /* to attach to, or 0 */
     uint64_t delay;    /* in nanoseconds, before sampling starts */
     uint64_t duration; /* in nanoseconds from then on, or 0 */
+
+    uint64_t keep_last;             /* bytes of newest events to keep for each process, or 0 */
+    struct mmrec_triggers triggers; /* only with `keep_last` */
+    unsigned most_snapshots;        /* that triggers may leave */
+    uint64_t period;                /* in nanoseconds, or 0 */
+    unsigned most_periods;
 
     gboolean sample; /* also beside intervals */
     unsigned rate;   /* in Hz, or 0 for DEFAULT_SAMPLE_RATE */

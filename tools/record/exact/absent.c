@@ -27,4 +27,4 @@ static void *check(const struct record_request *request, GError **error)
     return NULL;
 }
 
-const struct engine exact_engine = {.check = check};
+const struct engine exact_engine = {.subject = "exact counts", .check = check};

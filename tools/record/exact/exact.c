@@ -260,6 +260,7 @@ static void destroy(void *state)
 }
 
 const struct engine exact_engine = {
+    .subject = "exact counts",
     .check = check,
     .prepare = prepare,
     .attach = attach,

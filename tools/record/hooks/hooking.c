@@ -260,6 +260,7 @@ static char *explain_empty(void *state)
 }
 
 const struct engine hooks_engine = {
+    .subject = "function hooks",
     .check = check,
     .finish = name_functions,
     .explain_empty = explain_empty,

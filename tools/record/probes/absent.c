@@ -13,7 +13,7 @@ static void *check(const struct record_request *request, GError **error)
     return NULL;
 }
 
-const struct engine probes_engine = {.check = check};
+const struct engine probes_engine = {.subject = "probes", .check = check};
 
 bool probing_list(const struct record_request *request, GError **error)
 {

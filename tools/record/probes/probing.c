@@ -162,6 +162,7 @@ static char *explain_empty(void *state)
 }
 
 const struct engine probes_engine = {
+    .subject = "probes",
     .check = check,
     .attach = attach,
     .descriptor = descriptor,

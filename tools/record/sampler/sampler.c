@@ -206,6 +206,7 @@ static void destroy(void *state)
 }
 
 const struct engine sampler_engine = {
+    .subject = "samples",
     .check = check,
     .prepare = prepare,
     .attach = attach,

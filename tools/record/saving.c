@@ -1,0 +1,138 @@
+/* A folder is filled under a hidden name, so that a script that watches for it finds it whole. */
+#include "tools/record/saving.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "counters/clock.h"
+#include "tools/record/base/folder.h"
+#include "tools/record/base/message.h"
+#include "tools/record/base/snapshot_requests.h"
+
+void saving_start(struct saving *saving)
+{
+    const uint64_t period = saving->session->request->period;
+    saving->period_end = period ? mmrec_monotonic_now() + period : 0;
+}
+
+uint64_t saving_due(const struct saving *saving)
+{
+    struct snapshot_requests *requests = saving->session->snapshot_requests;
+    const uint64_t due = requests ? snapshot_requests_due(requests) : UINT64_MAX;
+    return saving->period_end ? MIN(due, saving->period_end) : due;
+}
+
+static char *name_folder(const struct saving *saving, const char *prefix, unsigned number)
+{
+    return g_strdup_printf("%s/%s%u", saving->session->folder, prefix, number);
+}
+
+/* Every engine gets its turn, and the first failure is kept. */
+static bool fill(const struct saving *saving, bool is_period, const char *folder, GError **error)
+{
+    bool is_filled = true;
+    FOR_EACH_ENGINE (chosen, saving->choice) {
+        engine_saver *save = is_period ? chosen->engine->close_period : chosen->engine->snapshot;
+        if (save)
+            is_filled &= save(chosen->state, saving->session, folder, is_filled ? error : NULL);
+    }
+    return is_filled;
+}
+
+static bool save(const struct saving *saving, bool is_period, const char *folder, GError **error)
+{
+    g_autofree char *draft = g_build_filename(saving->session->folder, MM_DRAFT_FOLDER, NULL);
+    if (mkdir(draft, 0777) != 0)
+        return FAIL_WITH_ERRNO(error, "create", draft);
+    const bool is_filled = fill(saving, is_period, draft, error);
+    if (!is_filled && rmdir(draft) == 0)
+        return false;
+    if (rename(draft, folder) == 0)
+        return is_filled;
+    error_set_from_errno(is_filled ? error : NULL, "create", folder);
+    g_autoptr(GPtrArray) paths = folder_list(draft, NULL);
+    for (guint i = 0; paths && i < paths->len; i++)
+        unlink(paths->pdata[i]);
+    rmdir(draft);
+    return false;
+}
+
+static void take_snapshot(struct saving *saving)
+{
+    struct snapshot_requests *requests = saving->session->snapshot_requests;
+    g_autofree char *folder =
+        name_folder(saving, MM_SNAPSHOT_PREFIX, snapshot_requests_begin(requests));
+    g_autoptr(GError) error = NULL;
+    if (save(saving, false, folder, &error))
+        saving->snapshots++;
+    else if (error)
+        say("%s is not whole: %s", folder, error->message);
+    snapshot_requests_end(requests, error ? EIO : 0);
+}
+
+/* Only what mmrec wrote is removed, so a folder that the user has added to stays. */
+static void keep_period(struct saving *saving, const char *folder)
+{
+    GPtrArray *paths = folder_list(folder, NULL);
+    if (!paths)
+        return;
+    g_ptr_array_add(paths, g_strdup(folder));
+    g_queue_push_tail(&saving->kept_periods, paths);
+    if (saving->kept_periods.length <= saving->session->request->most_periods)
+        return;
+    g_autoptr(GPtrArray) oldest = g_queue_pop_head(&saving->kept_periods);
+    for (guint i = 0; i < oldest->len; i++)
+        (void)remove(oldest->pdata[i]);
+}
+
+static void close_period(struct saving *saving)
+{
+    g_autofree char *folder = name_folder(saving, MM_PERIOD_PREFIX, ++saving->periods);
+    g_autoptr(GError) error = NULL;
+    if (!save(saving, true, folder, &error) && error)
+        say("%s is not whole: %s", folder, error->message);
+    keep_period(saving, folder);
+    /* Periods that have passed meanwhile, or while mmrec was stopped, join the next. */
+    const uint64_t period = saving->session->request->period;
+    saving->period_end += ((mmrec_monotonic_now() - saving->period_end) / period + 1) * period;
+}
+
+void saving_serve(struct saving *saving, bool is_last)
+{
+    struct snapshot_requests *requests = saving->session->snapshot_requests;
+    if (requests &&
+        snapshot_requests_due(requests) <= (is_last ? UINT64_MAX - 1 : mmrec_monotonic_now()))
+        take_snapshot(saving);
+    if (is_last)
+        saving->period_end = 0;
+    if (saving->period_end && saving->period_end <= mmrec_monotonic_now())
+        close_period(saving);
+}
+
+void saving_close_last_period(struct saving *saving)
+{
+    g_autoptr(GPtrArray) paths = folder_list(saving->session->folder, NULL);
+    g_autofree char *folder = name_folder(saving, MM_PERIOD_PREFIX, saving->periods + 1);
+    bool has_folder = false;
+    for (guint i = 0; paths && i < paths->len; i++) {
+        const char *path = paths->pdata[i];
+        g_autofree char *side = g_strconcat(path, MM_SIDE_SUFFIX, NULL);
+        g_autofree char *target = g_strconcat(folder, strrchr(path, '/'), NULL);
+        /* A process that is still recording finds its files by their paths. */
+        if (!g_str_has_suffix(path, MM_EXTENSION) || access(side, F_OK) == 0)
+            continue;
+        has_folder = has_folder || mkdir(folder, 0777) == 0;
+        if (!has_folder || rename(path, target) != 0)
+            say("cannot move %s to %s: %s", path, folder, strerror(errno));
+    }
+    if (has_folder) {
+        saving->periods++;
+        keep_period(saving, folder);
+    }
+}
+
+void saving_finish(struct saving *saving)
+{
+    g_queue_clear_full(&saving->kept_periods, (GDestroyNotify)g_ptr_array_unref);
+}

@@ -1,0 +1,27 @@
+/* Saves snapshots and periods while the command runs: makes and numbers their folders, has the
+ * engines fill them, and removes the oldest periods. */
+#ifndef TOOLS_RECORD_SAVING_H
+#define TOOLS_RECORD_SAVING_H
+
+#include "tools/record/engine_choice.h"
+
+struct saving {
+    const struct session *session;
+    const struct engine_choice *choice;
+    uint64_t period_end; /* or 0 */
+    unsigned periods;
+    unsigned snapshots;
+    GQueue kept_periods; /* for each, an array of its files and then its folder */
+};
+
+/* The first period starts now. */
+void saving_start(struct saving *saving);
+/* When saving_serve() has something to do, in CLOCK_MONOTONIC, or UINT64_MAX. */
+uint64_t saving_due(const struct saving *saving);
+/* `is_last` takes a snapshot that is not due yet, and closes no period. */
+void saving_serve(struct saving *saving, bool is_last);
+/* With --every, once the recording is complete: makes its profiles the last period. */
+void saving_close_last_period(struct saving *saving);
+void saving_finish(struct saving *saving);
+
+#endif
