@@ -9,16 +9,29 @@
 #include "analyzers/text/escape.h"
 #include "analyzers/text/text.h"
 
+enum {
+    INDENT_OF_LEVEL = 4
+};
+
+/* What the printer does not keep of a slow interval. */
+struct slow_interval {
+    struct event event;
+    uint64_t level; /* 0 for a root */
+};
+
 struct thread_trees {
     struct mmrec_tree tree;
     GString *text;
     GArray *ends; /* of each tree in text */
+    GArray *slow; /* under the present root. The walk leaves them in the reverse order of their
+                     lines. */
 };
 
 struct scope_trees {
     const struct mmrec_tree_filter *filter;
     struct writer *writer;
     struct profile *profile;
+    struct timeline timeline;
     char *unit;
     GArray *threads;
     bool has_several_profiles;
@@ -37,6 +50,7 @@ static void free_trees(void *element)
     mmrec_tree_finish(&trees->tree);
     g_string_free(trees->text, true);
     g_array_unref(trees->ends);
+    g_array_unref(trees->slow);
 }
 
 static bool add_threads(void *context, GError **error G_GNUC_UNUSED)
@@ -52,6 +66,7 @@ static bool add_threads(void *context, GError **error G_GNUC_UNUSED)
                      .buckets.reallocate = g_try_realloc},
             .text = g_string_new(NULL),
             .ends = g_array_new(false, false, sizeof(size_t)),
+            .slow = g_array_new(false, false, sizeof(struct slow_interval)),
         };
         g_array_append_val(gathering->threads, trees);
     }
@@ -75,10 +90,59 @@ static void add_line(void *text, size_t indent, const char *lead, const char *la
     text_add(text, tail);
 }
 
+static void add_details(GString *out, const struct scope_trees *gathering,
+                        const struct event *event)
+{
+    struct profile *profile = gathering->profile;
+    struct arguments arguments = profile_arguments(profile, event);
+    text_add(out, arguments.count ? " @ " : "");
+    for (const char *argument; (argument = arguments_next(&arguments));) {
+        escape_terminal(out, argument);
+        text_add(out, arguments.count ? ", " : "");
+    }
+    if (!unit_is_clock(&profile->unit))
+        return;
+    const uint64_t microseconds =
+        sum_or_most(event->start, timeline_offset(&gathering->timeline, profile)) / 1000;
+    g_string_append_printf(out, "  [at %" PRIu64 ".%06" PRIu64 "s]", microseconds / 1000000,
+                           microseconds % 1000000);
+}
+
+struct printing {
+    const struct scope_trees *gathering;
+    struct thread_trees *trees;
+};
+
+/* A parent's sums and its ??? come after all of its slow children, so the next slow interval is
+ * then on a level further out. */
+static void add_interval_line(void *context, size_t indent, const char *lead, const char *label,
+                              const char *tail)
+{
+    const struct printing *printing = context;
+    GString *text = printing->trees->text;
+    GArray *slow = printing->trees->slow;
+    const struct slow_interval *next =
+        slow->len ? &g_array_index(slow, struct slow_interval, slow->len - 1) : NULL;
+    add_line(text, indent, lead, label, "");
+    if (next && next->level * INDENT_OF_LEVEL == indent) {
+        add_details(text, printing->gathering, &next->event);
+        g_array_set_size(slow, slow->len - 1);
+    }
+    text_add(text, tail);
+}
+
 static void leave(void *context, const struct frame *frame)
 {
     struct thread_trees *trees = trees_of(context, frame->event.thread);
-    if (frame->note && mmrec_tree_close(&trees->tree, frame_duration(frame), add_line, trees->text))
+    struct mmrec_tree *tree = &trees->tree;
+    if (!frame->note)
+        return;
+    if (frame_duration(frame) / tree->divisor > tree->filter->threshold) {
+        const struct slow_interval slow = {frame->event, tree->depth - 1};
+        g_array_append_val(trees->slow, slow);
+    }
+    if (mmrec_tree_close(tree, frame_duration(frame), add_interval_line,
+                         &(struct printing){context, trees}))
         g_array_append_val(trees->ends, trees->text->len);
 }
 
@@ -234,6 +298,8 @@ bool export_tree(struct inputs *inputs, const struct mmrec_tree_filter *filter,
     struct scope_trees gathering = {.filter = filter,
                                     .writer = writer,
                                     .has_several_profiles = inputs_have_several_profiles(inputs)};
+    if (!timeline_init(&gathering.timeline, inputs, error))
+        return false;
     if (time_range_is_set(inputs->range)) {
         text_add(writer->text, "Only the part of the recording ");
         time_range_describe(writer->text, inputs->range);

@@ -2,7 +2,7 @@
 
 import re
 
-from profiles import INSTRUCTIONS, Profile, ReaderCase
+from profiles import INSTRUCTIONS, Profile, ReaderCase, recorded, sampled
 from recording import PROGRAMS, RecorderCase
 
 MS = 10**6
@@ -17,7 +17,7 @@ ms - compile
 
 
 def without_times(text):
-    return re.sub(r"[ \d]{4}\dms", "ms", text)
+    return re.sub(r"[ \d]{4}\dms", "ms", re.sub(r"  \[at [\d.]+s]", "", text))
 
 
 class Live(RecorderCase):
@@ -77,17 +77,42 @@ class FromProfiles(ReaderCase):
             ("a\x1b", 31 * MS, 32 * MS), ("b", 40 * MS, 40 * MS + 200_000), ("y", 50 * MS, 61 * MS),
             ("root", 0, 100 * MS), ("quick", 100 * MS, 110 * MS), ("leaf", 110 * MS, 200 * MS))
         self.assertEqual(self.tree(profile, "--filter", "*>10").stdout, (
-            "  100ms - root\n"
-            "       20ms - z\n"
-            "       11ms - y\n"
+            "  100ms - root  [at 0.000000s]\n"
+            "       20ms - z  [at 0.000000s]\n"
+            "       11ms - y  [at 0.050000s]\n"
             "        1ms - a\\x1b (1 calls)\n"
             "       11ms - b (2 calls)\n"
             "       56ms - ???\n"
-            "   90ms - leaf\n"))
+            "   90ms - leaf  [at 0.110000s]\n"))
+
+    def test_a_slow_scope_has_its_own_arguments_and_a_sum_has_none(self):
+        profile = Profile()
+        for label, start, end in ((("???", "in"), 1, 3), (("query", "a\nb", "c"), 0, 4),
+                                  (("query", "quick"), 4, 4), (("query", "d"), 5, 8),
+                                  (("request", "41"), 0, 12), (("request", "42"), 2000, 2003)):
+            profile.interval(profile.call(*label), start * MS + 1999, end * MS + 1999)
+        self.assertEqual(self.tree(profile).stdout, (
+            "   12ms - request @ 41  [at 0.000001s]\n"
+            "        4ms - query @ a\\nb, c  [at 0.000001s]\n"
+            "            2ms - ??? @ in  [at 0.001001s]\n"
+            "            2ms - ???\n"
+            "        3ms - query @ d  [at 0.005001s]\n"
+            "        0ms - query (1 calls)\n"
+            "        5ms - ???\n"
+            "    3ms - request @ 42  [at 2.000001s]\n"))
+
+    def test_the_time_of_a_request_finds_its_samples(self):
+        self.save(sampled(monotonic_start=0).sample("startup", time=5 * MS)
+                  .sample("inside", time=706 * MS), "run/a")
+        self.save(recorded(monotonic_start=700 * MS).interval("request", 5 * MS, 9 * MS), "run/b")
+        time = re.search(r"\[at (.*)]", self.mmprof("tree", "run").stdout)[1]
+        self.assertEqual((time, self.folded("--cpu", "--from", time, "run")),
+                         ("0.705000s", ["app;inside 1000000"]))
 
     def test_labels_may_hold_the_filters_own_marks(self):
         profile = Profile().interval("Vec<T>@x", 0, 5 * MS)
-        self.assertEqual(self.tree(profile, "-F", "Vec<T>@x@1>0").stdout, "    5ms - Vec<T>@x\n")
+        self.assertEqual(self.tree(profile, "-F", "Vec<T>@x@1>0").stdout,
+                         "    5ms - Vec<T>@x  [at 0.000000s]\n")
 
     def test_threads_get_headings_and_other_counters_their_unit(self):
         profile = Profile(counter=INSTRUCTIONS).name_thread(2, "worker")

@@ -178,9 +178,10 @@ class Properties(FirefoxCase):
     def test_trees(self):
         """Every interval of a millisecond or more has a line of its own."""
         for model, path in self.each():
-            lines = re.findall(r"(?m)^ *([1-9]\d*)ms - (.*)$", self.output("tree", path))
+            lines = re.findall(r"(?m)^ *([1-9]\d*)ms - (.*?)(?: @ .*)?  \[at [\d.]+s]$",
+                               self.output("tree", path))
             self.assertCountEqual(
-                [line for line in lines if not re.search(r"^\?\?\?$| \(\d+ calls\)$", line[1])],
+                lines,
                 [(str(duration // 10**6), spelled(label)) for label, each in model.durations.items()
                  for duration in each if duration >= 10**6], path)
 
