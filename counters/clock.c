@@ -80,16 +80,10 @@ uint64_t mmrec_realtime_now(void)
 bool mmrec_clock_kernel_uses_tsc(void)
 {
 #if MMREC_HAVE_TSC
-    /* The libc wrappers would be cancellation points inside a forked child's first event. */
-    long file = MMREC_SYSTEM_CALL(
-        openat, AT_FDCWD, "/sys/devices/system/clocksource/clocksource0/current_clocksource",
-        O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
     char source[16];
-    long length = MMREC_SYSTEM_CALL(read, file, source, sizeof source);
-    MMREC_SYSTEM_CALL(close, file);
-    return length == 4 && memcmp(source, "tsc\n", 4) == 0;
+    return mmrec_read_line("/sys/devices/system/clocksource/clocksource0/current_clocksource",
+                           source, sizeof source) &&
+           memcmp(source, "tsc", sizeof "tsc") == 0;
 #else
     return false;
 #endif

@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <unistd.h>
 
@@ -42,6 +43,9 @@ void mmrec_call_mark_release(struct mmrec_call_mark *const *mark);
 #ifdef __linux__
 #include <sys/syscall.h>
 #define MMREC_SYSTEM_CALL(name, ...) MMREC_MARKED(name, syscall(SYS_##name, ##__VA_ARGS__))
+
+/* Reads a one-line file of /proc or /sys, without its newline. False if there is no text. */
+bool mmrec_read_line(const char *path, char *text, size_t size);
 #endif
 
 #if defined(__linux__) && defined(__LP64__)
