@@ -1,9 +1,12 @@
 #include "tools/record/base/folder.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "counters/counter.h"
 #include "recorder/format/format.h"
@@ -41,6 +44,26 @@ GPtrArray *folder_list_profiles(const char *folder, GError **error)
             !g_str_has_suffix(paths->pdata[i], MISSING_SUFFIX))
             g_ptr_array_add(profiles, g_strdup(paths->pdata[i]));
     return profiles;
+}
+
+bool folder_check_mappings(const char *folder, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, "trial-XXXXXX" MM_EXTENSION, NULL);
+    const int file = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+    if (file < 0) /* whoever creates a profile reports that */
+        return true;
+    void *memory = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    const bool is_refused = memory == MAP_FAILED && (errno == EINVAL || errno == ENODEV);
+    if (memory != MAP_FAILED)
+        munmap(memory, 1);
+    close(file);
+    unlink(path);
+    return !is_refused ||
+           FAIL(error, ENOTSUP,
+                "cannot record to %s: its file system has no shared writable mappings, as in a "
+                "virtual machine's shared folder; choose another folder with -o, such as one in "
+                "/tmp",
+                folder);
 }
 
 void folder_mark_missing(const char *folder, const struct builder_process *process)

@@ -12,6 +12,9 @@ GPtrArray *folder_list(const char *folder, GError **error);
 /* The paths of the profiles in a folder, sorted. */
 GPtrArray *folder_list_profiles(const char *folder, GError **error);
 
+/* Whether files in the folder can be mapped as side files are. 9p and some FUSE mounts refuse. */
+bool folder_check_mappings(const char *folder, GError **error);
+
 /* Leaves an empty file in place of a profile, which makes readers call the recording incomplete.
  * That takes no disk space and no descriptor. folder_list_profiles() passes over it. */
 void folder_mark_missing(const char *folder, const struct builder_process *process);
