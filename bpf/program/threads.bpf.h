@@ -158,19 +158,21 @@ static __always_inline struct probed_thread *find_thread(struct shared_state *sh
     return thread;
 }
 
-/* Set before loading. Linux 6.12.122 refuses a program that can reach the helper for counters. */
+/* Set before loading, so that a kernel without the helper for counters takes everything else. */
 const volatile bool reads_counters SEC(".rodata.counters") = false;
 
 static __always_inline __u64 read_cpu_count(struct shared_state *shared)
 {
     if (!reads_counters)
         return 0;
-    struct bpf_perf_event_value first = {}, second = {};
-    if (bpf_perf_event_read_value(&counters, BPF_F_CURRENT_CPU, &first, sizeof first) ||
-        (shared->counter_events > 1 &&
-         bpf_perf_event_read_value(&subtracted, BPF_F_CURRENT_CPU, &second, sizeof second)))
-        __sync_fetch_and_add(&shared->counter_failures, 1);
-    return first.counter - second.counter;
+    /* Linux 6.12.122 lacks bpf_perf_event_read_value. This helper returns a count or -errno. */
+    __s64 first = bpf_perf_event_read(&counters, BPF_F_CURRENT_CPU), second = 0;
+    if (shared->counter_events > 1)
+        second = bpf_perf_event_read(&subtracted, BPF_F_CURRENT_CPU);
+    if (first >= 0 && second >= 0)
+        return first - second;
+    __sync_fetch_and_add(&shared->counter_failures, 1);
+    return 0;
 }
 
 /* The time or the count of the running thread. */
