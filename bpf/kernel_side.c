@@ -22,9 +22,9 @@ enum {
     LOG_SIZE = (1 << 24) - 1,
 };
 
-static _Alignas(8) const unsigned char object_file[] = {
-#include "probes.inc"
-};
+/* bpf/embed defines these. */
+extern const unsigned char probes_object[];
+extern const size_t probes_object_size;
 
 static bool has_capability(unsigned number)
 {
@@ -93,7 +93,7 @@ static int load(struct kernel_side *kernel, const struct probe_settings *setting
     LIBBPF_OPTS(bpf_object_open_opts, options, .kernel_log_buf = log, .kernel_log_size = LOG_SIZE);
     *log = 0;
     bpf_object__close(kernel->object);
-    kernel->object = bpf_object__open_mem(object_file, sizeof object_file, &options);
+    kernel->object = bpf_object__open_mem(probes_object, probes_object_size, &options);
     if (!kernel->object)
         return errno;
     struct bpf_program *programs[] = {

@@ -5,28 +5,34 @@ libbpf = dependency('libbpf', version: '>=1.0', include_type: 'system', required
 zydis = cc.find_library('Zydis', has_headers: 'Zydis/Disassembler.h', required: wanted)
 clang = find_program('clang', required: wanted)
 has_collector = libbpf.found() and zydis.found() and clang.found()
-summary('collector', has_collector, bool_yn: true)
+summary('collector' + (has_collector ? '' : ' (needs x86-64 with libbpf 1.0 + Zydis 4 + clang)'),
+        has_collector, bool_yn: true)
 if not has_collector
   subdir_done()
 endif
 
 # For BPF, clang does not look where Debian keeps <asm/types.h>.
+bpf_source = files('program/probes.bpf.c')
+bpf_arguments = [
+  '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-D__TARGET_ARCH_x86',
+  get_option('werror') ? ['-Werror'] : [],
+  '-fdebug-prefix-map=' + meson.project_source_root() + '=.',
+  '-I' + meson.project_source_root(),
+  '-idirafter', '/usr/include/x86_64-linux-gnu',
+  '-idirafter', libbpf.get_variable(pkgconfig: 'includedir'),
+  '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+]
+bpf_embedding = [find_program('embed'), '@INPUT@']
 bpf_object = custom_target(
-  input: 'program/probes.bpf.c',
+  input: bpf_source,
   output: 'probes.bpf',
   depfile: 'probes.bpf.d',
-  command: [clang, '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-D__TARGET_ARCH_x86',
-            get_option('werror') ? ['-Werror'] : [],
-            '-fdebug-prefix-map=' + meson.project_source_root() + '=.',
-            '-I' + meson.project_source_root(),
-            '-idirafter', '/usr/include/x86_64-linux-gnu',
-            '-idirafter', libbpf.get_variable(pkgconfig: 'includedir'),
-            '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+  command: [clang, bpf_arguments],
 )
 bpf_bytes = custom_target(
   input: bpf_object,
-  output: 'probes.inc',
-  command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed "s/[0-9][0-9]*/&,/g"', '@INPUT@'],
+  output: 'probes_object.c',
+  command: bpf_embedding,
   capture: true,
 )
 

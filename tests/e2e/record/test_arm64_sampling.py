@@ -8,7 +8,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from guest import BUILD, Guest, needs_guest
+from guest import BUILD, NOBODY, Arm64Guest, needs_guest
 from harness import SOURCE, Case
 from record.probes import probing
 from record.sampler.sampling import SamplingCase, cost_of
@@ -48,7 +48,7 @@ if shutil.which("clang"):
 def record_all():
     """Boots once, and returns the folder that has a folder of profiles for each run."""
     folder = Path(probing.SCRATCH.name, "guest")
-    guest = Guest(folder)
+    guest = Arm64Guest(folder)
     for path in (BUILD / "tools/mmrec/mmrec", *BUILD.glob("recorder/preload/mmrec-timers*.so")):
         guest.add(path, path.relative_to(BUILD))
     for name, command in PROGRAMS.items():
@@ -59,7 +59,7 @@ def record_all():
     for sampler, paranoia in PARANOIA.items():
         guest.add(folder / "plugin.so", f"tmp/{sampler}.so")
         runs = {**RUNS, **PERF_RUNS} if sampler == "perf_event" else RUNS
-        commands += [f"{paranoia} /tools/mmrec/mmrec -o /out/{sampler}-{name} "
+        commands += [f"{NOBODY} {paranoia} /tools/mmrec/mmrec -o /out/{sampler}-{name} "
                      + command.format(sampler=sampler) for name, command in runs.items()]
     guest.run(commands, "-cpu", "max,pauth-impdef=on,sve=off", "-icount", "shift=1,sleep=off")
     return folder / "out"

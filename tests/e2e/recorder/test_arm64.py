@@ -1,6 +1,6 @@
 """Real instruction counts through read(), in a guest whose emulated PMU counts exactly."""
 
-from guest import BUILD, Guest, needs_guest
+from guest import BUILD, NOBODY, Arm64Guest, needs_guest
 from harness import Case
 from recording import Recording
 
@@ -8,9 +8,9 @@ from recording import Recording
 @needs_guest
 class Counts(Case):
     def test_a_loop_counts_its_instructions_and_a_constant_on_every_thread(self):
-        guest = Guest(self.folder)
+        guest = Arm64Guest(self.folder)
         guest.add(BUILD / "tests/machines/counted", "counted")
-        guest.run(["2 /counted"], "-cpu", "cortex-a57", "-icount", "shift=0")
+        guest.run([f"{NOBODY} 2 /counted"], "-cpu", "cortex-a57", "-icount", "shift=0")
         recordings = [Recording(path.read_bytes())
                       for path in sorted((self.folder / "out").iterdir())]
         self.assertEqual([len(each.threads) for each in recordings], [8, 1])

@@ -2,9 +2,10 @@
 #include "tools/record/base/engine.h"
 #include "tools/record/probes/probing.h"
 
-#define ABSENCE                                                                               \
-    "this mmrec was built without the collector; install libbpf-dev, libzydis-dev and clang " \
-    "and build with -Dcollector=enabled, or use --counter exact"
+#define ABSENCE                                                                             \
+    "this mmrec was built without the collector, which needs x86-64, libbpf 1.0 or later, " \
+    "Zydis 4 and clang; build with -Dcollector=enabled to see which is missing, or use "    \
+    "--counter exact"
 
 static void *check(const struct record_request *request, GError **error)
 {
