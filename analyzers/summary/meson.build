@@ -1,4 +1,6 @@
 summary_sources = files(
+  'argument_sums.c',
+  'argument_tables.c',
   'distribution.c',
   'groups.c',
   'series.c',

@@ -27,7 +27,7 @@ e2e_tests = {
   ],
   'analyzers/measureme': ['commands', 'corpus'],
   'analyzers/report': ['page', 'page_data'],
-  'analyzers/summary': ['groups', 'summarize'],
+  'analyzers/summary': ['groups', 'summarize', 'sums'],
   'decoder': ['inputs', 'ranges'],
   'decoder/dlang': ['corpus', 'files', 'verbs'],
   'decoder/fields': ['corpus', 'dump', 'eventheader', 'info', 'tracefs'],

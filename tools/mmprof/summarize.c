@@ -1,4 +1,5 @@
 /* mmprof summarize: the cost of each label, as a table. */
+#include "analyzers/summary/argument_tables.h"
 #include "analyzers/summary/summary_tables.h"
 #include "tools/mmprof/verbs.h"
 
@@ -20,11 +21,13 @@ static const char *const sort_keys[] = {
 struct summarize_request {
     struct mmprof_summary_options options;
     struct label_options labels;
+    char *summed; /* the value of --sum */
+    bool is_by_caller;
 };
 
-static bool parse_groups(const char *text, uint64_t *group_by, GError **error)
+static bool parse_groups(const char *text, struct summarize_request *request, GError **error)
 {
-    const char *names[GROUP_KEY_COUNT + 1] = {0};
+    const char *names[GROUP_KEY_COUNT + 2] = {[GROUP_KEY_COUNT] = "caller"};
     for (size_t i = 0; i < GROUP_KEY_COUNT; i++)
         names[i] = grouping_keys[i].name;
     g_auto(GStrv) words = g_strsplit(text ? text : names[0], ",", -1);
@@ -34,9 +37,30 @@ static bool parse_groups(const char *text, uint64_t *group_by, GError **error)
         unsigned key;
         if (!option_parse_choice("--by", g_strstrip(*word), names, &key, error))
             return false;
-        *group_by |= grouping_keys[key].bit;
+        if (key == GROUP_KEY_COUNT)
+            request->is_by_caller = true;
+        else
+            request->options.group_by |= grouping_keys[key].bit;
     }
-    return true;
+    return !request->is_by_caller || request->summed ||
+           FAIL_USAGE(error, "--by caller goes with --sum; mmprof callgraph has costs by caller");
+}
+
+/* `sort` is the text of --sort, or NULL. */
+static bool check_sum(const struct summarize_request *request, const struct cost_choice *choice,
+                      const char *sort, GError **error)
+{
+    const struct mmprof_summary_options *options = &request->options;
+    if (choice->uses_cpu || choice->uses_waits || choice->uses_functions ||
+        choice->counts_samples || choice->event || options->group_by & LOCATION_KEYS)
+        return FAIL_USAGE(error, "only intervals and instants have arguments, so --sum cannot go "
+                                 "with an option for samples or exact counts");
+    if (options->min_percent > 0)
+        return FAIL_USAGE(error,
+                          "sums have no common total, so --sum cannot go with --min-percent");
+    return !sort || (options->sort != MMPROF_SORT_SELF && options->sort < MMPROF_SORT_P50) ||
+           FAIL_USAGE(error, "--sum sorts by total, which is the sum, or by count, mean, min, max "
+                             "or label");
 }
 
 static bool parse_options(struct invocation *invocation, struct summarize_request *request,
@@ -49,9 +73,12 @@ static bool parse_options(struct invocation *invocation, struct summarize_reques
     g_autofree char *percent = NULL;
     const GOptionEntry entries[] = {
         {"by", 'b', 0, G_OPTION_ARG_FILENAME, &by,
-         "A row for each label (default), line, file, module, process, thread, kind or argument, "
-         "or for several",
+         "A row for each label (default), line, file, module, process, thread, kind, argument or "
+         "caller, or for several",
          "KEY[,KEY]"},
+        {"sum", 0, 0, G_OPTION_ARG_FILENAME, &request->summed,
+         "In place of costs, add up this integer argument: its position from 1, or its name",
+         "ARGUMENT"},
         LABEL_OPTION_ENTRIES(&request->labels),
         {"sort", 's', 0, G_OPTION_ARG_FILENAME, &sort,
          "Sort by self (default), total, count, mean, min, p50, p90, p99, max or label", "KEY"},
@@ -68,14 +95,17 @@ static bool parse_options(struct invocation *invocation, struct summarize_reques
     options->sort = (enum mmprof_sort)sort_key;
     options->labels = (const char *const *)request->labels.kept;
     options->excluded_labels = (const char *const *)request->labels.excluded;
-    return parse_groups(by, &options->group_by, error) &&
-           option_parse_percent("--min-percent", percent, &options->min_percent, error);
+    return parse_groups(by, request, error) &&
+           option_parse_percent("--min-percent", percent, &options->min_percent, error) &&
+           (!request->summed || check_sum(request, &invocation->inputs.choice, sort, error));
 }
 
 static bool summarize(struct invocation *invocation, const struct mmprof_summary_options *options,
                       GError **error)
 {
     struct summary summary;
+    if (!invocation_open(invocation, error))
+        return false;
     bool is_written = summary_init(&summary, &invocation->inputs, options, error) &&
                       summary_write(&summary, (enum mmprof_summary_format)invocation->format,
                                     &invocation->output.writer, error);
@@ -83,12 +113,32 @@ static bool summarize(struct invocation *invocation, const struct mmprof_summary
     return is_written;
 }
 
+static bool sum_argument(struct invocation *invocation, const struct summarize_request *request,
+                         GError **error)
+{
+    g_autofree char *name = g_utf8_make_valid(request->summed, -1);
+    struct argument_sum_options options = {
+        .name = name, .is_by_caller = request->is_by_caller, .summary = request->options};
+    const bool is_position = !*name || g_ascii_isdigit(*name) || *name == '-';
+    if ((is_position && !option_parse_number("--sum", name, 1, &options.position, error)) ||
+        !invocation_open(invocation, error))
+        return false;
+    struct argument_sums sums;
+    const bool is_added = argument_sums_init(&sums, &invocation->inputs, &options, error);
+    if (is_added)
+        argument_sums_write(&sums, (enum mmprof_summary_format)invocation->format,
+                            &invocation->output.writer);
+    argument_sums_finish(&sums);
+    return is_added;
+}
+
 static bool run(struct invocation *invocation, GError **error)
 {
     struct summarize_request request = {.options.size = sizeof request.options};
     bool is_done = parse_options(invocation, &request, error) &&
-                   invocation_open(invocation, error) &&
-                   summarize(invocation, &request.options, error);
+                   (request.summed ? sum_argument(invocation, &request, error)
+                                   : summarize(invocation, &request.options, error));
+    g_free(request.summed);
     label_options_finish(&request.labels);
     return is_done;
 }
@@ -99,6 +149,7 @@ const struct verb summarize_verb = {
     .examples = "  mmprof summarize --top 10\n"
                 "  mmprof summarize --by line,label --top 10\n"
                 "  mmprof summarize --label parse --by argument --sort total\n"
+                "  mmprof summarize --label malloc --sum 1 --by caller\n"
                 "  mmprof summarize --sort total --thread 'worker*' --format csv -o run.csv run\n",
     .formats = table_formats,
     .run = run,

@@ -6,12 +6,14 @@
 #endif
 
 #include <pthread.h>
+#include <stdlib.h>
 
 #ifndef STEPS
 #define STEPS 1000
 #endif
 
 static volatile unsigned steps;
+static void *volatile node;
 
 __attribute__((noinline)) static void lex(void)
 {
@@ -23,8 +25,10 @@ __attribute__((noinline)) static void lex(void)
 __attribute__((noinline)) static void parse(void)
 {
     MMREC_FUNCTION();
+    node = malloc(32);
     lex();
     lex();
+    free(node);
 }
 
 int main(void)
