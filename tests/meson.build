@@ -17,5 +17,6 @@ python = find_program(
 
 subdir('unit')
 subdir('e2e')
+subdir('machines')
 subdir('fuzz')
 subdir('bench')

@@ -409,6 +409,8 @@ bool rotation_init(struct rotation *rotation, const char *path, GError **error)
         return false;
     if (access(folder, W_OK | X_OK) != 0)
         return FAIL_WITH_ERRNO(error, "write to", folder);
+    if (!folder_check_mappings(folder, error))
+        return false;
     /* The note of a failed command is not worth the place of the recording in DIR.old. */
     g_autoptr(GPtrArray) earlier = list_recording(folder);
     const bool is_only_a_note =
