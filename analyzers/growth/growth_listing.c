@@ -19,8 +19,7 @@ static void add_context(const struct function_change *change, uint64_t first, ui
         function_change_add_context(change, (uint32_t)line, rows);
 }
 
-/* The function's lines, and between them up to `context` lines on either side that have no cost. */
-static GArray *list_rows(const struct function_change *change, uint64_t context)
+GArray *growth_listing_list_rows(const struct function_change *change, uint64_t context)
 {
     g_autoptr(GArray) lines = line_changes_create();
     function_change_add_lines(change, lines);
@@ -99,7 +98,7 @@ static void write_function(struct writer *writer, const struct function_change *
 {
     const struct terminal terminal = terminal_of(is_markdown ? NULL : writer->file);
     g_autoptr(GString) head = g_string_new(NULL);
-    g_autoptr(GArray) rows = list_rows(change, MIN(context, MOST_CONTEXT));
+    g_autoptr(GArray) rows = growth_listing_list_rows(change, MIN(context, MOST_CONTEXT));
     text_add_growth_paragraph(head, change, unit);
     if (rows->len == 0)
         text_add(head, " It has no source lines; build it with -g.");
