@@ -98,7 +98,7 @@ class Failures(RecorderCase):
                                       (["--counter", "bogus"], {}, "cannot count bogus"),
                                       (["--max-size", "big"], {}, '--max-size is "big"'),
                                       (["--no-probes", "-x", "f"], {}, "leave out --no-probes"),
-                                      (["--duration", "5d"], {}, '--duration is "5m"'),
+                                      (["--duration", "5d"], {}, '--duration is "5d"'),
                                       (["-o", ""], {}, "-o is empty"),
                                       (["-o", "/dev/null/x"], {}, "cannot create /dev/null/x"),
                                       ([], {"MMREC_IO": "fast"}, 'MMREC_IO is "fast"')]:
