@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "bpf/linker.h"
-#include "counters/event_names.h"
+#include "counters/core_kinds.h"
 #include "decoder/base/error.h"
 
 enum {
@@ -68,8 +68,8 @@ static bool explain(int number, const char *log, GError **error)
                     "host's CAP_BPF and CAP_PERFMON; run mmrec with sudo on the host, or "
                     "use --counter exact");
     return FAIL(error, number,
-                "the kernel did not take the collector (%s); it needs Linux 5.15 or later with "
-                "BTF and uprobes, so use --counter exact here",
+                "the kernel did not take the collector (%s); it needs BTF, uprobes and task "
+                "storage, as Linux 6.1 has them, so use --counter exact here",
                 strerror(number));
 }
 
@@ -173,30 +173,52 @@ static bool open_counters(struct kernel_side *kernel, const char *name, GError *
     struct mmrec_perf_events events;
     if (mmrec_perf_events_encode(name, &events, message, sizeof message) != 0)
         return FAIL(error, EINVAL, "%s", message);
+    struct mmrec_core_kinds kinds;
+    mmrec_core_kinds_read(&kinds, &events);
     for (unsigned i = 0; i < events.count; i++) {
         int map = bpf_map__fd(find_map(kernel, i ? "subtracted" : "counters"));
         events.attributes[i].pinned = 1;
         events.attributes[i].disabled = 0;
         for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
-            int counter = (int)syscall(SYS_perf_event_open, &events.attributes[i], -1, cpu, -1,
-                                       PERF_FLAG_FD_CLOEXEC);
-            if (counter < 0 && errno == ENODEV) /* it is offline */
+            int counter = mmrec_core_kinds_open(&kinds, &events, i, -1, cpu);
+            if (counter == -ENODEV)
                 continue;
             if (counter >= 0)
                 g_array_append_val(kernel->counters, counter);
-            if (counter < 0 || bpf_map_update_elem(map, &cpu, &counter, BPF_ANY) != 0)
-                return FAIL(error, errno, "CPU %d does not count %s (%s); choose another --counter",
-                            cpu, name, strerror(errno));
+            int failure =
+                counter < 0 ? -counter : -bpf_map_update_elem(map, &cpu, &counter, BPF_ANY);
+            if (failure)
+                return FAIL(error, failure,
+                            "CPU %d does not count %s (%s); choose another --counter", cpu, name,
+                            strerror(failure));
         }
     }
     kernel->state->counter_events = events.count;
     return true;
 }
 
+/* Without uprobe_multi each probe is a perf event, for which Debian's kernels and recent ones want
+ * CAP_SYS_ADMIN. The trial names no file, so at best it gets EINVAL. */
+static bool check_uprobe_events(GError **error)
+{
+    const long type = mmrec_pmu_type("uprobe");
+    if (type < 0)
+        return FAIL(error, ENOSYS,
+                    "the kernel has no uprobes, or /sys is not mounted; use --counter exact");
+    const struct perf_event_attr trial = mmrec_perf_event((unsigned)type, 0);
+    return syscall(SYS_perf_event_open, &trial, 0, -1, -1, PERF_FLAG_FD_CLOEXEC) >= 0 ||
+           errno != EACCES ||
+           FAIL(error, EPERM,
+                "mmrec lacks CAP_SYS_ADMIN, which this kernel wants for uprobes; run it with sudo, "
+                "or use --counter exact");
+}
+
 static bool prepare(struct kernel_side *kernel, const struct probe_settings *settings,
                     GError **error)
 {
     kernel->has_multiple_links = linker_has_uprobe_multi();
+    if (!kernel->has_multiple_links && !check_uprobe_events(error))
+        return false;
     bool may_sleep = !settings->counter && (settings->labels || settings->arguments ||
                                             settings->markers || settings->marker_pairs);
     g_autofree char *log = g_malloc(LOG_SIZE);

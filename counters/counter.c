@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "counters/meter.h"
+#include "counters/clock.h"
+#include "counters/event_counter.h"
 
 static bool is_named(const struct mmrec_counter *counter, const char *name)
 {
@@ -26,27 +27,6 @@ static bool set_name(struct mmrec_counter *counter, const char *name, uint64_t o
     return length < (int)sizeof counter->name;
 }
 
-static int init_events(struct mmrec_counter *counter, char *error, size_t error_size)
-{
-    int failure = mmrec_perf_events_encode_for(&counter->cpu, counter->name, &counter->events,
-                                               error, error_size);
-    if (failure)
-        return failure;
-    counter->unit = counter->events.unit;
-    counter->source = MMREC_SOURCE_READ;
-
-    struct mmrec_meter trial = {0};
-    failure = mmrec_meter_init(&trial, counter, 0);
-    if (trial.counters[0].page)
-        counter->source = MMREC_SOURCE_RDPMC;
-    mmrec_meter_finish(&trial);
-    if (failure)
-        mmrec_perf_events_explain(counter->name, &counter->events, failure, error, error_size);
-    else
-        counter->warning = mmrec_perf_events_doubt(&counter->cpu, &counter->events);
-    return failure;
-}
-
 int mmrec_counter_init(struct mmrec_counter *counter, const char *name, uint64_t origin,
                        char *error, size_t error_size)
 {
@@ -58,7 +38,7 @@ int mmrec_counter_init(struct mmrec_counter *counter, const char *name, uint64_t
         return -EINVAL;
     }
     if (!is_named(counter, MMREC_WALL_TIME))
-        return init_events(counter, error, error_size);
+        return mmrec_counter_init_events(counter, error, error_size);
     counter->source = counter->cpu.has_invariant_tsc && mmrec_clock_kernel_uses_tsc()
                           ? MMREC_SOURCE_TSC
                           : MMREC_SOURCE_CLOCK;

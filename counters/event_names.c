@@ -7,8 +7,6 @@
 
 #include "counters/pfm.h"
 
-#define NO_PMU "this machine exposes no hardware counters; use --counter exact"
-
 struct perf_event_attr mmrec_perf_event(unsigned type, unsigned long long config)
 {
     return (struct perf_event_attr){
@@ -67,10 +65,10 @@ static int encode_with_libpfm(const char *name, struct perf_event_attr *event, c
     int failure = mmrec_pfm_encode(name, event, sizeof *event, &cause);
     if (failure)
         return refuse(failure, name, cause, error, error_size);
-    /* Context switches and migrations happen in the kernel, so in user mode they would read 0
-     * for ever. */
+    /* Switches and migrations happen in the kernel, so in user mode they would read 0 for ever. */
     if (event->type == PERF_TYPE_SOFTWARE && (event->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-                                              event->config == PERF_COUNT_SW_CPU_MIGRATIONS))
+                                              event->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+                                              event->config == PERF_COUNT_SW_CGROUP_SWITCHES))
         event->exclude_kernel = 0;
     return 0;
 }
@@ -93,7 +91,7 @@ int mmrec_perf_events_encode_for(const struct mmrec_cpu *cpu, const char *name,
             failure = refuse(-ENOTSUP, name,
                              "only AMD Zen has that event; use " MMREC_INSTRUCTIONS_MINUS_IRQS,
                              error, error_size);
-    } else if (strcasecmp(name, MMREC_INSTRUCTIONS) != 0) {
+    } else if (strcasecmp(name, MMREC_INSTRUCTIONS) != 0 && strcasecmp(name, "instructions") != 0) {
         failure = encode_with_libpfm(name, &events->attributes[0], error, error_size);
     }
     if (subtracted)
@@ -108,77 +106,4 @@ int mmrec_perf_events_encode(const char *name, struct mmrec_perf_events *events,
     struct mmrec_cpu cpu;
     mmrec_cpu_identify(&cpu);
     return mmrec_perf_events_encode_for(&cpu, name, events, error, error_size);
-}
-
-static bool has_hardware_counters(void)
-{
-    struct mmrec_perf_counter counter;
-    struct perf_event_attr event = instructions();
-    bool opens = mmrec_perf_counter_init(&counter, &event) == 0;
-    mmrec_perf_counter_finish(&counter);
-    return opens;
-}
-
-static const char *cause_of(const struct perf_event_attr *event, int failure)
-{
-    switch (-failure) {
-    case EACCES:
-    case EPERM:
-        return event->exclude_kernel
-                   ? "perf_event_open is not permitted; run `sudo sysctl "
-                     "kernel.perf_event_paranoid=2`, give the container CAP_PERFMON, "
-                     "or use --counter exact"
-                   : "counting in the kernel is not permitted; run `sudo sysctl "
-                     "kernel.perf_event_paranoid=1`, or get CAP_PERFMON";
-    case ENOSYS:
-        return "this kernel or sandbox has no perf_event_open; use --counter exact";
-    case ENOENT:
-    case ENODEV:
-    case EOPNOTSUPP:
-    case EINVAL:
-        return event->type == PERF_TYPE_SOFTWARE || has_hardware_counters()
-                   ? "this machine does not have that event; see mmrec --list-counters"
-                   : NO_PMU;
-    case EBUSY:
-        return "others are using the processor's counters, or the event is not on this kind of "
-               "core; stop them, pin the program with taskset, or use --counter exact";
-    default:
-        return strerror(-failure);
-    }
-}
-
-void mmrec_perf_events_explain(const char *name, const struct mmrec_perf_events *events,
-                               int failure, char *error, size_t error_size)
-{
-    if (error_size)
-        refuse(failure, name, cause_of(&events->attributes[0], failure), error, error_size);
-}
-
-/* Zen speculates past locked instructions, and counts twice what it then has to run again. */
-static bool spec_lock_map_is_on(void)
-{
-    enum {
-        SPEC_LOCK_MAP_COMMITS = 0x825
-    };
-    struct perf_event_attr event = mmrec_perf_event(PERF_TYPE_RAW, SPEC_LOCK_MAP_COMMITS);
-    struct mmrec_perf_counter commits;
-    uint64_t before = 0, after = 0;
-    if (mmrec_perf_counter_init(&commits, &event) == 0) {
-        static _Atomic unsigned locked;
-        mmrec_perf_counter_read(&commits, &before);
-        locked++;
-        mmrec_perf_counter_read(&commits, &after);
-    }
-    mmrec_perf_counter_finish(&commits);
-    return after > before;
-}
-
-const char *mmrec_perf_events_doubt(const struct mmrec_cpu *cpu,
-                                    const struct mmrec_perf_events *events)
-{
-    return mmrec_cpu_is_zen(cpu) && strcmp(events->unit, "instructions") == 0 &&
-                   spec_lock_map_is_on()
-               ? "this processor's SpecLockMap adds to the count after locked "
-                 "instructions; set bit 54 of MSR 0xc0011020, or use --counter exact"
-               : NULL;
 }

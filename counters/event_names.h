@@ -31,12 +31,4 @@ int mmrec_perf_events_encode_for(const struct mmrec_cpu *cpu, const char *name,
 /* An event that counts in user mode only. */
 struct perf_event_attr mmrec_perf_event(unsigned type, unsigned long long config);
 
-/* Puts the cause and the fix in error, for the negative errno with which opening failed. */
-void mmrec_perf_events_explain(const char *name, const struct mmrec_perf_events *events,
-                               int failure, char *error, size_t error_size);
-
-/* Why the counts of events that open may still be off on this machine, or NULL. */
-const char *mmrec_perf_events_doubt(const struct mmrec_cpu *cpu,
-                                    const struct mmrec_perf_events *events);
-
 #endif

@@ -64,7 +64,8 @@ const char *mmrec_faults_explain(unsigned faults)
 {
     if (faults & 1U << MMREC_FAULT_UNSCHEDULED)
         return "a counter was multiplexed, descheduled or on another kind of core; stop other "
-               "users of the counters, or pin the program with taskset";
+               "users of the counters, or keep the program to the CPUs that mmrec --list-counters "
+               "names";
     if (faults & 1U << MMREC_FAULT_CLOSED)
         return "the program closed the descriptor of a counter";
     if (faults & 1U << MMREC_FAULT_UNOPENED)

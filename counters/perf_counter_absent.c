@@ -1,38 +1,21 @@
-/* Stands in for event_names.c and perf_counter.c on a system that is not Linux. No name gives an
- * event, so none is ever opened. */
+/* Stands in for the files about perf events on a system that is not Linux. No name gives an event,
+ * so none is ever opened. */
 #include <errno.h>
 #include <stdio.h>
 
-#include "counters/event_names.h"
-
-void mmrec_perf_events_explain(const char *name, const struct mmrec_perf_events *events,
-                               int failure, char *error, size_t error_size)
-{
-    (void)events;
-    (void)failure;
-    snprintf(error, error_size, "cannot count %s: only Linux has perf events; use wall-time", name);
-}
+#include "counters/event_counter.h"
 
 int mmrec_perf_events_encode(const char *name, struct mmrec_perf_events *events, char *error,
                              size_t error_size)
 {
-    mmrec_perf_events_explain(name, events, -ENOTSUP, error, error_size);
+    (void)events;
+    snprintf(error, error_size, "cannot count %s: only Linux has perf events; use wall-time", name);
     return -ENOTSUP;
 }
 
-int mmrec_perf_events_encode_for(const struct mmrec_cpu *cpu, const char *name,
-                                 struct mmrec_perf_events *events, char *error, size_t error_size)
+int mmrec_counter_init_events(struct mmrec_counter *counter, char *error, size_t error_size)
 {
-    (void)cpu;
-    return mmrec_perf_events_encode(name, events, error, error_size);
-}
-
-const char *mmrec_perf_events_doubt(const struct mmrec_cpu *cpu,
-                                    const struct mmrec_perf_events *events)
-{
-    (void)cpu;
-    (void)events;
-    return NULL;
+    return mmrec_perf_events_encode(counter->name, &counter->events, error, error_size);
 }
 
 int mmrec_perf_counter_init(struct mmrec_perf_counter *counter, const struct perf_event_attr *event)

@@ -89,6 +89,6 @@ class Amd64Guest(Guest):
     """Runs this machine's own build. It does without KVM, which can hang inside a guest."""
 
     build = harness.BUILD
-    emulator = ("qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", "1024", "-smp", "2")
+    emulator = ("qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", "1024", "-smp", "1")
     console = "ttyS0"
     library_folders = (harness.BUILD / "recorder", Path("/usr/lib/x86_64-linux-gnu"))

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "counters/trials.h"
+#include "tests/e2e/programs/system_calls.h"
 #include "tests/unit/unit.h"
 
 static const struct mmrec_cpu skylake = {MMREC_VENDOR_INTEL, .family = 6, .model = 0x55};
@@ -50,6 +52,56 @@ static void an_event_that_the_processor_lacks_is_refused(void **state)
     assert_non_null(strstr(message, "cannot count instructions-minus-r0420:u: only AMD Zen"));
 }
 
+/* Raw events become this software event. */
+static unsigned stand_in;
+
+static long intercept_call(long number, long words[static 6])
+{
+    struct perf_event_attr event;
+    if (number == SYS_perf_event_open) {
+        event = *(struct perf_event_attr *)words[0];
+        event.config = event.type == PERF_TYPE_RAW ? stand_in : event.config;
+        event.type = PERF_TYPE_SOFTWARE;
+        words[0] = (long)&event;
+    }
+    return pass_call_on(number, words);
+}
+
+static struct mmrec_perf_events prepare_trial(const struct mmrec_cpu *cpu, bool raw_events_count)
+{
+    stand_in = raw_events_count ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_DUMMY;
+    struct mmrec_perf_events events;
+    assert_int_equal(
+        mmrec_perf_events_encode_for(cpu, MMREC_INSTRUCTIONS_MINUS_IRQS, &events, NULL, 0), 0);
+    struct mmrec_perf_counter counter;
+    const int failure = mmrec_perf_counter_init(&counter, &events.attributes[1]);
+    mmrec_perf_counter_finish(&counter);
+    if (failure)
+        skip();
+    return events;
+}
+
+static void an_unlisted_event_for_interrupts_has_to_count(void **state)
+{
+    (void)state;
+    const struct mmrec_cpu ice_lake = {MMREC_VENDOR_INTEL, .family = 6, .model = 0x7E};
+    struct mmrec_perf_events events = prepare_trial(&ice_lake, true);
+    assert_true(mmrec_trials_see_interrupts(&ice_lake, &events));
+    events = prepare_trial(&ice_lake, false);
+    assert_false(mmrec_trials_see_interrupts(&ice_lake, &events));
+    assert_true(mmrec_trials_see_interrupts(&skylake, &events));
+}
+
+static void spec_lock_map_is_doubted_if_its_event_counts(void **state)
+{
+    (void)state;
+    struct mmrec_perf_events events = prepare_trial(&zen, false);
+    assert_null(mmrec_trials_doubt(&zen, &events));
+    events = prepare_trial(&zen, true);
+    assert_non_null(mmrec_trials_doubt(&zen, &events));
+    assert_null(mmrec_trials_doubt(&skylake, &events));
+}
+
 #if HAVE_LIBPFM
 static struct mmrec_perf_events encode(const char *name)
 {
@@ -81,6 +133,7 @@ static void generic_events_have_their_units(void **state)
     }
     assert_false(encode("cycles:u:k").attributes[0].exclude_kernel);
     assert_false(encode("context-switches").attributes[0].exclude_kernel);
+    assert_false(encode("cgroup-switches").attributes[0].exclude_kernel);
 }
 
 #ifdef __x86_64__
@@ -113,6 +166,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_processor_has_its_own_event_for_interrupts),
         cmocka_unit_test(an_event_that_the_processor_lacks_is_refused),
+        cmocka_unit_test(an_unlisted_event_for_interrupts_has_to_count),
+        cmocka_unit_test(spec_lock_map_is_doubted_if_its_event_counts),
 #if HAVE_LIBPFM
         cmocka_unit_test(generic_events_have_their_units),
 #ifdef __x86_64__

@@ -4,8 +4,12 @@
 
 #include "decoder/base/error.h"
 
-/* Whether a counter can be used here. */
+/* Whether mmrec can use a counter, on every CPU that it may run on. */
 bool counter_check(const char *name, GError **error);
+
+/* Whether the command can open that counter itself, as scopes and hooks do. It has none of the
+ * privileges that mmrec keeps under sudo. */
+bool counter_check_for_command(const char *name, GError **error);
 
 /* Prints the usual counters, and for each whether it works here or why not. */
 void counter_check_list(void);

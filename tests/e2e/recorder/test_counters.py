@@ -92,7 +92,7 @@ class SoftwareEvents(CounterCase):
 
 class Refusals(CounterCase):
     def test_each_cause_is_named_with_its_fix_and_nothing_is_recorded(self):
-        for rule, cause in [("perf_permission", "not permitted; run `sudo sysctl"),
+        for rule, cause in [("perf_permission", "perf_event_open is not permitted"),
                             ("perf_events", "no hardware counters; use --counter exact"),
                             ("perf_call", "has no perf_event_open; use --counter exact")]:
             with self.subTest(rule):
@@ -108,6 +108,20 @@ class Refusals(CounterCase):
         self.assertEqual(done.stderr, "mmrec: cannot count instructions:u: this machine exposes no "
                                       "hardware counters; use --counter exact\n")
         self.assertEqual(self.files("."), [])
+
+    def test_the_advice_depends_on_the_sysctl(self):
+        for paranoia, counter, advice in (
+                (2, "page-faults", "container or sandbox; give it CAP_PERFMON, or use"),
+                (2, "context-switches", "paranoid=1`, or get CAP_PERFMON\n"),
+                (3, "page-faults", "paranoid=2`, or use --counter exact\n"),
+                (3, "context-switches", "paranoid=1`\n")):
+            self.require("page-faults")
+            (self.folder / "level").write_text(f"{paranoia}\n")
+            prefix = self.in_mount_namespace(
+                'mount --bind level /proc/sys/kernel/perf_event_paranoid; exec "$@"')
+            done = self.run_command(*prefix, *self.refusing("perf_permission"), MMREC, "--counter",
+                                    counter, "true", status=125)
+            self.assertIn(advice, done.stderr)
 
     def test_the_list_says_why_not(self):
         listing = self.run_command(*self.refusing("perf_permission"), MMREC, "--list-counters")

@@ -82,6 +82,12 @@ class Kernels(ProbeCase):
         self.assertEqual((len(profile.events), len({*skipped, *profile.labels()})), (32, 40))
         self.assertIn("without uprobe_multi", self.done.stderr)
 
+    def test_a_verifier_s_refusal_has_its_reason_and_is_no_cause_to_skip(self):
+        preload = {"LD_PRELOAD": str(build("unsafe_program.c", "-shared", "-fpic"))}
+        done = self.mmrec("-o", "out", "-f", "main", "true", env=preload, status=125)
+        self.assertIn("verifier did not pass the collector: R9 !read_ok;", done.stderr)
+        self.assertNotRegex(done.stderr, "sudo|lacks CAP_|refuses BPF")
+
     def test_a_function_that_the_kernel_refuses_is_found_among_the_others(self):
         program = build("flow.c", "-O0", "-fpie", "-pie")
         address = re.search(r"(\w+) T p_indirect", self.run_command(need("nm"), program).stdout)[1]
