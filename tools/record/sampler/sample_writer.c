@@ -174,6 +174,12 @@ static void open_output(struct sample_writer *writer, const struct journal_entry
     folder_create_profile(&output->builder, folder, &process, &writer->failure);
     builder_describe(output->builder, MM_FACT_SAMPLER, writer->sampler);
     builder_describe(output->builder, MM_FACT_COSTS, MM_COSTS_OF_SAMPLES);
+    if (request->probes.counter) { /* only the costs are in its unit, and the times are not */
+        struct mmrec_counter counter;
+        mmrec_counter_init_given(&counter, request->counter, 0);
+        builder_describe(output->builder, MM_FACT_SAMPLE_COUNTER, counter.name);
+        builder_describe(output->builder, MM_FACT_SAMPLE_UNIT, counter.unit);
+    }
     jit_code_init(&output->jit, writer->resolver, entry->process, entry->name, output->builder);
 }
 

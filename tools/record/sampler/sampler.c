@@ -55,10 +55,12 @@ static bool prepare(void *state, struct session *session, GError **error)
     g_autoptr(GError) refusal = NULL;
     sampler->session = session;
     sampler->kind = &perf_event_source;
-    sampler->source = sampler->kind->create(session->request->rate, &refusal);
-    if (!sampler->source) {
+    sampler->source = sampler->kind->create(session->request, &refusal);
+    if (!sampler->source && session->request->probes.counter) { /* timers measure only time */
+        g_propagate_error(error, g_steal_pointer(&refusal));
+    } else if (!sampler->source) {
         sampler->kind = &timer_source;
-        sampler->source = sampler->kind->create(session->request->rate, error);
+        sampler->source = sampler->kind->create(session->request, error);
     }
     return sampler->source;
 }
@@ -133,6 +135,8 @@ static bool attach(void *state, struct session *session, GError **error)
     uint64_t now = mmrec_monotonic_now();
     sampler->tasks = tasks_create(sampler->journal, (uint32_t)session->process,
                                   request->process ? NULL : request->command, now);
+    if (request->probes.counter)
+        tasks_count_events(sampler->tasks);
     sampler->kind->read(sampler->source, sampler->tasks, now, false);
     now = mmrec_monotonic_now();
     if (request->delay)
@@ -166,6 +170,8 @@ static void stop(void *state, const struct session *session)
     sampler->kind->read(sampler->source, sampler->tasks, now, true);
     if (session->has_ended && sampler->kind->explain_end)
         sampler->kind->explain_end(sampler->source, session->status);
+    if (session->request->probes.counter)
+        tasks_set_event_total(sampler->tasks, sampler->kind->count_events(sampler->source));
     const bool is_whole_run = session->has_ended && !session->request->delay;
     tasks_finish(sampler->tasks, now, session->has_ended ? &session->status : NULL,
                  is_whole_run ? &session->usage : NULL);

@@ -3,7 +3,6 @@
 
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -38,13 +37,30 @@ enum {
     SAMPLE_HEAD_SIZE = 2048,              /* at most, before the copy of the stack */
 };
 
-int perf_open_software_event(struct perf_event_attr attribute, pid_t thread, int cpu)
+static struct perf_event_attr with_clock(struct perf_event_attr attribute)
 {
     attribute.size = sizeof attribute;
-    attribute.type = PERF_TYPE_SOFTWARE;
-    attribute.exclude_hv = attribute.sample_id_all = attribute.use_clockid = true;
+    attribute.sample_id_all = attribute.use_clockid = true;
     attribute.clockid = CLOCK_MONOTONIC;
+    return attribute;
+}
+
+int perf_open_software_event(struct perf_event_attr attribute, pid_t thread, int cpu)
+{
+    attribute = with_clock(attribute);
+    attribute.type = PERF_TYPE_SOFTWARE;
+    attribute.exclude_hv = true;
     return (int)syscall(SYS_perf_event_open, &attribute, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* Returns a descriptor or a negative errno. */
+static int open_sampler(const struct perf_events *events, struct perf_event_attr attribute,
+                        pid_t thread, int cpu)
+{
+    if (events->counter)
+        return sampled_counter_open(events->counter, with_clock(attribute), thread, cpu);
+    const int descriptor = perf_open_software_event(attribute, thread, cpu);
+    return descriptor < 0 ? -errno : descriptor;
 }
 
 static struct perf_event_attr describe_sampler(const struct perf_events *events,
@@ -52,12 +68,17 @@ static struct perf_event_attr describe_sampler(const struct perf_events *events,
 {
     uint64_t fields = USER_REGISTERS ? SAMPLE_FIELDS : TASK_FIELDS | PERF_SAMPLE_PERIOD;
     fields |= PERF_SAMPLE_IP | (events->sees_kernel ? PERF_SAMPLE_CALLCHAIN : 0);
+    /* With the period among its fields, a software event would take a sample at every event. */
+    if (events->counter)
+        fields ^= PERF_SAMPLE_PERIOD | PERF_SAMPLE_ID;
     return (struct perf_event_attr){
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = gear->period,
         .sample_type = fields,
         .read_format = events->counts_losses ? READ_LOST : 0,
         .disabled = true,
+        .enable_on_exec =
+            events->counter && events->counter->starts_at_exec && gear == events->gears,
         .inherit = true,
         .exclude_kernel = !events->sees_kernel,
         .exclude_callchain_user = true,
@@ -165,32 +186,83 @@ static void pick_gears(struct perf_events *events, unsigned rate)
     }
 }
 
-bool perf_events_init(struct perf_events *events, unsigned rate, GError **error)
+/* A counter's events come in bursts, which the first gear's small copies help to outlast. */
+static void pick_counter_gears(struct perf_events *events)
+{
+    for (; events->gear_count < MOST_GEARS; events->gear_count++) {
+        const size_t room = events->rings[1].size / (events->gear_count ? 64 : 256);
+        events->gears[events->gear_count] =
+            (struct gear){sampled_counter_period(events->counter, events->gear_count),
+                          (uint32_t)CLAMP(room, SMALLEST_COPY, LARGEST_COPY),
+                          g_array_new(FALSE, FALSE, sizeof(int))};
+    }
+}
+
+/* The samples of a counter tell their gear by their id, and so the layout has an event for each. */
+static void add_counter_layout(struct perf_events *events)
+{
+    struct perf_file *layout = &events->sample_layout;
+    layout->events_by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    for (unsigned i = 0; i < events->gear_count; i++) {
+        if (i)
+            g_ptr_array_add(layout->events,
+                            g_memdup2(perf_file_event(layout, 0), sizeof(struct perf_event)));
+        perf_file_event(layout, i)->period = events->gears[i].period;
+    }
+}
+
+/* Returns 0 or an errno value. */
+static int try_sampler(const struct perf_events *events)
+{
+    int trial = -ENODEV;
+    for (size_t i = 0; i < events->ring_count && trial == -ENODEV; i += 2)
+        trial =
+            open_sampler(events, describe_sampler(events, events->gears), 0, events->rings[i].cpu);
+    if (trial >= 0)
+        close(trial);
+    return MAX(-trial, 0);
+}
+
+bool perf_events_init(struct perf_events *events, const struct record_request *request,
+                      GError **error)
 {
     *events = (struct perf_events){.poller = epoll_create1(EPOLL_CLOEXEC),
                                    .followers = g_array_new(FALSE, FALSE, sizeof(int))};
     if (events->poller < 0)
         return FAIL_WITH_ERRNO(error, "poll", "perf events");
+    if (request->probes.counter && !(events->counter = sampled_counter_create(request, error)))
+        return false;
     if (!add_rings(events, error))
         return false;
-    pick_gears(events, rate);
+    if (events->counter)
+        pick_counter_gears(events);
+    else
+        pick_gears(events, request->rate);
     for (size_t i = 0; i < events->ring_count; i += 2) {
         events->rings[i].largest_record = LARGEST_TASK_RECORD;
-        events->rings[i + 1].largest_record = events->gears[0].stack_size + SAMPLE_HEAD_SIZE;
+        events->rings[i + 1].largest_record =
+            events->gears[events->counter ? MOST_GEARS - 1 : 0].stack_size + SAMPLE_HEAD_SIZE;
     }
+    int failure = 0;
     for (int attempt = 0; attempt < 4; attempt++) {
-        events->sees_kernel = attempt < 2;
+        events->sees_kernel =
+            events->counter ? !events->counter->event.attributes[0].exclude_kernel : attempt < 2;
         events->counts_losses = attempt % 2 == 0;
-        const struct perf_event_attr sampler = describe_sampler(events, &events->gears[0]);
-        const int trial = perf_open_software_event(sampler, 0, events->rings[0].cpu);
-        if (trial < 0)
+        if ((failure = try_sampler(events)))
             continue;
-        close(trial);
         perf_layout_init(&events->task_layout, TASK_FIELDS);
-        perf_layout_init(&events->sample_layout, sampler.sample_type);
+        perf_layout_init(&events->sample_layout,
+                         describe_sampler(events, events->gears).sample_type);
+        if (events->counter)
+            add_counter_layout(events);
         return true;
     }
-    return FAIL(error, errno, "perf_event_open: %s", strerror(errno));
+    if (events->counter)
+        return FAIL(error, failure,
+                    "cannot sample %s: this machine counts it, but takes no samples of it (%s); "
+                    "choose another --counter",
+                    request->counter, strerror(failure));
+    return FAIL(error, failure, "perf_event_open: %s", strerror(failure));
 }
 
 void perf_events_finish(struct perf_events *events)
@@ -201,20 +273,49 @@ void perf_events_finish(struct perf_events *events)
         g_array_unref(events->gears[i].descriptors);
     g_clear_pointer(&events->task_layout.events, g_ptr_array_unref);
     g_clear_pointer(&events->sample_layout.events, g_ptr_array_unref);
+    g_clear_pointer(&events->sample_layout.events_by_id, g_hash_table_unref);
+    sampled_counter_destroy(events->counter);
     g_array_unref(events->followers);
     g_free(events->rings);
     if (events->poller >= 0)
         close(events->poller);
 }
 
-static bool open_into(GArray *descriptors, struct perf_event_attr attribute, pid_t thread,
-                      const struct perf_ring *ring)
+/* Returns 0 or an errno value. */
+static int send_into(const struct perf_ring *ring, int descriptor, GArray *descriptors)
 {
-    const int descriptor = perf_open_software_event(attribute, thread, ring->cpu);
-    if (descriptor < 0)
-        return false;
     g_array_append_val(descriptors, descriptor);
-    return ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) == 0;
+    return ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) == 0 ? 0 : errno;
+}
+
+static int open_gears(struct perf_events *events, pid_t thread, const struct perf_ring *ring)
+{
+    const struct perf_file *layout = &events->sample_layout;
+    int failure = 0;
+    for (unsigned i = 0; i < events->gear_count && !failure; i++) {
+        const struct gear *gear = &events->gears[i];
+        const int descriptor =
+            open_sampler(events, describe_sampler(events, gear), thread, ring->cpu);
+        failure = descriptor < 0 ? -descriptor : send_into(ring, descriptor, gear->descriptors);
+        uint64_t id;
+        if (!failure && events->counter && ioctl(descriptor, PERF_EVENT_IOC_ID, &id) == 0)
+            g_hash_table_insert(layout->events_by_id, g_memdup2(&id, sizeof id),
+                                perf_file_event(layout, i));
+    }
+    return failure;
+}
+
+static int open_total(struct sampled_counter *counter, pid_t thread, int cpu)
+{
+    const struct perf_event_attr total = {.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
+                                                         PERF_FORMAT_TOTAL_TIME_RUNNING,
+                                          .disabled = true,
+                                          .enable_on_exec = counter->starts_at_exec,
+                                          .inherit = true};
+    const int descriptor = sampled_counter_open(counter, with_clock(total), thread, cpu);
+    if (descriptor >= 0)
+        g_array_append_val(counter->totals, descriptor);
+    return MAX(-descriptor, 0);
 }
 
 int perf_events_open(struct perf_events *events, pid_t thread)
@@ -229,23 +330,34 @@ int perf_events_open(struct perf_events *events, pid_t thread)
                                              .comm_exec = true,
                                              .task = true,
                                              .context_switch = true};
-    for (size_t i = 0; i < events->ring_count; i += 2) {
-        if (!open_into(events->followers, follower, thread, &events->rings[i]))
-            return errno;
-        for (struct gear *gear = events->gears; gear < events->gears + events->gear_count; gear++)
-            if (!open_into(gear->descriptors, describe_sampler(events, gear), thread,
-                           &events->rings[i + 1]))
-                return errno;
+    for (const struct perf_ring *ring = events->rings; ring < events->rings + events->ring_count;
+         ring += 2) {
+        const int descriptor = perf_open_software_event(follower, thread, ring->cpu);
+        int failure = descriptor < 0 ? errno : send_into(ring, descriptor, events->followers);
+        if (!failure)
+            failure = open_gears(events, thread, ring + 1);
+        if (!failure && events->counter)
+            failure = open_total(events->counter, thread, ring->cpu);
+        if (failure && !(events->counter && failure == ENODEV))
+            return failure;
     }
+    if (events->counter)
+        events->counter->thread_count++;
     return 0;
+}
+
+static void enable_all(const GArray *descriptors, bool is_enabled)
+{
+    for (guint i = 0; i < descriptors->len; i++)
+        ioctl(g_array_index(descriptors, int, i),
+              is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 void perf_events_enable(const struct perf_events *events, size_t gear, bool is_enabled)
 {
-    const GArray *descriptors = events->gears[gear].descriptors;
-    for (guint i = 0; i < descriptors->len; i++)
-        ioctl(g_array_index(descriptors, int, i),
-              is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    if (events->counter && is_enabled) /* first, so that the samples never exceed the total */
+        enable_all(events->counter->totals, true);
+    enable_all(events->gears[gear].descriptors, is_enabled);
 }
 
 static uint64_t count_lost(const struct gear *gear)
@@ -283,110 +395,7 @@ void perf_events_close(struct perf_events *events)
 {
     for (size_t i = 0; i < events->gear_count; i++)
         close_all(events->gears[i].descriptors);
+    if (events->counter)
+        close_all(events->counter->totals);
     close_all(events->followers);
-}
-
-/* Reading the rings */
-
-static size_t page_size(void)
-{
-    return (size_t)sysconf(_SC_PAGESIZE);
-}
-
-bool perf_ring_map(struct perf_ring *ring, size_t size)
-{
-    void *memory =
-        mmap(NULL, page_size() + size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->descriptor, 0);
-    ring->header = memory == MAP_FAILED ? NULL : memory;
-    ring->size = size;
-    return ring->header;
-}
-
-void perf_ring_unmap(struct perf_ring *ring)
-{
-    if (ring->header)
-        munmap(g_steal_pointer(&ring->header), page_size() + ring->size);
-}
-
-static bool is_full(const struct perf_ring *ring, uint64_t tail)
-{
-    const uint64_t head = __atomic_load_n(&ring->header->data_head, __ATOMIC_SEQ_CST);
-    return head - tail + ring->largest_record >= ring->size;
-}
-
-bool perf_ring_take_overflow(struct perf_ring *ring)
-{
-    const bool has_filled = ring->has_filled;
-    ring->has_filled = false;
-    return has_filled || is_full(ring, ring->header->data_tail);
-}
-
-/* mmrec may have been stalled on this record while the ring filled up. */
-static void free_record(struct perf_ring *ring, size_t size)
-{
-    const uint64_t tail = ring->header->data_tail;
-    /* Comes after the reading of the record, and before is_full() loads the head. */
-    __atomic_store_n(&ring->header->data_tail, tail + size, __ATOMIC_SEQ_CST);
-    ring->has_filled |= is_full(ring, tail);
-}
-
-/* The record at the tail. If it wraps around, it is copied to `scratch`. */
-static struct perf_raw_record peek(const struct perf_ring *ring, uint8_t *scratch)
-{
-    const uint8_t *data = (const uint8_t *)ring->header + page_size();
-    const size_t at = ring->header->data_tail & (ring->size - 1), to_end = ring->size - at;
-    struct perf_event_header header;
-    memcpy(&header, data + at, sizeof header);
-    const uint8_t *record = data + at;
-    if (header.size > to_end) {
-        memcpy(scratch, record, to_end);
-        memcpy(scratch + to_end, data, header.size - to_end);
-        record = scratch;
-    }
-    return (struct perf_raw_record){.body = record + sizeof header,
-                                    .type = header.type,
-                                    .misc = header.misc,
-                                    .body_size = (uint16_t)(header.size - sizeof header)};
-}
-
-static bool has_record(struct perf_ring *ring, uint64_t until, uint8_t *scratch)
-{
-    if (ring->header->data_tail == ring->head)
-        return false;
-    const struct perf_raw_record raw = peek(ring, scratch);
-    ring->next_time = perf_record_time(ring->layout, &raw);
-    return ring->next_time <= until;
-}
-
-/* A record that another depends on, as a sample does on a mapping, is complete before the other
- * gets its time. So no record up to a time that has passed can depend on one that is not there. */
-void perf_rings_read(struct perf_ring *rings, size_t count, uint64_t until, perf_record_taker *take,
-                     void *context)
-{
-    uint8_t *scratch = g_malloc(UINT16_MAX);
-    struct perf_ring **ready = g_new(struct perf_ring *, count);
-    size_t ready_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        /* Pairs with the kernel's barrier between writing a record and moving the head. */
-        rings[i].head = __atomic_load_n(&rings[i].header->data_head, __ATOMIC_ACQUIRE);
-        if (has_record(&rings[i], until, scratch))
-            ready[ready_count++] = &rings[i];
-    }
-    while (ready_count) {
-        size_t first = 0;
-        for (size_t i = 1; i < ready_count; i++)
-            if (ready[i]->next_time < ready[first]->next_time)
-                first = i;
-        struct perf_ring *ring = ready[first];
-        const struct perf_raw_record raw = peek(ring, scratch);
-        struct perf_record record;
-        perf_record_decode(&record, ring->layout, &raw);
-        if (!record.problem)
-            take(context, ring, &record);
-        free_record(ring, sizeof(struct perf_event_header) + raw.body_size);
-        if (!has_record(ring, until, scratch))
-            ready[first] = ready[--ready_count];
-    }
-    g_free(ready);
-    g_free(scratch);
 }

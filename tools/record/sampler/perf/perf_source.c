@@ -24,7 +24,8 @@ struct perf_source {
     GHashTable *covered; /* while joining: the threads that have events */
     bool is_sampling;
     bool has_missed_tasks;
-    bool is_starved;                        /* samples were lost, and is_crowded() still holds */
+    bool is_overrun; /* samples were lost or throttled since the latest choice of a gear */
+    bool is_starved; /* samples were lost, and is_crowded() still holds */
     uint64_t announced_lost, reported_lost; /* by the kernel's records, and to the tasks */
     size_t gear;
     size_t fastest_sound;      /* the fastest gear that has neither cut stacks nor lost samples */
@@ -40,10 +41,10 @@ static void destroy(void *state)
     g_free(source);
 }
 
-static void *create(unsigned rate, GError **error)
+static void *create(const struct record_request *request, GError **error)
 {
     struct perf_source *source = g_new0(struct perf_source, 1);
-    if (perf_events_init(&source->events, rate, error))
+    if (perf_events_init(&source->events, request, error))
         return source;
     destroy(source);
     return NULL;
@@ -88,8 +89,10 @@ static void start(void *state)
 {
     struct perf_source *source = state;
     source->is_sampling = true;
-    source->gear = source->fastest_sound = source->events.gear_count - 1;
-    perf_events_enable(&source->events, source->gear, true);
+    const struct sampled_counter *counter = source->events.counter;
+    source->gear = source->fastest_sound = counter ? 0 : source->events.gear_count - 1;
+    if (!counter || !counter->starts_at_exec)
+        perf_events_enable(&source->events, source->gear, true);
 }
 
 static int descriptor(void *state)
@@ -154,6 +157,7 @@ static void report_lost(struct perf_source *source, uint32_t process, uint64_t t
     tasks_add_lost(source->tasks, process, total - source->reported_lost);
     source->reported_lost = total;
     source->fastest_sound = 0;
+    source->is_overrun = true;
 }
 
 static void shift(struct perf_source *source, size_t gear)
@@ -163,7 +167,7 @@ static void shift(struct perf_source *source, size_t gear)
         return;
     perf_events_enable(&source->events, old, false);
     perf_events_enable(&source->events, gear, true);
-    if (old == GEAR_FOR_START)
+    if (old == GEAR_FOR_START || source->events.counter)
         perf_events_close_gear(&source->events, old);
 }
 
@@ -185,7 +189,7 @@ static void notice_full_rings(struct perf_source *source)
     if (!has_lost_samples)
         return;
     /* In a crowd mmrec gets one thread's share of a CPU, and this read may take it seconds. */
-    if (source->is_sampling && (source->is_starved = is_crowded(source)))
+    if (source->is_sampling && !events->counter && (source->is_starved = is_crowded(source)))
         shift(source, GEAR_USUAL);
     report_lost(source, 0,
                 events->counts_losses ? perf_events_count_lost(events)
@@ -226,6 +230,10 @@ static void take(void *state, const struct perf_ring *ring, const struct perf_re
         tasks_exit(tasks, at);
         break;
     case RECORD_THROTTLE:
+        source->is_overrun = true;
+        if (source->events.counter &&
+            record->event->period < source->events.gears[MOST_GEARS - 1].period)
+            break; /* a longer period follows, and the total has what was missed */
         tasks_note_gap(tasks, at.process,
                        "was sampled faster than kernel.perf_event_max_sample_rate allows; use a "
                        "lower --rate");
@@ -274,6 +282,20 @@ static void change_gear(struct perf_source *source)
         shift(source, choose_gear(source));
 }
 
+/* A counter's period only grows. Its samples stay a fine enough part of all the events so far. */
+static void lengthen_period(struct perf_source *source)
+{
+    const struct task_totals totals = tasks_totals(source->tasks);
+    if (source->gear + 1 == source->events.gear_count ||
+        !(source->is_overrun || sampled_counter_has_outgrown(
+                                    source->events.counter, totals.samples - source->totals.samples,
+                                    totals.cpu_time - source->totals.cpu_time)))
+        return;
+    source->totals = totals;
+    source->is_overrun = false;
+    shift(source, source->gear + 1);
+}
+
 static void read_rings(struct perf_source *source, uint64_t until)
 {
     perf_rings_read(source->events.rings, source->events.ring_count, until, take, source);
@@ -319,8 +341,22 @@ static void read_records(void *state, struct tasks *tasks, uint64_t now, bool is
                        "raise ulimit -l, or leave a CPU free");
         tasks_resynchronize(tasks, now);
     }
-    if (is_tick && source->is_sampling)
+    if (source->is_sampling && source->events.counter)
+        lengthen_period(source);
+    else if (source->is_sampling && is_tick)
         change_gear(source);
+}
+
+static uint64_t count_events(void *state)
+{
+    const struct perf_source *source = state;
+    bool is_whole;
+    const uint64_t total = sampled_counter_total(source->events.counter, &is_whole);
+    if (!is_whole)
+        tasks_note_gap(source->tasks, 0,
+                       "ran for a while with no counter, so some events are missing; stop other "
+                       "users of the counters, and keep to the cores that have the event");
+    return total;
 }
 
 static void stop(void *state)
@@ -337,6 +373,7 @@ const struct sample_source perf_event_source = {
     .start = start,
     .descriptor = descriptor,
     .read = read_records,
+    .count_events = count_events,
     .stop = stop,
     .destroy = destroy,
 };

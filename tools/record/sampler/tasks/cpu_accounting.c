@@ -92,6 +92,10 @@ void cpu_accounting_advance(struct tasks *tasks, struct task *thread, uint64_t t
 int64_t cpu_accounting_charge(struct tasks *tasks, struct task *thread, int64_t period,
                               bool is_in_kernel)
 {
+    if (tasks->counts_events) {
+        tasks->unsampled_events -= period;
+        return period;
+    }
     struct accounting *accounting = &thread->process->accounting;
     int64_t cost = period;
     if (accounting->ran - accounting->charged < period) {
@@ -259,4 +263,13 @@ void cpu_accounting_reconcile(struct tasks *tasks, struct task_group *command, u
     reporting_add(tasks, &leader, reporting_make_row(root, MM_FRAME_KERNEL), time, kernel);
     reporting_add(tasks, &leader, reporting_make_row(root, MM_FRAME_NOT_SAMPLED), time,
                   rest - kernel);
+}
+
+void cpu_accounting_reconcile_events(struct tasks *tasks, struct task_group *command, uint64_t time)
+{
+    struct task leader = {.id = command->id, .process = command, .is_reported = true};
+    reporting_add(
+        tasks, &leader,
+        reporting_make_row(tasks->has_forked ? CHILDREN_FRAME : NULL, MM_FRAME_NOT_SAMPLED), time,
+        tasks->unsampled_events);
 }

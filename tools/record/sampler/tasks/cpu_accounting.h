@@ -28,5 +28,8 @@ void cpu_accounting_settle(struct tasks *tasks, struct task_group *process, uint
 /* Reports the rest of the command's time, which has its descendants' in it. */
 void cpu_accounting_reconcile(struct tasks *tasks, struct task_group *command, uint64_t time,
                               const struct rusage *usage);
+/* Likewise for a counter, of which only the total of all the processes is known. */
+void cpu_accounting_reconcile_events(struct tasks *tasks, struct task_group *command,
+                                     uint64_t time);
 
 #endif

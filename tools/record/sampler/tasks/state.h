@@ -89,6 +89,9 @@ struct tasks {
     uint32_t root;             /* the command, or the process of -p */
     char **command;            /* or NULL */
     bool is_recording;
+    bool counts_events;
+    bool has_forked;
+    int64_t unsampled_events; /* the total, once it is known, less the samples */
     bool has_gap_at_root;
     uint64_t samples_before_exec; /* the root's, if at most STRAY_SAMPLES */
     uint64_t start;               /* of the recording */

@@ -97,7 +97,7 @@ void task_table_settle(struct tasks *tasks, struct task_group *process, uint64_t
                        bool is_final)
 {
     reporting_release(tasks, process, process);
-    if (tasks->is_recording)
+    if (tasks->is_recording && !tasks->counts_events)
         cpu_accounting_settle(tasks, process, time, is_final);
     for (guint i = 0; i < process->ended->len; i++) {
         const struct task *thread = process->ended->pdata[i];

@@ -22,6 +22,7 @@ static void fork_process(struct tasks *tasks, struct task_moment child, struct t
         task_table_end_process(tasks, task_table_look_up(tasks, child.process), child.time);
     if (!parent || task_table_look_up(tasks, child.process))
         return;
+    tasks->has_forked = true;
     reporting_read_command(parent);
     struct task_group *process = task_table_add_process(tasks, child.process, child.time);
     process->parent = parent->id;
@@ -228,7 +229,7 @@ void tasks_add_lost(struct tasks *tasks, uint32_t id, uint64_t count)
     if (!tasks->is_recording)
         return;
     if (!tasks->lost_time)
-        say("samples are being lost, since mmrec gets too little of a CPU; their time will be [not "
+        say("samples are being lost, since mmrec gets too little of a CPU; their cost will be [not "
             "sampled]. Use a lower --rate, or run the command under nice -n 19");
     tasks->lost_time += (int64_t)(count * tasks->period);
     reporting_open(tasks, process);
@@ -328,6 +329,16 @@ void tasks_destroy(struct tasks *tasks)
     g_free(tasks);
 }
 
+void tasks_count_events(struct tasks *tasks)
+{
+    tasks->counts_events = true;
+}
+
+void tasks_set_event_total(struct tasks *tasks, uint64_t total)
+{
+    tasks->unsampled_events += (int64_t)total;
+}
+
 void tasks_start(struct tasks *tasks, uint64_t time)
 {
     FOR_EACH_VALUE (struct task_group, process, tasks->processes) {
@@ -396,7 +407,9 @@ void tasks_finish(struct tasks *tasks, uint64_t now, const int *status, const st
     if (root->is_launcher || !tasks->is_recording)
         return;
     reporting_open(tasks, root);
-    if (usage)
+    if (tasks->counts_events)
+        cpu_accounting_reconcile_events(tasks, root, root->settled_at);
+    else if (usage)
         cpu_accounting_reconcile(tasks, root, root->settled_at, usage);
     if (status)
         JOURNAL_ADD(tasks->journal, ENTRY_FACT, root->id, .name = g_strdup(MM_FACT_EXIT_STATUS),

@@ -37,7 +37,7 @@ bool tasks_map_listed(struct tasks *tasks, struct task_moment at, const char *te
 bool tasks_is_mapped(struct tasks *tasks, uint32_t id, uint64_t address);
 
 struct task_sample {
-    uint64_t period;        /* the CPU time that it stands for */
+    uint64_t period;        /* the CPU time or the events that it stands for */
     struct stack_copy user; /* its memory reader is filled in for it */
     uint64_t address;       /* in the program, for where the registers say nothing; or 0 */
     const uint64_t *kernel; /* the addresses of the kernel's frames, innermost first */
@@ -99,6 +99,11 @@ struct rusage;
 /* `root` is about to exec `command` or, if that is NULL, is running already. */
 struct tasks *tasks_create(struct journal *journal, uint32_t root, char **command, uint64_t time);
 void tasks_destroy(struct tasks *tasks);
+/* Costs are a counter's events, not time. So there are no waits, and no [kernel] without samples.
+ */
+void tasks_count_events(struct tasks *tasks);
+/* All of those events, before tasks_finish(). What the samples leave of them is [not sampled]. */
+void tasks_set_event_total(struct tasks *tasks, uint64_t total);
 /* Costs count from `time` on. */
 void tasks_start(struct tasks *tasks, uint64_t time);
 /* Follows each tick's read of the source. */

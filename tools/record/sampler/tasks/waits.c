@@ -54,7 +54,7 @@ static void leave_queue(struct tasks *tasks, struct task *thread)
 
 static void join_queue(struct tasks *tasks, struct task *thread)
 {
-    if (thread->waits.link.data || thread->is_hidden)
+    if (thread->waits.link.data || thread->is_hidden || tasks->counts_events)
         return;
     thread->waits.link.data = thread;
     g_queue_push_tail_link(&tasks->uninspected, &thread->waits.link);
@@ -138,7 +138,7 @@ static void report(struct tasks *tasks, struct task *thread, struct journal_entr
     entry->cost.is_wait = true;
     entry->cost.is_untimed = is_sum;
     entry->cost.count = 0;
-    reporting_add(tasks, thread, entry, start, length);
+    reporting_add(tasks, thread, entry, start, tasks->counts_events ? 0 : length);
 }
 
 static void report_blocking(struct tasks *tasks, struct task *thread, uint64_t end)

@@ -315,7 +315,7 @@ static GHashTable *list_ancestors(void)
     return ids;
 }
 
-static void *create_timers(unsigned rate, GError **error)
+static void *create_timers(const struct record_request *request, GError **error)
 {
     struct timers *timers = g_new0(struct timers, 1);
     timers->listener = -1;
@@ -330,7 +330,7 @@ static void *create_timers(unsigned rate, GError **error)
     g_autofree char *status = procfs_read((uint32_t)getpid(), "status", NULL);
     uint64_t *settings = timers->run.settings;
     settings[SETTING_USER] = geteuid();
-    settings[SETTING_PERIOD] = choose_period(rate);
+    settings[SETTING_PERIOD] = choose_period(request->rate);
     settings[SETTING_SLOTS] = MIN(SLOTS_PER_CPU * g_get_num_processors(), MOST_LARGE_SLOTS);
     settings[SETTING_FILTERS] = timer_count_filters(status ? status : "");
     g_autoptr(GString) text = g_string_new(NULL);
