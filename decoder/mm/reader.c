@@ -193,8 +193,9 @@ static void read_costs(struct profile *profile, const json_object *recorder)
     const struct cost_choice *choice = &profile->choice;
     const char *counter = text_member(profile, recorder, MM_FACT_SAMPLE_COUNTER, NULL);
     /* A copy of a perf.data is read as that would be. */
-    profile->offer = counter ? OFFER_OTHER : OFFER_SAMPLES;
-    if (counter && choice->uses_intervals)
+    const bool is_of_perf = counter && !text_member(profile, recorder, MM_FACT_SAMPLER, NULL);
+    profile->offer = is_of_perf ? OFFER_OTHER : OFFER_SAMPLES;
+    if (is_of_perf && choice->uses_intervals)
         return;
     profile->cost_source = COSTS_OF_SAMPLES;
     profile->has_waits = !counter;

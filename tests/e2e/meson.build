@@ -39,7 +39,7 @@ e2e_tests = {
   ],
   'mmprof': ['options', 'output', 'terminal'],
   'mmprof/limits': ['cuts', 'failed_writes', 'growth', 'properties', 'refusals'],
-  'record': ['arm64_sampling', 'command', 'folder', 'service', 'tags'],
+  'record': ['arm64_sampling', 'command', 'folder', 'kernels', 'service', 'tags'],
   'record/exact': ['counts', 'functions', 'pins', 'processes', 'scopes', 'stacks', 'system',
     'toolchains', 'translation'],
   'record/hooks': ['choosing', 'flow', 'neighbours'],
@@ -47,7 +47,7 @@ e2e_tests = {
   'record/probes': [
     'choosing', 'compilers', 'flow', 'following', 'machines', 'measuring', 'values',
   ],
-  'record/sampler': ['builds', 'costs', 'peers', 'scopes', 'sessions', 'stacks', 'waits'],
+  'record/sampler': ['builds', 'costs', 'counter', 'peers', 'scopes', 'sessions', 'stacks', 'waits'],
   'record/timers': ['gaps', 'harm', 'samples'],
   'recorder': [
     'arm64', 'clock', 'counters', 'cross_builds', 'deaths', 'examples', 'faults', 'handles',

@@ -163,10 +163,6 @@ static bool check_sampling(const struct record_request *request, GError **error)
     if (counter_is_exact(request->counter) && (part || sampling))
         return FAIL(error, EINVAL, "%s does not go with --counter exact, which counts whole runs",
                     part ? part : sampling);
-    if (sampling && request->probes.counter)
-        return FAIL(error, EINVAL,
-                    "%s is for samples, which measure time; leave out the counter %s", sampling,
-                    request->counter);
     if (request->hooks && request->process)
         return FAIL(error, EINVAL, "--pid does not go with --hooks; leave one out");
     if (part && !sampling && (request->hooks || request->no_probes))

@@ -7,6 +7,7 @@
 #include "decoder/elf/libraries.h"
 #include "recorder/hooks/protocol.h"
 #include "tools/record/base/message.h"
+#include "tools/record/counter_check.h"
 
 static enum recorder_use find_recorder_use(const struct record_request *request)
 {
@@ -74,7 +75,8 @@ static bool asks_for_probes(const struct record_request *request, enum recorder_
 {
     if (request->includes || request->probe_option)
         return true;
-    return !request->no_probes && (request->excludes || request->probes.counter) &&
+    return !request->no_probes &&
+           (request->excludes || (request->probes.counter && !request->sample)) &&
            (use == RECORDER_UNUSED || request->duration);
 }
 
@@ -100,7 +102,7 @@ static bool choose_intervals(struct engine_choice *choice, const struct record_r
         choice->lacks_probes = true;
     } else if (use == RECORDER_LINKED && !request->no_probes) {
         choice->why_not_sampled = "it links libmmrec, so it was not sampled; add --sample";
-    } else if (!request->no_probes && !request->probes.counter) {
+    } else if (!request->no_probes && (!request->probes.counter || request->sample)) {
         return true;
     }
     return request->process || add(choice, &scopes_engine, request, error);
@@ -137,6 +139,10 @@ bool engine_choice_init(struct engine_choice *choice, const struct record_reques
     *choice = (struct engine_choice){0};
     unsetenv(MMREC_HOOKS_VARIABLE); /* an outer mmrec may have set it */
     if (!choose_intervals(choice, request, error))
+        return false;
+    const struct engine *first = choice->engines[0].engine;
+    if (request->probes.counter && (first == &scopes_engine || first == &hooks_engine) &&
+        !counter_check_for_command(request->counter, error))
         return false;
     /* Scopes alone do not end with --duration. */
     if (!choice->count || request->sample || (request->duration && choice->why_not_sampled)) {

@@ -37,6 +37,14 @@ class FolderCase(RecorderCase):
 
 
 class Rotation(FolderCase):
+    def test_a_file_system_without_shared_mappings_is_refused_before_the_run(self):
+        prefix = self.in_mount_namespace(
+            'mkdir out; mount -t mqueue none out; "$@" || echo $?; ls out')
+        done = self.run_command(prefix[0], "--ipc", *prefix[1:], MMREC, "-o", "out", "echo",
+                                "ran")
+        self.assertEqual(done.stdout, "125\n")
+        self.assertRegex(done.stderr, r"\Ammrec: .*no shared writable mappings.* with -o.*\n\Z")
+
     def test_the_earlier_recording_becomes_old(self):
         runs = []
         for _ in range(3):
