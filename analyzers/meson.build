@@ -19,25 +19,19 @@ subdir('measureme')
 subdir('api')
 
 # Scripts and styles, by the names under which assets.h has them as C string literals.
-assets = configuration_data()
-foreach name, paths : {
-  'FLAMEGRAPH_SCRIPT': ['flamegraph/flamegraph.js'],
-  'FLAMEGRAPH_STYLE': ['flamegraph/flamegraph.css'],
-  'REPORT_PAGE': ['report/web/page.html'],
-  'REPORT_STYLE': ['report/web/page.css', 'report/web/views.css'],
-  'REPORT_SCRIPT': ['report/web/data.js', 'report/web/shared.js', 'report/web/table.js',
-                    'report/web/details.js', 'report/web/flame.js', 'report/web/threads.js',
-                    'report/web/page.js'],
-}
-  text = ''
-  foreach path : paths
-    text += fs.read(path)
-  endforeach
-  foreach pair : [['\\', '\\\\'], ['"', '\\"'], ['?', '\\?'], ['\n', '\\n']]
-    text = text.replace(pair[0], pair[1])
-  endforeach
-  assets.set(name, '"' + text + '"')
-endforeach
+assets = custom_target(
+  input: 'embed.py',
+  output: 'assets.h',
+  depfile: 'assets.d',
+  command: [
+    find_program('python3'), '@INPUT@', '@OUTPUT@', '@DEPFILE@',
+    'FLAMEGRAPH_SCRIPT=flamegraph/flamegraph.js',
+    'FLAMEGRAPH_STYLE=flamegraph/flamegraph.css',
+    'REPORT_PAGE=report/web/page.html',
+    'REPORT_SCRIPT=report/web/main.js',
+    'REPORT_STYLE=report/web/page.css,report/web/views.css',
+  ],
+)
 
 analyzers_library = static_library('mmprof_analyzers',
   text_sources,
@@ -58,7 +52,7 @@ analyzers_library = static_library('mmprof_analyzers',
   report_sources,
   measureme_sources,
   api_sources,
-  configure_file(output: 'assets.h', configuration: assets),
+  assets,
   c_args: strict_warnings,
   dependencies: decoder_dep,
   gnu_symbol_visibility: 'hidden',

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analyzers/assets.h"
+#include "analyzers/compare/conditions.h"
 #include "analyzers/costs/command_line.h"
 #include "analyzers/costs/data_quality.h"
 #include "analyzers/costs/stacks.h"
@@ -123,6 +124,8 @@ struct flamegraph {
     GString *scratch;
     const struct stack_changes *changes; /* NULL unless the graph is coloured by change */
     const char *command_line;            /* or NULL */
+    const struct inputs *inputs;
+    const struct inputs *earlier_inputs; /* or NULL */
     bool has_root_frame;                 /* even above a single program */
 };
 
@@ -139,6 +142,11 @@ static const char *find_fixed_colour(const char *label)
     return NULL;
 }
 
+static bool is_root_or_program(const struct stacks *stacks, uint32_t node)
+{
+    return stacks_node(stacks, node)->parent == ROOT_NODE;
+}
+
 /* A label has the same warm colour wherever it appears. Programs are grey: they are not scopes. */
 static void add_colour(GString *out, const struct flamegraph *graph, uint32_t node)
 {
@@ -146,7 +154,7 @@ static void add_colour(GString *out, const struct flamegraph *graph, uint32_t no
         stack_changes_add_colour(out, graph->changes, node);
         return;
     }
-    if (node == ROOT_NODE || stacks_node(graph->stacks, node)->parent == ROOT_NODE) {
+    if (is_root_or_program(graph->stacks, node)) {
         text_add(out, "#c9ced8");
         return;
     }
@@ -228,8 +236,10 @@ static void write_box(GString *out, const struct flamegraph *graph, const struct
     text_add_real(out, "%.4f", percent);
     g_string_append_printf(out,
                            "%%\" y=\"%" PRIu32 "\" height=\"%d\" data-start=\"%" PRIu64
-                           "\" data-total=\"%" PRIu64 "\"><title>",
-                           box->depth * ROW_HEIGHT, ROW_HEIGHT - 1, box->start, total);
+                           "\" data-total=\"%" PRIu64 "\"%s><title>",
+                           box->depth * ROW_HEIGHT, ROW_HEIGHT - 1, box->start, total,
+                           is_root_or_program(graph->stacks, box->node) ? " data-program=\"1\""
+                                                                        : "");
     escape_xml(out, label);
     add_tooltip(out, graph, box->node);
     text_add(out, "</title><rect width=\"100%\" height=\"100%\" rx=\"2\" fill=\"");
@@ -251,6 +261,11 @@ static void add_subtitle(GString *out, const struct flamegraph *graph)
         data_quality_add_samples(text, &graph->stacks->totals, &graph->data_quality->unit);
     text_add(text, " on ");
     text_add_count_of(text, graph->stacks->totals.threads, "thread");
+    const GPtrArray *patterns = graph->inputs->thread_patterns;
+    for (unsigned i = 0; i < patterns->len; i++) {
+        text_add(text, i ? " or " : ", of only those that match ");
+        text_add(text, patterns->pdata[i]);
+    }
     text_add(text, ".");
     if (!graph->changes && graph->data_quality->samples.squares > 0) {
         text_add(text, " Each share is within ");
@@ -274,9 +289,25 @@ static char **wrap_note(const struct flamegraph *graph, const char *text)
     return g_strsplit(lines->str, "\n", -1);
 }
 
+/* `status` is that of a process that failed, or NULL. A folder's note tells whether the command
+ * did. */
+static void add_failure(GString *out, const char *subject, const struct inputs *inputs,
+                        const char *status)
+{
+    g_autofree char *noted = failure_noted_among(inputs);
+    status = noted || inputs_have_folder(inputs) ? noted : status;
+    g_autofree char *failure = status ? failure_describe(status) : NULL;
+    if (failure)
+        g_string_append_printf(out, " %s %s.", subject, failure);
+}
+
 static char **wrap_caveats(const struct flamegraph *graph)
 {
     g_autoptr(GString) caveats = g_string_new(NULL);
+    add_failure(caveats, "The recorded command", graph->inputs, graph->stacks->failed_status);
+    if (graph->changes)
+        add_failure(caveats, "The earlier run's command", graph->earlier_inputs,
+                    graph->changes->earlier_failed_status);
     data_quality_add_scarcity(caveats, graph->data_quality);
     data_quality_add_caveats(caveats, graph->data_quality);
     if (graph->changes)
@@ -347,6 +378,7 @@ static bool draw(struct flamegraph graph, const struct inputs *inputs, const cha
                     : stacks->totals.samples ? " of any weight"
                                              : " of any length");
     g_autoptr(GString) scratch = g_string_new(NULL);
+    graph.inputs = inputs;
     graph.data_quality = &inputs->data_quality;
     graph.total = stacks->totals.total;
     graph.scratch = scratch;
@@ -391,7 +423,7 @@ bool export_flamegraph_diff(struct inputs *before, struct inputs *after,
     if (!command_line_find(after, options->command_line, &command_line, error))
         return false;
     struct stack_changes changes;
-    const struct flamegraph graph = {&changes.after, .changes = &changes,
+    const struct flamegraph graph = {&changes.after, .changes = &changes, .earlier_inputs = before,
                                      .command_line = command_line};
     bool is_drawn = stack_changes_init(&changes, before, after, error) &&
                     draw(graph, after, options->title, writer, error);

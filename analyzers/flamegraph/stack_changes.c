@@ -14,6 +14,7 @@ static bool is_drawn(const struct stacks *after, uint32_t number)
 static void match_stacks(struct stack_changes *changes, const struct stacks *before)
 {
     const struct stacks *after = &changes->after;
+    changes->earlier_failed_status = before->failed_status;
     /* The first stacks keep their numbers in a union. */
     struct stack_union all;
     stack_union_init(&all);

@@ -16,9 +16,10 @@ struct earlier_node {
 struct stack_changes {
     struct stacks after;
     const struct data_quality *earlier_data_quality;
-    struct earlier_node *nodes; /* numbered like those of the later run */
-    uint64_t gone;              /* the sum of the nodes' `gone` */
-    uint64_t largest;           /* of the changes in own cost */
+    const char *earlier_failed_status; /* as in struct stacks */
+    struct earlier_node *nodes;        /* numbered like those of the later run */
+    uint64_t gone;                     /* the sum of the nodes' `gone` */
+    uint64_t largest;                  /* of the changes in own cost */
 };
 
 /* Reads both runs, and refuses different counters. `changes` needs stack_changes_finish() even if

@@ -1,5 +1,11 @@
 report_sources = files(
-  'activity.c',
+  'figures.c',
+  'lanes.c',
+  'lanes_output.c',
+  'listings.c',
+  'marks.c',
+  'modes.c',
   'payload.c',
   'report.c',
+  'slices.c',
 )

@@ -1,60 +1,71 @@
 /* mmprof report: one HTML page about a run, or about two and what changed. */
-#include "analyzers/report/report.h"
+#include "tools/mmprof/view/page_request.h"
+
 #include "analyzers/compare/document.h"
-#include "tools/mmprof/cli/run_operands.h"
 #include "tools/mmprof/verbs.h"
 
-/* Of the second run only the inputs are used, because the report reads them itself. */
-static bool write_comparison(struct invocation *invocation, struct run_operands *runs,
-                             struct report_options options, GError **error)
+static bool open_pair(struct run *before, struct run *after, GError **error)
 {
-    struct run_operands before = {runs->runs, 1};
-    struct run *after = &runs->runs[1];
     if (document_is_json(after->name))
         return FAIL(error, ERROR_UNSUPPORTED,
                     "%s is a saved summary, which has no stacks to draw; name a profile second, or "
                     "use mmprof diff",
                     after->name);
-    options.name = after->name;
-    options.before = before.runs;
-    bool is_written = run_operands_open_output(runs, invocation, error) &&
-                      run_operands_read(&before, invocation, error) &&
-                      inputs_add(&after->inputs, after->name, error) &&
-                      report_write(&after->inputs, &options, &invocation->output.writer, error);
-    invocation_take_warnings(invocation, after->inputs.warnings);
-    return is_written;
+    return (document_is_json(before->name) ? run_read(before, error)
+                                           : inputs_add(&before->inputs, before->name, error)) &&
+           inputs_add(&after->inputs, after->name, error);
 }
 
-static bool write_sum(struct invocation *invocation, const struct run_operands *runs,
-                      struct report_options options, GError **error)
+bool page_open_runs(struct run_operands *runs, const struct invocation *invocation,
+                    const struct page_request *request, GError **error)
 {
-    g_autofree char *count = g_strdup_printf("%zu inputs", runs->count);
-    options.name = runs->count > 1 ? count : runs->runs->name;
-    return invocation_open(invocation, error) &&
-           report_write(&invocation->inputs, &options, &invocation->output.writer, error);
+    run_operands_init(runs, invocation);
+    struct run *sum = runs->runs;
+    if (runs->count == 2 && !request->merges)
+        return open_pair(&runs->runs[0], &runs->runs[1], error);
+    for (size_t i = 0; i < runs->count; i++)
+        if (!inputs_add(&sum->inputs, runs->runs[i].name, error))
+            return false;
+    g_autofree char *name = g_strdup_printf("%zu inputs", runs->count);
+    if (runs->count > 1)
+        sum->name = run_keep(sum, name);
+    while (runs->count > 1)
+        run_finish(&runs->runs[--runs->count]);
+    return true;
+}
+
+static bool write_page(struct invocation *invocation, const struct page_request *request,
+                       bool has_source, GError **error)
+{
+    const struct report_options options = {request->title, NULL, request->has_command_line,
+                                           has_source, request->trusts_sources};
+    invocation->output.is_private = request->has_command_line;
+    struct run_operands runs;
+    bool is_written =
+        page_open_runs(&runs, invocation, request, error) && invocation_open(invocation, error);
+    if (is_written) {
+        struct report report;
+        report_init(&report, runs.runs, (unsigned)runs.count, &options);
+        is_written = report_make_page(&report, invocation->output.writer.text,
+                                      invocation->inputs.warnings, error);
+    }
+    run_operands_finish(&runs);
+    return is_written;
 }
 
 static bool run(struct invocation *invocation, GError **error)
 {
-    g_autofree char *title = NULL;
-    gboolean merges = false, has_command_line = false;
+    struct page_request request = {0};
+    gboolean has_source = false;
     const GOptionEntry entries[] = {
-        {"title", 0, 0, G_OPTION_ARG_FILENAME, &title, "Put TEXT at the top of the page", "TEXT"},
-        {"merge", 0, 0, G_OPTION_ARG_NONE, &merges, "Add two inputs up instead of comparing them",
-         NULL},
-        COMMAND_LINE_OPTION_ENTRY(&has_command_line),
+        PAGE_OPTION_ENTRIES(&request),
+        {"source", 0, 0, G_OPTION_ARG_NONE, &has_source,
+         "Include the source of the hottest functions, with each line's cost", NULL},
         {0},
     };
-    if (!invocation_parse(invocation, entries, error))
-        return false;
-    const struct report_options options = {.title = title, .has_command_line = has_command_line};
-    invocation->output.is_private = has_command_line;
-    struct run_operands runs;
-    run_operands_init(&runs, invocation);
-    bool is_written = runs.count == 2 && !merges
-                          ? write_comparison(invocation, &runs, options, error)
-                          : write_sum(invocation, &runs, options, error);
-    run_operands_finish(&runs);
+    const bool is_written = invocation_parse(invocation, entries, error) &&
+                            write_page(invocation, &request, has_source, error);
+    g_free(request.title);
     return is_written;
 }
 
@@ -62,7 +73,7 @@ const struct verb report_verb = {
     .name = "report",
     .purpose = "Write one HTML page about a run, or about what changed between two",
     .examples = "  mmprof report -o report.html\n"
-                "  mmprof report -o change.html mmrec.data.old mmrec.data\n",
+                "  mmprof report --source -o change.html mmrec.data.old mmrec.data\n",
     .operands = "[INPUT... | BEFORE AFTER]",
     .run = run,
 };

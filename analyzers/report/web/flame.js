@@ -1,202 +1,330 @@
-// The flame graph. Only frames that are wide enough to see become elements, so drawing takes the
-// same time however many stacks there are. A hatched box stands for the others.
-/* global data, changeOf, state, select, onChange, byId, add, setNote, hueOf, showTooltip,
-   hideTooltip, onKeys, countOf, formatCost, formatShare, formatChange */
-/* exported startFlameGraph */
-"use strict";
+// The flame graph. Only the boxes of the rows in sight become elements, so drawing takes the same
+// time however many stacks there are.
+import {
+    add,
+    byId,
+    emptied,
+    fitName,
+    hideTooltip,
+    makeSwitch,
+    onKeys,
+    setColour,
+    setNote,
+    showTooltip,
+} from "./elements.js";
+import {findZoom, layOut, restOf, topOf, zoomText} from "./flame_layout.js";
+import {countOf, formatChange} from "./format.js";
+import {findHolders, makeRoot} from "./frames.js";
+import {labels} from "./payload.js";
+import {shown, update, view, watch} from "./state.js";
 
 /**
- * @typedef {{parent: ?Frame, children: Frame[], label: number, count: number, self: number,
- *     total: number, isProgram: boolean}} Frame  Children are widest first.
+ * @typedef {import("./flame_layout.js").Box} Box
+ * @typedef {import("./frames.js").Frame} Frame
  */
 
-const FLAME = {rowHeight: 21, leastWidth: 3, leastTextWidth: 28, boxLimit: 3000, ancestors: 6};
+const ROW_HEIGHT = 19;
+const CHARACTER_WIDTH = 6.5;
+const SPARE_ROWS = 6;
+const NAMES_IN_TOOLTIP = 6;
 
-/** @returns {Frame} The root, which is the program if there is only one. */
-function linkFrames() {
-    const frames = [];
-    for (const [parentIndex, label, count, self, total] of data.frames) {
-        const parent = frames[parentIndex];
-        const frame = {parent, children: [], label, count, self, total, isProgram: !parentIndex};
-        if (parent) parent.children.push(frame);
-        frames.push(frame);
-    }
-    const isAlone = frames[0].children.length === 1 && frames[1].total === frames[0].total;
-    return isAlone ? Object.assign(frames[1], {parent: null}) : frames[0];
+/** @param {Box} box @returns {[heading: string, lines: string[]]} */
+function describeRest(box) {
+    const {costs, emphasis} = shown;
+    const children = box.frame.children.slice(box.skipped);
+    const isMarked = (/** @type {Frame} */ {part}) =>
+        Number(part.isCode && emphasis?.[part.label]) || 0;
+    const named = [...children]
+        .sort((left, right) => isMarked(right) - isMarked(left))
+        .slice(0, NAMES_IN_TOOLTIP);
+    const {rest} = box.frame.part;
+    return [
+        `${countOf(children.length, "narrow frame")} under ${box.frame.name.slice(0, 200)}`,
+        [
+            `Total ${costs.format(restOf(box))} (${costs.share(restOf(box))})`,
+            ...named.map(({part}) => `${costs.format(part.total)} ${fitName(part.label, 60)}`),
+            children.length > named.length ? `and ${children.length - named.length} more` : "",
+            rest ? `${costs.format(rest)} is in stacks that the page leaves out` : "",
+        ].filter(Boolean),
+    ];
 }
 
-/** @param {Frame} frame */
-function nameOfFrame(frame) {
-    return frame.label < 0 ? "all" : data.labels[frame.label];
+/** @param {Frame} frame @returns {[heading: string, lines: string[]]} */
+function describeFrame(frame) {
+    const {costs} = shown;
+    const {part, earlier} = frame;
+    /** @type {(heading: string, key: "total"|"self") => string} */
+    const cost = (heading, key) =>
+        `${heading} ${costs.format(part[key])} (${costs.share(part[key])})` +
+        (earlier ? `, change ${formatChange(part[key] - earlier[key], costs.format)}` : "");
+    const hasGaps = !part.isCode && costs.facts.source === "intervals";
+    const lines = view.inverted
+        ? [cost("Self cost by this path", "total")]
+        : [cost("Total", "total"), cost(hasGaps ? "Between intervals" : "Self", "self")];
+    if (part.count && (costs.isSampled || !view.inverted))
+        lines.push(countOf(part.count, costs.isSampled ? "sample" : "call"));
+    if (earlier === null) lines.push("New in this run");
+    if (frame.gone) lines.push(`Gone from under it: ${costs.format(frame.gone)}`);
+    return [part.isCode ? fitName(part.label, 200) : frame.name, lines];
 }
 
-/** The change in self cost of a frame's label, over all its stacks. @param {Frame} frame */
-function changeOfFrame(frame) {
-    const change = !frame.isProgram && changeOf.get(frame.label);
-    return change ? change.after.self - change.before.self : 0;
-}
-
-class FlameGraph {
+export class FlameGraph {
     constructor() {
-        this.view = byId("flame");
-        this.root = linkFrames();
-        /** @type {Map<Frame, HTMLElement>} */
-        this.boxes = new Map();
-        /** @type {WeakMap<Element, Frame>} */
-        this.frameOf = new WeakMap();
-        const [largest] = data.changes || [];
-        this.largestChange = largest ? Math.abs(largest.after.self - largest.before.self) : 0;
+        this.element = byId("flame");
+        this.root = makeRoot(shown.costs, null, false);
+        this.zoom = findZoom(this.root, "");
+        this.boxes = /** @type {Box[]} */ ([]);
+        /**
+         * Those that have the search's matches or the selected label.
+         * @type {Set<Box>}
+         */
+        this.marked = new Set();
+        /** @type {Map<EventTarget|null, Box>} */
+        this.boxOf = new Map();
+        /**
+         * The keyboard's.
+         * @type {Box|undefined}
+         */
+        this.cursor = undefined;
+        this.pixels = 1;
+        this.largestChange = 1;
         this.listen();
-        this.zoom(this.root);
+        const showDirection = makeSwitch(
+            "directions",
+            [
+                ["", "Top down"],
+                ["1", "Inverted"],
+            ],
+            (inverted) => update({inverted, zoom: ""}),
+        );
+        watch(["costs", "inverted"], () => {
+            showDirection(view.inverted && "1");
+            this.root = makeRoot(shown.costs, shown.before, Boolean(view.inverted));
+            this.explain();
+        });
+        watch(["costs", "inverted", "zoom"], () => {
+            this.element.scrollTop = 0;
+            this.arrange();
+        });
+        watch(["costs", "inverted", "zoom", "label", "search"], () => this.mark(true));
     }
 
     listen() {
-        const {view} = this;
-        const sibling = (step) => () => {
-            const row = this.cursor.parent ? this.cursor.parent.children : [];
-            this.moveTo(row[row.indexOf(this.cursor) + step]);
-        };
-        onKeys(view, {
-            ArrowLeft: sibling(-1), ArrowRight: sibling(1),
-            ArrowUp: () => this.moveTo(this.cursor.parent),
-            ArrowDown: () => this.moveTo(this.cursor.children[0]),
+        const {element} = this;
+        onKeys(element, {
+            ArrowLeft: () => this.moveAlong(-1),
+            ArrowRight: () => this.moveAlong(1),
+            ArrowUp: () => this.moveUp(),
+            ArrowDown: () => this.moveDown(),
             Enter: () => this.open(this.cursor),
         });
-        view.addEventListener("click", (event) => this.open(this.frameOf.get(event.target)));
-        view.addEventListener("mousemove", (event) => {
-            this.describe(this.frameOf.get(event.target), event);
-        });
-        view.addEventListener("mouseleave", hideTooltip);
-        view.addEventListener("blur", hideTooltip);
-        byId("reset").addEventListener("click", () => this.zoom(this.root));
-        addEventListener("resize", () => this.draw());
-        onChange("selection", () => this.mark());
-        onChange("search", () => this.mark());
+        element.addEventListener("click", (event) => this.open(this.boxOf.get(event.target)));
+        element.addEventListener("mousemove", (event) =>
+            this.describe(this.boxOf.get(event.target), event),
+        );
+        element.addEventListener("mouseleave", hideTooltip);
+        element.addEventListener("blur", hideTooltip);
+        element.addEventListener("scroll", () => this.draw());
+        byId("reset").onclick = () => update({zoom: ""});
+        new ResizeObserver(() => {
+            if (this.pixels === Math.max(element.clientWidth, 1) || !this.boxes.length) return;
+            this.arrange();
+            this.mark(false);
+        }).observe(element);
     }
 
-    /** @param {Frame} frame */
-    zoom(frame) {
-        this.focus = frame;
-        this.cursor = frame;
-        byId("reset").hidden = frame === this.root;
-        this.view.scrollTop = 0;
+    explain() {
+        const {
+            costs: {facts},
+            before,
+        } = shown;
+        byId("flame").hidden = byId("places").hidden = !facts.total;
+        const missing = facts.source === "intervals" ? "intervals of any length" : "costs";
+        const colours = view.inverted
+            ? "Red paths grew, and blue ones fell."
+            : "Red frames gained own cost, and blue ones lost some.";
+        setNote(
+            "flame-note",
+            !facts.total &&
+                `There is nothing to draw: the ${shown.range ? "range" : "run"} has no ${missing}.`,
+            before?.hasStacks && `Widths are of the run after. ${colours}`,
+            before && !before.hasStacks && "This is the run after: a saved summary has no stacks.",
+            view.inverted && "Each function is as wide as its self cost, above its callers.",
+            facts.omittedFrames &&
+                `Left out: the ${countOf(facts.omittedFrames, "narrowest frame")}.`,
+        );
+    }
+
+    arrange() {
+        this.pixels = Math.max(this.element.clientWidth, 1);
+        this.zoom = findZoom(this.root, view.zoom);
+        this.boxes = this.root.part.total ? layOut(this.root, this.zoom, this.pixels) : [];
+        this.cursor = this.boxes.find((box) => box.frame === this.zoom.frame);
+        this.largestChange = this.boxes.reduce(
+            (most, box) => Math.max(most, Math.abs(this.changeOf(box))),
+            1,
+        );
+        byId("reset").hidden = !view.zoom;
+        byId("frames").style.height =
+            `${((this.boxes[this.boxes.length - 1]?.row ?? 0) + 1) * ROW_HEIGHT}px`;
+    }
+
+    /** @param {Box} box */
+    changeOf({frame, skipped, isAncestor}) {
+        const isInverted = Boolean(view.inverted);
+        if (!shown.before || skipped >= 0 || (isInverted && (isAncestor || !frame.parent)))
+            return 0;
+        return frame.findChange(isInverted);
+    }
+
+    /** @param {boolean} shouldReveal Whether to scroll to the widest mark, if none is in sight. */
+    mark(shouldReveal) {
+        const {costs, emphasis} = shown;
+        const holds = emphasis && findHolders(costs, emphasis, Boolean(view.inverted));
+        const marked = !holds
+            ? []
+            : this.boxes.filter(({frame, skipped}) =>
+                skipped < 0
+                    ? frame.part.isCode && emphasis[frame.part.label]
+                    : frame.children.slice(skipped).some(holds),
+            );
+        this.marked = new Set(marked);
+        const {scrollTop, clientHeight} = this.element;
+        const isInSight = (/** @type {Box} */ {row}) =>
+            row * ROW_HEIGHT >= scrollTop && (row + 1) * ROW_HEIGHT <= scrollTop + clientHeight;
+        if (shouldReveal && marked.length && !marked.some(isInSight)) {
+            const widest = marked.reduce((most, box) => (box.width > most.width ? box : most));
+            this.element.scrollTop = widest.row * ROW_HEIGHT - clientHeight / 2;
+        }
+        this.drawPlaces(marked.filter((box) => !box.isAncestor));
+        hideTooltip();
         this.draw();
     }
 
-    /** @param {Frame} [frame] */
-    open(frame) {
-        if (!frame) return;
-        hideTooltip();
-        this.zoom(frame);
-        if (!frame.isProgram) select(frame.label);
-    }
-
-    /** Moves the keyboard's cursor, and zooms if only that shows it. @param {Frame} [frame] */
-    moveTo(frame) {
-        if (!frame) return;
-        if (!this.boxes.has(frame)) this.zoom(frame);
-        this.cursor = frame;
-        this.mark();
-        this.boxes.get(frame).scrollIntoView({block: "nearest"});
-        const {left, bottom} = this.boxes.get(frame).getBoundingClientRect();
-        this.describe(frame, {x: left, y: bottom - 10});
-    }
-
-    /** @param {Frame|undefined} frame @param {{x: number, y: number}} place */
-    describe(frame, place) {
-        if (!frame) {
-            hideTooltip();
-            return;
+    /**
+     * A strip above the graph shows where the marks are, at any depth.
+     * @param {Box[]} marked
+     */
+    drawPlaces(marked) {
+        const strip = emptied("places");
+        const spans = /** @type {{left: number, right: number}[]} */ ([]);
+        for (const {left, width} of [...marked].sort((one, other) => one.left - other.left)) {
+            const last = spans[spans.length - 1];
+            if (last && left < last.right + 1 / this.pixels)
+                last.right = Math.max(last.right, left + width);
+            else spans.push({left, right: left + width});
         }
-        const cost = (heading, size) => `${heading} ${formatCost(size)} (${formatShare(size)})`;
-        const hasGaps = frame.isProgram && !data.isSampled && !data.isCounted;
-        const own = hasGaps ? "Between intervals" : "Self";
-        const lines = [cost("Total", frame.total), cost(own, frame.self)];
-        const counted = frame.isProgram ? "run" : "call";
-        if (frame.count) lines.push(countOf(frame.count, data.isSampled ? "sample" : counted));
-        if (changeOfFrame(frame))
-            lines.push(`Self change of this label: ${formatChange(changeOfFrame(frame))}`);
-        showTooltip(place, nameOfFrame(frame), lines);
+        for (const {left, right} of spans) this.place(add(strip, "i"), left, right - left);
     }
 
-    /** @param {string} className @param {number} row @param {number} start @param {number} cost */
-    addBox(className, row, start, cost) {
-        const box = add(byId("frames"), "div", `frame ${className}`);
-        box.style.top = `${row * FLAME.rowHeight}px`;
-        box.style.left = `${100 * start / this.focus.total}%`;
-        box.style.width = `${100 * cost / this.focus.total}%`;
-        this.rows = Math.max(this.rows, row + 1);
-        return box;
+    /** @param {HTMLElement} element @param {number} left @param {number} width */
+    place(element, left, width) {
+        element.style.left = `${100 * Math.min(left, 1 - 3 / this.pixels)}%`;
+        element.style.width = `${100 * width}%`;
     }
 
-    /** @param {Frame} frame @param {number} row @param {number} start */
-    addFrame(frame, row, start) {
-        const cost = Math.min(frame.total, this.focus.total);
-        const change = changeOfFrame(frame);
-        const isPlain = frame.isProgram || (data.changes && !change);
-        const box = this.addBox(isPlain ? "plain" : "", row, start, cost);
-        box.style.setProperty("--hue", hueOf(frame.label));
+    /** @param {HTMLElement} element @param {Box} box */
+    dress(element, box) {
+        const {frame, width} = box;
+        const change = this.changeOf(box);
+        const {label, isCode} = frame.part;
         if (change) {
-            box.classList.add("changed");
-            box.style.setProperty("--hue", change > 0 ? "6" : "200");
-            box.style.setProperty("--strength", Math.sqrt(Math.abs(change) / this.largestChange));
+            element.classList.add("changed", change > 0 ? "grew" : "fell");
+            element.style.setProperty(
+                "--strength",
+                String(Math.sqrt(Math.abs(change) / this.largestChange)),
+            );
+        } else if (isCode && !shown.before?.hasStacks) {
+            setColour(element, label);
+        } else {
+            element.classList.add("plain");
         }
-        if (cost >= FLAME.leastTextWidth * this.costPerPixel) box.textContent = nameOfFrame(frame);
-        this.boxes.set(frame, box);
-        this.frameOf.set(box, frame);
-        return box;
+        const room = (width * this.pixels) / CHARACTER_WIDTH;
+        if (room > 4) element.textContent = isCode ? fitName(label, room - 1) : frame.name;
+        element.classList.toggle("ancestor", box.isAncestor);
+        element.classList.toggle("selected", isCode && label === shown.selected);
     }
 
     draw() {
-        this.costPerPixel = this.focus.total / Math.max(this.view.clientWidth, 1);
-        this.rows = 0;
-        this.boxes.clear();
-        byId("frames").textContent = "";
-        const ancestors = [];
-        for (let up = this.focus.parent; up && ancestors.length < FLAME.ancestors; up = up.parent)
-            ancestors.unshift(up);
-        ancestors.forEach((frame, row) => this.addFrame(frame, row, 0).classList.add("ancestor"));
-
-        const queue = [{frame: this.focus, row: ancestors.length, start: 0}];
-        for (const {frame, row, start} of queue) { // It grows meanwhile: breadth first.
-            this.addFrame(frame, row, start);
-            let drawn = 0;
-            for (const child of frame.children) {
-                if (child.total < FLAME.leastWidth * this.costPerPixel) break;
-                if (queue.length >= FLAME.boxLimit) break;
-                queue.push({frame: child, row: row + 1, start: start + drawn});
-                drawn += child.total;
-            }
-            const rest = frame.total - frame.self - drawn;
-            if (rest >= this.costPerPixel) this.addBox("rest", row + 1, start + drawn, rest);
-        }
-        byId("frames").style.height = `${this.rows * FLAME.rowHeight}px`;
-        this.mark();
-    }
-
-    mark() {
-        for (const [frame, {classList}] of this.boxes) {
-            const isSelected = state.isChosen && !frame.isProgram && frame.label === state.selected;
-            classList.toggle("selected", isSelected);
-            classList.toggle("faded", Boolean(state.matches) && !state.matches[frame.label]);
-            classList.toggle("cursor", frame === this.cursor);
+        const parent = emptied("frames");
+        const {scrollTop, clientHeight} = this.element;
+        const [first, last] = [
+            scrollTop / ROW_HEIGHT - SPARE_ROWS,
+            (scrollTop + clientHeight) / ROW_HEIGHT + SPARE_ROWS,
+        ];
+        this.boxOf.clear();
+        for (const box of this.boxes) {
+            const isMarked = this.marked.has(box);
+            if (box.row < first || box.row > last) continue;
+            if (box.width * this.pixels < 1 && !isMarked && box !== this.cursor) continue;
+            const element = add(parent, "div", box.skipped < 0 ? "frame" : "frame rest");
+            element.style.top = `${box.row * ROW_HEIGHT}px`;
+            this.place(element, box.left, box.width);
+            if (box.skipped < 0) this.dress(element, box);
+            element.classList.toggle("marked", isMarked);
+            element.classList.toggle("faded", Boolean(shown.matches) && !isMarked);
+            element.classList.toggle("cursor", box === this.cursor);
+            this.boxOf.set(element, box);
         }
     }
-}
 
-/** @returns {() => void} What resets the zoom. */
-function startFlameGraph() {
-    if (!data.run.total) {
-        byId("flame").hidden = true;
-        const missing = data.isSampled ? "samples of any weight" : "intervals of any length";
-        setNote("flame-note", `There is nothing to draw: the run has no ${missing}.`);
-        return () => undefined;
+    /** @param {Box} [box] */
+    open(box) {
+        if (!box || (box.skipped >= 0 && !box.frame.children[box.skipped])) return;
+        const {part} = box.frame;
+        const isTop = box.skipped < 0 && box.frame === topOf(this.root);
+        update({
+            zoom: isTop ? "" : zoomText(box),
+            label: box.skipped < 0 && part.isCode ? labels[part.label] : view.label,
+        });
     }
-    setNote("flame-note",
-        data.changes && "Widths are of the run after. Red labels gained self cost, and blue ones " +
-            "lost some.",
-        "Hatched boxes stand for frames that need more zoom.",
-        data.omittedFrames && `Left out: the ${countOf(data.omittedFrames, "narrowest frame")}.`);
-    const graph = new FlameGraph();
-    return () => graph.zoom(graph.root);
+
+    /** @param {Box|undefined} box @param {{x: number, y: number}} place */
+    describe(box, place) {
+        if (box)
+            showTooltip(place, ...(box.skipped < 0 ? describeFrame(box.frame) : describeRest(box)));
+        else hideTooltip();
+    }
+
+    /** @param {Box} [box] */
+    moveTo(box) {
+        if (!box) return;
+        this.cursor = box;
+        const {element} = this;
+        const top = box.row * ROW_HEIGHT;
+        element.scrollTop = Math.max(
+            Math.min(element.scrollTop, top),
+            top + ROW_HEIGHT - element.clientHeight,
+        );
+        this.draw();
+        const corner = byId("frames").getBoundingClientRect();
+        this.describe(box, {
+            x: corner.left + box.left * this.pixels,
+            y: corner.top + top + ROW_HEIGHT / 2,
+        });
+    }
+
+    /** @param {number} step */
+    moveAlong(step) {
+        const row = this.boxes.filter((box) => box.row === this.cursor?.row);
+        this.moveTo(row[row.findIndex((box) => box === this.cursor) + step]);
+    }
+
+    moveUp() {
+        const {cursor} = this;
+        const parent = cursor && (cursor.skipped < 0 ? cursor.frame.parent : cursor.frame);
+        const box = this.boxes.find(({frame, skipped}) => frame === parent && skipped < 0);
+        if (!box && cursor?.isAncestor) this.open(cursor);
+        this.moveTo(box);
+    }
+
+    moveDown() {
+        const {cursor} = this;
+        this.moveTo(
+            this.boxes.find(
+                ({frame, skipped}) =>
+                    cursor?.skipped === -1 && (skipped < 0 ? frame.parent : frame) === cursor.frame,
+            ),
+        );
+    }
 }

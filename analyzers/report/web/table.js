@@ -1,207 +1,230 @@
-// The table of labels, or of their changes: sorted by any column, filtered by the search, and drawn
-// a page at a time.
-/* global data, state, select, onChange, byId, add, addName, setNote, trendOf, onKeys, countOf,
-   formatCount, formatCost, formatShare, formatChange, formatRelativeChange */
-/* exported startTable */
-"use strict";
+// The table of labels: sorted by any column, filtered by the search, and drawn a page at a time.
+import {LABEL_COLUMN, sheetOfChanges, sheetOfCosts} from "./columns.js";
+import {add, addName, byId, makeSwitch, onKeys, setNote, trendOf} from "./elements.js";
+import {countOf, formatCount, formatShare} from "./format.js";
+import {page} from "./payload.js";
+import {select, shown, update, view, watch} from "./state.js";
 
-/**
- * @typedef {{heading: string, key: (row: any) => number|string, text?: (row: any) => string,
- *     trend?: (row: any) => number, meter?: boolean}} Column
- * @typedef {{name: string, rows: {label: number}[], columns: Column[], sortBy: Column,
- *     note: string}} View
- */
+const PAGE_SIZE = 100;
 
-/** @type {Column} */
-const LABEL_COLUMN = {heading: "Label", key: (row) => data.labels[row.label]};
-
-/** @param {string} heading @param {(row: any) => number} key @param {Function} [format] */
-function figureColumn(heading, key, format = formatCost) {
-    return {heading, key, text: (row) => format(key(row))};
-}
-
-/** @returns {View} */
-function viewOfCosts() {
-    const self = figureColumn("Self", (row) => row.self);
-    const perCall = (heading, key) => ({
-        heading, key: (row) => row[key], text: (row) => (row.count ? formatCost(row[key]) : "–"),
-    });
-    const counts = data.isSampled || data.isCounted ? [
-        figureColumn("Total %", (row) => row.total, formatShare),
-        figureColumn(data.isSampled ? "Self samples" : "Calls", (row) => row.count,
-            (count) => (count || data.isSampled ? formatCount(count) : "–")),
-    ] : [
-        figureColumn("Calls", (row) => row.count, formatCount),
-        perCall("Mean", "mean"), perCall("Max", "max"),
-    ];
-    return {
-        name: "After", rows: data.rows, sortBy: self,
-        columns: [
-            LABEL_COLUMN, self,
-            {...figureColumn("Self %", (row) => row.self, formatShare), meter: true},
-            figureColumn("Total", (row) => row.total), ...counts,
-        ],
-        note: data.omittedRows ? `Left out: the ${countOf(data.omittedRows, "label")} of least ` +
-            `total cost, with ${formatShare(data.omittedSelf)} of the run as their self cost.` : "",
-    };
-}
-
-/** @returns {View} */
-function viewOfChanges() {
-    const changeIn = (key) => (row) => row.after[key] - row.before[key];
-    const self = changeIn("self");
-    const side = (heading, key, absence) => ({
-        heading, key: (row) => row[key].self,
-        text: (row) => (row.presence === absence ? "–" : formatCost(row[key].self)),
-    });
-    const impact = {
-        heading: "Self change", key: (row) => Math.abs(self(row)), trend: self, meter: true,
-        text: (row) => formatChange(self(row)),
-    };
-    const relative = {
-        heading: "Relative", trend: self,
-        key: (row) => (row.presence === "new" ? Infinity : self(row) / row.before.self || 0),
-        text: (row) => (row.presence === "both"
-            ? formatRelativeChange(row.before.self, row.after.self) : row.presence),
-    };
-    const total = figureColumn("Total ±", changeIn("total"), formatChange);
-    return {
-        name: "Changes", rows: data.changes, sortBy: impact,
-        columns: [
-            LABEL_COLUMN, impact, relative,
-            side("Self before", "before", "new"), side("Self after", "after", "gone"),
-            ...(data.before.countsRecursionTwice ? [] : [total]),
-            figureColumn(data.isSampled ? "Self samples ±" : "Calls ±", changeIn("count"),
-                (size) => formatChange(size, formatCount)),
-        ],
-        note: data.omittedChanges
-            ? `Left out: the ${countOf(data.omittedChanges, "label")} that changed least.` : "",
-    };
-}
-
-class LabelTable {
+export class LabelTable {
     constructor() {
-        this.body = byId("table").tBodies[0];
-        /** The rows that match the search, in order. The body has the first of them. */
-        this.rows = [];
-        this.pageSize = 100;
-        const move = (step) => (event) => this.choose(event.target.sectionRowIndex + step);
+        const table = /** @type {HTMLTableElement} */ (byId("table"));
+        this.head = table.createTHead();
+        this.body = table.tBodies[0];
+        /** @type {import("./columns.js").Sheet<any>} */
+        this.sheet = {rows: [], columns: [], note: ""};
+        /** Those that the filters leave, in order. The body has some of them, from `first` on. */
+        this.rows = /** @type {{label: number}[]} */ ([]);
+        this.first = 0;
+        this.largest = 1;
+        /** A label that was selected after the search, and is listed although it does not match. */
+        this.guest = -1;
+        this.listen();
+    }
+
+    listen() {
+        /** @param {Event} event */
+        const indexOf = ({target}) => {
+            const line = target instanceof Element ? target.closest("tr") : null;
+            return this.first + (line?.sectionRowIndex ?? 0);
+        };
+        /** @type {(step: number) => (event: Event) => void} */
+        const move = (step) => (event) => this.choose(indexOf(event) + step, "table");
         onKeys(this.body, {
-            ArrowDown: move(1), ArrowUp: move(-1), PageDown: move(10), PageUp: move(-10),
-            Home: move(-Infinity), Enter: move(0),
+            ArrowDown: move(1),
+            ArrowUp: move(-1),
+            PageDown: move(10),
+            PageUp: move(-10),
+            Home: move(-Infinity),
+            End: move(Infinity),
+            Enter: move(0),
         });
-        this.body.addEventListener("click", (event) => {
-            this.choose(event.target.closest("tr").sectionRowIndex);
+        this.body.addEventListener("click", (event) => this.choose(indexOf(event)));
+        byId("more").onclick = () => this.turnTo(this.first + this.body.rows.length);
+        byId("earlier").onclick = () => this.turnTo(this.first - 1);
+        const showTrend = makeSwitch(
+            "trends",
+            [
+                ["", "All"],
+                ["worse", "Grew"],
+                ["better", "Fell"],
+            ],
+            (trend) => update({trend}),
+        );
+        watch(["costs"], () => this.takeCosts());
+        watch(["search", "trend"], () => {
+            this.guest = -1;
+            showTrend(view.trend);
         });
-        byId("more").addEventListener("click", () => {
-            const first = this.body.rows.length;
-            this.extend(first + this.pageSize);
-            this.body.rows[first].focus();
+        watch(["label"], () => {
+            this.guest = shown.selected;
         });
-        onChange("search", () => this.draw());
-        onChange("selection", () => this.markSelection(true));
+        watch(["costs", "search", "trend", "sort"], () => this.draw());
+        watch(["label"], () => this.revealSelection());
     }
 
-    /** @param {View} view */
-    show(view) {
-        this.view = view;
-        const head = byId("table").tHead;
-        head.textContent = "";
-        const line = add(head, "tr");
-        this.headings = view.columns.map((column) => {
-            const cell = Object.assign(add(line, "th"), {scope: "col"});
-            add(cell, "button", "", column.heading).onclick = () => this.sort(column);
-            return cell;
-        });
-        const metered = view.columns.find((column) => column.meter);
-        this.largest = view.rows.reduce((most, row) => Math.max(most, metered.key(row)), 1);
-        this.sortBy = null;
-        this.sort(view.sortBy);
+    takeCosts() {
+        const {costs, before} = shown;
+        this.sheet = before ? sheetOfChanges(before, costs) : sheetOfCosts(costs);
+        const {rows, columns} = this.sheet;
+        byId("trends").hidden = !before;
+        this.head.textContent = "";
+        const line = add(this.head, "tr");
+        for (const column of columns) {
+            const cell = Object.assign(add(line, "th", column.isMinor ? "minor" : ""), {
+                scope: "col",
+            });
+            add(cell, "button", "", column.heading).onclick = () => {
+                const {sortBy, isReversed} = this.findOrder();
+                update({sort: (column === sortBy && !isReversed ? "-" : "") + column.heading});
+            };
+        }
+        const metered = columns.find((column) => column.hasMeter) ?? columns[1];
+        this.largest = rows.reduce((most, row) => Math.max(most, Number(metered.key(row))), 1);
     }
 
-    /** Sorting by one column again reverses the order. @param {Column} column */
-    sort(column) {
-        this.isRising = column === this.sortBy ? !this.isRising : column === LABEL_COLUMN;
-        this.sortBy = column;
-        this.headings.forEach((cell) => cell.removeAttribute("aria-sort"));
-        this.headings[this.view.columns.indexOf(column)]
-            .setAttribute("aria-sort", this.isRising ? "ascending" : "descending");
-        this.draw();
+    findOrder() {
+        const {columns} = this.sheet;
+        const found = columns.find((column) => column.heading === view.sort.replace(/^-/, ""));
+        return {sortBy: found ?? columns[1], isReversed: Boolean(found) && view.sort[0] === "-"};
+    }
+
+    /** @param {{label: number}} row */
+    isListed(row) {
+        const trend = view.trend && this.sheet.columns[1].trend;
+        return (
+            row.label === this.guest ||
+            ((!shown.matches || shown.matches[row.label]) &&
+                (!trend || trendOf(trend(row)) === view.trend))
+        );
     }
 
     draw() {
-        const {key} = this.sortBy;
-        const sign = this.isRising ? 1 : -1;
-        this.rows = this.view.rows.filter((row) => !state.matches || state.matches[row.label]);
-        const order = (left, right) => (left > right) - (left < right);
-        this.rows.sort((left, right) => sign * order(key(left), key(right)));
-        this.body.textContent = "";
-        this.extend(this.pageSize);
+        if (!this.sheet.columns.length) return;
+        const {sortBy, isReversed} = this.findOrder();
+        const sign = isReversed === (sortBy === LABEL_COLUMN) ? -1 : 1;
+        this.sheet.columns.forEach((column, index) => {
+            const cell = this.head.rows[0].cells[index];
+            if (column !== sortBy) cell.removeAttribute("aria-sort");
+            else cell.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+        });
+        /** @type {(left: number|string, right: number|string) => number} */
+        const order = (left, right) => Number(left > right) - Number(left < right);
+        this.rows = this.sheet.rows
+            .filter((row) => this.isListed(row))
+            .sort(
+                (left, right) =>
+                    sign * order(sortBy.key(left), sortBy.key(right)) ||
+                    order(LABEL_COLUMN.key(left), LABEL_COLUMN.key(right)),
+            );
+        this.fill(0, PAGE_SIZE);
         byId("table-scroller").scrollTop = 0;
-        const none = state.matches ? "No label matches."
-            : `There are no ${data.isSampled ? "samples" : "intervals"}.`;
-        setNote("table-note", !this.rows.length && none, this.view.note);
+        const {facts} = shown.costs;
+        const none = this.sheet.rows.length
+            ? "No label matches."
+            : `There are no ${facts.source}${shown.range ? " in the range" : ""}.`;
+        setNote(
+            "table-note",
+            !this.rows.length && none,
+            this.sheet.note,
+            page.shortenedLabels &&
+                `${countOf(page.shortenedLabels, "very long name")} lost the middle.`,
+            !shown.range &&
+                facts.unfinished &&
+                `In the run, ${countOf(facts.unfinished, "interval")} ` +
+                    "had no end, as after exit(); each counts up to the last time known.",
+        );
     }
 
-    /** @param {number} count How many rows the body should have at least. */
-    extend(count) {
-        for (const row of this.rows.slice(this.body.rows.length, count)) {
-            const line = add(this.body, "tr");
+    /**
+     * Makes the body hold the rows from `first` to `end`.
+     * @param {number} first
+     * @param {number} end
+     */
+    fill(first, end) {
+        this.first = Math.max(first, 0);
+        this.body.textContent = "";
+        for (const row of this.rows.slice(this.first, end)) {
+            const line = Object.assign(add(this.body, "tr"), {tabIndex: -1});
             addName(line, "td", row.label);
-            this.view.columns.slice(1).forEach((column) => this.addCell(line, row, column));
+            this.sheet.columns.slice(1).forEach((column) => this.addCell(line, row, column));
         }
-        const rest = this.rows.length - this.body.rows.length;
-        byId("more").hidden = !rest;
-        byId("more").textContent = `Show more (${formatCount(rest)} to go)`;
-        this.markSelection(false);
+        const rest = this.rows.length - this.first - this.body.rows.length;
+        Object.assign(byId("more"), {
+            hidden: !rest,
+            textContent: `Show more (${formatCount(rest)} to go)`,
+        });
+        Object.assign(byId("earlier"), {
+            hidden: !this.first,
+            textContent: `Show earlier (${formatCount(this.first)} to go)`,
+        });
+        this.markSelection();
     }
 
-    /** @param {Node} line @param {Object} row @param {Column} column */
+    /** @param {Node} line @param {object} row @param {import("./columns.js").Column<any>} column */
     addCell(line, row, column) {
         const cell = add(line, "td", column.trend && trendOf(column.trend(row)));
         add(cell, "span", "", column.text(row));
-        if (!column.meter) return;
+        if (column.isMinor) cell.classList.add("minor");
+        if (!column.hasMeter) return;
         cell.classList.add("meter");
         cell.classList.toggle("wide", Boolean(column.trend));
-        cell.style.setProperty("--share", formatShare(column.key(row), this.largest));
+        cell.style.setProperty("--share", formatShare(Number(column.key(row)), this.largest));
     }
 
-    /** @param {number} wanted The index of a row, which may lie beyond either end. */
-    choose(wanted) {
-        const index = Math.max(Math.min(wanted, this.rows.length - 1), 0);
-        select(this.rows[index].label);
-        this.body.rows[index].focus();
+    /** The element of a row. The body grows to a row that is near, and jumps to one that is far. */
+    lineAt(/** @type {number} */ index) {
+        const end = this.first + this.body.rows.length;
+        if (index < this.first - PAGE_SIZE || index >= end + PAGE_SIZE)
+            this.fill(index - PAGE_SIZE / 2, index + PAGE_SIZE / 2);
+        else if (index < this.first) this.fill(this.first - PAGE_SIZE, end);
+        else if (index >= end) this.fill(this.first, end + PAGE_SIZE);
+        return this.body.rows[index - this.first];
     }
 
-    /** Only one row is a tab stop. @param {boolean} shouldReveal */
-    markSelection(shouldReveal) {
-        const index = this.rows.findIndex((row) => row.label === state.selected);
-        if (shouldReveal && index >= this.body.rows.length) this.extend(index + 10);
-        const line = this.body.rows[index];
-        for (const other of Array.from(this.body.querySelectorAll("[tabindex]"))) {
-            other.removeAttribute("aria-current");
-            other.removeAttribute("tabindex");
-        }
-        if (this.rows.length) (line || this.body.rows[0]).tabIndex = 0;
+    /** @param {number} index */
+    turnTo(index) {
+        this.lineAt(index).focus();
+    }
+
+    /**
+     * @param {number} wanted A row's index, perhaps beyond either end.
+     * @param {string} [gesture]
+     */
+    choose(wanted, gesture) {
+        if (!this.rows.length) return;
+        const {label} = this.rows[Math.max(Math.min(wanted, this.rows.length - 1), 0)];
+        select(label, gesture);
+        this.turnTo(this.rows.findIndex((row) => row.label === label));
+    }
+
+    /** Selects the first match. */
+    enter() {
+        this.choose(this.rows.findIndex((row) => !shown.matches || shown.matches[row.label]));
+    }
+
+    /** Only one row is a tab stop. */
+    markSelection() {
+        const lines = Array.from(this.body.rows);
+        const index = this.rows.findIndex((row) => row.label === shown.selected) - this.first;
+        lines.forEach((line, at) => {
+            line.tabIndex = at === (lines[index] ? index : 0) ? 0 : -1;
+            if (at === index) line.setAttribute("aria-current", "true");
+            else line.removeAttribute("aria-current");
+        });
+    }
+
+    revealSelection() {
+        const find = () => this.rows.findIndex((row) => row.label === shown.selected);
+        if (find() < 0 && (view.search || view.trend)) this.draw();
+        const line = find() < 0 ? null : this.lineAt(find());
+        this.markSelection();
         if (!line) return;
-        line.setAttribute("aria-current", "true");
         // Not scrollIntoView(), which would also move the page away from what was clicked.
         const scroller = byId("table-scroller");
         const top = line.offsetTop - scroller.scrollTop;
-        if (shouldReveal && (top < line.offsetHeight || top > scroller.clientHeight))
+        if (top < this.head.offsetHeight || top + line.offsetHeight > scroller.clientHeight)
             scroller.scrollTop = line.offsetTop - scroller.clientHeight / 2;
     }
-}
-
-function startTable() {
-    const table = new LabelTable();
-    const views = data.changes ? [viewOfChanges(), viewOfCosts()] : [viewOfCosts()];
-    const buttons = views.map((view) => add(byId("views"), "button", "", view.name));
-    const show = (chosen) => {
-        buttons.forEach((button, index) => button.setAttribute("aria-pressed", index === chosen));
-        table.show(views[chosen]);
-    };
-    buttons.forEach((button, index) => button.addEventListener("click", () => show(index)));
-    byId("views").hidden = views.length === 1;
-    show(0);
 }

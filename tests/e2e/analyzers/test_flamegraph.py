@@ -1,28 +1,24 @@
 """The flame graph under a real mouse and keyboard."""
 
-from browser import Browser
-from profiles import Profile, ReaderCase
+from analyzers.report.pages import BrowserCase, also_in_firefox
+from profiles import Profile, recorded
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 LONG = "日本語" * 30
 
 
-class Interaction(ReaderCase):
-    @classmethod
-    def setUpClass(cls):
-        cls.browser = Browser()
-        cls.addClassCleanup(cls.browser.close)
-
+@also_in_firefox
+class Interaction(BrowserCase):
     def setUp(self):
         super().setUp()
         profile = Profile().intervals(
             ("parse_item", 0, 50), ("parse_item", 50, 100), ("[u8; 4]", 100, 300),
             ("parse", 0, 400), (HOSTILE, 400, 800), (LONG, 800, 1000))
-        self.mmprof("flamegraph", self.save(profile), "-o", "flame.svg")
-        self.browser.open(self.folder / "flame.svg")
+        self.open(self.save(profile))
 
-    def tearDown(self):
-        self.assertNotIn("Runtime.exceptionThrown", self.browser.notices)
+    def open(self, *arguments):
+        self.mmprof("flamegraph", "-o", "flame.svg", *arguments)
+        self.browser.open(self.folder / "flame.svg")
 
     def boxes(self, selector="#frames > svg"):
         """The visible frames' rectangles on the screen, by label."""
@@ -71,9 +67,8 @@ class Interaction(ReaderCase):
     def test_a_narrow_frame_loses_its_template_arguments_before_its_name(self):
         label = '"my"map<' + "pair<int, int>, " * 4 + "int>::find"
         profile = Profile().intervals((label, 0, 20), ("rest", 20, 100))
-        self.mmprof("flamegraph", self.save(profile), "-o", "flame.svg")
+        self.open(self.save(profile))
         self.assertIn("&lt;..&gt;::find</text>", (self.folder / "flame.svg").read_text())
-        self.browser.open(self.folder / "flame.svg")
         self.assertEqual(self.boxes()[label]["text"], '"my"map<..>::find')
         self.browser.click(*self.middle(label))
         self.assertEqual(self.boxes()[label]["text"], label)
@@ -102,3 +97,59 @@ class Interaction(ReaderCase):
         self.assertLess(before["textWidth"], before["width"])
         self.browser.click(*self.middle(LONG))
         self.assertGreater(len(self.boxes()[LONG]["text"]), 2 * len(before["text"]))
+
+    def test_a_search_leaves_the_root_and_the_programs_out(self):
+        for name in "parser", "other":
+            self.save(recorded(name).intervals(("parse_call", 0, 10), ("emit", 10, 40)),
+                      f"run/{name}.mm_profdata")
+        self.open("run")
+        for query in "all", "parse":
+            self.assertEqual(self.search(query), ({"parse_call"}, "Matched 25.00% of the total"))
+
+    def test_a_narrow_match_is_drawn_wide_enough_to_see(self):
+        self.open(self.save(Profile().intervals(("tiny", 0, 1), ("rest", 1, 10**6))))
+        self.search("tiny")
+        self.assertGreater(self.boxes()["tiny"]["width"], 2)
+
+    def test_the_keyboard_reaches_the_frames_and_the_matches(self):
+        self.press("Tab", "ArrowDown", "ArrowRight")
+        self.assertRegex(self.tooltip(), "^parse\n")
+        self.press("Enter")
+        self.assertEqual((self.shares()["parse"], self.tooltip()), (100, None))
+        self.search("item")
+        self.press("Enter", "Enter")
+        self.assertEqual(self.shares(), {"app": 100, "parse": 100, "parse_item": 100})
+
+    def test_the_address_holds_the_zoom_and_the_search(self):
+        whole = self.shares()
+        self.browser.click(*self.middle("parse"))
+        zoomed = self.shares()
+        self.press(*"/item")
+        link = self.address("item")
+        self.browser.back()
+        self.assertEqual((self.shares(), self.boxes("#frames > .match")), (zoomed, {}))
+        self.browser.back()
+        self.assertEqual(self.shares(), whole)
+        self.browser.open(link)
+        self.assertEqual((self.shares(), set(self.boxes("#frames > .match"))),
+                         (zoomed, {"parse_item"}))
+
+    def test_a_failure_and_a_choice_of_threads_are_stated(self):
+        self.save(recorded().interval("main", 0, 9), "run/a.mm_profdata")
+        self.save(b"3\n", "run/command-failed")
+        self.open("-t", "1", "run")
+        self.assertRegex(self.shown("subtitle"), r"only those that match 1\.\s+"
+                         r"The recorded command exited with status 3\.")
+        self.open(self.save(recorded(facts={"exit_status": "signal 9"}).interval("main", 0, 9)))
+        self.assertIn("was killed by signal 9", self.shown("subtitle"))
+
+    def test_nothing_in_the_header_overprints_in_a_narrow_window(self):
+        self.narrow()
+        self.open("--title", "A title that is too long for a narrow window", "test.mm_profdata")
+        self.search("parse")
+        boxes = self.each("#title, #controls, #subtitle, #frames > :first-child rect",
+                          "element.getBoundingClientRect().toJSON()")
+        boxes.sort(key=lambda box: box["top"])
+        for upper, lower in zip(boxes, boxes[1:]):
+            self.assertLessEqual(upper["bottom"], lower["top"])
+            self.assertLessEqual(upper["right"], 400)

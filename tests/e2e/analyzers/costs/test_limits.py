@@ -1,12 +1,11 @@
 """What limits the figures of samples, and that every output says so."""
 
-import json
 import random
-import re
 from xml.etree import ElementTree
 
 from analyzers.costs.stacks import Sampled, SampledCase
 from decoder.perf.perf_files import Event
+from analyzers.report.pages import Payload
 from profiles import SCOPE, figures, recorded, sampled
 
 MS = 1_000_000
@@ -20,12 +19,11 @@ class LimitCase(SampledCase):
     def outputs(self, *arguments):
         """The text of each output for people, by its verb."""
         picture = ElementTree.fromstring(self.mmprof("flamegraph", *arguments).stdout)
-        page = self.mmprof("report", *arguments).stdout
-        data = json.loads(re.search(r'type="application/json">(.*?)</script>', page, re.S)[1])
+        costs = Payload(self.mmprof("report", *arguments).stdout).costs
         return {"summarize": self.table(*arguments),
                 "callgraph": self.mmprof("callgraph", *arguments).stdout,
                 "flamegraph": "".join(picture.find("*[@id='subtitle']").itertext()),
-                "report": f"{data['run']['limits']} {data['run']['margin']}"}
+                "report": f"{costs['limits']} {costs['margin']}"}
 
     def assert_everywhere(self, text, *arguments):
         for verb, output in self.outputs(*arguments).items():

@@ -1,8 +1,8 @@
 """What the verbs and the library make of mmrec's samples and waits."""
 
 import json
-import re
 
+from analyzers.report.pages import Payload
 from harness import BUILD
 from profiles import ReaderCase, figures, recorded, sampled
 
@@ -75,18 +75,14 @@ class Library(ReaderCase):
 
 
 class Report(ReaderCase):
-    def data(self, *arguments):
-        page = self.mmprof("report", *arguments).stdout
-        return json.loads(re.search(r'type="application/json">(.*?)</script>', page, re.S)[1])
-
-    def test_a_wait_fills_its_slices_and_a_cost_that_no_sample_saw_fills_none(self):
-        profile = sampled().samples("main", 16).wait("main;[wait]", 784 * MS, time=16 * MS)
+    def test_the_timeline_has_the_waits_but_no_cost_that_no_sample_saw(self):
+        profile = sampled().samples("main", 1).wait("main;[wait]", 784 * MS, time=16 * MS)
         path = self.save(profile.sample("[kernel]", 5 * MS, time=400 * MS, count=0))
-        for options, busy in ((), 2), (["--wall"], 100):
-            data = self.data(*options, path)
-            self.assertEqual((data["span"], data["sliceWidth"]), (800 * MS, 8 * MS))
-            self.assertEqual([piece[0] for piece in data["lanes"][0]["slices"] if piece],
-                             [8 * MS] * busy)
+        for options in (), ["--wall"]:
+            data = Payload(self.mmprof("report", *options, path).stdout)
+            self.assertEqual(
+                [mark[:3] for row in (0, 1) for mark in data.marks(data.timeline["lanes"][0], row)],
+                [("main", 0, MS), ("[wait]", 16 * MS, 800 * MS)])
 
 
 class Editing(ReaderCase):

@@ -1,19 +1,11 @@
 """The report of a sampled run, and of a command that failed, in a browser."""
 
 from analyzers.export.recordings import CYCLES, sampled_run
-from analyzers.report.test_page import PageCase
+from analyzers.report.pages import PageCase
 from profiles import small_profile
 
 
 class Page(PageCase):
-    def show(self, *arguments):
-        self.browser.notices.clear()
-        self.mmprof("report", "-o", f"{self.browser.calls}.html", *arguments)
-        self.browser.open(self.folder / f"{self.browser.calls}.html")
-
-    def figures(self, selector):
-        return dict(zip(self.each(selector + " dt"), self.each(selector + " dd")))
-
     def test_samples_are_never_shown_as_calls(self):
         self.show(sampled_run(self.folder))
         self.assertEqual(self.each("#table th button", "element.textContent"),
@@ -28,15 +20,12 @@ class Page(PageCase):
         self.browser.hover(*self.middle(".frame", "hot"))
         self.assertIn("7 samples", self.each("#tooltip")[0])
 
-    def test_the_lanes_of_cycles_lie_on_an_axis_of_time(self):
+    def test_samples_of_cycles_lie_on_an_axis_of_time(self):
         self.show(sampled_run(self.folder, **CYCLES))
         totals = self.figures("#totals")
-        self.assertEqual([totals[key] for key in ("Total of all threads", "Elapsed", "Samples")],
+        self.assertEqual([totals[key] for key in ("Total", "Elapsed", "Samples")],
                          ["11,000,000", "52.00 ms", "11"])
-        self.assertEqual(self.browser.evaluate(
-            "data.lanes.map(lane => lane.slices.map(([busy, label]) => [busy, data.labels[label]]))"
-        )[1], [[6_000_000, "hot"], [4_000_000, "[libgone.so]"]])
-        self.assertEqual(self.each("#axis div span")[-1], "52.00 ms")
+        self.assertEqual(self.texts("#ticks span")[-1], "50 ms")
 
     def test_two_sampled_runs_are_weighed_alike(self):
         self.show("--samples", sampled_run(self.folder), "perf.data")

@@ -12,6 +12,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from analyzers.export.processed import FirefoxCase
+from analyzers.report.pages import Payload
 from harness import BUILD, SANITIZE
 from mmprof.limits.commands import THOROUGH
 from mmprof.limits.model import Model, shown, spelled
@@ -165,15 +166,14 @@ class Properties(FirefoxCase):
 
     def test_the_report(self):
         for model, path in self.each():
-            page = self.output("report", path)
-            data = json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])
+            data = Payload(self.output("report", path))
             # The page shortens a very long label.
             self.assertEqual(
-                {data["labels"][row["label"]][:99]: (row["count"], row["self"], row["total"])
-                 for row in data["rows"]},
+                {label[:99]: each for label, each in data.rows().items()},
                 {spelled(label)[:99]: each for label, each in model.figures().items()}, path)
-            self.assertEqual(sum(frame[3] for frame in data["frames"]), model.total, path)
-            self.assertEqual(sum(lane["busy"] for lane in data["lanes"]), model.total - model.gaps)
+            self.assertEqual(data.frames_total(), model.total, path)
+            self.assertEqual(sum(lane["busy"] for lane in data.timeline["lanes"]),
+                             model.total - model.gaps)
 
     def test_trees(self):
         """Every interval of a millisecond or more has a line of its own."""

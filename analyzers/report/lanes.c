@@ -1,0 +1,317 @@
+/* Reads the events of a run into lanes. */
+#include "analyzers/report/lanes.h"
+
+#include "analyzers/costs/walk.h"
+#include "analyzers/text/text.h"
+#include "decoder/input/timeline.h"
+
+enum {
+    VALUE_LANE_LIMIT = 200,
+    ARGUMENTS_WIDTH_LIMIT = 200,
+};
+
+struct lane_reader {
+    struct lanes *lanes;
+    struct stack_interner interner;
+    struct timeline timeline;
+    struct time_range window;
+    /* Of the profile that is being read. */
+    struct profile *profile;
+    unsigned process;
+    unsigned first_thread;
+    uint64_t offset;
+    bool has_estimated_waits;
+    GHashTable *values; /* from a label to its row, which is NULL past the limit */
+    GArray *slowed;     /* the labels whose slowest calls may be of this profile */
+};
+
+static bool prepare(void *context, GError **error G_GNUC_UNUSED)
+{
+    const struct lane_reader *reader = context;
+    struct lanes *lanes = reader->lanes;
+    while (lanes->threads->len < reader->first_thread + reader->profile->threads->len) {
+        const struct thread_lane lane = {reader->process,
+                                         .thread = lanes->threads->len - reader->first_thread};
+        g_array_append_val(lanes->threads, lane);
+    }
+    if (!time_range_is_set(lanes->options.window))
+        g_ptr_array_set_size(lanes->slowest, (int)names_count(lanes->labels));
+    return true;
+}
+
+static struct mark_row *create_row(struct lanes *lanes, struct thread_lane *lane, unsigned row)
+{
+    if (row >= lane->row_count)
+        lane->rows = g_renew(struct mark_row *, lane->rows, row + 1);
+    while (lane->row_count <= row)
+        lane->rows[lane->row_count++] = NULL;
+    return lane->rows[row] = mark_set_add_row(&lanes->marks, false);
+}
+
+/* Makes the mark of an event, unless that is outside the window. */
+static inline bool make_mark(const struct lane_reader *reader, const struct event *event,
+                             uint64_t length, struct mark *mark)
+{
+    const uint64_t start = reader->offset + event->start;
+    *mark = (struct mark){
+        start,          sum_or_most(start, length), .count = 1,          .cost = length,
+        .lead = length, .detail = event->detail,    .name = event->label};
+    return !event->is_untimed && start < reader->window.to && mark->end >= reader->window.from;
+}
+
+static inline struct thread_lane *add_mark(const struct lane_reader *reader, uint32_t thread,
+                                           unsigned row, const struct mark *mark)
+{
+    struct lanes *lanes = reader->lanes;
+    struct thread_lane *lane = lanes_thread(lanes, reader->first_thread + thread);
+    mark_set_add(&lanes->marks,
+                 row < lane->row_count && lane->rows[row] ? lane->rows[row]
+                                                          : create_row(lanes, lane, row),
+                 mark);
+    return lane;
+}
+
+static void note_slow_call(struct lane_reader *reader, struct slow_calls **place, uint32_t thread,
+                           const struct mark *mark)
+{
+    struct slow_calls *slowest = *place = *place ? *place : g_new0(struct slow_calls, 1);
+    bool is_listed = false;
+    for (unsigned i = 0; i < slowest->count; i++)
+        is_listed |= slowest->calls[i].process == reader->process;
+    if (!is_listed)
+        g_array_append_val(reader->slowed, mark->name);
+    slowest->count = MIN(slowest->count + 1, SLOWEST_COUNT);
+    unsigned at = slowest->count - 1;
+    for (; at > 0 && slowest->calls[at - 1].duration < mark->cost; at--)
+        slowest->calls[at] = slowest->calls[at - 1];
+    slowest->calls[at] = (struct slow_call){mark->start,     mark->cost, mark->detail,
+                                            reader->process, thread,     mark->flags};
+}
+
+static void add_interval(void *context, struct frame *frame)
+{
+    struct lane_reader *reader = context;
+    struct lanes *lanes = reader->lanes;
+    const struct event *event = &frame->event;
+    struct mark mark;
+    if (!make_mark(reader, event, frame_duration(frame), &mark))
+        return;
+    mark.flags = event->is_unfinished ? MARK_UNFINISHED : 0;
+    if (G_UNLIKELY(frame->depth > DEPTH_LIMIT)) {
+        lanes_thread(lanes, reader->first_thread + event->thread)->is_too_deep = true;
+    } else {
+        struct thread_lane *lane =
+            add_mark(reader, event->thread, FIRST_ROW_OF_INTERVALS + frame->depth - 1, &mark);
+        if (frame->depth == 1) {
+            lanes->has_intervals = true;
+            lane->busy += reader->profile->cost_source == COSTS_OF_SAMPLES ? 0 : mark.cost;
+        }
+    }
+    if (!lanes->slowest->len)
+        return;
+    struct slow_calls **slowest = (struct slow_calls **)&lanes->slowest->pdata[event->label];
+    /* The places that no call has taken yet have no duration. */
+    if ((!*slowest || mark.cost > (*slowest)->calls[SLOWEST_COUNT - 1].duration) &&
+        !catalog_kind(reader->profile->catalog, event->kind)->is_overhead)
+        note_slow_call(reader, slowest, event->thread, &mark);
+}
+
+static void add_wait(void *context, const struct event *event)
+{
+    struct lane_reader *reader = context;
+    struct mark mark;
+    if (!make_mark(reader, event, event_stack_cost(event), &mark))
+        return;
+    mark.name = stack_interner_find(&reader->interner, event);
+    mark.flags = reader->has_estimated_waits ? MARK_ESTIMATED : 0;
+    add_mark(reader, event->thread, ROW_OF_WAITS, &mark);
+}
+
+/* A cost that no sample saw has only the time at which it was added up, so it is not drawn. */
+static void add_sample(void *context, const struct event *event)
+{
+    struct lane_reader *reader = context;
+    const struct unit *unit = &reader->profile->cost_unit;
+    struct mark mark;
+    if (!event->count || !make_mark(reader, event, unit_is_time(unit) ? event->weight : 0, &mark))
+        return;
+    mark.name = stack_interner_find(&reader->interner, event);
+    mark.count = event->count;
+    mark.cost = mark.lead = event->weight;
+    add_mark(reader, event->thread, ROW_OF_SAMPLES, &mark)->busy += event->weight;
+}
+
+static struct mark_row *find_value_row(const struct lane_reader *reader, const struct event *event)
+{
+    struct lanes *lanes = reader->lanes;
+    void *const key = GUINT_TO_POINTER(event->label);
+    void *row = NULL;
+    if (g_hash_table_lookup_extended(reader->values, key, NULL, &row))
+        return row;
+    if (lanes->values->len < VALUE_LANE_LIMIT) {
+        row = mark_set_add_row(&lanes->marks, true);
+        const struct value_lane lane = {
+            reader->process, event->label,
+            catalog_kind(reader->profile->catalog, event->kind)->is_memory, row};
+        g_array_append_val(lanes->values, lane);
+    }
+    lanes->omitted_values += !row;
+    g_hash_table_insert(reader->values, key, row);
+    return row;
+}
+
+static void add_point(void *context, const struct event *event)
+{
+    struct lane_reader *reader = context;
+    struct mark mark;
+    if (!make_mark(reader, event, 0, &mark))
+        return;
+    if (event->type == EVENT_INSTANT) {
+        mark.lead = 1;
+        add_mark(reader, event->thread, ROW_OF_INSTANTS, &mark);
+        return;
+    }
+    struct mark_row *row = find_value_row(reader, event);
+    mark.low = mark.high = event->value;
+    mark.cost = (uint64_t)event->value;
+    if (row)
+        mark_set_add(&reader->lanes->marks, row, &mark);
+}
+
+/* Turns an event's detail into the number of its arguments in lanes.texts. */
+static uint64_t keep_arguments(const struct lane_reader *reader, enum event_type type,
+                               uint64_t detail)
+{
+    if (!reader->lanes->options.has_arguments)
+        return 0;
+    struct arguments arguments = profile_arguments(
+        reader->profile, &(struct event){.type = (uint8_t)type, .detail = detail});
+    if (!arguments.count)
+        return 0;
+    g_autoptr(GString) text = g_string_new(arguments_next(&arguments));
+    for (const char *next; (next = arguments_next(&arguments));)
+        g_string_append_printf(text, ", %s", next);
+    text_shorten(text, ARGUMENTS_WIDTH_LIMIT);
+    return names_intern(&reader->lanes->texts, text->str);
+}
+
+static const char *keep(struct lanes *lanes, const char *text)
+{
+    return text ? names_text(&lanes->texts, names_intern(&lanes->texts, text)) : NULL;
+}
+
+static void end_lane(const struct lane_reader *reader, struct thread_lane *lane)
+{
+    const struct thread *thread = profile_thread(reader->profile, lane->thread);
+    const struct thread *owner = profile_thread(reader->profile, thread->owner);
+    lane->id = owner->id;
+    lane->name = keep(reader->lanes, thread->name ? thread->name : owner->name);
+    for (unsigned row = ROW_OF_INSTANTS; row < lane->row_count; row++) {
+        const enum event_type type = row == ROW_OF_INSTANTS ? EVENT_INSTANT : EVENT_INTERVAL;
+        for (unsigned i = 0; lane->rows[row] && i < lane->rows[row]->marks->len; i++) {
+            struct mark *mark = mark_at(lane->rows[row], i);
+            mark->detail =
+                mark->flags & MARK_FOLDED ? 0 : keep_arguments(reader, type, mark->detail);
+        }
+    }
+}
+
+static void end_profile(struct lane_reader *reader)
+{
+    struct lanes *lanes = reader->lanes;
+    for (unsigned i = reader->first_thread; i < lanes->threads->len; i++)
+        end_lane(reader, lanes_thread(lanes, i));
+    for (unsigned i = 0; i < reader->slowed->len; i++) {
+        struct slow_calls *slowest =
+            lanes->slowest->pdata[g_array_index(reader->slowed, uint32_t, i)];
+        for (struct slow_call *call = slowest->calls; call < slowest->calls + slowest->count;
+             call++)
+            if (call->process == reader->process)
+                call->detail = keep_arguments(reader, EVENT_INTERVAL, call->detail);
+    }
+    g_array_set_size(reader->slowed, 0);
+    g_hash_table_remove_all(reader->values);
+}
+
+static bool add_profile(void *context, struct profile *profile, GError **error)
+{
+    static const struct visitor visitor = {.prepare = prepare,
+                                           .enter = add_interval,
+                                           .point = add_point,
+                                           .sample = add_sample,
+                                           .wait = add_wait};
+    struct lane_reader *reader = context;
+    struct lanes *lanes = reader->lanes;
+    if (profile->offer == OFFER_FUNCTIONS) /* whose only intervals are its threads */
+        return true;
+    reader->profile = profile;
+    reader->process = lanes->processes->len;
+    reader->first_thread = lanes->threads->len;
+    reader->offset = timeline_offset(&reader->timeline, profile);
+    reader->has_estimated_waits = data_quality_of(profile).sampler == SAMPLER_TIMERS;
+    const struct lane_process process = {keep(lanes, profile->process.title),
+                                         keep(lanes, profile->process.program), profile->process.id,
+                                         reader->offset};
+    g_array_append_val(lanes->processes, process);
+    lanes->unit =
+        (struct unit){keep(lanes, profile->unit.counter), keep(lanes, profile->unit.name)};
+    if (profile->cost_source == COSTS_OF_SAMPLES)
+        lanes->sample_unit = (struct unit){keep(lanes, profile->cost_unit.counter),
+                                           keep(lanes, profile->cost_unit.name)};
+    stack_interner_begin_profile(&reader->interner, profile);
+    profile->skips_counts = true;
+    struct walk_totals totals = {0};
+    const bool is_walked = walk_profile(profile, &visitor, reader, &totals, error);
+    if (is_walked)
+        end_profile(reader);
+    return is_walked;
+}
+
+static void finish_lane(void *lane)
+{
+    g_free(((struct thread_lane *)lane)->rows);
+}
+
+bool lanes_init(struct lanes *lanes, struct inputs *inputs, struct payload *payload,
+                const struct lane_options *options, GError **error)
+{
+    *lanes = (struct lanes){
+        *options,
+        &inputs->catalog.labels,
+        .processes = g_array_new(false, false, sizeof(struct lane_process)),
+        .threads = g_array_new(false, false, sizeof(struct thread_lane)),
+        .values = g_array_new(false, false, sizeof(struct value_lane)),
+        .slowest = g_ptr_array_new_with_free_func(g_free),
+        .unit = {"", ""},
+        .sample_unit = {"", ""},
+    };
+    g_array_set_clear_func(lanes->threads, finish_lane);
+    mark_set_init(&lanes->marks, options->mark_limit);
+    names_init(&lanes->texts);
+    names_intern(&lanes->texts, "");
+
+    g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) slowed = g_array_new(false, false, sizeof(uint32_t));
+    struct lane_reader reader = {lanes, .window = options->window, .values = values,
+                                 .slowed = slowed};
+    if (!time_range_is_set(reader.window))
+        reader.window.to = END_OF_TIME;
+    stack_interner_init(&reader.interner, payload);
+    inputs->is_for_timeline = true;
+    const bool is_read = timeline_init(&reader.timeline, inputs, error) &&
+                         inputs_visit(inputs, add_profile, &reader, error);
+    inputs->is_for_timeline = false;
+    stack_interner_finish(&reader.interner);
+    mark_set_settle(&lanes->marks);
+    return is_read;
+}
+
+void lanes_finish(struct lanes *lanes)
+{
+    mark_set_finish(&lanes->marks);
+    g_array_unref(lanes->processes);
+    g_array_unref(lanes->threads);
+    g_array_unref(lanes->values);
+    g_ptr_array_unref(lanes->slowest);
+    names_finish(&lanes->texts);
+}

@@ -1,0 +1,72 @@
+#include "analyzers/report/modes.h"
+
+#include "decoder/model/source.h"
+
+const char *const mode_names[MODE_COUNT + 1] = {[MODE_CPU] = "cpu",
+                                                [MODE_WALL] = "wall",
+                                                [MODE_INTERVALS] = "intervals",
+                                                [MODE_FUNCTIONS] = "functions"};
+
+enum cost_mode mode_of(enum cost_source source, const struct cost_choice *choice)
+{
+    if (source == COSTS_OF_SAMPLES)
+        return choice->uses_waits ? MODE_WALL : MODE_CPU;
+    return source == COSTS_OF_FUNCTIONS ? MODE_FUNCTIONS : MODE_INTERVALS;
+}
+
+struct cost_choice mode_choose(enum cost_mode mode, const struct cost_choice *choice)
+{
+    struct cost_choice chosen = *choice;
+    chosen.uses_cpu = mode == MODE_CPU;
+    chosen.uses_waits = mode == MODE_WALL;
+    chosen.uses_intervals = mode == MODE_INTERVALS;
+    chosen.uses_functions = mode == MODE_FUNCTIONS;
+    chosen.counts_samples &= mode == MODE_CPU;
+    return chosen;
+}
+
+struct mode_survey {
+    unsigned modes;
+    bool lacks_waits;
+};
+
+static bool note_modes(void *context, struct profile *profile, GError **error G_GNUC_UNUSED)
+{
+    struct mode_survey *survey = context;
+    if (profile->cost_source == COSTS_OF_SAMPLES) {
+        survey->modes |= 1U << MODE_CPU | 1U << MODE_WALL;
+        survey->lacks_waits |= !profile->has_waits;
+    }
+    if (profile->offer == OFFER_INTERVALS)
+        survey->modes |= 1U << MODE_INTERVALS;
+    if (profile->has_counts)
+        survey->modes |= 1U << MODE_FUNCTIONS;
+    return true;
+}
+
+bool modes_survey(struct inputs *inputs, unsigned *modes, GError **error)
+{
+    struct mode_survey survey = {0};
+    inputs->shows_everything = inputs->allows_mixed_units = true;
+    const bool is_visited = inputs_visit(inputs, note_modes, &survey, error);
+    inputs->shows_everything = inputs->allows_mixed_units = false;
+    *modes = survey.modes & ~(survey.lacks_waits ? 1U << MODE_WALL : 0);
+    return is_visited;
+}
+
+void inputs_choose_again(struct inputs *inputs, struct cost_choice choice)
+{
+    /* A perf.data is loaded either for its samples or for its spans. */
+    const bool needs_loading = choice.uses_intervals != inputs->choice.uses_intervals ||
+                               choice.counts_samples != inputs->choice.counts_samples;
+    for (unsigned i = 0; needs_loading && i < inputs->files->len; i++) {
+        struct source *source = inputs_file(inputs, i)->source;
+        if (source && source->bundle)
+            source->bundle->destroy(source->bundle);
+        if (source)
+            source->bundle = NULL;
+    }
+    inputs->choice = choice;
+    inputs->survey = (struct input_survey){0};
+    inputs->placed_files = 0;
+}

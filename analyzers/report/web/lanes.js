@@ -1,0 +1,268 @@
+// The marks of a run's timeline, or of the part of it that the server sent, by lane and row.
+import {formatCount, formatMoment, formatTime} from "./format.js";
+import {page, pageTree} from "./payload.js";
+
+/**
+ * @typedef {import("./payload.js").Tree} Tree
+ *
+ * @typedef {object} Mark An event, or several that are folded or that run on from each other.
+ * @property {number} start
+ * @property {number} end
+ * @property {number} count
+ * @property {number} cost
+ * @property {number} flags
+ * @property {number} label
+ * @property {number} stack 0 for an interval or an instant.
+ * @property {string} text Its arguments; or for a value the least, the greatest and the latest.
+ *
+ * @typedef {object} Lane One thread of one profile.
+ * @property {string} key
+ * @property {string} title
+ * @property {import("./payload.js").LanePart} part
+ * @property {Map<string, Mark[]>} rows Those that were asked for so far.
+ */
+
+export const FOLDED = 1;
+export const UNFINISHED = 2;
+export const ESTIMATED = 4;
+/** Not from the payload. */
+export const WAITING = 256;
+
+/** The rows of a lane's part. */
+export const ROWS = {samples: 0, waits: 1, instants: 2, intervals: 3};
+
+/** @param {number} process @param {number} thread */
+export function keyOf(process, thread) {
+    return `${process}.${thread}`;
+}
+
+/**
+ * Gives samples and waits the room in which they are drawn, so that none overlaps another. A sample
+ * reaches to the next, unless that is more than one more period away.
+ * @param {Mark[]} marks In order.
+ * @param {boolean} areTimes Whether a sample's cost is its period.
+ */
+function spread(marks, areTimes) {
+    const gaps = areTimes ? [] : marks.slice(1).map((mark, at) => mark.start - marks[at].start);
+    const usualGap = gaps.sort((left, right) => left - right)[gaps.length >> 1] ?? 1;
+    let free = 0;
+    marks.forEach((mark, index) => {
+        const next = marks[index + 1];
+        const isSample = !(mark.flags & WAITING);
+        const length = areTimes || !isSample ? mark.cost : mark.end - mark.start + usualGap;
+        mark.start = Math.max(mark.start, free);
+        mark.end = mark.start + length;
+        const isCrowded = next && areTimes && (mark.flags | next.flags) & FOLDED;
+        if (next && !isCrowded && next.start < mark.end + (isSample ? length / mark.count : 0))
+            mark.end = Math.max(next.start, mark.start);
+        free = mark.end;
+    });
+    return marks;
+}
+
+/**
+ * The recorder stores a long wait in pieces.
+ * @param {Mark[]} waits
+ */
+function joinPieces(waits) {
+    const joined = /** @type {Mark[]} */ ([]);
+    for (const wait of waits) {
+        const last = joined[joined.length - 1];
+        if (
+            last?.stack !== wait.stack ||
+            last.end !== wait.start ||
+            (last.flags | wait.flags) & FOLDED
+        )
+            joined.push(wait);
+        else Object.assign(last, {end: wait.end, cost: last.cost + wait.cost});
+    }
+    return joined;
+}
+
+export class Timeline {
+    /** @param {import("./payload.js").TimelinePart} part @param {Tree} tree */
+    constructor(part, tree) {
+        this.part = part;
+        this.tree = tree;
+        /** @type {Map<string, Lane>} */
+        this.lanes = new Map(
+            part.lanes.map((lane) => {
+                const key = keyOf(lane.process, lane.thread);
+                const title = lane.name ? `${lane.name} ${lane.id}` : `thread ${lane.id}`;
+                return [key, {key, title, part: lane, rows: new Map()}];
+            }),
+        );
+        this.values = new Map(
+            part.values.map((lane) => {
+                const label = tree.labelOf[lane.label];
+                return [
+                    `${lane.process}=${label}`,
+                    {...lane, label, marks: this.readValues(lane.marks, label)},
+                ];
+            }),
+        );
+        this.slowest = new Map(part.slowest.map(({label, calls}) => [tree.labelOf[label], calls]));
+        this.extent = this.findExtent();
+        /**
+         * By stack.
+         * @type {Map<number, number[]>}
+         */
+        this.paths = new Map();
+        /** @type {(length: number) => string} */
+        this.formatLength = part.isTime ? formatTime : (length) => formatCount(Math.round(length));
+    }
+
+    /** @param {number} time @param {number} resolution @param {number} [magnitude] */
+    formatMoment(time, resolution, magnitude) {
+        return this.part.isTime
+            ? formatMoment(time, resolution, magnitude)
+            : this.formatLength(time);
+    }
+
+    findExtent() {
+        let [from, to] = [Infinity, 0];
+        const rows = this.part.lanes.flatMap((lane) => lane.rows);
+        for (const {marks} of [...rows, ...this.part.values]) {
+            for (let at = 0, start = 0; at < marks.length; at += 6) {
+                start += Number(marks[at]);
+                from = Math.min(from, start);
+                to = Math.max(to, start + Number(marks[at + 1]));
+            }
+        }
+        return {from: Math.min(from, to), to};
+    }
+
+    /** @param {(number|string)[]} numbers @param {number} label @returns {Mark[]} */
+    readValues(numbers, label) {
+        const marks = [];
+        for (let at = 0, start = 0; at < numbers.length; at += 6) {
+            start += Number(numbers[at]);
+            const count = Number(numbers[at + 2]);
+            marks.push({
+                start,
+                end: start + Number(numbers[at + 1]),
+                count,
+                cost: Number(numbers[at + 5]),
+                flags: count > 1 ? FOLDED : 0,
+                label,
+                stack: 0,
+                text: numbers.slice(at + 3, at + 6).join(),
+            });
+        }
+        return marks;
+    }
+
+    /** @param {Lane} lane @param {number} row @returns {Mark[]} */
+    readRow(lane, row) {
+        const numbers = lane.part.rows[row]?.marks ?? [];
+        const marks = /** @type {Mark[]} */ ([]);
+        for (let at = 0, start = 0; at < numbers.length; at += 6) {
+            start += numbers[at];
+            const stack = row < ROWS.instants ? numbers[at + 5] : 0;
+            marks.push({
+                start,
+                end: start + numbers[at + 1],
+                count: numbers[at + 2],
+                cost: numbers[at + 3],
+                flags: numbers[at + 4] | (row === ROWS.waits ? WAITING : 0),
+                label: stack ? this.tree.labels[stack] : this.tree.labelOf[numbers[at + 5]],
+                stack,
+                text: "",
+            });
+        }
+        for (const [index, text] of lane.part.rows[row]?.arguments ?? []) marks[index].text = text;
+        return marks;
+    }
+
+    /** @param {number} stack */
+    pathTo(stack) {
+        const path = this.paths.get(stack) ?? this.tree.pathTo(stack);
+        this.paths.set(stack, path);
+        return path;
+    }
+
+    /**
+     * Joins the samples that follow each other in one frame.
+     * @param {Mark[]} activity
+     * @param {number} depth
+     */
+    joinFrames(activity, depth) {
+        const marks = /** @type {Mark[]} */ ([]);
+        let [period, previous] = [0, 0];
+        for (const mark of activity) {
+            const stack = this.pathTo(mark.stack)[depth];
+            const last = marks[marks.length - 1];
+            if (!(mark.flags & WAITING))
+                period = Math.max(period, (mark.end - mark.start) / mark.count);
+            const goesOn = stack && stack === previous && mark.start <= last.end + 2 * period;
+            previous = stack;
+            const count = mark.flags & WAITING ? 0 : mark.count;
+            if (goesOn) {
+                Object.assign(last, {
+                    end: mark.end,
+                    count: last.count + count,
+                    flags: last.flags | mark.flags,
+                });
+            } else if (stack) {
+                marks.push({...mark, count, stack, label: this.tree.labels[stack]});
+            }
+        }
+        return marks;
+    }
+
+    /**
+     * @param {string} key Of a lane, or of values.
+     * @param {"activity"|"frames"|"intervals"|"instants"|"values"} kind
+     * @param {number} [depth]
+     * @returns {Mark[]} In order. None overlaps the next, unless the input was faulty.
+     */
+    marksOf(key, kind, depth = 0) {
+        const lane = this.lanes.get(key);
+        if (!lane) return this.values.get(key)?.marks ?? [];
+        let marks = lane.rows.get(kind + depth);
+        if (marks) return marks;
+        if (kind === "activity") {
+            marks = spread(
+                [
+                    ...this.readRow(lane, ROWS.samples),
+                    ...joinPieces(this.readRow(lane, ROWS.waits)),
+                ].sort((left, right) => left.start - right.start),
+                this.part.samplesAreTime,
+            );
+        } else if (kind === "frames") {
+            marks = this.joinFrames(this.marksOf(key, "activity"), depth);
+        } else {
+            marks = this.readRow(
+                lane,
+                kind === "instants" ? ROWS.instants : ROWS.intervals + depth,
+            );
+        }
+        lane.rows.set(kind + depth, marks);
+        return marks;
+    }
+}
+
+/**
+ * The index of the first mark that ends at or after a time.
+ * @param {Mark[]} marks
+ * @param {number} time
+ */
+export function findMark(marks, time) {
+    let [low, high] = [0, marks.length];
+    while (low < high) {
+        const middle = (low + high) >> 1;
+        if (marks[middle].end < time) low = middle + 1;
+        else high = middle;
+    }
+    return low;
+}
+
+const overviews = page.runs.map(({timeline}) => timeline && new Timeline(timeline, pageTree));
+
+/**
+ * The whole of a run, unless it has no timeline.
+ * @param {number} run
+ */
+export function overviewOf(run) {
+    return overviews[run];
+}

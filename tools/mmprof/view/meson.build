@@ -1,0 +1,8 @@
+# libevent's HTTP server needs only libc, so it adds little to the start of the other verbs.
+libevent = [dependency('libevent_extra', version: '>=2.1', include_type: 'system'),
+            dependency('libevent_core', include_type: 'system')]
+
+view_sources = files(
+  'server.c',
+  'site.c',
+)
