@@ -68,8 +68,8 @@ static bool explain(int number, const char *log, GError **error)
                     "host's CAP_BPF and CAP_PERFMON; run mmrec with sudo on the host, or "
                     "use --counter exact");
     return FAIL(error, number,
-                "the kernel did not take the collector (%s); it needs BTF, uprobes and task "
-                "storage, as Linux 6.1 has them, so use --counter exact here",
+                "the kernel did not take the collector (%s); it needs BTF and is tested from "
+                "Linux 6.1 on, so use --counter exact here",
                 strerror(number));
 }
 

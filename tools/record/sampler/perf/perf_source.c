@@ -123,7 +123,9 @@ static void take_sample(struct perf_source *source, struct task_moment at,
             sample.kernel_count++;
         }
     }
-    if (is_in_kernel && !sample.kernel_count)
+    /* The interrupt for an event in user mode may come only after the thread has entered the
+     * kernel. */
+    if (is_in_kernel && !sample.kernel_count && source->events.sees_kernel)
         kernel[sample.kernel_count++] = recorded->ip;
     sample.address = is_in_kernel ? 0 : recorded->ip;
     tasks_add_sample(source->tasks, at, &sample);

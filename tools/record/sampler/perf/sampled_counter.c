@@ -2,11 +2,14 @@
 
 #include <unistd.h>
 
+#include "counters/clock.h"
 #include "tools/record/base/nanoseconds.h"
 
 enum {
     FEWEST_GEAR_SAMPLES = 500,
-    UNCOUNTED_PERCENT = 2, /* running tasks are read one after another */
+    /* The CPUs' events are read one after another and, unless an exec does it, enabled so too. */
+    UNCOUNTED_PERCENT = 2,
+    LONGEST_ENABLING = 10 * MMREC_MILLISECOND,
 };
 
 struct sampled_counter *sampled_counter_create(const struct record_request *request, GError **error)
@@ -108,6 +111,8 @@ uint64_t sampled_counter_total(const struct sampled_counter *counter, bool *is_w
         sum.running += reading.running;
     }
     const uint64_t cpu_count = MAX(counter->totals->len / MAX(counter->thread_count, 1), 1);
-    *is_whole = sum.running >= sum.enabled / cpu_count / 100 * (100 - UNCOUNTED_PERCENT);
+    const uint64_t slack = counter->starts_at_exec ? 0 : LONGEST_ENABLING;
+    *is_whole = counter->event.attributes[0].type == PERF_TYPE_SOFTWARE ||
+                sum.running + slack >= sum.enabled / cpu_count / 100 * (100 - UNCOUNTED_PERCENT);
     return sum.count;
 }
