@@ -82,7 +82,7 @@ class Arm64Guest(Guest):
                        BUILD / "root/lib/aarch64-linux-gnu")
 
     def __init__(self, folder):
-        super().__init__(folder, next(BUILD.glob("vmlinuz-*")))
+        super().__init__(folder, BUILD / "kernel")
 
 
 class Amd64Guest(Guest):

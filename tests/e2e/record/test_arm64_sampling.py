@@ -11,7 +11,7 @@ from pathlib import Path
 from guest import BUILD, NOBODY, Arm64Guest, needs_guest
 from harness import SOURCE, Case
 from record.probes import probing
-from record.sampler.sampling import SamplingCase, cost_of
+from record.sampler.sampling import SamplingCase, cost_of, sampled_share_of
 
 CUT = "[cut stack]"
 PARANOIA = {"perf_event": 2, "timers": 3}
@@ -37,7 +37,8 @@ RUNS = {
     "stubs": "/leaves stubs 4000000",
     "sleeps": "/leaves sleeps 300",
 }
-PERF_RUNS = {"static": "/static sleeps 300", "static_signal": "/static interrupted"}
+PERF_RUNS = {"static": "/static sleeps 300", "static_signal": "/static interrupted",
+             "instructions": "--sample --counter instructions:u /work deep 20"}
 if shutil.which("clang"):
     PROGRAMS["clang"] = ("clang", "--target=aarch64-linux-gnu",
                          "record/sampler/programs/leaves.c", SIGNED)
@@ -160,6 +161,13 @@ class Timers(Stacks, GuestCase):
 
 
 class PerfEvents(Stacks, GuestCase):
+    def test_the_emulated_pmu_gives_samples_of_instructions(self):
+        summary = self.summary(self.profiles / "perf_event-instructions")
+        self.assertEqual((summary["counter"], summary["unit"]), ("instructions:u", "instructions"))
+        stacks = self.stacks(path=self.profiles / "perf_event-instructions")
+        self.assertGreater(sampled_share_of(stacks, "main", "deep", "descend", "burn"), 0.9, stacks)
+        self.assertEqual(cost_of(stacks, "[kernel]"), 0, stacks)
+
     def test_a_static_program(self):
         self.check_interrupted_leaf("static_signal")
         self.check_leaf_waits("static")

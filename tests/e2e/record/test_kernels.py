@@ -120,7 +120,7 @@ class Engines:
         return [self.load_intervals(f"{name}-{clang}") for clang in list_clangs()]
 
     def test_an_ordinary_user_gets_samples(self):
-        self.check_samples("sampler", self.default_samplers)
+        self.check_samples("sampler", {"timers"})
 
     def test_perf_events_sample_once_they_are_permitted(self):
         self.check_samples("perf_sampler", {"perf_event"})
@@ -154,9 +154,6 @@ class Engines:
         self.check_refusal("sudo_counter", "without mmrec's privileges.*perf_event_paranoid=1")
 
     def test_cap_perfmon_is_not_advised_where_it_does_not_help(self):
-        if self.outcomes["capable_counter"].status == 0:
-            self.assertEqual(len(self.load_intervals("capable_counter")), 1)
-            return
         self.check_refusal("capable_counter", "perf_event_paranoid=2")
         self.assertNotIn("CAP_PERFMON", self.outcomes["capable_counter"].output)
 
@@ -188,16 +185,13 @@ class Engines:
 @needs_guest
 class Debian12(Engines, sampling.SamplingCase):
     suite = "bookworm"
-    default_samplers = {"timers"}
 
 
 @needs_guest
 class Debian13(Engines, sampling.SamplingCase):
     suite = "trixie"
-    default_samplers = {"timers"}
 
 
 @needs_guest
 class Unstable(Engines, sampling.SamplingCase):
     suite = "sid"
-    default_samplers = {"timers", "perf_event"}

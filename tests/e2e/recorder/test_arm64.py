@@ -1,7 +1,9 @@
-"""Real instruction counts through read(), in a guest whose emulated PMU counts exactly."""
+"""Real instruction counts through read(), in a guest whose emulated PMU counts exactly; and what
+a build without the collector says."""
 
 from guest import BUILD, NOBODY, Arm64Guest, needs_guest
 from harness import Case
+from recorder import test_cross_builds
 from recording import Recording
 
 
@@ -24,3 +26,13 @@ class Counts(Case):
                           for event in recording.events}
         self.assertEqual(len(constants), 1, constants)
         self.assertIn(constants.pop(), range(1000))
+
+
+class WithoutTheCollector(test_cross_builds.Machine):
+    machine = "aarch64"
+
+    def test_the_build_and_mmrec_name_the_versions_that_it_needs(self):
+        log = (self.build / "meson-logs/meson-log.txt").read_text()
+        self.assertRegex(log, r"(?m)^    collector .*libbpf 1\.0.*Zydis 4.*: NO$")
+        done = self.run_there("tools/mmrec/mmrec", "-f", "main", "true", status=125)
+        self.assertRegex(done.stderr, r"without the collector.*libbpf 1\.0 or later, Zydis 4")
