@@ -26,7 +26,7 @@ e2e_tests = {
     'reports',
   ],
   'analyzers/measureme': ['commands', 'corpus'],
-  'analyzers/report': ['page', 'page_data'],
+  'analyzers/report': ['page', 'page_data', 'timeline', 'view'],
   'analyzers/summary': ['groups', 'summarize', 'sums'],
   'decoder': ['inputs', 'ranges'],
   'decoder/dlang': ['corpus', 'files', 'verbs'],

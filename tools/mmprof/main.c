@@ -74,9 +74,9 @@ static void install_safeguards(void)
 }
 
 static const struct verb *const verbs[] = {
-    &summarize_verb, &annotate_verb, &flamegraph_verb, &tree_verb,  &callgraph_verb,
-    &report_verb,    &diff_verb,     &aggregate_verb,  &check_verb, &export_verb,
-    &edit_verb,      &dump_verb,     &info_verb,
+    &summarize_verb, &annotate_verb, &flamegraph_verb, &tree_verb,      &callgraph_verb,
+    &report_verb,    &view_verb,     &diff_verb,       &aggregate_verb, &check_verb,
+    &export_verb,    &edit_verb,     &dump_verb,       &info_verb,
 };
 
 static void print_usage(FILE *file)

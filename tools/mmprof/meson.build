@@ -1,8 +1,9 @@
 subdir('cli')
 subdir('check')
 subdir('measureme')
+subdir('view')
 
-mmprof_sources = cli_sources + check_sources + compat_command_sources + files(
+mmprof_sources = cli_sources + check_sources + compat_command_sources + view_sources + files(
   'aggregate.c',
   'annotate.c',
   'callgraph.c',
@@ -17,10 +18,11 @@ mmprof_sources = cli_sources + check_sources + compat_command_sources + files(
   'report.c',
   'summarize.c',
   'tree.c',
+  'view.c',
 )
 
 mmprof = executable('mmprof', mmprof_sources,
   c_args: strict_warnings,
-  dependencies: analyzers_dep,
+  dependencies: [analyzers_dep, libevent],
   install: true,
 )

@@ -17,5 +17,6 @@ extern const struct verb info_verb;
 extern const struct verb report_verb;
 extern const struct verb summarize_verb;
 extern const struct verb tree_verb;
+extern const struct verb view_verb;
 
 #endif

@@ -156,7 +156,7 @@ static void sum_up(const struct outcome *outcome, const char *name)
                                outcome->lost == 1 ? "" : "s");
     else if (!outcome->with_events && !outcome->running)
         g_string_append(details, ", no events");
-    say("wrote %u profile%s (%s) to %s; view with: mmprof summarize%s", outcome->profiles,
+    say("wrote %u profile%s (%s) to %s; see it with: mmprof view%s", outcome->profiles,
         outcome->profiles == 1 ? "" : "s", details->str, name, argument);
 }
 

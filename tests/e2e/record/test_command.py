@@ -13,14 +13,14 @@ class Running(RecorderCase):
     def test_it_ends_with_one_line_on_what_was_written(self):
         done = self.mmrec("--no-probes", "--", *TOUR)
         self.assertRegex(done.stderr, r"\Ammrec: wrote 1 profile \(\S+\skB\) to mmrec.data; "
-                                      r"view with: mmprof summarize\n\Z")
+                                      r"see it with: mmprof view\n\Z")
         self.assertEqual(done.stdout, "")
         self.assertIn("parse", self.mmprof("summarize").stdout)
 
     def test_each_process_of_the_command_has_a_profile_wherever_it_runs(self):
         done = self.mmrec("-o", "my run/", "sh", "-c", '"$@"; cd /; "$@"', "sh", *TOUR)
         self.assertIn(f"wrote {len(self.files('my run'))} profiles", done.stderr)
-        self.assertIn("mmprof summarize 'my run/'", done.stderr)
+        self.assertIn("mmprof view 'my run/'", done.stderr)
         self.assertEqual(len(self.interval_files("my run")), 2)
 
     def test_the_command_keeps_its_streams_arguments_and_status(self):
