@@ -38,6 +38,7 @@ abi_version = '0'
 
 subdir('counters')
 subdir('recorder')
+subdir('recorder/cmake')
 
 if meson.is_cross_build() and not get_option('tests').disabled()
   subdir('tests/machines')

@@ -56,7 +56,8 @@ e2e_tests = {
   ],
   'scenarios': ['exact', 'hooks', 'probes', 'samplers', 'scopes'],
   'shipping': [
-    'completion', 'docs', 'installed', 'interface', 'layout', 'man_pages', 'releases', 'subproject',
+    'completion', 'docs', 'installed', 'interface', 'layout', 'man_pages', 'releases', 'rust',
+    'subproject',
   ],
 }
 

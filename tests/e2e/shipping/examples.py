@@ -8,13 +8,18 @@ from harness import SOURCE
 MARKDOWN_PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
 MAN_PAGES = sorted(SOURCE.glob("docs/man/*.[13]"))
 
-# The language is "sh" or "c". The excuse comes from <!-- not run: EXCUSE --> above the block.
-Example = namedtuple("Example", "language text excuse")
+# The language is "sh" or "c"; or "file", for a block under <!-- file: PATH -->, which later
+# examples find at that path. The excuse comes from <!-- not run: EXCUSE --> above the block.
+Example = namedtuple("Example", "language text excuse path", defaults=[None])
 
 
 def in_markdown(text):
-    blocks = re.findall(r"(?ms)^(?:<!-- not run: ([^\n]+) -->\n)?```(\w*)\n(.*?)^```$", text)
-    for excuse, language, body in blocks:
+    blocks = re.findall(r"(?ms)^(?:<!-- (?:not run: ([^\n]+)|file: (\S+)) -->\n)?"
+                        r"```(\w*)\n(.*?)^```$", text)
+    for excuse, path, language, body in blocks:
+        if path:
+            yield Example("file", body, "", path)
+            continue
         if language == "console":
             language, body = "sh", "".join(re.findall(r"(?m)^\$ ((?:.*\\\n)*.*\n)", body))
         if language in ("sh", "shell", "bash", "c"):

@@ -18,6 +18,20 @@ from record.sampler.sampling import NOBODY, OBJECTS, REFUSE
 WORK = Path(__file__).with_name("work.c")
 CALLS = {"parse": 3, "lex": 6}
 VERSION = re.search(r"\bversion: '(.*?)'", (SOURCE / "meson.build").read_text())[1]
+CMAKE_LISTS = f"""cmake_minimum_required(VERSION 3.16)
+project(consumer C CXX)
+find_package(mmrec 99 QUIET)
+if(mmrec_FOUND)
+  message(FATAL_ERROR "a version that is too old was taken")
+endif()
+find_package(mmrec REQUIRED)
+find_package(mmrec {VERSION} EXACT REQUIRED)
+add_compile_definitions(_GNU_SOURCE MARKED)
+add_executable(shared work.cpp)
+target_link_libraries(shared mmrec::mmrec)
+add_executable(static work.c)
+target_link_libraries(static mmrec::mmrec_static -static)
+"""
 
 plain_build_only = unittest.skipIf(SANITIZE != "none", "a sanitized build is not shipped")
 
@@ -38,6 +52,12 @@ def lasting_folder():
     os.chmod(folder, 0o755)
     atexit.register(shutil.rmtree, folder)
     return Path(folder).resolve()
+
+
+def rust_environment(home):
+    """Keeps cargo out of the user's folders and settings, but for the toolchains of rustup."""
+    return {"CARGO_HOME": f"{home}/.cargo", "CARGO_TARGET_DIR": "target",
+            "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", os.path.expanduser("~/.rustup"))}
 
 
 def run(*command, **options):
@@ -85,7 +105,8 @@ class InstalledCase(Case):
         cls.installation = cls.install()
 
     def shell(self, script, **options):
-        environment = {**self.installation.environment, "HOME": str(self.folder)}
+        environment = {**self.installation.environment, **rust_environment(self.folder),
+                       "HOME": str(self.folder)}
         return self.run_command("bash", "-euo", "pipefail", "-c", script, env=environment,
                                 **options)
 
@@ -158,6 +179,17 @@ class MainJob:
         for static in "", "--static":
             self.compile_work(f"-DMARKED {static} $(pkg-config {static} --cflags --libs mmrec)")
             self.shell("mmrec -- ./work")
+            self.assertEqual(self.calls(), CALLS)
+
+    @needs("cmake")
+    def test_cmake_finds_libmmrec_for_c_and_cpp(self):
+        for name in "work.c", "work.cpp":
+            shutil.copy(WORK, self.folder / name)
+        (self.folder / "CMakeLists.txt").write_text(CMAKE_LISTS)
+        self.shell(f"cmake -G Ninja -B build -DCMAKE_PREFIX_PATH={self.installation.prefix};"
+                   "ninja -C build")
+        for program in "shared", "static":
+            self.shell(f"mmrec -- env -u LD_LIBRARY_PATH build/{program}")
             self.assertEqual(self.calls(), CALLS)
 
     def check_libmmprof(self, flags):

@@ -78,8 +78,12 @@ class Examples(InstalledCase):
             self.need_probes()
         if "perf" in words and not can_sample():
             self.skipTest("perf cannot record here")
-        if "exact" in words:
+        if words & {"exact", "gate.sh"}:
             self.need_counter("exact")
+        if "-Zself-profile-counter" in words and '"nightly" feature' in self.shell(
+                "RUSTC_BOOTSTRAP=1 rustc -Zself-profile=trial -Zself-profile-counter=instructions:u"
+                " --emit=metadata - </dev/null", status=None).stderr:
+            self.skipTest("this rustc cannot count instructions")
         if "perf-baseline.json" in words:
             (self.folder / "perf-baseline.json").unlink(missing_ok=True)
             if "--update" not in words:
@@ -91,7 +95,12 @@ class Examples(InstalledCase):
 
     def run_page(self, page):
         shutil.copytree(self.files, self.folder, dirs_exist_ok=True)
+        (self.folder / "mmprof").symlink_to(SOURCE)
         for example in runnable(page):
+            if example.path:
+                (self.folder / example.path).parent.mkdir(exist_ok=True)
+                (self.folder / example.path).write_text(example.text)
+                continue
             with self.subTest(example.text):
                 (self.run_c if example.language == "c" else self.run_script)(example.text)
 

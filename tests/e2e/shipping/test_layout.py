@@ -11,7 +11,7 @@ from harness import BUILD, SOURCE
 ORDER = re.findall(r"^\| `([a-z0-9/]+)/` \|", (SOURCE / "docs/architecture.md").read_text(), re.M)
 LAYERS = ("counters", "recorder", "decoder", "analyzers", "bpf", "tools")
 FILES = [path.relative_to(SOURCE) for layer in LAYERS for path in (SOURCE / layer).rglob("*")
-         if path.suffix in (".c", ".h", ".cpp")]
+         if path.suffix in (".c", ".h", ".cpp") and not path.is_symlink()]
 MOST_FILES = 30
 
 
