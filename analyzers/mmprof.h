@@ -255,6 +255,7 @@ enum mmprof_export_format {
     MMPROF_EXPORT_PPROF,      /* profile.proto, always in gzip */
     MMPROF_EXPORT_MM,         /* one merged .mm_profdata, which is first written to TMPDIR */
     MMPROF_EXPORT_FIREFOX,    /* the Firefox Profiler's processed format */
+    MMPROF_EXPORT_STACKS,     /* CSV with a row for each stack of each process */
 };
 
 struct mmprof_export_options {
@@ -265,8 +266,8 @@ struct mmprof_export_options {
     uint64_t max_size;     /* fold the shortest events until it fits these bytes, or fail: -EFBIG */
     bool collapse_threads; /* put threads whose lifetimes do not overlap on one track */
     bool gzip;             /* for any format */
-    /* Unless this is 0, the export has the command line, passwords included. Folded stacks have no
-     * place for it. */
+    /* Unless this is 0, the export has the command line, passwords included. Folded stacks and rows
+     * of stacks have no place for it. */
     uint64_t command_line;
 };
 

@@ -9,6 +9,7 @@ struct stacks_reading {
     struct catalog *catalog;
     const struct profile *profile;
     struct location_set *locations; /* NULL unless samples are merged by location */
+    program_namer *name_program;    /* or NULL */
     uint64_t recorded_at;
     uint32_t program;
     bool has_title;
@@ -87,7 +88,9 @@ static bool add_profile(void *context, struct profile *profile, GError **error)
                                     : costs_have_stacks(profile->cost_source) ? &of_samples
                                                                               : &of_intervals;
     struct stacks *stacks = reading->stacks;
-    uint32_t label = names_intern(&reading->catalog->labels, profile->process.program);
+    g_autofree char *name = reading->name_program ? reading->name_program(profile) : NULL;
+    uint32_t label =
+        names_intern(&reading->catalog->labels, name ? name : profile->process.program);
     reading->profile = profile;
     reading->recorded_at = reading->locations ? profile_recording_time(profile) : 0;
     reading->program = stack_builder_find(&reading->tree, ROOT_NODE, label);
@@ -131,6 +134,7 @@ static void *create_part(const void *whole, struct catalog *catalog)
     reading_init(part, g_new(struct stacks, 1), catalog,
                  ((const struct stacks_reading *)whole)->locations);
     part->has_parts = ((const struct stacks_reading *)whole)->has_parts;
+    part->name_program = ((const struct stacks_reading *)whole)->name_program;
     return part;
 }
 
@@ -167,12 +171,14 @@ static bool merge_part(void *whole, void *context, const char *name, GError **er
 }
 
 static bool read_inputs(struct stacks *stacks, struct inputs *inputs,
-                        struct location_set *locations, bool has_parts, GError **error)
+                        struct location_set *locations, bool has_parts, program_namer *name_program,
+                        GError **error)
 {
     static const struct division division = {add_profile, create_part, merge_part, destroy_part};
     struct stacks_reading reading;
     reading_init(&reading, stacks, &inputs->catalog, locations);
     reading.has_parts = has_parts;
+    reading.name_program = name_program;
     bool is_built = inputs_visit_in_parallel(inputs, &division, &reading, error);
     stack_builder_finish(&reading.tree);
     return is_built;
@@ -181,13 +187,20 @@ static bool read_inputs(struct stacks *stacks, struct inputs *inputs,
 bool stacks_init_by_location(struct stacks *stacks, struct inputs *inputs,
                              struct location_set *locations, GError **error)
 {
-    return read_inputs(stacks, inputs, locations, false, error);
+    return read_inputs(stacks, inputs, locations, false, NULL, error);
+}
+
+bool stacks_init_by_origin(struct stacks *stacks, struct inputs *inputs,
+                           struct location_set *locations, program_namer *name_program,
+                           GError **error)
+{
+    return read_inputs(stacks, inputs, locations, false, name_program, error);
 }
 
 bool stacks_init_by_part(struct stacks *stacks, struct inputs *inputs,
                          struct location_set *locations, GError **error)
 {
-    return read_inputs(stacks, inputs, locations, true, error);
+    return read_inputs(stacks, inputs, locations, true, NULL, error);
 }
 
 bool stacks_init(struct stacks *stacks, struct inputs *inputs, GError **error)

@@ -45,6 +45,13 @@ bool stacks_init_by_location(struct stacks *stacks, struct inputs *inputs,
  * count_part as its children, so only totals below those mean anything. */
 bool stacks_init_by_part(struct stacks *stacks, struct inputs *inputs,
                          struct location_set *locations, GError **error);
+/* Gives the label of the child of the root that takes a profile's stacks, for the caller to free.
+ * It may read the profile, and runs on any thread. */
+typedef char *program_namer(struct profile *profile);
+/* As stacks_init_by_location(), except that `name_program` tells the programs apart. */
+bool stacks_init_by_origin(struct stacks *stacks, struct inputs *inputs,
+                           struct location_set *locations, program_namer *name_program,
+                           GError **error);
 void stacks_finish(struct stacks *stacks);
 
 /* Orders the siblings below each child of the root by rising total, and then by falling label. */

@@ -2,13 +2,14 @@
  * constant in mmprof.h's enum mmprof_export_format, and list it in both arrays here. */
 #include "analyzers/export/exports.h"
 
-const char *const export_names[] = {"chrome", "firefox", "folded", "pprof", "mm", NULL};
+const char *const export_names[] = {"chrome", "firefox", "folded", "pprof", "stacks", "mm", NULL};
 
 static const struct export_format formats[] = {
     [MMPROF_EXPORT_CHROME] = {"chrome", export_chrome, .has_timeline = true},
     [MMPROF_EXPORT_FIREFOX] = {"firefox", export_firefox, .has_timeline = true},
     [MMPROF_EXPORT_FOLDED] = {"folded", export_folded, .lacks_command_line = true},
     [MMPROF_EXPORT_PPROF] = {"pprof", export_pprof, .is_binary = true},
+    [MMPROF_EXPORT_STACKS] = {"stacks", export_stack_rows, .lacks_command_line = true},
     [MMPROF_EXPORT_MM] = {"mm", export_mm, .is_binary = true},
     [MMPROF_EXPORT_FLAMEGRAPH] = {.write = export_flamegraph},
 };

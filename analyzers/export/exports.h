@@ -16,6 +16,7 @@ exporter export_flamegraph;
 exporter export_folded;
 exporter export_mm;
 exporter export_pprof;
+exporter export_stack_rows;
 exporter export_info_json;
 exporter export_info_text;
 exporter export_info_text_in_full;

@@ -1,6 +1,8 @@
 export_sources = files(
   'exports.c',
   'folded.c',
+  'origin.c',
   'pprof.c',
   'scope_tree.c',
+  'stack_rows.c',
 )

@@ -5,8 +5,8 @@
  * when a stack first needs it. */
 #include "analyzers/costs/command_line.h"
 #include "analyzers/costs/data_quality.h"
-#include "analyzers/costs/stacks.h"
 #include "analyzers/export/exports.h"
+#include "analyzers/export/origin.h"
 #include "analyzers/text/escape.h"
 #include "analyzers/text/text.h"
 #include "decoder/base/pair_map.h"
@@ -23,6 +23,9 @@ enum field {
     TYPE_UNIT = 2,
     SAMPLE_LOCATIONS = 1,
     SAMPLE_VALUES = 2,
+    SAMPLE_LABEL = 3,
+    LABEL_KEY = 1,
+    LABEL_TEXT = 2,
     MAPPING_ID = 1,
     MAPPING_LIMIT = 3,
     MAPPING_FILE = 5,
@@ -60,6 +63,8 @@ struct encoder {
     uint32_t location_count;
     uint32_t *label_locations; /* by a node's `label`; 0 until it is written */
     uint32_t *node_locations;
+    GString
+        *tags; /* the encoded fields SAMPLE_LABEL of the program whose stacks are being written */
     /* Scratch, for a message and for what it nests. */
     GString *message;
     GString *inner;
@@ -208,15 +213,41 @@ static uint32_t write_label(struct encoder *encoder, const char *label)
     return write_location(encoder, &(struct location){.frame_count = 1, .frames = &frame});
 }
 
+/* To pprof, a tag without a text is a number. */
+static void add_tag(struct encoder *encoder, const char *key, const char *text)
+{
+    if (!*text)
+        return;
+    add_integer(encoder->message, LABEL_KEY, write_string(encoder, key));
+    add_integer(encoder->message, LABEL_TEXT, write_string(encoder, text));
+    move_bytes(encoder->tags, SAMPLE_LABEL, encoder->message);
+}
+
+/* Returns the location of the root frame. */
+static uint32_t begin_program(struct encoder *encoder, const char *name)
+{
+    struct origin origin;
+    origin_init(&origin, name);
+    g_string_truncate(encoder->tags, 0);
+    for (char **tag = origin.tags; *tag; tag += 2) {
+        add_tag(encoder, tag[0], tag[1]);
+        origin.host = g_str_equal(tag[0], "host") ? "" : origin.host;
+        origin.build_id = g_str_equal(tag[0], "build_id") ? "" : origin.build_id;
+    }
+    add_tag(encoder, "host", origin.host);
+    add_tag(encoder, "build_id", origin.build_id);
+    /* pprof would add a program up with a label of the same name. */
+    g_autofree char *label = g_strconcat("[", origin.program, "]", NULL);
+    origin_finish(&origin);
+    return write_label(encoder, label);
+}
+
 static uint32_t find_location(struct encoder *encoder, uint32_t number)
 {
     const struct stacks *stacks = encoder->stacks;
     const struct node *node = stacks_node(stacks, number);
-    if (node->parent == ROOT_NODE) {
-        /* pprof would add a program up with a label of the same name. */
-        g_autofree char *name = g_strconcat("[", stacks_label(stacks, number), "]", NULL);
-        return write_label(encoder, name);
-    }
+    if (node->parent == ROOT_NODE)
+        return begin_program(encoder, stacks_label(stacks, number));
     uint32_t *known = &encoder->label_locations[node->label];
     if (!*known)
         *known = costs_have_stacks(stacks->totals.source)
@@ -226,8 +257,11 @@ static uint32_t find_location(struct encoder *encoder, uint32_t number)
     return *known;
 }
 
-static void write_sample(struct encoder *encoder, uint32_t number)
+static void write_sample(void *context, uint32_t number)
 {
+    struct encoder *encoder = context;
+    if (encoder->writer->failure)
+        return;
     const struct node *node = stacks_node(encoder->stacks, number);
     encoder->node_locations[number] = find_location(encoder, number);
     if (!stacks_is_measured(encoder->stacks, number))
@@ -238,8 +272,13 @@ static void write_sample(struct encoder *encoder, uint32_t number)
     add_varint(encoder->inner, node->parent == ROOT_NODE ? 0 : node->count);
     add_varint(encoder->inner, node->self);
     move_bytes(encoder->message, SAMPLE_VALUES, encoder->inner);
+    text_add_bytes(encoder->message, encoder->tags->str, encoder->tags->len);
     move_bytes(encoder->writer->text, PROFILE_SAMPLE, encoder->message);
     writer_advance(encoder->writer);
+}
+
+static void pass_over(void *context G_GNUC_UNUSED, uint32_t number G_GNUC_UNUSED)
+{
 }
 
 static void write_profile(struct writer *writer, const struct stacks *stacks,
@@ -252,11 +291,13 @@ static void write_profile(struct writer *writer, const struct stacks *stacks,
     g_autoptr(GString) message = g_string_new(NULL);
     g_autoptr(GString) inner = g_string_new(NULL);
     g_autoptr(GString) location = g_string_new(NULL);
+    g_autoptr(GString) tags = g_string_new(NULL);
     struct encoder encoder = {writer,
                               stacks,
                               locations,
                               .label_locations = label_locations,
                               .node_locations = node_locations,
+                              .tags = tags,
                               .message = message,
                               .inner = inner,
                               .location = location};
@@ -264,8 +305,7 @@ static void write_profile(struct writer *writer, const struct stacks *stacks,
     writer->is_binary = true;
     writer_compress(writer);
     write_head(&encoder, data_quality, command_line);
-    for (uint32_t number = ROOT_NODE + 1; number < stacks->nodes->len && !writer->failure; number++)
-        write_sample(&encoder, number);
+    stacks_descend(stacks, ROOT_NODE, write_sample, pass_over, &encoder);
     names_finish(&encoder.strings);
     pair_map_clear(&encoder.mappings);
     pair_map_clear(&encoder.sources);
@@ -283,7 +323,7 @@ bool export_pprof(struct inputs *inputs, const struct mmprof_export_options *opt
     struct stacks stacks;
     struct location_set locations;
     location_set_init(&locations);
-    bool is_built = stacks_init_by_location(&stacks, inputs, &locations, error);
+    bool is_built = stacks_init_by_origin(&stacks, inputs, &locations, origin_name_build, error);
     if (is_built && stacks.totals.total > INT64_MAX)
         is_built = FAIL(error, EOVERFLOW,
                         "the total is past the 63 bits that pprof has; choose fewer inputs");

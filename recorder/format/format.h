@@ -137,6 +137,7 @@ enum {
 #define MM_FACT_INCOMPLETE "incomplete"
 #define MM_FACT_INVALID "invalid"
 #define MM_FACT_EXIT_STATUS "exit_status"
+#define MM_FACT_BUILD_ID "build_id" /* of the executable, in a profile that it wrote itself */
 #define MM_FACT_HOST "host"
 #define MM_FACT_TAGS "tags"       /* an object of strings */
 #define MM_FACT_SOURCE "source"   /* the file or crate that a compiler worked on */

@@ -14,32 +14,15 @@ enum {
     SMALLEST_PAGE = 4096
 };
 
-static void find_build_id(struct mmrec_loaded_object *object, const ElfW(Phdr) * segment)
-{
-    const unsigned char *notes = (const unsigned char *)(object->bias + segment->p_vaddr);
-    uint64_t alignment = segment->p_align == 8 ? 8 : 4;
-    ElfW(Nhdr) note;
-    for (uint64_t at = 0, contents; at + sizeof note <= segment->p_filesz;
-         at = mmrec_round_up(contents + note.n_descsz, alignment)) {
-        memcpy(&note, notes + at, sizeof note);
-        contents = mmrec_round_up(at + sizeof note + note.n_namesz, alignment);
-        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
-            note.n_descsz <= MMREC_LONGEST_BUILD_ID &&
-            contents + note.n_descsz <= segment->p_filesz &&
-            memcmp(notes + at + sizeof note, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0) {
-            object->build_id = notes + contents;
-            object->build_id_size = note.n_descsz;
-        }
-    }
-}
-
 static void read_segments(struct mmrec_loaded_object *object, const ElfW(Phdr) * segments,
                           size_t count)
 {
     for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
         uintptr_t start = object->bias + segment->p_vaddr;
-        if (segment->p_type == PT_NOTE)
-            find_build_id(object, segment);
+        if (segment->p_type == PT_NOTE && !object->build_id_size)
+            object->build_id_size =
+                mmrec_build_id_in_notes((const unsigned char *)start, segment->p_filesz,
+                                        segment->p_align, &object->build_id);
         if (segment->p_type != PT_LOAD)
             continue;
         if (!object->first_segment_end) {

@@ -19,6 +19,8 @@
 #include "recorder/os/local_socket.h"
 #include "recorder/preload/sanitizer.h"
 
+#include "recorder/os/build_id.h"
+
 /* The values of MMREC_HOOKS_VARIABLE are this, or the name of the socket. */
 #define MMREC_HOOKS_ALL "all"
 
@@ -32,7 +34,6 @@ enum {
     /* A process whose hooks are on maps this much shared memory for a moment. mmrec sees that, and
      * so can tell a process that calls no hook from one that lost its settings. */
     MMREC_READY_MARK_SIZE = 13 << 16,
-    MMREC_LONGEST_BUILD_ID = 64,
     MMREC_VERSION_SIZE = sizeof MMREC_BY_BUILD_ID + (size_t)2 * MMREC_LONGEST_BUILD_ID,
 };
 

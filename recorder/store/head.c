@@ -9,6 +9,7 @@
 
 #include "counters/meter.h"
 #include "recorder/format/tags.h"
+#include "recorder/os/build_id.h"
 #include "recorder/os/system.h"
 
 enum {
@@ -239,6 +240,10 @@ int mmrec_head_write(int file, const struct mmrec_options *options,
     print_fixed_metadata(&strings, options, counter,
                          options->command ? options->command : own_command);
     print_host_and_tags(&strings, options, own_command + LONGEST_TEXT);
+    if (!options->command) {
+        mmrec_build_id_of_program(own_command);
+        print_member(&strings, MM_FACT_BUILD_ID, *own_command ? own_command : NULL);
+    }
     /* This lets mmrec tell a profile that was recorded into its folder from a copy. */
     struct mmrec_file_status status;
     if (!(options->flags & MMREC_GIVEN_TIMES) && mmrec_system_status(file, &status) == 0)

@@ -20,7 +20,7 @@ e2e_tests = {
     'waiting',
   ],
   'analyzers/edit': ['edit', 'merge'],
-  'analyzers/export': ['chrome', 'exports', 'firefox', 'page', 'samples', 'viewers'],
+  'analyzers/export': ['chrome', 'exports', 'firefox', 'machines', 'page', 'samples', 'viewers'],
   'analyzers/gate': [
     'action', 'baseline', 'blame', 'command', 'counted', 'functions', 'limits', 'refusals',
     'reports',

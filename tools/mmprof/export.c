@@ -33,7 +33,8 @@ static bool parse_options(struct invocation *invocation, struct mmprof_export_op
                           : duration ? "--min-duration"
                                      : "--max-size");
     if (has_command_line && format_of(invocation)->lacks_command_line)
-        report("warning: folded stacks have no place for the command line");
+        report("warning: the format %s has no place for the command line",
+               format_of(invocation)->name);
     else
         options->command_line = invocation->output.is_private = has_command_line;
     options->gzip = gzip;
@@ -58,7 +59,7 @@ static bool run(struct invocation *invocation, GError **error)
 
 const struct verb export_verb = {
     .name = "export",
-    .purpose = "Convert for Chrome, the Firefox Profiler or pprof, to folded stacks, or merge",
+    .purpose = "Convert for Chrome, Firefox, pprof or a database, to folded stacks, or merge",
     .examples = "  mmprof export --format chrome --max-size 50M -o trace.json.gz\n"
                 "  mmprof export --format firefox -o both.json.gz perf.data mmrec.data\n"
                 "  mmprof export --format folded run | grep parse\n"
