@@ -4,75 +4,20 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <glib.h>
-#include <signal.h>
-#include <stdbool.h>
-#include <sys/ptrace.h>
-#include <sys/types.h>
-#include <sys/wait.h>
+#include <sys/epoll.h>
 
+#include "bpf/calibration.h"
+#include "bpf/learned_probes.h"
+#include "bpf/return_sites.h"
 #include "counters/clock.h"
 #include "decoder/base/error.h"
 
-/* The tracer uses ptrace for one purpose: to hold a thread after a fork, an exec or a dlopen
- * until its probes are in place. If mmrec dies, the kernel lets every thread run on. */
-
-static void tracer_init(struct tracer *tracer)
-{
-    *tracer = (struct tracer){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL), false};
-}
-
-static void tracer_finish(struct tracer *tracer)
-{
-    g_hash_table_unref(tracer->awaited);
-    g_hash_table_unref(tracer->released);
-}
-
-bool collector_seize(pid_t process)
-{
-    long options =
-        PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC;
-    return ptrace(PTRACE_SEIZE, process, NULL, options) == 0;
-}
-
-static void tracer_await(struct tracer *tracer, pid_t thread, int signal)
-{
-    g_hash_table_insert(tracer->awaited, GINT_TO_POINTER(thread), GINT_TO_POINTER(signal));
-}
-
-static void tracer_release(struct tracer *tracer, pid_t thread)
-{
-    g_hash_table_add(tracer->released, GINT_TO_POINTER(thread));
-}
-
-static bool is_our_signal(struct tracer *tracer, pid_t thread, int signal)
-{
-    siginfo_t information;
-    return GPOINTER_TO_INT(g_hash_table_lookup(tracer->awaited, GINT_TO_POINTER(thread))) ==
-               signal &&
-           ptrace(PTRACE_GETSIGINFO, thread, NULL, &information) == 0 &&
-           information.si_code == SI_KERNEL &&
-           g_hash_table_remove(tracer->awaited, GINT_TO_POINTER(thread));
-}
-
-/* Lets a thread go on from the stop that waitpid reported, as it would have untraced. Returns
- * whether it stays stopped, for job control. */
-static bool tracer_resume(struct tracer *tracer, pid_t thread, int status)
-{
-    int event = status >> 16, signal = WSTOPSIG(status);
-    bool is_job_stop = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
-    long delivered = event || is_our_signal(tracer, thread, signal) ? 0 : signal;
-    bool is_released =
-        g_hash_table_remove(tracer->released, GINT_TO_POINTER(thread)) || tracer->releases_all;
-    long failure = ptrace(is_released   ? PTRACE_DETACH
-                          : is_job_stop ? PTRACE_LISTEN
-                                        : PTRACE_CONT,
-                          thread, NULL, delivered);
-    /* A child that is not traced reports no other stops than those of job control. */
-    return is_job_stop || (failure && !event);
-}
-
-/* The collector */
+enum {
+    /* In nanoseconds. See pairing_expire(). */
+    LONGEST_DOUBT = 2000 * 1000 * 1000,
+    /* The threads of a process that is killed may report their ends after it. */
+    LINGER = 100 * 1000 * 1000,
+};
 
 bool collector_init(struct collector *collector, const struct probe_settings *settings,
                     GError **error)
@@ -80,6 +25,7 @@ bool collector_init(struct collector *collector, const struct probe_settings *se
     *collector = (struct collector){
         .images = g_ptr_array_new_with_free_func((GDestroyNotify)process_image_destroy),
         .linker.planner = &collector->planner,
+        .paired = g_hash_table_new(NULL, NULL),
         .running = g_hash_table_new(NULL, NULL),
         .stale_shards = g_hash_table_new(NULL, NULL),
     };
@@ -94,9 +40,10 @@ void collector_finish(struct collector *collector)
         linker_finish_closer(collector->linker.closer);
     }
     ring_buffer__free(collector->notices);
-    hit_spool_destroy(collector->spool);
+    hit_queue_destroy(collector->hits);
     kernel_side_unload(collector->planner.kernel);
     g_ptr_array_unref(collector->images);
+    g_hash_table_unref(collector->paired);
     g_hash_table_unref(collector->running);
     g_hash_table_unref(collector->stale_shards);
     tracer_finish(&collector->tracer);
@@ -109,44 +56,91 @@ bool collector_load(struct collector *collector, GError **error)
     return collector->planner.kernel;
 }
 
+/* Images */
+
+static bool is_learning(const struct collector *collector)
+{
+    return collector->planner.choice.is_learned;
+}
+
+struct process_image *collector_find_image(const struct collector *collector, pid_t process)
+{
+    return g_hash_table_lookup(collector->running, GINT_TO_POINTER(process));
+}
+
+static struct process_image *find_paired(const struct collector *collector, uint32_t number)
+{
+    return g_hash_table_lookup(collector->paired, GUINT_TO_POINTER(number));
+}
+
 static struct process_image *find_running(const struct collector *collector, uint32_t number)
 {
-    return g_hash_table_lookup(collector->running, GUINT_TO_POINTER(number));
+    struct process_image *image = find_paired(collector, number);
+    return image && !image->end ? image : NULL;
 }
 
 static struct process_image *begin_image(struct collector *collector, uint32_t number,
                                          pid_t process, uint64_t time)
 {
     struct process_image *image = process_image_create(number, process, time);
+    image->collector = collector;
+    image->pairing = pairing_create(&collector->pairing, image);
     g_ptr_array_add(collector->images, image);
-    g_hash_table_insert(collector->running, GUINT_TO_POINTER(number), image);
+    g_hash_table_insert(collector->paired, GUINT_TO_POINTER(number), image);
+    g_hash_table_insert(collector->running, GINT_TO_POINTER(process), image);
     return image;
 }
 
-static void end_image(struct collector *collector, struct process_image *image, uint64_t time)
+static void end_image(struct collector *collector, struct process_image *image, uint64_t time,
+                      uint64_t hits_sent)
 {
     if (!image)
         return;
     image->end = time;
+    image->hits_sent = hits_sent;
     linker_unlink(&collector->linker, image);
-    g_hash_table_remove(collector->running, GUINT_TO_POINTER(image->number));
+    if (collector_find_image(collector, image->process) == image) {
+        g_hash_table_remove(collector->running, GINT_TO_POINTER(image->process));
+        tracer_forget(&collector->tracer, image->process);
+        image->is_last = true;
+    }
+}
+
+static void close_image(struct collector *collector, struct process_image *image)
+{
+    const bool knows_end = !collector->planner.choice.settings->counter;
+    pairing_finish(g_steal_pointer(&image->pairing), knows_end ? image->end : 0, image->runs_on);
+    g_hash_table_remove(collector->paired, GUINT_TO_POINTER(image->number));
+    collector->observer.end_image(collector->observer.context, image);
 }
 
 /* A process that is not held may load more before the loader's probe is in, so look twice. */
 static void probe_modules(struct collector *collector, struct process_image *image, bool is_held)
 {
+    if (is_learning(collector)) {
+        learned_probes_link(&collector->linker, image, NULL);
+        return;
+    }
+    if (is_held)
+        tracer_guard(&collector->tracer, image->process);
     for (int round = 0; round < (is_held ? 1 : 2); round++) {
         bool is_gone = !process_image_find_modules(image, &collector->planner);
         bool is_unknown = is_gone && !g_hash_table_size(image->mapped);
         bool has_new_probes = linker_link(&collector->linker, image);
         image->is_late |= !is_held && (has_new_probes || is_unknown);
     }
+    return_sites_forget_unlinked(&collector->planner, image);
+    if (image->uses_mmrec)
+        pairing_report_clocks(image->pairing);
 }
+
+/* Notices */
 
 static void copy_identity(struct process_image *image, const struct process_image *from)
 {
     image->arguments = g_strdupv(from->arguments);
     image->program = from->program;
+    image->uses_mmrec = from->uses_mmrec;
 }
 
 static void follow_fork(struct collector *collector, const struct notice *notice)
@@ -156,8 +150,8 @@ static void follow_fork(struct collector *collector, const struct notice *notice
     const struct process_image *parent = find_running(collector, notice->subject);
     if (parent)
         copy_identity(image, parent);
-    /* A child of vfork does little but exec, which is not worth thousands of probes. */
-    if (notice->type == NOTICE_FORK || (notice->is_held && !collector->planner.choice.is_automatic))
+    /* A child of vfork does little but exec, and has done so by now unless it is held. */
+    if (notice->type == NOTICE_FORK || notice->is_held)
         probe_modules(collector, image, notice->is_held);
 }
 
@@ -180,7 +174,7 @@ static void follow_exec(struct collector *collector, const struct notice *notice
         SWAP(GHashTable *, image->mapped, earlier->mapped);
         SWAP(GPtrArray *, image->modules, earlier->modules);
     }
-    end_image(collector, earlier, notice->time);
+    end_image(collector, earlier, notice->time, notice->hits_sent);
     process_image_identify(image, &collector->planner);
     if (notice->is_held && image->program && image->program->uses_leak_checker) {
         process_image_foresee_modules(image, &collector->planner);
@@ -189,52 +183,140 @@ static void follow_exec(struct collector *collector, const struct notice *notice
     probe_modules(collector, image, notice->is_held);
 }
 
+static void follow_tail_call(struct collector *collector, struct process_image *image,
+                             const struct notice *notice)
+{
+    uint64_t address = notice->return_address;
+    if (is_learning(collector))
+        learned_probes_review(&collector->linker, image);
+    struct probed_module *module = process_image_locate(image, &address);
+    const bool may_probe = !is_learning(collector) || learned_probes_suit(image, module);
+    return_sites_place(&collector->linker, image, notice, may_probe ? module : NULL, address);
+}
+
 static int take_notice(void *context, void *data, size_t size)
 {
     (void)size;
     struct collector *collector = context;
     const struct notice *notice = data;
     struct process_image *image = find_running(collector, notice->image);
-    if (notice->type == NOTICE_LIBRARIES && notice->is_held)
-        tracer_await(&collector->tracer, (pid_t)notice->thread, (int)notice->subject);
+    if (notice->is_held && notice->signal)
+        tracer_await(&collector->tracer, notice);
     if (collector->end)
         return 0;
-    if (notice->type == NOTICE_FORK || notice->type == NOTICE_VFORK) {
+    if (notice->type == NOTICE_FORK || notice->type == NOTICE_VFORK)
         follow_fork(collector, notice);
-    } else if (notice->type == NOTICE_EXEC) {
+    else if (notice->type == NOTICE_EXEC)
         follow_exec(collector, notice);
-    } else if (notice->type == NOTICE_EXIT) {
-        end_image(collector, image, notice->time);
-    } else if (notice->type == NOTICE_HOT) {
-        const GPtrArray *shards = collector->planner.tally_shards->pdata[notice->subject];
-        for (guint i = 0; i < shards->len; i++)
-            g_hash_table_add(collector->stale_shards, shards->pdata[i]);
-    } else if (image && notice->type == NOTICE_LEADER_EXIT) {
+    else if (notice->type == NOTICE_EXIT)
+        end_image(collector, image, notice->time, notice->hits_sent);
+    else if (notice->type == NOTICE_HOT)
+        g_hash_table_add(collector->stale_shards,
+                         collector->planner.tally_shards->pdata[notice->subject]);
+    else if (image && notice->type == NOTICE_LEADER_EXIT)
         image->is_leaderless = true;
-    } else if (image) {
+    else if (image && notice->type == NOTICE_TAIL_CALL)
+        follow_tail_call(collector, image, notice);
+    else if (image)
         probe_modules(collector, image, notice->is_held);
-    }
     return 0;
 }
 
-bool collector_start(struct collector *collector, const char *folder, GError **error)
+static void remove_hot_probes(struct collector *collector)
 {
-    const struct kernel_side *kernel = collector->planner.kernel;
-    collector->notices = ring_buffer__new(kernel->notices, take_notice, collector, NULL);
-    if (!collector->notices)
-        return FAIL(error, errno, "cannot map the collector's buffer: %s", strerror(errno));
-    collector->spool =
-        hit_spool_start(kernel, folder, collector->planner.choice.settings->max_size, error);
-    if (!collector->spool)
-        return false;
-    collector->linker.closer = linker_start_closer();
-    collector->start = mmrec_monotonic_now();
-    return true;
+    GHashTableIter shards, images;
+    g_hash_table_iter_init(&shards, collector->stale_shards);
+    for (void *shard; g_hash_table_iter_next(&shards, &shard, NULL);) {
+        g_hash_table_iter_init(&images, collector->running);
+        for (void *image; g_hash_table_iter_next(&images, NULL, &image);)
+            if (g_hash_table_contains(((struct process_image *)image)->links, shard))
+                linker_link_shard(&collector->linker, image, shard);
+    }
+    g_hash_table_remove_all(collector->stale_shards);
 }
 
-static struct process_image *follow(struct collector *collector, pid_t process, GError **error)
+/* Hits */
+
+static void pass_event_on(void *context, const struct paired_event *event)
 {
-    uint64_t start = mmrec_monotonic_now();
+    struct process_image *image = context;
+    const struct collector_observer *observer = &image->collector->observer;
+    if (!image->is_launcher)
+        observer->take_event(observer->context, image, event);
+}
+
+static void list_sampled_calls(void *context, GArray *calls)
+{
+    const struct process_image *image = context;
+    const struct collector_observer *observer = &image->collector->observer;
+    observer->list_sampled_calls(observer->context, image, calls);
+}
+
+static void pair_hits(struct collector *collector, struct hit_batch *batch, uint64_t now)
+{
+    struct hit hit;
+    for (const char *captured; (captured = hit_batch_next(batch, &hit));) {
+        const struct process_image *image = find_paired(collector, hit.image);
+        if (!image)
+            continue;
+        if (hit.return_address && hit.roles & ROLE_EXIT &&
+            !return_sites_are_at(image, hit.return_address))
+            hit.return_address = 0;
+        pairing_add(image->pairing, &hit, planner_find_site(&collector->planner, &hit), captured,
+                    now);
+    }
+    g_autoptr(GList) images = g_hash_table_get_values(collector->paired);
+    for (const GList *link = images; link; link = link->next) {
+        struct process_image *image = link->data;
+        pairing_expire(image->pairing, MAX(now, LONGEST_DOUBT) - LONGEST_DOUBT);
+        if (image->end && now >= image->end + LINGER && batch->position >= image->hits_sent &&
+            !(image->is_last && image->process == collector->root))
+            close_image(collector, image);
+    }
+}
+
+/* The notice of an image comes before its hits. */
+void collector_serve(struct collector *collector)
+{
+    const uint64_t now = mmrec_monotonic_now();
+    struct hit_batch batch = hit_queue_take(collector->hits);
+    ring_buffer__consume(collector->notices);
+    remove_hot_probes(collector);
+    pair_hits(collector, &batch, now);
+    g_byte_array_unref(batch.bytes);
+}
+
+/* The course of a recording */
+
+bool collector_start(struct collector *collector, pid_t root,
+                     const struct collector_observer *observer, GError **error)
+{
+    const struct kernel_side *kernel = collector->planner.kernel;
+    collector->root = root;
+    collector->observer = *observer;
+    const bool has_times = !collector->planner.choice.settings->counter;
+    collector->pairing = (struct pairing_setup){
+        pass_event_on, is_learning(collector) && has_times ? list_sampled_calls : NULL,
+        .results = rules_list_results(collector->planner.choice.rules)};
+    if (!(collector->hits = hit_queue_create(kernel, error)))
+        return false;
+    collector->notices = ring_buffer__new(kernel->notices, take_notice, collector, NULL);
+    if (!collector->notices ||
+        epoll_ctl(collector_descriptor(collector), EPOLL_CTL_ADD,
+                  hit_queue_descriptor(collector->hits), &(struct epoll_event){.events = EPOLLIN}))
+        return FAIL(error, errno, "cannot map the collector's buffer: %s", strerror(errno));
+    collector->linker.closer = linker_start_closer();
+    /* Learned probes are on long calls, which must stay in step with the samples. */
+    collector->is_calibrated =
+        !is_learning(collector) &&
+        calibration_measure(&collector->linker, collector->hits, collector->pairing.trap_costs);
+    collector->start = mmrec_monotonic_now();
+    return hit_queue_start(collector->hits, error);
+}
+
+static struct process_image *follow(struct collector *collector, pid_t process, uint64_t start,
+                                    GError **error)
+{
     uint32_t number = kernel_side_follow(collector->planner.kernel, process);
     if (number)
         return begin_image(collector, number, process, start);
@@ -242,10 +324,10 @@ static struct process_image *follow(struct collector *collector, pid_t process, 
     return NULL;
 }
 
-bool collector_launch(struct collector *collector, pid_t child, const char *path, char **command,
-                      bool is_traced, GError **error)
+bool collector_launch(struct collector *collector, const char *path, char **command, bool is_traced,
+                      GError **error)
 {
-    struct process_image *image = follow(collector, child, error);
+    struct process_image *image = follow(collector, collector->root, mmrec_monotonic_now(), error);
     if (!image)
         return false;
     image->is_launcher = true;
@@ -258,18 +340,33 @@ bool collector_launch(struct collector *collector, pid_t child, const char *path
     return true;
 }
 
-bool collector_attach(struct collector *collector, pid_t process, GError **error)
+bool collector_attach(struct collector *collector, GError **error)
 {
-    struct process_image *image = follow(collector, process, error);
+    struct process_image *image = follow(collector, collector->root, mmrec_monotonic_now(), error);
     if (!image)
         return false;
     process_image_identify(image, &collector->planner);
     if (!image->program)
         return FAIL(error, EPERM, "cannot read the program of process %d; run mmrec with sudo",
-                    process);
+                    collector->root);
     probe_modules(collector, image, false);
     image->is_late = false; /* nobody expects calls from before the recording */
     return true;
+}
+
+void collector_adopt(struct collector *collector, pid_t process, uint64_t start)
+{
+    struct process_image *image = follow(collector, process, start, NULL);
+    if (!image)
+        return;
+    process_image_identify(image, &collector->planner);
+    if (image->program) {
+        learned_probes_review(&collector->linker, image);
+        learned_probes_link(&collector->linker, image, NULL);
+    } else { /* it has ended, and another process may get its id */
+        kernel_side_unfollow(collector->planner.kernel, process);
+        end_image(collector, image, mmrec_monotonic_now(), 0);
+    }
 }
 
 int collector_descriptor(const struct collector *collector)
@@ -277,28 +374,26 @@ int collector_descriptor(const struct collector *collector)
     return ring_buffer__epoll_fd(collector->notices);
 }
 
-void collector_serve(struct collector *collector)
-{
-    ring_buffer__consume(collector->notices);
-    GHashTableIter shards, images;
-    g_hash_table_iter_init(&shards, collector->stale_shards);
-    for (void *shard; g_hash_table_iter_next(&shards, &shard, NULL);) {
-        g_hash_table_iter_init(&images, collector->running);
-        for (void *image; g_hash_table_iter_next(&images, NULL, &image);)
-            linker_relink(&collector->linker, image, shard);
-    }
-    g_hash_table_remove_all(collector->stale_shards);
-}
-
 bool collector_resume(struct collector *collector, pid_t thread, int status)
 {
     collector_serve(collector);
-    return tracer_resume(&collector->tracer, thread, status);
+    struct notice cause = {0};
+    const uint64_t now = mmrec_monotonic_now();
+    const bool stays_stopped = tracer_resume(&collector->tracer, thread, status, &cause);
+    const struct process_image *image = find_running(collector, cause.image);
+    if (image && !collector->planner.choice.settings->counter)
+        pairing_add(image->pairing,
+                    &(struct hit){.time = now,
+                                  .wait_start = cause.time,
+                                  .thread = cause.thread,
+                                  .roles = ROLE_PAUSED},
+                    NULL, NULL, now);
+    return stays_stopped;
 }
 
 void collector_stop(struct collector *collector)
 {
-    if (collector->end)
+    if (collector->end || !collector->linker.closer)
         return;
     collector->planner.kernel->state->is_stopped = true;
     uint64_t end = mmrec_monotonic_now();
@@ -307,8 +402,10 @@ void collector_stop(struct collector *collector)
     collector->tracer.releases_all = true;
     for (guint i = 0; i < collector->images->len; i++) {
         struct process_image *image = collector->images->pdata[i];
-        if (!image->end)
-            end_image(collector, image, end);
+        image->runs_on = !image->end;
+        if (image->runs_on)
+            end_image(collector, image, end, 0);
+        if (image->pairing)
+            close_image(collector, image);
     }
-    hit_spool_stop(collector->spool);
 }

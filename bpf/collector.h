@@ -1,29 +1,39 @@
-/* The uprobe collector: follows a tree of processes, and keeps their probes in place. Its steps
- * are init, load, start, launch or attach, then serve and resume in the caller's loop, and stop.
- * After that, pairing_replay() gives each image's events. One thread makes all the calls. */
+/* The uprobe collector: follows a tree of processes, keeps their probes in place, and passes their
+ * events on. Its steps are init, load, start, then launch, attach or adopt, then serve and resume
+ * in the caller's loop, and stop. One thread makes all the calls. */
 #ifndef BPF_COLLECTOR_H
 #define BPF_COLLECTOR_H
 
-#include "bpf/hit_spool.h"
+#include "bpf/hit_queue.h"
 #include "bpf/linker.h"
+#include "bpf/tracer.h"
 
-struct tracer {
-    GHashTable *awaited;  /* by thread, the signal that a probe has sent to make it stop */
-    GHashTable *released; /* the threads to let go of at their next stop */
-    bool releases_all;
+struct collector_observer {
+    void (*take_event)(void *context, struct process_image *image,
+                       const struct paired_event *event);
+    /* The image has ended, and had its last event. The command's own image waits for the stop. */
+    void (*end_image)(void *context, struct process_image *image);
+    /* For learned probes; see struct pairing_setup. */
+    void (*list_sampled_calls)(void *context, const struct process_image *image, GArray *calls);
+    void *context;
 };
 
 struct collector {
     struct planner planner;
-    struct hit_spool *spool;
     GPtrArray *images; /* in the order of their starts */
     uint64_t start, end;
+    pid_t root;
+    struct pairing_setup pairing;
+    bool is_calibrated; /* pairing.trap_costs have been measured */
 
+    struct collector_observer observer;
     struct linker linker;
     struct tracer tracer;
     struct ring_buffer *notices;
-    GHashTable *running;      /* images, by number */
-    GHashTable *stale_shards; /* with functions that have been dropped */
+    struct hit_queue *hits;
+    GHashTable *paired;       /* the images that have a pairing, by number */
+    GHashTable *running;      /* images, by process */
+    GHashTable *stale_shards; /* with probes that have become hot */
 };
 
 /* Checks the settings, which must outlive the collector. Call collector_finish even if this
@@ -35,14 +45,20 @@ void collector_finish(struct collector *collector);
 /* Fails as kernel_side_load does. */
 bool collector_load(struct collector *collector, GError **error);
 
-/* Starts threads and raises the limit on open files, so fork the command first. */
-bool collector_start(struct collector *collector, const char *folder, GError **error);
+/* Starts threads, so fork the command first. `root` is its process, or that of -p. */
+bool collector_start(struct collector *collector, pid_t root,
+                     const struct collector_observer *observer, GError **error);
 
-/* Follows a child that has yet to exec the program at path. If the child is not traced, only that
+/* Follows a root that has yet to exec the program at path. If the root is not traced, only that
  * program and its libraries are sure to be probed from their start. */
-bool collector_launch(struct collector *collector, pid_t child, const char *path, char **command,
-                      bool is_traced, GError **error);
-bool collector_attach(struct collector *collector, pid_t process, GError **error);
+bool collector_launch(struct collector *collector, const char *path, char **command, bool is_traced,
+                      GError **error);
+bool collector_attach(struct collector *collector, GError **error);
+/* For learned probes: follows a process whose program began at `start`, unless it is followed. */
+void collector_adopt(struct collector *collector, pid_t process, uint64_t start);
+
+/* The image that a process is running, or NULL. */
+struct process_image *collector_find_image(const struct collector *collector, pid_t process);
 
 /* Readable when there is something to serve. */
 int collector_descriptor(const struct collector *collector);
@@ -51,10 +67,7 @@ void collector_serve(struct collector *collector);
 /* For each stop that waitpid reports. Returns whether the thread stays stopped, for job control. */
 bool collector_resume(struct collector *collector, pid_t thread, int status);
 
-/* Ends the recording and removes the probes. Stops must still be resumed. */
+/* Ends the recording and every image, and removes the probes. Stops must still be resumed. */
 void collector_stop(struct collector *collector);
-
-/* Traces a process and all that it starts. False, with errno set, if that is not allowed. */
-bool collector_seize(pid_t process);
 
 #endif

@@ -14,6 +14,7 @@
 #include "bpf/linker.h"
 #include "counters/core_kinds.h"
 #include "decoder/base/error.h"
+#include "decoder/base/time_namespace.h"
 
 enum {
     DEFAULT_BUFFER_SIZE = 16 << 20,
@@ -34,7 +35,7 @@ static bool has_capability(unsigned number)
     return sets[CAP_TO_INDEX(number)].effective & CAP_TO_MASK(number);
 }
 
-static bool check_privileges(GError **error)
+bool kernel_side_check_privileges(GError **error)
 {
     bool has_bpf = has_capability(CAP_BPF), has_perfmon = has_capability(CAP_PERFMON);
     return has_capability(CAP_SYS_ADMIN) || (has_bpf && has_perfmon) ||
@@ -144,6 +145,9 @@ static int share_state(struct kernel_side *kernel, const struct probe_settings *
         return errno;
     kernel->hits = bpf_map__fd(find_map(kernel, "hits"));
     kernel->notices = bpf_map__fd(find_map(kernel, "notices"));
+    kernel->returns = bpf_map__fd(find_map(kernel, "returns"));
+    kernel->state->clock_offset = (uint64_t)time_namespace_offset();
+    kernel->state->reports_all_ends = probe_settings_name_nothing(settings);
     kernel->state->pid_namespace = (uint32_t) namespace.st_ino;
     kernel->state->collector = (uint32_t)getpid();
     kernel->state->records_waits = settings->records_waits != 0;
@@ -241,7 +245,7 @@ static void destroy_link(void *link)
 
 struct kernel_side *kernel_side_load(const struct probe_settings *settings, GError **error)
 {
-    if (!check_privileges(error))
+    if (!kernel_side_check_privileges(error))
         return NULL;
     libbpf_set_print(NULL); /* it blames a refusal on RLIMIT_MEMLOCK */
     struct kernel_side *kernel = g_new0(struct kernel_side, 1);
@@ -273,7 +277,12 @@ uint32_t kernel_side_follow(struct kernel_side *kernel, pid_t process)
 {
     uint32_t image = __atomic_add_fetch(&kernel->state->last_image, 1, __ATOMIC_RELAXED);
     int map = bpf_map__fd(find_map(kernel, "images"));
-    return bpf_map_update_elem(map, &process, &image, BPF_ANY) == 0 ? image : 0;
+    return bpf_map_update_elem(map, &process, &image, BPF_NOEXIST) == 0 ? image : 0;
+}
+
+void kernel_side_unfollow(struct kernel_side *kernel, pid_t process)
+{
+    bpf_map_delete_elem(bpf_map__fd(find_map(kernel, "images")), &process);
 }
 
 uint64_t kernel_side_count_lost(const struct kernel_side *kernel, uint32_t image)

@@ -12,6 +12,7 @@ struct kernel_side {
     int probe_program;
     bool has_multiple_links; /* uprobe_multi: one link holds any number of probes */
     int hits, notices;       /* the rings */
+    int returns;             /* the map by struct return_key */
 
     /* Mapped, so the programs see each change at once. */
     volatile struct shared_state *state;
@@ -23,12 +24,16 @@ struct kernel_side {
     GArray *counters; /* descriptors */
 };
 
-/* The error says what is missing, in words that follow "cannot probe functions: ". */
+/* The errors say what is missing, in words that follow "cannot probe functions: ". */
+bool kernel_side_check_privileges(GError **error);
 struct kernel_side *kernel_side_load(const struct probe_settings *settings, GError **error);
 void kernel_side_unload(struct kernel_side *kernel);
 
-/* Follows a process and all that it starts from now on. Returns its image, or 0. */
+/* Follows a process and all that it starts from now on. Returns its image; or 0, with errno
+ * EEXIST if it is followed already. */
 uint32_t kernel_side_follow(struct kernel_side *kernel, pid_t process);
+/* The threads that the kernel has met stay followed. */
+void kernel_side_unfollow(struct kernel_side *kernel, pid_t process);
 
 /* How many of an image's events found the ring full. */
 uint64_t kernel_side_count_lost(const struct kernel_side *kernel, uint32_t image);

@@ -217,40 +217,36 @@ static void link_probes(const struct linking *linking, struct probe **probes, si
 }
 
 /* The new link is there before the old one goes, so that no call slips through. */
-static void replace_link(struct linker *linker, struct process_image *image, struct shard *shard)
+void linker_link_shard(struct linker *linker, struct process_image *image, struct shard *shard)
 {
     g_autoptr(GPtrArray) probes = g_ptr_array_new();
     for (guint i = 0; i < shard->probes->len; i++) {
         struct probe *probe = shard->probes->pdata[i];
-        if (!probe->refusal && !planner_has_dropped(linker->planner, probe))
+        if (!probe->refusal && !planner_is_hot(linker->planner, probe))
             g_ptr_array_add(probes, probe);
     }
     struct linking linking = {image, linker, shard->module->binary,
                               g_array_new(FALSE, FALSE, sizeof(int))};
     link_probes(&linking, (struct probe **)probes->pdata, probes->len);
+    linker->shard_links += probes->len > 0;
     GArray *old = g_hash_table_lookup(image->links, shard);
     if (old)
         links_close(linker->closer, old);
     g_hash_table_insert(image->links, shard, linking.links);
 }
 
-void linker_relink(struct linker *linker, struct process_image *image, struct shard *shard)
-{
-    if (g_hash_table_contains(image->links, shard))
-        replace_link(linker, image, shard);
-}
-
 static void ensure_link(struct linker *linker, struct process_image *image, struct shard *shard)
 {
     if (shard->probes->len && !g_hash_table_contains(image->links, shard))
-        replace_link(linker, image, shard);
+        linker_link_shard(linker, image, shard);
 }
 
 /* Returns whether any link was made. */
 static bool link_module(struct linker *linker, struct process_image *image,
                         struct probed_module *module)
 {
-    if (!planner_choose(linker->planner, module, image->program) || !module->probes->len)
+    planner_choose(linker->planner, module);
+    if (!module->probes->len)
         return false;
     if (!g_ptr_array_find(image->modules, module, NULL))
         g_ptr_array_add(image->modules, module);
@@ -285,13 +281,6 @@ bool linker_link(struct linker *linker, struct process_image *image)
     guint count;
     g_autofree struct probed_module **modules =
         (struct probed_module **)g_hash_table_get_keys_as_array(image->mapped, &count);
-    for (guint i = 0; linker->planner->choice.is_automatic && i < count; i++)
-        image->has_own_scopes |= modules[i]->uses_mmrec;
-    if (image->has_own_scopes) {
-        linker_unlink(linker, image);
-        g_ptr_array_set_size(image->modules, 0);
-        return false;
-    }
     for (guint i = 0; i < count; i++)
         ensure_link(linker, image, modules[i]->loader);
     bool has_new_probes = false;

@@ -1,4 +1,4 @@
-/* Keeps an image's links in step with its modules, and with the functions that are dropped. */
+/* Keeps an image's links in step with its modules, and with the probes that come and go. */
 #ifndef BPF_LINKER_H
 #define BPF_LINKER_H
 
@@ -13,14 +13,15 @@ struct linker {
     struct planner *planner;
     GThreadPool *closer;
     uint32_t last_serial;
+    unsigned shard_links; /* how many have been made */
 };
 
 /* Makes the links that the image lacks, and closes those of files that it has unmapped. Returns
  * whether any link was made for the user's probes. */
 bool linker_link(struct linker *linker, struct process_image *image);
 
-/* Replaces a shard's link, if the image has one, by one without the functions that were dropped. */
-void linker_relink(struct linker *linker, struct process_image *image, struct shard *shard);
+/* Gives the image a link with the probes that a shard has now, in place of any earlier one. */
+void linker_link_shard(struct linker *linker, struct process_image *image, struct shard *shard);
 
 void linker_unlink(struct linker *linker, struct process_image *image);
 

@@ -1,4 +1,4 @@
-/* Caches modules, numbers their sites, and sets the budgets of automatically chosen functions. */
+/* Caches modules, numbers their sites, and sets the budgets of the probes that mmrec chose. */
 #include "bpf/planner.h"
 
 #include <stdlib.h>
@@ -7,45 +7,18 @@
 #include "decoder/elf/binary_cache.h"
 
 enum {
-    SHARD_SIZE = 16,
+
     /* Without uprobe_multi, every site takes tens of milliseconds to attach and detach. */
     MOST_PROBES_WITH_PERF_LINKS = 32,
 
-    /* The functions of a module share a number of hits, and then a rate of hits per second. A call
+    /* The hits that a probe may have at once, and the nanoseconds in which it earns another. A call
      * is two hits of some microseconds each. */
-    SHARED_ALLOWANCE = 400000,
-    LEAST_ALLOWANCE = 128,
-    MOST_ALLOWANCE = 20000,
-    SHARED_RATE = 50000,
-    LEAST_RATE = 4,
-    MOST_RATE = 5000,
+    LEARNED_ALLOWANCE = 64,
+    LEARNED_PERIOD = 5 * 1000 * 1000,
+    /* Other code may pass a return address. The user's functions are worth more such hits. */
+    RETURN_ALLOWANCE = 1000,
+    RETURN_PERIOD = 200 * 1000,
 };
-
-bool planner_init(struct planner *planner, const struct probe_settings *settings, GError **error)
-{
-    *planner = (struct planner){
-        .modules = g_ptr_array_new_with_free_func((GDestroyNotify)probed_module_destroy),
-        .sites = g_ptr_array_new(),
-        .tally_shards = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
-        .problems = g_ptr_array_new_with_free_func(g_free),
-        .binaries = binary_cache_create(NULL),
-        .tallies_by_label = g_hash_table_new(g_str_hash, g_str_equal),
-        .operand_count = 1,
-    };
-    g_ptr_array_add(planner->tally_shards, g_ptr_array_new()); /* the helpers' */
-    return probe_choice_init(&planner->choice, settings, error);
-}
-
-void planner_finish(struct planner *planner)
-{
-    probe_choice_finish(&planner->choice);
-    g_hash_table_unref(planner->tallies_by_label);
-    g_ptr_array_unref(planner->sites);
-    g_ptr_array_unref(planner->tally_shards);
-    g_ptr_array_unref(planner->problems);
-    g_ptr_array_unref(planner->modules);
-    binary_cache_destroy(planner->binaries);
-}
 
 static void destroy_shard(void *pointer)
 {
@@ -54,11 +27,38 @@ static void destroy_shard(void *pointer)
     g_free(shard);
 }
 
-static struct shard *create_shard(struct probed_module *module)
+bool planner_init(struct planner *planner, const struct probe_settings *settings, GError **error)
+{
+    *planner = (struct planner){
+        .modules = g_ptr_array_new_with_free_func((GDestroyNotify)probed_module_destroy),
+        .sites = g_ptr_array_new(),
+        .tally_shards = g_ptr_array_new(),
+        .shards = g_ptr_array_new_with_free_func(destroy_shard),
+        .problems = g_ptr_array_new_with_free_func(g_free),
+        .binaries = binary_cache_create(NULL),
+
+        .operand_count = 1,
+    };
+    g_ptr_array_add(planner->tally_shards, NULL); /* for RETURN_REQUESTED */
+    return probe_choice_init(&planner->choice, settings, error);
+}
+
+void planner_finish(struct planner *planner)
+{
+    probe_choice_finish(&planner->choice);
+    g_ptr_array_unref(planner->shards);
+    g_ptr_array_unref(planner->sites);
+    g_ptr_array_unref(planner->tally_shards);
+    g_ptr_array_unref(planner->problems);
+    g_ptr_array_unref(planner->modules);
+    binary_cache_destroy(planner->binaries);
+}
+
+static struct shard *create_shard(struct planner *planner, struct probed_module *module)
 {
     struct shard *shard = g_new(struct shard, 1);
     *shard = (struct shard){module, g_ptr_array_new()};
-    g_ptr_array_add(module->shards, shard);
+    g_ptr_array_add(planner->shards, shard);
     return shard;
 }
 
@@ -73,40 +73,84 @@ static uint32_t publish_operands(struct planner *planner, const void *operands, 
 static bool has_room_for(const struct planner *planner, const struct probe *probe)
 {
     return planner->sites->len + probe->sites->len <= MOST_SITES &&
-           planner->operand_count + probe->sites->len + MOST_CAPTURES <= MOST_OPERANDS &&
+           planner->operand_count + probe->sites->len + 2 * MOST_CAPTURES <= MOST_OPERANDS &&
            planner->tally_shards->len < MOST_TALLIES;
 }
 
-static void publish(struct planner *planner, struct probe *probe, struct shard *shard)
+/* The values of a return follow a site's own captures. */
+static void publish_captures(struct planner *planner, const struct site *site,
+                             struct site_rule *rule)
 {
+    const GArray *results = rules_list_results(planner->choice.rules);
+    if (site->captures) {
+        rule->captures = (uint8_t)site->captures->len;
+        rule->first_capture = publish_operands(planner, site->captures->data, rule->captures);
+    }
+    if (!site_has_result(site) || !results->len)
+        return;
+    if (site->captures || !planner->first_result)
+        planner->first_result = publish_operands(planner, results->data, results->len);
+    if (!site->captures)
+        rule->first_capture = planner->first_result;
+    rule->captures = (uint8_t)(rule->captures + results->len);
+}
+
+static bool publish(struct planner *planner, struct probe *probe, struct shard *shard)
+{
+    if (!probe->refusal && !has_room_for(planner, probe))
+        probe->refusal = g_strdup("the collector's tables are full; choose fewer with -f");
+    if (probe->refusal)
+        return false;
+    probe->tally = planner->tally_shards->len;
+    g_ptr_array_add(planner->tally_shards, shard);
     for (guint i = 0; i < probe->sites->len; i++) {
         struct site *site = &g_array_index(probe->sites, struct site, i);
         site->number = planner->sites->len;
         g_ptr_array_add(planner->sites, site);
         struct site_rule *rule = &planner->kernel->site_rules[site->number];
-        *rule = (struct site_rule){
-            .tally = probe->tally, .roles = site->roles, .condition = site->condition};
+        *rule = (struct site_rule){.tally = probe->tally,
+                                   .own_start = (int32_t)(probe->address - site->address),
+                                   .own_size = (uint32_t)probe->size,
+                                   .roles = site->roles,
+                                   .watches_return = site->watches_return ? WATCH_ALL : WATCH_NONE,
+                                   .condition = site->condition};
         if (site->jump)
             rule->jump = publish_operands(planner, site->jump, 1);
-        if (site->captures) {
-            rule->captures = (uint8_t)site->captures->len;
-            rule->first_capture = publish_operands(planner, site->captures->data, rule->captures);
-        }
+        publish_captures(planner, site, rule);
     }
     g_ptr_array_add(shard->probes, probe);
+    return true;
+}
+
+static void set_budget(const struct planner *planner, const struct probe *probe, uint64_t allowance,
+                       uint64_t period)
+{
+    planner->kernel->tallies[probe->tally] =
+        (struct tally){.since = mmrec_monotonic_now(), .allowance = allowance, .period = period};
 }
 
 static void publish_helpers(struct planner *planner, struct probed_module *module)
 {
-    module->shards = g_ptr_array_new_with_free_func(destroy_shard);
-    module->loader = create_shard(module);
-    module->unwinding = create_shard(module);
+    module->loader = create_shard(planner, module);
+    module->unwinding = create_shard(planner, module);
     for (guint i = 0; i < module->helpers->len; i++) {
         struct probe *probe = module->helpers->pdata[i];
-        if (has_room_for(planner, probe))
-            publish(planner, probe,
-                    probe->type == PROBE_LOADER ? module->loader : module->unwinding);
+        publish(planner, probe, probe->type == PROBE_LOADER ? module->loader : module->unwinding);
     }
+}
+
+struct shard *planner_add_helpers(struct planner *planner, struct probed_module *module,
+                                  struct probe *const *probes, size_t count)
+{
+    const bool is_learned = planner->choice.is_learned;
+    struct shard *shard = create_shard(planner, module);
+    for (size_t i = 0; i < count; i++) {
+        g_ptr_array_add(module->helpers, probes[i]);
+        if (publish(planner, probes[i], shard) && probes[i]->type == PROBE_RETURN)
+            set_budget(planner, probes[i], is_learned ? LEARNED_ALLOWANCE : RETURN_ALLOWANCE,
+                       is_learned ? LEARNED_PERIOD : RETURN_PERIOD);
+    }
+    return shard;
 }
 
 struct probed_module *planner_open(struct planner *planner, const char *route, const char *path)
@@ -133,33 +177,15 @@ struct probed_module *planner_open_path(struct planner *planner, const char *pat
     return path && realpath(path, real) ? planner_open(planner, real, real) : NULL;
 }
 
-/* Functions of one label share a tally, so that they are dropped together, in every process. */
-static uint32_t find_tally(struct planner *planner, const struct probe *probe, unsigned sharers)
-{
-    uint32_t number =
-        GPOINTER_TO_UINT(g_hash_table_lookup(planner->tallies_by_label, probe->label));
-    if (number)
-        return number;
-    number = planner->tally_shards->len;
-    g_ptr_array_add(planner->tally_shards, g_ptr_array_new());
-    g_hash_table_insert(planner->tallies_by_label, probe->label, GUINT_TO_POINTER(number));
-    if (planner->choice.is_automatic)
-        planner->kernel->tallies[number] = (struct tally){
-            .since = mmrec_monotonic_now(),
-            .allowance = CLAMP(SHARED_ALLOWANCE / sharers, LEAST_ALLOWANCE, MOST_ALLOWANCE),
-            .period = 1000000000 / CLAMP(SHARED_RATE / sharers, LEAST_RATE, MOST_RATE),
-        };
-    return number;
-}
-
-/* Markers first, then functions from the largest down. */
+/* Markers first, then main, then functions from the largest down. */
 static int compare_worth(const void *left, const void *right)
 {
     const struct probe *first = *(struct probe *const *)left,
                        *second = *(struct probe *const *)right;
     if (first->type != second->type)
         return first->type == PROBE_MARKER ? -1 : 1;
-    return (first->size < second->size) - (first->size > second->size);
+    const int mains = (strcmp(second->label, "main") == 0) - (strcmp(first->label, "main") == 0);
+    return mains ? mains : (first->size < second->size) - (first->size > second->size);
 }
 
 static void limit_for_perf_links(GPtrArray *probes)
@@ -178,48 +204,57 @@ static void limit_for_perf_links(GPtrArray *probes)
     }
 }
 
-static void publish_probes(struct planner *planner, struct probed_module *module)
+static struct shard *add_shard(struct planner *planner, struct probed_module *module)
 {
-    if (!planner->kernel->has_multiple_links)
-        limit_for_perf_links(module->probes);
-    guint shard_size = !planner->choice.is_automatic         ? G_MAXUINT
-                       : planner->kernel->has_multiple_links ? SHARD_SIZE
-                                                             : 1;
-    struct shard *shard = NULL;
-    for (guint i = 0; i < module->probes->len; i++) {
-        struct probe *probe = module->probes->pdata[i];
-        if (!probe->refusal && !has_room_for(planner, probe))
-            probe->refusal = g_strdup("the collector's tables are full; choose fewer with -f");
-        if (probe->refusal)
-            continue;
-        if (!shard || shard->probes->len == shard_size)
-            shard = create_shard(module);
-        probe->tally = find_tally(planner, probe, module->probes->len);
-        g_ptr_array_add(planner->tally_shards->pdata[probe->tally], shard);
-        publish(planner, probe, shard);
-    }
+    g_ptr_array_add(module->shards, create_shard(planner, module));
+    return module->shards->pdata[module->shards->len - 1];
 }
 
-bool planner_choose(struct planner *planner, struct probed_module *module,
-                    const struct probed_module *program)
+void planner_choose(struct planner *planner, struct probed_module *module)
 {
-    if (planner->choice.is_automatic && !probed_module_belongs_to(module, program))
-        return false;
     if (module->probes)
-        return true;
+        return;
     if (module->refusal) {
         g_ptr_array_add(planner->problems,
                         g_strdup_printf("skipped %s: %s", module->binary->path, module->refusal));
         module->probes = g_ptr_array_new();
-        return true;
+        return;
     }
     module->probes = probe_choice_make_probes(&planner->choice, module->binary, module->is_runtime);
-    if (planner->kernel)
-        publish_probes(planner, module);
-    return true;
+    if (!planner->kernel)
+        return;
+    if (!planner->kernel->has_multiple_links)
+        limit_for_perf_links(module->probes);
+    struct shard *shard = add_shard(planner, module);
+    for (guint i = 0; i < module->probes->len; i++)
+        publish(planner, module->probes->pdata[i], shard);
 }
 
-bool planner_has_dropped(const struct planner *planner, const struct probe *probe)
+struct shard *planner_add_learned(struct planner *planner, struct probed_module *module,
+                                  struct probe *probe)
+{
+    if (!module->probes)
+        module->probes = g_ptr_array_new_with_free_func((GDestroyNotify)probe_destroy);
+    g_ptr_array_add(module->probes, probe);
+    /* With one link for all its probes, a new process has them soonest. */
+    struct shard *shard = module->shards->len && planner->kernel->has_multiple_links
+                              ? module->shards->pdata[0]
+                              : add_shard(planner, module);
+    if (!publish(planner, probe, shard))
+        return NULL;
+    set_budget(planner, probe, LEARNED_ALLOWANCE, LEARNED_PERIOD);
+    return shard;
+}
+
+bool planner_is_hot(const struct planner *planner, const struct probe *probe)
 {
     return planner->kernel->tallies[probe->tally].is_hot;
+}
+
+const struct site *planner_find_site(const struct planner *planner, const struct hit *hit)
+{
+    if (hit->roles & (ROLE_BLOCKED | ROLE_PREEMPTED | ROLE_THREAD_END))
+        return NULL;
+    const struct site *site = planner->sites->pdata[hit->site];
+    return site->probe->refusal ? NULL : site;
 }

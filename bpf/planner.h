@@ -7,8 +7,8 @@
 #include "bpf/probed_module.h"
 #include "bpf/sites/probe_choice.h"
 
-/* The probes that share a link. A probe cannot be taken out of a link, so dropping a function
- * means making its shard's link anew. */
+/* The probes that share a link. A probe cannot be taken out of a link, so adding or removing
+ * one means making its shard's link anew. */
 struct shard {
     struct probed_module *module;
     GPtrArray *probes;
@@ -19,11 +19,13 @@ struct planner {
     struct kernel_side *kernel; /* NULL for a dry run */
     GPtrArray *modules;
     GPtrArray *sites;        /* by number */
-    GPtrArray *tally_shards; /* by tally, arrays of the shards that count toward it */
+    GPtrArray *tally_shards; /* by tally, the shard of its probe */
+    GPtrArray *shards;       /* all of them */
     GPtrArray *problems;     /* sentences on files that were left out */
 
     struct binary_cache *binaries; /* whose data are the modules */
-    GHashTable *tallies_by_label;
+    uint32_t first_result;         /* the operands of rules_list_results(), or 0 */
+
     uint32_t operand_count;
 };
 
@@ -36,10 +38,20 @@ struct probed_module *planner_open(struct planner *planner, const char *route, c
 /* planner_open() for a path in mmrec's own mount namespace. */
 struct probed_module *planner_open_path(struct planner *planner, const char *path);
 
-/* Sets module->probes, if a process of this program should have them, and says whether so. */
-bool planner_choose(struct planner *planner, struct probed_module *module,
-                    const struct probed_module *program);
+/* Sets module->probes to those that the user has chosen, unless that has been done. */
+void planner_choose(struct planner *planner, struct probed_module *module);
 
-bool planner_has_dropped(const struct planner *planner, const struct probe *probe);
+/* The next two take over probes. A learned one is removed if it is hot, and is one of
+ * module->probes. Its result is the shard to link anew, or NULL if the probe was refused. */
+struct shard *planner_add_learned(struct planner *planner, struct probed_module *module,
+                                  struct probe *probe);
+/* Helpers get a shard of their own. One on a return address is removed if it is hot. */
+struct shard *planner_add_helpers(struct planner *planner, struct probed_module *module,
+                                  struct probe *const *probes, size_t count);
+
+bool planner_is_hot(const struct planner *planner, const struct probe *probe);
+
+/* NULL if the hit has no site, or if the kernel has refused another site of its probe. */
+const struct site *planner_find_site(const struct planner *planner, const struct hit *hit);
 
 #endif

@@ -4,10 +4,6 @@
 
 #include "decoder/elf/libraries.h"
 
-enum {
-    LARGE_LIBRARY = 1 << 20
-};
-
 static bool starts_with_any(const char *text, const char *const *prefixes)
 {
     for (; *prefixes; prefixes++)
@@ -50,6 +46,7 @@ static void notice_symbol(void *context, const char *name, const GElf_Sym *symbo
     if (symbol->st_shndx == SHN_UNDEF)
         return;
     module->uses_leak_checker |= strcmp(name, "__lsan_do_leak_check") == 0;
+    module->checks_itself |= strcmp(name, "BORINGSSL_integrity_test") == 0;
     for (size_t i = 0; i < G_N_ELEMENTS(helpers); i++)
         if (strcmp(name, helpers[i].name) == 0 && GELF_ST_TYPE(symbol->st_info) == STT_FUNC)
             add_helper(module, name, symbol->st_value, helpers[i].role);
@@ -77,7 +74,7 @@ struct probed_module *probed_module_create(struct binary *binary)
     struct probed_module *module = g_new0(struct probed_module, 1);
     module->binary = binary;
     module->name = g_path_get_basename(binary->path);
-    module->size = (uint64_t)binary->version.size;
+
     module->needed = binary_list_needed(binary);
     module->is_runtime = strstr(module->name, ".so") && starts_with_any(module->name, runtimes);
     module->is_shell = g_strv_contains(shells, module->name) &&
@@ -87,6 +84,10 @@ struct probed_module *probed_module_create(struct binary *binary)
         needs_any(module, (const char *[]){"libasan.", "liblsan.", "libclang_rt.asan", NULL});
     module->refusal = find_refusal(binary);
     module->helpers = g_ptr_array_new_with_free_func((GDestroyNotify)probe_destroy);
+    module->shards = g_ptr_array_new();
+    module->returns = g_hash_table_new(NULL, NULL);
+    module->learned = g_hash_table_new(NULL, NULL);
+    module->learned_modules = g_ptr_array_new();
     binary_visit_symbols(binary, SHT_DYNSYM, notice_symbol, module);
     binary_visit_symbols(binary, SHT_SYMTAB, notice_symbol, module);
     if (module->refusal)
@@ -98,26 +99,21 @@ void probed_module_destroy(struct probed_module *module)
 {
     if (!module)
         return;
-    g_clear_pointer(&module->shards, g_ptr_array_unref);
+    g_ptr_array_unref(module->shards);
     g_clear_pointer(&module->probes, g_ptr_array_unref);
     g_ptr_array_unref(module->helpers);
+    g_hash_table_unref(module->returns);
+    g_hash_table_unref(module->learned);
+    g_ptr_array_unref(module->learned_modules);
+    g_clear_pointer(&module->functions, functions_free);
     g_strfreev(module->needed);
     g_free(module->name);
     g_free(module);
 }
 
-/* Among the system's libraries, a program's own are those for which the program is a thin driver,
- * as clang is for libLLVM. Such a library is in the program's DT_NEEDED, is large, and is larger
- * than the program. */
-bool probed_module_belongs_to(const struct probed_module *module,
-                              const struct probed_module *program)
+const struct functions *probed_module_functions(struct probed_module *module)
 {
-    if (module->is_runtime || (program && program->is_shell))
-        return false;
-    if (module == program ||
-        !starts_with_any(module->binary->path,
-                         (const char *[]){"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", NULL}))
-        return true;
-    return program && module->size > MAX(program->size, (uint64_t)LARGE_LIBRARY) &&
-           starts_with_any(module->name, (const char *const *)program->needed);
+    if (!module->functions)
+        module->functions = functions_read(module->binary);
+    return module->functions;
 }

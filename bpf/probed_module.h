@@ -7,28 +7,34 @@
 struct probed_module {
     struct binary *binary;
     char *name; /* without its folder */
-    uint64_t size;
     char **needed;
     bool is_runtime; /* libc and its like */
     bool is_shell;   /* or a build tool: it forks all the time, and its children do the work */
     bool uses_mmrec;
     bool uses_leak_checker; /* which has to trace its own process */
+    bool checks_itself;     /* it hashes its own code in memory */
     const char *refusal;    /* why nothing in it may be probed, or NULL */
     GPtrArray *helpers;     /* probes that serve the collector, not the user */
+
+    struct functions *functions; /* see probed_module_functions() */
 
     /* The planner fills these in when a process first needs them. */
     GPtrArray *probes;
     GPtrArray *shards;
     struct shard *loader, *unwinding;
+    GHashTable *returns; /* by address, the shard of the probe on a return address, or NULL */
+
+    /* For bpf/learned_probes.c. */
+    GHashTable *learned;        /* by address, the probe of a long-running function, or NULL */
+    GPtrArray *learned_modules; /* of a program: the modules in which its processes have probes */
+    bool generates_code;        /* of a program: a process of it had anonymous executable memory */
 };
 
 /* The binary must outlive the module. */
 struct probed_module *probed_module_create(struct binary *binary);
 void probed_module_destroy(struct probed_module *module);
 
-/* Whether the module is the program or one of its own libraries, rather than one of the system's.
- * Nothing belongs to a shell. */
-bool probed_module_belongs_to(const struct probed_module *module,
-                              const struct probed_module *program);
+/* Reads them on first use. */
+const struct functions *probed_module_functions(struct probed_module *module);
 
 #endif

@@ -6,6 +6,11 @@
 #include "decoder/base/command_line.h"
 #include "decoder/elf/libraries.h"
 
+struct code_mapping {
+    uint64_t start, end, offset;
+    struct probed_module *module;
+};
+
 static GHashTable *create_file_table(void)
 {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -21,6 +26,8 @@ struct process_image *process_image_create(uint32_t number, pid_t process, uint6
         .modules = g_ptr_array_new(),
         .mapped = g_hash_table_new(NULL, NULL),
         .files = create_file_table(),
+        .code = g_array_new(FALSE, FALSE, sizeof(struct code_mapping)),
+        .returns = g_hash_table_new(NULL, NULL),
         .links = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
     };
     return image;
@@ -32,6 +39,8 @@ void process_image_destroy(struct process_image *image)
     g_ptr_array_unref(image->modules);
     g_hash_table_unref(image->mapped);
     g_hash_table_unref(image->files);
+    g_array_unref(image->code);
+    g_hash_table_unref(image->returns);
     g_hash_table_unref(image->links);
     g_free(image);
 }
@@ -60,24 +69,34 @@ void process_image_identify(struct process_image *image, struct planner *planner
 
 static void add_module(struct process_image *image, struct probed_module *module)
 {
-    if (module)
-        g_hash_table_add(image->mapped, module);
+    if (!module)
+        return;
+    g_hash_table_add(image->mapped, module);
+    image->uses_mmrec |= module->uses_mmrec;
 }
 
 /* The folder map_files reaches files that were deleted too, but takes more privilege than the
  * process's root does. */
 static struct probed_module *open_mapping(const struct process_image *image,
-                                          struct planner *planner, const char *range,
+                                          struct planner *planner, const struct code_mapping *code,
                                           const char *path)
 {
-    char *rest;
-    uintmax_t start = g_ascii_strtoull(range, &rest, 16);
-    uintmax_t end = *rest ? g_ascii_strtoull(rest + 1, NULL, 16) : 0;
-    g_autofree char *direct =
-        g_strdup_printf("/proc/%d/map_files/%jx-%jx", image->process, start, end);
+    g_autofree char *direct = g_strdup_printf("/proc/%d/map_files/%jx-%jx", image->process,
+                                              (uintmax_t)code->start, (uintmax_t)code->end);
     g_autofree char *rooted = g_strdup_printf("/proc/%d/root%s", image->process, path);
     struct probed_module *module = planner_open(planner, direct, path);
     return module ? module : planner_open(planner, rooted, path);
+}
+
+/* The kernel's own mappings have names such as [vdso]. Shared memory has a path, but no name in
+ * any folder. */
+static bool is_anonymous(const char *path)
+{
+    static const char *const prefixes[] = {"[heap", "[stack", "[anon", "/memfd:", "/dev/", "/SYSV"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(path, prefixes[i]))
+            return true;
+    return !*path;
 }
 
 /* A file stays the module that it was for as long as any of it is mapped. Looked up again after a
@@ -94,19 +113,33 @@ static void add_mapping(struct process_image *image, struct planner *planner, co
         PATH,
         FIELD_COUNT
     };
-    g_auto(GStrv) fields = strchr(line, '/') ? g_strsplit(line, " ", FIELD_COUNT) : NULL;
-    if (!fields || g_strv_length(fields) != FIELD_COUNT)
+    g_auto(GStrv) fields = g_strsplit(line, " ", FIELD_COUNT);
+    if (g_strv_length(fields) != FIELD_COUNT)
         return;
+    const char *path = g_strchug(fields[PATH]);
+    const bool is_code = strchr(fields[PERMISSIONS], 'x');
+    image->has_generated_code |= is_code &&
+                                 (is_anonymous(path) || strpbrk(fields[PERMISSIONS], "ws")) &&
+                                 !g_str_has_prefix(path, "[uprobes");
+    if (*path != '/')
+        return;
+    char *rest;
+    struct code_mapping code = {.start = g_ascii_strtoull(fields[RANGE], &rest, 16),
+                                .offset = g_ascii_strtoull(fields[OFFSET], NULL, 16)};
+    code.end = *rest ? g_ascii_strtoull(rest + 1, NULL, 16) : 0;
     g_autofree char *file = g_strconcat(fields[DEVICE], " ", fields[INODE], NULL);
-    if (g_hash_table_contains(image->files, file))
-        return;
-    struct probed_module *module = g_hash_table_lookup(earlier_files, file);
+    code.module = g_hash_table_lookup(image->files, file);
+    if (!code.module)
+        code.module = g_hash_table_lookup(earlier_files, file);
     g_hash_table_remove(earlier_files, file);
-    if (!module && strcmp(fields[PERMISSIONS], "r-xp") == 0)
-        module = open_mapping(image, planner, fields[RANGE], g_strchug(fields[PATH]));
-    if (module)
-        g_hash_table_insert(image->files, g_steal_pointer(&file), module);
-    add_module(image, module);
+    if (!code.module && strcmp(fields[PERMISSIONS], "r-xp") == 0)
+        code.module = open_mapping(image, planner, &code, path);
+    if (!code.module)
+        return;
+    g_hash_table_insert(image->files, g_steal_pointer(&file), code.module);
+    add_module(image, code.module);
+    if (is_code)
+        g_array_append_val(image->code, code);
 }
 
 /* A process that has made itself undumpable shows its files only to CAP_SYS_PTRACE. */
@@ -127,6 +160,7 @@ bool process_image_find_modules(struct process_image *image, struct planner *pla
         return false;
     g_autoptr(GHashTable) unmapped = image->files;
     image->files = create_file_table();
+    g_array_set_size(image->code, 0);
     g_auto(GStrv) lines = g_strsplit(maps, "\n", 0);
     for (char **line = lines; *line; line++)
         add_mapping(image, planner, *line, unmapped);
@@ -135,6 +169,24 @@ bool process_image_find_modules(struct process_image *image, struct planner *pla
     for (void *module; g_hash_table_iter_next(&iterator, NULL, &module);)
         g_hash_table_remove(image->mapped, module);
     return true;
+}
+
+struct probed_module *process_image_locate(const struct process_image *image, uint64_t *address)
+{
+    for (guint i = 0; i < image->code->len; i++) {
+        const struct code_mapping *code = &g_array_index(image->code, struct code_mapping, i);
+        if (*address >= code->start && *address < code->end &&
+            binary_offset_to_address(code->module->binary, *address - code->start + code->offset,
+                                     address))
+            return code->module;
+    }
+    return NULL;
+}
+
+bool process_image_is_traced(const struct process_image *image)
+{
+    g_autofree char *status = read_proc(image, "status", NULL);
+    return status && !strstr(status, "\nTracerPid:\t0\n");
 }
 
 void process_image_foresee_modules(struct process_image *image, struct planner *planner)

@@ -34,6 +34,8 @@ void data_quality_add_json(struct json_writer *json, const struct data_quality *
         json_writer_flag(json, "untimed_costs_left_out", true);
     if (data_quality->dropped)
         json_writer_number(json, "dropped_functions", data_quality->dropped);
+    if (data_quality->has_late_probes)
+        json_writer_flag(json, "lower_bounds", true);
     if (data_quality->lacks_samples)
         json_writer_flag(json, "incomplete_samples", true);
 }
@@ -155,6 +157,11 @@ void data_quality_add_limits(GString *out, const struct data_quality *data_quali
         text_add(out,
                  " as too hot to probe, and such a function's cost counts as its caller's own.");
     }
+    if (data_quality->has_late_probes)
+        text_add(out,
+                 " The probes were placed while the program ran, so each function had at least "
+                 "the calls shown. A call that was already under way is estimated from its "
+                 "first sample.");
     if (data_quality->lacks_samples)
         text_add(out, " The samples beside the intervals are incomplete.");
     if (samples->cut) {

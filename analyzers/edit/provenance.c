@@ -95,6 +95,8 @@ void provenance_write_costs(const struct profile *profile, struct builder *build
 {
     if (!unit_is_clock(&profile->unit))
         builder_describe(builder, "unit", profile->unit.name);
+    if (profile->offer == OFFER_PHASES)
+        builder_describe(builder, MM_FACT_COSTS, MM_COSTS_PHASES);
     if (profile->cost_source != COSTS_OF_SAMPLES)
         return;
     builder_describe(builder, MM_FACT_COSTS, MM_COSTS_OF_SAMPLES);

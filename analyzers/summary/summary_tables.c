@@ -119,7 +119,10 @@ static struct table lay_out_items(const struct summary *summary)
     struct table table =
         begin_table(summary, "items", item_layouts[source].row_key, summary->items);
     add_key_columns(&table, summary->group_by);
+    const size_t first = table.column_count;
     table_add_columns(&table, item_layouts[source].columns);
+    if (summary->data_quality.has_late_probes)
+        table.columns[first].heading = "Count, at least";
     table_add_column_if_used(
         &table, (struct column){"unfinished", "Unfinished", QUANTITY_COUNT, ITEM(unfinished)});
     for (size_t i = NO_COLUMN + 1; i < EXTRA_COLUMN_LIMIT; i++) {

@@ -9,6 +9,7 @@ enum {
     THREAD_NAME_SIZE = 16,
     SIGNAL_STOP = 19,
     SIGNAL_URGENT = 23,
+    FATAL_SIGNAL = 0x7f,      /* the bits of an exit code that hold it */
     PROCESS_IS_EXITING = 0x4, /* the kernel's SIGNAL_GROUP_EXIT */
     THREAD_WAS_KILLED = 0x400 /* its PF_SIGNALED, which another thread's exec sets too */
 };
@@ -117,7 +118,7 @@ static __always_inline bool is_too_hot(struct shared_state *shared, struct task_
     __u64 count = __sync_fetch_and_add(&tally->hits, 1);
     if (!tally->period || tally->is_hot)
         return tally->is_hot;
-    __u64 now = bpf_ktime_get_ns(), entry = tally->last_entry;
+    __u64 now = read_time(shared), entry = tally->last_entry;
     if (!(rule->roles & ROLE_ENTRY) && entry && entry < now)
         tally->time_inside += now - entry;
     tally->last_entry = rule->roles == ROLE_ENTRY ? now : 0;
@@ -125,21 +126,45 @@ static __always_inline bool is_too_hot(struct shared_state *shared, struct task_
                     tally->time_inside / EARNING_PERIOD)
         return false;
     tally->is_hot = true;
-    send_notice(shared, task, thread, NOTICE_HOT, rule->tally);
+    NOTIFY(shared, task, thread, NOTICE_HOT, .subject = rule->tally);
     return true;
 }
 
-/* The signal only makes the thread stop for its tracer, which discards it. SIGURG does nothing
- * even if the tracer dies first. SIGSTOP would stay in force, until the tracer has waited for it.
- */
-static __always_inline void announce_libraries(struct shared_state *shared,
-                                               struct task_struct *task,
-                                               struct probed_thread *thread)
+/* Sends a notice, and returns whether the thread stops until the collector has acted on it. The
+ * signal only makes the thread stop for its tracer, which discards it. SIGURG does nothing even if
+ * the tracer dies first. bpf/tracer.c says what undoes SIGSTOP then. */
+static __always_inline bool hold(struct shared_state *shared, struct task_struct *task,
+                                 struct probed_thread *thread, struct notice *notice)
 {
     bool is_blocked = task->blocked.sig[0] >> (SIGNAL_URGENT - 1) & 1;
-    __u32 signal = is_blocked ? SIGNAL_STOP : SIGNAL_URGENT;
-    if (send_notice(shared, task, thread, NOTICE_LIBRARIES, signal))
-        bpf_send_signal_thread(signal);
+    notice->signal = is_blocked ? SIGNAL_STOP : SIGNAL_URGENT;
+    return send_notice(shared, task, thread, notice) && bpf_send_signal_thread(notice->signal) == 0;
+}
+
+/* A tail callee returns to the caller's caller, so a probe there shows the end of the call. The
+ * collector checks that the word on the stack is a return address. */
+static __always_inline void watch_return(struct shared_state *shared, struct task_struct *task,
+                                         struct probed_thread *thread, bool may_ask, bool may_sleep)
+{
+    struct hit *hit = &thread->hit;
+    struct return_key key = {.image = thread->image};
+    if (read_memory(&key.address, sizeof key.address, hit->stack_pointer, may_sleep))
+        return;
+    __u32 *known = bpf_map_lookup_elem(&returns, &key), number = known ? *known : RETURN_REQUESTED;
+    if (number != RETURN_REQUESTED) {
+        struct tally *tally = look_up(&tallies, number);
+        if (!tally || tally->is_hot)
+            return;
+        __sync_fetch_and_add(&tally->allowance, HITS_EARNED_BY_TAIL_CALL);
+        hit->roles |= ROLE_WATCHED;
+    } else if (may_ask && (!known || task->ptrace)) {
+        bpf_map_update_elem(&returns, &key, &number, BPF_NOEXIST);
+        struct notice notice = {
+            .type = NOTICE_TAIL_CALL, .subject = hit->site, .return_address = key.address};
+        if (hold(shared, task, thread, &notice))
+            hit->roles |= ROLE_WATCHED;
+    }
+    hit->return_address = key.address;
 }
 
 static __always_inline int handle_probe(struct pt_regs *registers, bool may_sleep)
@@ -152,7 +177,7 @@ static __always_inline int handle_probe(struct pt_regs *registers, bool may_slee
     if (!thread || !rule || is_echo(thread, cookie, registers->rsp))
         return 0;
     if (rule->roles & ROLE_LOADER) {
-        announce_libraries(shared, task, thread);
+        hold(shared, task, thread, &(struct notice){.type = NOTICE_LIBRARIES});
         return 0;
     }
     if (is_too_hot(shared, task, thread, rule))
@@ -162,18 +187,25 @@ static __always_inline int handle_probe(struct pt_regs *registers, bool may_slee
     *hit = (struct hit){.stack_pointer = registers->rsp, .site = cookie, .roles = rule->roles};
     if (rule->condition != ALWAYS && !holds(rule->condition, registers->eflags))
         hit->roles &= ~ROLE_EXIT;
-    if (!hit->roles)
+    if (!hit->roles) {
+        thread->silent_traps++;
         return 0;
+    }
+    if (rule->roles & ROLE_RETURN)
+        hit->return_address = registers->rip;
     if (rule->roles & ROLE_LONGJMP)
         hit->stack_pointer = find_longjmp_target(registers, task);
     const struct operand *jump = rule->jump ? look_up(&operands, rule->jump) : 0;
     __u64 target;
     if (jump && evaluate(registers, jump, &target, may_sleep))
         hit->jump_distance = (__s64)(target - registers->rip);
+    if (rule->watches_return && hit->roles & ROLE_EXIT &&
+        (!jump || (__u64)(hit->jump_distance - rule->own_start) >= rule->own_size))
+        watch_return(shared, task, thread, rule->watches_return == WATCH_ALL, may_sleep);
     capture(registers, thread, rule, may_sleep);
 
     /* The verifier keeps perf events from programs that may sleep. */
-    hit->time = may_sleep ? bpf_ktime_get_ns() : read_clock(shared, thread);
+    hit->time = may_sleep ? read_time(shared) : read_clock(shared, thread);
     __u64 captured_size = *(volatile __u16 *)&hit->captured_size;
     if (captured_size <= sizeof thread->captured)
         send_hit(shared, thread, hit, sizeof *hit + captured_size);
@@ -193,12 +225,13 @@ int on_probe_sleepable(struct pt_regs *registers)
 }
 
 static __always_inline void end_thread(struct shared_state *shared, struct probed_thread *thread,
-                                       __u16 name_size)
+                                       __u16 roles, __u16 name_size)
 {
-    thread->hit = (struct hit){
-        .time = read_clock(shared, thread), .roles = ROLE_THREAD_END, .captured_size = name_size};
+    thread->hit = (struct hit){.time = read_clock(shared, thread),
+                               .roles = ROLE_THREAD_END | roles,
+                               .captured_size = name_size};
     bpf_get_current_comm(thread->captured, THREAD_NAME_SIZE);
-    if (thread->has_hits)
+    if (thread->has_hits || shared->reports_all_ends)
         send_hit(shared, thread, &thread->hit, sizeof thread->hit + name_size);
     thread->has_hits = false;
 }
@@ -216,16 +249,16 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 {
     struct shared_state *shared = find_state();
     struct probed_thread *creator = shared ? find_thread(shared, parent) : 0;
-    if (!creator)
-        return 0;
+    if (!creator || creator->process == shared->collector) /* which probes itself for a moment */
+ return 0;
     __u32 process = process_of(shared, child);
     if (process != creator->process)
         begin_image(shared, process);
     struct probed_thread *thread = find_thread(shared, child);
     bool shares_memory = BPF_CORE_READ(child, mm) == BPF_CORE_READ(parent, mm);
     if (thread && process != creator->process)
-        send_notice(shared, child, thread, shares_memory ? NOTICE_VFORK : NOTICE_FORK,
-                    creator->image);
+        NOTIFY(shared, child, thread, shares_memory ? NOTICE_VFORK : NOTICE_FORK,
+               .subject = creator->image);
     return 0;
 }
 
@@ -236,11 +269,11 @@ int BPF_PROG(on_exec, struct task_struct *task)
     struct probed_thread *thread = shared ? find_thread(shared, task) : 0;
     if (!thread)
         return 0;
-    end_thread(shared, thread, 0); /* its name is the new program's already */
+    end_thread(shared, thread, 0, 0); /* its name is the new program's already */
     __u32 earlier = thread->image;
     thread->id = thread->process; /* whichever thread calls exec becomes the leader */
     thread->image = begin_image(shared, thread->process);
-    send_notice(shared, task, thread, NOTICE_EXEC, earlier);
+    NOTIFY(shared, task, thread, NOTICE_EXEC, .subject = earlier);
     return 0;
 }
 
@@ -249,18 +282,22 @@ int BPF_PROG(on_exit, struct task_struct *task)
 {
     struct shared_state *shared = find_state();
     struct probed_thread *thread = shared ? find_thread(shared, task) : 0;
+    /* The collector's links outlast it by a moment, in which nobody would release a held thread. */
+    if (shared && task->signal->flags & PROCESS_IS_EXITING &&
+        process_of(shared, task) == shared->collector)
+        shared->is_stopped = true;
     if (!thread)
         return 0;
-    end_thread(shared, thread, THREAD_NAME_SIZE);
+    end_thread(shared, thread, task->exit_code & FATAL_SIGNAL ? ROLE_KILLED : 0, THREAD_NAME_SIZE);
     __u32 process = thread->process;
     bool is_last = task->signal->live.counter == 0;
     bool ends_alone =
         !(task->signal->flags & PROCESS_IS_EXITING) && !(task->flags & THREAD_WAS_KILLED);
     if (!is_last && ends_alone && thread->id == process)
-        send_notice(shared, task, thread, NOTICE_LEADER_EXIT, 0);
+        NOTIFY(shared, task, thread, NOTICE_LEADER_EXIT);
     thread->id = 0; /* it may be switched out again, but it has no more waits to report */
     if (is_last && bpf_map_delete_elem(&images, &process) == 0)
-        send_notice(shared, task, thread, NOTICE_EXIT, 0);
+        NOTIFY(shared, task, thread, NOTICE_EXIT);
     return 0;
 }
 
@@ -278,7 +315,7 @@ int BPF_PROG(on_switch, bool is_preemption, struct task_struct *previous, struct
         if (!arriving)
             return 0;
     }
-    __u64 now = shared->counter_events ? read_cpu_count(shared) : bpf_ktime_get_ns();
+    __u64 now = shared->counter_events ? read_cpu_count(shared) : read_time(shared);
     if (leaving) {
         leaving->count_offset = leaving->is_counting ? leaving->count_offset + now : 0;
         leaving->wait_start = now;

@@ -56,6 +56,7 @@ struct task_struct {
     unsigned __state;
     unsigned flags;
     unsigned ptrace;
+    int exit_code;
     struct mm_struct *mm;
     struct task_struct *parent;
     struct task_struct *group_leader;
@@ -76,6 +77,7 @@ struct probed_thread {
     __u32 process, id, image;
     bool has_lost, has_hits, is_counting, was_blocked;
     __u64 last_cookie, last_stack_pointer;
+    __u64 silent_traps;
     __u64 switches;
     __u64 count_offset; /* what to add to the CPU's count while the thread runs */
     __u64 wait_start;
@@ -99,6 +101,7 @@ MAP(operands, ARRAY, __u32, struct operand, MOST_OPERANDS, BPF_F_MMAPABLE);
 MAP(tallies, ARRAY, __u32, struct tally, MOST_TALLIES, BPF_F_MMAPABLE);
 MAP(images, HASH, __u32, __u32, MOST_PROCESSES, 0); /* by process: the tree that is followed */
 MAP(losses, HASH, __u32, __u64, MOST_PROCESSES, 0); /* by image */
+MAP(returns, LRU_HASH, struct return_key, __u32, MOST_RETURN_ADDRESSES, 0);
 MAP(threads, TASK_STORAGE, int, struct probed_thread, 0, BPF_F_NO_PREALLOC);
 MAP(counters, PERF_EVENT_ARRAY, int, int, 0, 0);
 MAP(subtracted, PERF_EVENT_ARRAY, int, int, 0, 0);
@@ -175,12 +178,17 @@ static __always_inline __u64 read_cpu_count(struct shared_state *shared)
     return 0;
 }
 
+static __always_inline __u64 read_time(const struct shared_state *shared)
+{
+    return bpf_ktime_get_ns() + shared->clock_offset;
+}
+
 /* The time or the count of the running thread. */
 static __always_inline __u64 read_clock(struct shared_state *shared,
                                         volatile struct probed_thread *thread)
 {
     if (!shared->counter_events)
-        return bpf_ktime_get_ns();
+        return read_time(shared);
     __u64 count = 0;
     /* A switch between the two reads would pair one CPU's count with another's offset. */
     for (int attempt = 0; attempt < 3; attempt++) {
@@ -212,6 +220,8 @@ static __always_inline void send_hit(const struct shared_state *shared,
 {
     hit->image = thread->image;
     hit->thread = thread->id;
+    hit->silent_traps = thread->silent_traps;
+    thread->silent_traps = 0;
     if (thread->has_lost)
         hit->roles |= ROLE_AFTER_LOSS;
     __u64 unread = bpf_ringbuf_query(&hits, BPF_RB_AVAIL_DATA);
@@ -225,28 +235,28 @@ static __always_inline void send_hit(const struct shared_state *shared,
         count_loss(thread->image);
 }
 
-/* Returns whether the collector has been told, and is tracing the task. */
+/* Completes and sends a notice. Returns whether the collector has been told, and is tracing the
+ * task. */
 static __always_inline bool send_notice(struct shared_state *shared, struct task_struct *task,
-                                        const struct probed_thread *thread, __u32 type,
-                                        __u32 subject)
+                                        const struct probed_thread *thread, struct notice *notice)
 {
-    struct notice notice = {
-        .time = bpf_ktime_get_ns(),
-        .type = type,
-        .process = thread->process,
-        .thread = thread->id,
-        .image = thread->image,
-        .subject = subject,
-        .is_held = task->ptrace && process_of(shared, task->parent) == shared->collector,
-    };
+    notice->time = read_time(shared);
+    notice->hits_sent = bpf_ringbuf_query(&hits, BPF_RB_PROD_POS);
+    notice->process = thread->process;
+    notice->thread = thread->id;
+    notice->image = thread->image;
+    notice->is_held = task->ptrace && process_of(shared, task->parent) == shared->collector;
     /* The thread's stop wakes the collector, which so waits for it before the slow work. */
-    bool stops = notice.is_held && type == NOTICE_LIBRARIES;
-    if (bpf_ringbuf_output(&notices, &notice, sizeof notice,
+    bool stops = notice->is_held && notice->signal;
+    if (bpf_ringbuf_output(&notices, notice, sizeof *notice,
                            stops ? BPF_RB_NO_WAKEUP : BPF_RB_FORCE_WAKEUP) == 0)
-        return notice.is_held;
+        return notice->is_held;
     __sync_fetch_and_add(&shared->lost_notices, 1);
     return false;
 }
+
+#define NOTIFY(shared, task, thread, ...) \
+    send_notice(shared, task, thread, &(struct notice){.type = __VA_ARGS__})
 
 /* NULL once the recording has ended. */
 static __always_inline struct shared_state *find_state(void)

@@ -84,8 +84,10 @@ static bool take(const char **text, const char *word)
 static bool parse_request(const char *text, struct value_request *request)
 {
     struct operand *path = &request->path;
-    int64_t number;
-    if (!take(&text, "arg") || !take_number(&text, &number) || number < 1 || number > MOST_CAPTURES)
+    int64_t number = 1;
+    request->is_result = take(&text, "return");
+    if (!request->is_result && (!take(&text, "arg") || !take_number(&text, &number) || number < 1 ||
+                                number > MOST_CAPTURES))
         return false;
     request->argument = (unsigned)number - 1;
     while (take(&text, "->")) {
@@ -107,7 +109,7 @@ bool operands_parse_request(const char *text, struct value_request *request, GEr
     *request = (struct value_request){0};
     return parse_request(text, request) ||
            FAIL(error, EINVAL,
-                "\"%s\" is not a value; write arg1:int, arg2:string or arg1->16:string, with "
+                "\"%s\" is not a value; write arg1:int, arg1->16:string or return:int, with "
                 "one of the types string, hex, int, long, i8 to i64 and u8 to u64",
                 text);
 }
@@ -141,6 +143,11 @@ struct operand operands_of_argument(unsigned argument)
         operand.offsets[0] = 8 * (int64_t)(argument - G_N_ELEMENTS(places) + 1);
     }
     return operand;
+}
+
+struct operand operands_of_result(void)
+{
+    return (struct operand){.base = PLACE(rax), .index = NO_REGISTER, .size = 8};
 }
 
 static bool take_register(const char **text, uint8_t *place)

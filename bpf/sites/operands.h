@@ -10,6 +10,7 @@
 /* What a user asked for, such as arg1->16:string. */
 struct value_request {
     unsigned argument; /* from 0 */
+    bool is_result;    /* the return value, in place of an argument */
     bool has_type;
     struct operand path; /* without registers */
 };
@@ -22,6 +23,9 @@ bool operands_resolve(const struct value_request *request, const struct operand 
 
 /* Where the System V ABI puts an integer or pointer argument at a function's first instruction. */
 struct operand operands_of_argument(unsigned argument);
+
+/* Where it puts an integer or pointer result. */
+struct operand operands_of_result(void);
 
 /* Reads one argument of the USDT marker at an address, such as -4@16(%rbp). */
 bool operands_parse_marker(const char *text, const struct binary *binary, uint64_t address,

@@ -1,16 +1,8 @@
-/* Chooses by the user's globs, by a saved list, or else by size: large functions tend to be the
- * ones that are called seldom and say much. */
+/* Chooses by the user's globs or by a saved list. */
 #include "bpf/sites/probe_choice.h"
 
 #include "bpf/sites/sites.h"
 #include "decoder/demangle/demangle.h"
-
-/* Every sizeable function is chosen, and then smaller ones until there are enough. */
-enum {
-    SMALLEST = 16,
-    ENOUGH = 1000,
-    MOST = 12000
-};
 
 struct pick {
     char *label;       /* NULL if the function is not chosen */
@@ -22,7 +14,7 @@ bool probe_choice_init(struct probe_choice *choice, const struct probe_settings 
 {
     *choice = (struct probe_choice){.settings = settings,
                                     .rules = rules_create(settings, error),
-                                    .is_automatic = probe_settings_are_automatic(settings)};
+                                    .is_learned = probe_settings_name_nothing(settings)};
     if (choice->rules && settings->function_list)
         choice->list = function_list_read(settings->function_list, error);
     return choice->rules && (choice->list || !settings->function_list);
@@ -32,41 +24,6 @@ void probe_choice_finish(struct probe_choice *choice)
 {
     rules_destroy(choice->rules);
     function_list_free(choice->list);
-}
-
-static int compare_sizes(const void *left, const void *right)
-{
-    uint64_t first = *(const uint64_t *)left, second = *(const uint64_t *)right;
-    return (first < second) - (first > second);
-}
-
-static uint64_t find_smallest_size(const struct functions *functions)
-{
-    if (functions->count <= ENOUGH)
-        return SMALLEST;
-    g_autoptr(GArray) sizes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    for (size_t i = 0; i < functions->count; i++)
-        g_array_append_val(sizes, functions->items[i].code.size);
-    g_array_sort(sizes, compare_sizes);
-    uint64_t size = g_array_index(sizes, uint64_t, ENOUGH);
-    size = CLAMP(size, SMALLEST, SIZEABLE);
-    return sizes->len > MOST ? MAX(size, g_array_index(sizes, uint64_t, MOST) + 1) : size;
-}
-
-/* No label may stand for only some of the calls that it seems to. So the automatic choice takes
- * all the functions of a name, or none. */
-static void want_namesakes(struct probe_choice *choice, struct functions *functions,
-                           bool *is_wanted)
-{
-    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < functions->count; i++)
-        if (is_wanted[i] && function_name(&functions->items[i]))
-            g_hash_table_add(names, functions->items[i].name);
-    for (size_t i = 0; i < functions->count; i++) {
-        struct function *function = &functions->items[i];
-        is_wanted[i] = g_hash_table_contains(names, function_name(function)) &&
-                       !rules_exclude(choice->rules, function);
-    }
 }
 
 /* Where a list or an exclusion leaves out some overloads, the others are labelled with their
@@ -102,19 +59,13 @@ static void pick_functions(struct probe_choice *choice, const struct binary *bin
 {
     g_autofree char *file = g_path_get_basename(binary->path);
     bool *is_wanted = g_new0(bool, functions->count + 1);
-    uint64_t smallest = choice->is_automatic ? find_smallest_size(functions) : 0;
-    for (size_t i = 0; i < functions->count; i++) {
+    for (size_t i = 0; choice->list && i < functions->count; i++) {
         struct function *function = &functions->items[i];
-        if (choice->is_automatic)
-            is_wanted[i] =
-                (function->code.size >= smallest || strcmp(function->symbol, "main") == 0) &&
-                !function->is_ifunc && function->code.address != binary->header.e_entry;
-        else
-            is_wanted[i] = choice->list && function_list_has(choice->list, function->symbol, file);
-        is_wanted[i] = is_wanted[i] && !rules_exclude(choice->rules, function);
+        is_wanted[i] = function_list_has(choice->list, function->symbol, file) &&
+                       !rules_exclude(choice->rules, function);
+        choice->has_listed |= is_wanted[i];
     }
-    if (choice->is_automatic)
-        want_namesakes(choice, functions, is_wanted);
+
     label_wanted(functions, is_wanted, picks);
     g_free(is_wanted);
     for (size_t i = 0; i < functions->count; i++) {
@@ -133,6 +84,7 @@ static struct probe *make_function_probe(struct probe_choice *choice, struct sit
     probe->symbol = g_strdup(function->symbol);
     struct site values = {0};
     rules_capture_function(choice->rules, function, &values);
+    rules_choose_results(choice->rules, function, values.captures_label, probe);
     bool is_timed = g_hash_table_contains(search->timed, function);
     search->follows_tail_calls = pick->is_from_glob && is_timed;
     struct site *entry =
@@ -147,6 +99,33 @@ static struct probe *make_function_probe(struct probe_choice *choice, struct sit
     return probe;
 }
 
+static struct site_search start_search(const struct probe_choice *choice,
+                                       const struct binary *binary,
+                                       const struct functions *functions, GHashTable *timed)
+{
+    return (struct site_search){
+        .binary = binary,
+        .functions = functions,
+        .unwind_table = unwind_table_find(binary),
+        .text = binary_section(binary, ".text"),
+        .timed = timed,
+        .uses_uretprobes = choice->settings->uses_uretprobes,
+    };
+}
+
+struct probe *probe_choice_make_learned(struct probe_choice *choice, const struct binary *binary,
+                                        const struct functions *functions,
+                                        struct function *function)
+{
+    if (rules_exclude(choice->rules, function))
+        return NULL;
+    g_autoptr(GHashTable) timed = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(timed, function);
+    struct site_search search = start_search(choice, binary, functions, timed);
+    g_autofree char *label = g_strdup(function_name(function));
+    return make_function_probe(choice, &search, function, &(struct pick){label, false});
+}
+
 static void add_functions(struct probe_choice *choice, const struct binary *binary, bool is_runtime,
                           GPtrArray *probes)
 {
@@ -157,14 +136,8 @@ static void add_functions(struct probe_choice *choice, const struct binary *bina
     for (size_t i = 0; i < functions->count; i++)
         if (picks[i].label && !rules_want_instant(choice->rules, &functions->items[i]))
             g_hash_table_add(timed, &functions->items[i]);
-    struct site_search search = {
-        .binary = binary,
-        .functions = functions,
-        .unwind_table = unwind_table_find(binary),
-        .text = binary_section(binary, ".text"),
-        .timed = timed,
-        .uses_uretprobes = choice->settings->uses_uretprobes,
-    };
+    struct site_search search = start_search(choice, binary, functions, timed);
+
     for (size_t i = 0; i < functions->count; i++) {
         if (picks[i].label)
             g_ptr_array_add(probes,
@@ -201,6 +174,11 @@ GPtrArray *probe_choice_make_probes(struct probe_choice *choice, const struct bi
     add_functions(choice, binary, is_runtime, probes);
     add_markers(choice, binary, probes);
     return probes;
+}
+
+bool probe_choice_has_matched(const struct probe_choice *choice)
+{
+    return choice->has_listed || rules_have_matched(choice->rules);
 }
 
 void probe_choice_explain_unmatched(const struct probe_choice *choice, GPtrArray *sentences)

@@ -9,6 +9,7 @@ struct capture_rule {
     struct selection *selection;
     struct value_request request;
     bool is_label, is_for_markers;
+    uint16_t result; /* the bit of its place among the results, or 0 */
 };
 
 struct rules {
@@ -16,6 +17,8 @@ struct rules {
     struct selection *allowed, *instants, *markers;
     GPtrArray *pair_ends; /* of selections: the first pair's beginning, its end, the second's... */
     GArray *captures;     /* labels first */
+    GArray *results;      /* of struct operand */
+    bool has_matched;
 };
 
 static struct selection *select_one(char *glob)
@@ -49,11 +52,19 @@ static bool add_captures(struct rules *rules, char **texts, bool is_label, GPtrA
         if (!rule.is_for_markers && !rule.request.has_type)
             return FAIL(error, EINVAL,
                         "\"%s\" needs a type; add one such as :int, :long or :string", *texts);
+        if (rule.is_for_markers && rule.request.is_result)
+            return FAIL(error, EINVAL, "\"%s\" names a marker, which has no return value", *texts);
         if (rules->captures->len == MOST_CAPTURES)
             return FAIL(error, EINVAL, "at most %d values can be read; leave out \"%s\"",
                         MOST_CAPTURES, *texts);
         if (!rule.is_for_markers)
             add_glob(globs, glob);
+        if (rule.request.is_result) {
+            struct operand result = operands_of_result(), operand;
+            operands_resolve(&rule.request, &result, &operand);
+            rule.result = (uint16_t)(1U << rules->results->len);
+            g_array_append_val(rules->results, operand);
+        }
         rule.selection = select_one(glob);
         g_array_append_val(rules->captures, rule);
     }
@@ -88,6 +99,7 @@ struct rules *rules_create(const struct probe_settings *settings, GError **error
     struct rules *rules = g_new0(struct rules, 1);
     rules->pair_ends = g_ptr_array_new_with_free_func((GDestroyNotify)selection_destroy);
     rules->captures = g_array_new(FALSE, FALSE, sizeof(struct capture_rule));
+    rules->results = g_array_new(FALSE, FALSE, sizeof(struct operand));
     g_autoptr(GPtrArray) globs = g_ptr_array_new_with_free_func(g_free);
     for (char **glob = settings->includes; glob && *glob; glob++)
         add_glob(globs, *glob);
@@ -121,6 +133,7 @@ void rules_destroy(struct rules *rules)
     for (guint i = 0; i < rules->captures->len; i++)
         selection_destroy(g_array_index(rules->captures, struct capture_rule, i).selection);
     g_array_unref(rules->captures);
+    g_array_unref(rules->results);
     g_free(rules);
 }
 
@@ -129,6 +142,7 @@ const char *rules_match_function(struct rules *rules, struct function *function,
     const char *named = rules->named ? selection_match(rules->named, function) : NULL;
     const char *broad =
         rules->broad && !is_runtime ? selection_match(rules->broad, function) : NULL;
+    rules->has_matched |= named || broad;
     return named ? named : broad;
 }
 
@@ -160,12 +174,31 @@ static void add_capture(struct site *site, const struct capture_rule *rule,
     site->captures_label |= rule->is_label;
 }
 
+const GArray *rules_list_results(const struct rules *rules)
+{
+    return rules->results;
+}
+
+void rules_choose_results(struct rules *rules, struct function *function, bool has_label,
+                          struct probe *probe)
+{
+    for (guint i = 0; i < rules->captures->len; i++) {
+        struct capture_rule *rule = &g_array_index(rules->captures, struct capture_rule, i);
+        if (!rule->result || !selection_match(rule->selection, function))
+            continue;
+        if (!rule->is_label)
+            probe->results |= rule->result;
+        else if (!has_label && !probe->label_result)
+            probe->label_result = rule->result;
+    }
+}
+
 void rules_capture_function(struct rules *rules, struct function *function, struct site *site)
 {
     for (guint i = 0; i < rules->captures->len; i++) {
         struct capture_rule *rule = &g_array_index(rules->captures, struct capture_rule, i);
         struct operand argument = operands_of_argument(rule->request.argument);
-        if (!rule->is_for_markers && selection_match(rule->selection, function))
+        if (!rule->is_for_markers && !rule->result && selection_match(rule->selection, function))
             add_capture(site, rule, &argument);
     }
 }
@@ -198,10 +231,17 @@ void rules_capture_marker(struct rules *rules, const struct usdt_marker *marker,
 struct marker_use rules_match_marker(struct rules *rules, const char *name)
 {
     bool is_instant = rules->markers && selection_match_symbol(rules->markers, name);
-    for (guint i = 0; i < rules->pair_ends->len; i++)
+    struct marker_use use = {is_instant ? ROLE_INSTANT : 0, 0};
+    for (guint i = 0; i < rules->pair_ends->len && !use.pair; i++)
         if (selection_match_symbol(rules->pair_ends->pdata[i], name))
-            return (struct marker_use){i % 2 ? ROLE_EXIT : ROLE_ENTRY, i / 2 + 1};
-    return (struct marker_use){is_instant ? ROLE_INSTANT : 0, 0};
+            use = (struct marker_use){i % 2 ? ROLE_EXIT : ROLE_ENTRY, i / 2 + 1};
+    rules->has_matched |= use.roles;
+    return use;
+}
+
+bool rules_have_matched(const struct rules *rules)
+{
+    return rules->has_matched;
 }
 
 static void explain(const struct selection *selection, const char *noun, GPtrArray *sentences)

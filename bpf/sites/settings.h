@@ -22,8 +22,8 @@ struct probe_settings {
     uint64_t max_size;    /* of a profile; 0 for no limit */
 };
 
-/* Whether nothing says what to probe, so that the collector chooses. */
-static inline bool probe_settings_are_automatic(const struct probe_settings *settings)
+/* Whether nothing says what to probe, so that the samples have to. */
+static inline bool probe_settings_name_nothing(const struct probe_settings *settings)
 {
     return !settings->includes && !settings->instants && !settings->labels &&
            !settings->arguments && !settings->markers && !settings->marker_pairs &&

@@ -5,11 +5,6 @@
 #include "bpf/sites/probe.h"
 #include "decoder/elf/unwind_table.h"
 
-/* Functions of this many bytes are seldom hot. */
-enum {
-    SIZEABLE = 512
-};
-
 struct site_search {
     const struct binary *binary;
     const struct functions *functions;
@@ -28,5 +23,10 @@ enum site_wish {
 /* Gives the probe its sites, and returns its entry. Or sets its refusal, and returns NULL. */
 struct site *sites_find(const struct site_search *search, const struct function *function,
                         unsigned wishes, struct probe *probe);
+
+/* A probe on the instruction at an address. NULL unless that instruction follows a call, and the
+ * kernel can probe it. */
+struct probe *sites_find_return(const struct binary *binary, struct code_range function,
+                                uint64_t address);
 
 #endif

@@ -20,6 +20,7 @@ struct stack_copy {
     /* For the rest of a stack that is deeper than its copy; or NULL. */
     memory_reader *read_memory;
     void *context;
+    uint64_t *stack_pointers; /* gets that of the frame at each address; or NULL */
     bool is_blocked; /* the thread stands still, so all that `read_memory` gives is current */
 };
 

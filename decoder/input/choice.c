@@ -28,6 +28,10 @@ static void survey_file(struct input_survey *survey, struct input_file *file)
     if (profile && profile->offer == OFFER_SAMPLES)
         survey->of_samples++;
     survey->of_functions += profile && profile->offer == OFFER_FUNCTIONS;
+    if (profile && profile->offer == OFFER_PHASES) {
+        survey->of_phases++;
+        survey->has_counted_phases |= !unit_is_clock(&profile->unit);
+    }
     survey->with_counts += profile && profile->has_counts;
     survey->of_intervals += has_intervals;
     survey->has_counted_intervals |= has_intervals && !unit_is_clock(&profile->unit);
@@ -79,12 +83,27 @@ static bool skips_functions(const struct inputs *inputs)
     return skips_intervals(inputs) || (inputs->survey.of_intervals && !takes_all);
 }
 
+/* The phases go with the samples of their process. They are costs only on request. */
+static bool skips_phases(const struct inputs *inputs)
+{
+    const struct input_survey *survey = &inputs->survey;
+    if (skips_intervals(inputs))
+        return true;
+    if (inputs->shows_everything)
+        return false;
+    if (inputs->is_for_timeline && !inputs->choice.uses_intervals && survey->of_samples)
+        return survey->has_counted_phases || skips_samples(inputs);
+    return survey->of_intervals || (survey->of_samples && !inputs->choice.uses_intervals);
+}
+
 bool choice_takes(const struct inputs *inputs, const struct profile *profile)
 {
     if (inputs->choice.uses_functions)
         return profile->has_counts;
     if (profile->offer == OFFER_FUNCTIONS)
         return !skips_functions(inputs);
+    if (profile->offer == OFFER_PHASES)
+        return !skips_phases(inputs);
     if (profile->offer == OFFER_SAMPLES)
         return !skips_samples(inputs);
     const bool is_empty = profile->offer == OFFER_NOTHING || profile->offer == OFFER_MISSING;
@@ -118,6 +137,7 @@ unsigned choice_count_files(const struct inputs *inputs)
         return survey->with_counts;
     return survey->file_count - (skips_functions(inputs) ? survey->of_functions : 0) -
            (skips_samples(inputs) ? survey->of_samples : 0) -
+           (skips_phases(inputs) ? survey->of_phases : 0) -
            (skips_intervals(inputs) ? survey->of_intervals : 0);
 }
 

@@ -130,6 +130,7 @@ struct data_quality data_quality_of(const struct profile *profile)
                                         .lost = profile->lost,
                                         .is_incomplete = profile->is_incomplete,
                                         .is_invalid = profile->is_invalid,
+                                        .has_late_probes = profile->offer == OFFER_PHASES,
                                         .dropped = profile->dropped,
                                         .samples = profile->tally};
     if (profile->cost_source == COSTS_OF_SAMPLES)
@@ -146,6 +147,7 @@ void data_quality_merge(struct data_quality *data_quality, const struct data_qua
     data_quality->lost = sum_or_most(data_quality->lost, more->lost);
     data_quality->is_incomplete |= more->is_incomplete;
     data_quality->is_invalid |= more->is_invalid;
+    data_quality->has_late_probes |= more->has_late_probes;
     data_quality->dropped = MAX(data_quality->dropped, more->dropped);
     sample_tally_merge(&data_quality->samples, &more->samples);
     data_quality->sampler = MAX(data_quality->sampler, more->sampler);

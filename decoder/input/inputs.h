@@ -30,7 +30,8 @@ struct data_quality {
     uint64_t lost;
     bool is_incomplete;
     bool is_invalid;
-    uint64_t dropped; /* functions: the most of any profile */
+    bool has_late_probes; /* so calls and their costs are lower bounds */
+    uint64_t dropped;     /* functions: the most of any profile */
     struct sample_tally samples;
     enum sampler sampler;
     /* The samples beside the intervals are lost or incomplete. That is no fault of the intervals,
@@ -60,9 +61,10 @@ struct input_survey {
     unsigned file_count; /* of the inputs at that time */
     unsigned of_intervals;
     unsigned of_samples;
+    unsigned of_phases;
     unsigned of_functions; /* which have exact counts and no intervals of their own */
     unsigned with_counts;  /* those, and the profiles of intervals that have exact counts too */
-    bool has_counted_intervals; /* their times are not a clock's */
+    bool has_counted_intervals, has_counted_phases; /* their times are not a clock's */
 };
 
 struct inputs {

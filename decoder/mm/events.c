@@ -106,6 +106,7 @@ static void resolve_kind(struct mm_events *events, uint64_t id, struct mm_recent
     const struct kind *known = rustc_find_kind(name);
     const struct kind plain = {
         .name = name,
+        .is_overhead = strcmp(name, MM_KIND_OVERHEAD) == 0,
         .value_meaning = strcmp(name, MM_KIND_COUNT) == 0 ? VALUE_AMOUNT : VALUE_LEVEL,
     };
     struct catalog *catalog = events->file->profile->catalog;

@@ -179,6 +179,8 @@ static void read_costs(struct profile *profile, const json_object *recorder)
     const char *costs = text_member(profile, recorder, MM_FACT_COSTS, "");
     if (strcmp(costs, MM_COSTS_MISSING) == 0)
         profile->offer = OFFER_MISSING;
+    if (strcmp(costs, MM_COSTS_PHASES) == 0)
+        profile->offer = OFFER_PHASES;
     if (strcmp(costs, MM_COSTS_FUNCTIONS) == 0)
         profile->offer = OFFER_FUNCTIONS;
     const char *counts = text_member(profile, recorder, MM_FACT_COUNTS, "");

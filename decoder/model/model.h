@@ -147,6 +147,7 @@ enum cost_offer {
     OFFER_OTHER, /* it was not recorded by mmrec or measureme */
     OFFER_INTERVALS,
     OFFER_SAMPLES,
+    OFFER_PHASES,    /* intervals from the probes that the samples chose, which came late */
     OFFER_FUNCTIONS, /* exact counts, and only an interval for each whole thread */
     OFFER_MISSING,   /* it only says that a process's intervals were not recorded */
     OFFER_NOTHING,   /* it is too damaged to tell */

@@ -438,6 +438,11 @@ struct unwound resolver_unwind(struct resolver *resolver, struct space *space,
     return unwind(&resolver->recording, space, copy, addresses, most);
 }
 
+uint64_t resolver_find_function(struct resolver *resolver, struct space *space, uint64_t address)
+{
+    return unwind_find_function(&resolver->recording, space, address);
+}
+
 static GArray *read_markers(struct recording *recording, const char *path)
 {
     size_t size;

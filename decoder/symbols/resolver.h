@@ -120,6 +120,10 @@ const struct location *resolver_intern_label(struct resolver *resolver, const ch
 struct unwound resolver_unwind(struct resolver *resolver, struct space *space,
                                const struct stack_copy *copy, uint64_t *addresses, size_t most);
 
+/* Where the function or cold part around an address starts, by the unwind table; or 0. It reads no
+ * symbols. */
+uint64_t resolver_find_function(struct resolver *resolver, struct space *space, uint64_t address);
+
 /* If a mapped path is that of a marker file, its spans in the file's order; otherwise NULL. Each
  * file is given only once. The caller frees the array, of struct marker_span. `shown_path` gets
  * where the file was found, as valid UTF-8. */

@@ -235,6 +235,14 @@ static bool has_plausible_end(const struct unwind_walk *walk, uint64_t outermost
            !(ends_in_zero && walk_is_return_address(walk, outermost + 1, &target));
 }
 
+static void note_frame(const struct unwind_walk *walk, uint64_t *addresses, size_t index)
+{
+    addresses[index] = walk->address;
+    if (walk->copy->stack_pointers)
+        walk->copy->stack_pointers[index] =
+            walk->state.registers[walk->architecture->stack_pointer];
+}
+
 /* `walk` is at addresses[index]. */
 static struct unwound complete(struct unwind_walk *walk, size_t index, struct unwound copied,
                                uint64_t *addresses, size_t most)
@@ -245,7 +253,7 @@ static struct unwound complete(struct unwind_walk *walk, size_t index, struct un
     while (index < most && walk_step(walk)) {
         if (!walk_is_plausible(walk, addresses[index - 1]))
             return copied;
-        addresses[index++] = walk->address;
+        note_frame(walk, addresses, index++);
     }
     if (index == most)
         return (struct unwound){index, false};
@@ -273,7 +281,7 @@ static struct unwound walk_up(struct unwind_walk *walk, uint64_t *addresses, siz
             checkpoint = *walk;
             checkpoint_index = count;
         }
-        addresses[count++] = walk->address;
+        note_frame(walk, addresses, count++);
     } while (count < most && walk_step(walk));
     walk->state.live = NULL;
     if (leaf_caller)
@@ -311,4 +319,15 @@ struct unwound unwind(struct recording *recording, const struct space *space,
     walk.file = range_map_find(space->files, walk.address);
     addresses[0] = walk.address;
     return obstacle ? (struct unwound){.count = 1} : walk_up(&walk, addresses, most);
+}
+
+uint64_t unwind_find_function(struct recording *recording, const struct space *space,
+                              uint64_t address)
+{
+    const struct unwind_walk walk = {recording, space,
+                                     .architecture = find_architecture(recording)};
+    const struct code_address code =
+        walk.architecture ? walk_find_code(&walk, address) : (struct code_address){0};
+    const uint64_t start = code_find_function(code);
+    return start ? address - code.address + start : 0;
 }

@@ -8,4 +8,8 @@
 struct unwound unwind(struct recording *recording, const struct space *space,
                       const struct stack_copy *copy, uint64_t *addresses, size_t most);
 
+/* See resolver_find_function(). */
+uint64_t unwind_find_function(struct recording *recording, const struct space *space,
+                              uint64_t address);
+
 #endif

@@ -70,6 +70,13 @@ enum {
 /* The kinds of the macros' events. */
 #define MM_KIND_SCOPE "Scope"
 #define MM_KIND_FUNCTION "Function"
+/* A probed call that began before its probe, from its first sample on; or one whose end is
+ * inferred.
+ */
+#define MM_KIND_ESTIMATED "Estimated"
+/* The cost of the probes since the thread's last such interval. Its other times leave that out. */
+#define MM_KIND_OVERHEAD "Overhead"
+#define MM_LABEL_OVERHEAD "[mmrec overhead]"
 #define MM_KIND_INSTANT "Instant"
 #define MM_KIND_VALUE "Value" /* a level at one moment */
 #define MM_KIND_COUNT "Count" /* an amount to add to its label's total */
@@ -147,6 +154,9 @@ enum {
 #define MM_COSTS_OF_SAMPLES "samples"
 /* In a profile of exact counts whose only intervals are one for each thread. */
 #define MM_COSTS_FUNCTIONS "functions"
+/* In a profile of the probes that the samples chose. They came late, and are not the default costs.
+ */
+#define MM_COSTS_PHASES "phases"
 /* In an empty profile that stands in for a process's intervals. */
 #define MM_COSTS_MISSING "missing"
 /* MM_COUNTS_OF_CONTEXTS, in every profile with exact counts. Readers ignore any other's. */

@@ -302,6 +302,16 @@ void builder_add_interval(struct builder *builder, const struct builder_event *e
     append(builder, group.bytes, group.size);
 }
 
+void builder_add_overhead(struct builder *builder, uint32_t thread, uint64_t start, uint64_t end)
+{
+    const builder_text kind = builder_intern(builder, MM_KIND_OVERHEAD),
+                       text = builder_intern(builder, MM_LABEL_OVERHEAD);
+    unsigned char record[MMREC_EVENT_SIZE];
+    mmrec_event_encode(record, kind, text, thread, start, end);
+    if (kind != MM_INVALID_ID && text != MM_INVALID_ID && end <= MM_LAST_TIME)
+        mmrec_lane_append(builder->lane, MM_STREAM_EVENTS, record, sizeof record);
+}
+
 void builder_add_instant(struct builder *builder, const struct builder_event *event, uint64_t time)
 {
     if (!admit(builder, event, 0, time))

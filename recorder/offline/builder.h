@@ -88,6 +88,8 @@ struct builder_event {
 void builder_add_interval(struct builder *builder, const struct builder_event *event,
                           uint64_t start, uint64_t end, bool is_unfinished);
 void builder_add_instant(struct builder *builder, const struct builder_event *event, uint64_t time);
+/* An interval of MM_KIND_OVERHEAD. It is no event of the program's, so it never counts as lost. */
+void builder_add_overhead(struct builder *builder, uint32_t thread, uint64_t start, uint64_t end);
 /* `time` may be BUILDER_NO_TIME. */
 void builder_add_value(struct builder *builder, const struct builder_event *event, int64_t value,
                        uint64_t time);

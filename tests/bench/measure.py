@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 from typing import Callable, Iterable, Mapping, NamedTuple, Sequence, TypeVar, Union
 
@@ -106,3 +107,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for first, *others in lines:
         cells = [cell.rjust(width) for cell, width in zip(others, widths[1:])]
         print("  ".join([first.ljust(widths[0]), *cells]).rstrip(), flush=True)
+
+
+def overlap(first: Counter[str], second: Counter[str]) -> float:
+    """The sum over functions of the smaller of the two shares, in percent."""
+    first_total, second_total = first.total(), second.total()
+    return 100 * sum(min(first[name] / first_total, second[name] / second_total) for name in first)

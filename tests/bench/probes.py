@@ -1,22 +1,24 @@
 """Measures what probing costs: start-up, each call beside bpftrace and uftrace,
-and a whole compile.
+and whole compiles under the probes that samples choose.
 
     probes.py BUILD_DIR
 """
 
 from __future__ import annotations
 
+import json
 import shutil
 import statistics
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import Callable
 
 from measure import (MIB, QUIETLY, Command, Run, build_folder, check_count, count_recorded,
-                     interleave, print_table, ratio_cells, run_once, verdict)
+                     interleave, median_ratio, overlap, print_table, ratio_cells, run_once, verdict)
 from peers import count_uftrace_calls
 
 FUNCTIONS = 1000
@@ -128,14 +130,34 @@ def measure_calls(build: Path, mmrec: Command, folder: Path) -> None:
          *ratio_cells(costs["mmrec"], costs[name])[:2]] for name in tools])
 
 
-def measure_compile(mmrec: Command, folder: Path) -> list[list[str]]:
-    (folder / "regex.cpp").write_text(REGEX_USER)
-    command: Command = ["g++", "-O2", "-c", folder / "regex.cpp", "-o", folder / "regex.o"]
-    times = interleave({"plain": partial(seconds, command),
-                        "probed": partial(seconds, [*mmrec, "--save-functions", folder / "set",
-                                                    "--", *command])}, ROUNDS)
-    plain, probed = (statistics.median(times[name]) for name in ("plain", "probed"))
-    return [row(f"g++ -O2, which takes {plain:.2f} s unprobed", probed, 2 * plain + 2)]
+def measure_phases(build: Path, mmrec: Command, folder: Path) -> None:
+    """The default under root, beside a plain run and one with samples alone."""
+    def self_costs(*options: str) -> Counter[str]:
+        run([*mmrec, *options, "--", *command])
+        summary = run([build / "tools/mmprof/mmprof", "summarize", "-f", "json", folder / "out"])
+        items = json.loads(summary.stdout)["items"]
+        return Counter({item["label"]: item["self"] for item in items})
+
+    source = folder / "regex.cpp"
+    source.write_text(REGEX_USER)
+    (folder / "Makefile").write_text("all: 1 2 3 4\n1 2 3 4:\n\tg++ -c regex.cpp -o /dev/null\n")
+    commands: dict[str, Command] = {
+        "g++ -O2": ["g++", "-O2", "-c", source, "-o", "/dev/null"],
+        "clang -O2": ["clang++", "-O2", "-c", source, "-o", "/dev/null"],
+        "make -j2": ["make", "-j2", "-C", folder],
+    }
+    alone = ("--no-probes", "--sample")
+    rows = []
+    for name, command in commands.items():
+        times = interleave({"plain": partial(seconds, command),
+                            "probed": partial(seconds, [*mmrec, "--", *command]),
+                            "sampled": partial(seconds, [*mmrec, *alone, "--", *command])}, 5)
+        first, second, probed = self_costs(*alone), self_costs(*alone), self_costs()
+        rows.append([name, *ratio_cells(times["probed"], times["plain"], 1.15),
+                     f"{median_ratio(times['sampled'], times['plain']):.2f}",
+                     f"{overlap(probed, first):.0f}", f"{overlap(second, first):.0f}"])
+    print_table(["Samples and phases", "x plain", "range", "target", "", "samples alone",
+                 "overlap with those, %", "of two such"], rows)
 
 
 def main() -> None:
@@ -149,8 +171,9 @@ def main() -> None:
             return
         measure_calls(build, mmrec, folder)
         print()
-        print_table(["Probes", "s", "target", ""],
-                    measure_start(mmrec, folder) + measure_compile(mmrec, folder))
+        print_table(["Probes", "s", "target", ""], measure_start(mmrec, folder))
+        print()
+        measure_phases(build, mmrec, folder)
 
 
 if __name__ == "__main__":

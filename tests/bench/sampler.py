@@ -20,7 +20,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from measure import (MIB, QUIETLY, Command, Run, build_folder, interleave, median_ratio,
+from measure import (MIB, QUIETLY, Command, Run, build_folder, interleave, median_ratio, overlap,
                      print_table, ratio_cells, run_once, verdict)
 from probes import REGEX_USER
 
@@ -173,12 +173,6 @@ def sample_perf(command: Command, rate: int) -> Counter[str]:
     run_once([*QUIETLY, *PERF, "-F", str(rate), *command])
     lines = subprocess.check_output(["perf", "script", "-F", "ip,sym"], text=True).splitlines()
     return Counter(simplify(line.split(maxsplit=1)[1]) for line in lines)
-
-
-def overlap(first: Counter[str], second: Counter[str]) -> float:
-    """The sum over functions of the smaller of the two shares, in percent."""
-    first_total, second_total = first.total(), second.total()
-    return 100 * sum(min(first[name] / first_total, second[name] / second_total) for name in first)
 
 
 def installed(commands: dict[str, Command]) -> dict[str, Command]:

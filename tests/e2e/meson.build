@@ -45,7 +45,7 @@ e2e_tests = {
   'record/hooks': ['choosing', 'flow', 'neighbours'],
   'record/missing': ['children'],
   'record/probes': [
-    'choosing', 'compilers', 'flow', 'following', 'machines', 'measuring', 'values',
+    'choosing', 'compilers', 'flow', 'following', 'machines', 'measuring', 'phases', 'values',
   ],
   'record/sampler': ['builds', 'costs', 'counter', 'peers', 'scopes', 'sessions', 'stacks', 'waits'],
   'record/timers': ['gaps', 'harm', 'samples'],

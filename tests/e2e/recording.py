@@ -51,11 +51,16 @@ class Recording:
         self.metadata = json.loads(self.text(METADATA_ID))
         self.facts = self.metadata["mmrec"]
         self.thread_names = {}
-        self.events = list(self.decode(records[8:]))
-        self.threads = defaultdict(list)
-        for event in self.events:
-            self.threads[event.thread].append(event)
-        for events in self.threads.values():
+        everything = defaultdict(list)
+        self.events, self.overhead, self.threads = [], 0, defaultdict(list)
+        for event in self.decode(records[8:]):
+            everything[event.thread].append(event)
+            if event.kind == "Overhead":
+                self.overhead += event.end - event.start
+            else:
+                self.events.append(event)
+                self.threads[event.thread].append(event)
+        for events in everything.values():
             self.check_nesting(events)
 
     def text(self, string_id):

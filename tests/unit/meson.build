@@ -23,8 +23,7 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 if has_collector
-  wraps = declare_dependency(link_args: '-Wl,--wrap=hit_spool_visit')
-  unit_tests += [['pairing', 'record', [collector_dep, wraps]]]
+  unit_tests += [['pairing', 'record', [collector_dep]]]
 endif
 
 if has_exact and zydis.found()

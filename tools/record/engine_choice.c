@@ -1,5 +1,6 @@
 /* Intervals come from the first of these that applies: the exact counter, hooks, probes, the
- * program's own scopes. The sampler runs where none does, and beside any of them on request. */
+ * program's own scopes. The sampler runs where none does, and beside any of them on request. Where
+ * it runs alone, its samples choose probes for the phases. */
 #include "tools/record/engine_choice.h"
 
 #include <stdlib.h>
@@ -8,6 +9,7 @@
 #include "recorder/hooks/protocol.h"
 #include "tools/record/base/message.h"
 #include "tools/record/counter_check.h"
+#include "tools/record/sampler/tasks/sample_source.h"
 
 static enum recorder_use find_recorder_use(const struct record_request *request)
 {
@@ -70,14 +72,16 @@ static bool try_hooks(struct engine_choice *choice, const struct record_request 
     return true;
 }
 
-/* -x and --counter mean something to a program's scopes. Without scopes, only probes serve them. */
-static bool asks_for_probes(const struct record_request *request, enum recorder_use use)
+/* A command whose children have scopes may use a counter that takes no samples. */
+static bool can_sample_counter(const struct record_request *request)
 {
-    if (request->includes || request->probe_option)
-        return true;
-    return !request->no_probes &&
-           (request->excludes || (request->probes.counter && !request->sample)) &&
-           (use == RECORDER_UNUSED || request->duration);
+    g_autoptr(GError) refusal = NULL;
+    void *source = perf_event_source.create(request, &refusal);
+    if (source)
+        perf_event_source.destroy(source);
+    else if (!request->process)
+        say("%s. Only the program's own scopes are recorded", refusal->message);
+    return !refusal || request->process;
 }
 
 static bool choose_intervals(struct engine_choice *choice, const struct record_request *request,
@@ -91,7 +95,7 @@ static bool choose_intervals(struct engine_choice *choice, const struct record_r
         return true;
 
     const enum recorder_use use = find_recorder_use(request);
-    if (asks_for_probes(request, use)) {
+    if (!probe_settings_name_nothing(&request->probes)) {
         g_autoptr(GError) failure = NULL;
         if (add(choice, &probes_engine, request, &failure))
             return true;
@@ -102,10 +106,24 @@ static bool choose_intervals(struct engine_choice *choice, const struct record_r
         choice->lacks_probes = true;
     } else if (use == RECORDER_LINKED && !request->no_probes) {
         choice->why_not_sampled = "it links libmmrec, so it was not sampled; add --sample";
-    } else if (!request->no_probes && (!request->probes.counter || request->sample)) {
+    } else if (!request->no_probes && (!request->probes.counter || request->sample ||
+                                       (use == RECORDER_UNUSED && can_sample_counter(request)))) {
         return true;
     }
     return request->process || add(choice, &scopes_engine, request, error);
+}
+
+/* Counting for probes takes a counter on every CPU, so only an option of theirs asks for that. */
+static bool add_phases(struct engine_choice *choice, const struct record_request *request,
+                       GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (!choice->count && !request->no_probes &&
+        (!request->probes.counter || request->probe_option))
+        add(choice, &phases_engine, request, &failure);
+    if (failure)
+        g_propagate_error(error, g_error_copy(failure));
+    return !failure;
 }
 
 /* The watcher comes first, so that it finishes before another engine rewrites the profiles. */
@@ -147,7 +165,7 @@ bool engine_choice_init(struct engine_choice *choice, const struct record_reques
     /* Scopes alone do not end with --duration. */
     if (!choice->count || request->sample || (request->duration && choice->why_not_sampled)) {
         choice->why_not_sampled = NULL;
-        if (!add(choice, &sampler_engine, request, error))
+        if (!add_phases(choice, request, error) || !add(choice, &sampler_engine, request, error))
             return false;
     }
     if (!check_saving(choice, request, error))

@@ -25,7 +25,7 @@
 #include "tools/record/command.h"
 #include "tools/record/counter_check.h"
 #include "tools/record/driver.h"
-#include "tools/record/probes/probing.h"
+#include "tools/record/probes/listing.h"
 #include "tools/record/rotation.h"
 #include "tools/record/service/service.h"
 
@@ -325,7 +325,7 @@ bool record(struct record_request *request, int *status, GError **error)
     if (!leave_sudo(error) || !apply_settings(request, error))
         return false;
     if (request->list)
-        return (request->process || check_target(request, error)) && probing_list(request, error);
+        return (request->process || check_target(request, error)) && listing_print(request, error);
     struct engine_choice choice = {0};
     struct rotation rotation = {0};
     const bool is_recorded = check_target(request, error) &&

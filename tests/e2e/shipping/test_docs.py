@@ -25,6 +25,8 @@ PREPARATION = f"""
     echo 'void main() {{}}' >app.d
     printf -- '------------------\\n_Dmain\\t0\\t9\\t9\\n' >before.log
     echo 'int parse(int token) {{ return token + 1; }}' >parser.cpp
+    echo '#include <regex>' >regex.cpp
+    echo 'std::regex_constants::error_type error;' >>regex.cpp
     echo 'import gc; gc.collect()' >script.py
     for folder in mmrec.data mmrec.data run run1 run2 run3 target/profiles; do
         mmrec -o $folder --no-probes ./bench

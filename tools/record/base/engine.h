@@ -12,11 +12,13 @@
 /* One recording, from the driver's side. It lasts until the engines are destroyed. */
 struct session {
     const struct record_request *request;
-    const char *folder;    /* absolute */
-    char **command;        /* what is run; `prepare` may wrap it. Empty with -p. */
-    _Atomic pid_t process; /* the command's process, or that of -p; known from `attach` on */
-    bool is_traced;        /* set by an engine's `attach` that makes mmrec the command's tracer */
-    bool has_ended;        /* the command has been waited for, so `status` and `usage` are known */
+    const char *folder;      /* absolute */
+    char **command;          /* what is run; `prepare` may wrap it. Empty with -p. */
+    _Atomic pid_t process;   /* the command's process, or that of -p; known from `attach` on */
+    bool is_traced;          /* set by an engine's `attach` that makes mmrec the command's tracer */
+    _Atomic bool has_probes; /* set by an engine before it places any */
+    struct stack_feed *feed; /* set by an engine's `prepare` that wants the samples' stacks */
+    bool has_ended; /* the command has been waited for, so `status` and `usage` are known */
     int status;
     struct rusage usage;
     /* With --keep-last: where an engine reports an interval that passes a trigger's threshold. */
@@ -61,7 +63,7 @@ struct engine {
     void (*destroy)(void *state);
 };
 
-extern const struct engine scopes_engine, hooks_engine, probes_engine, exact_engine, sampler_engine,
-    watcher_engine;
+extern const struct engine scopes_engine, hooks_engine, probes_engine, phases_engine, exact_engine,
+    sampler_engine, watcher_engine;
 
 #endif

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -84,6 +85,31 @@ bool folder_create_profile(struct builder **builder, const char *folder,
                             builder_explain(failure));
 }
 
+bool folder_create_successor(struct builder **builder, const struct session *session,
+                             const struct profile *profile, GError **error)
+{
+    const struct builder_process process = {.program = profile->process.program,
+                                            .command = profile->process.command,
+                                            .id = profile->process.id,
+                                            .monotonic_start = profile->process.monotonic_start,
+                                            .start_time = profile->process.start_time,
+                                            .max_size = session->request->probes.max_size};
+    return folder_create_profile(builder, session->folder, &process, error);
+}
+
+bool folder_close_successor(struct builder *builder, bool is_whole, const char *path,
+                            GError **error)
+{
+    g_autofree char *new_path = g_strdup(builder_path(builder));
+    const int failure = builder_close(builder);
+    if (failure && failure != -EFBIG)
+        is_whole = FAIL(error, -failure, "cannot write %s: %s", new_path, builder_explain(failure));
+    is_whole = is_whole && (rename(new_path, path) == 0 || FAIL_WITH_ERRNO(error, "replace", path));
+    if (!is_whole && new_path)
+        unlink(new_path);
+    return is_whole;
+}
+
 char *folder_spell_status(int status)
 {
     return WIFSIGNALED(status) ? g_strdup_printf("signal %d", WTERMSIG(status))
@@ -115,7 +141,9 @@ static bool identify(void *context, struct profile *profile, GError **error)
 {
     (void)error;
     struct own_profile *own = context;
-    own->process = profile->offer == OFFER_SAMPLES ? 0 : profile->process.id;
+    const bool has_only_calls =
+        profile_find_fact(profile, FACT_PROBES) && !profile_find_fact(profile, FACT_WITH_SCOPES);
+    own->process = profile->offer == OFFER_SAMPLES || has_only_calls ? 0 : profile->process.id;
     own->is_note = profile->offer == OFFER_MISSING;
     own->start = profile->process.monotonic_start;
     own->is_in_wall_time =

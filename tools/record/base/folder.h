@@ -5,6 +5,11 @@
 #include "decoder/base/error.h"
 #include "decoder/input/inputs.h"
 #include "recorder/offline/builder.h"
+#include "tools/record/base/engine.h"
+
+/* Members of a profile's metadata: it has probed calls; and it has the process's scopes too. */
+#define FACT_PROBES "probes"
+#define FACT_WITH_SCOPES "with_scopes"
 
 /* The paths of everything in a folder, sorted. */
 GPtrArray *folder_list(const char *folder, GError **error);
@@ -23,6 +28,14 @@ void folder_mark_missing(const char *folder, const struct builder_process *proce
 bool folder_create_profile(struct builder **builder, const char *folder,
                            const struct builder_process *process, GError **error);
 
+/* For a profile that is written anew from `profile`, which is being read. */
+bool folder_create_successor(struct builder **builder, const struct session *session,
+                             const struct profile *profile, GError **error);
+/* Closes such a builder, or NULL. If `is_whole` its profile takes the place of the one at `path`,
+ * and otherwise it is removed. */
+bool folder_close_successor(struct builder *builder, bool is_whole, const char *path,
+                            GError **error);
+
 /* A wait status as recordings hold it: "3" or "signal 9". The caller frees it. */
 char *folder_spell_status(int status);
 
@@ -40,9 +53,9 @@ struct own_profile {
     bool is_closed; /* its writer has gone */
 };
 
-/* A folder's profiles except the sampler's, as an array of struct own_profile that frees its
- * members. Those whose processes died are completed first. `ignored` is a set of paths that need
- * not be read, or NULL. */
+/* A folder's profiles except the sampler's and the probes', as an array of struct own_profile that
+ * frees its members. Those whose processes died are completed first. `ignored` is a set of paths
+ * that need not be read, or NULL. */
 GArray *folder_find_own_profiles(const char *folder, GHashTable *ignored);
 
 /* The first profile of a process that began within a span of CLOCK_MONOTONIC, or NULL. */

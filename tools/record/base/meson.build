@@ -9,4 +9,5 @@ record_base_sources = files(
   'program_title.c',
   'snapshot_requests.c',
   'spill.c',
+  'stack_feed.c',
 )

@@ -3,8 +3,9 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
-#include "recorder/lanes/options.h"
+#include "decoder/base/error.h"
 #include "tools/record/base/message.h"
 #include "tools/record/base/nanoseconds.h"
 
@@ -42,18 +43,6 @@ static GPtrArray *sort_uniquely(GPtrArray *texts)
             g_ptr_array_add(unique, texts->pdata[i]);
     g_ptr_array_unref(texts);
     return unique;
-}
-
-GPtrArray *diagnostics_list_dropped(const struct planner *planner, const GPtrArray *modules)
-{
-    g_autoptr(GPtrArray) probes = list_probes(modules);
-    GPtrArray *labels = g_ptr_array_new();
-    for (guint i = 0; i < probes->len; i++) {
-        struct probe *probe = probes->pdata[i];
-        if (planner_has_dropped(planner, probe))
-            g_ptr_array_add(labels, probe->label);
-    }
-    return sort_uniquely(labels);
 }
 
 GPtrArray *diagnostics_list_skipped(const GPtrArray *modules, const char *reason)
@@ -112,13 +101,6 @@ static uint64_t measure_run(const struct collector *collector)
 static void report_cost(const struct collector *collector)
 {
     const struct planner *planner = &collector->planner;
-    g_autoptr(GPtrArray) dropped = diagnostics_list_dropped(planner, planner->modules);
-    if (dropped->len)
-        say("dropped %u function%s that proved too hot to probe, whose time is shown as the "
-            "callers'; mmprof info has the names",
-            dropped->len, dropped->len == 1 ? "" : "s");
-    if (planner->choice.is_automatic)
-        return;
     g_autoptr(GPtrArray) probes = list_probes(planner->modules);
     GPtrArray *labels = g_ptr_array_new();
     uint64_t run = measure_run(collector);
@@ -131,35 +113,30 @@ static void report_cost(const struct collector *collector)
     g_autoptr(GPtrArray) costly = sort_uniquely(labels);
     g_autofree char *names = name_some(costly);
     if (costly->len)
-        say("warning: the probes on %s dominate the run, at microseconds a call, and inflate the "
-            "callers' times; leave them out with -x",
+        say("warning: the probes on %s dominate the run, at microseconds a call; leave them out "
+            "with -x",
             names);
 }
 
 static void report_gaps(const struct collector *collector)
 {
     const struct kernel_side *kernel = collector->planner.kernel;
-    uint64_t overflowed = 0, unwritten = 0;
+    uint64_t overflowed = 0;
     unsigned late = 0;
-    int link_failure = 0, spool_failure = 0;
+    int link_failure = 0;
     for (guint i = 0; i < collector->images->len; i++) {
         const struct process_image *image = collector->images->pdata[i];
         link_failure = image->failure ? image->failure : link_failure;
         if (image->is_launcher)
             continue;
-        struct hit_spool_totals totals = hit_spool_totals(collector->spool, image->number);
+
         overflowed += kernel_side_count_lost(kernel, image->number);
-        unwritten += totals.lost;
-        spool_failure = totals.failure ? totals.failure : spool_failure;
+
         late += image->is_late;
     }
     if (overflowed)
         say("%" PRIu64 " event%s found the buffer full; raise --buffer-size, or probe less",
             overflowed, overflowed == 1 ? "" : "s");
-    if (unwritten)
-        say("%" PRIu64 " event%s could not be stored: %s", unwritten, unwritten == 1 ? "" : "s",
-            spool_failure == EFBIG ? "raise --max-size, or probe less"
-                                   : mmrec_explain(-spool_failure));
     if (link_failure)
         say("some probes could not be attached: %s%s", strerror(link_failure),
             link_failure == EACCES ? "; run mmrec with sudo" : "");
@@ -185,15 +162,25 @@ bool diagnostics_save_functions(const struct collector *collector, const char *p
         const struct probed_module *module = planner->modules->pdata[i];
         for (guint j = 0; module->probes && j < module->probes->len; j++) {
             const struct probe *probe = module->probes->pdata[j];
-            if (probe->symbol && !probe->refusal && planner->kernel->tallies[probe->tally].hits &&
-                !planner_has_dropped(planner, probe))
+            if (probe->symbol && !probe->refusal &&
+                (planner->choice.is_learned || planner->kernel->tallies[probe->tally].hits) &&
+                !planner_is_hot(planner, probe))
                 g_ptr_array_add(spelled, function_list_spell(probe->symbol, module->name));
         }
     }
+    if (!spelled->len && planner->choice.is_learned) /* the run was too short to tell more */
+        g_ptr_array_add(spelled, g_strdup("main"));
     g_autoptr(GPtrArray) lines = sort_uniquely(g_ptr_array_ref(spelled));
     g_autoptr(GString) text =
         g_string_new("# For mmrec --functions-from: a symbol and its file.\n");
     for (guint i = 0; i < lines->len; i++)
         g_string_append_printf(text, "%s\n", (const char *)lines->pdata[i]);
     return g_file_set_contents_full(path, text->str, -1, G_FILE_SET_CONTENTS_NONE, 0666, error);
+}
+
+bool diagnostics_check_saving(const char *path, GError **error)
+{
+    g_autofree char *folder = path ? g_path_get_dirname(path) : NULL;
+    return !path || access(path, W_OK) == 0 || access(folder, W_OK) == 0 ||
+           FAIL_WITH_ERRNO(error, "write", path);
 }

@@ -3,8 +3,12 @@ if has_collector
     dependencies: collector_dep,
     sources: files(
       'diagnostics.c',
+      'listing.c',
+      'phases.c',
       'probing.c',
       'profiles.c',
+      'sampled_calls.c',
+      'scope_merge.c',
     ),
   )
 else

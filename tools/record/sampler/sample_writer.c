@@ -134,6 +134,8 @@ struct sampled_output {
     uint64_t start;
     GHashTable *threads; /* of struct recorded_thread, by the system's id */
     struct jit_code jit;
+    uint64_t steps_start,
+        steps_size; /* the page in which the kernel steps over probed instructions */
 };
 
 struct sample_writer {
@@ -253,12 +255,42 @@ static void pass_on_warnings(struct sample_writer *writer, struct sampled_output
         builder_add_doubt(output->builder, BUILDER_WARNING, warnings->pdata[writer->warning_count]);
 }
 
+/* A probe's traps are mmrec's doing, and no function's cost. */
+static bool is_in_probe(struct sample_writer *writer, const struct sampled_output *output,
+                        const struct journal_entry *entry)
+{
+    const struct entry_cost *cost = &entry->cost;
+    if (!writer->session->has_probes || cost->is_wait)
+        return false;
+    if (cost->user_count && entry->addresses[0] - output->steps_start < output->steps_size)
+        return true;
+    if (!cost->kernel_count || writer->is_brief)
+        return false;
+    const uint64_t way_in = entry->addresses[cost->user_count + cost->kernel_count - 1];
+    const char *name =
+        resolver_locate(writer->resolver, resolver_space(writer->resolver, entry->process),
+                        entry->time, way_in, true)
+            ->frames[0]
+            .function;
+    return strcmp(name, "asm_exc_int3" KERNEL_MARK) == 0 ||
+           strcmp(name, "asm_exc_debug" KERNEL_MARK) == 0;
+}
+
 static void add_cost(struct sample_writer *writer, struct sampled_output *output,
                      const struct journal_entry *entry)
 {
     const struct entry_cost *cost = &entry->cost;
     struct builder *builder = output->builder;
     struct recorded_thread *thread = find_thread(output, entry->thread);
+    const uint64_t time = MAX(entry->time, output->start) - output->start;
+    struct builder_sample sample = {
+        0,           thread->id,   cost->is_untimed ? BUILDER_NO_TIME : time, entry->number,
+        cost->count, cost->is_wait};
+    if (is_in_probe(writer, output, entry)) {
+        sample.stack = push_frame(builder, 0, MM_LABEL_OVERHEAD);
+        builder_add_sample(builder, &sample);
+        return;
+    }
     builder_stack stack = thread->last_stack;
     const bool is_plain_kernel = writer->is_brief && cost->kernel_count;
     if (is_plain_kernel)
@@ -272,10 +304,8 @@ static void add_cost(struct sample_writer *writer, struct sampled_output *output
     stack = push_frame(builder, stack, cost->leaf);
     if (!is_plain_kernel)
         stack = push_addresses(writer, output, entry, stack, true);
-    const uint64_t time = MAX(entry->time, output->start) - output->start;
-    builder_add_sample(builder, &(struct builder_sample){
-                                    stack, thread->id, cost->is_untimed ? BUILDER_NO_TIME : time,
-                                    entry->number, cost->count, cost->is_wait});
+    sample.stack = stack;
+    builder_add_sample(builder, &sample);
     pass_on_warnings(writer, output);
 }
 
@@ -317,6 +347,10 @@ static void take(struct sample_writer *writer, struct journal_entry *entry)
                       resolver_space(resolver, entry->process), entry->time);
         break;
     case ENTRY_MAP:
+        if (output && strcmp(entry->name, "[uprobes]") == 0) {
+            output->steps_start = entry->mapping.start;
+            output->steps_size = entry->mapping.size;
+        }
         entry->mapping.path = entry->name;
         resolver_map_open(resolver, resolver_space(resolver, entry->process), &entry->mapping,
                           entry->descriptor);

@@ -12,6 +12,7 @@
 #include "tools/record/base/message.h"
 #include "tools/record/base/nanoseconds.h"
 #include "tools/record/base/priority.h"
+#include "tools/record/base/stack_feed.h"
 #include "tools/record/sampler/tasks/sample_source.h"
 #include "tools/record/sampler/under_scopes.h"
 
@@ -110,6 +111,7 @@ static void *sample(void *state)
         if (sampler->start_time && now >= sampler->start_time)
             start(sampler, now);
         tasks_tick(sampler->tasks, now);
+        stack_feed_flush(sampler->session->feed);
         tick = choose_tick(tick, totals, tasks_totals(sampler->tasks));
         totals = tasks_totals(sampler->tasks);
         next_tick = now + tick;
@@ -133,7 +135,7 @@ static bool attach(void *state, struct session *session, GError **error)
     if (!sampler->writer)
         return false;
     uint64_t now = mmrec_monotonic_now();
-    sampler->tasks = tasks_create(sampler->journal, (uint32_t)session->process,
+    sampler->tasks = tasks_create(sampler->journal, session->feed, (uint32_t)session->process,
                                   request->process ? NULL : request->command, now);
     if (request->probes.counter)
         tasks_count_events(sampler->tasks);

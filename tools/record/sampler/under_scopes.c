@@ -5,9 +5,6 @@
  */
 #include "tools/record/sampler/under_scopes.h"
 
-#include <stdio.h>
-#include <unistd.h>
-
 #include "analyzers/edit/provenance.h"
 #include "analyzers/edit/stack_copier.h"
 #include "tools/record/base/folder.h"
@@ -187,13 +184,8 @@ static void write_samples(struct rewrite *rewrite, struct profile *samples)
 static bool read_samples(void *context, struct profile *samples, GError **error)
 {
     struct rewrite *rewrite = context;
-    const struct builder_process process = {.program = samples->process.program,
-                                            .command = samples->process.command,
-                                            .id = samples->process.id,
-                                            .monotonic_start = samples->process.monotonic_start,
-                                            .start_time = samples->process.start_time,
-                                            .max_size = rewrite->session->request->probes.max_size};
-    if (!folder_create_profile(&rewrite->builder, rewrite->session->folder, &process, error))
+    if (!folder_create_successor(&rewrite->builder, rewrite->session, samples, error))
+
         return false;
     profile_rewind(samples, FORWARD);
     for (struct batch batch; profile_read(samples, &batch);)
@@ -215,14 +207,7 @@ static bool rewrite_profile(const char *path, const char *scopes_path,
     bool is_done = folder_visit_profile(path, read_samples, &rewrite, error);
     g_hash_table_unref(rewrite.queues);
     is_done &= spill_file_finish(&rewrite.spill, error);
-    g_autofree char *new_path = g_strdup(builder_path(rewrite.builder));
-    const int failure = builder_close(rewrite.builder);
-    if (failure && failure != -EFBIG)
-        is_done = FAIL(error, -failure, "cannot write %s: %s", new_path, builder_explain(failure));
-    is_done = is_done && (rename(new_path, path) == 0 || FAIL_WITH_ERRNO(error, "replace", path));
-    if (!is_done && new_path)
-        unlink(new_path);
-    return is_done;
+    return folder_close_successor(rewrite.builder, is_done, path, error);
 }
 
 bool under_scopes_rewrite(const GArray *profiles, const struct session *session, GError **error)

@@ -5,8 +5,8 @@ import shutil
 import unittest
 
 from harness import SOURCE
-from record.probes.probing import WITH_MMREC, ProbeCase, build, has_collector, need
-from recording import RecorderCase, outline, without_sanitizers
+from record.probes.probing import ProbeCase, build, has_collector, need
+from recording import RecorderCase, outline
 
 
 @unittest.skipUnless(has_collector(), "mmrec was built without the collector")
@@ -94,9 +94,6 @@ class Absence(RecorderCase):
                           self.mmrec(*arguments, "true", status=status).stderr)
 
 
-AUTOMATIC = ("--save-functions", "set")  # An option of the probes, with no functions named.
-
-
 class Globs(ProbeCase):
     def test_a_glob_that_never_matched_is_reported_with_near_misses(self):
         profile = self.probe_one("-f", "p_bacth", "-f", "p_work", "sh", "-c", '"$0" work 2; true',
@@ -108,8 +105,12 @@ class Globs(ProbeCase):
     def test_a_recording_with_nothing_in_it_says_why(self):
         self.assertEqual(self.probe("-f", "p_nap", build("family.c", "-O2"), "work", "2"), [])
         self.assertIn("nothing was recorded: no probed function was called", self.done.stderr)
-        self.assertEqual(self.probe(*AUTOMATIC, build("family.c", "-O2", "-s"), "work", "2"), [])
-        self.assertIn("install its debug symbols", self.done.stderr)
+
+    def test_it_is_a_failure_if_no_glob_matches(self):
+        self.assertEqual(self.probe("-f", "p_bacth", "-f", "p_wrok", build("family.c", "-O2"),
+                                    "work", "2", status=125), [])
+        self.assertIn('"p_bacth" matched no function; did you mean p_batch', self.done.stderr)
+        self.assertIn("there was nothing to probe", self.done.stderr)
 
     def test_a_hot_function_that_was_asked_for_is_kept_with_a_warning(self):
         profile = self.probe_one("-f", "p_*", build("family.c", "-O2"), "work", "100000")
@@ -117,37 +118,15 @@ class Globs(ProbeCase):
         self.assertIn("the probes on p_work dominate the run", self.done.stderr)
 
 
-class Automatic(ProbeCase):
-    def test_a_hot_function_is_dropped_whole_and_its_neighbours_miss_no_call(self):
-        profile = self.probe_unharmed(AUTOMATIC, build("family.c", "-O0"), "hot")
-        self.assertEqual(self.counts(profile), {"main": 1, "run_scenario": 1, "run_hot": 1,
-                                                "p_round": 3000, "p_batch": 3000})
-        self.assertFalse(any(event.unfinished for event in profile.events))
-        self.assertEqual(profile.facts["dropped"], "p_work")
-        self.assertIn("dropped 1 function", self.done.stderr)
-
-    def test_a_dropped_overload_does_not_leave_a_partial_count_under_its_name(self):
-        profile = self.probe_one(*AUTOMATIC, build("overloads.cpp", "-O0"))
-        self.assertEqual(outline(profile), "main")
-        self.assertEqual(profile.facts["dropped"], "visit")
-
+class Lists(ProbeCase):
     def test_a_list_that_has_only_some_overloads_labels_them_with_their_parameters(self):
         (self.folder / "set").write_text("_Z5visitPKc overloads\nmain overloads\n")
         profile = self.probe_one("--functions-from", "set", build("overloads.cpp", "-O0"))
         self.assertEqual(outline(profile), "main(visit(char const*))")
 
-    def test_a_shell_is_passed_over_for_what_it_runs(self):
-        profile = self.probe_one(*AUTOMATIC, need("bash"), "-c", '"$0" work 1; true',
-                                 build("family.c", "-O0"))
-        self.assertEqual(profile.facts["program"], "family")
-
-    def test_exclusions_apply_to_its_choice(self):
-        profile = self.probe_one("-x", "run_*", build("family.c", "-O0"), "work", "1")
-        self.assertEqual(outline(profile), "main(work(p_batch(p_work)))")
-
     def test_the_final_set_is_saved_and_reused_however_an_editor_saved_it(self):
         program, saved = build("overloads.cpp", "-O0"), self.folder / "set"
-        first = self.probe_one("--save-functions", saved, program)
+        first = self.probe_one("-f", "main", "--save-functions", saved, program)
         lines = saved.read_text().splitlines()
         self.assertEqual(lines[1:], ["main overloads"])
         saved.write_bytes(("\ufeff" + "\r\n\r\n".join([*lines[1:], lines[0], "gone "])).encode())
@@ -161,9 +140,3 @@ class Automatic(ProbeCase):
         saved.write_text("main\n", encoding="utf-16")
         profile = self.probe_one("--functions-from", saved, build("overloads.cpp", "-O0"))
         self.assertEqual(outline(profile), "main")
-
-    @without_sanitizers
-    def test_a_program_with_its_own_scopes_gets_just_those(self):
-        for prefix in ([], ["sh", "-c", '"$@"; true', "sh"]):
-            profile = self.probe_one(*AUTOMATIC, *prefix, build("scoped.c", "-O0", *WITH_MMREC), 1)
-            self.assertEqual(outline(profile), "round(middle(innermost|argument))")

@@ -5,6 +5,8 @@ from recording import without_sanitizers
 
 SOURCE = """
 #include <map>
+#include <random>
+#include <regex>
 #include <string>
 int count(std::map<std::string, int> &words, const char *word) { return ++words[word]; }
 """
@@ -24,17 +26,17 @@ class Compilers(ProbeCase):
         folded = self.mmprof("export", "--format", "folded", "out").stdout
         return [line.rsplit(" ", 1)[0].split(";") for line in folded.splitlines()]
 
-    def check_names_below(self, stacks, root):
+    def check_phases(self, compiler, root):
+        stacks = self.compile(compiler)
         below = {name for stack in stacks if root in stack for name in stack[stack.index(root):]}
         self.assertGreaterEqual(len(below), 100)
-        self.assertIn(root, self.mmprof("flamegraph", "out").stdout)
+        self.assertIn(root, self.mmprof("summarize", "--intervals", "-n", "1000", "out").stdout)
 
-    def test_gcc_with_mmrec_s_choice(self):
-        self.check_names_below(self.compile("g++", "--save-functions", "set"), "toplev::main")
+    def test_gcc_has_samples_and_phases(self):
+        self.check_phases("g++", "toplev::main")
 
-    def test_clang_with_mmrec_s_choice(self):
-        self.check_names_below(self.compile("clang++", "--save-functions", "set"),
-                               "clang::ExecuteCompilerInvocation")
+    def test_clang_has_them_in_its_libraries(self):
+        self.check_phases("clang++", "clang::ExecuteCompilerInvocation")
 
     def test_gcc_s_passes_by_name(self):
         stacks = self.compile("g++", "--label", "execute_one_pass=arg1->16:string")

@@ -20,8 +20,18 @@ class Flow(ProbeCase):
         self.check("tails", "direct(leaf) indirect(leaf) through(leaf) maybe(leaf) maybe",
                    builds=[*BUILDS, ("clang", ("-Os",))])
 
-    def test_a_tail_call_into_another_file_is_an_inferred_end(self):
-        self.check("library", "printer?", builds=[("gcc", ("-O2",))])
+    def test_a_tail_call_into_another_file_ends_with_its_callee(self):
+        self.check("library", "sorter(compare) sorter(compare) leaf")
+
+    def test_a_tail_callee_s_time_and_result_are_its_caller_s(self):
+        profile = self.probe_one("--argument", "p_sleeper=return:int", build("flow.c", "-O2"),
+                                 "sleep")
+        self.assertEqual(profile.labels(), ["p_sleeper|0"])
+        self.assertGreater(profile.events[0].end - profile.events[0].start, 49e6)
+
+    def test_a_return_address_that_other_code_passes_all_the_time_loses_its_probe(self):
+        profile = self.probe_unharmed(["-f", "p_sorter"], build("flow.c", "-Os"), "join")
+        self.assertEqual(profile.labels(), ["p_sorter", "p_sorter?"])
 
     def test_a_cold_part_belongs_to_its_function_with_or_without_a_symbol(self):
         self.assertIn("p_split.cold", self.run_command(need("nm"), build("flow.c", "-O2")).stdout)
@@ -45,7 +55,7 @@ class Flow(ProbeCase):
     def test_go_is_refused_and_runs(self):
         shutil.copy(SOURCES / "grows.go", self.folder)
         self.run_command(need("go"), "build", "grows.go", env={"GOCACHE": str(self.folder / "go")})
-        self.assertEqual(self.probe("-f", "main.*", "./grows"), [])
+        self.assertEqual(self.probe("-f", "main.*", "./grows", status=125), [])
         self.assertRegex(self.done.stderr, r"\A10000\nmmrec: skipped \S+grows: it is a Go program")
 
     def test_uretprobes_come_with_a_warning_and_give_the_same_calls(self):

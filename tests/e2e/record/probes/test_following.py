@@ -1,6 +1,7 @@
 """Which threads, processes and libraries are recorded, and that they live as without mmrec."""
 
 import contextlib
+import json
 import os
 import select
 import shutil
@@ -64,8 +65,9 @@ class Following(ProbeCase):
         self.assertEqual(outline(profile), "p_work")
 
     def test_a_process_that_outlives_its_main_thread_is_incomplete_even_with_no_calls(self):
-        for function in ("p_work", "p_plugin"):
-            profile = self.probe_one("-f", function, family(), "leaderless", plugin())
+        for function, status in (("p_work", 0), ("p_plugin", 125)):
+            profile = self.probe_one("-f", function, family(), "leaderless", plugin(),
+                                     status=status)
             self.assertIn("main thread ended", profile.facts["incomplete"])
 
     def test_a_linked_library_is_probed_with_or_without_ptrace(self):
@@ -110,12 +112,36 @@ class Living(ProbeCase):
         self.assertEqual(self.ask(process, "3"), "done\n")
         return process, int(self.first_line)
 
-    def test_the_program_runs_on_when_mmrec_is_killed(self):
+    def test_the_program_runs_on_and_the_calls_are_kept_when_mmrec_is_killed(self):
+        def count():
+            done = self.mmprof("summarize", "--format", "json", "out", status=None)
+            summary = json.loads(done.stdout or '{"items": []}')
+            return [(item["count"], summary["incomplete"]) for item in summary["items"]
+                    if item["label"] == "p_work"]
+
         process, _ = self.serve()
+        while count() != [(3, True)]:
+            self.assertIsNone(process.poll())
         process.kill()
         process.wait()
         self.assertEqual(self.ask(process, "1000"), "done\n")
-        self.assertEqual(self.files(), [])
+        self.assertEqual(count(), [(3, True)])
+
+    def test_it_is_not_left_stopped_when_mmrec_is_killed_before_it_sees_a_dlopen(self):
+        process = self.start(MMREC, "-o", "out", "-f", "p_work", "sh", "-c",
+                             'exec "$0" dlopen-blocked-later libm.so.6', family(),
+                             start_new_session=True)
+        process.send_signal(signal.SIGSTOP)
+        os.waitpid(process.pid, os.WUNTRACED)
+        process.stdin.write("go\n")
+        process.stdin.flush()
+        while "tracing stop" not in Path(f"/proc/{int(self.first_line)}/status").read_text():
+            pass
+        process.kill()
+        has_gone_on = select.select([process.stdout], [], [], 20)[0]
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGCONT)
+        self.assertTrue(has_gone_on)
 
     def test_it_is_not_left_stopped_when_mmrec_is_killed_inside_a_dlopen(self):
         process = self.start(MMREC, "-o", "out", "-f", "std::*", "sh", "-c",
@@ -173,6 +199,7 @@ class Living(ProbeCase):
         (self.folder / "gate").write_text("go\n")
         self.assertEqual(process.wait(), 0)
         self.assertEqual(self.ask(process, "1000"), "done\n")
+        self.assertIn("still running after the command", self.profiles()[0].facts["incomplete"])
 
     @without_sanitizers
     def test_under_another_tracer_it_says_so_and_does_without(self):

@@ -40,7 +40,7 @@ class Privileges(ProbeCase):
     def test_a_process_that_hides_its_libraries_from_them_is_incomplete(self):
         done = self.with_capabilities(["bpf", "perfmon"], "-f", "p_plugin",
                                       build("family.c", "-O2"), "dlopen-secret",
-                                      build("plugin.c", "-shared", "-fpic"))
+                                      build("plugin.c", "-shared", "-fpic"), status=125)
         self.assertIn("Permission denied; run mmrec with sudo", done.stderr)
         self.assertIn("could not be attached", self.load_only().facts["incomplete"])
 

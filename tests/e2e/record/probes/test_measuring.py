@@ -1,5 +1,6 @@
 """Counters, waits, losses, and probed calls on one timeline with a program's own scopes."""
 
+import json
 import re
 import signal
 
@@ -45,6 +46,31 @@ class Waiting(ProbeCase):
         profile = self.probe_one("--off-cpu", "-f", "p_nap", family(), "nap")
         self.assertRegex(outline(profile), r"p_nap\([^)]*\[blocked\]")
         self.assertEqual({event.kind for event in profile.events}, {"Function", "OffCpu"})
+
+
+class Overhead(ProbeCase):
+    def test_the_probes_cost_is_a_row_of_its_own_and_no_function_s(self):
+        profile = self.probe_one("-f", "p_*", family(), "work", 5000)
+        lengths = sorted(event.end - event.start for event in profile.events)
+        self.assertLess(lengths[len(lengths) // 2], profile.overhead / 5000 / 2)
+        summary = json.loads(self.mmprof("summarize", "--format", "json", "out").stdout)
+        rows = {item["label"]: item for item in summary["items"]}
+        self.assertEqual((rows["[mmrec overhead]"]["self"], rows["[mmrec overhead]"]["count"]),
+                         (profile.overhead, 0))
+        self.assertEqual(rows["p_batch"]["total"], lengths[-1])
+        self.assertEqual(rows["p_batch"]["total"],
+                         rows["p_batch"]["self"] + rows["p_work"]["self"])
+
+    def test_times_are_right_in_a_time_namespace(self):
+        shifted = ("unshare", "--time", "--monotonic", "1000", "--fork")
+        if self.run_command(*shifted, "true", status=None).returncode:
+            self.skipTest("there are no time namespaces here")
+        self.run_command(*shifted, MMREC, "-o", "out", "--sample", "-f", "p_nap", family(), "nap")
+        for verb in (("--intervals",), ("--wall",)):
+            summary = json.loads(self.mmprof("summarize", "--format", "json", *verb, "out").stdout)
+            self.assertTrue(1e6 < summary["total"] < 500e9, summary["total"])
+        event, = (event for profile in self.profiles() for event in profile.events)
+        self.assertTrue(0 < event.start < event.end < 500e9, event)
 
 
 class Losing(ProbeCase):

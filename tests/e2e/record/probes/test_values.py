@@ -25,6 +25,14 @@ class Values(ProbeCase):
                               "--argument", "p_pass=arg1->0x18->8:string")
         self.assertEqual(profile.labels(), ["fold|1|early|emit", "emit|-2|late|(unreadable)"])
 
+    def test_return_values_follow_the_arguments(self):
+        for level in ("-O0", "-O2"):
+            profile = self.record("--argument", "p_next=return->0:long", "--argument",
+                                  "p_next=arg1->0:int", "--label", "p_name=return:string",
+                                  "--argument", "main=return:int", level=level)
+            self.assertEqual(profile.labels(), ["p_next|1|-2", "p_next|-2|(unreadable)", "emit",
+                                                "main|0"])
+
     def test_any_string_makes_a_label(self):
         words = ["größe <b>", os.fsdecode(b"bad\xff\xfe"), "a\x1eb", "", "x" * 300]
         self.assertEqual(self.record("--label", "p_text=arg1:string", words=words).labels(),

@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "decoder/base/time_namespace.h"
+
 static size_t page_size(void)
 {
     return (size_t)sysconf(_SC_PAGESIZE);
@@ -14,6 +16,7 @@ bool perf_ring_map(struct perf_ring *ring, size_t size)
         mmap(NULL, page_size() + size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->descriptor, 0);
     ring->header = memory == MAP_FAILED ? NULL : memory;
     ring->size = size;
+ ring->clock_offset = (uint64_t)time_namespace_offset();
     return ring->header;
 }
 
@@ -69,7 +72,7 @@ static bool has_record(struct perf_ring *ring, uint64_t until, uint8_t *scratch)
     if (ring->header->data_tail == ring->head)
         return false;
     const struct perf_raw_record raw = peek(ring, scratch);
-    ring->next_time = perf_record_time(ring->layout, &raw);
+    ring->next_time = perf_record_time(ring->layout, &raw) + ring->clock_offset;
     return ring->next_time <= until;
 }
 
@@ -96,7 +99,8 @@ void perf_rings_read(struct perf_ring *rings, size_t count, uint64_t until, perf
         const struct perf_raw_record raw = peek(ring, scratch);
         struct perf_record record;
         perf_record_decode(&record, ring->layout, &raw);
-        if (!record.problem)
+        record.time += ring->clock_offset;
+ if (!record.problem)
             take(context, ring, &record);
         free_record(ring, sizeof(struct perf_event_header) + raw.body_size);
         if (!has_record(ring, until, scratch))

@@ -122,6 +122,7 @@ struct journal_entry *reporting_unwind(struct tasks *tasks, struct task *thread,
 {
     struct task_group *process = thread->process;
     struct stack_copy copy = sample->user;
+    copy.stack_pointers = tasks->stack_pointers;
     copy.read_memory = procfs_read_memory;
     copy.context = GUINT_TO_POINTER(thread->id);
     struct unwound unwound =
@@ -148,6 +149,37 @@ struct journal_entry *reporting_unwind(struct tasks *tasks, struct task *thread,
     for (size_t i = 0; i < sample->kernel_count; i++)
         entry->addresses[unwound.count + i] = sample->kernel[i];
     return entry;
+}
+
+static uint64_t find_function(struct tasks *tasks, struct task_group *process, uint64_t address)
+{
+    void *start;
+    if (!process->functions)
+        process->functions = g_hash_table_new(NULL, NULL);
+    if (!g_hash_table_lookup_extended(process->functions, GSIZE_TO_POINTER(address), NULL,
+                                      &start)) {
+        start = GSIZE_TO_POINTER(resolver_find_function(tasks->resolver, process->space, address));
+        g_hash_table_insert(process->functions, GSIZE_TO_POINTER(address), start);
+    }
+    return GPOINTER_TO_SIZE(start);
+}
+
+/* A frame's place is that of its return address, just below its caller's stack pointer. So the
+ * outermost frame has none. */
+void reporting_feed(struct tasks *tasks, struct task *thread, const struct journal_entry *entry,
+                    uint64_t time)
+{
+    if (!tasks->feed || entry->cost.user_count < 2)
+        return;
+    const size_t count = entry->cost.user_count - 1;
+    struct feed_item *item = g_malloc(sizeof *item + count * sizeof *item->frames);
+    *item = (struct feed_item){FEED_SAMPLE, thread->process->id, thread->id,
+                               time,        !entry->cost.root,   count};
+    for (size_t i = 0; i < count; i++)
+        item->frames[count - 1 - i] = (struct feed_frame){
+            find_function(tasks, thread->process, entry->addresses[i]),
+            tasks->stack_pointers[i + 1] - sizeof(uint64_t), entry->addresses[i + 1]};
+    stack_feed_add(tasks->feed, item);
 }
 
 struct journal_entry *reporting_make_row(const char *root, const char *leaf)

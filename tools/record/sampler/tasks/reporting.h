@@ -17,6 +17,9 @@ void reporting_name_thread(struct tasks *tasks, struct task *thread, const char 
 /* An ENTRY_COST with the user's stack and the kernel's, or NULL if the process is still in exec. */
 struct journal_entry *reporting_unwind(struct tasks *tasks, struct task *thread,
                                        const struct task_sample *sample);
+/* Gives the feed, if there is one, the sample that reporting_unwind() has just made. */
+void reporting_feed(struct tasks *tasks, struct task *thread, const struct journal_entry *entry,
+                    uint64_t time);
 /* An ENTRY_COST with no addresses. */
 struct journal_entry *reporting_make_row(const char *root, const char *leaf);
 

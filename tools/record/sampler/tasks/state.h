@@ -6,6 +6,7 @@
 #define TOOLS_RECORD_SAMPLER_TASKS_STATE_H
 
 #include "tools/record/base/nanoseconds.h"
+#include "tools/record/base/stack_feed.h"
 #include "tools/record/sampler/tasks/journal.h"
 #include "tools/record/sampler/tasks/tasks.h"
 
@@ -57,8 +58,9 @@ struct task {
 struct task_group {
     uint32_t id, parent;
     struct space *space;
-    GHashTable *threads; /* of struct task, by id */
-    GPtrArray *ended;    /* threads that have yet to be settled */
+    GHashTable *threads;   /* of struct task, by id */
+    GHashTable *functions; /* for the feed: where the function at each address starts */
+    GPtrArray *ended;      /* threads that have yet to be settled */
     struct accounting accounting;
     uint64_t settled_at;
     uint64_t gone_at; /* when /proc showed no thread of it, or 0 */
@@ -81,6 +83,7 @@ struct task_group {
 
 struct tasks {
     struct journal *journal;
+    struct stack_feed *feed;   /* or NULL */
     struct resolver *resolver; /* only to unwind */
     GHashTable *processes;     /* of struct task_group, by id */
     GHashTable *debts;         /* of struct sample_debt, by program */
@@ -100,7 +103,7 @@ struct tasks {
     uint64_t process_count;
     struct task_totals totals;
     int64_t charged, charged_to_kernel;
-    uint64_t addresses[DEEPEST_STACK];
+    uint64_t addresses[DEEPEST_STACK], stack_pointers[DEEPEST_STACK]; /* of the latest stack */
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `type` is no expression */

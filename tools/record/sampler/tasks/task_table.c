@@ -21,6 +21,7 @@ static void forget_program(struct task_group *process)
     g_clear_pointer(&process->files[1], g_free);
     g_clear_pointer(&process->program, g_free);
     g_clear_pointer(&process->held, g_ptr_array_unref);
+    g_clear_pointer(&process->functions, g_hash_table_unref);
 }
 
 void task_table_destroy_process(void *pointer)
@@ -50,6 +51,7 @@ struct task_group *task_table_add_process(struct tasks *tasks, uint32_t id, uint
         .settled_at = time,
     };
     g_hash_table_insert(tasks->processes, GUINT_TO_POINTER(id), process);
+    STACK_FEED_ADD(tasks->feed, FEED_PROGRAM, id, .time = time);
     return process;
 }
 
@@ -82,6 +84,7 @@ void task_table_end_thread(struct tasks *tasks, struct task *thread, uint64_t ti
     cpu_accounting_advance(tasks, thread, time);
     cpu_accounting_end_thread(tasks, thread);
     waits_finish(tasks, thread, time);
+    STACK_FEED_ADD(tasks->feed, FEED_THREAD_END, thread->process->id, thread->id);
     g_hash_table_steal(thread->process->threads, GUINT_TO_POINTER(thread->id));
     g_ptr_array_add(thread->process->ended, thread);
 }
@@ -116,6 +119,7 @@ void task_table_end_process(struct tasks *tasks, struct task_group *process, uin
     end_threads(tasks, process, time);
     task_table_settle(tasks, process, time, true);
     process->has_ended = true;
+    STACK_FEED_ADD(tasks->feed, FEED_PROCESS_END, process->id);
     if (process->id == tasks->root)
         return;
     JOURNAL_ADD(tasks->journal, ENTRY_EXIT, process->id);
@@ -148,6 +152,8 @@ void task_table_map(struct tasks *tasks, struct task_group *process, uint64_t ti
     if (is_file && !*unknown && g_strcmp0(process->files[0], mapping->path) != 0)
         *unknown = g_strdup(mapping->path);
     resolver_map_open(tasks->resolver, process->space, mapping, descriptor);
+    g_clear_pointer(&process->functions, g_hash_table_unref);
+    STACK_FEED_ADD(tasks->feed, FEED_MAPPING, process->id);
     JOURNAL_ADD(tasks->journal, ENTRY_MAP, process->id, .name = g_strdup(mapping->path),
                 .mapping = *mapping, .descriptor = descriptor);
 }

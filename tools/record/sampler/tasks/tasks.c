@@ -68,6 +68,7 @@ void tasks_exec(struct tasks *tasks, struct task_moment at, const char *name)
     task_table_end_program(tasks, process, at.time);
     resolver_exec(tasks->resolver, process->space);
     JOURNAL_ADD(tasks->journal, ENTRY_EXEC, process->id);
+    STACK_FEED_ADD(tasks->feed, FEED_PROGRAM, process->id, .time = at.time);
 
     if (process->id == tasks->root && tasks->totals.samples <= STRAY_SAMPLES)
         tasks->samples_before_exec = tasks->totals.samples;
@@ -172,6 +173,8 @@ void tasks_add_sample(struct tasks *tasks, struct task_moment at, const struct t
     struct journal_entry *entry = reporting_unwind(tasks, thread, sample);
     tasks->totals.samples++;
     tasks->totals.cut_samples += entry && entry->cost.root;
+    if (entry)
+        reporting_feed(tasks, thread, entry, at.time);
     if (entry)
         reporting_add(
             tasks, thread, entry, at.time,
@@ -303,10 +306,12 @@ void tasks_resynchronize(struct tasks *tasks, uint64_t time)
     }
 }
 
-struct tasks *tasks_create(struct journal *journal, uint32_t root, char **command, uint64_t time)
+struct tasks *tasks_create(struct journal *journal, struct stack_feed *feed, uint32_t root,
+                           char **command, uint64_t time)
 {
     struct tasks *tasks = g_new0(struct tasks, 1);
     tasks->journal = journal;
+    tasks->feed = feed;
     tasks->resolver = resolver_create_live();
     tasks->processes = g_hash_table_new_full(NULL, NULL, NULL, task_table_destroy_process);
     tasks->debts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);

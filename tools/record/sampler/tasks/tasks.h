@@ -95,9 +95,11 @@ void tasks_join(struct tasks *tasks, uint32_t id, uint64_t time);
 
 struct journal;
 struct rusage;
+struct stack_feed;
 
-/* `root` is about to exec `command` or, if that is NULL, is running already. */
-struct tasks *tasks_create(struct journal *journal, uint32_t root, char **command, uint64_t time);
+/* `root` is about to exec `command` or, if that is NULL, is running already. `feed` may be NULL. */
+struct tasks *tasks_create(struct journal *journal, struct stack_feed *feed, uint32_t root,
+                           char **command, uint64_t time);
 void tasks_destroy(struct tasks *tasks);
 /* Costs are a counter's events, not time. So there are no waits, and no [kernel] without samples.
  */

@@ -134,6 +134,13 @@ static void open_library_with_signals_blocked(void)
     sigpending(&signals);
     sink = sigisemptyset(&signals);
 }
+static void open_library_when_told(void)
+{
+    printf("%d\n", getpid());
+    fflush(stdout);
+    getchar();
+    open_library_with_signals_blocked();
+}
 
 static void note_stop(int number)
 {
@@ -190,18 +197,6 @@ static void trace_child(void)
     sink = WEXITSTATUS(status);
 }
 
-/* One function is hot, beside others that are called all the while. */
-PROBED void p_round(void)
-{
-    p_batch(2000);
-    sink++;
-}
-static void run_hot(void)
-{
-    for (int i = 0; i < 3000; i++)
-        p_round();
-}
-
 int main(int count, char **words)
 {
     static const struct scenario scenarios[] = {
@@ -210,6 +205,7 @@ int main(int count, char **words)
         {"children", have_children},
         {"dlopen", open_library},
         {"dlopen-blocked", open_library_with_signals_blocked},
+        {"dlopen-blocked-later", open_library_when_told},
         {"dlopen-touched", open_library_after_touching_self},
         {"dlopen-secret", open_library_in_secret},
         {"reload", reload_library},
@@ -218,7 +214,6 @@ int main(int count, char **words)
         {"touch", touch},
         {"nap", p_nap},
         {"debug", trace_child},
-        {"hot", run_hot},
         {NULL, NULL}};
     arguments = words;
     return count > 1 ? run_scenario(scenarios, words[1]) : 2;

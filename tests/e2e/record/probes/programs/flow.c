@@ -1,4 +1,7 @@
 /* The ways into and out of a C function. The tests probe those whose names start with p_. */
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "probed.h"
 
 PROBED void p_leaf(void)
@@ -41,9 +44,34 @@ static void call_tails(void)
     p_maybe(!sink);
 }
 
-PROBED void p_printer(void)
+PROBED int p_compare(const void *left, const void *right)
 {
-    puts("printed");
+    return *(const int *)left - *(const int *)right;
+}
+PROBED void p_sorter(void)
+{
+    static int pair[2];
+    qsort(pair, 2, sizeof *pair, p_compare);
+}
+static void call_library(void)
+{
+    for (volatile int i = 0; i < 2; i++)
+        p_sorter();
+    p_leaf();
+}
+static void join_return_address(void)
+{
+    for (volatile int i = 0; i <= 50000000; i++)
+        if (i % 50000000 == 0)
+            p_sorter();
+}
+PROBED int p_sleeper(void)
+{
+    return usleep(50000);
+}
+static void sleep_in_library(void)
+{
+    sink += p_sleeper();
 }
 
 __attribute__((cold, noinline)) void complain(void)
@@ -128,9 +156,14 @@ PROBED void p_doomed(void)
 
 int main(int count, char **words)
 {
-    static const struct scenario scenarios[] = {{"tails", call_tails}, {"cold", go_cold},
-                                                {"branches", branch},  {"aliases", use_aliases},
-                                                {"crash", p_doomed},   {"library", p_printer},
+    static const struct scenario scenarios[] = {{"tails", call_tails},
+                                                {"cold", go_cold},
+                                                {"branches", branch},
+                                                {"aliases", use_aliases},
+                                                {"crash", p_doomed},
+                                                {"library", call_library},
+                                                {"sleep", sleep_in_library},
+                                                {"join", join_return_address},
                                                 {NULL, NULL}};
     return run_scenario(scenarios, words[count - 1]);
 }

@@ -28,6 +28,14 @@ PROBED void p_pass(const struct pass *pass)
 {
     sink += pass != NULL;
 }
+PROBED struct pass *p_next(const struct pass *pass)
+{
+    return pass->next;
+}
+PROBED const char *p_name(const struct pass *pass)
+{
+    return pass->name;
+}
 PROBED void p_text(const char *text)
 {
     sink += text != NULL;
@@ -52,6 +60,8 @@ int main(int count, char **words)
     struct pass last = {-2, "emit", "late", NULL}, first = {1, "fold", "early", &last};
     p_pass(&first);
     p_pass(&last);
+    sink += p_next(p_next(&first)) != NULL;
+    sink += *p_name(&last);
     p_text(far_away + (1 << 19));
     for (int i = 1; i < count; i++)
         p_text(words[i]);

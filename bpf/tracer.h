@@ -1,0 +1,36 @@
+/* Uses ptrace for one purpose: to hold a thread after a fork, an exec, a dlopen or a tail call
+ * until its probes are in place. If mmrec dies, every thread runs on. */
+#ifndef BPF_TRACER_H
+#define BPF_TRACER_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "bpf/program/protocol.h"
+
+struct tracer {
+    GHashTable *awaited;  /* by thread, the notice whose signal is to make it stop */
+    GHashTable *released; /* the threads to let go of at their next stop */
+    GHashTable *fuses;    /* by process */
+    bool releases_all;
+};
+
+void tracer_init(struct tracer *tracer);
+void tracer_finish(struct tracer *tracer);
+
+/* Traces a process and all that it starts. False, with errno set, if that is not allowed. */
+bool tracer_seize(pid_t process);
+
+/* From the first call to the second, the process gets a SIGCONT if mmrec dies. */
+void tracer_guard(struct tracer *tracer, pid_t process);
+void tracer_forget(struct tracer *tracer, pid_t process);
+
+void tracer_await(struct tracer *tracer, const struct notice *notice);
+void tracer_release(struct tracer *tracer, pid_t thread);
+
+/* Lets a thread go on from the stop that waitpid reported, as it would have untraced. Returns
+ * whether it stays stopped, for job control. Sets *cause if a notice's signal had stopped it. */
+bool tracer_resume(struct tracer *tracer, pid_t thread, int status, struct notice *cause);
+
+#endif
