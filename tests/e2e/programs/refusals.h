@@ -30,6 +30,7 @@ static const struct rule {
     {"fallocate", SYS_fallocate, FAIL_WITH(EOPNOTSUPP), 0, BPF_JGE, 0},
     {"direct", SYS_openat, FAIL_WITH(EINVAL), 2, BPF_JSET, O_DIRECT},
     {"perf_permission", SYS_perf_event_open, FAIL_WITH(EACCES), 0, BPF_JGE, 0},
+    {"bpf", SYS_bpf, FAIL_WITH(EPERM), 0, BPF_JGE, 0},
     {"perf_events", SYS_perf_event_open, FAIL_WITH(ENOENT), 0, BPF_JGE, 0},
     {"perf_call", SYS_perf_event_open, FAIL_WITH(ENOSYS), 0, BPF_JGE, 0},
     {"clone3", SYS_clone3, FAIL_WITH(EAGAIN), 0, BPF_JGE, 0},

@@ -22,7 +22,7 @@ from recording import PROGRAMS, Recording, RecorderCase
 
 SOURCES = Path(__file__).parent / "programs"
 OBJECTS = BUILD / "recorder/preload"
-REFUSE = (PROGRAMS / "refuse", "perf_permission", "--")
+REFUSE = (PROGRAMS / "refuse", "perf_permission", "bpf", "--")
 NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 MILLISECOND = 1_000_000
 PATIENCE = 120  # seconds

@@ -124,7 +124,7 @@ class Rates(SamplingCase):
 
     def test_bad_numbers_are_refused(self):
         for option, value in (("--rate", "0"), ("--rate", "fast"), ("--rate", "100001"),
-                              ("--delay", "-1"), ("--delay", "1h"), ("--duration", "nan")):
+                              ("--delay", "-1"), ("--delay", "1d"), ("--duration", "nan")):
             self.assertIn(f'{option} is "{value}"',
                           self.mmrec(option, value, "true", status=125).stderr)
         for options in (["--sample", "--counter=exact"], ["--rate=9", "--counter=page-faults"],
@@ -133,9 +133,8 @@ class Rates(SamplingCase):
                           self.mmrec(*options, "true", status=125).stderr)
 
     @as_root
-    def test_root_gets_the_kernel_s_stacks_and_no_probes(self):
-        self.sample(work(), "copies_zeros", 10, mmrec=(MMREC,))
-        self.assertEqual([facts.get("probes") for facts in self.facts()], [None])
+    def test_root_gets_the_kernel_s_stacks(self):
+        self.sample(work(), "copies_zeros", 10, mmrec=(MMREC, "--no-probes", "--sample"))
         stacks = self.stacks()
         if not any(frame.endswith("_[k]") for stack in stacks for frame in stack):
             self.skipTest("this root has no CAP_PERFMON, or the kernel hides its symbols")

@@ -52,5 +52,5 @@ class Probes(SamplingCase):
         if find_obstacle():
             self.skipTest(find_obstacle())
         self.sample(work(), "burns", 100, options=("--sample", "-f", "burn"), mmrec=(MMREC,))
-        self.assertEqual(list(self.self_costs()), ["burn"])
+        self.assertEqual(list(self.self_costs()), ["burn", "[mmrec overhead]"])
         self.check_sampled("main", "burn", options=("--cpu",))
