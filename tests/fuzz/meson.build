@@ -6,7 +6,7 @@ foreach source : mmprof_sources
   endif
 endforeach
 in_process_dep = declare_dependency(
-  dependencies: analyzers_dep,
+  dependencies: [analyzers_dep, libevent],
   link_with: static_library('in_process', 'in_process.c', '../../tools/mmprof/main.c',
     c_args: '-Dmain=mmprof_main',
     dependencies: analyzers_dep,
