@@ -12,6 +12,12 @@ enum {
     E_TYPE = 777,
 };
 
+static int find_cpu(const char *variable)
+{
+    const char *text = getenv(variable);
+    return text ? atoi(text) : 0;
+}
+
 static long intercept_call(long number, long words[static 6])
 {
     if (number != SYS_perf_event_open)
@@ -20,11 +26,11 @@ static long intercept_call(long number, long words[static 6])
     const bool is_generic = event.type == PERF_TYPE_HARDWARE;
     if (!is_generic && event.type != P_TYPE && event.type != E_TYPE)
         return pass_call_on(number, words);
-    const int cpu = (int)words[2], e_core = atoi(getenv("E_CORE"));
+    const int cpu = (int)words[2], e_core = find_cpu("E_CORE");
     unsigned type = is_generic ? event.config >> 32 : event.type;
     if (!type)
         type = cpu == e_core ? E_TYPE : P_TYPE;
-    const int own_cpu = type == E_TYPE ? e_core : atoi(getenv("P_CORE"));
+    const int own_cpu = type == E_TYPE ? e_core : find_cpu("P_CORE");
     if ((cpu != -1 && cpu != own_cpu) ||
         (type == E_TYPE && is_generic && (unsigned)event.config == PERF_COUNT_HW_CACHE_MISSES))
         return fail_call(ENOENT);
