@@ -90,6 +90,11 @@ char *text_append_number(char *to, uint64_t number, unsigned base)
     return text_append(to, (const char[]){"0123456789abcdef"[number % base], 0});
 }
 
+char *text_append_descriptor(char to[static DESCRIPTOR_PATH_SIZE], int descriptor)
+{
+    return text_append_number(text_append(to, "/proc/thread-self/fd/"), (uint32_t)descriptor, 10);
+}
+
 uint64_t text_take_number(const char **text)
 {
     uint64_t number = 0;

@@ -15,6 +15,7 @@
 #define GREATER(a, b) ((a) > (b) ? (a) : (b))
 
 #define PAGE 4096ULL
+#define HUGE_PAGE (2ULL << 20)
 
 static inline uint64_t round_up(uint64_t value, uint64_t unit)
 {
@@ -82,9 +83,15 @@ static inline bool guest_write(uint64_t address, const void *from, size_t size)
 /* Copies a string, cut to fit `size` with its end. Returns its length, or -1 if it faults. */
 long guest_read_string(char *to, uint64_t address, size_t size);
 
+enum {
+    DESCRIPTOR_PATH_SIZE = 32
+};
+
 /* Each writes at `to`, ends the string, and returns where it ends. */
 char *text_append(char *to, const char *text);
 char *text_append_number(char *to, uint64_t number, unsigned base);
+/* The path in /proc of one of the calling thread's descriptors. */
+char *text_append_descriptor(char to[static DESCRIPTOR_PATH_SIZE], int descriptor);
 /* Reads decimal digits, and steps over one character after them. */
 uint64_t text_take_number(const char **text);
 /* What follows the prefix, or NULL if the text does not start with it. */

@@ -7,7 +7,6 @@
 #include "counters/translator/base/layout.h"
 
 #define SMALL_STEP (256ULL << 10)
-#define HUGE_PAGE (2ULL << 20)
 
 void (*memory_on_exhaustion)(void);
 

@@ -8,8 +8,6 @@
 
 enum {
     EXITS_MOST_CODE = 224,
-    JUMP_SIZE = 5,
-    BRANCH_SIZE = 6,
 };
 
 enum exit_kind {

@@ -198,11 +198,6 @@ uint64_t frames_now(struct thread *thread)
     return top->start + measure(thread, top, thread->block);
 }
 
-void frames_watch_all(struct thread *thread)
-{
-    frames_now(thread);
-}
-
 uint64_t frames_count_since_entry(struct thread *thread)
 {
     return thread->shared.root->context->is_hidden ? 0 : frames_now(thread) - thread->entered_at;

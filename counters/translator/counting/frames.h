@@ -54,10 +54,8 @@ static inline void frames_stand_at(struct thread *thread, const struct block *bl
     thread->shared.block = block ? block->number : 0;
 }
 
-/* Sends the return of each frame to the dispatcher. */
-void frames_watch_all(struct thread *thread);
-
-/* The instructions that the thread has run; and those since the program's entry point. */
+/* The instructions that the thread has run; and those since the program's entry point. Both tag
+ * each frame as timed, which sends its return to the dispatcher. */
 uint64_t frames_now(struct thread *thread);
 uint64_t frames_count_since_entry(struct thread *thread);
 

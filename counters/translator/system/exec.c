@@ -40,7 +40,6 @@ bool exec_is_own_link(uint64_t address)
 
 struct execution {
     int folder;
-    int flags;
     uint64_t arguments, environment;
     const char *path;
     char given_path[PATH_MAX];
@@ -127,14 +126,14 @@ static bool can_load(int file)
 /* Opens `execution->file`, or leaves it -1 if only the kernel can say what happens. */
 static void find_program(struct execution *execution)
 {
-    char route[32];
+    char route[DESCRIPTOR_PATH_SIZE];
     const bool is_relative = execution->folder != AT_FDCWD && *execution->path != '/';
     char *end = text_append(execution->name, is_relative ? "/dev/fd/" : "");
     if (is_relative)
         end = text_append(text_append_number(end, (uint32_t)execution->folder, 10),
                           *execution->path ? "/" : "");
     text_append(end, execution->path);
-    text_append_number(text_append(route, "/proc/self/fd/"), (uint32_t)execution->folder, 10);
+    text_append_descriptor(route, execution->folder);
     int file = open_program(execution->folder, *execution->path ? execution->path : route);
     for (size_t depth = 0; file >= 0 && !can_load(file); depth++) {
         char *head =
@@ -268,7 +267,7 @@ long exec_run(struct thread *thread, const struct system_call *call, bool may_ru
     const uint64_t *arguments = call->arguments + has_folder;
     struct execution execution;
     execution.folder = has_folder ? (int)call->arguments[0] : AT_FDCWD;
-    execution.flags = has_folder ? (int)arguments[3] : 0;
+    const int flags = has_folder ? (int)arguments[3] : 0;
     execution.arguments = arguments[1];
     execution.environment = arguments[2];
     execution.word_count = 0;
@@ -277,7 +276,7 @@ long exec_run(struct thread *thread, const struct system_call *call, bool may_ru
         arguments[0] ? guest_read_string(execution.given_path, arguments[0], PATH_MAX) : -1;
     struct stat status;
     const long problem =
-        kernel_call(SYS_newfstatat, execution.folder, arguments[0], &status, execution.flags);
+        kernel_call(SYS_newfstatat, execution.folder, arguments[0], &status, flags);
     if (length < 0 || problem || S_ISLNK(status.st_mode))
         return length < 0 ? -EFAULT : problem ? problem : -ELOOP;
 

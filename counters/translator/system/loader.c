@@ -249,8 +249,8 @@ static void build_stack(struct thread *thread, const struct invocation *invocati
 
 static void take_name(int file, const char *name)
 {
-    char route[32];
-    text_append_number(text_append(route, "/proc/self/fd/"), (uint32_t)file, 10);
+    char route[DESCRIPTOR_PATH_SIZE];
+    text_append_descriptor(route, file);
     kernel_call(SYS_readlink, route, program_path, sizeof program_path - 1);
     for (const char *at = name; *at; at++)
         if (*at == '/')

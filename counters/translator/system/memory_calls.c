@@ -6,8 +6,6 @@
 #include "counters/translator/counting/scopes.h"
 #include "counters/translator/pins/random.h"
 
-#define HUGE_PAGE (2ULL << 20)
-
 bool is_mapping_interpreter;
 
 static uint64_t first_break, current_break;
@@ -19,9 +17,10 @@ static bool is_in_zone(uint64_t address, uint64_t size)
 
 static void retire(uint64_t start, uint64_t end)
 {
-    /* Its callers may be among the retired, and must not go on in their old code. */
+    /* The thread's callers may be among the retired, and must not go on in their old code.
+     * frames_now() sends the return of each frame to the dispatcher. */
     if (regions_retire(start, end))
-        frames_watch_all(thread_current());
+        frames_now(thread_current());
 }
 
 static void forget(uint64_t start, uint64_t end)

@@ -8,7 +8,10 @@
 #include <stdint.h>
 
 enum {
-    LONGEST_INSTRUCTION = 15
+    LONGEST_INSTRUCTION = 15,
+    /* With 32-bit displacements. */
+    JUMP_SIZE = 5,
+    BRANCH_SIZE = 6,
 };
 
 enum instruction_kind {

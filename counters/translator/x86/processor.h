@@ -9,10 +9,6 @@ struct cpuid {
     uint32_t eax, ebx, ecx, edx;
 };
 
-enum {
-    LONGEST_PROCESSOR_NAME = 160
-};
-
 void processor_init(void);
 struct cpuid processor_identify(uint32_t leaf, uint32_t subleaf);
 uint64_t processor_read_control(uint32_t number);
