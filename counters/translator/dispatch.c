@@ -1,4 +1,5 @@
 /* The dispatcher: all that translated code cannot do by itself comes here, through stub_exit. */
+#include "counters/translator/base/guest.h"
 #include "counters/translator/code/critical_sections.h"
 #include "counters/translator/code/patterns.h"
 #include "counters/translator/code/stubs.h"

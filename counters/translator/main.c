@@ -70,9 +70,8 @@ void start(uint64_t *stack)
         launch(invocation.arguments, invocation.environment);
     end[-1] = NULL;
 
-    uint64_t mask;
     int memory;
-    kernel_call(SYS_rt_sigprocmask, SIG_SETMASK, &(uint64_t){UINT64_MAX}, &mask, sizeof mask);
+    const uint64_t mask = signal_mask_set(UINT64_MAX);
     process.channel = (int)text_take_number(&rest);
     settings = (unsigned)text_take_number(&rest);
     const int file = (int)text_take_number(&rest);
@@ -87,6 +86,6 @@ void start(uint64_t *stack)
     const struct thread *thread = loader_load(file, &invocation);
     lock_release();
     if (!thread->has_signal)
-        signals_set_mask(mask);
+        signal_mask_set(mask);
     stub_resume();
 }

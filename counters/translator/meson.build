@@ -13,10 +13,12 @@ instruction_source = files('x86/instruction.c')
 # ZONE_TRANSLATOR of base/layout.h.
 load_option = cc.get_linker_id() == 'ld.lld' ? '-Wl,--image-base=' : '-Wl,-Ttext-segment='
 exact_tool = executable('mmrec-exact',
+  'base/guest.c',
   'base/kernel.c',
   'base/kernel_calls.S',
   'base/link.c',
   'base/memory.c',
+  'base/signal_mask.c',
   'code/block_source.c',
   'code/blocks.c',
   'code/cache.c',

@@ -60,22 +60,6 @@ void lock_release(void)
     mutex_release(&lock);
 }
 
-long guest_read_string(char *to, uint64_t address, size_t size)
-{
-    size_t length = 0;
-    while (length + 1 < size) {
-        /* A piece never crosses a page, beyond which the string may have ended. */
-        const size_t end = length + LESSER(size - 1 - length, 64 - (address + length) % 64);
-        if (!guest_read(to + length, address + length, end - length))
-            return -1;
-        for (; length < end; length++)
-            if (!to[length])
-                return (long)length;
-    }
-    to[length] = 0;
-    return (long)length;
-}
-
 char *text_append(char *to, const char *text)
 {
     while ((*to = *text++))

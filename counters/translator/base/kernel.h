@@ -1,4 +1,4 @@
-/* System calls, the translator's lock, and safe access to the program's memory. The translator has
+/* System calls, the translator's lock, and text. The translator has
  * no libc: the program owns thread-local storage, the vector registers and the signal handlers. */
 #ifndef TRANSLATOR_BASE_KERNEL_H
 #define TRANSLATOR_BASE_KERNEL_H
@@ -63,25 +63,6 @@ void mutex_release(struct mutex *mutex);
 /* One lock guards all of the translator's state. Translated code runs without it. */
 void lock_take(void);
 void lock_release(void);
-
-/* A copy, and rdpmc, on the program's behalf. Each is false if it faults: the signal handler sends
- * a fault at either of the first two labels to the third. */
-bool guest_copy(void *to, const void *from, size_t size);
-bool guest_read_counter(uint32_t number, uint64_t *value);
-extern const char guest_copy_access[], guest_counter_access[], guest_access_failed[];
-
-static inline bool guest_read(void *to, uint64_t address, size_t size)
-{
-    return guest_copy(to, (const void *)address, size);
-}
-
-static inline bool guest_write(uint64_t address, const void *from, size_t size)
-{
-    return guest_copy((void *)address, from, size);
-}
-
-/* Copies a string, cut to fit `size` with its end. Returns its length, or -1 if it faults. */
-long guest_read_string(char *to, uint64_t address, size_t size);
 
 enum {
     DESCRIPTOR_PATH_SIZE = 32

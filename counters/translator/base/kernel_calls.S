@@ -1,4 +1,4 @@
-/* The parts of base/kernel.h that need exact instructions, and the functions of <string.h> that the
+/* The parts of base/ that need exact instructions, and the functions of <string.h> that the
  * translator and the compiler call. */
 #include "counters/translator/base/layout.h"
 
@@ -70,7 +70,7 @@ LABEL(kernel_leave_handler)
     mov $15, %eax /* SYS_rt_sigreturn */
     syscall
 
-LABEL(guest_copy)
+LABEL(guest_access)
     mov %rdx, %rcx
 LABEL(guest_copy_access)
     rep movsb

@@ -88,6 +88,10 @@ struct thread {
     struct interruption interruption;
     stack_t signal_stack;         /* the program's */
     const uint64_t *waiting_mask; /* during a call such as sigsuspend */
+    /* See base/signal_mask.h. */
+    volatile bool takes_faults; /* its mask is known to block neither SIGSEGV nor SIGBUS */
+    volatile bool has_unblocked_faults;
+    siginfo_t deferred[6]; /* each needed signal, for the process and for the thread */
 
     struct thread *older;
     volatile bool is_alive;

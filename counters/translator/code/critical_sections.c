@@ -2,6 +2,8 @@
 
 #include <linux/rseq.h>
 
+#include "counters/translator/base/guest.h"
+
 enum {
     /* From the instruction that loads a descriptor's address to the section's start, and on to its
      * end. */

@@ -1,6 +1,7 @@
 #include "counters/translator/counting/scopes.h"
 
 #include "counters/exact/requests.h"
+#include "counters/translator/base/guest.h"
 
 struct served {
     struct exact_link link; /* the key is the function's address */
@@ -86,7 +87,7 @@ static char *read_field(char *to, uint64_t address)
         return to;
     if (!address)
         return text_append(to, "(null)");
-    const long length = guest_read_string(to, address, sizeof text - ROOM_FOR_A_NUMBER - used);
+    const long length = guest_access_string(to, address, sizeof text - ROOM_FOR_A_NUMBER - used);
     for (long i = 0; i < length; i++)
         if (to[i] == EXACT_FIELD_SEPARATOR)
             to[i] = (char)0xFD; /* which reads as any byte that is not UTF-8 */
@@ -103,7 +104,7 @@ static bool read_fields(uint64_t array, uint64_t count)
 {
     char *end = text;
     for (uint64_t i = 0, address; end && i < count; i++) {
-        if (!guest_read(&address, array + i * sizeof address, sizeof address))
+        if (!guest_access(&address, (const uint64_t *)array + i, sizeof address))
             return false;
         end = read_field(i ? add_separator(end) : end, address);
     }
@@ -123,7 +124,7 @@ static bool read_label_and_number(uint64_t label, int64_t number)
 static uint32_t find_label(uint64_t address)
 {
     struct exact_site site;
-    if (!guest_read(&site, address, sizeof site))
+    if (!guest_access(&site, (const void *)address, sizeof site))
         return 0;
     if (site.cache >> 32 == generation)
         return (uint32_t)site.cache;

@@ -1,5 +1,6 @@
 #include "counters/translator/counting/transfers.h"
 
+#include "counters/translator/base/guest.h"
 #include "counters/translator/code/patterns.h"
 #include "counters/translator/counting/scopes.h"
 #include "counters/translator/counting/stacks.h"
@@ -374,7 +375,7 @@ const uint8_t *transfers_return(struct thread *thread, uint64_t popped)
 {
     const uint64_t stack = thread->registers[RSP];
     uint64_t address;
-    if (!guest_read(&address, stack, sizeof address))
+    if (!guest_access(&address, (const void *)stack, sizeof address))
         return refuse(thread, stack);
     thread->registers[RSP] += sizeof address + popped;
     const struct exact_frame *frame = thread->shared.top;

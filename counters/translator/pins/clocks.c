@@ -6,6 +6,8 @@
 #include <sys/times.h>
 #include <time.h>
 
+#include "counters/translator/base/guest.h"
+
 #define MICROSECOND 1000LL
 #define MILLISECOND 1000000LL
 #define SECOND 1000000000LL

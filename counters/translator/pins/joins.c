@@ -4,6 +4,8 @@
 #include <stdatomic.h>
 #include <time.h>
 
+#include "counters/translator/base/guest.h"
+
 enum join_state {
     RUNNING,
     AWAITED,
@@ -95,7 +97,7 @@ void joins_release_all(void)
         }
         lock_release();
         /* The kernel wakes only one waiter, which must be the program's. So this only has it
-         * compare the word, which another thread may unmap while this one blocks SIGSEGV. */
+         * compare the word. */
         while (id &&
                !kernel_call(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, word, (uint64_t)id))
             kernel_call(SYS_sched_yield);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
+#include "counters/translator/base/guest.h"
 #include "counters/translator/code/patterns.h"
 
 enum {
@@ -27,8 +28,8 @@ uint64_t random_draw(struct thread *thread)
 void random_fill(struct thread *thread, uint64_t address, uint64_t size)
 {
     for (uint64_t done = 0; done < size; done += sizeof done)
-        guest_write(address + done, &(uint64_t){random_draw(thread)},
-                    LESSER(size - done, sizeof done));
+        guest_access((void *)(address + done), &(uint64_t){random_draw(thread)},
+                     LESSER(size - done, sizeof done));
 }
 
 void random_note_module(const struct module *module, uint64_t start)

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "counters/translator/base/guest.h"
 #include "counters/translator/base/link.h"
 #include "counters/translator/system/elf_file.h"
 #include "counters/translator/system/signals.h"

@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 
+#include "counters/translator/base/guest.h"
 #include "counters/translator/counting/frames.h"
 #include "counters/translator/system/memory_calls.h"
 

@@ -3,18 +3,16 @@
 #include <sys/mman.h>
 #include <sys/ucontext.h>
 
+#include "counters/translator/base/guest.h"
 #include "counters/translator/code/critical_sections.h"
 #include "counters/translator/code/stubs.h"
 #include "counters/translator/counting/transfers.h"
 
-#define BIT(number) (1ULL << ((number)-1))
-#define FAULTS (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE))
-/* The translator needs these for itself, whatever the program does with them. */
-#define NEEDED (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGTRAP))
-#define UNCATCHABLE (BIT(SIGKILL) | BIT(SIGSTOP))
-#define NOT_FATAL                                                                              \
-    (BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGURG) | BIT(SIGWINCH) | BIT(SIGTSTP) | BIT(SIGTTIN) | \
-     BIT(SIGTTOU))
+#define FAULTS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE))
+#define UNCATCHABLE (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
+#define NOT_FATAL                                                                            \
+    (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH) | \
+     SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU))
 
 #define DEFAULT_HANDLER 0
 #define IGNORING_HANDLER 1
@@ -48,15 +46,13 @@ struct signal_frame {
     siginfo_t info;
 };
 
-void signals_set_mask(uint64_t mask)
-{
-    kernel_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
-}
-
 bool signals_hold(const struct thread *thread, uint64_t *mask)
 {
-    kernel_call(SYS_rt_sigprocmask, SIG_SETMASK, &(uint64_t){~NEEDED}, mask, sizeof *mask);
-    return !thread->has_signal;
+    *mask = signal_mask_set(UINT64_MAX);
+    if (!thread->has_signal)
+        return true;
+    signal_mask_set(*mask);
+    return false;
 }
 
 static void set_kernel_action(int number, struct signal_action action)
@@ -67,7 +63,7 @@ static void set_kernel_action(int number, struct signal_action action)
 static _Noreturn void die(int number)
 {
     set_kernel_action(number, (struct signal_action){.handler = DEFAULT_HANDLER});
-    signals_set_mask(~BIT(number));
+    signal_mask_set(~SIGNAL_BIT(number));
     kernel_call(SYS_tkill, kernel_call(SYS_gettid), number);
     for (;;) /* the first process of a namespace cannot signal itself */
         kernel_call(SYS_exit_group, 128 + number);
@@ -78,26 +74,26 @@ static void handle(int number, siginfo_t *info, struct signal_context *context);
 /* A signal that would kill is caught too, so that the counts end at the right instruction. */
 static void install(int number, const struct signal_action *action)
 {
-    const bool is_caught = BIT(number) & NEEDED || action->handler > IGNORING_HANDLER ||
-                           (action->handler == DEFAULT_HANDLER && !(BIT(number) & NOT_FATAL));
+    const bool is_caught =
+        SIGNAL_BIT(number) & NEEDED_SIGNALS || action->handler > IGNORING_HANDLER ||
+        (action->handler == DEFAULT_HANDLER && !(SIGNAL_BIT(number) & NOT_FATAL));
     const uint64_t kept = action->flags & (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT);
     const uint64_t restart = action->handler > IGNORING_HANDLER ? 0 : SA_RESTART;
-    set_kernel_action(number,
-                      (struct signal_action){
-                          is_caught ? (uint64_t)handle : action->handler,
-                          kept | restart | SA_SIGINFO | SA_ONSTACK | SA_NODEFER | HAS_RESTORER,
-                          (uint64_t)kernel_leave_handler,
-                          ~(BIT(SIGSEGV) | BIT(SIGBUS)),
-                      });
+    set_kernel_action(number, (struct signal_action){
+                                  is_caught ? (uint64_t)handle : action->handler,
+                                  kept | restart | SA_SIGINFO | SA_ONSTACK | HAS_RESTORER,
+                                  (uint64_t)kernel_leave_handler,
+                                  UINT64_MAX,
+                              });
 }
 
 void signals_init(struct process *process)
 {
     for (int number = 1; number <= SIGNAL_COUNT; number++) {
         struct signal_action *action = &process->actions[number];
-        if (!(BIT(number) & UNCATCHABLE))
+        if (!(SIGNAL_BIT(number) & UNCATCHABLE))
             kernel_call(SYS_rt_sigaction, number, NULL, action, sizeof action->mask);
-        if (!(BIT(number) & (UNCATCHABLE | NOT_FATAL)))
+        if (!(SIGNAL_BIT(number) & (UNCATCHABLE | NOT_FATAL)))
             install(number, action);
     }
 }
@@ -108,7 +104,7 @@ void signals_clear_handlers(struct process *process)
         struct signal_action *action = &process->actions[number];
         *action = (struct signal_action){
             .handler = action->handler == IGNORING_HANDLER ? IGNORING_HANDLER : DEFAULT_HANDLER};
-        if (!(BIT(number) & (UNCATCHABLE | NOT_FATAL)))
+        if (!(SIGNAL_BIT(number) & (UNCATCHABLE | NOT_FATAL)))
             install(number, action);
     }
 }
@@ -117,7 +113,7 @@ void signals_prepare_exec(const struct process *process, bool is_undone)
 {
     for (int number = 1; number <= SIGSEGV; number++) {
         const struct signal_action *action = &process->actions[number];
-        if (!(BIT(number) & NEEDED) || action->handler != IGNORING_HANDLER)
+        if (!(SIGNAL_BIT(number) & NEEDED_SIGNALS) || action->handler != IGNORING_HANDLER)
             continue;
         if (is_undone)
             install(number, action);
@@ -137,12 +133,20 @@ void signals_use_own_stack(const struct thread *thread)
     kernel_call(SYS_sigaltstack, &stack, NULL);
 }
 
+/* The kernel does this for a signal that becomes ignored, which a needed one never is. */
+static void discard_pending(int number)
+{
+    const uint64_t set = SIGNAL_BIT(number);
+    while (kernel_call(SYS_rt_sigtimedwait, &set, NULL, &(struct timespec){0}, sizeof set) > 0)
+        continue;
+}
+
 long signals_set_action(struct thread *thread, const uint64_t *arguments)
 {
     const int number = (int)arguments[0];
     struct signal_action action;
     if (arguments[3] != sizeof action.mask || number < 1 || number > SIGNAL_COUNT ||
-        (arguments[1] && BIT(number) & UNCATCHABLE))
+        (arguments[1] && SIGNAL_BIT(number) & UNCATCHABLE))
         return -EINVAL;
     if (arguments[1] && !guest_read(&action, arguments[1], sizeof action))
         return -EFAULT;
@@ -154,6 +158,8 @@ long signals_set_action(struct thread *thread, const uint64_t *arguments)
                         SA_NODEFER | SA_RESETHAND | HAS_RESTORER;
         thread->process->actions[number] = action;
         install(number, &action);
+        if (action.handler == IGNORING_HANDLER && SIGNAL_BIT(number) & NEEDED_SIGNALS)
+            discard_pending(number);
     }
     lock_release();
     return !arguments[2] || guest_write(arguments[2], &old, sizeof old) ? 0 : -EFAULT;
@@ -280,7 +286,7 @@ static void deliver(struct thread *thread, const struct position *position,
     struct signal_action *action = &thread->process->actions[number];
     const struct signal_action taken = *action;
     const bool is_handled = taken.handler > IGNORING_HANDLER &&
-                            !(pending->is_forced && pending->handler_mask & BIT(number));
+                            !(pending->is_forced && pending->handler_mask & SIGNAL_BIT(number));
     const uint64_t frame = is_handled ? push_frame(thread, &taken, context) : 0;
     thread->target = frame ? taken.handler : 0;
     context->mask = pending->mask;
@@ -292,8 +298,8 @@ static void deliver(struct thread *thread, const struct position *position,
         registers[REG_RDX] = frame + offsetof(struct signal_frame, context);
         registers[REG_EFL] &= ~(uint64_t)(DIRECTION_FLAG | RESUME_FLAG);
         context->vector_state = 0; /* the kernel resets it */
-        context->mask =
-            pending->handler_mask | taken.mask | (taken.flags & SA_NODEFER ? 0 : BIT(number));
+        context->mask = pending->handler_mask | taken.mask |
+                        (taken.flags & SA_NODEFER ? 0 : SIGNAL_BIT(number));
         if (taken.flags & SA_RESETHAND) {
             action->handler = DEFAULT_HANDLER;
             install(number, action);
@@ -301,13 +307,23 @@ static void deliver(struct thread *thread, const struct position *position,
     } else if (is_handled) {
         thread->interruption.fatal_signal = SIGSEGV;
     } else if (pending->is_forced ||
-               (taken.handler == DEFAULT_HANDLER && !(BIT(number) & NOT_FATAL))) {
+               (taken.handler == DEFAULT_HANDLER && !(SIGNAL_BIT(number) & NOT_FATAL))) {
         thread->interruption.fatal_signal = number;
-        context->mask = ~NEEDED;
+        context->mask = UINT64_MAX;
     }
     registers[REG_RIP] = (uint64_t)stub_exit;
     thread->exit = EXIT_SIGNAL;
     thread->has_signal = false;
+    signal_mask_requeue(thread);
+}
+
+/* A crash handler may send itself the siginfo_t of a fault. That arrives after a system call. */
+static bool was_raised_by_instruction(const siginfo_t *info, uint64_t code)
+{
+    const bool follows_call = code == (uint64_t)kernel_call_done ||
+                              code == (uint64_t)kernel_forward_done || code == (uint64_t)stub_exit;
+    const uint64_t raised = SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(SIGTRAP) | (follows_call ? 0 : FAULTS);
+    return info->si_code > 0 && SIGNAL_BIT(info->si_signo) & raised;
 }
 
 /* False if the signal has no effect yet. */
@@ -316,20 +332,16 @@ static bool accept(struct thread *thread, const siginfo_t *info, struct signal_c
     const int number = info->si_signo;
     const uint64_t *registers = context->registers,
                    handler = thread->process->actions[number].handler;
-    const bool is_forced = info->si_code > 0 && BIT(number) & (FAULTS | BIT(SIGTRAP) | BIT(SIGSYS));
-    if (!is_forced && (handler == IGNORING_HANDLER ||
-                       (handler == DEFAULT_HANDLER && kernel_call(SYS_getpid) == 1)))
-        return false;
-    if (thread->has_signal) {
-        /* Another process has sent one of the few that stay unblocked. It is raised again later. */
-        if (number != SIGTRAP) {
-            context->mask |= BIT(number);
-            signals_set_mask(UINT64_MAX);
-            kernel_call(SYS_rt_tgsigqueueinfo, kernel_call(SYS_getpid), kernel_call(SYS_gettid),
-                        number, info);
-        }
+    const bool is_forced = was_raised_by_instruction(info, registers[REG_RIP]);
+    if (SIGNAL_BIT(number) & NEEDED_SIGNALS && (!is_forced || number == SIGTRAP) &&
+        (thread->has_signal || thread->has_unblocked_faults)) {
+        signal_mask_defer(thread, info);
         return false;
     }
+    if (thread->has_signal ||
+        (!is_forced && (handler == IGNORING_HANDLER ||
+                        (handler == DEFAULT_HANDLER && kernel_call(SYS_getpid) == 1))))
+        return false;
     const bool has_ended_wait = thread->waiting_mask && registers[REG_RAX] == (uint64_t)-EINTR &&
                                 registers[REG_RIP] == (uint64_t)kernel_forward_done;
     thread->pending = (struct pending_signal){
@@ -342,7 +354,7 @@ static bool accept(struct thread *thread, const siginfo_t *info, struct signal_c
         .is_forced = is_forced,
     };
     thread->has_signal = true;
-    context->mask = ~NEEDED;
+    context->mask = ~NEEDED_SIGNALS;
     return true;
 }
 
@@ -361,7 +373,8 @@ static void handle(int number, siginfo_t *info, struct signal_context *context)
     struct thread *thread = thread_current();
     uint64_t *registers = context->registers;
     const uint64_t code = registers[REG_RIP];
-    const bool is_fault = BIT(number) & FAULTS && info->si_code > 0;
+    thread->takes_faults = false;
+    const bool is_fault = SIGNAL_BIT(number) & FAULTS && was_raised_by_instruction(info, code);
     const bool is_step = number == SIGTRAP && info->si_code == TRAP_TRACE && thread->has_signal;
     if (is_fault &&
         (code == (uint64_t)guest_copy_access || code == (uint64_t)guest_counter_access)) {
@@ -401,6 +414,7 @@ void signals_raise(struct thread *thread, int number, int code, uint64_t address
     };
     thread->pending.info.si_addr = (void *)address;
     thread->has_signal = true;
+    signal_mask_set(~NEEDED_SIGNALS);
 }
 
 void signals_go_on(struct thread *thread, const uint8_t *code, unsigned held)
@@ -441,10 +455,10 @@ long signals_return(struct thread *thread)
 {
     struct signal_context context;
     uint64_t mask, *registers = context.registers;
+    if (!guest_access(&context, (const void *)thread->registers[RSP], sizeof context))
+        die(SIGSEGV);
     if (!signals_hold(thread, &mask))
         return KERNEL_RESTART;
-    if (!guest_read(&context, thread->registers[RSP], sizeof context))
-        die(SIGSEGV);
     lock_take();
     thread->interruption.address = transfers_leave_handler(thread);
     lock_release();

@@ -6,7 +6,7 @@
 #ifndef TRANSLATOR_SYSTEM_SIGNALS_H
 #define TRANSLATOR_SYSTEM_SIGNALS_H
 
-#include "counters/translator/base/thread.h"
+#include "counters/translator/base/signal_mask.h"
 
 enum {
     SIGNAL_STACK_SIZE = 48 << 10
@@ -21,7 +21,6 @@ void signals_use_own_stack(const struct thread *thread);
 
 /* Blocks signals, and stores the program's mask. False, with nothing to undo, if one is pending. */
 bool signals_hold(const struct thread *thread, uint64_t *mask);
-void signals_set_mask(uint64_t mask);
 
 /* The system calls. */
 long signals_set_action(struct thread *thread, const uint64_t *arguments);

@@ -8,6 +8,7 @@
 #include <sys/shm.h>
 #include <sys/stat.h>
 
+#include "counters/translator/base/guest.h"
 #include "counters/translator/code/critical_sections.h"
 #include "counters/translator/pins/clocks.h"
 #include "counters/translator/pins/joins.h"
@@ -232,6 +233,9 @@ static long make(struct thread *thread, struct system_call *call)
         return list_folder(thread, call);
     case SYS_rt_sigaction:
         return signals_set_action(thread, arguments);
+    case SYS_rt_sigprocmask:
+        thread->takes_faults = false;
+        break;
     case SYS_sigaltstack:
         return signals_set_stack(thread, arguments);
     case SYS_rt_sigreturn:

@@ -5,6 +5,7 @@
 #include <linux/sched.h>
 #include <time.h>
 
+#include "counters/translator/base/guest.h"
 #include "counters/translator/code/critical_sections.h"
 #include "counters/translator/code/stubs.h"
 #include "counters/translator/counting/scopes.h"
@@ -106,7 +107,7 @@ static _Noreturn void run_child(struct thread *thread, bool is_hidden)
         stacks_restore(thread, thread->callers);
     if (thread->starts_without_handlers)
         signals_clear_handlers(thread->process);
-    signals_set_mask(thread->start_mask);
+    signal_mask_set(thread->start_mask);
     signals_go_on(
         thread,
         thread->callers ? transfers_resume(thread, address) : transfers_start(thread, address), 0);
@@ -270,7 +271,7 @@ long threads_clone(struct thread *thread, const struct system_call *call)
         result = request.flags & CLONE_VM ? share_memory(thread, &request)
                                           : copy_memory(thread, &request);
     while (result == -EAGAIN && joins_make_room());
-    signals_set_mask(request.mask);
+    signal_mask_set(request.mask);
     return result;
 }
 
@@ -314,6 +315,5 @@ long threads_exit(struct thread *thread, const struct system_call *call)
     end_counting(thread);
     lock_release();
     joins_linger(thread);
-    signals_set_mask(UINT64_MAX);
     thread_vanish(status, &thread->is_alive);
 }

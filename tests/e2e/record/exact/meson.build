@@ -19,6 +19,7 @@ executable('calls', 'calls.c', dependencies: guest_needs, kwargs: unsanitized,
 shared_module('unbound', 'unbound.c', name_prefix: '', kwargs: lazily_bound)
 executable('plain', 'plain.c', dependencies: guest_needs, kwargs: lazily_bound)
 executable('system', 'system.c', dependencies: guest_needs, kwargs: unsanitized)
+executable('blocking', 'blocking.c', dependencies: guest_needs, kwargs: unsanitized)
 executable('asking', 'asking.c', dependencies: guest_needs, kwargs: unsanitized)
 executable('sequences', 'sequences.c', dependencies: guest_needs, kwargs: unsanitized)
 executable('tree', 'tree.c', dependencies: guest_needs,

@@ -78,6 +78,17 @@ class Unchanged(ExactCase):
     def test_handlers_get_their_masks_and_calls_restart(self):
         self.assertEqual(self.agreed(UNCHANGED, "masks"), "14 0 0 0\n1\n10 1 0 1\n-1\n1\n")
 
+    def test_a_bad_pointer_gives_efault_whatever_is_blocked(self):
+        self.assertEqual(self.agreed(GUESTS / "blocking", "bad_pointers"), "Bad address\n" * 90)
+
+    def test_a_blocked_sigsegv_sigbus_or_sigtrap_stays_pending(self):
+        self.assertEqual(self.agreed(GUESTS / "blocking", "pending").replace("Bad address\n", ""),
+                         "111\n000\n111\n101\n5 -6 1\n5 0 1\n11 -6 1\n11 0 1\n")
+
+    def test_a_handler_can_send_its_fault_again(self):
+        self.assertEqual(self.agreed(GUESTS / "blocking", "resent_fault"),
+                         "11 2 0\nNo such file or directory\n11 2 0\n")
+
     def test_code_that_changes(self):
         self.assertEqual(self.agreed(UNCHANGED, "changing_code"), "44850 89700 134550 37251\n")
 
