@@ -37,7 +37,8 @@ struct signal_action {
 struct process {
     int channel; /* to mmrec, or -1 */
     bool is_vforked;
-    int parent_id; /* of the process whose memory it shares, or 0 */
+    int parent_id;           /* of the process whose memory it shares, or 0 */
+    _Atomic int is_stopping; /* a futex; see system/stops.h */
     struct signal_action actions[SIGNAL_COUNT + 1]; /* the program's */
 };
 
@@ -48,6 +49,7 @@ struct pending_signal {
     uint64_t handler_mask; /* the same, or that of a call such as sigsuspend */
     uint64_t error, trap, fault_address;
     bool is_forced; /* a fault, which kills where it is blocked or ignored */
+    bool is_stop;   /* the translator's own, for system/stops.h */
 };
 
 /* Where a signal has interrupted the program. */
@@ -94,7 +96,10 @@ struct thread {
     siginfo_t deferred[6]; /* each needed signal, for the process and for the thread */
 
     struct thread *older;
+    int id; /* the kernel's */
     volatile bool is_alive;
+    _Atomic bool is_settled; /* see system/stops.h */
+    unsigned stop_pauses;
     bool has_waiting_parent;            /* in vfork */
     bool starts_without_handlers;       /* by CLONE_CLEAR_SIGHAND */
     uint64_t start_mask;                /* of signals, for a new thread */

@@ -10,6 +10,7 @@
 #include "counters/translator/base/link.h"
 #include "counters/translator/system/elf_file.h"
 #include "counters/translator/system/signals.h"
+#include "counters/translator/system/stops.h"
 #include "counters/translator/system/threads.h"
 
 /* The kernel's limits. */
@@ -283,8 +284,10 @@ long exec_run(struct thread *thread, const struct system_call *call, bool may_ru
 
     find_program(&execution);
     lock_take();
-    if (!thread->process->is_vforked)
+    if (!thread->process->is_vforked) {
+        stops_begin(thread);
         threads_await_vforks();
+    }
     long result = execution.file >= 0 ? run_counted(thread, &execution) : -ENOEXEC;
     kernel_call(SYS_close, execution.file);
     if (result == -ENOEXEC && may_run_natively) {
@@ -295,6 +298,7 @@ long exec_run(struct thread *thread, const struct system_call *call, bool may_ru
         result = forward(thread, &native);
         fail_exec(thread, true);
     }
+    stops_end(thread, result == KERNEL_RESTART);
     lock_release();
     return result;
 }

@@ -7,8 +7,10 @@
 #include "counters/translator/code/critical_sections.h"
 #include "counters/translator/code/stubs.h"
 #include "counters/translator/counting/transfers.h"
+#include "counters/translator/system/stops.h"
 
 #define FAULTS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE))
+#define ALWAYS_CAUGHT (NEEDED_SIGNALS | SIGNAL_BIT(STOP_SIGNAL))
 #define UNCATCHABLE (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
 #define NOT_FATAL                                                                            \
     (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH) | \
@@ -75,7 +77,7 @@ static void handle(int number, siginfo_t *info, struct signal_context *context);
 static void install(int number, const struct signal_action *action)
 {
     const bool is_caught =
-        SIGNAL_BIT(number) & NEEDED_SIGNALS || action->handler > IGNORING_HANDLER ||
+        SIGNAL_BIT(number) & ALWAYS_CAUGHT || action->handler > IGNORING_HANDLER ||
         (action->handler == DEFAULT_HANDLER && !(SIGNAL_BIT(number) & NOT_FATAL));
     const uint64_t kept = action->flags & (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT);
     const uint64_t restart = action->handler > IGNORING_HANDLER ? 0 : SA_RESTART;
@@ -111,9 +113,9 @@ void signals_clear_handlers(struct process *process)
 
 void signals_prepare_exec(const struct process *process, bool is_undone)
 {
-    for (int number = 1; number <= SIGSEGV; number++) {
+    for (int number = 1; number <= STOP_SIGNAL; number++) {
         const struct signal_action *action = &process->actions[number];
-        if (!(SIGNAL_BIT(number) & NEEDED_SIGNALS) || action->handler != IGNORING_HANDLER)
+        if (!(SIGNAL_BIT(number) & ALWAYS_CAUGHT) || action->handler != IGNORING_HANDLER)
             continue;
         if (is_undone)
             install(number, action);
@@ -284,7 +286,8 @@ static void deliver(struct thread *thread, const struct position *position,
     uint64_t *registers = context->registers;
     recover(thread, position, registers);
     struct signal_action *action = &thread->process->actions[number];
-    const struct signal_action taken = *action;
+    const struct signal_action taken =
+        pending->is_stop ? (struct signal_action){.handler = IGNORING_HANDLER} : *action;
     const bool is_handled = taken.handler > IGNORING_HANDLER &&
                             !(pending->is_forced && pending->handler_mask & SIGNAL_BIT(number));
     const uint64_t frame = is_handled ? push_frame(thread, &taken, context) : 0;
@@ -326,32 +329,41 @@ static bool was_raised_by_instruction(const siginfo_t *info, uint64_t code)
     return info->si_code > 0 && SIGNAL_BIT(info->si_signo) & raised;
 }
 
+static bool is_ignored(const struct process *process, int number)
+{
+    const uint64_t handler = process->actions[number].handler;
+    return handler == IGNORING_HANDLER ||
+           (handler == DEFAULT_HANDLER && kernel_call(SYS_getpid) == 1);
+}
+
 /* False if the signal has no effect yet. */
 static bool accept(struct thread *thread, const siginfo_t *info, struct signal_context *context)
 {
     const int number = info->si_signo;
-    const uint64_t *registers = context->registers,
-                   handler = thread->process->actions[number].handler;
+    uint64_t *registers = context->registers;
     const bool is_forced = was_raised_by_instruction(info, registers[REG_RIP]);
     if (SIGNAL_BIT(number) & NEEDED_SIGNALS && (!is_forced || number == SIGTRAP) &&
         (thread->has_signal || thread->has_unblocked_faults)) {
         signal_mask_defer(thread, info);
         return false;
     }
-    if (thread->has_signal ||
-        (!is_forced && (handler == IGNORING_HANDLER ||
-                        (handler == DEFAULT_HANDLER && kernel_call(SYS_getpid) == 1))))
+    const bool is_stop = stops_is_request(info);
+    if (thread->has_signal || (!is_forced && !is_stop && is_ignored(thread->process, number)))
         return false;
-    const bool has_ended_wait = thread->waiting_mask && registers[REG_RAX] == (uint64_t)-EINTR &&
+    const bool has_ended_wait = registers[REG_RAX] == (uint64_t)-EINTR &&
                                 registers[REG_RIP] == (uint64_t)kernel_forward_done;
+    if (has_ended_wait && is_stop) /* the call is made again if the exec fails */
+        registers[REG_RIP] = (uint64_t)kernel_forward_refused;
     thread->pending = (struct pending_signal){
         .info = *info,
         .mask = context->mask,
-        .handler_mask = has_ended_wait ? *thread->waiting_mask : context->mask,
+        .handler_mask =
+            has_ended_wait && thread->waiting_mask ? *thread->waiting_mask : context->mask,
         .error = registers[REG_ERR],
         .trap = registers[REG_TRAPNO],
         .fault_address = registers[REG_CR2],
         .is_forced = is_forced,
+        .is_stop = is_stop,
     };
     thread->has_signal = true;
     context->mask = ~NEEDED_SIGNALS;
@@ -441,12 +453,15 @@ const uint8_t *signals_enter_handler(struct thread *thread)
     if (where->block)
         frames_stop(thread, where->block, where->done);
     if (where->fatal_signal) {
-        if (thread->process->is_vforked)
+        if (thread->process->is_vforked) {
             lock_release();
-        else
+        } else {
+            stops_begin(thread);
             link_tell(EXACT_KILLED, (uint64_t)where->fatal_signal, NULL);
+        }
         die(where->fatal_signal);
     }
+    stops_await_end(thread);
     return thread->target ? transfers_enter_handler(thread, thread->target, where->address)
                           : transfers_resume(thread, where->address);
 }

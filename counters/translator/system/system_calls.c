@@ -17,6 +17,7 @@
 #include "counters/translator/system/memory_calls.h"
 #include "counters/translator/system/perf_events.h"
 #include "counters/translator/system/signals.h"
+#include "counters/translator/system/stops.h"
 #include "counters/translator/system/threads.h"
 
 /* The channel to mmrec is a descriptor that the program must neither see nor close. */
@@ -238,8 +239,6 @@ static long make(struct thread *thread, struct system_call *call)
         break;
     case SYS_sigaltstack:
         return signals_set_stack(thread, arguments);
-    case SYS_rt_sigreturn:
-        return signals_return(thread);
     case SYS_clone:
     case SYS_clone3:
     case SYS_fork:
@@ -321,5 +320,10 @@ long system_calls_make(struct thread *thread)
     joins_start_children(thread, call.number);
     if ((int)call.arguments[0] == thread->process->channel && probes_descriptor(call.number))
         call.arguments[0] = INT32_MAX;
-    return make(thread, &call);
+    if (call.number == SYS_rt_sigreturn)
+        return signals_return(thread);
+    stops_settle(thread);
+    const long result = make(thread, &call);
+    stops_unsettle(thread);
+    return result;
 }

@@ -15,6 +15,7 @@
 #include "counters/translator/pins/random.h"
 #include "counters/translator/system/perf_events.h"
 #include "counters/translator/system/signals.h"
+#include "counters/translator/system/stops.h"
 
 enum {
     DISPATCHER_STACK_SIZE = 48 << 10
@@ -67,8 +68,8 @@ static struct thread *take_thread(struct process *process, uint8_t *stack)
 /* On the thread itself, with the lock. */
 static void begin_counting(struct thread *thread, bool is_hidden)
 {
-    const struct exact_event event = {thread->number, (uint32_t)kernel_call(SYS_gettid), 0,
-                                      (uint64_t)thread};
+    thread->id = (int)kernel_call(SYS_gettid);
+    const struct exact_event event = {thread->number, (uint32_t)thread->id, 0, (uint64_t)thread};
     thread_make_current(thread);
     signals_use_own_stack(thread);
     link_put(EXACT_THREAD_START, &event, sizeof event, NULL, 0);
@@ -119,6 +120,7 @@ static void start_thread(struct thread *thread)
 {
     thread_make_current(thread);
     joins_await_start(thread);
+    stops_unsettle(thread);
     lock_take();
     run_child(thread, false);
 }
@@ -181,10 +183,12 @@ static long share_memory(struct thread *parent, const struct request *request)
     lock_take();
     struct thread *child = take_thread(parent->process, NULL);
     inherit(child, parent, request);
+    stops_settle(child);
     if (!is_thread) {
         child->process = &find_memory(child)->process;
         *child->process = *parent->process;
         child->process->is_vforked = true;
+        child->process->is_stopping = false;
         child->process->parent_id =
             request->flags & CLONE_PARENT ? 0 : (int)kernel_call(SYS_getpid);
     }
@@ -224,6 +228,7 @@ static void start_forked(struct thread *copy)
     process->channel = link_hide_descriptor(forking.descriptors[0]);
     process->is_vforked = false;
     process->parent_id = 0;
+    process->is_stopping = false;
     link_open_memory(forking.descriptors[1]);
     link_tell(EXACT_FORKED, (uint64_t)kernel_call(SYS_getpid), NULL);
     contexts_forget_ledgers();
@@ -305,8 +310,8 @@ long threads_exit(struct thread *thread, const struct system_call *call)
     lock_take();
     frames_report_name(thread);
     if (!thread->process->is_vforked && (call->number == SYS_exit_group || !--running_count)) {
-        /* The other threads stop at the lock, or wherever the kernel ends them. After the last
-         * thread's exit, some that have ended may still linger. */
+        /* After the last thread's exit, some that have ended may still linger. */
+        stops_begin(thread);
         link_tell(EXACT_EXIT, status, NULL);
         if (call->number == SYS_exit_group)
             kernel_forward_now(call);

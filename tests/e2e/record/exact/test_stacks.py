@@ -4,6 +4,7 @@ import gzip
 import re
 import shutil
 import signal
+import struct
 from collections import Counter
 from pathlib import Path
 
@@ -102,6 +103,20 @@ class Functions(ExactCase):
                 self.assertEqual((self.tree(), self.summary("out")["incomplete"]),
                                  (expect_tree(2), True))
                 self.assertEqual(self.functions()["main"][0], 1)
+
+    def test_threads_that_run_until_their_process_ends_have_every_instruction(self):
+        for how, status in ("exit", 0), ("exec", 0), ("signal", -signal.SIGTERM):
+            with self.subTest(how):
+                self.count(TREE, "abandon", how, status=status)
+                counters = struct.unpack("3q", (self.folder / "counters").read_bytes())
+                # After 30 additions, a thread may have stopped before its jump or after it.
+                self.assertIn(self.functions()["count_up"][1],
+                              range(sum(count + (count - 1) // 30 for count in counters),
+                                    sum(count + count // 30 for count in counters) + 1))
+
+    def test_a_thread_that_cannot_be_stopped_makes_the_profile_incomplete(self):
+        recording = self.count_one(TREE, "abandon", "deaf")
+        self.assertIn("did not take signal 33", recording.facts["incomplete"])
 
     def test_the_counts_outlast_mmrec(self):
         process = self.start_counting(TREE, "stop", "wait")

@@ -1,5 +1,8 @@
 /* Functions of known costs, under more stacks than the exact counter keeps apart. */
+#include <fcntl.h>
 #include <signal.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "scenario.h"
 #include "spin.h"
@@ -54,4 +57,49 @@ static void stop(char **arguments)
     REQUIRE(getchar() == EOF);
 }
 
-SCENARIOS(SCENARIO(tree), SCENARIO(threads), SCENARIO(lines), SCENARIO(stop))
+/* Adds 1 to a counter with each instruction, but for a jump after each 30. */
+void count_up(volatile long *counter);
+__asm__(".text; .globl count_up\n" FUNCTION(count_up, "1: .rept 30; incq (%rdi); .endr; jmp 1b"));
+
+static sigset_t blocked;
+
+static void *run_on(void *counter)
+{
+    REQUIRE(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, NULL, 8) == 0);
+    count_up(counter);
+    return NULL;
+}
+
+static void await_progress(const volatile long *counter)
+{
+    for (const long seen = *counter; *counter < seen + 1000;)
+        usleep(100);
+}
+
+/* Ends while threads that block what they can are counting in the file "counters". */
+static void abandon(char **arguments)
+{
+    enum {
+        THREADS = 3
+    };
+    const int file = open("counters", O_RDWR | O_CREAT | O_TRUNC, 0600);
+    REQUIRE(ftruncate(file, THREADS * sizeof(long)) == 0);
+    long *counters = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    sigfillset(&blocked);
+    if (strcmp(arguments[0], "deaf") == 0)
+        memset(&blocked, 0xFF, sizeof blocked);
+    for (int i = 0; i < THREADS; i++) {
+        start_thread(run_on, &counters[i]);
+        await_progress(&counters[i]);
+    }
+    if (strcmp(arguments[0], "exec") == 0) {
+        REQUIRE(execl("counters", "counters", NULL) < 0);
+        for (int i = 0; i < THREADS; i++)
+            await_progress(&counters[i]);
+        execlp("true", "true", NULL);
+    }
+    if (strcmp(arguments[0], "signal") == 0)
+        raise(SIGTERM);
+}
+
+SCENARIOS(SCENARIO(abandon), SCENARIO(tree), SCENARIO(threads), SCENARIO(lines), SCENARIO(stop))
