@@ -7,6 +7,7 @@
 #include "counters/translator/code/stubs.h"
 #include "counters/translator/system/exec.h"
 #include "counters/translator/system/loader.h"
+#include "counters/translator/system/own_links.h"
 #include "counters/translator/system/signals.h"
 #include "counters/translator/x86/processor.h"
 
@@ -14,7 +15,7 @@ enum {
     EXIT_CANNOT_RUN = 126
 };
 
-static struct process process;
+static struct process process = {.program = -1};
 static struct thread boot_thread = {.process = &process};
 
 _Noreturn void start(uint64_t *stack);
@@ -48,7 +49,12 @@ static _Noreturn void launch(char **arguments, char **environment)
 static void introduce(const struct invocation *invocation)
 {
     char *const text = memory_take_sparse(EXACT_LONGEST_TEXT);
-    char *end = text_append(processor_describe(text) + 1, invocation->name) + 1;
+    char *end = processor_describe(text) + 1;
+    if (own_links_is_program(AT_FDCWD, invocation->name))
+        own_links_read_program(&process, end);
+    else
+        text_append(end, invocation->name);
+    end += strlen(end) + 1;
     for (char **argument = invocation->arguments;
          *argument && strlen(*argument) < EXACT_LONGEST_TEXT - (size_t)(end - text); argument++)
         end = text_append(end, *argument) + 1;
@@ -74,16 +80,17 @@ void start(uint64_t *stack)
     const uint64_t mask = signal_mask_set(UINT64_MAX);
     process.channel = (int)text_take_number(&rest);
     settings = (unsigned)text_take_number(&rest);
-    const int file = (int)text_take_number(&rest);
+    process.program = (int)text_take_number(&rest);
     invocation.name = rest;
     lock_take();
     link_ask(EXACT_CALL_HELLO, &memory, 1);
     link_open_memory(memory);
     process.channel = link_hide_descriptor(process.channel);
+    process.program = link_hide_descriptor(process.program);
     processor_init();
     introduce(&invocation);
     signals_init(&process);
-    const struct thread *thread = loader_load(file, &invocation);
+    const struct thread *thread = loader_load(process.program, &invocation);
     lock_release();
     if (!thread->has_signal)
         signal_mask_set(mask);

@@ -95,3 +95,10 @@ const char *text_after(const char *text, const char *prefix)
             return NULL;
     return text;
 }
+
+bool text_has_base_name(const char *path, const char *name)
+{
+    const size_t length = strlen(path), size = strlen(name);
+    return length >= size && text_after(path + length - size, name) &&
+           (length == size || path[length - size - 1] == '/');
+}

@@ -77,5 +77,7 @@ char *text_append_descriptor(char to[static DESCRIPTOR_PATH_SIZE], int descripto
 uint64_t text_take_number(const char **text);
 /* What follows the prefix, or NULL if the text does not start with it. */
 const char *text_after(const char *text, const char *prefix);
+/* Whether the last part of a path is `name`. */
+bool text_has_base_name(const char *path, const char *name);
 
 #endif

@@ -166,8 +166,10 @@ static long move_up(void *context)
 int link_hide_descriptor(int descriptor)
 {
     const long moved = memory_call_beyond_limit(RLIMIT_NOFILE, move_up, &descriptor);
-    if (moved < 0)
+    if (moved < 0) {
+        kernel_call(SYS_fcntl, descriptor, F_SETFD, FD_CLOEXEC);
         return descriptor;
+    }
     kernel_call(SYS_close, descriptor);
     return (int)moved;
 }

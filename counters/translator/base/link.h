@@ -18,7 +18,8 @@ bool link_is_open(void);
 /* Zeroed memory that mmrec can read. */
 void *link_take_memory(size_t size);
 
-/* Moves a descriptor to a high number that the program does not use, and returns that. */
+/* Moves a descriptor to a high number that the program does not use, and returns that. An
+ * exec closes it. */
 int link_hide_descriptor(int descriptor);
 
 void link_put(enum exact_type type, const void *body, size_t size, const void *text,

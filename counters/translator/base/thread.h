@@ -36,6 +36,7 @@ struct signal_action {
 /* What threads share, but a child of vfork does not. */
 struct process {
     int channel; /* to mmrec, or -1 */
+    int program; /* a descriptor of its file, or -1 in the launcher */
     bool is_vforked;
     int parent_id;           /* of the process whose memory it shares, or 0 */
     _Atomic int is_stopping; /* a futex; see system/stops.h */

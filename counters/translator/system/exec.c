@@ -9,6 +9,7 @@
 #include "counters/translator/base/guest.h"
 #include "counters/translator/base/link.h"
 #include "counters/translator/system/elf_file.h"
+#include "counters/translator/system/own_links.h"
 #include "counters/translator/system/signals.h"
 #include "counters/translator/system/stops.h"
 #include "counters/translator/system/threads.h"
@@ -20,32 +21,13 @@ enum {
 };
 
 const char *translator_path;
-char program_path[PATH_MAX];
-
-bool exec_is_own_link(uint64_t address)
-{
-    char path[32], own[32];
-    const char *rest =
-        address >= PAGE && *program_path && guest_read_string(path, address, sizeof path) > 0
-            ? text_after(path, "/proc/")
-            : NULL;
-    const size_t length = rest ? strlen(rest) : 0;
-    if (length < 5 || !text_after(rest + length - 4, "/exe"))
-        return false;
-    text_append(text_append_number(own, (uint64_t)kernel_call(SYS_getpid), 10), "/exe");
-    const char *const names[] = {"self/exe", "thread-self/exe", own};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strlen(names[i]) == length && text_after(rest, names[i]))
-            return true;
-    return false;
-}
 
 struct execution {
     int folder;
     uint64_t arguments, environment;
-    const char *path;
-    char given_path[PATH_MAX];
-    char name[PATH_MAX + 32]; /* as the program gets it */
+    char path[PATH_MAX];
+    char route[DESCRIPTOR_PATH_SIZE]; /* to a descriptor that stands for the path, or empty */
+    char name[PATH_MAX + 32];         /* as the program gets it */
 
     int file; /* the program, or the last interpreter of a script */
     char heads[MOST_SCRIPTS][SCRIPT_HEAD + 1];
@@ -128,15 +110,14 @@ static bool can_load(int file)
 /* Opens `execution->file`, or leaves it -1 if only the kernel can say what happens. */
 static void find_program(struct execution *execution)
 {
-    char route[DESCRIPTOR_PATH_SIZE];
     const bool is_relative = execution->folder != AT_FDCWD && *execution->path != '/';
     char *end = text_append(execution->name, is_relative ? "/dev/fd/" : "");
     if (is_relative)
         end = text_append(text_append_number(end, (uint32_t)execution->folder, 10),
                           *execution->path ? "/" : "");
     text_append(end, execution->path);
-    text_append_descriptor(route, execution->folder);
-    int file = open_program(execution->folder, *execution->path ? execution->path : route);
+    int file =
+        open_program(execution->folder, *execution->route ? execution->route : execution->path);
     for (size_t depth = 0; file >= 0 && !can_load(file); depth++) {
         char *head =
             depth < MOST_SCRIPTS ? memset(execution->heads[depth], 0, SCRIPT_HEAD + 1) : NULL;
@@ -273,15 +254,19 @@ long exec_run(struct thread *thread, const struct system_call *call, bool may_ru
     execution.arguments = arguments[1];
     execution.environment = arguments[2];
     execution.word_count = 0;
-    execution.path = exec_is_own_link(arguments[0]) ? program_path : execution.given_path;
     const long length =
-        arguments[0] ? guest_read_string(execution.given_path, arguments[0], PATH_MAX) : -1;
+        arguments[0] ? guest_read_string(execution.path, arguments[0], PATH_MAX) : -1;
     struct stat status;
     const long problem =
         kernel_call(SYS_newfstatat, execution.folder, arguments[0], &status, flags);
     if (length < 0 || problem || S_ISLNK(status.st_mode))
         return length < 0 ? -EFAULT : problem ? problem : -ELOOP;
 
+    const bool is_itself = own_links_is_program(execution.folder, execution.path);
+    *execution.route = 0;
+    if (is_itself || !length)
+        text_append_descriptor(execution.route,
+                               is_itself ? thread->process->program : execution.folder);
     find_program(&execution);
     lock_take();
     if (!thread->process->is_vforked) {
@@ -292,7 +277,8 @@ long exec_run(struct thread *thread, const struct system_call *call, bool may_ru
     kernel_call(SYS_close, execution.file);
     if (result == -ENOEXEC && may_run_natively) {
         struct system_call native = *call;
-        native.arguments[has_folder] = (uint64_t)execution.path;
+        if (is_itself)
+            native.arguments[has_folder] = (uint64_t)execution.route;
         kernel_call(SYS_fcntl, thread->process->channel, F_SETFD, FD_CLOEXEC);
         begin_exec(thread, true, execution.name);
         result = forward(thread, &native);

@@ -12,11 +12,6 @@
 #define EXEC_VARIABLE "MMREC_EXACT_PROGRAM="
 
 extern const char *translator_path;
-/* What /proc/self/exe would lead to, or empty. */
-extern char program_path[PATH_MAX];
-
-/* Whether the program's string at an address is /proc/self/exe, or the same by another name. */
-bool exec_is_own_link(uint64_t address);
 
 /* execve or execveat. Unless `may_run_natively`, such a program fails with ENOEXEC. The caller does
  * not hold the lock. */

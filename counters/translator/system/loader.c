@@ -7,7 +7,6 @@
 #include "counters/translator/counting/transfers.h"
 #include "counters/translator/pins/random.h"
 #include "counters/translator/system/elf_file.h"
-#include "counters/translator/system/exec.h"
 #include "counters/translator/system/memory_calls.h"
 #include "counters/translator/system/signals.h"
 #include "counters/translator/system/threads.h"
@@ -94,6 +93,16 @@ static struct image map_image(struct elf_file *elf, int file)
     }
     image.entry = image.bias + header->e_entry;
     image.end = image.bias + elf->highest;
+    return image;
+}
+
+/* Takes the program's headers, and overwrites them. */
+static struct image map_interpreter(struct elf_file *elf)
+{
+    const int file = (int)kernel_call(SYS_open, elf->interpreter, O_RDONLY);
+    is_mapping_interpreter = true;
+    const struct image image = map_image(elf, file);
+    is_mapping_interpreter = false;
     kernel_call(SYS_close, file);
     return image;
 }
@@ -247,11 +256,8 @@ static void build_stack(struct thread *thread, const struct invocation *invocati
     kernel_call(SYS_prctl, PR_SET_MM, PR_SET_MM_MAP, &shown, sizeof shown, 0L);
 }
 
-static void take_name(int file, const char *name)
+static void take_name(const char *name)
 {
-    char route[DESCRIPTOR_PATH_SIZE];
-    text_append_descriptor(route, file);
-    kernel_call(SYS_readlink, route, program_path, sizeof program_path - 1);
     for (const char *at = name; *at; at++)
         if (*at == '/')
             name = at + 1;
@@ -261,16 +267,13 @@ static void take_name(int file, const char *name)
 struct thread *loader_load(int file, const struct invocation *invocation)
 {
     struct elf_file elf;
-    take_name(file, invocation->name);
+    take_name(invocation->name);
     const struct image program = map_image(&elf, file);
     const bool has_interpreter = *elf.interpreter;
     const int protection = READ_WRITE | (elf.has_executable_stack ? PROT_EXEC : 0);
     memory_calls_init_break(elf.header.e_type == ET_DYN ? BREAK_OF_MOVABLE_PROGRAM : program.end);
-    is_mapping_interpreter = true;
     const struct image interpreter =
-        has_interpreter ? map_image(&elf, (int)kernel_call(SYS_open, elf.interpreter, O_RDONLY))
-                        : (struct image){.entry = program.entry};
-    is_mapping_interpreter = false;
+        has_interpreter ? map_interpreter(&elf) : (struct image){.entry = program.entry};
     for (char **setting = invocation->environment; *setting; setting++)
         random_note_setting(*setting);
 

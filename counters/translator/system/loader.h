@@ -17,7 +17,7 @@ struct invocation {
 
 uint64_t invocation_find_fact(const struct invocation *invocation, uint64_t type);
 
-/* Closes the file, and returns the first thread, ready to be resumed. */
+/* Returns the first thread, ready to be resumed. */
 struct thread *loader_load(int file, const struct invocation *invocation);
 
 #endif

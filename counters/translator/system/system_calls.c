@@ -1,113 +1,23 @@
 #include "counters/translator/system/system_calls.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
 #include <sys/shm.h>
-#include <sys/stat.h>
 
 #include "counters/translator/base/guest.h"
 #include "counters/translator/code/critical_sections.h"
 #include "counters/translator/pins/clocks.h"
 #include "counters/translator/pins/joins.h"
 #include "counters/translator/pins/random.h"
+#include "counters/translator/system/descriptors.h"
 #include "counters/translator/system/exec.h"
 #include "counters/translator/system/memory_calls.h"
+#include "counters/translator/system/own_links.h"
 #include "counters/translator/system/perf_events.h"
 #include "counters/translator/system/signals.h"
 #include "counters/translator/system/stops.h"
 #include "counters/translator/system/threads.h"
-
-/* The channel to mmrec is a descriptor that the program must neither see nor close. */
-
-static bool probes_descriptor(long number)
-{
-    return number == SYS_close || number == SYS_fcntl || number == SYS_fstat ||
-           number == SYS_newfstatat || number == SYS_ioctl || number == SYS_dup ||
-           number == SYS_dup2 || number == SYS_dup3 || number == SYS_read || number == SYS_write;
-}
-
-static void forget_descriptors(const struct thread *thread, uint64_t first, uint64_t last)
-{
-    if (thread->process->is_vforked)
-        return;
-    lock_take();
-    perf_events_close((uint32_t)first, (uint32_t)last);
-    lock_release();
-}
-
-static long close_range_around(const struct thread *thread, struct system_call *call)
-{
-    enum {
-        ONLY_AT_EXEC = 4 /* CLOSE_RANGE_CLOEXEC */
-    };
-    const uint32_t first = (uint32_t)call->arguments[0], last = (uint32_t)call->arguments[1];
-    const uint32_t channel = (uint32_t)thread->process->channel;
-    if (!(call->arguments[2] & ONLY_AT_EXEC))
-        forget_descriptors(thread, first, last);
-    if (channel < first || channel > last || channel == UINT32_MAX)
-        return kernel_forward_now(call);
-    call->arguments[1] = channel - 1;
-    const long result = first < channel ? kernel_forward_now(call) : 0;
-    call->arguments[0] = channel + 1;
-    call->arguments[1] = last;
-    return result || last == channel ? result : kernel_forward_now(call);
-}
-
-static void make_way(struct thread *thread, uint64_t descriptor)
-{
-    forget_descriptors(thread, descriptor, descriptor);
-    if ((int)descriptor != thread->process->channel)
-        return;
-    lock_take();
-    thread->process->channel = link_hide_descriptor(thread->process->channel);
-    lock_release();
-}
-
-static bool names_channel(const struct thread *thread, uint64_t folder, const char *name)
-{
-    const int channel = thread->process->channel;
-    const char *digits = name;
-    struct stat listed, own;
-    return text_take_number(&digits) == (uint64_t)channel &&
-           !kernel_call(SYS_newfstatat, folder, name, &listed, 0) &&
-           !kernel_call(SYS_fstat, channel, &own) && listed.st_dev == own.st_dev &&
-           listed.st_ino == own.st_ino;
-}
-
-/* Where close_range is missing, glibc's closefrom reads /proc/self/fd until nothing is left. */
-static long list_folder(const struct thread *thread, const struct system_call *call)
-{
-    const long size = kernel_forward(call);
-    char *const entries = (char *)call->arguments[1];
-    for (long at = 0, next; at < size; at = next) {
-        const struct dirent64 *entry = (const void *)(entries + at);
-        next = at + GREATER(entry->d_reclen, 1);
-        if (entry->d_type == DT_LNK && names_channel(thread, call->arguments[0], entry->d_name)) {
-            memmove(entries + at, entries + next, (size_t)(size - next));
-            return size > next - at ? size - (next - at) : kernel_forward(call);
-        }
-    }
-    return size;
-}
-
-/* /proc/self/exe is the translator. */
-
-static long read_own_link(uint64_t buffer, uint64_t size)
-{
-    if ((int)size <= 0)
-        return -EINVAL;
-    size = LESSER(strlen(program_path), (uint32_t)size);
-    return guest_write(buffer, program_path, size) ? (long)size : -EFAULT;
-}
-
-static void follow_own_link(uint64_t *path, uint64_t flags)
-{
-    if (!(flags & AT_SYMLINK_NOFOLLOW) && exec_is_own_link(*path))
-        *path = (uint64_t)program_path;
-}
 
 /* A program's seccomp filter is for its own calls, so it gets a start that lets those of
  * kernel_call() through. The program's calls are made from other addresses. */
@@ -231,7 +141,7 @@ static long make(struct thread *thread, struct system_call *call)
     case SYS_shmat:
         return arguments[2] & SHM_EXEC ? change_memory(call) : forward(thread, call);
     case SYS_getdents64:
-        return list_folder(thread, call);
+        return descriptors_list_folder(thread, call);
     case SYS_rt_sigaction:
         return signals_set_action(thread, arguments);
     case SYS_rt_sigprocmask:
@@ -278,29 +188,13 @@ static long make(struct thread *thread, struct system_call *call)
     case SYS_ioctl:
         return perf_events_serve(thread, call, &result) ? result : forward(thread, call);
     case SYS_close:
-        forget_descriptors(thread, arguments[0], arguments[0]);
+        descriptors_forget(thread, arguments[0], arguments[0]);
         break;
     case SYS_close_range:
-        return close_range_around(thread, call);
+        return descriptors_close_range(thread, call);
     case SYS_dup2:
     case SYS_dup3:
-        make_way(thread, arguments[1]);
-        break;
-    case SYS_readlink:
-    case SYS_readlinkat:
-        arguments += call->number == SYS_readlinkat;
-        return exec_is_own_link(arguments[0]) ? read_own_link(arguments[1], arguments[2])
-                                              : forward(thread, call);
-    case SYS_open:
-    case SYS_stat:
-        follow_own_link(&arguments[0], 0);
-        break;
-    case SYS_openat:
-        follow_own_link(&arguments[1], arguments[2] & O_NOFOLLOW ? AT_SYMLINK_NOFOLLOW : 0);
-        break;
-    case SYS_newfstatat:
-    case SYS_statx:
-        follow_own_link(&arguments[1], arguments[call->number == SYS_statx ? 2 : 3]);
+        descriptors_make_way(thread, arguments[1]);
         break;
     default:
         break;
@@ -318,10 +212,11 @@ long system_calls_make(struct thread *thread)
         return KERNEL_RESTART;
     critical_sections_move(thread, NULL);
     joins_start_children(thread, call.number);
-    if ((int)call.arguments[0] == thread->process->channel && probes_descriptor(call.number))
-        call.arguments[0] = INT32_MAX;
     if (call.number == SYS_rt_sigreturn)
         return signals_return(thread);
+    char route[DESCRIPTOR_PATH_SIZE];
+    descriptors_hide(thread, &call);
+    own_links_redirect(thread->process, &call, route);
     stops_settle(thread);
     const long result = make(thread, &call);
     stops_unsettle(thread);

@@ -13,7 +13,9 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <sys/shm.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -312,7 +314,43 @@ static void page_fault(char **arguments)
     printf("%d\n", *(volatile char *)page);
 }
 
-SCENARIOS(SCENARIO(task_limit), SCENARIO(page_fault), SCENARIO(last_exit), SCENARIO(reserve),
+static void show_own_file(char **arguments)
+{
+    char path[4096] = "", start[4] = "";
+    struct stat status;
+    const int folder = open("/proc/self", O_PATH), file = open("/proc/self/exe", O_RDONLY);
+    REQUIRE(readlinkat(folder, "exe", path, sizeof path - 1) > 0 && read(file, start, 4) == 4);
+    REQUIRE(stat("/proc/thread-self/exe", &status) == 0 && access("/proc/self/exe", X_OK) == 0);
+    printf("%s %.3s %d %ld\n", strrchr(path, '/'), start + 1,
+           status.st_size == lseek(file, 0, SEEK_END), (long)status.st_nlink);
+    fflush(stdout);
+    if (*arguments)
+        show(execl("/proc/self/exe", "again", "show_own_file", NULL));
+}
+
+/* Renames its file "copy" and deletes that, with every other descriptor closed or replaced. */
+static void lose_own_file(char **arguments)
+{
+    (void)arguments;
+    syscall(SYS_close_range, 3, ~0U, 0);
+    for (int descriptor = 3; descriptor < 4100; descriptor++)
+        close(dup2(STDIN_FILENO, descriptor));
+    REQUIRE(rename("copy", "renamed") == 0);
+    show_own_file((char *[]){NULL});
+    REQUIRE(unlink("renamed") == 0);
+    show_own_file((char *[]){"again"});
+}
+
+static void run_from_memory(char **arguments)
+{
+    (void)arguments;
+    const int memory = memfd_create("image", MFD_CLOEXEC);
+    REQUIRE(sendfile(memory, open("/proc/self/exe", O_RDONLY), NULL, 1 << 30) > 0);
+    show(fexecve(memory, (char *[]){"image", "show_own_file", "again", NULL}, environ));
+}
+
+SCENARIOS(SCENARIO(show_own_file), SCENARIO(lose_own_file), SCENARIO(run_from_memory),
+          SCENARIO(task_limit), SCENARIO(page_fault), SCENARIO(last_exit), SCENARIO(reserve),
           SCENARIO(busy_exec), SCENARIO(vfork_orphan), SCENARIO(cleared_handlers),
           SCENARIO(shared_code), SCENARIO(file_limits), SCENARIO(stack_limit), SCENARIO(spawn),
           SCENARIO(long_arguments), SCENARIO(new_root), SCENARIO(newer_calls), SCENARIO(ring),

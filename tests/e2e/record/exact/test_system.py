@@ -66,6 +66,16 @@ class System(ExactCase):
         self.assertEqual(self.agreed("sh", "-c", "cat /proc/$$/comm /proc/self/comm; true"),
                          "sh\ncat\n")
 
+    def test_proc_self_exe_follows_a_file_that_is_renamed_and_deleted(self):
+        printed = self.agreed("sh", "-c", 'cp "$0" copy; ./copy lose_own_file', SYSTEM)
+        self.assertEqual(printed, "/renamed ELF 1 1\n" + "/renamed (deleted) ELF 1 0\n" * 2)
+        self.assertFalse(self.summary("out")["incomplete"])
+
+    def test_proc_self_exe_leads_to_a_memfd(self):
+        self.assertEqual(self.agreed(SYSTEM, "run_from_memory"),
+                         "/memfd:image (deleted) ELF 1 0\n" * 2)
+        self.assertEqual(self.functions()["show_own_file"][0], 2)
+
     def test_recent_calls_reach_the_kernel(self):
         self.agreed(SYSTEM, "newer_calls")
 
