@@ -1,5 +1,5 @@
-/* System calls, the translator's lock, and text. The translator has
- * no libc: the program owns thread-local storage, the vector registers and the signal handlers. */
+/* System calls and text. The translator has no libc: the program owns thread-local storage, the
+ * vector registers and the signal handlers. */
 #ifndef TRANSLATOR_BASE_KERNEL_H
 #define TRANSLATOR_BASE_KERNEL_H
 
@@ -52,17 +52,6 @@ long kernel_forward_now(const struct system_call *call);
 /* rt_sigreturn: for any ucontext_t, and as a handler's return address. */
 _Noreturn void kernel_restore_context(const void *context);
 extern const char kernel_leave_handler[];
-
-struct mutex {
-    _Atomic int state;
-};
-
-void mutex_take(struct mutex *mutex);
-void mutex_release(struct mutex *mutex);
-
-/* One lock guards all of the translator's state. Translated code runs without it. */
-void lock_take(void);
-void lock_release(void);
 
 enum {
     DESCRIPTOR_PATH_SIZE = 32

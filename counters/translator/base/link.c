@@ -219,6 +219,13 @@ void link_note_input(enum exact_input input, bool takes_lock)
         lock_release();
 }
 
+void link_abandon(const char *reason)
+{
+    link_tell(EXACT_INVALID, 0, reason);
+    is_open = false;
+    kernel_call(SYS_shutdown, thread_current()->process->channel, SHUT_RDWR);
+}
+
 void link_give_up(const char *reason)
 {
     link_tell(EXACT_INVALID, 0, reason);

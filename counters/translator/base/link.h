@@ -30,6 +30,8 @@ void link_tell(enum exact_type type, uint64_t value, const char *text);
 /* Reports the first use of each by the program's own code. It needs no lock if `takes_lock`. */
 void link_note_input(enum exact_input input, bool takes_lock);
 
+/* Makes the profile invalid and ends it. The program runs on unrecorded. */
+void link_abandon(const char *reason);
 /* Ends the process. `reason` is a clause about the program. */
 _Noreturn void link_give_up(const char *reason);
 

@@ -6,6 +6,7 @@
 #include <signal.h>
 
 #include "counters/translator/base/layout.h"
+#include "counters/translator/base/lock.h"
 #include "counters/translator/base/memory.h"
 
 /* clang-format off */
@@ -39,6 +40,7 @@ struct process {
     int program; /* a descriptor of its file, or -1 in the launcher */
     bool is_vforked;
     int parent_id;           /* of the process whose memory it shares, or 0 */
+    _Atomic int id;          /* as that parent knows it, once the clone has returned; or 0 */
     _Atomic int is_stopping; /* a futex; see system/stops.h */
     struct signal_action actions[SIGNAL_COUNT + 1]; /* the program's */
 };

@@ -10,6 +10,17 @@ bool is_mapping_interpreter;
 
 static uint64_t first_break, current_break;
 
+/* A call that unmaps memory may wait until another thread has read a userfaultfd's event. That
+ * thread needs the lock, and may map the range again before the call returns. */
+struct unmapping {
+    uint64_t start, end;
+    bool is_forgotten;
+    struct unmapping *next;
+};
+
+static bool may_wait;
+static struct unmapping *unmappings; /* whose calls are in the kernel */
+
 static bool is_in_zone(uint64_t address, uint64_t size)
 {
     return address < ZONE_END && address + size > ZONE;
@@ -23,7 +34,7 @@ static void retire(uint64_t start, uint64_t end)
         frames_now(thread_current());
 }
 
-static void forget(uint64_t start, uint64_t end)
+static void forget_range(uint64_t start, uint64_t end)
 {
     for (const struct mapping *mapping = mappings_find_next(start); mapping && mapping->start < end;
          mapping = mappings_find_next(mapping->end)) {
@@ -36,6 +47,49 @@ static void forget(uint64_t start, uint64_t end)
     mappings_remove(start, end);
 }
 
+static void finish_unmapping(struct unmapping *unmapping)
+{
+    if (!unmapping->is_forgotten)
+        forget_range(unmapping->start, unmapping->end);
+    unmapping->is_forgotten = true;
+}
+
+/* Before a range is recorded anew. */
+static void forget(uint64_t start, uint64_t end)
+{
+    for (struct unmapping *other = unmappings; other; other = other->next)
+        if (other->start < end && other->end > start)
+            finish_unmapping(other);
+    forget_range(start, end);
+}
+
+static long forward_unmapping(const struct system_call *call, struct unmapping *unmapping)
+{
+    /* A child of vfork may be killed, and would leave its member in the list. */
+    if (!may_wait || thread_current()->process->is_vforked)
+        return kernel_forward_now(call);
+    unmapping->next = unmappings;
+    unmappings = unmapping;
+    lock_release();
+    const long result = kernel_forward_now(call);
+    lock_take();
+    struct unmapping **place = &unmappings;
+    while (*place != unmapping)
+        place = &(*place)->next;
+    *place = unmapping->next;
+    return result;
+}
+
+void memory_calls_expect_waits(void)
+{
+    may_wait = true;
+}
+
+void memory_calls_forget_threads(void)
+{
+    unmappings = NULL;
+}
+
 /* The translator has to read what it runs. */
 static int add_reading(int protection)
 {
@@ -45,8 +99,10 @@ static int add_reading(int protection)
 static long forward_map(uint64_t address, uint64_t size, int protection, int flags, int file,
                         uint64_t offset)
 {
-    return kernel_forward_now(&(struct system_call){
-        SYS_mmap, {address, size, (uint32_t)protection, (uint32_t)flags, (uint64_t)file, offset}});
+    const struct system_call call = {
+        SYS_mmap, {address, size, (uint32_t)protection, (uint32_t)flags, (uint64_t)file, offset}};
+    return flags & MAP_FIXED ? forward_unmapping(&call, &(struct unmapping){0})
+                             : kernel_forward_now(&call);
 }
 
 static long place(uint64_t hint, uint64_t size, int protection, int flags, int file,
@@ -100,12 +156,13 @@ long memory_calls_map(uint64_t address, uint64_t size, int protection, int flags
 
 long memory_calls_unmap(uint64_t address, uint64_t size)
 {
+    struct unmapping unmapping = {.start = address, .end = address + round_up(size, PAGE)};
     const long result =
         is_in_zone(address, size)
             ? -EINVAL
-            : kernel_forward_now(&(struct system_call){SYS_munmap, {address, size}});
+            : forward_unmapping(&(struct system_call){SYS_munmap, {address, size}}, &unmapping);
     if (!result)
-        forget(address, address + round_up(size, PAGE));
+        finish_unmapping(&unmapping);
     return result;
 }
 
@@ -145,12 +202,18 @@ static long forward_remap(const uint64_t *arguments, uint64_t flags, uint64_t to
         &(struct system_call){SYS_mremap, {arguments[0], arguments[1], arguments[2], flags, to}});
 }
 
-static long place_again(const uint64_t *arguments)
+static long place_again(const uint64_t *arguments, struct unmapping *source)
 {
     const uint64_t flags = (uint32_t)arguments[3], size = round_up(arguments[2], PAGE);
     if (flags & MREMAP_FIXED && is_in_zone(arguments[4], size))
         return -EINVAL;
     const bool may_stay = !is_in_zone(arguments[0], size);
+    /* Without the lock, another thread could take the place that is chosen below. */
+    if (may_wait && (may_stay || flags))
+        return forward_unmapping(
+            &(struct system_call){SYS_mremap,
+                                  {arguments[0], arguments[1], arguments[2], flags, arguments[4]}},
+            source);
     if (flags != MREMAP_MAYMOVE || !arguments[1])
         return may_stay || flags ? forward_remap(arguments, flags, arguments[4]) : -ENOMEM;
     long result = may_stay ? forward_remap(arguments, 0, 0) : -ENOMEM;
@@ -171,14 +234,15 @@ long memory_calls_remap(const uint64_t *arguments)
     const struct mapping *known = mappings_find(from);
     struct mapping mapping =
         known ? *known : (struct mapping){.protection = PROT_READ | PROT_WRITE};
-    const long result = is_in_zone(from, arguments[1]) ? -EFAULT : place_again(arguments);
+    struct unmapping source = {.start = from, .end = from + round_up(arguments[1], PAGE)};
+    const long result = is_in_zone(from, arguments[1]) ? -EFAULT : place_again(arguments, &source);
     if (kernel_has_failed(result))
         return result;
     mapping.start = (uint64_t)result;
     mapping.end = mapping.start + round_up(arguments[2], PAGE);
     mapping.bias += mapping.module ? mapping.start - from : 0;
     if (!(arguments[3] & MREMAP_DONTUNMAP))
-        forget(from, from + round_up(arguments[1], PAGE));
+        finish_unmapping(&source);
     forget(mapping.start, mapping.end);
     mappings_add(mapping);
     return result;

@@ -17,6 +17,12 @@ long memory_calls_protect(const struct system_call *call);
 long memory_calls_attach_code(const struct system_call *call);
 long memory_calls_remap(const uint64_t *arguments);
 
+/* Once the program has asked for a userfaultfd's events, the calls that unmap memory release the
+ * lock while they are in the kernel. */
+void memory_calls_expect_waits(void);
+/* In a forked child. */
+void memory_calls_forget_threads(void);
+
 void memory_calls_init_break(uint64_t address);
 long memory_calls_move_break(uint64_t address);
 

@@ -3,6 +3,8 @@
 #include <linux/filter.h>
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
+#include <linux/userfaultfd.h>
+#include <sys/ioctl.h>
 #include <sys/shm.h>
 
 #include "counters/translator/base/guest.h"
@@ -88,6 +90,17 @@ static long change_memory(const struct system_call *call)
         perf_events_unmap(arguments[0], arguments[0] + arguments[1]);
     lock_release();
     return result;
+}
+
+static void note_userfaultfd(uint64_t address)
+{
+    struct uffdio_api wanted;
+    if (!guest_read(&wanted, address, sizeof wanted) ||
+        !(wanted.features & (UFFD_FEATURE_EVENT_UNMAP | UFFD_FEATURE_EVENT_REMAP)))
+        return;
+    lock_take();
+    memory_calls_expect_waits();
+    lock_release();
 }
 
 /* The address of the mask with which a call waits, or 0. */
@@ -186,6 +199,8 @@ static long make(struct thread *thread, struct system_call *call)
         return perf_events_open(thread, arguments, &result) ? result : forward(thread, call);
     case SYS_read:
     case SYS_ioctl:
+        if (call->number == SYS_ioctl && (uint32_t)arguments[1] == UFFDIO_API)
+            note_userfaultfd(arguments[2]);
         return perf_events_serve(thread, call, &result) ? result : forward(thread, call);
     case SYS_close:
         descriptors_forget(thread, arguments[0], arguments[0]);

@@ -13,6 +13,7 @@
 #include "counters/translator/counting/transfers.h"
 #include "counters/translator/pins/joins.h"
 #include "counters/translator/pins/random.h"
+#include "counters/translator/system/memory_calls.h"
 #include "counters/translator/system/perf_events.h"
 #include "counters/translator/system/signals.h"
 #include "counters/translator/system/stops.h"
@@ -91,8 +92,18 @@ static void end_counting(struct thread *thread)
     contexts_close_ledger(thread);
 }
 
+/* The child may have left a translation, its frames or a call to mmrec half done. */
+static void recover_from_child(struct thread *dead)
+{
+    link_abandon("had a child of vfork that was killed while it changed the exact counter's state, "
+                 "and ran on unrecorded");
+    regions_retire(0, UINT64_MAX);
+    dead->ledger = NULL;
+}
+
 struct thread *threads_create_first(bool has_interpreter)
 {
+    lock_on_takeover = recover_from_child;
     struct thread *thread = take_thread(thread_current()->process, NULL);
     running_count = 1;
     begin_counting(thread, has_interpreter);
@@ -189,6 +200,7 @@ static long share_memory(struct thread *parent, const struct request *request)
         *child->process = *parent->process;
         child->process->is_vforked = true;
         child->process->is_stopping = false;
+        child->process->id = 0;
         child->process->parent_id =
             request->flags & CLONE_PARENT ? 0 : (int)kernel_call(SYS_getpid);
     }
@@ -199,6 +211,8 @@ static long share_memory(struct thread *parent, const struct request *request)
     lock_release();
     joins_hold(parent, child);
     const long result = thread_clone(request->call, child, start_thread);
+    if (result > 0 && !is_thread)
+        find_memory(child)->process.id = (int)result;
     if (result > 0 && !waits)
         return result;
     lock_take();
@@ -235,6 +249,7 @@ static void start_forked(struct thread *copy)
     scopes_forget_labels();
     perf_events_forget_threads();
     joins_forget_threads();
+    memory_calls_forget_threads();
     critical_sections_forget_threads();
     thread_count = 0;
     running_count = 1;

@@ -20,6 +20,7 @@ shared_module('unbound', 'unbound.c', name_prefix: '', kwargs: lazily_bound)
 executable('plain', 'plain.c', dependencies: guest_needs, kwargs: lazily_bound)
 executable('system', 'system.c', dependencies: guest_needs, kwargs: unsanitized)
 executable('blocking', 'blocking.c', dependencies: guest_needs, kwargs: unsanitized)
+executable('paging', 'paging.c', dependencies: guest_needs, kwargs: unsanitized)
 executable('asking', 'asking.c', dependencies: guest_needs, kwargs: unsanitized)
 executable('sequences', 'sequences.c', dependencies: guest_needs, kwargs: unsanitized)
 executable('tree', 'tree.c', dependencies: guest_needs,

@@ -2,16 +2,17 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
 #include <linux/io_uring.h>
 #include <linux/sched.h>
-#include <linux/userfaultfd.h>
+#include <linux/seccomp.h>
 #include <poll.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <spawn.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/shm.h>
@@ -293,27 +294,6 @@ static void shared_code(char **arguments)
     printf("%d\n", code.run());
 }
 
-static void *release_faults(void *descriptor)
-{
-    close(*(int *)descriptor);
-    return NULL;
-}
-
-/* Waits, with no system call, for a thread that it has just started. */
-static void page_fault(char **arguments)
-{
-    (void)arguments;
-    static int faults;
-    char *page = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    struct uffdio_register range = {{(size_t)page, 4096}, .mode = UFFDIO_REGISTER_MODE_MISSING};
-    faults = (int)syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY);
-    if (ioctl(faults, UFFDIO_API, &(struct uffdio_api){.api = UFFD_API}) != 0 ||
-        ioctl(faults, UFFDIO_REGISTER, &range) != 0)
-        return;
-    start_thread(release_faults, &faults);
-    printf("%d\n", *(volatile char *)page);
-}
-
 static void show_own_file(char **arguments)
 {
     char path[4096] = "", start[4] = "";
@@ -349,8 +329,34 @@ static void run_from_memory(char **arguments)
     show(fexecve(memory, (char *[]){"image", "show_own_file", "again", NULL}, environ));
 }
 
-SCENARIOS(SCENARIO(show_own_file), SCENARIO(lose_own_file), SCENARIO(run_from_memory),
-          SCENARIO(task_limit), SCENARIO(page_fault), SCENARIO(last_exit), SCENARIO(reserve),
+/* The translator makes the program's munmap with its lock held. */
+static int die_in_munmap(void *unused)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_munmap, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules});
+    return munmap(unused, 4096);
+}
+
+/* The argument has more flags for clone. */
+static void killed_child(char **arguments)
+{
+    static _Alignas(16) char stack[1 << 16];
+    int status;
+    REQUIRE(prctl(PR_SET_DUMPABLE, 0) == 0);
+    clone(die_in_munmap, stack + sizeof stack, CLONE_VM | SIGCHLD | (int)number(arguments[0]),
+          NULL);
+    REQUIRE(wait(&status) > 0);
+    printf("%d\n", WTERMSIG(status));
+}
+
+SCENARIOS(SCENARIO(killed_child), SCENARIO(show_own_file), SCENARIO(lose_own_file),
+          SCENARIO(run_from_memory), SCENARIO(task_limit), SCENARIO(last_exit), SCENARIO(reserve),
           SCENARIO(busy_exec), SCENARIO(vfork_orphan), SCENARIO(cleared_handlers),
           SCENARIO(shared_code), SCENARIO(file_limits), SCENARIO(stack_limit), SCENARIO(spawn),
           SCENARIO(long_arguments), SCENARIO(new_root), SCENARIO(newer_calls), SCENARIO(ring),

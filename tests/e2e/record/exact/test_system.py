@@ -7,9 +7,10 @@ import signal
 from record.exact.counting import GUESTS, STEPS, ExactCase
 from recording import as_root
 
-SYSTEM = GUESTS / "system"
+PAGING, SYSTEM = GUESTS / "paging", GUESTS / "system"
 TRUE = shutil.which("true")
 MEBIBYTE = 1 << 20
+CLONE_VFORK = 0x4000
 
 
 class System(ExactCase):
@@ -114,8 +115,21 @@ class System(ExactCase):
         self.agreed("ls", "/proc/self/fd")
 
     def test_a_new_thread_starts_while_its_parent_waits_in_a_page_fault(self):
-        if not self.agreed(SYSTEM, "page_fault"):
+        if not self.agreed(PAGING, "page_fault"):
             self.skipTest("userfaultfd is not allowed here")
+
+    def test_a_thread_reads_the_events_that_another_waits_for_as_it_unmaps_memory(self):
+        printed = self.agreed(PAGING, "events")
+        if not printed:
+            self.skipTest("userfaultfd is not allowed here")
+        self.assertEqual(printed, "unmap\nunmap\nremap\nunmap\n7\n")
+
+    def test_a_child_that_is_killed_with_the_translators_lock_leaves_its_parent_running(self):
+        for flags in CLONE_VFORK, 0:
+            with self.subTest(flags=flags):
+                recording = self.count_one(SYSTEM, "killed_child", flags)
+                self.assertEqual(self.output.stdout, f"{signal.SIGSYS:d}\n")
+                self.assertIn("child of vfork that was killed", recording.facts["invalid"])
 
     def test_a_program_with_no_descriptor_to_spare_is_reported_as_not_counted(self):
         self.agreed("sh", "-c", 'ulimit -n 4; exec "$0" nothing', STEPS)
