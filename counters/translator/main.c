@@ -7,7 +7,7 @@
 #include "counters/translator/code/stubs.h"
 #include "counters/translator/system/exec.h"
 #include "counters/translator/system/loader.h"
-#include "counters/translator/system/own_links.h"
+#include "counters/translator/system/proc_self.h"
 #include "counters/translator/system/signals.h"
 #include "counters/translator/x86/processor.h"
 
@@ -50,8 +50,8 @@ static void introduce(const struct invocation *invocation)
 {
     char *const text = memory_take_sparse(EXACT_LONGEST_TEXT);
     char *end = processor_describe(text) + 1;
-    if (own_links_is_program(AT_FDCWD, invocation->name))
-        own_links_read_program(&process, end);
+    if (proc_self_is_exe(AT_FDCWD, invocation->name))
+        proc_self_read_link(process.program, end);
     else
         text_append(end, invocation->name);
     end += strlen(end) + 1;

@@ -8,7 +8,7 @@ if not has_exact
   subdir_done()
 endif
 
-instruction_source = files('x86/instruction.c')
+instruction_source = files('x86/effects.c', 'x86/instruction.c')
 
 # ZONE_TRANSLATOR of base/layout.h.
 load_option = cc.get_linker_id() == 'ld.lld' ? '-Wl,--image-base=' : '-Wl,-Ttext-segment='
@@ -45,8 +45,8 @@ exact_tool = executable('mmrec-exact',
   'system/exec.c',
   'system/loader.c',
   'system/memory_calls.c',
-  'system/own_links.c',
   'system/perf_events.c',
+  'system/proc_self.c',
   'system/signals.c',
   'system/stops.c',
   'system/system_calls.c',

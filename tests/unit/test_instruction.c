@@ -3,11 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "counters/translator/x86/instruction.h"
+#include "counters/translator/x86/effects.h"
 #include "unit.h"
 
-#define OTHER_FLAGS \
-    (ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF)
+#define OTHER_FLAGS (ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF)
 
 static uint64_t seed = 1;
 
@@ -58,22 +57,38 @@ static void check_operands(const struct instruction *ours, const ZydisDecodedIns
            "the kind", ours->bytes, theirs);
 }
 
+static unsigned find_sets(unsigned flags)
+{
+    return (flags & ZYDIS_CPUFLAG_CF ? FLAG_CARRY : 0) |
+           (flags & ZYDIS_CPUFLAG_ZF ? FLAG_ZERO : 0) | (flags & OTHER_FLAGS ? FLAG_OTHERS : 0);
+}
+
 static void check_flags(const struct instruction *ours, const ZydisDecodedInstruction *theirs)
 {
     const ZydisAccessedFlags *flags = theirs->cpu_flags;
     const unsigned written = flags->modified | flags->set_0 | flags->set_1 | flags->undefined;
-    const unsigned read = (flags->tested & ZYDIS_CPUFLAG_CF ? FLAG_CARRY : 0) |
-                          (flags->tested & OTHER_FLAGS ? FLAG_OTHERS : 0);
-    const unsigned set = (written & ZYDIS_CPUFLAG_CF ? FLAG_CARRY : 0) |
-                         ((written & OTHER_FLAGS) == OTHER_FLAGS ? FLAG_OTHERS : 0);
+    const struct flag_effect effect = effects_find_flags(ours);
     if (ours->kind == INSTRUCTION_TRAP || ours->kind == INSTRUCTION_SYSTEM_CALL)
         return;
     /* A rep prefix tests only the flag that its own instruction has set. */
-    expect(!(read & ~ours->flags_read) || ours->kind == INSTRUCTION_REPEAT, "the flags read",
-           ours->bytes, theirs);
-    expect(!(ours->flags_set & ~set), "the flags set", ours->bytes, theirs);
-    expect(ours->may_set_flags || !(written & (OTHER_FLAGS | ZYDIS_CPUFLAG_CF)),
-           "the flags changed", ours->bytes, theirs);
+    expect(!(find_sets(flags->tested) & ~effect.read) || ours->kind == INSTRUCTION_REPEAT,
+           "the flags read", ours->bytes, theirs);
+    expect(!(effect.set & find_sets(~written)), "the flags set", ours->bytes, theirs);
+    expect(!(find_sets(written) & ~effect.may_set), "the flags changed", ours->bytes, theirs);
+}
+
+static void check_stores(const struct instruction *ours, const ZydisDecodedInstruction *theirs,
+                         const ZydisDecodedOperand *operands)
+{
+    for (const ZydisDecodedOperand *at = operands; at < operands + theirs->operand_count; at++) {
+        if (ours->kind != INSTRUCTION_PLAIN || at->type != ZYDIS_OPERAND_TYPE_MEMORY ||
+            !(at->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+            continue;
+        const bool is_stack = !at->mem.index && (at->mem.base == ZYDIS_REGISTER_RSP ||
+                                                 at->mem.base == ZYDIS_REGISTER_ESP);
+        expect(effects_find_store(ours) >= (is_stack ? STORE_ON_STACK : STORE_ANYWHERE),
+               "the store", ours->bytes, theirs);
+    }
 }
 
 /* Returns how many of the tries were instructions that a program can run. */
@@ -103,6 +118,7 @@ static unsigned check_start(const uint8_t *start, size_t size, size_t random_cou
                &theirs);
         check_operands(&ours, &theirs, operands);
         check_flags(&ours, &theirs);
+        check_stores(&ours, &theirs, operands);
         assert_false(instruction_decode(&ours, code, theirs.length - 1U));
         checked++;
     }

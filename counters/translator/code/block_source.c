@@ -1,6 +1,7 @@
 #include "counters/translator/code/block_source.h"
 
 #include "counters/translator/code/patterns.h"
+#include "counters/translator/x86/effects.h"
 
 static bool is_plain(const struct instruction *instruction, uint64_t address)
 {
@@ -17,6 +18,18 @@ static bool is_plain(const struct instruction *instruction, uint64_t address)
     }
 }
 
+/* The check at the start of the next block sees what such an instruction has done to it. */
+static bool may_change_code(const struct instruction *instruction, uint64_t address)
+{
+    enum {
+        NEAR_STACK = 1 << 16
+    };
+    const enum store store = effects_find_store(instruction);
+    return store == STORE_ANYWHERE ||
+           (store == STORE_ON_STACK &&
+            thread_current()->registers[RSP] - address + NEAR_STACK < 2ULL * NEAR_STACK);
+}
+
 void block_source_read(struct block_source *source, const struct region *region,
                        const struct critical_section *section, uint64_t address)
 {
@@ -27,6 +40,7 @@ void block_source_read(struct block_source *source, const struct region *region,
     source->address = source->end = address;
     source->count = 0;
     source->is_volatile = mapping_is_volatile(mapping);
+    const bool can_rewrite = mapping_can_rewrite_itself(mapping);
     struct instruction *instruction = source->instructions;
     patterns_decode(instruction, address); /* the caller has checked that it can run */
     do {
@@ -40,7 +54,8 @@ void block_source_read(struct block_source *source, const struct region *region,
         source->end += instruction->length;
         critical_sections_note(instruction_find_constant(instruction, source->end), source->end);
     } while (++source->count < MOST_INSTRUCTIONS && instruction->kind == INSTRUCTION_PLAIN &&
-             source->end < stop && critical_sections_find(section, source->end) == section &&
+             !(can_rewrite && may_change_code(instruction, source->end)) && source->end < stop &&
+             critical_sections_find(section, source->end) == section &&
              patterns_decode(++instruction, source->end));
 }
 
@@ -48,6 +63,14 @@ bool block_source_has_popf(const struct block_source *source)
 {
     for (unsigned i = 0; i < source->count; i++)
         if (!source->instructions[i].map && source->instructions[i].opcode == 0x9D)
+            return true;
+    return false;
+}
+
+bool block_source_loads_stack(const struct block_source *source)
+{
+    for (unsigned i = 0; i < source->count; i++)
+        if (instruction_loads_register(&source->instructions[i], RSP))
             return true;
     return false;
 }

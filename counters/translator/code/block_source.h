@@ -17,11 +17,14 @@ struct block_source {
 };
 
 /* Reads at least one instruction, up to a branch or the edge of the function, the mapping or the
- * critical section. The caller has checked that the address can run. */
+ * critical section. Where code can rewrite itself, a store ends the block too. The caller has
+ * checked that the address can run. */
 void block_source_read(struct block_source *source, const struct region *region,
                        const struct critical_section *section, uint64_t address);
 
 bool block_source_has_popf(const struct block_source *source);
+/* Whether an instruction gives rsp a value from elsewhere. */
+bool block_source_loads_stack(const struct block_source *source);
 /* Whether an add comes just before the last instruction. Position-independent code adds a jump
  * table's entry to its address, and nothing reads those flags. */
 bool block_source_ends_in_addition(const struct block_source *source);

@@ -52,6 +52,10 @@ static struct block *add_block(struct translation *translation, const struct blo
         .extra = (uint8_t)record.extra,
         .held = (uint8_t)translation->emitter.held,
         .stale = (uint8_t)translation->emitter.stale,
+        .loads_stack =
+            block_source_loads_stack(source) ||
+            (parent && parent->loads_stack &&
+             (parent->last_kind == INSTRUCTION_PLAIN || parent->last_kind == INSTRUCTION_JUMP)),
     };
     if (parent && !parent->first_child)
         ((struct block *)(uint64_t)parent)->first_child = block;

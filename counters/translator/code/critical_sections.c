@@ -37,7 +37,7 @@ void critical_sections_note(uint64_t operand, uint64_t after)
     table_put(&sections, &section->link, find_module(after), found.start_ip);
 }
 
-static bool is_within(const struct critical_section *section, uint64_t address)
+static bool holds(const struct critical_section *section, uint64_t address)
 {
     return section && address >= section->link.key && address < section->end;
 }
@@ -45,7 +45,7 @@ static bool is_within(const struct critical_section *section, uint64_t address)
 const struct critical_section *critical_sections_find(const struct critical_section *current,
                                                       uint64_t address)
 {
-    if (is_within(current, address))
+    if (holds(current, address))
         return current;
     return sections.count ? table_find(&sections, find_module(address), address) : NULL;
 }
@@ -63,7 +63,7 @@ uint64_t critical_sections_abort(struct thread *thread, uint64_t address)
 {
     const struct critical_section *section = thread->section;
     critical_sections_move(thread, NULL);
-    return is_within(section, address) ? section->abort : address;
+    return holds(section, address) ? section->abort : address;
 }
 
 void critical_sections_await(struct thread *thread)

@@ -82,7 +82,8 @@ static void merge_with_previous(size_t index)
     const struct mapping *second = &mappings[index];
     if (first->end == second->start && first->protection == second->protection &&
         first->is_shared == second->is_shared && first->had_code == second->had_code &&
-        first->module == second->module && first->bias == second->bias) {
+        first->had_writable_code == second->had_writable_code && first->module == second->module &&
+        first->bias == second->bias) {
         first->end = second->end;
         splice(index, 1, NULL);
     }
@@ -91,6 +92,7 @@ static void merge_with_previous(size_t index)
 void mappings_add(struct mapping mapping)
 {
     mapping.had_code |= (mapping.protection & PROT_EXEC) != 0;
+    mapping.had_writable_code |= mapping.protection & PROT_EXEC && mapping.protection & PROT_WRITE;
     const size_t first = split(mapping.start);
     splice(first, split(mapping.end) - first, &mapping);
     merge_with_previous(first + 1);
@@ -165,6 +167,11 @@ uint64_t mappings_measure_code(uint64_t address)
 bool mapping_is_volatile(const struct mapping *mapping)
 {
     return !mapping->module || mapping->is_shared || mapping->protection & PROT_WRITE;
+}
+
+bool mapping_can_rewrite_itself(const struct mapping *mapping)
+{
+    return mapping_is_volatile(mapping) && (mapping->is_shared || mapping->had_writable_code);
 }
 
 struct extent mappings_find_extent(uint64_t address)

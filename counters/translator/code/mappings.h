@@ -15,6 +15,7 @@ struct mapping {
     int protection;
     bool is_shared;
     bool had_code;               /* it is executable, or has been */
+    bool had_writable_code;      /* likewise, and writable at the same time */
     const struct module *module; /* NULL unless a file was mapped here as code */
     uint64_t bias;               /* with a module, an address less its offset in the file */
 };
@@ -41,6 +42,9 @@ uint64_t mappings_measure_code(uint64_t address);
 
 /* Whether the code can change without a system call on its range. */
 bool mapping_is_volatile(const struct mapping *mapping);
+
+/* Whether it may do so while it runs. */
+bool mapping_can_rewrite_itself(const struct mapping *mapping);
 
 /* A function or, where none is known, the part of a page between those that are. */
 struct extent {

@@ -1,5 +1,7 @@
 #include "counters/translator/code/patterns.h"
 
+#include "counters/translator/x86/effects.h"
+
 enum {
     MOST_LOOKED_AT = 24
 };
@@ -23,11 +25,12 @@ enum flags_use patterns_find_flags_use(uint64_t address)
     bool is_untouched = true, has_called = false;
     struct instruction instruction;
     for (int i = 0; i < MOST_LOOKED_AT && patterns_decode(&instruction, address); i++) {
-        if (instruction.flags_read & live)
+        const struct flag_effect effect = effects_find_flags(&instruction);
+        if (effect.read & live)
             return is_untouched ? FLAGS_READ : FLAGS_UNKNOWN;
-        is_untouched &= !instruction.may_set_flags || instruction.flags_set;
+        is_untouched &= !effect.may_set || effect.set;
         has_called |= instruction.kind == INSTRUCTION_CALL;
-        live &= ~(unsigned)instruction.flags_set;
+        live &= ~(unsigned)effect.set;
         address += instruction.length;
         switch (live ? instruction.kind : INSTRUCTION_INDIRECT_CALL) {
         case INSTRUCTION_CALL:

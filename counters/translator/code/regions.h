@@ -34,7 +34,8 @@ struct block {
     uint8_t stale;     /* likewise; see struct emitter */
     uint8_t copied;    /* instructions in it and its ancestors that repeat those of other blocks */
     uint8_t last_kind; /* enum instruction_kind */
-    bool needs_flags;  /* after its call */
+    bool needs_flags : 1; /* after its call */
+    bool loads_stack : 1; /* rsp has been loaded since the last call or conditional branch */
     struct step steps[];
 };
 

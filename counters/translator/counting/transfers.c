@@ -210,11 +210,6 @@ static const uint8_t *tail_call(struct thread *thread, uint64_t slot, uint64_t t
     return enter(thread, &to, &fields, fields.code ? lookup : LOOKUP_NEVER);
 }
 
-const uint8_t *transfers_tail_call(struct thread *thread)
-{
-    return tail_call(thread, thread->site, thread->target, MOST_TAIL_CALLS, LOOKUP_BY_TARGET);
-}
-
 static bool is_function_start(const struct extent *extent, uint64_t address)
 {
     return extent->is_function && address == extent->start &&
@@ -331,6 +326,35 @@ static const uint8_t *arrive(struct thread *thread, uint64_t address, uint64_t s
     return tail_call(thread, slot, address, MOST_INDIRECT_TAIL_CALLS, LOOKUP_NEVER);
 }
 
+/* The block of the jump that has brought the thread to the dispatcher, or NULL. */
+static const struct block *find_jump(const struct thread *thread)
+{
+    return frame_region(thread->shared.top)->sites[thread->site / sizeof(uint64_t)];
+}
+
+/* A function may jump on with its frame still in place, as to its cold part. But then it has not
+ * just loaded the stack pointer, and no frame is very large. */
+static bool has_left_stack(const struct thread *thread)
+{
+    enum {
+        LEAST_STACK = 1 << 10,
+        LARGEST_FRAME = 8 << 20
+    };
+    const uint64_t stack = thread->registers[RSP], entered = thread->shared.top->stack;
+    const struct block *jump = find_jump(thread);
+    return GREATER(stack, entered) - LESSER(stack, entered) >
+           (jump && jump->loads_stack ? LEAST_STACK : LARGEST_FRAME);
+}
+
+const uint8_t *transfers_tail_call(struct thread *thread)
+{
+    const uint64_t target = thread->target;
+    if (has_left_stack(thread) && !thread->shared.top->context->is_hidden &&
+        !scopes_is_served(target) && !is_unbound(target))
+        return arrive(thread, target, thread->site, false);
+    return tail_call(thread, thread->site, target, MOST_TAIL_CALLS, LOOKUP_BY_TARGET);
+}
+
 void transfers_reach_entry(struct thread *thread)
 {
     frames_set_root(thread, false);
@@ -364,8 +388,8 @@ const uint8_t *transfers_jump(struct thread *thread)
         exits_link_landing(frame_region(thread->shared.top), target, entry);
         return entry->code;
     }
-    if (is_special ||
-        ((!extent.is_function || is_function_start(&extent, target)) && stack <= top->stack))
+    if (is_special || ((!extent.is_function || is_function_start(&extent, target)) &&
+                       stack <= top->stack && !has_left_stack(thread)))
         return tail_call(thread, thread->site, target, MOST_INDIRECT_TAIL_CALLS,
                          thread->site ? LOOKUP_BY_TARGET : LOOKUP_NEVER);
     return arrive(thread, target, thread->site, false);

@@ -3,8 +3,8 @@
 #include <dirent.h>
 
 #include "counters/translator/base/link.h"
-#include "counters/translator/system/own_links.h"
 #include "counters/translator/system/perf_events.h"
+#include "counters/translator/system/proc_self.h"
 
 static int *find_own(const struct thread *thread, int descriptor)
 {
@@ -81,7 +81,7 @@ static bool names_own(const struct thread *thread, int folder, const char *name)
     if (!own)
         return false;
     text_append_descriptor(path, *own);
-    return own_links_is_same_file(folder, name, path, 0);
+    return proc_self_is_same_file(folder, name, path, 0);
 }
 
 /* Where close_range is missing, glibc's closefrom reads /proc/self/fd until nothing is left. */

@@ -9,7 +9,7 @@
 #include "counters/translator/base/guest.h"
 #include "counters/translator/base/link.h"
 #include "counters/translator/system/elf_file.h"
-#include "counters/translator/system/own_links.h"
+#include "counters/translator/system/proc_self.h"
 #include "counters/translator/system/signals.h"
 #include "counters/translator/system/stops.h"
 #include "counters/translator/system/threads.h"
@@ -262,7 +262,7 @@ long exec_run(struct thread *thread, const struct system_call *call, bool may_ru
     if (length < 0 || problem || S_ISLNK(status.st_mode))
         return length < 0 ? -EFAULT : problem ? problem : -ELOOP;
 
-    const bool is_itself = own_links_is_program(execution.folder, execution.path);
+    const bool is_itself = proc_self_is_exe(execution.folder, execution.path);
     *execution.route = 0;
     if (is_itself || !length)
         text_append_descriptor(execution.route,

@@ -26,7 +26,7 @@ static bool is_in_zone(uint64_t address, uint64_t size)
     return address < ZONE_END && address + size > ZONE;
 }
 
-static void retire(uint64_t start, uint64_t end)
+void memory_calls_retire(uint64_t start, uint64_t end)
 {
     /* The thread's callers may be among the retired, and must not go on in their old code.
      * frames_now() sends the return of each frame to the dispatcher. */
@@ -39,7 +39,7 @@ static void forget_range(uint64_t start, uint64_t end)
     for (const struct mapping *mapping = mappings_find_next(start); mapping && mapping->start < end;
          mapping = mappings_find_next(mapping->end)) {
         if (mapping->had_code) {
-            retire(start, end);
+            memory_calls_retire(start, end);
             scopes_forget_code(start, end);
             break;
         }
@@ -173,7 +173,9 @@ static bool spoils_translations(const struct mapping *mapping, int protection)
         return false;
     if (!mapping_is_volatile(mapping))
         return protection & PROT_WRITE || !(protection & PROT_EXEC);
-    return !(protection & (PROT_WRITE | PROT_EXEC));
+    return !(protection & (PROT_WRITE | PROT_EXEC)) ||
+           (protection & PROT_WRITE && protection & PROT_EXEC &&
+            !mapping_can_rewrite_itself(mapping));
 }
 
 long memory_calls_protect(const struct system_call *call)
@@ -191,7 +193,7 @@ long memory_calls_protect(const struct system_call *call)
         start = mapping->start;
     for (; mapping && mapping->start < end; mapping = mappings_find_next(mapping->end))
         if (spoils_translations(mapping, protection))
-            retire(GREATER(start, mapping->start), LESSER(end, mapping->end));
+            memory_calls_retire(GREATER(start, mapping->start), LESSER(end, mapping->end));
     mappings_protect(start, end, protection);
     return 0;
 }

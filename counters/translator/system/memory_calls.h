@@ -17,6 +17,9 @@ long memory_calls_protect(const struct system_call *call);
 long memory_calls_attach_code(const struct system_call *call);
 long memory_calls_remap(const uint64_t *arguments);
 
+/* For code that has been changed in another way. */
+void memory_calls_retire(uint64_t start, uint64_t end);
+
 /* Once the program has asked for a userfaultfd's events, the calls that unmap memory release the
  * lock while they are in the kernel. */
 void memory_calls_expect_waits(void);

@@ -15,8 +15,8 @@
 #include "counters/translator/system/descriptors.h"
 #include "counters/translator/system/exec.h"
 #include "counters/translator/system/memory_calls.h"
-#include "counters/translator/system/own_links.h"
 #include "counters/translator/system/perf_events.h"
+#include "counters/translator/system/proc_self.h"
 #include "counters/translator/system/signals.h"
 #include "counters/translator/system/stops.h"
 #include "counters/translator/system/threads.h"
@@ -202,6 +202,14 @@ static long make(struct thread *thread, struct system_call *call)
         if (call->number == SYS_ioctl && (uint32_t)arguments[1] == UFFDIO_API)
             note_userfaultfd(arguments[2]);
         return perf_events_serve(thread, call, &result) ? result : forward(thread, call);
+    case SYS_write:
+    case SYS_writev:
+    case SYS_pwrite64:
+    case SYS_pwritev:
+    case SYS_pwritev2:
+        if ((result = forward(thread, call)) > 0)
+            proc_self_note_write(call, (uint64_t)result);
+        return result;
     case SYS_close:
         descriptors_forget(thread, arguments[0], arguments[0]);
         break;
@@ -231,7 +239,7 @@ long system_calls_make(struct thread *thread)
         return signals_return(thread);
     char route[DESCRIPTOR_PATH_SIZE];
     descriptors_hide(thread, &call);
-    own_links_redirect(thread->process, &call, route);
+    proc_self_redirect(thread->process, &call, route);
     stops_settle(thread);
     const long result = make(thread, &call);
     stops_unsettle(thread);

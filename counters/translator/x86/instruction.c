@@ -48,11 +48,6 @@ enum {
     PADDED_SIZE = 32,
 };
 
-static bool is_within(unsigned value, unsigned first, unsigned last)
-{
-    return value - first <= last - first;
-}
-
 static void name_register(struct instruction *instruction, unsigned low, unsigned rex_bit)
 {
     instruction->registers |= (uint16_t)(1U << ((low & 7) | (instruction->rex & rex_bit ? 8 : 0)));
@@ -263,146 +258,6 @@ static enum instruction_kind classify(const struct instruction *instruction, cha
     return map ? classify_second(instruction, modrm) : classify_first(instruction, modrm);
 }
 
-/* What an instruction does with the arithmetic flags. One that leaves a flag undefined sets it. */
-struct flag_effect {
-    uint8_t read, set;
-    bool may_set;
-};
-
-static const struct flag_effect keeps = {0}, reads_all = {.read = FLAGS_ALL},
-                                sets_all = {0, FLAGS_ALL, true}, sets_carry = {0, FLAG_CARRY, true},
-                                sets_some = {.may_set = true};
-
-/* For jcc, cmovcc and setcc. */
-static struct flag_effect find_condition_effect(unsigned opcode)
-{
-    const unsigned condition = opcode >> 1 & 7; /* 1 is "below", and 3 "below or equal" */
-    return (struct flag_effect){.read = condition == 1   ? FLAG_CARRY
-                                        : condition == 3 ? FLAGS_ALL
-                                                         : FLAG_OTHERS};
-}
-
-static struct flag_effect find_shift_effect(const struct instruction *instruction, unsigned group)
-{
-    const unsigned opcode = instruction->opcode;
-    if (is_within(group, 2, 3))
-        return (struct flag_effect){FLAG_CARRY, 0, true}; /* rcl, rcr */
-    const bool is_constant = is_within(opcode, 0xD0, 0xD1) ||
-                             (opcode < 0xD0 && instruction->bytes[instruction->length - 1] & 31);
-    return group >= 4 && is_constant ? sets_all : sets_some;
-}
-
-static struct flag_effect find_first_effect(const struct instruction *instruction, unsigned modrm)
-{
-    const unsigned opcode = instruction->opcode, group = modrm >> 3 & 7;
-    if (opcode < 0x40 || is_within(opcode, 0x80, 0x83)) {
-        const bool adds_carry = is_within(opcode < 0x40 ? opcode >> 3 : group, 2, 3);
-        return (struct flag_effect){adds_carry ? FLAG_CARRY : 0, FLAGS_ALL, true};
-    }
-    if (is_within(opcode, 0x70, 0x7F))
-        return find_condition_effect(opcode);
-    switch (opcode) {
-    case 0x69: /* imul */
-    case 0x6B:
-    case 0x84: /* test */
-    case 0x85:
-    case 0xA8:
-    case 0xA9:
-    case 0x9D: /* popf */
-        return sets_all;
-    case 0x9C: /* pushf */
-    case 0x9F: /* lahf */
-    case 0xE0: /* loopne, loope */
-    case 0xE1:
-        return reads_all;
-    case 0x9E: /* sahf */
-    case 0xA6: /* cmps, scas */
-    case 0xA7:
-    case 0xAE:
-    case 0xAF:
-        return sets_some;
-    case 0xC0:
-    case 0xC1:
-    case 0xD0:
-    case 0xD1:
-    case 0xD2:
-    case 0xD3:
-        return find_shift_effect(instruction, group);
-    case 0xDA: /* fcmovcc, fcomi */
-    case 0xDB:
-    case 0xDF:
-        if (is_within(modrm, 0xC0, 0xDF))
-            return opcode == 0xDF ? keeps : reads_all;
-        return opcode != 0xDA && is_within(modrm, 0xE8, 0xF7) ? sets_all : keeps;
-    case 0xF5: /* cmc */
-        return (struct flag_effect){FLAG_CARRY, FLAG_CARRY, true};
-    case 0xF6: /* test, not, neg, mul, div */
-    case 0xF7:
-        return group == 2 ? keeps : sets_all;
-    case 0xF8: /* clc, stc */
-    case 0xF9:
-        return sets_carry;
-    case 0xFE: /* inc, dec */
-    case 0xFF:
-        return group < 2 ? (struct flag_effect){0, FLAG_OTHERS, true} : keeps;
-    default:
-        return keeps;
-    }
-}
-
-static struct flag_effect find_second_effect(const struct instruction *instruction)
-{
-    const unsigned opcode = instruction->opcode, row = opcode >> 4;
-    if (is_within(opcode, 0x2E, 0x2F)) /* comiss and its kin */
-        return sets_all;
-    if (instruction->is_vector) /* kortest, ktest */
-        return is_within(opcode, 0x98, 0x99) ? sets_all : keeps;
-    if (row == 4 || row == 8 || row == 9)
-        return find_condition_effect(opcode);
-    switch (opcode) {
-    case 0xA3: /* bt and its kin */
-    case 0xAB:
-    case 0xB3:
-    case 0xBA:
-    case 0xBB:
-        return sets_carry;
-    case 0xAF: /* imul */
-    case 0xB0: /* cmpxchg */
-    case 0xB1:
-    case 0xB8: /* popcnt */
-    case 0xBC: /* bsf, bsr, tzcnt, lzcnt */
-    case 0xBD:
-    case 0xC0: /* xadd */
-    case 0xC1:
-        return sets_all;
-    default: /* system instructions, shld, shrd, cmpxchg8b and rdrand */
-        return opcode < 4 || is_within(opcode & ~8U, 0xA4, 0xA5) || opcode == 0xAE || opcode == 0xC7
-                   ? sets_some
-                   : keeps;
-    }
-}
-
-static struct flag_effect find_effect(const struct instruction *instruction, unsigned modrm)
-{
-    const unsigned opcode = instruction->opcode;
-    switch (instruction->map) {
-    case 0:
-        return find_first_effect(instruction, modrm);
-    case 1:
-        return find_second_effect(instruction);
-    case 2:
-        if (opcode == 0xF6 && !instruction->is_vector) /* adcx, adox */
-            return (struct flag_effect){FLAGS_ALL, 0, true};
-        if (opcode == 0x17 || is_within(opcode, 0x0E, 0x0F)) /* ptest, vtestps */
-            return instruction->is_vector ? sets_some : sets_all;
-        return opcode >= 0xD8 ? sets_some : keeps; /* BMI, and rarer ones */
-    case 3:                                        /* pcmpistri and its kin */
-        return is_within(opcode, 0x60, 0x63) ? sets_all : keeps;
-    default:
-        return sets_some;
-    }
-}
-
 static bool has_register_in_opcode(const struct instruction *instruction)
 {
     const unsigned opcode = instruction->opcode;
@@ -446,10 +301,6 @@ bool instruction_decode(struct instruction *instruction, const uint8_t *source, 
     }
     instruction->length = (uint8_t)at;
     instruction->kind = (uint8_t)classify(instruction, form, modrm);
-    const struct flag_effect effect = find_effect(instruction, modrm);
-    instruction->flags_read = effect.read;
-    instruction->flags_set = effect.set;
-    instruction->may_set_flags = effect.may_set;
     return at <= size;
 }
 
@@ -465,6 +316,20 @@ uint64_t instruction_find_constant(const struct instruction *instruction, uint64
     if ((opcode == 0xC7 || is_within(opcode, 0xB8, 0xBF)) && instruction->length > size)
         memcpy(&constant, instruction->bytes + instruction->length - size, size);
     return constant;
+}
+
+bool instruction_loads_register(const struct instruction *instruction, unsigned number)
+{
+    const unsigned opcode = instruction->opcode, modrm = instruction->bytes[instruction->modrm_at];
+    if (instruction->map || !(instruction->registers >> number & 1))
+        return false;
+    const bool is_reg = ((modrm >> 3 & 7) | (instruction->rex & REX_R ? 8 : 0)) == number;
+    const bool is_rm =
+        modrm >> 6 == 3 && ((modrm & 7) | (instruction->rex & REX_B ? 8 : 0)) == number;
+    return ((opcode == 0x8B || opcode == 0x8D || opcode == 0x87) && is_reg) ||
+           ((opcode == 0x89 || opcode == 0xC7 || opcode == 0x87) && is_rm) ||
+           is_within(opcode, 0x58, 0x5F) || is_within(opcode, 0x90, 0x97) ||
+           is_within(opcode, 0xB8, 0xBF);
 }
 
 bool instruction_is_taken(unsigned condition, uint64_t flags)

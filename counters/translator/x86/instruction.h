@@ -37,13 +37,6 @@ enum instruction_kind {
     INSTRUCTION_REQUEST, /* xchg %rbx, %rbx, which ends a request of counters/exact/requests.h */
 };
 
-/* The arithmetic flags, in two sets, since inc and dec keep the carry. */
-enum flag_set {
-    FLAG_CARRY = 1,
-    FLAG_OTHERS = 2,
-    FLAGS_ALL = 3,
-};
-
 enum {
     REX_B = 1,
     REX_X = 2,
@@ -66,20 +59,25 @@ struct instruction {
     bool is_short;        /* it has the prefix 66 */
     bool has_low_address; /* it has the prefix 67 */
     bool is_relative;     /* it has a RIP-relative operand */
-    uint8_t flags_read;   /* at least those that it reads */
-    uint8_t flags_set;    /* at most those that it always overwrites */
-    bool may_set_flags;
     /* A bit for each register that an operand's field names. A vector register sets the bit of the
      * general register with its number. */
     uint16_t registers;
     int32_t operand; /* a branch's or a RIP-relative displacement, or what ret pops */
 };
 
+static inline bool is_within(unsigned value, unsigned first, unsigned last)
+{
+    return value - first <= last - first;
+}
+
 /* False if the instruction does not end within `size` bytes. */
 bool instruction_decode(struct instruction *instruction, const uint8_t *code, size_t size);
 
 /* The address that a lea or a mov loads as a constant, or 0. The instruction ends at `end`. */
 uint64_t instruction_find_constant(const struct instruction *instruction, uint64_t end);
+
+/* Whether it is a mov, lea, xchg or pop into a register. */
+bool instruction_loads_register(const struct instruction *instruction, unsigned number);
 
 /* Whether the condition of a jcc holds. */
 bool instruction_is_taken(unsigned condition, uint64_t flags);

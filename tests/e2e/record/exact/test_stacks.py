@@ -78,6 +78,12 @@ class Functions(ExactCase):
                           if "f_leaf" in stack}, {"calls;[cut stack];f_task;f_leaf": 21})
         self.assertFalse([stack for stack in self.stacks() if re.search("cut stack.*;exit", stack)])
 
+    def test_a_coroutine_that_a_jump_starts_has_a_stack_of_its_own(self):
+        self.count(TREE, "coroutines")
+        self.assertEqual({re.sub(".*;(?=.cut|start_tasks)", "", stack): cost
+                          for stack, cost in self.stacks().items() if stack.endswith(";leaf")},
+                         {"[cut stack];task;leaf": 2010, "start_tasks;walk;leaf": 201})
+
     def test_a_forked_child_has_the_stack_that_it_was_forked_with(self):
         self.count(PLAIN, "fork_work", 1000, 5000)
         spins = [(cost, stack) for stack, cost in self.stacks().items() if stack.endswith(";spin")]

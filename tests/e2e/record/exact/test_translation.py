@@ -92,6 +92,15 @@ class Unchanged(ExactCase):
     def test_code_that_changes(self):
         self.assertEqual(self.agreed(UNCHANGED, "changing_code"), "44850 89700 134550 37251\n")
 
+    def test_code_that_changes_through_proc_self_mem(self):
+        printed = self.agreed(UNCHANGED, "code_through_proc")
+        if printed == "1":
+            self.skipTest("this kernel does not let /proc/self/mem write to code")
+        self.assertEqual(printed, "123456")
+
+    def test_code_that_changes_its_next_instruction(self):
+        self.assertEqual(self.agreed(UNCHANGED, "changing_block"), "20 0\n22 42\n24 44\n26 46\n")
+
     def test_code_far_from_its_translation(self):
         self.assertEqual(self.agreed(UNCHANGED, "distant_code"), "605\n")
 

@@ -102,4 +102,41 @@ static void abandon(char **arguments)
         raise(SIGTERM);
 }
 
-SCENARIOS(SCENARIO(abandon), SCENARIO(tree), SCENARIO(threads), SCENARIO(lines), SCENARIO(stop))
+/* Each of the first three jumps to task() on another stack, which comes back to its caller. */
+void start_directly(void *stack), start_by_pointer(void *stack), start_after_test(void *stack);
+#define SWITCH "mov %rsp, %rax; xchg %rdi, %rsp; push %rax; lea task(%rip), %rcx; "
+__asm__(".text; .globl start_directly, start_by_pointer, start_after_test\n" FUNCTION(
+    start_directly, SWITCH "jmp task") FUNCTION(start_by_pointer, SWITCH "jmp *%rcx")
+            FUNCTION(start_after_test, SWITCH "test %rcx, %rcx; jz 1f; jmp *%rcx; 1: ud2")
+                FUNCTION(task, "call leaf; pop %rsp; ret"));
+
+WHOLE void *start_tasks(void *near)
+{
+    static _Alignas(16) char far[1 << 16];
+    for (int i = 0; i < 2; i++) {
+        start_directly(far + sizeof far);
+        start_directly(near);
+        start_by_pointer(far + sizeof far);
+        start_by_pointer(near);
+        start_after_test(far + sizeof far);
+    }
+    walk(0);
+    return NULL;
+}
+
+/* One of the coroutines' stacks is the lower half of the mapping that has their starter's. */
+static void coroutines(char **arguments)
+{
+    (void)arguments;
+    const size_t size = 1 << 17;
+    char *stacks = mmap(NULL, 2 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, stacks + size, size);
+    REQUIRE(pthread_create(&thread, &attributes, start_tasks, stacks + size) == 0);
+    pthread_join(thread, NULL);
+}
+
+SCENARIOS(SCENARIO(coroutines), SCENARIO(abandon), SCENARIO(tree), SCENARIO(threads),
+          SCENARIO(lines), SCENARIO(stop))

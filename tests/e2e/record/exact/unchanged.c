@@ -2,6 +2,7 @@
 #include <asm/prctl.h>
 #include <cpuid.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <fenv.h>
 #include <link.h>
 #include <linux/filter.h>
@@ -184,6 +185,45 @@ static void changing_code(char **arguments)
     printf("%ld %ld %ld %ld\n", sums[0], sums[1], sums[2], sums[3]);
 }
 
+static void code_through_proc(char **arguments)
+{
+    (void)arguments;
+    const int memory = open("/proc/self/mem", O_RDWR);
+    const off_t constant = (off_t)(uintptr_t)patched + 1;
+    for (int i = 2; i < 8; i++) {
+        printf("%d", patched());
+        if (i % 2 ? pwrite(memory, &i, 1, constant) != 1
+                  : lseek(memory, constant, SEEK_SET) < 0 || write(memory, &i, 1) != 1)
+            return;
+    }
+}
+
+/* Each store changes the constant of the next instruction. The first argument points to the code,
+ * through a mapping that can be written. */
+static void changing_block(char **arguments)
+{
+    (void)arguments;
+    extern const unsigned char rewriter[], rewriter_end[];
+    __asm__(".pushsection .rodata\n"
+            "rewriter: mov %esi, 1f + 1 - rewriter(%rdi); 1: mov $0, %eax\n"
+            "lea 2f + 1 - rewriter(%rdi), %rdi; xchg %eax, %esi; stosb; 2: mov $0, %eax\n"
+            "add %esi, %eax; ret\n"
+            "rewriter_end: .popsection");
+    const int file = memfd_create("code", 0);
+    REQUIRE(file >= 0 && ftruncate(file, PAGE) == 0);
+    void *writing = mmap(NULL, PAGE, PROT_WRITE, MAP_SHARED, file, 0);
+    void *shared = mmap(NULL, PAGE, PROT_EXEC, MAP_SHARED, file, 0);
+    void *own = mmap(NULL, PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memcpy(writing, rewriter, (size_t)(rewriter_end - rewriter));
+    memcpy(own, rewriter, (size_t)(rewriter_end - rewriter));
+    REQUIRE(mprotect(own, PAGE, PROT_EXEC) == 0);
+    for (int i = 0; i < 4; i++) {
+        printf("%d %d\n", ((int (*)(void *, int))(uintptr_t)shared)(writing, 10 + i),
+               ((int (*)(void *, int))(uintptr_t)own)(i ? own : writing, 20 + i));
+        REQUIRE(mprotect(own, PAGE, ALL_ACCESS) == 0);
+    }
+}
+
 /* Code whose RIP-relative operands are out of the translation's reach. */
 static void distant_code(char **arguments)
 {
@@ -331,7 +371,7 @@ static void segment(char **arguments)
     __asm__ volatile("mov %%gs:0, %0" : "=a"(value));
 }
 
-SCENARIOS(SCENARIO(faults), SCENARIO(overflow), SCENARIO(masks), SCENARIO(changing_code),
-          SCENARIO(distant_code), SCENARIO(children), SCENARIO(arithmetic), SCENARIO(wide_vectors),
-          SCENARIO(identify), SCENARIO(surroundings), SCENARIO(sandbox), SCENARIO(spinning),
-          SCENARIO(segment))
+SCENARIOS(SCENARIO(code_through_proc), SCENARIO(changing_block), SCENARIO(faults),
+          SCENARIO(overflow), SCENARIO(masks), SCENARIO(changing_code), SCENARIO(distant_code),
+          SCENARIO(children), SCENARIO(arithmetic), SCENARIO(wide_vectors), SCENARIO(identify),
+          SCENARIO(surroundings), SCENARIO(sandbox), SCENARIO(spinning), SCENARIO(segment))
