@@ -1,6 +1,7 @@
 /* The dispatcher: all that translated code cannot do by itself comes here, through stub_exit. */
 #include "counters/translator/base/guest.h"
 #include "counters/translator/code/critical_sections.h"
+#include "counters/translator/code/flags.h"
 #include "counters/translator/code/patterns.h"
 #include "counters/translator/code/stubs.h"
 #include "counters/translator/counting/scopes.h"
@@ -56,8 +57,7 @@ static void draw_into_register(struct thread *thread, uint64_t address)
 {
     struct instruction instruction = {0};
     patterns_decode(&instruction, address);
-    const unsigned number =
-        (instruction.bytes[instruction.modrm_at] & 7U) | (instruction.rex & REX_B ? 8 : 0);
+    const int number = instruction_find_rm_register(&instruction);
     const uint64_t value = random_draw(thread), old = thread->registers[number];
     thread->registers[number] = instruction.rex & REX_W ? value
                                 : instruction.is_short  ? (old & ~0xFFFFULL) | (uint16_t)value
@@ -181,9 +181,9 @@ static const uint8_t *transfer(struct thread *thread)
     case EXIT_TAIL_CALL:
         return transfers_tail_call(thread);
     case EXIT_JUMP:
-        thread->flags = exits_merge_flags(thread->flags, thread->jump_flags);
         return transfers_jump(thread);
     case EXIT_RETURN:
+        thread->lost_flags = FLAGS_ALL;
         return transfers_return(thread, 0);
     case EXIT_SIGNAL:
         return signals_enter_handler(thread);
@@ -196,6 +196,7 @@ void dispatch(struct thread *thread)
 {
     struct exit *exit = thread->exit >= EXIT_FIRST_RECORD ? exits_find(thread->exit) : NULL;
     thread->flags &= ~(uint64_t)TRAP_FLAG;
+    thread->lost_flags = 0;
     if (exit && exit->held & HELD_R10)
         thread->registers[R10] = thread->live[0];
     if (exit && exit->held & HELD_R11)

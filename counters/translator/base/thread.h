@@ -71,7 +71,7 @@ struct thread {
     uint64_t spill[2];
     uint32_t exit;       /* an EXIT_ of layout.h */
     uint32_t site;       /* the offset of a tail call's slot */
-    uint32_t jump_flags; /* at an indirect jump, as lahf and seto give them */
+    uint32_t jump_flags; /* at an indirect branch, as lahf and seto give them */
     volatile uint32_t has_signal;
     struct table *contexts; /* the ledger's */
     const uint8_t *next;    /* where translated code goes on */
@@ -85,6 +85,7 @@ struct thread {
     struct ledger *ledger;
     const struct block *block;              /* at whose end the thread stands, or NULL */
     const struct critical_section *section; /* whose turn it has, or NULL */
+    unsigned lost_flags;                    /* on its way to the dispatcher; see code/flags.h */
     uint32_t number;
     uint64_t entered_at; /* its count at the program's entry point */
     bool has_told_name;

@@ -75,12 +75,27 @@ bool block_source_loads_stack(const struct block_source *source)
     return false;
 }
 
-bool block_source_ends_in_addition(const struct block_source *source)
+/* Position-independent code adds a jump table's entry to its address, and jumps to the sum. */
+static bool jumps_to_sum(const struct instruction *before, const struct instruction *jump)
 {
-    const struct instruction *before =
-        source->count > 1 ? &source->instructions[source->count - 2] : NULL;
-    return before && !before->map && (before->opcode == 0x01 || before->opcode == 0x03) &&
-           before->rex & REX_W;
+    const int target = instruction_find_rm_register(jump);
+    return !before->map && before->rex & REX_W && target >= 0 &&
+           ((before->opcode == 0x01 && instruction_find_rm_register(before) == target) ||
+            (before->opcode == 0x03 && instruction_find_reg_register(before) == target));
+}
+
+bool block_source_may_pass_flags(const struct block_source *source)
+{
+    const struct instruction *last = &source->instructions[source->count - 1];
+    if (last->kind == INSTRUCTION_INDIRECT_JUMP)
+        return source->count == 1 || !jumps_to_sum(last - 1, last);
+    if (last->kind != INSTRUCTION_INDIRECT_CALL)
+        return false;
+    /* Most calls with a RIP-relative operand go through the GOT, and have no flags to pass. */
+    bool may_pass = !last->is_relative;
+    for (unsigned i = 0; i < source->count && !may_pass; i++)
+        may_pass = effects_find_flags(&source->instructions[i]).may_set;
+    return may_pass;
 }
 
 static void restore_after_check(struct emitter *emitter)

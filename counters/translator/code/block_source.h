@@ -25,9 +25,8 @@ void block_source_read(struct block_source *source, const struct region *region,
 bool block_source_has_popf(const struct block_source *source);
 /* Whether an instruction gives rsp a value from elsewhere. */
 bool block_source_loads_stack(const struct block_source *source);
-/* Whether an add comes just before the last instruction. Position-independent code adds a jump
- * table's entry to its address, and nothing reads those flags. */
-bool block_source_ends_in_addition(const struct block_source *source);
+/* Whether it ends in an indirect branch whose target may have a use for the flags. */
+bool block_source_may_pass_flags(const struct block_source *source);
 
 /* Writes code that compares volatile code with what was translated, each time that it runs. */
 void block_source_emit_check(struct emitter *emitter, const struct block *check,

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "counters/translator/code/block_source.h"
+#include "counters/translator/code/flags.h"
 #include "counters/translator/code/patterns.h"
 
 enum {
@@ -166,7 +167,7 @@ static uint64_t write_transfer(struct writing *writing, const struct instruction
     struct emitter *emitter = &writing->translation->emitter;
     struct block *block = writing->block;
     const uint64_t end = writing->source->end;
-    const unsigned loaded = emitter->held;
+    unsigned loaded = emitter->held;
     emit_save(emitter, HELD_BOTH);
     mark_step(writing, emitter->at, 0);
     if (instruction->kind == INSTRUCTION_RETURN) {
@@ -180,6 +181,11 @@ static uint64_t write_transfer(struct writing *writing, const struct instruction
         emit_own(emitter, HELD_BOTH);
         return end;
     }
+    block->saves_flags = block_source_may_pass_flags(writing->source);
+    if (block->saves_flags && instruction->kind == INSTRUCTION_INDIRECT_CALL) {
+        emit_store_flags(emitter, R11);
+        loaded &= ~(unsigned)HELD_R11;
+    }
     if (writing->stub)
         emit_load_target(emitter, &writing->stub->jump, writing->stub->address, 0);
     else if (instruction->kind == INSTRUCTION_CALL)
@@ -187,12 +193,10 @@ static uint64_t write_transfer(struct writing *writing, const struct instruction
     else
         emit_load_target(emitter, instruction, writing->address, loaded);
     if (instruction->kind == INSTRUCTION_INDIRECT_JUMP) {
-        exits_emit_indirect_jump(emitter, region, block,
-                                 !block_source_ends_in_addition(writing->source));
+        exits_emit_indirect_jump(emitter, region, block);
         return 0;
     }
-    const enum flags_use use = patterns_find_flags_use(end);
-    block->needs_flags = use == FLAGS_READ || (use == FLAGS_RETURNED && region->keeps_flags);
+    block->needs_flags = flags_find_need(region, end, CROSSING_CALL).is_kept;
     exits_emit_call(emitter, region, block);
     return end;
 }
@@ -304,14 +308,6 @@ static const struct block *write_block(struct translation *translation, const st
     return block;
 }
 
-static bool needs_flags(const struct region *region, uint64_t address)
-{
-    const enum flags_use use = patterns_find_flags_use(address);
-    const struct mapping *mapping = mappings_find(address);
-    return !mapping || mapping_is_volatile(mapping) || use == FLAGS_READ || use == FLAGS_UNKNOWN ||
-           (use == FLAGS_RETURNED && region->keeps_flags);
-}
-
 static void cross_sections(struct translation *translation, const struct block *from,
                            uint64_t address)
 {
@@ -349,7 +345,7 @@ static void write_from(struct translation *translation, const struct block *from
             reserve(translation, MOST_FOR_AN_EDGE);
             emit_count(emitter, region_add_slot(region, EXACT_SLOT_EDGE, from, known->number),
                        (int32_t)(block_end_potential(from) - known->potential),
-                       needs_flags(region, address), known->held);
+                       flags_find_need(region, address, CROSSING_EDGE).is_kept, known->held);
             emit_own(emitter, HELD_BOTH & ~(unsigned)(known->held | known->stale));
             emit_jump(emitter, known->code);
             break;
@@ -380,7 +376,10 @@ struct entry *blocks_add_entry(struct region *region, uint64_t address, enum arr
     table_put(&entries, &entry->link, region, make_entry_key(address, arrival));
     entry->older = region->entries;
     region->entries = entry;
-    entry->reads_flags = patterns_find_flags_use(address) == FLAGS_READ;
+    const struct flags_need need = flags_find_need(
+        region, address, arrival == ARRIVAL_BY_JUMP ? CROSSING_EDGE : CROSSING_CALL);
+    entry->needs_flags = need.is_kept;
+    entry->flags_read = need.read;
     if (arrival == ARRIVAL_BY_DIRECT_CALL)
         exits_link_call(0, region, entry); /* so that the prologue falls through to the code */
 
@@ -388,7 +387,7 @@ struct entry *blocks_add_entry(struct region *region, uint64_t address, enum arr
     reserve(&translation, MOST_FOR_A_LANDING);
     if (arrival == ARRIVAL_BY_JUMP) {
         entry->landing = translation.emitter.at;
-        exits_emit_landing(&translation.emitter, needs_flags(region, address));
+        exits_emit_landing(&translation.emitter, need.is_kept);
     }
     entry->code = translation.emitter.at;
     const struct exact_block root = {.is_call = arrival != ARRIVAL_BY_JUMP};
@@ -426,7 +425,8 @@ static void write_tail_call(struct translation *translation, const struct block 
         target = 0;
     }
     exits_emit_tail_call(emitter, translation->region, from, target,
-                         target && patterns_find_flags_use(target) == FLAGS_READ);
+                         target &&
+                             flags_find_need(translation->region, target, CROSSING_CALL).is_kept);
     translation->region->chunk->cursor = emitter->at;
 }
 

@@ -97,6 +97,15 @@ void emit_restore_flags(struct emitter *emitter)
     EMIT(emitter, 0x04, 0x7F, 0x9E, 0x4C, 0x89, 0xD0); /* add $127, %al; sahf; mov %r10, %rax */
 }
 
+void emit_store_flags(struct emitter *emitter, unsigned spare)
+{
+    EMIT(emitter, 0x49, 0x89, (uint8_t)(0xC0 | (spare & 7))); /* mov %rax, SPARE */
+    EMIT(emitter, 0x9F, 0x0F, 0x90, 0xC0);                    /* lahf; seto %al */
+    emit_access(emitter, STORE_HALF, RAX, THREAD_BASE, THREAD_JUMP_FLAGS);
+    EMIT(emitter, 0x4C, 0x89, (uint8_t)(0xC0 | (spare & 7) << 3)); /* mov SPARE, %rax */
+    emitter->stale |= spare == R10 ? HELD_R10 : HELD_R11;
+}
+
 void emit_align_patch(struct emitter *emitter, size_t distance, size_t size)
 {
     static const uint8_t nops[][5] = {

@@ -66,6 +66,9 @@ void emit_set_target(struct emitter *emitter, uint64_t value);
 void emit_read_flags(struct emitter *emitter);
 void emit_restore_flags(struct emitter *emitter);
 
+/* Stores them in the thread's `jump_flags`, and leaves `spare`, which is r10 or r11, stale. */
+void emit_store_flags(struct emitter *emitter, unsigned spare);
+
 /* Pads so that `size` bytes, `distance` ahead, lie in one cache line, as emit_patch() needs. */
 void emit_align_patch(struct emitter *emitter, size_t distance, size_t size);
 /* Replaces an instruction of at most 8 bytes, which other threads may be running. */

@@ -201,17 +201,13 @@ static const uint8_t *find_landings(struct region *region)
 /* A target within the function is looked up by its offset. Any other is a tail call, or else the
  * dispatcher's business. */
 void exits_emit_indirect_jump(struct emitter *emitter, struct region *region,
-                              const struct block *block, bool keeps_flags)
+                              const struct block *block)
 {
     const int32_t counter = region_add_slot(region, EXACT_SLOT_EDGE, block, 0);
     const int32_t callee = region_add_slot(region, EXACT_SLOT_CALLEE, block, 0);
     const uint8_t *head = find_landings(region);
-    if (keeps_flags) {
-        emit_read_flags(emitter);
-        emit_access(emitter, STORE_HALF, RAX, THREAD_BASE, THREAD_JUMP_FLAGS);
-        EMIT(emitter, 0x4C, 0x89, 0xD0); /* mov %r10, %rax */
-        emitter->stale |= HELD_R10;
-    }
+    if (block->saves_flags)
+        emit_store_flags(emitter, R10);
     emit_own(emitter, HELD_R10);
     emit_access(emitter, WIDE | 0x81, 0, R10, FRAME_COST); /* addq */
     emit_word(emitter, block_end_potential(block));

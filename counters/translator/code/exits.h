@@ -46,7 +46,7 @@ void exits_emit_call(struct emitter *emitter, struct region *region, struct bloc
 void exits_emit_return(struct emitter *emitter, struct region *region, const struct block *block,
                        bool keeps_flags, uint64_t popped);
 void exits_emit_indirect_jump(struct emitter *emitter, struct region *region,
-                              const struct block *block, bool keeps_flags);
+                              const struct block *block);
 /* Here a `target` of 0 means the one in r11. */
 void exits_emit_tail_call(struct emitter *emitter, struct region *region, const struct block *block,
                           uint64_t target, bool keeps_flags);

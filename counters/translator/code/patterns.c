@@ -1,11 +1,5 @@
 #include "counters/translator/code/patterns.h"
 
-#include "counters/translator/x86/effects.h"
-
-enum {
-    MOST_LOOKED_AT = 24
-};
-
 bool patterns_decode(struct instruction *instruction, uint64_t address)
 {
     const uint64_t size = mappings_measure_code(address);
@@ -17,43 +11,6 @@ bool patterns_can_run(uint64_t address)
     struct instruction instruction;
     return mappings_measure_code(address) >= LONGEST_INSTRUCTION ||
            patterns_decode(&instruction, address);
-}
-
-enum flags_use patterns_find_flags_use(uint64_t address)
-{
-    unsigned live = FLAGS_ALL;
-    bool is_untouched = true, has_called = false;
-    struct instruction instruction;
-    for (int i = 0; i < MOST_LOOKED_AT && patterns_decode(&instruction, address); i++) {
-        const struct flag_effect effect = effects_find_flags(&instruction);
-        if (effect.read & live)
-            return is_untouched ? FLAGS_READ : FLAGS_UNKNOWN;
-        is_untouched &= !effect.may_set || effect.set;
-        has_called |= instruction.kind == INSTRUCTION_CALL;
-        live &= ~(unsigned)effect.set;
-        address += instruction.length;
-        switch (live ? instruction.kind : INSTRUCTION_INDIRECT_CALL) {
-        case INSTRUCTION_CALL:
-        case INSTRUCTION_JUMP:
-            address += (uint64_t)(int64_t)instruction.operand;
-            break;
-        case INSTRUCTION_INDIRECT_CALL:
-        case INSTRUCTION_TRAP:
-            return FLAGS_OVERWRITTEN;
-        case INSTRUCTION_RETURN:
-            return has_called ? FLAGS_UNKNOWN : FLAGS_RETURNED;
-        case INSTRUCTION_INDIRECT_JUMP: /* through the GOT, it is a tail call */
-            return instruction.is_relative ? FLAGS_OVERWRITTEN : FLAGS_UNKNOWN;
-        case INSTRUCTION_BRANCH:
-        case INSTRUCTION_LOOP:
-        case INSTRUCTION_INVALID:
-        case INSTRUCTION_UNSUPPORTED:
-            return FLAGS_UNKNOWN;
-        default:
-            break;
-        }
-    }
-    return FLAGS_UNKNOWN;
 }
 
 static bool is_fixed_code(uint64_t address)

@@ -9,16 +9,6 @@
 bool patterns_decode(struct instruction *instruction, uint64_t address);
 bool patterns_can_run(uint64_t address);
 
-enum flags_use {
-    FLAGS_OVERWRITTEN,
-    FLAGS_READ,     /* before anything may have changed them */
-    FLAGS_RETURNED, /* a ret comes first */
-    FLAGS_UNKNOWN,
-};
-
-/* What the code from an address on does with the arithmetic flags that it starts with. */
-enum flags_use patterns_find_flags_use(uint64_t address);
-
 /* A PLT stub: `count` instructions, of which the last is `jump`, at `address`. */
 struct linkage_stub {
     struct instruction jump;

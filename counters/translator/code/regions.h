@@ -35,6 +35,7 @@ struct block {
     uint8_t copied;    /* instructions in it and its ancestors that repeat those of other blocks */
     uint8_t last_kind; /* enum instruction_kind */
     bool needs_flags : 1; /* after its call */
+    bool saves_flags : 1; /* its indirect branch does, in the thread's `jump_flags` */
     bool loads_stack : 1; /* rsp has been loaded since the last call or conditional branch */
     struct step steps[];
 };
@@ -57,7 +58,8 @@ struct entry {
     uint8_t *prologue; /* for direct calls, or NULL until one is linked */
     uint8_t *landing;  /* for indirect jumps */
     struct entry *older;
-    bool reads_flags;
+    bool needs_flags;   /* a call comes through the dispatcher, which keeps them */
+    uint8_t flags_read; /* as in struct flags_need */
 };
 CHECK_OFFSET(entry, shortcut, ENTRY_SHORTCUT);
 

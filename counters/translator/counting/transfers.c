@@ -1,6 +1,7 @@
 #include "counters/translator/counting/transfers.h"
 
 #include "counters/translator/base/guest.h"
+#include "counters/translator/code/flags.h"
 #include "counters/translator/code/patterns.h"
 #include "counters/translator/counting/scopes.h"
 #include "counters/translator/counting/stacks.h"
@@ -36,7 +37,7 @@ static struct destination find_destination(uint64_t address, enum arrival arriva
         }
         const bool is_selected = region->extent.label && address == region->extent.start;
         const bool is_plain =
-            !is_selected && !entry->reads_flags &&
+            !is_selected && !entry->needs_flags &&
             !(region->extent.flags & (EXACT_FUNCTION_POLLS_JOIN | EXACT_FUNCTION_OWN));
         entry->shortcut = is_plain ? entry->code : NULL;
         return (struct destination){region, entry, is_selected, is_plain};
@@ -57,6 +58,7 @@ static const uint8_t *enter(struct thread *thread, const struct destination *to,
                             const struct exact_frame *fields, enum lookup lookup)
 {
     const uint64_t address = to->entry->link.key;
+    flags_check(thread, to->entry);
     if (to->region->extent.flags & EXACT_FUNCTION_OWN && !thread->shared.top->context->is_hidden) {
         frames_push(thread, contexts_find_flat(thread->ledger, to->region, true), fields->stack,
                     fields->guest | EXACT_FRAME_HIDDEN, fields->code);
@@ -107,8 +109,12 @@ static struct entry *find_resumption(struct thread *thread, uint64_t address)
         struct region *region = frame_region(thread->shared.top);
         struct entry *entry =
             region->is_retired ? NULL : blocks_find_entry(region, address, ARRIVAL_BY_JUMP);
-        if (entry || region_has_room(region))
-            return entry ? entry : blocks_add_entry(region, address, ARRIVAL_BY_JUMP);
+        if (!entry && region_has_room(region))
+            entry = blocks_add_entry(region, address, ARRIVAL_BY_JUMP);
+        if (entry) {
+            flags_check(thread, entry);
+            return entry;
+        }
         region_retire(region);
         const uint64_t start = region->extent.start;
         frames_replace(thread, regions_find(mappings_measure_code(start) ? start : address));
@@ -121,11 +127,17 @@ const uint8_t *transfers_resume(struct thread *thread, uint64_t address)
                                      : refuse(thread, address);
 }
 
+/* The block of a call or a jump in the top frame, or NULL for the slot 0. */
+static struct block *find_site(const struct thread *thread, uint32_t slot)
+{
+    return frame_region(thread->shared.top)->sites[slot / sizeof(uint64_t)];
+}
+
 /* The return address is on the program's stack, and `back` is its translation. */
 static const uint8_t *call(struct thread *thread, uint64_t back, uint64_t target)
 {
     const uint32_t slot = (uint32_t)exits_find_call_slot(back);
-    struct block *site = frame_region(thread->shared.top)->sites[slot / sizeof(uint64_t)];
+    struct block *site = find_site(thread, slot);
     const uint64_t guest = block_address(site) + site->size;
     bool is_direct = slot == site->slot;
     target = is_direct ? site->callee : target;
@@ -155,10 +167,19 @@ static const uint8_t *call(struct thread *thread, uint64_t back, uint64_t target
     return enter(thread, &to, &fields, is_direct ? LOOKUP_BY_REGION : LOOKUP_BY_TARGET);
 }
 
+/* For the block of a call or a jump, or NULL. */
+static void recover_flags(struct thread *thread, const struct block *site)
+{
+    if (site ? site->saves_flags : thread->exit == EXIT_JUMP)
+        thread->flags = exits_merge_flags(thread->flags, thread->jump_flags);
+    thread->lost_flags = site ? flags_find_lost(site) : 0;
+}
+
 const uint8_t *transfers_call(struct thread *thread)
 {
     const uint64_t back = *(const uint64_t *)thread->registers[RSP];
     thread->registers[RSP] += sizeof back;
+    recover_flags(thread, find_site(thread, (uint32_t)exits_find_call_slot(back)));
     return call(thread, back, thread->target);
 }
 
@@ -326,12 +347,6 @@ static const uint8_t *arrive(struct thread *thread, uint64_t address, uint64_t s
     return tail_call(thread, slot, address, MOST_INDIRECT_TAIL_CALLS, LOOKUP_NEVER);
 }
 
-/* The block of the jump that has brought the thread to the dispatcher, or NULL. */
-static const struct block *find_jump(const struct thread *thread)
-{
-    return frame_region(thread->shared.top)->sites[thread->site / sizeof(uint64_t)];
-}
-
 /* A function may jump on with its frame still in place, as to its cold part. But then it has not
  * just loaded the stack pointer, and no frame is very large. */
 static bool has_left_stack(const struct thread *thread)
@@ -341,7 +356,7 @@ static bool has_left_stack(const struct thread *thread)
         LARGEST_FRAME = 8 << 20
     };
     const uint64_t stack = thread->registers[RSP], entered = thread->shared.top->stack;
-    const struct block *jump = find_jump(thread);
+    const struct block *jump = find_site(thread, thread->site);
     return GREATER(stack, entered) - LESSER(stack, entered) >
            (jump && jump->loads_stack ? LEAST_STACK : LARGEST_FRAME);
 }
@@ -349,6 +364,7 @@ static bool has_left_stack(const struct thread *thread)
 const uint8_t *transfers_tail_call(struct thread *thread)
 {
     const uint64_t target = thread->target;
+    recover_flags(thread, find_site(thread, thread->site));
     if (has_left_stack(thread) && !thread->shared.top->context->is_hidden &&
         !scopes_is_served(target) && !is_unbound(target))
         return arrive(thread, target, thread->site, false);
@@ -366,6 +382,7 @@ const uint8_t *transfers_jump(struct thread *thread)
 {
     const uint64_t target = thread->target, stack = thread->registers[RSP];
     const struct exact_frame *top = thread->shared.top;
+    recover_flags(thread, find_site(thread, thread->site));
     if (target == program_entry && thread->shared.root->context->is_hidden) {
         transfers_reach_entry(thread);
         return transfers_start(thread, target);

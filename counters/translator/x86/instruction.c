@@ -48,9 +48,14 @@ enum {
     PADDED_SIZE = 32,
 };
 
+static int extend(const struct instruction *instruction, unsigned field, unsigned rex_bit)
+{
+    return (int)(field & 7) | (instruction->rex & rex_bit ? 8 : 0);
+}
+
 static void name_register(struct instruction *instruction, unsigned low, unsigned rex_bit)
 {
-    instruction->registers |= (uint16_t)(1U << ((low & 7) | (instruction->rex & rex_bit ? 8 : 0)));
+    instruction->registers |= (uint16_t)(1U << extend(instruction, low, rex_bit));
 }
 
 static unsigned read_prefixes(struct instruction *instruction, const uint8_t *code)
@@ -318,14 +323,24 @@ uint64_t instruction_find_constant(const struct instruction *instruction, uint64
     return constant;
 }
 
+int instruction_find_reg_register(const struct instruction *instruction)
+{
+    return extend(instruction, instruction->bytes[instruction->modrm_at] >> 3, REX_R);
+}
+
+int instruction_find_rm_register(const struct instruction *instruction)
+{
+    const unsigned modrm = instruction->bytes[instruction->modrm_at];
+    return modrm >> 6 == 3 ? extend(instruction, modrm, REX_B) : -1;
+}
+
 bool instruction_loads_register(const struct instruction *instruction, unsigned number)
 {
-    const unsigned opcode = instruction->opcode, modrm = instruction->bytes[instruction->modrm_at];
+    const unsigned opcode = instruction->opcode;
     if (instruction->map || !(instruction->registers >> number & 1))
         return false;
-    const bool is_reg = ((modrm >> 3 & 7) | (instruction->rex & REX_R ? 8 : 0)) == number;
-    const bool is_rm =
-        modrm >> 6 == 3 && ((modrm & 7) | (instruction->rex & REX_B ? 8 : 0)) == number;
+    const bool is_reg = instruction_find_reg_register(instruction) == (int)number;
+    const bool is_rm = instruction_find_rm_register(instruction) == (int)number;
     return ((opcode == 0x8B || opcode == 0x8D || opcode == 0x87) && is_reg) ||
            ((opcode == 0x89 || opcode == 0xC7 || opcode == 0x87) && is_rm) ||
            is_within(opcode, 0x58, 0x5F) || is_within(opcode, 0x90, 0x97) ||

@@ -31,14 +31,23 @@ _start:
     xor %edi, %edi; mov $231, %eax; syscall
 tick: incq ticks(%rip); ret
 restore: mov $15, %eax; syscall
-keeper: lea 3(%r10, %rbx), %r10; ret
+.type keeper, @function; keeper: lea 3(%r10, %rbx), %r10; ret; .size keeper, . - keeper
 judge: cmp %r11, %rdx; ret
+reader: adc $1, %rdx; seto %bl; ret
+late_reader:
+    .rept 40
+    lea 1(%r8), %r8
+    .endr
+    inc %r9; jz 1f; call keeper
+1:  sbb $2, %r10; ret
+.type relay, @function; relay: cmp %r8, %rsi; jmp keeper; .size relay, . - relay
 popper: add 8(%rsp), %r11; ret $8
     .data
 action: .quad 0, 0x04000000, 0, 0
 timer: .quad 0, 0, 0, 0
 everything: .quad -1
 ticks: .quad 0
+pointer: .quad 0
 cells: .zero 512
 """
 
@@ -116,6 +125,10 @@ class Maker:
     def callee(self, function):
         return f"f{self.random.randrange(function + 1, FUNCTIONS + 1)}"
 
+    def reader(self):
+        """A function that reads the flags that it is called with."""
+        return self.random.choice(["reader", "late_reader"])
+
     def call(self, function, _):
         self.lines.append(self.random.choice([
             f"call {self.callee(function)}; cmp %rax, %r9",
@@ -124,6 +137,14 @@ class Maker:
             f"push %r11; lea {self.callee(function)}(%rip), %r11; push %r11; mov %rsp, %r11; "
             "lea 0(%r11), %rcx; mov 8(%rsp), %r11; call *(%rcx); add $16, %rsp; cmp %rsi, %r11",
             "call keeper; adc $0, %rdx", "call judge; sbb $1, %rdi",
+            f"call {self.reader()}", "call relay; adc $0, %rdx",
+            "call judge; .rept 30; bswap %r9; .endr; dec %rax; jz 1f; 1: adc $0, %rdx",
+            f"cmp %rax, %r11; lea {self.reader()}(%rip), %rcx; lea {self.reader()}(%rip), %rbp; "
+            f"j{self.condition()} 1f; mov %rbp, %rcx; 1: call *%rcx",
+            f"lea {self.reader()}(%rip), %rcx; mov %rcx, pointer(%rip); add %rsi, %rbx; "
+            "call *pointer(%rip)",
+            "lea keeper(%rip), %rcx; cmp %rdi, %r10; call *%rcx; sbb $0, %rdx",
+            "lea 1f(%rip), %rcx; add %rdi, %rsi; jmp *%rcx; 1: adc $0, %rax",
             "push %rax; call popper; cmp %r11, %rbx", "call 1f; 1: pop %rcx"]))
 
     def body(self, function, depth):

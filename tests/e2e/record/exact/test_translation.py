@@ -33,6 +33,7 @@ class RandomPrograms(ExactCase):
     def counted(self, *arguments):
         signals, registers = self.words(*self.counting, "./random", *arguments)
         summary = self.summary("out")
+        self.assertNotIn("invalid", self.profiles()[0].facts)
         self.assertEqual(sum(item["self"] for item in summary["items"]), summary["total"])
         return signals, registers, summary["total"]
 
@@ -132,6 +133,12 @@ class Unchanged(ExactCase):
         if not printed:
             self.skipTest("this system has no rseq")
         self.assertEqual(printed, "120000\n")
+
+    def test_flags_that_are_lost_and_then_read_make_the_profile_invalid(self):
+        for how in "call", "jump", "return":
+            with self.subTest(how):
+                recording = self.count_one(UNCHANGED, "far_flags", how)
+                self.assertRegex(recording.facts["invalid"], r"read arithmetic flags at 0x\w+ ")
 
     def test_a_use_of_gs_is_named_and_makes_the_profile_invalid(self):
         recording = self.count_one(UNCHANGED, "segment", status=-signal.SIGILL)

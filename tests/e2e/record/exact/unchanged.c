@@ -243,6 +243,22 @@ static void distant_code(char **arguments)
     printf("%d\n", run(code));
 }
 
+/* The carry passes through a call, and then through an indirect branch. */
+extern const char pass_by_call[], pass_by_jump[], pass_by_return[];
+__asm__(".text\n"
+        ".type read_carry, @function; read_carry: setc %al; ret\n"
+        ".size read_carry, . - read_carry\n"
+        ".globl pass_by_call, pass_by_jump, pass_by_return\n"
+        "1: call *%rcx; ret; 2: jmp *%rcx; 3: push %rcx; ret\n"
+        "pass_by_call: lea read_carry(%rip), %rcx; stc; call 1b; ret\n"
+        "pass_by_jump: lea read_carry(%rip), %rcx; stc; call 2b; ret\n"
+        "pass_by_return: lea read_carry(%rip), %rcx; stc; call 3b; ret\n");
+
+static void far_flags(char **arguments)
+{
+    run(**arguments == 'c' ? pass_by_call : **arguments == 'j' ? pass_by_jump : pass_by_return);
+}
+
 static void children(char **arguments)
 {
     (void)arguments;
@@ -371,7 +387,8 @@ static void segment(char **arguments)
     __asm__ volatile("mov %%gs:0, %0" : "=a"(value));
 }
 
-SCENARIOS(SCENARIO(code_through_proc), SCENARIO(changing_block), SCENARIO(faults),
-          SCENARIO(overflow), SCENARIO(masks), SCENARIO(changing_code), SCENARIO(distant_code),
-          SCENARIO(children), SCENARIO(arithmetic), SCENARIO(wide_vectors), SCENARIO(identify),
-          SCENARIO(surroundings), SCENARIO(sandbox), SCENARIO(spinning), SCENARIO(segment))
+SCENARIOS(SCENARIO(far_flags), SCENARIO(code_through_proc), SCENARIO(changing_block),
+          SCENARIO(faults), SCENARIO(overflow), SCENARIO(masks), SCENARIO(changing_code),
+          SCENARIO(distant_code), SCENARIO(children), SCENARIO(arithmetic), SCENARIO(wide_vectors),
+          SCENARIO(identify), SCENARIO(surroundings), SCENARIO(sandbox), SCENARIO(spinning),
+          SCENARIO(segment))
