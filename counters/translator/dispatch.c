@@ -161,7 +161,9 @@ static void follow_jump(struct thread *thread, struct exit *exit)
             frames_stop(thread, exit->block, exit->block->count);
             if (can_run)
                 region_retire(region);
-            const uint64_t next = thread->target = critical_sections_abort(thread, target);
+            const uint64_t next = thread->target = thread->section
+                                                       ? critical_sections_abort(thread, target)
+                                                       : critical_sections_abort_first_run(target);
             thread->site = 0;
             signals_go_on(
                 thread, is_tail_call ? transfers_tail_call(thread) : transfers_resume(thread, next),
@@ -192,6 +194,20 @@ static const uint8_t *transfer(struct thread *thread)
     }
 }
 
+static void learn_section(struct thread *thread, const struct exit *exit)
+{
+    const uint64_t descriptor = thread->section ? 0 : critical_sections_read_descriptor(thread);
+    /* The common system call takes no lock. */
+    const bool is_instruction = exit && exit->kind == EXIT_TO_INSTRUCTION;
+    if (!descriptor || (is_instruction && descriptor == thread->rseq_descriptor))
+        return;
+    thread->rseq_descriptor = descriptor;
+    lock_take();
+    if (critical_sections_learn(descriptor))
+        frames_now(thread); /* so that no return goes on in a retired region */
+    lock_release();
+}
+
 void dispatch(struct thread *thread)
 {
     struct exit *exit = thread->exit >= EXIT_FIRST_RECORD ? exits_find(thread->exit) : NULL;
@@ -202,10 +218,12 @@ void dispatch(struct thread *thread)
     if (exit && exit->held & HELD_R11)
         thread->registers[R11] = thread->live[1];
     if (exit && exit->kind == EXIT_TO_SECTION) {
-        critical_sections_move(thread, (const struct critical_section *)exit->target);
+        critical_sections_cross(thread, block_address(exit->block) + exit->block->size,
+                                (const struct critical_section *)exit->target);
         signals_go_on(thread, exit->code, exit->held);
         return;
     }
+    learn_section(thread, exit);
     if (exit && exit->kind == EXIT_TO_INSTRUCTION) {
         run_instruction(thread, exit);
         return;

@@ -85,6 +85,9 @@ struct thread {
     struct ledger *ledger;
     const struct block *block;              /* at whose end the thread stands, or NULL */
     const struct critical_section *section; /* whose turn it has, or NULL */
+    uint64_t rseq_area;                     /* that it has registered, or 0 */
+    uint64_t rseq_descriptor;               /* the last that the dispatcher has found there */
+    uint64_t committed_page;                /* of its last critical section */
     unsigned lost_flags;                    /* on its way to the dispatcher; see code/flags.h */
     uint32_t number;
     uint64_t entered_at; /* its count at the program's entry point */

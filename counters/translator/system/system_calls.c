@@ -2,6 +2,7 @@
 
 #include <linux/filter.h>
 #include <linux/prctl.h>
+#include <linux/rseq.h>
 #include <linux/seccomp.h>
 #include <linux/userfaultfd.h>
 #include <sys/ioctl.h>
@@ -95,11 +96,12 @@ static long change_memory(const struct system_call *call)
 static void note_userfaultfd(uint64_t address)
 {
     struct uffdio_api wanted;
-    if (!guest_read(&wanted, address, sizeof wanted) ||
-        !(wanted.features & (UFFD_FEATURE_EVENT_UNMAP | UFFD_FEATURE_EVENT_REMAP)))
+    if (!guest_read(&wanted, address, sizeof wanted))
         return;
     lock_take();
-    memory_calls_expect_waits();
+    critical_sections_ignore_constants();
+    if (wanted.features & (UFFD_FEATURE_EVENT_UNMAP | UFFD_FEATURE_EVENT_REMAP))
+        memory_calls_expect_waits();
     lock_release();
 }
 
@@ -183,6 +185,10 @@ static long make(struct thread *thread, struct system_call *call)
         if (!(settings & EXACT_PIN_CLOCKS))
             link_note_input(EXACT_INPUT_CLOCKS, true);
         break;
+    case SYS_rseq:
+        if (!(result = forward(thread, call)))
+            thread->rseq_area = arguments[2] & RSEQ_FLAG_UNREGISTER ? 0 : arguments[0];
+        return result;
     case SYS_membarrier:
         critical_sections_await(thread);
         break;

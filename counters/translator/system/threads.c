@@ -181,6 +181,8 @@ static void inherit(struct thread *child, struct thread *parent, const struct re
         child->callers = stacks_park(parent);
     if ((request->flags & (CLONE_VM | CLONE_VFORK)) != CLONE_VM)
         child->signal_stack = parent->signal_stack;
+    if (!(request->flags & CLONE_VM))
+        child->rseq_area = parent->rseq_area;
     parent->children++;
     child->start_mask = request->mask;
     child->starts_without_handlers = request->flags & CLONE_CLEAR_SIGHAND;

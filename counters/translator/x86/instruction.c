@@ -323,6 +323,33 @@ uint64_t instruction_find_constant(const struct instruction *instruction, uint64
     return constant;
 }
 
+uint64_t instruction_find_address(const struct instruction *instruction,
+                                  const uint64_t registers[static 16], uint64_t end)
+{
+    enum {
+        HAS_SIB = 4, /* as an index, it is none */
+        NO_BASE = 5
+    };
+    const uint8_t *at = instruction->bytes + instruction->modrm_at;
+    const unsigned mode = *at >> 6;
+    unsigned base = *at++ & 7;
+    if (!instruction->modrm_at || mode == 3 || instruction->segment)
+        return 0;
+    uint64_t address = instruction->is_relative ? end : 0;
+    if (base == HAS_SIB) {
+        const int index = extend(instruction, *at >> 3, REX_X);
+        address = index == HAS_SIB ? 0 : registers[index] << (*at >> 6);
+        base = *at++ & 7;
+    }
+    int32_t displacement = mode == 1 ? (*at ^ 0x80) - 0x80 : 0;
+    if (mode || base != NO_BASE)
+        address += registers[extend(instruction, base, REX_B)];
+    if (mode == 2 || (!mode && base == NO_BASE))
+        memcpy(&displacement, at, sizeof displacement);
+    address += (uint64_t)(int64_t)displacement;
+    return instruction->has_low_address ? (uint32_t)address : address;
+}
+
 int instruction_find_reg_register(const struct instruction *instruction)
 {
     return extend(instruction, instruction->bytes[instruction->modrm_at] >> 3, REX_R);

@@ -76,6 +76,11 @@ bool instruction_decode(struct instruction *instruction, const uint8_t *code, si
 /* The address that a lea or a mov loads as a constant, or 0. The instruction ends at `end`. */
 uint64_t instruction_find_constant(const struct instruction *instruction, uint64_t end);
 
+/* The address of a ModRM byte's memory operand. It is 0 without one, or with a segment. An EVEX
+ * prefix's scaling of short displacements is left out. */
+uint64_t instruction_find_address(const struct instruction *instruction,
+                                  const uint64_t registers[static 16], uint64_t end);
+
 /* The registers in the two fields of a ModRM byte. The second is -1 for a memory operand. */
 int instruction_find_reg_register(const struct instruction *instruction);
 int instruction_find_rm_register(const struct instruction *instruction);

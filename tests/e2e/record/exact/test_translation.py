@@ -128,11 +128,19 @@ class Unchanged(ExactCase):
     def test_threads_that_spin_for_each_other(self):
         self.assertEqual(self.agreed(UNCHANGED, "spinning"), "20\n")
 
-    def test_restartable_sequences_stay_atomic(self):
-        printed = self.agreed(GUESTS / "sequences")
+    def run_sequences(self, how):
+        printed = self.agreed(GUESTS / "sequences", how)
         if not printed:
             self.skipTest("this system has no rseq")
-        self.assertEqual(printed, "120000\n")
+        return printed, self.profiles()[0].facts.get("invalid")
+
+    def test_restartable_sequences_stay_atomic(self):
+        for how in "constant", "variable", "jit":
+            with self.subTest(how):
+                self.assertEqual(self.run_sequences(how), ("120000\n", None))
+
+    def test_a_restartable_sequence_on_shared_memory_makes_the_profile_invalid(self):
+        self.assertIn("not atomic against other processes", self.run_sequences("shared")[1])
 
     def test_flags_that_are_lost_and_then_read_make_the_profile_invalid(self):
         for how in "call", "jump", "return":
