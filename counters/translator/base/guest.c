@@ -5,14 +5,18 @@
 #define ACCESS_FAULTS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
 
 /* The kernel kills for a fault that is blocked. Returns the mask to restore. */
-static uint64_t unblock_faults(struct thread *thread)
+static uint64_t unblock_faults(void)
 {
-    thread->has_unblocked_faults = true;
-    return signal_mask_set(~ACCESS_FAULTS);
+    struct thread *thread = thread_current();
+    thread->has_unblocked_faults = !thread->takes_faults;
+    return thread->has_unblocked_faults ? signal_mask_set(~ACCESS_FAULTS) : 0;
 }
 
-static void restore_mask(struct thread *thread, uint64_t mask)
+static void restore_mask(uint64_t mask)
 {
+    struct thread *thread = thread_current();
+    if (!thread->has_unblocked_faults)
+        return;
     signal_mask_set(mask);
     thread->has_unblocked_faults = false;
     signal_mask_requeue(thread);
@@ -21,12 +25,9 @@ static void restore_mask(struct thread *thread, uint64_t mask)
 
 bool guest_copy(void *to, const void *from, size_t size)
 {
-    struct thread *thread = thread_current();
-    if (thread->takes_faults)
-        return guest_access(to, from, size);
-    const uint64_t mask = unblock_faults(thread);
+    const uint64_t mask = unblock_faults();
     const bool is_copied = guest_access(to, from, size);
-    restore_mask(thread, mask);
+    restore_mask(mask);
     return is_copied;
 }
 
@@ -48,11 +49,8 @@ long guest_access_string(char *to, uint64_t address, size_t size)
 
 long guest_read_string(char *to, uint64_t address, size_t size)
 {
-    struct thread *thread = thread_current();
-    if (thread->takes_faults)
-        return guest_access_string(to, address, size);
-    const uint64_t mask = unblock_faults(thread);
+    const uint64_t mask = unblock_faults();
     const long length = guest_access_string(to, address, size);
-    restore_mask(thread, mask);
+    restore_mask(mask);
     return length;
 }

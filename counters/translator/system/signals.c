@@ -1,12 +1,12 @@
 #include "counters/translator/system/signals.h"
 
 #include <sys/mman.h>
-#include <sys/ucontext.h>
 
 #include "counters/translator/base/guest.h"
 #include "counters/translator/code/critical_sections.h"
 #include "counters/translator/code/stubs.h"
 #include "counters/translator/counting/transfers.h"
+#include "counters/translator/system/signal_frames.h"
 #include "counters/translator/system/stops.h"
 
 #define FAULTS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE))
@@ -18,34 +18,14 @@
 
 #define DEFAULT_HANDLER 0
 #define IGNORING_HANDLER 1
-#define HAS_RESTORER 0x04000000U      /* SA_RESTORER */
-#define DISARMS_STACK (int)(1U << 31) /* SS_AUTODISARM */
+#define HAS_RESTORER 0x04000000U /* SA_RESTORER */
 
 enum {
-    RED_ZONE = 128,
-    LEAST_SIGNAL_STACK = 2048,
     DIRECTION_FLAG = 0x400,
     RESUME_FLAG = 0x10000,
     PAGE_FAULT = 14,
     INVALID_OPCODE = 6,
     FETCH_ERROR = 0x14,
-};
-
-/* The kernel's struct ucontext and struct rt_sigframe. */
-struct signal_context {
-    uint64_t flags;
-    uint64_t link;
-    stack_t stack;
-    uint64_t registers[NGREG];
-    uint64_t vector_state;
-    uint64_t reserved[8];
-    uint64_t mask;
-};
-
-struct signal_frame {
-    uint64_t restorer;
-    struct signal_context context;
-    siginfo_t info;
 };
 
 bool signals_hold(const struct thread *thread, uint64_t *mask)
@@ -167,85 +147,7 @@ long signals_set_action(struct thread *thread, const uint64_t *arguments)
     return !arguments[2] || guest_write(arguments[2], &old, sizeof old) ? 0 : -EFAULT;
 }
 
-/* The program's alternate stack */
-
-static bool is_on_signal_stack(const struct thread *thread, uint64_t stack)
-{
-    const stack_t *alternate = &thread->signal_stack;
-    return !(alternate->ss_flags & DISARMS_STACK) &&
-           stack - 1 - (uint64_t)alternate->ss_sp < alternate->ss_size;
-}
-
-static stack_t describe_stack(const struct thread *thread, uint64_t stack)
-{
-    stack_t described = thread->signal_stack;
-    described.ss_flags |= !described.ss_size                  ? SS_DISABLE
-                          : is_on_signal_stack(thread, stack) ? SS_ONSTACK
-                                                              : 0;
-    return described;
-}
-
-static long change_stack(struct thread *thread, stack_t wanted, uint64_t stack)
-{
-    const int mode = wanted.ss_flags & ~DISARMS_STACK;
-    if (is_on_signal_stack(thread, stack))
-        return -EPERM;
-    if (mode && mode != SS_DISABLE && mode != SS_ONSTACK)
-        return -EINVAL;
-    if (mode != SS_DISABLE && wanted.ss_size < LEAST_SIGNAL_STACK)
-        return -ENOMEM;
-    wanted.ss_flags &= DISARMS_STACK;
-    thread->signal_stack = mode == SS_DISABLE ? (stack_t){0} : wanted;
-    return 0;
-}
-
-long signals_set_stack(struct thread *thread, const uint64_t *arguments)
-{
-    const stack_t old = describe_stack(thread, thread->registers[RSP]);
-    stack_t wanted;
-    if (arguments[0] && !guest_read(&wanted, arguments[0], sizeof wanted))
-        return -EFAULT;
-    const long result = arguments[0] ? change_stack(thread, wanted, thread->registers[RSP]) : 0;
-    return result || !arguments[1] || guest_write(arguments[1], &old, sizeof old) ? result
-                                                                                  : -EFAULT;
-}
-
 /* Delivery */
-
-static size_t measure_vector_state(uint64_t state)
-{
-    enum {
-        LEGACY_SIZE = 512,
-        SIZES_AT = 464,
-        EXTENDED_MAGIC = 0x46505853
-    };
-    const uint32_t *sizes = (const uint32_t *)(state + SIZES_AT);
-    return sizes[0] == EXTENDED_MAGIC ? sizes[1] : LEGACY_SIZE;
-}
-
-/* Returns the address of the frame, or 0 if it does not fit. */
-static uint64_t push_frame(struct thread *thread, const struct signal_action *action,
-                           const struct signal_context *context)
-{
-    const stack_t alternate = thread->signal_stack;
-    const uint64_t stack = context->registers[REG_RSP];
-    const bool was_on_alternate = is_on_signal_stack(thread, stack);
-    const bool moves = action->flags & SA_ONSTACK && alternate.ss_size && !was_on_alternate;
-    const uint64_t top = moves ? (uint64_t)alternate.ss_sp + alternate.ss_size : stack - RED_ZONE;
-    const size_t size = measure_vector_state(context->vector_state);
-    struct signal_frame frame = {action->restorer, *context, thread->pending.info};
-    frame.context.stack = describe_stack(thread, stack);
-    frame.context.mask = thread->pending.mask;
-    frame.context.vector_state = (top - size) & ~63ULL;
-    const uint64_t address = ((frame.context.vector_state - sizeof frame) & ~15ULL) - sizeof stack;
-    if (((moves || was_on_alternate) && address < (uint64_t)alternate.ss_sp) ||
-        !guest_write(frame.context.vector_state, (const void *)context->vector_state, size) ||
-        !guest_write(address, &frame, sizeof frame))
-        return 0;
-    if (alternate.ss_flags & DISARMS_STACK)
-        thread->signal_stack = (stack_t){0};
-    return address;
-}
 
 /* Makes a context the program's own, as it would be without the translator. */
 static void recover(struct thread *thread, const struct position *position, uint64_t *registers)
@@ -290,7 +192,7 @@ static void deliver(struct thread *thread, const struct position *position,
         pending->is_stop ? (struct signal_action){.handler = IGNORING_HANDLER} : *action;
     const bool is_handled = taken.handler > IGNORING_HANDLER &&
                             !(pending->is_forced && pending->handler_mask & SIGNAL_BIT(number));
-    const uint64_t frame = is_handled ? push_frame(thread, &taken, context) : 0;
+    const uint64_t frame = is_handled ? signal_frames_push(thread, &taken, context) : 0;
     thread->target = frame ? taken.handler : 0;
     context->mask = pending->mask;
     if (frame) {
@@ -477,7 +379,7 @@ long signals_return(struct thread *thread)
     lock_take();
     thread->interruption.address = transfers_leave_handler(thread);
     lock_release();
-    change_stack(thread, context.stack, thread->registers[RSP]);
+    signal_frames_change_stack(thread, context.stack, thread->registers[RSP]);
     context.stack = find_own_stack(thread);
     thread->registers[R10] = registers[REG_R10];
     thread->registers[R11] = registers[REG_R11];

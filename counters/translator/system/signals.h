@@ -24,7 +24,6 @@ bool signals_hold(const struct thread *thread, uint64_t *mask);
 
 /* The system calls. */
 long signals_set_action(struct thread *thread, const uint64_t *arguments);
-long signals_set_stack(struct thread *thread, const uint64_t *arguments);
 /* Returns only KERNEL_RESTART. */
 long signals_return(struct thread *thread);
 

@@ -18,6 +18,7 @@
 #include "counters/translator/system/memory_calls.h"
 #include "counters/translator/system/perf_events.h"
 #include "counters/translator/system/proc_self.h"
+#include "counters/translator/system/signal_frames.h"
 #include "counters/translator/system/signals.h"
 #include "counters/translator/system/stops.h"
 #include "counters/translator/system/threads.h"
@@ -163,7 +164,7 @@ static long make(struct thread *thread, struct system_call *call)
         thread->takes_faults = false;
         break;
     case SYS_sigaltstack:
-        return signals_set_stack(thread, arguments);
+        return signal_frames_set_stack(thread, arguments);
     case SYS_clone:
     case SYS_clone3:
     case SYS_fork:

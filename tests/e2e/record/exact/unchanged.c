@@ -151,6 +151,13 @@ static int run(const void *code)
     return ((int (*)(void))(uintptr_t)code)();
 }
 
+static int make_code_file(void)
+{
+    const int file = memfd_create("code", 0);
+    REQUIRE(file >= 0 && ftruncate(file, PAGE) == 0);
+    return file;
+}
+
 int patched(void);
 __asm__(".text\n.globl patched\n.type patched, @function\npatched: mov $1, %eax; ret\n");
 
@@ -158,8 +165,7 @@ __asm__(".text\n.globl patched\n.type patched, @function\npatched: mov $1, %eax;
 static void changing_code(char **arguments)
 {
     (void)arguments;
-    const int file = memfd_create("code", 0);
-    REQUIRE(file >= 0 && ftruncate(file, PAGE) == 0);
+    const int file = make_code_file();
     unsigned char *open = mmap(NULL, PAGE, ALL_ACCESS, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     unsigned char *flipped = mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     unsigned char *writing = mmap(NULL, PAGE, PROT_WRITE, MAP_SHARED, file, 0);
@@ -209,8 +215,7 @@ static void changing_block(char **arguments)
             "lea 2f + 1 - rewriter(%rdi), %rdi; xchg %eax, %esi; stosb; 2: mov $0, %eax\n"
             "add %esi, %eax; ret\n"
             "rewriter_end: .popsection");
-    const int file = memfd_create("code", 0);
-    REQUIRE(file >= 0 && ftruncate(file, PAGE) == 0);
+    const int file = make_code_file();
     void *writing = mmap(NULL, PAGE, PROT_WRITE, MAP_SHARED, file, 0);
     void *shared = mmap(NULL, PAGE, PROT_EXEC, MAP_SHARED, file, 0);
     void *own = mmap(NULL, PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
