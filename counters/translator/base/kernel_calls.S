@@ -125,6 +125,7 @@ LABEL(memset)
     mov %r8, %rax
     ret
 
+LABEL(bcmp) /* clang calls it for a test of equality */
 LABEL(memcmp)
     xor %eax, %eax
     xor %r8d, %r8d
