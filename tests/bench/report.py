@@ -1,63 +1,101 @@
 #!/usr/bin/env python3
-"""Times writing the HTML report of ten million real rustc events, and opening it in Chromium.
+"""Times the page of ten million real rustc events in Chromium, saved and served.
 
 usage: report.py BUILD_DIR
 
-Opening is the time from starting the browser to a picture of the page, less the same for an empty
-page. The events are those of reading.py's profile, read as often as it takes.
+Opening is the time to the first frame with every part drawn, in a browser that is running. A step
+halves the timeline's window, and lasts until the next frame. The events are those of reading.py's
+profile, read as often as it takes.
 """
 
 from __future__ import annotations
 
 import json
-import os
+import runpy
 import shutil
 import statistics
 import subprocess
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from measure import build_folder, Run, interleave, print_table, run_once, verdict
+from measure import Command, build_folder, interleave, print_table, run_once, verdict
 from reading import WORKLOADS, find_or_make_profile
 
 EVENTS = 10**7
-OPENING_TARGET_SECONDS = 2.0
 ROUNDS = 5
+STEPS = 16
+TARGETS = {"saved page, MB": 10.0, "saved: opening, s": 1.0, "saved: slowest step, ms": 50.0,
+           "view: start and opening, s": 1.0, "view: slowest step, ms": 50.0}
+
+NEXT_FRAME = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+STEP = f"""(async () => {{
+    await {NEXT_FRAME};
+    const start = performance.now();
+    document.getElementById("timeline").dispatchEvent(new KeyboardEvent("keydown", {{key: "+"}}));
+    await {NEXT_FRAME};
+    return performance.now() - start;
+}})()"""
 
 
-def open_page(page: Path) -> Run:
-    options = ["--headless", "--disable-gpu", "--no-first-run", "--window-size=1400,1000",
-               "--disable-background-networking", "--disable-component-update",
-               "--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server",
-               f"--user-data-dir={page.parent / 'browser'}", f"--screenshot={page}.png"]
-    if os.geteuid() == 0:
-        options.append("--no-sandbox")
-    return run_once(["sh", "-c", 'exec chromium "$@" 2>/dev/null', "sh", *options, page.as_uri()])
+def open_page(browser: Any, address: str) -> float:
+    started = time.perf_counter()
+    browser.navigate(address)
+    browser.evaluate(NEXT_FRAME)
+    return time.perf_counter() - started
 
 
-def measure_report(mmprof: Path, profile: Path, scratch: Path) -> None:
+def zoom(browser: Any) -> tuple[float, float]:
+    """The slowest step in ms, and the longest wait for its detail in s."""
+    steps, waits = [], []
+    for _ in range(STEPS):
+        steps.append(browser.evaluate(STEP))
+        started = time.perf_counter()
+        browser.wait_for("!document.querySelector('[aria-busy=true]')")
+        waits.append(time.perf_counter() - started)
+    browser.navigate("about:blank")
+    return max(steps), max(waits)
+
+
+def measure_saved(browser: Any, mmprof: Path, inputs: Command, page: Path) -> dict[str, float]:
+    return {"report: writing, s": run_once([mmprof, "report", "-o", page, *inputs]).wall_seconds,
+            "saved page, MB": page.stat().st_size / 1e6,
+            "saved: opening, s": open_page(browser, page.as_uri()),
+            "saved: slowest step, ms": zoom(browser)[0]}
+
+
+def measure_served(browser: Any, mmprof: Path, inputs: Command) -> dict[str, float]:
+    started = time.perf_counter()
+    with subprocess.Popen([mmprof, "view", "--no-open", *inputs], stdout=subprocess.PIPE,
+                          text=True) as server:
+        try:
+            assert server.stdout
+            open_page(browser, server.stdout.readline().strip())
+            opening = time.perf_counter() - started
+            step, wait = zoom(browser)
+        finally:
+            server.terminate()
+    return {"view: start and opening, s": opening, "view: slowest step, ms": step,
+            "view: longest wait for detail, s": wait}
+
+
+def measure_page(browser: Any, mmprof: Path, profile: Path, scratch: Path) -> None:
     info = json.loads(subprocess.check_output([mmprof, "info", "--format", "json", profile]))
     events = info["profiles"][0]["events"]
     copies = -(-EVENTS // events)
-    page, empty = scratch / "report.html", scratch / "empty.html"
-    empty.write_text("<!DOCTYPE html><p>empty")
+    inputs = ["--merge", *[str(profile)] * copies]
     results = interleave({
-        "write": partial(run_once, [mmprof, "report", "--merge", "-o", page, *[profile] * copies]),
-        "open": partial(open_page, page),
-        "empty": partial(open_page, empty),
+        "saved": partial(measure_saved, browser, mmprof, inputs, scratch / "report.html"),
+        "served": partial(measure_served, browser, mmprof, inputs),
     }, ROUNDS)
-    seconds = {name: statistics.median(run.wall_seconds for run in runs)
-               for name, runs in results.items()}
-    opening = seconds["open"] - seconds["empty"]
-    print(f"\nA report of {copies * events:,} events has {page.stat().st_size / 1e3:.0f} kB "
-          f"(medians of {ROUNDS} rounds)")
-    print_table(["report", "s", "target", ""], [
-        ["writing", f"{seconds['write']:.2f}", "", ""],
-        ["opening", f"{opening:.2f}", str(OPENING_TARGET_SECONDS),
-         verdict(opening, OPENING_TARGET_SECONDS)],
-        ["starting the browser", f"{seconds['empty']:.2f}", "", ""],
-    ])
+    medians = {name: statistics.median(run[name] for run in runs)
+               for runs in results.values() for name in runs[0]}
+    print(f"\nThe page of {copies * events:,} events (medians of {ROUNDS} rounds)")
+    print_table(["report", "", "target", ""], [
+        [name, f"{value:.2f}", f"{TARGETS.get(name, '')}", verdict(value, TARGETS.get(name))]
+        for name, value in medians.items()])
 
 
 def main() -> None:
@@ -68,8 +106,12 @@ def main() -> None:
     if not profile:
         print("SKIPPED report: it needs chromium and rustc on PATH")
         return
-    with tempfile.TemporaryDirectory() as scratch:
-        measure_report(build / "tools/mmprof/mmprof", profile, Path(scratch))
+    browser = runpy.run_path(str(Path(__file__).parents[1] / "e2e/browser.py"))["Chromium"]()
+    try:
+        with tempfile.TemporaryDirectory() as scratch:
+            measure_page(browser, build / "tools/mmprof/mmprof", profile, Path(scratch))
+    finally:
+        browser.close()
 
 
 if __name__ == "__main__":
