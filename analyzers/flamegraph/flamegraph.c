@@ -289,14 +289,17 @@ static char **wrap_note(const struct flamegraph *graph, const char *text)
     return g_strsplit(lines->str, "\n", -1);
 }
 
-/* `status` is that of a process that failed, or NULL. A folder's note tells whether the command
- * did. */
-static void add_failure(GString *out, const char *subject, const struct inputs *inputs,
-                        const char *status)
+char *flamegraph_find_failure(const struct inputs *inputs, const char *status)
 {
     g_autofree char *noted = failure_noted_among(inputs);
     status = noted || inputs_have_folder(inputs) ? noted : status;
-    g_autofree char *failure = status ? failure_describe(status) : NULL;
+    return status ? failure_describe(status) : NULL;
+}
+
+static void add_failure(GString *out, const char *subject, const struct inputs *inputs,
+                        const char *status)
+{
+    g_autofree char *failure = flamegraph_find_failure(inputs, status);
     if (failure)
         g_string_append_printf(out, " %s %s.", subject, failure);
 }

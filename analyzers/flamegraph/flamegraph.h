@@ -16,4 +16,9 @@ bool export_flamegraph_diff(struct inputs *before, struct inputs *after,
                             const struct mmprof_export_options *options, struct writer *writer,
                             GError **error);
 
+/* How the recorded command failed, for the caller to free; or NULL. `status` is the failed_status
+ * of the inputs' stacks. It counts only without a folder, whose note tells of the command itself.
+ */
+char *flamegraph_find_failure(const struct inputs *inputs, const char *status);
+
 #endif

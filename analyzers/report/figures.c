@@ -51,18 +51,21 @@ bool figures_init(struct figures *figures, struct run *run, GError **error)
 {
     static const struct mmprof_summary_options by_total = {.size = sizeof by_total,
                                                            .sort = MMPROF_SORT_TOTAL};
-    *figures = (struct figures){.run = run};
-    if (run->is_saved) {
+    *figures = (struct figures){.warnings = g_ptr_array_new_with_free_func(g_free), .run = run};
+    if (run->is_saved)
         take_saved_summary(&figures->summary, run);
-        return true;
-    }
-    /* The summary comes last, so that its warnings are those of the inputs. */
-    return stacks_init(&figures->stacks, &run->inputs, error) &&
-           summary_init(&figures->summary, &run->inputs, &by_total, error);
+    const bool is_read =
+        run->is_saved || (stacks_init(&figures->stacks, &run->inputs, error) &&
+                          summary_init(&figures->summary, &run->inputs, &by_total, error));
+    const GPtrArray *warnings = run->is_saved ? run->warnings : run->inputs.warnings;
+    for (unsigned i = 0; i < warnings->len; i++)
+        g_ptr_array_add(figures->warnings, g_strdup(warnings->pdata[i]));
+    return is_read;
 }
 
 void figures_finish(struct figures *figures)
 {
+    g_clear_pointer(&figures->warnings, g_ptr_array_unref);
     if (figures->summary.items)
         summary_finish(&figures->summary);
     if (figures->stacks.nodes)
@@ -100,8 +103,7 @@ static void add_quality(struct payload *payload, const struct figures *figures)
     wait_summary_describe(g_string_truncate(text, 0), &figures->summary.waiting);
     payload_add_text(payload, "waiting", text->str);
 
-    const struct run *run = figures->run;
-    const GPtrArray *warnings = run->is_saved ? run->warnings : run->inputs.warnings;
+    const GPtrArray *warnings = figures->warnings;
     const unsigned count =
         payload_apply_limit(payload, "omittedWarnings", warnings->len, WARNING_LIMIT);
     json_writer_begin(json, "warnings", '[');

@@ -11,6 +11,7 @@
 struct figures {
     struct summary summary; /* by falling total */
     struct stacks stacks;   /* its `nodes` are NULL for a saved summary */
+    GPtrArray *warnings;
     const struct run *run;
 };
 

@@ -103,7 +103,7 @@ static void add_interval(void *context, struct frame *frame)
         struct thread_lane *lane =
             add_mark(reader, event->thread, FIRST_ROW_OF_INTERVALS + frame->depth - 1, &mark);
         if (frame->depth == 1) {
-            lanes->has_intervals = true;
+            lanes->survey.modes |= 1U << MODE_INTERVALS;
             lane->busy += reader->profile->cost_source == COSTS_OF_SAMPLES ? 0 : mark.cost;
         }
     }
@@ -242,6 +242,7 @@ static bool add_profile(void *context, struct profile *profile, GError **error)
                                            .wait = add_wait};
     struct lane_reader *reader = context;
     struct lanes *lanes = reader->lanes;
+    mode_survey_add(&lanes->survey, profile);
     if (profile->offer == OFFER_FUNCTIONS) /* whose only intervals are its threads */
         return true;
     reader->profile = profile;

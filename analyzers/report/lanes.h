@@ -4,8 +4,8 @@
 #define ANALYZERS_REPORT_LANES_H
 
 #include "analyzers/report/marks.h"
+#include "analyzers/report/modes.h"
 #include "analyzers/report/payload.h"
-#include "decoder/input/inputs.h"
 
 enum {
     DEPTH_LIMIT = 128,
@@ -76,7 +76,7 @@ struct lanes {
     struct names texts; /* arguments are numbered here, and 0 stands for none */
     struct unit unit;
     struct unit sample_unit;
-    bool has_intervals;
+    struct mode_survey survey; /* of the profiles that were read */
 };
 
 /* Reads the inputs once. The marks of samples and waits name stacks of `payload`. Call

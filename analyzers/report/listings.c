@@ -3,6 +3,7 @@
 #include "analyzers/annotate/annotation.h"
 #include "analyzers/compare/run_functions.h"
 #include "analyzers/growth/growth_listing.h"
+#include "analyzers/report/modes.h"
 #include "analyzers/text/text.h"
 #include "decoder/model/source.h"
 
@@ -126,10 +127,7 @@ static bool keep_every_function(void *context G_GNUC_UNUSED, const char *name G_
 static bool read_again(struct run *run, const struct run *model, bool trusts_sources)
 {
     run_init(run, model->name);
-    run->inputs.choice = model->inputs.choice;
-    inputs_select_range(&run->inputs, model->inputs.range);
-    for (unsigned i = 0; i < model->inputs.thread_patterns->len; i++)
-        inputs_select_thread(&run->inputs, model->inputs.thread_patterns->pdata[i]);
+    inputs_copy_choices(&run->inputs, &model->inputs);
     for (unsigned i = 0; i < model->inputs.files->len; i++) {
         const struct source *source = inputs_file(&model->inputs, i)->source;
         if (source && source->is_single_shot)

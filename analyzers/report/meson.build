@@ -5,6 +5,7 @@ report_sources = files(
   'listings.c',
   'marks.c',
   'modes.c',
+  'overview.c',
   'payload.c',
   'report.c',
   'slices.c',

@@ -25,33 +25,40 @@ struct cost_choice mode_choose(enum cost_mode mode, const struct cost_choice *ch
     return chosen;
 }
 
-struct mode_survey {
-    unsigned modes;
-    bool lacks_waits;
-};
-
-static bool note_modes(void *context, struct profile *profile, GError **error G_GNUC_UNUSED)
+void mode_survey_add(struct mode_survey *survey, const struct profile *profile)
 {
-    struct mode_survey *survey = context;
     if (profile->cost_source == COSTS_OF_SAMPLES) {
         survey->modes |= 1U << MODE_CPU | 1U << MODE_WALL;
         survey->lacks_waits |= !profile->has_waits;
     }
+    if (survey->lacks_waits)
+        survey->modes &= ~(1U << MODE_WALL);
     if (profile->offer == OFFER_INTERVALS)
         survey->modes |= 1U << MODE_INTERVALS;
     if (profile->has_counts)
         survey->modes |= 1U << MODE_FUNCTIONS;
+}
+
+static bool add_profile(void *survey, struct profile *profile, GError **error G_GNUC_UNUSED)
+{
+    mode_survey_add(survey, profile);
     return true;
 }
 
-bool modes_survey(struct inputs *inputs, unsigned *modes, GError **error)
+bool mode_survey_add_inputs(struct mode_survey *survey, struct inputs *inputs, GError **error)
 {
-    struct mode_survey survey = {0};
     inputs->shows_everything = inputs->allows_mixed_units = true;
-    const bool is_visited = inputs_visit(inputs, note_modes, &survey, error);
+    const bool is_visited = inputs_visit(inputs, add_profile, survey, error);
     inputs->shows_everything = inputs->allows_mixed_units = false;
-    *modes = survey.modes & ~(survey.lacks_waits ? 1U << MODE_WALL : 0);
     return is_visited;
+}
+
+void inputs_copy_choices(struct inputs *inputs, const struct inputs *model)
+{
+    inputs->choice = model->choice;
+    inputs_select_range(inputs, model->range);
+    for (unsigned i = 0; i < model->thread_patterns->len; i++)
+        inputs_select_thread(inputs, model->thread_patterns->pdata[i]);
 }
 
 void inputs_choose_again(struct inputs *inputs, struct cost_choice choice)

@@ -21,9 +21,19 @@ enum cost_mode mode_of(enum cost_source source, const struct cost_choice *choice
 /* `choice`, but for another mode. */
 struct cost_choice mode_choose(enum cost_mode mode, const struct cost_choice *choice);
 
-/* Sets a bit in *modes for each that the inputs offer. Intervals beside samples in one profile are
- * not found, as that takes reading its events. */
-bool modes_survey(struct inputs *inputs, unsigned *modes, GError **error);
+/* The modes that some profiles offer. All zero is empty. */
+struct mode_survey {
+    unsigned modes; /* a bit for each */
+    bool lacks_waits;
+};
+
+/* Intervals beside samples in one profile are not found, as that takes reading its events. */
+void mode_survey_add(struct mode_survey *survey, const struct profile *profile);
+/* Adds every profile of the inputs, whatever their choice. */
+bool mode_survey_add_inputs(struct mode_survey *survey, struct inputs *inputs, GError **error);
+
+/* Gives new inputs the costs, the threads and the range of others. */
+void inputs_copy_choices(struct inputs *inputs, const struct inputs *model);
 /* Changes the choice of inputs that were visited already. */
 void inputs_choose_again(struct inputs *inputs, struct cost_choice choice);
 

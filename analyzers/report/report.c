@@ -2,15 +2,16 @@
 
 #include "analyzers/assets.h"
 #include "analyzers/costs/command_line.h"
+#include "analyzers/flamegraph/flamegraph.h"
 #include "analyzers/report/figures.h"
-#include "analyzers/report/lanes.h"
 #include "analyzers/report/listings.h"
+#include "analyzers/report/overview.h"
 #include "analyzers/report/slices.h"
 #include "analyzers/text/escape.h"
 #include "analyzers/text/text.h"
 
 enum {
-    RUN_LIMIT = 2,
+
     /* A saved page shares these among its runs and modes. */
     SAVED_MARK_LIMIT = 120000,
     SAVED_RECORD_LIMIT = 150000,
@@ -30,9 +31,8 @@ void report_init(struct report *report, struct run *runs, unsigned run_count,
 /* The default mode keeps the command line's choice, on which some warnings depend. */
 static void choose(const struct report *report, enum cost_mode mode, struct time_range range)
 {
-    const struct cost_choice choice = mode == report->mode && mode != MODE_COUNT
-                                          ? report->choice
-                                          : mode_choose(mode, &report->choice);
+    const struct cost_choice choice =
+        mode == report->mode ? report->choice : mode_choose(mode, &report->choice);
     if (!time_range_is_set(range)) {
         range = report->range;
     } else if (time_range_is_set(report->range)) {
@@ -81,42 +81,11 @@ static void add_listings(struct payload *payload, const struct report *report, c
         listings_write_changes(payload, report->runs, &options);
 }
 
-static bool add_timeline(struct payload *payload, const struct report *report, unsigned run,
-                         struct time_range window, bool *has_intervals, GError **error)
+static struct lane_options choose_lanes(const struct report *report, struct time_range window)
 {
     const bool is_served = report->options.stamp != NULL;
-    const struct lane_options options = {
+    return (struct lane_options){
         window, is_served ? SERVED_MARK_LIMIT : SAVED_MARK_LIMIT / report->run_count, is_served};
-    struct lanes lanes;
-    const bool is_read = lanes_init(&lanes, &report->runs[run].inputs, payload, &options, error);
-    if (is_read)
-        lanes_write(payload, &lanes);
-    *has_intervals = lanes.has_intervals;
-    lanes_finish(&lanes);
-    return is_read;
-}
-
-/* Leaves in *modes only those that the run offers. Samples and intervals that cannot share a
- * timeline leave the run without one. */
-static bool add_run(struct payload *payload, const struct report *report, unsigned number,
-                    unsigned *modes, GError **error)
-{
-    struct run *run = &report->runs[number];
-    json_writer_begin(&payload->json, NULL, '{');
-    payload_add_text(payload, "name", run->name);
-    json_writer_flag(&payload->json, "countsRecursionTwice", run->is_measuremes);
-    unsigned offered = 0;
-    bool has_intervals = false;
-    if (!run->is_saved && !modes_survey(&run->inputs, &offered, error))
-        return false;
-    g_autoptr(GError) cause = NULL;
-    if (!run->is_saved &&
-        !add_timeline(payload, report, number, (struct time_range){0}, &has_intervals, &cause))
-        payload_add_text(payload, "timelineProblem", cause->message);
-    *modes &= offered | (has_intervals ? 1U << MODE_INTERVALS : 0);
-    payload_add_text(payload, "failure", run->failure ? run->failure : "");
-    json_writer_end(&payload->json, '}');
-    return true;
 }
 
 /* What a saved page needs in place of answers, for the mode that was chosen last. */
@@ -150,15 +119,40 @@ static void write_figures(struct page_maker *maker, const struct run_figures *fi
         maker->are_whole[i] = figures_are_whole(&figures->runs[i]);
 }
 
-/* The default mode's costs come first, since labels get their colours in the order of writing. */
-static bool add_default_costs(struct page_maker *maker, GPtrArray *warnings, GError **error)
+static void add_runs(struct page_maker *maker, const struct run_figures *figures,
+                     struct overview *overview)
+{
+    struct payload *payload = &maker->payload;
+    json_writer_begin(&payload->json, "runs", '[');
+    for (unsigned i = 0; i < maker->report->run_count; i++) {
+        const struct run *run = &maker->report->runs[i];
+        g_autofree char *failure =
+            flamegraph_find_failure(&run->inputs, figures->runs[i].stacks.failed_status);
+        json_writer_begin(&payload->json, NULL, '{');
+        payload_add_text(payload, "name", run->name);
+        json_writer_flag(&payload->json, "countsRecursionTwice", run->is_measuremes);
+        payload_add_text(payload, "failure", failure ? failure : "");
+        overview_write(overview, i);
+        json_writer_end(&payload->json, '}');
+    }
+    json_writer_end(&payload->json, ']');
+}
+
+/* The default mode's costs come first, since labels get their colours in the order of writing. Sets
+ * a bit in *modes for each that the runs offer. */
+static bool add_first_view(struct page_maker *maker, GPtrArray *warnings, unsigned *modes,
+                           GError **error)
 {
     struct report *report = maker->report;
+    const struct lane_options options = choose_lanes(report, (struct time_range){0});
+    struct overview overview;
+    overview_init(&overview, &maker->payload, report->runs, report->run_count, &options);
     struct run_figures figures;
     const bool is_read = read_figures(&figures, report, error);
-    for (const struct run *run = report->runs; run < report->runs + report->run_count; run++)
-        g_ptr_array_extend(warnings, run->is_saved ? run->warnings : run->inputs.warnings,
-                           (GCopyFunc)(void (*)(void))g_strdup, NULL);
+    for (unsigned i = 0; i < report->run_count; i++)
+        for (unsigned at = 0; figures.runs[i].warnings && at < figures.runs[i].warnings->len; at++)
+            g_ptr_array_add(warnings, g_strdup(figures.runs[i].warnings->pdata[at]));
+    overview_join(&overview, is_read);
     if (is_read) {
         const struct figures *last = &figures.runs[report->run_count - 1];
         report->mode = mode_of(last->summary.totals.source, &report->choice);
@@ -166,7 +160,10 @@ static bool add_default_costs(struct page_maker *maker, GPtrArray *warnings, GEr
             stacks_make_heading(&last->stacks, &last->summary.data_quality, report->options.title);
         payload_add_text(&maker->payload, "mode", mode_names[report->mode]);
         write_figures(maker, &figures);
+        add_runs(maker, &figures, &overview);
     }
+    *modes = overview.modes;
+    overview_finish(&overview);
     finish_figures(&figures);
     return is_read;
 }
@@ -198,18 +195,10 @@ static bool add_mode(struct page_maker *maker, enum cost_mode mode, unsigned rec
     return true;
 }
 
-static bool add_runs_and_modes(struct page_maker *maker, GError **error)
+static bool add_modes(struct page_maker *maker, unsigned modes, GError **error)
 {
     const struct report *report = maker->report;
     struct json_writer *json = &maker->payload.json;
-    unsigned modes = ~0U;
-    choose(report, MODE_COUNT, (struct time_range){0});
-    json_writer_begin(json, "runs", '[');
-    for (unsigned i = 0; i < report->run_count; i++)
-        if (!add_run(&maker->payload, report, i, &modes, error))
-            return false;
-    json_writer_end(json, ']');
-
     modes &= ~(1U << report->mode);
     const unsigned record_limit =
         SAVED_RECORD_LIMIT / report->run_count / (1 + (unsigned)__builtin_popcount(modes));
@@ -292,12 +281,11 @@ bool report_make_page(struct report *report, GString *out, GPtrArray *warnings, 
     payload_init(&maker.payload);
     add_options(&maker.payload, report);
     g_autofree char *command_line = NULL;
-    bool is_made = command_line_find(&report->runs[report->run_count - 1].inputs,
-                                     report->options.has_command_line, &command_line, error);
-    for (struct run *run = report->runs; is_made && run < report->runs + report->run_count; run++)
-        is_made = run->is_saved || run_read_failure(run, &run->inputs, error);
-    is_made =
-        is_made && add_default_costs(&maker, warnings, error) && add_runs_and_modes(&maker, error);
+    unsigned modes;
+    const bool is_made =
+        command_line_find(&report->runs[report->run_count - 1].inputs,
+                          report->options.has_command_line, &command_line, error) &&
+        add_first_view(&maker, warnings, &modes, error) && add_modes(&maker, modes, error);
     if (is_made) {
         payload_close(&maker.payload);
         fill_page(out, &maker, command_line);
@@ -307,16 +295,27 @@ bool report_make_page(struct report *report, GString *out, GPtrArray *warnings, 
     return is_made;
 }
 
+static bool add_detail(struct payload *payload, const struct report *report,
+                       const struct report_question *question, GError **error)
+{
+    if (question->run >= report->run_count || report->runs[question->run].is_saved)
+        return FAIL(error, EINVAL, "run %u has no timeline", question->run);
+    choose(report, MODE_COUNT, (struct time_range){0});
+    const struct lane_options options = choose_lanes(report, question->range);
+    struct lanes lanes;
+    const bool is_read =
+        lanes_init(&lanes, &report->runs[question->run].inputs, payload, &options, error);
+    if (is_read)
+        lanes_write(payload, &lanes);
+    lanes_finish(&lanes);
+    return is_read;
+}
+
 static bool add_answer(struct payload *payload, const struct report *report,
                        const struct report_question *question, GError **error)
 {
-    if (question->topic == TOPIC_TIMELINE) {
-        if (question->run >= report->run_count || report->runs[question->run].is_saved)
-            return FAIL(error, EINVAL, "run %u has no timeline", question->run);
-        bool has_intervals;
-        choose(report, MODE_COUNT, (struct time_range){0});
-        return add_timeline(payload, report, question->run, question->range, &has_intervals, error);
-    }
+    if (question->topic == TOPIC_TIMELINE)
+        return add_detail(payload, report, question, error);
     choose(report, question->mode, question->range);
     if (question->topic == TOPIC_SOURCE) {
         add_listings(payload, report, question->function);
