@@ -4,8 +4,8 @@
 usage: report.py BUILD_DIR
 
 Opening is the time to the first frame with every part drawn, in a browser that is running. A step
-halves the timeline's window, and lasts until the next frame. The events are those of reading.py's
-profile, read as often as it takes.
+halves the timeline's window, with one thread open, and lasts until the next frame. The events are
+those of reading.py's profile, read as often as it takes.
 """
 
 from __future__ import annotations
@@ -42,7 +42,7 @@ STEP = f"""(async () => {{
 
 def open_page(browser: Any, address: str) -> float:
     started = time.perf_counter()
-    browser.navigate(address)
+    browser.navigate(address + "#lanes=0.0")
     browser.evaluate(NEXT_FRAME)
     return time.perf_counter() - started
 

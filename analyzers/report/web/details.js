@@ -4,7 +4,7 @@ import {add, addFigure, addName, byId, emptied, trendOf} from "./elements.js";
 import {countOf, formatChange, formatCount, formatShare} from "./format.js";
 import {keyOf, overviewOf, UNFINISHED} from "./lanes.js";
 import {labels} from "./payload.js";
-import {linkTo, select, shown, shownRun, spanText, update, view, watch} from "./state.js";
+import {announce, linkTo, select, shown, shownRun, spanText, update, view, watch} from "./state.js";
 
 /**
  * The selected label, or else the one with the greatest self cost or change. -1 if none has one.
@@ -193,7 +193,7 @@ function drawSlowest(label) {
             "span",
             "quiet",
             (flags & UNFINISHED ? "unfinished, " : "") +
-                `at ${timeline.formatMoment(start, duration)}`,
+                `at ${timeline.formatMoment(start, Math.min(duration, start / 100))}`,
         );
         add(link, "span", "cost", timeline.formatLength(duration));
         link.style.setProperty("--share", formatShare(duration, calls[0][1]));
@@ -209,6 +209,7 @@ function drawSlowest(label) {
             if (event.ctrlKey || event.metaKey || event.shiftKey) return;
             event.preventDefault();
             update(place());
+            announce(["lanes"]); // which scrolls to the call, also in a thread that was open
             byId("timeline-card").scrollIntoView({block: "nearest"});
         };
     }

@@ -188,13 +188,19 @@ export class Timeline {
      */
     joinFrames(activity, depth) {
         const marks = /** @type {Mark[]} */ ([]);
-        let [period, previous] = [0, 0];
+        let [period, previous, reach] = [0, 0, 0];
         for (const mark of activity) {
+            // A wait whose stack is not known does not part the frames on either side.
+            if (mark.flags & WAITING && this.pathTo(mark.stack).length === 1) {
+                reach += mark.end - mark.start;
+                continue;
+            }
             const stack = this.pathTo(mark.stack)[depth];
             const last = marks[marks.length - 1];
             if (!(mark.flags & WAITING))
                 period = Math.max(period, (mark.end - mark.start) / mark.count);
-            const goesOn = stack && stack === previous && mark.start <= last.end + 2 * period;
+            const goesOn = stack && stack === previous && mark.start <= reach + 2 * period;
+            reach = mark.end;
             previous = stack;
             const count = mark.flags & WAITING ? 0 : mark.count;
             if (goesOn) {

@@ -214,7 +214,7 @@ function findMode() {
 
 async function draw() {
     const [label, mode, {range, costs}] = [labelInDetail(), findMode(), shown];
-    if (label < 0 || !mode || labels[label].startsWith("[")) {
+    if (label < 0 || !mode || /^\[|_\[k\]$/.test(labels[label])) {
         emptied("source");
         return;
     }

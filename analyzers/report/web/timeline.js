@@ -1,11 +1,11 @@
 // The timeline: which part of the run it shows, its tracks, and the detail that it fetches.
 import {add, byId, emptied, hideTooltip, setNote} from "./elements.js";
 import {countOf, formatExactTime} from "./format.js";
-import {overviewOf, Timeline} from "./lanes.js";
+import {findMark, overviewOf, Timeline} from "./lanes.js";
 import {chosenMode, chosenRange, findRangeObstacle} from "./loader.js";
 import {page} from "./payload.js";
 import {ask, isServed, oneAtATime} from "./server.js";
-import {parseSpan, shownRun, showsChanges, spanText, update, view, watch} from "./state.js";
+import {parseSpan, shown, shownRun, showsChanges, spanText, update, view, watch} from "./state.js";
 import {TimelineLayout} from "./timeline_layout.js";
 import {NOTABLE_FOLD_WIDTH, TimelinePainter} from "./timeline_painter.js";
 import {drawLegend, drawRuler} from "./timeline_text.js";
@@ -44,6 +44,7 @@ export class TimelineView {
         this.fetchDetail = oneAtATime([byId("timeline-card")], () => this.askForDetail());
 
         watch(["run", "lanes"], () => this.arrange());
+        watch(["run", "lanes"], () => this.reveal());
         watch(["run", "mode"], () => this.explain());
         watch(["run", "window"], hideTooltip);
         watch(["run", "lanes", "window", "range", "mode", "label", "search", "costs"], () =>
@@ -143,12 +144,28 @@ export class TimelineView {
         }
         names.style.height = `${this.layout?.height}px`;
         if (focused >= 0) byId("timeline").focus();
-        const last = this.layout?.tracks.find(({keys}) =>
-            keys.includes(openKeys[openKeys.length - 1]),
+    }
+
+    /** Scrolls to the thread that was opened last, or to where it has the selected label. */
+    reveal() {
+        const {
+            layout,
+            scroller,
+            window: {from, to},
+        } = this;
+        const track = layout?.tracks.find(({keys}) =>
+            keys.includes(view.lanes.split("_").pop() ?? ""),
         );
-        const {scrollTop, clientHeight} = this.scroller;
-        if (last && (last.top < scrollTop || last.top + last.height > scrollTop + clientHeight))
-            this.scroller.scrollTop = last.top - 2;
+        if (!layout || !track) return;
+        const row = layout.rows.find((each) => {
+            if (each.track !== track || each.kind !== "intervals") return false;
+            const marks = this.timeline.marksOf(each.key, each.kind, each.depth);
+            return marks[findMark(marks, (from + to) / 2)]?.label === shown.selected;
+        });
+        const bottom = row ? row.top + 3 * row.height : 0;
+        const {scrollTop, clientHeight} = scroller;
+        if (track.top < scrollTop || track.top + track.height > scrollTop + clientHeight)
+            scroller.scrollTop = Math.max(track.top - 2, bottom - clientHeight);
     }
 
     /** @param {import("./timeline_layout.js").Track} track */

@@ -34,8 +34,9 @@ export function drawRuler(timeline, {from, to}, width) {
         (_, at) => (first + at) * step,
     );
     for (const time of ticks) {
-        add(ruler, "span", "", timeline.formatMoment(time, step, to)).style.left =
-            `${(100 * (time - from)) / (to - from)}%`;
+        const text = timeline.formatMoment(time, step, to);
+        if (((to - time) / (to - from)) * width < CHARACTER_WIDTH * text.length) break;
+        add(ruler, "span", "", text).style.left = `${(100 * (time - from)) / (to - from)}%`;
     }
     return ticks;
 }
