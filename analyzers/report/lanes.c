@@ -4,6 +4,7 @@
 #include "analyzers/costs/walk.h"
 #include "analyzers/text/text.h"
 #include "decoder/input/timeline.h"
+#include "recorder/format/format.h"
 
 enum {
     VALUE_LANE_LIMIT = 200,
@@ -21,8 +22,9 @@ struct lane_reader {
     unsigned first_thread;
     uint64_t offset;
     bool has_estimated_waits;
-    GHashTable *values; /* from a label to its row, which is NULL past the limit */
-    GArray *slowed;     /* the labels whose slowest calls may be of this profile */
+    GHashTable *values;     /* from a label to its row, which is NULL past the limit */
+    GByteArray *kind_flags; /* by kind: what its intervals get of enum mark_flag */
+    GArray *slowed;         /* the labels whose slowest calls may be of this profile */
 };
 
 static bool prepare(void *context, GError **error G_GNUC_UNUSED)
@@ -33,6 +35,12 @@ static bool prepare(void *context, GError **error G_GNUC_UNUSED)
         const struct thread_lane lane = {reader->process,
                                          .thread = lanes->threads->len - reader->first_thread};
         g_array_append_val(lanes->threads, lane);
+    }
+    const struct names *kinds = &reader->profile->catalog->kind_names;
+    while (reader->kind_flags->len < names_count(kinds)) {
+        const bool is_estimated =
+            strcmp(names_text(kinds, reader->kind_flags->len), MM_KIND_ESTIMATED) == 0;
+        g_byte_array_append(reader->kind_flags, &(uint8_t){is_estimated ? MARK_ESTIMATED : 0}, 1);
     }
     if (!time_range_is_set(lanes->options.window))
         g_ptr_array_set_size(lanes->slowest, (int)names_count(lanes->labels));
@@ -96,7 +104,8 @@ static void add_interval(void *context, struct frame *frame)
     struct mark mark;
     if (!make_mark(reader, event, frame_duration(frame), &mark))
         return;
-    mark.flags = event->is_unfinished ? MARK_UNFINISHED : 0;
+    mark.flags =
+        reader->kind_flags->data[event->kind] | (event->is_unfinished ? MARK_UNFINISHED : 0);
     if (G_UNLIKELY(frame->depth > DEPTH_LIMIT)) {
         lanes_thread(lanes, reader->first_thread + event->thread)->is_too_deep = true;
     } else {
@@ -293,8 +302,9 @@ bool lanes_init(struct lanes *lanes, struct inputs *inputs, struct payload *payl
 
     g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) slowed = g_array_new(false, false, sizeof(uint32_t));
-    struct lane_reader reader = {lanes, .window = options->window, .values = values,
-                                 .slowed = slowed};
+    g_autoptr(GByteArray) kind_flags = g_byte_array_new();
+    struct lane_reader reader = {lanes, .kind_flags = kind_flags, .window = options->window,
+                                 .values = values, .slowed = slowed};
     if (!time_range_is_set(reader.window))
         reader.window.to = END_OF_TIME;
     stack_interner_init(&reader.interner, payload);

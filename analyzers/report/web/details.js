@@ -2,7 +2,7 @@
 import {changeOf} from "./costs.js";
 import {add, addFigure, addName, byId, emptied, trendOf} from "./elements.js";
 import {countOf, formatChange, formatCount, formatShare} from "./format.js";
-import {keyOf, overviewOf, UNFINISHED} from "./lanes.js";
+import {ESTIMATED, keyOf, overviewOf, UNFINISHED} from "./lanes.js";
 import {labels} from "./payload.js";
 import {announce, linkTo, select, shown, shownRun, spanText, update, view, watch} from "./state.js";
 
@@ -193,6 +193,7 @@ function drawSlowest(label) {
             "span",
             "quiet",
             (flags & UNFINISHED ? "unfinished, " : "") +
+                (flags & ESTIMATED ? "estimated, " : "") +
                 `at ${timeline.formatMoment(start, Math.min(duration, start / 100))}`,
         );
         add(link, "span", "cost", timeline.formatLength(duration));

@@ -33,7 +33,7 @@ export function emptied(id) {
  * @param {number} label
  */
 export function colourOf(label) {
-    if (/^\[(wait|not sampled\]|cut stack\]|merged stacks\])/.test(labels[label]))
+    if (label < 0 || /^\[(wait|not sampled\]|cut stack\]|merged stacks\])/.test(labels[label]))
         return {hue: 215, chroma: 0.25};
     return {hue: Math.round(24 + label * 137.508) % 360, chroma: 1};
 }

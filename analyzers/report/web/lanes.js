@@ -28,6 +28,10 @@ export const ESTIMATED = 4;
 /** Not from the payload. */
 export const WAITING = 256;
 
+/** The key of the graph of how many threads were busy. */
+export const LOAD = "load";
+const LOAD_STEPS = 500;
+
 /** The rows of a lane's part. */
 export const ROWS = {samples: 0, waits: 1, instants: 2, intervals: 3};
 
@@ -103,6 +107,8 @@ export class Timeline {
         );
         this.slowest = new Map(part.slowest.map(({label, calls}) => [tree.labelOf[label], calls]));
         this.extent = this.findExtent();
+        /** @type {?Mark[]} */
+        this.load = null;
         /**
          * By stack.
          * @type {Map<number, number[]>}
@@ -217,6 +223,40 @@ export class Timeline {
     }
 
     /**
+     * How many threads were busy, on average, in each step of time. That goes by their samples, or
+     * in a run without any by their outermost intervals.
+     * @returns {Mark[]}
+     */
+    measureLoad() {
+        const {from, to} = this.extent;
+        const step = Math.max((to - from) / LOAD_STEPS, 1);
+        const sums = new Float64Array(Math.ceil((to - from) / step));
+        const lanes = [...this.lanes.values()];
+        const isSampled = lanes.some(({part}) => part.rows[ROWS.samples]?.marks.length);
+        for (const {key} of lanes) {
+            for (const {start, end, cost, flags} of this.marksOf(
+                key,
+                isSampled ? "activity" : "intervals",
+            )) {
+                const density = isSampled ? Number(!(flags & WAITING)) : cost / (end - start || 1);
+                const [left, right] = [(start - from) / step, (end - from) / step];
+                for (let at = Math.floor(left); at < right; at++)
+                    sums[at] += density * (Math.min(at + 1, right) - Math.max(at, left));
+            }
+        }
+        return Array.from(sums, (cost, at) => ({
+            start: from + at * step,
+            end: from + (at + 1) * step,
+            count: 1,
+            cost,
+            flags: 0,
+            label: -1,
+            stack: 0,
+            text: `${cost},${cost}`,
+        }));
+    }
+
+    /**
      * @param {string} key Of a lane, or of values.
      * @param {"activity"|"frames"|"intervals"|"instants"|"values"} kind
      * @param {number} [depth]
@@ -224,6 +264,7 @@ export class Timeline {
      */
     marksOf(key, kind, depth = 0) {
         const lane = this.lanes.get(key);
+        if (key === LOAD) return (this.load = this.load ?? this.measureLoad());
         if (!lane) return this.values.get(key)?.marks ?? [];
         let marks = lane.rows.get(kind + depth);
         if (marks) return marks;

@@ -105,7 +105,7 @@ export function update(changes, gesture) {
 
 /** @param {number} label @param {string} [gesture] */
 export function select(label, gesture) {
-    update({label: labels[label]}, gesture);
+    update({label: labels[label] ?? ""}, gesture);
 }
 
 /** @param {Partial<typeof view>} changes */

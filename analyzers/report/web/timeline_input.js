@@ -63,7 +63,7 @@ function enter(view, hit) {
     const range = findRangeObstacle()
         ? {}
         : {range: spanText({from: start, to: Math.max(end, start + 1)})};
-    update({...range, label: labels[label]}, "window");
+    update({...range, label: labels[label] ?? ""}, "window");
     view.show({from: start - (end - start) / 20, to: end + (end - start) / 20}, "window");
 }
 

@@ -1,5 +1,5 @@
 // Which rows the timeline has, from top to bottom: by process, and then by thread.
-import {ROWS, WAITING} from "./lanes.js";
+import {LOAD, ROWS, WAITING} from "./lanes.js";
 import {labels} from "./payload.js";
 
 /**
@@ -30,6 +30,7 @@ const GAP = 5;
 const HEADING_HEIGHT = 19;
 /** The threads that are not open share about so many rows. */
 const SHARED_ROWS = 11;
+const FEW_THREADS = 8;
 const DEPTH_LIMIT = 256;
 
 /** @param {Lane} lane @param {number} row */
@@ -117,6 +118,8 @@ export class TimelineLayout {
         const busyOf = (lanes) => Math.max(...lanes.map((lane) => lane.part.busy));
         const busy = threads.reduce((sum, lanes) => sum + busyOf(lanes), 0) || 1;
         const spare = Math.max(SHARED_ROWS - threads.length / 2, 0);
+        if (threads.length > FEW_THREADS && timeline.part.isClock)
+            this.addRow(this.addTrack("values", "busy threads", "", [LOAD]), LOAD, "values");
         for (const group of groups) {
             const values = [...timeline.values].filter(([, {process}]) =>
                 group.numbers.includes(process),

@@ -1,7 +1,7 @@
 // The timeline's words: its ruler, its legend, and what a mark's tooltip says.
 import {add, addName, emptied, fitName} from "./elements.js";
 import {countOf, formatCount} from "./format.js";
-import {ESTIMATED, FOLDED, UNFINISHED, WAITING} from "./lanes.js";
+import {ESTIMATED, FOLDED, LOAD, UNFINISHED, WAITING} from "./lanes.js";
 
 import {isServed} from "./server.js";
 import {select} from "./state.js";
@@ -94,6 +94,7 @@ export function describeMark(timeline, {kind, key, track}, mark) {
         timeline.formatMoment(time, (end - start) / 100, end);
     const isPoint = start === end || (kind === "activity" && !(flags & (WAITING | FOLDED)));
     const when = isPoint ? `at ${moment(start)}` : `from ${moment(start)} to ${moment(end)}`;
+    if (key === LOAD) return [`About ${cost.toFixed(1)} busy threads`, [when]];
     const noun = {
         activity: flags & WAITING ? "wait" : "sample",
         intervals: "interval",

@@ -163,6 +163,26 @@ class Timeline(TimelineCase):
         self.assert_as_on_the_command_line("0.mm_profdata")
 
 
+class Signs(TimelineCase):
+    def test_phases_lie_beside_their_samples_and_estimates_are_marked(self):
+        self.save(waiter(), "run/samples.mm_profdata")
+        phases = recorded(facts={"costs": "phases"}).interval("parse", 0, 50 * MS, kind="Estimated")
+        self.save(phases.interval("emit", 50 * MS, 60 * MS), "run/phases.mm_profdata")
+        self.show("run")
+        self.assertEqual((self.texts("#modes [aria-pressed=true]"), len(self.texts(".track")),
+                          self.texts("#legend .sign")), (["CPU"], 1, ["┄ estimated"]))
+        for share, is_estimated in (0.4, True), (0.9, False):
+            self.browser.hover(*self.point(share, below=15))
+            self.assertEqual("Estimated" in self.tooltip(), is_estimated)
+        self.click("#modes button", "Intervals")
+        self.assertEqual(self.labels(), ["parse", "emit"])
+
+    def test_many_threads_get_a_graph_of_how_many_were_busy(self):
+        self.open(Profile().intervals(*(("work", 0, 1000 * n, n) for n in range(1, 11))))
+        self.browser.hover(*self.point(0.75))
+        self.assertRegex(self.tooltip(), "^About 3.0 busy threads")
+
+
 @also_served
 class LongRun(TimelineCase):
     def test_folds_are_marked_or_fetched_and_a_range_is_still_exact(self):
