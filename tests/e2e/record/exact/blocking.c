@@ -102,6 +102,21 @@ static void *show_pending(void *unused)
     return unused;
 }
 
+/* Another thread may have a signal in hand for a moment, while the translator gives it back. */
+static void *await_pending(void *unused)
+{
+    sigset_t set;
+    const long long deadline = monotonic_now() + 60000000000;
+    for (int i = 0; i < 3; i++) {
+        do
+            sigpending(&set);
+        while (!sigismember(&set, needed[i]) && monotonic_now() < deadline);
+        printf("%d", sigismember(&set, needed[i]));
+    }
+    puts("");
+    return unused;
+}
+
 /* Does each thing for which the translator changes the mask. */
 static void *disturb(void *unused)
 {
@@ -131,7 +146,7 @@ static void pending(char **arguments)
         kill(getpid(), needed[i]);
     disturb(NULL);
     run_threads(1, disturb, NULL);
-    run_threads(1, show_pending, NULL);
+    run_threads(1, await_pending, NULL);
     signal(SIGALRM, SIG_IGN);
     signal(SIGBUS, SIG_IGN);
     show_pending(NULL);
