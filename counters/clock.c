@@ -20,9 +20,6 @@ enum {
     LONGEST_BASELINE = 1 << 28,
 };
 
-/* So that a fast read always fits the 48 bits of an event. */
-#define LAST_EXTRAPOLATED_TIME ((UINT64_C(1) << 48) - (UINT64_C(1) << 40))
-
 static _Atomic bool is_tsc_banned_somewhere;
 static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
     _Atomic bool is_checked;
@@ -96,6 +93,7 @@ void mmrec_clock_init(struct mmrec_clock *clock, uint64_t origin, bool use_tsc)
     clock->reference_ticks = clock->reference_time = clock->latest = 0;
     clock->origin = origin;
     clock->use_tsc = use_tsc;
+    clock->is_unlimited = false;
 }
 
 void mmrec_clock_forgo_tsc(struct mmrec_clock *clock, uint64_t latest)
@@ -144,7 +142,8 @@ static uint64_t reach(const struct mmrec_clock *clock, uint64_t ticks)
 uint64_t mmrec_clock_tie(struct mmrec_clock *clock, uint64_t before, uint64_t time, uint64_t after)
 {
     uint64_t passed = reach(clock, before);
-    bool is_usable = after - before <= WIDEST_TIE && time < LAST_EXTRAPOLATED_TIME;
+    bool is_usable =
+        after - before <= WIDEST_TIE && (time < MMREC_LAST_DETAIL_TIME || clock->is_unlimited);
     uint64_t ticks = before + (after - before) / 2;
     if (is_usable)
         measure_rate(clock, ticks, time);

@@ -27,6 +27,9 @@
 #define MMREC_TSC_CAN_BE_FORBIDDEN 0
 #endif
 
+/* So that a fast read fits the 48 bits of an event. */
+#define MMREC_LAST_DETAIL_TIME ((UINT64_C(1) << 48) - (UINT64_C(1) << 40))
+
 /* One thread's view of the clock. Not reentrant. */
 struct mmrec_clock {
     _Atomic uint64_t span; /* 0 makes the next read synchronize */
@@ -39,6 +42,7 @@ struct mmrec_clock {
     uint64_t latest; /* the result of the last synchronization */
     uint64_t origin;
     bool use_tsc;
+    bool is_unlimited; /* fast reads go on past MMREC_LAST_DETAIL_TIME */
 };
 
 /* In nanoseconds. A thread that is known to be forbidden the TSC makes the real system call. */

@@ -42,8 +42,8 @@ static inline bool mmrec_meter_is_quick(const struct mmrec_meter *meter)
     return meter->clock.use_tsc;
 }
 
-/* A read that calls nothing, and whose result fits in 48 bits. False means that the caller has to
- * read slowly. */
+/* A read that calls nothing, and whose result fits in 48 bits unless the clock is unlimited. False
+ * means that the caller has to read slowly. */
 static inline bool mmrec_meter_read_quickly(const struct mmrec_meter *meter, uint64_t *now)
 {
     return mmrec_clock_extrapolate(&meter->clock, now);

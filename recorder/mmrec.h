@@ -130,7 +130,7 @@ struct mmrec_options {
     const char *counter; /* "wall-time"; see mmrec --list-counters */
     uint64_t flags;      /* of enum mmrec_flag */
     uint64_t pool_size;  /* bytes of pages waiting to be written: 16 MiB, at most 256 MiB */
-    uint64_t max_size;   /* bytes of profile, past which events are lost: 1 TiB */
+    uint64_t max_size;   /* bytes of profile; see mmrec_start and mmrec_profiler_open */
     /* Where a failed start or open puts a sentence on its cause. */
     char *error;
     size_t error_size;
@@ -143,6 +143,11 @@ struct mmrec_options {
     /* What tells this recording from those of other machines. */
     const char *host; /* this machine's name; "" for none */
     const char *tags; /* "KEY=VALUE,KEY=VALUE", with \ before a value's , or \: $MMREC_TAGS */
+    /* For mmrec_start only: a flight recorder, which keeps this many bytes of the newest events,
+     * from 64 KiB to 1 GiB, and the totals of the whole run. */
+    uint64_t keep_last;
+    const char *triggers;   /* "GLOB>TIME;GLOB>TIME": a scope that long saves a snapshot */
+    uint64_t max_snapshots; /* that triggers may save: 16 */
 };
 
 struct mmrec_profiler;
@@ -154,7 +159,8 @@ struct mmrec_profiler;
  * environment variables fill in what options, which may be NULL, leaves out. If the macros are
  * recording already, they go on as they are and it returns 0; and where MMREC_OUTPUT started the
  * first recording, the environment decides on later ones too. A forked child starts a profile of
- * its own at its first event. Not for signal handlers. */
+ * its own at its first event. Past max_size, which is 1 GiB and at most a quarter of the free space
+ * by default, scopes are added up by stack; UINT64_MAX lifts that. Not for signal handlers. */
 MMREC_API int mmrec_start(const char *directory, const struct mmrec_options *options);
 
 /* Ends the recording as mmrec_profiler_close does. Other threads may be recording meanwhile;
@@ -164,6 +170,10 @@ MMREC_API int mmrec_stop(void);
 
 /* mmrec_profiler_flush for the macros' profile. Returns 0 if nothing is being recorded. */
 MMREC_API int mmrec_flush(void);
+
+/* Saves what the flight recorder holds to snapshot-N in the recording's folder, and returns N once
+ * that is written. Returns 0 if nothing is being recorded, and -ENOTSUP without keep_last. */
+MMREC_API int mmrec_snapshot(void);
 
 /* The profiler that the macros record to, or NULL. It is valid until mmrec_stop. */
 MMREC_API struct mmrec_profiler *mmrec_current_profiler(void);
@@ -193,6 +203,11 @@ static inline int mmrec_flush(void)
     return 0;
 }
 
+static inline int mmrec_snapshot(void)
+{
+    return 0;
+}
+
 static inline int mmrec_print_trees(const char *filter, char *error, size_t error_size)
 {
     (void)filter;
@@ -213,7 +228,8 @@ static inline struct mmrec_profiler *mmrec_current_profiler(void)
  * functions return -EBADF. So does a NULL handle. */
 
 /* Creates the profile at path and its side file, and stores a handle for mmrec_profiler_close.
- * options may be NULL. Not for signal handlers. */
+ * options may be NULL. Events past max_size, 1 TiB by default, are lost. Not for signal handlers.
+ */
 MMREC_API int mmrec_profiler_open(struct mmrec_profiler **profiler, const char *path,
                                   const struct mmrec_options *options);
 

@@ -25,6 +25,14 @@ void data_quality_add_json(struct json_writer *json, const struct data_quality *
     json_writer_flag(json, "incomplete", data_quality->is_incomplete);
     json_writer_flag(json, "invalid", data_quality->is_invalid);
     json_writer_number(json, "lost", data_quality->lost);
+    if (data_quality->overwritten)
+        json_writer_number(json, "overwritten", data_quality->overwritten);
+    if (data_quality->summed) {
+        json_writer_number(json, "summed", data_quality->summed);
+        json_writer_number(json, "detail_end", data_quality->detail_end);
+    }
+    if (data_quality->lacks_totals)
+        json_writer_flag(json, "only_kept_events", true);
     if (time_range_is_set(data_quality->range)) {
         json_writer_number(json, "from", data_quality->range.from);
         if (data_quality->range.to != END_OF_TIME)
@@ -140,6 +148,29 @@ static void add_share(GString *out, uint64_t part, uint64_t whole)
     text_add(out, "%");
 }
 
+static void add_missing_detail(GString *out, const struct data_quality *data_quality)
+{
+    if (data_quality->summed) {
+        text_add(out, " From ");
+        text_add_cost_and_unit(out, data_quality->detail_end, &data_quality->unit);
+        text_add(out, " on, the recorder added up ");
+        text_add_count_of(out, data_quality->summed, "event");
+        text_add(out, " and kept only slow intervals.");
+    }
+    if (data_quality->overwritten) {
+        text_add(out, " The flight recorder overwrote ");
+        text_add_count_of(out, data_quality->overwritten, "event");
+        text_add(out, ".");
+    }
+    if (data_quality->summed || data_quality->overwritten)
+        text_add(out, data_quality->lacks_totals
+                          ? " The figures are only of the events that were kept."
+                          : " Totals include those, and timelines do not.");
+    if (data_quality->has_cut_sums && !data_quality->lacks_totals)
+        text_add(out, " The sums had no room for some stacks, which are under " MM_FRAME_CUT
+                      ", so the figures by caller are lower bounds.");
+}
+
 void data_quality_add_limits(GString *out, const struct data_quality *data_quality)
 {
     const struct sample_tally *samples = &data_quality->samples;
@@ -150,6 +181,7 @@ void data_quality_add_limits(GString *out, const struct data_quality *data_quali
                           ? ", without the costs that have no time, so totals are too low."
                           : ".");
     }
+    add_missing_detail(out, data_quality);
     if (data_quality->dropped) {
         text_add(out, data_quality->profiles > 1 ? " The recorder dropped at least "
                                                  : " The recorder dropped ");

@@ -49,6 +49,14 @@ static void leave_frame(void *context, const struct frame *frame)
     node->count += !catalog_kind(reading->catalog, frame->event.kind)->is_overhead;
 }
 
+static void leave_sum(void *context, const struct frame *frame, const struct call_sum *sum)
+{
+    const struct stacks_reading *reading = context;
+    struct node *node = stacks_node(reading->stacks, frame->note);
+    node->self += frame->self;
+    node->count += sum->calls;
+}
+
 static const char *keep_text(const struct stacks_reading *reading, const char *text)
 {
     struct names *labels = &reading->catalog->labels;
@@ -79,7 +87,8 @@ static void note_title(struct stacks_reading *reading, const char *text)
 
 static bool add_profile(void *context, struct profile *profile, GError **error)
 {
-    static const struct visitor of_intervals = {.enter = enter_frame, .leave = leave_frame};
+    static const struct visitor of_intervals = {
+        .enter = enter_frame, .leave = leave_frame, .leave_sum = leave_sum};
     static const struct visitor of_samples = {.sample = add_sample, .figure = add_calls};
     static const struct visitor of_parts = {.sample = add_to_part, .figure = add_to_part};
     struct stacks_reading *reading = context;

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "analyzers/costs/corrections.h"
+#include "analyzers/text/text.h"
 #include "decoder/model/calls.h"
 
 enum {
@@ -24,6 +26,7 @@ struct open_frames {
     uint64_t weight;
     uint64_t merged_weight; /* of the figures that have the merged stacks' cost again */
     uint64_t calls;
+    uint64_t summed; /* the time that the thread's sums cover */
 };
 
 struct walk_span {
@@ -34,7 +37,9 @@ struct walk_span {
 struct nesting_walk {
     struct visitor visitor;
     void *context;
-    GArray *stacks; /* by thread */
+    void *leave_context;
+    struct corrections *corrections; /* or NULL */
+    GArray *stacks;                  /* by thread */
     uint64_t reversed;
     uint64_t overlapping;
     uint64_t out_of_order;
@@ -93,7 +98,7 @@ static inline struct frame *pop(const struct nesting_walk *walk, struct open_fra
     if (top->is_in_bucket)
         stack->buckets[top->event.label & stack->bucket_mask] = top->next_in_bucket;
     if (walk->visitor.leave)
-        walk->visitor.leave(walk->context, top);
+        walk->visitor.leave(walk->leave_context, top);
     return top - 1;
 }
 
@@ -292,12 +297,12 @@ static struct walk_totals finish_thread(struct nesting_walk *walk, struct open_f
     if (thread->has_total && !thread->is_excluded) {
         stack->first_start = MIN(stack->first_start, thread->start);
         stack->last_end = MAX(stack->last_end, thread->end);
-    } else if (stack->top == stack->frames) {
+    } else if (stack->top == stack->frames && !stack->summed) {
         return (struct walk_totals){0};
     }
     while (stack->top > stack->frames)
         stack->top = pop(walk, stack, stack->top);
-    uint64_t busy = UINT64_MAX - stack->top->self;
+    uint64_t busy = sum_or_most(UINT64_MAX - stack->top->self, stack->summed);
     uint64_t total = MAX(busy, stack->last_end - stack->first_start);
     return (struct walk_totals){.total = total, .gaps = total - busy, .threads = 1};
 }
@@ -309,48 +314,121 @@ static void warn_of_mending(struct profile *profile, uint64_t count, const char 
                      fault);
 }
 
-bool walk_profile(struct profile *profile, const struct visitor *visitor, void *context,
-                  struct walk_totals *totals, GError **error)
+/* A visitor that goes by events cannot show what the sums have, so the user is told. */
+static void warn_of_missing_detail(struct profile *profile)
 {
-    g_autoptr(GArray) stacks = g_array_new(false, false, sizeof(struct open_frames));
-    g_array_set_clear_func(stacks, free_stack);
-    struct nesting_walk walk = {.visitor = *visitor, .context = context, .stacks = stacks};
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (profile_detail_end(profile) != UINT64_MAX) {
+        text_add(text, "its events end at ");
+        text_add_cost_and_unit(text, profile_detail_end(profile), &profile->unit);
+        text_add(text,
+                 ", where scopes began to be added up; after that it has only slow intervals");
+    } else if (profile->overwritten) {
+        text_add(text, "it has only the newest events, and the flight recorder overwrote ");
+        text_add_grouped(text, profile->overwritten);
+    }
+    if (text->len)
+        profile_warn(profile, "%s", text->str);
+}
+
+static bool take_batch(struct nesting_walk *walk, struct profile *profile, struct batch *batch,
+                       GError **error)
+{
+    const struct visitor *visitor = &walk->visitor;
+    if (batch->count == 0)
+        return true;
+    if (visitor->relabel)
+        visitor->relabel(walk->context, batch);
+    if (visitor->prepare && !visitor->prepare(walk->context, error))
+        return false;
+    add_stacks(walk, profile->threads->len);
+    if (profile->has_waits)
+        take_out_waits(walk, batch);
+    if (costs_have_stacks(profile->cost_source) && !visitor->enter && !visitor->leave)
+        pass_points(walk, batch);
+    else
+        walk_batch(walk, batch);
+    return true;
+}
+
+/* The sums come after every event of their thread that is a cost, so they are walked first. */
+static bool take_sums(struct nesting_walk *walk, struct profile *profile, GError **error)
+{
+    g_autoptr(GArray) early = g_array_new(false, false, sizeof(struct event));
+    add_stacks(walk, profile->threads->len);
+    for (unsigned i = 0; i < profile->sums->threads->len; i++) {
+        const struct thread_sums *sums = profile_sums_thread(profile->sums, i);
+        if (profile_thread(profile, sums->thread)->is_excluded)
+            continue;
+        struct open_frames *stack = &g_array_index(walk->stacks, struct open_frames, sums->thread);
+        const uint64_t summed = sums_walk(walk->corrections, sums);
+        stack->summed = sum_or_most(stack->summed, summed);
+        if (summed) {
+            stack->first_start = MIN(stack->first_start, sums->begin);
+            stack->last_end = MAX(stack->last_end, sums->begin + sums->span);
+        }
+        sums_list_early_parts(profile, sums, early);
+    }
+    return take_batch(walk, profile, &(struct batch){(void *)early->data, early->len}, error);
+}
+
+static bool take_all(struct nesting_walk *walk, struct profile *profile, struct walk_totals *totals,
+                     GError **error)
+{
     const bool is_sampled = costs_have_stacks(profile->cost_source);
-    const struct walk_totals nothing = {.source = profile->cost_source, .has_source = true};
-    if (!profile_check_events(profile, error) ||
-        !walk_totals_add(totals, &nothing, profile->name, error))
+    if (walk->corrections && walk->corrections->uses_sums && !take_sums(walk, profile, error))
         return false;
     struct batch batch;
     profile_rewind(profile, BACKWARD);
     while (profile_read(profile, &batch)) {
-        if (batch.count == 0)
-            continue;
-        if (visitor->relabel)
-            visitor->relabel(context, &batch);
-        if (visitor->prepare && !visitor->prepare(context, error))
+        if (walk->corrections)
+            corrections_drop_summed(walk->corrections, &batch);
+        if (!take_batch(walk, profile, &batch, error))
             return false;
-        add_stacks(&walk, profile->threads->len);
-        if (profile->has_waits)
-            take_out_waits(&walk, &batch);
-        if (is_sampled && !visitor->enter && !visitor->leave)
-            pass_points(&walk, &batch);
-        else
-            walk_batch(&walk, &batch);
     }
-    if (is_sampled && walk.has_overflowed)
+    if (is_sampled && walk->has_overflowed)
         return fail_for_overflow(profile->name, error);
-    add_stacks(&walk, profile->threads->len);
-    for (unsigned thread = 0; thread < stacks->len; thread++) {
-        struct open_frames *stack = &g_array_index(stacks, struct open_frames, thread);
-        struct walk_totals own = finish_thread(&walk, stack, profile_thread(profile, thread));
+    add_stacks(walk, profile->threads->len);
+    for (unsigned thread = 0; thread < walk->stacks->len; thread++) {
+        struct open_frames *stack = &g_array_index(walk->stacks, struct open_frames, thread);
+        struct walk_totals own = finish_thread(walk, stack, profile_thread(profile, thread));
         if (is_sampled)
             own = (struct walk_totals){.total = stack->weight,
                                        .threads =
                                            stack->samples || stack->weight || stack->merged_weight,
                                        .samples = stack->samples};
+        if (stack->summed == UINT64_MAX)
+            return fail_for_overflow(profile->name, error);
         if (!walk_totals_add(totals, &own, profile->name, error))
             return false;
     }
+    return true;
+}
+
+bool walk_profile(struct profile *profile, const struct visitor *visitor, void *context,
+                  struct walk_totals *totals, GError **error)
+{
+    g_autoptr(GArray) stacks = g_array_new(false, false, sizeof(struct open_frames));
+    g_array_set_clear_func(stacks, free_stack);
+    struct nesting_walk walk = {*visitor, context, context, .stacks = stacks};
+    const struct walk_totals nothing = {.source = profile->cost_source, .has_source = true};
+    if (!profile_check_events(profile, error) ||
+        !walk_totals_add(totals, &nothing, profile->name, error))
+        return false;
+    struct corrections corrections;
+    if (corrections_init(&corrections, profile, visitor, context)) {
+        walk.leave_context = walk.corrections = &corrections;
+        walk.visitor.leave = corrections_leave;
+        /* A thread's first held event is met last, and what lies before it must be known by then.
+         */
+        if (profile->overwritten && !corrections.uses_sums)
+            profile_meet_threads(profile);
+    } else if (visitor->enter || visitor->leave) {
+        warn_of_missing_detail(profile);
+    }
+    const bool is_walked = take_all(&walk, profile, totals, error);
+    if ((walk.corrections && !corrections_finish(&corrections, error)) || !is_walked)
+        return false;
     warn_of_mending(profile, walk.reversed, "ended before starting; taken to have no length");
     warn_of_mending(profile, walk.overlapping,
                     "overlapped another without nesting; shortened so that nothing counts twice");

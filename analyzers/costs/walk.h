@@ -12,7 +12,7 @@
 #ifndef ANALYZERS_COSTS_WALK_H
 #define ANALYZERS_COSTS_WALK_H
 
-#include "decoder/model/model.h"
+#include "decoder/model/sums.h"
 
 struct frame {
     struct event event; /* after mending */
@@ -39,6 +39,17 @@ static inline uint64_t frame_duration(const struct frame *frame)
     return frame->event.end - frame->event.start;
 }
 
+/* What a frame stands for, where that is not one call. Its duration and `self` are those of all. */
+struct call_sum {
+    uint64_t calls;
+    uint64_t unfinished;
+    uint64_t least;
+    uint64_t most;
+    /* Those of all the thread's calls of the label. They come with one of its frames. */
+    const struct duration_bucket *buckets;
+    size_t bucket_count;
+};
+
 /* Any member may be NULL. Pointers last for the call. */
 struct visitor {
     /* Before each batch, which may bring new labels, kinds and threads. False ends the walk. */
@@ -54,6 +65,12 @@ struct visitor {
     /* Before `prepare`. This callback may give events numbers of its own as labels; recursion goes
      * by them. */
     void (*relabel)(void *context, struct batch *batch);
+    /* For a visitor that adds costs up, and has no use for times: in place of `leave`, for frames
+     * that are sums or are made up. Only such a visitor gets what corrections.h describes. */
+    void (*leave_sum)(void *context, const struct frame *frame, const struct call_sum *sum);
+    void (*point_sum)(void *context, const struct point_sum *sum);
+    /* Sums have no arguments, so the visitor takes a flight recorder's events in their place. */
+    bool needs_arguments;
 };
 
 struct walk_totals {

@@ -14,6 +14,7 @@
 #include "decoder/input/timeline.h"
 #include "decoder/model/calls.h"
 #include "decoder/model/source.h"
+#include "decoder/model/sums.h"
 #include "recorder/format/format.h"
 #include "recorder/format/tags.h"
 
@@ -100,6 +101,7 @@ static char *event_filter_describe(const struct event_filter *filter, const stru
     return g_string_free(list, list->len == 0);
 }
 
+#define DROPPED_SUMS "an edit by label, time or count leaves out the sums"
 #define MERGED_PROGRAM "merged"
 
 struct profile_copy {
@@ -120,6 +122,8 @@ struct profile_copy {
     uint64_t kept;
     uint64_t dropped_stacks;
     bool is_truncated;
+    bool has_detail_end; /* in sums that were copied */
+    bool drops_sums;     /* with costs that no event has */
 };
 
 static bool check_profile(void *context, struct profile *profile, GError **error)
@@ -225,6 +229,28 @@ static bool keeps_intervals(const struct profile_copy *copy, const struct profil
     return profile->offer != OFFER_FUNCTIONS || !copy->has_intervals;
 }
 
+/* Sums have no times and no order, and a label's cost cannot be handed to its callers. */
+static bool keeps_sums(const struct profile_copy *copy, const struct profile *profile)
+{
+    return profile->sums && !profile->filter && !copy->edit->event_limit &&
+           !label_filter_is_active(&copy->filter.labels);
+}
+
+static void copy_sums(struct profile_copy *copy, const struct profile *profile)
+{
+    const uint64_t offset = copy->is_merging ? timeline_offset(&copy->timeline, profile) : 0;
+    const struct range_filter *range = range_filter_of(profile);
+    event_copier_add_detail_starts(copy->copier, offset);
+    if (keeps_sums(copy, profile)) {
+        event_copier_add_sums(copy->copier, offset);
+        copy->kept += profile->sums->calls;
+        copy->has_detail_end |= !profile->sums->is_whole;
+    } else if (profile->sums) {
+        copy->drops_sums |= (range ? range->own.to : END_OF_TIME) > profile_detail_end(profile) ||
+                            (copy->edit->is_in_place && profile->overwritten);
+    }
+}
+
 /* Exact counts do not grow with time, and a part of them would be wrong, so no limit cuts them. */
 static bool copy_events(struct profile_copy *copy, struct profile *profile, GError **error)
 {
@@ -252,6 +278,7 @@ static bool copy_events(struct profile_copy *copy, struct profile *profile, GErr
                 continue;
             }
             room -= !is_count;
+            event->is_summed &= keeps_sums(copy, profile);
             copy->kept++;
             copy->dropped_stacks +=
                 !event_is_counted_stack(event) && profile_stack(profile, event) != NO_STACK;
@@ -280,6 +307,7 @@ static bool copy_profile(void *context, struct profile *profile, GError **error)
         profile_meet_threads(profile);
     if (!copy_events(copy, profile, error))
         return false;
+    copy_sums(copy, profile);
     const char *title =
         copy->edit->drops_arguments ? profile->process.program : profile->process.title;
     event_copier_end_profile(copy->copier, copy->is_merging ? title : NULL);
@@ -297,6 +325,8 @@ static void warn(const struct profile_copy *copy)
             copy->inputs,
             "the format holds stacks only for samples, so other events lose theirs (%" PRIu64 ")",
             copy->dropped_stacks);
+    if (copy->drops_sums)
+        inputs_warn(copy->inputs, "the new profile is incomplete: " DROPPED_SUMS);
     if (copy->kept == 0)
         inputs_warn(copy->inputs, "the new profile has no events");
 }
@@ -307,6 +337,11 @@ static bool deliver(struct profile_copy *copy, struct writer *writer, GError **e
         return FAIL(error, ERROR_NOTHING_THERE,
                     "the edit keeps no event, so %s stays as it is; choose other labels or times",
                     inputs_file(copy->inputs, 0)->path);
+    if (copy->drops_sums && copy->edit->is_in_place)
+        return FAIL(error, ERROR_UNSUPPORTED, DROPPED_SUMS ", so %s stays as it is; use -o",
+                    inputs_file(copy->inputs, 0)->path);
+    builder_add_doubt(copy->builder, BUILDER_INCOMPLETE, copy->drops_sums ? DROPPED_SUMS : NULL);
+    event_copier_describe_sums(copy->copier, !copy->has_detail_end);
     g_autofree char *edits = event_filter_describe(&copy->filter, copy->inputs, copy->has_counts);
     provenance_write(&copy->provenance, &copy->inputs->data_quality, copy->is_truncated, edits,
                      copy->builder);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyzers/edit/sums_copier.h"
 #include "decoder/base/hash.h"
 
 enum {
@@ -27,6 +28,7 @@ struct event_copier {
     struct label_filter *frame_filter;
     GArray *labels; /* of builder_text, by label; 0 until it is stored */
     GArray *kinds;
+    builder_text sums; /* the last of their strings so far, or 0 */
 
     struct profile *profile;
     unsigned profile_number;
@@ -124,6 +126,8 @@ void event_copier_add(struct event_copier *copier, const struct event *event)
     const builder_text kind =
         copy_name(builder, copier->kinds, &copier->profile->catalog->kind_names, event->kind);
     const struct builder_event copy = {kind, copy_text(copier, event), thread};
+    if (event->is_summed)
+        builder_mark_summed(builder, thread);
     if (event->type == EVENT_INSTANT)
         builder_add_instant(builder, &copy, event->start);
     else if (event->type == EVENT_VALUE)
@@ -142,6 +146,34 @@ void event_copier_add_thread_totals(struct event_copier *copier)
             builder_add_thread_total(copier->builder, copy_thread(copier, number, end),
                                      MIN(thread->start, end), end);
     }
+}
+
+void event_copier_add_sums(struct event_copier *copier, uint64_t offset)
+{
+    const struct profile *profile = copier->profile;
+    for (unsigned i = 0; i < profile->sums->threads->len; i++) {
+        const struct thread_sums *sums = profile_sums_thread(profile->sums, i);
+        if (!profile_thread(profile, sums->thread)->is_excluded)
+            copier->sums = sums_copy(copier->builder, profile, sums,
+                                     copy_thread(copier, sums->thread, 0), offset, copier->sums);
+    }
+}
+
+void event_copier_add_detail_starts(struct event_copier *copier, uint64_t offset)
+{
+    for (uint32_t number = 0; number < copier->profile->threads->len; number++) {
+        const struct thread *thread = profile_thread(copier->profile, number);
+        if (thread->detail_start && !thread->is_excluded)
+            builder_mark_detail_start(copier->builder, copy_thread(copier, number, 0),
+                                      MIN(sum_or_most(thread->detail_start, offset), MM_LAST_TIME));
+    }
+}
+
+void event_copier_describe_sums(const struct event_copier *copier, bool are_whole)
+{
+    builder_describe_number(copier->builder, MM_FACT_SUMS, copier->sums);
+    /* No kind has an id below 1, and each event that the sums repeat has its mark. */
+    builder_describe_number(copier->builder, MM_FACT_SUMMED_BELOW, copier->sums && are_whole);
 }
 
 void event_copier_end_profile(struct event_copier *copier, const char *title)

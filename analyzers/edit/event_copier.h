@@ -20,4 +20,10 @@ void event_copier_add_thread_totals(struct event_copier *copier);
 /* Names the threads that got an event. With a `title`, each name says which process had it. */
 void event_copier_end_profile(struct event_copier *copier, const char *title);
 
+/* These two come before event_copier_end_profile(), and add `offset` to the times. */
+void event_copier_add_sums(struct event_copier *copier, uint64_t offset);
+void event_copier_add_detail_starts(struct event_copier *copier, uint64_t offset);
+/* After the last profile. */
+void event_copier_describe_sums(const struct event_copier *copier, bool are_whole);
+
 #endif

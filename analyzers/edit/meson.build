@@ -3,4 +3,5 @@ edit_sources = files(
   'event_copier.c',
   'provenance.c',
   'stack_copier.c',
+  'sums_copier.c',
 )

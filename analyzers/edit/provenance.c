@@ -71,6 +71,7 @@ void provenance_write(struct provenance *provenance, const struct data_quality *
                       bool is_truncated, const char *edits, struct builder *builder)
 {
     builder_add_lost(builder, data_quality->lost);
+    builder_describe_number(builder, MM_FACT_OVERWRITTEN, data_quality->overwritten);
     if (data_quality->is_incomplete)
         builder_add_doubt(builder, BUILDER_INCOMPLETE,
                           "it was copied from a profile that was damaged");
@@ -97,6 +98,11 @@ void provenance_write_costs(const struct profile *profile, struct builder *build
         builder_describe(builder, "unit", profile->unit.name);
     if (profile->offer == OFFER_PHASES)
         builder_describe(builder, MM_FACT_COSTS, MM_COSTS_PHASES);
+    builder_describe_number(builder, MM_FACT_HOOK_INSIDE, profile->hook_cost.inside);
+    builder_describe_number(builder, MM_FACT_HOOK_OUTSIDE, profile->hook_cost.outside);
+    builder_describe_number(builder, MM_FACT_SUMMED_HOOK_INSIDE, profile->summed_hook_cost.inside);
+    builder_describe_number(builder, MM_FACT_SUMMED_HOOK_OUTSIDE,
+                            profile->summed_hook_cost.outside);
     if (profile->cost_source != COSTS_OF_SAMPLES)
         return;
     builder_describe(builder, MM_FACT_COSTS, MM_COSTS_OF_SAMPLES);
@@ -111,6 +117,7 @@ void provenance_copy(const struct profile *profile, struct builder *builder)
 {
     struct provenance provenance = {0};
     const struct data_quality data_quality = {.lost = profile->lost,
+                                              .overwritten = profile->overwritten,
                                               .is_incomplete = profile->is_incomplete,
                                               .is_invalid = profile->is_invalid};
     provenance_add_profile(&provenance, profile, true, builder);

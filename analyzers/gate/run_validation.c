@@ -42,6 +42,11 @@ bool run_validation_check_whole(const struct run *run, GError **error)
         return REFUSE(error, "%s lost %" PRIu64 " of its events; record it again, with fewer %s",
                       run->name, run->data_quality.lost,
                       run->source == COSTS_OF_SAMPLES ? "samples" : "scopes");
+    if (run->data_quality.lacks_totals)
+        return REFUSE(error,
+                      "%s has only the events that the recorder kept; name the whole "
+                      "recording, and not a snapshot or a range",
+                      run->name);
     return !run->mixed_condition ||
            REFUSE(error, "the profiles in %s differ in %s; record them in one go", run->name,
                   run->mixed_condition);

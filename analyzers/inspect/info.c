@@ -303,6 +303,12 @@ static void describe_process(GString *out, const struct profile *profile,
     add_data_quality(out, profile);
     add_line(out, "valid", "%s", profile->is_invalid ? "no" : "yes");
     add_count_line(out, "lost events", profile->lost);
+    if (profile->overwritten)
+        add_count_line(out, "overwritten", profile->overwritten);
+    if (profile->sums)
+        add_count_line(out, "summed", profile->sums->calls + profile->sums->points);
+    if (profile_detail_end(profile) != UINT64_MAX)
+        add_cost_line(out, "detail ends", profile_detail_end(profile), &profile->unit);
     add_events(out, profile, event_counts);
     add_threads(out, profile, event_counts);
     add_file(out, profile);
@@ -385,7 +391,7 @@ static void add_lists_in_json(struct json_writer *json, const struct profile *pr
         json_writer_begin(json, NULL, '{');
         json_writer_number(json, "id", thread->id);
         json_writer_text(json, "name", thread->name);
-            json_writer_number(json, "events", event_counts_count(event_counts->threads, number));
+        json_writer_number(json, "events", event_counts_count(event_counts->threads, number));
         json_writer_end(json, '}');
     }
     json_writer_end(json, ']');
@@ -528,6 +534,8 @@ bool export_info_json(struct inputs *inputs,
     json_writer_flag(&json, "incomplete", inputs->data_quality.is_incomplete);
     json_writer_flag(&json, "invalid", inputs->data_quality.is_invalid);
     json_writer_number(&json, "lost", inputs->data_quality.lost);
+    if (inputs->data_quality.overwritten)
+        json_writer_number(&json, "overwritten", inputs->data_quality.overwritten);
     if (inputs->data_quality.lacks_samples)
         json_writer_flag(&json, "incomplete_samples", true);
     json_writer_end(&json, '}');

@@ -2,10 +2,6 @@
 
 #include <stdlib.h>
 
-enum {
-    BUCKET_COUNT = (64 - DISTRIBUTION_STEP_BITS + 1) << DISTRIBUTION_STEP_BITS
-};
-
 void distribution_clear(struct distribution *distribution)
 {
     g_free(distribution->numbers);
@@ -14,9 +10,9 @@ void distribution_clear(struct distribution *distribution)
 
 static void change_to_buckets(struct distribution *distribution)
 {
-    uint64_t *buckets = g_new0(uint64_t, BUCKET_COUNT);
+    uint64_t *buckets = g_new0(uint64_t, MM_BUCKET_COUNT);
     for (uint32_t i = 0; i < distribution->kept; i++)
-        buckets[distribution_bucket_of(distribution->numbers[i])]++;
+        buckets[mm_bucket_of(distribution->numbers[i])]++;
     g_free(distribution->numbers);
     *distribution = (struct distribution){.numbers = buckets, .has_buckets = true};
 }
@@ -26,7 +22,7 @@ void distribution_keep(struct distribution *distribution, uint64_t value)
     const uint32_t kept = distribution->kept;
     if (kept == DISTRIBUTION_EXACT_LIMIT) {
         change_to_buckets(distribution);
-        distribution->numbers[distribution_bucket_of(value)]++;
+        distribution->numbers[mm_bucket_of(value)]++;
         return;
     }
     /* The room doubles, so it is used up at each power of two. */
@@ -44,16 +40,20 @@ void distribution_merge(struct distribution *distribution, const struct distribu
         return;
     if (!distribution->has_buckets)
         change_to_buckets(distribution);
-    for (size_t bucket = 0; bucket < BUCKET_COUNT; bucket++)
+    for (size_t bucket = 0; bucket < MM_BUCKET_COUNT; bucket++)
         if (more->numbers[bucket]) /* leaves the pages of unused buckets untouched */
             distribution->numbers[bucket] += more->numbers[bucket];
 }
 
-static uint64_t middle_of(size_t bucket)
+void distribution_add_many(struct distribution *distribution, uint64_t value, uint64_t count)
 {
-    size_t shift = MAX(bucket >> DISTRIBUTION_STEP_BITS, 1) - 1;
-    uint64_t least = (uint64_t)(bucket - (shift << DISTRIBUTION_STEP_BITS)) << shift;
-    return least + (UINT64_C(1) << shift) / 2;
+    if (!distribution->has_buckets && count > DISTRIBUTION_EXACT_LIMIT - distribution->kept)
+        change_to_buckets(distribution);
+    if (distribution->has_buckets)
+        distribution->numbers[mm_bucket_of(value)] += count;
+    else
+        while (count--)
+            distribution_keep(distribution, value);
 }
 
 static int compare_values(const void *left, const void *right)
@@ -63,17 +63,19 @@ static int compare_values(const void *left, const void *right)
     return (left_value > right_value) - (left_value < right_value);
 }
 
-uint64_t distribution_percentile(struct distribution *distribution, uint64_t count,
-                                 unsigned percent)
+uint64_t distribution_percentile(struct distribution *distribution, unsigned percent)
 {
+    uint64_t count = distribution->kept;
+    for (size_t bucket = 0; distribution->has_buckets && bucket < MM_BUCKET_COUNT; bucket++)
+        count += distribution->numbers[bucket];
     const uint64_t rank = count / 100 * percent + (count % 100 * percent + 99) / 100;
     if (rank == 0)
         return 0;
     if (distribution->has_buckets) {
         size_t bucket = 0;
-        for (uint64_t seen = distribution->numbers[0]; seen < rank;)
+        for (uint64_t seen = distribution->numbers[0]; seen < rank && bucket + 1 < MM_BUCKET_COUNT;)
             seen += distribution->numbers[++bucket];
-        return middle_of(bucket);
+        return mm_bucket_middle(bucket);
     }
     if (!distribution->is_sorted)
         qsort(distribution->numbers, distribution->kept, sizeof(uint64_t), compare_values);

@@ -1,9 +1,6 @@
 /* The percentiles of any number of values, in bounded memory. The first values are kept as they
- * are. Beyond those, all go into buckets, 64 to each power of two,
- *
- *     0 1 2 ... 127 | 128-129 ... 254-255 | 256-259 ... 508-511 | ...
- *
- * whose middles are within 1/128 of what they hold. The order of adding changes nothing. */
+ * are. Beyond those, all go into the buckets of recorder/format/sums.h, whose middles are within
+ * 1/128 of what they hold. The order of adding changes nothing. */
 #ifndef ANALYZERS_SUMMARY_DISTRIBUTION_H
 #define ANALYZERS_SUMMARY_DISTRIBUTION_H
 
@@ -11,9 +8,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "recorder/format/sums.h"
+
 enum {
-    DISTRIBUTION_EXACT_LIMIT = 1000,
-    DISTRIBUTION_STEP_BITS = 6,
+    DISTRIBUTION_EXACT_LIMIT = 1000
 };
 #define DISTRIBUTION_EXACT_TEXT "1,000"
 #define DISTRIBUTION_ERROR_TEXT "0.8%"
@@ -30,21 +28,15 @@ void distribution_clear(struct distribution *distribution);
 void distribution_keep(struct distribution *distribution, uint64_t value);
 void distribution_merge(struct distribution *distribution, const struct distribution *more);
 
-/* The least value that `percent` of all `count` values do not exceed, or 0 if there are none. */
-uint64_t distribution_percentile(struct distribution *distribution, uint64_t count,
-                                 unsigned percent);
+void distribution_add_many(struct distribution *distribution, uint64_t value, uint64_t count);
 
-static inline size_t distribution_bucket_of(uint64_t value)
-{
-    unsigned shift = 63 - DISTRIBUTION_STEP_BITS -
-                     (unsigned)__builtin_clzll(value | 1U << DISTRIBUTION_STEP_BITS);
-    return ((size_t)shift << DISTRIBUTION_STEP_BITS) + (size_t)(value >> shift);
-}
+/* The least value that `percent` of all values do not exceed, or 0 if there are none. */
+uint64_t distribution_percentile(struct distribution *distribution, unsigned percent);
 
 static inline void distribution_add(struct distribution *distribution, uint64_t value)
 {
     if (G_LIKELY(distribution->has_buckets))
-        distribution->numbers[distribution_bucket_of(value)]++;
+        distribution->numbers[mm_bucket_of(value)]++;
     else
         distribution_keep(distribution, value);
 }

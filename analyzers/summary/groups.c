@@ -85,7 +85,10 @@ static void add_text(GString *out, struct profile *profile, const struct event *
         text_add(out, catalog_kind(profile->catalog, event->kind)->name);
         break;
     case MMPROF_BY_ARGUMENT:
-        add_arguments(out, profile_arguments(profile, event));
+        if (event->is_summed && event->detail == NO_DETAIL)
+            text_add(out, "<summed>");
+        else
+            add_arguments(out, profile_arguments(profile, event));
         break;
     default: /* Only frames have LOCATION_KEYS. */
         break;
@@ -97,7 +100,9 @@ uint32_t groups_find(struct groups *groups, const struct event *event)
 {
     const uint64_t keys = groups->keys;
     struct recent_group wanted = {
-        .detail = keys & MMPROF_BY_ARGUMENT ? event->detail : 0,
+        .detail = keys & MMPROF_BY_ARGUMENT
+                      ? event->detail - (event->is_summed && event->detail == NO_DETAIL)
+                      : 0,
         .label = keys & MMPROF_BY_LABEL ? event->label : 0,
         .kind = keys & MMPROF_BY_KIND ? event->kind : 0,
         .thread = keys & MMPROF_BY_THREAD ? event->thread : 0,

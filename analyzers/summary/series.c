@@ -93,6 +93,25 @@ void series_set_add(struct series_set *set, struct profile *profile, unsigned pr
     row->figures.count++;
 }
 
+void series_set_add_sum(struct series_set *set, struct profile *profile,
+                        const struct point_sum *sum)
+{
+    const struct event last = {.start = sum->last_time,
+                               .kind = sum->kind,
+                               .type = sum->type == MM_SUM_INSTANTS ? EVENT_INSTANT : EVENT_VALUE};
+    struct series *row =
+        find_row(set, type_of(profile->catalog, &last), profile->catalog, sum->label);
+    if (sum->type == MM_SUM_VALUES) {
+        add_level(row, date_of(profile, &last), 0, sum->last);
+        row->figures.min = MIN(row->figures.min, sum->least);
+        row->figures.max = MAX(row->figures.max, sum->most);
+        row->level_sum += (long double)sum->level_sum - (long double)sum->last;
+    } else if (!add_amount(row, sum->amount)) {
+        profile_warn(profile, OVERFLOW_WARNING, row->figures.label);
+    }
+    row->figures.count += sum->count;
+}
+
 static void merge_row(struct series *row, const struct series *later, struct inputs *inputs)
 {
     struct mmprof_series *figures = &row->figures;

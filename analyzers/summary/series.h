@@ -4,6 +4,7 @@
 
 #include "analyzers/mmprof.h"
 #include "decoder/input/inputs.h"
+#include "decoder/model/sums.h"
 
 enum {
     SERIES_TYPE_COUNT = MMPROF_SERIES_ARTIFACTS + 1
@@ -29,6 +30,8 @@ void series_set_finish(struct series_set *set);
  * one profile from the next. */
 void series_set_add(struct series_set *set, struct profile *profile, unsigned profile_number,
                     const struct event *event);
+void series_set_add_sum(struct series_set *set, struct profile *profile,
+                        const struct point_sum *sum);
 
 /* Adds the set of one later profile. Its labels, and any warning, go to the inputs. */
 void series_set_merge(struct series_set *set, const struct series_set *part, struct inputs *inputs);

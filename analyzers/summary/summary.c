@@ -11,7 +11,9 @@
 
 static uint64_t mean_of(const struct item *item)
 {
-    uint64_t count = MAX(item->figures.count, 1);
+    const uint64_t count = item->figures.count;
+    if (count == 0)
+        return 0;
     if (item->call_sum_carry == 0)
         return item->call_sum / count;
     return (uint64_t)(((long double)item->call_sum_carry * 0x1p64L + (long double)item->call_sum) /
@@ -58,7 +60,7 @@ static void work_out_figures(struct item *item)
     uint64_t *const results[] = {&figures->p50, &figures->p90, &figures->p99};
     static const unsigned percents[] = {50, 90, 99};
     for (size_t i = 0; i < G_N_ELEMENTS(percents); i++) {
-        uint64_t value = distribution_percentile(&item->durations, figures->count, percents[i]);
+        uint64_t value = distribution_percentile(&item->durations, percents[i]);
         *results[i] = CLAMP(value, figures->min, figures->max);
     }
 }
@@ -164,6 +166,32 @@ static void add_interval(void *context, const struct frame *frame)
     distribution_add(&item->durations, duration);
 }
 
+static void add_sum(void *context, const struct frame *frame, const struct call_sum *sum)
+{
+    struct item *item = &((const struct adder *)context)->items[frame->event.label];
+    struct mmprof_item *figures = &item->figures;
+    const uint64_t duration = frame_duration(frame);
+    item->is_used = true;
+    figures->self += frame->self;
+    figures->total += frame->is_recursive ? 0 : duration;
+    figures->unfinished += sum->unfinished;
+    item->call_sum_carry += __builtin_add_overflow(item->call_sum, duration, &item->call_sum);
+    if (sum->calls) {
+        figures->min = figures->count ? MIN(figures->min, sum->least) : sum->least;
+        figures->max = MAX(figures->max, sum->most);
+        figures->count += sum->calls;
+    }
+    for (size_t i = 0; i < sum->bucket_count; i++)
+        distribution_add_many(&item->durations, sum->buckets[i].duration, sum->buckets[i].calls);
+}
+
+static void add_point_sum(void *context, const struct point_sum *sum)
+{
+    struct adder *adder = context;
+    if (label_filter_admits(&adder->filter, sum->label))
+        series_set_add_sum(&adder->summary->series, adder->profile, sum);
+}
+
 static bool is_for_an_item(const struct event *event, const struct kind *kind)
 {
     return event->type == EVENT_INTERVAL ||
@@ -210,7 +238,11 @@ static bool add_intervals(struct adder *adder, struct profile *profile, GError *
     const struct visitor visitor = {.relabel = adder->groups ? label_by_group : NULL,
                                     .prepare = prepare,
                                     .leave = add_interval,
-                                    .point = add_point};
+                                    .point = add_point,
+                                    .leave_sum = add_sum,
+                                    .point_sum = add_point_sum,
+                                    .needs_arguments =
+                                        adder->summary->group_by & MMPROF_BY_ARGUMENT};
     if (adder->groups)
         groups_begin_profile(adder->groups, profile);
     return walk_profile(profile, &visitor, adder, &adder->summary->totals, error);

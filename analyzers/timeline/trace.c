@@ -277,6 +277,42 @@ static bool check_output(void *context, GError **error)
     return writer_check(writer, error);
 }
 
+static void add_mark(struct trace *trace, uint32_t thread, uint64_t time, const char *label)
+{
+    struct catalog *catalog = trace->profile->catalog;
+    const struct range_filter *range = range_filter_of(trace->profile);
+    if (profile_thread(trace->profile, thread)->is_excluded || time > MM_LAST_TIME ||
+        (range && !time_range_contains(range->own, time)))
+        return;
+    take_point(trace, &(struct event){.start = time,
+                                      .end = time,
+                                      .detail = NO_DETAIL,
+                                      .label = names_intern(&catalog->labels, label),
+                                      .kind = catalog_intern_kind(
+                                          catalog, &(struct kind){.name = MM_KIND_INSTANT}),
+                                      .thread = thread,
+                                      .type = EVENT_INSTANT});
+}
+
+/* Shows where each thread's events start or end, if it had more. Totals of counts may be sums. */
+static void mark_detail(struct trace *trace)
+{
+    struct profile *profile = trace->profile;
+    for (uint32_t thread = 0; thread < profile->threads->len; thread++)
+        if (profile_thread(profile, thread)->detail_start)
+            add_mark(trace, thread, profile_thread(profile, thread)->detail_start,
+                     "[detail starts]");
+    for (unsigned i = 0; profile->sums && i < profile->sums->threads->len; i++) {
+        const struct thread_sums *sums = profile_sums_thread(profile->sums, i);
+        if (profile_detail_end(profile) != UINT64_MAX)
+            add_mark(trace, sums->thread, sums->begin, "[detail ends]");
+        for (unsigned j = 0; !profile->filter && j < sums->points->len; j++)
+            if (g_array_index(sums->points, struct point_sum, j).type == MM_SUM_COUNTS)
+                series_set_add_sum(&trace->sums, profile,
+                                   &g_array_index(sums->points, struct point_sum, j));
+    }
+}
+
 static bool read_scopes(struct trace *trace, GError **error)
 {
     const bool needs_leave = trace->folding.threshold || trace->plan->format->stack_of_scope;
@@ -284,7 +320,10 @@ static bool read_scopes(struct trace *trace, GError **error)
                                     .enter = enter_scope,
                                     .leave = needs_leave ? leave_scope : NULL,
                                     .point = take_point};
-    return walk_profile(trace->profile, &visitor, trace, &(struct walk_totals){0}, error);
+    if (!walk_profile(trace->profile, &visitor, trace, &(struct walk_totals){0}, error))
+        return false;
+    mark_detail(trace);
+    return true;
 }
 
 /* Chooses each thread's home: the thread that gets its events. Spans need not nest in a trace, so

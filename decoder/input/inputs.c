@@ -9,6 +9,7 @@
 #include "decoder/base/error.h"
 #include "decoder/input/formats.h"
 #include "decoder/model/source.h"
+#include "decoder/model/sums.h"
 #include "recorder/format/format.h"
 
 static const char *const compression_suffixes[] = {"", ".gz"};
@@ -53,26 +54,44 @@ static int compare_names(const struct dirent **left, const struct dirent **right
     return strcmp((*left)->d_name, (*right)->d_name);
 }
 
-static bool expand_folder(const char *folder, const GPtrArray *extensions, GPtrArray *paths,
-                          GError **error)
+static bool is_period(const char *path, const char *name)
+{
+    return g_str_has_prefix(name, MM_PERIOD_PREFIX) &&
+           g_ascii_string_to_unsigned(name + strlen(MM_PERIOD_PREFIX), 10, 1, G_MAXUINT64, NULL,
+                                      NULL) &&
+           g_file_test(path, G_FILE_TEST_IS_DIR);
+}
+
+static bool list_folder(const char *folder, const GPtrArray *extensions, bool takes_periods,
+                        GPtrArray *paths, GError **error)
 {
     struct dirent **entries;
     int count = scandir(folder, &entries, is_visible, compare_names);
     if (count < 0)
         return FAIL_WITH_ERRNO(error, "list", folder);
-    unsigned count_before = paths->len;
+    bool is_listed = true;
     for (int i = 0; i < count; i++) {
         g_autofree char *path = g_build_filename(folder, entries[i]->d_name, NULL);
         if (is_profile(path, extensions))
             g_ptr_array_add(paths, g_steal_pointer(&path));
+        else if (takes_periods && is_listed && is_period(path, entries[i]->d_name))
+            is_listed = list_folder(path, extensions, false, paths, error);
         free(entries[i]);
     }
     free(entries);
-    if (paths->len == count_before)
-        return FAIL(error, ERROR_NOTHING_THERE,
-                    "the folder %s holds no profile; record one with mmrec -o %s -- COMMAND",
-                    folder, folder);
-    return true;
+    return is_listed;
+}
+
+/* A recording is its periods and what has come since, but not its snapshots, which repeat those. */
+static bool expand_folder(const char *folder, const GPtrArray *extensions, GPtrArray *paths,
+                          GError **error)
+{
+    const unsigned count_before = paths->len;
+    return list_folder(folder, extensions, true, paths, error) &&
+           (paths->len > count_before ||
+            FAIL(error, ERROR_NOTHING_THERE,
+                 "the folder %s holds no profile; record one with mmrec -o %s -- COMMAND", folder,
+                 folder));
 }
 
 static bool expand_stem(const char *stem, const GPtrArray *extensions, GPtrArray *paths,
@@ -133,6 +152,13 @@ struct data_quality data_quality_of(const struct profile *profile)
                                         .has_late_probes = profile->offer == OFFER_PHASES,
                                         .dropped = profile->dropped,
                                         .samples = profile->tally};
+    data_quality.overwritten = profile->overwritten;
+    data_quality.lacks_totals = profile->lacks_totals;
+    data_quality.has_cut_sums = profile->sums && profile->sums->has_cut_stacks;
+    if (profile->sums && profile_detail_end(profile) != UINT64_MAX) {
+        data_quality.summed = profile->sums->calls + profile->sums->points;
+        data_quality.detail_end = profile_detail_end(profile);
+    }
     if (profile->cost_source == COSTS_OF_SAMPLES)
         data_quality.sampler = sampler_named(profile_find_fact(profile, MM_FACT_SAMPLER));
     return data_quality;
@@ -145,6 +171,12 @@ void data_quality_merge(struct data_quality *data_quality, const struct data_qua
     data_quality->flawed_skips += more->flawed_skips;
     data_quality->empty_files += more->empty_files;
     data_quality->lost = sum_or_most(data_quality->lost, more->lost);
+    data_quality->overwritten = sum_or_most(data_quality->overwritten, more->overwritten);
+    if (more->summed && (!data_quality->summed || more->detail_end < data_quality->detail_end))
+        data_quality->detail_end = more->detail_end;
+    data_quality->summed = sum_or_most(data_quality->summed, more->summed);
+    data_quality->has_cut_sums |= more->has_cut_sums;
+    data_quality->lacks_totals |= more->lacks_totals;
     data_quality->is_incomplete |= more->is_incomplete;
     data_quality->is_invalid |= more->is_invalid;
     data_quality->has_late_probes |= more->has_late_probes;

@@ -28,6 +28,11 @@ struct data_quality {
     unsigned empty_files;
     unsigned flawed_skips; /* skipped profiles that make the whole incomplete or invalid */
     uint64_t lost;
+    uint64_t overwritten;
+    uint64_t summed;     /* calls, instants and values past the size budget */
+    uint64_t detail_end; /* with those: the earliest such time in any profile's own run */
+    bool has_cut_sums;
+    bool lacks_totals; /* see struct profile */
     bool is_incomplete;
     bool is_invalid;
     bool has_late_probes; /* so calls and their costs are lower bounds */

@@ -2,13 +2,14 @@
  * recorder/format/format.h has its string. */
 #include "decoder/mm/counts.h"
 
+#include "recorder/format/sums.h"
+
 enum {
     CONTEXT_CALLER,
     CONTEXT_FUNCTION,
     CONTEXT_NUMBERS,
     NUMBERS_PER_COST = 2,
     MOST_NUMBERS = CONTEXT_NUMBERS + NUMBERS_PER_COST * MM_MOST_COSTS,
-    DIGIT_BITS = 5,
 };
 
 struct mm_counts {
@@ -49,22 +50,10 @@ void mm_counts_destroy(struct mm_counts *counts)
 static size_t unpack(const GString *text, uint64_t *numbers)
 {
     size_t count = 0;
-    uint64_t number = 0;
-    unsigned shift = 0;
-    for (size_t i = 0; i < text->len; i++) {
-        const uint64_t code = (uint8_t)(text->str[i] - MM_PACKED_ZERO);
-        const uint64_t digit = code % MM_PACKED_BASE;
-        if (code / MM_PACKED_BASE > 1 || shift >= 64 || digit > UINT64_MAX >> shift ||
-            count == MOST_NUMBERS)
+    for (const char *at = text->str; at < text->str + text->len;)
+        if (count == MOST_NUMBERS || !(at = mm_unpack_number(at, &numbers[count++])))
             return 0;
-        number |= digit << shift;
-        shift += DIGIT_BITS;
-        if (code < MM_PACKED_BASE) {
-            numbers[count++] = number;
-            number = shift = 0;
-        }
-    }
-    return shift ? 0 : count;
+    return count;
 }
 
 /* Call once the record's caller has its entries. */

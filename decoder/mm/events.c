@@ -16,6 +16,7 @@ struct qualifiers {
     uint32_t thread_id;
     bool has_time;
     bool is_unfinished;
+    bool is_summed;
     bool has_count;
     uint32_t count;
     uint64_t time;
@@ -66,6 +67,8 @@ static enum mm_role role_of(const char *name)
         [MM_ROLE_HIGH_BITS] = MM_KIND_HIGH_BITS,
         [MM_ROLE_UNFINISHED] = MM_KIND_UNFINISHED,
         [MM_ROLE_SAMPLE_COUNT] = MM_KIND_SAMPLE_COUNT,
+        [MM_ROLE_SUMMED] = MM_KIND_SUMMED,
+        [MM_ROLE_DETAIL_START] = MM_KIND_DETAIL_START,
         [MM_ROLE_SAMPLE] = MM_KIND_SAMPLE,
         [MM_ROLE_WAIT] = MM_KIND_WAIT,
         [MM_ROLE_THREAD_TOTAL] = MM_KIND_THREAD_TOTAL,
@@ -173,8 +176,13 @@ static void take_recorder_fact(struct mm_events *events, enum mm_role role, cons
         name_thread(events, &record, position);
     if (role == MM_ROLE_THREAD_TOTAL)
         take_thread_total(events->file->profile, &record, position, qualifiers);
-    if (role != MM_ROLE_TIME && role != MM_ROLE_HIGH_BITS && role != MM_ROLE_UNFINISHED &&
-        role != MM_ROLE_SAMPLE_COUNT)
+    if (role == MM_ROLE_DETAIL_START) {
+        struct profile *profile = events->file->profile;
+        profile_thread(profile, profile_intern_thread(profile, record.thread_id))->detail_start =
+            record.first;
+    }
+    if (role != MM_ROLE_SUMMED && role != MM_ROLE_TIME && role != MM_ROLE_HIGH_BITS &&
+        role != MM_ROLE_UNFINISHED && role != MM_ROLE_SAMPLE_COUNT)
         return;
     if (qualifiers->position != position || qualifiers->thread_id != record.thread_id)
         *qualifiers = (struct qualifiers){.thread_id = record.thread_id};
@@ -187,6 +195,8 @@ static void take_recorder_fact(struct mm_events *events, enum mm_role role, cons
     } else if (role == MM_ROLE_SAMPLE_COUNT) {
         qualifiers->has_count = true;
         qualifiers->count = (uint32_t)MIN(record.first, UINT32_MAX);
+    } else if (role == MM_ROLE_SUMMED) {
+        qualifiers->is_summed = true;
     } else {
         qualifiers->is_unfinished = true;
     }
@@ -195,6 +205,7 @@ static void take_recorder_fact(struct mm_events *events, enum mm_role role, cons
 static void qualify(struct event *event, const struct qualifiers *qualifiers)
 {
     event->is_unfinished = qualifiers->is_unfinished && event->type == EVENT_INTERVAL;
+    event->is_summed = qualifiers->is_summed;
     if (event->type == EVENT_VALUE) {
         event->value = (int64_t)((uint64_t)event->value | qualifiers->high_bits);
         event->start = qualifiers->time;
@@ -206,7 +217,7 @@ static inline void fill_event(struct event *event, const struct record *record, 
 {
     event->type = EVENT_INTERVAL;
     event->is_untimed = false;
-    event->is_unfinished = false;
+    event->marks = 0;
     event->is_wait = false;
     event->start = record->first;
     event->end = record->second;
@@ -299,8 +310,8 @@ __attribute__((always_inline)) static inline bool decode(struct mm_events *event
         const uint64_t here = from + (size_t)(bytes - records->bytes) / record_size;
         struct record record = parse_record(bytes, word_size);
         const struct mm_recent_kind *kind = find_kind(events, record.kind_id, is_prefetch);
-        if (is_prefetch && (!kind || kind->role == MM_ROLE_THREAD_NAME ||
-                            kind->role == MM_ROLE_THREAD_TOTAL || is_counted_stack(kind->role)))
+        if (is_prefetch &&
+            (!kind || kind->role == MM_ROLE_THREAD_NAME || kind->role >= MM_ROLE_THREAD_TOTAL))
             return false;
         if (kind->role != MM_ROLE_ORDINARY || here < slice.first) {
             if (is_counted_stack(kind->role) && here >= slice.first)
@@ -336,6 +347,8 @@ __attribute__((always_inline)) static inline bool decode(struct mm_events *event
         } while (record.kind_id == kind_id && record.thread_id == thread_id);
         if (qualifiers.position == here && qualifiers.thread_id == thread_id)
             qualify(run, &qualifiers);
+        for (; G_UNLIKELY(kind_id < events->summed_below) && run < event; run++)
+            run->is_summed = true;
     }
     batch->count = (size_t)(event - batch->events);
     batch->lacks_labels = lacks_labels;

@@ -22,7 +22,9 @@ enum mm_role {
     MM_ROLE_HIGH_BITS,
     MM_ROLE_UNFINISHED,
     MM_ROLE_SAMPLE_COUNT,
+    MM_ROLE_SUMMED,
     MM_ROLE_THREAD_TOTAL,
+    MM_ROLE_DETAIL_START,
     /* From here on, a record's id leads to a stack. */
     MM_ROLE_SAMPLE,
     MM_ROLE_WAIT,
@@ -63,6 +65,7 @@ struct mm_events {
     struct mm_stacks *stacks; /* see mm_events_stacks() */
     size_t record_size;
     uint64_t total;
+    uint64_t summed_below;  /* see MM_FACT_SUMMED_BELOW */
     GArray *name_positions; /* by thread: the record that named it, plus 1 */
 
     struct mm_recent_kind recent_kinds[1 << MM_RECENT_KIND_BITS];

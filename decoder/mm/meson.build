@@ -9,5 +9,6 @@ mm_sources = files(
   'reader.c',
   'stacks.c',
   'strings.c',
+  'sums.c',
   'truncate.c',
 )

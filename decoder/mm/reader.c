@@ -9,6 +9,7 @@
 #include "decoder/mm/counts.h"
 #include "decoder/mm/event_arguments.h"
 #include "decoder/mm/pass.h"
+#include "decoder/mm/sums.h"
 #include "decoder/model/model.h"
 #include "decoder/model/rustc.h"
 #include "recorder/format/format.h"
@@ -17,6 +18,16 @@ enum mm_metadata {
     MM_METADATA_UNREADABLE,
     MM_METADATA_PLAIN,
     MM_METADATA_OF_MMREC, /* also says whether the profile was closed */
+};
+
+enum {
+    LARGEST_HOOK_COST = 100000000 /* 0.1 ms. More is no measurement. */
+};
+
+/* Where the metadata says that the sums are. */
+struct sums_place {
+    uint64_t id;
+    uint64_t summed_below;
 };
 
 /* measureme escapes `cmd` as Rust source, where \' and \0 and \u{e9} are not JSON. */
@@ -118,7 +129,10 @@ static void add_facts(struct profile *profile, json_object *recorder)
         bool is_literal = json_object_is_type(value, json_type_int) ||
                           json_object_is_type(value, json_type_boolean);
         bool is_plain_key = *key && !key[strspn(key, G_CSET_a_2_z G_CSET_DIGITS "_")];
-        if (is_plain_key && !g_strv_contains(in_the_model, key) &&
+        const bool is_in_the_model = is_literal && (g_str_equal(key, MM_FACT_SUMS) ||
+                                                    g_str_equal(key, MM_FACT_SUMMED_BELOW) ||
+                                                    g_str_equal(key, MM_FACT_OVERWRITTEN));
+        if (is_plain_key && !is_in_the_model && !g_strv_contains(in_the_model, key) &&
             (is_literal || json_object_is_type(value, json_type_string)))
             profile_add_fact(profile,
                              strcmp(key, "version") ? profile_keep(profile, key) : "mmrec_version",
@@ -226,6 +240,15 @@ static void read_tags(struct profile *profile, json_object *tags)
     }
 }
 
+static struct hook_cost read_hook_cost(const json_object *recorder, const char *inside,
+                                       const char *outside)
+{
+    const uint64_t costs[] = {number_member(recorder, inside), number_member(recorder, outside)};
+    return MAX(costs[0], costs[1]) > LARGEST_HOOK_COST
+               ? (struct hook_cost){0}
+               : (struct hook_cost){(uint32_t)costs[0], (uint32_t)costs[1]};
+}
+
 static void read_recorder_members(struct profile *profile, json_object *recorder)
 {
     add_facts(profile, recorder);
@@ -247,11 +270,17 @@ static void read_recorder_members(struct profile *profile, json_object *recorder
     process->has_monotonic_start = member(recorder, "monotonic_start", json_type_int) != NULL;
     process->monotonic_start = number_member(recorder, "monotonic_start");
     profile->lost = number_member(recorder, "lost");
+    profile->overwritten = number_member(recorder, MM_FACT_OVERWRITTEN);
+    profile->lacks_totals = profile->overwritten && !number_member(recorder, MM_FACT_SUMMED_BELOW);
+    profile->hook_cost = read_hook_cost(recorder, MM_FACT_HOOK_INSIDE, MM_FACT_HOOK_OUTSIDE);
+    profile->summed_hook_cost =
+        read_hook_cost(recorder, MM_FACT_SUMMED_HOOK_INSIDE, MM_FACT_SUMMED_HOOK_OUTSIDE);
     profile->dropped = count_dropped(recorder);
 }
 
 /* Fills in the profile from text, which is valid UTF-8. */
-static enum mm_metadata mm_metadata_parse(struct profile *profile, const char *text)
+static enum mm_metadata mm_metadata_parse(struct profile *profile, const char *text,
+                                          struct sums_place *sums)
 {
     g_autofree char *json = repair_escapes(text);
     json_object *top = json_tokener_parse(json);
@@ -264,6 +293,8 @@ static enum mm_metadata mm_metadata_parse(struct profile *profile, const char *t
         json_object *recorder = member(top, "mmrec", json_type_object);
         if (recorder)
             read_recorder_members(profile, recorder);
+        *sums = (struct sums_place){number_member(recorder, MM_FACT_SUMS),
+                                    number_member(recorder, MM_FACT_SUMMED_BELOW)};
         found = recorder ? MM_METADATA_OF_MMREC : MM_METADATA_PLAIN;
     }
     json_object_put(top);
@@ -276,6 +307,7 @@ struct mm_reader {
     struct mm_labels labels;
     struct mm_events events;
     struct mm_pass pass;
+    struct sums_place sums;
     struct mm_arguments *arguments; /* NULL until some are asked for */
     struct mm_counts *counts;       /* likewise */
 };
@@ -292,9 +324,10 @@ static void read_metadata(struct mm_reader *reader, uint64_t id)
     enum mm_metadata found = MM_METADATA_UNREADABLE;
     profile->offer = OFFER_INTERVALS;
     if (id && mm_strings_expand_name(&reader->strings, id, MM_EXPAND_ALL))
-        found = mm_metadata_parse(profile, reader->strings.text->str);
+        found = mm_metadata_parse(profile, reader->strings.text->str, &reader->sums);
     /* A writer that died at birth had no time to say that it was the sampler. */
     const bool is_blank = reader->file.sizes[MM_STREAM_EVENTS] <= MM_HEADER_SIZE &&
+                          !reader->sums.id &&
                           (profile->is_incomplete || found == MM_METADATA_UNREADABLE);
     if (is_blank && profile->offer == OFFER_INTERVALS)
         profile->offer = OFFER_NOTHING;
@@ -336,6 +369,9 @@ static void open_reader(struct profile *profile)
     mm_events_init(&reader->events, &reader->file, &reader->labels);
     mm_pass_begin(&reader->pass, &reader->events, FORWARD);
     read_metadata(reader, reader->labels.metadata_id);
+    if (reader->sums.id && profile->cost_source == COSTS_OF_INTERVALS && !profile->error)
+        mm_sums_read(&reader->labels, reader->sums.id, reader->sums.summed_below);
+    reader->events.summed_below = reader->sums.summed_below;
 }
 
 static void close_reader(void *opaque)

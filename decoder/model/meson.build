@@ -6,4 +6,5 @@ model_sources = files(
   'rustc.c',
   'source.c',
   'stack_table.c',
+  'sums.c',
 )

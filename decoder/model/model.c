@@ -6,6 +6,7 @@
 #include "decoder/model/input_format.h"
 #include "decoder/model/progress.h"
 #include "decoder/model/source.h"
+#include "decoder/model/sums.h"
 #include "recorder/format/format.h"
 
 enum {
@@ -191,6 +192,7 @@ void profile_close(struct profile *profile)
     g_array_unref(profile->stack_entries);
     g_array_unref(profile->facts);
     g_array_unref(profile->tags);
+    profile_sums_destroy(profile->sums);
     g_ptr_array_unref(profile->warnings);
     g_clear_error(&profile->error);
     g_hash_table_destroy(profile->thread_numbers);

@@ -95,8 +95,14 @@ struct event {
     uint32_t kind;   /* in catalog.kinds */
     uint32_t thread; /* in profile.threads */
     uint8_t type;
-    bool is_untimed;    /* a value, sample or wait that was recorded without a time; `start` is 0 */
-    bool is_unfinished; /* an interval that the program never ended */
+    bool is_untimed; /* a value, sample or wait that was recorded without a time; `start` is 0 */
+    union {
+        struct {
+            bool is_unfinished : 1; /* an interval that the program never ended */
+            bool is_summed : 1;     /* profile.sums have it too */
+        };
+        uint8_t marks; /* to clear both */
+    };
     /* Time off a CPU, from `start` on. Where waits are costs (cost_choice.uses_waits) a wait is an
      * EVENT_SAMPLE; otherwise it is an EVENT_INTERVAL with a stack, to mark on the timeline. */
     bool is_wait;
@@ -177,6 +183,7 @@ struct thread {
     bool has_total;
     uint64_t start;
     uint64_t end;
+    uint64_t detail_start; /* its earlier events were overwritten. Known when the name is. */
 };
 
 struct process {
@@ -209,6 +216,12 @@ struct fact {
 #define FACT_WHY_INVALID "why_invalid"
 #define FACT_RECORDED_WITH "recorded_with" /* perf's command line, which has the program's */
 
+/* What the function hooks add to a call and to its caller, in picoseconds. */
+struct hook_cost {
+    uint32_t inside;
+    uint32_t outside;
+};
+
 enum direction {
     FORWARD,
     BACKWARD
@@ -231,8 +244,13 @@ struct profile {
     const struct call_table *calls; /* for COSTS_OF_CALLS; the reader's */
     GArray *threads;                /* of struct thread, in the order that reading met them */
     GArray *facts;
-    GArray *tags; /* of struct fact: what the user tagged the recording with */
+    GArray *tags;              /* of struct fact: what the user tagged the recording with */
+    struct profile_sums *sums; /* or NULL; see sums.h */
+    struct hook_cost hook_cost;
+    struct hook_cost summed_hook_cost;
     uint64_t lost;
+    uint64_t overwritten;      /* events that a flight recorder has let go */
+    bool lacks_totals;         /* the costs leave out what was overwritten or added up */
     uint64_t dropped;          /* functions that were too hot to probe */
     struct sample_tally tally; /* of the latest pass */
     bool is_incomplete;

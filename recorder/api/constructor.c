@@ -7,16 +7,19 @@
 #include "recorder/lanes/options.h"
 
 const struct mmrec_hooks_link *mmrec_hooks_link;
+int (*mmrec_hooks_snapshot)(void);
 
 static const struct mmrec_hooks_link *find_hooks_link(void)
 {
     if (!mmrec_environment(MMREC_HOOKS_VARIABLE))
         return NULL;
     __typeof__(mmrec_offer_host_1) *offer = dlsym(RTLD_DEFAULT, "mmrec_offer_host_1");
-    if (offer)
-        return offer();
-    dlerror(); /* not the program's error */
-    return NULL;
+    __typeof__(mmrec_host_snapshot_1) *snapshot = dlsym(RTLD_DEFAULT, "mmrec_host_snapshot_1");
+    if (!offer || !snapshot)
+        dlerror(); /* not the program's error */
+    const struct mmrec_hooks_link *link = offer ? offer() : NULL;
+    mmrec_hooks_snapshot = link ? snapshot : NULL;
+    return link;
 }
 
 /* start() and stop() run before and after the program's own constructors and destructors, so

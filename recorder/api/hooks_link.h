@@ -27,7 +27,11 @@ struct mmrec_hooks_link {
  * copies, so a change to the struct needs a new number. */
 MMREC_API const struct mmrec_hooks_link *mmrec_offer_host_1(void);
 
+/* Likewise, mmrec_snapshot() for the host's profile. */
+MMREC_API int mmrec_host_snapshot_1(void);
+
 /* NULL, unless this copy of the recorder has a host. */
 extern const struct mmrec_hooks_link *mmrec_hooks_link __attribute__((visibility("hidden")));
+extern int (*mmrec_hooks_snapshot)(void) __attribute__((visibility("hidden")));
 
 #endif

@@ -10,6 +10,8 @@
 #include "recorder/lanes/dynamic_label.h"
 #include "recorder/lanes/event_writer.h"
 #include "recorder/lanes/lane.h"
+#include "recorder/lanes/open_texts.h"
+#include "recorder/lanes/ring.h"
 #include "recorder/lanes/string_writer.h"
 #include "recorder/os/own_stack.h"
 
@@ -47,7 +49,11 @@ MMREC_OWN_FRAME static mmrec_string site_label(struct mmrec_site *site, struct m
     if (MMREC_LIKELY(look_up_site(site, lane, &id)))
         return id;
     id = mmrec_string_writer_store_field(lane, entered, site->label);
-    return id == MMREC_NO_STRING ? id : publish(site, lane, id);
+    if (id == MMREC_NO_STRING)
+        return id;
+    if (site->label)
+        mmrec_ring_watch_label(lane->profiler, id, site->label, strlen(site->label));
+    return publish(site, lane, id);
 }
 
 static void record(struct mmrec_lane *lane, bool entered, enum mmrec_word kind, mmrec_string label,
@@ -173,7 +179,7 @@ MMREC_SERVED void mmrec_name_thread(const char *name)
  *     | 63  depth  44 | 43  low bits of the profiler's serial  38 | 37  string id  0 | */
 
 enum {
-    ID_BITS = 38,
+    ID_BITS = MMREC_ID_BITS,
     SERIAL_BITS = 6,
     /* The depth of a scope that the stack does not even count. */
     UNSTACKED = (1 << (64 - ID_BITS - SERIAL_BITS)) - 1,
@@ -196,8 +202,13 @@ struct mmrec_scope mmrec_scope_push(struct mmrec_lane *lane, bool entered, mmrec
         mmrec_lane_lose(lane);
         return no_scope;
     }
-    uint64_t start = mmrec_lane_now(lane, entered);
     uint32_t depth = entered ? mmrec_open_scopes(lane->shared) : UNSTACKED;
+    /* Making a new node takes time, which is not the scope's. */
+    if (depth < UNSTACKED && lane->sums && !mmrec_sums_find(lane->sums, depth, id))
+        mmrec_sums_find_slowly(lane, depth, id);
+    uint64_t start = mmrec_lane_now(lane, entered);
+    if (depth < UNSTACKED && lane->sums)
+        mmrec_sums_begin_slowly(lane, depth, id);
     if (depth < MMREC_MOST_FRAMES)
         return mmrec_push_frame(lane->shared, depth, id, start);
     if (depth < UNSTACKED)
@@ -233,8 +244,9 @@ static inline bool push_quickly(struct mmrec_lane *lane, mmrec_string id, struct
     struct mmrec_side_lane *shared = lane->shared;
     uint64_t start;
     uint32_t depth;
-    if (MMREC_UNLIKELY(!mmrec_meter_read_quickly(&lane->meter, &start) ||
-                       (depth = mmrec_open_scopes(shared)) >= MMREC_MOST_FRAMES))
+    if (MMREC_UNLIKELY((depth = mmrec_open_scopes(shared)) >= MMREC_MOST_FRAMES ||
+                       !mmrec_scope_prepare_quickly(lane, depth, id) ||
+                       !mmrec_meter_read_quickly(&lane->meter, &start)))
         return false;
     *scope = mmrec_push_frame(shared, depth, id, start);
     mmrec_lane_leave(lane);
@@ -312,6 +324,12 @@ __attribute__((always_inline)) static inline struct mmrec_scope begin_fields(str
         return mmrec_live_tree_begin(fields.texts[0],
                                      mmrec_hooks_link ? pass_on(fields, stack) : no_scope);
     bool entered = mmrec_lane_enter(lane, stack);
+    if (entered && lane->sums)
+        return mmrec_live_tree_begin(
+            fields.texts[0],
+            begin(lane, true,
+                  mmrec_open_texts_add(lane, fields.texts, fields.count,
+                                       fields.has_number ? &(int64_t){fields.number} : NULL)));
     mmrec_string id = entered ? intern_fields(lane, fields) : store_fields(lane, false, fields);
     struct mmrec_scope scope;
     if (MMREC_LIKELY(entered && id != MMREC_NO_STRING && mmrec_meter_is_quick(&lane->meter) &&
@@ -360,12 +378,25 @@ void mmrec_scope_pop(struct mmrec_lane *lane, bool entered, struct mmrec_scope s
     now = now > scope.start ? now : scope.start;
     if (entered && depth != UNSTACKED)
         mmrec_lane_unwind(lane, depth + 1, now);
+    if (entered && depth != UNSTACKED && lane->sums) {
+        /* After a close, the trailer has ended the scope by its frame. */
+        if (mmrec_lane_serial(lane))
+            mmrec_sums_end_slowly(lane, depth, id, scope.start, now, type == MMREC_TYPE_UNFINISHED);
+        return;
+    }
     struct mmrec_event event = {lane->scope_kind, id, MMREC_THIS_THREAD};
     int error = mmrec_event_writer_record(lane, entered,
                                           &(struct mmrec_record){type, event, scope.start, now});
     /* A close that has refused the event ends the scope by its frame. */
     if (depth != UNSTACKED && (!error || mmrec_lane_serial(lane)))
         mmrec_set_open_scopes(lane->shared, depth);
+}
+
+__attribute__((noinline)) void mmrec_scope_end_summed(struct mmrec_lane *lane, uint32_t depth,
+                                                      struct mmrec_scope scope, uint64_t now)
+{
+    if (MMREC_UNLIKELY(!mmrec_sums_end_quickly(lane, depth, scope.token, scope.start, now)))
+        mmrec_sums_end_slowly(lane, depth, scope.token, scope.start, now, false);
 }
 
 __attribute__((noinline)) static void end_slowly(struct mmrec_scope scope, uintptr_t stack)

@@ -3,6 +3,7 @@
 #define MMREC_API_SCOPE_H
 
 #include "recorder/lanes/event_writer.h"
+#include "recorder/lanes/sums.h"
 
 /* Opens a scope, or counts it as lost if id is MMREC_NO_STRING. */
 struct mmrec_scope mmrec_scope_push(struct mmrec_lane *lane, bool entered, mmrec_string id);
@@ -36,6 +37,24 @@ static inline struct mmrec_scope mmrec_push_frame(struct mmrec_side_lane *shared
     return (struct mmrec_scope){start, id};
 }
 
+/* What the quick paths do before a scope's frame, in an occupied lane. False means that the scope
+ * is one for mmrec_scope_push(). */
+static inline bool mmrec_scope_prepare_quickly(struct mmrec_lane *lane, uint32_t depth,
+                                               mmrec_string id)
+{
+    struct mmrec_sums *sums = lane->sums;
+    if (MMREC_LIKELY(!sums))
+        return true;
+    struct mmrec_sum_node *node = mmrec_sums_find(sums, depth, id);
+    if (MMREC_LIKELY(node))
+        mmrec_sums_begin(sums, depth, node, 0);
+    return node;
+}
+
+/* mmrec_sums_end_quickly(), or else mmrec_sums_end_slowly(). */
+void mmrec_scope_end_summed(struct mmrec_lane *lane, uint32_t depth, struct mmrec_scope scope,
+                            uint64_t now);
+
 /* For an occupied lane with a quick meter. False means that nothing was done. */
 static inline bool mmrec_scope_pop_quickly(struct mmrec_lane *lane, struct mmrec_scope scope)
 {
@@ -45,8 +64,13 @@ static inline bool mmrec_scope_pop_quickly(struct mmrec_lane *lane, struct mmrec
     uint32_t depth;
     if (MMREC_UNLIKELY(!mmrec_meter_read_quickly(&lane->meter, &now) ||
                        (depth = mmrec_open_scopes(shared) - 1) >= MMREC_MOST_FRAMES ||
-                       mmrec_frame_start(shared, depth) != scope.start || now < scope.start ||
-                       !mmrec_cursor_has_room(events, MMREC_EVENT_SIZE)))
+                       mmrec_frame_start(shared, depth) != scope.start || now < scope.start))
+        return false;
+    if (lane->sums) {
+        mmrec_scope_end_summed(lane, depth, scope, now);
+        return true;
+    }
+    if (MMREC_UNLIKELY(!mmrec_cursor_has_room(events, MMREC_EVENT_SIZE)))
         return false;
     uint32_t filled = events->filled;
     mmrec_event_encode(events->payload + filled, lane->scope_kind, scope.token, lane->thread,

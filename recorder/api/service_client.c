@@ -157,6 +157,7 @@ int mmrec_service_open(struct mmrec_profiler **profiler, const char *folder,
         mmrec_system_status(grant.files[MMREC_GRANTED_PROFILE], &status);
         grant.keeps_files = status.owner != first_user() ||
                             (!answer.is_command && (is_forked || first_user() == 0));
+        grant.period_ring = answer.period_ring;
         error = mmrec_profiler_open_granted(profiler, path, &grant, options);
     }
     for (size_t i = 0; i < MMREC_GRANTED_FILE_COUNT; i++)
@@ -175,6 +176,11 @@ bool mmrec_service_has_lost(const char *folder)
     (void)folder;
     return false;
 #endif
+}
+
+struct mmrec_budget *mmrec_board_budget(void)
+{
+    return is_mmrecs_board ? &board->budget : NULL;
 }
 
 void mmrec_board_prepare(void)

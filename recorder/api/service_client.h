@@ -20,6 +20,9 @@ int mmrec_service_open(struct mmrec_profiler **profiler, const char *folder,
 /* Whether the folder that the service owned now holds another run. */
 bool mmrec_service_has_lost(const char *folder);
 
+/* The budget that mmrec's processes share, or NULL. */
+struct mmrec_budget *mmrec_board_budget(void);
+
 /* Without mmrec's board, makes one that forked children will share with this process. */
 void mmrec_board_prepare(void);
 

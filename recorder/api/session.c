@@ -3,6 +3,7 @@
 #include "recorder/api/session.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@
 #include "recorder/lanes/event_writer.h"
 #include "recorder/lanes/options.h"
 #include "recorder/lanes/process_state.h"
+#include "recorder/lanes/ring.h"
 #include "recorder/os/own_stack.h"
 
 enum {
@@ -30,6 +32,7 @@ static struct {
     char counter[sizeof((struct mmrec_counter){0}).name];
     char host[256];
     char tags[MMREC_LONGEST_TAGS + 1];
+    char triggers[MMREC_LONGEST_TRIGGERS + 1];
     struct mmrec_options options;
     bool is_from_environment;
     bool waits_for_event;
@@ -106,11 +109,46 @@ static int create_files(struct mmrec_profiler **profiler, struct mmrec_options *
                  : mmrec_profiler_open_in(profiler, request.directory, options);
 }
 
-static int open_profile(struct mmrec_process *process, struct mmrec_options options)
+static uint64_t find_budget_size(const struct mmrec_options *options,
+                                 const struct mmrec_budget *shared)
 {
+    if (options->max_size || shared)
+        return options->max_size ? options->max_size : shared->size;
+    int folder = mmrec_system_open(request.directory, O_RDONLY);
+    uint64_t size = mmrec_budget_default(folder);
+    mmrec_system_close(folder);
+    return size;
+}
+
+/* Gives a new profiler its budget and its ring, or closes and removes it. */
+static int bound(struct mmrec_profiler **opened, struct mmrec_options *options)
+{
+    struct mmrec_profiler *profiler = *opened;
+    struct mmrec_budget *shared =
+        mmrec_service_owns(request.directory) ? mmrec_board_budget() : NULL;
+    mmrec_profiler_set_budget(profiler, shared, find_budget_size(options, shared));
+    if (!options->keep_last)
+        options->keep_last = profiler->period_ring;
+    int error = options->keep_last ? mmrec_ring_init(profiler, options) : 0;
+    if (!error)
+        return 0;
+    mmrec_file_remove(&profiler->store.profile);
+    mmrec_profiler_close(profiler);
+    *opened = NULL;
+    return mmrec_options_fail(options, error, "cannot make room for the flight recorder in",
+                              request.directory);
+}
+
+static int open_profile(struct mmrec_process *process, struct mmrec_options wanted)
+{
+    struct mmrec_options options = wanted;
+    options.max_size = options.keep_last = 0;
+    options.triggers = NULL;
     mmrec_options_complete(&options);
     struct mmrec_profiler *profiler = NULL;
     int error = create_files(&profiler, &options);
+    if (!error)
+        error = bound(&profiler, &wanted);
     /* The program that calls mmrec_start hears of a failure itself. */
     if (error && (mmrec_service_owns(request.directory) || options.process_id != request.process))
         mmrec_board_add_failure(&options, options.error_size ? options.error
@@ -149,6 +187,8 @@ static int start(struct mmrec_process *process, const char *directory,
     snprintf(request.counter, sizeof request.counter, "%s", options.counter ? options.counter : "");
     snprintf(request.host, sizeof request.host, "%s", options.host ? options.host : "");
     snprintf(request.tags, sizeof request.tags, "%s", options.tags ? options.tags : "");
+    snprintf(request.triggers, sizeof request.triggers, "%s",
+             options.triggers ? options.triggers : "");
     request.process = mmrec_system_process_id();
     request.root = find_root();
     mmrec_board_prepare();
@@ -162,6 +202,9 @@ static int start(struct mmrec_process *process, const char *directory,
         .max_size = options.max_size,
         .host = options.host ? request.host : NULL,
         .tags = request.tags,
+        .keep_last = options.keep_last,
+        .triggers = request.triggers,
+        .max_snapshots = options.max_snapshots,
     };
     if (!request.waits_for_event)
         return open_profile(process, options);
@@ -270,6 +313,38 @@ int mmrec_flush(void)
     return !error && mmrec_hooks_link ? mmrec_hooks_link->flush() : error;
 }
 
+/* The session lock is not held meanwhile, since a thread's first event may need it. */
+static void take_snapshot(void *result)
+{
+    struct mmrec_process *process = mmrec_process_get();
+    if (!process->session)
+        open_at_first_event();
+    struct mmrec_shield shield;
+    if (!lock_session(&shield))
+        return;
+    struct mmrec_profiler *profiler = process->session;
+    if (profiler)
+        profiler->references++;
+    mmrec_lock_release(&process->session_lock);
+    *(int *)result = profiler ? mmrec_ring_snapshot(profiler) : 0;
+    if (profiler)
+        mmrec_profiler_unreference(profiler);
+    mmrec_shield_lower(&shield);
+}
+
+int mmrec_snapshot(void)
+{
+    if (!is_active())
+        return 0;
+    if (mmrec_hooks_link)
+        return mmrec_hooks_snapshot ? mmrec_hooks_snapshot() : -ENOTSUP;
+    int result = -EBUSY;
+    if (mmrec_exact_hand_over())
+        return -ENOTSUP;
+    mmrec_own_stack_run(take_snapshot, &result);
+    return result;
+}
+
 void mmrec_session_watch(bool is_on)
 {
     struct mmrec_shield shield;
@@ -367,9 +442,8 @@ static void stop_at_exit(void *error)
 
 static const char *explain_stop(int error)
 {
-    uint64_t max_size = request.options.max_size;
-    return error == -EFBIG && max_size && max_size <= mmrec_system_file_size_limit()
-               ? "the profile has reached the size that --max-size or MMREC_MAX_SIZE allows"
+    return error == -EFBIG && mmrec_system_file_size_limit() == UINT64_MAX
+               ? "the recording has reached the size that --max-size or MMREC_MAX_SIZE allows"
                : mmrec_explain(error);
 }
 

@@ -31,6 +31,12 @@ struct mmrec_vocabulary {
     uint64_t ids[MMREC_WORD_TOTAL];
 };
 
+/* Whether a kind is a thread's name or a qualifier. */
+static inline bool mmrec_vocabulary_is_fact(const struct mmrec_vocabulary *words, uint64_t kind)
+{
+    return kind >= words->ids[MMREC_WORD_THREAD_NAME] && kind <= words->ids[MMREC_WORD_UNFINISHED];
+}
+
 /* An event after its qualifiers. They are stored together or not at all. */
 struct mmrec_group {
     uint32_t size;

@@ -85,13 +85,17 @@ enum {
 #define MM_KIND_PREFIX "mmrec."
 /* An instant whose label names its thread. The last one wins. */
 #define MM_KIND_THREAD_NAME MM_KIND_PREFIX "thread_name"
-/* The next three qualify the ordinary event that follows them directly in the stream. */
+/* The next four qualify the ordinary event that follows them directly in the stream. */
 /* An instant: the time of an integer event, which has no room for one. */
 #define MM_KIND_TIME MM_KIND_PREFIX "time"
 /* An integer: bits 48 to 63 of an integer event's signed 64-bit value, where they are not 0. */
 #define MM_KIND_HIGH_BITS MM_KIND_PREFIX "high_bits"
 /* An instant: the program never ended this interval, so its end is the last time known. */
 #define MM_KIND_UNFINISHED MM_KIND_PREFIX "unfinished"
+/* An instant: the sums have this interval too. It was kept for being slow, or was still open. */
+#define MM_KIND_SUMMED MM_KIND_PREFIX "summed"
+/* An instant: a flight recorder has overwritten the events that its thread had before. */
+#define MM_KIND_DETAIL_START MM_KIND_PREFIX "detail_start"
 
 /* Counted stacks are integer events: the value is the cost, and the id is that of a stack. Stacks
  * and locations are strings of hexadecimal numbers with a space between them:
@@ -138,6 +142,11 @@ enum {
 #define MM_FRAME_CUT "[cut stack]"   /* the outermost frame, where the callers are unknown */
 #define MM_FRAME_WAIT_PREFIX "[wait" /* "[wait futex]", or "[wait]" if of no known kind */
 #define MM_FRAME_WAIT_FOR_CPU "[wait for a CPU]"
+#define MM_FRAME_OVERHEAD "[mmrec overhead]" /* what recording took, which is nobody's cost */
+#define MM_FRAME_OVERWRITTEN "[overwritten]" /* a scope's time before the events that were held */
+#define MM_FRAME_SUMMED "[summed]"           /* a scope's time after its thread began to add up */
+#define MM_LABEL_OTHER "[other]"             /* run-time labels past the limit of the sums */
+#define MM_SHARED_THREAD_NAME "[other threads]"
 
 /* Members of the metadata's object "mmrec". */
 #define MM_FACT_WARNING "warning"
@@ -145,6 +154,15 @@ enum {
 #define MM_FACT_INVALID "invalid"
 #define MM_FACT_EXIT_STATUS "exit_status"
 #define MM_FACT_BUILD_ID "build_id" /* of the executable, in a profile that it wrote itself */
+#define MM_FACT_SUMS "sums" /* see sums.h */
+/* The sums repeat each event whose kind's id is lower than this. */
+#define MM_FACT_SUMMED_BELOW "summed_below"
+#define MM_FACT_OVERWRITTEN "overwritten"
+/* What the hooks add to a call and to its caller, in picoseconds: for an event, and in the sums. */
+#define MM_FACT_HOOK_INSIDE "hook_inside"
+#define MM_FACT_HOOK_OUTSIDE "hook_outside"
+#define MM_FACT_SUMMED_HOOK_INSIDE "summed_hook_inside"
+#define MM_FACT_SUMMED_HOOK_OUTSIDE "summed_hook_outside"
 #define MM_FACT_HOST "host"
 #define MM_FACT_TAGS "tags"       /* an object of strings */
 #define MM_FACT_SOURCE "source"   /* the file or crate that a compiler worked on */

@@ -1,6 +1,7 @@
 /* The handle API: opens, flushes and closes profilers, and stores their strings. The API's
  * events are in recorder/lanes/event_writer.c. */
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -34,6 +35,7 @@ static int set_up(struct mmrec_profiler *profiler, const char *path,
 
     profiler->process = mmrec_process_identity();
     profiler->serial = next_serial();
+    profiler->period_ring = grant ? grant->period_ring : 0;
     profiler->drops_when_full = options->flags & MMREC_DROP_WHEN_FULL;
     profiler->words = profiler->store.header->words;
     mmrec_system_thread_name(profiler->program_thread_name);
@@ -54,6 +56,9 @@ static int create(struct mmrec_profiler **handle, const char *path, const struct
         return error;
     if (!handle || !path)
         return mmrec_options_fail(&options, -EINVAL, "cannot create", "a profile with no path");
+    if (options.keep_last || options.triggers)
+        return mmrec_options_fail(&options, -ENOTSUP, "cannot use",
+                                  "keep_last without mmrec_start");
     mmrec_options_complete(&options);
 
     struct mmrec_profiler *profiler =
@@ -258,9 +263,8 @@ int mmrec_string_map(struct mmrec_profiler *profiler, const mmrec_string *virtua
 
 static bool is_free_name(const char *name)
 {
-    static const char *const taken[] = {"version",   "monotonic_start", "program", "clock",
-                                        "io",        "direct_io",       "lost",    "complete",
-                                        MM_FACT_TAGS};
+    static const char *const taken[] = {"version", "monotonic_start", "program", "clock",
+                                        "io",      "direct_io",       "lost",    "complete"};
     for (size_t i = 0; i < sizeof taken / sizeof *taken; i++)
         if (strcmp(name, taken[i]) == 0)
             return false;
@@ -280,6 +284,15 @@ static int add_member(struct mmrec_profiler *profiler, const char *member, size_
             return -ENOBUFS;
     } while (!atomic_compare_exchange_strong(description, &earlier, longer));
     return 0;
+}
+
+int mmrec_profiler_describe_number(struct mmrec_profiler *profiler, const char *name,
+                                   uint64_t number)
+{
+    char member[LONGEST_NAME + 32];
+    int length =
+        snprintf(member, sizeof member, "\"%.*s\":%" PRIu64 ",", LONGEST_NAME, name, number);
+    return add_member(profiler, member, (size_t)length);
 }
 
 int mmrec_profiler_describe(struct mmrec_profiler *profiler, const char *name, const char *value)

@@ -209,6 +209,17 @@ static void make_room(void *calls_pointer)
     calls->last = root + capacity - 1;
 }
 
+void mmrec_call_stack_destroy(struct mmrec_call_stack *calls)
+{
+    if (!calls)
+        return;
+    if (calls->root)
+        mmrec_system_unmap(calls->root,
+                           (size_t)(calls->last + 1 - calls->root) * sizeof *calls->root);
+    call_sites_finish(&calls->call_sites);
+    mmrec_system_unmap(calls, sizeof *calls);
+}
+
 static void create_calls(void *lane_pointer)
 {
     struct mmrec_lane *lane = lane_pointer;
@@ -222,8 +233,7 @@ static void create_calls(void *lane_pointer)
         lane->calls = calls;
         lane->end_calls = end_all;
     } else {
-        call_sites_finish(&calls->call_sites);
-        mmrec_system_unmap(calls, sizeof *calls);
+        mmrec_call_stack_destroy(calls);
     }
 }
 

@@ -122,6 +122,8 @@ enum {
 
 /* Gives the lane its calls, if it has none. */
 bool mmrec_call_stack_prepare(struct mmrec_lane *lane);
+/* Accepts NULL. */
+void mmrec_call_stack_destroy(struct mmrec_call_stack *calls);
 
 /* The general paths of the two hooks, for an entered lane. */
 void mmrec_call_stack_begin(struct mmrec_lane *lane, struct mmrec_hook hook);

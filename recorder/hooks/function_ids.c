@@ -9,8 +9,10 @@
 #include <string.h>
 #include <sys/time.h>
 
+#include "recorder/hooks/calibration.h"
 #include "recorder/hooks/loaded_object.h"
 #include "recorder/hooks/protocol.h"
+#include "recorder/lanes/ring.h"
 #include "recorder/lanes/string_writer.h"
 #include "recorder/lanes/thread.h"
 #include "recorder/os/own_stack.h"
@@ -106,6 +108,7 @@ struct hooked_module {
     uint64_t fingerprint;
     struct mmrec_code_file file;
     struct module_filter filter;
+    struct module_filter triggers[MMREC_MOST_TRIGGERS]; /* the functions that each matches */
     bool is_unanswered;
     _Atomic uint64_t arguments; /* the string that its labels end with, tagged */
     _Atomic uint64_t entries[]; /* few of their pages are ever touched */
@@ -117,6 +120,7 @@ static _Atomic uint64_t last_id;
 struct module_search {
     const struct mmrec_loaded_object *object;
     uint64_t fingerprint;
+    unsigned trigger_count;
     struct hooked_module *module;
 };
 
@@ -132,15 +136,22 @@ static void create_module(void *context)
     module->fingerprint = search->fingerprint;
     mmrec_loaded_object_describe(object, &module->file);
     module->is_unanswered = !module_filter_init(&module->filter, &module->file);
+    for (unsigned i = 0; i < search->trigger_count && !module->is_unanswered && server_size; i++) {
+        module->file.trigger = i + 1;
+        if (!module_filter_init(&module->triggers[i], &module->file))
+            module->triggers[i].records_by_default = false;
+    }
     module->next = modules;
     while (!atomic_compare_exchange_weak(&modules, &module->next, module))
         continue;
     search->module = module;
 }
 
-static struct hooked_module *find_module(const struct mmrec_loaded_object *object)
+static struct hooked_module *find_module(const struct mmrec_loaded_object *object,
+                                         unsigned trigger_count)
 {
-    struct module_search search = {object, mmrec_loaded_object_fingerprint(object), NULL};
+    struct module_search search = {object, mmrec_loaded_object_fingerprint(object), trigger_count,
+                                   NULL};
     for (struct hooked_module *module = modules; module; module = module->next)
         if (module->fingerprint == search.fingerprint)
             return module;
@@ -209,9 +220,12 @@ static mmrec_string create_id(struct mmrec_lane *lane, bool entered, mmrec_strin
 mmrec_string mmrec_function_ids_get(struct mmrec_lane *lane, bool entered, uintptr_t function)
 {
     struct mmrec_loaded_object object;
+    if (mmrec_trial_lane)
+        return MMREC_TRIAL_ID;
     if (!mmrec_loaded_object_find(&object, function))
         return create_id(lane, entered, store_label(lane, entered, "[no file]", function, 0));
-    struct hooked_module *module = find_module(&object);
+    const struct mmrec_ring_triggers *triggers = lane->profiler->ring.triggers;
+    struct hooked_module *module = find_module(&object, triggers ? triggers->rules.count : 0);
     if (!module)
         return MMREC_NO_STRING;
     uintptr_t address = function - object.bias, offset = function - object.start;
@@ -227,7 +241,13 @@ mmrec_string mmrec_function_ids_get(struct mmrec_lane *lane, bool entered, uintp
     id = create_id(lane, entered,
                    store_label(lane, entered, slash ? slash + 1 : module->file.path, address,
                                store_arguments(lane, entered, module)));
-    if (id != MMREC_NO_STRING)
-        *entry = tag | id;
+    if (id == MMREC_NO_STRING)
+        return id;
+    uint64_t threshold = MMREC_NO_TRIGGER;
+    for (unsigned i = 0; triggers && i < triggers->rules.count; i++)
+        if (module_filter_includes(&module->triggers[i], address))
+            threshold = mmrec_smaller(threshold, triggers->rules.list[i].threshold);
+    mmrec_ring_watch(lane->profiler, id, threshold);
+    *entry = tag | id;
     return id;
 }

@@ -4,6 +4,7 @@
 #include "recorder/api/hooks_link.h"
 #include "recorder/api/live_tree.h"
 #include "recorder/api/session.h"
+#include "recorder/hooks/calibration.h"
 #include "recorder/hooks/call_stack.h"
 #include "recorder/hooks/function_ids.h"
 #include "recorder/hooks/lifetime.h"
@@ -27,6 +28,8 @@ static bool is_called_by_recorder(struct mmrec_hook hook)
 
 static bool is_recorders_doing(struct mmrec_hook hook, bool is_entry)
 {
+    if (mmrec_trial_lane)
+        return !mmrec_calibration_has_called(hook.function);
     if (is_called_by_recorder(hook)) {
         if (is_entry && !own_call.function)
             own_call = hook;
@@ -45,6 +48,8 @@ static void begin(struct mmrec_hook hook)
     struct mmrec_lane *lane = mmrec_session_lane();
     if (!lane)
         return;
+    if (!lane->calls && !mmrec_lane_is_busy(lane))
+        mmrec_calibration_describe(lane);
     bool entered = mmrec_lane_enter(lane, hook.stack);
     if (!mmrec_call_stack_prepare(lane)) {
         mmrec_lane_lose(lane);
@@ -121,8 +126,9 @@ static inline bool begin_quickly(struct mmrec_lane *lane, uint64_t era, struct m
     uint32_t depth = 0;
     uint64_t start = 0;
     if (id != MMREC_LEFT_OUT) {
-        if (MMREC_UNLIKELY(!mmrec_meter_read_quickly(&lane->meter, &start) ||
-                           (depth = mmrec_open_scopes(lane->shared)) >= MMREC_MOST_FRAMES))
+        if (MMREC_UNLIKELY((depth = mmrec_open_scopes(lane->shared)) >= MMREC_MOST_FRAMES ||
+                           !mmrec_scope_prepare_quickly(lane, depth, id) ||
+                           !mmrec_meter_read_quickly(&lane->meter, &start)))
             return false;
         top[1].scope.start = start;
     }
@@ -177,6 +183,7 @@ void __cyg_profile_func_exit(void *function, void *caller)
 /* The macros of the program's copies of libmmrec, which are recorded among the calls */
 
 const struct mmrec_hooks_link *mmrec_hooks_link; /* this copy has none */
+int (*mmrec_hooks_snapshot)(void);
 
 /* Without this, a scope would begin inside calls that are over, and be ended with them. */
 static void end_stale_calls(uintptr_t stack)
@@ -221,6 +228,11 @@ const struct mmrec_hooks_link *mmrec_offer_host_1(void)
         .flush = mmrec_flush,
     };
     return mmrec_hooks_are_ready() ? &host : NULL;
+}
+
+int mmrec_host_snapshot_1(void)
+{
+    return mmrec_snapshot();
 }
 
 /* Trees are printed by the copy that the program called. */

@@ -10,6 +10,7 @@ endif
 is_plain = get_option('b_sanitize') == 'none' and not get_option('b_coverage')
 preloaded_objects += {'hooks': {
   'sources': macro_sources + (is_plain ? [] : recorder_core_sources) + files(
+    'calibration.c',
     'call_stack.c',
     'function_ids.c',
     'hooks.c',

@@ -5,7 +5,8 @@
  *
  *     libz.so.1+0x3a40 | /usr/lib/libz.so.1 | build-id:5f3c...
  *
- * With -f or -x, a process asks mmrec once about each file that it meets, over a local socket. */
+ * With -f, -x or --trigger, a process asks mmrec once about each file that it meets, over a local
+ * socket. */
 #ifndef MMREC_HOOKS_PROTOCOL_H
 #define MMREC_HOOKS_PROTOCOL_H
 
@@ -41,6 +42,8 @@ enum {
 struct mmrec_code_file {
     char version[MMREC_VERSION_SIZE];
     char path[PATH_MAX];
+    uint32_t
+        trigger; /* asks which functions this trigger matches, from 1; 0 asks about -f and -x */
 };
 
 /* mmrec's answer. The addresses of the exceptions follow it, rising, as uint64_t. */

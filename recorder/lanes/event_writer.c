@@ -4,22 +4,27 @@
 
 #include "recorder/lanes/process_state.h"
 #include "recorder/lanes/string_writer.h"
+#include "recorder/lanes/sums.h"
 #include "recorder/lanes/thread.h"
 
 static bool encode(struct mmrec_group *group, const struct mmrec_vocabulary *words,
-                   const struct mmrec_record *record, uint32_t thread, uint64_t time)
+                   const struct mmrec_record *record, uint32_t thread, uint64_t time,
+                   uint64_t epoch)
 {
     uint64_t kind = record->event.kind, id = record->event.id;
     bool is_timed = record->type != MMREC_TYPE_INTEGER || time != MMREC_NO_TIME;
+    bool is_in_order = record->first <= time;
+    uint64_t start = record->first - mmrec_smaller(record->first, epoch);
+    time -= mmrec_smaller(time, epoch);
     if (is_timed && time > MM_LAST_TIME)
         return false;
     switch (record->type) {
     case MMREC_TYPE_INTERVAL:
-        mmrec_group_add(group, kind, id, thread, record->first, time);
-        return record->first <= time;
+        mmrec_group_add(group, kind, id, thread, start, time);
+        return is_in_order;
     case MMREC_TYPE_UNFINISHED:
-        mmrec_group_add_unfinished(group, words, kind, id, thread, record->first, time);
-        return record->first <= time;
+        mmrec_group_add_unfinished(group, words, kind, id, thread, start, time);
+        return is_in_order;
     case MMREC_TYPE_INSTANT:
         mmrec_group_add(group, kind, id, thread, time, MM_INSTANT_MARK);
         return true;
@@ -45,11 +50,17 @@ static int store(struct mmrec_lane *own, bool entered, struct mmrec_lane *destin
     }
     uint32_t thread =
         record->event.thread == MMREC_THIS_THREAD ? own->thread : record->event.thread;
+    if (destination != own && profiler->ring.side)
+        mmrec_lane_check_budget(destination, 0);
+    /* Only a ring and the sums know of epochs. */
+    bool has_epoch =
+        profiler->ring.side || record->event.kind < profiler->words.ids[MMREC_WORD_METADATA];
     struct mmrec_group group;
     group.size = 0;
     if (!mmrec_string_is_valid(profiler, record->event.kind) ||
         !mmrec_string_is_valid(profiler, record->event.id) ||
-        !encode(&group, &profiler->words, record, thread, time)) {
+        !encode(&group, &profiler->words, record, thread, time,
+                has_epoch ? mmrec_lane_epoch(destination) : 0)) {
         mmrec_lane_lose(own);
         return -EINVAL;
     }
@@ -77,6 +88,10 @@ int mmrec_event_writer_record(struct mmrec_lane *lane, bool entered,
 int mmrec_event_writer_name_thread(struct mmrec_lane *lane, bool entered, uint32_t thread,
                                    const char *name)
 {
+    /* A server may start threads for ever, and those that share their sums have no names. */
+    if (thread == MMREC_THIS_THREAD && lane->sums &&
+        mmrec_word_get(&lane->sums->table->thread) != lane->thread)
+        return 0;
     struct mmrec_event event = {lane->profiler->words.ids[MMREC_WORD_THREAD_NAME],
                                 mmrec_string_writer_store_field(lane, entered, name), thread};
     return mmrec_event_writer_record(

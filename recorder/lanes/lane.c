@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "recorder/lanes/ring.h"
+#include "recorder/lanes/thread.h"
 #include "recorder/os/own_stack.h"
 
 /* Cursors. A thread's extents double from one block to a whole page, so that quiet threads take
@@ -131,6 +133,10 @@ void mmrec_cursor_vacate(struct mmrec_cursor *cursor, struct mmrec_profiler *pro
 void mmrec_lane_mend(struct mmrec_lane *lane)
 {
     mmrec_meter_trip(&lane->meter); /* its clock may be half tied */
+    if (lane->sums) {
+        mmrec_sums_mend(lane);
+        return;
+    }
     struct mmrec_cursor *events = &lane->cursors[MM_STREAM_EVENTS];
     if (!events->buffer || !events->filled)
         return;
@@ -183,8 +189,41 @@ static bool advance_uncounted(struct mmrec_lane *lane, struct mmrec_cursor *curs
     return advanced;
 }
 
+static bool is_past_detail(const struct mmrec_profiler *profiler)
+{
+    return profiler->budget_size &&
+           (profiler->ring.side ||
+            profiler->store.budget->spent >= mmrec_budget_for_detail(profiler->budget_size));
+}
+
+/* A thread learns of the budget's end in the middle of an event, so it gets one more extent, and
+ * adds up from its next reading of the clock on. */
+static bool may_spend(struct mmrec_lane *lane, struct mmrec_cursor *cursor)
+{
+    struct mmrec_profiler *profiler = lane->profiler;
+    if (!is_past_detail(profiler))
+        return true;
+    bool is_events = cursor->stream == MM_STREAM_EVENTS;
+    if (is_events || !profiler->ring.side)
+        cursor->next_size = MMREC_BLOCK_SIZE;
+    bool is_last = !lane->sums && !lane->is_shared && !lane->sums_failure && !lane->has_last_extent;
+    if (is_last)
+        mmrec_meter_trip(&lane->meter);
+    lane->has_last_extent |= is_last && is_events;
+    uint64_t spent = profiler->store.budget->spent;
+    uint64_t excess = spent - mmrec_smaller(spent, profiler->budget_size);
+    if (is_events
+            ? !profiler->ring.side && (lane->may_overspend || is_last || !excess)
+            : lane->may_overspend || (is_last && !cursor->buffer) || excess < MMREC_LABEL_ALLOWANCE)
+        return true;
+    mmrec_store_note_error(&profiler->store, lane->sums_failure ? lane->sums_failure : -EFBIG);
+    return false;
+}
+
 bool mmrec_lane_advance(struct mmrec_lane *lane, struct mmrec_cursor *cursor)
 {
+    if (!may_spend(lane, cursor))
+        return false;
     if (mmrec_meter_counts_events(&lane->meter) ? !advance_uncounted(lane, cursor)
                                                 : !advance_cursor(cursor, lane->profiler))
         return false;
@@ -222,25 +261,54 @@ static bool defer(struct mmrec_lane *lane, const struct mmrec_group *group)
     return true;
 }
 
-static void store_deferred(void *lane_pointer)
+void mmrec_lane_store_deferred(struct mmrec_lane *lane)
 {
-    struct mmrec_lane *lane = lane_pointer;
     struct mmrec_side_lane *shared = lane->shared;
-    sigset_t signals;
-    mmrec_system_block_signals(&signals);
     uint32_t size = shared->deferred_size;
-    if (!mmrec_lane_append(lane, MM_STREAM_EVENTS, shared->deferred, size))
+    if (lane->sums)
+        mmrec_sums_store_deferred(lane, shared->deferred, size);
+    else if (!mmrec_lane_append(lane, MM_STREAM_EVENTS, shared->deferred, size))
         lose(lane, lane->deferred_groups);
     shared->deferred_size = 0;
     lane->deferred_groups = 0;
     memset(shared->deferred, 0, size);
+}
+
+static void store_deferred(void *lane)
+{
+    sigset_t signals;
+    mmrec_system_block_signals(&signals);
+    mmrec_lane_store_deferred(lane);
     mmrec_system_restore_signals(&signals);
+}
+
+/* What signal handlers have left is older than the sums, and only a ring has room for it later. */
+static void start_sums(void *lane_pointer)
+{
+    struct mmrec_lane *lane = lane_pointer;
+    if (lane->shared->deferred_size && !lane->profiler->ring.side)
+        mmrec_lane_store_deferred(lane);
+    mmrec_sums_start(lane);
+}
+
+void mmrec_lane_check_budget(struct mmrec_lane *lane, uint64_t now)
+{
+    const struct mmrec_profiler *profiler = lane->profiler;
+    if (!lane->sums && !lane->sums_failure && mmrec_lane_serial(lane) && profiler->budget_size &&
+        (now >= MMREC_LAST_DETAIL_TIME || is_past_detail(profiler)))
+        mmrec_shield_run(start_sums, lane);
+    if (lane->sums)
+        mmrec_ring_follow_time(lane, now);
 }
 
 static uint64_t read_slowly(struct mmrec_lane *lane)
 {
     /* A slow read undoes a trip, so the causes of one are looked at after it. */
     uint64_t now = mmrec_meter_read_slowly(&lane->meter);
+    const struct mmrec_sums *sums = lane->sums;
+    mmrec_lane_check_budget(lane, now);
+    if (lane->sums != sums)
+        now = mmrec_meter_read_slowly(&lane->meter);
     while (lane->shared->deferred_size) {
         mmrec_own_stack_run(store_deferred, lane);
         now = mmrec_meter_read_slowly(&lane->meter);
@@ -278,6 +346,8 @@ void mmrec_lane_forgo_tsc(struct mmrec_lane *lane)
 
 int mmrec_lane_store(struct mmrec_lane *lane, const struct mmrec_group *group, bool entered)
 {
+    if (entered && lane->sums)
+        return mmrec_sums_store(lane, group->bytes, group->size);
     bool stored = entered
                       ? mmrec_lane_append(lane, MM_STREAM_EVENTS, group->bytes, group->size) != NULL
                       : defer(lane, group);
@@ -288,7 +358,13 @@ void mmrec_lane_unwind(struct mmrec_lane *lane, uint32_t depth, uint64_t now)
 {
     struct mmrec_side_lane *shared = lane->shared;
     for (uint32_t top = shared->depth; top > depth; shared->depth = top) {
-        if (--top >= MMREC_MOST_FRAMES || now > MM_LAST_TIME) {
+        if (--top < MMREC_MOST_FRAMES && lane->sums) {
+            uint64_t start = shared->frames[top].start;
+            mmrec_sums_end_slowly(lane, top, shared->frames[top].id, start,
+                                  now > start ? now : start, true);
+            continue;
+        }
+        if (top >= MMREC_MOST_FRAMES || now > MM_LAST_TIME) {
             mmrec_lane_lose(lane);
             continue;
         }

@@ -74,6 +74,7 @@ struct mmrec_lane {
     uint64_t site_tag; /* the profiler's serial, as the cache of a site has it */
     uint64_t scope_kind;
     struct mmrec_side_lane *shared;
+    struct mmrec_sums *sums; /* while its thread adds up; see sums.h */
     struct mmrec_cursor cursors[MM_STREAM_COUNT];
     struct mmrec_meter meter;
     /* What the function hooks keep, if they use the lane, and how they end a thread's calls. */
@@ -82,6 +83,10 @@ struct mmrec_lane {
 
     struct mmrec_profiler *profiler;
     uint64_t side_offset;
+    struct mmrec_sums *sums_memory; /* which outlasts the threads */
+    int sums_failure;               /* why the thread cannot add up: a negative errno, or 0 */
+    bool has_last_extent;           /* of events before it adds up */
+    bool may_overspend;             /* the next extent is had even past the budget */
     _Atomic uint32_t deferred_groups;
     _Atomic uint32_t lock; /* held by its thread for life; in a shared lane, for one event */
     bool is_shared;
@@ -158,6 +163,12 @@ static inline void mmrec_lane_leave(struct mmrec_lane *lane)
 
 /* The time for an event. With the lane entered, all that was deferred before it is stored first. */
 uint64_t mmrec_lane_now(struct mmrec_lane *lane, bool entered);
+
+/* Makes the thread of an entered lane add up, if the time for that has come. */
+void mmrec_lane_check_budget(struct mmrec_lane *lane, uint64_t now);
+
+/* Stores what signal handlers have left. Call it with signals blocked. */
+void mmrec_lane_store_deferred(struct mmrec_lane *lane);
 
 /* Makes the lane's thread, which is the caller, read the clock by the system call from now on. */
 void mmrec_lane_forgo_tsc(struct mmrec_lane *lane);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "recorder/lanes/sums.h"
 #include "recorder/os/own_stack.h"
 
 _Static_assert(sizeof(struct mmrec_side_lane) <= MMREC_OWN_BUFFERS_START,
@@ -20,6 +21,38 @@ static void publish(struct mmrec_lane *lane, struct mmrec_profiler *profiler)
     do
         lane->next_of_profiler = first;
     while (!atomic_compare_exchange_weak(&profiler->lanes, &first, lane));
+}
+
+/* Each thread may have an extent of each stream when the budget ends. */
+static uint32_t find_largest_extent(const struct mmrec_profiler *profiler)
+{
+    uint32_t size = MMREC_PAGE_SIZE;
+    while (size > MMREC_BLOCK_SIZE && profiler->budget_size &&
+           (size > profiler->budget_size / 32 ||
+            (profiler->ring.side && size > MMREC_OWN_BUFFER_SIZE)))
+        size /= 2;
+    return size;
+}
+
+void mmrec_profiler_set_budget(struct mmrec_profiler *profiler, struct mmrec_budget *shared,
+                               uint64_t size)
+{
+    profiler->budget_size = size;
+    profiler->store.budget = shared ? shared : &profiler->own_budget;
+    profiler->store.budget->spent += mmrec_frontier_file(profiler->store.header->frontier);
+}
+
+void *mmrec_profiler_extend(struct mmrec_profiler *profiler, size_t size, uint64_t *offset)
+{
+    struct mmrec_flush_guard guard;
+    if (!mmrec_flush_lock_enter(&profiler->flush_lock, &guard, true)) {
+        errno = EBUSY;
+        return NULL;
+    }
+    void *bytes = mmrec_flusher_extend(&profiler->flusher, size, offset);
+    guard.saved_errno = errno;
+    mmrec_flush_lock_leave(&profiler->flush_lock, &guard);
+    return bytes;
 }
 
 /* A new lane, locked. Call it inside the flush lock. */
@@ -47,7 +80,7 @@ static struct mmrec_lane *create(struct mmrec_profiler *profiler, bool is_shared
         lane->cursors[stream] = (struct mmrec_cursor){
             .stream = stream,
             .next_size = MMREC_BLOCK_SIZE,
-            .largest_size = MMREC_PAGE_SIZE,
+            .largest_size = find_largest_extent(profiler),
             .own = {&lane->shared->own[stream], bytes + at, .capacity = MMREC_OWN_BUFFER_SIZE},
         };
     }
@@ -66,6 +99,8 @@ static struct mmrec_lane *find_free(struct mmrec_profiler *profiler)
 static void start_thread(struct mmrec_lane *lane, struct mmrec_profiler *profiler)
 {
     lane->shared->thread = lane->thread = mmrec_system_thread_id();
+    lane->sums_failure = 0;
+    lane->has_last_extent = false;
     uint32_t bucket = lane->thread % MMREC_THREAD_ID_BUCKETS;
     lane->shared->last_time = profiler->endings[bucket].time;
     mmrec_meter_init(&lane->meter, &profiler->counter, lane->shared->last_time);
@@ -86,6 +121,8 @@ static void end_thread(struct mmrec_lane *lane, struct mmrec_profiler *profiler,
     if (lane->end_calls)
         lane->end_calls(lane, now);
     mmrec_lane_unwind(lane, 0, now);
+    if (lane->sums)
+        mmrec_sums_stop(lane);
     const struct mmrec_buffer *buffer = lane->cursors[MM_STREAM_EVENTS].buffer;
     uint32_t bucket = lane->thread % MMREC_THREAD_ID_BUCKETS;
     raise_to(&profiler->endings[bucket].time, now);
@@ -228,6 +265,7 @@ void mmrec_lanes_destroy(struct mmrec_profiler *profiler)
 {
     for (struct mmrec_lane *lane = profiler->lanes, *next; lane; lane = next) {
         next = lane->next_of_profiler;
+        mmrec_sums_destroy(lane->sums_memory, profiler);
         mmrec_system_unmap(lane->shared, MMREC_LANE_SHARED_SIZE);
         mmrec_system_unmap(lane, sizeof *lane);
     }

@@ -3,8 +3,13 @@ lanes_sources = files(
   'flush_lock.c',
   'lane.c',
   'lane_set.c',
+  'open_texts.c',
   'options.c',
   'process_state.c',
+  'ring.c',
+  'snapshots.c',
   'string_writer.c',
+  'sums.c',
+  'sums_table.c',
   'thread.c',
 )

@@ -11,6 +11,7 @@
 
 #include "counters/clock.h"
 #include "recorder/format/tags.h"
+#include "recorder/format/triggers.h"
 #include "recorder/os/system.h"
 
 #define DEFAULT_POOL_SIZE (UINT64_C(16) << 20)
@@ -108,6 +109,44 @@ static int read_size(struct mmrec_options *options, const char *name, uint64_t *
                : reject(options, name, value, MMREC_SIZE_EXAMPLES);
 }
 
+bool mmrec_parse_budget(const char *text, uint64_t *size)
+{
+    *size = UINT64_MAX;
+    return strcasecmp(text, "none") == 0 || strcasecmp(text, "unlimited") == 0 ||
+           mmrec_parse_size(text, size);
+}
+
+static int read_budget(struct mmrec_options *options)
+{
+    const char *value = options->max_size ? NULL : mmrec_environment("MMREC_MAX_SIZE");
+    return !value || mmrec_parse_budget(value, &options->max_size)
+               ? 0
+               : reject(options, "MMREC_MAX_SIZE", value, MMREC_BUDGET_EXAMPLES);
+}
+
+static int read_flight_recorder(struct mmrec_options *options)
+{
+    const char *size = options->keep_last ? NULL : mmrec_environment("MMREC_KEEP_LAST");
+    if ((size && !mmrec_parse_size(size, &options->keep_last)) ||
+        (options->keep_last && options->keep_last < MMREC_SMALLEST_RING) ||
+        options->keep_last > MMREC_LARGEST_RING)
+        return reject(options, size ? "MMREC_KEEP_LAST" : "keep_last", size ? size : "out of range",
+                      MMREC_RING_SIZES);
+    const char *name = options->triggers ? "triggers" : "MMREC_TRIGGER";
+    if (!options->triggers)
+        options->triggers = mmrec_environment(name);
+    struct mmrec_triggers triggers;
+    if (!mmrec_triggers_parse(&triggers, options->triggers))
+        return reject(options, name, options->triggers, MMREC_TRIGGER_RULE ", with ; between");
+    if (triggers.count && !options->keep_last)
+        return reject(options, name, options->triggers, "it with MMREC_KEEP_LAST or keep_last");
+    const char *most = options->max_snapshots ? NULL : mmrec_environment("MMREC_MAX_SNAPSHOTS");
+    return !most || (!most[strspn(most, "0123456789")] &&
+                     mmrec_parse_size(most, &options->max_snapshots))
+               ? 0
+               : reject(options, "MMREC_MAX_SNAPSHOTS", most, "a number from 1 up");
+}
+
 static int read_flag(struct mmrec_options *options, const char *name, const char *unset,
                      const char *set, enum mmrec_flag flag)
 {
@@ -133,7 +172,9 @@ int mmrec_options_read_environment(struct mmrec_options *options)
     if (!error)
         error = read_size(options, "MMREC_POOL_SIZE", &options->pool_size);
     if (!error)
-        error = read_size(options, "MMREC_MAX_SIZE", &options->max_size);
+        error = read_budget(options);
+    if (!error)
+        error = read_flight_recorder(options);
     if (!error)
         error = read_flag(options, "MMREC_WHEN_FULL", "wait", "drop", MMREC_DROP_WHEN_FULL);
     if (!error)

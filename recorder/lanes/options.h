@@ -8,6 +8,7 @@
 
 #define MMREC_DEFAULT_DIRECTORY "mmrec.data"
 #define MMREC_SIZE_EXAMPLES "a size such as 512K, 64M or 2G"
+#define MMREC_BUDGET_EXAMPLES MMREC_SIZE_EXAMPLES ", or none"
 #define MMREC_RING_SIZES "a size from 64K to 1G, such as 16M"
 
 enum {
@@ -37,5 +38,7 @@ const char *mmrec_environment(const char *name);
 
 /* Reads a size such as 4096, 512K, 64M or 2GiB. */
 bool mmrec_parse_size(const char *text, uint64_t *size);
+/* The same, or "none" for UINT64_MAX. */
+bool mmrec_parse_budget(const char *text, uint64_t *size);
 
 #endif

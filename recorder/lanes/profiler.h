@@ -2,16 +2,49 @@
 #ifndef MMREC_LANES_PROFILER_H
 #define MMREC_LANES_PROFILER_H
 
+#include "recorder/format/triggers.h"
 #include "recorder/lanes/flush_lock.h"
 #include "recorder/store/flusher.h"
 
 enum {
     MMREC_SHARED_LANES = 32,
     MMREC_THREAD_ID_BUCKETS = 256,
+    MMREC_MOST_WATCHED = 1 << 16,
     MMREC_LAST_SERIAL = (1 << 24) - 1,
 };
 
 struct mmrec_lane;
+
+struct mmrec_ring_chunk {
+    struct mmrec_side_chunk *side;
+    uint64_t offset;
+};
+
+struct mmrec_ring_triggers {
+    struct mmrec_triggers rules;
+    struct mmrec_trigger_limit limit;
+    _Atomic uint32_t count;
+    struct {
+        _Atomic uint64_t id;
+        _Atomic uint64_t threshold;
+    } watched[MMREC_MOST_WATCHED]; /* the labels that the rules match */
+};
+
+/* All zero, unless the profiler is a flight recorder. See ring.h. */
+struct mmrec_ring {
+    struct mmrec_side_ring *side;
+    uint32_t chunk_size;
+    uint32_t chunk_count;
+    struct mmrec_ring_slot {
+        _Atomic uint32_t lock;
+        struct mmrec_ring_chunk chunk;
+    } * slots;
+    _Atomic uint64_t trades;      /* of a full chunk for the oldest */
+    _Atomic uint64_t pinned_from; /* the trade that has to wait for a snapshot's copy */
+    _Atomic uint32_t lock;        /* held to ask for a snapshot */
+    uint64_t asked_at;
+    struct mmrec_ring_triggers *triggers;
+};
 
 struct mmrec_profiler {
     uint32_t process; /* the identity of the process that opened it */
@@ -41,10 +74,31 @@ struct mmrec_profiler {
     } endings[MMREC_THREAD_ID_BUCKETS];
     _Atomic uint32_t descriptions;
 
+    uint64_t budget_size; /* or 0 for a profiler that has none, and so never adds up */
+    struct mmrec_budget own_budget;
+    _Atomic uint64_t sums_size; /* in the side file */
+    _Atomic uint32_t table_count;
+    uint64_t period_ring; /* as in struct mmrec_grant */
+    struct mmrec_ring ring;
+
     struct mmrec_flusher flusher;
     struct mmrec_store store;
     struct mmrec_pool pool;
 };
+
+/* Extends the side file for a thread that is outside the flush lock. Returns NULL with errno set on
+ * failure. */
+void *mmrec_profiler_extend(struct mmrec_profiler *profiler, size_t size, uint64_t *offset);
+
+/* Gives a profiler that has no lane yet a budget of `size`: a share of `shared`, or with NULL its
+ * own.
+ */
+void mmrec_profiler_set_budget(struct mmrec_profiler *profiler, struct mmrec_budget *shared,
+                               uint64_t size);
+
+/* As mmrec_profiler_describe(), for the recorder's own members that are numbers. */
+int mmrec_profiler_describe_number(struct mmrec_profiler *profiler, const char *name,
+                                   uint64_t number);
 
 /* mmrec_profiler_open(), on files that mmrec has created if there is a grant. */
 int mmrec_profiler_open_granted(struct mmrec_profiler **profiler, const char *path,

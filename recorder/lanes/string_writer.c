@@ -2,9 +2,6 @@
 
 enum {
     REFERENCE_SIZE = 1 + sizeof(uint64_t),
-    /* Like the format's own two marks it is never UTF-8, so readers show U+FFFD for it. */
-    BAD_BYTE = 0xFD,
-    LONGEST_CHARACTER = 4,
 };
 
 void mmrec_string_writer_init(struct mmrec_string_writer *text, struct mmrec_lane *lane,
@@ -53,28 +50,19 @@ static void next_piece(struct mmrec_string_writer *text)
     put_reference(text, id);
 }
 
-/* How much of bytes fits in limit without splitting a character, which readers could not join. */
-static size_t fitting_length(const unsigned char *bytes, size_t length, size_t limit)
-{
-    if (length <= limit)
-        return length;
-    for (int i = 1; i < LONGEST_CHARACTER && limit && (bytes[limit] & 0xC0) == 0x80; i++)
-        limit--;
-    return limit;
-}
-
 static void add(struct mmrec_string_writer *text, const char *characters, size_t length,
                 unsigned char barred)
 {
     const unsigned char *bytes = (const unsigned char *)characters;
     size_t allowed = text->total < MMREC_LONGEST_STRING ? MMREC_LONGEST_STRING - text->total : 0;
-    length = fitting_length(bytes, length, allowed);
+    length = mmrec_fitting_length(bytes, length, allowed);
     text->total += length;
     while (!text->failed) {
-        size_t count = fitting_length(bytes, length, room(text));
+        size_t count = mmrec_fitting_length(bytes, length, room(text));
         unsigned char *to = text->lane->piece + text->size;
         for (size_t i = 0; i < count; i++)
-            to[i] = bytes[i] >= MM_STRING_REFERENCE || bytes[i] == barred ? BAD_BYTE : bytes[i];
+            to[i] =
+                bytes[i] >= MM_STRING_REFERENCE || bytes[i] == barred ? MMREC_BAD_BYTE : bytes[i];
         text->size += (uint32_t)count;
         if (count == length)
             return;

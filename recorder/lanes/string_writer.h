@@ -6,6 +6,9 @@
 
 enum {
     MMREC_LONGEST_STRING = 1 << 20,
+    MMREC_LONGEST_CHARACTER = 4,
+    /* Like the format's own two marks it is never UTF-8, so readers show U+FFFD for it. */
+    MMREC_BAD_BYTE = 0xFD,
 };
 
 /* A string being put together in a lane's piece, for which the caller's stack may have no room. */
@@ -35,6 +38,16 @@ mmrec_string mmrec_string_writer_store(struct mmrec_string_writer *text);
 /* Stores a lone label. */
 mmrec_string mmrec_string_writer_store_field(struct mmrec_lane *lane, bool entered,
                                              const char *field);
+
+/* How much of bytes fits in limit without splitting a character, which readers could not join. */
+static inline size_t mmrec_fitting_length(const unsigned char *bytes, size_t length, size_t limit)
+{
+    if (length <= limit)
+        return length;
+    for (int i = 1; i < MMREC_LONGEST_CHARACTER && limit && (bytes[limit] & 0xC0) == 0x80; i++)
+        limit--;
+    return limit;
+}
 
 /* Whether an id is virtual, or lies in the part of the string stream that is reserved. */
 static inline bool mmrec_string_is_valid(const struct mmrec_profiler *profiler, mmrec_string id)

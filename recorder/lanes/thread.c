@@ -4,6 +4,7 @@
 
 #include "recorder/lanes/lane.h"
 #include "recorder/lanes/process_state.h"
+#include "recorder/lanes/ring.h"
 #include "recorder/os/own_stack.h"
 
 /* A signal handler may interrupt an event, fork and return, and the event must then run to its
@@ -67,6 +68,7 @@ static void revive(struct mmrec_lane *lane, const unsigned char *state)
         if (buffer && buffer != &lane->cursors[stream].own)
             mmrec_system_fill_gap(buffer->bytes, buffer->capacity);
     }
+    mmrec_sums_fill_gaps(lane->sums_memory, lane->profiler);
     for (unsigned i = 0; i < lane->meter.counter_count; i++)
         mmrec_system_fill_gap(lane->meter.counters[i].page, 1); /* rounded up to a page */
 }
@@ -133,6 +135,7 @@ void mmrec_profiler_unreference(struct mmrec_profiler *profiler)
     if (--profiler->references)
         return;
     mmrec_lanes_destroy(profiler);
+    mmrec_ring_finish(&profiler->ring);
     mmrec_pool_finish(&profiler->pool);
     mmrec_store_finish(&profiler->store);
     mmrec_system_unmap(profiler, sizeof *profiler);
@@ -312,6 +315,7 @@ static void attach(void *profiler_pointer)
     mmrec_thread.lanes = lane;
     if (mmrec_clock_has_tsc_ban())
         mmrec_thread_forgo_tsc();
+    mmrec_lane_check_budget(lane, 0);
     mmrec_thread_follow();
 }
 

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "recorder/format/sums.h"
 #include "recorder/handles/file_names.h"
 #include "recorder/lanes/options.h"
 #include "recorder/lanes/string_writer.h"
@@ -83,7 +84,7 @@ static int adopt(struct builder **result, struct mmrec_profiler *profiler)
     mmrec_lane_unlock_shared(lane);
     /* The rest of each stream's last extent is padding, and a build has thousands of profiles. */
     for (size_t i = 0; i < MM_STREAM_COUNT; i++)
-        lane->cursors[i].largest_size = MMREC_PAGE_SIZE / 4;
+        lane->cursors[i].largest_size = MIN(lane->cursors[i].largest_size, MMREC_PAGE_SIZE / 4);
     struct builder *builder = *result = g_new(struct builder, 1);
     *builder = (struct builder){
         .profiler = profiler,
@@ -104,6 +105,8 @@ int builder_create(struct builder **builder, const char *folder,
     struct mmrec_profiler *profiler;
     *builder = NULL;
     const int failure = mmrec_profiler_open_in(&profiler, folder, &options);
+    if (!failure && process->budget)
+        mmrec_profiler_set_budget(profiler, process->budget, process->budget->size);
     return failure ? failure : adopt(builder, profiler);
 }
 
@@ -331,6 +334,22 @@ void builder_name_thread(struct builder *builder, uint32_t thread, uint64_t time
                             time);
 }
 
+static void add_mark(struct builder *builder, const char *name, uint32_t thread, uint64_t time)
+{
+    const builder_text kind = builder_intern(builder, name);
+    builder_add_instant(builder, &(struct builder_event){kind, kind, thread}, time);
+}
+
+void builder_mark_summed(struct builder *builder, uint32_t thread)
+{
+    add_mark(builder, MM_KIND_SUMMED, thread, 0);
+}
+
+void builder_mark_detail_start(struct builder *builder, uint32_t thread, uint64_t time)
+{
+    add_mark(builder, MM_KIND_DETAIL_START, thread, time);
+}
+
 /* A count other than 1 takes a qualifier, before those of any integer. */
 static void add_integer(struct builder *builder, const struct builder_event *event, uint64_t value,
                         uint64_t time, uint32_t count)
@@ -386,9 +405,8 @@ static void add_total(struct builder *builder, const char *kind, uint32_t thread
 
 static void pack_number(GString *list, uint64_t number)
 {
-    for (; number >= MM_PACKED_BASE; number /= MM_PACKED_BASE)
-        g_string_append_c(list, (char)(MM_PACKED_ZERO + MM_PACKED_BASE + number % MM_PACKED_BASE));
-    g_string_append_c(list, (char)(MM_PACKED_ZERO + number));
+    char digits[MM_LONGEST_PACKED_NUMBER];
+    g_string_append_len(list, digits, mm_pack_number(digits, number) - digits);
 }
 
 /* MM_INVALID_ID if one of the context's locations could not be stored. */
@@ -613,6 +631,12 @@ void builder_describe(struct builder *builder, const char *key, const char *valu
         builder && value ? mmrec_profiler_describe(builder->profiler, key, value) : 0;
     if (failure && failure != -EINVAL)
         note_failure(builder, failure);
+}
+
+void builder_describe_number(struct builder *builder, const char *key, uint64_t number)
+{
+    if (builder && number)
+        note_failure(builder, mmrec_profiler_describe_number(builder->profiler, key, number));
 }
 
 /* The metadata has room for one warning, so each new one replaces it by the list so far. */

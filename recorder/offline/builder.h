@@ -25,6 +25,9 @@ struct builder_process {
     uint64_t monotonic_start; /* CLOCK_MONOTONIC at time 0 */
     uint64_t start_time;      /* the same moment since the epoch; 0 derives it from the clocks */
     uint64_t max_size;
+    /* If not NULL, what this profile shares with the others of its recording. Events past it are
+     * lost. It must last as long as the builder. */
+    struct mmrec_budget *budget;
     /* As in struct mmrec_options. NULL means this machine and MMREC_TAGS, but in a nameless profile
      * none. */
     const char *host;
@@ -93,6 +96,11 @@ void builder_add_overhead(struct builder *builder, uint32_t thread, uint64_t sta
 /* `time` may be BUILDER_NO_TIME. */
 void builder_add_value(struct builder *builder, const struct builder_event *event, int64_t value,
                        uint64_t time);
+
+/* Says that the sums repeat the event that is added next. */
+void builder_mark_summed(struct builder *builder, uint32_t thread);
+/* Says that a thread's events before `time` were overwritten. */
+void builder_mark_detail_start(struct builder *builder, uint32_t thread, uint64_t time);
 
 /* Counted stacks */
 
@@ -174,5 +182,7 @@ void builder_add_lost(struct builder *builder, uint64_t count);
 /* Sets a member of the metadata, such as an MM_FACT_ of format.h. It passes over a NULL value, and
  * over the keys that the recorder writes for itself, such as `io`. */
 void builder_describe(struct builder *builder, const char *key, const char *value);
+/* The same for a number, such as MM_FACT_OVERWRITTEN. It passes over 0. */
+void builder_describe_number(struct builder *builder, const char *key, uint64_t number);
 
 #endif

@@ -43,7 +43,8 @@ static const struct swapped_range buffer_runs[] = {RUN(buffer, state, offset, 4)
                                                    {0}};
 static const struct swapped_range lane_runs[] = {
     RUN(lane, next, thread, 8),
-    RUN(lane, thread, unused, 4),
+    RUN(lane, thread, summing, 4),
+    RUN(lane, summing, unused, 8),
     {offsetof(struct mmrec_side_lane, frames), sizeof(struct mmrec_side_lane), 8},
     {0}};
 static const struct swapped_range header_runs[] = {RUN(header, version, head_checksum, 4),
@@ -82,7 +83,7 @@ static int swap_lane(void *context, const struct mmrec_side_lane *found)
 /* As mmrec_side_view_init(), for a file in either byte order. */
 static int view_in_any_order(struct mmrec_side_view *view, int file)
 {
-    int error = mmrec_side_view_init(view, file);
+    int error = mmrec_side_view_init(view, file, false);
     struct mmrec_file_status status;
     if (error != -EPROTO || mmrec_system_status(file, &status) ||
         status.size < sizeof *view->header)
@@ -91,11 +92,11 @@ static int view_in_any_order(struct mmrec_side_view *view, int file)
         mmap(NULL, (size_t)status.size, PROT_READ | PROT_WRITE, MAP_PRIVATE, file, 0);
     if (header == MAP_FAILED)
         return -errno;
-    *view = (struct mmrec_side_view){(unsigned char *)header, (size_t)status.size, header};
+    *view = (struct mmrec_side_view){(unsigned char *)header, (size_t)status.size, header, true};
     swap_bytes(header, header_runs);
     for (size_t page = 0; page < MMREC_MOST_PAGES; page++)
         swap_bytes(&header->pages[page], buffer_runs);
-    if (header->version == MMREC_SIDE_VERSION)
+    if (header->version <= MMREC_SIDE_VERSION)
         error = mmrec_side_visit_lanes(view, swap_lane, NULL);
     if (error)
         mmrec_side_view_finish(view);
@@ -177,8 +178,10 @@ static int take_bytes(void *context, const unsigned char *bytes, size_t size, ui
 static int take_side_file(struct salvage *salvage)
 {
     const struct mmrec_side_view *view = &salvage->view;
-    struct mmrec_trailer trailer = {.view = view, .sink = {take_bytes, &salvage->tail}};
     salvage->frontier = atomic_load(&view->header->frontier);
+    const uint64_t strings = mmrec_frontier_strings(salvage->frontier);
+    struct mmrec_trailer trailer = {
+        .view = view, .sink = {take_bytes, &salvage->tail}, .strings = strings};
     salvage->cut = mmrec_frontier_file(salvage->frontier);
     int error = mmrec_side_visit_extents(view, MM_STREAM_EVENTS, take_extent, salvage);
     if (!error)
@@ -187,6 +190,11 @@ static int take_side_file(struct salvage *salvage)
         error = mmrec_trailer_write_events(&trailer, 0);
 
     salvage->frontier = atomic_load(&view->header->frontier);
+    /* The trailer's own strings have their ids by now, so no extent may come before them. */
+    if (trailer.strings == strings)
+        trailer.strings = mmrec_frontier_strings(salvage->frontier);
+    else if (!error && mmrec_frontier_strings(salvage->frontier) != strings)
+        error = -EBADMSG;
     if (!error)
         error = mmrec_side_visit_extents(view, MM_STREAM_STRINGS, take_extent, salvage);
     if (!error)
@@ -194,7 +202,7 @@ static int take_side_file(struct salvage *salvage)
     if (!error)
         error = mmrec_side_visit_extents(view, MM_STREAM_INDEX, blank_late_extent, salvage);
     if (!error)
-        error = mmrec_trailer_write_metadata(&trailer, salvage->frontier, false);
+        error = mmrec_trailer_write_metadata(&trailer, false);
     salvage->hole_allowance = mmrec_side_unannounced(view);
     salvage->overlay->size = mmrec_frontier_file(salvage->frontier) + trailer.offset;
     return error ? error : mmrec_overlay_sort(salvage->overlay);

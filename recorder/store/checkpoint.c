@@ -63,8 +63,10 @@ static int write_checkpoint(const struct mmrec_side_view *view, struct checkpoin
                             bool close, uint64_t time)
 {
     mmrec_frontier frontier = atomic_load(&view->header->frontier);
-    struct mmrec_trailer trailer = {
-        .view = view, .sink = {write_bytes, checkpoint}, .offset = mmrec_frontier_file(frontier)};
+    struct mmrec_trailer trailer = {.view = view,
+                                    .sink = {write_bytes, checkpoint},
+                                    .offset = mmrec_frontier_file(frontier),
+                                    .strings = mmrec_frontier_strings(frontier)};
     /* Threads may still be adding to their buffers, so whatever names a string is copied before
      * the strings are. */
     int error = write_events(checkpoint, &trailer, close, time);
@@ -73,7 +75,7 @@ static int write_checkpoint(const struct mmrec_side_view *view, struct checkpoin
     if (!error)
         error = mmrec_side_visit_extents(view, MM_STREAM_STRINGS, write_extent, checkpoint);
     if (!error && close)
-        error = mmrec_trailer_write_metadata(&trailer, frontier, true);
+        error = mmrec_trailer_write_metadata(&trailer, true);
     return error;
 }
 
@@ -83,7 +85,7 @@ int mmrec_checkpoint(struct mmrec_store *store, bool close, uint64_t time)
         return 0; /* by an mmrec that was killed before it could say so */
     struct mmrec_side_view view;
     int side = mmrec_file_get(&store->side);
-    int error = side < 0 ? side : mmrec_side_view_init(&view, side);
+    int error = side < 0 ? side : mmrec_side_view_init(&view, side, false);
     if (error)
         return error;
 

@@ -92,3 +92,25 @@ bool mmrec_control_doze(struct mmrec_control *control, struct mmrec_pace *pace, 
         control->is_asleep = !pace->polls_left;
     return !pace->polls_left;
 }
+
+uint32_t mmrec_control_take_snapshot(struct mmrec_control *control, struct mmrec_pace *pace,
+                                     bool at_once)
+{
+    if (!mmrec_control_wants_snapshot(control))
+        return 0;
+    uint64_t now = mmrec_monotonic_now();
+    if (!pace->snapshot_due)
+        pace->snapshot_due = now + MMREC_AFTERMATH;
+    if (!at_once && !control->snapshots.is_urgent && now < pace->snapshot_due)
+        return 0;
+    pace->snapshot_due = 0;
+    control->snapshots.is_urgent = true;
+    return control->snapshots.asked;
+}
+
+void mmrec_control_answer_snapshot(struct mmrec_control *control, uint32_t ticket, int result)
+{
+    control->snapshots.result = result;
+    control->snapshots.copied = ticket;
+    control->snapshots.answered = ticket;
+}

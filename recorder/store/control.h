@@ -10,6 +10,8 @@
 #define MMREC_POLL_INTERVAL MMREC_MILLISECOND
 /* After this long without an answer, a thread does mmrec's work itself: mmrec may be stopped. */
 #define MMREC_STALL_TIME (1000 * MMREC_MILLISECOND)
+/* How long a trigger's snapshot goes on after the interval. */
+#define MMREC_AFTERMATH (20 * MMREC_MILLISECOND)
 
 enum mmrec_order {
     MMREC_ORDER_NONE,
@@ -18,6 +20,17 @@ enum mmrec_order {
     MMREC_ORDER_FLUSH,
     MMREC_ORDER_CLOSE,  /* complete the profile at the time in the operand, and end */
     MMREC_ORDER_RETIRE, /* end, and leave the work to the recording threads */
+};
+
+/* A flight recorder's requests for snapshots are numbered. The flusher takes one at a time. */
+struct mmrec_snapshot_state {
+    _Atomic uint32_t asked;
+    _Atomic uint32_t copied;   /* the ring, which may now be overwritten */
+    _Atomic uint32_t answered; /* with `result`: the snapshot's number, or a negative errno */
+    _Atomic int32_t result;
+    _Atomic uint64_t refused; /* triggers that the limits passed over */
+    _Atomic bool is_trigger;
+    _Atomic bool is_urgent; /* it is to be taken without MMREC_AFTERMATH, or has been */
 };
 
 struct mmrec_control {
@@ -37,6 +50,7 @@ struct mmrec_control {
     _Atomic int32_t error;            /* the first that cost events */
     _Atomic uint64_t size_limit;      /* of the profile */
     _Atomic uint64_t reserve;         /* of free space on the disk */
+    struct mmrec_snapshot_state snapshots;
 };
 
 /* What the side file starts with. */
@@ -76,11 +90,23 @@ struct mmrec_pace {
     uint32_t bell;
     unsigned polls_left;
     uint64_t last_move;
+    uint64_t snapshot_due; /* or 0 */
 };
 
 /* Starts a round, and returns the order to carry out in it. */
 enum mmrec_order mmrec_control_take_order(struct mmrec_control *control, struct mmrec_pace *pace);
 void mmrec_control_report(struct mmrec_control *control, int result);
+
+/* Whether a request for a snapshot has yet to be answered. */
+static inline bool mmrec_control_wants_snapshot(const struct mmrec_control *control)
+{
+    return control->snapshots.asked != control->snapshots.answered;
+}
+
+/* The number of the request to serve now, or 0. `at_once` takes one that is not due yet. */
+uint32_t mmrec_control_take_snapshot(struct mmrec_control *control, struct mmrec_pace *pace,
+                                     bool at_once);
+void mmrec_control_answer_snapshot(struct mmrec_control *control, uint32_t ticket, int result);
 
 /* Call it before writing buffers, to keep off the processor of the thread that fills them. */
 void mmrec_control_step_aside(const struct mmrec_control *control, struct mmrec_pace *pace);

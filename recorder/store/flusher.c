@@ -4,6 +4,7 @@
 
 #include "recorder/os/backoff.h"
 #include "recorder/store/checkpoint.h"
+#include "recorder/store/excerpt.h"
 #include "recorder/store/uring.h"
 
 #define CLOSE_PATIENCE (5 * MMREC_STALL_TIME)
@@ -67,11 +68,22 @@ static bool work(struct mmrec_pool *pool, struct mmrec_uring *uring, struct mmre
     return queued || in_flight;
 }
 
+/* Returns whether a request is still waiting. */
+static bool serve_snapshot(struct mmrec_flusher *flusher, struct mmrec_pace *pace, bool at_once)
+{
+    uint32_t ticket = mmrec_control_take_snapshot(flusher->control, pace, at_once);
+    if (ticket)
+        mmrec_control_answer_snapshot(flusher->control, ticket,
+                                      mmrec_excerpt_write_snapshot(flusher->pool->store, ticket));
+    return mmrec_control_wants_snapshot(flusher->control);
+}
+
 static void serve(struct mmrec_flusher *flusher, struct mmrec_uring *uring)
 {
     struct mmrec_control *control = flusher->control;
     for (struct mmrec_pace pace = {0}; !flusher->is_leaving;) {
         enum mmrec_order order = mmrec_control_take_order(control, &pace);
+        bool has_request = serve_snapshot(flusher, &pace, is_final(order));
         if (order != MMREC_ORDER_NONE) {
             /* Set before the last look at the queue; submit looks at it after queueing. */
             flusher->is_leaving = is_final(order);
@@ -83,7 +95,7 @@ static void serve(struct mmrec_flusher *flusher, struct mmrec_uring *uring)
                 continue;
         }
         bool sleeps = mmrec_control_doze(control, &pace, work(flusher->pool, uring, &pace)) &&
-                      !flusher->pool->queue;
+                      !flusher->pool->queue && !has_request;
         mmrec_system_wait(&control->bell, pace.bell, sleeps ? MMREC_FOR_EVER : MMREC_POLL_INTERVAL);
     }
 }

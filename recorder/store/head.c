@@ -155,9 +155,7 @@ static uint64_t epoch_time_at(uint64_t monotonic)
 static void print_fixed_metadata(struct text *text, const struct mmrec_options *options,
                                  const struct mmrec_counter *counter, const char *command)
 {
-    print(text, "\"start_time\":%" PRIu64 ",\"process_id\":%" PRIu32 ",",
-          options->start_time ? options->start_time : epoch_time_at(counter->origin),
-          (uint32_t)options->process_id);
+    print(text, "\"process_id\":%" PRIu32 ",", (uint32_t)options->process_id);
     print_member(text, "cmd", *command ? command : options->program);
     print(text, "\"counter\":{");
     print_member(text, "name", counter->name);
@@ -174,6 +172,12 @@ static void print_fixed_metadata(struct text *text, const struct mmrec_options *
     print_member(text, "warning", counter->warning);
 }
 
+static void print_number(struct text *text, const char *name, uint64_t number)
+{
+    if (number)
+        print(text, "\"%s\":%" PRIu64 ",", name, number);
+}
+
 size_t mmrec_metadata_encode(unsigned char text[static MMREC_METADATA_SIZE],
                              const struct mmrec_side_header *header,
                              const struct mmrec_verdict *verdict)
@@ -181,9 +185,19 @@ size_t mmrec_metadata_encode(unsigned char text[static MMREC_METADATA_SIZE],
     uint32_t facts = atomic_load(&header->facts);
     struct text metadata = {text, 0};
     print(&metadata, "{");
-    print_reference(&metadata, header->words.ids[MMREC_WORD_METADATA]);
+    if (verdict->origin) {
+        print_number(&metadata, "start_time", verdict->start_time + verdict->origin);
+        print_reference(&metadata, verdict->later_metadata);
+        print_number(&metadata, "monotonic_start", verdict->monotonic_start + verdict->origin);
+    } else {
+        print_reference(&metadata, header->words.ids[MMREC_WORD_METADATA]);
+    }
     if (verdict->description)
         print_reference(&metadata, verdict->description);
+    print_number(&metadata, MM_FACT_SUMS, verdict->sums);
+    print_number(&metadata, MM_FACT_SUMMED_BELOW, verdict->summed_below);
+    print_number(&metadata, MM_FACT_OVERWRITTEN, verdict->overwritten);
+    print_number(&metadata, "inode", verdict->inode);
     if (facts & MMREC_FACT_TSC_BAN)
         print_member(&metadata, "clock", "system_call");
     print_member(&metadata, "invalid", mmrec_faults_explain(atomic_load(&header->faults)));
@@ -225,7 +239,8 @@ static void open_stream(unsigned char *page, enum mm_stream stream, const char *
 }
 
 int mmrec_head_write(int file, const struct mmrec_options *options,
-                     const struct mmrec_counter *counter, struct mmrec_side_header *header)
+                     const struct mmrec_counter *counter, struct mmrec_side_header *header,
+                     struct mmrec_head_facts *facts)
 {
     unsigned char *head = mmrec_system_map(MMREC_LARGEST_HEAD + 2 * LONGEST_TEXT);
     if (!head)
@@ -237,6 +252,9 @@ int mmrec_head_write(int file, const struct mmrec_options *options,
     struct text strings = {head + STRING_STREAM, MM_HEADER_SIZE};
     print_vocabulary(&strings, &header->words);
     header->words.ids[MMREC_WORD_METADATA] = MM_FIRST_DIRECT_ID + strings.size;
+    facts->start_time = options->start_time ? options->start_time : epoch_time_at(counter->origin);
+    print(&strings, "\"start_time\":%" PRIu64 ",", facts->start_time);
+    facts->later_metadata = MM_FIRST_DIRECT_ID + strings.size;
     print_fixed_metadata(&strings, options, counter,
                          options->command ? options->command : own_command);
     print_host_and_tags(&strings, options, own_command + LONGEST_TEXT);

@@ -1,6 +1,7 @@
 store_sources = files(
   'checkpoint.c',
   'control.c',
+  'excerpt.c',
   'file.c',
   'flusher.c',
   'head.c',
@@ -8,5 +9,8 @@ store_sources = files(
   'side.c',
   'store.c',
   'trailer.c',
+  'trailer_pages.c',
+  'trailer_ring.c',
+  'trailer_sums.c',
   liburing.found() ? 'uring.c' : 'uring_absent.c',
 )

@@ -12,6 +12,7 @@
 #include <inttypes.h>
 
 #include "counters/system_call.h"
+#include "recorder/store/budget.h"
 
 /* Its value is the members of struct mmrec_service_keys, in hexadecimal, with dots between them. */
 #define MMREC_SERVICE_VARIABLE "MMREC_SERVICE"
@@ -26,7 +27,7 @@
 enum {
     /* Of this header and of struct mmrec_control. An emulated program of the other byte order gets
      * another, and so records as it does without mmrec. */
-    MMREC_SERVICE_VERSION = 1 << 16 | __BYTE_ORDER__,
+    MMREC_SERVICE_VERSION = 2 << 16 | __BYTE_ORDER__,
     MMREC_MOST_FAILURES = 32,
 };
 
@@ -56,8 +57,9 @@ enum mmrec_granted_file {
 
 struct mmrec_service_answer {
     uint64_t key;
-    uint32_t is_command; /* mmrec waits for this process */
-    char name[260];      /* of the profile, in the folder */
+    uint64_t period_ring; /* as in struct mmrec_grant */
+    uint32_t is_command;  /* mmrec waits for this process */
+    char name[260];       /* of the profile, in the folder */
 };
 
 /* A process that has no profile, though it has events. */
@@ -71,6 +73,7 @@ struct mmrec_failure {
  * shut themselves in. Without mmrec, it is anonymous and has no use for `marks`. */
 struct mmrec_board {
     struct mmrec_call_mark marks[MMREC_CALL_MARK_COUNT];
+    struct mmrec_budget budget;     /* only mmrec's board has one */
     _Atomic uint32_t failure_count; /* may exceed the room for them */
     struct mmrec_failure failures[MMREC_MOST_FAILURES];
 };

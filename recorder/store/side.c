@@ -20,10 +20,10 @@ static int check_header(const struct mmrec_side_header *header)
         return -ENODATA;
     if (memcmp(header->magic, MMREC_SIDE_MAGIC, sizeof header->magic) != 0)
         return -EBADMSG;
-    return version == MMREC_SIDE_VERSION ? 0 : -EPROTO;
+    return version <= MMREC_SIDE_VERSION ? 0 : -EPROTO;
 }
 
-int mmrec_side_view_init(struct mmrec_side_view *view, int file)
+int mmrec_side_view_init(struct mmrec_side_view *view, int file, bool is_writable)
 {
     *view = (struct mmrec_side_view){0};
     struct mmrec_file_status status;
@@ -35,7 +35,8 @@ int mmrec_side_view_init(struct mmrec_side_view *view, int file)
 
     mmrec_system_hide_begin();
     void *bytes =
-        MMREC_MARKED(mmap, mmap(NULL, (size_t)status.size, PROT_READ, MAP_SHARED, file, 0));
+        MMREC_MARKED(mmap, mmap(NULL, (size_t)status.size,
+                                PROT_READ | (is_writable ? PROT_WRITE : 0), MAP_SHARED, file, 0));
     mmrec_system_hide_end();
     if (bytes == MAP_FAILED)
         return -errno;
@@ -52,7 +53,7 @@ void mmrec_side_view_finish(struct mmrec_side_view *view)
     *view = (struct mmrec_side_view){0};
 }
 
-static const void *locate(const struct mmrec_side_view *view, uint64_t offset, size_t size)
+const void *mmrec_side_locate(const struct mmrec_side_view *view, uint64_t offset, size_t size)
 {
     bool fits =
         offset % sizeof(uint64_t) == 0 && offset <= view->size && size <= view->size - offset;
@@ -64,7 +65,7 @@ int mmrec_side_visit_lanes(const struct mmrec_side_view *view, mmrec_lane_visito
 {
     size_t room = view->size / sizeof(struct mmrec_side_lane);
     for (uint64_t offset = atomic_load(&view->header->first_lane); offset; room--) {
-        const struct mmrec_side_lane *lane = locate(view, offset, sizeof *lane);
+        const struct mmrec_side_lane *lane = mmrec_side_locate(view, offset, sizeof *lane);
         if (!lane || !room)
             return -EBADMSG;
         int result = visit(context, lane);
@@ -105,7 +106,7 @@ static int describe(const struct mmrec_side_view *view, const struct mmrec_side_
     extent->size = atomic_load(&buffer->size);
     extent->stream = (enum mm_stream)atomic_load(&buffer->stream);
     extent->filled = atomic_load(&buffer->filled);
-    extent->bytes = locate(view, buffer->data, extent->size);
+    extent->bytes = mmrec_side_locate(view, buffer->data, extent->size);
     if (!still_holds(buffer, extent->offset))
         return 0;
     return is_well_formed(extent) ? 1 : -EBADMSG;
@@ -170,7 +171,8 @@ const unsigned char *mmrec_side_last_event(const struct mmrec_side_view *view,
                                            const struct mmrec_side_lane *lane)
 {
     uint64_t offset = atomic_load(&lane->events);
-    const struct mmrec_side_buffer *buffer = offset ? locate(view, offset, sizeof *buffer) : NULL;
+    const struct mmrec_side_buffer *buffer =
+        offset ? mmrec_side_locate(view, offset, sizeof *buffer) : NULL;
     struct mmrec_held_extent extent;
     if (!buffer || describe(view, buffer, &extent) <= 0 || extent.stream != MM_STREAM_EVENTS ||
         !extent.filled)

@@ -19,7 +19,7 @@
 #define MMREC_SIDE_MAGIC "MMRECSID"
 
 enum {
-    MMREC_SIDE_VERSION = 1,
+    MMREC_SIDE_VERSION = 2, /* 1 has zeros in place of the links to side_sums.h */
     MMREC_MOST_PAGES = 1024,
     MMREC_MOST_COUNTS = 512,
     MMREC_MOST_FRAMES = 1024,
@@ -75,7 +75,9 @@ struct mmrec_side_lane {
     _Atomic uint32_t thread;
     _Atomic uint32_t depth;         /* may exceed the frames that there is room for */
     _Atomic uint32_t deferred_size; /* in bytes */
-    uint32_t unused[7];
+    uint32_t gap;
+    _Atomic uint64_t summing; /* where its struct mmrec_side_summing is, or 0 */
+    uint32_t unused[4];
     /* Small buffers of its own, so that no thread depends on the pool. */
     struct mmrec_side_buffer own[MM_STREAM_COUNT];
     /* Events of signal handlers that interrupted another event. A kind of 0 marks a free one. */
@@ -101,7 +103,9 @@ struct mmrec_side_header {
     uint64_t frontier_line[7];
     _Atomic uint64_t lost;
     _Atomic uint64_t description; /* the id of more members for the metadata, or 0 */
-    uint64_t lost_line[6];
+    _Atomic uint64_t first_table; /* of sums, or 0 */
+    _Atomic uint64_t ring;        /* or 0 */
+    uint64_t lost_line[4];
     _Atomic uint64_t count_labels[MMREC_MOST_COUNTS];
     struct mmrec_side_buffer pages[MMREC_MOST_PAGES];
 };
@@ -115,6 +119,7 @@ struct mmrec_side_view {
     const unsigned char *bytes;
     size_t size;
     const struct mmrec_side_header *header;
+    bool is_swapped; /* what side_sums.h describes is still in the other byte order */
 };
 
 /* A buffer's descriptor at one moment, checked against the view. */
@@ -135,8 +140,11 @@ uint64_t mmrec_checksum(const unsigned char *bytes, size_t size);
 
 /* Maps an open side file. Returns -ENODATA if its writer had not set it up, -EPROTO if it has
  * another version or byte order, and -EBADMSG if it is damaged; so do the functions below. */
-int mmrec_side_view_init(struct mmrec_side_view *view, int file);
+int mmrec_side_view_init(struct mmrec_side_view *view, int file, bool is_writable);
 void mmrec_side_view_finish(struct mmrec_side_view *view);
+
+/* The bytes at an offset, or NULL if the file does not have them all. */
+const void *mmrec_side_locate(const struct mmrec_side_view *view, uint64_t offset, size_t size);
 
 int mmrec_side_visit_lanes(const struct mmrec_side_view *view, mmrec_lane_visitor *visit,
                            void *context);

@@ -123,6 +123,11 @@ void mmrec_store_remove(const struct mmrec_store *store)
     mmrec_file_remove(&store->profile);
 }
 
+uint64_t mmrec_budget_default(int file)
+{
+    return mmrec_smaller(UINT64_C(1) << 30, mmrec_disk_room(file, 0) / 4 + 1);
+}
+
 int mmrec_store_create(struct mmrec_store *store, const char *path, bool replace, int *profile,
                        int *side)
 {
@@ -151,7 +156,7 @@ static int begin(struct mmrec_store *store, int profile, const struct mmrec_opti
                  const struct mmrec_counter *counter)
 {
     struct mmrec_side_header *header = store->header;
-    int error = mmrec_head_write(profile, options, counter, header);
+    int error = mmrec_head_write(profile, options, counter, header, &store->head);
     if (error)
         return error;
     store->control->size_limit = mmrec_smaller(
@@ -260,6 +265,8 @@ bool mmrec_store_reserve(struct mmrec_store *store, struct mmrec_buffer *buffer,
         }
     } while (!atomic_compare_exchange_weak(&store->header->frontier, &start, start + step));
 
+    if (store->budget)
+        store->budget->spent += size;
     /* A process that dies here leaves a hole in the profile, which salvage fills. */
     *string_offset = mmrec_frontier_strings(start);
     uint32_t filled = 0;

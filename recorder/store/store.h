@@ -6,8 +6,10 @@
 
 #include "counters/counter.h"
 #include "recorder/mmrec.h"
+#include "recorder/store/budget.h"
 #include "recorder/store/control.h"
 #include "recorder/store/file.h"
+#include "recorder/store/head.h"
 #include "recorder/store/service_protocol.h"
 
 /* This process's way to a buffer in the side file. */
@@ -28,6 +30,9 @@ struct mmrec_store {
     /* What is left of the latest padding in the side file, for extensions that fit there. */
     _Atomic uint64_t padding;
     uint64_t padding_end;
+    struct mmrec_budget *budget; /* which each extent is charged to, or NULL */
+    struct mmrec_head_facts head;
+    int last_snapshot;
     struct mmrec_file profile;
     struct mmrec_file side;
 };
@@ -35,7 +40,8 @@ struct mmrec_store {
 /* The files that mmrec has created for this process. */
 struct mmrec_grant {
     int files[MMREC_GRANTED_FILE_COUNT];
-    bool keeps_files; /* open, for the time after mmrec */
+    bool keeps_files;     /* open, for the time after mmrec */
+    uint64_t period_ring; /* if mmrec closes periods, the size of ring to have; otherwise 0 */
 };
 
 /* Sets up the files of `grant`, or without one creates both files or neither. */

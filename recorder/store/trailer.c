@@ -2,29 +2,20 @@
 
 #include <errno.h>
 
+#include "counters/clock.h"
 #include "recorder/os/system.h"
-#include "recorder/store/head.h"
+#include "recorder/store/trailer_pages.h"
 
-struct unfinished_scope {
-    uint64_t id;
-    uint64_t start;
-};
-
-/* Too large for the stack of a signal handler that calls exit(). */
-struct trailer_events {
-    struct mmrec_trailer *trailer;
-    const struct mmrec_vocabulary *words;
-    uint64_t shared_time;
+struct trailer_work {
+    struct mmrec_trailer_pages pages;
     uint32_t count_slots;
-    int error;
-    size_t filled;
-    unsigned char page[MM_PAGE_HEADER_SIZE + MMREC_BLOCK_SIZE];
-    struct unfinished_scope scopes[MMREC_MOST_FRAMES];
+    uint64_t summed_kind;
+    struct mmrec_open_scopes scopes;
     uint64_t totals[MMREC_MOST_COUNTS];
 };
 
-static int write_page(struct mmrec_trailer *trailer, enum mm_stream stream, unsigned char *page,
-                      size_t payload)
+int mmrec_trailer_write_page(struct mmrec_trailer *trailer, enum mm_stream stream,
+                             unsigned char *page, size_t payload)
 {
     uint64_t offset = trailer->offset;
     trailer->offset += MM_PAGE_HEADER_SIZE + payload;
@@ -32,39 +23,19 @@ static int write_page(struct mmrec_trailer *trailer, enum mm_stream stream, unsi
     return trailer->sink.write(trailer->sink.context, page, MM_PAGE_HEADER_SIZE + payload, offset);
 }
 
-static void end_page(struct trailer_events *pending)
-{
-    if (pending->filled && !pending->error)
-        pending->error =
-            write_page(pending->trailer, MM_STREAM_EVENTS, pending->page, pending->filled);
-    pending->filled = 0;
-}
-
-static void add(struct trailer_events *pending, const void *events, size_t size)
-{
-    if (pending->filled + size > MMREC_BLOCK_SIZE)
-        end_page(pending);
-    memcpy(pending->page + MM_PAGE_HEADER_SIZE + pending->filled, events, size);
-    pending->filled += size;
-}
-
-static uint64_t later(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
-
 static int find_last_time(void *context, const struct mmrec_side_lane *lane)
 {
     uint64_t *time = context;
     uint32_t depth = atomic_load(&lane->depth);
-    *time = later(*time, atomic_load(&lane->last_time));
+    *time = mmrec_larger(*time, atomic_load(&lane->last_time));
     if (depth - 1 < MMREC_MOST_FRAMES)
-        *time = later(*time, atomic_load(&lane->frames[depth - 1].start));
+        *time = mmrec_larger(*time, atomic_load(&lane->frames[depth - 1].start));
     return 0;
 }
 
-/* Returns the last time among them. */
-static uint64_t add_deferred(struct trailer_events *pending, const struct mmrec_side_lane *lane)
+/* Returns the last time among them. Those that the sums have yet to count are lost. */
+static uint64_t add_deferred(struct mmrec_trailer_pages *pages, const struct mmrec_side_lane *lane,
+                             bool is_summing)
 {
     uint64_t time = 0;
     size_t size = atomic_load(&lane->deferred_size);
@@ -72,109 +43,153 @@ static uint64_t add_deferred(struct trailer_events *pending, const struct mmrec_
         struct mmrec_raw_event event = mmrec_event_decode(lane->deferred + at);
         if (!event.kind)
             continue;
-        add(pending, lane->deferred + at, MMREC_EVENT_SIZE);
+        if (is_summing) {
+            pages->trailer->verdict.lost += !mmrec_vocabulary_is_fact(pages->words, event.kind);
+            continue;
+        }
+        mmrec_trailer_add_events(pages, lane->deferred + at, MMREC_EVENT_SIZE);
         if (event.b != MM_INTEGER_MARK)
-            time = later(time, event.b == MM_INSTANT_MARK ? event.a : event.b);
+            time = mmrec_larger(time, event.b == MM_INSTANT_MARK ? event.a : event.b);
     }
     return time;
 }
 
-/* Copies a lane's stack, as far as a running writer leaves it alone, and returns the depth. */
-static uint32_t copy_stack(struct trailer_events *pending, const struct mmrec_side_lane *lane)
+/* Of a thread that adds up, the open scopes are copies of what its sums have. */
+static void add_open_scopes(struct trailer_work *work, const struct mmrec_side_lane *lane,
+                            uint64_t end)
 {
-    uint32_t open = atomic_load(&lane->depth), depth = 0;
-    if (open > MMREC_MOST_FRAMES)
-        pending->trailer->lost += open - MMREC_MOST_FRAMES;
-    for (uint64_t outer_start = 0; depth < open && depth < MMREC_MOST_FRAMES; depth++) {
-        const struct mmrec_side_frame *frame = &lane->frames[depth];
-        uint64_t start = atomic_load(&frame->start);
-        pending->scopes[depth] = (struct unfinished_scope){atomic_load(&frame->id), start};
-        if (start < outer_start || start != atomic_load(&frame->start))
-            break;
-        outer_start = start;
-    }
-    if (depth &&
-        mmrec_event_ends_scope(mmrec_side_last_event(pending->trailer->view, lane),
-                               pending->scopes[depth - 1].id, pending->scopes[depth - 1].start))
-        depth--;
-    return depth;
+    struct mmrec_trailer_pages *pages = &work->pages;
+    struct mmrec_open_scopes *scopes = &work->scopes;
+    mmrec_open_scopes_copy(scopes, pages->view, lane);
+    pages->trailer->verdict.lost += scopes->frameless;
+    if (!scopes->depth)
+        return;
+    const unsigned char *last = mmrec_side_last_event(pages->view, lane);
+    uint32_t top = scopes->depth - 1;
+    bool is_summed = scopes->frames[top].entry;
+    /* A slow interval is stored under an id of its own. */
+    uint64_t id = is_summed && last ? mmrec_event_decode(last).id : scopes->frames[top].id;
+    scopes->depth -= mmrec_event_ends_scope(last, id, scopes->frames[top].start);
+    if (is_summed && !work->summed_kind)
+        work->summed_kind = mmrec_trailer_add_string(pages, MM_KIND_SUMMED, strlen(MM_KIND_SUMMED));
+    mmrec_trailer_add_open_scopes(pages, scopes, mmrec_larger(end, scopes->last_time),
+                                  is_summed ? work->summed_kind : 0);
 }
 
 static int add_lane(void *context, const struct mmrec_side_lane *lane)
 {
-    struct trailer_events *pending = context;
-    for (uint32_t slot = 0; slot < pending->count_slots; slot++)
-        pending->totals[slot] += atomic_load(&lane->counts[slot]);
-
-    uint64_t end = later(add_deferred(pending, lane), pending->shared_time);
-    end = later(end, atomic_load(&lane->last_time));
-    for (uint32_t depth = copy_stack(pending, lane); depth--;) {
-        struct unfinished_scope scope = pending->scopes[depth];
-        end = later(end, scope.start);
-        if (end > MM_LAST_TIME) {
-            pending->trailer->lost++;
-            continue;
-        }
-        struct mmrec_group group = {0};
-        mmrec_group_add_unfinished(&group, pending->words, pending->words->ids[MMREC_WORD_SCOPE],
-                                   scope.id, atomic_load(&lane->thread), scope.start, end);
-        add(pending, group.bytes, group.size);
-    }
-    return pending->error;
+    struct trailer_work *work = context;
+    struct mmrec_trailer_pages *pages = &work->pages;
+    for (uint32_t slot = 0; slot < work->count_slots; slot++)
+        work->totals[slot] += atomic_load(&lane->counts[slot]);
+    uint64_t end = pages->time;
+    if (pages->trailer->purpose == MMREC_FOR_END)
+        end = mmrec_larger(end, add_deferred(pages, lane, pages->ring || lane->summing));
+    if (!pages->ring)
+        add_open_scopes(work, lane, end);
+    return pages->error;
 }
 
-static void add_counts(struct trailer_events *pending, const struct mmrec_side_header *header)
+static void add_counts(struct trailer_work *work, const struct mmrec_side_header *header)
 {
-    for (uint32_t slot = 0; slot < pending->count_slots; slot++) {
-        uint64_t label = atomic_load(&header->count_labels[slot]);
+    struct mmrec_trailer_pages *pages = &work->pages;
+    for (uint32_t slot = 0; slot < work->count_slots; slot++) {
+        uint64_t label = atomic_load(&header->count_labels[slot]), total = work->totals[slot];
         if (!label)
             continue;
+        if (pages->ring && pages->trailer->purpose != MMREC_FOR_SNAPSHOT) {
+            total -= mmrec_side_read(pages->view, &pages->ring->reported_counts[slot]);
+            mmrec_trailer_report(pages, &pages->ring->reported_counts[slot], work->totals[slot]);
+        }
         struct mmrec_group group = {0};
-        mmrec_group_add_integer(&group, pending->words, pending->words->ids[MMREC_WORD_COUNT],
-                                label, header->process_id, pending->totals[slot]);
-        add(pending, group.bytes, group.size);
+        mmrec_group_add_integer(&group, pages->words, pages->words->ids[MMREC_WORD_COUNT], label,
+                                header->process_id, total);
+        mmrec_trailer_add_events(pages, group.bytes, group.size);
     }
+}
+
+/* A period starts where the one before it ended. Past the format's last time, time 0 moves on. */
+static void choose_origin(struct mmrec_trailer_pages *pages)
+{
+    const struct mmrec_side_view *view = pages->view;
+    struct mmrec_verdict *verdict = &pages->trailer->verdict;
+    if (pages->trailer->purpose != MMREC_FOR_SNAPSHOT)
+        verdict->origin = mmrec_side_read(view, &pages->ring->reported_time);
+    mmrec_trailer_report(pages, &pages->ring->reported_time, pages->time);
+    if (pages->time > verdict->origin && pages->time - verdict->origin > MMREC_LAST_DETAIL_TIME)
+        verdict->origin = pages->time - MM_LAST_TIME / 2;
+    verdict->monotonic_start = mmrec_side_read(view, &pages->ring->monotonic_start);
+    verdict->start_time = mmrec_side_read(view, &pages->ring->start_time);
+    verdict->later_metadata = mmrec_side_read(view, &pages->ring->later_metadata);
+}
+
+static int add_ring(struct mmrec_trailer_pages *pages, bool has_shared_clock)
+{
+    struct mmrec_trailer *trailer = pages->trailer;
+    if (has_shared_clock)
+        choose_origin(pages);
+    int error = mmrec_trailer_add_held_events(pages);
+    /* Where the events are all there is, they give the exact percentiles. */
+    bool has_scopes = trailer->purpose != MMREC_FOR_SNAPSHOT &&
+                      (trailer->verdict.overwritten || trailer->verdict.origin ||
+                       mmrec_side_read(pages->view, &pages->ring->is_periodic));
+    trailer->verdict.summed_below = has_scopes ? pages->words->ids[MMREC_WORD_COUNT] : 0;
+    return error ? error : mmrec_trailer_add_sums(pages, has_scopes);
+}
+
+static int add_all(struct trailer_work *work)
+{
+    struct mmrec_trailer_pages *pages = &work->pages;
+    const struct mmrec_side_header *header = pages->view->header;
+    uint64_t ring = atomic_load(&header->ring);
+    if (ring && !(pages->ring = mmrec_side_locate(pages->view, ring, sizeof *pages->ring)))
+        return -EBADMSG;
+    bool has_shared_clock = atomic_load(&header->facts) & MMREC_FACT_SHARED_CLOCK;
+    int error =
+        has_shared_clock ? mmrec_side_visit_lanes(pages->view, find_last_time, &pages->time) : 0;
+    if (!error)
+        error = ring ? add_ring(pages, has_shared_clock) : mmrec_trailer_add_sums(pages, true);
+    if (!error)
+        error = mmrec_side_visit_lanes(pages->view, add_lane, work);
+    if (error)
+        return error;
+    add_counts(work, header);
+    uint64_t lost = atomic_load(&header->lost);
+    pages->trailer->verdict.lost +=
+        ring ? mmrec_trailer_take_gain(pages, lost, &pages->ring->reported_lost) : lost;
+    mmrec_trailer_end_pages(pages);
+    return pages->error;
 }
 
 int mmrec_trailer_write_events(struct mmrec_trailer *trailer, uint64_t time)
 {
     const struct mmrec_side_header *header = trailer->view->header;
-    struct trailer_events *pending = mmrec_system_map(sizeof *pending);
-    if (!pending)
+    struct trailer_work *work = mmrec_system_map(sizeof *work);
+    if (!work)
         return -ENOMEM;
-    uint32_t slots = atomic_load(&header->count_slots);
-    trailer->description = atomic_load(&header->description);
-    pending->trailer = trailer;
-    pending->words = &header->words;
-    pending->shared_time = time;
-    pending->count_slots = slots < MMREC_MOST_COUNTS ? slots : MMREC_MOST_COUNTS;
-
-    int error = 0;
-    if (atomic_load(&header->facts) & MMREC_FACT_SHARED_CLOCK)
-        error = mmrec_side_visit_lanes(trailer->view, find_last_time, &pending->shared_time);
-    if (!error)
-        error = mmrec_side_visit_lanes(trailer->view, add_lane, pending);
-    if (!error) {
-        add_counts(pending, header);
-        end_page(pending);
-        error = pending->error;
-    }
-    mmrec_system_unmap(pending, sizeof *pending);
+    trailer->verdict.description = atomic_load(&header->description);
+    work->pages.trailer = trailer;
+    work->pages.view = trailer->view;
+    work->pages.words = &header->words;
+    work->pages.time = time;
+    work->count_slots =
+        (uint32_t)mmrec_smaller(atomic_load(&header->count_slots), MMREC_MOST_COUNTS);
+    int error = add_all(work);
+    mmrec_system_unmap(work, sizeof *work);
     return error;
 }
 
-int mmrec_trailer_write_metadata(struct mmrec_trailer *trailer, mmrec_frontier frontier,
-                                 bool complete)
+int mmrec_trailer_write_metadata(struct mmrec_trailer *trailer, bool complete)
 {
-    const struct mmrec_side_header *header = trailer->view->header;
     unsigned char page[MM_PAGE_HEADER_SIZE + MMREC_METADATA_SIZE];
     unsigned char *payload = page + MM_PAGE_HEADER_SIZE;
-    struct mmrec_verdict verdict = {trailer->description,
-                                    atomic_load(&header->lost) + trailer->lost, complete};
-    int error = write_page(trailer, MM_STREAM_STRINGS, page,
-                           mmrec_metadata_encode(payload, header, &verdict));
+    trailer->verdict.complete = complete;
+    int error = mmrec_trailer_write_page(
+        trailer, MM_STREAM_STRINGS, page,
+        mmrec_metadata_encode(payload, trailer->view->header, &trailer->verdict));
     /* The index entry comes last: a profile cut anywhere before it is still called incomplete. */
     mmrec_put64(payload, MM_METADATA_ID);
-    mmrec_put64(payload + sizeof(uint64_t), mmrec_frontier_strings(frontier));
-    return error ? error : write_page(trailer, MM_STREAM_INDEX, page, MMREC_INDEX_ENTRY_SIZE);
+    mmrec_put64(payload + sizeof(uint64_t), trailer->strings);
+    return error ? error
+                 : mmrec_trailer_write_page(trailer, MM_STREAM_INDEX, page, MMREC_INDEX_ENTRY_SIZE);
 }

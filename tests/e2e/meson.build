@@ -50,8 +50,9 @@ e2e_tests = {
   'record/sampler': ['builds', 'costs', 'counter', 'peers', 'scopes', 'sessions', 'stacks', 'waits'],
   'record/timers': ['gaps', 'harm', 'samples'],
   'recorder': [
-    'arm64', 'clock', 'counters', 'cross_builds', 'deaths', 'examples', 'faults', 'handles',
-    'hosts', 'io', 'macros', 'moments', 'signals', 'stacks', 'stored', 'threads', 'trees',
+    'arm64', 'budget', 'clock', 'counters', 'cross_builds', 'deaths', 'examples', 'faults',
+    'flight_recorder', 'handles', 'hosts', 'kills', 'periods',
+    'io', 'macros', 'moments', 'signals', 'stacks', 'stored', 'threads', 'trees',
     'tsc_ban',
   ],
   'scenarios': ['exact', 'hooks', 'probes', 'samplers', 'scopes'],

@@ -86,6 +86,8 @@ class Recording:
                 self.thread_names[thread] = self.text(name)
             elif kind in COST_KINDS:
                 qualifiers.clear()
+            elif kind in ("mmrec.summed", "mmrec.detail_start"):
+                continue
             elif kind.startswith("mmrec."):
                 qualifiers[kind] = a
             elif b == INTEGER:
@@ -170,13 +172,14 @@ class RecorderCase(Case):
                                    stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
         self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)
-        self.assertTrue(process.stdout.readline())
+        process.first_line = process.stdout.readline()
+        self.assertTrue(process.first_line)
         return process
 
     def files(self, folder="out"):
-        """Those of a folder, but for mmrec's note that the command failed."""
+        """Those of a folder, but for mmrec's note that the command failed, and snapshots."""
         return sorted(path for path in (self.folder / folder).iterdir()
-                      if path.name != "command-failed")
+                      if not re.fullmatch("command-failed|snapshot-[0-9]+", path.name))
 
     def interval_files(self, folder="out"):
         """Those that are not the sampler's."""

@@ -237,7 +237,7 @@ static bool request_parse(struct record_request *request, int count, char **word
         {"exclude", 'x', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->excludes,
          "Leave out the functions whose demangled names match; repeats", "GLOB"},
         {"max-size", 0, 0, G_OPTION_ARG_FILENAME, &request->max_size,
-         "Count events as lost once a profile has this size, such as 500M", "SIZE"},
+         "The recording's budget, past which scopes are added up: 1G by default, or none", "SIZE"},
         {"keep-last", 0, 0, G_OPTION_ARG_FILENAME, &numbers.keep_last,
          "Keep only each process's newest events; SIGUSR2 saves a snapshot of them", "SIZE"},
         {"trigger", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &numbers.triggers,

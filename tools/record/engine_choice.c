@@ -144,7 +144,7 @@ static bool check_saving(const struct engine_choice *choice, const struct record
         const char *option = request->keep_last && !engine->snapshot    ? "--keep-last"
                              : request->period && !engine->close_period ? "--every"
                                                                         : NULL;
-        if (option)
+        if (option && engine != &scopes_engine) /* the service saves for that */
             return FAIL(error, ENOTSUP, "%s does not work with %s; leave it out", option,
                         engine->subject);
     }

@@ -83,6 +83,7 @@ struct outcome {
     unsigned incomplete;
     unsigned with_events;
     uint64_t lost;
+    uint64_t summed;
     uint64_t size;
 };
 
@@ -91,6 +92,7 @@ static bool note_profile(void *context, struct profile *profile, GError **error)
     (void)error;
     struct outcome *outcome = context;
     outcome->lost += profile->lost;
+    outcome->summed += data_quality_of(profile).summed;
     outcome->incomplete += profile->is_incomplete;
     struct batch batch;
     profile_rewind(profile, FORWARD);
@@ -151,6 +153,9 @@ static void sum_up(const struct outcome *outcome, const char *name)
         g_string_append_printf(details, ", %u incomplete", outcome->incomplete);
     if (outcome->running)
         g_string_append_printf(details, ", %u still being written", outcome->running);
+    if (outcome->summed)
+        g_string_append_printf(details, ", %" PRIu64 " event%s added up past --max-size",
+                               outcome->summed, outcome->summed == 1 ? "" : "s");
     if (outcome->lost)
         g_string_append_printf(details, ", %" PRIu64 " event%s lost", outcome->lost,
                                outcome->lost == 1 ? "" : "s");
@@ -202,8 +207,8 @@ static bool apply_tags(char **tags, GError **error)
 static bool apply_settings(struct record_request *request, GError **error)
 {
     uint64_t size;
-    if (request->max_size && !mmrec_parse_size(request->max_size, &size))
-        return FAIL(error, EINVAL, "--max-size is \"%s\": use " MMREC_SIZE_EXAMPLES,
+    if (request->max_size && !mmrec_parse_budget(request->max_size, &size))
+        return FAIL(error, EINVAL, "--max-size is \"%s\": use " MMREC_BUDGET_EXAMPLES,
                     request->max_size);
     if (request->max_size)
         setenv("MMREC_MAX_SIZE", request->max_size, true);
@@ -215,7 +220,7 @@ static bool apply_settings(struct record_request *request, GError **error)
     struct mmrec_options options = {.error = message, .error_size = sizeof message};
     if (mmrec_options_read_environment(&options) != 0)
         return FAIL(error, EINVAL, "%s", message);
-    request->probes.max_size = options.max_size;
+    request->budget = request->probes.max_size = options.max_size;
     return counter_check(request->counter, error);
 }
 
@@ -269,6 +274,7 @@ static bool run_session(struct session *session, struct saving *saving, struct r
     if (!request->process && !counter_is_exact(request->counter) &&
         !(service = service_create(session, error)))
         return false;
+    saving->service = service;
     const bool has_run = driver_run(session, choice, saving, error);
     const bool could_record = service_destroy(service);
     if (!has_run)
@@ -289,15 +295,19 @@ static bool run_session(struct session *session, struct saving *saving, struct r
     return are_finished && !choice->lacks_probes;
 }
 
-static bool record_into_folder(const struct record_request *request,
-                               const struct engine_choice *choice, struct rotation *rotation,
-                               int *status, GError **error)
+static bool record_into_folder(struct record_request *request, const struct engine_choice *choice,
+                               struct rotation *rotation, int *status, GError **error)
 {
     const char *name = request->output ? request->output : MMREC_DEFAULT_DIRECTORY;
     if (!rotation_init(rotation, name, error))
         return false;
     setenv("MMREC_OUTPUT", rotation->folder, true);
-    struct session session = {request, rotation->folder, .command = request->command};
+    const int folder = open(rotation->folder, O_RDONLY | O_CLOEXEC);
+    request->budget = request->budget ? request->budget : mmrec_budget_default(folder);
+    mmrec_system_close(folder);
+    struct mmrec_budget budget = {.size = request->budget};
+    struct session session = {request, rotation->folder, .command = request->command,
+                              .budget = &budget};
     if (request->keep_last &&
         !(session.snapshot_requests = snapshot_requests_create(request, error)))
         return false;

@@ -31,7 +31,7 @@ static char *name_folder(const struct saving *saving, const char *prefix, unsign
 /* Every engine gets its turn, and the first failure is kept. */
 static bool fill(const struct saving *saving, bool is_period, const char *folder, GError **error)
 {
-    bool is_filled = true;
+    bool is_filled = service_save(saving->service, folder, is_period, error);
     FOR_EACH_ENGINE (chosen, saving->choice) {
         engine_saver *save = is_period ? chosen->engine->close_period : chosen->engine->snapshot;
         if (save)
@@ -46,7 +46,7 @@ static bool save(const struct saving *saving, bool is_period, const char *folder
     if (mkdir(draft, 0777) != 0)
         return FAIL_WITH_ERRNO(error, "create", draft);
     const bool is_filled = fill(saving, is_period, draft, error);
-    if (!is_filled && rmdir(draft) == 0)
+    if ((is_period || !is_filled) && rmdir(draft) == 0) /* only if it is empty */
         return false;
     if (rename(draft, folder) == 0)
         return is_filled;
@@ -77,6 +77,7 @@ static void keep_period(struct saving *saving, const char *folder)
     GPtrArray *paths = folder_list(folder, NULL);
     if (!paths)
         return;
+    saving->periods++;
     g_ptr_array_add(paths, g_strdup(folder));
     g_queue_push_tail(&saving->kept_periods, paths);
     if (saving->kept_periods.length <= saving->session->request->most_periods)
@@ -88,7 +89,7 @@ static void keep_period(struct saving *saving, const char *folder)
 
 static void close_period(struct saving *saving)
 {
-    g_autofree char *folder = name_folder(saving, MM_PERIOD_PREFIX, ++saving->periods);
+    g_autofree char *folder = name_folder(saving, MM_PERIOD_PREFIX, saving->periods + 1);
     g_autoptr(GError) error = NULL;
     if (!save(saving, true, folder, &error) && error)
         say("%s is not whole: %s", folder, error->message);
@@ -126,10 +127,8 @@ void saving_close_last_period(struct saving *saving)
         if (!has_folder || rename(path, target) != 0)
             say("cannot move %s to %s: %s", path, folder, strerror(errno));
     }
-    if (has_folder) {
-        saving->periods++;
+    if (has_folder)
         keep_period(saving, folder);
-    }
 }
 
 void saving_finish(struct saving *saving)

@@ -1,14 +1,16 @@
 /* Saves snapshots and periods while the command runs: makes and numbers their folders, has the
- * engines fill them, and removes the oldest periods. */
+ * service and the engines fill them, and removes the oldest periods. */
 #ifndef TOOLS_RECORD_SAVING_H
 #define TOOLS_RECORD_SAVING_H
 
 #include "tools/record/engine_choice.h"
+#include "tools/record/service/service.h"
 
 struct saving {
     const struct session *session;
     const struct engine_choice *choice;
-    uint64_t period_end; /* or 0 */
+    struct service *service; /* or NULL */
+    uint64_t period_end;     /* or 0 */
     unsigned periods;
     unsigned snapshots;
     GQueue kept_periods; /* for each, an array of its files and then its folder */

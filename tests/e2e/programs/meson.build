@@ -4,6 +4,7 @@ foreach name : ['counters', 'deaths', 'handles', 'hosts', 'macros', 'sandboxes',
   executable(name, name + '.c', dependencies: [mmrec_dep, threads])
 endforeach
 
+executable('long_runs', 'long_runs.c', dependencies: [mmrec_dep, libdl, threads])
 executable('macros_static', 'macros.c', dependencies: mmrec_static_dep)
 executable('macros_cxx', 'macros.cpp', 'other_file.cpp', dependencies: [mmrec_dep, threads])
 executable('macros_cxx_static', 'macros.cpp', 'other_file.cpp', dependencies: mmrec_static_dep)

@@ -53,9 +53,15 @@ class Running(RecorderCase):
         self.assertIn("no events", self.run_under_mmrec("threads", "together", 1, 0).stderr)
 
     def test_loss_is_reported(self):
+        done = self.mmrec("-o", "out", "--no-probes", "prlimit", "--fsize=300000",
+                          PROGRAMS / "threads", "together", "1", "9999")
+        self.assertIn(f"{self.load_only(lost=None).facts['lost']} events lost", done.stderr)
+
+    def test_the_end_of_the_budget_is_reported(self):
         done = self.mmrec("--max-size", "100K", "-o", "out", PROGRAMS / "threads", "together",
                           "1", "9999")
-        self.assertIn(f"{self.load_only(lost=None).facts['lost']} events lost", done.stderr)
+        self.assertIn(f"{self.summary('out')['summed']} events added up past --max-size",
+                      done.stderr)
 
     def test_a_process_that_outlives_the_command_is_left_to_finish(self):
         with subprocess.Popen([MMREC, "-o", "out", "--no-probes", "sh", "-c",

@@ -104,13 +104,6 @@ class Faults(RecorderCase):
         self.assertGreater(min(recorded, summary["lost"]), 0)
         self.assertEqual(recorded + summary["lost"], emitted)
 
-    def test_a_size_cap(self):
-        self.output = self.run_program("threads", "together", THREADS, STEPS,
-                                       env={"MMREC_MAX_SIZE": "1M"})
-        self.check_that_events_add_up(EVENTS, errno.EFBIG)
-        self.assertLessEqual(self.files()[0].stat().st_size, 1 << 20)
-        self.assertTrue(self.load_only(lost=None).facts["complete"])
-
     def test_a_file_size_limit_from_the_start(self):
         self.output = self.run_program("threads", "together", THREADS, STEPS,
                                        prefix=("prlimit", "--fsize=600000"))
@@ -137,7 +130,7 @@ class Faults(RecorderCase):
             with self.subTest(size):
                 prefix = self.in_mount_namespace(
                     f'mkdir -p small; mount -t tmpfs -o size={size} none small;'
-                    ' MMREC_OUTPUT=small "$@"; cp -r small out')
+                    ' MMREC_OUTPUT=small MMREC_MAX_SIZE=none "$@"; cp -r small out')
                 self.output = self.run_program("threads", "together", THREADS, STEPS, prefix=prefix)
                 self.check_that_events_add_up(EVENTS, errno.ENOSPC)
                 shutil.rmtree(self.folder / "out")
@@ -148,8 +141,9 @@ class Faults(RecorderCase):
         self.assertRegex(done.stderr, r"\Ammrec: not recording: .*Read-only file system\n\Z")
 
     def test_an_error_at_exit_gets_one_line(self):
-        done = self.run_program("macros", "repeated_label", STEPS, env={"MMREC_MAX_SIZE": "100K"})
-        self.assertRegex(done.stderr, r"\Ammrec: recording stopped early: .*--max-size.*\n\Z")
+        done = self.run_program("macros", "repeated_label", STEPS,
+                                prefix=("prlimit", "--fsize=300000"))
+        self.assertRegex(done.stderr, r"\Ammrec: recording stopped early: .*ulimit -f.*\n\Z")
 
     def test_a_warning_to_a_closed_pipe_raises_no_signal(self):
         reading, writing = os.pipe()

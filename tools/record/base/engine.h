@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "decoder/base/error.h"
+#include "recorder/store/budget.h"
 #include "tools/record/base/request.h"
 
 /* One recording, from the driver's side. It lasts until the engines are destroyed. */
@@ -21,6 +22,8 @@ struct session {
     bool has_ended; /* the command has been waited for, so `status` and `usage` are known */
     int status;
     struct rusage usage;
+    /* For all the recording's profiles; see builder_process.budget. */
+    struct mmrec_budget *budget;
     /* With --keep-last: where an engine reports an interval that passes a trigger's threshold. */
     struct snapshot_requests *snapshot_requests;
 };

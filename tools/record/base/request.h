@@ -17,6 +17,7 @@ struct record_request {
     char *output;
     char *counter; /* from --counter or MMREC_COUNTER, or NULL */
     char *max_size;
+    uint64_t budget; /* in bytes, from that or by default; known once the folder is */
     char **tags;     /* each KEY=VALUE, or NULL */
     char **includes; /* the globs of -f, or NULL */
     char **excludes; /* the globs of -x, or NULL */

@@ -24,12 +24,15 @@ enum {
 
 struct filter_server {
     struct code_files *files;
+    GMutex *lock; /* guards `files` */
+    struct code_files *triggers[MMREC_MOST_TRIGGERS];
+    unsigned trigger_count;
     char *name;
     int listener;
     GThread *thread;
 };
 
-static void answer(struct code_files *files, int channel)
+static void answer(const struct filter_server *server, int channel)
 {
     const struct timeval patience = {.tv_sec = LONGEST_WAIT_SECONDS};
     struct ucred peer;
@@ -39,10 +42,14 @@ static void answer(struct code_files *files, int channel)
         peer.uid != geteuid() ||
         setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0 ||
         setsockopt(channel, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) != 0 ||
-        TEMP_FAILURE_RETRY(recv(channel, &file, sizeof file, MSG_WAITALL)) != sizeof file)
+        TEMP_FAILURE_RETRY(recv(channel, &file, sizeof file, MSG_WAITALL)) != sizeof file ||
+        file.trigger > server->trigger_count)
         return;
     file.path[sizeof file.path - 1] = file.version[sizeof file.version - 1] = '\0';
+    struct code_files *files = file.trigger ? server->triggers[file.trigger - 1] : server->files;
+    g_mutex_lock(server->lock);
     const GByteArray *bytes = code_files_answer(files, file.path, file.version);
+    g_mutex_unlock(server->lock);
     ssize_t sent = 0;
     for (size_t done = 0; bytes && sent >= 0 && done < bytes->len; done += (size_t)sent)
         sent =
@@ -53,7 +60,7 @@ static void *serve(void *context)
 {
     struct filter_server *server = context;
     for (int channel; (channel = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
-        answer(server->files, channel);
+        answer(server, channel);
         close(channel);
     }
     shutdown(server->listener, SHUT_RDWR); /* so that nobody waits in vain */
@@ -65,20 +72,29 @@ static void filter_server_stop(struct filter_server *server)
     if (!server)
         return;
     listener_close(server->listener, server->thread);
+    for (unsigned i = 0; i < server->trigger_count; i++)
+        code_files_destroy(server->triggers[i]);
     g_free(server->name);
     g_free(server);
 }
 
-/* Only the server's thread may use `files` until the server is stopped. NULL on failure. */
-static struct filter_server *filter_server_start(struct code_files *files, GError **error)
+/* NULL on failure. */
+static struct filter_server *filter_server_start(struct code_files *files, GMutex *lock,
+                                                 const struct mmrec_triggers *triggers,
+                                                 GError **error)
 {
     g_autofree char *unique = g_uuid_string_random();
     struct filter_server *server = g_new0(struct filter_server, 1);
     server->files = files;
+    server->lock = lock;
+    for (; server->trigger_count < triggers->count; server->trigger_count++) {
+        g_autofree char *glob = g_strdup(triggers->list[server->trigger_count].glob);
+        server->triggers[server->trigger_count] = code_files_create((char *[]){glob, NULL}, NULL);
+    }
     server->name = g_strconcat("mmrec-", unique, NULL);
     server->listener = listener_open(server->name, SOCK_STREAM);
     if (server->listener >= 0 ||
-        FAIL_WITH_ERRNO(error, "open", "the local socket that -f and -x need"))
+        FAIL_WITH_ERRNO(error, "open", "the local socket that -f, -x and --trigger need"))
         server->thread = listener_start_thread(serve, server, error);
     if (!server->thread)
         g_clear_pointer(&server, filter_server_stop);
@@ -183,7 +199,8 @@ static bool name_functions_in(const char *path, struct code_files *files, GError
 struct hooking {
     const struct record_request *request;
     struct code_files *files;
-    struct filter_server *server; /* with -f or -x */
+    GMutex lock;                  /* guards `files` while there is a server */
+    struct filter_server *server; /* with -f, -x or --trigger */
     bool is_instrumented;         /* the command, or a library that it starts with */
     int fatal_signal;             /* of the command, or 0 */
 };
@@ -191,8 +208,9 @@ struct hooking {
 static bool start(struct hooking *hooking, GError **error)
 {
     const struct record_request *request = hooking->request;
-    if ((request->includes || request->excludes) &&
-        !(hooking->server = filter_server_start(hooking->files, error)))
+    if ((request->includes || request->excludes || request->triggers.count) &&
+        !(hooking->server =
+              filter_server_start(hooking->files, &hooking->lock, &request->triggers, error)))
         return false;
     if (!installed_files_preload("hooks", error))
         return false;
@@ -206,6 +224,7 @@ static void destroy(void *state)
     struct hooking *hooking = state;
     filter_server_stop(hooking->server);
     code_files_destroy(hooking->files);
+    g_mutex_clear(&hooking->lock);
     g_free(hooking);
 }
 
@@ -213,6 +232,7 @@ static void *check(const struct record_request *request, GError **error)
 {
     struct hooking *hooking = g_new0(struct hooking, 1);
     hooking->request = request;
+    g_mutex_init(&hooking->lock);
     hooking->files = code_files_create(request->includes, request->excludes);
     hooking->is_instrumented = code_files_detect_hooks(request->command[0], hooking->files, error);
     if (!*error && (hooking->is_instrumented || request->hooks) && start(hooking, error))
@@ -244,6 +264,21 @@ static bool name_functions(void *state, struct session *session, GError **unused
     return true;
 }
 
+/* The service has written the profiles. */
+static bool name_saved_functions(void *state, const struct session *session, const char *folder,
+                                 GError **error)
+{
+    (void)session;
+    struct hooking *hooking = state;
+    g_autoptr(GPtrArray) paths = folder_list_profiles(folder, error);
+    bool are_named = paths;
+    g_mutex_lock(&hooking->lock);
+    for (guint i = 0; are_named && i < paths->len; i++)
+        are_named = name_functions_in(paths->pdata[i], hooking->files, error);
+    g_mutex_unlock(&hooking->lock);
+    return are_named;
+}
+
 static char *explain_empty(void *state)
 {
     const struct hooking *hooking = state;
@@ -262,6 +297,8 @@ static char *explain_empty(void *state)
 const struct engine hooks_engine = {
     .subject = "function hooks",
     .check = check,
+    .snapshot = name_saved_functions,
+    .close_period = name_saved_functions,
     .finish = name_functions,
     .explain_empty = explain_empty,
     .destroy = destroy,

@@ -15,7 +15,7 @@ enum {
 
 struct board {
     char *path;
-    const struct mmrec_board *shared;
+    struct mmrec_board *shared;
 };
 
 /* Those of mmrecs that were killed. A board is marked as in use before it gets its size. */
@@ -45,7 +45,7 @@ struct board *board_create(uint64_t id)
     mmrec_system_mark_in_use(file); /* for as long as it is mapped */
     const size_t size = sizeof(struct mmrec_board);
     void *shared = mmrec_system_allocate(file, 0, size) == 0
-                       ? mmap(NULL, size, PROT_READ, MAP_SHARED, file, 0)
+                       ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
                        : MAP_FAILED;
     close(file);
     if (shared == MAP_FAILED) {
@@ -65,6 +65,11 @@ void board_destroy(struct board *board)
     mmrec_system_unmap(board->shared, sizeof *board->shared);
     g_free(board->path);
     g_free(board);
+}
+
+struct mmrec_budget *board_budget(struct board *board)
+{
+    return board ? &board->shared->budget : NULL;
 }
 
 /* The marks of processes that still run come and go. Other threads of the killed one may have been

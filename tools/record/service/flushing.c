@@ -2,18 +2,22 @@
 
 #include <glib.h>
 #include <linux/futex.h>
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include "recorder/handles/file_names.h"
 #include "recorder/store/checkpoint.h"
+#include "recorder/store/excerpt.h"
 #include "recorder/store/uring.h"
+#include "tools/record/base/snapshot_requests.h"
 
 /* Between two looks at whether an idle process is still there. */
 #define SHORTEST_SLEEP (10 * MMREC_MILLISECOND)
 #define LONGEST_SLEEP (1000 * MMREC_MILLISECOND)
 
 enum {
-    SMALLEST_VIEW = 32 << 20
+    SMALLEST_VIEW = 32 << 20,
+    MOST_LAST_ROUNDS = 30000, /* of waiting for a snapshot before a close */
 };
 
 struct flushing {
@@ -25,6 +29,10 @@ struct flushing {
     struct mmrec_uring *uring;
     bool may_start_uring;
     _Atomic bool is_stopped;
+    pthread_mutex_t trailer_lock;        /* a close and a period must not take the same events */
+    struct snapshot_requests *snapshots; /* or NULL, if the driver takes none */
+    _Atomic uint32_t ticket;             /* of the process's request that is being served, or 0 */
+    unsigned snapshot_number;            /* that the driver has given that request */
     struct robust_list_head robust_head;
     struct robust_list robust_entry;
 };
@@ -49,7 +57,7 @@ static int follow_growth(struct flushing *flushing)
             return -errno;
         drain(flushing); /* whose buffers point into the old mapping */
         mmrec_system_unmap(flushing->view.bytes, flushing->mapped_size);
-        flushing->view = (struct mmrec_side_view){bytes, 0, (void *)bytes};
+        flushing->view = (struct mmrec_side_view){bytes, 0, (void *)bytes, false};
         flushing->mapped_size = size;
     }
     flushing->store.side_size = flushing->view.size = status.size;
@@ -139,7 +147,62 @@ static int carry_out(struct flushing *flushing, enum mmrec_order order)
     }
     collect(&flushing->pool);
     drain(flushing);
-    return mmrec_checkpoint(store, order == MMREC_ORDER_CLOSE, operand);
+    pthread_mutex_lock(&flushing->trailer_lock);
+    const int error = mmrec_checkpoint(store, order == MMREC_ORDER_CLOSE, operand);
+    pthread_mutex_unlock(&flushing->trailer_lock);
+    return error;
+}
+
+int flushing_save(struct flushing *flushing, const char *folder, bool is_period)
+{
+    struct mmrec_store *store = &flushing->store;
+    pthread_mutex_lock(&flushing->trailer_lock);
+    const int error =
+        !store->header->ring || store->header->facts & MMREC_FACT_CLOSED
+            ? 0
+            : mmrec_excerpt_write(store, folder, is_period ? MMREC_FOR_PERIOD : MMREC_FOR_SNAPSHOT,
+                                  is_period ? 0 : flushing->ticket);
+    pthread_mutex_unlock(&flushing->trailer_lock);
+    return error;
+}
+
+static void answer_snapshot(struct flushing *flushing, int result)
+{
+    mmrec_control_answer_snapshot(flushing->store.control, atomic_exchange(&flushing->ticket, 0),
+                                  result);
+}
+
+/* Passes the process's request on to the driver. Without --keep-last, the process has got its ring
+ * in some other way, and gets a snapshot of itself alone. Returns whether a request still waits. */
+static bool serve_snapshot(struct flushing *flushing, struct mmrec_pace *pace, bool at_once)
+{
+    struct mmrec_control *control = flushing->store.control;
+    struct snapshot_requests *requests = flushing->snapshots;
+    if (!flushing->ticket &&
+        (flushing->ticket = mmrec_control_take_snapshot(control, pace, at_once))) {
+        flushing->snapshot_number =
+            requests ? snapshot_requests_add(requests, control->snapshots.is_trigger, 0) : 0;
+        if (!flushing->snapshot_number) {
+            pthread_mutex_lock(&flushing->trailer_lock);
+            answer_snapshot(flushing, requests ? -EAGAIN
+                                               : mmrec_excerpt_write_snapshot(&flushing->store,
+                                                                              flushing->ticket));
+            pthread_mutex_unlock(&flushing->trailer_lock);
+        }
+    }
+    const int result =
+        flushing->ticket ? snapshot_requests_result(requests, flushing->snapshot_number) : 0;
+    if (result)
+        answer_snapshot(flushing, result);
+    return mmrec_control_wants_snapshot(control);
+}
+
+static void serve_last_snapshot(struct flushing *flushing, struct mmrec_pace *pace)
+{
+    for (int round = 0;
+         round < MOST_LAST_ROUNDS && serve_snapshot(flushing, pace, true) && !flushing->is_stopped;
+         round++)
+        g_usleep(MMREC_POLL_INTERVAL / 1000);
 }
 
 void flushing_run(struct flushing *flushing)
@@ -148,12 +211,15 @@ void flushing_run(struct flushing *flushing)
     struct mmrec_pace pace = {0};
     for (uint64_t sleep = SHORTEST_SLEEP, is_last = false;;) {
         const enum mmrec_order order = mmrec_control_take_order(control, &pace);
+        if (order == MMREC_ORDER_CLOSE || is_last)
+            serve_last_snapshot(flushing, &pace);
         if (order != MMREC_ORDER_NONE)
             mmrec_control_report(control, carry_out(flushing, order));
         if (order == MMREC_ORDER_CLOSE || is_last)
             break;
-        const bool sleeps =
-            mmrec_control_doze(control, &pace, work(flushing, &pace)) && !control->has_offers;
+        const bool has_request = serve_snapshot(flushing, &pace, false);
+        const bool sleeps = mmrec_control_doze(control, &pace, work(flushing, &pace)) &&
+                            !control->has_offers && !has_request;
         /* One more round, for a close that the process has ordered and not waited for. */
         is_last = flushing->is_stopped || ((sleeps || flushing->is_view_short) &&
                                            !mmrec_system_is_in_use(flushing->store.side.exposed));
@@ -162,6 +228,8 @@ void flushing_run(struct flushing *flushing)
         sleep = sleeps ? MIN(2 * sleep, LONGEST_SLEEP) : SHORTEST_SLEEP;
     }
     drain(flushing);
+    if (flushing->snapshots)
+        snapshot_requests_add_refused(flushing->snapshots, control->snapshots.refused);
 }
 
 void flushing_stop(struct flushing *flushing)
@@ -195,18 +263,21 @@ static int create_files(void *context, const char *path)
     return failure;
 }
 
-struct flushing *flushing_create(const char *folder, const struct mmrec_service_request *request,
+struct flushing *flushing_create(const struct session *session,
+                                 const struct mmrec_service_request *request,
                                  int files[static MMREC_GRANTED_FILE_COUNT])
 {
     struct flushing *flushing = g_new0(struct flushing, 1);
     struct mmrec_store *store = &flushing->store;
-    const int failure =
-        mmrec_create_named(folder, request->program, request->process_id, create_files, store);
+    const int failure = mmrec_create_named(session->folder, request->program, request->process_id,
+                                           create_files, store);
     if (failure) {
         g_free(flushing);
         errno = -failure;
         return NULL;
     }
+    pthread_mutex_init(&flushing->trailer_lock, NULL);
+    flushing->snapshots = session->snapshot_requests;
     files[MMREC_GRANTED_PROFILE] = store->profile.exposed;
     files[MMREC_GRANTED_SIDE] = store->side.exposed;
     mmrec_pool_init(&flushing->pool, store, request->pool_size);
@@ -237,6 +308,7 @@ bool flushing_destroy(struct flushing *flushing)
     mmrec_file_put_away(&store->profile);
     mmrec_file_put_away(&store->side);
     mmrec_store_finish(store);
+    pthread_mutex_destroy(&flushing->trailer_lock);
     g_free(flushing);
     return is_set_up;
 }

@@ -5,13 +5,15 @@
 #define TOOLS_RECORD_SERVICE_FLUSHING_H
 
 #include "recorder/store/store.h"
+#include "tools/record/base/engine.h"
 
 struct flushing;
 
 /* Fills in `files`, of which the caller must close MMREC_GRANTED_MARKED_SIDE. The calling thread is
  * the flusher from now on. Returns NULL on failure, with errno set if the files cannot be created.
  */
-struct flushing *flushing_create(const char *folder, const struct mmrec_service_request *request,
+struct flushing *flushing_create(const struct session *session,
+                                 const struct mmrec_service_request *request,
                                  int files[static MMREC_GRANTED_FILE_COUNT]);
 /* Leaves the flushing to the process, or removes the files if the process never set them up.
  * Returns whether it did set them up. */
@@ -21,7 +23,9 @@ const char *flushing_path(const struct flushing *flushing);
 
 /* Returns once the profile is closed, its process has ended, or flushing_stop() was called. */
 void flushing_run(struct flushing *flushing);
-/* Any thread may call it. */
+/* Any thread may call these two. The second writes a snapshot or a period into a folder, if the
+ * profile is open and has a ring, and returns 0 or a negative errno. */
 void flushing_stop(struct flushing *flushing);
+int flushing_save(struct flushing *flushing, const char *folder, bool is_period);
 
 #endif

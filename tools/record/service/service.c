@@ -3,11 +3,13 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
 #include <sys/xattr.h>
 
 #include "recorder/lanes/options.h"
+#include "recorder/offline/salvage.h"
 #include "tools/record/base/descriptors.h"
 #include "tools/record/base/listener.h"
 #include "tools/record/base/message.h"
@@ -18,10 +20,12 @@ enum {
     REQUEST_TIMEOUT_SECONDS = 10,
     RETRY_MICROSECONDS = 10000,
     STACK_SIZE = 512 << 10,
+    LARGEST_PERIOD_RING = 16 << 20,
 };
 
 struct service {
-    const struct session *session;
+    struct session *session;
+    struct mmrec_budget *own_budget; /* the session's, while that has the board's */
     struct mmrec_service_keys keys;
     struct board *board;
     int listener;
@@ -29,8 +33,9 @@ struct service {
     _Atomic int failure; /* to create a profile */
 
     pthread_mutex_t lock; /* guards what follows, and the clients' members */
-    pthread_cond_t has_none;
+    pthread_cond_t change;
     GQueue clients;
+    GPtrArray *ended; /* with --every: the paths of the profiles that have ended in this period */
     bool is_stopping;
     bool has_profile;
 };
@@ -40,6 +45,7 @@ struct client {
     GList link;
     int channel; /* or -1, once it is answered */
     struct flushing *flushing;
+    bool is_being_saved; /* by the driver's thread, so `flushing` must stay */
 };
 
 static bool is_command(const struct client *client)
@@ -50,9 +56,19 @@ static bool is_command(const struct client *client)
            peer.pid == client->service->session->process;
 }
 
+/* Without --keep-last, the periods that are kept share the budget. */
+static uint64_t find_period_ring(const struct session *session)
+{
+    const struct record_request *request = session->request;
+    const uint64_t share = request->budget / ((uint64_t)request->most_periods + 2);
+    return request->period ? CLAMP(share, MMREC_SMALLEST_RING, LARGEST_PERIOD_RING) : 0;
+}
+
 static void send_answer(const struct client *client, const char *path, const int *files)
 {
-    struct mmrec_service_answer answer = {client->service->keys.answer, is_command(client), ""};
+    struct mmrec_service_answer answer = {client->service->keys.answer,
+                                          find_period_ring(client->service->session),
+                                          is_command(client), ""};
     g_strlcpy(answer.name, strrchr(path, '/') + 1, sizeof answer.name);
     /* If this fails, the files are left unmarked, as by a process that has ended. */
     descriptors_send(client->channel, &answer, sizeof answer, files, MMREC_GRANTED_FILE_COUNT);
@@ -69,7 +85,7 @@ static struct flushing *answer_request(const struct client *client)
         return NULL;
     request.program[sizeof request.program - 1] = '\0';
     int files[MMREC_GRANTED_FILE_COUNT];
-    struct flushing *flushing = flushing_create(client->service->session->folder, &request, files);
+    struct flushing *flushing = flushing_create(client->service->session, &request, files);
     if (flushing) {
         send_answer(client, flushing_path(flushing), files);
         close(files[MMREC_GRANTED_MARKED_SIDE]);
@@ -98,7 +114,7 @@ static void forget(struct client *client, bool has_profile)
     service->has_profile |= has_profile;
     g_queue_unlink(&service->clients, &client->link);
     g_free(client);
-    pthread_cond_signal(&service->has_none);
+    pthread_cond_broadcast(&service->change);
     pthread_mutex_unlock(&service->lock);
 }
 
@@ -113,7 +129,11 @@ static void *serve(void *context)
         pthread_mutex_unlock(lock);
         flushing_run(flushing);
         pthread_mutex_lock(lock);
+        while (client->is_being_saved)
+            pthread_cond_wait(&client->service->change, lock);
         set_flushing(client, NULL);
+        if (client->service->session->request->period)
+            g_ptr_array_add(client->service->ended, g_strdup(flushing_path(flushing)));
         pthread_mutex_unlock(lock);
     }
     forget(client, flushing && flushing_destroy(flushing));
@@ -141,7 +161,7 @@ static void *accept_clients(void *context)
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     for (int channel; (channel = await_client(service->listener)) >= 0;) {
         struct client *client = g_new(struct client, 1);
-        *client = (struct client){service, {.data = client}, channel, NULL};
+        *client = (struct client){service, {.data = client}, channel, NULL, false};
         pthread_mutex_lock(&service->lock);
         g_queue_push_tail_link(&service->clients, &client->link);
         pthread_mutex_unlock(&service->lock);
@@ -169,6 +189,10 @@ static bool start(struct service *service, GError **error)
     setenv(MMREC_SERVICE_VARIABLE, setting, true);
     setxattr(folder, MMREC_RUN_ATTRIBUTE, &keys->id, sizeof keys->id, 0);
     service->board = board_create(keys->id);
+    if (service->board) {
+        service->session->budget = board_budget(service->board);
+        service->session->budget->size = service->own_budget->size;
+    }
 
     /* In a sandbox without sockets, the processes flush for themselves. */
     service->listener = listener_open(name, SOCK_SEQPACKET);
@@ -176,16 +200,61 @@ static bool start(struct service *service, GError **error)
            (service->acceptor = listener_start_thread(accept_clients, service, error));
 }
 
-struct service *service_create(const struct session *session, GError **error)
+struct service *service_create(struct session *session, GError **error)
 {
     struct service *service = g_new(struct service, 1);
     *service = (struct service){.session = session,
+                                .own_budget = session->budget,
+                                .ended = g_ptr_array_new_with_free_func(g_free),
                                 .listener = -1,
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
-                                .has_none = PTHREAD_COND_INITIALIZER};
+                                .change = PTHREAD_COND_INITIALIZER};
     if (!start(service, error))
         g_clear_pointer(&service, service_destroy);
     return service;
+}
+
+/* A process that has died leaves its last period in its side file. */
+static int move_ended(const char *path, const char *folder)
+{
+    g_autofree char *target = g_strconcat(folder, strrchr(path, '/'), NULL);
+    const int failure = mmrec_salvage_in_place(path);
+    if (failure && failure != -ENOENT)
+        return 0; /* the end of the recording has another try, and reports the cause */
+    return rename(path, target) == 0 || errno == ENOENT ? 0 : -errno;
+}
+
+bool service_save(struct service *service, const char *folder, bool is_period, GError **error)
+{
+    if (!service)
+        return true;
+    g_autoptr(GPtrArray) clients = g_ptr_array_new();
+    g_autoptr(GPtrArray) ended = g_ptr_array_new_with_free_func(g_free);
+    pthread_mutex_lock(&service->lock);
+    for (GList *link = service->clients.head; link; link = link->next) {
+        struct client *client = link->data;
+        if ((client->is_being_saved = client->flushing))
+            g_ptr_array_add(clients, client);
+    }
+    while (is_period && service->ended->len)
+        g_ptr_array_add(ended, g_ptr_array_steal_index_fast(service->ended, 0));
+    pthread_mutex_unlock(&service->lock);
+
+    int failure = 0;
+    for (guint i = 0; i < clients->len; i++) {
+        struct client *client = clients->pdata[i];
+        const int result = flushing_save(client->flushing, folder, is_period);
+        failure = failure ? failure : result;
+        pthread_mutex_lock(&service->lock);
+        client->is_being_saved = false;
+        pthread_cond_broadcast(&service->change);
+        pthread_mutex_unlock(&service->lock);
+    }
+    for (guint i = 0; i < ended->len; i++) {
+        const int result = move_ended(ended->pdata[i], folder);
+        failure = failure ? failure : result;
+    }
+    return !failure || FAIL(error, -failure, "cannot write a profile: %s", mmrec_explain(failure));
 }
 
 static void stop_clients(struct service *service)
@@ -200,7 +269,7 @@ static void stop_clients(struct service *service)
             shutdown(client->channel, SHUT_RD);
     }
     while (service->clients.length)
-        pthread_cond_wait(&service->has_none, &service->lock);
+        pthread_cond_wait(&service->change, &service->lock);
     pthread_mutex_unlock(&service->lock);
 }
 
@@ -215,7 +284,10 @@ bool service_destroy(struct service *service)
         say("cannot create a profile in %s: %s", service->session->folder,
             mmrec_explain(service->failure));
     const bool has_recorded = service->has_profile || !has_failed;
+    service->own_budget->spent = service->session->budget->spent;
+    service->session->budget = service->own_budget;
     board_destroy(service->board);
+    g_ptr_array_unref(service->ended);
     g_free(service);
     return has_recorded;
 }

@@ -8,7 +8,10 @@
 struct service;
 
 /* Starts to listen, and puts the keys in the environment that the command inherits. */
-struct service *service_create(const struct session *session, GError **error);
+struct service *service_create(struct session *session, GError **error);
+
+/* Writes a snapshot or a period of each process into a folder. It accepts NULL. */
+bool service_save(struct service *service, const char *folder, bool is_period, GError **error);
 
 /* Leaves the processes that still run to flush for themselves, and reports those that could not
  * record. Returns false if some could not and none could. It accepts NULL. */

@@ -144,5 +144,5 @@ class Names(HookCase):
         process = self.start_lingering("--hooks", "sh", "-c", script)
         self.assertEqual(process.wait(), 0)
         self.assertIn("keep their addresses", process.stderr.read())
-        self.assertEqual([item["label"][:7] for item in self.summary("out")["items"]],
-                         ["flow+0x"] * 2)
+        self.assertEqual([item["label"][:7] for item in self.summary("out")["items"]
+                          if item["count"]], ["flow+0x"] * 2)

@@ -77,11 +77,9 @@ class Processes(HookCase):
         self.assertEqual(counts(recording), {"main": 1, "work": 4, "leaf": 40000})
         self.assertEqual(sorted(map(len, recording.threads.values())), [1] + [10001] * 4)
 
-    def test_calls_past_the_size_cap_are_counted(self):
-        recording = self.hook("--max-size", "256K", flow(), "threads", lost=None,
-                              remark="recording stopped early")
-        self.assertGreater(recording.facts["lost"], 0)
-        self.assertEqual(len(recording.events) + recording.facts["lost"], 40005)
+    def test_calls_past_the_budget_are_added_up(self):
+        self.assertLess(len(self.hook("--max-size", "256K", flow(), "threads").events), 10000)
+        self.assertEqual(sum(item["count"] for item in self.summary("out")["items"]), 40005)
 
     def test_fork_and_exec(self):
         self.assertCountEqual(map(outline, self.hook_all(flow(), "family")),

@@ -77,7 +77,7 @@ class Bystanders(HookCase):
         self.assertCountEqual(re.findall(r"\S+$", listing, re.M),
                               ["__asan_default_options", "__cyg_profile_func_enter",
                                "__cyg_profile_func_exit", "dlclose", "mmrec_offer_host_1",
-                               "_Fork", "prctl", "syscall"])
+                               "mmrec_host_snapshot_1", "_Fork", "prctl", "syscall"])
 
     def test_a_32_bit_process(self):
         self.compile("gcc", "-m32")

@@ -1,0 +1,80 @@
+#include "analyzers/edit/sums_copier.h"
+
+enum {
+    STRING_SIZE = 32 << 10
+};
+
+struct sums_copier {
+    struct builder *builder;
+    const struct names *labels;
+    GString *text;
+    builder_text previous;
+};
+
+static void pack(GString *text, uint64_t number)
+{
+    char digits[MM_LONGEST_PACKED_NUMBER];
+    g_string_append_len(text, digits, mm_pack_number(digits, number) - digits);
+}
+
+static void end_string(struct sums_copier *copier)
+{
+    copier->previous = builder_intern(copier->builder, copier->text->str);
+    g_string_truncate(copier->text, 0);
+}
+
+static void add_record(struct sums_copier *copier, enum mm_sum_type type, const uint64_t *numbers)
+{
+    if (copier->text->len > STRING_SIZE)
+        end_string(copier);
+    if (copier->text->len == 0)
+        pack(copier->text, copier->previous);
+    pack(copier->text, type);
+    for (size_t i = 0; i < mm_sum_record_length(type); i++)
+        pack(copier->text, numbers[i]);
+}
+
+static builder_text copy_label(const struct sums_copier *copier, uint32_t label)
+{
+    return builder_intern(copier->builder, names_text(copier->labels, label));
+}
+
+static void add_points(struct sums_copier *copier, const struct point_sum *points, uint64_t offset)
+{
+    uint64_t total = (uint64_t)points->amount;
+    if (points->type == MM_SUM_VALUES)
+        memcpy(&total, &points->level_sum, sizeof total);
+    add_record(copier, points->type,
+               MM_SUM_NUMBERS(copy_label(copier, points->label), points->count, total,
+                              (uint64_t)points->least ^ MM_SIGN_BIT,
+                              (uint64_t)points->most ^ MM_SIGN_BIT, (uint64_t)points->last,
+                              points->last_time + offset));
+}
+
+builder_text sums_copy(struct builder *builder, const struct profile *profile,
+                       const struct thread_sums *sums, uint32_t thread, uint64_t offset,
+                       builder_text previous)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    struct sums_copier copier = {builder, &profile->catalog->labels, text, previous};
+    add_record(&copier, MM_SUM_THREAD, MM_SUM_NUMBERS(thread, sums->begin + offset, sums->span));
+    for (unsigned i = 0; i < sums->stacks->len; i++) {
+        const struct stack_sum *stack = &g_array_index(sums->stacks, struct stack_sum, i);
+        add_record(&copier, stack->type,
+                   MM_SUM_NUMBERS(copy_label(&copier, stack->label), stack->parent, stack->calls,
+                                  stack->unfinished, stack->total, stack->cut, stack->least,
+                                  stack->most, stack->early));
+    }
+    for (unsigned i = 0; i < sums->points->len; i++)
+        add_points(&copier, &g_array_index(sums->points, struct point_sum, i), offset);
+    for (unsigned i = 0; i < sums->buckets->len; i++) {
+        const struct duration_bucket *bucket =
+            &g_array_index(sums->buckets, struct duration_bucket, i);
+        if (i == 0 || bucket[-1].label != bucket->label)
+            add_record(&copier, MM_SUM_LABEL, MM_SUM_NUMBERS(copy_label(&copier, bucket->label)));
+        add_record(&copier, MM_SUM_BUCKET,
+                   MM_SUM_NUMBERS(mm_bucket_of(bucket->duration), bucket->calls));
+    }
+    end_string(&copier);
+    return copier.previous;
+}

@@ -1,0 +1,130 @@
+#include "recorder/lanes/open_texts.h"
+
+#include "recorder/lanes/dynamic_label.h"
+#include "recorder/lanes/ring.h"
+#include "recorder/lanes/thread.h"
+#include "recorder/os/own_stack.h"
+
+enum {
+    MOST_LABELS = 4096, /* for each lane; further ones add up as MM_LABEL_OTHER */
+    SLOT_BITS = 13,
+    LONGEST_FIELDS = MMREC_LONGEST_OPEN_TEXT - MMREC_LABEL_MARGIN,
+};
+
+/* Few of its pages are ever touched. */
+struct mmrec_label_table {
+    uint32_t count;
+    uint32_t filled;
+    struct label_slot {
+        mmrec_string id; /* or 0 */
+        uint32_t start;
+        uint32_t length;
+    } slots[1 << SLOT_BITS];
+    unsigned char bytes[MOST_LABELS * LONGEST_FIELDS];
+};
+
+struct label_search {
+    struct mmrec_lane *lane;
+    const unsigned char *text;
+    uint32_t length;
+    uint64_t hash;
+};
+
+static inline struct label_slot *find_slot(struct mmrec_label_table *table,
+                                           const struct label_search *search)
+{
+    for (size_t at = (size_t)(search->hash >> (64 - SLOT_BITS));;
+         at = (at + 1) % (1 << SLOT_BITS)) {
+        struct label_slot *slot = &table->slots[at];
+        if (!slot->id || (slot->length == search->length &&
+                          memcmp(table->bytes + slot->start, search->text, slot->length) == 0))
+            return slot;
+    }
+}
+
+static void add_label(void *context)
+{
+    const struct label_search *search = context;
+    struct mmrec_sums *sums = search->lane->sums;
+    if (!sums->labels && !(sums->labels = mmrec_system_map(sizeof *sums->labels)))
+        return;
+    struct mmrec_label_table *table = sums->labels;
+    struct mmrec_string_writer text;
+    mmrec_string_writer_init(&text, search->lane, true);
+    memcpy(table->bytes + table->filled, search->text, search->length);
+    struct label_slot *slot = find_slot(table, search);
+    const char *label = (const char *)table->bytes + table->filled;
+    mmrec_string_writer_add(&text, label, search->length);
+    mmrec_string id = mmrec_string_writer_store(&text);
+    if (id == MMREC_NO_STRING) {
+        table->count = MOST_LABELS;
+        return;
+    }
+    mmrec_ring_watch_label(search->lane->profiler, id, label, search->length);
+    *slot = (struct label_slot){id, table->filled, search->length};
+    table->filled += search->length;
+    table->count++;
+}
+
+static inline mmrec_string find_label(struct label_search *search)
+{
+    const struct mmrec_sums *sums = search->lane->sums;
+    mmrec_string id = sums->labels ? find_slot(sums->labels, search)->id : 0;
+    if (MMREC_UNLIKELY(!id) && (!sums->labels || sums->labels->count < MOST_LABELS) &&
+        mmrec_lane_serial(search->lane)) {
+        mmrec_shield_run(add_label, search);
+        id = sums->labels ? find_slot(sums->labels, search)->id : 0;
+    }
+    return id ? id : sums->other_label;
+}
+
+/* For a field that is NULL, too long, or has bad bytes. `text` is as it was before the field. */
+MMREC_OWN_FRAME static void add_awkward_field(struct mmrec_dynamic_label *text, const char *field)
+{
+    const unsigned char *bytes = (const unsigned char *)(field ? field : "(null)");
+    if (text->size > text->limit)
+        return;
+    size_t room = text->limit - text->size;
+    size_t length = mmrec_fitting_length(bytes, strnlen((const char *)bytes, room + 1), room);
+    for (size_t i = 0; i < length; i++) {
+        bool is_bad = bytes[i] >= MM_STRING_REFERENCE || bytes[i] == MM_ARGUMENT_SEPARATOR;
+        text->start[text->size++] = is_bad ? MMREC_BAD_BYTE : bytes[i];
+        mmrec_dynamic_label_mix(text, bytes[i]);
+    }
+    text->start[text->size++] = MM_ARGUMENT_SEPARATOR;
+}
+
+mmrec_string mmrec_open_texts_add(struct mmrec_lane *lane, const char *const *fields, size_t count,
+                                  const int64_t *number)
+{
+    struct mmrec_sums *sums = lane->sums;
+    /* The last MMREC_LONGEST_OPEN_TEXT bytes are never kept, so there is always room to spell one.
+     */
+    struct mmrec_dynamic_label text = {sums->side->texts + sums->text_top, .limit = LONGEST_FIELDS};
+    struct label_search search = {lane, text.start, 0, 0};
+    for (size_t i = 0; i < count; i++) {
+        struct mmrec_dynamic_label before = text;
+        mmrec_dynamic_label_add_field(&text, fields[i]);
+        if (MMREC_UNLIKELY(text.refusal)) {
+            add_awkward_field(&before, fields[i]);
+            text = before;
+        }
+        if (i == 0) {
+            search.length = (uint32_t)text.size - 1;
+            search.hash = text.hash;
+        }
+    }
+    if (number)
+        mmrec_dynamic_label_add_number(&text, *number);
+    mmrec_string id = find_label(&search);
+    uint64_t length = text.size - 1;
+    bool is_kept = (length > search.length || id == sums->other_label) &&
+                   sums->text_top + length <= sizeof sums->side->texts - MMREC_LONGEST_OPEN_TEXT;
+    sums->next_text = is_kept ? (uint64_t)sums->text_top << 48 | length << 32 : 0;
+    return id;
+}
+
+void mmrec_open_texts_finish(struct mmrec_sums *sums)
+{
+    mmrec_system_unmap(sums->labels, sizeof *sums->labels);
+}

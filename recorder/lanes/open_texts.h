@@ -1,0 +1,16 @@
+/* Run-time labels of a thread that adds up. Each label is stored once, and its scopes add up under
+ * it. A scope's whole text, with its arguments, lies in the side file while the scope is open, and
+ * is stored only with an interval that is kept. */
+#ifndef MMREC_LANES_OPEN_TEXTS_H
+#define MMREC_LANES_OPEN_TEXTS_H
+
+#include "recorder/lanes/sums.h"
+
+/* Returns the id to push the scope with, and leaves its text in sums->next_text. `number` is the
+ * last argument, or NULL. */
+mmrec_string mmrec_open_texts_add(struct mmrec_lane *lane, const char *const *fields, size_t count,
+                                  const int64_t *number);
+
+void mmrec_open_texts_finish(struct mmrec_sums *sums);
+
+#endif

@@ -1,0 +1,207 @@
+/* A thread that adds its scopes up by stack: past the size budget, or always in a flight recorder.
+ * The figures are in the side file (recorder/store/side_sums.h), and the way to them is here.
+ *
+ * Every function is for an entered lane, and those that take no `lane->sums` for granted say so. */
+#ifndef MMREC_LANES_SUMS_H
+#define MMREC_LANES_SUMS_H
+
+#include "recorder/lanes/lane.h"
+#include "recorder/store/side_sums.h"
+
+enum {
+    MMREC_ID_BITS = 38,
+    MMREC_DEEPEST_PATH = 1 << 20,
+    MMREC_MOST_MAPPINGS = 256,
+};
+
+/* What a thread's stacks with one innermost label share. */
+struct mmrec_sum_label {
+    uint64_t trigger; /* the duration that asks for a snapshot, or MMREC_NO_TRIGGER */
+    mmrec_side_word *octaves[MMREC_OCTAVE_COUNT];
+};
+
+struct mmrec_sum_node {
+    struct mmrec_side_node *side;
+    struct mmrec_sum_label *label;
+    uint64_t attention; /* a call this long ends slowly; 0 for a cut node */
+    uint64_t number;
+};
+
+/* An open-addressing table, at most half full. A key is a parent's number above an id. */
+struct mmrec_sum_slot {
+    uint64_t key;
+    void *value;
+};
+
+/* Where the lane appends to its chunk of the ring. Without a ring, it is all zero. */
+struct mmrec_ring_cursor {
+    struct mmrec_ring_chunk chunk;
+    uint32_t filled;
+    uint32_t capacity;
+    uint32_t uncounted; /* the bytes that are texts, or facts about events */
+    uint64_t epoch;
+};
+
+/* Memory that is handed out in pieces, and taken back with the table. */
+struct mmrec_arena {
+    unsigned char *next;
+    size_t room;
+    size_t last_size;
+};
+
+struct mmrec_sums {
+    struct mmrec_sum_slot *slots;
+    unsigned slot_shift;
+    uint32_t text_top;  /* in side->texts */
+    uint64_t next_text; /* the high half of the next scope's entry in side->open */
+    struct mmrec_side_summing *side;
+    struct mmrec_side_table *table;
+    struct mmrec_ring_cursor ring;
+
+    /* The thread's latest wait for a snapshot, which must not trigger the next. */
+    uint64_t wait_start, wait_length;
+    uint64_t side_offset;
+    uint64_t table_offset;
+    size_t slot_count;
+    bool is_full; /* no more of the side file is to be had */
+    struct mmrec_side_block *block;
+    struct mmrec_arena side_arena, private_arena;
+    size_t mapping_count;
+    struct {
+        void *bytes;
+        size_t size;
+    } mappings[MMREC_MOST_MAPPINGS];
+    struct mmrec_sum_node root;
+    struct mmrec_sum_node *others[2]; /* MM_LABEL_OTHER as a cut node: plain, and recursive */
+    /* For a scope that was open without a frame when the sums began. */
+    struct mmrec_sum_node unknown;
+    struct mmrec_side_node unknown_side;
+    mmrec_string other_label, summed_kind;
+    struct mmrec_label_table *labels; /* see open_texts.c */
+    struct mmrec_sum_node *path[];    /* the root, and the node of each open scope */
+};
+
+/* sums_table.c: the nodes */
+
+/* Needs no `lane->sums`, and sets that if it can. Call it shielded. The open scopes go on in the
+ * sums. */
+void mmrec_sums_start(struct mmrec_lane *lane);
+/* For a thread's end, once no scope is open. */
+void mmrec_sums_stop(struct mmrec_lane *lane);
+/* These two are for lane->sums_memory, and accept NULL. The second is for a forked child. */
+void mmrec_sums_destroy(struct mmrec_sums *sums, const struct mmrec_profiler *profiler);
+void mmrec_sums_fill_gaps(const struct mmrec_sums *sums, const struct mmrec_profiler *profiler);
+
+/* The node for a scope inside the outermost `depth` of `path`. It never fails. */
+struct mmrec_sum_node *mmrec_sums_find_slowly(struct mmrec_lane *lane, uint32_t depth,
+                                              mmrec_string id);
+/* The node for instants, values or counts, or NULL. */
+struct mmrec_side_node *mmrec_sums_find_points(struct mmrec_lane *lane, enum mm_sum_type type,
+                                               mmrec_string id);
+/* Gives a node's label an octave, if there is room. */
+void mmrec_sums_add_octave(struct mmrec_lane *lane, const struct mmrec_sum_node *node,
+                           size_t octave);
+
+static inline struct mmrec_sum_slot *mmrec_sums_slot(const struct mmrec_sums *sums, uint64_t key)
+{
+    size_t at = (size_t)(key * UINT64_C(0x9E3779B97F4A7C15) >> sums->slot_shift);
+    while (MMREC_UNLIKELY(sums->slots[at].key != key) && sums->slots[at].value)
+        at = (at + 1) & (size_t)(UINT64_MAX >> sums->slot_shift);
+    return &sums->slots[at];
+}
+
+/* As mmrec_sums_find_slowly(), but NULL for a node that is new or cut. */
+static inline struct mmrec_sum_node *mmrec_sums_find(const struct mmrec_sums *sums, uint32_t depth,
+                                                     mmrec_string id)
+{
+    return mmrec_sums_slot(sums, sums->path[depth]->number << MMREC_ID_BITS | id)->value;
+}
+
+/* sums.c: the scopes */
+
+/* Comes before the scope's frame. */
+static inline void mmrec_sums_begin(struct mmrec_sums *sums, uint32_t depth,
+                                    struct mmrec_sum_node *node, uint64_t text)
+{
+    sums->path[depth + 1] = node;
+    mmrec_word_set(&sums->side->open[depth], node->number | text);
+}
+
+/* The same for any scope, with the text that mmrec_open_texts_add() has left. */
+void mmrec_sums_begin_slowly(struct mmrec_lane *lane, uint32_t depth, mmrec_string id);
+
+/* Adds up and pops the innermost scope, which is at `depth`. */
+void mmrec_sums_end_slowly(struct mmrec_lane *lane, uint32_t depth, mmrec_string id, uint64_t start,
+                           uint64_t now, bool is_unfinished);
+
+/* Adds a call to its node, so that a death in between leaves all of it or none. `entry` is the
+ * scope's in side->open. */
+static inline void mmrec_sums_add_call(struct mmrec_sums *sums, struct mmrec_side_node *node,
+                                       mmrec_side_word *entry, uint64_t duration, uint64_t now)
+{
+    if (MMREC_UNLIKELY(duration < mmrec_word_get(&node->least)))
+        mmrec_word_set(&node->least, duration);
+    if (MMREC_UNLIKELY(duration > mmrec_word_get(&node->most)))
+        mmrec_word_set(&node->most, duration);
+    uint64_t calls = mmrec_word_get(&node->calls) + 1;
+    uint64_t total = mmrec_word_get(&node->total) + duration;
+    mmrec_word_set(&sums->table->end, now);
+    mmrec_word_set(&sums->side->redo_calls, calls);
+    mmrec_word_set(&sums->side->redo_total, total);
+    mmrec_word_set(entry, mmrec_word_get(entry) | MMREC_OPEN_ENDED);
+    mmrec_word_set(&node->total, total);
+    mmrec_word_set(&node->calls, calls);
+}
+
+static inline void mmrec_ring_commit(struct mmrec_ring_cursor *ring, uint32_t filled)
+{
+    ring->filled = filled;
+    mmrec_word_set(&ring->chunk.side->filled, filled);
+}
+
+/* mmrec_sums_end_slowly() for a scope that has a frame. False means that nothing was done. */
+static inline bool mmrec_sums_end_quickly(struct mmrec_lane *lane, uint32_t depth, mmrec_string id,
+                                          uint64_t start, uint64_t now)
+{
+    struct mmrec_sums *sums = lane->sums;
+    const struct mmrec_sum_node *node = sums->path[depth + 1];
+    mmrec_side_word *entry = &sums->side->open[depth];
+    uint64_t duration = now - start;
+    size_t bucket = mm_bucket_of(duration);
+    mmrec_side_word *octave;
+    if (MMREC_UNLIKELY(duration >= node->attention || mmrec_word_get(entry) >> 32 ||
+                       !(octave = node->label->octaves[bucket / MMREC_OCTAVE_SIZE])))
+        return false;
+    atomic_store_explicit(&lane->shared->last_time, now, memory_order_relaxed);
+    struct mmrec_ring_cursor *ring = &sums->ring;
+    if (ring->capacity) {
+        uint32_t filled = ring->filled;
+        uint64_t epoch = ring->epoch;
+        if (MMREC_UNLIKELY(filled == ring->capacity || start < epoch))
+            return false;
+        mmrec_event_encode(ring->chunk.side->bytes + filled, lane->scope_kind, id, lane->thread,
+                           start - epoch, now - epoch);
+        mmrec_ring_commit(ring, filled + MMREC_EVENT_SIZE);
+    }
+    mmrec_sums_add_call(sums, node->side, entry, duration, now);
+    mmrec_word_add(&octave[bucket % MMREC_OCTAVE_SIZE], 1);
+    atomic_store_explicit(&lane->shared->depth, depth, memory_order_release);
+    return true;
+}
+
+/* Adds up and stores a group that is not the end of a scope on the stack, with its times from the
+ * lane's epoch. Returns 0, or counts it as lost. */
+int mmrec_sums_store(struct mmrec_lane *lane, const unsigned char *group, uint32_t size);
+/* The same for the groups that signal handlers have left. */
+void mmrec_sums_store_deferred(struct mmrec_lane *lane, const unsigned char *groups, uint32_t size);
+
+/* Completes the end of a scope that a signal handler has jumped out of. */
+void mmrec_sums_mend(struct mmrec_lane *lane);
+
+/* Needs no `lane->sums`. What the times of the lane's groups count from. */
+static inline uint64_t mmrec_lane_epoch(const struct mmrec_lane *lane)
+{
+    return lane->sums ? lane->sums->ring.epoch : 0;
+}
+
+#endif

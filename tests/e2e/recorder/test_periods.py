@@ -1,0 +1,72 @@
+"""--every: each period is a recording, and together they have every event once."""
+
+from recorder.long_runs import HOUR, LONG_RUNS, SECOND, LongRunCase, recursions
+
+
+class Periods(LongRunCase):
+    def numbers(self):
+        return sorted(int(name.partition("-")[2]) for name in self.subfolders())
+
+    def await_period(self):
+        """Waits until a period has closed that began after the call."""
+        wanted = max((int(path.name.partition("-")[2])
+                      for path in (self.folder / "out").glob("period-*")), default=0) + 2
+        while not any(int(path.name.partition("-")[2]) >= wanted
+                      for path in (self.folder / "out").glob("period-*")):
+            self.order("jump", 0)
+
+    def test_the_periods_of_busy_threads_add_up_to_the_run(self):
+        self.record_long(["--every", "20ms", "--max-periods", "100000", "--keep-last", "64K"],
+                         "rounds", 2, 300000)
+        self.assertEqual(self.numbers(), list(range(1, len(self.numbers()) + 1)))
+        self.assertEqual(list((self.folder / "out").glob("*.mm_profdata*")), [])
+        summary, counts = self.summary("out"), self.counts("out")
+        self.assertEqual(counts, {"worker": 2, "round": 600000, "recurse": 2 * recursions(300000)})
+        self.assertEqual((summary["instants"][0]["count"], summary["counts"][0]["total"]),
+                         (600000, 1200000))
+        self.assertEqual((summary["lost"], summary["incomplete"]), (0, False))
+
+    def test_a_period_has_its_own_events_extremes_and_start(self):
+        self.start_server("--every", "20ms", "--max-periods", "100000")
+        self.order("slow", 1000)
+        self.await_period()
+        self.order("slow", 100)
+        self.await_period()
+        self.stop_server()
+        stalls = [(number, items["stall"]) for number in self.numbers()
+                  if (items := self.items(f"out/period-{number}")).get("stall", {}).get("count")]
+        self.assertEqual([round(stall["max"] / SECOND, -2) for _, stall in stalls], [1000, 100])
+        first, second = (self.load_only(f"out/period-{number}") for number, _ in stalls)
+        self.assertNotIn("handle_request|0", second.labels())
+        self.assertGreater(second.metadata["start_time"] - first.metadata["start_time"], 0)
+        serve = self.items("out")["serve"]
+        self.assertEqual(serve["count"], 1)
+        self.assertAlmostEqual(serve["total"] / serve["max"], 1, delta=0.001)
+
+    def test_only_the_newest_periods_are_kept(self):
+        self.start_server("--every", "10ms", "--max-periods", "3")
+        for _ in range(3):
+            self.await_period()
+        self.assertRegex(self.stop_server(), "closed [0-9]+ periods, and kept 3")
+        last = self.numbers()[-1]
+        self.assertEqual(self.numbers(), [last - 2, last - 1, last])
+        self.assertEqual(self.counts(f"out/period-{last}"), {"serve": 1})
+
+    def test_a_process_that_ends_goes_into_its_period(self):
+        script = (f"{LONG_RUNS} rounds 1 5; until set -- out/*.mm_profdata; ! grep -q worker $*; "
+                  "do sleep 0.01; done")
+        self.mmrec("-o", "out", "--no-probes", "--every", "20ms", "--max-periods", "100000", "--",
+                   "sh", "-c", script)
+        self.assertEqual(self.counts("out")["round"], 5)
+
+    def test_periods_go_on_past_78_hours(self):
+        self.start_server("--every", "20ms", "--max-periods", "100000")
+        for _ in range(3):
+            self.order("jump", 100 * HOUR)
+            self.order("rounds", 7)
+            self.await_period()
+        self.stop_server()
+        self.assertEqual(self.counts("out")["round"], 21)
+        self.assertAlmostEqual(self.items("out")["serve"]["total"] / SECOND / HOUR, 300, delta=0.1)
+        self.assertEqual(sum(event.text.startswith("round") for number in self.numbers()
+                             for event in self.load_only(f"out/period-{number}").events), 21)
