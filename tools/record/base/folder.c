@@ -3,8 +3,8 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/mman.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -144,6 +144,7 @@ static bool identify(void *context, struct profile *profile, GError **error)
     const bool has_only_calls =
         profile_find_fact(profile, FACT_PROBES) && !profile_find_fact(profile, FACT_WITH_SCOPES);
     own->process = profile->offer == OFFER_SAMPLES || has_only_calls ? 0 : profile->process.id;
+    own->has_sums = profile->sums || profile->overwritten;
     own->is_note = profile->offer == OFFER_MISSING;
     own->start = profile->process.monotonic_start;
     own->is_in_wall_time =

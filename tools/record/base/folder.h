@@ -50,6 +50,7 @@ struct own_profile {
     uint64_t start; /* CLOCK_MONOTONIC */
     bool is_in_wall_time;
     bool is_note;   /* the profile only says that the process is missing */
+    bool has_sums;  /* or has overwritten events, so its events are not all that it recorded */
     bool is_closed; /* its writer has gone */
 };
 

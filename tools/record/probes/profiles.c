@@ -312,8 +312,12 @@ bool profiles_finish(struct probed_profiles *profiles, GError **error)
         const struct process_image *image = output->image;
         const struct own_profile *own = folder_match_own_profile(
             own_profiles, (uint32_t)image->process, image->start, image->end);
-        if (own && own->is_closed && own->is_in_wall_time &&
-            !scope_merge(session, own->path, output->path, output->clocks, error))
+        if (own && own->has_sums)
+            say("%s has scopes that were added up or overwritten, so it stays apart from the "
+                "probes' profile, and the two count some of the same work",
+                own->path);
+        else if (own && own->is_closed && own->is_in_wall_time &&
+                 !scope_merge(session, own->path, output->path, output->clocks, error))
             return false;
     }
     return !profiles->spill.failure ||

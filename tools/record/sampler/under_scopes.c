@@ -156,7 +156,7 @@ static bool read_scopes(void *context, struct profile *scopes, GError **error)
     for (void *queues; g_hash_table_iter_next(&threads, NULL, &queues);)
         for (size_t i = 0; i < QUEUE_COUNT; i++)
             place_samples_from(rewrite, scopes, (struct sample_queue *)queues + i, 0);
-    if (scopes->lost || scopes->is_incomplete)
+    if (scopes->lost || scopes->is_incomplete || scopes->sums || scopes->overwritten)
         builder_add_doubt(rewrite->builder, BUILDER_WARNING,
                           "some scopes are missing, so some samples are not under theirs");
     return !scopes->error;
