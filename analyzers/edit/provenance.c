@@ -72,6 +72,9 @@ void provenance_write(struct provenance *provenance, const struct data_quality *
 {
     builder_add_lost(builder, data_quality->lost);
     builder_describe_number(builder, MM_FACT_OVERWRITTEN, data_quality->overwritten);
+    builder_describe_number(builder, MM_FACT_SAMPLE_TOTALS,
+                            data_quality->overwritten && data_quality->samples.count &&
+                                !data_quality->lacks_totals);
     if (data_quality->is_incomplete)
         builder_add_doubt(builder, BUILDER_INCOMPLETE,
                           "it was copied from a profile that was damaged");

@@ -84,6 +84,11 @@ static builder_location copy_location(struct stack_copier *copier, const struct 
     return GPOINTER_TO_SIZE(copy);
 }
 
+builder_location stack_copier_copy_innermost(struct stack_copier *copier, uint32_t stack)
+{
+    return copy_location(copier, profile_stack_entry(copier->profile, stack));
+}
+
 static uint32_t caller_of_location(const struct profile *profile, uint32_t stack)
 {
     const struct stack_entry *entry = profile_stack_entry(profile, stack);

@@ -27,6 +27,9 @@ void stack_copier_destroy(struct stack_copier *copier);
  * last copied below the same caller, and otherwise a look-up for each location. */
 builder_stack stack_copier_copy(struct stack_copier *copier, builder_stack caller, uint32_t stack);
 
+/* The innermost location of a stack. */
+builder_location stack_copier_copy_innermost(struct stack_copier *copier, uint32_t stack);
+
 /* Adds a sample or a wait of the profile (EVENT_SAMPLE, or event.is_wait) with its time, cost and
  * count, on the builder's `thread`, and with its stack below `caller`. */
 void stack_copier_add_sample(struct stack_copier *copier, builder_stack caller,

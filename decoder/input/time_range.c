@@ -95,6 +95,7 @@ bool range_filter_attach(struct range_filter *filter, struct profile *profile,
     };
     *filter = (struct range_filter){{begin_pass, cut_batch, end_pass}, range, timeline, .own = own};
     profile->filter = &filter->filter;
+    profile->lacks_totals |= profile->overwritten && profile->cost_source == COSTS_OF_SAMPLES;
 
     const uint64_t lifetime = profile->process.lifetime;
     profile->process.lifetime = MIN(lifetime, own.to) - MIN(lifetime, own.from);

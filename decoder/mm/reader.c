@@ -271,7 +271,9 @@ static void read_recorder_members(struct profile *profile, json_object *recorder
     process->monotonic_start = number_member(recorder, "monotonic_start");
     profile->lost = number_member(recorder, "lost");
     profile->overwritten = number_member(recorder, MM_FACT_OVERWRITTEN);
-    profile->lacks_totals = profile->overwritten && !number_member(recorder, MM_FACT_SUMMED_BELOW);
+    profile->lacks_totals = profile->overwritten &&
+                            !number_member(recorder, MM_FACT_SUMMED_BELOW) &&
+                            !number_member(recorder, MM_FACT_SAMPLE_TOTALS);
     profile->hook_cost = read_hook_cost(recorder, MM_FACT_HOOK_INSIDE, MM_FACT_HOOK_OUTSIDE);
     profile->summed_hook_cost =
         read_hook_cost(recorder, MM_FACT_SUMMED_HOOK_INSIDE, MM_FACT_SUMMED_HOOK_OUTSIDE);

@@ -76,7 +76,6 @@ enum {
 #define MM_KIND_ESTIMATED "Estimated"
 /* The cost of the probes since the thread's last such interval. Its other times leave that out. */
 #define MM_KIND_OVERHEAD "Overhead"
-#define MM_LABEL_OVERHEAD "[mmrec overhead]"
 #define MM_KIND_INSTANT "Instant"
 #define MM_KIND_VALUE "Value" /* a level at one moment */
 #define MM_KIND_COUNT "Count" /* an amount to add to its label's total */
@@ -154,10 +153,12 @@ enum {
 #define MM_FACT_INVALID "invalid"
 #define MM_FACT_EXIT_STATUS "exit_status"
 #define MM_FACT_BUILD_ID "build_id" /* of the executable, in a profile that it wrote itself */
-#define MM_FACT_SUMS "sums" /* see sums.h */
+#define MM_FACT_SUMS "sums"         /* see sums.h */
 /* The sums repeat each event whose kind's id is lower than this. */
 #define MM_FACT_SUMMED_BELOW "summed_below"
 #define MM_FACT_OVERWRITTEN "overwritten"
+/* 1 if the samples that were overwritten are there as totals, with no times. */
+#define MM_FACT_SAMPLE_TOTALS "sample_totals"
 /* What the hooks add to a call and to its caller, in picoseconds: for an event, and in the sums. */
 #define MM_FACT_HOOK_INSIDE "hook_inside"
 #define MM_FACT_HOOK_OUTSIDE "hook_outside"

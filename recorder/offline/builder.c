@@ -308,7 +308,7 @@ void builder_add_interval(struct builder *builder, const struct builder_event *e
 void builder_add_overhead(struct builder *builder, uint32_t thread, uint64_t start, uint64_t end)
 {
     const builder_text kind = builder_intern(builder, MM_KIND_OVERHEAD),
-                       text = builder_intern(builder, MM_LABEL_OVERHEAD);
+                       text = builder_intern(builder, MM_FRAME_OVERHEAD);
     unsigned char record[MMREC_EVENT_SIZE];
     mmrec_event_encode(record, kind, text, thread, start, end);
     if (kind != MM_INVALID_ID && text != MM_INVALID_ID && end <= MM_LAST_TIME)

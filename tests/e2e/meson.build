@@ -47,7 +47,7 @@ e2e_tests = {
   'record/probes': [
     'choosing', 'compilers', 'flow', 'following', 'machines', 'measuring', 'phases', 'values',
   ],
-  'record/sampler': ['builds', 'costs', 'counter', 'peers', 'scopes', 'sessions', 'stacks', 'waits'],
+  'record/sampler': ['builds', 'costs', 'counter', 'long_runs', 'peers', 'scopes', 'sessions', 'stacks', 'waits'],
   'record/timers': ['gaps', 'harm', 'samples'],
   'recorder': [
     'arm64', 'budget', 'clock', 'counters', 'cross_builds', 'deaths', 'examples', 'faults',

@@ -2,15 +2,7 @@
 #ifndef TOOLS_RECORD_SAMPLER_SAMPLE_WRITER_H
 #define TOOLS_RECORD_SAMPLER_SAMPLE_WRITER_H
 
-#include "tools/record/base/engine.h"
-#include "tools/record/sampler/tasks/journal.h"
-
-/* A profile that has been closed. */
-struct sampled_profile {
-    char *path;
-    uint32_t process;
-    uint64_t start, end; /* CLOCK_MONOTONIC */
-};
+#include "tools/record/sampler/sampled_outputs.h"
 
 struct sample_writer;
 

@@ -5,6 +5,7 @@
  *
  * The default rate is DEFAULT_SAMPLE_RATE, in tools/record/base/request.h. */
 #include <poll.h>
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -37,6 +38,7 @@ struct sampler_state {
     uint64_t start_time; /* with --delay, until it has come */
     GArray *profiles;    /* of struct sampled_profile, once they are written */
     GError *failure;
+    struct sample_saving *_Atomic saving; /* that the driver is waiting for, until the next tick */
 };
 
 static void *check(const struct record_request *request, GError **error)
@@ -110,7 +112,12 @@ static void *sample(void *state)
             continue;
         if (sampler->start_time && now >= sampler->start_time)
             start(sampler, now);
-        tasks_tick(sampler->tasks, now);
+        struct sample_saving *saving = atomic_exchange(&sampler->saving, NULL);
+        tasks_tick(sampler->tasks, now, saving);
+        if (saving) {
+            JOURNAL_ADD(sampler->journal, ENTRY_SAVE, .time = now, .saving = saving);
+            journal_flush(sampler->journal);
+        }
         stack_feed_flush(sampler->session->feed);
         tick = choose_tick(tick, totals, tasks_totals(sampler->tasks));
         totals = tasks_totals(sampler->tasks);
@@ -146,6 +153,33 @@ static bool attach(void *state, struct session *session, GError **error)
     else
         start(sampler, now);
     return (sampler->thread = g_thread_try_new("sampler", sample, sampler, error));
+}
+
+static bool save(struct sampler_state *sampler, const char *folder, bool is_period, GError **error)
+{
+    struct sample_saving saving = {.folder = folder, .is_period = is_period};
+    sem_init(&saving.done, 0, 0);
+    sampler->saving = &saving;
+    while (sem_wait(&saving.done) != 0)
+        continue;
+    sem_destroy(&saving.done);
+    const bool is_saved = !saving.failure;
+    if (!is_saved)
+        g_propagate_error(error, saving.failure);
+    return is_saved;
+}
+
+static bool snapshot(void *state, const struct session *session, const char *folder, GError **error)
+{
+    (void)session;
+    return save(state, folder, false, error);
+}
+
+static bool close_period(void *state, const struct session *session, const char *folder,
+                         GError **error)
+{
+    (void)session;
+    return save(state, folder, true, error);
 }
 
 static void close_profiles(struct sampler_state *sampler)
@@ -193,7 +227,9 @@ static bool finish(void *state, struct session *session, GError **error)
     }
     if (sampler->start_time)
         return FAIL(error, ENODATA, "nothing was sampled: the run ended before --delay was over");
-    return under_scopes_rewrite(sampler->profiles, session, error) &&
+    /* The scopes of most samples are gone from a flight recorder or a period. */
+    const bool has_all_scopes = !session->request->keep_last && !session->request->period;
+    return (!has_all_scopes || under_scopes_rewrite(sampler->profiles, session, error)) &&
            (!tasks_are_out_of_reach(sampler->tasks) ||
             FAIL(error, ENODATA, "no samples were taken"));
 }
@@ -218,6 +254,8 @@ const struct engine sampler_engine = {
     .check = check,
     .prepare = prepare,
     .attach = attach,
+    .snapshot = snapshot,
+    .close_period = close_period,
     .stop = stop,
     .finish = finish,
     .destroy = destroy,

@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import shutil
 import signal
 import time
@@ -156,16 +157,18 @@ class Gaps(SessionCase):
         stacks = self.stacks()
         self.assertGreater(cost_of(stacks, "[not sampled]"), 0.4 * sum(stacks.values()))
 
-    def test_a_full_profile_names_the_option_and_is_not_taken_for_waiting(self):
+    def test_a_full_profile_names_the_limit_and_is_not_taken_for_waiting(self):
         started = time.monotonic()
         process = self.start_sampling(work(), "serves",
-                                      options=("--max-size", "64K", "--rate", "4000"))
+                                      options=("--rate", "4000"),
+                                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE,
+                                                                            (300 << 10,) * 2))
         for _ in range(8):
             self.ask(process, "burn")
         full = time.monotonic() - started
         time.sleep(0.3)  # which the profile must not take for a part of its run
         self.release(process)
-        self.check_gap("--max-size")
+        self.check_gap("ulimit -f")
         # On a busy machine, the part that the profile holds did mostly wait.
         for length, unit in re.findall(r"mostly waited.*? of ([\d.]+) (m?s)",
                                        self.mmprof("summarize", "out").stdout):

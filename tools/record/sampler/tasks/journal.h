@@ -16,6 +16,7 @@ enum entry_type {
     ENTRY_LOST,        /* `number` samples */
     ENTRY_THREAD_NAME, /* `name` */
     ENTRY_THREAD_END,
+    ENTRY_SAVE, /* `saving`, with all that came up to `time` */
     ENTRY_COST, /* `number` nanoseconds, and `cost` */
 };
 
@@ -42,6 +43,7 @@ struct journal_entry {
             int descriptor; /* the entry's own, or -1 */
         };
         struct entry_cost cost;
+        struct sample_saving *saving;
     };
     uint64_t addresses[]; /* the user's and then the kernel's, each innermost first */
 };

@@ -371,7 +371,7 @@ static bool catch_up(struct tasks *tasks, struct task_group *process, uint64_t n
     return cpu_accounting_audit(process, now);
 }
 
-void tasks_tick(struct tasks *tasks, uint64_t now)
+void tasks_tick(struct tasks *tasks, uint64_t now, bool settles_all)
 {
     if (tasks->is_recording)
         waits_inspect(tasks, now);
@@ -385,7 +385,7 @@ void tasks_tick(struct tasks *tasks, uint64_t now)
             continue;
         }
         reporting_read_command(process);
-        if (now < process->settled_at + SETTLING_PERIOD)
+        if (!settles_all && now < process->settled_at + SETTLING_PERIOD)
             continue;
         if (!catch_up(tasks, process, now) && process->is_escaped)
             task_table_end_process(tasks, process, now);

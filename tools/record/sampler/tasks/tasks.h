@@ -108,8 +108,8 @@ void tasks_count_events(struct tasks *tasks);
 void tasks_set_event_total(struct tasks *tasks, uint64_t total);
 /* Costs count from `time` on. */
 void tasks_start(struct tasks *tasks, uint64_t time);
-/* Follows each tick's read of the source. */
-void tasks_tick(struct tasks *tasks, uint64_t now);
+/* Follows each tick's read of the source. `settles_all` reports all the time up to now. */
+void tasks_tick(struct tasks *tasks, uint64_t now, bool settles_all);
 /* Reports all that is left. `status` is the command's wait status, or NULL if it has not ended.
  * `usage` is the command's too, or NULL unless all of its run was recorded. */
 void tasks_finish(struct tasks *tasks, uint64_t now, const int *status, const struct rusage *usage);
