@@ -83,7 +83,8 @@ class LongRuns(SessionCase):
         self.release(process)
         periods = [self.stacks("--wall", path=path) for path in self.files()]
         self.assertGreater(len(periods), 2)
-        self.assertFalse(any(cost_of(each, "warm_up") and cost_of(each, "burn") for each in periods))
+        self.assertFalse(any(cost_of(each, "warm_up") and cost_of(each, "burn")
+                             for each in periods))
         self.assertAlmostEqual(cost_of(self.stacks(), "serve") + cost_of(self.stacks(),
                                                                          "[not sampled]"),
                                early + late, delta=0.3 * (early + late))
