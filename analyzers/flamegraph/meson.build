@@ -1,4 +1,5 @@
 flamegraph_sources = files(
+  'flame_layout.c',
   'flamegraph.c',
   'stack_changes.c',
 )

@@ -209,7 +209,7 @@ static void add_frame(struct payload *payload, uint32_t stack, uint64_t count, u
 /* The page works the totals out, from "frames" and from what "rests" has of the omitted ones. */
 static void add_frames(struct payload *payload, const struct stacks *stacks)
 {
-    g_autofree uint32_t *interned = intern_frames(payload, stacks);
+    uint32_t *interned = intern_frames(payload, stacks);
     uint64_t omitted = 0;
     json_writer_begin(&payload->json, "frames", '[');
     for (uint32_t number = ROOT_NODE + 1; number < stacks->nodes->len; number++) {
@@ -234,6 +234,7 @@ static void add_frames(struct payload *payload, const struct stacks *stacks)
             add_frame(payload, interned[number], samples, total);
     }
     json_writer_end(&payload->json, ']');
+    g_free(interned);
 }
 
 /* A call graph has no edges from the top level, so this gives it a caller. Returns its number. */

@@ -20,7 +20,7 @@ static size_t count_marks(const struct thread_lane *lane)
 /* How many stacks the samples and waits would add to the payload's table. */
 static size_t count_new_stacks(const struct payload *payload, const struct lanes *lanes)
 {
-    g_autofree bool *is_counted = g_new0(bool, (size_t)payload->stacks.last + 1);
+    bool *is_counted = g_new0(bool, (size_t)payload->stacks.last + 1);
     size_t count = 0;
     for (unsigned number = 0; number < lanes->threads->len; number++) {
         const struct thread_lane *lane = lanes_thread(lanes, number);
@@ -35,6 +35,7 @@ static size_t count_new_stacks(const struct payload *payload, const struct lanes
             }
         }
     }
+    g_free(is_counted);
     return count;
 }
 
@@ -220,7 +221,7 @@ void lanes_write(struct payload *payload, struct lanes *lanes)
     payload_add_text(payload, "unit", lanes->unit.name);
     json_writer_flag(json, "samplesAreTime", unit_is_time(&lanes->sample_unit));
     json_writer_number(json, "cell", lanes->marks.cell);
-    g_autofree bool *is_used = g_new0(bool, (size_t)lanes->processes->len + 1);
+    bool *is_used = g_new0(bool, (size_t)lanes->processes->len + 1);
     g_autoptr(GPtrArray) chosen = choose_lanes(payload, lanes);
     json_writer_begin(json, "lanes", '[');
     for (unsigned i = 0; i < chosen->len; i++) {
@@ -231,6 +232,7 @@ void lanes_write(struct payload *payload, struct lanes *lanes)
     json_writer_end(json, ']');
     add_values(payload, lanes, is_used);
     add_processes(payload, lanes, is_used);
+    g_free(is_used);
     add_slowest(payload, lanes);
     json_writer_end(json, '}');
 }

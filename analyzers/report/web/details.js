@@ -7,8 +7,14 @@ import {labels} from "./payload.js";
 import {announce, linkTo, select, shown, shownRun, spanText, update, view, watch} from "./state.js";
 
 /**
- * The selected label, or else the one with the greatest self cost or change. -1 if none has one.
+ * A frame such as [kernel], which has no source to show.
+ * @param {number} label
  */
+export function isPseudoFrame(label) {
+    return shown.costs.facts.source !== "intervals" && /^\[.*\]$|_\[k\]$/.test(labels[label]);
+}
+
+/** The selected label, or else the function with the greatest self cost or change, or else -1. */
 export function labelInDetail() {
     const {costs, before, selected} = shown;
     if (selected >= 0) return selected;
@@ -17,7 +23,7 @@ export function labelInDetail() {
         const size = Math.abs(
             (costs.rows.get(label)?.self ?? 0) - (before?.rows.get(label)?.self ?? 0),
         );
-        if (size > most) [found, most] = [label, size];
+        if (size > most && !isPseudoFrame(label)) [found, most] = [label, size];
     }
     return found;
 }

@@ -1,5 +1,5 @@
 // The source of the selected function, with each line's cost, or with its cost in two runs.
-import {labelInDetail} from "./details.js";
+import {isPseudoFrame, labelInDetail} from "./details.js";
 import {add, addName, byId, emptied, trendOf} from "./elements.js";
 import {formatChange, formatCount, formatShare, formatTime, toSentence} from "./format.js";
 import {labels, page, pageTree} from "./payload.js";
@@ -214,7 +214,7 @@ function findMode() {
 
 async function draw() {
     const [label, mode, {range, costs}] = [labelInDetail(), findMode(), shown];
-    if (label < 0 || !mode || /^\[|_\[k\]$/.test(labels[label])) {
+    if (label < 0 || !mode || isPseudoFrame(label)) {
         emptied("source");
         return;
     }

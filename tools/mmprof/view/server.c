@@ -13,7 +13,7 @@
 
 enum {
     SECRET_BYTES = 16,
-    PATH_SIZE = 2 * SECRET_BYTES + sizeof "//",
+    PATH_SIZE = 2 * SECRET_BYTES + 3, /* with two slashes and a NUL */
     HEADER_LIMIT = 64 * 1024,
 };
 
