@@ -126,7 +126,8 @@ static void add_totals(struct payload *payload, const struct summary *summary)
     json_writer_number(json, "processes", summary->data_quality.profiles);
     json_writer_number(json, "threads", summary->totals.threads);
     json_writer_number(json, "unfinished", summary->unfinished);
-    json_writer_number(json, "exactPercentileLimit", DISTRIBUTION_EXACT_LIMIT);
+    const bool has_sums = summary->data_quality.summed || summary->data_quality.overwritten;
+    json_writer_number(json, "exactPercentileLimit", has_sums ? 0 : DISTRIBUTION_EXACT_LIMIT);
 }
 
 static void add_durations(struct payload *payload, const struct item *item)

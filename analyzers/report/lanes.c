@@ -4,6 +4,7 @@
 #include "analyzers/costs/walk.h"
 #include "analyzers/text/text.h"
 #include "decoder/input/timeline.h"
+#include "decoder/model/sums.h"
 #include "recorder/format/format.h"
 
 enum {
@@ -213,6 +214,9 @@ static void end_lane(const struct lane_reader *reader, struct thread_lane *lane)
 {
     const struct thread *thread = profile_thread(reader->profile, lane->thread);
     const struct thread *owner = profile_thread(reader->profile, thread->owner);
+    const uint64_t detail_end = profile_detail_end(reader->profile);
+    lane->detail_start = thread->detail_start ? reader->offset + thread->detail_start : 0;
+    lane->detail_end = detail_end == UINT64_MAX ? 0 : MAX(reader->offset + detail_end, 1);
     lane->id = owner->id;
     lane->name = keep(reader->lanes, thread->name ? thread->name : owner->name);
     for (unsigned row = ROW_OF_INSTANTS; row < lane->row_count; row++) {

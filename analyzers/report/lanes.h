@@ -38,6 +38,10 @@ struct thread_lane {
     uint32_t id;
     const char *name; /* or NULL */
     uint64_t busy;    /* the cost of its samples, or else of its outermost intervals */
+    /* Outside these, a flight recorder overwrote the events, or the recorder only added them up. 0
+     * stands for no such time. */
+    uint64_t detail_start;
+    uint64_t detail_end;
     bool is_too_deep;
     unsigned row_count;
     struct mark_row **rows; /* by enum lane_row; an element may be NULL */

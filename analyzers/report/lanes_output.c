@@ -119,6 +119,10 @@ static void add_lane(struct payload *payload, const struct lanes *lanes,
     json_writer_number(json, "id", lane->id);
     payload_add_text(payload, "name", lane->name ? lane->name : "");
     json_writer_number(json, "busy", lane->busy);
+    if (lane->detail_start)
+        json_writer_number(json, "detailStart", lane->detail_start);
+    if (lane->detail_end)
+        json_writer_number(json, "detailEnd", lane->detail_end);
     json_writer_flag(json, "isTooDeep", lane->is_too_deep);
     json_writer_begin(json, "rows", '[');
     for (unsigned row = 0; row < lane->row_count; row++) {

@@ -167,10 +167,13 @@ static bool add_profile(void *context, struct profile *profile, GError **error)
     static const struct visitor of_intervals = {.enter = add_interval};
     static const struct visitor of_samples = {.sample = add_sample};
     struct slicer *slicer = context;
-    slicer->is_abandoned |= !unit_is_clock(&profile->unit) || profile->lacks_times;
+    const bool has_intervals = profile->cost_source == COSTS_OF_INTERVALS;
+    const bool needs_corrections =
+        has_intervals && (profile->sums || profile->overwritten || profile->hook_cost.inside);
+    slicer->is_abandoned |=
+        !unit_is_clock(&profile->unit) || profile->lacks_times || needs_corrections;
     if (slicer->is_abandoned)
         return true;
-    const bool has_intervals = profile->cost_source == COSTS_OF_INTERVALS;
     struct walk_totals totals = {0};
     slicer->offset = timeline_offset(&slicer->timeline, profile);
     stack_interner_begin_profile(&slicer->interner, profile);

@@ -9,8 +9,8 @@
 #include "analyzers/report/payload.h"
 #include "decoder/input/inputs.h"
 
-/* Adds an array's element with at most `limit` records; or null, if the events have no times on a
- * clock or even a few slices take more than that. */
+/* Adds an array's element with at most `limit` records. That is null if the events have no times on
+ * a clock, if their costs need what costs/corrections.h does, or if even a few slices take more. */
 bool slices_write(struct payload *payload, struct inputs *inputs, unsigned limit, GError **error);
 
 #endif

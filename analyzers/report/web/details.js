@@ -189,7 +189,13 @@ function drawSlowest(label) {
     const timeline = overviewOf(shownRun());
     const calls = timeline?.slowest.get(label);
     if (!timeline || !calls) return;
-    add(add(panel, "h3", "", "Slowest calls"), "span", "", "of the whole run");
+    const isPartial = timeline.part.lanes.some((lane) => lane.detailStart || lane.detailEnd);
+    add(
+        add(panel, "h3", "", "Slowest calls"),
+        "span",
+        "",
+        isPartial ? "of those that were kept" : "of the whole run",
+    );
     for (const [start, duration, process, thread, flags, text] of calls) {
         const lane = timeline.lanes.get(keyOf(process, thread));
         const link = add(panel, "a", "call");

@@ -25,8 +25,10 @@ import {page, pageTree} from "./payload.js";
 export const FOLDED = 1;
 export const UNFINISHED = 2;
 export const ESTIMATED = 4;
-/** Not from the payload. */
+// The payload has none of these.
 export const WAITING = 256;
+export const OVERWRITTEN = 512;
+export const SUMMED = 1024;
 
 /** The key of the graph of how many threads were busy. */
 export const LOAD = "load";

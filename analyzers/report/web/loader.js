@@ -38,7 +38,7 @@ export function findRangeObstacle() {
     const {slices = []} = page.modes[chosenMode()];
     return isServed || runsInView().every((run) => slices[run])
         ? ""
-        : "This run is too large for a saved page to narrow to a range; mmprof view can.";
+        : "A saved page cannot narrow these costs to a range; mmprof view can.";
 }
 
 /** The view's range, moved to where its figures are exact. */

@@ -59,6 +59,8 @@
  * @property {number} id
  * @property {string} name
  * @property {number} busy
+ * @property {number} [detailStart] A flight recorder overwrote the earlier events.
+ * @property {number} [detailEnd] Of the later events, the recorder kept only slow intervals.
  * @property {boolean} isTooDeep
  * @property {{marks: number[], arguments?: [number, string][]}[]} rows Samples, waits, instants and
  *     the intervals of each depth. A mark is a start after the start before, a length, a count, a

@@ -217,6 +217,12 @@ export class TimelineView {
         const width = this.canvas.clientWidth;
         byId("ruler").style.width = `${width}px`;
         painter.begin(window, width, top, Math.min(height, layout.height));
+        for (const track of layout.tracks) {
+            for (const key of track.keys) {
+                const lane = layout.timeline.lanes.get(key);
+                if (lane) painter.paintAbsences(lane.part, track);
+            }
+        }
         for (const time of drawRuler(timeline, window, width))
             painter.paintLine(painter.xOf(time), top, 1, height);
         for (const row of layout.rows)

@@ -1,6 +1,6 @@
 // Paints the rows of the timeline that are in sight.
 import {colourOf, fitName} from "./elements.js";
-import {ESTIMATED, findMark, FOLDED, UNFINISHED, WAITING} from "./lanes.js";
+import {ESTIMATED, findMark, FOLDED, OVERWRITTEN, SUMMED, UNFINISHED, WAITING} from "./lanes.js";
 
 import {shown} from "./state.js";
 
@@ -42,7 +42,7 @@ export class TimelinePainter {
             "line",
             "card",
             "accent",
-            "worse",
+            "caution",
             "mono",
             "saturation",
             "lightness",
@@ -258,6 +258,28 @@ export class TimelinePainter {
         pen.fill(area);
         pen.fillStyle = this.colour(inSight[0].label, true);
         pen.fill(line);
+    }
+
+    /**
+     * Shades the time for which a thread's events are missing, so that it does not look idle.
+     * @param {import("./payload.js").LanePart} lane
+     * @param {import("./timeline_layout.js").Track} track
+     */
+    paintAbsences({detailStart = 0, detailEnd = Infinity}, {top, height}) {
+        for (const [flag, start, end] of [
+            [OVERWRITTEN, 0, detailStart],
+            [SUMMED, detailEnd, Infinity],
+        ]) {
+            if (Math.min(end, this.window.to) <= Math.max(start, this.window.from)) continue;
+            this.pen.fillStyle = this.theme.caution;
+            this.pen.fillRect(
+                this.xOf(start),
+                top - 2,
+                this.xOf(end) - this.xOf(start),
+                height + 3,
+            );
+            this.flags |= flag;
+        }
     }
 
     /** @param {Timeline} timeline @param {TimelineRow} row */

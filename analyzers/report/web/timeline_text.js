@@ -1,7 +1,7 @@
 // The timeline's words: its ruler, its legend, and what a mark's tooltip says.
 import {add, addName, emptied, fitName} from "./elements.js";
 import {countOf, formatCount} from "./format.js";
-import {ESTIMATED, FOLDED, LOAD, UNFINISHED, WAITING} from "./lanes.js";
+import {ESTIMATED, FOLDED, LOAD, OVERWRITTEN, SUMMED, UNFINISHED, WAITING} from "./lanes.js";
 
 import {isServed} from "./server.js";
 import {select} from "./state.js";
@@ -48,6 +48,8 @@ export function drawLegend(pixels, flags) {
         [FOLDED, "▨", isServed ? "folded" : "folded: mmprof view has the detail"],
         [UNFINISHED, "›", "unfinished"],
         [ESTIMATED, "┄", "estimated"],
+        [OVERWRITTEN, "Shaded:", "overwritten"],
+        [SUMMED, "Shaded:", "only slow intervals were kept"],
     ]))
         if (flags & flag) add(legend, "span", "sign", `${sign} ${text}`);
     for (const [label] of [...pixels]

@@ -297,7 +297,7 @@ class LargePage(PageCase):
         self.open(profile)
         self.assertIn("narrowest frames", self.texts("#flame-note")[0])
         self.assertIn("cheapest pairs", self.texts("#neighbours")[0])
-        self.assertIn("too large for a saved page", self.texts("#timeline-note")[0])
+        self.assertIn("cannot narrow these costs", self.texts("#timeline-note")[0])
         self.click("#directions button", "Inverted")
         self.browser.hover(*self.middle(".rest"))
         self.assertIn("Total 160.00 µs (100.00%)\n400 ns n0\n", self.tooltip())

@@ -5,6 +5,7 @@ import re
 
 from analyzers.report.pages import PageCase, also_served
 from profiles import Profile, figures, recorded, sampled
+from recorder.long_runs import LONG_RUNS
 
 MS = 10**6
 SOURCE = "int hash(int n)\n{\n\treturn mix(n) * 33; /* <b> */\n}\nint mix(int n) { return n; }\n"
@@ -176,6 +177,25 @@ class Signs(TimelineCase):
             self.assertEqual("Estimated" in self.tooltip(), is_estimated)
         self.click("#modes button", "Intervals")
         self.assertEqual(self.labels(), ["parse", "emit"])
+
+    def test_a_bounded_recording_shows_where_its_events_are_missing(self):
+        for option, sign in (("--max-size", "only slow intervals were kept"),
+                             ("--keep-last", "overwritten")):
+            self.mmrec("-o", "out", "--no-probes", option, "256K", "--", LONG_RUNS, "rounds", "1",
+                       "20000")
+            self.show("out")
+            self.assertIn(f"Shaded: {sign}", self.texts("#legend .sign"))
+            self.assertIn("20,000", [row[4] for row in self.rows() if row[0] == "round"])
+            self.assertEqual(self.each("#range", "element.hidden"), [True])
+
+    def test_only_view_narrows_hooked_calls_whose_costs_are_corrected(self):
+        hooked = recorded(facts={"hook_inside": 5000, "hook_outside": 3000})
+        self.open(hooked.intervals(("lex", 100, 300), ("parse", 0, 400)))
+        self.assertEqual(self.each("#range", "element.hidden"), [True])
+        self.is_served = True
+        self.show("0.mm_profdata")
+        self.type_range("50", "350")
+        self.assert_as_on_the_command_line("0.mm_profdata")
 
     def test_many_threads_get_a_graph_of_how_many_were_busy(self):
         self.open(Profile().intervals(*(("work", 0, 1000 * n, n) for n in range(1, 11))))
