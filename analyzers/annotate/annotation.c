@@ -1,7 +1,7 @@
 #include "analyzers/annotate/annotation.h"
 
 #include "analyzers/annotate/line_costs.h"
-#include "analyzers/summary/summary.h"
+#include "analyzers/summary/label_index.h"
 #include "decoder/elf/function_globs.h"
 
 /* A tally that a location's cost goes to. */
@@ -206,13 +206,8 @@ static bool read_stacks(struct annotation *annotation, struct inputs *inputs, GE
 static bool add_merged_totals(struct annotation *annotation, struct inputs *inputs, GError **error)
 {
     struct summary summary;
-    const bool is_read = summary_init(&summary, inputs, &(struct mmprof_summary_options){0}, error);
-    g_autoptr(GHashTable) items = g_hash_table_new(g_str_hash, g_str_equal);
-    for (unsigned i = 0; is_read && i < summary.items->len; i++) {
-        struct mmprof_item *item = &g_array_index(summary.items, struct item, i).figures;
-        g_hash_table_insert(items, (void *)(uintptr_t)item->label, item);
-    }
-    for (unsigned i = 0; i < annotation->functions->len; i++) {
+    g_autoptr(GHashTable) items = summary_init_with_index(&summary, inputs, error);
+    for (unsigned i = 0; items && i < annotation->functions->len; i++) {
         struct annotated_function *function = annotation_function(annotation, i);
         const struct mmprof_item *item = g_hash_table_lookup(items, function->label);
         if (item)
@@ -220,7 +215,7 @@ static bool add_merged_totals(struct annotation *annotation, struct inputs *inpu
     }
     annotation->stacks.totals = summary.totals;
     summary_finish(&summary);
-    return is_read;
+    return items != NULL;
 }
 
 bool annotation_init(struct annotation *annotation, struct inputs *inputs,

@@ -1,6 +1,7 @@
 #include "analyzers/compare/run_functions.h"
 
 #include "analyzers/compare/line_hashes.h"
+#include "analyzers/summary/label_index.h"
 
 struct function_survey {
     struct run *run;
@@ -64,20 +65,15 @@ static bool add_profile(void *context, struct profile *profile, GError **error)
 static bool read_totals(struct function_costs *costs, struct inputs *inputs, GError **error)
 {
     struct summary summary;
-    const bool is_read = summary_init(&summary, inputs, &(struct mmprof_summary_options){0}, error);
-    g_autoptr(GHashTable) items = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) items = summary_init_with_index(&summary, inputs, error);
     g_autoptr(GHashTable) placed = g_hash_table_new(NULL, NULL);
-    for (unsigned i = 0; is_read && i < summary.items->len; i++) {
-        struct mmprof_item *item = &g_array_index(summary.items, struct item, i).figures;
-        g_hash_table_insert(items, (void *)(uintptr_t)item->label, item);
-    }
-    for (unsigned i = 0; i < costs->functions->len; i++) {
+    for (unsigned i = 0; items && i < costs->functions->len; i++) {
         struct function_cost *function = function_costs_at(costs, i);
         struct mmprof_item *item = g_hash_table_lookup(items, function->name);
         function->total = item ? item->total : 0;
         g_hash_table_add(placed, item);
     }
-    for (unsigned i = 0; is_read && i < summary.items->len; i++) {
+    for (unsigned i = 0; items && i < summary.items->len; i++) {
         const struct mmprof_item *item = &g_array_index(summary.items, struct item, i).figures;
         if (!g_hash_table_contains(placed, item)) {
             struct function_cost *function = function_costs_intern(costs, item->label, NULL);
@@ -86,7 +82,7 @@ static bool read_totals(struct function_costs *costs, struct inputs *inputs, GEr
         }
     }
     summary_finish(&summary);
-    return is_read;
+    return items != NULL;
 }
 
 static gboolean list_process(void *title, void *count, void *list)
