@@ -169,9 +169,9 @@ static __always_inline __u64 read_cpu_count(struct shared_state *shared)
     if (!reads_counters)
         return 0;
     /* Linux 6.12.122 lacks bpf_perf_event_read_value. This helper returns a count or -errno. */
-    __s64 first = bpf_perf_event_read(&counters, BPF_F_CURRENT_CPU), second = 0;
+    __s64 first = (__s64)bpf_perf_event_read(&counters, BPF_F_CURRENT_CPU), second = 0;
     if (shared->counter_events > 1)
-        second = bpf_perf_event_read(&subtracted, BPF_F_CURRENT_CPU);
+        second = (__s64)bpf_perf_event_read(&subtracted, BPF_F_CURRENT_CPU);
     if (first >= 0 && second >= 0)
         return first - second;
     __sync_fetch_and_add(&shared->counter_failures, 1);

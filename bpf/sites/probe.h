@@ -15,20 +15,20 @@ enum trap_kind {
 
 struct site {
     struct probe *probe;
-    uint32_t number; /* among all sites, once the kernel knows it */
     uint64_t address;
-    uint64_t semaphore; /* the file offset of a marker's semaphore, or 0 */
+    uint64_t semaphore;   /* the file offset of a marker's semaphore, or 0 */
+    uint64_t jump_target; /* of a direct jump that leaves the function */
+    struct operand *jump; /* of an indirect one, or NULL */
+    GArray *captures;     /* of struct operand, or NULL */
+    uint32_t number;      /* among all sites, once the kernel knows it */
+    /* What to add to the stack pointer here to get the one at the function's first instruction. */
+    int32_t stack_shift;
     uint16_t roles;
     uint8_t condition;
     uint8_t trap; /* of enum trap_kind */
     bool is_uretprobe;
     bool watches_return; /* the jump may lead to code without probes */
-    /* What to add to the stack pointer here to get the one at the function's first instruction. */
-    int32_t stack_shift;
-    uint64_t jump_target; /* of a direct jump that leaves the function */
-    struct operand *jump; /* of an indirect one, or NULL */
-    GArray *captures;     /* of struct operand, or NULL */
-    bool captures_label;  /* the first capture takes the place of the probe's label */
+    bool captures_label; /* the first capture takes the place of the probe's label */
 };
 
 enum probe_type {
