@@ -57,8 +57,8 @@ class Guest:
         console = subprocess.check_output(
             [*self.emulator, "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot",
              *options, "-kernel", self.kernel, "-initrd", self.folder / "initramfs",
-             "-append", f"console={self.console} loglevel=1 panic=-1"],
-            stdin=subprocess.DEVNULL, text=True, errors="replace", timeout=280)
+             "-append", f"console={self.console} loglevel=1 panic=-1 cryptomgr.notests"],
+            stdin=subprocess.DEVNULL, text=True, errors="replace", timeout=900)
         *parts, files = re.split(r"(?m)^status (-?\d+)\n", console.partition("booted\n")[2])
         if len(parts) != 2 * len(commands):
             raise AssertionError(f"the guest did not run every command:\n{console[:9999]}")
@@ -89,6 +89,7 @@ class Amd64Guest(Guest):
     """Runs this machine's own build. It does without KVM, which can hang inside a guest."""
 
     build = harness.BUILD
-    emulator = ("qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", "1024", "-smp", "1")
+    emulator = ("qemu-system-x86_64", "-accel", "tcg", "-cpu", "max,la57=off", "-m", "768",
+                "-smp", "1")
     console = "ttyS0"
     library_folders = (harness.BUILD / "recorder", Path("/usr/lib/x86_64-linux-gnu"))

@@ -36,8 +36,7 @@ RUNS = {
 }
 # These run once for each clang.
 PROBES = {
-    "calls": "-f p_work --argument p_batch=arg1:int /family children",
-    "waits": "--off-cpu -f p_nap /family nap",
+    "calls": "--off-cpu -f p_work -f p_nap --argument p_batch=arg1:int /bin/sh /calls",
     "faults": "--counter page-faults -f p_touch /family touch",
 }
 
@@ -57,7 +56,8 @@ def furnish(guest):
     guest.add(probing.build("family.c", "-O2"), "family")
     guest.add(probing.build("scoped.c", "-O2", *probing.WITH_MMREC), "scoped")
     guest.add_library("libpfm.so.4")
-    for tool in ("env", "setpriv"):
+    (guest.root / "calls").write_text("/family children && /family nap\n")
+    for tool in ("env", "setpriv", "sh"):
         guest.add(shutil.which(tool), f"bin/{tool}")
 
 
@@ -168,11 +168,12 @@ class Engines:
         for profiles in self.for_each_clang("calls"):
             self.assertEqual(Counter(label for each in profiles for label in each.labels()
                                      if label.startswith("p_")),
-                             {"p_work": 10, **{f"p_batch|{count}": 1 for count in (1, 2, 3, 4)}})
+                             {"p_work": 10, "p_nap": 1,
+                              **{f"p_batch|{count}": 1 for count in (1, 2, 3, 4)}})
 
     def test_probes_see_waits(self):
-        for profile, in self.for_each_clang("waits"):
-            self.assertRegex(outline(profile), r"p_nap\([^)]*\[blocked\]")
+        for profiles in self.for_each_clang("calls"):
+            self.assertRegex(" ".join(map(outline, profiles)), r"p_nap\([^)]*\[blocked\]")
 
     def test_probes_read_a_counter(self):
         for profile, in self.for_each_clang("faults"):

@@ -33,8 +33,7 @@ class CounterCase(SamplingCase):
 
 class Samples(CounterCase):
     def sample_faults(self, *options):
-        self.sample(build("faults.c"), FAULTS,
-                    options=("--sample", "--counter", "Page-Faults", *options))
+        self.sample(build("faults.c"), FAULTS, options=("--counter", "Page-Faults", *options))
 
     def test_the_costs_are_the_events_and_add_up_to_their_count(self):
         for options in ((), ("--rate", "5000")):
