@@ -53,8 +53,11 @@ static void read_frames(struct binary *binary)
     for (size_t at = 0; at < text.size; at += text.size / 64 + 1) {
         module_image_find_frames(image, "input", text.address + at, g_array_set_size(frames, 0),
                                  &(uint64_t){UINT64_MAX});
-        for (guint i = 0; i < frames->len; i++)
-            note_outcome(g_array_index(frames, struct source_frame, i).function);
+        for (guint i = 0; i < frames->len; i++) {
+            const struct source_frame *frame = &g_array_index(frames, struct source_frame, i);
+            note_outcome(frame->function);
+            note_outcome(frame->file ? frame->file : "");
+        }
     }
     binary_cache_destroy(images);
 }
@@ -71,5 +74,34 @@ void fuzz_elf(const uint8_t *data, size_t size)
 #endif
     g_free(binary_build_id(binary));
     g_strfreev(binary_list_needed(binary));
+    read_frames(binary);
+}
+
+/* The input's first byte picks a specimen, and the rest replaces that from its first debug section
+ * on. So every change reaches the DWARF, in a file that is otherwise sound. */
+void fuzz_line_tables(const uint8_t *data, size_t size)
+{
+    const char *path = size && data[0] & 1 ? "lines-5.so" : "lines-4.so";
+    g_autofree char *bytes = NULL;
+    size_t length;
+    struct binary *binary = binary_open(path, NULL);
+    if (!binary || !g_file_get_contents(path, &bytes, &length, NULL))
+        g_error("cannot read %s", path);
+    size_t start = length, end = 0;
+    Elf_Scn *section = NULL;
+    GElf_Shdr header;
+    for (const char *name; (name = binary_next_section(binary, &section, &header));) {
+        if (g_str_has_prefix(name, ".debug_")) {
+            start = MIN(start, header.sh_offset);
+            end = MAX(end, header.sh_offset + header.sh_size);
+        }
+    }
+    binary_close(binary);
+    if (size)
+        memcpy(bytes + start, data + 1, MIN(size - 1, end - start));
+    save_bytes(INPUT, bytes, length);
+    binary = binary_open(INPUT, NULL);
+    if (!binary)
+        g_error("the debug sections of %s hold a header", path);
     read_frames(binary);
 }

@@ -15,10 +15,12 @@ FUZZER = BUILD / "tests/fuzz/fuzzer"
 # From each function of seeds.py to its target in fuzzer.c, and its runs in a test.
 TARGETS = {
     "mm_profdata": ("profile", 1500),
+    "samples": ("samples", 1000),
     "side_file": ("side_file", 500),
     "baseline": ("baseline", 1000),
     "filters": ("filters", 1000),
     "elf": ("elf", 3000),
+    "line_tables": ("line_tables", 2000),
     "perf_data": ("profile", 1000),
     "d_log": ("profile", 1000),
     "tracing_data": ("tracing_data", 2000),

@@ -12,14 +12,11 @@ static const struct {
     const char *name;
     target *run;
 } targets[] = {
-    {"profile", fuzz_profile},
-    {"side_file", fuzz_side_file},
-    {"baseline", fuzz_baseline},
-    {"filters", fuzz_filters},
-    {"elf", fuzz_elf},
-    {"tracing_data", fuzz_tracing_data},
-    {"eventheader", fuzz_eventheader},
-    {"jitdump", fuzz_jitdump},
+    {"profile", fuzz_profile},           {"samples", fuzz_samples},
+    {"side_file", fuzz_side_file},       {"baseline", fuzz_baseline},
+    {"filters", fuzz_filters},           {"elf", fuzz_elf},
+    {"line_tables", fuzz_line_tables},   {"tracing_data", fuzz_tracing_data},
+    {"eventheader", fuzz_eventheader},   {"jitdump", fuzz_jitdump},
     {"symbol_lists", fuzz_symbol_lists},
 };
 

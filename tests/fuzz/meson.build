@@ -27,6 +27,16 @@ custom_target(
   build_by_default: true,
 )
 
+foreach version : ['4', '5']
+  custom_target(
+    input: 'lines_specimen.c',
+    output: 'lines-@0@.so'.format(version),
+    command: [cc.cmd_array(), '-O2', '-gdwarf-' + version, '-shared', '-fPIC', '-nostdlib',
+              '@INPUT@', '-o', '@OUTPUT@', '-Wl,-z,noseparate-code,-z,norelro'],
+    build_by_default: true,
+  )
+endforeach
+
 # libFuzzer comes with clang, and links with either compiler. So any build with ASan has a fuzzer,
 # and `./dev fuzz` adds the coverage that guides a long run.
 any_clang = find_program('clang', required: false)
@@ -36,6 +46,7 @@ if any_clang.found() and get_option('b_sanitize').contains('address')
   if fs.is_absolute(libfuzzer)
     executable('fuzzer',
       'binaries.c', 'commands.c', 'fuzzer.c', 'perf_parts.c', 'profiles.c', 'settings.c',
+      'stored_stacks.c',
       c_args: '-DHAVE_COLLECTOR=@0@'.format(has_collector.to_int()),
       dependencies: [in_process_dep, has_collector ? collector_dep : []],
       link_args: libfuzzer,

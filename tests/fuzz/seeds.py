@@ -69,10 +69,17 @@ def furnish(case):
 
 def mm_profdata(case):
     doubtful = Profile(mmrec={"invalid": "shared", "warning": "hot", "lost": 3, "complete": False})
-    profiles = [small_profile(counter=INSTRUCTIONS), tour(recorded()), tour(doubtful),
+    sized = recorded()
+    sized.instant(sized.call("send", "12"), 1).interval(sized.call("malloc", "0x20"), 0, 9)
+    profiles = [small_profile(counter=INSTRUCTIONS), tour(recorded()), tour(doubtful), sized,
                 stacks(sampled(facts={"source": "b.c"})), counts(counted()), *map(rustc, (7, 8, 9))]
     files = [profile.encode() for profile in profiles] + [tour(recorded()).encode(page_size=50)]
     return files + [gzip.compress(files[1], level, mtime=0) for level in (0, 9)]
+
+
+def samples(case):
+    tagged = sampled(facts={"host": "web1", "tags": {"region": "eu"}})
+    return [profile.encode() for profile in (stacks(sampled()), stacks(tagged), counts(counted()))]
 
 
 def side_file(case):
@@ -108,6 +115,19 @@ def elf(case):
     """The second has a symbol whose version looks like the suffix of a cold part."""
     specimen = (BUILD / "tests/fuzz/specimen.so").read_bytes()
     return [specimen, specimen.replace(b"other_name", b"oth@r.cold")]
+
+
+def line_tables(case):
+    """The debug sections of each specimen, as binaries.c takes them."""
+    found = []
+    for version in 4, 5:
+        name = f"lines-{version}.so"
+        data = (BUILD / "tests/fuzz" / name).read_bytes()
+        listing = case.run_command("readelf", "-SW", case.save(data, name)).stdout
+        spans = [(int(start, 16), int(start, 16) + int(size, 16)) for start, size
+                 in re.findall(r"\] \.debug_\w+ +\w+ +\w+ (\w+) (\w+)", listing)]
+        found.append(bytes([version]) + data[min(spans)[0]:max(spans)[1]])
+    return found
 
 
 def eventheader(case):

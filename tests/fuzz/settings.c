@@ -91,6 +91,7 @@ void fuzz_filters(const uint8_t *data, size_t size)
         "summarize sound --by=",
         "summarize sound --sort=",
         "summarize sound --top=",
+        "summarize sound --sum=",
         "summarize sound --min-percent=",
         "callgraph sound -f dot --min-percent=",
         "callgraph sound -f dot --colours=",
