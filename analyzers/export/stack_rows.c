@@ -40,7 +40,7 @@ static void add_field(GString *out, const char *text)
 static bool is_partial(const struct data_quality *data_quality)
 {
     return data_quality->is_incomplete || data_quality->is_invalid || data_quality->lost ||
-           time_range_is_set(data_quality->range);
+           data_quality->lacks_totals || time_range_is_set(data_quality->range);
 }
 
 static void describe_process(struct stack_rows *rows, const struct origin *origin)

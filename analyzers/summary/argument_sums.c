@@ -248,6 +248,8 @@ bool argument_sums_init(struct argument_sums *sums, struct inputs *inputs,
                       options->summary.excluded_labels);
     const bool is_added = inputs_visit(inputs, add_profile, &adder, error);
     sums->data_quality = inputs->data_quality;
+    /* What a bounded recording has added up has no arguments. */
+    sums->data_quality.lacks_totals |= sums->data_quality.summed || sums->data_quality.overwritten;
     if (is_added)
         choose_rows(&adder, &inputs->catalog.labels);
     pair_map_clear(&adder.numbers);

@@ -25,7 +25,7 @@ mod sys;
 
 pub use argument::{Argument, Integer};
 pub use scope::Scope;
-pub use session::{flush, name_thread, start, stop, Options};
+pub use session::{flush, name_thread, snapshot, start, stop, Options};
 
 /// What the macros expand to.
 #[doc(hidden)]

@@ -4,12 +4,12 @@ use crate::argument::{Argument, Texts};
 use crate::sys;
 use std::ffi::CString;
 use std::io;
-use std::mem::size_of;
+use std::mem;
 use std::os::raw::{c_char, c_int};
 use std::path::Path;
 use std::ptr;
 
-/// The start of `struct mmrec_options`, which grows only at its end.
+/// `struct mmrec_options`, which grows only at its end.
 #[repr(C)]
 pub struct RawOptions {
     size: usize,
@@ -19,6 +19,16 @@ pub struct RawOptions {
     max_size: u64,
     error: *mut c_char,
     error_size: usize,
+    program: *const c_char,
+    command: *const c_char,
+    process_id: u64,
+    monotonic_start: u64,
+    start_time: u64,
+    host: *const c_char,
+    tags: *const c_char,
+    keep_last: u64,
+    triggers: *const c_char,
+    max_snapshots: u64,
 }
 
 /// How to record. The `MMREC_*` environment variables fill in what is not set here.
@@ -31,6 +41,8 @@ pub struct RawOptions {
 pub struct Options {
     counter: Option<String>,
     max_size: u64,
+    keep_last: u64,
+    triggers: Option<String>,
 }
 
 impl Options {
@@ -51,19 +63,34 @@ impl Options {
         self
     }
 
+    /// Makes the recording a flight recorder, which keeps this many bytes of the newest events.
+    pub fn keep_last(&mut self, bytes: u64) -> &mut Self {
+        self.keep_last = bytes;
+        self
+    }
+
+    /// Which scopes make the flight recorder save a snapshot, as `"request>50ms;query*>1s"`.
+    pub fn triggers(&mut self, list: &str) -> &mut Self {
+        self.triggers = Some(list.into());
+        self
+    }
+
     /// As [`start`], with these options.
     pub fn start(&self, folder: impl AsRef<Path>) -> io::Result<()> {
         let folder = CString::new(path_bytes(folder.as_ref()))?;
         let counter = self.counter.as_deref().map(CString::new).transpose()?;
+        let triggers = self.triggers.as_deref().map(CString::new).transpose()?;
         let mut cause = [0u8; 512];
         let options = RawOptions {
-            size: size_of::<RawOptions>(),
+            size: mem::size_of::<RawOptions>(),
             counter: counter.as_ref().map_or(ptr::null(), |name| name.as_ptr()),
-            flags: 0,
-            pool_size: 0,
             max_size: self.max_size,
             error: cause.as_mut_ptr().cast(),
             error_size: cause.len(),
+            keep_last: self.keep_last,
+            triggers: triggers.as_ref().map_or(ptr::null(), |list| list.as_ptr()),
+            // SAFETY: every member is an integer or a raw pointer, and 0 is its default.
+            ..unsafe { mem::zeroed() }
         };
         // SAFETY: the texts end in NUL, and `error` has room for `error_size` bytes.
         let result = check(unsafe { sys::mmrec_start(folder.as_ptr(), &options) });
@@ -107,6 +134,15 @@ pub fn stop() -> io::Result<()> {
 /// Writes what has been recorded so far to the profile.
 pub fn flush() -> io::Result<()> {
     check(unsafe { sys::mmrec_flush() })
+}
+
+/// Saves what the flight recorder holds to `snapshot-N` in the recording's folder, and returns N
+/// once that is written; or `None` if nothing is being recorded. It fails for a recording that has
+/// no flight recorder.
+pub fn snapshot() -> io::Result<Option<u32>> {
+    let result = unsafe { sys::mmrec_snapshot() };
+    check(result)?;
+    Ok((result > 0).then_some(result.unsigned_abs()))
 }
 
 /// Names the calling thread in the profile. Without this call, a thread has the first 15 bytes of

@@ -20,6 +20,7 @@ extern "C" {
     pub fn mmrec_start(directory: *const c_char, options: *const RawOptions) -> c_int;
     pub fn mmrec_stop() -> c_int;
     pub fn mmrec_flush() -> c_int;
+    pub fn mmrec_snapshot() -> c_int;
 }
 
 #[inline(always)]

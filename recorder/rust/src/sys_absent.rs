@@ -26,6 +26,7 @@ do_nothing! {
     mmrec_start(*const c_char, *const RawOptions) -> c_int;
     mmrec_stop() -> c_int;
     mmrec_flush() -> c_int;
+    mmrec_snapshot() -> c_int;
 }
 
 #[inline(always)]

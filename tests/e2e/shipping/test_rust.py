@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 
 from harness import SOURCE
+from profiles import figures
 from shipping.installation import (VERSION, InstalledCase, lasting_folder, needs, plain_build_only,
                                    run, rust_environment)
 
@@ -110,6 +111,12 @@ class Crate(InstalledCase):
     def test_a_program_starts_and_stops_by_itself(self):
         self.assertRegex(self.run_command(user_by_path(), "out").stderr, r'^Err\(".*no-such')
         self.check_recording("out")
+
+    def test_a_flight_recorder_saves_on_request_and_on_a_trigger(self):
+        self.assertEqual(self.run_command(user_by_path(), env={"FLY": "1"}).stdout, "Some(1)\n")
+        self.assertEqual(figures(self.summary("flight/snapshot-1"), "count"),
+                         {"parse": 1, "lex": 2})
+        self.assertIn("slow @ 42", self.mmprof("tree", "flight/snapshot-2").stdout)
 
     def test_under_every_counter_of_this_machine(self):
         names = re.findall(r"(?m)^(\S+) +yes$", self.mmrec("--list-counters").stdout)

@@ -4,6 +4,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::time::Duration;
 use std::{env, panic, thread};
 
 fn lex(steps: u32) {
@@ -26,7 +27,21 @@ fn noisy() -> u8 {
     7
 }
 
+fn fly() {
+    assert_eq!(mmrec::snapshot().unwrap(), None);
+    let mut options = mmrec::Options::new();
+    options.keep_last(1 << 20).triggers("slow>1ms");
+    options.start("flight").unwrap();
+    parse("a.c");
+    println!("{:?}", mmrec::snapshot().unwrap());
+    mmrec::scope!("slow", 42);
+    thread::sleep(Duration::from_millis(2));
+}
+
 fn main() {
+    if env::var_os("FLY").is_some() {
+        return fly();
+    }
     if let Some(folder) = env::args_os().nth(1) {
         let refusal = mmrec::Options::new().counter("no-such").start(&folder);
         eprintln!("{:?}", refusal.map_err(|error| error.to_string()));
@@ -36,8 +51,18 @@ fn main() {
         parse(name);
     }
     {
-        let (pass, path) = (String::from("fold"), Path::new(OsStr::from_bytes(b"\xff.c")));
-        mmrec::scope!(pass, path, -3, true, format_args!("{:.1}", 0.25), "x".repeat(300));
+        let (pass, path) = (
+            String::from("fold"),
+            Path::new(OsStr::from_bytes(b"\xff.c")),
+        );
+        mmrec::scope!(
+            pass,
+            path,
+            -3,
+            true,
+            format_args!("{:.1}", 0.25),
+            "x".repeat(300)
+        );
         drop(mmrec::begin!("id", u64::MAX));
         drop(mmrec::begin!("id", noisy()));
         mmrec::instant!("miss");

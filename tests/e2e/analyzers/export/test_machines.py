@@ -86,6 +86,7 @@ class Rows(FleetCase):
         for flags, options in (
                 (("-DMARKED", *WITH_MMREC), ()), ((*scoped, "-static"), ()),
                 ((*scoped, "-static-pie"), ()), (("-finstrument-functions", "-no-pie"), ()),
+                (("-DMARKED", *WITH_MMREC), ["--every=1000s"]),
                 ((), ("--counter", "exact"))):
             with self.subTest(flags=flags, options=options):
                 program = build("sizes.c", "-Wl,--build-id", *flags)

@@ -106,6 +106,14 @@ class Sums(ReaderCase):
         self.mmrec("-o", "run", "--", build("sizes.c", "-DMARKED", *WITH_MMREC))
         self.assertEqual(rows(self, "1", "--by", "caller", "run"), SIZES)
 
+    @plain_build_only
+    def test_a_bounded_recording_says_that_its_sums_are_of_the_kept_events(self):
+        for bound in "--max-size=1M", "--keep-last=64K":
+            self.mmrec(bound, "--", build("sizes.c", "-DMARKED", *WITH_MMREC), "20000")
+            summary = self.summary("--sum=1")
+            self.assertLess(summary["sums"][0]["count"], 60000)
+            self.assertTrue(summary["only_kept_events"])
+
 
 class Probed(ProbeCase):
     def test_the_bytes_that_each_caller_asks_of_malloc(self):

@@ -31,9 +31,10 @@ __attribute__((noinline)) static void parse_body(size_t size)
     parse_token();
 }
 
-int main(void)
+int main(int count, char **words)
 {
-    for (size_t size = 1; size <= 100; size++)
+    const size_t largest = count > 1 ? strtoul(words[1], NULL, 10) : 100;
+    for (size_t size = 1; size <= largest; size++)
         parse_body(size);
     return 0;
 }
