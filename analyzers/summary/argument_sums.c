@@ -204,7 +204,7 @@ static void choose_rows(struct adder *adder, const struct names *labels)
 {
     struct argument_sums *sums = adder->sums;
     const struct row_key *keys = (const void *)adder->keys->data;
-    g_autofree bool *have_integers = g_new0(bool, names_count(labels));
+    bool *have_integers = g_new0(bool, names_count(labels));
     for (unsigned i = 0; i < sums->rows->len; i++)
         have_integers[keys[i].label] |= row_at(sums, i)->count > 0;
     unsigned kept = 0;
@@ -220,6 +220,7 @@ static void choose_rows(struct adder *adder, const struct names *labels)
         row.mean = (double)row.sum / (double)row.count;
         *row_at(sums, kept++) = row;
     }
+    g_free(have_integers);
     g_array_set_size(sums->rows, kept);
     g_array_sort_with_data(sums->rows, compare_rows, sums);
     const size_t top = sums->options->summary.top;

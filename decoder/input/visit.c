@@ -103,23 +103,34 @@ static void note_empty_file(struct visit *visit, const char *name)
     inputs_warn(visit->inputs, "%s is empty, so the recording is incomplete", name);
 }
 
+static struct profile *open_member(const struct visit *visit, struct source *source,
+                                   unsigned member, GError **error)
+{
+    const struct input_format *format = format_of_source(source, error);
+    return format ? profile_open(format, source, member, &visit->inputs->catalog,
+                                 &visit->whole->choice, error)
+                  : NULL;
+}
+
+static bool list_member(struct visit *visit, struct source *source, unsigned member, GError **error)
+{
+    struct profile *profile = open_member(visit, source, member, error);
+    if (!profile)
+        return false;
+    const bool is_extra = source->bundle && member >= source->bundle->member_count;
+    visit->lister(visit->context, profile,
+                  choice_takes(visit->whole, profile) &&
+                      (!is_extra || visit->whole->is_for_timeline));
+    profile_close(profile);
+    return true;
+}
+
 static bool visit_member(struct visit *visit, struct source *source, unsigned member,
                          struct progress_share *share, GError **error)
 {
-    const struct input_format *format = format_of_source(source, error);
-    struct profile *profile = format ? profile_open(format, source, member, &visit->inputs->catalog,
-                                                    &visit->whole->choice, error)
-                                     : NULL;
+    struct profile *profile = open_member(visit, source, member, error);
     if (!profile)
         return false;
-    if (visit->lister) {
-        const bool is_extra = source->bundle && member >= source->bundle->member_count;
-        visit->lister(visit->context, profile,
-                      choice_takes(visit->whole, profile) &&
-                          (!is_extra || visit->whole->is_for_timeline));
-        profile_close(profile);
-        return true;
-    }
     if (!choice_takes(visit->whole, profile)) {
         if (profile->offer == OFFER_NOTHING) {
             note_empty_file(visit, profile->name);
@@ -188,7 +199,8 @@ static bool visit_members(struct visit *visit, const struct input_file *file,
         share = NULL;
     const unsigned count = count_members(file, visit->whole->is_for_timeline || visit->lister);
     for (unsigned i = 0; i < count; i++)
-        if (!visit_member(visit, file->source, file->member + i, share, error))
+        if ((visit->lister && !list_member(visit, file->source, file->member + i, error)) ||
+            (visit->visitor && !visit_member(visit, file->source, file->member + i, share, error)))
             return false;
     return true;
 }
