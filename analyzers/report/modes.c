@@ -63,9 +63,15 @@ void inputs_copy_choices(struct inputs *inputs, const struct inputs *model)
 
 void inputs_choose_again(struct inputs *inputs, struct cost_choice choice)
 {
+    const struct cost_choice *old = &inputs->choice;
+    if (choice.uses_cpu == old->uses_cpu && choice.uses_waits == old->uses_waits &&
+        choice.uses_intervals == old->uses_intervals &&
+        choice.uses_functions == old->uses_functions &&
+        choice.counts_samples == old->counts_samples)
+        return;
     /* A perf.data is loaded either for its samples or for its spans. */
-    const bool needs_loading = choice.uses_intervals != inputs->choice.uses_intervals ||
-                               choice.counts_samples != inputs->choice.counts_samples;
+    const bool needs_loading = choice.uses_intervals != old->uses_intervals ||
+                               choice.counts_samples != old->counts_samples;
     for (unsigned i = 0; needs_loading && i < inputs->files->len; i++) {
         struct source *source = inputs_file(inputs, i)->source;
         if (source && source->bundle)

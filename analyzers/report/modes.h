@@ -34,7 +34,7 @@ bool mode_survey_add_inputs(struct mode_survey *survey, struct inputs *inputs, G
 
 /* Gives new inputs the costs, the threads and the range of others. */
 void inputs_copy_choices(struct inputs *inputs, const struct inputs *model);
-/* Changes the choice of inputs that were visited already. */
+/* Changes the choice of inputs that were visited already, to one that mode_choose() made of it. */
 void inputs_choose_again(struct inputs *inputs, struct cost_choice choice);
 
 #endif

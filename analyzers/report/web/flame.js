@@ -194,7 +194,8 @@ export class FlameGraph {
             row * ROW_HEIGHT >= scrollTop && (row + 1) * ROW_HEIGHT <= scrollTop + clientHeight;
         if (shouldReveal && marked.length && !marked.some(isInSight)) {
             const widest = marked.reduce((most, box) => (box.width > most.width ? box : most));
-            this.element.scrollTop = widest.row * ROW_HEIGHT - clientHeight / 2;
+            this.element.scrollTop =
+                (widest.row - Math.floor((clientHeight / ROW_HEIGHT) * 0.7)) * ROW_HEIGHT;
         }
         this.drawPlaces(marked.filter((box) => !box.isAncestor));
         hideTooltip();

@@ -248,7 +248,7 @@ export class TimelineView {
             isServed &&
             Boolean(this.layout) &&
             held.to - held.from > 1.5 * FETCHED_WINDOWS * (to - from) &&
-            (timeline.part.cell / (to - from)) * this.canvas.clientWidth > NOTABLE_FOLD_WIDTH / 4
+            (timeline.part.cell / (to - from)) * this.painter.width > NOTABLE_FOLD_WIDTH / 4
         );
     }
 
