@@ -197,6 +197,16 @@ class Signs(TimelineCase):
         self.type_range("50", "350")
         self.assert_as_on_the_command_line("0.mm_profdata")
 
+    def test_a_page_whose_recording_was_replaced_says_so_and_fades_its_figures(self):
+        self.is_served = True
+        self.open(server())
+        self.save(busy(1), "0.mm_profdata")
+        self.type_range("1", "9")
+        self.assertIn("reload the page", self.texts("#problem")[0])
+        self.assertEqual(self.each("#table-card", "getComputedStyle(element).opacity"), ["0.4"])
+        self.browser.open(self.address("range="))
+        self.assert_as_on_the_command_line("0.mm_profdata")
+
     def test_many_threads_get_a_graph_of_how_many_were_busy(self):
         self.open(Profile().intervals(*(("work", 0, 1000 * n, n) for n in range(1, 11))))
         self.browser.hover(*self.point(0.75))
