@@ -203,7 +203,7 @@ class Signs(TimelineCase):
         self.save(busy(1), "0.mm_profdata")
         self.type_range("1", "9")
         self.assertIn("reload the page", self.texts("#problem")[0])
-        self.assertEqual(self.each("#table-card", "getComputedStyle(element).opacity"), ["0.4"])
+        self.browser.wait_for("getComputedStyle(document.getElementById('totals')).opacity < 0.5")
         self.browser.open(self.address("range="))
         self.assert_as_on_the_command_line("0.mm_profdata")
 
