@@ -7,7 +7,9 @@ same round. Times are those of whole processes, and of the daemons that write fo
 from __future__ import annotations
 
 import json
+import os
 import statistics
+import subprocess
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -31,6 +33,7 @@ class Job(NamedTuple):
     scopes: int = SCOPES  # on each thread
     tool: str = "mmrec"
     times_each: bool = False
+    setting: str = "MMREC_MAX_SIZE=none"
 
     def floor(self) -> Job:
         return Job("floor", self.threads, SCOPES // self.threads)
@@ -49,12 +52,24 @@ class Row(NamedTuple):
 Runner = Callable[[Job], Run]
 Peer = Callable[[Sequence[str], int], Run]
 
+SUMMED = "MMREC_MAX_SIZE=4K"
+RING = "MMREC_KEEP_LAST=16M"
+
+MODE_ROWS = [
+    Row("scope", Job("scope"), 1.15, 1.25),
+    Row("  added up", Job("scope", setting=SUMMED), 1.3),
+    Row("  in the flight recorder", Job("scope", setting=RING), 1.4),
+]
 OWN_ROWS = [
     Row("floor: the clock read twice", Job("floor")),
-    Row("scope", Job("scope"), 1.1, 1.25),
-    Row("  with a recent text", Job("text")),
-    Row("  with a new number", Job("number", 1, SCOPES // 2)),
-    Row("  on 2 threads", Job("scope", 2), 1.7),
+    *MODE_ROWS,
+    Row("  with a recent text", Job("text"), 1.5),
+    Row("  with a new number", Job("number", 1, SCOPES // 2), 1.5),
+    Row("    added up", Job("number", 1, SCOPES // 2, setting=SUMMED)),
+    Row("    in the flight recorder", Job("number", 1, SCOPES // 2, setting=RING)),
+    Row("  on 2 threads", Job("scope", 2), 1.3),
+    Row("    added up", Job("scope", 2, setting=SUMMED)),
+    Row("    in the flight recorder", Job("scope", 2, setting=RING)),
     Row("  on 8 threads", Job("scope", 8, SCOPES // 4)),
     Row("count", Job("count")),
     Row("recording off", Job("off", 1, 10 * SCOPES), 0.04),
@@ -65,7 +80,9 @@ def run(build: Path, peers: Mapping[str, Peer], job: Job) -> Run:
     if job.tool in peers:
         return peers[job.tool](job.arguments(""), job.threads * job.scopes)
     with tempfile.TemporaryDirectory(dir=build) as folder:
-        result = run_once([build / "tests/bench/scopes", *job.arguments(folder)], keeps_output=True)
+        name, _, value = job.setting.partition("=")
+        result = run_once([build / "tests/bench/scopes", *job.arguments(folder)],
+                          {**os.environ, name: value}, keeps_output=True)
         if job.mode in ("scope", "text", "number"):
             check_count(job.tool, count_recorded(build, Path(folder)), job.threads * job.scopes)
         return result
@@ -103,6 +120,8 @@ def median_of(runs: Sequence[Run], key: str) -> float:
 def compare_tails(runner: Runner, peers: Sequence[str]) -> None:
     jobs = {"floor": Job("floor", scopes=PEER_SCOPES, times_each=True)}
     jobs["mmrec"] = jobs["floor"]._replace(mode="scope")
+    jobs["mmrec, added up"] = jobs["mmrec"]._replace(setting=SUMMED)
+    jobs["mmrec, flight recorder"] = jobs["mmrec"]._replace(setting=RING)
     jobs.update({peer: jobs["floor"]._replace(mode="peer", tool=peer) for peer in peers})
     results = run_rounds(runner, list(jobs.values()), SLOW_ROUNDS)
     print(f"\nThe slowest of {PEER_SCOPES:,} scopes (medians of {SLOW_ROUNDS} rounds)")
@@ -118,12 +137,34 @@ def measure_start(runner: Runner) -> None:
           f"target 5 ms: {verdict(milliseconds, 5)}")
 
 
+def compare_beside_a_busy_core(runner: Runner) -> None:
+    with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as neighbour:
+        try:
+            compare_costs(runner, "The same with another core busy", MODE_ROWS, SLOW_ROUNDS)
+        finally:
+            neighbour.kill()
+
+
+def measure_default_budget(build: Path) -> None:
+    print("\nWith default settings")
+    rows = []
+    for scopes in 10 * SCOPES, 100 * SCOPES:
+        with tempfile.TemporaryDirectory(dir=build) as folder:
+            result = run_once([build / "tests/bench/scopes", "scope", "1", str(scopes), folder])
+            check_count("mmrec", count_recorded(build, Path(folder)), scopes)
+            size = sum(path.stat().st_size for path in Path(folder).iterdir())
+        rows.append([f"{scopes:,}", f"{result.wall_seconds * 1e9 / scopes:.1f}",
+                     f"{size / MIB:.0f}", f"{result.peak_bytes / MIB:.0f}"])
+    print_table(["Scopes", "wall, ns", "on disk, MiB", "peak MiB"], rows)
+
+
 def main() -> None:
     build = build_folder()
     with start_peers() as started:
         peers: dict[str, Peer] = {peer.name: peer.record for peer in started}
         runner = partial(run, build, peers)
         compare_costs(runner, "Empty scopes through the shared library", OWN_ROWS, ROUNDS)
+        compare_beside_a_busy_core(runner)
         compare_costs(runner, f"{PEER_SCOPES:,} scopes, shared among the threads", [
             Row(f"{tool}, {threads} thread{'s' * (threads > 1)}",
                 Job("peer" if tool in peers else "scope", threads, PEER_SCOPES // threads, tool))
@@ -131,6 +172,7 @@ def main() -> None:
         compare_tails(runner, list(peers))
         compare_costs(runner, f"{10 * SCOPES:,} scopes",
                       [Row("scope", Job("scope", scopes=10 * SCOPES))], SLOW_ROUNDS)
+        measure_default_budget(build)
         measure_start(runner)
 
 

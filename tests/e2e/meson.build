@@ -31,7 +31,7 @@ e2e_tests = {
   'decoder': ['inputs', 'ranges'],
   'decoder/dlang': ['corpus', 'files', 'verbs'],
   'decoder/fields': ['corpus', 'dump', 'eventheader', 'info', 'tracefs'],
-  'decoder/mm': ['ahead', 'corpus', 'damage', 'decoding', 'nesting', 'stored_stacks'],
+  'decoder/mm': ['ahead', 'corpus', 'damage', 'decoding', 'nesting', 'stored_stacks', 'sums'],
   'decoder/perf': ['container', 'live', 'markers', 'processes'],
   'decoder/symbols': [
     'binaries', 'engines', 'identity', 'kernel', 'lines', 'live', 'running', 'side_files', 'spaces',
@@ -42,7 +42,7 @@ e2e_tests = {
   'record': ['arm64_sampling', 'command', 'folder', 'kernels', 'service', 'tags'],
   'record/exact': ['counts', 'functions', 'pins', 'processes', 'scopes', 'stacks', 'system',
     'toolchains', 'translation'],
-  'record/hooks': ['choosing', 'flow', 'neighbours'],
+  'record/hooks': ['choosing', 'flow', 'long_runs', 'neighbours'],
   'record/missing': ['children'],
   'record/probes': [
     'choosing', 'compilers', 'flow', 'following', 'machines', 'measuring', 'phases', 'values',

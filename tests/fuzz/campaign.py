@@ -17,6 +17,8 @@ TARGETS = {
     "mm_profdata": ("profile", 1500),
     "samples": ("samples", 1000),
     "side_file": ("side_file", 500),
+    "ring_file": ("ring_file", 500),
+    "sums": ("sums", 1000),
     "baseline": ("baseline", 1000),
     "filters": ("filters", 1000),
     "elf": ("elf", 3000),

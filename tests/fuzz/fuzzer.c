@@ -17,6 +17,7 @@ static const struct {
     {"filters", fuzz_filters},           {"elf", fuzz_elf},
     {"line_tables", fuzz_line_tables},   {"tracing_data", fuzz_tracing_data},
     {"eventheader", fuzz_eventheader},   {"jitdump", fuzz_jitdump},
+    {"ring_file", fuzz_ring_file},       {"sums", fuzz_sums},
     {"symbol_lists", fuzz_symbol_lists},
 };
 

@@ -1,8 +1,9 @@
 /* Gives a profile of any format, or a side file, to every verb. */
-#include "recorder/format/format.h"
+#include "recorder/format/extent.h"
 #include "tests/fuzz/targets.h"
 
 #define KILLED "killed" MM_EXTENSION
+#define RING "ring" MM_EXTENSION
 
 /* Each ends with INPUT, and some name it before that too. */
 static const char *const commands[] = {
@@ -88,15 +89,38 @@ static void apply_changes(GByteArray *const files[2], const uint8_t *data, size_
     }
 }
 
-void fuzz_side_file(const uint8_t *data, size_t size)
+static void change_pair(const char *side, const char *profile, const uint8_t *data, size_t size)
 {
     static const char *const readers[] = {"summarize -f json ", "dump ",
                                           "edit recover --in-place "};
-    GByteArray *files[] = {load(KILLED MM_SIDE_SUFFIX), load(KILLED)};
+    GByteArray *files[] = {load(side), load(profile)};
     apply_changes(files, data, size);
     save_bytes(INPUT MM_SIDE_SUFFIX, files[0]->data, files[0]->len);
     save_bytes(INPUT, files[1]->data, files[1]->len);
     check_command(CHOOSE(data, size, readers), INPUT);
     g_byte_array_unref(files[0]);
     g_byte_array_unref(files[1]);
+}
+
+void fuzz_side_file(const uint8_t *data, size_t size)
+{
+    change_pair(KILLED MM_SIDE_SUFFIX, KILLED, data, size);
+}
+
+void fuzz_ring_file(const uint8_t *data, size_t size)
+{
+    change_pair(RING MM_SIDE_SUFFIX, RING, data, size);
+}
+
+/* The input is the string of sums that the profile "sums" lacks at the end of its strings. */
+void fuzz_sums(const uint8_t *data, size_t size)
+{
+    GByteArray *profile = load(size % 2 ? "sums" : "whole_sums");
+    uint8_t header[MM_PAGE_HEADER_SIZE];
+    mmrec_page_header_encode(header, MM_STREAM_STRINGS, size + 1);
+    g_byte_array_append(profile, header, sizeof header);
+    g_byte_array_append(profile, data, (unsigned)size);
+    g_byte_array_append(profile, &(uint8_t){MM_STRING_END}, 1);
+    fuzz_profile(profile->data, profile->len);
+    g_byte_array_unref(profile);
 }

@@ -9,7 +9,7 @@ from decoder.perf.perf_files import MONOTONIC, Event, PerfFile, tracepoint
 from decoder.symbols import side_files
 from decoder.symbols.side_files import bare, load, move
 from harness import BUILD, SOURCE
-from profiles import INSTRUCTIONS, Profile, counted, recorded, sampled, small_profile
+from profiles import INSTRUCTIONS, Profile, counted, packed, recorded, sampled, small_profile
 
 FIXTURES = SOURCE / "tests/e2e/fixtures"
 
@@ -56,6 +56,27 @@ def rustc(version):
     return profile.integer(profile.call("object_file", "a.o"), 512, kind="ArtifactSize")
 
 
+def awaiting_sums(**facts):
+    """Its sums are the string that is added next. The labels 1 and 2 are there for them."""
+    profile = tour(recorded()).instant(1, 7000, kind="mmrec.summed").interval(1, 6000, 7000)
+    profile.instant(1, 15, kind="mmrec.detail_start")
+    placeholder = 999999999
+    profile.describe(mmrec={"version": 1, "sums": placeholder, "hook_inside": 9000,
+                            "summed_hook_inside": 9000, "summed_hook_outside": 20000, **facts})
+    return profile.encode().replace(b"%d" % placeholder, b"%d" % profile.next_id())
+
+
+def sums(case):
+    """Every sort of record."""
+    records = [(0, 1, 6000, 2000), (3, 1, 0, 1, 1, 1000, 30, 1500, 1500, 500),
+               (3, 2, 1, 2000, 0, 900, 0, 0, 50, 0), (4, 2, 0, 1, 0, 20, 0, 20, 20, 0),
+               (5, 1, 0, 1, 0, 10, 0, 10, 10, 0), (1, 2), (2, 0, 1999), (2, 50, 1),
+               (6, 1, 3, 0, 0, 0, 0, 0), (7, 2, 2, 0x4010 << 48, 2**63 + 1, 2**63 + 3, 3, 6500),
+               (8, 1, 2, 2**64 - 1, 0, 0, 0, 0), (0, 2, 0, 2**50), (3, 2, 0, 0, 0, 2**49, 0, 9, 0, 0)]
+    text = "0" + "".join(packed(number) for record in records for number in record)
+    return [text.encode(), text.replace(packed(6000), packed(1), 1).encode()]
+
+
 def furnish(case):
     """The sound files that the targets' commands name beside their input."""
     case.save(tour(recorded()), "sound")
@@ -65,6 +86,9 @@ def furnish(case):
     case.save(elf(case)[0], "specimen.so")
     for name in "mm_profdata", "mm_profdata.side":
         case.save(fixture(f"killed-1.{name}"), f"killed.{name}")
+        case.save(fixture(f"killed-2.{name}"), f"ring.{name}")
+    case.save(awaiting_sums(), "sums")
+    case.save(awaiting_sums(summed_below=1, overwritten=9), "whole_sums")
 
 
 def mm_profdata(case):
@@ -82,15 +106,19 @@ def samples(case):
     return [profile.encode() for profile in (stacks(sampled()), stacks(tagged), counts(counted()))]
 
 
-def side_file(case):
+def side_file(case, stem="killed-1"):
     """Changes that change nothing, as profiles.c lays them out: one for each place in use."""
     changes = []
     for flag, name in (0, "mm_profdata.side"), (0x80, "mm_profdata"):
-        data = fixture(f"killed-1.{name}")
+        data = fixture(f"{stem}.{name}")
         starts = {used.start() // 64 * 64 for used in re.finditer(b"[^\0]", data)}
         changes += [struct.pack("<I", start | (flag | 64) << 24) + data[start:start + 64]
                     for start in sorted(starts) if start < 512 or start - 256 not in starts]
     return changes + [b"".join(changes)]
+
+
+def ring_file(case):
+    return side_file(case, "killed-2")
 
 
 def baseline(case):
@@ -105,6 +133,7 @@ def baseline(case):
 
 def filters(case):
     return [text.encode() for text in (
+        "a*>1.5ms;operator>>2h", "k=v\\,w,x=",
         "*@3>10", "parse|lex@2>1ms", "p?rse*", "parser::parse(*)", "label,thread", "total", "12",
         "0.5%", "pa*=1.25%", "1.5ms", "250 µs", "64M", "2GiB", "1e3", "instructions:u",
         "instructions-minus-irqs:u", "task-clock", "perf::cycles:u", "arg7->16+0x8:string",

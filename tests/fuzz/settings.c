@@ -1,6 +1,8 @@
 /* What users type or keep: filters, the values of options, baselines and saved summaries. */
 #include "counters/counter.h"
 #include "decoder/elf/function_globs.h"
+#include "recorder/format/tags.h"
+#include "recorder/format/triggers.h"
 #include "recorder/lanes/options.h"
 #include "recorder/tree/tree.h"
 #include "tests/fuzz/targets.h"
@@ -36,7 +38,11 @@ static void try_recorder_settings(const char *text)
     note_outcome(problem ? problem : "");
 
     uint64_t size;
-    mmrec_parse_size(text, &size);
+    mmrec_parse_budget(text, &size);
+    mmrec_tags_are_valid(text);
+    struct mmrec_triggers triggers;
+    if (mmrec_triggers_parse(&triggers, text))
+        mmrec_triggers_find(&triggers, text, strlen(text) / 2);
 
     /* Nothing is opened. */
     struct mmrec_counter counter;

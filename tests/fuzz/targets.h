@@ -12,6 +12,7 @@
 
 typedef void target(const uint8_t *data, size_t size);
 
+target fuzz_ring_file, fuzz_sums;
 target fuzz_profile, fuzz_side_file, fuzz_baseline, fuzz_filters, fuzz_elf;
 target fuzz_samples, fuzz_line_tables;
 target fuzz_tracing_data, fuzz_eventheader, fuzz_jitdump, fuzz_symbol_lists;

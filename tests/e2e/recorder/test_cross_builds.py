@@ -60,6 +60,14 @@ class Records:
         self.check_some_of_each(recording)
         self.assertIn("open?", recording.labels())
 
+    def test_its_sums_and_its_ring_read_here(self):
+        for setting in "MMREC_MAX_SIZE", "MMREC_KEEP_LAST":
+            self.record_there("killed", status=-signal.SIGKILL,
+                              env={setting: "64K", "MMREC_OUTPUT": setting})
+            counts = {item["label"]: item["count"] for item in self.summary(setting)["items"]}
+            self.assertEqual([counts[label] for label in ("step", "inner", "open")],
+                             [30000, 30000, 1])
+
     def test_a_forked_child_has_its_own_profile(self):
         self.record_there("forks")
         self.assertEqual(sorted(len(self.load(path).events) for path in self.files()), [1, 200])

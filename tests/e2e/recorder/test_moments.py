@@ -80,3 +80,51 @@ class Moments(RecorderCase):
         _, attempts = self.step("stops", env={"MMREC_OUTPUT": ""})
         self.assertEqual([outline(recording).rstrip("?") for recording in self.recordings()],
                          ["event event ending"] * attempts)
+
+
+@without_sanitizers
+@unittest.skipUnless(platform.machine() == "x86_64", "needs x86's trap flag")
+class MomentsOfSums(RecorderCase):
+    """The same in a thread that adds up from its start, without a ring and with one."""
+
+    step = Moments.step
+    settings = {"MMREC_MAX_SIZE": "1"}
+
+    def counts(self, path="out"):
+        summary = self.summary(path)
+        self.assertEqual(summary["lost"], 0)
+        return Counter({row["label"]: row["count"] for row in summary["items"] + summary["values"]})
+
+    def test_a_handler_records(self):
+        for event in "scope", "number", "value":
+            interruptions, attempts = self.step("records", event, env=self.settings)
+            counts = self.counts()
+            self.assertEqual((counts["event"], counts["handler"]),
+                             (WARM_UP + attempts, interruptions))
+
+    def test_a_handler_forks_and_the_child_returns_into_the_event(self):
+        for event in "scope", "number":
+            _, attempts = self.step("forks", event, env=self.settings)
+            rows = self.summary("--by", "label,process", "--label", "event", "out")["items"]
+            self.assertEqual(max(row["count"] for row in rows), WARM_UP + attempts)
+
+    def test_a_handler_jumps_out(self):
+        for event in "scope", "number":
+            _, attempts = self.step("jumps", event, env=self.settings)
+            counts = self.counts()
+            self.assertEqual(counts["attempt"], attempts)
+            self.assertLessEqual(counts["event"], WARM_UP + attempts)
+
+    def test_a_handler_jumps_out_and_the_thread_ends(self):
+        _, attempts = self.step("ends_thread", env=self.settings)
+        self.assertEqual(self.counts()["ending"], attempts)
+
+    def test_the_process_dies(self):
+        _, attempts = self.step("dies", 0, env=self.settings)
+        self.assertEqual(self.counts(), {"outer": attempts, "event": 2 * attempts, "ending": attempts})
+        items = {item["label"]: item for item in self.summary("out")["items"]}
+        self.assertEqual(items["outer"]["total"], sum(item["self"] for item in items.values()))
+
+
+class MomentsOfARing(MomentsOfSums):
+    settings = {"MMREC_KEEP_LAST": "1M"}

@@ -43,7 +43,8 @@ class Macros(Checks, RecorderCase):
 
     def test_every_path_without_mmrec(self):
         program = build(PROGRAM, "-O2", *WITH_MMREC)
-        for env in {}, {"MMREC_NO_FLUSHER": "1"}:
+        for env in ({}, {"MMREC_FLUSHER": "none"}, {"MMREC_MAX_SIZE": "32K"},
+                    {"MMREC_KEEP_LAST": "64K", "MMREC_TRIGGER": "*>1ns"}):
             output = self.run_command(program, "depths", env={"MMREC_OUTPUT": "out", **env})
             self.check_depths(output)
 
@@ -68,7 +69,7 @@ class Hooks(Checks, HookCase):
     def test_every_path(self):
         alone = ("-DMMREC_DISABLE", f"-I{SOURCE}/recorder")
         for flags in alone, (*alone, "-Wl,--build-id=none"), WITH_MMREC:
-            for options in [], ["-x", "second"]:
+            for options in [], ["-x", "second"], ["--max-size", "32K"], ["--keep-last", "64K"]:
                 with self.subTest(flags=flags, options=options):
                     recordings = self.hook_all(*options, self.program(*flags), "depths")
                     self.check_depths(self.output)

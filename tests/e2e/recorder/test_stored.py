@@ -10,12 +10,19 @@ from recording import RecorderCase
 FIXTURES = SOURCE / "tests/e2e/fixtures"
 
 
-class Version1(RecorderCase):
+class StoredCase(RecorderCase):
+    def unpack(self, stem):
+        for name in f"{stem}.mm_profdata", f"{stem}.mm_profdata.side":
+            packed = (FIXTURES / f"{name}.gz").read_bytes()
+            (self.folder / name).write_bytes(gzip.decompress(packed))
+
     def counts(self, path, incomplete):
         summary = self.summary(path)
         self.assertEqual(summary["incomplete"], incomplete)
         return {item["label"]: item["count"] for item in summary["items"]}
 
+
+class Version1(StoredCase):
     def test_a_profile(self):
         path = FIXTURES / "tour-1.mm_profdata.gz"
         self.assertEqual(self.counts(path, False),
@@ -26,11 +33,26 @@ class Version1(RecorderCase):
 
     @unittest.skipIf(sys.byteorder != "little", "the side file is little-endian")
     def test_a_profile_with_its_side_file(self):
-        for name in ("killed-1.mm_profdata", "killed-1.mm_profdata.side"):
-            packed = (FIXTURES / f"{name}.gz").read_bytes()
-            (self.folder / name).write_bytes(gzip.decompress(packed))
+        self.unpack("killed-1")
         self.assertEqual(self.counts("killed-1.mm_profdata", True),
                          {"first": 1, "second": 1, "third": 1, "step": 100, "inner": 100})
+
+
+class Sums(StoredCase):
+    def test_a_profile_past_its_budget(self):
+        path = FIXTURES / "summed-1.mm_profdata.gz"
+        self.assertEqual(self.counts(path, False),
+                         {"serve": 1, "handle_request": 1000, "parse": 1000, "stall": 1})
+        self.assertIn("handle_request @ 990", self.mmprof("tree", path).stdout)
+
+    def test_a_flight_recorder_with_its_side_file_of_version_2(self):
+        self.unpack("killed-2")
+        self.assertEqual(self.counts("killed-2.mm_profdata", True),
+                         {"serve": 1, "round": 600, "recurse": 1200, "handle_request": 1,
+                          "parse": 1, "stall": 1})
+        summary = self.summary("killed-2.mm_profdata")
+        self.assertEqual((summary["overwritten"], summary["values"][0]["mean"]), (1447, 294.5))
+        self.assertIn("stall @ disk", self.mmprof("tree", "killed-2.mm_profdata").stdout)
 
 
 class Samples1(RecorderCase):
