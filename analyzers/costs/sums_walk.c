@@ -14,25 +14,15 @@ struct sum_node {
     uint64_t overhead; /* with that of its children */
 };
 
-/* What a label's calls have in common. */
-struct label_sum {
-    uint64_t calls;
-    uint64_t total;
-    uint64_t overhead;
-    unsigned first_bucket;
-    unsigned bucket_count; /* 0 once the visitor has had them */
-};
-
 struct sums_walk {
     struct corrections *corrections;
     const struct thread_sums *sums;
     struct sum_node *nodes;
     struct event *events; /* by node */
     uint32_t cut_node;
-    GHashTable *labels;      /* from a label to its struct label_sum */
+    GHashTable *labels;      /* from a label to its first bucket, until the visitor has had those */
     GHashTable *open_labels; /* from a label as the visitor numbers it, to how often it is open */
     GArray *frames;
-    GArray *buckets; /* scratch */
 };
 
 static const struct stack_sum *stack_of(const struct sums_walk *walk, uint32_t number)
@@ -41,15 +31,6 @@ static const struct stack_sum *stack_of(const struct sums_walk *walk, uint32_t n
     return number == walk->cut_node
                ? &of_cut_node
                : &g_array_index(walk->sums->stacks, struct stack_sum, number - 1);
-}
-
-static struct label_sum *find_label(const struct sums_walk *walk, uint32_t label)
-{
-    struct label_sum *sum = g_hash_table_lookup(walk->labels, GUINT_TO_POINTER(label));
-    if (!sum)
-        g_hash_table_insert(walk->labels, GUINT_TO_POINTER(label),
-                            sum = g_new0(struct label_sum, 1));
-    return sum;
 }
 
 static uint64_t estimate_overhead(const struct hook_cost *cost, uint64_t calls,
@@ -90,10 +71,6 @@ static uint64_t work_out_costs(struct sums_walk *walk)
         parent->overhead = sum_or_most(parent->overhead, is_cut ? 0 : node->overhead);
         node->next_sibling = parent->first_child;
         parent->first_child = number;
-        struct label_sum *label = find_label(walk, stack->label);
-        label->calls += stack->calls;
-        label->total = sum_or_most(label->total, node->total);
-        label->overhead = sum_or_most(label->overhead, node->overhead);
     }
     struct sum_node *cut = &walk->nodes[walk->cut_node];
     if (cut->is_used) {
@@ -106,28 +83,11 @@ static uint64_t work_out_costs(struct sums_walk *walk)
 
 static void find_buckets(const struct sums_walk *walk)
 {
-    const GArray *buckets = walk->sums->buckets;
-    for (unsigned first = 0, end = 0; first < buckets->len; first = end) {
-        const uint32_t label = g_array_index(buckets, struct duration_bucket, first).label;
-        while (end < buckets->len &&
-               g_array_index(buckets, struct duration_bucket, end).label == label)
-            end++;
-        struct label_sum *sum = find_label(walk, label);
-        sum->first_bucket = first;
-        sum->bucket_count = end - first;
+    for (unsigned i = walk->sums->buckets->len; i--;) {
+        struct duration_bucket *bucket =
+            &g_array_index(walk->sums->buckets, struct duration_bucket, i);
+        g_hash_table_insert(walk->labels, GUINT_TO_POINTER(bucket->label), bucket);
     }
-}
-
-/* The hooks' share of one call is not known. A call loses the mean share, and a call that is
- * shorter than the mean loses that in proportion. */
-static uint64_t take_out_overhead(uint64_t duration, uint64_t calls, uint64_t total,
-                                  uint64_t overhead)
-{
-    if (!overhead || !calls)
-        return duration;
-    const double share =
-        (double)overhead * MIN(1 / (double)calls, (double)duration / (double)total) + 0.5;
-    return duration - (share < (double)duration ? MIN((uint64_t)share, duration) : duration);
 }
 
 static struct frame *top_frame(const struct sums_walk *walk)
@@ -159,24 +119,24 @@ static void enter(struct sums_walk *walk, uint32_t number)
 static void leave(struct sums_walk *walk, uint32_t number)
 {
     const struct stack_sum *stack = stack_of(walk, number);
-    const struct sum_node *node = &walk->nodes[number];
-    g_array_set_size(walk->buckets, 0);
-    struct label_sum *label = stack->calls ? find_label(walk, stack->label) : NULL;
-    for (; label && label->bucket_count; label->bucket_count--) {
-        struct duration_bucket bucket =
-            g_array_index(walk->sums->buckets, struct duration_bucket, label->first_bucket++);
-        bucket.duration =
-            take_out_overhead(bucket.duration, label->calls, label->total, label->overhead);
-        g_array_append_val(walk->buckets, bucket);
-    }
-    const struct call_sum sum = {
+    void *label = GUINT_TO_POINTER(stack->label);
+    struct call_sum sum = {
         .calls = stack->calls,
         .unfinished = stack->unfinished,
-        .least = take_out_overhead(stack->least, stack->calls, node->total, node->overhead),
-        .most = take_out_overhead(stack->most, stack->calls, node->total, node->overhead),
-        .buckets = (const void *)walk->buckets->data,
-        .bucket_count = walk->buckets->len,
+        .least = stack->least,
+        .most = stack->most,
+        .has_overhead = walk->corrections->profile->summed_hook_cost.inside &&
+                        (stack->early || stack->unfinished),
+        .buckets = stack->calls ? g_hash_table_lookup(walk->labels, label) : NULL,
     };
+    if (sum.buckets) {
+        const GArray *all = walk->sums->buckets;
+        const struct duration_bucket *end = &g_array_index(all, struct duration_bucket, all->len);
+        while (sum.buckets + sum.bucket_count < end &&
+               sum.buckets[sum.bucket_count].label == stack->label)
+            sum.bucket_count++;
+        g_hash_table_remove(walk->labels, label);
+    }
     walk->corrections->visitor->leave_sum(walk->corrections->context, top_frame(walk), &sum);
     count_open(walk, top_frame(walk)->event.label, -1);
     g_array_set_size(walk->frames, walk->frames->len - 1);
@@ -216,12 +176,11 @@ uint64_t sums_walk(struct corrections *corrections, const struct thread_sums *su
     const uint32_t cut_node = sums->stacks->len + 1;
     g_autofree struct sum_node *nodes = g_new0(struct sum_node, cut_node + 1);
     g_autofree struct event *events = g_new(struct event, cut_node + 1);
-    g_autoptr(GHashTable) labels = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) open_labels = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) frames = g_array_new(false, true, sizeof(struct frame));
-    g_autoptr(GArray) buckets = g_array_new(false, false, sizeof(struct duration_bucket));
-    struct sums_walk walk = {corrections, sums,        nodes,  events, cut_node,
-                             labels,      open_labels, frames, buckets};
+    struct sums_walk walk = {corrections, sums,   nodes,       events,
+                             cut_node,    labels, open_labels, frames};
     const uint64_t busy = work_out_costs(&walk);
     find_buckets(&walk);
     for (uint32_t number = 1; number < cut_node; number++)

@@ -45,6 +45,7 @@ struct call_sum {
     uint64_t unfinished;
     uint64_t least;
     uint64_t most;
+    bool has_overhead; /* the recorder could not take all of the hooks' cost out of those two */
     /* Those of all the thread's calls of the label. They come with one of its frames. */
     const struct duration_bucket *buckets;
     size_t bucket_count;

@@ -57,6 +57,10 @@ static void work_out_figures(struct item *item)
 {
     struct mmprof_item *figures = &item->figures;
     figures->mean = mean_of(item);
+    if (item->has_overhead && item->call_sum_carry == 0) {
+        figures->max = MIN(figures->max, item->call_sum);
+        figures->min = MIN(figures->min, figures->mean);
+    }
     uint64_t *const results[] = {&figures->p50, &figures->p90, &figures->p99};
     static const unsigned percents[] = {50, 90, 99};
     for (size_t i = 0; i < G_N_ELEMENTS(percents); i++) {
@@ -176,6 +180,7 @@ static void add_sum(void *context, const struct frame *frame, const struct call_
     figures->total += frame->is_recursive ? 0 : duration;
     figures->unfinished += sum->unfinished;
     item->call_sum_carry += __builtin_add_overflow(item->call_sum, duration, &item->call_sum);
+    item->has_overhead |= sum->has_overhead;
     if (sum->calls) {
         figures->min = figures->count ? MIN(figures->min, sum->least) : sum->least;
         figures->max = MAX(figures->max, sum->most);
@@ -380,6 +385,7 @@ static void merge_item(struct item *item, struct item *more)
     item->call_sum_carry += more->call_sum_carry;
     item->call_sum_carry += __builtin_add_overflow(item->call_sum, more->call_sum, &item->call_sum);
     item->is_used = true;
+    item->has_overhead |= more->has_overhead;
     distribution_merge(&item->durations, &more->durations);
 }
 

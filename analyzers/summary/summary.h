@@ -19,6 +19,7 @@ struct item {
         unsigned part_totals; /* while a thread's exact counts are added: see stack_items.c */
     };
     uint32_t open_frames; /* while stacks are added: this item's frames on the current one */
+    bool has_overhead;    /* see struct call_sum */
     bool is_used;
     struct distribution durations; /* of the calls; emptied once the percentiles are known */
 };

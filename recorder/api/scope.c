@@ -239,18 +239,53 @@ __attribute__((noinline)) static struct mmrec_scope begin_slowly(struct mmrec_si
 }
 
 /* For an entered lane with a quick meter. Leaves the lane if it succeeds. */
-static inline bool push_quickly(struct mmrec_lane *lane, mmrec_string id, struct mmrec_scope *scope)
+__attribute__((always_inline)) static inline bool
+push_quickly(struct mmrec_lane *lane, mmrec_string id, struct mmrec_scope *scope)
 {
     struct mmrec_side_lane *shared = lane->shared;
     uint64_t start;
     uint32_t depth;
-    if (MMREC_UNLIKELY((depth = mmrec_open_scopes(shared)) >= MMREC_MOST_FRAMES ||
-                       !mmrec_scope_prepare_quickly(lane, depth, id) ||
-                       !mmrec_meter_read_quickly(&lane->meter, &start)))
+    if (MMREC_UNLIKELY(!mmrec_meter_read_quickly(&lane->meter, &start) ||
+                       (depth = mmrec_open_scopes(shared)) >= MMREC_MOST_FRAMES))
         return false;
     *scope = mmrec_push_frame(shared, depth, id, start);
     mmrec_lane_leave(lane);
     return true;
+}
+
+/* The same for a lane that adds up. `text` is as for mmrec_sums_begin(). */
+__attribute__((always_inline)) static inline bool
+push_summed(struct mmrec_lane *lane, mmrec_string id, uint64_t text, struct mmrec_scope *scope)
+{
+    struct mmrec_sums *sums = lane->sums;
+    uint32_t depth = mmrec_open_scopes(lane->shared);
+    struct mmrec_sum_node *node;
+    uint64_t start;
+    if (MMREC_UNLIKELY(depth >= MMREC_MOST_FRAMES || !(node = mmrec_sums_find(sums, depth, id))))
+        return false;
+    mmrec_sums_begin(sums, depth, node, text);
+    if (MMREC_UNLIKELY(!mmrec_meter_read_quickly(&lane->meter, &start)))
+        return false;
+    if (text) {
+        sums->text_top += mmrec_open_text_length(text);
+        sums->next_text = 0;
+    }
+    *scope = mmrec_push_frame(lane->shared, depth, id, start);
+    mmrec_lane_leave(lane);
+    return true;
+}
+
+/* A function of its own, so that mmrec_scope_begin() needs no more registers for it. */
+__attribute__((noinline)) static struct mmrec_scope begin_summed(struct mmrec_site *site,
+                                                                 struct mmrec_lane *lane)
+{
+    mmrec_string id;
+    struct mmrec_scope scope;
+    if (MMREC_LIKELY(look_up_site(site, lane, &id) && push_summed(lane, id, 0, &scope)))
+        return scope;
+    uintptr_t stack = atomic_load_explicit(&lane->busy, memory_order_relaxed);
+    mmrec_lane_leave(lane);
+    return begin_slowly(site, stack);
 }
 
 MMREC_SERVED struct mmrec_scope mmrec_scope_begin(struct mmrec_site *site)
@@ -260,6 +295,8 @@ MMREC_SERVED struct mmrec_scope mmrec_scope_begin(struct mmrec_site *site)
         return begin_slowly(site, MMREC_STACK_ADDRESS());
 
     mmrec_lane_occupy(lane, MMREC_STACK_ADDRESS());
+    if (lane->sums)
+        return begin_summed(site, lane);
     mmrec_string id;
     struct mmrec_scope scope;
     if (MMREC_LIKELY(look_up_site(site, lane, &id) && push_quickly(lane, id, &scope)))
@@ -316,6 +353,19 @@ static inline struct mmrec_scope pass_on(struct fields fields, uintptr_t stack)
                : mmrec_hooks_link->scope_begin_texts(fields.texts, fields.count, stack);
 }
 
+__attribute__((noinline)) static struct mmrec_scope begin_summed_fields(struct mmrec_lane *lane,
+                                                                        const char *const *texts,
+                                                                        size_t count,
+                                                                        const int64_t *number)
+{
+    mmrec_string id = mmrec_open_texts_add(lane, texts, count, number);
+    struct mmrec_scope scope;
+    if (MMREC_LIKELY(mmrec_meter_is_quick(&lane->meter) &&
+                     push_summed(lane, id, lane->sums->next_text, &scope)))
+        return scope;
+    return mmrec_live_tree_begin(texts[0], begin(lane, true, id));
+}
+
 __attribute__((always_inline)) static inline struct mmrec_scope begin_fields(struct fields fields,
                                                                              uintptr_t stack)
 {
@@ -325,11 +375,8 @@ __attribute__((always_inline)) static inline struct mmrec_scope begin_fields(str
                                      mmrec_hooks_link ? pass_on(fields, stack) : no_scope);
     bool entered = mmrec_lane_enter(lane, stack);
     if (entered && lane->sums)
-        return mmrec_live_tree_begin(
-            fields.texts[0],
-            begin(lane, true,
-                  mmrec_open_texts_add(lane, fields.texts, fields.count,
-                                       fields.has_number ? &(int64_t){fields.number} : NULL)));
+        return begin_summed_fields(lane, fields.texts, fields.count,
+                                   fields.has_number ? &(int64_t){fields.number} : NULL);
     mmrec_string id = entered ? intern_fields(lane, fields) : store_fields(lane, false, fields);
     struct mmrec_scope scope;
     if (MMREC_LIKELY(entered && id != MMREC_NO_STRING && mmrec_meter_is_quick(&lane->meter) &&
@@ -392,11 +439,25 @@ void mmrec_scope_pop(struct mmrec_lane *lane, bool entered, struct mmrec_scope s
         mmrec_set_open_scopes(lane->shared, depth);
 }
 
-__attribute__((noinline)) void mmrec_scope_end_summed(struct mmrec_lane *lane, uint32_t depth,
-                                                      struct mmrec_scope scope, uint64_t now)
+__attribute__((noinline)) static void add_up(struct mmrec_lane *lane, uint32_t depth,
+                                             mmrec_string id, uint64_t start, uint64_t now)
 {
-    if (MMREC_UNLIKELY(!mmrec_sums_end_quickly(lane, depth, scope.token, scope.start, now)))
-        mmrec_sums_end_slowly(lane, depth, scope.token, scope.start, now, false);
+    const unsigned traits = MMREC_WITH_TEXT | MMREC_WITH_HOOKS;
+    if (MMREC_UNLIKELY(
+            lane->sums->ring.capacity
+                ? !mmrec_sums_end_quickly(lane, depth, id, start, now, traits | MMREC_WITH_RING)
+                : !mmrec_sums_end_quickly(lane, depth, id, start, now, traits)))
+        mmrec_sums_end_slowly(lane, depth, id, start, now, false);
+}
+
+bool mmrec_scope_pop_summed(struct mmrec_lane *lane, struct mmrec_scope scope)
+{
+    uint64_t now;
+    uint32_t depth;
+    if (MMREC_UNLIKELY(!mmrec_scope_is_on_top(lane, scope, &now, &depth)))
+        return false;
+    add_up(lane, depth, scope.token, scope.start, now);
+    return true;
 }
 
 __attribute__((noinline)) static void end_slowly(struct mmrec_scope scope, uintptr_t stack)
@@ -413,6 +474,36 @@ __attribute__((noinline)) static void end_slowly(struct mmrec_scope scope, uintp
     mmrec_live_tree_end(scope);
 }
 
+/* For an occupied lane, which it leaves. The commonest scope has neither a text nor hooks. */
+__attribute__((always_inline)) static inline void
+end_summed(struct mmrec_scope scope, struct mmrec_lane *lane, unsigned traits)
+{
+    uint64_t now;
+    uint32_t depth;
+    if (MMREC_UNLIKELY(!mmrec_scope_is_on_top(lane, scope, &now, &depth))) {
+        uintptr_t stack = atomic_load_explicit(&lane->busy, memory_order_relaxed);
+        mmrec_lane_leave(lane);
+        end_slowly(scope, stack);
+        return;
+    }
+    const struct mmrec_sums *sums = lane->sums;
+    if (mmrec_open_text_length(mmrec_word_get(&sums->side->open[depth])) | sums->hook_cost ||
+        MMREC_UNLIKELY(!mmrec_sums_end_quickly(lane, depth, scope.token, scope.start, now, traits)))
+        add_up(lane, depth, scope.token, scope.start, now);
+    mmrec_lane_leave(lane);
+}
+
+__attribute__((noinline)) static void end_past_budget(struct mmrec_scope scope,
+                                                      struct mmrec_lane *lane)
+{
+    end_summed(scope, lane, 0);
+}
+
+__attribute__((noinline)) static void end_in_ring(struct mmrec_scope scope, struct mmrec_lane *lane)
+{
+    end_summed(scope, lane, MMREC_WITH_RING);
+}
+
 MMREC_SERVED void mmrec_scope_end(struct mmrec_scope scope)
 {
     struct mmrec_lane *lane = mmrec_thread.quick_lane;
@@ -422,6 +513,13 @@ MMREC_SERVED void mmrec_scope_end(struct mmrec_scope scope)
     }
 
     mmrec_lane_occupy(lane, MMREC_STACK_ADDRESS());
+    if (lane->sums) {
+        if (lane->sums->ring.capacity)
+            end_in_ring(scope, lane);
+        else
+            end_past_budget(scope, lane);
+        return;
+    }
     if (MMREC_UNLIKELY(!mmrec_scope_pop_quickly(lane, scope))) {
         mmrec_lane_leave(lane);
         end_slowly(scope, MMREC_STACK_ADDRESS());

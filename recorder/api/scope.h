@@ -51,26 +51,30 @@ static inline bool mmrec_scope_prepare_quickly(struct mmrec_lane *lane, uint32_t
     return node;
 }
 
-/* mmrec_sums_end_quickly(), or else mmrec_sums_end_slowly(). */
-void mmrec_scope_end_summed(struct mmrec_lane *lane, uint32_t depth, struct mmrec_scope scope,
-                            uint64_t now);
+/* For an occupied lane with a quick meter: the time and the depth, if the scope is the innermost.
+ */
+static inline bool mmrec_scope_is_on_top(const struct mmrec_lane *lane, struct mmrec_scope scope,
+                                         uint64_t *now, uint32_t *depth)
+{
+    return mmrec_meter_read_quickly(&lane->meter, now) &&
+           (*depth = mmrec_open_scopes(lane->shared) - 1) < MMREC_MOST_FRAMES &&
+           mmrec_frame_start(lane->shared, *depth) == scope.start && *now >= scope.start;
+}
 
-/* For an occupied lane with a quick meter. False means that nothing was done. */
+/* mmrec_scope_pop_quickly() for a lane that adds up. */
+bool mmrec_scope_pop_summed(struct mmrec_lane *lane, struct mmrec_scope scope);
+
+/* For an occupied lane with a quick meter, which does not add up. False means that nothing was
+ * done.
+ */
 static inline bool mmrec_scope_pop_quickly(struct mmrec_lane *lane, struct mmrec_scope scope)
 {
     struct mmrec_side_lane *shared = lane->shared;
     struct mmrec_cursor *events = &lane->cursors[MM_STREAM_EVENTS];
     uint64_t now;
     uint32_t depth;
-    if (MMREC_UNLIKELY(!mmrec_meter_read_quickly(&lane->meter, &now) ||
-                       (depth = mmrec_open_scopes(shared) - 1) >= MMREC_MOST_FRAMES ||
-                       mmrec_frame_start(shared, depth) != scope.start || now < scope.start))
-        return false;
-    if (lane->sums) {
-        mmrec_scope_end_summed(lane, depth, scope, now);
-        return true;
-    }
-    if (MMREC_UNLIKELY(!mmrec_cursor_has_room(events, MMREC_EVENT_SIZE)))
+    if (MMREC_UNLIKELY(!mmrec_scope_is_on_top(lane, scope, &now, &depth) ||
+                       !mmrec_cursor_has_room(events, MMREC_EVENT_SIZE)))
         return false;
     uint32_t filled = events->filled;
     mmrec_event_encode(events->payload + filled, lane->scope_kind, scope.token, lane->thread,

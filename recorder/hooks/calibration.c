@@ -35,6 +35,7 @@ struct trial {
     struct mmrec_sum_label label;
     mmrec_side_word counts[MMREC_OCTAVE_SIZE];
     struct mmrec_sum_slot slots[2];
+    uint64_t hook_mark;
     _Alignas(64) unsigned char sums[sizeof(struct mmrec_sums) + 2 * sizeof(void *)];
 };
 
@@ -116,6 +117,8 @@ static void set_up_sums(struct trial *trial, bool has_ring)
     sums->slots = trial->slots;
     sums->slot_shift = 63;
     *mmrec_sums_slot(sums, MMREC_TRIAL_ID) = (struct mmrec_sum_slot){MMREC_TRIAL_ID, &trial->node};
+    sums->hook_cost = 1;
+    sums->hook_marks = &trial->hook_mark;
     sums->side = &trial->summing;
     sums->table = &trial->table;
     sums->path[0] = &sums->root;
@@ -155,6 +158,8 @@ static void describe(void *lane_pointer)
     struct mmrec_lane *lane = lane_pointer;
     if (!of_sums.inside)
         run_trials(lane);
+    lane->profiler->hook_inside = (uint32_t)of_sums.inside;
+    lane->profiler->hook_cost = (uint32_t)(of_sums.inside + of_sums.outside);
     mmrec_profiler_describe_number(lane->profiler, MM_FACT_HOOK_INSIDE, of_events.inside);
     mmrec_profiler_describe_number(lane->profiler, MM_FACT_HOOK_OUTSIDE, of_events.outside);
     mmrec_profiler_describe_number(lane->profiler, MM_FACT_SUMMED_HOOK_INSIDE, of_sums.inside);
@@ -168,4 +173,6 @@ void mmrec_calibration_describe(struct mmrec_lane *lane)
     if (lane->meter.reads_clock && described != serial &&
         atomic_exchange(&described, serial) != serial)
         mmrec_shield_run(describe, lane);
+    if (lane->sums)
+        mmrec_sums_follow_hooks(lane->sums, lane->profiler);
 }

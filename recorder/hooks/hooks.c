@@ -159,8 +159,10 @@ static inline bool end_quickly(struct mmrec_lane *lane, struct mmrec_hook hook)
     struct mmrec_call_stack *calls = lane->calls;
     struct mmrec_call *top = calls->top;
     hook.stack = mmrec_stacks_plain_height(&calls->stacks, hook.stack);
-    if (MMREC_UNLIKELY(!mmrec_call_is_ended_by(top, hook) ||
-                       (top->scope.token && !mmrec_scope_pop_quickly(lane, top->scope))))
+    if (MMREC_UNLIKELY(
+            !mmrec_call_is_ended_by(top, hook) ||
+            (top->scope.token && !(lane->sums ? mmrec_scope_pop_summed(lane, top->scope)
+                                              : mmrec_scope_pop_quickly(lane, top->scope)))))
         return false;
     calls->top = top - 1;
     return true;

@@ -78,7 +78,8 @@ struct mmrec_profiler {
     struct mmrec_budget own_budget;
     _Atomic uint64_t sums_size; /* in the side file */
     _Atomic uint32_t table_count;
-    uint64_t period_ring; /* as in struct mmrec_grant */
+    _Atomic uint32_t hook_cost, hook_inside; /* for struct mmrec_sums */
+    uint64_t period_ring;                    /* as in struct mmrec_grant */
     struct mmrec_ring ring;
 
     struct mmrec_flusher flusher;

@@ -127,9 +127,7 @@ bool mmrec_ring_append(struct mmrec_lane *lane, const unsigned char *group, uint
     unsigned char *at = cursor->chunk.side->bytes + cursor->filled;
     for (uint32_t done = 0; done < size; done += MMREC_EVENT_SIZE)
         memcpy(at + done, group + done, MMREC_EVENT_SIZE);
-    /* side->texts has room after each text. */
-    for (uint32_t done = 0; done < text_length; done += MMREC_EVENT_SIZE)
-        memcpy(at + size + done, text + done, MMREC_EVENT_SIZE);
+    mmrec_ring_copy_text(at + size, text, text_length);
     bool is_name = mmrec_get(group, 8) == lane->profiler->words.ids[MMREC_WORD_THREAD_NAME];
     cursor->uncounted += whole - (is_name ? 0 : MMREC_EVENT_SIZE);
     mmrec_ring_commit(cursor, cursor->filled + whole);

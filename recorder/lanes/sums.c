@@ -17,7 +17,7 @@ void mmrec_sums_begin_slowly(struct mmrec_lane *lane, uint32_t depth, mmrec_stri
         mmrec_sums_begin(sums, depth, node, sums->next_text);
         sums->text_top += mmrec_open_text_length(sums->next_text);
     } else {
-        sums->path[depth + 1] = node;
+        mmrec_sums_enter(sums, depth, node);
     }
     sums->next_text = 0;
 }
@@ -82,9 +82,9 @@ MMREC_OWN_FRAME static void keep_slow(struct mmrec_lane *lane, const struct kept
 
 /* What follows mmrec_sums_add_call(). `depth` is that of the node's parent. */
 static void add_rest(struct mmrec_lane *lane, const struct mmrec_sum_node *node, uint32_t depth,
-                     uint64_t duration, bool is_unfinished)
+                     uint64_t duration, uint64_t net, bool is_unfinished)
 {
-    size_t bucket = mm_bucket_of(duration), octave = bucket / MMREC_OCTAVE_SIZE;
+    size_t bucket = mm_bucket_of(net), octave = bucket / MMREC_OCTAVE_SIZE;
     if (!node->label->octaves[octave])
         mmrec_sums_add_octave(lane, node, octave);
     if (node->label->octaves[octave])
@@ -130,8 +130,9 @@ void mmrec_sums_end_slowly(struct mmrec_lane *lane, uint32_t depth, mmrec_string
         node = identify(lane, depth, id);
         duration = mmrec_smaller(duration, now - mmrec_word_get(&sums->table->begin));
     }
-    mmrec_sums_add_call(sums, node->side, entry, duration, now);
-    add_rest(lane, node, depth, duration, is_unfinished);
+    uint64_t net = mmrec_sums_net(sums, depth, duration);
+    mmrec_sums_add_call(sums, node->side, entry, duration, net, now);
+    add_rest(lane, node, depth, duration, net, is_unfinished);
     if (kept.text_length)
         sums->text_top = mmrec_open_text_start(text);
     atomic_store_explicit(&lane->shared->depth, depth, memory_order_release);
@@ -248,8 +249,9 @@ MMREC_OWN_FRAME static void add_deferred_scopes(struct mmrec_lane *lane,
             open--;
         struct mmrec_sum_node *node = mmrec_sums_find_slowly(lane, base + open, event.id);
         end = epoch + event.b > end ? epoch + event.b : end;
-        mmrec_sums_add_call(sums, node->side, &(mmrec_side_word){0}, event.b - event.a, end);
-        add_rest(lane, node, base + open, event.b - event.a, false);
+        uint64_t duration = event.b - event.a;
+        mmrec_sums_add_call(sums, node->side, &(mmrec_side_word){0}, duration, duration, end);
+        add_rest(lane, node, base + open, duration, duration, false);
         starts[open++] = event.a;
         sums->path[base + open] = node;
     }

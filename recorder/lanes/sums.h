@@ -57,6 +57,12 @@ struct mmrec_sums {
     struct mmrec_side_summing *side;
     struct mmrec_side_table *table;
     struct mmrec_ring_cursor ring;
+    /* With function hooks, in picoseconds: the cost of a whole call, the part of that inside the
+     * call, and the total so far. `hook_marks` has that total as it was when each open scope began.
+     */
+    uint32_t hook_cost, hook_inside;
+    uint64_t hook_total;
+    uint64_t *hook_marks;
 
     /* The thread's latest wait for a snapshot, which must not trigger the next. */
     uint64_t wait_start, wait_length;
@@ -117,14 +123,41 @@ static inline struct mmrec_sum_node *mmrec_sums_find(const struct mmrec_sums *su
     return mmrec_sums_slot(sums, sums->path[depth]->number << MMREC_ID_BITS | id)->value;
 }
 
+/* For sums that start, or that were there before the hooks' cost was known. */
+static inline void mmrec_sums_follow_hooks(struct mmrec_sums *sums,
+                                           const struct mmrec_profiler *profiler)
+{
+    sums->hook_cost = profiler->hook_cost;
+    sums->hook_inside = profiler->hook_inside;
+}
+
 /* sums.c: the scopes */
+
+static inline void mmrec_sums_enter(struct mmrec_sums *sums, uint32_t depth,
+                                    struct mmrec_sum_node *node)
+{
+    sums->path[depth + 1] = node;
+    if (sums->hook_cost)
+        sums->hook_marks[depth] = sums->hook_total += sums->hook_cost;
+}
 
 /* Comes before the scope's frame. */
 static inline void mmrec_sums_begin(struct mmrec_sums *sums, uint32_t depth,
                                     struct mmrec_sum_node *node, uint64_t text)
 {
-    sums->path[depth + 1] = node;
+    mmrec_sums_enter(sums, depth, node);
     mmrec_word_set(&sums->side->open[depth], node->number | text);
+}
+
+/* A call's duration without the cost of the hooks within it, for its extremes and its bucket.
+ * Readers take that cost out of totals. */
+static inline uint64_t mmrec_sums_net(const struct mmrec_sums *sums, uint32_t depth,
+                                      uint64_t duration)
+{
+    if (!sums->hook_cost)
+        return duration;
+    uint64_t cost = (sums->hook_total - sums->hook_marks[depth] + sums->hook_inside) / 1000;
+    return duration > cost ? duration - cost : 0;
 }
 
 /* The same for any scope, with the text that mmrec_open_texts_add() has left. */
@@ -137,17 +170,19 @@ void mmrec_sums_end_slowly(struct mmrec_lane *lane, uint32_t depth, mmrec_string
 /* Adds a call to its node, so that a death in between leaves all of it or none. `entry` is the
  * scope's in side->open. */
 static inline void mmrec_sums_add_call(struct mmrec_sums *sums, struct mmrec_side_node *node,
-                                       mmrec_side_word *entry, uint64_t duration, uint64_t now)
+                                       mmrec_side_word *entry, uint64_t duration, uint64_t net,
+                                       uint64_t now)
 {
-    if (MMREC_UNLIKELY(duration < mmrec_word_get(&node->least)))
-        mmrec_word_set(&node->least, duration);
-    if (MMREC_UNLIKELY(duration > mmrec_word_get(&node->most)))
-        mmrec_word_set(&node->most, duration);
+    if (MMREC_UNLIKELY(net < mmrec_word_get(&node->least)))
+        mmrec_word_set(&node->least, net);
+    if (MMREC_UNLIKELY(net > mmrec_word_get(&node->most)))
+        mmrec_word_set(&node->most, net);
     uint64_t calls = mmrec_word_get(&node->calls) + 1;
     uint64_t total = mmrec_word_get(&node->total) + duration;
+    struct mmrec_side_summing *side = sums->side;
     mmrec_word_set(&sums->table->end, now);
-    mmrec_word_set(&sums->side->redo_calls, calls);
-    mmrec_word_set(&sums->side->redo_total, total);
+    mmrec_word_set(&side->redo_calls, calls);
+    mmrec_word_set(&side->redo_total, total);
     mmrec_word_set(entry, mmrec_word_get(entry) | MMREC_OPEN_ENDED);
     mmrec_word_set(&node->total, total);
     mmrec_word_set(&node->calls, calls);
@@ -159,32 +194,70 @@ static inline void mmrec_ring_commit(struct mmrec_ring_cursor *ring, uint32_t fi
     mmrec_word_set(&ring->chunk.side->filled, filled);
 }
 
-/* mmrec_sums_end_slowly() for a scope that has a frame. False means that nothing was done. */
-static inline bool mmrec_sums_end_quickly(struct mmrec_lane *lane, uint32_t depth, mmrec_string id,
-                                          uint64_t start, uint64_t now)
+/* In whole events' worth, for which side->texts has room after each text. */
+static inline void mmrec_ring_copy_text(unsigned char *to, const unsigned char *text,
+                                        uint32_t length)
+{
+    for (uint32_t done = 0; done < length; done += MMREC_EVENT_SIZE) {
+        memcpy(to + done, text + done, MMREC_EVENT_SIZE);
+        atomic_signal_fence(memory_order_seq_cst); /* keeps the loop from becoming a call */
+    }
+}
+
+/* What a quick path may find, so that each is compiled without the others' work. */
+enum mmrec_sums_trait {
+    MMREC_WITH_RING = 1 << 0,
+    MMREC_WITH_TEXT = 1 << 1,
+    MMREC_WITH_HOOKS = 1 << 2,
+};
+
+static inline bool mmrec_ring_append_quickly(struct mmrec_lane *lane, mmrec_string id,
+                                             uint64_t text, uint64_t start, uint64_t now)
+{
+    struct mmrec_sums *sums = lane->sums;
+    struct mmrec_ring_cursor *ring = &sums->ring;
+    uint32_t length = mmrec_open_text_length(text), filled = ring->filled;
+    uint32_t padded = (uint32_t)mmrec_round_up(length, MMREC_EVENT_SIZE);
+    uint64_t epoch = ring->epoch;
+    if (MMREC_UNLIKELY(filled + padded >= ring->capacity || start < epoch))
+        return false;
+    unsigned char *at = ring->chunk.side->bytes + filled;
+    mmrec_event_encode(at, lane->scope_kind, length ? MMREC_CHUNK_TEXT | length : id, lane->thread,
+                       start - epoch, now - epoch);
+    if (length) {
+        mmrec_ring_copy_text(at + MMREC_EVENT_SIZE, sums->side->texts + mmrec_open_text_start(text),
+                             length);
+        ring->uncounted += padded;
+    }
+    mmrec_ring_commit(ring, filled + MMREC_EVENT_SIZE + padded);
+    return true;
+}
+
+/* mmrec_sums_end_slowly() for a scope that has a frame. False means that nothing was done. `traits`
+ * has MMREC_WITH_RING if and only if the lane has a ring. */
+__attribute__((always_inline)) static inline bool
+mmrec_sums_end_quickly(struct mmrec_lane *lane, uint32_t depth, mmrec_string id, uint64_t start,
+                       uint64_t now, unsigned traits)
 {
     struct mmrec_sums *sums = lane->sums;
     const struct mmrec_sum_node *node = sums->path[depth + 1];
     mmrec_side_word *entry = &sums->side->open[depth];
-    uint64_t duration = now - start;
-    size_t bucket = mm_bucket_of(duration);
-    mmrec_side_word *octave;
-    if (MMREC_UNLIKELY(duration >= node->attention || mmrec_word_get(entry) >> 32 ||
-                       !(octave = node->label->octaves[bucket / MMREC_OCTAVE_SIZE])))
+    uint64_t duration = now - start, text = traits & MMREC_WITH_TEXT ? mmrec_word_get(entry) : 0;
+    uint64_t net = traits & MMREC_WITH_HOOKS ? mmrec_sums_net(sums, depth, duration) : duration;
+    size_t bucket = mm_bucket_of(net);
+    mmrec_side_word *count;
+    if (MMREC_UNLIKELY(duration >= node->attention ||
+                       !(count = node->label->octaves[bucket / MMREC_OCTAVE_SIZE])))
         return false;
+    count += bucket % MMREC_OCTAVE_SIZE;
+    struct mmrec_side_node *side = node->side;
     atomic_store_explicit(&lane->shared->last_time, now, memory_order_relaxed);
-    struct mmrec_ring_cursor *ring = &sums->ring;
-    if (ring->capacity) {
-        uint32_t filled = ring->filled;
-        uint64_t epoch = ring->epoch;
-        if (MMREC_UNLIKELY(filled == ring->capacity || start < epoch))
-            return false;
-        mmrec_event_encode(ring->chunk.side->bytes + filled, lane->scope_kind, id, lane->thread,
-                           start - epoch, now - epoch);
-        mmrec_ring_commit(ring, filled + MMREC_EVENT_SIZE);
-    }
-    mmrec_sums_add_call(sums, node->side, entry, duration, now);
-    mmrec_word_add(&octave[bucket % MMREC_OCTAVE_SIZE], 1);
+    if (traits & MMREC_WITH_RING && !mmrec_ring_append_quickly(lane, id, text, start, now))
+        return false;
+    mmrec_sums_add_call(sums, side, entry, duration, net, now);
+    mmrec_word_add(count, 1);
+    if (mmrec_open_text_length(text))
+        sums->text_top = mmrec_open_text_start(text);
     atomic_store_explicit(&lane->shared->depth, depth, memory_order_release);
     return true;
 }

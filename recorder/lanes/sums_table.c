@@ -24,7 +24,7 @@ enum {
     NUMBER_OF_UNKNOWN,
 };
 
-#define SUMS_SIZE (sizeof(struct mmrec_sums) + (MMREC_DEEPEST_PATH + 1) * sizeof(void *))
+#define SUMS_SIZE (sizeof(struct mmrec_sums) + (MMREC_DEEPEST_PATH + 2) * (2 * sizeof(uint64_t)))
 
 /* Memory */
 
@@ -317,6 +317,7 @@ static struct mmrec_sums *create(struct mmrec_lane *lane)
     }
     sums->root.attention = UINT64_MAX;
     sums->path[0] = &sums->root;
+    sums->hook_marks = (void *)(sums->path + MMREC_DEEPEST_PATH + 2);
     sums->unknown = (struct mmrec_sum_node){&sums->unknown_side, .number = NUMBER_OF_UNKNOWN};
     mmrec_ring_join(lane->profiler, sums);
     lane->shared->summing = sums->side_offset;
@@ -328,7 +329,7 @@ static bool adopt_open_scopes(struct mmrec_lane *lane, struct mmrec_sums *sums)
     for (uint32_t depth = 0; depth < lane->shared->depth; depth++) {
         struct mmrec_sum_node *node = &sums->unknown;
         if (depth >= MMREC_MOST_FRAMES)
-            sums->path[depth + 1] = node;
+            mmrec_sums_enter(sums, depth, node);
         else if ((node = add_node(lane, sums, MM_SUM_STACK, sums->path[depth]->number,
                                   lane->shared->frames[depth].id)))
             mmrec_sums_begin(sums, depth, node, 0);
@@ -343,6 +344,8 @@ void mmrec_sums_start(struct mmrec_lane *lane)
     errno = 0;
     struct mmrec_sums *sums = lane->sums_memory ? lane->sums_memory : create(lane);
     lane->sums_memory = sums;
+    if (sums)
+        mmrec_sums_follow_hooks(sums, lane->profiler);
     if (!sums || !(is_shared(sums->table) || create_table(lane, sums)) ||
         !adopt_open_scopes(lane, sums)) {
         lane->sums_failure = errno ? -errno : -ENOMEM;

@@ -63,8 +63,8 @@ class Sums(ReaderCase):
         self.assertEqual(self.summary("p")["total"], 1000)
 
     def test_the_hooks_cost_comes_out_of_sums(self):
-        profile = with_sums(Profile(), (THREAD, 1, 0, 5000), stack("main", 0, 1, 5000, 5000, 5000),
-                            stack("tiny", 1, 100, 1200, 12, 12), (LABEL, "tiny"), (BUCKET, 12, 100),
+        profile = with_sums(Profile(), (THREAD, 1, 0, 5000), stack("main", 0, 1, 5000, 1990, 1990),
+                            stack("tiny", 1, 100, 1200, 2, 2), (LABEL, "tiny"), (BUCKET, 2, 100),
                             summed_hook_inside=10000, summed_hook_outside=20000)
         self.assertEqual(self.figures(profile, "self total p50"), {
             "main": [1790, 1990, 1990], "tiny": [200, 200, 2], "[mmrec overhead]": [3010, 3010, 0]})
