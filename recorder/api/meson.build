@@ -5,6 +5,7 @@ macro_sources = files(
   'scope.c',
   'service_client.c',
   'session.c',
+  'site.c',
   'stderr.c',
 )
 # For libmmrec alone.

@@ -1,176 +1,20 @@
-/* The functions that the macros call. A scope has to cost little more than rdtsc, which does not
- * overlap with other work, so every instruction of mmrec_scope_begin() and mmrec_scope_end()
- * counts. */
+/* The functions that the macros of scopes call. A scope has to cost little more than rdtsc, which
+ * does not overlap with other work, so every instruction of mmrec_scope_begin() and
+ * mmrec_scope_end() counts. */
 #include "recorder/api/scope.h"
 
 #include "recorder/api/exact_link.h"
 #include "recorder/api/hooks_link.h"
 #include "recorder/api/live_tree.h"
 #include "recorder/api/session.h"
+#include "recorder/api/site.h"
 #include "recorder/lanes/dynamic_label.h"
 #include "recorder/lanes/event_writer.h"
 #include "recorder/lanes/lane.h"
 #include "recorder/lanes/open_texts.h"
-#include "recorder/lanes/ring.h"
 #include "recorder/lanes/string_writer.h"
-#include "recorder/os/own_stack.h"
 
-/* Sites, and the macros that record at one point: instants, values, counts and thread names. A
- * site's cache says what the label of one use of a macro stands for, and in which profiler:
- *
- *     | 63   serial of the profiler   40 | 39   string id, or the slot of a count   0 | */
-
-/* False at the site's first use in the lane's profiler. */
-static inline bool look_up_site(const struct mmrec_site *site, const struct mmrec_lane *lane,
-                                uint64_t *value)
-{
-    /* Pairs with the release in publish(): the string is stored before events name it. */
-    *value = __atomic_load_n(&site->cache, __ATOMIC_ACQUIRE) ^ lane->site_tag;
-    return *value >> MMREC_SITE_VALUE_BITS == 0;
-}
-
-/* Returns the value that the site now has, which is another thread's if that came first. */
-static uint64_t publish(struct mmrec_site *site, const struct mmrec_lane *lane, uint64_t value)
-{
-    uint64_t wanted = lane->site_tag | value;
-    uint64_t cache = __atomic_load_n(&site->cache, __ATOMIC_RELAXED), found;
-    while (!look_up_site(site, lane, &found))
-        if (__atomic_compare_exchange_n(&site->cache, &cache, wanted, false, __ATOMIC_RELEASE,
-                                        __ATOMIC_RELAXED))
-            return value;
-    return found;
-}
-
-/* The id of the site's label, stored on first use; or MMREC_NO_STRING. */
-MMREC_OWN_FRAME static mmrec_string site_label(struct mmrec_site *site, struct mmrec_lane *lane,
-                                               bool entered)
-{
-    mmrec_string id;
-    if (MMREC_LIKELY(look_up_site(site, lane, &id)))
-        return id;
-    id = mmrec_string_writer_store_field(lane, entered, site->label);
-    if (id == MMREC_NO_STRING)
-        return id;
-    if (site->label)
-        mmrec_ring_watch_label(lane->profiler, id, site->label, strlen(site->label));
-    return publish(site, lane, id);
-}
-
-static void record(struct mmrec_lane *lane, bool entered, enum mmrec_word kind, mmrec_string label,
-                   int64_t value)
-{
-    struct mmrec_record wanted = {
-        .type = kind == MMREC_WORD_INSTANT ? MMREC_TYPE_INSTANT : MMREC_TYPE_INTEGER,
-        .event = {lane->profiler->words.ids[kind], label, MMREC_THIS_THREAD},
-        .first = (uint64_t)value,
-        .time = kind == MMREC_WORD_COUNT ? MMREC_NO_TIME : MMREC_NOW,
-    };
-    mmrec_event_writer_record(lane, entered, &wanted);
-}
-
-static void record_at_site(struct mmrec_site *site, enum mmrec_word kind, int64_t value,
-                           uintptr_t stack)
-{
-    struct mmrec_lane *lane = mmrec_session_lane();
-    if (!lane)
-        return;
-    bool entered = mmrec_lane_enter(lane, stack);
-    record(lane, entered, kind, site_label(site, lane, entered), value);
-    if (entered)
-        mmrec_lane_leave(lane);
-}
-
-MMREC_SERVED void mmrec_site_instant(struct mmrec_site *site)
-{
-    if (MMREC_UNLIKELY(mmrec_hooks_link))
-        mmrec_hooks_link->site_instant(site);
-    else
-        record_at_site(site, MMREC_WORD_INSTANT, 0, MMREC_STACK_ADDRESS());
-}
-
-MMREC_SERVED void mmrec_site_value(struct mmrec_site *site, int64_t value)
-{
-    if (MMREC_UNLIKELY(mmrec_hooks_link))
-        mmrec_hooks_link->site_value(site, value);
-    else
-        record_at_site(site, MMREC_WORD_VALUE, value, MMREC_STACK_ADDRESS());
-}
-
-/* A slot for a count's site or, once slots have run out, the id of its label. */
-static uint64_t register_count(struct mmrec_site *site, struct mmrec_lane *lane, bool entered)
-{
-    struct mmrec_side_header *header = lane->profiler->store.header;
-    mmrec_string label = mmrec_string_writer_store_field(lane, entered, site->label);
-    if (label == MMREC_NO_STRING)
-        return label;
-    uint32_t slot = header->count_slots++;
-    if (slot >= MMREC_MOST_COUNTS)
-        return publish(site, lane, label);
-    header->count_labels[slot] = label;
-    uint64_t published = publish(site, lane, slot);
-    if (published != slot)
-        header->count_labels[slot] = 0;
-    return published;
-}
-
-static inline void bump(struct mmrec_lane *lane, uint64_t slot, int64_t amount)
-{
-    _Atomic uint64_t *total = &lane->shared->counts[slot];
-    atomic_store_explicit(total,
-                          atomic_load_explicit(total, memory_order_relaxed) + (uint64_t)amount,
-                          memory_order_relaxed);
-}
-
-__attribute__((noinline)) static void count_slowly(struct mmrec_site *site, int64_t amount,
-                                                   uintptr_t stack)
-{
-    struct mmrec_lane *lane = mmrec_session_lane();
-    if (!lane) {
-        if (mmrec_hooks_link)
-            mmrec_hooks_link->site_count(site, amount);
-        return;
-    }
-    bool entered = mmrec_lane_enter(lane, stack);
-    uint64_t slot;
-    if (MMREC_UNLIKELY(!look_up_site(site, lane, &slot)))
-        slot = register_count(site, lane, entered);
-
-    if (MMREC_LIKELY(slot < MMREC_MOST_COUNTS && entered)) {
-        bump(lane, slot, amount);
-    } else {
-        /* The amount becomes an event of its own, which readers add to the total. */
-        struct mmrec_side_header *header = lane->profiler->store.header;
-        record(lane, entered, MMREC_WORD_COUNT,
-               slot < MMREC_MOST_COUNTS ? header->count_labels[slot] : slot, amount);
-    }
-    if (entered)
-        mmrec_lane_leave(lane);
-}
-
-MMREC_SERVED void mmrec_site_count(struct mmrec_site *site, int64_t amount)
-{
-    struct mmrec_lane *lane = mmrec_session_open_lane();
-    uint64_t slot;
-    if (MMREC_UNLIKELY(!lane || mmrec_lane_is_busy(lane) || !look_up_site(site, lane, &slot) ||
-                       slot >= MMREC_MOST_COUNTS)) {
-        count_slowly(site, amount, MMREC_STACK_ADDRESS());
-        return;
-    }
-    mmrec_lane_occupy(lane, MMREC_STACK_ADDRESS());
-    bump(lane, slot, amount);
-    mmrec_lane_leave(lane);
-}
-
-MMREC_SERVED void mmrec_name_thread(const char *name)
-{
-    struct mmrec_lane *lane = mmrec_session_lane();
-    if (lane)
-        mmrec_record_thread_name(lane->profiler, MMREC_THIS_THREAD, name);
-    else if (mmrec_hooks_link)
-        mmrec_hooks_link->name_thread(name);
-}
-
-/* Scopes. The caller holds a scope's start and its token, which is all that the scope's event
+/* The caller holds a scope's start and its token, which is all that the scope's event
  * needs. The lane's stack repeats the outermost scopes in frames, for when their ends never
  * come: after a crash, a longjmp or a stop. For the outermost MMREC_MOST_FRAMES scopes, the
  * token is the string id; locate() finds the frame by start time. The token of any other scope
@@ -235,7 +79,7 @@ __attribute__((noinline)) static struct mmrec_scope begin_slowly(struct mmrec_si
         return mmrec_live_tree_begin(site->label, no_scope);
     bool entered = mmrec_lane_enter(lane, stack);
     return mmrec_live_tree_begin(site->label,
-                                 begin(lane, entered, site_label(site, lane, entered)));
+                                 begin(lane, entered, mmrec_site_label(site, lane, entered)));
 }
 
 /* For an entered lane with a quick meter. Leaves the lane if it succeeds. */
@@ -281,7 +125,7 @@ __attribute__((noinline)) static struct mmrec_scope begin_summed(struct mmrec_si
 {
     mmrec_string id;
     struct mmrec_scope scope;
-    if (MMREC_LIKELY(look_up_site(site, lane, &id) && push_summed(lane, id, 0, &scope)))
+    if (MMREC_LIKELY(mmrec_site_look_up(site, lane, &id) && push_summed(lane, id, 0, &scope)))
         return scope;
     uintptr_t stack = atomic_load_explicit(&lane->busy, memory_order_relaxed);
     mmrec_lane_leave(lane);
@@ -299,7 +143,7 @@ MMREC_SERVED struct mmrec_scope mmrec_scope_begin(struct mmrec_site *site)
         return begin_summed(site, lane);
     mmrec_string id;
     struct mmrec_scope scope;
-    if (MMREC_LIKELY(look_up_site(site, lane, &id) && push_quickly(lane, id, &scope)))
+    if (MMREC_LIKELY(mmrec_site_look_up(site, lane, &id) && push_quickly(lane, id, &scope)))
         return scope;
     mmrec_lane_leave(lane);
     return begin_slowly(site, MMREC_STACK_ADDRESS());
@@ -454,7 +298,7 @@ bool mmrec_scope_pop_summed(struct mmrec_lane *lane, struct mmrec_scope scope)
 {
     uint64_t now;
     uint32_t depth;
-    if (MMREC_UNLIKELY(!mmrec_scope_is_on_top(lane, scope, &now, &depth)))
+    if (MMREC_UNLIKELY(!mmrec_scope_is_on_top(lane, scope.start, &now, &depth)))
         return false;
     add_up(lane, depth, scope.token, scope.start, now);
     return true;
@@ -476,32 +320,33 @@ __attribute__((noinline)) static void end_slowly(struct mmrec_scope scope, uintp
 
 /* For an occupied lane, which it leaves. The commonest scope has neither a text nor hooks. */
 __attribute__((always_inline)) static inline void
-end_summed(struct mmrec_scope scope, struct mmrec_lane *lane, unsigned traits)
+end_summed(uint64_t start, uint64_t token, struct mmrec_lane *lane, unsigned traits)
 {
     uint64_t now;
     uint32_t depth;
-    if (MMREC_UNLIKELY(!mmrec_scope_is_on_top(lane, scope, &now, &depth))) {
+    if (MMREC_UNLIKELY(!mmrec_scope_is_on_top(lane, start, &now, &depth))) {
         uintptr_t stack = atomic_load_explicit(&lane->busy, memory_order_relaxed);
         mmrec_lane_leave(lane);
-        end_slowly(scope, stack);
+        end_slowly((struct mmrec_scope){start, token}, stack);
         return;
     }
     const struct mmrec_sums *sums = lane->sums;
     if (mmrec_open_text_length(mmrec_word_get(&sums->side->open[depth])) | sums->hook_cost ||
-        MMREC_UNLIKELY(!mmrec_sums_end_quickly(lane, depth, scope.token, scope.start, now, traits)))
-        add_up(lane, depth, scope.token, scope.start, now);
+        MMREC_UNLIKELY(!mmrec_sums_end_quickly(lane, depth, token, start, now, traits)))
+        add_up(lane, depth, token, start, now);
     mmrec_lane_leave(lane);
 }
 
-__attribute__((noinline)) static void end_past_budget(struct mmrec_scope scope,
+__attribute__((noinline)) static void end_past_budget(uint64_t start, uint64_t token,
                                                       struct mmrec_lane *lane)
 {
-    end_summed(scope, lane, 0);
+    end_summed(start, token, lane, 0);
 }
 
-__attribute__((noinline)) static void end_in_ring(struct mmrec_scope scope, struct mmrec_lane *lane)
+__attribute__((noinline)) static void end_in_ring(uint64_t start, uint64_t token,
+                                                  struct mmrec_lane *lane)
 {
-    end_summed(scope, lane, MMREC_WITH_RING);
+    end_summed(start, token, lane, MMREC_WITH_RING);
 }
 
 MMREC_SERVED void mmrec_scope_end(struct mmrec_scope scope)
@@ -515,9 +360,9 @@ MMREC_SERVED void mmrec_scope_end(struct mmrec_scope scope)
     mmrec_lane_occupy(lane, MMREC_STACK_ADDRESS());
     if (lane->sums) {
         if (lane->sums->ring.capacity)
-            end_in_ring(scope, lane);
+            end_in_ring(scope.start, scope.token, lane);
         else
-            end_past_budget(scope, lane);
+            end_past_budget(scope.start, scope.token, lane);
         return;
     }
     if (MMREC_UNLIKELY(!mmrec_scope_pop_quickly(lane, scope))) {

@@ -53,12 +53,12 @@ static inline bool mmrec_scope_prepare_quickly(struct mmrec_lane *lane, uint32_t
 
 /* For an occupied lane with a quick meter: the time and the depth, if the scope is the innermost.
  */
-static inline bool mmrec_scope_is_on_top(const struct mmrec_lane *lane, struct mmrec_scope scope,
+static inline bool mmrec_scope_is_on_top(const struct mmrec_lane *lane, uint64_t start,
                                          uint64_t *now, uint32_t *depth)
 {
     return mmrec_meter_read_quickly(&lane->meter, now) &&
            (*depth = mmrec_open_scopes(lane->shared) - 1) < MMREC_MOST_FRAMES &&
-           mmrec_frame_start(lane->shared, *depth) == scope.start && *now >= scope.start;
+           mmrec_frame_start(lane->shared, *depth) == start && *now >= start;
 }
 
 /* mmrec_scope_pop_quickly() for a lane that adds up. */
@@ -73,7 +73,7 @@ static inline bool mmrec_scope_pop_quickly(struct mmrec_lane *lane, struct mmrec
     struct mmrec_cursor *events = &lane->cursors[MM_STREAM_EVENTS];
     uint64_t now;
     uint32_t depth;
-    if (MMREC_UNLIKELY(!mmrec_scope_is_on_top(lane, scope, &now, &depth) ||
+    if (MMREC_UNLIKELY(!mmrec_scope_is_on_top(lane, scope.start, &now, &depth) ||
                        !mmrec_cursor_has_room(events, MMREC_EVENT_SIZE)))
         return false;
     uint32_t filled = events->filled;

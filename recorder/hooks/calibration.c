@@ -113,7 +113,8 @@ static void set_up_sums(struct trial *trial, bool has_ring)
     trial->label.trigger = MMREC_NO_TRIGGER;
     for (size_t octave = 0; octave < MMREC_OCTAVE_COUNT; octave++)
         trial->label.octaves[octave] = trial->counts;
-    trial->node = (struct mmrec_sum_node){&trial->side_node, &trial->label, UINT64_MAX, 1};
+    trial->node = (struct mmrec_sum_node){&trial->side_node, &trial->label, UINT64_MAX, 1, NULL,
+                                          MMREC_TRIAL_ID};
     sums->slots = trial->slots;
     sums->slot_shift = 63;
     *mmrec_sums_slot(sums, MMREC_TRIAL_ID) = (struct mmrec_sum_slot){MMREC_TRIAL_ID, &trial->node};

@@ -25,6 +25,8 @@ struct mmrec_sum_node {
     struct mmrec_sum_label *label;
     uint64_t attention; /* a call this long ends slowly; 0 for a cut node */
     uint64_t number;
+    struct mmrec_sum_node *last_child; /* that was looked up, or NULL */
+    mmrec_string id;
 };
 
 /* An open-addressing table, at most half full. A key is a parent's number above an id. */
@@ -120,7 +122,10 @@ static inline struct mmrec_sum_slot *mmrec_sums_slot(const struct mmrec_sums *su
 static inline struct mmrec_sum_node *mmrec_sums_find(const struct mmrec_sums *sums, uint32_t depth,
                                                      mmrec_string id)
 {
-    return mmrec_sums_slot(sums, sums->path[depth]->number << MMREC_ID_BITS | id)->value;
+    struct mmrec_sum_node *parent = sums->path[depth], *node = parent->last_child;
+    if (MMREC_LIKELY(node && node->id == id))
+        return node;
+    return parent->last_child = mmrec_sums_slot(sums, parent->number << MMREC_ID_BITS | id)->value;
 }
 
 /* For sums that start, or that were there before the hooks' cost was known. */

@@ -159,6 +159,7 @@ static struct mmrec_sum_node *add_node(struct mmrec_lane *lane, struct mmrec_sum
         !(node->side = take_record(lane, sums, sizeof *node->side)))
         return NULL;
     node->number = number;
+    node->id = id;
     if (type == MM_SUM_STACK)
         node->attention = sums->ring.capacity ? node->label->trigger : MMREC_SHORTEST_SLOW_INTERVAL;
     mmrec_word_set(&node->side->id, id);
@@ -234,7 +235,7 @@ static void add_octave_shielded(void *context)
                                        (MMREC_OCTAVE_SIZE * sizeof *octave->counts);
     if (!(octave = take_record(job->lane, sums, size)))
         return;
-    mmrec_word_set(&octave->id, mmrec_word_get(&job->node->side->id));
+    mmrec_word_set(&octave->id, job->node->id);
     mmrec_word_set(&octave->first_bucket, job->number * MMREC_OCTAVE_SIZE);
     publish(sums, size);
     job->node->label->octaves[job->number] = octave->counts;
@@ -260,6 +261,7 @@ static void forget_table(struct mmrec_sums *sums)
     if (sums->slots)
         mmrec_system_unmap(sums->slots, size_of_slots(sums->slot_shift));
     sums->slots = NULL;
+    sums->root.last_child = NULL;
     sums->table = NULL;
     sums->slot_count = 0;
     sums->is_full = false;
