@@ -127,6 +127,7 @@ static int bound(struct mmrec_profiler **opened, struct mmrec_options *options)
     struct mmrec_budget *shared =
         mmrec_service_owns(request.directory) ? mmrec_board_budget() : NULL;
     mmrec_profiler_set_budget(profiler, shared, find_budget_size(options, shared));
+    profiler->adds_up = true;
     if (!options->keep_last)
         options->keep_last = profiler->period_ring;
     int error = options->keep_last ? mmrec_ring_init(profiler, options) : 0;

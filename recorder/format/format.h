@@ -27,7 +27,7 @@
 /* A recording's subfolders are recordings too. Their names end in a number, from 1. */
 #define MM_SNAPSHOT_PREFIX "snapshot-"
 #define MM_PERIOD_PREFIX "period-"
-#define MM_DRAFT_FOLDER ".mmrec-draft" /* one of the two, while mmrec fills it */
+#define MM_DRAFT_FOLDER ".mmrec-draft" /* how such a name starts while the folder is filled */
 
 #define MM_FILE_MAGIC "MMPD"
 #define MM_EVENTS_MAGIC "MMES"

@@ -206,7 +206,8 @@ static bool may_spend(struct mmrec_lane *lane, struct mmrec_cursor *cursor)
     bool is_events = cursor->stream == MM_STREAM_EVENTS;
     if (is_events || !profiler->ring.side)
         cursor->next_size = MMREC_BLOCK_SIZE;
-    bool is_last = !lane->sums && !lane->is_shared && !lane->sums_failure && !lane->has_last_extent;
+    bool is_last = profiler->adds_up && !lane->sums && !lane->is_shared && !lane->sums_failure &&
+                   !lane->has_last_extent;
     if (is_last)
         mmrec_meter_trip(&lane->meter);
     lane->has_last_extent |= is_last && is_events;
@@ -294,11 +295,11 @@ static void start_sums(void *lane_pointer)
 void mmrec_lane_check_budget(struct mmrec_lane *lane, uint64_t now)
 {
     const struct mmrec_profiler *profiler = lane->profiler;
-    if (!lane->sums && !lane->sums_failure && mmrec_lane_serial(lane) && profiler->budget_size &&
+    if (!lane->sums && !lane->sums_failure && mmrec_lane_serial(lane) && profiler->adds_up &&
         (now >= MMREC_LAST_DETAIL_TIME || is_past_detail(profiler)))
         mmrec_shield_run(start_sums, lane);
     if (lane->sums)
-        mmrec_ring_follow_time(lane, now);
+        mmrec_ring_follow_time(lane, mmrec_larger(now, lane->shared->last_time));
 }
 
 static uint64_t read_slowly(struct mmrec_lane *lane)

@@ -74,7 +74,8 @@ struct mmrec_profiler {
     } endings[MMREC_THREAD_ID_BUCKETS];
     _Atomic uint32_t descriptions;
 
-    uint64_t budget_size; /* or 0 for a profiler that has none, and so never adds up */
+    uint64_t budget_size; /* or 0 for a profiler that has none */
+    bool adds_up;         /* past the budget, or always with a ring: it is the macros' */
     struct mmrec_budget own_budget;
     _Atomic uint64_t sums_size; /* in the side file */
     _Atomic uint32_t table_count;

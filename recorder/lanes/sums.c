@@ -33,9 +33,8 @@ struct kept_interval {
 };
 
 static void add_interval(struct mmrec_group *group, const struct mmrec_lane *lane,
-                         const struct kept_interval *kept, mmrec_string id)
+                         const struct kept_interval *kept, mmrec_string id, uint64_t epoch)
 {
-    uint64_t epoch = mmrec_lane_epoch(lane);
     uint64_t start = kept->start > epoch ? kept->start - epoch : 0;
     uint64_t end = kept->end > epoch ? kept->end - epoch : 0;
     if (kept->is_unfinished)
@@ -50,7 +49,8 @@ MMREC_OWN_FRAME static void keep_in_ring(struct mmrec_lane *lane, const struct k
     struct mmrec_group group;
     group.size = 0;
     add_interval(&group, lane, kept,
-                 kept->text_length ? MMREC_CHUNK_TEXT | kept->text_length : kept->id);
+                 kept->text_length ? MMREC_CHUNK_TEXT | kept->text_length : kept->id,
+                 mmrec_lane_epoch(lane));
     mmrec_ring_append(lane, group.bytes, group.size, kept->text, kept->text_length);
 }
 
@@ -74,7 +74,7 @@ MMREC_OWN_FRAME static void keep_slow(struct mmrec_lane *lane, const struct kept
     group.size = 0;
     mmrec_string kind = lane->sums->summed_kind;
     mmrec_group_add(&group, kind, kind, lane->thread, kept->end, MM_INSTANT_MARK);
-    add_interval(&group, lane, kept, id == MMREC_NO_STRING ? kept->id : id);
+    add_interval(&group, lane, kept, id == MMREC_NO_STRING ? kept->id : id, 0);
     mmrec_lane_append(lane, MM_STREAM_EVENTS, group.bytes, group.size);
     lane->may_overspend = false;
     budget->kept += group.size + kept->text_length;

@@ -369,6 +369,7 @@ void mmrec_sums_start(struct mmrec_lane *lane)
     sums->text_top = 0;
     mmrec_word_set(&sums->side->table, sums->table_offset);
     lane->sums = sums;
+    mmrec_meter_trip(&lane->meter); /* the reading above may have undone a trip */
 }
 
 void mmrec_sums_stop(struct mmrec_lane *lane)

@@ -163,19 +163,40 @@ int mmrec_excerpt_write(struct mmrec_store *store, const char *folder,
     return error;
 }
 
+struct snapshot_folders {
+    char draft[PATH_MAX + 64];
+    char final[PATH_MAX + 64];
+};
+
+/* Other processes may be numbering snapshots too. rename() does not replace a folder with files. */
+static int number_snapshot(struct mmrec_store *store, struct snapshot_folders *folders, int length)
+{
+    int error = -EEXIST;
+    while ((error == -EEXIST || error == -ENOTEMPTY) && store->last_snapshot < MOST_SNAPSHOTS) {
+        snprintf(folders->final, sizeof folders->final, "%.*s/" MM_SNAPSHOT_PREFIX "%d", length,
+                 store->profile.path, ++store->last_snapshot);
+        error = MMREC_MARKED(rename, rename(folders->draft, folders->final)) == 0 ? 0 : -errno;
+    }
+    return error ? error : store->last_snapshot;
+}
+
 int mmrec_excerpt_write_snapshot(struct mmrec_store *store, uint32_t ticket)
 {
-    const char *path = store->profile.path;
-    const size_t size = PATH_MAX + sizeof "/" MM_SNAPSHOT_PREFIX "1000000";
-    char *folder = mmrec_system_map(size);
-    int error = folder ? -EEXIST : -ENOMEM;
-    while (error == -EEXIST && store->last_snapshot < MOST_SNAPSHOTS) {
-        snprintf(folder, size, "%.*s/" MM_SNAPSHOT_PREFIX "%d", (int)(strrchr(path, '/') - path),
-                 path, ++store->last_snapshot);
-        error = MMREC_MARKED(mkdir, mkdir(folder, 0777)) == 0 ? 0 : -errno;
+    struct snapshot_folders *folders = mmrec_system_map(sizeof *folders);
+    if (!folders)
+        return -ENOMEM;
+    const char *path = store->profile.path, *name = strrchr(path, '/');
+    snprintf(folders->draft, sizeof folders->draft, "%.*s/" MM_DRAFT_FOLDER "-%" PRIu64,
+             (int)(name - path), path, store->profile.identity.inode);
+    int result = MMREC_MARKED(mkdir, mkdir(folders->draft, 0777)) == 0 ? 0 : -errno;
+    if (!result)
+        result = mmrec_excerpt_write(store, folders->draft, MMREC_FOR_SNAPSHOT, ticket);
+    if (!result)
+        result = number_snapshot(store, folders, (int)(name - path));
+    if (result < 0 && mmrec_path_absolute(folders->final, folders->draft, name) == 0) {
+        MMREC_MARKED(unlink, unlink(folders->final));
+        MMREC_MARKED(rmdir, rmdir(folders->draft));
     }
-    if (!error && (error = mmrec_excerpt_write(store, folder, MMREC_FOR_SNAPSHOT, ticket)))
-        MMREC_MARKED(rmdir, rmdir(folder));
-    mmrec_system_unmap(folder, size);
-    return error ? error : store->last_snapshot;
+    mmrec_system_unmap(folders, sizeof *folders);
+    return result;
 }

@@ -2,6 +2,7 @@
 #ifndef MMREC_STORE_TRAILER_PAGES_H
 #define MMREC_STORE_TRAILER_PAGES_H
 
+#include "recorder/os/system.h"
 #include "recorder/store/side_sums.h"
 #include "recorder/store/trailer.h"
 
@@ -67,11 +68,6 @@ static inline uint64_t mmrec_trailer_shift(const struct mmrec_trailer_pages *pag
 {
     uint64_t origin = pages->trailer->verdict.origin;
     return time > origin ? time - origin : 0;
-}
-
-static inline uint64_t mmrec_larger(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
 }
 
 /* The other two parts of a trailer. Each returns 0 or a negative errno. */

@@ -54,18 +54,22 @@ static bool is_subrecording(const char *path)
     const char *name = strrchr(path, '/') + 1;
     struct stat status;
     return (is_numbered(name, MM_SNAPSHOT_PREFIX) || is_numbered(name, MM_PERIOD_PREFIX) ||
-            strcmp(name, MM_DRAFT_FOLDER) == 0) &&
+            g_str_has_prefix(name, MM_DRAFT_FOLDER)) &&
            lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-/* The profiles of a folder and of its snapshots and periods. */
+/* The profiles of a folder and of its snapshots and periods, but not of the drafts that a killed
+ * writer has left. */
 static GPtrArray *list_all_profiles(const char *folder)
 {
     GPtrArray *profiles = folder_list_profiles(folder, NULL);
     g_autoptr(GPtrArray) paths = folder_list(folder, NULL);
     for (guint i = 0; profiles && paths && i < paths->len; i++) {
         GPtrArray *more =
-            is_subrecording(paths->pdata[i]) ? list_all_profiles(paths->pdata[i]) : NULL;
+            is_subrecording(paths->pdata[i]) &&
+                    !g_str_has_prefix(strrchr(paths->pdata[i], '/') + 1, MM_DRAFT_FOLDER)
+                ? list_all_profiles(paths->pdata[i])
+                : NULL;
         if (more)
             g_ptr_array_extend_and_steal(profiles, more);
     }

@@ -192,7 +192,8 @@ static void interrupted(char **arguments)
     printf("%ld %ld\n", count, handled);
 }
 
-/* Takes orders, one a line, and answers each: rounds COUNT, jump SECONDS, slow SECONDS, snapshot 0.
+/* Takes orders, one a line, and answers each: rounds COUNT, thread COUNT, jump SECONDS, slow
+ * SECONDS, snapshot 0.
  */
 static void obey(char **arguments)
 {
@@ -204,6 +205,8 @@ static void obey(char **arguments)
         long operand = number(strchr(line, ' '));
         if (strncmp(line, "rounds", 6) == 0)
             take_rounds(operand);
+        else if (strncmp(line, "thread", 6) == 0)
+            run_threads(1, take_rounds_in_thread, &operand);
         else if (strncmp(line, "jump", 4) == 0)
             jump(operand);
         else if (strncmp(line, "slow", 4) == 0)

@@ -151,6 +151,15 @@ class Sums(LongRunCase):
         self.assertAlmostEqual(items["stall"]["max"] / SECOND / HOUR, 200, delta=0.1)
         self.load_only()
 
+    def test_a_slow_interval_keeps_its_time_until_then(self):
+        self.start_server(*BUDGET)
+        self.order("rounds", ROUNDS)
+        self.order("jump", 70 * HOUR)
+        self.order("slow", 1000)
+        self.stop_server()
+        stall, = (event for event in self.load_only().events if event.text == "stall|disk")
+        self.assertAlmostEqual(stall.start / SECOND / HOUR, 70, delta=0.1)
+
     @large
     def test_a_billion_scopes_leave_a_gibibyte_in_memory_that_does_not_grow(self):
         early_peak = int(self.record_long([], "requests", 5 * 10**7, 0).stdout)

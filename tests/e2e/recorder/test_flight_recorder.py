@@ -142,7 +142,7 @@ class Snapshots(LongRunCase):
         self.start_server(*RING, "--trigger", TRIGGER)
         self.order("rounds", 10)
         self.order("jump", 500 * HOUR)
-        self.order("rounds", 3)
+        self.order("thread", 3)
         self.order("slow", 2000)
         self.stop_server()
         snapshot = self.snapshot(1)
@@ -150,6 +150,8 @@ class Snapshots(LongRunCase):
                          ["round|0", "round|1", "round|2"])
         stall, = (event for event in snapshot.events if event.text == "stall|disk")
         self.assertAlmostEqual((stall.end - stall.start) / SECOND, 2000, delta=60)
+        worker, = (event for event in snapshot.events if event.text == "worker")
+        self.assertAlmostEqual((stall.start - worker.start) / SECOND, 0, delta=60)
         self.assertEqual(snapshot.facts["overwritten"], 49)
         items = self.items("out")
         self.assertEqual(items["round"]["count"], 13)
@@ -162,7 +164,9 @@ class Snapshots(LongRunCase):
     def test_the_next_runs_move_and_remove_snapshots_but_not_a_users_files(self):
         for _ in range(3):
             self.record_long([*RING, "--trigger", TRIGGER], "requests", 2, 2000, 1)
-        self.assertEqual(self.subfolders("out.old"), ["snapshot-1"])
+            (self.folder / "out/.mmrec-draft-7").mkdir()
+            (self.folder / "out/.mmrec-draft-7/cut-7.mm_profdata").write_bytes(bytes(9))
+        self.assertEqual(self.subfolders("out.old"), [".mmrec-draft-7", "snapshot-1"])
         path, = self.files("out.old/snapshot-1")
         path.rename(path.with_name("mine.mm_profdata"))
         self.assertIn("will not delete", self.record_long([], "rounds", 1, 1, status=125).stderr)

@@ -121,7 +121,8 @@ class MomentsOfSums(RecorderCase):
 
     def test_the_process_dies(self):
         _, attempts = self.step("dies", 0, env=self.settings)
-        self.assertEqual(self.counts(), {"outer": attempts, "event": 2 * attempts, "ending": attempts})
+        self.assertEqual(self.counts(),
+                         {"outer": attempts, "event": 2 * attempts, "ending": attempts})
         items = {item["label"]: item for item in self.summary("out")["items"]}
         self.assertEqual(items["outer"]["total"], sum(item["self"] for item in items.values()))
 

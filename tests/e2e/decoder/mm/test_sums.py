@@ -53,7 +53,8 @@ class Sums(ReaderCase):
         profile.instant("mmrec.detail_start", 500, kind="mmrec.detail_start")
         profile.intervals(("inner", 600, 650), ("work", 300, 700), ("main", 0, 1000))
         self.assertEqual(self.figures(profile, "self total"), {
-            "main": [300, 1000], "work": [150, 400], "inner": [50, 50], "[overwritten]": [500, 500]})
+            "main": [300, 1000], "work": [150, 400], "inner": [50, 50],
+            "[overwritten]": [500, 500]})
 
     def test_the_hooks_cost_comes_out_of_calls_and_their_callers(self):
         profile = Profile(mmrec={"version": 1, "hook_inside": 10000, "hook_outside": 20000})
