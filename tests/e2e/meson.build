@@ -83,7 +83,8 @@ further_suites = {
 }
 
 # These take longest. They start first, so that no core idles while the last test runs.
-slowest = ['deaths', 'docs', 'limits.cuts', 'limits.growth', 'probes', 'service', 'timers.harm']
+slowest = ['deaths', 'docs', 'limits.cuts', 'limits.growth', 'probes', 'rust', 'service',
+           'timers.harm']
 
 e2e_names = []
 foreach folder, modules : e2e_tests
