@@ -205,6 +205,11 @@ const char *builder_path(const struct builder *builder)
     return builder ? mmrec_profiler_path(builder->profiler) : NULL;
 }
 
+struct mmrec_profiler *builder_profiler(const struct builder *builder)
+{
+    return builder ? builder->profiler : NULL;
+}
+
 static void note_failure(struct builder *builder, int failure)
 {
     if (!builder->failure)

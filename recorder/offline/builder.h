@@ -58,6 +58,8 @@ bool builder_is_full(int failure);
 const char *builder_explain(int failure);
 /* Valid until builder_close(). */
 const char *builder_path(const struct builder *builder);
+/* For an engine that adds its events up in lanes of their own. Valid until builder_close(). */
+struct mmrec_profiler *builder_profiler(const struct builder *builder);
 
 /* Text */
 

@@ -137,6 +137,10 @@ struct mmrec_side_ring {
     mmrec_side_word reported_time;
     mmrec_side_word reported_lost;
     mmrec_side_word reported_counts[MMREC_MOST_COUNTS];
+    /* For calls that mmrec replays with given times, and otherwise 0: the kinds that the sums have,
+     * as in MM_FACT_SUMMED_BELOW; and in wall time, a moment that every thread has reached. */
+    mmrec_side_word summed_below;
+    mmrec_side_word replayed_until;
 };
 
 _Static_assert(sizeof(struct mmrec_side_node) == 120 && sizeof(struct mmrec_side_table) == 80 &&

@@ -109,15 +109,15 @@ static void add_counts(struct trailer_work *work, const struct mmrec_side_header
 }
 
 /* A period starts where the one before it ended. Past the format's last time, time 0 moves on. */
-static void choose_origin(struct mmrec_trailer_pages *pages)
+static void choose_origin(struct mmrec_trailer_pages *pages, uint64_t period_end, uint64_t last)
 {
     const struct mmrec_side_view *view = pages->view;
     struct mmrec_verdict *verdict = &pages->trailer->verdict;
     if (pages->trailer->purpose != MMREC_FOR_SNAPSHOT)
         verdict->origin = mmrec_side_read(view, &pages->ring->reported_time);
-    mmrec_trailer_report(pages, &pages->ring->reported_time, pages->time);
-    if (pages->time > verdict->origin && pages->time - verdict->origin > MMREC_LAST_DETAIL_TIME)
-        verdict->origin = pages->time - MM_LAST_TIME / 2;
+    mmrec_trailer_report(pages, &pages->ring->reported_time, period_end);
+    if (last > verdict->origin && last - verdict->origin > MMREC_LAST_DETAIL_TIME)
+        verdict->origin = last - MM_LAST_TIME / 2;
     verdict->monotonic_start = mmrec_side_read(view, &pages->ring->monotonic_start);
     verdict->start_time = mmrec_side_read(view, &pages->ring->start_time);
     verdict->later_metadata = mmrec_side_read(view, &pages->ring->later_metadata);
@@ -126,14 +126,20 @@ static void choose_origin(struct mmrec_trailer_pages *pages)
 static int add_ring(struct mmrec_trailer_pages *pages, bool has_shared_clock)
 {
     struct mmrec_trailer *trailer = pages->trailer;
+    uint64_t replayed = mmrec_side_read(pages->view, &pages->ring->replayed_until), last = replayed;
     if (has_shared_clock)
-        choose_origin(pages);
+        choose_origin(pages, pages->time, pages->time);
+    else if (replayed && mmrec_side_visit_lanes(pages->view, find_last_time, &last) == 0)
+        choose_origin(pages, replayed, last);
     int error = mmrec_trailer_add_held_events(pages);
     /* Where the events are all there is, they give the exact percentiles. */
     bool has_scopes = trailer->purpose != MMREC_FOR_SNAPSHOT &&
                       (trailer->verdict.overwritten || trailer->verdict.origin ||
                        mmrec_side_read(pages->view, &pages->ring->is_periodic));
-    trailer->verdict.summed_below = has_scopes ? pages->words->ids[MMREC_WORD_COUNT] : 0;
+    if (has_scopes)
+        trailer->verdict.summed_below =
+            mmrec_larger(pages->words->ids[MMREC_WORD_COUNT],
+                         mmrec_side_read(pages->view, &pages->ring->summed_below));
     return error ? error : mmrec_trailer_add_sums(pages, has_scopes);
 }
 

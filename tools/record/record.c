@@ -312,6 +312,8 @@ static bool record_into_folder(struct record_request *request, const struct engi
         !(session.snapshot_requests = snapshot_requests_create(request, error)))
         return false;
     struct saving saving = {&session, choice, .period_end = 0};
+    session.saving = &saving;
+    session.save_snapshot = saving_take_snapshot;
     const bool is_recorded = run_session(&session, &saving, rotation, name, error);
     *status = rotation->has_started ? session.status : 0;
     saving_finish(&saving);

@@ -58,7 +58,7 @@ static bool save(const struct saving *saving, bool is_period, const char *folder
     return false;
 }
 
-static void take_snapshot(struct saving *saving)
+void saving_take_snapshot(struct saving *saving)
 {
     struct snapshot_requests *requests = saving->session->snapshot_requests;
     g_autofree char *folder =
@@ -104,7 +104,7 @@ void saving_serve(struct saving *saving, bool is_last)
     struct snapshot_requests *requests = saving->session->snapshot_requests;
     if (requests &&
         snapshot_requests_due(requests) <= (is_last ? UINT64_MAX - 1 : mmrec_monotonic_now()))
-        take_snapshot(saving);
+        saving_take_snapshot(saving);
     if (is_last)
         saving->period_end = 0;
     if (saving->period_end && saving->period_end <= mmrec_monotonic_now())

@@ -22,6 +22,7 @@ void saving_start(struct saving *saving);
 uint64_t saving_due(const struct saving *saving);
 /* `is_last` takes a snapshot that is not due yet, and closes no period. */
 void saving_serve(struct saving *saving, bool is_last);
+void saving_take_snapshot(struct saving *saving);
 /* With --every, once the recording is complete: makes its profiles the last period. */
 void saving_close_last_period(struct saving *saving);
 void saving_finish(struct saving *saving);

@@ -10,6 +10,8 @@
 #include "recorder/store/budget.h"
 #include "tools/record/base/request.h"
 
+struct saving;
+
 /* One recording, from the driver's side. It lasts until the engines are destroyed. */
 struct session {
     const struct record_request *request;
@@ -26,6 +28,10 @@ struct session {
     struct mmrec_budget *budget;
     /* With --keep-last: where an engine reports an interval that passes a trigger's threshold. */
     struct snapshot_requests *snapshot_requests;
+    /* For an engine that is about to overwrite a trigger's events: saves the snapshot that has been
+     * asked for at once. Call it on the driver's thread, before `stop`. */
+    void (*save_snapshot)(struct saving *saving);
+    struct saving *saving;
 };
 
 /* Writes closed profiles into `folder`, which is new, and is renamed afterwards. `error` may be

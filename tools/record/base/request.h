@@ -7,6 +7,7 @@
 #include "bpf/sites/settings.h"
 #include "counters/counter.h"
 #include "recorder/format/triggers.h"
+#include "recorder/lanes/options.h"
 
 /* Samples for each second of CPU time, without --rate. The start of a run and short threads get
  * the faster gears of pick_gears() in tools/record/sampler/perf/perf_events.c. */
@@ -54,6 +55,14 @@ struct record_request {
 static inline bool counter_is_exact(const char *name)
 {
     return name && g_ascii_strcasecmp(name, MMREC_EXACT) == 0;
+}
+
+/* The size of a process's ring with --every alone, or 0. The periods that are kept share the
+ * budget. */
+static inline uint64_t request_period_ring(const struct record_request *request)
+{
+    const uint64_t share = request->budget / ((uint64_t)request->most_periods + 2);
+    return request->period ? CLAMP(share, MMREC_SMALLEST_RING, 16 << 20) : 0;
 }
 
 #endif

@@ -20,7 +20,6 @@ enum {
     REQUEST_TIMEOUT_SECONDS = 10,
     RETRY_MICROSECONDS = 10000,
     STACK_SIZE = 512 << 10,
-    LARGEST_PERIOD_RING = 16 << 20,
 };
 
 struct service {
@@ -56,18 +55,10 @@ static bool is_command(const struct client *client)
            peer.pid == client->service->session->process;
 }
 
-/* Without --keep-last, the periods that are kept share the budget. */
-static uint64_t find_period_ring(const struct session *session)
-{
-    const struct record_request *request = session->request;
-    const uint64_t share = request->budget / ((uint64_t)request->most_periods + 2);
-    return request->period ? CLAMP(share, MMREC_SMALLEST_RING, LARGEST_PERIOD_RING) : 0;
-}
-
 static void send_answer(const struct client *client, const char *path, const int *files)
 {
     struct mmrec_service_answer answer = {client->service->keys.answer,
-                                          find_period_ring(client->service->session),
+                                          request_period_ring(client->service->session->request),
                                           is_command(client), ""};
     g_strlcpy(answer.name, strrchr(path, '/') + 1, sizeof answer.name);
     /* If this fails, the files are left unmarked, as by a process that has ended. */
