@@ -98,9 +98,6 @@ void run_finish(struct run *run);
  * run->inputs hold for its profiles. */
 bool run_read(struct run *run, GError **error);
 
-/* Sets only run->failure, from `inputs` rather than run->inputs. It may visit `inputs`. */
-bool run_read_failure(struct run *run, struct inputs *inputs, GError **error);
-
 /* To fill a run without run_read(): add programs and their costs, in any order, and then call
  * run_close(). The labels must outlive the run: see run_keep(). */
 struct program *run_add_program(struct run *run, const char *title);

@@ -263,19 +263,6 @@ static void note_failure(struct run *run, const char *status)
     run->failure = run_keep(run, text);
 }
 
-static bool read_exit_status(void *run, struct profile *profile, GError **error G_GNUC_UNUSED)
-{
-    note_failure(run, failure_of_process(profile));
-    return true;
-}
-
-bool run_read_failure(struct run *run, struct inputs *inputs, GError **error)
-{
-    g_autofree char *status = failure_noted_among(inputs);
-    note_failure(run, status);
-    return inputs_have_folder(inputs) || inputs_visit(inputs, read_exit_status, run, error);
-}
-
 static bool note_profile(void *context, struct profile *profile, GError **error)
 {
     struct program_survey *survey = context;
