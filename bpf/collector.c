@@ -17,6 +17,7 @@ enum {
     LONGEST_DOUBT = 2000 * 1000 * 1000,
     /* The threads of a process that is killed may report their ends after it. */
     LINGER = 100 * 1000 * 1000,
+    SWEEPING_PERIOD = 500 * 1000 * 1000,
 };
 
 bool collector_init(struct collector *collector, const struct probe_settings *settings,
@@ -112,6 +113,36 @@ static void close_image(struct collector *collector, struct process_image *image
     pairing_finish(g_steal_pointer(&image->pairing), knows_end ? image->end : 0, image->runs_on);
     g_hash_table_remove(collector->paired, GUINT_TO_POINTER(image->number));
     collector->observer.end_image(collector->observer.context, image);
+    const bool has_more_to_tell = image->uses_mmrec || image->failure || image->is_late ||
+                                  image->is_leaderless ||
+                                  kernel_side_count_lost(collector->planner.kernel, image->number);
+    if (!collector->end && !has_more_to_tell)
+        g_ptr_array_remove(collector->images, image);
+}
+
+static void add_key(void *key, void *value, void *set)
+{
+    (void)value;
+    g_hash_table_add(set, key);
+}
+
+/* An open file keeps its space on the disk, and a build may run thousands of programs. */
+static void close_unused_files(struct collector *collector, uint64_t now)
+{
+    if (!is_learning(collector) || now < collector->swept_at + SWEEPING_PERIOD)
+        return;
+    collector->swept_at = now;
+    g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
+    GHashTableIter images;
+    g_hash_table_iter_init(&images, collector->paired);
+    for (void *pointer; g_hash_table_iter_next(&images, NULL, &pointer);) {
+        const struct process_image *image = pointer;
+        g_hash_table_add(used, image->program);
+        g_hash_table_foreach(image->mapped, add_key, used);
+        for (guint i = 0; i < image->modules->len; i++)
+            g_hash_table_add(used, image->modules->pdata[i]);
+    }
+    planner_close_unused(&collector->planner, used);
 }
 
 /* A process that is not held may load more before the loader's probe is in, so look twice. */
@@ -194,6 +225,17 @@ static void follow_tail_call(struct collector *collector, struct process_image *
     return_sites_place(&collector->linker, image, notice, may_probe ? module : NULL, address);
 }
 
+static void follow_hot_probe(struct collector *collector, const struct notice *notice)
+{
+    struct shard *shard = collector->planner.tally_shards->pdata[notice->subject];
+    for (guint i = 0; i < shard->probes->len; i++) {
+        struct probe *probe = shard->probes->pdata[i];
+        if (probe->tally == notice->subject)
+            probe->hot_from = notice->time;
+    }
+    g_hash_table_add(collector->stale_shards, shard);
+}
+
 static int take_notice(void *context, void *data, size_t size)
 {
     (void)size;
@@ -211,8 +253,7 @@ static int take_notice(void *context, void *data, size_t size)
     else if (notice->type == NOTICE_EXIT)
         end_image(collector, image, notice->time, notice->hits_sent);
     else if (notice->type == NOTICE_HOT)
-        g_hash_table_add(collector->stale_shards,
-                         collector->planner.tally_shards->pdata[notice->subject]);
+        follow_hot_probe(collector, notice);
     else if (image && notice->type == NOTICE_LEADER_EXIT)
         image->is_leaderless = true;
     else if (image && notice->type == NOTICE_TAIL_CALL)
@@ -283,6 +324,7 @@ void collector_serve(struct collector *collector)
     ring_buffer__consume(collector->notices);
     remove_hot_probes(collector);
     pair_hits(collector, &batch, now);
+    close_unused_files(collector, now);
     g_byte_array_unref(batch.bytes);
 }
 

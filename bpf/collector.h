@@ -20,7 +20,7 @@ struct collector_observer {
 
 struct collector {
     struct planner planner;
-    GPtrArray *images; /* in the order of their starts */
+    GPtrArray *images; /* in the order of their starts; a closed one stays if it had trouble */
     uint64_t start, end;
     pid_t root;
     struct pairing_setup pairing;
@@ -29,6 +29,7 @@ struct collector {
     struct collector_observer observer;
     struct linker linker;
     struct tracer tracer;
+    uint64_t swept_at; /* when unused files were last closed */
     struct ring_buffer *notices;
     struct hit_queue *hits;
     GHashTable *paired;       /* the images that have a pairing, by number */

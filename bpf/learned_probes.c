@@ -60,9 +60,9 @@ static struct shard *plan(struct planner *planner, struct probed_module *module,
 struct shard *learned_probes_add(struct planner *planner, struct process_image *image,
                                  struct probed_module *module, uint64_t address)
 {
-    const bool is_tried = g_hash_table_contains(module->learned, GSIZE_TO_POINTER(address));
     if (!image->program || !learned_probes_suit(image, module))
         return NULL;
+    const bool is_tried = g_hash_table_contains(module->learned, GSIZE_TO_POINTER(address));
     struct shard *shard = is_tried ? NULL : plan(planner, module, address);
     if (module->shards->len && !g_ptr_array_find(image->program->learned_modules, module, NULL)) {
         g_ptr_array_add(image->program->learned_modules, module);
@@ -79,6 +79,10 @@ void learned_probes_link(struct linker *linker, struct process_image *image, str
         return;
     for (guint i = 0; i < image->program->learned_modules->len; i++) {
         struct probed_module *module = image->program->learned_modules->pdata[i];
+        /* The kernel would put the probes into whatever the file holds now. */
+        if (!module->binary || !binary_is_intact(module->binary) ||
+            !binary_has_same_head(module->binary))
+            continue;
         if (!g_ptr_array_find(image->modules, module, NULL))
             g_ptr_array_add(image->modules, module);
         for (guint j = 0; j < module->shards->len; j++) {

@@ -216,6 +216,12 @@ static void link_probes(const struct linking *linking, struct probe **probes, si
     }
 }
 
+static void await_closing(struct linker *linker)
+{
+    linker_finish_closer(linker->closer);
+    linker->closer = linker_start_closer();
+}
+
 /* The new link is there before the old one goes, so that no call slips through. */
 void linker_link_shard(struct linker *linker, struct process_image *image, struct shard *shard)
 {
@@ -225,6 +231,10 @@ void linker_link_shard(struct linker *linker, struct process_image *image, struc
         if (!probe->refusal && !planner_is_hot(linker->planner, probe))
             g_ptr_array_add(probes, probe);
     }
+    /* A probe on the earlier version would lend its copy of an instruction to this one. */
+    if (shard->module->has_overwritten)
+        await_closing(linker);
+    shard->module->has_overwritten = false;
     struct linking linking = {image, linker, shard->module->binary,
                               g_array_new(FALSE, FALSE, sizeof(int))};
     link_probes(&linking, (struct probe **)probes->pdata, probes->len);
@@ -269,10 +279,8 @@ static void unlink_unmapped(struct linker *linker, struct process_image *image)
             g_hash_table_iter_remove(&iterator);
         }
     }
-    if (g_hash_table_size(image->links) < earlier) {
-        linker_finish_closer(linker->closer);
-        linker->closer = linker_start_closer();
-    }
+    if (g_hash_table_size(image->links) < earlier)
+        await_closing(linker);
 }
 
 bool linker_link(struct linker *linker, struct process_image *image)

@@ -10,6 +10,7 @@ enum {
 
     /* Without uprobe_multi, every site takes tens of milliseconds to attach and detach. */
     MOST_PROBES_WITH_PERF_LINKS = 32,
+    MOST_OPEN_FILES = 256,
 
     /* The hits that a probe may have at once, and the nanoseconds in which it earns another. A call
      * is two hits of some microseconds each. */
@@ -36,6 +37,7 @@ bool planner_init(struct planner *planner, const struct probe_settings *settings
         .shards = g_ptr_array_new_with_free_func(destroy_shard),
         .problems = g_ptr_array_new_with_free_func(g_free),
         .binaries = binary_cache_create(NULL),
+        .entries = g_ptr_array_new(),
 
         .operand_count = 1,
     };
@@ -51,6 +53,7 @@ void planner_finish(struct planner *planner)
     g_ptr_array_unref(planner->tally_shards);
     g_ptr_array_unref(planner->problems);
     g_ptr_array_unref(planner->modules);
+    g_ptr_array_unref(planner->entries);
     binary_cache_destroy(planner->binaries);
 }
 
@@ -153,6 +156,20 @@ struct shard *planner_add_helpers(struct planner *planner, struct probed_module 
     return shard;
 }
 
+static void add_module(struct planner *planner, struct cached_binary *entry)
+{
+    struct probed_module *module = entry->data = probed_module_create(entry->binary);
+    for (guint i = 0; i < planner->entries->len; i++) {
+        const struct cached_binary *other = planner->entries->pdata[i];
+        module->has_overwritten |= other->version.device == entry->version.device &&
+                                   other->version.inode == entry->version.inode;
+    }
+    g_ptr_array_add(planner->modules, module);
+    g_ptr_array_add(planner->entries, entry);
+    if (planner->kernel && !planner->choice.is_learned)
+        publish_helpers(planner, module);
+}
+
 struct probed_module *planner_open(struct planner *planner, const char *route, const char *path)
 {
     g_autoptr(GError) error = NULL;
@@ -162,13 +179,28 @@ struct probed_module *planner_open(struct planner *planner, const char *route, c
         return NULL;
     if (error && error->code != EINVAL)
         g_ptr_array_add(planner->problems, g_strdup_printf("skipped %s: %s", path, error->message));
-    if (entry->binary && !entry->data) {
-        entry->data = probed_module_create(entry->binary);
-        g_ptr_array_add(planner->modules, entry->data);
-        if (planner->kernel)
-            publish_helpers(planner, entry->data);
-    }
+    if (entry->binary && !entry->data)
+        add_module(planner, entry);
     return entry->data;
+}
+
+void planner_close_unused(struct planner *planner, GHashTable *used)
+{
+    for (guint i = 0; i < planner->entries->len;) {
+        struct cached_binary *entry = planner->entries->pdata[i];
+        struct probed_module *module = entry->data;
+        struct stat status;
+        const bool is_deleted = fstat(entry->binary->descriptor, &status) == 0 && !status.st_nlink;
+        if (g_hash_table_contains(used, module) ||
+            (!is_deleted && planner->entries->len <= MOST_OPEN_FILES)) {
+            i++;
+            continue;
+        }
+        g_clear_pointer(&module->functions, functions_free);
+        module->binary = NULL;
+        g_ptr_array_remove_index(planner->entries, i);
+        binary_cache_remove(planner->binaries, entry);
+    }
 }
 
 struct probed_module *planner_open_path(struct planner *planner, const char *path)

@@ -24,6 +24,7 @@ struct planner {
     GPtrArray *problems;     /* sentences on files that were left out */
 
     struct binary_cache *binaries; /* whose data are the modules */
+    GPtrArray *entries;            /* of those, that have modules; the oldest first */
     uint32_t first_result;         /* the operands of rules_list_results(), or 0 */
 
     uint32_t operand_count;
@@ -37,6 +38,10 @@ void planner_finish(struct planner *planner);
 struct probed_module *planner_open(struct planner *planner, const char *route, const char *path);
 /* planner_open() for a path in mmrec's own mount namespace. */
 struct probed_module *planner_open_path(struct planner *planner, const char *path);
+
+/* Closes the files of modules that are not in a set, if they have been deleted or are many. Their
+ * probes can be linked no more. */
+void planner_close_unused(struct planner *planner, GHashTable *used);
 
 /* Sets module->probes to those that the user has chosen, unless that has been done. */
 void planner_choose(struct planner *planner, struct probed_module *module);

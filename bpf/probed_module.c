@@ -73,6 +73,7 @@ struct probed_module *probed_module_create(struct binary *binary)
                                          "busybox", "make", "gmake", "ninja", NULL};
     struct probed_module *module = g_new0(struct probed_module, 1);
     module->binary = binary;
+
     module->name = g_path_get_basename(binary->path);
 
     module->needed = binary_list_needed(binary);

@@ -5,13 +5,15 @@
 #include "bpf/sites/probe.h"
 
 struct probed_module {
-    struct binary *binary;
+    struct binary *binary; /* NULL once planner_close_unused() has closed it */
+
     char *name; /* without its folder */
     char **needed;
     bool is_runtime; /* libc and its like */
     bool is_shell;   /* or a build tool: it forks all the time, and its children do the work */
     bool uses_mmrec;
     bool uses_leak_checker; /* which has to trace its own process */
+    bool has_overwritten;   /* its file was another module, whose links may still be closing */
     bool checks_itself;     /* it hashes its own code in memory */
     const char *refusal;    /* why nothing in it may be probed, or NULL */
     GPtrArray *helpers;     /* probes that serve the collector, not the user */

@@ -272,7 +272,9 @@ char *stacks_make_heading(const struct stacks *stacks, const struct data_quality
         return g_utf8_make_valid(chosen, -1);
     if (stacks->title)
         return g_strdup(stacks->title);
-    const unsigned count = data_quality->profiles;
+    const unsigned count = data_quality_count_processes(data_quality);
+    if (count == 1 && stacks->first_title)
+        return g_strdup(stacks->first_title);
     return stacks->first_title ? g_strdup_printf("%s and %u more %s", stacks->first_title,
                                                  count - 1, count == 2 ? "process" : "processes")
                                : g_strdup_printf("%u processes", count);

@@ -174,7 +174,9 @@ static void add_subtitle(GString *out, const struct flamegraph *graph)
     if (!graph->changes)
         data_quality_add_samples(text, &graph->stacks->totals, &graph->data_quality->unit);
     text_add(text, " on ");
-    text_add_count_of(text, graph->stacks->totals.threads, "thread");
+    text_add_count_of(
+        text, data_quality_count_threads(graph->data_quality, graph->stacks->totals.threads),
+        "thread");
     const GPtrArray *patterns = graph->inputs->thread_patterns;
     for (unsigned i = 0; i < patterns->len; i++) {
         text_add(text, i ? " or " : ", of only those that match ");

@@ -123,8 +123,9 @@ static void add_totals(struct payload *payload, const struct summary *summary)
     json_writer_number(json, "total", summary->totals.total);
     json_writer_number(json, "gaps", summary->totals.gaps);
     json_writer_number(json, "samples", summary->totals.samples);
-    json_writer_number(json, "processes", summary->data_quality.profiles);
-    json_writer_number(json, "threads", summary->totals.threads);
+    json_writer_number(json, "processes", data_quality_count_processes(&summary->data_quality));
+    json_writer_number(json, "threads",
+                       data_quality_count_threads(&summary->data_quality, summary->totals.threads));
     json_writer_number(json, "unfinished", summary->unfinished);
     const bool has_sums = summary->data_quality.summed || summary->data_quality.overwritten;
     json_writer_number(json, "exactPercentileLimit", has_sums ? 0 : DISTRIBUTION_EXACT_LIMIT);

@@ -179,10 +179,12 @@ static void describe_total(GString *out, const struct summary *summary)
     data_quality_add_samples(out, totals, &summary->data_quality.unit);
     if (has_threads) {
         text_add(out, " on ");
-        text_add_count_of(out, totals->threads, "thread");
+        text_add_count_of(out, data_quality_count_threads(&summary->data_quality, totals->threads),
+                          "thread");
     }
-    if (summary->data_quality.profiles > 1)
-        g_string_append_printf(out, " of %u processes", summary->data_quality.profiles);
+    if (data_quality_count_processes(&summary->data_quality) > 1)
+        g_string_append_printf(out, " of %u processes",
+                               data_quality_count_processes(&summary->data_quality));
     if (totals->gaps) {
         text_add(out, ", ");
         add_share(out, totals->gaps, summary);
@@ -219,8 +221,9 @@ static char *describe_in_json(const struct summary *summary)
     json_writer_break(&json, 1);
     json_writer_number(&json, "total", summary->totals.total);
     json_writer_number(&json, "gaps", summary->totals.gaps);
-    json_writer_number(&json, "processes", summary->data_quality.profiles);
-    json_writer_number(&json, "threads", summary->totals.threads);
+    json_writer_number(&json, "processes", data_quality_count_processes(&summary->data_quality));
+    json_writer_number(&json, "threads",
+                       data_quality_count_threads(&summary->data_quality, summary->totals.threads));
     json_writer_number(&json, "unfinished", summary->unfinished);
     json_writer_number(&json, "omitted_items", summary->omitted_items);
     wait_summary_add_json(&json, &summary->waiting);

@@ -112,10 +112,11 @@ static void close_top(struct call_stack *stack, uint64_t end, bool is_inferred, 
     } while ((frame = top_frame(stack)) && frame->state == FRAME_AWAITS_CALLEE);
 }
 
-/* A tail callee may have returned before its return address had a probe. */
+/* A tail callee may have returned before its return address had a probe, and any function after its
+ * own probe was removed. */
 static bool may_have_returned(const struct paired_frame *frame)
 {
-    return frame->state == FRAME_AWAITS_RETURN && !frame->is_watched;
+    return (frame->state == FRAME_AWAITS_RETURN && !frame->is_watched) || frame->probe->hot_from;
 }
 
 /* Ends the top frame, whose own end was not seen. */
@@ -166,6 +167,11 @@ static bool is_above(const struct matched_hit *matched, const struct paired_fram
            frame->call->key.place <
                (probe->pair ? matched->hit.stack_pointer : matched->match.key.place) +
                    takes_its_place;
+}
+
+static bool is_out_of_sight(const struct paired_frame *frame, const struct matched_hit *matched)
+{
+    return frame->probe->hot_from && matched->hit.time > frame->probe->hot_from;
 }
 
 static bool outlasts_hits_above(const struct paired_frame *frame)
@@ -240,7 +246,9 @@ static void take_site(struct call_stack *stack, struct matched_hit *matched)
     const struct probe *probe = matched->site->probe;
     settle_jump(stack, matched);
     for (const struct paired_frame *frame;
-         (frame = top_frame(stack)) && is_above(matched, frame) && !outlasts_hits_above(frame);)
+         (frame = top_frame(stack)) &&
+         (is_above(matched, frame) || is_out_of_sight(frame, matched)) &&
+         !outlasts_hits_above(frame);)
         cut_top(stack, true);
     if (matched->hit.roles & ROLE_RETURN)
         take_return(stack, matched);

@@ -122,8 +122,10 @@ static __always_inline bool is_too_hot(struct shared_state *shared, struct task_
     if (!(rule->roles & ROLE_ENTRY) && entry && entry < now)
         tally->time_inside += now - entry;
     tally->last_entry = rule->roles == ROLE_ENTRY ? now : 0;
-    if (count < tally->allowance + (now - tally->since) / tally->period +
-                    tally->time_inside / EARNING_PERIOD)
+    /* Turning hot at an exit would leave its call open. */
+    if (rule->roles == ROLE_EXIT || count < tally->allowance +
+                                                (now - tally->since) / tally->period +
+                                                tally->time_inside / EARNING_PERIOD)
         return false;
     tally->is_hot = true;
     NOTIFY(shared, task, thread, NOTICE_HOT, .subject = rule->tally);
@@ -250,7 +252,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
     struct shared_state *shared = find_state();
     struct probed_thread *creator = shared ? find_thread(shared, parent) : 0;
     if (!creator || creator->process == shared->collector) /* which probes itself for a moment */
- return 0;
+        return 0;
     __u32 process = process_of(shared, child);
     if (process != creator->process)
         begin_image(shared, process);

@@ -52,7 +52,8 @@ struct probe {
      * and the one among them that takes the place of its label, or 0. */
     uint16_t results, label_result;
     uint32_t tally;
-    char *refusal; /* why it is not probed, or NULL */
+    uint64_t hot_from; /* the time from which it has sent no hits, or 0 */
+    char *refusal;     /* why it is not probed, or NULL */
 };
 
 struct probe *probe_create(enum probe_type type, const char *label, uint64_t address);

@@ -24,7 +24,10 @@ enum sampler sampler_named(const char *name);
 struct data_quality {
     struct unit unit; /* its strings last as long as the inputs */
     unsigned profiles;
-    unsigned skipped; /* further profiles, which do not have the chosen costs */
+    /* A process may have a profile for each period, or each part of a flight recorder. */
+    unsigned repeated_processes;
+    uint64_t most_threads; /* with each such thread counted once; 0 if there are none */
+    unsigned skipped;      /* further profiles, which do not have the chosen costs */
     unsigned empty_files;
     unsigned flawed_skips; /* skipped profiles that make the whole incomplete or invalid */
     uint64_t lost;
@@ -48,7 +51,17 @@ struct data_quality {
 
 /* The result's `samples` are those of the profile's latest pass. */
 struct data_quality data_quality_of(const struct profile *profile);
-/* Merges every member but `unit`. */
+static inline unsigned data_quality_count_processes(const struct data_quality *data_quality)
+{
+    return data_quality->profiles - data_quality->repeated_processes;
+}
+/* `threads` is the sum over the profiles. */
+static inline uint64_t data_quality_count_threads(const struct data_quality *data_quality,
+                                                  uint64_t threads)
+{
+    return data_quality->most_threads ? MIN(threads, data_quality->most_threads) : threads;
+}
+/* Merges every member but `unit` and those two of repeated processes. */
 void data_quality_merge(struct data_quality *data_quality, const struct data_quality *more);
 
 struct input_file {

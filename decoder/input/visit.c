@@ -8,6 +8,7 @@
 #include "decoder/input/inputs.h"
 #include "decoder/model/progress.h"
 #include "decoder/model/source.h"
+#include "recorder/format/format.h"
 
 enum {
     /* Each holds a descriptor and its events. Any further ones are loaded again by each visit. */
@@ -70,8 +71,28 @@ static void add_findings(struct visit *visit, const struct data_quality *found, 
         inputs_warn(visit->inputs, "%s", (const char *)warnings->pdata[i]);
 }
 
+static void note_part(struct visit *visit, const struct profile *profile)
+{
+    g_autofree char *folder = g_path_get_dirname(profile->name),
+                    *last = g_path_get_basename(folder);
+    if (!profile_find_fact(profile, MM_FACT_PART) && !g_str_has_prefix(last, MM_PERIOD_PREFIX)) {
+        visit->other_threads += profile->threads->len;
+        return;
+    }
+    const char *host = profile_find_fact(profile, MM_FACT_HOST);
+    char *process = g_strdup_printf("%s\n%" PRIu32 "\n%s", host ? host : "", profile->process.id,
+                                    profile->process.program);
+    for (guint i = 0; i < profile->threads->len; i++)
+        g_hash_table_add(
+            visit->parted_threads,
+            g_strdup_printf("%" PRIu32 " %s", profile_thread(profile, i)->id, process));
+    g_hash_table_add(visit->parted_processes, process);
+    visit->parts++;
+}
+
 static void take_stock(struct visit *visit, struct profile *profile)
 {
+    note_part(visit, profile);
     if (profile->lost)
         profile_warn(profile, "%" PRIu64 " %s lost while recording, and left out of every figure",
                      profile->lost, profile->lost == 1 ? "event was" : "events were");
@@ -305,6 +326,8 @@ static bool check_findings(const struct visit *visit, GError **error)
 static void begin(struct visit *visit)
 {
     visit->matched_patterns = g_new0(bool, visit->whole->thread_patterns->len + 1);
+    visit->parted_processes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    visit->parted_threads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     visit->inputs->data_quality = (struct data_quality){0};
     g_ptr_array_set_size(visit->inputs->warnings, 0);
     if (visit->inputs->standing_warning)
@@ -335,7 +358,12 @@ void visit_init(struct visit *visit, struct inputs *inputs, profile_visitor *vis
 bool visit_finish(struct visit *visit, bool succeeded, GError **error)
 {
     succeeded = succeeded && check_findings(visit, error);
-    g_free(visit->matched_patterns);
+    struct data_quality *data_quality = &visit->inputs->data_quality;
+    data_quality->repeated_processes = visit->parts - g_hash_table_size(visit->parted_processes);
+    if (data_quality->repeated_processes)
+        data_quality->most_threads =
+            visit->other_threads + g_hash_table_size(visit->parted_threads);
+    visit_finish_part(visit);
     return succeeded;
 }
 
@@ -348,6 +376,14 @@ void visit_init_part(struct visit *part, const struct visit *whole, struct input
 void visit_finish_part(struct visit *part)
 {
     g_free(part->matched_patterns);
+    g_hash_table_unref(part->parted_processes);
+    g_hash_table_unref(part->parted_threads);
+}
+
+static void add_copy(void *text, void *value, void *set)
+{
+    (void)value;
+    g_hash_table_add(set, g_strdup(text));
 }
 
 bool visit_merge(struct visit *whole, const struct visit *part, GError **error)
@@ -356,6 +392,10 @@ bool visit_merge(struct visit *whole, const struct visit *part, GError **error)
     for (unsigned i = 0; i < whole->inputs->thread_patterns->len; i++)
         whole->matched_patterns[i] |= part->matched_patterns[i];
     note_skipped(whole, part->first_skipped_name);
+    g_hash_table_foreach(part->parted_processes, add_copy, whole->parted_processes);
+    g_hash_table_foreach(part->parted_threads, add_copy, whole->parted_threads);
+    whole->parts += part->parts;
+    whole->other_threads += part->other_threads;
     add_findings(whole, found, part->has_events, part->inputs->warnings);
     return !part->first_name || check_unit(whole, part->first_name, &found->unit, error);
 }
@@ -381,6 +421,6 @@ bool inputs_list_profiles(struct inputs *inputs, profile_lister *lister, void *c
     struct visit visit = {inputs, inputs, .context = context, .lister = lister};
     begin_whole(&visit);
     const bool succeeded = visit_files(&visit, error);
-    g_free(visit.matched_patterns);
+    visit_finish_part(&visit);
     return succeeded;
 }

@@ -16,6 +16,10 @@ struct visit {
     const char *first_skipped_name;
     bool *matched_patterns;
     bool has_events;
+    /* Sets of texts that tell apart the processes and threads which may have several profiles. */
+    GHashTable *parted_processes, *parted_threads;
+    unsigned parts;
+    uint64_t other_threads;
     profile_lister *lister; /* in place of `visitor` */
 };
 

@@ -159,6 +159,7 @@ enum {
 #define MM_FACT_OVERWRITTEN "overwritten"
 /* 1 if the samples that were overwritten are there as totals, with no times. */
 #define MM_FACT_SAMPLE_TOTALS "sample_totals"
+#define MM_FACT_PART "part" /* the process may have further profiles of the same costs */
 /* What the hooks add to a call and to its caller, in picoseconds: for an event, and in the sums. */
 #define MM_FACT_HOOK_INSIDE "hook_inside"
 #define MM_FACT_HOOK_OUTSIDE "hook_outside"

@@ -110,16 +110,16 @@ bool folder_close_successor(struct builder *builder, bool is_whole, const char *
     return is_whole;
 }
 
-bool folder_move_profile(const char *path, const char *folder, GError **error)
+char *folder_find_free_name(const char *folder, const char *path)
 {
     const char *name = strrchr(path, '/');
     const int stem = (int)(strlen(name) - strlen(MM_EXTENSION));
-    g_autofree char *target = g_strconcat(folder, name, NULL);
+    char *target = g_strconcat(folder, name, NULL);
     for (unsigned number = 2; access(target, F_OK) == 0; number++) {
         g_free(target);
         target = g_strdup_printf("%s%.*s-%u" MM_EXTENSION, folder, stem, name, number);
     }
-    return rename(path, target) == 0 || FAIL_WITH_ERRNO(error, "move", path);
+    return target;
 }
 
 char *folder_spell_status(int status)

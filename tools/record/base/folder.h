@@ -36,8 +36,9 @@ bool folder_create_successor(struct builder **builder, const struct session *ses
 bool folder_close_successor(struct builder *builder, bool is_whole, const char *path,
                             GError **error);
 
-/* Moves a closed profile into a folder, under a name that is not taken there. */
-bool folder_move_profile(const char *path, const char *folder, GError **error);
+/* A path in `folder` that is not taken, with a name like that of the profile at `path`. The caller
+ * frees it. */
+char *folder_find_free_name(const char *folder, const char *path);
 
 /* A wait status as recordings hold it: "3" or "signal 9". The caller frees it. */
 char *folder_spell_status(int status);

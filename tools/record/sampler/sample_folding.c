@@ -22,14 +22,14 @@ struct stack_total {
 
 struct folding {
     struct builder *builder;
-    uint64_t origin;
-    enum folding_purpose purpose;
-    uint64_t total_count;
+    bool is_one_process;
+    struct provenance provenance;
+    struct data_quality data_quality;
+    bool has_shared_thread;
 
+    /* Of the profile that is being read. */
     struct profile *profile;
     struct stack_copier *copier;
-    uint64_t first_kept; /* among the profile's events */
-    uint64_t overwritten;
     /* A profile may have stored one location, and so one stack, many times. */
     GHashTable *location_numbers; /* by location, the first stack entry of an equal one */
     GHashTable *firsts;           /* by a text that spells a location or a stack, likewise */
@@ -90,37 +90,14 @@ static void add_total(GHashTable *totals, uint32_t key, struct stack_total more)
     }
 }
 
-static bool is_kept(const struct folding *folding, const struct event *event, uint64_t index)
+static void fold_event(struct folding *folding, const struct event *event, GHashTable *totals)
 {
-    return index >= folding->first_kept &&
-           (event->is_untimed ||
-            folding->profile->process.monotonic_start + event->start >= folding->origin);
-}
-
-typedef void event_taker(struct folding *folding, const struct event *event, uint64_t index,
-                         void *context);
-
-static uint64_t read_events(struct folding *folding, event_taker *take, void *context)
-{
-    uint64_t index = 0;
-    profile_rewind(folding->profile, FORWARD);
-    for (struct batch batch; profile_read(folding->profile, &batch);)
-        for (size_t i = 0; i < batch.count; i++, index++)
-            if (take)
-                take(folding, &batch.events[i], index, context);
-    return index;
-}
-
-static void fold_event(struct folding *folding, const struct event *event, uint64_t index,
-                       void *totals)
-{
-    if (is_kept(folding, event, index))
-        return;
-    folding->overwritten += index >= folding->total_count;
-    const uint32_t thread = event->thread < MOST_THREADS
+    const uint32_t thread = folding->is_one_process && event->thread < MOST_THREADS
                                 ? profile_thread(folding->profile, event->thread)->id
                                 : SHARED_THREAD;
     const uint32_t stack = number_stack(folding, event->stack);
+    folding->has_shared_thread |= thread == SHARED_THREAD;
+    folding->data_quality.overwritten += !folding->profile->overwritten;
     add_total(
         totals, stack,
         (struct stack_total){thread, stack, event_stack_cost(event), event->count, event->is_wait});
@@ -139,7 +116,6 @@ static void write_total(struct folding *folding, struct stack_total total, build
         builder_add_sample(folding->builder, &part);
         total.cost -= part.cost;
         total.count -= part.count;
-        folding->total_count++;
     }
 }
 
@@ -150,14 +126,14 @@ static int compare_heaviest_first(const void *left, const void *right)
 }
 
 /* The heaviest threads come first, and so keep totals of their own next time. */
-static void write_totals(struct folding *folding, GHashTable *totals, GHashTable *threads)
+static void write_totals(struct folding *folding, GHashTable *totals)
 {
     g_autoptr(GHashTable) cut = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_values(totals), compare_heaviest_first);
     unsigned rank = 0;
     for (const GList *link = sorted; link; link = link->next) {
         const struct stack_total *total = link->data;
-        g_hash_table_add(threads, GUINT_TO_POINTER(total->thread));
+
         /* The frame of time that no sample saw has no callers to lose. */
         if (rank++ < MOST_WHOLE_STACKS || !(total->count || total->is_wait))
             write_total(folding, *total, stack_copier_copy(folding->copier, 0, total->stack));
@@ -176,75 +152,63 @@ static void write_totals(struct folding *folding, GHashTable *totals, GHashTable
     }
 }
 
-static void copy_event(struct folding *folding, const struct event *event, uint64_t index,
-                       void *threads)
-{
-    if (!is_kept(folding, event, index))
-        return;
-    const uint32_t thread = profile_thread(folding->profile, event->thread)->id;
-    const uint64_t shift = folding->origin - folding->profile->process.monotonic_start;
-    struct event copy = *event;
-    copy.start -= event->is_untimed ? 0 : shift;
-    copy.end -= event->is_untimed || event->type != EVENT_INTERVAL ? 0 : shift;
-    g_hash_table_add(threads, GUINT_TO_POINTER(thread));
-    stack_copier_add_sample(folding->copier, 0, &copy, thread);
-}
-
-/* Only the threads that still have events keep their names. */
-static void describe(const struct folding *folding, GHashTable *threads)
+static void describe(struct folding *folding)
 {
     const struct profile *profile = folding->profile;
-    struct builder *builder = folding->builder;
-    for (guint i = 0; i < profile->threads->len; i++) {
+    for (guint i = 0;
+         folding->is_one_process && i < MIN(profile->threads->len, (guint)MOST_THREADS); i++) {
         const struct thread *thread = profile_thread(profile, i);
-        if (!g_hash_table_contains(threads, GUINT_TO_POINTER(thread->id)))
-            continue;
-        builder_add_thread(builder, thread->id);
         if (thread->name)
-            builder_name_thread(builder, thread->id, 0, thread->name);
+            builder_name_thread(folding->builder, thread->id, 0, thread->name);
     }
-    if (g_hash_table_contains(threads, GUINT_TO_POINTER(SHARED_THREAD)))
-        builder_name_thread(builder, SHARED_THREAD, 0, MM_SHARED_THREAD_NAME);
-    provenance_copy(profile, builder);
-    builder_describe_number(builder, MM_FACT_OVERWRITTEN,
-                            profile->overwritten + folding->overwritten);
-    builder_describe_number(builder, MM_FACT_SAMPLE_TOTALS, folding->total_count > 0);
+    provenance_add_profile(&folding->provenance, profile, folding->is_one_process,
+                           folding->builder);
+    provenance_write_costs(profile, folding->builder);
+    const struct data_quality found = data_quality_of(profile);
+    data_quality_merge(&folding->data_quality, &found);
 }
 
-static bool copy_profile(void *context, struct profile *profile, GError **error)
+static bool fold_profile(void *context, struct profile *profile, GError **error)
 {
     (void)error;
     struct folding *folding = context;
-    g_autoptr(GHashTable) location_numbers = folding->location_numbers =
-        g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) firsts = folding->firsts =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GArray) stack_numbers = folding->stack_numbers =
-        g_array_new(FALSE, TRUE, sizeof(uint32_t));
-    g_array_set_size(stack_numbers, NO_STACK + 1);
+    g_hash_table_remove_all(folding->location_numbers);
+    g_hash_table_remove_all(folding->firsts);
+    g_array_set_size(folding->stack_numbers, NO_STACK + 1);
     folding->profile = profile;
     folding->copier = stack_copier_create(folding->builder, profile, NULL);
-    folding->first_kept = folding->total_count;
-    if (folding->purpose == FOLD_OLDER_HALF)
-        folding->first_kept = (folding->total_count + read_events(folding, NULL, NULL)) / 2;
-
     g_autoptr(GHashTable) totals = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
-    read_events(folding, fold_event, totals);
-    folding->total_count = 0;
-    if (folding->purpose != FOLD_FOR_SNAPSHOT)
-        write_totals(folding, totals, threads);
-    read_events(folding, copy_event, threads);
-    describe(folding, threads);
+    profile_rewind(profile, FORWARD);
+    for (struct batch batch; profile_read(profile, &batch);)
+        for (size_t i = 0; i < batch.count; i++)
+            fold_event(folding, &batch.events[i], totals);
+    write_totals(folding, totals);
+    describe(folding);
     stack_copier_destroy(folding->copier);
     return !profile->error;
 }
 
-bool sample_folding_copy(const char *path, struct builder *builder, uint64_t origin,
-                         enum folding_purpose purpose, uint64_t *total_count, GError **error)
+/* Equal stacks of different profiles become one total when the result is folded in its turn. */
+bool sample_folding_add(const GPtrArray *paths, bool is_one_process, struct builder *builder,
+                        GError **error)
 {
-    struct folding folding = {builder, origin, purpose, .total_count = *total_count};
-    const bool is_copied = folder_visit_profile(path, copy_profile, &folding, error);
-    *total_count = folding.total_count;
-    return is_copied;
+    struct folding folding = {
+        builder,
+        is_one_process,
+        .location_numbers = g_hash_table_new(NULL, NULL),
+        .firsts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .stack_numbers = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
+    };
+    bool is_read = true;
+    for (guint i = 0; is_read && i < paths->len; i++)
+        is_read = folder_visit_profile(paths->pdata[i], fold_profile, &folding, error);
+    if (folding.has_shared_thread)
+        builder_name_thread(builder, SHARED_THREAD, 0, MM_SHARED_THREAD_NAME);
+    provenance_write(&folding.provenance, &folding.data_quality, false, NULL, builder);
+    builder_describe_number(builder, MM_FACT_SAMPLE_TOTALS, 1);
+    provenance_finish(&folding.provenance);
+    g_hash_table_unref(folding.location_numbers);
+    g_hash_table_unref(folding.firsts);
+    g_array_unref(folding.stack_numbers);
+    return is_read;
 }

@@ -1,25 +1,24 @@
-/* A profile with a ring is folded whenever it has grown by half the ring's size: it is closed, and
- * goes on in a copy that has its older samples as totals. Without --keep-last or --every there is
- * no ring until the budget is spent. The profile then stays as it is, and a second one has the
- * rest. */
+/* A process with a ring has a new profile for each quarter of the ring's size. Without --keep-last
+ * or
+ * --every there is no ring until the budget is spent, and the profile until then stays as it is. */
 #include "tools/record/sampler/sampled_outputs.h"
-
-#include <stdio.h>
-#include <unistd.h>
 
 #include "counters/clock.h"
 #include "tools/record/base/folder.h"
 #include "tools/record/base/message.h"
-#include "tools/record/sampler/sample_folding.h"
 
 enum {
     RING_PAST_BUDGET = 1 << 20,
     LARGEST_PERIOD_RING = 16 << 20,
+    LEAST_RING_OF_ENDED = 16 << 20, /* in a flight recorder or a period */
+    PARTS_OF_RING = 4,
+    SMALLEST_PART = 48 << 10,
+    /* In nanoseconds. A wait is reported up to this long after it began. */
+    LATEST_REPORT = 1000 * 1000 * 1000,
 };
 
-/* The times of a profile end at 78 hours. Past three quarters of that, its time 0 moves up. */
+/* The times of a profile end at 78 hours. */
 #define OLDEST_PROFILE (MM_LAST_TIME / 4 * 3)
-#define KEPT_AGE (MM_LAST_TIME / 2)
 
 static void clear_profile(void *profile)
 {
@@ -43,6 +42,7 @@ GArray *sampled_outputs_finish(struct sampled_outputs *outputs, GError **error)
 {
     if (outputs->failure)
         g_propagate_error(error, outputs->failure);
+    sample_ring_clear(&outputs->ended);
     g_hash_table_unref(outputs->running);
     g_hash_table_unref(outputs->hints);
     return outputs->profiles;
@@ -124,7 +124,7 @@ static void describe_costs(const struct sampled_outputs *outputs, struct builder
     }
 }
 
-static void create_profile(struct sampled_outputs *outputs, struct sampled_output *output)
+static void start_profile(struct sampled_outputs *outputs, struct sampled_output *output)
 {
     struct builder_process process = identify(output);
     output->meter.size = UINT64_MAX;
@@ -135,6 +135,8 @@ static void create_profile(struct sampled_outputs *outputs, struct sampled_outpu
     if (output->has_failed)
         return;
     describe_costs(outputs, output->builder);
+    builder_describe(output->builder, MM_FACT_PART, output->ring_size ? "yes" : NULL);
+    g_ptr_array_foreach(output->notes, write_note, output->builder);
     jit_code_init(&output->jit, outputs->resolver, output->process, output->program,
                   output->builder);
     GHashTableIter threads;
@@ -145,14 +147,6 @@ static void create_profile(struct sampled_outputs *outputs, struct sampled_outpu
         thread->last_stack = 0;
         thread->is_named = false;
     }
-}
-
-static void start_profile(struct sampled_outputs *outputs, struct sampled_output *output)
-{
-    create_profile(outputs, output);
-    g_ptr_array_foreach(output->notes, write_note, output->builder);
-    output->folding_size = output->ring_size;
-    output->total_count = 0;
 }
 
 /* Returns its path, which the caller frees. */
@@ -180,57 +174,31 @@ static void end_profile(struct sampled_outputs *outputs, struct sampled_output *
         return;
     const struct sampled_profile profile = {close_profile(outputs, output), output->process,
                                             output->start, mmrec_monotonic_now()};
-    g_array_append_val(outputs->profiles, profile);
+    if (output->ring_size)
+        sample_ring_add(&output->ring, profile.path);
+    else
+        g_array_append_val(outputs->profiles, profile);
 }
 
-/* Folding */
+/* Rings */
 
-static void write_snapshot(const struct sampled_outputs *outputs,
-                           const struct sampled_output *output, const char *source,
-                           struct sample_saving *saving)
+static void bound(const struct sampled_outputs *outputs, struct sample_ring *ring, uint64_t size,
+                  struct builder_process process)
 {
-    struct builder *builder;
-    const struct builder_process process = identify(output);
-    if (!folder_create_profile(&builder, saving->folder, &process, &saving->failure))
-        return;
-    describe_costs(outputs, builder);
-    sample_folding_copy(source, builder, output->start, FOLD_FOR_SNAPSHOT,
-                        &(uint64_t){output->total_count}, &saving->failure);
-    const int failure = builder_close(builder);
-    if (failure)
-        error_set(&saving->failure, -failure, "%s", builder_explain(failure));
+    g_autoptr(GError) failure = NULL;
+    if (!sample_ring_bound(ring, size, outputs->session->folder, &process, &failure))
+        say("cannot add up the older samples of %s, so they stay as they are: %s", process.program,
+            failure->message);
 }
 
-/* The earlier profile goes by a name that readers pass over, so that nothing ever counts twice.
- * With `snapshot`, no more samples are added up. */
-static void fold(struct sampled_outputs *outputs, struct sampled_output *output, uint64_t start,
-                 struct sample_saving *snapshot)
+static void end_part(struct sampled_outputs *outputs, struct sampled_output *output, uint64_t time)
 {
-    const uint64_t room = output->folding_size - MIN(output->meter.spent, output->folding_size);
-    g_autofree char *path = close_profile(outputs, output);
-    g_autofree char *earlier = g_strconcat(path, ".folding", NULL);
-    if (rename(path, earlier) != 0) {
-        output->has_failed = true;
-        error_set_from_errno(&outputs->failure, "rename", path);
-        return;
-    }
-    if (snapshot)
-        write_snapshot(outputs, output, earlier, snapshot);
-    output->start = start;
-    create_profile(outputs, output);
-    if (output->has_failed) {
-        rename(earlier, path);
-        return;
-    }
-    if (!sample_folding_copy(earlier, output->builder, start,
-                             snapshot ? FOLD_NOTHING : FOLD_OLDER_HALF, &output->total_count,
-                             &outputs->failure))
-        builder_add_doubt(output->builder, BUILDER_INCOMPLETE,
-                          "its earlier samples could not be read");
-    unlink(earlier);
-    /* The totals may be larger than the ring, and copying them must not come to dominate. */
-    const uint64_t size = output->meter.spent;
-    output->folding_size = size + (snapshot ? room : MAX(output->ring_size / 2, size / 4));
+    builder_describe(output->builder, MM_FACT_PART, "yes");
+    end_profile(outputs, output);
+    output->ring_size = output->ring_size ? output->ring_size : RING_PAST_BUDGET;
+    bound(outputs, &output->ring, output->ring_size - output->ring_size / PARTS_OF_RING,
+          identify(output));
+    output->start = MAX(output->start + LATEST_REPORT, time) - LATEST_REPORT;
 }
 
 static bool is_budget_spent(const struct sampled_outputs *outputs, struct sampled_output *output)
@@ -246,16 +214,13 @@ static bool is_budget_spent(const struct sampled_outputs *outputs, struct sample
 bool sampled_outputs_prepare(struct sampled_outputs *outputs, struct sampled_output *output,
                              uint64_t time)
 {
-    const bool is_old = time > output->start + OLDEST_PROFILE;
-    if (output->builder && !output->ring_size && time &&
-        (is_old || is_budget_spent(outputs, output))) {
-        end_profile(outputs, output);
-        output->start = MAX(output->start, time);
-        output->ring_size = RING_PAST_BUDGET;
-    } else if (output->builder && output->ring_size &&
-               (is_old || output->meter.spent >= output->folding_size)) {
-        fold(outputs, output, is_old ? time - KEPT_AGE : output->start, NULL);
-    }
+    if (output->builder && time &&
+        (time > output->start + OLDEST_PROFILE ||
+         (output->ring_size
+              ? output->meter.spent >= MAX(output->ring_size / PARTS_OF_RING, SMALLEST_PART)
+              : is_budget_spent(outputs, output))))
+        end_part(outputs, output, time);
+
     if (!output->builder && !output->has_failed)
         start_profile(outputs, output);
     return output->builder;
@@ -291,9 +256,10 @@ void sampled_outputs_open(struct sampled_outputs *outputs, const struct journal_
     start_profile(outputs, output);
 }
 
-void sampled_outputs_close(struct sampled_outputs *outputs, struct sampled_output *output)
+static void close_output(struct sampled_outputs *outputs, struct sampled_output *output)
 {
     end_profile(outputs, output);
+    sample_ring_take(&outputs->ended, &output->ring);
     g_hash_table_remove(outputs->running, GUINT_TO_POINTER(output->process));
     g_hash_table_unref(output->threads);
     g_ptr_array_unref(output->notes);
@@ -302,19 +268,23 @@ void sampled_outputs_close(struct sampled_outputs *outputs, struct sampled_outpu
     g_free(output);
 }
 
+void sampled_outputs_close(struct sampled_outputs *outputs, struct sampled_output *output)
+{
+    const struct record_request *request = outputs->session->request;
+    const uint64_t size = request->keep_last || request->period
+                              ? MAX(output->ring_size, (uint64_t)LEAST_RING_OF_ENDED)
+                              : RING_PAST_BUDGET;
+    const struct builder_process others = {"[other processes]", .monotonic_start = output->start};
+    close_output(outputs, output);
+    if (outputs->ended.size > 2 * size)
+        bound(outputs, &outputs->ended, size, others);
+}
+
 void sampled_outputs_close_all(struct sampled_outputs *outputs)
 {
     g_autoptr(GList) running = g_hash_table_get_values(outputs->running);
     for (const GList *link = running; link; link = link->next)
-        sampled_outputs_close(outputs, link->data);
-}
-
-static void move_profiles(struct sampled_outputs *outputs, struct sample_saving *saving)
-{
-    for (guint i = 0; i < outputs->profiles->len; i++)
-        folder_move_profile(g_array_index(outputs->profiles, struct sampled_profile, i).path,
-                            saving->folder, &saving->failure);
-    g_array_set_size(outputs->profiles, 0);
+        close_output(outputs, link->data);
 }
 
 void sampled_outputs_save(struct sampled_outputs *outputs, struct sample_saving *saving,
@@ -326,11 +296,15 @@ void sampled_outputs_save(struct sampled_outputs *outputs, struct sample_saving 
         if (saving->is_period) {
             end_profile(outputs, output);
             output->start = time;
-        } else if (output->builder) {
-            fold(outputs, output, output->start, saving);
+            sample_ring_move(&output->ring, saving->folder, &saving->failure);
+            continue;
         }
+        if (output->builder)
+            end_part(outputs, output, time);
+        if (!saving->failure)
+            sample_ring_copy(&output->ring, saving->folder, &saving->failure);
     }
     if (saving->is_period)
-        move_profiles(outputs, saving);
+        sample_ring_move(&outputs->ended, saving->folder, &saving->failure);
     sem_post(&saving->done);
 }

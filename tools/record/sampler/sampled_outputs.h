@@ -7,6 +7,7 @@
 
 #include "tools/record/base/engine.h"
 #include "tools/record/sampler/jit_code.h"
+#include "tools/record/sampler/sample_ring.h"
 #include "tools/record/sampler/tasks/journal.h"
 
 /* A profile that has been closed. */
@@ -33,7 +34,7 @@ struct recorded_thread {
 
 /* A process, from its fork or exec to its next exec or its end. */
 struct sampled_output {
-    struct builder *builder; /* NULL between periods, and if the profile could not be created */
+    struct builder *builder; /* NULL between profiles, and if the profile could not be created */
     uint32_t process;
     uint64_t start;      /* the profile's time 0 */
     GHashTable *threads; /* of struct recorded_thread, by the system's id */
@@ -46,17 +47,17 @@ struct sampled_output {
     struct mmrec_budget meter; /* of the profile's size; it sets no limit */
     uint64_t charged;          /* how much of that the recording's budget knows of */
     uint64_t ring_size;        /* for the newest samples, or 0 to keep all */
-    uint64_t folding_size;     /* at which the profile is folded next */
-    uint64_t total_count;      /* see sample_folding_copy() */
+    struct sample_ring ring;   /* the earlier profiles, with a ring_size */
 };
 
 struct sampled_outputs {
     const struct session *session;
     const char *sampler;
     struct resolver *resolver;
-    GHashTable *running; /* by process */
-    GHashTable *hints;   /* that the user has been given */
-    GArray *profiles;    /* of struct sampled_profile: those in the session's folder */
+    GHashTable *running;      /* by process */
+    GHashTable *hints;        /* that the user has been given */
+    GArray *profiles;         /* of struct sampled_profile: those that are in no ring */
+    struct sample_ring ended; /* the rings of the processes that have ended */
     GError *failure;
 };
 

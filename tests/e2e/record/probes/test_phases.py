@@ -1,6 +1,7 @@
 """With no options, the samples choose the long-running functions, and those get probes."""
 
 import json
+import shutil
 
 from record.probes.probing import ProbeCase, build
 from recording import outline
@@ -60,6 +61,9 @@ class Phases(ProbeCase):
     def test_a_probe_that_is_hot_is_removed(self):
         profile, = self.phases("--save-functions", "set", program(), "hot")
         self.assertLess(self.counts(profile)["p_hot"], 1000)
+        main = profile.events[-1]
+        self.assertLess(max(event.end for event in profile.events if event.text == "p_hot"),
+                        main.end - 250e6)
         self.assertNotIn("p_hot", (self.folder / "set").read_text())
 
     def test_a_later_process_has_the_probes_with_no_samples_of_its_own(self):
@@ -81,6 +85,17 @@ class Phases(ProbeCase):
 
     def test_no_code_changes_in_a_process_with_anonymous_executable_memory(self):
         self.assertEqual((self.phases(program(), "jit"), self.done.stdout), ([], "0\n"))
+
+    def test_a_long_call_in_generated_code_is_passed_over(self):
+        self.assertEqual(self.phases(program(), "generated"), [])
+
+    def test_a_library_that_was_written_over_gets_none_of_its_earlier_probes(self):
+        first, second = (build("versions.c", "-O0", "-fcf-protection=none", "-shared", "-fpic",
+                               f"-DLIBRARY={number}", name="libversion.so") for number in (1, 2))
+        shutil.copy(first, self.folder)
+        user = build("versions.c", f"-L{self.folder}", f"-Wl,-rpath,{self.folder}", "-lversion")
+        self.phases("sh", "-c", '"$0" && cat "$1" >libversion.so && "$0"', user, second)
+        self.assertEqual(self.done.stdout, "intact\n")
 
     def test_the_probes_go_when_it_gets_such_memory(self):
         self.assertEqual(len(self.phases(program(), "late-jit")), 1)

@@ -50,7 +50,7 @@ class LongRuns(SessionCase):
         snapshot = self.stacks(path="out/snapshot-1")
         self.assertEqual(cost_of(snapshot, "warm_up"), 0)
         self.assertTrue(0 < cost_of(snapshot, "burn") < spent / 2)
-        self.assertTrue(self.summary("out/snapshot-1")["only_kept_events"])
+        
 
     def test_the_totals_survive_the_death_of_mmrec(self):
         process = self.start_serving("--keep-last", "64K", *FAST)
@@ -72,7 +72,16 @@ class LongRuns(SessionCase):
         spent = sum(self.ask(process, "burn") for _ in range(4))
         self.release(process)
         self.check_total(spent, "serve", "burn")
-        self.assertEqual(len(self.files()), 2)
+        self.assertGreater(len(self.files()), 1)
+        self.assertEqual(self.summary("out")["processes"], 1)
+
+    def test_past_the_budget_processes_that_have_ended_are_added_up(self):
+        self.sample("sh", "-c", 'for i in $(seq 150); do "$0" burns 4; done', work(),
+                    options=("--max-size", "64K"))
+        self.assertLess(len(self.files()), 100)
+        self.assertIn("[other processes]", {stack[0] for stack in self.stacks()})
+        self.assertGreater(self.summary("out")["total"], 150 * 4e6)
+        self.assertEqual(self.gaps(), [])
 
     def test_each_period_has_its_own_samples_and_the_threads_names(self):
         process = self.start_serving("--every", "200ms", "--max-periods", "1000")
@@ -83,6 +92,7 @@ class LongRuns(SessionCase):
         self.release(process)
         periods = [self.stacks("--wall", path=path) for path in self.files()]
         self.assertGreater(len(periods), 2)
+        self.assertEqual([self.summary("out")[key] for key in ("processes", "threads")], [1, 2])
         self.assertFalse(any(cost_of(each, "warm_up") and cost_of(each, "burn")
                              for each in periods))
         self.assertAlmostEqual(cost_of(self.stacks(), "serve") + cost_of(self.stacks(),

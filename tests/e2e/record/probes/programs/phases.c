@@ -61,6 +61,20 @@ static void run_hot(void)
 {
     for (int was_probed = 0; !was_probed || is_probed(p_hot); was_probed |= is_probed(p_hot))
         p_hot();
+    usleep(300000);
+}
+
+/* Calls a long function from code that has no file. */
+static void run_generated_code(void)
+{
+    static const unsigned char call[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3};
+    void *code =
+        mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void (*generated)(void (*)(void));
+    memcpy(code, call, sizeof call);
+    memcpy(&generated, &code, sizeof code);
+    milliseconds = 600;
+    generated(p_phase);
 }
 
 static void start_another(void)
@@ -125,6 +139,7 @@ int main(int count, char **words)
                                                 {"jit", generate_code_first},
                                                 {"late-jit", generate_code_later},
                                                 {"tracer", show_tracer},
+                                                {"generated", run_generated_code},
                                                 {NULL, NULL}};
     self = words[0];
     alarm(100);
