@@ -36,7 +36,7 @@ static void cut_batch(struct batch_filter *base, struct batch *batch)
                 batch->events[kept++] = *event;
         } else if (event->type == EVENT_VALUE) {
             filter->tally.untimed_values++;
-        } else {
+        } else if (event->type != EVENT_INTERVAL) { /* which is a wait that is no cost */
             filter->tally.untimed_costs++;
         }
     }

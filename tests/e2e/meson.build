@@ -79,7 +79,7 @@ further_suites = {
     'summary.summarize',
   ],
   'recorder': ['arm64_sampling', 'command', 'service'],
-  'threaded': ['mm.ahead', 'totals'],
+  'threaded': ['mm.ahead', 'report.page_data', 'totals'],
 }
 
 # These take longest. They start first, so that no core idles while the last test runs.

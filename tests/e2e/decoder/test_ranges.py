@@ -50,6 +50,13 @@ class Ranges(PerfCase):
         self.assertEqual([summary["values"][0][key] for key in ("min", "max")], [10, 19])
         self.assertIn("leaves out values and counts that have no time (1)", done.stderr)
 
+    def test_waits_without_a_time_are_missed_only_where_waits_are_costs(self):
+        profile = sampled().samples("main;f", 10, cost=100).wait("main;[wait]", 500)
+        path = self.save(profile)
+        self.assertEqual(self.mmprof("summarize", "--to", "1s", path).stderr, "")
+        self.assertIn("costs that have no time",
+                      self.mmprof("summarize", "--wall", "--to", "1s", path).stderr)
+
     def test_a_sample_counts_whole_and_a_wait_for_its_part(self):
         profile = sampled().samples("main;f", 10, cost=100).wait("main;[wait read]", 5000, 1000)
         self.save(profile)

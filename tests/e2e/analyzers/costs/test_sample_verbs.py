@@ -113,7 +113,8 @@ class Editing(ReaderCase):
     def test_samples_are_not_merged_into_intervals_of_the_same_counter(self):
         clock = {"name": "task-clock", "units": [["ns", 1]]}
         scopes = self.save(recorded(counter=clock).interval("scope", 0, 9), "a.mm_profdata")
-        copy = self.save(sampled(facts={"sample_counter": "task-clock"}).samples("main", 1))
+        of_perf = {"costs": "samples", "sample_counter": "task-clock"}
+        copy = self.save(recorded(facts=of_perf).samples("main", 1))
         self.assert_refused("export", "-f", "mm", "-o", "out", scopes, copy, status=4,
                             saying="both samples and intervals")
 
