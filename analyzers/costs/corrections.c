@@ -55,8 +55,8 @@ bool corrections_init(struct corrections *corrections, struct profile *profile,
     g_array_set_clear_func(corrections->threads, finish_thread);
     if (!sums || corrections->uses_sums)
         return true;
-    profile->lacks_totals |=
-        sums->is_whole ? profile->overwritten > 0 : range->own.to > profile_detail_end(profile);
+    profile->lacks_totals |= sums->is_whole ? profile->overwritten > 0
+                                            : range && range->own.to > profile_detail_end(profile);
     for (unsigned i = 0; !sums->is_whole && i < sums->threads->len; i++) {
         const struct thread_sums *own = profile_sums_thread(sums, i);
         struct thread_corrections *thread = find_thread(corrections, own->thread);

@@ -28,7 +28,7 @@ bool corrections_init(struct corrections *corrections, struct profile *profile,
 bool corrections_finish(struct corrections *corrections, GError **error);
 
 /* Stands in for the visitor's `leave`. */
-void corrections_leave(void *context, const struct frame *frame);
+void corrections_leave(void *context, const struct frame *left);
 void corrections_drop_summed(const struct corrections *corrections, struct batch *batch);
 
 /* Passes events that are made up to the visitor's `relabel` and `prepare`. */

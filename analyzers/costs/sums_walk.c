@@ -174,8 +174,8 @@ uint64_t sums_walk(struct corrections *corrections, const struct thread_sums *su
 {
     const struct profile *profile = corrections->profile;
     const uint32_t cut_node = sums->stacks->len + 1;
-    g_autofree struct sum_node *nodes = g_new0(struct sum_node, cut_node + 1);
-    g_autofree struct event *events = g_new(struct event, cut_node + 1);
+    struct sum_node *nodes = g_new0(struct sum_node, cut_node + 1);
+    struct event *events = g_new(struct event, cut_node + 1);
     g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) open_labels = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) frames = g_array_new(false, true, sizeof(struct frame));
@@ -189,6 +189,8 @@ uint64_t sums_walk(struct corrections *corrections, const struct thread_sums *su
         make_interval(profile, sums, names_intern(&profile->catalog->labels, MM_FRAME_CUT));
     if (corrections_prepare(corrections, events + 1, cut_node))
         descend(&walk);
+    g_free(nodes);
+    g_free(events);
     const struct visitor *visitor = corrections->visitor;
     for (unsigned i = 0; visitor->point_sum && i < sums->points->len; i++)
         visitor->point_sum(corrections->context, &g_array_index(sums->points, struct point_sum, i));

@@ -112,8 +112,10 @@ static int create_files(struct mmrec_profiler **profiler, struct mmrec_options *
 static uint64_t find_budget_size(const struct mmrec_options *options,
                                  const struct mmrec_budget *shared)
 {
-    if (options->max_size || shared)
-        return options->max_size ? options->max_size : shared->size;
+    if (options->max_size)
+        return options->max_size;
+    if (shared)
+        return shared->size;
     int folder = mmrec_system_open(request.directory, O_RDONLY);
     uint64_t size = mmrec_budget_default(folder);
     mmrec_system_close(folder);
@@ -148,7 +150,7 @@ static int open_profile(struct mmrec_process *process, struct mmrec_options want
     mmrec_options_complete(&options);
     struct mmrec_profiler *profiler = NULL;
     int error = create_files(&profiler, &options);
-    if (!error)
+    if (profiler)
         error = bound(&profiler, &wanted);
     /* The program that calls mmrec_start hears of a failure itself. */
     if (error && (mmrec_service_owns(request.directory) || options.process_id != request.process))

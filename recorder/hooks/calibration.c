@@ -12,6 +12,7 @@
 enum {
     CALLS = 128, /* in a round */
     ROUNDS = 9,
+    EVENTS_SIZE = (CALLS + 1) * MMREC_EVENT_SIZE,
     MOST_WARMING_READS = 10000,
     PICOSECONDS = 1000,
 };
@@ -21,13 +22,11 @@ struct cost {
     uint64_t outside;
 };
 
-/* The sums come last, since they end in their path. */
 struct trial {
     struct mmrec_lane lane;
     struct mmrec_side_lane shared;
     _Atomic uint32_t published;
-    _Alignas(
-        64) unsigned char events[sizeof(struct mmrec_side_chunk) + (CALLS + 1) * MMREC_EVENT_SIZE];
+    _Alignas(64) unsigned char events[sizeof(struct mmrec_side_chunk) + EVENTS_SIZE];
     struct mmrec_side_summing summing;
     struct mmrec_side_table table;
     struct mmrec_side_node side_node;
@@ -36,7 +35,7 @@ struct trial {
     mmrec_side_word counts[MMREC_OCTAVE_SIZE];
     struct mmrec_sum_slot slots[2];
     uint64_t hook_mark;
-    _Alignas(64) unsigned char sums[sizeof(struct mmrec_sums) + 2 * sizeof(void *)];
+    _Alignas(uint64_t) unsigned char sums[sizeof(struct mmrec_sums) + 2 * sizeof(void *)];
 };
 
 MMREC_THREAD_LOCAL struct mmrec_lane *mmrec_trial_lane;
@@ -124,7 +123,7 @@ static void set_up_sums(struct trial *trial, bool has_ring)
     sums->table = &trial->table;
     sums->path[0] = &sums->root;
     sums->ring.chunk.side = (void *)trial->events;
-    sums->ring.capacity = has_ring ? (CALLS + 1) * MMREC_EVENT_SIZE : 0;
+    sums->ring.capacity = has_ring ? EVENTS_SIZE : 0;
     sums->ring.epoch = trial->shared.last_time;
 }
 

@@ -241,6 +241,7 @@ MMREC_OWN_FRAME static void add_deferred_scopes(struct mmrec_lane *lane,
         (uint32_t)mmrec_smaller(lane->shared->depth, MMREC_DEEPEST_PATH - MMREC_MOST_DEFERRED);
     uint64_t starts[MMREC_MOST_DEFERRED], epoch = mmrec_lane_epoch(lane);
     uint64_t end = mmrec_word_get(&sums->table->end);
+    mmrec_side_word no_entry = 0;
     for (uint32_t at = size, open = 0; at;) {
         struct mmrec_raw_event event = mmrec_event_decode(groups + (at -= MMREC_EVENT_SIZE));
         if (event.kind != lane->scope_kind)
@@ -250,7 +251,7 @@ MMREC_OWN_FRAME static void add_deferred_scopes(struct mmrec_lane *lane,
         struct mmrec_sum_node *node = mmrec_sums_find_slowly(lane, base + open, event.id);
         end = epoch + event.b > end ? epoch + event.b : end;
         uint64_t duration = event.b - event.a;
-        mmrec_sums_add_call(sums, node->side, &(mmrec_side_word){0}, duration, duration, end);
+        mmrec_sums_add_call(sums, node->side, &no_entry, duration, duration, end);
         add_rest(lane, node, base + open, duration, duration, false);
         starts[open++] = event.a;
         sums->path[base + open] = node;

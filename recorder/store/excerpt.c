@@ -126,10 +126,11 @@ static int write_from_view(struct excerpt *excerpt)
 
 static int write_file(struct excerpt *excerpt)
 {
+    _Atomic uint32_t never = 0;
     int error = -EBADMSG;
     for (int attempt = 0; error == -EBADMSG && attempt < MOST_ATTEMPTS; attempt++) {
         if (attempt)
-            mmrec_system_wait(&(_Atomic uint32_t){0}, 0, (uint64_t)attempt * MMREC_MILLISECOND / 4);
+            mmrec_system_wait(&never, 0, (uint64_t)attempt * MMREC_MILLISECOND / 4);
         int side = mmrec_file_get(&excerpt->store->side);
         error = side < 0 ? side : mmrec_side_view_init(&excerpt->view, side, true);
         if (!error)

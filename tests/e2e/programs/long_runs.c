@@ -14,6 +14,7 @@
 static _Atomic long seconds_ahead;
 static int (*real_clock_gettime)(clockid_t, struct timespec *);
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 __attribute__((visibility("default"))) int clock_gettime(clockid_t clock, struct timespec *now)
 {
     if (!real_clock_gettime)
@@ -240,7 +241,7 @@ static void through_the_api(char **arguments)
 static void *count_for_ever(void *counts)
 {
     static _Atomic int threads;
-    _Atomic long *begun = (_Atomic long *)counts + 8 * threads++;
+    _Atomic long *begun = (_Atomic long *)counts + 8L * threads++;
     for (long id = 0; id < LONG_MAX; id++) {
         ++*begun;
         MMREC_SCOPE_NUMBER("outer", id);

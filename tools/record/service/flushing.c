@@ -178,8 +178,10 @@ static bool serve_snapshot(struct flushing *flushing, struct mmrec_pace *pace, b
 {
     struct mmrec_control *control = flushing->store.control;
     struct snapshot_requests *requests = flushing->snapshots;
-    if (!flushing->ticket &&
-        (flushing->ticket = mmrec_control_take_snapshot(control, pace, at_once))) {
+    const uint32_t ticket =
+        flushing->ticket ? 0 : mmrec_control_take_snapshot(control, pace, at_once);
+    if (ticket) {
+        flushing->ticket = ticket;
         flushing->snapshot_number =
             requests ? snapshot_requests_add(requests, control->snapshots.is_trigger, 0) : 0;
         if (!flushing->snapshot_number) {
