@@ -161,7 +161,7 @@ static void probe_modules(struct collector *collector, struct process_image *ima
         image->is_late |= !is_held && (has_new_probes || is_unknown);
     }
     return_sites_forget_unlinked(&collector->planner, image);
-    if (image->uses_mmrec)
+    if (image->uses_mmrec && collector->observer.merges_scopes)
         pairing_report_clocks(image->pairing);
 }
 
@@ -297,7 +297,7 @@ static void pair_hits(struct collector *collector, struct hit_batch *batch, uint
 {
     struct hit hit;
     for (const char *captured; (captured = hit_batch_next(batch, &hit));) {
-        const struct process_image *image = find_paired(collector, hit.image);
+        struct process_image *image = find_paired(collector, hit.image);
         if (!image)
             continue;
         if (hit.return_address && hit.roles & ROLE_EXIT &&
@@ -305,7 +305,10 @@ static void pair_hits(struct collector *collector, struct hit_batch *batch, uint
             hit.return_address = 0;
         pairing_add(image->pairing, &hit, planner_find_site(&collector->planner, &hit), captured,
                     now);
+        collector->paired_until = hit.time;
+        collector->observer.end_hit(collector->observer.context, image);
     }
+    collector->paired_until = now;
     g_autoptr(GList) images = g_hash_table_get_values(collector->paired);
     for (const GList *link = images; link; link = link->next) {
         struct process_image *image = link->data;
@@ -326,6 +329,15 @@ void collector_serve(struct collector *collector)
     pair_hits(collector, &batch, now);
     close_unused_files(collector, now);
     g_byte_array_unref(batch.bytes);
+}
+
+/* A wait is reported when it is over, so until then its time is not known to be the call's own. */
+void collector_report_progress(const struct collector *collector, const struct process_image *image)
+{
+    const struct probe_settings *settings = collector->planner.choice.settings;
+    if (image->pairing && !settings->counter && !settings->records_waits)
+        pairing_report_progress(image->pairing,
+                                MIN(collector->paired_until, image->end ? image->end : UINT64_MAX));
 }
 
 /* The course of a recording */

@@ -16,12 +16,16 @@ struct collector_observer {
     /* For learned probes; see struct pairing_setup. */
     void (*list_sampled_calls)(void *context, const struct process_image *image, GArray *calls);
     void *context;
+    /* Follows each hit, once the calls are in a state that may be saved. */
+    void (*end_hit)(void *context, struct process_image *image);
+    bool merges_scopes; /* so an image that uses libmmrec has to give PAIRED_CLOCK events */
 };
 
 struct collector {
     struct planner planner;
     GPtrArray *images; /* in the order of their starts; a closed one stays if it had trouble */
     uint64_t start, end;
+    uint64_t paired_until; /* in wall time: the hits before it have been passed on */
     pid_t root;
     struct pairing_setup pairing;
     bool is_calibrated; /* pairing.trap_costs have been measured */
@@ -64,6 +68,10 @@ struct process_image *collector_find_image(const struct collector *collector, pi
 /* Readable when there is something to serve. */
 int collector_descriptor(const struct collector *collector);
 void collector_serve(struct collector *collector);
+
+/* Has an image's open calls give their PAIRED_PROGRESS, where their time is known between hits. */
+void collector_report_progress(const struct collector *collector,
+                               const struct process_image *image);
 
 /* For each stop that waitpid reports. Returns whether the thread stays stopped, for job control. */
 bool collector_resume(struct collector *collector, pid_t thread, int status);

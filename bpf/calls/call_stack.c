@@ -43,6 +43,8 @@ void call_stack_init(struct call_stack *stack, uint32_t thread, const struct cal
 static void emit(const struct call_stack *stack, struct paired_event event)
 {
     event.thread = stack->thread;
+    event.name = event.name ? event.name : event.text;
+    event.lag = stack->real - stack->now;
     stack->output->setup->take_event(stack->output->context, &event);
 }
 
@@ -72,7 +74,8 @@ static void catch_up(struct call_stack *stack)
 {
     if (stack->now == stack->real)
         return;
-    emit(stack, (struct paired_event){PAIRED_OVERHEAD, .start = stack->now, .end = stack->real});
+    emit(stack, (struct paired_event){PAIRED_OVERHEAD, MM_KIND_OVERHEAD, MM_FRAME_OVERHEAD,
+                                      .start = stack->now, .end = stack->real});
     stack->now = stack->real;
 }
 
@@ -104,8 +107,9 @@ static void close_top(struct call_stack *stack, uint64_t end, bool is_inferred, 
                                       ? call_text_add_results(probe, text, results)
                                       : NULL;
         is_inferred |= frame->call->spans_loss;
-        emit(stack, (struct paired_event){PAIRED_INTERVAL, kind_of(probe), longer ? longer : text,
-                                          .start = frame->start, end, is_inferred});
+        emit(stack,
+             (struct paired_event){PAIRED_INTERVAL, kind_of(probe), longer ? longer : text,
+                                   .start = frame->start, end, is_inferred, .name = probe->label});
         g_free(frame->text);
         g_rc_box_release(frame->call);
         g_array_set_size(stack->frames, stack->frames->len - 1);
@@ -140,6 +144,13 @@ static bool is_tail_callee(const struct paired_frame *frame, const struct matche
            matched->match.key.place == frame->call->key.place;
 }
 
+static void emit_wait(const struct call_stack *stack, struct paired_event wait)
+{
+    emit(stack, (struct paired_event){PAIRED_BEGIN, wait.kind, wait.text, .start = wait.start,
+                                      .end = wait.start});
+    emit(stack, wait);
+}
+
 static void settle_jump(struct call_stack *stack, const struct matched_hit *next)
 {
     struct paired_frame *frame = top_frame(stack);
@@ -152,7 +163,7 @@ static void settle_jump(struct call_stack *stack, const struct matched_hit *next
     else
         close_top(stack, frame->jump_time, true, NULL);
     for (guint i = 0; i < stack->waits->len; i++)
-        emit(stack, g_array_index(stack->waits, struct paired_event, i));
+        emit_wait(stack, g_array_index(stack->waits, struct paired_event, i));
     g_array_set_size(stack->waits, 0);
 }
 
@@ -256,10 +267,15 @@ static void take_site(struct call_stack *stack, struct matched_hit *matched)
         const struct paired_frame frame = {g_steal_pointer(&matched->match.opened), probe,
                                            g_steal_pointer(&matched->text), .start = stack->now};
         g_array_append_val(stack->frames, frame);
+        emit(stack, (struct paired_event){
+                        PAIRED_BEGIN, kind_of(probe), frame.text ? frame.text : probe->label,
+                        .start = stack->now, .end = stack->now,
+                        .is_labelled_at_end = probe->label_result, .name = probe->label});
     } else if (matched->match.opened) {
-        emit(stack, (struct paired_event){PAIRED_INSTANT, kind_of(probe),
-                                          matched->text ? matched->text : probe->label,
-                                          .start = stack->now, .end = stack->now});
+        emit(stack,
+             (struct paired_event){PAIRED_INSTANT, kind_of(probe),
+                                   matched->text ? matched->text : probe->label,
+                                   .start = stack->now, .end = stack->now, .name = probe->label});
     }
     if (matched->match.closes)
         leave(stack, matched);
@@ -281,7 +297,7 @@ static void take_wait(struct call_stack *stack, const struct hit *hit)
     if (frame && frame->state == FRAME_JUMPED && !frame->return_address)
         g_array_append_val(stack->waits, wait);
     else
-        emit(stack, wait);
+        emit_wait(stack, wait);
 }
 
 void call_stack_take(struct call_stack *stack, struct matched_hit *matched)
@@ -301,6 +317,17 @@ void call_stack_take(struct call_stack *stack, struct matched_hit *matched)
     if (!stack->frames->len && !stack->output->reports_clocks &&
         stack->real - stack->now >= LONGEST_LAG)
         catch_up(stack);
+}
+
+/* A call that has jumped may turn out to have ended there. */
+void call_stack_report_progress(const struct call_stack *stack, uint64_t real)
+{
+    const struct paired_frame *frame = top_frame(stack);
+    if (!frame || may_have_returned(frame) || (frame->state == FRAME_JUMPED && !frame->is_watched))
+        return;
+    struct call_stack later = *stack;
+    advance(&later, real);
+    emit(stack, (struct paired_event){PAIRED_PROGRESS, .start = later.now, .end = later.now});
 }
 
 void call_stack_finish(struct call_stack *stack, const struct matched_hit *last)

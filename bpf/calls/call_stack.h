@@ -12,10 +12,12 @@
 #include "bpf/calls/matching.h"
 
 enum paired_type {
-    PAIRED_INTERVAL,
+    PAIRED_BEGIN,    /* of an interval; its `text` stays valid until that has ended */
+    PAIRED_INTERVAL, /* ends the latest PAIRED_BEGIN that is open */
     PAIRED_ESTIMATE, /* an interval that starts at a sample, and so may overlap earlier ones */
     PAIRED_INSTANT,
     PAIRED_OVERHEAD,
+    PAIRED_PROGRESS,  /* the open calls have lasted until `end` */
     PAIRED_CLOCK,     /* at the real time `end`, the thread's clock read `start` */
     PAIRED_THREAD_END /* `text` is its name, or NULL */
 };
@@ -26,7 +28,10 @@ struct paired_event {
     const char *text; /* valid UTF-8, and only during the visit */
     uint32_t thread;
     uint64_t start, end;
-    bool is_unfinished; /* its end is inferred */
+    bool is_unfinished;      /* its end is inferred */
+    bool is_labelled_at_end; /* by its return value */
+    const char *name;        /* its label, unless a value takes that place; it stays valid */
+    uint64_t lag;            /* of the thread's clock: the overhead that has had no interval yet */
 };
 
 /* A call of a probed function that a thread's latest sample has on its stack. */
@@ -78,6 +83,9 @@ void call_stack_init(struct call_stack *stack, uint32_t thread, const struct cal
 bool call_stack_is_in_doubt(const struct call_stack *stack, const struct matched_hit *matched);
 /* May take over the hit's `text` and `opened`. */
 void call_stack_take(struct call_stack *stack, struct matched_hit *matched);
+
+/* Gives a PAIRED_PROGRESS, if the thread is inside a call and has had no hit until `real`. */
+void call_stack_report_progress(const struct call_stack *stack, uint64_t real);
 
 /* Ends the open calls at the thread's last hit. They are unfinished if that has ROLE_KILLED. */
 void call_stack_finish(struct call_stack *stack, const struct matched_hit *last);

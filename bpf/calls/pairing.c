@@ -138,6 +138,17 @@ void pairing_expire(struct pairing *pairing, uint64_t arrival)
         take_waiting(pairing, link->data, arrival);
 }
 
+void pairing_report_progress(const struct pairing *pairing, uint64_t real)
+{
+    GHashTableIter threads;
+    g_hash_table_iter_init(&threads, pairing->threads);
+    for (void *pointer; g_hash_table_iter_next(&threads, NULL, &pointer);) {
+        const struct paired_thread *thread = pointer;
+        if (!thread->waiting.length)
+            call_stack_report_progress(&thread->stack, real);
+    }
+}
+
 void pairing_finish(struct pairing *pairing, uint64_t end, bool runs_on)
 {
     g_autoptr(GArray) calls = list_sampled_calls(pairing);

@@ -19,6 +19,9 @@ void pairing_add(struct pairing *pairing, const struct hit *hit, const struct si
  * before a time stop waiting, and take the call for gone. */
 void pairing_expire(struct pairing *pairing, uint64_t arrival);
 
+/* Every hit until `real` has been added. Gives a PAIRED_PROGRESS for each thread inside a call. */
+void pairing_report_progress(const struct pairing *pairing, uint64_t real);
+
 /* From now on a thread's clock catches up only at its end, and each hit gives a PAIRED_CLOCK. */
 void pairing_report_clocks(struct pairing *pairing);
 

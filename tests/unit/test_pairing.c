@@ -174,6 +174,8 @@ struct replay {
     struct probe probes[SUBJECT_COUNT];
     GString *events;
     bool has_ended;
+    uint64_t starts[2][MOST_HITS]; /* of each thread's open intervals */
+    unsigned depths[2];
 };
 
 static void describe(void *context, const struct paired_event *event)
@@ -181,7 +183,18 @@ static void describe(void *context, const struct paired_event *event)
     struct replay *replay = context;
     GString *text = replay->events;
     replay->has_ended |= event->type == PAIRED_THREAD_END;
+    if (event->type == PAIRED_BEGIN)
+        replay->starts[event->thread - THREAD][replay->depths[event->thread - THREAD]++] =
+            event->start;
+    if (event->type == PAIRED_INTERVAL) {
+        assert_int_not_equal(replay->depths[event->thread - THREAD], 0);
+        assert_int_equal(
+            replay->starts[event->thread - THREAD][--replay->depths[event->thread - THREAD]],
+            event->start);
+    }
     if (event->type == PAIRED_THREAD_END)
+        assert_int_equal(replay->depths[event->thread - THREAD], 0);
+    if (event->type == PAIRED_THREAD_END || event->type == PAIRED_BEGIN)
         return;
     g_string_append_printf(text, "%s%s %d", text->len ? ", " : "",
                            event->type == PAIRED_OVERHEAD ? "overhead" : event->text,

@@ -2,6 +2,7 @@ if has_collector
   probing_dep = declare_dependency(
     dependencies: collector_dep,
     sources: files(
+      'call_writer.c',
       'diagnostics.c',
       'listing.c',
       'phases.c',
@@ -9,6 +10,7 @@ if has_collector
       'profiles.c',
       'sampled_calls.c',
       'scope_merge.c',
+      'summed_thread.c',
     ),
   )
 else

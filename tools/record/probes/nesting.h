@@ -14,26 +14,31 @@ struct span {
     uint64_t start, end;
 };
 
-/* `roots`, of struct span, are the intervals so far that have no parent yet. Returns how far the
- * start has moved. */
-static inline uint64_t nest(struct spill_array *roots, struct span *span)
+struct nesting {
+    uint64_t moved;   /* how far the start has moved */
+    uint64_t covered; /* the time of the intervals inside it */
+};
+
+/* `roots`, of struct span, are the intervals so far that have no parent yet. */
+static inline struct nesting nest(struct spill_array *roots, struct span *span)
 {
-    uint64_t moved = 0;
+    struct nesting nesting = {0};
     for (; roots->length; roots->length--) {
         const struct span root = *(const struct span *)spill_array_last(roots);
         span->end = MAX(span->end, root.end);
-        if (root.start >= span->start)
-            continue;
-        if (root.end <= span->start)
-            break;
-        const uint64_t before = span->start - root.start, after = root.end - span->start;
-        moved = MIN(before, after);
-        span->start = before < after ? root.start : root.end;
-        if (before >= after)
-            break;
+        if (root.start < span->start) {
+            if (root.end <= span->start)
+                break;
+            const uint64_t before = span->start - root.start, after = root.end - span->start;
+            nesting.moved = MIN(before, after);
+            span->start = before < after ? root.start : root.end;
+            if (before >= after)
+                break;
+        }
+        nesting.covered += root.end - root.start;
     }
     spill_array_append(roots, span);
-    return moved;
+    return nesting;
 }
 
 #endif

@@ -127,6 +127,11 @@ static void take_event(void *context, struct process_image *image, const struct 
     profiles_take_event(phases->profiles, image, event);
 }
 
+static void end_hit(void *context, struct process_image *image)
+{
+    profiles_end_hit(((struct phases *)context)->profiles, image);
+}
+
 static void end_image(void *context, struct process_image *image)
 {
     profiles_end_image(((struct phases *)context)->profiles, image);
@@ -161,7 +166,8 @@ static void list_sampled_calls(void *context, const struct process_image *image,
 static void start_probing(struct phases *phases)
 {
     struct collector *collector = &phases->collector;
-    const struct collector_observer observer = {take_event, end_image, list_sampled_calls, phases};
+    const struct collector_observer observer = {take_event, end_image, list_sampled_calls, phases,
+                                                .end_hit = end_hit};
     g_autoptr(GError) failure = NULL;
     phases->profiles = profiles_create(collector, phases->session);
     if (!collector_load(collector, &failure) ||
@@ -281,6 +287,19 @@ static void serve(void *state)
     }
 }
 
+static bool snapshot(void *state, const struct session *session, const char *folder, GError **error)
+{
+    (void)session;
+    return profiles_save(((struct phases *)state)->profiles, folder, false, error);
+}
+
+static bool close_period(void *state, const struct session *session, const char *folder,
+                         GError **error)
+{
+    (void)session;
+    return profiles_save(((struct phases *)state)->profiles, folder, true, error);
+}
+
 static void stop(void *state, const struct session *session)
 {
     (void)session;
@@ -307,6 +326,8 @@ const struct engine phases_engine = {
     .prepare = prepare,
     .descriptor = descriptor,
     .serve = serve,
+    .snapshot = snapshot,
+    .close_period = close_period,
     .stop = stop,
     .finish = finish,
     .destroy = destroy,

@@ -76,7 +76,8 @@ static bool attach(void *state, struct session *session, GError **error)
     session->has_probes = true;
     probing->profiles = profiles_create(&probing->collector, session);
     const struct collector_observer observer = {profiles_take_event, profiles_end_image,
-                                                .context = probing->profiles};
+                                                .context = probing->profiles, profiles_end_hit,
+                                                profiles_merge_scopes(probing->profiles)};
     if (!collector_start(&probing->collector, session->process, &observer, error))
         return false;
     if (request->process)
@@ -99,6 +100,19 @@ static void serve(void *state)
 static bool resume(void *state, pid_t thread, int status)
 {
     return collector_resume(&((struct probing *)state)->collector, thread, status);
+}
+
+static bool snapshot(void *state, const struct session *session, const char *folder, GError **error)
+{
+    (void)session;
+    return profiles_save(((struct probing *)state)->profiles, folder, false, error);
+}
+
+static bool close_period(void *state, const struct session *session, const char *folder,
+                         GError **error)
+{
+    (void)session;
+    return profiles_save(((struct probing *)state)->profiles, folder, true, error);
 }
 
 static void suggest_hooks(const GPtrArray *modules)
@@ -154,6 +168,8 @@ const struct engine probes_engine = {
     .descriptor = descriptor,
     .serve = serve,
     .resume = resume,
+    .snapshot = snapshot,
+    .close_period = close_period,
     .stop = stop,
     .finish = finish,
     .explain_empty = explain_empty,

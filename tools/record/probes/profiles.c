@@ -1,10 +1,13 @@
 #include "tools/record/probes/profiles.h"
 
+#include "counters/clock.h"
+#include "recorder/store/control.h"
 #include "tools/record/base/folder.h"
 #include "tools/record/base/message.h"
 #include "tools/record/base/program_title.h"
+#include "tools/record/base/snapshot_requests.h"
+#include "tools/record/probes/call_writer.h"
 #include "tools/record/probes/diagnostics.h"
-#include "tools/record/probes/nesting.h"
 #include "tools/record/probes/scope_merge.h"
 
 enum {
@@ -17,19 +20,25 @@ enum {
 struct probed_output {
     const struct process_image *image;
     struct builder *builder; /* NULL if the profile could not be created, and once it is closed */
+    struct call_writer *writer; /* likewise */
     char *path;
-    uint64_t origin; /* the time that becomes 0 */
     uint64_t overhead;
-    /* Each has a struct spill_array by thread id. */
-    GHashTable *roots;  /* for nest(), where calls are estimated */
-    GHashTable *clocks; /* for scope_merge() */
+    uint64_t lost;      /* as far as the profile has been told */
+    GHashTable *clocks; /* for scope_merge(): a struct spill_array by thread id */
+    /* Where its ring will have lost too much of what a trigger's snapshot is for, or 0. */
+    uint64_t snapshot_position;
 };
 
 struct probed_profiles {
     const struct collector *collector;
     const struct session *session;
+    GHashTable *open;       /* the outputs that have a writer */
     GPtrArray *with_scopes; /* closed outputs */
+    GPtrArray *ended;       /* with --every: the paths of the profiles closed in this period */
     struct spill_file spill;
+    uint64_t ring_size;        /* or 0 */
+    uint64_t shortest_trigger; /* or MMREC_NO_TRIGGER */
+    uint64_t snapshot_time;    /* of the hit at which a trigger's snapshot is due, or 0 */
     bool shows_gap;
     int limit; /* why a profile was full, or 0 */
     GError *failure;
@@ -44,7 +53,6 @@ static void destroy_array(void *array)
 static void destroy_output(void *pointer)
 {
     struct probed_output *output = pointer;
-    g_hash_table_unref(output->roots);
     g_hash_table_unref(output->clocks);
     g_free(output->path);
     g_free(output);
@@ -54,8 +62,19 @@ struct probed_profiles *profiles_create(const struct collector *collector,
                                         const struct session *session)
 {
     struct probed_profiles *profiles = g_new(struct probed_profiles, 1);
+    const struct record_request *request = session->request;
     *profiles = (struct probed_profiles){
-        collector, session, .with_scopes = g_ptr_array_new_with_free_func(destroy_output)};
+        collector,
+        session,
+        .open = g_hash_table_new(NULL, NULL),
+        .with_scopes = g_ptr_array_new_with_free_func(destroy_output),
+        .ended = g_ptr_array_new_with_free_func(g_free),
+        .ring_size = request->keep_last ? request->keep_last : request_period_ring(request),
+        .shortest_trigger = MMREC_NO_TRIGGER,
+    };
+    for (unsigned i = 0; i < request->triggers.count; i++)
+        profiles->shortest_trigger =
+            MIN(profiles->shortest_trigger, request->triggers.list[i].threshold);
     spill_file_init(&profiles->spill, session->folder);
     return profiles;
 }
@@ -64,7 +83,9 @@ void profiles_destroy(struct probed_profiles *profiles)
 {
     if (!profiles)
         return;
+    g_hash_table_unref(profiles->open);
     g_ptr_array_unref(profiles->with_scopes);
+    g_ptr_array_unref(profiles->ended);
     spill_file_finish(&profiles->spill, NULL);
     g_clear_error(&profiles->failure);
     g_free(profiles);
@@ -75,27 +96,27 @@ static bool are_learned(const struct probed_profiles *profiles)
     return profiles->collector->planner.choice.is_learned;
 }
 
-static struct probed_output *find_output(struct probed_profiles *profiles,
-                                         struct process_image *image)
+bool profiles_merge_scopes(const struct probed_profiles *profiles)
+{
+    return !profiles->ring_size && !profiles->collector->planner.choice.settings->counter;
+}
+
+static struct probed_output *find_output(struct process_image *image)
 {
     if (image->output)
         return image->output;
-    const struct probe_settings *settings = profiles->collector->planner.choice.settings;
     struct probed_output *output = image->output = g_new(struct probed_output, 1);
     *output = (struct probed_output){
-        .image = image,
-        .origin = settings->counter ? 0 : image->start,
-        .roots = g_hash_table_new_full(NULL, NULL, NULL, destroy_array),
-        .clocks = g_hash_table_new_full(NULL, NULL, NULL, destroy_array),
-    };
+        .image = image, .clocks = g_hash_table_new_full(NULL, NULL, NULL, destroy_array)};
     return output;
 }
 
-static struct builder *find_builder(struct probed_profiles *profiles, struct process_image *image)
+static void create_profile(struct probed_profiles *profiles, struct probed_output *output)
 {
-    struct probed_output *output = find_output(profiles, image);
     if (output->path)
-        return output->builder;
+        return;
+    const struct session *session = profiles->session;
+    const struct process_image *image = output->image;
     const struct probe_settings *settings = profiles->collector->planner.choice.settings;
     g_autofree char *program =
         program_name(image->arguments ? image->arguments[0] : "program", image->arguments);
@@ -106,76 +127,108 @@ static struct builder *find_builder(struct probed_profiles *profiles, struct pro
         .counter = settings->counter,
         .id = (uint32_t)image->process,
         .monotonic_start = image->start,
-        .max_size = settings->max_size,
+        .budget = session->budget,
     };
-    folder_create_profile(&output->builder, profiles->session->folder, &process,
-                          &profiles->failure);
+    folder_create_profile(&output->builder, session->folder, &process, &profiles->failure);
     output->path = g_strdup(output->builder ? builder_path(output->builder) : "");
+    if (!output->builder)
+        return;
+    const struct call_writer_options options = {settings->counter ? 0 : image->start,
+                                                profiles->ring_size, session->request->period,
+                                                are_learned(profiles), &profiles->spill};
+    int failure;
+    output->writer = call_writer_create(output->builder, &options, &failure);
+    if (failure)
+        error_set(&profiles->failure, -failure,
+                  "cannot make room for the flight recorder in %s: %s", session->folder,
+                  builder_explain(failure));
+    g_hash_table_add(profiles->open, output);
     builder_describe(output->builder, FACT_PROBES,
                      settings->uses_uretprobes ? "uretprobes" : "uprobes");
     builder_describe(output->builder, MM_FACT_COSTS,
                      are_learned(profiles) ? MM_COSTS_PHASES : NULL);
-    return output->builder;
 }
 
-static struct spill_array *find_array(struct probed_profiles *profiles, GHashTable *arrays,
-                                      uint32_t thread, size_t record_size)
+/* Sums cannot be merged, so they need no readings. */
+static void keep_clock(struct probed_profiles *profiles, const struct probed_output *output,
+                       const struct paired_event *event)
 {
-    struct spill_array *array = g_hash_table_lookup(arrays, GUINT_TO_POINTER(thread));
+    if (output->writer && call_writer_is_summing(output->writer))
+        return;
+    struct spill_array *array =
+        g_hash_table_lookup(output->clocks, GUINT_TO_POINTER(event->thread));
     if (!array) {
         array = g_new(struct spill_array, 1);
-        spill_array_init(array, &profiles->spill, record_size);
-        g_hash_table_insert(arrays, GUINT_TO_POINTER(thread), array);
+        spill_array_init(array, &profiles->spill, sizeof(struct clock_reading));
+        g_hash_table_insert(output->clocks, GUINT_TO_POINTER(event->thread), array);
     }
-    return array;
+    spill_array_append(array, &(struct clock_reading){event->end, event->start});
 }
 
-static void write_event(struct probed_profiles *profiles, struct process_image *image,
-                        const struct paired_event *paired, struct span span)
+/* Once the recording has stopped, the recording itself has what a snapshot would. */
+static bool takes_triggers(const struct probed_profiles *profiles)
 {
-    struct builder *builder = find_builder(profiles, image);
-    /* No learned probe sees an exception, so an inferred end is no news. */
-    const bool is_estimate =
-        paired->type == PAIRED_ESTIMATE || (are_learned(profiles) && paired->is_unfinished);
-    const struct builder_event event = {
-        builder_intern(builder, is_estimate ? MM_KIND_ESTIMATED : paired->kind),
-        builder_intern(builder, paired->text), paired->thread};
-    if (paired->type == PAIRED_INSTANT) {
-        builder_add_instant(builder, &event, span.start);
+    return !profiles->collector->planner.kernel->state->is_stopped;
+}
+
+static void check_triggers(struct probed_profiles *profiles, struct probed_output *output,
+                           const struct paired_event *event)
+{
+    const struct session *session = profiles->session;
+    const uint64_t duration = event->end - event->start;
+    if (duration < profiles->shortest_trigger || !takes_triggers(profiles) ||
+        duration < mmrec_triggers_find(
+                       &session->request->triggers, event->text,
+                       (size_t)(strchrnul(event->text, MM_ARGUMENT_SEPARATOR) - event->text)) ||
+        !snapshot_requests_add(session->snapshot_requests, true, MMREC_AFTERMATH))
         return;
-    }
-    if (are_learned(profiles))
-        nest(find_array(profiles, find_output(profiles, image)->roots, paired->thread, sizeof span),
-             &span);
-    builder_add_interval(builder, &event, span.start, span.end,
-                         paired->is_unfinished && !is_estimate);
+    if (!profiles->snapshot_time)
+        profiles->snapshot_time = event->end + event->lag + MMREC_AFTERMATH;
+    if (!output->snapshot_position)
+        output->snapshot_position =
+            call_writer_ring_position(output->writer) + profiles->ring_size / 4;
 }
 
 void profiles_take_event(void *context, struct process_image *image,
                          const struct paired_event *event)
 {
     struct probed_profiles *profiles = context;
-    struct probed_output *output = find_output(profiles, image);
-    const struct span span = {MAX(event->start, output->origin) - output->origin,
-                              MAX(event->end, output->origin) - output->origin};
-    switch (event->type) {
-    case PAIRED_CLOCK:
-        spill_array_append(
-            find_array(profiles, output->clocks, event->thread, sizeof(struct clock_reading)),
-            &(struct clock_reading){event->end, event->start});
-        break;
-    case PAIRED_THREAD_END:
-        g_hash_table_remove(output->roots, GUINT_TO_POINTER(event->thread));
-        if (event->text && event->thread != (uint32_t)image->process)
-            builder_name_thread(output->builder, event->thread, 0, event->text);
-        break;
-    case PAIRED_OVERHEAD:
-        output->overhead += span.end - span.start;
-        builder_add_overhead(output->builder, event->thread, span.start, span.end);
-        break;
-    default:
-        write_event(profiles, image, event, span);
+    struct probed_output *output = find_output(image);
+    if (event->type == PAIRED_CLOCK) {
+        keep_clock(profiles, output, event);
+        return;
     }
+    struct paired_event stored = *event;
+    if (event->type == PAIRED_OVERHEAD)
+        output->overhead += event->end - event->start;
+    else if (event->type != PAIRED_THREAD_END)
+        create_profile(profiles, output);
+    else if (event->thread == (uint32_t)image->process)
+        stored.text = NULL;
+    if (!output->writer)
+        return;
+    call_writer_take(output->writer, &stored);
+    if (event->type == PAIRED_INTERVAL || event->type == PAIRED_ESTIMATE)
+        check_triggers(profiles, output, event);
+}
+
+static void save_snapshot(struct probed_profiles *profiles)
+{
+    profiles->snapshot_time = 0;
+    if (takes_triggers(profiles))
+        profiles->session->save_snapshot(profiles->session->saving);
+}
+
+/* One batch of hits may fill the ring many times over, so a snapshot cannot wait for its end. */
+void profiles_end_hit(void *context, struct process_image *image)
+{
+    struct probed_profiles *profiles = context;
+    const struct probed_output *output = image->output;
+    if (profiles->snapshot_time &&
+        (profiles->collector->paired_until >= profiles->snapshot_time ||
+         (output && output->snapshot_position &&
+          call_writer_ring_position(output->writer) >= output->snapshot_position)))
+        save_snapshot(profiles);
 }
 
 /* A long list goes on in NAME_2, NAME_3 and so on. */
@@ -219,7 +272,8 @@ static void describe_overhead(const struct probed_profiles *profiles,
                               const struct probed_output *output)
 {
     const struct collector *collector = profiles->collector;
-    const uint64_t life = output->image->end - output->image->start;
+    const struct process_image *image = output->image;
+    const uint64_t life = (image->end ? image->end : collector->paired_until) - image->start;
     if (!collector->is_calibrated && !are_learned(profiles))
         builder_add_doubt(output->builder, BUILDER_WARNING,
                           "the probes' own cost could not be measured, so it is in the functions'");
@@ -231,15 +285,24 @@ static void describe_overhead(const struct probed_profiles *profiles,
             "call, so the times of calls that short, and of their callers, are rough");
 }
 
-static void describe(struct probed_profiles *profiles, const struct probed_output *output)
+/* Whether an image that uses libmmrec gets one profile. The scopes may have been added up wherever
+ * the calls have, since both have the same limits. */
+static bool will_merge(const struct probed_profiles *profiles, const struct probed_output *output)
 {
-    const struct collector *collector = profiles->collector;
-    const struct kernel_side *kernel = collector->planner.kernel;
+    const struct process_image *image = output->image;
+    return profiles_merge_scopes(profiles) && !call_writer_is_summing(output->writer) &&
+           image->end - image->start < MMREC_LAST_DETAIL_TIME;
+}
+
+/* What snapshots and periods need too. It may be said again. */
+static void describe_so_far(struct probed_profiles *profiles, struct probed_output *output)
+{
+    const struct kernel_side *kernel = profiles->collector->planner.kernel;
     const struct process_image *image = output->image;
     struct builder *builder = output->builder;
-    builder_add_lost(builder, kernel_side_count_lost(kernel, image->number));
-    g_autoptr(GPtrArray) skipped = diagnostics_list_skipped(image->modules, NULL);
-    describe_names(builder, "skipped", skipped);
+    const uint64_t lost = MAX(kernel_side_count_lost(kernel, image->number), output->lost);
+    builder_add_lost(builder, lost - output->lost);
+    output->lost = lost;
     const char *gap = explain_gap(profiles, image);
     builder_add_doubt(builder, BUILDER_INCOMPLETE, gap);
     profiles->shows_gap |= gap != NULL;
@@ -247,15 +310,37 @@ static void describe(struct probed_profiles *profiles, const struct probed_outpu
         builder_add_doubt(builder, BUILDER_INVALID, "a CPU's counter could not always be read");
     describe_overhead(profiles, output);
     if (image->uses_mmrec &&
-        (collector->planner.choice.settings->counter ||
+        (!will_merge(profiles, output) ||
          (image->runs_on && (profiles->session->has_ended || profiles->session->request->process))))
         builder_add_doubt(builder, BUILDER_WARNING,
                           "this process's own scopes are in another profile, so the two "
                           "count some of the same work");
-    const bool is_command =
-        image->process == collector->root && image->is_last && profiles->session->has_ended;
+}
+
+static void describe(struct probed_profiles *profiles, struct probed_output *output)
+{
+    const struct process_image *image = output->image;
+    g_autoptr(GPtrArray) skipped = diagnostics_list_skipped(image->modules, NULL);
+    describe_names(output->builder, "skipped", skipped);
+    describe_so_far(profiles, output);
+    const bool is_command = image->process == profiles->collector->root && image->is_last &&
+                            profiles->session->has_ended;
     g_autofree char *status = is_command ? folder_spell_status(profiles->session->status) : NULL;
-    builder_describe(builder, MM_FACT_EXIT_STATUS, status);
+    builder_describe(output->builder, MM_FACT_EXIT_STATUS, status);
+}
+
+static void close_profile(struct probed_profiles *profiles, struct probed_output *output)
+{
+    g_hash_table_remove(profiles->open, output);
+    g_clear_pointer(&output->writer, call_writer_destroy);
+    const int failure = builder_close(g_steal_pointer(&output->builder));
+    if (builder_is_full(failure))
+        profiles->limit = failure;
+    else if (failure)
+        error_set(&profiles->failure, -failure, "cannot write %s: %s", output->path,
+                  builder_explain(failure));
+    if (profiles->session->request->period)
+        g_ptr_array_add(profiles->ended, g_strdup(output->path));
 }
 
 void profiles_end_image(void *context, struct process_image *image)
@@ -263,23 +348,49 @@ void profiles_end_image(void *context, struct process_image *image)
     struct probed_profiles *profiles = context;
     if (!image->is_launcher &&
         kernel_side_count_lost(profiles->collector->planner.kernel, image->number))
-        find_builder(profiles, image);
+        create_profile(profiles, find_output(image));
     struct probed_output *output = g_steal_pointer(&image->output);
     if (!output)
         return;
-    const bool has_profile = output->builder;
-    if (has_profile)
+    if (output->snapshot_position)
+        save_snapshot(profiles);
+    const bool merges = output->builder && image->uses_mmrec && will_merge(profiles, output);
+    if (output->builder) {
         describe(profiles, output);
-    const int failure = builder_close(g_steal_pointer(&output->builder));
-    if (builder_is_full(failure))
-        profiles->limit = failure;
-    else if (failure)
-        error_set(&profiles->failure, -failure, "cannot write %s: %s", output->path,
-                  builder_explain(failure));
-    if (has_profile && image->uses_mmrec && !profiles->collector->planner.choice.settings->counter)
+        close_profile(profiles, output);
+    }
+    if (merges)
         g_ptr_array_add(profiles->with_scopes, output);
     else
         destroy_output(output);
+}
+
+bool profiles_save(struct probed_profiles *profiles, const char *folder, bool is_period,
+                   GError **error)
+{
+    if (!profiles)
+        return true;
+    int failure = 0;
+    GHashTableIter outputs;
+    g_hash_table_iter_init(&outputs, profiles->open);
+    for (void *pointer; g_hash_table_iter_next(&outputs, &pointer, NULL);) {
+        struct probed_output *output = pointer;
+        collector_report_progress(profiles->collector, output->image);
+        describe_so_far(profiles, output);
+        const int result =
+            call_writer_save(output->writer, folder, is_period, profiles->collector->paired_until);
+        failure = failure ? failure : result;
+        output->snapshot_position = is_period ? output->snapshot_position : 0;
+    }
+    profiles->snapshot_time = is_period ? profiles->snapshot_time : 0;
+    while (is_period && profiles->ended->len) {
+        g_autofree char *path = g_ptr_array_steal_index_fast(profiles->ended, 0);
+        g_autofree char *target = g_strconcat(folder, strrchr(path, '/'), NULL);
+        if (rename(path, target) != 0 && !failure)
+            failure = -errno;
+    }
+    return !failure ||
+           FAIL(error, -failure, "cannot write a profile: %s", builder_explain(failure));
 }
 
 void profiles_stop(struct probed_profiles *profiles)
@@ -287,15 +398,14 @@ void profiles_stop(struct probed_profiles *profiles)
     const GPtrArray *images = profiles->collector->images;
     for (guint i = 0; i < images->len && !profiles->shows_gap; i++) {
         if (explain_gap(profiles, images->pdata[i])) {
-            find_builder(profiles, images->pdata[i]);
+            create_profile(profiles, find_output(images->pdata[i]));
             profiles_end_image(profiles, images->pdata[i]);
             break;
         }
     }
     if (profiles->limit)
-        say("some probed calls could not be stored: %s; %sprobe less",
-            builder_explain(profiles->limit),
-            profiles->limit == -EFBIG ? "raise --max-size, or " : "");
+        say("some probed calls could not be stored: %s; probe less",
+            builder_explain(profiles->limit));
 }
 
 bool profiles_finish(struct probed_profiles *profiles, GError **error)

@@ -134,7 +134,7 @@ static void write_event(struct scope_merge *merge, struct merged_thread *thread,
     } else if (timed.type == EVENT_INSTANT) {
         builder_add_instant(merge->builder, &timed.event, timed.span.start);
     } else {
-        timed.is_unfinished |= nest(&thread->roots, &timed.span) > CLOCK_TOLERANCE;
+        timed.is_unfinished |= nest(&thread->roots, &timed.span).moved > CLOCK_TOLERANCE;
         builder_add_interval(merge->builder, &timed.event, timed.span.start, timed.span.end,
                              timed.is_unfinished);
     }

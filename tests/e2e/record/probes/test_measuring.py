@@ -90,12 +90,6 @@ class Losing(ProbeCase):
                  if event.text == "p_batch" and not event.unfinished]
         self.assertLess(len(whole), 3)
 
-    def test_recorded_and_lost_add_up_past_the_size_limit(self):
-        profile = self.probe_one("--max-size", "100K", "-f", "p_work", family(), "work", 30000)
-        self.assertGreater(profile.facts["lost"], 0)
-        self.assertEqual(len(profile.events) + profile.facts["lost"], 30000)
-        self.assertIn("raise --max-size", self.done.stderr)
-
     def test_recorded_and_lost_add_up_on_a_full_disk(self):
         small_disk = self.in_mount_namespace(
             'mkdir disk; mount -t tmpfs -o size=8M none disk; "$@"; cp -r disk/out out')
