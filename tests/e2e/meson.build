@@ -45,7 +45,8 @@ e2e_tests = {
   'record/hooks': ['choosing', 'flow', 'long_runs', 'neighbours'],
   'record/missing': ['children'],
   'record/probes': [
-    'choosing', 'compilers', 'flow', 'following', 'machines', 'measuring', 'phases', 'values',
+    'choosing', 'compilers', 'flow', 'following', 'long_runs', 'machines', 'measuring', 'phases',
+    'values',
   ],
   'record/sampler': ['builds', 'costs', 'counter', 'long_runs', 'peers', 'scopes', 'sessions', 'stacks', 'waits'],
   'record/timers': ['gaps', 'harm', 'samples'],

@@ -23,7 +23,7 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 if has_collector
-  unit_tests += [['pairing', 'record', [collector_dep]]]
+  unit_tests += [['call_writer', 'record', [record_dep]], ['pairing', 'record', [collector_dep]]]
 endif
 
 if has_exact and zydis.found()
