@@ -375,6 +375,7 @@ static bool read_profiles(struct run *run, GError **error)
     /* Only this visit meets the empty and the skipped files, which belong to no program. */
     run->data_quality.is_incomplete = run->inputs.data_quality.is_incomplete;
     run->data_quality.is_invalid = run->inputs.data_quality.is_invalid;
+    run->data_quality.lacks_periods = run->inputs.lacks_periods;
     if (run->programs->len > 1 && run->inputs.data_quality.flawed_skips)
         g_ptr_array_add(
             run->warnings,

@@ -31,7 +31,7 @@ void data_quality_add_json(struct json_writer *json, const struct data_quality *
         json_writer_number(json, "summed", data_quality->summed);
         json_writer_number(json, "detail_end", data_quality->detail_end);
     }
-    if (data_quality->lacks_totals)
+    if (data_quality->lacks_totals || data_quality->lacks_periods)
         json_writer_flag(json, "only_kept_events", true);
     if (time_range_is_set(data_quality->range)) {
         json_writer_number(json, "from", data_quality->range.from);
@@ -166,6 +166,8 @@ static void add_missing_detail(GString *out, const struct data_quality *data_qua
         text_add(out, data_quality->lacks_totals
                           ? " The figures are only of the events that were kept."
                           : " Totals include those, and timelines do not.");
+    if (data_quality->lacks_periods)
+        text_add(out, " The oldest periods were removed, and are in no figure.");
     if (data_quality->has_cut_sums && !data_quality->lacks_totals)
         text_add(out, " The sums had no room for some stacks, which are under " MM_FRAME_CUT
                       ", so the figures by caller are lower bounds.");

@@ -42,6 +42,10 @@ bool run_validation_check_whole(const struct run *run, GError **error)
         return REFUSE(error, "%s lost %" PRIu64 " of its events; record it again, with fewer %s",
                       run->name, run->data_quality.lost,
                       run->source == COSTS_OF_SAMPLES ? "samples" : "scopes");
+    if (run->data_quality.lacks_periods)
+        return REFUSE(error,
+                      "%s has lost its oldest periods; record it with a higher --max-periods",
+                      run->name);
     if (run->data_quality.lacks_totals)
         return REFUSE(error,
                       "%s has only the events that the recorder kept; name the whole "

@@ -177,6 +177,7 @@ void data_quality_merge(struct data_quality *data_quality, const struct data_qua
     data_quality->summed = sum_or_most(data_quality->summed, more->summed);
     data_quality->has_cut_sums |= more->has_cut_sums;
     data_quality->lacks_totals |= more->lacks_totals;
+    data_quality->lacks_periods |= more->lacks_periods;
     data_quality->is_incomplete |= more->is_incomplete;
     data_quality->is_invalid |= more->is_invalid;
     data_quality->has_late_probes |= more->has_late_probes;
@@ -227,6 +228,14 @@ static const char *keep(struct inputs *inputs, const char *text)
     return g_string_chunk_insert_const(inputs->texts, text);
 }
 
+/* For a profile that a folder has led to. */
+static bool follows_removed_period(const char *folder, const char *path)
+{
+    g_autofree char *first = g_build_filename(folder, MM_PERIOD_PREFIX "1", NULL);
+    const char *name = path + strlen(folder) + strspn(path + strlen(folder), "/");
+    return strchr(name, '/') && !g_file_test(first, G_FILE_TEST_EXISTS);
+}
+
 bool inputs_add(struct inputs *inputs, const char *word, GError **error)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
@@ -235,6 +244,7 @@ bool inputs_add(struct inputs *inputs, const char *word, GError **error)
         return false;
     for (unsigned i = 0; i < paths->len; i++) {
         struct input_file file = {keep(inputs, paths->pdata[i]), .is_from_folder = is_folder};
+        inputs->lacks_periods |= is_folder && follows_removed_period(word, file.path);
         g_array_append_val(inputs->files, file);
     }
     return true;

@@ -35,7 +35,8 @@ struct data_quality {
     uint64_t summed;     /* calls, instants and values past the size budget */
     uint64_t detail_end; /* with those: the earliest such time in any profile's own run */
     bool has_cut_sums;
-    bool lacks_totals; /* see struct profile */
+    bool lacks_periods; /* --max-periods has removed the oldest of a recording's */
+    bool lacks_totals;  /* see struct profile */
     bool is_incomplete;
     bool is_invalid;
     bool has_late_probes; /* so calls and their costs are lower bounds */
@@ -97,7 +98,8 @@ struct inputs {
     const char *option_in_time; /* an option that was given in seconds, so the unit must be ns */
     struct data_quality data_quality; /* of the latest visit */
     GPtrArray *warnings;              /* of the latest visit */
-    const char *standing_warning;     /* or NULL; every later visit repeats it */
+    bool lacks_periods;
+    const char *standing_warning; /* or NULL; every later visit repeats it */
 
     GArray *files;
     struct input_survey survey;

@@ -330,6 +330,10 @@ static void begin(struct visit *visit)
     visit->parted_threads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     visit->inputs->data_quality = (struct data_quality){0};
     g_ptr_array_set_size(visit->inputs->warnings, 0);
+    visit->inputs->data_quality.lacks_periods = visit->inputs->lacks_periods;
+    if (visit->inputs->lacks_periods)
+        inputs_warn(visit->inputs, "the oldest periods were removed, so the figures are only of "
+                                   "the others; keep more with mmrec --max-periods");
     if (visit->inputs->standing_warning)
         inputs_warn(visit->inputs, "%s", visit->inputs->standing_warning);
 }

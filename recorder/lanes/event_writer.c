@@ -85,12 +85,20 @@ int mmrec_event_writer_record(struct mmrec_lane *lane, bool entered,
     return error;
 }
 
+enum {
+    MOST_SUMMED_NAMES = 4096
+};
+
 int mmrec_event_writer_name_thread(struct mmrec_lane *lane, bool entered, uint32_t thread,
                                    const char *name)
 {
     /* A server may start threads for ever, and those that share their sums have no names. */
     if (thread == MMREC_THIS_THREAD && lane->sums &&
         mmrec_word_get(&lane->sums->table->thread) != lane->thread)
+        return 0;
+    /* Or it may rename a thread for each request. */
+    if (lane->sums && (lane->profiler->summed_names >= MOST_SUMMED_NAMES ||
+                       ++lane->profiler->summed_names > MOST_SUMMED_NAMES))
         return 0;
     struct mmrec_event event = {lane->profiler->words.ids[MMREC_WORD_THREAD_NAME],
                                 mmrec_string_writer_store_field(lane, entered, name), thread};

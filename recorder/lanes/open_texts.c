@@ -7,6 +7,7 @@
 
 enum {
     MOST_LABELS = 4096, /* for each lane; further ones add up as MM_LABEL_OTHER */
+    MOST_WITH_TRIGGERS = MOST_LABELS + 64, /* unless a trigger names them */
     SLOT_BITS = 13,
     LONGEST_FIELDS = MMREC_LONGEST_OPEN_TEXT - MMREC_LABEL_MARGIN,
 };
@@ -20,7 +21,7 @@ struct mmrec_label_table {
         uint32_t start;
         uint32_t length;
     } slots[1 << SLOT_BITS];
-    unsigned char bytes[MOST_LABELS * LONGEST_FIELDS];
+    unsigned char bytes[MOST_WITH_TRIGGERS * LONGEST_FIELDS];
 };
 
 struct label_search {
@@ -57,7 +58,7 @@ static void add_label(void *context)
     mmrec_string_writer_add(&text, label, search->length);
     mmrec_string id = mmrec_string_writer_store(&text);
     if (id == MMREC_NO_STRING) {
-        table->count = MOST_LABELS;
+        table->count = MOST_WITH_TRIGGERS;
         return;
     }
     mmrec_ring_watch_label(search->lane->profiler, id, label, search->length);
@@ -66,12 +67,21 @@ static void add_label(void *context)
     table->count++;
 }
 
+static bool has_room(const struct label_search *search)
+{
+    const struct mmrec_label_table *table = search->lane->sums->labels;
+    const struct mmrec_ring_triggers *triggers = search->lane->profiler->ring.triggers;
+    return !table || table->count < MOST_LABELS ||
+           (triggers && table->count < MOST_WITH_TRIGGERS &&
+            mmrec_triggers_find(&triggers->rules, (const char *)search->text, search->length) !=
+                MMREC_NO_TRIGGER);
+}
+
 static inline mmrec_string find_label(struct label_search *search)
 {
     const struct mmrec_sums *sums = search->lane->sums;
     mmrec_string id = sums->labels ? find_slot(sums->labels, search)->id : 0;
-    if (MMREC_UNLIKELY(!id) && (!sums->labels || sums->labels->count < MOST_LABELS) &&
-        mmrec_lane_serial(search->lane)) {
+    if (MMREC_UNLIKELY(!id) && has_room(search) && mmrec_lane_serial(search->lane)) {
         mmrec_shield_run(add_label, search);
         id = sums->labels ? find_slot(sums->labels, search)->id : 0;
     }

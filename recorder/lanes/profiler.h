@@ -42,13 +42,15 @@ struct mmrec_ring {
     _Atomic uint64_t trades;      /* of a full chunk for the oldest */
     _Atomic uint64_t pinned_from; /* the trade that has to wait for a snapshot's copy */
     _Atomic uint32_t lock;        /* held to ask for a snapshot */
+    uint32_t stalled_ticket;
     uint64_t asked_at;
     struct mmrec_ring_triggers *triggers;
 };
 
 struct mmrec_profiler {
-    uint32_t process; /* the identity of the process that opened it */
-    uint32_t serial;  /* tells it from earlier profilers, in the caches of sites */
+    uint32_t process;              /* the identity of the process that opened it */
+    uint32_t serial;               /* tells it from earlier profilers, in the caches of sites */
+    _Atomic uint32_t summed_names; /* that threads were given while they added up */
     bool drops_when_full;
     _Atomic bool is_watched; /* by live trees, which only the slow paths feed */
     struct mmrec_vocabulary words;

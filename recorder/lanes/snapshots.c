@@ -7,7 +7,6 @@
 #include "recorder/lanes/thread.h"
 #include "recorder/store/excerpt.h"
 
-#define COPY_PATIENCE (2 * MMREC_STALL_TIME)
 #define ANSWER_PATIENCE (60 * MMREC_STALL_TIME)
 
 void mmrec_ring_watch(struct mmrec_profiler *profiler, mmrec_string id, uint64_t threshold)
@@ -90,8 +89,15 @@ static int ask(struct mmrec_profiler *profiler, bool is_trigger)
         state->refused++;
         return 0;
     }
-    bool is_free = await_flusher(profiler, &state->copied, state->asked,
-                                 is_trigger ? COPY_PATIENCE : ANSWER_PATIENCE);
+    /* Once a trigger has waited in vain, none waits for the same copy again. */
+    uint32_t earlier = state->asked;
+    bool may_wait = !profiler->drops_when_full && earlier != ring->stalled_ticket;
+    bool is_free = await_flusher(profiler, &state->copied, earlier,
+                                 !is_trigger ? ANSWER_PATIENCE
+                                 : may_wait  ? MMREC_STALL_TIME
+                                             : 0);
+    if (!is_free)
+        ring->stalled_ticket = earlier;
     if (!mmrec_flusher_is_running(&profiler->flusher))
         return mmrec_excerpt_write_snapshot(&profiler->store, 0);
     if (!is_free) {

@@ -30,6 +30,7 @@ struct mmrec_store {
     /* What is left of the latest padding in the side file, for extensions that fit there. */
     _Atomic uint64_t padding;
     uint64_t padding_end;
+    bool drops_ring;             /* at the close, for lack of budget */
     struct mmrec_budget *budget; /* which each extent is charged to, or NULL */
     struct mmrec_head_facts head;
     int last_snapshot;

@@ -127,10 +127,14 @@ static int add_ring(struct mmrec_trailer_pages *pages, bool has_shared_clock)
 {
     struct mmrec_trailer *trailer = pages->trailer;
     uint64_t replayed = mmrec_side_read(pages->view, &pages->ring->replayed_until), last = replayed;
-    if (has_shared_clock)
+    if (has_shared_clock) {
+        /* The open scopes of a process that was killed have lasted through the earlier periods. */
+        pages->time =
+            mmrec_larger(pages->time, mmrec_side_read(pages->view, &pages->ring->reported_time));
         choose_origin(pages, pages->time, pages->time);
-    else if (replayed && mmrec_side_visit_lanes(pages->view, find_last_time, &last) == 0)
+    } else if (replayed && mmrec_side_visit_lanes(pages->view, find_last_time, &last) == 0) {
         choose_origin(pages, replayed, last);
+    }
     int error = mmrec_trailer_add_held_events(pages);
     /* Where the events are all there is, they give the exact percentiles. */
     bool has_scopes = trailer->purpose != MMREC_FOR_SNAPSHOT &&

@@ -66,7 +66,7 @@ class Views(LocationCase):
         for options, wanted in COSTS.items():
             totals = dict.fromkeys(wanted, 0)
             svg = self.mmprof("flamegraph", *options).stdout
-            for total, name in re.findall(r'data-total="(\d+)"><title>(.*)', svg)[1:]:
+            for total, name in re.findall(r'data-total="(\d+)"><title>(.*)', svg):
                 totals[name] += int(total) / MS
             self.assertEqual(totals, {name: total for name, (_, total) in wanted.items()})
 

@@ -193,6 +193,17 @@ static void interrupted(char **arguments)
     printf("%ld %ld\n", count, handled);
 }
 
+/* Each is a label, and then the thread's name. */
+static void use_names(long count)
+{
+    char name[32];
+    for (long i = 0; i < count; i++) {
+        snprintf(name, sizeof name, "connection-%ld", i);
+        MMREC_SCOPE_DYNAMIC(name);
+        MMREC_THREAD_NAME(name);
+    }
+}
+
 /* Takes orders, one a line, and answers each: rounds COUNT, thread COUNT, jump SECONDS, slow
  * SECONDS, snapshot 0.
  */
@@ -208,6 +219,8 @@ static void obey(char **arguments)
             take_rounds(operand);
         else if (strncmp(line, "thread", 6) == 0)
             run_threads(1, take_rounds_in_thread, &operand);
+        else if (strncmp(line, "names", 5) == 0)
+            use_names(operand);
         else if (strncmp(line, "jump", 4) == 0)
             jump(operand);
         else if (strncmp(line, "slow", 4) == 0)

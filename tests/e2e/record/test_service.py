@@ -281,7 +281,8 @@ class Failures(ServiceCase):
         prefix = self.in_mount_namespace(
             f'mkdir -p disk; mount -t tmpfs -o size={megabytes}m none disk; cd disk; "$@";'
             " cp -r out ..")
-        done = self.run_command(*prefix, MMREC, "-o", "out", *command, str(megabytes // 5))
+        done = self.run_command(*prefix, MMREC, "-o", "out", "--max-size", "none", *command,
+                                str(megabytes // 5))
         self.assertIn("the disk is nearly full", done.stderr)
         summary = self.summary("out")
         self.assertGreater(summary["lost"], 0)

@@ -79,6 +79,11 @@ class Sums(LongRunCase):
         self.assert_rounds(6, ROUNDS)
         self.assertLess(self.size(), (2 << 20) + 6 * (64 << 10))
 
+    def test_past_it_the_children_of_a_flight_recorder_leave_only_their_totals(self):
+        self.record_long(["--keep-last", "1M", "--max-size", "2M"], "processes", 12, ROUNDS)
+        self.assertEqual(self.counts("out")["round"], 12 * ROUNDS)
+        self.assertLess(self.size(), 4 << 20)
+
     def test_without_mmrec_each_process_has_the_budget(self):
         self.run_program("long_runs", "processes", 3, ROUNDS, env={"MMREC_MAX_SIZE": "1M"})
         self.assert_rounds(3, ROUNDS)

@@ -170,3 +170,15 @@ class Snapshots(LongRunCase):
         path, = self.files("out.old/snapshot-1")
         path.rename(path.with_name("mine.mm_profdata"))
         self.assertIn("will not delete", self.record_long([], "rounds", 1, 1, status=125).stderr)
+
+
+class ManyNames(LongRunCase):
+    def test_they_take_bounded_room_and_leave_some_for_a_trigger_s_label(self):
+        self.start_server("--keep-last", "64K", "--trigger", "handle_request>5s")
+        self.order("names", 200000)
+        self.order("slow", 10)
+        self.await_path("out/snapshot-1")
+        self.stop_server()
+        self.assertLess(self.size(), 2 << 20)
+        self.assertEqual((self.summary("out")["lost"], self.counts("out")["handle_request"]),
+                         (0, 1))

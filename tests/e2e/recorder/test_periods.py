@@ -51,6 +51,18 @@ class Periods(LongRunCase):
         last = self.numbers()[-1]
         self.assertEqual(self.numbers(), [last - 2, last - 1, last])
         self.assertEqual(self.counts(f"out/period-{last}"), {"serve": 1})
+        self.assertIn("oldest periods were removed", self.mmprof("summarize", "out").stdout)
+        self.assertEqual(self.mmprof("summarize", f"out/period-{last}/").stderr, "")
+        self.assertIn("lost its oldest periods", self.mmprof(
+            "check", "--baseline", "base.json", "--update", "out", status=4).stderr)
+
+    def test_a_scope_that_is_killed_has_lasted_through_the_periods(self):
+        self.start_server("--every", "20ms", "--max-periods", "100000")
+        self.await_path("out/period-4")
+        self.server.terminate()
+        self.server.wait()
+        serve = self.items("out")["serve"]
+        self.assertAlmostEqual(serve["max"] / serve["total"], 1, delta=0.01)
 
     def test_a_process_that_ends_goes_into_its_period(self):
         script = (f"{LONG_RUNS} rounds 1 5; until set -- out/*.mm_profdata; ! grep -q worker $*; "

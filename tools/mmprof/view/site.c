@@ -1,16 +1,22 @@
 #include "tools/mmprof/view/site.h"
 
 #include "analyzers/costs/location_set.h"
+#include "recorder/format/format.h"
+
+static void list_files(struct inputs *inputs, const struct invocation *invocation)
+{
+    inputs_init(inputs);
+    for (char **word = invocation->words + 1; *word; word++)
+        inputs_add(inputs, *word, NULL);
+    if (!invocation->words[1])
+        inputs_add(inputs, DEFAULT_INPUT, NULL);
+}
 
 /* A digest of which files the operands stand for, and of their sizes and times. */
 static char *make_stamp(const struct invocation *invocation)
 {
     struct inputs inputs;
-    inputs_init(&inputs);
-    for (char **word = invocation->words + 1; *word; word++)
-        inputs_add(&inputs, *word, NULL);
-    if (!invocation->words[1])
-        inputs_add(&inputs, DEFAULT_INPUT, NULL);
+    list_files(&inputs, invocation);
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
     for (unsigned i = 0; i < inputs.files->len; i++) {
         struct stat status;
@@ -78,10 +84,24 @@ static bool is_current(const struct site *site)
     return g_strcmp0(stamp, site->stamp) == 0;
 }
 
+/* A side file changes without a sign in its size or its time. */
+static bool is_being_recorded(const struct site *site)
+{
+    struct inputs inputs;
+    list_files(&inputs, site->invocation);
+    bool has_side_file = false;
+    for (unsigned i = 0; i < inputs.files->len && !has_side_file; i++) {
+        g_autofree char *side = g_strconcat(inputs_file(&inputs, i)->path, MM_SIDE_SUFFIX, NULL);
+        has_side_file = g_file_test(side, G_FILE_TEST_EXISTS);
+    }
+    inputs_finish(&inputs);
+    return has_side_file;
+}
+
 static enum http_status give_page(struct site *site, struct response *response, GError **error)
 {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free); /* The page has them. */
-    if (!is_current(site) && !site_load(site, warnings, error))
+    if ((!is_current(site) || is_being_recorded(site)) && !site_load(site, warnings, error))
         return STATUS_UNPROCESSABLE;
     response->type = "text/html; charset=utf-8";
     g_string_append_len(response->body, site->page->str, (gssize)site->page->len);

@@ -125,7 +125,8 @@ class SamplingCase(RecorderCase):
         """self.remarks is what mmrec said, but for what it wrote and for the losses that a busy
         machine can cause."""
         self.output = output
-        self.remarks = re.sub(r"(?m)^mmrec: (wrote|samples are being lost).*\n", "", output.stderr)
+        self.remarks = re.sub(r"(?m)^mmrec: (wrote|probed|samples are being lost).*\n", "",
+                              output.stderr)
 
     def sample_held(self, *command):
         """Samples a command that reads its input, which ends once mmrec has seen that wait."""
@@ -179,7 +180,8 @@ class SamplingCase(RecorderCase):
         return process
 
     def facts(self):
-        return [Metadata(path.read_bytes()).facts for path in self.files()]
+        every = [Metadata(path.read_bytes()).facts for path in self.files()]
+        return [facts for facts in every if facts.get("costs") != "phases"]
 
     def gaps(self):
         return [facts["incomplete"] for facts in self.facts() if "incomplete" in facts]

@@ -50,7 +50,6 @@ class LongRuns(SessionCase):
         snapshot = self.stacks(path="out/snapshot-1")
         self.assertEqual(cost_of(snapshot, "warm_up"), 0)
         self.assertTrue(0 < cost_of(snapshot, "burn") < spent / 2)
-        
 
     def test_the_totals_survive_the_death_of_mmrec(self):
         process = self.start_serving("--keep-last", "64K", *FAST)
