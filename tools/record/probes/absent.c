@@ -19,7 +19,8 @@ static void *check_phases(const struct record_request *request, GError **error)
     return request->probe_option ? check(request, error) : NULL;
 }
 
-const struct engine probes_engine = {.subject = "probes", .check = check}, phases_engine = {.check = check_phases};
+const struct engine probes_engine = {.subject = "probes", .check = check},
+                    phases_engine = {.check = check_phases};
 
 bool listing_print(const struct record_request *request, GError **error)
 {

@@ -275,15 +275,30 @@ static void add_up(struct call_writer *writer, struct written_thread *thread,
 }
 
 /* Calls that are still open add up under the labels that they began with. */
-static void release_held(struct call_writer *writer, struct written_thread *thread)
+static void release_held(struct call_writer *writer, struct written_thread *thread, guint count)
 {
-    for (guint i = 0; i < thread->held->len; i++) {
+    for (guint i = 0; i < count; i++) {
         const struct paired_event *event = &g_array_index(thread->held, struct paired_event, i);
         add_up(writer, thread, event);
         g_free((void *)(uintptr_t)event->text);
     }
-    g_array_set_size(thread->held, 0);
-    g_array_set_size(thread->held_begins, 0);
+    g_array_remove_range(thread->held, 0, count);
+    guint *begins = (guint *)(void *)thread->held_begins->data, kept = 0;
+    for (guint i = 0; i < thread->held_begins->len; i++)
+        if (begins[i] >= count)
+            begins[kept++] = begins[i] - count;
+    g_array_set_size(thread->held_begins, kept);
+}
+
+/* How many events are held for the outermost open call alone. */
+static guint count_outermost_held(const struct written_thread *thread)
+{
+    for (guint i = 1; i < thread->held_begins->len; i++) {
+        const guint place = g_array_index(thread->held_begins, guint, i);
+        if (g_array_index(thread->held, struct paired_event, place).is_labelled_at_end)
+            return place;
+    }
+    return thread->held->len;
 }
 
 static void hold(struct call_writer *writer, struct written_thread *thread,
@@ -302,7 +317,7 @@ static void hold(struct call_writer *writer, struct written_thread *thread,
     event.text = g_strdup(event.text);
     g_array_append_val(thread->held, event);
     if (!begins->len || thread->held->len == MOST_HELD_EVENTS)
-        release_held(writer, thread);
+        release_held(writer, thread, count_outermost_held(thread));
 }
 
 static void end_thread(struct call_writer *writer, struct written_thread *thread, const char *name)
@@ -367,7 +382,7 @@ int call_writer_save(struct call_writer *writer, const char *folder, bool is_per
     for (void *pointer; g_hash_table_iter_next(&threads, NULL, &pointer);) {
         struct written_thread *thread = pointer;
         if (!is_period && thread->held->len > 1)
-            release_held(writer, thread);
+            release_held(writer, thread, thread->held->len);
         if (thread->held->len)
             reached = MIN(reached, g_array_index(thread->held, struct paired_event, 0).start);
         if (thread->sums.lane && thread->open->len)

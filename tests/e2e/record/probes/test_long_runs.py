@@ -103,10 +103,12 @@ class FlightRecorder(ServerCase):
 
     def test_return_values_are_arguments_and_labels(self):
         self.serve("requests 3000", *RING, probes=(
-            "-f", "p_leaf", "--label", "p_request=return:int", "--argument", "p_request=arg1:int"))
+            "-f", "p_leaf", "--label", "p_request=return:int", "--argument", "p_request=arg1:int",
+            "--label", "main=return:int"))
+        # Too many calls are inside main to wait for its value.
         self.assertEqual(self.counts("out"),
-                         {"0": 1000, "1": 1000, "2": 1000, "p_leaf": 6000, OVERHEAD: 0})
-        self.assertLessEqual({"0;p_leaf", "1;p_leaf", "2;p_leaf"}, self.stacks())
+                         {"main": 1, "0": 1000, "1": 1000, "2": 1000, "p_leaf": 6000, OVERHEAD: 0})
+        self.assertLessEqual({"main;0;p_leaf", "main;1;p_leaf", "main;2;p_leaf"}, self.stacks())
         self.assertIn("2|2999", self.texts("out"))
         self.serve("requests 3000", *RING, probes=("--argument", "p_request=return:int"))
         self.assertIn("p_request|2", self.texts("out"))
