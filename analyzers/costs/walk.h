@@ -8,7 +8,7 @@
  *                       |- c -|                   enter b, leave b, leave a
  *
  * Faulty input is mended, with a warning, so that no figure is ever negative and each thread's
- * self costs and gaps add up to its total. docs/reading.md has the rules. */
+ * self costs and gaps add up to its total. mmprof-inputs(7) has the rules. */
 #ifndef ANALYZERS_COSTS_WALK_H
 #define ANALYZERS_COSTS_WALK_H
 

@@ -1,5 +1,5 @@
 /* The gate's stored file: the costs to hold, what they were counted with, and the policy.
- * docs/ci.md has the format. Every later release must read each version that was ever written. */
+ * mmprof-check(7) has the format. Later releases must read each version that was ever written. */
 #ifndef ANALYZERS_GATE_BASELINE_H
 #define ANALYZERS_GATE_BASELINE_H
 

@@ -1,4 +1,4 @@
-/* docs/ci.md gives these rules in words. */
+/* mmprof-check(7) gives these rules in words. */
 #include "analyzers/gate/judgement.h"
 
 #include "analyzers/gate/median.h"

@@ -3,7 +3,7 @@
  * 1. Make a folder decoder/NAME/. Its reader.c defines `const struct input_format NAME_format`, and
  *    its reader.h declares that. decoder/dlang/ is the smallest example.
  * 2. Give the folder a meson.build that sets NAME_sources. In decoder/meson.build, add its subdir()
- *    and those sources. Add the folder to the table in docs/architecture.md.
+ *    and those sources. Add the folder to the table in docs/internals.md.
  * 3. List NAME_format in decoder/input/formats.c.
  *
  * Every command then reads the format, also from gzip data, pipes and folders. A reader gets its

@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-/* docs/exact-counter.md states these bounds. */
+/* mmrec-counters(7) states these bounds. */
 enum {
     /* A ledger has this many full contexts before any is a lump. */
     FIRST_FREE_CONTEXTS = 4096,

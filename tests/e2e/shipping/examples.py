@@ -5,8 +5,9 @@ from collections import namedtuple
 
 from harness import SOURCE
 
-MARKDOWN_PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
-MAN_PAGES = sorted(SOURCE.glob("docs/man/*.[13]"))
+MANUAL = sorted(SOURCE.glob("docs/*.md"))
+MARKDOWN_PAGES = [SOURCE / "README.md", *MANUAL, SOURCE / "tests/README.md"]
+MAN_PAGES = sorted(SOURCE.glob("docs/man/*.[137]"))
 
 # The language is "sh" or "c"; or "file", for a block under <!-- file: PATH -->, which later
 # examples find at that path. The excuse comes from <!-- not run: EXCUSE --> above the block.

@@ -8,7 +8,7 @@ import subprocess
 import unittest
 
 from harness import BUILD, SOURCE
-from shipping.examples import MAN_PAGES, MARKDOWN_PAGES, examples
+from shipping.examples import MAN_PAGES, MANUAL, MARKDOWN_PAGES, examples
 from shipping.installation import WORK, InstalledCase, lasting_folder, plain_build_only, run
 
 # What a reader of the examples is taken to have.
@@ -139,4 +139,14 @@ class Links(unittest.TestCase):
 
     def test_the_readme_leads_to_each_page(self):
         linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", prose(MARKDOWN_PAGES[0])))
-        self.assertEqual(linked, {page.name for page in MARKDOWN_PAGES[1:]})
+        self.assertEqual(linked, {page.name for page in MANUAL})
+
+    def test_each_man_page_that_is_named_exists_and_the_manual_names_each(self):
+        def named_in(pages):
+            text = "".join(page.read_text() for page in pages).replace("\\-", "-")
+            return set(re.findall(r"(?:`man (?:3 )?|\\fB|\.BR )(mm(?:rec|prof)-[a-z]+)"
+                                  r"(?:`|\\fP\(7\)| \(7\))", text))
+
+        present = {page.stem for page in MAN_PAGES if page.suffix == ".7"}
+        self.assertEqual(named_in(MANUAL), present)
+        self.assertEqual(named_in(MARKDOWN_PAGES + MAN_PAGES), present)

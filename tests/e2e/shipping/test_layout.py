@@ -1,4 +1,4 @@
-"""The sources keep to the folders, and the order of folders, that docs/architecture.md states."""
+"""The sources keep to the folders, and the order of folders, that docs/internals.md states."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness import BUILD, SOURCE
 
-ORDER = re.findall(r"^\| `([a-z0-9/]+)/` \|", (SOURCE / "docs/architecture.md").read_text(), re.M)
+ORDER = re.findall(r"^\| `([a-z0-9/]+)/` \|", (SOURCE / "docs/internals.md").read_text(), re.M)
 LAYERS = ("counters", "recorder", "decoder", "analyzers", "bpf", "tools")
 FILES = [path.relative_to(SOURCE) for layer in LAYERS for path in (SOURCE / layer).rglob("*")
          if path.suffix in (".c", ".h", ".cpp") and not path.is_symlink()]

@@ -3,6 +3,7 @@
 import re
 
 from harness import SOURCE
+from shipping.examples import MAN_PAGES
 from shipping.headers import HEADERS, code, declarations, macros
 from shipping.installation import InstalledCase, needs, plain_build_only
 
@@ -74,7 +75,7 @@ class ManPages(InstalledCase):
     def test_they_are_set_without_a_warning(self):
         pages = [path for path in self.installation.prefix.glob("share/man/man?/*")
                  if not path.is_symlink()]
-        self.assertEqual(len(pages), 4)
+        self.assertEqual(len(pages), len(MAN_PAGES))
         self.assertEqual(self.run_command("mandoc", "-T", "lint", *pages, status=None).stdout, "")
         for page in pages:
             done = self.run_command("man", "--warnings", "-l", page,

@@ -129,7 +129,7 @@ class ClickHouse(FleetCase, InstalledCase):
     def test_the_manuals_recipe_gives_the_summarys_answers(self):
         self.save_fleet()
         self.save(Profile(start_time=0).interval("undated", 0, 5), "us/b.mm_profdata")
-        recipe, = (example.text for example in examples(SOURCE / "docs/exports.md")
+        recipe, = (example.text for example in examples(SOURCE / "docs/reading.md")
                    if "clickhouse-client" in example.text)
         everything = recipe[recipe.rindex("clickhouse-client"):].replace(
             "AND has(splitByChar(';', tags), 'region=eu')", "")

@@ -18,7 +18,7 @@ class Lint(Case):
         if not actionlint:
             self.skipTest("needs actionlint; ./dev checkers installs it")
         workflow = re.search(r"(?s)```yaml\n(on:.*?)```",
-                             (SOURCE / "docs/ci-reports.md").read_text())[1]
+                             (SOURCE / "docs/regression-gate.md").read_text())[1]
         for folder in ".git", ".github/workflows", "third_party/mmprof":
             (self.folder / folder).mkdir(parents=True)
         (self.folder / "third_party/mmprof/action.yml").write_text(ACTION)

@@ -1,4 +1,4 @@
-"""Input past a limit of docs/limits.md is refused quickly and in little memory, and input just
+"""Input past a limit of mmprof-inputs(7) is refused quickly and in little memory, and input just
 within it is read."""
 
 import json
