@@ -26,7 +26,7 @@ struct trial {
     struct mmrec_lane lane;
     struct mmrec_side_lane shared;
     _Atomic uint32_t published;
-    _Alignas(64) unsigned char events[sizeof(struct mmrec_side_chunk) + EVENTS_SIZE];
+    _Alignas(uint64_t) unsigned char events[sizeof(struct mmrec_side_chunk) + EVENTS_SIZE];
     struct mmrec_side_summing summing;
     struct mmrec_side_table table;
     struct mmrec_side_node side_node;

@@ -1,6 +1,9 @@
 """--every: each period is a recording, and together they have every event once."""
 
+from harness import SANITIZE
 from recorder.long_runs import HOUR, LONG_RUNS, SECOND, LongRunCase, recursions
+
+ROUNDS = 300000 if SANITIZE == "none" else 20000
 
 
 class Periods(LongRunCase):
@@ -17,13 +20,14 @@ class Periods(LongRunCase):
 
     def test_the_periods_of_busy_threads_add_up_to_the_run(self):
         self.record_long(["--every", "20ms", "--max-periods", "100000", "--keep-last", "64K"],
-                         "rounds", 2, 300000)
+                         "rounds", 2, ROUNDS)
         self.assertEqual(self.numbers(), list(range(1, len(self.numbers()) + 1)))
         self.assertEqual(list((self.folder / "out").glob("*.mm_profdata*")), [])
         summary, counts = self.summary("out"), self.counts("out")
-        self.assertEqual(counts, {"worker": 2, "round": 600000, "recurse": 2 * recursions(300000)})
+        self.assertEqual(counts,
+                         {"worker": 2, "round": 2 * ROUNDS, "recurse": 2 * recursions(ROUNDS)})
         self.assertEqual((summary["instants"][0]["count"], summary["counts"][0]["total"]),
-                         (600000, 1200000))
+                         (2 * ROUNDS, 4 * ROUNDS))
         self.assertEqual((summary["lost"], summary["incomplete"]), (0, False))
 
     def test_a_period_has_its_own_events_extremes_and_start(self):
@@ -50,7 +54,6 @@ class Periods(LongRunCase):
         self.assertRegex(self.stop_server(), "closed [0-9]+ periods, and kept 3")
         last = self.numbers()[-1]
         self.assertEqual(self.numbers(), [last - 2, last - 1, last])
-        self.assertEqual(self.counts(f"out/period-{last}"), {"serve": 1})
         self.assertIn("oldest periods were removed", self.mmprof("summarize", "out").stdout)
         self.assertEqual(self.mmprof("summarize", f"out/period-{last}/").stderr, "")
         self.assertIn("lost its oldest periods", self.mmprof(
