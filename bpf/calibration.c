@@ -65,16 +65,16 @@ static void take_distances(struct calibration *calibration)
 /* On a thread of its own, since the kernel follows a thread for as long as that lives. */
 static void *call_repeatedly(void *context)
 {
- struct calibration *calibration = context;
- kernel_side_follow(calibration->planner->kernel, getpid());
+    struct calibration *calibration = context;
+    kernel_side_follow(calibration->planner->kernel, getpid());
     for (int round = 0; round < ROUNDS; round++) {
         for (int call = 0; call < CALLS_PER_ROUND; call++) {
             calibration_emulated();
             calibration_stepped();
         }
         take_distances(calibration);
- }
- kernel_side_unfollow(calibration->planner->kernel, getpid());
+    }
+    kernel_side_unfollow(calibration->planner->kernel, getpid());
     return NULL;
 }
 
@@ -99,11 +99,11 @@ static void run(struct linker *linker, struct calibration *calibration)
     struct shard *shard = planner_add_helpers(planner, module, probes, G_N_ELEMENTS(probes));
     struct process_image *image = process_image_create(0, getpid(), 0);
     linker_link_shard(linker, image, shard);
-    
+
     GThread *thread = g_thread_try_new("calibration", call_repeatedly, calibration, NULL);
     if (thread)
         g_thread_join(thread);
-    
+
     linker_unlink(linker, image);
     process_image_destroy(image);
 }

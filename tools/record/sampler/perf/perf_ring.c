@@ -16,7 +16,7 @@ bool perf_ring_map(struct perf_ring *ring, size_t size)
         mmap(NULL, page_size() + size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->descriptor, 0);
     ring->header = memory == MAP_FAILED ? NULL : memory;
     ring->size = size;
- ring->clock_offset = (uint64_t)time_namespace_offset();
+    ring->clock_offset = (uint64_t)time_namespace_offset();
     return ring->header;
 }
 
@@ -100,7 +100,7 @@ void perf_rings_read(struct perf_ring *rings, size_t count, uint64_t until, perf
         struct perf_record record;
         perf_record_decode(&record, ring->layout, &raw);
         record.time += ring->clock_offset;
- if (!record.problem)
+        if (!record.problem)
             take(context, ring, &record);
         free_record(ring, sizeof(struct perf_event_header) + raw.body_size);
         if (!has_record(ring, until, scratch))

@@ -13,10 +13,10 @@ struct perf_ring {
     struct perf_event_mmap_page *header;
     size_t size;
     size_t largest_record;
- uint64_t clock_offset; /* from the kernel's times to mmrec's */
-    bool has_filled;    /* during a read */
-    uint64_t head;      /* as of the start of this read */
-    uint64_t next_time; /* of the record at the tail */
+    uint64_t clock_offset; /* from the kernel's times to mmrec's */
+    bool has_filled;       /* during a read */
+    uint64_t head;         /* as of the start of this read */
+    uint64_t next_time;    /* of the record at the tail */
 };
 
 /* `size` is a power of two, in whole pages. False with errno set. */
