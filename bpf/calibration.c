@@ -39,7 +39,7 @@ static struct probe *make_probe(const struct planner *planner, const struct bina
     struct probe *probe = probe_create(PROBE_FUNCTION, "calibration", entry - bias);
     struct site *site = probe_add_site(probe, probe->address);
     site->roles = ROLE_ENTRY;
-    site->trap = trap;
+    site->trap = (uint8_t)trap;
     site = probe_add_site(probe, is_uretprobe ? probe->address : exit - bias);
     site->roles = ROLE_EXIT;
     site->trap = TRAP_RETURN;

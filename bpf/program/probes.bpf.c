@@ -7,6 +7,7 @@ char licence[] SEC("license") = "Dual MIT/GPL";
 
 enum {
     THREAD_NAME_SIZE = 16,
+    GRACE_OF_EXITS = 32, /* hits */
     SIGNAL_STOP = 19,
     SIGNAL_URGENT = 23,
     FATAL_SIGNAL = 0x7f,      /* the bits of an exit code that hold it */
@@ -122,10 +123,11 @@ static __always_inline bool is_too_hot(struct shared_state *shared, struct task_
     if (!(rule->roles & ROLE_ENTRY) && entry && entry < now)
         tally->time_inside += now - entry;
     tally->last_entry = rule->roles == ROLE_ENTRY ? now : 0;
-    /* Turning hot at an exit would leave its call open. */
-    if (rule->roles == ROLE_EXIT || count < tally->allowance +
-                                                (now - tally->since) / tally->period +
-                                                tally->time_inside / EARNING_PERIOD)
+    /* The next entry is a better place to turn hot, since that leaves no call open. An
+     * interpreter's jumps are exit sites too, and no entry may ever follow them. */
+    __u64 grace = rule->roles == ROLE_EXIT ? GRACE_OF_EXITS : 0;
+    if (count < tally->allowance + grace + (now - tally->since) / tally->period +
+                    tally->time_inside / EARNING_PERIOD)
         return false;
     tally->is_hot = true;
     NOTIFY(shared, task, thread, NOTICE_HOT, .subject = rule->tally);

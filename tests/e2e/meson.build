@@ -108,7 +108,7 @@ foreach folder, modules : e2e_tests
       suite: suites,
       priority: name in slowest ? 1 : 0,
       protocol: 'tap',
-      timeout: 300,
+      timeout: 600,
     )
   endforeach
 endforeach

@@ -66,6 +66,10 @@ class Phases(ProbeCase):
                         main.end - 250e6)
         self.assertNotIn("p_hot", (self.folder / "set").read_text())
 
+    def test_so_is_one_whose_jumps_are_hot_within_one_call(self):
+        self.phases("--save-functions", "set", program(), "interpreter")
+        self.assertNotIn("p_interpret", (self.folder / "set").read_text())
+
     def test_a_later_process_has_the_probes_with_no_samples_of_its_own(self):
         later, = [profile for profile in self.phases(program(), "two")
                   if profile.metadata["cmd"].endswith("later")]

@@ -127,7 +127,7 @@ class Rates(SamplingCase):
                               ("--delay", "-1"), ("--delay", "1d"), ("--duration", "nan")):
             self.assertIn(f'{option} is "{value}"',
                           self.mmrec(option, value, "true", status=125).stderr)
-        for options in (["--sample", "--counter=exact"], ["--rate=9", "--counter=page-faults"],
+        for options in (["--sample", "--counter=exact"], ["--rate=9", "--counter=exact"],
                         ["--duration=1", "--no-probes"]):
             self.assertIn(re.sub("=.*", "", options[0]),
                           self.mmrec(*options, "true", status=125).stderr)

@@ -26,7 +26,7 @@ class Peers(SamplingCase):
         perf = (need("perf"), "record", "-q", "-e", "cpu-clock:u", "-F", "2999", "-o", "perf.data")
         if self.run_command(*perf, "true", status=None).returncode:
             self.skipTest("perf cannot record here")
-        self.sample(sys.executable, "-c", SCRIPT, options=("--rate", "1999"),
+        self.sample(sys.executable, "-c", SCRIPT, options=("--no-probes", "--rate", "1999"),
                     mmrec=(*perf, "--", self.recorder()[-1]))
         process, = (str(path).rsplit("-", 1)[1].split(".")[0] for path in self.files())
         listed = self.run_command("perf", "script", "-F", "ip,sym", "--pid", process).stdout

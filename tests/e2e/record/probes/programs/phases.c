@@ -64,6 +64,19 @@ static void run_hot(void)
     usleep(300000);
 }
 
+/* One call, whose indirect jumps may be tail calls for all that its code shows. */
+PROBED void p_interpret(void)
+{
+    static void *const steps[] = {__extension__ && step, __extension__ && end};
+    int was_probed = 0;
+step:
+    was_probed |= *(volatile unsigned char *)(size_t)p_interpret == 0xcc;
+    void *volatile next =
+        steps[was_probed && *(volatile unsigned char *)(size_t)p_interpret != 0xcc];
+    __extension__({ goto *next; });
+end:;
+}
+
 /* Calls a long function from code that has no file. */
 static void run_generated_code(void)
 {
@@ -139,6 +152,7 @@ int main(int count, char **words)
                                                 {"jit", generate_code_first},
                                                 {"late-jit", generate_code_later},
                                                 {"tracer", show_tracer},
+                                                {"interpreter", p_interpret},
                                                 {"generated", run_generated_code},
                                                 {NULL, NULL}};
     self = words[0];
