@@ -71,7 +71,7 @@ static struct site *add_exit(struct site_sweep *sweep, const struct instruction 
         return NULL;
     struct site *site = probe_add_site(sweep->probe, instruction->address);
     site->roles = ROLE_EXIT;
-    site->trap = instruction_trap(instruction);
+    site->trap = (uint8_t)instruction_trap(instruction);
     return site;
 }
 
@@ -256,7 +256,7 @@ struct probe *sites_find_return(const struct binary *binary, struct code_range f
             struct probe *probe = probe_create(PROBE_RETURN, "a return address", address);
             struct site *site = probe_add_site(probe, address);
             site->roles = ROLE_RETURN;
-            site->trap = instruction_trap(&instruction);
+            site->trap = (uint8_t)instruction_trap(&instruction);
             site->stack_shift = -(int32_t)sizeof(uint64_t); /* the return address is gone */
             return probe;
         }
