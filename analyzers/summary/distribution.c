@@ -11,15 +11,16 @@ void distribution_clear(struct distribution *distribution)
 static void change_to_buckets(struct distribution *distribution)
 {
     uint64_t *buckets = g_new0(uint64_t, MM_BUCKET_COUNT);
-    for (uint32_t i = 0; i < distribution->kept; i++)
+    for (size_t i = 0; i < distribution->count; i++)
         buckets[mm_bucket_of(distribution->numbers[i])]++;
     g_free(distribution->numbers);
-    *distribution = (struct distribution){.numbers = buckets, .has_buckets = true};
+    distribution->numbers = buckets;
+    distribution->has_buckets = true;
 }
 
 void distribution_keep(struct distribution *distribution, uint64_t value)
 {
-    const uint32_t kept = distribution->kept;
+    const size_t kept = distribution->count;
     if (kept == DISTRIBUTION_EXACT_LIMIT) {
         change_to_buckets(distribution);
         distribution->numbers[mm_bucket_of(value)]++;
@@ -28,32 +29,36 @@ void distribution_keep(struct distribution *distribution, uint64_t value)
     /* The room doubles, so it is used up at each power of two. */
     if ((kept & (kept - 1)) == 0)
         distribution->numbers = g_renew(uint64_t, distribution->numbers, MAX(2 * kept, 1));
-    distribution->numbers[distribution->kept++] = value;
+    distribution->numbers[kept] = value;
     distribution->is_sorted = false;
 }
 
 void distribution_merge(struct distribution *distribution, const struct distribution *more)
 {
-    for (uint32_t i = 0; i < more->kept; i++)
-        distribution_add(distribution, more->numbers[i]);
-    if (!more->has_buckets)
+    if (!more->has_buckets) {
+        for (size_t i = 0; i < more->count; i++)
+            distribution_add(distribution, more->numbers[i]);
         return;
+    }
     if (!distribution->has_buckets)
         change_to_buckets(distribution);
     for (size_t bucket = 0; bucket < MM_BUCKET_COUNT; bucket++)
         if (more->numbers[bucket]) /* leaves the pages of unused buckets untouched */
             distribution->numbers[bucket] += more->numbers[bucket];
+    distribution->count += more->count;
 }
 
 void distribution_add_many(struct distribution *distribution, uint64_t value, uint64_t count)
 {
-    if (!distribution->has_buckets && count > DISTRIBUTION_EXACT_LIMIT - distribution->kept)
+    if (!distribution->has_buckets && count > DISTRIBUTION_EXACT_LIMIT - distribution->count)
         change_to_buckets(distribution);
-    if (distribution->has_buckets)
+    if (distribution->has_buckets) {
         distribution->numbers[mm_bucket_of(value)] += count;
-    else
+        distribution->count += count;
+    } else {
         while (count--)
-            distribution_keep(distribution, value);
+            distribution_add(distribution, value);
+    }
 }
 
 static int compare_values(const void *left, const void *right)
@@ -65,9 +70,7 @@ static int compare_values(const void *left, const void *right)
 
 uint64_t distribution_percentile(struct distribution *distribution, unsigned percent)
 {
-    uint64_t count = distribution->kept;
-    for (size_t bucket = 0; distribution->has_buckets && bucket < MM_BUCKET_COUNT; bucket++)
-        count += distribution->numbers[bucket];
+    const uint64_t count = distribution->count;
     const uint64_t rank = count / 100 * percent + (count % 100 * percent + 99) / 100;
     if (rank == 0)
         return 0;
@@ -78,7 +81,7 @@ uint64_t distribution_percentile(struct distribution *distribution, unsigned per
         return mm_bucket_middle(bucket);
     }
     if (!distribution->is_sorted)
-        qsort(distribution->numbers, distribution->kept, sizeof(uint64_t), compare_values);
+        qsort(distribution->numbers, count, sizeof(uint64_t), compare_values);
     distribution->is_sorted = true;
     return distribution->numbers[rank - 1];
 }

@@ -19,13 +19,15 @@ enum {
 /* All zero is empty. */
 struct distribution {
     uint64_t *numbers; /* the values, or the buckets' counts */
-    uint32_t kept;     /* how many values */
+    uint64_t count;    /* how many values */
     bool has_buckets;
     bool is_sorted;
 };
 
 void distribution_clear(struct distribution *distribution);
+/* The slow path of distribution_add(), which does the counting. */
 void distribution_keep(struct distribution *distribution, uint64_t value);
+
 void distribution_merge(struct distribution *distribution, const struct distribution *more);
 
 void distribution_add_many(struct distribution *distribution, uint64_t value, uint64_t count);
@@ -39,6 +41,7 @@ static inline void distribution_add(struct distribution *distribution, uint64_t 
         distribution->numbers[mm_bucket_of(value)]++;
     else
         distribution_keep(distribution, value);
+    distribution->count++;
 }
 
 #endif
