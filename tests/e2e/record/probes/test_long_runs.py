@@ -5,6 +5,7 @@ import subprocess
 
 from harness import MMREC
 from record.probes.probing import WITH_MMREC, ProbeCase, build
+from recording import without_sanitizers
 from recorder.long_runs import LongRunCase
 
 OVERHEAD = "[mmrec overhead]"
@@ -62,6 +63,7 @@ class Budget(ServerCase):
         self.assertEqual(items["p_recurse"]["total"], items["p_recurse"]["max"])
         self.assertIn("worker", self.mmprof("summarize", "--by", "thread", "out").stdout)
 
+    @without_sanitizers
     def test_scopes_that_were_added_up_stay_in_their_own_profile(self):
         program = build("scoped.c", "-O2", *WITH_MMREC)
         for options in (("--max-size", "1K"), RING):
