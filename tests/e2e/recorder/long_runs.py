@@ -5,14 +5,14 @@ import os
 import subprocess
 import unittest
 
-from harness import MMREC
+from harness import MMREC, SANITIZE
 from recording import PROGRAMS, RecorderCase
 
 LONG_RUNS = PROGRAMS / "long_runs"
 SECOND = 10**9
 HOUR = 3600
-is_large = bool(os.environ.get("MMPROF_LARGE_TESTS"))
-large = unittest.skipUnless(is_large, "MMPROF_LARGE_TESTS is not set")
+is_large = bool(os.environ.get("MMPROF_LARGE_TESTS")) and SANITIZE == "none"
+large = unittest.skipUnless(is_large, "needs MMPROF_LARGE_TESTS, and is too slow under a sanitizer")
 
 
 def recursions(rounds):
