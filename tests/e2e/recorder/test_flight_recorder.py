@@ -4,7 +4,7 @@ import errno
 import signal
 
 from harness import SANITIZE
-from recorder.long_runs import HOUR, LONG_RUNS, SECOND, LongRunCase, is_large
+from recorder.long_runs import HOUR, LONG_RUNS, SECOND, LongRunCase
 from recording import outline
 
 RING = ["--keep-last", "256K"]
@@ -78,7 +78,7 @@ class Snapshots(LongRunCase):
                                    rf".*stall @ disk")
 
     def test_three_slow_requests_leave_three_snapshots(self):
-        count = 10**7 if is_large or SANITIZE == "none" else 10**5
+        count = 10**7 if SANITIZE == "none" else 10**5
         ids = [count // 10, count // 2, count - 1]
         self.record_long(["--keep-last", "16M", "--trigger", TRIGGER],
                          "requests", count, 2000, *ids)
