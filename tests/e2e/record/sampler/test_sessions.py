@@ -163,7 +163,7 @@ class Gaps(SessionCase):
                                       options=("--rate", "4000"),
                                       preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE,
                                                                             (300 << 10,) * 2))
-        for _ in range(8):
+        for _ in range(20):  # about 8 fill the profile
             self.ask(process, "burn")
         full = time.monotonic() - started
         time.sleep(0.3)  # which the profile must not take for a part of its run
