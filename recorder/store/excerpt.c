@@ -38,10 +38,19 @@ static int write_bytes(void *context, const unsigned char *bytes, size_t size, u
     return mmrec_system_write(excerpt->file, bytes, size, offset);
 }
 
+static uint64_t find_time(const struct mmrec_side_view *view)
+{
+    const struct mmrec_side_ring *ring = mmrec_side_locate(view, view->header->ring, sizeof *ring);
+    uint64_t now = mmrec_monotonic_now(), start = ring ? ring->monotonic_start : now;
+    return view->header->facts & MMREC_FACT_SHARED_CLOCK && now > start ? now - start : 0;
+}
+
 /* The ring is copied only once, since its threads go on to overwrite it. */
 static int copy_ring(struct excerpt *excerpt)
 {
-    int error = excerpt->ring.bytes ? 0 : mmrec_ring_copy_init(&excerpt->ring, &excerpt->view);
+    const struct mmrec_side_view *view = &excerpt->view;
+    int error =
+        excerpt->ring.bytes ? 0 : mmrec_ring_copy_init(&excerpt->ring, view, find_time(view));
     if (error)
         mmrec_ring_copy_finish(&excerpt->ring);
     else if (excerpt->ticket)
@@ -83,12 +92,6 @@ static int copy_extents(struct excerpt *excerpt)
     return error;
 }
 
-static uint64_t find_time(const struct mmrec_side_view *view, const struct mmrec_side_ring *ring)
-{
-    uint64_t now = mmrec_monotonic_now(), start = ring->monotonic_start;
-    return view->header->facts & MMREC_FACT_SHARED_CLOCK && now > start ? now - start : 0;
-}
-
 /* -EBADMSG may only mean that a thread has changed the files. */
 static int write_from_view(struct excerpt *excerpt)
 {
@@ -113,7 +116,7 @@ static int write_from_view(struct excerpt *excerpt)
     if (!error && status.size)
         error = mmrec_system_truncate(excerpt->file, 0);
     if (!error)
-        error = mmrec_trailer_write_events(&trailer, find_time(view, ring));
+        error = mmrec_trailer_write_events(&trailer, find_time(view));
     if (!error)
         error = copy_extents(excerpt);
     if (!error && view->header->frontier != frontier)

@@ -23,16 +23,6 @@ int mmrec_trailer_write_page(struct mmrec_trailer *trailer, enum mm_stream strea
     return trailer->sink.write(trailer->sink.context, page, MM_PAGE_HEADER_SIZE + payload, offset);
 }
 
-static int find_last_time(void *context, const struct mmrec_side_lane *lane)
-{
-    uint64_t *time = context;
-    uint32_t depth = atomic_load(&lane->depth);
-    *time = mmrec_larger(*time, atomic_load(&lane->last_time));
-    if (depth - 1 < MMREC_MOST_FRAMES)
-        *time = mmrec_larger(*time, atomic_load(&lane->frames[depth - 1].start));
-    return 0;
-}
-
 /* Returns the last time among them. Those that the sums have yet to count are lost. */
 static uint64_t add_deferred(struct mmrec_trailer_pages *pages, const struct mmrec_side_lane *lane,
                              bool is_summing)
@@ -129,10 +119,13 @@ static int add_ring(struct mmrec_trailer_pages *pages, bool has_shared_clock)
     uint64_t replayed = mmrec_side_read(pages->view, &pages->ring->replayed_until), last = replayed;
     if (has_shared_clock) {
         /* The open scopes of a process that was killed have lasted through the earlier periods. */
-        pages->time =
-            mmrec_larger(pages->time, mmrec_side_read(pages->view, &pages->ring->reported_time));
-        choose_origin(pages, pages->time, pages->time);
-    } else if (replayed && mmrec_side_visit_lanes(pages->view, find_last_time, &last) == 0) {
+        uint64_t reported = mmrec_side_read(pages->view, &pages->ring->reported_time);
+        pages->time = mmrec_larger(pages->time, reported);
+        /* The copy has every event only up to its own time. */
+        if (trailer->purpose == MMREC_FOR_PERIOD && trailer->ring_copy)
+            pages->period_end = mmrec_larger(trailer->ring_copy->time, reported);
+        choose_origin(pages, pages->period_end ? pages->period_end : pages->time, pages->time);
+    } else if (replayed && mmrec_side_find_last_time(pages->view, &last) == 0) {
         choose_origin(pages, replayed, last);
     }
     int error = mmrec_trailer_add_held_events(pages);
@@ -155,8 +148,7 @@ static int add_all(struct trailer_work *work)
     if (ring && !(pages->ring = mmrec_side_locate(pages->view, ring, sizeof *pages->ring)))
         return -EBADMSG;
     bool has_shared_clock = atomic_load(&header->facts) & MMREC_FACT_SHARED_CLOCK;
-    int error =
-        has_shared_clock ? mmrec_side_visit_lanes(pages->view, find_last_time, &pages->time) : 0;
+    int error = has_shared_clock ? mmrec_side_find_last_time(pages->view, &pages->time) : 0;
     if (!error)
         error = ring ? add_ring(pages, has_shared_clock) : mmrec_trailer_add_sums(pages, true);
     if (!error)

@@ -24,10 +24,12 @@ struct mmrec_ring_copy {
     size_t size;
     size_t filled;
     size_t chunk_size;
+    uint64_t time; /* the last that a lane had before the copy began, or a later one */
 };
 
-/* The view must have a ring. Call mmrec_ring_copy_finish() even if this fails. */
-int mmrec_ring_copy_init(struct mmrec_ring_copy *copy, const struct mmrec_side_view *view);
+/* The view must have a ring. `now` may be 0. Call mmrec_ring_copy_finish() even if this fails. */
+int mmrec_ring_copy_init(struct mmrec_ring_copy *copy, const struct mmrec_side_view *view,
+                         uint64_t now);
 void mmrec_ring_copy_finish(struct mmrec_ring_copy *copy);
 
 /* A trailer is written in two steps. Its events name strings, so where threads are still running,

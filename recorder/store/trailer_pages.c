@@ -51,6 +51,21 @@ const struct mmrec_side_summing *mmrec_side_find_summing(const struct mmrec_side
     return offset ? mmrec_side_locate(view, offset, sizeof(struct mmrec_side_summing)) : NULL;
 }
 
+static int find_last_time(void *context, const struct mmrec_side_lane *lane)
+{
+    uint64_t *time = context;
+    uint32_t depth = atomic_load(&lane->depth);
+    *time = mmrec_larger(*time, atomic_load(&lane->last_time));
+    if (depth - 1 < MMREC_MOST_FRAMES)
+        *time = mmrec_larger(*time, atomic_load(&lane->frames[depth - 1].start));
+    return 0;
+}
+
+int mmrec_side_find_last_time(const struct mmrec_side_view *view, uint64_t *time)
+{
+    return mmrec_side_visit_lanes(view, find_last_time, time);
+}
+
 void mmrec_open_scopes_copy(struct mmrec_open_scopes *scopes, const struct mmrec_side_view *view,
                             const struct mmrec_side_lane *lane)
 {

@@ -17,6 +17,7 @@ struct mmrec_trailer_pages {
     const struct mmrec_vocabulary *words;
     const struct mmrec_side_ring *ring; /* or NULL */
     uint64_t time;                      /* at which open scopes end, at the earliest */
+    uint64_t period_end;                /* later events are the next period's; or 0 */
     int error;
     struct {
         size_t filled;
@@ -46,6 +47,9 @@ void mmrec_trailer_end_pages(struct mmrec_trailer_pages *pages);
 /* A lane's sums and ring, or NULL. */
 const struct mmrec_side_summing *mmrec_side_find_summing(const struct mmrec_side_view *view,
                                                          const struct mmrec_side_lane *lane);
+
+/* Raises *time to the last that any lane knows. */
+int mmrec_side_find_last_time(const struct mmrec_side_view *view, uint64_t *time);
 
 /* Copies a lane's stack, as far as a running writer leaves it alone. */
 void mmrec_open_scopes_copy(struct mmrec_open_scopes *scopes, const struct mmrec_side_view *view,

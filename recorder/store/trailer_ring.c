@@ -91,7 +91,8 @@ static int copy_lane(void *context, const struct mmrec_side_lane *side)
     return 0;
 }
 
-int mmrec_ring_copy_init(struct mmrec_ring_copy *copy, const struct mmrec_side_view *view)
+int mmrec_ring_copy_init(struct mmrec_ring_copy *copy, const struct mmrec_side_view *view,
+                         uint64_t now)
 {
     *copy = (struct mmrec_ring_copy){0};
     const struct mmrec_side_ring *ring = mmrec_side_locate(view, view->header->ring, sizeof *ring);
@@ -100,10 +101,10 @@ int mmrec_ring_copy_init(struct mmrec_ring_copy *copy, const struct mmrec_side_v
         chunk_size % MMREC_BLOCK_SIZE)
         return -EBADMSG;
     /* No copy is larger than what it is of. */
-    *copy =
-        (struct mmrec_ring_copy){mmrec_system_map(view->size), view->size, 0, (size_t)chunk_size};
-    return copy->bytes ? mmrec_side_visit_lanes(view, copy_lane, &(struct copying){view, copy})
-                       : -ENOMEM;
+    *copy = (struct mmrec_ring_copy){mmrec_system_map(view->size), view->size, 0,
+                                     (size_t)chunk_size, now};
+    int error = copy->bytes ? mmrec_side_find_last_time(view, &copy->time) : -ENOMEM;
+    return error ? error : mmrec_side_visit_lanes(view, copy_lane, &(struct copying){view, copy});
 }
 
 void mmrec_ring_copy_finish(struct mmrec_ring_copy *copy)
@@ -123,6 +124,7 @@ struct lane_writer {
     uint64_t end;
     struct mmrec_group group; /* the qualifiers so far */
     uint64_t group_time;
+    bool is_past_period; /* `position` then stays at the next period's first event */
 };
 
 /* The scopes were copied first, so some may have ended since. */
@@ -151,6 +153,23 @@ static void add_detail_start(struct lane_writer *writer, uint32_t thread, uint64
     mmrec_trailer_add_events(writer->pages, record, sizeof record);
 }
 
+/* An interval that ends in the next period may have been open at the end of this one. */
+static void add_open_part(struct lane_writer *writer, const unsigned char *record,
+                          struct mmrec_raw_event event, size_t text_length)
+{
+    struct mmrec_trailer_pages *pages = writer->pages;
+    const uint64_t end = shift(pages, pages->period_end);
+    struct mmrec_group group = {0};
+    writer->group.size = 0;
+    if (event.b > MM_LAST_TIME || event.a >= end)
+        return;
+    if (event.id & MMREC_CHUNK_TEXT)
+        event.id = mmrec_trailer_add_string(pages, record + MMREC_EVENT_SIZE, text_length);
+    mmrec_group_add_unfinished(&group, pages->words, event.kind, event.id,
+                               (uint32_t)mmrec_get(record + 16, 4), event.a, end);
+    mmrec_trailer_add_events(pages, group.bytes, group.size);
+}
+
 /* Any text follows the record. */
 static void take_record(struct lane_writer *writer, const unsigned char *record, uint64_t epoch,
                         size_t text_length)
@@ -174,6 +193,11 @@ static void take_record(struct lane_writer *writer, const unsigned char *record,
             mmrec_group_add(&writer->group, event.kind, event.id, thread, event.a, event.b);
         return;
     }
+    writer->is_past_period |= pages->period_end && writer->group_time > pages->period_end;
+    if (writer->is_past_period && !is_name) {
+        add_open_part(writer, record, event, text_length);
+        return;
+    }
     /* An event may end just before a period does, and be stored just after. */
     bool is_too_old =
         writer->group_time + MMREC_LAST_DETAIL_TIME / 1024 < pages->trailer->verdict.origin;
@@ -192,7 +216,8 @@ static void take_record(struct lane_writer *writer, const unsigned char *record,
 
 static int take_chunk(struct lane_writer *writer, const struct chunk_copy *chunk)
 {
-    writer->position = chunk->first;
+    if (!writer->is_past_period)
+        writer->position = chunk->first;
     writer->group_time = mmrec_larger(writer->group_time, chunk->epoch);
     for (size_t at = 0; at + MMREC_EVENT_SIZE <= chunk->filled;) {
         uint64_t id = mmrec_get(chunk->bytes + at + 8, 8);
@@ -227,8 +252,14 @@ static int write_lane(struct mmrec_trailer_pages *pages, const struct mmrec_ring
         error = take_chunk(&writer, chunk_of(copy, lane, index));
     uint64_t events = mmrec_trailer_take_gain(pages, writer.position, reported);
     trailer->verdict.overwritten += events - mmrec_smaller(events, writer.written);
+    if (pages->period_end) {
+        writer.end = pages->period_end;
+        while (lane->scopes.depth && lane->scopes.frames[lane->scopes.depth - 1].start > writer.end)
+            lane->scopes.depth--;
+    }
     if (events && !writer.written)
-        add_detail_start(&writer, lane->scopes.thread, lane->scopes.last_time);
+        add_detail_start(&writer, lane->scopes.thread,
+                         mmrec_smaller(lane->scopes.last_time, writer.end));
     if (trailer->purpose == MMREC_FOR_END)
         trailer->verdict.lost += lane->scopes.frameless;
     mmrec_trailer_add_open_scopes(pages, &lane->scopes, writer.end, 0);
@@ -240,7 +271,7 @@ int mmrec_trailer_add_held_events(struct mmrec_trailer_pages *pages)
     struct mmrec_ring_copy own = {0};
     const struct mmrec_ring_copy *copy =
         pages->trailer->ring_copy ? pages->trailer->ring_copy : &own;
-    int error = copy == &own ? mmrec_ring_copy_init(&own, pages->view) : 0;
+    int error = copy == &own ? mmrec_ring_copy_init(&own, pages->view, 0) : 0;
     for (size_t at = 0; !error && at < copy->filled;) {
         struct lane_copy *lane = (void *)(copy->bytes + at);
         at += sizeof *lane + lane->chunk_count * copy->chunk_size;

@@ -161,6 +161,17 @@ class Snapshots(LongRunCase):
                                 - self.infos("now")[0]["start_time"]) / SECOND / HOUR,
                                500, delta=0.1)
 
+    def test_slow_scopes_keep_their_times_when_the_rings_epoch_moves_at_58_hours(self):
+        self.start_server(*RING, "--trigger", TRIGGER)
+        for jump, stall in (57, 3), (10, 1):
+            self.order("jump", jump * HOUR)
+            self.order("slow", stall * HOUR)
+        self.stop_server()
+        for profile in self.load_only(), self.snapshot(len(self.subfolders())):
+            self.assertEqual([(round(event.start / SECOND / HOUR), round(event.end / SECOND / HOUR))
+                              for event in profile.events if event.text == "stall|disk"],
+                             [(57, 60), (70, 71)])
+
     def test_the_next_runs_move_and_remove_snapshots_but_not_a_users_files(self):
         for _ in range(3):
             self.record_long([*RING, "--trigger", TRIGGER], "requests", 2, 2000, 1)

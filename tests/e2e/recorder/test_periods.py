@@ -1,5 +1,7 @@
 """--every: each period is a recording, and together they have every event once."""
 
+import json
+
 from harness import SANITIZE
 from recorder.long_runs import HOUR, LONG_RUNS, SECOND, LongRunCase, recursions
 
@@ -29,6 +31,18 @@ class Periods(LongRunCase):
         self.assertEqual((summary["instants"][0]["count"], summary["counts"][0]["total"]),
                          (2 * ROUNDS, 4 * ROUNDS))
         self.assertEqual((summary["lost"], summary["incomplete"]), (0, False))
+
+    def test_a_period_has_no_event_from_before_its_start_or_after_its_end(self):
+        self.record_long(["--every", "20ms", "--max-periods", "100000", "--keep-last", "1M"],
+                         "rounds", 2, ROUNDS)
+        starts = {info["file"]: info["monotonic_start"] for info in self.infos()}
+        paths = sorted(starts, key=starts.get)[:5]
+        for path, following in zip(paths, paths[1:]):
+            lines = self.mmprof("dump", "-f", "json", path).stdout.splitlines()
+            ends = [event["end"] for event in map(json.loads, lines) if "end" in event]
+            self.assertLessEqual(max(ends, default=0), starts[following] - starts[path])
+            # Each thread may have read the clock just before the period, and stored just after.
+            self.assertLessEqual(ends.count(0), 2)
 
     def test_a_period_has_its_own_events_extremes_and_start(self):
         self.start_server("--every", "20ms", "--max-periods", "100000")
