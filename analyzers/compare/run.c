@@ -89,7 +89,7 @@ void program_add_summary(struct program *program, const struct summary *summary)
 {
     struct run *run = program->run;
     run->source = summary->totals.source;
-    program->processes += summary->data_quality.profiles;
+    program->processes += data_quality_count_processes(&summary->data_quality);
     program->total += summary->totals.total;
     for (unsigned i = 0; i < summary->items->len; i++) {
         const struct item *item = &g_array_index(summary->items, struct item, i);

@@ -62,6 +62,28 @@ static bool is_period(const char *path, const char *name)
            g_file_test(path, G_FILE_TEST_IS_DIR);
 }
 
+/* The names of the profiles that mmrec has added up, and has yet to remove. */
+static GHashTable *find_replaced(const char *folder)
+{
+    GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GDir) directory = g_dir_open(folder, 0, NULL);
+    for (const char *draft; directory && (draft = g_dir_read_name(directory));) {
+        if (!g_str_has_prefix(draft, MM_DRAFT_FOLDER))
+            continue;
+        g_autofree char *path = g_build_filename(folder, draft, MM_REPLACED_LIST, NULL),
+                        *list = NULL;
+        gsize size;
+        if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+            !g_file_get_contents(path, &list, &size, NULL))
+            continue;
+        g_autofree char *totals = g_build_filename(folder, draft, list, NULL);
+        if (access(totals, F_OK) != 0)
+            for (gsize at = strlen(list) + 1; at < size; at += strlen(list + at) + 1)
+                g_hash_table_add(names, g_strdup(list + at));
+    }
+    return names;
+}
+
 static bool list_folder(const char *folder, const GPtrArray *extensions, bool takes_periods,
                         GPtrArray *paths, GError **error)
 {
@@ -69,10 +91,11 @@ static bool list_folder(const char *folder, const GPtrArray *extensions, bool ta
     int count = scandir(folder, &entries, is_visible, compare_names);
     if (count < 0)
         return FAIL_WITH_ERRNO(error, "list", folder);
+    g_autoptr(GHashTable) replaced = find_replaced(folder);
     bool is_listed = true;
     for (int i = 0; i < count; i++) {
         g_autofree char *path = g_build_filename(folder, entries[i]->d_name, NULL);
-        if (is_profile(path, extensions))
+        if (!g_hash_table_contains(replaced, entries[i]->d_name) && is_profile(path, extensions))
             g_ptr_array_add(paths, g_steal_pointer(&path));
         else if (takes_periods && is_listed && is_period(path, entries[i]->d_name))
             is_listed = list_folder(path, extensions, false, paths, error);
@@ -152,6 +175,10 @@ struct data_quality data_quality_of(const struct profile *profile)
                                         .has_late_probes = profile->offer == OFFER_PHASES,
                                         .dropped = profile->dropped,
                                         .samples = profile->tally};
+    const char *fact = profile_find_fact(profile, MM_FACT_PROCESSES);
+    guint64 processes;
+    if (fact && g_ascii_string_to_unsigned(fact, 10, 1, G_MAXINT, &processes, NULL))
+        data_quality.folded_processes = (unsigned)processes - 1;
     data_quality.overwritten = profile->overwritten;
     data_quality.lacks_totals = profile->lacks_totals;
     data_quality.has_cut_sums = profile->sums && profile->sums->has_cut_stacks;
@@ -167,6 +194,7 @@ struct data_quality data_quality_of(const struct profile *profile)
 void data_quality_merge(struct data_quality *data_quality, const struct data_quality *more)
 {
     data_quality->profiles += more->profiles;
+    data_quality->folded_processes += more->folded_processes;
     data_quality->skipped += more->skipped;
     data_quality->flawed_skips += more->flawed_skips;
     data_quality->empty_files += more->empty_files;

@@ -26,8 +26,9 @@ struct data_quality {
     unsigned profiles;
     /* A process may have a profile for each period, or each part of a flight recorder. */
     unsigned repeated_processes;
-    uint64_t most_threads; /* with each such thread counted once; 0 if there are none */
-    unsigned skipped;      /* further profiles, which do not have the chosen costs */
+    unsigned folded_processes; /* that have no profile, beside one for each profile of totals */
+    uint64_t most_threads;     /* with each such thread counted once; 0 if there are none */
+    unsigned skipped;          /* further profiles, which do not have the chosen costs */
     unsigned empty_files;
     unsigned flawed_skips; /* skipped profiles that make the whole incomplete or invalid */
     uint64_t lost;
@@ -54,7 +55,8 @@ struct data_quality {
 struct data_quality data_quality_of(const struct profile *profile);
 static inline unsigned data_quality_count_processes(const struct data_quality *data_quality)
 {
-    return data_quality->profiles - data_quality->repeated_processes;
+    return data_quality->profiles - data_quality->repeated_processes +
+           data_quality->folded_processes;
 }
 /* `threads` is the sum over the profiles. */
 static inline uint64_t data_quality_count_threads(const struct data_quality *data_quality,

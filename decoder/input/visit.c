@@ -75,7 +75,8 @@ static void note_part(struct visit *visit, const struct profile *profile)
 {
     g_autofree char *folder = g_path_get_dirname(profile->name),
                     *last = g_path_get_basename(folder);
-    if (!profile_find_fact(profile, MM_FACT_PART) && !g_str_has_prefix(last, MM_PERIOD_PREFIX)) {
+    if (profile_find_fact(profile, MM_FACT_PROCESSES) ||
+        (!profile_find_fact(profile, MM_FACT_PART) && !g_str_has_prefix(last, MM_PERIOD_PREFIX))) {
         visit->other_threads += profile->threads->len;
         return;
     }

@@ -28,6 +28,9 @@
 #define MM_SNAPSHOT_PREFIX "snapshot-"
 #define MM_PERIOD_PREFIX "period-"
 #define MM_DRAFT_FOLDER ".mmrec-draft" /* how such a name starts while the folder is filled */
+/* In a draft folder: names, each ended by NUL. The first is of a draft profile there. Once that
+ * profile has left the draft folder, it stands for the recording's profiles of the other names. */
+#define MM_REPLACED_LIST "replaced-profiles"
 
 #define MM_FILE_MAGIC "MMPD"
 #define MM_EVENTS_MAGIC "MMES"
@@ -159,7 +162,8 @@ enum {
 #define MM_FACT_OVERWRITTEN "overwritten"
 /* 1 if the samples that were overwritten are there as totals, with no times. */
 #define MM_FACT_SAMPLE_TOTALS "sample_totals"
-#define MM_FACT_PART "part" /* the process may have further profiles of the same costs */
+#define MM_FACT_PROCESSES "processes" /* how many the profile has the totals of, if not one */
+#define MM_FACT_PART "part"           /* the process may have further profiles of the same costs */
 /* What the hooks add to a call and to its caller, in picoseconds: for an event, and in the sums. */
 #define MM_FACT_HOOK_INSIDE "hook_inside"
 #define MM_FACT_HOOK_OUTSIDE "hook_outside"
