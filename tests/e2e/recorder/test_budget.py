@@ -194,11 +194,11 @@ class OtherVerbs(LongRunCase):
 
     def test_an_edit_that_cannot_keep_them_says_so_and_spares_the_original(self):
         path, = self.files()
-        done = self.mmprof("edit", "filter", "--label", "round", "-o", "cut.mm_profdata", path)
+        done = self.mmprof("edit", "filter", "--from", "1ns", "-o", "cut.mm_profdata", path)
         self.assertIn("leaves out the sums", done.stderr)
         self.assertTrue(self.summary("cut.mm_profdata")["incomplete"])
         before = path.read_bytes()
-        done = self.mmprof("edit", "filter", "--label", "round", "--in-place", path, status=None)
+        done = self.mmprof("edit", "filter", "--from", "1ns", "--in-place", path, status=None)
         self.assertIn("stays as it is", done.stderr)
         self.assertEqual(path.read_bytes(), before)
 
