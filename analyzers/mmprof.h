@@ -54,7 +54,12 @@ struct mmprof_status {
     uint64_t margin;
     uint64_t dropped_functions; /* too hot to probe, so their cost counts as their callers' own */
     const char *sampler;        /* mmrec's: "perf_event" or "timers"; or NULL */
-    uint64_t merged; /* the part of the exact counts whose stacks end in [merged stacks] */
+    uint64_t merged;      /* the part of the exact counts whose stacks end in [merged stacks] */
+    uint64_t overwritten; /* events that a flight recorder let go; they are not among `lost` */
+    uint64_t summed;      /* events that the recorder only added up, past its size budget */
+    /* The costs leave out some events that were overwritten or added up, as those of a snapshot or
+     * of a range may, or the periods that were removed. */
+    bool only_kept_events;
 };
 
 /* An empty set, which the caller destroys. Never NULL. */

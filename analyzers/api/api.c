@@ -194,6 +194,9 @@ static int end_read(struct mmprof_inputs *inputs)
         .dropped_functions = data_quality->dropped,
         .sampler = sampler_name(data_quality->sampler),
         .merged = data_quality->samples.merged,
+        .overwritten = data_quality->overwritten,
+        .summed = data_quality->summed,
+        .only_kept_events = data_quality->lacks_totals || data_quality->lacks_periods,
     };
     inputs->was_read = true;
     inputs->has_status = !inputs->error;

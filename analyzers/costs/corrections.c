@@ -2,10 +2,6 @@
 
 #include "decoder/input/time_range.h"
 
-enum {
-    PICOSECONDS = 1000 /* in a nanosecond */
-};
-
 /* What the children of an open frame have added up to. */
 struct child_tally {
     uint64_t calls;
@@ -15,7 +11,6 @@ struct child_tally {
 
 struct thread_corrections {
     GArray *tallies; /* by depth */
-    uint64_t detail_end;
     uint64_t overhead;
     uint64_t fraction; /* of a nanosecond, that has yet to be taken out */
 };
@@ -30,7 +25,7 @@ static struct thread_corrections *find_thread(const struct corrections *correcti
 {
     while (corrections->threads->len <= number) {
         const struct thread_corrections thread = {
-            g_array_new(false, true, sizeof(struct child_tally)), .detail_end = UINT64_MAX};
+            .tallies = g_array_new(false, true, sizeof(struct child_tally))};
         g_array_append_val(corrections->threads, thread);
     }
     return &g_array_index(corrections->threads, struct thread_corrections, number);
@@ -48,7 +43,9 @@ bool corrections_init(struct corrections *corrections, struct profile *profile,
         profile,
         visitor,
         context,
-        .uses_sums = sums && !range && !(sums->is_whole && visitor->needs_arguments),
+        .uses_sums = sums && !range && !visitor->needs_times &&
+                     !(sums->is_whole && visitor->needs_arguments),
+        .hook_cost = visitor->needs_times ? (struct hook_cost){0} : profile->hook_cost,
         .kind = catalog_intern_kind(profile->catalog, &(struct kind){.name = MM_KIND_SCOPE}),
         .threads = g_array_new(false, false, sizeof(struct thread_corrections)),
     };
@@ -57,11 +54,6 @@ bool corrections_init(struct corrections *corrections, struct profile *profile,
         return true;
     profile->lacks_totals |= sums->is_whole ? profile->overwritten > 0
                                             : range && range->own.to > profile_detail_end(profile);
-    for (unsigned i = 0; !sums->is_whole && i < sums->threads->len; i++) {
-        const struct thread_sums *own = profile_sums_thread(sums, i);
-        struct thread_corrections *thread = find_thread(corrections, own->thread);
-        thread->detail_end = MIN(thread->detail_end, own->begin);
-    }
     return true;
 }
 
@@ -115,6 +107,7 @@ void corrections_add_frame(struct corrections *corrections, const struct frame *
                   .thread = thread},
         .self = cost,
         .depth = frames[0].depth + 1,
+        .is_made_up = true,
     };
     if (!corrections_prepare(corrections, &frames[1].event, 1))
         return;
@@ -127,21 +120,6 @@ void corrections_add_overhead(struct corrections *corrections, uint32_t thread, 
 {
     uint64_t *overhead = &find_thread(corrections, thread)->overhead;
     *overhead = sum_or_most(*overhead, cost);
-}
-
-/* How much of an interval lies before its thread's first held event, or after its sums began. A
- * thread that shares its sums has had them from its start. */
-static uint64_t measure_gap(const struct corrections *corrections, const struct event *event,
-                            uint64_t detail_end)
-{
-    const struct profile *profile = corrections->profile;
-    if (corrections->uses_sums && event->is_summed)
-        return 0;
-    if (event->is_summed && profile->sums && !profile->sums->is_whole)
-        return event->end -
-               CLAMP(detail_end == UINT64_MAX ? 0 : detail_end, event->start, event->end);
-    const uint64_t detail_start = profile_thread(profile, event->thread)->detail_start;
-    return CLAMP(detail_start, event->start, event->end) - event->start;
 }
 
 /* The walk has no more use for a frame that it leaves, so the frame is changed in place. */
@@ -158,15 +136,14 @@ void corrections_leave(void *context, const struct frame *left)
     const struct child_tally children = *own;
     *own = (struct child_tally){0};
 
-    const uint64_t in_gap = measure_gap(corrections, event, thread->detail_end);
+    const bool is_early_part = corrections->uses_sums && event->is_summed;
+    const struct gap gap = profile_find_gap(profile, event);
+    const uint64_t in_gap = is_early_part ? 0 : gap.end - gap.start;
     const uint64_t unseen = MIN(in_gap - MIN(in_gap, children.in_gap), frame->self);
     frame->self -= unseen;
 
-    const bool is_early_part = corrections->uses_sums && event->is_summed;
-    thread->fraction += (is_early_part ? 0 : profile->hook_cost.inside) +
-                        children.calls * profile->hook_cost.outside;
-    const uint64_t overhead = MIN(thread->fraction / PICOSECONDS, frame->self);
-    thread->fraction %= PICOSECONDS;
+    const uint64_t overhead = hook_cost_take(&corrections->hook_cost, !is_early_part,
+                                             children.calls, frame->self, &thread->fraction);
     thread->overhead += overhead;
     frame->self -= overhead;
     event->end -= MIN(overhead + children.overhead, frame_duration(frame));
@@ -174,9 +151,7 @@ void corrections_leave(void *context, const struct frame *left)
     own[-1].overhead += overhead + children.overhead;
     own[-1].in_gap += in_gap;
 
-    corrections_add_frame(
-        corrections, frame, event->thread,
-        profile_detail_end(profile) == UINT64_MAX ? MM_FRAME_OVERWRITTEN : MM_FRAME_SUMMED, unseen);
+    corrections_add_frame(corrections, frame, event->thread, profile_name_gaps(profile), unseen);
     if (is_early_part)
         corrections->visitor->leave_sum(corrections->context, frame, &(struct call_sum){0});
     else

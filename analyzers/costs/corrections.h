@@ -16,10 +16,21 @@ struct corrections {
     const struct visitor *visitor;
     void *context;
     bool uses_sums;
+    struct hook_cost hook_cost;
     uint32_t kind;   /* of the frames that are made up */
     GArray *threads; /* of struct thread_corrections */
     GError *error;
 };
+
+/* How much of the self cost of some calls the hooks took. `fraction` carries what is left of a
+ * nanosecond from one call of a thread to the next. */
+static inline uint64_t hook_cost_take(const struct hook_cost *cost, uint64_t calls,
+                                      uint64_t child_calls, uint64_t self, uint64_t *fraction)
+{
+    const uint64_t picoseconds = *fraction + calls * cost->inside + child_calls * cost->outside;
+    *fraction = picoseconds % 1000;
+    return MIN(picoseconds / 1000, self);
+}
 
 /* False if the profile needs none for this visitor. They then need no corrections_finish(). */
 bool corrections_init(struct corrections *corrections, struct profile *profile,

@@ -169,8 +169,11 @@ static void add_missing_detail(GString *out, const struct data_quality *data_qua
     if (data_quality->lacks_periods)
         text_add(out, " The oldest periods were removed, and are in no figure.");
     if (data_quality->has_cut_sums && !data_quality->lacks_totals)
-        text_add(out, " The sums had no room for some stacks, which are under " MM_FRAME_CUT
-                      ", so the figures by caller are lower bounds.");
+        g_string_append_printf(
+            out, " %s under " MM_FRAME_CUT ", so the figures by caller are lower bounds.",
+            data_quality->has_late_probes
+                ? "Some estimated calls were added up without their callers,"
+                : "The sums had no room for some stacks, which are");
 }
 
 void data_quality_add_limits(GString *out, const struct data_quality *data_quality)

@@ -125,8 +125,7 @@ static void leave(struct sums_walk *walk, uint32_t number)
         .unfinished = stack->unfinished,
         .least = stack->least,
         .most = stack->most,
-        .has_overhead = walk->corrections->profile->summed_hook_cost.inside &&
-                        (stack->early || stack->unfinished),
+        .has_overhead = walk->corrections->profile->summed_hook_cost.inside != 0,
         .buckets = stack->calls ? g_hash_table_lookup(walk->labels, label) : NULL,
     };
     if (sum.buckets) {

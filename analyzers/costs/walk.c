@@ -167,7 +167,7 @@ static inline struct frame *push(struct nesting_walk *walk, struct open_frames *
     frame->self = span.end - span.start;
     frame->depth = depth;
     frame->is_recursive = is_recursive;
-    frame->is_in_bucket = false;
+    frame->is_made_up = frame->is_in_bucket = false;
     frame->recorded_end = end;
     frame->free_until = span.end;
     frame->last_child_end = end;
@@ -423,9 +423,9 @@ bool walk_profile(struct profile *profile, const struct visitor *visitor, void *
          */
         if (profile->overwritten && !corrections.uses_sums)
             profile_meet_threads(profile);
-    } else if (visitor->enter || visitor->leave) {
-        warn_of_missing_detail(profile);
     }
+    if (visitor->needs_times || (!walk.corrections && (visitor->enter || visitor->leave)))
+        warn_of_missing_detail(profile);
     const bool is_walked = take_all(&walk, profile, totals, error);
     if ((walk.corrections && !corrections_finish(&corrections, error)) || !is_walked)
         return false;

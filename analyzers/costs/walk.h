@@ -20,6 +20,7 @@ struct frame {
     uint32_t depth;     /* 1 at the top level; 0 for the thread itself, which has no event */
     uint32_t note;      /* the visitor's own; 0 for the thread itself */
     bool is_recursive;  /* an interval around it has the same label */
+    bool is_made_up;    /* by corrections_add_frame() */
 
     /* Private to walk.c. */
     bool is_in_bucket;
@@ -45,7 +46,7 @@ struct call_sum {
     uint64_t unfinished;
     uint64_t least;
     uint64_t most;
-    bool has_overhead; /* the recorder could not take all of the hooks' cost out of those two */
+    bool has_overhead; /* so those two are estimates, which the duration need not agree with */
     /* Those of all the thread's calls of the label. They come with one of its frames. */
     const struct duration_bucket *buckets;
     size_t bucket_count;
@@ -72,6 +73,9 @@ struct visitor {
     void (*point_sum)(void *context, const struct point_sum *sum);
     /* Sums have no arguments, so the visitor takes a flight recorder's events in their place. */
     bool needs_arguments;
+    /* The visitor takes the events with their recorded times, and of the corrections only the
+     * frames for the time in which events are missing. */
+    bool needs_times;
 };
 
 struct walk_totals {

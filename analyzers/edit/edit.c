@@ -101,7 +101,6 @@ static char *event_filter_describe(const struct event_filter *filter, const stru
     return g_string_free(list, list->len == 0);
 }
 
-#define DROPPED_SUMS "an edit by label, time or count leaves out the sums"
 #define MERGED_PROGRAM "merged"
 
 struct profile_copy {
@@ -122,8 +121,9 @@ struct profile_copy {
     uint64_t kept;
     uint64_t dropped_stacks;
     bool is_truncated;
-    bool has_detail_end; /* in sums that were copied */
-    bool drops_sums;     /* with costs that no event has */
+    bool has_detail_end;     /* in sums that were copied */
+    const char *why_no_sums; /* where they have costs that no event has; or NULL */
+    bool lacks_late_costs;   /* those sums were of a run past its budget, not a flight recorder's */
 };
 
 static bool check_profile(void *context, struct profile *profile, GError **error)
@@ -229,26 +229,51 @@ static bool keeps_intervals(const struct profile_copy *copy, const struct profil
     return profile->offer != OFFER_FUNCTIONS || !copy->has_intervals;
 }
 
-/* Sums have no times and no order, and a label's cost cannot be handed to its callers. */
-static bool keeps_sums(const struct profile_copy *copy, const struct profile *profile)
+/* Why the edit cannot be applied to a profile's sums, or NULL. Sums have no times and no order, and
+ * a cut stack has no known caller to hand its cost to. */
+static const char *find_obstacle_to_sums(const struct profile_copy *copy,
+                                         const struct profile *profile)
 {
-    return profile->sums && !profile->filter && !copy->edit->event_limit &&
-           !label_filter_is_active(&copy->filter.labels);
+    if (profile->filter || copy->edit->event_limit)
+        return "an edit by time or count leaves out the sums";
+    if (profile->sums->has_cut_stacks && label_filter_is_active(&copy->filter.labels))
+        return "an edit by label leaves out the sums, as some of their stacks are cut";
+    return NULL;
+}
+
+static uint64_t count_summed(struct profile_copy *copy, const struct thread_sums *sums)
+{
+    uint64_t count = 0;
+    for (unsigned i = 0; i < sums->stacks->len; i++) {
+        const struct stack_sum *stack = &g_array_index(sums->stacks, struct stack_sum, i);
+        count += (stack->calls || stack->total) &&
+                 label_filter_admits(&copy->filter.labels, stack->label);
+    }
+    for (unsigned i = 0; i < sums->points->len; i++)
+        count += label_filter_admits(&copy->filter.labels,
+                                     g_array_index(sums->points, struct point_sum, i).label);
+    return count;
 }
 
 static void copy_sums(struct profile_copy *copy, const struct profile *profile)
 {
     const uint64_t offset = copy->is_merging ? timeline_offset(&copy->timeline, profile) : 0;
-    const struct range_filter *range = range_filter_of(profile);
     event_copier_add_detail_starts(copy->copier, offset);
-    if (keeps_sums(copy, profile)) {
-        event_copier_add_sums(copy->copier, offset);
-        copy->kept += profile->sums->calls;
-        copy->has_detail_end |= !profile->sums->is_whole;
-    } else if (profile->sums) {
-        copy->drops_sums |= (range ? range->own.to : END_OF_TIME) > profile_detail_end(profile) ||
-                            (copy->edit->is_in_place && profile->overwritten);
+    if (!profile->sums)
+        return;
+    const char *obstacle = find_obstacle_to_sums(copy, profile);
+    if (obstacle) {
+        const struct range_filter *range = range_filter_of(profile);
+        const bool is_late = (range ? range->own.to : END_OF_TIME) > profile_detail_end(profile);
+        copy->lacks_late_costs |= is_late;
+        if (is_late || profile->overwritten)
+            copy->why_no_sums = obstacle;
+        return;
     }
+    event_copier_add_sums(copy->copier, offset);
+    for (unsigned i = 0; i < profile->sums->threads->len; i++)
+        copy->kept += count_summed(copy, profile_sums_thread(profile->sums, i));
+    copy->has_detail_end |= !profile->sums->is_whole;
 }
 
 /* Exact counts do not grow with time, and a part of them would be wrong, so no limit cuts them. */
@@ -257,6 +282,7 @@ static bool copy_events(struct profile_copy *copy, struct profile *profile, GErr
     const struct edit *edit = copy->edit;
     const uint64_t offset = copy->is_merging ? timeline_offset(&copy->timeline, profile) : 0;
     uint64_t room = edit->event_limit ? edit->event_limit : UINT64_MAX;
+    const bool keeps_sums = profile->sums && !find_obstacle_to_sums(copy, profile);
     bool is_cut = false;
     struct batch batch;
     profile_rewind(profile, FORWARD);
@@ -278,7 +304,7 @@ static bool copy_events(struct profile_copy *copy, struct profile *profile, GErr
                 continue;
             }
             room -= !is_count;
-            event->is_summed &= keeps_sums(copy, profile);
+            event->is_summed &= keeps_sums;
             copy->kept++;
             copy->dropped_stacks +=
                 !event_is_counted_stack(event) && profile_stack(profile, event) != NO_STACK;
@@ -325,8 +351,10 @@ static void warn(const struct profile_copy *copy)
             copy->inputs,
             "the format holds stacks only for samples, so other events lose theirs (%" PRIu64 ")",
             copy->dropped_stacks);
-    if (copy->drops_sums)
-        inputs_warn(copy->inputs, "the new profile is incomplete: " DROPPED_SUMS);
+    if (copy->why_no_sums)
+        inputs_warn(copy->inputs, "the new profile %s: %s",
+                    copy->lacks_late_costs ? "is incomplete" : "has only the events that were held",
+                    copy->why_no_sums);
     if (copy->kept == 0)
         inputs_warn(copy->inputs, "the new profile has no events");
 }
@@ -337,10 +365,11 @@ static bool deliver(struct profile_copy *copy, struct writer *writer, GError **e
         return FAIL(error, ERROR_NOTHING_THERE,
                     "the edit keeps no event, so %s stays as it is; choose other labels or times",
                     inputs_file(copy->inputs, 0)->path);
-    if (copy->drops_sums && copy->edit->is_in_place)
-        return FAIL(error, ERROR_UNSUPPORTED, DROPPED_SUMS ", so %s stays as it is; use -o",
+    if (copy->why_no_sums && copy->edit->is_in_place)
+        return FAIL(error, ERROR_UNSUPPORTED, "%s, so %s stays as it is; use -o", copy->why_no_sums,
                     inputs_file(copy->inputs, 0)->path);
-    builder_add_doubt(copy->builder, BUILDER_INCOMPLETE, copy->drops_sums ? DROPPED_SUMS : NULL);
+    builder_add_doubt(copy->builder, BUILDER_INCOMPLETE,
+                      copy->lacks_late_costs ? copy->why_no_sums : NULL);
     event_copier_describe_sums(copy->copier, !copy->has_detail_end);
     g_autofree char *edits = event_filter_describe(&copy->filter, copy->inputs, copy->has_counts);
     provenance_write(&copy->provenance, &copy->inputs->data_quality, copy->is_truncated, edits,

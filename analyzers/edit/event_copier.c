@@ -29,6 +29,7 @@ struct event_copier {
     GArray *labels; /* of builder_text, by label; 0 until it is stored */
     GArray *kinds;
     builder_text sums; /* the last of their strings so far, or 0 */
+    const char *summed_kind;
 
     struct profile *profile;
     unsigned profile_number;
@@ -151,10 +152,13 @@ void event_copier_add_thread_totals(struct event_copier *copier)
 void event_copier_add_sums(struct event_copier *copier, uint64_t offset)
 {
     const struct profile *profile = copier->profile;
+    const char *kind = names_text(&profile->catalog->kind_names, profile->sums->kind);
+    copier->summed_kind =
+        !copier->summed_kind || g_str_equal(copier->summed_kind, kind) ? kind : "mixed";
     for (unsigned i = 0; i < profile->sums->threads->len; i++) {
         const struct thread_sums *sums = profile_sums_thread(profile->sums, i);
         if (!profile_thread(profile, sums->thread)->is_excluded)
-            copier->sums = sums_copy(copier->builder, profile, sums,
+            copier->sums = sums_copy(copier->builder, profile, sums, copier->frame_filter,
                                      copy_thread(copier, sums->thread, 0), offset, copier->sums);
     }
 }
@@ -172,6 +176,7 @@ void event_copier_add_detail_starts(struct event_copier *copier, uint64_t offset
 void event_copier_describe_sums(const struct event_copier *copier, bool are_whole)
 {
     builder_describe_number(copier->builder, MM_FACT_SUMS, copier->sums);
+    builder_describe(copier->builder, FACT_SUMMED_KIND, copier->summed_kind);
     /* No kind has an id below 1, and each event that the sums repeat has its mark. */
     builder_describe_number(copier->builder, MM_FACT_SUMMED_BELOW, copier->sums && are_whole);
 }

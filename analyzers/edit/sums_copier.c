@@ -51,25 +51,41 @@ static void add_points(struct sums_copier *copier, const struct point_sum *point
                               points->last_time + offset));
 }
 
+static void add_stacks(struct sums_copier *copier, const GArray *stacks,
+                       struct label_filter *filter)
+{
+    /* By a stack's place: the place in the copy of the stack, or of its nearest caller there. */
+    g_autofree uint32_t *places = g_new0(uint32_t, (size_t)stacks->len + 1);
+    for (uint32_t i = 0, kept = 0; i < stacks->len; i++) {
+        const struct stack_sum *stack = &g_array_index(stacks, struct stack_sum, i);
+        const bool is_kept = label_filter_admits(filter, stack->label);
+        places[i + 1] = is_kept ? ++kept : places[stack->parent];
+        if (is_kept)
+            add_record(copier, stack->type,
+                       MM_SUM_NUMBERS(copy_label(copier, stack->label), places[stack->parent],
+                                      stack->calls, stack->unfinished, stack->total, stack->cut,
+                                      stack->least, stack->most, stack->early));
+    }
+}
+
 builder_text sums_copy(struct builder *builder, const struct profile *profile,
-                       const struct thread_sums *sums, uint32_t thread, uint64_t offset,
-                       builder_text previous)
+                       const struct thread_sums *sums, struct label_filter *filter, uint32_t thread,
+                       uint64_t offset, builder_text previous)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     struct sums_copier copier = {builder, &profile->catalog->labels, text, previous};
     add_record(&copier, MM_SUM_THREAD, MM_SUM_NUMBERS(thread, sums->begin + offset, sums->span));
-    for (unsigned i = 0; i < sums->stacks->len; i++) {
-        const struct stack_sum *stack = &g_array_index(sums->stacks, struct stack_sum, i);
-        add_record(&copier, stack->type,
-                   MM_SUM_NUMBERS(copy_label(&copier, stack->label), stack->parent, stack->calls,
-                                  stack->unfinished, stack->total, stack->cut, stack->least,
-                                  stack->most, stack->early));
+    add_stacks(&copier, sums->stacks, filter);
+    for (unsigned i = 0; i < sums->points->len; i++) {
+        const struct point_sum *points = &g_array_index(sums->points, struct point_sum, i);
+        if (label_filter_admits(filter, points->label))
+            add_points(&copier, points, offset);
     }
-    for (unsigned i = 0; i < sums->points->len; i++)
-        add_points(&copier, &g_array_index(sums->points, struct point_sum, i), offset);
     for (unsigned i = 0; i < sums->buckets->len; i++) {
         const struct duration_bucket *bucket =
             &g_array_index(sums->buckets, struct duration_bucket, i);
+        if (!label_filter_admits(filter, bucket->label))
+            continue;
         if (i == 0 || bucket[-1].label != bucket->label)
             add_record(&copier, MM_SUM_LABEL, MM_SUM_NUMBERS(copy_label(&copier, bucket->label)));
         add_record(&copier, MM_SUM_BUCKET,

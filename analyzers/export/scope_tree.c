@@ -17,6 +17,7 @@ enum {
 struct slow_interval {
     struct event event;
     uint64_t level; /* 0 for a root */
+    bool is_gap;    /* the time in which events are missing, which has no start */
 };
 
 struct thread_trees {
@@ -73,12 +74,22 @@ static bool add_threads(void *context, GError **error G_GNUC_UNUSED)
     return true;
 }
 
+static bool is_slow(const struct mmrec_tree *tree, const struct frame *frame)
+{
+    return frame_duration(frame) / tree->divisor > tree->filter->threshold;
+}
+
+/* A gap is no call, so it is neither a root nor counted among the quick ones. Like ???, it gets no
+ * line where it is all of its interval. */
 static void enter(void *context, struct frame *frame)
 {
     struct scope_trees *gathering = context;
+    struct mmrec_tree *tree = &trees_of(gathering, frame->event.thread)->tree;
     const char *label = names_text(&gathering->profile->catalog->labels, frame->event.label);
-    frame->note = mmrec_tree_open(&trees_of(gathering, frame->event.thread)->tree, label,
-                                  (struct mmrec_tree_mark){0});
+    const bool is_left_out =
+        frame->is_made_up && (!frame_parent(frame)->note || !is_slow(tree, frame) ||
+                              frame_duration(frame) == frame_duration(frame_parent(frame)));
+    frame->note = !is_left_out && mmrec_tree_open(tree, label, (struct mmrec_tree_mark){0});
 }
 
 static void add_line(void *text, size_t indent, const char *lead, const char *label,
@@ -125,7 +136,8 @@ static void add_interval_line(void *context, size_t indent, const char *lead, co
         slow->len ? &g_array_index(slow, struct slow_interval, slow->len - 1) : NULL;
     add_line(text, indent, lead, label, "");
     if (next && next->level * INDENT_OF_LEVEL == indent) {
-        add_details(text, printing->gathering, &next->event);
+        if (!next->is_gap)
+            add_details(text, printing->gathering, &next->event);
         g_array_set_size(slow, slow->len - 1);
     }
     text_add(text, tail);
@@ -137,13 +149,19 @@ static void leave(void *context, const struct frame *frame)
     struct mmrec_tree *tree = &trees->tree;
     if (!frame->note)
         return;
-    if (frame_duration(frame) / tree->divisor > tree->filter->threshold) {
-        const struct slow_interval slow = {frame->event, tree->depth - 1};
+    if (is_slow(tree, frame)) {
+        const struct slow_interval slow = {frame->event, tree->depth - 1, frame->is_made_up};
         g_array_append_val(trees->slow, slow);
     }
     if (mmrec_tree_close(tree, frame_duration(frame), add_interval_line,
                          &(struct printing){context, trees}))
         g_array_append_val(trees->ends, trees->text->len);
+}
+
+static void leave_gap(void *context, const struct frame *frame,
+                      const struct call_sum *sum G_GNUC_UNUSED)
+{
+    leave(context, frame);
 }
 
 struct replay {
@@ -275,7 +293,11 @@ static bool write_threads(struct scope_trees *gathering, GError **error)
 
 static bool visit(void *context, struct profile *profile, GError **error)
 {
-    static const struct visitor visitor = {.prepare = add_threads, .enter = enter, .leave = leave};
+    static const struct visitor visitor = {.prepare = add_threads,
+                                           .enter = enter,
+                                           .leave = leave,
+                                           .leave_sum = leave_gap,
+                                           .needs_times = true};
     struct scope_trees *gathering = context;
     g_autoptr(GArray) threads = g_array_new(false, false, sizeof(struct thread_trees));
     g_array_set_clear_func(threads, free_trees);

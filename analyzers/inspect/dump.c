@@ -4,6 +4,7 @@
 #include "analyzers/text/escape.h"
 #include "analyzers/text/text.h"
 #include "decoder/input/raw_records.h"
+#include "decoder/input/timeline.h"
 #include "decoder/model/calls.h"
 
 /* Raw records and their frames, as text or as JSON. */
@@ -246,6 +247,7 @@ struct dump {
     struct writer *writer;
     bool is_json;
     enum record_order order;
+    struct timeline timeline; /* all zero leaves each profile its own times */
     struct escaped_names labels;
     struct escaped_names kinds;
 };
@@ -410,6 +412,13 @@ static void write_json(struct dump *dump, struct profile *profile, const struct 
     text_add(out, "}\n");
 }
 
+static void move_event(struct event *event, uint64_t offset)
+{
+    event->start = sum_or_most(event->start, offset);
+    if (event->type == EVENT_INTERVAL)
+        event->end = sum_or_most(event->end, offset);
+}
+
 static bool dump_profile(void *context, struct profile *profile, GError **error)
 {
     struct dump *dump = context;
@@ -423,6 +432,7 @@ static bool dump_profile(void *context, struct profile *profile, GError **error)
             profile->name);
     if (!dump->is_json)
         write_heading(out, profile);
+    const uint64_t offset = timeline_offset(&dump->timeline, profile);
     struct event_counts event_counts;
     struct batch batch;
     event_counts_init(&event_counts);
@@ -431,6 +441,7 @@ static bool dump_profile(void *context, struct profile *profile, GError **error)
         event_counts_add(&event_counts, profile, &batch);
         for (size_t i = 0; i < batch.count && !profile->error; i++) {
             writer_advance(dump->writer);
+            move_event(&batch.events[i], offset);
             (dump->is_json ? write_json : write_text)(dump, profile, &batch.events[i]);
         }
     }
@@ -474,6 +485,8 @@ bool export_dump(struct inputs *inputs, const struct dump_options *options, stru
     struct dump dump = {.writer = writer, .is_json = options->is_json, .order = options->order};
     const struct record_visitor visitor = {options->order, &dump,       begin_records,
                                            dump_record,    end_records, dump_profile};
+    if (options->is_aligned && !timeline_init(&dump.timeline, inputs, error))
+        return false;
     escape_function *escape = dump.is_json ? escape_json : escape_terminal;
     escaped_names_init(&dump.labels, &inputs->catalog.labels, escape);
     escaped_names_init(&dump.kinds, &inputs->catalog.kind_names, escape);

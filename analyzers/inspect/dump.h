@@ -9,6 +9,7 @@
 struct dump_options {
     bool is_json;
     bool wants_events; /* also of the inputs that have raw records */
+    bool is_aligned;   /* on the inputs' one timeline; needs `wants_events` */
     enum record_order order;
 };
 

@@ -57,10 +57,15 @@ static void work_out_figures(struct item *item)
 {
     struct mmprof_item *figures = &item->figures;
     figures->mean = mean_of(item);
-    if (item->has_overhead && item->call_sum_carry == 0) {
-        figures->max = MIN(figures->max, item->call_sum);
-        figures->min = MIN(figures->min, figures->mean);
+    /* The recorder takes the hooks' cost out of each call's extremes, and the reader out of each
+     * stack's total, and the two stop at 0 in different places. The total decides. */
+    if (item->has_overhead && item->call_sum_carry == 0 && figures->count) {
+        figures->max = CLAMP(figures->max, figures->mean, item->call_sum);
+        figures->min = figures->count == 1 ? figures->max : MIN(figures->min, figures->mean);
     }
+    /* A period has the whole length of a call that ends in it, but only its own part of the time.
+     */
+    figures->mean = CLAMP(figures->mean, figures->min, figures->max);
     uint64_t *const results[] = {&figures->p50, &figures->p90, &figures->p99};
     static const unsigned percents[] = {50, 90, 99};
     for (size_t i = 0; i < G_N_ELEMENTS(percents); i++) {

@@ -73,16 +73,11 @@ static void add_findings(struct visit *visit, const struct data_quality *found, 
 
 static void note_part(struct visit *visit, const struct profile *profile)
 {
-    g_autofree char *folder = g_path_get_dirname(profile->name),
-                    *last = g_path_get_basename(folder);
-    if (profile_find_fact(profile, MM_FACT_PROCESSES) ||
-        (!profile_find_fact(profile, MM_FACT_PART) && !g_str_has_prefix(last, MM_PERIOD_PREFIX))) {
+    char *process = profile_identify_whole(profile);
+    if (!process) {
         visit->other_threads += profile->threads->len;
         return;
     }
-    const char *host = profile_find_fact(profile, MM_FACT_HOST);
-    char *process = g_strdup_printf("%s\n%" PRIu32 "\n%s", host ? host : "", profile->process.id,
-                                    profile->process.program);
     for (guint i = 0; i < profile->threads->len; i++)
         g_hash_table_add(
             visit->parted_threads,

@@ -174,6 +174,26 @@ static int compare_labels(const void *left_bucket, const void *right_bucket)
     return (left->label > right->label) - (left->label < right->label);
 }
 
+/* A thread that shares its sums has had them from its start, and so keeps its 0. */
+static void note_detail_ends(const struct profile *profile, const struct profile_sums *sums)
+{
+    for (unsigned i = 0; i < sums->threads->len; i++)
+        profile_thread(profile, profile_sums_thread(sums, i)->thread)->detail_end = UINT64_MAX;
+    for (unsigned i = 0; i < sums->threads->len; i++) {
+        const struct thread_sums *own = profile_sums_thread(sums, i);
+        struct thread *thread = profile_thread(profile, own->thread);
+        thread->detail_end = MIN(thread->detail_end, own->begin);
+    }
+}
+
+static const char *find_kind(const struct profile *profile)
+{
+    const char *stated = profile_find_fact(profile, FACT_SUMMED_KIND);
+    return stated                                 ? stated
+           : profile_find_fact(profile, "probes") ? MM_KIND_FUNCTION
+                                                  : MM_KIND_SCOPE;
+}
+
 void mm_sums_read(struct mm_labels *labels, uint64_t id, bool is_whole)
 {
     struct mm_file *file = labels->strings->file;
@@ -195,7 +215,8 @@ void mm_sums_read(struct mm_labels *labels, uint64_t id, bool is_whole)
     /* The figures of a running thread are not all from one moment. */
     if (reader.bucketed + sums->threads->len < sums->calls / 2)
         profile_warn(profile, "the sums ran out of room, so percentiles leave out most calls");
-    sums->kind = intern_kind(&reader, MM_KIND_SCOPE, VALUE_LEVEL);
+    sums->kind = intern_kind(&reader, find_kind(profile), VALUE_LEVEL);
+    note_detail_ends(profile, sums);
     sums->is_whole = is_whole;
     profile->sums = sums;
     profile->has_events |= sums->calls || sums->points;

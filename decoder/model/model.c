@@ -291,6 +291,18 @@ void profile_warn(struct profile *profile, const char *format, ...)
     g_ptr_array_add(profile->warnings, g_strdup_printf("%s: %s", profile->name, text));
 }
 
+char *profile_identify_whole(const struct profile *profile)
+{
+    g_autofree char *folder = g_path_get_dirname(profile->name),
+                    *last = g_path_get_basename(folder);
+    if (profile_find_fact(profile, MM_FACT_PROCESSES) ||
+        (!profile_find_fact(profile, MM_FACT_PART) && !g_str_has_prefix(last, MM_PERIOD_PREFIX)))
+        return NULL;
+    const char *host = profile_find_fact(profile, MM_FACT_HOST);
+    return g_strdup_printf("%s\n%u\n%s", host ? host : "", profile->process.id,
+                           profile->process.program);
+}
+
 const char *profile_find_fact(const struct profile *profile, const char *key)
 {
     for (unsigned i = 0; i < profile->facts->len; i++) {

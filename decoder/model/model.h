@@ -184,6 +184,7 @@ struct thread {
     uint64_t start;
     uint64_t end;
     uint64_t detail_start; /* its earlier events were overwritten. Known when the name is. */
+    uint64_t detail_end;   /* in a profile with profile_detail_end(): when its own sums began */
 };
 
 struct process {
@@ -389,6 +390,10 @@ void profile_meet_threads(struct profile *profile);
 GArray *profile_list_threads(const struct profile *profile);
 
 void profile_warn(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* A process may have a profile for each period, or for each part of a flight recorder. Returns a
+ * text that is the same for all of those, which the caller frees; or NULL for any other profile. */
+char *profile_identify_whole(const struct profile *profile);
 
 /* The text of a fact, or NULL. */
 const char *profile_find_fact(const struct profile *profile, const char *key);

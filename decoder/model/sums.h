@@ -6,6 +6,9 @@
 #include "decoder/model/model.h"
 #include "recorder/format/sums.h"
 
+/* The kind of the summed calls, in a copy that may no longer say how they were recorded. */
+#define FACT_SUMMED_KIND "summed_kind"
+
 struct stack_sum {
     enum mm_sum_type type;
     uint32_t label;
@@ -74,6 +77,27 @@ static inline uint64_t profile_detail_end(const struct profile *profile)
 {
     const struct profile_sums *sums = profile->sums;
     return sums && !sums->is_whole && (sums->calls || sums->points) ? sums->begin : UINT64_MAX;
+}
+
+struct gap {
+    uint64_t start;
+    uint64_t end;
+};
+
+/* The part of an interval in which the events of its children are missing: before its thread's
+ * first held event, or after its sums began. */
+static inline struct gap profile_find_gap(const struct profile *profile, const struct event *event)
+{
+    const struct thread *thread = profile_thread(profile, event->thread);
+    if (event->is_summed && profile->sums && !profile->sums->is_whole)
+        return (struct gap){CLAMP(thread->detail_end, event->start, event->end), event->end};
+    return (struct gap){event->start, CLAMP(thread->detail_start, event->start, event->end)};
+}
+
+/* The label of the frame that has the time in such a gap. */
+static inline const char *profile_name_gaps(const struct profile *profile)
+{
+    return profile_detail_end(profile) == UINT64_MAX ? MM_FRAME_OVERWRITTEN : MM_FRAME_SUMMED;
 }
 
 #endif

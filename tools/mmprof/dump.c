@@ -9,12 +9,14 @@ static const char *const orders[] = {"time", "file", NULL};
 static bool run(struct invocation *invocation, GError **error)
 {
     g_autofree char *order = NULL;
-    gboolean wants_events = false;
+    gboolean wants_events = false, is_aligned = false;
     const GOptionEntry entries[] = {
         {"order", 0, 0, G_OPTION_ARG_FILENAME, &order,
          "The order of a perf.data's records: time (default) or file", "ORDER"},
         {"as-events", 0, 0, G_OPTION_ARG_NONE, &wants_events,
          "Print a perf.data as the events that the other verbs see", NULL},
+        {"align", 0, 0, G_OPTION_ARG_NONE, &is_aligned,
+         "Count all times from the earliest input's start, as tree and --from do", NULL},
         {0},
     };
     unsigned choice;
@@ -26,7 +28,8 @@ static bool run(struct invocation *invocation, GError **error)
         return false;
     const struct dump_options options = {
         .is_json = invocation->format == 1,
-        .wants_events = wants_events,
+        .wants_events = wants_events || is_aligned,
+        .is_aligned = is_aligned,
         .order = order ? ORDER_OF_TIME + choice : ORDER_USUAL,
     };
     return export_dump(&invocation->inputs, &options, &invocation->output.writer, error);

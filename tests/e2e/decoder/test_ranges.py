@@ -21,6 +21,20 @@ def nest(chance, start, end, depth=0):
 
 
 class Ranges(PerfCase):
+    def test_an_aligned_dump_has_the_time_0_of_tree_and_of_a_range(self):
+        ms = 10**6
+        self.save(recorded(monotonic_start=ms).interval("early", 0, 5 * ms), "run/a.mm_profdata")
+        late = recorded(monotonic_start=101 * ms, process_id=8).instant("mark", ms)
+        self.save(late.interval("late", 0, 9 * ms), "run/b.mm_profdata")
+
+        def times(*options):
+            return {event["label"]: (event.get("start", event.get("time")), event.get("end"))
+                    for event in self.events(*options, "run")}
+        self.assertEqual(times(), {"early": (0, 5 * ms), "mark": (ms, None), "late": (0, 9 * ms)})
+        self.assertEqual(times("--align", "--from", "101ms"),
+                         {"mark": (101 * ms, None), "late": (101 * ms, 109 * ms)})
+        self.assertIn("late  [at 0.100000s]", self.mmprof("tree", "run").stdout)
+
     def test_each_nanosecond_in_the_range_belongs_to_the_innermost_interval(self):
         chance = random.Random(1)
         for _ in range(12):

@@ -1,4 +1,4 @@
-/* Prints what libmmprof tells of an input that has no intervals. Usage: library_user INPUT [EVENT],
+/* Prints what libmmprof tells of an input. Usage: library_user INPUT [EVENT],
  * where EVENT also makes each sample weigh 1. */
 #include <inttypes.h>
 #include <mmprof.h>
@@ -21,6 +21,8 @@ static void print_summary(const struct mmprof_inputs *inputs, const struct mmpro
     const struct mmprof_status *status = mmprof_inputs_status(inputs);
     printf("costs %d, %" PRIu64 " %s at %" PRIu64 "\n", (int)mmprof_summary_costs(summary),
            mmprof_summary_total(summary), status->unit, status->ticks_per_second);
+    printf("%" PRIu64 " overwritten, %" PRIu64 " summed, only kept events %d\n",
+           status->overwritten, status->summed, status->only_kept_events);
     const struct mmprof_item *item;
     for (size_t i = 0; (item = mmprof_summary_item(summary, i)); i++)
         printf("%s %s %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRIu64 "\n", item->label,

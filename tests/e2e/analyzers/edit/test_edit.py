@@ -4,10 +4,13 @@ import gzip
 import signal
 
 from analyzers.samples import ViewCase, compiler
+from decoder.mm.test_sums import past_the_budget
 from profiles import INSTRUCTIONS, Profile, figures
+from recorder.long_runs import LONG_RUNS, recursions
 from recording import RecorderCase, Recording
 
 OUT = "out.mm_profdata"
+ROUNDS = 20000
 
 
 def secretive():
@@ -158,3 +161,48 @@ class Recover(ViewCase, RecorderCase):
         for action in "recover", "truncate":
             self.assert_refused("edit", action, "--in-place", "out", saying="still being recorded")
         self.assertEqual(len(self.contents()), 2)
+
+
+class EditOfSums(ViewCase):
+    """An edit of a long run applies its choice to the sums, or says that it cannot."""
+
+    def record(self, bound):
+        self.mmrec("-o", "run", "--no-probes", bound, "--", LONG_RUNS, "rounds", "2", str(ROUNDS))
+        path, = (self.folder / "run").glob("*.mm_profdata")
+        return path
+
+    def test_a_dropped_labels_cost_falls_to_its_caller_and_its_callees_move_up(self):
+        for bound in "--max-size=256K", "--keep-last=64K":
+            path = self.record(bound)
+            before = figures(self.summary(path), "count", "self", "total", "max")
+            self.mmprof("edit", "filter", "--exclude", "round", "--in-place", path)
+            summary = self.summary(path)
+            count, own, total, longest = before["worker"]
+            self.assertEqual(figures(summary, "count", "self", "total", "max"),
+                             {"worker": (count, own + before["round"][1], total, longest),
+                              "recurse": before["recurse"]})
+            self.assertEqual(before["recurse"][0], 2 * recursions(ROUNDS))
+            self.assertEqual((summary["incomplete"], summary["instants"][0]["count"]),
+                             (False, 2 * ROUNDS))
+
+    def test_no_text_of_a_dropped_label_stays(self):
+        done = self.mmprof("edit", "filter", "--label", "round", "-o", "copy",
+                           self.record("--max-size=256K"))
+        summary = self.summary("copy")
+        self.assertEqual((figures(summary, "count"), summary["instants"], done.stderr),
+                         ({"round": 2 * ROUNDS}, [], ""))
+        self.assertNotIn(b"recurse", (self.folder / "copy").read_bytes())
+
+    def test_an_edit_by_time_or_count_says_that_it_leaves_them_out(self):
+        for bound, saying in ("--max-size=256K", "incomplete"), ("--keep-last=64K", "were held"):
+            path = self.record(bound)
+            for edit in ["filter", "--from", "1ns"], ["truncate", "-n", "9"]:
+                self.assertRegex(self.mmprof("edit", *edit, "-o", "copy", path).stderr,
+                                 f"{saying}: an edit by time or count leaves out the sums")
+                self.assert_refused("edit", *edit, "--in-place", path, saying="stays as it is")
+
+    def test_cut_stacks_cannot_be_chosen_by_label(self):
+        done = self.mmprof("edit", "filter", "--exclude", "far", "-o", "copy",
+                           self.save(past_the_budget()))
+        self.assertIn("some of their stacks are cut", done.stderr)
+        self.assertTrue(self.summary("copy")["incomplete"])

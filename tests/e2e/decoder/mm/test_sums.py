@@ -17,7 +17,7 @@ def stack(label, parent, calls, total, least=0, most=0, cut=0, early=0, kind=STA
     return kind, label, parent, calls, 0, total, cut, least, most, early
 
 
-def past_the_budget():
+def past_the_budget(**facts):
     """main runs from 0 to 1000. One call of work is an event, and three come after 400."""
     profile = Profile().intervals(("work", 100, 200))
     profile.instant("mmrec.summed", 1000, kind="mmrec.summed").interval("main", 0, 1000)
@@ -25,7 +25,7 @@ def past_the_budget():
                      stack("main", 0, 1, 600, 1000, 1000, early=400),
                      stack("work", 1, 2, 300, 120, 180, cut=20), stack("work", 2, 1, 50, 50, 50),
                      stack("far", 0, 1, 20, 20, 20, kind=CUT), stack("unused", 0, 0, 0),
-                     (LABEL, "work"), (BUCKET, 50, 1), (BUCKET, 120, 1), (BUCKET, 154, 1))
+                     (LABEL, "work"), (BUCKET, 50, 1), (BUCKET, 120, 1), (BUCKET, 154, 1), **facts)
 
 
 class Sums(ReaderCase):
@@ -69,6 +69,43 @@ class Sums(ReaderCase):
                             summed_hook_inside=10000, summed_hook_outside=20000)
         self.assertEqual(self.figures(profile, "self total p50"), {
             "main": [1790, 1990, 1990], "tiny": [200, 200, 2], "[mmrec overhead]": [3010, 3010, 0]})
+
+    def test_a_hooked_calls_extremes_agree_with_its_total(self):
+        profile = with_sums(Profile(), (THREAD, 1, 0, 5000), stack("main", 0, 1, 5000, 0, 0),
+                            stack("tiny", 1, 100, 1200, 0, 0), summed_hook_inside=10000)
+        self.assertEqual(self.figures(profile, "min mean max"), {
+            "main": [3990] * 3, "tiny": [0, 2, 2], "[mmrec overhead]": [0] * 3})
+
+    def test_the_mean_of_a_call_that_began_in_an_earlier_period_is_its_length(self):
+        profile = with_sums(Profile(), (THREAD, 1, 0, 50), stack("main", 0, 1, 50, 900, 900),
+                            summed_below=1)
+        self.assertEqual(self.figures(profile, "total min mean max"), {"main": [50, 900, 900, 900]})
+
+    def test_probed_calls_have_the_kind_of_their_events_also_in_a_copy(self):
+        profile = Profile().interval("work", 0, 10, kind="Function")
+        self.save(with_sums(profile, (THREAD, 1, 10, 90), stack("work", 0, 3, 90, 30, 30),
+                            probes="uprobes"), "p")
+        self.mmprof("edit", "filter", "--drop-arguments", "-o", "copy", "p")
+        for name in "p", "copy":
+            self.assertEqual([(item["kind"], item["count"]) for item in
+                              self.summary("--by", "kind", name)["items"]], [("Function", 4)])
+
+    def test_a_cut_stack_is_explained_by_its_cause(self):
+        for facts, saying in ({}, "had no room"), ({"costs": "phases"}, "Some estimated calls"):
+            table = self.mmprof("summarize", self.save(past_the_budget(**facts))).stdout
+            self.assertIn(saying, table)
+            self.assertEqual(table.count("no room") + table.count("estimated calls"), 1)
+
+    def test_a_tree_tells_missing_time_from_an_intervals_own(self):
+        ms = 10**6
+        profile = Profile(mmrec={"version": 1, "overwritten": 5})
+        profile.instant("mmrec.detail_start", 500 * ms, kind="mmrec.detail_start")
+        self.save(profile.intervals(("work", 600 * ms, 650 * ms), ("main", 0, 1000 * ms)), "p")
+        done = self.mmprof("tree", "p")
+        self.assertEqual([line.strip() for line in done.stdout.splitlines()],
+                         ["1000ms - main  [at 0.000000s]", "500ms - [overwritten]",
+                          "50ms - work  [at 0.600000s]", "450ms - ???"])
+        self.assertIn("only the newest events", done.stderr)
 
     def test_bad_records_are_damage(self):
         thread = THREAD, 1, 0, 9
