@@ -165,6 +165,14 @@ enum sampler sampler_named(const char *name)
     return SAMPLER_NONE;
 }
 
+static unsigned read_count(const struct profile *profile, const char *key)
+{
+    const char *fact = profile_find_fact(profile, key);
+    guint64 count;
+    return fact && g_ascii_string_to_unsigned(fact, 10, 0, G_MAXINT, &count, NULL) ? (unsigned)count
+                                                                                   : 0;
+}
+
 struct data_quality data_quality_of(const struct profile *profile)
 {
     struct data_quality data_quality = {.unit = profile->unit,
@@ -175,10 +183,9 @@ struct data_quality data_quality_of(const struct profile *profile)
                                         .has_late_probes = profile->offer == OFFER_PHASES,
                                         .dropped = profile->dropped,
                                         .samples = profile->tally};
-    const char *fact = profile_find_fact(profile, MM_FACT_PROCESSES);
-    guint64 processes;
-    if (fact && g_ascii_string_to_unsigned(fact, 10, 1, G_MAXINT, &processes, NULL))
-        data_quality.folded_processes = (unsigned)processes - 1;
+    data_quality.folded_processes = MAX(read_count(profile, MM_FACT_PROCESSES), 1) - 1;
+    if (!profile->has_excluded_threads && !profile->filter)
+        data_quality.folded_threads = read_count(profile, MM_FACT_FOLDED_THREADS);
     data_quality.overwritten = profile->overwritten;
     data_quality.lacks_totals = profile->lacks_totals;
     data_quality.has_cut_sums = profile->sums && profile->sums->has_cut_stacks;
@@ -195,6 +202,7 @@ void data_quality_merge(struct data_quality *data_quality, const struct data_qua
 {
     data_quality->profiles += more->profiles;
     data_quality->folded_processes += more->folded_processes;
+    data_quality->folded_threads += more->folded_threads;
     data_quality->skipped += more->skipped;
     data_quality->flawed_skips += more->flawed_skips;
     data_quality->empty_files += more->empty_files;

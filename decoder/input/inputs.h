@@ -27,6 +27,7 @@ struct data_quality {
     /* A process may have a profile for each period, or each part of a flight recorder. */
     unsigned repeated_processes;
     unsigned folded_processes; /* that have no profile, beside one for each profile of totals */
+    uint64_t folded_threads;   /* likewise; 0 where threads were chosen */
     uint64_t most_threads;     /* with each such thread counted once; 0 if there are none */
     unsigned skipped;          /* further profiles, which do not have the chosen costs */
     unsigned empty_files;
@@ -62,7 +63,8 @@ static inline unsigned data_quality_count_processes(const struct data_quality *d
 static inline uint64_t data_quality_count_threads(const struct data_quality *data_quality,
                                                   uint64_t threads)
 {
-    return data_quality->most_threads ? MIN(threads, data_quality->most_threads) : threads;
+    return data_quality->folded_threads +
+           (data_quality->most_threads ? MIN(threads, data_quality->most_threads) : threads);
 }
 /* Merges every member but `unit` and those two of repeated processes. */
 void data_quality_merge(struct data_quality *data_quality, const struct data_quality *more);

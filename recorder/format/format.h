@@ -163,7 +163,8 @@ enum {
 /* 1 if the samples that were overwritten are there as totals, with no times. */
 #define MM_FACT_SAMPLE_TOTALS "sample_totals"
 #define MM_FACT_PROCESSES "processes" /* how many the profile has the totals of, if not one */
-#define MM_FACT_PART "part"           /* the process may have further profiles of the same costs */
+#define MM_FACT_FOLDED_THREADS "folded_threads" /* how many more those had than the profile */
+#define MM_FACT_PART "part" /* the process may have further profiles of the same costs */
 /* What the hooks add to a call and to its caller, in picoseconds: for an event, and in the sums. */
 #define MM_FACT_HOOK_INSIDE "hook_inside"
 #define MM_FACT_HOOK_OUTSIDE "hook_outside"

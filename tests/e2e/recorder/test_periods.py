@@ -69,7 +69,7 @@ class Periods(LongRunCase):
         last = self.numbers()[-1]
         self.assertEqual(self.numbers(), [last - 2, last - 1, last])
         self.assertIn("oldest periods were removed", self.mmprof("summarize", "out").stdout)
-        self.assertEqual(self.mmprof("summarize", f"out/period-{last}/").stderr, "")
+        self.assertNotIn("oldest", self.mmprof("summarize", f"out/period-{last}/").stderr)
         self.assertIn("lost its oldest periods", self.mmprof(
             "check", "--baseline", "base.json", "--update", "out", status=4).stderr)
 
@@ -97,5 +97,6 @@ class Periods(LongRunCase):
         self.stop_server()
         self.assertEqual(self.counts("out")["round"], 21)
         self.assertAlmostEqual(self.items("out")["serve"]["total"] / SECOND / HOUR, 300, delta=0.1)
-        self.assertEqual(sum(event.text.startswith("round") for number in self.numbers()
+        self.assertEqual(sum(event.text.startswith("round") and not event.unfinished
+                             for number in self.numbers()
                              for event in self.load_only(f"out/period-{number}").events), 21)
