@@ -19,6 +19,8 @@ recorder_core_sources = counters_sources + [
 recorder_needs = [threads, libdl, liburing]
 # A program may bind a static library's calls lazily, which takes several KiB of its stack.
 recorder_args = strict_warnings + cc.get_supported_arguments('-fno-plt')
+# gcc would pass a scope's two words through a vector register and the stack.
+recorder_args += cc.get_supported_arguments('-fno-tree-slp-vectorize')
 
 recorder_core = static_library('mmrec_core', recorder_core_sources,
   c_args: recorder_args,

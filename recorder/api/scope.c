@@ -99,14 +99,12 @@ push_quickly(struct mmrec_lane *lane, mmrec_string id, struct mmrec_scope *scope
 
 /* The same for a lane that adds up. `text` is as for mmrec_sums_begin(). */
 __attribute__((always_inline)) static inline bool
-push_summed(struct mmrec_lane *lane, mmrec_string id, uint64_t text, struct mmrec_scope *scope)
+push_node(struct mmrec_lane *lane, struct mmrec_side_lane *shared, uint32_t depth,
+          struct mmrec_sum_node *node, uint64_t text, struct mmrec_scope *scope)
 {
     struct mmrec_sums *sums = lane->sums;
-    uint32_t depth = mmrec_open_scopes(lane->shared);
-    struct mmrec_sum_node *node;
+    const mmrec_string id = node->id;
     uint64_t start;
-    if (MMREC_UNLIKELY(depth >= MMREC_MOST_FRAMES || !(node = mmrec_sums_find(sums, depth, id))))
-        return false;
     mmrec_sums_begin(sums, depth, node, text);
     if (MMREC_UNLIKELY(!mmrec_meter_read_quickly(&lane->meter, &start)))
         return false;
@@ -114,12 +112,23 @@ push_summed(struct mmrec_lane *lane, mmrec_string id, uint64_t text, struct mmre
         sums->text_top += mmrec_open_text_length(text);
         sums->next_text = 0;
     }
-    *scope = mmrec_push_frame(lane->shared, depth, id, start);
+    *scope = mmrec_push_frame(shared, depth, id, start);
     mmrec_lane_leave(lane);
     return true;
 }
 
-/* A function of its own, so that mmrec_scope_begin() needs no more registers for it. */
+__attribute__((always_inline)) static inline bool
+push_summed(struct mmrec_lane *lane, mmrec_string id, uint64_t text, struct mmrec_scope *scope)
+{
+    struct mmrec_side_lane *shared = lane->shared;
+    uint32_t depth = mmrec_open_scopes(shared);
+    struct mmrec_sum_node *node;
+    return MMREC_LIKELY(depth < MMREC_MOST_FRAMES &&
+                        (node = mmrec_sums_find(lane->sums, depth, id))) &&
+           push_node(lane, shared, depth, node, text, scope);
+}
+
+/* These two are functions of their own, so that the commoner cases save no registers for them. */
 __attribute__((noinline)) static struct mmrec_scope begin_summed(struct mmrec_site *site,
                                                                  struct mmrec_lane *lane)
 {
@@ -132,6 +141,22 @@ __attribute__((noinline)) static struct mmrec_scope begin_summed(struct mmrec_si
     return begin_slowly(site, stack);
 }
 
+__attribute__((noinline)) static struct mmrec_scope begin_summed_again(struct mmrec_site *site,
+                                                                       struct mmrec_lane *lane)
+{
+    struct mmrec_side_lane *shared = lane->shared;
+    uint32_t depth = mmrec_open_scopes(shared);
+    struct mmrec_sum_node *node;
+    mmrec_string id;
+    struct mmrec_scope scope;
+    mmrec_site_look_up(site, lane, &id); /* no node has the id that a failure leaves */
+    if (MMREC_LIKELY(depth < MMREC_MOST_FRAMES &&
+                     (node = lane->sums->path[depth]->last_child)->id == id &&
+                     !lane->sums->hook_cost && push_node(lane, shared, depth, node, 0, &scope)))
+        return scope;
+    return begin_summed(site, lane);
+}
+
 MMREC_SERVED struct mmrec_scope mmrec_scope_begin(struct mmrec_site *site)
 {
     struct mmrec_lane *lane = mmrec_thread.quick_lane;
@@ -140,7 +165,7 @@ MMREC_SERVED struct mmrec_scope mmrec_scope_begin(struct mmrec_site *site)
 
     mmrec_lane_occupy(lane, MMREC_STACK_ADDRESS());
     if (lane->sums)
-        return begin_summed(site, lane);
+        return begin_summed_again(site, lane);
     mmrec_string id;
     struct mmrec_scope scope;
     if (MMREC_LIKELY(mmrec_site_look_up(site, lane, &id) && push_quickly(lane, id, &scope)))
@@ -179,15 +204,17 @@ __attribute__((noinline)) static mmrec_string store_fields(struct mmrec_lane *la
 __attribute__((always_inline)) static inline mmrec_string intern_fields(struct mmrec_lane *lane,
                                                                         struct fields fields)
 {
-    struct mmrec_dynamic_label dynamic_label;
-    if (!mmrec_dynamic_label_init(&dynamic_label, lane))
+    struct mmrec_dynamic_label label;
+    if (!mmrec_dynamic_label_init(&label, lane))
         return MMREC_NO_STRING;
     for (size_t i = 0; i < fields.count; i++)
-        mmrec_dynamic_label_add_field(&dynamic_label, fields.texts[i]);
+        if (!mmrec_dynamic_label_add_field(&label, fields.texts[i]))
+            return store_fields(lane, true, fields);
     if (fields.has_number)
-        mmrec_dynamic_label_add_number(&dynamic_label, fields.number);
-    return MMREC_UNLIKELY(dynamic_label.refusal) ? store_fields(lane, true, fields)
-                                                 : mmrec_dynamic_label_intern(&dynamic_label, lane);
+        mmrec_dynamic_label_end_with(&label, fields.number);
+    else
+        mmrec_dynamic_label_end(&label);
+    return mmrec_dynamic_label_intern(&label, lane);
 }
 
 static inline struct mmrec_scope pass_on(struct fields fields, uintptr_t stack)
@@ -283,24 +310,21 @@ void mmrec_scope_pop(struct mmrec_lane *lane, bool entered, struct mmrec_scope s
         mmrec_set_open_scopes(lane->shared, depth);
 }
 
-__attribute__((noinline)) static void add_up(struct mmrec_lane *lane, uint32_t depth,
-                                             mmrec_string id, uint64_t start, uint64_t now)
-{
-    const unsigned traits = MMREC_WITH_TEXT | MMREC_WITH_HOOKS;
-    if (MMREC_UNLIKELY(
-            lane->sums->ring.capacity
-                ? !mmrec_sums_end_quickly(lane, depth, id, start, now, traits | MMREC_WITH_RING)
-                : !mmrec_sums_end_quickly(lane, depth, id, start, now, traits)))
-        mmrec_sums_end_slowly(lane, depth, id, start, now, false);
-}
-
 bool mmrec_scope_pop_summed(struct mmrec_lane *lane, struct mmrec_scope scope)
 {
+    const unsigned traits = MMREC_WITH_TEXT | MMREC_WITH_HOOKS;
     uint64_t now;
     uint32_t depth;
-    if (MMREC_UNLIKELY(!mmrec_scope_is_on_top(lane, scope.start, &now, &depth)))
+    if (MMREC_UNLIKELY(!mmrec_scope_is_on_top(lane, scope.start, &depth)))
         return false;
-    add_up(lane, depth, scope.token, scope.start, now);
+    const struct mmrec_sum_call call = mmrec_sums_find_call(lane, depth);
+    if (MMREC_UNLIKELY(!mmrec_scope_read_end(lane, scope.start, &now)))
+        return false;
+    if (MMREC_UNLIKELY(
+            lane->sums->ring.capacity
+                ? !mmrec_sums_end_quickly(lane, call, scope.start, now, traits | MMREC_WITH_RING)
+                : !mmrec_sums_end_quickly(lane, call, scope.start, now, traits)))
+        mmrec_sums_end_slowly(lane, depth, scope.token, scope.start, now, false);
     return true;
 }
 
@@ -318,35 +342,57 @@ __attribute__((noinline)) static void end_slowly(struct mmrec_scope scope, uintp
     mmrec_live_tree_end(scope);
 }
 
-/* For an occupied lane, which it leaves. The commonest scope has neither a text nor hooks. */
-__attribute__((always_inline)) static inline void
-end_summed(uint64_t start, uint64_t token, struct mmrec_lane *lane, unsigned traits)
+/* These functions are for an occupied lane, which they leave. */
+
+__attribute__((noinline)) static void end_summed(uint64_t start, uint64_t token,
+                                                 struct mmrec_lane *lane)
 {
-    uint64_t now;
-    uint32_t depth;
-    if (MMREC_UNLIKELY(!mmrec_scope_is_on_top(lane, start, &now, &depth))) {
-        uintptr_t stack = atomic_load_explicit(&lane->busy, memory_order_relaxed);
-        mmrec_lane_leave(lane);
-        end_slowly((struct mmrec_scope){start, token}, stack);
-        return;
-    }
-    const struct mmrec_sums *sums = lane->sums;
-    if (mmrec_open_text_length(mmrec_word_get(&sums->side->open[depth])) | sums->hook_cost ||
-        MMREC_UNLIKELY(!mmrec_sums_end_quickly(lane, depth, token, start, now, traits)))
-        add_up(lane, depth, token, start, now);
+    const struct mmrec_scope scope = {start, token};
+    const bool has_ended = mmrec_scope_pop_summed(lane, scope);
+    const uintptr_t stack = atomic_load_explicit(&lane->busy, memory_order_relaxed);
     mmrec_lane_leave(lane);
+    if (MMREC_UNLIKELY(!has_ended))
+        end_slowly(scope, stack);
+}
+
+__attribute__((noinline)) static void end_summed_at(struct mmrec_lane *lane, uint32_t depth,
+                                                    uint64_t now)
+{
+    mmrec_sums_end_slowly(lane, depth, lane->shared->frames[depth].id,
+                          mmrec_frame_start(lane->shared, depth), now, false);
+    mmrec_lane_leave(lane);
+}
+
+/* The commonest scope has neither a text nor hooks. The processor runs some 80 instructions in the
+ * time of an rdtsc, so what needs no time comes before it. */
+__attribute__((always_inline)) static inline void
+end_plainly(uint64_t start, uint64_t token, struct mmrec_lane *lane, unsigned traits)
+{
+    struct mmrec_sums *sums = lane->sums;
+    struct mmrec_sum_call call;
+    uint32_t depth;
+    uint64_t now;
+    if (MMREC_UNLIKELY(!mmrec_scope_is_on_top(lane, start, &depth) || sums->hook_cost ||
+                       (call = mmrec_sums_find_call(lane, depth)).entry >> 32 ||
+                       !mmrec_scope_read_end(lane, start, &now))) {
+        end_summed(start, token, lane);
+    } else if (MMREC_UNLIKELY(!mmrec_sums_end_quickly(lane, call, start, now, traits))) {
+        end_summed_at(lane, depth, now);
+    } else {
+        mmrec_lane_leave(lane);
+    }
 }
 
 __attribute__((noinline)) static void end_past_budget(uint64_t start, uint64_t token,
                                                       struct mmrec_lane *lane)
 {
-    end_summed(start, token, lane, 0);
+    end_plainly(start, token, lane, 0);
 }
 
 __attribute__((noinline)) static void end_in_ring(uint64_t start, uint64_t token,
                                                   struct mmrec_lane *lane)
 {
-    end_summed(start, token, lane, MMREC_WITH_RING);
+    end_plainly(start, token, lane, MMREC_WITH_RING);
 }
 
 MMREC_SERVED void mmrec_scope_end(struct mmrec_scope scope)

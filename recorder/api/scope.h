@@ -51,14 +51,19 @@ static inline bool mmrec_scope_prepare_quickly(struct mmrec_lane *lane, uint32_t
     return node;
 }
 
-/* For an occupied lane with a quick meter: the time and the depth, if the scope is the innermost.
- */
+/* For an occupied lane: the scope's depth, if it is the innermost and has a frame. */
 static inline bool mmrec_scope_is_on_top(const struct mmrec_lane *lane, uint64_t start,
-                                         uint64_t *now, uint32_t *depth)
+                                         uint32_t *depth)
 {
-    return mmrec_meter_read_quickly(&lane->meter, now) &&
-           (*depth = mmrec_open_scopes(lane->shared) - 1) < MMREC_MOST_FRAMES &&
-           mmrec_frame_start(lane->shared, *depth) == start && *now >= start;
+    const struct mmrec_side_lane *shared = lane->shared;
+    return (*depth = mmrec_open_scopes(shared) - 1) < MMREC_MOST_FRAMES &&
+           mmrec_frame_start(shared, *depth) == start;
+}
+
+static inline bool mmrec_scope_read_end(const struct mmrec_lane *lane, uint64_t start,
+                                        uint64_t *now)
+{
+    return mmrec_meter_read_quickly(&lane->meter, now) && *now >= start;
 }
 
 /* mmrec_scope_pop_quickly() for a lane that adds up. */
@@ -73,8 +78,9 @@ static inline bool mmrec_scope_pop_quickly(struct mmrec_lane *lane, struct mmrec
     struct mmrec_cursor *events = &lane->cursors[MM_STREAM_EVENTS];
     uint64_t now;
     uint32_t depth;
-    if (MMREC_UNLIKELY(!mmrec_scope_is_on_top(lane, scope.start, &now, &depth) ||
-                       !mmrec_cursor_has_room(events, MMREC_EVENT_SIZE)))
+    if (MMREC_UNLIKELY(!mmrec_scope_is_on_top(lane, scope.start, &depth) ||
+                       !mmrec_cursor_has_room(events, MMREC_EVENT_SIZE) ||
+                       !mmrec_scope_read_end(lane, scope.start, &now)))
         return false;
     uint32_t filled = events->filled;
     mmrec_event_encode(events->payload + filled, lane->scope_kind, scope.token, lane->thread,

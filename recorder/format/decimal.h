@@ -23,10 +23,10 @@ static inline uint64_t mmrec_split_digits(uint32_t number)
     return tens | (twos - 10 * tens) << 8;
 }
 
-/* Writes the last `count` of those digits, and may overwrite eight bytes. */
+/* Writes the last `count` of those digits, and 0xFF to the rest of eight bytes. */
 static inline char *mmrec_put_digits(char *at, uint64_t digits, unsigned count)
 {
-    mmrec_put64((unsigned char *)at, (digits + MMREC_EVERY_BYTE * '0') >> 8 * (8 - count));
+    mmrec_put64((unsigned char *)at, ~((digits ^ ~(MMREC_EVERY_BYTE * '0')) >> 8 * (8 - count)));
     return at + count;
 }
 

@@ -112,8 +112,8 @@ static void set_up_sums(struct trial *trial, bool has_ring)
     trial->label.trigger = MMREC_NO_TRIGGER;
     for (size_t octave = 0; octave < MMREC_OCTAVE_COUNT; octave++)
         trial->label.octaves[octave] = trial->counts;
-    trial->node = (struct mmrec_sum_node){&trial->side_node, &trial->label, UINT64_MAX, 1, NULL,
-                                          MMREC_TRIAL_ID};
+    trial->node = (struct mmrec_sum_node){&trial->side_node, &trial->label, UINT64_MAX, 1,
+                                          &sums->root,       MMREC_TRIAL_ID};
     sums->slots = trial->slots;
     sums->slot_shift = 63;
     *mmrec_sums_slot(sums, MMREC_TRIAL_ID) = (struct mmrec_sum_slot){MMREC_TRIAL_ID, &trial->node};
@@ -121,6 +121,8 @@ static void set_up_sums(struct trial *trial, bool has_ring)
     sums->hook_marks = &trial->hook_mark;
     sums->side = &trial->summing;
     sums->table = &trial->table;
+    sums->owed_count = &sums->no_count;
+    sums->root.last_child = &sums->root;
     sums->path[0] = &sums->root;
     sums->ring.chunk.side = (void *)trial->events;
     sums->ring.capacity = has_ring ? EVENTS_SIZE : 0;

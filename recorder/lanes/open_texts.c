@@ -88,46 +88,46 @@ static inline mmrec_string find_label(struct label_search *search)
     return id ? id : sums->other_label;
 }
 
-/* For a field that is NULL, too long, or has bad bytes. `text` is as it was before the field. */
-MMREC_OWN_FRAME static void add_awkward_field(struct mmrec_dynamic_label *text, const char *field)
+/* For a field that is NULL, too long, or has bad bytes. */
+MMREC_OWN_FRAME static struct mmrec_dynamic_label add_awkward_field(struct mmrec_dynamic_label text,
+                                                                    const char *field)
 {
     const unsigned char *bytes = (const unsigned char *)(field ? field : "(null)");
-    if (text->size > text->limit)
-        return;
-    size_t room = text->limit - text->size;
+    if (text.end > text.limit)
+        return text;
+    size_t room = (size_t)(text.limit - text.end);
     size_t length = mmrec_fitting_length(bytes, strnlen((const char *)bytes, room + 1), room);
     for (size_t i = 0; i < length; i++) {
         bool is_bad = bytes[i] >= MM_STRING_REFERENCE || bytes[i] == MM_ARGUMENT_SEPARATOR;
-        text->start[text->size++] = is_bad ? MMREC_BAD_BYTE : bytes[i];
-        mmrec_dynamic_label_mix(text, bytes[i]);
+        *text.end++ = is_bad ? MMREC_BAD_BYTE : bytes[i];
+        text.hash = mmrec_hash_word(text.hash, bytes[i]);
     }
-    text->start[text->size++] = MM_ARGUMENT_SEPARATOR;
+    *text.end++ = MM_ARGUMENT_SEPARATOR;
+    return text;
 }
 
 mmrec_string mmrec_open_texts_add(struct mmrec_lane *lane, const char *const *fields, size_t count,
                                   const int64_t *number)
 {
     struct mmrec_sums *sums = lane->sums;
-    /* The last MMREC_LONGEST_OPEN_TEXT bytes are never kept, so there is always room to spell one.
-     */
-    struct mmrec_dynamic_label text = {sums->side->texts + sums->text_top, .limit = LONGEST_FIELDS};
-    struct label_search search = {lane, text.start, 0, 0};
+    /* There is always room to spell a text, since the last MMREC_LONGEST_OPEN_TEXT bytes are never
+     * kept. */
+    unsigned char *start = sums->side->texts + sums->text_top;
+    struct mmrec_dynamic_label text = {start, start, start + LONGEST_FIELDS, 0};
+    struct label_search search = {lane, start, 0, 0};
     for (size_t i = 0; i < count; i++) {
-        struct mmrec_dynamic_label before = text;
-        mmrec_dynamic_label_add_field(&text, fields[i]);
-        if (MMREC_UNLIKELY(text.refusal)) {
-            add_awkward_field(&before, fields[i]);
-            text = before;
-        }
+        if (!mmrec_dynamic_label_add_field(&text, fields[i]))
+            text = add_awkward_field(text, fields[i]);
         if (i == 0) {
-            search.length = (uint32_t)text.size - 1;
+            search.length = (uint32_t)(text.end - start) - 1;
             search.hash = text.hash;
         }
     }
     if (number)
-        mmrec_dynamic_label_add_number(&text, *number);
+        mmrec_dynamic_label_end_with(&text, *number);
     mmrec_string id = find_label(&search);
-    uint64_t length = text.size - 1;
+    uint64_t length = (uint64_t)(text.end - start) - 1;
+
     bool is_kept = (length > search.length || id == sums->other_label) &&
                    sums->text_top + length <= sizeof sums->side->texts - MMREC_LONGEST_OPEN_TEXT;
     sums->next_text = is_kept ? (uint64_t)sums->text_top << 48 | length << 32 : 0;

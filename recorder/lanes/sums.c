@@ -110,9 +110,8 @@ void mmrec_sums_end_slowly(struct mmrec_lane *lane, uint32_t depth, mmrec_string
                            uint64_t now, bool is_unfinished)
 {
     struct mmrec_sums *sums = lane->sums;
-    mmrec_side_word no_entry = 0;
-    mmrec_side_word *entry = depth < MMREC_MOST_FRAMES ? &sums->side->open[depth] : &no_entry;
-    uint64_t text = mmrec_word_get(entry), duration = now - start;
+    struct mmrec_sum_call call = mmrec_sums_find_call(lane, depth);
+    uint64_t text = call.entry, duration = now - start;
     const struct kept_interval kept = {id,
                                        start,
                                        now,
@@ -125,19 +124,19 @@ void mmrec_sums_end_slowly(struct mmrec_lane *lane, uint32_t depth, mmrec_string
     else if (duration >= MMREC_SHORTEST_SLOW_INTERVAL)
         keep_slow(lane, &kept);
 
-    const struct mmrec_sum_node *node = sums->path[depth + 1];
-    if (node == &sums->unknown) {
-        node = identify(lane, depth, id);
+    if (call.node == &sums->unknown) {
+        call.node = identify(lane, depth, id);
         duration = mmrec_smaller(duration, now - mmrec_word_get(&sums->table->begin));
     }
     uint64_t net = mmrec_sums_net(sums, depth, duration);
-    mmrec_sums_add_call(sums, node->side, entry, duration, net, now);
-    add_rest(lane, node, depth, duration, net, is_unfinished);
+    mmrec_word_set(&sums->table->end, now);
+    mmrec_sums_add_call(call, duration, net);
+    add_rest(lane, call.node, depth, duration, net, is_unfinished);
     if (kept.text_length)
         sums->text_top = mmrec_open_text_start(text);
     atomic_store_explicit(&lane->shared->depth, depth, memory_order_release);
-    if (duration >= node->label->trigger && !is_unfinished)
-        mmrec_ring_trigger(lane, start, duration - node->label->trigger);
+    if (duration >= call.node->label->trigger && !is_unfinished)
+        mmrec_ring_trigger(lane, start, duration - call.node->label->trigger);
 }
 
 void mmrec_sums_mend(struct mmrec_lane *lane)
@@ -241,7 +240,7 @@ MMREC_OWN_FRAME static void add_deferred_scopes(struct mmrec_lane *lane,
         (uint32_t)mmrec_smaller(lane->shared->depth, MMREC_DEEPEST_PATH - MMREC_MOST_DEFERRED);
     uint64_t starts[MMREC_MOST_DEFERRED], epoch = mmrec_lane_epoch(lane);
     uint64_t end = mmrec_word_get(&sums->table->end);
-    mmrec_side_word no_entry = 0;
+
     for (uint32_t at = size, open = 0; at;) {
         struct mmrec_raw_event event = mmrec_event_decode(groups + (at -= MMREC_EVENT_SIZE));
         if (event.kind != lane->scope_kind)
@@ -251,7 +250,9 @@ MMREC_OWN_FRAME static void add_deferred_scopes(struct mmrec_lane *lane,
         struct mmrec_sum_node *node = mmrec_sums_find_slowly(lane, base + open, event.id);
         end = epoch + event.b > end ? epoch + event.b : end;
         uint64_t duration = event.b - event.a;
-        mmrec_sums_add_call(sums, node->side, &no_entry, duration, duration, end);
+        mmrec_word_set(&sums->table->end, end);
+        mmrec_sums_add_call((struct mmrec_sum_call){sums, sums->side, node, MMREC_MOST_FRAMES, 0},
+                            duration, duration);
         add_rest(lane, node, base + open, duration, duration, false);
         starts[open++] = event.a;
         sums->path[base + open] = node;

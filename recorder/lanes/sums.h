@@ -25,7 +25,7 @@ struct mmrec_sum_node {
     struct mmrec_sum_label *label;
     uint64_t attention; /* a call this long ends slowly; 0 for a cut node */
     uint64_t number;
-    struct mmrec_sum_node *last_child; /* that was looked up, or NULL */
+    struct mmrec_sum_node *last_child; /* that was looked up; at first, a node without an id */
     mmrec_string id;
 };
 
@@ -59,6 +59,7 @@ struct mmrec_sums {
     struct mmrec_side_summing *side;
     struct mmrec_side_table *table;
     struct mmrec_ring_cursor ring;
+    mmrec_side_word *owed_count; /* that table->owed stands for, or else `no_count` */
     /* With function hooks, in picoseconds: the cost of a whole call, the part of that inside the
      * call, and the total so far. `hook_marks` has that total as it was when each open scope began.
      */
@@ -68,6 +69,7 @@ struct mmrec_sums {
 
     /* The thread's latest wait for a snapshot, which must not trigger the next. */
     uint64_t wait_start, wait_length;
+    mmrec_side_word no_count;
     uint64_t side_offset;
     uint64_t table_offset;
     size_t slot_count;
@@ -123,9 +125,11 @@ static inline struct mmrec_sum_node *mmrec_sums_find(const struct mmrec_sums *su
                                                      mmrec_string id)
 {
     struct mmrec_sum_node *parent = sums->path[depth], *node = parent->last_child;
-    if (MMREC_LIKELY(node && node->id == id))
+    if (MMREC_LIKELY(node->id == id))
         return node;
-    return parent->last_child = mmrec_sums_slot(sums, parent->number << MMREC_ID_BITS | id)->value;
+    if ((node = mmrec_sums_slot(sums, parent->number << MMREC_ID_BITS | id)->value))
+        parent->last_child = node;
+    return node;
 }
 
 /* For sums that start, or that were there before the hooks' cost was known. */
@@ -172,23 +176,38 @@ void mmrec_sums_begin_slowly(struct mmrec_lane *lane, uint32_t depth, mmrec_stri
 void mmrec_sums_end_slowly(struct mmrec_lane *lane, uint32_t depth, mmrec_string id, uint64_t start,
                            uint64_t now, bool is_unfinished);
 
-/* Adds a call to its node, so that a death in between leaves all of it or none. `entry` is the
- * scope's in side->open. */
-static inline void mmrec_sums_add_call(struct mmrec_sums *sums, struct mmrec_side_node *node,
-                                       mmrec_side_word *entry, uint64_t duration, uint64_t net,
-                                       uint64_t now)
+/* The innermost open scope, as far as it can be looked up before its end is known. */
+struct mmrec_sum_call {
+    struct mmrec_sums *sums;
+    struct mmrec_side_summing *side;
+    const struct mmrec_sum_node *node;
+    uint32_t depth;
+    uint64_t entry; /* in side->open, or 0 for a scope without a frame */
+};
+
+static inline struct mmrec_sum_call mmrec_sums_find_call(const struct mmrec_lane *lane,
+                                                         uint32_t depth)
 {
+    struct mmrec_sums *sums = lane->sums;
+    return (struct mmrec_sum_call){
+        sums, sums->side, sums->path[depth + 1], depth,
+        depth < MMREC_MOST_FRAMES ? mmrec_word_get(&sums->side->open[depth]) : 0};
+}
+
+/* Adds a call to its node, so that a death in between leaves all of it or none. */
+static inline void mmrec_sums_add_call(struct mmrec_sum_call call, uint64_t duration, uint64_t net)
+{
+    struct mmrec_side_node *node = call.node->side;
     if (MMREC_UNLIKELY(net < mmrec_word_get(&node->least)))
         mmrec_word_set(&node->least, net);
     if (MMREC_UNLIKELY(net > mmrec_word_get(&node->most)))
         mmrec_word_set(&node->most, net);
     uint64_t calls = mmrec_word_get(&node->calls) + 1;
     uint64_t total = mmrec_word_get(&node->total) + duration;
-    struct mmrec_side_summing *side = sums->side;
-    mmrec_word_set(&sums->table->end, now);
-    mmrec_word_set(&side->redo_calls, calls);
-    mmrec_word_set(&side->redo_total, total);
-    mmrec_word_set(entry, mmrec_word_get(entry) | MMREC_OPEN_ENDED);
+    mmrec_word_set(&call.side->redo_calls, calls);
+    mmrec_word_set(&call.side->redo_total, total);
+    if (call.depth < MMREC_MOST_FRAMES)
+        mmrec_word_set(&call.side->open[call.depth], call.entry | MMREC_OPEN_ENDED);
     mmrec_word_set(&node->total, total);
     mmrec_word_set(&node->calls, calls);
 }
@@ -216,22 +235,24 @@ enum mmrec_sums_trait {
     MMREC_WITH_HOOKS = 1 << 2,
 };
 
-static inline bool mmrec_ring_append_quickly(struct mmrec_lane *lane, mmrec_string id,
-                                             uint64_t text, uint64_t start, uint64_t now)
+static inline bool mmrec_ring_append_quickly(struct mmrec_lane *lane, struct mmrec_sum_call call,
+                                             uint32_t text_length, uint64_t start, uint64_t now)
 {
-    struct mmrec_sums *sums = lane->sums;
-    struct mmrec_ring_cursor *ring = &sums->ring;
-    uint32_t length = mmrec_open_text_length(text), filled = ring->filled;
-    uint32_t padded = (uint32_t)mmrec_round_up(length, MMREC_EVENT_SIZE);
+    struct mmrec_ring_cursor *ring = &call.sums->ring;
+
+    uint32_t filled = ring->filled;
+    uint32_t padded = (uint32_t)mmrec_round_up(text_length, MMREC_EVENT_SIZE);
     uint64_t epoch = ring->epoch;
     if (MMREC_UNLIKELY(filled + padded >= ring->capacity || start < epoch))
         return false;
     unsigned char *at = ring->chunk.side->bytes + filled;
-    mmrec_event_encode(at, lane->scope_kind, length ? MMREC_CHUNK_TEXT | length : id, lane->thread,
+
+    mmrec_event_encode(at, lane->scope_kind,
+                       text_length ? MMREC_CHUNK_TEXT | text_length : call.node->id, lane->thread,
                        start - epoch, now - epoch);
-    if (length) {
-        mmrec_ring_copy_text(at + MMREC_EVENT_SIZE, sums->side->texts + mmrec_open_text_start(text),
-                             length);
+    if (text_length) {
+        mmrec_ring_copy_text(at + MMREC_EVENT_SIZE,
+                             call.side->texts + mmrec_open_text_start(call.entry), text_length);
         ring->uncounted += padded;
     }
     mmrec_ring_commit(ring, filled + MMREC_EVENT_SIZE + padded);
@@ -241,29 +262,35 @@ static inline bool mmrec_ring_append_quickly(struct mmrec_lane *lane, mmrec_stri
 /* mmrec_sums_end_slowly() for a scope that has a frame. False means that nothing was done. `traits`
  * has MMREC_WITH_RING if and only if the lane has a ring. */
 __attribute__((always_inline)) static inline bool
-mmrec_sums_end_quickly(struct mmrec_lane *lane, uint32_t depth, mmrec_string id, uint64_t start,
+mmrec_sums_end_quickly(struct mmrec_lane *lane, struct mmrec_sum_call call, uint64_t start,
                        uint64_t now, unsigned traits)
 {
-    struct mmrec_sums *sums = lane->sums;
-    const struct mmrec_sum_node *node = sums->path[depth + 1];
-    mmrec_side_word *entry = &sums->side->open[depth];
-    uint64_t duration = now - start, text = traits & MMREC_WITH_TEXT ? mmrec_word_get(entry) : 0;
-    uint64_t net = traits & MMREC_WITH_HOOKS ? mmrec_sums_net(sums, depth, duration) : duration;
+    struct mmrec_sums *sums = call.sums;
+    struct mmrec_side_lane *shared = lane->shared;
+    uint32_t text_length = traits & MMREC_WITH_TEXT ? mmrec_open_text_length(call.entry) : 0;
+    uint64_t duration = now - start;
+    uint64_t net =
+        traits & MMREC_WITH_HOOKS ? mmrec_sums_net(sums, call.depth, duration) : duration;
     size_t bucket = mm_bucket_of(net);
-    mmrec_side_word *count;
-    if (MMREC_UNLIKELY(duration >= node->attention ||
-                       !(count = node->label->octaves[bucket / MMREC_OCTAVE_SIZE])))
+    mmrec_side_word *counts;
+    if (MMREC_UNLIKELY(duration >= call.node->attention ||
+                       !(counts = call.node->label->octaves[bucket / MMREC_OCTAVE_SIZE])))
         return false;
-    count += bucket % MMREC_OCTAVE_SIZE;
-    struct mmrec_side_node *side = node->side;
-    atomic_store_explicit(&lane->shared->last_time, now, memory_order_relaxed);
-    if (traits & MMREC_WITH_RING && !mmrec_ring_append_quickly(lane, id, text, start, now))
+    atomic_store_explicit(&shared->last_time, now, memory_order_relaxed);
+    if (traits & MMREC_WITH_RING && !mmrec_ring_append_quickly(lane, call, text_length, start, now))
         return false;
-    mmrec_sums_add_call(sums, side, entry, duration, net, now);
-    mmrec_word_add(count, 1);
-    if (mmrec_open_text_length(text))
-        sums->text_top = mmrec_open_text_start(text);
-    atomic_store_explicit(&lane->shared->depth, depth, memory_order_release);
+    struct mmrec_side_table *table = sums->table;
+    mmrec_word_set(&table->end, now);
+    mmrec_sums_add_call(call, duration, net);
+    /* The call's bucket is left owed, and the one before is paid. rdtsc waits for the addresses of
+     * earlier stores, so a store that the last rdtsc has aimed would cost a third of a scope. */
+    mmrec_side_word *due = sums->owed_count;
+    sums->owed_count = counts + bucket % MMREC_OCTAVE_SIZE;
+    mmrec_word_set(&table->owed, mmrec_owed_bucket(call.node->id, bucket));
+    mmrec_word_add(due, 1);
+    if (text_length)
+        sums->text_top = mmrec_open_text_start(call.entry);
+    atomic_store_explicit(&shared->depth, call.depth, memory_order_release);
     return true;
 }
 

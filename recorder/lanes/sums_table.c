@@ -160,6 +160,7 @@ static struct mmrec_sum_node *add_node(struct mmrec_lane *lane, struct mmrec_sum
         return NULL;
     node->number = number;
     node->id = id;
+    node->last_child = &sums->root;
     if (type == MM_SUM_STACK)
         node->attention = sums->ring.capacity ? node->label->trigger : MMREC_SHORTEST_SLOW_INTERVAL;
     mmrec_word_set(&node->side->id, id);
@@ -261,8 +262,9 @@ static void forget_table(struct mmrec_sums *sums)
     if (sums->slots)
         mmrec_system_unmap(sums->slots, size_of_slots(sums->slot_shift));
     sums->slots = NULL;
-    sums->root.last_child = NULL;
+    sums->root.last_child = &sums->root;
     sums->table = NULL;
+    sums->owed_count = &sums->no_count;
     sums->slot_count = 0;
     sums->is_full = false;
     sums->side_arena = sums->private_arena = (struct mmrec_arena){0};
@@ -320,7 +322,8 @@ static struct mmrec_sums *create(struct mmrec_lane *lane)
     sums->root.attention = UINT64_MAX;
     sums->path[0] = &sums->root;
     sums->hook_marks = (void *)(sums->path + MMREC_DEEPEST_PATH + 2);
-    sums->unknown = (struct mmrec_sum_node){&sums->unknown_side, .number = NUMBER_OF_UNKNOWN};
+    sums->unknown = (struct mmrec_sum_node){&sums->unknown_side, .number = NUMBER_OF_UNKNOWN,
+                                            .last_child = &sums->root};
     mmrec_ring_join(lane->profiler, sums);
     lane->shared->summing = sums->side_offset;
     return sums;

@@ -71,8 +71,14 @@ struct mmrec_side_table {
     mmrec_side_word earlier_span; /* of the threads before this one, in a table that they share */
     mmrec_side_word reported_span;
     mmrec_side_word node_count;
+    mmrec_side_word owed; /* mmrec_owed_bucket() of one call that the octaves lack, or 0 */
     struct mmrec_side_block first_block;
 };
+
+static inline uint64_t mmrec_owed_bucket(uint64_t id, uint64_t bucket)
+{
+    return id * MM_BUCKET_COUNT + bucket;
+}
 
 /* An entry of `open`:
  *
@@ -143,7 +149,7 @@ struct mmrec_side_ring {
     mmrec_side_word replayed_until;
 };
 
-_Static_assert(sizeof(struct mmrec_side_node) == 120 && sizeof(struct mmrec_side_table) == 80 &&
+_Static_assert(sizeof(struct mmrec_side_node) == 120 && sizeof(struct mmrec_side_table) == 88 &&
                    sizeof(struct mmrec_side_summing) == MMREC_SUMMING_SIZE &&
                    sizeof(struct mmrec_side_chunk) == 64 &&
                    sizeof(struct mmrec_side_ring) <= MMREC_RING_HEADER_SIZE,

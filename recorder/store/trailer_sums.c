@@ -210,6 +210,10 @@ static void add_buckets(struct sums_writer *writer, const void *record, uint64_t
     bool has_label = false;
     for (size_t i = 0; i < MMREC_OCTAVE_SIZE; i++) {
         uint64_t count = read_word(writer, &octave->counts[i]);
+        /* After the count: a running thread changes `owed` first, so no call is taken twice. */
+        count += read_word(writer, &writer->table->owed) ==
+                 mmrec_owed_bucket(read_word(writer, &octave->id),
+                                   read_word(writer, &octave->first_bucket) + i);
         if (size >= sizeof *octave + 2 * counts_size)
             count = mmrec_trailer_take_gain(writer->pages, count,
                                             &octave->counts[MMREC_OCTAVE_SIZE + i]);
