@@ -433,7 +433,7 @@ void mmrec_call_stack_begin_in_handler(struct mmrec_lane *lane, uintptr_t functi
     struct mmrec_call_stack *calls = lane->calls;
     mmrec_string id = mmrec_function_ids_get(lane, false, function);
     uint32_t depth = calls->interrupting_count++;
-    bool has_room = depth < MMREC_MOST_DEFERRED;
+    bool has_room = depth < MMREC_MOST_FRAMES;
     struct mmrec_scope scope = {0};
     if (id != MMREC_LEFT_OUT)
         scope = mmrec_scope_push(lane, false, has_room ? id : MMREC_NO_STRING);
@@ -448,7 +448,7 @@ void mmrec_call_stack_abandon_in_handler(struct mmrec_lane *lane, uint32_t kept)
     struct mmrec_call_stack *calls = lane->calls;
     for (uint32_t depth = calls->interrupting_count; depth > kept;
          calls->interrupting_count = depth)
-        if (--depth < MMREC_MOST_DEFERRED && calls->interrupting[depth].scope.token)
+        if (--depth < MMREC_MOST_FRAMES && calls->interrupting[depth].scope.token)
             mmrec_lane_lose(lane);
 }
 
@@ -456,7 +456,7 @@ void mmrec_call_stack_end_in_handler(struct mmrec_lane *lane, uintptr_t function
 {
     struct mmrec_call_stack *calls = lane->calls;
     uint32_t count = calls->interrupting_count;
-    if (count > MMREC_MOST_DEFERRED) {
+    if (count > MMREC_MOST_FRAMES) {
         calls->interrupting_count--;
         return;
     }

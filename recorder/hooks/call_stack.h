@@ -110,7 +110,7 @@ struct mmrec_call_stack {
     struct {
         uintptr_t function;
         struct mmrec_scope scope;
-    } interrupting[MMREC_MOST_DEFERRED];
+    } interrupting[MMREC_MOST_FRAMES];
 };
 
 /* Counts the starts and ends of dlclose, after which an address may mean another function. It is 0

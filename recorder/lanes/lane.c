@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "recorder/lanes/deferred.h"
 #include "recorder/lanes/ring.h"
 #include "recorder/lanes/thread.h"
 #include "recorder/os/own_stack.h"
@@ -163,15 +164,10 @@ bool mmrec_lane_take_over(struct mmrec_lane *lane, uintptr_t stack)
     return abandoned;
 }
 
-static void lose(struct mmrec_lane *lane, uint64_t count)
-{
-    if (mmrec_lane_serial(lane))
-        mmrec_store_add_lost(&lane->profiler->store, count);
-}
-
 int mmrec_lane_lose(struct mmrec_lane *lane)
 {
-    lose(lane, 1);
+    if (mmrec_lane_serial(lane))
+        mmrec_store_add_lost(&lane->profiler->store, 1);
     return -ENOBUFS;
 }
 
@@ -248,38 +244,11 @@ unsigned char *mmrec_lane_append(struct mmrec_lane *lane, enum mm_stream stream,
     return at;
 }
 
-static bool defer(struct mmrec_lane *lane, const struct mmrec_group *group)
-{
-    struct mmrec_side_lane *shared = lane->shared;
-    uint32_t at = shared->deferred_size;
-    do {
-        if (at + group->size > sizeof shared->deferred)
-            return false;
-    } while (!atomic_compare_exchange_weak(&shared->deferred_size, &at, at + group->size));
-    memcpy(shared->deferred + at, group->bytes, group->size);
-    lane->deferred_groups++;
-    mmrec_meter_trip(&lane->meter);
-    return true;
-}
-
-void mmrec_lane_store_deferred(struct mmrec_lane *lane)
-{
-    struct mmrec_side_lane *shared = lane->shared;
-    uint32_t size = shared->deferred_size;
-    if (lane->sums)
-        mmrec_sums_store_deferred(lane, shared->deferred, size);
-    else if (!mmrec_lane_append(lane, MM_STREAM_EVENTS, shared->deferred, size))
-        lose(lane, lane->deferred_groups);
-    shared->deferred_size = 0;
-    lane->deferred_groups = 0;
-    memset(shared->deferred, 0, size);
-}
-
 static void store_deferred(void *lane)
 {
     sigset_t signals;
     mmrec_system_block_signals(&signals);
-    mmrec_lane_store_deferred(lane);
+    mmrec_deferred_store(lane);
     mmrec_system_restore_signals(&signals);
 }
 
@@ -288,7 +257,7 @@ static void start_sums(void *lane_pointer)
 {
     struct mmrec_lane *lane = lane_pointer;
     if (lane->shared->deferred_size && !lane->profiler->ring.side)
-        mmrec_lane_store_deferred(lane);
+        mmrec_deferred_store(lane);
     mmrec_sums_start(lane);
 }
 
@@ -347,11 +316,13 @@ void mmrec_lane_forgo_tsc(struct mmrec_lane *lane)
 
 int mmrec_lane_store(struct mmrec_lane *lane, const struct mmrec_group *group, bool entered)
 {
-    if (entered && lane->sums)
+    if (entered && lane->sums) {
+        mmrec_sums_add_scopes(lane, group->bytes, group->size);
         return mmrec_sums_store(lane, group->bytes, group->size);
+    }
     bool stored = entered
                       ? mmrec_lane_append(lane, MM_STREAM_EVENTS, group->bytes, group->size) != NULL
-                      : defer(lane, group);
+                      : mmrec_deferred_add(lane, group);
     return stored ? 0 : mmrec_lane_lose(lane);
 }
 

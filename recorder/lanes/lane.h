@@ -1,8 +1,8 @@
 /* A lane is everything that one thread needs to record to one profiler: its meter, its cursors
  * and its stack of open scopes. Lanes outlive their threads and are reused.
  *
- * Only a signal handler can compete for a lane. One that finds it busy leaves its events in the
- * lane's deferred list, and they are stored ahead of the next event that ends after them.
+ * Only a signal handler can compete for a lane. One that finds it busy defers its events; see
+ * deferred.h.
  *
  * Whatever needs the thread's attention (deferred events, a close, a fork, live trees) also trips
  * its meter. So the test that the clock needs anyway is the only one that the fast path makes for
@@ -87,7 +87,8 @@ struct mmrec_lane {
     int sums_failure;               /* why the thread cannot add up: a negative errno, or 0 */
     bool has_last_extent;           /* of events before it adds up */
     bool may_overspend;             /* the next extent is had even past the budget */
-    _Atomic uint32_t deferred_groups;
+    bool lacks_spill;               /* none could be had */
+    unsigned char *spill;           /* of struct mmrec_side_lane, or NULL */
     _Atomic uint32_t lock; /* held by its thread for life; in a shared lane, for one event */
     bool is_shared;
     _Atomic bool is_stuck;
@@ -166,9 +167,6 @@ uint64_t mmrec_lane_now(struct mmrec_lane *lane, bool entered);
 
 /* Makes the thread of an entered lane add up, if the time for that has come. */
 void mmrec_lane_check_budget(struct mmrec_lane *lane, uint64_t now);
-
-/* Stores what signal handlers have left. Call it with signals blocked. */
-void mmrec_lane_store_deferred(struct mmrec_lane *lane);
 
 /* Makes the lane's thread, which is the caller, read the clock by the system call from now on. */
 void mmrec_lane_forgo_tsc(struct mmrec_lane *lane);

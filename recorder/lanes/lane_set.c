@@ -266,6 +266,7 @@ void mmrec_lanes_destroy(struct mmrec_profiler *profiler)
     for (struct mmrec_lane *lane = profiler->lanes, *next; lane; lane = next) {
         next = lane->next_of_profiler;
         mmrec_sums_destroy(lane->sums_memory, profiler);
+        mmrec_system_unmap(lane->spill, MMREC_SPILL_SIZE);
         mmrec_system_unmap(lane->shared, MMREC_LANE_SHARED_SIZE);
         mmrec_system_unmap(lane, sizeof *lane);
     }

@@ -1,4 +1,5 @@
 lanes_sources = files(
+  'deferred.c',
   'event_writer.c',
   'flush_lock.c',
   'lane.c',

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "recorder/lanes/deferred.h"
 #include "recorder/lanes/thread.h"
 #include "recorder/os/own_stack.h"
 
@@ -167,7 +168,7 @@ static void change_epoch(void *context)
 {
     const struct epoch_change *change = context;
     struct mmrec_lane *lane = change->lane;
-    mmrec_lane_store_deferred(lane);
+    mmrec_deferred_store(lane);
     lane->sums->ring.epoch = change->epoch;
     if (lane->sums->ring.capacity)
         advance(lane);

@@ -203,8 +203,7 @@ static bool add_point(struct mmrec_lane *lane, enum mm_sum_type type, const unsi
     return true;
 }
 
-/* A scope in the group has been added up. */
-static int store_group(struct mmrec_lane *lane, const unsigned char *group, uint32_t size)
+int mmrec_sums_store(struct mmrec_lane *lane, const unsigned char *group, uint32_t size)
 {
     struct mmrec_sums *sums = lane->sums;
     const uint64_t *words = lane->profiler->words.ids;
@@ -231,14 +230,14 @@ static int store_group(struct mmrec_lane *lane, const unsigned char *group, uint
 }
 
 /* A handler's scopes are stored as they end, so going backward meets each before those inside it.
- * They borrow the part of the path above the open scopes. */
-MMREC_OWN_FRAME static void add_deferred_scopes(struct mmrec_lane *lane,
-                                                const unsigned char *groups, uint32_t size)
+ * They borrow the parts of the path and of hook_marks above the open scopes. */
+void mmrec_sums_add_scopes(struct mmrec_lane *lane, const unsigned char *groups, uint32_t size)
 {
     struct mmrec_sums *sums = lane->sums;
     const uint32_t base =
-        (uint32_t)mmrec_smaller(lane->shared->depth, MMREC_DEEPEST_PATH - MMREC_MOST_DEFERRED);
-    uint64_t starts[MMREC_MOST_DEFERRED], epoch = mmrec_lane_epoch(lane);
+        (uint32_t)mmrec_smaller(lane->shared->depth, MMREC_DEEPEST_PATH - size / MMREC_EVENT_SIZE);
+    uint64_t *starts = sums->hook_marks + base, epoch = mmrec_lane_epoch(lane);
+
     uint64_t end = mmrec_word_get(&sums->table->end);
 
     for (uint32_t at = size, open = 0; at;) {
@@ -256,26 +255,5 @@ MMREC_OWN_FRAME static void add_deferred_scopes(struct mmrec_lane *lane,
         add_rest(lane, node, base + open, duration, duration, false);
         starts[open++] = event.a;
         sums->path[base + open] = node;
-    }
-}
-
-int mmrec_sums_store(struct mmrec_lane *lane, const unsigned char *group, uint32_t size)
-{
-    if (mmrec_get(group + size - MMREC_EVENT_SIZE, 8) == lane->scope_kind)
-        add_deferred_scopes(lane, group, size);
-    return store_group(lane, group, size);
-}
-
-void mmrec_sums_store_deferred(struct mmrec_lane *lane, const unsigned char *groups, uint32_t size)
-{
-    const struct mmrec_vocabulary *words = &lane->profiler->words;
-    add_deferred_scopes(lane, groups, size);
-    for (uint32_t start = 0, at = 0; at < size;) {
-        uint64_t kind = mmrec_get(groups + at, 8);
-        at += MMREC_EVENT_SIZE;
-        if (mmrec_vocabulary_is_fact(words, kind) && kind != words->ids[MMREC_WORD_THREAD_NAME])
-            continue;
-        store_group(lane, groups + start, at - start);
-        start = at;
     }
 }

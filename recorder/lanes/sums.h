@@ -294,11 +294,11 @@ mmrec_sums_end_quickly(struct mmrec_lane *lane, struct mmrec_sum_call call, uint
     return true;
 }
 
-/* Adds up and stores a group that is not the end of a scope on the stack, with its times from the
- * lane's epoch. Returns 0, or counts it as lost. */
+/* These two are for events that are not the ends of scopes on the stack, with times from the lane's
+ * epoch. The first adds up the scopes among them. The second then takes one group: it adds up a
+ * point, and stores what is kept. It returns 0, or counts the group as lost. */
+void mmrec_sums_add_scopes(struct mmrec_lane *lane, const unsigned char *groups, uint32_t size);
 int mmrec_sums_store(struct mmrec_lane *lane, const unsigned char *group, uint32_t size);
-/* The same for the groups that signal handlers have left. */
-void mmrec_sums_store_deferred(struct mmrec_lane *lane, const unsigned char *groups, uint32_t size);
 
 /* Completes the end of a scope that a signal handler has jumped out of. */
 void mmrec_sums_mend(struct mmrec_lane *lane);

@@ -68,6 +68,7 @@ static void revive(struct mmrec_lane *lane, const unsigned char *state)
         if (buffer && buffer != &lane->cursors[stream].own)
             mmrec_system_fill_gap(buffer->bytes, buffer->capacity);
     }
+    mmrec_system_fill_gap(lane->spill, MMREC_SPILL_SIZE);
     mmrec_sums_fill_gaps(lane->sums_memory, lane->profiler);
     for (unsigned i = 0; i < lane->meter.counter_count; i++)
         mmrec_system_fill_gap(lane->meter.counters[i].page, 1); /* rounded up to a page */

@@ -19,11 +19,12 @@
 #define MMREC_SIDE_MAGIC "MMRECSID"
 
 enum {
-    MMREC_SIDE_VERSION = 2, /* 1 has zeros in place of the links to side_sums.h */
+    MMREC_SIDE_VERSION = 2, /* 1 has zeros in place of the links to side_sums.h and to spills */
     MMREC_MOST_PAGES = 1024,
     MMREC_MOST_COUNTS = 512,
     MMREC_MOST_FRAMES = 1024,
     MMREC_MOST_DEFERRED = 64,
+    MMREC_SPILL_SIZE = 4 << 20,
     MMREC_OWN_BUFFER_SIZE = 8192,
 };
 
@@ -77,10 +78,12 @@ struct mmrec_side_lane {
     _Atomic uint32_t deferred_size; /* in bytes */
     uint32_t gap;
     _Atomic uint64_t summing; /* where its struct mmrec_side_summing is, or 0 */
-    uint32_t unused[4];
+    _Atomic uint64_t spill;   /* where MMREC_SPILL_SIZE bytes for `deferred` are, or 0 */
+    uint32_t unused[2];
     /* Small buffers of its own, so that no thread depends on the pool. */
     struct mmrec_side_buffer own[MM_STREAM_COUNT];
-    /* Events of signal handlers that interrupted another event. A kind of 0 marks a free one. */
+    /* Events of signal handlers that interrupted another event. A kind of 0 marks a free one.
+     * Further ones lie in the spill, at the offsets that they would have had here. */
     unsigned char deferred[MMREC_MOST_DEFERRED * MMREC_EVENT_SIZE];
     struct mmrec_side_frame frames[MMREC_MOST_FRAMES];
     _Atomic uint64_t counts[MMREC_MOST_COUNTS];

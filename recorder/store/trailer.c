@@ -29,15 +29,20 @@ static uint64_t add_deferred(struct mmrec_trailer_pages *pages, const struct mmr
 {
     uint64_t time = 0;
     size_t size = atomic_load(&lane->deferred_size);
-    for (size_t at = 0; at < size && at < sizeof lane->deferred; at += MMREC_EVENT_SIZE) {
-        struct mmrec_raw_event event = mmrec_event_decode(lane->deferred + at);
+    uint64_t offset = atomic_load(&lane->spill);
+    const unsigned char *spill =
+        offset ? mmrec_side_locate(pages->view, offset, MMREC_SPILL_SIZE) : NULL;
+    size = (size_t)mmrec_smaller(size, spill ? MMREC_SPILL_SIZE : sizeof lane->deferred);
+    for (size_t at = 0; at < size; at += MMREC_EVENT_SIZE) {
+        const unsigned char *bytes = (at < sizeof lane->deferred ? lane->deferred : spill) + at;
+        struct mmrec_raw_event event = mmrec_event_decode(bytes);
         if (!event.kind)
             continue;
         if (is_summing) {
             pages->trailer->verdict.lost += !mmrec_vocabulary_is_fact(pages->words, event.kind);
             continue;
         }
-        mmrec_trailer_add_events(pages, lane->deferred + at, MMREC_EVENT_SIZE);
+        mmrec_trailer_add_events(pages, bytes, MMREC_EVENT_SIZE);
         if (event.b != MM_INTEGER_MARK)
             time = mmrec_larger(time, event.b == MM_INSTANT_MARK ? event.a : event.b);
     }

@@ -1,6 +1,8 @@
 /* Events from signal handlers, and scopes that control flow jumps out of. */
 #include <setjmp.h>
 #include <signal.h>
+#include <stdbool.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <ucontext.h>
 
@@ -36,6 +38,44 @@ static void storm(char **arguments)
         take_steps(step++, 1);
     fire_every(0, SIG_IGN, 0);
     printf("%d %ld\n", handled, step);
+}
+
+enum {
+    PAGE = 1 << 16
+};
+
+static _Alignas(PAGE) char guarded[PAGE];
+static long steps_in_handler;
+static bool dies_in_handler;
+
+static void work_in_handler(int number)
+{
+    (void)number;
+    {
+        MMREC_SCOPE("handler");
+        for (long step = 0; step < steps_in_handler; step++) {
+            MMREC_SCOPE("work");
+            MMREC_VALUE("level", step);
+        }
+    }
+    if (dies_in_handler)
+        raise(SIGKILL);
+    mprotect(guarded, PAGE, PROT_READ);
+}
+
+/* STEPS DIES: the handler of a fault in the recorder's reading of a label does that much. */
+static void long_handler(char **arguments)
+{
+    steps_in_handler = number(arguments[0]);
+    dies_in_handler = number(arguments[1]);
+    REQUIRE(sigaction(SIGSEGV, &(struct sigaction){.sa_handler = work_in_handler}, NULL) == 0);
+    strcpy(guarded, "interrupted");
+    take_steps(0, 1000);
+    MMREC_SCOPE("outer");
+    for (int round = 0; round < 2; round++) {
+        REQUIRE(mprotect(guarded, PAGE, PROT_NONE) == 0);
+        MMREC_SCOPE_DYNAMIC(guarded);
+    }
 }
 
 static void jump_out(int number)
@@ -190,4 +230,4 @@ static void handlers(char **arguments)
 
 SCENARIOS(SCENARIO(storm), SCENARIO(timeouts), SCENARIO(stuck_printing), SCENARIO(exits),
           SCENARIO(stops), SCENARIO(jumps), SCENARIO(coroutines), SCENARIO(blocked),
-          SCENARIO(handlers))
+          SCENARIO(handlers), SCENARIO(long_handler))

@@ -1,9 +1,10 @@
 """Signal handlers, jumps and hooks."""
 
 import shutil
+import signal
 from collections import Counter
 
-from recording import RecorderCase, without_sanitizers, without_thread_sanitizer
+from recording import PROGRAMS, RecorderCase, without_sanitizers, without_thread_sanitizer
 
 
 class Signals(RecorderCase):
@@ -20,6 +21,32 @@ class Signals(RecorderCase):
                 self.assertEqual(recorded + recording.facts["lost"], 3 * signals)
                 self.assertGreater(recorded, signals)
                 shutil.rmtree(self.folder / "out")
+
+    def record_long_handler(self, options, steps, dies=0, **more):
+        self.mmrec("-o", "out", *options, "--", PROGRAMS / "signals", "long_handler", str(steps),
+                   str(dies), **more)
+        summary = self.summary("out")
+        counts = {item["label"]: item["count"] for item in summary["items"]}
+        return counts, sum(row["count"] for row in summary["values"]), summary["lost"]
+
+    def test_a_handler_that_interrupts_the_recorder_may_record_thousands_of_events(self):
+        for options in [], ["--max-size", "4K"], ["--keep-last", "64K"]:
+            with self.subTest(options=options):
+                counts, values, lost = self.record_long_handler(options, 20000)
+                self.assertEqual([counts[label] for label in ("interrupted", "handler", "work")],
+                                 [2, 2, 40000])
+                self.assertEqual((values, lost), (40000, 0))
+                self.assertRegex(self.mmprof("export", "-f", "folded", "out").stdout,
+                                 r"(?m)outer;handler;work \d+$")
+
+    def test_they_survive_its_death(self):
+        counts, values, lost = self.record_long_handler([], 20000, dies=1, status=-signal.SIGKILL)
+        self.assertEqual((counts["handler"], counts["work"], values, lost), (1, 20000, 20000, 0))
+
+    def test_those_past_the_limit_are_counted(self):
+        counts, values, lost = self.record_long_handler([], 50000)
+        self.assertEqual(counts.get("handler", 0) + counts["work"] + values + lost, 2 * 100001)
+        self.assertEqual(counts["work"], 2 * (131072 // 3))  # a value takes two places
 
     @without_thread_sanitizer
     def test_recording_goes_on_after_a_handler_jumps_out_of_an_event(self):
