@@ -23,6 +23,10 @@ static void publish(struct mmrec_lane *lane, struct mmrec_profiler *profiler)
     while (!atomic_compare_exchange_weak(&profiler->lanes, &first, lane));
 }
 
+enum {
+    SMALLEST_CUT_POOL = 2 << 20
+};
+
 /* Each thread may have an extent of each stream when the budget ends. */
 static uint32_t find_largest_extent(const struct mmrec_profiler *profiler)
 {
@@ -38,6 +42,9 @@ void mmrec_profiler_set_budget(struct mmrec_profiler *profiler, struct mmrec_bud
                                uint64_t size)
 {
     profiler->budget_size = size;
+    /* On a small disk, a whole pool would take the budget's space. */
+    profiler->pool.limit = (uint32_t)mmrec_smaller(
+        profiler->pool.limit, mmrec_larger(size / 4, SMALLEST_CUT_POOL) / MMREC_PAGE_SIZE);
     profiler->store.budget = shared ? shared : &profiler->own_budget;
     profiler->store.budget->spent += mmrec_frontier_file(profiler->store.header->frontier);
 }

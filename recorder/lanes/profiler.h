@@ -100,6 +100,14 @@ void *mmrec_profiler_extend(struct mmrec_profiler *profiler, size_t size, uint64
 void mmrec_profiler_set_budget(struct mmrec_profiler *profiler, struct mmrec_budget *shared,
                                uint64_t size);
 
+/* Whether the disk, and not the budget, is what ends the detail. A budget that was lifted asks for
+ * every event up to the reserve. */
+static inline bool mmrec_profiler_lacks_room(const struct mmrec_profiler *profiler)
+{
+    return profiler->adds_up && profiler->budget_size != UINT64_MAX &&
+           profiler->store.control->is_near_reserve;
+}
+
 /* As mmrec_profiler_describe(), for the recorder's own members that are numbers. */
 int mmrec_profiler_describe_number(struct mmrec_profiler *profiler, const char *name,
                                    uint64_t number);

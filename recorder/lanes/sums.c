@@ -60,6 +60,7 @@ MMREC_OWN_FRAME static void keep_slow(struct mmrec_lane *lane, const struct kept
     struct mmrec_profiler *profiler = lane->profiler;
     struct mmrec_budget *budget = profiler->store.budget;
     if (kept->end > MM_LAST_TIME || !mmrec_lane_serial(lane) ||
+        mmrec_profiler_lacks_room(profiler) ||
         kept->end - kept->start < mmrec_budget_slow_threshold(budget, profiler->budget_size))
         return;
     lane->may_overspend = true;

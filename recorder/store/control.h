@@ -43,8 +43,9 @@ struct mmrec_control {
     _Atomic uint64_t operand;
     _Atomic int32_t busy_processor; /* where the latest buffer was filled */
     _Atomic bool is_asleep;
-    _Atomic bool is_stalled; /* set after MMREC_STALL_TIME, until mmrec's next round */
-    _Atomic bool has_offers; /* buffers that mmrec has yet to look for */
+    _Atomic bool is_stalled;      /* set after MMREC_STALL_TIME, until mmrec's next round */
+    _Atomic bool has_offers;      /* buffers that mmrec has yet to look for */
+    _Atomic bool is_near_reserve; /* so the budget's detail ends early */
 
     _Atomic uint32_t stopped_streams; /* a bit for each stream that gets no more extents */
     _Atomic int32_t error;            /* the first that cost events */

@@ -230,6 +230,9 @@ void mmrec_store_check_room(struct mmrec_store *store, int profile)
     /* All that the side file holds has yet to find room in the profile. */
     uint64_t reserve = store->control->reserve;
     uint64_t room = mmrec_disk_room(profile, reserve + store->side_size);
+    /* A whole pool may be written before the next check. */
+    if (room <= reserve / 8 + store->side_size)
+        store->control->is_near_reserve = true;
     if (room <= reserve / 16)
         stop(store, room ? 1U << MM_STREAM_EVENTS : ALL_STREAMS, -ENOSPC);
 }

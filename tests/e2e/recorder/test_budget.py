@@ -94,15 +94,28 @@ class Sums(LongRunCase):
         self.assertNotIn("summed", self.summary("out"))
 
     @as_root
-    def test_the_default_is_a_quarter_of_the_free_space(self):
+    def mount_small_disk(self):
         (self.folder / "small").mkdir()
         if self.run_command("mount", "-t", "tmpfs", "-o", "size=64M", "none", "small",
                             status=None).returncode:
             self.skipTest("cannot mount a tmpfs")
         self.addCleanup(self.run_command, "umount", "small")
+
+    def test_the_default_is_a_quarter_of_the_free_space(self):
+        self.mount_small_disk()
         self.run_program("long_runs", "requests", 400000, 0, env={"MMREC_OUTPUT": "small/out"})
         self.assertEqual(self.counts("small/out")["parse"], 400000)
         self.assertAlmostEqual(self.size("small/out"), 15.5 * 2**20, delta=2**20)
+
+    def test_scopes_add_up_when_another_program_fills_the_disk(self):
+        self.mount_small_disk()
+        self.start_server(env={"MMREC_OUTPUT": "small/out"})
+        (self.folder / "small/other").write_bytes(bytes(34 * 2**20))
+        self.order("rounds", 200000)
+        self.assertEqual(self.stop_server(), "")
+        self.assertEqual((self.counts("small/out")["round"], self.summary("small/out")["lost"]),
+                         (200000, 0))
+        self.assertLess(self.size("small/out"), 10 * 2**20)
 
     def test_threads_past_the_limit_share_their_sums(self):
         self.record_long(["--max-size", "4K"], "threads_in_turn", 300, 3)
