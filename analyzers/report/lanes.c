@@ -3,8 +3,8 @@
 
 #include "analyzers/costs/walk.h"
 #include "analyzers/text/text.h"
+#include "decoder/base/pair_map.h"
 #include "decoder/input/timeline.h"
-#include "decoder/model/sums.h"
 #include "recorder/format/format.h"
 
 enum {
@@ -12,30 +12,52 @@ enum {
     ARGUMENTS_WIDTH_LIMIT = 200,
 };
 
+#define NO_LANE UINT32_MAX
+
 struct lane_reader {
     struct lanes *lanes;
     struct stack_interner interner;
     struct timeline timeline;
     struct time_range window;
+    GHashTable *wholes;      /* from what several profiles are parts of to its process, plus 1 */
+    struct pair_map threads; /* from a process and a thread's id to its lane, plus 1 */
+    struct pair_map values;  /* from a process and a label to its lane plus 1, or to NO_LANE */
     /* Of the profile that is being read. */
     struct profile *profile;
     unsigned process;
-    unsigned first_thread;
+    GArray *homes; /* by thread: the index of its lane */
     uint64_t offset;
     bool has_estimated_waits;
-    GHashTable *values;     /* from a label to its row, which is NULL past the limit */
     GByteArray *kind_flags; /* by kind: what its intervals get of enum mark_flag */
     GArray *slowed;         /* the labels whose slowest calls may be of this profile */
 };
 
+static struct thread_lane *lane_of(const struct lane_reader *reader, uint32_t thread)
+{
+    return lanes_thread(reader->lanes, g_array_index(reader->homes, unsigned, thread));
+}
+
+static unsigned find_lane(struct lane_reader *reader, uint32_t id)
+{
+    struct lanes *lanes = reader->lanes;
+    const uint32_t known = pair_map_find(&reader->threads, reader->process, id);
+    if (known)
+        return known - 1;
+    const struct thread_lane lane = {
+        reader->process, .thread = lanes_process(lanes, reader->process)->thread_count++};
+    g_array_append_val(lanes->threads, lane);
+    pair_map_add(&reader->threads, reader->process, id, lanes->threads->len);
+    return lanes->threads->len - 1;
+}
+
 static bool prepare(void *context, GError **error G_GNUC_UNUSED)
 {
-    const struct lane_reader *reader = context;
+    struct lane_reader *reader = context;
     struct lanes *lanes = reader->lanes;
-    while (lanes->threads->len < reader->first_thread + reader->profile->threads->len) {
-        const struct thread_lane lane = {reader->process,
-                                         .thread = lanes->threads->len - reader->first_thread};
-        g_array_append_val(lanes->threads, lane);
+    while (reader->homes->len < reader->profile->threads->len) {
+        const unsigned home =
+            find_lane(reader, profile_thread(reader->profile, reader->homes->len)->id);
+        g_array_append_val(reader->homes, home);
     }
     const struct names *kinds = &reader->profile->catalog->kind_names;
     while (reader->kind_flags->len < names_count(kinds)) {
@@ -72,7 +94,7 @@ static inline struct thread_lane *add_mark(const struct lane_reader *reader, uin
                                            unsigned row, const struct mark *mark)
 {
     struct lanes *lanes = reader->lanes;
-    struct thread_lane *lane = lanes_thread(lanes, reader->first_thread + thread);
+    struct thread_lane *lane = lane_of(reader, thread);
     mark_set_add(&lanes->marks,
                  row < lane->row_count && lane->rows[row] ? lane->rows[row]
                                                           : create_row(lanes, lane, row),
@@ -86,15 +108,16 @@ static void note_slow_call(struct lane_reader *reader, struct slow_calls **place
     struct slow_calls *slowest = *place = *place ? *place : g_new0(struct slow_calls, 1);
     bool is_listed = false;
     for (unsigned i = 0; i < slowest->count; i++)
-        is_listed |= slowest->calls[i].process == reader->process;
+        is_listed |= !(slowest->calls[i].flags & MARK_RESOLVED);
     if (!is_listed)
         g_array_append_val(reader->slowed, mark->name);
     slowest->count = MIN(slowest->count + 1, SLOWEST_COUNT);
     unsigned at = slowest->count - 1;
     for (; at > 0 && slowest->calls[at - 1].duration < mark->cost; at--)
         slowest->calls[at] = slowest->calls[at - 1];
-    slowest->calls[at] = (struct slow_call){mark->start,     mark->cost, mark->detail,
-                                            reader->process, thread,     mark->flags};
+    slowest->calls[at] = (struct slow_call){
+        mark->start, mark->cost, mark->detail, reader->process, lane_of(reader, thread)->thread,
+        mark->flags};
 }
 
 static void add_interval(void *context, struct frame *frame)
@@ -108,7 +131,7 @@ static void add_interval(void *context, struct frame *frame)
     mark.flags =
         reader->kind_flags->data[event->kind] | (event->is_unfinished ? MARK_UNFINISHED : 0);
     if (G_UNLIKELY(frame->depth > DEPTH_LIMIT)) {
-        lanes_thread(lanes, reader->first_thread + event->thread)->is_too_deep = true;
+        lane_of(reader, event->thread)->is_too_deep = true;
     } else {
         struct thread_lane *lane =
             add_mark(reader, event->thread, FIRST_ROW_OF_INTERVALS + frame->depth - 1, &mark);
@@ -151,23 +174,25 @@ static void add_sample(void *context, const struct event *event)
     add_mark(reader, event->thread, ROW_OF_SAMPLES, &mark)->busy += event->weight;
 }
 
-static struct mark_row *find_value_row(const struct lane_reader *reader, const struct event *event)
+/* NULL past the limit. */
+static struct mark_row *find_value_row(struct lane_reader *reader, const struct event *event)
 {
     struct lanes *lanes = reader->lanes;
-    void *const key = GUINT_TO_POINTER(event->label);
-    void *row = NULL;
-    if (g_hash_table_lookup_extended(reader->values, key, NULL, &row))
-        return row;
-    if (lanes->values->len < VALUE_LANE_LIMIT) {
-        row = mark_set_add_row(&lanes->marks, true);
-        const struct value_lane lane = {
-            reader->process, event->label,
-            catalog_kind(reader->profile->catalog, event->kind)->is_memory, row};
-        g_array_append_val(lanes->values, lane);
+    uint32_t number = pair_map_find(&reader->values, reader->process, event->label);
+    if (!number) {
+        number = NO_LANE;
+        if (lanes->values->len < VALUE_LANE_LIMIT) {
+            const struct value_lane lane = {
+                reader->process, event->label,
+                catalog_kind(reader->profile->catalog, event->kind)->is_memory,
+                mark_set_add_row(&lanes->marks, true)};
+            number = g_array_append_val(lanes->values, lane)->len;
+        }
+        lanes->omitted_values += number == NO_LANE;
+        pair_map_add(&reader->values, reader->process, event->label, number);
     }
-    lanes->omitted_values += !row;
-    g_hash_table_insert(reader->values, key, row);
-    return row;
+    return number == NO_LANE ? NULL
+                             : g_array_index(lanes->values, struct value_lane, number - 1).row;
 }
 
 static void add_point(void *context, const struct event *event)
@@ -210,21 +235,36 @@ static const char *keep(struct lanes *lanes, const char *text)
     return text ? names_text(&lanes->texts, names_intern(&lanes->texts, text)) : NULL;
 }
 
-static void end_lane(const struct lane_reader *reader, struct thread_lane *lane)
+static void append_to(GArray **array, const void *element, unsigned size)
 {
-    const struct thread *thread = profile_thread(reader->profile, lane->thread);
+    if (!*array)
+        *array = g_array_new(false, false, size);
+    g_array_append_vals(*array, element, 1);
+}
+
+static void end_lane(const struct lane_reader *reader, uint32_t number)
+{
+    struct thread_lane *lane = lane_of(reader, number);
+    const struct thread *thread = profile_thread(reader->profile, number);
     const struct thread *owner = profile_thread(reader->profile, thread->owner);
     const uint64_t detail_end = profile_detail_end(reader->profile);
-    lane->detail_start = thread->detail_start ? reader->offset + thread->detail_start : 0;
-    lane->detail_end = detail_end == UINT64_MAX ? 0 : MAX(reader->offset + detail_end, 1);
+    if (thread->detail_start)
+        append_to(&lane->overwritten,
+                  &(struct gap){reader->offset, reader->offset + thread->detail_start},
+                  sizeof(struct gap));
+    if (detail_end != UINT64_MAX)
+        lane->detail_end = MAX(reader->offset + detail_end, 1);
     lane->id = owner->id;
-    lane->name = keep(reader->lanes, thread->name ? thread->name : owner->name);
+    if (thread->name || owner->name)
+        lane->name = keep(reader->lanes, thread->name ? thread->name : owner->name);
     for (unsigned row = ROW_OF_INSTANTS; row < lane->row_count; row++) {
         const enum event_type type = row == ROW_OF_INSTANTS ? EVENT_INSTANT : EVENT_INTERVAL;
         for (unsigned i = 0; lane->rows[row] && i < lane->rows[row]->marks->len; i++) {
             struct mark *mark = mark_at(lane->rows[row], i);
-            mark->detail =
-                mark->flags & MARK_FOLDED ? 0 : keep_arguments(reader, type, mark->detail);
+            if (!(mark->flags & MARK_RESOLVED))
+                mark->detail =
+                    mark->flags & MARK_FOLDED ? 0 : keep_arguments(reader, type, mark->detail);
+            mark->flags |= MARK_RESOLVED;
         }
     }
 }
@@ -232,18 +272,48 @@ static void end_lane(const struct lane_reader *reader, struct thread_lane *lane)
 static void end_profile(struct lane_reader *reader)
 {
     struct lanes *lanes = reader->lanes;
-    for (unsigned i = reader->first_thread; i < lanes->threads->len; i++)
-        end_lane(reader, lanes_thread(lanes, i));
+    for (uint32_t thread = 0; thread < reader->homes->len; thread++)
+        end_lane(reader, thread);
     for (unsigned i = 0; i < reader->slowed->len; i++) {
         struct slow_calls *slowest =
             lanes->slowest->pdata[g_array_index(reader->slowed, uint32_t, i)];
         for (struct slow_call *call = slowest->calls; call < slowest->calls + slowest->count;
-             call++)
-            if (call->process == reader->process)
+             call++) {
+            if (!(call->flags & MARK_RESOLVED))
                 call->detail = keep_arguments(reader, EVENT_INTERVAL, call->detail);
+            call->flags |= MARK_RESOLVED;
+        }
     }
+    const uint64_t detail_end = profile_detail_end(reader->profile);
+    if (reader->profile->overwritten || detail_end != UINT64_MAX)
+        append_to(&lanes_process(lanes, reader->process)->breaks,
+                  &(uint64_t){reader->offset + (reader->profile->overwritten ? 0 : detail_end)},
+                  sizeof(uint64_t));
     g_array_set_size(reader->slowed, 0);
-    g_hash_table_remove_all(reader->values);
+    g_array_set_size(reader->homes, 0);
+}
+
+/* The periods of a process share its lanes, but its samples and its intervals do not. */
+static unsigned find_process(struct lane_reader *reader, const struct profile *profile)
+{
+    struct lanes *lanes = reader->lanes;
+    g_autofree char *whole = profile_identify_whole(profile);
+    g_autofree char *key =
+        whole ? g_strdup_printf("%d %d %s", (int)profile->offer,
+                                profile_find_fact(profile, FACT_PROBES) != NULL, whole)
+              : NULL;
+    unsigned number = key ? GPOINTER_TO_UINT(g_hash_table_lookup(reader->wholes, key)) : 0;
+    if (!number) {
+        const struct lane_process process = {keep(lanes, profile->process.title),
+                                             keep(lanes, profile->process.program),
+                                             profile->process.id, .start = reader->offset};
+        number = g_array_append_val(lanes->processes, process)->len;
+        if (key)
+            g_hash_table_insert(reader->wholes, g_steal_pointer(&key), GUINT_TO_POINTER(number));
+    }
+    struct lane_process *process = lanes_process(lanes, number - 1);
+    process->start = MIN(process->start, reader->offset);
+    return number - 1;
 }
 
 static bool add_profile(void *context, struct profile *profile, GError **error)
@@ -259,14 +329,9 @@ static bool add_profile(void *context, struct profile *profile, GError **error)
     if (profile->offer == OFFER_FUNCTIONS) /* whose only intervals are its threads */
         return true;
     reader->profile = profile;
-    reader->process = lanes->processes->len;
-    reader->first_thread = lanes->threads->len;
     reader->offset = timeline_offset(&reader->timeline, profile);
+    reader->process = find_process(reader, profile);
     reader->has_estimated_waits = data_quality_of(profile).sampler == SAMPLER_TIMERS;
-    const struct lane_process process = {keep(lanes, profile->process.title),
-                                         keep(lanes, profile->process.program), profile->process.id,
-                                         reader->offset};
-    g_array_append_val(lanes->processes, process);
     lanes->unit =
         (struct unit){keep(lanes, profile->unit.counter), keep(lanes, profile->unit.name)};
     if (profile->cost_source == COSTS_OF_SAMPLES)
@@ -281,9 +346,16 @@ static bool add_profile(void *context, struct profile *profile, GError **error)
     return is_walked;
 }
 
-static void finish_lane(void *lane)
+static void finish_lane(void *element)
 {
-    g_free(((struct thread_lane *)lane)->rows);
+    struct thread_lane *lane = element;
+    g_free(lane->rows);
+    g_clear_pointer(&lane->overwritten, g_array_unref);
+}
+
+static void finish_process(void *process)
+{
+    g_clear_pointer(&((struct lane_process *)process)->breaks, g_array_unref);
 }
 
 bool lanes_init(struct lanes *lanes, struct inputs *inputs, struct payload *payload,
@@ -300,15 +372,18 @@ bool lanes_init(struct lanes *lanes, struct inputs *inputs, struct payload *payl
         .sample_unit = {"", ""},
     };
     g_array_set_clear_func(lanes->threads, finish_lane);
+    g_array_set_clear_func(lanes->processes, finish_process);
     mark_set_init(&lanes->marks, options->mark_limit);
     names_init(&lanes->texts);
     names_intern(&lanes->texts, "");
 
-    g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) wholes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GArray) homes = g_array_new(false, false, sizeof(unsigned));
     g_autoptr(GArray) slowed = g_array_new(false, false, sizeof(uint32_t));
     g_autoptr(GByteArray) kind_flags = g_byte_array_new();
-    struct lane_reader reader = {lanes, .kind_flags = kind_flags, .window = options->window,
-                                 .values = values, .slowed = slowed};
+    struct lane_reader reader = {
+        lanes,          .kind_flags = kind_flags, .window = options->window, .wholes = wholes,
+        .homes = homes, .slowed = slowed};
     if (!time_range_is_set(reader.window))
         reader.window.to = END_OF_TIME;
     stack_interner_init(&reader.interner, payload);
@@ -317,6 +392,8 @@ bool lanes_init(struct lanes *lanes, struct inputs *inputs, struct payload *payl
                          inputs_visit(inputs, add_profile, &reader, error);
     inputs->is_for_timeline = false;
     stack_interner_finish(&reader.interner);
+    pair_map_clear(&reader.threads);
+    pair_map_clear(&reader.values);
     mark_set_settle(&lanes->marks);
     return is_read;
 }

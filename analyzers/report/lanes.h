@@ -6,6 +6,7 @@
 #include "analyzers/report/marks.h"
 #include "analyzers/report/modes.h"
 #include "analyzers/report/payload.h"
+#include "decoder/model/sums.h"
 
 enum {
     DEPTH_LIMIT = 128,
@@ -30,18 +31,18 @@ struct lane_process {
     const char *program;
     uint32_t id;
     uint64_t start;
+    uint32_t thread_count;
+    GArray *breaks; /* the times, in no order, after which events are missing; or NULL */
 };
 
 struct thread_lane {
     unsigned process; /* in lanes.processes */
-    uint32_t thread;  /* in its profile */
+    uint32_t thread;  /* in its process */
     uint32_t id;
-    const char *name; /* or NULL */
-    uint64_t busy;    /* the cost of its samples, or else of its outermost intervals */
-    /* Outside these, a flight recorder overwrote the events, or the recorder only added them up. 0
-     * stands for no such time. */
-    uint64_t detail_start;
-    uint64_t detail_end;
+    const char *name;    /* or NULL */
+    uint64_t busy;       /* the cost of its samples, or else of its outermost intervals */
+    GArray *overwritten; /* of struct gap, at most one for each profile; or NULL */
+    uint64_t detail_end; /* after which the recorder only added the events up; or 0 */
     bool is_too_deep;
     unsigned row_count;
     struct mark_row **rows; /* by enum lane_row; an element may be NULL */
@@ -60,7 +61,7 @@ struct slow_call {
     uint64_t detail; /* as in struct mark */
     unsigned process;
     uint32_t thread;
-    uint32_t flags;
+    uint32_t flags; /* of enum mark_flag */
 };
 
 struct slow_calls {
@@ -72,7 +73,7 @@ struct lanes {
     struct lane_options options;
     const struct names *labels; /* the catalog's */
     struct mark_set marks;
-    GArray *processes; /* of struct lane_process, one for each profile */
+    GArray *processes; /* one for each profile, or for all the periods of a process */
     GArray *threads;   /* of struct thread_lane */
     GArray *values;    /* of struct value_lane */
     uint64_t omitted_values;
@@ -91,6 +92,11 @@ void lanes_finish(struct lanes *lanes);
 
 /* Adds the member "timeline". The lanes may get folded further. */
 void lanes_write(struct payload *payload, struct lanes *lanes);
+
+static inline struct lane_process *lanes_process(const struct lanes *lanes, unsigned index)
+{
+    return &g_array_index(lanes->processes, struct lane_process, index);
+}
 
 static inline struct thread_lane *lanes_thread(const struct lanes *lanes, unsigned index)
 {

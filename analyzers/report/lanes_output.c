@@ -100,7 +100,7 @@ static void add_marks(struct payload *payload, const struct lanes *lanes,
             continue;
         }
         json_writer_number(json, NULL, mark->cost);
-        json_writer_number(json, NULL, mark->flags);
+        json_writer_number(json, NULL, mark->flags & ~(uint32_t)MARK_RESOLVED);
         if (has_stacks)
             payload_add_stack(payload, mark->name);
         else
@@ -119,8 +119,15 @@ static void add_lane(struct payload *payload, const struct lanes *lanes,
     json_writer_number(json, "id", lane->id);
     payload_add_text(payload, "name", lane->name ? lane->name : "");
     json_writer_number(json, "busy", lane->busy);
-    if (lane->detail_start)
-        json_writer_number(json, "detailStart", lane->detail_start);
+    json_writer_begin(json, "overwritten", '[');
+    for (unsigned i = 0; lane->overwritten && i < lane->overwritten->len; i++) {
+        const struct gap *gap = &g_array_index(lane->overwritten, struct gap, i);
+        json_writer_begin(json, NULL, '[');
+        json_writer_number(json, NULL, gap->start);
+        json_writer_number(json, NULL, gap->end);
+        json_writer_end(json, ']');
+    }
+    json_writer_end(json, ']');
     if (lane->detail_end)
         json_writer_number(json, "detailEnd", lane->detail_end);
     json_writer_flag(json, "isTooDeep", lane->is_too_deep);
@@ -147,6 +154,11 @@ static void add_values(struct payload *payload, const struct lanes *lanes, bool 
         json_writer_number(&payload->json, "process", lane->process);
         payload_add_label(payload, "label", names_text(lanes->labels, lane->label));
         json_writer_flag(&payload->json, "isMemory", lane->is_memory);
+        const GArray *breaks = lanes_process(lanes, lane->process)->breaks;
+        json_writer_begin(&payload->json, "breaks", '[');
+        for (unsigned at = 0; breaks && at < breaks->len; at++)
+            json_writer_number(&payload->json, NULL, g_array_index(breaks, uint64_t, at));
+        json_writer_end(&payload->json, ']');
         add_marks(payload, lanes, lane->row, false);
         json_writer_end(&payload->json, '}');
     }
@@ -157,8 +169,7 @@ static void add_processes(struct payload *payload, const struct lanes *lanes, co
 {
     json_writer_begin(&payload->json, "processes", '[');
     for (unsigned i = 0; i < lanes->processes->len; i++) {
-        const struct lane_process *process =
-            &g_array_index(lanes->processes, struct lane_process, i);
+        const struct lane_process *process = lanes_process(lanes, i);
         if (!is_used[i])
             continue;
         json_writer_begin(&payload->json, NULL, '{');
@@ -184,7 +195,7 @@ static void add_slow_call(struct payload *payload, const struct lanes *lanes,
                           const struct slow_call *call)
 {
     const uint64_t numbers[] = {call->start, call->duration, call->process, call->thread,
-                                call->flags};
+                                call->flags & ~(uint32_t)MARK_RESOLVED};
     json_writer_begin(&payload->json, NULL, '[');
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         json_writer_number(&payload->json, NULL, numbers[i]);

@@ -3,8 +3,6 @@
 enum {
     /* The cells stop growing at so many, or a run of many threads would have no shape left. */
     FEWEST_CELLS = 128,
-    /* No limit has room for more than a few rows of so many. */
-    MOST_CELLS = 1 << 20,
 };
 
 static void free_row(void *row)
@@ -76,9 +74,7 @@ bool mark_set_coarsen(struct mark_set *set)
     const uint64_t span = set->last_time - MIN(set->first_time, set->last_time);
     if (set->cell > span / FEWEST_CELLS)
         return false;
-    do
-        set->cell = set->cell ? 2 * set->cell : 1;
-    while (set->cell < span / MOST_CELLS);
+    set->cell = set->cell ? 2 * set->cell : 1;
     fold_rows(set);
     return true;
 }

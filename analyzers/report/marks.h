@@ -17,6 +17,7 @@ enum mark_flag {
     MARK_FOLDED = 1,
     MARK_UNFINISHED = 2,
     MARK_ESTIMATED = 4,
+    MARK_RESOLVED = 8, /* its profile has been read; see `detail` */
 };
 
 struct mark {

@@ -1,6 +1,6 @@
 #include "analyzers/report/slices.h"
 
-#include "analyzers/costs/walk.h"
+#include "analyzers/costs/corrections.h"
 #include "decoder/input/timeline.h"
 
 enum {
@@ -15,20 +15,39 @@ struct timed_cost {
     uint64_t slice_start;
     uint64_t cost; /* an interval's takes in what it nests */
     uint64_t count;
+    uint64_t self; /* of hooked calls, as are the next two */
+    uint64_t overhead;
+    uint64_t child_calls;
     uint32_t stack;
-    uint32_t thread; /* 0, unless the record tells how long its thread lasted */
+    uint32_t thread; /* 0, unless the record tells how long its thread lasted or is hooked */
+};
+
+struct open_interval {
+    uint64_t child_calls;
+    uint64_t free_until; /* the start of the child that was entered last */
+    uint64_t missing;    /* the part of its self cost in which events are missing */
+};
+
+struct sliced_thread {
+    struct hook_cost hook_cost;
+    uint32_t overhead_stack;
+    uint64_t fraction; /* for hook_cost_take() */
+    GArray *open;      /* of struct open_interval, by depth */
 };
 
 struct slicer {
     struct stack_interner interner;
     struct timeline timeline;
     GArray *records;
-    GArray *latest; /* by stack: the index of a record that may take more, plus 1; or 0 */
+    GArray *latest;  /* by stack: the index of a record that may take more, plus 1; or 0 */
+    GArray *threads; /* of struct sliced_thread, as far as some need corrections */
     unsigned limit;
     uint64_t width; /* 0 while each event is a record */
     uint64_t last_time;
     uint64_t offset;       /* of the profile that is being read */
     uint32_t first_thread; /* likewise; threads are numbered through all profiles, from 1 */
+    uint64_t complete_until;
+    bool has_overwritten;
     bool has_untimed_costs;
     bool is_abandoned;
 };
@@ -52,6 +71,9 @@ static inline bool merge(struct timed_cost *sum, const struct timed_cost *more, 
     sum->end = MAX(sum->end, more->end);
     sum->cost += more->cost;
     sum->count += more->count;
+    sum->self += more->self;
+    sum->overhead += more->overhead;
+    sum->child_calls += more->child_calls;
     return true;
 }
 
@@ -98,7 +120,9 @@ static void fit_to_limit(struct slicer *slicer)
     uint64_t first_time = slicer->last_time;
     for (unsigned i = 0; i < slicer->records->len; i++)
         first_time = MIN(first_time, record_at(slicer, i)->start);
-    const uint64_t span = slicer->last_time - first_time;
+    /* A flight recorder's events may be a tiny part of its time, so it starts at a microsecond. */
+    const uint64_t span = MIN(slicer->last_time - first_time,
+                              slicer->has_overwritten ? UINT64_C(1000) * MOST_SLICES : UINT64_MAX);
     if (!slicer->width)
         for (slicer->width = 1; slicer->width <= span / MOST_SLICES / 10;)
             slicer->width *= 10;
@@ -124,20 +148,118 @@ static inline void add_cost(struct slicer *slicer, struct timed_cost record)
         fit_to_limit(slicer);
 }
 
+static inline void enter_interval(struct slicer *slicer, struct frame *frame)
+{
+    frame->note = stack_interner_push(
+        &slicer->interner, frame->depth == 1 ? slicer->interner.program : frame_parent(frame)->note,
+        frame->event.label);
+}
+
+static inline struct timed_cost make_record(const struct slicer *slicer, const struct frame *frame)
+{
+    const struct event *event = &frame->event;
+    const struct kind *kind = catalog_kind(slicer->interner.profile->catalog, event->kind);
+    return (struct timed_cost){event->start,
+                               event->end,
+                               .cost = frame_duration(frame),
+                               .count = !kind->is_overhead,
+                               .stack = frame->note,
+                               .thread =
+                                   frame->depth == 1 ? slicer->first_thread + event->thread : 0};
+}
+
 static void add_interval(void *context, struct frame *frame)
 {
-    struct slicer *slicer = context;
-    const struct event *event = &frame->event;
-    const bool is_outermost = frame->depth == 1;
-    frame->note = stack_interner_push(
-        &slicer->interner, is_outermost ? slicer->interner.program : frame_parent(frame)->note,
-        event->label);
-    const struct kind *kind = catalog_kind(slicer->interner.profile->catalog, event->kind);
-    add_cost(slicer, (struct timed_cost){
-                         event->start, event->end, .cost = frame_duration(frame),
-                         .count = !kind->is_overhead, .stack = frame->note,
-                         .thread = is_outermost ? slicer->first_thread + event->thread : 0});
+    enter_interval(context, frame);
+    add_cost(context, make_record(context, frame));
 }
+
+/* Intervals that need corrections. */
+
+static struct sliced_thread *thread_at(const struct slicer *slicer, uint32_t number)
+{
+    return &g_array_index(slicer->threads, struct sliced_thread, number);
+}
+
+static uint32_t push_label(struct slicer *slicer, uint32_t parent, const char *label)
+{
+    return stack_interner_push(&slicer->interner, parent,
+                               names_intern(&slicer->interner.profile->catalog->labels, label));
+}
+
+static bool add_threads(void *context, GError **error G_GNUC_UNUSED)
+{
+    struct slicer *slicer = context;
+    const struct profile *profile = slicer->interner.profile;
+    g_array_set_size(slicer->threads, MAX(slicer->threads->len, slicer->first_thread));
+    while (slicer->threads->len < slicer->first_thread + profile->threads->len) {
+        const struct sliced_thread thread = {
+            profile->hook_cost,
+            profile->hook_cost.inside
+                ? push_label(slicer, slicer->interner.program, MM_FRAME_OVERHEAD)
+                : NO_STACK,
+            .open = g_array_new(false, true, sizeof(struct open_interval))};
+        g_array_append_val(slicer->threads, thread);
+    }
+    return true;
+}
+
+static void finish_thread(void *thread)
+{
+    g_clear_pointer(&((struct sliced_thread *)thread)->open, g_array_unref);
+}
+
+/* Adds the part of a frame's gap that lies between `from` and the child that was entered last. */
+static void add_gap(struct slicer *slicer, const struct frame *frame, struct open_interval *open,
+                    uint64_t from)
+{
+    const struct profile *profile = slicer->interner.profile;
+    const struct gap gap = profile_find_gap(profile, &frame->event);
+    const uint64_t start = MAX(gap.start, from), end = MIN(gap.end, open->free_until);
+    if (start >= end)
+        return;
+    open->missing += end - start;
+    add_cost(
+        slicer,
+        (struct timed_cost){
+            start, end, .cost = end - start,
+            .stack = push_label(slicer, frame->note, profile_name_gaps(profile)),
+            .thread = profile->hook_cost.inside ? slicer->first_thread + frame->event.thread : 0});
+}
+
+static void enter_corrected(void *context, struct frame *frame)
+{
+    struct slicer *slicer = context;
+    GArray *all = thread_at(slicer, slicer->first_thread + frame->event.thread)->open;
+    g_array_set_size(all, MAX(all->len, frame->depth + 1));
+    struct open_interval *open = &g_array_index(all, struct open_interval, frame->depth);
+    if (frame->depth > 1)
+        add_gap(slicer, frame_parent(frame), open - 1, frame->event.end);
+    open[-1].free_until = frame->event.start;
+    open[-1].child_calls++;
+    *open = (struct open_interval){.free_until = frame->event.end};
+    enter_interval(slicer, frame);
+}
+
+static void leave_corrected(void *context, const struct frame *frame)
+{
+    struct slicer *slicer = context;
+    const uint32_t number = slicer->first_thread + frame->event.thread;
+    struct sliced_thread *thread = thread_at(slicer, number);
+    struct open_interval *open = &g_array_index(thread->open, struct open_interval, frame->depth);
+    add_gap(slicer, frame, open, frame->event.start);
+    struct timed_cost record = make_record(slicer, frame);
+    if (thread->hook_cost.inside) {
+        record.thread = number;
+        record.self = frame->self - MIN(frame->self, open->missing);
+        record.child_calls = open->child_calls;
+        record.overhead = hook_cost_take(&thread->hook_cost, 1, open->child_calls, record.self,
+                                         &thread->fraction);
+    }
+    add_cost(slicer, record);
+}
+
+/* Other costs, and whole profiles. */
 
 static void add_sample(void *context, const struct event *event)
 {
@@ -165,24 +287,45 @@ static void add_thread_totals(struct slicer *slicer, const struct profile *profi
 static bool add_profile(void *context, struct profile *profile, GError **error)
 {
     static const struct visitor of_intervals = {.enter = add_interval};
+    static const struct visitor of_corrected = {
+        .prepare = add_threads, .enter = enter_corrected, .leave = leave_corrected};
     static const struct visitor of_samples = {.sample = add_sample};
     struct slicer *slicer = context;
     const bool has_intervals = profile->cost_source == COSTS_OF_INTERVALS;
     const bool needs_corrections =
         has_intervals && (profile->sums || profile->overwritten || profile->hook_cost.inside);
-    slicer->is_abandoned |=
-        !unit_is_clock(&profile->unit) || profile->lacks_times || needs_corrections;
+    slicer->is_abandoned |= !unit_is_clock(&profile->unit) || profile->lacks_times;
     if (slicer->is_abandoned)
         return true;
     struct walk_totals totals = {0};
     slicer->offset = timeline_offset(&slicer->timeline, profile);
     stack_interner_begin_profile(&slicer->interner, profile);
-    if (!walk_profile(profile, has_intervals ? &of_intervals : &of_samples, slicer, &totals, error))
+    slicer->has_overwritten |= profile->overwritten > 0;
+    slicer->complete_until =
+        MIN(slicer->complete_until,
+            profile->overwritten ? 0 : sum_or_most(slicer->offset, profile_detail_end(profile)));
+    if (needs_corrections && profile->overwritten)
+        profile_meet_threads(profile);
+    if (!walk_profile(profile,
+                      needs_corrections ? &of_corrected
+                      : has_intervals   ? &of_intervals
+                                        : &of_samples,
+                      slicer, &totals, error))
         return false;
     if (has_intervals)
         add_thread_totals(slicer, profile);
     slicer->first_thread += profile->threads->len;
     return true;
+}
+
+static void write_hook_cost(struct payload *payload, const struct sliced_thread *thread)
+{
+    struct json_writer *json = &payload->json;
+    json_writer_begin(json, "hooks", '[');
+    json_writer_number(json, NULL, thread->hook_cost.inside);
+    json_writer_number(json, NULL, thread->hook_cost.outside);
+    payload_add_stack(payload, thread->overhead_stack);
+    json_writer_end(json, ']');
 }
 
 /* Starts count from the start before, within each thread. */
@@ -192,10 +335,17 @@ static void write_records(struct payload *payload, const struct slicer *slicer)
     json_writer_begin(json, NULL, '{');
     json_writer_number(json, "width", slicer->width);
     json_writer_flag(json, "lacksUntimedCosts", slicer->has_untimed_costs);
+    if (slicer->complete_until != UINT64_MAX)
+        json_writer_number(json, "completeUntil", slicer->complete_until);
     json_writer_begin(json, "threads", '[');
     for (unsigned i = 0; i < slicer->records->len;) {
         const uint32_t thread = record_at(slicer, i)->thread;
-        json_writer_begin(json, NULL, '[');
+        const bool has_hooks =
+            thread < slicer->threads->len && thread_at(slicer, thread)->hook_cost.inside;
+        json_writer_begin(json, NULL, '{');
+        if (has_hooks)
+            write_hook_cost(payload, thread_at(slicer, thread));
+        json_writer_begin(json, "records", '[');
         for (uint64_t time = 0; i < slicer->records->len && record_at(slicer, i)->thread == thread;
              i++) {
             const struct timed_cost *record = record_at(slicer, i);
@@ -205,8 +355,14 @@ static void write_records(struct payload *payload, const struct slicer *slicer)
             json_writer_number(json, NULL, record->cost);
             json_writer_number(json, NULL, record->count);
             time = record->start;
+            if (!has_hooks)
+                continue;
+            json_writer_number(json, NULL, record->self);
+            json_writer_number(json, NULL, record->overhead);
+            json_writer_number(json, NULL, record->child_calls);
         }
         json_writer_end(json, ']');
+        json_writer_end(json, '}');
     }
     json_writer_end(json, ']');
     json_writer_end(json, '}');
@@ -216,8 +372,11 @@ bool slices_write(struct payload *payload, struct inputs *inputs, unsigned limit
 {
     struct slicer slicer = {.records = g_array_new(false, false, sizeof(struct timed_cost)),
                             .latest = g_array_new(false, true, sizeof(unsigned)),
+                            .threads = g_array_new(false, true, sizeof(struct sliced_thread)),
+                            .complete_until = UINT64_MAX,
                             .limit = limit,
                             .first_thread = 1};
+    g_array_set_clear_func(slicer.threads, finish_thread);
     stack_interner_init(&slicer.interner, payload);
     const bool is_read = timeline_init(&slicer.timeline, inputs, error) &&
                          inputs_visit(inputs, add_profile, &slicer, error);
@@ -232,5 +391,6 @@ bool slices_write(struct payload *payload, struct inputs *inputs, unsigned limit
     stack_interner_finish(&slicer.interner);
     g_array_unref(slicer.records);
     g_array_unref(slicer.latest);
+    g_array_unref(slicer.threads);
     return is_read;
 }

@@ -189,9 +189,9 @@ static void note_detail_ends(const struct profile *profile, const struct profile
 static const char *find_kind(const struct profile *profile)
 {
     const char *stated = profile_find_fact(profile, FACT_SUMMED_KIND);
-    return stated                                 ? stated
-           : profile_find_fact(profile, "probes") ? MM_KIND_FUNCTION
-                                                  : MM_KIND_SCOPE;
+    return stated                                    ? stated
+           : profile_find_fact(profile, FACT_PROBES) ? MM_KIND_FUNCTION
+                                                     : MM_KIND_SCOPE;
 }
 
 void mm_sums_read(struct mm_labels *labels, uint64_t id, bool is_whole)

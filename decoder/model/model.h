@@ -213,6 +213,7 @@ struct fact {
 };
 
 #define FACT_EXIT_STATUS "exit_status"
+#define FACT_PROBES "probes"
 #define FACT_WHY_INCOMPLETE "why_incomplete"
 #define FACT_WHY_INVALID "why_invalid"
 #define FACT_RECORDED_WITH "recorded_with" /* perf's command line, which has the program's */

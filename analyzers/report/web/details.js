@@ -7,11 +7,13 @@ import {labels} from "./payload.js";
 import {announce, linkTo, select, shown, shownRun, spanText, update, view, watch} from "./state.js";
 
 /**
- * A frame such as [kernel], which has no source to show.
+ * A frame such as [kernel] or [overwritten], which has no source to show.
  * @param {number} label
  */
 export function isPseudoFrame(label) {
-    return shown.costs.facts.source !== "intervals" && /^\[.*\]$|_\[k\]$/.test(labels[label]);
+    const {facts, rows} = shown.costs;
+    const isScope = facts.source === "intervals" && rows.get(label)?.count !== 0;
+    return !isScope && /^\[.*\]$|_\[k\]$/.test(labels[label]);
 }
 
 /** The selected label, or else the function with the greatest self cost or change, or else -1. */
@@ -189,7 +191,8 @@ function drawSlowest(label) {
     const timeline = overviewOf(shownRun());
     const calls = timeline?.slowest.get(label);
     if (!timeline || !calls) return;
-    const isPartial = timeline.part.lanes.some((lane) => lane.detailStart || lane.detailEnd);
+    const {lanes} = timeline.part;
+    const isPartial = lanes.some((lane) => lane.overwritten.length || lane.detailEnd);
     add(
         add(panel, "h3", "", "Slowest calls"),
         "span",

@@ -15,7 +15,7 @@ import {page, pageTree} from "./payload.js";
  * @property {number} stack 0 for an interval or an instant.
  * @property {string} text Its arguments; or for a value the least, the greatest and the latest.
  *
- * @typedef {object} Lane One thread of one profile.
+ * @typedef {object} Lane One thread of one profile, or of all its periods.
  * @property {string} key
  * @property {string} title
  * @property {import("./payload.js").LanePart} part
@@ -109,6 +109,7 @@ export class Timeline {
         );
         this.slowest = new Map(part.slowest.map(({label, calls}) => [tree.labelOf[label], calls]));
         this.extent = this.findExtent();
+        this.heldFrom = this.findFirstHeld();
         /** @type {?Mark[]} */
         this.load = null;
         /**
@@ -138,6 +139,18 @@ export class Timeline {
             }
         }
         return {from: Math.min(from, to), to};
+    }
+
+    /** The time from which a flight recorder has the events of the thread with the most; or 0. */
+    findFirstHeld() {
+        let [most, time] = [0, 0];
+        for (const {rows, overwritten, process} of this.part.lanes) {
+            const size = rows.reduce((sum, {marks}) => sum + marks.length, 0);
+            if (size <= most) continue;
+            const start = this.part.processes.find(({number}) => number === process)?.start;
+            [most, time] = [size, overwritten.find(([from]) => from === start)?.[1] ?? 0];
+        }
+        return time;
     }
 
     /** @param {(number|string)[]} numbers @param {number} label @returns {Mark[]} */

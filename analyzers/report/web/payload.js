@@ -50,8 +50,13 @@
  * @typedef {object} SlicesPart
  * @property {number} width 0 if each event has a record of its own.
  * @property {boolean} lacksUntimedCosts
- * @property {number[][]} threads A record is a stack, a start after the start before, a length, a
- *     cost and a count.
+ * @property {number} [completeUntil] A range that ends later lacks events that the totals have.
+ * @property {{records: number[], hooks?: HookCost}[]} threads A record is a stack, a start after
+ *     the start before, a length, a cost and a count. With hooks, it goes on with its self cost as
+ *     recorded, the part of that which the hooks took, and its number of calls to others.
+ *
+ * @typedef {[inside: number, outside: number, stack: number]} HookCost The picoseconds that the
+ *     hooks add to a call and to its caller, and the stack of their own row.
  *
  * @typedef {object} LanePart
  * @property {number} process
@@ -59,7 +64,7 @@
  * @property {number} id
  * @property {string} name
  * @property {number} busy
- * @property {number} [detailStart] A flight recorder overwrote the earlier events.
+ * @property {[start: number, end: number][]} overwritten Where a flight recorder let events go.
  * @property {number} [detailEnd] Of the later events, the recorder kept only slow intervals.
  * @property {boolean} isTooDeep
  * @property {{marks: number[], arguments?: [number, string][]}[]} rows Samples, waits, instants and
@@ -77,8 +82,9 @@
  * @property {number} cell Shorter marks may be folded.
  * @property {LanePart[]} lanes
  * @property {number} omittedLanes
- * @property {{process: number, label: number, isMemory: boolean, marks: (number|string)[]}[]}
- *     values A mark is a start, a length, a count, and the least, greatest and latest value.
+ * @property {{process: number, label: number, isMemory: boolean, breaks: number[],
+ *     marks: (number|string)[]}[]} values A mark is a start, a length, a count, and the least,
+ *     greatest and latest value. After a break, values are missing.
  * @property {number} omittedValues
  * @property {{number: number, id: number, start: number, title: string, program: string}[]}
  *     processes

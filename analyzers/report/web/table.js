@@ -133,7 +133,8 @@ export class LabelTable {
             !shown.range &&
                 facts.unfinished &&
                 `In the run, ${countOf(facts.unfinished, "interval")} ` +
-                    "had no end, as after exit(); each counts up to the last time known.",
+                    "had no end, as after exit() or in a snapshot; " +
+                    "each counts up to the last time known.",
         );
     }
 

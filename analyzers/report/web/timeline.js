@@ -65,8 +65,16 @@ export class TimelineView {
         return {from: start, to: Math.max(to + 1, start + SHORTEST_WINDOW)};
     }
 
+    /** What is shown at first: the whole, unless a flight recorder has overwritten most of it. */
+    get home() {
+        const {whole} = this;
+        const heldFrom = this.layout?.timeline.heldFrom ?? 0;
+        const length = Math.max(Math.ceil(1.25 * (whole.to - heldFrom)), SHORTEST_WINDOW);
+        return 2 * length < whole.to - whole.from ? {...whole, from: whole.to - length} : whole;
+    }
+
     get window() {
-        return parseSpan(view.window) ?? this.whole;
+        return parseSpan(view.window) ?? this.home;
     }
 
     /** The finest marks that cover the window. */
@@ -92,8 +100,8 @@ export class TimelineView {
             Math.min(Math.round((from + to - length) / 2), whole.to - length),
             0,
         );
-        const isWhole = length >= whole.to - whole.from;
-        update({window: isWhole ? "" : spanText({from: start, to: start + length})}, gesture);
+        const span = length >= whole.to - whole.from ? whole : {from: start, to: start + length};
+        update({window: spanText(span) === spanText(this.home) ? "" : spanText(span)}, gesture);
     }
 
     /**
@@ -231,8 +239,9 @@ export class TimelineView {
         if (this.cursor) painter.outline(this.cursor.mark, this.cursor.row);
         drawLegend(painter.pixels, painter.flags);
         this.placeSpan("selection", this.draft ?? chosenRange(), window);
-        this.placeSpan("thumb", view.window ? window : null, this.whole);
-        byId("fit").hidden = !view.window;
+        const isWhole = spanText(window) === spanText(this.whole);
+        this.placeSpan("thumb", isWhole ? null : window, this.whole);
+        byId("fit").hidden = isWhole;
         byId("closer").hidden = !chosenRange();
         if (this.needsDetail()) this.fetchDetail();
     }

@@ -236,7 +236,7 @@ function listenToKeys(view) {
         "s": zoomOut,
         "a": () => view.pan(-1 / 4),
         "d": () => view.pan(1 / 4),
-        "0": () => update({window: ""}),
+        "0": () => view.show(view.whole),
         "Enter": () => view.cursor && select(view.cursor.mark.label),
         "r": () => enter(view, view.cursor),
         " ": () => {
@@ -265,6 +265,6 @@ export function listenToTimeline(view) {
     view.canvas.addEventListener("dblclick", (event) => enter(view, hitAt(view, event)));
     byId("zoom-in").onclick = () => view.zoom(1 / ZOOM_STEP);
     byId("zoom-out").onclick = () => view.zoom(ZOOM_STEP);
-    byId("fit").onclick = () => update({window: ""});
+    byId("fit").onclick = () => view.show(view.whole);
     byId("closer").onclick = () => view.show(chosenRange() ?? view.whole);
 }

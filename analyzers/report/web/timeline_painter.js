@@ -230,11 +230,12 @@ export class TimelinePainter {
     }
 
     /**
-     * A value holds until the next.
+     * A value holds until the next, or until a break.
      * @param {Mark[]} marks
      * @param {TimelineRow} row
+     * @param {number[]} breaks
      */
-    paintValues(marks, {top, height}) {
+    paintValues(marks, {top, height}, breaks) {
         const {pen} = this;
         const inSight = marks.slice(
             Math.max(findMark(marks, this.window.from) - 1, 0),
@@ -248,7 +249,8 @@ export class TimelinePainter {
         const [line, area] = [new Path2D(), new Path2D()];
         inSight.forEach(({start, cost}, at) => {
             const x = this.xOf(start);
-            const width = this.xOf(inSight[at + 1]?.start ?? Infinity) - x;
+            const next = inSight[at + 1]?.start ?? Infinity;
+            const width = this.xOf(Math.min(next, ...breaks.filter((time) => time > start))) - x;
             area.rect(x, yOf(cost), width, yOf(0) - yOf(cost));
             line.rect(x, yOf(cost), Math.max(width, 1), 1.5);
             line.rect(x, yOf(bounds[at][1]), 1, yOf(bounds[at][0]) - yOf(bounds[at][1]));
@@ -265,9 +267,9 @@ export class TimelinePainter {
      * @param {import("./payload.js").LanePart} lane
      * @param {import("./timeline_layout.js").Track} track
      */
-    paintAbsences({detailStart = 0, detailEnd = Infinity}, {top, height}) {
+    paintAbsences({overwritten, detailEnd = Infinity}, {top, height}) {
         for (const [flag, start, end] of [
-            [OVERWRITTEN, 0, detailStart],
+            ...overwritten.map((gap) => [OVERWRITTEN, ...gap]),
             [SUMMED, detailEnd, Infinity],
         ]) {
             if (Math.min(end, this.window.to) <= Math.max(start, this.window.from)) continue;
@@ -284,8 +286,12 @@ export class TimelinePainter {
 
     /** @param {Timeline} timeline @param {TimelineRow} row */
     paintRow(timeline, row) {
-        if (row.kind === "values") this.paintValues(timeline.marksOf(row.key, row.kind), row);
-        else this.paintMarks(timeline, row);
+        if (row.kind === "values") {
+            const breaks = timeline.values.get(row.key)?.breaks ?? [];
+            this.paintValues(timeline.marksOf(row.key, row.kind), row, breaks);
+        } else {
+            this.paintMarks(timeline, row);
+        }
     }
 
     /** @param {Mark} mark @param {TimelineRow} row */

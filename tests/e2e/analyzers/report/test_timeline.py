@@ -41,6 +41,15 @@ def busy(count):
     return profile
 
 
+def held(start, overwritten, **facts):
+    """What a flight recorder has: the last 1,000 ns of a server that ran for longer."""
+    profile = recorded(monotonic_start=start + 1, facts={"overwritten": 9, **facts})
+    profile.instant("mmrec.detail_start", overwritten, kind="mmrec.detail_start")
+    profile.integer("depth", 7, time=overwritten)
+    profile.interval(profile.call("request", str(start)), overwritten + 300, overwritten + 700)
+    return profile.unfinished("serve", 0, overwritten + 1000)
+
+
 def waiter():
     profile = sampled().samples("main;parse", 20).wait("main;[wait read]", 30 * MS, time=20 * MS)
     return profile.samples("main;emit;emit", 10, time=50 * MS)
@@ -186,16 +195,55 @@ class Signs(TimelineCase):
             self.show("out")
             self.assertIn(f"Shaded: {sign}", self.texts("#legend .sign"))
             self.assertIn("20,000", [row[4] for row in self.rows() if row[0] == "round"])
-            self.assertEqual(self.each("#range", "element.hidden"), [True])
+            end = self.info("out")[0]["duration"]
+            self.type_range("1us", f"{end - 50000}ns")
+            self.assert_as_on_the_command_line("out")
+            self.assertIn("This range has only the events that were kept", self.texts("main")[0])
 
-    def test_only_view_narrows_hooked_calls_whose_costs_are_corrected(self):
-        hooked = recorded(facts={"hook_inside": 5000, "hook_outside": 3000})
-        self.open(hooked.intervals(("lex", 100, 300), ("parse", 0, 400)))
-        self.assertEqual(self.each("#range", "element.hidden"), [True])
-        self.is_served = True
-        self.show("0.mm_profdata")
-        self.type_range("50", "350")
+    def test_a_range_of_hooked_calls_has_the_corrections_of_the_command_line(self):
+        for count, start, end in (30, 1003, 3001), (7000, 500001, 503003):
+            profile = busy(count)
+            profile.describe(mmrec={"version": 1, "hook_inside": 5000, "hook_outside": 3000})
+            self.open(profile)
+            self.type_range(str(start), str(end))
+            self.assert_as_on_the_command_line("0.mm_profdata")
+            self.assertIn("[mmrec overhead]", self.labels())
+
+    def test_a_snapshot_opens_on_its_events_and_a_range_leaves_missing_time_apart(self):
+        self.open(held(0, 10**6 * MS, hook_inside=5000, hook_outside=3000))
+        self.assertEqual((self.selected(), self.each("#fit", "element.hidden")), ("serve", [False]))
+        self.browser.hover(*self.point(0.5, below=15))
+        self.assertRegex(self.tooltip(), "^request\n")
+        self.click("#fit")
+        self.assertRegex(self.texts("#ticks span")[0], "^0 ")
+        self.type_range("999s", "1000.0000005s")
         self.assert_as_on_the_command_line("0.mm_profdata")
+        self.assertIn("[overwritten]", self.labels())
+
+    def save_periods(self, *numbers):
+        (self.folder / "run").mkdir()
+        for number in numbers:
+            self.save(held(number * 2000, 1000), f"run/period-{number}/app.mm_profdata")
+
+    def test_the_periods_of_a_process_share_their_rows(self):
+        self.save_periods(1, 2, 10)
+        self.is_served = True
+        self.show("run")
+        self.assertEqual(self.each(".track", "element.title"), ["thread 1", "depth "])
+        for number, time in (1, 1500), (2, 3500), (10, 19500):
+            self.browser.open(f"{self.place}#window={time - 100}-{time + 100}")
+            self.browser.hover(*self.point(0.5, below=15))
+            self.assertRegex(self.tooltip(), f"^request\n{number * 2000}\n")
+
+    def test_a_value_is_not_drawn_where_it_is_unknown(self):
+        self.save_periods(1, 2)
+        self.show("run")
+        top = self.point(0, track=1, below=20)[1] - self.box("#canvas")[1]
+        row, = self.each("#canvas", f"[...element.getContext('2d')"
+                                    f".getImageData(0, {top}, element.width, 1).data]")
+        opacities = row[3::4]
+        self.assertEqual([opacities[int(share * len(opacities))] > 0
+                          for share in (0.43, 0.68, 0.93)], [True, False, True])
 
     def test_a_page_whose_recording_was_replaced_says_so_and_fades_its_figures(self):
         self.is_served = True
