@@ -2,109 +2,9 @@
 
 #include <inttypes.h>
 
-#include "analyzers/costs/stack_builder.h"
 #include "analyzers/text/escape.h"
 #include "analyzers/text/text.h"
 #include "recorder/format/format.h"
-
-/* Folding. The walk goes backward, so a folded run grows at its start. */
-
-static void folding_init(struct folding *folding, uint64_t threshold, run_writer *write_run,
-                         void *context)
-{
-    *folding = (struct folding){
-        .threshold = threshold,
-        .write_run = write_run,
-        .context = context,
-        .runs = g_array_new(false, true, sizeof(struct folded_run)),
-        .kept_times = g_array_new(false, false, sizeof(uint64_t)),
-    };
-}
-
-static void folding_finish(struct folding *folding)
-{
-    g_array_unref(folding->runs);
-    g_array_unref(folding->kept_times);
-    pair_map_clear(&folding->kept_numbers);
-}
-
-static struct folded_run *run_of(struct folding *folding, uint32_t thread)
-{
-    if (thread >= folding->runs->len)
-        g_array_set_size(folding->runs, thread + 1);
-    return &g_array_index(folding->runs, struct folded_run, thread);
-}
-
-static void end_run(const struct folding *folding, struct folded_run *run)
-{
-    if (run->count && run->end - run->start >= folding->threshold)
-        folding->write_run(folding->context, run);
-    run->count = 0;
-}
-
-static bool is_short(const struct folding *folding, const struct frame *frame)
-{
-    return frame->depth > 0 && frame_duration(frame) < folding->threshold;
-}
-
-/* For a visitor's enter, before the interval is written. folding_leave() is for its leave. */
-static bool folding_keeps_interval(struct folding *folding, const struct frame *frame)
-{
-    const struct event *event = &frame->event;
-    struct folded_run *run = run_of(folding, event->thread);
-    if (!is_short(folding, frame)) {
-        end_run(folding, run);
-        return true;
-    }
-    folding->intervals++;
-    if (!is_short(folding, frame_parent(frame))) {
-        if (event->end > run->start || run->start - event->end >= folding->threshold)
-            end_run(folding, run);
-        if (run->count == 0)
-            *run = (struct folded_run){.thread = event->thread, .end = event->end};
-        run->start = event->start;
-        run->cost += frame_duration(frame);
-    }
-    run->count++;
-    return false;
-}
-
-static void folding_leave(struct folding *folding, const struct frame *frame)
-{
-    if (!is_short(folding, frame))
-        end_run(folding, run_of(folding, frame->event.thread));
-}
-
-/* Keeps those instants of one label, or those values, that are the threshold apart.
- * Without a clock, only the times of one thread compare. */
-static bool folding_keeps_point(struct folding *folding, const struct event *event,
-                                bool is_on_clock)
-{
-    const uint32_t series = (is_on_clock ? 0 : event->thread) << 1 | (event->type == EVENT_VALUE);
-    const uint32_t number = pair_map_find(&folding->kept_numbers, event->label, series);
-    if (!number) {
-        g_array_append_val(folding->kept_times, event->start);
-        pair_map_add(&folding->kept_numbers, event->label, series, folding->kept_times->len);
-        return true;
-    }
-    uint64_t *kept = &g_array_index(folding->kept_times, uint64_t, number - 1);
-    if (MAX(*kept, event->start) - MIN(*kept, event->start) < folding->threshold) {
-        folding->points++;
-        return false;
-    }
-    *kept = event->start;
-    return true;
-}
-
-/* After each walk. */
-static void folding_end_profile(struct folding *folding)
-{
-    for (uint32_t thread = 0; thread < folding->runs->len; thread++)
-        end_run(folding, run_of(folding, thread));
-    g_array_set_size(folding->runs, 0);
-    g_array_set_size(folding->kept_times, 0);
-    pair_map_clear(&folding->kept_numbers);
-}
 
 /* What a trace calls its tracks and the arguments of events. */
 
@@ -185,12 +85,6 @@ void trace_add_argument(GString *out, const struct kind *kind, size_t index, con
 
 /* Hands the events that the options leave to the format. */
 
-static inline void reach(struct trace *trace, uint64_t start, uint64_t end)
-{
-    trace->first_time = MIN(trace->first_time, start);
-    trace->last_time = MAX(trace->last_time, end);
-}
-
 static inline bool is_kept(const struct trace *trace, uint64_t duration)
 {
     return duration >= MAX(trace->plan->options->min_duration, trace->folding.threshold);
@@ -201,7 +95,7 @@ static void enter_scope(void *context, struct frame *frame)
     struct trace *trace = context;
     const struct trace_format *format = trace->plan->format;
     const uint64_t duration = frame_duration(frame);
-    reach(trace, frame->event.start, frame->event.end);
+    trace_reach(trace, frame->event.start, frame->event.end);
     if (format->stack_of_scope) {
         const uint32_t caller = frame_parent(frame)->note;
         frame->note = format->stack_of_scope(trace->context, caller, &frame->event);
@@ -230,7 +124,7 @@ static void leave_scope(void *context, const struct frame *frame)
 static void take_span(struct trace *trace, struct event *event)
 {
     event->start = MIN(event->start, event->end);
-    reach(trace, event->start, event->end);
+    trace_reach(trace, event->start, event->end);
     if (event->end - event->start < trace->plan->options->min_duration) {
         trace->too_short++;
     } else if (event->end - event->start < trace->folding.threshold) {
@@ -254,7 +148,7 @@ static void take_point(void *context, const struct event *event)
         trace->untimed_levels++;
         return;
     }
-    reach(trace, event->start, event->start);
+    trace_reach(trace, event->start, event->start);
     if (trace->folding.threshold &&
         !folding_keeps_point(&trace->folding, event, unit_is_clock(&trace->profile->unit)))
         return;
@@ -356,7 +250,7 @@ static void take_sample(struct trace *trace, const struct event *event)
         return;
     }
     if (!event->is_untimed)
-        reach(trace, event->start, event->start);
+        trace_reach(trace, event->start, event->start);
     trace_samples_add(&trace->samples, event, profile_stack(trace->profile, event));
 }
 
@@ -381,73 +275,6 @@ static bool read_samples(struct trace *trace, GError **error)
     return !profile->error && check_output(trace, error);
 }
 
-/* Exact counts have no order in time. A format without weighted samples shows them as a flame
- * graph: each stack is an interval as long as its total, and the heaviest come first. */
-struct flame_layout {
-    struct trace *trace;
-    struct stack_builder builder; /* has a node for each thread */
-    struct event interval;        /* its `end` is where the next one ends */
-};
-
-static void add_to_flame(void *context, const struct event *sample)
-{
-    struct flame_layout *layout = context;
-    stack_builder_add_sample(&layout->builder,
-                             stack_builder_find(&layout->builder, ROOT_NODE, sample->thread),
-                             layout->trace->profile, sample);
-    layout->interval.kind = sample->kind;
-}
-
-static void enter_flame(void *context, uint32_t number)
-{
-    struct flame_layout *layout = context;
-    struct trace *trace = layout->trace;
-    const struct node *node = stacks_node(layout->builder.stacks, number);
-    struct event *interval = &layout->interval;
-    interval->start = interval->end - node->total;
-    interval->label = node->label;
-    if (node->total < trace->plan->options->min_duration)
-        trace->too_short++;
-    else if (node->total < trace->folding.threshold)
-        trace->folding.intervals++;
-    else
-        trace->plan->format->scope(trace->context, interval);
-    interval->end -= node->self;
-}
-
-static void leave_flame(void *context G_GNUC_UNUSED, uint32_t number G_GNUC_UNUSED)
-{
-}
-
-static bool read_flames(struct trace *trace, GError **error)
-{
-    struct profile *profile = trace->profile;
-    struct stacks stacks;
-    struct flame_layout layout = {trace, .interval = {.detail = NO_DETAIL}};
-    stack_builder_init(&layout.builder, &stacks, &profile->catalog->labels);
-    bool is_read = walk_profile(profile, &(struct visitor){.sample = add_to_flame}, &layout,
-                                &stacks.totals, error);
-    stack_builder_finish(&layout.builder);
-    stacks_put_lightest_first(&stacks);
-    if (is_read && stacks.totals.total > MM_LAST_TIME)
-        is_read =
-            FAIL(error, EOVERFLOW,
-                 "%s counts more than the 48 bits that a trace can span; use --format firefox",
-                 profile->name);
-    for (uint32_t base = stacks_node(&stacks, ROOT_NODE)->first_child; is_read && base != NO_NODE;
-         base = stacks_node(&stacks, base)->next_sibling) {
-        const struct node *node = stacks_node(&stacks, base);
-        const uint64_t start = profile_thread(profile, node->label)->start;
-        layout.interval.thread = node->label;
-        layout.interval.end = start + node->total;
-        reach(trace, start, layout.interval.end);
-        stacks_descend(&stacks, base, enter_flame, leave_flame, &layout);
-    }
-    stacks_finish(&stacks);
-    trace->has_flames = true;
-    return is_read && check_output(trace, error);
-}
-
 static bool read_events(struct trace *trace, GError **error)
 {
     struct profile *profile = trace->profile;
@@ -456,7 +283,7 @@ static bool read_events(struct trace *trace, GError **error)
                                                        : read_scopes(trace, error);
     /* Only the intervals of whole threads can enclose the flames. */
     return (profile->offer != OFFER_FUNCTIONS || read_scopes(trace, error)) &&
-           read_flames(trace, error);
+           trace_add_flames(trace, error) && check_output(trace, error);
 }
 
 /* Only the totals of amounts are known, so they go at the end of their process. */

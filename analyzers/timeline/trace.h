@@ -6,9 +6,9 @@
 #include "analyzers/costs/walk.h"
 #include "analyzers/export/exports.h"
 #include "analyzers/summary/series.h"
+#include "analyzers/timeline/folding.h"
 #include "analyzers/timeline/trace_samples.h"
 #include "analyzers/timeline/tracks.h"
-#include "decoder/base/pair_map.h"
 #include "decoder/input/timeline.h"
 
 /* The process of a trace that a profile becomes. Viewers would merge two processes with one pid,
@@ -23,36 +23,6 @@ struct trace_place {
     unsigned repeat; /* how many other processes come before it in having its real pid */
     bool is_shared;  /* with another profile */
     bool is_guest;   /* the other profile is written first */
-};
-
-/* Folding thins a timeline out, so that nothing is shorter than a threshold. Folding follows the
- * walk, and says which events to keep. Short siblings that follow each other closely become one
- * run:
- *
- *     before   |a||b| |c|   |------ d ------|      |e|
- *     after    |- run 3 -|  |------ d ------|
- *
- * A run that is still too short is left out, and so counts as its parent's own cost. */
-struct folded_run {
-    uint32_t thread;
-    uint64_t start;
-    uint64_t end;
-    uint64_t count; /* of intervals, with those that they nest */
-    uint64_t cost;  /* which is the span without the gaps in it */
-};
-
-typedef void run_writer(void *context, const struct folded_run *run);
-
-struct folding {
-    uint64_t threshold; /* 0 folds nothing */
-    run_writer *write_run;
-    void *context;
-    uint64_t intervals; /* that were folded, in all profiles so far */
-    uint64_t points;
-
-    GArray *runs;                 /* by thread */
-    GArray *kept_times;           /* of the latest point that was kept, for each series of them */
-    struct pair_map kept_numbers; /* from a label and the rest of a series to its place, plus 1 */
 };
 
 struct trace;
@@ -133,6 +103,13 @@ static inline bool trace_is_beside_samples(const struct trace *trace)
     return trace->place.is_shared && trace->profile->cost_source != COSTS_OF_SAMPLES;
 }
 
+/* Notes that the current profile has something from `start` to `end`. */
+static inline void trace_reach(struct trace *trace, uint64_t start, uint64_t end)
+{
+    trace->first_time = MIN(trace->first_time, start);
+    trace->last_time = MAX(trace->last_time, end);
+}
+
 static inline uint32_t trace_track_of(const struct trace *trace, uint32_t thread)
 {
     return trace->tracks ? track_of(trace->tracks, thread) : thread;
@@ -150,6 +127,9 @@ GArray *trace_list_tracks(const struct trace *trace);
 const struct argument_field *trace_find_field(const struct kind *kind, size_t index);
 /* As a member of a JSON object, under the key of its field or else arg0, arg1 and so on. */
 void trace_add_argument(GString *out, const struct kind *kind, size_t index, const char *argument);
+
+/* Hands the current profile's exact counts to the format, laid out as a flame graph. */
+bool trace_add_flames(struct trace *trace, GError **error);
 
 /* Writes the inputs once, as planned. */
 bool trace_write(struct inputs *inputs, const struct trace_plan *plan, struct writer *writer,

@@ -1,6 +1,7 @@
 # Writes and completes profiles for the commands. None of it is part of libmmrec.
 offline_library = static_library('mmrec_offline',
   'builder.c',
+  'builder_stacks.c',
   'overlay.c',
   'relabel.c',
   'salvage.c',
