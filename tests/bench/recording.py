@@ -23,6 +23,7 @@ ROUNDS = 15
 SLOW_ROUNDS = 5
 SCOPES = 10**7
 PEER_SCOPES = 2 * 10**6
+EVENT_SIZE = 32
 
 
 class Job(NamedTuple):
@@ -70,6 +71,7 @@ OWN_ROWS = [
     Row("  on 2 threads", Job("scope", 2), 1.3),
     Row("    added up", Job("scope", 2, setting=SUMMED)),
     Row("    in the flight recorder", Job("scope", 2, setting=RING)),
+    Row("    only writing their bytes", Job("write", 2)),
     Row("  on 8 threads", Job("scope", 8, SCOPES // 4)),
     Row("count", Job("count")),
     Row("recording off", Job("off", 1, 10 * SCOPES), 0.04),
@@ -80,6 +82,9 @@ def run(build: Path, peers: Mapping[str, Peer], job: Job) -> Run:
     if job.tool in peers:
         return peers[job.tool](job.arguments(""), job.threads * job.scopes)
     with tempfile.TemporaryDirectory(dir=build) as folder:
+        if job.mode == "write":
+            return run_once(["dd", "if=/dev/zero", f"of={folder}/bytes", "bs=256K", "status=none",
+                             "iflag=count_bytes", f"count={EVENT_SIZE * job.threads * job.scopes}"])
         name, _, value = job.setting.partition("=")
         result = run_once([build / "tests/bench/scopes", *job.arguments(folder)],
                           {**os.environ, name: value}, keeps_output=True)
@@ -171,7 +176,8 @@ def main() -> None:
             for threads in (1, 2, 8) for tool in ("mmrec", *peers)], SLOW_ROUNDS)
         compare_tails(runner, list(peers))
         compare_costs(runner, f"{10 * SCOPES:,} scopes",
-                      [Row("scope", Job("scope", scopes=10 * SCOPES))], SLOW_ROUNDS)
+                      [Row(row.title, row.job._replace(scopes=10 * SCOPES)) for row in MODE_ROWS],
+                      SLOW_ROUNDS)
         measure_default_budget(build)
         measure_start(runner)
 
