@@ -132,6 +132,7 @@ static int bound(struct mmrec_profiler **opened, struct mmrec_options *options)
     profiler->adds_up = true;
     if (!options->keep_last)
         options->keep_last = profiler->period_ring;
+    profiler->has_default_budget = !options->max_size && !options->keep_last;
     int error = options->keep_last ? mmrec_ring_init(profiler, options) : 0;
     if (!error)
         return 0;

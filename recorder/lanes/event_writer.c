@@ -112,6 +112,19 @@ static int lose_without_lane(struct mmrec_profiler *profiler)
     return mmrec_process_owns(profiler) ? -ENOBUFS : -EBADF;
 }
 
+/* The recorder learns of a handle's interval only at its end, too late to add it up among the
+ * scopes. So it would be lost past the budget, unless the default one gave way. */
+static void note_handle_event(struct mmrec_lane *lane, const struct mmrec_record *record)
+{
+    struct mmrec_profiler *profiler = lane->profiler;
+    _Atomic uint32_t *facts = &profiler->store.header->facts;
+    if (profiler->has_default_budget && !profiler->store.is_exempt)
+        profiler->store.is_exempt = true;
+    if (lane->sums && record->type <= MMREC_TYPE_UNFINISHED && !(*facts & MMREC_FACT_UNNESTED) &&
+        (record->event.thread == MMREC_THIS_THREAD || record->event.thread == lane->thread))
+        *facts |= MMREC_FACT_UNNESTED;
+}
+
 /* Inlined, so that the stack address is that of the function which the host called. */
 __attribute__((always_inline)) static inline int record(struct mmrec_profiler *profiler,
                                                         struct mmrec_record wanted)
@@ -119,6 +132,7 @@ __attribute__((always_inline)) static inline int record(struct mmrec_profiler *p
     struct mmrec_lane *lane = mmrec_thread_lane(profiler);
     if (!lane)
         return lose_without_lane(profiler);
+    note_handle_event(lane, &wanted);
     bool entered = mmrec_lane_enter(lane, MMREC_STACK_ADDRESS());
     int error = mmrec_event_writer_record(lane, entered, &wanted);
     if (entered)

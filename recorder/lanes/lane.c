@@ -187,7 +187,7 @@ static bool advance_uncounted(struct mmrec_lane *lane, struct mmrec_cursor *curs
 
 static bool is_past_detail(const struct mmrec_profiler *profiler)
 {
-    return profiler->budget_size &&
+    return profiler->budget_size && !profiler->store.is_exempt &&
            (profiler->ring.side || mmrec_profiler_lacks_room(profiler) ||
             profiler->store.budget->spent >= mmrec_budget_for_detail(profiler->budget_size));
 }

@@ -78,6 +78,7 @@ struct mmrec_profiler {
 
     uint64_t budget_size; /* or 0 for a profiler that has none */
     bool adds_up;         /* past the budget, or always with a ring: it is the macros' */
+    bool has_default_budget;
     struct mmrec_budget own_budget;
     _Atomic uint64_t sums_size; /* in the side file */
     _Atomic uint32_t table_count;

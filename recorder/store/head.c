@@ -200,6 +200,10 @@ size_t mmrec_metadata_encode(unsigned char text[static MMREC_METADATA_SIZE],
     print_number(&metadata, "inode", verdict->inode);
     if (facts & MMREC_FACT_TSC_BAN)
         print_member(&metadata, "clock", "system_call");
+    if (facts & MMREC_FACT_UNNESTED)
+        print_member(&metadata, MM_FACT_WARNING,
+                     "intervals of the handle API could not be nested among scopes that were added "
+                     "up, so self costs and the total count their time twice");
     print_member(&metadata, "invalid", mmrec_faults_explain(atomic_load(&header->faults)));
     print(&metadata, "\"io\":\"%s\",\"direct_io\":%s,\"lost\":%" PRIu64 ",\"complete\":%s}}%c",
           facts & MMREC_FACT_IO_URING ? "io_uring" : "write",

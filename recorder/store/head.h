@@ -9,7 +9,7 @@
 
 enum {
     MMREC_LARGEST_HEAD = 256 * 1024,
-    MMREC_METADATA_SIZE = 640,
+    MMREC_METADATA_SIZE = 896,
     MMREC_JSON_EXPANSION = 6, /* bytes of an escape */
 };
 

@@ -50,6 +50,8 @@ enum mmrec_side_fact {
     MMREC_FACT_CLOSED = 1 << 3,
     /* A thread was forbidden the TSC, and read the clock by the system call. */
     MMREC_FACT_TSC_BAN = 1 << 4,
+    /* A thread that added its scopes up also stored an interval of the handle API. */
+    MMREC_FACT_UNNESTED = 1 << 5,
 };
 
 /* One cache line each, since a recording thread stores to its own with every event. */

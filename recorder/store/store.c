@@ -268,7 +268,7 @@ bool mmrec_store_reserve(struct mmrec_store *store, struct mmrec_buffer *buffer,
         }
     } while (!atomic_compare_exchange_weak(&store->header->frontier, &start, start + step));
 
-    if (store->budget)
+    if (store->budget && !store->is_exempt)
         store->budget->spent += size;
     /* A process that dies here leaves a hole in the profile, which salvage fills. */
     *string_offset = mmrec_frontier_strings(start);

@@ -250,6 +250,20 @@ static void through_the_api(char **arguments)
     REQUIRE(mmrec_stop() == 0);
 }
 
+/* ROUNDS JOBS: after the rounds, that many intervals of a handle, each around a scope. */
+static void jobs(char **arguments)
+{
+    take_rounds(number(arguments[0]));
+    struct mmrec_profiler *profiler = mmrec_current_profiler();
+    const struct mmrec_event event = {mmrec_string_create(profiler, "Job"),
+                                      mmrec_string_create(profiler, "job"), MMREC_THIS_THREAD};
+    for (long left = number(arguments[1]); left; left--) {
+        uint64_t start = mmrec_profiler_now(profiler);
+        recurse(1);
+        mmrec_record_interval(profiler, &event, start, MMREC_NOW);
+    }
+}
+
 /* Counts each scope just before it begins. */
 static void *count_for_ever(void *counts)
 {
@@ -278,4 +292,5 @@ static void endless(char **arguments)
 
 SCENARIOS(SCENARIO(requests), SCENARIO(rounds), SCENARIO(threads_in_turn), SCENARIO(processes),
           SCENARIO(durations), SCENARIO(labels), SCENARIO(stacks), SCENARIO(deep),
-          SCENARIO(interrupted), SCENARIO(obey), SCENARIO(through_the_api), SCENARIO(endless))
+          SCENARIO(interrupted), SCENARIO(obey), SCENARIO(through_the_api), SCENARIO(jobs),
+          SCENARIO(endless))

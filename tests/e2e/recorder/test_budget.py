@@ -1,12 +1,24 @@
 """Past the size budget, scopes are added up, and every figure stays right."""
 
 import json
+import re
 
 from recorder.long_runs import HOUR, SECOND, LongRunCase, large, recursions
 from recording import as_root
 
 BUDGET = ["--max-size", "256K"]
 ROUNDS = 20000
+
+
+def count_in_buckets(text):
+    """Of a profile's only string of sums."""
+    numbers = [sum((ord(digit) - ord("0")) % 32 * 32**place for place, digit in enumerate(digits))
+               for digits in re.findall("[P-o]*[0-O]", text)][1:]
+    count = 0
+    while numbers:
+        count += numbers[2] if numbers[0] == 2 else 0
+        del numbers[:1 + (3, 1, 2, 9, 9, 9, 7, 7, 7)[numbers[0]]]
+    return count
 
 
 class Sums(LongRunCase):
@@ -106,6 +118,24 @@ class Sums(LongRunCase):
         self.run_program("long_runs", "requests", 400000, 0, env={"MMREC_OUTPUT": "small/out"})
         self.assertEqual(self.counts("small/out")["parse"], 400000)
         self.assertAlmostEqual(self.size("small/out"), 15.5 * 2**20, delta=2**20)
+
+    def test_the_default_gives_way_to_the_intervals_of_a_handle(self):
+        self.mount_small_disk()
+        self.run_program("long_runs", "jobs", 0, 280000, env={"MMREC_OUTPUT": "small/out"})
+        self.assertEqual(self.counts("small/out"), {"job": 280000, "recurse": 280000})
+        self.assertEqual(self.mmprof("summarize", "small/out").stderr, "")
+        self.assertGreater(self.size("small/out"), 16 * 2**20)
+
+    def test_a_handle_s_intervals_among_sums_get_a_warning(self):
+        for options in ["--max-size", "1M"], ["--keep-last", "1M"]:
+            self.record_long(options, "jobs", 10000, 10)
+            self.assertIn("count their time twice", self.mmprof("summarize", "out").stderr)
+
+    def test_the_buckets_have_every_call(self):
+        self.record_long(["--keep-last", "64K"], "rounds", 2, 1000)
+        recording = self.load_only()
+        self.assertEqual(count_in_buckets(recording.text(recording.facts["sums"])),
+                         2 * (1 + 1000 + recursions(1000)))
 
     def test_scopes_add_up_when_another_program_fills_the_disk(self):
         self.mount_small_disk()
