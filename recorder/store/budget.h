@@ -1,7 +1,7 @@
 /* How much of the disk a recording may take. Under mmrec, all its processes share one budget.
  *
- *     | events, each kept ............................... | slow intervals |  labels and sums
- *     0                                             detail limit          size */
+ *     | events, each kept ............................ | slow intervals | labels and sums |
+ *     0                                          detail limit                          size */
 #ifndef MMREC_STORE_BUDGET_H
 #define MMREC_STORE_BUDGET_H
 
@@ -16,7 +16,7 @@ struct mmrec_budget {
 #define MMREC_SHORTEST_SLOW_INTERVAL MMREC_MILLISECOND
 
 enum {
-    /* Sums need their labels, so strings may go on for this long past the budget. */
+    /* Sums need their labels, so strings may go on for this long past the slow intervals. */
     MMREC_LABEL_ALLOWANCE = 16 << 20,
     MMREC_SLOW_STEPS = 16,
 };
@@ -30,9 +30,19 @@ static inline uint64_t mmrec_budget_for_slow(uint64_t size)
     return size / 16;
 }
 
+static inline uint64_t mmrec_budget_for_sums(uint64_t size)
+{
+    return size / 16;
+}
+
 static inline uint64_t mmrec_budget_for_detail(uint64_t size)
 {
-    return size - mmrec_budget_for_slow(size);
+    return size - mmrec_budget_for_slow(size) - mmrec_budget_for_sums(size);
+}
+
+static inline bool mmrec_budget_is_past_detail(const struct mmrec_budget *budget)
+{
+    return budget->spent >= mmrec_budget_for_detail(budget->size);
 }
 
 /* How long an interval must be to be kept past the detail limit. That doubles with each sixteenth

@@ -11,7 +11,6 @@ enum {
 struct checkpoint {
     int profile;
     unsigned char *image;
-    bool drops_ring;
 };
 
 static int write_bytes(void *context, const unsigned char *bytes, size_t size, uint64_t offset)
@@ -66,7 +65,6 @@ static int write_checkpoint(const struct mmrec_side_view *view, struct checkpoin
     mmrec_frontier frontier = atomic_load(&view->header->frontier);
     struct mmrec_trailer trailer = {.view = view,
                                     .sink = {write_bytes, checkpoint},
-                                    .drops_ring = checkpoint->drops_ring,
                                     .offset = mmrec_frontier_file(frontier),
                                     .strings = mmrec_frontier_strings(frontier)};
     /* Threads may still be adding to their buffers, so whatever names a string is copied before
@@ -92,7 +90,7 @@ int mmrec_checkpoint(struct mmrec_store *store, bool close, uint64_t time)
         return error;
 
     struct checkpoint checkpoint = {mmrec_file_get(&store->profile),
-                                    mmrec_system_map(MMREC_PAGE_SIZE), store->drops_ring};
+                                    mmrec_system_map(MMREC_PAGE_SIZE)};
     if (checkpoint.profile < 0)
         error = checkpoint.profile;
     else

@@ -38,7 +38,6 @@ struct mmrec_trailer {
     const struct mmrec_side_view *view;
     struct mmrec_sink sink;
     enum mmrec_trailer_purpose purpose;
-    bool drops_ring;                   /* its events count as overwritten */
     struct mmrec_ring_copy *ring_copy; /* or NULL, for the ring as it is */
     uint64_t offset;                   /* of the next page */
     uint64_t strings; /* the size of the string stream, which the trailer adds to */

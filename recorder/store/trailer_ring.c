@@ -201,8 +201,7 @@ static void take_record(struct lane_writer *writer, const unsigned char *record,
     /* An event may end just before a period does, and be stored just after. */
     bool is_too_old =
         writer->group_time + MMREC_LAST_DETAIL_TIME / 1024 < pages->trailer->verdict.origin;
-    if (is_name ||
-        (writer->position >= writer->reported && !is_too_old && !pages->trailer->drops_ring)) {
+    if (is_name || (writer->position >= writer->reported && !is_too_old)) {
         if (!is_name && !writer->written++ && writer->position > writer->reported)
             add_detail_start(writer, thread, writer->group_time);
         if (event.id & MMREC_CHUNK_TEXT)

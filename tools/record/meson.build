@@ -1,4 +1,5 @@
 subdir('base')
+subdir('ended')
 subdir('exact')
 subdir('hooks')
 subdir('missing')
@@ -15,6 +16,7 @@ record_library = static_library('record',
   'rotation.c',
   'saving.c',
   record_base_sources,
+  record_ended_sources,
   record_hooks_sources,
   record_missing_sources,
   record_service_sources,

@@ -25,6 +25,7 @@
 #include "tools/record/command.h"
 #include "tools/record/counter_check.h"
 #include "tools/record/driver.h"
+#include "tools/record/ended/ended_profiles.h"
 #include "tools/record/probes/listing.h"
 #include "tools/record/rotation.h"
 #include "tools/record/service/service.h"
@@ -270,12 +271,12 @@ static bool run_session(struct session *session, struct saving *saving, struct r
     const struct record_request *request = session->request;
     const struct engine_choice *choice = saving->choice;
     /* The exact counter takes the events itself, and a process of -p has its own settings. */
-    struct service *service = NULL;
-    if (!request->process && !counter_is_exact(request->counter) &&
-        !(service = service_create(session, error)))
-        return false;
+    const bool needs_service = !request->process && !counter_is_exact(request->counter);
+    struct service *service = needs_service ? service_create(session, error) : NULL;
     saving->service = service;
-    const bool has_run = driver_run(session, choice, saving, error);
+    const bool has_run = (service || !needs_service) && driver_run(session, choice, saving, error);
+    service_stop(service);
+    ended_profiles_stop(session->ended);
     const bool could_record = service_destroy(service);
     if (!has_run)
         return false;
@@ -293,6 +294,14 @@ static bool run_session(struct session *session, struct saving *saving, struct r
     if (are_finished)
         explain_emptiness(choice);
     return are_finished && !choice->lacks_probes;
+}
+
+static void complete_profile(const void *context, const char *path)
+{
+    const struct engine_choice *choice = context;
+    FOR_EACH_ENGINE (chosen, choice)
+        if (chosen->engine->complete_profile)
+            chosen->engine->complete_profile(chosen->state, path);
 }
 
 static bool record_into_folder(struct record_request *request, const struct engine_choice *choice,
@@ -314,7 +323,9 @@ static bool record_into_folder(struct record_request *request, const struct engi
     struct saving saving = {&session, choice, .period_end = 0};
     session.saving = &saving;
     session.save_snapshot = saving_take_snapshot;
-    const bool is_recorded = run_session(&session, &saving, rotation, name, error);
+    session.ended = ended_profiles_create(&session, complete_profile, choice, error);
+    const bool is_recorded = session.ended && run_session(&session, &saving, rotation, name, error);
+    g_clear_pointer(&session.ended, ended_profiles_destroy);
     *status = rotation->has_started ? session.status : 0;
     saving_finish(&saving);
     snapshot_requests_destroy(session.snapshot_requests);

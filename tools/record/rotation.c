@@ -223,6 +223,7 @@ static bool is_part_of_a_recording(const char *path)
     return lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
            (g_str_has_suffix(path, MM_EXTENSION) || g_str_has_suffix(path, "/" MM_FAILURE_NOTE) ||
             g_str_has_suffix(path, "/" MM_LINE_HASHES) ||
+            g_str_has_suffix(path, "/" MM_REPLACED_LIST) ||
             g_str_has_suffix(path, MM_EXTENSION MM_SIDE_SUFFIX));
 }
 

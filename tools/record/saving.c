@@ -9,6 +9,7 @@
 #include "tools/record/base/folder.h"
 #include "tools/record/base/message.h"
 #include "tools/record/base/snapshot_requests.h"
+#include "tools/record/ended/ended_profiles.h"
 
 void saving_start(struct saving *saving)
 {
@@ -37,6 +38,8 @@ static bool fill(const struct saving *saving, bool is_period, const char *folder
         if (save)
             is_filled &= save(chosen->state, saving->session, folder, is_filled ? error : NULL);
     }
+    if (is_period)
+        is_filled &= ended_profiles_move(saving->session->ended, folder, is_filled ? error : NULL);
     return is_filled;
 }
 
@@ -71,20 +74,45 @@ void saving_take_snapshot(struct saving *saving)
     snapshot_requests_end(requests, error ? EIO : 0);
 }
 
+struct kept_period {
+    GPtrArray *paths; /* its files, and then its folder */
+    uint64_t size;
+};
+
+static void forget_period(void *period)
+{
+    g_ptr_array_unref(((struct kept_period *)period)->paths);
+    g_free(period);
+}
+
 /* Only what mmrec wrote is removed, so a folder that the user has added to stays. */
+static void remove_oldest_period(struct saving *saving)
+{
+    struct kept_period *oldest = g_queue_pop_head(&saving->kept_periods);
+    for (guint i = 0; i < oldest->paths->len; i++)
+        (void)remove(oldest->paths->pdata[i]);
+    saving->size_of_periods -= oldest->size;
+    forget_period(oldest);
+}
+
+/* Each process has a ring of a period's share, so many busy ones fill the budget early. */
 static void keep_period(struct saving *saving, const char *folder)
 {
-    GPtrArray *paths = folder_list(folder, NULL);
-    if (!paths)
+    const struct record_request *request = saving->session->request;
+    struct kept_period period = {folder_list(folder, NULL), 0};
+    if (!period.paths)
         return;
     saving->periods++;
-    g_ptr_array_add(paths, g_strdup(folder));
-    g_queue_push_tail(&saving->kept_periods, paths);
-    if (saving->kept_periods.length <= saving->session->request->most_periods)
-        return;
-    g_autoptr(GPtrArray) oldest = g_queue_pop_head(&saving->kept_periods);
-    for (guint i = 0; i < oldest->len; i++)
-        (void)remove(oldest->pdata[i]);
+    for (guint i = 0; i < period.paths->len; i++)
+        period.size += folder_measure_file(period.paths->pdata[i]);
+    g_ptr_array_add(period.paths, g_strdup(folder));
+    g_queue_push_tail(&saving->kept_periods, g_memdup2(&period, sizeof period));
+    saving->size_of_periods += period.size;
+    const uint64_t next_size = saving->period_end ? period.size : 0;
+    while (
+        saving->kept_periods.length > request->most_periods ||
+        (saving->kept_periods.length > 1 && saving->size_of_periods + next_size > request->budget))
+        remove_oldest_period(saving);
 }
 
 static void close_period(struct saving *saving)
@@ -133,5 +161,5 @@ void saving_close_last_period(struct saving *saving)
 
 void saving_finish(struct saving *saving)
 {
-    g_queue_clear_full(&saving->kept_periods, (GDestroyNotify)g_ptr_array_unref);
+    g_queue_clear_full(&saving->kept_periods, forget_period);
 }

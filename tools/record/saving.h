@@ -13,7 +13,8 @@ struct saving {
     uint64_t period_end;     /* or 0 */
     unsigned periods;
     unsigned snapshots;
-    GQueue kept_periods; /* for each, an array of its files and then its folder */
+    GQueue kept_periods; /* the oldest first */
+    uint64_t size_of_periods;
 };
 
 /* The first period starts now. */

@@ -26,6 +26,8 @@ struct session {
     struct rusage usage;
     /* For all the recording's profiles; see builder_process.budget. */
     struct mmrec_budget *budget;
+    /* Takes the closed profiles of scopes, hooks and probes, from `attach` to `stop`. */
+    struct ended_profiles *ended;
     /* With --keep-last: where an engine reports an interval that passes a trigger's threshold. */
     struct snapshot_requests *snapshot_requests;
     /* For an engine that is about to overwrite a trigger's events: saves the snapshot that has been
@@ -62,6 +64,9 @@ struct engine {
      * option. */
     engine_saver *snapshot;
     engine_saver *close_period;
+    /* Completes a closed profile of intervals, which may be another engine's, before mmrec adds it
+     * up with others. It is called on another thread, until `finish`. */
+    void (*complete_profile)(void *state, const char *path);
     /* Called once: when the command ends, or earlier for --duration or an interrupted -p. */
     void (*stop)(void *state, const struct session *session);
 

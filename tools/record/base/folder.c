@@ -47,6 +47,12 @@ GPtrArray *folder_list_profiles(const char *folder, GError **error)
     return profiles;
 }
 
+uint64_t folder_measure_file(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
+}
+
 bool folder_check_mappings(const char *folder, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, "trial-XXXXXX" MM_EXTENSION, NULL);

@@ -11,11 +11,17 @@
 #define FACT_PROBES "probes"
 #define FACT_WITH_SCOPES "with_scopes"
 
+/* The program of a profile that has the totals of several. */
+#define OTHER_PROCESSES "[other processes]"
+
 /* The paths of everything in a folder, sorted. */
 GPtrArray *folder_list(const char *folder, GError **error);
 
 /* The paths of the profiles in a folder, sorted. */
 GPtrArray *folder_list_profiles(const char *folder, GError **error);
+
+/* The size of a file, or 0 if it is not there. */
+uint64_t folder_measure_file(const char *path);
 
 /* Whether files in the folder can be mapped as side files are. 9p and some FUSE mounts refuse. */
 bool folder_check_mappings(const char *folder, GError **error);

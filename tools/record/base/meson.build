@@ -7,6 +7,7 @@ record_base_sources = files(
   'priority.c',
   'procfs.c',
   'program_title.c',
+  'replacement.c',
   'snapshot_requests.c',
   'spill.c',
   'stack_feed.c',

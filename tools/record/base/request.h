@@ -57,11 +57,16 @@ static inline bool counter_is_exact(const char *name)
     return name && g_ascii_strcasecmp(name, MMREC_EXACT) == 0;
 }
 
-/* The size of a process's ring with --every alone, or 0. The periods that are kept share the
- * budget. */
+/* The periods that are kept share the budget with the one that is running and its successor. */
+static inline uint64_t request_period_share(const struct record_request *request)
+{
+    return request->budget / ((uint64_t)request->most_periods + 2);
+}
+
+/* The size of a process's ring with --every alone, or 0. */
 static inline uint64_t request_period_ring(const struct record_request *request)
 {
-    const uint64_t share = request->budget / ((uint64_t)request->most_periods + 2);
+    const uint64_t share = request_period_share(request);
     return request->period ? CLAMP(share, MMREC_SMALLEST_RING, 16 << 20) : 0;
 }
 

@@ -144,25 +144,31 @@ static char *find_name(struct code_files *files, const char *text)
     return name;
 }
 
+/* An earlier call may have named the profile's functions already. The last entry for an id wins. */
 static void gather(struct mm_file *file, struct code_files *files, GArray *names,
                    GStringChunk *texts)
 {
     struct mm_strings strings;
     struct mm_index_cursor cursor;
+    g_autoptr(GHashTable) offsets = g_hash_table_new(NULL, NULL);
     mm_strings_init(&strings, file);
     mm_index_cursor_init(&cursor, file);
-    while (mm_index_cursor_next(&cursor)) {
+    while (mm_index_cursor_next(&cursor))
         for (const struct mm_index_entry *entry = cursor.entries;
-             entry < cursor.entries + cursor.count; entry++) {
-            if (entry->id > MM_LAST_VIRTUAL_ID ||
-                !mm_strings_expand(&strings, mm_direct_id(entry->offset), MM_EXPAND_ALL))
-                continue;
-            g_autofree char *text = find_name(files, strings.text->str);
-            struct mmrec_new_label name = {entry->id,
-                                           text ? g_string_chunk_insert(texts, text) : 0};
-            if (text)
-                g_array_append_val(names, name);
-        }
+             entry < cursor.entries + cursor.count; entry++)
+            if (entry->id <= MM_LAST_VIRTUAL_ID)
+                g_hash_table_insert(offsets, GSIZE_TO_POINTER(entry->id),
+                                    GSIZE_TO_POINTER(entry->offset));
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, offsets);
+    for (void *id, *offset; g_hash_table_iter_next(&entries, &id, &offset);) {
+        if (!mm_strings_expand(&strings, mm_direct_id(GPOINTER_TO_SIZE(offset)), MM_EXPAND_ALL))
+            continue;
+        g_autofree char *text = find_name(files, strings.text->str);
+        struct mmrec_new_label name = {GPOINTER_TO_SIZE(id),
+                                       text ? g_string_chunk_insert(texts, text) : 0};
+        if (text)
+            g_array_append_val(names, name);
     }
     mm_index_cursor_finish(&cursor);
     mm_strings_finish(&strings);
@@ -199,7 +205,7 @@ static bool name_functions_in(const char *path, struct code_files *files, GError
 struct hooking {
     const struct record_request *request;
     struct code_files *files;
-    GMutex lock;                  /* guards `files` while there is a server */
+    GMutex lock;                  /* guards `files` until the engine finishes */
     struct filter_server *server; /* with -f, -x or --trigger */
     bool is_instrumented;         /* the command, or a library that it starts with */
     int fatal_signal;             /* of the command, or 0 */
@@ -279,6 +285,15 @@ static bool name_saved_functions(void *state, const struct session *session, con
     return are_named;
 }
 
+/* A profile that stays gets another try when the engine finishes. */
+static void name_ended_functions(void *state, const char *path)
+{
+    struct hooking *hooking = state;
+    g_mutex_lock(&hooking->lock);
+    name_functions_in(path, hooking->files, NULL);
+    g_mutex_unlock(&hooking->lock);
+}
+
 static char *explain_empty(void *state)
 {
     const struct hooking *hooking = state;
@@ -299,6 +314,7 @@ const struct engine hooks_engine = {
     .check = check,
     .snapshot = name_saved_functions,
     .close_period = name_saved_functions,
+    .complete_profile = name_ended_functions,
     .finish = name_functions,
     .explain_empty = explain_empty,
     .destroy = destroy,

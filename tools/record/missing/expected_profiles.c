@@ -11,6 +11,7 @@
 #include "tools/record/base/message.h"
 #include "tools/record/base/procfs.h"
 #include "tools/record/base/program_title.h"
+#include "tools/record/ended/ended_profiles.h"
 #include "tools/record/hooks/code_files.h"
 #include "tools/record/missing/missing_profile.h"
 
@@ -197,7 +198,7 @@ void expected_profiles_end_run(struct expected_profiles *expected, struct progra
 }
 
 static bool is_missing(const struct expected_profiles *expected, const struct program_run *run,
-                       const GArray *profiles)
+                       const GArray *profiles, const struct ended_profiles *ended)
 {
     /* A process that told mmrec of its failure has its note, with the true cause. */
     const struct own_profile *later =
@@ -205,10 +206,14 @@ static bool is_missing(const struct expected_profiles *expected, const struct pr
     if (later && later->is_note)
         return false;
     const bool is_polled = !run->start;
-    if (run->traits & IS_HOOKS_OBJECT && !is_polled && run->start <= expected->doubted_until)
+    const bool is_doubted = run->start <= expected->doubted_until;
+    if (run->traits & IS_HOOKS_OBJECT && !is_polled && is_doubted)
         return false;
+    /* Of a profile that has left the folder, only the process's id is known. */
+    const bool had_profile =
+        (run->is_recording || is_doubted) && ended_profiles_have_taken(ended, run->process);
     /* A profile may have only the scopes. Polls cannot tell, since they miss the hooks' mark. */
-    if (folder_match_own_profile(profiles, run->process, run->start, run->end))
+    if (had_profile || folder_match_own_profile(profiles, run->process, run->start, run->end))
         return run->traits & ANY_HOOKS && !is_polled;
     return !run->is_recording;
 }
@@ -236,7 +241,7 @@ bool expected_profiles_report(struct expected_profiles *expected, const struct s
     for (guint i = 0; i < expected->suspects->len; i++) {
         const struct program_run *run = &g_array_index(expected->suspects, struct program_run, i);
         /* Both perf events and polling may have seen the run. */
-        if (!is_missing(expected, run, profiles) ||
+        if (!is_missing(expected, run, profiles, session->ended) ||
             !g_hash_table_add(seen, g_strdup_printf("%u %s", run->process, run->program)))
             continue;
         const guint count = g_hash_table_size(seen);

@@ -1,11 +1,13 @@
 #include "tools/record/probes/profiles.h"
 
 #include "counters/clock.h"
+#include "recorder/lanes/profiler.h"
 #include "recorder/store/control.h"
 #include "tools/record/base/folder.h"
 #include "tools/record/base/message.h"
 #include "tools/record/base/program_title.h"
 #include "tools/record/base/snapshot_requests.h"
+#include "tools/record/ended/ended_profiles.h"
 #include "tools/record/probes/call_writer.h"
 #include "tools/record/probes/diagnostics.h"
 #include "tools/record/probes/scope_merge.h"
@@ -22,6 +24,7 @@ struct probed_output {
     struct builder *builder; /* NULL if the profile could not be created, and once it is closed */
     struct call_writer *writer; /* likewise */
     char *path;
+    bool is_late; /* as in struct ended_profile */
     uint64_t overhead;
     uint64_t lost;      /* as far as the profile has been told */
     GHashTable *clocks; /* for scope_merge(): a struct spill_array by thread id */
@@ -34,7 +37,6 @@ struct probed_profiles {
     const struct session *session;
     GHashTable *open;       /* the outputs that have a writer */
     GPtrArray *with_scopes; /* closed outputs */
-    GPtrArray *ended;       /* with --every: the paths of the profiles closed in this period */
     struct spill_file spill;
     uint64_t ring_size;        /* or 0 */
     uint64_t shortest_trigger; /* or MMREC_NO_TRIGGER */
@@ -68,7 +70,6 @@ struct probed_profiles *profiles_create(const struct collector *collector,
         session,
         .open = g_hash_table_new(NULL, NULL),
         .with_scopes = g_ptr_array_new_with_free_func(destroy_output),
-        .ended = g_ptr_array_new_with_free_func(g_free),
         .ring_size = request->keep_last ? request->keep_last : request_period_ring(request),
         .shortest_trigger = MMREC_NO_TRIGGER,
     };
@@ -85,7 +86,6 @@ void profiles_destroy(struct probed_profiles *profiles)
         return;
     g_hash_table_unref(profiles->open);
     g_ptr_array_unref(profiles->with_scopes);
-    g_ptr_array_unref(profiles->ended);
     spill_file_finish(&profiles->spill, NULL);
     g_clear_error(&profiles->failure);
     g_free(profiles);
@@ -129,6 +129,7 @@ static void create_profile(struct probed_profiles *profiles, struct probed_outpu
         .monotonic_start = image->start,
         .budget = session->budget,
     };
+    output->is_late = mmrec_budget_is_past_detail(session->budget);
     folder_create_profile(&output->builder, session->folder, &process, &profiles->failure);
     output->path = g_strdup(output->builder ? builder_path(output->builder) : "");
     if (!output->builder)
@@ -333,14 +334,18 @@ static void close_profile(struct probed_profiles *profiles, struct probed_output
 {
     g_hash_table_remove(profiles->open, output);
     g_clear_pointer(&output->writer, call_writer_destroy);
+    const uint64_t charged =
+        mmrec_frontier_file(builder_profiler(output->builder)->store.header->frontier);
     const int failure = builder_close(g_steal_pointer(&output->builder));
     if (builder_is_full(failure))
         profiles->limit = failure;
     else if (failure)
         error_set(&profiles->failure, -failure, "cannot write %s: %s", output->path,
                   builder_explain(failure));
-    if (profiles->session->request->period)
-        g_ptr_array_add(profiles->ended, g_strdup(output->path));
+    ended_profiles_add(profiles->session->ended,
+                       (struct ended_profile){g_strdup(output->path),
+                                              (uint32_t)output->image->process, charged,
+                                              output->is_late});
 }
 
 void profiles_end_image(void *context, struct process_image *image)
@@ -383,12 +388,6 @@ bool profiles_save(struct probed_profiles *profiles, const char *folder, bool is
         output->snapshot_position = is_period ? output->snapshot_position : 0;
     }
     profiles->snapshot_time = is_period ? profiles->snapshot_time : 0;
-    while (is_period && profiles->ended->len) {
-        g_autofree char *path = g_ptr_array_steal_index_fast(profiles->ended, 0);
-        g_autofree char *target = g_strconcat(folder, strrchr(path, '/'), NULL);
-        if (rename(path, target) != 0 && !failure)
-            failure = -errno;
-    }
     return !failure ||
            FAIL(error, -failure, "cannot write a profile: %s", builder_explain(failure));
 }

@@ -189,12 +189,12 @@ static bool fold_profile(void *context, struct profile *profile, GError **error)
 }
 
 /* Equal stacks of different profiles become one total when the result is folded in its turn. */
-bool sample_folding_add(const GPtrArray *paths, bool is_one_process, struct builder *builder,
-                        GError **error)
+bool sample_folding_fill(void *is_one_process, const GPtrArray *paths, struct builder *builder,
+                         GError **error)
 {
     struct folding folding = {
         builder,
-        is_one_process,
+        *(const bool *)is_one_process,
         .location_numbers = g_hash_table_new(NULL, NULL),
         .firsts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .stack_numbers = g_array_new(FALSE, TRUE, sizeof(uint32_t)),

@@ -5,9 +5,10 @@
 #include "decoder/base/error.h"
 #include "recorder/offline/builder.h"
 
-/* `paths` may have earlier totals among them. The builder also gets their losses and doubts. Unless
- * they are of one process, it gets none of their threads or other facts. */
-bool sample_folding_add(const GPtrArray *paths, bool is_one_process, struct builder *builder,
-                        GError **error);
+/* For struct replacement, with a bool. `paths` may have earlier totals among them. The builder also
+ * gets their losses and doubts. Unless they are of one process, it gets none of their threads or
+ * other facts. */
+bool sample_folding_fill(void *is_one_process, const GPtrArray *paths, struct builder *builder,
+                         GError **error);
 
 #endif

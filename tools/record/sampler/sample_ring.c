@@ -1,10 +1,9 @@
 #include "tools/record/sampler/sample_ring.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "tools/record/base/folder.h"
+#include "tools/record/base/replacement.h"
 #include "tools/record/sampler/sample_folding.h"
 
 struct ring_file {
@@ -14,10 +13,9 @@ struct ring_file {
 
 static struct ring_file *measure_file(char *path)
 {
-    struct stat status;
     struct ring_file *file = g_new(struct ring_file, 1);
     file->path = path;
-    file->size = stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
+    file->size = folder_measure_file(path);
     return file;
 }
 
@@ -55,31 +53,6 @@ void sample_ring_clear(struct sample_ring *ring)
     ring->size = 0;
 }
 
-/* The totals are written in a folder that readers pass over, and take the place of the first path.
- * The others go just before, so that no sample ever counts twice. */
-static bool replace_by_totals(const GPtrArray *paths, const char *folder,
-                              const struct builder_process *process, GError **error)
-{
-    g_autofree char *draft = g_build_filename(folder, MM_DRAFT_FOLDER "-totals", NULL);
-    if (mkdir(draft, 0700) != 0)
-        return FAIL_WITH_ERRNO(error, "create", draft);
-    struct builder *builder;
-    int failure = builder_create(&builder, draft, process);
-    g_autofree char *path = g_strdup(builder_path(builder));
-    bool is_whole = !failure && sample_folding_add(paths, process->id, builder, error);
-    failure = failure ? failure : builder_close(builder);
-    if (failure)
-        is_whole = FAIL(error, -failure, "%s", builder_explain(failure));
-    for (guint i = 1; is_whole && i < paths->len; i++)
-        unlink(paths->pdata[i]);
-    is_whole =
-        is_whole && (rename(path, paths->pdata[0]) == 0 || FAIL_WITH_ERRNO(error, "rename", path));
-    if (!is_whole && path)
-        unlink(path);
-    rmdir(draft);
-    return is_whole;
-}
-
 bool sample_ring_bound(struct sample_ring *ring, uint64_t size, const char *folder,
                        const struct builder_process *process, GError **error)
 {
@@ -100,12 +73,16 @@ bool sample_ring_bound(struct sample_ring *ring, uint64_t size, const char *fold
     }
     if (!count)
         return true;
-    ring->cannot_fold = !replace_by_totals(paths, folder, process, error);
+    bool is_one_process = process->id;
+    char *path = replacement_carry_out(
+        &(struct replacement){folder, "samples", paths, is_one_process || ring->totals, process,
+                              sample_folding_fill, &is_one_process},
+        error);
+    ring->cannot_fold = !path;
     if (ring->cannot_fold)
         return false;
-    struct ring_file *totals = measure_file(g_strdup(paths->pdata[0]));
     g_clear_pointer(&ring->totals, forget_file);
-    ring->totals = totals;
+    ring->totals = measure_file(path);
     while (count--)
         forget_file(g_queue_pop_head(&ring->parts));
     ring->size = left;

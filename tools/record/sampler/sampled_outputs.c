@@ -1,6 +1,6 @@
 /* A process with a ring has a new profile for each quarter of the ring's size. Without --keep-last
- * or
- * --every there is no ring until the budget is spent, and the profile until then stays as it is. */
+ * or --every there is no ring until the budget is spent, and the profile until then stays as it is.
+ */
 #include "tools/record/sampler/sampled_outputs.h"
 
 #include "counters/clock.h"
@@ -208,7 +208,7 @@ static bool is_budget_spent(const struct sampled_outputs *outputs, struct sample
     if (size != output->charged)
         budget->spent += size - output->charged;
     output->charged = size;
-    return budget->spent >= mmrec_budget_for_detail(budget->size);
+    return mmrec_budget_is_past_detail(budget);
 }
 
 bool sampled_outputs_prepare(struct sampled_outputs *outputs, struct sampled_output *output,
@@ -237,7 +237,7 @@ static uint64_t choose_ring_size(const struct session *session)
     if (request->period)
         return CLAMP(request->budget / request->most_periods, RING_PAST_BUDGET,
                      LARGEST_PERIOD_RING);
-    return budget->spent >= mmrec_budget_for_detail(budget->size) ? RING_PAST_BUDGET : 0;
+    return mmrec_budget_is_past_detail(budget) ? RING_PAST_BUDGET : 0;
 }
 
 void sampled_outputs_open(struct sampled_outputs *outputs, const struct journal_entry *entry)
@@ -274,7 +274,7 @@ void sampled_outputs_close(struct sampled_outputs *outputs, struct sampled_outpu
     const uint64_t size = request->keep_last || request->period
                               ? MAX(output->ring_size, (uint64_t)LEAST_RING_OF_ENDED)
                               : RING_PAST_BUDGET;
-    const struct builder_process others = {"[other processes]", .monotonic_start = output->start};
+    const struct builder_process others = {OTHER_PROCESSES, .monotonic_start = output->start};
     close_output(outputs, output);
     if (outputs->ended.size > 2 * size)
         bound(outputs, &outputs->ended, size, others);

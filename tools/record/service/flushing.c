@@ -4,7 +4,6 @@
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "recorder/handles/file_names.h"
 #include "recorder/store/checkpoint.h"
@@ -30,8 +29,8 @@ struct flushing {
     struct mmrec_uring *uring;
     bool may_start_uring;
     _Atomic bool is_stopped;
-    pthread_mutex_t trailer_lock;        /* a close and a period must not take the same events */
-    struct mmrec_budget *ring_budget;    /* that the ring is charged to at the close, or NULL */
+    pthread_mutex_t trailer_lock; /* a close and a period must not take the same events */
+    struct ended_profile ending;
     struct snapshot_requests *snapshots; /* or NULL, if the driver takes none */
     _Atomic uint32_t ticket;             /* of the process's request that is being served, or 0 */
     unsigned snapshot_number;            /* that the driver has given that request */
@@ -149,15 +148,9 @@ static int carry_out(struct flushing *flushing, enum mmrec_order order)
     }
     collect(&flushing->pool);
     drain(flushing);
-    /* A server may fork for each request, and each child would leave a ring. */
-    struct mmrec_budget *budget = order == MMREC_ORDER_CLOSE ? flushing->ring_budget : NULL;
-    store->drops_ring = budget && budget->spent >= budget->size;
     pthread_mutex_lock(&flushing->trailer_lock);
     const int error = mmrec_checkpoint(store, order == MMREC_ORDER_CLOSE, operand);
     pthread_mutex_unlock(&flushing->trailer_lock);
-    struct stat status;
-    if (budget && fstat(store->profile.exposed, &status) == 0)
-        budget->spent += (uint64_t)status.st_size;
     return error;
 }
 
@@ -288,9 +281,8 @@ struct flushing *flushing_create(const struct session *session,
     }
     pthread_mutex_init(&flushing->trailer_lock, NULL);
     flushing->snapshots = session->snapshot_requests;
-    if (session->request->keep_last && !session->request->period &&
-        request->process_id != (uint64_t)session->process)
-        flushing->ring_budget = session->budget;
+    flushing->ending.process = (uint32_t)request->process_id;
+    flushing->ending.is_late = mmrec_budget_is_past_detail(session->budget);
     files[MMREC_GRANTED_PROFILE] = store->profile.exposed;
     files[MMREC_GRANTED_SIDE] = store->side.exposed;
     mmrec_pool_init(&flushing->pool, store, request->pool_size);
@@ -329,4 +321,12 @@ bool flushing_destroy(struct flushing *flushing)
 const char *flushing_path(const struct flushing *flushing)
 {
     return flushing->store.profile.path;
+}
+
+struct ended_profile flushing_describe_end(const struct flushing *flushing)
+{
+    struct ended_profile ending = flushing->ending;
+    ending.path = g_strdup(flushing_path(flushing));
+    ending.charged = mmrec_frontier_file(flushing->store.header->frontier);
+    return ending;
 }

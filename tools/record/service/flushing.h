@@ -5,7 +5,7 @@
 #define TOOLS_RECORD_SERVICE_FLUSHING_H
 
 #include "recorder/store/store.h"
-#include "tools/record/base/engine.h"
+#include "tools/record/ended/ended_profiles.h"
 
 struct flushing;
 
@@ -20,6 +20,8 @@ struct flushing *flushing_create(const struct session *session,
 bool flushing_destroy(struct flushing *flushing);
 
 const char *flushing_path(const struct flushing *flushing);
+/* After flushing_run(). The caller frees the path. */
+struct ended_profile flushing_describe_end(const struct flushing *flushing);
 
 /* Returns once the profile is closed, its process has ended, or flushing_stop() was called. */
 void flushing_run(struct flushing *flushing);

@@ -3,13 +3,11 @@
 
 #include <poll.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
 #include <sys/xattr.h>
 
 #include "recorder/lanes/options.h"
-#include "recorder/offline/salvage.h"
 #include "tools/record/base/descriptors.h"
 #include "tools/record/base/listener.h"
 #include "tools/record/base/message.h"
@@ -34,7 +32,6 @@ struct service {
     pthread_mutex_t lock; /* guards what follows, and the clients' members */
     pthread_cond_t change;
     GQueue clients;
-    GPtrArray *ended; /* with --every: the paths of the profiles that have ended in this period */
     bool is_stopping;
     bool has_profile;
 };
@@ -113,6 +110,9 @@ static void *serve(void *context)
 {
     struct client *client = context;
     pthread_mutex_t *lock = &client->service->lock;
+    struct ended_profiles *ended = client->service->session->ended;
+    struct ended_profile ending = {0};
+    ended_profiles_await_room(ended);
     struct flushing *flushing = answer_request(client);
     if (flushing) {
         pthread_mutex_lock(lock);
@@ -123,11 +123,15 @@ static void *serve(void *context)
         while (client->is_being_saved)
             pthread_cond_wait(&client->service->change, lock);
         set_flushing(client, NULL);
-        if (client->service->session->request->period)
-            g_ptr_array_add(client->service->ended, g_strdup(flushing_path(flushing)));
         pthread_mutex_unlock(lock);
+        ending = flushing_describe_end(flushing);
     }
-    forget(client, flushing && flushing_destroy(flushing));
+    const bool has_profile = flushing && flushing_destroy(flushing);
+    if (has_profile)
+        ended_profiles_add(ended, ending);
+    else
+        g_free(ending.path);
+    forget(client, has_profile);
     return NULL;
 }
 
@@ -196,23 +200,14 @@ struct service *service_create(struct session *session, GError **error)
     struct service *service = g_new(struct service, 1);
     *service = (struct service){.session = session,
                                 .own_budget = session->budget,
-                                .ended = g_ptr_array_new_with_free_func(g_free),
                                 .listener = -1,
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
                                 .change = PTHREAD_COND_INITIALIZER};
-    if (!start(service, error))
-        g_clear_pointer(&service, service_destroy);
-    return service;
-}
-
-/* A process that has died leaves its last period in its side file. */
-static int move_ended(const char *path, const char *folder)
-{
-    g_autofree char *target = g_strconcat(folder, strrchr(path, '/'), NULL);
-    const int failure = mmrec_salvage_in_place(path);
-    if (failure && failure != -ENOENT)
-        return 0; /* the end of the recording has another try, and reports the cause */
-    return rename(path, target) == 0 || errno == ENOENT ? 0 : -errno;
+    if (start(service, error))
+        return service;
+    service_stop(service);
+    service_destroy(service);
+    return NULL;
 }
 
 bool service_save(struct service *service, const char *folder, bool is_period, GError **error)
@@ -220,15 +215,12 @@ bool service_save(struct service *service, const char *folder, bool is_period, G
     if (!service)
         return true;
     g_autoptr(GPtrArray) clients = g_ptr_array_new();
-    g_autoptr(GPtrArray) ended = g_ptr_array_new_with_free_func(g_free);
     pthread_mutex_lock(&service->lock);
     for (GList *link = service->clients.head; link; link = link->next) {
         struct client *client = link->data;
         if ((client->is_being_saved = client->flushing))
             g_ptr_array_add(clients, client);
     }
-    while (is_period && service->ended->len)
-        g_ptr_array_add(ended, g_ptr_array_steal_index_fast(service->ended, 0));
     pthread_mutex_unlock(&service->lock);
 
     int failure = 0;
@@ -241,15 +233,14 @@ bool service_save(struct service *service, const char *folder, bool is_period, G
         pthread_cond_broadcast(&service->change);
         pthread_mutex_unlock(&service->lock);
     }
-    for (guint i = 0; i < ended->len; i++) {
-        const int result = move_ended(ended->pdata[i], folder);
-        failure = failure ? failure : result;
-    }
     return !failure || FAIL(error, -failure, "cannot write a profile: %s", mmrec_explain(failure));
 }
 
-static void stop_clients(struct service *service)
+void service_stop(struct service *service)
 {
+    if (!service)
+        return;
+    listener_close(service->listener, service->acceptor);
     pthread_mutex_lock(&service->lock);
     service->is_stopping = true;
     for (GList *link = service->clients.head; link; link = link->next) {
@@ -268,8 +259,6 @@ bool service_destroy(struct service *service)
 {
     if (!service)
         return true;
-    listener_close(service->listener, service->acceptor);
-    stop_clients(service);
     const bool has_failed = !board_report(service->board, service->session) || service->failure;
     if (service->failure && !service->board)
         say("cannot create a profile in %s: %s", service->session->folder,
@@ -278,7 +267,6 @@ bool service_destroy(struct service *service)
     service->own_budget->spent = service->session->budget->spent;
     service->session->budget = service->own_budget;
     board_destroy(service->board);
-    g_ptr_array_unref(service->ended);
     g_free(service);
     return has_recorded;
 }

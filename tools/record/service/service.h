@@ -13,8 +13,11 @@ struct service *service_create(struct session *session, GError **error);
 /* Writes a snapshot or a period of each process into a folder. It accepts NULL. */
 bool service_save(struct service *service, const char *folder, bool is_period, GError **error);
 
-/* Leaves the processes that still run to flush for themselves, and reports those that could not
- * record. Returns false if some could not and none could. It accepts NULL. */
+/* Leaves the processes that still run to flush for themselves. It accepts NULL. */
+void service_stop(struct service *service);
+
+/* After the stop: reports the processes that could not record. Returns false if some could not and
+ * none could. It accepts NULL. */
 bool service_destroy(struct service *service);
 
 #endif

@@ -120,9 +120,10 @@ class Names(HookCase):
     def test_a_child_that_is_rebuilt_gets_no_wrong_names(self):
         shutil.copy(flow(), self.folder / "child")
         other = build("flow.c", "-O0", compiler="gcc")
-        recording = self.hook("--hooks", "sh", "-c", f"./child leaf; cp {other} child",
+        recording = self.hook("--hooks", "sh", "-c",
+                              f"./child shell 'cp {other} new; mv new child'",
                               remark="child has changed since it ran")
-        self.assertEqual([label[:8] for label in recording.labels()], ["child+0x"] * 2)
+        self.assertEqual([label[:8] for label in recording.labels()], ["child+0x"])
 
     def test_a_relative_path_and_odd_characters(self):
         shutil.copy(plugin("red"), self.folder / "a b+0x1\xe9.so")
