@@ -4,11 +4,20 @@
  * kernel closes first makes the other send SIGCONT, which cancels the SIGSTOP. */
 #include "bpf/tracer.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/io_uring.h>
 #include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum {
+    CODE_SEGMENT_OF_64_BITS = 0x33,
+    RESTART_UNLESS_HANDLED = 514, /* the kernel's ERESTARTNOHAND */
+};
 
 struct fuse {
     int ends[2];
@@ -87,11 +96,47 @@ static bool is_our_signal(struct tracer *tracer, pid_t thread, int signal, struc
     return g_hash_table_remove(tracer->awaited, GINT_TO_POINTER(thread));
 }
 
+static bool waits_without_limit(const struct user_regs_struct *registers)
+{
+    switch (registers->orig_rax) {
+    case SYS_semop:
+        return true;
+    case SYS_epoll_wait:
+    case SYS_epoll_pwait:
+        return (int)registers->r10 < 0;
+    case SYS_epoll_pwait2:
+    case SYS_semtimedop:
+        return !registers->r10;
+    case SYS_rt_sigtimedwait:
+        return !registers->rdx;
+    case SYS_io_getevents:
+        return !registers->r8;
+    case SYS_io_uring_enter:
+        return !(registers->r10 & IORING_ENTER_EXT_ARG);
+    default:
+        return false;
+    }
+}
+
+/* The kernel wakes a traced thread even for a signal that it ignores, and all of a process's for
+ * SIGCONT. Most calls then restart, but these fail. One with a time limit is left to fail: nothing
+ * tells when it began, so a restart would make the program's timers late. */
+static void restart_wait(pid_t thread)
+{
+    struct user_regs_struct registers;
+    if (ptrace(PTRACE_GETREGS, thread, NULL, &registers) == 0 && (long)registers.rax == -EINTR &&
+        registers.cs == CODE_SEGMENT_OF_64_BITS && waits_without_limit(&registers))
+        ptrace(PTRACE_POKEUSER, thread, offsetof(struct user_regs_struct, rax),
+               (long)-RESTART_UNLESS_HANDLED);
+}
+
 bool tracer_resume(struct tracer *tracer, pid_t thread, int status, struct notice *cause)
 {
     int event = status >> 16, signal = WSTOPSIG(status);
     bool is_job_stop = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
     long delivered = event || is_our_signal(tracer, thread, signal, cause) ? 0 : signal;
+    if (!event || (event == PTRACE_EVENT_STOP && !is_job_stop))
+        restart_wait(thread);
     bool is_released =
         g_hash_table_remove(tracer->released, GINT_TO_POINTER(thread)) || tracer->releases_all;
     long failure = ptrace(is_released   ? PTRACE_DETACH

@@ -192,6 +192,15 @@ class Living(ProbeCase):
         os.kill(child, signal.SIGCONT)
         self.assertEqual(process.stdout.readline(), "done\n")
 
+    def test_only_a_signal_with_a_handler_interrupts_a_wait_without_a_time_limit(self):
+        program = build("waits.c", "-O1")
+        for call, number in (("epoll_wait", signal.SIGCHLD), ("epoll_wait", signal.SIGCONT),
+                             ("epoll_pwait", signal.SIGHUP), ("sigwaitinfo", signal.SIGWINCH),
+                             ("epoll_wait", signal.SIGUSR1)):
+            with self.subTest(call=call, signal=number):
+                self.probe_unharmed(["-f", "p_wait"], program, call, f"{number:d}")
+                self.assertEqual(self.done.stdout == "interrupted\n", number == signal.SIGUSR1)
+
     def test_a_child_that_outlives_the_command_runs_on(self):
         os.mkfifo(self.folder / "gate")
         process = self.start(MMREC, "-o", "out", "-f", "p_work", "sh", "-c",
