@@ -39,8 +39,10 @@ char *replacement_carry_out(const struct replacement *replacement, GError **erro
         error_set_from_errno(error, "create", draft);
         return NULL;
     }
+    struct builder_process process = *replacement->process;
+    process.id = process.id ? process.id : (uint32_t)getpid();
     struct builder *builder;
-    int failure = builder_create(&builder, draft, replacement->process);
+    int failure = builder_create(&builder, draft, &process);
     g_autofree char *path = g_strdup(builder_path(builder));
     bool is_whole =
         !failure && replacement->fill(replacement->context, replacement->paths, builder, error);

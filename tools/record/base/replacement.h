@@ -12,7 +12,7 @@ struct replacement {
     const GPtrArray *paths; /* in `folder` */
     /* Whether the first path's name suits `process`. The new profile then takes that name. */
     bool keeps_name;
-    const struct builder_process *process;
+    const struct builder_process *process; /* with an id of 0, the profile gets mmrec's */
     bool (*fill)(void *context, const GPtrArray *paths, struct builder *builder, GError **error);
     void *context;
 };

@@ -124,14 +124,13 @@ static void leave_sum(void *context, const struct frame *frame, const struct cal
         return;
     struct stack_sum *stack = stack_at(thread->sums, frame->note);
     const uint64_t duration = frame_duration(frame);
-    const uint64_t longest = sum->has_overhead && sum->unfinished ? duration : UINT64_MAX;
     stack->calls += sum->calls;
     stack->unfinished += sum->unfinished;
     stack->total += duration;
     stack->cut += duration - MIN(frame->self, duration);
     if (sum->calls) {
-        stack->least = MIN(stack->least, MIN(sum->least, longest));
-        stack->most = MAX(stack->most, MIN(sum->most, longest));
+        stack->least = MIN(stack->least, sum->least);
+        stack->most = MAX(stack->most, sum->most);
     }
     for (size_t i = 0; i < sum->bucket_count; i++) {
         const struct duration_bucket *more = &sum->buckets[i];
@@ -258,6 +257,8 @@ static int compare_labels(const void *left_bucket, const void *right_bucket)
 
 void interval_totals_write(struct interval_totals *totals, struct builder *builder)
 {
+    struct label_filter all;
+    label_filter_init(&all, &totals->catalog->labels, NULL, NULL);
     builder_text last = 0;
     uint64_t folded_threads = totals->added_threads;
     for (unsigned i = 0; i < totals->thread_count; i++) {
@@ -274,8 +275,10 @@ void interval_totals_write(struct interval_totals *totals, struct builder *build
         g_array_sort(sums->buckets, compare_labels);
         const uint32_t id = builder_add_thread(builder, MM_FIRST_SHARED_THREAD + i);
         builder_name_thread(builder, id, 0, totals->threads[i].name);
-        last = sums_copy(builder, &(struct profile){.catalog = totals->catalog}, sums, id, 0, last);
+        last = sums_copy(builder, &(struct profile){.catalog = totals->catalog}, sums, &all, id, 0,
+                         last);
     }
+    label_filter_finish(&all);
     builder_describe_number(builder, MM_FACT_SUMS, last);
     builder_describe_number(builder, MM_FACT_FOLDED_THREADS, folded_threads);
 }

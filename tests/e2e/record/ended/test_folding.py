@@ -105,7 +105,8 @@ class Scopes(FoldingCase):
 
     def test_later_runs_replace_the_totals(self):
         for _ in range(3):
-            self.mmrec("-o", "out", *BUDGET, "--", with_scopes(), "70")
+            self.mmrec("-o", "out", *BUDGET, "--", with_scopes(), "100")
+            self.assertLess(len(self.files()), 100)
 
     def test_a_killed_mmrec_neither_loses_nor_doubles_a_process(self):
         for _ in range(40 if is_large else 3):

@@ -81,6 +81,8 @@ class LongRuns(SessionCase):
         self.assertIn("[other processes]", {stack[0] for stack in self.stacks()})
         self.assertGreater(self.summary("out")["total"], 150 * 4e6)
         self.assertEqual(self.gaps(), [])
+        for _ in range(2):
+            self.sample(work(), "burns", 4)
 
     def test_each_period_has_its_own_samples_and_the_threads_names(self):
         process = self.start_serving("--every", "200ms", "--max-periods", "1000")
