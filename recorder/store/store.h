@@ -30,7 +30,6 @@ struct mmrec_store {
     /* What is left of the latest padding in the side file, for extensions that fit there. */
     _Atomic uint64_t padding;
     uint64_t padding_end;
-    bool drops_ring;             /* at the close, for lack of budget */
     _Atomic bool is_exempt;      /* from the budget, by now */
     struct mmrec_budget *budget; /* which each extent is charged to, or NULL */
     struct mmrec_head_facts head;

@@ -40,6 +40,7 @@ e2e_tests = {
   'mmprof': ['options', 'output', 'terminal'],
   'mmprof/limits': ['cuts', 'failed_writes', 'growth', 'properties', 'refusals'],
   'record': ['arm64_sampling', 'command', 'folder', 'kernels', 'service', 'tags'],
+  'record/ended': ['folding'],
   'record/exact': ['counts', 'functions', 'pins', 'processes', 'scopes', 'stacks', 'system',
     'toolchains', 'translation'],
   'record/hooks': ['choosing', 'flow', 'long_runs', 'neighbours'],

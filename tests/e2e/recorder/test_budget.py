@@ -117,7 +117,7 @@ class Sums(LongRunCase):
         self.mount_small_disk()
         self.run_program("long_runs", "requests", 400000, 0, env={"MMREC_OUTPUT": "small/out"})
         self.assertEqual(self.counts("small/out")["parse"], 400000)
-        self.assertAlmostEqual(self.size("small/out"), 15.5 * 2**20, delta=2**20)
+        self.assertAlmostEqual(self.size("small/out"), 14 * 2**20, delta=2**20)
 
     def test_the_default_gives_way_to_the_intervals_of_a_handle(self):
         self.mount_small_disk()
@@ -214,7 +214,7 @@ class Sums(LongRunCase):
         peak = int(self.record_long([], "requests", 5 * 10**8, 0).stdout)
         self.assertEqual(self.counts("out"),
                          {"serve": 1, "handle_request": 5 * 10**8, "parse": 5 * 10**8})
-        self.assertAlmostEqual(self.size(), 2**30, delta=2**26)
+        self.assertAlmostEqual(self.size(), 7 * 2**27, delta=2**25)
         self.assertLess(peak, early_peak + (16 << 10))  # KiB; the pool may be fuller
 
 
