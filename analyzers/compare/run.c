@@ -181,6 +181,50 @@ void run_remove_program(struct run *run, unsigned index)
     program_free(program);
 }
 
+/* The length of a title without the hash that cargo ends a target's name with; 0 if it has none. */
+static size_t measure_stem(const char *title)
+{
+    const size_t hash_length = 16;
+    const char *dash = strrchr(title, '-');
+    return dash && strlen(dash + 1) == hash_length &&
+                   strspn(dash + 1, "0123456789abcdef") == hash_length
+               ? (size_t)(dash - title)
+               : 0;
+}
+
+/* The only program of `run` that has the stem of `title` and is not in `other`; or NULL. */
+static const struct program *find_unpaired(const struct run *run, const struct run *other,
+                                           const char *title)
+{
+    const size_t stem = measure_stem(title);
+    const struct program *found = NULL;
+    for (unsigned i = 0; stem && i < run->programs->len; i++) {
+        const struct program *program = run_program(run, i);
+        if (measure_stem(program->title) != stem || strncmp(program->title, title, stem) != 0 ||
+            run_find_program(other, program->title))
+            continue;
+        if (found)
+            return NULL;
+        found = program;
+    }
+    return found;
+}
+
+void run_adopt_titles(struct run *run, const struct run *earlier)
+{
+    g_autofree const char **titles = g_new(const char *, run->programs->len);
+    for (unsigned i = 0; i < run->programs->len; i++) {
+        const struct program *own = run_program(run, i);
+        const struct program *old = find_unpaired(earlier, run, own->title);
+        titles[i] = old && find_unpaired(run, earlier, own->title) == own
+                        ? run_keep(run, old->title)
+                        : own->title;
+    }
+    for (unsigned i = 0; i < run->programs->len; i++)
+        run_program(run, i)->title = titles[i];
+    g_ptr_array_sort(run->programs, compare_titles);
+}
+
 struct program *run_find_program(const struct run *run, const char *title)
 {
     const struct program wanted = {.title = title};

@@ -127,6 +127,9 @@ static inline struct program *run_program(const struct run *run, unsigned index)
 
 /* Finds a program in a closed run, or returns NULL. */
 struct program *run_find_program(const struct run *run, const char *title);
+/* Gives a program the title that it has in `earlier`, where the two differ only in cargo's hash and
+ * no other program could be meant. All programs must have titles. */
+void run_adopt_titles(struct run *run, const struct run *earlier);
 
 /* Likewise, a cost. */
 const struct cost *program_find_cost(const struct program *program, const char *label);

@@ -48,8 +48,11 @@ static void settle_policy(struct gate *gate, const struct benchmark *benchmark,
     policy->limit = limit_complete(policy->limit, &defaults);
 }
 
-/* Leaves in the run what the gate judges, and adds the number of ignored labels to *ignored. */
-static bool prepare_run(struct gate *gate, struct run *run, uint64_t *ignored, GError **error)
+/* Leaves in the run what the gate judges, and adds the number of ignored labels to *ignored. Its
+ * programs go by their titles in `earlier`, which may be NULL, so that rules apply as they did
+ * there. */
+static bool prepare_run(struct gate *gate, struct run *run, const struct run *earlier,
+                        uint64_t *ignored, GError **error)
 {
     struct policy *policy = &gate->baseline.policy;
     if (gate->options->environment)
@@ -57,6 +60,8 @@ static bool prepare_run(struct gate *gate, struct run *run, uint64_t *ignored, G
     if (!run_validation_check_whole(run, error) ||
         (run->has_counts && !counted_run_prepare(run, policy, error)))
         return false;
+    if (earlier)
+        run_adopt_titles(run, earlier);
     const uint64_t dropped = policy_drop_ignored(policy, run);
     *ignored = MAX(*ignored, dropped);
     counted_run_apply_limits(run, policy);
@@ -74,7 +79,7 @@ static struct benchmark *read_recording(struct gate *gate, const char *name, GEr
     if (!run_read(recording, error))
         return NULL;
     settle_policy(gate, NULL, recording);
-    if (!prepare_run(gate, recording, &(uint64_t){0}, error))
+    if (!prepare_run(gate, recording, NULL, &(uint64_t){0}, error))
         return NULL;
     median_take(&benchmark->run, recording, 1, 0);
     return benchmark;
@@ -153,13 +158,16 @@ bool gate_admit_run(struct gate *gate, struct judgement *judgement, GError **err
 {
     struct run *run = &judgement->runs[judgement->run_count++];
     settle_policy(gate, judgement->baseline, run);
-    return prepare_run(gate, run, &judgement->ignored, error) &&
+    const struct run *earlier = run != judgement->runs ? judgement->runs
+                                : judgement->baseline  ? &judgement->baseline->run
+                                                       : NULL;
+    return prepare_run(gate, run, earlier, &judgement->ignored, error) &&
            run_validation_check_alike(judgement->runs, run, error);
 }
 
 bool gate_admit_padded_run(struct gate *gate, struct judgement *judgement, struct run *run)
 {
-    if (prepare_run(gate, run, &judgement->ignored, NULL) &&
+    if (prepare_run(gate, run, judgement->runs, &judgement->ignored, NULL) &&
         run_validation_check_alike(judgement->runs, run, NULL))
         judgement->padded = run;
     return judgement->padded != NULL;

@@ -170,3 +170,31 @@ class Noise(CompareCase):
         self.update({"a": 1000})
         self.assertIn("1 passed only as noise",
                       self.check({"a": 990}, {"a": 1030}, {"a": 1050}).stdout)
+
+
+class CargoHashes(CompareCase):
+    OLD, NEW, THIRD = (f"words-{digit * 16}" for digit in "f0a")
+
+    def test_a_program_whose_hash_changed_keeps_its_costs_its_rules_and_its_name(self):
+        self.update(self.record(process({"a": 1000}, self.OLD), process({"b": 9}, "words-b")))
+        self.edit_baseline(rules=[{"label": "a", "program": self.OLD, "threshold": "5%"}],
+                           threshold="50%")
+
+        def rebuilt(cost):
+            return self.record(process({"a": cost}, self.NEW), process({"b": 9}, "words-b"))
+        self.check(rebuilt(1050), rebuilt(1050))
+        self.check(rebuilt(1051), status=3)
+        self.update(rebuilt(1051))
+        self.assertEqual(self.baseline()["programs"][self.OLD]["total"], 1051)
+
+    def test_programs_of_one_stem_stay_apart(self):
+        self.update(self.record(process({"a": 10}, self.OLD), process({"a": 1000}, self.NEW)))
+        self.check(self.record(process({"a": 10}, self.THIRD), process({"a": 1000}, self.NEW)))
+        self.check(self.record(process({"a": 11}, self.THIRD), process({"a": 999}, self.NEW)),
+                   status=3)
+        self.check(process({"a": 10}, self.THIRD), status=4)
+
+    def test_no_other_ending_is_taken_for_a_hash(self):
+        for old, new in ("app-1", "app-2"), (self.OLD, "word-" + "f" * 16), (self.OLD, "words"):
+            self.update(process({"a": 10}, old), "--migrate")
+            self.check(process({"a": 10}, new), status=4)
