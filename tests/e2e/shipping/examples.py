@@ -23,7 +23,9 @@ def in_markdown(text):
             continue
         if language == "console":
             language, body = "sh", "".join(re.findall(r"(?m)^\$ ((?:.*\\\n)*.*\n)", body))
-        if language in ("sh", "shell", "bash", "c"):
+        if language == "yaml":
+            language, body = "sh", "".join(re.findall(r"(?m)^ +- (mm(?:rec|prof) .*\n)", body))
+        if body and language in ("sh", "shell", "bash", "c"):
             yield Example("c" if language == "c" else "sh", body, excuse)
 
 

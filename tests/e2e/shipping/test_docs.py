@@ -3,6 +3,7 @@ pages' links."""
 
 import functools
 import re
+import shlex
 import shutil
 import subprocess
 import unittest
@@ -21,7 +22,13 @@ PREPARATION = f"""
     cc -D_GNU_SOURCE '{WORK}' -o compiler
     cc -D_GNU_SOURCE '{WORK}' -o parser -g -O1 -DSTEPS=20000000
     printf '#define _GNU_SOURCE\\n' | cat - '{WORK}' >enough.c
+    cc -D_GNU_SOURCE '{WORK}' -o server -Dparse=handle_request -DSTEPS=1000000000
+    cp parser your-program
+    cp parser program
     touch input
+    seq 100000 >big
+    echo 'for (let n = 0, sum = 0; n < 1e8; n++) sum += n % 7;' >app.js
+    echo 'fn main() {{}}' >main.rs
     echo 'void main() {{}}' >app.d
     printf -- '------------------\\n_Dmain\\t0\\t9\\t9\\n' >before.log
     echo 'int parse(int token) {{ return token + 1; }}' >parser.cpp
@@ -34,10 +41,35 @@ PREPARATION = f"""
     cp run/* big.mm_profdata
 """
 # Commands that an example may use, and that a machine may lack.
-OUTSIDE_COMMANDS = {"cargo", "cmake", "dot", "go", "jq", "ldc2", "perf", "rustc"}
+OUTSIDE_COMMANDS = {"cargo", "cmake", "dot", "go", "jq", "ldc2", "less", "node", "perf", "rustc"}
 # An example that would reach beyond its folder and its own processes must be marked as not run.
 OUT_OF_BOUNDS = (r"\b(apt|apt-get|dpkg|install|ldconfig|sysctl|mount|rustup)\b"
-                 r"|\b(mmrec|perf)\b.* (-[pa]|--pid|--all-cpus)\b")
+                 r"|\b(mmrec|perf)\b.* (-[pa]|--pid|--all-cpus)\b(?! \$!)|https?://")
+# What an example names that is not the test's, and what the test has in its place.
+STAND_INS = {
+    "sudo mmrec -p 4242": "./server & trap 'kill $!' EXIT\n"
+                          "until [ /proc/$!/exe -ef server ]; do sleep 0.01; done\n"
+                          "sudo mmrec -p $!",
+    "--duration 10": "--duration 0.2",
+    "https://debuginfod.debian.net": "file://$PWD/debuginfod",
+    "/usr/local/libexec": "$(pkg-config --variable=prefix mmprof)/libexec",
+}
+# Into a pipe, perf would write its recording. The user of mmprof view loads the page, and ends it.
+PRELUDE = """exec >output
+    sudo() { "$@"; }
+    mmprof() {
+        [ "$1" = view ] || { command mmprof "$@"; return; }
+        rm -f address; mkfifo address
+        env -u DISPLAY -u WAYLAND_DISPLAY -u BROWSER mmprof "$@" >address &
+        local server=$! status=0
+        no_proxy=127.0.0.1 python3 -c 'import urllib.request as web
+assert b"Flame graph" in web.urlopen(input()).read()' <address || status=$?
+        kill $server; wait $server
+        return $status
+    }
+"""
+WITH_TRACEFS = ["unshare", "--mount", "sh", "-c",
+                'mount -t tracefs none /sys/kernel/tracing && exec "$@"', "sh"]
 
 
 @functools.cache
@@ -69,6 +101,8 @@ class Examples(InstalledCase):
         self.assertEqual(self.shell("MMREC_OUTPUT=example.data ./example").stderr, "")
 
     def run_script(self, text):
+        for theirs, ours in STAND_INS.items():
+            text = text.replace(theirs, ours)
         commands = re.sub(r"#.*", "", text)
         for command in re.split(r"&&|[\n|;]", commands.replace("\\\n", "")):
             self.assertNotRegex(command, OUT_OF_BOUNDS)
@@ -80,8 +114,10 @@ class Examples(InstalledCase):
             self.need_probes()
         if "perf" in words and not can_sample():
             self.skipTest("perf cannot record here")
-        if words & {"exact", "gate.sh"}:
+        if "exact" in words or {"cargo", "bench"} <= words:
             self.need_counter("exact")
+        if "page-faults" in words:
+            self.need_counter("page-faults")
         if "-Zself-profile-counter" in words and '"nightly" feature' in self.shell(
                 "RUSTC_BOOTSTRAP=1 rustc -Zself-profile=trial -Zself-profile-counter=instructions:u"
                 " --emit=metadata - </dev/null", status=None).stderr:
@@ -92,8 +128,13 @@ class Examples(InstalledCase):
                 self.need_counter("exact")
                 self.shell("mmrec --counter exact -o run -- ./bench;"
                            "mmprof check --baseline perf-baseline.json --update run")
-        # Into a pipe, perf would write its recording. A failure before && would not end the script.
-        self.shell('exec >output; sudo() { "$@"; }\n' + text.replace(" && ", "; "))
+        # A failure before && would not end the script.
+        script = PRELUDE + text.replace(" && ", "; ")
+        if "sched_switch" in words:
+            if self.run_command(*WITH_TRACEFS, "true", status=None).returncode:
+                self.skipTest("an example needs to mount tracefs")
+            script = shlex.join([*WITH_TRACEFS, "bash", "-euo", "pipefail", "-c", script])
+        self.shell(script)
 
     def run_page(self, page):
         shutil.copytree(self.files, self.folder, dirs_exist_ok=True)
