@@ -8,7 +8,6 @@
 #include "tools/record/base/engine.h"
 
 /* Members of a profile's metadata: it has probed calls; and it has the process's scopes too. */
-#define FACT_PROBES "probes"
 #define FACT_WITH_SCOPES "with_scopes"
 
 /* The program of a profile that has the totals of several. */
