@@ -25,6 +25,7 @@ bool collector_init(struct collector *collector, const struct probe_settings *se
 {
     *collector = (struct collector){
         .images = g_ptr_array_new_with_free_func((GDestroyNotify)process_image_destroy),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
         .linker.planner = &collector->planner,
         .paired = g_hash_table_new(NULL, NULL),
         .running = g_hash_table_new(NULL, NULL),
@@ -276,6 +277,12 @@ static void remove_hot_probes(struct collector *collector)
     g_hash_table_remove_all(collector->stale_shards);
 }
 
+static void take_notices(struct collector *collector)
+{
+    ring_buffer__consume(collector->notices);
+    remove_hot_probes(collector);
+}
+
 /* Hits */
 
 static void pass_event_on(void *context, const struct paired_event *event)
@@ -324,8 +331,7 @@ void collector_serve(struct collector *collector)
 {
     const uint64_t now = mmrec_monotonic_now();
     struct hit_batch batch = hit_queue_take(collector->hits);
-    ring_buffer__consume(collector->notices);
-    remove_hot_probes(collector);
+    take_notices(collector);
     pair_hits(collector, &batch, now);
     close_unused_files(collector, now);
     g_byte_array_unref(batch.bytes);
@@ -430,18 +436,18 @@ int collector_descriptor(const struct collector *collector)
 
 bool collector_resume(struct collector *collector, pid_t thread, int status)
 {
-    collector_serve(collector);
-    struct notice cause = {0};
-    const uint64_t now = mmrec_monotonic_now();
-    const bool stays_stopped = tracer_resume(&collector->tracer, thread, status, &cause);
-    const struct process_image *image = find_running(collector, cause.image);
-    if (image && !collector->planner.choice.settings->counter)
-        pairing_add(image->pairing,
-                    &(struct hit){.time = now,
-                                  .wait_start = cause.time,
-                                  .thread = cause.thread,
-                                  .roles = ROLE_PAUSED},
-                    NULL, NULL, now);
+    pthread_mutex_lock(&collector->lock);
+    take_notices(collector);
+    struct notice cause;
+    const bool is_ours = tracer_take_cause(&collector->tracer, thread, status, &cause);
+    if (is_ours && !collector->end && !collector->planner.choice.settings->counter)
+        hit_queue_add(collector->hits, &(struct hit){.time = mmrec_monotonic_now(),
+                                                     .wait_start = cause.time,
+                                                     .image = cause.image,
+                                                     .thread = cause.thread,
+                                                     .roles = ROLE_PAUSED});
+    const bool stays_stopped = tracer_resume(&collector->tracer, thread, status, is_ours);
+    pthread_mutex_unlock(&collector->lock);
     return stays_stopped;
 }
 

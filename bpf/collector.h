@@ -1,8 +1,10 @@
 /* The uprobe collector: follows a tree of processes, keeps their probes in place, and passes their
  * events on. Its steps are init, load, start, then launch, attach or adopt, then serve and resume
- * in the caller's loop, and stop. One thread makes all the calls. */
+ * in the caller's loop, and stop. One thread makes all the calls, but see `lock`. */
 #ifndef BPF_COLLECTOR_H
 #define BPF_COLLECTOR_H
+
+#include <pthread.h>
 
 #include "bpf/hit_queue.h"
 #include "bpf/linker.h"
@@ -29,6 +31,10 @@ struct collector {
     pid_t root;
     struct pairing_setup pairing;
     bool is_calibrated; /* pairing.trap_costs have been measured */
+
+    /* While the caller's loop only resumes threads, another thread may take this lock to read the
+     * images and to report their progress. */
+    pthread_mutex_t lock;
 
     struct collector_observer observer;
     struct linker linker;
@@ -73,7 +79,8 @@ void collector_serve(struct collector *collector);
 void collector_report_progress(const struct collector *collector,
                                const struct process_image *image);
 
-/* For each stop that waitpid reports. Returns whether the thread stays stopped, for job control. */
+/* For each stop that waitpid reports. Returns whether the thread stays stopped, for job control. It
+ * makes no call to the observer. */
 bool collector_resume(struct collector *collector, pid_t thread, int status);
 
 /* Ends the recording and every image, and removes the probes. Stops must still be resumed. */

@@ -90,6 +90,14 @@ int hit_queue_descriptor(const struct hit_queue *queue)
     return queue->bell;
 }
 
+void hit_queue_add(struct hit_queue *queue, const struct hit *hit)
+{
+    pthread_mutex_lock(&queue->lock);
+    ring_buffer__consume(queue->ring);
+    g_byte_array_append(queue->bytes, (const guint8 *)hit, sizeof *hit);
+    pthread_mutex_unlock(&queue->lock);
+}
+
 struct hit_batch hit_queue_take(struct hit_queue *queue)
 {
     eventfd_read(queue->bell, &(eventfd_t){0});

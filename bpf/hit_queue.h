@@ -14,6 +14,9 @@ bool hit_queue_start(struct hit_queue *queue, GError **error);
 /* Readable some tens of times a second once the thread has started, until the next take. */
 int hit_queue_descriptor(const struct hit_queue *queue);
 
+/* Puts a hit without captures after all that the kernel has sent. */
+void hit_queue_add(struct hit_queue *queue, const struct hit *hit);
+
 /* Hits that were sent one after the other, each followed by its captures. */
 struct hit_batch {
     GByteArray *bytes;

@@ -285,7 +285,7 @@ bool planner_is_hot(const struct planner *planner, const struct probe *probe)
 
 const struct site *planner_find_site(const struct planner *planner, const struct hit *hit)
 {
-    if (hit->roles & (ROLE_BLOCKED | ROLE_PREEMPTED | ROLE_THREAD_END))
+    if (hit->roles & (ROLE_BLOCKED | ROLE_PREEMPTED | ROLE_PAUSED | ROLE_THREAD_END))
         return NULL;
     const struct site *site = planner->sites->pdata[hit->site];
     return site->probe->refusal ? NULL : site;

@@ -84,11 +84,11 @@ void tracer_release(struct tracer *tracer, pid_t thread)
     g_hash_table_add(tracer->released, GINT_TO_POINTER(thread));
 }
 
-static bool is_our_signal(struct tracer *tracer, pid_t thread, int signal, struct notice *cause)
+bool tracer_take_cause(struct tracer *tracer, pid_t thread, int status, struct notice *cause)
 {
     const struct notice *notice = g_hash_table_lookup(tracer->awaited, GINT_TO_POINTER(thread));
     siginfo_t information;
-    if (!notice || (int)notice->signal != signal ||
+    if (!notice || status >> 16 || (int)notice->signal != WSTOPSIG(status) ||
         ptrace(PTRACE_GETSIGINFO, thread, NULL, &information) != 0 ||
         information.si_code != SI_KERNEL)
         return false;
@@ -130,11 +130,11 @@ static void restart_wait(pid_t thread)
                (long)-RESTART_UNLESS_HANDLED);
 }
 
-bool tracer_resume(struct tracer *tracer, pid_t thread, int status, struct notice *cause)
+bool tracer_resume(struct tracer *tracer, pid_t thread, int status, bool is_ours)
 {
     int event = status >> 16, signal = WSTOPSIG(status);
     bool is_job_stop = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
-    long delivered = event || is_our_signal(tracer, thread, signal, cause) ? 0 : signal;
+    long delivered = event || is_ours ? 0 : signal;
     if (!event || (event == PTRACE_EVENT_STOP && !is_job_stop))
         restart_wait(thread);
     bool is_released =

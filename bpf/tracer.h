@@ -29,8 +29,11 @@ void tracer_forget(struct tracer *tracer, pid_t process);
 void tracer_await(struct tracer *tracer, const struct notice *notice);
 void tracer_release(struct tracer *tracer, pid_t thread);
 
-/* Lets a thread go on from the stop that waitpid reported, as it would have untraced. Returns
- * whether it stays stopped, for job control. Sets *cause if a notice's signal had stopped it. */
-bool tracer_resume(struct tracer *tracer, pid_t thread, int status, struct notice *cause);
+/* For a stop that waitpid reported: whether a notice's signal made it. If so, sets *cause. */
+bool tracer_take_cause(struct tracer *tracer, pid_t thread, int status, struct notice *cause);
+
+/* Lets the thread go on as it would have untraced. `is_ours` is what that function returned.
+ * Returns whether the thread stays stopped, for job control. */
+bool tracer_resume(struct tracer *tracer, pid_t thread, int status, bool is_ours);
 
 #endif

@@ -6,12 +6,14 @@
 #include "tools/record/driver.h"
 
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "counters/clock.h"
+#include "tools/record/base/listener.h"
 #include "tools/record/base/message.h"
 #include "tools/record/base/snapshot_requests.h"
 #include "tools/record/command.h"
@@ -27,6 +29,7 @@ struct driver {
     uint64_t deadline; /* or UINT64_MAX */
     bool has_stopped_engines;
     bool is_over;
+    bool is_saving; /* on another thread, so the engines must not be served */
     bool is_child_stopped;
     int stop_signal; /* that mmrec got, and has yet to obey */
     bool has_passed_stop;
@@ -71,6 +74,13 @@ static bool resume(const struct driver *driver, pid_t thread, int status)
     return stays_stopped;
 }
 
+static void serve_engines(const struct driver *driver)
+{
+    FOR_EACH_ENGINE (chosen, driver->choice)
+        if (chosen->engine->serve && !driver->is_saving)
+            chosen->engine->serve(chosen->state);
+}
+
 static void reap(struct driver *driver)
 {
     struct session *session = driver->session;
@@ -82,15 +92,65 @@ static void reap(struct driver *driver)
          !driver->is_over && (thread = wait4(awaited, &status, options, &usage)) > 0;) {
         const bool is_stopped =
             WIFSTOPPED(status) && (!session->is_traced || resume(driver, thread, status));
-        if (thread != driver->child)
-            continue;
-        driver->is_child_stopped = is_stopped;
-        if (WIFEXITED(status) || WIFSIGNALED(status)) {
-            driver->is_over = session->has_ended = true;
+        if (thread == driver->child)
+            driver->is_child_stopped = is_stopped;
+        if (thread == driver->child && (WIFEXITED(status) || WIFSIGNALED(status))) {
             session->status = status;
             session->usage = usage;
+            driver->is_over = session->has_ended = true;
         }
+        if (session->is_traced) /* whose stops may never let up */
+            serve_engines(driver);
     }
+}
+
+static void attend_to_command(struct driver *driver)
+{
+    siginfo_t signal;
+    while (sigtimedwait(&driver->awaited, &signal, &(struct timespec){0}) > 0)
+        take_signal(driver, &signal);
+    if (driver->child)
+        reap(driver);
+}
+
+struct saving_job {
+    void (*save)(struct saving *saving);
+    struct saving *saving;
+    int done; /* an eventfd */
+};
+
+static void *do_job(void *context)
+{
+    const struct saving_job *job = context;
+    job->save(job->saving);
+    eventfd_write(job->done, 1);
+    return NULL;
+}
+
+/* Saving takes tens of milliseconds. A traced thread waits at each signal, fork and exec for the
+ * very thread that traces it, so another thread saves. */
+static void save(struct driver *driver, void (*step)(struct saving *saving))
+{
+    struct saving_job job = {step, driver->saving,
+                             driver->session->is_traced ? eventfd(0, EFD_CLOEXEC) : -1};
+    GThread *thread = job.done >= 0 ? listener_start_thread(do_job, &job, NULL) : NULL;
+    struct pollfd sources[] = {{.fd = job.done, .events = POLLIN},
+                               {.fd = driver->signals, .events = POLLIN}};
+    for (driver->is_saving = thread; driver->is_saving; driver->is_saving = !sources[0].revents) {
+        attend_to_command(driver);
+        poll(sources, G_N_ELEMENTS(sources), -1);
+    }
+    if (thread)
+        g_thread_join(thread);
+    else
+        step(driver->saving);
+    if (job.done >= 0)
+        close(job.done);
+}
+
+static void save_snapshot(struct driver *driver)
+{
+    save(driver, saving_take_snapshot);
 }
 
 static void stop_with_child(struct driver *driver)
@@ -122,7 +182,7 @@ static void stop_engines(struct driver *driver)
     if (driver->has_stopped_engines)
         return;
     driver->has_stopped_engines = true;
-    saving_serve(driver->saving, true);
+    saving_stop(driver->saving);
     FOR_EACH_ENGINE (chosen, driver->choice)
         if (chosen->engine->stop)
             chosen->engine->stop(chosen->state, driver->session);
@@ -152,18 +212,13 @@ static void supervise(struct driver *driver)
     saving_start(driver->saving);
     while (!driver->is_over) {
         wait_once(driver);
-        siginfo_t signal;
-        while (sigtimedwait(&driver->awaited, &signal, &(struct timespec){0}) > 0)
-            take_signal(driver, &signal);
-        if (driver->child)
-            reap(driver);
-        FOR_EACH_ENGINE (chosen, driver->choice)
-            if (chosen->engine->serve)
-                chosen->engine->serve(chosen->state);
+        attend_to_command(driver);
+        serve_engines(driver);
+        if (!driver->has_stopped_engines && !driver->is_over &&
+            saving_due(driver->saving) <= mmrec_monotonic_now())
+            save(driver, saving_serve);
         if (driver->stop_signal && driver->is_child_stopped)
             stop_with_child(driver);
-        if (!driver->has_stopped_engines && !driver->is_over)
-            saving_serve(driver->saving, false);
         if (mmrec_monotonic_now() >= driver->deadline) {
             stop_engines(driver);
             driver->is_over |= !driver->child;
@@ -245,8 +300,11 @@ bool driver_run(struct session *session, const struct engine_choice *choice, str
         if (chosen->engine->prepare && !chosen->engine->prepare(chosen->state, session, error))
             return false;
     struct driver driver = {session, choice, saving, .end_of_life = -1, .signals = -1};
+    session->driver = &driver;
+    session->save_snapshot = save_snapshot;
     const bool has_run =
         session->request->process ? join_process(&driver, error) : launch_command(&driver, error);
+    session->driver = NULL;
     if (driver.signals >= 0)
         close(driver.signals);
     if (driver.end_of_life >= 0)

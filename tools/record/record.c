@@ -321,8 +321,6 @@ static bool record_into_folder(struct record_request *request, const struct engi
         !(session.snapshot_requests = snapshot_requests_create(request, error)))
         return false;
     struct saving saving = {&session, choice, .period_end = 0};
-    session.saving = &saving;
-    session.save_snapshot = saving_take_snapshot;
     session.ended = ended_profiles_create(&session, complete_profile, choice, error);
     const bool is_recorded = session.ended && run_session(&session, &saving, rotation, name, error);
     g_clear_pointer(&session.ended, ended_profiles_destroy);

@@ -127,16 +127,24 @@ static void close_period(struct saving *saving)
     saving->period_end += ((mmrec_monotonic_now() - saving->period_end) / period + 1) * period;
 }
 
-void saving_serve(struct saving *saving, bool is_last)
+static void take_snapshot_due_by(struct saving *saving, uint64_t time)
 {
     struct snapshot_requests *requests = saving->session->snapshot_requests;
-    if (requests &&
-        snapshot_requests_due(requests) <= (is_last ? UINT64_MAX - 1 : mmrec_monotonic_now()))
+    if (requests && snapshot_requests_due(requests) <= time)
         saving_take_snapshot(saving);
-    if (is_last)
-        saving->period_end = 0;
+}
+
+void saving_serve(struct saving *saving)
+{
+    take_snapshot_due_by(saving, mmrec_monotonic_now());
     if (saving->period_end && saving->period_end <= mmrec_monotonic_now())
         close_period(saving);
+}
+
+void saving_stop(struct saving *saving)
+{
+    take_snapshot_due_by(saving, UINT64_MAX - 1);
+    saving->period_end = 0;
 }
 
 void saving_close_last_period(struct saving *saving)

@@ -21,8 +21,10 @@ struct saving {
 void saving_start(struct saving *saving);
 /* When saving_serve() has something to do, in CLOCK_MONOTONIC, or UINT64_MAX. */
 uint64_t saving_due(const struct saving *saving);
-/* `is_last` takes a snapshot that is not due yet, and closes no period. */
-void saving_serve(struct saving *saving, bool is_last);
+void saving_serve(struct saving *saving);
+/* Takes a snapshot that has been asked for, even if it is not due yet. No period closes after it.
+ */
+void saving_stop(struct saving *saving);
 void saving_take_snapshot(struct saving *saving);
 /* With --every, once the recording is complete: makes its profiles the last period. */
 void saving_close_last_period(struct saving *saving);

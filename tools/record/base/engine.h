@@ -10,7 +10,7 @@
 #include "recorder/store/budget.h"
 #include "tools/record/base/request.h"
 
-struct saving;
+struct driver;
 
 /* One recording, from the driver's side. It lasts until the engines are destroyed. */
 struct session {
@@ -21,7 +21,7 @@ struct session {
     bool is_traced;          /* set by an engine's `attach` that makes mmrec the command's tracer */
     _Atomic bool has_probes; /* set by an engine before it places any */
     struct stack_feed *feed; /* set by an engine's `prepare` that wants the samples' stacks */
-    bool has_ended; /* the command has been waited for, so `status` and `usage` are known */
+    _Atomic bool has_ended; /* the command has been waited for, so `status` and `usage` are known */
     int status;
     struct rusage usage;
     /* For all the recording's profiles; see builder_process.budget. */
@@ -32,8 +32,8 @@ struct session {
     struct snapshot_requests *snapshot_requests;
     /* For an engine that is about to overwrite a trigger's events: saves the snapshot that has been
      * asked for at once. Call it on the driver's thread, before `stop`. */
-    void (*save_snapshot)(struct saving *saving);
-    struct saving *saving;
+    void (*save_snapshot)(struct driver *driver);
+    struct driver *driver;
 };
 
 /* Writes closed profiles into `folder`, which is new, and is renamed afterwards. `error` may be
@@ -58,10 +58,10 @@ struct engine {
     int (*descriptor)(void *state);
     void (*serve)(void *state);
     bool (*resume)(void *state, pid_t thread, int status);
-    /* On the driver's thread, between `attach` and `stop`. `snapshot` copies what --keep-last
-     * holds. `close_period` writes what came since the last period of --every; what `finish` leaves
-     * in the session's folder then becomes the last period. An engine that lacks one refuses its
-     * option. */
+    /* Between `attach` and `stop`: on the driver's thread, or on another while the driver calls
+     * only `resume`. `snapshot` copies what --keep-last holds. `close_period` writes what came
+     * since the last period of --every; what `finish` leaves in the session's folder then becomes
+     * the last period. An engine that lacks one refuses its option. */
     engine_saver *snapshot;
     engine_saver *close_period;
     /* Completes a closed profile of intervals, which may be another engine's, before mmrec adds it

@@ -33,7 +33,7 @@ struct probed_output {
 };
 
 struct probed_profiles {
-    const struct collector *collector;
+    struct collector *collector;
     const struct session *session;
     GHashTable *open;       /* the outputs that have a writer */
     GPtrArray *with_scopes; /* closed outputs */
@@ -60,8 +60,7 @@ static void destroy_output(void *pointer)
     g_free(output);
 }
 
-struct probed_profiles *profiles_create(const struct collector *collector,
-                                        const struct session *session)
+struct probed_profiles *profiles_create(struct collector *collector, const struct session *session)
 {
     struct probed_profiles *profiles = g_new(struct probed_profiles, 1);
     const struct record_request *request = session->request;
@@ -217,7 +216,7 @@ static void save_snapshot(struct probed_profiles *profiles)
 {
     profiles->snapshot_time = 0;
     if (takes_triggers(profiles))
-        profiles->session->save_snapshot(profiles->session->saving);
+        profiles->session->save_snapshot(profiles->session->driver);
 }
 
 /* One batch of hits may fill the ring many times over, so a snapshot cannot wait for its end. */
@@ -380,8 +379,10 @@ bool profiles_save(struct probed_profiles *profiles, const char *folder, bool is
     g_hash_table_iter_init(&outputs, profiles->open);
     for (void *pointer; g_hash_table_iter_next(&outputs, &pointer, NULL);) {
         struct probed_output *output = pointer;
+        pthread_mutex_lock(&profiles->collector->lock);
         collector_report_progress(profiles->collector, output->image);
         describe_so_far(profiles, output);
+        pthread_mutex_unlock(&profiles->collector->lock);
         const int result =
             call_writer_save(output->writer, folder, is_period, profiles->collector->paired_until);
         failure = failure ? failure : result;

@@ -8,8 +8,7 @@
 struct probed_profiles;
 
 /* The arguments must outlive the result. */
-struct probed_profiles *profiles_create(const struct collector *collector,
-                                        const struct session *session);
+struct probed_profiles *profiles_create(struct collector *collector, const struct session *session);
 void profiles_destroy(struct probed_profiles *profiles);
 
 /* For struct collector_observer. An image with no events gets no profile. */

@@ -220,7 +220,9 @@ bool sampled_outputs_prepare(struct sampled_outputs *outputs, struct sampled_out
               ? output->meter.spent >= MAX(output->ring_size / PARTS_OF_RING, SMALLEST_PART)
               : is_budget_spent(outputs, output))))
         end_part(outputs, output, time);
-
+    /* A process may have had no sample since a snapshot or a period ended its last profile. */
+    if (time > output->start + OLDEST_PROFILE)
+        output->start = time - LATEST_REPORT;
     if (!output->builder && !output->has_failed)
         start_profile(outputs, output);
     return output->builder;

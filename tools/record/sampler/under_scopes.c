@@ -156,7 +156,9 @@ static bool read_scopes(void *context, struct profile *scopes, GError **error)
     for (void *queues; g_hash_table_iter_next(&threads, NULL, &queues);)
         for (size_t i = 0; i < QUEUE_COUNT; i++)
             place_samples_from(rewrite, scopes, (struct sample_queue *)queues + i, 0);
-    if (scopes->lost || scopes->is_incomplete || scopes->sums || scopes->overwritten)
+    /* Past the budget, later samples and other processes' are under no scopes at all. */
+    if (scopes->lost || scopes->is_incomplete || scopes->sums || scopes->overwritten ||
+        mmrec_budget_is_past_detail(rewrite->session->budget))
         builder_add_doubt(rewrite->builder, BUILDER_WARNING,
                           "some scopes are missing, so some samples are not under theirs");
     return !scopes->error;
@@ -185,7 +187,6 @@ static bool read_samples(void *context, struct profile *samples, GError **error)
 {
     struct rewrite *rewrite = context;
     if (!folder_create_successor(&rewrite->builder, rewrite->session, samples, error))
-
         return false;
     profile_rewind(samples, FORWARD);
     for (struct batch batch; profile_read(samples, &batch);)
