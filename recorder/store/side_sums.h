@@ -147,6 +147,7 @@ struct mmrec_side_ring {
      * as in MM_FACT_SUMMED_BELOW; and in wall time, a moment that every thread has reached. */
     mmrec_side_word summed_below;
     mmrec_side_word replayed_until;
+    mmrec_side_word overhead_kind; /* likewise: of the events that no chunk's `first` counts */
 };
 
 _Static_assert(sizeof(struct mmrec_side_node) == 120 && sizeof(struct mmrec_side_table) == 88 &&

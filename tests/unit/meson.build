@@ -11,6 +11,8 @@ unit_tests = [
     compile_args: '-DHAS_LLVM_DEMANGLER=@0@'.format(has_llvm_demangler.to_int()))]],
   ['line_locations', 'decoder', decoder_dep],
 
+  ['sample_writer', 'record', record_dep],
+
   ['mmprof_api', 'reader', [mmprof_dep, recorder_core_dep, glib]],
   ['stack_table', 'reader', analyzers_dep],
   ['text', 'reader', analyzers_dep],
