@@ -207,7 +207,7 @@ static bool may_spend(struct mmrec_lane *lane, struct mmrec_cursor *cursor)
     if (is_last)
         mmrec_meter_trip(&lane->meter);
     lane->has_last_extent |= is_last && is_events;
-    uint64_t spent = profiler->store.budget->spent + mmrec_budget_for_sums(profiler->budget_size);
+    uint64_t spent = profiler->store.budget->spent;
     uint64_t excess = spent - mmrec_smaller(spent, profiler->budget_size);
     if (is_events
             ? !profiler->ring.side && (lane->may_overspend || is_last || !excess)
