@@ -66,8 +66,9 @@ extern "C" {
 #define MMREC_SCOPE_ARGS(...) MMREC_GUARD_(MMREC_BEGIN_TEXTS_(__VA_ARGS__), __COUNTER__)
 
 /* A scope whose label is any string, with a signed 64-bit integer as its argument. */
-#define MMREC_SCOPE_NUMBER(label, number) \
-    MMREC_GUARD_(MMREC_BOUND_(mmrec_scope_begin_number)(label, MMREC_INT64_(number)), __COUNTER__)
+#define MMREC_SCOPE_NUMBER(label, number)                                                          \
+    MMREC_GUARD_(MMREC_BOUND_(mmrec_scope_begin_number)(MMREC_TEXT_(label), MMREC_INT64_(number)), \
+                 __COUNTER__)
 
 /* Something that happened at this moment. */
 #define MMREC_INSTANT(label) \
@@ -82,7 +83,7 @@ extern "C" {
     MMREC_IF_ACTIVE_(MMREC_BOUND_(mmrec_site_count)(MMREC_SITE_("" label), MMREC_INT64_(amount)))
 
 /* Names the calling thread with any string. */
-#define MMREC_THREAD_NAME(name) MMREC_IF_ACTIVE_(MMREC_BOUND_(mmrec_name_thread)(name))
+#define MMREC_THREAD_NAME(name) MMREC_IF_ACTIVE_(MMREC_BOUND_(mmrec_name_thread)(MMREC_TEXT_(name)))
 
 /* Prints "LABEL: 1.234ms" to stderr at the end of the block, recording or not. The label is any
  * string that lasts until then. */
@@ -398,12 +399,26 @@ mmrec_begin_texts_(const char *const (&texts)[count])
     return MMREC_BOUND_(mmrec_scope_begin_texts)(texts, count);
 }
 #define MMREC_BEGIN_TEXTS_(...) mmrec_begin_texts_({__VA_ARGS__})
+#define MMREC_TEXT_(text) text
 #define MMREC_INT64_(number) static_cast<int64_t>(number)
 #else
-#define MMREC_BEGIN_TEXTS_(...)           \
-    MMREC_BOUND_(mmrec_scope_begin_texts) \
-    ((const char *const[]){__VA_ARGS__},  \
-     sizeof((const char *const[]){__VA_ARGS__}) / sizeof(const char *))
+/* Older C compilers only warn of an integer in place of a string, and the program would crash once
+ * it is recorded. The compiler's error names the member. */
+#define MMREC_IS_INT_(text) (__builtin_classify_type(text) == __builtin_classify_type(0))
+#define MMREC_HAS_INT_(a, b, c, d) \
+    (MMREC_IS_INT_(a) | MMREC_IS_INT_(b) | MMREC_IS_INT_(c) | MMREC_IS_INT_(d))
+#define MMREC_REFUSE_(is_bad) \
+    (void)sizeof(struct { int not_a_string_use_MMREC_SCOPE_NUMBER : 1 - 2 * (is_bad); })
+#define MMREC_REQUIRE_TEXTS_(a, b, c, d, e, f, g, h, ...) \
+    MMREC_REFUSE_(MMREC_HAS_INT_(a, b, c, d) | MMREC_HAS_INT_(e, f, g, h))
+
+#define MMREC_CHECK_TEXTS_(...) MMREC_REQUIRE_TEXTS_(__VA_ARGS__, "", "", "", "", "", "", "", "")
+#define MMREC_TEXT_(text) (MMREC_CHECK_TEXTS_(text), text)
+#define MMREC_BEGIN_TEXTS_(...)                                                         \
+    (MMREC_CHECK_TEXTS_(__VA_ARGS__),                                                   \
+     MMREC_BOUND_(mmrec_scope_begin_texts)((const char *const[]){__VA_ARGS__},          \
+                                           sizeof((const char *const[]){__VA_ARGS__}) / \
+                                               sizeof(const char *)))
 #define MMREC_INT64_(number) ((int64_t)(number))
 #endif
 
@@ -424,7 +439,8 @@ mmrec_begin_texts_(const char *const (&texts)[count])
 
 #define MMREC_STOPWATCH_(label, number)                                \
     const struct mmrec_stopwatch MMREC_JOIN_(mmrec_stopwatch_, number) \
-        __attribute__((cleanup(mmrec_stopwatch_print), unused)) = mmrec_stopwatch_start(label)
+        __attribute__((cleanup(mmrec_stopwatch_print), unused)) =      \
+            mmrec_stopwatch_start(MMREC_TEXT_(label))
 
 #define MMREC_IF_ACTIVE_(call) (MMREC_ACTIVE() ? (call) : (void)0)
 

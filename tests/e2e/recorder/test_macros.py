@@ -185,6 +185,15 @@ class Header(RecorderCase):
                 self.assertNotIn("mmrec", self.run_command("nm", "off").stdout)
                 self.run_command("./off")
 
+    def test_an_integer_is_refused_in_place_of_a_string_also_without_warnings(self):
+        for use in ('SCOPE_ARGS("a", "b", n)', "SCOPE_DYNAMIC(n)", "SCOPE_NUMBER(n, n)",
+                    "THREAD_NAME(n)", "PRINT_TIME(n)"):
+            with self.subTest(use):
+                done = self.run_command(
+                    "gcc", "-w", f"-I{SOURCE}/recorder", "-fsyntax-only", "-xc", "-", status=1,
+                    input=f"#include <mmrec.h>\nvoid f(int n) {{ MMREC_{use}; }}\n")
+                self.assertIn("not_a_string", done.stderr)
+
     def test_a_run_time_label_is_refused_where_it_would_be_cached(self):
         program = '#include <mmrec.h>\nvoid f(const char *name) { MMREC_SCOPE(name); }\n'
         for compiler in self.each_compiler():
