@@ -1,16 +1,20 @@
 /* A change to a line often shows as cost in malloc, or in an iterator that the compiler inlined.
- * So the cost of library code goes to the line of the program's own source that called it. */
+ * So the cost of library code goes to the line of the program's own source that called it.
+ * A change also moves code between a function and its pieces, such as parse.cold, so those are one.
+ */
 #include "analyzers/growth/function_reader.h"
 
 #include "analyzers/costs/location_set.h"
 #include "analyzers/costs/walk.h"
 #include "decoder/base/pair_map.h"
+#include "decoder/demangle/demangle.h"
 
 #define LIBC_START "__libc_start_main"
 
 /* What is the same for every stack that has one frame. */
 struct frame_facts {
     uint32_t name;
+    bool is_piece;
     bool is_library;
     bool is_kept;
     struct function_cost *function;
@@ -71,6 +75,12 @@ static bool is_library(const struct stack_entry *entry)
            (file && (strstr(file, "/include/c++/") || strstr(file, "/lib/rustlib/")));
 }
 
+static uint32_t intern_owner(struct function_costs *costs, const char *name)
+{
+    g_autofree char *owner = g_strndup(name, demangle_owner_length(name));
+    return names_intern(&costs->names, owner);
+}
+
 static struct frame_facts *find_frame(struct function_reader *reader,
                                       const struct stack_entry *entry)
 {
@@ -80,7 +90,8 @@ static struct frame_facts *find_frame(struct function_reader *reader,
     const struct function_choice *choice = reader->choice;
     const char *name = entry->frame->function;
     facts = g_new0(struct frame_facts, 1);
-    facts->name = names_intern(&reader->costs->names, name);
+    facts->name = intern_owner(reader->costs, name);
+    facts->is_piece = name[demangle_owner_length(name)];
     facts->is_library = is_library(entry);
     facts->is_kept = facts->is_library && choice->keeps && choice->keeps(choice->context, name);
     g_hash_table_insert(reader->frames, (void *)(uintptr_t)entry->frame, facts);
@@ -122,7 +133,10 @@ static struct entry_facts describe_entry(struct function_reader *reader, uint32_
         facts.owner = number;
         facts.takes_libraries = is_own || frame->is_kept;
         facts.own = is_own ? number : caller->own;
-        if (facts.phase == PHASE_PROGRAM &&
+        const bool is_in_owner =
+            frame->is_piece && caller->stack != NO_STACK &&
+            stack_table_frame(&reader->costs->stacks, caller->stack) == frame->name;
+        if (facts.phase == PHASE_PROGRAM && !is_in_owner &&
             !g_str_has_prefix(entry->frame->function, "__libc_start_"))
             facts.stack = stack_table_intern(&reader->costs->stacks, caller->stack, frame->name);
     }
@@ -145,7 +159,7 @@ static void note_heaviest(struct function_reader *reader, struct function_cost *
     struct function_costs *costs = reader->costs;
     const struct stack_entry *owner = profile_stack_entry(reader->profile, facts->owner);
     function->is_inlined = stack_entry_is_inlined(owner);
-    function->host = function_costs_keep(costs, host);
+    function->host = names_text(&costs->names, intern_owner(costs, host));
     function->module = function_costs_keep(costs, owner->location->module);
     function->build_id = function_costs_keep(costs, owner->location->build_id);
     const struct source_frame *own =
@@ -178,7 +192,7 @@ static void add_stack_cost(struct function_costs *costs, uint32_t stack,
 static void note_host(struct function_reader *reader, const struct frame_facts *frame,
                       const char *host)
 {
-    const struct hosting hosting = {frame->function, names_intern(&reader->costs->names, host)};
+    const struct hosting hosting = {frame->function, intern_owner(reader->costs, host)};
     /* A function that has this name in another file is too rare to tell apart here. */
     if (pair_map_find(&reader->hosts, frame->name, hosting.host))
         return;
@@ -200,7 +214,8 @@ static void add_cost(struct function_reader *reader, const struct event *event)
     const char *host = owner->location->frames[owner->location->frame_count - 1].function;
     struct frame_facts *frame = find_frame(reader, owner);
     if (!frame->function) {
-        frame->function = function_costs_intern(costs, owner->frame->function, owner->frame->file);
+        frame->function = function_costs_intern(costs, names_text(&costs->names, frame->name),
+                                                owner->frame->file);
         note_host(reader, frame, host);
     }
     struct function_cost *function = frame->function;
@@ -234,8 +249,9 @@ static void add_figure(void *context, const struct event *figure)
         add_cost(reader, figure);
     } else if (event_is_calls(figure) && figure->stack != NO_STACK) {
         const struct stack_entry *entry = profile_stack_entry(reader->profile, figure->stack);
-        uint64_t *calls = find_calls(reader, find_frame(reader, entry)->name);
-        *calls = sum_or_most(*calls, figure->weight);
+        const struct frame_facts *frame = find_frame(reader, entry);
+        uint64_t *calls = find_calls(reader, frame->name);
+        *calls = sum_or_most(*calls, frame->is_piece ? 0 : figure->weight);
     }
 }
 

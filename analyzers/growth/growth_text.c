@@ -90,6 +90,8 @@ void text_add_growth_cause(GString *out, const struct function_change *change,
     const struct function_cost *old = change->old, *new = change->new;
     const enum cause cause = find_cause(change);
     g_autoptr(GString) text = g_string_new(NULL);
+    if (change->is_bound)
+        text_add(text, " The baseline does not list it, so it was small or absent.");
     if (old && new &&strcmp(old->name, new->name) != 0)
         g_string_append_printf(text, " It seems to be the former %s.", old->name);
     if (new &&new->is_inlined)

@@ -216,6 +216,12 @@ size_t demangle_stem_length(const char *symbol)
     return (size_t)(at - symbol);
 }
 
+size_t demangle_owner_length(const char *name)
+{
+    const size_t length = demangle_stem_length(name);
+    return starts_with_piece(name + length) ? length : strlen(name);
+}
+
 bool demangle_is_mangled(const char *text)
 {
     return text[0] == '_' && text[1] && strchr("ZRD", text[1]) && !strpbrk(text, " @");

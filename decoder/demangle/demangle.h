@@ -22,5 +22,8 @@ bool demangle_is_mangled(const char *text);
 
 /* The length of a symbol or name without its version and the suffixes that compilers add. */
 size_t demangle_stem_length(const char *symbol);
+/* For the name of a piece, such as parse.part.0, the length of its function's; else of all of it.
+ */
+size_t demangle_owner_length(const char *name);
 
 #endif

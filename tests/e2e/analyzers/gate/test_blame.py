@@ -68,6 +68,13 @@ class Languages(BuildCase):
     def test_a_thousandth_in_an_inlined_c_function(self):
         self.names_first(HASH, "c", "mix", MIX=THOUSANDTH)
 
+    def test_a_piece_that_the_compiler_splits_off_counts_as_its_function(self):
+        text = HASH.replace("// TOP", "__attribute__((cold, noipa)) void odd(void) {}\n// TOP")
+        self.names_first(text, "c", "rare",
+                         RARE="if (sink != 5) { odd(); for (int i = 0; i < 2000; i++) sink = i; }")
+        if "rare.cold" not in self.run_command("nm", "app").stdout:
+            self.skipTest("the compiler did not split the function")
+
     def test_library_code_counts_on_the_line_of_the_inlined_method_that_calls_it(self):
         self.names_first(CPP, "cpp", "text::Counter::add",
                          ADD="if (__builtin_expect(round == 9, 0)) last = std::string(9000, 'x');")
