@@ -136,7 +136,9 @@ static struct entry_facts describe_entry(struct function_reader *reader, uint32_
         const bool is_in_owner =
             frame->is_piece && caller->stack != NO_STACK &&
             stack_table_frame(&reader->costs->stacks, caller->stack) == frame->name;
-        if (facts.phase == PHASE_PROGRAM && !is_in_owner &&
+        /* Without its debug information, glibc's caller of main has no name. */
+        const bool is_libc_start = caller->phase == PHASE_LIBC_START && frame->is_library;
+        if (facts.phase == PHASE_PROGRAM && !is_in_owner && !is_libc_start &&
             !g_str_has_prefix(entry->frame->function, "__libc_start_"))
             facts.stack = stack_table_intern(&reader->costs->stacks, caller->stack, frame->name);
     }

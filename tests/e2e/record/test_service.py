@@ -1,6 +1,7 @@
 """Under mmrec, mmrec owns a process's files and flushes them."""
 
 import os
+import platform
 import re
 import shutil
 import signal
@@ -226,6 +227,8 @@ class WithoutMmrec(ServiceCase):
 class Seccomp(ServiceCase):
     # What the test program needs itself, and what the dynamic loader needs.
     OWN = ("clone", "set_robust_list", "wait4", "exit_group")
+    if tuple(map(int, platform.libc_ver()[1].split(".")[:2])) >= (2, 41):
+        OWN += ("rt_sigprocmask",)  # in glibc's fork
     LOADER = ("openat", "fstat", "mmap", "close")
 
     @classmethod
