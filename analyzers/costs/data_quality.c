@@ -5,6 +5,8 @@
 
 /* 1.96 standard deviations, of which one is at most half the root of the squares. */
 #define MARGIN_PERCENT_OF_ROOT 98.0
+/* The mean square of the samples' weights, over the square of their mean. */
+#define NOTABLE_UNEVENNESS 1.1
 
 enum {
     FEWEST_SAMPLES = 100,       /* which give a margin of ten points */
@@ -119,6 +121,11 @@ void data_quality_add_margin(GString *out, const struct data_quality *data_quali
         data_quality_add_margin_points(out, data_quality);
         text_add(out, ", at 95% confidence.");
     }
+    const double cost = (double)data_quality->samples.cost;
+    if (data_quality->samples.squares * (double)data_quality->samples.count >
+        NOTABLE_UNEVENNESS * cost * cost)
+        text_add(out,
+                 " Samples differ in weight, so their counts can rank otherwise than their costs.");
     data_quality_add_scarcity(out, data_quality);
 }
 

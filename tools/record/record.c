@@ -255,11 +255,27 @@ static bool finish_engines(struct session *session, const struct engine_choice *
     return are_finished;
 }
 
+/* The command that leaves out what was quicker than any trigger; or "" without triggers. */
+static char *suggest_tree(const struct mmrec_triggers *triggers, const char *name)
+{
+    uint64_t threshold = MMREC_NO_TRIGGER;
+    for (unsigned i = 0; i < triggers->count; i++)
+        threshold = MIN(threshold, triggers->list[i].threshold);
+    if (threshold == MMREC_NO_TRIGGER)
+        return g_strdup("");
+    g_autofree char *first = g_strconcat(name, "/" MM_SNAPSHOT_PREFIX "1", NULL);
+    g_autofree char *argument = as_argument(first);
+    return g_strdup_printf("; see what was slow with: mmprof tree --filter '*>%" PRIu64 "'%s",
+                           threshold / MMREC_MILLISECOND, argument);
+}
+
 static void report_saved(const struct saving *saving, const char *name)
 {
+    g_autofree char *advice = suggest_tree(&saving->session->request->triggers, name);
     if (saving->snapshots)
-        say("saved %u snapshot%s in %s/" MM_SNAPSHOT_PREFIX "*", saving->snapshots,
-            saving->snapshots == 1 ? "" : "s", name);
+        say("saved %u snapshot%s in %s/" MM_SNAPSHOT_PREFIX "*%s", saving->snapshots,
+            saving->snapshots == 1 ? "" : "s", name, advice);
+
     if (saving->periods)
         say("closed %u period%s, and kept %u in %s/" MM_PERIOD_PREFIX "*", saving->periods,
             saving->periods == 1 ? "" : "s", saving->kept_periods.length, name);

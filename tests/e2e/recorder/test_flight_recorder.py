@@ -1,6 +1,8 @@
 """--keep-last: the newest events in fixed space, the totals of the whole run, and snapshots."""
 
 import errno
+import re
+import shlex
 import signal
 
 from harness import SANITIZE
@@ -76,6 +78,13 @@ class Snapshots(LongRunCase):
             tree = self.mmprof("tree", f"out/snapshot-{number}").stdout
             self.assertRegex(tree, rf"handle_request @ {request} .*\n(.*parse.*\n)?"
                                    rf".*stall @ disk")
+
+    def test_mmrec_gives_the_command_that_shows_only_the_slow_request(self):
+        said = self.record_long(["--keep-last", "64K", "--trigger", TRIGGER],
+                                "requests", 100, 2000, 42).stderr
+        command = shlex.split(re.search("what was slow with: mmprof (.*)", said)[1])
+        self.assertEqual(re.findall(r"handle_request @ (\d+)", self.mmprof(*command).stdout),
+                         ["42"])
 
     def test_three_slow_requests_leave_three_snapshots(self):
         count = 10**7 if SANITIZE == "none" else 10**5

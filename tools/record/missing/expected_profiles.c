@@ -226,8 +226,8 @@ static const char *find_cause(const struct program_run *run)
     if (run->traits & CALLS_HOOKS)
         return "it calls the function hooks, but mmrec's were not on; if it is started with an "
                "environment of its own, pass it LD_PRELOAD and the MMREC_ variables";
-    return "it has libmmrec but opened no profile; if it is started with an environment of its "
-           "own, pass it the MMREC_ variables";
+    return "it has libmmrec but opened no profile; if the library was found, and the process is "
+           "started with an environment of its own, pass it the MMREC_ variables";
 }
 
 bool expected_profiles_report(struct expected_profiles *expected, const struct session *session,

@@ -102,6 +102,10 @@ class Limits(LimitCase):
         summary = self.summary(path)
         self.assertEqual((summary["cut_samples"], summary["not_sampled"]), (0, 0))
 
+    def test_uneven_weights_are_explained(self):
+        profile = sampled().samples("quick", 300, cost=MS // 4).samples("slow", 100)
+        self.assertIn("Samples differ in weight", self.table(self.save(profile)))
+
     def test_cut_stacks(self):
         profile = sampled().samples("main;f", 170).samples("[cut stack];f;g", 20)
         profile.samples([profile.location("scope", origin=SCOPE), "[cut stack]", "f"], 10)
