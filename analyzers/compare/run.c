@@ -212,7 +212,7 @@ static const struct program *find_unpaired(const struct run *run, const struct r
 
 void run_adopt_titles(struct run *run, const struct run *earlier)
 {
-    g_autofree const char **titles = g_new(const char *, run->programs->len);
+    const char **titles = g_new(const char *, run->programs->len);
     for (unsigned i = 0; i < run->programs->len; i++) {
         const struct program *own = run_program(run, i);
         const struct program *old = find_unpaired(earlier, run, own->title);
@@ -222,6 +222,7 @@ void run_adopt_titles(struct run *run, const struct run *earlier)
     }
     for (unsigned i = 0; i < run->programs->len; i++)
         run_program(run, i)->title = titles[i];
+    g_free(titles);
     g_ptr_array_sort(run->programs, compare_titles);
 }
 

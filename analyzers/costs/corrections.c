@@ -107,7 +107,6 @@ void corrections_add_frame(struct corrections *corrections, const struct frame *
                   .thread = thread},
         .self = cost,
         .depth = frames[0].depth + 1,
-        .is_made_up = true,
     };
     if (!corrections_prepare(corrections, &frames[1].event, 1))
         return;

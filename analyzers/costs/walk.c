@@ -167,7 +167,7 @@ static inline struct frame *push(struct nesting_walk *walk, struct open_frames *
     frame->self = span.end - span.start;
     frame->depth = depth;
     frame->is_recursive = is_recursive;
-    frame->is_made_up = frame->is_in_bucket = false;
+    frame->is_in_bucket = false;
     frame->recorded_end = end;
     frame->free_until = span.end;
     frame->last_child_end = end;

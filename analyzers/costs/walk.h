@@ -20,7 +20,6 @@ struct frame {
     uint32_t depth;     /* 1 at the top level; 0 for the thread itself, which has no event */
     uint32_t note;      /* the visitor's own; 0 for the thread itself */
     bool is_recursive;  /* an interval around it has the same label */
-    bool is_made_up;    /* by corrections_add_frame() */
 
     /* Private to walk.c. */
     bool is_in_bucket;

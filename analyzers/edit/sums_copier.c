@@ -55,7 +55,7 @@ static void add_stacks(struct sums_copier *copier, const GArray *stacks,
                        struct label_filter *filter)
 {
     /* By a stack's place: the place in the copy of the stack, or of its nearest caller there. */
-    g_autofree uint32_t *places = g_new0(uint32_t, (size_t)stacks->len + 1);
+    uint32_t *places = g_new0(uint32_t, (size_t)stacks->len + 1);
     for (uint32_t i = 0, kept = 0; i < stacks->len; i++) {
         const struct stack_sum *stack = &g_array_index(stacks, struct stack_sum, i);
         const bool is_kept = label_filter_admits(filter, stack->label);
@@ -66,6 +66,7 @@ static void add_stacks(struct sums_copier *copier, const GArray *stacks,
                                       stack->calls, stack->unfinished, stack->total, stack->cut,
                                       stack->least, stack->most, stack->early));
     }
+    g_free(places);
 }
 
 builder_text sums_copy(struct builder *builder, const struct profile *profile,

@@ -17,7 +17,6 @@ enum {
 struct slow_interval {
     struct event event;
     uint64_t level; /* 0 for a root */
-    bool is_gap;    /* the time in which events are missing, which has no start */
 };
 
 struct thread_trees {
@@ -74,6 +73,12 @@ static bool add_threads(void *context, GError **error G_GNUC_UNUSED)
     return true;
 }
 
+/* Whether the walk made the event up, for the time in which events are missing. */
+static bool is_gap(const struct event *event)
+{
+    return event->detail == NO_DETAIL;
+}
+
 static bool is_slow(const struct mmrec_tree *tree, const struct frame *frame)
 {
     return frame_duration(frame) / tree->divisor > tree->filter->threshold;
@@ -87,8 +92,8 @@ static void enter(void *context, struct frame *frame)
     struct mmrec_tree *tree = &trees_of(gathering, frame->event.thread)->tree;
     const char *label = names_text(&gathering->profile->catalog->labels, frame->event.label);
     const bool is_left_out =
-        frame->is_made_up && (!frame_parent(frame)->note || !is_slow(tree, frame) ||
-                              frame_duration(frame) == frame_duration(frame_parent(frame)));
+        is_gap(&frame->event) && (!frame_parent(frame)->note || !is_slow(tree, frame) ||
+                                  frame_duration(frame) == frame_duration(frame_parent(frame)));
     frame->note = !is_left_out && mmrec_tree_open(tree, label, (struct mmrec_tree_mark){0});
 }
 
@@ -136,7 +141,7 @@ static void add_interval_line(void *context, size_t indent, const char *lead, co
         slow->len ? &g_array_index(slow, struct slow_interval, slow->len - 1) : NULL;
     add_line(text, indent, lead, label, "");
     if (next && next->level * INDENT_OF_LEVEL == indent) {
-        if (!next->is_gap)
+        if (!is_gap(&next->event))
             add_details(text, printing->gathering, &next->event);
         g_array_set_size(slow, slow->len - 1);
     }
@@ -150,7 +155,7 @@ static void leave(void *context, const struct frame *frame)
     if (!frame->note)
         return;
     if (is_slow(tree, frame)) {
-        const struct slow_interval slow = {frame->event, tree->depth - 1, frame->is_made_up};
+        const struct slow_interval slow = {frame->event, tree->depth - 1};
         g_array_append_val(trees->slow, slow);
     }
     if (mmrec_tree_close(tree, frame_duration(frame), add_interval_line,

@@ -27,6 +27,7 @@ struct lane_reader {
     unsigned process;
     GArray *homes; /* by thread: the index of its lane */
     uint64_t offset;
+    bool is_part; /* of a process that may have other profiles */
     bool has_estimated_waits;
     GByteArray *kind_flags; /* by kind: what its intervals get of enum mark_flag */
     GArray *slowed;         /* the labels whose slowest calls may be of this profile */
@@ -40,13 +41,15 @@ static struct thread_lane *lane_of(const struct lane_reader *reader, uint32_t th
 static unsigned find_lane(struct lane_reader *reader, uint32_t id)
 {
     struct lanes *lanes = reader->lanes;
-    const uint32_t known = pair_map_find(&reader->threads, reader->process, id);
+    const uint32_t known =
+        reader->is_part ? pair_map_find(&reader->threads, reader->process, id) : 0;
     if (known)
         return known - 1;
     const struct thread_lane lane = {
         reader->process, .thread = lanes_process(lanes, reader->process)->thread_count++};
     g_array_append_val(lanes->threads, lane);
-    pair_map_add(&reader->threads, reader->process, id, lanes->threads->len);
+    if (reader->is_part)
+        pair_map_add(&reader->threads, reader->process, id, lanes->threads->len);
     return lanes->threads->len - 1;
 }
 
@@ -302,6 +305,7 @@ static unsigned find_process(struct lane_reader *reader, const struct profile *p
         whole ? g_strdup_printf("%d %d %s", (int)profile->offer,
                                 profile_find_fact(profile, FACT_PROBES) != NULL, whole)
               : NULL;
+    reader->is_part = whole != NULL;
     unsigned number = key ? GPOINTER_TO_UINT(g_hash_table_lookup(reader->wholes, key)) : 0;
     if (!number) {
         const struct lane_process process = {keep(lanes, profile->process.title),
