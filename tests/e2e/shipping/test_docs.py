@@ -8,8 +8,9 @@ import shutil
 import subprocess
 import unittest
 
-from harness import BUILD, SOURCE
-from shipping.examples import MAN_PAGES, MANUAL, MARKDOWN_PAGES, examples
+from harness import BUILD, SOURCE, Case
+from shipping.examples import (MAN_PAGES, MANUAL, MARKDOWN_PAGES, commands_of,
+                               commands_passed_over, examples, the_clickhouse_recipe)
 from shipping.installation import WORK, InstalledCase, lasting_folder, plain_build_only, run
 
 # What a reader of the examples is taken to have.
@@ -103,10 +104,10 @@ class Examples(InstalledCase):
     def run_script(self, text):
         for theirs, ours in STAND_INS.items():
             text = text.replace(theirs, ours)
-        commands = re.sub(r"#.*", "", text)
-        for command in re.split(r"&&|[\n|;]", commands.replace("\\\n", "")):
+        commands = commands_of(text)
+        for command in commands:
             self.assertNotRegex(command, OUT_OF_BOUNDS)
-        words = set(re.findall(r"[\w./-]+", commands))
+        words = set(re.findall(r"[\w./-]+", " ".join(commands)))
         for command in words & OUTSIDE_COMMANDS:
             if not shutil.which(command):
                 self.skipTest(f"an example needs {command}")
@@ -157,6 +158,55 @@ class Examples(InstalledCase):
 for each in filter(runnable, MARKDOWN_PAGES + MAN_PAGES):
     setattr(Examples, f"test_those_of_{re.sub(r'[.-]', '_', each.name)}_run",
             lambda self, page=each: self.run_page(page))
+
+
+# The commands that Examples cannot run, each with the test that does and the text by which it does.
+README_AS_A_NEWCOMER = "shipping/fresh_root", """grep '^\\./dev ' "$checkout/README.md\""""
+RUN_ELSEWHERE = {
+    "./dev demo": README_AS_A_NEWCOMER,
+    "./dev test": README_AS_A_NEWCOMER,
+    "meson setup build": ("shipping/test_releases.py", '"meson", "setup", "build"'),
+    "./dev package": ("shipping/test_releases.py", '"./dev", "package"'),
+    # The tests change no system, so they install under a prefix, and unpack the packages.
+    **dict.fromkeys(["meson compile -C build", "sudo meson install -C build", "sudo ldconfig"],
+                    ("shipping/test_releases.py", '"meson", "install", "-C", "build"')),
+    "sudo apt install ./build-package/*.deb": ("shipping/test_releases.py", '"--extract"'),
+}
+
+
+class Coverage(Case):
+    def test_each_command_of_the_readme_and_the_manual_is_run_by_some_test(self):
+        tests = SOURCE / "tests/e2e"
+        recipe = the_clickhouse_recipe()
+        self.assertIn("the_clickhouse_recipe()",
+                      (tests / "analyzers/export/test_machines.py").read_text())
+        passed_over = {command for page in [SOURCE / "README.md", *MANUAL] for command
+                       in commands_passed_over(page.read_text().replace(recipe, ""))}
+        self.assertEqual(passed_over, set(RUN_ELSEWHERE))
+        for command, (test, text) in RUN_ELSEWHERE.items():
+            self.assertIn(text, (tests / test).read_text(), command)
+
+    def test_no_way_of_writing_a_block_hides_its_commands(self):
+        for text in ("<!-- not run: why -->\n```sh\n{}\n```\n", "```\n{}\n```\n",
+                     "```zsh\n{}\n```\n", "```text\n$ {}\n```\n", "```console\n{}\n```\n",
+                     "```yaml\n- run: {}\n```\n", "  ```sh\n  {}\n  ```\n", "~~~\n{}\n~~~\n",
+                     "So:\n\n    {}\n"):
+            self.assertTrue(commands_passed_over(text.format("mmprof info")), text)
+        self.assertEqual(commands_passed_over("```sh\nmmprof info\n```\n"), [])
+
+    def test_a_command_within_a_sentence_has_only_verbs_and_options_that_exist(self):
+        @functools.cache
+        def usage(program, verb):
+            run_it = self.mmprof if program == "mmprof" else self.mmrec
+            return run_it(*filter(None, [verb]), "--help-all" if program == "mmrec" else "--help")
+
+        for page in [SOURCE / "README.md", *MANUAL]:
+            for program, verb, rest in re.findall(
+                    r"`(?:sudo )?(mmrec|mmprof(?= [a-z]))(?: (?!measureme)([a-z]+))?( [^`]*)?`",
+                    prose(page)):
+                text = usage(program, verb if program == "mmprof" else "").stdout
+                for option in re.findall(r" (--?[a-z][\w-]*)", rest.partition(" -- ")[0]):
+                    self.assertRegex(text, rf" {option}[ ,=]", f"{page.name}: {program} {verb}")
 
 
 def prose(page):

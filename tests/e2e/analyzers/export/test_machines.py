@@ -11,7 +11,7 @@ from analyzers.samples import ViewCase
 from harness import SOURCE
 from profiles import Profile, counted, figures, recorded, sampled
 from record.probes.probing import WITH_MMREC, build, static_mmrec
-from shipping.examples import examples
+from shipping.examples import the_clickhouse_recipe
 from shipping.installation import InstalledCase, plain_build_only
 
 SERVER = shutil.which("clickhouse-server",
@@ -129,8 +129,7 @@ class ClickHouse(FleetCase, InstalledCase):
     def test_the_manuals_recipe_gives_the_summarys_answers(self):
         self.save_fleet()
         self.save(Profile(start_time=0).interval("undated", 0, 5), "us/b.mm_profdata")
-        recipe, = (example.text for example in examples(SOURCE / "docs/reading.md")
-                   if "clickhouse-client" in example.text)
+        recipe = the_clickhouse_recipe()
         everything = recipe[recipe.rindex("clickhouse-client"):].replace(
             "AND has(splitByChar(';', tags), 'region=eu')", "")
         script = recipe + everything + """
