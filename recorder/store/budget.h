@@ -16,7 +16,7 @@ struct mmrec_budget {
 #define MMREC_SHORTEST_SLOW_INTERVAL MMREC_MILLISECOND
 
 enum {
-    /* Sums need their labels, so strings may go on for this long past the slow intervals. */
+    /* Sums need their labels, so strings may go on for this long past the budget. */
     MMREC_LABEL_ALLOWANCE = 16 << 20,
     MMREC_SLOW_STEPS = 16,
 };

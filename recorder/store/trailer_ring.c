@@ -201,15 +201,19 @@ static void take_record(struct lane_writer *writer, const unsigned char *record,
     /* An event may end just before a period does, and be stored just after. */
     bool is_too_old =
         writer->group_time + MMREC_LAST_DETAIL_TIME / 1024 < pages->trailer->verdict.origin;
+    bool is_overhead = event.kind == mmrec_side_read(pages->view, &pages->ring->overhead_kind);
+    /* Overhead has the position of the next event, so only its time tells its period. */
+    is_too_old |= is_overhead && writer->group_time <= pages->trailer->verdict.origin;
+    bool is_counted = !is_name && !is_overhead;
     if (is_name || (writer->position >= writer->reported && !is_too_old)) {
-        if (!is_name && !writer->written++ && writer->position > writer->reported)
+        if (is_counted && !writer->written++ && writer->position > writer->reported)
             add_detail_start(writer, thread, writer->group_time);
         if (event.id & MMREC_CHUNK_TEXT)
             event.id = mmrec_trailer_add_string(pages, record + MMREC_EVENT_SIZE, text_length);
         mmrec_group_add(&writer->group, event.kind, event.id, thread, event.a, event.b);
         mmrec_trailer_add_events(pages, writer->group.bytes, writer->group.size);
     }
-    writer->position += !is_name;
+    writer->position += is_counted;
     writer->group.size = 0;
 }
 

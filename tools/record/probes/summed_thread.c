@@ -30,6 +30,7 @@ int summed_threads_prepare(struct builder *builder, uint64_t ring_size, bool is_
     if (failure)
         return failure;
     mmrec_word_set(&profiler->ring.side->summed_below, UINT64_C(1) << MMREC_ID_BITS);
+    mmrec_word_set(&profiler->ring.side->overhead_kind, builder_intern(builder, MM_KIND_OVERHEAD));
     mmrec_word_set(&profiler->ring.side->replayed_until,
                    mmrec_counter_is_shared(&profiler->counter));
     return 0;
@@ -207,7 +208,7 @@ void summed_thread_add_estimate(struct summed_thread *thread, uint32_t depth,
         mmrec_word_add(&node->cut, covered);
 }
 
-static void append_to_ring(struct summed_thread *thread, const struct summed_event *event,
+static bool append_to_ring(struct summed_thread *thread, const struct summed_event *event,
                            bool is_instant)
 {
     struct mmrec_lane *lane = thread->lane;
@@ -215,14 +216,15 @@ static void append_to_ring(struct summed_thread *thread, const struct summed_eve
     summed_thread_advance(thread, event->end);
     mmrec_word_set(&sums->table->end, event->end);
     if (!sums->ring.capacity)
-        return;
+        return false;
     const uint32_t length = place_text(sums, event->text);
     const uint64_t epoch = sums->ring.epoch;
     unsigned char record[MMREC_EVENT_SIZE];
     mmrec_event_encode(record, event->kind, length ? MMREC_CHUNK_TEXT | length : event->label,
                        lane->thread, MAX(event->start, epoch) - epoch,
                        is_instant ? MM_INSTANT_MARK : MAX(event->end, epoch) - epoch);
-    mmrec_ring_append(lane, record, sizeof record, sums->side->texts + sums->text_top, length);
+    return mmrec_ring_append(lane, record, sizeof record, sums->side->texts + sums->text_top,
+                             length);
 }
 
 void summed_thread_add_instant(struct summed_thread *thread, const struct summed_event *event)
@@ -242,5 +244,7 @@ void summed_thread_add_overhead(struct summed_thread *thread, const struct summe
     summed_thread_set_lag(thread, event->end - event->start);
     mmrec_word_add(&thread->lane->sums->table->earlier_span, -thread->lag);
     thread->lag = 0;
-    append_to_ring(thread, event, false);
+    /* It is no event of the program's, so it never counts as overwritten. */
+    if (append_to_ring(thread, event, false))
+        thread->lane->sums->ring.uncounted += MMREC_EVENT_SIZE;
 }
