@@ -39,7 +39,7 @@ e2e_tests = {
   ],
   'mmprof': ['options', 'output', 'terminal'],
   'mmprof/limits': ['cuts', 'failed_writes', 'growth', 'properties', 'refusals'],
-  'record': ['arm64_sampling', 'command', 'folder', 'kernels', 'service', 'tags'],
+  'record': ['arm64_sampling', 'command', 'folder', 'kernels', 'killed_runs', 'service', 'tags'],
   'record/ended': ['folding'],
   'record/exact': ['counts', 'functions', 'pins', 'processes', 'scopes', 'stacks', 'system',
     'toolchains', 'translation'],
