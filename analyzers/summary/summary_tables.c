@@ -210,6 +210,8 @@ static char *describe(const struct summary *summary)
     data_quality_add_margin(out, &summary->data_quality);
     data_quality_add_negative_note(out, summary->negative_items);
     data_quality_add_caveats(out, &summary->data_quality);
+    if (summary->data_quality.lacks_totals && summary->series.rows[MMPROF_SERIES_COUNTS]->len)
+        text_add(out, " Counters are totals since the start, though.");
     return g_string_free(out, false);
 }
 

@@ -126,6 +126,14 @@ class Snapshots(LongRunCase):
         self.assertEqual(self.order("snapshot"), 2)
         self.assertIn("saved 2 snapshots", self.stop_server())
 
+    def test_a_snapshot_says_that_its_counters_cover_more_than_its_events(self):
+        self.start_server(*RING)
+        self.order("rounds", 5000)
+        self.order("snapshot")
+        self.stop_server()
+        self.assertRegex(self.mmprof("summarize", "out/snapshot-1").stdout,
+                         r"(?s)bytes +10,000\n.*Counters are totals since the start")
+
     def test_without_keep_last_there_is_no_snapshot(self):
         self.start_server("--no-probes")
         self.assertEqual(self.order("snapshot"), -errno.ENOTSUP)
