@@ -1,5 +1,6 @@
 #include "tools/record/ended/ended_profiles.h"
 
+#include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -43,14 +44,18 @@ struct job {
     GError **error;
     bool has_failed;
     sem_t done;
+    GList link;
 };
 
 struct ended_profiles {
     const struct session *session;
     profile_completer *complete;
     const void *context;
-    GAsyncQueue *jobs;
     GThread *thread;
+
+    pthread_mutex_t lock; /* guards `jobs`; ThreadSanitizer cannot see into a GAsyncQueue */
+    pthread_cond_t has_job;
+    GQueue jobs;
 
     GHashTable *programs; /* by all that tells them apart */
     GQueue parts;         /* the oldest first */
@@ -294,11 +299,38 @@ static void move_all(struct ended_profiles *ended, struct job *job)
 
 /* The thread */
 
+static void push_job(struct ended_profiles *ended, struct job *job)
+{
+    job->link.data = job;
+    pthread_mutex_lock(&ended->lock);
+    g_queue_push_tail_link(&ended->jobs, &job->link);
+    pthread_cond_signal(&ended->has_job);
+    pthread_mutex_unlock(&ended->lock);
+}
+
+static struct job *await_job(struct ended_profiles *ended)
+{
+    pthread_mutex_lock(&ended->lock);
+    while (!ended->jobs.length)
+        pthread_cond_wait(&ended->has_job, &ended->lock);
+    struct job *job = g_queue_pop_head_link(&ended->jobs)->data;
+    pthread_mutex_unlock(&ended->lock);
+    return job;
+}
+
+static guint count_jobs(struct ended_profiles *ended)
+{
+    pthread_mutex_lock(&ended->lock);
+    const guint count = ended->jobs.length;
+    pthread_mutex_unlock(&ended->lock);
+    return count;
+}
+
 static void *work(void *context)
 {
     struct ended_profiles *ended = context;
     for (bool is_over = false; !is_over;) {
-        struct job *job = g_async_queue_pop(ended->jobs);
+        struct job *job = await_job(ended);
         if (job->folder) {
             move_all(ended, job);
             sem_post(&job->done);
@@ -322,7 +354,8 @@ struct ended_profiles *ended_profiles_create(const struct session *session,
         session,
         complete,
         context,
-        g_async_queue_new(),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .has_job = PTHREAD_COND_INITIALIZER,
         .programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, destroy_program),
         .taken = g_malloc0(PROCESS_ID_LIMIT / CHAR_BIT)};
     if (!(ended->thread = listener_start_thread(work, ended, error)))
@@ -341,21 +374,18 @@ void ended_profiles_destroy(struct ended_profiles *ended)
     g_queue_clear_full(&ended->parts, destroy_part);
     g_queue_clear_full(&ended->others, destroy_part);
     g_hash_table_unref(ended->programs);
-    g_async_queue_unref(ended->jobs);
     g_free(ended->taken);
     g_free(ended);
 }
 
 void ended_profiles_add(struct ended_profiles *ended, struct ended_profile profile)
 {
-    g_async_queue_push(ended->jobs,
-                       g_memdup2(&(struct job){.profile = profile}, sizeof(struct job)));
+    push_job(ended, g_memdup2(&(struct job){.profile = profile}, sizeof(struct job)));
 }
 
 void ended_profiles_await_room(struct ended_profiles *ended)
 {
-    for (int waited = 0;
-         waited < LONGEST_WAIT_MILLISECONDS && g_async_queue_length(ended->jobs) > LONGEST_BACKLOG;
+    for (int waited = 0; waited < LONGEST_WAIT_MILLISECONDS && count_jobs(ended) > LONGEST_BACKLOG;
          waited++)
         g_usleep(G_TIME_SPAN_MILLISECOND);
 }
@@ -364,7 +394,7 @@ bool ended_profiles_move(struct ended_profiles *ended, const char *folder, GErro
 {
     struct job job = {.folder = folder, .error = error};
     sem_init(&job.done, 0, 0);
-    g_async_queue_push(ended->jobs, &job);
+    push_job(ended, &job);
     while (sem_wait(&job.done) != 0)
         continue;
     sem_destroy(&job.done);

@@ -1,4 +1,5 @@
 /* The engine of the function hooks, for programs built with -finstrument-functions. */
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -24,7 +25,7 @@ enum {
 
 struct filter_server {
     struct code_files *files;
-    GMutex *lock; /* guards `files` */
+    pthread_mutex_t *lock; /* guards `files` */
     struct code_files *triggers[MMREC_MOST_TRIGGERS];
     unsigned trigger_count;
     char *name;
@@ -47,9 +48,9 @@ static void answer(const struct filter_server *server, int channel)
         return;
     file.path[sizeof file.path - 1] = file.version[sizeof file.version - 1] = '\0';
     struct code_files *files = file.trigger ? server->triggers[file.trigger - 1] : server->files;
-    g_mutex_lock(server->lock);
+    pthread_mutex_lock(server->lock);
     const GByteArray *bytes = code_files_answer(files, file.path, file.version);
-    g_mutex_unlock(server->lock);
+    pthread_mutex_unlock(server->lock);
     ssize_t sent = 0;
     for (size_t done = 0; bytes && sent >= 0 && done < bytes->len; done += (size_t)sent)
         sent =
@@ -79,7 +80,7 @@ static void filter_server_stop(struct filter_server *server)
 }
 
 /* NULL on failure. */
-static struct filter_server *filter_server_start(struct code_files *files, GMutex *lock,
+static struct filter_server *filter_server_start(struct code_files *files, pthread_mutex_t *lock,
                                                  const struct mmrec_triggers *triggers,
                                                  GError **error)
 {
@@ -205,7 +206,7 @@ static bool name_functions_in(const char *path, struct code_files *files, GError
 struct hooking {
     const struct record_request *request;
     struct code_files *files;
-    GMutex lock;                  /* guards `files` until the engine finishes */
+    pthread_mutex_t lock;         /* guards `files` until the engine finishes */
     struct filter_server *server; /* with -f, -x or --trigger */
     bool is_instrumented;         /* the command, or a library that it starts with */
     int fatal_signal;             /* of the command, or 0 */
@@ -230,7 +231,7 @@ static void destroy(void *state)
     struct hooking *hooking = state;
     filter_server_stop(hooking->server);
     code_files_destroy(hooking->files);
-    g_mutex_clear(&hooking->lock);
+    pthread_mutex_destroy(&hooking->lock);
     g_free(hooking);
 }
 
@@ -238,7 +239,7 @@ static void *check(const struct record_request *request, GError **error)
 {
     struct hooking *hooking = g_new0(struct hooking, 1);
     hooking->request = request;
-    g_mutex_init(&hooking->lock);
+    pthread_mutex_init(&hooking->lock, NULL);
     hooking->files = code_files_create(request->includes, request->excludes);
     hooking->is_instrumented = code_files_detect_hooks(request->command[0], hooking->files, error);
     if (!*error && (hooking->is_instrumented || request->hooks) && start(hooking, error))
@@ -278,10 +279,10 @@ static bool name_saved_functions(void *state, const struct session *session, con
     struct hooking *hooking = state;
     g_autoptr(GPtrArray) paths = folder_list_profiles(folder, error);
     bool are_named = paths;
-    g_mutex_lock(&hooking->lock);
+    pthread_mutex_lock(&hooking->lock);
     for (guint i = 0; are_named && i < paths->len; i++)
         are_named = name_functions_in(paths->pdata[i], hooking->files, error);
-    g_mutex_unlock(&hooking->lock);
+    pthread_mutex_unlock(&hooking->lock);
     return are_named;
 }
 
@@ -289,9 +290,9 @@ static bool name_saved_functions(void *state, const struct session *session, con
 static void name_ended_functions(void *state, const char *path)
 {
     struct hooking *hooking = state;
-    g_mutex_lock(&hooking->lock);
+    pthread_mutex_lock(&hooking->lock);
     name_functions_in(path, hooking->files, NULL);
-    g_mutex_unlock(&hooking->lock);
+    pthread_mutex_unlock(&hooking->lock);
 }
 
 static char *explain_empty(void *state)
