@@ -27,7 +27,7 @@ static int create_recording(void **state)
 {
     struct recording *recording = *state = g_new0(struct recording, 1);
     recording->folder = g_dir_make_tmp("mmprof-XXXXXX", NULL);
-    recording->request.budget = recording->budget.size = 1 << 30;
+    recording->budget.size = recording->request.budget = 1 << 30;
     recording->request.most_periods = DEFAULT_MOST_PERIODS;
     recording->session =
         (struct session){&recording->request, recording->folder, .budget = &recording->budget};

@@ -97,7 +97,7 @@ static void reap(struct driver *driver)
         if (thread == driver->child && (WIFEXITED(status) || WIFSIGNALED(status))) {
             session->status = status;
             session->usage = usage;
-            driver->is_over = session->has_ended = true;
+            session->has_ended = driver->is_over = true;
         }
         if (session->is_traced) /* whose stops may never let up */
             serve_engines(driver);

@@ -223,17 +223,17 @@ bool interval_totals_add(struct interval_totals *totals, struct profile *profile
                                            .leave_sum = leave_sum,
                                            .point_sum = add_points};
     const guint count = profile->threads->len;
-    g_autofree unsigned *names = g_new(unsigned, count);
+    g_autoptr(GByteArray) names = g_byte_array_set_size(g_byte_array_new(), count);
     for (guint i = 0; i < count; i++)
-        names[i] = find_thread(totals, profile_thread(profile, i)->name);
+        names->data[i] = (guint8)find_thread(totals, profile_thread(profile, i)->name);
     totals->added_threads += data_quality_of(profile).folded_threads;
     profile->has_excluded_threads = true;
     totals->offset = offset;
     for (unsigned name = 0; name < totals->thread_count; name++) {
         bool has_name = false;
         for (guint i = 0; i < count; i++) {
-            profile_thread(profile, i)->is_excluded = names[i] != name;
-            has_name |= names[i] == name;
+            profile_thread(profile, i)->is_excluded = names->data[i] != name;
+            has_name |= names->data[i] == name;
         }
         if (!has_name)
             continue;
