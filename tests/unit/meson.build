@@ -33,10 +33,15 @@ if has_exact and zydis.found()
     include_directories: root_include, sources: instruction_source)]]]
 endif
 
+# Debian 12's cmocka reports a skipped test as "not ok", which meson takes for a failure.
+bash = find_program('bash', native: true)
+mend_skips = ['-o', 'pipefail', '-c', '"$0" | sed "/# SKIP/s/^not //"']
+
 foreach entry : unit_tests
   name = entry[0]
-  test('unit.' + name,
-    executable('test_' + name, 'test_' + name + '.c', dependencies: [cmocka, entry[2]]),
+  program = executable('test_' + name, 'test_' + name + '.c', dependencies: [cmocka, entry[2]])
+  test('unit.' + name, meson.is_cross_build() ? program : bash,
+    args: meson.is_cross_build() ? [] : [mend_skips, program],
     suite: [entry[1], 'quick'],
     protocol: 'tap',
     env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
