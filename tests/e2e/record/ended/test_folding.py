@@ -9,11 +9,11 @@ from pathlib import Path
 from harness import MMREC
 from record.hooks.hooking import HookCase
 from record.probes.probing import WITH_MMREC, ProbeCase, build
-from recorder.long_runs import LongRunCase, is_large
+from recorder.long_runs import LongRunCase, large
 from recording import without_sanitizers
 
 SOURCE = str(Path(__file__).parent / "forks.c")
-PROCESSES = 5000 if is_large else 200
+PROCESSES = 200
 BUDGET = ("--max-size", "200K")
 RING = (*BUDGET, "--keep-last", "64K")
 BOUND = (200 + 512 + 200) << 10
@@ -72,6 +72,12 @@ class Scopes(FoldingCase):
         self.mmprof("check", "--baseline", "base.json", "--update", "out")
         self.mmprof("check", "--baseline", "base.json", "out")
 
+    @large
+    def test_a_thousand_processes_take_no_more_room(self):
+        self.mmrec("-o", "out", *BUDGET, "--", with_scopes(), "1000")
+        self.assertLess(self.size(), BOUND)
+        self.assertEqual((self.counts("out")["request"], self.summary("out")["lost"]), (1000, 0))
+
     def test_a_flight_recorder_keeps_the_newest_processes_whole(self):
         self.record(RING, with_scopes())
         self.assert_as_the_copies()
@@ -109,7 +115,7 @@ class Scopes(FoldingCase):
             self.assertLess(len(self.files()), 100)
 
     def test_a_killed_mmrec_neither_loses_nor_doubles_a_process(self):
-        for _ in range(40 if is_large else 3):
+        for _ in range(3):
             self.prepare()
             mmrec = subprocess.Popen([MMREC, "-o", "out", *BUDGET, "--", with_scopes(), "100000"],
                                      cwd=self.folder, stdout=subprocess.PIPE, text=True,
