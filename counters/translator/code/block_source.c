@@ -1,5 +1,7 @@
 #include "counters/translator/code/block_source.h"
 
+#include "counters/translator/code/flags.h"
+
 #include "counters/translator/code/patterns.h"
 #include "counters/translator/x86/effects.h"
 
@@ -91,8 +93,7 @@ bool block_source_may_pass_flags(const struct block_source *source)
         return source->count == 1 || !jumps_to_sum(last - 1, last);
     if (last->kind != INSTRUCTION_INDIRECT_CALL)
         return false;
-    /* Most calls with a RIP-relative operand go through the GOT, and have no flags to pass. */
-    bool may_pass = !last->is_relative;
+    bool may_pass = !flags_is_through_got(last, source->end);
     for (unsigned i = 0; i < source->count && !may_pass; i++)
         may_pass = effects_find_flags(&source->instructions[i]).may_set;
     return may_pass;

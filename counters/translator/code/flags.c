@@ -1,5 +1,7 @@
 #include "counters/translator/code/flags.h"
 
+#include <sys/mman.h>
+
 #include "counters/translator/code/patterns.h"
 
 /* Past any of these bounds, the flags are kept. */
@@ -55,10 +57,20 @@ static void add_path(struct search *search, const struct path *from, uint64_t ad
     search->paths[search->path_count++].address = address;
 }
 
-/* A branch through the GOT leads to a function, for which the ABI leaves the flags undefined. */
-static void reach_indirect(struct search *search, const struct path *path, bool is_relative)
+bool flags_is_through_got(const struct instruction *branch, uint64_t end)
 {
-    if ((search->is_edge && !is_relative) || search->indirect_count == MOST_INDIRECT) {
+    if (!branch->is_relative || branch->kind == INSTRUCTION_INDIRECT_JUMP)
+        return branch->is_relative;
+    const struct mapping *mapping = mappings_find(end + (uint64_t)(int64_t)branch->operand);
+    return mapping && !(mapping->protection & PROT_WRITE);
+}
+
+static void reach_indirect(struct search *search, const struct path *path,
+                           const struct instruction *branch)
+{
+    if ((search->is_edge && !flags_is_through_got(branch, path->address)) ||
+        search->indirect_count == MOST_INDIRECT) {
+
         search->need.is_kept = true;
         return;
     }
@@ -109,7 +121,7 @@ static bool advance(struct search *search, struct path *path, const struct instr
         return false;
     case INSTRUCTION_INDIRECT_CALL:
     case INSTRUCTION_INDIRECT_JUMP:
-        reach_indirect(search, path, instruction->is_relative);
+        reach_indirect(search, path, instruction);
         return false;
     case INSTRUCTION_TRAP:
     case INSTRUCTION_INVALID:

@@ -26,6 +26,11 @@ struct flags_need {
 struct flags_need flags_find_need(const struct region *region, uint64_t address,
                                   enum crossing crossing);
 
+/* Whether an indirect branch that ends at `end` goes through the GOT, and so to a function, for
+ * which the ABI leaves the flags undefined. Only a PLT's jumps use a writable part of the GOT. */
+
+bool flags_is_through_got(const struct instruction *branch, uint64_t end);
+
 /* Those that may not be the program's own after a block's call or jump. */
 unsigned flags_find_lost(const struct block *block);
 

@@ -142,6 +142,10 @@ class Unchanged(ExactCase):
     def test_a_restartable_sequence_on_shared_memory_makes_the_profile_invalid(self):
         self.assertIn("not atomic against other processes", self.run_sequences("shared")[1])
 
+    def test_flags_reach_a_call_through_a_variable(self):
+        self.assertEqual(self.agreed(UNCHANGED, "near_flags"), "1\n")
+        self.assertNotIn("invalid", self.profiles()[0].facts)
+
     def test_flags_that_are_lost_and_then_read_make_the_profile_invalid(self):
         for how in "call", "jump", "return":
             with self.subTest(how):

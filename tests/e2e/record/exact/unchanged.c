@@ -264,6 +264,19 @@ static void far_flags(char **arguments)
     run(**arguments == 'c' ? pass_by_call : **arguments == 'j' ? pass_by_jump : pass_by_return);
 }
 
+/* The carry passes along a second way into a block, which calls through a variable. */
+static void near_flags(char **arguments)
+{
+    (void)arguments;
+    extern const char pass_by_variable[];
+    __asm__(".pushsection .data; 4: .quad 0; .section .text.variable, \"ax\"\n"
+            "pass_by_variable: lea read_carry(%rip), %rcx; mov %rcx, 4b(%rip); mov $2, %edx\n"
+            "test %edx, %edx; jmp 2f; 1: mov $0, %eax; stc; jmp 2f\n"
+            "2: call *4b(%rip); dec %edx; jnz 1b; ret\n"
+            ".popsection");
+    printf("%d\n", run(pass_by_variable));
+}
+
 static void children(char **arguments)
 {
     (void)arguments;
@@ -392,8 +405,8 @@ static void segment(char **arguments)
     __asm__ volatile("mov %%gs:0, %0" : "=a"(value));
 }
 
-SCENARIOS(SCENARIO(far_flags), SCENARIO(code_through_proc), SCENARIO(changing_block),
-          SCENARIO(faults), SCENARIO(overflow), SCENARIO(masks), SCENARIO(changing_code),
-          SCENARIO(distant_code), SCENARIO(children), SCENARIO(arithmetic), SCENARIO(wide_vectors),
-          SCENARIO(identify), SCENARIO(surroundings), SCENARIO(sandbox), SCENARIO(spinning),
-          SCENARIO(segment))
+SCENARIOS(SCENARIO(far_flags), SCENARIO(near_flags), SCENARIO(code_through_proc),
+          SCENARIO(changing_block), SCENARIO(faults), SCENARIO(overflow), SCENARIO(masks),
+          SCENARIO(changing_code), SCENARIO(distant_code), SCENARIO(children), SCENARIO(arithmetic),
+          SCENARIO(wide_vectors), SCENARIO(identify), SCENARIO(surroundings), SCENARIO(sandbox),
+          SCENARIO(spinning), SCENARIO(segment))
