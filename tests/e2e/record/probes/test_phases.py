@@ -71,8 +71,9 @@ class Phases(ProbeCase):
         self.assertNotIn("p_interpret", (self.folder / "set").read_text())
 
     def test_a_later_process_has_the_probes_with_no_samples_of_its_own(self):
+        # That process may be gone before mmrec reads its command line.
         later, = [profile for profile in self.phases(program(), "two")
-                  if profile.metadata["cmd"].endswith("later")]
+                  if not profile.metadata["cmd"].endswith("two")]
         self.assertEqual(self.counts(later)["p_phase"], 3)
 
     def test_the_saved_set_counts_every_call_of_a_second_run(self):
