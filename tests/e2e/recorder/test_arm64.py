@@ -25,7 +25,7 @@ class Counts(Case):
             constants |= {event.end - event.start - int(event.text[5:])
                           for event in recording.events}
         self.assertEqual(len(constants), 1, constants)
-        self.assertIn(constants.pop(), range(1000))
+        self.assertIn(constants.pop(), range(2000))  # about 1,000 in this unoptimised build
 
 
 class WithoutTheCollector(test_cross_builds.Machine):
