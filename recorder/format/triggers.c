@@ -123,6 +123,15 @@ uint64_t mmrec_triggers_find(const struct mmrec_triggers *triggers, const char *
     return threshold;
 }
 
+uint64_t mmrec_triggers_lowest(const struct mmrec_triggers *triggers)
+{
+    uint64_t threshold = MMREC_NO_TRIGGER;
+    for (unsigned i = 0; i < triggers->count; i++)
+        if (triggers->list[i].threshold < threshold)
+            threshold = triggers->list[i].threshold;
+    return threshold;
+}
+
 bool mmrec_trigger_limit_admit(struct mmrec_trigger_limit *limit, uint64_t now)
 {
     uint64_t start = limit->paid_until > now ? limit->paid_until : now;

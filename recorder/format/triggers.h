@@ -41,6 +41,9 @@ bool mmrec_triggers_parse(struct mmrec_triggers *triggers, const char *text);
 uint64_t mmrec_triggers_find(const struct mmrec_triggers *triggers, const char *label,
                              size_t length);
 
+/* The lowest threshold of all, or MMREC_NO_TRIGGER. */
+uint64_t mmrec_triggers_lowest(const struct mmrec_triggers *triggers);
+
 /* Whether a trigger at `now`, in CLOCK_MONOTONIC, gets a snapshot. One thread at a time may ask. */
 bool mmrec_trigger_limit_admit(struct mmrec_trigger_limit *limit, uint64_t now);
 

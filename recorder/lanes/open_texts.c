@@ -7,7 +7,6 @@
 
 enum {
     MOST_LABELS = 4096, /* for each lane; further ones add up as MM_LABEL_OTHER */
-    MOST_WITH_TRIGGERS = MOST_LABELS + 64, /* unless a trigger names them */
     SLOT_BITS = 13,
     LONGEST_FIELDS = MMREC_LONGEST_OPEN_TEXT - MMREC_LABEL_MARGIN,
 };
@@ -21,7 +20,7 @@ struct mmrec_label_table {
         uint32_t start;
         uint32_t length;
     } slots[1 << SLOT_BITS];
-    unsigned char bytes[MOST_WITH_TRIGGERS * LONGEST_FIELDS];
+    unsigned char bytes[MOST_LABELS * LONGEST_FIELDS];
 };
 
 struct label_search {
@@ -58,30 +57,20 @@ static void add_label(void *context)
     mmrec_string_writer_add(&text, label, search->length);
     mmrec_string id = mmrec_string_writer_store(&text);
     if (id == MMREC_NO_STRING) {
-        table->count = MOST_WITH_TRIGGERS;
+        table->count = MOST_LABELS;
         return;
     }
-    mmrec_ring_watch_label(search->lane->profiler, id, label, search->length);
     *slot = (struct label_slot){id, table->filled, search->length};
     table->filled += search->length;
     table->count++;
-}
-
-static bool has_room(const struct label_search *search)
-{
-    const struct mmrec_label_table *table = search->lane->sums->labels;
-    const struct mmrec_ring_triggers *triggers = search->lane->profiler->ring.triggers;
-    return !table || table->count < MOST_LABELS ||
-           (triggers && table->count < MOST_WITH_TRIGGERS &&
-            mmrec_triggers_find(&triggers->rules, (const char *)search->text, search->length) !=
-                MMREC_NO_TRIGGER);
 }
 
 static inline mmrec_string find_label(struct label_search *search)
 {
     const struct mmrec_sums *sums = search->lane->sums;
     mmrec_string id = sums->labels ? find_slot(sums->labels, search)->id : 0;
-    if (MMREC_UNLIKELY(!id) && has_room(search) && mmrec_lane_serial(search->lane)) {
+    if (MMREC_UNLIKELY(!id) && (!sums->labels || sums->labels->count < MOST_LABELS) &&
+        mmrec_lane_serial(search->lane)) {
         mmrec_shield_run(add_label, search);
         id = sums->labels ? find_slot(sums->labels, search)->id : 0;
     }
@@ -132,6 +121,23 @@ mmrec_string mmrec_open_texts_add(struct mmrec_lane *lane, const char *const *fi
                    sums->text_top + length <= sizeof sums->side->texts - MMREC_LONGEST_OPEN_TEXT;
     sums->next_text = is_kept ? (uint64_t)sums->text_top << 48 | length << 32 : 0;
     return id;
+}
+
+uint64_t mmrec_open_texts_find_trigger(const struct mmrec_sums *sums,
+                                       const struct mmrec_profiler *profiler, mmrec_string id)
+{
+    const struct mmrec_ring_triggers *triggers = profiler->ring.triggers;
+    const struct mmrec_label_table *table = sums->labels;
+    if (!triggers || !triggers->rules.count)
+        return MMREC_NO_TRIGGER;
+    if (id == sums->other_label)
+        return mmrec_triggers_lowest(&triggers->rules);
+    for (size_t at = 0; table && at < 1 << SLOT_BITS; at++)
+        if (table->slots[at].id == id)
+            return mmrec_triggers_find(&triggers->rules,
+                                       (const char *)table->bytes + table->slots[at].start,
+                                       table->slots[at].length);
+    return mmrec_ring_find_trigger(profiler, id);
 }
 
 void mmrec_open_texts_finish(struct mmrec_sums *sums)

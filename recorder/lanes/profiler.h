@@ -27,7 +27,7 @@ struct mmrec_ring_triggers {
     struct {
         _Atomic uint64_t id;
         _Atomic uint64_t threshold;
-    } watched[MMREC_MOST_WATCHED]; /* the labels that the rules match */
+    } watched[MMREC_MOST_WATCHED]; /* the literal labels and functions that the rules match */
 };
 
 /* All zero, unless the profiler is a flight recorder. See ring.h. */

@@ -22,8 +22,8 @@ void mmrec_ring_follow_time(struct mmrec_lane *lane, uint64_t now);
 
 /* snapshots.c */
 
-/* Notes the triggers that a new label has, before any scope uses its id. The second takes their
- * lowest threshold, or MMREC_NO_TRIGGER. Neither needs a ring. */
+/* Notes the triggers that a new literal label or function has, before any scope uses its id. The
+ * second takes their lowest threshold, or MMREC_NO_TRIGGER. Neither needs a ring. */
 void mmrec_ring_watch_label(struct mmrec_profiler *profiler, mmrec_string id, const char *label,
                             size_t length);
 void mmrec_ring_watch(struct mmrec_profiler *profiler, mmrec_string id, uint64_t threshold);

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 
+#include "recorder/lanes/open_texts.h"
 #include "recorder/lanes/ring.h"
 #include "recorder/lanes/string_writer.h"
 #include "recorder/os/own_stack.h"
@@ -107,6 +108,18 @@ static struct mmrec_sum_node *identify(struct mmrec_lane *lane, uint32_t depth, 
     return node;
 }
 
+/* The threshold of an interval that adds up as MM_LABEL_OTHER, by the label that it really has. */
+static uint64_t find_own_trigger(const struct mmrec_lane *lane, const struct kept_interval *kept)
+{
+    if (!kept->text_length)
+        return mmrec_open_texts_find_trigger(lane->sums, lane->profiler, kept->id);
+    size_t length = 0;
+    while (length < kept->text_length && kept->text[length] != MM_ARGUMENT_SEPARATOR)
+        length++;
+    return mmrec_triggers_find(&lane->profiler->ring.triggers->rules, (const char *)kept->text,
+                               length);
+}
+
 void mmrec_sums_end_slowly(struct mmrec_lane *lane, uint32_t depth, mmrec_string id, uint64_t start,
                            uint64_t now, bool is_unfinished)
 {
@@ -136,8 +149,11 @@ void mmrec_sums_end_slowly(struct mmrec_lane *lane, uint32_t depth, mmrec_string
     if (kept.text_length)
         sums->text_top = mmrec_open_text_start(text);
     atomic_store_explicit(&lane->shared->depth, depth, memory_order_release);
-    if (duration >= call.node->label->trigger && !is_unfinished)
-        mmrec_ring_trigger(lane, start, duration - call.node->label->trigger);
+    uint64_t threshold = call.node->label->trigger;
+    if (duration >= threshold && call.node->id == sums->other_label)
+        threshold = find_own_trigger(lane, &kept);
+    if (duration >= threshold && !is_unfinished)
+        mmrec_ring_trigger(lane, start, duration - threshold);
 }
 
 void mmrec_sums_mend(struct mmrec_lane *lane)

@@ -142,7 +142,7 @@ static struct mmrec_sum_label *find_label(struct mmrec_lane *lane, struct mmrec_
     uint64_t key = key_of(MM_SUM_STACK, PARENT_OF_LABELS, id);
     struct mmrec_sum_label *label = mmrec_sums_slot(sums, key)->value;
     if (!label && (label = take_private(sums, sizeof *label))) {
-        label->trigger = mmrec_ring_find_trigger(lane->profiler, id);
+        label->trigger = mmrec_open_texts_find_trigger(sums, lane->profiler, id);
         put(sums, key, label);
     }
     return label;

@@ -146,7 +146,7 @@ static char *as_argument(const char *name)
     return g_strconcat(" ", quoted, NULL);
 }
 
-static void sum_up(const struct outcome *outcome, const char *name)
+static void sum_up(const struct outcome *outcome, const char *name, bool follows_periods)
 {
     g_autofree char *size = g_format_size(outcome->size), *argument = as_argument(name);
     g_autoptr(GString) details = g_string_new(size);
@@ -162,13 +162,14 @@ static void sum_up(const struct outcome *outcome, const char *name)
                                outcome->lost == 1 ? "" : "s");
     else if (!outcome->with_events && !outcome->running)
         g_string_append(details, ", no events");
-    say("wrote %u profile%s (%s) to %s; see it with: mmprof view%s", outcome->profiles,
-        outcome->profiles == 1 ? "" : "s", details->str, name, argument);
+    say("wrote %u profile%s (%s)%s to %s; see it with: mmprof view%s", outcome->profiles,
+        outcome->profiles == 1 ? "" : "s", details->str,
+        follows_periods ? " for the last period" : "", name, argument);
 }
 
 /* Completes the profiles of processes that did not close them, and says in one line what the
  * folder holds. `name` is the folder as the user wrote it. False if there is no profile. */
-static bool outcome_report(const char *folder, const char *name)
+static bool outcome_report(const char *folder, const char *name, bool follows_periods)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) paths = folder_list_profiles(folder, &error);
@@ -180,7 +181,7 @@ static bool outcome_report(const char *folder, const char *name)
     for (guint i = 0; i < paths->len; i++)
         complete(&outcome, paths->pdata[i]);
     if (outcome.profiles)
-        sum_up(&outcome, name);
+        sum_up(&outcome, name, follows_periods);
     return outcome.profiles;
 }
 
@@ -258,9 +259,7 @@ static bool finish_engines(struct session *session, const struct engine_choice *
 /* The command that leaves out what was quicker than any trigger; or "" without triggers. */
 static char *suggest_tree(const struct mmrec_triggers *triggers, const char *name)
 {
-    uint64_t threshold = MMREC_NO_TRIGGER;
-    for (unsigned i = 0; i < triggers->count; i++)
-        threshold = MIN(threshold, triggers->list[i].threshold);
+    const uint64_t threshold = mmrec_triggers_lowest(triggers);
     if (threshold == MMREC_NO_TRIGGER)
         return g_strdup("");
     g_autofree char *first = g_strconcat(name, "/" MM_SNAPSHOT_PREFIX "1", NULL);
@@ -301,7 +300,7 @@ static bool run_session(struct session *session, struct saving *saving, struct r
     g_autoptr(GError) failure = NULL;
     if (!folder_note_status(session->folder, session->status, &failure))
         say("%s", failure->message);
-    const bool has_profiles = outcome_report(session->folder, name);
+    const bool has_profiles = outcome_report(session->folder, name, saving->periods);
     if (request->period)
         saving_close_last_period(saving);
     report_saved(saving, name);

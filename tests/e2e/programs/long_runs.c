@@ -204,8 +204,16 @@ static void use_names(long count)
     }
 }
 
-/* Takes orders, one a line, and answers each: rounds COUNT, thread COUNT, jump SECONDS, slow
- * SECONDS, snapshot 0.
+static void stall_under_name(long id)
+{
+    char name[32];
+    snprintf(name, sizeof name, "query-%ld", id);
+    MMREC_SCOPE_DYNAMIC(name);
+    jump(2000);
+}
+
+/* Takes orders, one a line, and answers each: rounds COUNT, thread COUNT, names COUNT, jump
+ * SECONDS, slow SECONDS, query ID, fatal SECONDS, snapshot 0.
  */
 static void obey(char **arguments)
 {
@@ -225,6 +233,12 @@ static void obey(char **arguments)
             jump(operand);
         else if (strncmp(line, "slow", 4) == 0)
             handle_request(id++, operand);
+        else if (strncmp(line, "query", 5) == 0)
+            stall_under_name(operand);
+        else if (strncmp(line, "fatal", 5) == 0) {
+            handle_request(id++, operand);
+            raise(SIGKILL);
+        }
         printf("%d\n", strncmp(line, "snapshot", 8) == 0 ? mmrec_snapshot() : 0);
     }
 }
