@@ -11,6 +11,8 @@
 #include "tools/record/base/snapshot_requests.h"
 #include "tools/record/ended/ended_profiles.h"
 
+#define LAST_REQUESTS_PATIENCE (2000 * MMREC_MILLISECOND)
+
 void saving_start(struct saving *saving)
 {
     const uint64_t period = saving->session->request->period;
@@ -141,8 +143,14 @@ void saving_serve(struct saving *saving)
         close_period(saving);
 }
 
+/* A process that died just after a trigger has a request that its flusher has yet to pass on. */
 void saving_stop(struct saving *saving)
 {
+    const uint64_t deadline = mmrec_monotonic_now() + LAST_REQUESTS_PATIENCE;
+    while (service_awaits_snapshot(saving->service) && mmrec_monotonic_now() < deadline) {
+        take_snapshot_due_by(saving, UINT64_MAX - 1);
+        g_usleep(G_TIME_SPAN_MILLISECOND);
+    }
     take_snapshot_due_by(saving, UINT64_MAX - 1);
     saving->period_end = 0;
 }

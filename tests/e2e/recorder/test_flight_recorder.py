@@ -102,6 +102,11 @@ class Snapshots(LongRunCase):
                 "MMREC_FLUSHER": flusher})
             self.assert_slow_requests([7, 50000, 99999])
 
+    def test_a_request_that_is_slow_just_before_its_process_dies_has_its_snapshot(self):
+        self.start_server(*RING, "--trigger", TRIGGER)
+        self.server.communicate("fatal 2000\n")
+        self.assert_slow_requests([0])
+
     def test_what_was_overwritten_is_nobodys_self_cost_and_the_gate_refuses_a_snapshot(self):
         self.start_server(*RING)
         self.order("jump", 1000)
@@ -201,12 +206,22 @@ class Snapshots(LongRunCase):
 
 
 class ManyNames(LongRunCase):
-    def test_they_take_bounded_room_and_leave_some_for_a_trigger_s_label(self):
+    def test_they_take_bounded_room_and_a_later_label_keeps_its_arguments(self):
         self.start_server("--keep-last", "64K", "--trigger", "handle_request>5s")
         self.order("names", 200000)
         self.order("slow", 10)
         self.await_path("out/snapshot-1")
         self.stop_server()
         self.assertLess(self.size(), 2 << 20)
-        self.assertEqual((self.summary("out")["lost"], self.counts("out")["handle_request"]),
-                         (0, 1))
+        self.assertEqual(self.summary("out")["lost"], 0)
+        self.assertEqual(sum(self.counts("out").values()), 200004)
+        self.assertIn("handle_request|0", self.load_only("out/snapshot-1").labels())
+
+    def test_a_dynamic_label_past_the_limit_has_its_own_trigger_and_no_other(self):
+        self.start_server("--keep-last", "64K", "--trigger", "query-7>1000s")
+        self.order("names", 5000)
+        for query in 6, 8, 7, 9:
+            self.order("query", query)
+        self.stop_server()
+        self.assertEqual(self.subfolders(), ["snapshot-1"])
+        self.assertIn("query-7", self.load_only("out/snapshot-1").labels())

@@ -167,6 +167,11 @@ int flushing_save(struct flushing *flushing, const char *folder, bool is_period)
     return error;
 }
 
+bool flushing_awaits_snapshot(const struct flushing *flushing)
+{
+    return mmrec_control_wants_snapshot(flushing->store.control);
+}
+
 static void answer_snapshot(struct flushing *flushing, int result)
 {
     mmrec_control_answer_snapshot(flushing->store.control, atomic_exchange(&flushing->ticket, 0),

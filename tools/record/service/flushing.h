@@ -25,9 +25,10 @@ struct ended_profile flushing_describe_end(const struct flushing *flushing);
 
 /* Returns once the profile is closed, its process has ended, or flushing_stop() was called. */
 void flushing_run(struct flushing *flushing);
-/* Any thread may call these two. The second writes a snapshot or a period into a folder, if the
+/* Any thread may call these three. The last writes a snapshot or a period into a folder, if the
  * profile is open and has a ring, and returns 0 or a negative errno. */
 void flushing_stop(struct flushing *flushing);
+bool flushing_awaits_snapshot(const struct flushing *flushing);
 int flushing_save(struct flushing *flushing, const char *folder, bool is_period);
 
 #endif

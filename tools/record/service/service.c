@@ -236,6 +236,20 @@ bool service_save(struct service *service, const char *folder, bool is_period, G
     return !failure || FAIL(error, -failure, "cannot write a profile: %s", mmrec_explain(failure));
 }
 
+bool service_awaits_snapshot(struct service *service)
+{
+    if (!service)
+        return false;
+    bool is_awaited = false;
+    pthread_mutex_lock(&service->lock);
+    for (const GList *link = service->clients.head; link && !is_awaited; link = link->next) {
+        const struct client *client = link->data;
+        is_awaited = client->flushing && flushing_awaits_snapshot(client->flushing);
+    }
+    pthread_mutex_unlock(&service->lock);
+    return is_awaited;
+}
+
 void service_stop(struct service *service)
 {
     if (!service)

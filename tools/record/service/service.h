@@ -12,6 +12,8 @@ struct service *service_create(struct session *session, GError **error);
 
 /* Writes a snapshot or a period of each process into a folder. It accepts NULL. */
 bool service_save(struct service *service, const char *folder, bool is_period, GError **error);
+/* Whether a process has asked for a snapshot, and has no answer yet. It accepts NULL. */
+bool service_awaits_snapshot(struct service *service);
 
 /* Leaves the processes that still run to flush for themselves. It accepts NULL. */
 void service_stop(struct service *service);
