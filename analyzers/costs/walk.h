@@ -39,6 +39,14 @@ static inline uint64_t frame_duration(const struct frame *frame)
     return frame->event.end - frame->event.start;
 }
 
+/* The time that the interval had in earlier periods, which is none of this profile's costs. */
+static inline uint64_t frame_earlier_part(const struct frame *frame, const struct profile *profile)
+{
+    return G_UNLIKELY(frame->event.began_earlier)
+               ? profile_find_earlier_part(profile, &frame->event, frame->recorded_end)
+               : 0;
+}
+
 /* What a frame stands for, where that is not one call. Its duration and `self` are those of all. */
 struct call_sum {
     uint64_t calls;

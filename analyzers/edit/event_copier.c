@@ -135,7 +135,8 @@ void event_copier_add(struct event_copier *copier, const struct event *event)
         builder_add_value(builder, &copy, event->value,
                           event->is_untimed ? BUILDER_NO_TIME : event->start);
     else
-        builder_add_interval(builder, &copy, event->start, event->end, event->is_unfinished);
+        builder_add_interval(builder, &copy, event->start, event->end,
+                             event->is_unfinished || event->continues);
 }
 
 void event_copier_add_thread_totals(struct event_copier *copier)

@@ -8,6 +8,9 @@
 #include "analyzers/costs/stack_builder.h"
 #include "analyzers/text/escape.h"
 #include "analyzers/text/text.h"
+#include "decoder/input/time_range.h"
+
+#define EARLIER_LABEL "[earlier]" /* an interval's time in earlier periods */
 
 enum {
     INDENT_OF_LEVEL = 4
@@ -16,6 +19,7 @@ enum {
 /* What the printer does not keep of a slow interval. */
 struct slow_interval {
     struct event event;
+    uint64_t earlier;
     uint64_t level; /* 0 for a root */
 };
 
@@ -25,6 +29,7 @@ struct thread_trees {
     GArray *ends; /* of each tree in text */
     GArray *slow; /* under the present root. The walk leaves them in the reverse order of their
                      lines. */
+    uint64_t inner_earlier; /* of the latest interval that was left and has an earlier part */
 };
 
 struct scope_trees {
@@ -79,9 +84,9 @@ static bool is_gap(const struct event *event)
     return event->detail == NO_DETAIL;
 }
 
-static bool is_slow(const struct mmrec_tree *tree, const struct frame *frame)
+static bool is_slow(const struct mmrec_tree *tree, uint64_t duration)
 {
-    return frame_duration(frame) / tree->divisor > tree->filter->threshold;
+    return duration / tree->divisor > tree->filter->threshold;
 }
 
 /* A gap is no call, so it is neither a root nor counted among the quick ones. Like ???, it gets no
@@ -91,9 +96,9 @@ static void enter(void *context, struct frame *frame)
     struct scope_trees *gathering = context;
     struct mmrec_tree *tree = &trees_of(gathering, frame->event.thread)->tree;
     const char *label = names_text(&gathering->profile->catalog->labels, frame->event.label);
-    const bool is_left_out =
-        is_gap(&frame->event) && (!frame_parent(frame)->note || !is_slow(tree, frame) ||
-                                  frame_duration(frame) == frame_duration(frame_parent(frame)));
+    const bool is_left_out = is_gap(&frame->event) &&
+                             (!frame_parent(frame)->note || !is_slow(tree, frame_duration(frame)) ||
+                              frame_duration(frame) == frame_duration(frame_parent(frame)));
     frame->note = !is_left_out && mmrec_tree_open(tree, label, (struct mmrec_tree_mark){0});
 }
 
@@ -107,8 +112,9 @@ static void add_line(void *text, size_t indent, const char *lead, const char *la
 }
 
 static void add_details(GString *out, const struct scope_trees *gathering,
-                        const struct event *event)
+                        const struct slow_interval *slow)
 {
+    const struct event *event = &slow->event;
     struct profile *profile = gathering->profile;
     struct arguments arguments = profile_arguments(profile, event);
     text_add(out, arguments.count ? " @ " : "");
@@ -116,10 +122,12 @@ static void add_details(GString *out, const struct scope_trees *gathering,
         escape_terminal(out, argument);
         text_add(out, arguments.count ? ", " : "");
     }
+    text_add(out, event->continues ? " (continues)" : "");
     if (!unit_is_clock(&profile->unit))
         return;
-    const uint64_t microseconds =
-        sum_or_most(event->start, timeline_offset(&gathering->timeline, profile)) / 1000;
+    const uint64_t start =
+        sum_or_most(event->start, timeline_offset(&gathering->timeline, profile));
+    const uint64_t microseconds = (start - MIN(start, slow->earlier)) / 1000;
     g_string_append_printf(out, "  [at %" PRIu64 ".%06" PRIu64 "s]", microseconds / 1000000,
                            microseconds % 1000000);
 }
@@ -142,25 +150,46 @@ static void add_interval_line(void *context, size_t indent, const char *lead, co
     add_line(text, indent, lead, label, "");
     if (next && next->level * INDENT_OF_LEVEL == indent) {
         if (!is_gap(&next->event))
-            add_details(text, printing->gathering, &next->event);
+            add_details(text, printing->gathering, next);
         g_array_set_size(slow, slow->len - 1);
     }
     text_add(text, tail);
 }
 
-static void leave(void *context, const struct frame *frame)
+static void close_interval(const struct scope_trees *gathering, const struct event *event,
+                           uint64_t earlier)
 {
-    struct thread_trees *trees = trees_of(context, frame->event.thread);
+    struct thread_trees *trees = trees_of(gathering, event->thread);
     struct mmrec_tree *tree = &trees->tree;
-    if (!frame->note)
-        return;
-    if (is_slow(tree, frame)) {
-        const struct slow_interval slow = {frame->event, tree->depth - 1};
+    const uint64_t duration = sum_or_most(event->end - event->start, earlier);
+    if (is_slow(tree, duration)) {
+        const struct slow_interval slow = {*event, earlier, tree->depth - 1};
         g_array_append_val(trees->slow, slow);
     }
-    if (mmrec_tree_close(tree, frame_duration(frame), add_interval_line,
-                         &(struct printing){context, trees}))
+    if (mmrec_tree_close(tree, duration, add_interval_line, &(struct printing){gathering, trees}))
         g_array_append_val(trees->ends, trees->text->len);
+}
+
+/* The intervals that began in earlier periods are nested in each other, and the walk leaves the
+ * innermost first. Each gets a line for the earlier time that the next one in does not have. */
+static void leave(void *context, const struct frame *frame)
+{
+    const struct scope_trees *gathering = context;
+    struct thread_trees *trees = trees_of(gathering, frame->event.thread);
+    if (!frame->note)
+        return;
+    const uint64_t earlier =
+        range_filter_of(gathering->profile) ? 0 : frame_earlier_part(frame, gathering->profile);
+    if (earlier) {
+        const struct event gap = {.end = earlier - MIN(earlier, trees->inner_earlier),
+                                  .detail = NO_DETAIL,
+                                  .thread = frame->event.thread};
+        trees->inner_earlier = earlier;
+        if (is_slow(&trees->tree, gap.end) &&
+            mmrec_tree_open(&trees->tree, EARLIER_LABEL, (struct mmrec_tree_mark){0}))
+            close_interval(gathering, &gap, 0);
+    }
+    close_interval(gathering, &frame->event, earlier);
 }
 
 static void leave_gap(void *context, const struct frame *frame,

@@ -5,6 +5,7 @@
 #include "analyzers/summary/stack_items.h"
 #include "analyzers/text/text.h"
 #include "decoder/input/parallel.h"
+#include "decoder/input/time_range.h"
 #include "decoder/model/calls.h"
 
 /* Completes a summary's items, and keeps those that its options choose, in their order. */
@@ -58,7 +59,8 @@ static void work_out_figures(struct item *item)
     struct mmprof_item *figures = &item->figures;
     figures->mean = mean_of(item);
     /* The recorder takes the hooks' cost out of each call's extremes, and the reader out of each
-     * stack's total, and the two stop at 0 in different places. The total decides. */
+     * stack's total, and the two stop at 0 in different places. The total decides, unless it is a
+     * period's. */
     if (item->has_overhead && item->call_sum_carry == 0 && figures->count) {
         figures->max = CLAMP(figures->max, figures->mean, item->call_sum);
         figures->min = figures->count == 1 ? figures->max : MIN(figures->min, figures->mean);
@@ -135,6 +137,7 @@ struct adder {
     const struct kind *kinds;
     struct stack_items samples; /* while a profile whose costs have stacks is added */
     bool has_lines;
+    bool is_period;
 };
 
 static struct names *item_names(const struct adder *adder)
@@ -157,7 +160,7 @@ static void add_interval(void *context, const struct frame *frame)
     const struct kind *kind = &adder->kinds[frame->event.kind];
     struct item *item = &adder->items[frame->event.label];
     struct mmprof_item *figures = &item->figures;
-    const uint64_t duration = frame_duration(frame);
+    uint64_t duration = frame_duration(frame);
     item->is_used = true;
     figures->self += frame->self;
     figures->total += frame->is_recursive ? 0 : duration;
@@ -166,6 +169,13 @@ static void add_interval(void *context, const struct frame *frame)
         item->extras[kind->self_column] += frame->self;
         item->extras[kind->duration_column] += duration;
         return;
+    }
+    /* As in the sums, an interval that spans periods is one call, of the period that it ends in. */
+    if (G_UNLIKELY(frame->event.continues || frame->event.began_earlier) &&
+        !range_filter_of(adder->profile)) {
+        if (frame->event.continues)
+            return;
+        duration = sum_or_most(duration, frame_earlier_part(frame, adder->profile));
     }
     figures->min = figures->count ? MIN(figures->min, duration) : duration;
     figures->max = MAX(figures->max, duration);
@@ -177,7 +187,8 @@ static void add_interval(void *context, const struct frame *frame)
 
 static void add_sum(void *context, const struct frame *frame, const struct call_sum *sum)
 {
-    struct item *item = &((const struct adder *)context)->items[frame->event.label];
+    const struct adder *adder = context;
+    struct item *item = &adder->items[frame->event.label];
     struct mmprof_item *figures = &item->figures;
     const uint64_t duration = frame_duration(frame);
     item->is_used = true;
@@ -185,7 +196,7 @@ static void add_sum(void *context, const struct frame *frame, const struct call_
     figures->total += frame->is_recursive ? 0 : duration;
     figures->unfinished += sum->unfinished;
     item->call_sum_carry += __builtin_add_overflow(item->call_sum, duration, &item->call_sum);
-    item->has_overhead |= sum->has_overhead;
+    item->has_overhead |= sum->has_overhead && !adder->is_period;
     if (sum->calls) {
         figures->min = figures->count ? MIN(figures->min, sum->least) : sum->least;
         figures->max = MAX(figures->max, sum->most);
@@ -321,6 +332,7 @@ static bool add_profile(void *context, struct profile *profile, GError **error)
 {
     struct adder *adder = context;
     adder->profile = profile;
+    adder->is_period = profile_is_period(profile);
     adder->profile_number++;
     if (adder->summary->group_by & LOCATION_KEYS && !costs_have_stacks(profile->cost_source))
         return fail_for_lack_of_locations(profile->name, error);

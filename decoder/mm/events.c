@@ -16,11 +16,13 @@ struct qualifiers {
     uint32_t thread_id;
     bool has_time;
     bool is_unfinished;
+    bool continues;
     bool is_summed;
     bool has_count;
     uint32_t count;
     uint64_t time;
     uint64_t high_bits;
+    uint64_t earlier;
 };
 
 void mm_events_init(struct mm_events *events, struct mm_file *file, struct mm_labels *labels)
@@ -66,6 +68,8 @@ static enum mm_role role_of(const char *name)
         [MM_ROLE_TIME] = MM_KIND_TIME,
         [MM_ROLE_HIGH_BITS] = MM_KIND_HIGH_BITS,
         [MM_ROLE_UNFINISHED] = MM_KIND_UNFINISHED,
+        [MM_ROLE_CONTINUES] = MM_KIND_CONTINUES,
+        [MM_ROLE_EARLIER] = MM_KIND_EARLIER,
         [MM_ROLE_SAMPLE_COUNT] = MM_KIND_SAMPLE_COUNT,
         [MM_ROLE_SUMMED] = MM_KIND_SUMMED,
         [MM_ROLE_DETAIL_START] = MM_KIND_DETAIL_START,
@@ -181,8 +185,7 @@ static void take_recorder_fact(struct mm_events *events, enum mm_role role, cons
         profile_thread(profile, profile_intern_thread(profile, record.thread_id))->detail_start =
             record.first;
     }
-    if (role != MM_ROLE_SUMMED && role != MM_ROLE_TIME && role != MM_ROLE_HIGH_BITS &&
-        role != MM_ROLE_UNFINISHED && role != MM_ROLE_SAMPLE_COUNT)
+    if ((role < MM_ROLE_TIME || role > MM_ROLE_SUMMED) && role != MM_ROLE_EARLIER)
         return;
     if (qualifiers->position != position || qualifiers->thread_id != record.thread_id)
         *qualifiers = (struct qualifiers){.thread_id = record.thread_id};
@@ -197,15 +200,23 @@ static void take_recorder_fact(struct mm_events *events, enum mm_role role, cons
         qualifiers->count = (uint32_t)MIN(record.first, UINT32_MAX);
     } else if (role == MM_ROLE_SUMMED) {
         qualifiers->is_summed = true;
+    } else if (role == MM_ROLE_CONTINUES) {
+        qualifiers->continues = true;
+    } else if (role == MM_ROLE_EARLIER) {
+        qualifiers->earlier = record.first;
     } else {
         qualifiers->is_unfinished = true;
     }
 }
 
-static void qualify(struct event *event, const struct qualifiers *qualifiers)
+static void qualify(struct profile *profile, struct event *event,
+                    const struct qualifiers *qualifiers)
 {
     event->is_unfinished = qualifiers->is_unfinished && event->type == EVENT_INTERVAL;
+    event->continues = qualifiers->continues && event->type == EVENT_INTERVAL;
     event->is_summed = qualifiers->is_summed;
+    if (qualifiers->earlier && event->type == EVENT_INTERVAL)
+        profile_note_earlier_part(profile, event, qualifiers->earlier);
     if (event->type == EVENT_VALUE) {
         event->value = (int64_t)((uint64_t)event->value | qualifiers->high_bits);
         event->start = qualifiers->time;
@@ -346,7 +357,7 @@ __attribute__((always_inline)) static inline bool decode(struct mm_events *event
             record = parse_record(bytes, word_size);
         } while (record.kind_id == kind_id && record.thread_id == thread_id);
         if (qualifiers.position == here && qualifiers.thread_id == thread_id)
-            qualify(run, &qualifiers);
+            qualify(profile, run, &qualifiers);
         for (; G_UNLIKELY(kind_id < events->summed_below) && run < event; run++)
             run->is_summed = true;
     }

@@ -18,12 +18,15 @@ enum mm_role {
     MM_ROLE_ORDINARY,
     MM_ROLE_IGNORED,
     MM_ROLE_THREAD_NAME,
-    MM_ROLE_TIME,
+    MM_ROLE_TIME, /* From here to MM_ROLE_SUMMED, qualifiers of the next event. */
     MM_ROLE_HIGH_BITS,
     MM_ROLE_UNFINISHED,
+    MM_ROLE_CONTINUES,
     MM_ROLE_SAMPLE_COUNT,
     MM_ROLE_SUMMED,
+    /* From here on, only the main thread decodes a record. */
     MM_ROLE_THREAD_TOTAL,
+    MM_ROLE_EARLIER,
     MM_ROLE_DETAIL_START,
     /* From here on, a record's id leads to a stack. */
     MM_ROLE_SAMPLE,

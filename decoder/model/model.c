@@ -1,6 +1,7 @@
 /* The part of a profile that is the same for every input format. */
 #include "decoder/model/model.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "decoder/model/input_format.h"
@@ -196,6 +197,7 @@ void profile_close(struct profile *profile)
     g_ptr_array_unref(profile->warnings);
     g_clear_error(&profile->error);
     g_hash_table_destroy(profile->thread_numbers);
+    g_clear_pointer(&profile->earlier_parts, g_hash_table_destroy);
     g_string_chunk_free(profile->texts);
     g_byte_array_unref(profile->stack_marks);
     g_free(profile);
@@ -291,12 +293,40 @@ void profile_warn(struct profile *profile, const char *format, ...)
     g_ptr_array_add(profile->warnings, g_strdup_printf("%s: %s", profile->name, text));
 }
 
-char *profile_identify_whole(const struct profile *profile)
+static char *identify_interval(const struct event *interval, uint64_t end)
+{
+    return g_strdup_printf("%" PRIu32 " %" PRIu64 " %" PRIu64, interval->thread, interval->detail,
+                           end);
+}
+
+void profile_note_earlier_part(struct profile *profile, struct event *interval, uint64_t length)
+{
+    if (!profile->earlier_parts)
+        profile->earlier_parts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_hash_table_insert(profile->earlier_parts, identify_interval(interval, interval->end),
+                        g_memdup2(&length, sizeof length));
+    interval->began_earlier = true;
+}
+
+uint64_t profile_find_earlier_part(const struct profile *profile, const struct event *interval,
+                                   uint64_t end)
+{
+    g_autofree char *key = identify_interval(interval, end);
+    const uint64_t *length = g_hash_table_lookup(profile->earlier_parts, key);
+    return length ? *length : 0;
+}
+
+bool profile_is_period(const struct profile *profile)
 {
     g_autofree char *folder = g_path_get_dirname(profile->name),
                     *last = g_path_get_basename(folder);
+    return g_str_has_prefix(last, MM_PERIOD_PREFIX);
+}
+
+char *profile_identify_whole(const struct profile *profile)
+{
     if (profile_find_fact(profile, MM_FACT_PROCESSES) ||
-        (!profile_find_fact(profile, MM_FACT_PART) && !g_str_has_prefix(last, MM_PERIOD_PREFIX)))
+        (!profile_find_fact(profile, MM_FACT_PART) && !profile_is_period(profile)))
         return NULL;
     const char *host = profile_find_fact(profile, MM_FACT_HOST);
     return g_strdup_printf("%s\n%u\n%s", host ? host : "", profile->process.id,

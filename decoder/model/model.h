@@ -100,8 +100,10 @@ struct event {
         struct {
             bool is_unfinished : 1; /* an interval that the program never ended */
             bool is_summed : 1;     /* profile.sums have it too */
+            bool continues : 1;     /* an interval that goes on in the next period */
+            bool began_earlier : 1; /* see profile_find_earlier_part() */
         };
-        uint8_t marks; /* to clear both */
+        uint8_t marks; /* to clear them all */
     };
     /* Time off a CPU, from `start` on. Where waits are costs (cost_choice.uses_waits) a wait is an
      * EVENT_SAMPLE; otherwise it is an EVENT_INTERVAL with a stack, to mark on the timeline. */
@@ -267,6 +269,7 @@ struct profile {
     const struct input_format *format;
     void *reader;
     GHashTable *thread_numbers;
+    GHashTable *earlier_parts; /* or NULL */
     GStringChunk *texts;
     GByteArray *stack_marks;     /* by stack, for `tally` */
     struct batch_filter *filter; /* or NULL */
@@ -391,6 +394,15 @@ void profile_meet_threads(struct profile *profile);
 GArray *profile_list_threads(const struct profile *profile);
 
 void profile_warn(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* For a reader: an interval had lasted that long before the profile's time 0, in earlier periods.
+ */
+void profile_note_earlier_part(struct profile *profile, struct event *interval, uint64_t length);
+/* That length, for an interval with `began_earlier`, given the end that it was read with. */
+uint64_t profile_find_earlier_part(const struct profile *profile, const struct event *interval,
+                                   uint64_t end);
+
+bool profile_is_period(const struct profile *profile);
 
 /* A process may have a profile for each period, or for each part of a flight recorder. Returns a
  * text that is the same for all of those, which the caller frees; or NULL for any other profile. */

@@ -94,6 +94,10 @@ enum {
 #define MM_KIND_HIGH_BITS MM_KIND_PREFIX "high_bits"
 /* An instant: the program never ended this interval, so its end is the last time known. */
 #define MM_KIND_UNFINISHED MM_KIND_PREFIX "unfinished"
+/* An instant: the interval that follows goes on in the next period. */
+#define MM_KIND_CONTINUES MM_KIND_PREFIX "continues"
+/* An integer: how long the interval that follows had lasted before the profile's time 0. */
+#define MM_KIND_EARLIER MM_KIND_PREFIX "earlier"
 /* An instant: the sums have this interval too. It was kept for being slow, or was still open. */
 #define MM_KIND_SUMMED MM_KIND_PREFIX "summed"
 /* An instant: a flight recorder has overwritten the events that its thread had before. */

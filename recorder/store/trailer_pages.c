@@ -93,6 +93,36 @@ void mmrec_open_scopes_copy(struct mmrec_open_scopes *scopes, const struct mmrec
     scopes->depth = depth;
 }
 
+static void add_qualifier(struct mmrec_trailer_pages *pages, struct mmrec_group *group,
+                          const char *name, uint32_t thread, uint64_t value, uint64_t mark)
+{
+    uint64_t kind = mmrec_trailer_add_string(pages, name, strlen(name));
+    mmrec_group_add(group, kind, kind, thread, value, mark);
+}
+
+void mmrec_trailer_qualify_start(struct mmrec_trailer_pages *pages, struct mmrec_group *group,
+                                 uint32_t thread, uint64_t start, uint64_t end)
+{
+    uint64_t cut = mmrec_smaller(pages->trailer->verdict.origin, end);
+    if (start < cut)
+        add_qualifier(pages, group, MM_KIND_EARLIER, thread,
+                      mmrec_smaller(cut - start, MM_VALUE_MASK), MM_INTEGER_MARK);
+}
+
+void mmrec_trailer_add_open_interval(struct mmrec_trailer_pages *pages, struct mmrec_group *group,
+                                     struct mmrec_raw_event event, uint32_t thread)
+{
+    uint64_t end = mmrec_smaller(mmrec_trailer_shift(pages, event.b), MM_LAST_TIME);
+    mmrec_trailer_qualify_start(pages, group, thread, event.a, event.b);
+    if (pages->trailer->purpose == MMREC_FOR_PERIOD)
+        add_qualifier(pages, group, MM_KIND_CONTINUES, thread, end, MM_INSTANT_MARK);
+    else
+        mmrec_group_qualify(group, pages->words, MMREC_WORD_UNFINISHED, thread, end,
+                            MM_INSTANT_MARK);
+    mmrec_group_add(group, event.kind, event.id, thread, mmrec_trailer_shift(pages, event.a), end);
+    mmrec_trailer_add_events(pages, group->bytes, group->size);
+}
+
 void mmrec_trailer_add_open_scopes(struct mmrec_trailer_pages *pages,
                                    const struct mmrec_open_scopes *scopes, uint64_t end,
                                    uint64_t summed_kind)
@@ -112,9 +142,8 @@ void mmrec_trailer_add_open_scopes(struct mmrec_trailer_pages *pages,
         if (summed_kind)
             mmrec_group_add(&group, summed_kind, summed_kind, scopes->thread, last,
                             MM_INSTANT_MARK);
-        mmrec_group_add_unfinished(&group, pages->words, pages->words->ids[MMREC_WORD_SCOPE], id,
-                                   scopes->thread, mmrec_trailer_shift(pages, start), last);
-        mmrec_trailer_add_events(pages, group.bytes, group.size);
+        const struct mmrec_raw_event event = {pages->words->ids[MMREC_WORD_SCOPE], id, start, end};
+        mmrec_trailer_add_open_interval(pages, &group, event, scopes->thread);
     }
 }
 

@@ -55,7 +55,17 @@ int mmrec_side_find_last_time(const struct mmrec_side_view *view, uint64_t *time
 void mmrec_open_scopes_copy(struct mmrec_open_scopes *scopes, const struct mmrec_side_view *view,
                             const struct mmrec_side_lane *lane);
 
-/* Adds the scopes as unfinished intervals that end at `end` or later. `summed_kind` is the id of
+/* The next two take times from the recording's start, and a group with room for what they add. */
+
+/* Adds MM_KIND_EARLIER, if the interval began before the profile's time 0. */
+void mmrec_trailer_qualify_start(struct mmrec_trailer_pages *pages, struct mmrec_group *group,
+                                 uint32_t thread, uint64_t start, uint64_t end);
+/* Writes the group, and an interval that was open at event.b: one that goes on in the next period,
+ * or else an unfinished one. */
+void mmrec_trailer_add_open_interval(struct mmrec_trailer_pages *pages, struct mmrec_group *group,
+                                     struct mmrec_raw_event event, uint32_t thread);
+
+/* Adds the scopes as open intervals that end at `end` or later. `summed_kind` is the id of
  * MM_KIND_SUMMED if they are to have that qualifier, and otherwise 0. */
 void mmrec_trailer_add_open_scopes(struct mmrec_trailer_pages *pages,
                                    const struct mmrec_open_scopes *scopes, uint64_t end,

@@ -154,20 +154,25 @@ static void add_detail_start(struct lane_writer *writer, uint32_t thread, uint64
 }
 
 /* An interval that ends in the next period may have been open at the end of this one. */
-static void add_open_part(struct lane_writer *writer, const unsigned char *record,
-                          struct mmrec_raw_event event, size_t text_length)
+static void add_open_part(struct lane_writer *writer, const unsigned char *record, uint64_t epoch,
+                          size_t text_length)
 {
     struct mmrec_trailer_pages *pages = writer->pages;
-    const uint64_t end = shift(pages, pages->period_end);
-    struct mmrec_group group = {0};
+    struct mmrec_raw_event event = mmrec_event_decode(record);
     writer->group.size = 0;
-    if (event.b > MM_LAST_TIME || event.a >= end)
+    event.a += epoch;
+    if (event.b > MM_LAST_TIME || shift(pages, event.a) >= shift(pages, pages->period_end))
         return;
     if (event.id & MMREC_CHUNK_TEXT)
         event.id = mmrec_trailer_add_string(pages, record + MMREC_EVENT_SIZE, text_length);
-    mmrec_group_add_unfinished(&group, pages->words, event.kind, event.id,
-                               (uint32_t)mmrec_get(record + 16, 4), event.a, end);
-    mmrec_trailer_add_events(pages, group.bytes, group.size);
+    event.b = pages->period_end;
+    mmrec_trailer_add_open_interval(pages, &(struct mmrec_group){0}, event,
+                                    (uint32_t)mmrec_get(record + 16, 4));
+}
+
+static bool has_room_for_qualifier(const struct mmrec_group *group)
+{
+    return group->size < sizeof group->bytes - MMREC_EVENT_SIZE;
 }
 
 /* Any text follows the record. */
@@ -177,25 +182,26 @@ static void take_record(struct lane_writer *writer, const unsigned char *record,
     struct mmrec_trailer_pages *pages = writer->pages;
     struct mmrec_raw_event event = mmrec_event_decode(record);
     uint32_t thread = (uint32_t)mmrec_get(record + 16, 4);
+    const uint64_t start = epoch + event.a;
     if (event.b != MM_INTEGER_MARK) {
         writer->group_time = epoch + (event.b == MM_INSTANT_MARK ? event.a : event.b);
         writer->end = mmrec_larger(writer->end, writer->group_time);
         if (event.b != MM_INSTANT_MARK && event.kind == pages->words->ids[MMREC_WORD_SCOPE])
-            drop_ended_scopes(writer, epoch, epoch + event.a, writer->group_time);
+            drop_ended_scopes(writer, epoch, start, writer->group_time);
         if (event.b != MM_INSTANT_MARK)
             event.b = shift(pages, epoch + event.b);
-        event.a = shift(pages, epoch + event.a);
+        event.a = shift(pages, start);
     }
     bool is_fact = mmrec_vocabulary_is_fact(pages->words, event.kind);
     bool is_name = event.kind == pages->words->ids[MMREC_WORD_THREAD_NAME];
     if (is_fact && !is_name) {
-        if (writer->group.size < sizeof writer->group.bytes - MMREC_EVENT_SIZE)
+        if (has_room_for_qualifier(&writer->group))
             mmrec_group_add(&writer->group, event.kind, event.id, thread, event.a, event.b);
         return;
     }
     writer->is_past_period |= pages->period_end && writer->group_time > pages->period_end;
     if (writer->is_past_period && !is_name) {
-        add_open_part(writer, record, event, text_length);
+        add_open_part(writer, record, epoch, text_length);
         return;
     }
     /* An event may end just before a period does, and be stored just after. */
@@ -210,6 +216,8 @@ static void take_record(struct lane_writer *writer, const unsigned char *record,
             add_detail_start(writer, thread, writer->group_time);
         if (event.id & MMREC_CHUNK_TEXT)
             event.id = mmrec_trailer_add_string(pages, record + MMREC_EVENT_SIZE, text_length);
+        if (is_counted && event.b <= MM_LAST_TIME && has_room_for_qualifier(&writer->group))
+            mmrec_trailer_qualify_start(pages, &writer->group, thread, start, writer->group_time);
         mmrec_group_add(&writer->group, event.kind, event.id, thread, event.a, event.b);
         mmrec_trailer_add_events(pages, writer->group.bytes, writer->group.size);
     }

@@ -95,7 +95,9 @@ class Recording:
                 yield Event(kind, self.text(name), thread, qualifiers.pop("mmrec.time", None), None,
                             int.from_bytes(value, "little", signed=True), False)
             else:
-                unfinished = qualifiers.pop("mmrec.unfinished", None) is not None
+                qualifiers.pop("mmrec.earlier", None)
+                unfinished = any([qualifiers.pop(f"mmrec.{name}", None) is not None
+                                  for name in ("unfinished", "continues")])
                 yield Event(kind, self.text(name), thread, a, None if b == INSTANT else b, None,
                             unfinished)
         assert not qualifiers, f"qualifiers of no event: {qualifiers}"

@@ -1,6 +1,7 @@
 """--every: each period is a recording, and together they have every event once."""
 
 import json
+import re
 
 from harness import SANITIZE
 from recorder.long_runs import HOUR, LONG_RUNS, SECOND, LongRunCase, recursions
@@ -60,6 +61,27 @@ class Periods(LongRunCase):
         serve = self.items("out")["serve"]
         self.assertEqual(serve["count"], 1)
         self.assertAlmostEqual(serve["total"] / serve["max"], 1, delta=0.001)
+
+    def test_a_scope_that_spans_periods_is_one_call_with_its_whole_duration(self):
+        self.start_server("--every", "20ms", "--max-periods", "100000")
+        self.await_period()
+        self.order("jump", 1000)
+        self.order("rounds", 1)  # the recorder sees the jump
+        self.await_period()
+        self.assertIn("for the last period", self.stop_server())
+        whole = self.items("out")["serve"]["max"]
+        last = f"out/period-{self.numbers()[-1]}"
+        for path in "out", last:
+            serve, = self.summary("--label", "serve", "--by", "argument", path)["items"]
+            self.assertEqual((serve["count"], serve["max"]), (1, whole))
+            self.assertNotIn("unfinished", serve)
+        self.assertEqual(self.summary("--from", "0", "out")["unfinished"], 0)
+        self.assertRegex(self.mmprof("tree", "--filter", "*>900000", last).stdout,
+                         rf"^ *{whole // 10**6}ms - serve  .*\n +\d+ms - \[earlier\]\n")
+        roots = re.findall(r"ms - serve( \(continues\))?  \[at (.*)s\]",
+                           self.mmprof("tree", "--filter", "*>900000", "out").stdout)
+        self.assertEqual([bool(mark) for mark, _ in roots], [True] * (len(roots) - 1) + [False])
+        self.assertEqual(len({start for _, start in roots}), 1)
 
     def test_only_the_newest_periods_are_kept(self):
         self.start_server("--every", "10ms", "--max-periods", "3")
