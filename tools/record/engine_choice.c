@@ -170,6 +170,8 @@ bool engine_choice_init(struct engine_choice *choice, const struct record_reques
     }
     if (!check_saving(choice, request, error))
         return false;
+    if (request->triggers.count && choice->engines[0].engine == &sampler_engine)
+        say("samples set off no trigger, so --trigger needs scopes, hooks or probes");
     add_watcher(choice, request);
     return true;
 }

@@ -51,6 +51,10 @@ class LongRuns(SessionCase):
         self.assertEqual(cost_of(snapshot, "warm_up"), 0)
         self.assertTrue(0 < cost_of(snapshot, "burn") < spent / 2)
 
+    def test_mmrec_says_that_samples_set_off_no_trigger(self):
+        self.sample("true", options=("--keep-last", "64K", "--trigger", "main>1s"))
+        self.assertIn("samples set off no trigger", self.remarks)
+
     def test_the_totals_survive_the_death_of_mmrec(self):
         process = self.start_serving("--keep-last", "64K", *FAST)
         spent = self.ask(process, "warm up")
