@@ -171,6 +171,7 @@ static void probe_modules(struct collector *collector, struct process_image *ima
 static void copy_identity(struct process_image *image, const struct process_image *from)
 {
     image->arguments = g_strdupv(from->arguments);
+    memcpy(image->name, from->name, sizeof image->name);
     image->program = from->program;
     image->uses_mmrec = from->uses_mmrec;
 }
@@ -207,6 +208,7 @@ static void follow_exec(struct collector *collector, const struct notice *notice
         SWAP(GPtrArray *, image->modules, earlier->modules);
     }
     end_image(collector, earlier, notice->time, notice->hits_sent);
+    memcpy(image->name, notice->name, sizeof image->name - 1);
     process_image_identify(image, &collector->planner);
     if (notice->is_held && image->program && image->program->uses_leak_checker) {
         process_image_foresee_modules(image, &collector->planner);

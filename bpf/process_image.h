@@ -10,6 +10,7 @@ struct process_image {
     uint32_t number;
     pid_t process;
     uint64_t start, end;           /* CLOCK_MONOTONIC; end is 0 while it runs */
+    char name[THREAD_NAME_SIZE];   /* for a process that ended before its arguments were read */
     char **arguments;              /* at least one, or NULL */
     struct probed_module *program; /* or NULL */
     GPtrArray *modules;            /* those whose probes it has, or had */

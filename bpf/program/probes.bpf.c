@@ -6,7 +6,6 @@
 char licence[] SEC("license") = "Dual MIT/GPL";
 
 enum {
-    THREAD_NAME_SIZE = 16,
     GRACE_OF_EXITS = 32, /* hits */
     SIGNAL_STOP = 19,
     SIGNAL_URGENT = 23,
@@ -277,7 +276,9 @@ int BPF_PROG(on_exec, struct task_struct *task)
     __u32 earlier = thread->image;
     thread->id = thread->process; /* whichever thread calls exec becomes the leader */
     thread->image = begin_image(shared, thread->process);
-    NOTIFY(shared, task, thread, NOTICE_EXEC, .subject = earlier);
+    struct notice notice = {.type = NOTICE_EXEC, .subject = earlier};
+    bpf_get_current_comm(notice.name, sizeof notice.name);
+    send_notice(shared, task, thread, &notice);
     return 0;
 }
 

@@ -19,6 +19,7 @@ enum {
     LONGEST_STRING = 256, /* with its NUL */
     MOST_RETURN_ADDRESSES = 1 << 14,
     EARNING_PERIOD = 200000,
+    THREAD_NAME_SIZE = 16,
     HITS_EARNED_BY_TAIL_CALL = 8,
     NO_REGISTER = 0xff,
     ALWAYS = 0xff,
@@ -154,6 +155,7 @@ struct notice {
     __u32 subject; /* the parent's image, the tail call's site, or the tally that is hot */
     __u32 signal;  /* that holds the thread, or 0 */
     __u64 is_held; /* the thread will stop for the collector before it runs on */
+    char name[THREAD_NAME_SIZE]; /* after an exec, the kernel's name for the program */
 };
 
 struct shared_state {

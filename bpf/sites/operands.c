@@ -91,12 +91,12 @@ static bool parse_request(const char *text, struct value_request *request)
         return false;
     request->argument = (unsigned)number - 1;
     while (take(&text, "->")) {
-        if (path->loads == MOST_LOADS - 1 || !take_number(&text, &number))
+        if (path->loads == MOST_LOADS - 1 || !take_number(&text, &number) || number < 0)
             return false;
         path->offsets[path->loads++] = number;
     }
     if (take(&text, "+")) {
-        if (!take_number(&text, &number))
+        if (!take_number(&text, &number) || number < 0)
             return false;
         path->offsets[path->loads] = number;
     }

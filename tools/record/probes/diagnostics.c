@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "decoder/base/error.h"
+#include "recorder/lanes/options.h"
 #include "tools/record/base/message.h"
 #include "tools/record/base/nanoseconds.h"
 
@@ -168,19 +170,41 @@ bool diagnostics_save_functions(const struct collector *collector, const char *p
                 g_ptr_array_add(spelled, function_list_spell(probe->symbol, module->name));
         }
     }
-    if (!spelled->len && planner->choice.is_learned) /* the run was too short to tell more */
+    if (!spelled->len && !planner->choice.is_learned) {
+        say("no chosen function was called, so %s was not written", path);
+        return true;
+    }
+    if (!spelled->len) {
+        say("the samples chose no function, so %s lists only main; the run was too short, or the "
+            "program is stripped",
+            path);
         g_ptr_array_add(spelled, g_strdup("main"));
+    }
     g_autoptr(GPtrArray) lines = sort_uniquely(g_ptr_array_ref(spelled));
-    g_autoptr(GString) text =
-        g_string_new("# For mmrec --functions-from: a symbol and its file.\n");
+    /* GLib either replaces the file, which may be a device, or does not truncate it. */
+    FILE *file = fopen(path, "we");
+    if (!file)
+        return FAIL_WITH_ERRNO(error, "write", path);
+    fputs("# For mmrec --functions-from: a symbol and its file.\n", file);
     for (guint i = 0; i < lines->len; i++)
-        g_string_append_printf(text, "%s\n", (const char *)lines->pdata[i]);
-    return g_file_set_contents_full(path, text->str, -1, G_FILE_SET_CONTENTS_NONE, 0666, error);
+        fprintf(file, "%s\n", (const char *)lines->pdata[i]);
+    const bool is_written = !ferror(file);
+    return (fclose(file) == 0 && is_written) || FAIL_WITH_ERRNO(error, "write", path);
 }
 
-bool diagnostics_check_saving(const char *path, GError **error)
+bool diagnostics_check_saving(const struct record_request *request, GError **error)
 {
-    g_autofree char *folder = path ? g_path_get_dirname(path) : NULL;
-    return !path || access(path, W_OK) == 0 || access(folder, W_OK) == 0 ||
+    const char *path = request->saved_list;
+    if (!path)
+        return true;
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return FAIL(error, EISDIR, "cannot write %s: it is a folder", path);
+    g_autofree char *parent = g_path_get_dirname(path),
+                    *folder = g_canonicalize_filename(parent, NULL),
+                    *output = g_canonicalize_filename(
+                        request->output ? request->output : MMREC_DEFAULT_DIRECTORY, NULL);
+    if (g_str_equal(folder, output))
+        return FAIL(error, EINVAL, "cannot write %s: %s is for the recording alone", path, parent);
+    return access(path, W_OK) == 0 || (errno == ENOENT && access(parent, W_OK) == 0) ||
            FAIL_WITH_ERRNO(error, "write", path);
 }

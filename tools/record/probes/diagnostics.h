@@ -3,6 +3,7 @@
 #define TOOLS_RECORD_PROBES_DIAGNOSTICS_H
 
 #include "bpf/collector.h"
+#include "tools/record/base/request.h"
 
 /* The labels that were refused for `reason`, or for any reason if that is NULL; sorted and each
  * once. The caller frees the array. */
@@ -16,7 +17,7 @@ void diagnostics_report(const struct collector *collector);
 /* Lists the functions that were called and did not prove hot. */
 bool diagnostics_save_functions(const struct collector *collector, const char *path,
                                 GError **error);
-/* Whether that file, or NULL, can be written. */
-bool diagnostics_check_saving(const char *path, GError **error);
+/* Whether that file, if the request names one, can be written. */
+bool diagnostics_check_saving(const struct record_request *request, GError **error);
 
 #endif

@@ -89,7 +89,7 @@ static void *check(const struct record_request *request, GError **error)
     phases->labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GError) failure = NULL;
     if (collector_init(&phases->collector, &request->probes, error) &&
-        diagnostics_check_saving(request->saved_list, error)) {
+        diagnostics_check_saving(request, error)) {
         if (kernel_side_check_privileges(&failure) &&
             watch(phases, phases->feed ? stack_feed_descriptor(phases->feed) : -1, &failure))
             return phases;

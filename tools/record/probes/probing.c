@@ -28,7 +28,7 @@ static bool check_options(struct probing *probing, GError **error)
 {
     const struct record_request *request = probing->request;
     if (!collector_init(&probing->collector, &request->probes, error) ||
-        !diagnostics_check_saving(request->saved_list, error))
+        !diagnostics_check_saving(request, error))
         return false;
     return request->process || (probing->program = g_find_program_in_path(request->command[0])) ||
            FAIL(error, ENOENT, "%s has gone", request->command[0]);

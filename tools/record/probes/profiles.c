@@ -117,8 +117,8 @@ static void create_profile(struct probed_profiles *profiles, struct probed_outpu
     const struct session *session = profiles->session;
     const struct process_image *image = output->image;
     const struct probe_settings *settings = profiles->collector->planner.choice.settings;
-    g_autofree char *program =
-        program_name(image->arguments ? image->arguments[0] : "program", image->arguments);
+    const char *name = image->arguments ? image->arguments[0] : image->name;
+    g_autofree char *program = program_name(*name ? name : "program", image->arguments);
     g_autofree char *command = image->arguments ? g_strjoinv(" ", image->arguments) : NULL;
     const struct builder_process process = {
         .program = program,

@@ -79,6 +79,11 @@ class Listing(RecorderCase):
                 (["--functions-from", "missing"], "missing"),
                 (["--functions-from", "blank"], "names no function"),
                 (["--save-functions", "no/list"], "cannot write no/list"),
+                (["--save-functions", "."], "it is a folder"),
+                (["--save-functions", "blank/list"], "Not a directory"),
+                (["-o", "run", "--save-functions", "run/list"], "for the recording alone"),
+                (["--argument", f"f=arg1->{2**64}:long"], "not a value"),
+                (["--argument", f"f=arg1+{2**63}:string"], "not a value"),
                 (["--no-probes", "-f", "main"], "leave out --no-probes"),
                 (["--counter", "exact", "--off-cpu"], "--off-cpu is for probes"),
                 (["--counter", "page-faults", "--off-cpu"], "leave out --counter")]:
@@ -134,6 +139,15 @@ class Lists(ProbeCase):
         self.assertEqual(outline(second), outline(first))
         self.assertRegex(self.done.stderr,
                          r'1 of the functions in \S+ were not found, such as "gone"')
+
+    def test_a_saved_set_replaces_a_longer_one_but_a_run_without_calls_keeps_it(self):
+        program, saved = build("overloads.cpp", "-O0"), self.folder / "set"
+        saved.write_text("stale overloads\n" * 50)
+        self.probe_one("-f", "main", "--save-functions", saved, program)
+        self.assertEqual(saved.read_text().splitlines()[1:], ["main overloads"])
+        done = self.mmrec("-f", "mian", "--save-functions", saved, program, status=125)
+        self.assertIn("was not written", done.stderr)
+        self.assertEqual(saved.read_text().splitlines()[1:], ["main overloads"])
 
     def test_a_saved_set_may_be_utf_16(self):
         saved = self.folder / "set"

@@ -89,6 +89,13 @@ class Following(ProbeCase):
         profiles = self.probe("--no-ptrace", "-f", "p_work", family(), "debug")
         self.assertEqual((self.done.stdout, self.counts(*profiles)), ("0\n", {"p_work": 2}))
 
+    def test_a_process_that_ends_before_its_command_line_is_read_has_its_name(self):
+        profiles = self.probe("--no-ptrace", "--off-cpu", "-f", "p_work", "sh", "-c",
+                              'for n in $(seq 50); do "$0" work 1; done', family())
+        names = {path.name.split("-")[0] for path in (self.folder / "out").glob("*.mm_profdata")}
+        self.assertTrue(profiles)
+        self.assertLessEqual(names, {"sh", "seq", "family"})
+
     def test_an_untraced_child_is_probed_late_and_says_so(self):
         process = self.start(MMREC, "-o", "out", "--no-ptrace", "-f", "p_work", "sh", "-c",
                              '"$0" serve; true', family())

@@ -85,6 +85,8 @@ class Phases(ProbeCase):
 
     def test_a_run_that_is_too_short_saves_main(self):
         self.phases("--save-functions", "set", build("family.c", "-O0"), "work", "1")
+        self.assertEqual("lists only main" in self.done.stderr,
+                         (self.folder / "set").read_text().splitlines()[1:] == ["main"])
         profile = self.probe_one("--functions-from", "set", build("family.c", "-O0"), "work", "1")
         self.assertIn("main", profile.labels())
 
