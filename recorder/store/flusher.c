@@ -46,12 +46,14 @@ static int carry_out(struct mmrec_flusher *flusher, enum mmrec_order order, uint
 
 /* The thread */
 
-/* The more pages are in use, the more must be free while the flusher waits for the disk. */
+/* The more pages are in use, the more must be free while the flusher waits for the disk. A step
+ * takes milliseconds where a hypervisor has to find the memory, and by then pages may have come
+ * back, so the flusher takes one step at a time. */
 static void top_up(struct mmrec_pool *pool)
 {
     uint32_t wanted = SPARE_PAGES + 3 * (pool->count - mmrec_pool_count_free(pool));
-    while (pool->count < wanted && mmrec_pool_grow(pool, true))
-        continue;
+    if (pool->count < wanted)
+        mmrec_pool_grow(pool, true);
 }
 
 /* Returns whether there was anything to do. */
