@@ -205,7 +205,7 @@ static char *describe(const struct summary *summary)
     if (summary->unfinished) {
         text_add(out, " ");
         text_add_count_of(out, summary->unfinished, "interval");
-        text_add(out, " never ended.");
+        text_add(out, " had not ended when the recording did.");
     }
     data_quality_add_margin(out, &summary->data_quality);
     data_quality_add_negative_note(out, summary->negative_items);

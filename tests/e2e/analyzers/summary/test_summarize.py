@@ -105,7 +105,8 @@ Showing 1 of 3 labels, with 40.00% of the total.
         summary = self.summary(self.save(Profile().interval("a", 0, 2).unfinished("a", 2, 9)))
         self.assertEqual(figures(summary, "count", "self", "unfinished"), {"a": (2, 9, 1)})
         self.assertEqual(summary["unfinished"], 1)
-        self.assertIn("1 interval never ended.", self.mmprof("summarize", "test").stdout)
+        self.assertIn("1 interval had not ended when the recording did.",
+                      self.mmprof("summarize", "test").stdout)
 
     def test_the_last_of_values_without_times_is_the_one_stored_last(self):
         self.save(Profile().integer("v", 1).integer("v", 2), "run/a.mm_profdata")
