@@ -35,6 +35,11 @@ uint64_t mmrec_disk_reserve(int file)
     return mmrec_smaller(mmrec_smaller(wanted, LARGEST_RESERVE), size / 4);
 }
 
+uint64_t mmrec_disk_fit_pool(uint64_t reserve, uint64_t size)
+{
+    return reserve && reserve < SMALLEST_RESERVE ? mmrec_smaller(size, reserve / 8) : size;
+}
+
 uint64_t mmrec_disk_room(int file, uint64_t reserve)
 {
     uint64_t size, free_space;

@@ -1,5 +1,7 @@
 #include "recorder/store/pool.h"
 
+#include "recorder/os/disk_reserve.h"
+
 enum {
     /* The pool grows by one huge page of x86-64. That is far cheaper than small ones to fault in,
      * to hand to the disk, and to make writable again after the kernel has written it back. */
@@ -9,7 +11,7 @@ enum {
 
 void mmrec_pool_init(struct mmrec_pool *pool, struct mmrec_store *store, uint64_t size)
 {
-    uint64_t pages = size / MMREC_PAGE_SIZE;
+    uint64_t pages = mmrec_disk_fit_pool(store->control->reserve, size) / MMREC_PAGE_SIZE;
     pool->store = store;
     pool->limit = pages < MMREC_MOST_PAGES ? (uint32_t)pages : MMREC_MOST_PAGES;
 }

@@ -230,10 +230,13 @@ void mmrec_store_check_room(struct mmrec_store *store, int profile)
     /* All that the side file holds has yet to find room in the profile. */
     uint64_t reserve = store->control->reserve;
     uint64_t room = mmrec_disk_room(profile, reserve + store->side_size);
-    /* A whole pool may be written before the next check. */
-    if (room <= reserve / 8 + store->side_size)
+    /* Before the next check can stop them, the threads may grow the pool and fill it once more. */
+    uint64_t pool_size = (uint64_t)store->header->page_count * MMREC_PAGE_SIZE;
+    uint64_t margin = mmrec_larger(reserve / 16, 2 * pool_size);
+    /* A whole pool may be written before the threads start to add up. */
+    if (room <= margin + reserve / 16 + store->side_size)
         store->control->is_near_reserve = true;
-    if (room <= reserve / 16)
+    if (room <= margin)
         stop(store, room ? 1U << MM_STREAM_EVENTS : ALL_STREAMS, -ENOSPC);
 }
 

@@ -279,13 +279,13 @@ class Failures(ServiceCase):
             self.assertRegex(done.stderr, r"mmrec: (?!not recording).*see ulimit -f")
             self.assertNotRegex(done.stderr, "did not use libmmrec|--sample")
 
-    def check_reserve(self, *command, megabytes=32):
+    def check_reserve(self, *command, megabytes=32, wrapper=()):
         """The program writes a fifth of the disk at its end, and the recording keeps its names."""
         prefix = self.in_mount_namespace(
             f'mkdir -p disk; mount -t tmpfs -o size={megabytes}m none disk; cd disk; "$@";'
             " cp -r out ..")
-        done = self.run_command(*prefix, MMREC, "-o", "out", "--max-size", "none", *command,
-                                str(megabytes // 5))
+        done = self.run_command(*prefix, *wrapper, MMREC, "-o", "out", "--max-size", "none",
+                                *command, str(megabytes // 5))
         self.assertIn("the disk is nearly full", done.stderr)
         summary = self.summary("out")
         self.assertGreater(summary["lost"], 0)
@@ -307,6 +307,15 @@ class Failures(ServiceCase):
     def test_scopes_leave_a_reserve(self):
         counts, lost = self.check_reserve(SANDBOXES, "writes_last", "1000000")
         self.assertEqual((set(counts), sum(counts.values()) + lost), ({"step", "inner"}, 2000000))
+
+    def test_scopes_leave_a_reserve_when_the_flusher_falls_behind(self):
+        if self.run_command("chrt", "-f", "1", "true", status=None).returncode:
+            self.skipTest("real-time scheduling is refused")
+        one_cpu = ("taskset", "-c", str(min(os.sched_getaffinity(0))))
+        counts, lost = self.check_reserve("--no-probes", "chrt", "-f", "1", SANDBOXES,
+                                          "writes_last", "1000000", wrapper=one_cpu)
+        self.assertEqual(sum(counts.values()) + lost, 2000000)
+        self.assertFalse(list((self.folder / "out").glob("*.side")))
 
     @without_sanitizers
     def test_hooks_leave_a_reserve(self):

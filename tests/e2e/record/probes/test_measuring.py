@@ -92,9 +92,9 @@ class Losing(ProbeCase):
 
     def test_recorded_and_lost_add_up_on_a_full_disk(self):
         small_disk = self.in_mount_namespace(
-            'mkdir disk; mount -t tmpfs -o size=8M none disk; "$@"; cp -r disk/out out')
-        done = self.run_command(*small_disk, MMREC, "-o", "disk/out", "-f", "p_work", family(),
-                                "work", "60000")
+            'mkdir disk; mount -t tmpfs -o size=2M none disk; "$@"; cp -r disk/out out')
+        done = self.run_command(*small_disk, MMREC, "-o", "disk/out", "--max-size", "none",
+                                "-f", "p_work", family(), "work", "60000")
         profile = self.load_only(lost=None)
         self.assertGreater(len(profile.events), 0)
         self.assertEqual(len(profile.events) + profile.facts["lost"], 60000)
