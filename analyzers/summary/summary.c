@@ -154,13 +154,37 @@ static bool prepare(void *context, GError **error G_GNUC_UNUSED)
     return true;
 }
 
+static inline void add_call(struct item *item, const struct kind *kind, uint64_t duration)
+{
+    struct mmprof_item *figures = &item->figures;
+    figures->min = figures->count ? MIN(figures->min, duration) : duration;
+    figures->max = MAX(figures->max, duration);
+    figures->count++;
+    item->call_sum_carry += __builtin_add_overflow(item->call_sum, duration, &item->call_sum);
+    item->extras[kind->call_column]++;
+    distribution_add(&item->durations, duration);
+}
+
+/* As in the sums, an interval that spans periods is one call, of the period that it ends in. A
+ * range has each part as a call. */
+G_GNUC_NO_INLINE static void add_part_of_call(const struct adder *adder, const struct frame *frame)
+{
+    struct item *item = &adder->items[frame->event.label];
+    const struct kind *kind = &adder->kinds[frame->event.kind];
+    const uint64_t duration = frame_duration(frame);
+    if (range_filter_of(adder->profile))
+        add_call(item, kind, duration);
+    else if (!frame->event.continues)
+        add_call(item, kind, sum_or_most(duration, frame_earlier_part(frame, adder->profile)));
+}
+
 static void add_interval(void *context, const struct frame *frame)
 {
     const struct adder *adder = context;
     const struct kind *kind = &adder->kinds[frame->event.kind];
     struct item *item = &adder->items[frame->event.label];
     struct mmprof_item *figures = &item->figures;
-    uint64_t duration = frame_duration(frame);
+    const uint64_t duration = frame_duration(frame);
     item->is_used = true;
     figures->self += frame->self;
     figures->total += frame->is_recursive ? 0 : duration;
@@ -168,21 +192,11 @@ static void add_interval(void *context, const struct frame *frame)
     if (G_UNLIKELY(kind->is_overhead)) {
         item->extras[kind->self_column] += frame->self;
         item->extras[kind->duration_column] += duration;
-        return;
+    } else if (G_UNLIKELY(frame->event.continues || frame->event.began_earlier)) {
+        add_part_of_call(adder, frame);
+    } else {
+        add_call(item, kind, duration);
     }
-    /* As in the sums, an interval that spans periods is one call, of the period that it ends in. */
-    if (G_UNLIKELY(frame->event.continues || frame->event.began_earlier) &&
-        !range_filter_of(adder->profile)) {
-        if (frame->event.continues)
-            return;
-        duration = sum_or_most(duration, frame_earlier_part(frame, adder->profile));
-    }
-    figures->min = figures->count ? MIN(figures->min, duration) : duration;
-    figures->max = MAX(figures->max, duration);
-    figures->count++;
-    item->call_sum_carry += __builtin_add_overflow(item->call_sum, duration, &item->call_sum);
-    item->extras[kind->call_column]++;
-    distribution_add(&item->durations, duration);
 }
 
 static void add_sum(void *context, const struct frame *frame, const struct call_sum *sum)
