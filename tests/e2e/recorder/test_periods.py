@@ -68,9 +68,12 @@ class Periods(LongRunCase):
         self.order("jump", 1000)
         self.order("rounds", 1)  # the recorder sees the jump
         self.await_period()
-        self.assertIn("for the last period", self.stop_server())
+        # A period may close after the scope has ended, or after the profile has.
+        said = self.stop_server()
+        self.assertEqual("for the last period" in said, "wrote" in said)
         whole = self.items("out")["serve"]["max"]
-        last = f"out/period-{self.numbers()[-1]}"
+        last = next(path for number in reversed(self.numbers())
+                    if "serve" in self.items(path := f"out/period-{number}"))
         for path in "out", last:
             serve, = self.summary("--label", "serve", "--by", "argument", path)["items"]
             self.assertEqual((serve["count"], serve["max"]), (1, whole))

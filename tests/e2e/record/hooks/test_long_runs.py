@@ -45,5 +45,6 @@ class LongRuns(HookCase):
         self.assertEqual(self.items("out/snapshot-1")["handle_request"]["unfinished"], 1)
         self.assertEqual({label: item["count"] for label, item in self.items().items()},
                          {"main": 1, "handle_request": 1, "tiny": 100001, "[mmrec overhead]": 0})
-        last = max((self.folder / "out").glob("period-*"), key=lambda path: int(path.name[7:]))
-        self.assertAlmostEqual(self.items(last)["main"]["max"] / self.items()["main"]["max"], 1)
+        last, = (item for period in (self.folder / "out").glob("period-*")
+                 if (item := self.items(period).get("main")) and item["count"])
+        self.assertAlmostEqual(last["max"] / self.items()["main"]["max"], 1)

@@ -90,8 +90,9 @@ class Following(ProbeCase):
         self.assertEqual((self.done.stdout, self.counts(*profiles)), ("0\n", {"p_work": 2}))
 
     def test_a_process_that_ends_before_its_command_line_is_read_has_its_name(self):
+        # If every one of them does, mmrec never finds p_work, and fails.
         profiles = self.probe("--no-ptrace", "--off-cpu", "-f", "p_work", "sh", "-c",
-                              'for n in $(seq 50); do "$0" work 1; done', family())
+                              'for n in $(seq 50); do "$0" work 1; done', family(), status=None)
         names = {path.name.split("-")[0] for path in (self.folder / "out").glob("*.mm_profdata")}
         self.assertTrue(profiles)
         self.assertLessEqual(names, {"sh", "seq", "family"})
