@@ -53,7 +53,7 @@ class Moments(RecorderCase):
                 _, attempts = self.step("jumps", event)
                 recording = self.load_only()
                 self.assertEqual(recording.labels().count("attempt"), attempts)
-                self.assertEqual(len({event.start for event in recording.events}),
+                self.assertEqual(len({(event.text, event.start) for event in recording.events}),
                                  len(recording.events))
 
     def test_a_handler_jumps_out_and_the_thread_ends(self):

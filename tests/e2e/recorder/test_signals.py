@@ -53,7 +53,9 @@ class Signals(RecorderCase):
         recording = self.record("signals", "timeouts", 300)
         self.assertEqual(recording.labels().count("attempt"), 300)
         self.assertEqual(list(recording.steps().values()), [1000])
-        self.assertEqual(len({event.start for event in recording.events}), len(recording.events))
+        # None is stored twice. A scope may start in the same tick as its parent.
+        self.assertEqual(len({(event.text, event.start) for event in recording.events}),
+                         len(recording.events))
 
     @without_sanitizers
     def test_a_handler_may_jump_out_of_a_print_that_is_stuck(self):
